@@ -1,0 +1,64 @@
+"""Prints the fastest peer's time over pyth's for each row; above 1, pyth is faster."""
+
+from __future__ import annotations
+
+import argparse
+import platform
+import statistics
+
+import numpy as np
+import torch
+from harness import PEERS, Timing, duration, measure
+from rows import ROWS, Row
+
+import pyth
+
+CONTENDERS = ("pyth", *PEERS, "memcpy")
+LINE = "{:<42} {:>7} {:>9} {:>9} {:>9} {:>9} {:>6} {:>6}  {}"
+WORST_CELL_TARGET = 0.9
+
+
+def print_line(name: str, threads: int, timing: Timing, target: float, note: str = "") -> None:
+    times = [duration(timing.seconds[who]) if who in timing.seconds else "" for who in CONTENDERS]
+    print(LINE.format(name, threads, *times, f"{timing.ratio:.2f}", target, note), flush=True)
+
+
+def report(row: Row, threads: int, show_cells: bool) -> None:
+    timings = {}
+    for name, work in row.cells():
+        timings[name] = measure(work, rounds=5) if name else measure(work)
+        if name and show_cells:
+            print_line(f"  {name}", threads, timings[name], WORST_CELL_TARGET)
+
+    ratio = statistics.geometric_mean(timing.ratio for timing in timings.values())
+    verdict = "" if ratio >= row.target else "SHORT"
+    if len(timings) == 1:
+        print_line(row.name, threads, timings[""], row.target, verdict)
+        return
+    worst = min(timings, key=lambda name: timings[name].ratio)
+    note = f"worst: {worst}, {timings[worst].ratio:.2f} {verdict}"
+    print(LINE.format(row.name, threads, "", "", "", "", f"{ratio:.2f}", row.target, note))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="run the rows whose area or name holds one")
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--cells", action="store_true", help="show every cell of a matrix")
+    options = parser.parse_args()
+
+    print(
+        f"pyth {pyth.__version__} ({pyth.get_instruction_set()}), NumPy {np.__version__}, "
+        f"PyTorch {torch.__version__}, Python {platform.python_version()}, {platform.machine()}"
+    )
+    print(LINE.format("", "threads", *CONTENDERS, "ratio", "target", ""))
+    for row in ROWS:
+        if not options.words or any(word in f"{row.area} {row.name}" for word in options.words):
+            for threads in options.threads:
+                pyth.set_num_threads(threads)
+                torch.set_num_threads(threads)
+                report(row, threads, options.cells)
+
+
+if __name__ == "__main__":
+    main()

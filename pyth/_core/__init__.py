@@ -1,0 +1,1 @@
+"""The compiled core. Nothing here is public except through the `pyth` namespace."""

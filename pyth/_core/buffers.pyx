@@ -1,0 +1,211 @@
+"""Exchange with NumPy and other owners of buffers. NumPy is imported only when it is needed."""
+
+cimport cython
+from cpython.buffer cimport (
+    PyBUF_RECORDS_RO,
+    PyBuffer_IsContiguous,
+    PyBuffer_Release,
+    PyObject_CheckBuffer,
+    PyObject_GetBuffer,
+)
+
+from pyth._core cimport engine as th
+from pyth._core.dtypes cimport as_tag
+from pyth._core.engine cimport th_view
+from pyth._core.loans cimport borrow
+from pyth._core.runtime cimport check
+from pyth._core.shapes cimport as_long
+
+import sys
+
+from pyth._core.tensor import method
+
+
+cdef extern from "Python.h":
+    bint PY_LITTLE_ENDIAN
+
+
+cdef dict KINDS = {
+    **dict.fromkeys(b"?", th.TH_BOOLEAN),
+    **dict.fromkeys(b"BHILQNc", th.TH_UNSIGNED),
+    **dict.fromkeys(b"bhilqn", th.TH_SIGNED),
+    **dict.fromkeys(b"efdg", th.TH_FLOATING),
+}
+
+
+@cython.final
+@cython.no_gc
+cdef class Export:
+    """A held buffer. Holding the export, not just its owner, is what stops the owner resizing."""
+
+    cdef Py_buffer buffer
+    cdef int kind  # of its elements, or -1 if they are not numbers
+    cdef int tag  # or -1 if pyth has no such type
+    cdef bint swapped
+
+    def __dealloc__(self):
+        PyBuffer_Release(&self.buffer)
+
+
+cdef Export export_of(source, str op):
+    cdef Export export = Export.__new__(Export)
+    try:
+        PyObject_GetBuffer(source, &export.buffer, PyBUF_RECORDS_RO)
+    except ValueError as error:
+        if not is_ndarray(source):
+            raise
+        raise unsupported(source, op) from error
+
+    cdef const char *format = export.buffer.format if export.buffer.format else <char *>b"B"
+    cdef int tag
+    if format[0] in b"@=<>!^":
+        export.swapped = format[0] in b">!" if PY_LITTLE_ENDIAN else format[0] == b"<"
+        export.swapped &= export.buffer.itemsize > 1
+        format += 1
+    export.kind = KINDS.get(format[0], -1) if format[0] and not format[1] else -1
+    export.tag = -1
+    for tag in reversed(range(th.TH_DTYPE_COUNT)):
+        if th.th_dtypes[tag].kind == export.kind:
+            if th.th_item_size(<th.th_dtype>tag) == export.buffer.itemsize:
+                export.tag = tag
+    return export
+
+
+cdef object unsupported(source, str op):
+    element = source.dtype if hasattr(source, "dtype") else repr(memoryview(source).format)
+    return TypeError(f"{op}: pyth has no element type for {element}; convert the data first")
+
+
+cdef str describe(Export export, th_view *view):
+    """Fill in a view of the export, or give the reason why none can describe it."""
+    cdef Py_buffer *buffer = &export.buffer
+    cdef Py_ssize_t size, step
+    cdef int d
+    check(th.th_check_rank(buffer.ndim), "buffer")
+    th.th_view_init(view, <th.th_dtype>export.tag, NULL)
+    view.rank = buffer.ndim
+    for d in range(view.rank):
+        size = buffer.shape[d]
+        step = buffer.strides[d] if buffer.strides else -1
+        view.dim[d] = th.th_dim(size, step // buffer.itemsize)
+        if step >= 0 and step % buffer.itemsize == 0:
+            continue
+        view.dim[d].stride = -1
+        if size > 1 and buffer.len > 0 and buffer.strides:
+            fault = "is negative" if step < 0 else f"splits its {buffer.itemsize}-byte elements"
+            return f"the stride of dimension {d}, {step} bytes, {fault}"
+    check(th.th_view_complete_strides(view), "buffer")
+    return "its bytes are swapped (not in native byte order)" if export.swapped else None
+
+
+cdef str sharing_obstacle(Export export, th_view *view):
+    if export.buffer.readonly:
+        return "it is read-only"
+    obstacle = describe(export, view)
+    if obstacle is None and export.buffer.len and <size_t>export.buffer.buf % export.buffer.itemsize:
+        return f"its data is misaligned for {export.buffer.itemsize}-byte elements"
+    return obstacle
+
+
+cdef bint is_ndarray(value) except -1:
+    return "numpy" in sys.modules and isinstance(value, sys.modules["numpy"].ndarray)
+
+
+cdef Tensor share_if_possible(source, str op):
+    cdef th_view view
+    cdef Export export = export_of(source, op)
+    if export.tag < 0 or sharing_obstacle(export, &view) is not None:
+        return None
+    return borrow(&view, export.buffer.buf, export, op)
+
+
+cdef Tensor read_buffer(source, int wanted, str op):
+    """A tensor of a buffer's values, only ever to be read. It may or may not share their memory.
+
+    `wanted` is the tag that they will be converted to, or -1.
+    """
+    cdef th_view view
+    cdef Export export = export_of(source, op)
+    if export.tag >= 0 and describe(export, &view) is None:
+        return borrow(&view, export.buffer.buf, export, op)
+    if export.kind < 0 or (export.tag < 0 and wanted < 0):
+        raise unsupported(source, op)
+
+    cdef int tag = export.tag
+    if tag < 0:
+        whole = export.kind != th.TH_FLOATING and th.th_is_integer(<th.th_dtype>wanted)
+        tag = th.TH_Long if whole else th.TH_Double
+    import numpy
+
+    plain = numpy.array(memoryview(source), dtype=th.th_dtypes[tag].name.decode(), order="C")
+    return read_buffer(plain, wanted, op)
+
+
+def from_numpy(ndarray: NDArray[Any], /) -> Tensor:
+    """Return a tensor that shares the memory of a NumPy array, and keeps it alive.
+
+    The array must be writable, aligned and in native byte order, with no negative strides;
+    `pyth.tensor` copies any array. The tensor's storage cannot be resized.
+    """
+    cdef th_view view
+    if not is_ndarray(ndarray):
+        raise TypeError(f"from_numpy: expected a NumPy array, got {type(ndarray).__name__}")
+    cdef Export export = export_of(ndarray, "from_numpy")
+    if export.tag < 0:
+        raise unsupported(ndarray, "from_numpy")
+    obstacle = sharing_obstacle(export, &view)
+    if obstacle is not None:
+        raise ValueError(f"from_numpy: cannot share this array: {obstacle}; pyth.tensor copies it")
+    return borrow(&view, export.buffer.buf, export, "from_numpy")
+
+
+def frombuffer(buffer: Any, *, dtype: DTypeLike, count: int = -1, offset: int = 0) -> Tensor:
+    """Return a 1-D tensor that shares the raw bytes of a writable, contiguous buffer.
+
+    It has `count` elements, or with -1 all of them, from `offset` bytes in.
+    """
+    cdef th_view view
+    cdef th.th_dtype tag = as_tag(dtype, "frombuffer")
+    cdef long item_size = th.th_item_size(tag)
+    cdef long size = as_long(count, "frombuffer", "count")
+    cdef long start = as_long(offset, "frombuffer", "offset")
+    if not PyObject_CheckBuffer(buffer):
+        raise TypeError(f"frombuffer: expected a buffer, got {type(buffer).__name__}")
+    cdef Export export = export_of(buffer, "frombuffer")
+    if export.buffer.format and b"O" in <bytes>export.buffer.format:
+        raise TypeError("frombuffer: the buffer holds Python objects")
+    if export.buffer.readonly or not PyBuffer_IsContiguous(&export.buffer, b"C"):
+        fault = "read-only" if export.buffer.readonly else "not contiguous"
+        raise ValueError(f"frombuffer: cannot share a buffer that is {fault}")
+
+    cdef long length = export.buffer.len, available = length - max(start, 0)
+    if start < 0 or available < 0 or not -1 <= size <= available // item_size:
+        raise ValueError(f"frombuffer: count {count} at offset {offset} is outside {length} bytes")
+    if size == -1 and available % item_size:
+        raise ValueError(f"frombuffer: {available} bytes are not whole {item_size}-byte elements")
+    cdef char *data = <char *>export.buffer.buf + start
+    th.th_view_of_storage(&view, tag, NULL)
+    view.dim[0].size = available // item_size if size == -1 else size
+    if view.dim[0].size and <size_t>data % item_size:
+        raise ValueError(f"frombuffer: offset {offset} is misaligned for {item_size}-byte elements")
+    return borrow(&view, data, export, "frombuffer")
+
+
+@method
+def numpy(Tensor self not None, *, force: bool = False) -> NDArray[Any]:
+    """Return a NumPy array that shares this tensor's memory, and keeps it alive.
+
+    The storage cannot be resized while the array, or any view of it, lives.
+    """
+    import numpy
+
+    return numpy.asarray(memoryview(self))
+
+
+@method
+def __array__(Tensor self not None, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    # NumPy tries the buffer first, and swallows its errors. They are raised again from here.
+    array = self.numpy()
+    if dtype is None and not copy:
+        return array
+    return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))

@@ -1,0 +1,257 @@
+"""Tensors and storages from Python data: numbers, nested sequences and buffers."""
+
+cimport cython
+from cpython.buffer cimport PyObject_CheckBuffer
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.sequence cimport PySequence_Check
+
+from pyth._core cimport engine as th
+from pyth._core.buffers cimport is_ndarray, read_buffer, share_if_possible
+from pyth._core.copying cimport converted
+from pyth._core.dtypes cimport as_tag, default_tag, dtype_of
+from pyth._core.elements cimport only_element, plain_number, store_element
+from pyth._core.engine cimport th_dtype, th_view
+from pyth._core.runtime cimport check
+from pyth._core.shapes cimport sizes_of
+from pyth._core.storage cimport Storage, read_storage, set_storage_builder
+from pyth._core.tensor cimport Tensor, allocate, read, set_tensor_builder, wrap
+from pyth._core.writing cimport copy_view
+
+from pyth._core.options import contiguous_format, preserve_format, require_cpu
+
+cdef int INFERRED = -1
+
+
+cdef inline bint is_number(item) noexcept:
+    return type(item) is float or type(item) is int or type(item) is bool
+
+
+cdef inline bint is_nested(item) except -1:
+    if type(item) is list or type(item) is tuple:
+        return True
+    if is_number(item) or isinstance(item, str) or PyObject_CheckBuffer(item):
+        return False
+    return PySequence_Check(item)
+
+
+cdef inline th_dtype tag_of_number(number) noexcept:
+    if type(number) is float:
+        return default_tag()
+    return th.TH_Bool if type(number) is bool else th.TH_Long
+
+
+@cython.final
+@cython.no_gc
+cdef class Gatherer:
+    """Copies nested data into a new tensor, in one pass when the first leaf's type holds for all.
+
+    The result is allocated before the walk, so data that claims an absurd size fails at once.
+    """
+
+    cdef th_view *view  # the result
+    cdef int wanted  # its tag, or INFERRED
+    cdef th_dtype needed  # when inferring, the type that holds every leaf so far
+    cdef object overflow  # when inferring, an error that a later leaf may yet excuse
+    cdef str op
+
+    cdef object leaf(self, item):
+        """A Python number, or a tensor for anything that carries its own type."""
+        if is_number(item):
+            return item
+        if isinstance(item, Tensor):
+            # As in PyTorch, a tensor inside a list stands for its one element.
+            if item.numel() != 1:
+                raise ValueError(f"{self.op}: a tensor in a list needs one element: {item.shape}")
+            return item.view(())
+        if PyObject_CheckBuffer(item) and not isinstance(item, str):
+            return read_buffer(item, self.wanted, self.op)
+        return plain_number(item, self.op)
+
+    cdef int measure(self, data) except -1:
+        """Take the shape and a first type from the first entry at each depth."""
+        cdef th_view *view = self.view
+        cdef th_view inner
+        cdef int d
+        view.rank = 0
+        self.needed = default_tag()
+        while is_nested(data):
+            if view.rank == th.TH_MAX_RANK:
+                raise ValueError(
+                    f"{self.op}: the data contains itself, or nests over {view.rank} deep"
+                )
+            view.dim[view.rank].size = len(data)
+            view.rank += 1
+            if view.dim[view.rank - 1].size == 0:
+                return 0
+            data = data[0]
+
+        data = self.leaf(data)
+        if is_number(data):
+            self.needed = tag_of_number(data)
+            return 0
+        read(data, &inner)
+        check(th.th_check_rank(view.rank + inner.rank), self.op)
+        for d in range(inner.rank):
+            view.dim[view.rank + d].size = inner.dim[d].size
+        view.rank += inner.rank
+        self.needed = inner.dtype
+        return 0
+
+    cdef int refuse_ragged(self, int depth, found) except -1:
+        expected = sizes_of(self.view)[depth:]
+        raise ValueError(
+            f"{self.op}: the data is ragged: at depth {depth}, "
+            f"expected {f'size {expected}' if expected else 'a number'} but found {found}"
+        )
+
+    cdef int gather(self, data, int depth, Py_ssize_t offset) except -1:
+        if not is_nested(data):
+            return self.put(self.leaf(data), depth, offset)
+        cdef Py_ssize_t i, length = len(data)
+        if depth == self.view.rank or length != self.view.dim[depth].size:
+            self.refuse_ragged(depth, f"a sequence of {length}")
+        PyErr_CheckSignals()
+        cdef long stride = self.view.dim[depth].stride
+        for i in range(length):
+            item = data[i]
+            if is_number(item) and depth + 1 == self.view.rank:
+                self.put_number(item, offset + i)
+            else:
+                self.gather(item, depth + 1, offset + i * stride)
+        return 0
+
+    cdef inline int put_number(self, number, Py_ssize_t offset) except -1:
+        cdef th_dtype tag = self.view.dtype
+        cdef char *cell = self.view.storage.data + offset * th.th_item_size(tag)
+        if self.wanted != INFERRED:
+            return store_element(tag, cell, number, self.op)
+        if tag_of_number(number) != self.needed:
+            self.needed = th.th_promote(self.needed, tag_of_number(number))
+        if self.needed == tag:
+            try:
+                store_element(tag, cell, number, self.op)
+            except OverflowError as error:
+                self.overflow = self.overflow or error
+        return 0
+
+    cdef int put(self, leaf, int depth, Py_ssize_t offset) except -1:
+        if not is_number(leaf):
+            return self.put_tensor(leaf, depth, offset)
+        if depth != self.view.rank:
+            self.refuse_ragged(depth, "a number")
+        return self.put_number(leaf, offset)
+
+    cdef int put_tensor(self, Tensor leaf, int depth, Py_ssize_t offset) except -1:
+        cdef th_view src, dst
+        th.th_view_copy(&dst, self.view)
+        for _ in range(depth):
+            th.th_view_select(&dst, 0, 0)
+        dst.offset = offset
+        read(leaf, &src)
+        if not th.th_view_same_shape(&src, &dst):
+            self.refuse_ragged(depth, f"size {sizes_of(&src)}")
+        self.needed = th.th_promote(self.needed, src.dtype)
+        if src.rank == 0 and self.wanted != INFERRED:
+            return self.put_number(only_element(&src, self.op), offset)
+        return copy_view(&dst, &src, self.op)
+
+
+cdef Tensor gathered(data, int wanted, str op):
+    cdef th_view view
+    cdef Gatherer gatherer = Gatherer.__new__(Gatherer)
+    gatherer.view, gatherer.wanted, gatherer.op = &view, wanted, op
+    gatherer.measure(data)
+    check(th.th_view_pack(&view), op)
+    while True:
+        view.dtype = gatherer.needed if wanted == INFERRED else <th_dtype>wanted
+        result = gatherer.overflow = None
+        result = allocate(&view, op)
+        gatherer.gather(data, 0, 0)
+        if wanted != INFERRED or gatherer.needed == view.dtype:
+            break
+    if gatherer.overflow is not None:
+        raise gatherer.overflow
+    return result
+
+
+cdef Tensor copied(data, int wanted, memory_format, str op):
+    cdef Tensor source
+    if isinstance(data, Tensor):
+        source = data
+    elif PyObject_CheckBuffer(data) and not isinstance(data, str):
+        source = read_buffer(data, wanted, op)
+    else:
+        return gathered(data, wanted, op)
+    cdef th_dtype tag = source.ref.dtype if wanted == INFERRED else <th_dtype>wanted
+    return converted(source, tag, memory_format, op)
+
+
+cdef inline int wanted_tag(dtype, device, str op) except -2:
+    if device is not None:
+        require_cpu(device, op)
+    return INFERRED if dtype is None else <int>as_tag(dtype, op)
+
+
+def tensor(
+    data: Any, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Tensor:
+    """Return a new tensor that holds a copy of `data`.
+
+    `data` is a number, nested sequences, a tensor, a NumPy array or any other buffer. Without a
+    `dtype`, bools give bool, ints int64 and floats float32, and arrays keep their own type.
+    """
+    return copied(data, wanted_tag(dtype, device, "tensor"), preserve_format, "tensor")
+
+
+cdef Tensor shared(data, int wanted, str op):
+    """A tensor on the memory of a tensor or NumPy array of the wanted type, or else None."""
+    cdef Tensor found = None
+    if isinstance(data, Tensor):
+        found = data
+    elif is_ndarray(data):
+        found = share_if_possible(data, op)
+    if found is not None and wanted in (INFERRED, found.ref.dtype):
+        return found
+    return None
+
+
+def as_tensor(
+    data: Any, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Tensor:
+    """Like `pyth.tensor`, but a tensor or a NumPy array is shared if it can be."""
+    cdef int wanted = wanted_tag(dtype, device, "as_tensor")
+    found = shared(data, wanted, "as_tensor")
+    return copied(data, wanted, preserve_format, "as_tensor") if found is None else found
+
+
+def build_tensor(data, dtype):
+    """The constructors of the tensor classes. The result is a tensor that nothing else refers to."""
+    cdef th_dtype tag = as_tag(dtype, "Tensor")
+    cdef th_view view
+    op = f"{dtype._legacy_name}Tensor"
+    if isinstance(data, Storage):
+        read_storage(data, &view)
+    elif isinstance(data, Tensor):
+        read(data, &view)
+    elif not PySequence_Check(data) and not PyObject_CheckBuffer(data):
+        raise TypeError(f"{op}: expected sizes, a sequence, a storage or a buffer: {data!r:.80}")
+    else:
+        found = shared(data, tag, op)
+        return copied(data, tag, contiguous_format, op) if found is None else found
+    if view.dtype != tag:
+        raise TypeError(f"{op}: cannot share {dtype_of(view.dtype)} memory; convert it with to()")
+    return wrap(&view, op)
+
+
+def build_storage(data, dtype):
+    op = f"{dtype._legacy_name}Storage"
+    if not PySequence_Check(data) and not PyObject_CheckBuffer(data):
+        raise TypeError(f"{op}: expected a size, a sequence or a buffer, got {data!r:.80}")
+    values = copied(data, as_tag(dtype, op), contiguous_format, op)
+    if values.ndim != 1:
+        raise ValueError(f"{op}: expected flat data, got size {tuple(values.shape)}")
+    return values.storage()
+
+
+set_tensor_builder(build_tensor)
+set_storage_builder(build_storage)

@@ -1,0 +1,224 @@
+"""Copies, casts and fills."""
+
+from pyth._core cimport engine as th
+from pyth._core.dtypes cimport as_tag, dtype
+from pyth._core.elements cimport nested_lists, only_element
+from pyth._core.engine cimport th_view
+from pyth._core.runtime cimport check, install
+from pyth._core.shapes cimport apply_format, has_format
+from pyth._core.storage cimport Storage
+from pyth._core.tensor cimport allocate, assign, read
+from pyth._core.writing cimport copy_paired, copy_view
+
+from pyth._core import options
+from pyth._core.dtypes import ALL_DTYPES
+from pyth._core.options import contiguous_format, preserve_format
+from pyth._core.tensor import method
+
+
+cdef Tensor converted(Tensor source, th_dtype tag, memory_format, str op):
+    """A copy in new memory."""
+    cdef th_view dst, src
+    read(source, &src)
+    check(th.th_view_check_reach(&src), op)
+    th.th_view_copy(&dst, &src)
+    dst.dtype = tag
+    apply_format(&dst, memory_format, op)
+    result = allocate(&dst, op)
+    copy_view(&dst, &src, op)
+    return result
+
+
+cdef Tensor cast(Tensor source, th_dtype tag, memory_format, str op):
+    """The tensor itself if it already has this type and format, otherwise a copy."""
+    cdef th_view view
+    read(source, &view)
+    if tag == view.dtype:
+        if memory_format is preserve_format or has_format(&view, memory_format, op):
+            return source
+    return converted(source, tag, memory_format, op)
+
+
+@method
+def copy_(Tensor self not None, src: Tensor | Number, non_blocking: bool = False) -> Self:
+    """Copy `src` into this tensor, converting its type and broadcasting its shape.
+
+    The two may overlap: `src` is read as it was before the call.
+    """
+    cdef th_view dst, source
+    if not isinstance(src, Tensor):
+        if not isinstance(src, (int, float)):
+            raise TypeError(f"copy_: expected a tensor or a number, got {type(src).__name__}")
+        assign(self, Ellipsis, src, "copy_")
+        return self
+    read(self, &dst)
+    read(src, &source)
+    copy_view(&dst, &source, "copy_")
+    return self
+
+
+@method
+def copy(Tensor self not None, Tensor src not None) -> Self:
+    """Copy by Torch7's rule: element counts must be equal, and shapes need not be.
+
+    Each side is taken in its own row-major order. The type is converted.
+    """
+    cdef th_view dst, source
+    read(self, &dst)
+    read(src, &source)
+    copy_paired(&dst, &source, "copy")
+    return self
+
+
+@method
+def clone(Tensor input not None, *, memory_format: memory_format = preserve_format) -> Tensor:
+    """Return a copy in new memory. By default its dimensions keep their order in memory."""
+    return converted(input, input.ref.dtype, memory_format or preserve_format, "clone")
+
+
+@method
+def contiguous(Tensor self not None, memory_format: memory_format = contiguous_format) -> Tensor:
+    """Return this tensor if it is contiguous in `memory_format`, otherwise a copy that is."""
+    if memory_format is preserve_format:
+        raise ValueError("contiguous: preserve_format names no order")
+    return cast(self, self.ref.dtype, memory_format, "contiguous")
+
+
+cdef dict name_targets(tuple target, dict given):
+    """Add the positional arguments of `to`, whose first says which of its forms is meant."""
+    names = ["dtype", "non_blocking", "copy"]
+    if isinstance(target[0], Tensor):
+        target = (target[0].dtype, *target[1:])
+    elif target[0] is None or isinstance(target[0], (str, options.device)):
+        names.insert(0, "device")
+    if len(target) > len(names):
+        raise TypeError(f"to: expected at most {names}, got {target}")
+    for name, value in zip(names, target):
+        if given[name] is not None and given[name] is not False:
+            raise TypeError(f"to: got {name} twice, as {value!r} and {given[name]!r}")
+        given[name] = value
+    return given
+
+
+@method
+def to(
+    Tensor self not None,
+    *target: Any,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    layout: layout | None = None,
+    non_blocking: bool = False,
+    copy: bool = False,
+    memory_format: memory_format = preserve_format,
+) -> Tensor:
+    """Return this tensor with another element type or memory format.
+
+    Call it as `to(dtype)`, `to(device)`, `to(device, dtype)` or `to(other_tensor)`. If nothing
+    changes and `copy` is false, the result is this tensor itself.
+    """
+    if len(target) == 1 and dtype is None and is_dtype(target[0]):
+        dtype = target[0]
+    elif target:
+        given = dict(dtype=dtype, device=device, non_blocking=non_blocking, copy=copy)
+        given = name_targets(target, given)
+        dtype, device, copy = given["dtype"], given["device"], given["copy"]
+    if device is not None:
+        options.require_cpu(device, "to")
+    if layout is not None and layout is not options.strided:
+        raise TypeError(f"to: expected the layout pyth.strided, got {layout!r}")
+    cdef th_dtype tag = self.ref.dtype if dtype is None else as_tag(dtype, "to")
+    if copy:
+        return converted(self, tag, memory_format or preserve_format, "to")
+    return cast(self, tag, memory_format or preserve_format, "to")
+
+
+cdef inline bint is_dtype(value) noexcept:
+    return type(value) is dtype
+
+
+@method
+def type_as(Tensor self not None, Tensor other not None) -> Tensor:
+    """Return this tensor with the element type of `other`; see `to`."""
+    return cast(self, other.ref.dtype, preserve_format, "type_as")
+
+
+@method
+def fill_(Tensor self not None, value: Tensor | Number) -> Self:
+    """Set every element to `value`. A number that does not fit raises OverflowError."""
+    if isinstance(value, Tensor) and value.ndim != 0:
+        raise ValueError(f"fill_: expected a number or a 0-dim tensor, got {value.shape}")
+    assign(self, Ellipsis, value, "fill_")
+    return self
+
+
+@method
+def zero_(Tensor self not None) -> Self:
+    """Set every element to zero."""
+    assign(self, Ellipsis, 0, "zero_")
+    return self
+
+
+@method
+def item(Tensor self not None) -> Any:
+    """Return the only element, as a Python number."""
+    cdef th_view view
+    read(self, &view)
+    return only_element(&view, "item")
+
+
+@method
+def tolist(Tensor self not None) -> Any:
+    """Return the elements as nested lists of Python numbers; a 0-dim tensor gives one number."""
+    cdef th_view view
+    read(self, &view)
+    return nested_lists(&view)
+
+
+cdef int install_as(type owner, str name, function, str doc) except -1:
+    function.__name__ = name
+    function.__qualname__ = f"{owner.__name__}.{name}"
+    function.__doc__ = doc
+    return install(owner, name, function)
+
+
+cdef int require_type(source, dtype element) except -1:
+    if source.dtype is not element:
+        raise TypeError(f"copy{element._legacy_name}: expected {element}, got {source.dtype}")
+    return 0
+
+
+def install_typed_methods(dtype element):
+    """Give tensors and storages `float()`, `copyFloat()` and the like for one element type."""
+    cdef str cast_name = element._legacy_name.lower(), copy_name = f"copy{element._legacy_name}"
+
+    def cast_tensor(
+        Tensor self not None, *, memory_format: memory_format = preserve_format
+    ) -> Tensor:
+        return cast(self, element.tag, memory_format, cast_name)
+
+    def cast_storage(Storage self not None) -> Storage:
+        return self.to(element)
+
+    def copy_tensor(Tensor self not None, Tensor src not None) -> Self:
+        require_type(src, element)
+        return copy(self, src)
+
+    def copy_storage(Storage self not None, Storage src not None) -> Self:
+        require_type(src, element)
+        return self.copy_(src)
+
+    cast_doc = f"Return the values as {element._name}, without a copy if they are that already."
+    copy_doc = f"Copy as `copy` does, from a source that must be {element._name}."
+    install_as(Tensor, cast_name, cast_tensor, cast_doc)
+    install_as(Storage, cast_name, cast_storage, cast_doc)
+    install_as(Tensor, copy_name, copy_tensor, copy_doc)
+    install_as(Storage, copy_name, copy_storage, copy_doc)
+
+
+def copy_any_storage(Storage self not None, Storage src not None) -> Self:
+    return self.copy_(src)
+
+
+install_as(Storage, "copy", copy_any_storage, "Copy and convert a storage of the same size.")
+for element_type in ALL_DTYPES:
+    install_typed_methods(element_type)

@@ -1,0 +1,127 @@
+"""Element types, and the class that each gets. All come from the engine's one table."""
+
+cimport cython
+from cpython.object cimport Py_TPFLAGS_BASETYPE, Py_TPFLAGS_DEFAULT
+from cpython.ref cimport Py_INCREF
+from cpython.type cimport PyType_IsSubtype
+
+from pyth._core cimport engine as th
+
+
+cdef extern from "Python.h":
+    ctypedef struct PyType_Slot:
+        int slot
+        void *pfunc
+
+    ctypedef struct PyType_Spec:
+        const char *name
+        int basicsize
+        int itemsize
+        unsigned int flags
+        PyType_Slot *slots
+
+    enum: Py_tp_doc
+    object PyType_FromSpecWithBases(PyType_Spec *spec, object bases)
+
+
+@cython.final
+cdef class dtype:
+    """dtype()\n--\n\nAn element type, such as `pyth.float32`. There is one object for each."""
+
+    def __init__(self) -> None:
+        raise TypeError("element types cannot be created; use one such as pyth.float32")
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes in one element."""
+        return th.th_item_size(self.tag)
+
+    @property
+    def is_floating_point(self) -> bool:
+        """Whether this is a floating-point type."""
+        return th.th_is_floating(self.tag)
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether elements can be negative."""
+        return th.th_dtypes[<int>self.tag].kind >= th.TH_SIGNED
+
+    @property
+    def _name(self) -> str:
+        return th.th_dtypes[<int>self.tag].name.decode()
+
+    @property
+    def _legacy_name(self) -> str:
+        return th.th_dtypes[<int>self.tag].legacy_name.decode()
+
+    def __repr__(self) -> str:
+        return f"pyth.{self._name}"
+
+
+cdef dtype new_dtype(int tag):
+    cdef dtype made = dtype.__new__(dtype)
+    made.tag = <th_dtype>tag
+    return made
+
+
+cdef tuple BY_TAG = tuple([new_dtype(tag) for tag in range(th.TH_DTYPE_COUNT)])
+cdef dict BY_CODE = {th.th_dtypes[tag].code: BY_TAG[tag] for tag in range(th.TH_DTYPE_COUNT)}
+cdef dict BY_BUILTIN = {
+    bool: dtype_of(th.TH_Bool),
+    int: dtype_of(th.TH_Long),
+    float: dtype_of(th.TH_Double),
+}
+ALL_DTYPES = BY_TAG
+
+
+cdef dtype dtype_of(th_dtype tag):
+    return BY_TAG[<int>tag]
+
+
+cdef th_dtype as_tag(value, str op) except *:
+    """Read a dtype, a type code, or one of Python's number types."""
+    if type(value) is dtype:
+        return (<dtype>value).tag
+    if type(value) is int:
+        if value not in BY_CODE:
+            raise ValueError(f"{op}: no element type has code {value}; codes are {list(BY_CODE)}")
+        return (<dtype>BY_CODE[value]).tag
+    if type(value) is type and value in BY_BUILTIN:
+        return (<dtype>BY_BUILTIN[value]).tag
+    raise TypeError(f"{op}: expected a dtype such as pyth.float32, got {value!r}")
+
+
+cdef th_dtype default_tag() noexcept:
+    return th.TH_Float
+
+
+cdef type make_typed_class(type base, dtype element, str doc):
+    # A class statement would add garbage collection, which makes every view slower to create.
+    name = element._legacy_name + base.__name__
+    cdef bytes full_name = f"pyth.{name}".encode()
+    cdef bytes text = doc.format(name=name, dtype=element._name).encode()
+    Py_INCREF(full_name)  # CPython 3.10 keeps the pointer
+    cdef PyType_Slot[2] slots = [PyType_Slot(Py_tp_doc, <char *>text), PyType_Slot(0, NULL)]
+    cdef PyType_Spec spec = PyType_Spec(
+        full_name, 0, 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, &slots[0]
+    )
+    made = PyType_FromSpecWithBases(&spec, (base,))
+    made.dtype = element
+    return made
+
+
+cdef tuple make_typed_classes(type base, str doc):
+    """Subclass `base` for each element type, in tag order. `doc` may use {name} and {dtype}."""
+    return tuple([make_typed_class(base, element, doc) for element in BY_TAG])
+
+
+cdef int tag_of_class(type cls, tuple typed_classes) noexcept:
+    """The tag of the typed class that `cls` is or derives from, or else -1."""
+    cdef int tag
+    for tag in range(th.TH_DTYPE_COUNT):
+        if cls is typed_classes[tag]:
+            return tag
+    for tag in range(th.TH_DTYPE_COUNT):
+        if PyType_IsSubtype(cls, typed_classes[tag]):
+            return tag
+    return -1

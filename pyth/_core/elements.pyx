@@ -1,0 +1,115 @@
+"""Elements to and from Python numbers."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.list cimport PyList_New, PyList_SET_ITEM
+from cpython.long cimport PyLong_AsLongAndOverflow
+from cpython.number cimport PyNumber_Index
+from cpython.ref cimport Py_INCREF
+from libc.limits cimport LONG_MAX
+from libc.math cimport isinf
+
+from pyth._core cimport engine as th
+from pyth._core.dtypes cimport dtype_of
+from pyth._core.runtime cimport check
+
+
+cdef object load_element(th_dtype tag, const void *cell):
+    if th.th_is_floating(tag):
+        return th.th_load_double(tag, cell)
+    if tag == th.TH_Bool:
+        return th.th_load_whole(tag, cell) != 0
+    return th.th_load_whole(tag, cell)
+
+
+cdef object plain_number(value, str op):
+    """A Python int or float for anything that is one number, such as a NumPy scalar."""
+    if type(value) is float or type(value) is int:
+        return value
+    number = value.item() if hasattr(value, "item") and hasattr(value, "dtype") else value
+    if hasattr(number, "__index__"):
+        return int(PyNumber_Index(number))
+    if hasattr(number, "__float__") and not isinstance(number, complex):
+        return float(number)
+    raise TypeError(f"{op}: expected a number, got {type(value).__name__} {value!r:.80}")
+
+
+cdef inline long largest_integer(th_dtype tag) noexcept:
+    cdef long largest = LONG_MAX >> (64 - 8 * th.th_item_size(tag))
+    return 2 * largest + 1 if th.th_dtypes[<int>tag].kind == th.TH_UNSIGNED else largest
+
+
+cdef inline long smallest_integer(th_dtype tag) noexcept:
+    return 0 if th.th_dtypes[<int>tag].kind == th.TH_UNSIGNED else -largest_integer(tag) - 1
+
+
+cdef inline bint store_double(th_dtype tag, void *cell, double value) noexcept:
+    cdef th.th_element rounded
+    if th.th_is_integer(tag):
+        # The largest Long rounds up to 2^63 as a double, hence the second test.
+        if not (smallest_integer(tag) <= value <= largest_integer(tag) and value < 2.0**63):
+            return False
+    elif th.th_is_floating(tag) and not -65504 <= value <= 65504 and not isinf(value):
+        th.th_convert_element(tag, &rounded, th.TH_Double, &value)
+        if isinf(th.th_load_double(tag, &rounded)):
+            return False
+    th.th_convert_element(tag, cell, th.TH_Double, &value)
+    return True
+
+
+cdef inline int store_integer(th_dtype tag, void *cell, number) except -1:
+    cdef int too_long
+    cdef long value = PyLong_AsLongAndOverflow(number, &too_long)
+    if th.th_is_integer(tag):
+        if too_long or not smallest_integer(tag) <= value <= largest_integer(tag):
+            return False
+    elif tag == th.TH_Bool:
+        value |= too_long
+    elif too_long or tag == th.TH_Half:
+        return number.bit_length() <= 1024 and store_double(tag, cell, number)
+    th.th_convert_element(tag, cell, th.TH_Long, &value)
+    return True
+
+
+cdef int store_element(th_dtype tag, void *cell, number, str op) except -1:
+    """Write a number that must fit. Converting it may run Python, so `cell` must stay put."""
+    if type(number) is not float and type(number) is not int:
+        number = int(number) if type(number) is bool else plain_number(number, op)
+    cdef bint fits
+    if type(number) is float:
+        fits = store_double(tag, cell, PyFloat_AS_DOUBLE(number))
+    else:
+        fits = store_integer(tag, cell, number)
+    if not fits:
+        raise OverflowError(f"{op}: {number} does not fit in {dtype_of(tag)._name}")
+    return 0
+
+
+cdef object only_element(const th_view *view, str op):
+    if th.th_view_count(view) != 1:
+        raise ValueError(f"{op}: needs a tensor of one element, got {th.th_view_count(view)}")
+    check(th.th_view_check_reach(view), op)
+    return load_element(view.dtype, th.th_view_data(view))
+
+
+cdef object list_from(const th_view *view, int dim, Py_ssize_t offset):
+    if dim == view.rank:
+        return load_element(view.dtype, view.storage.data + offset * th.th_item_size(view.dtype))
+    PyErr_CheckSignals()
+    items = PyList_New(view.dim[dim].size)
+    cdef long i
+    for i in range(view.dim[dim].size):
+        item = list_from(view, dim + 1, offset + i * view.dim[dim].stride)
+        Py_INCREF(item)
+        PyList_SET_ITEM(items, i, item)
+    return items
+
+
+cdef object nested_lists(const th_view *view):
+    check(th.th_view_check_reach(view), "tolist")
+    # Making a list can start a garbage collection, and so run anything.
+    check(th.th_pin(view.storage), "tolist")
+    try:
+        return list_from(view, 0, view.offset)
+    finally:
+        th.th_unpin(view.storage)

@@ -1,0 +1,193 @@
+# The C engine, as far as these modules use it. The headers in th/src document each name.
+
+from libc.stdint cimport int64_t
+
+
+cdef extern from "engine.h" nogil:
+    # base/
+    ctypedef enum th_status:
+        TH_OK
+        TH_EINDEX
+        TH_EVALUE
+        TH_ETYPE
+        TH_EOVERFLOW
+        TH_EPINNED
+        TH_ENOMEM
+        TH_ESYSTEM
+        TH_EFOREIGN
+
+    ctypedef struct th_error:
+        th_status status
+        int system_error
+        char *message
+
+    th_error *th_last_error()
+
+    enum: TH_MAX_THREADS
+    int th_thread_count()
+    void th_set_thread_count(long count)
+    const char *th_isa_name()
+
+    # core/dtype.h, core/element.h
+    ctypedef enum th_dtype:
+        TH_Byte
+        TH_Int
+        TH_Long
+        TH_Half
+        TH_Float
+        TH_Double
+        TH_Bool
+
+    enum: TH_DTYPE_COUNT
+
+    ctypedef enum th_kind:
+        TH_BOOLEAN
+        TH_UNSIGNED
+        TH_SIGNED
+        TH_FLOATING
+
+    ctypedef struct th_dtype_traits:
+        const char *legacy_name
+        const char *name
+        int code
+        th_kind kind
+        const char *format
+
+    const th_dtype_traits *th_dtypes
+
+    ctypedef union th_element:
+        pass
+
+    long th_item_size(th_dtype dtype)
+    bint th_is_floating(th_dtype dtype)
+    bint th_is_integer(th_dtype dtype)
+    th_dtype th_promote(th_dtype a, th_dtype b)
+    int64_t th_load_whole(th_dtype source, const void *src)
+    double th_load_double(th_dtype source, const void *src)
+    void th_convert_element(th_dtype to, void *dst, th_dtype source, const void *src)
+
+    # core/storage.h, core/pins.h
+    ctypedef struct THAllocator:
+        void (*free)(void *context, void *block) noexcept nogil
+
+    enum: TH_STORAGE_RESIZABLE
+
+    ctypedef struct th_storage:
+        char *data
+        Py_ssize_t size
+        int refcount
+        THAllocator *allocator
+        void *allocatorContext
+
+    int th_storage_flags(const th_storage *storage)
+    void th_storage_clear_flags(th_storage *storage, int flags)
+    void th_storage_retain(th_storage *storage)
+    void th_storage_release(th_storage *storage)
+    th_status th_storage_new(th_storage **out, th_dtype dtype, Py_ssize_t size)
+    th_status th_storage_adopt(
+        th_storage **out, th_dtype dtype, void *data, Py_ssize_t size, THAllocator *, void *context
+    )
+    th_status th_storage_resize(th_storage *storage, th_dtype dtype, Py_ssize_t size)
+    th_status th_storage_window(
+        th_storage **out, th_dtype dtype, th_storage *parent, Py_ssize_t offset, Py_ssize_t size
+    )
+    th_status th_pin(th_storage *storage)
+    void th_unpin(th_storage *storage)
+
+    # core/view.h, core/geometry.h
+    enum: TH_MAX_RANK
+
+    ctypedef struct th_dim:
+        long size
+        long stride
+
+    ctypedef struct th_view:
+        th_storage *storage
+        Py_ssize_t offset
+        th_dtype dtype
+        int rank
+        th_dim *dim
+
+    void th_view_init(th_view *view, th_dtype dtype, th_storage *storage)
+    void th_view_of_storage(th_view *view, th_dtype dtype, th_storage *storage)
+    void th_view_copy(th_view *to, const th_view *source)
+    long th_view_count(const th_view *view)
+    char *th_view_data(const th_view *view)
+    th_status th_check_rank(long rank)
+    th_status th_view_measure(const th_view *view, Py_ssize_t *extent)
+    th_status th_view_check_reach(const th_view *view)
+    th_status th_view_complete_strides(th_view *view)
+    th_status th_view_pack(th_view *view)
+    th_status th_view_pack_in_order(th_view *view)
+    bint th_view_is_contiguous(const th_view *view)
+    bint th_view_same_shape(const th_view *a, const th_view *b)
+    bint th_view_same(const th_view *a, const th_view *b)
+
+    void th_view_transpose(th_view *view, int a, int b)
+    th_status th_view_slice(th_view *view, int dim, long start, long length, long step)
+    void th_view_select(th_view *view, int dim, long index)
+    void th_view_squeeze(th_view *view)
+    th_status th_view_unsqueeze(th_view *view, int dim)
+    th_status th_view_unfold(th_view *view, int dim, long size, long step)
+    th_status th_view_diagonal(th_view *view, long offset, int a, int b)
+    th_status th_view_expand(th_view *view, const th_view *shape)
+    th_status th_shape_infer(th_view *shape, long count)
+    bint th_view_regroup(th_view *shape, const th_view *source)
+
+    # core/tensor.h
+    ctypedef struct th_tensor:
+        th_storage *storage
+        int refcount
+
+    ctypedef struct th_ref:
+        th_tensor *tensor
+        th_dtype dtype
+
+    th_status th_tensor_read(th_view *view, th_ref ref)
+    th_status th_tensor_new(th_tensor **out, const th_view *view)
+    th_status th_tensor_new_growing(th_tensor **out, th_view *view)
+    th_status th_tensor_assign(th_tensor *tensor, const th_view *view)
+    th_status th_tensor_assign_growing(th_tensor *tensor, th_view *view)
+    void th_tensor_retain(th_tensor *tensor)
+    void th_tensor_release(th_tensor *tensor)
+    bint th_tensor_vacate(th_tensor *tensor, th_storage **storage)
+
+    # core/plan.h, ops/copy.h
+    ctypedef struct th_loop:
+        long count
+
+    ctypedef struct th_plan:
+        th_loop loop
+
+    th_status th_plan_pin(th_plan *plan)
+    void th_plan_run(th_plan *plan)
+    th_status th_plan_copy(th_plan *plan, const th_view *dst, const th_view *src)
+    th_status th_plan_copy_paired(th_plan *plan, const th_view *dst, const th_view *src)
+    th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value)
+
+    # ops/mersenne.h, ops/random.h, ops/generator_state.h
+    ctypedef struct THGenerator:
+        unsigned long the_initial_seed
+
+    ctypedef enum th_stream:
+        TH_STREAM_PYTORCH
+        TH_STREAM_TORCH7
+
+    ctypedef enum th_law:
+        TH_UNIFORM
+        TH_NORMAL
+
+    ctypedef struct th_source:
+        THGenerator *rng
+        th_stream stream
+        th_law law
+        double a, b
+
+    void th_seed(THGenerator *rng, unsigned long seed)
+    th_status th_entropy(unsigned long *seed)
+    th_status th_plan_random(th_plan *plan, const th_view *dst, th_source *source)
+
+    enum: TH_PYTORCH_STATE_BYTES
+    long th_state_size(th_stream stream)
+    void th_state_save(void *bytes, const THGenerator *rng, th_stream stream)
+    th_status th_state_restore(THGenerator *rng, th_stream *stream, const void *bytes, long size)

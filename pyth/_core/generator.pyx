@@ -1,0 +1,203 @@
+"""Random generators and their state."""
+
+from cpython.pythread cimport (
+    NOWAIT_LOCK,
+    WAIT_LOCK,
+    PyThread_acquire_lock,
+    PyThread_allocate_lock,
+    PyThread_free_lock,
+    PyThread_release_lock,
+)
+from libc.stdlib cimport free, malloc
+
+from pyth._core cimport engine as th
+from pyth._core.copying cimport converted
+from pyth._core.engine cimport th_view
+from pyth._core.runtime cimport check
+from pyth._core.tensor cimport Tensor, allocate, read
+
+import os
+
+from pyth._core import options
+
+# PyTorch's, so that an unseeded Generator() gives the same numbers here.
+cdef unsigned long FIRST_SEED = 67280421310721
+
+cdef dict STREAMS = {"pytorch": th.TH_STREAM_PYTORCH, "torch7": th.TH_STREAM_TORCH7}
+
+# Counts forks. A lock from an earlier era may be held by a thread that no longer exists.
+cdef long era = 0
+
+
+def begin_era():
+    global era
+    era += 1
+
+
+os.register_at_fork(after_in_child=begin_era)
+
+
+cdef th_stream as_stream(name, str op) except *:
+    if not isinstance(name, str) or name not in STREAMS:
+        raise ValueError(f"{op}: stream must be one of {list(STREAMS)}, got {name!r}")
+    return STREAMS[name]
+
+
+cdef unsigned long as_seed(seed) except? 0:
+    if not hasattr(seed, "__index__"):
+        raise TypeError(f"manual_seed: the seed must be an int, got {seed!r:.80}")
+    seed = seed.__index__()
+    if not -(1 << 63) <= seed < 1 << 64:
+        raise OverflowError(f"manual_seed: the seed {seed} does not fit in 64 bits")
+    return seed % (1 << 64)
+
+
+cdef int acquire(Generator generator) except -1:
+    """Take the generator's lock. Other threads may run meanwhile, so read tensors afterwards."""
+    if generator.lock == NULL or generator.lock_era != era:
+        generator.lock, generator.lock_era = PyThread_allocate_lock(), era
+        if generator.lock == NULL:
+            raise MemoryError("not enough memory for a generator's lock")
+    if not PyThread_acquire_lock(generator.lock, NOWAIT_LOCK):
+        with nogil:
+            PyThread_acquire_lock(generator.lock, WAIT_LOCK)
+    return 0
+
+
+cdef void release(Generator generator) noexcept:
+    PyThread_release_lock(generator.lock)
+
+
+cdef int restart(Generator generator, unsigned long seed, th_stream stream) except -1:
+    acquire(generator)
+    th.th_seed(generator.state, seed)
+    generator.stream_tag = stream
+    release(generator)
+    return 0
+
+
+cdef class Generator:
+    """Generator(device='cpu', *, stream='pytorch')\n--\n
+    A source of random numbers, safe to share between threads.
+
+    For a given seed, the "pytorch" stream gives PyTorch's numbers and "torch7" gives Torch7's.
+    A new generator has a fixed seed.
+    """
+
+    def __cinit__(self):
+        self.state = <THGenerator *>malloc(sizeof(THGenerator))
+        if self.state == NULL:
+            raise MemoryError("not enough memory for a generator")
+        th.th_seed(self.state, FIRST_SEED)
+
+    def __init__(self, device: DeviceLike = "cpu", *, stream: str = "pytorch") -> None:
+        options.require_cpu(device, "Generator")
+        self.stream_tag = as_stream(stream, "Generator")
+
+    def __dealloc__(self):
+        free(self.state)
+        if self.lock != NULL and self.lock_era == era:
+            PyThread_free_lock(self.lock)
+
+    @property
+    def stream(self) -> str:
+        """Whose numbers this generator gives: "pytorch" or "torch7"."""
+        return next(name for name, tag in STREAMS.items() if tag == self.stream_tag)
+
+    @property
+    def device(self) -> device:
+        """Where this generator runs."""
+        return options.CPU
+
+    def manual_seed(self, seed: int) -> Self:
+        """Restart the stream from `seed`, of which only the low 32 bits affect the numbers."""
+        restart(self, as_seed(seed), self.stream_tag)
+        return self
+
+    def seed(self) -> int:
+        """Restart the stream from a seed that the operating system picks, and return it."""
+        cdef unsigned long seed
+        check(th.th_entropy(&seed), "seed")
+        restart(self, seed, self.stream_tag)
+        return seed
+
+    def initial_seed(self) -> int:
+        """Return the seed that the stream started from."""
+        return self.state.the_initial_seed
+
+    def get_state(self) -> Tensor:
+        """Return the whole state as a uint8 tensor, in the format of PyTorch or of Torch7.
+
+        Its length records the stream: 5056 bytes for "pytorch" and 5048 for "torch7".
+        """
+        cdef th_view view
+        acquire(self)
+        try:
+            th.th_view_of_storage(&view, th.TH_Byte, NULL)
+            view.dim[0].size = th.th_state_size(self.stream_tag)
+            state = allocate(&view, "get_state")
+            th.th_state_save(th.th_view_data(&view), self.state, self.stream_tag)
+        finally:
+            release(self)
+        return state
+
+    def set_state(self, Tensor new_state not None) -> Self:
+        """Resume from a state saved here, by PyTorch or by Torch7, and switch to its stream."""
+        cdef th_view view
+        if new_state.ref.dtype != th.TH_Byte:
+            raise TypeError(f"set_state: a state is a uint8 tensor, got {new_state.dtype}")
+        cdef Tensor packed = converted(new_state, th.TH_Byte, options.contiguous_format, "set_state")
+        read(packed, &view)
+        cdef long size = th.th_view_count(&view)
+        cdef char *data = th.th_view_data(&view) if size else NULL
+        acquire(self)
+        cdef th.th_status status = th.th_state_restore(self.state, &self.stream_tag, data, size)
+        release(self)
+        check(status, "set_state")
+        return self
+
+    def clone_state(self) -> Generator:
+        """Return an independent generator that will give the same numbers."""
+        return Generator().set_state(self.get_state())
+
+    def __repr__(self) -> str:
+        return f"<pyth.Generator stream={self.stream!r} seed={self.initial_seed()}>"
+
+
+cdef Generator DEFAULT = Generator()
+DEFAULT.seed()
+default_generator = DEFAULT
+
+
+cdef Generator chosen_generator(generator, str op):
+    if generator is None:
+        return DEFAULT
+    if not isinstance(generator, Generator):
+        raise TypeError(f"{op}: expected a pyth.Generator, got {generator!r:.80}")
+    return generator
+
+
+def manual_seed(seed: int, *, stream: str = "pytorch") -> Generator:
+    """Restart the default generator from `seed`, in the given stream, and return it."""
+    restart(DEFAULT, as_seed(seed), as_stream(stream, "manual_seed"))
+    return DEFAULT
+
+
+def seed() -> int:
+    """Restart the default generator from a seed that the operating system picks, and return it."""
+    return DEFAULT.seed()
+
+
+def initial_seed() -> int:
+    """Return the seed that the default generator started from."""
+    return DEFAULT.initial_seed()
+
+
+def get_rng_state() -> Tensor:
+    """Return the default generator's state; see `Generator.get_state`."""
+    return DEFAULT.get_state()
+
+
+def set_rng_state(Tensor new_state not None) -> None:
+    """Resume the default generator from a saved state; see `Generator.set_state`."""
+    DEFAULT.set_state(new_state)

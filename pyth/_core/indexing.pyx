@@ -1,0 +1,120 @@
+"""Basic indexing: ints, slices, `...` and None, which only ever make views."""
+
+from cpython.long cimport PyLong_AsLongAndOverflow
+from cpython.number cimport PyIndex_Check, PyNumber_Index
+from cpython.object cimport PyObject
+
+from pyth._core cimport engine as th
+from pyth._core.runtime cimport check
+
+
+cdef extern from "Python.h":
+    ctypedef struct PySliceObject:
+        PyObject *start
+        PyObject *stop
+        PyObject *step
+
+    int PySlice_Unpack(object, Py_ssize_t *start, Py_ssize_t *stop, Py_ssize_t *step) except -1
+    Py_ssize_t PySlice_AdjustIndices(Py_ssize_t, Py_ssize_t *start, Py_ssize_t *stop, Py_ssize_t)
+
+
+cdef inline bint is_plain_bound(PyObject *bound) noexcept:
+    return <object>bound is None or type(<object>bound) is int
+
+
+cdef inline bint is_plain(item) noexcept:
+    cdef PySliceObject *bounds = <PySliceObject *><PyObject *>item
+    if type(item) is slice:
+        return (
+            is_plain_bound(bounds.start)
+            and is_plain_bound(bounds.stop)
+            and is_plain_bound(bounds.step)
+        )
+    return type(item) is int or item is None or item is Ellipsis
+
+
+cdef object plain_item(item):
+    if is_plain(item):
+        return item
+    if type(item) is slice:
+        bounds = item.start, item.stop, item.step
+        return slice(*[None if bound is None else int(PyNumber_Index(bound)) for bound in bounds])
+    is_mask = type(item) is bool or "bool" in str(getattr(item, "dtype", ""))
+    if PyIndex_Check(item) and not is_mask and getattr(item, "ndim", 0) == 0:
+        return int(PyNumber_Index(item))
+    raise IndexError(f"index: expected an int, a slice, ... or None, got {item!r:.80}")
+
+
+cdef object basic_key(key):
+    """An equal key made of built-in types alone, so that applying it runs no Python code."""
+    if type(key) is tuple:
+        for item in <tuple>key:
+            if not is_plain(item):
+                break
+        else:
+            return key
+    elif is_plain(key):
+        return key
+    if isinstance(key, tuple):
+        return tuple([plain_item(item) for item in key])
+    return plain_item(key)
+
+
+cdef int select_position(th_view *view, int dim, long index, int shown_dim, str op) except -1:
+    cdef long size = view.dim[dim].size
+    if not -size <= index < size:
+        raise IndexError(f"{op}: {index} is out of range for dimension {shown_dim} of size {size}")
+    th.th_view_select(view, dim, index + size if index < 0 else index)
+    return 0
+
+
+cdef inline int apply_int(th_view *view, int dim, item, int shown_dim) except -1:
+    cdef int too_long
+    cdef long index = PyLong_AsLongAndOverflow(item, &too_long)
+    if too_long:
+        raise IndexError(f"index: {item} is out of range for dimension {shown_dim}")
+    return select_position(view, dim, index, shown_dim, "index")
+
+
+cdef inline int apply_slice(th_view *view, int dim, item) except -1:
+    cdef Py_ssize_t start, stop, step
+    PySlice_Unpack(item, &start, &stop, &step)
+    if step < 0:
+        raise ValueError(f"index: a slice's step must be positive, got {item.step}")
+    cdef Py_ssize_t length = PySlice_AdjustIndices(view.dim[dim].size, &start, &stop, step)
+    return check(th.th_view_slice(view, dim, start, length, step), "index")
+
+
+cdef int apply_key(th_view *view, key) except -1:
+    """Index a view by the result of basic_key."""
+    if view.rank > 0 and type(key) is int:
+        return apply_int(view, 0, key, 0)
+    if view.rank > 0 and type(key) is slice:
+        return apply_slice(view, 0, key)
+
+    cdef tuple items = key if type(key) is tuple else (key,)
+    cdef Py_ssize_t used = 0, ellipses = 0
+    for item in items:
+        ellipses += item is Ellipsis
+        used += item is not None and item is not Ellipsis
+    if used > view.rank:
+        raise IndexError(f"index: {used} indices are too many for {view.rank} dimensions")
+    if ellipses > 1:
+        raise IndexError(f"index: only one ... is allowed, got {ellipses}")
+
+    cdef int skipped = view.rank - used, dim = 0, shown_dim = 0
+    for item in items:
+        if type(item) is int:
+            apply_int(view, dim, item, shown_dim)
+            shown_dim += 1
+        elif item is None:
+            check(th.th_view_unsqueeze(view, dim), "index")
+            dim += 1
+        elif item is Ellipsis:
+            dim += skipped
+            shown_dim += skipped
+        else:
+            apply_slice(view, dim, item)
+            dim += 1
+            shown_dim += 1
+    return 0

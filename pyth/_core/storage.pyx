@@ -1,0 +1,208 @@
+"""The storage classes."""
+
+from cpython.number cimport PyIndex_Check
+from cpython.object cimport PyObject, PyTypeObject
+
+from pyth._core cimport engine as th
+from pyth._core.dtypes cimport as_tag, default_tag, dtype_of, make_typed_classes, tag_of_class
+from pyth._core.elements cimport nested_lists, only_element, store_element
+from pyth._core.exports cimport export_buffer, release_buffer
+from pyth._core.indexing cimport apply_key, basic_key
+from pyth._core.runtime cimport check
+from pyth._core.shapes cimport as_long
+from pyth._core.writing cimport copy_paired, fill_view
+
+from pyth._core.options import CPU
+
+# Makes a storage from (data, dtype). It belongs to a higher module, which registers it.
+cdef object storage_builder
+
+
+cdef void set_storage_builder(builder) noexcept:
+    global storage_builder
+    storage_builder = builder
+
+
+cdef class Storage:
+    """Storage(source=0, /)\n--\n
+    A flat, reference-counted array of one element type, which tensors view.
+
+    `source` is a number of uninitialised elements, or a sequence or buffer of values to copy.
+    Use a typed class such as `FloatStorage`; this one holds the default type.
+    """
+
+    def __init__(self, source: Any = 0, /) -> None:
+        cdef int typed = tag_of_class(type(self), TYPED)
+        cdef th_dtype tag = default_tag() if typed < 0 else <th_dtype>typed
+        cdef Storage made
+        if PyIndex_Check(source) and getattr(source, "ndim", 0) == 0:
+            made = new_storage(tag, as_long(source, "Storage", "size"), "Storage")
+        else:
+            made = storage_builder(source, dtype_of(tag))
+        if self.storage != NULL:
+            raise TypeError("Storage: this storage has already been constructed")
+        self.storage, made.storage = made.storage, NULL
+        self.tag = tag
+
+    def __dealloc__(self):
+        th.th_storage_release(self.storage)
+
+    @property
+    def dtype(self) -> dtype:
+        """The element type."""
+        return dtype_of(self.tag)
+
+    @property
+    def device(self) -> device:
+        """Where the memory is."""
+        return CPU
+
+    def size(self) -> int:
+        """Return the number of elements."""
+        return struct_of(self).size
+
+    def element_size(self) -> int:
+        """Return the bytes in one element."""
+        return th.th_item_size(self.tag)
+
+    def nbytes(self) -> int:
+        """Return the bytes in all the elements."""
+        return struct_of(self).size * th.th_item_size(self.tag)
+
+    def data_ptr(self) -> int:
+        """Return the address of the first element. A resize may move it."""
+        return <size_t>struct_of(self).data
+
+    def resizable(self) -> bool:
+        """Return whether the storage owns memory that it can resize."""
+        return th.th_storage_flags(struct_of(self)) & th.TH_STORAGE_RESIZABLE != 0
+
+    def resize_(self, size: int) -> Self:
+        """Change the number of elements, keeping the values; new ones are uninitialised.
+
+        Raises BufferError while the memory is exported. A tensor that no longer fits in the
+        storage raises whenever its elements are used.
+        """
+        cdef long count = as_long(size, "resize_", "size")
+        check(th.th_storage_resize(struct_of(self), self.tag, count), "resize_")
+        return self
+
+    def fill_(self, value: Number) -> Self:
+        """Set every element to `value`."""
+        assign_number(self, Ellipsis, value, "fill_")
+        return self
+
+    def copy_(self, Storage source not None, non_blocking: bool = False) -> Self:
+        """Copy and convert the elements of a storage of the same size."""
+        cdef th_view dst, src
+        read_storage(self, &dst)
+        read_storage(source, &src)
+        if dst.dim[0].size != src.dim[0].size:
+            raise ValueError(
+                f"copy_: cannot copy a storage of {src.dim[0].size} elements "
+                f"into one of {dst.dim[0].size}"
+            )
+        copy_paired(&dst, &src, "copy_")
+        return self
+
+    def clone(self) -> Storage:
+        """Return a copy in new memory."""
+        return new_storage(self.tag, struct_of(self).size, "clone").copy_(self)
+
+    def to(self, dtype: DTypeLike) -> Storage:
+        """Return the values as `dtype`: this storage if it has that type, otherwise a copy."""
+        cdef th_dtype tag = as_tag(dtype, "to")
+        if tag == self.tag:
+            return self
+        return new_storage(tag, struct_of(self).size, "to").copy_(self)
+
+    def tolist(self) -> list[Any]:
+        """Return the elements as a list of Python numbers."""
+        cdef th_view view
+        read_storage(self, &view)
+        return nested_lists(&view)
+
+    def __len__(self) -> int:
+        return struct_of(self).size
+
+    def __iter__(self) -> Iterator[Any]:
+        cdef Py_ssize_t position = 0
+        while position < struct_of(self).size:
+            yield self[position]
+            position += 1
+
+    def __getitem__(self, key: SupportsIndex) -> Any:
+        cdef th_view view
+        if not PyIndex_Check(key):
+            raise TypeError(f"index: a storage is read by int, got {key!r:.80}")
+        key = basic_key(key)
+        read_storage(self, &view)
+        apply_key(&view, key)
+        return only_element(&view, "index")
+
+    def __setitem__(self, key: SupportsIndex | slice, value: Number) -> None:
+        if not PyIndex_Check(key) and type(key) is not slice:
+            raise TypeError(f"index: a storage is written by int or slice, got {key!r:.80}")
+        assign_number(self, basic_key(key), value, "index")
+
+    def __delitem__(self, key: Never) -> None:
+        raise TypeError("elements cannot be deleted from a storage")
+
+    def __getbuffer__(self, Py_buffer *buffer, int flags):
+        cdef th_view view
+        read_storage(self, &view)
+        export_buffer(buffer, self, &view, flags)
+
+    def __releasebuffer__(self, Py_buffer *buffer):
+        release_buffer(buffer)
+
+    def __repr__(self) -> str:
+        from pyth._printing import storage_repr
+
+        return storage_repr(self)
+
+
+cdef tuple TYPED = make_typed_classes(
+    Storage, "{name}(source=0, /)\n--\n\nA `Storage` of {dtype}, made from a size or from values."
+)
+STORAGE_CLASSES = TYPED
+
+
+cdef inline th_storage *struct_of(Storage storage) except NULL:
+    if storage.storage == NULL:
+        raise ValueError("this storage was never constructed")
+    return storage.storage
+
+
+cdef int read_storage(Storage storage, th_view *view) except -1:
+    th.th_view_of_storage(view, storage.tag, struct_of(storage))
+    return 0
+
+
+cdef int assign_number(Storage storage, key, number, str op) except -1:
+    cdef th.th_element value
+    cdef th_view view
+    store_element(storage.tag, &value, number, op)
+    read_storage(storage, &view)
+    apply_key(&view, key)
+    return fill_view(&view, &value, op)
+
+
+cdef Storage adopt_storage(th_storage *storage, th_dtype tag):
+    """Wrap a storage, taking over one reference to it even on failure."""
+    cdef Storage wrapper
+    cls = TYPED[<int>tag]
+    try:
+        wrapper = (<PyTypeObject *>cls).tp_new(cls, <PyObject *>(), NULL)
+    except BaseException:
+        th.th_storage_release(storage)
+        raise
+    wrapper.storage = storage
+    wrapper.tag = tag
+    return wrapper
+
+
+cdef Storage new_storage(th_dtype tag, Py_ssize_t size, str op):
+    cdef th_storage *storage
+    check(th.th_storage_new(&storage, tag, size), op)
+    return adopt_storage(storage, tag)

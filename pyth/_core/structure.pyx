@@ -1,0 +1,205 @@
+"""Methods that report or change what a tensor describes, without touching its elements."""
+
+from pyth._core cimport engine as th
+from pyth._core.dtypes cimport dtype_of
+from pyth._core.engine cimport th_view
+from pyth._core.runtime cimport check
+from pyth._core.shapes cimport (
+    apply_format,
+    as_long,
+    existing_dim,
+    has_format,
+    read_shape,
+    read_strides,
+    sizes_of,
+    strides_of,
+    unpack_ints,
+)
+from pyth._core.storage cimport Storage, adopt_storage, new_storage, read_storage
+from pyth._core.tensor cimport Tensor, read
+
+from pyth._core.options import Size, contiguous_format, preserve_format
+from pyth._core.tensor import method
+
+
+@method
+def size(Tensor self not None, dim: int | None = None) -> Any:
+    """Return the `Size` of all dimensions, or the size of `dim`."""
+    cdef th_view view
+    cdef long wanted = 0 if dim is None else as_long(dim, "size", "dim")
+    read(self, &view)
+    if dim is None:
+        return Size(sizes_of(&view))
+    return view.dim[existing_dim(wanted, view.rank, "size")].size
+
+
+@method
+def stride(Tensor self not None, dim: int | None = None) -> Any:
+    """Return the elements between neighbours along each dimension, or along `dim`."""
+    cdef th_view view
+    cdef long wanted = 0 if dim is None else as_long(dim, "stride", "dim")
+    read(self, &view)
+    if dim is None:
+        return strides_of(&view)
+    return view.dim[existing_dim(wanted, view.rank, "stride")].stride
+
+
+@method
+def dim(Tensor self not None) -> int:
+    """Return the number of dimensions."""
+    cdef th_view view
+    read(self, &view)
+    return view.rank
+
+
+@method
+def numel(Tensor input not None) -> int:
+    """Return the number of elements."""
+    cdef th_view view
+    read(input, &view)
+    return th.th_view_count(&view)
+
+
+@method
+def element_size(Tensor self not None) -> int:
+    """Return the bytes in one element."""
+    return th.th_item_size(self.ref.dtype)
+
+
+@method
+def is_floating_point(Tensor input not None) -> bool:
+    """Return whether the element type is a floating-point one."""
+    return th.th_is_floating(input.ref.dtype)
+
+
+def is_tensor(obj: object) -> bool:
+    """Return whether `obj` is a pyth tensor."""
+    return isinstance(obj, Tensor)
+
+
+def is_storage(obj: object) -> bool:
+    """Return whether `obj` is a pyth storage."""
+    return isinstance(obj, Storage)
+
+
+@method
+def storage(Tensor self not None) -> Storage:
+    """Return the storage that this tensor views."""
+    cdef th_view view
+    cdef Storage made
+    read(self, &view)
+    if view.storage != NULL:
+        th.th_storage_retain(view.storage)
+        return adopt_storage(view.storage, view.dtype)
+    # As in Torch7, an empty tensor has no storage until it needs one.
+    made = new_storage(view.dtype, 0, "storage")
+    view.storage = made.storage
+    check(th.th_tensor_assign(self.ref.tensor, &view), "storage")
+    return made
+
+
+@method
+def storage_offset(Tensor self not None) -> int:
+    """Return the position of the first element in the storage."""
+    cdef th_view view
+    read(self, &view)
+    return view.offset
+
+
+@method
+def data_ptr(Tensor self not None) -> int:
+    """Return the address of the first element, or 0 if there is none. A resize may move it."""
+    cdef th_view view
+    read(self, &view)
+    check(th.th_view_check_reach(&view), "data_ptr")
+    return <size_t>th.th_view_data(&view) if th.th_view_count(&view) else 0
+
+
+@method
+def is_contiguous(Tensor self not None, memory_format: memory_format = contiguous_format) -> bool:
+    """Return whether the elements lie without gaps, in the order of `memory_format`."""
+    cdef th_view view
+    read(self, &view)
+    return has_format(&view, memory_format, "is_contiguous")
+
+
+@method
+def is_set_to(Tensor self not None, Tensor tensor not None) -> bool:
+    """Return whether both tensors have the same storage, offset, sizes and strides."""
+    cdef th_view ours, theirs
+    read(self, &ours)
+    read(tensor, &theirs)
+    return th.th_view_same(&ours, &theirs) and (ours.storage != NULL or self is tensor)
+
+
+@method
+def set_(
+    Tensor self not None,
+    source: Tensor | Storage | None = None,
+    storage_offset: int = 0,
+    size: Sequence[int] | None = None,
+    stride: Sequence[int] | None = None,
+) -> Self:
+    """Make this tensor view `source`, a tensor or a storage of the same element type.
+
+    With no source it becomes empty. With a `size` it takes that shape, `storage_offset` elements
+    into the source, and a resizable storage grows to fit.
+    """
+    cdef th_view view, origin
+    cdef long offset = as_long(storage_offset, "set_", "storage_offset")
+    if size is not None:
+        read_shape(&view, size, "set_")
+        if stride is not None:
+            read_strides(&view, stride, "set_")
+    elif offset != 0 or stride is not None:
+        raise TypeError(f"set_: storage_offset {offset} and stride {stride} need a size too")
+    if offset < 0:
+        raise ValueError(f"set_: storage_offset cannot be negative, got {offset}")
+
+    read(self, &origin)
+    if source is None:
+        th.th_view_of_storage(&origin, self.ref.dtype, NULL)
+    elif isinstance(source, Tensor):
+        read(source, &origin)
+    elif isinstance(source, Storage):
+        read_storage(source, &origin)
+    else:
+        raise TypeError(f"set_: expected a tensor or a storage, got {type(source).__name__}")
+    if origin.dtype != self.ref.dtype:
+        raise TypeError(f"set_: a tensor of {self.dtype} cannot view {dtype_of(origin.dtype)}")
+
+    if size is None:
+        check(th.th_tensor_assign(self.ref.tensor, &origin), "set_")
+        return self
+    view.storage, view.dtype = origin.storage, origin.dtype
+    view.offset = <object>origin.offset + offset
+    check(th.th_tensor_assign_growing(self.ref.tensor, &view), "set_")
+    return self
+
+
+@method
+def resize_(Tensor self not None, *size: Shape, memory_format: memory_format | None = None) -> Self:
+    """Give this tensor a new shape over the same memory; its storage grows if it must.
+
+    The strides become contiguous unless the shape is unchanged. New elements are uninitialised.
+    """
+    cdef th_view view, present
+    if not size:
+        raise TypeError("resize_: expected a size")
+    if memory_format is preserve_format:
+        raise ValueError("resize_: a new shape has no format to preserve")
+    read_shape(&view, unpack_ints(size), "resize_")
+    if memory_format is not None:
+        apply_format(&view, memory_format, "resize_")
+    read(self, &present)
+    if memory_format is None and th.th_view_same_shape(&view, &present):
+        th.th_view_copy(&view, &present)
+    view.storage, view.offset, view.dtype = present.storage, present.offset, present.dtype
+    check(th.th_tensor_assign_growing(self.ref.tensor, &view), "resize_")
+    return self
+
+
+@method
+def resize_as_(Tensor self not None, Tensor the_template not None) -> Self:
+    """Resize to the shape of another tensor; see `resize_`."""
+    return resize_(self, the_template.shape)

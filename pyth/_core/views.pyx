@@ -1,0 +1,281 @@
+"""Operations that give a new view of the same storage."""
+
+from pyth._core cimport engine as th
+from pyth._core.engine cimport th_view
+from pyth._core.indexing cimport select_position
+from pyth._core.runtime cimport check
+from pyth._core.shapes cimport (
+    as_long,
+    existing_dim,
+    read_shape,
+    read_sizes,
+    read_strides,
+    sizes_of,
+    unpack_ints,
+    wrap_dim,
+)
+from pyth._core.tensor cimport Tensor, read, wrap
+
+from pyth._core.tensor import method
+
+
+@method
+def narrow(Tensor input not None, dim: int, start: int, length: int) -> Tensor:
+    """Return a view of `length` slices along `dim`, from `start`."""
+    cdef th_view view
+    cdef long d = as_long(dim, "narrow", "dim")
+    cdef long first = as_long(start, "narrow", "start"), count = as_long(length, "narrow", "length")
+    read(input, &view)
+    d = existing_dim(d, view.rank, "narrow")
+    cdef long size = view.dim[d].size
+    if first < 0:
+        first += size
+    # Subtract, because first + count can overflow.
+    if first < 0 or count < 0 or first > size - count:
+        raise IndexError(
+            f"narrow: {length} slices from {start} are out of range "
+            f"for dimension {dim} of size {size}"
+        )
+    check(th.th_view_slice(&view, d, first, count, 1), "narrow")
+    return wrap(&view, "narrow")
+
+
+@method
+def select(Tensor input not None, dim: int, index: int) -> Tensor:
+    """Return a view of one slice along `dim`, without that dimension."""
+    cdef th_view view
+    cdef long d = as_long(dim, "select", "dim"), position = as_long(index, "select", "index")
+    read(input, &view)
+    d = existing_dim(d, view.rank, "select")
+    select_position(&view, d, position, d, "select")
+    return wrap(&view, "select")
+
+
+@method
+def transpose(Tensor input not None, dim0: int, dim1: int) -> Tensor:
+    """Return a view with two dimensions swapped."""
+    cdef th_view view
+    cdef long a = as_long(dim0, "transpose", "dim0"), b = as_long(dim1, "transpose", "dim1")
+    read(input, &view)
+    a, b = wrap_dim(a, view.rank, "transpose"), wrap_dim(b, view.rank, "transpose")
+    if a != b:
+        th.th_view_transpose(&view, a, b)
+    return wrap(&view, "transpose")
+
+
+@method
+def t(Tensor input not None) -> Tensor:
+    """Return the transposed view of a matrix. A vector or a scalar keeps its shape."""
+    cdef th_view view
+    read(input, &view)
+    if view.rank > 2:
+        raise ValueError(f"t: expected at most 2 dimensions, got size {sizes_of(&view)}")
+    if view.rank == 2:
+        th.th_view_transpose(&view, 0, 1)
+    return wrap(&view, "t")
+
+
+@method
+def permute(Tensor input not None, *order: Shape, dims: Sequence[int] | None = None) -> Tensor:
+    """Return a view whose dimensions are those of `input` in the given order."""
+    cdef th_view view, permuted
+    cdef int d, source
+    if dims is not None and order:
+        raise TypeError(f"permute: got the order twice, as {order} and {dims}")
+    read_sizes(&permuted, unpack_ints(order) if dims is None else dims, "permute")
+    wanted = sizes_of(&permuted)
+    read(input, &view)
+    if permuted.rank != view.rank:
+        raise ValueError(f"permute: {wanted} does not list the {view.rank} dimensions")
+    for d in range(view.rank):
+        source = wrap_dim(permuted.dim[d].size, view.rank, "permute")
+        if view.dim[source].size < 0:
+            raise ValueError(f"permute: {wanted} repeats dimension {source}")
+        permuted.dim[d] = view.dim[source]
+        view.dim[source].size = -1
+    permuted.storage, permuted.offset, permuted.dtype = view.storage, view.offset, view.dtype
+    return wrap(&permuted, "permute")
+
+
+@method
+def unfold(Tensor self not None, dimension: int, size: int, step: int) -> Tensor:
+    """Return a view of windows of `size` slices along `dimension`, `step` apart.
+
+    The window is the new last dimension.
+    """
+    cdef th_view view
+    cdef long d = as_long(dimension, "unfold", "dimension")
+    cdef long width = as_long(size, "unfold", "size"), apart = as_long(step, "unfold", "step")
+    read(self, &view)
+    d = wrap_dim(d, view.rank, "unfold")
+    cdef long available = view.dim[d].size if view.rank else 1
+    if not 1 <= width <= available or apart < 1:
+        raise ValueError(
+            f"unfold: cannot take windows of size {size} with step {step} "
+            f"from dimension {dimension} of size {available}"
+        )
+    if view.rank == 0:
+        check(th.th_view_unsqueeze(&view, 0), "unfold")
+    else:
+        check(th.th_view_unfold(&view, d, width, apart), "unfold")
+    return wrap(&view, "unfold")
+
+
+@method
+def expand(Tensor self not None, *size: Shape) -> Tensor:
+    """Return a view that repeats dimensions of size 1, and may add leading ones, by stride 0.
+
+    A size of -1 keeps that dimension as it is.
+    """
+    cdef th_view view, shape
+    cdef int d
+    read_sizes(&shape, unpack_ints(size), "expand")
+    for d in range(shape.rank):
+        if shape.dim[d].size < -1:
+            raise ValueError(f"expand: sizes cannot be below -1, got {sizes_of(&shape)}")
+    read(self, &view)
+    check(th.th_view_expand(&view, &shape), "expand")
+    return wrap(&view, "expand")
+
+
+@method
+def expand_as(Tensor self not None, Tensor other not None) -> Tensor:
+    """Return a view expanded to the shape of `other`."""
+    return expand(self, other.shape)
+
+
+@method
+def squeeze(Tensor input not None, *which: Shape, dim: Shape | None = None) -> Tensor:
+    """Return a view without its dimensions of size 1: all of them, or those among `dim`."""
+    cdef th_view view, listed
+    cdef int d
+    if dim is not None and which:
+        raise TypeError(f"squeeze: got the dimensions twice, as {which} and {dim}")
+    if dim is not None:
+        which = (dim,)
+    if not which:
+        read(input, &view)
+        th.th_view_squeeze(&view)
+        return wrap(&view, "squeeze")
+
+    read_sizes(&listed, unpack_ints(which), "squeeze")
+    cdef bint[th.TH_MAX_RANK] chosen
+    read(input, &view)
+    for d in range(max(view.rank, 1)):
+        chosen[d] = False
+    for entry in range(listed.rank):
+        d = wrap_dim(listed.dim[entry].size, view.rank, "squeeze")
+        if chosen[d]:
+            raise ValueError(f"squeeze: {sizes_of(&listed)} repeats dimension {d}")
+        chosen[d] = True
+    for d in reversed(range(view.rank)):
+        if chosen[d] and view.dim[d].size == 1:
+            th.th_view_select(&view, d, 0)
+    return wrap(&view, "squeeze")
+
+
+@method
+def unsqueeze(Tensor input not None, dim: int) -> Tensor:
+    """Return a view with a new dimension of size 1 at `dim`."""
+    cdef th_view view
+    cdef long d = as_long(dim, "unsqueeze", "dim")
+    read(input, &view)
+    check(th.th_view_unsqueeze(&view, wrap_dim(d, view.rank + 1, "unsqueeze")), "unsqueeze")
+    return wrap(&view, "unsqueeze")
+
+
+@method
+def as_strided(
+    Tensor input not None,
+    size: Sequence[int],
+    stride: Sequence[int],
+    storage_offset: int | None = None,
+) -> Tensor:
+    """Return a view with the given sizes and strides, which must lie inside the storage."""
+    cdef th_view view, origin
+    read_shape(&view, size, "as_strided")
+    read_strides(&view, stride, "as_strided")
+    if storage_offset is not None:
+        view.offset = as_long(storage_offset, "as_strided", "storage_offset")
+    read(input, &origin)
+    view.storage, view.dtype = origin.storage, origin.dtype
+    if storage_offset is None:
+        view.offset = origin.offset
+    check(th.th_view_check_reach(&view), "as_strided")
+    return wrap(&view, "as_strided")
+
+
+@method
+def diagonal(Tensor input not None, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
+    """Return a view of a diagonal of `dim1` and `dim2`, as the new last dimension.
+
+    A positive `offset` is above the main diagonal.
+    """
+    cdef th_view view
+    cdef long above = as_long(offset, "diagonal", "offset")
+    cdef long a = as_long(dim1, "diagonal", "dim1"), b = as_long(dim2, "diagonal", "dim2")
+    read(input, &view)
+    a, b = wrap_dim(a, view.rank, "diagonal"), wrap_dim(b, view.rank, "diagonal")
+    if a == b:
+        raise ValueError(f"diagonal: dim1 {dim1} and dim2 {dim2} are the same dimension")
+    check(th.th_view_diagonal(&view, above, a, b), "diagonal")
+    return wrap(&view, "diagonal")
+
+
+cdef tuple cut(Tensor tensor, dim, list lengths):
+    cdef list pieces = []
+    cdef long start = 0
+    for length in lengths:
+        pieces.append(narrow(tensor, dim, start, length))
+        start += length
+    return tuple(pieces)
+
+
+cdef long length_along(Tensor tensor, dim, str op) except -1:
+    cdef th_view view
+    cdef long d = as_long(dim, op, "dim")
+    read(tensor, &view)
+    return view.dim[existing_dim(d, view.rank, op)].size
+
+
+cdef list even_lengths(long size, long each):
+    return [each] * (size // each) + ([size % each] if size % each else [])
+
+
+@method
+def split(
+    Tensor tensor not None, split_size: int | Sequence[int], dim: int = 0
+) -> tuple[Tensor, ...]:
+    """Cut along `dim` into views of `split_size` slices, the last perhaps fewer.
+
+    A sequence gives each view's length, and must add up to the size of `dim`.
+    """
+    cdef long size = length_along(tensor, dim, "split"), each
+    if isinstance(split_size, (list, tuple)):
+        lengths = [as_long(length, "split", "a length") for length in split_size]
+        if sum(lengths) != size or min(lengths, default=0) < 0:
+            raise ValueError(f"split: lengths {lengths} do not make up a dimension of size {size}")
+        return cut(tensor, dim, lengths)
+    each = as_long(split_size, "split", "split_size")
+    if each < 0 or (each == 0 and size > 0):
+        raise ValueError(f"split: cannot cut a dimension of size {size} into pieces of {each}")
+    return cut(tensor, dim, even_lengths(size, each) if size else [0])
+
+
+@method
+def chunk(Tensor input not None, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+    """Cut along `dim` into at most `chunks` views of equal length, the last perhaps shorter."""
+    cdef long count = as_long(chunks, "chunk", "chunks"), size = length_along(input, dim, "chunk")
+    if count < 1:
+        raise ValueError(f"chunk: chunks must be at least 1, got {count}")
+    return cut(input, dim, even_lengths(size, (size - 1) // count + 1) if size else [0] * count)
+
+
+@method
+def unbind(Tensor input not None, dim: int = 0) -> tuple[Tensor, ...]:
+    """Return a view of every slice along `dim`."""
+    cdef long position, size = length_along(input, dim, "unbind")
+    cdef list slices = [None] * size
+    for position in range(size):
+        slices[position] = select(input, dim, position)
+    return tuple(slices)

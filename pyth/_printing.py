@@ -1,0 +1,117 @@
+"""The repr of tensors and storages, laid out as PyTorch does."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pyth
+
+_PRECISION = 4
+_LINE_WIDTH = 80
+_MOST_SHOWN_IN_FULL = 1000
+_EDGE_ITEMS = 3
+# Many short dimensions defeat the edge rule, so there is a bound on the total too.
+_MOST_SHOWN = 50_000
+_DEEPEST_SHOWN = 128
+
+_GAP = ...
+
+
+def tensor_repr(tensor: pyth.Tensor) -> str:
+    notes = []
+    if tensor.numel() == 0:
+        implied = [pyth.float32]
+        if tensor.ndim != 1:
+            notes.append(f"size={tuple(tensor.shape)}")
+    else:
+        implied = [pyth.float32, pyth.int64, pyth.bool]
+    if tensor.dtype not in implied:
+        notes.append(f"dtype={tensor.dtype}")
+    return _call("tensor", tensor, notes)
+
+
+def storage_repr(storage: pyth.Storage) -> str:
+    values = pyth.tensor([], dtype=storage.dtype).set_(storage)
+    notes = [f"size={len(storage)}"] if len(storage) > _MOST_SHOWN_IN_FULL else []
+    return _call(type(storage).__name__, values, notes)
+
+
+def _call(name: str, tensor: pyth.Tensor, notes: list[str]) -> str:
+    indent = len(name) + 1
+    text = f"{name}({_values(tensor, indent)}"
+    for note in notes:
+        last_line = len(text) - text.rfind("\n")
+        fits = last_line + len(note) + 3 <= _LINE_WIDTH
+        text += f", {note}" if fits else f",\n{' ' * indent}{note}"
+    return f"{text})"
+
+
+def _values(tensor: pyth.Tensor, indent: int) -> str:
+    if tensor.numel() == 0:
+        return "[]"
+    at_edges = math.prod(min(size, 2 * _EDGE_ITEMS) for size in tensor.shape)
+    if at_edges > _MOST_SHOWN or tensor.ndim > _DEEPEST_SHOWN:
+        return f"<size {tuple(tensor.shape)}>"
+    shown = _edges(tensor) if tensor.numel() > _MOST_SHOWN_IN_FULL else tensor.tolist()
+    numbers = list(_flatten(shown))
+    spell, width = (_float_style if tensor.is_floating_point() else _whole_style)(numbers)
+    return _nest(shown, tensor.ndim, indent, spell, width)
+
+
+def _edges(tensor: pyth.Tensor) -> Any:
+    """Nested lists of the first and last few entries of each dimension, around a gap."""
+    if tensor.ndim == 0:
+        return tensor.item()
+    if len(tensor) <= 2 * _EDGE_ITEMS:
+        return [_edges(part) for part in tensor]
+    first, last = tensor[:_EDGE_ITEMS], tensor[-_EDGE_ITEMS:]
+    return [*map(_edges, first), _GAP, *map(_edges, last)]
+
+
+def _flatten(shown: Any) -> Iterator[Any]:
+    if isinstance(shown, list):
+        for part in shown:
+            yield from _flatten(part)
+    elif shown is not _GAP:
+        yield shown
+
+
+def _whole_style(numbers: list[int]) -> tuple[Callable[[Any], str], int]:
+    return str, max(len(str(number)) for number in numbers)
+
+
+def _float_style(numbers: list[float]) -> tuple[Callable[[Any], str], int]:
+    """One notation and width for all, chosen from those that are finite and not zero."""
+    telling = [number for number in numbers if math.isfinite(number) and number != 0]
+    smallest = min(map(abs, telling), default=1)
+    largest = max(map(abs, telling), default=1)
+    if largest / smallest > 1000 or largest > 1e8 or smallest < 1e-4:
+        notation = f".{_PRECISION}e"
+    elif all(number.is_integer() for number in telling):
+        notation = "#.0f"
+    else:
+        notation = f".{_PRECISION}f"
+
+    def spell(number: float) -> str:
+        return format(number, notation)
+
+    return spell, max((len(spell(number)) for number in telling), default=1)
+
+
+def _nest(shown: Any, rank: int, indent: int, spell: Callable[[Any], str], width: int) -> str:
+    if rank == 0:
+        return spell(shown)
+    margin = " " * (indent + 1)
+    if rank == 1:
+        items = [" ..." if item is _GAP else spell(item).rjust(width) for item in shown]
+        per_line = max(1, (_LINE_WIDTH - indent) // (width + 2))
+        parts = [", ".join(items[i : i + per_line]) for i in range(0, len(items), per_line)]
+    else:
+        parts = [
+            "..." if part is _GAP else _nest(part, rank - 1, indent + 1, spell, width)
+            for part in shown
+        ]
+    separator = "," + "\n" * max(1, rank - 1) + margin
+    return f"[{separator.join(parts)}]"

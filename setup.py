@@ -1,0 +1,69 @@
+"""Builds libTH, then the Cython modules that link to it. Metadata is in pyproject.toml."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+sys.path.insert(0, str(Path(__file__).resolve().parent / "tools"))
+import build_th
+
+# A fixed folder, so that rebuilds are incremental even under pip's temporary ones.
+BUILD = Path("build")
+
+DIRECTIVES = {
+    "language_level": 3,
+    "annotation_typing": False,  # annotations document; C declarations type
+    "auto_pickle": False,
+    "binding": True,  # functions get signatures, and can be installed as methods
+    "cdivision": True,
+}
+
+
+class BuildWithLibrary(build_ext):
+    def run(self) -> None:
+        library = build_th.build_library((BUILD / "th").resolve())
+        package = Path("pyth" if self.inplace else Path(self.build_lib, "pyth"))
+        install_library(library, package)
+
+        headers = [str(path) for path in Path("th").rglob("*.h")]
+        cythonized = cythonize(
+            self.extensions,
+            build_dir=str(BUILD / "cython"),
+            compiler_directives=DIRECTIVES,
+            nthreads=build_th.job_count(),
+        )
+        for extension, translated in zip(self.extensions, cythonized, strict=True):
+            extension.sources = translated.sources
+            extension.depends = headers
+            extension.extra_objects = [str(library)]
+        self.parallel = build_th.job_count()
+        super().run()
+
+
+def install_library(library: Path, package: Path) -> None:
+    for folder in ("lib", "include"):
+        shutil.rmtree(package / folder, ignore_errors=True)
+    (package / "lib").mkdir(parents=True)
+    shutil.copy2(library, package / "lib")
+    shutil.copytree(build_th.INCLUDE, package / "include")
+
+
+def extension(source: Path) -> Extension:
+    return Extension(
+        ".".join(source.with_suffix("").parts),
+        [str(source)],
+        include_dirs=["th/include", "th/src"],
+        extra_compile_args=["-O2", "-g0", "-DNDEBUG", "-fwrapv", "-fno-strict-aliasing", "-fno-plt"],
+        extra_link_args=["-Wl,-rpath,$ORIGIN/../lib", "-s"],
+    )
+
+
+if __name__ == "__main__":
+    setup(
+        ext_modules=[extension(source) for source in sorted(Path("pyth/_core").glob("*.pyx"))],
+        cmdclass={"build_ext": BuildWithLibrary},
+    )

@@ -1,0 +1,18 @@
+/* What this processor offers, found once as the library loads. */
+#pragma once
+
+#include "base/compiler.h"
+
+typedef enum { TH_ISA_BASELINE, TH_ISA_AVX2 } th_isa;
+
+typedef struct {
+    th_isa isa;
+    long cache_bytes; /* the last level */
+} th_cpu_traits;
+
+extern th_cpu_traits th_cpu;
+
+TH_ENGINE const char *th_isa_name(void);
+
+/* The cores that this process may run on. */
+int th_core_count(void);

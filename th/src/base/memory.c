@@ -1,0 +1,133 @@
+#include "base/memory.h"
+
+#include <malloc.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    LARGEST_UNALIGNED = 5120, /* Torch7 aligns larger blocks to a cache line */
+    HUGE_PAGE = 2 << 20,
+    SMALLEST_ADVISED = 2 * HUGE_PAGE,
+    SMALLEST_ALWAYS_MAPPED = 32 << 20, /* from here malloc maps afresh, so alignment is free */
+    GROWTH_PER_COLLECTION = 256 << 20,
+};
+
+static _Thread_local struct {
+    void (*collect)(void *data);
+    void *data;
+    ptrdiff_t growth;
+} collector;
+
+/* Spares programs without a collector the thread-local look-up. */
+static atomic_bool any_collector;
+
+static bool has_collector(void)
+{
+    return TH_UNLIKELY(atomic_load_explicit(&any_collector, memory_order_relaxed)) &&
+           collector.collect;
+}
+
+void th_set_collector(void (*collect)(void *data), void *data)
+{
+    collector.collect = collect;
+    collector.data = data;
+    collector.growth = 0;
+    atomic_store(&any_collector, true);
+}
+
+static bool collect(void)
+{
+    if (!has_collector())
+        return false;
+    collector.growth = 0;
+    collector.collect(collector.data);
+    return true;
+}
+
+void th_note_growth(ptrdiff_t bytes)
+{
+    if (!has_collector())
+        return;
+    if (bytes >= GROWTH_PER_COLLECTION - collector.growth)
+        collect();
+    else
+        collector.growth = th_max(collector.growth + bytes, 0);
+}
+
+/* Faulting a large block in by 4 KiB pages costs several times more than filling it. */
+static void advise_huge_pages(void *block, size_t bytes)
+{
+    if (block && bytes >= SMALLEST_ADVISED) {
+        uintptr_t start = (uintptr_t)block & -(uintptr_t)getpagesize();
+        madvise((void *)start, (uintptr_t)block + bytes - start, MADV_HUGEPAGE);
+    }
+}
+
+static void *obtain(void *old, size_t bytes)
+{
+    void *block = NULL;
+    if (old)
+        block = realloc(old, bytes);
+    else if (bytes <= LARGEST_UNALIGNED)
+        return malloc(bytes);
+    else if (posix_memalign(&block, bytes < SMALLEST_ALWAYS_MAPPED ? TH_CACHE_LINE : HUGE_PAGE, bytes))
+        return NULL;
+    advise_huge_pages(block, bytes);
+    return block;
+}
+
+TH_INLINE th_status replace(void *block, void *old, ptrdiff_t bytes)
+{
+    if (bytes < 0)
+        return th_fail(TH_EVALUE, "cannot allocate a negative size, %td bytes", bytes);
+
+    void *fresh = NULL;
+    if (bytes == 0) {
+        th_free(old);
+    } else {
+        if (has_collector())
+            th_note_growth(bytes - (ptrdiff_t)malloc_usable_size(old));
+        fresh = obtain(old, bytes);
+        if (!fresh && collect())
+            fresh = obtain(old, bytes);
+        if (!fresh)
+            return th_fail(TH_ENOMEM, "not enough memory for %td bytes", bytes);
+    }
+    memcpy(block, &fresh, sizeof fresh);
+    return TH_OK;
+}
+
+th_status th_alloc(void *block, ptrdiff_t bytes)
+{
+    return replace(block, NULL, bytes);
+}
+
+th_status th_realloc(void *block, ptrdiff_t bytes)
+{
+    return replace(block, *(void **)block, bytes);
+}
+
+void th_free(void *block)
+{
+    if (has_collector())
+        th_note_growth(-(ptrdiff_t)malloc_usable_size(block));
+    free(block);
+}
+
+th_status th_count_bytes(ptrdiff_t *bytes, ptrdiff_t count, ptrdiff_t item_size)
+{
+    if (count < 0)
+        return th_fail(TH_EVALUE, "a size cannot be negative, got %td", count);
+    if (__builtin_mul_overflow(count, item_size, bytes))
+        return th_fail(TH_EOVERFLOW, "%td elements of %td bytes overflow the address space", count,
+                       item_size);
+    return TH_OK;
+}
+
+th_status th_alloc_array(void *block, ptrdiff_t count, ptrdiff_t item_size)
+{
+    ptrdiff_t bytes;
+    TH_TRY(th_count_bytes(&bytes, count, item_size));
+    return th_alloc(block, bytes);
+}

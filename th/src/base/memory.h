@@ -1,0 +1,17 @@
+/* The heap. Every block is one that plain `free` and `realloc` accept. */
+#pragma once
+
+#include "base/error.h"
+
+/* `block` points to a pointer of any type, which is written only on success. 0 bytes give NULL. */
+th_status th_alloc(void *block, ptrdiff_t bytes);
+th_status th_alloc_array(void *block, ptrdiff_t count, ptrdiff_t item_size);
+th_status th_realloc(void *block, ptrdiff_t bytes);
+void th_free(void *block);
+
+/* Checked `count * item_size`. */
+th_status th_count_bytes(ptrdiff_t *bytes, ptrdiff_t count, ptrdiff_t item_size);
+
+/* A host language's collector cannot see our memory, so we tell it when to run. */
+void th_set_collector(void (*collect)(void *data), void *data);
+void th_note_growth(ptrdiff_t bytes);

@@ -1,0 +1,211 @@
+#include "base/threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/cpu.h"
+
+enum {
+    SPIN_NANOSECONDS = 200 * 1000,
+    SPINS_PER_YIELD = 256,
+    WORK_PER_CLAIM = 256 << 10,
+    WORK_WORTH_A_WAKE = 2 << 20,
+};
+
+/* The caller offers a job and may withdraw the offer, so it never waits for a worker that the
+ * system has not scheduled. */
+typedef enum { IDLE, ASLEEP, OFFERED, WORKING } worker_state;
+
+/* Each thread starts on its own share, which keeps repeated work in that core's cache, and then
+ * helps with the others. Seat 0 is the caller's. */
+typedef struct {
+    _Alignas(2 * TH_CACHE_LINE) _Atomic worker_state state;
+    atomic_long next;
+    long end;
+    sem_t wake;
+} seat;
+
+static seat seats[TH_MAX_THREADS];
+
+static struct {
+    _Alignas(2 * TH_CACHE_LINE) th_task *task;
+    void *context;
+    long claim;
+    int threads;
+} job;
+
+static struct {
+    _Alignas(2 * TH_CACHE_LINE) atomic_flag busy; /* guards the rest, and `job` */
+    int workers;
+    long last_job_time;
+} pool = {.busy = ATOMIC_FLAG_INIT};
+
+static atomic_int thread_count; /* 0 until first asked for */
+
+static int clamp_count(long count)
+{
+    return th_max(1, th_min(count, TH_MAX_THREADS));
+}
+
+int th_thread_count(void)
+{
+    int count = atomic_load_explicit(&thread_count, memory_order_relaxed);
+    if (count == 0) {
+        const char *setting = getenv("OMP_NUM_THREADS");
+        long wanted = setting ? strtol(setting, NULL, 10) : 0;
+        atomic_compare_exchange_strong(&thread_count, &count,
+                                       clamp_count(wanted > 0 ? wanted : th_core_count()));
+        count = atomic_load(&thread_count);
+    }
+    return count;
+}
+
+void th_set_thread_count(long count)
+{
+    atomic_store(&thread_count, clamp_count(count));
+}
+
+static long now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000L + time.tv_nsec;
+}
+
+/* Gives the state that followed `state`, or `state` itself after a short while. */
+static worker_state spin_while(seat *seat, worker_state state)
+{
+    for (int spin = 0; spin < SPINS_PER_YIELD; spin++) {
+        worker_state seen = atomic_load_explicit(&seat->state, memory_order_acquire);
+        if (seen != state)
+            return seen;
+#if defined(__x86_64__)
+        __builtin_ia32_pause();
+#elif defined(__aarch64__)
+        __asm__ volatile("isb");
+#endif
+    }
+    sched_yield();
+    return state;
+}
+
+static bool move_state(seat *seat, worker_state from, worker_state to)
+{
+    return atomic_compare_exchange_strong(&seat->state, &from, to);
+}
+
+static void work_from(int own)
+{
+    for (int turn = 0; turn < job.threads; turn++) {
+        seat *share = &seats[(own + turn) % job.threads];
+        while (atomic_load_explicit(&share->next, memory_order_relaxed) < share->end) {
+            long begin = atomic_fetch_add_explicit(&share->next, job.claim, memory_order_relaxed);
+            if (begin < share->end)
+                job.task(job.context, begin, th_min(begin + job.claim, share->end));
+        }
+    }
+}
+
+static void *serve(void *argument)
+{
+    seat *own = argument;
+    for (long idle_since = now();;) {
+        if (spin_while(own, IDLE) == OFFERED) {
+            if (move_state(own, OFFERED, WORKING)) {
+                work_from(own - seats);
+                atomic_store_explicit(&own->state, IDLE, memory_order_release);
+            }
+            idle_since = now();
+        } else if (now() - idle_since > SPIN_NANOSECONDS && move_state(own, IDLE, ASLEEP)) {
+            while (sem_wait(&own->wake) != 0)
+                continue;
+            idle_since = now();
+        }
+    }
+    return NULL;
+}
+
+/* Gives the number of threads at hand, which is fewer than wanted if the system refuses more. */
+static int start_workers(int threads)
+{
+    if (pool.workers + 1 >= threads)
+        return threads;
+
+    /* Signals belong to the program's own threads. */
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    while (pool.workers + 1 < threads) {
+        seat *seat = &seats[pool.workers + 1];
+        atomic_store(&seat->state, IDLE);
+        sem_init(&seat->wake, 0, 0);
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, serve, seat) != 0)
+            break;
+        pthread_setname_np(thread, "pyth-worker");
+        pthread_detach(thread);
+        pool.workers++;
+    }
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return pool.workers + 1;
+}
+
+/* Waking a thread costs more than a small job, unless more such jobs are coming. */
+static bool workers_would_help(long work)
+{
+    return work >= WORK_WORTH_A_WAKE || now() - pool.last_job_time < SPIN_NANOSECONDS;
+}
+
+static void share_out(long count, long work, int threads, th_task *task, void *context)
+{
+    long share = th_ceil_div(count, threads);
+    job.task = task;
+    job.context = context;
+    job.claim = th_ceil_div(share, th_max(1, work / threads / WORK_PER_CLAIM));
+    job.threads = threads;
+    for (int i = 0; i < threads; i++) {
+        atomic_store_explicit(&seats[i].next, i * share, memory_order_relaxed);
+        seats[i].end = th_min((i + 1) * share, count);
+    }
+
+    for (int i = 1; i < threads; i++)
+        if (atomic_exchange(&seats[i].state, OFFERED) == ASLEEP)
+            sem_post(&seats[i].wake);
+    work_from(0);
+    for (int i = 1; i < threads; i++)
+        if (!move_state(&seats[i], OFFERED, IDLE))
+            while (spin_while(&seats[i], WORKING) == WORKING)
+                continue;
+}
+
+void th_parallel_for(long count, long work, th_task *task, void *context)
+{
+    int threads = th_min(th_min(count, work / TH_WORK_PER_THREAD), th_thread_count());
+    if (threads < 2 || atomic_flag_test_and_set_explicit(&pool.busy, memory_order_acquire)) {
+        task(context, 0, count);
+        return;
+    }
+    if (workers_would_help(work))
+        share_out(count, work, start_workers(threads), task, context);
+    else
+        task(context, 0, count);
+    pool.last_job_time = now();
+    atomic_flag_clear_explicit(&pool.busy, memory_order_release);
+}
+
+/* A forked child has none of its parent's threads. */
+static void forget_workers(void)
+{
+    pool.workers = 0;
+    atomic_flag_clear(&pool.busy);
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_workers);
+}

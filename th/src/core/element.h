@@ -1,0 +1,114 @@
+/* What converting one element means. Every vector kernel must agree with this file. Addresses need
+ * no alignment, since a mapped file puts its data anywhere. */
+#pragma once
+
+#include <math.h>
+
+#include "base/half.h"
+#include "core/dtype.h"
+
+#define TH_UNALIGNED __attribute__((aligned(1), may_alias))
+typedef int16_t TH_UNALIGNED th_int16_cell;
+typedef int32_t TH_UNALIGNED th_int32_cell;
+typedef int64_t TH_UNALIGNED th_int64_cell;
+typedef float TH_UNALIGNED th_float_cell;
+typedef double TH_UNALIGNED th_double_cell;
+
+TH_INLINE int64_t th_load_bits(long size, const void *src)
+{
+    return size == 1   ? *(const int8_t *)src
+           : size == 2 ? *(const th_int16_cell *)src
+           : size == 4 ? *(const th_int32_cell *)src
+                       : *(const th_int64_cell *)src;
+}
+
+TH_INLINE void th_store_bits(long size, void *dst, int64_t bits)
+{
+    switch (size) {
+    case 1: *(int8_t *)dst = (int8_t)bits; break;
+    case 2: *(th_int16_cell *)dst = (int16_t)bits; break;
+    case 4: *(th_int32_cell *)dst = (int32_t)bits; break;
+    default: *(th_int64_cell *)dst = bits;
+    }
+}
+
+/* For the types that are not floating. */
+TH_INLINE int64_t th_load_whole(th_dtype from, const void *src)
+{
+    switch (from) {
+    case TH_Bool: return *(const uint8_t *)src != 0;
+    case TH_Byte: return *(const uint8_t *)src;
+    default: return th_load_bits(th_item_size(from), src);
+    }
+}
+
+TH_INLINE float th_load_float(th_dtype from, const void *src)
+{
+    switch (from) {
+    case TH_Half: return th_half_to_float(*(const th_int16_cell *)src);
+    case TH_Float: return *(const th_float_cell *)src;
+    case TH_Double: return (float)*(const th_double_cell *)src;
+    case TH_Long: return (float)th_load_whole(from, src);
+    default: return (float)(int32_t)th_load_whole(from, src);
+    }
+}
+
+TH_INLINE double th_load_double(th_dtype from, const void *src)
+{
+    if (from == TH_Double)
+        return *(const th_double_cell *)src;
+    if (th_is_floating(from))
+        return th_load_float(from, src);
+    if (from == TH_Long)
+        return (double)th_load_whole(from, src);
+    return (int32_t)th_load_whole(from, src);
+}
+
+/* NaN and anything out of range give the minimum, as x86 does; in C they would be undefined. */
+TH_INLINE int32_t th_load_int32(th_dtype from, const void *src)
+{
+    if (!th_is_floating(from))
+        return (int32_t)th_load_whole(from, src);
+    if (from == TH_Double) {
+        double value = th_load_double(from, src);
+        return (int32_t)(fabs(value) < 0x1p31 ? value : -0x1p31);
+    }
+    float value = th_load_float(from, src);
+    return (int32_t)(fabsf(value) < 0x1p31f ? value : -0x1p31f);
+}
+
+TH_INLINE int64_t th_load_int64(th_dtype from, const void *src)
+{
+    if (!th_is_floating(from))
+        return th_load_whole(from, src);
+    double value = th_load_double(from, src);
+    return (int64_t)(fabs(value) < 0x1p63 ? value : -0x1p63);
+}
+
+TH_INLINE bool th_load_bool(th_dtype from, const void *src)
+{
+    if (from == TH_Double)
+        return th_load_double(from, src) != 0;
+    if (th_is_floating(from))
+        return th_load_float(from, src) != 0;
+    return th_load_whole(from, src) != 0;
+}
+
+/* Narrow integers keep the low bits of the Int result. Everything reaches Half through Float, so
+ * Double rounds twice, as in Torch7 and PyTorch. */
+TH_INLINE void th_convert_element(th_dtype to, void *dst, th_dtype from, const void *src)
+{
+    long size = th_item_size(to);
+    if (th_same_bits(to, from)) {
+        th_store_bits(size, dst, th_load_bits(size, src));
+        return;
+    }
+    switch (to) {
+    case TH_Bool: th_store_bits(size, dst, th_load_bool(from, src)); break;
+    case TH_Long: th_store_bits(size, dst, th_load_int64(from, src)); break;
+    case TH_Half: th_store_bits(size, dst, th_float_to_half(th_load_float(from, src))); break;
+    case TH_Float: *(th_float_cell *)dst = th_load_float(from, src); break;
+    case TH_Double: *(th_double_cell *)dst = th_load_double(from, src); break;
+    default: th_store_bits(size, dst, th_load_int32(from, src));
+    }
+}

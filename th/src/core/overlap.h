@@ -1,0 +1,17 @@
+/* Which elements of a loop share memory. It goes by address, so it sees through two storages that
+ * borrow the same bytes. */
+#pragma once
+
+#include "core/loop.h"
+
+/* Fails if the view has several elements on one cell. The answer is exact. */
+th_status th_check_distinct_cells(const th_view *view);
+
+/* For a sorted loop: true if each step of operand 0 clears all the axes inside it, which is proof
+ * enough that its cells are distinct. */
+bool th_loop_is_nested(const th_loop *loop);
+
+/* False only if `operand` certainly shares no byte with operand 0. */
+bool th_loop_may_overlap(const th_loop *loop, int operand);
+/* True if `operand` lies on exactly the cells of operand 0, element for element. */
+bool th_loop_coincides(const th_loop *loop, int operand);

@@ -1,0 +1,102 @@
+#include "core/storage.h"
+
+#include "base/memory.h"
+#include "core/allocator.h"
+
+th_status th_storage_adopt(th_storage **out, th_dtype dtype, void *data, ptrdiff_t size,
+                           THAllocator *allocator, void *context)
+{
+    ptrdiff_t bytes;
+    TH_TRY(th_count_bytes(&bytes, size, th_item_size(dtype)));
+    TH_TRY(th_alloc(out, sizeof **out));
+    **out = (th_storage){
+        .data = data,
+        .size = size,
+        .refcount = 1,
+        .flag = TH_STORAGE_REFCOUNTED | TH_STORAGE_RESIZABLE | TH_STORAGE_FREEMEM,
+        .allocator = allocator,
+        .allocatorContext = context,
+    };
+    return TH_OK;
+}
+
+th_status th_storage_new_from(th_storage **out, th_dtype dtype, ptrdiff_t size,
+                              THAllocator *allocator, void *context)
+{
+    /* The header comes first: giving a block back to some allocators ends their context. */
+    th_storage *storage;
+    TH_TRY(th_storage_adopt(&storage, dtype, NULL, size, allocator, context));
+    th_status status =
+        th_allocator_obtain((void **)&storage->data, allocator, context, size * th_item_size(dtype));
+    if (status == TH_OK)
+        *out = storage;
+    else
+        th_free(storage);
+    return status;
+}
+
+th_status th_storage_new(th_storage **out, th_dtype dtype, ptrdiff_t size)
+{
+    return th_storage_new_from(out, dtype, size, &THDefaultAllocator, NULL);
+}
+
+void th_storage_release(th_storage *storage)
+{
+    while (storage) {
+        int flags = th_storage_flags(storage);
+        if (!(flags & TH_STORAGE_REFCOUNTED) || !th_drop_reference(&storage->refcount))
+            return;
+        if (flags & TH_STORAGE_FREEMEM)
+            th_allocator_release(storage->data, storage->allocator, storage->allocatorContext);
+        th_storage *parent = flags & TH_STORAGE_VIEW ? storage->view : NULL;
+        th_free(storage);
+        storage = parent;
+    }
+}
+
+static th_status check_unpinned(const th_storage *storage, const char *action)
+{
+    if (th_storage_flags(storage) & TH_STORAGE_PINNED)
+        return th_fail(TH_EPINNED,
+                       "cannot %s a storage of %td elements while it is in use by an export (such "
+                       "as a NumPy array or a memoryview) or by another thread",
+                       action, storage->size);
+    return TH_OK;
+}
+
+th_status th_storage_resize(th_storage *storage, th_dtype dtype, ptrdiff_t size)
+{
+    ptrdiff_t bytes;
+    TH_TRY(th_count_bytes(&bytes, size, th_item_size(dtype)));
+    if (!(th_storage_flags(storage) & TH_STORAGE_RESIZABLE))
+        return th_fail(TH_EVALUE,
+                       "cannot resize a storage from %td to %td elements: it is not resizable, as "
+                       "its memory is borrowed or mapped",
+                       storage->size, size);
+    TH_TRY(check_unpinned(storage, "resize"));
+    TH_TRY(th_allocator_resize((void **)&storage->data, storage->allocator,
+                               storage->allocatorContext, storage->size * th_item_size(dtype), bytes));
+    storage->size = size;
+    return TH_OK;
+}
+
+static void take_contents(th_storage *to, const th_storage *from)
+{
+    to->data = from->data;
+    to->size = from->size;
+    to->flag = from->flag;
+    to->allocator = from->allocator;
+    to->allocatorContext = from->allocatorContext;
+    to->view = from->view;
+}
+
+th_status th_storage_swap(th_storage *a, th_storage *b)
+{
+    TH_TRY(check_unpinned(a, "swap"));
+    TH_TRY(check_unpinned(b, "swap"));
+    th_storage held;
+    take_contents(&held, a);
+    take_contents(a, b);
+    take_contents(b, &held);
+    return TH_OK;
+}

@@ -1,0 +1,70 @@
+/* The untyped twin of TH<Type>Storage. */
+#pragma once
+
+#include <TH/THStorage.h>
+
+#include "base/error.h"
+#include "core/dtype.h"
+
+typedef struct th_storage {
+    char *data;
+    ptrdiff_t size;
+    int refcount;
+    char flag;
+    THAllocator *allocator;
+    void *allocatorContext;
+    struct th_storage *view;
+} th_storage;
+
+/* Set while core/pins.c holds a record of the storage. */
+enum { TH_STORAGE_PINNED = 0x40 };
+
+/* Atomic, because a pin may come or go on any thread. */
+static inline int th_storage_flags(const th_storage *storage)
+{
+    return __atomic_load_n(&storage->flag, __ATOMIC_ACQUIRE);
+}
+
+static inline void th_storage_set_flags(th_storage *storage, int flags)
+{
+    __atomic_fetch_or(&storage->flag, flags, __ATOMIC_ACQ_REL);
+}
+
+static inline void th_storage_clear_flags(th_storage *storage, int flags)
+{
+    __atomic_fetch_and(&storage->flag, ~flags, __ATOMIC_ACQ_REL);
+}
+
+static inline void th_storage_retain(th_storage *storage)
+{
+    if (storage && (th_storage_flags(storage) & TH_STORAGE_REFCOUNTED))
+        __atomic_fetch_add(&storage->refcount, 1, __ATOMIC_RELAXED);
+}
+
+/* Drops one reference, and gives true to the caller that must free the object. */
+static inline bool th_drop_reference(int *refcount)
+{
+    /* A sole owner races with nobody, and so skips the locked instruction. */
+    int owners = __atomic_load_n(refcount, __ATOMIC_ACQUIRE);
+    return owners == 1 || (owners > 1 && __atomic_fetch_sub(refcount, 1, __ATOMIC_ACQ_REL) == 1);
+}
+
+TH_ENGINE void th_storage_release(th_storage *storage);
+
+/* Uninitialised elements, from the heap or from `allocator`. */
+TH_ENGINE th_status th_storage_new(th_storage **out, th_dtype dtype, ptrdiff_t size);
+th_status th_storage_new_from(th_storage **out, th_dtype dtype, ptrdiff_t size,
+                              THAllocator *allocator, void *context);
+/* Takes over `data` on success, to give back to `allocator`. */
+TH_ENGINE th_status th_storage_adopt(th_storage **out, th_dtype dtype, void *data, ptrdiff_t size,
+                                     THAllocator *allocator, void *context);
+
+TH_ENGINE th_status th_storage_resize(th_storage *storage, th_dtype dtype, ptrdiff_t size);
+/* Exchanges everything but the reference counts. */
+th_status th_storage_swap(th_storage *a, th_storage *b);
+
+/* Describes plain memory for the length of a call. It counts no references and frees nothing. */
+static inline th_storage th_storage_over(const void *data, ptrdiff_t size)
+{
+    return (th_storage){.data = (char *)data, .size = size};
+}

@@ -1,0 +1,187 @@
+#include "core/view.h"
+
+THDescBuff th_describe(const char *open, const long *numbers, long count, long step,
+                       const char *separator, const char *close)
+{
+    THDescBuff text = {""};
+    long room = sizeof text.str;
+    long used = snprintf(text.str, room, "%s", open);
+    for (long i = 0; i < count && used < room; i++)
+        used += snprintf(text.str + used, room - used, "%s%ld", i ? separator : "", numbers[i * step]);
+
+    long closing = strlen(close) + 1;
+    if (used + closing <= room)
+        strcpy(text.str + used, close);
+    else
+        snprintf(text.str + room - closing - 3, closing + 3, "...%s", close);
+    return text;
+}
+
+THDescBuff th_view_text(const th_view *view)
+{
+    return th_describe("[", (const long *)view->dim, view->rank, 2, " x ", "]");
+}
+
+THDescBuff th_view_strides_text(const th_view *view)
+{
+    return th_describe("(", (const long *)view->dim + 1, view->rank, 2, ", ", ")");
+}
+
+th_status th_check_rank(long rank)
+{
+    if (rank < 0 || rank > TH_MAX_RANK)
+        return th_fail(TH_EVALUE, "a tensor has 0 to %d dimensions, got %ld", TH_MAX_RANK, rank);
+    return TH_OK;
+}
+
+static TH_NOINLINE th_status refuse(th_status status, const th_view *view, const char *reason)
+{
+    return th_fail(status, "a tensor of size %s with strides %s at offset %td %s",
+                   th_view_text(view).str, th_view_strides_text(view).str, view->offset, reason);
+}
+
+th_status th_view_measure(const th_view *view, ptrdiff_t *extent)
+{
+    long count = 1, last = view->offset, signs = view->offset;
+    bool overflow = false, empty = false;
+    for (int d = 0; d < view->rank; d++) {
+        long size = view->dim[d].size, stride = view->dim[d].stride, span;
+        signs |= size | stride;
+        /* The other dimensions of an empty tensor can still be indexed, so they count. */
+        if (size <= 0) {
+            empty = true;
+            continue;
+        }
+        overflow |= __builtin_mul_overflow(count, size, &count);
+        overflow |= __builtin_mul_overflow(size - 1, stride, &span);
+        overflow |= __builtin_add_overflow(last, span, &last);
+    }
+    *extent = 0;
+    if (TH_UNLIKELY(signs < 0))
+        return refuse(TH_EVALUE, view, "is invalid: none of these may be negative");
+    if (TH_UNLIKELY(overflow || last == LONG_MAX))
+        return refuse(TH_EOVERFLOW, view, "overflows 64-bit indexing");
+    if (!empty)
+        *extent = last + 1;
+    return TH_OK;
+}
+
+th_status th_view_check_reach(const th_view *view)
+{
+    ptrdiff_t extent;
+    TH_TRY(th_view_measure(view, &extent));
+    ptrdiff_t held = view->storage && view->storage->data ? view->storage->size : 0;
+    if (TH_UNLIKELY(extent > held))
+        return th_fail(TH_EVALUE,
+                       "a tensor of size %s with strides %s at offset %td needs a storage of %td "
+                       "elements, but its storage has %td",
+                       th_view_text(view).str, th_view_strides_text(view).str, view->offset, extent, held);
+    return TH_OK;
+}
+
+static th_status too_many_elements(const th_view *view)
+{
+    return th_fail(TH_EOVERFLOW, "a tensor of size %s overflows 64-bit indexing",
+                   th_view_text(view).str);
+}
+
+th_status th_view_complete_strides(th_view *view)
+{
+    for (int d = view->rank - 1; d >= 0; d--) {
+        th_dim *dim = &view->dim[d];
+        if (dim->stride >= 0)
+            continue;
+        dim->stride = 1;
+        if (d + 1 < view->rank &&
+            __builtin_mul_overflow(th_max(dim[1].size, 1), dim[1].stride, &dim->stride))
+            return too_many_elements(view);
+    }
+    return TH_OK;
+}
+
+th_status th_view_pack(th_view *view)
+{
+    for (int d = 0; d < view->rank; d++)
+        view->dim[d].stride = -1;
+    return th_view_complete_strides(view);
+}
+
+/* Positive if `a` belongs outside `b`. A stride of 0 says nothing about order. */
+static int compare_dims(th_dim a, th_dim b)
+{
+    if (a.stride == 0 || b.stride == 0)
+        return 0;
+    if (a.stride != b.stride)
+        return a.stride > b.stride ? 1 : -1;
+    return a.size > b.size;
+}
+
+/* Lists the dimensions from the innermost out. Those that cannot be placed keep their places. */
+static void order_dims(const th_view *view, short *order)
+{
+    for (int placed = 0; placed < view->rank; placed++) {
+        short moving = view->rank - 1 - placed;
+        int hole = placed;
+        for (int i = placed - 1; i >= 0; i--) {
+            int verdict = compare_dims(view->dim[order[i]], view->dim[moving]);
+            if (verdict < 0)
+                break;
+            if (verdict > 0) {
+                order[hole] = order[i];
+                hole = i;
+            }
+        }
+        order[hole] = moving;
+    }
+}
+
+static bool is_packed(const th_view *view, const short *order)
+{
+    unsigned long expected = 1;
+    for (int i = 0; i < view->rank; i++) {
+        th_dim dim = view->dim[order ? order[i] : view->rank - 1 - i];
+        if (dim.size != 1 && dim.stride != (long)expected)
+            return th_view_count(view) == 0;
+        expected *= dim.size;
+    }
+    return true;
+}
+
+bool th_view_is_contiguous(const th_view *view)
+{
+    return is_packed(view, NULL);
+}
+
+th_status th_view_pack_in_order(th_view *view)
+{
+    if (th_view_is_contiguous(view))
+        return TH_OK;
+    short order[TH_MAX_RANK];
+    order_dims(view, order);
+    if (is_packed(view, order))
+        return TH_OK;
+
+    long stride = 1;
+    for (int i = 0; i < view->rank; i++) {
+        view->dim[order[i]].stride = stride;
+        if (__builtin_mul_overflow(stride, view->dim[order[i]].size, &stride))
+            return too_many_elements(view);
+    }
+    return TH_OK;
+}
+
+bool th_view_same_shape(const th_view *a, const th_view *b)
+{
+    if (a->rank != b->rank)
+        return false;
+    for (int d = 0; d < a->rank; d++)
+        if (a->dim[d].size != b->dim[d].size)
+            return false;
+    return true;
+}
+
+bool th_view_same(const th_view *a, const th_view *b)
+{
+    return a->storage == b->storage && a->offset == b->offset && a->rank == b->rank &&
+           memcmp(a->dim, b->dim, a->rank * sizeof(th_dim)) == 0;
+}

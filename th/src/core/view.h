@@ -1,0 +1,86 @@
+/* A view is a tensor's description as a plain value on the stack. Operations edit one freely and
+ * commit it to a tensor last, which is how a failed call comes to change nothing. */
+#pragma once
+
+#include "core/storage.h"
+
+enum { TH_MAX_RANK = 1024 };
+
+typedef struct {
+    long size;
+    long stride; /* in elements */
+} th_dim;
+
+/* Only the first `rank` dimensions are meaningful; copy one with th_view_copy. Rank 0 is a scalar,
+ * and any size may be 0. */
+typedef struct {
+    th_storage *storage; /* borrowed, and possibly NULL */
+    ptrdiff_t offset;
+    th_dtype dtype;
+    int rank;
+    th_dim dim[TH_MAX_RANK];
+} th_view;
+
+static inline void th_view_init(th_view *view, th_dtype dtype, th_storage *storage)
+{
+    view->storage = storage;
+    view->offset = 0;
+    view->dtype = dtype;
+    view->rank = 0;
+}
+
+/* A whole storage as one dimension. */
+static inline void th_view_of_storage(th_view *view, th_dtype dtype, th_storage *storage)
+{
+    th_view_init(view, dtype, storage);
+    view->rank = 1;
+    view->dim[0] = (th_dim){storage ? storage->size : 0, 1};
+}
+
+static inline void th_view_copy(th_view *to, const th_view *from)
+{
+    memcpy(to, from, offsetof(th_view, dim) + from->rank * sizeof(th_dim));
+}
+
+/* For a view that has been measured, as that of any tensor has. */
+static inline long th_view_count(const th_view *view)
+{
+    unsigned long count = 1;
+    for (int d = 0; d < view->rank; d++)
+        count *= view->dim[d].size;
+    return count;
+}
+
+/* For a view with elements, whose reach has been checked. */
+static inline char *th_view_data(const th_view *view)
+{
+    return view->storage->data + view->offset * th_item_size(view->dtype);
+}
+
+TH_ENGINE th_status th_check_rank(long rank);
+
+/* Checks that nothing is negative and nothing overflows. `extent` is the storage size that the view
+ * needs: one past its last element, or 0 if it has none. */
+TH_ENGINE th_status th_view_measure(const th_view *view, ptrdiff_t *extent);
+
+/* Comes before every read or write, since a storage may shrink under its tensors. */
+TH_ENGINE th_status th_view_check_reach(const th_view *view);
+
+/* Sets each negative stride to what a row-major layout would give it. */
+TH_ENGINE th_status th_view_complete_strides(th_view *view);
+/* Row-major strides throughout. */
+TH_ENGINE th_status th_view_pack(th_view *view);
+/* Strides without gaps or repeats, in the order of the present ones. */
+TH_ENGINE th_status th_view_pack_in_order(th_view *view);
+
+TH_ENGINE bool th_view_is_contiguous(const th_view *view);
+TH_ENGINE bool th_view_same_shape(const th_view *a, const th_view *b);
+/* The same storage, offset, sizes and strides. */
+TH_ENGINE bool th_view_same(const th_view *a, const th_view *b);
+
+/* "[2 x 3]" and "(3, 1)", for messages. */
+THDescBuff th_view_text(const th_view *view);
+THDescBuff th_view_strides_text(const th_view *view);
+/* `count` numbers, `step` apart, between `open` and `close`; cut short if they do not fit. */
+THDescBuff th_describe(const char *open, const long *numbers, long count, long step,
+                       const char *separator, const char *close);

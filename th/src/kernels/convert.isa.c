@@ -1,0 +1,92 @@
+#include "kernels/convert.h"
+
+#include "core/element.h"
+
+#ifdef __AVX2__
+#include "kernels/convert_avx2.h"
+
+TH_INLINE void convert_lines(th_dtype to, char *dst, th_dtype from, const char *src, long lines,
+                             bool stream)
+{
+    long consumed = VECTOR_BYTES / th_item_size(to) * th_item_size(from);
+    for (; lines > 0; lines--, dst += TH_CACHE_LINE, src += 2 * consumed) {
+        __m256i first = convert_vector(to, from, src);
+        __m256i second = convert_vector(to, from, src + consumed);
+        if (stream) {
+            _mm256_stream_si256((__m256i *)dst, first);
+            _mm256_stream_si256((__m256i *)dst + 1, second);
+        } else {
+            _mm256_storeu_si256((__m256i_u *)dst, first);
+            _mm256_storeu_si256((__m256i_u *)dst + 1, second);
+        }
+    }
+}
+#else
+/* Left for the compiler to vectorise. */
+TH_INLINE void convert_lines(th_dtype to, char *restrict dst, th_dtype from,
+                             const char *restrict src, long lines, bool stream)
+{
+    (void)stream;
+    for (long i = 0; i < lines * (TH_CACHE_LINE / th_item_size(to)); i++)
+        th_convert_element(to, dst + i * th_item_size(to), from, src + i * th_item_size(from));
+}
+#endif
+
+#define FROM_CASE(Name, ...)                                                                       \
+    case TH_##Name: convert_lines(to, dst, TH_##Name, src, lines, stream); break;
+
+TH_INLINE void lines_to(th_dtype to, char *dst, th_dtype from, const char *src, long lines, bool stream)
+{
+    switch (from) {
+        TH_FOR_EACH_DTYPE(FROM_CASE)
+    default: __builtin_unreachable();
+    }
+}
+
+/* Converts enough elements to fill `lines` cache lines of the destination. */
+typedef void line_function(char *dst, th_dtype from, const char *src, long lines, bool stream);
+
+#define DEFINE_LINES(Name, ...)                                                                    \
+    static void lines_to_##Name(char *dst, th_dtype from, const char *src, long lines, bool stream) \
+    {                                                                                              \
+        lines_to(TH_##Name, dst, from, src, lines, stream);                                        \
+    }
+TH_FOR_EACH_DTYPE(DEFINE_LINES)
+
+#define LIST_LINES(Name, ...) lines_to_##Name,
+static line_function *const line_functions[] = {TH_FOR_EACH_DTYPE(LIST_LINES)};
+
+/* Below this, lining the stores up with the cache costs more than it saves. */
+enum { FEWEST_ALIGNED_LINES = 8 };
+
+void TH_OWN(th_convert)(th_dtype to, char *dst, th_dtype from, const char *src, long count, bool stream)
+{
+    long size = th_item_size(to), from_size = th_item_size(from), bytes = count * size;
+    if (th_same_bits(to, from) && !(stream && TH_CAN_STREAM)) {
+        memcpy(dst, src, bytes);
+        return;
+    }
+    if (bytes < TH_CACHE_LINE) {
+        TH_OWN(th_convert_strided)(to, dst, size, from, src, from_size, count);
+        return;
+    }
+
+    int shift = __builtin_ctz(size);
+    bool align = (stream || bytes >= FEWEST_ALIGNED_LINES * TH_CACHE_LINE) && !((uintptr_t)dst & (size - 1));
+    long head = align ? -(uintptr_t)dst % TH_CACHE_LINE : 0;
+    long lines = (bytes - head) / TH_CACHE_LINE, tail = (bytes - head) % TH_CACHE_LINE;
+    line_function *convert = line_functions[to];
+    convert(dst + head, from, src + (head >> shift) * from_size, lines, stream && align);
+
+    /* A ragged end is done as one more whole line, aside: touching a line that was just streamed
+     * would fetch it back from memory. */
+    char line[TH_CACHE_LINE];
+    if (head) {
+        convert(line, from, src, 1, false);
+        memcpy(dst, line, head);
+    }
+    if (tail) {
+        convert(line, from, src + (count - (TH_CACHE_LINE >> shift)) * from_size, 1, false);
+        memcpy(dst + bytes - tail, line + TH_CACHE_LINE - tail, tail);
+    }
+}

@@ -1,0 +1,237 @@
+/* core/element.h, one vector of results at a time. Types are constants here, so each switch folds
+ * away. A function reads exactly the source elements that it converts. */
+#pragma once
+
+#include <immintrin.h>
+
+#include "core/dtype.h"
+
+enum { VECTOR_BYTES = 32 };
+
+TH_INLINE __m256i load_bytes32(const char *src)
+{
+    return _mm256_loadu_si256((const __m256i_u *)src);
+}
+
+TH_INLINE __m128i load_bytes16(const char *src)
+{
+    return _mm_loadu_si128((const __m128i_u *)src);
+}
+
+TH_INLINE __m128i load_low(const char *src, long bytes)
+{
+    return bytes == 4 ? _mm_loadu_si32(src) : bytes == 8 ? _mm_loadu_si64(src) : load_bytes16(src);
+}
+
+TH_INLINE __m256i splat64(int64_t value)
+{
+    return _mm256_set1_epi64x(value);
+}
+
+/* Packing works inside each 128-bit half; this restores the order after one round of it. */
+TH_INLINE __m256i unshuffle(__m256i packed)
+{
+    return _mm256_permute4x64_epi64(packed, _MM_SHUFFLE(3, 1, 2, 0));
+}
+
+TH_INLINE __m256i low_halves(__m256i first, __m256i second)
+{
+    return unshuffle((__m256i)_mm256_shuffle_ps((__m256)first, (__m256)second, _MM_SHUFFLE(2, 0, 2, 0)));
+}
+
+/* Whole numbers from a narrower type, extended to `size` bytes each. */
+TH_INLINE __m256i widened(long size, th_dtype from, const char *src)
+{
+    __m128i narrow = load_low(src, VECTOR_BYTES / size * th_item_size(from));
+    if (from == TH_Bool)
+        narrow = _mm_min_epu8(narrow, _mm_set1_epi8(1));
+    switch (from) {
+    case TH_Int: return _mm256_cvtepi32_epi64(narrow);
+    case TH_Short: return size == 4 ? _mm256_cvtepi16_epi32(narrow) : _mm256_cvtepi16_epi64(narrow);
+    case TH_Char:
+        return size == 2   ? _mm256_cvtepi8_epi16(narrow)
+               : size == 4 ? _mm256_cvtepi8_epi32(narrow)
+                           : _mm256_cvtepi8_epi64(narrow);
+    default:
+        return size == 2   ? _mm256_cvtepu8_epi16(narrow)
+               : size == 4 ? _mm256_cvtepu8_epi32(narrow)
+                           : _mm256_cvtepu8_epi64(narrow);
+    }
+}
+
+/* AVX2 cannot convert between Long and Double. But from 2^52 a double's mantissa counts in ones, so
+ * adding this bias turns any whole number under 2^51 into its own bit pattern. */
+#define WHOLE_BIAS _mm256_set1_pd(0x1.8p52)
+
+TH_INLINE __m256d small_longs_to_doubles(__m256i longs)
+{
+    return (__m256d)_mm256_add_epi64(longs, (__m256i)WHOLE_BIAS) - WHOLE_BIAS;
+}
+
+/* Both 32-bit halves convert exactly, so only the final sum rounds. */
+TH_INLINE __m256d longs_to_doubles(__m256i longs)
+{
+    __m256i low = _mm256_blend_epi32(longs, (__m256i)_mm256_set1_pd(0x1p52), 0xAA);
+    __m256i high = _mm256_srli_epi64(longs, 32) ^ (__m256i)_mm256_set1_pd(0x1p84 + 0x1p63);
+    return ((__m256d)high - _mm256_set1_pd(0x1p84 + 0x1p63 + 0x1p52)) + (__m256d)low;
+}
+
+/* Rounding to Double and again to Float could differ from rounding once. So for numbers too long
+ * for a double, the low 11 bits are first folded into the next as a sticky bit. */
+TH_INLINE __m256i sticky(__m256i longs)
+{
+    __m256i excess = _mm256_srli_epi64(_mm256_add_epi64(longs, splat64(1L << 53)), 54);
+    __m256i low = _mm256_cmpgt_epi64(excess, splat64(0)) & splat64(0x7FF);
+    return _mm256_andnot_si256(low, longs | _mm256_add_epi64(longs & low, low));
+}
+
+TH_INLINE __m256 doubles_to_floats(__m256d first, __m256d second)
+{
+    return _mm256_set_m128(_mm256_cvtpd_ps(second), _mm256_cvtpd_ps(first));
+}
+
+TH_INLINE __m256 longs_to_floats(__m256i first, __m256i second)
+{
+    __m256i shift = splat64(1L << 51);
+    __m256i shifted = _mm256_add_epi64(first, shift) | _mm256_add_epi64(second, shift);
+    if (_mm256_testz_si256(shifted, splat64(-(1L << 52))))
+        return doubles_to_floats(small_longs_to_doubles(first), small_longs_to_doubles(second));
+    return doubles_to_floats(longs_to_doubles(sticky(first)), longs_to_doubles(sticky(second)));
+}
+
+TH_INLINE __m256i doubles_to_longs(__m256d doubles)
+{
+    __m256i magnitude = (__m256i)doubles & splat64(INT64_MAX);
+    if (!_mm256_movemask_pd(_mm256_cmp_pd((__m256d)magnitude, _mm256_set1_pd(0x1p51), _CMP_NLT_UQ))) {
+        __m256d whole = _mm256_round_pd(doubles, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+        return _mm256_sub_epi64((__m256i)(whole + WHOLE_BIAS), (__m256i)WHOLE_BIAS);
+    }
+    /* Put the mantissa at the top and shift it down by the exponent. From 2^63 on, nothing is
+     * shifted and only the top bit is kept, which gives the minimum. */
+    __m256i top = splat64(INT64_MIN);
+    __m256i shift = _mm256_subs_epu16(splat64(1023 + 63), _mm256_srli_epi64(magnitude, 52));
+    __m256i in_range = _mm256_cmpgt_epi64(shift, splat64(0));
+    __m256i whole = _mm256_srlv_epi64((_mm256_slli_epi64(magnitude, 11) & in_range) | top, shift);
+    __m256i negative = _mm256_cmpgt_epi64(splat64(0), (__m256i)doubles);
+    return _mm256_sub_epi64(whole ^ negative, negative);
+}
+
+TH_INLINE __m256 as_floats(th_dtype from, const char *src)
+{
+    switch (from) {
+    case TH_Half: return _mm256_cvtph_ps(load_bytes16(src));
+    case TH_Float: return (__m256)load_bytes32(src);
+    case TH_Double: return doubles_to_floats((__m256d)load_bytes32(src), (__m256d)load_bytes32(src + 32));
+    case TH_Long: return longs_to_floats(load_bytes32(src), load_bytes32(src + 32));
+    case TH_Int: return _mm256_cvtepi32_ps(load_bytes32(src));
+    default: return _mm256_cvtepi32_ps(widened(4, from, src));
+    }
+}
+
+TH_INLINE __m256d as_doubles(th_dtype from, const char *src)
+{
+    switch (from) {
+    case TH_Half: return _mm256_cvtps_pd(_mm_cvtph_ps(load_low(src, 8)));
+    case TH_Float: return _mm256_cvtps_pd((__m128)load_bytes16(src));
+    case TH_Double: return (__m256d)load_bytes32(src);
+    case TH_Long: return longs_to_doubles(load_bytes32(src));
+    case TH_Int: return _mm256_cvtepi32_pd(load_bytes16(src));
+    default: return small_longs_to_doubles(widened(8, from, src));
+    }
+}
+
+TH_INLINE __m256i as_longs(th_dtype from, const char *src)
+{
+    return th_is_floating(from) ? doubles_to_longs(as_doubles(from, src)) : widened(8, from, src);
+}
+
+TH_INLINE __m256i as_ints(th_dtype from, const char *src)
+{
+    switch (from) {
+    case TH_Double:
+        return _mm256_set_m128i(_mm256_cvttpd_epi32(as_doubles(from, src + 32)),
+                                _mm256_cvttpd_epi32(as_doubles(from, src)));
+    case TH_Long: return low_halves(load_bytes32(src), load_bytes32(src + 32));
+    case TH_Int: return load_bytes32(src);
+    default:
+        return th_is_floating(from) ? _mm256_cvttps_epi32(as_floats(from, src)) : widened(4, from, src);
+    }
+}
+
+TH_INLINE __m256i as_shorts(th_dtype from, const char *src)
+{
+    if (th_item_size(from) == 1)
+        return widened(2, from, src);
+    __m256i low = _mm256_set1_epi32(0xFFFF);
+    return unshuffle(_mm256_packus_epi32(as_ints(from, src) & low,
+                                         as_ints(from, src + 8 * th_item_size(from)) & low));
+}
+
+TH_INLINE __m256i as_halves(th_dtype from, const char *src)
+{
+    __m256 first = as_floats(from, src), second = as_floats(from, src + 8 * th_item_size(from));
+    return _mm256_set_m128i(_mm256_cvtps_ph(second, _MM_FROUND_TO_NEAREST_INT),
+                            _mm256_cvtps_ph(first, _MM_FROUND_TO_NEAREST_INT));
+}
+
+/* Undoes two rounds of packing. */
+TH_INLINE __m256i unshuffle_twice(__m256i packed)
+{
+    return _mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
+TH_INLINE __m256i as_bytes(th_dtype from, const char *src)
+{
+    if (from == TH_Short) {
+        __m256i low = _mm256_set1_epi16(0xFF);
+        return unshuffle(_mm256_packus_epi16(load_bytes32(src) & low, load_bytes32(src + 32) & low));
+    }
+    __m256i ints[4];
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++)
+        ints[i] = as_ints(from, src + i * 8 * th_item_size(from)) & _mm256_set1_epi32(0xFF);
+    return unshuffle_twice(_mm256_packus_epi16(_mm256_packus_epi32(ints[0], ints[1]),
+                                               _mm256_packus_epi32(ints[2], ints[3])));
+}
+
+/* Lanes of at most 4 bytes that are nonzero where the elements are. */
+TH_INLINE __m256i nonzero_lanes(th_dtype from, const char *src)
+{
+    long size = th_item_size(from);
+    __m256i unsigned_bits = size == 2   ? _mm256_set1_epi16(INT16_MAX)
+                            : size == 4 ? _mm256_set1_epi32(INT32_MAX)
+                                        : splat64(INT64_MAX);
+    __m256i significant = th_is_floating(from) ? unsigned_bits : splat64(-1);
+    __m256i lanes = load_bytes32(src) & significant;
+    /* Saturation keeps a nonzero number nonzero. */
+    return size == 8 ? unshuffle(_mm256_packs_epi32(lanes, load_bytes32(src + 32) & significant)) : lanes;
+}
+
+TH_INLINE __m256i as_bools(th_dtype from, const char *src)
+{
+    long size = th_item_size(from);
+    __m256i bytes = nonzero_lanes(from, src);
+    if (size == 2)
+        bytes = unshuffle(_mm256_packs_epi16(bytes, nonzero_lanes(from, src + 32)));
+    else if (size > 2)
+        bytes = unshuffle_twice(_mm256_packs_epi16(
+            _mm256_packs_epi32(bytes, nonzero_lanes(from, src + 8 * size)),
+            _mm256_packs_epi32(nonzero_lanes(from, src + 16 * size), nonzero_lanes(from, src + 24 * size))));
+    return _mm256_min_epu8(bytes, _mm256_set1_epi8(1));
+}
+
+TH_INLINE __m256i convert_vector(th_dtype to, th_dtype from, const char *src)
+{
+    if (th_same_bits(to, from))
+        return load_bytes32(src);
+    switch (to) {
+    case TH_Bool: return as_bools(from, src);
+    case TH_Short: return as_shorts(from, src);
+    case TH_Int: return as_ints(from, src);
+    case TH_Long: return as_longs(from, src);
+    case TH_Half: return as_halves(from, src);
+    case TH_Float: return (__m256i)as_floats(from, src);
+    case TH_Double: return (__m256i)as_doubles(from, src);
+    default: return from == TH_Bool ? as_bools(from, src) : as_bytes(from, src);
+    }
+}

@@ -1,0 +1,52 @@
+/* A *.isa.c file is compiled once per instruction set, with TH_ISA naming it. Every build of a
+ * kernel must give the same bits. */
+#pragma once
+
+#include "base/cpu.h"
+
+/* Declares every build of a kernel. */
+#define TH_KERNEL(result, name, ...)                                                               \
+    result name##_baseline(__VA_ARGS__);                                                           \
+    result name##_avx2(__VA_ARGS__)
+
+/* The build that this compilation defines. */
+#define TH_OWN(name) TH_JOIN_ISA_(name, TH_ISA)
+#define TH_JOIN_ISA_(name, isa) TH_PASTE_ISA_(name, isa)
+#define TH_PASTE_ISA_(name, isa) name##_##isa
+
+/* The build to call on this machine. */
+#ifdef __x86_64__
+#define TH_BEST(name) (th_cpu.isa == TH_ISA_AVX2 ? name##_avx2 : name##_baseline)
+#else
+#define TH_BEST(name) name##_baseline
+#endif
+
+/* Runs `statement` with the constant SIZE equal to `size`, which is an element size. */
+#define TH_WITH_SIZE(size, statement)                                                              \
+    switch (size) {                                                                                \
+        TH_SIZE_CASE_(1, statement)                                                                \
+        TH_SIZE_CASE_(2, statement)                                                                \
+        TH_SIZE_CASE_(4, statement)                                                                \
+        TH_SIZE_CASE_(8, statement)                                                                \
+    }
+#define TH_SIZE_CASE_(size, statement)                                                             \
+    case size: {                                                                                   \
+        enum { SIZE = size };                                                                      \
+        statement;                                                                                 \
+        break;                                                                                     \
+    }
+
+#ifdef __AVX2__
+#define TH_CAN_STREAM true
+#else
+#define TH_CAN_STREAM false
+#endif
+
+/* Streaming stores bypass the cache. They are weakly ordered, so a task that asked for them ends
+ * with this. */
+static inline void th_stream_fence(void)
+{
+#ifdef __x86_64__
+    __builtin_ia32_sfence();
+#endif
+}

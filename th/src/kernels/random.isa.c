@@ -1,0 +1,93 @@
+#include "kernels/random.h"
+
+#include <TH/THRandom.h>
+
+#include "base/half.h"
+
+enum { WORDS = _MERSENNE_STATE_N, MIDDLE = _MERSENNE_STATE_M };
+
+/* In the state's own 64-bit words, so that vectors of them need no packing. */
+TH_INLINE unsigned long twisted(unsigned long word, unsigned long next, unsigned long middle)
+{
+    unsigned long joined = (word & 0x80000000) | (next & 0x7FFFFFFF);
+    return middle ^ joined >> 1 ^ (-(next & 1) & 0x9908B0DF);
+}
+
+void TH_OWN(th_twist)(unsigned long *state)
+{
+    for (int i = 0; i < WORDS - MIDDLE; i++)
+        state[i] = twisted(state[i], state[i + 1], state[i + MIDDLE]);
+    for (int i = WORDS - MIDDLE; i < WORDS - 1; i++)
+        state[i] = twisted(state[i], state[i + 1], state[i + MIDDLE - WORDS]);
+    state[WORDS - 1] = twisted(state[WORDS - 1], state[0], state[MIDDLE - 1]);
+}
+
+void TH_OWN(th_temper)(uint32_t *restrict draws, const unsigned long *restrict state, long count)
+{
+    for (long i = 0; i < count; i++)
+        draws[i] = th_temper_word(state[i]);
+}
+
+TH_INLINE float unit_float(uint32_t draw)
+{
+    return (int32_t)(draw & 0xFFFFFF) * 0x1p-24f;
+}
+
+/* The fused multiply-adds here are PyTorch's, and needed to match it to the bit. */
+void TH_OWN(th_uniform_floats)(float *restrict out, const uint32_t *restrict draws, long count,
+                               float low, float width)
+{
+    for (long i = 0; i < count; i++)
+        out[i] = fmaf(unit_float(draws[i]), width, low);
+}
+
+void TH_OWN(th_uniform_doubles)(double *restrict out, const uint32_t *restrict draws, long count,
+                                double low, double width)
+{
+    for (long i = 0; i < count; i++) {
+        /* The low 53 bits of two draws, in two parts that vectors can convert. */
+        uint32_t high = draws[2 * i], rest = draws[2 * i + 1];
+        int32_t upper = (high & 0x1FFFFF) << 1 | rest >> 31, lower = rest & 0x7FFFFFFF;
+        out[i] = fma(upper * 0x1p-22 + lower * 0x1p-53, width, low);
+    }
+}
+
+/* For normal x > 0. With x = m 2^e and m near 1, ln m is the series of 2 atanh((m-1) / (m+1)). */
+TH_INLINE float logarithm(float x)
+{
+    int32_t bits = th_bits_of_float(x);
+    int32_t exponent = (bits - (int32_t)th_bits_of_float((float)M_SQRT1_2)) >> 23;
+    float m = th_float_of_bits(bits - exponent * (1 << 23));
+    float s = (m - 1) / (m + 1), s2 = s * s;
+    float series = s2 * (2.0f / 3 + s2 * (2.0f / 5 + s2 * (2.0f / 7 + s2 * (2.0f / 9))));
+    return exponent * (float)M_LN2 + (2 * s + s * series);
+}
+
+/* For an angle in [0, 2 pi]: Taylor series about the nearest quarter turn. */
+TH_INLINE void sine_and_cosine(float angle, float *sine, float *cosine)
+{
+    /* The leading part of pi/2 is short enough for its multiples to be exact. */
+    const float leading = 0x1.922p0f, trailing = (float)(M_PI_2 - 0x1.922p0);
+    int32_t quarter = (int32_t)(angle * (float)M_2_PI + 0.5f);
+    float r = angle - quarter * leading - quarter * trailing, r2 = r * r;
+    float s = r + r * r2 * (-1.0f / 6 + r2 * (1.0f / 120 + r2 * (-1.0f / 5040 + r2 * (1.0f / 362880))));
+    float c = 1 + r2 * (-0.5f + r2 * (1.0f / 24 + r2 * (-1.0f / 720 + r2 * (1.0f / 40320))));
+    *sine = th_float_of_bits(th_bits_of_float(quarter & 1 ? c : s) ^ (uint32_t)(quarter & 2) << 30);
+    *cosine = th_float_of_bits(th_bits_of_float(quarter & 1 ? s : c) ^ (uint32_t)((quarter + 1) & 2) << 30);
+}
+
+void TH_OWN(th_normal_blocks)(float *restrict out, const uint32_t *restrict draws, long blocks,
+                              float mean, float std)
+{
+    enum { PAIRS = TH_NORMAL_BLOCK / 2 };
+    for (; blocks > 0; blocks--, out += TH_NORMAL_BLOCK, draws += TH_NORMAL_BLOCK) {
+        /* Kept as a loop, this becomes one vector; unrolled, it would not. */
+#pragma GCC unroll 1
+        for (int j = 0; j < PAIRS; j++) {
+            float radius = sqrtf(-2 * logarithm(1 - unit_float(draws[j]))), sine, cosine;
+            sine_and_cosine((float)(2 * M_PI) * unit_float(draws[PAIRS + j]), &sine, &cosine);
+            out[j] = fmaf(radius * cosine, std, mean);
+            out[PAIRS + j] = fmaf(radius * sine, std, mean);
+        }
+    }
+}

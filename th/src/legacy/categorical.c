@@ -1,0 +1,134 @@
+/* Samples are drawn from a copy of the generator, which is kept only once they have been stored. */
+#include "legacy/categorical.h"
+
+#include "base/memory.h"
+#include "core/overlap.h"
+#include "legacy/shaping.h"
+#include "ops/categorical.h"
+#include "ops/copy.h"
+
+/* The dense arrays that one call works on. */
+typedef struct {
+    double *weights, *sums;
+    long *aliases, *results;
+} workspace;
+
+static th_status clean_up(th_status status, workspace *work)
+{
+    th_free(work->weights);
+    th_free(work->sums);
+    th_free(work->aliases);
+    th_free(work->results);
+    return status;
+}
+
+static th_status read_dense(void *block, long *count, th_dtype dtype, th_ref ref)
+{
+    th_view view;
+    TH_TRY(th_tensor_read_fields(&view, ref));
+    *count = th_view_count(&view);
+    return th_copy_out(block, dtype, &view);
+}
+
+static th_status multinomial(workspace *work, th_ref self, THGenerator *rng, th_ref weights, int samples, bool replacement)
+{
+    int rank = weights.tensor->nDimension;
+    if (rank != 1 && rank != 2)
+        return th_fail_argument(2, TH_EVALUE, "weights must be a vector or a matrix, got a %dD tensor", rank);
+    if (samples < 1)
+        return th_fail_argument(2, TH_EVALUE, "cannot draw %d samples", samples);
+
+    long count, categories = weights.tensor->size[rank - 1];
+    TH_TRY(read_dense(&work->weights, &count, TH_Double, weights));
+    long rows = count / categories;
+    for (long r = 0; r < rows; r++)
+        TH_TRY(th_blame(2, th_check_weights(work->weights + r * categories, categories, replacement ? 1 : samples)));
+    TH_TRY(th_alloc_array(&work->sums, th_multinomial_room(categories), sizeof(double)));
+    TH_TRY(th_alloc_array(&work->results, rows, samples * sizeof(long)));
+
+    THGenerator advanced = *rng;
+    for (long r = 0; r < rows; r++)
+        th_multinomial(work->results + r * samples, samples, &advanced, work->weights + r * categories, categories, replacement, work->sums);
+    long sizes[] = {rows, samples};
+    TH_TRY(legacy_store(self, (legacy_shape){rank, sizes + 2 - rank, NULL}, TH_Long, work->results));
+    *rng = advanced;
+    return TH_OK;
+}
+
+th_status legacy_multinomial(th_ref self, THGenerator *rng, th_ref weights, int samples, bool replacement)
+{
+    workspace work = {0};
+    return clean_up(multinomial(&work, self, rng, weights, samples, replacement), &work);
+}
+
+/* Makes `*aside` what resizing `ref` to `shape` would give, so that it can be committed later. */
+static th_status resize_aside(th_ref *aside, th_ref ref, legacy_shape shape)
+{
+    th_view view;
+    TH_TRY(th_tensor_read_fields(&view, ref));
+    TH_TRY(th_tensor_new(&aside->tensor, &view));
+    TH_TRY(legacy_resize(aside, shape));
+    TH_TRY(th_tensor_read_fields(&view, *aside));
+    return th_check_distinct_cells(&view);
+}
+
+static th_status store_table(const workspace *work, long categories, th_ref aliases, th_ref thresholds)
+{
+    legacy_shape shape = {1, &categories, NULL};
+    th_ref new_aliases = {NULL, TH_Long}, new_thresholds = {NULL, thresholds.dtype};
+    th_status status = resize_aside(&new_aliases, aliases, shape);
+    if (status == TH_OK)
+        status = resize_aside(&new_thresholds, thresholds, shape);
+    if (status == TH_OK) {
+        th_tensor_exchange(aliases.tensor, new_aliases.tensor);
+        th_tensor_exchange(thresholds.tensor, new_thresholds.tensor);
+    }
+    th_tensor_release(new_aliases.tensor);
+    th_tensor_release(new_thresholds.tensor);
+    TH_TRY(status);
+    TH_TRY(legacy_store(aliases, shape, TH_Long, work->aliases));
+    return legacy_store(thresholds, shape, TH_Double, work->weights);
+}
+
+static th_status alias_setup(workspace *work, th_ref weights, th_ref aliases, th_ref thresholds)
+{
+    long categories;
+    TH_TRY(read_dense(&work->weights, &categories, TH_Double, weights));
+    TH_TRY(th_blame(1, th_check_weights(work->weights, categories, 1)));
+    TH_TRY(th_alloc_array(&work->aliases, categories, sizeof(long)));
+    TH_TRY(th_alloc_array(&work->results, categories, sizeof(long)));
+    th_alias_setup(work->aliases, work->weights, categories, work->results);
+    return store_table(work, categories, aliases, thresholds);
+}
+
+th_status legacy_alias_setup(th_ref weights, th_ref aliases, th_ref thresholds)
+{
+    workspace work = {0};
+    return clean_up(alias_setup(&work, weights, aliases, thresholds), &work);
+}
+
+static th_status alias_draw(workspace *work, th_ref self, THGenerator *rng, th_ref aliases, th_ref thresholds)
+{
+    long categories, threshold_count;
+    TH_TRY(read_dense(&work->aliases, &categories, TH_Long, aliases));
+    TH_TRY(read_dense(&work->weights, &threshold_count, TH_Double, thresholds));
+    if (categories == 0 || categories != threshold_count)
+        return th_fail(TH_EVALUE, "%ld aliases and %ld thresholds do not make an alias table", categories, threshold_count);
+    TH_TRY(th_check_alias_table(work->aliases, work->weights, categories));
+
+    th_view view;
+    TH_TRY(th_tensor_read_fields(&view, self));
+    TH_TRY(th_view_check_reach(&view));
+    TH_TRY(th_alloc_array(&work->results, th_view_count(&view), sizeof(long)));
+    THGenerator advanced = *rng;
+    th_alias_draw(work->results, th_view_count(&view), &advanced, work->aliases, work->weights, categories);
+    TH_TRY(legacy_store(self, legacy_sizes_of(self.tensor), TH_Long, work->results));
+    *rng = advanced;
+    return TH_OK;
+}
+
+th_status legacy_alias_draw(th_ref self, THGenerator *rng, th_ref aliases, th_ref thresholds)
+{
+    workspace work = {0};
+    return clean_up(alias_draw(&work, self, rng, aliases, thresholds), &work);
+}

@@ -1,0 +1,73 @@
+#include "legacy/shaping.h"
+
+#include "ops/copy.h"
+
+th_status legacy_commit(th_ref *self, const th_view *view)
+{
+    return self->tensor ? th_tensor_assign(self->tensor, view) : th_tensor_new(&self->tensor, view);
+}
+
+static bool has_shape(const th_tensor *tensor, const th_view *view)
+{
+    if (!tensor || tensor->nDimension != view->rank)
+        return false;
+    for (int d = 0; d < view->rank; d++) {
+        th_dim dim = view->dim[d];
+        if (dim.size != tensor->size[d] || (dim.stride >= 0 && dim.stride != tensor->stride[d]))
+            return false;
+    }
+    return true;
+}
+
+/* The dimensions that Torch7 gives `tensor` when it is asked for `shape`. */
+static th_status resolve(th_view *view, const th_tensor *tensor, legacy_shape shape)
+{
+    long rank = 0;
+    while (rank < shape.rank && shape.size[rank] > 0)
+        rank++;
+    if (rank == 0)
+        return legacy_shape_read(view, (legacy_shape){1, &(long){0}, &(long){1}});
+
+    shape.rank = rank;
+    TH_TRY(legacy_shape_read(view, shape));
+    if (has_shape(tensor, view))
+        return legacy_shape_read(view, (legacy_shape){rank, tensor->size, tensor->stride});
+    return th_view_complete_strides(view);
+}
+
+th_status legacy_set_storage(th_ref *self, th_storage *storage, ptrdiff_t offset, legacy_shape shape)
+{
+    th_view view;
+    th_view_init(&view, self->dtype, storage);
+    view.offset = offset;
+    TH_TRY(resolve(&view, self->tensor, shape));
+    if (self->tensor)
+        return th_tensor_assign_growing(self->tensor, &view);
+    return th_tensor_new_growing(&self->tensor, &view);
+}
+
+th_status legacy_resize(th_ref *self, legacy_shape shape)
+{
+    const th_tensor *tensor = self->tensor;
+    return legacy_set_storage(self, tensor->storage, tensor->storageOffset, shape);
+}
+
+th_status legacy_shape_of(legacy_shape *shape, const THLongStorage *size, const THLongStorage *stride, int argument)
+{
+    *shape = legacy_sizes(size);
+    if (size && stride && size->size != stride->size)
+        return th_fail_argument(argument, TH_EVALUE, "got %td sizes but %td strides", size->size, stride->size);
+    shape->stride = stride ? stride->data : NULL;
+    return TH_OK;
+}
+
+th_status legacy_store(th_ref self, legacy_shape shape, th_dtype dtype, const void *elements)
+{
+    TH_TRY(legacy_resize(&self, shape));
+    th_view dst, src;
+    TH_TRY(th_tensor_read_fields(&dst, self));
+    th_storage dense = th_storage_over(elements, th_view_count(&dst));
+    th_view_of_storage(&src, dtype, &dense);
+    /* This can fail only for strides that the resize kept, and so for a tensor that it left alone. */
+    return th_copy_paired(&dst, &src);
+}

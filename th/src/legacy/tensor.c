@@ -1,0 +1,114 @@
+/* The typed functions of THTensor.h: small untyped adapters here, casts in generic/. */
+#include "legacy/shaping.h"
+#include "legacy/typed.h"
+#include "legacy/views.h"
+#include "ops/copy.h"
+
+/* An adapter's `self`: an existing tensor, or room for a new one. */
+#define SELF (&REF(self))
+#define NEW(adapter, ...)                                                                          \
+    th_ref made = REF(NULL);                                                                       \
+    th_raise_if(adapter(&made, __VA_ARGS__));                                                      \
+    return (THTensor *)made.tensor
+
+#define PLAIN(tensor) ((th_tensor *)(tensor))
+#define LONGS(...) ((const long[]){__VA_ARGS__})
+#define SIZES(...) ((legacy_shape){sizeof LONGS(__VA_ARGS__) / sizeof(long), LONGS(__VA_ARGS__), NULL})
+#define STRIDED(rank, sizes, strides) ((legacy_shape){rank, LONGS sizes, LONGS strides})
+
+static th_status set_storage(th_ref *self, th_storage *storage, ptrdiff_t offset,
+                             THLongStorage *size, THLongStorage *stride)
+{
+    legacy_shape shape;
+    TH_TRY(legacy_shape_of(&shape, size, stride, self->tensor ? 5 : 4));
+    return legacy_set_storage(self, storage, offset, shape);
+}
+
+static th_status resize(th_ref *self, THLongStorage *size, THLongStorage *stride)
+{
+    if (!size)
+        return th_fail_argument(2, TH_EVALUE, "cannot resize to a NULL size");
+    legacy_shape shape;
+    TH_TRY(legacy_shape_of(&shape, size, stride, 3));
+    return legacy_resize(self, shape);
+}
+
+static th_status copy(th_ref dst, th_ref src)
+{
+    th_view dst_view, src_view;
+    TH_TRY(th_tensor_read_fields(&dst_view, dst));
+    TH_TRY(th_tensor_read_fields(&src_view, src));
+    return th_copy_paired(&dst_view, &src_view);
+}
+
+static th_status clone(th_ref *made, th_tensor *src)
+{
+    TH_TRY(legacy_set_storage(made, NULL, 0, legacy_sizes_of(src)));
+    th_status status = copy(*made, (th_ref){src, made->dtype});
+    if (status != TH_OK) {
+        th_tensor_release(made->tensor);
+        made->tensor = NULL;
+    }
+    return status;
+}
+
+static bool is_contiguous(th_ref ref)
+{
+    th_view view;
+    return !th_raise_if(th_tensor_read_fields(&view, ref)) && th_view_is_contiguous(&view);
+}
+
+static bool has_sizes(const th_tensor *tensor, const long *size, long rank)
+{
+    return THSize_isSameSizeAs(tensor->size, tensor->nDimension, size, rank);
+}
+
+static bool is_set_to(const th_tensor *a, const th_tensor *b)
+{
+    return a->storage && a->storage == b->storage && a->storageOffset == b->storageOffset &&
+           has_sizes(a, b->size, b->nDimension) &&
+           THSize_isSameSizeAs(a->stride, a->nDimension, b->stride, b->nDimension);
+}
+
+static THLongStorage *new_longs(const long *numbers, long count)
+{
+    THLongStorage *made = NULL;
+    th_raise_if(legacy_new_longs(&made, numbers, count, 1));
+    return made;
+}
+
+static THDescBuff describe(th_ref ref)
+{
+    char open[TH_DESC_BUFF_LEN];
+    snprintf(open, sizeof open, "torch.%sTensor of size ", th_dtypes[ref.dtype].legacy_name);
+    return th_describe(open, ref.tensor->size, ref.tensor->nDimension, 1, "x", "");
+}
+
+static th_status locate(char **cell, th_ref ref, legacy_shape at)
+{
+    th_view view;
+    TH_TRY(th_tensor_read_fields(&view, ref));
+    if (ref.tensor->nDimension != at.rank)
+        return th_fail_argument(1, TH_EINDEX, "got %ld indices for a %dD tensor", at.rank, ref.tensor->nDimension);
+    TH_TRY(th_view_check_reach(&view));
+    for (int d = 0; d < view.rank; d++) {
+        if (at.size[d] < 0 || at.size[d] >= view.dim[d].size)
+            return th_fail_argument(2, TH_EINDEX, "position %ld is out of range for dimension %d of size %s",
+                                    at.size[d], d + 1, th_view_text(&view).str);
+        view.offset += at.size[d] * view.dim[d].stride;
+    }
+    *cell = th_view_data(&view);
+    return TH_OK;
+}
+
+#define TH_GENERIC_FILE "legacy/generic/tensor_access.h"
+#include <TH/THGenerateStoredTypes.h>
+
+#define TH_GENERIC_FILE "legacy/generic/tensor_shaping.h"
+#include <TH/THGenerateStoredTypes.h>
+
+#define TH_GENERIC_FILE "legacy/generic/tensor_views.h"
+#include <TH/THGenerateStoredTypes.h>
+
+#define TH_GENERIC_FILE "legacy/generic/tensor_copy.h"
+#include <TH/THGenerateStoredTypes.h>

@@ -1,0 +1,108 @@
+/* THTensorRandom.h: untyped adapters here, casts in generic/tensor_random.h. */
+#include "base/memory.h"
+#include "legacy/categorical.h"
+#include "legacy/random.h"
+#include "legacy/shaping.h"
+#include "legacy/typed.h"
+#include "ops/copy.h"
+#include "ops/generator_state.h"
+
+static th_status fill_from(th_ref self, th_source source)
+{
+    th_view view;
+    th_plan plan;
+    source.stream = TH_STREAM_TORCH7;
+    TH_TRY(th_tensor_read_fields(&view, self));
+    TH_TRY(th_plan_random(&plan, &view, &source));
+    th_plan_run(&plan);
+    return TH_OK;
+}
+
+static th_status fill(th_ref self, THGenerator *rng, th_law law, double a, double b)
+{
+    TH_TRY(legacy_check_parameters(law, a, b));
+    return fill_from(self, (th_source){.rng = rng, .law = law, .a = a, .b = b});
+}
+
+static th_status fill_integers(th_ref self, THGenerator *rng, long low, unsigned long range)
+{
+    return fill_from(self, (th_source){.rng = rng, .law = TH_INTEGER, .low = low, .range = range});
+}
+
+static th_status fill_between(th_ref self, THGenerator *rng, long min, long max, int argument)
+{
+    if (max <= min)
+        return th_fail_argument(argument, TH_EVALUE, "no integer is at least %ld and below %ld", min, max);
+    return fill_integers(self, rng, min, (unsigned long)max - min);
+}
+
+/* A parameter is one number, or a tensor. A tensor is read in full first, as `self` may be it. */
+typedef struct {
+    double common;
+    th_ref tensor;
+    double *values;
+} parameter;
+
+#define COMMON(number) ((parameter){.common = number})
+#define EACH(ref) ((parameter){.tensor = ref})
+
+static th_status read_parameter(parameter *parameter, long count)
+{
+    if (!parameter->tensor.tensor)
+        return TH_OK;
+    th_view view;
+    TH_TRY(th_tensor_read_fields(&view, parameter->tensor));
+    if (th_view_count(&view) != count)
+        return th_fail(TH_EVALUE, "inconsistent tensor size: got parameters of size %s for %ld elements",
+                       th_view_text(&view).str, count);
+    return th_copy_out(&parameter->values, TH_Double, &view);
+}
+
+static th_status draw_each(th_ref self, THGenerator *rng, th_law law, parameter *a, parameter *b)
+{
+    /* Normals take the shape of their parameters, while Bernoulli keeps its own. */
+    th_ref model = law != TH_NORMAL ? self : a->tensor.tensor ? a->tensor : b->tensor;
+    th_view shape;
+    TH_TRY(th_tensor_read_fields(&shape, model));
+    long count = th_view_count(&shape);
+    TH_TRY(read_parameter(a, count));
+    TH_TRY(read_parameter(b, count));
+    for (long i = 0; i < count; i++)
+        TH_TRY(legacy_check_parameters(law, a->values ? a->values[i] : a->common, b->values ? b->values[i] : b->common));
+
+    if (model.tensor != self.tensor)
+        TH_TRY(legacy_resize(&self, legacy_sizes_of(model.tensor)));
+    return fill_from(self, (th_source){.rng = rng, .law = law, .a = a->common, .b = b->common, .each_a = a->values, .each_b = b->values});
+}
+
+static th_status fill_each(th_ref self, THGenerator *rng, th_law law, parameter a, parameter b)
+{
+    th_status status = draw_each(self, rng, law, &a, &b);
+    th_free(a.values);
+    th_free(b.values);
+    return status;
+}
+
+static th_status get_state(const THGenerator *rng, th_ref self)
+{
+    char bytes[TH_TORCH7_STATE_BYTES];
+    th_state_save(bytes, rng, TH_STREAM_TORCH7);
+    return legacy_store(self, (legacy_shape){1, &(long){sizeof bytes}, NULL}, TH_Byte, bytes);
+}
+
+static th_status set_state(THGenerator *rng, th_ref self)
+{
+    th_view view;
+    TH_TRY(th_tensor_read_fields(&view, self));
+    if (th_view_count(&view) != TH_TORCH7_STATE_BYTES)
+        return th_fail_argument(1, TH_EVALUE, "a generator state has %d bytes, got %ld",
+                                TH_TORCH7_STATE_BYTES, th_view_count(&view));
+    char *bytes;
+    TH_TRY(th_copy_out(&bytes, TH_Byte, &view));
+    th_status status = th_state_restore(rng, &(th_stream){0}, bytes, TH_TORCH7_STATE_BYTES);
+    th_free(bytes);
+    return th_blame(1, status);
+}
+
+#define TH_GENERIC_FILE "legacy/generic/tensor_random.h"
+#include <TH/THGenerateAllTypes.h>

@@ -1,0 +1,15 @@
+/* For the files in generic/, which are included once per type and hold only casts. */
+#pragma once
+
+#include <TH/TH.h>
+
+#include "base/raise.h"
+#include "core/tensor.h"
+
+#define DTYPE TH_CONCAT_2(TH_, Real)
+#define REF_OF(Name, tensor) ((th_ref){(th_tensor *)(tensor), TH_CONCAT_2(TH_, Name)})
+#define REF(tensor) REF_OF(Real, tensor)
+#define UNTYPED(storage) ((th_storage *)(storage))
+
+/* Stamps `X` for the eight types that Torch7 has. */
+#define LEGACY_TYPES(X) X(Byte) X(Char) X(Short) X(Int) X(Long) X(Half) X(Float) X(Double)

@@ -1,0 +1,176 @@
+#include "ops/copy.h"
+
+#include "base/memory.h"
+#include "core/overlap.h"
+#include "ops/transfer.h"
+
+static void run_transfer(th_plan *plan)
+{
+    if (plan->staging.count)
+        th_transfer(&plan->staging);
+    th_transfer(&plan->loop);
+}
+
+static void run_shift(th_plan *plan)
+{
+    const th_loop *loop = &plan->loop;
+    memmove(loop->data[0], loop->data[1], loop->count * th_item_size(loop->dtype[0]));
+}
+
+/* Routes the source through dense scratch memory. A broadcast axis stays broadcast. */
+static th_status stage_source(th_plan *plan)
+{
+    th_loop *loop = &plan->loop, *staging = &plan->staging;
+    long size = th_item_size(loop->dtype[1]), count = 1;
+    staging->rank = 0;
+    for (th_axis *axis = loop->axis; axis < loop->axis + loop->rank; axis++) {
+        if (axis->step[1] == 0)
+            continue;
+        staging->axis[staging->rank++] = (th_axis){axis->size, {count * size, axis->step[1]}};
+        axis->step[1] = count * size;
+        count *= axis->size;
+    }
+    TH_TRY(th_alloc_array(&plan->scratch, count, size));
+    staging->operands = 2;
+    staging->count = count;
+    staging->dtype[0] = staging->dtype[1] = loop->dtype[1];
+    staging->data[1] = loop->data[1];
+    staging->data[0] = loop->data[1] = plan->scratch;
+    return TH_OK;
+}
+
+static th_status resolve_overlap(th_plan *plan)
+{
+    th_loop *loop = &plan->loop;
+    plan->run = run_transfer;
+    if (!th_loop_may_overlap(loop, 1))
+        return TH_OK;
+
+    th_loop_sort(loop);
+    th_loop_merge(loop);
+    if (th_same_bits(loop->dtype[0], loop->dtype[1])) {
+        long size = th_item_size(loop->dtype[0]);
+        bool dense = loop->rank == 1 && loop->axis[0].step[0] == size && loop->axis[0].step[1] == size;
+        if (dense || th_loop_coincides(loop, 1)) {
+            plan->run = th_loop_coincides(loop, 1) ? NULL : run_shift;
+            return TH_OK;
+        }
+    }
+    return stage_source(plan);
+}
+
+static th_status begin_copy(th_plan *plan, const th_view *dst, const th_view *src)
+{
+    TH_TRY(th_view_check_reach(dst));
+    TH_TRY(th_view_check_reach(src));
+    TH_TRY(th_check_distinct_cells(dst));
+    th_plan_init(plan, dst->storage, src->storage);
+    return TH_OK;
+}
+
+static bool broadcasts_to(const th_view *src, const th_view *dst)
+{
+    int added = dst->rank - src->rank;
+    for (int d = 0; d < src->rank && added >= 0; d++)
+        if (src->dim[d].size != 1 && src->dim[d].size != dst->dim[added + d].size)
+            return false;
+    return added >= 0;
+}
+
+th_status th_plan_copy(th_plan *plan, const th_view *dst, const th_view *src)
+{
+    if (!broadcasts_to(src, dst))
+        return th_fail(TH_EVALUE, "cannot copy size %s into size %s: it does not broadcast",
+                       th_view_text(src).str, th_view_text(dst).str);
+    TH_TRY(begin_copy(plan, dst, src));
+    if (th_view_count(dst) == 0)
+        return TH_OK;
+    th_loop_start(&plan->loop, dst);
+    th_loop_add_broadcast(&plan->loop, dst, src);
+    return resolve_overlap(plan);
+}
+
+/* Makes `loop` copy `src` into dense memory, in row-major order. */
+static void start_packing(th_loop *loop, th_dtype dtype, void *memory, const th_view *src)
+{
+    th_storage storage = th_storage_over(memory, th_view_count(src));
+    th_view flat;
+    th_view_of_storage(&flat, dtype, &storage);
+    th_loop_start(loop, &flat);
+    th_loop_add_paired(loop, src); /* one dense axis splits to fit any shape */
+}
+
+th_status th_plan_copy_paired(th_plan *plan, const th_view *dst, const th_view *src)
+{
+    long count = th_view_count(dst);
+    if (count != th_view_count(src))
+        return th_fail(TH_EVALUE,
+                       "inconsistent tensor size: cannot copy %s (%ld elements) into %s (%ld elements)",
+                       th_view_text(src).str, th_view_count(src), th_view_text(dst).str, count);
+    TH_TRY(begin_copy(plan, dst, src));
+    if (count == 0)
+        return TH_OK;
+    th_loop_start(&plan->loop, dst);
+    if (th_loop_add_paired(&plan->loop, src))
+        return resolve_overlap(plan);
+
+    TH_TRY(th_alloc_array(&plan->scratch, count, th_item_size(src->dtype)));
+    start_packing(&plan->staging, src->dtype, plan->scratch, src);
+    th_loop_add_dense(&plan->loop, src->dtype, plan->scratch);
+    plan->run = run_transfer;
+    return TH_OK;
+}
+
+/* Overlapping windows that leave no gaps are filled as one run, not once for each window. */
+static void drop_repeats(th_loop *loop)
+{
+    th_loop_sort(loop);
+    int rank = 0;
+    loop->count = 1;
+    for (int a = 0; a < loop->rank; a++) {
+        th_axis axis = loop->axis[a], *inner = rank ? &loop->axis[rank - 1] : NULL;
+        if (axis.step[0] == 0)
+            continue;
+        if (inner && axis.step[0] < inner->size * inner->step[0] && axis.step[0] % inner->step[0] == 0)
+            inner->size += (axis.size - 1) * (axis.step[0] / inner->step[0]);
+        else
+            loop->axis[rank++] = axis;
+    }
+    loop->rank = rank;
+    for (int a = 0; a < rank; a++)
+        loop->count *= loop->axis[a].size;
+}
+
+th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value)
+{
+    TH_TRY(th_view_check_reach(dst));
+    th_plan_init(plan, dst->storage, NULL);
+    if (th_view_count(dst) == 0)
+        return TH_OK;
+    memcpy(&plan->constant, value, th_item_size(dst->dtype));
+    th_loop_start(&plan->loop, dst);
+    drop_repeats(&plan->loop);
+    th_loop_add_constant(&plan->loop, dst->dtype, &plan->constant);
+    plan->run = run_transfer;
+    return TH_OK;
+}
+
+th_status th_copy_paired(const th_view *dst, const th_view *src)
+{
+    th_plan plan;
+    TH_TRY(th_plan_copy_paired(&plan, dst, src));
+    th_plan_run(&plan);
+    return TH_OK;
+}
+
+th_status th_copy_out(void *block, th_dtype dtype, const th_view *src)
+{
+    TH_TRY(th_view_check_reach(src));
+    TH_TRY(th_alloc_array(block, th_view_count(src), th_item_size(dtype)));
+    if (th_view_count(src) > 0) {
+        th_loop loop;
+        start_packing(&loop, dtype, *(void **)block, src);
+        th_transfer(&loop);
+    }
+    return TH_OK;
+}

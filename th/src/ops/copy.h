@@ -1,0 +1,17 @@
+/* Copies between any two types and layouts. The source is read as it was before the call, however
+ * the two overlap. */
+#pragma once
+
+#include "core/plan.h"
+
+/* PyTorch's rule: `src` broadcasts to the shape of `dst`. */
+TH_ENGINE th_status th_plan_copy(th_plan *plan, const th_view *dst, const th_view *src);
+/* Torch7's rule: equal counts, each side in its own row-major order. */
+TH_ENGINE th_status th_plan_copy_paired(th_plan *plan, const th_view *dst, const th_view *src);
+/* `value` is one element of the type of `dst`, whose elements may share cells. */
+TH_ENGINE th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value);
+
+/* Plan and run in one step. */
+th_status th_copy_paired(const th_view *dst, const th_view *src);
+/* The elements of `src` in row-major order, as `dtype`, in a block for the caller to th_free. */
+th_status th_copy_out(void *block, th_dtype dtype, const th_view *src);

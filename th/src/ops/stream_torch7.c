@@ -1,0 +1,107 @@
+/* Torch7's stream: one 32-bit draw for each uniform, and all arithmetic in double. */
+#include "core/element.h"
+#include "ops/mersenne.h"
+#include "ops/sampling.h"
+
+static double to_unit(uint32_t draw)
+{
+    return draw * 0x1p-32;
+}
+
+static double standard_normal(THGenerator *rng)
+{
+    if (rng->normal_is_valid)
+        return th_finish_normal_pair(rng);
+    double x = to_unit(th_draw(rng));
+    double y = to_unit(th_draw(rng));
+    return th_start_normal_pair(rng, x, y, log(1 - y));
+}
+
+/* For the laws that take exactly one uniform a value. */
+TH_INLINE double from_unit(th_law law, double u, double a, double b)
+{
+    switch (law) {
+    case TH_EXPONENTIAL: return -1 / a * log(1 - u);
+    case TH_CAUCHY: return a + b * tan(M_PI * (u - 0.5));
+    case TH_GEOMETRIC: return fmin(trunc(log(1 - u) / log(a)) + 1, INT_MAX);
+    case TH_BERNOULLI: return u <= a;
+    default: return u * (b - a) + a;
+    }
+}
+
+double th_torch7_value(THGenerator *rng, th_law law, double a, double b)
+{
+    if (law != TH_NORMAL && law != TH_LOG_NORMAL)
+        return from_unit(law, to_unit(th_draw(rng)), a, b);
+    double normal = standard_normal(rng) * b + a;
+    return law == TH_NORMAL ? normal : exp(normal);
+}
+
+/* Torch7 applies per-element parameters as separate tensor operations, each rounding to `dtype`. */
+static double normal_in_steps(th_source *source, th_dtype dtype)
+{
+    double mean = th_next_parameter(&source->each_a, source->a);
+    double std = th_next_parameter(&source->each_b, source->b);
+    double z = standard_normal(source->rng);
+    if (dtype == TH_Double)
+        return z * std + mean;
+    return (source->each_b ? (float)z * (float)std : (float)(z * std)) + (float)mean;
+}
+
+/* The largest value of `dtype` that compares below `bound` once that is rounded to `dtype` too. */
+static double largest_below(double bound, th_dtype dtype)
+{
+    if (dtype == TH_Float)
+        return nextafterf(bound, -INFINITY);
+    uint16_t half = th_float_to_half(bound);
+    return th_half_to_float((half & 0x7FFF) == 0 ? 0x8001 : half & 0x8000 ? half + 1 : half - 1);
+}
+
+/* Narrowing can round a uniform up to its bound, which must stay excluded. */
+static void sample_uniform(double *values, const uint32_t *draws, const th_source *source,
+                           th_dtype dtype, long count)
+{
+    double a = source->a, b = source->b, limit = INFINITY;
+    if (dtype != TH_Double && a < b && (float)a <= largest_below(b, dtype))
+        limit = largest_below(b, dtype);
+    for (long i = 0; i < count; i++) {
+        double value = from_unit(TH_UNIFORM, to_unit(draws[i]), a, b);
+        values[i] = value > limit ? limit : value;
+    }
+}
+
+void th_sample_torch7(th_batch *batch, th_source *source, th_dtype dtype, long count)
+{
+    th_law law = source->law;
+    batch->dtype = law == TH_INTEGER ? TH_Long : TH_Double;
+    if (law == TH_NORMAL || law == TH_LOG_NORMAL) {
+        for (long i = 0; i < count; i++)
+            batch->doubles[i] = source->each_a || source->each_b
+                                    ? normal_in_steps(source, dtype)
+                                    : th_torch7_value(source->rng, law, source->a, source->b);
+        return;
+    }
+
+    uint32_t draws[TH_BATCH];
+    th_draw_many(source->rng, draws, count);
+    if (law == TH_INTEGER) {
+        bool wide = source->range - 1 >= UINT32_MAX;
+        for (long i = 0; i < count; i++)
+            batch->longs[i] = (unsigned long)source->low + (wide ? draws[i] : draws[i] % (uint32_t)source->range);
+    } else if (law == TH_UNIFORM) {
+        sample_uniform(batch->doubles, draws, source, dtype, count);
+    } else {
+        for (long i = 0; i < count; i++)
+            batch->doubles[i] = from_unit(law, to_unit(draws[i]), th_next_parameter(&source->each_a, source->a), source->b);
+    }
+}
+
+unsigned long th_torch7_integer_range(th_dtype dtype)
+{
+    switch (dtype) {
+    case TH_Bool: return 2;
+    case TH_Half: return (1 << 11) + 1;
+    case TH_Float: return (1 << 24) + 1;
+    default: return 1UL << th_min(32, 8 * th_item_size(dtype) - (th_dtypes[dtype].kind == TH_SIGNED));
+    }
+}

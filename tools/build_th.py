@@ -1,0 +1,123 @@
+"""Compiles libTH. Used by setup.py, and by the tests for their sanitizer builds."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+INCLUDE = ROOT / "th" / "include"
+SOURCE = ROOT / "th" / "src"
+SONAME = "libTH.so.0"
+
+FLAGS = [
+    "-std=gnu11",
+    "-D_GNU_SOURCE",
+    "-Wall",
+    "-Wextra",
+    "-fPIC",
+    "-pthread",
+    "-fvisibility=hidden",
+    "-fno-semantic-interposition",
+    "-fno-strict-aliasing",  # typed and untyped structs describe the same memory
+    "-ffp-contract=off",  # results must not depend on the instruction set
+    "-fno-math-errno",
+    "-fno-trapping-math",
+]
+
+# Flags for each build of a *.isa.c file, by architecture.
+INSTRUCTION_SETS: dict[str, dict[str, list[str]]] = {
+    "x86_64": {"baseline": [], "avx2": ["-mavx2", "-mfma", "-mf16c"]},
+}
+PORTABLE: dict[str, list[str]] = {"baseline": []}
+
+
+@dataclass(frozen=True)
+class Step:
+    """One command, which is skipped if neither it nor any file that it read has changed."""
+
+    output: Path
+    command: list[str]
+    inputs: Sequence[Path] = ()
+
+    def run(self) -> Path:
+        if not self._is_current():
+            self.output.parent.mkdir(parents=True, exist_ok=True)
+            self._stamp.unlink(missing_ok=True)
+            subprocess.run([*self.command, "-o", str(self.output)], check=True)
+            self._stamp.write_text(shlex.join(self.command))
+        return self.output
+
+    @property
+    def _stamp(self) -> Path:
+        return self.output.with_suffix(".command")
+
+    def _is_current(self) -> bool:
+        try:
+            inputs = self.inputs or self._recorded_inputs()
+            built = self.output.stat().st_mtime_ns
+            same_command = self._stamp.read_text() == shlex.join(self.command)
+            return same_command and all(path.stat().st_mtime_ns <= built for path in inputs)
+        except (FileNotFoundError, ValueError):
+            return False
+
+    def _recorded_inputs(self) -> list[Path]:
+        rule = self.output.with_suffix(".d").read_text().replace("\\\n", " ")
+        return [Path(name) for name in shlex.split(rule)[1:]]
+
+
+def default_compiler() -> list[str]:
+    return shlex.split(os.environ.get("CC", "cc"))
+
+
+def job_count() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def compile_objects(folder: Path, compiler: Sequence[str], flags: Sequence[str] = ()) -> list[Path]:
+    """Compile every source, and each kernel once per instruction set. `flags` come last."""
+    target = subprocess.check_output([*compiler, "-dumpmachine"], text=True)
+    instruction_sets = INSTRUCTION_SETS.get(target.split("-")[0], PORTABLE)
+    common = [*compiler, *FLAGS, f"-I{INCLUDE}", f"-I{SOURCE}", f"-fmacro-prefix-map={ROOT}/="]
+
+    def step(source: Path, variant: str, extra: list[str]) -> Step:
+        output = folder / source.parent.name / f"{source.name.removesuffix('.c')}{variant}.o"
+        return Step(output, [*common, *extra, *flags, "-MMD", "-c", str(source)])
+
+    kernels = sorted(SOURCE.glob("*/*.isa.c"))
+    # Kernels take longest, so they start first.
+    steps = [
+        step(source, f".{isa}", ["-O3", f"-DTH_ISA={isa}", *extra])
+        for source in kernels
+        for isa, extra in instruction_sets.items()
+    ]
+    others = sorted(set(SOURCE.glob("*/*.c")) - set(kernels))
+    steps += [step(source, "", ["-O2"]) for source in others]
+    with ThreadPoolExecutor(job_count()) as pool:
+        return list(pool.map(Step.run, steps))
+
+
+def build_library(folder: Path) -> Path:
+    """Build the shared library in `folder`, honouring CC, CFLAGS and LDFLAGS."""
+    compiler = default_compiler()
+    cflags = shlex.split(os.environ.get("CFLAGS", ""))
+    objects = compile_objects(folder, compiler, cflags)
+    command = [
+        *compiler,
+        *cflags,
+        "-shared",
+        "-pthread",
+        f"-Wl,-soname,{SONAME}",
+        "-Wl,-Bsymbolic-functions",
+        "-Wl,-z,nodelete",  # the pool's threads outlive any dlclose
+        *map(str, objects),
+        *shlex.split(os.environ.get("LDFLAGS", "")),
+        "-lm",
+        "-lrt",
+    ]
+    return Step(folder / SONAME, command, objects).run()
