@@ -57,8 +57,10 @@ def extension(source: Path) -> Extension:
         ".".join(source.with_suffix("").parts),
         [str(source)],
         include_dirs=["th/include", "th/src"],
-        extra_compile_args=["-O2", "-g0", "-DNDEBUG", "-fwrapv", "-fno-strict-aliasing", "-fno-plt"],
-        extra_link_args=["-Wl,-rpath,$ORIGIN/../lib", "-s"],
+        # Recycling tensor objects relies on the base class being a static type.
+        define_macros=[("NDEBUG", None), ("CYTHON_USE_TYPE_SPECS", "0")],
+        extra_compile_args=["-O2", "-g0", "-fwrapv", "-fno-strict-aliasing", "-fno-plt"],
+        extra_link_args=["-Wl,-rpath,$ORIGIN/../lib"],
     )
 
 

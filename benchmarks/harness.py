@@ -25,16 +25,13 @@ class Work:
 
 @dataclass
 class Timing:
-    seconds: dict[str, float]
+    """Medians over the rounds: of the time per call, and of the fastest peer's over pyth's."""
 
-    @property
-    def ratio(self) -> float:
-        """The fastest peer's time over pyth's."""
-        return min(self.seconds[p] for p in PEERS if p in self.seconds) / self.seconds["pyth"]
+    seconds: dict[str, float]
+    ratio: float
 
 
 def measure(work: Work, rounds: int = ROUNDS) -> Timing:
-    """The median, over the rounds, of each contender's time per call."""
     timers = {who: timeit.Timer(code, globals=work.names) for who, code in work.statements.items()}
     batches = {who: batch_size(timer) for who, timer in timers.items()}
     samples: dict[str, list[float]] = {who: [] for who in timers}
@@ -43,7 +40,10 @@ def measure(work: Work, rounds: int = ROUNDS) -> Timing:
             time.sleep(SETTLE_SECONDS)
             timer.timeit(batches[who] // 4)
             samples[who].append(timer.timeit(batches[who]) / batches[who])
-    return Timing({who: statistics.median(times) for who, times in samples.items()})
+    seconds = {who: statistics.median(times) for who, times in samples.items()}
+    fastest = min((peer for peer in PEERS if peer in seconds), key=seconds.__getitem__)
+    pairs = zip(samples[fastest], samples["pyth"], strict=True)
+    return Timing(seconds, statistics.median(theirs / ours for theirs, ours in pairs))
 
 
 def batch_size(timer: timeit.Timer) -> int:

@@ -18,6 +18,7 @@ from pyth._core.shapes cimport as_long
 
 import sys
 
+from pyth._core.namespace import public
 from pyth._core.tensor import method
 
 
@@ -102,8 +103,9 @@ cdef str sharing_obstacle(Export export, th_view *view):
     if export.buffer.readonly:
         return "it is read-only"
     obstacle = describe(export, view)
-    if obstacle is None and export.buffer.len and <size_t>export.buffer.buf % export.buffer.itemsize:
-        return f"its data is misaligned for {export.buffer.itemsize}-byte elements"
+    cdef Py_ssize_t item_size = export.buffer.itemsize
+    if obstacle is None and export.buffer.len and <size_t>export.buffer.buf % item_size:
+        return f"its data is misaligned for {item_size}-byte elements"
     return obstacle
 
 
@@ -141,6 +143,7 @@ cdef Tensor read_buffer(source, int wanted, str op):
     return read_buffer(plain, wanted, op)
 
 
+@public
 def from_numpy(ndarray: NDArray[Any], /) -> Tensor:
     """Return a tensor that shares the memory of a NumPy array, and keeps it alive.
 
@@ -159,6 +162,7 @@ def from_numpy(ndarray: NDArray[Any], /) -> Tensor:
     return borrow(&view, export.buffer.buf, export, "from_numpy")
 
 
+@public
 def frombuffer(buffer: Any, *, dtype: DTypeLike, count: int = -1, offset: int = 0) -> Tensor:
     """Return a 1-D tensor that shares the raw bytes of a writable, contiguous buffer.
 

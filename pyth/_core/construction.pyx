@@ -17,6 +17,7 @@ from pyth._core.storage cimport Storage, read_storage, set_storage_builder
 from pyth._core.tensor cimport Tensor, allocate, read, set_tensor_builder, wrap
 from pyth._core.writing cimport copy_view
 
+from pyth._core.namespace import public
 from pyth._core.options import contiguous_format, preserve_format, require_cpu
 
 cdef int INFERRED = -1
@@ -192,6 +193,7 @@ cdef inline int wanted_tag(dtype, device, str op) except -2:
     return INFERRED if dtype is None else <int>as_tag(dtype, op)
 
 
+@public
 def tensor(
     data: Any, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Tensor:
@@ -215,6 +217,7 @@ cdef Tensor shared(data, int wanted, str op):
     return None
 
 
+@public
 def as_tensor(
     data: Any, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Tensor:
@@ -225,7 +228,7 @@ def as_tensor(
 
 
 def build_tensor(data, dtype):
-    """The constructors of the tensor classes. The result is a tensor that nothing else refers to."""
+    """The constructors of the tensor classes. Nothing else refers to the result."""
     cdef th_dtype tag = as_tag(dtype, "Tensor")
     cdef th_view view
     op = f"{dtype._legacy_name}Tensor"

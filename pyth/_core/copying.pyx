@@ -1,7 +1,8 @@
 """Copies, casts and fills."""
 
 from pyth._core cimport engine as th
-from pyth._core.dtypes cimport as_tag, dtype
+from pyth._core.dtypes cimport as_tag
+from pyth._core.dtypes cimport dtype as ElementType
 from pyth._core.elements cimport nested_lists, only_element
 from pyth._core.engine cimport th_view
 from pyth._core.runtime cimport check, install
@@ -12,6 +13,7 @@ from pyth._core.writing cimport copy_paired, copy_view
 
 from pyth._core import options
 from pyth._core.dtypes import ALL_DTYPES
+from pyth._core.namespace import public
 from pyth._core.options import contiguous_format, preserve_format
 from pyth._core.tensor import method
 
@@ -70,6 +72,7 @@ def copy(Tensor self not None, Tensor src not None) -> Self:
     return self
 
 
+@public
 @method
 def clone(Tensor input not None, *, memory_format: memory_format = preserve_format) -> Tensor:
     """Return a copy in new memory. By default its dimensions keep their order in memory."""
@@ -133,7 +136,7 @@ def to(
 
 
 cdef inline bint is_dtype(value) noexcept:
-    return type(value) is dtype
+    return type(value) is ElementType
 
 
 @method
@@ -181,13 +184,13 @@ cdef int install_as(type owner, str name, function, str doc) except -1:
     return install(owner, name, function)
 
 
-cdef int require_type(source, dtype element) except -1:
+cdef int require_type(source, ElementType element) except -1:
     if source.dtype is not element:
         raise TypeError(f"copy{element._legacy_name}: expected {element}, got {source.dtype}")
     return 0
 
 
-def install_typed_methods(dtype element):
+def install_typed_methods(ElementType element):
     """Give tensors and storages `float()`, `copyFloat()` and the like for one element type."""
     cdef str cast_name = element._legacy_name.lower(), copy_name = f"copy{element._legacy_name}"
 

@@ -1,11 +1,14 @@
 """Element types, and the class that each gets. All come from the engine's one table."""
 
 cimport cython
-from cpython.object cimport Py_TPFLAGS_BASETYPE, Py_TPFLAGS_DEFAULT
+from cpython.object cimport Py_TPFLAGS_BASETYPE, Py_TPFLAGS_DEFAULT, PyObject
 from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_GET_ITEM
 from cpython.type cimport PyType_IsSubtype
 
 from pyth._core cimport engine as th
+
+from pyth._core.namespace import NAMES
 
 
 cdef extern from "Python.h":
@@ -73,6 +76,10 @@ cdef dict BY_BUILTIN = {
 }
 ALL_DTYPES = BY_TAG
 
+NAMES.update({element._name: element for element in BY_TAG}, dtype=dtype)
+# PyTorch's short names. It has none for the one-byte types.
+NAMES.update({element._legacy_name.lower(): element for element in BY_TAG if element.itemsize > 1})
+
 
 cdef dtype dtype_of(th_dtype tag):
     return BY_TAG[<int>tag]
@@ -107,11 +114,13 @@ cdef type make_typed_class(type base, dtype element, str doc):
     )
     made = PyType_FromSpecWithBases(&spec, (base,))
     made.dtype = element
+    NAMES[name] = made
     return made
 
 
 cdef tuple make_typed_classes(type base, str doc):
     """Subclass `base` for each element type, in tag order. `doc` may use {name} and {dtype}."""
+    NAMES[base.__name__] = base
     return tuple([make_typed_class(base, element, doc) for element in BY_TAG])
 
 
@@ -119,7 +128,7 @@ cdef int tag_of_class(type cls, tuple typed_classes) noexcept:
     """The tag of the typed class that `cls` is or derives from, or else -1."""
     cdef int tag
     for tag in range(th.TH_DTYPE_COUNT):
-        if cls is typed_classes[tag]:
+        if <PyObject *>cls == PyTuple_GET_ITEM(typed_classes, tag):
             return tag
     for tag in range(th.TH_DTYPE_COUNT):
         if PyType_IsSubtype(cls, typed_classes[tag]):

@@ -19,6 +19,7 @@ from pyth._core.tensor cimport Tensor, allocate, read
 import os
 
 from pyth._core import options
+from pyth._core.namespace import NAMES, public
 
 # PyTorch's, so that an unseeded Generator() gives the same numbers here.
 cdef unsigned long FIRST_SEED = 67280421310721
@@ -146,7 +147,7 @@ cdef class Generator:
         cdef th_view view
         if new_state.ref.dtype != th.TH_Byte:
             raise TypeError(f"set_state: a state is a uint8 tensor, got {new_state.dtype}")
-        cdef Tensor packed = converted(new_state, th.TH_Byte, options.contiguous_format, "set_state")
+        packed = converted(new_state, th.TH_Byte, options.contiguous_format, "set_state")
         read(packed, &view)
         cdef long size = th.th_view_count(&view)
         cdef char *data = th.th_view_data(&view) if size else NULL
@@ -166,7 +167,7 @@ cdef class Generator:
 
 cdef Generator DEFAULT = Generator()
 DEFAULT.seed()
-default_generator = DEFAULT
+NAMES.update(Generator=Generator, default_generator=DEFAULT)
 
 
 cdef Generator chosen_generator(generator, str op):
@@ -177,27 +178,32 @@ cdef Generator chosen_generator(generator, str op):
     return generator
 
 
+@public
 def manual_seed(seed: int, *, stream: str = "pytorch") -> Generator:
     """Restart the default generator from `seed`, in the given stream, and return it."""
     restart(DEFAULT, as_seed(seed), as_stream(stream, "manual_seed"))
     return DEFAULT
 
 
+@public
 def seed() -> int:
     """Restart the default generator from a seed that the operating system picks, and return it."""
     return DEFAULT.seed()
 
 
+@public
 def initial_seed() -> int:
     """Return the seed that the default generator started from."""
     return DEFAULT.initial_seed()
 
 
+@public
 def get_rng_state() -> Tensor:
     """Return the default generator's state; see `Generator.get_state`."""
     return DEFAULT.get_state()
 
 
+@public
 def set_rng_state(Tensor new_state not None) -> None:
     """Resume the default generator from a saved state; see `Generator.set_state`."""
     DEFAULT.set_state(new_state)

@@ -48,7 +48,8 @@ cdef Tensor borrow(th_view *view, void *data, lender, str op):
     cdef Py_ssize_t extent
     view.offset = 0
     check(th.th_view_measure(view, &extent), op)
-    check(th.th_storage_adopt(&storage, view.dtype, data, extent, &loan_allocator, <void *>lender), op)
+    cdef void *context = <void *>lender
+    check(th.th_storage_adopt(&storage, view.dtype, data, extent, &loan_allocator, context), op)
     Py_INCREF(lender)
     th.th_storage_clear_flags(storage, th.TH_STORAGE_RESIZABLE)
     cdef Storage owner = adopt_storage(storage, view.dtype)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from pyth._core.namespace import NAMES, public
 
+
+@public
 class Size(tuple[int, ...]):
     """The sizes of a tensor's dimensions, as a tuple."""
 
-    __module__ = "pyth"
     __slots__ = ()
 
     def numel(self) -> int:
@@ -27,10 +29,10 @@ class Size(tuple[int, ...]):
         return f"pyth.Size({list(self)})"
 
 
+@public
 class device:
     """Where a tensor's memory is: "cpu", or "cuda" with an optional index as in "cuda:1"."""
 
-    __module__ = "pyth"
     __slots__ = ("_index", "_type")
     _index: int | None
     _type: str
@@ -87,6 +89,7 @@ class _Constant:
 
     def __init__(self, name: str) -> None:
         self._name = name
+        NAMES[name] = self
 
     def __repr__(self) -> str:
         return f"pyth.{self._name}"
@@ -95,17 +98,17 @@ class _Constant:
         return self._name
 
 
+@public
 class layout(_Constant):
     """How a tensor's elements are stored. `strided` is the dense layout."""
 
-    __module__ = "pyth"
     __slots__ = ()
 
 
+@public
 class memory_format(_Constant):
     """The order of a dense tensor's dimensions in memory."""
 
-    __module__ = "pyth"
     __slots__ = ()
 
 

@@ -9,6 +9,7 @@ from pyth._core.storage cimport Storage, adopt_storage
 from pyth._core.tensor cimport Tensor, allocate, read, wrap
 from pyth._core.writing cimport copy_paired
 
+from pyth._core.namespace import public
 from pyth._core.tensor import method
 
 
@@ -37,7 +38,8 @@ cdef Tensor reinterpret(Tensor tensor, th.th_dtype tag):
         return wrap(&view, "view")
     if <size_t>view.storage.data % new != 0:
         raise ValueError(f"{failure}: the memory is not aligned to {new} bytes; clone it first")
-    check(th.th_storage_window(&window, tag, view.storage, 0, view.storage.size * old // new), "view")
+    cdef long size = view.storage.size * old // new
+    check(th.th_storage_window(&window, tag, view.storage, 0, size), "view")
     cdef Storage owner = adopt_storage(window, tag)
     view.storage = owner.storage
     return wrap(&view, "view")
@@ -92,6 +94,7 @@ def view_as(Tensor self not None, Tensor other not None) -> Tensor:
     return view(self, other.shape)
 
 
+@public
 @method
 def reshape(Tensor input not None, *size: Shape, shape: Shape | None = None) -> Tensor:
     """Return the elements in another shape, in which one size may be -1: a view if one exists."""
@@ -106,6 +109,7 @@ def reshape_as(Tensor self not None, Tensor other not None) -> Tensor:
     return reshape(self, other.shape)
 
 
+@public
 @method
 def flatten(Tensor input not None, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     """Join the dimensions from `start_dim` to `end_dim` into one: a view if one exists."""

@@ -5,6 +5,8 @@ from cpython.type cimport PyType_Modified
 
 from pyth._core cimport engine as th
 
+from pyth._core.namespace import public
+
 # Smaller work is over sooner than the GIL could change hands.
 cdef long FEWEST_ELEMENTS_WITHOUT_GIL = 1 << 15
 
@@ -46,6 +48,7 @@ cdef int install(type owner, str name, member) except -1:
     return 0
 
 
+@public
 def get_num_threads() -> int:
     """Return the most threads that one operation uses.
 
@@ -54,6 +57,7 @@ def get_num_threads() -> int:
     return th.th_thread_count()
 
 
+@public
 def set_num_threads(count: int, /) -> None:
     """Set the most threads that one operation uses, for the whole process."""
     if isinstance(count, bool) or not hasattr(count, "__index__"):
@@ -63,6 +67,7 @@ def set_num_threads(count: int, /) -> None:
     th.th_set_thread_count(count)
 
 
+@public
 def get_instruction_set() -> str:
     """Return the kernels in use, "avx2" or "baseline". Set PYTH_ISA before import to choose."""
     return th.th_isa_name().decode()

@@ -20,7 +20,7 @@ cdef object PRESERVE = options.preserve_format
 cdef dict CHANNELS_LAST_RANKS = {options.channels_last: 4, options.channels_last_3d: 5}
 
 
-cdef long as_long(value, str op, str name) except? -1:
+cdef long convert_long(value, str op, str name) except? -1:
     if type(value) is not int:
         if type(value) is bool or not PyIndex_Check(value):
             raise TypeError(f"{op}: {name} must be an int, got {value!r:.80}")
@@ -42,25 +42,18 @@ cdef int wrap_dim(long dim, int rank, str op) except -1:
     return dim + count if dim < 0 else dim
 
 
-cdef int existing_dim(long dim, int rank, str op) except -1:
-    if rank == 0:
-        raise IndexError(f"{op}: a 0-dim tensor has no dimension {dim}")
-    return wrap_dim(dim, rank, op)
-
-
 cdef inline bint is_int_sequence(value) noexcept:
     return type(value) is not int and PySequence_Check(value) and not isinstance(value, str)
 
 
-cdef tuple unpack_ints(tuple arguments):
-    """The entries of `f(2, 3)` or of `f((2, 3))`."""
-    if len(arguments) == 1 and is_int_sequence(arguments[0]):
-        if type(arguments[0]) is tuple or getattr(arguments[0], "ndim", 1) != 0:
-            return as_int_tuple(arguments[0], "size", "size")
+cdef tuple unpack_sequence(tuple arguments):
+    only = arguments[0]
+    if type(only) is tuple or (is_int_sequence(only) and getattr(only, "ndim", 1) != 0):
+        return as_int_tuple(only, "size", "size")
     return arguments
 
 
-cdef tuple as_int_tuple(values, str op, str name):
+cdef inline tuple as_int_tuple(values, str op, str name):
     if type(values) is tuple:
         return values
     if not is_int_sequence(values):

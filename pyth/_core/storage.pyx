@@ -165,7 +165,6 @@ cdef class Storage:
 cdef tuple TYPED = make_typed_classes(
     Storage, "{name}(source=0, /)\n--\n\nA `Storage` of {dtype}, made from a size or from values."
 )
-STORAGE_CLASSES = TYPED
 
 
 cdef inline th_storage *struct_of(Storage storage) except NULL:

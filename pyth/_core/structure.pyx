@@ -18,6 +18,7 @@ from pyth._core.shapes cimport (
 from pyth._core.storage cimport Storage, adopt_storage, new_storage, read_storage
 from pyth._core.tensor cimport Tensor, read
 
+from pyth._core.namespace import public
 from pyth._core.options import Size, contiguous_format, preserve_format
 from pyth._core.tensor import method
 
@@ -52,6 +53,7 @@ def dim(Tensor self not None) -> int:
     return view.rank
 
 
+@public
 @method
 def numel(Tensor input not None) -> int:
     """Return the number of elements."""
@@ -66,17 +68,20 @@ def element_size(Tensor self not None) -> int:
     return th.th_item_size(self.ref.dtype)
 
 
+@public
 @method
 def is_floating_point(Tensor input not None) -> bool:
     """Return whether the element type is a floating-point one."""
     return th.th_is_floating(input.ref.dtype)
 
 
+@public
 def is_tensor(obj: object) -> bool:
     """Return whether `obj` is a pyth tensor."""
     return isinstance(obj, Tensor)
 
 
+@public
 def is_storage(obj: object) -> bool:
     """Return whether `obj` is a pyth storage."""
     return isinstance(obj, Storage)

@@ -16,7 +16,7 @@ cdef inline int read(Tensor tensor, th_view *view) except -1:
     return 0
 
 
-cdef Tensor adopt_tensor(th_ref ref)
+cdef Tensor share_struct(th_ref ref)
 cdef Tensor wrap(const th_view *view, str op)
 cdef Tensor allocate(th_view *view, str op)
 cdef int assign(Tensor tensor, key, value, str op) except -1

@@ -2,8 +2,9 @@
 
 from cpython.number cimport PyIndex_Check
 from cpython.object cimport PyObject, PyTypeObject
-from cpython.ref cimport Py_INCREF
+from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.sequence cimport PySequence_Check
+from cpython.tuple cimport PyTuple_GET_ITEM
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport default_tag, dtype_of, make_typed_classes, tag_of_class
@@ -11,16 +12,33 @@ from pyth._core.elements cimport only_element, store_element
 from pyth._core.exports cimport export_buffer, release_buffer
 from pyth._core.indexing cimport apply_key, basic_key
 from pyth._core.runtime cimport check, install
-from pyth._core.shapes cimport read_shape, sizes_of
+from pyth._core.shapes cimport read_shape, sizes_of, small_int
 from pyth._core.writing cimport copy_view, fill_view
 
 from pyth._core import options
 
 
 cdef extern from "Python.h":
+    """
+    static void pyth_set_fast_slots(PyObject *cls, void *call, void *dealloc)
+    {
+        ((PyTypeObject *)cls)->tp_vectorcall = (vectorcallfunc)call;
+        ((PyTypeObject *)cls)->tp_dealloc = (destructor)dealloc;
+    }
+
+    static inline int pyth_has_weak_references(PyObject *instance)
+    {
+        return *(PyObject **)((char *)instance + Py_TYPE(instance)->tp_weaklistoffset) != NULL;
+    }
+    """
+    void set_fast_slots "pyth_set_fast_slots"(object cls, void *call, void *dealloc)
+    bint has_weak_references "pyth_has_weak_references"(PyObject *instance)
     void Py_SET_TYPE(object instance, PyTypeObject *cls)
+    object PyObject_Init(PyObject *memory, PyTypeObject *cls)
+    Py_ssize_t PyVectorcall_NARGS(size_t count_and_flag)
 
 
+cdef tuple NO_ARGUMENTS = ()
 cdef object Size = options.Size
 
 # Makes a tensor from (data, dtype), sharing memory where PyTorch's constructors do. It belongs to
@@ -47,18 +65,17 @@ cdef class Tensor:
     def __init__(self, *source: Any) -> None:
         cdef int typed = tag_of_class(type(self), TYPED)
         cdef th.th_dtype tag = default_tag() if typed < 0 else <th.th_dtype>typed
-        cdef th.th_tensor *made = construct(tag, source)
+        cdef Tensor made = construct(tag, source)
         if self.ref.tensor != NULL:
-            th.th_tensor_release(made)
             raise TypeError("Tensor: this tensor has already been constructed")
-        self.ref = th_ref(made, tag)
+        self.ref = made.ref
+        made.ref.tensor = NULL
         if type(self) is Tensor:
             Py_INCREF(TYPED[<int>tag])
             Py_SET_TYPE(self, <PyTypeObject *>TYPED[<int>tag])
 
     def __dealloc__(self):
-        if not keep_spare(self.ref):
-            th.th_tensor_release(self.ref.tensor)
+        th.th_tensor_release(self.ref.tensor)
 
     @property
     def shape(self) -> Size:
@@ -178,7 +195,6 @@ cdef tuple TYPED = make_typed_classes(
     "{name}(*source)\n--\n\n"
     "A `Tensor` of {dtype}, made from sizes, nested sequences, a storage or a buffer.",
 )
-TENSOR_CLASSES = TYPED
 
 
 def method(function):
@@ -197,87 +213,112 @@ cdef inline bint is_size(value) except -1:
     return type(value) is int or (PyIndex_Check(value) and not PySequence_Check(value))
 
 
-cdef th.th_tensor *construct(th.th_dtype tag, tuple source) except NULL:
-    cdef th.th_tensor *made
+cdef Tensor construct(th.th_dtype tag, tuple source):
     cdef th_view view
-    cdef Tensor built
     if len(source) == 1 and type(source[0]) is Size:
         sizes = source[0]
     elif len(source) != 1 or is_size(source[0]):
         sizes = source or (0,)
     else:
-        built = tensor_builder(source[0], dtype_of(tag))
-        made, built.ref.tensor = built.ref.tensor, NULL
-        return made
+        return tensor_builder(source[0], dtype_of(tag))
     th.th_view_init(&view, tag, NULL)
     read_shape(&view, sizes, "Tensor")
-    return new_struct(&view, True, "Tensor")
+    return allocate(&view, "Tensor")
 
 
-# Most views die young, and three calls each to malloc and free would be half their cost. So a few
-# dead structs of low rank are kept, with their arrays but no storage. The GIL guards them.
+cdef object call_typed_class(cls, PyObject **arguments, size_t count_and_flag, PyObject *keywords):
+    """`FloatTensor(...)`, without the detour through __new__ and __init__."""
+    cdef Py_ssize_t i, count = PyVectorcall_NARGS(count_and_flag)
+    cdef th.th_dtype tag = <th.th_dtype>tag_of_class(cls, TYPED)
+    cdef th_view view
+    if keywords != NULL and <object>keywords:
+        raise TypeError(f"{cls.__name__} takes no keyword arguments, got {<object>keywords}")
+    th.th_view_init(&view, tag, NULL)
+    for i in range(min(count, th.TH_MAX_RANK)):
+        if not small_int(<object>arguments[i], &view.dim[i].size) or view.dim[i].size < 0:
+            break
+        view.rank += 1
+    if count == 0 or view.rank != count:
+        return construct(tag, tuple([<object>arguments[i] for i in range(count)]))
+    check(th.th_view_pack(&view), "Tensor")
+    return allocate(&view, "Tensor")
+
+
+for typed_class in TYPED:
+    set_fast_slots(typed_class, <void *>call_typed_class, <void *>recycle)
+
+
+# Most views die young, and allocating their parts would be half their cost. So a few dead tensor
+# objects are kept, each with its struct but no storage. The GIL guards them.
 cdef enum:
     MOST_SPARES = 16
-cdef th.th_tensor *spares[MOST_SPARES]
+cdef PyObject *spares[MOST_SPARES]
 cdef int spare_count = 0
 
 
-cdef inline bint keep_spare(th_ref ref) noexcept:
+cdef void recycle(PyObject *dead) noexcept:
+    """The deallocator of the typed classes."""
     global spare_count
+    cdef PyTypeObject *cls = dead.ob_type
+    cdef th_ref ref = (<Tensor>dead).ref
     cdef th.th_storage *storage
-    if spare_count == MOST_SPARES or not th.th_tensor_vacate(ref.tensor, &storage):
-        return False
-    spares[spare_count] = ref.tensor
-    spare_count += 1
-    th.th_storage_release(storage)
-    return True
+    if (
+        spare_count < MOST_SPARES
+        and cls == <PyTypeObject *>PyTuple_GET_ITEM(TYPED, <int>ref.dtype)
+        and not has_weak_references(dead)
+        and th.th_tensor_vacate(ref.tensor, &storage)
+    ):
+        spares[spare_count] = dead
+        spare_count += 1
+        th.th_storage_release(storage)
+    else:
+        (<PyTypeObject *>Tensor).tp_dealloc(dead)
+    Py_XDECREF(<PyObject *>cls)
 
 
-cdef inline th.th_tensor *new_struct(th_view *view, bint growing, str op) except NULL:
+cdef inline Tensor blank(th.th_dtype tag):
+    """A tensor object whose struct is NULL, or a spare one that must be assigned to."""
     global spare_count
-    cdef th.th_tensor *made
-    cdef th.th_status status
+    cdef PyTypeObject *cls = <PyTypeObject *>PyTuple_GET_ITEM(TYPED, <int>tag)
+    cdef Tensor made
     if spare_count == 0:
-        status = th.th_tensor_new_growing(&made, view) if growing else th.th_tensor_new(&made, view)
+        made = <Tensor>cls.tp_new(<type>cls, <PyObject *>NO_ARGUMENTS, NULL)
     else:
         spare_count -= 1
-        made = spares[spare_count]
-        if growing:
-            status = th.th_tensor_assign_growing(made, view)
-        else:
-            status = th.th_tensor_assign(made, view)
-        if status != TH_OK:
-            th.th_tensor_release(made)
-    check(status, op)
+        made = <Tensor>PyObject_Init(spares[spare_count], cls)
+    made.ref.dtype = tag
     return made
-
-
-cdef tuple NO_ARGUMENTS = ()
-
-
-cdef Tensor adopt_tensor(th_ref ref):
-    """Wrap a tensor, taking over one reference to it even on failure."""
-    cdef Tensor wrapper = None
-    cls = TYPED[<int>ref.dtype]
-    try:
-        wrapper = <Tensor>(<PyTypeObject *>cls).tp_new(<type>cls, <PyObject *>NO_ARGUMENTS, NULL)
-    finally:
-        if wrapper is None:
-            th.th_tensor_release(ref.tensor)
-    wrapper.ref = ref
-    return wrapper
 
 
 cdef Tensor wrap(const th_view *view, str op):
     """A new tensor that shares the view's storage."""
-    return adopt_tensor(th_ref(new_struct(<th_view *>view, False, op), view.dtype))
+    cdef Tensor made = blank(view.dtype)
+    if made.ref.tensor == NULL:
+        check(th.th_tensor_new(&made.ref.tensor, view), op)
+    else:
+        check(th.th_tensor_assign(made.ref.tensor, view), op)
+    return made
 
 
 cdef Tensor allocate(th_view *view, str op):
     """A new tensor with the view's type, sizes and strides. Points the view at its new memory."""
+    cdef Tensor made = blank(view.dtype)
     view.storage = NULL
     view.offset = 0
-    return adopt_tensor(th_ref(new_struct(view, True, op), view.dtype))
+    if made.ref.tensor == NULL:
+        check(th.th_tensor_new_growing(&made.ref.tensor, view), op)
+    else:
+        check(th.th_tensor_assign_growing(made.ref.tensor, view), op)
+    return made
+
+
+cdef Tensor share_struct(th_ref ref):
+    """A tensor object that holds a new reference to an existing struct."""
+    cdef Tensor made = blank(ref.dtype)
+    th.th_tensor_retain(ref.tensor)
+    th.th_tensor_release(made.ref.tensor)
+    made.ref = ref
+    return made
 
 
 cdef int assign(Tensor tensor, key, value, str op) except -1:

@@ -16,9 +16,11 @@ from pyth._core.shapes cimport (
 )
 from pyth._core.tensor cimport Tensor, read, wrap
 
+from pyth._core.namespace import public
 from pyth._core.tensor import method
 
 
+@public
 @method
 def narrow(Tensor input not None, dim: int, start: int, length: int) -> Tensor:
     """Return a view of `length` slices along `dim`, from `start`."""
@@ -40,6 +42,7 @@ def narrow(Tensor input not None, dim: int, start: int, length: int) -> Tensor:
     return wrap(&view, "narrow")
 
 
+@public
 @method
 def select(Tensor input not None, dim: int, index: int) -> Tensor:
     """Return a view of one slice along `dim`, without that dimension."""
@@ -51,6 +54,7 @@ def select(Tensor input not None, dim: int, index: int) -> Tensor:
     return wrap(&view, "select")
 
 
+@public
 @method
 def transpose(Tensor input not None, dim0: int, dim1: int) -> Tensor:
     """Return a view with two dimensions swapped."""
@@ -63,6 +67,7 @@ def transpose(Tensor input not None, dim0: int, dim1: int) -> Tensor:
     return wrap(&view, "transpose")
 
 
+@public
 @method
 def t(Tensor input not None) -> Tensor:
     """Return the transposed view of a matrix. A vector or a scalar keeps its shape."""
@@ -75,6 +80,7 @@ def t(Tensor input not None) -> Tensor:
     return wrap(&view, "t")
 
 
+@public
 @method
 def permute(Tensor input not None, *order: Shape, dims: Sequence[int] | None = None) -> Tensor:
     """Return a view whose dimensions are those of `input` in the given order."""
@@ -144,6 +150,7 @@ def expand_as(Tensor self not None, Tensor other not None) -> Tensor:
     return expand(self, other.shape)
 
 
+@public
 @method
 def squeeze(Tensor input not None, *which: Shape, dim: Shape | None = None) -> Tensor:
     """Return a view without its dimensions of size 1: all of them, or those among `dim`."""
@@ -174,6 +181,7 @@ def squeeze(Tensor input not None, *which: Shape, dim: Shape | None = None) -> T
     return wrap(&view, "squeeze")
 
 
+@public
 @method
 def unsqueeze(Tensor input not None, dim: int) -> Tensor:
     """Return a view with a new dimension of size 1 at `dim`."""
@@ -184,6 +192,7 @@ def unsqueeze(Tensor input not None, dim: int) -> Tensor:
     return wrap(&view, "unsqueeze")
 
 
+@public
 @method
 def as_strided(
     Tensor input not None,
@@ -205,6 +214,7 @@ def as_strided(
     return wrap(&view, "as_strided")
 
 
+@public
 @method
 def diagonal(Tensor input not None, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
     """Return a view of a diagonal of `dim1` and `dim2`, as the new last dimension.
@@ -242,6 +252,7 @@ cdef list even_lengths(long size, long each):
     return [each] * (size // each) + ([size % each] if size % each else [])
 
 
+@public
 @method
 def split(
     Tensor tensor not None, split_size: int | Sequence[int], dim: int = 0
@@ -262,6 +273,7 @@ def split(
     return cut(tensor, dim, even_lengths(size, each) if size else [0])
 
 
+@public
 @method
 def chunk(Tensor input not None, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     """Cut along `dim` into at most `chunks` views of equal length, the last perhaps shorter."""
@@ -271,6 +283,7 @@ def chunk(Tensor input not None, chunks: int, dim: int = 0) -> tuple[Tensor, ...
     return cut(input, dim, even_lengths(size, (size - 1) // count + 1) if size else [0] * count)
 
 
+@public
 @method
 def unbind(Tensor input not None, dim: int = 0) -> tuple[Tensor, ...]:
     """Return a view of every slice along `dim`."""

@@ -48,7 +48,8 @@ TH_INLINE uint16_t th_float_to_half(float value)
     /* Just under half a step, plus one if the kept part is odd, rounds ties to even. */
     int32_t normal = (magnitude - TH_HALF_REBIAS + 0x0FFF + (kept & 1)) >> TH_HALF_DROPPED_BITS;
     /* Floats near 0.5 are spaced as subnormal halves are, so this addition does the rounding. */
-    int32_t subnormal = th_bits_of_float(th_float_of_bits(magnitude) + 0.5f) - th_bits_of_float(0.5f);
+    int32_t subnormal =
+        th_bits_of_float(th_float_of_bits(magnitude) + 0.5f) - th_bits_of_float(0.5f);
 
     int32_t half = normal < 0x7C00 ? normal : 0x7C00;
     half = magnitude < (int32_t)th_bits_of_float(0x1p-14f) ? subnormal : half;

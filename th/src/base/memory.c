@@ -71,7 +71,8 @@ static void *obtain(void *old, size_t bytes)
         block = realloc(old, bytes);
     else if (bytes <= LARGEST_UNALIGNED)
         return malloc(bytes);
-    else if (posix_memalign(&block, bytes < SMALLEST_ALWAYS_MAPPED ? TH_CACHE_LINE : HUGE_PAGE, bytes))
+    else if (posix_memalign(&block, bytes < SMALLEST_ALWAYS_MAPPED ? TH_CACHE_LINE : HUGE_PAGE,
+                            bytes))
         return NULL;
     advise_huge_pages(block, bytes);
     return block;

@@ -51,7 +51,8 @@ static th_status ask(void **block, void (*function)(void *), request call)
 {
     TH_TRY(th_catch(function, &call));
     if (!call.block && call.bytes > 0)
-        return th_fail(TH_ENOMEM, "the storage's allocator has no memory for %td bytes", call.bytes);
+        return th_fail(TH_ENOMEM, "the storage's allocator has no memory for %td bytes",
+                       call.bytes);
     *block = call.block;
     return TH_OK;
 }

@@ -32,6 +32,11 @@ TH_INLINE void th_store_bits(long size, void *dst, int64_t bits)
     }
 }
 
+TH_INLINE void th_move_element(long size, void *dst, const void *src)
+{
+    th_store_bits(size, dst, th_load_bits(size, src));
+}
+
 /* For the types that are not floating. */
 TH_INLINE int64_t th_load_whole(th_dtype from, const void *src)
 {
@@ -100,7 +105,7 @@ TH_INLINE void th_convert_element(th_dtype to, void *dst, th_dtype from, const v
 {
     long size = th_item_size(to);
     if (th_same_bits(to, from)) {
-        th_store_bits(size, dst, th_load_bits(size, src));
+        th_move_element(size, dst, src);
         return;
     }
     switch (to) {

@@ -6,8 +6,8 @@ th_status th_view_slice(th_view *view, int dim, long start, long length, long st
     long skipped, stride;
     if (__builtin_mul_overflow(start, sliced->stride, &skipped) ||
         __builtin_add_overflow(view->offset, skipped, &view->offset))
-        return th_fail(TH_EOVERFLOW, "position %ld with stride %ld overflows 64-bit indexing", start,
-                       sliced->stride);
+        return th_fail(TH_EOVERFLOW, "position %ld with stride %ld overflows 64-bit indexing",
+                       start, sliced->stride);
     /* A step this large leaves at most one slice, whose stride is never used. */
     if (__builtin_mul_overflow(step, sliced->stride, &stride))
         stride = sliced->stride;
@@ -55,7 +55,8 @@ static long stride_outside(th_dim inner)
 
 th_status th_view_unsqueeze(th_view *view, int dim)
 {
-    return insert_dim(view, dim, (th_dim){1, dim < view->rank ? stride_outside(view->dim[dim]) : 1});
+    return insert_dim(view, dim,
+                      (th_dim){1, dim < view->rank ? stride_outside(view->dim[dim]) : 1});
 }
 
 th_status th_view_unfold(th_view *view, int dim, long size, long step)
@@ -143,23 +144,26 @@ th_status th_shape_infer(th_view *shape, long count)
         if (dim->size == -1 && !open)
             open = dim;
         else if (dim->size < 0)
-            return th_fail(TH_EVALUE, "size %s is invalid: one entry may be -1, and no other negative",
+            return th_fail(TH_EVALUE,
+                           "size %s is invalid: one entry may be -1, and no other negative",
                            th_view_text(shape).str);
         else if (__builtin_mul_overflow(known, dim->size, &known))
-            return th_fail(TH_EOVERFLOW, "size %s overflows 64-bit indexing", th_view_text(shape).str);
+            return th_fail(TH_EOVERFLOW, "size %s overflows 64-bit indexing",
+                           th_view_text(shape).str);
     }
     if (open && known == 0 && count == 0)
         return th_fail(TH_EVALUE, "size %s is ambiguous for 0 elements: the -1 could be anything",
                        th_view_text(shape).str);
     if (open ? known == 0 || count % known != 0 : known != count)
-        return th_fail(TH_EVALUE, "size %s is invalid for %ld elements", th_view_text(shape).str, count);
+        return th_fail(TH_EVALUE, "size %s is invalid for %ld elements", th_view_text(shape).str,
+                       count);
     if (open)
         open->size = count / known;
     return TH_OK;
 }
 
 /* Consumes dimensions from `*end` inwards for as long as they step through memory as one. */
-static th_dim take_run(const th_view *view, int *end)
+TH_INLINE th_dim take_run(const th_view *view, int *end)
 {
     if (*end == 0)
         return (th_dim){1, 1};

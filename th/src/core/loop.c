@@ -15,7 +15,8 @@ void th_loop_start(th_loop *loop, const th_view *view)
     for (int d = view->rank - 1; d >= 0; d--) {
         th_dim dim = view->dim[d];
         if (dim.size > 1)
-            loop->axis[loop->rank++] = (th_axis){dim.size, {dim.stride * th_item_size(view->dtype)}};
+            loop->axis[loop->rank++] =
+                (th_axis){dim.size, {dim.stride * th_item_size(view->dtype)}};
         loop->count *= dim.size;
     }
 }

@@ -54,7 +54,8 @@ static int open_or_create(const mapping *map, bool *created)
         return open_name(map, O_RDWR);
     int fd = open_name(map, O_RDWR | O_CREAT | O_EXCL);
     *created = fd >= 0;
-    return fd < 0 && errno == EEXIST && !HAS(map, EXCLUSIVE) ? open_name(map, O_RDWR | O_CREAT) : fd;
+    return fd < 0 && errno == EEXIST && !HAS(map, EXCLUSIVE) ? open_name(map, O_RDWR | O_CREAT)
+                                                             : fd;
 }
 
 static bool extend(const mapping *map, int fd, ptrdiff_t bytes)
@@ -107,7 +108,8 @@ static th_status map_descriptor(void **out, mapping *map, int fd, ptrdiff_t byte
 static th_status attach(void **out, mapping *map, ptrdiff_t bytes)
 {
     if (!map || bytes < 0)
-        return th_fail(TH_EVALUE, "a mapping needs a context and a size of 0 or more, got %p and %td",
+        return th_fail(TH_EVALUE,
+                       "a mapping needs a context and a size of 0 or more, got %p and %td",
                        (void *)map, bytes);
     bool created = false;
     int fd = HAS(map, FROMFD) ? map->fd : open_or_create(map, &created);

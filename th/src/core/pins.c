@@ -34,8 +34,8 @@ static void rehash(int bucket_bits)
 {
     record **old = table.buckets;
     long old_count = 1L << table.bucket_bits;
-    record **fresh = bucket_bits == FIRST_BUCKET_BITS ? first_buckets
-                                                      : calloc(1L << bucket_bits, sizeof *fresh);
+    record **fresh =
+        bucket_bits == FIRST_BUCKET_BITS ? first_buckets : calloc(1L << bucket_bits, sizeof *fresh);
     if (!fresh)
         return; /* longer chains still work */
 

@@ -10,8 +10,8 @@ typedef struct th_plan th_plan;
 struct th_plan {
     void (*run)(th_plan *plan); /* NULL if there is nothing to do */
     th_loop loop;
-    th_loop staging;     /* a copy into `scratch` that goes first; its count is 0 if there is none */
-    void *scratch;       /* freed by the run */
+    th_loop staging; /* a copy into `scratch` that goes first; its count is 0 if there is none */
+    void *scratch;   /* freed by the run */
     th_element constant; /* the memory of a constant operand */
     void *details;       /* the caller's, and alive until the run ends */
     th_storage *storages[TH_MAX_OPERANDS];

@@ -26,8 +26,8 @@ th_status th_storage_new_from(th_storage **out, th_dtype dtype, ptrdiff_t size,
     /* The header comes first: giving a block back to some allocators ends their context. */
     th_storage *storage;
     TH_TRY(th_storage_adopt(&storage, dtype, NULL, size, allocator, context));
-    th_status status =
-        th_allocator_obtain((void **)&storage->data, allocator, context, size * th_item_size(dtype));
+    th_status status = th_allocator_obtain((void **)&storage->data, allocator, context,
+                                           size * th_item_size(dtype));
     if (status == TH_OK)
         *out = storage;
     else
@@ -40,18 +40,16 @@ th_status th_storage_new(th_storage **out, th_dtype dtype, ptrdiff_t size)
     return th_storage_new_from(out, dtype, size, &THDefaultAllocator, NULL);
 }
 
-void th_storage_release(th_storage *storage)
+void th_storage_destroy(th_storage *storage)
 {
-    while (storage) {
+    do {
         int flags = th_storage_flags(storage);
-        if (!(flags & TH_STORAGE_REFCOUNTED) || !th_drop_reference(&storage->refcount))
-            return;
         if (flags & TH_STORAGE_FREEMEM)
             th_allocator_release(storage->data, storage->allocator, storage->allocatorContext);
         th_storage *parent = flags & TH_STORAGE_VIEW ? storage->view : NULL;
         th_free(storage);
         storage = parent;
-    }
+    } while (th_storage_disown(storage));
 }
 
 static th_status check_unpinned(const th_storage *storage, const char *action)
@@ -75,7 +73,8 @@ th_status th_storage_resize(th_storage *storage, th_dtype dtype, ptrdiff_t size)
                        storage->size, size);
     TH_TRY(check_unpinned(storage, "resize"));
     TH_TRY(th_allocator_resize((void **)&storage->data, storage->allocator,
-                               storage->allocatorContext, storage->size * th_item_size(dtype), bytes));
+                               storage->allocatorContext, storage->size * th_item_size(dtype),
+                               bytes));
     storage->size = size;
     return TH_OK;
 }

@@ -49,7 +49,19 @@ static inline bool th_drop_reference(int *refcount)
     return owners == 1 || (owners > 1 && __atomic_fetch_sub(refcount, 1, __ATOMIC_ACQ_REL) == 1);
 }
 
-TH_ENGINE void th_storage_release(th_storage *storage);
+static inline bool th_storage_disown(th_storage *storage)
+{
+    return storage && (th_storage_flags(storage) & TH_STORAGE_REFCOUNTED) &&
+           th_drop_reference(&storage->refcount);
+}
+
+TH_ENGINE void th_storage_destroy(th_storage *storage);
+
+static inline void th_storage_release(th_storage *storage)
+{
+    if (th_storage_disown(storage))
+        th_storage_destroy(storage);
+}
 
 /* Uninitialised elements, from the heap or from `allocator`. */
 TH_ENGINE th_status th_storage_new(th_storage **out, th_dtype dtype, ptrdiff_t size);

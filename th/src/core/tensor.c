@@ -49,6 +49,8 @@ th_status th_tensor_read_fields(th_view *view, th_ref ref)
 
 th_status th_tensor_read(th_view *view, th_ref ref)
 {
+    if (ref.tensor->nDimension > 1)
+        return read_dims(view, ref, ref.tensor->nDimension, 0);
     if (is_scalar(ref.tensor))
         return read_dims(view, ref, 0, 0);
     if (is_parked(ref.tensor))

@@ -7,7 +7,8 @@ THDescBuff th_describe(const char *open, const long *numbers, long count, long s
     long room = sizeof text.str;
     long used = snprintf(text.str, room, "%s", open);
     for (long i = 0; i < count && used < room; i++)
-        used += snprintf(text.str + used, room - used, "%s%ld", i ? separator : "", numbers[i * step]);
+        used +=
+            snprintf(text.str + used, room - used, "%s%ld", i ? separator : "", numbers[i * step]);
 
     long closing = strlen(close) + 1;
     if (used + closing <= room)
@@ -34,36 +35,12 @@ th_status th_check_rank(long rank)
     return TH_OK;
 }
 
-static TH_NOINLINE th_status refuse(th_status status, const th_view *view, const char *reason)
+th_status th_view_refuse(const th_view *view, bool negative)
 {
-    return th_fail(status, "a tensor of size %s with strides %s at offset %td %s",
-                   th_view_text(view).str, th_view_strides_text(view).str, view->offset, reason);
-}
-
-th_status th_view_measure(const th_view *view, ptrdiff_t *extent)
-{
-    long count = 1, last = view->offset, signs = view->offset;
-    bool overflow = false, empty = false;
-    for (int d = 0; d < view->rank; d++) {
-        long size = view->dim[d].size, stride = view->dim[d].stride, span;
-        signs |= size | stride;
-        /* The other dimensions of an empty tensor can still be indexed, so they count. */
-        if (size <= 0) {
-            empty = true;
-            continue;
-        }
-        overflow |= __builtin_mul_overflow(count, size, &count);
-        overflow |= __builtin_mul_overflow(size - 1, stride, &span);
-        overflow |= __builtin_add_overflow(last, span, &last);
-    }
-    *extent = 0;
-    if (TH_UNLIKELY(signs < 0))
-        return refuse(TH_EVALUE, view, "is invalid: none of these may be negative");
-    if (TH_UNLIKELY(overflow || last == LONG_MAX))
-        return refuse(TH_EOVERFLOW, view, "overflows 64-bit indexing");
-    if (!empty)
-        *extent = last + 1;
-    return TH_OK;
+    return th_fail(
+        negative ? TH_EVALUE : TH_EOVERFLOW, "a tensor of size %s with strides %s at offset %td %s",
+        th_view_text(view).str, th_view_strides_text(view).str, view->offset,
+        negative ? "is invalid: none of these may be negative" : "overflows 64-bit indexing");
 }
 
 th_status th_view_check_reach(const th_view *view)
@@ -75,7 +52,8 @@ th_status th_view_check_reach(const th_view *view)
         return th_fail(TH_EVALUE,
                        "a tensor of size %s with strides %s at offset %td needs a storage of %td "
                        "elements, but its storage has %td",
-                       th_view_text(view).str, th_view_strides_text(view).str, view->offset, extent, held);
+                       th_view_text(view).str, th_view_strides_text(view).str, view->offset, extent,
+                       held);
     return TH_OK;
 }
 

@@ -59,9 +59,31 @@ static inline char *th_view_data(const th_view *view)
 
 TH_ENGINE th_status th_check_rank(long rank);
 
+TH_ENGINE __attribute__((cold)) th_status th_view_refuse(const th_view *view, bool negative);
+
 /* Checks that nothing is negative and nothing overflows. `extent` is the storage size that the view
  * needs: one past its last element, or 0 if it has none. */
-TH_ENGINE th_status th_view_measure(const th_view *view, ptrdiff_t *extent);
+static inline th_status th_view_measure(const th_view *view, ptrdiff_t *extent)
+{
+    long count = 1, last = view->offset, signs = view->offset;
+    bool overflow = false, empty = false;
+    for (int d = 0; d < view->rank; d++) {
+        long size = view->dim[d].size, stride = view->dim[d].stride, span;
+        signs |= size | stride;
+        /* The other dimensions of an empty tensor can still be indexed, so they count. */
+        if (size <= 0) {
+            empty = true;
+            continue;
+        }
+        overflow |= __builtin_mul_overflow(count, size, &count);
+        overflow |= __builtin_mul_overflow(size - 1, stride, &span);
+        overflow |= __builtin_add_overflow(last, span, &last);
+    }
+    *extent = empty || last == LONG_MAX ? 0 : last + 1;
+    if (TH_UNLIKELY(signs < 0 || overflow || last == LONG_MAX))
+        return th_view_refuse(view, signs < 0);
+    return TH_OK;
+}
 
 /* Comes before every read or write, since a storage may shrink under its tensors. */
 TH_ENGINE th_status th_view_check_reach(const th_view *view);

@@ -35,7 +35,8 @@ TH_INLINE void convert_lines(th_dtype to, char *restrict dst, th_dtype from,
 #define FROM_CASE(Name, ...)                                                                       \
     case TH_##Name: convert_lines(to, dst, TH_##Name, src, lines, stream); break;
 
-TH_INLINE void lines_to(th_dtype to, char *dst, th_dtype from, const char *src, long lines, bool stream)
+TH_INLINE void lines_to(th_dtype to, char *dst, th_dtype from, const char *src, long lines,
+                        bool stream)
 {
     switch (from) {
         TH_FOR_EACH_DTYPE(FROM_CASE)
@@ -47,7 +48,8 @@ TH_INLINE void lines_to(th_dtype to, char *dst, th_dtype from, const char *src, 
 typedef void line_function(char *dst, th_dtype from, const char *src, long lines, bool stream);
 
 #define DEFINE_LINES(Name, ...)                                                                    \
-    static void lines_to_##Name(char *dst, th_dtype from, const char *src, long lines, bool stream) \
+    static void lines_to_##Name(char *dst, th_dtype from, const char *src, long lines,             \
+                                bool stream)                                                       \
     {                                                                                              \
         lines_to(TH_##Name, dst, from, src, lines, stream);                                        \
     }
@@ -59,7 +61,8 @@ static line_function *const line_functions[] = {TH_FOR_EACH_DTYPE(LIST_LINES)};
 /* Below this, lining the stores up with the cache costs more than it saves. */
 enum { FEWEST_ALIGNED_LINES = 8 };
 
-void TH_OWN(th_convert)(th_dtype to, char *dst, th_dtype from, const char *src, long count, bool stream)
+void TH_OWN(th_convert)(th_dtype to, char *dst, th_dtype from, const char *src, long count,
+                        bool stream)
 {
     long size = th_item_size(to), from_size = th_item_size(from), bytes = count * size;
     if (th_same_bits(to, from) && !(stream && TH_CAN_STREAM)) {
@@ -72,7 +75,8 @@ void TH_OWN(th_convert)(th_dtype to, char *dst, th_dtype from, const char *src, 
     }
 
     int shift = __builtin_ctz(size);
-    bool align = (stream || bytes >= FEWEST_ALIGNED_LINES * TH_CACHE_LINE) && !((uintptr_t)dst & (size - 1));
+    bool align =
+        (stream || bytes >= FEWEST_ALIGNED_LINES * TH_CACHE_LINE) && !((uintptr_t)dst & (size - 1));
     long head = align ? -(uintptr_t)dst % TH_CACHE_LINE : 0;
     long lines = (bytes - head) / TH_CACHE_LINE, tail = (bytes - head) % TH_CACHE_LINE;
     line_function *convert = line_functions[to];

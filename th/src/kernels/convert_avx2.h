@@ -36,7 +36,8 @@ TH_INLINE __m256i unshuffle(__m256i packed)
 
 TH_INLINE __m256i low_halves(__m256i first, __m256i second)
 {
-    return unshuffle((__m256i)_mm256_shuffle_ps((__m256)first, (__m256)second, _MM_SHUFFLE(2, 0, 2, 0)));
+    return unshuffle(
+        (__m256i)_mm256_shuffle_ps((__m256)first, (__m256)second, _MM_SHUFFLE(2, 0, 2, 0)));
 }
 
 /* Whole numbers from a narrower type, extended to `size` bytes each. */
@@ -102,7 +103,8 @@ TH_INLINE __m256 longs_to_floats(__m256i first, __m256i second)
 TH_INLINE __m256i doubles_to_longs(__m256d doubles)
 {
     __m256i magnitude = (__m256i)doubles & splat64(INT64_MAX);
-    if (!_mm256_movemask_pd(_mm256_cmp_pd((__m256d)magnitude, _mm256_set1_pd(0x1p51), _CMP_NLT_UQ))) {
+    if (!_mm256_movemask_pd(
+            _mm256_cmp_pd((__m256d)magnitude, _mm256_set1_pd(0x1p51), _CMP_NLT_UQ))) {
         __m256d whole = _mm256_round_pd(doubles, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
         return _mm256_sub_epi64((__m256i)(whole + WHOLE_BIAS), (__m256i)WHOLE_BIAS);
     }
@@ -121,7 +123,8 @@ TH_INLINE __m256 as_floats(th_dtype from, const char *src)
     switch (from) {
     case TH_Half: return _mm256_cvtph_ps(load_bytes16(src));
     case TH_Float: return (__m256)load_bytes32(src);
-    case TH_Double: return doubles_to_floats((__m256d)load_bytes32(src), (__m256d)load_bytes32(src + 32));
+    case TH_Double:
+        return doubles_to_floats((__m256d)load_bytes32(src), (__m256d)load_bytes32(src + 32));
     case TH_Long: return longs_to_floats(load_bytes32(src), load_bytes32(src + 32));
     case TH_Int: return _mm256_cvtepi32_ps(load_bytes32(src));
     default: return _mm256_cvtepi32_ps(widened(4, from, src));
@@ -154,7 +157,8 @@ TH_INLINE __m256i as_ints(th_dtype from, const char *src)
     case TH_Long: return low_halves(load_bytes32(src), load_bytes32(src + 32));
     case TH_Int: return load_bytes32(src);
     default:
-        return th_is_floating(from) ? _mm256_cvttps_epi32(as_floats(from, src)) : widened(4, from, src);
+        return th_is_floating(from) ? _mm256_cvttps_epi32(as_floats(from, src))
+                                    : widened(4, from, src);
     }
 }
 
@@ -184,7 +188,8 @@ TH_INLINE __m256i as_bytes(th_dtype from, const char *src)
 {
     if (from == TH_Short) {
         __m256i low = _mm256_set1_epi16(0xFF);
-        return unshuffle(_mm256_packus_epi16(load_bytes32(src) & low, load_bytes32(src + 32) & low));
+        return unshuffle(
+            _mm256_packus_epi16(load_bytes32(src) & low, load_bytes32(src + 32) & low));
     }
     __m256i ints[4];
 #pragma GCC unroll 4
@@ -204,7 +209,8 @@ TH_INLINE __m256i nonzero_lanes(th_dtype from, const char *src)
     __m256i significant = th_is_floating(from) ? unsigned_bits : splat64(-1);
     __m256i lanes = load_bytes32(src) & significant;
     /* Saturation keeps a nonzero number nonzero. */
-    return size == 8 ? unshuffle(_mm256_packs_epi32(lanes, load_bytes32(src + 32) & significant)) : lanes;
+    return size == 8 ? unshuffle(_mm256_packs_epi32(lanes, load_bytes32(src + 32) & significant))
+                     : lanes;
 }
 
 TH_INLINE __m256i as_bools(th_dtype from, const char *src)
@@ -214,9 +220,10 @@ TH_INLINE __m256i as_bools(th_dtype from, const char *src)
     if (size == 2)
         bytes = unshuffle(_mm256_packs_epi16(bytes, nonzero_lanes(from, src + 32)));
     else if (size > 2)
-        bytes = unshuffle_twice(_mm256_packs_epi16(
-            _mm256_packs_epi32(bytes, nonzero_lanes(from, src + 8 * size)),
-            _mm256_packs_epi32(nonzero_lanes(from, src + 16 * size), nonzero_lanes(from, src + 24 * size))));
+        bytes = unshuffle_twice(
+            _mm256_packs_epi16(_mm256_packs_epi32(bytes, nonzero_lanes(from, src + 8 * size)),
+                               _mm256_packs_epi32(nonzero_lanes(from, src + 16 * size),
+                                                  nonzero_lanes(from, src + 24 * size))));
     return _mm256_min_epu8(bytes, _mm256_set1_epi8(1));
 }
 

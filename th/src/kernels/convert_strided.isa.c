@@ -47,9 +47,12 @@ TH_INLINE void convert_run_to(th_dtype to, th_dtype from, run run)
 }
 
 #define TO_CASE(Name, ...)                                                                         \
-    case TH_##Name: convert_run_to(TH_##Name, from, (run){dst, dst_step, src, src_step, count}); break;
+    case TH_##Name:                                                                                \
+        convert_run_to(TH_##Name, from, (run){dst, dst_step, src, src_step, count});               \
+        break;
 
-void TH_OWN(th_convert_strided)(th_dtype to, char *dst, long dst_step, th_dtype from, const char *src, long src_step, long count)
+void TH_OWN(th_convert_strided)(th_dtype to, char *dst, long dst_step, th_dtype from,
+                                const char *src, long src_step, long count)
 {
     switch (to) {
         TH_FOR_EACH_DTYPE(TO_CASE)

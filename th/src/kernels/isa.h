@@ -50,3 +50,9 @@ static inline void th_stream_fence(void)
     __builtin_ia32_sfence();
 #endif
 }
+
+/* The address may lie outside any object: a prefetch never faults. */
+static inline void th_prefetch(const char *base, long offset)
+{
+    __builtin_prefetch((const void *)((uintptr_t)base + offset), 0, 2);
+}

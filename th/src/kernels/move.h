@@ -8,7 +8,3 @@ TH_KERNEL(void, th_fill, long size, char *dst, const void *value, long count, bo
 
 /* Packs `count` elements that lie `src_step` apart. */
 TH_KERNEL(void, th_gather, long size, char *dst, const char *src, long src_step, long count);
-
-/* `dst` becomes `rows` by `columns`, from a `src` that is `columns` by `rows`. */
-TH_KERNEL(void, th_transpose, long size, char *dst, long dst_pitch, const char *src, long src_pitch,
-          long rows, long columns);

@@ -11,12 +11,15 @@ TH_KERNEL(void, th_twist, unsigned long *state);
 TH_KERNEL(void, th_temper, uint32_t *draws, const unsigned long *state, long count);
 
 /* PyTorch's uniforms from `low`, `width` wide: one draw for each float, two for each double. */
-TH_KERNEL(void, th_uniform_floats, float *out, const uint32_t *draws, long count, float low, float width);
-TH_KERNEL(void, th_uniform_doubles, double *out, const uint32_t *draws, long count, double low, double width);
+TH_KERNEL(void, th_uniform_floats, float *out, const uint32_t *draws, long count, float low,
+          float width);
+TH_KERNEL(void, th_uniform_doubles, double *out, const uint32_t *draws, long count, double low,
+          double width);
 
 /* PyTorch's Box-Muller layout: the first half of each block of draws gives radii, and the second
  * half angles. */
-TH_KERNEL(void, th_normal_blocks, float *out, const uint32_t *draws, long blocks, float mean, float std);
+TH_KERNEL(void, th_normal_blocks, float *out, const uint32_t *draws, long blocks, float mean,
+          float std);
 
 static inline uint32_t th_temper_word(uint32_t word)
 {

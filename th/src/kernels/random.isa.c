@@ -70,10 +70,12 @@ TH_INLINE void sine_and_cosine(float angle, float *sine, float *cosine)
     const float leading = 0x1.922p0f, trailing = (float)(M_PI_2 - 0x1.922p0);
     int32_t quarter = (int32_t)(angle * (float)M_2_PI + 0.5f);
     float r = angle - quarter * leading - quarter * trailing, r2 = r * r;
-    float s = r + r * r2 * (-1.0f / 6 + r2 * (1.0f / 120 + r2 * (-1.0f / 5040 + r2 * (1.0f / 362880))));
+    float s =
+        r + r * r2 * (-1.0f / 6 + r2 * (1.0f / 120 + r2 * (-1.0f / 5040 + r2 * (1.0f / 362880))));
     float c = 1 + r2 * (-0.5f + r2 * (1.0f / 24 + r2 * (-1.0f / 720 + r2 * (1.0f / 40320))));
     *sine = th_float_of_bits(th_bits_of_float(quarter & 1 ? c : s) ^ (uint32_t)(quarter & 2) << 30);
-    *cosine = th_float_of_bits(th_bits_of_float(quarter & 1 ? s : c) ^ (uint32_t)((quarter + 1) & 2) << 30);
+    *cosine = th_float_of_bits(th_bits_of_float(quarter & 1 ? s : c) ^ (uint32_t)((quarter + 1) & 2)
+                                                                           << 30);
 }
 
 void TH_OWN(th_normal_blocks)(float *restrict out, const uint32_t *restrict draws, long blocks,

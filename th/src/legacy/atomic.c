@@ -15,7 +15,8 @@
     }                                                                                              \
     int THAtomicCompareAndSwap##Suffix(type volatile *a, type expected, type new_value)            \
     {                                                                                              \
-        return __atomic_compare_exchange_n(a, &expected, new_value, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST); \
+        return __atomic_compare_exchange_n(a, &expected, new_value, 0, __ATOMIC_SEQ_CST,           \
+                                           __ATOMIC_SEQ_CST);                                      \
     }
 
 DEFINE_ATOMICS(, int)

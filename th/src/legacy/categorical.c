@@ -30,11 +30,13 @@ static th_status read_dense(void *block, long *count, th_dtype dtype, th_ref ref
     return th_copy_out(block, dtype, &view);
 }
 
-static th_status multinomial(workspace *work, th_ref self, THGenerator *rng, th_ref weights, int samples, bool replacement)
+static th_status multinomial(workspace *work, th_ref self, THGenerator *rng, th_ref weights,
+                             int samples, bool replacement)
 {
     int rank = weights.tensor->nDimension;
     if (rank != 1 && rank != 2)
-        return th_fail_argument(2, TH_EVALUE, "weights must be a vector or a matrix, got a %dD tensor", rank);
+        return th_fail_argument(2, TH_EVALUE,
+                                "weights must be a vector or a matrix, got a %dD tensor", rank);
     if (samples < 1)
         return th_fail_argument(2, TH_EVALUE, "cannot draw %d samples", samples);
 
@@ -42,20 +44,24 @@ static th_status multinomial(workspace *work, th_ref self, THGenerator *rng, th_
     TH_TRY(read_dense(&work->weights, &count, TH_Double, weights));
     long rows = count / categories;
     for (long r = 0; r < rows; r++)
-        TH_TRY(th_blame(2, th_check_weights(work->weights + r * categories, categories, replacement ? 1 : samples)));
+        TH_TRY(th_blame(2, th_check_weights(work->weights + r * categories, categories,
+                                            replacement ? 1 : samples)));
     TH_TRY(th_alloc_array(&work->sums, th_multinomial_room(categories), sizeof(double)));
     TH_TRY(th_alloc_array(&work->results, rows, samples * sizeof(long)));
 
     THGenerator advanced = *rng;
     for (long r = 0; r < rows; r++)
-        th_multinomial(work->results + r * samples, samples, &advanced, work->weights + r * categories, categories, replacement, work->sums);
+        th_multinomial(work->results + r * samples, samples, &advanced,
+                       work->weights + r * categories, categories, replacement, work->sums);
     long sizes[] = {rows, samples};
-    TH_TRY(legacy_store(self, (legacy_shape){rank, sizes + 2 - rank, NULL}, TH_Long, work->results));
+    TH_TRY(
+        legacy_store(self, (legacy_shape){rank, sizes + 2 - rank, NULL}, TH_Long, work->results));
     *rng = advanced;
     return TH_OK;
 }
 
-th_status legacy_multinomial(th_ref self, THGenerator *rng, th_ref weights, int samples, bool replacement)
+th_status legacy_multinomial(th_ref self, THGenerator *rng, th_ref weights, int samples,
+                             bool replacement)
 {
     workspace work = {0};
     return clean_up(multinomial(&work, self, rng, weights, samples, replacement), &work);
@@ -72,7 +78,8 @@ static th_status resize_aside(th_ref *aside, th_ref ref, legacy_shape shape)
     return th_check_distinct_cells(&view);
 }
 
-static th_status store_table(const workspace *work, long categories, th_ref aliases, th_ref thresholds)
+static th_status store_table(const workspace *work, long categories, th_ref aliases,
+                             th_ref thresholds)
 {
     legacy_shape shape = {1, &categories, NULL};
     th_ref new_aliases = {NULL, TH_Long}, new_thresholds = {NULL, thresholds.dtype};
@@ -107,13 +114,15 @@ th_status legacy_alias_setup(th_ref weights, th_ref aliases, th_ref thresholds)
     return clean_up(alias_setup(&work, weights, aliases, thresholds), &work);
 }
 
-static th_status alias_draw(workspace *work, th_ref self, THGenerator *rng, th_ref aliases, th_ref thresholds)
+static th_status alias_draw(workspace *work, th_ref self, THGenerator *rng, th_ref aliases,
+                            th_ref thresholds)
 {
     long categories, threshold_count;
     TH_TRY(read_dense(&work->aliases, &categories, TH_Long, aliases));
     TH_TRY(read_dense(&work->weights, &threshold_count, TH_Double, thresholds));
     if (categories == 0 || categories != threshold_count)
-        return th_fail(TH_EVALUE, "%ld aliases and %ld thresholds do not make an alias table", categories, threshold_count);
+        return th_fail(TH_EVALUE, "%ld aliases and %ld thresholds do not make an alias table",
+                       categories, threshold_count);
     TH_TRY(th_check_alias_table(work->aliases, work->weights, categories));
 
     th_view view;
@@ -121,7 +130,8 @@ static th_status alias_draw(workspace *work, th_ref self, THGenerator *rng, th_r
     TH_TRY(th_view_check_reach(&view));
     TH_TRY(th_alloc_array(&work->results, th_view_count(&view), sizeof(long)));
     THGenerator advanced = *rng;
-    th_alias_draw(work->results, th_view_count(&view), &advanced, work->aliases, work->weights, categories);
+    th_alias_draw(work->results, th_view_count(&view), &advanced, work->aliases, work->weights,
+                  categories);
     TH_TRY(legacy_store(self, legacy_sizes_of(self.tensor), TH_Long, work->results));
     *rng = advanced;
     return TH_OK;

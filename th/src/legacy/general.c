@@ -1,8 +1,8 @@
 /* THGeneral.h and THHalf.h. */
 #include <TH/TH.h>
 
-#include "base/half.h"
 #include "base/cpu.h"
+#include "base/half.h"
 #include "base/memory.h"
 #include "base/raise.h"
 #include "base/threads.h"

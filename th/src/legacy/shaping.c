@@ -35,7 +35,8 @@ static th_status resolve(th_view *view, const th_tensor *tensor, legacy_shape sh
     return th_view_complete_strides(view);
 }
 
-th_status legacy_set_storage(th_ref *self, th_storage *storage, ptrdiff_t offset, legacy_shape shape)
+th_status legacy_set_storage(th_ref *self, th_storage *storage, ptrdiff_t offset,
+                             legacy_shape shape)
 {
     th_view view;
     th_view_init(&view, self->dtype, storage);
@@ -52,11 +53,13 @@ th_status legacy_resize(th_ref *self, legacy_shape shape)
     return legacy_set_storage(self, tensor->storage, tensor->storageOffset, shape);
 }
 
-th_status legacy_shape_of(legacy_shape *shape, const THLongStorage *size, const THLongStorage *stride, int argument)
+th_status legacy_shape_of(legacy_shape *shape, const THLongStorage *size,
+                          const THLongStorage *stride, int argument)
 {
     *shape = legacy_sizes(size);
     if (size && stride && size->size != stride->size)
-        return th_fail_argument(argument, TH_EVALUE, "got %td sizes but %td strides", size->size, stride->size);
+        return th_fail_argument(argument, TH_EVALUE, "got %td sizes but %td strides", size->size,
+                                stride->size);
     shape->stride = stride ? stride->data : NULL;
     return TH_OK;
 }
@@ -68,6 +71,7 @@ th_status legacy_store(th_ref self, legacy_shape shape, th_dtype dtype, const vo
     TH_TRY(th_tensor_read_fields(&dst, self));
     th_storage dense = th_storage_over(elements, th_view_count(&dst));
     th_view_of_storage(&src, dtype, &dense);
-    /* This can fail only for strides that the resize kept, and so for a tensor that it left alone. */
+    /* This can fail only for strides that the resize kept, and so for a tensor that it left alone.
+     */
     return th_copy_paired(&dst, &src);
 }

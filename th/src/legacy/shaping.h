@@ -8,11 +8,13 @@
 /* Commits a view as it is. */
 th_status legacy_commit(th_ref *self, const th_view *view);
 
-th_status legacy_set_storage(th_ref *self, th_storage *storage, ptrdiff_t offset, legacy_shape shape);
+th_status legacy_set_storage(th_ref *self, th_storage *storage, ptrdiff_t offset,
+                             legacy_shape shape);
 th_status legacy_resize(th_ref *self, legacy_shape shape);
 
 /* Sizes and strides that come as storages, either of which may be NULL. */
-th_status legacy_shape_of(legacy_shape *shape, const THLongStorage *size, const THLongStorage *stride, int argument);
+th_status legacy_shape_of(legacy_shape *shape, const THLongStorage *size,
+                          const THLongStorage *stride, int argument);
 
 static inline legacy_shape legacy_sizes_of(const th_tensor *tensor)
 {

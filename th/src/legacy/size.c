@@ -49,7 +49,8 @@ ptrdiff_t THSize_nElement(long dims, long *size)
     ptrdiff_t count = dims > 0;
     for (long d = 0; d < dims; d++)
         if (__builtin_mul_overflow(count, size[d], &count)) {
-            th_raise_if(th_fail(TH_EOVERFLOW, "size %s overflows 64-bit indexing", _THSizeDesc(size, dims).str));
+            th_raise_if(th_fail(TH_EOVERFLOW, "size %s overflows 64-bit indexing",
+                                _THSizeDesc(size, dims).str));
             return 0;
         }
     return count;
@@ -88,13 +89,15 @@ static int report(th_status status, bool disagreed, char *buffer, int length)
     return status == TH_OK ? 0 : -1;
 }
 
-static th_status infer_broadcast(THLongStorage *output, int n, long **sizes, long *dims, bool *disagreed)
+static th_status infer_broadcast(THLongStorage *output, int n, long **sizes, long *dims,
+                                 bool *disagreed)
 {
     if (n < 1)
         return th_fail_argument(2, TH_EVALUE, "broadcasting needs at least one size, got %d", n);
     for (int i = 0; i < n; i++)
         if (!sizes[i] || dims[i] < 1)
-            return th_fail_argument(1, TH_EVALUE, "cannot broadcast size %d of %d: it is empty", i + 1, n);
+            return th_fail_argument(1, TH_EVALUE, "cannot broadcast size %d of %d: it is empty",
+                                    i + 1, n);
 
     th_view shape, operand;
     shape.rank = 0;

@@ -27,7 +27,9 @@ static bool has_index(const th_storage *storage, ptrdiff_t index)
 {
     if (index >= 0 && index < storage->size)
         return true;
-    th_raise_if(th_fail_argument(2, TH_EINDEX, "index %td is out of bounds for a storage of %td elements", index, storage->size));
+    th_raise_if(th_fail_argument(2, TH_EINDEX,
+                                 "index %td is out of bounds for a storage of %td elements", index,
+                                 storage->size));
     return false;
 }
 
@@ -44,7 +46,9 @@ static th_status fill(th_dtype dtype, th_storage *storage, const void *value)
 static th_status copy(th_dtype to, th_storage *dst, th_dtype from, th_storage *src)
 {
     if (dst->size != src->size)
-        return th_fail_argument(2, TH_EVALUE, "size mismatch: cannot copy a storage of %td elements into one of %td", src->size, dst->size);
+        return th_fail_argument(
+            2, TH_EVALUE, "size mismatch: cannot copy a storage of %td elements into one of %td",
+            src->size, dst->size);
     th_view dst_view, src_view;
     th_view_of_storage(&dst_view, to, dst);
     th_view_of_storage(&src_view, from, src);

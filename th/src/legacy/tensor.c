@@ -13,7 +13,8 @@
 
 #define PLAIN(tensor) ((th_tensor *)(tensor))
 #define LONGS(...) ((const long[]){__VA_ARGS__})
-#define SIZES(...) ((legacy_shape){sizeof LONGS(__VA_ARGS__) / sizeof(long), LONGS(__VA_ARGS__), NULL})
+#define SIZES(...)                                                                                 \
+    ((legacy_shape){sizeof LONGS(__VA_ARGS__) / sizeof(long), LONGS(__VA_ARGS__), NULL})
 #define STRIDED(rank, sizes, strides) ((legacy_shape){rank, LONGS sizes, LONGS strides})
 
 static th_status set_storage(th_ref *self, th_storage *storage, ptrdiff_t offset,
@@ -89,11 +90,13 @@ static th_status locate(char **cell, th_ref ref, legacy_shape at)
     th_view view;
     TH_TRY(th_tensor_read_fields(&view, ref));
     if (ref.tensor->nDimension != at.rank)
-        return th_fail_argument(1, TH_EINDEX, "got %ld indices for a %dD tensor", at.rank, ref.tensor->nDimension);
+        return th_fail_argument(1, TH_EINDEX, "got %ld indices for a %dD tensor", at.rank,
+                                ref.tensor->nDimension);
     TH_TRY(th_view_check_reach(&view));
     for (int d = 0; d < view.rank; d++) {
         if (at.size[d] < 0 || at.size[d] >= view.dim[d].size)
-            return th_fail_argument(2, TH_EINDEX, "position %ld is out of range for dimension %d of size %s",
+            return th_fail_argument(2, TH_EINDEX,
+                                    "position %ld is out of range for dimension %d of size %s",
                                     at.size[d], d + 1, th_view_text(&view).str);
         view.offset += at.size[d] * view.dim[d].stride;
     }

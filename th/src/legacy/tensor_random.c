@@ -32,7 +32,8 @@ static th_status fill_integers(th_ref self, THGenerator *rng, long low, unsigned
 static th_status fill_between(th_ref self, THGenerator *rng, long min, long max, int argument)
 {
     if (max <= min)
-        return th_fail_argument(argument, TH_EVALUE, "no integer is at least %ld and below %ld", min, max);
+        return th_fail_argument(argument, TH_EVALUE, "no integer is at least %ld and below %ld",
+                                min, max);
     return fill_integers(self, rng, min, (unsigned long)max - min);
 }
 
@@ -53,7 +54,8 @@ static th_status read_parameter(parameter *parameter, long count)
     th_view view;
     TH_TRY(th_tensor_read_fields(&view, parameter->tensor));
     if (th_view_count(&view) != count)
-        return th_fail(TH_EVALUE, "inconsistent tensor size: got parameters of size %s for %ld elements",
+        return th_fail(TH_EVALUE,
+                       "inconsistent tensor size: got parameters of size %s for %ld elements",
                        th_view_text(&view).str, count);
     return th_copy_out(&parameter->values, TH_Double, &view);
 }
@@ -68,11 +70,17 @@ static th_status draw_each(th_ref self, THGenerator *rng, th_law law, parameter 
     TH_TRY(read_parameter(a, count));
     TH_TRY(read_parameter(b, count));
     for (long i = 0; i < count; i++)
-        TH_TRY(legacy_check_parameters(law, a->values ? a->values[i] : a->common, b->values ? b->values[i] : b->common));
+        TH_TRY(legacy_check_parameters(law, a->values ? a->values[i] : a->common,
+                                       b->values ? b->values[i] : b->common));
 
     if (model.tensor != self.tensor)
         TH_TRY(legacy_resize(&self, legacy_sizes_of(model.tensor)));
-    return fill_from(self, (th_source){.rng = rng, .law = law, .a = a->common, .b = b->common, .each_a = a->values, .each_b = b->values});
+    return fill_from(self, (th_source){.rng = rng,
+                                       .law = law,
+                                       .a = a->common,
+                                       .b = b->common,
+                                       .each_a = a->values,
+                                       .each_b = b->values});
 }
 
 static th_status fill_each(th_ref self, THGenerator *rng, th_law law, parameter a, parameter b)

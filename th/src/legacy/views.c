@@ -8,8 +8,9 @@
 th_status legacy_check_dim(const th_tensor *tensor, int dim, int argument)
 {
     if (dim < 0 || dim >= tensor->nDimension)
-        return th_fail_argument(argument, TH_EINDEX, "dimension %ld is out of range for a %dD tensor",
-                                dim + 1L, tensor->nDimension);
+        return th_fail_argument(argument, TH_EINDEX,
+                                "dimension %ld is out of range for a %dD tensor", dim + 1L,
+                                tensor->nDimension);
     return TH_OK;
 }
 
@@ -25,8 +26,9 @@ static th_status begin(th_view *view, const th_ref *self, th_tensor **src)
 static th_status check_position(const th_view *view, int dim, long index, int argument)
 {
     if (index < 0 || index >= view->dim[dim].size)
-        return th_fail_argument(argument, TH_EINDEX, "position %ld is out of range for dimension %d of size %s",
-                                index, dim + 1, th_view_text(view).str);
+        return th_fail_argument(argument, TH_EINDEX,
+                                "position %ld is out of range for dimension %d of size %s", index,
+                                dim + 1, th_view_text(view).str);
     return TH_OK;
 }
 
@@ -45,7 +47,8 @@ th_status legacy_narrow(th_ref *self, th_tensor *src, int dim, long start, long 
     TH_TRY(check_position(&view, dim, start, 3));
     /* Subtract, because start + length can overflow. */
     if (length < 1 || length > view.dim[dim].size - start)
-        return th_fail_argument(4, TH_EINDEX, "%ld slices from %ld are out of range for dimension %d of size %s",
+        return th_fail_argument(4, TH_EINDEX,
+                                "%ld slices from %ld are out of range for dimension %d of size %s",
                                 length, start, dim + 1, th_view_text(&view).str);
     TH_TRY(th_view_slice(&view, dim, start, length, 1));
     return legacy_commit(self, &view);
@@ -81,8 +84,9 @@ th_status legacy_unfold(th_ref *self, th_tensor *src, int dim, long size, long s
         return th_fail_argument(1, TH_EVALUE, "cannot unfold an empty tensor");
     TH_TRY(legacy_check_dim(src, dim, 2));
     if (size < 1 || size > view.dim[dim].size)
-        return th_fail_argument(3, TH_EVALUE, "a window of %ld is out of range for dimension %d of size %s",
-                                size, dim + 1, th_view_text(&view).str);
+        return th_fail_argument(3, TH_EVALUE,
+                                "a window of %ld is out of range for dimension %d of size %s", size,
+                                dim + 1, th_view_text(&view).str);
     if (step < 1)
         return th_fail_argument(4, TH_EVALUE, "the step must be at least 1, got %ld", step);
     TH_TRY(th_view_unfold(&view, dim, size, step));
@@ -137,7 +141,8 @@ th_status legacy_view(th_ref *self, th_tensor *src, const THLongStorage *size)
     th_view view;
     TH_TRY(begin(&view, self, &src));
     if (!th_view_is_contiguous(&view))
-        return th_fail_argument(1, TH_EVALUE, "cannot view size %s with strides %s: it is not contiguous",
+        return th_fail_argument(1, TH_EVALUE,
+                                "cannot view size %s with strides %s: it is not contiguous",
                                 th_view_text(&view).str, th_view_strides_text(&view).str);
     long count = th_view_count(&view);
     TH_TRY(legacy_infer_size(&view, size, count));
@@ -173,7 +178,8 @@ static th_status common_shape(th_view *shape, th_tensor **inputs, int count)
     shape->rank = 0;
     for (int i = 0; i < count; i++) {
         if (inputs[i]->nDimension == 0)
-            return th_fail_argument(i, TH_EVALUE, "cannot expand tensor %d of %d: it is empty", i + 1, count);
+            return th_fail_argument(i, TH_EVALUE, "cannot expand tensor %d of %d: it is empty",
+                                    i + 1, count);
         TH_TRY(legacy_shape_read(&input, legacy_sizes_of(inputs[i])));
         TH_TRY(th_shape_broadcast(shape, &input));
     }

@@ -8,7 +8,8 @@ th_status th_check_weights(const double *weights, long categories, long needed)
     double total = 0;
     for (long i = 0; i < categories; i++) {
         if (!(weights[i] >= 0))
-            return th_fail(TH_EVALUE, "weights cannot be negative or NaN, but weight %ld is %g", i, weights[i]);
+            return th_fail(TH_EVALUE, "weights cannot be negative or NaN, but weight %ld is %g", i,
+                           weights[i]);
         positive += weights[i] > 0;
         total += weights[i];
     }
@@ -89,7 +90,8 @@ void th_alias_setup(long *aliases, double *thresholds, long categories, long *wo
 th_status th_check_alias_table(const long *aliases, const double *thresholds, long categories)
 {
     for (long i = 0; i < categories; i++)
-        if (aliases[i] < 0 || aliases[i] >= categories || !(thresholds[i] >= 0 && thresholds[i] <= 1))
+        if (aliases[i] < 0 || aliases[i] >= categories ||
+            !(thresholds[i] >= 0 && thresholds[i] <= 1))
             return th_fail(TH_EVALUE,
                            "entry %ld of an alias table of %ld has alias %ld and threshold %g", i,
                            categories, aliases[i], thresholds[i]);

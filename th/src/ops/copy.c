@@ -50,7 +50,8 @@ static th_status resolve_overlap(th_plan *plan)
     th_loop_merge(loop);
     if (th_same_bits(loop->dtype[0], loop->dtype[1])) {
         long size = th_item_size(loop->dtype[0]);
-        bool dense = loop->rank == 1 && loop->axis[0].step[0] == size && loop->axis[0].step[1] == size;
+        bool dense =
+            loop->rank == 1 && loop->axis[0].step[0] == size && loop->axis[0].step[1] == size;
         if (dense || th_loop_coincides(loop, 1)) {
             plan->run = th_loop_coincides(loop, 1) ? NULL : run_shift;
             return TH_OK;
@@ -104,9 +105,10 @@ th_status th_plan_copy_paired(th_plan *plan, const th_view *dst, const th_view *
 {
     long count = th_view_count(dst);
     if (count != th_view_count(src))
-        return th_fail(TH_EVALUE,
-                       "inconsistent tensor size: cannot copy %s (%ld elements) into %s (%ld elements)",
-                       th_view_text(src).str, th_view_count(src), th_view_text(dst).str, count);
+        return th_fail(
+            TH_EVALUE,
+            "inconsistent tensor size: cannot copy %s (%ld elements) into %s (%ld elements)",
+            th_view_text(src).str, th_view_count(src), th_view_text(dst).str, count);
     TH_TRY(begin_copy(plan, dst, src));
     if (count == 0)
         return TH_OK;
@@ -131,7 +133,8 @@ static void drop_repeats(th_loop *loop)
         th_axis axis = loop->axis[a], *inner = rank ? &loop->axis[rank - 1] : NULL;
         if (axis.step[0] == 0)
             continue;
-        if (inner && axis.step[0] < inner->size * inner->step[0] && axis.step[0] % inner->step[0] == 0)
+        if (inner && axis.step[0] < inner->size * inner->step[0] &&
+            axis.step[0] % inner->step[0] == 0)
             inner->size += (axis.size - 1) * (axis.step[0] / inner->step[0]);
         else
             loop->axis[rank++] = axis;

@@ -24,7 +24,8 @@ static void fill_run(void *context, char *const *data, th_tile tile)
         if (fill->step == th_item_size(fill->dtype))
             TH_BEST(th_convert)(fill->dtype, dst, batch.dtype, values, count, false);
         else
-            TH_BEST(th_convert_strided)(fill->dtype, dst, fill->step, batch.dtype, values, th_item_size(batch.dtype), count);
+            TH_BEST(th_convert_strided)(fill->dtype, dst, fill->step, batch.dtype, values,
+                                        th_item_size(batch.dtype), count);
     }
 }
 
@@ -32,7 +33,8 @@ static void run_in_order(th_plan *plan)
 {
     const th_loop *loop = &plan->loop;
     th_source *source = plan->details;
-    filler fill = {source, source->stream == TH_STREAM_TORCH7 ? th_sample_torch7 : th_sample_pytorch,
+    filler fill = {source,
+                   source->stream == TH_STREAM_TORCH7 ? th_sample_torch7 : th_sample_pytorch,
                    loop->dtype[0], loop->axis[0].step[0]};
     th_tile row = {loop->axis[0].size, 1};
     th_loop_visit(loop, row, 0, th_loop_tile_count(loop, row), fill_run, &fill);

@@ -70,7 +70,8 @@ void th_sample_pytorch_blocks(th_batch *batch, th_source *source, th_dtype dtype
     if (dtype != TH_Double) {
         uint32_t draws[TH_BATCH];
         th_draw_many(source->rng, draws, count);
-        TH_BEST(th_normal_blocks)(batch->floats, draws, count / TH_NORMAL_BLOCK, source->a, source->b);
+        TH_BEST(th_normal_blocks)(batch->floats, draws, count / TH_NORMAL_BLOCK, source->a,
+                                  source->b);
         batch->dtype = TH_Float;
         return;
     }

@@ -87,12 +87,14 @@ void th_sample_torch7(th_batch *batch, th_source *source, th_dtype dtype, long c
     if (law == TH_INTEGER) {
         bool wide = source->range - 1 >= UINT32_MAX;
         for (long i = 0; i < count; i++)
-            batch->longs[i] = (unsigned long)source->low + (wide ? draws[i] : draws[i] % (uint32_t)source->range);
+            batch->longs[i] =
+                (unsigned long)source->low + (wide ? draws[i] : draws[i] % (uint32_t)source->range);
     } else if (law == TH_UNIFORM) {
         sample_uniform(batch->doubles, draws, source, dtype, count);
     } else {
         for (long i = 0; i < count; i++)
-            batch->doubles[i] = from_unit(law, to_unit(draws[i]), th_next_parameter(&source->each_a, source->a), source->b);
+            batch->doubles[i] = from_unit(law, to_unit(draws[i]),
+                                          th_next_parameter(&source->each_a, source->a), source->b);
     }
 }
 
@@ -102,6 +104,7 @@ unsigned long th_torch7_integer_range(th_dtype dtype)
     case TH_Bool: return 2;
     case TH_Half: return (1 << 11) + 1;
     case TH_Float: return (1 << 24) + 1;
-    default: return 1UL << th_min(32, 8 * th_item_size(dtype) - (th_dtypes[dtype].kind == TH_SIGNED));
+    default:
+        return 1UL << th_min(32, 8 * th_item_size(dtype) - (th_dtypes[dtype].kind == TH_SIGNED));
     }
 }

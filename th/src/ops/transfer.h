@@ -1,4 +1,5 @@
-/* Carries out a copy: picks the tiling and kernels for a loop's layout, and shares out the tiles. */
+/* Carries out a copy: picks the tiling and kernels for a loop's layout, and shares out the tiles.
+ */
 #pragma once
 
 #include "core/loop.h"

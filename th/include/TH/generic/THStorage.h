@@ -17,10 +17,12 @@ TH_API THStorage *THStorage_(newWithSize1)(real value0);
 TH_API THStorage *THStorage_(newWithSize2)(real value0, real value1);
 TH_API THStorage *THStorage_(newWithSize3)(real value0, real value1, real value2);
 TH_API THStorage *THStorage_(newWithSize4)(real value0, real value1, real value2, real value3);
-TH_API THStorage *THStorage_(newWithAllocator)(ptrdiff_t size, THAllocator *allocator, void *context);
+TH_API THStorage *THStorage_(newWithAllocator)(ptrdiff_t size, THAllocator *allocator,
+                                               void *context);
 /* These two take over `data`. */
 TH_API THStorage *THStorage_(newWithData)(real *data, ptrdiff_t size);
-TH_API THStorage *THStorage_(newWithDataAndAllocator)(real *data, ptrdiff_t size, THAllocator *allocator, void *context);
+TH_API THStorage *THStorage_(newWithDataAndAllocator)(real *data, ptrdiff_t size,
+                                                      THAllocator *allocator, void *context);
 /* A size of 0 maps the whole file. `flags` are TH_ALLOCATOR_MAPPED_*. */
 TH_API THStorage *THStorage_(newWithMapping)(const char *filename, ptrdiff_t size, int flags);
 

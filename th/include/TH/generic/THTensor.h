@@ -44,18 +44,33 @@ TH_API THTensor *THTensor_(newWithSize2d)(long size0, long size1);
 TH_API THTensor *THTensor_(newWithSize3d)(long size0, long size1, long size2);
 TH_API THTensor *THTensor_(newWithSize4d)(long size0, long size1, long size2, long size3);
 
-TH_API THTensor *THTensor_(newWithStorage)(THStorage *storage, ptrdiff_t offset, THLongStorage *size, THLongStorage *stride);
-TH_API THTensor *THTensor_(newWithStorage1d)(THStorage *storage, ptrdiff_t offset, long size0, long stride0);
-TH_API THTensor *THTensor_(newWithStorage2d)(THStorage *storage, ptrdiff_t offset, long size0, long stride0, long size1, long stride1);
-TH_API THTensor *THTensor_(newWithStorage3d)(THStorage *storage, ptrdiff_t offset, long size0, long stride0, long size1, long stride1, long size2, long stride2);
-TH_API THTensor *THTensor_(newWithStorage4d)(THStorage *storage, ptrdiff_t offset, long size0, long stride0, long size1, long stride1, long size2, long stride2, long size3, long stride3);
+TH_API THTensor *THTensor_(newWithStorage)(THStorage *storage, ptrdiff_t offset,
+                                           THLongStorage *size, THLongStorage *stride);
+TH_API THTensor *THTensor_(newWithStorage1d)(THStorage *storage, ptrdiff_t offset, long size0,
+                                             long stride0);
+TH_API THTensor *THTensor_(newWithStorage2d)(THStorage *storage, ptrdiff_t offset, long size0,
+                                             long stride0, long size1, long stride1);
+TH_API THTensor *THTensor_(newWithStorage3d)(THStorage *storage, ptrdiff_t offset, long size0,
+                                             long stride0, long size1, long stride1, long size2,
+                                             long stride2);
+TH_API THTensor *THTensor_(newWithStorage4d)(THStorage *storage, ptrdiff_t offset, long size0,
+                                             long stride0, long size1, long stride1, long size2,
+                                             long stride2, long size3, long stride3);
 
-TH_API void THTensor_(setStorage)(THTensor *self, THStorage *storage, ptrdiff_t offset, THLongStorage *size, THLongStorage *stride);
-TH_API void THTensor_(setStorageNd)(THTensor *self, THStorage *storage, ptrdiff_t offset, int ndim, long *size, long *stride);
-TH_API void THTensor_(setStorage1d)(THTensor *self, THStorage *storage, ptrdiff_t offset, long size0, long stride0);
-TH_API void THTensor_(setStorage2d)(THTensor *self, THStorage *storage, ptrdiff_t offset, long size0, long stride0, long size1, long stride1);
-TH_API void THTensor_(setStorage3d)(THTensor *self, THStorage *storage, ptrdiff_t offset, long size0, long stride0, long size1, long stride1, long size2, long stride2);
-TH_API void THTensor_(setStorage4d)(THTensor *self, THStorage *storage, ptrdiff_t offset, long size0, long stride0, long size1, long stride1, long size2, long stride2, long size3, long stride3);
+TH_API void THTensor_(setStorage)(THTensor *self, THStorage *storage, ptrdiff_t offset,
+                                  THLongStorage *size, THLongStorage *stride);
+TH_API void THTensor_(setStorageNd)(THTensor *self, THStorage *storage, ptrdiff_t offset, int ndim,
+                                    long *size, long *stride);
+TH_API void THTensor_(setStorage1d)(THTensor *self, THStorage *storage, ptrdiff_t offset,
+                                    long size0, long stride0);
+TH_API void THTensor_(setStorage2d)(THTensor *self, THStorage *storage, ptrdiff_t offset,
+                                    long size0, long stride0, long size1, long stride1);
+TH_API void THTensor_(setStorage3d)(THTensor *self, THStorage *storage, ptrdiff_t offset,
+                                    long size0, long stride0, long size1, long stride1, long size2,
+                                    long stride2);
+TH_API void THTensor_(setStorage4d)(THTensor *self, THStorage *storage, ptrdiff_t offset,
+                                    long size0, long stride0, long size1, long stride1, long size2,
+                                    long stride2, long size3, long stride3);
 
 /* Resizing to the present shape keeps the present strides. */
 TH_API void THTensor_(resize)(THTensor *self, THLongStorage *size, THLongStorage *stride);
@@ -65,7 +80,8 @@ TH_API void THTensor_(resize1d)(THTensor *self, long size0);
 TH_API void THTensor_(resize2d)(THTensor *self, long size0, long size1);
 TH_API void THTensor_(resize3d)(THTensor *self, long size0, long size1, long size2);
 TH_API void THTensor_(resize4d)(THTensor *self, long size0, long size1, long size2, long size3);
-TH_API void THTensor_(resize5d)(THTensor *self, long size0, long size1, long size2, long size3, long size4);
+TH_API void THTensor_(resize5d)(THTensor *self, long size0, long size1, long size2, long size3,
+                                long size4);
 
 /* Views. `self` comes to share the storage of `src`; a NULL `src` means `self`. */
 TH_API void THTensor_(set)(THTensor *self, THTensor *src);

@@ -19,14 +19,20 @@ TH_API void THTensor_(exponential)(THTensor *self, THGenerator *rng, double lamb
 TH_API void THTensor_(cauchy)(THTensor *self, THGenerator *rng, double median, double sigma);
 
 /* `self` takes the shape of the first tensor of parameters. */
-TH_API void THTensor_(normal_means)(THTensor *self, THGenerator *rng, THTensor *means, double stddev);
-TH_API void THTensor_(normal_stddevs)(THTensor *self, THGenerator *rng, double mean, THTensor *stddevs);
-TH_API void THTensor_(normal_means_stddevs)(THTensor *self, THGenerator *rng, THTensor *means, THTensor *stddevs);
+TH_API void THTensor_(normal_means)(THTensor *self, THGenerator *rng, THTensor *means,
+                                    double stddev);
+TH_API void THTensor_(normal_stddevs)(THTensor *self, THGenerator *rng, double mean,
+                                      THTensor *stddevs);
+TH_API void THTensor_(normal_means_stddevs)(THTensor *self, THGenerator *rng, THTensor *means,
+                                            THTensor *stddevs);
 
 /* `weights` is one row or a matrix of rows. Categories count from 0, here and in alias tables. */
-TH_API void THTensor_(multinomial)(THLongTensor *self, THGenerator *rng, THTensor *weights, int n_sample, int with_replacement);
-TH_API void THTensor_(multinomialAliasSetup)(THTensor *weights, THLongTensor *alias, THTensor *threshold);
-TH_API void THTensor_(multinomialAliasDraw)(THLongTensor *self, THGenerator *rng, THLongTensor *alias, THTensor *threshold);
+TH_API void THTensor_(multinomial)(THLongTensor *self, THGenerator *rng, THTensor *weights,
+                                   int n_sample, int with_replacement);
+TH_API void THTensor_(multinomialAliasSetup)(THTensor *weights, THLongTensor *alias,
+                                             THTensor *threshold);
+TH_API void THTensor_(multinomialAliasDraw)(THLongTensor *self, THGenerator *rng,
+                                            THLongTensor *alias, THTensor *threshold);
 #endif
 
 #ifdef TH_REAL_IS_BYTE

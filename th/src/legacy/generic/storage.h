@@ -38,7 +38,8 @@ THStorage *THStorage_(newWithData)(real *data, ptrdiff_t size)
     return THStorage_(newWithDataAndAllocator)(data, size, &THDefaultAllocator, NULL);
 }
 
-THStorage *THStorage_(newWithDataAndAllocator)(real *data, ptrdiff_t size, THAllocator *allocator, void *context)
+THStorage *THStorage_(newWithDataAndAllocator)(real *data, ptrdiff_t size, THAllocator *allocator,
+                                               void *context)
 {
     th_storage *made;
     return result(th_storage_adopt(&made, DTYPE, data, size, allocator, context), &made);

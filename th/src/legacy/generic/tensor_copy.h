@@ -3,10 +3,10 @@ void THTensor_(copy)(THTensor *self, THTensor *src)
     th_raise_if(copy(REF(self), REF(src)));
 }
 
-#define DEFINE_COPY(Name) \
-    void THTensor_(copy##Name)(THTensor * self, TH##Name##Tensor * src) \
-    { \
-        th_raise_if(copy(REF(self), REF_OF(Name, src))); \
+#define DEFINE_COPY(Name)                                                                          \
+    void THTensor_(copy##Name)(THTensor * self, TH##Name##Tensor * src)                            \
+    {                                                                                              \
+        th_raise_if(copy(REF(self), REF_OF(Name, src)));                                           \
     }
 LEGACY_TYPES(DEFINE_COPY)
 #undef DEFINE_COPY
@@ -14,7 +14,7 @@ LEGACY_TYPES(DEFINE_COPY)
 void THTensor_(freeCopyTo)(THTensor *self, THTensor *dst)
 {
     if (self == dst || !th_raise_if(copy(REF(dst), REF(self))))
- th_tensor_release(PLAIN(self));
+        th_tensor_release(PLAIN(self));
 }
 
 THTensor *THTensor_(newClone)(THTensor *self)
@@ -25,7 +25,7 @@ THTensor *THTensor_(newClone)(THTensor *self)
 THTensor *THTensor_(newContiguous)(THTensor *self)
 {
     if (!is_contiguous(REF(self)))
- return THTensor_(newClone)(self);
- th_tensor_retain(PLAIN(self));
- return self;
+        return THTensor_(newClone)(self);
+    th_tensor_retain(PLAIN(self));
+    return self;
 }

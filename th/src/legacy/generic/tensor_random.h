@@ -70,14 +70,17 @@ void THTensor_(normal_stddevs)(THTensor *self, THGenerator *rng, double mean, TH
     th_raise_if(fill_each(REF(self), rng, TH_NORMAL, COMMON(mean), EACH(REF(stddevs))));
 }
 
-void THTensor_(normal_means_stddevs)(THTensor *self, THGenerator *rng, THTensor *means, THTensor *stddevs)
+void THTensor_(normal_means_stddevs)(THTensor *self, THGenerator *rng, THTensor *means,
+                                     THTensor *stddevs)
 {
     th_raise_if(fill_each(REF(self), rng, TH_NORMAL, EACH(REF(means)), EACH(REF(stddevs))));
 }
 
-void THTensor_(multinomial)(THLongTensor *self, THGenerator *rng, THTensor *weights, int n_sample, int with_replacement)
+void THTensor_(multinomial)(THLongTensor *self, THGenerator *rng, THTensor *weights, int n_sample,
+                            int with_replacement)
 {
-    th_raise_if(legacy_multinomial(REF_OF(Long, self), rng, REF(weights), n_sample, with_replacement));
+    th_raise_if(
+        legacy_multinomial(REF_OF(Long, self), rng, REF(weights), n_sample, with_replacement));
 }
 
 void THTensor_(multinomialAliasSetup)(THTensor *weights, THLongTensor *alias, THTensor *threshold)
@@ -85,7 +88,8 @@ void THTensor_(multinomialAliasSetup)(THTensor *weights, THLongTensor *alias, TH
     th_raise_if(legacy_alias_setup(REF(weights), REF_OF(Long, alias), REF(threshold)));
 }
 
-void THTensor_(multinomialAliasDraw)(THLongTensor *self, THGenerator *rng, THLongTensor *alias, THTensor *threshold)
+void THTensor_(multinomialAliasDraw)(THLongTensor *self, THGenerator *rng, THLongTensor *alias,
+                                     THTensor *threshold)
 {
     th_raise_if(legacy_alias_draw(REF_OF(Long, self), rng, REF_OF(Long, alias), REF(threshold)));
 }
