@@ -45,9 +45,31 @@ static th_isa chosen_isa(void)
     return best;
 }
 
+/* One core of a Skylake server (model 85, with Cascade and Cooper Lake) streams at two thirds of
+ * the speed of ordinary stores to prefetched lines. */
+static bool streams_slowly(void)
+{
+#ifdef __x86_64__
+    const unsigned family_and_model = 0x0FFF0FF0, skylake_server = 0x00050650;
+    unsigned signature, ebx, ecx, edx;
+    return __builtin_cpu_is("intel") && __get_cpuid(1, &signature, &ebx, &ecx, &edx) &&
+           (signature & family_and_model) == skylake_server;
+#else
+    return true;
+#endif
+}
+
+static bool chosen_streaming(void)
+{
+    const char *wanted = getenv("PYTH_STREAMING");
+    return wanted && *wanted ? strcmp(wanted, "0") != 0 : !streams_slowly();
+}
+
 __attribute__((constructor)) static void detect_cpu(void)
 {
     th_cpu.isa = chosen_isa();
+    th_cpu.can_stream = th_cpu.isa == TH_ISA_AVX2;
+    th_cpu.streams_runs = th_cpu.can_stream && chosen_streaming();
 #ifdef _SC_LEVEL3_CACHE_SIZE
     /* Virtual machines report a whole socket's cache, of which one process sees a part. */
     long bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);

@@ -7,7 +7,9 @@ typedef enum { TH_ISA_BASELINE, TH_ISA_AVX2 } th_isa;
 
 typedef struct {
     th_isa isa;
-    long cache_bytes; /* the last level */
+    long cache_bytes;  /* the last level */
+    bool can_stream;   /* the kernels have streaming stores */
+    bool streams_runs; /* which also beat prefetching for long runs */
 } th_cpu_traits;
 
 extern th_cpu_traits th_cpu;

@@ -5,38 +5,55 @@
 #ifdef __AVX2__
 #include "kernels/convert_avx2.h"
 
-TH_INLINE void convert_lines(th_dtype to, char *dst, th_dtype from, const char *src, long lines,
-                             bool stream)
+TH_INLINE void convert_line(th_dtype to, char *dst, th_dtype from, const char *src, bool stream)
 {
     long consumed = VECTOR_BYTES / th_item_size(to) * th_item_size(from);
-    for (; lines > 0; lines--, dst += TH_CACHE_LINE, src += 2 * consumed) {
-        __m256i first = convert_vector(to, from, src);
-        __m256i second = convert_vector(to, from, src + consumed);
-        if (stream) {
-            _mm256_stream_si256((__m256i *)dst, first);
-            _mm256_stream_si256((__m256i *)dst + 1, second);
-        } else {
-            _mm256_storeu_si256((__m256i_u *)dst, first);
-            _mm256_storeu_si256((__m256i_u *)dst + 1, second);
-        }
+    __m256i first = convert_vector(to, from, src);
+    __m256i second = convert_vector(to, from, src + consumed);
+    if (stream) {
+        _mm256_stream_si256((__m256i *)dst, first);
+        _mm256_stream_si256((__m256i *)dst + 1, second);
+    } else {
+        _mm256_storeu_si256((__m256i_u *)dst, first);
+        _mm256_storeu_si256((__m256i_u *)dst + 1, second);
     }
 }
 #else
-/* Left for the compiler to vectorise. */
-TH_INLINE void convert_lines(th_dtype to, char *restrict dst, th_dtype from,
-                             const char *restrict src, long lines, bool stream)
+/* Kept as a loop, for the compiler to vectorise. */
+TH_INLINE void convert_line(th_dtype to, char *restrict dst, th_dtype from,
+                            const char *restrict src, bool stream)
 {
     (void)stream;
-    for (long i = 0; i < lines * (TH_CACHE_LINE / th_item_size(to)); i++)
+#pragma GCC unroll 1
+    for (long i = 0; i < TH_CACHE_LINE / th_item_size(to); i++)
         th_convert_element(to, dst + i * th_item_size(to), from, src + i * th_item_size(from));
 }
 #endif
 
+TH_INLINE void convert_lines(th_dtype to, char *dst, th_dtype from, const char *src, long lines,
+                             const th_traffic *traffic)
+{
+    long consumed = TH_CACHE_LINE / th_item_size(to) * th_item_size(from);
+    const char *end = dst + lines * TH_CACHE_LINE;
+    if (!traffic) {
+        for (; dst < end; dst += TH_CACHE_LINE, src += consumed)
+            convert_line(to, dst, from, src, false);
+        return;
+    }
+    for (const th_traffic how = *traffic; dst < end; dst += TH_CACHE_LINE, src += consumed) {
+        if (how.dst_ahead)
+            th_prefetch(dst, how.dst_ahead);
+        if (how.src_ahead)
+            th_prefetch_run(src, consumed, how.src_ahead);
+        convert_line(to, dst, from, src, how.stream);
+    }
+}
+
 #define FROM_CASE(Name, ...)                                                                       \
-    case TH_##Name: convert_lines(to, dst, TH_##Name, src, lines, stream); break;
+    case TH_##Name: convert_lines(to, dst, TH_##Name, src, lines, traffic); break;
 
 TH_INLINE void lines_to(th_dtype to, char *dst, th_dtype from, const char *src, long lines,
-                        bool stream)
+                        const th_traffic *traffic)
 {
     switch (from) {
         TH_FOR_EACH_DTYPE(FROM_CASE)
@@ -45,13 +62,14 @@ TH_INLINE void lines_to(th_dtype to, char *dst, th_dtype from, const char *src, 
 }
 
 /* Converts enough elements to fill `lines` cache lines of the destination. */
-typedef void line_function(char *dst, th_dtype from, const char *src, long lines, bool stream);
+typedef void line_function(char *dst, th_dtype from, const char *src, long lines,
+                           const th_traffic *traffic);
 
 #define DEFINE_LINES(Name, ...)                                                                    \
     static void lines_to_##Name(char *dst, th_dtype from, const char *src, long lines,             \
-                                bool stream)                                                       \
+                                const th_traffic *traffic)                                         \
     {                                                                                              \
-        lines_to(TH_##Name, dst, from, src, lines, stream);                                        \
+        lines_to(TH_##Name, dst, from, src, lines, traffic);                                       \
     }
 TH_FOR_EACH_DTYPE(DEFINE_LINES)
 
@@ -62,10 +80,10 @@ static line_function *const line_functions[] = {TH_FOR_EACH_DTYPE(LIST_LINES)};
 enum { FEWEST_ALIGNED_LINES = 8 };
 
 void TH_OWN(th_convert)(th_dtype to, char *dst, th_dtype from, const char *src, long count,
-                        bool stream)
+                        const th_traffic *traffic)
 {
     long size = th_item_size(to), from_size = th_item_size(from), bytes = count * size;
-    if (th_same_bits(to, from) && !(stream && TH_CAN_STREAM)) {
+    if (th_same_bits(to, from) && !traffic) {
         memcpy(dst, src, bytes);
         return;
     }
@@ -75,22 +93,23 @@ void TH_OWN(th_convert)(th_dtype to, char *dst, th_dtype from, const char *src, 
     }
 
     int shift = __builtin_ctz(size);
-    bool align =
-        (stream || bytes >= FEWEST_ALIGNED_LINES * TH_CACHE_LINE) && !((uintptr_t)dst & (size - 1));
+    bool stream = traffic && traffic->stream, alignable = !((uintptr_t)dst & (size - 1));
+    bool align = alignable && (stream || bytes >= FEWEST_ALIGNED_LINES * TH_CACHE_LINE);
     long head = align ? -(uintptr_t)dst % TH_CACHE_LINE : 0;
     long lines = (bytes - head) / TH_CACHE_LINE, tail = (bytes - head) % TH_CACHE_LINE;
     line_function *convert = line_functions[to];
-    convert(dst + head, from, src + (head >> shift) * from_size, lines, stream && align);
+    convert(dst + head, from, src + (head >> shift) * from_size, lines,
+            stream && !align ? NULL : traffic);
 
     /* A ragged end is done as one more whole line, aside: touching a line that was just streamed
      * would fetch it back from memory. */
     char line[TH_CACHE_LINE];
     if (head) {
-        convert(line, from, src, 1, false);
+        convert(line, from, src, 1, NULL);
         memcpy(dst, line, head);
     }
     if (tail) {
-        convert(line, from, src + (count - (TH_CACHE_LINE >> shift)) * from_size, 1, false);
+        convert(line, from, src + (count - (TH_CACHE_LINE >> shift)) * from_size, 1, NULL);
         memcpy(dst + bytes - tail, line + TH_CACHE_LINE - tail, tail);
     }
 }

@@ -36,11 +36,12 @@
         break;                                                                                     \
     }
 
-#ifdef __AVX2__
-#define TH_CAN_STREAM true
-#else
-#define TH_CAN_STREAM false
-#endif
+/* How a kernel should reach memory that is not in the cache. NULL stands for all zeros. */
+typedef struct {
+    bool stream;    /* write with streaming stores; only if th_cpu.can_stream */
+    long dst_ahead; /* unless 0, prefetch this many bytes past each line written */
+    long src_ahead; /* and likewise each line read */
+} th_traffic;
 
 /* Streaming stores bypass the cache. They are weakly ordered, so a task that asked for them ends
  * with this. */
@@ -55,4 +56,11 @@ static inline void th_stream_fence(void)
 static inline void th_prefetch(const char *base, long offset)
 {
     __builtin_prefetch((const void *)((uintptr_t)base + offset), 0, 2);
+}
+
+TH_INLINE void th_prefetch_run(const char *base, long bytes, long offset)
+{
+#pragma GCC unroll 8
+    for (long at = 0; at < bytes; at += TH_CACHE_LINE)
+        th_prefetch(base + at, offset);
 }

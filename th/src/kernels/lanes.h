@@ -1,4 +1,4 @@
-/* The few vector steps that a transpose needs. A vector is one or two lanes of 16 bytes, and
+/* The few vector steps that moving elements needs. A vector is one or two lanes of 16 bytes, and
  * shuffles stay within a lane, where they are cheapest. */
 #pragma once
 
@@ -87,3 +87,10 @@ enum { HALF_lo, HALF_hi };
      : size == 4 ? SHUFFLE(vector32, a, b, PAIRS2(HALF_##half * 2, 4))                             \
                  : SHUFFLE(vector64, a, b, PAIRS1(HALF_##half, 2)))
 #endif
+
+TH_INLINE void copy_line(char *dst, const char *src)
+{
+#pragma GCC unroll 4
+    for (size_t at = 0; at < TH_CACHE_LINE; at += sizeof(vector))
+        memcpy(dst + at, src + at, sizeof(vector));
+}

@@ -4,7 +4,8 @@
 
 #include "kernels/isa.h"
 
-TH_KERNEL(void, th_fill, long size, char *dst, const void *value, long count, bool stream);
+TH_KERNEL(void, th_fill, long size, char *dst, const void *value, long count,
+          const th_traffic *traffic);
 
 /* Packs `count` elements that lie `src_step` apart. */
 TH_KERNEL(void, th_gather, long size, char *dst, const char *src, long src_step, long count);

@@ -14,6 +14,9 @@ typedef struct {
     long columns;
 } th_transposition;
 
+/* One pass along the source takes at most this many bytes of each destination row. */
+enum { TH_TRANSPOSE_PASS_BYTES = 32 };
+
 /* For a block that fits the cache. Unless `ahead` is 0, it prefetches the source that many bytes
  * on. */
 TH_KERNEL(void, th_transpose, long size, const th_transposition *block, long ahead);

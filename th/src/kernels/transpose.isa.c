@@ -128,11 +128,14 @@ void TH_OWN(th_transpose_streaming)(long size, const th_transposition *block, ch
 {
     const th_transposition t = *block;
     const long width = TH_CACHE_LINE / size, piece_rows = 4 * width;
+    /* If every row starts a line, nothing is held over, and the scratch can stay in the L1 cache.
+     */
+    const bool in_step = ((uintptr_t)t.dst | t.dst_pitch) % TH_CACHE_LINE == 0;
     for (long column = 0; column < t.columns; column += width) {
         long columns = th_min(width, t.columns - column);
         bool first = column == 0, last = column + width >= t.columns;
         for (long row = 0; row < t.rows; row += piece_rows) {
-            char *held = scratch + row * TH_STRIP_PITCH;
+            char *held = scratch + (in_step ? 0 : row * TH_STRIP_PITCH);
             th_transposition piece = {
                 held + TH_CACHE_LINE,
                 TH_STRIP_PITCH,

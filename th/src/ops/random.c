@@ -22,7 +22,7 @@ static void fill_run(void *context, char *const *data, th_tile tile)
         char *dst = data[0] + done * fill->step, *values = (char *)batch.doubles;
         fill->sample(&batch, fill->source, fill->dtype, count);
         if (fill->step == th_item_size(fill->dtype))
-            TH_BEST(th_convert)(fill->dtype, dst, batch.dtype, values, count, false);
+            TH_BEST(th_convert)(fill->dtype, dst, batch.dtype, values, count, NULL);
         else
             TH_BEST(th_convert_strided)(fill->dtype, dst, fill->step, batch.dtype, values,
                                         th_item_size(batch.dtype), count);

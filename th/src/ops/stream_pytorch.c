@@ -35,8 +35,8 @@ static void sample_uniform(th_batch *batch, const th_source *source, th_dtype dt
     draw_floats(batch->floats, source->rng, count, low, high - low);
     if (dtype != TH_Float) {
         char narrow[TH_BATCH * sizeof(float)];
-        TH_BEST(th_convert)(dtype, narrow, TH_Float, (char *)batch->floats, count, false);
-        TH_BEST(th_convert)(TH_Float, (char *)batch->floats, dtype, narrow, count, false);
+        TH_BEST(th_convert)(dtype, narrow, TH_Float, (char *)batch->floats, count, NULL);
+        TH_BEST(th_convert)(TH_Float, (char *)batch->floats, dtype, narrow, count, NULL);
         th_convert_element(dtype, narrow, TH_Float, &high);
         high = th_load_float(dtype, narrow);
     } else if (low == 0 && high == 1) {
