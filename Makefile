@@ -1,0 +1,49 @@
+# Everything runs in a local virtual environment, which the first target creates.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+SOURCES := setup.py pyproject.toml $(wildcard tools/*.py pyth/_core/*.pyx pyth/_core/*.pxd) \
+           $(shell find th -type f)
+C_FILES = $(shell find th tests examples -name '*.[ch]' -o -name '*.cpp')
+CYTHON_FILES = $(shell find pyth tests examples -name '*.pyx' -o -name '*.pxd' -not -path 'pyth/th/*')
+
+.PHONY: demo test bench peers lint stubs clean
+
+# make demo INPUT=photo.jpg
+demo: $(VENV)/built
+	$(BIN)/python examples/demo.py $(if $(INPUT),"$(INPUT)")
+
+test: $(VENV)/built
+	$(BIN)/python -m pytest $(ARGS)
+
+# make bench ARGS="transpose --threads 1"
+bench: $(VENV)/built peers
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+# PyTorch, for the benchmark and for the tests that compare against it.
+peers: $(VENV)/peers
+
+lint: $(VENV)/built $(VENV)/lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/cython-lint $(CYTHON_FILES)
+	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	$(BIN)/mypy
+	$(BIN)/python tools/gen_stubs.py --check
+
+stubs: $(VENV)/built $(VENV)/lint
+	$(BIN)/python tools/gen_stubs.py
+
+clean:
+	rm -rf $(VENV) build dist pyth/lib pyth/include pyth/_core/*.so *.egg-info
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/built: $(BIN)/pip $(SOURCES)
+	$(BIN)/pip install --quiet --editable '.[test]'
+	touch $@
+
+$(VENV)/peers $(VENV)/lint: $(VENV)/%: $(BIN)/pip tools/requirements-%.txt
+	$(BIN)/pip install --quiet --requirement tools/requirements-$*.txt
+	touch $@
