@@ -9,7 +9,7 @@
     TH_API type THAtomicGet##Suffix(type volatile *a);                                             \
     TH_API void THAtomicSet##Suffix(type volatile *a, type new_value);                             \
     TH_API type THAtomicAdd##Suffix(type volatile *a, type value);                                 \
-    TH_API int THAtomicCompareAndSwap##Suffix(type volatile *a, type expected, type new_value)
+    TH_API type THAtomicCompareAndSwap##Suffix(type volatile *a, type expected, type new_value)
 
 TH_DECLARE_ATOMICS_(, int);
 TH_DECLARE_ATOMICS_(Long, long);

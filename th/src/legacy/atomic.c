@@ -13,7 +13,7 @@
     {                                                                                              \
         return __atomic_fetch_add(a, value, __ATOMIC_SEQ_CST);                                     \
     }                                                                                              \
-    int THAtomicCompareAndSwap##Suffix(type volatile *a, type expected, type new_value)            \
+    type THAtomicCompareAndSwap##Suffix(type volatile *a, type expected, type new_value)           \
     {                                                                                              \
         return __atomic_compare_exchange_n(a, &expected, new_value, 0, __ATOMIC_SEQ_CST,           \
                                            __ATOMIC_SEQ_CST);                                      \
