@@ -18,7 +18,7 @@ typedef enum {
     TH_EFOREIGN, /* raised by someone else's code, through THError */
 } th_status;
 
-enum { TH_NO_ARGUMENT = -1, TH_MESSAGE_SIZE = 2048 };
+enum { TH_NO_ARGUMENT = INT_MIN, TH_MESSAGE_SIZE = 2048 };
 
 typedef struct {
     th_status status;
