@@ -79,6 +79,14 @@ th_status th_storage_resize(th_storage *storage, th_dtype dtype, ptrdiff_t size)
     return TH_OK;
 }
 
+void th_storage_shrink_back(th_storage *storage, th_dtype dtype, ptrdiff_t size)
+{
+    th_error pending = *th_last_error();
+    if (th_storage_resize(storage, dtype, size) != TH_OK)
+        storage->size = size; /* the larger block serves as well */
+    *th_last_error() = pending;
+}
+
 static void take_contents(th_storage *to, const th_storage *from)
 {
     to->data = from->data;

@@ -72,6 +72,8 @@ TH_ENGINE th_status th_storage_adopt(th_storage **out, th_dtype dtype, void *dat
                                      THAllocator *allocator, void *context);
 
 TH_ENGINE th_status th_storage_resize(th_storage *storage, th_dtype dtype, ptrdiff_t size);
+/* Undoes growth for a call that has failed since. It cannot fail, and keeps the recorded error. */
+void th_storage_shrink_back(th_storage *storage, th_dtype dtype, ptrdiff_t size);
 /* Exchanges everything but the reference counts. */
 th_status th_storage_swap(th_storage *a, th_storage *b);
 

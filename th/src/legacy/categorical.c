@@ -83,6 +83,7 @@ static th_status store_table(const workspace *work, long categories, th_ref alia
 {
     legacy_shape shape = {1, &categories, NULL};
     th_ref new_aliases = {NULL, TH_Long}, new_thresholds = {NULL, thresholds.dtype};
+    legacy_room alias_room = legacy_room_of(aliases), threshold_room = legacy_room_of(thresholds);
     th_status status = resize_aside(&new_aliases, aliases, shape);
     if (status == TH_OK)
         status = resize_aside(&new_thresholds, thresholds, shape);
@@ -92,7 +93,7 @@ static th_status store_table(const workspace *work, long categories, th_ref alia
     }
     th_tensor_release(new_aliases.tensor);
     th_tensor_release(new_thresholds.tensor);
-    TH_TRY(status);
+    TH_TRY(legacy_settle(alias_room, legacy_settle(threshold_room, status)));
     TH_TRY(legacy_store(aliases, shape, TH_Long, work->aliases));
     return legacy_store(thresholds, shape, TH_Double, work->weights);
 }

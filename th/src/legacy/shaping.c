@@ -64,14 +64,21 @@ th_status legacy_shape_of(legacy_shape *shape, const THLongStorage *size,
     return TH_OK;
 }
 
+th_status legacy_settle(legacy_room before, th_status status)
+{
+    if (status != TH_OK && before.storage && before.storage->size > before.size)
+        th_storage_shrink_back(before.storage, before.dtype, before.size);
+    return status;
+}
+
 th_status legacy_store(th_ref self, legacy_shape shape, th_dtype dtype, const void *elements)
 {
+    legacy_room before = legacy_room_of(self);
     TH_TRY(legacy_resize(&self, shape));
     th_view dst, src;
     TH_TRY(th_tensor_read_fields(&dst, self));
     th_storage dense = th_storage_over(elements, th_view_count(&dst));
     th_view_of_storage(&src, dtype, &dense);
-    /* This can fail only for strides that the resize kept, and so for a tensor that it left alone.
-     */
-    return th_copy_paired(&dst, &src);
+    /* This can fail only for strides that the resize kept, so only the storage can have changed. */
+    return legacy_settle(before, th_copy_paired(&dst, &src));
 }

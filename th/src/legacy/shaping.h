@@ -21,5 +21,21 @@ static inline legacy_shape legacy_sizes_of(const th_tensor *tensor)
     return (legacy_shape){tensor->nDimension, tensor->size, NULL};
 }
 
+/* An output's storage as it was, for a call that can still fail after it has resized the output. */
+typedef struct {
+    th_storage *storage;
+    th_dtype dtype;
+    ptrdiff_t size;
+} legacy_room;
+
+static inline legacy_room legacy_room_of(th_ref ref)
+{
+    th_storage *storage = ref.tensor->storage;
+    return (legacy_room){storage, ref.dtype, storage ? storage->size : 0};
+}
+
+/* Passes `status` on, and on failure takes back any growth. */
+th_status legacy_settle(legacy_room before, th_status status);
+
 /* Stores dense elements of `dtype` in `self`, resized to `shape`: wholly, or not at all. */
 th_status legacy_store(th_ref self, legacy_shape shape, th_dtype dtype, const void *elements);

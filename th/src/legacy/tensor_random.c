@@ -85,7 +85,8 @@ static th_status draw_each(th_ref self, THGenerator *rng, th_law law, parameter 
 
 static th_status fill_each(th_ref self, THGenerator *rng, th_law law, parameter a, parameter b)
 {
-    th_status status = draw_each(self, rng, law, &a, &b);
+    legacy_room before = legacy_room_of(self);
+    th_status status = legacy_settle(before, draw_each(self, rng, law, &a, &b));
     th_free(a.values);
     th_free(b.values);
     return status;
