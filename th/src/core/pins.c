@@ -80,24 +80,19 @@ static void count_down(th_storage *storage)
         rehash(FIRST_BUCKET_BITS);
 }
 
-/* A storage view points into its parent's memory, so a pin covers the whole chain. */
-static th_storage *parent_of(const th_storage *storage)
-{
-    return th_storage_flags(storage) & TH_STORAGE_VIEW ? storage->view : NULL;
-}
-
 static void count_down_until(th_storage *storage, const th_storage *end)
 {
-    for (; storage != end; storage = parent_of(storage))
+    for (; storage != end; storage = th_storage_parent(storage))
         count_down(storage);
 }
 
+/* A storage view points into its parent's memory, so a pin covers the whole chain. */
 th_status th_pin(th_storage *storage)
 {
     th_lock(TH_LOCK_PINS);
     th_storage *unpinned = storage;
     while (unpinned && count_up(unpinned))
-        unpinned = parent_of(unpinned);
+        unpinned = th_storage_parent(unpinned);
     if (unpinned)
         count_down_until(storage, unpinned);
     th_unlock(TH_LOCK_PINS);

@@ -43,10 +43,9 @@ th_status th_storage_new(th_storage **out, th_dtype dtype, ptrdiff_t size)
 void th_storage_destroy(th_storage *storage)
 {
     do {
-        int flags = th_storage_flags(storage);
-        if (flags & TH_STORAGE_FREEMEM)
+        if (th_storage_flags(storage) & TH_STORAGE_FREEMEM)
             th_allocator_release(storage->data, storage->allocator, storage->allocatorContext);
-        th_storage *parent = flags & TH_STORAGE_VIEW ? storage->view : NULL;
+        th_storage *parent = th_storage_parent(storage);
         th_free(storage);
         storage = parent;
     } while (th_storage_disown(storage));
@@ -97,8 +96,21 @@ static void take_contents(th_storage *to, const th_storage *from)
     to->view = from->view;
 }
 
+static bool is_view_of(const th_storage *view, const th_storage *storage)
+{
+    while ((view = th_storage_parent(view)))
+        if (view == storage)
+            return true;
+    return false;
+}
+
 th_status th_storage_swap(th_storage *a, th_storage *b)
 {
+    /* The parent would become its own view, which is never freed and has no end to pin. */
+    if (is_view_of(a, b) || is_view_of(b, a))
+        return th_fail(TH_EVALUE,
+                       "cannot swap storages of %td and %td elements: one is a view of the other",
+                       a->size, b->size);
     TH_TRY(check_unpinned(a, "swap"));
     TH_TRY(check_unpinned(b, "swap"));
     th_storage held;

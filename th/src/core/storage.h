@@ -35,6 +35,12 @@ static inline void th_storage_clear_flags(th_storage *storage, int flags)
     __atomic_fetch_and(&storage->flag, ~flags, __ATOMIC_ACQ_REL);
 }
 
+/* The storage whose memory a storage view points into, or NULL. */
+static inline th_storage *th_storage_parent(const th_storage *storage)
+{
+    return th_storage_flags(storage) & TH_STORAGE_VIEW ? storage->view : NULL;
+}
+
 static inline void th_storage_retain(th_storage *storage)
 {
     if (storage && (th_storage_flags(storage) & TH_STORAGE_REFCOUNTED))
