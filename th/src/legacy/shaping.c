@@ -22,6 +22,7 @@ static bool has_shape(const th_tensor *tensor, const th_view *view)
 /* The dimensions that Torch7 gives `tensor` when it is asked for `shape`. */
 static th_status resolve(th_view *view, const th_tensor *tensor, legacy_shape shape)
 {
+    TH_TRY(legacy_shape_check(shape));
     long rank = 0;
     while (rank < shape.rank && shape.size[rank] > 0)
         rank++;

@@ -9,6 +9,7 @@
 
 th_status legacy_shape_read(th_view *view, legacy_shape shape)
 {
+    TH_TRY(legacy_shape_check(shape));
     TH_TRY(th_check_rank(shape.rank));
     view->rank = shape.rank;
     for (int d = 0; d < shape.rank; d++)
@@ -61,8 +62,9 @@ th_status legacy_infer_size(th_view *shape, const THLongStorage *sizes, long cou
     TH_TRY(legacy_shape_read(shape, legacy_sizes(sizes)));
     if (shape->rank == 0 && count == 0)
         return TH_OK;
-    if (shape->rank == 0)
-        return th_fail_argument(2, TH_EVALUE, "an empty size is invalid for %ld elements", count);
+    if (shape->rank == 0 || count < 0)
+        return th_fail_argument(2, TH_EVALUE, "size %s is invalid for %ld elements",
+                                th_view_text(shape).str, count);
 
     int open_sizes = 0;
     for (int d = 0; d < shape->rank; d++)
@@ -130,6 +132,8 @@ int THLongStorage_inferSize2(THLongStorage *output, long *sizesA, long dimsA, lo
 static th_status infer_expansion(legacy_shape tensor, THLongStorage *sizes, long **expanded_sizes,
                                  long **expanded_strides, bool *disagreed)
 {
+    if (tensor.rank < 1)
+        return th_fail_argument(1, TH_EVALUE, "cannot expand an empty tensor");
     th_view view, shape;
     TH_TRY(legacy_shape_read(&view, tensor));
     TH_TRY(legacy_shape_read(&shape, legacy_sizes(sizes)));

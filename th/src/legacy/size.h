@@ -9,6 +9,13 @@ typedef struct {
     const long *stride; /* may be NULL */
 } legacy_shape;
 
+static inline th_status legacy_shape_check(legacy_shape shape)
+{
+    if (shape.rank > 0 && !shape.size)
+        return th_fail(TH_EVALUE, "got NULL for the sizes of %ld dimensions", shape.rank);
+    return TH_OK;
+}
+
 /* Sets the view's dimensions to all of `shape`, with a stride of -1 where it gives none. */
 th_status legacy_shape_read(th_view *view, legacy_shape shape);
 

@@ -39,17 +39,18 @@ static th_status fill_between(th_ref self, THGenerator *rng, long min, long max,
 
 /* A parameter is one number, or a tensor. A tensor is read in full first, as `self` may be it. */
 typedef struct {
+    bool varies;
     double common;
     th_ref tensor;
     double *values;
 } parameter;
 
 #define COMMON(number) ((parameter){.common = number})
-#define EACH(ref) ((parameter){.tensor = ref})
+#define EACH(ref) ((parameter){.varies = true, .tensor = ref})
 
 static th_status read_parameter(parameter *parameter, long count)
 {
-    if (!parameter->tensor.tensor)
+    if (!parameter->varies)
         return TH_OK;
     th_view view;
     TH_TRY(th_tensor_read_fields(&view, parameter->tensor));
@@ -62,8 +63,10 @@ static th_status read_parameter(parameter *parameter, long count)
 
 static th_status draw_each(th_ref self, THGenerator *rng, th_law law, parameter *a, parameter *b)
 {
+    if ((a->varies && !a->tensor.tensor) || (b->varies && !b->tensor.tensor))
+        return th_fail(TH_EVALUE, "got NULL for a tensor of parameters");
     /* Normals take the shape of their parameters, while Bernoulli keeps its own. */
-    th_ref model = law != TH_NORMAL ? self : a->tensor.tensor ? a->tensor : b->tensor;
+    th_ref model = law != TH_NORMAL ? self : a->varies ? a->tensor : b->tensor;
     th_view shape;
     TH_TRY(th_tensor_read_fields(&shape, model));
     long count = th_view_count(&shape);
