@@ -11,7 +11,7 @@ from libc.math cimport isinf
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_of
-from pyth._core.runtime cimport check
+from pyth._core.runtime cimport check, number_text
 
 
 cdef object load_element(th_dtype tag, const void *cell):
@@ -81,7 +81,7 @@ cdef int store_element(th_dtype tag, void *cell, number, str op) except -1:
     else:
         fits = store_integer(tag, cell, number)
     if not fits:
-        raise OverflowError(f"{op}: {number} does not fit in {dtype_of(tag)._name}")
+        raise OverflowError(f"{op}: {number_text(number)} does not fit in {dtype_of(tag)._name}")
     return 0
 
 

@@ -1,5 +1,6 @@
 """Random generators and their state."""
 
+from cpython.number cimport PyNumber_Index
 from cpython.pythread cimport (
     NOWAIT_LOCK,
     WAIT_LOCK,
@@ -13,7 +14,7 @@ from libc.stdlib cimport free, malloc
 from pyth._core cimport engine as th
 from pyth._core.copying cimport converted
 from pyth._core.engine cimport th_view
-from pyth._core.runtime cimport check
+from pyth._core.runtime cimport check, number_text
 from pyth._core.tensor cimport Tensor, allocate, read
 
 import os
@@ -47,9 +48,9 @@ cdef th_stream as_stream(name, str op) except *:
 cdef unsigned long as_seed(seed) except? 0:
     if not hasattr(seed, "__index__"):
         raise TypeError(f"manual_seed: the seed must be an int, got {seed!r:.80}")
-    seed = seed.__index__()
+    seed = PyNumber_Index(seed)
     if not -(1 << 63) <= seed < 1 << 64:
-        raise OverflowError(f"manual_seed: the seed {seed} does not fit in 64 bits")
+        raise OverflowError(f"manual_seed: the seed {number_text(seed)} does not fit in 64 bits")
     return seed % (1 << 64)
 
 

@@ -5,7 +5,7 @@ from cpython.number cimport PyIndex_Check, PyNumber_Index
 from cpython.object cimport PyObject
 
 from pyth._core cimport engine as th
-from pyth._core.runtime cimport check
+from pyth._core.runtime cimport check, number_text
 
 
 cdef extern from "Python.h":
@@ -72,7 +72,7 @@ cdef inline int apply_int(th_view *view, int dim, item, int shown_dim) except -1
     cdef int too_long
     cdef long index = PyLong_AsLongAndOverflow(item, &too_long)
     if too_long:
-        raise IndexError(f"index: {item} is out of range for dimension {shown_dim}")
+        raise IndexError(f"index: {number_text(item)} is out of range for dimension {shown_dim}")
     return select_position(view, dim, index, shown_dim, "index")
 
 

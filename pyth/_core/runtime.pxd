@@ -2,6 +2,7 @@ from pyth._core.engine cimport TH_OK, th_plan, th_status
 
 
 cdef int raise_last_error(str op) except -1
+cdef str number_text(number)
 
 
 cdef inline int check(th_status status, str op) except -1:

@@ -1,5 +1,6 @@
 """The engine's errors, plans and settings, in Python's terms."""
 
+from cpython.number cimport PyNumber_Index
 from cpython.object cimport PyTypeObject
 from cpython.type cimport PyType_Modified
 
@@ -27,6 +28,13 @@ cdef int raise_last_error(str op) except -1:
     if error.status == th.TH_ESYSTEM:
         raise OSError(error.system_error, message)
     raise EXCEPTIONS[error.status](message)
+
+
+cdef str number_text(number):
+    """A number for a message. Python refuses to spell an int of thousands of digits."""
+    if isinstance(number, int) and number.bit_length() > 256:
+        return f"an int of {number.bit_length()} bits"
+    return str(number)
 
 
 cdef int run(th_status planned, th_plan *plan, str op) except -1:
@@ -62,8 +70,11 @@ def set_num_threads(count: int, /) -> None:
     """Set the most threads that one operation uses, for the whole process."""
     if isinstance(count, bool) or not hasattr(count, "__index__"):
         raise TypeError(f"set_num_threads: expected an int, got {count!r}")
-    if not 1 <= count.__index__() <= th.TH_MAX_THREADS:
-        raise ValueError(f"set_num_threads: expected 1 to {th.TH_MAX_THREADS}, got {count}")
+    count = PyNumber_Index(count)
+    if not 1 <= count <= th.TH_MAX_THREADS:
+        raise ValueError(
+            f"set_num_threads: expected 1 to {th.TH_MAX_THREADS}, got {number_text(count)}"
+        )
     th.th_set_thread_count(count)
 
 

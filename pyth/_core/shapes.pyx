@@ -11,7 +11,7 @@ from cpython.sequence cimport PySequence_Check
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 
 from pyth._core cimport engine as th
-from pyth._core.runtime cimport check
+from pyth._core.runtime cimport check, number_text
 
 from pyth._core import options
 
@@ -28,7 +28,7 @@ cdef long convert_long(value, str op, str name) except? -1:
     cdef int too_long
     cdef long number = PyLong_AsLongAndOverflow(value, &too_long)
     if too_long:
-        raise OverflowError(f"{op}: {name} {value} does not fit in 64 bits")
+        raise OverflowError(f"{op}: {name} {number_text(value)} does not fit in 64 bits")
     return number
 
 
