@@ -110,7 +110,8 @@ cdef str sharing_obstacle(Export export, th_view *view):
 
 
 cdef bint is_ndarray(value) except -1:
-    return "numpy" in sys.modules and isinstance(value, sys.modules["numpy"].ndarray)
+    # NumPy may be absent, blocked with None, or half imported by another thread.
+    return isinstance(value, getattr(sys.modules.get("numpy"), "ndarray", ()))
 
 
 cdef Tensor share_if_possible(source, str op):
@@ -212,4 +213,6 @@ def __array__(Tensor self not None, dtype: Any = None, copy: bool | None = None)
     array = self.numpy()
     if dtype is None and not copy:
         return array
+    if copy is False and array.dtype != dtype:
+        raise ValueError(f"__array__: cannot give {self.dtype} as {dtype} without a copy")
     return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))

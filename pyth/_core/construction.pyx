@@ -41,6 +41,16 @@ cdef inline th_dtype tag_of_number(number) noexcept:
     return th.TH_Bool if type(number) is bool else th.TH_Long
 
 
+cdef Tensor as_scalar(Tensor tensor, str op):
+    """As in PyTorch, a tensor inside a list stands for its one element."""
+    cdef th_view view
+    read(tensor, &view)
+    if th.th_view_count(&view) != 1:
+        raise ValueError(f"{op}: a tensor in a list needs one element, got size {sizes_of(&view)}")
+    view.rank = 0
+    return wrap(&view, op)
+
+
 @cython.final
 @cython.no_gc
 cdef class Gatherer:
@@ -60,10 +70,7 @@ cdef class Gatherer:
         if is_number(item):
             return item
         if isinstance(item, Tensor):
-            # As in PyTorch, a tensor inside a list stands for its one element.
-            if item.numel() != 1:
-                raise ValueError(f"{self.op}: a tensor in a list needs one element: {item.shape}")
-            return item.view(())
+            return as_scalar(item, self.op)
         if PyObject_CheckBuffer(item) and not isinstance(item, str):
             return read_buffer(item, self.wanted, self.op)
         return plain_number(item, self.op)
