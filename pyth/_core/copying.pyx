@@ -1,5 +1,7 @@
 """Copies, casts and fills."""
 
+from cpython.sequence cimport PySequence_Check
+
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_tag
 from pyth._core.dtypes cimport dtype as ElementType
@@ -25,7 +27,7 @@ cdef Tensor converted(Tensor source, th_dtype tag, memory_format, str op):
     check(th.th_view_check_reach(&src), op)
     th.th_view_copy(&dst, &src)
     dst.dtype = tag
-    apply_format(&dst, memory_format, op)
+    apply_format(&dst, preserve_format if memory_format is None else memory_format, op)
     result = allocate(&dst, op)
     copy_view(&dst, &src, op)
     return result
@@ -34,6 +36,8 @@ cdef Tensor converted(Tensor source, th_dtype tag, memory_format, str op):
 cdef Tensor cast(Tensor source, th_dtype tag, memory_format, str op):
     """The tensor itself if it already has this type and format, otherwise a copy."""
     cdef th_view view
+    if memory_format is None:
+        memory_format = preserve_format
     read(source, &view)
     if tag == view.dtype:
         if memory_format is preserve_format or has_format(&view, memory_format, op):
@@ -49,7 +53,7 @@ def copy_(Tensor self not None, src: Tensor | Number, non_blocking: bool = False
     """
     cdef th_view dst, source
     if not isinstance(src, Tensor):
-        if not isinstance(src, (int, float)):
+        if PySequence_Check(src):
             raise TypeError(f"copy_: expected a tensor or a number, got {type(src).__name__}")
         assign(self, Ellipsis, src, "copy_")
         return self
@@ -76,14 +80,14 @@ def copy(Tensor self not None, Tensor src not None) -> Self:
 @method
 def clone(Tensor input not None, *, memory_format: memory_format = preserve_format) -> Tensor:
     """Return a copy in new memory. By default its dimensions keep their order in memory."""
-    return converted(input, input.ref.dtype, memory_format or preserve_format, "clone")
+    return converted(input, input.ref.dtype, memory_format, "clone")
 
 
 @method
 def contiguous(Tensor self not None, memory_format: memory_format = contiguous_format) -> Tensor:
     """Return this tensor if it is contiguous in `memory_format`, otherwise a copy that is."""
-    if memory_format is preserve_format:
-        raise ValueError("contiguous: preserve_format names no order")
+    if memory_format is preserve_format or memory_format is None:
+        raise ValueError(f"contiguous: {memory_format} names no order")
     return cast(self, self.ref.dtype, memory_format, "contiguous")
 
 
@@ -131,8 +135,8 @@ def to(
         raise TypeError(f"to: expected the layout pyth.strided, got {layout!r}")
     cdef th_dtype tag = self.ref.dtype if dtype is None else as_tag(dtype, "to")
     if copy:
-        return converted(self, tag, memory_format or preserve_format, "to")
-    return cast(self, tag, memory_format or preserve_format, "to")
+        return converted(self, tag, memory_format, "to")
+    return cast(self, tag, memory_format, "to")
 
 
 cdef inline bint is_dtype(value) noexcept:

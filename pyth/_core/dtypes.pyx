@@ -1,7 +1,7 @@
 """Element types, and the class that each gets. All come from the engine's one table."""
 
 cimport cython
-from cpython.object cimport Py_TPFLAGS_BASETYPE, Py_TPFLAGS_DEFAULT, PyObject
+from cpython.object cimport Py_TPFLAGS_BASETYPE, Py_TPFLAGS_DEFAULT, PyObject, PyTypeObject
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_GET_ITEM
 from cpython.type cimport PyType_IsSubtype
@@ -25,6 +25,7 @@ cdef extern from "Python.h":
 
     enum: Py_tp_doc
     object PyType_FromSpecWithBases(PyType_Spec *spec, object bases)
+    void Py_SET_TYPE(object instance, PyTypeObject *cls)
 
 
 @cython.final
@@ -122,6 +123,12 @@ cdef tuple make_typed_classes(type base, str doc):
     """Subclass `base` for each element type, in tag order. `doc` may use {name} and {dtype}."""
     NAMES[base.__name__] = base
     return tuple([make_typed_class(base, element, doc) for element in BY_TAG])
+
+
+cdef void become(instance, type typed_class) noexcept:
+    """Turn an instance of the untyped base class into one of a typed class."""
+    Py_INCREF(typed_class)
+    Py_SET_TYPE(instance, <PyTypeObject *>typed_class)
 
 
 cdef int tag_of_class(type cls, tuple typed_classes) noexcept:

@@ -25,6 +25,14 @@ class Size(tuple[int, ...]):
     def __add__(self, other: tuple[int, ...]) -> Size:  # type: ignore[override]
         return Size((*self, *other)) if isinstance(other, tuple) else NotImplemented
 
+    def __radd__(self, other: tuple[int, ...]) -> Size:
+        return Size((*other, *self)) if isinstance(other, tuple) else NotImplemented
+
+    def __mul__(self, count: int) -> Size:  # type: ignore[override]
+        return Size(tuple(self) * count)
+
+    __rmul__ = __mul__  # type: ignore[assignment]
+
     def __repr__(self) -> str:
         return f"pyth.Size({list(self)})"
 

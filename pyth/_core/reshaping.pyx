@@ -1,10 +1,19 @@
 """The same elements under another shape, or the same bytes under another element type."""
 
 from pyth._core cimport engine as th
-from pyth._core.dtypes cimport dtype, dtype_of
+from pyth._core.dtypes cimport as_tag
+from pyth._core.dtypes cimport dtype as ElementType
+from pyth._core.dtypes cimport dtype_of
 from pyth._core.engine cimport th_view
 from pyth._core.runtime cimport check
-from pyth._core.shapes cimport as_long, read_sizes, sizes_of, strides_of, unpack_ints, wrap_dim
+from pyth._core.shapes cimport (
+    as_long,
+    read_sizes,
+    shape_argument,
+    sizes_of,
+    strides_of,
+    wrap_dim,
+)
 from pyth._core.storage cimport Storage, adopt_storage
 from pyth._core.tensor cimport Tensor, allocate, read, wrap
 from pyth._core.writing cimport copy_paired
@@ -68,22 +77,25 @@ cdef Tensor regroup(Tensor tensor, th_view *shape, bint may_copy, str op):
     return result
 
 
-cdef inline tuple shape_argument(tuple entries, keyword, str op):
-    if (keyword is None) == (len(entries) == 0):
-        raise TypeError(f"{op}: expected one shape, got {entries} and {keyword}")
-    return unpack_ints(entries if keyword is None else (keyword,))
-
-
 @method
-def view(Tensor self not None, *shape: Shape | dtype, size: Shape | None = None) -> Tensor:
+def view(
+    Tensor self not None,
+    *shape: Shape | dtype,
+    size: Shape | None = None,
+    dtype: DTypeLike | None = None,
+) -> Tensor:
     """Return a view of another shape, in which one size may be -1. Never copies.
 
     Given a dtype, it reads the same bytes as that type, scaling the last dimension to fit. The
     storage cannot be resized while such a view lives.
     """
     cdef th_view wanted
-    if len(shape) == 1 and type(shape[0]) is dtype and size is None:
-        return reinterpret(self, (<dtype>shape[0]).tag)
+    if dtype is not None:
+        if shape or size is not None:
+            raise TypeError(f"view: got both a shape, {shape or size}, and a dtype, {dtype}")
+        return reinterpret(self, as_tag(dtype, "view"))
+    if len(shape) == 1 and type(shape[0]) is ElementType and size is None:
+        return reinterpret(self, (<ElementType>shape[0]).tag)
     read_sizes(&wanted, shape_argument(shape, size, "view"), "view")
     return regroup(self, &wanted, False, "view")
 

@@ -37,9 +37,21 @@ cdef int require_floating(Tensor tensor, str op) except -1:
 
 @method
 def uniform_(
-    Tensor self not None, from_: float = 0, to: float = 1, *, generator: Generator | None = None
+    Tensor self not None,
+    from_: float = 0,
+    to: float = 1,
+    *,
+    generator: Generator | None = None,
+    **reserved: float,
 ) -> Self:
-    """Fill with numbers drawn evenly from `from_` up to, but not including, `to`."""
+    """Fill with numbers drawn evenly from `from_` up to, but not including, `to`.
+
+    PyTorch's name for the lower bound, `from`, works through `**`.
+    """
+    if reserved:
+        if list(reserved) != ["from"] or from_ != 0:
+            raise TypeError(f"uniform_: got unexpected or repeated arguments {reserved}")
+        from_ = reserved["from"]
     cdef double low = plain_number(from_, "uniform_"), high = plain_number(to, "uniform_")
     cdef th.th_element unused
     require_floating(self, "uniform_")

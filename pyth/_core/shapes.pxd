@@ -53,3 +53,10 @@ cdef inline tuple unpack_ints(tuple arguments):
     if len(arguments) != 1 or type(arguments[0]) is int:
         return arguments
     return unpack_sequence(arguments)
+
+
+cdef inline tuple shape_argument(tuple entries, keyword, str op):
+    """The entries of `f(2, 3)`, `f((2, 3))` or `f(size=(2, 3))`, exactly one of which was given."""
+    if (keyword is None) == (len(entries) == 0):
+        raise TypeError(f"{op}: expected one list of ints, got {entries} and {keyword}")
+    return unpack_ints(entries if keyword is None else (keyword,))

@@ -4,7 +4,14 @@ from cpython.number cimport PyIndex_Check
 from cpython.object cimport PyObject, PyTypeObject
 
 from pyth._core cimport engine as th
-from pyth._core.dtypes cimport as_tag, default_tag, dtype_of, make_typed_classes, tag_of_class
+from pyth._core.dtypes cimport (
+    as_tag,
+    become,
+    default_tag,
+    dtype_of,
+    make_typed_classes,
+    tag_of_class,
+)
 from pyth._core.elements cimport nested_lists, only_element, store_element
 from pyth._core.exports cimport export_buffer, release_buffer
 from pyth._core.indexing cimport apply_key, basic_key
@@ -43,6 +50,8 @@ cdef class Storage:
             raise TypeError("Storage: this storage has already been constructed")
         self.storage, made.storage = made.storage, NULL
         self.tag = tag
+        if type(self) is Storage:
+            become(self, TYPED[<int>tag])
 
     def __dealloc__(self):
         th.th_storage_release(self.storage)

@@ -11,9 +11,9 @@ from pyth._core.shapes cimport (
     has_format,
     read_shape,
     read_strides,
+    shape_argument,
     sizes_of,
     strides_of,
-    unpack_ints,
 )
 from pyth._core.storage cimport Storage, adopt_storage, new_storage, read_storage
 from pyth._core.tensor cimport Tensor, read
@@ -154,7 +154,7 @@ def set_(
     cdef long offset = as_long(storage_offset, "set_", "storage_offset")
     if size is not None:
         read_shape(&view, size, "set_")
-        if stride is not None:
+        if stride is not None and not (type(stride) is tuple and len(stride) == 0):
             read_strides(&view, stride, "set_")
     elif offset != 0 or stride is not None:
         raise TypeError(f"set_: storage_offset {offset} and stride {stride} need a size too")
@@ -165,6 +165,7 @@ def set_(
     if source is None:
         th.th_view_of_storage(&origin, self.ref.dtype, NULL)
     elif isinstance(source, Tensor):
+        storage(source)  # an empty tensor may have none to share yet
         read(source, &origin)
     elif isinstance(source, Storage):
         read_storage(source, &origin)
@@ -183,17 +184,20 @@ def set_(
 
 
 @method
-def resize_(Tensor self not None, *size: Shape, memory_format: memory_format | None = None) -> Self:
+def resize_(
+    Tensor self not None,
+    *sizes: Shape,
+    size: Shape | None = None,
+    memory_format: memory_format | None = None,
+) -> Self:
     """Give this tensor a new shape over the same memory; its storage grows if it must.
 
     The strides become contiguous unless the shape is unchanged. New elements are uninitialised.
     """
     cdef th_view view, present
-    if not size:
-        raise TypeError("resize_: expected a size")
     if memory_format is preserve_format:
         raise ValueError("resize_: a new shape has no format to preserve")
-    read_shape(&view, unpack_ints(size), "resize_")
+    read_shape(&view, shape_argument(sizes, size, "resize_"), "resize_")
     if memory_format is not None:
         apply_format(&view, memory_format, "resize_")
     read(self, &present)
@@ -205,6 +209,11 @@ def resize_(Tensor self not None, *size: Shape, memory_format: memory_format | N
 
 
 @method
-def resize_as_(Tensor self not None, Tensor the_template not None) -> Self:
+def resize_as_(
+    Tensor self not None,
+    Tensor the_template not None,
+    *,
+    memory_format: memory_format | None = None,
+) -> Self:
     """Resize to the shape of another tensor; see `resize_`."""
-    return resize_(self, the_template.shape)
+    return resize_(self, the_template.shape, memory_format=memory_format)

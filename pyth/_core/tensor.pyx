@@ -2,13 +2,13 @@
 
 from cpython.number cimport PyIndex_Check
 from cpython.object cimport PyObject, PyTypeObject
-from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.ref cimport Py_XDECREF
 from cpython.sequence cimport PySequence_Check
 from cpython.tuple cimport PyTuple_GET_ITEM
 
 from pyth._core cimport engine as th
-from pyth._core.dtypes cimport default_tag, dtype_of, make_typed_classes, tag_of_class
-from pyth._core.elements cimport only_element, store_element
+from pyth._core.dtypes cimport become, default_tag, dtype_of, make_typed_classes, tag_of_class
+from pyth._core.elements cimport only_element, plain_number, store_element
 from pyth._core.exports cimport export_buffer, release_buffer
 from pyth._core.indexing cimport apply_key, basic_key
 from pyth._core.runtime cimport check, install
@@ -33,7 +33,6 @@ cdef extern from "Python.h":
     """
     void set_fast_slots "pyth_set_fast_slots"(object cls, void *call, void *dealloc)
     bint has_weak_references "pyth_has_weak_references"(PyObject *instance)
-    void Py_SET_TYPE(object instance, PyTypeObject *cls)
     object PyObject_Init(PyObject *memory, PyTypeObject *cls)
     Py_ssize_t PyVectorcall_NARGS(size_t count_and_flag)
 
@@ -52,27 +51,37 @@ cdef void set_tensor_builder(builder) noexcept:
 
 
 cdef class Tensor:
-    """Tensor(*source)\n--\n
+    """Tensor(*source, size=None, device=None)\n--\n
     A strided view of a storage.
 
     Ints, or a `Size`, give uninitialised elements of that shape; no arguments give an empty
     tensor. A storage, a tensor or a NumPy array of the same element type is shared. Nested
     sequences and other buffers are copied.
 
-    Use `pyth.tensor` or a typed class such as `FloatTensor`; this one makes the default type.
+    Use `pyth.tensor` or a typed class such as `FloatTensor`; this one makes the default type,
+    unless it is given a tensor.
     """
 
-    def __init__(self, *source: Any) -> None:
+    def __init__(
+        self, *source: Any, size: Sequence[int] | None = None, device: DeviceLike | None = None
+    ) -> None:
+        if device is not None:
+            options.require_cpu(device, "Tensor")
+        if size is not None:
+            if source:
+                raise TypeError(f"Tensor: got size {size} as well as other arguments")
+            source = (Size(size),)
         cdef int typed = tag_of_class(type(self), TYPED)
         cdef th.th_dtype tag = default_tag() if typed < 0 else <th.th_dtype>typed
+        if typed < 0 and len(source) == 1 and isinstance(source[0], Tensor):
+            tag = (<Tensor>source[0]).ref.dtype
         cdef Tensor made = construct(tag, source)
         if self.ref.tensor != NULL:
             raise TypeError("Tensor: this tensor has already been constructed")
         self.ref = made.ref
         made.ref.tensor = NULL
         if type(self) is Tensor:
-            Py_INCREF(TYPED[<int>tag])
-            Py_SET_TYPE(self, <PyTypeObject *>TYPED[<int>tag])
+            become(self, TYPED[<int>tag])
 
     def __dealloc__(self):
         th.th_tensor_release(self.ref.tensor)
@@ -136,6 +145,11 @@ cdef class Tensor:
     def __iter__(self) -> Iterator[Tensor]:
         return map(self.__getitem__, range(len(self)))
 
+    def __contains__(self, element: Tensor | Number) -> bool:
+        # Left to Python, this would compare each row by identity and never find anything.
+        other = element.numpy() if isinstance(element, Tensor) else plain_number(element, "in")
+        return bool((self.numpy() == other).any())
+
     def __getitem__(self, key: Any) -> Tensor:
         cdef th_view view
         key = basic_key(key)
@@ -192,7 +206,7 @@ cdef class Tensor:
 
 cdef tuple TYPED = make_typed_classes(
     Tensor,
-    "{name}(*source)\n--\n\n"
+    "{name}(*source, size=None, device=None)\n--\n\n"
     "A `Tensor` of {dtype}, made from sizes, nested sequences, a storage or a buffer.",
 )
 
@@ -226,13 +240,19 @@ cdef Tensor construct(th.th_dtype tag, tuple source):
     return allocate(&view, "Tensor")
 
 
+cdef object call_with_keywords(cls, PyObject **arguments, Py_ssize_t count, tuple names):
+    cdef Py_ssize_t i
+    values = [<object>arguments[i] for i in range(count + len(names))]
+    return type.__call__(cls, *values[:count], **dict(zip(names, values[count:])))
+
+
 cdef object call_typed_class(cls, PyObject **arguments, size_t count_and_flag, PyObject *keywords):
     """`FloatTensor(...)`, without the detour through __new__ and __init__."""
     cdef Py_ssize_t i, count = PyVectorcall_NARGS(count_and_flag)
     cdef th.th_dtype tag = <th.th_dtype>tag_of_class(cls, TYPED)
     cdef th_view view
-    if keywords != NULL and <object>keywords:
-        raise TypeError(f"{cls.__name__} takes no keyword arguments, got {<object>keywords}")
+    if keywords != NULL:
+        return call_with_keywords(cls, arguments, count, <tuple>keywords)
     th.th_view_init(&view, tag, NULL)
     for i in range(min(count, th.TH_MAX_RANK)):
         if not small_int(<object>arguments[i], &view.dim[i].size) or view.dim[i].size < 0:

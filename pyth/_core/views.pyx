@@ -10,6 +10,7 @@ from pyth._core.shapes cimport (
     read_shape,
     read_sizes,
     read_strides,
+    shape_argument,
     sizes_of,
     unpack_ints,
     wrap_dim,
@@ -86,9 +87,7 @@ def permute(Tensor input not None, *order: Shape, dims: Sequence[int] | None = N
     """Return a view whose dimensions are those of `input` in the given order."""
     cdef th_view view, permuted
     cdef int d, source
-    if dims is not None and order:
-        raise TypeError(f"permute: got the order twice, as {order} and {dims}")
-    read_sizes(&permuted, unpack_ints(order) if dims is None else dims, "permute")
+    read_sizes(&permuted, shape_argument(order, dims, "permute"), "permute")
     wanted = sizes_of(&permuted)
     read(input, &view)
     if permuted.rank != view.rank:
@@ -128,14 +127,14 @@ def unfold(Tensor self not None, dimension: int, size: int, step: int) -> Tensor
 
 
 @method
-def expand(Tensor self not None, *size: Shape) -> Tensor:
+def expand(Tensor self not None, *sizes: Shape, size: Shape | None = None) -> Tensor:
     """Return a view that repeats dimensions of size 1, and may add leading ones, by stride 0.
 
     A size of -1 keeps that dimension as it is.
     """
     cdef th_view view, shape
     cdef int d
-    read_sizes(&shape, unpack_ints(size), "expand")
+    read_sizes(&shape, shape_argument(sizes, size, "expand"), "expand")
     for d in range(shape.rank):
         if shape.dim[d].size < -1:
             raise ValueError(f"expand: sizes cannot be below -1, got {sizes_of(&shape)}")
@@ -232,7 +231,7 @@ def diagonal(Tensor input not None, offset: int = 0, dim1: int = 0, dim2: int = 
     return wrap(&view, "diagonal")
 
 
-cdef tuple cut(Tensor tensor, dim, list lengths):
+cdef tuple cut(Tensor tensor, long dim, list lengths):
     cdef list pieces = []
     cdef long start = 0
     for length in lengths:
@@ -241,54 +240,72 @@ cdef tuple cut(Tensor tensor, dim, list lengths):
     return tuple(pieces)
 
 
-cdef long length_along(Tensor tensor, dim, str op) except -1:
+cdef long length_along(Tensor tensor, long dim, str op) except -1:
     cdef th_view view
-    cdef long d = as_long(dim, op, "dim")
     read(tensor, &view)
-    return view.dim[existing_dim(d, view.rank, op)].size
+    return view.dim[existing_dim(dim, view.rank, op)].size
 
 
 cdef list even_lengths(long size, long each):
     return [each] * (size // each) + ([size % each] if size % each else [])
 
 
-@public
+cdef tuple split_along(Tensor tensor, split_size, dim):
+    cdef long d = as_long(dim, "split", "dim"), size, each
+    if isinstance(split_size, (list, tuple)):
+        lengths = [as_long(length, "split", "a length") for length in split_size]
+        size = length_along(tensor, d, "split")
+        if sum(lengths) != size or min(lengths, default=0) < 0:
+            raise ValueError(f"split: lengths {lengths} do not make up a dimension of size {size}")
+        return cut(tensor, d, lengths)
+    each = as_long(split_size, "split", "split_size")
+    size = length_along(tensor, d, "split")
+    if each < 0 or (each == 0 and size > 0):
+        raise ValueError(f"split: cannot cut a dimension of size {size} into pieces of {each}")
+    return cut(tensor, d, even_lengths(size, each) if size else [0])
+
+
 @method
 def split(
-    Tensor tensor not None, split_size: int | Sequence[int], dim: int = 0
+    Tensor self not None, split_size: int | Sequence[int], dim: int = 0
 ) -> tuple[Tensor, ...]:
     """Cut along `dim` into views of `split_size` slices, the last perhaps fewer.
 
     A sequence gives each view's length, and must add up to the size of `dim`.
     """
-    cdef long size = length_along(tensor, dim, "split"), each
-    if isinstance(split_size, (list, tuple)):
-        lengths = [as_long(length, "split", "a length") for length in split_size]
-        if sum(lengths) != size or min(lengths, default=0) < 0:
-            raise ValueError(f"split: lengths {lengths} do not make up a dimension of size {size}")
-        return cut(tensor, dim, lengths)
-    each = as_long(split_size, "split", "split_size")
-    if each < 0 or (each == 0 and size > 0):
-        raise ValueError(f"split: cannot cut a dimension of size {size} into pieces of {each}")
-    return cut(tensor, dim, even_lengths(size, each) if size else [0])
+    return split_along(self, split_size, dim)
+
+
+def split_function(
+    Tensor tensor not None, split_size_or_sections: int | Sequence[int], dim: int = 0
+) -> tuple[Tensor, ...]:
+    """Cut `tensor` into views along `dim`; see `Tensor.split`."""
+    return split_along(tensor, split_size_or_sections, dim)
+
+
+# PyTorch's function and method name their second argument differently.
+split_function.__name__ = split_function.__qualname__ = "split"
+public(split_function)
 
 
 @public
 @method
 def chunk(Tensor input not None, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     """Cut along `dim` into at most `chunks` views of equal length, the last perhaps shorter."""
-    cdef long count = as_long(chunks, "chunk", "chunks"), size = length_along(input, dim, "chunk")
+    cdef long count = as_long(chunks, "chunk", "chunks"), d = as_long(dim, "chunk", "dim")
+    cdef long size = length_along(input, d, "chunk")
     if count < 1:
         raise ValueError(f"chunk: chunks must be at least 1, got {count}")
-    return cut(input, dim, even_lengths(size, (size - 1) // count + 1) if size else [0] * count)
+    return cut(input, d, even_lengths(size, (size - 1) // count + 1) if size else [0] * count)
 
 
 @public
 @method
 def unbind(Tensor input not None, dim: int = 0) -> tuple[Tensor, ...]:
     """Return a view of every slice along `dim`."""
-    cdef long position, size = length_along(input, dim, "unbind")
+    cdef long d = as_long(dim, "unbind", "dim")
+    cdef long position, size = length_along(input, d, "unbind")
     cdef list slices = [None] * size
     for position in range(size):
-        slices[position] = select(input, dim, position)
+        slices[position] = select(input, d, position)
     return tuple(slices)
