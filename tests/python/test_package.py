@@ -1,0 +1,70 @@
+"""The package's namespace, its documentation and what importing it costs."""
+
+import ctypes
+import inspect
+from pathlib import Path
+
+import pytest
+from support import run_python
+
+import pyth
+
+
+def public_members():
+    for name in pyth.__all__:
+        member = getattr(pyth, name)
+        if callable(member):
+            yield pytest.param(member, id=name)
+        if inspect.isclass(member):
+            for inner, value in vars(member).items():
+                described = callable(value) or inspect.isdatadescriptor(value)
+                if described and not inner.startswith("_"):
+                    yield pytest.param(value, id=f"{name}.{inner}")
+
+
+MEMBERS = list(public_members())
+
+
+@pytest.mark.parametrize("member", MEMBERS)
+def test_everything_public_has_a_docstring(member):
+    assert (member.__doc__ or "").strip()
+
+
+@pytest.mark.parametrize("member", [case for case in MEMBERS if callable(case.values[0])])
+def test_everything_callable_has_a_signature(member):
+    assert not {"args", "kwargs"} & set(inspect.signature(member).parameters)
+
+
+def test_all_lists_exactly_the_public_names():
+    names = {name for name, value in vars(pyth).items() if not inspect.ismodule(value)}
+    assert {name for name in names if not name.startswith("_")} == set(pyth.__all__)
+
+
+def test_numpy_is_imported_only_when_an_array_is_asked_for():
+    program = """
+        import sys, pyth
+        tensor = pyth.tensor([[1.0, 2.0]]).t().clone().normal_()
+        repr(tensor), memoryview(tensor), pyth.as_tensor([1]), pyth.ByteTensor(b"ab")
+        print("numpy" in sys.modules)
+        tensor.numpy()
+        print("numpy" in sys.modules)
+    """
+    assert run_python(program).split() == ["False", "True"]
+
+
+def test_tensors_work_where_numpy_cannot_be_imported():
+    program = """
+        import sys
+        sys.modules["numpy"] = None
+        import pyth
+        print(pyth.IntTensor([1, 2]).tolist())
+    """
+    assert run_python(program) == "[1, 2]"
+
+
+def test_get_include_holds_the_umbrella_header():
+    assert Path(pyth.get_include(), "TH", "TH.h").is_file()
+
+
+def test_get_library_is_torch7s_library():
+    assert hasattr(ctypes.CDLL(pyth.get_library()), "THFloatTensor_new")

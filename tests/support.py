@@ -1,0 +1,116 @@
+"""Helpers of the Python tests. Expected values here come from NumPy, never from pyth."""
+
+import math
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pyth
+
+LEGACY_NAMES = {
+    "uint8": "Byte",
+    "int8": "Char",
+    "int16": "Short",
+    "int32": "Int",
+    "int64": "Long",
+    "float16": "Half",
+    "float32": "Float",
+    "float64": "Double",
+    "bool": "Bool",
+}
+TYPES = list(LEGACY_NAMES)
+INTEGERS = [name for name in TYPES if "int" in name]
+FLOATS = [name for name in TYPES if "float" in name]
+THREAD_COUNTS = (1, 2, 3)
+
+every_type = pytest.mark.parametrize("name", TYPES)
+
+
+def tensor_class(name):
+    return getattr(pyth, f"{LEGACY_NAMES[name]}Tensor")
+
+
+def storage_class(name):
+    return getattr(pyth, f"{LEGACY_NAMES[name]}Storage")
+
+
+def counting(*shape, name="float32"):
+    """A tensor of 0, 1, 2 ... in resizable memory of its own."""
+    return pyth.tensor(np.arange(math.prod(shape)).astype(name).reshape(shape))
+
+
+def geometry(tensor):
+    """Works on PyTorch's tensors too."""
+    return tuple(tensor.shape), tensor.stride(), tensor.storage_offset()
+
+
+def snapshot(tensor):
+    """All that a refused call must leave as it was."""
+    return geometry(tensor), tensor.storage().data_ptr(), tensor.storage().tolist()
+
+
+def noise(count, name, seed=0):
+    """Finite values that vary in every byte. Long runs repeat with a prime period, for speed."""
+    rng, period = np.random.default_rng(seed), min(count, 10_007)
+    if name == "bool":
+        values = rng.random(period) < 0.5
+    elif name in FLOATS:
+        values = rng.uniform(-300, 300, period).astype(name)
+    else:
+        limits = np.iinfo(name)
+        values = rng.integers(limits.min, limits.max, period, name, endpoint=True)
+    return np.tile(values, -(-count // period))[:count] if count else values
+
+
+def convert(values, name):
+    """What a copy gives: NumPy's cast, with pyth's rules where that is undefined or differs."""
+    with np.errstate(all="ignore"):
+        if values.dtype.kind == "f" and name in INTEGERS:
+            wide = np.iinfo("int64" if name == "int64" else "int32")
+            whole = np.trunc(values.astype("float64"))
+            fits = (whole >= wide.min) & (whole < -float(wide.min))
+            values = np.where(fits, whole, wide.min).astype(wide.dtype)
+        elif name == "float16" and values.dtype != name:
+            values = values.astype("float32")
+        return values.astype(name)
+
+
+def assert_same(actual, expected, note=""):
+    """The same type, shape and bits, except that any NaN stands for any other."""
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), note
+    bits = f"u{actual.itemsize}"
+    wrong = actual.view(bits) != expected.view(bits)
+    if wrong.any() and actual.dtype.kind == "f":
+        wrong &= ~(np.isnan(actual) & np.isnan(expected))
+    if wrong.any():
+        where = tuple(np.argwhere(wrong)[0].tolist())
+        pytest.fail(
+            f"{wrong.sum()} of {wrong.size} elements differ, first at {where}: "
+            f"got {actual[where]!r}, expected {expected[where]!r}. {note}"
+        )
+
+
+def child_environment(**settings):
+    """This process's environment, importing the same pyth. A setting of None is removed."""
+    paths = [str(Path(pyth.__file__).parent.parent), os.environ.get("PYTHONPATH")]
+    merged = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths)), **settings}
+    return {name: value for name, value in merged.items() if value is not None}
+
+
+def run_python(code, **settings):
+    """The output of a program in a fresh interpreter, which must exit cleanly."""
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)],
+        env=child_environment(**settings),
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
