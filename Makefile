@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 SOURCES := setup.py pyproject.toml $(wildcard tools/*.py pyth/_core/*.pyx pyth/_core/*.pxd) \
            $(shell find th -type f)
 C_FILES = $(shell find th tests examples -name '*.[ch]' -o -name '*.cpp')
-CYTHON_FILES = $(shell find pyth tests examples -name '*.pyx' -o -name '*.pxd' -not -path 'pyth/th/*')
+CYTHON_FILES = $(shell find pyth/_core tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
 
 .PHONY: demo test bench peers lint stubs clean
 
@@ -19,6 +19,8 @@ test: $(VENV)/built
 # make bench ARGS="transpose --threads 1"
 bench: $(VENV)/built peers
 	$(BIN)/python benchmarks/run.py $(ARGS)
+	$(BIN)/python benchmarks/footprint.py
+	$(BIN)/python benchmarks/extension.py
 
 # PyTorch, for the benchmark and for the tests that compare against it.
 peers: $(VENV)/peers
@@ -35,13 +37,14 @@ stubs: $(VENV)/built $(VENV)/lint
 	$(BIN)/python tools/gen_stubs.py
 
 clean:
-	rm -rf $(VENV) build dist pyth/lib pyth/include pyth/_core/*.so *.egg-info
+	rm -rf $(VENV) build dist pyth/lib pyth/include pyth/*.pxd pyth/th/*.pxd pyth/_core/*.so *.egg-info
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
+# The compat mode puts the checkout on sys.path, which is where Cython looks for .pxd files.
 $(VENV)/built: $(BIN)/pip $(SOURCES)
-	$(BIN)/pip install --quiet --editable '.[test]'
+	$(BIN)/pip install --quiet --editable '.[test]' --config-settings editable_mode=compat
 	touch $@
 
 $(VENV)/peers $(VENV)/lint: $(VENV)/%: $(BIN)/pip tools/requirements-%.txt

@@ -10,6 +10,8 @@ from setuptools.command.build_ext import build_ext
 
 sys.path.insert(0, str(Path(__file__).resolve().parent / "tools"))
 import build_th
+import gen_pxd
+import th_headers
 
 # A fixed folder, so that rebuilds are incremental even under pip's temporary ones.
 BUILD = Path("build")
@@ -27,7 +29,9 @@ class BuildWithLibrary(build_ext):
     def run(self) -> None:
         library = build_th.build_library((BUILD / "th").resolve())
         package = Path("pyth" if self.inplace else Path(self.build_lib, "pyth"))
-        install_library(library, package)
+        install_library(library, package, self.distribution.get_version())
+        interface = th_headers.read_interface()
+        gen_pxd.write_files(package, interface)
 
         headers = [str(path) for path in Path("th").rglob("*.h")]
         cythonized = cythonize(
@@ -39,15 +43,18 @@ class BuildWithLibrary(build_ext):
         for extension, translated in zip(self.extensions, cythonized, strict=True):
             extension.sources = translated.sources
             extension.depends = headers
+            extension.define_macros.append(("PYTH_SYMBOL_COUNT", str(interface.symbol_count)))
             extension.extra_objects = [str(library)]
         self.parallel = build_th.job_count()
         super().run()
 
 
-def install_library(library: Path, package: Path) -> None:
+def install_library(library: Path, package: Path, version: str) -> None:
     for folder in ("lib", "include"):
         shutil.rmtree(package / folder, ignore_errors=True)
-    (package / "lib").mkdir(parents=True)
+    shutil.copytree("th/packaging", package / "lib")
+    for path in (package / "lib").rglob("*.*"):
+        path.write_text(path.read_text().replace("@VERSION@", version))
     shutil.copy2(library, package / "lib")
     shutil.copytree(build_th.INCLUDE, package / "include")
 
@@ -56,10 +63,11 @@ def extension(source: Path) -> Extension:
     return Extension(
         ".".join(source.with_suffix("").parts),
         [str(source)],
-        include_dirs=["th/include", "th/src"],
+        include_dirs=["th/include", "th/src", "th/cython"],
         # Recycling tensor objects relies on the base class being a static type.
         define_macros=[("NDEBUG", None), ("CYTHON_USE_TYPE_SPECS", "0")],
         extra_compile_args=["-O2", "-g0", "-fwrapv", "-fno-strict-aliasing", "-fno-plt"],
+        libraries=["dl"],
         extra_link_args=["-Wl,-rpath,$ORIGIN/../lib"],
     )
 

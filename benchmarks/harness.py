@@ -8,7 +8,7 @@ import timeit
 from dataclasses import dataclass, field
 from typing import Any
 
-PEERS = ("numpy", "torch")
+LIMIT = "memcpy"
 ROUNDS = 7
 BATCH_SECONDS = 0.01
 # Idle worker threads spin for a while. This lets one library's go to sleep before the next's turn.
@@ -41,7 +41,7 @@ def measure(work: Work, rounds: int = ROUNDS) -> Timing:
             timer.timeit(batches[who] // 4)
             samples[who].append(timer.timeit(batches[who]) / batches[who])
     seconds = {who: statistics.median(times) for who, times in samples.items()}
-    fastest = min((peer for peer in PEERS if peer in seconds), key=seconds.__getitem__)
+    fastest = min(seconds.keys() - {"pyth", LIMIT}, key=seconds.__getitem__)
     pairs = zip(samples[fastest], samples["pyth"], strict=True)
     return Timing(seconds, statistics.median(theirs / ours for theirs, ours in pairs))
 

@@ -8,12 +8,12 @@ import statistics
 
 import numpy as np
 import torch
-from harness import PEERS, Timing, duration, measure
+from harness import LIMIT, Timing, duration, measure
 from rows import ROWS, Row
 
 import pyth
 
-CONTENDERS = ("pyth", *PEERS, "memcpy")
+CONTENDERS = ("pyth", "numpy", "torch", LIMIT)
 LINE = "{:<42} {:>7} {:>9} {:>9} {:>9} {:>9} {:>6} {:>6}  {}"
 WORST_CELL_TARGET = 0.9
 

@@ -89,7 +89,9 @@ def main() -> None:
     path = parser.parse_args().input
     try:
         array = np.atleast_1d(load(path) if path else built_in_image())
-        tensor = pyth.as_tensor(array)
+        # pyth has no unsigned types wider than a byte.
+        wide = array.dtype.kind == "u" and array.itemsize > 1
+        tensor = pyth.as_tensor(array, dtype=pyth.int64 if wide else None)
     except (OSError, EOFError, TypeError, ValueError) as error:
         sys.exit(f"cannot use {path}: {error}")
 

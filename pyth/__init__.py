@@ -1,11 +1,20 @@
 """Small, fast tensors with PyTorch's meanings, on a C core compatible with Torch7's TH."""
 
 # Importing a family installs its methods and lists its functions.
-from pyth import _paths  # noqa: F401
-from pyth._core import construction, namespace, reshaping, sampling, structure, views
+import pyth._core.capi
+import pyth._core.construction
+import pyth._core.dlpack
+import pyth._core.pickling
+import pyth._core.reshaping
+import pyth._core.sampling
+import pyth._core.sharing
+import pyth._core.structure
+import pyth._core.views
+import pyth._paths
+from pyth._core.namespace import NAMES as _NAMES
 
 __version__ = "0.1.0"
-__all__ = sorted(namespace.NAMES)
+__all__ = sorted(name for name in _NAMES if not name.startswith("_"))
 
-globals().update(namespace.NAMES)
-del construction, namespace, reshaping, sampling, structure, views
+globals().update(_NAMES)
+del pyth

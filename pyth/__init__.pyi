@@ -110,6 +110,7 @@ class Storage:
 
     `source` is a number of uninitialised elements, or a sequence or buffer of values to copy.
     Use a typed class such as `FloatStorage`; this one holds the default type."""
+    def __dask_tokenize__(self) -> tuple[object, ...]: ...
     def __delitem__(self, key: Never) -> None: ...
     def __buffer__(self, flags: builtins.int, /) -> memoryview: ...
     def __getitem__(self, key: SupportsIndex) -> Any: ...
@@ -118,6 +119,7 @@ class Storage:
     def __len__(self) -> builtins.int: ...
     def __repr__(self) -> str: ...
     def __setitem__(self, key: SupportsIndex | slice, value: Number) -> None: ...
+    def __sizeof__(self) -> builtins.int: ...
     def bool(self) -> Storage:
         """Return the values as bool, without a copy if they are that already."""
     def byte(self) -> Storage:
@@ -168,6 +170,8 @@ class Storage:
         """Return the values as float16, without a copy if they are that already."""
     def int(self) -> Storage:
         """Return the values as int32, without a copy if they are that already."""
+    def is_shared(self) -> builtins.bool:
+        """Return whether the memory is shared between processes."""
     def long(self) -> Storage:
         """Return the values as int64, without a copy if they are that already."""
     def nbytes(self) -> builtins.int:
@@ -179,6 +183,10 @@ class Storage:
 
         Raises BufferError while the memory is exported. A tensor that no longer fits in the
         storage raises whenever its elements are used."""
+    def share_memory_(self) -> Self:
+        """Move the elements to memory that `multiprocessing` sends by reference.
+
+        The storage can then no longer be resized. Raises BufferError while its memory is exported."""
     def short(self) -> Storage:
         """Return the values as int16, without a copy if they are that already."""
     def size(self) -> builtins.int:
@@ -195,24 +203,46 @@ class Tensor:
     tensor. A storage, a tensor or a NumPy array of the same element type is shared. Nested
     sequences and other buffers are copied.
 
-    Use `pyth.tensor` or a typed class such as `FloatTensor`; this one makes the default type."""
+    Use `pyth.tensor` or a typed class such as `FloatTensor`; this one makes the default type,
+    unless it is given a tensor."""
     @property
     def T(self) -> Tensor:
         """A view with the dimensions in reverse order."""
     def __array__(self, dtype: Any = None, copy: builtins.bool | None = None) -> NDArray[Any]: ...
     def __bool__(self) -> builtins.bool: ...
+    def __contains__(self, element: Tensor | Number) -> builtins.bool: ...
+    def __dask_tokenize__(self) -> tuple[object, ...]: ...
     def __delitem__(self, key: Never) -> None: ...
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: tuple[builtins.int, builtins.int] | None = None,
+        dl_device: tuple[builtins.int, builtins.int] | None = None,
+        copy: builtins.bool | None = None,
+    ) -> Any:
+        """Return a DLPack capsule of this tensor's memory, or with `copy=True` of a copy.
+
+        The storage cannot be resized until the capsule, or whatever consumed it, is gone."""
+    def __dlpack_device__(self) -> tuple[builtins.int, builtins.int]:
+        """Return DLPack's device type and index: (1, 0) for the CPU."""
     def __float__(self) -> builtins.float: ...
     def __format__(self, spec: str) -> str: ...
     def __buffer__(self, flags: builtins.int, /) -> memoryview: ...
     def __getitem__(self, key: Any) -> Tensor: ...
     def __index__(self) -> builtins.int: ...
-    def __init__(self, *source: Any) -> None: ...
+    def __init__(
+        self,
+        *source: Any,
+        size: Sequence[builtins.int] | None = None,
+        device: DeviceLike | None = None,
+    ) -> None: ...
     def __int__(self) -> builtins.int: ...
     def __iter__(self) -> Iterator[Tensor]: ...
     def __len__(self) -> builtins.int: ...
     def __repr__(self) -> str: ...
     def __setitem__(self, key: Any, value: Any) -> None: ...
+    def __sizeof__(self) -> builtins.int: ...
     def as_strided(
         self,
         size: Sequence[builtins.int],
@@ -258,6 +288,9 @@ class Tensor:
         """Copy `src` into this tensor, converting its type and broadcasting its shape.
 
         The two may overlap: `src` is read as it was before the call."""
+    @property
+    def cptr(self) -> builtins.int:
+        """The address of the C struct, such as a THFloatTensor. It is lent, not retained."""
     def data_ptr(self) -> builtins.int:
         """Return the address of the first element, or 0 if there is none. A resize may move it."""
     @property
@@ -278,7 +311,7 @@ class Tensor:
         """The element type."""
     def element_size(self) -> builtins.int:
         """Return the bytes in one element."""
-    def expand(self, *size: Shape) -> Tensor:
+    def expand(self, *sizes: Shape, size: Shape | None = None) -> Tensor:
         """Return a view that repeats dimensions of size 1, and may add leading ones, by stride 0.
 
         A size of -1 keeps that dimension as it is."""
@@ -290,6 +323,11 @@ class Tensor:
         """Join the dimensions from `start_dim` to `end_dim` into one: a view if one exists."""
     def float(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as float32, without a copy if they are that already."""
+    @staticmethod
+    def from_cptr(pointer: Any, dtype: DTypeLike) -> Tensor:
+        """Return a tensor that retains the C struct at `pointer`, an int or a ctypes.c_void_p.
+
+        The caller vouches for the address and the element type, and keeps its own reference."""
     def half(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as float16, without a copy if they are that already."""
     def int(self, *, memory_format: memory_format = ...) -> Tensor:
@@ -300,6 +338,8 @@ class Tensor:
         """Return whether the element type is a floating-point one."""
     def is_set_to(self, tensor: Tensor) -> builtins.bool:
         """Return whether both tensors have the same storage, offset, sizes and strides."""
+    def is_shared(self) -> builtins.bool:
+        """Return whether the storage is shared between processes."""
     def item(self) -> Any:
         """Return the only element, as a Python number."""
     @property
@@ -338,11 +378,15 @@ class Tensor:
         """Return the elements in another shape, in which one size may be -1: a view if one exists."""
     def reshape_as(self, other: Tensor) -> Tensor:
         """Return the elements in the shape of `other`."""
-    def resize_(self, *size: Shape, memory_format: memory_format | None = None) -> Self:
+    def resize_(
+        self, *sizes: Shape, size: Shape | None = None, memory_format: memory_format | None = None
+    ) -> Self:
         """Give this tensor a new shape over the same memory; its storage grows if it must.
 
         The strides become contiguous unless the shape is unchanged. New elements are uninitialised."""
-    def resize_as_(self, the_template: Tensor) -> Self:
+    def resize_as_(
+        self, the_template: Tensor, *, memory_format: memory_format | None = None
+    ) -> Self:
         """Resize to the shape of another tensor; see `resize_`."""
     def select(self, dim: builtins.int, index: builtins.int) -> Tensor:
         """Return a view of one slice along `dim`, without that dimension."""
@@ -360,6 +404,10 @@ class Tensor:
     @property
     def shape(self) -> Size:
         """The size of each dimension."""
+    def share_memory_(self) -> Self:
+        """Move the storage to memory that `multiprocessing` sends by reference; every view follows.
+
+        The storage can then no longer be resized. Raises BufferError while its memory is exported."""
     def short(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as int16, without a copy if they are that already."""
     def size(self, dim: builtins.int | None = None) -> Any:
@@ -412,11 +460,16 @@ class Tensor:
         to: builtins.float = 1,
         *,
         generator: Generator | None = None,
+        **reserved: builtins.float,
     ) -> Self:
-        """Fill with numbers drawn evenly from `from_` up to, but not including, `to`."""
+        """Fill with numbers drawn evenly from `from_` up to, but not including, `to`.
+
+        PyTorch's name for the lower bound, `from`, works through `**`."""
     def unsqueeze(self, dim: builtins.int) -> Tensor:
         """Return a view with a new dimension of size 1 at `dim`."""
-    def view(self, *shape: Shape | _dtype, size: Shape | None = None) -> Tensor:
+    def view(
+        self, *shape: Shape | _dtype, size: Shape | None = None, dtype: DTypeLike | None = None
+    ) -> Tensor:
         """Return a view of another shape, in which one size may be -1. Never copies.
 
         Given a dtype, it reads the same bytes as that type, scaling the last dimension to fit. The
@@ -486,6 +539,14 @@ float: dtype
 float16: dtype
 float32: dtype
 float64: dtype
+
+def from_dlpack(
+    ext_tensor: Any, *, device: DeviceLike | None = None, copy: builtins.bool | None = None
+) -> Tensor:
+    """Return a tensor that shares the memory of any object with `__dlpack__`, or of a capsule.
+
+    Memory that is read-only or misaligned, or has negative strides, needs `copy=True`. A capsule
+    can be used once."""
 
 def from_numpy(ndarray: NDArray[Any], /) -> Tensor:
     """Return a tensor that shares the memory of a NumPy array, and keeps it alive.
@@ -565,11 +626,11 @@ def set_rng_state(new_state: Tensor) -> None:
 short: dtype
 
 def split(
-    tensor: Tensor, split_size: builtins.int | Sequence[builtins.int], dim: builtins.int = 0
+    tensor: Tensor,
+    split_size_or_sections: builtins.int | Sequence[builtins.int],
+    dim: builtins.int = 0,
 ) -> tuple[Tensor, ...]:
-    """Cut along `dim` into views of `split_size` slices, the last perhaps fewer.
-
-    A sequence gives each view's length, and must add up to the size of `dim`."""
+    """Cut `tensor` into views along `dim`; see `Tensor.split`."""
 
 def squeeze(input: Tensor, *which: Shape, dim: Shape | None = None) -> Tensor:
     """Return a view without its dimensions of size 1: all of them, or those among `dim`."""

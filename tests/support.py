@@ -1,5 +1,6 @@
 """Helpers of the Python tests. Expected values here come from NumPy, never from pyth."""
 
+import gc
 import math
 import os
 import subprocess
@@ -114,3 +115,16 @@ def run_python(code, **settings):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def resident_growth(work, count):
+    """The bytes by which resident memory grows over `count` calls, once caches are warm."""
+
+    def resident_after(calls):
+        for _ in range(calls):
+            work()
+        gc.collect()
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+
+    before = resident_after(min(count, 5000))
+    return resident_after(count) - before

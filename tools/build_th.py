@@ -24,6 +24,7 @@ FLAGS = [
     "-pthread",
     "-fvisibility=hidden",
     "-fno-semantic-interposition",
+    "-fno-plt",
     "-fno-strict-aliasing",  # typed and untyped structs describe the same memory
     "-ffp-contract=off",  # results must not depend on the instruction set
     "-fno-math-errno",

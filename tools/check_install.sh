@@ -9,12 +9,28 @@ cd "$scratch"
 unset PYTHONPATH
 cp -r "$checkout/examples" .
 
-"${PYTHON:-python3}" -m venv from-wheel
-from-wheel/bin/pip install --quiet build
-from-wheel/bin/python -m build --outdir dist "$checkout" >build.log 2>&1 || { cat build.log; exit 1; }
-from-wheel/bin/pip install --quiet dist/*.whl
-from-wheel/bin/python examples/demo.py
-
 "${PYTHON:-python3}" -m venv from-git
 from-git/bin/pip install --quiet "git+file://$checkout"
 from-git/bin/python examples/demo.py
+
+"${PYTHON:-python3}" -m venv from-wheel
+from-wheel/bin/pip install --quiet build
+from-wheel/bin/python -m build --outdir dist "$checkout" >build.log 2>&1 || { cat build.log; exit 1; }
+from-wheel/bin/pip install --quiet "$(echo dist/*.whl)[dask]" cmake
+PATH=$scratch/from-wheel/bin:$PATH
+python examples/demo.py
+python examples/dask_job.py
+
+# The extension builds in isolation, and from local wheels alone so that it gets this pyth.
+pip download --quiet --dest dist setuptools Cython numpy
+pip install --quiet --no-index --find-links dist ./examples/extension
+python examples/extension/try_it.py
+
+cc examples/c/moving_average.c $(pyth config --cflags --libs) -o by-config
+cc examples/c/moving_average.c -o by-pkg-config \
+    $(PKG_CONFIG_PATH="$(pyth config --pkgconfigdir)" pkg-config --cflags --libs pyth)
+cmake --log-level=ERROR -S examples/c -B by-cmake -Dpyth_DIR="$(pyth config --cmakedir)"
+cmake --build by-cmake
+for program in by-config by-pkg-config by-cmake/moving_average; do
+    env -i "./$program"
+done

@@ -103,7 +103,11 @@ def member_stubs(cls: type) -> Iterator[str]:
             yield BUFFER_SLOT
         elif name in written:
             yield declaration(written[name], name, written[name]["doc"], method=True)
-        elif hasattr(member, "__code__") and not name.endswith("_cython__"):
+        elif isinstance(member, property):
+            yield f"@property\n{function_stub(member.fget, name, method=True)}"
+        elif isinstance(member, staticmethod):
+            yield f"@staticmethod\n{function_stub(member.__func__, name, method=False)}"
+        elif hasattr(member, "__code__") and member.__annotations__:
             yield function_stub(member, name, method=True)
 
 

@@ -8,13 +8,15 @@ from cpython.buffer cimport (
     PyObject_CheckBuffer,
     PyObject_GetBuffer,
 )
+from libc.string cimport memcpy
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_tag
 from pyth._core.engine cimport th_view
-from pyth._core.loans cimport borrow
+from pyth._core.loans cimport borrow, borrow_storage
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long
+from pyth._core.storage cimport new_storage
 
 import sys
 
@@ -142,6 +144,24 @@ cdef Tensor read_buffer(source, int wanted, str op):
 
     plain = numpy.array(memoryview(source), dtype=th.th_dtypes[tag].name.decode(), order="C")
     return read_buffer(plain, wanted, op)
+
+
+cdef Storage storage_of_bytes(source, th_dtype tag):
+    """A resizable storage of a buffer's raw bytes. If it can, it shares them until resized."""
+    cdef Export export = export_of(source, "pickle")
+    cdef Py_buffer *buffer = &export.buffer
+    cdef long item_size = th.th_item_size(tag)
+    cdef Storage made
+    if buffer.len % item_size or not PyBuffer_IsContiguous(buffer, b"C"):
+        raise ValueError(f"pickle: {buffer.len} bytes are not a run of {item_size}-byte elements")
+    if buffer.len and not buffer.readonly and <size_t>buffer.buf % item_size == 0:
+        made = borrow_storage(tag, buffer.buf, buffer.len // item_size, export, "pickle")
+        th.th_storage_set_flags(made.storage, th.TH_STORAGE_RESIZABLE)
+        return made
+    made = new_storage(tag, buffer.len // item_size, "pickle")
+    if buffer.len:
+        memcpy(made.storage.data, buffer.buf, buffer.len)
+    return made
 
 
 @public

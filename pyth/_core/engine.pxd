@@ -22,6 +22,7 @@ cdef extern from "engine.h" nogil:
         char *message
 
     th_error *th_last_error()
+    th_status th_catch(void (*body)(void *context) noexcept nogil, void *context)
 
     enum: TH_MAX_THREADS
     int th_thread_count()
@@ -66,7 +67,7 @@ cdef extern from "engine.h" nogil:
     double th_load_double(th_dtype source, const void *src)
     void th_convert_element(th_dtype to, void *dst, th_dtype source, const void *src)
 
-    # core/storage.h, core/pins.h
+    # core/storage.h, core/pins.h, core/window.h
     ctypedef struct THAllocator:
         void (*free)(void *context, void *block) noexcept nogil
 
@@ -80,6 +81,7 @@ cdef extern from "engine.h" nogil:
         void *allocatorContext
 
     int th_storage_flags(const th_storage *storage)
+    void th_storage_set_flags(th_storage *storage, int flags)
     void th_storage_clear_flags(th_storage *storage, int flags)
     void th_storage_retain(th_storage *storage)
     void th_storage_release(th_storage *storage)
@@ -89,8 +91,10 @@ cdef extern from "engine.h" nogil:
     )
     th_status th_storage_resize(th_storage *storage, th_dtype dtype, Py_ssize_t size)
     th_status th_storage_window(
-        th_storage **out, th_dtype dtype, th_storage *parent, Py_ssize_t offset, Py_ssize_t size
+        th_storage **out, th_dtype, th_storage *parent, th_dtype, Py_ssize_t offset, Py_ssize_t size
     )
+    th_storage *th_window_root(const th_storage *storage, th_dtype *dtype)
+    th_status th_storage_swap(th_storage *a, th_storage *b)
     th_status th_pin(th_storage *storage)
     void th_unpin(th_storage *storage)
 
@@ -116,6 +120,7 @@ cdef extern from "engine.h" nogil:
     th_status th_check_rank(long rank)
     th_status th_view_measure(const th_view *view, Py_ssize_t *extent)
     th_status th_view_check_reach(const th_view *view)
+    th_status th_view_check_addressable(const th_view *view)
     th_status th_view_complete_strides(th_view *view)
     th_status th_view_pack(th_view *view)
     th_status th_view_pack_in_order(th_view *view)
@@ -163,6 +168,7 @@ cdef extern from "engine.h" nogil:
     void th_plan_run(th_plan *plan)
     th_status th_plan_copy(th_plan *plan, const th_view *dst, const th_view *src)
     th_status th_plan_copy_paired(th_plan *plan, const th_view *dst, const th_view *src)
+    th_status th_plan_flip(th_plan *plan, const th_view *dst, const th_view *src, const bint *)
     th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value)
 
     # ops/mersenne.h, ops/random.h, ops/generator_state.h

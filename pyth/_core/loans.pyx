@@ -4,7 +4,7 @@ from cpython.ref cimport Py_DECREF, Py_INCREF
 
 from pyth._core cimport engine as th
 from pyth._core.runtime cimport check
-from pyth._core.storage cimport Storage, adopt_storage
+from pyth._core.storage cimport adopt_storage
 from pyth._core.tensor cimport wrap
 
 # A lender may itself borrow from a tensor, in a chain of any length. Past this depth the lenders
@@ -39,19 +39,26 @@ cdef th.THAllocator loan_allocator
 loan_allocator.free = end_loan
 
 
-cdef Tensor borrow(th_view *view, void *data, lender, str op):
-    """A tensor with the view's type, sizes and strides, from `data` on.
-
-    Its storage covers the view's whole reach, cannot be resized, and keeps `lender` alive.
-    """
+cdef Storage borrow_storage(th_dtype tag, void *data, Py_ssize_t size, lender, str op):
+    """A storage that cannot be resized, and keeps `lender` alive."""
     cdef th.th_storage *storage
+    check(th.th_storage_adopt(&storage, tag, data, size, &loan_allocator, <void *>lender), op)
+    Py_INCREF(lender)
+    th.th_storage_clear_flags(storage, th.TH_STORAGE_RESIZABLE)
+    return adopt_storage(storage, tag)
+
+
+cdef Tensor borrow(th_view *view, void *data, lender, str op):
+    """A tensor with the view's type, sizes and strides, on a loan of its reach from `data`."""
     cdef Py_ssize_t extent
     view.offset = 0
     check(th.th_view_measure(view, &extent), op)
-    cdef void *context = <void *>lender
-    check(th.th_storage_adopt(&storage, view.dtype, data, extent, &loan_allocator, context), op)
-    Py_INCREF(lender)
-    th.th_storage_clear_flags(storage, th.TH_STORAGE_RESIZABLE)
-    cdef Storage owner = adopt_storage(storage, view.dtype)
+    owner = borrow_storage(view.dtype, data, extent, lender, op)
     view.storage = owner.storage
     return wrap(view, op)
+
+
+cdef object lender_of(const th_storage *storage):
+    if storage == NULL or storage.allocator != &loan_allocator:
+        return None
+    return <object>storage.allocatorContext

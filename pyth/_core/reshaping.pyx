@@ -48,7 +48,7 @@ cdef Tensor reinterpret(Tensor tensor, th.th_dtype tag):
     if <size_t>view.storage.data % new != 0:
         raise ValueError(f"{failure}: the memory is not aligned to {new} bytes; clone it first")
     cdef long size = view.storage.size * old // new
-    check(th.th_storage_window(&window, tag, view.storage, 0, size), "view")
+    check(th.th_storage_window(&window, tag, view.storage, tensor.ref.dtype, 0, size), "view")
     cdef Storage owner = adopt_storage(window, tag)
     view.storage = owner.storage
     return wrap(&view, "view")

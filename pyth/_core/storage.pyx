@@ -21,6 +21,19 @@ from pyth._core.writing cimport copy_paired, fill_view
 
 from pyth._core.options import CPU
 
+cdef extern from "Python.h":
+    Py_ssize_t Py_REFCNT(PyObject *instance)
+
+
+# A struct has one Python object at a time, so that pickle and deepcopy can see what is shared. This
+# maps the struct's address to the object's, and holds no reference.
+cdef dict WRAPPERS = {}
+
+
+cdef inline PyObject *wrapper_of(th_storage *storage) except? NULL:
+    return <PyObject *><size_t>WRAPPERS.get(<size_t>storage, 0)
+
+
 # Makes a storage from (data, dtype). It belongs to a higher module, which registers it.
 cdef object storage_builder
 
@@ -50,10 +63,13 @@ cdef class Storage:
             raise TypeError("Storage: this storage has already been constructed")
         self.storage, made.storage = made.storage, NULL
         self.tag = tag
+        WRAPPERS[<size_t>self.storage] = <size_t><PyObject *>self
         if type(self) is Storage:
             become(self, TYPED[<int>tag])
 
     def __dealloc__(self):
+        if self.storage != NULL and wrapper_of(self.storage) == <PyObject *>self:
+            del WRAPPERS[<size_t>self.storage]
         th.th_storage_release(self.storage)
 
     @property
@@ -199,15 +215,29 @@ cdef int assign_number(Storage storage, key, number, str op) except -1:
 cdef Storage adopt_storage(th_storage *storage, th_dtype tag):
     """Wrap a storage, taking over one reference to it even on failure."""
     cdef Storage wrapper
+    cdef PyObject *known
     cls = TYPED[<int>tag]
     try:
+        known = wrapper_of(storage)
+        # A subclass's finaliser may run while its object, past saving, is still listed.
+        if known != NULL and Py_REFCNT(known) > 0 and (<Storage>known).tag == tag:
+            return <Storage>known
         wrapper = (<PyTypeObject *>cls).tp_new(cls, <PyObject *>(), NULL)
-    except BaseException:
+        wrapper.storage, wrapper.tag, storage = storage, tag, NULL
+    finally:
         th.th_storage_release(storage)
-        raise
-    wrapper.storage = storage
-    wrapper.tag = tag
+    WRAPPERS[<size_t>wrapper.storage] = <size_t><PyObject *>wrapper
     return wrapper
+
+
+cdef Storage window_parent(Storage storage):
+    """The storage whose bytes this one views, or None."""
+    cdef th_dtype tag
+    cdef th_storage *root = th.th_window_root(struct_of(storage), &tag)
+    if root == NULL:
+        return None
+    th.th_storage_retain(root)
+    return adopt_storage(root, tag)
 
 
 cdef Storage new_storage(th_dtype tag, Py_ssize_t size, str op):

@@ -8,6 +8,7 @@
 #include "core/geometry.h"
 #include "core/pins.h"
 #include "core/tensor.h"
+#include "core/window.h"
 #include "ops/copy.h"
 #include "ops/generator_state.h"
 #include "ops/mersenne.h"

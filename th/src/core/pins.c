@@ -110,26 +110,3 @@ void th_unpin(th_storage *storage)
     th_unlock(TH_LOCK_PINS);
     th_storage_release(storage);
 }
-
-static void close_window(void *parent, void *data)
-{
-    (void)data;
-    th_unpin(parent);
-}
-
-static THAllocator window_allocator = {.free = close_window};
-
-th_status th_storage_window(th_storage **out, th_dtype dtype, th_storage *parent, ptrdiff_t offset,
-                            ptrdiff_t size)
-{
-    char *data = parent->data ? parent->data + offset : NULL;
-    /* Windows on windows all hang from the one root, so freeing them never recurses. */
-    th_storage *root = parent->allocator == &window_allocator ? parent->allocatorContext : parent;
-    TH_TRY(th_pin(root));
-    th_status status = th_storage_adopt(out, dtype, data, size, &window_allocator, root);
-    if (status == TH_OK)
-        th_storage_clear_flags(*out, TH_STORAGE_RESIZABLE);
-    else
-        th_unpin(root);
-    return status;
-}

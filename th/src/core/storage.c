@@ -61,6 +61,21 @@ static th_status check_unpinned(const th_storage *storage, const char *action)
     return TH_OK;
 }
 
+static th_status move_to_heap(th_storage *storage, th_dtype dtype, ptrdiff_t size)
+{
+    const th_storage old = {.data = storage->data,
+                            .allocator = storage->allocator,
+                            .allocatorContext = storage->allocatorContext};
+    TH_TRY(th_alloc_array(&storage->data, size, th_item_size(dtype)));
+    if (size > 0 && storage->size > 0)
+        memcpy(storage->data, old.data, th_min(size, storage->size) * th_item_size(dtype));
+    storage->size = size;
+    storage->allocator = &THDefaultAllocator;
+    storage->allocatorContext = NULL;
+    th_allocator_release(old.data, old.allocator, old.allocatorContext);
+    return TH_OK;
+}
+
 th_status th_storage_resize(th_storage *storage, th_dtype dtype, ptrdiff_t size)
 {
     ptrdiff_t bytes;
@@ -71,6 +86,8 @@ th_status th_storage_resize(th_storage *storage, th_dtype dtype, ptrdiff_t size)
                        "its memory is borrowed or mapped",
                        storage->size, size);
     TH_TRY(check_unpinned(storage, "resize"));
+    if (storage->allocator && !storage->allocator->malloc && !storage->allocator->realloc)
+        return move_to_heap(storage, dtype, size);
     TH_TRY(th_allocator_resize((void **)&storage->data, storage->allocator,
                                storage->allocatorContext, storage->size * th_item_size(dtype),
                                bytes));

@@ -77,11 +77,12 @@ th_status th_storage_new_from(th_storage **out, th_dtype dtype, ptrdiff_t size,
 TH_ENGINE th_status th_storage_adopt(th_storage **out, th_dtype dtype, void *data, ptrdiff_t size,
                                      THAllocator *allocator, void *context);
 
+/* Memory whose allocator can only free, if it is resizable at all, moves to the heap. */
 TH_ENGINE th_status th_storage_resize(th_storage *storage, th_dtype dtype, ptrdiff_t size);
 /* Undoes growth for a call that has failed since. It cannot fail, and keeps the recorded error. */
 void th_storage_shrink_back(th_storage *storage, th_dtype dtype, ptrdiff_t size);
 /* Exchanges everything but the reference counts. */
-th_status th_storage_swap(th_storage *a, th_storage *b);
+TH_ENGINE th_status th_storage_swap(th_storage *a, th_storage *b);
 
 /* Describes plain memory for the length of a call. It counts no references and frees nothing. */
 static inline th_storage th_storage_over(const void *data, ptrdiff_t size)

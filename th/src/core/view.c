@@ -57,6 +57,15 @@ th_status th_view_check_reach(const th_view *view)
     return TH_OK;
 }
 
+th_status th_view_check_addressable(const th_view *view)
+{
+    TH_TRY(th_view_check_reach(view));
+    if (th_view_count(view) > 0 && (uintptr_t)th_view_data(view) % th_item_size(view->dtype) != 0)
+        return th_fail(TH_EVALUE, "the data at %p is misaligned for %s; clone() the tensor first",
+                       (void *)th_view_data(view), th_dtypes[view->dtype].name);
+    return TH_OK;
+}
+
 static th_status too_many_elements(const th_view *view)
 {
     return th_fail(TH_EOVERFLOW, "a tensor of size %s overflows 64-bit indexing",

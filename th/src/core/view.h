@@ -88,6 +88,9 @@ static inline th_status th_view_measure(const th_view *view, ptrdiff_t *extent)
 /* Comes before every read or write, since a storage may shrink under its tensors. */
 TH_ENGINE th_status th_view_check_reach(const th_view *view);
 
+/* That, and aligned elements too, as code outside the engine needs. */
+TH_ENGINE th_status th_view_check_addressable(const th_view *view);
+
 /* Sets each negative stride to what a row-major layout would give it. */
 TH_ENGINE th_status th_view_complete_strides(th_view *view);
 /* Row-major strides throughout. */

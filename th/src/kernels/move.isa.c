@@ -48,6 +48,8 @@ TH_INLINE void gather(long size, char *dst, const char *src, long step, long cou
 {
     if (step == 2 * size)
         gather_by(size, dst, src, 2 * size, count);
+    else if (step == -size)
+        gather_by(size, dst, src, -size, count);
     else if (step == 3 * size)
         gather_by(size, dst, src, 3 * size, count);
     else if (step == 4 * size)

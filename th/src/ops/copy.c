@@ -91,6 +91,24 @@ th_status th_plan_copy(th_plan *plan, const th_view *dst, const th_view *src)
     return resolve_overlap(plan);
 }
 
+th_status th_plan_flip(th_plan *plan, const th_view *dst, const th_view *src, const int *reversed)
+{
+    TH_TRY(begin_copy(plan, dst, src));
+    if (th_view_count(dst) == 0)
+        return TH_OK;
+    th_loop *loop = &plan->loop;
+    th_loop_start(loop, dst);
+    th_loop_add_broadcast(loop, dst, src);
+    th_axis *axis = loop->axis;
+    for (int d = dst->rank - 1; d >= 0; axis += dst->dim[d--].size > 1)
+        if (reversed[d] && dst->dim[d].size > 1) {
+            loop->data[1] += (axis->size - 1) * axis->step[1];
+            axis->step[1] = -axis->step[1];
+        }
+    plan->run = run_transfer;
+    return TH_OK;
+}
+
 /* Makes `loop` copy `src` into dense memory, in row-major order. */
 static void start_packing(th_loop *loop, th_dtype dtype, void *memory, const th_view *src)
 {

@@ -8,6 +8,9 @@
 TH_ENGINE th_status th_plan_copy(th_plan *plan, const th_view *dst, const th_view *src);
 /* Torch7's rule: equal counts, each side in its own row-major order. */
 TH_ENGINE th_status th_plan_copy_paired(th_plan *plan, const th_view *dst, const th_view *src);
+/* Reverses the dimensions that are marked. `dst` is new memory of the same shape. */
+TH_ENGINE th_status th_plan_flip(th_plan *plan, const th_view *dst, const th_view *src,
+                                 const int *reversed);
 /* `value` is one element of the type of `dst`, whose elements may share cells. */
 TH_ENGINE th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value);
 

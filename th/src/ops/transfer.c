@@ -12,7 +12,7 @@ static bool bring_source_axis_in(th_loop *loop)
     th_axis *axis = loop->axis;
     int densest = 0;
     for (int a = 1; a < loop->rank; a++)
-        if (axis[a].step[1] > 0 && axis[a].step[1] < axis[densest].step[1])
+        if (axis[a].step[1] > 0 && axis[a].step[1] < labs(axis[densest].step[1]))
             densest = a;
     th_axis moving = axis[densest];
     for (int a = densest; a > 1; a--)

@@ -82,7 +82,7 @@ static void scatter_columns(void *context, char *const *data, th_tile tile)
 static long lead(const th_transfer_job *job, int operand)
 {
     long row_bytes = job->column.size * job->column.step[operand];
-    if (row_bytes >= 4 * PREFETCH_BYTES || row_bytes == 0 || job->row.size == 1)
+    if (row_bytes >= 4 * PREFETCH_BYTES || row_bytes <= 0 || job->row.size == 1)
         return PREFETCH_BYTES;
     return th_min(th_ceil_div(PREFETCH_BYTES, row_bytes), job->row.size) * job->row.step[operand];
 }

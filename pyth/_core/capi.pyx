@@ -1,0 +1,152 @@
+"""What native code sees of pyth: the capsule that extensions call through, and raw pointers."""
+
+from cpython.object cimport PyObject
+from cpython.pycapsule cimport PyCapsule_New
+from libc.stdlib cimport free
+from libc.string cimport strcmp
+from posix.dlfcn cimport RTLD_NOW, dlopen, dlsym
+
+from pyth._core cimport engine as th
+from pyth._core.dtypes cimport as_tag
+from pyth._core.generator cimport Generator
+from pyth._core.runtime cimport install, raise_last_error
+from pyth._core.shapes cimport as_long
+from pyth._core.storage cimport Storage, adopt_storage
+from pyth._core.tensor cimport Tensor, share_struct
+
+from pyth._core.namespace import NAMES
+
+
+cdef extern from "capi.h":
+    enum: PYTH_ABI_VERSION, PYTH_SYMBOL_COUNT, PYTH_TENSOR, PYTH_STORAGE, PYTH_GENERATOR
+    const char *PYTH_CAPSULE
+
+    ctypedef struct pyth_api:
+        void *find
+        void *call_catching
+        void *raise_caught
+        void *native
+        void *adopt
+
+
+# It is loaded already, so this only finds its handle.
+cdef void *library = dlopen(b"libTH.so.0", RTLD_NOW)
+
+
+cdef void *find(const char *symbol) except NULL with gil:
+    cdef void *address = dlsym(library, symbol)
+    if address == NULL:
+        raise ImportError(f"this pyth has no {symbol.decode()}; upgrade pyth-tensor")
+    return address
+
+
+cdef int raise_caught(const char *symbol) except -1 with gil:
+    return raise_last_error(symbol.decode())
+
+
+cdef int refuse(PyObject *owner, int kind, const char *element) except -1 with gil:
+    expected = element.decode() + ("Tensor", "Storage", "Generator")[kind]
+    if isinstance(<object>owner, NAMES[expected]):
+        raise ValueError(f"native: this {expected} was released, or never constructed")
+    raise TypeError(f"native: expected a {expected}, got {type(<object>owner).__name__}")
+
+
+cdef inline bint is_named(th.th_dtype tag, const char *element) noexcept nogil:
+    return strcmp(th.th_dtypes[<int>tag].legacy_name, element) == 0
+
+
+cdef th.th_tensor *checked_struct(th.th_ref ref, const char *op) except NULL nogil:
+    """Native code indexes without checks, so it gets only a tensor that is safe to index."""
+    cdef th.th_view view
+    if th.th_tensor_read(&view, ref) or th.th_view_check_addressable(&view):
+        raise_caught(op)
+    return ref.tensor
+
+
+cdef void *native(PyObject *owner, int kind, const char *element) except NULL nogil:
+    # Cython has checked the class, but lets None through.
+    if owner != <PyObject *>None:
+        if kind == PYTH_GENERATOR:
+            return (<Generator>owner).state
+        if kind == PYTH_STORAGE:
+            if (<Storage>owner).storage != NULL and is_named((<Storage>owner).tag, element):
+                return (<Storage>owner).storage
+        elif (<Tensor>owner).ref.tensor != NULL and is_named((<Tensor>owner).ref.dtype, element):
+            return checked_struct((<Tensor>owner).ref, b"native")
+    refuse(owner, kind, element)
+
+
+cdef Generator adopt_generator(th.THGenerator *state):
+    cdef Generator made
+    try:
+        made = Generator(stream="torch7")
+        made.state, state = state, made.state
+    finally:
+        free(state)
+    return made
+
+
+cdef object adopt(void *pointer, int kind, const char *element):
+    """Wrap a struct, taking over one reference to it even on failure."""
+    cdef int tag = 0
+    if pointer == NULL:
+        raise ValueError("adopt: the pointer is NULL")
+    if kind == PYTH_GENERATOR:
+        return adopt_generator(<th.THGenerator *>pointer)
+    while not is_named(<th.th_dtype>tag, element):
+        tag += 1
+    if kind == PYTH_STORAGE:
+        return adopt_storage(<th.th_storage *>pointer, <th.th_dtype>tag)
+    try:
+        return share_struct(th.th_ref(<th.th_tensor *>pointer, <th.th_dtype>tag))
+    finally:
+        th.th_tensor_release(<th.th_tensor *>pointer)
+
+
+cdef pyth_api table = pyth_api(
+    <void *>find, <void *>th.th_catch, <void *>raise_caught, <void *>native, <void *>adopt
+)
+api_1 = PyCapsule_New(&table, PYTH_CAPSULE, NULL)
+
+# Cython fetches a method table for each class that has C methods. Ours are all inline, so any
+# address will do.
+for public_class in list(NAMES.values()):
+    if isinstance(public_class, type) and issubclass(public_class, (Tensor, Storage, Generator)):
+        install(public_class, "__pyx_vtable__", PyCapsule_New(&table, NULL, NULL))
+
+
+def __getattr__(name):
+    """An extension asks for abi_<version>_with_<count>_symbols as it is imported."""
+    if not name.startswith("abi_"):
+        raise AttributeError(name)
+    version, symbols = [int(word) for word in name.split("_") if word.isdigit()]
+    if version != PYTH_ABI_VERSION or symbols > PYTH_SYMBOL_COUNT:
+        raise ImportError(
+            f"this extension was built for pyth's ABI {version} with {symbols} C symbols, but the "
+            f"installed pyth has ABI {PYTH_ABI_VERSION} with {PYTH_SYMBOL_COUNT}; upgrade "
+            "pyth-tensor, or rebuild the extension against the installed one"
+        )
+    return object
+
+
+def cptr(Tensor self not None) -> int:
+    """The address of the C struct, such as a THFloatTensor. It is lent, not retained."""
+    self.dim()  # raises for an undefined tensor
+    return <size_t>checked_struct(self.ref, b"cptr")
+
+
+def from_cptr(pointer: Any, dtype: DTypeLike) -> Tensor:
+    """Return a tensor that retains the C struct at `pointer`, an int or a ctypes.c_void_p.
+
+    The caller vouches for the address and the element type, and keeps its own reference.
+    """
+    cdef th.th_dtype tag = as_tag(dtype, "from_cptr")
+    address = getattr(pointer, "value", pointer)
+    cdef long number = 0 if address is None else as_long(address, "from_cptr", "the pointer")
+    if number <= 0 or number % sizeof(void *):
+        raise ValueError(f"from_cptr: {number:#x} cannot be the address of a tensor")
+    return share_struct(th.th_ref(<th.th_tensor *>number, tag))
+
+
+install(Tensor, "cptr", property(cptr))
+install(Tensor, "from_cptr", staticmethod(from_cptr))

@@ -1,0 +1,160 @@
+"""Pickling. The `_rebuild_*` names and their arguments are a stored format: see docs/exchange.md.
+
+A tensor refers to its storage's one Python object, so pickle's memo keeps shared storages shared.
+"""
+
+from pyth._core cimport engine as th
+from pyth._core.buffers cimport storage_of_bytes
+from pyth._core.dtypes cimport dtype, dtype_of
+from pyth._core.engine cimport th_view
+from pyth._core.generator cimport Generator
+from pyth._core.runtime cimport check, install
+from pyth._core.shapes cimport as_long, read_shape, read_strides, sizes_of, strides_of
+from pyth._core.storage cimport Storage, adopt_storage, read_storage, window_parent
+from pyth._core.tensor cimport Tensor, read, wrap
+
+from pyth._core.namespace import NAMES, public
+
+
+cdef extern from "Python.h":
+    object pickle_buffer "PyPickleBuffer_FromObject"(object exporter)
+
+
+cdef int FORMAT = 1
+
+
+cdef int check_format(version) except -1:
+    if version != FORMAT:
+        raise ValueError(
+            f"this pickle has format {version!r}, and this pyth reads format {FORMAT}; "
+            "upgrade pyth-tensor"
+        )
+    return 0
+
+
+cdef dtype dtype_named(name):
+    if type(NAMES.get(name)) is not dtype:
+        raise ValueError(f"this pyth has no element type {name!r}; upgrade pyth-tensor")
+    return NAMES[name]
+
+
+@public
+def _rebuild_dtype(version, *parts):
+    check_format(version)
+    (name,) = parts
+    return dtype_named(name)
+
+
+@public
+def _rebuild_storage(version, *parts):
+    check_format(version)
+    name, data = parts
+    return storage_of_bytes(data, dtype_named(name).tag)
+
+
+@public
+def _rebuild_window(version, *parts):
+    cdef th_view whole
+    cdef th.th_storage *window
+    check_format(version)
+    name, parent, offset, size = parts
+    cdef th.th_dtype tag = dtype_named(name).tag
+    cdef long start = as_long(offset, "pickle", "offset"), count = as_long(size, "pickle", "size")
+    read_storage(parent, &whole)
+    cdef long room = whole.dim[0].size * th.th_item_size(whole.dtype)
+    if not (0 <= start <= room and 0 <= count <= (room - start) // th.th_item_size(tag)):
+        raise ValueError(f"pickle: {size} elements from byte {offset} exceed {room} bytes")
+    check(th.th_storage_window(&window, tag, whole.storage, whole.dtype, start, count), "pickle")
+    return adopt_storage(window, tag)
+
+
+@public
+def _rebuild_tensor(version, *parts):
+    cdef th_view view, whole
+    check_format(version)
+    storage, offset, size, stride, subclass = parts
+    read_shape(&view, size, "pickle")
+    read_strides(&view, stride, "pickle")
+    view.offset = as_long(offset, "pickle", "offset")
+    read_storage(storage, &whole)
+    view.storage, view.dtype = whole.storage, whole.dtype
+    check(th.th_view_check_reach(&view), "pickle")
+    tensor = wrap(&view, "pickle")
+    if subclass is None:
+        return tensor
+    made = Tensor.__new__(subclass)
+    Tensor.__init__(made, tensor)
+    return made
+
+
+@public
+def _rebuild_generator(version, *parts):
+    check_format(version)
+    (state,) = parts
+    return Generator().set_state(NAMES["ByteTensor"](storage_of_bytes(state, th.TH_Byte)))
+
+
+def reduce_dtype(dtype self not None):
+    return _rebuild_dtype, (FORMAT, self._name)
+
+
+def reduce_storage(Storage self not None, protocol):
+    cdef Storage parent = window_parent(self)
+    name = dtype_of(self.tag)._name
+    if parent is not None:
+        offset = self.data_ptr() - parent.data_ptr()
+        return _rebuild_window, (FORMAT, name, parent, offset, len(self))
+    if protocol < 5:
+        return _rebuild_storage, (FORMAT, name, memoryview(self).tobytes())
+    return _rebuild_storage, (FORMAT, name, pickle_buffer(pickle_buffer(self).raw()))
+
+
+def copy_storage(Storage self not None):
+    return self.clone()
+
+
+def deepcopy_storage(Storage self not None, memo):
+    if window_parent(self) is None:
+        return self.clone()
+    from copy import deepcopy
+
+    rebuild, parts = reduce_storage(self, 5)
+    return rebuild(*deepcopy(parts, memo))
+
+
+def reduce_tensor(Tensor self not None):
+    cdef th_view view
+    storage = self.storage()
+    read(self, &view)
+    check(th.th_view_check_reach(&view), "pickle")
+    parts = FORMAT, storage, view.offset, sizes_of(&view), strides_of(&view)
+    if NAMES.get(type(self).__name__) is type(self):
+        return _rebuild_tensor, (*parts, None)
+    return _rebuild_tensor, (*parts, type(self)), getattr(self, "__dict__", None) or None
+
+
+def reduce_generator(Generator self not None):
+    return _rebuild_generator, (FORMAT, bytes(memoryview(self.get_state())))
+
+
+def size_in_bytes(self) -> int:
+    from pyth._dask import bytes_held
+
+    return object.__sizeof__(self) + bytes_held(self)
+
+
+def dask_token(self) -> tuple[object, ...]:
+    from pyth._dask import token
+
+    return token(self)
+
+
+for holder in (Storage, Tensor):
+    install(holder, "__sizeof__", size_in_bytes)
+    install(holder, "__dask_tokenize__", dask_token)
+install(dtype, "__reduce__", reduce_dtype)
+install(Storage, "__reduce_ex__", reduce_storage)
+install(Storage, "__copy__", copy_storage)
+install(Storage, "__deepcopy__", deepcopy_storage)
+install(Tensor, "__reduce__", reduce_tensor)
+install(Generator, "__reduce__", reduce_generator)

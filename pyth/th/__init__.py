@@ -1,0 +1,1 @@
+"""Declarations of libTH for Cython to cimport. There is nothing here for Python."""

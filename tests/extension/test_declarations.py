@@ -1,0 +1,119 @@
+"""The generated .pxd files, against the library's exports and Torch7's layouts."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import LEGACY_NAMES, counting
+
+import pyth
+
+LAYOUT = json.loads((Path(__file__).parent.parent / "data" / "layout.json").read_text())
+TYPES = {name: legacy for name, legacy in LEGACY_NAMES.items() if name != "bool"}
+DECLARATIONS = Path(pyth.__file__).parent / "th"
+
+
+def declared_names(pattern='"pyth_(\\w+)"'):
+    return [
+        name
+        for path in DECLARATIONS.glob("*.pxd")
+        for name in re.findall(pattern, path.read_text())
+    ]
+
+
+def test_every_export_is_declared_once_and_nothing_else():
+    listing = subprocess.check_output(["nm", "-D", "--defined-only", pyth.get_library()], text=True)
+    exported = re.findall(r" ((?!th_)_?TH\w+)$", listing, re.MULTILINE)
+    assert len(exported) >= 1046
+    assert sorted(declared_names()) == sorted(exported)
+
+
+def struct_source():
+    yield "def layouts():"
+    yield from (f"    cdef {name} a_{name}" for name in LAYOUT["structs"])
+    yield "    return {"
+    for name, struct in LAYOUT["structs"].items():
+        members = [f"a_{name}.{field['name']}" for field in struct["fields"]]
+        places = [
+            f"(<char *>&{member} - <char *>&a_{name}, sizeof({member}))" for member in members
+        ]
+        yield f"        {name!r}: (sizeof({name}), [{', '.join(places)}]),"
+    yield "    }"
+    yield "def constants():"
+    yield f"    return {{{', '.join(f'{name!r}: {name}' for name in LAYOUT['constants'])}}}"
+
+
+def typed_source():
+    for name in TYPES.values():
+        yield f"""
+from pyth cimport {name}Storage, {name}Tensor
+from pyth.th.{name} cimport *
+def transposed_{name}({name}Tensor t):
+    return {name}Tensor.adopt(TH{name}Tensor_newTranspose(t.native(), 0, 1))
+def copied_{name}({name}Storage s):
+    made = {name}Storage.adopt(TH{name}Storage_newWithSize(s.native().size))
+    TH{name}Storage_copy(made.native(), s.native())
+    return made
+def beyond_{name}({name}Storage s):
+    TH{name}Storage_get(s.native(), s.native().size)
+"""
+
+
+@pytest.fixture(scope="module")
+def everything(build):
+    return build("everything", "\n".join([*typed_source(), *struct_source()]))
+
+
+def test_cython_sees_torch7_s_struct_layouts(everything):
+    assert everything.layouts() == {
+        name: (struct["sizeof"], [(field["offset"], field["size"]) for field in struct["fields"]])
+        for name, struct in LAYOUT["structs"].items()
+    }
+    assert everything.constants() == LAYOUT["constants"]
+
+
+@pytest.mark.parametrize(("name", "legacy"), TYPES.items())
+def test_every_type_crosses_as_tensor_and_storage(everything, name, legacy):
+    tensor = counting(2, 3, name=name)
+    transposed = getattr(everything, f"transposed_{legacy}")(tensor)
+    assert (transposed.dtype, transposed.tolist()) == (tensor.dtype, [[0, 3], [1, 4], [2, 5]])
+    copied = getattr(everything, f"copied_{legacy}")(tensor.storage())
+    assert (copied.dtype, copied.tolist()) == (tensor.dtype, [0, 1, 2, 3, 4, 5])
+    with pytest.raises(IndexError, match="index 6"):
+        getattr(everything, f"beyond_{legacy}")(tensor.storage())
+
+
+def test_the_declarations_compile_as_cpp_without_the_classes(build):
+    source = """# distutils: language = c++
+from pyth.th.Long cimport THLongStorage_free, THLongStorage_newWithSize2
+def pair():
+    storage = THLongStorage_newWithSize2(4, 5)
+    values = storage.data[0], storage.data[1]
+    THLongStorage_free(storage)
+    return values
+"""
+    assert build("in_cpp", source).pair() == (4, 5)
+
+
+def version_check(name):
+    return f"""
+cdef extern from *:
+    ctypedef class pyth._core.capi.{name} [object PyObject, check_size ignore]:
+        pass
+"""
+
+
+def test_an_extension_built_for_the_first_release_is_accepted():
+    from pyth._core import capi
+
+    assert isinstance(capi.abi_1_with_1046_symbols, type)
+    assert "pyth._core.capi.api_1" in repr(capi.api_1)
+    assert len(declared_names(r"class pyth\._core\.capi\.(abi_1_with_\d+_symbols)")) == 1
+
+
+@pytest.mark.parametrize("name", ["abi_2_with_1046_symbols", "abi_1_with_99999_symbols"])
+def test_an_extension_from_a_later_release_says_what_to_do(build, name):
+    with pytest.raises(ImportError, match="upgrade pyth-tensor, or rebuild"):
+        build(f"from_{name}", version_check(name))

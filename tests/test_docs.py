@@ -1,0 +1,57 @@
+"""Runs the examples in the README and the docs."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import child_environment
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"^```(?:{language})\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL
+    )
+
+
+def pages_with(language):
+    pages = [page for page in PAGES if blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+def run(command, folder):
+    done = subprocess.run(
+        command, cwd=folder, env=child_environment(), capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pages_with("pycon")
+def test_python_sessions_give_what_they_show(page, tmp_path):
+    # A block that starts with a file's name is that file.
+    for block in blocks(page, "toml|python|cython"):
+        (tmp_path / block.split()[1]).write_text(block)
+    if (tmp_path / "setup.py").exists():
+        run([sys.executable, "setup.py", "build_ext", "--inplace"], tmp_path)
+    assert "Test passed" in run([sys.executable, "-m", "doctest", "-v", page], tmp_path)
+
+
+@pages_with("c")
+def test_c_programs_print_what_they_say(page, tmp_path):
+    flags = run([sys.executable, "-m", "pyth", "config", "--cflags", "--libs"], tmp_path)
+    for block in blocks(page, "c"):
+        (tmp_path / "main.c").write_text(block)
+        run(["cc", "-Wall", "-Wextra", "-Werror", "main.c", *shlex.split(flags)], tmp_path)
+        assert run(["./a.out"], tmp_path).split() == re.findall(r"/\* prints (\S+) \*/", block)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
