@@ -1,0 +1,99 @@
+"""Builds the C test programs, each linked with its own compilation of the library."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+import build_th
+from build_th import Step
+
+FOLDER = Path(__file__).resolve().parent
+PROGRAMS = {path.stem.removeprefix("test_"): path for path in sorted(FOLDER.glob("test_*.c"))}
+
+BUILDS = {
+    "address": [
+        "-g1",
+        "-Werror",
+        "-fno-omit-frame-pointer",
+        "-fsanitize=address,undefined,float-cast-overflow",
+        "-fno-sanitize-recover=all",
+    ],
+    "thread": ["-g1", "-Werror", "-fsanitize=thread"],
+    "unsigned-char": ["-Werror", "-funsigned-char"],
+}
+THREADED = ["threads"]
+
+WRAPPED = [
+    "malloc",
+    "calloc",
+    "realloc",
+    "aligned_alloc",
+    "posix_memalign",
+    "free",
+    "mmap",
+    "munmap",
+]
+
+
+def programs_of(build):
+    return THREADED if build == "thread" else list(PROGRAMS)
+
+
+def names_of_tests(program):
+    return re.findall(r"^TEST\(\s*(\w+)\)", PROGRAMS[program].read_text(), re.MULTILINE)
+
+
+def folder_of(build):
+    return build_th.ROOT / "build" / "tests" / build
+
+
+def run_all(steps):
+    with ThreadPoolExecutor(build_th.job_count()) as pool:
+        return list(pool.map(Step.run, steps))
+
+
+def compilation(build, source, optimisation):
+    includes = [f"-I{folder}" for folder in (build_th.INCLUDE, build_th.SOURCE, FOLDER)]
+    flags = [*build_th.FLAGS, *BUILDS[build], optimisation, *includes]
+    if build == "thread":
+        flags.append("-DUNDER_THREAD_SANITIZER")
+    output = folder_of(build) / "programs" / f"{source.stem}.o"
+    return Step(output, [*build_th.default_compiler(), *flags, "-MMD", "-c", str(source)])
+
+
+@cache
+def harness_objects(build):
+    return run_all(compilation(build, path, "-O2") for path in sorted(FOLDER.glob("harness/*.c")))
+
+
+@cache
+def program_objects(build):
+    # Unoptimised, a test's variables all survive the jump out of an error handler.
+    return run_all(compilation(build, PROGRAMS[name], "-O0") for name in programs_of(build))
+
+
+def executables(build):
+    compiler = build_th.default_compiler()
+    # A sanitized division in a loop's condition makes GCC warn that it ignores the loop's pragma,
+    # and no flag silences only that. The other builds hold the same sources to -Werror.
+    leniency = ["-Wno-error"] if build == "address" else []
+    library = build_th.compile_objects(
+        folder_of(build), compiler, ["-O1", *BUILDS[build], *leniency]
+    )
+
+    def linking(program):
+        objects = [program, *harness_objects(build), *library]
+        wrapping = [f"-Wl,--wrap={name}" for name in WRAPPED]
+        command = [
+            *compiler,
+            *BUILDS[build],
+            *map(str, objects),
+            *wrapping,
+            "-pthread",
+            "-lm",
+            "-lrt",
+        ]
+        return Step(program.parent / "bin" / program.stem, command, objects)
+
+    return dict(zip(programs_of(build), run_all(map(linking, program_objects(build))), strict=True))
