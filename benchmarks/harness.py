@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 LIMIT = "memcpy"
-ROUNDS = 7
+ROUNDS = 15
 BATCH_SECONDS = 0.01
-# Idle worker threads spin for a while. This lets one library's go to sleep before the next's turn.
-SETTLE_SECONDS = 0.004
+NAP_SECONDS = 0.002
 
 
 @dataclass
@@ -37,13 +36,22 @@ def measure(work: Work, rounds: int = ROUNDS) -> Timing:
     samples: dict[str, list[float]] = {who: [] for who in timers}
     for _ in range(rounds):
         for who, timer in timers.items():
-            time.sleep(SETTLE_SECONDS)
+            settle()
             timer.timeit(batches[who] // 4)
             samples[who].append(timer.timeit(batches[who]) / batches[who])
     seconds = {who: statistics.median(times) for who, times in samples.items()}
     fastest = min(seconds.keys() - {"pyth", LIMIT}, key=seconds.__getitem__)
     pairs = zip(samples[fastest], samples["pyth"], strict=True)
     return Timing(seconds, statistics.median(theirs / ours for theirs, ours in pairs))
+
+
+def settle() -> None:
+    """Idle worker threads spin for a while. Wait until the last contender's are asleep."""
+    for _ in range(50):
+        used = time.process_time()
+        time.sleep(NAP_SECONDS)
+        if time.process_time() - used < NAP_SECONDS / 4:
+            return
 
 
 def batch_size(timer: timeit.Timer) -> int:

@@ -75,12 +75,7 @@ def program_objects(build):
 
 def executables(build):
     compiler = build_th.default_compiler()
-    # A sanitized division in a loop's condition makes GCC warn that it ignores the loop's pragma,
-    # and no flag silences only that. The other builds hold the same sources to -Werror.
-    leniency = ["-Wno-error"] if build == "address" else []
-    library = build_th.compile_objects(
-        folder_of(build), compiler, ["-O1", *BUILDS[build], *leniency]
-    )
+    library = build_th.compile_objects(folder_of(build), compiler, ["-O1", *BUILDS[build]])
 
     def linking(program):
         objects = [program, *harness_objects(build), *library]

@@ -140,7 +140,7 @@ TEST(window_that_runs_out_of_memory_leaves_no_pin)
 {
     THFloatStorage *view = STORAGE(new_storage_view(counting_vector(4)->storage, 1, 3));
     th_storage *window = NULL;
-    SURVIVES_LACK_OF_MEMORY(if (th_storage_window(&window, TH_Float, UNTYPED(view), 4, 2))
+    SURVIVES_LACK_OF_MEMORY(if (th_storage_window(&window, TH_Float, UNTYPED(view), TH_Float, 4, 2))
                                 THError("%s", th_last_error()->message));
     CHECK_EQUAL(((float *)window->data)[0], 2);
     th_storage_release(window);

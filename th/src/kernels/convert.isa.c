@@ -24,8 +24,9 @@ TH_INLINE void convert_line(th_dtype to, char *restrict dst, th_dtype from,
                             const char *restrict src, bool stream)
 {
     (void)stream;
+    long count = TH_CACHE_LINE / th_item_size(to);
 #pragma GCC unroll 1
-    for (long i = 0; i < TH_CACHE_LINE / th_item_size(to); i++)
+    for (long i = 0; i < count; i++)
         th_convert_element(to, dst + i * th_item_size(to), from, src + i * th_item_size(from));
 }
 #endif
@@ -36,8 +37,10 @@ TH_INLINE void convert_lines(th_dtype to, char *dst, th_dtype from, const char *
     long consumed = TH_CACHE_LINE / th_item_size(to) * th_item_size(from);
     const char *end = dst + lines * TH_CACHE_LINE;
     if (!traffic) {
-        for (; dst < end; dst += TH_CACHE_LINE, src += consumed)
+        for (; dst < end; dst += TH_CACHE_LINE, src += consumed) {
+            th_prefetch_near(dst);
             convert_line(to, dst, from, src, false);
+        }
         return;
     }
     for (const th_traffic how = *traffic; dst < end; dst += TH_CACHE_LINE, src += consumed) {

@@ -64,3 +64,9 @@ TH_INLINE void th_prefetch_run(const char *base, long bytes, long offset)
     for (long at = 0; at < bytes; at += TH_CACHE_LINE)
         th_prefetch(base + at, offset);
 }
+
+/* Stores wait for each line to arrive from the second-level cache, unless it is asked for early. */
+static inline void th_prefetch_near(const char *dst)
+{
+    __builtin_prefetch((const void *)((uintptr_t)dst + 8 * TH_CACHE_LINE), 1, 3);
+}
