@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import statistics
 import time
 import timeit
 from dataclasses import dataclass, field
 from typing import Any
 
 LIMIT = "memcpy"
-ROUNDS = 15
-BATCH_SECONDS = 0.01
+ROUNDS = 9
+# Short, so that some batches escape the pauses of a shared machine.
+BATCH_SECONDS = 0.0005
+TURN_SECONDS = 0.01
 NAP_SECONDS = 0.002
 
 
@@ -24,7 +25,7 @@ class Work:
 
 @dataclass
 class Timing:
-    """Medians over the rounds: of the time per call, and of the fastest peer's over pyth's."""
+    """Each contender's best time per call, and the fastest peer's over pyth's."""
 
     seconds: dict[str, float]
     ratio: float
@@ -33,16 +34,15 @@ class Timing:
 def measure(work: Work, rounds: int = ROUNDS) -> Timing:
     timers = {who: timeit.Timer(code, globals=work.names) for who, code in work.statements.items()}
     batches = {who: batch_size(timer) for who, timer in timers.items()}
-    samples: dict[str, list[float]] = {who: [] for who in timers}
+    seconds = dict.fromkeys(timers, float("inf"))
     for _ in range(rounds):
         for who, timer in timers.items():
             settle()
-            timer.timeit(batches[who] // 4)
-            samples[who].append(timer.timeit(batches[who]) / batches[who])
-    seconds = {who: statistics.median(times) for who, times in samples.items()}
-    fastest = min(seconds.keys() - {"pyth", LIMIT}, key=seconds.__getitem__)
-    pairs = zip(samples[fastest], samples["pyth"], strict=True)
-    return Timing(seconds, statistics.median(theirs / ours for theirs, ours in pairs))
+            end = time.perf_counter() + TURN_SECONDS
+            while time.perf_counter() < end:
+                seconds[who] = min(seconds[who], timer.timeit(batches[who]) / batches[who])
+    peers = [best for who, best in seconds.items() if who not in ("pyth", LIMIT)]
+    return Timing(seconds, min(peers) / seconds["pyth"])
 
 
 def settle() -> None:
@@ -55,9 +55,8 @@ def settle() -> None:
 
 
 def batch_size(timer: timeit.Timer) -> int:
-    timer.timeit(1)  # faults the memory in
     calls = 1
-    while (elapsed := timer.timeit(calls)) < BATCH_SECONDS / 4:
+    while (elapsed := min(timer.repeat(2, calls))) < BATCH_SECONDS / 4:
         calls *= 4
     return max(1, round(calls * BATCH_SECONDS / elapsed))
 
