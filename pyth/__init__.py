@@ -1,16 +1,23 @@
 """Small, fast tensors with PyTorch's meanings, on a C core compatible with Torch7's TH."""
 
 # Importing a family installs its methods and lists its functions.
+import pyth._core.bulk
 import pyth._core.capi
+import pyth._core.constants
 import pyth._core.construction
 import pyth._core.dlpack
+import pyth._core.handles
+import pyth._core.mapped
+import pyth._core.memory
 import pyth._core.pickling
 import pyth._core.reshaping
 import pyth._core.sampling
+import pyth._core.sequences
 import pyth._core.sharing
 import pyth._core.structure
 import pyth._core.views
 import pyth._paths
+import pyth.fft
 from pyth._core.namespace import NAMES as _NAMES
 
 __version__ = "0.1.0"

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import pyth
 
@@ -36,21 +36,33 @@ def token(value: pyth.Tensor | pyth.Storage) -> tuple[object, ...]:
     tensor = (
         value if isinstance(value, pyth.Tensor) else pyth.tensor([], dtype=value.dtype).set_(value)
     )
-    digest = hashlib.sha256(_flat(tensor.contiguous())).hexdigest()
-    attributes = repr(getattr(value, "__dict__", {}))
+    digest = hashlib.sha256(_flat(tensor.detach().contiguous())).hexdigest()
+    attributes = repr((tensor.names, tensor.requires_grad, getattr(value, "__dict__", {})))
     return type(value).__name__, str(value.dtype), tuple(tensor.shape), digest, attributes
+
+
+class _Recipe:
+    """Pickles as whatever the given `__reduce__` result makes."""
+
+    def __init__(self, *reduced: Any) -> None:
+        self.reduced = reduced
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.reduced
 
 
 def _serialize(tensor: pyth.Tensor) -> tuple[Header, list[Any]]:
     """Pickles the tensor's own elements, where plain pickle would take its whole storage."""
-    if type(tensor).__module__ != "pyth":
-        raise NotImplementedError("a subclass is left to pickle")
-    dense = _unstretched(tensor)
+    dense = _unstretched(tensor.detach())
     if not dense.permute(sorted(range(dense.ndim), key=dense.stride, reverse=True)).is_contiguous():
         dense = dense.clone()
     own = pyth.frombuffer(_flat(dense), dtype=dense.dtype).as_strided(dense.shape, dense.stride())
     buffers: list[pickle.PickleBuffer] = []
-    pickled = pickle.dumps(own.expand(tensor.shape), protocol=5, buffer_callback=buffers.append)
+    # The smaller storage stands in for the tensor's own; its class and attributes go as they are.
+    rebuild, (version, *_, extras), state = cast(Any, tensor.__reduce__())
+    stride = own.expand(tensor.shape).stride()
+    recipe = _Recipe(rebuild, (version, own.storage(), 0, tuple(tensor.shape), stride, extras), state)
+    pickled = pickle.dumps(recipe, protocol=5, buffer_callback=buffers.append)
     return {}, [pickled, *(buffer.raw() for buffer in buffers)]
 
 

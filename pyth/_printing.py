@@ -22,13 +22,17 @@ _GAP = ...
 def tensor_repr(tensor: pyth.Tensor) -> str:
     notes = []
     if tensor.numel() == 0:
-        implied = [pyth.float32]
+        implied = [pyth.get_default_dtype()]
         if tensor.ndim != 1:
             notes.append(f"size={tuple(tensor.shape)}")
     else:
-        implied = [pyth.float32, pyth.int64, pyth.bool]
+        implied = [pyth.get_default_dtype(), pyth.int64, pyth.bool]
     if tensor.dtype not in implied:
         notes.append(f"dtype={tensor.dtype}")
+    if any(tensor.names):
+        notes.append(f"names={tensor.names}")
+    if tensor.requires_grad:
+        notes.append("requires_grad=True")
     return _call("tensor", tensor, notes)
 
 

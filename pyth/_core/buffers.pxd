@@ -7,3 +7,4 @@ cdef bint is_ndarray(value) except -1
 cdef Tensor read_buffer(source, int wanted, str op)
 cdef Tensor share_if_possible(source, str op)
 cdef Storage storage_of_bytes(source, th_dtype tag)
+cdef int buffer_tag(source) except -2

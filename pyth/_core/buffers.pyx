@@ -116,6 +116,12 @@ cdef bint is_ndarray(value) except -1:
     return isinstance(value, getattr(sys.modules.get("numpy"), "ndarray", ()))
 
 
+cdef int buffer_tag(source) except -2:
+    """The tag of a buffer's elements as they lie in memory, or -1."""
+    cdef Export export = export_of(source, "buffer")
+    return -1 if export.swapped else export.tag
+
+
 cdef Tensor share_if_possible(source, str op):
     cdef th_view view
     cdef Export export = export_of(source, op)
@@ -220,11 +226,12 @@ def frombuffer(buffer: Any, *, dtype: DTypeLike, count: int = -1, offset: int = 
 def numpy(Tensor self not None, *, force: bool = False) -> NDArray[Any]:
     """Return a NumPy array that shares this tensor's memory, and keeps it alive.
 
-    The storage cannot be resized while the array, or any view of it, lives.
+    The storage cannot be resized while the array, or any view of it, lives. A tensor that
+    requires gradients needs `force=True`, or `detach()` first.
     """
     import numpy
 
-    return numpy.asarray(memoryview(self))
+    return numpy.asarray(memoryview(self.detach() if force else self))
 
 
 @method

@@ -9,8 +9,9 @@ from pyth._core cimport engine as th
 from pyth._core.buffers cimport is_ndarray, read_buffer, share_if_possible
 from pyth._core.copying cimport converted
 from pyth._core.dtypes cimport as_tag, default_tag, dtype_of
-from pyth._core.elements cimport only_element, plain_number, store_element
+from pyth._core.elements cimport only_element, plain_number, store_element, tag_of_number
 from pyth._core.engine cimport th_dtype, th_view
+from pyth._core.requests cimport request
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport sizes_of
 from pyth._core.storage cimport Storage, read_storage, set_storage_builder
@@ -19,6 +20,7 @@ from pyth._core.writing cimport copy_view
 
 from pyth._core.namespace import public
 from pyth._core.options import contiguous_format, preserve_format, require_cpu
+from pyth._core.requests import factory
 
 cdef int INFERRED = -1
 
@@ -33,12 +35,6 @@ cdef inline bint is_nested(item) except -1:
     if is_number(item) or isinstance(item, str) or PyObject_CheckBuffer(item):
         return False
     return PySequence_Check(item)
-
-
-cdef inline th_dtype tag_of_number(number) noexcept:
-    if type(number) is float:
-        return default_tag()
-    return th.TH_Bool if type(number) is bool else th.TH_Long
 
 
 cdef Tensor as_scalar(Tensor tensor, str op):
@@ -200,16 +196,23 @@ cdef inline int wanted_tag(dtype, device, str op) except -2:
     return INFERRED if dtype is None else <int>as_tag(dtype, op)
 
 
-@public
-def tensor(
-    data: Any, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
-) -> Tensor:
+@factory("names")
+def tensor(data: Any, **options: Any) -> Tensor:
     """Return a new tensor that holds a copy of `data`.
 
     `data` is a number, nested sequences, a tensor, a NumPy array or any other buffer. Without a
     `dtype`, bools give bool, ints int64 and floats float32, and arrays keep their own type.
     """
-    return copied(data, wanted_tag(dtype, device, "tensor"), preserve_format, "tensor")
+    cdef th_view view
+    if not options:
+        return copied(data, INFERRED, preserve_format, "tensor")
+    how = request("tensor", options)
+    result = copied(data, how.wanted, preserve_format, "tensor")
+    if how.pin_memory:
+        result = result.pin_memory()
+    read(result, &view)
+    how.label(result, how.checked_labels(&view))
+    return result
 
 
 cdef Tensor shared(data, int wanted, str op):

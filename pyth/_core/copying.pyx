@@ -30,6 +30,7 @@ cdef Tensor converted(Tensor source, th_dtype tag, memory_format, str op):
     apply_format(&dst, preserve_format if memory_format is None else memory_format, op)
     result = allocate(&dst, op)
     copy_view(&dst, &src, op)
+    result.dim_names = source.dim_names
     return result
 
 
@@ -141,6 +142,12 @@ def to(
 
 cdef inline bint is_dtype(value) noexcept:
     return type(value) is ElementType
+
+
+@method
+def cpu(Tensor self not None, memory_format: memory_format = preserve_format) -> Tensor:
+    """Return this tensor, which is on the CPU already, or a copy if it lacks `memory_format`."""
+    return cast(self, self.ref.dtype, memory_format, "cpu")
 
 
 @method

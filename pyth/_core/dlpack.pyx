@@ -18,7 +18,7 @@ from pyth._core.engine cimport th_view
 from pyth._core.loans cimport borrow
 from pyth._core.runtime cimport check, run
 from pyth._core.shapes cimport sizes_of
-from pyth._core.tensor cimport Tensor, allocate, read
+from pyth._core.tensor cimport Tensor, allocate, check_exportable, read
 
 from pyth._core.namespace import public
 from pyth._core.options import preserve_format, require_cpu
@@ -104,6 +104,7 @@ def __dlpack__(
         raise TypeError(f"__dlpack__: max_version must be (major, minor), got {max_version!r}")
     cdef bint versioned = max_version is not None and max_version[0] >= MAJOR_VERSION
     cdef bint copied = copy
+    check_exportable(self, "__dlpack__")
     if copied:
         self = converted(self, self.ref.dtype, preserve_format, "__dlpack__")
     read(self, &view)

@@ -8,7 +8,7 @@ from cpython.type cimport PyType_IsSubtype
 
 from pyth._core cimport engine as th
 
-from pyth._core.namespace import NAMES
+from pyth._core.namespace import NAMES, public
 
 
 cdef extern from "Python.h":
@@ -99,8 +99,27 @@ cdef th_dtype as_tag(value, str op) except *:
     raise TypeError(f"{op}: expected a dtype such as pyth.float32, got {value!r}")
 
 
+cdef th_dtype default = th.TH_Float
+
+
 cdef th_dtype default_tag() noexcept:
-    return th.TH_Float
+    return default
+
+
+@public
+def get_default_dtype() -> dtype:
+    """Return the type that factories and Python floats give by default. It starts as float32."""
+    return dtype_of(default)
+
+
+@public
+def set_default_dtype(d: DTypeLike, /) -> None:
+    """Set the default floating-point type, for the whole process."""
+    global default
+    cdef th_dtype tag = as_tag(d, "set_default_dtype")
+    if not th.th_is_floating(tag):
+        raise TypeError(f"set_default_dtype: needs a floating-point type, got {dtype_of(tag)}")
+    default = tag
 
 
 cdef type make_typed_class(type base, dtype element, str doc):

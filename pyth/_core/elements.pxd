@@ -1,4 +1,5 @@
-from pyth._core.engine cimport th_dtype, th_view
+from pyth._core.dtypes cimport default_tag
+from pyth._core.engine cimport TH_Bool, TH_Long, th_dtype, th_view
 
 
 cdef object load_element(th_dtype tag, const void *cell)
@@ -6,3 +7,9 @@ cdef int store_element(th_dtype tag, void *cell, number, str op) except -1
 cdef object plain_number(value, str op)
 cdef object only_element(const th_view *view, str op)
 cdef object nested_lists(const th_view *view)
+
+
+cdef inline th_dtype tag_of_number(number) noexcept:
+    if type(number) is float:
+        return default_tag()
+    return TH_Bool if type(number) is bool else TH_Long

@@ -63,6 +63,7 @@ cdef extern from "engine.h" nogil:
     bint th_is_floating(th_dtype dtype)
     bint th_is_integer(th_dtype dtype)
     th_dtype th_promote(th_dtype a, th_dtype b)
+    int64_t th_load_bits(long size, const void *src)
     int64_t th_load_whole(th_dtype source, const void *src)
     double th_load_double(th_dtype source, const void *src)
     void th_convert_element(th_dtype to, void *dst, th_dtype source, const void *src)
@@ -95,8 +96,18 @@ cdef extern from "engine.h" nogil:
     )
     th_storage *th_window_root(const th_storage *storage, th_dtype *dtype)
     th_status th_storage_swap(th_storage *a, th_storage *b)
+    bint th_storage_zero_lazily(th_storage *storage, th_dtype dtype)
     th_status th_pin(th_storage *storage)
     void th_unpin(th_storage *storage)
+
+    # core/locked.h, core/mapping.h
+    enum: TH_ALLOCATOR_MAPPED_SHARED, TH_ALLOCATOR_MAPPED_KEEPFD
+    th_status th_storage_new_locked(th_storage **out, th_dtype dtype, Py_ssize_t size)
+    th_status th_storage_lock(th_storage *storage, Py_ssize_t offset, Py_ssize_t bytes)
+    bint th_storage_is_locked(const th_storage *storage)
+    void th_lock_new_storages(bint locked)
+    th_status th_storage_map(th_storage **out, th_dtype, const char *path, Py_ssize_t, int flags)
+    int th_storage_shared_file(const th_storage *storage)
 
     # core/view.h, core/geometry.h
     enum: TH_MAX_RANK
@@ -121,6 +132,7 @@ cdef extern from "engine.h" nogil:
     th_status th_view_measure(const th_view *view, Py_ssize_t *extent)
     th_status th_view_check_reach(const th_view *view)
     th_status th_view_check_addressable(const th_view *view)
+    th_status th_check_distinct_cells(const th_view *view)
     th_status th_view_complete_strides(th_view *view)
     th_status th_view_pack(th_view *view)
     th_status th_view_pack_in_order(th_view *view)

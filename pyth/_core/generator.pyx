@@ -187,6 +187,12 @@ def manual_seed(seed: int, *, stream: str = "pytorch") -> Generator:
 
 
 @public
+def manual_seed_cpu(seed: int, *, stream: str = "pytorch") -> Generator:
+    """Like `manual_seed`, but for the CPU's generator alone."""
+    return manual_seed(seed, stream=stream)
+
+
+@public
 def seed() -> int:
     """Restart the default generator from a seed that the operating system picks, and return it."""
     return DEFAULT.seed()

@@ -72,7 +72,7 @@ def _rebuild_window(version, *parts):
 def _rebuild_tensor(version, *parts):
     cdef th_view view, whole
     check_format(version)
-    storage, offset, size, stride, subclass = parts
+    storage, offset, size, stride, extras = parts
     read_shape(&view, size, "pickle")
     read_strides(&view, stride, "pickle")
     view.offset = as_long(offset, "pickle", "offset")
@@ -80,11 +80,12 @@ def _rebuild_tensor(version, *parts):
     view.storage, view.dtype = whole.storage, whole.dtype
     check(th.th_view_check_reach(&view), "pickle")
     tensor = wrap(&view, "pickle")
-    if subclass is None:
-        return tensor
-    made = Tensor.__new__(subclass)
-    Tensor.__init__(made, tensor)
-    return made
+    if "class" in extras:
+        plain, tensor = tensor, Tensor.__new__(extras["class"])
+        Tensor.__init__(tensor, plain)
+    tensor.dim_names = extras.get("names")
+    tensor.requires_grad = extras.get("requires_grad", False)
+    return tensor
 
 
 @public
@@ -127,10 +128,15 @@ def reduce_tensor(Tensor self not None):
     storage = self.storage()
     read(self, &view)
     check(th.th_view_check_reach(&view), "pickle")
-    parts = FORMAT, storage, view.offset, sizes_of(&view), strides_of(&view)
-    if NAMES.get(type(self).__name__) is type(self):
-        return _rebuild_tensor, (*parts, None)
-    return _rebuild_tensor, (*parts, type(self)), getattr(self, "__dict__", None) or None
+    extras = {}
+    parts = FORMAT, storage, view.offset, sizes_of(&view), strides_of(&view), extras
+    if NAMES.get(type(self).__name__) is not type(self):
+        extras["class"] = type(self)
+    if self.dim_names is not None:
+        extras["names"] = self.names
+    if self.needs_grad:
+        extras["requires_grad"] = True
+    return _rebuild_tensor, parts, getattr(self, "__dict__", None) or None
 
 
 def reduce_generator(Generator self not None):

@@ -6,6 +6,7 @@ from libc.string cimport memset
 from pyth._core cimport engine as th
 from pyth._core.elements cimport plain_number, store_element
 from pyth._core.generator cimport Generator, acquire, chosen_generator, release
+from pyth._core.requests cimport require_floating
 from pyth._core.runtime cimport run
 from pyth._core.tensor cimport Tensor, read
 
@@ -29,12 +30,6 @@ cdef Tensor draw(Tensor tensor, generator, th.th_law law, double a, double b, st
     return tensor
 
 
-cdef int require_floating(Tensor tensor, str op) except -1:
-    if not th.th_is_floating(tensor.ref.dtype):
-        raise TypeError(f"{op}: needs a floating-point type, got {tensor.dtype}")
-    return 0
-
-
 @method
 def uniform_(
     Tensor self not None,
@@ -54,7 +49,7 @@ def uniform_(
         from_ = reserved["from"]
     cdef double low = plain_number(from_, "uniform_"), high = plain_number(to, "uniform_")
     cdef th.th_element unused
-    require_floating(self, "uniform_")
+    require_floating(self.ref.dtype, "uniform_")
     if not (low <= high and isfinite(high - low)):
         raise ValueError(f"uniform_: expected a finite range, lowest first, got {from_} to {to}")
     for number in (low, high, high - low):
@@ -68,7 +63,7 @@ def normal_(
 ) -> Self:
     """Fill with numbers drawn from the normal distribution. A deviation of 0 is allowed."""
     cdef double centre = plain_number(mean, "normal_"), spread = plain_number(std, "normal_")
-    require_floating(self, "normal_")
+    require_floating(self.ref.dtype, "normal_")
     if isnan(centre) or not spread >= 0:
         raise ValueError(f"normal_: expected a mean, and a std of 0 or more, got {mean} and {std}")
     return draw(self, generator, th.TH_NORMAL, centre, spread, "normal_")

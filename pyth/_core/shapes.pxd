@@ -24,6 +24,7 @@ cdef extern from *:
 
 
 cdef long convert_long(value, str op, str name) except? -1
+cdef long as_count(value, str op, str name) except -1
 cdef int wrap_dim(long dim, int rank, str op) except -1
 cdef tuple unpack_sequence(tuple arguments)
 cdef int read_sizes(th_view *view, sizes, str op) except -1

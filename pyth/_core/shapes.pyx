@@ -32,6 +32,13 @@ cdef long convert_long(value, str op, str name) except? -1:
     return number
 
 
+cdef long as_count(value, str op, str name) except -1:
+    cdef long count = as_long(value, op, name)
+    if count < 0:
+        raise ValueError(f"{op}: {name} cannot be negative, got {count}")
+    return count
+
+
 cdef int wrap_dim(long dim, int rank, str op) except -1:
     """Count a negative dimension from the end. As in PyTorch, a scalar accepts 0 and -1."""
     cdef int count = max(rank, 1)

@@ -49,7 +49,8 @@ cdef Segment segment_of(int descriptor):
         prepare()
         os.set_inheritable(descriptor, False)
         file = os.fstat(descriptor)
-        segment = segments.get((file.st_dev, file.st_ino))
+        key = file.st_dev, file.st_ino, file.st_size
+        segment = segments.get(key)
         if segment is None:
             segment = Segment.__new__(Segment)
             segment.length = file.st_size
@@ -57,7 +58,7 @@ cdef Segment segment_of(int descriptor):
             if data == MAP_FAILED:
                 raise OSError(errno, f"cannot map {segment.length} bytes of shared memory")
             segment.data, segment.descriptor, descriptor = data, descriptor, -1
-            segments[file.st_dev, file.st_ino] = segment
+            segments[key] = segment
         return segment
     finally:
         if descriptor >= 0:
@@ -97,10 +98,17 @@ def storage_on(Segment segment not None, dtype element not None, Py_ssize_t size
     return borrow_storage(element.tag, segment.data, size, segment, "share_memory_")
 
 
+cdef bint is_shared_file(Storage storage) noexcept:
+    return storage.storage != NULL and th.th_storage_shared_file(storage.storage) >= 0
+
+
 def send_storage(Storage storage not None):
     lender = lender_of(storage.storage)
     if type(lender) is Segment:
         return storage_on, (lender, storage.dtype, len(storage))
+    if is_shared_file(storage) and len(storage):
+        segment = segment_of(os.dup(th.th_storage_shared_file(storage.storage)))
+        return storage_on, (segment, storage.dtype, len(storage))
     return storage.__reduce_ex__(4)
 
 
@@ -112,6 +120,7 @@ cdef int send_by_reference(type cls) except -1:
 
 
 cdef int prepare() except -1:
+    """Teach multiprocessing to send shared storages by reference."""
     global segments
     if segments is None:
         from weakref import WeakValueDictionary
@@ -126,7 +135,8 @@ cdef int prepare() except -1:
 def storage_is_shared(Storage self not None) -> bool:
     """Return whether the memory is shared between processes."""
     cdef Storage parent = window_parent(self)
-    return type(lender_of((self if parent is None else parent).storage)) is Segment
+    cdef Storage root = self if parent is None else parent
+    return type(lender_of(root.storage)) is Segment or is_shared_file(root)
 
 
 def share_storage(Storage self not None) -> Self:

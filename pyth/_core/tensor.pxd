@@ -1,10 +1,12 @@
-from pyth._core.engine cimport TH_OK, th_ref, th_tensor_read, th_view
+from pyth._core.engine cimport TH_OK, th_dtype, th_ref, th_tensor_read, th_view
 from pyth._core.runtime cimport raise_last_error
 
 
 cdef class Tensor:
     cdef th_ref ref
     cdef object __weakref__
+    cdef tuple dim_names  # or None
+    cdef bint needs_grad
 
 
 cdef inline int read(Tensor tensor, th_view *view) except -1:
@@ -16,6 +18,8 @@ cdef inline int read(Tensor tensor, th_view *view) except -1:
     return 0
 
 
+cdef int check_gradient_type(th_dtype tag, str op) except -1
+cdef int check_exportable(Tensor tensor, str op) except -1
 cdef Tensor share_struct(th_ref ref)
 cdef Tensor wrap(const th_view *view, str op)
 cdef Tensor allocate(th_view *view, str op)

@@ -1,5 +1,6 @@
 """The tensor classes. Only slots and properties are here; other modules install the methods."""
 
+cimport cython
 from cpython.number cimport PyIndex_Check
 from cpython.object cimport PyObject, PyTypeObject
 from cpython.ref cimport Py_XDECREF
@@ -50,6 +51,7 @@ cdef void set_tensor_builder(builder) noexcept:
     tensor_builder = builder
 
 
+@cython.no_gc
 cdef class Tensor:
     """Tensor(*source, size=None, device=None)\n--\n
     A strided view of a storage.
@@ -116,6 +118,32 @@ cdef class Tensor:
         return options.strided
 
     @property
+    def is_cuda(self) -> bool:
+        """Whether the memory is on a GPU."""
+        return False
+
+    @property
+    def names(self) -> tuple[str | None, ...]:
+        """The name that a factory gave each dimension, or None. Views have none."""
+        rank = self.ndim
+        if self.dim_names is None or len(self.dim_names) != rank:
+            return (None,) * rank
+        return self.dim_names
+
+    @property
+    def requires_grad(self) -> bool:
+        """Whether gradients are wanted for this tensor, which must have a floating-point type."""
+        return self.needs_grad
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: bool) -> None:
+        if type(wanted) is not bool:
+            raise TypeError(f"requires_grad must be a bool, got {wanted!r:.80}")
+        if wanted:
+            check_gradient_type(self.ref.dtype, "requires_grad")
+        self.needs_grad = wanted
+
+    @property
     def itemsize(self) -> int:
         """The bytes in one element."""
         return th.th_item_size(self.ref.dtype)
@@ -147,8 +175,9 @@ cdef class Tensor:
 
     def __contains__(self, element: Tensor | Number) -> bool:
         # Left to Python, this would compare each row by identity and never find anything.
-        other = element.numpy() if isinstance(element, Tensor) else plain_number(element, "in")
-        return bool((self.numpy() == other).any())
+        if not isinstance(element, Tensor):
+            return bool((self.numpy(force=True) == plain_number(element, "in")).any())
+        return bool((self.numpy(force=True) == element.numpy(force=True)).any())
 
     def __getitem__(self, key: Any) -> Tensor:
         cdef th_view view
@@ -188,6 +217,7 @@ cdef class Tensor:
     def __getbuffer__(self, Py_buffer *buffer, int flags):
         cdef th_view view
         read(self, &view)
+        check_exportable(self, "buffer")
         export_buffer(buffer, self, &view, flags)
 
     def __releasebuffer__(self, Py_buffer *buffer):
@@ -215,6 +245,18 @@ def method(function):
     """Install a function, whose first argument is a tensor, as a method too."""
     install(Tensor, function.__name__, function)
     return function
+
+
+cdef int check_gradient_type(th.th_dtype tag, str op) except -1:
+    if not th.th_is_floating(tag):
+        raise TypeError(f"{op}: only floating-point types can require gradients: {dtype_of(tag)}")
+    return 0
+
+
+cdef int check_exportable(Tensor tensor, str op) except -1:
+    if tensor.needs_grad:
+        raise RuntimeError(f"{op}: detach() a tensor that requires gradients before exporting it")
+    return 0
 
 
 cdef object number_in(Tensor tensor, str op):
@@ -286,6 +328,7 @@ cdef void recycle(PyObject *dead) noexcept:
         spare_count < MOST_SPARES
         and cls == <PyTypeObject *>PyTuple_GET_ITEM(TYPED, <int>ref.dtype)
         and not has_weak_references(dead)
+        and (<Tensor>dead).dim_names is None
         and th.th_tensor_vacate(ref.tensor, &storage)
     ):
         spares[spare_count] = dead
@@ -306,7 +349,7 @@ cdef inline Tensor blank(th.th_dtype tag):
     else:
         spare_count -= 1
         made = <Tensor>PyObject_Init(spares[spare_count], cls)
-    made.ref.dtype = tag
+    made.ref.dtype, made.needs_grad = tag, False
     return made
 
 

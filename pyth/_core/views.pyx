@@ -23,6 +23,17 @@ from pyth._core.tensor import method
 
 @public
 @method
+def detach(Tensor input not None) -> Tensor:
+    """Return a view of the same elements that does not require gradients."""
+    cdef th_view view
+    read(input, &view)
+    result = wrap(&view, "detach")
+    result.dim_names = input.dim_names
+    return result
+
+
+@public
+@method
 def narrow(Tensor input not None, dim: int, start: int, length: int) -> Tensor:
     """Return a view of `length` slices along `dim`, from `start`."""
     cdef th_view view

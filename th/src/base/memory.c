@@ -116,6 +116,18 @@ void th_free(void *block)
     free(block);
 }
 
+bool th_zero_lazily(void *block, ptrdiff_t bytes)
+{
+    ptrdiff_t whole_pages = bytes & -(ptrdiff_t)getpagesize();
+    if (bytes < SMALLEST_ALWAYS_MAPPED || madvise(block, whole_pages, MADV_DONTNEED) != 0)
+        return false;
+    /* Reading an untouched page costs no memory, where writing it would. */
+    for (char *byte = (char *)block + whole_pages; byte < (char *)block + bytes; byte++)
+        if (*byte)
+            *byte = 0;
+    return true;
+}
+
 th_status th_count_bytes(ptrdiff_t *bytes, ptrdiff_t count, ptrdiff_t item_size)
 {
     if (count < 0)

@@ -9,6 +9,9 @@ th_status th_alloc_array(void *block, ptrdiff_t count, ptrdiff_t item_size);
 th_status th_realloc(void *block, ptrdiff_t bytes);
 void th_free(void *block);
 
+/* If a block fresh from th_alloc has pages of its own, leaves zeroing them to the kernel. */
+bool th_zero_lazily(void *block, ptrdiff_t bytes);
+
 /* Checked `count * item_size`. */
 th_status th_count_bytes(ptrdiff_t *bytes, ptrdiff_t count, ptrdiff_t item_size);
 

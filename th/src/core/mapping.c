@@ -178,6 +178,12 @@ th_status th_storage_map(th_storage **out, th_dtype dtype, const char *filename,
     return TH_OK;
 }
 
+int th_storage_shared_file(const th_storage *storage)
+{
+    const mapping *map = storage->allocatorContext;
+    return storage->allocator == &THMapAllocator && is_shared(map) ? map->fd : -1;
+}
+
 int *th_mapping_users(void *data)
 {
     return (int *)((char *)data - USERS_HEADER);

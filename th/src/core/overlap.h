@@ -5,7 +5,7 @@
 #include "core/loop.h"
 
 /* Fails if the view has several elements on one cell. The answer is exact. */
-th_status th_check_distinct_cells(const th_view *view);
+TH_ENGINE th_status th_check_distinct_cells(const th_view *view);
 
 /* For a sorted loop: true if each step of operand 0 clears all the axes inside it, which is proof
  * enough that its cells are distinct. */

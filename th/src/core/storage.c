@@ -35,9 +35,22 @@ th_status th_storage_new_from(th_storage **out, th_dtype dtype, ptrdiff_t size,
     return status;
 }
 
+static THAllocator *_Atomic storage_allocator = &THDefaultAllocator;
+
+void th_set_storage_allocator(THAllocator *allocator)
+{
+    storage_allocator = allocator;
+}
+
 th_status th_storage_new(th_storage **out, th_dtype dtype, ptrdiff_t size)
 {
-    return th_storage_new_from(out, dtype, size, &THDefaultAllocator, NULL);
+    return th_storage_new_from(out, dtype, size, storage_allocator, NULL);
+}
+
+bool th_storage_zero_lazily(th_storage *storage, th_dtype dtype)
+{
+    return storage && storage->allocator == &THDefaultAllocator &&
+           th_zero_lazily(storage->data, storage->size * th_item_size(dtype));
 }
 
 void th_storage_destroy(th_storage *storage)

@@ -18,6 +18,8 @@ typedef struct th_storage {
 
 /* Set while core/pins.c holds a record of the storage. */
 enum { TH_STORAGE_PINNED = 0x40 };
+/* Set on a mapping that core/locked.c has locked. */
+enum { TH_STORAGE_LOCKED = 0x20, TH_STORAGE_OWN_FLAGS = TH_STORAGE_PINNED | TH_STORAGE_LOCKED };
 
 /* Atomic, because a pin may come or go on any thread. */
 static inline int th_storage_flags(const th_storage *storage)
@@ -69,7 +71,10 @@ static inline void th_storage_release(th_storage *storage)
         th_storage_destroy(storage);
 }
 
-/* Uninitialised elements, from the heap or from `allocator`. */
+/* The allocator that th_storage_new uses. It starts as the heap. */
+void th_set_storage_allocator(THAllocator *allocator);
+
+/* Uninitialised elements. */
 TH_ENGINE th_status th_storage_new(th_storage **out, th_dtype dtype, ptrdiff_t size);
 th_status th_storage_new_from(th_storage **out, th_dtype dtype, ptrdiff_t size,
                               THAllocator *allocator, void *context);
@@ -81,6 +86,9 @@ TH_ENGINE th_status th_storage_adopt(th_storage **out, th_dtype dtype, void *dat
 TH_ENGINE th_status th_storage_resize(th_storage *storage, th_dtype dtype, ptrdiff_t size);
 /* Undoes growth for a call that has failed since. It cannot fail, and keeps the recorded error. */
 void th_storage_shrink_back(th_storage *storage, th_dtype dtype, ptrdiff_t size);
+/* For a new storage. If it is large, has the kernel zero each page on first touch, and gives true. */
+TH_ENGINE bool th_storage_zero_lazily(th_storage *storage, th_dtype dtype);
+
 /* Exchanges everything but the reference counts. */
 TH_ENGINE th_status th_storage_swap(th_storage *a, th_storage *b);
 

@@ -63,12 +63,12 @@ void THStorage_(free)(THStorage *storage)
 
 void THStorage_(setFlag)(THStorage *storage, const char flag)
 {
-    th_storage_set_flags(UNTYPED(storage), flag & ~TH_STORAGE_PINNED);
+    th_storage_set_flags(UNTYPED(storage), flag & ~TH_STORAGE_OWN_FLAGS);
 }
 
 void THStorage_(clearFlag)(THStorage *storage, const char flag)
 {
-    th_storage_clear_flags(UNTYPED(storage), flag & ~TH_STORAGE_PINNED);
+    th_storage_clear_flags(UNTYPED(storage), flag & ~TH_STORAGE_OWN_FLAGS);
 }
 
 real *THStorage_(data)(const THStorage *self)

@@ -1,0 +1,134 @@
+"""Factories of uninitialised or constant elements."""
+
+from pyth._core cimport engine as th
+from pyth._core.dtypes cimport default_tag
+from pyth._core.elements cimport plain_number, store_element, tag_of_number
+from pyth._core.engine cimport th_view
+from pyth._core.requests cimport Request, request
+from pyth._core.runtime cimport check
+from pyth._core.shapes cimport read_strides, sizes_of
+from pyth._core.tensor cimport Tensor, read
+from pyth._core.writing cimport fill_view
+
+from pyth._core.requests import factory
+
+
+cdef Tensor filled(Request how, th_view *view, value):
+    cdef th.th_element element
+    if isinstance(value, Tensor) and value.ndim != 0:
+        raise TypeError(f"{how.op}: expected a number or a 0-dim tensor, got {value.shape}")
+    store_element(view.dtype, &element, value, how.op)
+    result = how.create(view)
+    cdef bint is_zero = th.th_load_bits(th.th_item_size(view.dtype), &element) == 0
+    if not (is_zero and how.out is None and th.th_storage_zero_lazily(view.storage, view.dtype)):
+        fill_view(view, &element, how.op)
+    return result
+
+
+cdef Tensor sized(str op, dict options, tuple size, value, th.th_dtype fallback):
+    cdef th_view view
+    how = request(op, options)
+    how.describe(&view, size, fallback)
+    return filled(how, &view, value)
+
+
+cdef Tensor alike(str op, dict options, Tensor model, value):
+    cdef th_view view
+    how = request(op, options)
+    how.describe_like(&view, model)
+    return filled(how, &view, value)
+
+
+@factory("size", "out", "names", "memory_format")
+def empty(*shape: Shape, **options: Any) -> Tensor:
+    """Return a tensor of uninitialised elements. The size is several ints or one sequence."""
+    cdef th_view view
+    how = request("empty", options)
+    how.describe(&view, shape, default_tag())
+    return how.create(&view)
+
+
+@factory("size", "out", "names")
+def zeros(*shape: Shape, **options: Any) -> Tensor:
+    """Return a tensor of zeros. The size is several ints or one sequence."""
+    return sized("zeros", options, shape, 0, default_tag())
+
+
+@factory("size", "out", "names")
+def ones(*shape: Shape, **options: Any) -> Tensor:
+    """Return a tensor of ones. The size is several ints or one sequence."""
+    return sized("ones", options, shape, 1, default_tag())
+
+
+@factory("out", "names")
+def full(size: Sequence[int], fill_value: Number, **options: Any) -> Tensor:
+    """Return a tensor of `fill_value`. By default a bool gives bool, and an int gives int64."""
+    number = fill_value.item() if hasattr(fill_value, "item") else fill_value
+    tag = tag_of_number(number if type(number) is bool else plain_number(number, "full"))
+    return sized("full", options, (size,), fill_value, tag)
+
+
+@factory("memory_format")
+def empty_like(Tensor input not None, **options: Any) -> Tensor:
+    """Return uninitialised elements with the shape, type and order in memory of `input`."""
+    cdef th_view view
+    how = request("empty_like", options)
+    how.describe_like(&view, input)
+    return how.create(&view)
+
+
+@factory("memory_format")
+def zeros_like(Tensor input not None, **options: Any) -> Tensor:
+    """Return zeros with the shape, type and order in memory of `input`."""
+    return alike("zeros_like", options, input, 0)
+
+
+@factory("memory_format")
+def ones_like(Tensor input not None, **options: Any) -> Tensor:
+    """Return ones with the shape, type and order in memory of `input`."""
+    return alike("ones_like", options, input, 1)
+
+
+@factory("memory_format")
+def full_like(Tensor input not None, fill_value: Number, **options: Any) -> Tensor:
+    """Return `fill_value` with the shape, type and order in memory of `input`."""
+    return alike("full_like", options, input, fill_value)
+
+
+@factory()
+def empty_strided(size: Sequence[int], stride: Sequence[int], **options: Any) -> Tensor:
+    """Return uninitialised elements with the given strides, in a storage just large enough."""
+    cdef th_view view
+    how = request("empty_strided", options)
+    how.describe(&view, (size,), default_tag())
+    read_strides(&view, stride, "empty_strided")
+    return how.create(&view)
+
+
+@factory()
+def scalar_tensor(s: Number, **options: Any) -> Tensor:
+    """Return a 0-dim tensor. It has the default type even for an int, unless told otherwise."""
+    return sized("scalar_tensor", options, ((),), s, default_tag())
+
+
+cdef int check_distinct_cells(Tensor tensor, str op) except -1:
+    cdef th_view view
+    read(tensor, &view)
+    return check(th.th_check_distinct_cells(&view), op)
+
+
+@factory("out")
+def eye(n: int, m: int | None = None, **options: Any) -> Tensor:
+    """Return a matrix of `n` rows and `m` columns, with ones on its diagonal and zeros elsewhere."""
+    cdef th_view view
+    cdef th.th_element one
+    how = request("eye", options)
+    how.describe(&view, (n, n if m is None else m), default_tag())
+    if how.out is not None and how.out.shape == sizes_of(&view):
+        check_distinct_cells(how.out, "eye")
+    result = filled(how, &view, 0)
+    read(result, &view)
+    th.th_view_diagonal(&view, 0, 0, 1)
+    store_element(view.dtype, &one, 1, "eye")
+    fill_view(&view, &one, "eye")
+    return result

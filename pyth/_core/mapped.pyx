@@ -1,0 +1,164 @@
+"""Tensors whose memory is a file."""
+
+from pyth._core cimport engine as th
+from pyth._core.dtypes cimport as_tag, default_tag, dtype_of
+from pyth._core.engine cimport th_dtype, th_view
+from pyth._core.requests cimport as_flag, request
+from pyth._core.runtime cimport check, install
+from pyth._core.shapes cimport as_count
+from pyth._core.sharing cimport prepare
+from pyth._core.storage cimport Storage, adopt_storage, read_storage
+from pyth._core.tensor cimport Tensor, check_gradient_type, wrap
+
+import os
+
+from pyth._core.namespace import public
+from pyth._core.requests import factory
+
+cdef long OFFSET_UNIT = 4096
+
+
+cdef Storage map_bytes(path, length, bint shared, str op):
+    """The first `length` bytes of a file, or with 0 all of them."""
+    cdef th.th_storage *storage
+    cdef bytes name = os.fsencode(path)
+    if b"\0" in name:
+        raise ValueError(f"{op}: the path {path!r} holds a NUL")
+    if length >= 2**63:
+        raise OverflowError(f"{op}: {length} bytes overflow the address space")
+    # The descriptor is what multiprocessing sends.
+    cdef int flags = th.TH_ALLOCATOR_MAPPED_SHARED | th.TH_ALLOCATOR_MAPPED_KEEPFD if shared else 0
+    if shared:
+        prepare()
+    check(th.th_storage_map(&storage, th.TH_Byte, name, length, flags), op)
+    return adopt_storage(storage, th.TH_Byte)
+
+
+cdef Storage cut(Storage whole, long offset, long length, th_dtype tag, str op):
+    cdef th.th_storage *window
+    cdef long count = length // th.th_item_size(tag)
+    check(th.th_storage_window(&window, tag, whole.storage, th.TH_Byte, offset, count), op)
+    return adopt_storage(window, tag)
+
+
+cdef Tensor vector(Storage storage, str op):
+    cdef th_view view
+    read_storage(storage, &view)
+    return wrap(&view, op)
+
+
+cdef int check_whole_elements(long count, th_dtype tag, str op, str name) except -1:
+    if count % th.th_item_size(tag):
+        raise ValueError(
+            f"{op}: {name}, {count}, is not a multiple of the {th.th_item_size(tag)} bytes "
+            f"of {dtype_of(tag)}"
+        )
+    return 0
+
+
+cdef tuple read_range(offset, length, str op):
+    start, count = as_count(offset, op, "offset"), as_count(length, op, "length")
+    if start % OFFSET_UNIT or count == 0:
+        raise ValueError(
+            f"{op}: expected an offset that is a multiple of {OFFSET_UNIT} and a length above 0, "
+            f"got {offset} and {length}"
+        )
+    return start, count
+
+
+cdef Storage map_range(path, start, count, bint shared, bint locked, str op):
+    """Maps from the file's start, which suits any page size and costs only address space."""
+    whole = map_bytes(path, start + count, shared, op)
+    if locked:
+        check(th.th_storage_lock(whole.storage, start, count), op)
+    return whole
+
+
+@factory()
+def from_file(
+    filename: str | bytes | PathLike[Any],
+    shared: bool | None = False,
+    size: int | None = 0,
+    *,
+    offset: int | None = None,
+    length: int | None = None,
+    **options: Any,
+) -> Tensor:
+    """Return a 1-D tensor, which cannot be resized, mapped onto a file's first `size` elements.
+
+    Writes stay in memory, unless `shared`: then they reach the file, which is created or extended
+    with zeros as needed. With `offset` and `length`, it maps that range of bytes privately; the
+    offset is a multiple of 4096. If the file is truncated meanwhile, access ends the process.
+    """
+    op = "from_file"
+    how = request(op, options)
+    cdef th_dtype tag = how.tag(default_tag())
+    cdef bint write_through = as_flag(shared, op, "shared")
+    cdef object elements = 0 if size is None else as_count(size, op, "size")
+    if offset is None and length is None:
+        start, count = 0, elements * th.th_item_size(tag)
+    elif write_through or elements or length is None:
+        raise TypeError(f"{op}: a range of bytes needs a length, and takes neither shared nor size")
+    else:
+        start, count = read_range(offset or 0, length, op)
+        check_whole_elements(count, tag, op, "the length")
+    if how.requires_grad:
+        check_gradient_type(tag, op)
+    whole = map_range(filename, start, count, write_through, how.pin_memory, op)
+    result = vector(cut(whole, start, count, tag, op), op)
+    result.needs_grad = how.requires_grad
+    return result
+
+
+@public
+def tensors_from_file(
+    path: str | bytes | PathLike[Any],
+    offset: int,
+    length: int,
+    pin_memory: bool,
+    dtypes: Sequence[DTypeLike],
+    offsets: Sequence[int],
+    lengths: Sequence[int],
+) -> list[Tensor]:
+    """Map a range of a file's bytes once, as `from_file` does, and cut it into 1-D tensors.
+
+    `offsets`, from the range's start, and `lengths` are in bytes. The pieces may overlap. The file
+    is unmapped when the last tensor goes.
+    """
+    op = "tensors_from_file"
+    cdef th_dtype tag
+    start, count = read_range(offset, length, op)
+    if not len(dtypes) == len(offsets) == len(lengths):
+        raise ValueError(
+            f"{op}: got {len(dtypes)} dtypes, {len(offsets)} offsets and {len(lengths)} lengths"
+        )
+    pieces = []
+    for element, first, taken in zip(dtypes, offsets, lengths):
+        tag = as_tag(element, op)
+        first, taken = as_count(first, op, "an offset"), as_count(taken, op, "a length")
+        check_whole_elements(first, tag, op, "an offset")
+        check_whole_elements(taken, tag, op, "a length")
+        if first + taken > count:
+            raise ValueError(f"{op}: {taken} bytes from {first} end past the {count} that are mapped")
+        pieces.append((start + first, taken, tag))
+    whole = map_range(path, start, count, False, as_flag(pin_memory, op, "pin_memory"), op)
+    return [vector(cut(whole, first, taken, tag, op), op) for first, taken, tag in pieces]
+
+
+def storage_from_file(
+    cls, filename: str | bytes | PathLike[Any], shared: bool = False, size: int = 0
+) -> Storage:
+    """Return a storage mapped onto `size` elements of a file, or with 0 onto all of it.
+
+    See `pyth.from_file`.
+    """
+    op = "from_file"
+    cdef th_dtype tag = default_tag() if cls is Storage else as_tag(cls.dtype, op)
+    length = <object>as_count(size, op, "size") * th.th_item_size(tag)
+    whole = map_bytes(filename, length, as_flag(shared, op, "shared"), op)
+    check_whole_elements(len(whole), tag, op, f"the length of {os.fsdecode(filename)!r}")
+    return cut(whole, 0, len(whole), tag, op)
+
+
+storage_from_file.__name__ = "from_file"
+install(Storage, "from_file", classmethod(storage_from_file))

@@ -1,0 +1,31 @@
+cimport cython
+
+from pyth._core.engine cimport th_dtype, th_view
+from pyth._core.tensor cimport Tensor
+
+
+@cython.final
+cdef class Request:
+    cdef str op
+    cdef int wanted  # the tag of dtype= or of out=, or else -1
+    cdef bint requires_grad
+    cdef bint pin_memory
+    cdef object size
+    cdef object names
+    cdef object memory_format
+    cdef object generator
+    cdef Tensor out
+
+    cdef int read(self, dict options) except -1
+    cdef th_dtype tag(self, th_dtype fallback) noexcept
+    cdef int describe(self, th_view *view, tuple size, th_dtype fallback) except -1
+    cdef int describe_like(self, th_view *view, Tensor model) except -1
+    cdef tuple checked_labels(self, const th_view *view)
+    cdef Tensor label(self, Tensor result, tuple names)
+    cdef Tensor create(self, th_view *view)
+
+
+cdef Request request(str op, dict options)
+cdef int fit_output(Tensor out, th_view *view, str op) except -1
+cdef int require_floating(th_dtype tag, str op) except -1
+cdef bint as_flag(value, str op, str name) except -1

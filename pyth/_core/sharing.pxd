@@ -1,0 +1,1 @@
+cdef int prepare() except -1

@@ -1,0 +1,12 @@
+/* Page-locked memory, which Python calls pinned. It is never swapped out. */
+#pragma once
+
+#include "core/storage.h"
+
+TH_ENGINE th_status th_storage_new_locked(th_storage **out, th_dtype dtype, ptrdiff_t size);
+/* Locks part of a mapping, for as long as that lives. */
+TH_ENGINE th_status th_storage_lock(th_storage *storage, ptrdiff_t offset, ptrdiff_t bytes);
+TH_ENGINE bool th_storage_is_locked(const th_storage *storage);
+
+/* Whether th_storage_new gives locked memory from now on, in every thread. */
+TH_ENGINE void th_lock_new_storages(bool locked);
