@@ -61,7 +61,9 @@ def _serialize(tensor: pyth.Tensor) -> tuple[Header, list[Any]]:
     # The smaller storage stands in for the tensor's own; its class and attributes go as they are.
     rebuild, (version, *_, extras), state = cast(Any, tensor.__reduce__())
     stride = own.expand(tensor.shape).stride()
-    recipe = _Recipe(rebuild, (version, own.storage(), 0, tuple(tensor.shape), stride, extras), state)
+    recipe = _Recipe(
+        rebuild, (version, own.storage(), 0, tuple(tensor.shape), stride, extras), state
+    )
     pickled = pickle.dumps(recipe, protocol=5, buffer_callback=buffers.append)
     return {}, [pickled, *(buffer.raw() for buffer in buffers)]
 

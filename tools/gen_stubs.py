@@ -61,7 +61,9 @@ class Unshadow(ast.NodeTransformer):
         return node
 
 
-def declaration(header: re.Match[str], name: str, doc: str | None, method: bool, keywords: str = "") -> str:
+def declaration(
+    header: re.Match[str], name: str, doc: str | None, method: bool, keywords: str = ""
+) -> str:
     rest = C_TYPED.sub(r"\2: \1", header["rest"])
     if keywords:
         star = "" if re.search(r"(?<!\*)\*(?!\*)", rest) else "*, "

@@ -4,6 +4,8 @@ A factory reads its `request`, describes a view, checks its own arguments, and c
 since that may resize `out`.
 """
 
+cimport cython
+
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_tag, dtype_of
 from pyth._core.runtime cimport check

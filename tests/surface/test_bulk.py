@@ -63,7 +63,12 @@ def test_copy_data_takes_the_start_of_a_vast_view():
 
 @pytest.mark.parametrize(
     ("target", "count", "text"),
-    [(np.ones(9, "f"), 5, "5 of 4"), (np.ones(9, "f"), -1, "-1 of 4"), (bytes(16), 4, "read-only"), (np.ones(9, "f")[::2], 4, "contiguous")],
+    [
+        (np.ones(9, "f"), 5, "5 of 4"),
+        (np.ones(9, "f"), -1, "-1 of 4"),
+        (bytes(16), 4, "read-only"),
+        (np.ones(9, "f")[::2], 4, "contiguous"),
+    ],
 )
 def test_copy_data_refusals_write_nothing(target, count, text):
     before = bytes(target)
@@ -95,7 +100,15 @@ def test_an_offset_places_the_array_if_it_fits(offset):
 
 @pytest.mark.parametrize(
     "other",
-    [np.ones(5, "f"), np.ones(7, "f"), np.ones(6), np.ones(6, "i"), np.ones(6, ">f"), np.ones((6, 1), "f"), bytearray(24)],
+    [
+        np.ones(5, "f"),
+        np.ones(7, "f"),
+        np.ones(6),
+        np.ones(6, "i"),
+        np.ones(6, ">f"),
+        np.ones((6, 1), "f"),
+        bytearray(24),
+    ],
 )
 def test_an_array_of_another_type_or_length_gives_false(other):
     tensor, before = counting(2, 3), bytes(other)
@@ -106,7 +119,11 @@ def test_an_array_of_another_type_or_length_gives_false(other):
 def test_a_tensor_that_does_not_suit_gives_false():
     assert counting(2, 3).t().copy_from_array(np.ones(6, "f")) is False
     for tensor in (pyth.zeros(0), pyth.undefined()):
-        assert tensor.copy_from_array(np.ones(0, "f")) is tensor.copy_to_array(np.ones(0, "f")) is False
+        assert (
+            tensor.copy_from_array(np.ones(0, "f"))
+            is tensor.copy_to_array(np.ones(0, "f"))
+            is False
+        )
 
 
 def test_a_read_only_array_is_read_but_never_written():
@@ -123,7 +140,11 @@ def locked_kib():
 def test_pinning_copies_into_locked_memory_until_it_is_freed():
     tensor, before = counting(64, 64).t(), locked_kib()
     pinned = tensor.pin_memory()
-    assert (tensor.is_pinned(), pinned.is_pinned(), pinned.view(pyth.int32).is_pinned()) == (False, True, True)
+    assert (tensor.is_pinned(), pinned.is_pinned(), pinned.view(pyth.int32).is_pinned()) == (
+        False,
+        True,
+        True,
+    )
     assert pinned.pin_memory() is pinned
     assert (pinned.tolist(), pinned.stride()) == (tensor.tolist(), tensor.stride())
     assert locked_kib() >= before + 16
@@ -140,7 +161,13 @@ def test_the_allocator_switch_affects_only_later_tensors():
         later = [pyth.zeros(3), earlier.clone(), pyth.FloatTensor(pyth.FloatStorage(3))]
     finally:
         pyth.set_default_allocator()
-    assert [t.is_pinned() for t in (earlier, *later, pyth.zeros(3))] == [False, True, True, True, False]
+    assert [t.is_pinned() for t in (earlier, *later, pyth.zeros(3))] == [
+        False,
+        True,
+        True,
+        True,
+        False,
+    ]
     del later
     assert locked_kib() == before
 

@@ -62,7 +62,13 @@ def test_eye_equals_numpy_s(name, size):
 
 @pytest.mark.parametrize(
     ("value", "dtype"),
-    [(True, pyth.bool), (3, pyth.int64), (3.0, pyth.float32), (np.int8(3), pyth.int64), (np.True_, pyth.bool)],
+    [
+        (True, pyth.bool),
+        (3, pyth.int64),
+        (3.0, pyth.float32),
+        (np.int8(3), pyth.int64),
+        (np.True_, pyth.bool),
+    ],
 )
 def test_the_type_of_full_follows_its_value(value, dtype):
     assert pyth.full([1], value).dtype is dtype
@@ -82,7 +88,8 @@ def test_large_zeros_are_zero_in_memory_that_was_used_before():
 
 
 @pytest.mark.parametrize(
-    ("size", "stride"), [((2, 3), (1, 2)), ((2, 3), (0, 0)), ((2, 3), (10, 2)), ((0, 3), (5, 1)), ((), ())]
+    ("size", "stride"),
+    [((2, 3), (1, 2)), ((2, 3), (0, 0)), ((2, 3), (10, 2)), ((0, 3), (5, 1)), ((), ())],
 )
 def test_empty_strided_takes_just_the_storage_it_needs(torch, size, stride):
     ours, theirs = (lib.empty_strided(size, stride) for lib in (pyth, torch))
@@ -103,7 +110,8 @@ def test_empty_strided_takes_just_the_storage_it_needs(torch, size, stride):
 @pytest.mark.parametrize("form", ["preserve_format", "contiguous_format", "channels_last"])
 def test_like_lays_out_memory_as_pytorch_does(torch, view, form):
     ours, theirs = (
-        lib.zeros_like(view(lib.empty(2, 3, 4, 5)), memory_format=getattr(lib, form)) for lib in (pyth, torch)
+        lib.zeros_like(view(lib.empty(2, 3, 4, 5)), memory_format=getattr(lib, form))
+        for lib in (pyth, torch)
     )
     assert ours.shape == theirs.shape
     assert ours.numel() == 0 or ours.stride() == theirs.stride()
@@ -111,7 +119,13 @@ def test_like_lays_out_memory_as_pytorch_does(torch, view, form):
 
 def test_memory_formats():
     assert pyth.empty(2, 3, 4, 5, memory_format=pyth.channels_last).stride() == (60, 1, 15, 3)
-    assert pyth.empty(2, 3, 4, 5, 6, memory_format=pyth.channels_last_3d).stride() == (360, 1, 90, 18, 3)
+    assert pyth.empty(2, 3, 4, 5, 6, memory_format=pyth.channels_last_3d).stride() == (
+        360,
+        1,
+        90,
+        18,
+        3,
+    )
 
 
 @pytest.mark.parametrize(
@@ -147,7 +161,13 @@ def test_we_refuse_what_pytorch_refuses(torch, call, error):
 
 @every_factory
 def test_every_factory_takes_the_common_keywords(factory):
-    options = {"dtype": 7, "layout": pyth.strided, "device": "cpu", "requires_grad": True, "pin_memory": True}
+    options = {
+        "dtype": 7,
+        "layout": pyth.strided,
+        "device": "cpu",
+        "requires_grad": True,
+        "pin_memory": True,
+    }
     result = make(factory, **options)
     assert (result.dtype, result.requires_grad, result.is_pinned()) == (pyth.float64, True, True)
     assert set(options) <= set(inspect.signature(getattr(pyth, factory)).parameters)
@@ -223,7 +243,13 @@ def test_names_are_read_back_and_follow_copies_but_not_views():
 
 @pytest.mark.parametrize(
     ("names", "error"),
-    [(["a"], ValueError), (["a", "a"], ValueError), (["a", "1b"], ValueError), (["a", 1], TypeError), ("ab", TypeError)],
+    [
+        (["a"], ValueError),
+        (["a", "a"], ValueError),
+        (["a", "1b"], ValueError),
+        (["a", 1], TypeError),
+        ("ab", TypeError),
+    ],
 )
 def test_bad_names_are_refused(names, error):
     with pytest.raises(error, match="name"):
@@ -233,7 +259,9 @@ def test_bad_names_are_refused(names, error):
 def test_a_new_tensor_inherits_nothing_from_a_dead_one():
     for _ in range(40):
         pyth.zeros(2, names=["a"]), pyth.zeros(2, requires_grad=True)
-    assert {(t.names, t.requires_grad) for t in [pyth.zeros(2) for _ in range(40)]} == {((None,), False)}
+    assert {(t.names, t.requires_grad) for t in [pyth.zeros(2) for _ in range(40)]} == {
+        ((None,), False)
+    }
 
 
 def test_a_tensor_that_requires_gradients_is_exported_only_after_detach():
@@ -251,7 +279,13 @@ def test_the_default_type_reaches_every_default(name):
     dtype = getattr(pyth, name)
     pyth.set_default_dtype(dtype)
     try:
-        made = [pyth.zeros(1), pyth.tensor(0.5), pyth.full([1], 0.5), pyth.arange(0.5), pyth.Tensor(1)]
+        made = [
+            pyth.zeros(1),
+            pyth.tensor(0.5),
+            pyth.full([1], 0.5),
+            pyth.arange(0.5),
+            pyth.Tensor(1),
+        ]
         made += [pyth.hann_window(2), pyth.linspace(0, 1, 2), pyth.eye(1), pyth.fft.fftfreq(2)]
         assert {tensor.dtype for tensor in made} == {pyth.get_default_dtype()} == {dtype}
         assert repr(pyth.ones(1)) == "tensor([1.])"

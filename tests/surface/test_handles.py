@@ -107,7 +107,11 @@ def test_a_tensor_describes_its_type_and_device(name):
     tensor = counting(2, name=name)
     assert (tensor.scalar_type(), tensor.get_device(), tensor.is_cuda) == (CODES[name], -1, False)
     assert tensor.type() == f"pyth.{LEGACY_NAMES[name]}Tensor"
-    assert pyth.zeros(3, **tensor.options()).dtype is counting(1).to(**tensor.options()).dtype is tensor.dtype
+    assert (
+        pyth.zeros(3, **tensor.options()).dtype
+        is counting(1).to(**tensor.options()).dtype
+        is tensor.dtype
+    )
     assert tensor.cpu() is tensor
     for target in (tensor.type(), type(tensor), tensor.dtype):
         assert counting(2).type(target).dtype is tensor.dtype
@@ -128,7 +132,10 @@ def test_type_refuses_what_names_no_type():
         ([1e-7, 1.0], [" 1.0000e-07", " 1.0000e+00", "[pyth.FloatTensor of size 2]"]),
         (2**63 - 1, [" 9223372036854775807", "[pyth.LongTensor with no dimension]"]),
         ([[], []], ["[pyth.FloatTensor of size 2x0]"]),
-        ([[[True]], [[False]]], ["(1,.,.) =", " 1", "", "(2,.,.) =", " 0", "[pyth.BoolTensor of size 2x1x1]"]),
+        (
+            [[[True]], [[False]]],
+            ["(1,.,.) =", " 1", "", "(2,.,.) =", " 0", "[pyth.BoolTensor of size 2x1x1]"],
+        ),
     ],
 )
 def test_tables(values, lines, capsys):

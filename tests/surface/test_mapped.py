@@ -131,7 +131,13 @@ def test_one_map_is_cut_into_tensors_and_lasts_as_long_as_any(path):
 
 @pytest.mark.parametrize(
     ("offsets", "lengths", "text"),
-    [([0, 4], [4], "2 offsets"), ([2], [4], "offset, 2"), ([0], [6], "length, 6"), ([60], [8], "past the 64"), ([-4], [4], "negative")],
+    [
+        ([0, 4], [4], "2 offsets"),
+        ([2], [4], "offset, 2"),
+        ([0], [6], "length, 6"),
+        ([60], [8], "past the 64"),
+        ([-4], [4], "negative"),
+    ],
 )
 def test_pieces_that_do_not_fit_are_refused(path, offsets, lengths, text):
     with pytest.raises(ValueError, match=text):

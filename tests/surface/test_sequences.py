@@ -21,7 +21,9 @@ def assert_close(ours, expected, name, scale=0):
     """Equal but for rounding: a few units in the last place of the value, or of `scale`."""
     assert (str(ours.dtype), ours.shape) == (f"pyth.{name}", expected.shape)
     unit = 8 * np.finfo(name).eps if name in FLOATS else 0
-    np.testing.assert_allclose(ours.double().numpy(), expected.astype("float64"), rtol=unit, atol=unit * scale)
+    np.testing.assert_allclose(
+        ours.double().numpy(), expected.astype("float64"), rtol=unit, atol=unit * scale
+    )
 
 
 @NUMERIC
@@ -31,27 +33,41 @@ def test_arange_is_start_plus_i_steps_in_double(name):
         start, end = rng.uniform(0, 120), rng.uniform(0, 120)
         step = (end - start) / rng.uniform(0.3, rng.choice([5, 3000]))
         expected = start + np.arange(np.ceil((end - start) / step)) * step
-        assert_same(pyth.arange(start, end, step, dtype=getattr(pyth, name)), convert(expected, name))
+        assert_same(
+            pyth.arange(start, end, step, dtype=getattr(pyth, name)), convert(expected, name)
+        )
 
 
 @NUMERIC
-@pytest.mark.parametrize("arguments", [(0,), (1,), (100,), (3, 3), (2, 120, 7), (100, 1, -3), (0, 1, 5), (1.0, 9.0, 2.0)])
+@pytest.mark.parametrize(
+    "arguments", [(0,), (1,), (100,), (3, 3), (2, 120, 7), (100, 1, -3), (0, 1, 5), (1.0, 9.0, 2.0)]
+)
 def test_whole_ranges_equal_pytorch_s(torch, name, arguments):
     for function in ["arange", "range"][: 1 + (len(arguments) > 1)]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            ours, theirs = (getattr(lib, function)(*arguments, dtype=getattr(lib, name)) for lib in (pyth, torch))
+            ours, theirs = (
+                getattr(lib, function)(*arguments, dtype=getattr(lib, name))
+                for lib in (pyth, torch)
+            )
         assert_same(ours, theirs.numpy())
 
 
-@pytest.mark.parametrize("arguments", [(2**63 - 9, 2**63 - 1, 3), (-(2**63), 2**63 - 1, 2**62 + 1), (2**62, -5, -(2**61))])
+@pytest.mark.parametrize(
+    "arguments",
+    [(2**63 - 9, 2**63 - 1, 3), (-(2**63), 2**63 - 1, 2**62 + 1), (2**62, -5, -(2**61))],
+)
 def test_arange_of_ints_is_exact(arguments):
     assert pyth.arange(*arguments).tolist() == list(range(*arguments))
 
 
 def test_default_types_and_keywords():
     assert [pyth.arange(3).dtype, pyth.arange(0, 3, 1.0).dtype] == [pyth.int64, pyth.float32]
-    assert pyth.arange(end=5, step=2).tolist() == pyth.arange(start=0, end=pyth.tensor(5), step=2).tolist() == [0, 2, 4]
+    assert (
+        pyth.arange(end=5, step=2).tolist()
+        == pyth.arange(start=0, end=pyth.tensor(5), step=2).tolist()
+        == [0, 2, 4]
+    )
     assert_same(pyth.range(1, 4), np.float32([1, 2, 3, 4]))
     assert pyth.range(0, 1, 0.4).tolist() == np.float32([0, 0.4, 0.8]).tolist()
     assert pyth.arange(0, 1, float("inf")).tolist() == []
@@ -73,12 +89,18 @@ def test_linspace_has_exact_ends():
     for start, end in [(0.1, 0.7), (-1e308, 1e308), (1e-300, 3)]:
         values = pyth.linspace(start, end, 1001, dtype=pyth.float64).numpy()
         assert (values[0], values[-1], np.isfinite(values).all()) == (start, end, True)
-    assert pyth.linspace(-(2**63) + 1, 2**63 - 1, 3, dtype=4).tolist() == [-(2**63) + 1, 0, 2**63 - 1]
+    assert pyth.linspace(-(2**63) + 1, 2**63 - 1, 3, dtype=4).tolist() == [
+        -(2**63) + 1,
+        0,
+        2**63 - 1,
+    ]
 
 
 @pytest.mark.parametrize("name", FLOATS)
 @pytest.mark.parametrize("steps", LENGTHS)
-@pytest.mark.parametrize(("start", "end", "base"), [(0, 3, 10.0), (5, -5, 2), (-1, 1, 0.3), (1, 2, 0)])
+@pytest.mark.parametrize(
+    ("start", "end", "base"), [(0, 3, 10.0), (5, -5, 2), (-1, 1, 0.3), (1, 2, 0)]
+)
 def test_logspace_equals_pytorch_s(torch, name, steps, start, end, base):
     expected = torch.logspace(start, end, steps, base, dtype=torch.float64).numpy()
     assert_close(pyth.logspace(start, end, steps, base, dtype=getattr(pyth, name)), expected, name)
@@ -89,7 +111,9 @@ def test_logspace_gives_whole_powers_exactly_and_overflows_only_where_it_must():
     assert pyth.logspace(0, 3, 4, -2).tolist() == [1, -2, 4, -8]
     with np.errstate(over="ignore"):
         expected = 10 ** np.linspace(-400, 400, 4001)
-    np.testing.assert_allclose(pyth.logspace(-400, 400, 4001, dtype=7), expected, rtol=1e-12, atol=1e-320)
+    np.testing.assert_allclose(
+        pyth.logspace(-400, 400, 4001, dtype=7), expected, rtol=1e-12, atol=1e-320
+    )
 
 
 @pytest.mark.parametrize("name", FLOATS)
@@ -103,7 +127,9 @@ def test_windows_equal_pytorch_s(torch, name, kind):
 
 @pytest.mark.parametrize("beta", [0, 0.5, -3, 40, 300, 700])
 def test_kaiser_follows_its_formula_at_any_beta(beta):
-    np.testing.assert_allclose(pyth.kaiser_window(51, False, beta, dtype=7), np.kaiser(51, beta), rtol=1e-12)
+    np.testing.assert_allclose(
+        pyth.kaiser_window(51, False, beta, dtype=7), np.kaiser(51, beta), rtol=1e-12
+    )
 
 
 def test_hamming_takes_its_coefficients():
@@ -130,13 +156,19 @@ def test_triangles_equal_numpy_s(name, function):
     sizes = [*itertools.product([0, 1, 2, 5], repeat=2), (400, 300)]
     for (rows, columns), offset in itertools.product(sizes, range(-7, 8)):
         expected = np.array(getattr(np, function)(rows, offset, columns), name)
-        assert_same(getattr(pyth, function)(rows, columns, offset, dtype=getattr(pyth, name)), expected)
+        assert_same(
+            getattr(pyth, function)(rows, columns, offset, dtype=getattr(pyth, name)), expected
+        )
 
 
 def test_a_small_corner_of_a_huge_matrix_is_quick():
     assert pyth.triu_indices(10**15, 2).tolist() == [[0, 0, 1], [0, 1, 1]]
     assert pyth.tril_indices(10**15, 10**15, 1 - 10**15).tolist() == [[10**15 - 1], [0]]
-    assert pyth.tril_indices(2, 1, 2**63 - 1).shape == pyth.triu_indices(2, 1, -(2**63)).shape == (2, 2)
+    assert (
+        pyth.tril_indices(2, 1, 2**63 - 1).shape
+        == pyth.triu_indices(2, 1, -(2**63)).shape
+        == (2, 2)
+    )
 
 
 @pytest.mark.parametrize(
@@ -183,7 +215,9 @@ LARGE = "[pyth.linspace(0, 1, n, dtype=7), pyth.logspace(0, 9, n, dtype=7), pyth
 
 def test_neither_threads_nor_instruction_set_change_a_bit(set_threads):
     digest = f"hashlib.md5(b''.join(map(bytes, map(memoryview, {LARGE})))).hexdigest()"
-    digests = {run_python(f"import hashlib, pyth; n = 700_001; print({digest})", PYTH_ISA="baseline")}
+    digests = {
+        run_python(f"import hashlib, pyth; n = 700_001; print({digest})", PYTH_ISA="baseline")
+    }
     for count in THREAD_COUNTS:
         set_threads(count)
         digests.add(eval(digest, {"hashlib": hashlib, "pyth": pyth, "n": 700_001}))

@@ -14,8 +14,8 @@ struct THMapAllocatorContext_ {
 th_status th_mapping_new(THMapAllocatorContext **out, const char *filename, int fd, int flags);
 
 /* A fixed-size storage of `size` elements, or of all the whole elements in the file if 0. */
-TH_ENGINE th_status th_storage_map(th_storage **out, th_dtype dtype, const char *filename, ptrdiff_t size,
-                         int flags);
+TH_ENGINE th_status th_storage_map(th_storage **out, th_dtype dtype, const char *filename,
+                                   ptrdiff_t size, int flags);
 
 /* The descriptor that a shared mapping keeps open, or -1 for any other storage. */
 TH_ENGINE int th_storage_shared_file(const th_storage *storage);

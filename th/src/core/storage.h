@@ -86,7 +86,8 @@ TH_ENGINE th_status th_storage_adopt(th_storage **out, th_dtype dtype, void *dat
 TH_ENGINE th_status th_storage_resize(th_storage *storage, th_dtype dtype, ptrdiff_t size);
 /* Undoes growth for a call that has failed since. It cannot fail, and keeps the recorded error. */
 void th_storage_shrink_back(th_storage *storage, th_dtype dtype, ptrdiff_t size);
-/* For a new storage. If it is large, has the kernel zero each page on first touch, and gives true. */
+/* For a new storage. If it is large, has the kernel zero each page on first touch, and gives true.
+ */
 TH_ENGINE bool th_storage_zero_lazily(th_storage *storage, th_dtype dtype);
 
 /* Exchanges everything but the reference counts. */

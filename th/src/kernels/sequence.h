@@ -32,7 +32,8 @@ typedef struct {
 } th_sequence_table;
 
 /* `count` elements from position `first`: longs for TH_WHOLE_STEPS, otherwise doubles. */
-TH_KERNEL(void, th_sequence_batch, void *out, const th_sequence *sequence, const th_sequence_table *table, long first, int count);
+TH_KERNEL(void, th_sequence_batch, void *out, const th_sequence *sequence,
+          const th_sequence_table *table, long first, int count);
 
 TH_INLINE double th_spacing(const th_sequence *sequence)
 {

@@ -6,7 +6,8 @@
 /* Each half counts from its own end, which makes both ends exact. */
 static void spaced(double *out, const th_sequence *s, long first, int count)
 {
-    const double a = s->a, b = s->b, step = th_spacing(s), from_start = first, to_end = s->count - 1 - first;
+    const double a = s->a, b = s->b, step = th_spacing(s), from_start = first,
+                 to_end = s->count - 1 - first;
     int split = th_max(0, th_min(count, s->count / 2 - first));
     for (int j = 0; j < split; j++)
         out[j] = a + (from_start + j) * step;
@@ -18,7 +19,8 @@ static void spaced(double *out, const th_sequence *s, long first, int count)
         out[0] = a;
 }
 
-static void powers(double *restrict out, const th_sequence *s, const th_sequence_table *table, long first, int count)
+static void powers(double *restrict out, const th_sequence *s, const th_sequence_table *table,
+                   long first, int count)
 {
     spaced(out, s, first, table->in_use ? 1 : count);
     if (!table->in_use) {
@@ -34,7 +36,8 @@ static void powers(double *restrict out, const th_sequence *s, const th_sequence
 }
 
 /* By the angle-sum rule, from the batch's first angle and the table's cosines and sines. */
-static void cosines(double *restrict out, const th_sequence *s, const th_sequence_table *table, long first, int count)
+static void cosines(double *restrict out, const th_sequence *s, const th_sequence_table *table,
+                    long first, int count)
 {
     const double angle = 2 * M_PI * first / s->period, cosine = cos(angle), sine = sin(angle);
     const double a = s->a, b = s->b, c = s->c;
@@ -61,7 +64,8 @@ static void bessel(double *restrict sums, const double *restrict q, int count, d
 
 static void kaiser(double *restrict out, const th_sequence *s, long first, int count)
 {
-    const double beta = fabs(s->a), from_start = first, half = s->period / 2, middle = beta * beta / 4;
+    const double beta = fabs(s->a), from_start = first, half = s->period / 2,
+                 middle = beta * beta / 4;
     double q[TH_SEQUENCE_BATCH], tallest;
     for (int j = 0; j < count; j++) {
         double x = (from_start + j - half) / half;
@@ -73,7 +77,8 @@ static void kaiser(double *restrict out, const th_sequence *s, long first, int c
         out[j] /= tallest;
 }
 
-void TH_OWN(th_sequence_batch)(void *out, const th_sequence *sequence, const th_sequence_table *table, long first, int count)
+void TH_OWN(th_sequence_batch)(void *out, const th_sequence *sequence,
+                               const th_sequence_table *table, long first, int count)
 {
     const th_sequence s = *sequence;
     const double from_start = first;

@@ -23,7 +23,8 @@ static bool powers_can_be_tabled(const th_sequence *s, th_dtype dtype)
 
 static void fill_table(th_sequence_table *table, const th_sequence *s, th_dtype dtype)
 {
-    table->in_use = s->formula == TH_COSINES || (s->formula == TH_POWERS && powers_can_be_tabled(s, dtype));
+    table->in_use =
+        s->formula == TH_COSINES || (s->formula == TH_POWERS && powers_can_be_tabled(s, dtype));
     for (int j = 0; table->in_use && j < th_min(s->count, TH_SEQUENCE_BATCH); j++) {
         if (s->formula == TH_POWERS) {
             table->first[j] = pow(s->c, j * th_spacing(s));
@@ -38,13 +39,15 @@ static void write_batches(void *context, long begin, long end)
 {
     const job *job = context;
     const th_loop *loop = job->loop;
-    th_dtype to = loop->dtype[0], from = job->sequence->formula == TH_WHOLE_STEPS ? TH_Long : TH_Double;
+    th_dtype to = loop->dtype[0],
+             from = job->sequence->formula == TH_WHOLE_STEPS ? TH_Long : TH_Double;
     long step = loop->axis[0].step[0];
     _Alignas(TH_CACHE_LINE) char values[TH_SEQUENCE_BATCH * sizeof(th_element)];
     for (long first = begin * TH_SEQUENCE_BATCH; begin < end; begin++, first += TH_SEQUENCE_BATCH) {
         int count = th_min(TH_SEQUENCE_BATCH, loop->count - first);
         char *dst = loop->data[0] + first * step;
-        bool dense = step == th_item_size(to), direct = dense && to == from && (uintptr_t)dst % step == 0;
+        bool dense = step == th_item_size(to),
+             direct = dense && to == from && (uintptr_t)dst % step == 0;
         if (dense)
             th_prefetch_run(dst, count * step, 2 * count * step);
         TH_BEST(th_sequence_batch)(direct ? dst : values, job->sequence, &job->table, first, count);
