@@ -7,7 +7,7 @@ SOURCES := setup.py pyproject.toml $(wildcard tools/*.py pyth/_core/*.pyx pyth/_
 C_FILES = $(shell find th tests examples -name '*.[ch]' -o -name '*.cpp')
 CYTHON_FILES = $(shell find pyth/_core tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
 
-.PHONY: demo test bench peers lint stubs clean
+.PHONY: demo test bench peers lint generate clean
 
 # make demo INPUT=photo.jpg
 demo: $(VENV)/built
@@ -32,9 +32,11 @@ lint: $(VENV)/built $(VENV)/lint
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/mypy
 	$(BIN)/python tools/gen_stubs.py --check
+	$(BIN)/python tools/gen_reference.py --check
 
-stubs: $(VENV)/built $(VENV)/lint
+generate: $(VENV)/built $(VENV)/lint
 	$(BIN)/python tools/gen_stubs.py
+	$(BIN)/python tools/gen_reference.py
 
 clean:
 	rm -rf $(VENV) build dist pyth/lib pyth/include pyth/*.pxd pyth/th/*.pxd pyth/_core/*.so *.egg-info

@@ -6,13 +6,16 @@ import argparse
 import platform
 import statistics
 
+import copy_rows
+import factory_rows
 import numpy as np
 import torch
 from harness import LIMIT, Timing, duration, measure
-from rows import ROWS, Row
+from rows import Row
 
 import pyth
 
+ROWS = [*copy_rows.ROWS, *factory_rows.ROWS]
 CONTENDERS = ("pyth", "numpy", "torch", LIMIT)
 LINE = "{:<42} {:>7} {:>9} {:>9} {:>9} {:>9} {:>6} {:>6}  {}"
 WORST_CELL_TARGET = 0.9

@@ -22,23 +22,41 @@ def _unstretched(tensor: pyth.Tensor) -> pyth.Tensor:
     return tensor[tuple(slice(None if stride else 1) for stride in tensor.stride())]
 
 
-def _flat(dense: pyth.Tensor) -> pyth.Tensor:
-    """The elements of a tensor without gaps, in memory order."""
-    return dense.as_strided([dense.numel()], [1])
+def _reach(tensor: pyth.Tensor) -> int:
+    """How many elements lie from the tensor's first to its last."""
+    spans = ((size - 1) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True))
+    return 1 + sum(spans) if tensor.numel() else 0
+
+
+def _compact(tensor: pyth.Tensor) -> tuple[pyth.Tensor, tuple[int, ...]]:
+    """The fewest elements that hold the tensor, and its strides in them. Only gaps force a copy."""
+    held = _unstretched(tensor.detach())
+    if _reach(held) > held.numel():
+        held = held.clone()
+    return held.as_strided([_reach(held)], [1]), held.expand(tensor.shape).stride()
 
 
 def bytes_held(value: pyth.Tensor | pyth.Storage) -> int:
-    return _unstretched(value).nbytes if isinstance(value, pyth.Tensor) else value.nbytes()
+    if isinstance(value, pyth.Storage):
+        return value.nbytes()
+    return (
+        min(_reach(value), _unstretched(value).numel()) * value.itemsize if value.defined() else 0
+    )
 
 
 def token(value: pyth.Tensor | pyth.Storage) -> tuple[object, ...]:
-    """Equal for equal types, shapes and values, whatever the strides and in any process."""
-    tensor = (
-        value if isinstance(value, pyth.Tensor) else pyth.tensor([], dtype=value.dtype).set_(value)
+    """The same in any process. Strides count only where they repeat elements."""
+    from dask.base import tokenize
+
+    if isinstance(value, pyth.Storage):
+        return "storage", token(pyth.empty(0, dtype=value.dtype).set_(value))
+    repeats = bytes_held(value) < value.nbytes
+    elements, stride = _compact(value if repeats else value.contiguous())
+    _, (*_, extras), state = cast(Any, value.__reduce__())
+    digest = hashlib.sha256(elements).hexdigest()
+    return (
+        tokenize(str(value.dtype), tuple(value.shape), repeats and stride, digest, extras, state),
     )
-    digest = hashlib.sha256(_flat(tensor.detach().contiguous())).hexdigest()
-    attributes = repr((tensor.names, tensor.requires_grad, getattr(value, "__dict__", {})))
-    return type(value).__name__, str(value.dtype), tuple(tensor.shape), digest, attributes
 
 
 class _Recipe:
@@ -53,19 +71,15 @@ class _Recipe:
 
 def _serialize(tensor: pyth.Tensor) -> tuple[Header, list[Any]]:
     """Pickles the tensor's own elements, where plain pickle would take its whole storage."""
-    dense = _unstretched(tensor.detach())
-    if not dense.permute(sorted(range(dense.ndim), key=dense.stride, reverse=True)).is_contiguous():
-        dense = dense.clone()
-    own = pyth.frombuffer(_flat(dense), dtype=dense.dtype).as_strided(dense.shape, dense.stride())
-    buffers: list[pickle.PickleBuffer] = []
-    # The smaller storage stands in for the tensor's own; its class and attributes go as they are.
+    elements, stride = _compact(tensor)
+    storage = pyth.frombuffer(elements, dtype=tensor.dtype).storage()
+    # That storage stands in for the tensor's own; its class and attributes go as they are.
     rebuild, (version, *_, extras), state = cast(Any, tensor.__reduce__())
-    stride = own.expand(tensor.shape).stride()
-    recipe = _Recipe(
-        rebuild, (version, own.storage(), 0, tuple(tensor.shape), stride, extras), state
-    )
+    recipe = _Recipe(rebuild, (version, storage, 0, tuple(tensor.shape), stride, extras), state)
+    buffers: list[pickle.PickleBuffer] = []
     pickled = pickle.dumps(recipe, protocol=5, buffer_callback=buffers.append)
-    return {}, [pickled, *(buffer.raw() for buffer in buffers)]
+    # Dask receives the first frame that is not `bytes` at any address, and later ones aligned.
+    return {}, [bytearray(pickled), *(buffer.raw() for buffer in buffers)]
 
 
 def _deserialize(header: Header, frames: Sequence[Any]) -> Any:

@@ -43,7 +43,7 @@ SLOTS_LEFT_OUT = {"__cinit__", "__dealloc__", "__releasebuffer__"}
 BUFFER_SLOT = "def __buffer__(self, flags: builtins.int, /) -> memoryview: ..."
 
 HEADER = re.compile(
-    r"^ *(?P<property>@property\n *)?def (?P<name>\w+)(?P<rest>\((?s:.*?)\)(?: -> [^\n]+)?):\n"
+    r"^ *(?:@(?P<decorator>property|\w+\.setter)\n *)?def (?P<name>\w+)(?P<rest>\((?s:.*?)\)(?: -> [^\n]+)?):\n"
     r'(?: *"""(?P<doc>(?s:.*?))""")?',
     re.MULTILINE,
 )
@@ -79,8 +79,8 @@ def declaration(
                 defaults[place] = ast.Constant(...)
     if doc:
         function.body = [ast.Expr(ast.Constant(inspect.cleandoc(doc)))]
-    if header["property"]:
-        function.decorator_list = [ast.Name("property")]
+    if header["decorator"]:
+        function.decorator_list = [ast.Name(header["decorator"])]
     return ast.unparse(Unshadow().visit(function))
 
 
@@ -104,13 +104,14 @@ def member_stubs(cls: type) -> Iterator[str]:
     text = source(cls.__module__.rpartition(".")[2])
     body = re.search(rf"^cdef class {cls.__name__}\b.*\n((?:    .*\n|\n)*)", text, re.MULTILINE)
     assert body
-    written = {header["name"]: header for header in HEADER.finditer(body[1])}
+    headers = list(HEADER.finditer(body[1]))
+    written = {header["name"] for header in headers}
     for name in sorted({*written, *vars(cls)} - SLOTS_LEFT_OUT):
         member = vars(cls).get(name)
         if name == "__getbuffer__":
             yield BUFFER_SLOT
         elif name in written:
-            yield declaration(written[name], name, written[name]["doc"], method=True)
+            yield from (declaration(h, name, h["doc"], True) for h in headers if h["name"] == name)
         elif isinstance(member, property):
             yield f"@property\n{function_stub(member.fget, name, method=True)}"
         elif isinstance(member, staticmethod):
@@ -180,7 +181,7 @@ def main() -> None:
         if "--check" not in sys.argv:
             path.write_text(tidied(draft, path))
         elif tidied(draft, path) != path.read_text():
-            sys.exit(f"{path} is out of date; run `make stubs`")
+            sys.exit(f"{path} is out of date; run `make generate`")
 
 
 if __name__ == "__main__":

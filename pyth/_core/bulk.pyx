@@ -45,7 +45,7 @@ cdef object raw_memory(source, th.th_dtype tag, str op):
 
 
 cdef Tensor start_of(memory, th.th_dtype tag, count, str op):
-    """A contiguous buffer's first elements. They may be misaligned, so they are only for copying."""
+    """A contiguous buffer's first elements. They may be misaligned, so are only for copying."""
     cdef th_view view
     if count * th.th_item_size(tag) > memory.nbytes:
         raise ValueError(
@@ -95,7 +95,7 @@ def copy_data(Tensor self not None, buf: Any, numel: int | None = None) -> None:
         raise ValueError(f"copy_data: cannot take {count} of {self.numel()} elements")
     memory = writable(raw_memory(buf, self.ref.dtype, "copy_data"), "copy_data")
     if not memory.c_contiguous:
-        raise ValueError(f"copy_data: the buffer is not contiguous; its strides are {memory.strides}")
+        raise ValueError(f"copy_data: a buffer of strides {memory.strides} is not contiguous")
     if count:
         start_of(memory, self.ref.dtype, count, "copy_data").copy(leading(self, count))
 

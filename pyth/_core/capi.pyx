@@ -29,6 +29,12 @@ cdef extern from "capi.h":
         void *adopt
 
 
+cdef extern from "Python.h" nogil:
+    void *PyGILState_GetThisThreadState()
+    int PyGILState_Ensure()
+    void *PyEval_SaveThread()
+
+
 # It is loaded already, so this only finds its handle.
 cdef void *library = dlopen(b"libTH.so.0", RTLD_NOW)
 
@@ -40,8 +46,20 @@ cdef void *find(const char *symbol) except NULL with gil:
     return address
 
 
-cdef int raise_caught(const char *symbol) except -1 with gil:
-    return raise_last_error(symbol.decode())
+cdef void keep_thread_state() noexcept nogil:
+    """An exception lives in a thread state, which a foreign thread has only while it holds the GIL.
+
+    So such a thread is given one for good, on its first error.
+    """
+    if PyGILState_GetThisThreadState() == NULL:
+        PyGILState_Ensure()
+        PyEval_SaveThread()
+
+
+cdef int raise_caught(const char *symbol) except -1 nogil:
+    keep_thread_state()
+    with gil:
+        return raise_last_error(symbol.decode())
 
 
 cdef int refuse(PyObject *owner, int kind, const char *element) except -1 with gil:
@@ -73,6 +91,7 @@ cdef void *native(PyObject *owner, int kind, const char *element) except NULL no
                 return (<Storage>owner).storage
         elif (<Tensor>owner).ref.tensor != NULL and is_named((<Tensor>owner).ref.dtype, element):
             return checked_struct((<Tensor>owner).ref, b"native")
+    keep_thread_state()
     refuse(owner, kind, element)
 
 

@@ -6,7 +6,7 @@ from pyth._core.elements cimport plain_number, store_element, tag_of_number
 from pyth._core.engine cimport th_view
 from pyth._core.requests cimport Request, request
 from pyth._core.runtime cimport check
-from pyth._core.shapes cimport read_strides, sizes_of
+from pyth._core.shapes cimport as_int_tuple, read_strides, sizes_of
 from pyth._core.tensor cimport Tensor, read
 from pyth._core.writing cimport fill_view
 
@@ -65,7 +65,7 @@ def full(size: Sequence[int], fill_value: Number, **options: Any) -> Tensor:
     """Return a tensor of `fill_value`. By default a bool gives bool, and an int gives int64."""
     number = fill_value.item() if hasattr(fill_value, "item") else fill_value
     tag = tag_of_number(number if type(number) is bool else plain_number(number, "full"))
-    return sized("full", options, (size,), fill_value, tag)
+    return sized("full", options, (as_int_tuple(size, "full", "size"),), fill_value, tag)
 
 
 @factory("memory_format")
@@ -100,7 +100,7 @@ def empty_strided(size: Sequence[int], stride: Sequence[int], **options: Any) ->
     """Return uninitialised elements with the given strides, in a storage just large enough."""
     cdef th_view view
     how = request("empty_strided", options)
-    how.describe(&view, (size,), default_tag())
+    how.describe(&view, (as_int_tuple(size, how.op, "size"),), default_tag())
     read_strides(&view, stride, "empty_strided")
     return how.create(&view)
 
@@ -119,7 +119,7 @@ cdef int check_distinct_cells(Tensor tensor, str op) except -1:
 
 @factory("out")
 def eye(n: int, m: int | None = None, **options: Any) -> Tensor:
-    """Return a matrix of `n` rows and `m` columns, with ones on its diagonal and zeros elsewhere."""
+    """Return a matrix of `n` rows and `m` columns, with ones on its diagonal, else zeros."""
     cdef th_view view
     cdef th.th_element one
     how = request("eye", options)

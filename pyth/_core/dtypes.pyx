@@ -12,6 +12,30 @@ from pyth._core.namespace import NAMES, public
 
 
 cdef extern from "Python.h":
+    """
+    /* Extensions see no fields, so a cdef class would put its own where ours are. */
+    static struct { PyTypeObject *base; newfunc make; } pyth_guarded[2];
+
+    static PyObject *pyth_guarded_new(PyTypeObject *cls, PyObject *arguments, PyObject *keywords)
+    {
+        int i = !PyType_IsSubtype(cls, pyth_guarded[0].base);
+        for (PyTypeObject *part = cls; part != pyth_guarded[i].base; part = part->tp_base)
+            if (!(part->tp_flags & Py_TPFLAGS_HEAPTYPE))
+                return PyErr_Format(PyExc_TypeError, "%s: a cdef class cannot derive from %s",
+                                    part->tp_name, pyth_guarded[i].base->tp_name);
+        return pyth_guarded[i].make(cls, arguments, keywords);
+    }
+
+    static void pyth_refuse_c_subclasses(PyTypeObject *base)
+    {
+        int i = pyth_guarded[0].base != NULL;
+        pyth_guarded[i].base = base;
+        pyth_guarded[i].make = base->tp_new;
+        base->tp_new = pyth_guarded_new;
+    }
+    """
+    void refuse_c_subclasses "pyth_refuse_c_subclasses"(PyTypeObject *base)
+
     ctypedef struct PyType_Slot:
         int slot
         void *pfunc
@@ -141,6 +165,7 @@ cdef type make_typed_class(type base, dtype element, str doc):
 cdef tuple make_typed_classes(type base, str doc):
     """Subclass `base` for each element type, in tag order. `doc` may use {name} and {dtype}."""
     NAMES[base.__name__] = base
+    refuse_c_subclasses(<PyTypeObject *>base)
     return tuple([make_typed_class(base, element, doc) for element in BY_TAG])
 
 

@@ -93,7 +93,8 @@ def type_name(Tensor self not None, dtype: Any = None, non_blocking: bool = Fals
     Given such a name, such a class or a dtype, convert to it as `to` does.
     """
     if dtype is None:
-        return f"pyth.{dtype_of(self.ref.dtype)._legacy_name}Tensor" if defined(self) else "undefined"
+        element = dtype_of(self.ref.dtype)._legacy_name if defined(self) else ""
+        return f"pyth.{element}Tensor"
     named = NAMES.get(dtype.removeprefix("pyth."), dtype) if isinstance(dtype, str) else dtype
     is_typed_class = isinstance(named, type) and issubclass(named, Tensor) and named is not Tensor
     return self.to(dtype_of(as_tag(named.dtype if is_typed_class else dtype, "type")))

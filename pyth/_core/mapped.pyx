@@ -139,7 +139,7 @@ def tensors_from_file(
         check_whole_elements(first, tag, op, "an offset")
         check_whole_elements(taken, tag, op, "a length")
         if first + taken > count:
-            raise ValueError(f"{op}: {taken} bytes from {first} end past the {count} that are mapped")
+            raise ValueError(f"{op}: {taken} bytes from {first} end past the {count} mapped")
         pieces.append((start + first, taken, tag))
     whole = map_range(path, start, count, False, as_flag(pin_memory, op, "pin_memory"), op)
     return [vector(cut(whole, first, taken, tag, op), op) for first, taken, tag in pieces]

@@ -79,7 +79,7 @@ def _rebuild_tensor(version, *parts):
     read_storage(storage, &whole)
     view.storage, view.dtype = whole.storage, whole.dtype
     check(th.th_view_check_reach(&view), "pickle")
-    tensor = wrap(&view, "pickle")
+    cdef Tensor tensor = wrap(&view, "pickle")
     if "class" in extras:
         plain, tensor = tensor, Tensor.__new__(extras["class"])
         Tensor.__init__(tensor, plain)
@@ -123,6 +123,13 @@ def deepcopy_storage(Storage self not None, memo):
     return rebuild(*deepcopy(parts, memo))
 
 
+cdef object state_of(instance):
+    """What a subclass adds. Before Python 3.11, `object` has no `__getstate__`."""
+    if hasattr(instance, "__getstate__"):
+        return instance.__getstate__()
+    return getattr(instance, "__dict__", None) or None
+
+
 def reduce_tensor(Tensor self not None):
     cdef th_view view
     storage = self.storage()
@@ -130,13 +137,14 @@ def reduce_tensor(Tensor self not None):
     check(th.th_view_check_reach(&view), "pickle")
     extras = {}
     parts = FORMAT, storage, view.offset, sizes_of(&view), strides_of(&view), extras
-    if NAMES.get(type(self).__name__) is not type(self):
-        extras["class"] = type(self)
     if self.dim_names is not None:
         extras["names"] = self.names
     if self.needs_grad:
         extras["requires_grad"] = True
-    return _rebuild_tensor, parts, getattr(self, "__dict__", None) or None
+    if NAMES.get(type(self).__name__) is type(self):
+        return _rebuild_tensor, parts, None
+    extras["class"] = type(self)
+    return _rebuild_tensor, parts, state_of(self)
 
 
 def reduce_generator(Generator self not None):

@@ -16,7 +16,7 @@ cdef class Request:
     cdef object generator
     cdef Tensor out
 
-    cdef int read(self, dict options) except -1
+    cdef int parse(self, dict options) except -1
     cdef th_dtype tag(self, th_dtype fallback) noexcept
     cdef int describe(self, th_view *view, tuple size, th_dtype fallback) except -1
     cdef int describe_like(self, th_view *view, Tensor model) except -1

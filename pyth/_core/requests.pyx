@@ -96,7 +96,7 @@ cdef tuple checked_names(names, const th_view *view, str op):
 @cython.no_gc
 @cython.freelist(4)
 cdef class Request:
-    cdef int read(self, dict options) except -1:
+    cdef int parse(self, dict options) except -1:
         op = self.op
         for name, value in options.items():
             if name not in ACCEPTED[op]:
@@ -183,7 +183,7 @@ cdef Request request(str op, dict options):
     cdef Request made = Request.__new__(Request)
     made.op, made.wanted = op, -1
     if options:
-        made.read(options)
+        made.parse(options)
     return made
 
 

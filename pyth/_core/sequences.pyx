@@ -53,10 +53,12 @@ cdef Tensor stepped(Request how, start, end, step, bint closed):
         count = floor(steps) + 1 if closed else ceil(steps)
     if count >= 2.0**63:
         raise OverflowError(f"{op}: {number_text(count)} elements are too many")
-    cdef th_sequence sequence = sequence_of(TH_STEPS, int(count), start, step if count > 1 else 0, 0)
+    if count <= 1:
+        step = 0  # it may be infinite
+    cdef th_sequence sequence = sequence_of(TH_STEPS, int(count), start, step, 0)
     if count:
         check_fits(tag, start, op)
-        check_fits(tag, start + (count - 1) * step if count > 1 else start, op)
+        check_fits(tag, start + (count - 1) * step, op)
     # Doubles convert to floats faster, and are exact this far.
     if whole and (th.th_is_integer(tag) or max(abs(start), abs(end)) > 2**52):
         sequence.formula, sequence.whole_start, sequence.whole_step = TH_WHOLE_STEPS, start, step

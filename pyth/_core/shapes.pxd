@@ -27,6 +27,7 @@ cdef long convert_long(value, str op, str name) except? -1
 cdef long as_count(value, str op, str name) except -1
 cdef int wrap_dim(long dim, int rank, str op) except -1
 cdef tuple unpack_sequence(tuple arguments)
+cdef tuple as_int_tuple(values, str op, str name)
 cdef int read_sizes(th_view *view, sizes, str op) except -1
 cdef int read_shape(th_view *view, sizes, str op) except -1
 cdef int read_strides(th_view *view, strides, str op) except -1

@@ -60,7 +60,7 @@ cdef tuple unpack_sequence(tuple arguments):
     return arguments
 
 
-cdef inline tuple as_int_tuple(values, str op, str name):
+cdef tuple as_int_tuple(values, str op, str name):
     if type(values) is tuple:
         return values
     if not is_int_sequence(values):

@@ -33,6 +33,7 @@ cdef class Segment:
     cdef int descriptor
     cdef void *data
     cdef size_t length
+    cdef tuple key
     cdef object __weakref__
 
     def __dealloc__(self):
@@ -53,7 +54,7 @@ cdef Segment segment_of(int descriptor):
         segment = segments.get(key)
         if segment is None:
             segment = Segment.__new__(Segment)
-            segment.length = file.st_size
+            segment.length, segment.key = file.st_size, key
             data = mmap(NULL, segment.length, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0)
             if data == MAP_FAILED:
                 raise OSError(errno, f"cannot map {segment.length} bytes of shared memory")
@@ -76,20 +77,22 @@ cdef Segment new_segment(size):
     return segment_of(descriptor)
 
 
-def receive_segment(handle):
+def receive_segment(handle, key):
+    prepare()
+    known = segments.get(key)
     try:
-        descriptor = handle.detach()
-    except (OSError, EOFError) as error:
-        raise ConnectionError(
-            "cannot receive shared memory: the process that sent it must still be running"
-        ) from error
-    return segment_of(descriptor)
+        return segment_of(handle.detach())
+    except (ConnectionError, FileNotFoundError, EOFError) as error:
+        if known is not None:
+            return known
+        # Not an OSError, which a Pool would take for a closed pipe.
+        raise RuntimeError("cannot receive shared memory: its sender has exited") from error
 
 
 def send_segment(Segment segment not None):
-    from multiprocessing.reduction import DupFd
+    from pyth._descriptors import handle_for
 
-    return receive_segment, (DupFd(segment.descriptor),)
+    return receive_segment, (handle_for(segment.descriptor), segment.key)
 
 
 def storage_on(Segment segment not None, dtype element not None, Py_ssize_t size):
@@ -124,6 +127,8 @@ cdef int prepare() except -1:
     global segments
     if segments is None:
         from weakref import WeakValueDictionary
+
+        import pyth._descriptors  # no-cython-lint
 
         for cls in [Segment, *NAMES.values()]:
             if cls is Segment or (isinstance(cls, type) and issubclass(cls, Storage)):

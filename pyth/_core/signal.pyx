@@ -74,7 +74,8 @@ def kaiser_window(
 
 cdef Tensor frequencies(str op, dict options, n, d, bint real):
     cdef long length = as_count(n, op, "n"), count = length // 2 + 1 if real else length
-    cdef double spacing = plain_number(d, op), first_negative = count if real else count - count // 2
+    cdef double spacing = plain_number(d, op)
+    cdef double first_negative = count if real else count - count // 2
     cdef double unit = 1 / (length * spacing)
     return floats(op, options, sequence_of(seq.TH_FREQUENCIES, count, unit, first_negative, 0))
 

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import sys
+import time
 
 import pyth
 
@@ -75,18 +76,39 @@ def unshared(context):
     assert (tensor.is_shared(), tensor.tolist()) == (False, [0, 0])
 
 
+def recycled(context):
+    tensor = pyth.FloatTensor(2, 2).share_memory_()
+    with context.Pool(2, maxtasksperchild=1) as workers:
+        rows = workers.starmap_async(fill, zip(tensor, [7, 8], strict=True), 1).get(60)
+        made = workers.map_async(make_shared, [1, 2], 1).get(60)
+    assert [row.data_ptr() for row in rows] == [row.data_ptr() for row in tensor]
+    assert [part.tolist() for part in made] == [[3], [3, 3]]
+
+
+def leaving(context):
+    messages = context.Queue()
+    sender = run(context, send_and_leave, messages)
+    time.sleep(1)
+    assert messages.get(timeout=60).tolist() == [3, 3]
+    sender.join()
+
+
 def late(context):
     messages = context.Queue()
-    run(context, send_and_leave, messages).join()
+    sender = run(context, send_and_leave, messages)
+    while messages.empty():
+        time.sleep(0.01)
+    sender.kill()
+    sender.join()
     try:
         messages.get(timeout=60)
-    except ConnectionError as error:
-        assert "must still be running" in str(error)
+    except RuntimeError as error:
+        assert "sender has exited" in str(error)
     else:
         raise AssertionError("the memory outlived its only owner")
 
 
 if __name__ == "__main__":
-    for scenario in (argument, queue, pool, returned, unshared, late):
+    for scenario in (argument, queue, pool, returned, unshared, recycled, leaving, late):
         scenario(multiprocessing.get_context(sys.argv[1]))
         print(scenario.__name__, flush=True)

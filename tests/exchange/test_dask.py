@@ -57,6 +57,24 @@ def test_tokens_follow_type_shape_and_values_alone():
     assert len({tokenize(value) for value in different}) == len(different)
 
 
+class Weighted(pyth.FloatTensor):
+    pass
+
+
+def test_tokens_see_a_subclass_s_attributes_in_full():
+    first, second = Weighted([1]), Weighted([1])
+    first.weight, second.weight = pyth.tensor([1.00001]), pyth.tensor([1.00002])
+    assert tokenize(first) != tokenize(second)
+
+
+@pytest.mark.parametrize("repeat", [lambda t: t.unfold(0, 5000, 1), lambda t: t.expand(10**9, -1)])
+def test_repeated_elements_are_counted_hashed_and_sent_once(repeat):
+    tensor = repeat(counting(10_000))
+    header, frames = serialize(tensor)
+    assert max(sizeof(tensor), sum(memoryview(frame).nbytes for frame in frames)) < 40_400
+    assert tokenize(deserialize(header, frames)) == tokenize(tensor) != tokenize(tensor[1:])
+
+
 def test_tokens_are_the_same_in_another_process():
     code = "import pyth, dask.base; print(dask.base.tokenize(pyth.tensor([1, 2])))"
     assert run_python(code) == tokenize(pyth.tensor([1, 2]))
@@ -105,6 +123,19 @@ def test_tensors_go_to_a_worker_then_to_another_and_back(client, name):
 def test_awkward_shapes_cross_as_arguments_and_as_data(client, tensor):
     assert_same(client.submit(pyth.clone, tensor).result(), np.asarray(tensor))
     assert_same(client.scatter([tensor])[0].result(), np.asarray(tensor))
+
+
+@pytest.mark.parametrize("padding", range(8))
+def test_a_result_stays_in_the_buffer_that_it_arrived_in(client, padding, monkeypatch):
+    arrivals = []
+
+    def host_array(size):
+        arrivals.append(np.empty(size, "uint8"))
+        return arrivals[-1].data
+
+    future = client.submit(pyth.ones, 100_000, dtype=pyth.float64, key="k" * (padding + 1))
+    monkeypatch.setattr(distributed.comm.tcp, "host_array", host_array)
+    assert future.result().data_ptr() in [array.ctypes.data for array in arrivals]
 
 
 def test_a_tensor_larger_than_a_frame_crosses(client):

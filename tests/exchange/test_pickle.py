@@ -109,6 +109,15 @@ def test_a_subclass_keeps_its_class_and_attributes():
     assert (type(result), result.label, result.tolist()) == (Labelled, "ones", [1, 2])
 
 
+class Forgetful(Labelled):
+    def __getstate__(self):
+        return {"label": None}
+
+
+def test_a_subclass_chooses_its_state():
+    assert copy.deepcopy(Forgetful([1], sys.stdout)).label is None
+
+
 def test_a_shallow_copy_shares_a_tensor_s_memory_but_not_a_storage_s():
     tensor = counting(3)
     assert copy.copy(tensor).is_set_to(tensor)
@@ -149,7 +158,7 @@ def test_a_tensor_that_outgrew_its_storage_is_refused():
 
 
 def test_a_later_format_says_what_to_do():
-    rebuild, (_, *parts) = counting(2).__reduce__()
+    rebuild, (_, *parts), _ = counting(2).__reduce__()
     with pytest.raises(ValueError, match=r"format 99.*upgrade"):
         rebuild(99, *parts, "more")
 
@@ -165,6 +174,7 @@ def test_format_1_still_loads(protocol):
     assert (stored["column"][1].item(), stored["bits"][1, 1].item()) == (1.0, 0x3F800000)
     assert (stored["scalar"].item(), stored["empty"].shape) == (7, (3, 0, 2))
     assert (stored["dtype"], stored["size"]) == (pyth.float16, pyth.Size([2, 3]))
+    assert (stored["labelled"].names, stored["labelled"].requires_grad) == (("rows",), True)
     draw = np.random.RandomState(5).randint(0, 2**32, dtype="uint32")
     assert pyth.FloatTensor(1).uniform_(generator=stored["pytorch"]).item() == draw % 2**24 / 2**24
     assert pyth.DoubleTensor(1).uniform_(generator=stored["torch7"]).item() == draw / 2**32

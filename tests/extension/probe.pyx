@@ -121,3 +121,32 @@ def double_in_place(float[:, :] values):
     for i in range(values.shape[0]):
         for j in range(values.shape[1]):
             values[i, j] *= 2
+
+
+cdef extern from "pthread.h" nogil:
+    ctypedef unsigned long pthread_t
+    int pthread_create(pthread_t *, void *, void *(*)(void *) noexcept nogil, void *)
+    int pthread_join(pthread_t, void **)
+
+
+cdef int read_past_the_end(THFloatTensor *src) except -1 nogil:
+    THFloatTensor_get1d(src, src.size[0])
+    return 0
+
+
+cdef void *on_new_thread(void *src) noexcept nogil:
+    read_past_the_end(<THFloatTensor *>src)
+    return src
+
+
+def carries_on_after_an_error_on_a_foreign_thread(FloatTensor t):
+    cdef pthread_t thread
+    cdef void *result
+    with nogil:
+        pthread_create(&thread, NULL, on_new_thread, t.native())
+        pthread_join(thread, &result)
+    return result != NULL
+
+
+cdef class Overlaid(Tensor):
+    cdef public long first, second

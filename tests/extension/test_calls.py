@@ -78,6 +78,18 @@ def test_each_thread_gets_its_own_errors(probe):
         list(pool.map(fail_often, range(10, 14)))
 
 
+def test_an_error_stops_a_thread_that_python_did_not_start(probe, monkeypatch):
+    reports = []
+    monkeypatch.setattr(sys, "unraisablehook", reports.append)
+    assert not probe.carries_on_after_an_error_on_a_foreign_thread(counting(4))
+    assert [report.exc_type for report in reports] == [IndexError]
+
+
+def test_a_cython_subclass_cannot_overlay_the_fields(probe):
+    with pytest.raises(TypeError, match="cdef class"):
+        probe.Overlaid(3)
+
+
 def test_c_cannot_resize_exported_memory(probe):
     storage = pyth.FloatStorage(4)
     with memoryview(storage), pytest.raises(BufferError, match="in use"):

@@ -108,7 +108,9 @@ def test_no_member_crashes_on_a_tensor_that_was_never_constructed():
             with contextlib.suppress(ValueError, TypeError):
                 getattr(pyth.Tensor.__new__(pyth.Tensor), name)(*arguments)
                 answered.add(name)
-    assert answered == {"element_size", "is_floating_point"}
+    of_the_handle = {"defined", "release", "use_count", "weak_use_count", "requires_grad_"}
+    descriptions = {"element_size", "is_floating_point", "type", "to_string", "print"}
+    assert answered == of_the_handle | descriptions | {"copy_from_array", "copy_to_array"}
 
 
 def test_generator_that_was_never_initialised_is_a_default_one():
@@ -127,7 +129,7 @@ def test_object_cannot_be_constructed_twice(cls):
 @pytest.mark.parametrize("wrong", [None, 3, np.ones(1)], ids=type)
 def test_methods_refuse_a_receiver_that_is_not_a_tensor(wrong):
     for name, member in vars(pyth.Tensor).items():
-        if callable(member) and not name.startswith("_"):
+        if callable(member) and not name.startswith("_") and name != "from_cptr":
             for arguments in (), (0,), (0, 0), (0, 1, 1), (counting(1),):
                 with pytest.raises(TypeError):
                     member(wrong, *arguments)

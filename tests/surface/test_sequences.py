@@ -1,6 +1,7 @@
 """Ranges, windows, frequencies and triangles, against their formulas and against PyTorch."""
 
 import hashlib
+import inspect
 import itertools
 import random
 import warnings
@@ -210,15 +211,19 @@ def test_elements_that_do_not_fit_are_refused_not_wrapped():
         pyth.tril_indices(2**32, 1, 1 - 2**32, dtype=pyth.int32)
 
 
-LARGE = "[pyth.linspace(0, 1, n, dtype=7), pyth.logspace(0, 9, n, dtype=7), pyth.blackman_window(n, dtype=7), pyth.kaiser_window(n, dtype=7)]"
+def digest():
+    size, made = 700_001, hashlib.sha256()
+    for function in (pyth.linspace, pyth.logspace):
+        made.update(function(0, 9, size, dtype=pyth.float64))
+    for function in (pyth.blackman_window, pyth.kaiser_window):
+        made.update(function(size, dtype=pyth.float64))
+    return made.hexdigest()
 
 
 def test_neither_threads_nor_instruction_set_change_a_bit(set_threads):
-    digest = f"hashlib.md5(b''.join(map(bytes, map(memoryview, {LARGE})))).hexdigest()"
-    digests = {
-        run_python(f"import hashlib, pyth; n = 700_001; print({digest})", PYTH_ISA="baseline")
-    }
+    program = f"import hashlib, pyth\n{inspect.getsource(digest)}print(digest())"
+    digests = {run_python(program, PYTH_ISA="baseline")}
     for count in THREAD_COUNTS:
         set_threads(count)
-        digests.add(eval(digest, {"hashlib": hashlib, "pyth": pyth, "n": 700_001}))
+        digests.add(digest())
     assert len(digests) == 1

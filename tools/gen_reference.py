@@ -1,0 +1,66 @@
+"""Writes docs/api.md from the package's signatures and docstrings.
+
+With --check it changes nothing, and fails if the page is out of date.
+"""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyth
+
+PAGE = Path(__file__).resolve().parent.parent / "docs" / "api.md"
+OPENING = """\
+# API reference
+
+Made from the docstrings by `tools/gen_reference.py`. The types of arguments are in the stubs.
+A function marked "Also a method" takes its first argument as `self`. Element types and their
+classes are listed in [Tensors](tensors.md#types).
+"""
+CLASSES = (pyth.Tensor, pyth.Storage, pyth.Generator, pyth.dtype, pyth.device, pyth.Size)
+
+
+def call(name: str, member: Any, bound: bool = False) -> str:
+    if not callable(member):
+        return name
+    parameters = list(inspect.signature(member).parameters.values())[bound:]
+    bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+    return f"{name}{inspect.Signature(bare)}"
+
+
+def entry(heading: str, member: Any, note: str = "") -> str:
+    return f"**`{heading}`**\n{inspect.getdoc(member)}{note}\n"
+
+
+def functions() -> Iterator[str]:
+    for prefix, module in (("", pyth), ("fft.", pyth.fft)):
+        for name in vars(module)["__all__"]:
+            member = getattr(module, name)
+            if callable(member) and not isinstance(member, type):
+                is_method = vars(pyth.Tensor).get(name) is member
+                yield entry(call(prefix + name, member), member, " Also a method." * is_method)
+
+
+def members(cls: type) -> Iterator[str]:
+    yield f"## {cls.__name__}\n\n{inspect.getdoc(cls)}\n"
+    for name, raw in sorted(vars(cls).items()):
+        if not name.startswith("_") and raw is not getattr(pyth, name, None):
+            bound = not isinstance(raw, (staticmethod, classmethod))
+            yield entry(call(name, getattr(cls, name), bound), getattr(cls, name))
+
+
+def main() -> None:
+    parts = [OPENING, "## Functions\n", *functions()]
+    text = "\n".join(parts + [part for cls in CLASSES for part in members(cls)])
+    if "--check" not in sys.argv:
+        PAGE.write_text(text)
+    elif text != PAGE.read_text():
+        sys.exit(f"{PAGE} is out of date; run `make generate`")
+
+
+if __name__ == "__main__":
+    main()
