@@ -652,10 +652,10 @@ class dtype:
 
 def empty(
     *shape: Shape,
+    dtype: DTypeLike | None = None,
     size: Sequence[builtins.int] | None = None,
     out: Tensor | None = None,
     names: Sequence[str | None] | None = None,
-    dtype: DTypeLike | None = None,
     layout: _layout | None = None,
     device: DeviceLike | None = None,
     requires_grad: builtins.bool = False,
@@ -896,10 +896,10 @@ def numel(input: Tensor) -> builtins.int:
 
 def ones(
     *shape: Shape,
+    dtype: DTypeLike | None = None,
     size: Sequence[builtins.int] | None = None,
     out: Tensor | None = None,
     names: Sequence[str | None] | None = None,
-    dtype: DTypeLike | None = None,
     layout: _layout | None = None,
     device: DeviceLike | None = None,
     requires_grad: builtins.bool = False,
@@ -996,8 +996,8 @@ def t(input: Tensor) -> Tensor:
 def tensor(
     data: Any,
     *,
-    names: Sequence[str | None] | None = None,
     dtype: DTypeLike | None = None,
+    names: Sequence[str | None] | None = None,
     layout: _layout | None = None,
     device: DeviceLike | None = None,
     requires_grad: builtins.bool = False,
@@ -1069,10 +1069,10 @@ def unsqueeze(input: Tensor, dim: builtins.int) -> Tensor:
 
 def zeros(
     *shape: Shape,
+    dtype: DTypeLike | None = None,
     size: Sequence[builtins.int] | None = None,
     out: Tensor | None = None,
     names: Sequence[str | None] | None = None,
-    dtype: DTypeLike | None = None,
     layout: _layout | None = None,
     device: DeviceLike | None = None,
     requires_grad: builtins.bool = False,

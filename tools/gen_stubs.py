@@ -43,7 +43,8 @@ SLOTS_LEFT_OUT = {"__cinit__", "__dealloc__", "__releasebuffer__"}
 BUFFER_SLOT = "def __buffer__(self, flags: builtins.int, /) -> memoryview: ..."
 
 HEADER = re.compile(
-    r"^ *(?:@(?P<decorator>property|\w+\.setter)\n *)?def (?P<name>\w+)(?P<rest>\((?s:.*?)\)(?: -> [^\n]+)?):\n"
+    r"^ *(?:@(?P<decorator>property|\w+\.setter)\n *)?"
+    r"def (?P<name>\w+)(?P<rest>\((?s:.*?)\)(?: -> [^\n]+)?):\n"
     r'(?: *"""(?P<doc>(?s:.*?))""")?',
     re.MULTILINE,
 )
@@ -96,7 +97,10 @@ def function_stub(function: Any, name: str, method: bool) -> str:
     header = next(h for h in HEADER.finditer(text, start) if h["name"] == code.co_name)
     # A factory's shared keywords are spelled out.
     shared = function.__wrapped__.keywords.items() if hasattr(function, "__wrapped__") else ()
-    keywords = ", ".join(f"{word}: {kind} = {default}" for word, (kind, default) in shared)
+    own = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    keywords = ", ".join(
+        f"{word}: {kind} = {value}" for word, (kind, value) in shared if word not in own
+    )
     return declaration(header, name, function.__doc__, method, keywords)
 
 

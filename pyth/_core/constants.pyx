@@ -1,16 +1,18 @@
 """Factories of uninitialised or constant elements."""
 
 from pyth._core cimport engine as th
-from pyth._core.dtypes cimport default_tag
+from pyth._core.dtypes cimport as_tag, default_tag
 from pyth._core.elements cimport plain_number, store_element, tag_of_number
 from pyth._core.engine cimport th_view
 from pyth._core.requests cimport Request, request
 from pyth._core.runtime cimport check
-from pyth._core.shapes cimport as_int_tuple, read_strides, sizes_of
-from pyth._core.tensor cimport Tensor, read
+from pyth._core.shapes cimport as_int_tuple, read_strides, sizes_of, small_int
+from pyth._core.tensor cimport Tensor, allocate, read
 from pyth._core.writing cimport fill_view
 
 from pyth._core.requests import factory
+
+cdef long LARGEST_PLAIN = 1 << 14
 
 
 cdef Tensor filled(Request how, th_view *view, value):
@@ -18,11 +20,30 @@ cdef Tensor filled(Request how, th_view *view, value):
     if isinstance(value, Tensor) and value.ndim != 0:
         raise TypeError(f"{how.op}: expected a number or a 0-dim tensor, got {value.shape}")
     store_element(view.dtype, &element, value, how.op)
-    result = how.create(view)
     cdef bint is_zero = th.th_load_bits(th.th_item_size(view.dtype), &element) == 0
-    if not (is_zero and how.out is None and th.th_storage_zero_lazily(view.storage, view.dtype)):
+    result = how.create_zeroed(view) if is_zero else None
+    if result is None:
+        result = how.create(view)
         fill_view(view, &element, how.op)
     return result
+
+
+cdef inline bint is_plain(th_view *view, tuple shape, dtype, dict options, str op) except -1:
+    """Describe a small result that has no keyword but dtype. A request would double its cost."""
+    cdef long size, count = 1
+    cdef int d
+    if len(shape) == 1 and type(shape[0]) is tuple:
+        shape = shape[0]
+    th.th_view_init(view, default_tag() if dtype is None else as_tag(dtype, op), NULL)
+    if options or not 0 < len(shape) <= 4:
+        return False
+    view.rank = len(shape)
+    for d in reversed(range(view.rank)):
+        if not small_int(shape[d], &size) or not 0 < size <= LARGEST_PLAIN:
+            return False
+        view.dim[d] = th.th_dim(size, count)
+        count *= size
+    return count <= LARGEST_PLAIN
 
 
 cdef Tensor sized(str op, dict options, tuple size, value, th.th_dtype fallback):
@@ -30,6 +51,17 @@ cdef Tensor sized(str op, dict options, tuple size, value, th.th_dtype fallback)
     how = request(op, options)
     how.describe(&view, size, fallback)
     return filled(how, &view, value)
+
+
+cdef inline Tensor constant(str op, tuple shape, dtype, dict options, value):
+    cdef th_view view
+    cdef th.th_element element
+    if not is_plain(&view, shape, dtype, options, op):
+        return sized(op, dict(options, dtype=dtype), shape, value, default_tag())
+    store_element(view.dtype, &element, value, op)
+    result = allocate(&view, op)
+    fill_view(&view, &element, op)
+    return result
 
 
 cdef Tensor alike(str op, dict options, Tensor model, value):
@@ -40,24 +72,26 @@ cdef Tensor alike(str op, dict options, Tensor model, value):
 
 
 @factory("size", "out", "names", "memory_format")
-def empty(*shape: Shape, **options: Any) -> Tensor:
+def empty(*shape: Shape, dtype: DTypeLike | None = None, **options: Any) -> Tensor:
     """Return a tensor of uninitialised elements. The size is several ints or one sequence."""
     cdef th_view view
-    how = request("empty", options)
+    if is_plain(&view, shape, dtype, options, "empty"):
+        return allocate(&view, "empty")
+    how = request("empty", dict(options, dtype=dtype))
     how.describe(&view, shape, default_tag())
     return how.create(&view)
 
 
 @factory("size", "out", "names")
-def zeros(*shape: Shape, **options: Any) -> Tensor:
+def zeros(*shape: Shape, dtype: DTypeLike | None = None, **options: Any) -> Tensor:
     """Return a tensor of zeros. The size is several ints or one sequence."""
-    return sized("zeros", options, shape, 0, default_tag())
+    return constant("zeros", shape, dtype, options, 0)
 
 
 @factory("size", "out", "names")
-def ones(*shape: Shape, **options: Any) -> Tensor:
+def ones(*shape: Shape, dtype: DTypeLike | None = None, **options: Any) -> Tensor:
     """Return a tensor of ones. The size is several ints or one sequence."""
-    return sized("ones", options, shape, 1, default_tag())
+    return constant("ones", shape, dtype, options, 1)
 
 
 @factory("out", "names")

@@ -197,7 +197,7 @@ cdef inline int wanted_tag(dtype, device, str op) except -2:
 
 
 @factory("names")
-def tensor(data: Any, **options: Any) -> Tensor:
+def tensor(data: Any, *, dtype: DTypeLike | None = None, **options: Any) -> Tensor:
     """Return a new tensor that holds a copy of `data`.
 
     `data` is a number, nested sequences, a tensor, a NumPy array or any other buffer. Without a
@@ -205,8 +205,8 @@ def tensor(data: Any, **options: Any) -> Tensor:
     """
     cdef th_view view
     if not options:
-        return copied(data, INFERRED, preserve_format, "tensor")
-    how = request("tensor", options)
+        return copied(data, wanted_tag(dtype, None, "tensor"), preserve_format, "tensor")
+    how = request("tensor", dict(options, dtype=dtype))
     result = copied(data, how.wanted, preserve_format, "tensor")
     if how.pin_memory:
         result = result.pin_memory()

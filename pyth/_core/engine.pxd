@@ -96,11 +96,12 @@ cdef extern from "engine.h" nogil:
     )
     th_storage *th_window_root(const th_storage *storage, th_dtype *dtype)
     th_status th_storage_swap(th_storage *a, th_storage *b)
-    bint th_storage_zero_lazily(th_storage *storage, th_dtype dtype)
     th_status th_pin(th_storage *storage)
     void th_unpin(th_storage *storage)
 
-    # core/locked.h, core/mapping.h
+    # core/locked.h, core/mapping.h, core/zeroed.h
+    bint th_zeroed_suits(th_dtype dtype, Py_ssize_t size)
+    th_status th_storage_new_zeroed(th_storage **out, th_dtype dtype, Py_ssize_t size)
     enum: TH_ALLOCATOR_MAPPED_SHARED, TH_ALLOCATOR_MAPPED_KEEPFD
     th_status th_storage_new_locked(th_storage **out, th_dtype dtype, Py_ssize_t size)
     th_status th_storage_lock(th_storage *storage, Py_ssize_t offset, Py_ssize_t bytes)
@@ -181,6 +182,7 @@ cdef extern from "engine.h" nogil:
     th_status th_plan_copy(th_plan *plan, const th_view *dst, const th_view *src)
     th_status th_plan_copy_paired(th_plan *plan, const th_view *dst, const th_view *src)
     th_status th_plan_flip(th_plan *plan, const th_view *dst, const th_view *src, const bint *)
+    bint th_fill_if_small(const th_view *dst, const void *value)
     th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value)
 
     # ops/mersenne.h, ops/random.h, ops/generator_state.h

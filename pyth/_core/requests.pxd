@@ -23,6 +23,7 @@ cdef class Request:
     cdef tuple checked_labels(self, const th_view *view)
     cdef Tensor label(self, Tensor result, tuple names)
     cdef Tensor create(self, th_view *view)
+    cdef Tensor create_zeroed(self, th_view *view)
 
 
 cdef Request request(str op, dict options)

@@ -152,7 +152,7 @@ cdef class Request:
     cdef int describe_like(self, th_view *view, Tensor model) except -1:
         read(model, view)
         view.dtype = self.tag(view.dtype)
-        view.storage = NULL
+        view.storage, view.offset = NULL, 0
         wanted = preserve_format if self.memory_format is None else self.memory_format
         return apply_format(view, wanted, self.op)
 
@@ -175,8 +175,17 @@ cdef class Request:
             fit_output(self.out, view, self.op)
             return self.label(self.out, names)
         if self.pin_memory:
-            return self.label(allocate_pinned(view, self.op), names)
+            return self.label(allocate_by(th.th_storage_new_locked, view, self.op), names)
         return self.label(allocate(view, self.op), names)
+
+    cdef Tensor create_zeroed(self, th_view *view):
+        """Like `create`, but of zeros that cost nothing yet. Gives None where that cannot be."""
+        cdef Py_ssize_t extent
+        check(th.th_view_measure(view, &extent), self.op)
+        if self.out is not None or self.pin_memory or not th.th_zeroed_suits(view.dtype, extent):
+            return None
+        names = self.checked_labels(view)
+        return self.label(allocate_by(th.th_storage_new_zeroed, view, self.op), names)
 
 
 cdef Request request(str op, dict options):
@@ -187,11 +196,14 @@ cdef Request request(str op, dict options):
     return made
 
 
-cdef Tensor allocate_pinned(th_view *view, str op):
+ctypedef th.th_status (*StorageMaker)(th.th_storage **, th_dtype, Py_ssize_t) noexcept nogil
+
+
+cdef Tensor allocate_by(StorageMaker make, th_view *view, str op):
     cdef Py_ssize_t extent
     view.offset = 0
     check(th.th_view_measure(view, &extent), op)
-    check(th.th_storage_new_locked(&view.storage, view.dtype, extent), op)
+    check(make(&view.storage, view.dtype, extent), op)
     try:
         return wrap(view, op)
     finally:

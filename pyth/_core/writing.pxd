@@ -1,14 +1,12 @@
 # Writes to views, for storages and tensors alike.
 
 from pyth._core cimport engine as th
-from pyth._core.runtime cimport check, run
+from pyth._core.runtime cimport run
 
 
 cdef inline int fill_view(const th.th_view *view, const void *value, str op) except -1:
     cdef th.th_plan plan
-    if view.rank == 0:
-        check(th.th_view_check_reach(view), op)
-        th.th_convert_element(view.dtype, th.th_view_data(view), view.dtype, value)
+    if th.th_fill_if_small(view, value):
         return 0
     return run(th.th_plan_fill(&plan, view, value), &plan, op)
 

@@ -84,6 +84,7 @@ def test_large_zeros_are_zero_in_memory_that_was_used_before():
         tensor = pyth.zeros(size)
         assert not tensor.numpy().any()
         tensor.fill_(7)
+    assert pyth.zeros(9_000_001).fill_(3).resize_(9_000_002)[-2].item() == 3
     assert np.signbit(pyth.full([9_000_001], -0.0).numpy()).all()
 
 

@@ -12,6 +12,7 @@
 #include "core/pins.h"
 #include "core/tensor.h"
 #include "core/window.h"
+#include "core/zeroed.h"
 #include "ops/copy.h"
 #include "ops/generator_state.h"
 #include "ops/mersenne.h"

@@ -7,9 +7,7 @@
 
 enum {
     LARGEST_UNALIGNED = 5120, /* Torch7 aligns larger blocks to a cache line */
-    HUGE_PAGE = 2 << 20,
-    SMALLEST_ADVISED = 2 * HUGE_PAGE,
-    SMALLEST_ALWAYS_MAPPED = 32 << 20, /* from here malloc maps afresh, so alignment is free */
+    SMALLEST_ADVISED = 2 * TH_HUGE_PAGE,
     GROWTH_PER_COLLECTION = 256 << 20,
 };
 
@@ -71,8 +69,8 @@ static void *obtain(void *old, size_t bytes)
         block = realloc(old, bytes);
     else if (bytes <= LARGEST_UNALIGNED)
         return malloc(bytes);
-    else if (posix_memalign(&block, bytes < SMALLEST_ALWAYS_MAPPED ? TH_CACHE_LINE : HUGE_PAGE,
-                            bytes))
+    else if (posix_memalign(
+                 &block, bytes < TH_SMALLEST_ALWAYS_MAPPED ? TH_CACHE_LINE : TH_HUGE_PAGE, bytes))
         return NULL;
     advise_huge_pages(block, bytes);
     return block;
@@ -114,18 +112,6 @@ void th_free(void *block)
     if (has_collector())
         th_note_growth(-(ptrdiff_t)malloc_usable_size(block));
     free(block);
-}
-
-bool th_zero_lazily(void *block, ptrdiff_t bytes)
-{
-    ptrdiff_t whole_pages = bytes & -(ptrdiff_t)getpagesize();
-    if (bytes < SMALLEST_ALWAYS_MAPPED || madvise(block, whole_pages, MADV_DONTNEED) != 0)
-        return false;
-    /* Reading an untouched page costs no memory, where writing it would. */
-    for (char *byte = (char *)block + whole_pages; byte < (char *)block + bytes; byte++)
-        if (*byte)
-            *byte = 0;
-    return true;
 }
 
 th_status th_count_bytes(ptrdiff_t *bytes, ptrdiff_t count, ptrdiff_t item_size)

@@ -3,14 +3,16 @@
 
 #include "base/error.h"
 
+enum {
+    TH_HUGE_PAGE = 2 << 20,
+    TH_SMALLEST_ALWAYS_MAPPED = 32 << 20, /* from here malloc maps afresh, and reuses nothing */
+};
+
 /* `block` points to a pointer of any type, which is written only on success. 0 bytes give NULL. */
 th_status th_alloc(void *block, ptrdiff_t bytes);
 th_status th_alloc_array(void *block, ptrdiff_t count, ptrdiff_t item_size);
 th_status th_realloc(void *block, ptrdiff_t bytes);
 void th_free(void *block);
-
-/* If a block fresh from th_alloc has pages of its own, leaves zeroing them to the kernel. */
-bool th_zero_lazily(void *block, ptrdiff_t bytes);
 
 /* Checked `count * item_size`. */
 th_status th_count_bytes(ptrdiff_t *bytes, ptrdiff_t count, ptrdiff_t item_size);

@@ -47,10 +47,9 @@ th_status th_storage_new(th_storage **out, th_dtype dtype, ptrdiff_t size)
     return th_storage_new_from(out, dtype, size, storage_allocator, NULL);
 }
 
-bool th_storage_zero_lazily(th_storage *storage, th_dtype dtype)
+THAllocator *th_storage_allocator(void)
 {
-    return storage && storage->allocator == &THDefaultAllocator &&
-           th_zero_lazily(storage->data, storage->size * th_item_size(dtype));
+    return storage_allocator;
 }
 
 void th_storage_destroy(th_storage *storage)

@@ -72,6 +72,7 @@ static inline void th_storage_release(th_storage *storage)
 }
 
 /* The allocator that th_storage_new uses. It starts as the heap. */
+THAllocator *th_storage_allocator(void);
 void th_set_storage_allocator(THAllocator *allocator);
 
 /* Uninitialised elements. */
@@ -86,10 +87,6 @@ TH_ENGINE th_status th_storage_adopt(th_storage **out, th_dtype dtype, void *dat
 TH_ENGINE th_status th_storage_resize(th_storage *storage, th_dtype dtype, ptrdiff_t size);
 /* Undoes growth for a call that has failed since. It cannot fail, and keeps the recorded error. */
 void th_storage_shrink_back(th_storage *storage, th_dtype dtype, ptrdiff_t size);
-/* For a new storage. If it is large, has the kernel zero each page on first touch, and gives true.
- */
-TH_ENGINE bool th_storage_zero_lazily(th_storage *storage, th_dtype dtype);
-
 /* Exchanges everything but the reference counts. */
 TH_ENGINE th_status th_storage_swap(th_storage *a, th_storage *b);
 

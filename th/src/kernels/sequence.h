@@ -41,3 +41,13 @@ TH_INLINE double th_spacing(const th_sequence *sequence)
     /* The span alone can overflow. */
     return __builtin_isinf(span) ? sequence->b / gaps - sequence->a / gaps : span / gaps;
 }
+
+/* The cells of a matrix on one side of a diagonal, itself included. `offset` is from -rows - 1 to
+ * columns + 1. */
+typedef struct {
+    long rows, columns, offset;
+    bool upper;
+} th_triangle;
+
+/* Part 0 is the cells' rows and part 1 their columns, as integers of 4 or 8 bytes. */
+TH_KERNEL(void, th_triangle_part, long size, char *out, const th_triangle *triangle, long part);

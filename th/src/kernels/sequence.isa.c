@@ -1,7 +1,7 @@
 /* Positions within a batch are ints, which vectors can convert. */
 #include "kernels/sequence.h"
 
-#include <math.h>
+#include "core/element.h"
 
 /* Each half counts from its own end, which makes both ends exact. */
 static void spaced(double *out, const th_sequence *s, long first, int count)
@@ -107,4 +107,25 @@ void TH_OWN(th_sequence_batch)(void *out, const th_sequence *sequence,
     case TH_COSINES: cosines(values, &s, table, first, count); break;
     case TH_KAISER: kaiser(values, &s, first, count);
     }
+}
+
+TH_INLINE void write_triangle(long size, char *restrict out, th_triangle t, long part)
+{
+    long first_row = t.upper ? 0 : th_max(0, -t.offset);
+    long end_row = t.upper ? th_min(t.rows, t.columns - t.offset) : t.rows;
+    for (long row = first_row; row < end_row; row++) {
+        long begin = t.upper ? th_max(0, row + t.offset) : 0;
+        long end = t.upper ? t.columns : th_min(t.columns, row + t.offset + 1);
+        th_prefetch_run(out, (end - begin) * size, 4096);
+        for (long column = begin; column < end; column++, out += size)
+            th_store_bits(size, out, part ? column : row);
+    }
+}
+
+void TH_OWN(th_triangle_part)(long size, char *out, const th_triangle *triangle, long part)
+{
+    if (size == 4)
+        write_triangle(4, out, *triangle, part);
+    else
+        write_triangle(8, out, *triangle, part);
 }

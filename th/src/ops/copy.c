@@ -1,6 +1,7 @@
 #include "ops/copy.h"
 
 #include "base/memory.h"
+#include "core/element.h"
 #include "core/overlap.h"
 #include "ops/transfer.h"
 
@@ -174,6 +175,16 @@ th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value)
     th_loop_add_constant(&plan->loop, dst->dtype, &plan->constant);
     plan->run = run_transfer;
     return TH_OK;
+}
+
+bool th_fill_if_small(const th_view *dst, const void *value)
+{
+    long count = th_view_count(dst), size = th_item_size(dst->dtype);
+    if (count < 1 || count > 32 || !th_view_is_contiguous(dst) || th_view_check_reach(dst) != TH_OK)
+        return false;
+    for (char *cell = th_view_data(dst); count > 0; count--, cell += size)
+        th_move_element(size, cell, value);
+    return true;
 }
 
 th_status th_copy_paired(const th_view *dst, const th_view *src)

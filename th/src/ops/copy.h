@@ -14,6 +14,9 @@ TH_ENGINE th_status th_plan_flip(th_plan *plan, const th_view *dst, const th_vie
 /* `value` is one element of the type of `dst`, whose elements may share cells. */
 TH_ENGINE th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value);
 
+/* Does a fill at once if that costs less than planning it, and says whether it did. */
+TH_ENGINE bool th_fill_if_small(const th_view *dst, const void *value);
+
 /* Plan and run in one step. */
 th_status th_copy_paired(const th_view *dst, const th_view *src);
 /* The elements of `src` in row-major order, as `dtype`, in a block for the caller to th_free. */

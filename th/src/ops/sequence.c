@@ -1,7 +1,6 @@
 #include "ops/sequence.h"
 
 #include "base/threads.h"
-#include "core/element.h"
 #include "core/overlap.h"
 #include "kernels/convert.h"
 
@@ -87,26 +86,13 @@ th_status th_plan_sequence(th_plan *plan, const th_view *dst, th_sequence *seque
     return plan_fill(plan, dst, run_sequence, sequence);
 }
 
-/* Part 0 is the cells' rows, and part 1 their columns. */
-TH_INLINE void write_triangle(long size, char *out, th_triangle t, long part)
-{
-    long first_row = t.upper ? 0 : th_max(0, -t.offset);
-    long end_row = t.upper ? th_min(t.rows, t.columns - t.offset) : t.rows;
-    for (long row = first_row; row < end_row; row++) {
-        long begin = t.upper ? th_max(0, row + t.offset) : 0;
-        long end = t.upper ? t.columns : th_min(t.columns, row + t.offset + 1);
-        for (long column = begin; column < end; column++, out += size)
-            th_store_bits(size, out, part ? column : row);
-    }
-}
-
 static void write_parts(void *context, long begin, long end)
 {
     const th_plan *plan = context;
     long size = th_item_size(plan->loop.dtype[0]);
     for (long part = begin; part < end; part++) {
         char *out = plan->loop.data[0] + part * plan->loop.count / 2 * size;
-        TH_WITH_SIZE(size, write_triangle(SIZE, out, *(const th_triangle *)plan->details, part))
+        TH_BEST(th_triangle_part)(size, out, plan->details, part);
     }
 }
 

@@ -7,12 +7,5 @@
 /* `dst` is a vector of `sequence->count`. The caller keeps `sequence` until the plan has run. */
 TH_ENGINE th_status th_plan_sequence(th_plan *plan, const th_view *dst, th_sequence *sequence);
 
-/* The cells of a matrix on one side of a diagonal, itself included. `offset` is from -rows - 1 to
- * columns + 1. */
-typedef struct {
-    long rows, columns, offset;
-    bool upper;
-} th_triangle;
-
 /* `dst` is new memory of 2 rows, with a column for each cell: its row, and its column. */
 TH_ENGINE th_status th_plan_triangle(th_plan *plan, const th_view *dst, th_triangle *triangle);

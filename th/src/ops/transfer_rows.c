@@ -1,4 +1,5 @@
 /* Copies that go along the destination's rows. Each tile function copies one tile. */
+#include "core/element.h"
 #include "kernels/convert.h"
 #include "kernels/move.h"
 #include "ops/transfer_job.h"
@@ -28,8 +29,12 @@ static void fill_rows(void *context, char *const *data, th_tile tile)
         if (r == 0 || job->row.step[1])
             TH_BEST(th_convert_strided)(job->to, value.bytes, 0, job->from,
                                         data[1] + r * job->row.step[1], 0, 1);
-        TH_BEST(th_fill)(job->to_size, data[0] + r * job->row.step[0], &value, tile.columns,
-                         traffic);
+        char *dst = data[0] + r * job->row.step[0];
+        /* Within the cache, memset's string stores skip reading the lines first. */
+        if (!job->large && th_load_bits(job->to_size, &value) == 0)
+            memset(dst, 0, tile.columns * job->to_size);
+        else
+            TH_BEST(th_fill)(job->to_size, dst, &value, tile.columns, traffic);
     }
 }
 

@@ -1,0 +1,8 @@
+/* Large storages of zeros, whose pages cost nothing until they are touched. */
+#pragma once
+
+#include "core/storage.h"
+
+/* Whether `size` elements are better had from here than allocated and filled. */
+TH_ENGINE bool th_zeroed_suits(th_dtype dtype, ptrdiff_t size);
+TH_ENGINE th_status th_storage_new_zeroed(th_storage **out, th_dtype dtype, ptrdiff_t size);
