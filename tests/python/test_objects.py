@@ -108,7 +108,7 @@ def test_no_member_crashes_on_a_tensor_that_was_never_constructed():
             with contextlib.suppress(ValueError, TypeError):
                 getattr(pyth.Tensor.__new__(pyth.Tensor), name)(*arguments)
                 answered.add(name)
-    of_the_handle = {"defined", "release", "use_count", "weak_use_count", "requires_grad_"}
+    of_the_handle = {"defined", "release", "use_count", "weak_use_count"}
     descriptions = {"element_size", "is_floating_point", "type", "to_string", "print"}
     assert answered == of_the_handle | descriptions | {"copy_from_array", "copy_to_array"}
 
