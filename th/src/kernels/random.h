@@ -16,6 +16,12 @@ TH_KERNEL(void, th_uniform_floats, float *out, const uint32_t *draws, long count
 TH_KERNEL(void, th_uniform_doubles, double *out, const uint32_t *draws, long count, double low,
           double width);
 
+/* low + draw mod range. */
+TH_KERNEL(void, th_bounded_integers, long *out, const uint32_t *draws, long count, long low,
+          uint32_t range);
+/* Reduces each draw by a modulus that starts at `first` and falls by 1, staying above 1. */
+TH_KERNEL(void, th_falling_remainders, uint32_t *draws, int count, int first);
+
 /* PyTorch's Box-Muller layout: the first half of each block of draws gives radii, and the second
  * half angles. */
 TH_KERNEL(void, th_normal_blocks, float *out, const uint32_t *draws, long blocks, float mean,

@@ -52,6 +52,26 @@ void TH_OWN(th_uniform_doubles)(double *restrict out, const uint32_t *restrict d
     }
 }
 
+void TH_OWN(th_bounded_integers)(long *restrict out, const uint32_t *restrict draws, long count,
+                                 long low, uint32_t range)
+{
+    /* The reciprocal gives a quotient that is at most 1 short. */
+    uint32_t reciprocal = UINT32_MAX / range;
+    for (long i = 0; i < count; i++) {
+        uint32_t rest = draws[i] - (uint32_t)((uint64_t)draws[i] * reciprocal >> 32) * range;
+        out[i] = (unsigned long)low + (rest < range ? rest : rest - range);
+    }
+}
+
+/* Vectors divide only floats, and a double's quotient of 32-bit numbers truncates correctly. */
+void TH_OWN(th_falling_remainders)(uint32_t *draws, int count, int first)
+{
+    for (int i = 0; i < count; i++) {
+        double draw = (int32_t)(draws[i] ^ 0x80000000) + 0x1p31;
+        draws[i] -= (uint32_t)(int32_t)(draw / (first - i)) * (first - i);
+    }
+}
+
 /* For normal x > 0. With x = m 2^e and m near 1, ln m is the series of 2 atanh((m-1) / (m+1)). */
 TH_INLINE float logarithm(float x)
 {

@@ -24,17 +24,13 @@ static th_status fill(th_ref self, THGenerator *rng, th_law law, double a, doubl
     return fill_from(self, (th_source){.rng = rng, .law = law, .a = a, .b = b});
 }
 
-static th_status fill_integers(th_ref self, THGenerator *rng, long low, unsigned long range)
-{
-    return fill_from(self, (th_source){.rng = rng, .law = TH_INTEGER, .low = low, .range = range});
-}
-
 static th_status fill_between(th_ref self, THGenerator *rng, long min, long max, int argument)
 {
     if (max <= min)
         return th_fail_argument(argument, TH_EVALUE, "no integer is at least %ld and below %ld",
                                 min, max);
-    return fill_integers(self, rng, min, (unsigned long)max - min);
+    unsigned long range = (unsigned long)max - min;
+    return fill_from(self, (th_source){.rng = rng, .law = TH_INTEGER, .low = min, .range = range});
 }
 
 /* A parameter is one number, or a tensor. A tensor is read in full first, as `self` may be it. */
@@ -82,8 +78,8 @@ static th_status draw_each(th_ref self, THGenerator *rng, th_law law, parameter 
                                        .law = law,
                                        .a = a->common,
                                        .b = b->common,
-                                       .each_a = a->values,
-                                       .each_b = b->values});
+                                       .each_a = {a->values, TH_Double},
+                                       .each_b = {b->values, TH_Double}});
 }
 
 static th_status fill_each(th_ref self, THGenerator *rng, th_law law, parameter a, parameter b)

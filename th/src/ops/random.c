@@ -1,8 +1,11 @@
 #include "ops/random.h"
 
+#include <float.h>
+
 #include "core/overlap.h"
 #include "kernels/convert.h"
 #include "kernels/random.h"
+#include "kernels/random_laws.h"
 #include "ops/mersenne.h"
 #include "ops/sampling.h"
 
@@ -13,39 +16,56 @@ typedef struct {
     long step;
 } filler;
 
+static void convert_run(th_dtype to, char *dst, long dst_step, th_dtype from, const char *src,
+                        long src_step, long count)
+{
+    if (dst_step == th_item_size(to) && src_step == th_item_size(from))
+        TH_BEST(th_convert)(to, dst, from, src, count, NULL);
+    else
+        TH_BEST(th_convert_strided)(to, dst, dst_step, from, src, src_step, count);
+}
+
 static void fill_run(void *context, char *const *data, th_tile tile)
 {
     const filler *fill = context;
     th_batch batch;
     for (long done = 0; done < tile.columns; done += TH_BATCH) {
         long count = th_min(TH_BATCH, tile.columns - done);
-        char *dst = data[0] + done * fill->step, *values = (char *)batch.doubles;
         fill->sample(&batch, fill->source, fill->dtype, count);
-        if (fill->step == th_item_size(fill->dtype))
-            TH_BEST(th_convert)(fill->dtype, dst, batch.dtype, values, count, NULL);
-        else
-            TH_BEST(th_convert_strided)(fill->dtype, dst, fill->step, batch.dtype, values,
-                                        th_item_size(batch.dtype), count);
+        convert_run(fill->dtype, data[0] + done * fill->step, fill->step, batch.dtype,
+                    (char *)batch.doubles, th_item_size(batch.dtype), count);
     }
 }
 
-static void run_in_order(th_plan *plan)
+static filler filler_of(th_source *source, th_dtype dtype, long step)
 {
-    const th_loop *loop = &plan->loop;
-    th_source *source = plan->details;
-    filler fill = {source,
-                   source->stream == TH_STREAM_TORCH7 ? th_sample_torch7 : th_sample_pytorch,
-                   loop->dtype[0], loop->axis[0].step[0]};
+    bool torch7 = source->stream == TH_STREAM_TORCH7;
+    return (filler){source, torch7 ? th_sample_torch7 : th_sample_pytorch, dtype, step};
+}
+
+void th_fill_run(char *data, th_dtype dtype, long count, th_source *source)
+{
+    filler fill = filler_of(source, dtype, th_item_size(dtype));
+    fill_run(&fill, &data, (th_tile){count, 1});
+}
+
+static void visit_in_order(const th_loop *loop, th_source *source, th_tile_function *function)
+{
+    filler fill = filler_of(source, loop->dtype[0], loop->axis[0].step[0]);
     th_tile row = {loop->axis[0].size, 1};
-    th_loop_visit(loop, row, 0, th_loop_tile_count(loop, row), fill_run, &fill);
+    th_loop_visit(loop, row, 0, th_loop_tile_count(loop, row), function, &fill);
+}
+
+static void fill_in_order(const th_loop *loop, th_source *source)
+{
+    visit_in_order(loop, source, fill_run);
 }
 
 /* Elements left over after the whole blocks are covered by one more, which ends with the tensor. */
-static void run_normal_blocks(th_plan *plan)
+static void fill_normal_blocks(const th_loop *loop, th_source *source)
 {
-    const th_loop *loop = &plan->loop;
     th_dtype dtype = loop->dtype[0];
-    filler fill = {plan->details, th_sample_pytorch_blocks, dtype, th_item_size(dtype)};
+    filler fill = {source, th_sample_pytorch_blocks, dtype, th_item_size(dtype)};
     long left_over = loop->count % TH_NORMAL_BLOCK;
     fill_run(&fill, loop->data, (th_tile){loop->count - left_over, 1});
     if (left_over == 0)
@@ -58,6 +78,54 @@ static void run_normal_blocks(th_plan *plan)
     fill_run(&fill, &last, (th_tile){TH_NORMAL_BLOCK, 1});
 }
 
+/* Both streams multiply and add as separate tensor operations, each rounding to the type. */
+static void scale_and_shift_run(void *context, char *const *data, th_tile tile)
+{
+    const filler *fill = context;
+    th_source *source = fill->source;
+    double values[TH_BATCH], operands[TH_BATCH], mean = source->a;
+    th_round_to(fill->dtype, &mean, 1);
+    for (long done = 0; done < tile.columns; done += TH_BATCH) {
+        long count = th_min(TH_BATCH, tile.columns - done);
+        char *cells = data[0] + done * fill->step;
+        convert_run(TH_Double, (char *)values, sizeof *values, fill->dtype, cells, fill->step,
+                    count);
+        if (source->each_b.data) {
+            th_next_parameters(operands, &source->each_b, count);
+            TH_BEST(th_combine)(TH_TIMES, values, operands, 0, count);
+            th_round_to(fill->dtype, values, count);
+        }
+        if (source->each_a.data)
+            th_next_parameters(operands, &source->each_a, count);
+        TH_BEST(th_combine)(TH_PLUS, values, source->each_a.data ? operands : NULL, mean, count);
+        convert_run(fill->dtype, cells, fill->step, TH_Double, (char *)values, sizeof *values,
+                    count);
+    }
+}
+
+static void run_with(th_plan *plan, void (*fill)(const th_loop *, th_source *))
+{
+    th_source *source = plan->details;
+    if (source->law != TH_NORMAL || !(source->each_a.data || source->each_b.data)) {
+        fill(&plan->loop, source);
+        return;
+    }
+    th_source centred = {source->rng, source->stream, TH_NORMAL,
+                         .b = source->each_b.data ? 1 : source->b};
+    fill(&plan->loop, &centred);
+    visit_in_order(&plan->loop, source, scale_and_shift_run);
+}
+
+static void run_in_order(th_plan *plan)
+{
+    run_with(plan, fill_in_order);
+}
+
+static void run_normal_blocks(th_plan *plan)
+{
+    run_with(plan, fill_normal_blocks);
+}
+
 th_status th_plan_random(th_plan *plan, const th_view *dst, th_source *source)
 {
     TH_TRY(th_view_check_reach(dst));
@@ -66,7 +134,6 @@ th_status th_plan_random(th_plan *plan, const th_view *dst, th_source *source)
     if (th_view_count(dst) == 0)
         return TH_OK;
 
-    /* PyTorch fills in memory order, Torch7 in index order. */
     bool pytorch = source->stream == TH_STREAM_PYTORCH;
     th_loop_start(&plan->loop, dst);
     if (pytorch)
@@ -78,4 +145,29 @@ th_status th_plan_random(th_plan *plan, const th_view *dst, th_source *source)
     plan->run = in_blocks ? run_normal_blocks : run_in_order;
     plan->details = source;
     return TH_OK;
+}
+
+th_status th_check_each(th_each each, long count, const char *name, double low, double high)
+{
+    double values[TH_BATCH];
+    for (long done = 0; done < count; done += TH_BATCH) {
+        long taken = th_min(TH_BATCH, count - done);
+        th_next_parameters(values, &each, taken);
+        long outside = TH_BEST(th_first_outside)(values, taken, low, high);
+        if (outside < taken)
+            return th_fail(TH_EVALUE, "every %s must be from %g to %g, got %.17g", name, low, high,
+                           values[outside]);
+    }
+    return TH_OK;
+}
+
+unsigned long th_integer_range(th_dtype dtype, int bits)
+{
+    if (dtype == TH_Bool)
+        return 2;
+    bool floating = th_is_floating(dtype);
+    int digits = dtype == TH_Half ? 11 : dtype == TH_Float ? FLT_MANT_DIG : DBL_MANT_DIG;
+    if (!floating)
+        digits = 8 * th_item_size(dtype) - (th_dtypes[dtype].kind == TH_SIGNED);
+    return digits < bits ? (1UL << digits) + floating : 1UL << bits;
 }

@@ -17,7 +17,14 @@ typedef enum {
     TH_GEOMETRIC,   /* chance a of failure in Torch7's stream, of success in PyTorch's */
     TH_BERNOULLI,   /* chance a of a 1 */
     TH_INTEGER,     /* `range` values from `low`; a range of 0 stands for 2^64 */
+    TH_ANY_INTEGER, /* from 0, as many as the stream draws from for the type */
 } th_law;
+
+/* One parameter for each element, densely, in the order in which the stream visits elements. */
+typedef struct {
+    const void *data; /* NULL if the parameter does not vary */
+    th_dtype dtype;
+} th_each;
 
 typedef struct {
     THGenerator *rng;
@@ -26,14 +33,14 @@ typedef struct {
     double a, b;
     long low;
     unsigned long range;
-    /* Where not NULL, these give a and b for each element. Drawing advances them. */
-    const double *each_a, *each_b;
+    /* For TH_NORMAL and TH_BERNOULLI, these replace a and b. Drawing advances them. */
+    th_each each_a, each_b;
 } th_source;
 
 /* The caller has checked the parameters by its own rules, and keeps `source` until the plan has
- * run. */
+ * run. PyTorch's stream visits elements in memory order, and Torch7's in index order. */
 TH_ENGINE th_status th_plan_random(th_plan *plan, const th_view *dst, th_source *source);
 
-/* How many values Torch7's plain `random` fill draws from: all that the type holds exactly and
- * that are not negative, up to 2^32. */
-TH_ENGINE unsigned long th_torch7_integer_range(th_dtype dtype);
+/* Checks that each of `count` parameters lies from `low` to `high`. */
+TH_ENGINE th_status th_check_each(th_each each, long count, const char *name, double low,
+                                  double high);

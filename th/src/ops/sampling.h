@@ -1,6 +1,7 @@
 /* What each random stream supplies to ops/random.c. */
 #pragma once
 
+#include "kernels/convert.h"
 #include "ops/random.h"
 
 enum { TH_BATCH = 512 };
@@ -22,7 +23,14 @@ th_sampler th_sample_torch7, th_sample_pytorch;
 /* PyTorch's normals for a contiguous tensor of at least one block. `count` is whole blocks. */
 th_sampler th_sample_pytorch_blocks;
 
-/* One value in Torch7's stream, of any law but TH_INTEGER. */
+/* Fills `count` adjacent elements, by any law but TH_NORMAL. */
+void th_fill_run(char *data, th_dtype dtype, long count, th_source *source);
+
+/* How many values TH_ANY_INTEGER draws from: all that the type holds exactly and that are not
+ * negative, but at most 2^`bits`. */
+unsigned long th_integer_range(th_dtype dtype, int bits);
+
+/* One value in Torch7's stream, of any law but the two of integers. */
 double th_torch7_value(THGenerator *rng, th_law law, double a, double b);
 
 static inline double th_spare_normal(const THGenerator *rng)
@@ -46,7 +54,25 @@ static inline double th_finish_normal_pair(THGenerator *rng)
     return th_spare_normal(rng);
 }
 
-static inline double th_next_parameter(const double **each, double common)
+/* Takes the next `count` parameters. */
+static inline void th_next_parameters(double *values, th_each *each, long count)
 {
-    return *each ? *(*each)++ : common;
+    TH_BEST(th_convert)(TH_Double, (char *)values, each->dtype, each->data, count, NULL);
+    each->data = (const char *)each->data + count * th_item_size(each->dtype);
+}
+
+/* Rounds values to what `dtype` can hold. `count` is at most a batch. */
+static inline void th_round_to(th_dtype dtype, double *values, long count)
+{
+    char narrow[TH_BATCH * sizeof(float)];
+    if (dtype == TH_Double)
+        return;
+    TH_BEST(th_convert)(dtype, narrow, TH_Double, (char *)values, count, NULL);
+    TH_BEST(th_convert)(TH_Double, (char *)values, dtype, narrow, count, NULL);
+}
+
+/* Two draws as one number, as PyTorch joins them. */
+static inline uint64_t th_wide_draw(const uint32_t *draws)
+{
+    return (uint64_t)draws[0] << 32 | draws[1];
 }

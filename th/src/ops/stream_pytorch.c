@@ -2,8 +2,12 @@
 #include "core/element.h"
 #include "kernels/convert.h"
 #include "kernels/random.h"
+#include "kernels/random_laws.h"
 #include "ops/mersenne.h"
 #include "ops/sampling.h"
+
+/* From here on, an integer takes two draws. */
+enum { SMALLEST_WIDE_RANGE = 1 << 28 };
 
 static void draw_doubles(double *values, THGenerator *rng, long count, double low, double width)
 {
@@ -25,8 +29,9 @@ static void sample_uniform(th_batch *batch, const th_source *source, th_dtype dt
     if (dtype == TH_Double) {
         double low = source->a, high = source->b;
         draw_doubles(batch->doubles, source->rng, count, low, high - low);
-        for (long i = 0; i < count; i++)
-            batch->doubles[i] = batch->doubles[i] == high ? low : batch->doubles[i];
+        if (low != 0 || high != 1)
+            for (long i = 0; i < count; i++)
+                batch->doubles[i] = batch->doubles[i] == high ? low : batch->doubles[i];
         return;
     }
 
@@ -55,14 +60,98 @@ static double standard_normal(THGenerator *rng)
     return th_start_normal_pair(rng, u[0], u[1], log1p(-u[1]));
 }
 
+/* Long runs take their whole pairs from a kernel. A normal that is kept for later never does, so
+ * that the saved state is PyTorch's to the bit. */
+static void sample_log_normals(double *values, const th_source *source, long count)
+{
+    THGenerator *rng = source->rng;
+    long done = 0;
+    if (count >= TH_NORMAL_BLOCK) {
+        if (rng->normal_is_valid)
+            values[done++] = th_finish_normal_pair(rng);
+        long pairs = (count - done) / 2;
+        draw_doubles(values + done, rng, 2 * pairs, 0, 1);
+        TH_BEST(th_normal_pairs)(values + done, pairs);
+        done += 2 * pairs;
+    }
+    for (; done < count; done++)
+        values[done] = standard_normal(rng);
+    for (long i = 0; i < count; i++)
+        values[i] = exp(fma(values[i], source->b, source->a));
+}
+
+/* Only chances that are doubles are compared with 53 random bits. */
+static void sample_bernoulli(double *values, th_source *source, long count)
+{
+    if (source->each_a.data && source->each_a.dtype != TH_Double) {
+        float narrow[TH_BATCH];
+        draw_floats(narrow, source->rng, count, 0, 1);
+        TH_BEST(th_convert)(TH_Double, (char *)values, TH_Float, (char *)narrow, count, NULL);
+    } else {
+        draw_doubles(values, source->rng, count, 0, 1);
+    }
+    double chances[TH_BATCH];
+    if (source->each_a.data)
+        th_next_parameters(chances, &source->each_a, count);
+    TH_BEST(th_combine)(TH_BELOW, values, source->each_a.data ? chances : NULL, source->a, count);
+}
+
+static void sample_integers(th_batch *batch, THGenerator *rng, long count, long low,
+                            unsigned long range, bool wide)
+{
+    uint32_t draws[2 * TH_BATCH];
+    batch->dtype = TH_Long;
+    th_draw_many(rng, draws, wide ? 2 * count : count);
+    if (!wide) {
+        TH_BEST(th_bounded_integers)(batch->longs, draws, count, low, range);
+    } else if (range == 0) {
+        for (long i = 0; i < count; i++)
+            batch->longs[i] = th_wide_draw(draws + 2 * i);
+    } else {
+        /* The reciprocal gives a quotient that is at most 1 short. */
+        uint64_t reciprocal = UINT64_MAX / range;
+        for (long i = 0; i < count; i++) {
+            uint64_t draw = th_wide_draw(draws + 2 * i);
+            uint64_t rest = draw - (uint64_t)((unsigned __int128)draw * reciprocal >> 64) * range;
+            batch->longs[i] = low + (rest < range ? rest : rest - range);
+        }
+    }
+}
+
 void th_sample_pytorch(th_batch *batch, th_source *source, th_dtype dtype, long count)
 {
+    THGenerator *rng = source->rng;
+    double *values = batch->doubles;
     batch->dtype = TH_Double;
-    if (source->law == TH_UNIFORM)
-        sample_uniform(batch, source, dtype, count);
-    else
+    switch (source->law) {
+    case TH_UNIFORM: sample_uniform(batch, source, dtype, count); break;
+    case TH_LOG_NORMAL: sample_log_normals(values, source, count); break;
+    case TH_BERNOULLI: sample_bernoulli(values, source, count); break;
+    case TH_NORMAL:
         for (long i = 0; i < count; i++)
-            batch->doubles[i] = fma(standard_normal(source->rng), source->b, source->a);
+            values[i] = fma(standard_normal(rng), source->b, source->a);
+        break;
+    case TH_EXPONENTIAL:
+        draw_doubles(values, rng, count, 0, 1);
+        TH_BEST(th_exponentials)(values, count, source->a);
+        break;
+    case TH_CAUCHY:
+        draw_doubles(values, rng, count, 0, 1);
+        TH_BEST(th_cauchys)(values, count, source->a, source->b);
+        break;
+    case TH_GEOMETRIC:
+        draw_doubles(values, rng, count, 0, 1);
+        TH_BEST(th_geometrics)(values, count, log1p(-source->a));
+        break;
+    case TH_INTEGER:
+        sample_integers(batch, rng, count, source->low, source->range,
+                        source->range == 0 || source->range >= SMALLEST_WIDE_RANGE);
+        break;
+    case TH_ANY_INTEGER:
+        sample_integers(batch, rng, count, 0, th_integer_range(dtype, 63),
+                        th_item_size(dtype) == 8);
+        break;
+    }
 }
 
 void th_sample_pytorch_blocks(th_batch *batch, th_source *source, th_dtype dtype, long count)
@@ -76,13 +165,7 @@ void th_sample_pytorch_blocks(th_batch *batch, th_source *source, th_dtype dtype
         return;
     }
 
-    enum { PAIRS = TH_NORMAL_BLOCK / 2 };
     batch->dtype = TH_Double;
     draw_doubles(batch->doubles, source->rng, count, 0, 1);
-    for (double *block = batch->doubles; block < batch->doubles + count; block += TH_NORMAL_BLOCK)
-        for (int j = 0; j < PAIRS; j++) {
-            double radius = sqrt(-2 * log(1 - block[j])), angle = 2 * M_PI * block[PAIRS + j];
-            block[j] = fma(radius * cos(angle), source->b, source->a);
-            block[PAIRS + j] = fma(radius * sin(angle), source->b, source->a);
-        }
+    TH_BEST(th_double_normal_blocks)(batch->doubles, count / TH_NORMAL_BLOCK, source->a, source->b);
 }

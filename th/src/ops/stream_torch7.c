@@ -1,5 +1,6 @@
 /* Torch7's stream: one 32-bit draw for each uniform, and all arithmetic in double. */
 #include "core/element.h"
+#include "kernels/random.h"
 #include "ops/mersenne.h"
 #include "ops/sampling.h"
 
@@ -37,17 +38,6 @@ double th_torch7_value(THGenerator *rng, th_law law, double a, double b)
     return law == TH_NORMAL ? normal : exp(normal);
 }
 
-/* Torch7 applies per-element parameters as separate tensor operations, each rounding to `dtype`. */
-static double normal_in_steps(th_source *source, th_dtype dtype)
-{
-    double mean = th_next_parameter(&source->each_a, source->a);
-    double std = th_next_parameter(&source->each_b, source->b);
-    double z = standard_normal(source->rng);
-    if (dtype == TH_Double)
-        return z * std + mean;
-    return (source->each_b ? (float)z * (float)std : (float)(z * std)) + (float)mean;
-}
-
 /* The largest value of `dtype` that compares below `bound` once that is rounded to `dtype` too. */
 static double largest_below(double bound, th_dtype dtype)
 {
@@ -70,41 +60,41 @@ static void sample_uniform(double *values, const uint32_t *draws, const th_sourc
     }
 }
 
+static void sample_integers(long *values, const uint32_t *draws, long count, long low,
+                            unsigned long range)
+{
+    if (range - 1 < UINT32_MAX)
+        TH_BEST(th_bounded_integers)(values, draws, count, low, range);
+    else
+        for (long i = 0; i < count; i++)
+            values[i] = (unsigned long)low + draws[i];
+}
+
 void th_sample_torch7(th_batch *batch, th_source *source, th_dtype dtype, long count)
 {
     th_law law = source->law;
-    batch->dtype = law == TH_INTEGER ? TH_Long : TH_Double;
+    double *values = batch->doubles;
+    batch->dtype = law == TH_INTEGER || law == TH_ANY_INTEGER ? TH_Long : TH_Double;
     if (law == TH_NORMAL || law == TH_LOG_NORMAL) {
         for (long i = 0; i < count; i++)
-            batch->doubles[i] = source->each_a || source->each_b
-                                    ? normal_in_steps(source, dtype)
-                                    : th_torch7_value(source->rng, law, source->a, source->b);
+            values[i] = th_torch7_value(source->rng, law, source->a, source->b);
         return;
     }
 
     uint32_t draws[TH_BATCH];
     th_draw_many(source->rng, draws, count);
     if (law == TH_INTEGER) {
-        bool wide = source->range - 1 >= UINT32_MAX;
-        for (long i = 0; i < count; i++)
-            batch->longs[i] =
-                (unsigned long)source->low + (wide ? draws[i] : draws[i] % (uint32_t)source->range);
+        sample_integers(batch->longs, draws, count, source->low, source->range);
+    } else if (law == TH_ANY_INTEGER) {
+        sample_integers(batch->longs, draws, count, 0, th_integer_range(dtype, 32));
     } else if (law == TH_UNIFORM) {
-        sample_uniform(batch->doubles, draws, source, dtype, count);
+        sample_uniform(values, draws, source, dtype, count);
+    } else if (source->each_a.data) {
+        th_next_parameters(values, &source->each_a, count);
+        for (long i = 0; i < count; i++)
+            values[i] = from_unit(TH_BERNOULLI, to_unit(draws[i]), values[i], 0);
     } else {
         for (long i = 0; i < count; i++)
-            batch->doubles[i] = from_unit(law, to_unit(draws[i]),
-                                          th_next_parameter(&source->each_a, source->a), source->b);
-    }
-}
-
-unsigned long th_torch7_integer_range(th_dtype dtype)
-{
-    switch (dtype) {
-    case TH_Bool: return 2;
-    case TH_Half: return (1 << 11) + 1;
-    case TH_Float: return (1 << 24) + 1;
-    default:
-        return 1UL << th_min(32, 8 * th_item_size(dtype) - (th_dtypes[dtype].kind == TH_SIGNED));
+            values[i] = from_unit(law, to_unit(draws[i]), source->a, source->b);
     }
 }

@@ -1,6 +1,6 @@
 void THTensor_(random)(THTensor *self, THGenerator *rng)
 {
-    th_raise_if(fill_integers(REF(self), rng, 0, th_torch7_integer_range(DTYPE)));
+    th_raise_if(fill(REF(self), rng, TH_ANY_INTEGER, 0, 0));
 }
 
 void THTensor_(cappedRandom)(THTensor *self, THGenerator *rng, long max)
