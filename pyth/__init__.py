@@ -10,6 +10,8 @@ import pyth._core.handles
 import pyth._core.mapped
 import pyth._core.memory
 import pyth._core.pickling
+import pyth._core.random_integers
+import pyth._core.random_parameters
 import pyth._core.reshaping
 import pyth._core.sampling
 import pyth._core.sequences
