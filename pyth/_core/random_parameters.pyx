@@ -98,7 +98,7 @@ cdef Request output_request(str op, generator, out):
 cdef Tensor varying_normal(Request how, mean, std):
     cdef th_view view, layout
     cdef bint each_mean = isinstance(mean, Tensor), each_std = isinstance(std, Tensor)
-    cdef th_source source = normal_source(0 if each_mean else mean, 1 if each_std else std, "normal")
+    source = normal_source(0 if each_mean else mean, 1 if each_std else std, "normal")
     generator = chosen_generator(how.generator, "normal")
     cdef Tensor model = mean if each_mean else std
     require_floating(model.ref.dtype, "normal")
@@ -193,7 +193,9 @@ def bernoulli(
     if p is not None:
         source = bernoulli_source(p, "bernoulli")
     describe_packed(&view, input, (input if out is None else how.out).ref.dtype, "bernoulli")
-    return varying_bernoulli(how, &view, input, False) if p is None else draw_new(how, &view, source)
+    if p is None:
+        return varying_bernoulli(how, &view, input, False)
+    return draw_new(how, &view, source)
 
 
 cdef th_status plan_lottery(th_plan *plan, const th_view *dst, th_source *source) noexcept nogil:

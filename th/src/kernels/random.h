@@ -9,6 +9,8 @@ enum { TH_NORMAL_BLOCK = 16 };
 TH_KERNEL(void, th_twist, unsigned long *state);
 /* Turns state words into draws. */
 TH_KERNEL(void, th_temper, uint32_t *draws, const unsigned long *state, long count);
+/* Both, for whole generations: faster, since the words are packed meanwhile. */
+TH_KERNEL(void, th_generate, uint32_t *draws, unsigned long *state, long generations);
 
 /* PyTorch's uniforms from `low`, `width` wide: one draw for each float, two for each double. */
 TH_KERNEL(void, th_uniform_floats, float *out, const uint32_t *draws, long count, float low,

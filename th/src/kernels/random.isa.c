@@ -6,20 +6,40 @@
 
 enum { WORDS = _MERSENNE_STATE_N, MIDDLE = _MERSENNE_STATE_M };
 
-/* In the state's own 64-bit words, so that vectors of them need no packing. */
-TH_INLINE unsigned long twisted(unsigned long word, unsigned long next, unsigned long middle)
-{
-    unsigned long joined = (word & 0x80000000) | (next & 0x7FFFFFFF);
-    return middle ^ joined >> 1 ^ (-(next & 1) & 0x9908B0DF);
-}
+/* A macro, so that it works at the width of its words and vectors of them need no packing. */
+#define TWISTED(word, next, middle)                                                                \
+    ((middle) ^ (((word) & 0x80000000) | ((next) & 0x7FFFFFFF)) >> 1 ^ (-((next) & 1) & 0x9908B0DF))
 
 void TH_OWN(th_twist)(unsigned long *state)
 {
     for (int i = 0; i < WORDS - MIDDLE; i++)
-        state[i] = twisted(state[i], state[i + 1], state[i + MIDDLE]);
+        state[i] = TWISTED(state[i], state[i + 1], state[i + MIDDLE]);
     for (int i = WORDS - MIDDLE; i < WORDS - 1; i++)
-        state[i] = twisted(state[i], state[i + 1], state[i + MIDDLE - WORDS]);
-    state[WORDS - 1] = twisted(state[WORDS - 1], state[0], state[MIDDLE - 1]);
+        state[i] = TWISTED(state[i], state[i + 1], state[i + MIDDLE - WORDS]);
+    state[WORDS - 1] = TWISTED(state[WORDS - 1], state[0], state[MIDDLE - 1]);
+}
+
+/* The first new words are repeated past the end, so that no vector has to wrap around. */
+void TH_OWN(th_generate)(uint32_t *restrict draws, unsigned long *restrict state, long generations)
+{
+    enum { LANES = 8, UNWRAPPED = (WORDS - MIDDLE + LANES - 1) / LANES * LANES };
+    _Alignas(TH_CACHE_LINE) uint32_t words[WORDS + LANES];
+    for (int i = 0; i < WORDS; i++)
+        words[i] = state[i];
+    for (; generations > 0; generations--, draws += WORDS) {
+        for (int i = 0; i < LANES; i++)
+            words[WORDS + i] = TWISTED(words[i], words[i + 1], words[i + MIDDLE]);
+        for (int i = 0; i < UNWRAPPED; i++) {
+            words[i] = TWISTED(words[i], words[i + 1], words[i + MIDDLE]);
+            draws[i] = th_temper_word(words[i]);
+        }
+        for (int i = UNWRAPPED; i < WORDS; i++) {
+            words[i] = TWISTED(words[i], words[i + 1], words[i + MIDDLE - WORDS]);
+            draws[i] = th_temper_word(words[i]);
+        }
+    }
+    for (int i = 0; i < WORDS; i++)
+        state[i] = words[i];
 }
 
 void TH_OWN(th_temper)(uint32_t *restrict draws, const unsigned long *restrict state, long count)

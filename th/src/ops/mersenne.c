@@ -68,6 +68,12 @@ void th_draw_many(THGenerator *rng, uint32_t *draws, long count)
 {
     for (long done = 0, taken; done < count; done += taken) {
         taken = count - done;
+        if (taken >= 2 * WORDS && __atomic_load_n(&rng->left, __ATOMIC_RELAXED) == 1) {
+            TH_BEST(th_generate)(draws + done, rng->state, taken / WORDS);
+            taken -= taken % WORDS;
+            rng->next = WORDS;
+            continue;
+        }
         long first = take_words(rng, &taken);
         TH_BEST(th_temper)(draws + done, rng->state + first, taken);
     }

@@ -3,26 +3,46 @@
 #include <float.h>
 
 #include "base/memory.h"
+#include "core/element.h"
 #include "core/overlap.h"
 #include "kernels/random_laws.h"
 #include "ops/categorical.h"
 #include "ops/sampling.h"
 
-/* A float's running total is sure to stall beyond this many weights, which PyTorch refuses. */
-enum { MOST_FLOAT_CATEGORIES = 1 << FLT_MANT_DIG };
+enum {
+    /* A float's running total stalls beyond this many equal weights, and PyTorch refuses more. */
+    MOST_FLOAT_CATEGORIES = 1 << FLT_MANT_DIG,
+    MOST_RANKED_BY_INSERTION = 64,
+    MOST_READ_SINGLY = 8,
+};
 
-/* Part of a row of `matrix`, which is laid out like the weights. */
+/* `matrix` is laid out like the weights. */
+static const char *cell_of(const th_lottery *lottery, const char *matrix, long row, long category)
+{
+    long index =
+        lottery->by_columns ? category * lottery->rows + row : row * lottery->categories + category;
+    return matrix + index * th_item_size(lottery->weights.dtype);
+}
+
+TH_INLINE void read_row_as(th_dtype to, char *values, const th_lottery *lottery, const char *matrix,
+                           long row, long first, long count)
+{
+    th_dtype dtype = lottery->weights.dtype;
+    const char *cells = cell_of(lottery, matrix, row, first);
+    long step = th_item_size(dtype) * (lottery->by_columns ? lottery->rows : 1);
+    if (count <= MOST_READ_SINGLY)
+        for (long i = 0; i < count; i++)
+            th_convert_element(to, values + i * th_item_size(to), dtype, cells + i * step);
+    else if (lottery->by_columns)
+        TH_BEST(th_convert_strided)(to, values, th_item_size(to), dtype, cells, step, count);
+    else
+        TH_BEST(th_convert)(to, values, dtype, cells, count, NULL);
+}
+
 static void read_row(double *values, const th_lottery *lottery, const char *matrix, long row,
                      long first, long count)
 {
-    th_dtype dtype = lottery->weights.dtype;
-    long size = th_item_size(dtype), rows = lottery->rows;
-    if (lottery->by_columns)
-        TH_BEST(th_convert_strided)(TH_Double, (char *)values, sizeof *values, dtype,
-                                    matrix + (first * rows + row) * size, rows * size, count);
-    else
-        TH_BEST(th_convert)(TH_Double, (char *)values, dtype,
-                            matrix + (row * lottery->categories + first) * size, count, NULL);
+    read_row_as(TH_Double, (char *)values, lottery, matrix, row, first, count);
 }
 
 static void store_sample(const th_lottery *lottery, long row, long sample, long category)
@@ -44,12 +64,10 @@ static th_status check_row(const th_lottery *lottery, long row)
                 TH_EVALUE,
                 "weights must be finite and not negative, but weight %ld of row %ld is %g",
                 done + bad, row, weights[bad]);
-        for (long i = 0; i < count && positive < needed; i++)
+        for (long i = 0; i < count; i++) {
             positive += weights[i] > 0;
-        /* Narrower weights cannot add up to a double's infinity. */
-        if (lottery->weights.dtype == TH_Double)
-            for (long i = 0; i < count; i++)
-                total += weights[i];
+            total += weights[i];
+        }
     }
     if (isinf(total))
         return th_fail(TH_EVALUE, "weights must have a finite sum, but row %ld adds up to inf",
@@ -60,10 +78,24 @@ static th_status check_row(const th_lottery *lottery, long row)
     return TH_OK;
 }
 
+static bool has_enough_weights(const th_lottery *lottery, long row)
+{
+    long missing = lottery->replacement ? 1 : lottery->samples;
+    for (long i = 0; i < lottery->categories && missing > 0; i++)
+        missing -= th_load_double(lottery->weights.dtype,
+                                  cell_of(lottery, lottery->weights.data, row, i)) > 0;
+    return missing == 0;
+}
+
+/* One pass over the whole matrix usually shows that no row needs a close look. */
 th_status th_check_lottery(const th_lottery *lottery)
 {
+    long count = lottery->rows * lottery->categories;
+    double summable = DBL_MAX / 2 / th_max(1, lottery->categories);
+    bool ordinary = th_check_each(lottery->weights, count, "weight", 0, summable) == TH_OK;
     for (long row = 0; row < lottery->rows; row++)
-        TH_TRY(check_row(lottery, row));
+        if (!ordinary || !has_enough_weights(lottery, row))
+            TH_TRY(check_row(lottery, row));
     return TH_OK;
 }
 
@@ -82,52 +114,62 @@ static void run_torch7(th_plan *plan)
     }
 }
 
-/* Replaces a row's weights by the share of its total that each one reaches. Like PyTorch, it
- * works in floats unless the weights are doubles; unlike it, not where floats would fail. */
-static void accumulate(double *shares, const th_lottery *lottery, long row)
+/* A row's running totals. Like PyTorch, it adds in floats, and gives true, unless the weights are
+ * doubles; unlike it, not where floats would fail. */
+static bool accumulate(double *totals, const th_lottery *lottery, long row)
 {
     long count = lottery->categories;
-    bool narrow = lottery->weights.dtype != TH_Double && count <= MOST_FLOAT_CATEGORIES;
-    if (narrow) {
+    if (lottery->weights.dtype != TH_Double && count <= MOST_FLOAT_CATEGORIES) {
         float total = 0;
-        read_row(shares, lottery, lottery->weights.data, row, 0, count);
-        for (long i = 0; i < count; i++)
-            shares[i] = total += (float)shares[i];
-        narrow = isfinite(total);
+        for (long done = 0; done < count; done += TH_BATCH) {
+            float weights[TH_BATCH];
+            long taken = th_min(TH_BATCH, count - done);
+            read_row_as(TH_Float, (char *)weights, lottery, lottery->weights.data, row, done,
+                        taken);
+            for (long i = 0; i < taken; i++)
+                totals[done + i] = total += weights[i];
+        }
+        if (isfinite(total))
+            return true;
     }
-    if (!narrow) {
-        double total = 0;
-        read_row(shares, lottery, lottery->weights.data, row, 0, count);
-        for (long i = 0; i < count; i++)
-            shares[i] = total += shares[i];
-    }
-    TH_BEST(th_combine)(TH_OVER, shares, NULL, shares[count - 1], count);
-    for (long done = 0; narrow && done < count; done += TH_BATCH)
-        th_round_to(TH_Float, shares + done, th_min(TH_BATCH, count - done));
+    double total = 0;
+    read_row(totals, lottery, lottery->weights.data, row, 0, count);
+    for (long i = 0; i < count; i++)
+        totals[i] = total += totals[i];
+    return false;
 }
 
-/* PyTorch's way with replacement: the first category whose share reaches a uniform. A batch of
- * searches goes level by level, so that their loads overlap. */
+/* PyTorch's way with replacement: the first category whose share of the total reaches a uniform. A
+ * batch of searches goes level by level, so that their loads overlap. */
 static void run_searches(th_plan *plan)
 {
     const th_lottery *lottery = plan->details;
     th_source uniform = {lottery->source.rng, TH_STREAM_PYTORCH, TH_UNIFORM, .b = 1};
-    double *shares = plan->scratch, targets[TH_BATCH];
-    long found[TH_BATCH];
+    double *totals = plan->scratch, uniforms[TH_BATCH];
+    long found[TH_BATCH], undrawn = lottery->rows * lottery->samples, drawn = 0, used = 0;
     for (long row = 0; row < lottery->rows; row++) {
-        accumulate(shares, lottery, row);
+        bool in_floats = accumulate(totals, lottery, row);
+        double whole = totals[lottery->categories - 1];
         /* Even a uniform of 0 must pass over categories without weight. */
         long first = 0;
-        while (shares[first] == 0)
+        while (totals[first] == 0)
             first++;
-        for (long done = 0; done < lottery->samples; done += TH_BATCH) {
-            long count = th_min(TH_BATCH, lottery->samples - done);
-            th_fill_run((char *)targets, TH_Double, count, &uniform);
+        for (long done = 0, count; done < lottery->samples; done += count, used += count) {
+            if (used == drawn) {
+                drawn = th_min(TH_BATCH, undrawn);
+                undrawn -= drawn;
+                used = 0;
+                th_fill_run((char *)uniforms, TH_Double, drawn, &uniform);
+            }
+            const double *targets = uniforms + used;
+            count = th_min(drawn - used, lottery->samples - done);
             for (long i = 0; i < count; i++)
                 found[i] = first;
             for (long span = lottery->categories - first, half; (half = span / 2) > 0; span -= half)
-                for (long i = 0; i < count; i++)
-                    found[i] += half & -(long)(shares[found[i] + half - 1] < targets[i]);
+                for (long i = 0; i < count; i++) {
+                    double share = totals[found[i] + half - 1] / whole;
+                    found[i] += half & -(long)((in_floats ? (float)share : share) < targets[i]);
+                }
             for (long i = 0; i < count; i++)
                 store_sample(lottery, row, done + i, found[i]);
         }
@@ -135,27 +177,53 @@ static void run_searches(th_plan *plan)
 }
 
 typedef struct {
-    double score;
+    union {
+        double score;
+        uint64_t bits; /* scores are not negative, so these sort alike */
+    };
     long category;
 } runner;
 
-/* A stable merge sort, best first. `spare` is as long as `field`. */
+static void rank_by_insertion(runner *field, long count)
+{
+    for (long i = 1; i < count; i++) {
+        runner moving = field[i];
+        long place = i;
+        for (; place > 0 && field[place - 1].score < moving.score; place--)
+            field[place] = field[place - 1];
+        field[place] = moving;
+    }
+}
+
+/* A stable sort, best first: by 8 bits at a time, over those in which the scores differ. `spare` is
+ * as long as `field`. */
 static void rank(runner *field, runner *spare, long count)
 {
-    if (count < 2)
+    if (count <= MOST_RANKED_BY_INSERTION) {
+        rank_by_insertion(field, count);
         return;
-    long middle = count / 2, left = 0, right = middle;
-    rank(field, spare, middle);
-    rank(field + middle, spare, count - middle);
-    memcpy(spare, field, middle * sizeof *field);
-    while (left < middle && right < count) {
-        bool overtakes = field[right].score > spare[left].score;
-        const runner *next[] = {spare + left, field + right};
-        field[left + right - middle] = *next[overtakes];
-        right += overtakes;
-        left += !overtakes;
     }
-    memcpy(field + left + right - middle, spare + left, (middle - left) * sizeof *field);
+    uint64_t differing = 0;
+    for (long i = 0; i < count; i++)
+        differing |= field[i].bits ^ field[0].bits;
+    runner *from = field, *to = spare;
+    for (int shift = differing ? __builtin_ctzl(differing) : 64; shift < 64 && differing >> shift;
+         shift += 8) {
+        long places[256] = {0}, next = 0;
+        for (long i = 0; i < count; i++)
+            places[from[i].bits >> shift & 255]++;
+        for (int digit = 255; digit >= 0; digit--) {
+            next += places[digit];
+            places[digit] = next - places[digit];
+        }
+        for (long i = 0; i < count; i++)
+            to[places[from[i].bits >> shift & 255]++] = from[i];
+        runner *sorted = to;
+        to = from;
+        from = sorted;
+    }
+    if (from != field)
+        memcpy(field, from, count * sizeof *field);
 }
 
 /* Room for the winners, and as many challengers again. */
@@ -179,7 +247,7 @@ static void race_row(const th_lottery *lottery, long row, const char *times, run
             /* A score can underflow, so only the weight says who may run. */
             if (!(scores[i] > to_beat) || weights[i] == 0)
                 continue;
-            field[entered++] = (runner){scores[i], done + i};
+            field[entered++] = (runner){.score = scores[i], .category = done + i};
             if (entered == capacity) {
                 rank(field, field + capacity, entered);
                 entered = lottery->samples;

@@ -13,7 +13,7 @@ typedef struct {
     th_source *source;
     th_sampler *sample;
     th_dtype dtype;
-    long step;
+    long step, row_step;
 } filler;
 
 static void convert_run(th_dtype to, char *dst, long dst_step, th_dtype from, const char *src,
@@ -25,9 +25,22 @@ static void convert_run(th_dtype to, char *dst, long dst_step, th_dtype from, co
         TH_BEST(th_convert_strided)(to, dst, dst_step, from, src, src_step, count);
 }
 
+/* The commonest fill needs no rounding or conversion, so it can skip the batches. */
+static bool is_plain_rand(const filler *fill, const char *data)
+{
+    const th_source *source = fill->source;
+    return source->stream == TH_STREAM_PYTORCH && source->law == TH_UNIFORM && source->a == 0 &&
+           source->b == 1 && fill->dtype == TH_Float && fill->step == sizeof(float) &&
+           (uintptr_t)data % sizeof(float) == 0;
+}
+
 static void fill_run(void *context, char *const *data, th_tile tile)
 {
     const filler *fill = context;
+    if (is_plain_rand(fill, data[0])) {
+        th_unit_floats_pytorch((float *)data[0], fill->source->rng, tile.columns);
+        return;
+    }
     th_batch batch;
     for (long done = 0; done < tile.columns; done += TH_BATCH) {
         long count = th_min(TH_BATCH, tile.columns - done);
@@ -40,7 +53,7 @@ static void fill_run(void *context, char *const *data, th_tile tile)
 static filler filler_of(th_source *source, th_dtype dtype, long step)
 {
     bool torch7 = source->stream == TH_STREAM_TORCH7;
-    return (filler){source, torch7 ? th_sample_torch7 : th_sample_pytorch, dtype, step};
+    return (filler){source, torch7 ? th_sample_torch7 : th_sample_pytorch, dtype, step, 0};
 }
 
 void th_fill_run(char *data, th_dtype dtype, long count, th_source *source)
@@ -49,23 +62,41 @@ void th_fill_run(char *data, th_dtype dtype, long count, th_source *source)
     fill_run(&fill, &data, (th_tile){count, 1});
 }
 
-static void visit_in_order(const th_loop *loop, th_source *source, th_tile_function *function)
+/* Several short rows share one batch, which is written a column at a time. */
+static void fill_short_rows(void *context, char *const *data, th_tile tile)
+{
+    const filler *fill = context;
+    th_batch batch;
+    fill->sample(&batch, fill->source, fill->dtype, tile.columns * tile.rows);
+    long size = th_item_size(batch.dtype);
+    for (long column = 0; column < tile.columns; column++)
+        convert_run(fill->dtype, data[0] + column * fill->step, fill->row_step, batch.dtype,
+                    (char *)batch.doubles + column * size, tile.columns * size, tile.rows);
+}
+
+static void visit_in_order(const th_loop *loop, th_source *source, long rows,
+                           th_tile_function *function)
 {
     filler fill = filler_of(source, loop->dtype[0], loop->axis[0].step[0]);
-    th_tile row = {loop->axis[0].size, 1};
-    th_loop_visit(loop, row, 0, th_loop_tile_count(loop, row), function, &fill);
+    fill.row_step = loop->axis[1].step[0];
+    th_tile tile = {loop->axis[0].size, rows};
+    th_loop_visit(loop, tile, 0, th_loop_tile_count(loop, tile), function, &fill);
 }
 
 static void fill_in_order(const th_loop *loop, th_source *source)
 {
-    visit_in_order(loop, source, fill_run);
+    long columns = loop->axis[0].size;
+    if (columns < loop->axis[1].size && columns < TH_BATCH / columns)
+        visit_in_order(loop, source, TH_BATCH / columns, fill_short_rows);
+    else
+        visit_in_order(loop, source, 1, fill_run);
 }
 
 /* Elements left over after the whole blocks are covered by one more, which ends with the tensor. */
 static void fill_normal_blocks(const th_loop *loop, th_source *source)
 {
     th_dtype dtype = loop->dtype[0];
-    filler fill = {source, th_sample_pytorch_blocks, dtype, th_item_size(dtype)};
+    filler fill = {source, th_sample_pytorch_blocks, dtype, th_item_size(dtype), 0};
     long left_over = loop->count % TH_NORMAL_BLOCK;
     fill_run(&fill, loop->data, (th_tile){loop->count - left_over, 1});
     if (left_over == 0)
@@ -113,7 +144,7 @@ static void run_with(th_plan *plan, void (*fill)(const th_loop *, th_source *))
     th_source centred = {source->rng, source->stream, TH_NORMAL,
                          .b = source->each_b.data ? 1 : source->b};
     fill(&plan->loop, &centred);
-    visit_in_order(&plan->loop, source, scale_and_shift_run);
+    visit_in_order(&plan->loop, source, 1, scale_and_shift_run);
 }
 
 static void run_in_order(th_plan *plan)

@@ -23,6 +23,9 @@ th_sampler th_sample_torch7, th_sample_pytorch;
 /* PyTorch's normals for a contiguous tensor of at least one block. `count` is whole blocks. */
 th_sampler th_sample_pytorch_blocks;
 
+/* PyTorch's float uniforms from 0 to 1, any number of them. */
+void th_unit_floats_pytorch(float *values, THGenerator *rng, long count);
+
 /* Fills `count` adjacent elements, by any law but TH_NORMAL. */
 void th_fill_run(char *data, th_dtype dtype, long count, th_source *source);
 

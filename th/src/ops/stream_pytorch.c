@@ -16,11 +16,22 @@ static void draw_doubles(double *values, THGenerator *rng, long count, double lo
     TH_BEST(th_uniform_doubles)(values, draws, count, low, width);
 }
 
+/* Takes any count. Each step ends where a generation does, so that the next starts with whole
+ * ones. */
 static void draw_floats(float *values, THGenerator *rng, long count, float low, float width)
 {
-    uint32_t draws[TH_BATCH];
-    th_draw_many(rng, draws, count);
-    TH_BEST(th_uniform_floats)(values, draws, count, low, width);
+    enum { WORDS = _MERSENNE_STATE_N, GENERATIONS = 8 };
+    _Alignas(TH_CACHE_LINE) uint32_t draws[(GENERATIONS + 1) * WORDS];
+    for (long done = 0, taken; done < count; done += taken) {
+        taken = th_min(count - done, GENERATIONS * WORDS + (rng->left - 1u) % WORDS);
+        th_draw_many(rng, draws, taken);
+        TH_BEST(th_uniform_floats)(values + done, draws, taken, low, width);
+    }
+}
+
+void th_unit_floats_pytorch(float *values, THGenerator *rng, long count)
+{
+    draw_floats(values, rng, count, 0, 1);
 }
 
 /* A value that rounds up to the upper bound becomes the lower one. */
@@ -44,40 +55,35 @@ static void sample_uniform(th_batch *batch, const th_source *source, th_dtype dt
         TH_BEST(th_convert)(TH_Float, (char *)batch->floats, dtype, narrow, count, NULL);
         th_convert_element(dtype, narrow, TH_Float, &high);
         high = th_load_float(dtype, narrow);
-    } else if (low == 0 && high == 1) {
-        return; /* exact, so nothing rounded up */
     }
     for (long i = 0; i < count; i++)
         batch->floats[i] = batch->floats[i] == high ? low : batch->floats[i];
 }
 
-static double standard_normal(THGenerator *rng)
-{
-    if (rng->normal_is_valid)
-        return th_finish_normal_pair(rng);
-    double u[2];
-    draw_doubles(u, rng, 2, 0, 1);
-    return th_start_normal_pair(rng, u[0], u[1], log1p(-u[1]));
-}
-
-/* Long runs take their whole pairs from a kernel. A normal that is kept for later never does, so
- * that the saved state is PyTorch's to the bit. */
-static void sample_log_normals(double *values, const th_source *source, long count)
+/* Whole pairs may come from a kernel. A normal that is kept for later never does, so that the
+ * saved state is PyTorch's to the bit. */
+static void sample_normals(double *values, const th_source *source, long count, bool by_kernel)
 {
     THGenerator *rng = source->rng;
-    long done = 0;
-    if (count >= TH_NORMAL_BLOCK) {
-        if (rng->normal_is_valid)
-            values[done++] = th_finish_normal_pair(rng);
-        long pairs = (count - done) / 2;
-        draw_doubles(values + done, rng, 2 * pairs, 0, 1);
-        TH_BEST(th_normal_pairs)(values + done, pairs);
-        done += 2 * pairs;
+    long first = rng->normal_is_valid != 0, pairs = (count - first) / 2, end = first + 2 * pairs;
+    if (first)
+        values[0] = th_finish_normal_pair(rng);
+    draw_doubles(values + first, rng, 2 * pairs, 0, 1);
+    if (by_kernel)
+        TH_BEST(th_normal_pairs)(values + first, pairs);
+    else
+        for (double *pair = values + first; pair < values + end; pair += 2) {
+            double radius = sqrt(-2 * log1p(-pair[1])), angle = 2 * M_PI * pair[0];
+            pair[0] = radius * cos(angle);
+            pair[1] = radius * sin(angle);
+        }
+    if (end < count) {
+        double u[2];
+        draw_doubles(u, rng, 2, 0, 1);
+        values[end] = th_start_normal_pair(rng, u[0], u[1], log1p(-u[1]));
     }
-    for (; done < count; done++)
-        values[done] = standard_normal(rng);
     for (long i = 0; i < count; i++)
-        values[i] = exp(fma(values[i], source->b, source->a));
+        values[i] = fma(values[i], source->b, source->a);
 }
 
 /* Only chances that are doubles are compared with 53 random bits. */
@@ -125,11 +131,12 @@ void th_sample_pytorch(th_batch *batch, th_source *source, th_dtype dtype, long 
     batch->dtype = TH_Double;
     switch (source->law) {
     case TH_UNIFORM: sample_uniform(batch, source, dtype, count); break;
-    case TH_LOG_NORMAL: sample_log_normals(values, source, count); break;
     case TH_BERNOULLI: sample_bernoulli(values, source, count); break;
-    case TH_NORMAL:
+    case TH_NORMAL: sample_normals(values, source, count, false); break;
+    case TH_LOG_NORMAL:
+        sample_normals(values, source, count, count >= TH_NORMAL_BLOCK);
         for (long i = 0; i < count; i++)
-            values[i] = fma(standard_normal(rng), source->b, source->a);
+            values[i] = exp(values[i]);
         break;
     case TH_EXPONENTIAL:
         draw_doubles(values, rng, count, 0, 1);
