@@ -6,20 +6,40 @@
 
 enum { WORDS = _MERSENNE_STATE_N, MIDDLE = _MERSENNE_STATE_M };
 
-/* In the state's own 64-bit words, so that vectors of them need no packing. */
-TH_INLINE unsigned long twisted(unsigned long word, unsigned long next, unsigned long middle)
-{
-    unsigned long joined = (word & 0x80000000) | (next & 0x7FFFFFFF);
-    return middle ^ joined >> 1 ^ (-(next & 1) & 0x9908B0DF);
-}
+/* A macro, so that it works at the width of its words and vectors of them need no packing. */
+#define TWISTED(word, next, middle)                                                                \
+    ((middle) ^ (((word) & 0x80000000) | ((next) & 0x7FFFFFFF)) >> 1 ^ (-((next) & 1) & 0x9908B0DF))
 
 void TH_OWN(th_twist)(unsigned long *state)
 {
     for (int i = 0; i < WORDS - MIDDLE; i++)
-        state[i] = twisted(state[i], state[i + 1], state[i + MIDDLE]);
+        state[i] = TWISTED(state[i], state[i + 1], state[i + MIDDLE]);
     for (int i = WORDS - MIDDLE; i < WORDS - 1; i++)
-        state[i] = twisted(state[i], state[i + 1], state[i + MIDDLE - WORDS]);
-    state[WORDS - 1] = twisted(state[WORDS - 1], state[0], state[MIDDLE - 1]);
+        state[i] = TWISTED(state[i], state[i + 1], state[i + MIDDLE - WORDS]);
+    state[WORDS - 1] = TWISTED(state[WORDS - 1], state[0], state[MIDDLE - 1]);
+}
+
+/* The first new words are repeated past the end, so that no vector has to wrap around. */
+void TH_OWN(th_generate)(uint32_t *restrict draws, unsigned long *restrict state, long generations)
+{
+    enum { LANES = 8, UNWRAPPED = (WORDS - MIDDLE + LANES - 1) / LANES * LANES };
+    _Alignas(TH_CACHE_LINE) uint32_t words[WORDS + LANES];
+    for (int i = 0; i < WORDS; i++)
+        words[i] = state[i];
+    for (; generations > 0; generations--, draws += WORDS) {
+        for (int i = 0; i < LANES; i++)
+            words[WORDS + i] = TWISTED(words[i], words[i + 1], words[i + MIDDLE]);
+        for (int i = 0; i < UNWRAPPED; i++) {
+            words[i] = TWISTED(words[i], words[i + 1], words[i + MIDDLE]);
+            draws[i] = th_temper_word(words[i]);
+        }
+        for (int i = UNWRAPPED; i < WORDS; i++) {
+            words[i] = TWISTED(words[i], words[i + 1], words[i + MIDDLE - WORDS]);
+            draws[i] = th_temper_word(words[i]);
+        }
+    }
+    for (int i = 0; i < WORDS; i++)
+        state[i] = words[i];
 }
 
 void TH_OWN(th_temper)(uint32_t *restrict draws, const unsigned long *restrict state, long count)
@@ -49,6 +69,26 @@ void TH_OWN(th_uniform_doubles)(double *restrict out, const uint32_t *restrict d
         uint32_t high = draws[2 * i], rest = draws[2 * i + 1];
         int32_t upper = (high & 0x1FFFFF) << 1 | rest >> 31, lower = rest & 0x7FFFFFFF;
         out[i] = fma(upper * 0x1p-22 + lower * 0x1p-53, width, low);
+    }
+}
+
+void TH_OWN(th_bounded_integers)(long *restrict out, const uint32_t *restrict draws, long count,
+                                 long low, uint32_t range)
+{
+    /* The reciprocal gives a quotient that is at most 1 short. */
+    uint32_t reciprocal = UINT32_MAX / range;
+    for (long i = 0; i < count; i++) {
+        uint32_t rest = draws[i] - (uint32_t)((uint64_t)draws[i] * reciprocal >> 32) * range;
+        out[i] = (unsigned long)low + (rest < range ? rest : rest - range);
+    }
+}
+
+/* Vectors divide only floats, and a double's quotient of 32-bit numbers truncates correctly. */
+void TH_OWN(th_falling_remainders)(uint32_t *draws, int count, int first)
+{
+    for (int i = 0; i < count; i++) {
+        double draw = (int32_t)(draws[i] ^ 0x80000000) + 0x1p31;
+        draws[i] -= (uint32_t)(int32_t)(draw / (first - i)) * (first - i);
     }
 }
 
