@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+export PATH := $(abspath $(BIN)):$(PATH)
 SOURCES := setup.py pyproject.toml $(wildcard tools/*.py pyth/_core/*.pyx pyth/_core/*.pxd) \
            $(shell find th -type f)
 C_FILES = $(shell find th tests examples -name '*.[ch]' -o -name '*.cpp')
@@ -46,9 +47,9 @@ $(BIN)/pip:
 
 # The compat mode puts the checkout on sys.path, which is where Cython looks for .pxd files.
 $(VENV)/built: $(BIN)/pip $(SOURCES)
-	$(BIN)/pip install --quiet --editable '.[test]' --config-settings editable_mode=compat
+	$(BIN)/pip install --quiet --no-compile --editable '.[test]' --config-settings editable_mode=compat
 	touch $@
 
 $(VENV)/peers $(VENV)/lint: $(VENV)/%: $(BIN)/pip tools/requirements-%.txt
-	$(BIN)/pip install --quiet --requirement tools/requirements-$*.txt
+	$(BIN)/pip install --quiet --no-compile --requirement tools/requirements-$*.txt
 	touch $@

@@ -9,13 +9,14 @@ import statistics
 import copy_rows
 import factory_rows
 import numpy as np
+import random_rows
 import torch
 from harness import LIMIT, Timing, duration, measure
 from rows import Row
 
 import pyth
 
-ROWS = [*copy_rows.ROWS, *factory_rows.ROWS]
+ROWS = [*copy_rows.ROWS, *factory_rows.ROWS, *random_rows.ROWS]
 CONTENDERS = ("pyth", "numpy", "torch", LIMIT)
 LINE = "{:<42} {:>7} {:>9} {:>9} {:>9} {:>9} {:>6} {:>6}  {}"
 WORST_CELL_TARGET = 0.9

@@ -193,19 +193,8 @@ cdef extern from "engine.h" nogil:
         TH_STREAM_PYTORCH
         TH_STREAM_TORCH7
 
-    ctypedef enum th_law:
-        TH_UNIFORM
-        TH_NORMAL
-
-    ctypedef struct th_source:
-        THGenerator *rng
-        th_stream stream
-        th_law law
-        double a, b
-
     void th_seed(THGenerator *rng, unsigned long seed)
     th_status th_entropy(unsigned long *seed)
-    th_status th_plan_random(th_plan *plan, const th_view *dst, th_source *source)
 
     enum: TH_PYTORCH_STATE_BYTES
     long th_state_size(th_stream stream)

@@ -25,7 +25,8 @@ def test_best_instruction_set_is_picked_otherwise(setting):
 
 @pytest.mark.skipif(pyth.get_instruction_set() == "baseline", reason="this run is on the baseline")
 def test_kernel_tests_pass_on_the_baseline(pytestconfig):
-    arguments = ["-q", "-m", "kernels", "-p", "no:cacheprovider", Path(__file__).parent]
+    folders = [Path(__file__).parent.with_name(name) for name in ("python", "surface")]
+    arguments = ["-q", "-m", "kernels", "-p", "no:cacheprovider", *folders]
     done = subprocess.run(
         [sys.executable, "-m", "pytest", *arguments],
         env=child_environment(PYTH_ISA="baseline", PYTEST_ADDOPTS=None),
