@@ -262,10 +262,32 @@ class Tensor:
         storage_offset: builtins.int | None = None,
     ) -> Tensor:
         """Return a view with the given sizes and strides, which must lie inside the storage."""
+    def bernoulli(
+        self,
+        p: builtins.float | None = None,
+        *,
+        generator: Generator | None = None,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Return 1 at the chance that each element of `input` gives, and 0 otherwise.
+
+        With `p`, that is the chance throughout, and `input` gives only the shape and type."""
+    def bernoulli_(
+        self, p: builtins.float | Tensor = 0.5, *, generator: Generator | None = None
+    ) -> Self:
+        """Fill with 1 at chance `p`, and 0 otherwise. A tensor of chances broadcasts."""
     def bool(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as bool, without a copy if they are that already."""
     def byte(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as uint8, without a copy if they are that already."""
+    def cauchy_(
+        self,
+        median: builtins.float = 0,
+        sigma: builtins.float = 1,
+        *,
+        generator: Generator | None = None,
+    ) -> Self:
+        """Fill with numbers drawn from the Cauchy distribution. Half lie within `sigma` of `median`."""
     def char(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as int8, without a copy if they are that already."""
     def chunk(self, chunks: builtins.int, dim: builtins.int = 0) -> tuple[Tensor, ...]:
@@ -350,6 +372,10 @@ class Tensor:
         A size of -1 keeps that dimension as it is."""
     def expand_as(self, other: Tensor) -> Tensor:
         """Return a view expanded to the shape of `other`."""
+    def exponential_(
+        self, lambd: builtins.float = 1, *, generator: Generator | None = None
+    ) -> Self:
+        """Fill with numbers drawn from the exponential distribution whose rate is `lambd`."""
     def fill_(self, value: Tensor | Number) -> Self:
         """Set every element to `value`. A number that does not fit raises OverflowError."""
     def flatten(self, start_dim: builtins.int = 0, end_dim: builtins.int = -1) -> Tensor:
@@ -361,6 +387,10 @@ class Tensor:
         """Return a tensor that retains the C struct at `pointer`, an int or a ctypes.c_void_p.
 
         The caller vouches for the address and the element type, and keeps its own reference."""
+    def geometric_(self, p: builtins.float, *, generator: Generator | None = None) -> Self:
+        """Fill with counts of trials up to and including the first success, whose chance is `p`.
+
+        A count that the type cannot hold converts as in `copy_`."""
     def get_device(self) -> builtins.int:
         """Return the code of the device: -1 for the CPU."""
     def half(self, *, memory_format: memory_format = ...) -> Tensor:
@@ -388,8 +418,28 @@ class Tensor:
     @property
     def layout(self) -> _layout:
         """How the elements are stored."""
+    def log_normal_(
+        self,
+        mean: builtins.float = 1,
+        std: builtins.float = 2,
+        *,
+        generator: Generator | None = None,
+    ) -> Self:
+        """Fill with numbers whose logarithms are normal, with the given mean and deviation."""
     def long(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as int64, without a copy if they are that already."""
+    def multinomial(
+        self,
+        num_samples: builtins.int,
+        replacement: builtins.bool = False,
+        *,
+        generator: Generator | None = None,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Return `num_samples` int64 indices drawn from each row of weights, in the order drawn.
+
+        `input` is a vector or a matrix. Weights are finite and not negative, and need not add up to 1.
+        A weight of 0 is never drawn, so without replacement a row needs `num_samples` above 0."""
     @property
     def names(self) -> tuple[str | None, ...]:
         """The name that a factory gave each dimension, or None. Views have none."""
@@ -426,6 +476,16 @@ class Tensor:
         Raises OSError if the system refuses to lock that much; see `ulimit -l`."""
     def print(self) -> None:
         """Print `to_string()`."""
+    def random_(
+        self,
+        *bounds: builtins.int | None,
+        generator: Generator | None = None,
+        **named: builtins.int | None,
+    ) -> Self:
+        """Fill with integers drawn evenly: `random_(to)` from 0, or `random_(from_, to)`.
+
+        `to` is excluded. If it is omitted or None, the range ends with the last of the consecutive
+        integers that the type holds. The bounds may be named `from_` (or `from`) and `to`."""
     def release(self) -> None:
         """Drop this handle's reference now, leaving it undefined. Views and exports stay valid."""
     @property
@@ -535,7 +595,8 @@ class Tensor:
     ) -> Self:
         """Fill with numbers drawn evenly from `from_` up to, but not including, `to`.
 
-        PyTorch's name for the lower bound, `from`, works through `**`."""
+        PyTorch's name for the lower bound, `from`, works through `**`. On the "torch7" stream a
+        float64 can round up to `to`, as in Torch7, if the range is narrow beside its bounds."""
     def unsqueeze(self, dim: builtins.int) -> Tensor:
         """Return a view with a new dimension of size 1 at `dim`."""
     def use_count(self) -> builtins.int:
@@ -594,6 +655,17 @@ def bartlett_window(
     pin_memory: builtins.bool = False,
 ) -> Tensor:
     """Return 1 - |2k/D - 1|, where D is `window_length`, or one less if not `periodic`."""
+
+def bernoulli(
+    input: Tensor,
+    p: builtins.float | None = None,
+    *,
+    generator: Generator | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return 1 at the chance that each element of `input` gives, and 0 otherwise.
+
+    With `p`, that is the chance throughout, and `input` gives only the shape and type."""
 
 def blackman_window(
     window_length: builtins.int,
@@ -888,8 +960,39 @@ def manual_seed(seed: builtins.int, *, stream: str = "pytorch") -> Generator:
 def manual_seed_cpu(seed: builtins.int, *, stream: str = "pytorch") -> Generator:
     """Like `manual_seed`, but for the CPU's generator alone."""
 
+def multinomial(
+    input: Tensor,
+    num_samples: builtins.int,
+    replacement: builtins.bool = False,
+    *,
+    generator: Generator | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return `num_samples` int64 indices drawn from each row of weights, in the order drawn.
+
+    `input` is a vector or a matrix. Weights are finite and not negative, and need not add up to 1.
+    A weight of 0 is never drawn, so without replacement a row needs `num_samples` above 0."""
+
 def narrow(input: Tensor, dim: builtins.int, start: builtins.int, length: builtins.int) -> Tensor:
     """Return a view of `length` slices along `dim`, from `start`."""
+
+def normal(
+    mean: builtins.float | Tensor,
+    std: builtins.float | Tensor = 1,
+    size: Sequence[builtins.int] | None = None,
+    *,
+    generator: Generator | None = None,
+    out: Tensor | None = None,
+    dtype: DTypeLike | None = None,
+    layout: _layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+) -> Tensor:
+    """Return normal numbers. A deviation of 0 is allowed.
+
+    Give two numbers and a `size`, or else at least one tensor. Tensors broadcast together, and the
+    result has the type of the first."""
 
 def numel(input: Tensor) -> builtins.int:
     """Return the number of elements."""
@@ -923,6 +1026,107 @@ def permute(input: Tensor, *order: Shape, dims: Sequence[builtins.int] | None = 
     """Return a view whose dimensions are those of `input` in the given order."""
 
 preserve_format: memory_format
+
+def rand(
+    *shape: Shape,
+    size: Sequence[builtins.int] | None = None,
+    generator: Generator | None = None,
+    out: Tensor | None = None,
+    names: Sequence[str | None] | None = None,
+    dtype: DTypeLike | None = None,
+    layout: _layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+) -> Tensor:
+    """Return numbers drawn evenly from 0 up to, but not including, 1."""
+
+def rand_like(
+    input: Tensor,
+    *,
+    generator: Generator | None = None,
+    dtype: DTypeLike | None = None,
+    layout: _layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+    memory_format: memory_format | None = None,
+) -> Tensor:
+    """Return `rand` with the shape, type and order in memory of `input`."""
+
+def randint(
+    low: builtins.int | None = None,
+    high: builtins.int | Sequence[builtins.int] | None = None,
+    size: Sequence[builtins.int] | None = None,
+    *,
+    generator: Generator | None = None,
+    out: Tensor | None = None,
+    dtype: DTypeLike | None = None,
+    layout: _layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+) -> Tensor:
+    """Return integers drawn evenly from `low` up to, but not including, `high`; int64 by default.
+
+    `randint(high, size)` starts from 0."""
+
+def randint_like(
+    input: Tensor,
+    low: builtins.int | None = None,
+    high: builtins.int | Tensor | None = None,
+    *,
+    generator: Generator | None = None,
+    dtype: DTypeLike | None = None,
+    layout: _layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+    memory_format: memory_format | None = None,
+) -> Tensor:
+    """Return `randint` with the shape, type and order in memory of `input`.
+
+    One bound alone is `high`, from 0."""
+
+def randn(
+    *shape: Shape,
+    size: Sequence[builtins.int] | None = None,
+    generator: Generator | None = None,
+    out: Tensor | None = None,
+    names: Sequence[str | None] | None = None,
+    dtype: DTypeLike | None = None,
+    layout: _layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+) -> Tensor:
+    """Return normal numbers of mean 0 and deviation 1."""
+
+def randn_like(
+    input: Tensor,
+    *,
+    generator: Generator | None = None,
+    dtype: DTypeLike | None = None,
+    layout: _layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+    memory_format: memory_format | None = None,
+) -> Tensor:
+    """Return `randn` with the shape, type and order in memory of `input`."""
+
+def randperm(
+    n: builtins.int,
+    *,
+    generator: Generator | None = None,
+    out: Tensor | None = None,
+    dtype: DTypeLike | None = None,
+    layout: _layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: builtins.bool = False,
+    pin_memory: builtins.bool = False,
+) -> Tensor:
+    """Return the integers from 0 to `n` - 1 in a random order; int64 by default."""
 
 def range(
     start: Number,
