@@ -7,9 +7,12 @@ import pyth._core.constants
 import pyth._core.construction
 import pyth._core.dlpack
 import pyth._core.handles
+import pyth._core.joining
 import pyth._core.mapped
 import pyth._core.memory
+import pyth._core.picking
 import pyth._core.pickling
+import pyth._core.rearranging
 import pyth._core.reshaping
 import pyth._core.sampling
 import pyth._core.sequences

@@ -34,30 +34,37 @@ cdef inline bint is_plain(item) noexcept:
 
 
 cdef object plain_item(item):
+    """An equal item made of built-in types alone, or the item itself if it is not basic."""
     if is_plain(item):
         return item
     if type(item) is slice:
         bounds = item.start, item.stop, item.step
         return slice(*[None if bound is None else int(PyNumber_Index(bound)) for bound in bounds])
-    is_mask = type(item) is bool or "bool" in str(getattr(item, "dtype", ""))
-    if PyIndex_Check(item) and not is_mask and getattr(item, "ndim", 0) == 0:
-        return int(PyNumber_Index(item))
-    raise IndexError(f"index: expected an int, a slice, ... or None, got {item!r:.80}")
+    if type(item) is bool or not PyIndex_Check(item) or getattr(item, "ndim", 0) != 0:
+        return item
+    if getattr(item, "itemsize", 0) == 1 and "bool" in str(getattr(item, "dtype", "")):
+        return item
+    return int(PyNumber_Index(item))
+
+
+cdef bint is_plain_key(key) noexcept:
+    """Whether a key is basic and made of built-in types alone, so applying it runs no Python."""
+    if type(key) is not tuple:
+        return is_plain(key)
+    for item in <tuple>key:
+        if not is_plain(item):
+            return False
+    return True
 
 
 cdef object basic_key(key):
-    """An equal key made of built-in types alone, so that applying it runs no Python code."""
-    if type(key) is tuple:
-        for item in <tuple>key:
-            if not is_plain(item):
-                break
-        else:
-            return key
-    elif is_plain(key):
+    """An equal key that is plain."""
+    if is_plain_key(key):
         return key
-    if isinstance(key, tuple):
-        return tuple([plain_item(item) for item in key])
-    return plain_item(key)
+    plain = tuple([plain_item(item) for item in key]) if isinstance(key, tuple) else plain_item(key)
+    if not is_plain_key(plain):
+        raise IndexError(f"index: expected ints, slices, ... or None, got {key!r:.80}")
+    return plain
 
 
 cdef int select_position(th_view *view, int dim, long index, int shown_dim, str op) except -1:
@@ -86,7 +93,7 @@ cdef inline int apply_slice(th_view *view, int dim, item) except -1:
 
 
 cdef int apply_key(th_view *view, key) except -1:
-    """Index a view by the result of basic_key."""
+    """Index a view by a plain key."""
     if view.rank > 0 and type(key) is int:
         return apply_int(view, 0, key, 0)
     if view.rank > 0 and type(key) is slice:

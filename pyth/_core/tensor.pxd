@@ -25,3 +25,4 @@ cdef Tensor wrap(const th_view *view, str op)
 cdef Tensor allocate(th_view *view, str op)
 cdef int assign(Tensor tensor, key, value, str op) except -1
 cdef void set_tensor_builder(builder) noexcept
+cdef void set_key_handlers(reader, writer) noexcept

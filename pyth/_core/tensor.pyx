@@ -11,7 +11,7 @@ from pyth._core cimport engine as th
 from pyth._core.dtypes cimport become, default_tag, dtype_of, make_typed_classes, tag_of_class
 from pyth._core.elements cimport only_element, plain_number, store_element
 from pyth._core.exports cimport export_buffer, release_buffer
-from pyth._core.indexing cimport apply_key, basic_key
+from pyth._core.indexing cimport apply_key, is_plain_key
 from pyth._core.runtime cimport check, install
 from pyth._core.shapes cimport read_shape, sizes_of, small_int
 from pyth._core.writing cimport copy_view, fill_view
@@ -49,6 +49,15 @@ cdef object tensor_builder
 cdef void set_tensor_builder(builder) noexcept:
     global tensor_builder
     tensor_builder = builder
+
+
+# Read (tensor, key) and write (tensor, key, value) for keys that are not plain; registered likewise.
+cdef object key_reader, key_writer
+
+
+cdef void set_key_handlers(reader, writer) noexcept:
+    global key_reader, key_writer
+    key_reader, key_writer = reader, writer
 
 
 @cython.no_gc
@@ -181,7 +190,8 @@ cdef class Tensor:
 
     def __getitem__(self, key: Any) -> Tensor:
         cdef th_view view
-        key = basic_key(key)
+        if not is_plain_key(key):
+            return key_reader(self, key)
         read(self, &view)
         apply_key(&view, key)
         return wrap(&view, "index")
@@ -190,7 +200,10 @@ cdef class Tensor:
         if type(value) is not float and type(value) is not int and not isinstance(value, Tensor):
             if PySequence_Check(value) and getattr(value, "ndim", 1) != 0:
                 value = tensor_builder(value, dtype_of(self.ref.dtype))
-        assign(self, basic_key(key), value, "index")
+        if is_plain_key(key):
+            assign(self, key, value, "index")
+        else:
+            key_writer(self, key, value)
 
     def __delitem__(self, key: Never) -> None:
         raise TypeError("elements cannot be deleted from a tensor")
@@ -385,7 +398,7 @@ cdef Tensor share_struct(th_ref ref):
 
 
 cdef int assign(Tensor tensor, key, value, str op) except -1:
-    """Write a number or a tensor to what a basic key picks out."""
+    """Write a number or a tensor to what a plain key picks out."""
     cdef th_view dst, src
     cdef th.th_element element
     cdef bint is_tensor = isinstance(value, Tensor)

@@ -15,7 +15,9 @@ struct th_plan {
     th_element constant; /* the memory of a constant operand */
     void *details;       /* the caller's, and alive until the run ends */
     th_storage *storages[TH_MAX_OPERANDS];
-    int pins;
+    th_storage **more_storages; /* any others that the run reads; they last until it ends */
+    long more_count;
+    long pins;
 };
 
 static inline void th_plan_init(th_plan *plan, th_storage *written, th_storage *read)
@@ -25,7 +27,7 @@ static inline void th_plan_init(th_plan *plan, th_storage *written, th_storage *
     plan->scratch = NULL;
     plan->storages[0] = written;
     plan->storages[1] = read;
-    plan->pins = 0;
+    plan->more_count = plan->pins = 0;
 }
 
 /* Pins the operands until the run ends. On failure the plan is discarded. */

@@ -78,11 +78,17 @@ static bool broadcasts_to(const th_view *src, const th_view *dst)
     return added >= 0;
 }
 
-th_status th_plan_copy(th_plan *plan, const th_view *dst, const th_view *src)
+th_status th_check_broadcast(const th_view *src, const th_view *dst)
 {
     if (!broadcasts_to(src, dst))
         return th_fail(TH_EVALUE, "cannot copy size %s into size %s: it does not broadcast",
                        th_view_text(src).str, th_view_text(dst).str);
+    return TH_OK;
+}
+
+th_status th_plan_copy(th_plan *plan, const th_view *dst, const th_view *src)
+{
+    TH_TRY(th_check_broadcast(src, dst));
     TH_TRY(begin_copy(plan, dst, src));
     if (th_view_count(dst) == 0)
         return TH_OK;

@@ -14,6 +14,9 @@ TH_ENGINE th_status th_plan_flip(th_plan *plan, const th_view *dst, const th_vie
 /* `value` is one element of the type of `dst`, whose elements may share cells. */
 TH_ENGINE th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value);
 
+/* Fails unless `src` broadcasts to the shape of `dst`. */
+th_status th_check_broadcast(const th_view *src, const th_view *dst);
+
 /* Plan and run in one step. */
 th_status th_copy_paired(const th_view *dst, const th_view *src);
 /* The elements of `src` in row-major order, as `dtype`, in a block for the caller to th_free. */

@@ -19,6 +19,14 @@ static void convert_rows(void *context, char *const *data, th_tile tile)
                             data[1] + r * job->row.step[1], tile.columns, traffic);
 }
 
+static void move_rows(void *context, char *const *data, th_tile tile)
+{
+    const th_transfer_job *job = context;
+    TH_BEST(th_move_blocks)(tile.columns * job->to_size,
+                            &(th_places){data[0], job->row.step[0], NULL},
+                            &(th_places){data[1], job->row.step[1], NULL}, tile.rows, false);
+}
+
 static void fill_rows(void *context, char *const *data, th_tile tile)
 {
     const th_transfer_job *job = context;
@@ -89,6 +97,12 @@ static long lead(const th_transfer_job *job, int operand)
 
 void th_choose_rows(th_transfer_job *job, bool crosswise)
 {
+    if (th_same_bits(job->to, job->from) && job->column.step[0] == job->to_size &&
+        job->column.step[1] == job->to_size && job->column.size * job->to_size <= TH_SMALL_BLOCK) {
+        job->copy_tile = move_rows;
+        job->tile = th_fit_tile(job, TILE_ELEMENTS, TILE_ELEMENTS);
+        return;
+    }
     if (job->column.size < SHORT_ROW && job->row.size > job->column.size) {
         job->copy_tile = scatter_columns;
         job->tile = th_fit_tile(job, 1024, SHORT_ROW);

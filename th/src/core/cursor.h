@@ -1,0 +1,45 @@
+/* Walks operand 0 of a merged loop in order, from any position, a run of axis 0 at a time. */
+#pragma once
+
+#include "core/loop.h"
+
+typedef struct {
+    const th_loop *loop;
+    long offset; /* in bytes, from the loop's data */
+    long position[TH_MAX_LOOP_RANK];
+} th_cursor;
+
+typedef struct {
+    long offset;
+    long step;
+    long count;
+} th_run;
+
+static inline void th_cursor_start(th_cursor *cursor, const th_loop *loop, long first)
+{
+    cursor->loop = loop;
+    cursor->offset = cursor->position[0] = 0;
+    for (int a = 0; a < loop->rank; a++) {
+        long size = loop->axis[a].size;
+        cursor->position[a] = first < size ? first : first % size;
+        cursor->offset += cursor->position[a] * loop->axis[a].step[0];
+        first = first < size ? 0 : first / size;
+    }
+}
+
+/* Gives the next run, of at most `most` elements, and moves past it. */
+static inline th_run th_cursor_next(th_cursor *cursor, long most)
+{
+    const th_axis *axis = cursor->loop->axis;
+    th_run run = {cursor->offset, axis->step[0], th_min(most, axis->size - cursor->position[0])};
+    long distance = run.count;
+    for (int a = 0; a < cursor->loop->rank; a++, distance = 1) {
+        bool wraps = cursor->position[a] + distance == axis[a].size;
+        distance = wraps ? -cursor->position[a] : distance;
+        cursor->position[a] += distance;
+        cursor->offset += distance * axis[a].step[0];
+        if (!wraps)
+            break;
+    }
+    return run;
+}

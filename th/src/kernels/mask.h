@@ -1,0 +1,23 @@
+/* Loops over a mask that is held as bits, the lowest first. Each gives the number of set bits. */
+#pragma once
+
+#include "kernels/move.h"
+
+enum { TH_WORD_BITS = 64 };
+
+typedef struct {
+    const uint64_t *words;
+    long first;
+    long count;
+} th_bits;
+
+/* Sets a bit for each byte that is not zero. */
+TH_KERNEL(long, th_bits_pack, uint64_t *words, const char *bytes, long count);
+
+/* Lists `offset + i * step` for each set bit i. */
+TH_KERNEL(long, th_bits_list, long *offsets, const th_bits *bits, long offset, long step);
+
+/* Moves blocks between `spread`, which has a place for every bit, and `packed`, which has one for
+ * each set bit. Neither has offsets. The places of clear bits are never written. */
+TH_KERNEL(long, th_bits_move, long bytes, const th_places *spread, const th_places *packed,
+          const th_bits *bits, bool spreading);

@@ -1,0 +1,136 @@
+#include "ops/pick.h"
+
+#include "base/memory.h"
+#include "core/geometry.h"
+#include "core/overlap.h"
+#include "ops/copy.h"
+#include "ops/pick_job.h"
+#include "ops/transfer.h"
+
+/* The job starts the plan's scratch memory, and a staged source follows it. */
+enum { JOB_BYTES = (sizeof(th_pick_job) / TH_CACHE_LINE + 1) * TH_CACHE_LINE };
+
+static long block_bytes(const th_loop *kept)
+{
+    return kept->count * th_item_size(kept->dtype[PICKED]);
+}
+
+static void run_pick(th_plan *plan)
+{
+    th_pick_job *job = plan->scratch;
+    if (plan->staging.count)
+        th_transfer(&plan->staging);
+    if (job->selection->list_count > 0) {
+        th_pick_listed(job);
+        return;
+    }
+    th_places packed = {job->packed.data[0], job->packed.axis[0].step[0], NULL};
+    th_mask_move(&job->selection->mask, block_bytes(&job->kept), packed, job->writing,
+                 job->threaded);
+}
+
+/* `packed` has the selection's shape, and is spoilt. */
+static void start_loops(th_pick_job *job, th_view *packed)
+{
+    const th_selection *selection = job->selection;
+    th_view part;
+    th_view_init(&part, packed->dtype, packed->storage);
+    part.offset = packed->offset;
+    part.rank = selection->rank;
+    memcpy(part.dim, packed->dim + selection->first, part.rank * sizeof(th_dim));
+    th_loop_start(&job->packed, &part);
+    th_loop_merge(&job->packed);
+
+    th_view_copy(&part, &selection->shape);
+    for (int d = selection->first; d < selection->first + selection->rank; d++)
+        part.dim[d].size = packed->dim[d].size = 1;
+    th_loop_start(&job->kept, &part);
+    th_loop_add_broadcast(&job->kept, &part, packed);
+    th_loop_sort(&job->kept);
+    th_loop_merge(&job->kept);
+}
+
+/* The plan has its scratch memory, which is freed on failure. */
+static th_status finish_plan(th_plan *plan, th_selection *selection, th_view *packed, bool writing,
+                             bool threaded)
+{
+    th_pick_job *job = plan->scratch;
+    job->selection = selection;
+    job->writing = writing;
+    job->threaded = threaded;
+    th_status status = th_view_expand(packed, &selection->shape);
+    if (status == TH_OK) {
+        start_loops(job, packed);
+        /* A lone mask moves one small block for each mark straight from its bits. */
+        const th_loop *kept = &job->kept;
+        if (kept->rank > 1 || !th_pick_has_blocks(kept) || block_bytes(kept) > TH_SMALL_BLOCK)
+            status = th_selection_list(selection);
+    }
+    if (status != TH_OK) {
+        th_free(plan->scratch);
+        return status;
+    }
+    plan->more_storages = selection->storages;
+    plan->more_count = selection->list_count;
+    plan->loop.count = th_view_count(&selection->shape);
+    plan->run = run_pick;
+    return TH_OK;
+}
+
+th_status th_plan_take(th_plan *plan, const th_view *dst, th_selection *selection)
+{
+    TH_TRY(th_view_check_reach(dst));
+    th_plan_init(plan, dst->storage, selection->whole->storage);
+    if (th_view_count(dst) == 0)
+        return TH_OK;
+    th_view packed;
+    th_view_copy(&packed, dst);
+    TH_TRY(th_alloc(&plan->scratch, JOB_BYTES));
+    return finish_plan(plan, selection, &packed, false, true);
+}
+
+/* Has the run start by converting `src` into scratch memory, which `src` then describes. */
+static th_status stage(th_plan *plan, th_view *src, th_dtype dtype, th_storage *storage)
+{
+    ptrdiff_t bytes;
+    th_view staged;
+    th_view_copy(&staged, src);
+    TH_TRY(th_view_pack(&staged));
+    TH_TRY(th_count_bytes(&bytes, th_view_count(src), th_item_size(dtype)));
+    TH_TRY(th_alloc(&plan->scratch, th_min(bytes, LONG_MAX - JOB_BYTES) + JOB_BYTES));
+    *storage = th_storage_over((char *)plan->scratch + JOB_BYTES, th_view_count(src));
+    staged.storage = storage;
+    staged.offset = 0;
+    staged.dtype = dtype;
+    th_loop_start(&plan->staging, &staged);
+    th_loop_add_broadcast(&plan->staging, &staged, src);
+    th_view_copy(src, &staged);
+    return TH_OK;
+}
+
+th_status th_plan_put(th_plan *plan, th_selection *selection, const th_view *src)
+{
+    const th_view *whole = selection->whole;
+    TH_TRY(th_check_broadcast(src, &selection->shape));
+    TH_TRY(th_view_check_reach(src));
+    th_plan_init(plan, whole->storage, src->storage);
+    if (th_view_count(&selection->shape) == 0)
+        return TH_OK;
+
+    /* As in a fill, one value may go to elements that share cells, though not from two threads. */
+    th_loop cells;
+    th_loop_start(&cells, whole);
+    th_loop_sort(&cells);
+    if (src->rank > 0)
+        TH_TRY(th_check_distinct_cells(whole));
+
+    th_view packed;
+    th_storage staged;
+    th_view_copy(&packed, src);
+    th_view_drop_repeats(&packed);
+    if (src->dtype != whole->dtype || th_views_may_overlap(src, whole))
+        TH_TRY(stage(plan, &packed, whole->dtype, &staged));
+    else
+        TH_TRY(th_alloc(&plan->scratch, JOB_BYTES));
+    return finish_plan(plan, selection, &packed, true, th_loop_is_nested(&cells));
+}

@@ -1,0 +1,26 @@
+/* What planning a pick hands to running it. The "picked" operand is the one that is indexed, and
+ * the "packed" one has the selection's shape. */
+#pragma once
+
+#include "ops/selection.h"
+
+enum { PICKED, PACKED };
+
+typedef struct {
+    const th_selection *selection;
+    bool writing;
+    bool threaded;  /* false if several of the picked elements lie on one cell */
+    th_loop kept;   /* both operands, over the dimensions that no index covers; merged */
+    th_loop packed; /* that operand alone, over the indices' dimensions; merged */
+} th_pick_job;
+
+/* Whether axis 0 is one run of bytes in both operands. */
+static inline bool th_pick_has_blocks(const th_loop *kept)
+{
+    long size = th_item_size(kept->dtype[PICKED]);
+    const th_axis *axis = kept->axis;
+    return axis->size == 1 || (axis->step[PICKED] == size && axis->step[PACKED] == size);
+}
+
+/* Runs a job whose selection has lists. Reorders the axes of `kept`. */
+void th_pick_listed(th_pick_job *job);

@@ -1,0 +1,121 @@
+#include "ops/pieces.h"
+
+#include "base/threads.h"
+#include "kernels/move.h"
+#include "ops/transfer.h"
+
+enum {
+    BAND_BYTES = 16 << 10,
+    NARROW = 256, /* bytes; narrower pieces need several rows in a band, to pay for each call */
+    ROWS_IF_NARROW = 32,
+    LARGE_PIECE = 1 << 20, /* bytes; such a piece is shared out and prefetched well on its own */
+};
+
+th_piece th_piece_of(th_loop *loop, th_axis *axes)
+{
+    th_loop_sort(loop);
+    th_loop_merge(loop);
+    for (int a = 0; a < loop->rank; a++)
+        axes[a] = loop->axis[a];
+    return (th_piece){{loop->data[0], loop->data[1]},
+                      {loop->dtype[0], loop->dtype[1]},
+                      loop->count,
+                      loop->rank,
+                      axes};
+}
+
+static long bytes_of(const th_piece *piece)
+{
+    return piece->count * th_item_size(piece->dtype[0]);
+}
+
+/* A piece as evenly spaced rows of `width` bytes. There are no rows if it is anything else. */
+typedef struct {
+    long width;
+    th_axis rows;
+} strip;
+
+static inline strip strip_of(const th_piece *piece)
+{
+    long size = th_item_size(piece->dtype[0]);
+    const th_axis *axis = piece->axis, *end = axis + piece->rank;
+    strip found = {size, {.size = 1}};
+    if (axis < end && axis->step[0] == size && axis->step[1] == size)
+        found.width *= axis++->size;
+    if (axis < end)
+        found.rows = *axis++;
+    if (axis < end || piece->dtype[0] != piece->dtype[1])
+        found.rows.size = 0;
+    return found;
+}
+
+typedef struct {
+    const th_piece *pieces;
+    long count;
+    long rows, band;
+} job;
+
+static void copy_bands(void *context, long begin, long end)
+{
+    const job *job = context;
+    for (long first = begin * job->band; begin < end; begin++, first += job->band)
+        for (const th_piece *piece = job->pieces; piece < job->pieces + job->count; piece++) {
+            strip part = strip_of(piece);
+            const long *step = part.rows.step;
+            TH_BEST(th_move_blocks)(part.width,
+                                    &(th_places){piece->data[0] + first * step[0], step[0], NULL},
+                                    &(th_places){piece->data[1] + first * step[1], step[1], NULL},
+                                    th_min(job->band, job->rows - first), false);
+        }
+}
+
+static void transfer(const th_piece *piece)
+{
+    th_loop loop;
+    loop.operands = 2;
+    loop.rank = piece->rank;
+    loop.count = piece->count;
+    memcpy(loop.data, piece->data, sizeof piece->data);
+    memcpy(loop.dtype, piece->dtype, sizeof piece->dtype);
+    memcpy(loop.axis, piece->axis, piece->rank * sizeof(th_axis));
+    th_transfer(&loop);
+}
+
+static void copy_small_pieces(void *context, long begin, long end)
+{
+    const job *job = context;
+    for (const th_piece *piece = job->pieces + begin; piece < job->pieces + end; piece++) {
+        if (bytes_of(piece) >= LARGE_PIECE)
+            continue;
+        if (strip_of(piece).rows.size == 1)
+            memcpy(piece->data[0], piece->data[1], bytes_of(piece));
+        else
+            transfer(piece);
+    }
+}
+
+void th_transfer_pieces(const th_piece *pieces, long count)
+{
+    job job = {pieces, count, strip_of(pieces).rows.size, 0};
+    long bytes = 0, small_bytes = 0;
+    for (const th_piece *piece = pieces; piece < pieces + count; piece++) {
+        strip part = strip_of(piece);
+        if (part.rows.size != job.rows || part.rows.step[0] <= part.width)
+            job.rows = 0;
+        bytes += bytes_of(piece);
+        small_bytes += bytes_of(piece) < LARGE_PIECE ? bytes_of(piece) : 0;
+    }
+
+    /* Pieces that lie side by side go a band of rows at a time, to pass over the destination once.
+     */
+    long row_bytes = job.rows ? bytes / job.rows : 0;
+    if (job.rows && row_bytes < LARGE_PIECE) {
+        job.band = th_max(BAND_BYTES / row_bytes, row_bytes < NARROW * count ? ROWS_IF_NARROW : 1);
+        th_parallel_for(th_ceil_div(job.rows, job.band), 2 * bytes, copy_bands, &job);
+        return;
+    }
+    th_parallel_for(count, 2 * small_bytes, copy_small_pieces, &job);
+    for (const th_piece *piece = pieces; small_bytes < bytes && piece < pieces + count; piece++)
+        if (bytes_of(piece) >= LARGE_PIECE)
+            transfer(piece);
+}

@@ -1,0 +1,58 @@
+/* What index tensors and masks pick out of a view. A selection is checked as it is made, and
+ * ops/pick.h then reads or writes it. */
+#pragma once
+
+#include "core/tensor.h"
+#include "ops/mask.h"
+
+typedef struct {
+    th_ref tensor;
+    bool is_mask;  /* it covers a dimension for each of its own; positions cover one */
+    int dim;       /* the first that it covers */
+    int shown_dim; /* the same, as messages number it */
+} th_index;
+
+/* One index, as positions in a dimension of `size`. A mask gives offsets, with a step of 1. */
+typedef struct {
+    th_loop entries; /* broadcast to the shape that the indices share */
+    long size, step;
+    void *owned; /* the entries, if they are a copy */
+} th_position_list;
+
+typedef struct {
+    const th_view *whole;
+    /* The picked elements. Dimensions `first` to `first + rank` come from the indices, and have
+     * stride 0; the others are those of `whole` that no index covers. */
+    th_view shape;
+    int first, rank;
+    long count;       /* of positions in the indices' dimensions */
+    long span;        /* the largest offset that the indices can give, in bytes */
+    long finest_step; /* among the dimensions that they cover */
+    bool may_repeat;
+    th_mask mask; /* if that is the only index; it has no list until th_selection_list */
+    int list_count;
+    th_position_list *lists;
+    th_storage **storages; /* that the lists read; in the same block */
+} th_selection;
+
+/* There is at least one index. They are in order of dimension, and lie within `whole`, which must
+ * outlive the selection. If they are neighbours their dimensions stay in place, and otherwise they
+ * go first. For `writing`, an index that overlaps `whole` is copied. */
+TH_ENGINE th_status th_select(th_selection *selection, const th_view *whole,
+                              const th_index *indices, int count, bool writing);
+/* For a selection that was made. */
+TH_ENGINE void th_selection_free(th_selection *selection);
+
+/* Gives a lone mask its list. */
+th_status th_selection_list(th_selection *selection);
+
+enum { TH_MOST_OFFSETS = 2048 };
+
+/* The byte offsets of up to TH_MOST_OFFSETS positions. They stay inside `whole` even if an index
+ * has changed since it was checked. */
+void th_selection_offsets(long *offsets, const th_selection *selection, long first, long count);
+
+/* For checked views. False only if they certainly share no byte. */
+bool th_views_may_overlap(const th_view *a, const th_view *b);
+/* Gives size 1 to each dimension that only repeats its elements. */
+void th_view_drop_repeats(th_view *view);
