@@ -68,6 +68,15 @@ def noise(count, name, seed=0):
     return np.tile(values, -(-count // period))[:count] if count else values
 
 
+def random_layout(rng, shape, name):
+    """An array of noise whose dimensions lie in any order in memory, some with gaps."""
+    order = rng.permutation(len(shape)) if rng.random() < 0.5 else np.arange(len(shape))
+    steps = rng.choice([1, 1, 1, 2], len(shape))
+    room = [shape[d] * step for d, step in zip(order, steps, strict=True)]
+    memory = noise(math.prod(room), name, rng.integers(1000)).reshape(room)
+    return memory[(*(slice(None, None, step) for step in steps), ...)].transpose(np.argsort(order))
+
+
 def convert(values, name):
     """What a copy gives: NumPy's cast, with pyth's rules where that is undefined or differs."""
     with np.errstate(all="ignore"):

@@ -37,7 +37,7 @@ cdef object suggested_format(const th_view *view):
 
 cdef tuple as_tensors(tensors, str op):
     if not isinstance(tensors, (list, tuple)):
-        raise TypeError(f"{op}: expected a list or a tuple of tensors, got {type(tensors).__name__}")
+        raise TypeError(f"{op}: expected a list or tuple of tensors, got {type(tensors).__name__}")
     cdef tuple inputs = tuple(tensors)
     if not inputs:
         raise ValueError(f"{op}: expected at least one tensor")

@@ -51,7 +51,7 @@ cdef void set_tensor_builder(builder) noexcept:
     tensor_builder = builder
 
 
-# Read (tensor, key) and write (tensor, key, value) for keys that are not plain; registered likewise.
+# Read (tensor, key) and write (tensor, key, value) for keys that are not plain. Also registered.
 cdef object key_reader, key_writer
 
 

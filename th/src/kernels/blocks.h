@@ -1,55 +1,23 @@
-/* Moving a block whose size is known only at run time, without deciding how for each block. */
+/* Loops that move blocks of any number of bytes, in order. Nothing needs alignment, and operands
+ * must not overlap. `distant` says that the blocks are not in the cache. */
 #pragma once
-
-#include <string.h>
 
 #include "kernels/isa.h"
 
-/* A block is one part of up to 8 bytes, or two parts that may overlap. Part 0 stands for any size.
- */
+/* Where a series of blocks lie: at `offsets` from `data`, or if that is NULL, `step` apart. */
 typedef struct {
-    long part;
-    bool twice;
-} block_kind;
+    char *data;
+    long step;
+    const long *offsets;
+} th_places;
 
-TH_INLINE void move_part(long part, char *dst, const char *src)
-{
-    /* The compiler would split a plain 32-byte copy in two. */
-    typedef char wide __attribute__((vector_size(32), aligned(1), may_alias));
-    if (part < 32)
-        memcpy(dst, src, part);
-    for (long at = 0; at + 32 <= part; at += 32)
-        *(wide *)(dst + at) = *(const wide *)(src + at);
-}
+/* A block up to this size is moved without a call. */
+enum { TH_SMALL_BLOCK = 128 };
 
-TH_INLINE void move_block(block_kind kind, long bytes, char *dst, const char *src)
-{
-    if (kind.part == 0)
-        memcpy(dst, src, bytes);
-    else
-        move_part(kind.part, dst, src);
-    if (kind.twice)
-        move_part(kind.part, dst + bytes - kind.part, src + bytes - kind.part);
-}
+TH_KERNEL(void, th_move_blocks, long bytes, const th_places *to, const th_places *from, long count,
+          bool distant);
 
-/* Runs `statement` with the constant KIND that suits `bytes`. */
-#define WITH_BLOCK_KIND(bytes, statement)                                                          \
-    do {                                                                                           \
-        BLOCK_CASE_(bytes == 4, 4, false, statement)                                               \
-        BLOCK_CASE_(bytes == 8, 8, false, statement)                                               \
-        BLOCK_CASE_(bytes == 1, 1, false, statement)                                               \
-        BLOCK_CASE_(bytes == 2, 2, false, statement)                                               \
-        BLOCK_CASE_(bytes > 128, 0, false, statement)                                              \
-        BLOCK_CASE_(bytes > 64, 64, true, statement)                                               \
-        BLOCK_CASE_(bytes > 32, 32, true, statement)                                               \
-        BLOCK_CASE_(bytes > 16, 16, true, statement)                                               \
-        BLOCK_CASE_(bytes > 8, 8, true, statement)                                                 \
-        BLOCK_CASE_(bytes > 4, 4, true, statement)                                                 \
-        BLOCK_CASE_(true, 2, true, statement)                                                      \
-    } while (0)
-#define BLOCK_CASE_(condition, part, twice, statement)                                             \
-    if (condition) {                                                                               \
-        const block_kind KIND = {part, twice};                                                     \
-        statement;                                                                                 \
-        break;                                                                                     \
-    }
+/* Here the offsets of `picked` are positions among `size` places that lie its `step` apart. They
+ * count from the end if negative, and as 0 if they do not fit. `packed` has no offsets. */
+TH_KERNEL(void, th_move_positioned, long bytes, const th_places *picked, long size,
+          const th_places *packed, long count, bool writing, bool distant);

@@ -1,7 +1,7 @@
 /* Loops over a mask that is held as bits, the lowest first. Each gives the number of set bits. */
 #pragma once
 
-#include "kernels/move.h"
+#include "kernels/blocks.h"
 
 enum { TH_WORD_BITS = 64 };
 

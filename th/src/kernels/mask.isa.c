@@ -1,6 +1,6 @@
 #include "kernels/mask.h"
 
-#include "kernels/blocks.h"
+#include "kernels/block_kinds.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>

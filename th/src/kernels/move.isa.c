@@ -1,7 +1,6 @@
 #include "kernels/move.h"
 
 #include "core/element.h"
-#include "kernels/blocks.h"
 #include "kernels/lanes.h"
 
 TH_INLINE void fill_plain(long size, char *dst, int64_t bits, long count)
@@ -62,46 +61,20 @@ TH_INLINE void gather(long size, char *dst, const char *src, long step, long cou
 void TH_OWN(th_gather)(long size, char *dst, const char *src, long src_step,
                        long count){TH_WITH_SIZE(size, gather(SIZE, dst, src, src_step, count))}
 
-TH_INLINE char *place(bool listed, th_places places, long i)
+TH_INLINE void reverse(long size, char *dst, const char *src, long count, th_traffic traffic)
 {
-    return places.data + (listed ? places.offsets[i] : i * places.step);
-}
-
-TH_INLINE void move_series(block_kind kind, long bytes, bool to_listed, th_places to,
-                           bool from_listed, th_places from, long count, bool distant)
-{
-    long i = 0;
-    if (distant && (to_listed || from_listed)) {
-        /* The processor follows a long block by itself, once it has been shown the start. */
-        long ahead = kind.part ? 32 : 4, shown = kind.part ? kind.part : th_min(bytes, 512);
-        for (; i + ahead < count; i++) {
-            const char *later = place(true, to_listed ? to : from, i + ahead);
-            th_prefetch_run(later, shown, 0);
-            if (kind.twice)
-                th_prefetch(later, bytes - 1);
-            move_block(kind, bytes, place(to_listed, to, i), place(from_listed, from, i));
-        }
+    long done = 0, bytes = count * size;
+    for (; done + 2 * TH_CACHE_LINE <= bytes; done += 2 * TH_CACHE_LINE) {
+        th_prefetch_run(dst + done, 2 * TH_CACHE_LINE, traffic.dst_ahead);
+        th_prefetch_run(src - done, 2 * TH_CACHE_LINE, traffic.src_ahead);
+        gather_by(size, dst + done, src - done, -size, 2 * TH_CACHE_LINE / size);
     }
-#pragma GCC unroll 4
-    for (; i < count; i++)
-        move_block(kind, bytes, place(to_listed, to, i), place(from_listed, from, i));
+    if (done < bytes)
+        gather_by(size, dst + done, src - done, -size, (bytes - done) / size);
 }
 
-TH_INLINE void move_blocks(block_kind kind, long bytes, th_places to, th_places from, long count,
-                           bool distant)
+void TH_OWN(th_reverse)(long size, char *dst, const char *src, long count,
+                        const th_traffic *traffic)
 {
-    if (to.offsets && from.offsets)
-        move_series(kind, bytes, true, to, true, from, count, distant);
-    else if (to.offsets)
-        move_series(kind, bytes, true, to, false, from, count, distant);
-    else if (from.offsets)
-        move_series(kind, bytes, false, to, true, from, count, distant);
-    else
-        move_series(kind, bytes, false, to, false, from, count, distant);
-}
-
-void TH_OWN(th_move_blocks)(long bytes, const th_places *to, const th_places *from, long count,
-                            bool distant)
-{
-    WITH_BLOCK_KIND(bytes, move_blocks(KIND, bytes, *to, *from, count, distant));
+    TH_WITH_SIZE(size, reverse(SIZE, dst, src, count, *traffic))
 }

@@ -18,9 +18,11 @@ TH_INLINE long margin(long position, long size)
 bool TH_OWN(th_positions_fit)(const char *positions, long count, long size)
 {
     long margins = 0;
-#pragma GCC unroll 2
-    for (long i = 0; i < count; i++)
-        margins |= margin(from_start(th_load_bits(8, positions + 8 * i), size), size);
+    for (long first = 0; first < count; first += 64) {
+        th_prefetch_run(positions + 8 * first, 8 * 64, 4096);
+        for (long i = first; i < th_min(first + 64, count); i++)
+            margins |= margin(from_start(th_load_bits(8, positions + 8 * i), size), size);
+    }
     return margins >= 0;
 }
 

@@ -5,6 +5,8 @@
 #include "core/overlap.h"
 #include "ops/pieces.h"
 
+enum { FEWEST_ELEMENTS_WORTH_A_PIN = 1024 };
+
 static void run_join(th_plan *plan)
 {
     th_transfer_pieces(plan->scratch, plan->more_count);
@@ -61,6 +63,9 @@ th_status th_plan_join(th_plan *plan, const th_view *dst, int dim, const th_ref 
     th_status status = add_pieces(plan, dst, dim, inputs, count);
     if (status != TH_OK)
         th_free(plan->scratch);
+    /* Pinning an input costs more than copying a small one, so such a join counts as small. */
+    if (plan->loop.count / th_max(count, 1) < FEWEST_ELEMENTS_WORTH_A_PIN)
+        plan->loop.count = 0;
     plan->run = run_join;
     return status;
 }

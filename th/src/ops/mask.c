@@ -4,6 +4,7 @@
 #include "base/threads.h"
 #include "core/cursor.h"
 #include "kernels/mask.h"
+#include "kernels/move.h"
 
 enum { CHUNK = 4096, CHUNK_WORDS = CHUNK / TH_WORD_BITS };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/loop.h"
-#include "kernels/move.h"
+#include "kernels/blocks.h"
 
 typedef struct {
     th_loop cells; /* what the mask lies over, in row-major order */

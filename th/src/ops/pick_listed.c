@@ -2,13 +2,14 @@
  * into batches. Each position of a batch moves a tile's columns, once for each of its rows. */
 #include "base/threads.h"
 #include "core/cursor.h"
-#include "kernels/convert.h"
+#include "kernels/move.h"
 #include "ops/pick_job.h"
 
 enum {
     TILE_BYTES = 64 << 10,
     FEWEST_ROWS = 16, /* which share the cost of a batch's offsets */
     SHORT_LINE = 16,  /* under this many elements, a kernel call costs too much */
+    LONG_LINE_BYTES = 2048,
     CACHED_BYTES = 1 << 20,
     STRIPE_BITS = 6, /* the picked operand is dealt to its owners in up to 64 stripes */
     MOST_OWNERS = 16,
@@ -99,9 +100,34 @@ static void move_row(const worker *self, const th_places *sides, long columns)
         if (to_step == how->size && from_step == 0)
             TH_BEST(th_fill)(how->size, dst, src, columns, NULL);
         else
-            TH_BEST(th_convert_strided)(kept->dtype[to], dst, to_step, kept->dtype[from], src,
-                                        from_step, columns);
+            TH_BEST(th_move_blocks)(how->size, &(th_places){dst, to_step, NULL},
+                                    &(th_places){src, from_step, NULL}, columns, false);
     }
+}
+
+/* The commonest case needs no offsets: one dense list, whose positions are each used once. */
+static bool is_direct(const schedule *how)
+{
+    const th_pick_job *job = how->job;
+    const th_loop *entries = &job->selection->lists[0].entries;
+    return job->selection->list_count == 1 && entries->dtype[0] == TH_Long && entries->rank == 1 &&
+           entries->axis[0].step[0] == sizeof(long) &&
+           (uintptr_t)entries->data[0] % sizeof(long) == 0 && job->packed.rank == 1 &&
+           job->kept.rank <= 1 && th_pick_has_blocks(&job->kept) && how->owners == 1;
+}
+
+static void move_directly(void *context, char *const *data, th_tile tile)
+{
+    const worker *self = context;
+    const schedule *how = self->how;
+    const th_selection *selection = how->job->selection;
+    const th_position_list *list = selection->lists;
+    long first = self->first_batch * how->batch, step = how->job->packed.axis[0].step[0];
+    long count = th_min(self->end_batch * how->batch, selection->count) - first;
+    th_places picked = {data[PICKED], list->step, (const long *)list->entries.data[0] + first};
+    th_places packed = {data[PACKED] + first * step, step, NULL};
+    TH_BEST(th_move_positioned)(tile.columns * how->size, &picked, list->size, &packed, count,
+                                how->job->writing, how->distant);
 }
 
 static void move_tile(void *context, char *const *data, th_tile tile)
@@ -138,13 +164,14 @@ static void run_tasks(void *context, long begin, long end)
 {
     const schedule *how = context;
     long per_tile = tasks_per_tile(how);
+    th_tile_function *move = is_direct(how) ? move_directly : move_tile;
     worker self;
     self.how = how;
     self.owner = self.first_batch = 0;
     self.end_batch = how->batches;
     self.loaded = -1;
     if (per_tile == 1) {
-        th_loop_visit(&how->job->kept, how->tile, begin, end, move_tile, &self);
+        th_loop_visit(&how->job->kept, how->tile, begin, end, move, &self);
         return;
     }
     for (long task = begin; task < end; task++) {
@@ -155,7 +182,7 @@ static void run_tasks(void *context, long begin, long end)
             self.first_batch = part;
             self.end_batch = part + 1;
         }
-        th_loop_visit(&how->job->kept, how->tile, tile, tile + 1, move_tile, &self);
+        th_loop_visit(&how->job->kept, how->tile, tile, tile + 1, move, &self);
     }
 }
 
@@ -172,7 +199,7 @@ static void share_by_address(schedule *how, long tiles)
 {
     long span = how->job->selection->span, threads = th_min(th_thread_count(), MOST_OWNERS);
     /* Small moves within the cache cost less than sorting them out would. */
-    if (tiles >= 2 * threads || !how->distant || !how->job->threaded)
+    if (tiles >= 2 * threads || span <= CACHED_BYTES || !how->job->threaded)
         return;
     while (2 * how->owners <= threads)
         how->owners *= 2;
@@ -190,7 +217,6 @@ void th_pick_listed(th_pick_job *job)
     schedule how = {
         .job = job,
         .size = th_item_size(kept->dtype[PICKED]),
-        .distant = selection->span > CACHED_BYTES,
         .ordered = job->writing && selection->may_repeat,
         .owners = 1,
     };
@@ -198,6 +224,9 @@ void th_pick_listed(th_pick_job *job)
     long step = th_max(how.size, th_min(kept->axis[0].step[PICKED], TH_CACHE_LINE));
     how.tile.columns = th_min(kept->axis[0].size, TILE_BYTES / (step > how.size ? 4 * step : step));
     long line = how.tile.columns * how.size;
+    /* The C library copies long lines faster, as long as they come from the shared cache. */
+    how.distant =
+        selection->span > (line < LONG_LINE_BYTES ? CACHED_BYTES : th_cpu.cache_bytes / 2);
     how.batch = th_min(th_min(selection->count, TH_MOST_OFFSETS), 4 * TILE_BYTES / line);
     how.batches = th_ceil_div(selection->count, how.batch);
     how.tile.rows = th_max(TILE_BYTES / (line * how.batch), line < TH_CACHE_LINE ? FEWEST_ROWS : 1);

@@ -1,13 +1,15 @@
 #include "ops/pieces.h"
 
 #include "base/threads.h"
-#include "kernels/move.h"
+#include "kernels/blocks.h"
+#include "kernels/transpose.h"
 #include "ops/transfer.h"
 
 enum {
     BAND_BYTES = 16 << 10,
     NARROW = 256, /* bytes; narrower pieces need several rows in a band, to pay for each call */
-    ROWS_IF_NARROW = 32,
+    ROWS_IF_NARROW = 64,
+    MANY_PIECES = 8,
     LARGE_PIECE = 1 << 20, /* bytes; such a piece is shared out and prefetched well on its own */
 };
 
@@ -53,6 +55,7 @@ typedef struct {
     const th_piece *pieces;
     long count;
     long rows, band;
+    bool distant;
 } job;
 
 static void copy_bands(void *context, long begin, long end)
@@ -62,11 +65,47 @@ static void copy_bands(void *context, long begin, long end)
         for (const th_piece *piece = job->pieces; piece < job->pieces + job->count; piece++) {
             strip part = strip_of(piece);
             const long *step = part.rows.step;
+            /* The processor cannot follow so many short reads at once. */
+            if (job->count > MANY_PIECES && part.width < NARROW && step[1] == part.width)
+                th_prefetch_run(piece->data[1] + first * step[1], job->band * step[1],
+                                job->band * step[1]);
             TH_BEST(th_move_blocks)(part.width,
                                     &(th_places){piece->data[0] + first * step[0], step[0], NULL},
                                     &(th_places){piece->data[1] + first * step[1], step[1], NULL},
-                                    th_min(job->band, job->rows - first), false);
+                                    th_min(job->band, job->rows - first), job->distant);
         }
+}
+
+/* Whether each piece is dense, and gives one element to each row, next to that of the last piece.
+ */
+static bool are_columns(const job *job)
+{
+    const th_piece *first = job->pieces;
+    long size = th_item_size(first->dtype[0]);
+    for (long i = 0; i < job->count; i++)
+        if (first[i].rank != 1 || first[i].axis->step[1] != size ||
+            first[i].axis->step[0] != first->axis->step[0] ||
+            first[i].data[0] != first->data[0] + i * size)
+            return false;
+    return true;
+}
+
+/* Collects a band of each piece as a row of a buffer, so that vector shuffles can interleave them.
+ */
+static void interleave_bands(void *context, long begin, long end)
+{
+    const job *job = context;
+    _Alignas(TH_CACHE_LINE) char buffer[BAND_BYTES];
+    long size = th_item_size(job->pieces->dtype[0]), pitch = job->band * size;
+    long dst_pitch = job->pieces->axis->step[0];
+    for (long first = begin * job->band; begin < end; begin++, first += job->band) {
+        long rows = th_min(job->band, job->rows - first);
+        for (long i = 0; i < job->count; i++)
+            memcpy(buffer + i * pitch, job->pieces[i].data[1] + first * size, rows * size);
+        th_transposition block = {
+            job->pieces->data[0] + first * dst_pitch, dst_pitch, buffer, pitch, rows, job->count};
+        TH_BEST(th_transpose)(size, &block, 0);
+    }
 }
 
 static void transfer(const th_piece *piece)
@@ -96,7 +135,7 @@ static void copy_small_pieces(void *context, long begin, long end)
 
 void th_transfer_pieces(const th_piece *pieces, long count)
 {
-    job job = {pieces, count, strip_of(pieces).rows.size, 0};
+    job job = {pieces, count, strip_of(pieces).rows.size, 0, false};
     long bytes = 0, small_bytes = 0;
     for (const th_piece *piece = pieces; piece < pieces + count; piece++) {
         strip part = strip_of(piece);
@@ -111,7 +150,13 @@ void th_transfer_pieces(const th_piece *pieces, long count)
     long row_bytes = job.rows ? bytes / job.rows : 0;
     if (job.rows && row_bytes < LARGE_PIECE) {
         job.band = th_max(BAND_BYTES / row_bytes, row_bytes < NARROW * count ? ROWS_IF_NARROW : 1);
-        th_parallel_for(th_ceil_div(job.rows, job.band), 2 * bytes, copy_bands, &job);
+        job.distant = bytes > LARGE_PIECE;
+        bool interleaves =
+            row_bytes <= 4 * count && row_bytes * ROWS_IF_NARROW <= BAND_BYTES && are_columns(&job);
+        if (interleaves)
+            job.band &= -ROWS_IF_NARROW;
+        th_parallel_for(th_ceil_div(job.rows, job.band), 2 * bytes,
+                        interleaves ? interleave_bands : copy_bands, &job);
         return;
     }
     th_parallel_for(count, 2 * small_bytes, copy_small_pieces, &job);

@@ -70,6 +70,8 @@ void th_transfer(th_loop *loop)
     long work = th_loop_work(loop);
     /* A fill may write one cell twice, which threads must not race over. */
     long shared_work = th_loop_is_nested(loop) ? work : 0;
+    if (th_transfer_small_blocks(loop, work > CORE_CACHE_BYTES, shared_work))
+        return;
     bool crosswise = bring_source_axis_in(loop);
 
     th_transfer_job job = {

@@ -27,6 +27,9 @@ void th_choose_transpose(th_transfer_job *job);
 /* For any layout. `crosswise` says that the source is denser from row to row than along one. */
 void th_choose_rows(th_transfer_job *job, bool crosswise);
 
+/* Does the whole copy if its rows are short runs of unchanged bytes, and otherwise gives false. */
+bool th_transfer_small_blocks(th_loop *loop, bool distant, long work);
+
 /* The hints for a kernel that writes the destination, and reads `src_ahead` ahead. */
 #define TRAFFIC(job, src_ahead)                                                                    \
     ((job)->distant                                                                                \

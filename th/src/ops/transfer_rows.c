@@ -19,14 +19,6 @@ static void convert_rows(void *context, char *const *data, th_tile tile)
                             data[1] + r * job->row.step[1], tile.columns, traffic);
 }
 
-static void move_rows(void *context, char *const *data, th_tile tile)
-{
-    const th_transfer_job *job = context;
-    TH_BEST(th_move_blocks)(tile.columns * job->to_size,
-                            &(th_places){data[0], job->row.step[0], NULL},
-                            &(th_places){data[1], job->row.step[1], NULL}, tile.rows, false);
-}
-
 static void fill_rows(void *context, char *const *data, th_tile tile)
 {
     const th_transfer_job *job = context;
@@ -66,6 +58,15 @@ static void gather_rows(void *context, char *const *data, th_tile tile)
     }
 }
 
+static void reverse_rows(void *context, char *const *data, th_tile tile)
+{
+    const th_transfer_job *job = context;
+    th_traffic traffic = {false, job->dst_ahead, job->src_ahead};
+    for (long r = 0; r < tile.rows; r++)
+        TH_BEST(th_reverse)(job->to_size, data[0] + r * job->row.step[0],
+                            data[1] + r * job->row.step[1], tile.columns, &traffic);
+}
+
 static void convert_lines(const th_transfer_job *job, char *const *data, th_axis along, long length,
                           th_axis across, long lines)
 {
@@ -90,19 +91,16 @@ static void scatter_columns(void *context, char *const *data, th_tile tile)
 static long lead(const th_transfer_job *job, int operand)
 {
     long row_bytes = job->column.size * job->column.step[operand];
-    if (row_bytes >= 4 * PREFETCH_BYTES || row_bytes <= 0 || job->row.size == 1)
+    if (row_bytes < 0 && (row_bytes <= -4 * PREFETCH_BYTES || job->row.size == 1))
+        return -PREFETCH_BYTES;
+    row_bytes = labs(row_bytes);
+    if (row_bytes >= 4 * PREFETCH_BYTES || row_bytes == 0 || job->row.size == 1)
         return PREFETCH_BYTES;
     return th_min(th_ceil_div(PREFETCH_BYTES, row_bytes), job->row.size) * job->row.step[operand];
 }
 
 void th_choose_rows(th_transfer_job *job, bool crosswise)
 {
-    if (th_same_bits(job->to, job->from) && job->column.step[0] == job->to_size &&
-        job->column.step[1] == job->to_size && job->column.size * job->to_size <= TH_SMALL_BLOCK) {
-        job->copy_tile = move_rows;
-        job->tile = th_fit_tile(job, TILE_ELEMENTS, TILE_ELEMENTS);
-        return;
-    }
     if (job->column.size < SHORT_ROW && job->row.size > job->column.size) {
         job->copy_tile = scatter_columns;
         job->tile = th_fit_tile(job, 1024, SHORT_ROW);
@@ -112,6 +110,9 @@ void th_choose_rows(th_transfer_job *job, bool crosswise)
                      : job->column.step[1] == job->from_size ? convert_rows
                      : job->column.step[1] == 0              ? fill_rows
                                                              : gather_rows;
+    if (job->copy_tile == gather_rows && job->distant && job->column.step[1] == -job->to_size &&
+        th_same_bits(job->to, job->from))
+        job->copy_tile = reverse_rows;
     job->tile = th_fit_tile(job, TILE_ELEMENTS, crosswise ? 128 : TILE_ELEMENTS);
     if (job->distant) {
         job->stream = job->large && th_cpu.streams_runs &&

@@ -1,0 +1,160 @@
+#include "kernels/blocks.h"
+
+#include "kernels/block_kinds.h"
+#include "kernels/lanes.h"
+
+enum { SMALL_BLOCKS_AHEAD = 32, BYTES_AHEAD = 4096 };
+
+typedef enum { STEPPED, LISTED, POSITIONED } spacing;
+
+typedef struct {
+    spacing spacing;
+    th_places places;
+    long size;
+} side;
+
+TH_INLINE char *place(side of, long i)
+{
+    if (of.spacing != POSITIONED)
+        return of.places.data + (of.spacing == LISTED ? of.places.offsets[i] : i * of.places.step);
+    /* Read exactly once, since another thread may be writing it. */
+    unsigned long position = __atomic_load_n(of.places.offsets + i, __ATOMIC_RELAXED),
+                  size = of.size;
+    if (TH_UNLIKELY(position >= size))
+        position = position + size < size ? position + size : 0;
+    return of.places.data + position * of.places.step;
+}
+
+/* Each line of a block prefetches the same line of a later one. */
+TH_INLINE long move_distant_large(long bytes, side to, side from, long count)
+{
+    long ahead = bytes > 4 * BYTES_AHEAD ? 0 : th_ceil_div(BYTES_AHEAD, bytes);
+    for (long i = 0; i < count; i++) {
+        char *dst = place(to, i), *src = place(from, i);
+        long dst_ahead = BYTES_AHEAD, src_ahead = BYTES_AHEAD;
+        if (ahead) {
+            dst_ahead = to.spacing == STEPPED ? ahead * to.places.step
+                                              : place(to, th_min(i + ahead, count - 1)) - dst;
+            src_ahead = from.spacing == STEPPED ? ahead * from.places.step
+                                                : place(from, th_min(i + ahead, count - 1)) - src;
+        }
+        for (long at = 0; at < bytes - TH_CACHE_LINE; at += TH_CACHE_LINE) {
+            th_prefetch(dst + at, dst_ahead);
+            th_prefetch(src + at, src_ahead);
+            copy_line(dst + at, src + at);
+        }
+        th_prefetch(dst + bytes - 1, dst_ahead);
+        th_prefetch(src + bytes - 1, src_ahead);
+        copy_line(dst + bytes - TH_CACHE_LINE, src + bytes - TH_CACHE_LINE);
+    }
+    return count;
+}
+
+TH_INLINE long move_distant_small(block_kind kind, long bytes, side to, side from, long count)
+{
+    long i = 0;
+    for (; i + SMALL_BLOCKS_AHEAD < count; i++) {
+        const char *later = place(to.spacing == STEPPED ? from : to, i + SMALL_BLOCKS_AHEAD);
+        th_prefetch(later, 0);
+        if (kind.part == TH_CACHE_LINE)
+            th_prefetch(later, TH_CACHE_LINE);
+        if (kind.twice && kind.part > 4)
+            th_prefetch(later, bytes - 1);
+        move_block(kind, bytes, place(to, i), place(from, i));
+    }
+    return i;
+}
+
+/* What is picked is in the cache, so the time goes in streaming the positions and the other side.
+ */
+TH_INLINE long move_near_elements(block_kind kind, side to, side from, long count)
+{
+    side picked = to.spacing == STEPPED ? from : to, packed = to.spacing == STEPPED ? to : from;
+    long i = 0;
+    for (; i + 8 <= count; i += 8) {
+        th_prefetch((const char *)(picked.places.offsets + i), BYTES_AHEAD);
+        th_prefetch(place(packed, i), BYTES_AHEAD);
+#pragma GCC unroll 8
+        for (long j = 0; j < 8; j++)
+            move_block(kind, kind.part, place(to, i + j), place(from, i + j));
+    }
+    return i;
+}
+
+TH_INLINE void move_series(block_kind kind, long bytes, side to, side from, long count,
+                           bool distant)
+{
+    long i = 0;
+    if (distant && kind.part == 0)
+        i = move_distant_large(bytes, to, from, count);
+    else if (distant && (to.spacing != STEPPED || from.spacing != STEPPED || from.places.step < 0))
+        i = move_distant_small(kind, bytes, to, from, count);
+    else if (kind.part && !kind.twice && (to.spacing == POSITIONED || from.spacing == POSITIONED))
+        i = move_near_elements(kind, to, from, count);
+#pragma GCC unroll 4
+    for (; i < count; i++)
+        move_block(kind, bytes, place(to, i), place(from, i));
+}
+
+/* Reverses the order of neighbouring blocks a lane at a time, and gives how many it has done. */
+static long reverse_tiny_blocks(long bytes, char *dst, const char *src, long count)
+{
+    long done = 0;
+#ifdef __AVX2__
+    long each = LANE_BYTES / bytes;
+    char order[LANE_BYTES] = {0};
+    for (long block = 0, at = 0; block < each; block++)
+        for (long byte = 0; byte < bytes; byte++)
+            order[at++] = LANE_BYTES - (block + 1) * bytes + byte;
+    __m128i shuffle = _mm_loadu_si128((const __m128i_u *)order);
+    /* A lane reaches into one more block on each side, which a later step covers. */
+    for (; done + each < count; done += each) {
+        const char *end = src + bytes - done * bytes;
+        th_prefetch(end, -BYTES_AHEAD / 4);
+        __m128i lane = _mm_loadu_si128((const __m128i_u *)(end - LANE_BYTES));
+        _mm_storeu_si128((__m128i_u *)(dst + done * bytes), _mm_shuffle_epi8(lane, shuffle));
+    }
+#else
+    (void)bytes, (void)dst, (void)src, (void)count;
+#endif
+    return done;
+}
+
+TH_INLINE void move_blocks(block_kind kind, long bytes, th_places to, th_places from, long count,
+                           bool distant)
+{
+    side to_listed = {LISTED, to, 0}, from_listed = {LISTED, from, 0};
+    side to_stepped = {STEPPED, to, 0}, from_stepped = {STEPPED, from, 0};
+    if (to.offsets && from.offsets)
+        move_series(kind, bytes, to_listed, from_listed, count, distant);
+    else if (to.offsets)
+        move_series(kind, bytes, to_listed, from_stepped, count, distant);
+    else if (from.offsets)
+        move_series(kind, bytes, to_stepped, from_listed, count, distant);
+    else
+        move_series(kind, bytes, to_stepped, from_stepped, count, distant);
+}
+
+void TH_OWN(th_move_blocks)(long bytes, const th_places *to, const th_places *from, long count,
+                            bool distant)
+{
+    th_places dst = *to, src = *from;
+    if (src.step == -bytes && dst.step == bytes && bytes <= 8 && count >= 32 && !dst.offsets &&
+        !src.offsets) {
+        long done = reverse_tiny_blocks(bytes, dst.data, src.data, count);
+        dst.data += done * bytes;
+        src.data -= done * bytes;
+        count -= done;
+    }
+    WITH_BLOCK_KIND(bytes, move_blocks(KIND, bytes, dst, src, count, distant));
+}
+
+void TH_OWN(th_move_positioned)(long bytes, const th_places *picked, long size,
+                                const th_places *packed, long count, bool writing, bool distant)
+{
+    side positioned = {POSITIONED, *picked, size}, stepped = {STEPPED, *packed, 0};
+    if (writing)
+        WITH_BLOCK_KIND(bytes, move_series(KIND, bytes, positioned, stepped, count, distant));
+    else
+        WITH_BLOCK_KIND(bytes, move_series(KIND, bytes, stepped, positioned, count, distant));
+}
