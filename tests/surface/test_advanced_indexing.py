@@ -290,7 +290,7 @@ def large_keys(rng):
     yield (3001, 101), (rng.random(3001) < 0.9, np.array([[5], [5], [9]]))
     for density in (0, 0.01, 0.5, 0.99, 1):
         yield (300_007,), rng.random(300_007) < density
-        yield (301, 501, 3), rng.random((501, 301)).T < density
+        yield (301, 501, 3), density > rng.random((501, 301)).T
         yield (2001, 150), rng.random(2001) < density
         yield (301, 1001), np.s_[:, rng.random(1001) < density]
 
