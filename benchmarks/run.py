@@ -8,6 +8,7 @@ import statistics
 
 import copy_rows
 import factory_rows
+import index_rows
 import numpy as np
 import random_rows
 import torch
@@ -16,7 +17,7 @@ from rows import Row
 
 import pyth
 
-ROWS = [*copy_rows.ROWS, *factory_rows.ROWS, *random_rows.ROWS]
+ROWS = [*copy_rows.ROWS, *factory_rows.ROWS, *random_rows.ROWS, *index_rows.ROWS]
 CONTENDERS = ("pyth", "numpy", "torch", LIMIT)
 LINE = "{:<42} {:>7} {:>9} {:>9} {:>9} {:>9} {:>6} {:>6}  {}"
 WORST_CELL_TARGET = 0.9

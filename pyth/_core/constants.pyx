@@ -5,8 +5,7 @@ from pyth._core.dtypes cimport as_tag, default_tag
 from pyth._core.elements cimport plain_number, store_element, tag_of_number
 from pyth._core.engine cimport th_view
 from pyth._core.requests cimport Request, request
-from pyth._core.runtime cimport check
-from pyth._core.shapes cimport as_int_tuple, read_strides, sizes_of, small_int
+from pyth._core.shapes cimport as_int_tuple, read_strides, small_int
 from pyth._core.tensor cimport Tensor, allocate, read
 from pyth._core.writing cimport fill_view
 
@@ -145,12 +144,6 @@ def scalar_tensor(s: Number, **options: Any) -> Tensor:
     return sized("scalar_tensor", options, ((),), s, default_tag())
 
 
-cdef int check_distinct_cells(Tensor tensor, str op) except -1:
-    cdef th_view view
-    read(tensor, &view)
-    return check(th.th_check_distinct_cells(&view), op)
-
-
 @factory("out")
 def eye(n: int, m: int | None = None, **options: Any) -> Tensor:
     """Return a matrix of `n` rows and `m` columns, with ones on its diagonal, else zeros."""
@@ -158,8 +151,7 @@ def eye(n: int, m: int | None = None, **options: Any) -> Tensor:
     cdef th.th_element one
     how = request("eye", options)
     how.describe(&view, (n, n if m is None else m), default_tag())
-    if how.out is not None and how.out.shape == sizes_of(&view):
-        check_distinct_cells(how.out, "eye")
+    how.check_distinct_cells(&view)
     result = filled(how, &view, 0)
     read(result, &view)
     th.th_view_diagonal(&view, 0, 0, 1)

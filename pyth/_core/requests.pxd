@@ -22,6 +22,7 @@ cdef class Request:
     cdef int describe_like(self, th_view *view, Tensor model) except -1
     cdef tuple checked_labels(self, const th_view *view)
     cdef Tensor label(self, Tensor result, tuple names)
+    cdef int check_distinct_cells(self, const th_view *view) except -1
     cdef Tensor create(self, th_view *view)
     cdef Tensor create_zeroed(self, th_view *view)
 

@@ -168,6 +168,15 @@ cdef class Request:
         result.needs_grad |= self.requires_grad
         return result
 
+    cdef int check_distinct_cells(self, const th_view *view) except -1:
+        """Refuse an `out` that would keep strides that put several elements on one cell."""
+        cdef th_view present
+        if self.out is not None:
+            read(self.out, &present)
+            if th.th_view_same_shape(view, &present):
+                check(th.th_check_distinct_cells(&present), self.op)
+        return 0
+
     cdef Tensor create(self, th_view *view):
         """The result, its elements uninitialised. The view then describes it."""
         names = self.checked_labels(view)

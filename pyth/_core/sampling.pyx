@@ -8,7 +8,7 @@ from pyth._core.dtypes cimport default_tag
 from pyth._core.elements cimport plain_number, store_element
 from pyth._core.generator cimport acquire, chosen_generator, release
 from pyth._core.requests cimport request, require_floating
-from pyth._core.runtime cimport check, run
+from pyth._core.runtime cimport run
 from pyth._core.shapes cimport sizes_of
 from pyth._core.tensor cimport read
 
@@ -47,11 +47,7 @@ cdef Tensor draw(Tensor tensor, generator, th_source source, str op):
 
 cdef Tensor create_distinct(Request how, th_view *view):
     """`create`, but an `out` that no draw can fill is refused before it is labelled."""
-    cdef th_view present
-    if how.out is not None:
-        read(how.out, &present)
-        if th.th_view_same_shape(view, &present):
-            check(th.th_check_distinct_cells(&present), how.op)
+    how.check_distinct_cells(view)
     return how.create(view)
 
 

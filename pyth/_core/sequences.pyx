@@ -17,6 +17,7 @@ cdef Tensor generate(Request how, th_dtype tag, th_sequence sequence):
     cdef th_plan plan
     th.th_view_of_storage(&view, tag, NULL)
     view.dim[0].size = sequence.count
+    how.check_distinct_cells(&view)
     result = how.create(&view)
     run(th_plan_sequence(&plan, &view, &sequence), &plan, how.op)
     return result

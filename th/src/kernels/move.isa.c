@@ -58,7 +58,23 @@ TH_INLINE void gather(long size, char *dst, const char *src, long step, long cou
         gather_by(size, dst, src, step, count);
 }
 
-void TH_OWN(th_gather)(long size, char *dst, const char *src, long src_step, long count)
+void TH_OWN(th_gather)(long size, char *dst, const char *src, long src_step,
+                       long count){TH_WITH_SIZE(size, gather(SIZE, dst, src, src_step, count))}
+
+TH_INLINE void reverse(long size, char *dst, const char *src, long count, th_traffic traffic)
 {
-    TH_WITH_SIZE(size, gather(SIZE, dst, src, src_step, count))
+    long done = 0, bytes = count * size;
+    for (; done + 2 * TH_CACHE_LINE <= bytes; done += 2 * TH_CACHE_LINE) {
+        th_prefetch_run(dst + done, 2 * TH_CACHE_LINE, traffic.dst_ahead);
+        th_prefetch_run(src - done, 2 * TH_CACHE_LINE, traffic.src_ahead);
+        gather_by(size, dst + done, src - done, -size, 2 * TH_CACHE_LINE / size);
+    }
+    if (done < bytes)
+        gather_by(size, dst + done, src - done, -size, (bytes - done) / size);
+}
+
+void TH_OWN(th_reverse)(long size, char *dst, const char *src, long count,
+                        const th_traffic *traffic)
+{
+    TH_WITH_SIZE(size, reverse(SIZE, dst, src, count, *traffic))
 }

@@ -63,6 +63,15 @@ static void gather_rows(void *context, char *const *data, th_tile tile)
     }
 }
 
+static void reverse_rows(void *context, char *const *data, th_tile tile)
+{
+    const th_transfer_job *job = context;
+    th_traffic traffic = {false, job->dst_ahead, job->src_ahead};
+    for (long r = 0; r < tile.rows; r++)
+        TH_BEST(th_reverse)(job->to_size, data[0] + r * job->row.step[0],
+                            data[1] + r * job->row.step[1], tile.columns, &traffic);
+}
+
 static void convert_lines(const th_transfer_job *job, char *const *data, th_axis along, long length,
                           th_axis across, long lines)
 {
@@ -87,7 +96,10 @@ static void scatter_columns(void *context, char *const *data, th_tile tile)
 static long lead(const th_transfer_job *job, int operand)
 {
     long row_bytes = job->column.size * job->column.step[operand];
-    if (row_bytes >= 4 * PREFETCH_BYTES || row_bytes <= 0 || job->row.size == 1)
+    if (row_bytes < 0 && (row_bytes <= -4 * PREFETCH_BYTES || job->row.size == 1))
+        return -PREFETCH_BYTES;
+    row_bytes = labs(row_bytes);
+    if (row_bytes >= 4 * PREFETCH_BYTES || row_bytes == 0 || job->row.size == 1)
         return PREFETCH_BYTES;
     return th_min(th_ceil_div(PREFETCH_BYTES, row_bytes), job->row.size) * job->row.step[operand];
 }
@@ -103,6 +115,9 @@ void th_choose_rows(th_transfer_job *job, bool crosswise)
                      : job->column.step[1] == job->from_size ? convert_rows
                      : job->column.step[1] == 0              ? fill_rows
                                                              : gather_rows;
+    if (job->copy_tile == gather_rows && job->distant && job->column.step[1] == -job->to_size &&
+        th_same_bits(job->to, job->from))
+        job->copy_tile = reverse_rows;
     job->tile = th_fit_tile(job, TILE_ELEMENTS, crosswise ? 128 : TILE_ELEMENTS);
     if (job->distant) {
         job->stream = job->large && th_cpu.streams_runs &&

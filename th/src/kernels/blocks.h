@@ -1,0 +1,23 @@
+/* Loops that move blocks of any number of bytes, in order. Nothing needs alignment, and operands
+ * must not overlap. `distant` says that the blocks are not in the cache. */
+#pragma once
+
+#include "kernels/isa.h"
+
+/* Where a series of blocks lie: at `offsets` from `data`, or if that is NULL, `step` apart. */
+typedef struct {
+    char *data;
+    long step;
+    const long *offsets;
+} th_places;
+
+/* A block up to this size is moved without a call. */
+enum { TH_SMALL_BLOCK = 128 };
+
+TH_KERNEL(void, th_move_blocks, long bytes, const th_places *to, const th_places *from, long count,
+          bool distant);
+
+/* Here the offsets of `picked` are positions among `size` places that lie its `step` apart. They
+ * count from the end if negative, and as 0 if they do not fit. `packed` has no offsets. */
+TH_KERNEL(void, th_move_positioned, long bytes, const th_places *picked, long size,
+          const th_places *packed, long count, bool writing, bool distant);
