@@ -380,6 +380,8 @@ class Tensor:
         """Set every element to `value`. A number that does not fit raises OverflowError."""
     def flatten(self, start_dim: builtins.int = 0, end_dim: builtins.int = -1) -> Tensor:
         """Join the dimensions from `start_dim` to `end_dim` into one: a view if one exists."""
+    def flip(self, *entries: Any, dims: Sequence[builtins.int] | None = None) -> Tensor:
+        """Return a copy that runs backwards along each of `dims`, given as ints or one sequence."""
     def float(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as float32, without a copy if they are that already."""
     @staticmethod
@@ -488,6 +490,10 @@ class Tensor:
         integers that the type holds. The bounds may be named `from_` (or `from`) and `to`."""
     def release(self) -> None:
         """Drop this handle's reference now, leaving it undefined. Views and exports stay valid."""
+    def repeat(self, *counts: Any, repeats: Sequence[builtins.int] | None = None) -> Tensor:
+        """Return a copy that is tiled `counts` times along each dimension.
+
+        There must be a count for each dimension. Further ones add dimensions at the front."""
     @property
     def requires_grad(self) -> builtins.bool:
         """Whether gradients are wanted for this tensor, which must have a floating-point type."""
@@ -509,6 +515,14 @@ class Tensor:
         self, the_template: Tensor, *, memory_format: memory_format | None = None
     ) -> Self:
         """Resize to the shape of another tensor; see `resize_`."""
+    def roll(
+        self,
+        shifts: builtins.int | Sequence[builtins.int],
+        dims: builtins.int | Sequence[builtins.int] | None = None,
+    ) -> Tensor:
+        """Return a copy moved on by `shifts` along `dims`. What leaves one end enters at the other.
+
+        Without `dims`, the elements move in row-major order, as if the tensor were flat."""
     def scalar_type(self) -> builtins.int:
         """Return the code of the element type, which is accepted wherever a dtype is."""
     def select(self, dim: builtins.int, index: builtins.int) -> Tensor:
@@ -680,6 +694,19 @@ def blackman_window(
     """Return 0.42 - 0.5 cos(2πk/D) + 0.08 cos(4πk/D), with D as for `hann_window`."""
 
 bool: dtype
+
+def cat(
+    tensors: Sequence[Tensor],
+    dim: builtins.int = 0,
+    *,
+    axis: builtins.int | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the tensors end to end along `dim`, in a type that holds them all.
+
+    Their other sizes must agree, except that a tensor of size `(0,)` is passed over. `out` is
+    resized, and may overlap the inputs. `axis` is another name for `dim`."""
+
 channels_last: memory_format
 channels_last_3d: memory_format
 
@@ -688,6 +715,15 @@ def chunk(input: Tensor, chunks: builtins.int, dim: builtins.int = 0) -> tuple[T
 
 def clone(input: Tensor, *, memory_format: memory_format = ...) -> Tensor:
     """Return a copy in new memory. By default its dimensions keep their order in memory."""
+
+def concat(
+    tensors: Sequence[Tensor],
+    dim: builtins.int = 0,
+    *,
+    axis: builtins.int | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Another name for `cat`."""
 
 contiguous_format: memory_format
 default_generator: Generator
@@ -775,6 +811,9 @@ def eye(
 
 def flatten(input: Tensor, start_dim: builtins.int = 0, end_dim: builtins.int = -1) -> Tensor:
     """Join the dimensions from `start_dim` to `end_dim` into one: a view if one exists."""
+
+def flip(input: Tensor, *entries: Any, dims: Sequence[builtins.int] | None = None) -> Tensor:
+    """Return a copy that runs backwards along each of `dims`, given as ints or one sequence."""
 
 float: dtype
 float16: dtype
@@ -1148,6 +1187,15 @@ def release_all(tensors: Iterable[Tensor]) -> None:
 def reshape(input: Tensor, *size: Shape, shape: Shape | None = None) -> Tensor:
     """Return the elements in another shape, in which one size may be -1: a view if one exists."""
 
+def roll(
+    input: Tensor,
+    shifts: builtins.int | Sequence[builtins.int],
+    dims: builtins.int | Sequence[builtins.int] | None = None,
+) -> Tensor:
+    """Return a copy moved on by `shifts` along `dims`. What leaves one end enters at the other.
+
+    Without `dims`, the elements move in row-major order, as if the tensor were flat."""
+
 def scalar_tensor(
     s: Number,
     *,
@@ -1191,6 +1239,15 @@ def split(
 
 def squeeze(input: Tensor, *which: Shape, dim: Shape | None = None) -> Tensor:
     """Return a view without its dimensions of size 1: all of them, or those among `dim`."""
+
+def stack(
+    tensors: Sequence[Tensor],
+    dim: builtins.int = 0,
+    *,
+    axis: builtins.int | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return tensors of one shape as the slices of a new dimension `dim`; otherwise as `cat`."""
 
 strided: layout
 

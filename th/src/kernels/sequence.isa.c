@@ -66,7 +66,7 @@ static void kaiser(double *restrict out, const th_sequence *s, long first, int c
 {
     const double beta = fabs(s->a), from_start = first, half = s->period / 2,
                  middle = beta * beta / 4;
-    double q[TH_SEQUENCE_BATCH], tallest;
+    double q[TH_SEQUENCE_BATCH] = {0}, tallest;
     for (int j = 0; j < count; j++) {
         double x = (from_start + j - half) / half;
         q[j] = middle * (1 - x * x);
