@@ -10,20 +10,20 @@ unset PYTHONPATH
 cp -r "$checkout/examples" .
 
 "${PYTHON:-python3}" -m venv from-git
-from-git/bin/pip install --quiet "git+file://$checkout"
+from-git/bin/pip install --quiet --no-compile "git+file://$checkout"
 from-git/bin/python examples/demo.py
 
 "${PYTHON:-python3}" -m venv from-wheel
-from-wheel/bin/pip install --quiet build
+from-wheel/bin/pip install --quiet --no-compile build
 from-wheel/bin/python -m build --outdir dist "$checkout" >build.log 2>&1 || { cat build.log; exit 1; }
-from-wheel/bin/pip install --quiet "$(echo dist/*.whl)[dask]" cmake
+from-wheel/bin/pip install --quiet --no-compile "$(echo dist/*.whl)[dask]" cmake
 PATH=$scratch/from-wheel/bin:$PATH
 python examples/demo.py
 python examples/dask_job.py
 
 # The extension builds in isolation, and from local wheels alone so that it gets this pyth.
 pip download --quiet --dest dist setuptools Cython numpy
-pip install --quiet --no-index --find-links dist ./examples/extension
+pip install --quiet --no-compile --no-index --find-links dist ./examples/extension
 python examples/extension/try_it.py
 
 cc examples/c/moving_average.c $(pyth config --cflags --libs) -o by-config
