@@ -630,10 +630,10 @@ class Tensor:
         """Set every element to zero."""
 
 def arange(
+    *bounds: Number,
     start: Number | None = None,
     end: Number | None = None,
-    step: Number = 1,
-    *,
+    step: Number | None = None,
     out: Tensor | None = None,
     dtype: DTypeLike | None = None,
     layout: _layout | None = None,
@@ -643,7 +643,8 @@ def arange(
 ) -> Tensor:
     """Return `start`, `start + step` and so on, up to but not including `end`.
 
-    One argument is `end`, from 0. The type is int64 if all three are ints, and then it is exact."""
+    Call it as `arange(end)`, from 0, or as `arange(start, end, step=1)`. The type is int64 if all
+    are ints, and then it is exact."""
 
 def as_strided(
     input: Tensor,
@@ -989,7 +990,9 @@ def logspace(
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
 ) -> Tensor:
-    """Return `base` to the power of each element of `linspace(start, end, steps)`."""
+    """Return `base` to the power of each element of `linspace(start, end, steps)`.
+
+    A power that the type cannot hold converts as in `copy_`."""
 
 long: dtype
 
@@ -1094,10 +1097,10 @@ def rand_like(
     """Return `rand` with the shape, type and order in memory of `input`."""
 
 def randint(
+    *given: builtins.int | Sequence[builtins.int],
     low: builtins.int | None = None,
-    high: builtins.int | Sequence[builtins.int] | None = None,
+    high: builtins.int | None = None,
     size: Sequence[builtins.int] | None = None,
-    *,
     generator: Generator | None = None,
     out: Tensor | None = None,
     dtype: DTypeLike | None = None,
@@ -1108,13 +1111,13 @@ def randint(
 ) -> Tensor:
     """Return integers drawn evenly from `low` up to, but not including, `high`; int64 by default.
 
-    `randint(high, size)` starts from 0."""
+    Call it as `randint(low, high, size)`, or as `randint(high, size)` to start from 0."""
 
 def randint_like(
     input: Tensor,
+    *bounds: builtins.int | Tensor,
     low: builtins.int | None = None,
     high: builtins.int | Tensor | None = None,
-    *,
     generator: Generator | None = None,
     dtype: DTypeLike | None = None,
     layout: _layout | None = None,
@@ -1125,7 +1128,7 @@ def randint_like(
 ) -> Tensor:
     """Return `randint` with the shape, type and order in memory of `input`.
 
-    One bound alone is `high`, from 0."""
+    The bounds are `low` and `high`, or `high` alone to start from 0."""
 
 def randn(
     *shape: Shape,

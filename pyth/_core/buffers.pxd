@@ -8,3 +8,4 @@ cdef Tensor read_buffer(source, int wanted, str op)
 cdef Tensor share_if_possible(source, str op)
 cdef Storage storage_of_bytes(source, th_dtype tag)
 cdef int buffer_tag(source) except -2
+cdef int refuse_objects(const Py_buffer *buffer, str op) except -1

@@ -116,6 +116,13 @@ cdef bint is_ndarray(value) except -1:
     return isinstance(value, getattr(sys.modules.get("numpy"), "ndarray", ()))
 
 
+cdef int refuse_objects(const Py_buffer *buffer, str op) except -1:
+    # Field names stand between colons.
+    if buffer.format and b"O" in b"".join((<bytes>buffer.format).split(b":")[::2]):
+        raise TypeError(f"{op}: the buffer holds Python objects")
+    return 0
+
+
 cdef int buffer_tag(source) except -2:
     """The tag of a buffer's elements as they lie in memory, or -1."""
     cdef Export export = export_of(source, "buffer")
@@ -203,8 +210,7 @@ def frombuffer(buffer: Any, *, dtype: DTypeLike, count: int = -1, offset: int = 
     if not PyObject_CheckBuffer(buffer):
         raise TypeError(f"frombuffer: expected a buffer, got {type(buffer).__name__}")
     cdef Export export = export_of(buffer, "frombuffer")
-    if export.buffer.format and b"O" in <bytes>export.buffer.format:
-        raise TypeError("frombuffer: the buffer holds Python objects")
+    refuse_objects(&export.buffer, "frombuffer")
     if export.buffer.readonly or not PyBuffer_IsContiguous(&export.buffer, b"C"):
         fault = "read-only" if export.buffer.readonly else "not contiguous"
         raise ValueError(f"frombuffer: cannot share a buffer that is {fault}")

@@ -3,7 +3,7 @@
 from cpython.buffer cimport PyObject_CheckBuffer
 
 from pyth._core cimport engine as th
-from pyth._core.buffers cimport buffer_tag, read_buffer
+from pyth._core.buffers cimport buffer_tag, read_buffer, refuse_objects
 from pyth._core.dtypes cimport as_tag, dtype_of
 from pyth._core.engine cimport th_view
 from pyth._core.loans cimport borrow
@@ -33,8 +33,7 @@ cdef object writable(memory, str op):
 cdef object raw_memory(source, th.th_dtype tag, str op):
     """Bytes may hold any type. An array has declared the size of its items, which must match."""
     memory = memory_of(source, op)
-    if "O" in memory.format:
-        raise TypeError(f"{op}: the buffer holds Python objects")
+    refuse_objects(PyMemoryView_GET_BUFFER(memory), op)
     is_array = memory.itemsize > 1 or hasattr(source, "dtype") or hasattr(source, "typecode")
     if is_array and memory.itemsize != th.th_item_size(tag):
         raise ValueError(

@@ -100,8 +100,10 @@ def from_file(
     elif write_through or elements or length is None:
         raise TypeError(f"{op}: a range of bytes needs a length, and takes neither shared nor size")
     else:
-        start, count = read_range(offset or 0, length, op)
+        start, count = read_range(0 if offset is None else offset, length, op)
         check_whole_elements(count, tag, op, "the length")
+    if write_through and how.pin_memory:
+        raise TypeError(f"{op}: a shared map cannot be pinned")
     if how.requires_grad:
         check_gradient_type(tag, op)
     whole = map_range(filename, start, count, write_through, how.pin_memory, op)

@@ -5,7 +5,7 @@ from pyth._core.dtypes cimport dtype_of
 from pyth._core.elements cimport load_element, store_element
 from pyth._core.engine cimport th_dtype, th_view
 from pyth._core.generator cimport chosen_generator
-from pyth._core.requests cimport request
+from pyth._core.requests cimport fill_from_right, request
 from pyth._core.sampling cimport (
     TH_ANY_INTEGER,
     TH_INTEGER,
@@ -82,9 +82,6 @@ cdef th_source integer_source(th_dtype tag, low, high, generator, str op) except
 
 
 cdef tuple bounds_of(low, high, str op):
-    """One bound alone is `high`."""
-    if high is None:
-        low, high = None, low
     return 0 if low is None else as_long(low, op, "low"), as_long(high, op, "high")
 
 
@@ -117,19 +114,19 @@ def random_(
 
 @factory("generator", "out")
 def randint(
+    *given: int | Sequence[int],
     low: int | None = None,
-    high: int | Sequence[int] | None = None,
+    high: int | None = None,
     size: Sequence[int] | None = None,
     **options: Any,
 ) -> Tensor:
     """Return integers drawn evenly from `low` up to, but not including, `high`; int64 by default.
 
-    `randint(high, size)` starts from 0.
+    Call it as `randint(low, high, size)`, or as `randint(high, size)` to start from 0.
     """
     cdef th_view view
-    if size is None:
-        high, size = None, high
-    if size is None or type(size) is int:
+    low, high, size = fill_from_right("randint", given, {"low": low, "high": high, "size": size})
+    if type(size) is int:
         raise TypeError(f"randint: the last of (low, high, size) must be a sequence, got {size}")
     low, high = bounds_of(low, high, "randint")
     how = request("randint", options)
@@ -139,13 +136,18 @@ def randint(
 
 @factory("generator", "memory_format")
 def randint_like(
-    Tensor input not None, low: int | None = None, high: int | Tensor | None = None, **options: Any
+    Tensor input not None,
+    *bounds: int | Tensor,
+    low: int | None = None,
+    high: int | Tensor | None = None,
+    **options: Any,
 ) -> Tensor:
     """Return `randint` with the shape, type and order in memory of `input`.
 
-    One bound alone is `high`, from 0.
+    The bounds are `low` and `high`, or `high` alone to start from 0.
     """
     cdef th_view view
+    low, high = fill_from_right("randint_like", bounds, {"low": low, "high": high})
     low, high = bounds_of(low, high, "randint_like")
     how = request("randint_like", options)
     source = integer_source(how.tag(input.ref.dtype), low, high, how.generator, how.op)

@@ -31,3 +31,4 @@ cdef Request request(str op, dict options)
 cdef int fit_output(Tensor out, th_view *view, str op) except -1
 cdef int require_floating(th_dtype tag, str op) except -1
 cdef bint as_flag(value, str op, str name) except -1
+cdef list fill_from_right(str op, tuple positional, dict named)

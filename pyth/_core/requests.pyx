@@ -231,10 +231,28 @@ cdef int fit_output(Tensor out, th_view *view, str op) except -1:
     if th.th_view_same_shape(view, &present):
         th.th_view_copy(view, &present)
     view.storage, view.offset = present.storage, present.offset
-    return check(th.th_tensor_assign_growing(out.ref.tensor, view), op)
+    check(th.th_tensor_assign_growing(out.ref.tensor, view), op)
+    if view.rank != present.rank:
+        out.dim_names = None
+    return 0
 
 
 cdef int require_floating(th_dtype tag, str op) except -1:
     if not th.th_is_floating(tag):
         raise TypeError(f"{op}: needs a floating-point type, got {dtype_of(tag)}")
     return 0
+
+
+cdef list fill_from_right(str op, tuple positional, dict named):
+    """The values of `named`, where positional arguments take the last places that are None.
+
+    That is how `randint(high, size)` leaves out `low`. Only the first may stay None.
+    """
+    vacant = [name for name, value in named.items() if value is None]
+    if len(positional) > len(vacant):
+        raise TypeError(f"{op}: got {len(positional)} positional arguments for {vacant}")
+    named.update(zip(vacant[len(vacant) - len(positional):], positional))
+    for name in list(named)[1:]:
+        if named[name] is None:
+            raise TypeError(f"{op}: {name} is missing")
+    return list(named.values())

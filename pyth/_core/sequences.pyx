@@ -5,16 +5,24 @@ from libc.math cimport ceil, floor, isfinite
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport default_tag
 from pyth._core.elements cimport plain_number, store_element
-from pyth._core.requests cimport request
+from pyth._core.requests cimport fill_from_right, request
 from pyth._core.runtime cimport number_text, run
 from pyth._core.shapes cimport as_count, as_long
 
+import builtins
+
+from pyth._core.namespace import NAMES
 from pyth._core.requests import factory
 
 
 cdef Tensor generate(Request how, th_dtype tag, th_sequence sequence):
     cdef th_view view
     cdef th_plan plan
+    cdef Tensor out = how.out
+    if out is not None and out.ndim != 1 and out.numel() == sequence.count:
+        # As in PyTorch, an output of the right count keeps its shape.
+        how.out = None
+        return how.label(out.copy(generate(how, tag, sequence)), None)
     th.th_view_of_storage(&view, tag, NULL)
     view.dim[0].size = sequence.count
     how.check_distinct_cells(&view)
@@ -30,9 +38,9 @@ cdef th_dtype numeric_tag(Request how, th_dtype fallback) except *:
 
 
 cdef int check_fits(th_dtype tag, number, str op) except -1:
-    """An integer type must hold each element. Wrapping around would be a wrong number."""
+    """Wrapping around, or giving infinity, would be a wrong number."""
     cdef th.th_element unused
-    return store_element(tag, &unused, int(number), op) if th.th_is_integer(tag) else 0
+    return store_element(tag, &unused, int(number) if th.th_is_integer(tag) else number, op)
 
 
 cdef Tensor stepped(Request how, start, end, step, bint closed):
@@ -40,6 +48,8 @@ cdef Tensor stepped(Request how, start, end, step, bint closed):
     start, end, step = [plain_number(number, op) for number in (start, end, step)]
     cdef bint whole = type(start) is type(end) is type(step) is int
     cdef th_dtype tag = numeric_tag(how, th.TH_Long if whole and not closed else default_tag())
+    if th.th_is_integer(tag) and all([number % 1 == 0 for number in (start, end, step)]):
+        start, end, step, whole = int(start), int(end), int(step), True
     if whole:
         start, end, step = [as_long(number, op, "a bound or step") for number in (start, end, step)]
     if not (isfinite(start) and isfinite(end)) or step != step or step == 0:
@@ -68,30 +78,38 @@ cdef Tensor stepped(Request how, start, end, step, bint closed):
 
 @factory("out")
 def arange(
-    start: Number | None = None, end: Number | None = None, step: Number = 1, **options: Any
+    *bounds: Number,
+    start: Number | None = None,
+    end: Number | None = None,
+    step: Number | None = None,
+    **options: Any,
 ) -> Tensor:
     """Return `start`, `start + step` and so on, up to but not including `end`.
 
-    One argument is `end`, from 0. The type is int64 if all three are ints, and then it is exact.
+    Call it as `arange(end)`, from 0, or as `arange(start, end, step=1)`. The type is int64 if all
+    are ints, and then it is exact.
     """
-    if end is None:
-        start, end = None, start
-    return stepped(request("arange", options), 0 if start is None else start, end, step, False)
+    if len(bounds) == 3 and step is None:
+        bounds, step = bounds[:2], bounds[2]
+    start, end = fill_from_right("arange", bounds, {"start": start, "end": end})
+    how = request("arange", options)
+    return stepped(how, 0 if start is None else start, end, 1 if step is None else step, False)
 
 
-def closed_range(start: Number, end: Number, step: Number = 1, **options: Any) -> Tensor:
+@factory("out")
+def range(start: Number, end: Number, step: Number = 1, **options: Any) -> Tensor:
     """Return `start`, `start + step` and so on, up to and including `end`. Prefer `arange`."""
     return stepped(request("range", options), start, end, step, True)
 
 
-# Defined under another name, so that it does not hide the built-in.
-closed_range.__name__ = closed_range.__qualname__ = "range"
-factory("out")(closed_range)
-
-
-cdef th_sequence spaced(Request how, th_formula formula, start, end, steps) except *:
-    cdef double first = plain_number(start, how.op), last = plain_number(end, how.op)
-    return sequence_of(formula, as_count(steps, how.op, "steps"), first, last, 0)
+cdef tuple spaced_ends(th_dtype tag, start, end, str op):
+    """As in PyTorch, an integer type truncates them."""
+    start, end = plain_number(start, op), plain_number(end, op)
+    if not th.th_is_integer(tag):
+        return start, end
+    if not (isfinite(start) and isfinite(end)):
+        raise OverflowError(f"{op}: integers cannot run from {start} to {end}")
+    return int(start), int(end)
 
 
 @factory("out")
@@ -102,28 +120,31 @@ def linspace(start: Number, end: Number, steps: int, **options: Any) -> Tensor:
     """
     how = request("linspace", options)
     cdef th_dtype tag = numeric_tag(how, default_tag())
-    cdef th_sequence sequence = spaced(how, TH_SPACED, start, end, steps)
-    cdef th.th_element bound
-    if not th.th_is_integer(tag):
-        return generate(how, tag, sequence)
-    store_element(tag, &bound, start, "linspace")
-    sequence.a = first = int(plain_number(start, "linspace"))
-    store_element(tag, &bound, end, "linspace")
-    sequence.b = last = int(plain_number(end, "linspace"))
-    result = generate(how, tag, sequence)
-    # A double cannot hold every int64.
-    if sequence.count and max(abs(first), abs(last)) > 2**53:
-        result[-1], result[0] = last, first
+    cdef object count = as_count(steps, "linspace", "steps")
+    first, last = spaced_ends(tag, start, end, "linspace")
+    check_fits(tag, first, "linspace")
+    check_fits(tag, last, "linspace")
+    result = generate(how, tag, sequence_of(TH_SPACED, count, first, last, 0))
+    if th.th_is_integer(tag) and max(abs(first), abs(last)) > 2**53:
+        # A double cannot hold every int64.
+        gaps = max(count - 1, 1)
+        scaled = [first * gaps + (last - first) * k for k in builtins.range(count)]
+        result.copy(NAMES["LongTensor"]([x // gaps if x > 0 else -(-x // gaps) for x in scaled]))
     return result
 
 
 @factory("out")
 def logspace(start: Number, end: Number, steps: int, base: float = 10.0, **options: Any) -> Tensor:
-    """Return `base` to the power of each element of `linspace(start, end, steps)`."""
-    how = request("logspace", options)
-    cdef th_sequence sequence = spaced(how, TH_POWERS, start, end, steps)
-    sequence.c = plain_number(base, "logspace")
-    return generate(how, numeric_tag(how, default_tag()), sequence)
+    """Return `base` to the power of each element of `linspace(start, end, steps)`.
+
+    A power that the type cannot hold converts as in `copy_`.
+    """
+    op = "logspace"
+    how = request(op, options)
+    cdef th_dtype tag = numeric_tag(how, default_tag())
+    first, last = spaced_ends(tag, start, end, op)
+    count = as_count(steps, op, "steps")
+    return generate(how, tag, sequence_of(TH_POWERS, count, first, last, plain_number(base, op)))
 
 
 cdef object cells_up_to(rows, columns, offset):

@@ -176,10 +176,12 @@ def set_(
 
     if size is None:
         check(th.th_tensor_assign(self.ref.tensor, &origin), "set_")
+        self.dim_names = None
         return self
     view.storage, view.dtype = origin.storage, origin.dtype
     view.offset = <object>origin.offset + offset
     check(th.th_tensor_assign_growing(self.ref.tensor, &view), "set_")
+    self.dim_names = None
     return self
 
 
@@ -205,6 +207,8 @@ def resize_(
         th.th_view_copy(&view, &present)
     view.storage, view.offset, view.dtype = present.storage, present.offset, present.dtype
     check(th.th_tensor_assign_growing(self.ref.tensor, &view), "resize_")
+    if view.rank != present.rank:
+        self.dim_names = None
     return self
 
 

@@ -135,6 +135,7 @@ cdef class Tensor:
     def names(self) -> tuple[str | None, ...]:
         """The name that a factory gave each dimension, or None. Views have none."""
         rank = self.ndim
+        # C code can change the rank without Python's knowing.
         if self.dim_names is None or len(self.dim_names) != rank:
             return (None,) * rank
         return self.dim_names

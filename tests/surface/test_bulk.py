@@ -22,6 +22,7 @@ def test_tensor_of_data_copies_raw_bytes(name):
 
 
 def test_tensor_of_data_converts_nothing():
+    assert pyth.tensor_of_data(np.ones(1, [("One", "f4")]), [1], pyth.float32).item() == 1
     assert pyth.tensor_of_data(array.array("f", [1.0]), [1], pyth.int32).item() == 0x3F800000
 
 

@@ -239,7 +239,9 @@ def test_names_are_read_back_and_follow_copies_but_not_views():
     assert named.clone().names == named.int().names == named.detach().names == ("rows", None)
     assert named.t().names == pyth.zeros(2, 3).names == (None, None)
     assert "names=('rows', None), requires_grad=True" in repr(named)
-    assert named.detach().resize_(6).names == (None,)
+    assert named.detach().resize_(6).resize_(2, 3).names == (None, None)
+    assert pyth.ones(3, 3, out=pyth.ones(4, out=named.detach())).names == (None, None)
+    assert named.detach().set_(pyth.ones(2, 3)).names == (None, None)
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,8 @@ def test_a_range_of_bytes(path):
         ({"offset": 0, "length": 0}, ValueError, "above 0"),
         ({"offset": 0, "length": 6}, ValueError, "6, is not a multiple"),
         ({"offset": 12288, "length": 4}, ValueError, "only 12291"),
+        ({"size": 4000, "shared": True, "pin_memory": True}, TypeError, "cannot be pinned"),
+        ({"offset": 0.0, "length": 4}, TypeError, "must be an int"),
         ({"offset": 4096}, TypeError, "needs a length"),
         ({"offset": 0, "length": 4, "shared": True}, TypeError, "neither shared"),
     ],

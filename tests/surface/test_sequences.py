@@ -62,6 +62,22 @@ def test_arange_of_ints_is_exact(arguments):
     assert pyth.arange(*arguments).tolist() == list(range(*arguments))
 
 
+def test_large_integers_stay_exact():
+    for start in (2**53 + 1, 2**63 - 5, -(2**63)):
+        assert pyth.linspace(start, start + 4, 5, dtype=4).tolist() == [*range(start, start + 5)]
+    assert pyth.arange(10**18, 10**18 + 2, 1.0, dtype=4).tolist() == [10**18, 10**18 + 1]
+
+
+def test_odd_corners_equal_pytorch_s(torch):
+    for call in (
+        lambda lib: lib.logspace(0.5, 3.5, 4, dtype=lib.int64),
+        lambda lib: lib.logspace(-5, 5, 2001, dtype=lib.float64)[1000],
+        lambda lib: lib.arange(6, out=lib.zeros(2, 3)),
+        lambda lib: lib.linspace(0, 5, 6, out=lib.zeros(2, 3)),
+    ):
+        assert_same(call(pyth), call(torch).numpy())
+
+
 def test_default_types_and_keywords():
     assert [pyth.arange(3).dtype, pyth.arange(0, 3, 1.0).dtype] == [pyth.int64, pyth.float32]
     assert (
@@ -182,6 +198,11 @@ def test_a_small_corner_of_a_huge_matrix_is_quick():
         (lambda lib: lib.arange(0, 1, float("nan")), ValueError),
         (lambda lib: lib.arange(0, 1e30, 1e-30), OverflowError),
         (lambda lib: lib.arange(), TypeError),
+        (lambda lib: lib.arange(start=5), TypeError),
+        (lambda lib: lib.arange(1, 2, 3, 4), TypeError),
+        (lambda lib: lib.randint(low=5, size=(3,)), TypeError),
+        (lambda lib: lib.randint_like(lib.ones(3), low=5), TypeError),
+        (lambda lib: lib.linspace(0, 1e40, 3), OverflowError),
         (lambda lib: lib.arange(2, dtype=lib.bool), TypeError),
         (lambda lib: lib.linspace(0, 1, -1), ValueError),
         (lambda lib: lib.linspace(0, 1, 2.0), TypeError),

@@ -12,12 +12,13 @@ typedef struct {
     th_sequence_table table;
 } job;
 
-/* A product of two powers is a few units off in the last place, which truncating would magnify,
- * and must not overflow on the way. */
+/* A product of two powers is a few units off in the last place, which only rounding to a narrower
+ * float hides. It must not overflow on the way. */
 static bool powers_can_be_tabled(const th_sequence *s, th_dtype dtype)
 {
     double largest_log = fabs(log(s->c)) * fmax(fabs(s->a), fabs(s->b));
-    return s->count >= FEWEST_TABLED_POWERS && th_is_floating(dtype) && largest_log < 300;
+    return s->count >= FEWEST_TABLED_POWERS && th_is_floating(dtype) && dtype != TH_Double &&
+           largest_log < 300;
 }
 
 static void fill_table(th_sequence_table *table, const th_sequence *s, th_dtype dtype)
