@@ -254,5 +254,5 @@ cdef list fill_from_right(str op, tuple positional, dict named):
     named.update(zip(vacant[len(vacant) - len(positional):], positional))
     for name in list(named)[1:]:
         if named[name] is None:
-            raise TypeError(f"{op}: {name} is missing")
+            raise TypeError(f"{op}: {name} is missing; expected ({', '.join(named)})")
     return list(named.values())
