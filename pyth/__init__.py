@@ -21,6 +21,7 @@ import pyth._core.sequences
 import pyth._core.sharing
 import pyth._core.structure
 import pyth._core.views
+import pyth._files.api
 import pyth._paths
 import pyth.fft
 from pyth._core.namespace import NAMES as _NAMES

@@ -72,7 +72,7 @@ class _Recipe:
 def _serialize(tensor: pyth.Tensor) -> tuple[Header, list[Any]]:
     """Pickles the tensor's own elements, where plain pickle would take its whole storage."""
     elements, stride = _compact(tensor)
-    storage = pyth.frombuffer(elements, dtype=tensor.dtype).storage()
+    storage = pyth.frombuffer(elements.view(pyth.uint8), dtype=tensor.dtype).storage()
     # That storage stands in for the tensor's own; its class and attributes go as they are.
     rebuild, (version, *_, extras), state = cast(Any, tensor.__reduce__())
     recipe = _Recipe(rebuild, (version, storage, 0, tuple(tensor.shape), stride, extras), state)

@@ -68,7 +68,7 @@ cdef Export export_of(source, str op):
     export.kind = KINDS.get(format[0], -1) if format[0] and not format[1] else -1
     export.tag = -1
     for tag in reversed(range(th.TH_DTYPE_COUNT)):
-        if th.th_dtypes[tag].kind == export.kind:
+        if th.th_dtypes[tag].kind == export.kind and th.th_dtypes[tag].format:
             if th.th_item_size(<th.th_dtype>tag) == export.buffer.itemsize:
                 export.tag = tag
     return export

@@ -13,6 +13,7 @@ cdef enum:
     CODE_SIGNED = 0
     CODE_UNSIGNED = 1
     CODE_FLOAT = 2
+    CODE_BFLOAT = 4
     CODE_BOOL = 6
 
     FLAG_READ_ONLY = 1

@@ -36,7 +36,8 @@ ctypedef struct Export:
 
 cdef DataType data_type(th.th_dtype tag) noexcept:
     cdef int[4] codes = [CODE_BOOL, CODE_UNSIGNED, CODE_SIGNED, CODE_FLOAT]
-    return DataType(codes[<int>th.th_dtypes[<int>tag].kind], 8 * th.th_item_size(tag), 1)
+    code = CODE_BFLOAT if tag == th.TH_BFloat16 else codes[<int>th.th_dtypes[<int>tag].kind]
+    return DataType(code, 8 * th.th_item_size(tag), 1)
 
 
 cdef void end_export(void *context) noexcept nogil:

@@ -65,7 +65,7 @@ cdef inline int store_integer(th_dtype tag, void *cell, number) except -1:
             return False
     elif tag == th.TH_Bool:
         value |= too_long
-    elif too_long or tag == th.TH_Half:
+    elif too_long or th.th_item_size(tag) == 2:
         return number.bit_length() <= 1024 and store_double(tag, cell, number)
     th.th_convert_element(tag, cell, th.TH_Long, &value)
     return True

@@ -38,6 +38,7 @@ cdef extern from "engine.h" nogil:
         TH_Float
         TH_Double
         TH_Bool
+        TH_BFloat16
 
     enum: TH_DTYPE_COUNT
 
@@ -51,6 +52,7 @@ cdef extern from "engine.h" nogil:
         const char *legacy_name
         const char *name
         int code
+        int digits
         th_kind kind
         const char *format
 

@@ -52,6 +52,10 @@ cdef int export_buffer(Py_buffer *buffer, owner, const th_view *view, int flags)
     cdef long count = th.th_view_count(view), item_size = th.th_item_size(view.dtype)
     if count > LONG_MAX // item_size:
         raise OverflowError(f"buffer: {count} elements of {item_size} bytes are too many")
+    if flags & PyBUF_FORMAT and not th.th_dtypes[<int>view.dtype].format:
+        raise TypeError(
+            f"buffer: NumPy and Python's buffers have no {owner.dtype}; call float() first"
+        )
     if not satisfies(view, flags):
         raise BufferError(
             f"buffer: size {sizes_of(view)} with strides {strides_of(view)} is not contiguous "

@@ -7,7 +7,7 @@ from pyth._core.requests cimport as_flag, request
 from pyth._core.runtime cimport check, install
 from pyth._core.shapes cimport as_count
 from pyth._core.sharing cimport prepare
-from pyth._core.storage cimport Storage, adopt_storage, read_storage
+from pyth._core.storage cimport Storage, adopt_storage, read_storage, window
 from pyth._core.tensor cimport Tensor, check_gradient_type, wrap
 
 import os
@@ -35,10 +35,7 @@ cdef Storage map_bytes(path, length, bint shared, str op):
 
 
 cdef Storage cut(Storage whole, long offset, long length, th_dtype tag, str op):
-    cdef th.th_storage *window
-    cdef long count = length // th.th_item_size(tag)
-    check(th.th_storage_window(&window, tag, whole.storage, th.TH_Byte, offset, count), op)
-    return adopt_storage(window, tag)
+    return window(whole, offset, length // th.th_item_size(tag), tag, op)
 
 
 cdef Tensor vector(Storage storage, str op):

@@ -10,10 +10,11 @@ from pyth._core.engine cimport th_view
 from pyth._core.generator cimport Generator
 from pyth._core.runtime cimport check, install
 from pyth._core.shapes cimport as_long, read_shape, read_strides, sizes_of, strides_of
-from pyth._core.storage cimport Storage, adopt_storage, read_storage, window_parent
+from pyth._core.storage cimport Storage, read_storage, window, window_parent
 from pyth._core.tensor cimport Tensor, read, wrap
 
 from pyth._core.namespace import NAMES, public
+from pyth._core.storage import checked_window
 
 
 cdef extern from "Python.h":
@@ -54,18 +55,10 @@ def _rebuild_storage(version, *parts):
 
 @public
 def _rebuild_window(version, *parts):
-    cdef th_view whole
-    cdef th.th_storage *window
     check_format(version)
     name, parent, offset, size = parts
-    cdef th.th_dtype tag = dtype_named(name).tag
-    cdef long start = as_long(offset, "pickle", "offset"), count = as_long(size, "pickle", "size")
-    read_storage(parent, &whole)
-    cdef long room = whole.dim[0].size * th.th_item_size(whole.dtype)
-    if not (0 <= start <= room and 0 <= count <= (room - start) // th.th_item_size(tag)):
-        raise ValueError(f"pickle: {size} elements from byte {offset} exceed {room} bytes")
-    check(th.th_storage_window(&window, tag, whole.storage, whole.dtype, start, count), "pickle")
-    return adopt_storage(window, tag)
+    start, count = as_long(offset, "pickle", "offset"), as_long(size, "pickle", "size")
+    return checked_window(parent, start, count, dtype_named(name))
 
 
 @public
@@ -105,9 +98,9 @@ def reduce_storage(Storage self not None, protocol):
     if parent is not None:
         offset = self.data_ptr() - parent.data_ptr()
         return _rebuild_window, (FORMAT, name, parent, offset, len(self))
-    if protocol < 5:
-        return _rebuild_storage, (FORMAT, name, memoryview(self).tobytes())
-    return _rebuild_storage, (FORMAT, name, pickle_buffer(pickle_buffer(self).raw()))
+    raw = window(self, 0, self.nbytes(), th.TH_Byte, "pickle")
+    data = memoryview(raw).tobytes() if protocol < 5 else pickle_buffer(raw)
+    return _rebuild_storage, (FORMAT, name, data)
 
 
 def copy_storage(Storage self not None):

@@ -24,18 +24,13 @@ from pyth._core.tensor cimport Tensor
 from pyth._core.requests import factory
 from pyth._core.tensor import method
 
-cdef dict MANTISSA_DIGITS = {th.TH_Half: 11, th.TH_Float: 24, th.TH_Double: 53}
 cdef object SMALLEST_LONG = -(1 << 63)
 
 
 cdef object largest_exact(th_dtype tag):
     """The type holds every integer from 0 to this."""
-    if th.th_is_floating(tag):
-        return 1 << MANTISSA_DIGITS[tag]
-    if tag == th.TH_Bool:
-        return 1
-    cdef object bits = 8 * th.th_item_size(tag) - (th.th_dtypes[<int>tag].kind == th.TH_SIGNED)
-    return (1 << bits) - 1
+    cdef object digits = th.th_dtypes[<int>tag].digits
+    return (1 << digits) - (not th.th_is_floating(tag))
 
 
 cdef object rounded(th_dtype tag, number, str op):
@@ -49,7 +44,7 @@ cdef object rounded(th_dtype tag, number, str op):
 
 cdef object spacing(th_dtype tag, number):
     """The gap between floats near an integer that is too large to be exact."""
-    return 1 << (number.bit_length() - MANTISSA_DIGITS[tag])
+    return 1 << (number.bit_length() - th.th_dtypes[<int>tag].digits)
 
 
 cdef th_source integer_source(th_dtype tag, low, high, generator, str op) except *:

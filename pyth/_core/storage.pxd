@@ -9,6 +9,7 @@ cdef class Storage:
 
 cdef Storage adopt_storage(th_storage *storage, th_dtype tag)
 cdef Storage new_storage(th_dtype tag, Py_ssize_t size, str op)
+cdef Storage window(Storage parent, long offset, long size, th_dtype tag, str op)
 cdef Storage window_parent(Storage storage)
 cdef int read_storage(Storage storage, th_view *view) except -1
 cdef void set_storage_builder(builder) noexcept

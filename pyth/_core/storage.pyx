@@ -230,6 +230,22 @@ cdef Storage adopt_storage(th_storage *storage, th_dtype tag):
     return wrapper
 
 
+cdef Storage window(Storage parent, long offset, long size, th_dtype tag, str op):
+    """`size` elements from `offset` bytes into `parent`, which they must lie inside."""
+    cdef th_storage *made
+    check(th.th_storage_window(&made, tag, struct_of(parent), parent.tag, offset, size), op)
+    return adopt_storage(made, tag)
+
+
+def checked_window(Storage parent not None, offset: int, size: int, dtype: DTypeLike) -> Storage:
+    """A window whose place comes from a file."""
+    cdef th_dtype tag = as_tag(dtype, "window")
+    room = parent.nbytes()
+    if not (0 <= offset <= room and 0 <= size <= (room - offset) // th.th_item_size(tag)):
+        raise ValueError(f"{size} elements from byte {offset} exceed a storage of {room} bytes")
+    return window(parent, offset, size, tag, "window")
+
+
 cdef Storage window_parent(Storage storage):
     """The storage whose bytes this one views, or None."""
     cdef th_dtype tag

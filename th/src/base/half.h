@@ -1,4 +1,4 @@
-/* IEEE binary16 in portable C. The results equal the F16C instructions' bit for bit, NaN payloads
+/* The 16-bit floats in portable C. Half equals the F16C instructions bit for bit, NaN payloads
  * included, and there are no branches, so loops over these vectorise. */
 #pragma once
 
@@ -55,4 +55,16 @@ TH_INLINE uint16_t th_float_to_half(float value)
     half = magnitude < (int32_t)th_bits_of_float(0x1p-14f) ? subnormal : half;
     half = magnitude > TH_FLOAT_INFINITY ? 0x7E00 | (kept & 0x03FF) : half;
     return half | (bits >> 16 & 0x8000);
+}
+
+/* A BFloat16 is the top half of a float. */
+TH_INLINE float th_bfloat16_to_float(uint16_t bfloat16)
+{
+    return th_float_of_bits((uint32_t)bfloat16 << 16);
+}
+
+TH_INLINE uint16_t th_float_to_bfloat16(float value)
+{
+    uint32_t bits = th_bits_of_float(value);
+    return (value != value ? bits | TH_FLOAT_QUIET : bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
 }

@@ -6,17 +6,19 @@
 /* Ordered, so that mixing two kinds gives the later one. */
 typedef enum { TH_BOOLEAN, TH_UNSIGNED, TH_SIGNED, TH_FLOATING } th_kind;
 
-/* Torch7's name, PyTorch's name and type code, bytes, kind, Python buffer format. */
+/* Torch7's name, PyTorch's name and type code, bytes, the bits of whole numbers that it holds
+ * exactly, kind, and Python's buffer format if there is one. */
 #define TH_FOR_EACH_DTYPE(X)                                                                       \
-    X(Byte, "uint8", 0, 1, TH_UNSIGNED, "B")                                                       \
-    X(Char, "int8", 1, 1, TH_SIGNED, "b")                                                          \
-    X(Short, "int16", 2, 2, TH_SIGNED, "h")                                                        \
-    X(Int, "int32", 3, 4, TH_SIGNED, "i")                                                          \
-    X(Long, "int64", 4, 8, TH_SIGNED, "l")                                                         \
-    X(Half, "float16", 5, 2, TH_FLOATING, "e")                                                     \
-    X(Float, "float32", 6, 4, TH_FLOATING, "f")                                                    \
-    X(Double, "float64", 7, 8, TH_FLOATING, "d")                                                   \
-    X(Bool, "bool", 11, 1, TH_BOOLEAN, "?")
+    X(Byte, "uint8", 0, 1, 8, TH_UNSIGNED, "B")                                                    \
+    X(Char, "int8", 1, 1, 7, TH_SIGNED, "b")                                                       \
+    X(Short, "int16", 2, 2, 15, TH_SIGNED, "h")                                                    \
+    X(Int, "int32", 3, 4, 31, TH_SIGNED, "i")                                                      \
+    X(Long, "int64", 4, 8, 63, TH_SIGNED, "l")                                                     \
+    X(Half, "float16", 5, 2, 11, TH_FLOATING, "e")                                                 \
+    X(Float, "float32", 6, 4, 24, TH_FLOATING, "f")                                                \
+    X(Double, "float64", 7, 8, 53, TH_FLOATING, "d")                                               \
+    X(Bool, "bool", 11, 1, 1, TH_BOOLEAN, "?")                                                     \
+    X(BFloat16, "bfloat16", 15, 2, 8, TH_FLOATING, NULL)
 
 #define TH_DTYPE_TAG(Name, ...) TH_##Name,
 typedef enum { TH_FOR_EACH_DTYPE(TH_DTYPE_TAG) TH_DTYPE_COUNT } th_dtype;
@@ -26,6 +28,7 @@ typedef struct {
     const char *name;
     int code;
     int size;
+    int digits;
     th_kind kind;
     const char *format;
 } th_dtype_traits;

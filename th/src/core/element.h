@@ -51,6 +51,7 @@ TH_INLINE float th_load_float(th_dtype from, const void *src)
 {
     switch (from) {
     case TH_Half: return th_half_to_float(*(const th_int16_cell *)src);
+    case TH_BFloat16: return th_bfloat16_to_float(*(const th_int16_cell *)src);
     case TH_Float: return *(const th_float_cell *)src;
     case TH_Double: return (float)*(const th_double_cell *)src;
     case TH_Long: return (float)th_load_whole(from, src);
@@ -99,8 +100,8 @@ TH_INLINE bool th_load_bool(th_dtype from, const void *src)
     return th_load_whole(from, src) != 0;
 }
 
-/* Narrow integers keep the low bits of the Int result. Everything reaches Half through Float, so
- * Double rounds twice, as in Torch7 and PyTorch. */
+/* Narrow integers keep the low bits of the Int result. The 16-bit floats are reached through Float,
+ * so Double rounds twice, as in Torch7 and PyTorch. */
 TH_INLINE void th_convert_element(th_dtype to, void *dst, th_dtype from, const void *src)
 {
     long size = th_item_size(to);
@@ -112,6 +113,9 @@ TH_INLINE void th_convert_element(th_dtype to, void *dst, th_dtype from, const v
     case TH_Bool: th_store_bits(size, dst, th_load_bool(from, src)); break;
     case TH_Long: th_store_bits(size, dst, th_load_int64(from, src)); break;
     case TH_Half: th_store_bits(size, dst, th_float_to_half(th_load_float(from, src))); break;
+    case TH_BFloat16:
+        th_store_bits(size, dst, th_float_to_bfloat16(th_load_float(from, src)));
+        break;
     case TH_Float: *(th_float_cell *)dst = th_load_float(from, src); break;
     case TH_Double: *(th_double_cell *)dst = th_load_double(from, src); break;
     default: th_store_bits(size, dst, th_load_int32(from, src));

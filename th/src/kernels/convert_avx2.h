@@ -4,7 +4,7 @@
 
 #include <immintrin.h>
 
-#include "core/dtype.h"
+#include "core/element.h"
 
 enum { VECTOR_BYTES = 32 };
 
@@ -122,6 +122,7 @@ TH_INLINE __m256 as_floats(th_dtype from, const char *src)
 {
     switch (from) {
     case TH_Half: return _mm256_cvtph_ps(load_bytes16(src));
+    case TH_BFloat16: return (__m256)_mm256_slli_epi32(widened(4, TH_Short, src), 16);
     case TH_Float: return (__m256)load_bytes32(src);
     case TH_Double:
         return doubles_to_floats((__m256d)load_bytes32(src), (__m256d)load_bytes32(src + 32));
@@ -135,6 +136,8 @@ TH_INLINE __m256d as_doubles(th_dtype from, const char *src)
 {
     switch (from) {
     case TH_Half: return _mm256_cvtps_pd(_mm_cvtph_ps(load_low(src, 8)));
+    case TH_BFloat16:
+        return _mm256_cvtps_pd((__m128)_mm_unpacklo_epi16(_mm_setzero_si128(), load_low(src, 8)));
     case TH_Float: return _mm256_cvtps_pd((__m128)load_bytes16(src));
     case TH_Double: return (__m256d)load_bytes32(src);
     case TH_Long: return longs_to_doubles(load_bytes32(src));
@@ -176,6 +179,23 @@ TH_INLINE __m256i as_halves(th_dtype from, const char *src)
     __m256 first = as_floats(from, src), second = as_floats(from, src + 8 * th_item_size(from));
     return _mm256_set_m128i(_mm256_cvtps_ph(second, _MM_FROUND_TO_NEAREST_INT),
                             _mm256_cvtps_ph(first, _MM_FROUND_TO_NEAREST_INT));
+}
+
+TH_INLINE __m256i rounded_to_bfloat16(th_dtype from, const char *src)
+{
+    __m256 floats = as_floats(from, src);
+    __m256i bits = (__m256i)floats, odd = _mm256_srli_epi32(bits, 16) & _mm256_set1_epi32(1);
+    __m256i rounded = _mm256_add_epi32(_mm256_add_epi32(bits, _mm256_set1_epi32(0x7FFF)), odd);
+    if (th_is_floating(from))
+        rounded = _mm256_blendv_epi8(rounded, bits | _mm256_set1_epi32(TH_FLOAT_QUIET),
+                                     (__m256i)_mm256_cmp_ps(floats, floats, _CMP_UNORD_Q));
+    return _mm256_srli_epi32(rounded, 16);
+}
+
+TH_INLINE __m256i as_bfloat16s(th_dtype from, const char *src)
+{
+    return unshuffle(_mm256_packus_epi32(rounded_to_bfloat16(from, src),
+                                         rounded_to_bfloat16(from, src + 8 * th_item_size(from))));
 }
 
 /* Undoes two rounds of packing. */
@@ -237,6 +257,7 @@ TH_INLINE __m256i convert_vector(th_dtype to, th_dtype from, const char *src)
     case TH_Int: return as_ints(from, src);
     case TH_Long: return as_longs(from, src);
     case TH_Half: return as_halves(from, src);
+    case TH_BFloat16: return as_bfloat16s(from, src);
     case TH_Float: return (__m256i)as_floats(from, src);
     case TH_Double: return (__m256i)as_doubles(from, src);
     default: return from == TH_Bool ? as_bools(from, src) : as_bytes(from, src);

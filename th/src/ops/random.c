@@ -194,11 +194,6 @@ th_status th_check_each(th_each each, long count, const char *name, double low, 
 
 unsigned long th_integer_range(th_dtype dtype, int bits)
 {
-    if (dtype == TH_Bool)
-        return 2;
-    bool floating = th_is_floating(dtype);
-    int digits = dtype == TH_Half ? 11 : dtype == TH_Float ? FLT_MANT_DIG : DBL_MANT_DIG;
-    if (!floating)
-        digits = 8 * th_item_size(dtype) - (th_dtypes[dtype].kind == TH_SIGNED);
-    return digits < bits ? (1UL << digits) + floating : 1UL << bits;
+    int digits = th_dtypes[dtype].digits;
+    return digits < bits ? (1UL << digits) + th_is_floating(dtype) : 1UL << bits;
 }

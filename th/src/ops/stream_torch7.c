@@ -43,8 +43,11 @@ static double largest_below(double bound, th_dtype dtype)
 {
     if (dtype == TH_Float)
         return nextafterf(bound, -INFINITY);
-    uint16_t half = th_float_to_half(bound);
-    return th_half_to_float((half & 0x7FFF) == 0 ? 0x8001 : half & 0x8000 ? half + 1 : half - 1);
+    th_element cell;
+    th_convert_element(dtype, &cell, TH_Double, &bound);
+    uint16_t bits = th_load_bits(2, &cell);
+    th_store_bits(2, &cell, (bits & 0x7FFF) == 0 ? 0x8001 : bits & 0x8000 ? bits + 1 : bits - 1);
+    return th_load_float(dtype, &cell);
 }
 
 /* Narrowing can round a uniform up to its bound, which must stay excluded. */

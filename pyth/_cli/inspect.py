@@ -1,0 +1,73 @@
+"""Show what a Torch7 or PyTorch file holds."""
+
+from __future__ import annotations
+
+import argparse
+import hashlib
+import json
+from typing import Any
+
+import pyth
+from pyth._cli.terminal import byte_size, counted, printable, progress
+from pyth._cli.tree import outline
+from pyth._files.contents import Contents
+from pyth._files.formats import read
+from pyth._files.source import as_tensor
+from pyth._files.walking import Array, arrays_in, as_array, check_expansion, packed_parts
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file")
+    parser.add_argument("--json", action="store_true", help="list every tensor, as one JSON object")
+    parser.add_argument("--sha256", action="store_true", help="add a hash of each tensor's bytes")
+
+
+def read_shown(path: str) -> tuple[Contents, Any]:
+    """A file's contents, and its one object or the list of several."""
+    with progress("reading") as report:
+        contents = read(path, mapped=True, progress=report)
+    return contents, contents.objects[0] if len(contents.objects) == 1 else contents.objects
+
+
+def _digests(arrays: list[Array], file_size: int) -> list[str]:
+    check_expansion(arrays, file_size)
+    digests, done, total = [], 0, sum(array.nbytes for array in arrays)
+    with progress("hashing") as report:
+        for array in arrays:
+            digest = hashlib.sha256()
+            for part in packed_parts(array.data):
+                digest.update(part)
+                report(done := done + len(part), total)
+            digests.append(digest.hexdigest())
+    return digests
+
+
+def _listing(contents: Contents, root: Any, hashed: bool) -> dict[str, list[dict[str, Any]]]:
+    listing: dict[str, list[dict[str, Any]]] = {"tensors": [], "storages": []}
+    entries, arrays = [], []
+    for path, value in arrays_in(root):
+        is_storage = isinstance(value, pyth.Storage)
+        array = as_array(as_tensor(value) if is_storage else value)
+        assert array
+        arrays.append(array)
+        entries.append({"path": printable(path), "dtype": array.dtype, "shape": array.shape})
+        listing["storages" if is_storage else "tensors"].append(entries[-1])
+    if hashed:
+        for entry, digest in zip(entries, _digests(arrays, contents.size), strict=True):
+            entry["sha256"] = digest
+    return listing
+
+
+def run(options: argparse.Namespace) -> None:
+    contents, root = read_shown(options.file)
+    listing = _listing(contents, root, options.sha256)
+    count = len(contents.objects)
+    if options.json:
+        print(json.dumps({"format": contents.format, "objects": count, **listing}))
+        return
+    facts = [contents.format, byte_size(contents.size), counted(len(listing["tensors"]), "tensor")]
+    facts += [counted(count, "object")] * (count > 1)
+    print(f"{printable(options.file)}: {', '.join(facts)}")
+    print("\n".join(outline(root)))
+    for entry in listing["tensors"] if options.sha256 else ():
+        print(f"{entry['sha256']}  {entry['path']}")

@@ -1,0 +1,14 @@
+"""What reading a file gives."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass
+class Contents:
+    format: str
+    objects: list[Any]
+    size: int  # of the file, in bytes
+    doubt: str = ""  # why the first object may not be all that the caller wanted

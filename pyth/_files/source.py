@@ -1,0 +1,168 @@
+"""Reading a file within its bounds."""
+
+from __future__ import annotations
+
+import io
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any, cast
+
+import pyth
+from pyth._core.storage import checked_window
+from pyth._files.objects import FormatError
+
+Progress = Callable[[int, int], None]
+
+# Small enough for Ctrl-C to be prompt, and for a file object's own copy not to count.
+_CHUNK = 16 << 20
+
+
+class Truncated(FormatError):
+    """The file ends before something that it declares."""
+
+
+def as_tensor(storage: pyth.Storage) -> pyth.Tensor:
+    return pyth.empty(0, dtype=storage.dtype).set_(storage)
+
+
+def swap_bytes(storage: pyth.Storage, width: int) -> None:
+    cells = as_tensor(storage).view(pyth.uint8).view(-1, width)
+    for part in cells.split(_CHUNK // width):
+        part.copy_(part.flip(1))
+
+
+class Source:
+    """A range of a file's bytes. It reads like a file, but never asks for more than is there."""
+
+    def __init__(
+        self,
+        file: IO[bytes],
+        start: int,
+        size: int,
+        mapping: pyth.Storage | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self._file, self._start, self._mapping, self._progress = file, start, mapping, progress
+        self.size, self.position = size, 0
+        self.ran_out = False
+
+    @classmethod
+    def of_bytes(cls, data: bytes, progress: Progress | None = None) -> Source:
+        return cls(io.BytesIO(data), 0, len(data), None, progress)
+
+    @property
+    def left(self) -> int:
+        return self.size - self.position
+
+    def truncated(self, detail: str = "") -> Truncated:
+        return Truncated(f"the file is truncated at byte {self._start + self.size}{detail}")
+
+    def require(self, count: int, what: str) -> None:
+        place = f"{what} at byte {self._start + self.position}"
+        if count < 0:
+            raise FormatError(f"{place} has a negative length, {count}")
+        if count > self.left:
+            raise self.truncated(f": {place} needs {count} bytes")
+
+    def section(self, offset: int, size: int, what: str) -> Source:
+        if offset < 0:
+            raise FormatError(f"{what} lies before the start of the file")
+        self.position = offset
+        self.require(size, what)
+        return Source(self._file, self._start + offset, size, self._mapping)
+
+    def seekable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self.position
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self.position = max(0, offset + (0, self.position, self.size)[whence])
+        return self.position
+
+    def read(self, count: int = -1) -> bytes:
+        self.ran_out = count > self.left
+        return self._advance(self._file.read, self.left if count < 0 else count)
+
+    def readline(self) -> bytes:
+        line = self._advance(self._file.readline, self.left)
+        self.ran_out = not line.endswith(b"\n")
+        return line
+
+    def peek(self, count: int) -> bytes:
+        data = self.read(count)
+        self.position -= len(data)
+        return data
+
+    def take(self, count: int, what: str) -> bytes:
+        self.require(count, what)
+        data = self.read(count)
+        if len(data) < count:
+            raise Truncated(f"the file shrank to {self._start + self.position} bytes meanwhile")
+        return data
+
+    def _advance(self, read: Callable[[int], bytes], count: int) -> bytes:
+        if self.left <= 0:
+            return b""
+        self._file.seek(self._start + self.position)
+        data = read(min(count, self.left))
+        self.position += len(data)
+        if self._progress:
+            self._progress(self.position, self.size)
+        return data
+
+    @property
+    def is_mapped(self) -> bool:
+        return self._mapping is not None
+
+    def storage(self, dtype: pyth.dtype, count: int) -> pyth.Storage:
+        """The next `count` elements, as they lie in the file."""
+        size, start = count * dtype.itemsize, self._start + self.position
+        self.require(size, f"a storage of {count} elements")
+        self.position += size
+        if self._mapping is not None and count:
+            return cast("pyth.Storage", checked_window(self._mapping, start, count, dtype))
+        self._file.seek(start)
+        return fill_storage(self._file, dtype, count)
+
+
+def fill_storage(file: Any, dtype: pyth.dtype, count: int) -> pyth.Storage:
+    storage = pyth.empty(count, dtype=dtype).storage()
+    with memoryview(checked_window(storage, 0, storage.nbytes(), pyth.uint8)) as memory:
+        done = 0
+        while done < len(memory):
+            got = file.readinto(memory[done : done + _CHUNK])
+            if not got:
+                raise Truncated(f"a storage of {len(memory)} bytes is truncated at byte {done}")
+            done += got
+    return storage
+
+
+def _is_on_disk(file: Any) -> bool:
+    """A compressed file's descriptor and seeks are not those of its contents."""
+    return isinstance(getattr(file, "raw", file), io.FileIO) and file.seekable()
+
+
+@contextmanager
+def opened(file: Any, mapped: bool, progress: Progress | None = None) -> Iterator[Source]:
+    """A path's bytes, or a file object's from where it stands."""
+    with ExitStack() as stack:
+        if isinstance(file, (str, bytes, os.PathLike)):
+            file = stack.enter_context(open(file, "rb"))
+        elif not hasattr(file, "read") or not isinstance(file.read(0), bytes):
+            raise TypeError(f"load: expected a path or a file opened with 'rb', got {file!r:.80}")
+        if not _is_on_disk(file) and not isinstance(file, io.BytesIO):
+            stream, file = file, stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(stream, file)
+            file.seek(0)
+        start, end = file.tell(), file.seek(0, os.SEEK_END)
+        mapping = None
+        if mapped and end > start and _is_on_disk(file):
+            mapping = pyth.ByteStorage.from_file(f"/proc/self/fd/{file.fileno()}")
+        source = Source(file, start, max(end - start, 0), mapping, progress)
+        yield source
+        file.seek(start + source.position)

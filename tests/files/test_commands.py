@@ -1,0 +1,142 @@
+"""`pyth inspect` and `pyth convert`."""
+
+import io
+import os
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+from support import child_environment, counting
+
+import pyth
+from pyth._cli import terminal
+
+
+def test_the_tree_shows_classes_fields_and_shapes(made, command):
+    lines = command("inspect", made / "cuda_model.t7").out.splitlines()
+    assert lines[0].endswith("t7-binary, 2.37 kB, 16 tensors")
+    assert lines[1] == "nn.Sequential"
+    assert "    0: cudnn.SpatialConvolution" in lines
+    assert "      weight: float32 tensor [2, 1, 3, 3], 72 B" in lines
+
+
+def test_long_lists_are_cut_short(tmp_path, command, listing):
+    lists = {"numbers": list(range(5000)), "tensors": [pyth.ones(1) for _ in range(5000)]}
+    pyth.save({**lists, "words": {f"w{i}": i for i in range(5000)}}, tmp_path / "f")
+    out = command("inspect", tmp_path / "f").out
+    assert (out.count("5,000 in all"), len(out) < 2000) == (3, True)
+    assert len(listing(tmp_path / "f")["tensors"]) == 5000
+
+
+def test_large_views_are_hashed_in_row_major_order(tmp_path, listing):
+    import hashlib
+
+    values = np.arange(6_000_000, dtype="float32").reshape(2, 1, 3_000_000)
+    pyth.save([pyth.from_numpy(values), pyth.from_numpy(values.T)], tmp_path / "f")
+    found = [entry["sha256"] for entry in listing(tmp_path / "f")["tensors"]]
+    assert found == [hashlib.sha256(view.tobytes()).hexdigest() for view in (values, values.T)]
+
+
+def test_control_characters_never_reach_the_terminal(tmp_path, command):
+    evil = "\x1b[2J\x9b\r\u202e\udcff"
+    path = tmp_path / "\x1b[31m"
+    fields = {evil: pyth.ones(1), "s": evil, "gradInput": 0, f"grad{evil}": pyth.ones(1)}
+    pyth.save({evil: pyth.Record(evil, fields)}, path)
+    runs = [["inspect", path, flag] for flag in ("--json", "--sha256")]
+    runs += [["convert", path, tmp_path / "out.npz"], ["inspect", tmp_path / "absent\x1b\n"]]
+    for arguments in runs:
+        done = command(*arguments)
+        assert "x1b" in done.out + (done.error or "")
+        assert done.out.replace("\n", "").isprintable()
+        assert (done.error or "").isprintable()
+
+
+@pytest.mark.parametrize("name", ["bad_truncated.t7", "absent", ""])
+def test_a_failure_is_one_line(name, made):
+    done = subprocess.run(
+        [sys.executable, "-m", "pyth", "inspect", made / name],
+        env=child_environment(),
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert done.stderr.startswith(f"pyth: {made / name}: ")
+
+
+@pytest.mark.parametrize("suffix", [".safetensors", ".npz", ".t7"])
+def test_pytorch_loads_a_converted_state_dict(suffix, torch, tmp_path, command):
+    def make():
+        net = torch.nn.Sequential(torch.nn.Conv2d(2, 3, 2), torch.nn.BatchNorm2d(3))
+        return net.to(memory_format=torch.channels_last).bfloat16()
+
+    source, target, out = make(), make(), tmp_path / f"out{suffix}"
+    torch.save(source, tmp_path / "in.pt")
+    assert "Wrote 7 tensors" in command("convert", tmp_path / "in.pt", out).out
+    if suffix == ".safetensors":
+        state = pytest.importorskip("safetensors.torch").load_file(out)
+    else:
+        arrays = np.load(out) if suffix == ".npz" else pyth.load(out)
+        state = {name: torch.tensor(np.asarray(array)) for name, array in arrays.items()}
+    target.load_state_dict(state)
+    torch.testing.assert_close(target.state_dict(), source.state_dict(), rtol=0, atol=0)
+    assert out.stat().st_mode == (tmp_path / "in.pt").stat().st_mode
+
+
+def test_convert_says_what_it_left_out(made, tmp_path, command):
+    out = command("convert", made / "cuda_model.t7", tmp_path / "out.npz").out
+    assert "Left out 10 tensors that are not parameters: gradInput (4), output (4)" in out
+    assert len(np.load(tmp_path / "out.npz")) == 6
+
+
+def test_types_that_a_format_lacks_are_named(torch, tmp_path, command):
+    odd = {"z": torch.tensor([1j], dtype=torch.complex128), "ok": torch.ones(1), "none": torch.ones(0, 2)}
+    torch.save(odd, tmp_path / "in.pt")
+    assert "1 tensor of complex128, which .t7 lacks: z" in command("convert", tmp_path / "in.pt", tmp_path / "a.t7").out
+    command("convert", tmp_path / "in.pt", tmp_path / "a.npz")
+    assert {k: v.tolist() for k, v in np.load(tmp_path / "a.npz").items()} == {k: v.tolist() for k, v in odd.items()}
+
+
+def test_t7_to_t7_keeps_every_object(made, tmp_path, command):
+    command("convert", made / "several_objects.t7", tmp_path / "out.t7")
+    assert (tmp_path / "out.t7").read_bytes() == (made / "several_objects.t7").read_bytes()
+
+
+def test_awkward_names_stay_inside_the_archive(tmp_path, command):
+    names = ["file", "../up", "/root", "a\0b", "__metadata__", "conv/w"]
+    pyth.save({name: counting(place + 1) for place, name in enumerate(names)}, tmp_path / "f")
+    assert "3 tensors under an escaped name" in command("convert", tmp_path / "f", tmp_path / "f.npz").out
+    assert [len(array) for array in np.load(tmp_path / "f.npz").values()] == [1, 2, 3, 4, 5, 6]
+    assert [name for name in zipfile.ZipFile(tmp_path / "f.npz").namelist() if "/" in name] == ["conv/w.npy"]
+    read = pytest.importorskip("safetensors.numpy").load_file
+    command("convert", tmp_path / "f", tmp_path / "f.safetensors")
+    assert sorted(map(len, read(tmp_path / "f.safetensors").values())) == [1, 2, 3, 4, 5, 6]
+
+
+def test_convert_never_overwrites_unasked_or_in_vain(made, tmp_path, command):
+    out = tmp_path / "out.npz"
+    out.write_bytes(b"old")
+    assert "use --force" in command("convert", made / "tensor_int.t7", out).error
+    assert "truncated" in command("convert", made / "bad_truncated.t7", out, "--force").error
+    assert "no tensors" in command("convert", made / "top_number.t7", out, "--force").error
+    assert "must end in" in command("convert", made / "tensor_int.t7", tmp_path / "x.h5").error
+    assert (os.listdir(tmp_path), out.read_bytes()) == (["out.npz"], b"old")
+    assert command("convert", made / "tensor_int.t7", out, "--force").error is None
+    assert np.load(out)["tensor"].shape == (2, 3)
+
+
+def test_a_missing_extra_is_named(made, tmp_path, command, monkeypatch):
+    monkeypatch.setitem(sys.modules, "safetensors", None)
+    assert "pip install" in command("convert", made / "tensor_int.t7", tmp_path / "x.safetensors").error
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_progress_shows_only_on_a_terminal(is_terminal, made, tmp_path, command, monkeypatch):
+    screen = io.StringIO()
+    screen.isatty = lambda: is_terminal
+    monkeypatch.setattr(sys, "stderr", screen)
+    monkeypatch.setattr(terminal, "_QUIET_SECONDS", 0)
+    command("convert", made / "cuda_model.t7", tmp_path / "out.npz")
+    assert ("writing" in screen.getvalue()) == is_terminal
