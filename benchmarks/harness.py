@@ -21,6 +21,7 @@ class Work:
 
     statements: dict[str, str]
     names: dict[str, Any] = field(default_factory=dict)
+    rounds: int = ROUNDS
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Timing:
     ratio: float
 
 
-def measure(work: Work, rounds: int = ROUNDS) -> Timing:
+def measure(work: Work, rounds: int) -> Timing:
     timers = {who: timeit.Timer(code, globals=work.names) for who, code in work.statements.items()}
     batches = {who: batch_size(timer) for who, timer in timers.items()}
     seconds = dict.fromkeys(timers, float("inf"))

@@ -8,6 +8,7 @@ import statistics
 
 import copy_rows
 import factory_rows
+import file_rows
 import index_rows
 import numpy as np
 import random_rows
@@ -17,9 +18,10 @@ from rows import Row
 
 import pyth
 
-ROWS = [*copy_rows.ROWS, *factory_rows.ROWS, *random_rows.ROWS, *index_rows.ROWS]
-CONTENDERS = ("pyth", "numpy", "torch", LIMIT)
-LINE = "{:<42} {:>7} {:>9} {:>9} {:>9} {:>9} {:>6} {:>6}  {}"
+FAMILIES = (copy_rows, factory_rows, random_rows, index_rows, file_rows)
+ROWS = [row for family in FAMILIES for row in family.ROWS]
+CONTENDERS = ("pyth", "numpy", "torch", "torchfile", LIMIT)
+LINE = "{:<42} {:>7} {:>9} {:>9} {:>9} {:>9} {:>9} {:>6} {:>6}  {}"
 WORST_CELL_TARGET = 0.9
 
 
@@ -31,7 +33,7 @@ def print_line(name: str, threads: int, timing: Timing, target: float, note: str
 def report(row: Row, threads: int, show_cells: bool) -> None:
     timings = {}
     for name, work in row.cells():
-        timings[name] = measure(work, rounds=5) if name else measure(work)
+        timings[name] = measure(work, rounds=5 if name else work.rounds)
         if name and show_cells:
             print_line(f"  {name}", threads, timings[name], WORST_CELL_TARGET)
 
@@ -42,7 +44,7 @@ def report(row: Row, threads: int, show_cells: bool) -> None:
         return
     worst = min(timings, key=lambda name: timings[name].ratio)
     note = f"worst: {worst}, {timings[worst].ratio:.2f} {verdict}"
-    print(LINE.format(row.name, threads, "", "", "", "", f"{ratio:.2f}", row.target, note))
+    print(LINE.format(row.name, threads, *[""] * len(CONTENDERS), f"{ratio:.2f}", row.target, note))
 
 
 def main() -> None:

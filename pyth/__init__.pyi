@@ -12,6 +12,13 @@ from pyth._core.options import Size as Size
 from pyth._core.options import device as device
 from pyth._core.options import layout as layout
 from pyth._core.options import memory_format as memory_format
+from pyth._files.api import load as load
+from pyth._files.api import load_all as load_all
+from pyth._files.api import save as save
+from pyth._files.api import state_dict as state_dict
+from pyth._files.objects import FormatError as FormatError
+from pyth._files.objects import Record as Record
+from pyth._files.objects import Table as Table
 from pyth._paths import get_include as get_include
 from pyth._paths import get_library as get_library
 
@@ -24,6 +31,12 @@ DeviceLike: TypeAlias = device | str
 _dtype: TypeAlias = dtype
 _device: TypeAlias = device
 _layout: TypeAlias = layout
+
+class BFloat16Storage(Storage):
+    """A `Storage` of bfloat16, made from a size or from values."""
+
+class BFloat16Tensor(Tensor):
+    """A `Tensor` of bfloat16, made from sizes, nested sequences, a storage or a buffer."""
 
 class BoolStorage(Storage):
     """A `Storage` of bool, made from a size or from values."""
@@ -122,6 +135,8 @@ class Storage:
     def __repr__(self) -> str: ...
     def __setitem__(self, key: SupportsIndex | slice, value: Number) -> None: ...
     def __sizeof__(self) -> builtins.int: ...
+    def bfloat16(self) -> Storage:
+        """Return the values as bfloat16, without a copy if they are that already."""
     def bool(self) -> Storage:
         """Return the values as bool, without a copy if they are that already."""
     def byte(self) -> Storage:
@@ -132,6 +147,8 @@ class Storage:
         """Return a copy in new memory."""
     def copy(self, src: Storage) -> Self:
         """Copy and convert a storage of the same size."""
+    def copyBFloat16(self, src: Storage) -> Self:
+        """Copy as `copy` does, from a source that must be bfloat16."""
     def copyBool(self, src: Storage) -> Self:
         """Copy as `copy` does, from a source that must be bool."""
     def copyByte(self, src: Storage) -> Self:
@@ -276,6 +293,8 @@ class Tensor:
         self, p: builtins.float | Tensor = 0.5, *, generator: Generator | None = None
     ) -> Self:
         """Fill with 1 at chance `p`, and 0 otherwise. A tensor of chances broadcasts."""
+    def bfloat16(self, *, memory_format: memory_format = ...) -> Tensor:
+        """Return the values as bfloat16, without a copy if they are that already."""
     def bool(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as bool, without a copy if they are that already."""
     def byte(self, *, memory_format: memory_format = ...) -> Tensor:
@@ -300,6 +319,8 @@ class Tensor:
         """Copy by Torch7's rule: element counts must be equal, and shapes need not be.
 
         Each side is taken in its own row-major order. The type is converted."""
+    def copyBFloat16(self, src: Tensor) -> Self:
+        """Copy as `copy` does, from a source that must be bfloat16."""
     def copyBool(self, src: Tensor) -> Self:
         """Copy as `copy` does, from a source that must be bool."""
     def copyByte(self, src: Tensor) -> Self:
@@ -681,6 +702,8 @@ def bernoulli(
     """Return 1 at the chance that each element of `input` gives, and 0 otherwise.
 
     With `p`, that is the chance throughout, and `input` gives only the shape and type."""
+
+bfloat16: dtype
 
 def blackman_window(
     window_length: builtins.int,

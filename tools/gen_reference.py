@@ -22,6 +22,7 @@ A function marked "Also a method" takes its first argument as `self`. Element ty
 classes are listed in [Tensors](tensors.md#types).
 """
 CLASSES = (pyth.Tensor, pyth.Storage, pyth.Generator, pyth.dtype, pyth.device, pyth.Size)
+FILE_CLASSES = (pyth.Record, pyth.Table, pyth.FormatError)
 
 
 def call(name: str, member: Any, bound: bool = False) -> str:
@@ -48,14 +49,15 @@ def functions() -> Iterator[str]:
 def members(cls: type) -> Iterator[str]:
     yield f"## {cls.__name__}\n\n{inspect.getdoc(cls)}\n"
     for name, raw in sorted(vars(cls).items()):
-        if not name.startswith("_") and raw is not getattr(pyth, name, None):
+        is_own = raw is not getattr(pyth, name, None) and not inspect.ismemberdescriptor(raw)
+        if is_own and not name.startswith("_"):
             bound = not isinstance(raw, (staticmethod, classmethod))
             yield entry(call(name, getattr(cls, name), bound), getattr(cls, name))
 
 
 def main() -> None:
     parts = [OPENING, "## Functions\n", *functions()]
-    text = "\n".join(parts + [part for cls in CLASSES for part in members(cls)])
+    text = "\n".join(parts + [part for cls in CLASSES + FILE_CLASSES for part in members(cls)])
     if "--check" not in sys.argv:
         PAGE.write_text(text)
     elif text != PAGE.read_text():

@@ -61,7 +61,9 @@ def _convert_tensors(options: argparse.Namespace, root: Any, size: int, suffix: 
         changes.update(["with Torch7's shape, [1] or []"] * exporter.reshapes(array))
     for path, value in arrays_in(root):
         if id(value) not in flattened.sources:
-            why = "of bare storage" if isinstance(value, pyth.Storage) else "that are not parameters"
+            why = (
+                "of bare storage" if isinstance(value, pyth.Storage) else "that are not parameters"
+            )
             omitted.setdefault(why, []).append(path)
     if not kept:
         raise ValueError(f"{options.source} holds no tensors to write as {suffix}")

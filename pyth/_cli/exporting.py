@@ -97,7 +97,9 @@ class Safetensors(Exporter):
         try:
             from safetensors import SafetensorError, TensorSpec, serialize_file
         except ImportError:
-            raise ImportError("writing .safetensors needs: pip install 'safetensors>=0.8'") from None
+            raise ImportError(
+                "writing .safetensors needs: pip install 'safetensors>=0.8'"
+            ) from None
         self.spec, self.serialize, self.error = TensorSpec, serialize_file, SafetensorError
 
     def written_type(self, array: Array) -> str | None:

@@ -185,9 +185,10 @@ cdef class Tensor:
 
     def __contains__(self, element: Tensor | Number) -> bool:
         # Left to Python, this would compare each row by identity and never find anything.
+        values = (self.float() if self.ref.dtype == th.TH_BFloat16 else self).numpy(force=True)
         if not isinstance(element, Tensor):
-            return bool((self.numpy(force=True) == plain_number(element, "in")).any())
-        return bool((self.numpy(force=True) == element.numpy(force=True)).any())
+            return bool((values == plain_number(element, "in")).any())
+        return bool((values == element.numpy(force=True)).any())
 
     def __getitem__(self, key: Any) -> Tensor:
         cdef th_view view

@@ -83,7 +83,8 @@ def _read_stream(source: Source, budget: Budget) -> Any:
     plain.load(source)  # the writer's system, whose type sizes are wrong
 
     # The data follow the object, which alone gives their types, so it is read twice.
-    start, elements = source.position, {}
+    start = source.position
+    elements: dict[Any, Any] = {}
 
     def note(identity: Any) -> Any:
         if identity[0] == "module":
@@ -135,7 +136,9 @@ def read_tar(source: Source) -> Contents:
         _read_tar_storages(storages, Unpickler(budget), known)
     with _blaming("the member 'tensors'"):
         _read_tar_tensors(tensors, Unpickler(budget), known)
-    result = _unpickle(pickle, budget, lambda key: key[0] if type(key) is tuple else known[_key(key)])
+    result = _unpickle(
+        pickle, budget, lambda key: key[0] if type(key) is tuple else known[_key(key)]
+    )
     source.seek(source.size)
     return Contents("pytorch-tar", [result], source.size)
 

@@ -49,7 +49,7 @@ def _check_dense(tensor: pyth.Tensor) -> pyth.Tensor:
 
 
 def _sizes(module: Record, *names: str) -> list[int]:
-    sizes = [module.fields.get(name) for name in names]
+    sizes: list[Any] = [module.fields.get(name) for name in names]
     return sizes if all(type(size) is int and size > 0 for size in sizes) else []
 
 

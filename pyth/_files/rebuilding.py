@@ -173,7 +173,9 @@ class CheckpointUnpickler(Unpickler):
         )
         negated, conjugated = (bool(flags and flags.get(name)) for name in ("neg", "conj"))
         if isinstance(made, Record):
-            made.fields.update({name: True for name in ("neg", "conj") if flags and flags.get(name)})
+            made.fields.update(
+                {name: True for name in ("neg", "conj") if flags and flags.get(name)}
+            )
         elif negated or conjugated:
             self.budget.spend(math.prod(size))
             made = _resolved(made, negated, conjugated)

@@ -112,9 +112,9 @@ def _as_written(source: Source) -> Source:
     """A text file, without what a change of line endings or an editor added."""
     marked = source.peek(3) == codecs.BOM_UTF8
     first_line = source.readline()
-    if first_line.endswith(b"\r\n"):
+    if first_line.endswith((b"\r\n", b"\r")):
         source.seek(3 * marked)
-        return Source.of_bytes(source.read().replace(b"\r\n", b"\n"))
+        return Source.of_bytes(source.read().removesuffix(b"\r").replace(b"\r\n", b"\n"))
     return source.section(3, source.size - 3, "the text") if marked else source
 
 
@@ -123,8 +123,10 @@ def read_t7(source: Source, text: bool, readers: dict[str, Reader], first_only: 
     best = _Attempt(content, text, 8, readers)
     if best.error and best.met_long and not text:
         narrow = _Attempt(content, text, 4, readers)
+        # A cut field is not consumed, whereas a wrong one is.
+        further = narrow.reach + 8 * isinstance(narrow.error, Truncated) > best.reach
         # Half of a cut file's long can pass for a whole one, which leaves a stray object at best.
-        if not narrow.error or (narrow.reach > best.reach and not narrow.objects):
+        if not narrow.error or (further and not narrow.objects):
             best = narrow
     source.seek(source.size)
 

@@ -115,7 +115,7 @@ class _Writer:
     def tensor(self, identity: Any, tensor: pyth.Tensor) -> Iterable[Any]:
         if not self.begins(identity, _class_name(tensor.dtype, "Tensor")):
             return ()
-        sizes, strides = tensor.shape or (1,), tensor.stride() or (1,)
+        sizes, strides = tuple(tensor.shape) or (1,), tensor.stride() or (1,)
         if tensor.numel() == 0:
             sizes = strides = ()
         else:
@@ -131,7 +131,9 @@ class _Writer:
             return
         self.numbers("q", len(storage))
         elements, dtype = as_tensor(storage), STAND_INS.get(storage.dtype, storage.dtype)
-        spelling = {pyth.float64: b"%.17g"}.get(dtype, b"%.9g" if dtype.is_floating_point else b"%d")
+        spelling = {pyth.float64: b"%.17g"}.get(
+            dtype, b"%.9g" if dtype.is_floating_point else b"%d"
+        )
         for start in range(0, len(storage), _BATCH):
             part = elements[start : start + _BATCH].to(dtype)
             if self.text and dtype.itemsize > 1:

@@ -68,7 +68,9 @@ def whole(value: Any) -> int:
 
 
 def as_loaded(element: Element, storage: pyth.Storage) -> pyth.Storage | Record:
-    return storage if element.dtype else Record("storage", {"dtype": element.name, "bytes": storage})
+    return (
+        storage if element.dtype else Record("storage", {"dtype": element.name, "bytes": storage})
+    )
 
 
 def unwrapped(loaded: Any) -> tuple[Element, pyth.Storage]:
@@ -86,7 +88,9 @@ def part_of(storage: pyth.Storage, element: Element, offset: Any, count: Any) ->
     return cast("pyth.Storage", checked_window(storage, start, size, element.carrier))
 
 
-def make_tensor(element: Element, storage: pyth.Storage, offset: Any, size: Any, stride: Any) -> Any:
+def make_tensor(
+    element: Element, storage: pyth.Storage, offset: Any, size: Any, stride: Any
+) -> Any:
     """A pyth tensor, or else a NumPy array, or else a record whose last dimension is bytes."""
     sizes, strides = list(map(whole, size)), list(map(whole, stride))
     if element.dtype:

@@ -160,7 +160,9 @@ class Unpickler:
 
     def _extend(self, items: list[Any]) -> None:
         target = self._stack[-1]
-        (target.fields.setdefault("items", []) if isinstance(target, Record) else target).extend(items)
+        (target.fields.setdefault("items", []) if isinstance(target, Record) else target).extend(
+            items
+        )
 
     def _update(self, items: list[Any]) -> None:
         target = self._stack[-1]

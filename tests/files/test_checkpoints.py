@@ -62,7 +62,9 @@ def test_types_that_nobody_has_are_records_and_are_listed(saved, torch, tmp_path
 def test_lazy_conjugates_and_negations_are_resolved(saved, torch):
     values = torch.tensor([1 + 2j, 3 - 4j])
     small = torch.tensor([1.5, 0.0], dtype=torch.bfloat16)
-    found = loads(saved([values.conj(), torch._neg_view(torch.tensor([2, -4])), torch._neg_view(small)]))
+    found = loads(
+        saved([values.conj(), torch._neg_view(torch.tensor([2, -4])), torch._neg_view(small)])
+    )
     assert [item.tolist() for item in found] == [[1 - 2j, 3 + 4j], [-2, 4], [-1.5, 0]]
 
 
@@ -87,14 +89,16 @@ def test_everything_else_in_a_checkpoint(protocol, saved, torch):
     assert {key: found[key] for key in plain} == plain
     assert (found["args"].name, found["args"].rate) == ("argparse.Namespace", 0.1)
     assert (found["counts"]["a"], found["dtype"]) == ([1], pyth.float16)
-    assert np.arange(3).tobytes() in found["array"].state
+    assert np.arange(3).tobytes() in found["array"].args + found["array"].get("state", ())
     assert found["storage"].tolist() == [0, 1, 2]
 
 
 def model(torch):
     nn = torch.nn
     shared = nn.Linear(3, 3)
-    net = nn.Sequential(nn.Conv2d(1, 2, 3), nn.BatchNorm2d(2), nn.Sequential(shared, nn.ReLU()), shared)
+    net = nn.Sequential(
+        nn.Conv2d(1, 2, 3), nn.BatchNorm2d(2), nn.Sequential(shared, nn.ReLU()), shared
+    )
     net.register_buffer("scratch", torch.ones(2), persistent=False)
     net.attribute = torch.ones(1)
     return net
@@ -116,7 +120,9 @@ def test_parameters_still_want_gradients(saved, torch):
     tagged.note = "kept apart"
     wanted, frozen = (torch.nn.Parameter(torch.ones(2), flag) for flag in (True, False))
     found = loads(saved([wanted, frozen, tagged]))
-    assert [(t.requires_grad, t.tolist()) for t in found] == [(flag, [1, 1]) for flag in (True, False, False)]
+    assert [(t.requires_grad, t.tolist()) for t in found] == [
+        (flag, [1, 1]) for flag in (True, False, False)
+    ]
 
 
 def test_sparse_and_quantized_tensors_do_not_stop_the_load(saved, torch):

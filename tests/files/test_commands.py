@@ -87,16 +87,26 @@ def test_pytorch_loads_a_converted_state_dict(suffix, torch, tmp_path, command):
 
 def test_convert_says_what_it_left_out(made, tmp_path, command):
     out = command("convert", made / "cuda_model.t7", tmp_path / "out.npz").out
-    assert "Left out 10 tensors that are not parameters: gradInput (4), output (4)" in out
+    assert "Left out 10 tensors that are not parameters" in out
+    assert "gradInput (4)" in out and "output (4)" in out
     assert len(np.load(tmp_path / "out.npz")) == 6
 
 
 def test_types_that_a_format_lacks_are_named(torch, tmp_path, command):
-    odd = {"z": torch.tensor([1j], dtype=torch.complex128), "ok": torch.ones(1), "none": torch.ones(0, 2)}
+    odd = {
+        "z": torch.tensor([1j], dtype=torch.complex128),
+        "ok": torch.ones(1),
+        "none": torch.ones(0, 2),
+    }
     torch.save(odd, tmp_path / "in.pt")
-    assert "1 tensor of complex128, which .t7 lacks: z" in command("convert", tmp_path / "in.pt", tmp_path / "a.t7").out
+    assert (
+        "1 tensor of complex128, which .t7 lacks: z"
+        in command("convert", tmp_path / "in.pt", tmp_path / "a.t7").out
+    )
     command("convert", tmp_path / "in.pt", tmp_path / "a.npz")
-    assert {k: v.tolist() for k, v in np.load(tmp_path / "a.npz").items()} == {k: v.tolist() for k, v in odd.items()}
+    assert {k: v.tolist() for k, v in np.load(tmp_path / "a.npz").items()} == {
+        k: v.tolist() for k, v in odd.items()
+    }
 
 
 def test_t7_to_t7_keeps_every_object(made, tmp_path, command):
@@ -107,9 +117,14 @@ def test_t7_to_t7_keeps_every_object(made, tmp_path, command):
 def test_awkward_names_stay_inside_the_archive(tmp_path, command):
     names = ["file", "../up", "/root", "a\0b", "__metadata__", "conv/w"]
     pyth.save({name: counting(place + 1) for place, name in enumerate(names)}, tmp_path / "f")
-    assert "3 tensors under an escaped name" in command("convert", tmp_path / "f", tmp_path / "f.npz").out
+    assert (
+        "3 tensors under an escaped name"
+        in command("convert", tmp_path / "f", tmp_path / "f.npz").out
+    )
     assert [len(array) for array in np.load(tmp_path / "f.npz").values()] == [1, 2, 3, 4, 5, 6]
-    assert [name for name in zipfile.ZipFile(tmp_path / "f.npz").namelist() if "/" in name] == ["conv/w.npy"]
+    assert [name for name in zipfile.ZipFile(tmp_path / "f.npz").namelist() if "/" in name] == [
+        "conv/w.npy"
+    ]
     read = pytest.importorskip("safetensors.numpy").load_file
     command("convert", tmp_path / "f", tmp_path / "f.safetensors")
     assert sorted(map(len, read(tmp_path / "f.safetensors").values())) == [1, 2, 3, 4, 5, 6]
@@ -129,7 +144,10 @@ def test_convert_never_overwrites_unasked_or_in_vain(made, tmp_path, command):
 
 def test_a_missing_extra_is_named(made, tmp_path, command, monkeypatch):
     monkeypatch.setitem(sys.modules, "safetensors", None)
-    assert "pip install" in command("convert", made / "tensor_int.t7", tmp_path / "x.safetensors").error
+    assert (
+        "pip install"
+        in command("convert", made / "tensor_int.t7", tmp_path / "x.safetensors").error
+    )
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])

@@ -132,10 +132,14 @@ def test_object_graph(path, tmp_path):
     assert " ; ".join(map(Outline().of, objects)) == FACTS[path]["outline"]
     for text in (False, True):
         pyth.save(objects, tmp_path / "again", text=text)
-        assert " ; ".join(map(Outline().of, pyth.load(tmp_path / "again"))) == FACTS[path]["outline"]
+        assert (
+            " ; ".join(map(Outline().of, pyth.load(tmp_path / "again"))) == FACTS[path]["outline"]
+        )
 
 
-@pytest.mark.parametrize("kind", ["byte", "char", "short", "int", "long", "half", "float", "double"])
+@pytest.mark.parametrize(
+    "kind", ["byte", "char", "short", "int", "long", "half", "float", "double"]
+)
 def test_save_writes_the_bytes_that_torch7_wrote(kind, made, tmp_path):
     pyth.save(pyth.load(made / f"tensor_{kind}.t7"), tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == (made / f"tensor_{kind}.t7").read_bytes()
@@ -151,7 +155,9 @@ def test_views_share_as_they_did(made):
     for mmap in (False, True):
         for name in ("shared_storage.t7", "views_zip.pt", "views_legacy.pt"):
             tensors = pyth.state_dict(pyth.load(made / name, mmap=mmap)).values()
-            assert len({t.storage() for t in tensors}) < len({(t.shape, t.data_ptr()) for t in tensors})
+            assert len({t.storage() for t in tensors}) < len(
+                {(t.shape, t.data_ptr()) for t in tensors}
+            )
 
 
 def test_a_generator_resumes(made):

@@ -112,7 +112,7 @@ def test_readers_cannot_exhaust_the_stack():
 def test_a_huge_stride_0_tensor_is_a_view_that_cannot_be_packed(tmp_path, command):
     (tmp_path / "f").write_bytes(float_tensor(1, [10**6, 10**6], [0, 0], 1, TWO))
     assert pyth.load(tmp_path / "f")[999_999, 999_999].item() == 1
-    assert "4 TB" in command("inspect", tmp_path / "f").out
+    assert "4.0 TB" in command("inspect", tmp_path / "f").out
     assert "past the limit" in command("inspect", tmp_path / "f", "--sha256").error
     assert "past the limit" in command("convert", tmp_path / "f", tmp_path / "f.npz").error
 
@@ -162,7 +162,13 @@ def test_nothing_named_is_imported():
         (b"})" + b"\x85" * 200_000 + b"Ns", "key has over"),
         (b"})" + b"2\x86" * 100 + b"Ns", "key has over"),
         (b"\x8e" + longs(2**60), "truncated"),
-        (b"c__builtin__\nset\nq\x00](" + b"K\x01" * 50_000 + b"e\x85q\x01" + b"h\x00h\x01R0" * 50_000, "16 times"),
+        (
+            b"c__builtin__\nset\nq\x00]("
+            + b"K\x01" * 50_000
+            + b"e\x85q\x01"
+            + b"h\x00h\x01R0" * 50_000,
+            "16 times",
+        ),
         (b"ctorch\nfloat32\n}b", "takes no state"),
         (b"\x82\x01", "outside the file"),
     ],

@@ -57,7 +57,9 @@ def assert_isomorphic(first, second):
                 pending += [(a.name, b.name), (a.version, b.version), (a.fields, b.fields)]
             else:
                 pending += zip(a, b, strict=True)
-                pending += zip(a.values(), b.values(), strict=True) if isinstance(a, Mapping) else ()
+                pending += (
+                    zip(a.values(), b.values(), strict=True) if isinstance(a, Mapping) else ()
+                )
     assert len({id(b) for _, b in twins.values()}) == len(twins)
 
 
@@ -78,7 +80,10 @@ def test_torchfile_reads_it(tmp_path):
     torchfile = pytest.importorskip("torchfile")
     arrays = {name: noise(24, name).reshape(4, 6) for name in TORCH7_TYPES if name != "float16"}
     views = {name: pyth.tensor(array).t()[1:] for name, array in arrays.items()}
-    pyth.save({"views": views, "list": [1, 2.5, "x", True], "net": pyth.Record("nn.A", {"k": 3})}, tmp_path / "f")
+    pyth.save(
+        {"views": views, "list": [1, 2.5, "x", True], "net": pyth.Record("nn.A", {"k": 3})},
+        tmp_path / "f",
+    )
     found = torchfile.load(tmp_path / "f")
     assert (found[b"list"], found[b"net"][b"k"]) == ([1, 2.5, b"x", True], 3)
     for name, array in arrays.items():
@@ -89,8 +94,17 @@ def test_what_torch7_lacks_takes_the_nearest_form():
     mask = pyth.tensor([True, False])
     found = loads(
         dumps(
-            [mask, mask[1:], pyth.tensor([1.5]).bfloat16(), pyth.tensor(2), pyth.zeros(3, 0)]
-            + [np.arange(3.0)[::-1], np.int8(4), (1, None, b"x"), []]
+            [
+                mask,
+                mask[1:],
+                pyth.tensor([1.5]).bfloat16(),
+                pyth.tensor(2),
+                pyth.zeros(3, 0),
+                np.arange(3.0)[::-1],
+                np.int8(4),
+                (1, None, b"x"),
+                [],
+            ]
         )
     )
     assert [(t.dtype, t.tolist()) for t in found[:6]] == [

@@ -11,7 +11,9 @@ def layer(name, version=1, **fields):
 
 
 def linear():
-    return layer("nn.Linear", weight=counting(2, 3), gradWeight=pyth.ones(2, 3), addBuffer=pyth.ones(4))
+    return layer(
+        "nn.Linear", weight=counting(2, 3), gradWeight=pyth.ones(2, 3), addBuffer=pyth.ones(4)
+    )
 
 
 def shapes(model):
@@ -21,7 +23,9 @@ def shapes(model):
 def test_pytorch_takes_an_old_model(made, torch):
     model = pyth.load(made / "cuda_model.t7")
     net = torch.nn.Sequential(torch.nn.Conv2d(1, 2, 3), torch.nn.BatchNorm2d(2), torch.nn.ReLU())
-    net.load_state_dict({name: torch.from_dlpack(t.clone()) for name, t in pyth.state_dict(model).items()})
+    net.load_state_dict(
+        {name: torch.from_dlpack(t.clone()) for name, t in pyth.state_dict(model).items()}
+    )
     assert net[0].weight.tolist() == model.modules[0].weight.tolist()
     inverse_deviation = (net[1].running_var + model.modules[1].eps).rsqrt()
     np.testing.assert_allclose(inverse_deviation, model.modules[1].running_std.numpy(), rtol=1e-6)
@@ -33,7 +37,10 @@ def test_children_count_from_0_and_scratch_is_left_out():
     model = layer("nn.Sequential", modules=[shared, inner], cache=[pyth.ones(1)])
     assert shapes(model) == {"0.weight": (2, 3), "1.1.weight": (2, 3)}
     assert pyth.state_dict(model)["0.weight"].data_ptr() == shared.weight.data_ptr()
-    assert shapes({"net": shared, "mean": pyth.ones(3), "epoch": 2}) == {"net.weight": (2, 3), "mean": (3,)}
+    assert shapes({"net": shared, "mean": pyth.ones(3), "epoch": 2}) == {
+        "net.weight": (2, 3),
+        "mean": (3,),
+    }
 
 
 def test_graphs_are_walked_in_forward_order():
@@ -72,6 +79,8 @@ def test_custom_layers_keep_their_own_tensors_and_parts():
 
 
 def test_names_never_collide():
-    found = shapes({1: pyth.ones(1), "1": pyth.ones(2), "a": {"b": pyth.ones(3)}, "a.b": pyth.ones(4)})
+    found = shapes(
+        {1: pyth.ones(1), "1": pyth.ones(2), "a": {"b": pyth.ones(3)}, "a.b": pyth.ones(4)}
+    )
     assert found == {"1": (1,), "1~2": (2,), "a.b": (3,), "a.b~2": (4,)}
     assert (shapes(pyth.ones(2)), shapes(7)) == ({"tensor": (2,)}, {})

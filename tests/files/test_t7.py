@@ -5,7 +5,17 @@ import pickle
 
 import numpy as np
 import pytest
-from t7_bytes import float_storage, float_tensor, instance, ints, loads, longs, number, string, table
+from t7_bytes import (
+    float_storage,
+    float_tensor,
+    instance,
+    ints,
+    loads,
+    longs,
+    number,
+    string,
+    table,
+)
 
 import pyth
 
@@ -30,7 +40,10 @@ def test_true_stays_apart_from_1(made):
 
 def test_a_table_may_hold_itself_as_key_and_value():
     again = ints(3, 1)
-    keyed, listed = loads(table(1, again, again)), loads(table(1, number(1), table(2, number(1), again)))
+    keyed, listed = (
+        loads(table(1, again, again)),
+        loads(table(1, number(1), table(2, number(1), again))),
+    )
     assert keyed[keyed] is keyed
     assert listed[0][0] is listed
     for copied in (copy.deepcopy(keyed), pickle.loads(pickle.dumps(keyed))):
@@ -90,7 +103,11 @@ def test_a_reader_may_meet_a_table_that_is_still_open():
 def test_text_survives_editors(made):
     data = (made / "types_ascii.t7").read_bytes()
     expected = {name: t.tolist() for name, t in pyth.state_dict(loads(data)).items()}
-    for edited in (b"\xef\xbb\xbf" + data, data + b"\n\n", b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n")):
+    for edited in (
+        b"\xef\xbb\xbf" + data,
+        data + b"\n\n",
+        b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"),
+    ):
         assert {name: t.tolist() for name, t in pyth.state_dict(loads(edited)).items()} == expected
 
 

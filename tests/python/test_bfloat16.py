@@ -31,7 +31,13 @@ def test_every_value_converts_as_the_top_half_of_a_float(name, step):
 def test_rounding_is_pytorchs(name, step, torch):
     values = noise(10_001, name)
     if name in FLOATS:
-        near_ties = floats_of(EVERY_BIT_PATTERN).view("int32")[:, None] + [0, 0x7FFF, 0x8000, 0x8001, 0xFFFF]
+        near_ties = floats_of(EVERY_BIT_PATTERN).view("int32")[:, None] + [
+            0,
+            0x7FFF,
+            0x8000,
+            0x8001,
+            0xFFFF,
+        ]
         values = convert(near_ties.astype("int32").view("float32").ravel(), name)
     out = pyth.empty(len(values), step, dtype=pyth.bfloat16)[:, 0]
     expected = torch.from_numpy(values).bfloat16().float().numpy()
