@@ -3,21 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-from harness import Work
-from rows import Array, Cells, K, M, operands, row, values
+from rows import Array, Cells, K, M, operands, row, values, work
 
 SIZES = ("uint8", "int16", "float32", "float64")
 DENSITIES = (0.01, 0.5, 0.99)
-
-
-def work(ours: str, numpy: str = "", **arrays: Array) -> Work:
-    """`$` starts an operand's name. `ours` serves PyTorch, and NumPy unless `numpy` is given."""
-    statements = {
-        "pyth": ours.replace("$", "p_"),
-        "numpy": (numpy or ours).replace("$", "n_"),
-        "torch": ours.replace("$", "t_").replace("pyth.", "torch."),
-    }
-    return Work(statements, operands(**arrays))
 
 
 def positions(size: int, count: int, seed: int = 0) -> Array:

@@ -51,6 +51,16 @@ def operands(**arrays: Array) -> dict[str, Any]:
     return names
 
 
+def work(ours: str, numpy: str = "", **arrays: Array) -> Work:
+    """`$` starts an operand's name. `ours` serves PyTorch, and NumPy unless `numpy` is given."""
+    statements = {
+        "pyth": ours.replace("$", "p_"),
+        "numpy": (numpy or ours).replace("$", "n_"),
+        "torch": ours.replace("$", "t_").replace("pyth.", "torch."),
+    }
+    return Work(statements, operands(**arrays))
+
+
 def call(ours: str, numpy: str, theirs: str = "") -> Cells:
     """`ours` uses `$` for a 4 x 4 tensor; it serves PyTorch too unless `theirs` is given."""
     statements = {

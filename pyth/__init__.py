@@ -24,6 +24,7 @@ import pyth._core.views
 import pyth._files.api
 import pyth._paths
 import pyth.fft
+import pyth.return_types
 from pyth._core.namespace import NAMES as _NAMES
 
 __version__ = "0.1.0"

@@ -2,12 +2,12 @@
 
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "oracle")
 
 
 def pytest_configure(config):
     config.addinivalue_line(
-        "markers", "kernels: reaches per-instruction-set code, so it also runs on the baseline"
+        "markers", "kernels: reaches per-instruction-set code, so it runs on each of them"
     )
 
 

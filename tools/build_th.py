@@ -31,9 +31,12 @@ FLAGS = [
     "-fno-trapping-math",
 ]
 
+AVX2 = ["-mavx2", "-mfma", "-mf16c"]
+AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"]
+
 # Flags for each build of a *.isa.c file, by architecture.
 INSTRUCTION_SETS: dict[str, dict[str, list[str]]] = {
-    "x86_64": {"baseline": [], "avx2": ["-mavx2", "-mfma", "-mf16c"]},
+    "x86_64": {"baseline": [], "avx2": AVX2, "avx512": AVX512},
 }
 PORTABLE: dict[str, list[str]] = {"baseline": []}
 
@@ -96,6 +99,7 @@ def compile_objects(folder: Path, compiler: Sequence[str], flags: Sequence[str] 
         step(source, f".{isa}", ["-O3", f"-DTH_ISA={isa}", *extra])
         for source in kernels
         for isa, extra in instruction_sets.items()
+        if isa != "avx512" or source.name.endswith(".wide.isa.c")
     ]
     others = sorted(set(SOURCE.glob("*/*.c")) - set(kernels))
     steps += [step(source, "", ["-O2"]) for source in others]

@@ -11,6 +11,7 @@ cdef extern from "engine.h" nogil:
         TH_EVALUE
         TH_ETYPE
         TH_EOVERFLOW
+        TH_EZERODIV
         TH_EPINNED
         TH_ENOMEM
         TH_ESYSTEM
@@ -32,6 +33,8 @@ cdef extern from "engine.h" nogil:
     # core/dtype.h, core/element.h
     ctypedef enum th_dtype:
         TH_Byte
+        TH_Char
+        TH_Short
         TH_Int
         TH_Long
         TH_Half
@@ -65,6 +68,7 @@ cdef extern from "engine.h" nogil:
     bint th_is_floating(th_dtype dtype)
     bint th_is_integer(th_dtype dtype)
     th_dtype th_promote(th_dtype a, th_dtype b)
+    bint th_can_cast(th_dtype source, th_dtype to)
     int64_t th_load_bits(long size, const void *src)
     int64_t th_load_whole(th_dtype source, const void *src)
     double th_load_double(th_dtype source, const void *src)
@@ -131,6 +135,8 @@ cdef extern from "engine.h" nogil:
     void th_view_copy(th_view *to, const th_view *source)
     long th_view_count(const th_view *view)
     char *th_view_data(const th_view *view)
+    bint th_view_is_aligned(const th_view *view)
+    bint th_views_may_overlap(const th_view *a, const th_view *b)
     th_status th_check_rank(long rank)
     th_status th_view_measure(const th_view *view, Py_ssize_t *extent)
     th_status th_view_check_reach(const th_view *view)
@@ -151,6 +157,7 @@ cdef extern from "engine.h" nogil:
     th_status th_view_unfold(th_view *view, int dim, long size, long step)
     th_status th_view_diagonal(th_view *view, long offset, int a, int b)
     th_status th_view_expand(th_view *view, const th_view *shape)
+    th_status th_shape_broadcast(th_view *shape, const th_view *other)
     th_status th_shape_infer(th_view *shape, long count)
     bint th_view_regroup(th_view *shape, const th_view *source)
 

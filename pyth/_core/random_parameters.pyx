@@ -38,10 +38,6 @@ from pyth._core.requests import factory
 from pyth._core.tensor import method
 
 
-cdef extern from "core/geometry.h":
-    th_status th_shape_broadcast(th_view *shape, const th_view *other)
-
-
 # Less is checked sooner than the GIL could change hands.
 cdef long FEWEST_CHECKED_WITHOUT_GIL = 1 << 15
 
@@ -106,7 +102,7 @@ cdef Tensor varying_normal(Request how, mean, std):
     require_floating(view.dtype, "normal")
     if each_mean and each_std:
         read(std, &layout)
-        check(th_shape_broadcast(&view, &layout), "normal")
+        check(th.th_shape_broadcast(&view, &layout), "normal")
         check(th.th_view_pack(&view), "normal")
 
     visiting_layout(&layout, &view, how.out, generator, "normal")

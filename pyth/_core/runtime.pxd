@@ -1,6 +1,10 @@
 from pyth._core.engine cimport TH_OK, th_plan, th_status
 
 
+# Smaller work is over sooner than the GIL could change hands.
+cdef enum:
+    FEWEST_ELEMENTS_WITHOUT_GIL = 1 << 15
+
 cdef int raise_last_error(str op) except -1
 cdef str number_text(number)
 

@@ -8,14 +8,12 @@ from pyth._core cimport engine as th
 
 from pyth._core.namespace import public
 
-# Smaller work is over sooner than the GIL could change hands.
-cdef long FEWEST_ELEMENTS_WITHOUT_GIL = 1 << 15
-
 cdef dict EXCEPTIONS = {
     th.TH_EINDEX: IndexError,
     th.TH_EVALUE: ValueError,
     th.TH_ETYPE: TypeError,
     th.TH_EOVERFLOW: OverflowError,
+    th.TH_EZERODIV: ZeroDivisionError,
     th.TH_EPINNED: BufferError,
     th.TH_ENOMEM: MemoryError,
     th.TH_EFOREIGN: RuntimeError,
@@ -80,5 +78,5 @@ def set_num_threads(count: int, /) -> None:
 
 @public
 def get_instruction_set() -> str:
-    """Return the kernels in use, "avx2" or "baseline". Set PYTH_ISA before import to choose."""
+    """Return the kernels in use: "avx512", "avx2" or "baseline". PYTH_ISA chooses, at import."""
     return th.th_isa_name().decode()

@@ -10,6 +10,8 @@ from support import child_environment, run_python
 import pyth
 
 REPORT = "import pyth; print(pyth.get_instruction_set())"
+WIDENING = ["baseline", "avx2", "avx512"]
+NARROWER = WIDENING[: WIDENING.index(pyth.get_instruction_set())]
 
 
 def test_environment_forces_the_baseline():
@@ -20,16 +22,20 @@ def test_environment_forces_the_baseline():
 def test_best_instruction_set_is_picked_otherwise(setting):
     flags = set(Path("/proc/cpuinfo").read_text().split())
     best = "avx2" if {"avx2", "fma", "f16c"} <= flags else "baseline"
+    if best == "avx2" and {"avx512f", "avx512bw", "avx512dq", "avx512vl"} <= flags:
+        best = "avx512"
     assert run_python(REPORT, PYTH_ISA=setting) == best
 
 
-@pytest.mark.skipif(pyth.get_instruction_set() == "baseline", reason="this run is on the baseline")
-def test_kernel_tests_pass_on_the_baseline(pytestconfig):
-    folders = [Path(__file__).parent.with_name(name) for name in ("python", "surface")]
+@pytest.mark.parametrize("isa", NARROWER)
+def test_kernel_tests_pass_on_each_narrower_instruction_set(pytestconfig, isa):
+    # Only the maths has AVX-512 kernels, so the rest has run on AVX2 already.
+    names = ("python", "surface", "maths") if isa == "baseline" else ("maths",)
+    folders = [Path(__file__).parent.with_name(name) for name in names]
     arguments = ["-q", "-m", "kernels", "-p", "no:cacheprovider", *folders]
     done = subprocess.run(
         [sys.executable, "-m", "pytest", *arguments],
-        env=child_environment(PYTH_ISA="baseline", PYTEST_ADDOPTS=None),
+        env=child_environment(PYTH_ISA=isa, PYTEST_ADDOPTS=None),
         cwd=pytestconfig.invocation_params.dir,
         capture_output=True,
         text=True,

@@ -12,12 +12,21 @@
 
 th_cpu_traits th_cpu = {.isa = TH_ISA_BASELINE, .cache_bytes = 16 << 20};
 
-static const char *const isa_names[] = {[TH_ISA_BASELINE] = "baseline", [TH_ISA_AVX2] = "avx2"};
+static const char *const isa_names[] = {
+    [TH_ISA_BASELINE] = "baseline", [TH_ISA_AVX2] = "avx2", [TH_ISA_AVX512] = "avx512"};
 
 const char *th_isa_name(void)
 {
     return isa_names[th_cpu.isa];
 }
+
+#ifdef __x86_64__
+static bool has_avx512(void)
+{
+    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+}
+#endif
 
 static th_isa best_isa(void)
 {
@@ -26,7 +35,7 @@ static th_isa best_isa(void)
     __builtin_cpu_init();
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
         __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C))
-        return TH_ISA_AVX2;
+        return has_avx512() ? TH_ISA_AVX512 : TH_ISA_AVX2;
 #endif
     return TH_ISA_BASELINE;
 }
@@ -68,7 +77,7 @@ static bool chosen_streaming(void)
 __attribute__((constructor)) static void detect_cpu(void)
 {
     th_cpu.isa = chosen_isa();
-    th_cpu.can_stream = th_cpu.isa == TH_ISA_AVX2;
+    th_cpu.can_stream = th_cpu.isa >= TH_ISA_AVX2;
     th_cpu.streams_runs = th_cpu.can_stream && chosen_streaming();
 #ifdef _SC_LEVEL3_CACHE_SIZE
     /* Virtual machines report a whole socket's cache, of which one process sees a part. */

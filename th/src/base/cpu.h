@@ -3,7 +3,7 @@
 
 #include "base/compiler.h"
 
-typedef enum { TH_ISA_BASELINE, TH_ISA_AVX2 } th_isa;
+typedef enum { TH_ISA_BASELINE, TH_ISA_AVX2, TH_ISA_AVX512 } th_isa;
 
 typedef struct {
     th_isa isa;

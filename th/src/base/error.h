@@ -12,6 +12,7 @@ typedef enum {
     TH_EVALUE,
     TH_ETYPE,
     TH_EOVERFLOW,
+    TH_EZERODIV,
     TH_EPINNED,
     TH_ENOMEM,
     TH_ESYSTEM,

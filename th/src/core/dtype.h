@@ -77,3 +77,9 @@ static inline th_dtype th_promote(th_dtype a, th_dtype b)
         return th_is_integer(a) ? TH_Short : TH_Float; /* neither holds the other */
     return th_item_size(a) > th_item_size(b) ? a : b;
 }
+
+/* PyTorch's rule for outputs: no floats into integers, and no numbers into Bool. */
+static inline bool th_can_cast(th_dtype from, th_dtype to)
+{
+    return th_is_floating(to) || from == TH_Bool || (th_is_integer(from) && to != TH_Bool);
+}

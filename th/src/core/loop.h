@@ -4,7 +4,7 @@
 #include "core/view.h"
 
 enum {
-    TH_MAX_OPERANDS = 2,
+    TH_MAX_OPERANDS = 4,
     TH_MAX_LOOP_RANK = 64, /* dimensions of size 1 are dropped, and 64 larger ones overflow */
 };
 

@@ -15,3 +15,6 @@ bool th_loop_is_nested(const th_loop *loop);
 bool th_loop_may_overlap(const th_loop *loop, int operand);
 /* True if `operand` lies on exactly the cells of operand 0, element for element. */
 bool th_loop_coincides(const th_loop *loop, int operand);
+
+/* False only if two views, whose reach has been checked, certainly share no byte. */
+TH_ENGINE bool th_views_may_overlap(const th_view *a, const th_view *b);

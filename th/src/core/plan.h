@@ -27,6 +27,8 @@ static inline void th_plan_init(th_plan *plan, th_storage *written, th_storage *
     plan->scratch = NULL;
     plan->storages[0] = written;
     plan->storages[1] = read;
+    for (int i = 2; i < TH_MAX_OPERANDS; i++)
+        plan->storages[i] = NULL;
     plan->more_count = plan->pins = 0;
 }
 

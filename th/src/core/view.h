@@ -57,6 +57,12 @@ static inline char *th_view_data(const th_view *view)
     return view->storage->data + view->offset * th_item_size(view->dtype);
 }
 
+/* Likewise. Only a mapped file or borrowed bytes can be otherwise. */
+static inline bool th_view_is_aligned(const th_view *view)
+{
+    return !((uintptr_t)view->storage->data & (th_item_size(view->dtype) - 1));
+}
+
 TH_ENGINE th_status th_check_rank(long rank);
 
 TH_ENGINE __attribute__((cold)) th_status th_view_refuse(const th_view *view, bool negative);

@@ -1,5 +1,5 @@
-/* A *.isa.c file is compiled once per instruction set, with TH_ISA naming it. Every build of a
- * kernel must give the same bits. */
+/* A *.isa.c file is compiled once per instruction set, with TH_ISA naming it. Only those named
+ * *.wide.isa.c are built for AVX-512 too. Every build of a kernel must give the same bits. */
 #pragma once
 
 #include "base/cpu.h"
@@ -7,18 +7,21 @@
 /* Declares every build of a kernel. */
 #define TH_KERNEL(result, name, ...)                                                               \
     result name##_baseline(__VA_ARGS__);                                                           \
-    result name##_avx2(__VA_ARGS__)
+    result name##_avx2(__VA_ARGS__);                                                               \
+    result name##_avx512(__VA_ARGS__)
 
 /* The build that this compilation defines. */
 #define TH_OWN(name) TH_JOIN_ISA_(name, TH_ISA)
 #define TH_JOIN_ISA_(name, isa) TH_PASTE_ISA_(name, isa)
 #define TH_PASTE_ISA_(name, isa) name##_##isa
 
-/* The build to call on this machine. */
+/* The build to call on this machine: TH_WIDEST for a *.wide.isa.c file, and otherwise TH_BEST. */
 #ifdef __x86_64__
-#define TH_BEST(name) (th_cpu.isa == TH_ISA_AVX2 ? name##_avx2 : name##_baseline)
+#define TH_BEST(name) (th_cpu.isa >= TH_ISA_AVX2 ? name##_avx2 : name##_baseline)
+#define TH_WIDEST(name) (th_cpu.isa == TH_ISA_AVX512 ? name##_avx512 : TH_BEST(name))
 #else
 #define TH_BEST(name) name##_baseline
+#define TH_WIDEST(name) name##_baseline
 #endif
 
 /* Runs `statement` with the constant SIZE equal to `size`, which is an element size. */

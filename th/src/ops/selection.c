@@ -6,22 +6,10 @@
 #include "base/threads.h"
 #include "core/cursor.h"
 #include "core/geometry.h"
+#include "core/overlap.h"
 #include "kernels/convert.h"
 #include "kernels/positions.h"
 #include "ops/copy.h"
-
-static uintptr_t end_of(const th_view *view)
-{
-    ptrdiff_t extent;
-    th_view_measure(view, &extent);
-    return (uintptr_t)view->storage->data + extent * th_item_size(view->dtype);
-}
-
-bool th_views_may_overlap(const th_view *a, const th_view *b)
-{
-    return th_view_count(a) > 0 && th_view_count(b) > 0 && (uintptr_t)th_view_data(a) < end_of(b) &&
-           (uintptr_t)th_view_data(b) < end_of(a);
-}
 
 void th_view_drop_repeats(th_view *view)
 {

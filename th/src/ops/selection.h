@@ -52,7 +52,5 @@ enum { TH_MOST_OFFSETS = 2048 };
  * has changed since it was checked. */
 void th_selection_offsets(long *offsets, const th_selection *selection, long first, long count);
 
-/* For checked views. False only if they certainly share no byte. */
-bool th_views_may_overlap(const th_view *a, const th_view *b);
 /* Gives size 1 to each dimension that only repeats its elements. */
 void th_view_drop_repeats(th_view *view);

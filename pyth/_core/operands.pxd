@@ -1,0 +1,31 @@
+from cpython.pystate cimport PyThreadState
+
+from pyth._core.engine cimport th_dtype, th_status, th_storage, th_view
+from pyth._core.tensor cimport Tensor
+
+
+cdef enum:
+    MOST_HELD = 6
+
+cdef struct Hold:
+    PyThreadState *thread  # NULL if the GIL was kept
+    th_storage *storages[MOST_HELD]
+    int count
+
+
+cdef Tensor usable(Tensor tensor, th_dtype tag, str op)
+cdef Tensor destination(th_view *view, out, tuple inputs, str op)
+cdef Tensor deliver(Tensor result, out, str op)
+cdef tuple unpack_outputs(out, int count, str op)
+cdef int hold(
+    Hold *held,
+    long elements,
+    str op,
+    const th_view *a,
+    const th_view *b=*,
+    const th_view *c=*,
+    const th_view *d=*,
+    const th_view *e=*,
+    const th_view *f=*,
+) except -1
+cdef int finish(Hold *held, th_status status, str op) except -1

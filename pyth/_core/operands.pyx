@@ -1,0 +1,155 @@
+"""What the families of maths share: their inputs, `out=`, and calling the engine without the GIL.
+
+    input = usable(input, tag, op)
+    ...describe the result in dst...
+    result = destination(&dst, out, (input,), op)
+    read(input, &src)
+    hold(&held, th_view_count(&src), op, &dst, &src)
+    finish(&held, th_work(&dst, &src), op)
+    return deliver(result, out, op)
+"""
+
+from pyth._core cimport engine as th
+from pyth._core.copying cimport converted
+from pyth._core.dtypes cimport dtype_of
+from pyth._core.requests cimport fit_output
+from pyth._core.runtime cimport FEWEST_ELEMENTS_WITHOUT_GIL, check
+from pyth._core.tensor cimport allocate, read
+from pyth._core.writing cimport copy_view
+
+
+cdef extern from "Python.h":
+    PyThreadState *PyEval_SaveThread()
+    void PyEval_RestoreThread(PyThreadState *thread)
+
+
+cdef Tensor usable(Tensor tensor, th_dtype tag, str op):
+    """The tensor itself if it has this type and aligned elements, otherwise such a copy."""
+    cdef th_view view
+    read(tensor, &view)
+    if view.dtype == tag and (th.th_view_count(&view) == 0 or th.th_view_is_aligned(&view)):
+        return tensor
+    return converted(tensor, tag, None, op)
+
+
+cdef bint can_write_directly(const th_view *present, const th_view *view, tuple inputs) except -1:
+    cdef th_view other
+    cdef int d
+    if present.dtype != view.dtype or not th.th_view_same_shape(present, view):
+        return False
+    if th.th_view_count(view) == 0 or th.th_view_check_addressable(present) != th.TH_OK:
+        return False
+    for d in range(view.rank):
+        if view.dim[d].size > 1 and view.dim[d].stride != present.dim[d].stride:
+            return False
+    for tensor in inputs:
+        if tensor is not None:
+            read(<Tensor>tensor, &other)
+            if th.th_view_check_reach(&other) != th.TH_OK or th.th_views_may_overlap(
+                present, &other
+            ):
+                return False
+    return True
+
+
+cdef Tensor destination(th_view *view, out, tuple inputs, str op):
+    """Where to compute a result of the view's type, sizes and strides, which it then describes.
+
+    That is `out` if it is laid out so already and shares no memory with an input, and otherwise new
+    memory for `deliver` to copy. The caller checks the type of `out`, where that is restricted.
+    """
+    cdef th_view present
+    if out is not None:
+        if not isinstance(out, Tensor):
+            raise TypeError(f"{op}: out must be a tensor, got {type(out).__name__}")
+        read(out, &present)
+        if can_write_directly(&present, view, inputs):
+            view.storage, view.offset = present.storage, present.offset
+            return out
+    return allocate(view, op)
+
+
+cdef Tensor deliver(Tensor result, out, str op):
+    """Give the result, or else `out` once it has been resized and holds the result's values.
+
+    As in PyTorch, floats cannot go to an integer `out`, nor numbers to a bool one.
+    """
+    cdef th_view dst, src
+    if out is None or out is result:
+        return result
+    if not isinstance(out, Tensor):
+        raise TypeError(f"{op}: out must be a tensor, got {type(out).__name__}")
+    read(result, &src)
+    th.th_view_copy(&dst, &src)
+    dst.dtype = (<Tensor>out).ref.dtype
+    if not th.th_can_cast(src.dtype, dst.dtype):
+        raise TypeError(f"{op}: the result is {dtype_of(src.dtype)}, but out is {out.dtype}")
+    check(th.th_view_pack_in_order(&dst), op)
+    fit_output(out, &dst, op)
+    copy_view(&dst, &src, op)
+    return out
+
+
+cdef tuple unpack_outputs(out, int count, str op):
+    """The tensors of `out=(values, indices)`, or as many times None."""
+    if out is None:
+        return (None,) * count
+    if not isinstance(out, (tuple, list)) or len(out) != count:
+        raise TypeError(f"{op}: out must be a tuple of {count} tensors, got {out!r:.80}")
+    outputs = tuple(out)
+    for tensor in outputs:
+        if not isinstance(tensor, Tensor):
+            raise TypeError(f"{op}: out must hold tensors, got {type(tensor).__name__}")
+    return outputs
+
+
+cdef void unpin_all(Hold *held) noexcept:
+    while held.count > 0:
+        held.count -= 1
+        th.th_unpin(held.storages[held.count])
+
+
+cdef int hold(
+    Hold *held,
+    long elements,
+    str op,
+    const th_view *a,
+    const th_view *b=NULL,
+    const th_view *c=NULL,
+    const th_view *d=NULL,
+    const th_view *e=NULL,
+    const th_view *f=NULL,
+) except -1:
+    """Check the views' reach and, if the work is large, pin them and release the GIL.
+
+    Only calls into the engine may come between this and `finish`. Since this can let other threads
+    run, a view that was read before an earlier hold must be read again.
+    """
+    cdef const th_view *views[MOST_HELD]
+    cdef th_status status
+    cdef int i
+    views[:] = [a, b, c, d, e, f]
+    held.thread, held.count = NULL, 0
+    for i in range(MOST_HELD):
+        if views[i] != NULL:
+            check(th.th_view_check_reach(views[i]), op)
+    if elements < FEWEST_ELEMENTS_WITHOUT_GIL:
+        return 0
+    for i in range(MOST_HELD):
+        if views[i] != NULL:
+            status = th.th_pin(views[i].storage)
+            if status != th.TH_OK:
+                unpin_all(held)
+                return check(status, op)
+            held.storages[held.count] = views[i].storage
+            held.count += 1
+    held.thread = PyEval_SaveThread()
+    return 0
+
+
+cdef int finish(Hold *held, th_status status, str op) except -1:
+    """End a hold, and raise the engine's error if there is one."""
+    if held.thread != NULL:
+        unpin_all(held)
+        PyEval_RestoreThread(held.thread)
+    return check(status, op)

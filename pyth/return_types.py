@@ -1,0 +1,44 @@
+"""The named tuples that operations with several results return."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from pyth import Tensor
+
+
+class _Results(tuple["Tensor", ...]):
+    """Made from one sequence, as PyTorch's are."""
+
+    __slots__ = ()
+    _fields: tuple[str, ...] = ()
+
+    def __getattr__(self, name: str) -> Tensor:
+        if name not in self._fields:
+            raise AttributeError(f"{type(self).__name__} has the fields {self._fields}, not {name}")
+        return self[self._fields.index(name)]
+
+    def __repr__(self) -> str:
+        parts = ",\n".join(f"{name}={getattr(self, name)!r}" for name in self._fields)
+        return f"{__name__}.{type(self).__name__}(\n{parts})"
+
+
+def _define(name: str, *fields: str) -> type[_Results]:
+    members: dict[str, Any] = {"__slots__": (), "_fields": fields, "__match_args__": fields}
+    return type(name, (_Results,), members)
+
+
+max = _define("max", "values", "indices")
+min = _define("min", "values", "indices")
+sort = _define("sort", "values", "indices")
+topk = _define("topk", "values", "indices")
+kthvalue = _define("kthvalue", "values", "indices")
+median = _define("median", "values", "indices")
+mode = _define("mode", "values", "indices")
+linalg_eigh = _define("linalg_eigh", "eigenvalues", "eigenvectors")
+linalg_lstsq = _define("linalg_lstsq", "solution", "residuals", "rank", "singular_values")
+linalg_qr = _define("linalg_qr", "Q", "R")
+linalg_slogdet = _define("linalg_slogdet", "sign", "logabsdet")
+linalg_svd = _define("linalg_svd", "U", "S", "Vh")
