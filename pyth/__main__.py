@@ -6,14 +6,21 @@ import argparse
 import io
 import signal
 import sys
+from typing import NoReturn
 
 import pyth
 from pyth._cli import config, convert, inspect
 from pyth._cli.terminal import printable
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """One line, which may quote the names of files."""
+        self.exit(2, printable(f"{self.prog}: {message}; see {self.prog} --help") + "\n")
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="pyth", description=pyth.__doc__)
+    parser = _Parser(prog="pyth", description=pyth.__doc__)
     parser.add_argument("--version", action="version", version=f"pyth {pyth.__version__}")
     commands = parser.add_subparsers(required=True, metavar="command")
     for module in (inspect, convert, config):

@@ -14,7 +14,7 @@ from pyth._cli.inspect import read_shown
 from pyth._cli.terminal import byte_size, counted, printable, progress
 from pyth._files.flattening import flatten, unique_names
 from pyth._files.replacing import replacing
-from pyth._files.walking import arrays_in, as_array, check_expansion
+from pyth._files.walking import Paths, as_array, check_expansion
 
 _MOST_NAMED = 8
 
@@ -59,7 +59,7 @@ def _convert_tensors(options: argparse.Namespace, root: Any, size: int, suffix: 
         changes.update([f"of {array.dtype} as {written}"] * (written != array.dtype))
         changes.update(["under an escaped name"] * (kept[-1][0] != name))
         changes.update(["with Torch7's shape, [1] or []"] * exporter.reshapes(array))
-    for path, value in arrays_in(root):
+    for path, value in Paths(root).arrays():
         if id(value) not in flattened.sources:
             why = (
                 "of bare storage" if isinstance(value, pyth.Storage) else "that are not parameters"

@@ -43,7 +43,7 @@ class Exporter(ABC):
 class T7(Exporter):
     def written_type(self, array: Array) -> str | None:
         dtype = array.data.dtype
-        return STAND_INS.get(dtype, dtype)._name if array.data.shape == array.shape else None
+        return STAND_INS.get(dtype, dtype)._name if array.is_native else None
 
     def written_name(self, name: str) -> str:
         return name

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import hashlib
 import json
+import sys
 from typing import Any
 
 import pyth
@@ -12,8 +13,9 @@ from pyth._cli.terminal import byte_size, counted, printable, progress
 from pyth._cli.tree import outline
 from pyth._files.contents import Contents
 from pyth._files.formats import read
+from pyth._files.numpy_arrays import was_saved_as_array
 from pyth._files.source import as_tensor
-from pyth._files.walking import Array, arrays_in, as_array, check_expansion, packed_parts
+from pyth._files.walking import Array, Paths, as_array, check_expansion, packed_parts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +28,8 @@ def read_shown(path: str) -> tuple[Contents, Any]:
     """A file's contents, and its one object or the list of several."""
     with progress("reading") as report:
         contents = read(path, mapped=True, progress=report)
+    if contents.suspicion:
+        print(printable(f"pyth: warning: {contents.suspicion}"), file=sys.stderr)
     return contents, contents.objects[0] if len(contents.objects) == 1 else contents.objects
 
 
@@ -42,16 +46,17 @@ def _digests(arrays: list[Array], file_size: int) -> list[str]:
     return digests
 
 
-def _listing(contents: Contents, root: Any, hashed: bool) -> dict[str, list[dict[str, Any]]]:
-    listing: dict[str, list[dict[str, Any]]] = {"tensors": [], "storages": []}
+def _listing(contents: Contents, paths: Paths, hashed: bool) -> dict[str, list[dict[str, Any]]]:
+    listing: dict[str, list[dict[str, Any]]] = {"tensors": [], "storages": [], "arrays": []}
     entries, arrays = [], []
-    for path, value in arrays_in(root):
+    for path, value in paths.arrays():
         is_storage = isinstance(value, pyth.Storage)
         array = as_array(as_tensor(value) if is_storage else value)
         assert array
         arrays.append(array)
         entries.append({"path": printable(path), "dtype": array.dtype, "shape": array.shape})
-        listing["storages" if is_storage else "tensors"].append(entries[-1])
+        kind = "storages" if is_storage else "arrays" if was_saved_as_array(value) else "tensors"
+        listing[kind].append(entries[-1])
     if hashed:
         for entry, digest in zip(entries, _digests(arrays, contents.size), strict=True):
             entry["sha256"] = digest
@@ -60,14 +65,16 @@ def _listing(contents: Contents, root: Any, hashed: bool) -> dict[str, list[dict
 
 def run(options: argparse.Namespace) -> None:
     contents, root = read_shown(options.file)
-    listing = _listing(contents, root, options.sha256)
+    paths = Paths(root)
+    listing = _listing(contents, paths, options.sha256)
     count = len(contents.objects)
     if options.json:
         print(json.dumps({"format": contents.format, "objects": count, **listing}))
         return
     facts = [contents.format, byte_size(contents.size), counted(len(listing["tensors"]), "tensor")]
+    facts += [counted(len(listing["arrays"]), "array")] * bool(listing["arrays"])
     facts += [counted(count, "object")] * (count > 1)
     print(f"{printable(options.file)}: {', '.join(facts)}")
-    print("\n".join(outline(root)))
-    for entry in listing["tensors"] if options.sha256 else ():
+    print("\n".join(outline(paths)))
+    for entry in listing["tensors"] + listing["arrays"] if options.sha256 else ():
         print(f"{entry['sha256']}  {entry['path']}")

@@ -8,9 +8,10 @@ from typing import Any
 
 import pyth
 from pyth._cli.terminal import byte_size, counted, printable
+from pyth._files.numpy_arrays import was_saved_as_array
 from pyth._files.objects import Record
 from pyth._files.unpickling import global_name
-from pyth._files.walking import as_array, children, is_container
+from pyth._files.walking import Paths, as_array, children, is_container
 
 _DEEPEST = 16
 _MOST_LINES = 5000
@@ -26,6 +27,8 @@ def _cut(text: str) -> str:
 
 def _leaf(value: Any) -> str | None:
     """The whole description of something that needs no lines below it."""
+    if was_saved_as_array(value):
+        return f"{value.dtype} array {list(value.shape)}, {byte_size(value.nbytes)}"
     if array := as_array(value):
         return f"{_cut(array.dtype)} tensor {list(array.shape)}, {byte_size(array.nbytes)}"
     if isinstance(value, pyth.Storage):
@@ -49,8 +52,8 @@ def _heading(value: Any) -> str:
     return f"{kind} of {len(value):,}"
 
 
-def _lines(label: str, value: Any, path: list[str], seen: dict[int, str]) -> Iterator[str]:
-    start = "  " * len(path) + (f"{_cut(label)}: " if path else "")
+def _lines(label: str, value: Any, depth: int, at_home: bool, paths: Paths) -> Iterator[str]:
+    start = "  " * depth + (f"{_cut(label)}: " if depth else "")
     if leaf := _leaf(value):
         yield start + leaf
         return
@@ -60,14 +63,14 @@ def _lines(label: str, value: Any, path: list[str], seen: dict[int, str]) -> Ite
         more = [f"... {len(value):,} in all"] * (len(value) > len(first))
         yield f"{start}[{', '.join([*(str(_leaf(item)) for item in first), *more])}]"
         return
-    if id(value) in seen:
-        yield f"{start}{_heading(value)}, the same as {seen[id(value)]}"
+    if not at_home:
+        home = ".".join(part[:_WIDEST] for part in paths.labels(value))
+        yield f"{start}{_heading(value)}, the same as {_cut(home) or 'the top'}"
         return
-    if len(path) >= _DEEPEST:
+    if depth >= _DEEPEST:
         yield f"{start}{_heading(value)} ..."
         return
     yield start + _heading(value)
-    seen[id(value)] = _cut(".".join([*path[1:], label])) if path else "the top"
 
     body = value.fields if isinstance(value, Record) else value
     holds_layers = isinstance(body, list) and body and isinstance(body[0], Record)
@@ -75,13 +78,13 @@ def _lines(label: str, value: Any, path: list[str], seen: dict[int, str]) -> Ite
     most = 2 * _MOST_FIELDS if is_named else _MOST_LAYERS if holds_layers else _MOST_ITEMS
     for place, (name, child) in enumerate(children(value)):
         if place == most:
-            yield "  " * (len(path) + 1) + f"... {len(body):,} in all"
+            yield "  " * (depth + 1) + f"... {len(body):,} in all"
             break
-        yield from _lines(name, child, [*path, label[:_WIDEST]], seen)
+        yield from _lines(name, child, depth + 1, paths.is_home(child, value, place), paths)
 
 
-def outline(value: Any) -> Iterator[str]:
-    for count, line in enumerate(_lines("", value, [], {})):
+def outline(paths: Paths) -> Iterator[str]:
+    for count, line in enumerate(_lines("", paths.root, 0, True, paths)):
         if count == _MOST_LINES:
             yield f"... cut at {_MOST_LINES:,} lines; --json lists every tensor"
             return

@@ -83,7 +83,7 @@ cdef class Fields:
         while self.at < self.end and self.at - start < LONGEST_WORD and not is_space(self.at[0]):
             self.at += 1
         if self.at == self.end:
-            raise self.source.truncated(": its last line has no end")
+            raise self.source.truncated(": its last line has no end; add one if nothing was cut")
         length[0] = self.at - start
         return start
 
@@ -121,7 +121,10 @@ cdef class Fields:
         cdef char *end
         cdef const char *word = self.word(&length)
         cdef double number = PyOS_string_to_double(word, &end, NULL)
-        if end != word + length:
+        # C lets a NaN carry a remark, as in the "-nan(ind)" of Windows.
+        if end != word + length and not (
+            number != number and end[0] == b"(" and word[length - 1] == b")"
+        ):
             PyErr_Clear()
             raise unexpected(self, "a number", word, length)
         return number

@@ -49,7 +49,7 @@ cdef class Frame:
     cdef long missing
     cdef list items
     cdef object index, record, result
-    cdef bint holds_frames
+    cdef bint holds_frames, may_list_gpus
 
 
 cdef inline str decoded(bytes data):
@@ -130,7 +130,8 @@ cdef class Objects:
                 top = self.stack[-1]
                 top.items.append(item)
                 top.holds_frames |= type(item) is Frame
-                top.missing -= 1
+                top.missing -= not (top.may_list_gpus and type(item) is list)
+                top.may_list_gpus = False
                 if top.missing:
                     break
                 item = self.close()
@@ -221,6 +222,7 @@ cdef class Objects:
 
     cdef object begin_instance(self, index, long start):
         cdef long version
+        cdef Frame frame
         cdef bytes name = self.read_class(&version)
         element = TENSORS.get(name)
         if element is not None:
@@ -236,7 +238,9 @@ cdef class Objects:
         if name in CONTAINERS:
             self.open(CONTAINERS[name], self.fields.read_long(), record)
         else:
-            self.open(BODY, 2 if name == b"nn.GPU" else 1, record)
+            frame = self.open(BODY, 2 if name == b"nn.GPU" else 1, record)
+            # Its later versions put the list of their GPUs before the table of fields.
+            frame.may_list_gpus = name == b"nn.DataParallelTable"
             self.last_class, self.body_is_next = (record.name, start), True
         return None
 

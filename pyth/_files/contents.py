@@ -12,3 +12,4 @@ class Contents:
     objects: list[Any]
     size: int  # of the file, in bytes
     doubt: str = ""  # why the first object may not be all that the caller wanted
+    suspicion: str = ""  # why several objects may really be one that was misread

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import pyth
 from pyth._files import layers
 from pyth._files.objects import FormatError, Record
 from pyth._files.walking import Children, Names, as_array, children, is_container
@@ -33,6 +32,9 @@ def _state_of(value: Any, sources: set[int]) -> Children:
             for name, item in children(held) if isinstance(held, Mapping) else ():
                 if not (isinstance(unsaved, set) and name in unsaved):
                     yield name, item
+    elif isinstance(value, Record) and value.name.startswith("__torch__."):
+        # TorchScript: a list only repeats parameters, as an RNN's flat weights do.
+        yield from ((name, item) for name, item in children(value) if type(item) is not list)
     else:
         yield from children(value)
 
@@ -100,5 +102,6 @@ def flatten(root: Any) -> Flattened:
     elif is_container(root):
         flattener.walk(root)
     for name, value in unique_names(flattener.entries).items():
-        flattener.result.tensors[name] = value.detach() if isinstance(value, pyth.Tensor) else value
+        array = as_array(value)
+        flattener.result.tensors[name] = array.data if array and array.is_native else value
     return flattener.result

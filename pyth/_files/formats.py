@@ -15,10 +15,11 @@ _BINARY_T7 = re.compile(rb"[\0-\x08]\0\0\0|\0\0\0[\x01-\x08]")
 _TEXT_T7 = re.compile(rb"(\xef\xbb\xbf)?[0-8] *\r?\n")
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|L1195470")
 _ZIP = b"PK\x03\x04"
+_ZEROS = rb"\0{16,}\Z"
 
 # What people have in place of the file that they wanted.
 _MISTAKES = {
-    rb"\0{512}": "starts with nothing but zeros, as a failed download does",
+    _ZEROS: "starts with nothing but zeros, as a failed download does",
     rb"version https://git-lfs": "is a Git LFS pointer; run `git lfs pull` to fetch the real one",
     rb"(\xef\xbb\xbf)?\s*<": "is an HTML page, probably from a failed download",
     rb"\x1f\x8b|BZh|\xfd7zXZ|\x28\xb5\x2f\xfd": "is compressed; unpack it first",
@@ -48,8 +49,9 @@ def read(
 def _read(source: Source, readers: dict[str, Callable[..., Any]], first_only: bool) -> Contents:
     start = source.peek(512)
     if not start:
-        raise FormatError("the file is empty")
-    if (_BINARY_T7.match(start) and start != bytes(512)) or _TEXT_T7.match(start):
+        rest = f" from byte {source.start} on, where it stands; seek(0) rewinds it"
+        raise FormatError("the file is empty" + rest * (source.start > 0))
+    if (_BINARY_T7.match(start) and not re.match(_ZEROS, start)) or _TEXT_T7.match(start):
         from pyth._files.t7 import read_t7
 
         return read_t7(source, bool(_TEXT_T7.match(start)), readers, first_only)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import re
-import struct
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import pyth
-from pyth._files import torch_tensors
+from pyth._files import numpy_arrays, torch_tensors
 from pyth._files.objects import Record
 from pyth._files.source import swap_bytes
 from pyth._files.torch_tensors import ELEMENTS, Element, whole
@@ -19,10 +19,14 @@ from pyth._files.unpickling import Budget, Unpickler, global_name
 _RULES: dict[str, Callable[..., Any]] = {}
 _VARIABLES = ("torch.nn.parameter.Parameter", "torch.autograd.variable.Variable")
 _OLD_TENSOR = re.compile(r"torch\.(cuda\.)?\w+Tensor")
-_NUMPY_CODES = {"b1": "?", "f2": "e", "f4": "f", "f8": "d"} | {
-    f"{kind}{size}": code if kind == "i" else code.upper()
-    for kind in "iu"
-    for size, code in {1: "b", 2: "h", 4: "i", 8: "q"}.items()
+_SPARSE_PARTS = {
+    "torch.sparse_coo": ("indices", "values", "size"),
+    **dict.fromkeys(
+        ("torch.sparse_csr", "torch.sparse_bsr"), ("crow_indices", "col_indices", "values", "size")
+    ),
+    **dict.fromkeys(
+        ("torch.sparse_csc", "torch.sparse_bsc"), ("ccol_indices", "row_indices", "values", "size")
+    ),
 }
 
 
@@ -38,6 +42,10 @@ def _rule(*names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
 
 def _builtin(name: str) -> tuple[str, str]:
     return f"builtins.{name}", f"__builtin__.{name}"
+
+
+def _numpy(name: str) -> tuple[str, str]:
+    return f"numpy.core.{name}", f"numpy._core.{name}"
 
 
 def _as_bytes(data: Any) -> Any:
@@ -66,12 +74,21 @@ class CheckpointUnpickler(Unpickler):
         return super().call(name, args) if made is NotImplemented else made
 
     def with_state(self, target: Any, state: Any) -> Any:
-        """Before PyTorch 0.4, tensors and variables were made empty and then given their data."""
+        """Arrays, generators and the tensors of PyTorch before 0.4 start empty, then get data."""
         if isinstance(target, Record) and type(state) is tuple:
             if target.name in _VARIABLES and len(state) == 5:
                 return self.parameter(state[0], state[3])
             if _OLD_TENSOR.fullmatch(target.name) and len(state) == 4:
                 return self.tensor(*state)
+            if target.name in _numpy("multiarray._reconstruct") and len(state) == 5:
+                _, shape, dtype, by_columns, data = state
+                array = self.numpy_array(data, dtype, shape, "F" if by_columns else "C")
+                if array is not NotImplemented:
+                    return array
+            if target.name == "torch._C.Generator" and isinstance(state[-1], pyth.ByteTensor):
+                self.budget.spend(state[-1].numel())
+                with suppress(ValueError):  # a GPU's stays a record
+                    return pyth.Generator().set_state(state[-1])
         if isinstance(target, pyth.Tensor):
             return _with_gradients(target, state[3] if len(state) == 5 else state[0])
         return super().with_state(target, state)
@@ -79,6 +96,10 @@ class CheckpointUnpickler(Unpickler):
     @_rule("collections.OrderedDict")
     def ordered_dict(self, items: Any = ()) -> Any:
         return OrderedDict(self.budget.pairs(items))
+
+    @_rule("collections.Counter")
+    def counter(self, counts: Any = ()) -> Any:
+        return Counter(dict(self.budget.pairs(counts)))
 
     @_rule(*_builtin("set"))
     def set(self, items: Any = ()) -> Any:
@@ -112,16 +133,33 @@ class CheckpointUnpickler(Unpickler):
             return Record(name, dict(self.budget.pairs(value)))
         return Record(name, args=() if value is None else (value,))
 
-    @_rule("numpy.core.multiarray.scalar", "numpy._core.multiarray.scalar")
-    def numpy_scalar(self, dtype: Any, data: Any = None) -> Any:
-        code = dtype.args[0] if isinstance(dtype, Record) and dtype.args else None
-        if not isinstance(code, str) or code not in _NUMPY_CODES or len(data) > 8:
+    @_rule(*_numpy("numeric._frombuffer"))
+    def numpy_array(self, data: Any, dtype: Any, shape: Any, order: Any, axes: Any = None) -> Any:
+        if type(data) is list:
             return NotImplemented
-        order = ">" if dtype.fields["state"][1] == ">" else "<"
-        try:
-            return struct.unpack(order + _NUMPY_CODES[code], _as_bytes(data))[0]
-        except struct.error as error:
-            raise ValueError(error) from None
+        sizes = list(map(whole, self.budget.copy_of(shape)))
+        data = _as_bytes(self.budget.copy_of(data))
+        array = numpy_arrays.rebuilt(dtype, sizes, data, "F" if order == "F" else "C")
+        return array if axes is None or array is NotImplemented else array.transpose(axes)
+
+    @_rule(*_numpy("multiarray.scalar"))
+    def numpy_scalar(self, dtype: Any, data: Any = None) -> Any:
+        has_bytes = isinstance(data, (str, bytes))
+        array = self.numpy_array(data, dtype, (), "C") if has_bytes else NotImplemented
+        return array if array is NotImplemented else array.item()
+
+    @_rule("torch.torch_version.TorchVersion", "torch.serialization._get_layout")
+    def text(self, text: Any) -> Any:
+        return text if type(text) is str else NotImplemented
+
+    @_rule("torch.device")
+    def device(self, *args: Any) -> Any:
+        known = args[:1] in (("cpu",), ("cuda",))
+        return pyth.device(*args) if known else NotImplemented
+
+    @_rule("torch.fx.graph_module.reduce_graph_module")
+    def graph_module(self, fields: Any, *source: Any) -> Any:
+        return Record("torch.fx.GraphModule", dict(self.budget.pairs(fields)))
 
     @_rule("torch.Size")
     def size(self, sizes: Any) -> Any:
@@ -156,6 +194,21 @@ class CheckpointUnpickler(Unpickler):
             self.retyped[raw, element.name] = typed
         typed = self.retyped[raw, element.name]
         return self._view(element, typed, offset, size, stride, needs_grad, hooks, *rest)
+
+    @_rule("torch._utils._rebuild_qtensor")
+    def quantized(self, storage: Any, offset: Any, size: Any, stride: Any, *rest: Any) -> Any:
+        element, raw = torch_tensors.unwrapped(storage)
+        if element.name not in ("qint8", "quint8", "qint32"):
+            return NotImplemented  # its sizes do not count whole bytes
+        made = self._view(element, raw, offset, size, stride)
+        made.fields.update(zip(("scale", "zero_point", "axis"), rest[0][1:4], strict=False))
+        return made
+
+    @_rule("torch._utils._rebuild_sparse_tensor", "torch._utils._rebuild_sparse_csr_tensor")
+    def sparse(self, layout: Any, parts: Any) -> Any:
+        if type(layout) is not str or layout not in _SPARSE_PARTS:
+            return NotImplemented
+        return Record(layout, dict(zip(_SPARSE_PARTS[layout], parts, strict=False)))
 
     def _view(
         self,
@@ -192,7 +245,11 @@ class CheckpointUnpickler(Unpickler):
     @_rule("torch._tensor._rebuild_from_type", "torch._tensor._rebuild_from_type_v2")
     def subclassed(self, function: Any, cls: Any, args: Any, state: Any) -> Any:
         name = global_name(function)
-        return self.call(name, args) if name and type(args) is tuple else NotImplemented
+        if not name or type(args) is not tuple:
+            return NotImplemented
+        if name == "torch._utils._rebuild_wrapper_subclass":  # all its data are in its state
+            return self.with_state(Record(global_name(cls) or name, args=args[1:]), state)
+        return self.call(name, args)
 
     @_rule("torch._utils._rebuild_device_tensor_from_cpu_tensor")
     def from_device(self, tensor: Any, dtype: Any, device: Any, needs_grad: Any) -> Any:

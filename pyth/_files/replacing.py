@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import stat
 from collections.abc import Iterator
@@ -13,8 +14,8 @@ from typing import IO, Any
 def replacing(path: Any) -> Iterator[str]:
     """Give a path to write to, which takes the place of `path` if the block succeeds."""
     name = os.fsdecode(path)
-    if os.path.exists(name) and not os.path.isfile(name):
-        yield name  # a pipe or a device has nothing to keep
+    if not os.path.basename(name) or (os.path.exists(name) and not os.path.isfile(name)):
+        yield name  # a pipe or a device has nothing to keep, and a folder fails to open
         return
     target = os.path.realpath(name)
     draft = os.path.join(os.path.dirname(target), f".pyth-{os.urandom(8).hex()}")
@@ -40,7 +41,7 @@ def opened_to_replace(file: Any) -> Iterator[IO[bytes]]:
     if isinstance(file, (str, bytes, os.PathLike)):
         with replacing(file) as draft, open(draft, "wb") as opened:
             yield opened
-    elif hasattr(file, "write"):
+    elif hasattr(file, "write") and not isinstance(file, io.TextIOBase):
         yield file
     else:
         raise TypeError(f"save: expected a path or a file opened with 'wb', got {file!r:.80}")

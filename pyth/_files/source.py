@@ -45,7 +45,7 @@ class Source:
         mapping: pyth.Storage | None = None,
         progress: Progress | None = None,
     ) -> None:
-        self._file, self._start, self._mapping, self._progress = file, start, mapping, progress
+        self._file, self.start, self._mapping, self._progress = file, start, mapping, progress
         self.size, self.position = size, 0
         self.ran_out = False
 
@@ -58,10 +58,10 @@ class Source:
         return self.size - self.position
 
     def truncated(self, detail: str = "") -> Truncated:
-        return Truncated(f"the file is truncated at byte {self._start + self.size}{detail}")
+        return Truncated(f"the file is truncated at byte {self.start + self.size}{detail}")
 
     def require(self, count: int, what: str) -> None:
-        place = f"{what} at byte {self._start + self.position}"
+        place = f"{what} at byte {self.start + self.position}"
         if count < 0:
             raise FormatError(f"{place} has a negative length, {count}")
         if count > self.left:
@@ -72,7 +72,7 @@ class Source:
             raise FormatError(f"{what} lies before the start of the file")
         self.position = offset
         self.require(size, what)
-        return Source(self._file, self._start + offset, size, self._mapping)
+        return Source(self._file, self.start + offset, size, self._mapping)
 
     def seekable(self) -> bool:
         return True
@@ -102,13 +102,13 @@ class Source:
         self.require(count, what)
         data = self.read(count)
         if len(data) < count:
-            raise Truncated(f"the file shrank to {self._start + self.position} bytes meanwhile")
+            raise Truncated(f"the file shrank to {self.start + self.position} bytes meanwhile")
         return data
 
     def _advance(self, read: Callable[[int], bytes], count: int) -> bytes:
         if self.left <= 0:
             return b""
-        self._file.seek(self._start + self.position)
+        self._file.seek(self.start + self.position)
         data = read(min(count, self.left))
         self.position += len(data)
         if self._progress:
@@ -121,7 +121,7 @@ class Source:
 
     def storage(self, dtype: pyth.dtype, count: int) -> pyth.Storage:
         """The next `count` elements, as they lie in the file."""
-        size, start = count * dtype.itemsize, self._start + self.position
+        size, start = count * dtype.itemsize, self.start + self.position
         self.require(size, f"a storage of {count} elements")
         self.position += size
         if self._mapping is not None and count:

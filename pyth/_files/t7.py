@@ -80,7 +80,7 @@ class _Attempt:
         )
         self.objects: list[Any] = []
         self.error: FormatError | None = None
-        self.first_end = 0
+        self.text, self.first_end = text, 0
         try:
             while not fields.at_end():
                 self.objects.append(parser.read_object())
@@ -98,6 +98,8 @@ class _Attempt:
             return FormatError(f"{_own_body(self.odd_class, 'has')} ({self.error})")
         if self.last_class and not isinstance(self.error, Truncated):
             return FormatError(f"{self.error}; {_own_body(self.last_class, 'may have')}")
+        if self.text and not self.met_long and not self.last_class:
+            return FormatError(f"{self.error}; it may be plain text that starts with a digit")
         return FormatError(str(self.error))
 
 
@@ -130,12 +132,15 @@ def read_t7(source: Source, text: bool, readers: dict[str, Reader], first_only: 
             best = narrow
     source.seek(source.size)
 
-    doubt = ""
+    doubt = suspicion = ""
     if best.error:
         if not (first_only and best.objects) or best.odd_class or isinstance(best.error, Truncated):
             raise best.explained()
         doubt = f"{content.size - best.first_end} bytes follow the object: {best.explained()}"
     elif len(best.objects) > 1:
         doubt = f"this is the first of {len(best.objects)} objects; load_all gives them all"
-        doubt += f". Or else {_own_body(best.last_class, 'has')}" if best.last_class else ""
-    return Contents("t7-ascii" if text else "t7-binary", best.objects, source.size, doubt)
+        if best.last_class:
+            doubt += f". Or else {_own_body(best.last_class, 'has')}"
+            suspicion = f"the file holds several objects, or {_own_body(best.last_class, 'has')}"
+    name = "t7-ascii" if text else "t7-binary"
+    return Contents(name, best.objects, source.size, doubt, suspicion)

@@ -13,6 +13,7 @@ import pyth
 from pyth._core.t7_objects import BUILT_IN_CLASSES, DEEPEST
 from pyth._files.objects import Record
 from pyth._files.source import as_tensor
+from pyth._files.walking import as_array
 
 _NIL, _NUMBER, _STRING, _TABLE, _INSTANCE, _BOOLEAN, _UNINDEXED_FUNCTION = range(7)
 _FUNCTIONS = (6, 7, 8)
@@ -95,6 +96,9 @@ class _Writer:
         elif isinstance(value, pyth.Tensor):
             return self.tensor(value, value)
         elif numpy and isinstance(value, numpy.ndarray):
+            array = as_array(value)
+            if not (array and array.is_native):
+                raise TypeError(f"save: Torch7 has nothing that holds an array of {value.dtype}")
             return self.tensor(value, pyth.tensor(value))
         elif isinstance(value, pyth.Storage):
             self.storage(value)
@@ -103,10 +107,13 @@ class _Writer:
         elif isinstance(value, Record):
             return self.function(value) if value.name == "function" else self.record(value)
         else:
-            raise TypeError(f"save: Torch7 has nothing that holds a {type(value).__name__}")
+            kind = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
+            raise TypeError(f"save: Torch7 has nothing that holds a {kind}")
         return ()
 
     def number(self, value: Real) -> None:
+        if isinstance(value, int) and abs(value) > sys.float_info.max:
+            raise ValueError(f"save: Torch7's doubles cannot hold {value.bit_length()} bits")
         if isinstance(value, Integral) and int(float(value)) != value:
             raise ValueError(f"save: Torch7's numbers are doubles, which cannot hold {value}")
         self.tag(_NUMBER)
@@ -165,7 +172,8 @@ class _Writer:
         is_hash, is_vector = name in ("tds.Hash", "tds_hash"), name == "tds.Vec"
         if name in BUILT_IN_CLASSES or name == "torch.Generator":
             raise ValueError(f"save: a record cannot be named {name!r}")
-        if len(record.args) != (name == "nn.GPU") or record.version < 0:
+        has_gpus = name == "nn.DataParallelTable" and list(map(type, record.args)) == [list]
+        if len(record.args) != (name == "nn.GPU" or has_gpus) or record.version < 0:
             raise ValueError(f"save: Torch7 has no place for the args or version of {record!r}")
         if not self.begins(record, name, record.version):
             return ()

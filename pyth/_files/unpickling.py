@@ -74,6 +74,12 @@ def global_name(value: Any) -> str | None:
     return None
 
 
+def _same(one: Any, other: Any) -> bool:
+    """A pickle writes a number afresh each time that it occurs."""
+    are_numbers = type(one) is type(other) and type(one) in (int, float)
+    return one is other or (are_numbers and one == other)
+
+
 class Unpickler:
     """Everything that the pickle names becomes a record, unless a subclass knows better."""
 
@@ -98,11 +104,11 @@ class Unpickler:
         elif not isinstance(target, Record):
             raise TypeError(f"a {type(target).__name__} takes no state")
         elif isinstance(state, dict) and all(
-            target.fields.get(key, value) is value for key, value in self.budget.pairs(state)
+            _same(target.fields.get(key, value), value) for key, value in self.budget.pairs(state)
         ):
             target.fields.update(state)
-        else:
-            target.fields["state"] = state
+        elif state is not target:  # as for a dict that is its own __dict__
+            target.fields["<state>" if "state" in target.fields else "state"] = state
         return target
 
     def load(self, source: Source) -> Any:

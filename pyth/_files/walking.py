@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import math
 import sys
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any, NamedTuple
 
 import pyth
 from pyth._files.objects import FormatError, Record
+from pyth._files.torch_tensors import ELEMENTS
 
 Children = Iterator[tuple[str, Any]]
 
 _MOST_NAME_CHARACTERS = 10**8
+_FIELDS = -1  # the place of a record's table of fields
 
 
 class Array(NamedTuple):
@@ -21,7 +24,11 @@ class Array(NamedTuple):
 
     dtype: str
     shape: tuple[int, ...]
-    data: pyth.Tensor  # unless it is a pyth tensor, the bytes of each element are a last dimension
+    data: pyth.Tensor  # where pyth lacks the type, each element's bytes are a last dimension
+
+    @property
+    def is_native(self) -> bool:
+        return self.data.ndim == len(self.shape)
 
     @property
     def nbytes(self) -> int:
@@ -37,9 +44,12 @@ def as_array(value: Any) -> Array | None:
             return Array(dtype, tuple(data.shape[:-1]), data)
     numpy = sys.modules.get("numpy")
     if numpy and isinstance(value, numpy.ndarray) and value.dtype.kind in "biufc":
-        shareable = value.flags.writeable and min(value.strides, default=0) >= 0
-        cells = (value if shareable else value.copy())[..., None].view("uint8")
-        return Array(value.dtype.name, value.shape, pyth.from_numpy(cells))
+        shareable = value.flags.behaved and min(value.strides, default=0) >= 0
+        if not (shareable and value.dtype.isnative):
+            value = value.astype(value.dtype.newbyteorder("="))
+        element = ELEMENTS.get(value.dtype.name)
+        data = value if element and element.dtype else value[..., None].view("uint8")
+        return Array(value.dtype.name, value.shape, pyth.from_numpy(data))
     return None
 
 
@@ -86,28 +96,70 @@ class Names:
         return ".".join([*self.labels, *last])
 
 
-def arrays_in(root: Any) -> Iterator[tuple[str, Any]]:
-    """Every tensor and bare storage that can be reached, once, under its first path."""
-    names, seen = Names(), set()
-    stack: list[Children] = [iter([("", root)])]
-    while stack:
-        for label, value in stack[-1]:
-            if isinstance(value, (str, int, float)) or id(value) in seen:
-                continue
-            seen.add(id(value))
-            if isinstance(value, pyth.Storage) or as_array(value):
-                yield names.join(label), value
-            elif is_container(value):
-                names.labels += [label] * (len(stack) > 1)
-                # Records may share one table of fields.
-                shared = isinstance(value, Record) and id(value.fields) in seen
-                if isinstance(value, Record) and isinstance(value.fields, (Mapping, list)):
-                    seen.add(id(value.fields))
-                stack.append(children(value.args if shared else value))
-                break
-        else:
-            stack.pop()
-            del names.labels[-1:]
+class Paths:
+    """Gives each object one home, at the end of its shortest path.
+
+    The first path found would run through every node of a graph, such as nngraph's.
+    """
+
+    def __init__(self, root: Any) -> None:
+        self.root = root
+        # For each object: its holder, its place among the holder's children, and its label.
+        self._homes: dict[int, tuple[Any, int, str]] = {id(root): (None, 0, "")}
+        waiting = deque([root] if _is_branch(root) else [])
+        while waiting:
+            holder = waiting.popleft()
+            if _has_table(holder):
+                self._homes.setdefault(id(holder.fields), (holder, _FIELDS, ""))
+            for place, (label, value) in enumerate(self._children(holder)):
+                if not isinstance(value, (str, int, float)) and id(value) not in self._homes:
+                    self._homes[id(value)] = holder, place, label
+                    if _is_branch(value):
+                        waiting.append(value)
+
+    def _children(self, holder: Any) -> Children:
+        """Records may share one table of fields, which is gone through once."""
+        if _has_table(holder) and not self.is_home(holder.fields, holder, _FIELDS):
+            return islice(children(holder), len(holder.args))
+        return children(holder)
+
+    def is_home(self, value: Any, holder: Any, place: int) -> bool:
+        home = self._homes.get(id(value))
+        return home is not None and home[0] is holder and home[1] == place
+
+    def labels(self, value: Any) -> list[str]:
+        labels = []
+        while value is not self.root:
+            value, place, label = self._homes[id(value)]
+            labels += [label] * (place != _FIELDS)
+        return labels[::-1]
+
+    def arrays(self) -> Iterator[tuple[str, Any]]:
+        """Every tensor, array and bare storage that can be reached, once, with its path."""
+        names = Names()
+        stack: list[tuple[Any, Iterator[Any]]] = [(None, enumerate([("", self.root)]))]
+        while stack:
+            holder, items = stack[-1]
+            for place, (label, value) in items:
+                if not self.is_home(value, holder, place):
+                    continue
+                if isinstance(value, pyth.Storage) or as_array(value):
+                    yield names.join(label), value
+                elif is_container(value):
+                    names.labels += [label] * (len(stack) > 1)
+                    stack.append((value, enumerate(self._children(value))))
+                    break
+            else:
+                stack.pop()
+                del names.labels[-1:]
+
+
+def _has_table(value: Any) -> bool:
+    return isinstance(value, Record) and isinstance(value.fields, (Mapping, list))
+
+
+def _is_branch(value: Any) -> bool:
+    return is_container(value) and not as_array(value)
 
 
 def check_expansion(arrays: list[Array], file_size: int) -> None:

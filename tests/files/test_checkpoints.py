@@ -89,7 +89,7 @@ def test_everything_else_in_a_checkpoint(protocol, saved, torch):
     assert {key: found[key] for key in plain} == plain
     assert (found["args"].name, found["args"].rate) == ("argparse.Namespace", 0.1)
     assert (found["counts"]["a"], found["dtype"]) == ([1], pyth.float16)
-    assert np.arange(3).tobytes() in found["array"].args + found["array"].get("state", ())
+    assert found["array"].tolist() == [0, 1, 2]
     assert found["storage"].tolist() == [0, 1, 2]
 
 

@@ -1,6 +1,7 @@
 """`pyth inspect` and `pyth convert`."""
 
 import io
+import itertools
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import zipfile
 import numpy as np
 import pytest
 from support import child_environment, counting
+from t7_bytes import instance, table
 
 import pyth
 from pyth._cli import terminal
@@ -28,6 +30,39 @@ def test_long_lists_are_cut_short(tmp_path, command, listing):
     out = command("inspect", tmp_path / "f").out
     assert (out.count("5,000 in all"), len(out) < 2000) == (3, True)
     assert len(listing(tmp_path / "f")["tensors"]) == 5000
+
+
+def test_a_long_graph_is_shown_by_its_shortest_paths(tmp_path, command, listing):
+    layers = [pyth.Record("nn.Mul", {"weight": pyth.ones(1)}) for _ in range(6000)]
+    nodes = [pyth.Record("nngraph.Node", {"data": {"module": layer}}) for layer in layers]
+    for node, following in itertools.pairwise(nodes):
+        node["children"] = [following]
+    graph = pyth.Record("nn.gModule", {"innode": nodes[0], "modules": layers, "nodes": nodes})
+    pyth.save(graph, tmp_path / "f")
+    paths = [entry["path"] for entry in listing(tmp_path / "f")["tensors"]]
+    assert paths == [f"modules.{place}.weight" for place in range(6000)]
+    out = command("inspect", tmp_path / "f").out
+    assert "module: nn.Mul, the same as modules.0\n" in out
+    assert "    0: nn.Mul\n      weight: float32" in out
+
+
+def test_records_that_share_their_fields_list_them_once(tmp_path, listing):
+    fields = {"w": pyth.ones(1)}
+    pyth.save([[fields], pyth.Record("a", fields), pyth.Record("b", fields)], tmp_path / "f")
+    assert len(listing(tmp_path / "f")["tensors"]) == 1
+
+
+def test_an_object_after_a_class_may_be_the_rest_of_its_body(tmp_path, monkeypatch, command):
+    (tmp_path / "f").write_bytes(instance(1, "nn.Old", table(2) + table(3)))
+    monkeypatch.setattr(sys, "stderr", io.StringIO())
+    assert "2 objects" in command("inspect", tmp_path / "f").out
+    assert "'nn.Old' at byte 0 has a body of its own" in sys.stderr.getvalue()
+
+
+def test_a_wrong_argument_is_one_printable_line(monkeypatch, command):
+    monkeypatch.setattr(sys, "stderr", io.StringIO())
+    assert command("inspect", "a", "\x1b[2J").error == 2
+    assert sys.stderr.getvalue() == "pyth: unrecognized arguments: \\x1b[2J; see pyth --help\n"
 
 
 def test_large_views_are_hashed_in_row_major_order(tmp_path, listing):

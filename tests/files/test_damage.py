@@ -78,6 +78,8 @@ TWO = float_storage(2, [1, 2])
         (table(1, ints(0), number(1)), "None for a key"),
         (instance(1, "torch.Generator", bytes(5048)), "no valid state"),
         (bytes(4096), "nothing but zeros"),
+        (bytes(100), "nothing but zeros"),
+        (b"3\nreasons to read this\n", "plain text"),
         (b"\x1f\x8b\x08", "compressed"),
         (b"\x89PNG\r\n\x1a\n", "neither Torch7's nor PyTorch's"),
     ],

@@ -138,6 +138,8 @@ def shrunken():
     [
         (lambda: {1, 2}, "nothing that holds a set"),
         (lambda: 2**53 + 1, "cannot hold 9007199254740993"),
+        (lambda: 10**400, "save: .* cannot hold 1329 bits"),
+        (lambda: np.ones(2, "complex64"), "save: .* an array of complex64"),
         (lambda: {None: 1}, "None cannot be a key"),
         (lambda: {float("nan"): 1}, "nan cannot be a key"),
         (pyth.Generator, "'pytorch' stream"),
@@ -168,3 +170,11 @@ def test_replacing_keeps_links_modes_and_live_maps(tmp_path):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match="absent/f"):
         pyth.save(1, tmp_path / "absent" / "f")
+
+
+def test_targets_that_cannot_take_a_file(tmp_path):
+    with pytest.raises(IsADirectoryError):
+        pyth.save(1, f"{tmp_path}/folder/")
+    assert list(tmp_path.iterdir()) == []
+    with open(tmp_path / "f", "w") as text, pytest.raises(TypeError, match="'wb'"):
+        pyth.save(1, text, text=True)

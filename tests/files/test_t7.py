@@ -1,11 +1,13 @@
 """Reading .t7 files that are framed by hand."""
 
 import copy
+import io
 import pickle
 
 import numpy as np
 import pytest
 from t7_bytes import (
+    dumps,
     float_storage,
     float_tensor,
     instance,
@@ -98,6 +100,29 @@ def test_a_reader_may_meet_a_table_that_is_still_open():
     data = table(1, number(1), instance(2, "nn.Old", ints(3, 1), version=4))
     found = loads(data, readers={"nn.Old": lambda file, version: {version: file.read_object()}})
     assert found[0][4] is found
+
+
+@pytest.mark.parametrize("gpus", [b"", table(3, number(1), number(2))])
+def test_a_data_parallel_table_may_list_its_gpus_first(gpus):
+    body = gpus + table(4, string("dimension"), number(1))
+    model = instance(2, "nn.DataParallelTable", body, version=3)
+    found = loads(table(1, string("model"), model, string("epoch"), number(9)))
+    for each in (found, loads(dumps(found))):
+        assert (each["model"].fields, each["epoch"]) == ({"dimension": 1}, 9)
+        assert each["model"].args == (([2],) if gpus else ())
+
+
+def test_text_takes_cs_spellings_of_nan():
+    assert all(np.isnan(loads(b"1\n%s\n" % word)) for word in (b"-nan", b"NAN", b"-nan(ind)"))
+    with pytest.raises(pyth.FormatError, match="expected a number"):
+        loads(b"1\n2(ind)\n")
+
+
+def test_a_file_that_was_not_rewound_is_told_from_an_empty_one():
+    file = io.BytesIO()
+    pyth.save(1, file)
+    with pytest.raises(pyth.FormatError, match=r"from byte 12 on.*seek\(0\)"):
+        pyth.load(file)
 
 
 def test_text_survives_editors(made):

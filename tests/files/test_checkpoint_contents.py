@@ -1,0 +1,147 @@
+"""What people keep in checkpoints beside dense tensors."""
+
+import collections
+import io
+import pickle
+
+import numpy as np
+import pytest
+from t7_bytes import loads
+
+import pyth
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+@pytest.fixture
+def reloaded(torch):
+    def reloaded(value, **options):
+        file = io.BytesIO()
+        torch.save(value, file, **options)
+        return loads(file.getvalue())
+
+    return reloaded
+
+
+@pytest.mark.parametrize("protocol", range(1, 6))
+@pytest.mark.parametrize("dtype", ["?", "i1", ">i4", "u8", "f2", ">f8", ">c8", "S3", "U3", ">U2"])
+def test_numpy_arrays_and_scalars(dtype, protocol, reloaded):
+    whole = np.arange(24).reshape(2, 3, 4).astype(dtype)
+    views = [
+        whole,
+        whole.T,
+        whole.transpose(1, 0, 2),
+        whole[:, ::2],
+        whole[:0],
+        whole[1, 1, 1, ...],
+    ]
+    *found, again, scalar = reloaded([*views, whole, whole[1, 2, 3]], pickle_protocol=protocol)
+    for ours, theirs in zip(found, views, strict=True):
+        assert (ours.dtype, ours.shape) == (theirs.dtype.newbyteorder("="), theirs.shape)
+        assert (ours.tolist(), ours.flags.writeable) == (theirs.tolist(), True)
+    assert (again is found[0], scalar) == (True, whole[1, 2, 3].item())
+
+
+def test_an_array_from_python_2():
+    dtype = b"cnumpy\ndtype\nU\x02u1K\0K\x01\x87R(K\x03U\x01|NNNJ\xff\xff\xff\xffK\0K\0tb"
+    empty = b"cnumpy.core.multiarray\n_reconstruct\ncnumpy\nndarray\nK\0\x85U\x01b\x87R"
+    data = b"\x80\x02" + empty + b"(K\x01K\x03\x85" + dtype + b"\x89U\x03\xc3\xa9\xfftb."
+    assert loads(data).tolist() == [0xC3, 0xA9, 0xFF]
+    with pytest.raises(pyth.FormatError, match="does not match its 3 bytes"):
+        loads(data.replace(b"K\x03\x85", b"J\xff\xff\xff\x7f\x85"))
+
+
+def test_arrays_of_objects_stay_records():
+    assert loads(pickle.dumps(np.array([1, "a"], object))).state[-1] == [1, "a"]
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".t7"])
+def test_arrays_are_listed_apart_and_converted(suffix, torch, tmp_path, listing, command):
+    source, out = tmp_path / "in.pt", tmp_path / f"out{suffix}"
+    mean = np.arange(6.0).reshape(2, 3).T
+    torch.save({"mean": mean, "z": torch.tensor([1j]), "names": np.array(["\x1b"])}, source)
+    found = listing(source)
+    assert [[entry["path"] for entry in found[kind]] for kind in ("tensors", "arrays")] == [
+        ["z"],
+        ["mean"],
+    ]
+    assert "  names: <U1 array [1], 4 B\n" in command("inspect", source).out
+    assert isinstance(pyth.state_dict(pyth.load(source))["mean"], pyth.DoubleTensor)
+    command("convert", source, out)
+    assert (np.load if suffix == ".npz" else pyth.load)(out)["mean"].tolist() == mean.tolist()
+
+
+def test_a_pytorch_generator_resumes(reloaded, torch):
+    generator = torch.Generator().manual_seed(5)
+    torch.rand(700, generator=generator)
+    ours, again = reloaded([generator, generator])
+    assert ours is again
+    assert pyth.rand(9, generator=ours).tolist() == torch.rand(9, generator=generator).tolist()
+
+
+def test_small_classes_of_a_training_run(reloaded, torch):
+    milestones = collections.Counter([30, 60])
+    found = reloaded([milestones, torch.__version__, *map(torch.device, ("cuda:1", "mps"))])
+    assert found[:3] == [milestones, str(torch.__version__), pyth.device("cuda:1")]
+    assert (found[0][1], found[3].args) == (0, ("mps",))
+
+
+def test_quantized_tensors_are_tensors(torch, tmp_path, listing, command):
+    dense, scales = torch.arange(6.0).reshape(2, 3), torch.tensor([0.5, 0.25])
+    whole = torch.quantize_per_tensor(dense, 0.5, 3, torch.quint8).t()
+    by_row = torch.quantize_per_channel(dense, scales, torch.tensor([0, 1]), 0, torch.qint8)
+    torch.save({"a": whole, "b": by_row, "bias": dense}, tmp_path / "f")
+    a, b, _ = pyth.load(tmp_path / "f").values()
+    assert (a.bytes[..., 0].tolist(), a.scale, a.zero_point) == (whole.int_repr().tolist(), 0.5, 3)
+    assert (b.scale.tolist(), b.zero_point.tolist(), b.axis) == ([0.5, 0.25], [0, 1], 0)
+    assert [t["dtype"] for t in listing(tmp_path / "f")["tensors"]] == [
+        "quint8",
+        "qint8",
+        "float32",
+    ]
+    said = command("convert", tmp_path / "f", tmp_path / "f.npz").out
+    assert "1 tensor of qint8, which .npz lacks: b" in said
+
+
+@pytest.mark.parametrize("layout", ["sparse_coo", "sparse_csr", "sparse_csc"])
+def test_the_parts_of_a_sparse_tensor_have_pytorchs_names(layout, reloaded, torch):
+    sparse = torch.arange(6.0).reshape(2, 3).to_sparse(layout=getattr(torch, layout))
+    found = reloaded(sparse)
+    parts = {name: part.tolist() for name, part in pyth.state_dict(found).items()}
+    assert (found.name, found.size, len(parts) > 1) == (f"torch.{layout}", (2, 3), True)
+    assert parts == {name: getattr(sparse, name)().tolist() for name in parts}
+
+
+def test_a_wrapper_subclass_keeps_the_tensors_inside_it(reloaded, torch, monkeypatch):
+    members = {"__module__": __name__, "__torch_dispatch__": classmethod(lambda *_: None)}
+    wrapper = type("Wrapper", (torch.Tensor,), members)
+    monkeypatch.setitem(globals(), "Wrapper", wrapper)
+    outer = torch.Tensor._make_wrapper_subclass(wrapper, (2,))
+    outer.inner = torch.tensor([1, 2])
+    assert pyth.state_dict(reloaded({"w": outer}))["w.inner"].tolist() == [1, 2]
+
+
+class Settings(dict):
+    pass
+
+
+@pytest.mark.parametrize("attributes", [lambda self: self, dict], ids=["itself", "a copy"])
+def test_a_dict_with_attributes_keeps_its_keys(attributes):
+    settings = Settings(state="ready", rate=0.1, steps=1000)
+    settings.__dict__ = attributes(settings)
+    assert loads(pickle.dumps(settings)).fields == settings
+
+
+def test_attributes_never_replace_keys():
+    settings = Settings(state="a key")
+    settings.state = "an attribute"
+    found = loads(pickle.dumps(settings)).fields
+    assert found == {"state": "a key", "<state>": {"state": "an attribute"}}
+
+
+def test_traced_and_scripted_modules_give_pytorchs_names(reloaded, torch):
+    traced = torch.fx.symbolic_trace(torch.nn.Sequential(torch.nn.Linear(2, 3)))
+    assert list(pyth.state_dict(reloaded(traced))) == list(traced.state_dict())
+    recurrent, file = torch.nn.LSTM(2, 3), io.BytesIO()
+    torch.jit.save(torch.jit.script(recurrent), file)
+    assert list(pyth.state_dict(loads(file.getvalue()))) == list(recurrent.state_dict())
