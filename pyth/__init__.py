@@ -6,9 +6,11 @@ import pyth._core.capi
 import pyth._core.constants
 import pyth._core.construction
 import pyth._core.dlpack
+import pyth._core.gathering
 import pyth._core.handles
 import pyth._core.joining
 import pyth._core.mapped
+import pyth._core.masking
 import pyth._core.memory
 import pyth._core.picking
 import pyth._core.pickling

@@ -1,18 +1,50 @@
-from pyth._core.engine cimport th_plan, th_ref, th_status, th_storage, th_view
+from pyth._core.engine cimport th_dtype, th_element, th_plan, th_ref, th_status, th_storage, th_view
+from pyth._core.tensor cimport Tensor
 
 
 cdef extern from "ops/pick.h" nogil:
+    ctypedef enum th_index_kind:
+        TH_POSITIONS
+        TH_MASK
+        TH_FLAT_POSITIONS
+
+    ctypedef enum th_counting:
+        TH_FROM_ZERO
+        TH_FROM_EITHER_END
+
     ctypedef struct th_index:
+        th_index_kind kind
+        th_counting counting
+        const th_view *view
         th_ref tensor
-        bint is_mask
         int dim
         int shown_dim
 
+    ctypedef enum th_purpose:
+        TH_FOR_WRITING
+        TH_FOR_READING
+        TH_FOR_NEW_RESULT
+
     ctypedef struct th_selection:
         th_view shape
+        th_status verdict
+
+    ctypedef enum th_update_kind:
+        TH_UPDATE_REPLACE
+        TH_UPDATE_ADD
+        TH_UPDATE_MULTIPLY
+
+    ctypedef struct th_update:
+        th_update_kind operation
+        th_element factor
 
     th_storage th_storage_over(const void *data, Py_ssize_t size)
-    th_status th_select(th_selection *, const th_view *whole, const th_index *, int count, bint)
+    th_update th_update_of(th_update_kind operation, th_dtype dtype)
+    th_status th_select(th_selection *, const th_view *whole, const th_index *, int, th_purpose)
     void th_selection_free(th_selection *selection)
     th_status th_plan_take(th_plan *plan, const th_view *dst, th_selection *selection)
-    th_status th_plan_put(th_plan *plan, th_selection *selection, const th_view *src)
+    th_status th_plan_put(th_plan *plan, th_selection *selection, const th_view *src, th_update)
+
+
+cdef int check_same_type(Tensor tensor, other, str name, str op) except -1
+cdef object fill_value(value, str op)

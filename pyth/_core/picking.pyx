@@ -6,13 +6,16 @@ from cpython.sequence cimport PySequence_Check
 
 from pyth._core cimport engine as th
 from pyth._core.buffers cimport is_ndarray, read_buffer
+from pyth._core.copying cimport converted
 from pyth._core.dtypes cimport dtype_of
-from pyth._core.elements cimport only_element, store_element
+from pyth._core.elements cimport only_element, plain_number, store_element
 from pyth._core.indexing cimport apply_key, is_plain_key, plain_item
 from pyth._core.runtime cimport check, run
 from pyth._core.tensor cimport Tensor, allocate, assign, read, set_key_handlers, wrap
 
 from pyth._core.construction import tensor as tensor_of
+from pyth._core.namespace import public
+from pyth._core.tensor import method
 
 cdef object EVERYTHING = slice(None)
 # PyTorch reads a list as a whole key only if it is shorter than this.
@@ -109,8 +112,13 @@ cdef tuple basic_part(tuple items):
     return tuple(basic)
 
 
+cdef inline th_index key_index(Tensor index, int dim, int shown_dim) noexcept:
+    cdef th_index_kind kind = TH_MASK if is_mask(index) else TH_POSITIONS
+    return th_index(kind, TH_FROM_EITHER_END, NULL, index.ref, dim, shown_dim)
+
+
 cdef int select(
-    th_selection *selection, th_view *view, tuple items, tuple basic, bint writing
+    th_selection *selection, th_view *view, tuple items, tuple basic, th_purpose purpose
 ) except -1:
     """Apply a key's basic part to a view, and then select from it by the key's tensors."""
     cdef th_index indices[th.TH_MAX_RANK]
@@ -123,13 +131,13 @@ cdef int select(
         if isinstance(item, Tensor):
             if count == th.TH_MAX_RANK:
                 raise IndexError(f"index: a key holds at most {count} index tensors and masks")
-            indices[count] = th_index((<Tensor>item).ref, is_mask(item), dim, shown_dim)
+            indices[count] = key_index(item, dim, shown_dim)
             count += 1
         dim += 1 if item is None else 0 if type(item) is int else width
         shown_dim += width
     if skipped < 0 or dim > view.rank:
         raise IndexError("index: a mask changed its shape while the key was read")
-    return check(th_select(selection, view, indices, count, writing), "index")
+    return check(th_select(selection, view, indices, count, purpose), "index")
 
 
 def read_picked(Tensor tensor not None, key):
@@ -144,21 +152,33 @@ def read_picked(Tensor tensor not None, key):
 
     basic = basic_part(items)
     read(tensor, &view)
-    select(&selection, &view, items, basic, False)
+    select(&selection, &view, items, basic, TH_FOR_NEW_RESULT)
     try:
         th.th_view_copy(&dst, &selection.shape)
         check(th.th_view_pack_in_order(&dst), "index")
         result = allocate(&dst, "index")
         run(th_plan_take(&plan, &dst, &selection), &plan, "index")
+        check(selection.verdict, "index")
     finally:
         th_selection_free(&selection)
     return result
 
 
+cdef int put(th_selection *selection, th_view *src, bint accumulate, str op) except -1:
+    """Write to a selection, and free it."""
+    cdef th_plan plan
+    cdef th_update_kind kind = TH_UPDATE_ADD if accumulate else TH_UPDATE_REPLACE
+    try:
+        while src.rank > selection.shape.rank and src.dim[0].size == 1:
+            th.th_view_select(src, 0, 0)
+        return run(th_plan_put(&plan, selection, src, th_update_of(kind, src.dtype)), &plan, op)
+    finally:
+        th_selection_free(selection)
+
+
 def write_picked(Tensor tensor not None, key, value):
     cdef th_view view, src
     cdef th_selection selection
-    cdef th_plan plan
     cdef th.th_element element
     cdef th_storage number = th_storage_over(&element, 1)
     cdef tuple items = read_key(key)
@@ -173,13 +193,85 @@ def write_picked(Tensor tensor not None, key, value):
     if isinstance(value, Tensor):
         read(value, &src)
     read(tensor, &view)
-    select(&selection, &view, items, basic, True)
-    try:
-        while src.rank > selection.shape.rank and src.dim[0].size == 1:
-            th.th_view_select(&src, 0, 0)
-        run(th_plan_put(&plan, &selection, &src), &plan, "index")
-    finally:
-        th_selection_free(&selection)
+    select(&selection, &view, items, basic, TH_FOR_WRITING)
+    put(&selection, &src, False, "index")
+
+
+cdef int check_same_type(Tensor tensor, other, str name, str op) except -1:
+    if not isinstance(other, Tensor):
+        raise TypeError(f"{op}: {name} must be a tensor, got {type(other).__name__}")
+    if (<Tensor>other).ref.dtype != tensor.ref.dtype:
+        raise TypeError(f"{op}: the tensor is {tensor.dtype}, but {name} is {other.dtype}")
+    return 0
+
+
+cdef object fill_value(value, str op):
+    """The plain number that a number or a 0-dim tensor stands for."""
+    if isinstance(value, Tensor) and value.ndim != 0:
+        raise ValueError(f"{op}: value must be a number or 0-dim, got size {tuple(value.shape)}")
+    return plain_number(value, op)
+
+
+cdef Tensor put_by_indices(
+    Tensor target, indices, Tensor values, bint accumulate, bint copy, str op
+):
+    cdef th_view view, src
+    cdef th_selection selection
+    cdef th_index listed[th.TH_MAX_RANK]
+    cdef int count = 0, dim = 0
+    if not isinstance(indices, (tuple, list)):
+        raise TypeError(f"{op}: indices must be a tuple of tensors, got {type(indices).__name__}")
+    items = tuple(indices)
+    check_same_type(target, values, "values", op)
+    if copy:
+        target = converted(target, target.ref.dtype, None, op)
+    read(target, &view)
+    for item in items:
+        if dim > view.rank or count == th.TH_MAX_RANK:
+            raise IndexError(f"{op}: too many indices for {view.rank} dimensions")
+        if item is None:
+            dim += 1
+            continue
+        if not isinstance(item, Tensor):
+            raise TypeError(f"{op}: indices must be tensors or None, got {type(item).__name__}")
+        if th.th_is_floating((<Tensor>item).ref.dtype):
+            raise IndexError(f"{op}: an index must hold integers or bools, got {item.dtype}")
+        listed[count] = key_index(item, dim, dim)
+        count += 1
+        dim += dims_covered(item)
+    if count == 0 or dim > view.rank:
+        raise IndexError(f"{op}: {count} index tensors cover {dim} of {view.rank} dimensions")
+    read(values, &src)
+    check(th_select(&selection, &view, listed, count, TH_FOR_WRITING), op)
+    put(&selection, &src, accumulate, op)
+    return target
+
+
+@public
+@method
+def index_put_(
+    Tensor input not None,
+    indices: Sequence[Tensor | None],
+    Tensor values not None,
+    accumulate: bool = False,
+) -> Tensor:
+    """Do `input[indices] = values`, where None stands for a whole dimension.
+
+    With `accumulate` the values are added, in order, and so repeated positions add up.
+    """
+    return put_by_indices(input, indices, values, accumulate, False, "index_put_")
+
+
+@public
+@method
+def index_put(
+    Tensor input not None,
+    indices: Sequence[Tensor | None],
+    Tensor values not None,
+    accumulate: bool = False,
+) -> Tensor:
+    """Return a copy to which `index_put_` has been applied."""
+    return put_by_indices(input, indices, values, accumulate, True, "index_put")
 
 
 set_key_handlers(read_picked, write_picked)

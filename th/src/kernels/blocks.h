@@ -2,7 +2,7 @@
  * must not overlap. `distant` says that the blocks are not in the cache. */
 #pragma once
 
-#include "kernels/isa.h"
+#include "kernels/positions.h"
 
 /* Where a series of blocks lie: at `offsets` from `data`, or if that is NULL, `step` apart. */
 typedef struct {
@@ -17,7 +17,7 @@ enum { TH_SMALL_BLOCK = 128 };
 TH_KERNEL(void, th_move_blocks, long bytes, const th_places *to, const th_places *from, long count,
           bool distant);
 
-/* Here the offsets of `picked` are positions among `size` places that lie its `step` apart. They
- * count from the end if negative, and as 0 if they do not fit. `packed` has no offsets. */
-TH_KERNEL(void, th_move_positioned, long bytes, const th_places *picked, long size,
+/* Here the offsets of `picked` are positions, from 0, among places that lie its `step` apart. One
+ * that does not fit counts as 0, and makes the answer false. `packed` has no offsets. */
+TH_KERNEL(bool, th_move_positioned, long bytes, const th_places *picked, const th_bounds *bounds,
           const th_places *packed, long count, bool writing, bool distant);

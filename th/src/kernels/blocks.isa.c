@@ -10,7 +10,8 @@ typedef enum { STEPPED, LISTED, POSITIONED } spacing;
 typedef struct {
     spacing spacing;
     th_places places;
-    long size;
+    long size, wrap;
+    bool *fit;
 } side;
 
 TH_INLINE char *place(side of, long i)
@@ -20,8 +21,13 @@ TH_INLINE char *place(side of, long i)
     /* Read exactly once, since another thread may be writing it. */
     unsigned long position = __atomic_load_n(of.places.offsets + i, __ATOMIC_RELAXED),
                   size = of.size;
-    if (TH_UNLIKELY(position >= size))
-        position = position + size < size ? position + size : 0;
+    if (TH_UNLIKELY(position >= size)) {
+        position += of.wrap;
+        if (position >= size) {
+            *of.fit = false;
+            position = 0;
+        }
+    }
     return of.places.data + position * of.places.step;
 }
 
@@ -123,8 +129,10 @@ static long reverse_tiny_blocks(long bytes, char *dst, const char *src, long cou
 TH_INLINE void move_blocks(block_kind kind, long bytes, th_places to, th_places from, long count,
                            bool distant)
 {
-    side to_listed = {LISTED, to, 0}, from_listed = {LISTED, from, 0};
-    side to_stepped = {STEPPED, to, 0}, from_stepped = {STEPPED, from, 0};
+    side to_listed = {.spacing = LISTED, .places = to},
+         from_listed = {.spacing = LISTED, .places = from};
+    side to_stepped = {.spacing = STEPPED, .places = to},
+         from_stepped = {.spacing = STEPPED, .places = from};
     if (to.offsets && from.offsets)
         move_series(kind, bytes, to_listed, from_listed, count, distant);
     else if (to.offsets)
@@ -149,12 +157,15 @@ void TH_OWN(th_move_blocks)(long bytes, const th_places *to, const th_places *fr
     WITH_BLOCK_KIND(bytes, move_blocks(KIND, bytes, dst, src, count, distant));
 }
 
-void TH_OWN(th_move_positioned)(long bytes, const th_places *picked, long size,
+bool TH_OWN(th_move_positioned)(long bytes, const th_places *picked, const th_bounds *bounds,
                                 const th_places *packed, long count, bool writing, bool distant)
 {
-    side positioned = {POSITIONED, *picked, size}, stepped = {STEPPED, *packed, 0};
+    bool fit = true;
+    side positioned = {POSITIONED, *picked, bounds->size, bounds->wrap, &fit};
+    side stepped = {.spacing = STEPPED, .places = *packed};
     if (writing)
         WITH_BLOCK_KIND(bytes, move_series(KIND, bytes, positioned, stepped, count, distant));
     else
         WITH_BLOCK_KIND(bytes, move_series(KIND, bytes, stepped, positioned, count, distant));
+    return fit;
 }

@@ -22,6 +22,7 @@ static void run_pick(th_plan *plan)
         th_transfer(&plan->staging);
     if (job->selection->list_count > 0) {
         th_pick_listed(job);
+        th_selection_judge(job->selection);
         return;
     }
     th_places packed = {job->packed.data[0], job->packed.axis[0].step[0], NULL};
@@ -52,18 +53,20 @@ static void start_loops(th_pick_job *job, th_view *packed)
 
 /* The plan has its scratch memory, which is freed on failure. */
 static th_status finish_plan(th_plan *plan, th_selection *selection, th_view *packed, bool writing,
-                             bool threaded)
+                             th_update update, bool threaded)
 {
     th_pick_job *job = plan->scratch;
     job->selection = selection;
     job->writing = writing;
+    job->update = update;
     job->threaded = threaded;
     th_status status = th_view_expand(packed, &selection->shape);
     if (status == TH_OK) {
         start_loops(job, packed);
         /* A lone mask moves one small block for each mark straight from its bits. */
         const th_loop *kept = &job->kept;
-        if (kept->rank > 1 || !th_pick_has_blocks(kept) || block_bytes(kept) > TH_SMALL_BLOCK)
+        if (kept->rank > 1 || !th_pick_has_blocks(kept) || block_bytes(kept) > TH_SMALL_BLOCK ||
+            update.operation != TH_UPDATE_REPLACE)
             status = th_selection_list(selection);
     }
     if (status != TH_OK) {
@@ -86,7 +89,7 @@ th_status th_plan_take(th_plan *plan, const th_view *dst, th_selection *selectio
     th_view packed;
     th_view_copy(&packed, dst);
     TH_TRY(th_alloc(&plan->scratch, JOB_BYTES));
-    return finish_plan(plan, selection, &packed, false, true);
+    return finish_plan(plan, selection, &packed, false, TH_OVERWRITE, true);
 }
 
 /* Has the run start by converting `src` into scratch memory, which `src` then describes. */
@@ -108,7 +111,7 @@ static th_status stage(th_plan *plan, th_view *src, th_dtype dtype, th_storage *
     return TH_OK;
 }
 
-th_status th_plan_put(th_plan *plan, th_selection *selection, const th_view *src)
+th_status th_plan_put(th_plan *plan, th_selection *selection, const th_view *src, th_update update)
 {
     const th_view *whole = selection->whole;
     TH_TRY(th_check_broadcast(src, &selection->shape));
@@ -121,7 +124,7 @@ th_status th_plan_put(th_plan *plan, th_selection *selection, const th_view *src
     th_loop cells;
     th_loop_start(&cells, whole);
     th_loop_sort(&cells);
-    if (src->rank > 0)
+    if (src->rank > 0 || update.operation != TH_UPDATE_REPLACE)
         TH_TRY(th_check_distinct_cells(whole));
 
     th_view packed;
@@ -132,5 +135,25 @@ th_status th_plan_put(th_plan *plan, th_selection *selection, const th_view *src
         TH_TRY(stage(plan, &packed, whole->dtype, &staged));
     else
         TH_TRY(th_alloc(&plan->scratch, JOB_BYTES));
-    return finish_plan(plan, selection, &packed, true, th_loop_is_nested(&cells));
+    return finish_plan(plan, selection, &packed, true, update, th_loop_is_nested(&cells));
+}
+
+static th_status run_and_free(th_status planned, th_plan *plan, th_selection *selection)
+{
+    if (planned == TH_OK)
+        th_plan_run(plan);
+    th_selection_free(selection);
+    return planned == TH_OK ? selection->verdict : planned;
+}
+
+th_status th_take_selected(const th_view *dst, th_selection *selection)
+{
+    th_plan plan;
+    return run_and_free(th_plan_take(&plan, dst, selection), &plan, selection);
+}
+
+th_status th_put_selected(th_selection *selection, const th_view *src, th_update update)
+{
+    th_plan plan;
+    return run_and_free(th_plan_put(&plan, selection, src, update), &plan, selection);
 }

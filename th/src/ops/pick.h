@@ -3,11 +3,17 @@
 #pragma once
 
 #include "core/plan.h"
+#include "kernels/update.h"
 #include "ops/selection.h"
 
-/* `dst` is new memory with the selection's type and shape. */
+/* `dst` has the selection's type and shape, and shares no memory with it or within itself. */
 TH_ENGINE th_status th_plan_take(th_plan *plan, const th_view *dst, th_selection *selection);
 
 /* For a selection made for writing. `src` is converted and broadcast, and read as it was before the
- * call. Where positions repeat, the last one wins. */
-TH_ENGINE th_status th_plan_put(th_plan *plan, th_selection *selection, const th_view *src);
+ * call. Where positions repeat, they are updated in order. */
+TH_ENGINE th_status th_plan_put(th_plan *plan, th_selection *selection, const th_view *src,
+                                th_update update);
+
+/* Each plans and runs in one step, and frees the selection. */
+th_status th_take_selected(const th_view *dst, th_selection *selection);
+th_status th_put_selected(th_selection *selection, const th_view *src, th_update update);

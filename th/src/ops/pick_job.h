@@ -2,13 +2,15 @@
  * the "packed" one has the selection's shape. */
 #pragma once
 
+#include "kernels/update.h"
 #include "ops/selection.h"
 
 enum { PICKED, PACKED };
 
 typedef struct {
-    const th_selection *selection;
+    th_selection *selection;
     bool writing;
+    th_update update;
     bool threaded;  /* false if several of the picked elements lie on one cell */
     th_loop kept;   /* both operands, over the dimensions that no index covers; merged */
     th_loop packed; /* that operand alone, over the indices' dimensions; merged */

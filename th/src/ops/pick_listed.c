@@ -89,12 +89,18 @@ static void move_row(const worker *self, const th_places *sides, long columns)
     const schedule *how = self->how;
     const th_loop *kept = &how->job->kept;
     int to = how->job->writing ? PICKED : PACKED, from = how->job->writing ? PACKED : PICKED;
+    long to_step = kept->axis[0].step[to], from_step = kept->axis[0].step[from];
+    if (how->job->update.operation != TH_UPDATE_REPLACE) {
+        TH_BEST(th_update_lines)(kept->dtype[PICKED], &how->job->update, &sides[to], &sides[from],
+                                 self->count, &(th_line){columns, to_step, from_step},
+                                 how->distant);
+        return;
+    }
     if (th_pick_has_blocks(kept)) {
         TH_BEST(th_move_blocks)(columns * how->size, &sides[to], &sides[from], self->count,
                                 how->distant);
         return;
     }
-    long to_step = kept->axis[0].step[to], from_step = kept->axis[0].step[from];
     for (long i = 0; i < self->count; i++) {
         char *dst = place(&sides[to], i), *src = place(&sides[from], i);
         if (to_step == how->size && from_step == 0)
@@ -109,25 +115,28 @@ static void move_row(const worker *self, const th_places *sides, long columns)
 static bool is_direct(const schedule *how)
 {
     const th_pick_job *job = how->job;
-    const th_loop *entries = &job->selection->lists[0].entries;
-    return job->selection->list_count == 1 && entries->dtype[0] == TH_Long && entries->rank == 1 &&
-           entries->axis[0].step[0] == sizeof(long) &&
+    const th_selection *selection = job->selection;
+    const th_loop *entries = &selection->lists->entries;
+    return selection->list_count == 1 && selection->lists->bounds.base == 0 &&
+           selection->flat.rank == 0 && th_positions_are_dense(entries) &&
            (uintptr_t)entries->data[0] % sizeof(long) == 0 && job->packed.rank == 1 &&
-           job->kept.rank <= 1 && th_pick_has_blocks(&job->kept) && how->owners == 1;
+           job->update.operation == TH_UPDATE_REPLACE && job->kept.rank <= 1 &&
+           th_pick_has_blocks(&job->kept) && how->owners == 1;
 }
 
 static void move_directly(void *context, char *const *data, th_tile tile)
 {
     const worker *self = context;
     const schedule *how = self->how;
-    const th_selection *selection = how->job->selection;
+    th_selection *selection = how->job->selection;
     const th_position_list *list = selection->lists;
     long first = self->first_batch * how->batch, step = how->job->packed.axis[0].step[0];
     long count = th_min(self->end_batch * how->batch, selection->count) - first;
     th_places picked = {data[PICKED], list->step, (const long *)list->entries.data[0] + first};
     th_places packed = {data[PACKED] + first * step, step, NULL};
-    TH_BEST(th_move_positioned)(tile.columns * how->size, &picked, list->size, &packed, count,
-                                how->job->writing, how->distant);
+    if (!TH_BEST(th_move_positioned)(tile.columns * how->size, &picked, &list->bounds, &packed,
+                                     count, how->job->writing, how->distant))
+        atomic_store(&selection->suspect, true);
 }
 
 static void move_tile(void *context, char *const *data, th_tile tile)

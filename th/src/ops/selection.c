@@ -1,14 +1,8 @@
 #include "ops/selection.h"
 
-#include <stdatomic.h>
-
 #include "base/memory.h"
-#include "base/threads.h"
-#include "core/cursor.h"
 #include "core/geometry.h"
 #include "core/overlap.h"
-#include "kernels/convert.h"
-#include "kernels/positions.h"
 #include "ops/copy.h"
 
 void th_view_drop_repeats(th_view *view)
@@ -18,80 +12,47 @@ void th_view_drop_repeats(th_view *view)
             view->dim[d].size = th_min(view->dim[d].size, 1);
 }
 
-/* Works on a copy, so that each entry is read once, whoever else is writing it. */
-static void load_entries(long *positions, const th_loop *entries, long first, long count)
+static void unravel(long *positions, long count, const th_loop *flat)
 {
-    th_dtype from = entries->dtype[0];
-    long size = th_item_size(from);
-    th_cursor cursor;
-    th_cursor_start(&cursor, entries, first);
-    for (long done = 0; done < count;) {
-        th_run run = th_cursor_next(&cursor, count - done);
-        char *dst = (char *)(positions + done), *src = entries->data[0] + run.offset;
-        if (run.step == size)
-            TH_BEST(th_convert)(TH_Long, dst, from, src, run.count, NULL);
-        else
-            TH_BEST(th_convert_strided)(TH_Long, dst, sizeof(long), from, src, run.step, run.count);
-        done += run.count;
+    const th_axis *outermost = flat->axis + flat->rank - 1;
+    for (long i = 0; i < count; i++) {
+        unsigned long rest = positions[i], offset = 0;
+        for (const th_axis *axis = flat->axis; axis < outermost; rest /= axis++->size)
+            offset += rest % axis->size * axis->step[0];
+        positions[i] = offset + rest * outermost->step[0];
     }
 }
 
-void th_selection_offsets(long *offsets, const th_selection *selection, long first, long count)
+void th_selection_offsets(long *offsets, th_selection *selection, long first, long count)
 {
-    _Alignas(TH_CACHE_LINE) long spare[TH_MOST_OFFSETS];
-    const long *earlier = NULL;
-    /* The sums pass between the two buffers, and end in `offsets`. */
-    for (int i = selection->list_count - 1; i >= 0; i--) {
+    for (int i = 0; i < selection->list_count; i++) {
         const th_position_list *list = &selection->lists[i];
-        long *sums = i % 2 ? spare : offsets;
-        load_entries(sums, &list->entries, first, count);
-        TH_BEST(th_positions_to_offsets)(sums, earlier, count, list->size, list->step);
-        earlier = sums;
+        _Alignas(TH_CACHE_LINE) long spare[TH_MOST_OFFSETS];
+        const char *positions = th_load_positions(spare, &list->entries, first, count);
+        if (!TH_WIDEST(th_positions_to_offsets)(offsets, positions, i ? offsets : NULL, count,
+                                                &list->bounds, list->step, TH_POSITIONS_AHEAD))
+            atomic_store(&selection->suspect, true);
+    }
+    if (selection->flat.rank > 0)
+        unravel(offsets, count, &selection->flat);
+}
+
+void th_selection_judge(th_selection *selection)
+{
+    if (!selection->unchecked || !atomic_load(&selection->suspect))
+        return;
+    for (int i = 0; i < selection->list_count && selection->verdict == TH_OK; i++) {
+        const th_position_list *list = &selection->lists[i];
+        selection->verdict = th_check_positions(&list->entries, list->bounds, list->shown_dim);
     }
 }
 
-typedef struct {
-    th_loop entries;
-    long size;
-    atomic_bool suspect;
-} inspection;
-
-static void inspect_batches(void *context, long begin, long end)
+static th_status read_index(th_view *entries, th_index index)
 {
-    inspection *job = context;
-    const th_loop *entries = &job->entries;
-    bool in_place = entries->dtype[0] == TH_Long && entries->rank == 1 &&
-                    entries->axis[0].step[0] == sizeof(long);
-    _Alignas(TH_CACHE_LINE) long buffer[TH_MOST_OFFSETS];
-    for (long batch = begin; batch < end; batch++) {
-        long first = batch * TH_MOST_OFFSETS,
-             count = th_min(TH_MOST_OFFSETS, entries->count - first);
-        if (!in_place)
-            load_entries(buffer, entries, first, count);
-        const char *positions = in_place ? entries->data[0] + first * sizeof(long) : (char *)buffer;
-        if (!TH_BEST(th_positions_fit)(positions, count, job->size))
-            atomic_store(&job->suspect, true);
-    }
-}
-
-static th_status check_positions(const th_view *index, long size, int shown_dim)
-{
-    inspection job;
-    job.size = size;
-    atomic_init(&job.suspect, false);
-    th_loop_start(&job.entries, index);
-    th_loop_merge(&job.entries);
-    th_parallel_for(th_ceil_div(job.entries.count, TH_MOST_OFFSETS), th_loop_work(&job.entries),
-                    inspect_batches, &job);
-    if (!atomic_load(&job.suspect))
-        return TH_OK;
-    for (long i = 0, position; i < job.entries.count; i++) {
-        load_entries(&position, &job.entries, i, 1);
-        if (!th_position_fits(position, size))
-            return th_fail(TH_EINDEX, "%ld is out of range for dimension %d of size %ld", position,
-                           shown_dim, size);
-    }
-    return TH_OK; /* another thread has mended it meanwhile */
+    if (!index.view)
+        return th_tensor_read(entries, index.tensor);
+    th_view_copy(entries, index.view);
+    return TH_OK;
 }
 
 static th_status read_mask(th_mask *mask, const th_view *flags, const th_view *whole,
@@ -122,7 +83,7 @@ static th_status list_mask(th_selection *selection, th_position_list *list)
     TH_TRY(th_mask_list((long **)&list->owned, &selection->mask));
     th_free(selection->mask.words);
     selection->mask.words = NULL;
-    list->size = LONG_MAX;
+    list->bounds = th_bounds_of(LONG_MAX, TH_FROM_ZERO);
     list->step = 1;
     list->entries.count = selection->mask.count;
     return TH_OK;
@@ -144,6 +105,26 @@ static th_status start_offsets(th_position_list *list, const th_view *shared)
     return start_entries(list, &entries, shared);
 }
 
+static void measure_list(th_selection *selection, th_position_list *list, th_index index)
+{
+    const th_view *whole = selection->whole;
+    bool flat = index.kind == TH_FLAT_POSITIONS;
+    long size = flat ? th_view_count(whole) : whole->dim[index.dim].size;
+    list->bounds = th_bounds_of(size, index.counting);
+    list->shown_dim = flat ? TH_NO_DIM : index.shown_dim;
+    if (size <= 1 || selection->span == 0) {
+        list->step = 0;
+    } else if (!flat) {
+        list->step = whole->dim[index.dim].stride * th_item_size(whole->dtype);
+    } else {
+        th_loop *cells = &selection->flat;
+        th_loop_start(cells, whole);
+        th_loop_merge(cells);
+        list->step = cells->rank > 1 ? 1 : cells->axis[0].step[0];
+        cells->rank = cells->rank > 1 ? cells->rank : 0;
+    }
+}
+
 static th_status start_positions(th_selection *selection, int i, th_index index,
                                  const th_view *shared, bool writing)
 {
@@ -151,13 +132,14 @@ static th_status start_positions(th_selection *selection, int i, th_index index,
     th_position_list *list = &selection->lists[i];
     th_view entries;
     th_storage copy;
-    TH_TRY(th_tensor_read(&entries, index.tensor));
+    TH_TRY(read_index(&entries, index));
     th_view_drop_repeats(&entries);
-    list->size = whole->dim[index.dim].size;
-    list->step = list->size > 1 && selection->span > 0
-                     ? whole->dim[index.dim].stride * th_item_size(whole->dtype)
-                     : 0;
-    TH_TRY(check_positions(&entries, list->size, index.shown_dim));
+    measure_list(selection, list, index);
+    if (!selection->unchecked) {
+        th_loop_start(&list->entries, &entries);
+        th_loop_merge(&list->entries);
+        TH_TRY(th_check_positions(&list->entries, list->bounds, list->shown_dim));
+    }
     if (writing && th_views_may_overlap(&entries, whole)) {
         TH_TRY(th_copy_out(&list->owned, entries.dtype, &entries));
         copy = th_storage_over(list->owned, th_view_count(&entries));
@@ -174,13 +156,15 @@ static th_status start_positions(th_selection *selection, int i, th_index index,
 static th_status admit(th_selection *selection, int i, th_index index, th_view *shared, int *width)
 {
     th_view entries;
-    TH_TRY(th_tensor_read(&entries, index.tensor));
+    TH_TRY(read_index(&entries, index));
     TH_TRY(th_view_check_reach(&entries));
-    *width = index.is_mask ? entries.rank : 1;
+    *width = index.kind == TH_POSITIONS ? 1
+             : index.kind == TH_MASK    ? entries.rank
+                                        : selection->whole->rank;
     if (index.dim + *width > selection->whole->rank)
         return th_fail(TH_EINDEX, "too many indices for size %s",
                        th_view_text(selection->whole).str);
-    if (index.is_mask) {
+    if (index.kind == TH_MASK) {
         TH_TRY(read_mask(&selection->mask, &entries, selection->whole, index));
         if (selection->list_count > 0)
             TH_TRY(list_mask(selection, &selection->lists[i]));
@@ -244,8 +228,9 @@ static th_status build(th_selection *selection, const th_index *indices, int cou
     keep_dims(selection, next, selection->whole->rank);
     TH_TRY(insert_shared(selection, &shared));
     for (int i = 0; i < selection->list_count && selection->count > 0; i++)
-        TH_TRY(indices[i].is_mask ? start_offsets(&selection->lists[i], &shared)
-                                  : start_positions(selection, i, indices[i], &shared, writing));
+        TH_TRY(indices[i].kind == TH_MASK
+                   ? start_offsets(&selection->lists[i], &shared)
+                   : start_positions(selection, i, indices[i], &shared, writing));
     return TH_OK;
 }
 
@@ -263,7 +248,7 @@ static th_status allocate_lists(th_selection *selection, int count)
 }
 
 th_status th_select(th_selection *selection, const th_view *whole, const th_index *indices,
-                    int count, bool writing)
+                    int count, th_purpose purpose)
 {
     TH_TRY(th_view_check_reach(whole));
     selection->whole = whole;
@@ -272,13 +257,17 @@ th_status th_select(th_selection *selection, const th_view *whole, const th_inde
     selection->first = indices[0].dim;
     selection->span = selection->list_count = 0;
     selection->finest_step = LONG_MAX;
-    selection->may_repeat = count > 1 || !indices[0].is_mask;
+    selection->may_repeat = count > 1 || indices[0].kind != TH_MASK;
+    selection->unchecked = purpose == TH_FOR_NEW_RESULT && th_view_count(whole) > 0;
+    atomic_init(&selection->suspect, false);
+    selection->verdict = TH_OK;
+    selection->flat.rank = 0;
     selection->mask.words = NULL;
     selection->lists = NULL;
     selection->storages = NULL;
     if (selection->may_repeat)
         TH_TRY(allocate_lists(selection, count));
-    th_status status = build(selection, indices, count, writing);
+    th_status status = build(selection, indices, count, purpose == TH_FOR_WRITING);
     if (status != TH_OK)
         th_selection_free(selection);
     return status;

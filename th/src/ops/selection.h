@@ -2,20 +2,41 @@
  * ops/pick.h then reads or writes it. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "core/tensor.h"
 #include "ops/mask.h"
+#include "ops/positions.h"
+
+typedef enum {
+    TH_POSITIONS,      /* in one dimension */
+    TH_MASK,           /* over a dimension for each of its own */
+    TH_FLAT_POSITIONS, /* among all the elements, in row-major order */
+} th_index_kind;
 
 typedef struct {
-    th_ref tensor;
-    bool is_mask;  /* it covers a dimension for each of its own; positions cover one */
+    th_index_kind kind;
+    th_counting counting;
+    const th_view *view;
+    th_ref tensor; /* read if there is no view: a key may hold more indices than a stack has room */
     int dim;       /* the first that it covers */
     int shown_dim; /* the same, as messages number it */
 } th_index;
 
-/* One index, as positions in a dimension of `size`. A mask gives offsets, with a step of 1. */
+typedef enum {
+    TH_FOR_WRITING, /* an index that overlaps the whole is copied */
+    TH_FOR_READING,
+    /* Reading into memory that nobody sees after a failure. Positions are then checked as they are
+     * used, which saves a pass, and the answer is the selection's `verdict` after the run. */
+    TH_FOR_NEW_RESULT,
+} th_purpose;
+
+/* One index, as positions that lie `step` apart. A mask gives offsets, with a step of 1. */
 typedef struct {
     th_loop entries; /* broadcast to the shape that the indices share */
-    long size, step;
+    th_bounds bounds;
+    long step;
+    int shown_dim;
     void *owned; /* the entries, if they are a copy */
 } th_position_list;
 
@@ -29,6 +50,10 @@ typedef struct {
     long span;        /* the largest offset that the indices can give, in bytes */
     long finest_step; /* among the dimensions that they cover */
     bool may_repeat;
+    bool unchecked;      /* the run is to check the positions */
+    atomic_bool suspect; /* and has met one that does not fit */
+    th_status verdict;
+    th_loop flat; /* the whole, if flat positions need more than a step; otherwise of rank 0 */
     th_mask mask; /* if that is the only index; it has no list until th_selection_list */
     int list_count;
     th_position_list *lists;
@@ -37,9 +62,9 @@ typedef struct {
 
 /* There is at least one index. They are in order of dimension, and lie within `whole`, which must
  * outlive the selection. If they are neighbours their dimensions stay in place, and otherwise they
- * go first. For `writing`, an index that overlaps `whole` is copied. */
+ * go first. */
 TH_ENGINE th_status th_select(th_selection *selection, const th_view *whole,
-                              const th_index *indices, int count, bool writing);
+                              const th_index *indices, int count, th_purpose purpose);
 /* For a selection that was made. */
 TH_ENGINE void th_selection_free(th_selection *selection);
 
@@ -50,7 +75,10 @@ enum { TH_MOST_OFFSETS = 2048 };
 
 /* The byte offsets of up to TH_MOST_OFFSETS positions. They stay inside `whole` even if an index
  * has changed since it was checked. */
-void th_selection_offsets(long *offsets, const th_selection *selection, long first, long count);
+void th_selection_offsets(long *offsets, th_selection *selection, long first, long count);
+
+/* Ends a run by giving the selection its verdict. */
+void th_selection_judge(th_selection *selection);
 
 /* Gives size 1 to each dimension that only repeats its elements. */
 void th_view_drop_repeats(th_view *view);

@@ -2,17 +2,24 @@
 
 #include "kernels/block_kinds.h"
 
-#ifdef __SSE2__
+#ifdef __AVX512F__
+#include "kernels/mask_avx512.h"
+#elif defined(__SSE2__)
 #include <emmintrin.h>
 #endif
 
 /* With no more gaps than this in a word, it is quicker to copy the runs between them. */
 enum { FEW_GAPS = 3 };
+/* With no more marks than this, it is quicker to visit each than to use vectors. */
+enum { FEW_MARKS = 4 };
 
 TH_INLINE uint64_t pack_word(const char *bytes, long count)
 {
     uint64_t word = 0;
-#ifdef __SSE2__
+#ifdef __AVX512F__
+    __m512i line = _mm512_maskz_loadu_epi8(low_bits(count), bytes);
+    return _mm512_test_epi8_mask(line, line);
+#elif defined(__SSE2__)
     if (count == TH_WORD_BITS) {
         for (int at = 0; at < TH_WORD_BITS; at += 16) {
             __m128i lane = _mm_loadu_si128((const __m128i_u *)(bytes + at));
@@ -50,10 +57,39 @@ long TH_OWN(th_bits_list)(long *offsets, const th_bits *range, long offset, long
 {
     th_bits bits = *range;
     long set = 0;
-    for (long at = 0, length; at < bits.count; at += length)
-        for (uint64_t word = word_at(bits, at, &length); word; word &= word - 1)
+    for (long at = 0, length; at < bits.count; at += length) {
+        uint64_t word = word_at(bits, at, &length);
+#ifdef __AVX512F__
+        if (__builtin_popcountl(word) > FEW_MARKS) {
+            list_word(offsets + set, word, offset + at * step, step);
+            set += __builtin_popcountl(word);
+            continue;
+        }
+#endif
+        for (; word; word &= word - 1)
             offsets[set++] = offset + (at + __builtin_ctzl(word)) * step;
+    }
     return set;
+}
+
+void TH_OWN(th_carry)(long *restrict digits, long *restrict next, long count, long start, long size,
+                      long next_start)
+{
+    if (size >= TH_MOST_CARRIED) {
+        for (long i = 0; i < count; i++) {
+            long sum = start + digits[i], carry = (unsigned long)(size - 1 - sum) >> 63;
+            digits[i] = sum - (size & -carry);
+            next[i] = next_start + carry;
+        }
+        return;
+    }
+    /* Sums are below 2^13 and the size below 2^12, so 25 bits of its inverse divide exactly. */
+    uint32_t inverse = (1 << 25) / size + 1;
+    for (long i = 0; i < count; i++) {
+        uint32_t sum = start + digits[i], carry = (uint64_t)sum * inverse >> 25;
+        digits[i] = sum - carry * (uint32_t)size;
+        next[i] = next_start + carry;
+    }
 }
 
 TH_INLINE long move_marked(block_kind kind, long bytes, th_places spread, th_places packed,
@@ -75,6 +111,15 @@ TH_INLINE long move_marked(block_kind kind, long bytes, th_places spread, th_pla
         char *start = spread.data + at * spread.step, *next = packed.data + set * packed.step;
         long marked = __builtin_popcountl(word);
         set += marked;
+#ifdef __AVX512F__
+        if (has_runs && kind.part && !kind.twice && marked > FEW_MARKS) {
+            if (constant)
+                fill_word(kind.part, start, repeated, word);
+            else
+                move_word(kind.part, start, next, word, spreading);
+            continue;
+        }
+#endif
         if (has_runs && marked >= TH_WORD_BITS - FEW_GAPS) {
             long begin = 0;
             for (uint64_t gaps = ~word; begin < TH_WORD_BITS; gaps &= gaps - 1) {

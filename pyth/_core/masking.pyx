@@ -1,0 +1,230 @@
+"""Operations on the elements that a mask marks, or that lie in a triangle or on a diagonal."""
+
+from libc.limits cimport LONG_MAX
+
+from pyth._core cimport engine as th
+from pyth._core.copying cimport converted
+from pyth._core.elements cimport store_element
+from pyth._core.engine cimport th_status, th_view
+from pyth._core.operands cimport Hold, deliver, destination, finish, hold
+from pyth._core.picking cimport check_same_type, fill_value
+from pyth._core.runtime cimport check
+from pyth._core.shapes cimport as_long, sizes_of
+from pyth._core.tensor cimport Tensor, allocate, read, wrap
+from pyth._core.writing cimport copy_view
+
+from pyth._core.namespace import NAMES, public
+from pyth._core.options import contiguous_format
+from pyth._core.tensor import method
+
+
+cdef extern from "ops/masked.h" nogil:
+    th_status th_masked_select(th_view *result, const th_view *src, const th_view *mask)
+    th_status th_nonzero(th_view *result, const th_view *mask)
+    th_status th_masked_fill(const th_view *dst, const th_view *mask, const void *value)
+    th_status th_masked_scatter(const th_view *dst, const th_view *mask, const th_view *src)
+
+
+cdef extern from "ops/triangle.h" nogil:
+    th_status th_keep_triangle(const th_view *dst, const th_view *src, long diagonal, bint upper)
+
+
+cdef int read_mask(Tensor mask, th_view *flags, str op) except -1:
+    read(mask, flags)
+    if flags.dtype != th.TH_Bool:
+        raise TypeError(f"{op}: the mask must be {NAMES['bool']}, got {mask.dtype}")
+    return 0
+
+
+cdef int read_broadcast(Tensor input, th_view *view, const th_view *flags, str op) except -1:
+    """Describe a tensor, expanded to the shape that it shares with a mask."""
+    cdef th_view shape
+    read(input, view)
+    th.th_view_copy(&shape, view)
+    check(th.th_shape_broadcast(&shape, flags), op)
+    return check(th.th_view_expand(view, &shape), op)
+
+
+cdef Tensor broadcast_copy(Tensor input, Tensor mask, str op):
+    cdef th_view flags, src, dst
+    read_mask(mask, &flags, op)
+    read_broadcast(input, &src, &flags, op)
+    th.th_view_copy(&dst, &src)
+    check(th.th_view_pack(&dst), op)
+    result = allocate(&dst, op)
+    copy_view(&dst, &src, op)
+    return result
+
+
+cdef Tensor adopt(const th_view *view, str op):
+    """A tensor that takes over the reference to a new storage."""
+    try:
+        return wrap(view, op)
+    finally:
+        th.th_storage_release(view.storage)
+
+
+@public
+@method
+def masked_select(
+    Tensor input not None, Tensor mask not None, *, out: Tensor | None = None
+) -> Tensor:
+    """Return a vector of the elements where `mask` is true, in row-major order. Both broadcast."""
+    cdef th_view flags, src, dst
+    cdef Hold held
+    if out is not None:
+        check_same_type(input, out, "out", "masked_select")
+    read_mask(mask, &flags, "masked_select")
+    read_broadcast(input, &src, &flags, "masked_select")
+    hold(&held, th.th_view_count(&src), "masked_select", &src, &flags)
+    finish(&held, th_masked_select(&dst, &src, &flags), "masked_select")
+    return deliver(adopt(&dst, "masked_select"), out, "masked_select")
+
+
+cdef Tensor fill_marked(Tensor target, Tensor mask, number, str op):
+    cdef th_view flags, dst
+    cdef th.th_element value
+    cdef Hold held
+    store_element(target.ref.dtype, &value, number, op)
+    read_mask(mask, &flags, op)
+    read(target, &dst)
+    hold(&held, th.th_view_count(&dst), op, &dst, &flags)
+    finish(&held, th_masked_fill(&dst, &flags, &value), op)
+    return target
+
+
+@method
+def masked_fill_(Tensor self not None, Tensor mask not None, value: Number) -> Tensor:
+    """Write a number wherever `mask`, which broadcasts, is true."""
+    return fill_marked(self, mask, fill_value(value, "masked_fill_"), "masked_fill_")
+
+
+@public
+@method
+def masked_fill(Tensor input not None, Tensor mask not None, value: Number) -> Tensor:
+    """Return a copy with a number wherever `mask` is true. Both tensors broadcast."""
+    number = fill_value(value, "masked_fill")
+    return fill_marked(broadcast_copy(input, mask, "masked_fill"), mask, number, "masked_fill")
+
+
+cdef Tensor scatter_marked(Tensor target, Tensor mask, Tensor source, str op):
+    cdef th_view flags, dst, src
+    cdef Hold held
+    check_same_type(target, source, "the source", op)
+    read_mask(mask, &flags, op)
+    read(target, &dst)
+    read(source, &src)
+    hold(&held, th.th_view_count(&dst), op, &dst, &flags, &src)
+    finish(&held, th_masked_scatter(&dst, &flags, &src), op)
+    return target
+
+
+@method
+def masked_scatter_(Tensor self not None, Tensor mask not None, Tensor source not None) -> Tensor:
+    """Write the first elements of `source`, in row-major order, wherever `mask` is true."""
+    return scatter_marked(self, mask, source, "masked_scatter_")
+
+
+@public
+@method
+def masked_scatter(Tensor input not None, Tensor mask not None, Tensor source not None) -> Tensor:
+    """Return a copy, broadcast with `mask`, to which `Tensor.masked_scatter_` has been applied."""
+    copy = broadcast_copy(input, mask, "masked_scatter")
+    return scatter_marked(copy, mask, source, "masked_scatter")
+
+
+@public
+@method
+def nonzero(Tensor input not None, *, as_tuple: bool = False, out: Tensor | None = None) -> Any:
+    """Return a row of int64 coordinates for each element that is not zero, in row-major order.
+
+    With `as_tuple`, return a vector for each dimension instead, which together index the elements.
+    """
+    cdef th_view src, dst
+    cdef Hold held
+    cdef bint by_dimension = as_tuple
+    if out is not None:
+        if by_dimension or not isinstance(out, Tensor) or (<Tensor>out).ref.dtype != th.TH_Long:
+            raise TypeError(f"nonzero: out must be an int64 tensor, without as_tuple: {out!r:.80}")
+    read(input, &src)
+    if by_dimension and src.rank == 0:
+        check(th.th_view_unsqueeze(&src, 0), "nonzero")
+    hold(&held, th.th_view_count(&src), "nonzero", &src)
+    finish(&held, th_nonzero(&dst, &src), "nonzero")
+    result = adopt(&dst, "nonzero")
+    return result.unbind(1) if by_dimension else deliver(result, out, "nonzero")
+
+
+cdef Tensor triangle(Tensor input, diagonal, bint upper, bint in_place, out, str op):
+    cdef th_view dst, src
+    cdef Hold held
+    cdef long offset = as_long(diagonal, op, "diagonal")
+    if out is not None:
+        check_same_type(input, out, "out", op)
+    read(input, &src)
+    th.th_view_copy(&dst, &src)
+    result = input
+    if not in_place:
+        check(th.th_view_pack(&dst), op)
+        result = destination(&dst, out, (input,), op)
+    hold(&held, th.th_view_count(&dst), op, &dst, &src)
+    finish(&held, th_keep_triangle(&dst, &src, offset, upper), op)
+    return deliver(result, out, op)
+
+
+@public
+@method
+def tril(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
+    """Return a copy with zeros above a diagonal of each matrix. Diagonal 0 is the main one."""
+    return triangle(input, diagonal, False, False, out, "tril")
+
+
+@public
+@method
+def triu(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
+    """Return a copy with zeros below a diagonal of each matrix. Diagonal 0 is the main one."""
+    return triangle(input, diagonal, True, False, out, "triu")
+
+
+@method
+def tril_(Tensor self not None, diagonal: int = 0) -> Tensor:
+    """Write zeros above a diagonal of each matrix. A positive `diagonal` is above the main one."""
+    return triangle(self, diagonal, False, True, None, "tril_")
+
+
+@method
+def triu_(Tensor self not None, diagonal: int = 0) -> Tensor:
+    """Write zeros below a diagonal of each matrix. A positive `diagonal` is above the main one."""
+    return triangle(self, diagonal, True, True, None, "triu_")
+
+
+cdef Tensor with_diagonal(Tensor vector, long length, long offset):
+    cdef th_view dst, src
+    if not length - LONG_MAX <= offset <= LONG_MAX - length:
+        raise OverflowError(f"diag: {length} elements on diagonal {offset} need too large a matrix")
+    side = length + abs(offset)
+    result = NAMES["zeros"](side, side, dtype=vector.dtype)
+    read(result, &dst)
+    check(th.th_view_diagonal(&dst, offset, 0, 1), "diag")
+    read(vector, &src)
+    copy_view(&dst, &src, "diag")
+    return result
+
+
+@public
+@method
+def diag(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
+    """Return a copy of a matrix's diagonal, or a square of zeros with a vector on that diagonal."""
+    cdef th_view view
+    cdef long offset = as_long(diagonal, "diag", "diagonal")
+    if out is not None:
+        check_same_type(input, out, "out", "diag")
+    read(input, &view)
+    check(th.th_view_check_reach(&view), "diag")
+    if view.rank == 1:
+        return deliver(with_diagonal(input, view.dim[0].size, offset), out, "diag")
+    if view.rank != 2:
+        raise ValueError(f"diag: needs a vector or a matrix, got size {sizes_of(&view)}")
+    check(th.th_view_diagonal(&view, offset, 0, 1), "diag")
+    result = converted(wrap(&view, "diag"), view.dtype, contiguous_format, "diag")
+    return deliver(result, out, "diag")

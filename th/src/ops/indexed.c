@@ -1,0 +1,190 @@
+#include "ops/indexed.h"
+
+#include "base/memory.h"
+#include "core/overlap.h"
+#include "ops/along.h"
+#include "ops/copy.h"
+
+/* Gives a copy of `view` that has a dimension. */
+static th_view *lift(th_view *lifted, const th_view *view)
+{
+    th_view_copy(lifted, view);
+    if (lifted->rank == 0)
+        lifted->dim[lifted->rank++] = (th_dim){1, 1};
+    return lifted;
+}
+
+static th_status lift_vector(th_view *vector, th_index *index)
+{
+    index->view = lift(vector, index->view);
+    if (vector->rank > 1)
+        return th_fail(TH_EINDEX, "the index must be a vector, got size %s",
+                       th_view_text(vector).str);
+    return TH_OK;
+}
+
+static th_status take(const th_view *dst, const th_view *src, th_index index, th_purpose purpose)
+{
+    th_selection selection;
+    TH_TRY(th_select(&selection, src, &index, 1, purpose));
+    return th_take_selected(dst, &selection);
+}
+
+static th_status put(const th_view *dst, th_index index, const th_view *src, th_update update)
+{
+    th_selection selection;
+    TH_TRY(th_select(&selection, dst, &index, 1, TH_FOR_WRITING));
+    return th_put_selected(&selection, src, update);
+}
+
+th_status th_index_select(const th_view *dst, const th_view *src, th_index index,
+                          th_purpose purpose)
+{
+    if (index.kind == TH_FLAT_POSITIONS)
+        return take(dst, src, index, purpose);
+    th_view vector, whole;
+    TH_TRY(lift_vector(&vector, &index));
+    if (src->rank == 0 && vector.dim[0].size != 1)
+        return th_fail(TH_EINDEX, "a 0-dim tensor takes one position, got %ld", vector.dim[0].size);
+    return take(dst, lift(&whole, src), index, purpose);
+}
+
+th_status th_index_update(const th_view *dst, th_index index, const th_view *src, th_update update)
+{
+    th_view vector, whole, slices;
+    TH_TRY(lift_vector(&vector, &index));
+    lift(&whole, dst);
+    lift(&slices, src);
+    bool fits = slices.rank == whole.rank;
+    for (int d = 0; d < whole.rank && fits; d++)
+        fits = slices.dim[d].size == (d == index.dim ? vector.dim[0].size : whole.dim[d].size);
+    if (!fits)
+        return th_fail(
+            TH_EVALUE, "a source of size %s is not %ld slices along dimension %d of size %s",
+            th_view_text(src).str, vector.dim[0].size, index.shown_dim, th_view_text(dst).str);
+    return put(&whole, index, &slices, update);
+}
+
+th_status th_index_fill(const th_view *dst, th_index index, const void *value)
+{
+    th_storage storage = th_storage_over(value, 1);
+    th_view vector, whole, number;
+    th_view_init(&number, dst->dtype, &storage);
+    TH_TRY(lift_vector(&vector, &index));
+    return put(lift(&whole, dst), index, &number, TH_OVERWRITE);
+}
+
+/* Cuts `view` down to the size of the index, in every dimension but `spared`. */
+static th_status crop(th_view *view, const char *name, const th_view *entries, int spared)
+{
+    TH_TRY(th_view_check_reach(view));
+    if (view->rank != entries->rank)
+        return th_fail(TH_EVALUE,
+                       "the index has size %s and the %s %s, but their dimensions must be as many",
+                       th_view_text(entries).str, name, th_view_text(view).str);
+    for (int d = 0; d < view->rank; d++)
+        if (d != spared && entries->dim[d].size > view->dim[d].size)
+            return th_fail(TH_EVALUE,
+                           "an index of size %s exceeds the %s's size %s in dimension %d",
+                           th_view_text(entries).str, name, th_view_text(view).str, d);
+    for (int d = 0; d < view->rank; d++)
+        if (d != spared)
+            view->dim[d].size = entries->dim[d].size;
+    return TH_OK;
+}
+
+/* An index that varies along its own dimension alone picks whole slices, and becomes their list. */
+static bool reduce_to_vector(th_view *entries, int dim)
+{
+    for (int d = 0; d < entries->rank; d++)
+        if (d != dim && entries->dim[d].size > 1 && entries->dim[d].stride != 0)
+            return false;
+    entries->dim[0] = entries->dim[dim];
+    entries->rank = 1;
+    return true;
+}
+
+th_status th_gather_along(const th_view *dst, const th_view *src, th_index index,
+                          th_purpose purpose)
+{
+    th_view entries, table, packed;
+    index.view = lift(&entries, index.view);
+    if (th_view_count(&entries) == 0)
+        return TH_OK;
+    TH_TRY(th_view_check_reach(&entries));
+    TH_TRY(th_view_check_reach(dst));
+    TH_TRY(crop(lift(&table, src), "tensor", &entries, index.dim));
+    if (reduce_to_vector(&entries, index.dim))
+        return take(dst, &table, index, purpose);
+
+    bool unchecked = purpose == TH_FOR_NEW_RESULT && th_view_count(&table) > 0;
+    if (!unchecked)
+        TH_TRY(th_along_check(&table, index));
+    bool fit = th_along_move(&table, index, lift(&packed, dst), NULL);
+    return unchecked && !fit ? th_along_check(&table, index) : TH_OK;
+}
+
+/* If `view` may overlap `table`, makes it describe a copy in `storage`, whose data must be freed.
+ */
+static th_status detach(th_view *view, th_storage *storage, const th_view *table)
+{
+    if (!th_views_may_overlap(view, table))
+        return TH_OK;
+    th_view copy;
+    th_view_copy(&copy, view);
+    th_view_drop_repeats(&copy);
+    storage->size = th_view_count(&copy);
+    TH_TRY(th_copy_out(&storage->data, copy.dtype, &copy));
+    TH_TRY(th_view_pack(&copy));
+    view->storage = storage;
+    view->offset = 0;
+    for (int d = 0; d < view->rank; d++)
+        if (view->dim[d].stride != 0)
+            view->dim[d].stride = copy.dim[d].stride;
+    return TH_OK;
+}
+
+/* `packed` has the shape of `entries`, and both are spoilt. */
+static th_status scatter(const th_view *dst, th_index index, th_view *entries, th_view *packed,
+                         th_update update)
+{
+    th_view table;
+    index.view = entries;
+    TH_TRY(th_view_check_reach(entries));
+    TH_TRY(crop(lift(&table, dst), "tensor", entries, index.dim));
+    if (reduce_to_vector(entries, index.dim))
+        return put(&table, index, packed, update);
+
+    TH_TRY(th_along_check(&table, index));
+    TH_TRY(th_check_distinct_cells(&table));
+    th_storage copies[] = {th_storage_over(NULL, 0), th_storage_over(NULL, 0)};
+    th_status status = detach(entries, &copies[0], &table);
+    if (status == TH_OK)
+        status = detach(packed, &copies[1], &table);
+    if (status == TH_OK)
+        th_along_move(&table, index, packed, &update);
+    th_free(copies[0].data);
+    th_free(copies[1].data);
+    return status;
+}
+
+th_status th_scatter_along(const th_view *dst, th_index index, const th_view *src, th_update update)
+{
+    th_view entries, packed;
+    if (th_view_count(lift(&entries, index.view)) == 0)
+        return TH_OK;
+    TH_TRY(crop(lift(&packed, src), "source", &entries, TH_NO_DIM));
+    return scatter(dst, index, &entries, &packed, update);
+}
+
+th_status th_scatter_value(const th_view *dst, th_index index, const void *value, th_update update)
+{
+    th_storage storage = th_storage_over(value, 1);
+    th_view entries, packed;
+    if (th_view_count(lift(&entries, index.view)) == 0)
+        return TH_OK;
+    th_view_init(&packed, dst->dtype, &storage);
+    for (; packed.rank < entries.rank; packed.rank++)
+        packed.dim[packed.rank] = (th_dim){entries.dim[packed.rank].size, 0};
+    return scatter(dst, index, &entries, &packed, update);
+}
