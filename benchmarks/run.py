@@ -12,6 +12,7 @@ import file_rows
 import gather_rows
 import index_rows
 import numpy as np
+import order_rows
 import random_rows
 import torch
 from harness import LIMIT, Timing, duration, measure
@@ -19,7 +20,7 @@ from rows import Row
 
 import pyth
 
-FAMILIES = (copy_rows, factory_rows, random_rows, index_rows, gather_rows, file_rows)
+FAMILIES = (copy_rows, factory_rows, random_rows, index_rows, gather_rows, order_rows, file_rows)
 ROWS = [row for family in FAMILIES for row in family.ROWS]
 CONTENDERS = ("pyth", "numpy", "torch", "torchfile", LIMIT)
 LINE = "{:<42} {:>7} {:>9} {:>9} {:>9} {:>9} {:>9} {:>6} {:>6}  {}"

@@ -5,6 +5,7 @@ import pyth._core.bulk
 import pyth._core.capi
 import pyth._core.constants
 import pyth._core.construction
+import pyth._core.counting
 import pyth._core.dlpack
 import pyth._core.gathering
 import pyth._core.handles
@@ -21,6 +22,7 @@ import pyth._core.reshaping
 import pyth._core.sampling
 import pyth._core.sequences
 import pyth._core.sharing
+import pyth._core.sorting
 import pyth._core.structure
 import pyth._core.views
 import pyth._files.api

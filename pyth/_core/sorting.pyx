@@ -1,0 +1,287 @@
+"""Sorting and selecting along a dimension."""
+
+from libc.math cimport NAN
+
+from pyth._core cimport engine as th
+from pyth._core.dtypes cimport dtype_of
+from pyth._core.engine cimport th_dtype, th_status, th_view
+from pyth._core.operands cimport Hold, deliver, destination, finish, hold, unpack_outputs
+from pyth._core.requests cimport as_flag, fit_output
+from pyth._core.runtime cimport check
+from pyth._core.shapes cimport as_count, as_long, wrap_dim
+from pyth._core.tensor cimport Tensor, allocate, read, wrap
+
+from pyth import return_types
+from pyth._core.namespace import public
+from pyth._core.tensor import method
+
+
+cdef extern from "ops/order.h" nogil:
+    ctypedef struct th_ordering:
+        const th_view *values
+        const th_view *indices
+        const th_view *src
+        int dim
+
+    th_status th_sort(const th_ordering *operands, bint descending)
+    th_status th_kth_value(const th_ordering *operands, long rank, bint nan_wins)
+    th_status th_mode(const th_ordering *operands)
+    th_status th_kth_of_all(void *value, const th_view *src, long rank, bint nan_wins)
+
+
+cdef enum Kind:
+    ARGSORT
+    SORT
+    TOPK
+    # These give one element for each line.
+    KTHVALUE
+    MEDIAN
+    MODE
+
+
+cdef long chosen_dim(dim, axis, str op) except? -1:
+    if dim is not None and axis is not None:
+        raise TypeError(f"{op}: got both dim {dim!r:.80} and axis {axis!r:.80}")
+    if dim is None and axis is None:
+        return -1
+    return as_long(axis if dim is None else dim, op, "dim")
+
+
+cdef bint keeps_dim(keepdim, keepdims, str op) except -1:
+    return as_flag(keepdim, op, "keepdim") | as_flag(keepdims, op, "keepdims")
+
+
+cdef int refuse_bool(Tensor input, str op) except -1:
+    if input.ref.dtype == th.TH_Bool:
+        raise TypeError(f"{op}: needs numbers, got {input.dtype}")
+    return 0
+
+
+cdef int check_output_type(out, th_dtype tag, str op) except -1:
+    if isinstance(out, Tensor) and (<Tensor>out).ref.dtype != tag:
+        raise TypeError(f"{op}: the result is {dtype_of(tag)}, but out is {out.dtype}")
+    return 0
+
+
+cdef int prepare_outputs(tuple results, tuple outputs, str op) except -1:
+    """Resize both outputs or neither, so that delivering to them cannot fail half way."""
+    cdef th_view view, before
+    cdef int i
+    read(outputs[0], &before)
+    original = wrap(&before, op)
+    try:
+        for i in range(2):
+            read(results[i], &view)
+            fit_output(outputs[i], &view, op)
+            check(th.th_check_distinct_cells(&view), op)
+    except Exception:
+        read(original, &before)
+        check(th.th_tensor_assign((<Tensor>outputs[0]).ref.tensor, &before), op)
+        raise
+    return 0
+
+
+cdef int check_line(Kind kind, long k, long length, int dim, str op) except -1:
+    if kind >= KTHVALUE and length == 0:
+        raise IndexError(f"{op}: dimension {dim} is empty")
+    if (kind == TOPK or kind == KTHVALUE) and not (kind == KTHVALUE) <= k <= length:
+        raise ValueError(f"{op}: k is {k}, but dimension {dim} has {length} elements")
+    return 0
+
+
+cdef object order(Kind kind, Tensor input, long dim, long k, bint flag, out, str op):
+    """`flag` is `descending` or `keepdim`, whichever applies."""
+    cdef th_view src, values, indices
+    cdef th_ordering operands
+    cdef th_status status
+    cdef Hold held
+    cdef Tensor value_result = None
+    cdef int d
+    if kind == TOPK or kind == KTHVALUE or kind == MEDIAN:
+        refuse_bool(input, op)
+    value_out, index_out = (None, out) if kind == ARGSORT else unpack_outputs(out, 2, op)
+    check_output_type(value_out, input.ref.dtype, op)
+    check_output_type(index_out, th.TH_Long, op)
+    inputs = (input, value_out)
+    only_input = (input,)
+
+    read(input, &src)
+    d = wrap_dim(dim, src.rank, op)
+    cdef long length = src.dim[d].size if src.rank else 1
+    cdef bint dropped = src.rank == 0 or (kind >= KTHVALUE and not flag)
+    check_line(kind, k, length, d, op)
+    th.th_view_copy(&values, &src)
+    if kind <= SORT:
+        check(th.th_view_pack_in_order(&values), op)
+    else:
+        values.dim[d].size = k if kind == TOPK else 1
+        if dropped and src.rank:
+            th.th_view_select(&values, d, 0)
+        check(th.th_view_pack(&values), op)
+    th.th_view_copy(&indices, &values)
+    indices.dtype = th.TH_Long
+
+    index_result = destination(&indices, index_out, inputs, op)
+    if kind != ARGSORT:
+        value_result = destination(
+            &values, value_out if index_result is index_out else None, only_input, op
+        )
+        if index_result is index_out and value_result is not value_out:
+            index_result = allocate(&indices, op)
+    if dropped:
+        check(th.th_view_unsqueeze(&values, d), op)
+        check(th.th_view_unsqueeze(&indices, d), op)
+    if src.rank == 0:
+        check(th.th_view_unsqueeze(&src, 0), op)
+
+    operands.values = NULL if kind == ARGSORT else &values
+    operands.indices, operands.src, operands.dim = &indices, &src, d
+    hold(&held, th.th_view_count(&src), op, &src, &indices, operands.values)
+    if kind <= TOPK:
+        status = th_sort(&operands, flag)
+    elif kind == MODE:
+        status = th_mode(&operands)
+    else:
+        k = (length + 1) // 2 if kind == MEDIAN else k
+        status = th_kth_value(&operands, k - 1, kind == MEDIAN)
+    finish(&held, status, op)
+
+    if kind == ARGSORT:
+        return deliver(index_result, out, op)
+    if out is not None and index_result is not index_out:
+        prepare_outputs((value_result, index_result), (value_out, index_out), op)
+    return getattr(return_types, op)(
+        (deliver(value_result, value_out, op), deliver(index_result, index_out, op))
+    )
+
+
+@public
+@method
+def sort(
+    Tensor input not None,
+    dim: int | None = None,
+    descending: bool = False,
+    *,
+    stable: bool | None = None,
+    axis: int | None = None,
+    out: Sequence[Tensor] | None = None,
+) -> Any:
+    """Return the `values` sorted along `dim`, by default the last, and their `indices`.
+
+    NaN is the largest value. Equal elements keep their order, whatever `stable` says.
+    """
+    cdef long d = chosen_dim(dim, axis, "sort")
+    as_flag(stable, "sort", "stable")
+    return order(SORT, input, d, 0, as_flag(descending, "sort", "descending"), out, "sort")
+
+
+@public
+@method
+def argsort(
+    Tensor input not None,
+    dim: int | None = None,
+    descending: bool = False,
+    *,
+    stable: bool | None = None,
+    axis: int | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the indices that `sort` gives."""
+    cdef long d = chosen_dim(dim, axis, "argsort")
+    as_flag(stable, "argsort", "stable")
+    return order(ARGSORT, input, d, 0, as_flag(descending, "argsort", "descending"), out, "argsort")
+
+
+@public
+@method
+def topk(
+    Tensor input not None,
+    k: int,
+    dim: int | None = None,
+    largest: bool = True,
+    sorted: bool = True,
+    *,
+    axis: int | None = None,
+    out: Sequence[Tensor] | None = None,
+) -> Any:
+    """Return the `k` largest or smallest `values` along `dim`, and their `indices`.
+
+    They are the first `k` that `sort` gives, whatever `sorted` says.
+    """
+    cdef long count = as_count(k, "topk", "k"), d = chosen_dim(dim, axis, "topk")
+    as_flag(sorted, "topk", "sorted")
+    return order(TOPK, input, d, count, as_flag(largest, "topk", "largest"), out, "topk")
+
+
+@public
+@method
+def kthvalue(
+    Tensor input not None,
+    k: int,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    axis: int | None = None,
+    keepdims: bool = False,
+    out: Sequence[Tensor] | None = None,
+) -> Any:
+    """Return the `k`th smallest `values` along `dim`, counting from 1, and their `indices`."""
+    cdef long rank = as_long(k, "kthvalue", "k"), d = chosen_dim(dim, axis, "kthvalue")
+    cdef bint keep = keeps_dim(keepdim, keepdims, "kthvalue")
+    return order(KTHVALUE, input, d, rank, keep, out, "kthvalue")
+
+
+cdef Tensor median_of_all(Tensor input):
+    cdef th_view src, dst
+    cdef Hold held
+    cdef double nothing = NAN
+    refuse_bool(input, "median")
+    th.th_view_init(&dst, input.ref.dtype, NULL)
+    result = allocate(&dst, "median")
+    read(input, &src)
+    cdef long count = th.th_view_count(&src)
+    if count == 0:
+        th.th_convert_element(dst.dtype, th.th_view_data(&dst), th.TH_Double, &nothing)
+        return result
+    hold(&held, count, "median", &src, &dst)
+    finish(&held, th_kth_of_all(th.th_view_data(&dst), &src, (count - 1) // 2, True), "median")
+    return result
+
+
+@public
+@method
+def median(
+    Tensor input not None,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    axis: int | None = None,
+    keepdims: bool = False,
+    out: Sequence[Tensor] | None = None,
+) -> Any:
+    """Return the median of all elements, or the `values` and `indices` of those along `dim`.
+
+    Of two middle elements it is the lower. Where there is a NaN, it is the first NaN.
+    """
+    cdef bint keep = keeps_dim(keepdim, keepdims, "median")
+    if dim is not None or axis is not None:
+        return order(MEDIAN, input, chosen_dim(dim, axis, "median"), 0, keep, out, "median")
+    if keep or out is not None:
+        raise TypeError("median: keepdim and out need a dim")
+    return median_of_all(input)
+
+
+@public
+@method
+def mode(
+    Tensor input not None,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    axis: int | None = None,
+    keepdims: bool = False,
+    out: Sequence[Tensor] | None = None,
+) -> Any:
+    """Return the smallest most frequent `values` along `dim`, and their last `indices`."""
+    cdef long d = chosen_dim(dim, axis, "mode")
+    return order(MODE, input, d, 0, keeps_dim(keepdim, keepdims, "mode"), out, "mode")

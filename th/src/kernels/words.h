@@ -1,0 +1,51 @@
+/* Sorting and selecting words: signed integers of `size` bytes, which is 4 or 8. All of it works in
+ * place, and stays inside the array even if another thread writes there meanwhile. */
+#pragma once
+
+#include "kernels/isa.h"
+
+/* Both ends are included. */
+typedef struct {
+    int64_t low, high;
+} th_span;
+
+/* Evaluates to `function(size, ...)` with a constant size. */
+#define TH_BY_WORD_SIZE(function, size, ...)                                                       \
+    ((size) == 4 ? function(4, __VA_ARGS__) : function(8, __VA_ARGS__))
+
+TH_INLINE int64_t th_word_at(long size, const void *words, long i)
+{
+    return size == 4 ? ((const int32_t *)words)[i] : ((const int64_t *)words)[i];
+}
+
+TH_INLINE void th_set_word(long size, void *words, long i, int64_t word)
+{
+    if (size == 4)
+        ((int32_t *)words)[i] = (int32_t)word;
+    else
+        ((int64_t *)words)[i] = word;
+}
+
+TH_INLINE int64_t th_largest_word(long size)
+{
+    return size == 4 ? INT32_MAX : INT64_MAX;
+}
+
+TH_KERNEL(void, th_sort_words, long size, char *words, long count);
+
+/* Gives the word that sorting would put at `rank`, and puts it there. None before it is larger, and
+ * none after it is smaller. */
+TH_KERNEL(int64_t, th_select_word, long size, char *words, long count, long rank);
+
+/* Moves the words up to `bound` to the front, and counts them. */
+TH_KERNEL(long, th_partition_words, long size, char *words, long count, int64_t bound);
+
+/* Partitions at least one word near the middle, and gives the cut. Words that differ only in the
+ * low bits of `together` stay on one side. */
+TH_KERNEL(long, th_halve_words, long size, char *words, long count, int64_t together);
+
+/* Lists `first` plus the place of each word within `wanted`, and counts them. */
+TH_KERNEL(long, th_find_words, long size, int64_t *places, const char *words, long count,
+          th_span wanted, long first);
+
+TH_KERNEL(long, th_count_word, long size, const char *words, long count, int64_t word);

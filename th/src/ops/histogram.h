@@ -1,0 +1,16 @@
+/* Counting elements into bins. The caller checks every view's reach. Inputs may have any strides
+ * and alignment. `dst` is aligned, is one contiguous dimension of bins, and overlaps no input. */
+#pragma once
+
+#include "core/view.h"
+
+/* Equal bins from `low` to `high`, which the last bin includes. Other elements are ignored. If the
+ * two are equal, the elements' own range is used. `src` is floating, and `dst` is of any type.
+ * Counts are exact until they are converted to that. */
+TH_ENGINE th_status th_histc(const th_view *dst, const th_view *src, double low, double high);
+
+/* The bins that the integers in `src` need. None may be negative. */
+TH_ENGINE th_status th_count_bins(long *bins, const th_view *src);
+/* Counts each integer in `src` into a Long `dst`. Or else adds up `weights`, of the same shape, in
+ * order and in double precision, into a floating one. */
+TH_ENGINE th_status th_bincount(const th_view *dst, const th_view *src, const th_view *weights);

@@ -1,0 +1,48 @@
+/* Sorting, and what rests on it. NaN is the largest value, the two zeros are equal, and equal
+ * elements keep their order.
+ *
+ * The caller checks every view's reach. Inputs may have any strides and alignment. Outputs are
+ * aligned, have distinct cells, and overlap nothing. Indices are Long, and count from 0. */
+#pragma once
+
+#include "core/view.h"
+
+/* Work on each line of `src` along `dim`. All three views have one rank, which is at least 1, and
+ * the same sizes in the other dimensions. */
+typedef struct {
+    const th_view *values; /* of the type of `src` */
+    const th_view *indices;
+    const th_view *src;
+    int dim;
+} th_ordering;
+
+/* The outputs get as many of the first sorted elements as they have room for along `dim`, so this
+ * is `topk` too. `values` may be NULL. */
+TH_ENGINE th_status th_sort(const th_ordering *operands, bool descending);
+
+/* In these, the outputs have size 1 along `dim`, and `src` has more than 0. */
+
+/* The element that sorting would put at `rank`, from 0. With `nan_wins`, a line that holds a NaN
+ * gives its first one instead. */
+TH_ENGINE th_status th_kth_value(const th_ordering *operands, long rank, bool nan_wins);
+/* The smallest of the most frequent values, at its last index. No NaN equals another. */
+TH_ENGINE th_status th_mode(const th_ordering *operands);
+
+/* As th_kth_value, over all the elements. `value` is one element. */
+TH_ENGINE th_status th_kth_of_all(void *value, const th_view *src, long rank, bool nan_wins);
+
+/* Storages that the caller must release. */
+typedef struct {
+    th_storage *values;
+    th_storage *counts; /* Long, or NULL if not wanted */
+    long count;
+} th_distinct;
+
+/* The distinct elements in ascending order. No NaN equals another. Unless `inverse` is NULL, it
+ * gets the place among them of each element of `src`, in row-major order. */
+TH_ENGINE th_status th_unique(th_distinct *found, int64_t *inverse, const th_view *src,
+                              bool counted);
+/* Likewise for the slices along dimension 0, in lexicographic order. `src` is contiguous, and
+ * only that dimension may be empty. */
+TH_ENGINE th_status th_unique_slices(th_distinct *found, int64_t *inverse, const th_view *src,
+                                     bool counted);

@@ -1,0 +1,205 @@
+#include "ops/order_lines.h"
+
+#include <stdatomic.h>
+
+#include "base/memory.h"
+#include "base/threads.h"
+#include "ops/transfer.h"
+
+enum { SOURCE, INDICES, VALUES, OPERANDS };
+
+enum {
+    /* Lines that are not dense are copied a panel at a time, so that whole cache lines are used. */
+    PANEL_BYTES = 128 << 10,
+    LARGEST_PANEL_BYTES = 8 << 20,
+    LINES_PER_WIDE_PANEL = 16,
+    WORK_PER_ELEMENT = 32,
+    LONG_LINE = 1 << 15,
+    SMALL_MEMORY_WORDS = 512,
+};
+
+typedef struct {
+    long length;
+    long step;
+    long bytes;  /* of a dense line */
+    long staged; /* where a worker's memory holds its copy of a panel, or -1 if it needs none */
+} line_layout;
+
+typedef struct {
+    const th_line_method *method;
+    th_loop loop; /* over the lines */
+    line_layout line[OPERANDS];
+    th_tile panel;
+    long panels;
+    atomic_long next_panel;
+    char *memory;
+    long memory_each;
+} line_job;
+
+typedef struct {
+    const line_job *job;
+    char *memory; /* the method's scratch, then the panels */
+} worker;
+
+static void copy_panel(const line_job *job, int operand, char *data, char *copy, th_tile panel)
+{
+    const line_layout *line = &job->line[operand];
+    th_dtype dtype = job->loop.dtype[operand];
+    th_dim axes[] = {{line->length, line->step},
+                     {panel.columns, job->loop.axis[0].step[operand]},
+                     {panel.rows, job->loop.axis[1].step[operand]}};
+    int dense = operand != SOURCE;
+    th_loop loop;
+    loop.operands = 2;
+    loop.rank = 0;
+    loop.count = 1;
+    loop.data[dense] = copy;
+    loop.data[!dense] = data;
+    loop.dtype[0] = loop.dtype[1] = dtype;
+    for (int a = 0; a < 3; loop.count *= axes[a++].size) {
+        if (axes[a].size == 1)
+            continue;
+        th_axis *axis = &loop.axis[loop.rank++];
+        *axis = (th_axis){.size = axes[a].size};
+        axis->step[dense] = loop.count * th_item_size(dtype);
+        axis->step[!dense] = axes[a].stride;
+    }
+    th_transfer(&loop);
+}
+
+static void order_panel(void *context, char *const *data, th_tile panel)
+{
+    const worker *self = context;
+    const line_job *job = self->job;
+    const th_line_method *method = job->method;
+    struct {
+        char *first;
+        long column, row;
+    } at[OPERANDS] = {0};
+    for (int i = 0; i < job->loop.operands; i++) {
+        const line_layout *line = &job->line[i];
+        bool staged = line->staged >= 0;
+        at[i].first = staged ? self->memory + line->staged : data[i];
+        at[i].column = staged ? line->bytes : job->loop.axis[0].step[i];
+        at[i].row = staged ? line->bytes * panel.columns : job->loop.axis[1].step[i];
+    }
+
+    if (job->line[SOURCE].staged >= 0)
+        copy_panel(job, SOURCE, data[SOURCE], at[SOURCE].first, panel);
+    th_order_line line = {
+        .src = {{job->loop.dtype[SOURCE], method->descending}, .count = job->line[SOURCE].length},
+        .results = job->line[INDICES].length,
+    };
+    for (long row = 0; row < panel.rows; row++)
+        for (long column = 0; column < panel.columns; column++) {
+#define LINE_OF(i) (at[i].first + row * at[i].row + column * at[i].column)
+            line.src.data = LINE_OF(SOURCE);
+            line.indices = (int64_t *)LINE_OF(INDICES);
+            line.values = at[VALUES].first ? LINE_OF(VALUES) : NULL;
+            method->function(&line, self->memory, method->context);
+        }
+    for (int i = INDICES; i < job->loop.operands; i++)
+        if (job->line[i].staged >= 0)
+            copy_panel(job, i, data[i], at[i].first, panel);
+}
+
+/* A task is a share of the memory. Whoever holds one claims panels until none is left. */
+static void work_through_panels(void *context, long begin, long end)
+{
+    (void)end;
+    line_job *job = context;
+    worker self = {job, job->memory + begin * job->memory_each};
+    for (long panel; (panel = atomic_fetch_add(&job->next_panel, 1)) < job->panels;)
+        th_loop_visit(&job->loop, job->panel, panel, panel + 1, order_panel, &self);
+}
+
+static void lay_out(line_job *job, const th_ordering *operands)
+{
+    const th_view *views[] = {operands->src, operands->indices, operands->values};
+    th_loop *loop = &job->loop;
+    loop->operands = operands->values ? OPERANDS : VALUES;
+    loop->rank = 0;
+    loop->count = 1;
+    for (int d = operands->src->rank - 1; d >= 0; d--) {
+        th_axis axis = {.size = operands->src->dim[d].size};
+        if (d == operands->dim || axis.size == 1)
+            continue;
+        for (int i = 0; i < loop->operands; i++)
+            axis.step[i] = views[i]->dim[d].stride * th_item_size(views[i]->dtype);
+        loop->axis[loop->rank++] = axis;
+        loop->count *= axis.size;
+    }
+    for (int i = 0; i < loop->operands; i++) {
+        th_dim along = views[i]->dim[operands->dim];
+        long size = th_item_size(views[i]->dtype);
+        bool dense = along.size == 1 || along.stride == 1;
+        loop->data[i] = th_view_data(views[i]);
+        loop->dtype[i] = views[i]->dtype;
+        job->line[i] = (line_layout){along.size, dense ? size : along.stride * size,
+                                     along.size * size, dense ? -1 : 0};
+    }
+    th_loop_sort(loop);
+    th_loop_merge(loop);
+}
+
+static long whole_cache_lines(long bytes)
+{
+    return (bytes + TH_CACHE_LINE - 1) & -TH_CACHE_LINE;
+}
+
+static void cut_into_panels(line_job *job, long workers)
+{
+    const th_loop *loop = &job->loop;
+    long bytes = 0;
+    bool staged = false;
+    for (int i = 0; i < loop->operands; i++) {
+        bytes += job->line[i].bytes;
+        staged |= job->line[i].staged >= 0;
+    }
+    long lines = PANEL_BYTES / bytes;
+    if (staged && lines < LINES_PER_WIDE_PANEL)
+        lines = th_min(LINES_PER_WIDE_PANEL, LARGEST_PANEL_BYTES / bytes);
+    lines = th_max(1, th_min(lines, loop->count / workers));
+    job->panel.columns = th_min(lines, loop->axis[0].size);
+    job->panel.rows = th_min(lines / job->panel.columns, loop->axis[1].size);
+    job->panels = th_loop_tile_count(loop, job->panel);
+
+    job->memory_each = whole_cache_lines(8 * job->method->scratch_words);
+    for (int i = 0; i < loop->operands; i++)
+        if (job->line[i].staged >= 0) {
+            job->line[i].staged = job->memory_each;
+            job->memory_each +=
+                whole_cache_lines(job->line[i].bytes * job->panel.columns * job->panel.rows);
+        }
+}
+
+th_status th_order_lines(const th_ordering *operands, const th_line_method *method)
+{
+    long length = operands->src->dim[operands->dim].size;
+    if (th_view_count(operands->indices) == 0)
+        return TH_OK;
+    /* Only a stride of 0 allows such a line, whose size in bytes would overflow. */
+    if (length > LONG_MAX / 256)
+        return th_fail(TH_ENOMEM, "not enough memory to order %ld elements", length);
+
+    line_job job;
+    job.method = method;
+    atomic_init(&job.next_panel, 0);
+    lay_out(&job, operands);
+    long lines = job.loop.count, threads = th_thread_count();
+    long work = th_min(lines * length, LONG_MAX / 256) * WORK_PER_ELEMENT;
+    long workers = th_max(1, th_min(th_min(lines, threads), work / TH_WORK_PER_THREAD));
+    if (method->shares_work && length >= LONG_LINE && 2 * lines <= threads)
+        workers = 1;
+    cut_into_panels(&job, workers);
+
+    int64_t small_memory[SMALL_MEMORY_WORDS];
+    bool is_small = workers == 1 && job.memory_each <= (long)sizeof small_memory;
+    char *block = NULL;
+    if (!is_small)
+        TH_TRY(th_alloc_array(&block, workers, job.memory_each));
+    job.memory = block ? block : (char *)small_memory;
+    th_parallel_for(workers, work, work_through_panels, &job);
+    th_free(block);
+    return TH_OK;
+}
