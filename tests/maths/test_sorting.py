@@ -153,13 +153,14 @@ def test_sorted_results_are_laid_out_like_the_input():
     assert [part.stride() for part in ours(tensor).sort()] == [tensor.stride()] * 2
 
 
-def test_expanded_and_misaligned_inputs():
-    rng = np.random.default_rng(6)
-    row = torch.from_numpy(rng.normal(size=2000))
+def test_expanded_and_misaligned_inputs(tmp_path):
+    row = torch.from_numpy(np.random.default_rng(6).normal(size=50_000))
     check_selections(row[:50].expand(40, 50), 0, [3], "expanded")
-    memory = pyth.zeros(8 * 2000 + 1, dtype=pyth.uint8)[1:].copy_(ours(row.view(torch.uint8)))
-    shifted = pyth.frombuffer(memory.numpy(), dtype=pyth.float64)
+    pyth.save(ours(row), tmp_path / "row.t7")
+    shifted = pyth.load(tmp_path / "row.t7", mmap=True)
     assert shifted.data_ptr() % 8
+    assert_matches(shifted.histc(), row.histc())
+    assert_same(shifted.view(100, -1).median(0), *row.view(100, -1).median(0))
     assert_same(shifted.sort(), *row.sort())
     assert_same(shifted.topk(5), *row.topk(5))
 
@@ -200,7 +201,7 @@ def test_a_refused_second_output_leaves_the_first_alone(size):
     values = pyth.zeros(size)
     fixed = pyth.from_numpy(np.zeros(2, "int64"))
     for indices in (fixed, pyth.zeros(1, dtype=pyth.int64).expand(3)):
-        with pytest.raises(ValueError, match="^sort: "):
+        with pytest.raises(ValueError, match=r"^sort: "):
             pyth.sort(pyth.tensor([3.0, 1, 2]), out=(values, indices))
         assert values.tolist() == [0] * size
 
