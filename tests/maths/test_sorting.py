@@ -107,6 +107,34 @@ def test_long_lines_of_every_pattern(name, count, threads, set_threads):
         check_selections(tensor, 0, [1, 40, count // 5, count // 2, count - 1], note)
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize("name", ["int8", "bfloat16", "float32", "float64"])
+def test_many_short_lines_of_every_length(name):
+    rng = np.random.default_rng(10)
+    for length in range(1, 35):
+        tensor = operand(rng, (21, length, 2), name, specials=length % 3 > 0)
+        check_selections(tensor, 1, [int(rng.integers(length)) + 1], f"length {length}")
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("name", ["int16", "float32", "int64"])
+def test_ranks_in_lines_long_enough_to_be_sampled(name):
+    count = 70_001
+    for note, tensor in patterns(np.random.default_rng(11), count, name):
+        values, indices = tensor.sort(stable=True)
+        own = ours(tensor)
+        for rank in (count // 30, count // 2, count - 1):
+            assert_same(own.kthvalue(rank + 1), values[rank], indices[rank], note)
+        compare("median", tensor)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_sample_that_misleads(sign):
+    array = np.arange(1 << 16)
+    array[[64 * i + (i * 0x9E3779B97F4A7C15 % 2**64 >> 58) for i in range(1024)]] = sign << 20
+    compare("median", torch.from_numpy(array))
+
+
 @pytest.mark.parametrize("shape", [(3000, 37), (5, 20_001), (40, 50, 3), (70_001, 3)])
 def test_panels_of_lines_on_many_threads(shape, set_threads):
     set_threads(4)

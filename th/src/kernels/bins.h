@@ -11,6 +11,12 @@ typedef struct {
     double scale; /* a power of two that keeps the arithmetic from overflowing */
 } th_binning;
 
-/* Lists the bins of the elements that are in range, and counts them. `src` needs no alignment. */
-TH_KERNEL(long, th_find_bins, int64_t *numbers, const char *src, long count,
+static inline long th_bin_number_size(const th_binning *binning)
+{
+    return binning->bins <= 1 << 30 ? 4 : 8;
+}
+
+/* Gives each element's bin as a word of that size, or -1 if it is out of range.
+ * `src` needs no alignment. Gives true if all are in range. */
+TH_KERNEL(bool, th_find_bins, void *numbers, const char *src, long count,
           const th_binning *binning);

@@ -7,6 +7,8 @@
 #ifdef __AVX2__
 #include <immintrin.h>
 
+#define count_lanes __builtin_popcount
+
 /* For each mask of 8 lanes, the clear lanes in order and then the set ones, a hex digit each. */
 #define SET_BELOW_(mask, lane) __builtin_popcount((mask) & ((1 << (lane)) - 1))
 #define DIGIT_(mask, lane)                                                                         \
@@ -107,22 +109,14 @@ TH_INLINE vector zip(long size, vector a, vector b, bool high)
     return _mm512_permutex2var_epi32(a, from | _mm512_set1_epi32(8 * high), b);
 }
 
-/* Writes the lanes outside `mask` from `front` on, and the others so that they end at `back`. It
- * may spoil a vector's length at each place. */
-TH_INLINE void store_apart(long size, char *front, char *back, vector v, unsigned mask)
+/* Starts with the lanes outside `mask`, in order. Unless there are 16, the others follow. */
+TH_INLINE vector without(long size, vector v, unsigned mask)
 {
-    if (size == 4) {
-        int count = __builtin_popcount(mask);
-        store(size, front, _mm512_maskz_compress_epi32(~mask, v));
-        _mm512_mask_storeu_epi32(back - 4 * count, (1u << count) - 1,
-                                 _mm512_maskz_compress_epi32(mask, v));
-        return;
-    }
+    if (size == 4)
+        return _mm512_maskz_compress_epi32(~mask, v);
     vector from = _mm512_srlv_epi64(_mm512_set1_epi32(clear_lanes_first[mask]),
                                     _mm512_setr_epi64(0, 4, 8, 12, 16, 20, 24, 28));
-    v = _mm512_permutexvar_epi64(from, v);
-    store(size, front, v);
-    store(size, back - sizeof v, v);
+    return _mm512_permutexvar_epi64(from, v);
 }
 
 #elif defined(__AVX2__)
@@ -221,13 +215,11 @@ TH_INLINE vector zip(long size, vector a, vector b, bool high)
 #define WIDE_4_(m) WIDE_(m), WIDE_(m + 1), WIDE_(m + 2), WIDE_(m + 3)
 static const uint32_t clear_pairs_first[16] = {WIDE_4_(0), WIDE_4_(4), WIDE_4_(8), WIDE_4_(12)};
 
-TH_INLINE void store_apart(long size, char *front, char *back, vector v, unsigned mask)
+TH_INLINE vector without(long size, vector v, unsigned mask)
 {
     vector row = _mm256_set1_epi32(size == 4 ? clear_lanes_first[mask] : clear_pairs_first[mask]);
-    v = _mm256_permutevar8x32_epi32(
+    return _mm256_permutevar8x32_epi32(
         v, _mm256_srlv_epi32(row, _mm256_slli_epi32(quarter_numbers(), 2)));
-    store(size, front, v);
-    store(size, back - sizeof v, v);
 }
 
 #else
@@ -239,6 +231,8 @@ typedef int64_t vector;
 #define load(size, src) th_word_at(size, src, 0)
 #define store(size, dst, v) th_set_word(size, dst, 0, v)
 #define above(size, a, b) ((unsigned)((a) > (b)))
+#define count_lanes(mask) ((int)(mask))
+#define without(size, v, mask) ((void)(mask), v)
 #define flip_lanes(size, v, flip) (v)
 #define blend(size, a, b, bit) (a)
 #define zip(size, a, b, high) ((high) ? (b) : (a))
@@ -263,11 +257,20 @@ TH_INLINE void exchange(long size, vector *a, vector *b)
     *b ^= change;
 }
 
+#endif
+
+/* Writes the lanes outside `mask` from `front` on, and the others so that they end at `back`. It
+ * may spoil a vector's length at each place. */
 TH_INLINE void store_apart(long size, char *front, char *back, vector v, unsigned mask)
 {
-    (void)mask;
-    store(size, front, v);
-    store(size, back - size, v);
-}
-
+    vector parted = without(size, v, mask);
+    store(size, front, parted);
+#ifdef __AVX512F__
+    if (size == 4) {
+        int count = count_lanes(mask);
+        _mm512_mask_storeu_epi32(back - 4 * count, (1u << count) - 1, without(size, v, ~mask));
+        return;
+    }
 #endif
+    store(size, back - lanes(size) * size, parted);
+}

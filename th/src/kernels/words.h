@@ -31,6 +31,13 @@ TH_INLINE int64_t th_largest_word(long size)
     return size == 4 ? INT32_MAX : INT64_MAX;
 }
 
+/* Where to take sample `i`, within its own stretch of `spacing`. Even steps would let periodic data
+ * hide. */
+static inline long th_sample_place(long i, long spacing)
+{
+    return i * spacing + (long)((unsigned __int128)spacing * (i * 0x9E3779B97F4A7C15UL) >> 64);
+}
+
 TH_KERNEL(void, th_sort_words, long size, char *words, long count);
 
 /* Gives the word that sorting would put at `rank`, and puts it there. None before it is larger, and
@@ -47,5 +54,13 @@ TH_KERNEL(long, th_halve_words, long size, char *words, long count, int64_t toge
 /* Lists `first` plus the place of each word within `wanted`, and counts them. */
 TH_KERNEL(long, th_find_words, long size, int64_t *places, const char *words, long count,
           th_span wanted, long first);
+
+/* Copies the words within `wanted` to `dst`, which has room for all or is `words`, and counts them.
+ * `below` gets the number of smaller ones. */
+TH_KERNEL(long, th_keep_words, long size, char *dst, const char *words, long count, th_span wanted,
+          long *below);
+
+/* Keeps one of each run in sorted words, and counts them. */
+TH_KERNEL(long, th_drop_repeated_words, long size, char *words, long count);
 
 TH_KERNEL(long, th_count_word, long size, const char *words, long count, int64_t word);

@@ -27,7 +27,7 @@ typedef struct {
 TH_INLINE void place(long size, gap *free, vector v, vector bound, long count)
 {
     unsigned high = above(size, v, bound) & ((1u << count) - 1);
-    long high_bytes = size * (lanes(size) == 1 ? high : (unsigned)__builtin_popcountl(high));
+    long high_bytes = size * count_lanes(high);
     store_apart(size, free->front, free->back, v, high);
     free->front += count * size - high_bytes;
     free->back -= high_bytes;
@@ -103,20 +103,17 @@ TH_INLINE int64_t rough_median(long size, const char *words, long count)
     return th_word_at(size, &a, lanes(size) / 2);
 }
 
-/* A word that is likely to be sorted to about `fraction` of the way. The samples are unevenly
- * spaced, so that periodic data cannot hide from them. */
+/* A bound that likely has about `fraction` of the words at or below it. */
 static int64_t estimate(long size, const char *words, long count, double fraction)
 {
     int64_t samples[MOST_SAMPLES];
     long taken = th_min(count >= 1 << 15 ? MOST_SAMPLES : 32, count), spacing = count / taken;
-    uint32_t noise = count;
-    for (long i = 0; i < taken; i++) {
-        noise = noise * 1664525 + 1013904223;
-        long at = i * spacing + (spacing * (noise >> 24) >> 8);
-        th_set_word(size, samples, i, th_word_at(size, words, at));
-    }
+    for (long i = 0; i < taken; i++)
+        th_set_word(size, samples, i, th_word_at(size, words, th_sample_place(i, spacing)));
     TH_OWN(th_sort_words)(size, (char *)samples, taken);
-    return th_word_at(size, samples, (long)(fraction * (taken - 1) + 0.5));
+    int64_t word = th_word_at(size, samples, (long)(fraction * (taken - 1) + 0.5));
+    bool is_largest = word == th_word_at(size, samples, taken - 1);
+    return word - (is_largest && word > th_word_at(size, samples, 0));
 }
 
 /* Cutting here halves the span, so no input can need more cuts than a word has bits. */
@@ -152,6 +149,9 @@ static inline cut cut_near(long size, char *words, long count, double fraction, 
     int64_t pivot = *patience <= 0 ? middle_of_span(size, words, count)
                     : count < 2048 ? TH_BY_WORD_SIZE(rough_median, size, words, count)
                                    : estimate(size, words, count, fraction);
+    if (th_word_at(size, words, 0) == pivot && th_word_at(size, words, count - 1) == pivot &&
+        TH_OWN(th_count_word)(size, words, count, pivot) == count)
+        return (cut){0, count};
     cut made = cut_at(size, words, count, pivot, 0);
     *patience -= th_max(made.low_end, count - made.high_begin) > count - count / 8;
     return made;
@@ -208,41 +208,4 @@ long TH_OWN(th_halve_words)(long size, char *words, long count, int64_t together
 {
     cut made = cut_at(size, words, count, estimate(size, words, count, 0.5), together);
     return made.low_end > count - made.high_begin ? made.low_end : made.high_begin;
-}
-
-TH_INLINE long find(long size, int64_t *places, const char *words, long count, th_span wanted,
-                    long first)
-{
-    vector low = splat(size, wanted.low), high = splat(size, wanted.high);
-    long found = 0;
-    for (long start = 0; start < count; start += 64) {
-        long length = th_min(64, count - start);
-        uint64_t outside = length < 64 ? -1UL << length : 0;
-        for (long i = 0; i < length; i += lanes(size)) {
-            vector v = load_some(size, words + (start + i) * size, length - i);
-            outside |= (uint64_t)(above(size, low, v) | above(size, v, high)) << i;
-        }
-        for (uint64_t inside = ~outside; inside; inside &= inside - 1)
-            places[found++] = first + start + __builtin_ctzl(inside);
-    }
-    return found;
-}
-
-long TH_OWN(th_find_words)(long size, int64_t *places, const char *words, long count,
-                           th_span wanted, long first)
-{
-    return TH_BY_WORD_SIZE(find, size, places, words, count, wanted, first);
-}
-
-TH_INLINE long count_equal(long size, const char *words, long count, int64_t word)
-{
-    long equal = 0;
-    for (long i = 0; i < count; i++)
-        equal += th_word_at(size, words, i) == (size == 4 ? (int32_t)word : word);
-    return equal;
-}
-
-long TH_OWN(th_count_word)(long size, const char *words, long count, int64_t word)
-{
-    return TH_BY_WORD_SIZE(count_equal, size, words, count, word);
 }

@@ -34,13 +34,19 @@ static int64_t *table_of(const tally_job *job, long share)
     return share ? job->other_tables + share * table_pitch(job) - job->bins : job->first_table;
 }
 
-static void tally_block(int64_t *table, unsigned long bins, const th_int64_cell *numbers,
-                        long count)
+/* Numbers are checked again as they are used, since another thread may have changed them. */
+TH_INLINE unsigned long bin_at(long size, const char *numbers, long i)
 {
-#pragma GCC unroll 4
+    return size == 1 ? (uint8_t)numbers[i] : th_load_bits(size, numbers + i * size);
+}
+
+TH_INLINE void tally_block(long size, int64_t *table, unsigned long bins, const char *numbers,
+                           long count)
+{
+#pragma GCC unroll 8
     for (long i = 0; i < count; i++) {
-        unsigned long bin = numbers[i];
-        if (bin < bins)
+        unsigned long bin = bin_at(size, numbers, i);
+        if (__builtin_expect(bin < bins, 1))
             table[bin]++;
     }
 }
@@ -48,7 +54,8 @@ static void tally_block(int64_t *table, unsigned long bins, const th_int64_cell 
 static void tally_shares(void *context, long share, long end)
 {
     const tally_job *job = context;
-    th_dtype dtype = job->binning ? job->binning->dtype : TH_Long;
+    th_dtype dtype = job->binning ? job->binning->dtype : job->src.order.dtype;
+    long size = job->binning ? th_bin_number_size(job->binning) : th_item_size(dtype);
     long each = th_ceil_div(job->src.count, job->shares);
     int64_t numbers[TH_ORDER_BLOCK], *table = table_of(job, share);
     for (long other = share; other < end; other++)
@@ -59,9 +66,14 @@ static void tally_shares(void *context, long share, long end)
                      th_min(end * each, job->src.count));
     for (const char *block; (block = th_read_block(&reader, dtype));) {
         long count = reader.count;
-        if (job->binning)
-            count = TH_WIDEST(th_find_bins)(numbers, block, count, job->binning);
-        tally_block(table, job->bins, job->binning ? numbers : (const th_int64_cell *)block, count);
+        if (job->binning) {
+            char *found = (char *)numbers;
+            if (!TH_WIDEST(th_find_bins)(found, block, count, job->binning))
+                count = TH_WIDEST(th_keep_words)(size, found, found, count,
+                                                 (th_span){0, job->bins - 1}, &(long){0});
+            block = found;
+        }
+        TH_WITH_SIZE(size, tally_block(SIZE, table, job->bins, block, count));
     }
 }
 
@@ -168,6 +180,17 @@ th_status th_count_bins(long *bins, const th_view *src)
     return TH_OK;
 }
 
+TH_INLINE void add_block(long size, double *sums, unsigned long bins, const char *numbers,
+                         th_dtype dtype, const char *weights, long count)
+{
+#pragma GCC unroll 4
+    for (long i = 0; i < count; i++) {
+        unsigned long bin = bin_at(size, numbers, i);
+        if (__builtin_expect(bin < bins, 1))
+            sums[bin] += th_load_double(dtype, weights + i * th_item_size(dtype));
+    }
+}
+
 static void add_weights(double *sums, unsigned long bins, const th_view *src,
                         const th_view *weights)
 {
@@ -178,14 +201,14 @@ static void add_weights(double *sums, unsigned long bins, const th_view *src,
     for (int i = 0; i < 2; i++)
         th_start_reading(&readers[i], &from[i], 0, from[0].count);
     memset(sums, 0, bins * sizeof *sums);
-    for (const th_int64_cell *numbers; (numbers = (const void *)th_read_block(readers, TH_Long));) {
-        const th_double_cell *addends = (const void *)th_read_block(&readers[1], TH_Double);
-#pragma GCC unroll 4
-        for (long i = 0, count = readers[0].count; i < count; i++) {
-            unsigned long bin = numbers[i];
-            if (bin < bins)
-                sums[bin] += addends[i];
-        }
+    th_dtype dtype = weights->dtype == TH_Float ? TH_Float : TH_Double;
+    for (const char *numbers; (numbers = th_read_block(&readers[0], src->dtype));) {
+        const char *addends = th_read_block(&readers[1], dtype);
+        long count = readers[0].count;
+        TH_WITH_SIZE(th_item_size(src->dtype),
+                     dtype == TH_Float
+                         ? add_block(SIZE, sums, bins, numbers, TH_Float, addends, count)
+                         : add_block(SIZE, sums, bins, numbers, TH_Double, addends, count));
     }
 }
 

@@ -3,8 +3,12 @@
 #include "core/element.h"
 #include "ops/order_lines.h"
 
-/* Sorting so few is quicker than selecting among them. */
-enum { LONGEST_SORTED_WHOLE = 32 };
+enum {
+    LONGEST_SORTED_WHOLE = 32, /* sorting so few is quicker than selecting among them */
+    FEWEST_SAMPLED = 1 << 16,
+    SAMPLES = 1024,
+    SAMPLE_MARGIN = 48, /* three standard deviations of a median's rank in the sample */
+};
 
 typedef struct {
     int64_t key;
@@ -14,7 +18,7 @@ typedef struct {
 /* The keys that `find_rank` holds at once. */
 static long room_for_rank(long count, long rank)
 {
-    return rank < count / 4 ? th_min(count, 4 * rank + 2 * TH_ORDER_BLOCK) : count;
+    return rank < count / 32 ? th_min(count, 4 * rank + 2 * TH_ORDER_BLOCK) : count;
 }
 
 static long words_for_keys(th_dtype dtype, long count)
@@ -22,9 +26,15 @@ static long words_for_keys(th_dtype dtype, long count)
     return th_key_size(dtype) == 8 ? count : count / 2 + 1;
 }
 
+static ranked_key rank_among(long size, char *keys, long count, long rank)
+{
+    int64_t key = TH_WIDEST(th_select_word)(size, keys, count, rank);
+    return (ranked_key){key, TH_WIDEST(th_count_word)(size, keys, rank, key)};
+}
+
 /* Whenever `keys` fills, only the smallest are kept, and they set a bound that most later keys
  * miss. So a low rank takes little more than one reading. */
-static ranked_key find_rank(const th_elements *src, long rank, bool nan_wins, char *keys)
+static ranked_key rank_among_all(const th_elements *src, long rank, bool nan_wins, char *keys)
 {
     long size = th_key_size(src->order.dtype), room = room_for_rank(src->count, rank), held = 0;
     int64_t bound = 0;
@@ -46,32 +56,78 @@ static ranked_key find_rank(const th_elements *src, long rank, bool nan_wins, ch
             held = rank + 1;
         }
     }
-    int64_t key = TH_WIDEST(th_select_word)(size, keys, held, rank);
-    return (ranked_key){key, TH_WIDEST(th_count_word)(size, keys, rank, key)};
+    return rank_among(size, keys, held, rank);
 }
 
-/* Sorts the whole line, and keeps the results from `first` on. */
-static void sort_and_keep(const th_order_line *line, long first, int64_t *indices)
+/* Keys between which the one at `rank` very likely lies, by a sample of dense elements. */
+static th_span guess_window(const th_elements *src, long rank)
 {
-    long size = th_item_size(line->src.order.dtype);
-    th_sort_line(&(th_order_line){line->src, NULL, indices, line->src.count});
-    for (long i = 0; i < line->results; i++) {
-        long position = line->indices[i] = th_min(indices[first + i], line->src.count - 1);
-        if (line->values)
-            th_move_element(size, line->values + i * size, line->src.data + position * size);
+    long size = th_item_size(src->order.dtype), key_size = th_key_size(src->order.dtype);
+    long spacing = src->count / SAMPLES, middle = (double)rank / src->count * SAMPLES;
+    int64_t elements[SAMPLES], keys[SAMPLES], largest = th_largest_word(key_size);
+    for (long i = 0; i < SAMPLES; i++)
+        th_move_element(size, (char *)elements + i * size,
+                        src->data + th_sample_place(i, spacing) * size);
+    TH_WIDEST(th_encode_keys)(src->order, keys, (char *)elements, SAMPLES);
+    TH_WIDEST(th_sort_words)(key_size, (char *)keys, SAMPLES);
+    long low = middle - SAMPLE_MARGIN, high = middle + SAMPLE_MARGIN;
+    return (th_span){low >= 0 ? th_word_at(key_size, keys, low) : ~largest,
+                     high < SAMPLES ? th_word_at(key_size, keys, high) : largest};
+}
+
+/* Holds only the keys in a guessed window, and gives false if the guess was wrong. */
+static bool rank_in_window(ranked_key *found, const th_elements *src, long rank, bool nan_wins,
+                           char *keys)
+{
+    long size = th_key_size(src->order.dtype), held = 0;
+    int64_t memory[TH_ORDER_BLOCK];
+    char *block = (char *)memory;
+    th_span window = guess_window(src, rank), span;
+    th_block_reader reader;
+    for (th_start_reading(&reader, src, 0, src->count); th_read_keys(&reader, block, &span);) {
+        if (nan_wins && th_is_nan_key(src->order.dtype, span.high)) {
+            *found = (ranked_key){span.high, 0};
+            return true;
+        }
+        long below, inside = TH_WIDEST(th_keep_words)(size, keys + held * size, block, reader.count,
+                                                      window, &below);
+        held += inside;
+        rank -= below;
     }
+    if (rank < 0 || rank >= held)
+        return false;
+    *found = rank_among(size, keys, held, rank);
+    return true;
 }
 
-static void sort_all(const th_order_line *line, char *scratch, const void *context)
+static ranked_key find_rank(const th_elements *src, long rank, bool nan_wins, char *keys)
 {
-    (void)scratch, (void)context;
+    ranked_key found;
+    bool guesses =
+        src->count >= FEWEST_SAMPLED && !src->loop && room_for_rank(src->count, rank) == src->count;
+    if (guesses && rank_in_window(&found, src, rank, nan_wins, keys))
+        return found;
+    return rank_among_all(src, rank, nan_wins, keys);
+}
+
+static void sort_all(const th_order_line *line, char *scratch, const th_line_method *method)
+{
+    (void)scratch, (void)method;
     th_sort_line(line);
 }
 
-static void sort_and_keep_first(const th_order_line *line, char *scratch, const void *context)
+static void sort_and_keep_first(const th_order_line *line, char *scratch,
+                                const th_line_method *method)
 {
-    (void)context;
-    sort_and_keep(line, 0, (int64_t *)scratch);
+    (void)method;
+    long size = th_item_size(line->src.order.dtype);
+    int64_t *sorted = (int64_t *)scratch;
+    th_sort_line(&(th_order_line){line->src, NULL, sorted, line->src.count});
+    for (long i = 0; i < line->results; i++) {
+        long position = line->indices[i] = th_min(sorted[i], line->src.count - 1);
+        if (line->values)
+            th_move_element(size, line->values + i * size, line->src.data + position * size);
+    }
 }
 
 /* Lists, up to `end`, the positions of the reader's keys that are `wanted`. */
@@ -86,9 +142,9 @@ static int64_t *list_positions(int64_t *list, const int64_t *end, const th_block
     return list + found;
 }
 
-static void choose_and_sort(const th_order_line *line, char *keys, const void *context)
+static void choose_and_sort(const th_order_line *line, char *keys, const th_line_method *method)
 {
-    (void)context;
+    (void)method;
     ranked_key last = find_rank(&line->src, line->results - 1, false, keys);
     int64_t *end = line->indices + line->results, *smaller_end = end - last.earlier - 1;
     int64_t *smaller = line->indices, *equal = smaller_end;
@@ -109,7 +165,7 @@ th_status th_sort(const th_ordering *operands, bool descending)
 {
     long length = operands->src->dim[operands->dim].size;
     long kept = operands->indices->dim[operands->dim].size;
-    th_line_method method = {.descending = descending};
+    th_line_method method = {.descending = descending, .goes_by_rank = true};
     if (kept == length) {
         method.function = sort_all;
         method.shares_work = true;
@@ -125,15 +181,9 @@ th_status th_sort(const th_ordering *operands, bool descending)
     return th_order_lines(operands, &method);
 }
 
-typedef struct {
-    long rank;
-    bool nan_wins;
-} wanted_rank;
-
-static void select_rank(const th_order_line *line, char *keys, const void *context)
+static void select_rank(const th_order_line *line, char *keys, const th_line_method *method)
 {
-    const wanted_rank *wanted = context;
-    ranked_key found = find_rank(&line->src, wanted->rank, wanted->nan_wins, keys);
+    ranked_key found = find_rank(&line->src, method->first_rank, method->nan_wins, keys);
     *line->indices = th_find_key(line->values, &line->src, found.key, found.earlier);
 }
 
@@ -142,7 +192,9 @@ th_status th_kth_value(const th_ordering *operands, long rank, bool nan_wins)
     long room = room_for_rank(operands->src->dim[operands->dim].size, rank);
     return th_order_lines(operands, &(th_line_method){
                                         .function = select_rank,
-                                        .context = &(wanted_rank){rank, nan_wins},
+                                        .goes_by_rank = true,
+                                        .first_rank = rank,
+                                        .nan_wins = nan_wins,
                                         .scratch_words = words_for_keys(operands->src->dtype, room),
                                     });
 }
@@ -171,9 +223,9 @@ TH_INLINE ranked_key longest_run(long size, const char *keys, long count)
     return (ranked_key){th_word_at(size, keys, best_end), best};
 }
 
-static void find_mode(const th_order_line *line, char *keys, const void *context)
+static void find_mode(const th_order_line *line, char *keys, const th_line_method *method)
 {
-    (void)context;
+    (void)method;
     const th_elements *src = &line->src;
     long size = th_key_size(src->order.dtype), numbers = src->count;
     TH_WIDEST(th_encode_keys)(src->order, keys, src->data, src->count);

@@ -6,8 +6,6 @@
 #include "base/threads.h"
 #include "ops/transfer.h"
 
-enum { SOURCE, INDICES, VALUES, OPERANDS };
-
 enum {
     /* Lines that are not dense are copied a panel at a time, so that whole cache lines are used. */
     PANEL_BYTES = 128 << 10,
@@ -27,8 +25,8 @@ typedef struct {
 
 typedef struct {
     const th_line_method *method;
-    th_loop loop; /* over the lines */
-    line_layout line[OPERANDS];
+    const th_loop *loop; /* over the lines */
+    line_layout line[TH_LINE_OPERANDS];
     th_tile panel;
     long panels;
     atomic_long next_panel;
@@ -44,11 +42,11 @@ typedef struct {
 static void copy_panel(const line_job *job, int operand, char *data, char *copy, th_tile panel)
 {
     const line_layout *line = &job->line[operand];
-    th_dtype dtype = job->loop.dtype[operand];
+    th_dtype dtype = job->loop->dtype[operand];
     th_dim axes[] = {{line->length, line->step},
-                     {panel.columns, job->loop.axis[0].step[operand]},
-                     {panel.rows, job->loop.axis[1].step[operand]}};
-    int dense = operand != SOURCE;
+                     {panel.columns, job->loop->axis[0].step[operand]},
+                     {panel.rows, job->loop->axis[1].step[operand]}};
+    int dense = operand != TH_SOURCE;
     th_loop loop;
     loop.operands = 2;
     loop.rank = 0;
@@ -75,30 +73,31 @@ static void order_panel(void *context, char *const *data, th_tile panel)
     struct {
         char *first;
         long column, row;
-    } at[OPERANDS] = {0};
-    for (int i = 0; i < job->loop.operands; i++) {
+    } at[TH_LINE_OPERANDS] = {0};
+    for (int i = 0; i < job->loop->operands; i++) {
         const line_layout *line = &job->line[i];
         bool staged = line->staged >= 0;
         at[i].first = staged ? self->memory + line->staged : data[i];
-        at[i].column = staged ? line->bytes : job->loop.axis[0].step[i];
-        at[i].row = staged ? line->bytes * panel.columns : job->loop.axis[1].step[i];
+        at[i].column = staged ? line->bytes : job->loop->axis[0].step[i];
+        at[i].row = staged ? line->bytes * panel.columns : job->loop->axis[1].step[i];
     }
 
-    if (job->line[SOURCE].staged >= 0)
-        copy_panel(job, SOURCE, data[SOURCE], at[SOURCE].first, panel);
+    if (job->line[TH_SOURCE].staged >= 0)
+        copy_panel(job, TH_SOURCE, data[TH_SOURCE], at[TH_SOURCE].first, panel);
     th_order_line line = {
-        .src = {{job->loop.dtype[SOURCE], method->descending}, .count = job->line[SOURCE].length},
-        .results = job->line[INDICES].length,
+        .src = {{job->loop->dtype[TH_SOURCE], method->descending},
+                .count = job->line[TH_SOURCE].length},
+        .results = job->line[TH_INDICES].length,
     };
     for (long row = 0; row < panel.rows; row++)
         for (long column = 0; column < panel.columns; column++) {
 #define LINE_OF(i) (at[i].first + row * at[i].row + column * at[i].column)
-            line.src.data = LINE_OF(SOURCE);
-            line.indices = (int64_t *)LINE_OF(INDICES);
-            line.values = at[VALUES].first ? LINE_OF(VALUES) : NULL;
-            method->function(&line, self->memory, method->context);
+            line.src.data = LINE_OF(TH_SOURCE);
+            line.indices = (int64_t *)LINE_OF(TH_INDICES);
+            line.values = at[TH_VALUES].first ? LINE_OF(TH_VALUES) : NULL;
+            method->function(&line, self->memory, method);
         }
-    for (int i = INDICES; i < job->loop.operands; i++)
+    for (int i = TH_INDICES; i < job->loop->operands; i++)
         if (job->line[i].staged >= 0)
             copy_panel(job, i, data[i], at[i].first, panel);
 }
@@ -110,36 +109,47 @@ static void work_through_panels(void *context, long begin, long end)
     line_job *job = context;
     worker self = {job, job->memory + begin * job->memory_each};
     for (long panel; (panel = atomic_fetch_add(&job->next_panel, 1)) < job->panels;)
-        th_loop_visit(&job->loop, job->panel, panel, panel + 1, order_panel, &self);
+        th_loop_visit(job->loop, job->panel, panel, panel + 1, order_panel, &self);
 }
 
-static void lay_out(line_job *job, const th_ordering *operands)
+static void find_lines(th_lines *lines, const th_ordering *operands)
 {
     const th_view *views[] = {operands->src, operands->indices, operands->values};
-    th_loop *loop = &job->loop;
-    loop->operands = operands->values ? OPERANDS : VALUES;
+    th_loop *loop = &lines->loop;
+    loop->operands = operands->values ? TH_LINE_OPERANDS : TH_VALUES;
     loop->rank = 0;
     loop->count = 1;
-    for (int d = operands->src->rank - 1; d >= 0; d--) {
-        th_axis axis = {.size = operands->src->dim[d].size};
-        if (d == operands->dim || axis.size == 1)
-            continue;
-        for (int i = 0; i < loop->operands; i++)
-            axis.step[i] = views[i]->dim[d].stride * th_item_size(views[i]->dtype);
-        loop->axis[loop->rank++] = axis;
-        loop->count *= axis.size;
-    }
     for (int i = 0; i < loop->operands; i++) {
-        th_dim along = views[i]->dim[operands->dim];
-        long size = th_item_size(views[i]->dtype);
-        bool dense = along.size == 1 || along.stride == 1;
         loop->data[i] = th_view_data(views[i]);
         loop->dtype[i] = views[i]->dtype;
-        job->line[i] = (line_layout){along.size, dense ? size : along.stride * size,
-                                     along.size * size, dense ? -1 : 0};
     }
+    for (int d = operands->src->rank - 1; d >= 0; d--) {
+        th_axis axis = {.size = operands->src->dim[d].size};
+        for (int i = 0; i < loop->operands; i++)
+            axis.step[i] = th_item_size(views[i]->dtype) *
+                           (views[i]->dim[d].size > 1 ? views[i]->dim[d].stride : 1);
+        if (d == operands->dim) {
+            lines->along = axis;
+        } else if (axis.size > 1) {
+            loop->axis[loop->rank++] = axis;
+            loop->count *= axis.size;
+        }
+    }
+    lines->results = operands->indices->dim[operands->dim].size;
     th_loop_sort(loop);
     th_loop_merge(loop);
+}
+
+static void start_job(line_job *job, const th_lines *lines, const th_line_method *method)
+{
+    job->method = method;
+    job->loop = &lines->loop;
+    atomic_init(&job->next_panel, 0);
+    for (int i = 0; i < lines->loop.operands; i++) {
+        long size = th_item_size(lines->loop.dtype[i]), step = lines->along.step[i];
+        long length = i == TH_SOURCE ? lines->along.size : lines->results;
+        job->line[i] = (line_layout){length, step, length * size, step == size ? -1 : 0};
+    }
 }
 
 static long whole_cache_lines(long bytes)
@@ -149,7 +159,7 @@ static long whole_cache_lines(long bytes)
 
 static void cut_into_panels(line_job *job, long workers)
 {
-    const th_loop *loop = &job->loop;
+    const th_loop *loop = job->loop;
     long bytes = 0;
     bool staged = false;
     for (int i = 0; i < loop->operands; i++) {
@@ -182,11 +192,14 @@ th_status th_order_lines(const th_ordering *operands, const th_line_method *meth
     if (length > LONG_MAX / 256)
         return th_fail(TH_ENOMEM, "not enough memory to order %ld elements", length);
 
+    th_lines found;
+    find_lines(&found, operands);
+    if (method->goes_by_rank && th_order_short_lines(&found, method))
+        return TH_OK;
+
     line_job job;
-    job.method = method;
-    atomic_init(&job.next_panel, 0);
-    lay_out(&job, operands);
-    long lines = job.loop.count, threads = th_thread_count();
+    start_job(&job, &found, method);
+    long lines = found.loop.count, threads = th_thread_count();
     long work = th_min(lines * length, LONG_MAX / 256) * WORK_PER_ELEMENT;
     long workers = th_max(1, th_min(th_min(lines, threads), work / TH_WORK_PER_THREAD));
     if (method->shares_work && length >= LONG_LINE && 2 * lines <= threads)

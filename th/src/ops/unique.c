@@ -25,14 +25,14 @@ typedef struct {
     long count, numbers;
 } sorted_keys;
 
-/* Moves one key of each run to the front. `ends` gets where each run ends. */
-TH_INLINE void squeeze_runs(long size, sorted_keys sorted, int64_t *ends, int64_t *inverse)
+/* `ends` gets where each run ends, and `inverse` each element's run. */
+TH_INLINE void number_runs(long size, sorted_keys sorted, int64_t *ends, int64_t *inverse)
 {
     int64_t previous = th_word_at(size, sorted.keys, 0);
     for (long i = 0, run = 0; i < sorted.count; i++) {
         int64_t key = th_word_at(size, sorted.keys, i);
         run += (key != previous) | (i > sorted.numbers);
-        th_set_word(size, sorted.keys, run, previous = key);
+        previous = key;
         if (ends)
             ends[run] = i + 1;
         if (inverse)
@@ -40,22 +40,14 @@ TH_INLINE void squeeze_runs(long size, sorted_keys sorted, int64_t *ends, int64_
     }
 }
 
-static void decode_distinct(char *values, const th_elements *src, const char *keys, long count)
+static void decode_numbers(char *values, const th_elements *src, const char *keys, long count)
 {
     long size = th_item_size(src->order.dtype), key_size = th_key_size(src->order.dtype), zero = 0;
     if (TH_WIDEST(th_decode_keys)(src->order, values, keys, count))
         return;
     for (long span = count; span > 1; span -= span / 2)
         zero += th_word_at(key_size, keys, zero + span / 2) <= 0 ? span / 2 : 0;
-    if (th_word_at(key_size, keys, zero) == 0)
-        th_value_of_key(values + zero * size, src, 0);
-
-    long nans = count;
-    while (nans > 0 && th_is_nan_key(src->order.dtype, th_word_at(key_size, keys, nans - 1)))
-        nans--;
-    double quiet = NAN;
-    for (; nans < count; nans++)
-        th_convert_element(src->order.dtype, values + nans * size, TH_Double, &quiet);
+    th_value_of_key(values + zero * size, src, 0);
 }
 
 static th_status collect_runs(th_distinct *found, int64_t *inverse, const th_elements *src,
@@ -71,11 +63,18 @@ static th_status collect_runs(th_distinct *found, int64_t *inverse, const th_ele
     TH_TRY(allocate_results(found, dtype, 1, counted));
 
     int64_t *counts = counts_of(found);
-    if (counts || inverse || found->count < sorted.count)
-        TH_BY_WORD_SIZE(squeeze_runs, size, sorted, counts, inverse);
+    if (counts || inverse)
+        TH_BY_WORD_SIZE(number_runs, size, sorted, counts, inverse);
     for (long run = found->count - 1; counts && run > 0; run--)
         counts[run] -= counts[run - 1];
-    decode_distinct(found->values->data, src, sorted.keys, found->count);
+
+    long numbers = sorted.numbers;
+    if (found->count < sorted.count)
+        numbers = TH_WIDEST(th_drop_repeated_words)(size, sorted.keys, numbers);
+    decode_numbers(found->values->data, src, sorted.keys, numbers);
+    for (double nan = NAN; numbers < found->count; numbers++)
+        th_convert_element(dtype, found->values->data + numbers * th_item_size(dtype), TH_Double,
+                           &nan);
     return TH_OK;
 }
 
