@@ -39,6 +39,9 @@ cdef enum Kind:
     MODE
 
 
+cdef dict RESULT_TYPES = vars(return_types)
+
+
 cdef long chosen_dim(dim, axis, str op) except? -1:
     if dim is not None and axis is not None:
         raise TypeError(f"{op}: got both dim {dim!r:.80} and axis {axis!r:.80}")
@@ -102,8 +105,8 @@ cdef object order(Kind kind, Tensor input, long dim, long k, bint flag, out, str
     value_out, index_out = (None, out) if kind == ARGSORT else unpack_outputs(out, 2, op)
     check_output_type(value_out, input.ref.dtype, op)
     check_output_type(index_out, th.TH_Long, op)
-    inputs = (input, value_out)
-    only_input = (input,)
+    inputs = None if out is None else (input, value_out)
+    only_input = None if out is None else (input,)
 
     read(input, &src)
     d = wrap_dim(dim, src.rank, op)
@@ -150,7 +153,7 @@ cdef object order(Kind kind, Tensor input, long dim, long k, bint flag, out, str
         return deliver(index_result, out, op)
     if out is not None and index_result is not index_out:
         prepare_outputs((value_result, index_result), (value_out, index_out), op)
-    return getattr(return_types, op)(
+    return RESULT_TYPES[op](
         (deliver(value_result, value_out, op), deliver(index_result, index_out, op))
     )
 

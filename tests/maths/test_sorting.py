@@ -35,6 +35,7 @@ def patterns(rng, count, name):
     yield "sorted", any_bits.sort().values
     yield "reversed", any_bits.sort(descending=True).values
     yield "few", any_bits[rng.integers(0, min(count, 5), count)]
+    yield "mostly few", any_bits[np.where(rng.random(count) < 0.9, steps % 3, steps)]
     yield "narrow", torch.from_numpy(rng.integers(-100, 100, count)).to(dtype)
     yield "constant", torch.ones(count, dtype=dtype)
     yield "organ pipe", torch.from_numpy(np.minimum(steps, count - steps) * 3).to(dtype)

@@ -62,14 +62,9 @@ static ranked_key rank_among_all(const th_elements *src, long rank, bool nan_win
 /* Keys between which the one at `rank` very likely lies, by a sample of dense elements. */
 static th_span guess_window(const th_elements *src, long rank)
 {
-    long size = th_item_size(src->order.dtype), key_size = th_key_size(src->order.dtype);
-    long spacing = src->count / SAMPLES, middle = (double)rank / src->count * SAMPLES;
-    int64_t elements[SAMPLES], keys[SAMPLES], largest = th_largest_word(key_size);
-    for (long i = 0; i < SAMPLES; i++)
-        th_move_element(size, (char *)elements + i * size,
-                        src->data + th_sample_place(i, spacing) * size);
-    TH_WIDEST(th_encode_keys)(src->order, keys, (char *)elements, SAMPLES);
-    TH_WIDEST(th_sort_words)(key_size, (char *)keys, SAMPLES);
+    long key_size = th_key_size(src->order.dtype), middle = (double)rank / src->count * SAMPLES;
+    int64_t keys[SAMPLES], largest = th_largest_word(key_size);
+    th_sample_keys(keys, src, SAMPLES);
     long low = middle - SAMPLE_MARGIN, high = middle + SAMPLE_MARGIN;
     return (th_span){low >= 0 ? th_word_at(key_size, keys, low) : ~largest,
                      high < SAMPLES ? th_word_at(key_size, keys, high) : largest};

@@ -29,6 +29,7 @@ typedef struct {
     line_layout line[TH_LINE_OPERANDS];
     th_tile panel;
     long panels;
+    long workers;
     atomic_long next_panel;
     char *memory;
     long memory_each;
@@ -105,9 +106,12 @@ static void order_panel(void *context, char *const *data, th_tile panel)
 /* A task is a share of the memory. Whoever holds one claims panels until none is left. */
 static void work_through_panels(void *context, long begin, long end)
 {
-    (void)end;
     line_job *job = context;
     worker self = {job, job->memory + begin * job->memory_each};
+    if (end - begin == job->workers) {
+        th_loop_visit(job->loop, job->panel, 0, job->panels, order_panel, &self);
+        return;
+    }
     for (long panel; (panel = atomic_fetch_add(&job->next_panel, 1)) < job->panels;)
         th_loop_visit(job->loop, job->panel, panel, panel + 1, order_panel, &self);
 }
@@ -157,7 +161,7 @@ static long whole_cache_lines(long bytes)
     return (bytes + TH_CACHE_LINE - 1) & -TH_CACHE_LINE;
 }
 
-static void cut_into_panels(line_job *job, long workers)
+static void cut_into_panels(line_job *job)
 {
     const th_loop *loop = job->loop;
     long bytes = 0;
@@ -169,7 +173,7 @@ static void cut_into_panels(line_job *job, long workers)
     long lines = PANEL_BYTES / bytes;
     if (staged && lines < LINES_PER_WIDE_PANEL)
         lines = th_min(LINES_PER_WIDE_PANEL, LARGEST_PANEL_BYTES / bytes);
-    lines = th_max(1, th_min(lines, loop->count / workers));
+    lines = th_max(1, th_min(lines, loop->count / job->workers));
     job->panel.columns = th_min(lines, loop->axis[0].size);
     job->panel.rows = th_min(lines / job->panel.columns, loop->axis[1].size);
     job->panels = th_loop_tile_count(loop, job->panel);
@@ -204,7 +208,8 @@ th_status th_order_lines(const th_ordering *operands, const th_line_method *meth
     long workers = th_max(1, th_min(th_min(lines, threads), work / TH_WORK_PER_THREAD));
     if (method->shares_work && length >= LONG_LINE && 2 * lines <= threads)
         workers = 1;
-    cut_into_panels(&job, workers);
+    job.workers = workers;
+    cut_into_panels(&job);
 
     int64_t small_memory[SMALL_MEMORY_WORDS];
     bool is_small = workers == 1 && job.memory_each <= (long)sizeof small_memory;
@@ -213,6 +218,7 @@ th_status th_order_lines(const th_ordering *operands, const th_line_method *meth
         TH_TRY(th_alloc_array(&block, workers, job.memory_each));
     job.memory = block ? block : (char *)small_memory;
     th_parallel_for(workers, work, work_through_panels, &job);
-    th_free(block);
+    if (block)
+        th_free(block);
     return TH_OK;
 }

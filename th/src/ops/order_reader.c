@@ -80,6 +80,17 @@ th_span th_span_of_keys(const th_elements *from)
     return whole;
 }
 
+void th_sample_keys(void *keys, const th_elements *from, long count)
+{
+    long size = th_item_size(from->order.dtype), spacing = from->count / count;
+    int64_t elements[TH_ORDER_BLOCK];
+    for (long i = 0; i < count; i++)
+        th_move_element(size, (char *)elements + i * size,
+                        from->data + th_sample_place(i, spacing) * size);
+    TH_WIDEST(th_encode_keys)(from->order, keys, (char *)elements, count);
+    TH_WIDEST(th_sort_words)(th_key_size(from->order.dtype), keys, count);
+}
+
 long th_find_key(void *value, const th_elements *from, int64_t key, long earlier)
 {
     th_dtype dtype = from->order.dtype;

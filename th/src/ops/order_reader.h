@@ -54,6 +54,9 @@ void th_encode_all(void *keys, const th_elements *from);
 /* The smallest and the largest key. */
 th_span th_span_of_keys(const th_elements *from);
 
+/* The sorted keys of `count` dense elements from all over, and at most a block of them. */
+void th_sample_keys(void *keys, const th_elements *from, long count);
+
 /* The position of the element with `key` that has `earlier` such before it. `value` gets its bits.
  * If another thread has taken it away meanwhile, this gives the last element. */
 long th_find_key(void *value, const th_elements *from, int64_t key, long earlier);
