@@ -5,7 +5,7 @@
 
 enum {
     SLOT_BITS = 11,
-    COUNTERS = 4096, /* for all the shares together */
+    COUNTERS = 4096,   /* for all the shares together */
     FEWEST_SLOTS = 16, /* which keeps the shares' counters a cache line apart */
     ELEMENTS_PER_SLOT = 4,
     FEWEST_SAMPLED = 1 << 14,

@@ -9,7 +9,7 @@ typedef struct {
     long size;
     char *words;
     th_tag_job *tags; /* or NULL for plain keys */
-    long longest;  /* of the pieces that need no cut */
+    long longest;     /* of the pieces that need no cut */
     long edge[2 * MOST_PIECES + 1];
 } piece_job;
 
