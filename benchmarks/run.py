@@ -5,22 +5,17 @@ from __future__ import annotations
 import argparse
 import platform
 import statistics
+from importlib import import_module
+from pathlib import Path
 
-import copy_rows
-import factory_rows
-import file_rows
-import gather_rows
-import index_rows
 import numpy as np
-import order_rows
-import random_rows
 import torch
 from harness import LIMIT, Timing, duration, measure
 from rows import Row
 
 import pyth
 
-FAMILIES = (copy_rows, factory_rows, random_rows, index_rows, gather_rows, order_rows, file_rows)
+FAMILIES = [import_module(path.stem) for path in sorted(Path(__file__).parent.glob("*_rows.py"))]
 ROWS = [row for family in FAMILIES for row in family.ROWS]
 CONTENDERS = ("pyth", "numpy", "torch", "torchfile", LIMIT)
 LINE = "{:<42} {:>7} {:>9} {:>9} {:>9} {:>9} {:>9} {:>6} {:>6}  {}"

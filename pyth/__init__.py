@@ -27,6 +27,7 @@ import pyth._core.structure
 import pyth._core.views
 import pyth._files.api
 import pyth._paths
+import pyth._pointwise
 import pyth.fft
 import pyth.return_types
 from pyth._core.namespace import NAMES as _NAMES

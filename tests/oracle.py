@@ -92,5 +92,5 @@ def compare(name, *arguments, tolerances=None, **keywords):
         function, peer = getattr(function, part), getattr(peer, part)
     expected = peer(*arguments, **keywords)
     actual = function(*own[0], **own[1])
-    assert_matches(actual, expected, f"{name}{arguments} {keywords}", **(tolerances or {}))
+    assert_matches(actual, expected, (name, arguments, keywords), **(tolerances or {}))
     return actual

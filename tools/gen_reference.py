@@ -37,20 +37,26 @@ def entry(heading: str, member: Any, note: str = "") -> str:
     return f"**`{heading}`**\n{inspect.getdoc(member)}{note}\n"
 
 
+def other_names(function: Any) -> str:
+    names = [name for name, value in vars(pyth).items() if value is function]
+    return "".join(f" Also named `{name}`." for name in sorted(names) if name != function.__name__)
+
+
 def functions() -> Iterator[str]:
     for prefix, module in (("", pyth), ("fft.", pyth.fft)):
         for name in vars(module)["__all__"]:
             member = getattr(module, name)
-            if callable(member) and not isinstance(member, type):
+            if callable(member) and not isinstance(member, type) and member.__name__ == name:
                 is_method = vars(pyth.Tensor).get(name) is member
-                yield entry(call(prefix + name, member), member, " Also a method." * is_method)
+                note = " Also a method." * is_method + other_names(member)
+                yield entry(call(prefix + name, member), member, note)
 
 
 def members(cls: type) -> Iterator[str]:
     yield f"## {cls.__name__}\n\n{inspect.getdoc(cls)}\n"
     for name, raw in sorted(vars(cls).items()):
         is_own = raw is not getattr(pyth, name, None) and not inspect.ismemberdescriptor(raw)
-        if is_own and not name.startswith("_"):
+        if is_own and not name.startswith("_") and getattr(raw, "__name__", name) == name:
             bound = not isinstance(raw, (staticmethod, classmethod))
             yield entry(call(name, getattr(cls, name), bound), getattr(cls, name))
 

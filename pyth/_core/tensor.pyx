@@ -9,7 +9,7 @@ from cpython.tuple cimport PyTuple_GET_ITEM
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport become, default_tag, dtype_of, make_typed_classes, tag_of_class
-from pyth._core.elements cimport only_element, plain_number, store_element
+from pyth._core.elements cimport only_element, store_element
 from pyth._core.exports cimport export_buffer, release_buffer
 from pyth._core.indexing cimport apply_key, is_plain_key
 from pyth._core.runtime cimport check, install
@@ -182,13 +182,6 @@ cdef class Tensor:
 
     def __iter__(self) -> Iterator[Tensor]:
         return map(self.__getitem__, range(len(self)))
-
-    def __contains__(self, element: Tensor | Number) -> bool:
-        # Left to Python, this would compare each row by identity and never find anything.
-        values = (self.float() if self.ref.dtype == th.TH_BFloat16 else self).numpy(force=True)
-        if not isinstance(element, Tensor):
-            return bool((values == plain_number(element, "in")).any())
-        return bool((values == element.numpy(force=True)).any())
 
     def __getitem__(self, key: Any) -> Tensor:
         cdef th_view view

@@ -66,13 +66,10 @@ def _convolution_weight(module: Record, weight: pyth.Tensor) -> pyth.Tensor:
 
 
 def _variance(module: Record, inverse_deviation: pyth.Tensor) -> pyth.Tensor:
-    import numpy
-
     eps = module.fields.get("eps")
-    values = _check_dense(inverse_deviation).double().numpy()
-    with numpy.errstate(all="ignore"):
-        variance = values**-2.0 - (eps if isinstance(eps, (int, float)) else 1e-5)
-    return pyth.tensor(variance).to(inverse_deviation.dtype)
+    values = _check_dense(inverse_deviation).double()
+    variance = values**-2 - (eps if isinstance(eps, (int, float)) else 1e-5)
+    return variance.to(inverse_deviation.dtype)
 
 
 def _weight_norm(module: Record, v: pyth.Tensor, g: pyth.Tensor) -> Iterator[tuple[str, Any, Any]]:

@@ -263,10 +263,10 @@ def _with_gradients(tensor: Any, wanted: Any) -> Any:
 
 
 def _resolved(values: Any, negated: bool, conjugated: bool) -> Any:
+    if isinstance(values, pyth.Tensor):
+        return -values if negated else values
+
     import numpy
 
-    if isinstance(values, pyth.Tensor):
-        wide = values.float() if values.dtype is pyth.bfloat16 else values
-        return pyth.tensor(_resolved(wide.numpy(), negated, False), dtype=values.dtype)
     values = values.conjugate() if conjugated else values
     return numpy.asarray(-values if negated else values)

@@ -130,6 +130,8 @@ def test_object_cannot_be_constructed_twice(cls):
 def test_methods_refuse_a_receiver_that_is_not_a_tensor(wrong):
     for name, member in vars(pyth.Tensor).items():
         if callable(member) and not name.startswith("_") and name != "from_cptr":
+            if wrong is not None and member.__annotations__.get("input") == "Operand":
+                continue  # as a function it takes numbers and arrays
             for arguments in (), (0,), (0, 0), (0, 1, 1), (counting(1),):
                 with pytest.raises(TypeError):
                     member(wrong, *arguments)

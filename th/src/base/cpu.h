@@ -14,6 +14,18 @@ typedef struct {
 
 extern th_cpu_traits th_cpu;
 
+/* Whether this much traffic is too much for a core's own cache, and so worth prefetching. */
+static inline bool th_outgrows_core(long bytes)
+{
+    return bytes > 2 << 20;
+}
+
+/* And whether it is too much for the shared cache too. */
+static inline bool th_outgrows_caches(long bytes)
+{
+    return th_outgrows_core(bytes) && bytes > th_cpu.cache_bytes * 3 / 4;
+}
+
 TH_ENGINE const char *th_isa_name(void);
 
 /* The cores that this process may run on. */

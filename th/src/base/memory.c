@@ -62,9 +62,38 @@ static void advise_huge_pages(void *block, size_t bytes)
     }
 }
 
+/* malloc gives very large blocks back to the system, and faulting a new one in costs more than
+ * computing it. Two are enough for the temporaries of an expression. */
+enum { KEPT_BLOCKS = 2, LARGEST_KEPT = 160 << 20 };
+static void *_Atomic kept[KEPT_BLOCKS];
+
+/* Frees those that do not fit, so that keeping them never adds to a large request. */
+static void *take_kept(size_t bytes)
+{
+    for (int i = 0; i < KEPT_BLOCKS; i++) {
+        void *block = atomic_exchange(&kept[i], NULL);
+        size_t size = malloc_usable_size(block);
+        if (size >= bytes && size - bytes < bytes / 8)
+            return block;
+        free(block);
+    }
+    return NULL;
+}
+
+void th_recycle(void *block)
+{
+    size_t size = (uintptr_t)block % TH_HUGE_PAGE ? 0 : malloc_usable_size(block);
+    if (size >= TH_SMALLEST_ALWAYS_MAPPED && size <= LARGEST_KEPT && !has_collector())
+        for (int i = 0; i < KEPT_BLOCKS && block; i++)
+            block = atomic_exchange(&kept[i], block);
+    th_free(block);
+}
+
 static void *obtain(void *old, size_t bytes)
 {
     void *block = NULL;
+    if (!old && bytes >= TH_SMALLEST_ALWAYS_MAPPED && (block = take_kept(bytes)))
+        return block;
     if (old)
         block = realloc(old, bytes);
     else if (bytes <= LARGEST_UNALIGNED)

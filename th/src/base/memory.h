@@ -14,6 +14,9 @@ th_status th_alloc_array(void *block, ptrdiff_t count, ptrdiff_t item_size);
 th_status th_realloc(void *block, ptrdiff_t bytes);
 void th_free(void *block);
 
+/* The same, but it may keep a very large block for the next request of that size. */
+void th_recycle(void *block);
+
 /* Checked `count * item_size`. */
 th_status th_count_bytes(ptrdiff_t *bytes, ptrdiff_t count, ptrdiff_t item_size);
 

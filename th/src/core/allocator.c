@@ -87,7 +87,7 @@ void th_allocator_release(void *block, THAllocator *allocator, void *context)
     if (!allocator || !allocator->free)
         return;
     if (allocator->free == heap_free) {
-        th_free(block);
+        th_recycle(block);
         return;
     }
     /* Freeing cannot be undone, so an error from it is dropped. It must not replace the error that

@@ -1,5 +1,7 @@
 #include "core/loop.h"
 
+#include "base/memory.h"
+
 static int add_operand(th_loop *loop, th_dtype dtype, void *data)
 {
     loop->data[loop->operands] = data;
@@ -121,6 +123,41 @@ void th_loop_merge(th_loop *loop)
     loop->rank = rank;
     for (int a = rank; a < 2; a++)
         loop->axis[a] = (th_axis){.size = 1};
+}
+
+bool th_loop_bring_densest_in(th_loop *loop, int operand)
+{
+    th_axis *axis = loop->axis;
+    int densest = 0;
+    for (int a = 1; a < loop->rank; a++)
+        if (axis[a].step[operand] > 0 && axis[a].step[operand] < labs(axis[densest].step[operand]))
+            densest = a;
+    th_axis moving = axis[densest];
+    for (int a = densest; a > 1; a--)
+        axis[a] = axis[a - 1];
+    if (densest > 1)
+        axis[1] = moving;
+    return densest > 0;
+}
+
+th_status th_loop_stage(th_loop *loop, int operand, th_loop *staging, void **scratch)
+{
+    long size = th_item_size(loop->dtype[operand]), count = 1;
+    staging->rank = 0;
+    for (th_axis *axis = loop->axis; axis < loop->axis + loop->rank; axis++) {
+        if (axis->step[operand] == 0)
+            continue;
+        staging->axis[staging->rank++] = (th_axis){axis->size, {count * size, axis->step[operand]}};
+        axis->step[operand] = count * size;
+        count *= axis->size;
+    }
+    TH_TRY(th_alloc_array(scratch, count, size));
+    staging->operands = 2;
+    staging->count = count;
+    staging->dtype[0] = staging->dtype[1] = loop->dtype[operand];
+    staging->data[1] = loop->data[operand];
+    staging->data[0] = loop->data[operand] = *scratch;
+    return TH_OK;
 }
 
 long th_loop_work(const th_loop *loop)

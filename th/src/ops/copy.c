@@ -18,28 +18,6 @@ static void run_shift(th_plan *plan)
     memmove(loop->data[0], loop->data[1], loop->count * th_item_size(loop->dtype[0]));
 }
 
-/* Routes the source through dense scratch memory. A broadcast axis stays broadcast. */
-static th_status stage_source(th_plan *plan)
-{
-    th_loop *loop = &plan->loop, *staging = &plan->staging;
-    long size = th_item_size(loop->dtype[1]), count = 1;
-    staging->rank = 0;
-    for (th_axis *axis = loop->axis; axis < loop->axis + loop->rank; axis++) {
-        if (axis->step[1] == 0)
-            continue;
-        staging->axis[staging->rank++] = (th_axis){axis->size, {count * size, axis->step[1]}};
-        axis->step[1] = count * size;
-        count *= axis->size;
-    }
-    TH_TRY(th_alloc_array(&plan->scratch, count, size));
-    staging->operands = 2;
-    staging->count = count;
-    staging->dtype[0] = staging->dtype[1] = loop->dtype[1];
-    staging->data[1] = loop->data[1];
-    staging->data[0] = loop->data[1] = plan->scratch;
-    return TH_OK;
-}
-
 static th_status resolve_overlap(th_plan *plan)
 {
     th_loop *loop = &plan->loop;
@@ -58,7 +36,7 @@ static th_status resolve_overlap(th_plan *plan)
             return TH_OK;
         }
     }
-    return stage_source(plan);
+    return th_loop_stage(loop, 1, &plan->staging, &plan->scratch);
 }
 
 static th_status begin_copy(th_plan *plan, const th_view *dst, const th_view *src)

@@ -4,24 +4,6 @@
 #include "core/overlap.h"
 #include "ops/transfer_job.h"
 
-enum { CORE_CACHE_BYTES = 2 << 20 };
-
-/* If the source is densest along some outer axis, makes that axis 1 and gives true. */
-static bool bring_source_axis_in(th_loop *loop)
-{
-    th_axis *axis = loop->axis;
-    int densest = 0;
-    for (int a = 1; a < loop->rank; a++)
-        if (axis[a].step[1] > 0 && axis[a].step[1] < labs(axis[densest].step[1]))
-            densest = a;
-    th_axis moving = axis[densest];
-    for (int a = densest; a > 1; a--)
-        axis[a] = axis[a - 1];
-    if (densest > 1)
-        axis[1] = moving;
-    return densest > 0;
-}
-
 static void copy_tiles(void *context, long begin, long end)
 {
     th_transfer_job *job = context;
@@ -70,9 +52,9 @@ void th_transfer(th_loop *loop)
     long work = th_loop_work(loop);
     /* A fill may write one cell twice, which threads must not race over. */
     long shared_work = th_loop_is_nested(loop) ? work : 0;
-    if (th_transfer_small_blocks(loop, work > CORE_CACHE_BYTES, shared_work))
+    if (th_transfer_small_blocks(loop, th_outgrows_core(work), shared_work))
         return;
-    bool crosswise = bring_source_axis_in(loop);
+    bool crosswise = th_loop_bring_densest_in(loop, 1);
 
     th_transfer_job job = {
         .loop = loop,
@@ -80,8 +62,8 @@ void th_transfer(th_loop *loop)
         .from = loop->dtype[1],
         .to_size = th_item_size(loop->dtype[0]),
         .from_size = th_item_size(loop->dtype[1]),
-        .distant = work > CORE_CACHE_BYTES,
-        .large = work > th_max(th_cpu.cache_bytes * 3 / 4, CORE_CACHE_BYTES),
+        .distant = th_outgrows_core(work),
+        .large = th_outgrows_caches(work),
     };
     bool transposes =
         crosswise && loop->axis[0].step[0] == job.to_size && loop->axis[1].step[1] == job.from_size;

@@ -1,0 +1,59 @@
+cimport cython
+
+from pyth._core.engine cimport th_dtype, th_element, th_status, th_view
+from pyth._core.tensor cimport Tensor
+
+
+cdef extern from "ops/pointwise.h" nogil:
+    ctypedef bint flag "bool"
+    enum: TH_MAX_INPUTS
+
+    ctypedef struct th_map_form:
+        int inputs
+        bint tests
+        bint selects
+
+    ctypedef struct th_op:
+        th_map_form form
+
+    ctypedef struct th_pointwise:
+        const th_op *op
+        th_dtype dtype
+        bint exact_scalars
+        const th_view **inputs
+        th_element *parameters
+
+    bint th_find_op(th_op *op, const char *name)
+    th_dtype th_working_type(th_dtype dtype)
+    th_status th_pointwise_describe(th_view *result, const th_pointwise *call)
+    th_status th_pointwise_run(const th_view *dst, const th_pointwise *call)
+    th_status th_pointwise_find(flag *found, bint wanted, const th_pointwise *call)
+
+
+cdef enum Types:
+    PROMOTED
+    FLOATING
+    WIDEST_FLOAT
+    BOOLEAN
+
+
+@cython.final
+cdef class Op:
+    cdef th_op kernels
+    cdef Op for_integers
+    cdef Types types
+    cdef bint wraps, exact_scalars, refuses_bool
+
+
+cdef object other_operand(value)
+cdef object operand(value, str name)
+cdef th_dtype result_type(a, b, c) except *
+cdef Tensor apply(Op op, str name, out, bint in_place, a, b=*, c=*, tuple parameters=*)
+cdef bint occurs(Op op, str name, bint wanted, a, b, tuple parameters=*) except -1
+
+
+cdef inline object as_operand(value):
+    """A tensor or a plain number, or else NotImplemented."""
+    if isinstance(value, Tensor) or type(value) is float or type(value) is int:
+        return value
+    return other_operand(value)

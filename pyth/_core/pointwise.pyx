@@ -1,0 +1,271 @@
+"""PyTorch's rules for pointwise operations: result types, numbers as operands, and outputs."""
+
+cimport cython
+from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.long cimport PyLong_AsLongAndOverflow
+from libc.string cimport memset
+
+from pyth._core cimport engine as th
+from pyth._core.dtypes cimport default_tag, dtype_of
+from pyth._core.elements cimport store_element, tag_of_number
+from pyth._core.engine cimport th_storage
+from pyth._core.operands cimport Hold, deliver, finish, hold
+from pyth._core.runtime cimport FEWEST_ELEMENTS_WITHOUT_GIL, check, number_text
+from pyth._core.shapes cimport sizes_of
+from pyth._core.tensor cimport allocate, read
+
+from pyth._core.construction import as_tensor
+
+
+cdef extern from "core/storage.h":
+    th_storage th_storage_over(const void *data, Py_ssize_t size)
+
+
+cdef dict TYPES = {
+    "promoted": PROMOTED, "floating": FLOATING, "widest float": WIDEST_FLOAT, "bool": BOOLEAN
+}
+
+
+@cython.final
+cdef class Op:
+    """The kernels of one name, and how their operands are chosen.
+
+    types: what the operands become. "floating" and "widest float" turn whole numbers into the
+        default type and into float64.
+    for_integers: the kernel that serves integer types, if that is another.
+    wraps: the result wraps, so an int need only fit the type's bits, with either sign.
+    exact_scalars: a number is not first rounded to a 16-bit float.
+    refuses_bool: no operand may be a bool.
+    """
+
+    def __init__(
+        self,
+        kernel: str,
+        *,
+        types: str = "promoted",
+        for_integers: str | None = None,
+        wraps: bool = False,
+        exact_scalars: bool = False,
+        refuses_bool: bool = False,
+    ) -> None:
+        if not th_find_op(&self.kernels, kernel.encode()):
+            raise LookupError(f"no kernel is named {kernel}")
+        self.for_integers = None if for_integers is None else Op(for_integers)
+        self.types = TYPES[types]
+        self.wraps, self.exact_scalars, self.refuses_bool = wraps, exact_scalars, refuses_bool
+
+
+cdef object other_operand(value):
+    if type(value) is bool:
+        return value
+    if isinstance(value, (int, float)):
+        return float(value) if isinstance(value, float) else int(value)
+    if not hasattr(value, "__array_interface__"):
+        return NotImplemented
+    if hasattr(value, "__len__"):
+        return as_tensor(value)
+    number = value.item()
+    return number if type(number) in (bool, int, float) else NotImplemented
+
+
+cdef object operand(value, str name):
+    found = as_operand(value)
+    if found is NotImplemented:
+        raise TypeError(
+            f"{name}: expected a tensor or a number, got {type(value).__name__} {value!r:.80}"
+        )
+    return found
+
+
+cdef inline int category(int tag) noexcept:
+    return -1 if tag < 0 else 2 if th.th_is_floating(<th_dtype>tag) else tag != th.TH_Bool
+
+
+# A lower rank counts only if it has a higher category of number.
+cdef enum:
+    WITH_DIMENSIONS, WITHOUT_DIMENSIONS, PYTHON_NUMBER, RANKS
+
+
+cdef struct Call:
+    th_pointwise pointwise
+    int ranks[RANKS]  # the type of the operands of each rank, or -1
+    th_view views[TH_MAX_INPUTS]
+    th_storage number_storages[TH_MAX_INPUTS]
+    th_element numbers[TH_MAX_INPUTS]
+
+
+cdef inline int enter(Call *call, int place, value, bint counts) except -1:
+    """Read a tensor, and let the operand's type count towards the result's."""
+    cdef th_view *view = &call.views[place]
+    cdef int rank = PYTHON_NUMBER
+    call.pointwise.inputs[place] = view
+    if isinstance(value, Tensor):
+        read(<Tensor>value, view)
+        rank = WITH_DIMENSIONS if view.rank else WITHOUT_DIMENSIONS
+    else:
+        th.th_view_init(view, tag_of_number(value), &call.number_storages[place])
+    if counts:
+        if call.ranks[rank] < 0 or call.ranks[rank] == view.dtype:
+            call.ranks[rank] = view.dtype
+        else:
+            call.ranks[rank] = th.th_promote(<th_dtype>call.ranks[rank], view.dtype)
+    return 0
+
+
+cdef inline th_dtype enter_all(Call *call, a, b, c, bint selects) except *:
+    cdef int rank, tag = -1
+    for rank in range(RANKS):
+        call.ranks[rank] = -1
+    enter(call, 0, a, not selects)
+    if b is not None:
+        enter(call, 1, b, True)
+    if c is not None:
+        enter(call, 2, c, True)
+    for rank in range(RANKS):
+        if category(call.ranks[rank]) > category(tag):
+            tag = call.ranks[rank]
+    return <th_dtype>tag
+
+
+cdef th_dtype result_type(a, b, c) except *:
+    """The type that these operands promote to. The last two may be None."""
+    cdef Call call
+    return enter_all(&call, a, b, c, False)
+
+
+cdef int enter_number(Call *call, int place, number, Op op, str name) except -1:
+    cdef th_view *view = &call.views[place]
+    cdef th_element *cell = &call.numbers[place]
+    cdef th_dtype tag = call.pointwise.dtype
+    cdef th_element stored
+    cdef long whole = 0
+    cdef int too_long = 0, bits = 8 * th.th_item_size(tag)
+    view.storage[0] = th_storage_over(cell, 1)
+    if type(number) is float:
+        view.dtype, (<double *>cell)[0] = th.TH_Double, PyFloat_AS_DOUBLE(number)
+        return 0
+
+    whole = PyLong_AsLongAndOverflow(number, &too_long)
+    view.dtype, (<long *>cell)[0] = th.TH_Long, whole
+    if th.th_is_integer(tag):
+        th.th_convert_element(tag, &stored, th.TH_Long, &whole)
+        if not too_long and th.th_load_whole(tag, &stored) == whole:
+            return 0
+        if op.wraps and number.bit_length() <= bits:
+            (<unsigned long *>cell)[0] = number & 0xFFFFFFFFFFFFFFFF
+            return 0
+        if not op.kernels.form.tests:
+            raise OverflowError(
+                f"{name}: {number_text(number)} does not fit in {dtype_of(tag)._name}"
+            )
+        # Past every element, so a comparison has the same answer as with an infinity.
+        call.pointwise.dtype = th.TH_Float
+        view.dtype, (<double *>cell)[0] = th.TH_Double, float("inf" if number > 0 else "-inf")
+    elif too_long:
+        view.dtype = th.TH_Double
+        store_element(th.TH_Double, cell, number, name)
+    return 0
+
+
+cdef int enter_parameter(Call *call, int place, number, str name) except -1:
+    cdef th_dtype tag = th_working_type(call.pointwise.dtype)
+    if type(number) is float and not th.th_is_floating(tag):
+        raise TypeError(f"{name}: {dtype_of(tag)._name} operands cannot be scaled by {number}")
+    if type(number) is int and tag == th.TH_Byte and -256 < number < 0:
+        number += 256
+    return store_element(tag, &call.pointwise.parameters[place], number, name)
+
+
+cdef inline int prepare(Call *call, Op op, str name, a, b, c, tuple parameters) except -1:
+    cdef th_dtype tag = enter_all(call, a, b, c, op.kernels.form.selects)
+    cdef int place
+    if op.types == BOOLEAN:
+        tag = th.TH_Bool
+    elif op.types != PROMOTED and not th.th_is_floating(tag):
+        tag = default_tag() if op.types == FLOATING else th.TH_Double
+    if op.refuses_bool:
+        for place in range(op.kernels.form.inputs):
+            if call.views[place].dtype == th.TH_Bool:
+                raise TypeError(f"{name}: not defined for bool; use ^ or ~, or convert it")
+    call.pointwise.op = &op.kernels
+    if op.for_integers is not None and th.th_is_integer(tag):
+        call.pointwise.op = &op.for_integers.kernels
+    call.pointwise.dtype = tag
+    call.pointwise.exact_scalars = op.exact_scalars
+
+    if not isinstance(a, Tensor):
+        enter_number(call, 0, a, op, name)
+    if b is not None and not isinstance(b, Tensor):
+        enter_number(call, 1, b, op, name)
+    if c is not None and not isinstance(c, Tensor):
+        enter_number(call, 2, c, op, name)
+    memset(call.pointwise.parameters, 0, 2 * sizeof(th_element))
+    if parameters is not None:
+        for place in range(len(parameters)):
+            enter_parameter(call, place, parameters[place], name)
+    return 0
+
+
+cdef inline const th_view *tensor_at(const Call *call, int place) noexcept:
+    if place >= call.pointwise.op.form.inputs:
+        return NULL
+    if call.views[place].storage == &call.number_storages[place]:
+        return NULL
+    return &call.views[place]
+
+
+cdef int hold_all(Hold *held, const Call *call, long count, const th_view *dst, str name) except -1:
+    return hold(held, count, name, dst, tensor_at(call, 0), tensor_at(call, 1), tensor_at(call, 2))
+
+
+cdef inline int run(const Call *call, const th_view *dst, str name) except -1:
+    cdef Hold held
+    cdef long count = th.th_view_count(dst)
+    if count < FEWEST_ELEMENTS_WITHOUT_GIL:
+        return check(th_pointwise_run(dst, &call.pointwise), name)
+    hold_all(&held, call, count, dst, name)
+    return finish(&held, th_pointwise_run(dst, &call.pointwise), name)
+
+
+cdef Tensor apply(Op op, str name, out, bint in_place, a, b=None, c=None, tuple parameters=None):
+    """Compute into `out`, or into new memory if that is None. Only in place must it fit already.
+
+    The operands have been through `operand`, and the parameters are plain numbers.
+    """
+    cdef Call call
+    cdef th_view result, dst
+    prepare(&call, op, name, a, b, c, parameters)
+    check(th_pointwise_describe(&result, &call.pointwise), name)
+    if out is not None:
+        if not isinstance(out, Tensor):
+            raise TypeError(f"{name}: out must be a tensor, got {type(out).__name__}")
+        read(<Tensor>out, &dst)
+        if not th.th_can_cast(result.dtype, dst.dtype):
+            raise TypeError(
+                f"{name}: the result is {dtype_of(result.dtype)._name}, "
+                f"which cannot be written to {dtype_of(dst.dtype)._name}"
+            )
+        if th.th_view_same_shape(&result, &dst):
+            run(&call, &dst, name)
+            return <Tensor>out
+        if in_place:
+            raise ValueError(
+                f"{name}: the result has size {sizes_of(&result)}, "
+                f"which cannot be written in place to size {sizes_of(&dst)}"
+            )
+    made = allocate(&result, name)
+    run(&call, &result, name)
+    return made if out is None else deliver(made, out, name)
+
+
+cdef bint occurs(Op op, str name, bint wanted, a, b, tuple parameters=None) except -1:
+    """Whether a test gives `wanted` for any pair of elements."""
+    cdef Call call
+    cdef th_view shape
+    cdef Hold held
+    cdef flag found = False
+    prepare(&call, op, name, a, b, None, parameters)
+    check(th_pointwise_describe(&shape, &call.pointwise), name)
+    hold_all(&held, &call, th.th_view_count(&shape), NULL, name)
+    finish(&held, th_pointwise_find(&found, wanted, &call.pointwise), name)
+    return found

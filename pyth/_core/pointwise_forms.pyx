@@ -1,0 +1,115 @@
+"""Makes a row of pyth/_pointwise.py into a function, a method, its in-place form and operators."""
+
+from cpython.object cimport PyTypeObject
+
+from pyth._core.pointwise cimport Op, apply, as_operand, operand
+from pyth._core.runtime cimport install
+from pyth._core.tensor cimport Tensor
+
+from pyth._core.namespace import public
+
+
+cdef extern from *:
+    """
+    static void pyth_copy_operator_slots(PyTypeObject *to, PyTypeObject *from)
+    {
+        *to->tp_as_number = *from->tp_as_number;
+        to->tp_as_sequence->sq_contains = from->tp_as_sequence->sq_contains;
+        to->tp_richcompare = from->tp_richcompare;
+    }
+    """
+    void copy_operator_slots "pyth_copy_operator_slots"(PyTypeObject *to, PyTypeObject *source)
+
+
+cdef tuple COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
+
+
+cdef object named(function, str name, str doc):
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = doc
+    install(Tensor, name, function)
+    return function
+
+
+cdef object publish(function, in_place_function, str name, str doc):
+    public(named(function, name, doc))
+    if in_place_function is not None:
+        named(in_place_function, f"{name}_", f"`{name}`, in place.")
+
+
+def unary(str name, str doc, *, kernel=None, str operator=None, bint in_place=True, **rules):
+    cdef Op op = Op(kernel or name, **rules)
+    cdef str name_ = f"{name}_"
+
+    def function(Tensor input not None, *, out: Tensor | None = None) -> Tensor:
+        return apply(op, name, out, False, input)
+
+    def method(Tensor self not None) -> Self:
+        return apply(op, name_, self, True, self)
+
+    def prefix(Tensor self not None, /) -> Tensor:
+        return apply(op, name, None, False, self)
+
+    publish(function, method if in_place else None, name, doc)
+    if operator:
+        named(prefix, f"__{operator}__", doc)
+
+
+def binary(str name, str doc, *, kernel=None, str operator=None, bint in_place=True, **rules):
+    cdef Op op = Op(kernel or name, **rules)
+    cdef str name_ = f"{name}_"
+
+    def function(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+        return apply(op, name, out, False, operand(input, name), operand(other, name))
+
+    def method(Tensor self not None, other: Operand) -> Self:
+        return apply(op, name_, self, True, self, operand(other, name_))
+
+    publish(function, method if in_place else None, name, doc)
+    if operator:
+        infix(operator, op, name)
+
+
+def reflected_operand(other, str name):
+    """As in PyTorch, an array cannot stand on the left: `array += t` would not change it."""
+    found = as_operand(other)
+    if isinstance(found, Tensor) and found is not other:
+        raise TypeError(f"{name}: an array is on the left of a tensor; convert one to the other")
+    return found
+
+
+def infix(str operator, Op op, str name):
+    cdef str name_ = f"{name}_"
+
+    def forward(Tensor self not None, other: Operand, /) -> Tensor:
+        other = as_operand(other)
+        return other if other is NotImplemented else apply(op, name, None, False, self, other)
+
+    def reflected(Tensor self not None, other: Operand, /) -> Tensor:
+        if type(other) is not float and type(other) is not int:
+            other = reflected_operand(other, name)
+        return other if other is NotImplemented else apply(op, name, None, False, other, self)
+
+    def augmented(Tensor self not None, other: Operand, /) -> Self:
+        other = as_operand(other)
+        return other if other is NotImplemented else apply(op, name_, self, True, self, other)
+
+    named(forward, f"__{operator}__", None)
+    if operator not in COMPARISONS:
+        named(reflected, f"__r{operator}__", None)
+        named(augmented, f"__i{operator}__", None)
+
+
+def alias(str new_name, str name):
+    """Give a method and its in-place form second names, and return the first of them."""
+    install(Tensor, new_name, getattr(Tensor, name))
+    install(Tensor, f"{new_name}_", getattr(Tensor, f"{name}_"))
+    return getattr(Tensor, name)
+
+
+def enable_operators():
+    """Python finds an operator through a slot, which only a class made from now on would get."""
+    existing = [Tensor, *Tensor.__subclasses__()]
+    fresh = type("Fresh", (Tensor,), {"__slots__": ()})
+    for cls in existing:
+        copy_operator_slots(<PyTypeObject *>cls, <PyTypeObject *>fresh)

@@ -1,0 +1,48 @@
+/* Sums, products, signs and rounding. */
+#include "kernels/pointwise_family.h"
+
+/* Any other negative power truncates to 0. */
+static inline uint64_t whole_power(int64_t base, int64_t exponent)
+{
+    if (exponent < 0 && base != 1 && base != -1)
+        return 0;
+    uint64_t result = 1, factor = base;
+    for (uint64_t left = exponent < 0 ? exponent & 1 : exponent; left; left >>= 1, factor *= factor)
+        result *= left & 1 ? factor : 1;
+    return result;
+}
+
+/* From the nearer end, so that weights of 0 and 1 give the ends exactly. */
+#define LERP(near) REAL(fma)((near) ? c : c - 1, b - a, (near) ? a : b)
+
+// clang-format off
+#define LINES(X)                                                                                   \
+    X(add, BINARY, ALL, WRAP(a) + WRAP(b))                                                         \
+    X(sub, BINARY, NUMBERS, WRAP(a) - WRAP(b))                                                     \
+    X(mul, BINARY, BOOLEAN, a & b)                                                                 \
+    X(mul, BINARY, NUMBERS, WRAP(a) * WRAP(b))                                                     \
+    X(add_scaled, BINARY, WHOLE, WRAP(a) + WRAP(p) * WRAP(b))                                      \
+    X(add_scaled, BINARY, FLOATS, REAL(fma)(p, b, a))                                              \
+    X(addcmul, TERNARY, INTEGERS, WRAP(a) + WRAP(p) * WRAP(b) * WRAP(c))                           \
+    X(addcmul, TERNARY, FLOATS, REAL(fma)(p * b, c, a))                                            \
+    X(addcdiv, TERNARY, FLOATS, a + p * b / c)                                                     \
+    X(lerp, TERNARY, FLOATS, LERP(REAL(fabs)(c) < (T)0.5))                                         \
+    X(square, UNARY, NUMBERS, WRAP(a) * WRAP(a))                                                   \
+    X(cube, UNARY, NUMBERS, WRAP(a) * WRAP(a) * WRAP(a))                                           \
+    X(pow, SLOW_BINARY, INTEGERS, whole_power(a, b))                                               \
+    X(neg, UNARY, NUMBERS, -WRAP(a))                                                               \
+    X(abs, UNARY, INTEGERS, a > 0 ? WRAP(a) : -WRAP(a))                                            \
+    X(abs, UNARY, FLOATS, REAL(fabs)(a))                                                           \
+    X(sign, UNARY, ALL, a > 0 ? 1 : a < 0 ? (T)-1 : 0)                                             \
+    X(relu, UNARY, NUMBERS, a < 0 ? 0 : a)                                                         \
+    X(floor, UNARY, FLOATS, REAL(floor)(a))                                                        \
+    X(ceil, UNARY, FLOATS, REAL(ceil)(a))                                                          \
+    X(trunc, UNARY, FLOATS, REAL(trunc)(a))                                                        \
+    X(frac, UNARY, FLOATS, a - REAL(trunc)(a))                                                     \
+    X(round, UNARY, FLOATS, REAL(rint)(a))                                                         \
+    X(round_to_fraction, UNARY, FLOATS, REAL(rint)(a * p) / p)                                     \
+    X(round_to_multiple, UNARY, FLOATS, REAL(rint)(a / p) * p)                                     \
+    X(same, UNARY, INTEGERS, a)
+// clang-format on
+
+DEFINE_FAMILY(th_arithmetic_rows, LINES)

@@ -1,0 +1,74 @@
+/* Quotients and remainders. No divisor traps, even one that changed after it was checked. */
+#include "kernels/elementary.h"
+#include "kernels/pointwise_family.h"
+
+/* Integers divide as floats, which vectorises, and is exact while they have digits to spare. */
+#define IS_LONG(x) (sizeof(T) == 8 && (uint64_t)(x) + (1UL << 51) >= 1UL << 52)
+#define HAS_LONG (IS_LONG(a) | IS_LONG(b))
+#define SAFE_B (b == 0 || b == (T) - 1 ? (T)1 : b)
+#define AS_FLOAT(x) _Generic((T)0, int32_t: (double)(x), int64_t: (double)(x), default: (float)(x))
+#define AS_WHOLE(x) _Generic((T)0, int64_t: (int64_t)(x), default: (int32_t)(x))
+#define QUICK_QUOTIENT AS_WHOLE(AS_FLOAT(IS_LONG(a) ? 0 : a) / AS_FLOAT(SAFE_B))
+#define SLOW_QUOTIENT (a / SAFE_B)
+
+/* Gives `result`, an expression of the truncated quotient, of what it leaves, and of whether
+ * flooring would give one less. */
+#define WHOLE_DIVISION(safe_quotient, result)                                                      \
+    ({                                                                                             \
+        T quotient = safe_quotient;                                                                \
+        if (b == (T) - 1)                                                                          \
+            quotient = (T) - 1 > 0 ? a == b : -WRAP(a);                                            \
+        T left = WRAP(a) - WRAP(quotient) * WRAP(b);                                               \
+        __attribute__((unused)) bool lower = (left != 0) & ((left ^ b) < 0);                       \
+        result;                                                                                    \
+    })
+#define WHOLE_LINE(X, name, result)                                                                \
+    X(name, DIVISION, INTEGERS, WHOLE_DIVISION(QUICK_QUOTIENT, result), HAS_LONG,                  \
+      WHOLE_DIVISION(SLOW_QUOTIENT, result))
+
+/* While the quotient's floats are less than 1 apart, truncating it gives the right whole number or
+ * one more, and a fused multiply-add gives the remainder exactly. */
+#define FMOD_IS_HARD                                                                               \
+    (!((REAL(fabs)(a) < REAL(fabs)(b) * (T)(sizeof(T) == 4 ? 0x1p22 : 0x1p51)) &                   \
+       (REAL(fabs)(b) < (T)INFINITY)))
+#define QUICK_FMOD                                                                                 \
+    ({                                                                                             \
+        T size = REAL(fabs)(b), times = REAL(trunc)(REAL(fabs)(a / b));                            \
+        T rest = REAL(th_fma)(-times, size, REAL(fabs)(a));                                        \
+        REAL(copysign)(rest < 0 ? rest + size : rest, a);                                          \
+    })
+
+/* Gives `result`, an expression of what fmod leaves and of whether flooring leaves b more. */
+#define FLOAT_DIVISION(remainder, result)                                                          \
+    ({                                                                                             \
+        T left = remainder;                                                                        \
+        __attribute__((unused)) bool lower = REAL(th_times_sign)(left, b) < 0;                     \
+        result;                                                                                    \
+    })
+#define FLOAT_LINE(X, name, result)                                                                \
+    X(name, DIVISION, FLOATS, FLOAT_DIVISION(QUICK_FMOD, result), FMOD_IS_HARD,                    \
+      FLOAT_DIVISION(REAL(fmod)(a, b), result))
+
+/* Python's: the floor of the exact quotient, which a / b may have rounded past. */
+#define FLOOR_QUOTIENT                                                                             \
+    ({                                                                                             \
+        T whole = REAL(rint)((a - left) / b - (lower ? (T)1 : 0));                                 \
+        b == 0 ? a / b : REAL(th_times_sign)(REAL(th_times_sign)(REAL(fabs)(whole), a), b);        \
+    })
+
+// clang-format off
+#define LINES(X)                                                                                   \
+    X(div, BINARY, FLOATS, a / b)                                                                  \
+    X(reciprocal, UNARY, FLOATS, 1 / a)                                                            \
+    X(reciprocal_square, UNARY, FLOATS, 1 / (a * a))                                               \
+    X(trunc_divide, DIVISION, FLOATS, REAL(trunc)(a / b))                                          \
+    FLOAT_LINE(X, floor_divide, FLOOR_QUOTIENT)                                                    \
+    FLOAT_LINE(X, fmod, left)                                                                      \
+    FLOAT_LINE(X, remainder, lower ? left + b : left)                                              \
+    WHOLE_LINE(X, trunc_divide, quotient)                                                          \
+    WHOLE_LINE(X, floor_divide, WRAP(quotient) - lower)                                            \
+    WHOLE_LINE(X, fmod, left)                                                                      \
+    WHOLE_LINE(X, remainder, WRAP(left) + (lower ? WRAP(b) : 0))
+// clang-format on
+
+DEFINE_FAMILY(th_division_rows, LINES)

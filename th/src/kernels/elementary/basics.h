@@ -1,0 +1,65 @@
+/* Bits and polynomials. */
+
+TH_INLINE real F(th_fma)(real a, real b, real c)
+{
+    if (TH_REAL_BITS == 32 && !TH_HAS_FMA)
+        return (double)a * b + c;
+    return F(fma)(a, b, c);
+}
+
+TH_INLINE word F(th_bits)(real x)
+{
+    word bits;
+    memcpy(&bits, &x, sizeof bits);
+    return bits;
+}
+
+TH_INLINE real F(th_from_bits)(word bits)
+{
+    real x;
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
+/* 2^n, for a normal result. Only the low bits of `n` count. */
+TH_INLINE real F(th_two_to)(word n)
+{
+    return F(th_from_bits)((n + BIAS) << FRACTION_BITS);
+}
+
+/* `x`, negated if `sign` has its sign bit. */
+TH_INLINE real F(th_times_sign)(real x, real sign)
+{
+    return F(th_from_bits)(F(th_bits)(x) ^ (F(th_bits)(sign) & F(th_bits)(-0.0)));
+}
+
+/* Both keep a NaN in `x`. */
+TH_INLINE real F(th_at_most)(real x, real limit)
+{
+    return limit < x ? limit : x;
+}
+
+TH_INLINE real F(th_at_least)(real x, real limit)
+{
+    return limit > x ? limit : x;
+}
+
+/* The higher terms of a long one go in two chains, which halves the wait for each result. */
+TH_INLINE real F(th_polynomial)(real x, const real *terms, int count)
+{
+    int next = count - 2;
+    real sum = terms[count - 1];
+    if (count >= 8) {
+        real square = x * x, other = terms[next--];
+#pragma GCC unroll 16
+        for (int pairs = (count - 4) / 2; pairs > 0; pairs--) {
+            sum = FMA(sum, square, terms[next--]);
+            other = FMA(other, square, terms[next--]);
+        }
+        sum = FMA(sum, x, other);
+    }
+#pragma GCC unroll 8
+    for (; next >= 0; next--)
+        sum = FMA(sum, x, terms[next]);
+    return sum;
+}

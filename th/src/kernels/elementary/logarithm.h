@@ -1,0 +1,125 @@
+/* The functions that factor x into 2^k (1 + f), with 1 + f within a factor of root 2 of 1. */
+
+/* For floats, (ln(1 + f) - f) / f^2. For doubles, (2 atanh s - 2 s) / s^3 in s^2. */
+#if TH_REAL_BITS == 32
+static const float th_log_termsf[] = {-0.4999999, 0.33333948, -0.25001785, 0.19962157,
+                                      -0.1657003, 0.14916763, -0.14309868, 0.087405376};
+#else
+static const double th_log_terms[] = {0.6666666666666735,  0.3999999999940985,  0.28571428743497723,
+                                      0.22222198454642642, 0.18183570745144445, 0.15313879549576043,
+                                      0.1479772876980986};
+#endif
+
+typedef struct {
+    real k;
+    real f;
+    word biased_k;
+} F(th_factors);
+
+/* For a normal number. `shift` is added to k. */
+TH_INLINE F(th_factors) F(th_factor)(real x, real shift)
+{
+    word least = F(th_bits)(R(M_SQRT1_2)), moved = F(th_bits)(x) + (F(th_bits)(1) - least);
+    word biased_k = moved >> FRACTION_BITS, fraction = moved & (((word)1 << FRACTION_BITS) - 1);
+    /* AVX2 cannot convert 64-bit integers. */
+    real k = F(th_from_bits)(biased_k | F(th_bits)(ROUNDER)) - (ROUNDER + BIAS - shift);
+    return (F(th_factors)){k, F(th_from_bits)(fraction + least) - 1, biased_k};
+}
+
+TH_INLINE F(th_factors) F(th_factor_any)(real x)
+{
+    bool tiny = x < BY_WIDTH(FLT_MIN, DBL_MIN);
+    return F(th_factor)(x * (tiny ? R(0x1p64) : 1), tiny ? R(-64) : 0);
+}
+
+/* ln(1 + f) - f */
+TH_INLINE real F(th_log_rest)(real f)
+{
+    if (TH_REAL_BITS == 32)
+        return POLYNOMIAL(f, F(th_log_terms)) * (f * f);
+    real s = f / (2 + f), square = s * s;
+    return s * FMA(POLYNOMIAL(square, F(th_log_terms)), square, -f);
+}
+
+TH_INLINE real F(th_log_of)(F(th_factors) x)
+{
+    return FMA(x.k, LN2, x.f + FMA(x.k, LN2_LOW, F(th_log_rest)(x.f)));
+}
+
+/* `result` if `x` is positive and finite, and otherwise what any logarithm of it is. */
+TH_INLINE real F(th_log_or_limit)(real x, real result)
+{
+    result = x < R(INFINITY) ? result : x;
+    result = x == 0 ? -R(INFINITY) : result;
+    return x < 0 ? R(NAN) : result;
+}
+
+TH_INLINE real F(th_log)(real x)
+{
+    DEFER_IF_UNFUSED(log(x));
+    return F(th_log_or_limit)(x, F(th_log_of)(F(th_factor_any)(x)));
+}
+
+TH_INLINE real F(th_log2)(real x)
+{
+    DEFER_IF_UNFUSED(log2(x));
+    F(th_factors) factors = F(th_factor_any)(x);
+    real rest = F(th_log_rest)(factors.f) * R(M_LOG2E);
+    return F(th_log_or_limit)(x, factors.k + FMA(factors.f, R(M_LOG2E), rest));
+}
+
+/* Careful enough that powers of 10 give whole numbers. */
+TH_INLINE real F(th_log10)(real x)
+{
+    DEFER_IF_UNFUSED(log10(x));
+    const real of_2 = R(0.3010299956639812), of_e = R(M_LOG10E);
+    const real of_2_low = BY_WIDTH(-1.4320989e-08, -2.8037281277851704e-18);
+    const real of_e_low = BY_WIDTH(-1.010305e-08, 1.098319650216765e-17);
+    F(th_factors) factors = F(th_factor_any)(x);
+    real k = factors.k, f = factors.f;
+    real rest = FMA(F(th_log_rest)(f), of_e, FMA(f, of_e_low, k * of_2_low));
+    return F(th_log_or_limit)(x, FMA(k, of_2, FMA(f, of_e, rest)));
+}
+
+/* ln(1 + x) + shift ln 2. It takes f from x itself, since 1 + x has been rounded. */
+TH_INLINE real F(th_shifted_log1p)(real x, real shift)
+{
+    F(th_factors) factors = F(th_factor)(1 + x, shift);
+    real scale = F(th_two_to)(BIAS - factors.biased_k);
+    factors.f = x < R(0x1p60) ? FMA(x, scale, scale - 1) : factors.f;
+    return F(th_log_or_limit)(1 + x, F(th_log_of)(factors));
+}
+
+TH_INLINE real F(th_log1p)(real x)
+{
+    DEFER_IF_UNFUSED(log1p(x));
+    return x == 0 ? x : F(th_shifted_log1p)(x, 0);
+}
+
+/* ln(1 + y), or ln 2x where x is so large that its square may have overflowed in y. */
+TH_INLINE real F(th_area)(real x, real y)
+{
+    bool huge = x > R(0x1p60);
+    return F(th_shifted_log1p)(huge ? x : y, huge ? R(1) : 0);
+}
+
+TH_INLINE real F(th_asinh)(real x)
+{
+    DEFER_IF_UNFUSED(asinh(x));
+    real a = ABS(x), y = FMA(a, a / (1 + F(sqrt)(FMA(a, a, 1))), a);
+    return F(th_times_sign)(F(th_area)(a, y), x);
+}
+
+TH_INLINE real F(th_acosh)(real x)
+{
+    DEFER_IF_UNFUSED(acosh(x));
+    real over = x - 1, result = F(th_area)(x, over + F(sqrt)(FMA(over, over, over + over)));
+    return x < 1 ? R(NAN) : result;
+}
+
+TH_INLINE real F(th_atanh)(real x)
+{
+    DEFER_IF_UNFUSED(atanh(x));
+    real a = ABS(x), y = FMA((a + a) / (1 - a), a, a + a);
+    return a > 1 ? R(NAN) : F(th_times_sign)(R(0.5) * F(th_shifted_log1p)(y, 0), x);
+}

@@ -1,0 +1,212 @@
+#include "ops/pointwise.h"
+
+#include "base/memory.h"
+#include "core/geometry.h"
+#include "core/overlap.h"
+#include "ops/pointwise_job.h"
+#include "ops/transfer.h"
+
+bool th_find_op(th_op *op, const char *name)
+{
+    const th_map_row *families[] = {TH_WIDEST(th_arithmetic_rows)(), TH_WIDEST(th_division_rows)(),
+                                    TH_WIDEST(th_logic_rows)(), TH_WIDEST(th_function_rows)()};
+    *op = (th_op){0};
+    for (size_t f = 0; f < sizeof families / sizeof *families; f++)
+        for (const th_map_row *row = families[f]; row->name; row++) {
+            if (row->name[0] != name[0] || strcmp(row->name, name) != 0)
+                continue;
+            op->name = row->name;
+            op->form = row->form;
+            for (int t = 0; t < TH_DTYPE_COUNT; t++)
+                op->kernels[t] = row->kernels[t] ? row->kernels[t] : op->kernels[t];
+        }
+    return op->name;
+}
+
+/* The stride that `view` has along a dimension of `shape`, or 0 where it is stretched. */
+static long stride_along(const th_view *view, const th_view *shape, int dim)
+{
+    int own = dim - (shape->rank - view->rank);
+    return own < 0 || view->dim[own].size != shape->dim[dim].size ? 0 : view->dim[own].stride;
+}
+
+/* Negative if dimension `a` lies inside `b` in the first input that tells them apart, positive if
+ * outside, and 0 if none does. */
+static int compare_dims(const th_pointwise *call, const th_view *shape, int a, int b)
+{
+    for (int i = 0; i < call->op->form.inputs; i++) {
+        long first = stride_along(call->inputs[i], shape, a);
+        long second = stride_along(call->inputs[i], shape, b);
+        if (first && second && first != second)
+            return first < second ? -1 : 1;
+    }
+    return 0;
+}
+
+/* For a shape that has been packed, and has elements. */
+static void follow_inputs(th_view *result, const th_pointwise *call)
+{
+    int order[TH_MAX_LOOP_RANK], count = 0; /* innermost first */
+    for (int d = result->rank - 1; d >= 0; d--) {
+        if (result->dim[d].size == 1)
+            continue;
+        int place = count++;
+        order[place] = d;
+        for (int other = place - 1; other >= 0; other--) {
+            int side = compare_dims(call, result, d, order[other]);
+            if (side > 0)
+                break;
+            if (side < 0) {
+                order[place] = order[other];
+                order[place = other] = d;
+            }
+        }
+    }
+    long stride = 1;
+    for (int i = 0; i < count; i++) {
+        result->dim[order[i]].stride = stride;
+        stride *= result->dim[order[i]].size;
+    }
+}
+
+/* Whether the view has the shape of `shape` and is row-major without gaps. */
+TH_INLINE bool is_packed_as(const th_view *view, const th_view *shape)
+{
+    unsigned long stride = 1;
+    if (view->rank != shape->rank)
+        return false;
+    for (int d = view->rank - 1; d >= 0; stride *= view->dim[d--].size)
+        if (view->dim[d].size != shape->dim[d].size || view->dim[d].stride != (long)stride)
+            return false;
+    return true;
+}
+
+th_status th_pointwise_describe(th_view *result, const th_pointwise *call)
+{
+    const th_map_form *form = &call->op->form;
+    if (!call->op->kernels[th_working_type(call->dtype)])
+        return th_fail(TH_ETYPE, "not defined for %s", th_dtypes[call->dtype].name);
+    const th_view *first = call->inputs[0];
+    th_view_init(result, form->tests ? TH_Bool : call->dtype, NULL);
+    result->rank = first->rank;
+    for (int d = 0; d < first->rank; d++)
+        result->dim[d] = first->dim[d];
+    bool packed = true;
+    for (int i = 0; i < form->inputs; i++)
+        packed &= call->inputs[i]->rank == 0 || is_packed_as(call->inputs[i], first);
+    if (packed)
+        return TH_OK;
+
+    for (int i = 1; i < form->inputs; i++)
+        TH_TRY(th_shape_broadcast(result, call->inputs[i]));
+    ptrdiff_t extent;
+    TH_TRY(th_view_pack(result));
+    TH_TRY(th_view_measure(result, &extent));
+    if (extent > 0)
+        follow_inputs(result, call);
+    return TH_OK;
+}
+
+static th_status check_inputs(const th_pointwise *call)
+{
+    for (int i = 0; i < call->op->form.inputs; i++)
+        TH_TRY(th_view_check_reach(call->inputs[i]));
+    return TH_OK;
+}
+
+static void add_inputs(th_loop *loop, const th_view *shape, const th_pointwise *call)
+{
+    for (int i = 0; i < call->op->form.inputs; i++)
+        th_loop_add_broadcast(loop, shape, call->inputs[i]);
+    th_loop_sort(loop);
+    th_loop_merge(loop);
+}
+
+th_status th_pointwise_find(bool *found, bool wanted, const th_pointwise *call)
+{
+    th_view shape;
+    TH_TRY(th_pointwise_describe(&shape, call));
+    TH_TRY(check_inputs(call));
+    *found = false;
+    if (th_view_count(&shape) == 0)
+        return TH_OK;
+
+    /* The results have no memory: their strides only give the order of the search. */
+    shape.storage = call->inputs[0]->storage;
+    th_loop loop;
+    th_loop_start(&loop, &shape);
+    add_inputs(&loop, &shape, call);
+    for (int a = 0; a < loop.rank; a++)
+        loop.axis[a].step[0] = 0;
+    *found = th_search_loop(&loop, call, wanted);
+    return TH_OK;
+}
+
+static th_status check_divisor(const th_pointwise *call)
+{
+    static _Thread_local th_op is_zero;
+    if (!is_zero.name)
+        th_find_op(&is_zero, "logical_not");
+    bool found;
+    TH_TRY(th_pointwise_find(
+        &found, true,
+        &(th_pointwise){.op = &is_zero, .dtype = call->dtype, .inputs = {call->inputs[1]}}));
+    return found ? th_fail(TH_EZERODIV, "integer division by zero") : TH_OK;
+}
+
+/* Does the whole of a small call whose operands are as the kernel wants them, or gives false. */
+static bool run_if_plain(const th_view *dst, long count, const th_pointwise *call)
+{
+    const th_map_form *form = &call->op->form;
+    if (count > TH_MOST_PLAIN_ELEMENTS || th_working_type(call->dtype) != call->dtype ||
+        dst->dtype != (form->tests ? TH_Bool : call->dtype) || form->selects ||
+        !is_packed_as(dst, dst) || !th_view_is_aligned(dst))
+        return false;
+    char *data[TH_MAX_OPERANDS] = {th_view_data(dst)};
+    uintptr_t start = (uintptr_t)data[0], end = start + count * th_item_size(dst->dtype);
+    for (int i = 0; i < form->inputs; i++) {
+        const th_view *input = call->inputs[i];
+        uintptr_t own = (uintptr_t)(data[i + 1] = th_view_data(input));
+        bool apart = own >= end || own + count * th_item_size(call->dtype) <= start;
+        if (input->dtype != call->dtype || !is_packed_as(input, dst) ||
+            !th_view_is_aligned(input) || !(apart || (own == start && dst->dtype == call->dtype)))
+            return false;
+    }
+    th_map_dense(call, data, count);
+    return true;
+}
+
+static th_status run_loop(const th_view *dst, const th_pointwise *call)
+{
+    th_loop loop, staging;
+    th_loop_start(&loop, dst);
+    add_inputs(&loop, dst, call);
+
+    void *scratch[TH_MAX_OPERANDS] = {0};
+    th_status status = TH_OK;
+    for (int i = 1; i < loop.operands && status == TH_OK; i++)
+        if (th_loop_may_overlap(&loop, i) && !th_loop_coincides(&loop, i) &&
+            (status = th_loop_stage(&loop, i, &staging, &scratch[i])) == TH_OK)
+            th_transfer(&staging);
+    if (status == TH_OK)
+        th_map_loop(&loop, call);
+    for (int i = 1; i < loop.operands; i++)
+        if (scratch[i])
+            th_free(scratch[i]);
+    return status;
+}
+
+th_status th_pointwise_run(const th_view *dst, const th_pointwise *call)
+{
+    TH_TRY(check_inputs(call));
+    TH_TRY(th_view_check_reach(dst));
+    long count = th_view_count(dst);
+    if (count == 0)
+        return TH_OK;
+    if (call->op->form.divides && !th_is_floating(call->dtype))
+        TH_TRY(check_divisor(call));
+    if (run_if_plain(dst, count, call))
+        return TH_OK;
+    TH_TRY(th_check_distinct_cells(dst));
+    return run_loop(dst, call);
+}
