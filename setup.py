@@ -56,6 +56,7 @@ def install_library(library: Path, package: Path, version: str) -> None:
     for path in (package / "lib").rglob("*.*"):
         path.write_text(path.read_text().replace("@VERSION@", version))
     shutil.copy2(library, package / "lib")
+    build_th.vendor_openblas(package / "lib")
     shutil.copytree(build_th.INCLUDE, package / "include")
 
 

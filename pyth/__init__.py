@@ -15,6 +15,7 @@ import pyth._core.masking
 import pyth._core.memory
 import pyth._core.picking
 import pyth._core.pickling
+import pyth._core.products
 import pyth._core.random_integers
 import pyth._core.random_parameters
 import pyth._core.rearranging
@@ -29,6 +30,7 @@ import pyth._files.api
 import pyth._paths
 import pyth._pointwise
 import pyth.fft
+import pyth.linalg
 import pyth.return_types
 from pyth._core.namespace import NAMES as _NAMES
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import importlib.metadata
 import os
 import shlex
+import shutil
 import subprocess
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +16,8 @@ ROOT = Path(__file__).resolve().parent.parent
 INCLUDE = ROOT / "th" / "include"
 SOURCE = ROOT / "th" / "src"
 SONAME = "libTH.so.0"
+# Under a name of our own, tools that adjust NumPy's and SciPy's copies leave this one alone.
+OPENBLAS = "libpyth_openblas.so"
 
 FLAGS = [
     "-std=gnu11",
@@ -124,5 +128,15 @@ def build_library(folder: Path) -> Path:
         *shlex.split(os.environ.get("LDFLAGS", "")),
         "-lm",
         "-lrt",
+        "-ldl",
     ]
     return Step(folder / SONAME, command, objects).run()
+
+
+def vendor_openblas(folder: Path) -> None:
+    """Copy OpenBLAS and its licence from the build requirement to where libTH will look."""
+    # Importing the package would load the library, which may be for another machine.
+    files = importlib.metadata.files("scipy-openblas32") or []
+    paths = {file.name: str(file.locate()) for file in files}
+    shutil.copy(paths["libscipy_openblas.so"], folder / OPENBLAS)
+    shutil.copy(paths["LICENSE.txt"], folder / "OpenBLAS-LICENSE.txt")

@@ -21,6 +21,13 @@ PATH=$scratch/from-wheel/bin:$PATH
 python examples/demo.py
 python examples/dask_job.py
 
+# The wheel carries OpenBLAS and its licence, and stays small.
+python -c 'import pyth; assert pyth.linalg.det(2 * pyth.eye(20)).item() == 2**20'
+package=$(python -c 'import pyth; print(pyth.__path__[0])')
+test -s "$package/lib/OpenBLAS-LICENSE.txt"
+bytes=$(du --summarize --bytes "$package" | cut -f1)
+((bytes <= 45000000)) || { echo "the installed package takes $bytes bytes"; exit 1; }
+
 # The extension builds in isolation, and from local wheels alone so that it gets this pyth.
 pip download --quiet --dest dist setuptools Cython numpy
 pip install --quiet --no-compile --no-index --find-links dist ./examples/extension

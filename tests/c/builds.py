@@ -8,6 +8,8 @@ from pathlib import Path
 import build_th
 from build_th import Step
 
+import pyth
+
 FOLDER = Path(__file__).resolve().parent
 PROGRAMS = {path.stem.removeprefix("test_"): path for path in sorted(FOLDER.glob("test_*.c"))}
 
@@ -22,7 +24,7 @@ BUILDS = {
     "thread": ["-g1", "-Werror", "-fsanitize=thread"],
     "unsigned-char": ["-Werror", "-funsigned-char"],
 }
-THREADED = ["threads"]
+THREADED = ["threads", "products"]
 
 WRAPPED = [
     "malloc",
@@ -88,7 +90,13 @@ def executables(build):
             "-pthread",
             "-lm",
             "-lrt",
+            "-ldl",
         ]
         return Step(program.parent / "bin" / program.stem, command, objects)
 
-    return dict(zip(programs_of(build), run_all(map(linking, program_objects(build))), strict=True))
+    programs = run_all(map(linking, program_objects(build)))
+    # The library looks for OpenBLAS beside itself, and here it is part of each program.
+    openblas = programs[0].with_name(build_th.OPENBLAS)
+    openblas.unlink(missing_ok=True)
+    openblas.symlink_to(Path(pyth.get_library()).with_name(build_th.OPENBLAS))
+    return dict(zip(programs_of(build), programs, strict=True))

@@ -1,0 +1,382 @@
+"""Products of vectors and matrices."""
+
+from pyth._core cimport engine as th
+from pyth._core.copying cimport converted
+from pyth._core.dtypes cimport dtype_of
+from pyth._core.elements cimport plain_number, store_element
+from pyth._core.engine cimport th_dtype, th_element, th_status, th_view
+from pyth._core.operands cimport Hold, deliver, destination, finish, hold, usable
+from pyth._core.runtime cimport FEWEST_ELEMENTS_WITHOUT_GIL, check
+from pyth._core.shapes cimport as_long, existing_dim, sizes_of
+from pyth._core.tensor cimport Tensor, allocate, read
+
+from pyth._core.namespace import public
+from pyth._core.tensor import method
+
+
+cdef extern from "base/openblas.h" nogil:
+    th_status th_blas_open()
+
+cdef extern from "kernels/product.h" nogil:
+    th_dtype th_working_type(th_dtype result)
+
+cdef extern from "ops/product.h" nogil:
+    ctypedef struct th_product:
+        const th_view *left
+        const th_view *right
+        const th_view *addend
+        th_element alpha
+        th_element beta
+        bint sums_batch
+
+    th_status th_product_shape(th_view *shape, const th_product *product)
+    th_status th_multiply(const th_view *dst, const th_product *product)
+    void th_cross(const th_view *dst, const th_view *a, const th_view *b, int dim)
+
+
+# A form is the ranks of the two factors, or 0 for any, and what else sets it apart.
+cdef enum:
+    ANY_RANKS = 0x00
+    VECTORS = 0x11
+    MATRIX_VECTOR = 0x21
+    MATRICES = 0x22
+    BATCHES = 0x33
+    TRANSPOSES_LEFT = 0x100
+    TRANSPOSES_RIGHT = 0x200
+    SUMS_BATCH = 0x400
+    OUTER = 0x800  # this form alone promotes types
+    IN_PLACE = 0x1000
+
+
+cdef int check_types(Tensor one, Tensor other, str op) except -1:
+    if one.ref.dtype != other.ref.dtype:
+        raise TypeError(f"{op}: operands must have one type, got {one.dtype} and {other.dtype}")
+    if one.ref.dtype == th.TH_Bool:
+        raise TypeError(f"{op}: cannot multiply tensors of {one.dtype}")
+    return 0
+
+
+cdef int check_output(out, th_dtype tag, bint casts, str op) except -1:
+    if not isinstance(out, Tensor):
+        raise TypeError(f"{op}: out must be a tensor, got {type(out).__name__}")
+    if (<Tensor>out).ref.dtype != tag and not casts:
+        raise TypeError(f"{op}: the result is {dtype_of(tag)}, but out is {out.dtype}")
+    return 0
+
+
+cdef int read_scale(th_element *scale, number, th_dtype tag, int form, str op) except -1:
+    number = plain_number(number, op)
+    if th.th_is_floating(tag):
+        store_element(th_working_type(tag), scale, number, op)
+        return store_element(th.TH_Double, scale, number, op)
+    if form & OUTER and type(number) is float:
+        raise TypeError(f"{op}: cannot scale a tensor of {dtype_of(tag)} by the float {number}")
+    return store_element(th.TH_Long, scale, bool(number) if tag == th.TH_Bool else number, op)
+
+
+cdef int arrange_factors(th_view *left, th_view *right, int form, str op) except -1:
+    cdef int ranks = form & 0xFF
+    if ranks != ANY_RANKS and (left.rank != ranks >> 4 or right.rank != ranks & 0xF):
+        raise ValueError(
+            f"{op}: expected factors of {ranks >> 4} and {ranks & 0xF} dimensions, "
+            f"got sizes {sizes_of(left)} and {sizes_of(right)}"
+        )
+    if ranks == BATCHES and left.dim[0].size != right.dim[0].size:
+        raise ValueError(f"{op}: the batches of {sizes_of(left)} and {sizes_of(right)} differ")
+    if form & TRANSPOSES_LEFT:
+        th.th_view_transpose(left, left.rank - 2, left.rank - 1)
+    if form & TRANSPOSES_RIGHT:
+        th.th_view_transpose(right, right.rank - 2, right.rank - 1)
+    if form & OUTER:
+        check(th.th_view_unsqueeze(left, 1), op)
+        check(th.th_view_unsqueeze(right, 0), op)
+    return 0
+
+
+cdef Tensor place_result(th_view *dst, out, int form, str op):
+    """`out` if it has the right type and shape, since the engine copes with any layout."""
+    cdef th_view present
+    if out is not None:
+        read(out, &present)
+        if th.th_view_same_shape(&present, dst):
+            if present.dtype == dst.dtype:
+                th.th_view_copy(dst, &present)
+                return out
+        elif form & IN_PLACE:
+            raise ValueError(
+                f"{op}: a result of size {sizes_of(dst)} does not fit size {sizes_of(&present)}"
+            )
+    check(th.th_view_pack(dst), op)
+    return allocate(dst, op)
+
+
+cdef Tensor multiply(str op, int form, Tensor a, Tensor b, out, Tensor addend, beta, alpha):
+    cdef th_view dst, left, right, added
+    cdef th_product product
+    cdef Hold held
+    cdef th_dtype tag = a.ref.dtype
+    if form & OUTER:
+        tag = th.th_promote(tag, b.ref.dtype)
+        if addend is not None:
+            tag = th.th_promote(tag, addend.ref.dtype)
+    else:
+        check_types(a, b, op)
+        if addend is not None:
+            check_types(addend, a, op)
+    if out is not None:
+        check_output(out, tag, form & OUTER, op)
+    read_scale(&product.alpha, alpha, tag, form, op)
+    read_scale(&product.beta, beta, tag, form, op)
+
+    read(a, &left)
+    read(b, &right)
+    arrange_factors(&left, &right, form, op)
+    product.left, product.right, product.addend = &left, &right, NULL
+    product.sums_batch = form & SUMS_BATCH
+    if addend is not None:
+        read(addend, &added)
+        product.addend = &added
+    th.th_view_init(&dst, tag, NULL)
+    check(th_product_shape(&dst, &product), op)
+    result = place_result(&dst, out, form, op)
+    if not form & OUTER and th.th_load_bits(8, &product.alpha) == 0:
+        left.dim[left.rank - 1].size = right.dim[max(right.rank - 2, 0)].size = 0  # NaN and all
+
+    # A multiplication costs far less than moving an element.
+    cdef double work = th.th_view_count(&dst) * (1 + left.dim[left.rank - 1].size / 16.0)
+    work += <double>th.th_view_count(&left) + th.th_view_count(&right)
+    if work >= FEWEST_ELEMENTS_WITHOUT_GIL and th.th_is_floating(tag):
+        check(th_blas_open(), op)  # with the GIL, so that no thread forks meanwhile
+    hold(&held, <long>min(work, 1e18), op, &dst, &left, &right, product.addend)
+    finish(&held, th_multiply(&dst, &product), op)
+    return deliver(result, out, op)
+
+
+@public
+@method
+def matmul(Tensor input not None, Tensor other not None, *, out: Tensor | None = None) -> Tensor:
+    """Return the matrix product, which `@` also gives.
+
+    The last two dimensions are matrices and the others broadcast. A vector is a row on the left and
+    a column on the right, and the result lacks that dimension.
+    """
+    return multiply("matmul", ANY_RANKS, input, other, out, None, 0, 1)
+
+
+@public
+@method
+def dot(Tensor input not None, Tensor tensor not None, *, out: Tensor | None = None) -> Tensor:
+    """Return the inner product of two vectors."""
+    return multiply("dot", VECTORS, input, tensor, out, None, 0, 1)
+
+
+@public
+@method
+def mv(Tensor input not None, Tensor vec not None, *, out: Tensor | None = None) -> Tensor:
+    """Return the product of a matrix and a vector."""
+    return multiply("mv", MATRIX_VECTOR, input, vec, out, None, 0, 1)
+
+
+@public
+@method
+def mm(Tensor input not None, Tensor mat2 not None, *, out: Tensor | None = None) -> Tensor:
+    """Return the product of two matrices."""
+    return multiply("mm", MATRICES, input, mat2, out, None, 0, 1)
+
+
+@public
+@method
+def bmm(Tensor input not None, Tensor mat2 not None, *, out: Tensor | None = None) -> Tensor:
+    """Return the products of two equally long batches of matrices."""
+    return multiply("bmm", BATCHES, input, mat2, out, None, 0, 1)
+
+
+@public
+@method
+def addmv(
+    Tensor input not None, Tensor mat not None, Tensor vec not None,
+    *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None,
+) -> Tensor:
+    """Return `beta * input + alpha * (mat @ vec)`. A `beta` of 0 ignores NaN."""
+    return multiply("addmv", MATRIX_VECTOR, mat, vec, out, input, beta, alpha)
+
+
+@method
+def addmv_(
+    Tensor self not None, Tensor mat not None, Tensor vec not None,
+    *, beta: Number = 1, alpha: Number = 1,
+) -> Self:
+    """The in-place form of `addmv`."""
+    return multiply("addmv_", MATRIX_VECTOR | IN_PLACE, mat, vec, self, self, beta, alpha)
+
+
+@public
+@method
+def addmm(
+    Tensor input not None, Tensor mat1 not None, Tensor mat2 not None,
+    *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None,
+) -> Tensor:
+    """Return `beta * input + alpha * (mat1 @ mat2)`. A `beta` of 0 ignores NaN."""
+    return multiply("addmm", MATRICES, mat1, mat2, out, input, beta, alpha)
+
+
+@method
+def addmm_(
+    Tensor self not None, Tensor mat1 not None, Tensor mat2 not None,
+    *, beta: Number = 1, alpha: Number = 1,
+) -> Self:
+    """The in-place form of `addmm`."""
+    return multiply("addmm_", MATRICES | IN_PLACE, mat1, mat2, self, self, beta, alpha)
+
+
+@public
+@method
+def addr(
+    Tensor input not None, Tensor vec1 not None, Tensor vec2 not None,
+    *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None,
+) -> Tensor:
+    """Return `beta * input + alpha * outer(vec1, vec2)`. A `beta` of 0 ignores NaN."""
+    return multiply("addr", VECTORS | OUTER, vec1, vec2, out, input, beta, alpha)
+
+
+@method
+def addr_(
+    Tensor self not None, Tensor vec1 not None, Tensor vec2 not None,
+    *, beta: Number = 1, alpha: Number = 1,
+) -> Self:
+    """The in-place form of `addr`."""
+    return multiply("addr_", VECTORS | OUTER | IN_PLACE, vec1, vec2, self, self, beta, alpha)
+
+
+@public
+@method
+def baddbmm(
+    Tensor input not None, Tensor batch1 not None, Tensor batch2 not None,
+    *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None,
+) -> Tensor:
+    """Return `beta * input + alpha * bmm(batch1, batch2)`. A `beta` of 0 ignores NaN."""
+    return multiply("baddbmm", BATCHES, batch1, batch2, out, input, beta, alpha)
+
+
+@method
+def baddbmm_(
+    Tensor self not None, Tensor batch1 not None, Tensor batch2 not None,
+    *, beta: Number = 1, alpha: Number = 1,
+) -> Self:
+    """The in-place form of `baddbmm`."""
+    return multiply("baddbmm_", BATCHES | IN_PLACE, batch1, batch2, self, self, beta, alpha)
+
+
+@public
+@method
+def addbmm(
+    Tensor input not None, Tensor batch1 not None, Tensor batch2 not None,
+    *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None,
+) -> Tensor:
+    """Return `beta * input + alpha * bmm(batch1, batch2).sum(0)`. A `beta` of 0 ignores NaN."""
+    return multiply("addbmm", BATCHES | SUMS_BATCH, batch1, batch2, out, input, beta, alpha)
+
+
+@method
+def addbmm_(
+    Tensor self not None, Tensor batch1 not None, Tensor batch2 not None,
+    *, beta: Number = 1, alpha: Number = 1,
+) -> Self:
+    """The in-place form of `addbmm`."""
+    return multiply(
+        "addbmm_", BATCHES | SUMS_BATCH | IN_PLACE, batch1, batch2, self, self, beta, alpha
+    )
+
+
+@public
+def addmm_out_transposed1(
+    Tensor out not None, Tensor input not None, Tensor mat1 not None, Tensor mat2 not None,
+    beta: Number = 1, alpha: Number = 1,
+) -> Tensor:
+    """Write `addmm` to `out`, with `mat1` transposed."""
+    cdef int form = MATRICES | TRANSPOSES_LEFT
+    return multiply("addmm_out_transposed1", form, mat1, mat2, out, input, beta, alpha)
+
+
+@public
+def addmm_out_transposed2(
+    Tensor out not None, Tensor input not None, Tensor mat1 not None, Tensor mat2 not None,
+    beta: Number = 1, alpha: Number = 1,
+) -> Tensor:
+    """Write `addmm` to `out`, with `mat2` transposed."""
+    cdef int form = MATRICES | TRANSPOSES_RIGHT
+    return multiply("addmm_out_transposed2", form, mat1, mat2, out, input, beta, alpha)
+
+
+@public
+def baddbmm_out_transposed1(
+    Tensor out not None, Tensor input not None, Tensor batch1 not None, Tensor batch2 not None,
+    beta: Number = 1, alpha: Number = 1,
+) -> Tensor:
+    """Write `baddbmm` to `out`, with each matrix of `batch1` transposed."""
+    cdef int form = BATCHES | TRANSPOSES_LEFT
+    return multiply("baddbmm_out_transposed1", form, batch1, batch2, out, input, beta, alpha)
+
+
+@public
+def baddbmm_out_transposed2(
+    Tensor out not None, Tensor input not None, Tensor batch1 not None, Tensor batch2 not None,
+    beta: Number = 1, alpha: Number = 1,
+) -> Tensor:
+    """Write `baddbmm` to `out`, with each matrix of `batch2` transposed."""
+    cdef int form = BATCHES | TRANSPOSES_RIGHT
+    return multiply("baddbmm_out_transposed2", form, batch1, batch2, out, input, beta, alpha)
+
+
+@public
+@method
+def outer(Tensor input not None, Tensor vec2 not None, *, out: Tensor | None = None) -> Tensor:
+    """Return the matrix of `input[i] * vec2[j]`."""
+    return multiply("outer", VECTORS | OUTER, input, vec2, out, None, 0, 1)
+
+
+cdef int crossed_dim(const th_view *a, const th_view *b, bint given, long dim) except -1:
+    if not given:
+        dim = 0
+        while dim < a.rank - 1 and a.dim[dim].size != 3:
+            dim += 1
+    if a.rank == b.rank > 0:
+        dim = existing_dim(dim, a.rank, "cross")
+        if a.dim[dim].size == b.dim[dim].size == 3:
+            return dim
+    raise ValueError(
+        f"cross: expected equal ranks, and size 3 along dimension {dim}, "
+        f"got sizes {sizes_of(a)} and {sizes_of(b)}"
+    )
+
+
+@public
+@method
+def cross(
+    Tensor input not None, Tensor other not None, dim: int | None = None,
+    *, out: Tensor | None = None,
+) -> Tensor:
+    """Return the cross products along `dim`, by default the first of size 3. Others broadcast."""
+    cdef th_view dst, a, b
+    cdef Hold held
+    cdef long wanted = 0 if dim is None else as_long(dim, "cross", "dim")
+    cdef th_dtype tag = input.ref.dtype, working = th_working_type(tag)
+    check_types(input, other, "cross")
+    if out is not None:
+        check_output(out, tag, False, "cross")
+    input, other = usable(input, working, "cross"), usable(other, working, "cross")
+    read(input, &a)
+    read(other, &b)
+    cdef int along = crossed_dim(&a, &b, dim is not None, wanted)
+    th.th_view_copy(&dst, &a)
+    check(th.th_shape_broadcast(&dst, &b), "cross")
+    check(th.th_view_expand(&a, &dst), "cross")
+    check(th.th_view_expand(&b, &dst), "cross")
+    check(th.th_view_pack(&dst), "cross")
+    result = destination(&dst, out, (input, other), "cross")
+    hold(&held, th.th_view_count(&dst), "cross", &dst, &a, &b)
+    th_cross(&dst, &a, &b, along)
+    finish(&held, th.TH_OK, "cross")
+    if out is None and tag != working:
+        return converted(result, tag, None, "cross")
+    return deliver(result, out, "cross")

@@ -1,0 +1,1 @@
+"""What `pyth.linalg` holds."""

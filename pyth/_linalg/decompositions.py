@@ -1,0 +1,119 @@
+"""Cholesky, QR, singular values and the eigenvalues of symmetric matrices."""
+
+from __future__ import annotations
+
+import pyth
+from pyth import Tensor, return_types
+from pyth._core import lapack
+from pyth._linalg.matrices import (
+    check_choice,
+    check_flag,
+    deliver,
+    deliver_all,
+    failure,
+    identities,
+    packed,
+    transposed,
+)
+
+UNCONVERGED = "did not converge (LAPACK's status is {})"
+
+
+def cholesky(input: Tensor, *, upper: bool = False, out: Tensor | None = None) -> Tensor:
+    """Return the lower triangle L for which L Lᵀ is `input`, or with `upper` its transpose.
+
+    Only that triangle is read. A matrix that is not positive definite raises `LinAlgError`.
+    """
+    op = "linalg.cholesky"
+    check_flag(upper, op, "upper")
+    a_t = packed(transposed(input, op, square=True))
+    if found := lapack.run(lapack.CHOLESKY, op, (a_t,), b"U" if upper else b"L"):
+        raise failure(found, a_t, op, "is not positive definite: see its leading minor of order {}")
+    return deliver(a_t.transpose(-2, -1), out, op)
+
+
+def qr(
+    A: Tensor, mode: str = "reduced", *, out: tuple[Tensor, Tensor] | None = None
+) -> tuple[Tensor, ...]:
+    """Return `Q`, with orthonormal columns, and the upper triangle `R` for which QR is `A`.
+
+    The mode "complete" makes Q square, and "r" leaves it empty.
+    """
+    op = "linalg.qr"
+    check_choice(mode, ("reduced", "complete", "r"), op, "mode")
+    a_t = packed(transposed(A, op))
+    *batch, n, m = a_t.shape
+    dtype, k = a_t.dtype, m if mode == "complete" else min(m, n)
+    r_t = pyth.empty((*batch, n, k), dtype=dtype)
+    if mode == "r":
+        lapack.run(lapack.QR, op, (a_t, r_t))
+        q = pyth.empty(0, dtype=dtype)
+    else:
+        q_t = a_t if k == n else pyth.empty((*batch, k, m), dtype=dtype)
+        lapack.run(lapack.QR, op, (a_t, r_t, q_t))
+        q = identities(batch, m, dtype) if n == 0 < k else q_t.transpose(-2, -1)
+    return return_types.linalg_qr(deliver_all((q, r_t.transpose(-2, -1)), out, op))
+
+
+def singular_values(a_t: Tensor, op: str) -> Tensor:
+    a_t = packed(a_t)
+    *batch, n, m = a_t.shape
+    values = pyth.empty((*batch, min(m, n)), dtype=a_t.dtype)
+    if found := lapack.run(lapack.SVD, op, (a_t, values), b"N"):
+        raise failure(found, a_t, op, UNCONVERGED)
+    return values
+
+
+def singular_triplets(a_t: Tensor, full: bool, op: str) -> tuple[Tensor, Tensor, Tensor]:
+    *batch, n, m = a_t.shape
+    dtype, k = a_t.dtype, min(m, n)
+    values = pyth.empty((*batch, k), dtype=dtype)
+    if k == 0 and full:
+        return identities(batch, m, dtype), values, identities(batch, n, dtype)
+    u_t = pyth.empty((*batch, m if full else k, m), dtype=dtype)
+    vh_t = pyth.empty((*batch, n, n if full else k), dtype=dtype)
+    if found := lapack.run(
+        lapack.SVD, op, (packed(a_t), values, u_t, vh_t), b"A" if full else b"S"
+    ):
+        raise failure(found, a_t, op, UNCONVERGED)
+    return u_t.transpose(-2, -1), values, vh_t.transpose(-2, -1)
+
+
+def svd(
+    A: Tensor,
+    full_matrices: bool = True,
+    *,
+    driver: None = None,
+    out: tuple[Tensor, Tensor, Tensor] | None = None,
+) -> tuple[Tensor, ...]:
+    """Return `U`, the descending singular values `S`, and `Vh`, for which U diag(S) Vh is `A`.
+
+    With `full_matrices`, U and Vh are square. PyTorch's `driver` is for GPUs, so it stays None.
+    """
+    op = "linalg.svd"
+    check_flag(full_matrices, op, "full_matrices")
+    check_choice(driver, (None,), op, "driver")
+    results = singular_triplets(transposed(A, op), full_matrices, op)
+    return return_types.linalg_svd(deliver_all(results, out, op))
+
+
+def eigenpairs(a_t: Tensor, letters: bytes, op: str) -> tuple[Tensor, Tensor]:
+    """The first letter is V if the vectors are wanted, or else N. The second names the triangle."""
+    a_t = packed(a_t)
+    values = pyth.empty(a_t.shape[:-1], dtype=a_t.dtype)
+    if found := lapack.run(lapack.EIGH, op, (a_t, values), letters):
+        raise failure(found, a_t, op, UNCONVERGED)
+    return values, a_t.transpose(-2, -1)
+
+
+def eigh(
+    input: Tensor, UPLO: str = "L", *, out: tuple[Tensor, Tensor] | None = None
+) -> tuple[Tensor, ...]:
+    """Return the ascending `eigenvalues` of symmetric matrices, and `eigenvectors` in columns.
+
+    Only the lower triangle is read, or the upper if `UPLO` is "U".
+    """
+    op = "linalg.eigh"
+    check_choice(UPLO, ("L", "U", "l", "u"), op, "UPLO")
+    results = eigenpairs(transposed(input, op, square=True), b"VL" if UPLO in "Ll" else b"VU", op)
+    return return_types.linalg_eigh(deliver_all(results, out, op))

@@ -1,0 +1,116 @@
+"""Checking and arranging the operands of LAPACK, and handing back its results.
+
+LAPACK is column-major, so it works on contiguous tensors that hold each matrix transposed. Their
+names here end in `_t`. They are never the caller's objects, which another thread could resize.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+import pyth
+from pyth import Tensor, contiguous_format, float32, float64
+from pyth._core import lapack
+
+Sizes = tuple[int, ...]
+
+
+class LinAlgError(RuntimeError):
+    """A matrix is singular, or not positive definite, or its decomposition did not converge."""
+
+
+def check_tensor(value: object, op: str) -> None:
+    if not isinstance(value, Tensor):
+        raise TypeError(f"{op}: expected a tensor, got {type(value).__name__}")
+
+
+def check_flag(value: object, op: str, name: str) -> None:
+    if type(value) is not bool:
+        raise TypeError(f"{op}: {name} must be a bool, got {value!r:.80}")
+
+
+def check_choice(value: object, choices: Sequence[object], op: str, name: str) -> None:
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        raise ValueError(f"{op}: {name} must be one of {choices}, got {value!r:.80}")
+
+
+def transposed(matrices: Tensor, op: str, square: bool = False, any_type: bool = False) -> Tensor:
+    """A view of our own, once the argument has proved to be matrices."""
+    check_tensor(matrices, op)
+    if matrices.ndim < 2:
+        raise ValueError(f"{op}: expected matrices, got size {tuple(matrices.shape)}")
+    view = matrices.transpose(-2, -1)
+    if square and view.size(-1) != view.size(-2):
+        raise ValueError(f"{op}: expected square matrices, got size {tuple(matrices.shape)}")
+    if not (view.dtype is float32 or view.dtype is float64 or any_type):
+        raise TypeError(f"{op}: needs pyth.float32 or pyth.float64, got {view.dtype}")
+    return view
+
+
+def packed(view: Tensor) -> Tensor:
+    return view.clone(memory_format=contiguous_format)
+
+
+def right_hand_sides(a_t: Tensor, b: Tensor, op: str, vectors: bool = True) -> tuple[Tensor, bool]:
+    """`b` transposed, and whether it was a vector for each matrix and so gained a dimension."""
+    check_tensor(b, op)
+    if b.dtype is not a_t.dtype:
+        raise TypeError(f"{op}: operands must have one type, got {a_t.dtype} and {b.dtype}")
+    if vectors and (b.ndim == 1 or b.shape == (*a_t.shape[:-2], a_t.size(-1))):
+        return b.unsqueeze(-2), True
+    return transposed(b, op), False
+
+
+def common_batch(a_t: Tensor, b_t: Tensor, op: str, left: bool = True) -> Sizes:
+    """The batch of the equation AX = B, or else XA = B."""
+    a, b = tuple(a_t.shape), tuple(b_t.shape)
+    fits = a[-1] == b[-1] if left else a[-2] == b[-2]
+    if fits and a[:-2] == b[:-2]:
+        return a[:-2]
+    pairs = list(zip_longest(a[-3::-1], b[-3::-1], fillvalue=1))
+    if not fits or any(1 != ours != theirs != 1 for ours, theirs in pairs):
+        raise ValueError(
+            f"{op}: sizes {(*a[:-2], a[-1], a[-2])} and {(*b[:-2], b[-1], b[-2])} "
+            f"do not fit as A and B in {'AX' if left else 'XA'} = B"
+        )
+    return tuple(theirs if ours == 1 else ours for ours, theirs in reversed(pairs))
+
+
+def spread(operand: Tensor, batch: Sizes, own_dims: int = 2) -> Tensor:
+    shape = tuple(operand.shape)
+    return operand if shape[:-own_dims] == batch else operand.expand(batch + shape[-own_dims:])
+
+
+def identities(batch: Sequence[int], size: int, dtype: pyth.dtype) -> Tensor:
+    return packed(pyth.eye(size, dtype=dtype).expand(*batch, size, size))
+
+
+def failure(found: tuple[int, int], a_t: Tensor, op: str, complaint: str) -> LinAlgError:
+    """The error for what `lapack.run` found. `complaint` has a place for LAPACK's number."""
+    place, reason = found
+    which = "the matrix" if a_t.ndim == 2 else f"matrix {place} of the batch"
+    if reason == lapack.NOT_FINITE:
+        complaint = "holds NaN or infinity"
+    return LinAlgError(f"{op}: {which} {complaint.format(reason)}")
+
+
+def deliver(result: Tensor, out: Tensor | None, op: str) -> Tensor:
+    return result if out is None else deliver_all((result,), (out,), op)[0]
+
+
+def deliver_all(
+    results: Sequence[Tensor], out: Sequence[Tensor] | None, op: str
+) -> Sequence[Tensor]:
+    """The results, or else the tensors of `out`, resized and holding them."""
+    if out is None:
+        return results
+    if not isinstance(out, (tuple, list)) or len(out) != len(results):
+        raise TypeError(f"{op}: out must be a tuple of {len(results)} tensors, got {out!r:.80}")
+    for result, target in zip(results, out, strict=True):
+        if not isinstance(target, Tensor):
+            raise TypeError(f"{op}: out must be a tensor, got {type(target).__name__}")
+        if target.dtype is not result.dtype:
+            raise TypeError(f"{op}: the result is {result.dtype}, but out is {target.dtype}")
+    lapack.copy_results(tuple(results), tuple(out), op)
+    return out

@@ -1,0 +1,136 @@
+"""Square systems: solutions, inverses, determinants and powers."""
+
+from __future__ import annotations
+
+import operator
+
+import pyth
+from pyth import Tensor, return_types
+from pyth._core import lapack
+from pyth._linalg.matrices import (
+    check_flag,
+    common_batch,
+    deliver,
+    deliver_all,
+    failure,
+    identities,
+    packed,
+    right_hand_sides,
+    spread,
+    transposed,
+)
+
+SINGULAR = "is singular: pivot {} is zero"
+
+
+def invert(a_t: Tensor, op: str) -> Tensor:
+    a_t = packed(a_t)
+    if found := lapack.run(lapack.INVERSE, op, (a_t,)):
+        raise failure(found, a_t, op, SINGULAR)
+    return a_t.transpose(-2, -1)
+
+
+def inv(A: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return the inverse of each matrix. A singular one raises `LinAlgError`."""
+    op = "linalg.inv"
+    return deliver(invert(transposed(A, op, square=True), op), out, op)
+
+
+def solve(A: Tensor, B: Tensor, *, left: bool = True, out: Tensor | None = None) -> Tensor:
+    """Return X such that AX = B, or XA = B if `left` is false. Batches broadcast.
+
+    B is taken as vectors if it has one dimension, or the shape of A without its last.
+    """
+    op = "linalg.solve"
+    check_flag(left, op, "left")
+    a_t = transposed(A, op, square=True)
+    b_t, vectors = right_hand_sides(a_t, B, op)
+    batch = common_batch(a_t, b_t, op, left)
+    if not left:
+        a_t, b_t = a_t.transpose(-2, -1), b_t.transpose(-2, -1)
+
+    lu_t, x_t = packed(a_t), packed(spread(b_t, batch))
+    pivots = pyth.empty(lu_t.shape[:-1], dtype=pyth.int32)
+    if found := lapack.run(lapack.LU, op, (lu_t, pivots)):
+        raise failure(found, lu_t, op, SINGULAR)
+    if lu_t.ndim > 2:
+        lapack.run(lapack.LU_SOLVE, op, (x_t, spread(lu_t, batch), spread(pivots, batch, 1)))
+    else:
+        lapack.run(lapack.LU_SOLVE, op, (x_t.flatten(0, -2) if batch else x_t, lu_t, pivots))
+    x = x_t.transpose(-2, -1) if left else x_t
+    return deliver(x.squeeze(-1) if vectors else x, out, op)
+
+
+def solve_triangular(
+    input: Tensor,
+    B: Tensor,
+    *,
+    upper: bool,
+    left: bool = True,
+    unitriangular: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Like `solve` for matrices B, but read only the upper or the lower triangle of `input`.
+
+    `unitriangular` takes its diagonal as ones. Otherwise a zero there gives infinities or NaN.
+    """
+    op = "linalg.solve_triangular"
+    check_flag(upper, op, "upper")
+    check_flag(left, op, "left")
+    check_flag(unitriangular, op, "unitriangular")
+    a_t = transposed(input, op, square=True)
+    b_t, _ = right_hand_sides(a_t, B, op, vectors=False)
+    batch = common_batch(a_t, b_t, op, left)
+    x_t = packed(spread(b_t, batch))
+
+    # A is only read, so it is used where it lies if it can be.
+    by_rows = a_t.stride(-2) == 1
+    stored = a_t.transpose(-2, -1) if by_rows else a_t
+    if not stored.is_contiguous() or stored.data_ptr() % stored.element_size():
+        stored = packed(stored)
+    letters = "RL"[left] + "LU"[upper != by_rows] + "NT"[by_rows] + "NU"[unitriangular]
+    lapack.run(lapack.TRIANGULAR, op, (x_t, spread(stored, batch)), letters.encode())
+    return deliver(x_t.transpose(-2, -1), out, op)
+
+
+def determinants(a: Tensor, op: str, *starts: float) -> list[Tensor]:
+    """`starts` are the results for a matrix of no rows."""
+    # A matrix has the determinant of its transpose, which is quicker to copy.
+    copy = packed(transposed(a, op, square=True).transpose(-2, -1))
+    batch, dtype = copy.shape[:-2], copy.dtype
+    results = [pyth.full(batch, start, dtype=dtype) for start in starts]
+    lapack.run(lapack.DETERMINANT, op, (copy, *results))
+    return results
+
+
+def det(A: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return the determinant of each matrix."""
+    return deliver(determinants(A, "linalg.det", 1.0)[0], out, "linalg.det")
+
+
+def slogdet(A: Tensor, *, out: tuple[Tensor, Tensor] | None = None) -> tuple[Tensor, ...]:
+    """Return the `sign` of each determinant and `logabsdet`, the log of its magnitude."""
+    op = "linalg.slogdet"
+    return return_types.linalg_slogdet(deliver_all(determinants(A, op, 1.0, 0.0), out, op))
+
+
+def matrix_power(input: Tensor, n: int, *, out: Tensor | None = None) -> Tensor:
+    """Return each matrix to the power `n`. Integer matrices take any `n` but a negative one."""
+    op = "linalg.matrix_power"
+    if isinstance(n, bool) or not hasattr(n, "__index__"):
+        raise TypeError(f"{op}: n must be an int, got {n!r:.80}")
+    n = operator.index(n)
+    if n.bit_length() > 63:
+        raise OverflowError(f"{op}: n must fit in int64, got an int of {n.bit_length()} bits")
+    a_t = transposed(input, op, square=True, any_type=n >= 0)
+    if n == 0:
+        return deliver(identities(a_t.shape[:-2], a_t.size(-1), a_t.dtype), out, op)
+    if n > 1 and a_t.dtype is pyth.bool:
+        raise TypeError(f"{op}: cannot multiply tensors of {a_t.dtype}")
+    base = invert(a_t, op) if n < 0 else a_t.transpose(-2, -1)
+    power = packed(base) if n == 1 else base
+    for bit in f"{abs(n):b}"[1:]:
+        power = power.matmul(power)
+        if bit == "1":
+            power = power.matmul(base)
+    return deliver(power, out, op)

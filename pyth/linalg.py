@@ -1,0 +1,38 @@
+"""Linear algebra on batches of matrices. The functions load on first use."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pyth._linalg.decompositions import cholesky, eigh, qr, svd
+    from pyth._linalg.matrices import LinAlgError
+    from pyth._linalg.systems import det, inv, matrix_power, slogdet, solve, solve_triangular
+del TYPE_CHECKING
+
+__all__ = [
+    "LinAlgError",
+    "cholesky",
+    "det",
+    "eigh",
+    "inv",
+    "matrix_power",
+    "qr",
+    "slogdet",
+    "solve",
+    "solve_triangular",
+    "svd",
+]
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from pyth._linalg import decompositions, matrices, systems
+
+    for module in (decompositions, matrices, systems):
+        for found in vars(module).keys() & __all__:
+            globals()[found] = vars(module)[found]
+            globals()[found].__module__ = __name__
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

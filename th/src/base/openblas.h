@@ -1,0 +1,63 @@
+/* The copy of OpenBLAS that ships beside the library. It is opened on first use, and no other code
+ * in the process sees it. It runs on the calling thread alone unless a caller asks for more, so
+ * work is shared out by calling it from the pool. */
+#pragma once
+
+#include "base/error.h"
+
+/* Fortran's conventions: every argument is an address, matrices are column-major, and the length of
+ * each string follows the last argument. Addresses are const here whether or not they are written
+ * through. A row gives the routine's name, addresses and strings. */
+#define TH_FOR_EACH_BLAS_ROUTINE(X)                                                                \
+    X(gemm, 13, 2)                                                                                 \
+    X(gemv, 11, 1)                                                                                 \
+    X(syrk, 10, 2)                                                                                 \
+    X(trsm, 11, 4)                                                                                 \
+    X(getrf, 6, 0)                                                                                 \
+    X(getri, 7, 0)                                                                                 \
+    X(getrs, 9, 1)                                                                                 \
+    X(potrf, 5, 1)                                                                                 \
+    X(geqrf, 8, 0)                                                                                 \
+    X(orgqr, 9, 0)                                                                                 \
+    X(gesdd, 14, 1)                                                                                \
+    X(syevd, 11, 2)                                                                                \
+    X(gels, 11, 1)                                                                                 \
+    X(gelsy, 13, 0)                                                                                \
+    X(gelsd, 14, 0)                                                                                \
+    X(gelss, 13, 0)
+
+#define TH_ADDRESSES_5 const void *, const void *, const void *, const void *, const void *
+#define TH_ADDRESSES_6 TH_ADDRESSES_5, const void *
+#define TH_ADDRESSES_7 TH_ADDRESSES_6, const void *
+#define TH_ADDRESSES_8 TH_ADDRESSES_7, const void *
+#define TH_ADDRESSES_9 TH_ADDRESSES_8, const void *
+#define TH_ADDRESSES_10 TH_ADDRESSES_9, const void *
+#define TH_ADDRESSES_11 TH_ADDRESSES_10, const void *
+#define TH_ADDRESSES_13 TH_ADDRESSES_11, const void *, const void *
+#define TH_ADDRESSES_14 TH_ADDRESSES_13, const void *
+#define TH_LENGTHS_0
+#define TH_LENGTHS_1 , size_t
+#define TH_LENGTHS_2 , size_t, size_t
+#define TH_LENGTHS_4 , size_t, size_t, size_t, size_t
+#define TH_BLAS_FIELD(name, addresses, strings)                                                    \
+    void (*name)(TH_ADDRESSES_##addresses TH_LENGTHS_##strings);
+
+typedef struct {
+    TH_FOR_EACH_BLAS_ROUTINE(TH_BLAS_FIELD)
+    double (*dot)(const int *n, const void *x, const int *x_step, const void *y, const int *y_step);
+} th_blas;
+
+/* Comes before the rest. A program must not fork during the first call. */
+TH_ENGINE th_status th_blas_open(void);
+
+/* The routines for elements of 4 or 8 bytes. */
+const th_blas *th_blas_for(long item_size);
+
+/* Routines are called between these two, which do not nest. A fork waits for callers to leave. */
+void th_blas_enter(void);
+void th_blas_leave(void);
+
+/* The same, but OpenBLAS may use th_thread_count() threads of its own. That is for LAPACK's work on
+ * one large matrix, which cannot be divided from outside. */
+void th_blas_enter_threaded(void);
+void th_blas_leave_threaded(void);

@@ -1,0 +1,37 @@
+/* LAPACK's work on batches of Float or Double matrices, in place. */
+#pragma once
+
+#include "core/view.h"
+
+/* Each routine's operands follow its name. A is m x n, and k is the smaller of the two. */
+typedef enum {
+    TH_LU,            /* A; n Int pivots. Fails if A is singular */
+    TH_LU_SOLVE,      /* B; the two results of TH_LU */
+    TH_INVERSE,       /* A. Fails if it is singular */
+    TH_DETERMINANT,   /* A; its determinant, or else its sign and the log of its magnitude */
+    TH_TRIANGULAR,    /* B; A. The letters are trsm's four */
+    TH_CHOLESKY,      /* A. The letter is potrf's. Fails if A is not positive definite */
+    TH_QR,            /* A; R; perhaps Q, which may be A */
+    TH_SVD,           /* A; k values; perhaps U and V transposed. The letter is gesdd's */
+    TH_EIGH,          /* A; n values. The letters are syevd's two */
+    TH_LEAST_SQUARES, /* A; B with max(m, n) rows; Long rank; k values. The letter is the last of
+                         gelsy, gelsd or gelss, or a space for gels */
+} th_lapack_routine;
+
+enum { TH_MOST_LAPACK_OPERANDS = 4, TH_NOT_FINITE = INT_MIN };
+
+/* The operands share their first `batch_rank` sizes. Past those, each is aligned and contiguous,
+ * and a matrix is given as its transpose, since LAPACK is column-major. None is empty, and none
+ * overlaps another. */
+typedef struct {
+    th_lapack_routine routine;
+    const th_view *operands[TH_MOST_LAPACK_OPERANDS]; /* the unused ones are NULL */
+    int batch_rank;
+    const char *letters;
+    double tolerance;
+
+    long failed; /* is set to the place in the batch of the first matrix that failed, or -1 */
+    int reason;  /* LAPACK's `info` for that one, or TH_NOT_FINITE */
+} th_lapack_job;
+
+TH_ENGINE th_status th_lapack_run(th_lapack_job *job);

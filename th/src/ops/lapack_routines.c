@@ -1,0 +1,238 @@
+#include "ops/lapack_routines.h"
+
+#include "core/element.h"
+
+typedef th_lapack_matrix matrix;
+
+static char *cell(const th_lapack_call *call, const matrix *a, long row, long column)
+{
+    return a->data + (column * a->rows + row) * th_item_size(call->dtype);
+}
+
+static double load(const th_lapack_call *call, const void *from)
+{
+    return call->dtype == TH_Float ? *(const float *)from : *(const double *)from;
+}
+
+static void store(const th_lapack_call *call, void *to, double value)
+{
+    if (call->dtype == TH_Float)
+        *(float *)to = value;
+    else
+        *(double *)to = value;
+}
+
+static void clear_rows(const th_lapack_call *call, const matrix *a, long column, long begin,
+                       long end)
+{
+    memset(cell(call, a, begin, column), 0, (end - begin) * th_item_size(call->dtype));
+}
+
+static bool is_asking(const th_lapack_call *call)
+{
+    return call->work_count == TH_ASK_FOR_WORKSPACE;
+}
+
+/* Iterations may not end, or may index wildly, on anything else. `part` is L, U, or A for all. */
+static bool is_finite(const th_lapack_call *call, const matrix *a, char part)
+{
+    bool finite = true;
+    for (long j = 0; j < a->columns && !is_asking(call); j++)
+        for (long i = part == 'L' ? j : 0; i < (part == 'U' ? j + 1 : a->rows); i++)
+            finite &= isfinite(load(call, cell(call, a, i, j))) != 0;
+    return finite;
+}
+
+static int factor(const th_lapack_call *call, int *pivots)
+{
+    const matrix *a = &call->operand[0];
+    if (a->rows <= TH_LARGEST_SMALL_LU)
+        return th_small_lu(call->dtype, a->rows, a->data, pivots);
+    int info = 0;
+    call->blas->getrf(&a->rows, &a->rows, a->data, &a->lead, pivots, &info);
+    return info;
+}
+
+static int lu(const th_lapack_call *call)
+{
+    return factor(call, (int *)call->operand[1].data);
+}
+
+static int lu_solve(const th_lapack_call *call)
+{
+    const matrix *b = &call->operand[0], *factors = &call->operand[1];
+    const int *pivots = (int *)call->operand[2].data;
+    int info = 0;
+    if (b->rows <= TH_LARGEST_SMALL_LU)
+        th_small_lu_solve(call->dtype, b->rows, factors->data, pivots, b->data, b->columns);
+    else
+        call->blas->getrs("N", &b->rows, &b->columns, factors->data, &factors->lead, pivots,
+                          b->data, &b->lead, &info, 1);
+    return info;
+}
+
+static int inverse(const th_lapack_call *call)
+{
+    const matrix *a = &call->operand[0];
+    int n = a->rows, info = is_asking(call) ? 0 : factor(call, call->integers);
+    if (n > TH_LARGEST_SMALL_LU) {
+        if (info == 0)
+            call->blas->getri(&n, a->data, &n, call->integers, call->work, &call->work_count,
+                              &info);
+    } else if (!is_asking(call)) {
+        double factors[TH_LARGEST_SMALL_LU * TH_LARGEST_SMALL_LU];
+        memcpy(factors, a->data, n * n * th_item_size(call->dtype));
+        clear_rows(call, a, 0, 0, n * n);
+        for (int i = 0; i < n; i++)
+            store(call, cell(call, a, i, i), 1);
+        th_small_lu_solve(call->dtype, n, factors, call->integers, a->data, n);
+    }
+    return info;
+}
+
+static int determinant(const th_lapack_call *call)
+{
+    const matrix *a = &call->operand[0];
+    char *value = call->operand[1].data, *logarithm = call->operand[2].data;
+    factor(call, call->integers);
+    /* The exponent is kept apart, so that only the result can overflow. */
+    double product = 1;
+    long exponent = 0;
+    for (int i = 0; i < a->rows; i++) {
+        double pivot = load(call, cell(call, a, i, i));
+        double next = product * pivot;
+        if (!(fabs(next) > 0x1p-900 && fabs(next) < 0x1p900) && isfinite(product) &&
+            isfinite(pivot)) {
+            int ours, theirs;
+            next = frexp(product, &ours) * frexp(pivot, &theirs);
+            exponent += ours + theirs;
+        }
+        product = call->integers[i] == i + 1 ? next : -next;
+    }
+    if (logarithm) {
+        store(call, value, (product > 0) - (product < 0));
+        store(call, logarithm, log(fabs(product)) + exponent * M_LN2);
+    } else {
+        store(call, value, exponent ? scalbln(product, exponent) : product);
+    }
+    return 0;
+}
+
+static int triangular(const th_lapack_call *call)
+{
+    const matrix *b = &call->operand[0], *a = &call->operand[1];
+    const char *letters = call->job->letters;
+    th_element one;
+    store(call, &one, 1);
+    call->blas->trsm(letters, letters + 1, letters + 2, letters + 3, &b->rows, &b->columns, &one,
+                     a->data, &a->lead, b->data, &b->lead, 1, 1, 1, 1);
+    return 0;
+}
+
+static int cholesky(const th_lapack_call *call)
+{
+    const matrix *a = &call->operand[0];
+    bool lower = call->job->letters[0] == 'L';
+    int info = 0;
+    call->blas->potrf(call->job->letters, &a->rows, a->data, &a->lead, &info, 1);
+    for (int j = 0; j < a->rows && info == 0; j++) {
+        clear_rows(call, a, j, lower ? 0 : j + 1, lower ? j : a->rows);
+        if (!isfinite(load(call, cell(call, a, j, j))))
+            info = j + 1;
+    }
+    return info;
+}
+
+static int qr(const th_lapack_call *call)
+{
+    const matrix *a = &call->operand[0], *r = &call->operand[1], *q = &call->operand[2];
+    int k = th_min(a->rows, a->columns), info = 0;
+    long size = th_item_size(call->dtype);
+    void *scales = call->integers;
+    call->blas->geqrf(&a->rows, &a->columns, a->data, &a->lead, scales, call->work,
+                      &call->work_count, &info);
+    double wanted = load(call, call->work);
+    for (long j = 0; j < a->columns && !is_asking(call); j++) {
+        long kept = th_min(j + 1, k);
+        memcpy(cell(call, r, 0, j), cell(call, a, 0, j), kept * size);
+        clear_rows(call, r, j, kept, r->rows);
+    }
+    if (!q->data || info != 0)
+        return info;
+    if (q->data != a->data && !is_asking(call))
+        memcpy(q->data, a->data, size * a->rows * k);
+    call->blas->orgqr(&q->rows, &q->columns, &k, q->data, &q->lead, scales, call->work,
+                      &call->work_count, &info);
+    if (is_asking(call))
+        store(call, call->work, fmax(wanted, load(call, call->work)));
+    return info;
+}
+
+static int svd(const th_lapack_call *call)
+{
+    const matrix *a = &call->operand[0], *u = &call->operand[2], *vt = &call->operand[3];
+    if (!is_finite(call, a, 'A'))
+        return TH_NOT_FINITE;
+    int info = 0;
+    call->blas->gesdd(call->job->letters, &a->rows, &a->columns, a->data, &a->lead,
+                      call->operand[1].data, u->data, &u->lead, vt->data, &vt->lead, call->work,
+                      &call->work_count, call->integers, &info, 1);
+    return info;
+}
+
+static int eigh(const th_lapack_call *call)
+{
+    const matrix *a = &call->operand[0];
+    const char *letters = call->job->letters;
+    if (!is_finite(call, a, letters[1]))
+        return TH_NOT_FINITE;
+    int info = 0;
+    call->blas->syevd(letters, letters + 1, &a->rows, a->data, &a->lead, call->operand[1].data,
+                      call->work, &call->work_count, call->integers, &call->integer_count, &info, 1,
+                      1);
+    return info;
+}
+
+static int least_squares(const th_lapack_call *call)
+{
+    const matrix *a = &call->operand[0], *b = &call->operand[1];
+    void *values = call->operand[3].data;
+    if (!is_finite(call, a, 'A'))
+        return TH_NOT_FINITE;
+    th_element tolerance;
+    store(call, &tolerance, call->job->tolerance);
+    int rank = 0, info = 0;
+#define SYSTEM &a->rows, &a->columns, &b->columns, a->data, &a->lead, b->data, &b->lead
+#define WORKSPACE call->work, &call->work_count
+    switch (call->job->letters[0]) {
+    case 'y':
+        if (!is_asking(call))
+            memset(call->integers, 0, a->columns * sizeof(int)); /* any column may be a pivot */
+        call->blas->gelsy(SYSTEM, call->integers, &tolerance, &rank, WORKSPACE, &info);
+        break;
+    case 'd':
+        call->blas->gelsd(SYSTEM, values, &tolerance, &rank, WORKSPACE, call->integers, &info);
+        break;
+    case 's': call->blas->gelss(SYSTEM, values, &tolerance, &rank, WORKSPACE, &info); break;
+    default: call->blas->gels("N", SYSTEM, WORKSPACE, &info, 1);
+    }
+    *(int64_t *)call->operand[2].data = rank;
+    return info;
+}
+
+const th_lapack_traits *th_lapack_traits_of(th_lapack_routine routine)
+{
+    static const th_lapack_traits traits[] = {
+        [TH_LU] = {lu, false, 0, 1},
+        [TH_LU_SOLVE] = {lu_solve, false, 0, 1},
+        [TH_INVERSE] = {inverse, true, 0, 2},
+        [TH_DETERMINANT] = {determinant, false, 0, 1},
+        [TH_TRIANGULAR] = {triangular, false, 0, 1},
+        [TH_CHOLESKY] = {cholesky, false, 0, 1},
+        [TH_QR] = {qr, true, 0, 4},
+        [TH_SVD] = {svd, true, 5, 20},
+        [TH_EIGH] = {eigh, true, 2, 10},
+        [TH_LEAST_SQUARES] = {least_squares, true, 2, 10},
+    };
+    return &traits[routine];
+}

@@ -1,0 +1,237 @@
+/* Chooses who multiplies, which operands are copied first, and the sizes of the tiles. */
+#include "ops/product_tiles.h"
+
+#include "base/scratch.h"
+#include "base/threads.h"
+
+enum {
+    /* Multiplications that our loops finish before BLAS has started, without vectors and with. */
+    MOST_SCALAR_TERMS = 400,
+    MOST_VECTOR_TERMS = 16 << 10,
+
+    /* OpenBLAS computes a row alike wherever a band starts, provided that it starts at a multiple
+     * of every kernel's height and is too large for the routines that serve small matrices. So
+     * bands, and nothing else, may follow the thread count. */
+    BAND_UNIT = 24,
+    FEWEST_BAND_TERMS = 1 << 20,
+
+    FEWEST_HALVED_TERMS = 512 << 10,
+    FEW_ROWS = 192,
+    STRIP_COLUMNS = 1024,
+    NARROW_STRIP_COLUMNS = 256,
+    VECTOR_TILE_ELEMENTS = 32 << 10,
+    SHORTEST_RUN = 512,
+    STAGED_SIDE = 512,
+    SYMMETRIC_SIDE = 1024,
+    SHALLOWEST_SYMMETRIC = 64,
+    LOOP_SIDE = 256,
+    LOOP_BAND = 64,
+    LONGEST_SIDE = 1 << 30,
+
+    LARGEST_SLICED_RESULT = 4096,
+    SLICE_DEPTH = 16 << 10,
+    MOST_PARTIAL_SUMS = 1 << 20,
+};
+
+/* The size of the fewest equal parts, multiples of `unit`, that are about `most` or less. */
+static long even_part(long size, long most, long unit)
+{
+    if (size <= most)
+        return size;
+    return th_min(size, th_ceil_div(th_ceil_div(size, th_ceil_div(size, most)), unit) * unit);
+}
+
+static double terms_of(const th_block *block)
+{
+    return (double)block->m * block->n * block->k;
+}
+
+static bool suits_blas(const th_block *block)
+{
+    bool vectors = block->n >= 4 && block->matrix[TH_RIGHT].across == 1;
+    return th_is_floating(block->dtype) && block->k > 1 &&
+           terms_of(block) > (vectors ? MOST_VECTOR_TERMS : MOST_SCALAR_TERMS);
+}
+
+static bool blas_can_use(const th_block *block, int which)
+{
+    th_matrix matrix = block->matrix[which];
+    if (which == TH_ADDEND || (which == TH_RESULT && block->n > 1 && matrix.across != 1))
+        return false;
+    return th_blas_can_address(matrix, which == TH_RIGHT ? block->k : block->m,
+                               which == TH_LEFT ? block->k : block->n);
+}
+
+/* Our loops take any strides, but a copy pays if it lets them use vectors or stay in the cache. */
+static bool loops_should_use(const th_block *block, int which)
+{
+    if (which == TH_LEFT || block->m < 16 || block->n < 16)
+        return true;
+    return block->matrix[which].across == 1 &&
+           (which != TH_RIGHT || block->k < LOOP_BAND || block->n <= LOOP_SIDE);
+}
+
+static bool choose_staging(th_tiling *tiling, const th_product_job *job)
+{
+    const th_block *block = &job->block;
+    bool any = false;
+    for (int i = 0; i < TH_MATRICES; i++) {
+        bool factor = i == TH_LEFT || i == TH_RIGHT;
+        bool unread = (factor && block->k == 0) || (i == TH_ADDEND && !block->adds);
+        bool usable = job->batch.dtype[i] == block->dtype && job->aligned[i] &&
+                      (tiling->by_blas ? blas_can_use : loops_should_use)(block, i);
+        tiling->staging[i] = unread || usable ? TH_IN_PLACE : 0;
+        any |= i != TH_ADDEND && !unread && !usable;
+
+        th_matrix matrix = block->matrix[i];
+        bool keeps_order = i == TH_LEFT || (i == TH_RIGHT && tiling->by_blas);
+        bool by_columns = matrix.down > 0 && (matrix.down < matrix.across || matrix.across == 0);
+        tiling->staged_by_rows[i] = !(keeps_order && by_columns);
+    }
+    return any;
+}
+
+static void choose_slices(th_tiling *tiling, const th_product_job *job)
+{
+    const th_block *block = &job->block;
+    long cells = block->m * block->n;
+    tiling->slice_depth = block->k;
+    tiling->slices = 1;
+    if (block->k > SLICE_DEPTH && cells <= LARGEST_SLICED_RESULT && job->batch.count == 1 &&
+        job->terms.size == 1) {
+        long longest = th_max(SLICE_DEPTH, th_ceil_div(block->k, MOST_PARTIAL_SUMS / cells));
+        tiling->slice_depth = even_part(block->k, longest, 64);
+        tiling->slices = th_ceil_div(block->k, tiling->slice_depth);
+    }
+}
+
+/* A matrix times a vector reads the matrix once, so tiles follow its order in memory. */
+static void size_for_vector(th_tiling *tiling, const th_block *block, bool staged)
+{
+    long k = tiling->slice_depth;
+    bool by_rows = tiling->staged_by_rows[TH_LEFT];
+    long rows = th_max(VECTOR_TILE_ELEMENTS / th_max(k, 1), by_rows ? 16 : SHORTEST_RUN);
+    tiling->rows = even_part(block->m, rows, 16);
+    tiling->columns = 1;
+    bool in_cache = staged || (!tiling->by_blas && !by_rows);
+    tiling->depth =
+        even_part(k, in_cache ? th_max(VECTOR_TILE_ELEMENTS / tiling->rows, 16) : LONGEST_SIDE, 16);
+}
+
+static void size_in_cache(th_tiling *tiling, const th_block *block, long band, long side)
+{
+    long k = tiling->slice_depth, area = side * side;
+    tiling->columns = even_part(block->n, th_max(side, area / 16 / th_max(k, 1)), 16);
+    tiling->rows = even_part(block->m, band * th_max(1, side / tiling->columns), 4);
+    tiling->depth = even_part(k, th_max(side, area / th_max(tiling->rows, tiling->columns)), 16);
+}
+
+static void choose_bands(th_tiling *tiling, const th_block *block, long tiles_per_band)
+{
+    long threads = th_thread_count(), bands = 1;
+    while (tiles_per_band * bands % threads != 0 && tiles_per_band * bands < 4 * threads)
+        bands++;
+    bands = th_max(bands, th_ceil_div(block->m, LONGEST_SIDE));
+
+    long last_slice = (block->k - 1) % tiling->slice_depth + 1;
+    long last_depth = (last_slice - 1) % tiling->depth + 1;
+    long last_columns = (block->n - 1) % tiling->columns + 1;
+    long fewest = th_max(BAND_UNIT, th_ceil_div(FEWEST_BAND_TERMS, last_columns * last_depth));
+    long nearest = (block->m / bands + BAND_UNIT / 2) / BAND_UNIT;
+    tiling->rows = th_max(nearest, th_ceil_div(fewest, BAND_UNIT)) * BAND_UNIT;
+    tiling->bands = th_max(1, th_min(bands, (block->m - fewest) / tiling->rows + 1));
+}
+
+static long half_of(long size)
+{
+    return even_part(size, th_ceil_div(size, 2), 4);
+}
+
+/* Each tile makes BLAS pack its operands anew, so tiles are as few as keep the threads busy. */
+static void size_for_blas(th_tiling *tiling, const th_product_job *job)
+{
+    const th_block *block = &job->block;
+    long widest = block->m < FEW_ROWS ? NARROW_STRIP_COLUMNS : STRIP_COLUMNS;
+    long matrices = job->batch.count * tiling->slices;
+    tiling->columns = even_part(block->n, widest, 16);
+    tiling->depth = even_part(tiling->slice_depth, LONGEST_SIDE, 16);
+    bool halves = matrices == 1 && terms_of(block) * job->terms.size >= FEWEST_HALVED_TERMS;
+
+    if (tiling->symmetric) {
+        long side = even_part(block->n, SYMMETRIC_SIDE, 16);
+        tiling->rows = tiling->columns = halves ? th_min(side, half_of(block->n)) : side;
+        tiling->bands = th_ceil_div(block->m, tiling->rows);
+        return;
+    }
+    /* What is worth two threads, but too small for even bands, is halved for one thread too. */
+    if (halves && tiling->columns == block->n &&
+        (block->m < FEW_ROWS || terms_of(block) < 4 * FEWEST_BAND_TERMS)) {
+        if (block->m > block->n) {
+            tiling->rows = half_of(block->m);
+            tiling->bands = th_ceil_div(block->m, tiling->rows);
+            return;
+        }
+        tiling->columns = half_of(block->n);
+    }
+    choose_bands(tiling, block, matrices * th_ceil_div(block->n, tiling->columns));
+}
+
+static bool is_symmetric(const th_product_job *job)
+{
+    const th_block *block = &job->block;
+    th_matrix left = block->matrix[TH_LEFT], right = block->matrix[TH_RIGHT];
+    bool same = left.data == right.data && left.down == right.across && left.across == right.down;
+    for (int a = 0; a < job->batch.rank; a++)
+        same &= job->batch.axis[a].step[TH_LEFT] == job->batch.axis[a].step[TH_RIGHT];
+    return same && block->m == block->n && !block->adds && job->terms.size == 1 &&
+           block->k >= SHALLOWEST_SYMMETRIC && block->k <= LONGEST_SIDE;
+}
+
+static void lay_out_scratch(th_tiling *tiling, long item_size)
+{
+    long cells[] = {[TH_RESULT] = tiling->rows * tiling->columns,
+                    [TH_LEFT] = tiling->rows * tiling->depth,
+                    [TH_RIGHT] = tiling->depth * tiling->columns};
+    for (int i = 0; i < TH_ADDEND; i++)
+        if (tiling->staging[i] != TH_IN_PLACE) {
+            tiling->staging[i] = tiling->scratch_bytes;
+            tiling->scratch_bytes += th_round_to_line(cells[i] * item_size);
+        }
+}
+
+/* In the pool's unit: the bytes that a thread could move in the same time. */
+static long work_of(const th_product_job *job, bool by_blas)
+{
+    const th_block *block = &job->block;
+    double elements = (double)block->m * block->n + ((double)block->m + block->n) * block->k;
+    double each = (elements + terms_of(block) / (by_blas ? 8 : 2)) * th_item_size(block->dtype);
+    double work = (each + 256) * job->batch.count * job->terms.size;
+    return work < 0x1p60 ? work : 0x1p60;
+}
+
+void th_plan_tiles(th_tiling *tiling, const th_product_job *job)
+{
+    const th_block *block = &job->block;
+    tiling->job = job;
+    tiling->by_blas = suits_blas(block);
+    tiling->work = work_of(job, tiling->by_blas);
+    tiling->scratch_bytes = 0;
+    bool staged = choose_staging(tiling, job);
+    choose_slices(tiling, job);
+
+    bool direct = block->n > 1 && tiling->by_blas && !staged;
+    tiling->symmetric = direct && is_symmetric(job);
+    if (direct) {
+        size_for_blas(tiling, job);
+    } else {
+        if (block->n == 1)
+            size_for_vector(tiling, block, staged);
+        else if (tiling->by_blas)
+            size_in_cache(tiling, block, STAGED_SIDE, STAGED_SIDE);
+        else
+            size_in_cache(tiling, block, LOOP_BAND, LOOP_SIDE);
+        tiling->bands = th_ceil_div(block->m, tiling->rows);
+        lay_out_scratch(tiling, th_item_size(block->dtype));
+    }
+    tiling->strips = th_ceil_div(block->n, tiling->columns);
+}
