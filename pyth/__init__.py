@@ -7,6 +7,7 @@ import pyth._core.constants
 import pyth._core.construction
 import pyth._core.counting
 import pyth._core.dlpack
+import pyth._core.extremes
 import pyth._core.gathering
 import pyth._core.handles
 import pyth._core.joining
@@ -19,8 +20,10 @@ import pyth._core.products
 import pyth._core.random_integers
 import pyth._core.random_parameters
 import pyth._core.rearranging
+import pyth._core.reducing
 import pyth._core.reshaping
 import pyth._core.sampling
+import pyth._core.scans
 import pyth._core.sequences
 import pyth._core.sharing
 import pyth._core.sorting

@@ -17,6 +17,7 @@ cdef Tensor usable(Tensor tensor, th_dtype tag, str op)
 cdef Tensor destination(th_view *view, out, tuple inputs, str op)
 cdef Tensor deliver(Tensor result, out, str op)
 cdef tuple unpack_outputs(out, int count, str op)
+cdef int prepare_outputs(tuple results, tuple outputs, str op) except -1
 cdef int hold(
     Hold *held,
     long elements,

@@ -14,7 +14,7 @@ from pyth._core.copying cimport converted
 from pyth._core.dtypes cimport dtype_of
 from pyth._core.requests cimport fit_output
 from pyth._core.runtime cimport FEWEST_ELEMENTS_WITHOUT_GIL, check
-from pyth._core.tensor cimport allocate, read
+from pyth._core.tensor cimport allocate, read, wrap
 from pyth._core.writing cimport copy_view
 
 
@@ -101,6 +101,24 @@ cdef tuple unpack_outputs(out, int count, str op):
         if not isinstance(tensor, Tensor):
             raise TypeError(f"{op}: out must hold tensors, got {type(tensor).__name__}")
     return outputs
+
+
+cdef int prepare_outputs(tuple results, tuple outputs, str op) except -1:
+    """Resize both outputs or neither, so that delivering to them cannot fail half way."""
+    cdef th_view view, before
+    cdef int i
+    read(outputs[0], &before)
+    original = wrap(&before, op)
+    try:
+        for i in range(2):
+            read(results[i], &view)
+            fit_output(outputs[i], &view, op)
+            check(th.th_check_distinct_cells(&view), op)
+    except Exception:
+        read(original, &before)
+        check(th.th_tensor_assign((<Tensor>outputs[0]).ref.tensor, &before), op)
+        raise
+    return 0
 
 
 cdef void unpin_all(Hold *held) noexcept:

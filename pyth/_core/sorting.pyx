@@ -5,11 +5,19 @@ from libc.math cimport NAN
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_of
 from pyth._core.engine cimport th_dtype, th_status, th_view
-from pyth._core.operands cimport Hold, deliver, destination, finish, hold, unpack_outputs
-from pyth._core.requests cimport as_flag, fit_output
+from pyth._core.operands cimport (
+    Hold,
+    deliver,
+    destination,
+    finish,
+    hold,
+    prepare_outputs,
+    unpack_outputs,
+)
+from pyth._core.requests cimport as_flag
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_count, as_long, wrap_dim
-from pyth._core.tensor cimport Tensor, allocate, read, wrap
+from pyth._core.tensor cimport Tensor, allocate, read
 
 from pyth import return_types
 from pyth._core.namespace import public
@@ -63,24 +71,6 @@ cdef int refuse_bool(Tensor input, str op) except -1:
 cdef int check_output_type(out, th_dtype tag, str op) except -1:
     if isinstance(out, Tensor) and (<Tensor>out).ref.dtype != tag:
         raise TypeError(f"{op}: the result is {dtype_of(tag)}, but out is {out.dtype}")
-    return 0
-
-
-cdef int prepare_outputs(tuple results, tuple outputs, str op) except -1:
-    """Resize both outputs or neither, so that delivering to them cannot fail half way."""
-    cdef th_view view, before
-    cdef int i
-    read(outputs[0], &before)
-    original = wrap(&before, op)
-    try:
-        for i in range(2):
-            read(results[i], &view)
-            fit_output(outputs[i], &view, op)
-            check(th.th_check_distinct_cells(&view), op)
-    except Exception:
-        read(original, &before)
-        check(th.th_tensor_assign((<Tensor>outputs[0]).ref.tensor, &before), op)
-        raise
     return 0
 
 

@@ -1,0 +1,149 @@
+"""Operations along one dimension that keep the shape: running totals and the softmax."""
+
+from pyth._core cimport engine as th
+from pyth._core.dtypes cimport as_tag, dtype_of
+from pyth._core.engine cimport th_dtype, th_view
+from pyth._core.operands cimport Hold, deliver, destination, finish, hold
+from pyth._core.reducing cimport check_output, either, needs_rounding, total_type
+from pyth._core.requests cimport require_floating
+from pyth._core.runtime cimport check
+from pyth._core.shapes cimport as_long, wrap_dim
+from pyth._core.tensor cimport Tensor, read
+from pyth._core.writing cimport copy_view
+
+from pyth._core.namespace import public
+from pyth._core.tensor import method
+
+
+cdef extern from "ops/scan.h" nogil:
+    void th_scan(const th_view *dst, const th_view *src, int dim, bint product)
+
+cdef extern from "ops/softmax.h" nogil:
+    void th_softmax(const th_view *dst, const th_view *src, int dim, bint logarithm)
+
+
+cdef enum Sweep:
+    SUMS
+    PRODUCTS
+    SOFTMAX
+    LOG_SOFTMAX
+
+
+cdef Tensor sweep(Sweep kind, Tensor input, dim, axis, th_dtype tag, out, str op):
+    cdef th_view src, dst
+    cdef Hold held
+    cdef bint scans = kind in (SUMS, PRODUCTS)
+    cdef long wanted = as_long(either(dim, axis, op), op, "dim")
+    read(input, &src)
+    cdef int along = wrap_dim(wanted, src.rank, op)
+    th.th_view_copy(&dst, &src)
+    dst.dtype = tag
+    check(th.th_view_pack(&dst), op)
+    result = destination(&dst, out, () if out is input else (input,), op)
+
+    # The engine wants rows without gaps, so any other input is first copied to the result.
+    cdef bint converts = src.dtype != tag and (not scans or needs_rounding(src.dtype, tag))
+    if converts or not th.th_view_is_contiguous(&src):
+        copy_view(&dst, &src, op)
+        th.th_view_copy(&src, &dst)
+    hold(&held, th.th_view_count(&src), op, &dst, &src)
+    if scans:
+        th_scan(&dst, &src, along, kind == PRODUCTS)
+    else:
+        th_softmax(&dst, &src, along, kind == LOG_SOFTMAX)
+    finish(&held, th.TH_OK, op)
+    return deliver(result, out, op)
+
+
+cdef Tensor scan(Sweep kind, Tensor input, dim, axis, dtype, out, str op):
+    cdef th_dtype tag = total_type(input, dtype, out, op)
+    if tag == th.TH_Bool:
+        raise TypeError(f"{op}: a running total cannot be {dtype_of(tag)}")
+    return sweep(kind, input, dim, axis, tag, out, op)
+
+
+cdef Tensor normalise(Sweep kind, Tensor input, dim, axis, dtype, out, str op):
+    cdef th_dtype tag = input.ref.dtype if dtype is None else as_tag(dtype, op)
+    require_floating(tag, op)
+    check_output(out, tag, op)
+    return sweep(kind, input, dim, axis, tag, out, op)
+
+
+@public
+@method
+def cumsum(
+    Tensor input not None,
+    dim: int | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+    axis: int | None = None,
+) -> Tensor:
+    """Return the running sums along `dim`. Integers give int64 by default."""
+    return scan(SUMS, input, dim, axis, dtype, out, "cumsum")
+
+
+@method
+def cumsum_(
+    Tensor self not None,
+    dim: int | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    axis: int | None = None,
+) -> Self:
+    """Replace the elements with their running sums along `dim`."""
+    return scan(SUMS, self, dim, axis, dtype, self, "cumsum_")
+
+
+@public
+@method
+def cumprod(
+    Tensor input not None,
+    dim: int | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+    axis: int | None = None,
+) -> Tensor:
+    """Return the running products along `dim`. Integers give int64 by default."""
+    return scan(PRODUCTS, input, dim, axis, dtype, out, "cumprod")
+
+
+@method
+def cumprod_(
+    Tensor self not None,
+    dim: int | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    axis: int | None = None,
+) -> Self:
+    """Replace the elements with their running products along `dim`."""
+    return scan(PRODUCTS, self, dim, axis, dtype, self, "cumprod_")
+
+
+@public
+@method
+def softmax(
+    Tensor input not None,
+    dim: int | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    out: Tensor | None = None,
+    axis: int | None = None,
+) -> Tensor:
+    """Return `exp(input)`, scaled to add up to 1 along `dim`."""
+    return normalise(SOFTMAX, input, dim, axis, dtype, out, "softmax")
+
+
+@public
+@method
+def log_softmax(
+    Tensor input not None,
+    dim: int | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    out: Tensor | None = None,
+    axis: int | None = None,
+) -> Tensor:
+    """Return the logarithm of `softmax`, without underflow on the way."""
+    return normalise(LOG_SOFTMAX, input, dim, axis, dtype, out, "log_softmax")

@@ -1,0 +1,249 @@
+/* The widest vector of this instruction set, and the steps that folds take on it. Each `size` is a
+ * constant: the bytes in a lane. A mask has all ones in the lanes that it picks. */
+#pragma once
+
+#include "core/element.h"
+
+#if defined(__AVX512F__)
+#include <immintrin.h>
+enum { VECTOR_BYTES = 64 };
+#define INTRINSIC(name, a, b) (vector) _mm512_##name((__m512i)(a), (__m512i)(b))
+#elif defined(__AVX2__)
+#include <immintrin.h>
+enum { VECTOR_BYTES = 32 };
+#define INTRINSIC(name, a, b) (vector) _mm256_##name((__m256i)(a), (__m256i)(b))
+#else
+enum { VECTOR_BYTES = 16 };
+#endif
+
+#define VECTOR_OF(type) type __attribute__((vector_size(VECTOR_BYTES)))
+typedef VECTOR_OF(uint64_t) vector;
+typedef VECTOR_OF(uint32_t) uint32s;
+typedef VECTOR_OF(uint16_t) uint16s;
+typedef VECTOR_OF(uint8_t) uint8s;
+typedef VECTOR_OF(int64_t) int64s;
+typedef VECTOR_OF(int32_t) int32s;
+typedef VECTOR_OF(int16_t) int16s;
+typedef VECTOR_OF(int8_t) int8s;
+typedef VECTOR_OF(float) floats;
+typedef VECTOR_OF(double) doubles;
+typedef vector TH_UNALIGNED vector_cell;
+
+/* `a operator b` in lanes of `size` bytes, whose `kind` is int or uint. */
+#define LANEWISE(kind, size, a, operator, b)                                                       \
+    (size == 1   ? (vector)((kind##8s)(a) operator(kind##8s)(b))                                   \
+     : size == 2 ? (vector)((kind##16s)(a) operator(kind##16s)(b))                                 \
+     : size == 4 ? (vector)((kind##32s)(a) operator(kind##32s)(b))                                 \
+                 : (vector)((kind##64s)(a) operator(kind##64s)(b)))
+typedef vector uint64s;
+
+TH_INLINE vector load(const void *src)
+{
+    return *(const vector_cell *)src;
+}
+
+TH_INLINE void store(void *dst, vector lanes)
+{
+    *(vector_cell *)dst = lanes;
+}
+
+TH_INLINE vector splat(long size, int64_t bits)
+{
+    return size == 1   ? (vector)((int8s){0} + (int8_t)bits)
+           : size == 2 ? (vector)((int16s){0} + (int16_t)bits)
+           : size == 4 ? (vector)((int32s){0} + (int32_t)bits)
+                       : (vector)((int64s){0} + bits);
+}
+
+TH_INLINE vector blend(vector mask, vector picked, vector other)
+{
+    return (mask & picked) | (~mask & other);
+}
+
+/* The mask of the first 0 to VECTOR_BYTES bytes. */
+TH_INLINE vector first_bytes(long bytes)
+{
+    static const int64_t window[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
+    return load((const char *)&window[8] - bytes);
+}
+
+/* Up to 8 bytes. */
+TH_INLINE uint64_t load_word(long size, const char *src, long bytes)
+{
+    if (bytes >= 8)
+        return th_load_bits(8, src);
+    uint64_t word = 0;
+    for (long at = 0; at < bytes; at += size)
+        word |= (th_load_bits(size, src + at) & (UINT64_MAX >> (64 - 8 * size))) << 8 * at;
+    return word;
+}
+
+/* Reads only `bytes`, up to a whole vector. The other lanes are 0. */
+TH_INLINE vector load_first(long size, const char *src, long bytes)
+{
+#if defined(__AVX512F__)
+    (void)size;
+    return (vector)_mm512_maskz_loadu_epi8(_mm512_movepi8_mask((__m512i)first_bytes(bytes)), src);
+#elif defined(__AVX2__)
+    vector lanes = (vector)_mm256_maskload_epi32((const int *)src, (__m256i)first_bytes(bytes));
+    if (size < 4 && bytes % 4) {
+        vector ragged = splat(4, load_word(size, src + (bytes & -4), bytes % 4));
+        lanes = blend(first_bytes(bytes & -4), lanes, ragged & first_bytes(bytes));
+    }
+    return lanes;
+#else
+    return (vector){load_word(size, src, bytes),
+                    bytes > 8 ? load_word(size, src + 8, bytes - 8) : 0};
+#endif
+}
+
+TH_INLINE void store_first(char *dst, vector lanes, long bytes)
+{
+#ifdef __AVX512F__
+    _mm512_mask_storeu_epi8(dst, _mm512_movepi8_mask((__m512i)first_bytes(bytes)), (__m512i)lanes);
+#else
+    memcpy(dst, &lanes, bytes);
+#endif
+}
+
+/* Brings the second run of `bytes`, a power of two, to the front. What follows it is unspecified.
+ */
+TH_INLINE vector second_run(vector lanes, long bytes)
+{
+    if (bytes < 8)
+        return lanes >> 8 * bytes;
+#if defined(__AVX512F__)
+    __m512i all = (__m512i)lanes;
+    if (bytes > 8)
+        return (vector)(bytes == 32 ? _mm512_shuffle_i64x2(all, all, 0x4E)
+                                    : _mm512_shuffle_i64x2(all, all, 0xB1));
+#elif defined(__AVX2__)
+    if (bytes > 8)
+        return (vector)_mm256_permute4x64_epi64((__m256i)lanes, 0x4E);
+#endif
+#ifdef INTRINSIC
+    return INTRINSIC(unpackhi_epi64, lanes, lanes);
+#else
+    return (vector){lanes[1], lanes[0]};
+#endif
+}
+
+/* One bit for each byte of a mask. */
+TH_INLINE uint64_t bits_of(vector mask)
+{
+#if defined(__AVX512F__)
+    return _mm512_movepi8_mask((__m512i)mask);
+#elif defined(__AVX2__)
+    return (uint32_t)_mm256_movemask_epi8((__m256i)mask);
+#else
+    vector bits = (mask & 0x8040201008040201) * 0x0101010101010101 >> 56;
+    return bits[0] | bits[1] << 8;
+#endif
+}
+
+/* These take the lanes as signed integers. */
+TH_INLINE vector exceeds(long size, vector a, vector b)
+{
+    return LANEWISE(int, size, a, >, b);
+}
+
+#ifdef __AVX512F__
+#define PICK_AS(bits, test)                                                                        \
+    (vector) _mm512_mask_blend_epi##bits(                                                          \
+        _mm512_cmp##test##_epi##bits##_mask((__m512i)a, (__m512i)b), (__m512i)no, (__m512i)yes)
+#define PICK(test, operator)                                                                       \
+    (size == 1   ? PICK_AS(8, test)                                                                \
+     : size == 2 ? PICK_AS(16, test)                                                               \
+     : size == 4 ? PICK_AS(32, test)                                                               \
+                 : PICK_AS(64, test))
+#else
+#define PICK(test, operator) blend(LANEWISE(int, size, a, operator, b), yes, no)
+#endif
+
+TH_INLINE vector if_exceeds(long size, vector a, vector b, vector yes, vector no)
+{
+    return PICK(gt, >);
+}
+
+TH_INLINE vector if_equals(long size, vector a, vector b, vector yes, vector no)
+{
+    return PICK(eq, ==);
+}
+
+TH_INLINE vector larger(long size, vector a, vector b)
+{
+#ifdef INTRINSIC
+    if (size < 8)
+        return size == 1   ? INTRINSIC(max_epi8, a, b)
+               : size == 2 ? INTRINSIC(max_epi16, a, b)
+                           : INTRINSIC(max_epi32, a, b);
+#endif
+#ifdef __AVX512F__
+    return INTRINSIC(max_epi64, a, b);
+#else
+    return blend(exceeds(size, a, b), a, b);
+#endif
+}
+
+TH_INLINE vector smaller(long size, vector a, vector b)
+{
+#ifdef INTRINSIC
+    if (size == 2 || size == 4)
+        return size == 2 ? INTRINSIC(min_epi16, a, b) : INTRINSIC(min_epi32, a, b);
+#endif
+#ifdef __AVX512F__
+    if (size == 8)
+        return INTRINSIC(min_epi64, a, b);
+#endif
+    return blend(exceeds(size, a, b), b, a);
+}
+
+TH_INLINE vector negatives(long size, vector lanes)
+{
+    return size == 2   ? (vector)((int16s)lanes >> 15)
+           : size == 4 ? (vector)((int32s)lanes >> 31)
+                       : (vector)((int64s)lanes >> 63);
+}
+
+/* The floats of the first half, as doubles. */
+TH_INLINE vector widened(vector lanes)
+{
+#if defined(__AVX512F__)
+    return (vector)_mm512_cvtps_pd(_mm512_castps512_ps256((__m512)lanes));
+#elif defined(__AVX2__)
+    return (vector)_mm256_cvtps_pd(_mm256_castps256_ps128((__m256)lanes));
+#else
+    return (vector)(doubles){((floats)lanes)[0], ((floats)lanes)[1]};
+#endif
+}
+
+/* Half a vector, after which the lanes are unspecified. */
+TH_INLINE vector load_half(const char *src)
+{
+#if defined(__AVX512F__)
+    return (vector)_mm512_castsi256_si512(_mm256_loadu_si256((const __m256i_u *)src));
+#elif defined(__AVX2__)
+    return (vector)_mm256_castsi128_si256(_mm_loadu_si128((const __m128i_u *)src));
+#else
+    return (vector){th_load_bits(8, src)};
+#endif
+}
+
+/* The 16-bit floats of the first half, as floats. */
+TH_INLINE vector floats_from(th_dtype dtype, vector lanes)
+{
+#if defined(__AVX512F__)
+    __m256i half = _mm512_castsi512_si256((__m512i)lanes);
+    return dtype == TH_Half ? (vector)_mm512_cvtph_ps(half)
+                            : (vector)_mm512_cvtepu16_epi32(half) << 16;
+#elif defined(__AVX2__)
+    __m128i half = _mm256_castsi256_si128((__m256i)lanes);
+    return dtype == TH_Half ? (vector)_mm256_cvtph_ps(half)
+                            : (vector)_mm256_cvtepu16_epi32(half) << 16;
+#else
+    floats wide;
+    for (int i = 0; i < 4; i++)
+        wide[i] = th_load_float(dtype, (const char *)&lanes + 2 * i);
+    return (vector)wide;
+#endif
+}

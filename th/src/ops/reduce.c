@@ -1,0 +1,236 @@
+#include "ops/reduce.h"
+
+#include "core/element.h"
+#include "ops/folding.h"
+#include "ops/staging.h"
+
+typedef struct {
+    th_reduction kind;
+    double parameter;
+    th_pass pass; /* the last one */
+    bool has_values;
+} reduction;
+
+th_status th_reduced_shape(th_view *dst, const th_view *src, const bool *reduced, bool keepdim)
+{
+    dst->rank = 0;
+    for (int d = 0; d < src->rank; d++) {
+        bool kept = reduced && !reduced[d];
+        if (kept || keepdim)
+            dst->dim[dst->rank++].size = kept ? src->dim[d].size : 1;
+    }
+    return th_view_pack(dst);
+}
+
+static void write_out(const th_panel *panel, int operand, th_dtype to, th_dtype from, void *src)
+{
+    th_convert_run(to, panel->data[operand], panel->all->kept.axis[0].step[operand], from, src,
+                   th_item_size(from), panel->width);
+}
+
+static bool is_adjacent(const th_panel *panel)
+{
+    const th_loop *kept = &panel->all->kept;
+    return panel->width == 1 ||
+           kept->axis[0].step[TH_PANEL_VALUES] == th_item_size(kept->dtype[TH_PANEL_VALUES]);
+}
+
+static void write_reals(const th_panel *panel, double *values, double divisor, bool root)
+{
+    th_dtype dtype = panel->all->kept.dtype[TH_PANEL_VALUES];
+    if (is_adjacent(panel) && (dtype == TH_Float || dtype == TH_Double)) {
+        TH_WIDEST(th_conclude)(dtype, panel->data[TH_PANEL_VALUES], values, panel->width, divisor,
+                               root);
+        return;
+    }
+    TH_WIDEST(th_conclude)(TH_Double, (char *)values, values, panel->width, divisor, root);
+    write_out(panel, TH_PANEL_VALUES, dtype, TH_Double, values);
+}
+
+static void reduce_by_keys(const void *context, const th_panel *panel)
+{
+    const reduction *job = context;
+    const th_fold *fold = &job->pass.fold;
+    TH_TOTALS_ROOM(TH_MOST_TOTALS) room;
+    th_fold_panel(panel, &job->pass, &(th_totals){room.values, room.extras, NULL});
+    if (fold->kind == TH_FOLD_FIRST_BEST)
+        write_out(panel, TH_PANEL_POSITIONS, TH_Long, TH_Long, room.extras);
+    if (job->has_values) {
+        th_dtype to = fold->ranking.stops_early ? TH_Bool : panel->all->kept.dtype[TH_PANEL_VALUES];
+        bool direct = th_same_bits(to, fold->dtype) && is_adjacent(panel);
+        TH_WIDEST(th_restore_elements)(fold,
+                                       direct ? panel->data[TH_PANEL_VALUES] : (char *)room.values,
+                                       room.values, panel->width);
+        if (!direct)
+            write_out(panel, TH_PANEL_VALUES, to, fold->dtype, room.values);
+    }
+}
+
+static void reduce_by_sums(const void *context, const th_panel *panel)
+{
+    const reduction *job = context;
+    TH_TOTALS_ROOM(TH_MOST_TOTALS) room;
+    th_fold_panel(panel, &job->pass, &(th_totals){room.values, room.extras, NULL});
+    if (job->pass.fold.dtype == TH_Long) {
+        write_out(panel, TH_PANEL_VALUES, panel->all->kept.dtype[TH_PANEL_VALUES], TH_Long,
+                  room.values);
+        return;
+    }
+    for (long i = 0; job->pass.map == TH_MAP_POWER && i < panel->width; i++)
+        room.values[i] = pow(room.values[i], 1 / job->parameter);
+    write_reals(panel, room.values, job->kind == TH_REDUCE_MEAN ? panel->all->reduced.count : 1,
+                job->pass.fold.kind == TH_FOLD_SQUARES);
+}
+
+/* Two passes, so that nothing cancels. The mean is measured from the first element, which makes it
+ * exact for elements that are all equal. */
+static void reduce_spread(const void *context, const th_panel *panel)
+{
+    const reduction *job = context;
+    const th_loop *kept = &panel->all->kept;
+    TH_TOTALS_ROOM(TH_MOST_TOTALS) room;
+    _Alignas(TH_CACHE_LINE) double centres[TH_MOST_TOTALS + TH_SPARE_TOTALS];
+    th_totals totals = {room.values, room.extras, centres};
+    long count = panel->all->reduced.count;
+    if (count > 0) {
+        th_pass first = {.fold = {.kind = TH_FOLD_DEVIATIONS, .dtype = job->pass.fold.dtype}};
+        th_convert_run(TH_Double, centres, sizeof *centres, kept->dtype[TH_PANEL_ELEMENTS],
+                       panel->data[TH_PANEL_ELEMENTS], kept->axis[0].step[TH_PANEL_ELEMENTS],
+                       panel->width);
+        memset(centres + panel->width, 0, TH_SPARE_TOTALS * sizeof *centres);
+        th_fold_panel(panel, &first, &totals);
+        TH_WIDEST(th_conclude)(TH_Double, (char *)room.values, room.values, panel->width, -count,
+                               false);
+        th_block row = {
+            .data = (char *)centres, .rows = 1, .columns = panel->width, .across = true};
+        TH_WIDEST(th_spread)(TH_SPREAD_SUBTRACT, TH_Double, (char *)centres, 0, &row, room.values);
+    }
+    th_fold_panel(panel, &job->pass, &totals);
+    double freedom = count - job->parameter;
+    write_reals(panel, room.values, count == 0 || freedom < 0 ? 0 : freedom,
+                job->kind == TH_REDUCE_DEVIATION);
+}
+
+static void reduce_log_sum_exp(const void *context, const th_panel *panel)
+{
+    const reduction *job = context;
+    TH_TOTALS_ROOM(TH_MOST_TOTALS) room;
+    _Alignas(TH_CACHE_LINE) double peaks[TH_MOST_TOTALS + TH_SPARE_TOTALS];
+    th_totals totals = {room.values, room.extras, peaks};
+    th_dtype dtype = panel->all->kept.dtype[TH_PANEL_ELEMENTS];
+    th_pass first = th_extreme_pass(th_is_floating(dtype) ? dtype : job->pass.fold.dtype, false);
+    th_fold_panel(panel, &first, &(th_totals){room.values, room.extras, NULL});
+    th_keys_to_doubles(room.extras, &first, room.values, panel->width);
+    /* An infinite peak counts as 0, or its own distance would be NaN. */
+    TH_WIDEST(th_start_totals)(8, peaks, panel->width, 0);
+    memset(room.extras + panel->width, 0, TH_SPARE_TOTALS * sizeof(double));
+    TH_WIDEST(th_settle)(peaks, room.extras, panel->width);
+
+    th_fold_panel(panel, &job->pass, &totals);
+    TH_WIDEST(th_map_in_place)(TH_MAP_LOG, TH_Double, room.values, panel->width, 0);
+    TH_WIDEST(th_settle)(room.values, peaks, panel->width);
+    write_reals(panel, room.values, 1, false);
+}
+
+/* For a floating type. */
+static th_pass magnitude_pass(th_dtype dtype, bool smallest)
+{
+    th_pass pass = th_extreme_pass(dtype, smallest);
+    pass.fold.ranking.sign_magnitude = false;
+    pass.fold.ranking.keep = ~th_lowest_key(th_item_size(dtype));
+    return pass;
+}
+
+/* Without a float's sign, and taken as unsigned, the bits are least for a zero. `all` looks for
+ * one, and `any` for anything larger. */
+static th_pass truth_pass(th_dtype dtype, bool all)
+{
+    int64_t sign = th_lowest_key(th_item_size(dtype));
+    th_ranking ranking = {.keep = th_is_floating(dtype) ? ~sign : -1,
+                          .flip = all ? ~sign : sign,
+                          .stops_early = true,
+                          .enough = all ? ~sign : sign + 1};
+    return (th_pass){.fold = {TH_FOLD_BEST, dtype, ranking}};
+}
+
+static th_pass sum_pass(th_fold_kind kind, th_dtype dtype, th_map_kind map, double power)
+{
+    return (th_pass){.fold = {.kind = kind, .dtype = dtype}, .map = map, .power = power};
+}
+
+static th_pass norm_pass(th_dtype from, th_dtype working, double power)
+{
+    if (isinf(power))
+        return magnitude_pass(th_is_floating(from) ? from : working, power < 0);
+    if (power == 1 || power == 2)
+        return sum_pass(power == 1 ? TH_FOLD_MAGNITUDES : TH_FOLD_SQUARES, working, TH_MAP_NONE, 0);
+    if (power == 0)
+        return sum_pass(TH_FOLD_SUM, working, TH_MAP_NONZERO, 0);
+    return sum_pass(TH_FOLD_SUM, TH_Double, TH_MAP_POWER, power);
+}
+
+static th_pass last_pass(th_reduction kind, double parameter, th_dtype from, th_dtype to,
+                         bool locates)
+{
+    th_dtype working = th_working_type(to);
+    th_dtype added =
+        working == TH_Float && th_is_floating(from) && from != TH_Double ? from : working;
+    switch (kind) {
+    case TH_REDUCE_SUM:
+        return to == TH_Bool ? truth_pass(from, false)
+                             : sum_pass(TH_FOLD_SUM, added, TH_MAP_NONE, 0);
+    case TH_REDUCE_PRODUCT:
+        return to == TH_Bool ? truth_pass(from, true)
+                             : sum_pass(TH_FOLD_PRODUCT, working, TH_MAP_NONE, 0);
+    case TH_REDUCE_MEAN: return sum_pass(TH_FOLD_SUM, added, TH_MAP_NONE, 0);
+    case TH_REDUCE_VARIANCE:
+    case TH_REDUCE_DEVIATION: return sum_pass(TH_FOLD_SQUARED_DEVIATIONS, working, TH_MAP_NONE, 0);
+    case TH_REDUCE_NORM: return norm_pass(from, working, parameter);
+    case TH_REDUCE_LOG_SUM_EXP: return sum_pass(TH_FOLD_SUM, working, TH_MAP_EXP, 0);
+    case TH_REDUCE_ANY:
+    case TH_REDUCE_ALL: return truth_pass(from, kind == TH_REDUCE_ALL);
+    default: break;
+    }
+    /* Any byte but 0 is true, so Bool must be converted for its elements to tie. */
+    th_pass pass =
+        th_extreme_pass(locates && from == TH_Bool ? TH_Byte : from, kind == TH_REDUCE_MIN);
+    pass.fold.kind = locates ? TH_FOLD_FIRST_BEST : TH_FOLD_BEST;
+    return pass;
+}
+
+static th_status check_has_result(const reduction *job, const th_view *src, const bool *reduced)
+{
+    bool is_norm = job->kind == TH_REDUCE_NORM;
+    if (is_norm ? !(job->parameter < 0 || isinf(job->parameter))
+                : job->kind != TH_REDUCE_MAX && job->kind != TH_REDUCE_MIN)
+        return TH_OK;
+    bool is_about_dim = !is_norm && (reduced || job->pass.fold.kind == TH_FOLD_FIRST_BEST);
+    for (int d = 0; d < src->rank; d++)
+        if (src->dim[d].size == 0 && (!reduced || reduced[d]))
+            return th_fail(is_about_dim ? TH_EINDEX : TH_EVALUE,
+                           "there is no result, since dimension %d of %s is empty", d,
+                           th_view_text(src).str);
+    return TH_OK;
+}
+
+th_status th_reduce(th_reduction kind, double parameter, const th_view *values,
+                    const th_view *positions, const th_view *src, const bool *reduced)
+{
+    th_dtype to = values ? values->dtype : src->dtype;
+    reduction job = {kind, parameter, last_pass(kind, parameter, src->dtype, to, positions),
+                     values};
+    TH_TRY(check_has_result(&job, src, reduced));
+    if (th_view_count(values ? values : positions) == 0)
+        return TH_OK;
+
+    th_panels panels;
+    th_panels_plan(&panels, values, positions, src, reduced,
+                   job.pass.fold.dtype != src->dtype || job.pass.map);
+    th_panels_run(&panels,
+                  th_fold_ranks(&job.pass.fold)                      ? reduce_by_keys
+                  : job.pass.fold.kind == TH_FOLD_SQUARED_DEVIATIONS ? reduce_spread
+                  : kind == TH_REDUCE_LOG_SUM_EXP                    ? reduce_log_sum_exp
+                                                                     : reduce_by_sums,
+                  &job);
+    return TH_OK;
+}

@@ -1,0 +1,35 @@
+/* Reductions over any set of dimensions. They allocate nothing, and their results depend on the
+ * source's layout but not on the threads or the instruction set. */
+#pragma once
+
+#include "core/view.h"
+
+typedef enum {
+    /* These compute in Long, Float or Double, whichever the result's type calls for. Elements are
+     * converted straight to that. Only the first two take a result that is not floating. */
+    TH_REDUCE_SUM,
+    TH_REDUCE_PRODUCT,
+    TH_REDUCE_MEAN,
+    TH_REDUCE_VARIANCE,  /* the parameter is subtracted from the count */
+    TH_REDUCE_DEVIATION, /* likewise */
+    TH_REDUCE_NORM,      /* the parameter is the power */
+    TH_REDUCE_LOG_SUM_EXP,
+    /* These give the first NaN, or else the first of the extremes. */
+    TH_REDUCE_MAX,
+    TH_REDUCE_MIN,
+    /* These give one byte each, of 0 or 1. */
+    TH_REDUCE_ANY,
+    TH_REDUCE_ALL,
+} th_reduction;
+
+/* `reduced` marks dimensions of `src`, and NULL marks them all. This gives `dst` the rank, sizes
+ * and row-major strides of the result. */
+TH_ENGINE th_status th_reduced_shape(th_view *dst, const th_view *src, const bool *reduced,
+                                     bool keepdim);
+
+/* The outputs have that shape, with any strides, and overlap nothing. Every view's reach has been
+ * checked. Only the extremes have `positions`, which are Long and count the reduced elements in
+ * row-major order; either of their outputs may be NULL. Fails, having written nothing, only where
+ * no elements have no result. */
+TH_ENGINE th_status th_reduce(th_reduction kind, double parameter, const th_view *values,
+                              const th_view *positions, const th_view *src, const bool *reduced);

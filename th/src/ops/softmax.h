@@ -1,0 +1,7 @@
+#pragma once
+
+#include "core/view.h"
+
+/* Both views are contiguous, of one shape and one floating type, and their reach has been checked.
+ * They are the same elements or share none. A scalar counts as having dimension 0. */
+TH_ENGINE void th_softmax(const th_view *dst, const th_view *src, int dim, bool logarithm);
