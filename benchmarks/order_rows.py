@@ -85,7 +85,7 @@ SORT, WITH_ALL = sort_statements(1, 0), "return_inverse=True, return_counts=True
 
 ROWS = [
     row("order", "sort with indices, 1M", 2.5, headline),
-    row("order", "sort 1,000,003, each type", 0.9, sort, (1_000_003,)),
+    row("order", "sort, each type, 1,000,003", 0.9, sort, (1_000_003,)),
     row("order", "sort 10", 0.9, sort, (10,)),
     row("order", "sort 1000", 0.9, sort, (1000,)),
     row("order", "sort 20,000", 0.9, sort, (20_000,)),

@@ -24,7 +24,7 @@ def test_unique_matches_pytorch(name):
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", ["int16", "float32", "int64", "float64"])
-@pytest.mark.parametrize("distinct", [3, 1500, 2**40])
+@pytest.mark.parametrize("distinct", [3, 1024, 1025, 2**40])
 def test_unique_of_many_elements(name, distinct, set_threads):
     set_threads(3)
     array = (np.random.default_rng(2).integers(distinct, size=(301, 203)) - 1).astype(name).T
@@ -33,6 +33,20 @@ def test_unique_of_many_elements(name, distinct, set_threads):
     for part, wanted in zip(own.unique(True, True, True), expected, strict=True):
         np.testing.assert_array_equal(part.numpy(), wanted, strict=True)
     np.testing.assert_array_equal(own.unique().numpy(), expected[0], strict=True)
+
+
+def test_unique_of_few_values_that_crowd_a_hash_table():
+    numbers = np.arange(200_000, dtype="uint64")
+    crowd = numbers[numbers * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(52) == 0].astype("int64")
+    for count in (5, 30):
+        compare("unique", torch.from_numpy(np.resize(crowd[:count], 20_000)), True, True, True)
+
+
+def test_unique_of_few_values_and_late_nans():
+    tensor = pyth.zeros(20_000)
+    tensor[0], tensor[-2:] = -0.0, math.nan
+    assert str(tensor[:-2].unique().tolist()) == "[-0.0]"
+    assert tensor.unique(return_counts=True)[1].tolist() == [19_998, 1, 1]
 
 
 @pytest.mark.parametrize("dim", [None, 0])

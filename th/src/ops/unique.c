@@ -2,6 +2,9 @@
 #include "base/memory.h"
 #include "core/element.h"
 #include "ops/order_lines.h"
+#include "ops/unique_table.h"
+
+enum { FEWEST_TABLED = 1 << 14 };
 
 static th_status allocate_results(th_distinct *found, th_dtype dtype, long width, bool counted)
 {
@@ -78,6 +81,25 @@ static th_status collect_runs(th_distinct *found, int64_t *inverse, const th_ele
     return TH_OK;
 }
 
+/* Leaves the count at 0 if the elements do not suit a table. */
+static th_status collect_by_table(th_distinct *found, int64_t *inverse, const th_elements *src,
+                                  bool counted)
+{
+    th_key_table *table;
+    TH_TRY(th_alloc(&table, sizeof *table));
+    th_status status = TH_OK;
+    if (th_fill_key_table(table, src, counted)) {
+        found->count = table->count;
+        status = allocate_results(found, src->order.dtype, 1, counted);
+        if (status == TH_OK) {
+            th_empty_key_table(table, counts_of(found), inverse, src);
+            decode_numbers(found->values->data, src, (char *)table->keys, table->count);
+        }
+    }
+    th_free(table);
+    return status;
+}
+
 th_status th_unique(th_distinct *found, int64_t *inverse, const th_view *src, bool counted)
 {
     long count = th_view_count(src), size = th_key_size(src->dtype);
@@ -87,6 +109,11 @@ th_status th_unique(th_distinct *found, int64_t *inverse, const th_view *src, bo
 
     th_loop loop;
     th_elements all = th_elements_of(&loop, src, inverse != NULL);
+    if (count >= FEWEST_TABLED)
+        TH_TRY(collect_by_table(found, inverse, &all, counted));
+    if (found->count > 0)
+        return TH_OK;
+
     char *memory;
     TH_TRY(th_alloc_array(&memory, count, inverse ? 8 + size : size));
     sorted_keys sorted = {memory, NULL, count, count};
@@ -111,9 +138,9 @@ typedef struct {
     long size; /* of a key */
     long width;
     const char *keys;
-} key_table;
+} slice_keys;
 
-static int compare_slices(const key_table *table, long a, long b)
+static int compare_slices(const slice_keys *table, long a, long b)
 {
     for (long i = 0; i < table->width; i++) {
         int64_t left = th_word_at(table->size, table->keys, a * table->width + i);
@@ -124,7 +151,7 @@ static int compare_slices(const key_table *table, long a, long b)
     return 0;
 }
 
-static bool slices_are_equal(const key_table *table, long a, long b)
+static bool slices_are_equal(const slice_keys *table, long a, long b)
 {
     if (compare_slices(table, a, b) != 0)
         return false;
@@ -135,7 +162,7 @@ static bool slices_are_equal(const key_table *table, long a, long b)
 }
 
 /* A stable merge sort of the slices numbered from `first`. */
-static void sort_slices(const key_table *table, int64_t *order, int64_t *spare, long first,
+static void sort_slices(const slice_keys *table, int64_t *order, int64_t *spare, long first,
                         long count)
 {
     if (count == 1) {
@@ -161,7 +188,7 @@ th_status th_unique_slices(th_distinct *found, int64_t *inverse, const th_view *
     if (count == 0)
         return allocate_results(found, src->dtype, 0, counted);
 
-    key_table table = {src->dtype, th_key_size(src->dtype), th_view_count(src) / count, NULL};
+    slice_keys table = {src->dtype, th_key_size(src->dtype), th_view_count(src) / count, NULL};
     long bytes = table.width * th_item_size(src->dtype);
     int64_t *order;
     TH_TRY(th_alloc_array(&order, count, 2 * sizeof *order + table.width * table.size));
