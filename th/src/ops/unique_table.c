@@ -18,25 +18,37 @@ static th_key_slot *probe(th_key_table *table, int64_t key)
     return NULL;
 }
 
+/* Passes the keys from `i` on that are in their home slots. */
+TH_INLINE long pass_known(long size, th_key_table *table, const void *keys, long i, long count,
+                          bool counted)
+{
+#pragma GCC unroll 4
+    for (; i < count; i++) {
+        int64_t key = th_word_at(size, keys, i);
+        th_key_slot *slot = &table->slots[home_of(key)];
+        if (slot->key != key)
+            break;
+        if (counted)
+            slot->number++;
+    }
+    return i;
+}
+
 TH_INLINE bool count_block(long size, th_key_table *table, const void *keys, long count,
                            bool counted)
 {
-#pragma GCC unroll 4
-    for (long i = 0; i < count; i++) {
+    for (long i = 0;; i++) {
+        i = counted ? pass_known(size, table, keys, i, count, true)
+                    : pass_known(size, table, keys, i, count, false);
+        if (i == count)
+            return true;
         int64_t key = th_word_at(size, keys, i);
-        th_key_slot *slot = &table->slots[home_of(key)];
-        if (TH_UNLIKELY(slot->key != key)) {
-            slot = probe(table, key);
-            if (!slot || (slot->number == 0 && table->count == TH_MOST_TABLED_KEYS))
-                return false;
-            if (slot->number == 0)
-                th_set_word(size, table->keys, table->count++, slot->key = key);
-            slot->number++;
-        } else if (counted) {
-            slot->number++;
-        }
+        th_key_slot *slot = probe(table, key);
+        if (!slot || (slot->number == 0 && table->count == TH_MOST_TABLED_KEYS))
+            return false;
+        if (slot->number++ == 0)
+            th_set_word(size, table->keys, table->count++, slot->key = key);
     }
-    return true;
 }
 
 bool th_fill_key_table(th_key_table *table, const th_elements *src, bool counted)
