@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ctypes
+import sys
 
 import numpy as np
-from numpy._core import _multiarray_umath
 from rows import Array, Cells, K, M, Row, row, values, work
 
 import pyth
@@ -17,7 +17,7 @@ INTEGERS = ("int8", "int32", "int64")
 
 def limit_numpy() -> None:
     """Gives NumPy's OpenBLAS the thread count that the others have."""
-    library = ctypes.CDLL(str(_multiarray_umath.__file__))
+    library = ctypes.CDLL(sys.modules["numpy._core._multiarray_umath"].__file__)
     library.scipy_openblas_set_num_threads64_(pyth.get_num_threads())
 
 

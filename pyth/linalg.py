@@ -4,6 +4,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pyth._linalg.decompositions import cholesky, eigh, qr, svd
     from pyth._linalg.matrices import LinAlgError
+    from pyth._linalg.norms import norm
+    from pyth._linalg.ranks import lstsq, matrix_rank, pinv
     from pyth._linalg.systems import det, inv, matrix_power, slogdet, solve, solve_triangular
 del TYPE_CHECKING
 
@@ -13,7 +15,11 @@ __all__ = [
     "det",
     "eigh",
     "inv",
+    "lstsq",
     "matrix_power",
+    "matrix_rank",
+    "norm",
+    "pinv",
     "qr",
     "slogdet",
     "solve",
@@ -25,9 +31,9 @@ __all__ = [
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from pyth._linalg import decompositions, matrices, systems
+    from pyth._linalg import decompositions, matrices, norms, ranks, systems
 
-    for module in (decompositions, matrices, systems):
+    for module in (decompositions, matrices, norms, ranks, systems):
         for found in vars(module).keys() & __all__:
             globals()[found] = vars(module)[found]
             globals()[found].__module__ = __name__

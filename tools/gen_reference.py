@@ -43,7 +43,7 @@ def other_names(function: Any) -> str:
 
 
 def functions() -> Iterator[str]:
-    for prefix, module in (("", pyth), ("fft.", pyth.fft)):
+    for prefix, module in (("", pyth), ("fft.", pyth.fft), ("linalg.", pyth.linalg)):
         for name in vars(module)["__all__"]:
             member = getattr(module, name)
             if callable(member) and not isinstance(member, type) and member.__name__ == name:

@@ -32,6 +32,7 @@ from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
 from numpy.typing import NDArray
 from typing_extensions import Never, Self
 from pyth import fft as fft
+from pyth import linalg as linalg
 from pyth import return_types as return_types
 __version__: str
 Number: TypeAlias = SupportsFloat | SupportsIndex

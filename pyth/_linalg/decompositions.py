@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import pyth
+import pyth._core.lapack as lapack
 from pyth import Tensor, return_types
-from pyth._core import lapack
 from pyth._linalg.matrices import (
     check_choice,
     check_flag,
@@ -34,7 +34,7 @@ def cholesky(input: Tensor, *, upper: bool = False, out: Tensor | None = None) -
 
 def qr(
     A: Tensor, mode: str = "reduced", *, out: tuple[Tensor, Tensor] | None = None
-) -> tuple[Tensor, ...]:
+) -> return_types._Results:
     """Return `Q`, with orthonormal columns, and the upper triangle `R` for which QR is `A`.
 
     The mode "complete" makes Q square, and "r" leaves it empty.
@@ -85,7 +85,7 @@ def svd(
     *,
     driver: None = None,
     out: tuple[Tensor, Tensor, Tensor] | None = None,
-) -> tuple[Tensor, ...]:
+) -> return_types._Results:
     """Return `U`, the descending singular values `S`, and `Vh`, for which U diag(S) Vh is `A`.
 
     With `full_matrices`, U and Vh are square. PyTorch's `driver` is for GPUs, so it stays None.
@@ -100,7 +100,7 @@ def svd(
 def eigenpairs(a_t: Tensor, letters: bytes, op: str) -> tuple[Tensor, Tensor]:
     """The first letter is V if the vectors are wanted, or else N. The second names the triangle."""
     a_t = packed(a_t)
-    values = pyth.empty(a_t.shape[:-1], dtype=a_t.dtype)
+    values = pyth.empty(tuple(a_t.shape)[:-1], dtype=a_t.dtype)
     if found := lapack.run(lapack.EIGH, op, (a_t, values), letters):
         raise failure(found, a_t, op, UNCONVERGED)
     return values, a_t.transpose(-2, -1)
@@ -108,7 +108,7 @@ def eigenpairs(a_t: Tensor, letters: bytes, op: str) -> tuple[Tensor, Tensor]:
 
 def eigh(
     input: Tensor, UPLO: str = "L", *, out: tuple[Tensor, Tensor] | None = None
-) -> tuple[Tensor, ...]:
+) -> return_types._Results:
     """Return the ascending `eigenvalues` of symmetric matrices, and `eigenvectors` in columns.
 
     Only the lower triangle is read, or the upper if `UPLO` is "U".

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 import pyth
+import pyth._core.lapack as lapack
 from pyth import Tensor, contiguous_format, float32, float64
-from pyth._core import lapack
 
 Sizes = tuple[int, ...]
 
@@ -37,8 +37,8 @@ def check_choice(value: object, choices: Sequence[object], op: str, name: str) -
 
 def transposed(matrices: Tensor, op: str, square: bool = False, any_type: bool = False) -> Tensor:
     """A view of our own, once the argument has proved to be matrices."""
-    check_tensor(matrices, op)
-    if matrices.ndim < 2:
+    if not isinstance(matrices, Tensor) or matrices.ndim < 2:
+        check_tensor(matrices, op)
         raise ValueError(f"{op}: expected matrices, got size {tuple(matrices.shape)}")
     view = matrices.transpose(-2, -1)
     if square and view.size(-1) != view.size(-2):
@@ -57,7 +57,9 @@ def right_hand_sides(a_t: Tensor, b: Tensor, op: str, vectors: bool = True) -> t
     check_tensor(b, op)
     if b.dtype is not a_t.dtype:
         raise TypeError(f"{op}: operands must have one type, got {a_t.dtype} and {b.dtype}")
-    if vectors and (b.ndim == 1 or b.shape == (*a_t.shape[:-2], a_t.size(-1))):
+    if vectors and (
+        b.ndim == 1 or (b.ndim == a_t.ndim - 1 and b.shape == a_t.transpose(-2, -1).shape[:-1])
+    ):
         return b.unsqueeze(-2), True
     return transposed(b, op), False
 

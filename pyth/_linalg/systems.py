@@ -5,8 +5,8 @@ from __future__ import annotations
 import operator
 
 import pyth
+import pyth._core.lapack as lapack
 from pyth import Tensor, return_types
-from pyth._core import lapack
 from pyth._linalg.matrices import (
     check_flag,
     common_batch,
@@ -50,7 +50,7 @@ def solve(A: Tensor, B: Tensor, *, left: bool = True, out: Tensor | None = None)
         a_t, b_t = a_t.transpose(-2, -1), b_t.transpose(-2, -1)
 
     lu_t, x_t = packed(a_t), packed(spread(b_t, batch))
-    pivots = pyth.empty(lu_t.shape[:-1], dtype=pyth.int32)
+    pivots = pyth.empty(tuple(lu_t.shape)[:-1], dtype=pyth.int32)
     if found := lapack.run(lapack.LU, op, (lu_t, pivots)):
         raise failure(found, lu_t, op, SINGULAR)
     if lu_t.ndim > 2:
@@ -97,7 +97,7 @@ def determinants(a: Tensor, op: str, *starts: float) -> list[Tensor]:
     """`starts` are the results for a matrix of no rows."""
     # A matrix has the determinant of its transpose, which is quicker to copy.
     copy = packed(transposed(a, op, square=True).transpose(-2, -1))
-    batch, dtype = copy.shape[:-2], copy.dtype
+    batch, dtype = tuple(copy.shape)[:-2], copy.dtype
     results = [pyth.full(batch, start, dtype=dtype) for start in starts]
     lapack.run(lapack.DETERMINANT, op, (copy, *results))
     return results
@@ -108,7 +108,7 @@ def det(A: Tensor, *, out: Tensor | None = None) -> Tensor:
     return deliver(determinants(A, "linalg.det", 1.0)[0], out, "linalg.det")
 
 
-def slogdet(A: Tensor, *, out: tuple[Tensor, Tensor] | None = None) -> tuple[Tensor, ...]:
+def slogdet(A: Tensor, *, out: tuple[Tensor, Tensor] | None = None) -> return_types._Results:
     """Return the `sign` of each determinant and `logabsdet`, the log of its magnitude."""
     op = "linalg.slogdet"
     return return_types.linalg_slogdet(deliver_all(determinants(A, op, 1.0, 0.0), out, op))

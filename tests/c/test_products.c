@@ -59,7 +59,7 @@ TEST(every_path_stays_inside_its_operands)
     long sizes[][3] = {{1, 1, 1},    {5, 3, 21},    {37, 1, 39},    {1, 70, 530},
                        {530, 70, 1}, {2, 17000, 3}, {101, 270, 263}};
     th_dtype types[][2] = {
-        {TH_Float, TH_Float}, {TH_Double, TH_Half}, {TH_Int, TH_Int}, {TH_Long, TH_Char}};
+        {TH_Float, TH_Float}, {TH_Double, TH_Half}, {TH_Short, TH_Short}, {TH_Long, TH_Char}};
     th_set_thread_count(3);
     for (long t = 0, layouts = 0; t < COUNT(types); t++)
         for (long s = 0; s < COUNT(sizes); s++)

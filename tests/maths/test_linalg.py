@@ -12,6 +12,8 @@ from support import THREAD_COUNTS, assert_same, snapshot
 import pyth
 from pyth import linalg
 
+pytestmark = pytest.mark.kernels
+
 
 def theirs(tensor):
     return torch.from_dlpack(tensor)
@@ -81,6 +83,13 @@ def test_cholesky_and_eigh_read_one_triangle(name, upper):
 def test_qr(name, mode):
     for rng, batch, m, n in trials(50):
         compare("linalg.qr", tame(rng, batch, m, n, name), mode, tolerances=CLOSE[name])
+
+
+@pytest.mark.parametrize("scale", [1e300, 1e-300])
+def test_qr_of_extreme_matrices(scale):
+    a = tame(np.random.default_rng(0), (9,), 4, 3, "float64")
+    q, r = linalg.qr(ours(a * scale))
+    assert_matches((q, r / scale), torch.linalg.qr(a))
 
 
 @each_type

@@ -78,6 +78,13 @@ def test_matmul_broadcasts_batches_and_takes_vectors(name):
         check("matmul", name, operand(rng, left, name, False), operand(rng, right, name, False))
 
 
+def test_the_operator():
+    a = pyth.tensor([[1, 2], [3, 4]])
+    assert (a @ a).tolist() == [[7, 10], [15, 22]]
+    with pytest.raises(TypeError):
+        a @ 2
+
+
 def whole_numbers(rng, shape, name, layout):
     """Values whose sums are exact in every type, in an array and in a tensor of some layout."""
     values = rng.integers(0 if name == "uint8" else -2, 3, shape)

@@ -5,12 +5,14 @@
 #include "core/loop.h"
 #include "kernels/isa.h"
 
-/* The type that a result is computed in: Int, Long, Float or Double. */
+/* The type that a result is computed in: Short, Int, Long, Float or Double. */
 static inline th_dtype th_working_type(th_dtype result)
 {
     if (th_is_floating(result))
         return result == TH_Double ? TH_Double : TH_Float;
-    return result == TH_Long ? TH_Long : TH_Int;
+    if (result == TH_Bool)
+        return TH_Int;
+    return th_item_size(result) <= 2 ? TH_Short : result;
 }
 
 /* Strides are in elements. */

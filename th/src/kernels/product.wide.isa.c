@@ -13,10 +13,14 @@ enum { NARROW = 16, ROWS = 4, SHORTEST_VECTOR_DOT = 16 };
 
 /* The type's name, its C type, and the member of th_element that holds its scalars. */
 #define FOR_EACH_WORKING_TYPE(X)                                                                   \
+    X(Short, uint16_t, integer)                                                                    \
     X(Int, uint32_t, integer)                                                                      \
     X(Long, uint64_t, integer)                                                                     \
     X(Float, float, floating)                                                                      \
     X(Double, double, floating)
+
+/* C would multiply narrow unsigned numbers as ints, which must not overflow. */
+#define TIMES(a, b) (_Generic((b), uint16_t: (unsigned)(a), default: (a)) * (b))
 
 #define CELL(T, which, row, column)                                                                \
     ((T *)block->matrix[which].data + (row) * block->matrix[which].down +                          \
@@ -24,9 +28,9 @@ enum { NARROW = 16, ROWS = 4, SHORTEST_VECTOR_DOT = 16 };
 
 #define FINISH(T, V, member, row, column, sum)                                                     \
     *(V *)CELL(T, TH_RESULT, row, column) =                                                        \
-        block->adds ? (T)block->beta.member * *(V *)CELL(T, TH_ADDEND, row, column) +              \
-                          (T)block->alpha.member * (sum)                                           \
-                    : (T)block->alpha.member * (sum)
+        block->adds ? TIMES((T)block->beta.member, *(V *)CELL(T, TH_ADDEND, row, column)) +        \
+                          TIMES((T)block->alpha.member, sum)                                       \
+                    : TIMES((T)block->alpha.member, sum)
 
 /* Fills `rows` rows from column `j` on, a V at a time, and gives the first column left over. Each
  * element adds its terms in order, so the width of V does not show in the result. */
@@ -36,11 +40,11 @@ enum { NARROW = 16, ROWS = 4, SHORTEST_VECTOR_DOT = 16 };
         for (long lanes = sizeof(V) / sizeof(T); j + lanes <= block->n; j += lanes) {              \
             V sums[ROWS] = {0};                                                                    \
             for (int r = 0; r < rows && block->k > 0; r++) /* keeps the sign of a lone zero */     \
-                sums[r] = *CELL(T, TH_LEFT, i + r, 0) * *(V *)CELL(T, TH_RIGHT, 0, j);             \
+                sums[r] = TIMES(*CELL(T, TH_LEFT, i + r, 0), *(V *)CELL(T, TH_RIGHT, 0, j));       \
             for (long p = 1; p < block->k; p++) {                                                  \
                 V right = *(V *)CELL(T, TH_RIGHT, p, j);                                           \
                 for (int r = 0; r < rows; r++)                                                     \
-                    sums[r] += *CELL(T, TH_LEFT, i + r, p) * right;                                \
+                    sums[r] += TIMES(*CELL(T, TH_LEFT, i + r, p), right);                          \
                 __asm__("" : "+r"(p)); /* keeps the compiler from vectorising along p */           \
             }                                                                                      \
             for (int r = 0; r < rows; r++)                                                         \
@@ -71,7 +75,7 @@ enum { NARROW = 16, ROWS = 4, SHORTEST_VECTOR_DOT = 16 };
             for (long j = 0; j < block->n; j++) {                                                  \
                 T *row = CELL(T, TH_LEFT, i, 0), *column = CELL(T, TH_RIGHT, 0, j), sum = 0;       \
                 for (long p = 0; p < block->k; p++)                                                \
-                    sum += row[p] * column[p];                                                     \
+                    sum += TIMES(row[p], column[p]);                                               \
                 FINISH(T, T, member, i, j, sum);                                                   \
             }                                                                                      \
     }                                                                                              \
@@ -89,7 +93,7 @@ enum { NARROW = 16, ROWS = 4, SHORTEST_VECTOR_DOT = 16 };
                 continue;                                                                          \
             }                                                                                      \
             long i = 0;                                                                            \
-            for (; i + ROWS <= block.m; i += ROWS)                                                 \
+            for (; i + ROWS <= block.m && block.k > 1; i += ROWS)                                  \
                 band_##Name(&block, dense, ROWS, i);                                               \
             for (; i < block.m; i++)                                                               \
                 band_##Name(&block, dense, 1, i);                                                  \
@@ -130,9 +134,9 @@ void TH_OWN(th_cross_vectors)(th_dtype dtype, char *const *data, const th_axis *
     for (long i = 0; dtype == TH_##Name && i < along.size; i++) {                                  \
         T a[] = {COMPONENT(T, 1, 0), COMPONENT(T, 1, 1), COMPONENT(T, 1, 2)};                      \
         T b[] = {COMPONENT(T, 2, 0), COMPONENT(T, 2, 1), COMPONENT(T, 2, 2)};                      \
-        COMPONENT(T, 0, 0) = a[1] * b[2] - a[2] * b[1];                                            \
-        COMPONENT(T, 0, 1) = a[2] * b[0] - a[0] * b[2];                                            \
-        COMPONENT(T, 0, 2) = a[0] * b[1] - a[1] * b[0];                                            \
+        COMPONENT(T, 0, 0) = TIMES(a[1], b[2]) - TIMES(a[2], b[1]);                                \
+        COMPONENT(T, 0, 1) = TIMES(a[2], b[0]) - TIMES(a[0], b[2]);                                \
+        COMPONENT(T, 0, 2) = TIMES(a[0], b[1]) - TIMES(a[1], b[0]);                                \
     }
     FOR_EACH_WORKING_TYPE(CROSS)
 }

@@ -1,6 +1,7 @@
 #include "ops/lapack_routines.h"
 
 #include "core/element.h"
+#include "kernels/small_matrices.h"
 
 typedef th_lapack_matrix matrix;
 
@@ -28,6 +29,11 @@ static void clear_rows(const th_lapack_call *call, const matrix *a, long column,
     memset(cell(call, a, begin, column), 0, (end - begin) * th_item_size(call->dtype));
 }
 
+static bool is_small(const matrix *a)
+{
+    return a->rows <= TH_LARGEST_SMALL_SIDE && a->columns <= TH_LARGEST_SMALL_SIDE;
+}
+
 static bool is_asking(const th_lapack_call *call)
 {
     return call->work_count == TH_ASK_FOR_WORKSPACE;
@@ -46,8 +52,8 @@ static bool is_finite(const th_lapack_call *call, const matrix *a, char part)
 static int factor(const th_lapack_call *call, int *pivots)
 {
     const matrix *a = &call->operand[0];
-    if (a->rows <= TH_LARGEST_SMALL_LU)
-        return th_small_lu(call->dtype, a->rows, a->data, pivots);
+    if (is_small(a))
+        return TH_BEST(th_small_lu)(call->dtype, a->rows, a->data, pivots);
     int info = 0;
     call->blas->getrf(&a->rows, &a->rows, a->data, &a->lead, pivots, &info);
     return info;
@@ -63,8 +69,9 @@ static int lu_solve(const th_lapack_call *call)
     const matrix *b = &call->operand[0], *factors = &call->operand[1];
     const int *pivots = (int *)call->operand[2].data;
     int info = 0;
-    if (b->rows <= TH_LARGEST_SMALL_LU)
-        th_small_lu_solve(call->dtype, b->rows, factors->data, pivots, b->data, b->columns);
+    if (is_small(factors))
+        TH_BEST(th_small_lu_solve)(call->dtype, b->rows, factors->data, pivots, b->data,
+                                   b->columns);
     else
         call->blas->getrs("N", &b->rows, &b->columns, factors->data, &factors->lead, pivots,
                           b->data, &b->lead, &info, 1);
@@ -75,17 +82,17 @@ static int inverse(const th_lapack_call *call)
 {
     const matrix *a = &call->operand[0];
     int n = a->rows, info = is_asking(call) ? 0 : factor(call, call->integers);
-    if (n > TH_LARGEST_SMALL_LU) {
+    if (!is_small(a)) {
         if (info == 0)
             call->blas->getri(&n, a->data, &n, call->integers, call->work, &call->work_count,
                               &info);
     } else if (!is_asking(call)) {
-        double factors[TH_LARGEST_SMALL_LU * TH_LARGEST_SMALL_LU];
+        double factors[TH_LARGEST_SMALL_SIDE * TH_LARGEST_SMALL_SIDE];
         memcpy(factors, a->data, n * n * th_item_size(call->dtype));
         clear_rows(call, a, 0, 0, n * n);
         for (int i = 0; i < n; i++)
             store(call, cell(call, a, i, i), 1);
-        th_small_lu_solve(call->dtype, n, factors, call->integers, a->data, n);
+        TH_BEST(th_small_lu_solve)(call->dtype, n, factors, call->integers, a->data, n);
     }
     return info;
 }
@@ -134,7 +141,10 @@ static int cholesky(const th_lapack_call *call)
     const matrix *a = &call->operand[0];
     bool lower = call->job->letters[0] == 'L';
     int info = 0;
-    call->blas->potrf(call->job->letters, &a->rows, a->data, &a->lead, &info, 1);
+    if (is_small(a))
+        info = TH_BEST(th_small_cholesky)(call->dtype, a->rows, a->data, lower);
+    else
+        call->blas->potrf(call->job->letters, &a->rows, a->data, &a->lead, &info, 1);
     for (int j = 0; j < a->rows && info == 0; j++) {
         clear_rows(call, a, j, lower ? 0 : j + 1, lower ? j : a->rows);
         if (!isfinite(load(call, cell(call, a, j, j))))
@@ -149,9 +159,14 @@ static int qr(const th_lapack_call *call)
     int k = th_min(a->rows, a->columns), info = 0;
     long size = th_item_size(call->dtype);
     void *scales = call->integers;
-    call->blas->geqrf(&a->rows, &a->columns, a->data, &a->lead, scales, call->work,
-                      &call->work_count, &info);
-    double wanted = load(call, call->work);
+    if (is_small(a) && is_asking(call))
+        return 0;
+    if (is_small(a))
+        TH_BEST(th_small_qr)(call->dtype, a->rows, a->columns, a->data, scales);
+    else
+        call->blas->geqrf(&a->rows, &a->columns, a->data, &a->lead, scales, call->work,
+                          &call->work_count, &info);
+    double wanted = is_asking(call) ? load(call, call->work) : 0;
     for (long j = 0; j < a->columns && !is_asking(call); j++) {
         long kept = th_min(j + 1, k);
         memcpy(cell(call, r, 0, j), cell(call, a, 0, j), kept * size);
@@ -161,8 +176,11 @@ static int qr(const th_lapack_call *call)
         return info;
     if (q->data != a->data && !is_asking(call))
         memcpy(q->data, a->data, size * a->rows * k);
-    call->blas->orgqr(&q->rows, &q->columns, &k, q->data, &q->lead, scales, call->work,
-                      &call->work_count, &info);
+    if (is_small(a))
+        TH_BEST(th_small_form_q)(call->dtype, q->rows, q->columns, k, q->data, scales);
+    else
+        call->blas->orgqr(&q->rows, &q->columns, &k, q->data, &q->lead, scales, call->work,
+                          &call->work_count, &info);
     if (is_asking(call))
         store(call, call->work, fmax(wanted, load(call, call->work)));
     return info;

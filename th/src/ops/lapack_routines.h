@@ -38,10 +38,3 @@ static inline long th_lapack_integer_count(long m, long n)
 {
     return 128 * th_min(m, n) + n + 8;
 }
-
-/* Elimination for matrices that are done before LAPACK has started. They stand in for getrf and
- * getrs. */
-enum { TH_LARGEST_SMALL_LU = 8 };
-int th_small_lu(th_dtype dtype, int n, void *a, int *pivots);
-void th_small_lu_solve(th_dtype dtype, int n, const void *lu, const int *pivots, void *b,
-                       int columns);

@@ -20,7 +20,8 @@ enum {
     STRIP_COLUMNS = 1024,
     NARROW_STRIP_COLUMNS = 256,
     VECTOR_TILE_ELEMENTS = 32 << 10,
-    SHORTEST_RUN = 512,
+    SHORTEST_RUN = 256,
+    LONGEST_RUN = 2048,
     STAGED_SIDE = 512,
     SYMMETRIC_SIDE = 1024,
     SHALLOWEST_SYMMETRIC = 64,
@@ -110,7 +111,8 @@ static void size_for_vector(th_tiling *tiling, const th_block *block, bool stage
 {
     long k = tiling->slice_depth;
     bool by_rows = tiling->staged_by_rows[TH_LEFT];
-    long rows = th_max(VECTOR_TILE_ELEMENTS / th_max(k, 1), by_rows ? 16 : SHORTEST_RUN);
+    long run = th_max(SHORTEST_RUN, th_min(LONGEST_RUN, th_ceil_div(block->m, 2)));
+    long rows = th_max(VECTOR_TILE_ELEMENTS / th_max(k, 1), by_rows ? 16 : run);
     tiling->rows = even_part(block->m, rows, 16);
     tiling->columns = 1;
     bool in_cache = staged || (!tiling->by_blas && !by_rows);
