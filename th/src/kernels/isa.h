@@ -55,10 +55,11 @@ static inline void th_stream_fence(void)
 #endif
 }
 
-/* The address may lie outside any object: a prefetch never faults. */
-static inline void th_prefetch(const char *base, long offset)
+/* The address may lie outside any object: a prefetch never faults. These must be inlined, since GCC
+ * drops a call to a function that only prefetches. */
+TH_INLINE void th_prefetch(const char *base, long offset)
 {
-    __builtin_prefetch((const void *)((uintptr_t)base + offset), 0, 2);
+    __builtin_prefetch((const void *)((uintptr_t)base + offset), 0, 3);
 }
 
 TH_INLINE void th_prefetch_run(const char *base, long bytes, long offset)
@@ -69,7 +70,7 @@ TH_INLINE void th_prefetch_run(const char *base, long bytes, long offset)
 }
 
 /* Stores wait for each line to arrive from the second-level cache, unless it is asked for early. */
-static inline void th_prefetch_near(const char *dst)
+TH_INLINE void th_prefetch_near(const char *dst)
 {
     __builtin_prefetch((const void *)((uintptr_t)dst + 8 * TH_CACHE_LINE), 1, 3);
 }

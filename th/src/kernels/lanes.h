@@ -90,7 +90,9 @@ enum { HALF_lo, HALF_hi };
 
 TH_INLINE void copy_line(char *dst, const char *src)
 {
+    /* The compiler would split a plain 32-byte copy in two. */
+    typedef vector cell __attribute__((aligned(1), may_alias));
 #pragma GCC unroll 4
     for (size_t at = 0; at < TH_CACHE_LINE; at += sizeof(vector))
-        memcpy(dst + at, src + at, sizeof(vector));
+        *(cell *)(dst + at) = *(const cell *)(src + at);
 }
