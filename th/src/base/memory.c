@@ -7,6 +7,7 @@
 
 enum {
     LARGEST_UNALIGNED = 5120, /* Torch7 aligns larger blocks to a cache line */
+    SMALLEST_SOUGHT = 128 << 10,
     SMALLEST_ADVISED = 2 * TH_HUGE_PAGE,
     GROWTH_PER_COLLECTION = 256 << 20,
 };
@@ -89,6 +90,17 @@ void th_recycle(void *block)
     th_free(block);
 }
 
+/* posix_memalign looks for more room than it gives, so it passes over the block that the last such
+ * request has just freed, and takes cold memory. malloc finds that block. */
+static void *take_freed(size_t bytes)
+{
+    void *block = malloc(bytes);
+    if ((uintptr_t)block % TH_CACHE_LINE == 0)
+        return block;
+    free(block);
+    return NULL;
+}
+
 static void *obtain(void *old, size_t bytes)
 {
     void *block = NULL;
@@ -98,8 +110,11 @@ static void *obtain(void *old, size_t bytes)
         block = realloc(old, bytes);
     else if (bytes <= LARGEST_UNALIGNED)
         return malloc(bytes);
-    else if (posix_memalign(
-                 &block, bytes < TH_SMALLEST_ALWAYS_MAPPED ? TH_CACHE_LINE : TH_HUGE_PAGE, bytes))
+    else if (bytes >= SMALLEST_SOUGHT && bytes < TH_SMALLEST_ALWAYS_MAPPED)
+        block = take_freed(bytes);
+    if (!old && !block &&
+        posix_memalign(&block, bytes < TH_SMALLEST_ALWAYS_MAPPED ? TH_CACHE_LINE : TH_HUGE_PAGE,
+                       bytes))
         return NULL;
     advise_huge_pages(block, bytes);
     return block;
