@@ -77,6 +77,7 @@ def tiny() -> Cells:
         "nonzero()": "np.argwhere($a)",
         "tril()": "np.tril($a)",
         "diag()": "np.diag($a).copy()",
+        "trace()": "$a.trace()",
     }.items():
         yield ours.partition("(")[0], work(f"$a.{ours}", numpy, **arrays)
 
@@ -149,5 +150,6 @@ ROWS = [
     ),
     row("triangle", "diag of a vector", 0.9, unary, "$a.diag()", "np.diag($a)", (1001,)),
     row("triangle", "diag of a matrix", 0.9, unary, "$a.diag()", "np.diag($a).copy()", SQUARE),
+    row("triangle", "trace", 0.9, unary, "$a.trace()", "$a.trace()", SQUARE),
     row("call", "index functions, 4 x 4", 0.9, tiny),
 ]

@@ -228,3 +228,16 @@ def diag(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None)
     check(th.th_view_diagonal(&view, offset, 0, 1), "diag")
     result = converted(wrap(&view, "diag"), view.dtype, contiguous_format, "diag")
     return deliver(result, out, "diag")
+
+
+@public
+@method
+def trace(Tensor input not None) -> Tensor:
+    """Return the sum of a matrix's main diagonal. Integers and bools give int64."""
+    cdef th_view view
+    read(input, &view)
+    if view.rank != 2:
+        raise ValueError(f"trace: needs a matrix, got size {sizes_of(&view)}")
+    check(th.th_view_check_reach(&view), "trace")
+    check(th.th_view_diagonal(&view, 0, 0, 1), "trace")
+    return wrap(&view, "trace").sum()

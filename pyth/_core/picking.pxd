@@ -38,12 +38,15 @@ cdef extern from "ops/pick.h" nogil:
         th_update_kind operation
         th_element factor
 
+    ctypedef struct th_pick_job:
+        pass
+
     th_storage th_storage_over(const void *data, Py_ssize_t size)
     th_update th_update_of(th_update_kind operation, th_dtype dtype)
     th_status th_select(th_selection *, const th_view *whole, const th_index *, int, th_purpose)
     void th_selection_free(th_selection *selection)
-    th_status th_plan_take(th_plan *plan, const th_view *dst, th_selection *selection)
-    th_status th_plan_put(th_plan *plan, th_selection *selection, const th_view *src, th_update)
+    th_status th_plan_take(th_plan *, th_pick_job *, const th_view *dst, th_selection *)
+    th_status th_plan_put(th_plan *, th_pick_job *, th_selection *, const th_view *src, th_update)
 
 
 cdef int check_same_type(Tensor tensor, other, str name, str op) except -1

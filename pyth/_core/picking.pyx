@@ -144,6 +144,7 @@ def read_picked(Tensor tensor not None, key):
     cdef th_view view, dst
     cdef th_selection selection
     cdef th_plan plan
+    cdef th_pick_job job
     cdef tuple items = read_key(key)
     if is_plain_key(items):
         read(tensor, &view)
@@ -157,7 +158,7 @@ def read_picked(Tensor tensor not None, key):
         th.th_view_copy(&dst, &selection.shape)
         check(th.th_view_pack_in_order(&dst), "index")
         result = allocate(&dst, "index")
-        run(th_plan_take(&plan, &dst, &selection), &plan, "index")
+        run(th_plan_take(&plan, &job, &dst, &selection), &plan, "index")
         check(selection.verdict, "index")
     finally:
         th_selection_free(&selection)
@@ -167,11 +168,13 @@ def read_picked(Tensor tensor not None, key):
 cdef int put(th_selection *selection, th_view *src, bint accumulate, str op) except -1:
     """Write to a selection, and free it."""
     cdef th_plan plan
+    cdef th_pick_job job
     cdef th_update_kind kind = TH_UPDATE_ADD if accumulate else TH_UPDATE_REPLACE
+    cdef th_update update = th_update_of(kind, src.dtype)
     try:
         while src.rank > selection.shape.rank and src.dim[0].size == 1:
             th.th_view_select(src, 0, 0)
-        return run(th_plan_put(&plan, selection, src, th_update_of(kind, src.dtype)), &plan, op)
+        return run(th_plan_put(&plan, &job, selection, src, update), &plan, op)
     finally:
         th_selection_free(selection)
 

@@ -151,6 +151,14 @@ def test_farthest_diagonals():
             ones[0].diag(diagonal)
 
 
+@pytest.mark.parametrize("name", ALL_TYPES)
+def test_trace_sums_the_diagonal(name):
+    rng = np.random.default_rng(0)
+    for shape in ((0, 3), (1, 1), (5, 3), (40, 70)):
+        matrix = operand(rng, shape, name, specials=False)
+        assert_matches(ours(matrix).trace(), matrix.diagonal().sum())
+
+
 @pytest.mark.parametrize("name", ["masked_select", "nonzero", "tril", "triu", "diag"])
 def test_out_is_resized_and_may_be_the_input(name):
     tensor = pyth.arange(9).view(3, 3)
@@ -178,6 +186,7 @@ def marks(*shape):
         ("masked_scatter_", (marks(3), marks(3)), TypeError, "bool"),
         ("tril_", (), ValueError, "2 dimensions"),
         ("triu", (0.5,), TypeError, "diagonal"),
+        ("trace", (), ValueError, "matrix"),
     ],
 )
 def test_bad_argument_is_refused(name, arguments, error, words):

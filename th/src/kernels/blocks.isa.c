@@ -3,7 +3,7 @@
 #include "kernels/block_kinds.h"
 #include "kernels/lanes.h"
 
-enum { SMALL_BLOCKS_AHEAD = 32, BYTES_AHEAD = 4096 };
+enum { TINY_BLOCKS_AHEAD = 128, SMALL_BLOCKS_AHEAD = 32, BYTES_AHEAD = 4096 };
 
 typedef enum { STEPPED, LISTED, POSITIONED } spacing;
 
@@ -58,31 +58,15 @@ TH_INLINE long move_distant_large(long bytes, side to, side from, long count)
 
 TH_INLINE long move_distant_small(block_kind kind, long bytes, side to, side from, long count)
 {
-    long i = 0;
-    for (; i + SMALL_BLOCKS_AHEAD < count; i++) {
-        const char *later = place(to.spacing == STEPPED ? from : to, i + SMALL_BLOCKS_AHEAD);
+    long i = 0, ahead = kind.part < 32 ? TINY_BLOCKS_AHEAD : SMALL_BLOCKS_AHEAD;
+    for (; i + ahead < count; i++) {
+        const char *later = place(to.spacing == STEPPED ? from : to, i + ahead);
         th_prefetch(later, 0);
         if (kind.part == TH_CACHE_LINE)
             th_prefetch(later, TH_CACHE_LINE);
         if (kind.twice && kind.part > 4)
             th_prefetch(later, bytes - 1);
         move_block(kind, bytes, place(to, i), place(from, i));
-    }
-    return i;
-}
-
-/* What is picked is in the cache, so the time goes in streaming the positions and the other side.
- */
-TH_INLINE long move_near_elements(block_kind kind, side to, side from, long count)
-{
-    side picked = to.spacing == STEPPED ? from : to, packed = to.spacing == STEPPED ? to : from;
-    long i = 0;
-    for (; i + 8 <= count; i += 8) {
-        th_prefetch((const char *)(picked.places.offsets + i), BYTES_AHEAD);
-        th_prefetch(place(packed, i), BYTES_AHEAD);
-#pragma GCC unroll 8
-        for (long j = 0; j < 8; j++)
-            move_block(kind, kind.part, place(to, i + j), place(from, i + j));
     }
     return i;
 }
@@ -95,8 +79,6 @@ TH_INLINE void move_series(block_kind kind, long bytes, side to, side from, long
         i = move_distant_large(bytes, to, from, count);
     else if (distant && (to.spacing != STEPPED || from.spacing != STEPPED || from.places.step < 0))
         i = move_distant_small(kind, bytes, to, from, count);
-    else if (kind.part && !kind.twice && (to.spacing == POSITIONED || from.spacing == POSITIONED))
-        i = move_near_elements(kind, to, from, count);
 #pragma GCC unroll 4
     for (; i < count; i++)
         move_block(kind, bytes, place(to, i), place(from, i));

@@ -22,7 +22,7 @@ TH_KERNEL(bool, th_positions_fit, const char *positions, long count, const th_bo
 
 /* Turns positions into offsets, adding those of `earlier` unless it is NULL. Either may lie where
  * the offsets go. A position that does not fit counts as the first, and makes the answer false.
- * Each is read once, whoever else is writing it, and prefetches the byte that lies `ahead` of it.
+ * Each is read once, whoever else is writing it.
  */
 TH_KERNEL(bool, th_positions_to_offsets, long *offsets, const char *positions, const long *earlier,
-          long count, const th_bounds *bounds, long step, long ahead);
+          long count, const th_bounds *bounds, long step);

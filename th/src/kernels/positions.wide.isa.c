@@ -59,13 +59,13 @@ bool TH_OWN(th_positions_fit)(const char *positions, long count, const th_bounds
 }
 
 TH_INLINE bool to_offsets(long *offsets, const char *positions, const long *earlier, long count,
-                          th_bounds bounds, bool shifting, long step, long ahead)
+                          th_bounds bounds, bool shifting, long step)
 {
     int shift = shifting ? __builtin_ctzl(step) : 0;
     lanes margins = {0};
     long i = 0;
     for (; i + LINE <= count; i += LINE) {
-        th_prefetch(positions + 8 * i, ahead);
+        th_prefetch(positions + 8 * i, TH_POSITIONS_AHEAD);
         for (long at = i; at < i + LINE; at += WIDTH) {
             lanes places = from_start(*(const volatile lanes_cell *)(positions + 8 * at), bounds);
             lanes room = margin(places, bounds.size);
@@ -88,9 +88,9 @@ TH_INLINE bool to_offsets(long *offsets, const char *positions, const long *earl
 }
 
 bool TH_OWN(th_positions_to_offsets)(long *offsets, const char *positions, const long *earlier,
-                                     long count, const th_bounds *bounds, long step, long ahead)
+                                     long count, const th_bounds *bounds, long step)
 {
     if (step > 0 && (step & (step - 1)) == 0)
-        return to_offsets(offsets, positions, earlier, count, *bounds, true, step, ahead);
-    return to_offsets(offsets, positions, earlier, count, *bounds, false, step, ahead);
+        return to_offsets(offsets, positions, earlier, count, *bounds, true, step);
+    return to_offsets(offsets, positions, earlier, count, *bounds, false, step);
 }

@@ -3,16 +3,17 @@
 #include "ops/along.h"
 
 #include "base/threads.h"
+#include "kernels/picks.h"
 
 enum { TABLE, ENTRIES, PACKED };
 enum { ALONG, ACROSS };
 enum {
-    LINE = 512, /* the most elements that move in one call */
+    LINE = 1024, /* the most elements that move in one call */
     SHORT_LINE = 16,
     NARROWEST_STRIP = 64,
     TILE_ELEMENTS = 16 << 10,
     STRIP_BYTES = 512 << 10,
-    CACHED_BYTES = 1 << 20,
+    CACHED_BYTES = 2 << 20,
     LINES_AHEAD = 4,
 };
 
@@ -23,27 +24,27 @@ typedef struct {
     long block; /* the neighbouring elements that share a position */
     const th_update *update;
     th_tile tile;
-    int inner; /* the axis that lines follow */
+    int inner;            /* the axis that lines follow */
+    bool plain;           /* single elements, and no products */
+    bool has_short_lines; /* which move many to a call */
     bool distant;
     atomic_bool suspect;
-    /* How far the table moves along a line, before any position is added. */
-    _Alignas(TH_CACHE_LINE) long drift[LINE];
 } along_job;
 
-static void move_line(along_job *job, char *const *data, long count, long entries_ahead)
+/* For lines of blocks, and for products. */
+static bool move_by_offsets(const along_job *job, const th_picks *line)
 {
-    const long *step = job->loop.axis[job->inner].step;
     th_dtype dtype = job->loop.dtype[TABLE];
-    long size = th_item_size(dtype);
+    long size = th_item_size(dtype), count = line->count;
     _Alignas(TH_CACHE_LINE) long offsets[LINE];
-    const char *positions = th_load_position_run(offsets, job->loop.dtype[ENTRIES], data[ENTRIES],
-                                                 step[ENTRIES], count);
-    if (!TH_WIDEST(th_positions_to_offsets)(offsets, positions,
-                                            job->inner == ACROSS ? job->drift : NULL, count,
-                                            &job->bounds, job->step, entries_ahead))
-        atomic_store(&job->suspect, true);
+    const char *positions =
+        th_load_position_run(offsets, TH_Long, line->positions, line->position_step, count);
+    bool fit = TH_WIDEST(th_positions_to_offsets)(offsets, positions, NULL, count, &job->bounds,
+                                                  job->step);
+    for (long i = 0; i < count; i++)
+        offsets[i] += i * line->drift;
 
-    th_places table = {data[TABLE], 0, offsets}, packed = {data[PACKED], step[PACKED], NULL};
+    th_places table = {line->table, 0, offsets}, packed = {line->packed, line->packed_step, NULL};
     if (!job->update)
         TH_BEST(th_move_blocks)(job->block * size, &packed, &table, count, job->distant);
     else if (job->update->operation == TH_UPDATE_REPLACE)
@@ -51,6 +52,40 @@ static void move_line(along_job *job, char *const *data, long count, long entrie
     else
         TH_BEST(th_update_lines)(dtype, job->update, &table, &packed, count,
                                  &(th_line){job->block, size, size}, job->distant);
+    return fit;
+}
+
+static void move_line(along_job *job, char *const *data, long count, long more_lines)
+{
+    const long *step = job->loop.axis[job->inner].step, *pitch = job->loop.axis[!job->inner].step;
+    bool in_strips = job->inner == ACROSS && pitch[ENTRIES] > step[ENTRIES];
+    th_picks line = {
+        .table = data[TABLE],
+        .step = job->step,
+        .drift = step[TABLE],
+        .positions = data[ENTRIES],
+        .position_step = step[ENTRIES],
+        .bounds = job->bounds,
+        .packed = data[PACKED],
+        .packed_step = step[PACKED],
+        .count = count,
+        .more_lines = more_lines,
+        .table_pitch = pitch[TABLE],
+        .position_pitch = pitch[ENTRIES],
+        .packed_pitch = pitch[PACKED],
+        .positions_ahead = in_strips ? LINES_AHEAD * pitch[ENTRIES] : TH_POSITIONS_AHEAD,
+        .packed_ahead = in_strips ? LINES_AHEAD * pitch[PACKED] : TH_POSITIONS_AHEAD,
+        .distant = job->distant,
+    };
+    _Alignas(TH_CACHE_LINE) long widened[LINE];
+    if (job->loop.dtype[ENTRIES] != TH_Long) {
+        line.positions = th_load_position_run(widened, job->loop.dtype[ENTRIES], data[ENTRIES],
+                                              step[ENTRIES], count);
+        line.position_step = sizeof(long);
+    }
+    if (!(job->plain ? th_picks_move(job->loop.dtype[TABLE], job->update, &line)
+                     : move_by_offsets(job, &line)))
+        atomic_store(&job->suspect, true);
 }
 
 static void move_tile(void *context, char *const *data, th_tile tile)
@@ -59,6 +94,10 @@ static void move_tile(void *context, char *const *data, th_tile tile)
     bool along = job->inner == ALONG;
     const long *step = job->loop.axis[job->inner].step, *pitch = job->loop.axis[!job->inner].step;
     long length = along ? tile.columns : tile.rows, lines = along ? tile.rows : tile.columns;
+    if (job->has_short_lines) {
+        move_line(job, data, length, lines - 1);
+        return;
+    }
     long span = job->bounds.size * job->step;
     /* Where a line touches most of a row of the table, the row comes faster in order. */
     bool sweeps = along && !job->distant && pitch[TABLE] >= span && span < length * TH_CACHE_LINE;
@@ -71,10 +110,7 @@ static void move_tile(void *context, char *const *data, th_tile tile)
                 start[i] = data[i] + first * step[i] + line * pitch[i];
             if (sweeps)
                 th_prefetch_run(start[TABLE], share, pitch[TABLE] + first / LINE * share);
-            if (step[PACKED] <= (long)sizeof(long))
-                th_prefetch_run(start[PACKED], count * step[PACKED],
-                                along ? TH_POSITIONS_AHEAD : LINES_AHEAD * pitch[PACKED]);
-            move_line(job, start, count, along ? TH_POSITIONS_AHEAD : LINES_AHEAD * pitch[ENTRIES]);
+            move_line(job, start, count, 0);
         }
 }
 
@@ -125,7 +161,13 @@ static void choose_tiles(along_job *job)
     const th_axis *along = &job->loop.axis[ALONG], *across = &job->loop.axis[ACROSS];
     long pitch = across->step[TABLE], bytes = job->block * th_item_size(job->loop.dtype[TABLE]);
     bool interleaved = pitch < job->step;
-    if (th_min(along->size, across->size) < SHORT_LINE)
+    job->plain = job->block == 1 && !(job->update && job->update->operation == TH_UPDATE_MULTIPLY);
+    /* The processor fetches rows by itself if each is finished before the next is begun. */
+    job->has_short_lines = job->plain && !interleaved && along->size > 1 &&
+                           along->size < SHORT_LINE && job->loop.dtype[ENTRIES] == TH_Long;
+    if (job->has_short_lines)
+        job->inner = ALONG;
+    else if (th_min(along->size, across->size) < SHORT_LINE)
         job->inner = along->size >= across->size ? ALONG : ACROSS;
     else
         job->inner = interleaved ? ACROSS : ALONG;
@@ -139,9 +181,10 @@ static void choose_tiles(along_job *job)
         width = revisits
                     ? STRIP_BYTES / job->bounds.size / bytes / NARROWEST_STRIP * NARROWEST_STRIP
                     : LINE;
+        /* Otherwise each of a few lines crosses the same rows, which must stay in the nearest. */
+        if (!interleaved && along->size > 1)
+            width = NARROWEST_STRIP;
         width = th_min(th_max(width, NARROWEST_STRIP), th_min(LINE, th_max(most, SHORT_LINE)));
-        for (long i = 0; i < th_min(width, across->size); i++)
-            job->drift[i] = i * pitch;
     }
     width = th_min(width, across->size);
     job->tile = (th_tile){job->update ? along->size : th_ceil_div(most, width), width};

@@ -1,6 +1,7 @@
 #include "ops/indexed.h"
 
 #include "base/memory.h"
+#include "base/threads.h"
 #include "core/overlap.h"
 #include "ops/along.h"
 #include "ops/copy.h"
@@ -37,9 +38,33 @@ static th_status put(const th_view *dst, th_index index, const th_view *src, th_
     return th_put_selected(&selection, src, update);
 }
 
+/* Little work on dense operands is done sooner than a selection is made. False means that the long
+ * way must be taken, if only to name a bad position. */
+static bool take_rows_at_once(const th_view *dst, const th_view *src, th_index index)
+{
+    const th_view *entries = index.view;
+    long count = th_view_count(entries), all = th_view_count(src), size = th_item_size(src->dtype);
+    bool flat = index.kind == TH_FLAT_POSITIONS;
+    if (index.dim != 0 || index.counting == TH_FROM_ONE || entries->dtype != TH_Long ||
+        count == 0 || all == 0 || src->rank == 0 || (entries->rank > 1 && !flat) ||
+        th_view_count(dst) > TH_WORK_PER_THREAD / size)
+        return false;
+    const th_view *operands[] = {dst, src, entries};
+    for (int i = 0; i < 3; i++)
+        if (!th_view_is_contiguous(operands[i]) || th_view_check_addressable(operands[i]) != TH_OK)
+            return false;
+    th_bounds bounds = th_bounds_of(flat ? all : src->dim[0].size, index.counting);
+    long bytes = all / bounds.size * size;
+    return TH_BEST(th_move_positioned)(
+        bytes, &(th_places){th_view_data(src), bytes, (const long *)th_view_data(entries)}, &bounds,
+        &(th_places){th_view_data(dst), bytes, NULL}, count, false, false);
+}
+
 th_status th_index_select(const th_view *dst, const th_view *src, th_index index,
                           th_purpose purpose)
 {
+    if (purpose == TH_FOR_NEW_RESULT && take_rows_at_once(dst, src, index))
+        return TH_OK;
     if (index.kind == TH_FLAT_POSITIONS)
         return take(dst, src, index, purpose);
     th_view vector, whole;

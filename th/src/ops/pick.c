@@ -4,20 +4,16 @@
 #include "core/geometry.h"
 #include "core/overlap.h"
 #include "ops/copy.h"
-#include "ops/pick_job.h"
 #include "ops/transfer.h"
-
-/* The job starts the plan's scratch memory, and a staged source follows it. */
-enum { JOB_BYTES = (sizeof(th_pick_job) / TH_CACHE_LINE + 1) * TH_CACHE_LINE };
 
 static long block_bytes(const th_loop *kept)
 {
-    return kept->count * th_item_size(kept->dtype[PICKED]);
+    return kept->count * th_item_size(kept->dtype[TH_PICKED]);
 }
 
 static void run_pick(th_plan *plan)
 {
-    th_pick_job *job = plan->scratch;
+    th_pick_job *job = plan->details;
     if (plan->staging.count)
         th_transfer(&plan->staging);
     if (job->selection->list_count > 0) {
@@ -51,11 +47,11 @@ static void start_loops(th_pick_job *job, th_view *packed)
     th_loop_merge(&job->kept);
 }
 
-/* The plan has its scratch memory, which is freed on failure. */
+/* The plan's scratch memory is freed on failure. */
 static th_status finish_plan(th_plan *plan, th_selection *selection, th_view *packed, bool writing,
                              th_update update, bool threaded)
 {
-    th_pick_job *job = plan->scratch;
+    th_pick_job *job = plan->details;
     job->selection = selection;
     job->writing = writing;
     job->update = update;
@@ -80,7 +76,7 @@ static th_status finish_plan(th_plan *plan, th_selection *selection, th_view *pa
     return TH_OK;
 }
 
-th_status th_plan_take(th_plan *plan, const th_view *dst, th_selection *selection)
+th_status th_plan_take(th_plan *plan, th_pick_job *job, const th_view *dst, th_selection *selection)
 {
     TH_TRY(th_view_check_reach(dst));
     th_plan_init(plan, dst->storage, selection->whole->storage);
@@ -88,20 +84,18 @@ th_status th_plan_take(th_plan *plan, const th_view *dst, th_selection *selectio
         return TH_OK;
     th_view packed;
     th_view_copy(&packed, dst);
-    TH_TRY(th_alloc(&plan->scratch, JOB_BYTES));
+    plan->details = job;
     return finish_plan(plan, selection, &packed, false, TH_OVERWRITE, true);
 }
 
 /* Has the run start by converting `src` into scratch memory, which `src` then describes. */
 static th_status stage(th_plan *plan, th_view *src, th_dtype dtype, th_storage *storage)
 {
-    ptrdiff_t bytes;
     th_view staged;
     th_view_copy(&staged, src);
     TH_TRY(th_view_pack(&staged));
-    TH_TRY(th_count_bytes(&bytes, th_view_count(src), th_item_size(dtype)));
-    TH_TRY(th_alloc(&plan->scratch, th_min(bytes, LONG_MAX - JOB_BYTES) + JOB_BYTES));
-    *storage = th_storage_over((char *)plan->scratch + JOB_BYTES, th_view_count(src));
+    TH_TRY(th_alloc_array(&plan->scratch, th_view_count(src), th_item_size(dtype)));
+    *storage = th_storage_over(plan->scratch, th_view_count(src));
     staged.storage = storage;
     staged.offset = 0;
     staged.dtype = dtype;
@@ -111,7 +105,8 @@ static th_status stage(th_plan *plan, th_view *src, th_dtype dtype, th_storage *
     return TH_OK;
 }
 
-th_status th_plan_put(th_plan *plan, th_selection *selection, const th_view *src, th_update update)
+th_status th_plan_put(th_plan *plan, th_pick_job *job, th_selection *selection, const th_view *src,
+                      th_update update)
 {
     const th_view *whole = selection->whole;
     TH_TRY(th_check_broadcast(src, &selection->shape));
@@ -133,8 +128,7 @@ th_status th_plan_put(th_plan *plan, th_selection *selection, const th_view *src
     th_view_drop_repeats(&packed);
     if (src->dtype != whole->dtype || th_views_may_overlap(src, whole))
         TH_TRY(stage(plan, &packed, whole->dtype, &staged));
-    else
-        TH_TRY(th_alloc(&plan->scratch, JOB_BYTES));
+    plan->details = job;
     return finish_plan(plan, selection, &packed, true, update, th_loop_is_nested(&cells));
 }
 
@@ -149,11 +143,13 @@ static th_status run_and_free(th_status planned, th_plan *plan, th_selection *se
 th_status th_take_selected(const th_view *dst, th_selection *selection)
 {
     th_plan plan;
-    return run_and_free(th_plan_take(&plan, dst, selection), &plan, selection);
+    th_pick_job job;
+    return run_and_free(th_plan_take(&plan, &job, dst, selection), &plan, selection);
 }
 
 th_status th_put_selected(th_selection *selection, const th_view *src, th_update update)
 {
     th_plan plan;
-    return run_and_free(th_plan_put(&plan, selection, src, update), &plan, selection);
+    th_pick_job job;
+    return run_and_free(th_plan_put(&plan, &job, selection, src, update), &plan, selection);
 }

@@ -1,18 +1,18 @@
-/* Reads and writes the elements that a selection picks. The caller keeps the selection until the
- * plan has run. */
+/* Reads and writes the elements that a selection picks. The caller keeps the selection and the job
+ * until the plan has run. */
 #pragma once
 
 #include "core/plan.h"
-#include "kernels/update.h"
-#include "ops/selection.h"
+#include "ops/pick_job.h"
 
 /* `dst` has the selection's type and shape, and shares no memory with it or within itself. */
-TH_ENGINE th_status th_plan_take(th_plan *plan, const th_view *dst, th_selection *selection);
+TH_ENGINE th_status th_plan_take(th_plan *plan, th_pick_job *job, const th_view *dst,
+                                 th_selection *selection);
 
 /* For a selection made for writing. `src` is converted and broadcast, and read as it was before the
  * call. Where positions repeat, they are updated in order. */
-TH_ENGINE th_status th_plan_put(th_plan *plan, th_selection *selection, const th_view *src,
-                                th_update update);
+TH_ENGINE th_status th_plan_put(th_plan *plan, th_pick_job *job, th_selection *selection,
+                                const th_view *src, th_update update);
 
 /* Each plans and runs in one step, and frees the selection. */
 th_status th_take_selected(const th_view *dst, th_selection *selection);

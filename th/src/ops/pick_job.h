@@ -5,7 +5,7 @@
 #include "kernels/update.h"
 #include "ops/selection.h"
 
-enum { PICKED, PACKED };
+enum { TH_PICKED, TH_PACKED };
 
 typedef struct {
     th_selection *selection;
@@ -19,9 +19,9 @@ typedef struct {
 /* Whether axis 0 is one run of bytes in both operands. */
 static inline bool th_pick_has_blocks(const th_loop *kept)
 {
-    long size = th_item_size(kept->dtype[PICKED]);
+    long size = th_item_size(kept->dtype[TH_PICKED]);
     const th_axis *axis = kept->axis;
-    return axis->size == 1 || (axis->step[PICKED] == size && axis->step[PACKED] == size);
+    return axis->size == 1 || (axis->step[TH_PICKED] == size && axis->step[TH_PACKED] == size);
 }
 
 /* Runs a job whose selection has lists. Reorders the axes of `kept`. */

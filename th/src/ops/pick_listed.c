@@ -3,14 +3,17 @@
 #include "base/threads.h"
 #include "core/cursor.h"
 #include "kernels/move.h"
+#include "kernels/picks.h"
 #include "ops/pick_job.h"
+
+enum { PICKED = TH_PICKED, PACKED = TH_PACKED };
 
 enum {
     TILE_BYTES = 64 << 10,
     FEWEST_ROWS = 16, /* which share the cost of a batch's offsets */
     SHORT_LINE = 16,  /* under this many elements, a kernel call costs too much */
     LONG_LINE_BYTES = 2048,
-    CACHED_BYTES = 1 << 20,
+    CACHED_BYTES = 2 << 20,
     STRIPE_BITS = 6, /* the picked operand is dealt to its owners in up to 64 stripes */
     MOST_OWNERS = 16,
 };
@@ -116,27 +119,47 @@ static bool is_direct(const schedule *how)
 {
     const th_pick_job *job = how->job;
     const th_selection *selection = job->selection;
-    const th_loop *entries = &selection->lists->entries;
-    return selection->list_count == 1 && selection->lists->bounds.base == 0 &&
-           selection->flat.rank == 0 && th_positions_are_dense(entries) &&
-           (uintptr_t)entries->data[0] % sizeof(long) == 0 && job->packed.rank == 1 &&
-           job->update.operation == TH_UPDATE_REPLACE && job->kept.rank <= 1 &&
-           th_pick_has_blocks(&job->kept) && how->owners == 1;
+    const th_position_list *list = selection->lists;
+    if (selection->list_count > 1 || selection->flat.rank > 0 ||
+        !th_positions_are_dense(&list->entries) || job->packed.rank != 1 || job->kept.rank > 1 ||
+        how->owners > 1)
+        return false;
+    if (job->kept.count == 1)
+        return job->update.operation != TH_UPDATE_MULTIPLY;
+    return job->update.operation == TH_UPDATE_REPLACE && th_pick_has_blocks(&job->kept) &&
+           list->bounds.base == 0 && (uintptr_t)list->entries.data[0] % sizeof(long) == 0;
 }
 
 static void move_directly(void *context, char *const *data, th_tile tile)
 {
     const worker *self = context;
     const schedule *how = self->how;
-    th_selection *selection = how->job->selection;
-    const th_position_list *list = selection->lists;
-    long first = self->first_batch * how->batch, step = how->job->packed.axis[0].step[0];
-    long count = th_min(self->end_batch * how->batch, selection->count) - first;
-    th_places picked = {data[PICKED], list->step, (const long *)list->entries.data[0] + first};
-    th_places packed = {data[PACKED] + first * step, step, NULL};
-    if (!TH_BEST(th_move_positioned)(tile.columns * how->size, &picked, &list->bounds, &packed,
-                                     count, how->job->writing, how->distant))
-        atomic_store(&selection->suspect, true);
+    const th_pick_job *job = how->job;
+    const th_position_list *list = job->selection->lists;
+    long first = self->first_batch * how->batch, step = job->packed.axis[0].step[0];
+    th_picks picks = {
+        .table = data[PICKED],
+        .step = list->step,
+        .positions = list->entries.data[0] + first * sizeof(long),
+        .position_step = sizeof(long),
+        .bounds = list->bounds,
+        .packed = data[PACKED] + first * step,
+        .packed_step = step,
+        .count = th_min(self->end_batch * how->batch, job->selection->count) - first,
+        .positions_ahead = TH_POSITIONS_AHEAD,
+        .packed_ahead = TH_POSITIONS_AHEAD,
+        .distant = how->distant,
+    };
+    bool fit =
+        job->kept.count == 1
+            ? th_picks_move(job->kept.dtype[PICKED], job->writing ? &job->update : NULL, &picks)
+            : TH_BEST(th_move_positioned)(
+                  tile.columns * how->size,
+                  &(th_places){picks.table, picks.step, (const long *)picks.positions},
+                  &list->bounds, &(th_places){picks.packed, step, NULL}, picks.count, job->writing,
+                  how->distant);
+    if (!fit)
+        atomic_store(&job->selection->suspect, true);
 }
 
 static void move_tile(void *context, char *const *data, th_tile tile)
@@ -189,7 +212,9 @@ static void run_tasks(void *context, long begin, long end)
         self.owner = part;
         if (!how->ordered) {
             self.first_batch = part;
-            self.end_batch = part + 1;
+            /* All of this tile's batches at once, so that prefetching need not start afresh. */
+            self.end_batch = th_min(part + end - task, per_tile);
+            task += self.end_batch - part - 1;
         }
         th_loop_visit(&how->job->kept, how->tile, tile, tile + 1, move, &self);
     }

@@ -30,7 +30,7 @@ void th_selection_offsets(long *offsets, th_selection *selection, long first, lo
         _Alignas(TH_CACHE_LINE) long spare[TH_MOST_OFFSETS];
         const char *positions = th_load_positions(spare, &list->entries, first, count);
         if (!TH_WIDEST(th_positions_to_offsets)(offsets, positions, i ? offsets : NULL, count,
-                                                &list->bounds, list->step, TH_POSITIONS_AHEAD))
+                                                &list->bounds, list->step))
             atomic_store(&selection->suspect, true);
     }
     if (selection->flat.rank > 0)
@@ -236,10 +236,12 @@ static th_status build(th_selection *selection, const th_index *indices, int cou
 
 static th_status allocate_lists(th_selection *selection, int count)
 {
-    TH_TRY(
-        th_alloc_array(&selection->lists, count, sizeof(th_position_list) + sizeof(th_storage *)));
+    if (count > TH_FEW_LISTS) {
+        TH_TRY(th_alloc_array(&selection->lists, count,
+                              sizeof(th_position_list) + sizeof(th_storage *)));
+        selection->storages = (th_storage **)(selection->lists + count);
+    }
     selection->list_count = count;
-    selection->storages = (th_storage **)(selection->lists + count);
     for (int i = 0; i < count; i++) {
         selection->lists[i].owned = NULL;
         selection->storages[i] = NULL;
@@ -263,8 +265,8 @@ th_status th_select(th_selection *selection, const th_view *whole, const th_inde
     selection->verdict = TH_OK;
     selection->flat.rank = 0;
     selection->mask.words = NULL;
-    selection->lists = NULL;
-    selection->storages = NULL;
+    selection->lists = selection->few_lists;
+    selection->storages = selection->few_storages;
     if (selection->may_repeat)
         TH_TRY(allocate_lists(selection, count));
     th_status status = build(selection, indices, count, purpose == TH_FOR_WRITING);
@@ -289,6 +291,7 @@ void th_selection_free(th_selection *selection)
 {
     for (int i = 0; i < selection->list_count; i++)
         th_free(selection->lists[i].owned);
-    th_free(selection->lists);
+    if (selection->lists != selection->few_lists)
+        th_free(selection->lists);
     th_free(selection->mask.words);
 }

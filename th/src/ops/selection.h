@@ -40,6 +40,9 @@ typedef struct {
     void *owned; /* the entries, if they are a copy */
 } th_position_list;
 
+enum { TH_FEW_LISTS = 2 };
+
+/* It points into itself, so it must not be moved. */
 typedef struct {
     const th_view *whole;
     /* The picked elements. Dimensions `first` to `first + rank` come from the indices, and have
@@ -57,7 +60,9 @@ typedef struct {
     th_mask mask; /* if that is the only index; it has no list until th_selection_list */
     int list_count;
     th_position_list *lists;
-    th_storage **storages; /* that the lists read; in the same block */
+    th_storage **storages; /* that the lists read */
+    th_position_list few_lists[TH_FEW_LISTS];
+    th_storage *few_storages[TH_FEW_LISTS];
 } th_selection;
 
 /* There is at least one index. They are in order of dimension, and lie within `whole`, which must
