@@ -11,6 +11,8 @@
 
 enum {
     WORK_PER_ELEMENT = 16,
+    MOST_CACHED_SUMS = 1 << 17,
+    SUMS_AHEAD = 48,
     ELEMENTS_PER_TABLE_ENTRY = 8, /* fewer do not pay for a table of a thread's own */
 };
 
@@ -183,9 +185,12 @@ th_status th_count_bins(long *bins, const th_view *src)
 TH_INLINE void add_block(long size, double *sums, unsigned long bins, const char *numbers,
                          th_dtype dtype, const char *weights, long count)
 {
+    long prefetching = bins > MOST_CACHED_SUMS ? count - SUMS_AHEAD : 0;
 #pragma GCC unroll 4
     for (long i = 0; i < count; i++) {
         unsigned long bin = bin_at(size, numbers, i);
+        if (i < prefetching)
+            th_prefetch((char *)sums, bin_at(size, numbers, i + SUMS_AHEAD) * sizeof *sums);
         if (__builtin_expect(bin < bins, 1))
             sums[bin] += th_load_double(dtype, weights + i * th_item_size(dtype));
     }
