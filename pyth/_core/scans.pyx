@@ -8,7 +8,7 @@ from pyth._core.reducing cimport check_output, either, needs_rounding, total_typ
 from pyth._core.requests cimport require_floating
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long, wrap_dim
-from pyth._core.tensor cimport Tensor, read
+from pyth._core.tensor cimport Tensor, allocate, read, wrap
 from pyth._core.writing cimport copy_view
 
 from pyth._core.namespace import public
@@ -29,9 +29,28 @@ cdef enum Sweep:
     LOG_SOFTMAX
 
 
+cdef int run_sweep(Sweep kind, const th_view *dst, const th_view *src, int dim, str op) except -1:
+    cdef Hold held
+    hold(&held, th.th_view_count(src), op, dst, src)
+    if kind in (SUMS, PRODUCTS):
+        th_scan(dst, src, dim, kind == PRODUCTS)
+    else:
+        th_softmax(dst, src, dim, kind == LOG_SOFTMAX)
+    return finish(&held, th.TH_OK, op)
+
+
+cdef int run_as_float(Sweep kind, th_view *dst, const th_view *src, int dim, str op) except -1:
+    cdef th_view wide
+    th.th_view_copy(&wide, dst)
+    wide.dtype = th.TH_Float
+    _owner = allocate(&wide, op)
+    copy_view(&wide, src, op)
+    run_sweep(kind, &wide, &wide, dim, op)
+    return copy_view(dst, &wide, op)
+
+
 cdef Tensor sweep(Sweep kind, Tensor input, dim, axis, th_dtype tag, out, str op):
     cdef th_view src, dst
-    cdef Hold held
     cdef bint scans = kind in (SUMS, PRODUCTS)
     cdef long wanted = as_long(either(dim, axis, op), op, "dim")
     read(input, &src)
@@ -41,17 +60,18 @@ cdef Tensor sweep(Sweep kind, Tensor input, dim, axis, th_dtype tag, out, str op
     check(th.th_view_pack(&dst), op)
     result = destination(&dst, out, () if out is input else (input,), op)
 
+    # Other threads run between the steps below, and might point `out` at other memory.
+    _owner = None if out is None else wrap(&dst, op)
+
     # The engine wants rows without gaps, so any other input is first copied to the result.
     cdef bint converts = src.dtype != tag and (not scans or needs_rounding(src.dtype, tag))
     if converts or not th.th_view_is_contiguous(&src):
         copy_view(&dst, &src, op)
         th.th_view_copy(&src, &dst)
-    hold(&held, th.th_view_count(&src), op, &dst, &src)
-    if scans:
-        th_scan(&dst, &src, along, kind == PRODUCTS)
+    if scans or th.th_item_size(tag) > 2:
+        run_sweep(kind, &dst, &src, along, op)
     else:
-        th_softmax(&dst, &src, along, kind == LOG_SOFTMAX)
-    finish(&held, th.TH_OK, op)
+        run_as_float(kind, &dst, &src, along, op)
     return deliver(result, out, op)
 
 

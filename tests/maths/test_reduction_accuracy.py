@@ -115,3 +115,25 @@ def test_the_bits_do_not_depend_on_the_threads():
 def test_the_bits_do_not_depend_on_the_instruction_set():
     program = DIGESTS.format(threads=(1,), names=ARITHMETIC)
     assert len({run_python(program, PYTH_ISA=isa) for isa in ("baseline", "avx2", None)}) == 1
+
+
+@kernels
+@pytest.mark.parametrize("name", ["uint8", "int16", "float16", "float32", "float64"])
+def test_every_length_of_row_takes_all_its_elements_and_no_others(name):
+    memory = np.random.default_rng(1).integers(1, 4, (9, 600)).astype(name)
+    for length in [*range(1, 140), *range(250, 262), *range(508, 516)]:
+        array = memory.copy()
+        array[:, length:] = 100
+        array[range(9), np.linspace(0, length - 1, 9).astype(int)] = 5
+        tensor, array = pyth.from_numpy(array)[:, :length], array[:, :length]
+        for dim in (0, 1):
+            assert tensor.sum(dim).tolist() == array.sum(dim, dtype=float).tolist()
+            assert tensor.argmax(dim).tolist() == array.argmax(dim).tolist()
+            assert tensor.amin(dim).tolist() == array.min(dim).tolist()
+
+
+def test_many_results_of_no_elements():
+    nothing = pyth.empty(0, 70_000)
+    assert not nothing.sum(0).any()
+    assert nothing.prod(0).eq(1).all()
+    assert nothing.var(0).isnan().all()

@@ -1,72 +1,12 @@
 /* The best element of each row or column, found by its key. */
-#include "kernels/fold.h"
-#include "kernels/fold_vectors.h"
+#include "kernels/fold_ranker.h"
 
 enum {
     GROUP = TH_ROWS_PER_GROUP,
-    WHOLE = -1,
+
     QUAD_BYTES = 4 * VECTOR_BYTES,
     GLANCE_BYTES = 2 * VECTOR_BYTES,
 };
-
-/* The first two are constants, on which each loop specialises. */
-typedef struct {
-    long size;
-    bool sign_magnitude;
-    vector keep, flip, offset, first_nan;
-} ranker;
-
-TH_INLINE ranker ranker_of(long size, bool sign_magnitude, const th_ranking *ranking)
-{
-    return (ranker){size,
-                    sign_magnitude,
-                    splat(size, ranking->keep),
-                    splat(size, ranking->flip),
-                    splat(size, ranking->offset),
-                    splat(size, th_lowest_tie(ranking, size, ~th_lowest_key(size)))};
-}
-
-/* Its own inverse. */
-TH_INLINE vector invert_negatives(long size, vector x)
-{
-    return x ^ (negatives(size, x) & splat(size, ~th_lowest_key(size)));
-}
-
-TH_INLINE vector keys_of(ranker by, vector x)
-{
-    x = by.sign_magnitude ? invert_negatives(by.size, x) : x & by.keep;
-    return LANEWISE(uint, by.size, x ^ by.flip, -, by.offset);
-}
-
-/* `bytes` is WHOLE, or else how many may be read. */
-TH_INLINE vector keys_at(ranker by, const char *src, long bytes)
-{
-    return keys_of(by, bytes == WHOLE ? load(src) : load_first(by.size, src, bytes));
-}
-
-/* th_lowest_tie, in every lane. */
-TH_INLINE vector lowest_ties(ranker by, vector keys)
-{
-    if (!by.sign_magnitude)
-        return keys;
-    vector upper_zero = LANEWISE(uint, by.size, (vector){0}, -, by.offset);
-    return if_equals(by.size, keys, upper_zero, ~by.offset, smaller(by.size, keys, by.first_nan));
-}
-
-TH_INLINE int64_t largest_lane(long size, vector lanes)
-{
-#pragma GCC unroll 6
-    for (long half = VECTOR_BYTES / 2; half >= size; half /= 2)
-        lanes = larger(size, lanes, second_run(lanes, half));
-    return (int64_t)(lanes[0] << (64 - 8 * size)) >> (64 - 8 * size);
-}
-
-/* For a row shorter than a vector. */
-TH_INLINE vector keys_of_short_row(ranker by, const char *src, long bytes)
-{
-    vector keys = keys_at(by, src, bytes & (VECTOR_BYTES - 1));
-    return blend(first_bytes(bytes), keys, splat(by.size, th_lowest_key(by.size)));
-}
 
 /* Where vector `i` of a quad starts. None starts after `last`, so at a row's end they overlap. */
 TH_INLINE long within_quad(int i, long last)
@@ -122,7 +62,7 @@ TH_INLINE long most_marks(long size)
 }
 
 typedef struct {
-    int64_t tie;
+    int64_t key;
     long from; /* the first quad that holds it */
 } finding;
 
@@ -132,44 +72,58 @@ TH_INLINE finding find_best(ranker by, const char *src, long bytes, long ahead)
     long size = by.size, last = bytes - VECTOR_BYTES;
     if (bytes <= QUAD_BYTES) {
         vector keys = last < 0 ? keys_of_short_row(by, src, bytes) : best_of_quad(by, src, last);
-        return (finding){largest_lane(size, lowest_ties(by, keys)), 0};
+        return (finding){largest_lane(size, keys), 0};
     }
     /* Marks count down from 0, so that the largest is the first. */
-    vector worst = splat(size, th_lowest_key(size)), best = worst, marks = {0}, mark = {0};
-    for (long at = 0; at < bytes; at += QUAD_BYTES) {
+    vector best = best_of_quad(by, src, QUAD_BYTES), marks = {0}, mark = {0};
+    th_prefetch_ahead(src, QUAD_BYTES, ahead);
+    for (long at = QUAD_BYTES; at < bytes; at += QUAD_BYTES) {
         th_prefetch_ahead(src + at, QUAD_BYTES, ahead);
-        vector ties =
-            lowest_ties(by, best_of_quad(by, src + th_min(at, bytes - QUAD_BYTES), QUAD_BYTES));
-        marks = if_exceeds(size, ties, best, mark, marks);
-        best = larger(size, best, ties);
+        vector keys = best_of_quad(by, src + th_min(at, bytes - QUAD_BYTES), QUAD_BYTES);
         mark = LANEWISE(uint, size, mark, -, splat(size, 1));
+        marks = if_exceeds(size, keys, best, mark, marks);
+        best = larger(size, best, keys);
     }
-    int64_t tie = largest_lane(size, best);
-    long quad = -largest_lane(size, if_equals(size, best, splat(size, tie), marks, worst));
-    return (finding){tie, th_min(quad * QUAD_BYTES, bytes - QUAD_BYTES)};
+    int64_t key = largest_lane(size, best);
+    marks = if_equals(size, best, splat(size, key), marks, splat(size, th_lowest_key(size)));
+    return (finding){key, th_min(-largest_lane(size, marks) * QUAD_BYTES, bytes - QUAD_BYTES)};
 }
 
 /* The offset of what was found. It stays inside the row even if another thread has changed that. */
 TH_INLINE long pinpoint(ranker by, const char *src, long bytes, finding found)
 {
-    vector bar = splat(by.size, found.tie);
+    long size = by.size, from = 0;
+    vector wanted = elements_of(by, splat(size, found.key));
     uint64_t hits = 0;
-    long from = 0;
     if (bytes < VECTOR_BYTES)
-        hits = bits_of(~exceeds(by.size, bar, keys_of_short_row(by, src, bytes)));
+        hits = equal_lanes(size, wanted, load_first(size, src, bytes));
     else
 #pragma GCC unroll 4
         for (int i = 3; i >= 0; i--) {
             long at = found.from + within_quad(i, bytes - VECTOR_BYTES);
-            uint64_t bits = bits_of(~exceeds(by.size, bar, keys_at(by, src + at, WHOLE)));
-            uint64_t kept = (uint64_t)(bits != 0) - 1;
+            uint64_t bits = equal_lanes(size, wanted, load(src + at)),
+                     kept = (uint64_t)(bits != 0) - 1;
             from = at ^ ((at ^ from) & kept);
             hits = bits | (hits & kept);
         }
-    return th_min(from + __builtin_ctzll(hits | 1ULL << 63), bytes - by.size) & -by.size;
+    return th_min(from + offset_of_first(size, hits), bytes - size);
 }
 
-/* Both steps end in a long wait for one result, so each is taken for a batch of rows in turn. */
+/* Likewise, where a zero or a NaN was found, which an earlier one with other bits may tie with. */
+TH_INLINE long find_tie(ranker by, const char *src, long bytes, int64_t tie)
+{
+    long size = by.size;
+    for (long at = 0; at < bytes; at += VECTOR_BYTES) {
+        vector keys =
+            keys_at(by, src + at, th_min(bytes - at, VECTOR_BYTES) & (2 * VECTOR_BYTES - 1));
+        uint64_t hits = equal_lanes(size, keys, larger(size, keys, splat(size, tie)));
+        if (hits)
+            return th_min(at + offset_of_first(size, hits), bytes - size);
+    }
+    return 0;
+}
+
+/* Finding and pinpointing each end in a long wait, so each is done for a batch of rows in turn. */
 TH_INLINE void first_best_along(ranker by, th_ranking ranking, th_totals totals, th_block block)
 {
     long size = by.size, whole = block.columns * size, *positions = totals.extras;
@@ -184,14 +138,19 @@ TH_INLINE void first_best_along(ranker by, th_ranking ranking, th_totals totals,
                 found[i] = find_best(by, src + i * block.pitch, bytes, ahead);
 #pragma GCC unroll 1
             for (long i = 0, row = first; i < rows; i++, row++, src += block.pitch) {
-                long offset = pinpoint(by, src, bytes, found[i]);
-                long position = block.position + (unsigned long)(at + offset) / size * block.stride;
                 char *total = (char *)totals.values + row * size;
+                int64_t key = found[i].key, tie = th_lowest_tie(&ranking, size, key);
                 int64_t before = th_lowest_tie(&ranking, size, th_load_bits(size, total));
-                if (found[i].tie > before ||
-                    (found[i].tie == before && position < positions[row])) {
-                    th_store_bits(size, total,
-                                  keys_of(by, (vector){th_load_bits(size, src + offset)})[0]);
+                long offset;
+                if (TH_UNLIKELY(tie != key)) {
+                    offset = find_tie(by, src, bytes, tie);
+                    key = first_lane(size, keys_of(by, (vector){th_load_bits(size, src + offset)}));
+                } else {
+                    offset = pinpoint(by, src, bytes, found[i]);
+                }
+                long position = block.position + (unsigned long)(at + offset) / size * block.stride;
+                if (tie > before || (tie == before && position < positions[row])) {
+                    th_store_bits(size, total, key);
                     positions[row] = position;
                 }
             }
@@ -312,8 +271,7 @@ void TH_OWN(th_fold_keys)(const th_fold *fold, const th_totals *totals, const th
 TH_INLINE void decode_keys(ranker by, char *dst, const char *keys, long count)
 {
     for (long at = 0, bytes = count * by.size; at < bytes; at += VECTOR_BYTES) {
-        vector x = LANEWISE(uint, by.size, load(keys + at), +, by.offset) ^ by.flip;
-        x = by.sign_magnitude ? invert_negatives(by.size, x) : x;
+        vector x = elements_of(by, load(keys + at));
         if (at + VECTOR_BYTES <= bytes)
             store(dst + at, x);
         else

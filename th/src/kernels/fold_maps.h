@@ -9,11 +9,13 @@ typedef enum {
     TH_MAP_POWER,
     TH_MAP_EXP,
     TH_MAP_LOG,
+    TH_MAP_FLOAT_LOG, /* no more exact than a float needs */
+
     TH_MAP_RECIPROCAL
 } th_map_kind;
 
 /* In place, on aligned elements with two spare cache lines after them. The power, which is that
- * of the magnitude, the logarithm and the reciprocal are for Double only. */
+ * of the magnitude, the logarithms and the reciprocal are for Double only. */
 TH_KERNEL(void, th_map_in_place, th_map_kind kind, th_dtype dtype, void *data, long count,
           double power);
 

@@ -45,6 +45,8 @@ void TH_OWN(th_map_in_place)(th_map_kind kind, th_dtype dtype, void *data, long 
         MAP(double, th_exp(x))
     else if (kind == TH_MAP_LOG)
         MAP(double, th_log(x))
+    else if (kind == TH_MAP_FLOAT_LOG)
+        MAP(double, th_logf(x))
     else if (kind == TH_MAP_RECIPROCAL)
         MAP(double, 1 / x)
     else if (dtype == TH_Float)

@@ -67,15 +67,21 @@ TH_INLINE vector first_bytes(long bytes)
     return load((const char *)&window[8] - bytes);
 }
 
-/* Up to 8 bytes. */
-TH_INLINE uint64_t load_word(long size, const char *src, long bytes)
+/* Reads only `bytes`, up to 8. */
+TH_INLINE uint64_t load_word(const char *src, long bytes)
 {
     if (bytes >= 8)
         return th_load_bits(8, src);
-    uint64_t word = 0;
-    for (long at = 0; at < bytes; at += size)
-        word |= (th_load_bits(size, src + at) & (UINT64_MAX >> (64 - 8 * size))) << 8 * at;
-    return word;
+    uint64_t word = bytes & 1 ? (uint8_t)src[bytes - 1] : 0;
+    if (bytes & 2)
+        word = word << 16 | (uint16_t)th_load_bits(2, src + (bytes & 4));
+    return bytes & 4 ? word << 32 | (uint32_t)th_load_bits(4, src) : word;
+}
+
+/* Likewise up to 16. It is rare enough, and used in enough places, to stay out of line. */
+static TH_NOINLINE __attribute__((unused, pure)) vector load_words(const char *src, long bytes)
+{
+    return (vector){load_word(src, bytes), bytes > 8 ? load_word(src + 8, bytes - 8) : 0};
 }
 
 /* Reads only `bytes`, up to a whole vector. The other lanes are 0. */
@@ -86,14 +92,14 @@ TH_INLINE vector load_first(long size, const char *src, long bytes)
     return (vector)_mm512_maskz_loadu_epi8(_mm512_movepi8_mask((__m512i)first_bytes(bytes)), src);
 #elif defined(__AVX2__)
     vector lanes = (vector)_mm256_maskload_epi32((const int *)src, (__m256i)first_bytes(bytes));
-    if (size < 4 && bytes % 4) {
-        vector ragged = splat(4, load_word(size, src + (bytes & -4), bytes % 4));
+    if (size < 4 && (bytes & 3)) {
+        vector ragged = splat(4, load_word(src + (bytes & -4), bytes & 3));
         lanes = blend(first_bytes(bytes & -4), lanes, ragged & first_bytes(bytes));
     }
     return lanes;
 #else
-    return (vector){load_word(size, src, bytes),
-                    bytes > 8 ? load_word(size, src + 8, bytes - 8) : 0};
+    (void)size;
+    return load_words(src, bytes);
 #endif
 }
 
@@ -128,17 +134,27 @@ TH_INLINE vector second_run(vector lanes, long bytes)
 #endif
 }
 
-/* One bit for each byte of a mask. */
-TH_INLINE uint64_t bits_of(vector mask)
+/* A set of bits, which is 0 if no lanes are equal and otherwise is for offset_of_first. */
+TH_INLINE uint64_t equal_lanes(long size, vector a, vector b)
 {
 #if defined(__AVX512F__)
-    return _mm512_movepi8_mask((__m512i)mask);
+    return size == 1   ? _mm512_cmpeq_epi8_mask((__m512i)a, (__m512i)b)
+           : size == 2 ? _mm512_cmpeq_epi16_mask((__m512i)a, (__m512i)b)
+           : size == 4 ? _mm512_cmpeq_epi32_mask((__m512i)a, (__m512i)b)
+                       : _mm512_cmpeq_epi64_mask((__m512i)a, (__m512i)b);
 #elif defined(__AVX2__)
-    return (uint32_t)_mm256_movemask_epi8((__m256i)mask);
+    return (uint32_t)_mm256_movemask_epi8((__m256i)LANEWISE(int, size, a, ==, b));
 #else
-    vector bits = (mask & 0x8040201008040201) * 0x0101010101010101 >> 56;
+    vector bits = (LANEWISE(int, size, a, ==, b) & 0x8040201008040201) * 0x0101010101010101 >> 56;
     return bits[0] | bits[1] << 8;
 #endif
+}
+
+/* In bytes. An empty set gives some multiple of `size`. */
+TH_INLINE long offset_of_first(long size, uint64_t lanes)
+{
+    long bit = __builtin_ctzll(lanes | 1ULL << 63);
+    return VECTOR_BYTES == 64 ? bit * size : bit & -size;
 }
 
 /* These take the lanes as signed integers. */
@@ -196,6 +212,19 @@ TH_INLINE vector smaller(long size, vector a, vector b)
         return INTRINSIC(min_epi64, a, b);
 #endif
     return blend(exceeds(size, a, b), b, a);
+}
+
+TH_INLINE int64_t first_lane(long size, vector lanes)
+{
+    return (int64_t)(lanes[0] << (64 - 8 * size)) >> (64 - 8 * size);
+}
+
+TH_INLINE int64_t largest_lane(long size, vector lanes)
+{
+#pragma GCC unroll 6
+    for (long half = VECTOR_BYTES / 2; half >= size; half /= 2)
+        lanes = larger(size, lanes, second_run(lanes, half));
+    return first_lane(size, lanes);
 }
 
 TH_INLINE vector negatives(long size, vector lanes)

@@ -1,5 +1,6 @@
 /* Each panel is read three times, mostly from the cache: for its peaks, for the sums of the
- * exponentials of the distances from them, and to write the result. */
+ * exponentials of the distances from them, and to write the result. For softmax the
+ * exponentials wait in the result meanwhile. */
 #include "ops/softmax.h"
 
 #include "base/threads.h"
@@ -9,9 +10,8 @@
 typedef struct {
     char *dst;
     const char *src;
-    th_dtype dtype, working;
+    th_dtype dtype;
     bool logarithm;
-    bool keeps; /* the exponentials wait in `dst`, where its type can hold them */
 } softmax;
 
 typedef struct {
@@ -28,22 +28,19 @@ static void write_tile(const void *context, th_block *tile, long first, char *bu
     const softmax *job = own->job;
     char *dst = job->dst + (tile->data - job->src);
     long pitch = tile->pitch;
-    bool direct = job->dtype == job->working && own->step == th_item_size(job->dtype);
-    if (job->keeps) {
+    bool direct = own->step == th_item_size(job->dtype);
+    if (job->logarithm) {
+        th_stage_distances(job->dtype, buffer, job->dtype, tile, own->step, own->peaks + first);
+    } else {
         tile->data = dst;
         if (!direct)
-            th_stage(job->working, buffer, job->dtype, tile, own->step);
-    } else {
-        th_stage_distances(job->working, buffer, job->dtype, tile, own->step, own->peaks + first);
-        if (!job->logarithm)
-            TH_WIDEST(th_map_in_place)(TH_MAP_EXP, job->working, buffer, tile->rows * tile->columns,
-                                       0);
+            th_stage(job->dtype, buffer, job->dtype, tile, own->step);
     }
-    TH_WIDEST(th_spread)(job->logarithm ? TH_SPREAD_SUBTRACT : TH_SPREAD_MULTIPLY, job->working,
+    TH_WIDEST(th_spread)(job->logarithm ? TH_SPREAD_SUBTRACT : TH_SPREAD_MULTIPLY, job->dtype,
                          direct ? dst : buffer, direct ? pitch : tile->pitch, tile,
                          own->scales + first);
     if (!direct)
-        th_unstage(job->dtype, dst, pitch, own->step, job->working, tile);
+        th_unstage(job->dtype, dst, pitch, own->step, job->dtype, tile);
 }
 
 static void write_pieces(void *context, long begin, long end)
@@ -54,7 +51,7 @@ static void write_pieces(void *context, long begin, long end)
     const char *src =
         own.panel->data[TH_PANEL_ELEMENTS] + first * all->reduced.axis[0].step[TH_PANEL_ELEMENTS];
     th_block block = th_block_of_run(own.panel, src, length, 0, &own.step);
-    th_visit_tiles(own.job->working, &block, own.step, write_tile, &own);
+    th_visit_tiles(own.job->dtype, &block, own.step, write_tile, &own);
 }
 
 static void normalise(const void *context, const th_panel *panel)
@@ -67,12 +64,13 @@ static void normalise(const void *context, const th_panel *panel)
     th_fold_panel(panel, &pass, &(th_totals){room.values, room.extras, NULL});
     th_keys_to_doubles(peaks, &pass, room.values, panel->width);
 
-    pass = (th_pass){.fold = {.kind = TH_FOLD_SUM, .dtype = job->working},
+    pass = (th_pass){.fold = {.kind = TH_FOLD_SUM, .dtype = job->dtype},
                      .map = TH_MAP_EXP,
-                     .keeps = job->keeps,
+                     .keeps = !job->logarithm,
                      .keep_at = (uintptr_t)job->dst - (uintptr_t)job->src};
     th_fold_panel(panel, &pass, &totals);
-    TH_WIDEST(th_map_in_place)(job->logarithm ? TH_MAP_LOG : TH_MAP_RECIPROCAL, TH_Double,
+    th_map_kind logarithm = job->dtype == TH_Float ? TH_MAP_FLOAT_LOG : TH_MAP_LOG;
+    TH_WIDEST(th_map_in_place)(job->logarithm ? logarithm : TH_MAP_RECIPROCAL, TH_Double,
                                room.values, panel->width, 0);
 
     long length = panel->all->reduced.count;
@@ -88,9 +86,7 @@ void th_softmax(const th_view *dst, const th_view *src, int dim, bool logarithm)
     bool reduced[TH_MAX_RANK];
     for (int d = 0; d < src->rank; d++)
         reduced[d] = d == dim;
-    softmax job = {th_view_data(dst), th_view_data(src),
-                   src->dtype,        th_working_type(src->dtype),
-                   logarithm,         !logarithm && src->dtype == th_working_type(src->dtype)};
+    softmax job = {th_view_data(dst), th_view_data(src), src->dtype, logarithm};
     th_panels panels;
     th_panels_plan(&panels, NULL, NULL, src, reduced, true);
     th_panels_run(&panels, normalise, &job);
