@@ -109,6 +109,17 @@ ROWS: list[Row] = [
     row("product", "dot 1M", 0.9, formula, *DOT, (M,), (M,)),
     row(
         "product",
+        "addr 1000",
+        0.9,
+        formula,
+        "pyth.addr($c, $a, $b)",
+        "$c + np.outer($a, $b)",
+        (1000,),
+        (1000,),
+        (1000, 1000),
+    ),
+    row(
+        "product",
         "outer 1000",
         0.9,
         formula,

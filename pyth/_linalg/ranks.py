@@ -30,7 +30,7 @@ DRIVERS = {None: b"y", "gelsy": b"y", "gelsd": b"d", "gelss": b"s", "gels": b" "
 
 def rounding_error(a_t: Tensor) -> float:
     epsilon = 2.0**-23 if a_t.dtype is pyth.float32 else 2.0**-52
-    return epsilon * max(a_t.shape[-2:])
+    return epsilon * int(max(a_t.shape[-2:]))
 
 
 def as_number(value: object, op: str, name: str) -> float:

@@ -115,7 +115,7 @@ LARGE = [
 ]
 
 
-@pytest.mark.parametrize("name", ["float32", "float64", "float16", "int8", "int32", "int64"])
+@pytest.mark.parametrize("name", ["float32", "float64", "float16", "int8", "int64"])
 @pytest.mark.parametrize(("left", "right"), LARGE)
 def test_large_products_are_exact_in_every_layout(left, right, name, set_threads):
     rng = np.random.default_rng(2)

@@ -5,14 +5,12 @@
 #include "core/loop.h"
 #include "kernels/isa.h"
 
-/* The type that a result is computed in: Short, Int, Long, Float or Double. */
+/* The type that a result is computed in. */
 static inline th_dtype th_working_type(th_dtype result)
 {
-    if (th_is_floating(result))
-        return result == TH_Double ? TH_Double : TH_Float;
     if (result == TH_Bool)
-        return TH_Int;
-    return th_item_size(result) <= 2 ? TH_Short : result;
+        return TH_Long;
+    return th_is_floating(result) && result != TH_Double ? TH_Float : result;
 }
 
 /* Strides are in elements. */

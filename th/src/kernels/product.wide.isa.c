@@ -13,6 +13,7 @@ enum { NARROW = 16, ROWS = 4, SHORTEST_VECTOR_DOT = 16 };
 
 /* The type's name, its C type, and the member of th_element that holds its scalars. */
 #define FOR_EACH_WORKING_TYPE(X)                                                                   \
+    X(Byte, uint8_t, integer)                                                                      \
     X(Short, uint16_t, integer)                                                                    \
     X(Int, uint32_t, integer)                                                                      \
     X(Long, uint64_t, integer)                                                                     \
@@ -80,6 +81,21 @@ enum { NARROW = 16, ROWS = 4, SHORTEST_VECTOR_DOT = 16 };
             }                                                                                      \
     }                                                                                              \
                                                                                                    \
+    /* For one term, and dense rows. */                                                            \
+    TH_INLINE void outer_##Name(const th_block *block)                                             \
+    {                                                                                              \
+        for (long i = 0; i < block->m; i++) {                                                      \
+            T left = *CELL(T, TH_LEFT, i, 0), *right = CELL(T, TH_RIGHT, 0, 0);                    \
+            T *result = CELL(T, TH_RESULT, i, 0), *addend = CELL(T, TH_ADDEND, i, 0);              \
+            T alpha = block->alpha.member, beta = block->beta.member;                              \
+            _Pragma("GCC ivdep") for (long j = 0; j < block->n; j++)                               \
+            {                                                                                      \
+                T term = TIMES(alpha, (T)TIMES(left, right[j]));                                   \
+                result[j] = block->adds ? TIMES(beta, addend[j]) + term : term;                    \
+            }                                                                                      \
+        }                                                                                          \
+    }                                                                                              \
+                                                                                                   \
     TH_NOINLINE static void multiply_##Name(const th_block *first, const th_axis *batch)           \
     {                                                                                              \
         th_block block = *first;                                                                   \
@@ -92,8 +108,12 @@ enum { NARROW = 16, ROWS = 4, SHORTEST_VECTOR_DOT = 16 };
                 dots_##Name(&block);                                                               \
                 continue;                                                                          \
             }                                                                                      \
+            if (dense && block.k == 1) {                                                           \
+                outer_##Name(&block);                                                              \
+                continue;                                                                          \
+            }                                                                                      \
             long i = 0;                                                                            \
-            for (; i + ROWS <= block.m && block.k > 1; i += ROWS)                                  \
+            for (; i + ROWS <= block.m; i += ROWS)                                                 \
                 band_##Name(&block, dense, ROWS, i);                                               \
             for (; i < block.m; i++)                                                               \
                 band_##Name(&block, dense, 1, i);                                                  \
@@ -117,7 +137,7 @@ FOR_EACH_WORKING_TYPE(DEFINE_MULTIPLY)
 void TH_OWN(th_multiply_blocks)(const th_block *block, const th_axis *batch)
 {
 #define MULTIPLY(Name, ...)                                                                        \
-    if (block->dtype == TH_##Name)                                                                 \
+    if (th_same_bits(block->dtype, TH_##Name))                                                     \
         multiply_##Name(block, batch);
     FOR_EACH_WORKING_TYPE(MULTIPLY)
 }
@@ -131,7 +151,7 @@ void TH_OWN(th_cross_vectors)(th_dtype dtype, char *const *data, const th_axis *
     char *at[] = {data[0], data[1], data[2]};
     th_axis along = *line, apart = *component;
 #define CROSS(Name, T, ...)                                                                        \
-    for (long i = 0; dtype == TH_##Name && i < along.size; i++) {                                  \
+    for (long i = 0, count = th_same_bits(dtype, TH_##Name) ? along.size : 0; i < count; i++) {    \
         T a[] = {COMPONENT(T, 1, 0), COMPONENT(T, 1, 1), COMPONENT(T, 1, 2)};                      \
         T b[] = {COMPONENT(T, 2, 0), COMPONENT(T, 2, 1), COMPONENT(T, 2, 2)};                      \
         COMPONENT(T, 0, 0) = TIMES(a[1], b[2]) - TIMES(a[2], b[1]);                                \

@@ -79,7 +79,7 @@ static bool choose_staging(th_tiling *tiling, const th_product_job *job)
     for (int i = 0; i < TH_MATRICES; i++) {
         bool factor = i == TH_LEFT || i == TH_RIGHT;
         bool unread = (factor && block->k == 0) || (i == TH_ADDEND && !block->adds);
-        bool usable = job->batch.dtype[i] == block->dtype && job->aligned[i] &&
+        bool usable = th_same_bits(job->batch.dtype[i], block->dtype) && job->aligned[i] &&
                       (tiling->by_blas ? blas_can_use : loops_should_use)(block, i);
         tiling->staging[i] = unread || usable ? TH_IN_PLACE : 0;
         any |= i != TH_ADDEND && !unread && !usable;
@@ -112,7 +112,8 @@ static void size_for_vector(th_tiling *tiling, const th_block *block, bool stage
     long k = tiling->slice_depth;
     bool by_rows = tiling->staged_by_rows[TH_LEFT];
     long run = th_max(SHORTEST_RUN, th_min(LONGEST_RUN, th_ceil_div(block->m, 2)));
-    long rows = th_max(VECTOR_TILE_ELEMENTS / th_max(k, 1), by_rows ? 16 : run);
+    long fewest = by_rows ? th_max(16, staged ? 0 : th_min(block->m / 16, 128)) : run;
+    long rows = th_max(VECTOR_TILE_ELEMENTS / th_max(k, 1), fewest);
     tiling->rows = even_part(block->m, rows, 16);
     tiling->columns = 1;
     bool in_cache = staged || (!tiling->by_blas && !by_rows);
