@@ -56,8 +56,8 @@ static void check_product(th_dtype to, th_dtype from, const long *sizes, int lay
 
 TEST(every_path_stays_inside_its_operands)
 {
-    long sizes[][3] = {{1, 1, 1},    {5, 3, 21},    {37, 1, 39},    {1, 70, 530},
-                       {530, 70, 1}, {2, 17000, 3}, {101, 270, 263}};
+    long sizes[][3] = {{1, 1, 1},     {5, 3, 21},   {37, 1, 39},   {1, 70, 530},   {530, 70, 1},
+                       {2, 17000, 3}, {3, 90, 600}, {40, 3, 3100}, {101, 270, 263}};
     th_dtype types[][2] = {
         {TH_Float, TH_Float}, {TH_Double, TH_Half}, {TH_Short, TH_Short}, {TH_Long, TH_Char}};
     th_set_thread_count(3);

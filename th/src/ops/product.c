@@ -147,7 +147,7 @@ static void fold_batch_into_rows(th_product_job *job)
     th_loop_merge(&job->batch);
 }
 
-/* Leaves the result's rows denser than its columns, and a vector result as one column. */
+/* Leaves a thin result upright, and any other with its rows denser than its columns. */
 static void simplify(th_product_job *job)
 {
     th_block *block = &job->block;
@@ -157,8 +157,14 @@ static void simplify(th_product_job *job)
         fold_batch_into_rows(job);
     }
     th_matrix result = block->matrix[TH_RESULT];
-    if (block->n > 1 && (block->m == 1 || result.down < result.across))
+    if (block->m > 1 && block->n > 1 && result.down < result.across)
         transpose(job);
+    if (block->m < block->n) {
+        th_block upright = *block;
+        th_block_transpose(&upright);
+        if (th_is_thin(&upright))
+            transpose(job);
+    }
 }
 
 static th_status multiply_apart(const th_view *dst, const th_view *addend,

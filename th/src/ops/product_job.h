@@ -12,6 +12,9 @@ typedef struct {
     bool aligned[TH_MATRICES];
 } th_product_job;
 
+/* Whether the result has so few columns that they are best computed one by one. */
+bool th_is_thin(const th_block *block);
+
 /* Cuts the job into tiles and shares them out. It fails before any write. */
 th_status th_run_product(th_product_job *job);
 

@@ -62,11 +62,25 @@ static th_matrix staged(const th_tiling *tiling, char *scratch, int which, th_ma
     return copy;
 }
 
+/* Our loops take vectors along rows. */
+static bool is_best_as_a_row(const th_block *block)
+{
+    return block->n == 1 && block->m >= 16 && block->matrix[TH_LEFT].down == 1;
+}
+
 static void multiply_block(const th_tiling *tiling, const th_block *block)
 {
-    if (tiling->by_blas) {
+    if (tiling->by_blas && tiling->thin) {
+        th_block column = *block;
+        column.n = 1;
+        for (long j = 0; j < block->n; j++) {
+            column.matrix[TH_RIGHT] = corner(block->matrix[TH_RIGHT], block->dtype, 0, j);
+            column.matrix[TH_RESULT] = corner(block->matrix[TH_RESULT], block->dtype, 0, j);
+            th_blas_multiply(&column);
+        }
+    } else if (tiling->by_blas) {
         th_blas_multiply(block);
-    } else if (block->n == 1 && block->matrix[TH_LEFT].down == 1) {
+    } else if (is_best_as_a_row(block)) {
         th_block row = *block;
         th_block_transpose(&row);
         TH_WIDEST(th_multiply_blocks)(&row, &ONCE);
@@ -252,7 +266,8 @@ static void add_up_cell(const run *run, long row, long column)
 
 static bool is_one_plain_block(const th_tiling *tiling)
 {
-    return !tiling->by_blas && tiling->bands * tiling->strips * tiling->slices == 1 &&
+    return !tiling->by_blas && !is_best_as_a_row(&tiling->job->block) &&
+           tiling->bands * tiling->strips * tiling->slices == 1 &&
            tiling->depth == tiling->job->block.k && tiling->job->terms.size == 1 &&
            tiling->scratch_bytes == 0 && tiling->staging[TH_ADDEND] == TH_IN_PLACE;
 }

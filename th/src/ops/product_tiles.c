@@ -5,9 +5,14 @@
 #include "base/threads.h"
 
 enum {
-    /* Multiplications that our loops finish before BLAS has started, without vectors and with. */
+    /* Multiplications, of numbers or of short vectors, that our loops finish before BLAS starts. */
     MOST_SCALAR_TERMS = 400,
-    MOST_VECTOR_TERMS = 16 << 10,
+    MOST_VECTOR_TERMS = 2048,
+    /* Up to this many columns, multiplying each from the cache beats BLAS's packing. */
+    MOST_THIN_COLUMNS = 4,
+    SHALLOWEST_THIN = 16,
+    /* Up to this depth, the time goes in writing the result. */
+    DEEPEST_SHALLOW = 16,
 
     /* OpenBLAS computes a row alike wherever a band starts, provided that it starts at a multiple
      * of every kernel's height and is too large for the routines that serve small matrices. So
@@ -16,10 +21,12 @@ enum {
     FEWEST_BAND_TERMS = 1 << 20,
 
     FEWEST_HALVED_TERMS = 512 << 10,
+    SHORTEST_HALVED_SIDE = 80,
     FEW_ROWS = 192,
     STRIP_COLUMNS = 1024,
     NARROW_STRIP_COLUMNS = 256,
     VECTOR_TILE_ELEMENTS = 32 << 10,
+    SHALLOW_TILE_ELEMENTS = 96 << 10,
     SHORTEST_RUN = 256,
     LONGEST_RUN = 2048,
     STAGED_SIDE = 512,
@@ -49,15 +56,23 @@ static double terms_of(const th_block *block)
 
 static bool suits_blas(const th_block *block)
 {
-    bool vectors = block->n >= 4 && block->matrix[TH_RIGHT].across == 1;
-    return th_is_floating(block->dtype) && block->k > 1 &&
-           terms_of(block) > (vectors ? MOST_VECTOR_TERMS : MOST_SCALAR_TERMS);
+    if (!th_is_floating(block->dtype) || block->k <= 1 || terms_of(block) <= MOST_SCALAR_TERMS)
+        return false;
+    double vector_terms = (double)block->m * block->k * (block->n / 4 + block->n % 4);
+    return block->n < 4 || block->matrix[TH_RIGHT].across != 1 || vector_terms > MOST_VECTOR_TERMS;
+}
+
+bool th_is_thin(const th_block *block)
+{
+    bool long_runs = block->matrix[TH_LEFT].across == 1 || block->m >= 2 * SHALLOWEST_THIN;
+    return block->n == 1 || (block->n <= MOST_THIN_COLUMNS && block->k >= SHALLOWEST_THIN &&
+                             long_runs && suits_blas(block));
 }
 
 static bool blas_can_use(const th_block *block, int which)
 {
     th_matrix matrix = block->matrix[which];
-    if (which == TH_ADDEND || (which == TH_RESULT && block->n > 1 && matrix.across != 1))
+    if (which == TH_ADDEND || (which == TH_RESULT && !th_is_thin(block) && matrix.across != 1))
         return false;
     return th_blas_can_address(matrix, which == TH_RIGHT ? block->k : block->m,
                                which == TH_LEFT ? block->k : block->n);
@@ -98,25 +113,29 @@ static void choose_slices(th_tiling *tiling, const th_product_job *job)
     long cells = block->m * block->n;
     tiling->slice_depth = block->k;
     tiling->slices = 1;
-    if (block->k > SLICE_DEPTH && cells <= LARGEST_SLICED_RESULT && job->batch.count == 1 &&
-        job->terms.size == 1) {
+    bool worth_two = block->k >= SLICE_DEPTH / 4 && terms_of(block) >= FEWEST_HALVED_TERMS;
+    if ((block->k > SLICE_DEPTH || worth_two) && cells <= LARGEST_SLICED_RESULT &&
+        job->batch.count == 1 && job->terms.size == 1) {
         long longest = th_max(SLICE_DEPTH, th_ceil_div(block->k, MOST_PARTIAL_SUMS / cells));
-        tiling->slice_depth = even_part(block->k, longest, 64);
+        tiling->slice_depth = even_part(block->k, th_min(longest, th_ceil_div(block->k, 2)), 64);
         tiling->slices = th_ceil_div(block->k, tiling->slice_depth);
     }
 }
 
-/* A matrix times a vector reads the matrix once, so tiles follow its order in memory. */
-static void size_for_vector(th_tiling *tiling, const th_block *block, bool staged)
+/* A matrix times a few vectors reads the matrix once, so tiles follow its order in memory. */
+static void size_for_vectors(th_tiling *tiling, const th_block *block, bool staged)
 {
+    bool rereads = staged || block->n > 1;
     long k = tiling->slice_depth;
     bool by_rows = tiling->staged_by_rows[TH_LEFT];
-    long run = th_max(SHORTEST_RUN, th_min(LONGEST_RUN, th_ceil_div(block->m, 2)));
-    long fewest = by_rows ? th_max(16, staged ? 0 : th_min(block->m / 16, 128)) : run;
+    long share =
+        tiling->job->batch.count * tiling->slices > 1 ? block->m : th_ceil_div(block->m, 2);
+    long run = th_max(SHORTEST_RUN, th_min(LONGEST_RUN, share));
+    long fewest = by_rows ? th_max(16, rereads ? 0 : th_min(block->m / 16, 128)) : run;
     long rows = th_max(VECTOR_TILE_ELEMENTS / th_max(k, 1), fewest);
     tiling->rows = even_part(block->m, rows, 16);
-    tiling->columns = 1;
-    bool in_cache = staged || (!tiling->by_blas && !by_rows);
+    tiling->columns = block->n;
+    bool in_cache = rereads || (!tiling->by_blas && !by_rows);
     tiling->depth =
         even_part(k, in_cache ? th_max(VECTOR_TILE_ELEMENTS / tiling->rows, 16) : LONGEST_SIDE, 16);
 }
@@ -158,11 +177,18 @@ static void size_for_blas(th_tiling *tiling, const th_product_job *job)
     long matrices = job->batch.count * tiling->slices;
     tiling->columns = even_part(block->n, widest, 16);
     tiling->depth = even_part(tiling->slice_depth, LONGEST_SIDE, 16);
-    bool halves = matrices == 1 && terms_of(block) * job->terms.size >= FEWEST_HALVED_TERMS;
+    bool halves = matrices == 1 && terms_of(block) * job->terms.size >= FEWEST_HALVED_TERMS &&
+                  th_max(block->m, block->n) >= SHORTEST_HALVED_SIDE;
 
     if (tiling->symmetric) {
         long side = even_part(block->n, SYMMETRIC_SIDE, 16);
         tiling->rows = tiling->columns = halves ? th_min(side, half_of(block->n)) : side;
+        tiling->bands = th_ceil_div(block->m, tiling->rows);
+        return;
+    }
+    if (block->k <= DEEPEST_SHALLOW && block->m * block->n > SHALLOW_TILE_ELEMENTS) {
+        tiling->columns = even_part(block->n, SHALLOW_TILE_ELEMENTS / th_min(block->m, 32), 16);
+        tiling->rows = even_part(block->m, SHALLOW_TILE_ELEMENTS / tiling->columns, BAND_UNIT);
         tiling->bands = th_ceil_div(block->m, tiling->rows);
         return;
     }
@@ -222,13 +248,14 @@ void th_plan_tiles(th_tiling *tiling, const th_product_job *job)
     bool staged = choose_staging(tiling, job);
     choose_slices(tiling, job);
 
-    bool direct = block->n > 1 && tiling->by_blas && !staged;
+    tiling->thin = th_is_thin(block);
+    bool direct = !tiling->thin && tiling->by_blas && !staged;
     tiling->symmetric = direct && is_symmetric(job);
     if (direct) {
         size_for_blas(tiling, job);
     } else {
-        if (block->n == 1)
-            size_for_vector(tiling, block, staged);
+        if (tiling->thin)
+            size_for_vectors(tiling, block, staged);
         else if (tiling->by_blas)
             size_in_cache(tiling, block, STAGED_SIDE, STAGED_SIDE);
         else

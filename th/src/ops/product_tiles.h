@@ -6,6 +6,7 @@
 typedef struct {
     const th_product_job *job;
     bool by_blas;
+    bool thin;      /* the result is computed a column at a time */
     bool symmetric; /* a matrix times its transpose: half is computed, and the rest copied */
     /* Where in a thread's scratch memory each block of a matrix is copied, as the working type and
      * with dense rows or columns; or TH_IN_PLACE. An addend is copied onto the result. */
