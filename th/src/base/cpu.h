@@ -10,6 +10,7 @@ typedef struct {
     long cache_bytes;  /* the last level */
     bool can_stream;   /* the kernels have streaming stores */
     bool streams_runs; /* which also beat prefetching for long runs */
+    bool reads_ahead;  /* it fetches long runs early enough by itself; prefetches only slow it */
 } th_cpu_traits;
 
 extern th_cpu_traits th_cpu;

@@ -13,17 +13,21 @@ static double safe_lgamma(double x)
     return lgamma_r(x, &(int){0});
 }
 
+/* For a function that is cheaper without its rare cases. */
+#define QUICK_LINE(X, name, is_hard)                                                               \
+    X(name, SLOW_UNARY, FLOATS, REAL(th_quick_##name)(a), REAL(is_hard)(a), REAL(th_##name)(a))
+
 // clang-format off
 #define LINES(X)                                                                                   \
     X(sqrt, SLOW_UNARY, FLOATS, REAL(sqrt)(a))                                                     \
     X(rsqrt, SLOW_UNARY, FLOATS, 1 / REAL(sqrt)(a))                                                \
     X(pow, SLOW_BINARY, FLOATS, REAL(th_pow)(a, b), REAL(th_pow_is_hard)(a, b), REAL(pow)(a, b))   \
-    X(exp, SLOW_UNARY, FLOATS, REAL(th_exp)(a))                                                    \
+    QUICK_LINE(X, exp, th_exp_is_hard)                                                             \
     X(expm1, SLOW_UNARY, FLOATS, REAL(th_expm1)(a))                                                \
-    X(sigmoid, SLOW_UNARY, FLOATS, REAL(th_sigmoid)(a))                                            \
-    X(log, SLOW_UNARY, FLOATS, REAL(th_log)(a))                                                    \
-    X(log2, SLOW_UNARY, FLOATS, REAL(th_log2)(a))                                                  \
-    X(log10, SLOW_UNARY, FLOATS, REAL(th_log10)(a))                                                \
+    QUICK_LINE(X, sigmoid, th_exp_is_hard)                                                         \
+    QUICK_LINE(X, log, th_log_is_hard)                                                             \
+    QUICK_LINE(X, log2, th_log_is_hard)                                                            \
+    QUICK_LINE(X, log10, th_log_is_hard)                                                           \
     X(log1p, SLOW_UNARY, FLOATS, REAL(th_log1p)(a))                                                \
     X(sin, SLOW_UNARY, FLOATS, REAL(th_sin)(a), REAL(th_angle_is_hard)(a), sin(a))                 \
     X(cos, SLOW_UNARY, FLOATS, REAL(th_cos)(a), REAL(th_angle_is_hard)(a), cos(a))                 \

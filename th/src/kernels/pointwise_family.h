@@ -3,7 +3,8 @@
  *     X(name, FORM, TYPES, result)
  *
  * where `result` is an expression of the inputs a, b and c and the parameters p and q, in the type
- * T. Two more expressions may follow: which elements are too hard for it, and their result. */
+ * T. With one or two inputs, two more expressions may follow: which elements are too hard for
+ * it, and their result. */
 #pragma once
 
 #include <math.h>
@@ -55,28 +56,32 @@
 /* A Bool is read as whether it is not 0, and written as 0 or 1. */
 #define CELL(Type, value) (TH_##Type == TH_Bool ? (value) != 0 : (value))
 
-/* Runs `statement` for each element `i` of a range. */
-#define EACH(Type, begin, end, statement)                                                          \
-    for (long i = begin; i < end; i++) {                                                           \
+/* Runs `statement` for each element `i`. */
+#define EACH(Type, length, statement)                                                              \
+    for (long i = 0; i < length; i++) {                                                            \
         __attribute__((unused)) const A a = CELL(Type, first[i]);                                  \
         __attribute__((unused)) const T b = CELL(Type, second[i]), c = CELL(Type, third[i]);       \
         statement;                                                                                 \
     }
 
 #define PLAIN_LOOP(Type, value)                                                                    \
-    INDEPENDENT EACH(Type, 0, (count & -LINE), out[i] = CELL(Type, (Result)(value)))
+    INDEPENDENT EACH(Type, (count & -LINE), out[i] = CELL(Type, (Result)(value)))
 
-/* A batch with hard elements is computed aside, since mending it needs the inputs again. */
+/* Mending needs the inputs again, so work in place is done aside first. */
 #define MENDED_LOOP(Type, value, is_hard, hard_value)                                              \
     for (Result aside[BATCH]; count > 0;                                                           \
-         count -= BATCH, out += BATCH, first += BATCH, second += BATCH, third += BATCH) {          \
+         count -= BATCH, out += BATCH, first += BATCH, second += BATCH) {                          \
         long length = th_min(count, BATCH) & -LINE;                                                \
+        Result *results = out == first || out == second ? aside : out;                             \
         __typeof__(_Generic((T)0, double: 0L, int64_t: 0L, default: 0)) any_hard = 0;              \
-        EACH(Type, 0, length, any_hard |= (is_hard))                                               \
-        Result *results = any_hard ? aside : out;                                                  \
-        INDEPENDENT EACH(Type, 0, length, results[i] = (value)) if (any_hard)                      \
+        INDEPENDENT EACH(Type, length, results[i] = (value); any_hard |= (is_hard)) if (any_hard)  \
         {                                                                                          \
-            EACH(Type, 0, length, out[i] = (is_hard) ? (Result)(hard_value) : aside[i])            \
+            INDEPENDENT EACH(Type, length, Result easy = results[i];                               \
+                             out[i] = (is_hard) ? (Result)(hard_value) : easy)                     \
+        }                                                                                          \
+        else if (results == aside)                                                                 \
+        {                                                                                          \
+            memcpy(out, aside, length * sizeof *out);                                              \
         }                                                                                          \
     }
 
@@ -86,7 +91,7 @@
         typedef Element T;                                                                         \
         typedef FORM(RESULT_TYPE) Result;                                                          \
         typedef FORM(FIRST_TYPE) A;                                                                \
-        enum { BATCH = 256 };                                                                      \
+        enum { BATCH = 4096 / sizeof(T) };                                                         \
         enum { LINE = TH_CACHE_LINE / (sizeof(A) < sizeof(Result) ? sizeof(A) : sizeof(Result)) }; \
         const th_map_form form = FORM(FIELDS);                                                     \
         Result *out = (Result *)data[0];                                                           \

@@ -11,7 +11,7 @@
 
 enum {
     BUFFER_BYTES = 8192,
-    PIECE_BYTES = 2048,    /* of a long row: small, so that reading and writing stay interleaved */
+    PIECE_BYTES = 1024,    /* of a long row: small, so that reading and writing stay interleaved */
     SEGMENT_BYTES = 32768, /* of a long row, for one task */
     SHORT_ROW_BYTES = 1024,
     CROSSWISE_ROW_BYTES = 256,
@@ -190,7 +190,7 @@ static void map_tile(void *context, char *const *data, th_tile tile)
     const th_loop *loop = job->loop;
     if (job->searching && job->found)
         return;
-    if (tile.rows > 1 || tile.columns * job->roles[0].size < 2 * PIECE_BYTES) {
+    if (tile.rows > 1 || tile.columns * job->roles[0].size < 4 * PIECE_BYTES) {
         if (tile.columns <= job->piece) {
             map_piece(self, data, tile);
             return;
@@ -244,7 +244,7 @@ static void assign_roles(job *job, long work)
 {
     const th_loop *loop = job->loop;
     const th_pointwise *call = job->call;
-    bool in_place = false, all_direct = true, distant = th_outgrows_core(work);
+    bool in_place = false, all_direct = true, distant = th_outgrows_caches(work);
     for (int i = 1; i < loop->operands; i++)
         in_place |= loop->data[i] == loop->data[0];
     for (int i = 0; i < loop->operands; i++) {
@@ -254,19 +254,18 @@ static void assign_roles(job *job, long work)
         bool one_run = job->tile.rows == 1 || (!job->by_rows && row == job->tile.columns * column);
         bool dense = column == th_item_size(own) && (one_run || job->by_rows);
         if (i == 0)
-            job->stream =
-                dense && one_run && !in_place && th_cpu.streams_runs && th_outgrows_caches(work);
+            job->stream = dense && one_run && !in_place && th_cpu.streams_runs && distant;
         role->type = type_of(call, i);
         role->size = th_item_size(role->type);
         role->rounded = role->type == TH_Float && call->dtype != TH_Float && own != call->dtype &&
                         !(i > 0 && call->exact_scalars && call->inputs[i - 1]->rank == 0);
         role->direct = dense && own == role->type && !role->rounded &&
                        !((uintptr_t)loop->data[i] & (role->size - 1)) && !(i == 0 && job->stream);
-        role->prefetched =
-            distant && one_run && column <= TH_CACHE_LINE && !(i == 0 && (job->stream || in_place));
+        role->prefetched = distant && !th_cpu.reads_ahead && one_run && column <= TH_CACHE_LINE &&
+                           !(i == 0 && (job->stream || in_place));
         all_direct &= role->direct;
     }
-    if (job->tile.rows == 1 && distant)
+    if (job->tile.rows == 1 && distant && (!all_direct || !th_cpu.reads_ahead))
         job->piece /= BUFFER_BYTES / PIECE_BYTES;
     else if (all_direct)
         job->piece = job->tile.columns;

@@ -1,4 +1,4 @@
-/* Bits and polynomials. */
+/* Bits, polynomials and exact arithmetic. */
 
 TH_INLINE real F(th_fma)(real a, real b, real c)
 {
@@ -62,4 +62,22 @@ TH_INLINE real F(th_polynomial)(real x, const real *terms, int count)
     for (; next >= 0; next--)
         sum = FMA(sum, x, terms[next]);
     return sum;
+}
+
+/* A number as an unrounded sum. */
+typedef struct {
+    real high, low;
+} F(th_pair);
+
+/* Exact, if `larger` is 0 or has the higher exponent. */
+TH_INLINE F(th_pair) F(th_exact_sum)(real larger, real smaller)
+{
+    real sum = larger + smaller;
+    return (F(th_pair)){sum, larger - sum + smaller};
+}
+
+TH_INLINE F(th_pair) F(th_exact_product)(real a, real b)
+{
+    real product = a * b;
+    return (F(th_pair)){product, FMA(a, b, -product)};
 }

@@ -60,6 +60,24 @@ TH_INLINE real F(th_exp)(real x)
     return F(th_scale)(F(th_exp_near_0)(split.r), split.n, x);
 }
 
+/* Short of this, e^x is normal and the quick forms below hold. */
+TH_INLINE bool F(th_exp_is_hard)(real x)
+{
+    return !(ABS(x) < BY_WIDTH(86, 707));
+}
+
+TH_INLINE real F(th_quick_exp)(real x)
+{
+    DEFER_IF_UNFUSED(exp(x));
+    F(th_split) split = F(th_split_by_ln2)(x);
+    return F(th_from_bits)(F(th_bits)(F(th_exp_near_0)(split.r)) + (split.n << FRACTION_BITS));
+}
+
+TH_INLINE real F(th_quick_sigmoid)(real x)
+{
+    return 1 / (1 + F(th_quick_exp)(-x));
+}
+
 /* (e^x - 1) 2^-shift, where that power of 2 and e^x 2^-shift are normal. */
 TH_INLINE real F(th_shifted_expm1)(real x, word shift)
 {

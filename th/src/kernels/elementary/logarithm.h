@@ -54,32 +54,43 @@ TH_INLINE real F(th_log_or_limit)(real x, real result)
     return x < 0 ? R(NAN) : result;
 }
 
-TH_INLINE real F(th_log)(real x)
+TH_INLINE real F(th_log2_of)(F(th_factors) x)
 {
-    DEFER_IF_UNFUSED(log(x));
-    return F(th_log_or_limit)(x, F(th_log_of)(F(th_factor_any)(x)));
-}
-
-TH_INLINE real F(th_log2)(real x)
-{
-    DEFER_IF_UNFUSED(log2(x));
-    F(th_factors) factors = F(th_factor_any)(x);
-    real rest = F(th_log_rest)(factors.f) * R(M_LOG2E);
-    return F(th_log_or_limit)(x, factors.k + FMA(factors.f, R(M_LOG2E), rest));
+    return x.k + FMA(x.f, R(M_LOG2E), F(th_log_rest)(x.f) * R(M_LOG2E));
 }
 
 /* Careful enough that powers of 10 give whole numbers. */
-TH_INLINE real F(th_log10)(real x)
+TH_INLINE real F(th_log10_of)(F(th_factors) x)
 {
-    DEFER_IF_UNFUSED(log10(x));
     const real of_2 = R(0.3010299956639812), of_e = R(M_LOG10E);
     const real of_2_low = BY_WIDTH(-1.4320989e-08, -2.8037281277851704e-18);
     const real of_e_low = BY_WIDTH(-1.010305e-08, 1.098319650216765e-17);
-    F(th_factors) factors = F(th_factor_any)(x);
-    real k = factors.k, f = factors.f;
-    real rest = FMA(F(th_log_rest)(f), of_e, FMA(f, of_e_low, k * of_2_low));
-    return F(th_log_or_limit)(x, FMA(k, of_2, FMA(f, of_e, rest)));
+    real rest = FMA(F(th_log_rest)(x.f), of_e, FMA(x.f, of_e_low, x.k * of_2_low));
+    return FMA(x.k, of_2, FMA(x.f, of_e, rest));
 }
+
+/* The quick forms hold for a positive, normal number. */
+TH_INLINE bool F(th_log_is_hard)(real x)
+{
+    word least = F(th_bits)(BY_WIDTH(FLT_MIN, DBL_MIN));
+    return F(th_bits)(x) - least >= F(th_bits)(INFINITY) - least;
+}
+
+#define DEFINE_LOGARITHM(name)                                                                     \
+    TH_INLINE real F(th_##name)(real x)                                                            \
+    {                                                                                              \
+        DEFER_IF_UNFUSED(name(x));                                                                 \
+        return F(th_log_or_limit)(x, F(th_##name##_of)(F(th_factor_any)(x)));                      \
+    }                                                                                              \
+    TH_INLINE real F(th_quick_##name)(real x)                                                      \
+    {                                                                                              \
+        DEFER_IF_UNFUSED(name(x));                                                                 \
+        return F(th_##name##_of)(F(th_factor)(x, 0));                                              \
+    }
+DEFINE_LOGARITHM(log)
+DEFINE_LOGARITHM(log2)
+DEFINE_LOGARITHM(log10)
+#undef DEFINE_LOGARITHM
 
 /* ln(1 + x) + shift ln 2. It takes f from x itself, since 1 + x has been rounded. */
 TH_INLINE real F(th_shifted_log1p)(real x, real shift)

@@ -9,23 +9,6 @@ static const double th_atanh_rest_terms[] = {
     0.15386763807546605, 0.13256662931941302, 0.13197800986934133};
 #endif
 
-typedef struct {
-    real high, low;
-} F(th_pair);
-
-/* Exact, if `larger` is 0 or has the higher exponent. */
-TH_INLINE F(th_pair) F(th_exact_sum)(real larger, real smaller)
-{
-    real sum = larger + smaller;
-    return (F(th_pair)){sum, larger - sum + smaller};
-}
-
-TH_INLINE F(th_pair) F(th_exact_product)(real a, real b)
-{
-    real product = a * b;
-    return (F(th_pair)){product, FMA(a, b, -product)};
-}
-
 /* k ln 2 + 2 atanh s, where s = f / (2 + f). */
 TH_INLINE F(th_pair) F(th_long_log)(real x)
 {

@@ -43,22 +43,30 @@ typedef struct {
     real sine, cosine;
 } F(th_turned);
 
-/* The sine and cosine of what is left of `x` after the nearest number of quarter turns. */
-TH_INLINE F(th_turned) F(th_turn_back)(real x)
+/* The sine and cosine of what is left of `x` after the nearest number of quarter turns. If
+ * `careful`, they allow for the rounding of that remainder too. */
+TH_INLINE F(th_turned) F(th_turn_back)(real x, bool careful)
 {
     const real half_pi_lowest = BY_WIDTH(-1.7151245e-15, -1.4973849048591698e-33);
     real rounded = FMA(x, R(M_2_PI), ROUNDER), minus_n = ROUNDER - rounded;
-    real coarse = FMA(minus_n, HALF_PI, x), r = FMA(minus_n, HALF_PI_LOW, coarse);
-    real low = FMA(minus_n, half_pi_lowest, FMA(minus_n, HALF_PI_LOW, coarse - r)), square = r * r;
-    real sine = r + FMA(POLYNOMIAL(square, F(th_sin_terms)), square * r, low);
-    real cosine = 1 + FMA(POLYNOMIAL(square, F(th_cos_terms)), square, -r * low);
+    real coarse = FMA(minus_n, HALF_PI, x);
+    F(th_pair) fine = F(th_exact_product)(minus_n, HALF_PI_LOW);
+    F(th_pair) left = F(th_exact_sum)(coarse, fine.high);
+    real low = FMA(minus_n, half_pi_lowest, left.low + fine.low);
+    real r = careful ? left.high : FMA(minus_n, half_pi_lowest, FMA(minus_n, HALF_PI_LOW, coarse));
+
+    real square = r * r, odd = POLYNOMIAL(square, F(th_sin_terms));
+    real even = POLYNOMIAL(square, F(th_cos_terms));
+    real sine =
+        careful ? r + FMA(FMA(odd, r, R(-0.5) * low), square, low) : FMA(odd, square * r, r);
+    real cosine = careful ? 1 + FMA(even, square, -sine * low) : FMA(even, square, 1);
     return (F(th_turned)){F(th_bits)(rounded), sine, cosine};
 }
 
 /* The sine, some quarter turns further on. */
 TH_INLINE real F(th_sine_after)(real x, word further)
 {
-    F(th_turned) left = F(th_turn_back)(x);
+    F(th_turned) left = F(th_turn_back)(x, false);
     word quarters = left.quarters + further;
     real sign = F(th_from_bits)(quarters << (TH_REAL_BITS - 2));
     return F(th_times_sign)(quarters & 1 ? left.cosine : left.sine, sign);
@@ -79,7 +87,7 @@ TH_INLINE real F(th_cos)(real x)
 TH_INLINE real F(th_tan)(real x)
 {
     DEFER_IF_UNFUSED(tan(x));
-    F(th_turned) left = F(th_turn_back)(ABS(x));
+    F(th_turned) left = F(th_turn_back)(ABS(x), true);
     bool odd = left.quarters & 1;
     return F(th_times_sign)((odd ? -left.cosine : left.sine) / (odd ? left.sine : left.cosine), x);
 }
