@@ -5,6 +5,12 @@
 #define LARGER(x, y) (((x) != (x)) | ((x) > (y)) ? (x) : (y))
 #define SMALLER(x, y) (((x) != (x)) | ((x) < (y)) ? (x) : (y))
 
+#define CLAMPED                                                                                    \
+    ({                                                                                             \
+        T raised = a < b ? b : a, lowered = raised > c ? c : raised;                               \
+        (b != b) | (c != c) ? (T)(WRAP(b) + WRAP(c)) : lowered;                                    \
+    })
+
 #define WIDTH (8 * sizeof(T))
 
 /* p and q are the relative and the absolute tolerance. */
@@ -30,7 +36,7 @@
     X(logical_not, UNARY_TEST, ALL, a == 0)                                                        \
     X(maximum, BINARY, ALL, LARGER(a, b))                                                          \
     X(minimum, BINARY, ALL, SMALLER(a, b))                                                         \
-    X(clamp, TERNARY, NUMBERS, ({ T raised = LARGER(a, b); SMALLER(raised, c); }))                 \
+    X(clamp, TERNARY, NUMBERS, CLAMPED)                                                            \
     X(where, SELECTION, ALL, a ? b : c)                                                            \
     X(bitwise_and, BINARY, WHOLE, a & b)                                                           \
     X(bitwise_or, BINARY, WHOLE, a | b)                                                            \

@@ -1,5 +1,5 @@
-/* Loops that make each result from the same element of up to three inputs. Their operands are dense
- * and aligned, and the result may lie exactly on an input. */
+/* Loops that make each result from the same element of up to three inputs. They work a line at a
+ * time: as many elements as fill a cache line in the narrowest operand. */
 #pragma once
 
 #include "core/dtype.h"
@@ -7,9 +7,18 @@
 
 enum { TH_MAX_INPUTS = 3, TH_MAX_PARAMETERS = 2 };
 
-/* data[0] is the result. `count` fills a whole number of cache lines in every operand, so that no
- * loop needs an ending. `parameters` are numbers of the kernel's type. */
-typedef void th_map(char *const *data, long count, const th_element *parameters);
+/* Operand 0 is the result, which may lie exactly on an input. Elements are aligned, and dense
+ * within a line. Steps are in bytes. */
+typedef struct {
+    char *data[1 + TH_MAX_INPUTS];
+    long line_step[1 + TH_MAX_INPUTS]; /* 0 repeats one line of an input */
+    long row_step[1 + TH_MAX_INPUTS];
+    long lines, rows;
+    const th_element *parameters; /* numbers of the kernel's type */
+    const th_traffic *traffic;    /* advice; it streams only a result that starts on a cache line */
+} th_map_block;
+
+typedef void th_map(const th_map_block *block);
 
 typedef struct {
     int inputs;

@@ -10,6 +10,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernels/lanes.h"
 #include "kernels/pointwise.h"
 
 /* One expression serves signed and unsigned types. */
@@ -56,49 +57,121 @@
 /* A Bool is read as whether it is not 0, and written as 0 or 1. */
 #define CELL(Type, value) (TH_##Type == TH_Bool ? (value) != 0 : (value))
 
-/* Runs `statement` for each element `i`. */
-#define EACH(Type, length, statement)                                                              \
-    for (long i = 0; i < length; i++) {                                                            \
-        __attribute__((unused)) const A a = CELL(Type, first[i]);                                  \
-        __attribute__((unused)) const T b = CELL(Type, second[i]), c = CELL(Type, third[i]);       \
+/* Runs `statement` for each element `i` of the line that is `at`. The limit on unrolling keeps the
+ * loop whole until it has been vectorised. */
+#define EACH(Type, statement)                                                                      \
+    INDEPENDENT _Pragma("GCC unroll 4") for (int i = 0; i < LINE; i++)                             \
+    {                                                                                              \
+        __attribute__((unused)) const A a = CELL(Type, ((A *)at.first)[i]);                        \
+        __attribute__((unused)) const T b = CELL(Type, ((T *)at.second)[i]),                       \
+                                        c = CELL(Type, ((T *)at.third)[i]);                        \
         statement;                                                                                 \
     }
 
-#define PLAIN_LOOP(Type, value)                                                                    \
-    INDEPENDENT EACH(Type, (count & -LINE), out[i] = CELL(Type, (Result)(value)))
+typedef struct {
+    char *out;
+    const char *first, *second, *third;
+} place;
+
+typedef struct {
+    long out, first, second, third;
+} stride;
+
+TH_INLINE stride stride_of(const long *steps, int inputs)
+{
+    return (stride){steps[0], steps[1], inputs > 1 ? steps[2] : 0, inputs > 2 ? steps[3] : 0};
+}
+
+TH_INLINE place after(place at, stride by)
+{
+    return (place){at.out + by.out, at.first + by.first, at.second + by.second,
+                   at.third + by.third};
+}
+
+TH_INLINE void fetch_ahead(place at, stride by, const th_traffic *how)
+{
+    if (!how->src_ahead)
+        return;
+    th_prefetch_run(at.first, by.first, how->src_ahead);
+    th_prefetch_run(at.second, by.second, how->src_ahead);
+    th_prefetch_run(at.third, by.third, how->src_ahead);
+    th_prefetch_run(at.out, how->dst_ahead ? by.out : 0, how->dst_ahead);
+}
+
+TH_INLINE void write_line(char *dst, const char *src, long bytes, bool stream)
+{
+#pragma GCC unroll 8
+    for (long at = 0; at < bytes; at += TH_CACHE_LINE) {
+#ifdef __AVX512F__
+        if (stream)
+            _mm512_stream_si512((void *)(dst + at), _mm512_loadu_si512(src + at));
+        else
+            _mm512_storeu_si512(dst + at, _mm512_loadu_si512(src + at));
+#else
+        (stream ? stream_line : copy_line)(dst + at, src + at);
+#endif
+    }
+}
+
+/* Only a light kernel waits for memory, so only that heeds the traffic. */
+#define PLAIN_ROW(Type, value)                                                                     \
+    for (long left = lines; left > 0; left--, at = after(at, along)) {                             \
+        Result line[LINE];                                                                         \
+        bool stream = false;                                                                       \
+        if (TH_UNLIKELY(traffic)) {                                                                \
+            fetch_ahead(at, sizes, traffic);                                                       \
+            stream = traffic->stream;                                                              \
+        }                                                                                          \
+        EACH(Type, line[i] = CELL(Type, (Result)(value)))                                          \
+        write_line(at.out, (char *)line, sizeof line, stream);                                     \
+    }
 
 /* Mending needs the inputs again, so work in place is done aside first. */
-#define MENDED_LOOP(Type, value, is_hard, hard_value)                                              \
-    for (Result aside[BATCH]; count > 0;                                                           \
-         count -= BATCH, out += BATCH, first += BATCH, second += BATCH) {                          \
-        long length = th_min(count, BATCH) & -LINE;                                                \
-        Result *results = out == first || out == second ? aside : out;                             \
-        __typeof__(_Generic((T)0, double: 0L, int64_t: 0L, default: 0)) any_hard = 0;              \
-        INDEPENDENT EACH(Type, length, results[i] = (value); any_hard |= (is_hard)) if (any_hard)  \
-        {                                                                                          \
-            INDEPENDENT EACH(Type, length, Result easy = results[i];                               \
-                             out[i] = (is_hard) ? (Result)(hard_value) : easy)                     \
+#define MENDED_ROW(Type, value, is_hard, hard_value)                                               \
+    for (long left = lines; left > 0; left -= BATCH) {                                             \
+        Result aside[BATCH * LINE];                                                                \
+        Result *results = at.out == at.first || at.out == at.second ? aside : (Result *)at.out;    \
+        __typeof__(_Generic((T)0, double: 0L, int64_t: 0L, default: 0)) hard[LINE] = {0}, any = 0; \
+        const long count = th_min(left, BATCH) * LINE;                                             \
+        const place start = at;                                                                    \
+        for (long done = 0; done < count; done += LINE, at = after(at, along))                     \
+            EACH(Type, results[done + i] = (value); hard[i] |= (is_hard))                          \
+        _Pragma("GCC unroll 4") for (int i = 0; i < LINE; i++) any |= hard[i];                     \
+        if (any) {                                                                                 \
+            at = start;                                                                            \
+            for (long done = 0; done < count; done += LINE, at = after(at, along))                 \
+                EACH(Type, Result easy = results[done + i];                                        \
+                     results[done + i] = (is_hard) ? (Result)(hard_value) : easy)                  \
         }                                                                                          \
-        else if (results == aside)                                                                 \
-        {                                                                                          \
-            memcpy(out, aside, length * sizeof *out);                                              \
-        }                                                                                          \
+        if (results == aside)                                                                      \
+            memcpy(start.out, aside, count * sizeof *aside);                                       \
     }
 
 #define DEFINE_KERNEL(Type, Element, name, FORM, ...)                                              \
-    static void name##_##Type(char *const *data, long count, const th_element *parameters)         \
+    static void name##_##Type(const th_map_block *block)                                           \
     {                                                                                              \
         typedef Element T;                                                                         \
         typedef FORM(RESULT_TYPE) Result;                                                          \
         typedef FORM(FIRST_TYPE) A;                                                                \
-        enum { BATCH = 4096 / sizeof(T) };                                                         \
+        enum { BATCH = 64 };                                                                       \
         enum { LINE = TH_CACHE_LINE / (sizeof(A) < sizeof(Result) ? sizeof(A) : sizeof(Result)) }; \
         const th_map_form form = FORM(FIELDS);                                                     \
-        Result *out = (Result *)data[0];                                                           \
-        const A *first = (A *)data[1];                                                             \
-        const T *second = (T *)data[th_min(form.inputs, 2)], *third = (T *)data[form.inputs];      \
-        __attribute__((unused)) const T p = *(T *)&parameters[0], q = *(T *)&parameters[1];        \
-        THIRD_OR_LATER(__VA_ARGS__, MENDED_LOOP, , PLAIN_LOOP, )(Type, __VA_ARGS__)                \
+        const long lines = block->lines;                                                           \
+        __attribute__((unused)) const th_traffic *traffic =                                        \
+            form.effort > 1 ? NULL : block->traffic;                                               \
+        __attribute__((unused)) const T p = *(T *)&block->parameters[0],                           \
+                                        q = *(T *)&block->parameters[1];                           \
+        __attribute__((unused)) const stride sizes = stride_of(                                    \
+            (long[]){LINE * sizeof(Result), LINE * sizeof(A), LINE * sizeof(T), LINE * sizeof(T)}, \
+            form.inputs);                                                                          \
+        const stride along = stride_of(block->line_step, form.inputs);                             \
+        char *const *data = block->data;                                                           \
+        place row = {data[0], data[1], data[th_min(form.inputs, 2)], data[form.inputs]};           \
+        for (long rows = block->rows; rows > 0; rows--) {                                          \
+            place at = row;                                                                        \
+            THIRD_OR_LATER(__VA_ARGS__, MENDED_ROW, , PLAIN_ROW, )(Type, __VA_ARGS__) row =        \
+                after(row, stride_of(block->row_step, form.inputs));                               \
+        }                                                                                          \
     }
 #define DEFINE_KERNELS(name, FORM, TYPES, ...) TYPES(DEFINE_KERNEL, name, FORM, __VA_ARGS__)
 

@@ -1,6 +1,7 @@
 #include "ops/pointwise.h"
 
 #include "base/memory.h"
+#include "core/element.h"
 #include "core/geometry.h"
 #include "core/overlap.h"
 #include "ops/pointwise_job.h"
@@ -154,25 +155,43 @@ static th_status check_divisor(const th_pointwise *call)
     return found ? th_fail(TH_EZERODIV, "integer division by zero") : TH_OK;
 }
 
-/* Does the whole of a small call whose operands are as the kernel wants them, or gives false. */
+/* Does the whole of a small call, if each operand is as the kernel wants it or is a scalar. */
 static bool run_if_plain(const th_view *dst, long count, const th_pointwise *call)
 {
-    const th_map_form *form = &call->op->form;
     if (count > TH_MOST_PLAIN_ELEMENTS || th_working_type(call->dtype) != call->dtype ||
-        dst->dtype != (form->tests ? TH_Bool : call->dtype) || form->selects ||
-        !is_packed_as(dst, dst) || !th_view_is_aligned(dst))
+        dst->dtype != th_operand_type(call, 0) || !is_packed_as(dst, dst) ||
+        !th_view_is_aligned(dst))
         return false;
-    char *data[TH_MAX_OPERANDS] = {th_view_data(dst)};
-    uintptr_t start = (uintptr_t)data[0], end = start + count * th_item_size(dst->dtype);
-    for (int i = 0; i < form->inputs; i++) {
-        const th_view *input = call->inputs[i];
-        uintptr_t own = (uintptr_t)(data[i + 1] = th_view_data(input));
-        bool apart = own >= end || own + count * th_item_size(call->dtype) <= start;
-        if (input->dtype != call->dtype || !is_packed_as(input, dst) ||
-            !th_view_is_aligned(input) || !(apart || (own == start && dst->dtype == call->dtype)))
+    _Alignas(TH_CACHE_LINE) char lines[TH_MAX_OPERANDS][TH_LINE_BYTES];
+    int shift = th_line_shift(call);
+    th_map_block block;
+    block.data[0] = th_view_data(dst);
+    block.line_step[0] = th_item_size(dst->dtype) << shift;
+    block.row_step[0] = 0;
+    block.rows = 1;
+    block.traffic = NULL;
+    uintptr_t start = (uintptr_t)block.data[0], end = start + count * th_item_size(dst->dtype);
+    for (int i = 1; i <= call->op->form.inputs; i++) {
+        const th_view *input = call->inputs[i - 1];
+        th_dtype type = th_operand_type(call, i);
+        long size = th_item_size(type);
+        uintptr_t own = (uintptr_t)th_view_data(input);
+        bool scalar = input->rank == 0;
+        block.data[i] = scalar ? lines[i] : (char *)own;
+        block.line_step[i] = scalar ? 0 : size << shift;
+        block.row_step[i] = 0;
+        if (scalar) {
+            th_element value;
+            th_convert_element(type, &value, input->dtype, (char *)own);
+            th_spread(size, lines[i], size << shift, value.bytes, 0, 1);
+            continue;
+        }
+        bool apart = own >= end || own + count * size <= start;
+        if (input->dtype != type || !is_packed_as(input, dst) || !th_view_is_aligned(input) ||
+            !(apart || (own == start && dst->dtype == type)))
             return false;
     }
-    th_map_dense(call, data, count);
+    th_map_columns(call, &block, count);
     return true;
 }
 

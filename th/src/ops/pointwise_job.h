@@ -7,8 +7,32 @@
 /* More may be worth a second thread. */
 enum { TH_MOST_PLAIN_ELEMENTS = 2048 };
 
-/* For any count of operands that are as the kernel wants them. */
-void th_map_dense(const th_pointwise *call, char *const *data, long count);
+/* The type that the kernel wants for an operand. */
+static inline th_dtype th_operand_type(const th_pointwise *call, int operand)
+{
+    bool flag = operand == 0 ? call->op->form.tests : operand == 1 && call->op->form.selects;
+    return flag ? TH_Bool : th_working_type(call->dtype);
+}
+
+/* The logarithm of the number of elements in a line. */
+static inline int th_line_shift(const th_pointwise *call)
+{
+    bool bytes = call->op->form.tests || call->op->form.selects;
+    return __builtin_ctz(TH_CACHE_LINE) -
+           (bytes ? 0 : __builtin_ctz(th_item_size(th_working_type(call->dtype))));
+}
+
+/* Enough for a line of any operand, and for a tile of one. */
+enum { TH_LINE_BYTES = TH_CACHE_LINE * sizeof(th_element), TH_TILE_BYTES = 8192 };
+
+/* Runs the kernel on rows of any length. With several rows, each is at least a line long, and a
+ * line of each fits TH_TILE_BYTES. It sets the block's `lines` and `parameters`, and may edit the
+ * rest. */
+void th_map_columns(const th_pointwise *call, th_map_block *block, long columns);
+
+/* Repeats each of `count` elements, `step` apart, into `bytes` of its own. It may overrun the
+ * last of them to the next multiple of 32 bytes. */
+void th_spread(long size, char *dst, long bytes, const char *src, long step, long count);
 
 /* For a sorted and merged loop, whose inputs either coincide with operand 0 or lie apart from it.
  */
