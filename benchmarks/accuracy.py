@@ -1,6 +1,6 @@
 """Prints each float32 function's largest error, in units in the last place, over all its inputs.
 
-The reference is NumPy's or PyTorch's float64 function. The whole run takes about half an hour.
+The reference is NumPy's or PyTorch's float64 function. The whole run takes many minutes.
 """
 
 from __future__ import annotations
@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 import pyth
 
 Array = NDArray[Any]
-BATCH = 1 << 15
+BATCH = 1 << 14
+EXPONENT_BITS = 0x7FF << 52
 NAMES = ["sqrt", "rsqrt", "exp", "expm1", "log", "log1p", "log2", "log10", "sigmoid", "erf"]
 NAMES += ["lgamma", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh"]
 NAMES += ["acosh", "atanh"]
@@ -35,14 +36,16 @@ def largest_error(name: str, *inputs: Array) -> float:
     with np.errstate(all="ignore"):
         exact = reference(name)(*(values.astype(np.float64) for values in inputs))
         rounded = exact.astype(np.float32)
-        differs = (actual.view(np.int32) != rounded.view(np.int32)) & ~np.isnan(actual + rounded)
-        if (np.isnan(actual) != np.isnan(rounded)).any() or (
-            actual[differs] == rounded[differs]
-        ).any():
+        differs = actual.view(np.int32) != rounded.view(np.int32)
+        differs &= ~(np.isnan(actual) & np.isnan(rounded))
+        if not differs.any():
+            return 0.5
+        if (differs & (actual == rounded)).any():
             return np.inf
-        exact, actual = exact[differs], actual[differs].astype(np.float64)
-        unit = np.ldexp(1.0, np.maximum(np.frexp(exact)[1] - 24, -149))
-        return float(np.max(np.abs(actual - exact) / unit, initial=0.5))
+        power = (exact.view(np.int64) & EXPONENT_BITS).view(np.float64)
+        errors = np.abs(actual - exact) / np.maximum(power, 2.0**-126) * 2.0**23
+        worst = np.where(differs, errors, 0.5).max()
+        return np.inf if np.isnan(worst) else float(worst)
 
 
 def over_every_float(name: str, step: int = 1) -> float:

@@ -25,9 +25,9 @@ cdef extern from "ops/pointwise.h" nogil:
 
     bint th_find_op(th_op *op, const char *name)
     th_dtype th_working_type(th_dtype dtype)
-    th_status th_pointwise_describe(th_view *result, const th_pointwise *call)
+    th_status th_pointwise_describe(th_view *result, th_pointwise *call)
     th_status th_pointwise_run(const th_view *dst, const th_pointwise *call)
-    th_status th_pointwise_find(flag *found, bint wanted, const th_pointwise *call)
+    th_status th_pointwise_find(flag *found, bint wanted, th_pointwise *call)
 
 
 cdef enum Types:

@@ -176,9 +176,22 @@ cdef int enter_parameter(Call *call, int place, number, str name) except -1:
     return store_element(tag, &call.pointwise.parameters[place], number, name)
 
 
+cdef inline bint have_one_type(a, b) noexcept:
+    if type(a) is not type(b) or not isinstance(a, Tensor):
+        return False
+    return (<Tensor>a).ref.dtype == (<Tensor>b).ref.dtype
+
+
 cdef inline int prepare(Call *call, Op op, str name, a, b, c, tuple parameters) except -1:
-    cdef th_dtype tag = enter_all(call, a, b, c, op.kernels.form.selects)
+    cdef th_dtype tag
     cdef int place
+    if c is None and have_one_type(a, b):
+        tag = (<Tensor>a).ref.dtype
+        read(<Tensor>a, &call.views[0])
+        read(<Tensor>b, &call.views[1])
+        call.pointwise.inputs[0], call.pointwise.inputs[1] = &call.views[0], &call.views[1]
+    else:
+        tag = enter_all(call, a, b, c, op.kernels.form.selects)
     if op.types == BOOLEAN:
         tag = th.TH_Bool
     elif op.types != PROMOTED and not th.th_is_floating(tag):

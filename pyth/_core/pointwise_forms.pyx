@@ -17,8 +17,13 @@ cdef extern from *:
         to->tp_as_sequence->sq_contains = from->tp_as_sequence->sq_contains;
         to->tp_richcompare = from->tp_richcompare;
     }
+    #define pyth_set_slot(cls, slot, function) ((cls)->tp_as_number->slot = (binaryfunc)(function))
+    #define pyth_set_arithmetic_slots(cls, add, sub, mul) \\
+        (pyth_set_slot(cls, nb_add, add), pyth_set_slot(cls, nb_subtract, sub), \\
+         pyth_set_slot(cls, nb_multiply, mul))
     """
     void copy_operator_slots "pyth_copy_operator_slots"(PyTypeObject *to, PyTypeObject *source)
+    void set_arithmetic_slots "pyth_set_arithmetic_slots"(PyTypeObject *, void *, void *, void *)
 
 
 cdef tuple COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
@@ -78,17 +83,44 @@ def reflected_operand(other, str name):
     return found
 
 
+cdef inline object operate(Op op, str name, left, right):
+    if isinstance(left, Tensor):
+        right = as_operand(right)
+    elif type(left) is not float and type(left) is not int:
+        left = reflected_operand(left, name)
+    if left is NotImplemented or right is NotImplemented:
+        return NotImplemented
+    return apply(op, name, None, False, left, right)
+
+
+# The commonest operators skip the look-up of their method, which is a tenth of a small call.
+cdef Op add_op, sub_op, mul_op
+
+
+cdef object add_slot(left, right):
+    return operate(add_op, "add", left, right)
+
+
+cdef object sub_slot(left, right):
+    return operate(sub_op, "sub", left, right)
+
+
+cdef object mul_slot(left, right):
+    return operate(mul_op, "mul", left, right)
+
+
+cdef dict OPERATORS = {}
+
+
 def infix(str operator, Op op, str name):
     cdef str name_ = f"{name}_"
+    OPERATORS[operator] = op
 
     def forward(Tensor self not None, other: Operand, /) -> Tensor:
-        other = as_operand(other)
-        return other if other is NotImplemented else apply(op, name, None, False, self, other)
+        return operate(op, name, self, other)
 
     def reflected(Tensor self not None, other: Operand, /) -> Tensor:
-        if type(other) is not float and type(other) is not int:
-            other = reflected_operand(other, name)
-        return other if other is NotImplemented else apply(op, name, None, False, other, self)
+        return operate(op, name, other, self)
 
     def augmented(Tensor self not None, other: Operand, /) -> Self:
         other = as_operand(other)
@@ -109,7 +141,12 @@ def alias(str new_name, str name):
 
 def enable_operators():
     """Python finds an operator through a slot, which only a class made from now on would get."""
+    global add_op, sub_op, mul_op
+    add_op, sub_op, mul_op = OPERATORS["add"], OPERATORS["sub"], OPERATORS["mul"]
     existing = [Tensor, *Tensor.__subclasses__()]
     fresh = type("Fresh", (Tensor,), {"__slots__": ()})
     for cls in existing:
         copy_operator_slots(<PyTypeObject *>cls, <PyTypeObject *>fresh)
+        set_arithmetic_slots(
+            <PyTypeObject *>cls, <void *>add_slot, <void *>sub_slot, <void *>mul_slot
+        )

@@ -331,3 +331,11 @@ def test_hard_arguments_among_easy_ones_are_mended_in_place(dtype):
     angles = random_values(seeded(dtype), (1000,), dtype)
     angles[::97] = 1e15 if dtype != "float16" else 6e4
     assert_matches(ours(angles).sin_(), angles.sin())
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int16"])
+def test_every_narrow_integer_floors_over_a_number(dtype):
+    limits = np.iinfo(dtype)
+    every = np.arange(limits.min, limits.max + 1).astype(dtype)
+    for divisor in [*range(1, min(limits.max, 300)), *range(limits.max, 0, -101)]:
+        assert np.array_equal((pyth.from_numpy(every) // divisor).numpy(), every // divisor)

@@ -56,6 +56,36 @@
         b == 0 ? a / b : REAL(th_times_sign)(REAL(th_times_sign)(REAL(fabs)(whole), a), b);        \
     })
 
+/* The high half of a product, in pieces that vectorise. */
+TH_INLINE uint64_t high_product(uint64_t a, uint64_t b)
+{
+    const uint64_t low = UINT32_MAX;
+    uint64_t middle = (a >> 32) * (b & low) + ((a & low) * (b & low) >> 32);
+    return (a >> 32) * (b >> 32) + (middle >> 32) +
+           (((a & low) * (b >> 32) + (middle & low)) >> 32);
+}
+
+/* Floors `a` over a number from 2 up, given the bits of its reciprocal and a shift. The floor for a
+ * negative `a` is the complement of that for its complement. A Byte has no bit to spare for this,
+ * so its reciprocal has a ninth, which is 1. */
+TH_INLINE int64_t multiplied_floor(long size, bool is_signed, int64_t a, int64_t bits, int shift)
+{
+    if (size == 8)
+        return (high_product(a ^ a >> 63, bits) >> shift) ^ a >> 63;
+    if (size == 4) {
+        int32_t sign = (int32_t)a >> 31;
+        return ((uint32_t)((uint64_t)(uint32_t)((int32_t)a ^ sign) * (uint32_t)bits >> 32) >>
+                shift) ^
+               sign;
+    }
+    int16_t sign = (int16_t)a >> 15;
+    uint16_t magnitude = (int16_t)a ^ sign, factor = size == 1 ? bits << 8 : bits;
+    uint16_t high = (uint32_t)magnitude * factor >> 16;
+    return (uint16_t)((uint16_t)(is_signed ? high : high + magnitude) >>
+                      ((shift + !is_signed) & 15)) ^
+           sign;
+}
+
 // clang-format off
 #define LINES(X)                                                                                   \
     X(div, BINARY, FLOATS, a / b)                                                                  \
@@ -67,6 +97,7 @@
     FLOAT_LINE(X, remainder, lower ? left + b : left)                                              \
     WHOLE_LINE(X, trunc_divide, quotient)                                                          \
     WHOLE_LINE(X, floor_divide, WRAP(quotient) - lower)                                            \
+    X(floor_by_reciprocal, UNARY, INTEGERS, multiplied_floor(sizeof(T), (T)-1 < 0, a, p, q))       \
     WHOLE_LINE(X, fmod, left)                                                                      \
     WHOLE_LINE(X, remainder, WRAP(left) + (lower ? WRAP(b) : 0))
 // clang-format on

@@ -70,35 +70,62 @@ static void follow_inputs(th_view *result, const th_pointwise *call)
     }
 }
 
-/* Whether the view has the shape of `shape` and is row-major without gaps. */
-TH_INLINE bool is_packed_as(const th_view *view, const th_view *shape)
+/* Whether the view has the rank, sizes and strides of `packed`, whose elements it can reach. */
+TH_INLINE bool is_plain(const th_view *view, const th_view *packed, long count)
 {
-    unsigned long stride = 1;
-    if (view->rank != shape->rank)
+    if (view->rank != packed->rank)
         return false;
-    for (int d = view->rank - 1; d >= 0; stride *= view->dim[d--].size)
-        if (view->dim[d].size != shape->dim[d].size || view->dim[d].stride != (long)stride)
+    for (int d = 0; d < view->rank; d++)
+        if (view->dim[d].size != packed->dim[d].size ||
+            view->dim[d].stride != packed->dim[d].stride)
             return false;
-    return true;
+    const th_storage *storage = view->storage;
+    return storage && storage->data && view->offset >= 0 && view->offset <= storage->size - count &&
+           th_view_is_aligned(view);
 }
 
-th_status th_pointwise_describe(th_view *result, const th_pointwise *call)
+TH_INLINE const th_view *first_with_dimensions(const th_pointwise *call)
+{
+    int i = 0;
+    while (call->inputs[i]->rank == 0 && i + 1 < call->op->form.inputs)
+        i++;
+    return call->inputs[i];
+}
+
+/* Most small calls have row-major inputs of one shape and type, and perhaps scalars. Describes such
+ * a result and gives its count, or else gives 0. */
+TH_INLINE long describe_plain(th_view *result, const th_pointwise *call)
+{
+    const th_view *first = first_with_dimensions(call);
+    long count = 1;
+    result->rank = first->rank;
+    for (int d = first->rank - 1; d >= 0; d--) {
+        long size = first->dim[d].size;
+        result->dim[d] = (th_dim){size, count};
+        if (size > TH_MOST_PLAIN_ELEMENTS || (count *= size) > TH_MOST_PLAIN_ELEMENTS)
+            return 0;
+    }
+    for (int i = 0; i < call->op->form.inputs; i++) {
+        const th_view *input = call->inputs[i];
+        if (input->rank == 0
+                ? !is_plain(input, input, 1)
+                : input->dtype != th_operand_type(call, i + 1) || !is_plain(input, result, count))
+            return 0;
+    }
+    return th_working_type(call->dtype) == call->dtype ? count : 0;
+}
+
+th_status th_pointwise_describe(th_view *result, th_pointwise *call)
 {
     const th_map_form *form = &call->op->form;
     if (!call->op->kernels[th_working_type(call->dtype)])
         return th_fail(TH_ETYPE, "not defined for %s", th_dtypes[call->dtype].name);
-    const th_view *first = call->inputs[0];
     th_view_init(result, form->tests ? TH_Bool : call->dtype, NULL);
-    result->rank = first->rank;
-    for (int d = 0; d < first->rank; d++)
-        result->dim[d] = first->dim[d];
-    bool packed = true;
-    for (int i = 0; i < form->inputs; i++)
-        packed &= call->inputs[i]->rank == 0 || is_packed_as(call->inputs[i], first);
-    if (packed)
+    if ((call->plain_count = describe_plain(result, call)))
         return TH_OK;
 
-    for (int i = 1; i < form->inputs; i++)
+    result->rank = 0;
+    for (int i = 0; i < form->inputs; i++)
         TH_TRY(th_shape_broadcast(result, call->inputs[i]));
     ptrdiff_t extent;
     TH_TRY(th_view_pack(result));
@@ -123,7 +150,7 @@ static void add_inputs(th_loop *loop, const th_view *shape, const th_pointwise *
     th_loop_merge(loop);
 }
 
-th_status th_pointwise_find(bool *found, bool wanted, const th_pointwise *call)
+th_status th_pointwise_find(bool *found, bool wanted, th_pointwise *call)
 {
     th_view shape;
     TH_TRY(th_pointwise_describe(&shape, call));
@@ -143,24 +170,12 @@ th_status th_pointwise_find(bool *found, bool wanted, const th_pointwise *call)
     return TH_OK;
 }
 
-static th_status check_divisor(const th_pointwise *call)
+/* Gives false if `dst` is not plain too, or partly overlaps an input. */
+TH_INLINE bool run_plain(const th_view *dst, const th_pointwise *call)
 {
-    static _Thread_local th_op is_zero;
-    if (!is_zero.name)
-        th_find_op(&is_zero, "logical_not");
-    bool found;
-    TH_TRY(th_pointwise_find(
-        &found, true,
-        &(th_pointwise){.op = &is_zero, .dtype = call->dtype, .inputs = {call->inputs[1]}}));
-    return found ? th_fail(TH_EZERODIV, "integer division by zero") : TH_OK;
-}
-
-/* Does the whole of a small call, if each operand is as the kernel wants it or is a scalar. */
-static bool run_if_plain(const th_view *dst, long count, const th_pointwise *call)
-{
-    if (count > TH_MOST_PLAIN_ELEMENTS || th_working_type(call->dtype) != call->dtype ||
-        dst->dtype != th_operand_type(call, 0) || !is_packed_as(dst, dst) ||
-        !th_view_is_aligned(dst))
+    long count = call->plain_count;
+    if (dst->dtype != th_operand_type(call, 0) ||
+        !is_plain(dst, first_with_dimensions(call), count))
         return false;
     _Alignas(TH_CACHE_LINE) char lines[TH_MAX_OPERANDS][TH_LINE_BYTES];
     int shift = th_line_shift(call);
@@ -187,15 +202,14 @@ static bool run_if_plain(const th_view *dst, long count, const th_pointwise *cal
             continue;
         }
         bool apart = own >= end || own + count * size <= start;
-        if (input->dtype != type || !is_packed_as(input, dst) || !th_view_is_aligned(input) ||
-            !(apart || (own == start && dst->dtype == type)))
+        if (!apart && (own != start || dst->dtype != type))
             return false;
     }
     th_map_columns(call, &block, count);
     return true;
 }
 
-static th_status run_loop(const th_view *dst, const th_pointwise *call)
+static TH_NOINLINE th_status run_loop(const th_view *dst, const th_pointwise *call)
 {
     th_loop loop, staging;
     th_loop_start(&loop, dst);
@@ -217,15 +231,16 @@ static th_status run_loop(const th_view *dst, const th_pointwise *call)
 
 th_status th_pointwise_run(const th_view *dst, const th_pointwise *call)
 {
+    th_pointwise quicker;
+    if (call->op->form.divides && !th_is_floating(call->dtype) && th_view_count(dst) > 0) {
+        TH_TRY(th_check_divisor(call));
+        if (th_avoid_division(&quicker, call))
+            call = &quicker;
+    }
+    if (call->plain_count && run_plain(dst, call))
+        return TH_OK;
     TH_TRY(check_inputs(call));
     TH_TRY(th_view_check_reach(dst));
-    long count = th_view_count(dst);
-    if (count == 0)
-        return TH_OK;
-    if (call->op->form.divides && !th_is_floating(call->dtype))
-        TH_TRY(check_divisor(call));
-    if (run_if_plain(dst, count, call))
-        return TH_OK;
     TH_TRY(th_check_distinct_cells(dst));
-    return run_loop(dst, call);
+    return th_view_count(dst) > 0 ? run_loop(dst, call) : TH_OK;
 }

@@ -22,15 +22,16 @@ typedef struct {
     bool exact_scalars; /* a 0-dim input goes straight to the working type */
     const th_view *inputs[TH_MAX_INPUTS];
     th_element parameters[TH_MAX_PARAMETERS];
+    long plain_count; /* set by describing: the elements, if they are few and need no packing */
 } th_pointwise;
 
 /* Describes new memory for the result: the shape that the inputs broadcast to, with the dimensions
  * in their order in memory. Fails too if the operation has no kernel for the type. */
-TH_ENGINE th_status th_pointwise_describe(th_view *result, const th_pointwise *call);
+TH_ENGINE th_status th_pointwise_describe(th_view *result, th_pointwise *call);
 
-/* For a call that has been described, and a `dst` of that shape and any type. Inputs are read as
- * they were before the call, however they overlap it. Nothing is written on failure. */
+/* For a call that has just been described, and a `dst` of that shape and any type. Inputs are read
+ * as they were before the call, however they overlap it. Nothing is written on failure. */
 TH_ENGINE th_status th_pointwise_run(const th_view *dst, const th_pointwise *call);
 
 /* Says whether a test gives `wanted` anywhere, and stops when it does. */
-TH_ENGINE th_status th_pointwise_find(bool *found, bool wanted, const th_pointwise *call);
+TH_ENGINE th_status th_pointwise_find(bool *found, bool wanted, th_pointwise *call);

@@ -40,3 +40,8 @@ void th_map_loop(th_loop *loop, const th_pointwise *call);
 
 /* Likewise, but it only looks for `wanted` among the results, and operand 0 is not touched. */
 bool th_search_loop(th_loop *loop, const th_pointwise *call, bool wanted);
+
+/* For a division of whole numbers: fails if any divisor is 0. */
+th_status th_check_divisor(const th_pointwise *call);
+/* After that check, gives true if it could make `quicker` an equal call that only multiplies. */
+bool th_avoid_division(th_pointwise *quicker, const th_pointwise *call);
