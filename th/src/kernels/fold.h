@@ -5,7 +5,7 @@
 #include "kernels/isa.h"
 
 enum {
-    TH_MOST_TOTALS = 2048,
+    TH_MOST_TOTALS = 1024,
     /* Arrays with a cell for each total need this many more, which kernels use as they please. */
     TH_SPARE_TOTALS = 16,
     /* Cutting a block at multiples of this many rows does not change the totals of its columns. */

@@ -220,7 +220,7 @@ static void fold_pieces(void *context, long begin, long end)
     const folding *job = context;
     const th_fold *fold = &job->pass->fold;
     const th_panels *all = job->panel->all;
-    TH_TOTALS_ROOM(TH_MOST_PIECE_TOTALS / 4) room;
+    TH_TOTALS_ROOM(TH_MOST_TOTALS) room;
     folding own = {job->panel, job->pass, {room.values, room.extras, job->totals.centres}};
     long width = job->panel->width;
     for (long piece = begin; piece < end; piece++) {

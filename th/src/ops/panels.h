@@ -8,7 +8,7 @@
 
 enum {
     TH_MOST_PIECES = 64,
-    TH_MOST_PIECE_TOTALS = 4096, /* of all the pieces of a panel */
+    TH_MOST_PIECE_TOTALS = 2048, /* of all the pieces of a panel */
     TH_WIDEST_NARROW_PANEL = 64,
 };
 
