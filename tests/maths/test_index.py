@@ -1,6 +1,7 @@
 """Selecting, gathering and scattering by an index tensor, against PyTorch and NumPy."""
 
 import contextlib
+import itertools
 import math
 import threading
 import warnings
@@ -9,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from oracle import ALL_TYPES, assert_matches, compare, operand, ours, random_shape, scattered, torch
+from support import noise
 
 import pyth
 
@@ -203,6 +205,21 @@ def test_sums_of_extreme_values_wrap_or_round_at_each_step(name):
     assert_matches(ours(tensor).index_add_(0, ours(index), ours(source)), expected, **EXACT)
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize("name", ["uint8", "int16", "float32", "float64"])
+def test_columns_of_narrow_rows(name, set_threads):
+    set_threads(3)
+    rng = np.random.default_rng(0)
+    for columns, count in itertools.product((2, 3, 4, 7, 16), (1, 2, 3, 5, 16)):
+        rows = int(rng.choice([64, 4097, 30_001]))
+        array = noise(rows * columns, name).reshape(rows, columns)[:, rng.integers(2) :]
+        index = rng.integers(array.shape[1], size=count)
+        picked = pyth.from_numpy(array).index_select(1, pyth.from_numpy(index))
+        assert np.array_equal(picked, array[:, index])
+        with pytest.raises(IndexError, match="99 is out of range"):
+            pyth.from_numpy(array).index_select(1, pyth.from_numpy(index * 0 + 99))
+
+
 def test_take_reads_a_vast_expanded_tensor_without_copying_it():
     vast = pyth.arange(3).expand(10**15, 3)
     assert vast.take(pyth.tensor([1, -1, 3 * 10**14])).tolist() == [1, 2, 0]
@@ -270,6 +287,7 @@ def test_one_bad_position_is_named_and_nothing_is_written(bad, count):
             (tensor.scatter_, 0, index, 1),
             (tensor.scatter_add_, 0, index, source),
             (tensor.index_add_, 0, vector, source),
+            (tensor[:, 0].index_add_, 0, vector, source[:, 0]),
             (tensor.index_copy_, 0, vector, source),
         ]
         if bad != -1:

@@ -108,6 +108,28 @@ static long reverse_tiny_blocks(long bytes, char *dst, const char *src, long cou
     return done;
 }
 
+long TH_OWN(th_shuffle_rows)(char *dst, const char *src, long rows, const th_shuffle *shuffle)
+{
+    long done = 0;
+#ifdef __AVX2__
+    long width = shuffle->dst_pitch, pitch = shuffle->src_pitch;
+    long each = LANE_BYTES / th_max(width, pitch);
+    char order[LANE_BYTES] = {0};
+    for (long at = 0; at < each * width; at++)
+        order[at] = at / width * pitch + shuffle->order[at % width];
+    __m128i control = _mm_loadu_si128((const __m128i_u *)order);
+    /* A lane reaches into later rows, but never into the last, which may end early. */
+    for (; done + LANE_BYTES < rows; done += each, src += each * pitch, dst += each * width) {
+        th_prefetch(src, BYTES_AHEAD);
+        __m128i lane = _mm_loadu_si128((const __m128i_u *)src);
+        _mm_storeu_si128((__m128i_u *)dst, _mm_shuffle_epi8(lane, control));
+    }
+#else
+    (void)dst, (void)src, (void)rows, (void)shuffle;
+#endif
+    return done;
+}
+
 TH_INLINE void move_blocks(block_kind kind, long bytes, th_places to, th_places from, long count,
                            bool distant)
 {

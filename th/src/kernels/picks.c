@@ -2,108 +2,121 @@
 
 #include "kernels/update_element.h"
 
-enum { DENSE_GROUP = 8, GROUP = 4, ELEMENTS_AHEAD = 96 };
+enum { DENSE_GROUP = 8, GROUP = 4, ELEMENTS_AHEAD = 128, LINES_AHEAD = 32 };
 
 typedef struct {
     enum { READ, WRITE, ADD } verb;
     long size;
     th_dtype type;
-    th_element factor;
+    scale factor;
 } action;
 
-TH_INLINE long position_at(const th_picks *picks, long i)
+/* Registers are few. A loop keeps its own copy of the picks in them, and moves that on. What it
+ * needs less often it reads from the caller's. */
+typedef struct {
+    const volatile th_picks *given;
+    volatile bool fit;
+} spare;
+
+TH_INLINE unsigned long position_at(const char *positions)
 {
-    return *(const volatile th_int64_cell *)(picks->positions + i * picks->position_step);
+    return *(const volatile th_int64_cell *)positions;
 }
 
-/* Moves elements `first` to `first + count`. Loading all their positions first lets the processor
- * work on them together. `given` has what only a position from the end needs, to spare registers.
- */
-TH_INLINE void move_group(action act, const th_picks *picks, const volatile th_picks *given,
-                          long first, long count, volatile bool *fit)
+/* Loading all of a group's positions first lets the processor work on them together. */
+TH_INLINE void move_group(action act, th_picks *at, long count, spare *rest)
 {
-    unsigned long places[DENSE_GROUP], size = picks->bounds.size;
+    unsigned long places[DENSE_GROUP], size = at->bounds.size;
 #pragma GCC unroll 8
-    for (long j = 0; j < count; j++) {
-        places[j] = (unsigned long)position_at(picks, first + j) - picks->bounds.base;
+    for (long j = 0; j < count; j++, at->positions += at->position_step) {
+        places[j] = position_at(at->positions) - at->bounds.base;
         if (TH_UNLIKELY(places[j] >= size) &&
-            TH_UNLIKELY((places[j] += given->bounds.wrap) >= size)) {
-            *fit = false;
+            TH_UNLIKELY((places[j] += rest->given->bounds.wrap) >= size)) {
+            rest->fit = false;
             places[j] = 0;
         }
     }
 #pragma GCC unroll 8
-    for (long j = 0; j < count; j++) {
-        char *cell = picks->table + (first + j) * picks->drift + places[j] * picks->step;
-        char *packed = picks->packed + (first + j) * picks->packed_step;
+    for (long j = 0; j < count; j++, at->table += at->drift, at->packed += at->packed_step) {
+        char *cell = at->table + places[j] * at->step;
         if (act.verb == ADD)
-            combine(act.type, true, act.factor, cell, packed);
+            combine(act.type, true, act.factor, cell, at->packed);
+        else if (act.verb == READ)
+            th_move_element(act.size, at->packed, cell);
         else
-            th_move_element(act.size, act.verb == READ ? packed : cell,
-                            act.verb == READ ? cell : packed);
+            th_move_element(act.size, cell, at->packed);
     }
 }
 
-/* A wild position does no harm here. */
-TH_INLINE void prefetch_cell(const th_picks *picks, long i)
+/* A position from the end, or a wild one, only wastes its prefetch. */
+TH_INLINE void prefetch_group(const th_picks *at, long count)
 {
-    long position = position_at(picks, i);
-    unsigned long place = position + (picks->bounds.wrap & position >> 63);
-    th_prefetch(picks->table, place * picks->step + i * picks->drift);
+    const char *positions = at->positions + ELEMENTS_AHEAD * at->position_step;
+    const char *table = at->table + ELEMENTS_AHEAD * at->drift;
+#pragma GCC unroll 8
+    for (long j = 0; j < count; j++, positions += at->position_step, table += at->drift)
+        th_prefetch(table, position_at(positions) * at->step);
 }
 
-static TH_NOINLINE void prefetch_cells(const th_picks *picks, long begin, long end)
+TH_INLINE void move_groups(action act, th_picks *at, long group, spare *rest)
 {
-    for (long i = begin; i < th_min(end, picks->count); i++)
-        prefetch_cell(picks, i);
-}
-
-TH_INLINE long move_groups(action act, th_picks picks, const th_picks *given, long group,
-                           volatile bool *fit)
-{
-    const volatile th_picks *seldom = given;
-    long i = 0;
-    for (; i + group <= picks.count; i += group) {
-        th_prefetch(picks.positions + i * picks.position_step, seldom->positions_ahead);
-        th_prefetch(picks.packed + i * picks.packed_step, seldom->packed_ahead);
-        if (seldom->distant)
-            prefetch_cells(given, i + ELEMENTS_AHEAD, i + ELEMENTS_AHEAD + group);
-        move_group(act, &picks, given, i, group, fit);
+    for (; at->count >= group; at->count -= group) {
+        th_prefetch(at->positions, rest->given->positions_ahead);
+        th_prefetch(at->packed, rest->given->packed_ahead);
+        if (rest->given->distant && at->count >= ELEMENTS_AHEAD + group)
+            prefetch_group(at, group);
+        move_group(act, at, group, rest);
     }
-    return i;
+}
+
+/* The steps are said again as constants, so that the compiler folds them into addresses. */
+TH_INLINE void move_dense_groups(action act, th_picks *at, long packed_step, spare *rest)
+{
+    at->step = act.size;
+    at->drift = at->bounds.base = 0;
+    at->position_step = sizeof(long);
+    at->packed_step = packed_step;
+    move_groups(act, at, DENSE_GROUP, rest);
+}
+
+TH_INLINE void move_singly(action act, th_picks line, spare *rest)
+{
+    for (;; line.more_lines--) {
+        bool prefetches = rest->given->distant && line.more_lines >= LINES_AHEAD;
+        long table_ahead = LINES_AHEAD * line.table_pitch,
+             positions_ahead = LINES_AHEAD * line.position_pitch;
+        for (th_picks at = line; at.count > 0; at.count--) {
+            if (prefetches)
+                th_prefetch(at.table,
+                            table_ahead + position_at(at.positions + positions_ahead) * at.step);
+            move_group(act, &at, 1, rest);
+        }
+        if (line.more_lines == 0)
+            return;
+        line.table += rest->given->table_pitch;
+        line.positions += rest->given->position_pitch;
+        line.packed += rest->given->packed_pitch;
+    }
 }
 
 TH_INLINE bool move_all(action act, const th_picks *given)
 {
-    volatile bool fit = true;
-    th_picks picks = *given;
-    long done = 0;
-    if (picks.distant)
-        prefetch_cells(given, 0, ELEMENTS_AHEAD);
+    spare rest = {given, true};
+    th_picks at = *given;
     /* For the 16-bit floats, converting is what takes the time. */
-    bool slow = act.verb == ADD && (act.type == TH_Half || act.type == TH_BFloat16);
-    if (slow || picks.more_lines > 0) {
-        /* One at a time, below. */
-    } else if (picks.step == act.size && picks.packed_step == act.size && picks.drift == 0 &&
-               picks.position_step == sizeof(long) && picks.bounds.base == 0) {
-        /* Said again, so that the compiler folds them into addresses. */
-        th_picks dense = picks;
-        dense.step = dense.packed_step = act.size;
-        dense.drift = dense.bounds.base = 0;
-        dense.position_step = sizeof(long);
-        done = move_groups(act, dense, given, DENSE_GROUP, &fit);
-    } else {
-        done = move_groups(act, picks, given, GROUP, &fit);
+    bool converts = act.verb == ADD && (act.type == TH_Half || act.type == TH_BFloat16);
+    if (!converts && at.more_lines == 0) {
+        bool dense = at.step == act.size && at.drift == 0 && at.position_step == sizeof(long) &&
+                     at.bounds.base == 0;
+        if (dense && at.packed_step == act.size)
+            move_dense_groups(act, &at, act.size, &rest);
+        else if (dense && at.packed_step == 0 && act.verb == WRITE)
+            move_dense_groups(act, &at, 0, &rest);
+        else
+            move_groups(act, &at, GROUP, &rest);
     }
-    for (;; picks.more_lines--) {
-        for (long i = done; i < picks.count; i++)
-            move_group(act, &picks, given, i, 1, &fit);
-        if (picks.more_lines == 0)
-            return fit;
-        picks.table += picks.table_pitch;
-        picks.positions += picks.position_pitch;
-        picks.packed += picks.packed_pitch;
-    }
+    move_singly(act, at, &rest);
+    return rest.fit;
 }
 
 bool th_picks_read(long size, const th_picks *picks)
@@ -118,11 +131,15 @@ bool th_picks_write(long size, const th_picks *picks)
     __builtin_unreachable();
 }
 
-bool th_picks_add(th_dtype dtype, th_element factor, const th_picks *picks)
+TH_INLINE bool add_all(th_dtype type, const th_element *factor, const th_picks *picks)
+{
+    return move_all((action){ADD, th_item_size(type), type, scale_of(type, factor)}, picks);
+}
+
+bool th_picks_add(th_dtype dtype, const th_element *factor, const th_picks *picks)
 {
 #define ADD_CASE(Name, ...)                                                                        \
-    case TH_##Name:                                                                                \
-        return move_all((action){ADD, th_item_size(TH_##Name), TH_##Name, factor}, picks);
+    case TH_##Name: return add_all(TH_##Name, factor, picks);
     switch (dtype) {
         TH_FOR_EACH_DTYPE(ADD_CASE)
     case TH_DTYPE_COUNT: break;

@@ -24,7 +24,7 @@ typedef struct {
  * first, and makes the answer false. */
 bool th_picks_read(long size, const th_picks *picks);
 bool th_picks_write(long size, const th_picks *picks);
-bool th_picks_add(th_dtype dtype, th_element factor, const th_picks *picks);
+bool th_picks_add(th_dtype dtype, const th_element *factor, const th_picks *picks);
 
 /* The one that suits `update`, which is NULL for a read and does not multiply. */
 static inline bool th_picks_move(th_dtype dtype, const th_update *update, const th_picks *picks)
@@ -33,5 +33,5 @@ static inline bool th_picks_move(th_dtype dtype, const th_update *update, const 
         return th_picks_read(th_item_size(dtype), picks);
     if (update->operation == TH_UPDATE_REPLACE)
         return th_picks_write(th_item_size(dtype), picks);
-    return th_picks_add(dtype, update->factor, picks);
+    return th_picks_add(dtype, &update->factor, picks);
 }

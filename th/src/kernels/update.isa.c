@@ -9,8 +9,8 @@ TH_INLINE const char *place(th_places of, long i)
     return of.data + (of.offsets ? of.offsets[i] : i * of.step);
 }
 
-TH_INLINE void add_elements(th_dtype type, th_element factor, th_places to, th_places from,
-                            long count, bool distant)
+TH_INLINE void add_elements(th_dtype type, scale factor, th_places to, th_places from, long count,
+                            bool distant)
 {
     for (long i = 0; i < count; i++) {
         if (distant)
@@ -19,8 +19,8 @@ TH_INLINE void add_elements(th_dtype type, th_element factor, th_places to, th_p
     }
 }
 
-TH_INLINE void add_run(th_dtype type, th_element factor, char *restrict dst,
-                       const char *restrict src, long count)
+TH_INLINE void add_run(th_dtype type, scale factor, char *restrict dst, const char *restrict src,
+                       long count)
 {
     long size = th_item_size(type);
     for (long i = 0; i < count; i++)
@@ -31,9 +31,10 @@ TH_INLINE void combine_lines(th_dtype type, th_update update, th_places to, th_p
                              long count, th_line line, bool distant)
 {
     long size = th_item_size(type), bytes = line.count * size;
+    scale factor = scale_of(type, &update.factor);
     bool adding = update.operation == TH_UPDATE_ADD;
     if (adding && line.count == 1) {
-        add_elements(type, update.factor, to, from, count, distant);
+        add_elements(type, factor, to, from, count, distant);
         return;
     }
     bool dense = line.to_step == size && line.from_step == size;
@@ -48,10 +49,10 @@ TH_INLINE void combine_lines(th_dtype type, th_update update, th_places to, th_p
                 th_prefetch(to.data, to.offsets[i + ahead] + at);
         }
         if (adding && dense && line.count >= SHORT_LINE)
-            add_run(type, update.factor, dst, src, line.count);
+            add_run(type, factor, dst, src, line.count);
         else
             for (long j = 0; j < line.count; j++, dst += line.to_step, src += line.from_step)
-                combine(type, adding, update.factor, dst, src);
+                combine(type, adding, factor, dst, src);
     }
 }
 

@@ -8,13 +8,11 @@
 enum { TABLE, ENTRIES, PACKED };
 enum { ALONG, ACROSS };
 enum {
-    LINE = 1024, /* the most elements that move in one call */
+    LINE = 2048, /* the most elements that move in one call */
     SHORT_LINE = 16,
     NARROWEST_STRIP = 64,
     TILE_ELEMENTS = 16 << 10,
-    STRIP_BYTES = 512 << 10,
     CACHED_BYTES = 2 << 20,
-    LINES_AHEAD = 4,
 };
 
 typedef struct {
@@ -55,6 +53,12 @@ static bool move_by_offsets(const along_job *job, const th_picks *line)
     return fit;
 }
 
+/* The distance to the same place in a line that is far enough on to prefetch. */
+static long lines_ahead(long pitch)
+{
+    return pitch ? th_ceil_div(TH_POSITIONS_AHEAD, pitch) * pitch : 0;
+}
+
 static void move_line(along_job *job, char *const *data, long count, long more_lines)
 {
     const long *step = job->loop.axis[job->inner].step, *pitch = job->loop.axis[!job->inner].step;
@@ -73,8 +77,8 @@ static void move_line(along_job *job, char *const *data, long count, long more_l
         .table_pitch = pitch[TABLE],
         .position_pitch = pitch[ENTRIES],
         .packed_pitch = pitch[PACKED],
-        .positions_ahead = in_strips ? LINES_AHEAD * pitch[ENTRIES] : TH_POSITIONS_AHEAD,
-        .packed_ahead = in_strips ? LINES_AHEAD * pitch[PACKED] : TH_POSITIONS_AHEAD,
+        .positions_ahead = in_strips ? lines_ahead(pitch[ENTRIES]) : TH_POSITIONS_AHEAD,
+        .packed_ahead = in_strips ? lines_ahead(pitch[PACKED]) : TH_POSITIONS_AHEAD,
         .distant = job->distant,
     };
     _Alignas(TH_CACHE_LINE) long widened[LINE];
@@ -156,6 +160,18 @@ static void start_loop(along_job *job, const th_view *table, th_index index, con
     }
 }
 
+/* Wide strips are read fastest, but a write needs one for each thread. */
+static long strip_width(const along_job *job, long widest)
+{
+    long size = job->loop.axis[ACROSS].size, strips = th_ceil_div(size, widest);
+    if (job->update) {
+        long planes = job->loop.count / job->block / size;
+        strips =
+            th_max(strips, th_min(th_ceil_div(th_thread_count(), planes), size / NARROWEST_STRIP));
+    }
+    return th_ceil_div(size, strips * SHORT_LINE) * SHORT_LINE;
+}
+
 static void choose_tiles(along_job *job)
 {
     const th_axis *along = &job->loop.axis[ALONG], *across = &job->loop.axis[ACROSS];
@@ -173,23 +189,19 @@ static void choose_tiles(along_job *job)
         job->inner = interleaved ? ACROSS : ALONG;
 
     long most = th_ceil_div(TILE_ELEMENTS, job->block), width;
-    if (job->inner == ALONG) {
+    if (job->inner == ALONG)
         width = interleaved ? across->size : th_max(1, most / along->size);
-    } else {
-        /* A strip of the table that stays in the cache, if its cells are going to be met again. */
-        bool revisits = interleaved && along->size >= job->bounds.size / 8;
-        width = revisits
-                    ? STRIP_BYTES / job->bounds.size / bytes / NARROWEST_STRIP * NARROWEST_STRIP
-                    : LINE;
-        /* Otherwise each of a few lines crosses the same rows, which must stay in the nearest. */
-        if (!interleaved && along->size > 1)
-            width = NARROWEST_STRIP;
-        width = th_min(th_max(width, NARROWEST_STRIP), th_min(LINE, th_max(most, SHORT_LINE)));
-    }
+    else if (!interleaved && along->size > 1)
+        width = NARROWEST_STRIP; /* each line crosses the same rows, which must stay in the cache */
+    else
+        width = strip_width(job, th_min(LINE, th_max(most, SHORT_LINE)));
     width = th_min(width, across->size);
     job->tile = (th_tile){job->update ? along->size : th_ceil_div(most, width), width};
     long reached = interleaved ? th_max(width * bytes, TH_CACHE_LINE) : bytes;
     job->distant = job->bounds.size > CACHED_BYTES / reached || bytes > TH_SMALL_BLOCK;
+    /* A few picks from each of many rows meet every line for the first time. */
+    if (!interleaved && along->size < SHORT_LINE && pitch >= TH_CACHE_LINE)
+        job->distant |= job->loop.count > CACHED_BYTES / pitch;
 }
 
 bool th_along_move(const th_view *table, th_index index, const th_view *packed,

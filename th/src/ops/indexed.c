@@ -6,6 +6,8 @@
 #include "ops/along.h"
 #include "ops/copy.h"
 
+enum { LONG_INDEX = 16 << 10, ENTRIES_PER_DRAFTED_CELL = 16 };
+
 /* Gives a copy of `view` that has a dimension. */
 static th_view *lift(th_view *lifted, const th_view *view)
 {
@@ -31,8 +33,31 @@ static th_status take(const th_view *dst, const th_view *src, th_index index, th
     return th_take_selected(dst, &selection);
 }
 
+/* A copy of a small vector costs less than a pass to check a long index. It is kept if all goes
+ * well. */
+static th_status put_by_draft(const th_view *dst, th_index index, const th_view *src,
+                              th_update update)
+{
+    th_storage storage = th_storage_over(NULL, th_view_count(dst));
+    TH_TRY(th_copy_out(&storage.data, dst->dtype, dst));
+    th_view draft;
+    th_view_of_storage(&draft, dst->dtype, &storage);
+    th_selection selection;
+    th_status status = th_select(&selection, &draft, &index, 1, TH_FOR_NEW_RESULT);
+    if (status == TH_OK)
+        status = th_put_selected(&selection, src, update);
+    if (status == TH_OK)
+        status = th_copy_paired(dst, &draft);
+    th_free(storage.data);
+    return status;
+}
+
 static th_status put(const th_view *dst, th_index index, const th_view *src, th_update update)
 {
+    long count = th_view_count(index.view);
+    if (update.operation == TH_UPDATE_ADD && dst->rank == 1 && count >= LONG_INDEX &&
+        dst->dim[0].size <= count / ENTRIES_PER_DRAFTED_CELL)
+        return put_by_draft(dst, index, src, update);
     th_selection selection;
     TH_TRY(th_select(&selection, dst, &index, 1, TH_FOR_WRITING));
     return th_put_selected(&selection, src, update);

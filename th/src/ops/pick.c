@@ -17,7 +17,8 @@ static void run_pick(th_plan *plan)
     if (plan->staging.count)
         th_transfer(&plan->staging);
     if (job->selection->list_count > 0) {
-        th_pick_listed(job);
+        if (!th_pick_narrow(job))
+            th_pick_listed(job);
         th_selection_judge(job->selection);
         return;
     }

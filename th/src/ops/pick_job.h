@@ -24,5 +24,8 @@ static inline bool th_pick_has_blocks(const th_loop *kept)
     return axis->size == 1 || (axis->step[TH_PICKED] == size && axis->step[TH_PACKED] == size);
 }
 
-/* Runs a job whose selection has lists. Reorders the axes of `kept`. */
+/* Runs a job whose selection has lists, if it reads narrow rows, and says whether it did. */
+bool th_pick_narrow(const th_pick_job *job);
+
+/* Runs any job whose selection has lists. Reorders the axes of `kept`. */
 void th_pick_listed(th_pick_job *job);

@@ -114,20 +114,41 @@ static void move_row(const worker *self, const th_places *sides, long columns)
     }
 }
 
-/* The commonest case needs no offsets: one dense list, whose positions are each used once. */
+/* The commonest case needs no offsets: one dense list, of single elements or of whole blocks. */
 static bool is_direct(const schedule *how)
 {
     const th_pick_job *job = how->job;
     const th_selection *selection = job->selection;
     const th_position_list *list = selection->lists;
     if (selection->list_count > 1 || selection->flat.rank > 0 ||
-        !th_positions_are_dense(&list->entries) || job->packed.rank != 1 || job->kept.rank > 1 ||
-        how->owners > 1)
+        !th_positions_are_dense(&list->entries) || job->packed.rank != 1 || how->owners > 1)
         return false;
-    if (job->kept.count == 1)
+    if (job->kept.axis[0].size == 1)
         return job->update.operation != TH_UPDATE_MULTIPLY;
-    return job->update.operation == TH_UPDATE_REPLACE && th_pick_has_blocks(&job->kept) &&
-           list->bounds.base == 0 && (uintptr_t)list->entries.data[0] % sizeof(long) == 0;
+    return job->update.operation == TH_UPDATE_REPLACE && job->kept.rank == 1 &&
+           th_pick_has_blocks(&job->kept) && list->bounds.base == 0 &&
+           (uintptr_t)list->entries.data[0] % sizeof(long) == 0;
+}
+
+/* Where the positions touch most lines of a row, the lines come faster in order. */
+TH_INLINE void sweep_next_row(const schedule *how, const char *row, long count)
+{
+    long span = how->job->selection->span, pitch = how->job->kept.axis[1].step[PICKED];
+    if (!how->distant && pitch > span && span > 4 * TH_CACHE_LINE && span < count * TH_CACHE_LINE)
+        th_prefetch_run(row, span, pitch);
+}
+
+static bool pick_from_rows(const schedule *how, th_picks *picks, long rows)
+{
+    const th_pick_job *job = how->job;
+    bool fit = true;
+    for (long r = 0; r < rows; r++) {
+        sweep_next_row(how, picks->table, picks->count);
+        fit &= th_picks_move(job->kept.dtype[PICKED], job->writing ? &job->update : NULL, picks);
+        picks->table += job->kept.axis[1].step[PICKED];
+        picks->packed += job->kept.axis[1].step[PACKED];
+    }
+    return fit;
 }
 
 static void move_directly(void *context, char *const *data, th_tile tile)
@@ -150,14 +171,13 @@ static void move_directly(void *context, char *const *data, th_tile tile)
         .packed_ahead = TH_POSITIONS_AHEAD,
         .distant = how->distant,
     };
-    bool fit =
-        job->kept.count == 1
-            ? th_picks_move(job->kept.dtype[PICKED], job->writing ? &job->update : NULL, &picks)
-            : TH_BEST(th_move_positioned)(
-                  tile.columns * how->size,
-                  &(th_places){picks.table, picks.step, (const long *)picks.positions},
-                  &list->bounds, &(th_places){picks.packed, step, NULL}, picks.count, job->writing,
-                  how->distant);
+    bool fit = job->kept.axis[0].size == 1
+                   ? pick_from_rows(how, &picks, tile.rows)
+                   : TH_BEST(th_move_positioned)(
+                         tile.columns * how->size,
+                         &(th_places){picks.table, picks.step, (const long *)picks.positions},
+                         &list->bounds, &(th_places){picks.packed, step, NULL}, picks.count,
+                         job->writing, how->distant);
     if (!fit)
         atomic_store(&job->selection->suspect, true);
 }
@@ -167,21 +187,16 @@ static void move_tile(void *context, char *const *data, th_tile tile)
     worker *self = context;
     const th_pick_job *job = self->how->job;
     const long *pitch = job->kept.axis[1].step;
-    long span = job->selection->span;
     for (long batch = self->first_batch; batch < self->end_batch; batch++) {
         if (batch != self->loaded)
             load_batch(self, batch);
-        /* Where a batch touches most lines of a row, they come faster in order. */
-        bool sweeps = !self->how->distant && pitch[PICKED] > span && span > 4 * TH_CACHE_LINE &&
-                      span < self->count * TH_CACHE_LINE;
         for (long r = 0; r < tile.rows; r++) {
             th_places sides[] = {
                 {data[PICKED] + r * pitch[PICKED], 0, self->offsets[PICKED]},
                 {data[PACKED] + r * pitch[PACKED] + self->packed_start, job->packed.axis[0].step[0],
                  self->packed_is_listed ? self->offsets[PACKED] : NULL},
             };
-            if (sweeps)
-                th_prefetch_run(sides[PICKED].data, span, pitch[PICKED]);
+            sweep_next_row(self->how, sides[PICKED].data, self->count);
             move_row(self, sides, tile.columns);
         }
     }
@@ -232,8 +247,10 @@ static bool moves_lines(const th_pick_job *job)
 static void share_by_address(schedule *how, long tiles)
 {
     long span = how->job->selection->span, threads = th_min(th_thread_count(), MOST_OWNERS);
-    /* Small moves within the cache cost less than sorting them out would. */
-    if (tiles >= 2 * threads || span <= CACHED_BYTES || !how->job->threaded)
+    /* Small moves cost less than sorting them out would, above all within the cache. */
+    long shortest = span > CACHED_BYTES ? TH_CACHE_LINE : 4 * TH_CACHE_LINE;
+    if (tiles >= 2 * threads || how->tile.columns * how->size < shortest ||
+        span >> STRIPE_BITS == 0 || !how->job->threaded)
         return;
     while (2 * how->owners <= threads)
         how->owners *= 2;

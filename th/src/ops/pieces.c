@@ -7,6 +7,8 @@
 
 enum {
     BAND_BYTES = 16 << 10,
+    WIDE_BAND_BYTES = 512 << 10,
+    FEWEST_WIDE_BANDS = 16,
     NARROW = 256, /* bytes; narrower pieces need several rows in a band, to pay for each call */
     ROWS_IF_NARROW = 64,
     MANY_PIECES = 8,
@@ -150,6 +152,10 @@ void th_transfer_pieces(const th_piece *pieces, long count)
     long row_bytes = job.rows ? bytes / job.rows : 0;
     if (job.rows && row_bytes < LARGE_PIECE) {
         job.band = th_max(BAND_BYTES / row_bytes, row_bytes < NARROW * count ? ROWS_IF_NARROW : 1);
+        /* Wide pieces share few lines, and are read faster in long runs. */
+        if (row_bytes >= NARROW * count)
+            job.band =
+                th_max(job.band, th_min(WIDE_BAND_BYTES, bytes / FEWEST_WIDE_BANDS) / row_bytes);
         job.distant = bytes > LARGE_PIECE;
         bool interleaves =
             row_bytes <= 4 * count && row_bytes * ROWS_IF_NARROW <= BAND_BYTES && are_columns(&job);

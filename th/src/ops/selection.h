@@ -26,8 +26,9 @@ typedef struct {
 typedef enum {
     TH_FOR_WRITING, /* an index that overlaps the whole is copied */
     TH_FOR_READING,
-    /* Reading into memory that nobody sees after a failure. Positions are then checked as they are
-     * used, which saves a pass, and the answer is the selection's `verdict` after the run. */
+    /* What is written is memory that nobody sees after a failure. Positions are then checked as
+     * they are used, which saves a pass, and the answer is the selection's `verdict` after the run.
+     */
     TH_FOR_NEW_RESULT,
 } th_purpose;
 
