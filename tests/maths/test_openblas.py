@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -63,17 +64,17 @@ def test_it_lives_beside_other_copies_of_blas(order):
     assert run_python(f"{WORK}\n        {uses}; {uses}; print('done')") == "done"
 
 
-def test_forks_during_threaded_work():
+def test_forks_and_an_exit_during_threaded_work():
     program = f"""{WORK}
         import os, signal, threading, pyth
         pyth.set_num_threads(2)
         pyth.linalg.inv  # a child cannot finish an import that another thread began
-        stop, errors = threading.Event(), []
+        errors = []
         threading.excepthook = errors.append
         def keep_working(size):
-            while not stop.is_set():
+            while True:
                 work(size)
-        threads = [threading.Thread(target=keep_working, args=(size,)) for size in (40, 260)]
+        threads = [threading.Thread(target=keep_working, args=[n], daemon=True) for n in (40, 260)]
         for thread in threads:
             thread.start()
         statuses = set()
@@ -83,7 +84,6 @@ def test_forks_during_threaded_work():
                 work(260)
                 os._exit(0)
             statuses.add(os.waitpid(child, 0)[1])
-        stop.set()
         print(statuses, errors)
     """
     assert run_python(program) == "{0} []"
@@ -116,3 +116,13 @@ def test_a_missing_library_is_an_error_that_names_it(tmp_path):
             print(error)
     """
     assert run_python(program).startswith(f"mm: cannot load OpenBLAS: {tmp_path}/pyth/lib/libpyth")
+
+
+def test_a_c_program_finds_it_through_a_relative_link(tmp_path):
+    (tmp_path / "libTH.so.0").symlink_to(pyth.get_library())
+    (tmp_path / "main.c").write_text(
+        "int chdir(const char *), th_blas_open(void);"
+        'int main(void) { return chdir("/") || th_blas_open(); }'
+    )
+    subprocess.run(["cc", "main.c", "libTH.so.0"], cwd=tmp_path, check=True)
+    assert subprocess.run(["./a.out"], cwd=tmp_path, env={"LD_LIBRARY_PATH": "."}).returncode == 0

@@ -23,6 +23,7 @@ static sem_t vacancies;
 static pthread_mutex_t forking = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t threading = PTHREAD_MUTEX_INITIALIZER;
 static int threaded_callers;
+static _Thread_local bool exiting;
 
 /* At once, since our own path may be relative to a directory that the program goes on to leave. */
 __attribute__((constructor)) static void find_beside_library(void)
@@ -37,13 +38,14 @@ __attribute__((constructor)) static void find_beside_library(void)
 
 void th_blas_enter(void)
 {
-    while (sem_wait(&vacancies) != 0)
+    while (!exiting && sem_wait(&vacancies) != 0)
         continue;
 }
 
 void th_blas_leave(void)
 {
-    sem_post(&vacancies);
+    if (!exiting)
+        sem_post(&vacancies);
 }
 
 static void count_threaded_callers(int change)
@@ -86,6 +88,15 @@ static void reopen_in_child(void)
 {
     sem_init(&vacancies, 0, MOST_CALLERS);
     pthread_mutex_unlock(&forking);
+}
+
+/* OpenBLAS's destructor takes its threads and buffers away, so other threads must stay out. */
+static void close_for_exit(void)
+{
+    close_for_fork();
+    pthread_mutex_unlock(&forking);
+    th_set_thread_count(1);
+    exiting = true;
 }
 
 /* As it loads, OpenBLAS starts a spinning thread for each core that it sees. So it sees one. */
@@ -146,6 +157,7 @@ static void load(void)
     sem_init(&vacancies, 0, MOST_CALLERS);
     /* Registered after OpenBLAS's handler, so it runs before. */
     pthread_atfork(close_for_fork, reopen_in_parent, reopen_in_child);
+    atexit(close_for_exit);
 }
 
 th_status th_blas_open(void)

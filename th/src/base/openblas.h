@@ -53,7 +53,8 @@ TH_ENGINE th_status th_blas_open(void);
 /* The routines for elements of 4 or 8 bytes. */
 const th_blas *th_blas_for(long item_size);
 
-/* Routines are called between these two, which do not nest. A fork waits for callers to leave. */
+/* Routines are called between these two, which do not nest. Fork and exit wait for callers to
+ * leave. */
 void th_blas_enter(void);
 void th_blas_leave(void);
 
