@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import compileall
 import statistics
 import subprocess
 import sys
+from pathlib import Path
+
+import pyth
 
 ROUNDS = 15
 PROBE = """
@@ -25,6 +29,7 @@ def probe(module: str) -> list[float]:
 
 
 def main() -> None:
+    compileall.compile_dir(Path(pyth.__file__).parent, quiet=1)  # as installing it does
     rounds = [{module: probe(module) for module in ("pyth", "numpy")} for _ in range(ROUNDS)]
     for module in rounds[0]:
         time, memory = (statistics.median(run[module][i] for run in rounds) for i in range(2))
