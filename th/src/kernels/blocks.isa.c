@@ -3,7 +3,12 @@
 #include "kernels/block_kinds.h"
 #include "kernels/lanes.h"
 
-enum { TINY_BLOCKS_AHEAD = 128, SMALL_BLOCKS_AHEAD = 32, BYTES_AHEAD = 4096 };
+enum {
+    TINY_BLOCKS_AHEAD = 128,
+    SMALL_BLOCKS_AHEAD = 32,
+    BYTES_AHEAD = 4096,
+    FEW_LINES_BYTES = 512
+};
 
 typedef enum { STEPPED, LISTED, POSITIONED } spacing;
 
@@ -71,12 +76,26 @@ TH_INLINE long move_distant_small(block_kind kind, long bytes, side to, side fro
     return i;
 }
 
+/* For blocks so short that a call to the C library would cost as much as the copy. */
+TH_INLINE long move_near_lines(long bytes, side to, side from, long count)
+{
+    for (long i = 0; i < count; i++) {
+        char *dst = place(to, i), *src = place(from, i);
+        for (long at = 0; at < bytes - TH_CACHE_LINE; at += TH_CACHE_LINE)
+            copy_line(dst + at, src + at);
+        copy_line(dst + bytes - TH_CACHE_LINE, src + bytes - TH_CACHE_LINE);
+    }
+    return count;
+}
+
 TH_INLINE void move_series(block_kind kind, long bytes, side to, side from, long count,
                            bool distant)
 {
     long i = 0;
     if (distant && kind.part == 0)
         i = move_distant_large(bytes, to, from, count);
+    else if (kind.part == 0 && bytes <= FEW_LINES_BYTES)
+        i = move_near_lines(bytes, to, from, count);
     else if (distant && (to.spacing != STEPPED || from.spacing != STEPPED || from.places.step < 0))
         i = move_distant_small(kind, bytes, to, from, count);
 #pragma GCC unroll 4
