@@ -11,8 +11,8 @@ from pyth._core.tensor import method
 
 cdef Op CLAMP = Op("clamp"), MAXIMUM = Op("maximum"), MINIMUM = Op("minimum")
 cdef Op WHERE = Op("where"), EQUAL = Op("eq")
-cdef Op CLOSE = Op("isclose", types="widest float")
-cdef Op CLOSE_OR_NAN = Op("isclose_or_nan", types="widest float")
+cdef Op CLOSE = Op("isclose", double_parameters=True)
+cdef Op CLOSE_OR_NAN = Op("isclose_or_nan", double_parameters=True)
 
 
 cdef Tensor bound(str name, out, bint in_place, Tensor input, low, high):
@@ -128,6 +128,10 @@ cdef tuple tolerances(str name, Tensor input, Tensor other, rtol, atol):
     return rtol, atol
 
 
+cdef Op closeness(Tensor input, bint equal_nan):
+    return CLOSE_OR_NAN if equal_nan and th.th_is_floating(input.ref.dtype) else CLOSE
+
+
 @public
 @method
 def isclose(
@@ -139,8 +143,7 @@ def isclose(
 ) -> Tensor:
     """Return where the two are equal, or finite and within `atol + rtol * abs(other)`."""
     limits = tolerances("isclose", input, other, rtol, atol)
-    cdef Op op = CLOSE_OR_NAN if equal_nan else CLOSE
-    return apply(op, "isclose", None, False, input, other, None, limits)
+    return apply(closeness(input, equal_nan), "isclose", None, False, input, other, None, limits)
 
 
 @public
@@ -154,4 +157,4 @@ def allclose(
 ) -> bool:
     """Return whether `isclose` holds everywhere."""
     limits = tolerances("allclose", input, other, rtol, atol)
-    return not occurs(CLOSE_OR_NAN if equal_nan else CLOSE, "allclose", False, input, other, limits)
+    return not occurs(closeness(input, equal_nan), "allclose", False, input, other, limits)

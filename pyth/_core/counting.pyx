@@ -6,6 +6,7 @@ from pyth._core cimport engine as th
 from pyth._core.elements cimport store_element
 from pyth._core.engine cimport th_dtype, th_status, th_storage, th_view
 from pyth._core.operands cimport Hold, deliver, destination, finish, hold
+from pyth._core.reducing cimport check_output
 from pyth._core.requests cimport require_floating
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_count, as_long, existing_dim, sizes_of
@@ -138,8 +139,7 @@ def histc(
     if count < 1:
         raise ValueError(f"histc: bins must be at least 1, got {count}")
     require_floating(input.ref.dtype, "histc")
-    if isinstance(out, Tensor) and (<Tensor>out).ref.dtype != input.ref.dtype:
-        raise TypeError(f"histc: the result is {input.dtype}, but out is {out.dtype}")
+    check_output(out, input.ref.dtype, "histc")
     describe_vector(&dst, input.ref.dtype, NULL, count)
     result = destination(&dst, out, (input,), "histc")
     read(input, &src)

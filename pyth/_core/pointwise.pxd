@@ -24,7 +24,7 @@ cdef extern from "ops/pointwise.h" nogil:
         th_element *parameters
 
     bint th_find_op(th_op *op, const char *name)
-    th_dtype th_working_type(th_dtype dtype)
+    th_dtype th_kernel_type(th_dtype dtype)
     th_status th_pointwise_describe(th_view *result, th_pointwise *call)
     th_status th_pointwise_run(const th_view *dst, const th_pointwise *call)
     th_status th_pointwise_find(flag *found, bint wanted, th_pointwise *call)
@@ -33,7 +33,6 @@ cdef extern from "ops/pointwise.h" nogil:
 cdef enum Types:
     PROMOTED
     FLOATING
-    WIDEST_FLOAT
     BOOLEAN
 
 
@@ -42,7 +41,7 @@ cdef class Op:
     cdef th_op kernels
     cdef Op for_integers
     cdef Types types
-    cdef bint wraps, exact_scalars, refuses_bool
+    cdef bint wraps, exact_scalars, refuses_bool, double_parameters
 
 
 cdef object other_operand(value)

@@ -21,21 +21,20 @@ cdef extern from "core/storage.h":
     th_storage th_storage_over(const void *data, Py_ssize_t size)
 
 
-cdef dict TYPES = {
-    "promoted": PROMOTED, "floating": FLOATING, "widest float": WIDEST_FLOAT, "bool": BOOLEAN
-}
+cdef dict TYPES = {"promoted": PROMOTED, "floating": FLOATING, "bool": BOOLEAN}
+cdef dict NUMBER_TYPES = {"b": bool, "i": int, "u": int, "f": float}  # by NumPy's `dtype.kind`
 
 
 @cython.final
 cdef class Op:
     """The kernels of one name, and how their operands are chosen.
 
-    types: what the operands become. "floating" and "widest float" turn whole numbers into the
-        default type and into float64.
+    types: what the operands become. "floating" turns whole numbers into the default type.
     for_integers: the kernel that serves integer types, if that is another.
     wraps: the result wraps, so an int need only fit the type's bits, with either sign.
     exact_scalars: a number is not first rounded to a 16-bit float.
     refuses_bool: no operand may be a bool.
+    double_parameters: the kernels read their parameters as float64, whatever their own type.
     """
 
     def __init__(
@@ -47,12 +46,14 @@ cdef class Op:
         wraps: bool = False,
         exact_scalars: bool = False,
         refuses_bool: bool = False,
+        double_parameters: bool = False,
     ) -> None:
         if not th_find_op(&self.kernels, kernel.encode()):
             raise LookupError(f"no kernel is named {kernel}")
         self.for_integers = None if for_integers is None else Op(for_integers)
         self.types = TYPES[types]
         self.wraps, self.exact_scalars, self.refuses_bool = wraps, exact_scalars, refuses_bool
+        self.double_parameters = double_parameters
 
 
 cdef object other_operand(value):
@@ -62,10 +63,10 @@ cdef object other_operand(value):
         return float(value) if isinstance(value, float) else int(value)
     if not hasattr(value, "__array_interface__"):
         return NotImplemented
-    if hasattr(value, "__len__"):
-        return as_tensor(value)
-    number = value.item()
-    return number if type(number) in (bool, int, float) else NotImplemented
+    number_type = NUMBER_TYPES.get(getattr(getattr(value, "dtype", None), "kind", None))
+    if number_type is None:
+        return NotImplemented
+    return as_tensor(value) if hasattr(value, "__len__") else number_type(value)
 
 
 cdef object operand(value, str name):
@@ -167,8 +168,10 @@ cdef int enter_number(Call *call, int place, number, Op op, str name) except -1:
     return 0
 
 
-cdef int enter_parameter(Call *call, int place, number, str name) except -1:
-    cdef th_dtype tag = th_working_type(call.pointwise.dtype)
+cdef int enter_parameter(Call *call, int place, number, Op op, str name) except -1:
+    cdef th_dtype tag = th_kernel_type(call.pointwise.dtype)
+    if op.double_parameters:
+        tag = th.TH_Double
     if type(number) is float and not th.th_is_floating(tag):
         raise TypeError(f"{name}: {dtype_of(tag)._name} operands cannot be scaled by {number}")
     if type(number) is int and tag == th.TH_Byte and -256 < number < 0:
@@ -194,8 +197,8 @@ cdef inline int prepare(Call *call, Op op, str name, a, b, c, tuple parameters) 
         tag = enter_all(call, a, b, c, op.kernels.form.selects)
     if op.types == BOOLEAN:
         tag = th.TH_Bool
-    elif op.types != PROMOTED and not th.th_is_floating(tag):
-        tag = default_tag() if op.types == FLOATING else th.TH_Double
+    elif op.types == FLOATING and not th.th_is_floating(tag):
+        tag = default_tag()
     if op.refuses_bool:
         for place in range(op.kernels.form.inputs):
             if call.views[place].dtype == th.TH_Bool:
@@ -215,7 +218,7 @@ cdef inline int prepare(Call *call, Op op, str name, a, b, c, tuple parameters) 
     memset(call.pointwise.parameters, 0, 2 * sizeof(th_element))
     if parameters is not None:
         for place in range(len(parameters)):
-            enter_parameter(call, place, parameters[place], name)
+            enter_parameter(call, place, parameters[place], op, name)
     return 0
 
 

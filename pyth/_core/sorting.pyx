@@ -3,8 +3,7 @@
 from libc.math cimport NAN
 
 from pyth._core cimport engine as th
-from pyth._core.dtypes cimport dtype_of
-from pyth._core.engine cimport th_dtype, th_status, th_view
+from pyth._core.engine cimport th_status, th_view
 from pyth._core.operands cimport (
     Hold,
     deliver,
@@ -14,6 +13,7 @@ from pyth._core.operands cimport (
     prepare_outputs,
     unpack_outputs,
 )
+from pyth._core.reducing cimport check_output, either
 from pyth._core.requests cimport as_flag
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_count, as_long, wrap_dim
@@ -51,11 +51,8 @@ cdef dict RESULT_TYPES = vars(return_types)
 
 
 cdef long chosen_dim(dim, axis, str op) except? -1:
-    if dim is not None and axis is not None:
-        raise TypeError(f"{op}: got both dim {dim!r:.80} and axis {axis!r:.80}")
-    if dim is None and axis is None:
-        return -1
-    return as_long(axis if dim is None else dim, op, "dim")
+    dim = either(dim, axis, op)
+    return -1 if dim is None else as_long(dim, op, "dim")
 
 
 cdef bint keeps_dim(keepdim, keepdims, str op) except -1:
@@ -65,12 +62,6 @@ cdef bint keeps_dim(keepdim, keepdims, str op) except -1:
 cdef int refuse_bool(Tensor input, str op) except -1:
     if input.ref.dtype == th.TH_Bool:
         raise TypeError(f"{op}: needs numbers, got {input.dtype}")
-    return 0
-
-
-cdef int check_output_type(out, th_dtype tag, str op) except -1:
-    if isinstance(out, Tensor) and (<Tensor>out).ref.dtype != tag:
-        raise TypeError(f"{op}: the result is {dtype_of(tag)}, but out is {out.dtype}")
     return 0
 
 
@@ -93,8 +84,8 @@ cdef object order(Kind kind, Tensor input, long dim, long k, bint flag, out, str
     if kind == TOPK or kind == KTHVALUE or kind == MEDIAN:
         refuse_bool(input, op)
     value_out, index_out = (None, out) if kind == ARGSORT else unpack_outputs(out, 2, op)
-    check_output_type(value_out, input.ref.dtype, op)
-    check_output_type(index_out, th.TH_Long, op)
+    check_output(value_out, input.ref.dtype, op)
+    check_output(index_out, th.TH_Long, op)
     inputs = None if out is None else (input, value_out)
     only_input = None if out is None else (input,)
 

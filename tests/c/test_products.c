@@ -47,7 +47,7 @@ static void check_product(th_dtype to, th_dtype from, const long *sizes, int lay
         double sum = i % 7 - 3;
         for (long p = 0; p < k; p++)
             sum += at(&left, i / n, p) * at(&right, p, i % n);
-        CHECK_EQUAL(at(&dst, i / n, i % n), 2 * sum);
+        CHECK_EQUAL(at(&dst, i / n, i % n), to == TH_Short ? (short)(long)(2 * sum) : 2 * sum);
     }
     th_storage_release(dst.storage);
     th_storage_release(left.storage);

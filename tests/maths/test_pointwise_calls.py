@@ -91,6 +91,36 @@ def test_ints_stay_exact():
     assert (pyth.tensor([big]) == big - 1).item() is False
 
 
+@pytest.mark.parametrize("count", [1, 200])
+def test_closeness_tells_large_ints_apart(count):
+    times = pyth.full((count,), 2**62)
+    assert not times.isclose(times + 1, rtol=0, atol=0.5).any()
+    assert not (times + 101).allclose(times, rtol=0, atol=100, equal_nan=True)
+    assert (times + 100).allclose(times, rtol=0, atol=100)
+    assert not times.allclose(-times * 2, rtol=1)
+
+
+def test_a_tolerance_need_not_fit_the_type():
+    assert pyth.ones(2).allclose(pyth.zeros(2), atol=1e300)
+
+
+@pytest.mark.parametrize("count", [1, 200])
+def test_a_zero_that_equals_its_bound_keeps_its_sign(count):
+    zero = pyth.full((count,), -0.0)
+    for result in (zero.clamp(min=0), zero.clamp(max=0), zero.clamp(0, 0), zero.relu()):
+        assert np.signbit(result.numpy()).all()
+
+
+def test_numpy_scalars_count_by_their_kind():
+    tensor = pyth.tensor([1, 2])
+    for scalar in (np.longdouble(2), np.float16(2)):
+        assert (tensor * scalar).dtype == pyth.float32
+    assert (tensor * np.uint64(2)).tolist() == [2, 4]
+    for scalar in (np.timedelta64(2, "ns"), np.datetime64(2, "ns"), np.str_("2")):
+        with pytest.raises(TypeError, match="mul: expected a tensor or a number"):
+            tensor.mul(scalar)
+
+
 def test_wrapping_operations_take_either_sign_that_fits_the_bits():
     pixels = pyth.ByteTensor([3, 200])
     assert (pixels + -1).tolist() == [2, 199]

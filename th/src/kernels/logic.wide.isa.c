@@ -1,9 +1,9 @@
 /* Comparisons, choices and bits. */
 #include "kernels/pointwise_family.h"
 
-/* Each gives NaN if either is. */
-#define LARGER(x, y) (((x) != (x)) | ((x) > (y)) ? (x) : (y))
-#define SMALLER(x, y) (((x) != (x)) | ((x) < (y)) ? (x) : (y))
+/* Each gives NaN if either is, and the first of two zeros. */
+#define LARGER(x, y) (((x) != (x)) | ((x) >= (y)) ? (x) : (y))
+#define SMALLER(x, y) (((x) != (x)) | ((x) <= (y)) ? (x) : (y))
 
 #define CLAMPED                                                                                    \
     ({                                                                                             \
@@ -13,9 +13,13 @@
 
 #define WIDTH (8 * sizeof(T))
 
-/* p and q are the relative and the absolute tolerance. */
-#define IS_CLOSE(distance)                                                                         \
-    ((a == b) | ((distance < (T)INFINITY) & (distance <= q + REAL(fabs)(p * b))))
+/* The parameters are the relative and the absolute tolerance, as doubles whatever T is. */
+#define ALLOWED(Real)                                                                              \
+    ((Real)block->parameters[1].floating + REAL(fabs)((Real)block->parameters[0].floating * b))
+#define IS_CLOSE(distance) ((a == b) | ((distance < (T)INFINITY) & (distance <= ALLOWED(T))))
+/* Longs are subtracted first, since doubles may not tell them apart. */
+#define WHOLE_DISTANCE                                                                             \
+    (sizeof(T) < 8 ? fabs((double)a - b) : (double)(a > b ? WRAP(a) - WRAP(b) : WRAP(b) - WRAP(a)))
 
 // clang-format off
 #define LINES(X)                                                                                   \
@@ -25,6 +29,7 @@
     X(le, BINARY_TEST, ALL, a <= b)                                                                \
     X(gt, BINARY_TEST, ALL, a > b)                                                                 \
     X(ge, BINARY_TEST, ALL, a >= b)                                                                \
+    X(isclose, BINARY_TEST, WHOLE, (a == b) | (WHOLE_DISTANCE <= ALLOWED(double)))                 \
     X(isclose, BINARY_TEST, FLOATS, IS_CLOSE(REAL(fabs)(a - b)))                                   \
     X(isclose_or_nan, BINARY_TEST, FLOATS, IS_CLOSE(REAL(fabs)(a - b)) | ((a != a) & (b != b)))    \
     X(isnan, UNARY_TEST, WHOLE, false)                                                             \

@@ -112,13 +112,13 @@ TH_INLINE long describe_plain(th_view *result, const th_pointwise *call)
                 : input->dtype != th_operand_type(call, i + 1) || !is_plain(input, result, count))
             return 0;
     }
-    return th_working_type(call->dtype) == call->dtype ? count : 0;
+    return th_kernel_type(call->dtype) == call->dtype ? count : 0;
 }
 
 th_status th_pointwise_describe(th_view *result, th_pointwise *call)
 {
     const th_map_form *form = &call->op->form;
-    if (!call->op->kernels[th_working_type(call->dtype)])
+    if (!call->op->kernels[th_kernel_type(call->dtype)])
         return th_fail(TH_ETYPE, "not defined for %s", th_dtypes[call->dtype].name);
     th_view_init(result, form->tests ? TH_Bool : call->dtype, NULL);
     if ((call->plain_count = describe_plain(result, call)))
@@ -198,7 +198,7 @@ TH_INLINE bool run_plain(const th_view *dst, const th_pointwise *call)
         if (scalar) {
             th_element value;
             th_convert_element(type, &value, input->dtype, (char *)own);
-            th_spread(size, lines[i], size << shift, value.bytes, 0, 1);
+            th_repeat_each(size, lines[i], size << shift, value.bytes, 0, 1);
             continue;
         }
         bool apart = own >= end || own + count * size <= start;

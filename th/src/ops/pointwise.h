@@ -11,7 +11,7 @@ typedef th_map_row th_op;
 TH_ENGINE bool th_find_op(th_op *op, const char *name);
 
 /* The type of the kernel that serves `dtype`, and of its parameters. */
-static inline th_dtype th_working_type(th_dtype dtype)
+static inline th_dtype th_kernel_type(th_dtype dtype)
 {
     return th_is_floating(dtype) && th_item_size(dtype) == 2 ? TH_Float : dtype;
 }

@@ -79,7 +79,7 @@ static void exchange(const job *job, int operand, char *data, char *buffer, th_t
     } else if (one_run && column && operand > 0 && copy.dtype[own] == role->type) {
         TH_BEST(th_gather)(role->size, buffer, data, column, copy.count);
     } else if (column == 0 && operand > 0 && copy.dtype[own] == role->type) {
-        th_spread(role->size, buffer, tile.columns * role->size, data, row, tile.rows);
+        th_repeat_each(role->size, buffer, tile.columns * role->size, data, row, tile.rows);
     } else {
         copy.operands = 2;
         copy.rank = 1 + (tile.rows > 1);
@@ -105,7 +105,7 @@ static void spread(const job *job, int operand, char *data, char *buffer, long r
         if (role->rounded)
             round_through(job->call->dtype, data, rows);
     }
-    th_spread(role->size, buffer, role->size << job->shift, data, step, rows);
+    th_repeat_each(role->size, buffer, role->size << job->shift, data, step, rows);
 }
 
 /* A broadcast input is often in its buffer already. */
@@ -258,7 +258,7 @@ static bool run(th_loop *loop, const th_pointwise *call, bool searching, bool wa
                .shift = th_line_shift(call),
                .searching = searching,
                .wanted = wanted};
-    long work = th_loop_work(loop), size = th_item_size(th_working_type(call->dtype));
+    long work = th_loop_work(loop), size = th_item_size(th_kernel_type(call->dtype));
     bool crosswise = false;
     for (int i = 1; i < loop->operands && !crosswise; i++)
         crosswise = th_loop_bring_densest_in(loop, i);

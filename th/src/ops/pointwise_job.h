@@ -11,7 +11,7 @@ enum { TH_MOST_PLAIN_ELEMENTS = 2048 };
 static inline th_dtype th_operand_type(const th_pointwise *call, int operand)
 {
     bool flag = operand == 0 ? call->op->form.tests : operand == 1 && call->op->form.selects;
-    return flag ? TH_Bool : th_working_type(call->dtype);
+    return flag ? TH_Bool : th_kernel_type(call->dtype);
 }
 
 /* The logarithm of the number of elements in a line. */
@@ -19,7 +19,7 @@ static inline int th_line_shift(const th_pointwise *call)
 {
     bool bytes = call->op->form.tests || call->op->form.selects;
     return __builtin_ctz(TH_CACHE_LINE) -
-           (bytes ? 0 : __builtin_ctz(th_item_size(th_working_type(call->dtype))));
+           (bytes ? 0 : __builtin_ctz(th_item_size(th_kernel_type(call->dtype))));
 }
 
 /* Enough for a line of any operand, and for a tile of one. */
@@ -32,7 +32,7 @@ void th_map_columns(const th_pointwise *call, th_map_block *block, long columns)
 
 /* Repeats each of `count` elements, `step` apart, into `bytes` of its own. It may overrun the
  * last of them to the next multiple of 32 bytes. */
-void th_spread(long size, char *dst, long bytes, const char *src, long step, long count);
+void th_repeat_each(long size, char *dst, long bytes, const char *src, long step, long count);
 
 /* For a sorted and merged loop, whose inputs either coincide with operand 0 or lie apart from it.
  */

@@ -24,7 +24,7 @@ TH_INLINE void copy_few(char *dst, const char *src, long bytes)
         }
 }
 
-void th_spread(long size, char *dst, long bytes, const char *src, long step, long count)
+void th_repeat_each(long size, char *dst, long bytes, const char *src, long step, long count)
 {
     typedef uint64_t __attribute__((vector_size(16))) TH_UNALIGNED pair;
     uint64_t ones = UINT64_MAX >> (64 - 8 * size);
@@ -122,7 +122,7 @@ static bool is_in_place(const th_map_block *block, int inputs)
 
 void th_map_columns(const th_pointwise *call, th_map_block *block, long columns)
 {
-    th_map *kernel = call->op->kernels[th_working_type(call->dtype)];
+    th_map *kernel = call->op->kernels[th_kernel_type(call->dtype)];
     int inputs = call->op->form.inputs, shift = th_line_shift(call);
     block->parameters = call->parameters;
     block->lines = columns >> shift;
