@@ -61,6 +61,16 @@ def test_norm(name):
 
 
 @pytest.mark.parametrize("name", ALL_FLOATS)
+@pytest.mark.parametrize("power", [2, 3, 0.5, -2])
+def test_the_norm_of_one_element_is_its_magnitude(name, power):
+    limits = torch.finfo(getattr(torch, name))
+    row = torch.tensor([[-limits.max, limits.tiny, -0.7, 0]], dtype=getattr(torch, name))
+    assert_matches(ours(row).norm(power, 0), row[0].abs(), rtol=0, atol=0)
+    assert ours(row)[0, 0].norm(power).item() == limits.max
+    assert ours(row).norm(0, 0).tolist() == [1, 1, 1, 0]
+
+
+@pytest.mark.parametrize("name", ALL_FLOATS)
 def test_logsumexp(name):
     for tensor, dims, keepdim in cases(5, name):
         if tensor.ndim:

@@ -216,6 +216,10 @@ static th_status check_has_result(const reduction *job, const th_view *src, cons
 th_status th_reduce(th_reduction kind, double parameter, const th_view *values,
                     const th_view *positions, const th_view *src, const bool *reduced)
 {
+    /* The norm of one element is its magnitude, which a power could overflow, lose or round. */
+    if (kind == TH_REDUCE_NORM && parameter != 0 && th_view_count(src) > 0 &&
+        th_view_count(src) == th_view_count(values))
+        parameter = 1;
     th_dtype to = values ? values->dtype : src->dtype;
     reduction job = {kind, parameter, last_pass(kind, parameter, src->dtype, to, positions),
                      values};
