@@ -2,6 +2,7 @@
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_of
+from pyth._core.elements cimport plain_number
 from pyth._core.pointwise cimport Op, apply, as_operand, operand, result_type
 from pyth._core.runtime cimport install, number_text
 from pyth._core.shapes cimport as_long
@@ -37,13 +38,8 @@ infix("truediv", DIV, "div")
 install(Tensor, "__array_priority__", 1000)  # so that NumPy's scalars defer to the operators
 
 
-cdef object factor(value, str name):
-    value = operand(value, name)
-    return value.item() if isinstance(value, Tensor) else value
-
-
 cdef Tensor combine(str name, out, bint in_place, a, b, alpha, bint subtracts):
-    a, b, alpha = operand(a, name), operand(b, name), factor(alpha, name)
+    a, b, alpha = operand(a, name), operand(b, name), plain_number(alpha, name)
     if type(alpha) is int and alpha == 1:
         return apply(SUB if subtracts else ADD, name, out, in_place, a, b)
     if subtracts:
@@ -182,7 +178,7 @@ def addcmul(
     out: Tensor | None = None,
 ) -> Tensor:
     """Return `input + value * tensor1 * tensor2`."""
-    value = factor(value, "addcmul")
+    value = plain_number(value, "addcmul")
     return apply(ADDCMUL, "addcmul", out, False, input, tensor1, tensor2, (value,))
 
 
@@ -191,14 +187,14 @@ def addcmul_(
     Tensor self not None, Tensor tensor1 not None, Tensor tensor2 not None, *, value: Number = 1
 ) -> Self:
     """`addcmul`, in place."""
-    value = factor(value, "addcmul_")
+    value = plain_number(value, "addcmul_")
     return apply(ADDCMUL, "addcmul_", self, True, self, tensor1, tensor2, (value,))
 
 
 cdef Tensor add_quotient(str name, out, bint in_place, a, Tensor b, Tensor c, value):
     if not th.th_is_floating(b.ref.dtype) and not th.th_is_floating(c.ref.dtype):
         raise TypeError(f"{name}: needs floats to divide, got {b.dtype} and {c.dtype}")
-    return apply(ADDCDIV, name, out, in_place, a, b, c, (factor(value, name),))
+    return apply(ADDCDIV, name, out, in_place, a, b, c, (plain_number(value, name),))
 
 
 @public

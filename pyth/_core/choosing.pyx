@@ -3,6 +3,7 @@
 from pyth._core cimport engine as th
 from pyth._core.elements cimport plain_number, store_element
 from pyth._core.pointwise cimport Op, apply, occurs, operand, result_type
+from pyth._core.requests cimport as_flag
 from pyth._core.tensor cimport Tensor
 
 from pyth._core.namespace import NAMES, public
@@ -128,8 +129,9 @@ cdef tuple tolerances(str name, Tensor input, Tensor other, rtol, atol):
     return rtol, atol
 
 
-cdef Op closeness(Tensor input, bint equal_nan):
-    return CLOSE_OR_NAN if equal_nan and th.th_is_floating(input.ref.dtype) else CLOSE
+cdef Op closeness(str name, Tensor input, equal_nan):
+    cdef bint nans_match = as_flag(equal_nan, name, "equal_nan")
+    return CLOSE_OR_NAN if nans_match and th.th_is_floating(input.ref.dtype) else CLOSE
 
 
 @public
@@ -143,7 +145,8 @@ def isclose(
 ) -> Tensor:
     """Return where the two are equal, or finite and within `atol + rtol * abs(other)`."""
     limits = tolerances("isclose", input, other, rtol, atol)
-    return apply(closeness(input, equal_nan), "isclose", None, False, input, other, None, limits)
+    op = closeness("isclose", input, equal_nan)
+    return apply(op, "isclose", None, False, input, other, None, limits)
 
 
 @public
@@ -157,4 +160,5 @@ def allclose(
 ) -> bool:
     """Return whether `isclose` holds everywhere."""
     limits = tolerances("allclose", input, other, rtol, atol)
-    return not occurs(closeness(input, equal_nan), "allclose", False, input, other, limits)
+    op = closeness("allclose", input, equal_nan)
+    return not occurs(op, "allclose", False, input, other, limits)

@@ -7,7 +7,7 @@ from pyth._core.elements cimport store_element
 from pyth._core.engine cimport th_dtype, th_status, th_storage, th_view
 from pyth._core.operands cimport Hold, deliver, destination, finish, hold
 from pyth._core.reducing cimport check_output
-from pyth._core.requests cimport require_floating
+from pyth._core.requests cimport as_flag, require_floating
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_count, as_long, existing_dim, sizes_of
 from pyth._core.tensor cimport Tensor, allocate, read, wrap
@@ -75,9 +75,11 @@ def unique(
     cdef th_distinct found
     cdef Hold held
     cdef int64_t *places = NULL
-    cdef bint inverted = return_inverse, counted = return_counts, sliced = dim is not None
+    cdef bint inverted = as_flag(return_inverse, "unique", "return_inverse")
+    cdef bint counted = as_flag(return_counts, "unique", "return_counts"), sliced = dim is not None
     cdef long d = as_long(dim, "unique", "dim") if sliced else 0
     cdef Tensor inverse = None, counts = None
+    as_flag(sorted, "unique", "sorted")
     read(input, &src)
     if sliced:
         d = existing_dim(d, src.rank, "unique")

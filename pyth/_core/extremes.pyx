@@ -5,11 +5,12 @@ from pyth._core.engine cimport th_dtype, th_view
 from pyth._core.operands cimport (
     Hold,
     deliver,
+    deliver_pair,
     destination,
+    destination_pair,
     finish,
     hold,
-    prepare_outputs,
-    unpack_outputs,
+    output_pair,
 )
 from pyth._core.reducing cimport (
     MOST_DIMS,
@@ -30,7 +31,7 @@ from pyth._core.reducing cimport (
 )
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long
-from pyth._core.tensor cimport Tensor, allocate, read
+from pyth._core.tensor cimport Tensor, read
 
 from pyth import return_types
 from pyth._core.namespace import NAMES, public
@@ -44,36 +45,28 @@ cdef int read_one_dim(Dims *dims, dim, axis, keepdim, keepdims, str op) except -
     return read_dims(dims, dim, None, keepdim, keepdims, op)
 
 
-cdef object locate(
-    th_reduction kind, Tensor input, const Dims *dims, bint with_values, values, indices, str op
-):
-    """The positions of the extremes, or else their values and positions, in the outputs if any."""
+cdef object locate(th_reduction kind, Tensor input, const Dims *dims, bint paired, out, str op):
+    """The positions of the extremes, or if `paired` their values and positions."""
     cdef th_view src, best, places
-    cdef th_view *wanted = &best if with_values else NULL
+    cdef th_view *wanted = &best if paired else NULL
     cdef flag marks[MOST_DIMS]
     cdef Hold held
-    cdef Tensor found = None
-    check_output(values, input.ref.dtype, op)
-    check_output(indices, th.TH_Long, op)
+    cdef tuple outputs = output_pair(out, op) if paired else (None, out)
+    check_output(outputs[0], input.ref.dtype, op)
+    check_output(outputs[1], th.TH_Long, op)
     read(input, &src)
     cdef const flag *reduced = mark_dims(marks, dims, src.rank, op)
     th.th_view_init(&places, th.TH_Long, NULL)
     check(th_reduced_shape(&places, &src, reduced, dims.keep), op)
-    if with_values:
+    if paired:
         th.th_view_copy(&best, &places)
         best.dtype = src.dtype
-        found = destination(&best, values, (input, indices), op)
-    positions = destination(&places, indices, None if indices is None else (input, values), op)
-    if with_values and (found is values) != (positions is indices):
-        # Neither output is written until both are known to take their results.
-        found, positions = allocate(&best, op), allocate(&places, op)
+        result = destination_pair(&best, &places, outputs, input, op)
+    else:
+        result = destination(&places, out, None if out is None else (input,), op)
     hold(&held, th.th_view_count(&src), op, &places, &src, wanted)
     finish(&held, th_reduce(kind, 0, wanted, &places, &src, reduced), op)
-    if not with_values:
-        return deliver(positions, indices, op)
-    if values is not None and found is not values:
-        prepare_outputs((found, positions), (values, indices), op)
-    return deliver(found, values, op), deliver(positions, indices, op)
+    return deliver_pair(result, outputs, op) if paired else deliver(result, out, op)
 
 
 cdef object extreme(
@@ -91,8 +84,7 @@ cdef object extreme(
     read_one_dim(&dims, dim, axis, keepdim, keepdims, op)
     if dims.count < 0:
         return reduce(kind, 0, input, &dims, input.ref.dtype, out, op)
-    values, indices = unpack_outputs(out, 2, op)
-    results = locate(kind, input, &dims, True, values, indices, op)
+    results = locate(kind, input, &dims, True, out, op)
     return (return_types.max if kind == TH_REDUCE_MAX else return_types.min)(results)
 
 
@@ -184,7 +176,7 @@ def argmax(
     """Return the first index of the largest element along `dim`, or in the flattened tensor."""
     cdef Dims dims
     read_one_dim(&dims, dim, axis, keepdim, keepdims, "argmax")
-    return locate(TH_REDUCE_MAX, input, &dims, False, None, out, "argmax")
+    return locate(TH_REDUCE_MAX, input, &dims, False, out, "argmax")
 
 
 @public
@@ -201,7 +193,7 @@ def argmin(
     """Return the first index of the smallest element along `dim`, or in the flattened tensor."""
     cdef Dims dims
     read_one_dim(&dims, dim, axis, keepdim, keepdims, "argmin")
-    return locate(TH_REDUCE_MIN, input, &dims, False, None, out, "argmin")
+    return locate(TH_REDUCE_MIN, input, &dims, False, out, "argmin")
 
 
 cdef Tensor truth(th_reduction kind, Tensor input, dim, keepdim, out, axis, keepdims, str op):

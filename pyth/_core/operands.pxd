@@ -16,8 +16,9 @@ cdef struct Hold:
 cdef Tensor usable(Tensor tensor, th_dtype tag, str op)
 cdef Tensor destination(th_view *view, out, tuple inputs, str op)
 cdef Tensor deliver(Tensor result, out, str op)
-cdef tuple unpack_outputs(out, int count, str op)
-cdef int prepare_outputs(tuple results, tuple outputs, str op) except -1
+cdef tuple output_pair(out, str op)
+cdef tuple destination_pair(th_view *first, th_view *second, tuple outputs, Tensor input, str op)
+cdef tuple deliver_pair(tuple results, tuple outputs, str op)
 cdef int hold(
     Hold *held,
     long elements,
@@ -30,3 +31,9 @@ cdef int hold(
     const th_view *f=*,
 ) except -1
 cdef int finish(Hold *held, th_status status, str op) except -1
+
+
+cdef inline Tensor as_output(out, str op):
+    if not isinstance(out, Tensor):
+        raise TypeError(f"{op}: out must be a tensor, got {type(out).__name__}")
+    return <Tensor>out

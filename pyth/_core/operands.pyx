@@ -60,9 +60,7 @@ cdef Tensor destination(th_view *view, out, tuple inputs, str op):
     """
     cdef th_view present
     if out is not None:
-        if not isinstance(out, Tensor):
-            raise TypeError(f"{op}: out must be a tensor, got {type(out).__name__}")
-        read(out, &present)
+        read(as_output(out, op), &present)
         if can_write_directly(&present, view, inputs):
             view.storage, view.offset = present.storage, present.offset
             return out
@@ -77,11 +75,9 @@ cdef Tensor deliver(Tensor result, out, str op):
     cdef th_view dst, src
     if out is None or out is result:
         return result
-    if not isinstance(out, Tensor):
-        raise TypeError(f"{op}: out must be a tensor, got {type(out).__name__}")
     read(result, &src)
     th.th_view_copy(&dst, &src)
-    dst.dtype = (<Tensor>out).ref.dtype
+    dst.dtype = as_output(out, op).ref.dtype
     if not th.th_can_cast(src.dtype, dst.dtype):
         raise TypeError(f"{op}: the result is {dtype_of(src.dtype)}, but out is {out.dtype}")
     check(th.th_view_pack_in_order(&dst), op)
@@ -90,12 +86,12 @@ cdef Tensor deliver(Tensor result, out, str op):
     return out
 
 
-cdef tuple unpack_outputs(out, int count, str op):
-    """The tensors of `out=(values, indices)`, or as many times None."""
+cdef tuple output_pair(out, str op):
+    """The tensors of `out=(values, indices)`, or None twice."""
     if out is None:
-        return (None,) * count
-    if not isinstance(out, (tuple, list)) or len(out) != count:
-        raise TypeError(f"{op}: out must be a tuple of {count} tensors, got {out!r:.80}")
+        return None, None
+    if not isinstance(out, (tuple, list)) or len(out) != 2:
+        raise TypeError(f"{op}: out must be a tuple of 2 tensors, got {out!r:.80}")
     outputs = tuple(out)
     for tensor in outputs:
         if not isinstance(tensor, Tensor):
@@ -103,10 +99,22 @@ cdef tuple unpack_outputs(out, int count, str op):
     return outputs
 
 
-cdef int prepare_outputs(tuple results, tuple outputs, str op) except -1:
-    """Resize both outputs or neither, so that delivering to them cannot fail half way."""
+cdef tuple destination_pair(th_view *first, th_view *second, tuple outputs, Tensor input, str op):
+    """Both outputs or neither, so that one is not written before the other is refused."""
+    one, other = outputs
+    made = destination(first, one, None if one is None else (input, other), op)
+    if made is not one:
+        return made, allocate(second, op)
+    made = destination(second, other, (input,), op)
+    return (one if made is other else allocate(first, op)), made
+
+
+cdef tuple deliver_pair(tuple results, tuple outputs, str op):
+    """Both outputs are resized first, or neither, so that delivery cannot fail half way."""
     cdef th_view view, before
     cdef int i
+    if outputs[0] is None or outputs[0] is results[0]:
+        return results
     read(outputs[0], &before)
     original = wrap(&before, op)
     try:
@@ -118,7 +126,7 @@ cdef int prepare_outputs(tuple results, tuple outputs, str op) except -1:
         read(original, &before)
         check(th.th_tensor_assign((<Tensor>outputs[0]).ref.tensor, &before), op)
         raise
-    return 0
+    return deliver(results[0], outputs[0], op), deliver(results[1], outputs[1], op)
 
 
 cdef void unpin_all(Hold *held) noexcept:

@@ -9,7 +9,7 @@ from pyth._core cimport engine as th
 from pyth._core.dtypes cimport default_tag, dtype_of
 from pyth._core.elements cimport store_element, tag_of_number
 from pyth._core.engine cimport th_storage
-from pyth._core.operands cimport Hold, deliver, finish, hold
+from pyth._core.operands cimport Hold, as_output, deliver, finish, hold
 from pyth._core.runtime cimport FEWEST_ELEMENTS_WITHOUT_GIL, check, number_text
 from pyth._core.shapes cimport sizes_of
 from pyth._core.tensor cimport allocate, read
@@ -253,9 +253,7 @@ cdef Tensor apply(Op op, str name, out, bint in_place, a, b=None, c=None, tuple 
     prepare(&call, op, name, a, b, c, parameters)
     check(th_pointwise_describe(&result, &call.pointwise), name)
     if out is not None:
-        if not isinstance(out, Tensor):
-            raise TypeError(f"{name}: out must be a tensor, got {type(out).__name__}")
-        read(<Tensor>out, &dst)
+        read(as_output(out, name), &dst)
         if not th.th_can_cast(result.dtype, dst.dtype):
             raise TypeError(
                 f"{name}: the result is {dtype_of(result.dtype)._name}, "

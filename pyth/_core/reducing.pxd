@@ -43,6 +43,7 @@ cdef struct Dims:
 
 
 cdef object either(dim, axis, str op)
+cdef bint keeps_dim(keepdim, keepdims, str op) except -1
 cdef int read_dims(Dims *dims, dim, axis, keepdim, keepdims, str op) except -1
 cdef const flag *mark_dims(flag *marks, const Dims *dims, int rank, str op) except? NULL
 cdef int check_output(out, th_dtype tag, str op) except -1

@@ -6,14 +6,18 @@ from pyth._core cimport engine as th
 from pyth._core.copying cimport converted
 from pyth._core.dtypes cimport as_tag, default_tag, dtype_of
 from pyth._core.elements cimport plain_number
-from pyth._core.operands cimport Hold, deliver, destination, finish, hold
+from pyth._core.operands cimport Hold, as_output, deliver, destination, finish, hold
+from pyth._core.pointwise cimport Op, apply
 from pyth._core.requests cimport as_flag, require_floating
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long, wrap_dim
 from pyth._core.tensor cimport read
 
-from pyth._core.namespace import NAMES, public
+from pyth._core.namespace import public
 from pyth._core.tensor import method
+
+
+cdef Op SUB = Op("sub", refuses_bool=True)
 
 
 cdef object either(dim, axis, str op):
@@ -23,11 +27,16 @@ cdef object either(dim, axis, str op):
     return dim if axis is None else axis
 
 
+cdef bint keeps_dim(keepdim, keepdims, str op) except -1:
+    if keepdim is False and keepdims is False:
+        return False
+    return as_flag(keepdim, op, "keepdim") | as_flag(keepdims, op, "keepdims")
+
+
 cdef int read_dims(Dims *dims, dim, axis, keepdim, keepdims, str op) except -1:
     """No dimensions, as None or as an empty list, stand for all of them."""
     dim = either(dim, axis, op)
-    dims.keep = keepdim is not False and as_flag(keepdim, op, "keepdim")
-    dims.keep |= keepdims is not False and as_flag(keepdims, op, "keepdims")
+    dims.keep = keeps_dim(keepdim, keepdims, op)
     dims.count = -1
     if isinstance(dim, (tuple, list)):
         dim = tuple(dim)
@@ -56,11 +65,7 @@ cdef const flag *mark_dims(flag *marks, const Dims *dims, int rank, str op) exce
 
 
 cdef th_dtype output_type(out, th_dtype fallback, str op) except *:
-    if out is None:
-        return fallback
-    if not isinstance(out, Tensor):
-        raise TypeError(f"{op}: out must be a tensor, got {type(out).__name__}")
-    return (<Tensor>out).ref.dtype
+    return fallback if out is None else as_output(out, op).ref.dtype
 
 
 cdef int check_output(out, th_dtype tag, str op) except -1:
@@ -270,14 +275,10 @@ def norm(
 def dist(Tensor input not None, Tensor other not None, p: Number = 2) -> Tensor:
     """Return the `p`-norm of `input - other`."""
     cdef Dims dims
-    cdef th_view shape, theirs
     cdef double power = plain_number(p, "dist")
     read_dims(&dims, None, None, False, False, "dist")
     require_floating(th.th_promote(input.ref.dtype, other.ref.dtype), "dist")
-    read(input, &shape)
-    read(other, &theirs)
-    check(th.th_shape_broadcast(&shape, &theirs), "dist")
-    cdef Tensor difference = NAMES["sub"](input, other)
+    difference = apply(SUB, "dist", None, False, input, other)
     return reduce(TH_REDUCE_NORM, power, difference, &dims, difference.ref.dtype, None, "dist")
 
 

@@ -7,13 +7,14 @@ from pyth._core.engine cimport th_status, th_view
 from pyth._core.operands cimport (
     Hold,
     deliver,
+    deliver_pair,
     destination,
+    destination_pair,
     finish,
     hold,
-    prepare_outputs,
-    unpack_outputs,
+    output_pair,
 )
-from pyth._core.reducing cimport check_output, either
+from pyth._core.reducing cimport check_output, either, keeps_dim
 from pyth._core.requests cimport as_flag
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_count, as_long, wrap_dim
@@ -55,10 +56,6 @@ cdef long chosen_dim(dim, axis, str op) except? -1:
     return -1 if dim is None else as_long(dim, op, "dim")
 
 
-cdef bint keeps_dim(keepdim, keepdims, str op) except -1:
-    return as_flag(keepdim, op, "keepdim") | as_flag(keepdims, op, "keepdims")
-
-
 cdef int refuse_bool(Tensor input, str op) except -1:
     if input.ref.dtype == th.TH_Bool:
         raise TypeError(f"{op}: needs numbers, got {input.dtype}")
@@ -79,15 +76,12 @@ cdef object order(Kind kind, Tensor input, long dim, long k, bint flag, out, str
     cdef th_ordering operands
     cdef th_status status
     cdef Hold held
-    cdef Tensor value_result = None
     cdef int d
     if kind == TOPK or kind == KTHVALUE or kind == MEDIAN:
         refuse_bool(input, op)
-    value_out, index_out = (None, out) if kind == ARGSORT else unpack_outputs(out, 2, op)
-    check_output(value_out, input.ref.dtype, op)
-    check_output(index_out, th.TH_Long, op)
-    inputs = None if out is None else (input, value_out)
-    only_input = None if out is None else (input,)
+    cdef tuple outputs = (None, out) if kind == ARGSORT else output_pair(out, op)
+    check_output(outputs[0], input.ref.dtype, op)
+    check_output(outputs[1], th.TH_Long, op)
 
     read(input, &src)
     d = wrap_dim(dim, src.rank, op)
@@ -105,13 +99,10 @@ cdef object order(Kind kind, Tensor input, long dim, long k, bint flag, out, str
     th.th_view_copy(&indices, &values)
     indices.dtype = th.TH_Long
 
-    index_result = destination(&indices, index_out, inputs, op)
-    if kind != ARGSORT:
-        value_result = destination(
-            &values, value_out if index_result is index_out else None, only_input, op
-        )
-        if index_result is index_out and value_result is not value_out:
-            index_result = allocate(&indices, op)
+    if kind == ARGSORT:
+        result = destination(&indices, out, None if out is None else (input,), op)
+    else:
+        result = destination_pair(&values, &indices, outputs, input, op)
     if dropped:
         check(th.th_view_unsqueeze(&values, d), op)
         check(th.th_view_unsqueeze(&indices, d), op)
@@ -131,12 +122,8 @@ cdef object order(Kind kind, Tensor input, long dim, long k, bint flag, out, str
     finish(&held, status, op)
 
     if kind == ARGSORT:
-        return deliver(index_result, out, op)
-    if out is not None and index_result is not index_out:
-        prepare_outputs((value_result, index_result), (value_out, index_out), op)
-    return RESULT_TYPES[op](
-        (deliver(value_result, value_out, op), deliver(index_result, index_out, op))
-    )
+        return deliver(result, out, op)
+    return RESULT_TYPES[op](deliver_pair(result, outputs, op))
 
 
 @public

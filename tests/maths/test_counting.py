@@ -141,6 +141,8 @@ def test_histograms_on_many_threads(threads, set_threads):
         (lambda t: t.unique(dim=1), IndexError, "unique: dimension 1"),
         (lambda t: t[0].unique(dim=0), IndexError, "unique: a 0-dim"),
         (lambda t: t.expand(0, 2).unique(dim=1), ValueError, "unique: the slices"),
+        (lambda t: t.unique(0), TypeError, "unique: sorted must be a bool, got 0"),
+        (lambda t: t.unique(return_counts="no"), TypeError, "unique: return_counts .* 'no'"),
         (lambda t: t.histc(), TypeError, "histc: .*int64"),
         (lambda t: t.float().histc(0), ValueError, "histc: bins .* 0"),
         (lambda t: t.float().histc(2**62), OverflowError, "histc: "),

@@ -180,6 +180,8 @@ REFUSALS = [
     ("pyth.neg(t, out=[1])", TypeError, "out must be a tensor"),
     ("t + pyth.undefined()", ValueError, "undefined"),
     ("t.allclose(t.int())", TypeError, "one type"),
+    ("t.allclose(t, equal_nan='no')", TypeError, "equal_nan must be a bool, got 'no'"),
+    ("t.add_(t, alpha=[2])", TypeError, "add_: expected a number, got list"),
     ("t.isclose(t, rtol=-1)", ValueError, "0 or more"),
     ("t[:1].expand(2**40, 1) + t[:1].expand(2**40)", OverflowError, "1099511627776"),
 ]

@@ -5,7 +5,6 @@
 #include "ops/staging.h"
 
 enum {
-
     WIDENED_COLUMNS = 256,
     FEWEST_WIDENED_ROWS = 16,
     GLANCE = 1024, /* elements that are worth a look before any thread is woken */

@@ -3,10 +3,9 @@
 #include "base/threads.h"
 
 enum {
-    SHORT_RUN = 16,   /* gathering this few elements is mostly overhead */
-    SMALL_BLOCK = 96, /* and so is a kernel's call for this few */
-                      /* Rows this short are cheaper to transpose than to fold one by one. */
-    LONGEST_TURNED_RUN = 10,
+    SHORT_RUN = 16,          /* gathering this few elements is mostly overhead */
+    SMALL_BLOCK = 96,        /* and so is a kernel's call for this few */
+    LONGEST_TURNED_RUN = 10, /* rows this short are cheaper to transpose than to fold one by one */
     LONGEST_TURNED_SEARCH = 48,
     PANEL_BYTES = 16 << 10, /* what a panel of rows reads of each run, so that it stays cached */
     FEW_ROWS = 16,          /* too few to keep the threads evenly busy */
