@@ -2,6 +2,7 @@
 
 import pytest
 from oracle import assert_matches, ours, torch
+from support import run_python
 
 import pyth
 
@@ -87,6 +88,19 @@ def test_misaligned_elements(name, tmp_path):
         assert_matches(getattr(own, name)(dim), getattr(tensor, name)(dim))
 
 
+def test_the_deepest_calls_fit_the_documented_stack():
+    program = """
+        import threading, pyth
+        def compute():
+            t = pyth.ones(300, 300, dtype=pyth.float16).t()
+            t.sort(0), t.unique(dim=0), t.var(0), t.dist(t.t()), t.long() // t.int()
+            print(t.softmax(0).argmax().item())
+        threading.stack_size(512 << 10)
+        threading.Thread(target=compute).start()
+    """
+    assert run_python(program) == "0"
+
+
 def test_a_thousand_dimensions():
     tensor = pyth.ones([1] * 998 + [2, 3])
     assert tensor.sum(list(range(999))).tolist() == [2, 2, 2]
@@ -114,6 +128,7 @@ def test_a_thousand_dimensions():
         ("t.long().softmax(0)", TypeError, "softmax: needs a floating-point type"),
         ("t.long().dist(t.long())", TypeError, "dist: needs a floating-point type"),
         ("t.dist(t.t())", ValueError, "dist: "),
+        ("t.dist(t.bool())", TypeError, "dist: not defined for bool"),
         ("t.norm('max')", ValueError, "norm: p must be"),
         ("t.norm(dtype=pyth.float16)", TypeError, "norm: pyth.float16 cannot hold"),
         ("t.var(unbiased=True, correction=1)", TypeError, "var: got both"),
