@@ -79,7 +79,7 @@ TH_INLINE int64_t multiplied_floor(long size, bool is_signed, int64_t a, int64_t
                sign;
     }
     int16_t sign = (int16_t)a >> 15;
-    uint16_t magnitude = (int16_t)a ^ sign, factor = size == 1 ? bits << 8 : bits;
+    uint16_t magnitude = (int16_t)a ^ sign, factor = (uint64_t)bits << (size == 1 ? 8 : 0);
     uint16_t high = (uint32_t)magnitude * factor >> 16;
     return (uint16_t)((uint16_t)(is_signed ? high : high + magnitude) >>
                       ((shift + !is_signed) & 15)) ^
