@@ -4,10 +4,12 @@ import importlib.util
 import os
 import shutil
 import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import pytest
-from support import run_python
+from support import child_environment, run_python
 
 import pyth
 
@@ -47,7 +49,36 @@ def test_the_thread_setting_overrides_the_environment():
         names = [open(f"{{thread}}/comm").read() for thread in os.listdir()]
         print(names.count("pyth-worker\\n"), len(names))
     """
-    assert run_python(program, OPENBLAS_NUM_THREADS="1") == "2 5"
+    openblas_workers = min(3, len(os.sched_getaffinity(0))) - 1
+    assert run_python(program, OPENBLAS_NUM_THREADS="1") == f"2 {3 + openblas_workers}"
+
+
+def test_more_threads_than_cores_do_not_spin_against_each_other():
+    program = f"""{WORK}
+        import os, pyth
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        pyth.set_num_threads(8)
+        work()
+        os.chdir("/proc/self/task")
+        print(sum(open(f"{{thread}}/comm").read() != "pyth-worker\\n" for thread in os.listdir()))
+    """
+    assert run_python(program) == "1"
+
+
+def test_threads_with_small_stacks_can_factor():
+    program = f"""{WORK}
+        import threading, pyth
+        from concurrent.futures import ThreadPoolExecutor
+        def solve(size):
+            work(size)
+            a = pyth.eye(size) * 2
+            return pyth.linalg.solve(a, a[0])[0].item()
+        pyth.set_num_threads(2)
+        threading.stack_size(1 << 20)
+        with ThreadPoolExecutor(2) as pool:
+            print(set(pool.map(solve, [300, 99, 100, 150, 260])))
+    """
+    assert run_python(program) == "{1.0}"
 
 
 USES = {
@@ -101,6 +132,21 @@ def test_more_callers_than_openblas_has_buffers():
             print(len(list(pool.map(together, range(150)))))
     """
     assert run_python(program) == "150"
+
+
+def test_running_out_of_address_space_does_not_hang():
+    program = """
+        import resource, pyth
+        pyth.set_num_threads(1)
+        a = pyth.ones(400, 400)
+        a.view(-1).dot(a.view(-1))  # loads OpenBLAS, and needs no buffer
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + (8 << 20),) * 2)
+        pyth.linalg.det(a), a.mm(a)
+    """
+    command = [sys.executable, "-c", textwrap.dedent(program)]
+    done = subprocess.run(command, env=child_environment(), capture_output=True, timeout=60)
+    assert done.returncode == 0 or b"OpenBLAS" in done.stdout + done.stderr
 
 
 def test_a_missing_library_is_an_error_that_names_it(tmp_path):

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <semaphore.h>
 
+#include "base/cpu.h"
 #include "base/threads.h"
 
 #define FILE_NAME "libpyth_openblas.so"
@@ -23,7 +24,7 @@ static sem_t vacancies;
 static pthread_mutex_t forking = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t threading = PTHREAD_MUTEX_INITIALIZER;
 static int threaded_callers;
-static _Thread_local bool exiting;
+static _Thread_local bool inside, exiting;
 
 /* At once, since our own path may be relative to a directory that the program goes on to leave. */
 __attribute__((constructor)) static void find_beside_library(void)
@@ -40,19 +41,27 @@ void th_blas_enter(void)
 {
     while (!exiting && sem_wait(&vacancies) != 0)
         continue;
+    inside = true;
 }
 
 void th_blas_leave(void)
 {
+    inside = false;
     if (!exiting)
         sem_post(&vacancies);
+}
+
+/* Its threads wait for each other by spinning, so two on one core take seconds over small work. */
+int th_blas_thread_count(void)
+{
+    return th_min(th_thread_count(), th_core_count());
 }
 
 static void count_threaded_callers(int change)
 {
     pthread_mutex_lock(&threading);
     threaded_callers += change;
-    set_threads(threaded_callers > 0 ? th_thread_count() : 1);
+    set_threads(threaded_callers > 0 ? th_blas_thread_count() : 1);
     pthread_mutex_unlock(&threading);
 }
 
@@ -86,6 +95,7 @@ static void reopen_in_parent(void)
 
 static void reopen_in_child(void)
 {
+    inside = false;
     sem_init(&vacancies, 0, MOST_CALLERS);
     pthread_mutex_unlock(&forking);
 }
@@ -93,6 +103,8 @@ static void reopen_in_child(void)
 /* OpenBLAS's destructor takes its threads and buffers away, so other threads must stay out. */
 static void close_for_exit(void)
 {
+    if (inside)
+        return; /* OpenBLAS exits when it cannot map a buffer, and this caller will never leave */
     close_for_fork();
     pthread_mutex_unlock(&forking);
     th_set_thread_count(1);

@@ -58,7 +58,8 @@ const th_blas *th_blas_for(long item_size);
 void th_blas_enter(void);
 void th_blas_leave(void);
 
-/* The same, but OpenBLAS may use th_thread_count() threads of its own. That is for LAPACK's work on
- * one large matrix, which cannot be divided from outside. */
+/* The same, but OpenBLAS may use th_blas_thread_count() threads of its own. That is for LAPACK's
+ * work on one large matrix, which cannot be divided from outside. */
 void th_blas_enter_threaded(void);
 void th_blas_leave_threaded(void);
+int th_blas_thread_count(void);

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/scratch.h"
-#include "base/threads.h"
+#include "base/stack.h"
 #include "core/element.h"
 #include "core/loop.h"
 #include "ops/lapack_routines.h"
@@ -12,19 +12,25 @@
 /* Below this many multiplications, waking OpenBLAS's threads costs more than they save. */
 enum { FEWEST_THREADED_TERMS = 8 << 20 };
 
+/* From this side up, getrf goes threaded whenever any caller has OpenBLAS's threads on. It then
+ * recurses, with over half a megabyte in each frame. */
+enum { SHORTEST_THREADED_LU = 100, THREADED_LU_STACK = 6 << 20 };
+
 typedef struct {
     th_lapack_job *job;
     const th_lapack_traits *traits;
     th_lapack_call call;
     th_loop batch;
     bool threaded;
+    size_t stack_bytes;
+    atomic_bool lacked_stack;
     atomic_flag reporting;
 } run;
 
 typedef struct {
     run *run;
     th_lapack_call call;
-    long index;
+    long index, end;
 } walk;
 
 static void report(run *run, long index, int reason)
@@ -50,14 +56,22 @@ static void run_matrix(void *context, char *const *data, th_tile tile)
     walk->index++;
 }
 
+static void *walk_matrices(void *context)
+{
+    walk *walk = context;
+    th_loop_visit(&walk->run->batch, (th_tile){1, 1}, walk->index, walk->end, run_matrix, walk);
+    return NULL;
+}
+
 static void run_matrices(void *context, char *scratch, long begin, long end)
 {
     run *run = context;
-    walk walk = {run, run->call, begin};
+    walk walk = {run, run->call, begin, end};
     walk.call.integers = (int *)scratch;
     walk.call.work = scratch + th_round_to_line(walk.call.integer_count * sizeof(int));
     run->threaded ? th_blas_enter_threaded() : th_blas_enter();
-    th_loop_visit(&run->batch, (th_tile){1, 1}, begin, end, run_matrix, &walk);
+    if (!th_call_with_stack(run->stack_bytes, walk_matrices, &walk))
+        atomic_store(&run->lacked_stack, true);
     run->threaded ? th_blas_leave_threaded() : th_blas_leave();
 }
 
@@ -138,7 +152,12 @@ th_status th_lapack_run(th_lapack_job *job)
     bool solves = job->routine == TH_LU_SOLVE || job->routine == TH_TRIANGULAR;
     double terms =
         (double)run.traits->cost * m * n * (solves ? run.call.operand[1].rows : th_min(m, n));
-    run.threaded = terms >= FEWEST_THREADED_TERMS && 2 * count <= th_thread_count();
+    run.threaded = terms >= FEWEST_THREADED_TERMS && 2 * count <= th_blas_thread_count();
     long work = run.threaded ? 0 : fmin((terms + 128.0 * run.traits->cost * m * n) * count, 0x1p60);
-    return th_parallel_with_scratch(count, work, bytes, run_matrices, &run);
+    run.stack_bytes = run.traits->factors && n >= SHORTEST_THREADED_LU ? THREADED_LU_STACK : 0;
+    atomic_init(&run.lacked_stack, false);
+    TH_TRY(th_parallel_with_scratch(count, work, bytes, run_matrices, &run));
+    if (atomic_load(&run.lacked_stack))
+        return th_fail(TH_ENOMEM, "cannot start a thread with %zu bytes of stack", run.stack_bytes);
+    return TH_OK;
 }

@@ -241,10 +241,10 @@ static int least_squares(const th_lapack_call *call)
 const th_lapack_traits *th_lapack_traits_of(th_lapack_routine routine)
 {
     static const th_lapack_traits traits[] = {
-        [TH_LU] = {lu, false, 0, 1},
+        [TH_LU] = {lu, false, 0, 1, .factors = true},
         [TH_LU_SOLVE] = {lu_solve, false, 0, 1},
-        [TH_INVERSE] = {inverse, true, 0, 2},
-        [TH_DETERMINANT] = {determinant, false, 0, 1},
+        [TH_INVERSE] = {inverse, true, 0, 2, .factors = true},
+        [TH_DETERMINANT] = {determinant, false, 0, 1, .factors = true},
         [TH_TRIANGULAR] = {triangular, false, 0, 1},
         [TH_CHOLESKY] = {cholesky, false, 0, 1},
         [TH_QR] = {qr, true, 0, 4},

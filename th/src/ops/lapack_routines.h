@@ -27,8 +27,9 @@ typedef struct {
 typedef struct {
     int (*run)(const th_lapack_call *call); /* gives 0, or the reason for failing */
     bool takes_workspace;
-    int squares; /* the workspace can reach this many times k * k */
-    int cost;    /* multiplications, in units of the first operand's elements times k */
+    int squares;  /* the workspace can reach this many times k * k */
+    int cost;     /* multiplications, in units of the first operand's elements times k */
+    bool factors; /* it calls getrf */
 } th_lapack_traits;
 
 const th_lapack_traits *th_lapack_traits_of(th_lapack_routine routine);
