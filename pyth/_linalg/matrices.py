@@ -85,7 +85,9 @@ def spread(operand: Tensor, batch: Sizes, own_dims: int = 2) -> Tensor:
 
 
 def identities(batch: Sequence[int], size: int, dtype: pyth.dtype) -> Tensor:
-    return packed(pyth.eye(size, dtype=dtype).expand(*batch, size, size))
+    matrices = pyth.zeros((*batch, size, size), dtype=dtype)
+    matrices.diagonal(0, -2, -1).fill_(1)
+    return matrices
 
 
 def failure(found: tuple[int, int], a_t: Tensor, op: str, complaint: str) -> LinAlgError:
@@ -97,14 +99,17 @@ def failure(found: tuple[int, int], a_t: Tensor, op: str, complaint: str) -> Lin
     return LinAlgError(f"{op}: {which} {complaint.format(reason)}")
 
 
-def deliver(result: Tensor, out: Tensor | None, op: str) -> Tensor:
-    return result if out is None else deliver_all((result,), (out,), op)[0]
+def deliver(result: Tensor, out: Tensor | None, op: str, casts: bool = False) -> Tensor:
+    return result if out is None else deliver_all((result,), (out,), op, casts)[0]
 
 
 def deliver_all(
-    results: Sequence[Tensor], out: Sequence[Tensor] | None, op: str
+    results: Sequence[Tensor], out: Sequence[Tensor] | None, op: str, casts: bool = False
 ) -> Sequence[Tensor]:
-    """The results, or else the tensors of `out`, resized and holding them."""
+    """The results, or else the tensors of `out`, resized and holding them.
+
+    With `casts`, an output may have any type that does not lose fractions and is not bool.
+    """
     if out is None:
         return results
     if not isinstance(out, (tuple, list)) or len(out) != len(results):
@@ -112,7 +117,10 @@ def deliver_all(
     for result, target in zip(results, out, strict=True):
         if not isinstance(target, Tensor):
             raise TypeError(f"{op}: out must be a tensor, got {type(target).__name__}")
-        if target.dtype is not result.dtype:
+        holds = target.is_floating_point() or not result.is_floating_point()
+        converts = casts and holds and target.dtype is not pyth.bool
+        if target.dtype is not result.dtype and not converts:
             raise TypeError(f"{op}: the result is {result.dtype}, but out is {target.dtype}")
-    lapack.copy_results(tuple(results), tuple(out), op)
+    typed = tuple(result.to(target.dtype) for result, target in zip(results, out, strict=True))
+    lapack.copy_results(typed, tuple(out), op)
     return out

@@ -63,6 +63,8 @@ def norm(
     *,
     out: Tensor | None = None,
     dtype: pyth.dtype | None = None,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
 ) -> Tensor:
     """Return the norms of vectors along one `dim`, or of matrices over two.
 
@@ -72,6 +74,10 @@ def norm(
     """
     check_tensor(input, OP)
     check_flag(keepdim, OP, "keepdim")
+    check_flag(keepdims, OP, "keepdims")
+    if dim is not None and axis is not None:
+        raise TypeError(f"{OP}: got both dim={dim!r:.80} and axis={axis!r:.80}")
+    dim, keepdim = dim if axis is None else axis, keepdim or keepdims
     if not input.is_floating_point():
         raise TypeError(f"{OP}: needs a floating-point type, got {input.dtype}")
     if dtype is not None:

@@ -34,7 +34,7 @@ def rounding_error(a_t: Tensor) -> float:
 
 
 def as_number(value: object, op: str, name: str) -> float:
-    if not hasattr(value, "__float__"):
+    if not hasattr(value, "__float__") or any(size != 1 for size in getattr(value, "shape", ())):
         raise TypeError(f"{op}: {name} must be a number, got {value!r:.80}")
     return float(value)
 
@@ -86,7 +86,8 @@ def matrix_rank(
         atol, rtol = tol, 0
     a_t = transposed(input, op, square=hermitian)
     sizes = eigenpairs(a_t, b"NL", op)[0].abs() if hermitian else singular_values(a_t, op)
-    return deliver(significant(sizes, atol, rtol, rounding_error(a_t), op).sum(-1), out, op)
+    rank = significant(sizes, atol, rtol, rounding_error(a_t), op).sum(-1)
+    return deliver(rank, out, op, casts=True)
 
 
 def pinv(
@@ -117,7 +118,7 @@ def pinv(
         v = vh.transpose(-2, -1)
     kept = significant(values.abs(), atol, rtol, rounding_error(a_t), op)
     scales = pyth.where(kept, values.reciprocal(), 0.0)
-    return deliver((v * scales.unsqueeze(-2)).matmul(u.transpose(-2, -1)), out, op)
+    return deliver((v * scales.unsqueeze(-2)).matmul(u.transpose(-2, -1)), out, op, casts=True)
 
 
 def lstsq(
@@ -168,4 +169,4 @@ def lstsq(
         pyth.empty(0, dtype=pyth.int64) if driver == "gels" else rank,
         values if driver in ("gelsd", "gelss") else pyth.empty(0, dtype=dtype),
     )
-    return return_types.linalg_lstsq(deliver_all(results, out, op))
+    return return_types.linalg_lstsq(deliver_all(results, out, op, casts=True))

@@ -120,7 +120,7 @@ def matrix_power(input: Tensor, n: int, *, out: Tensor | None = None) -> Tensor:
     if isinstance(n, bool) or not hasattr(n, "__index__"):
         raise TypeError(f"{op}: n must be an int, got {n!r:.80}")
     n = operator.index(n)
-    if n.bit_length() > 63:
+    if not -(2**63) <= n < 2**63:
         raise OverflowError(f"{op}: n must fit in int64, got an int of {n.bit_length()} bits")
     a_t = transposed(input, op, square=True, any_type=n >= 0)
     if n == 0:

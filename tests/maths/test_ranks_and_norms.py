@@ -91,6 +91,18 @@ def test_norm_of_nothing_and_in_a_wider_type():
     compare("linalg.norm", torch.full((3, 3), 6e4, dtype=torch.half), 1, dtype=torch.double)
 
 
+def test_norm_takes_numpys_keywords():
+    compare("linalg.norm", torch.arange(6.0).view(2, 3), axis=1, keepdims=True)
+
+
+def test_results_are_cast_to_out():
+    a = torch.tensor([[2.0, 0], [0, 4], [0, 0]])
+    compare("linalg.pinv", a, out=torch.empty(0, dtype=torch.double))
+    compare("linalg.matrix_rank", a, out=torch.empty(0, dtype=torch.int32))
+    types = torch.double, torch.double, torch.int32, torch.double
+    compare("linalg.lstsq", a, a, out=tuple(torch.empty(0, dtype=each) for each in types))
+
+
 EYE, NAN = pyth.eye(2), pyth.full((2, 2), math.nan)
 REFUSED = [
     (TypeError, "norm: .*int64", lambda: linalg.norm(EYE.long())),
@@ -103,6 +115,10 @@ REFUSED = [
     (ValueError, "norm: an empty", lambda: linalg.norm(EYE[0, :0], math.inf)),
     (ValueError, "norm: an empty", lambda: linalg.norm(EYE[:0], -2)),
     (TypeError, "pinv: rtol", lambda: linalg.pinv(EYE, rtol="1")),
+    (TypeError, "pinv: atol", lambda: linalg.pinv(EYE, atol=np.ones(2))),
+    (TypeError, "pinv: .*out is", lambda: linalg.pinv(EYE, out=EYE.long())),
+    (TypeError, "matrix_rank: .*out is", lambda: linalg.matrix_rank(EYE, out=EYE.bool())),
+    (TypeError, "norm: .*dim=0 and axis=1", lambda: linalg.norm(EYE, dim=0, axis=1)),
     (TypeError, "matrix_rank: .*tol", lambda: linalg.matrix_rank(EYE, 1, atol=1)),
     (ValueError, "pinv: .*square", lambda: linalg.pinv(EYE[:1], hermitian=True)),
     (ValueError, "pinv: .*batch", lambda: linalg.pinv(EYE.repeat(3, 1, 1), atol=EYE[0])),
