@@ -703,7 +703,12 @@ class Tensor:
     def cpu(self, memory_format: memory_format = ...) -> Tensor:
         """Return this tensor, which is on the CPU already, or a copy if it lacks `memory_format`."""
     def cross(
-        self, other: Tensor, dim: builtins.int | None = None, *, out: Tensor | None = None
+        self,
+        other: Tensor,
+        dim: builtins.int | None = None,
+        *,
+        axis: builtins.int | None = None,
+        out: Tensor | None = None,
     ) -> Tensor:
         """Return the cross products along `dim`, by default the first of size 3. Others broadcast."""
     def cumprod(
@@ -2029,7 +2034,12 @@ def cosh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the hyperbolic cosine."""
 
 def cross(
-    input: Tensor, other: Tensor, dim: builtins.int | None = None, *, out: Tensor | None = None
+    input: Tensor,
+    other: Tensor,
+    dim: builtins.int | None = None,
+    *,
+    axis: builtins.int | None = None,
+    out: Tensor | None = None,
 ) -> Tensor:
     """Return the cross products along `dim`, by default the first of size 3. Others broadcast."""
 

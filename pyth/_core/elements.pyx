@@ -85,6 +85,13 @@ cdef int store_element(th_dtype tag, void *cell, number, str op) except -1:
     return 0
 
 
+cdef int store_scale(th_dtype tag, void *cell, number, str op) except -1:
+    """The same for a plain number that multiplies. A negative one subtracts, even from uint8."""
+    if type(number) is int and tag == th.TH_Byte and -256 < number < 0:
+        number += 256
+    return store_element(tag, cell, number, op)
+
+
 cdef object only_element(const th_view *view, str op):
     if th.th_view_count(view) != 1:
         raise ValueError(f"{op}: needs a tensor of one element, got {th.th_view_count(view)}")

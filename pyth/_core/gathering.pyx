@@ -2,7 +2,7 @@
 
 from pyth._core cimport engine as th
 from pyth._core.copying cimport converted
-from pyth._core.elements cimport plain_number, store_element
+from pyth._core.elements cimport plain_number, store_element, store_scale
 from pyth._core.engine cimport th_status, th_view
 from pyth._core.operands cimport Hold, deliver, destination, finish, hold
 from pyth._core.picking cimport (
@@ -23,6 +23,7 @@ from pyth._core.picking cimport (
     th_update_kind,
     th_update_of,
 )
+from pyth._core.reducing cimport either
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long, wrap_dim
 from pyth._core.tensor cimport Tensor, read
@@ -47,14 +48,8 @@ cdef enum Unit:  # what an entry of the index stands for
     FLAT_ELEMENT
 
 
-cdef object one_of(first, second, str names, str op):
-    if (first is None) == (second is None):
-        raise TypeError(f"{op}: expected exactly one of {names}")
-    return second if first is None else first
-
-
 cdef long read_dim(dim, axis, str op) except? -1:
-    return as_long(one_of(dim, axis, "dim and axis", op), op, "dim")
+    return as_long(either(dim, axis, op), op, "dim")
 
 
 cdef int read_index(
@@ -138,7 +133,7 @@ cdef Tensor updated(
         alpha = plain_number(alpha, op)
         if type(alpha) is float and not th.th_is_floating(input.ref.dtype) and alpha % 1:
             raise TypeError(f"{op}: alpha must be whole for {input.dtype}, got {alpha}")
-        store_element(input.ref.dtype, &update.factor, alpha, op)
+        store_scale(input.ref.dtype, &update.factor, alpha, op)
     if isinstance(source, Tensor):
         check_same_type(input, source, "the source", op)
     if out is not None:
@@ -161,9 +156,9 @@ cdef Tensor scattered(Tensor input, dim, axis, index, src, value, reduce, out, s
         if reduce not in ("add", "multiply"):
             raise ValueError(f"{op}: reduce must be 'add' or 'multiply', got {reduce!r:.80}")
         kind = TH_UPDATE_ADD if reduce == "add" else TH_UPDATE_MULTIPLY
-    source = one_of(src, value, "src and value", op)
-    if src is None or not isinstance(src, Tensor):
-        source = plain_number(source, op)
+    if (src is None) == (value is None):
+        raise TypeError(f"{op}: expected exactly one of src and value")
+    source = src if isinstance(src, Tensor) else plain_number(value if src is None else src, op)
     return updated(input, dim, axis, index, ELEMENT, source, kind, None, out, op)
 
 

@@ -3,9 +3,10 @@
 from pyth._core cimport engine as th
 from pyth._core.copying cimport converted
 from pyth._core.dtypes cimport dtype_of
-from pyth._core.elements cimport plain_number, store_element
+from pyth._core.elements cimport load_element, plain_number, store_element, store_scale
 from pyth._core.engine cimport th_dtype, th_element, th_status, th_view
-from pyth._core.operands cimport Hold, deliver, destination, finish, hold, usable
+from pyth._core.operands cimport Hold, as_output, deliver, destination, finish, hold, usable
+from pyth._core.reducing cimport check_output, either
 from pyth._core.runtime cimport FEWEST_ELEMENTS_WITHOUT_GIL, check
 from pyth._core.shapes cimport as_long, existing_dim, sizes_of
 from pyth._core.tensor cimport Tensor, allocate, read
@@ -56,22 +57,16 @@ cdef int check_types(Tensor one, Tensor other, str op) except -1:
     return 0
 
 
-cdef int check_output(out, th_dtype tag, bint casts, str op) except -1:
-    if not isinstance(out, Tensor):
-        raise TypeError(f"{op}: out must be a tensor, got {type(out).__name__}")
-    if (<Tensor>out).ref.dtype != tag and not casts:
-        raise TypeError(f"{op}: the result is {dtype_of(tag)}, but out is {out.dtype}")
-    return 0
-
-
 cdef int read_scale(th_element *scale, number, th_dtype tag, int form, str op) except -1:
     number = plain_number(number, op)
     if th.th_is_floating(tag):
+        # Rounded first, so that a scale which underflows counts as 0.
         store_element(th_working_type(tag), scale, number, op)
-        return store_element(th.TH_Double, scale, number, op)
+        return store_element(th.TH_Double, scale, load_element(th_working_type(tag), scale), op)
     if form & OUTER and type(number) is float:
         raise TypeError(f"{op}: cannot scale a tensor of {dtype_of(tag)} by the float {number}")
-    return store_element(th.TH_Long, scale, bool(number) if tag == th.TH_Bool else number, op)
+    store_scale(tag, scale, number, op)
+    return store_element(th.TH_Long, scale, int(load_element(tag, scale)), op)
 
 
 cdef int arrange_factors(th_view *left, th_view *right, int form, str op) except -1:
@@ -97,7 +92,7 @@ cdef Tensor place_result(th_view *dst, out, int form, str op):
     """`out` if it has the right type and shape, since the engine copes with any layout."""
     cdef th_view present
     if out is not None:
-        read(out, &present)
+        read(as_output(out, op), &present)
         if th.th_view_same_shape(&present, dst):
             if present.dtype == dst.dtype:
                 th.th_view_copy(dst, &present)
@@ -123,10 +118,15 @@ cdef Tensor multiply(str op, int form, Tensor a, Tensor b, out, Tensor addend, b
         check_types(a, b, op)
         if addend is not None:
             check_types(addend, a, op)
-    if out is not None:
-        check_output(out, tag, form & OUTER, op)
+        check_output(out, tag, op)
+    cdef bint floats = th.th_is_floating(tag)
     read_scale(&product.alpha, alpha, tag, form, op)
     read_scale(&product.beta, beta, tag, form, op)
+    cdef bint vanishes = not load_element(th.TH_Double if floats else th.TH_Long, &product.alpha)
+    if form & OUTER and floats and tag != th_working_type(tag):
+        # Integers round to the 16-bit type before they are multiplied, as in `mul`.
+        a, b = usable(a, tag, op), usable(b, tag, op)
+        addend = None if addend is None else usable(addend, tag, op)
 
     read(a, &left)
     read(b, &right)
@@ -139,13 +139,13 @@ cdef Tensor multiply(str op, int form, Tensor a, Tensor b, out, Tensor addend, b
     th.th_view_init(&dst, tag, NULL)
     check(th_product_shape(&dst, &product), op)
     result = place_result(&dst, out, form, op)
-    if not form & OUTER and th.th_load_bits(8, &product.alpha) == 0:
+    if vanishes and not form & OUTER:
         left.dim[left.rank - 1].size = right.dim[max(right.rank - 2, 0)].size = 0  # NaN and all
 
     # A multiplication costs far less than moving an element.
     cdef double work = th.th_view_count(&dst) * (1 + left.dim[left.rank - 1].size / 16.0)
     work += <double>th.th_view_count(&left) + th.th_view_count(&right)
-    if work >= FEWEST_ELEMENTS_WITHOUT_GIL and th.th_is_floating(tag):
+    if work >= FEWEST_ELEMENTS_WITHOUT_GIL and floats:
         check(th_blas_open(), op)  # with the GIL, so that no thread forks meanwhile
     hold(&held, <long>min(work, 1e18), op, &dst, &left, &right, product.addend)
     finish(&held, th_multiply(&dst, &product), op)
@@ -354,20 +354,20 @@ cdef int crossed_dim(const th_view *a, const th_view *b, bint given, long dim) e
 @method
 def cross(
     Tensor input not None, Tensor other not None, dim: int | None = None,
-    *, out: Tensor | None = None,
+    *, axis: int | None = None, out: Tensor | None = None,
 ) -> Tensor:
     """Return the cross products along `dim`, by default the first of size 3. Others broadcast."""
     cdef th_view dst, a, b
     cdef Hold held
-    cdef long wanted = 0 if dim is None else as_long(dim, "cross", "dim")
+    given = either(dim, axis, "cross")
+    cdef long wanted = 0 if given is None else as_long(given, "cross", "dim")
     cdef th_dtype tag = input.ref.dtype, working = th_working_type(tag)
     check_types(input, other, "cross")
-    if out is not None:
-        check_output(out, tag, False, "cross")
+    check_output(out, tag, "cross")
     input, other = usable(input, working, "cross"), usable(other, working, "cross")
     read(input, &a)
     read(other, &b)
-    cdef int along = crossed_dim(&a, &b, dim is not None, wanted)
+    cdef int along = crossed_dim(&a, &b, given is not None, wanted)
     th.th_view_copy(&dst, &a)
     check(th.th_shape_broadcast(&dst, &b), "cross")
     check(th.th_view_expand(&a, &dst), "cross")

@@ -266,8 +266,13 @@ def test_out_is_resized_or_written_through_its_strides_and_may_be_the_input(name
 def test_axis_is_another_name_for_dim():
     tensor, index = pyth.tensor([[1, 2]]), pyth.tensor([1])
     assert pyth.index_select(tensor, axis=1, index=index).tolist() == [[2]]
-    with pytest.raises(TypeError, match=r"^index_select: .*dim and axis"):
+    with pytest.raises(TypeError, match=r"^index_select: .*dim=1 and axis=1"):
         pyth.index_select(tensor, 1, index, axis=1)
+
+
+def test_a_source_with_no_dimensions_is_named_as_such():
+    with pytest.raises(ValueError, match=r"^scatter: .*\[1 x 1\] and the source \[\]"):
+        pyth.ones(2, 2).scatter(0, pyth.tensor([[1]]), pyth.tensor(7.0))
 
 
 @pytest.mark.kernels

@@ -204,7 +204,15 @@ def test_nan_spreads_through_zeros_unless_alpha_is_zero(size):
     nans, zeros = pyth.full((size, size), math.nan), pyth.zeros(size, size)
     for product in (nans.mm(zeros), zeros.mm(nans), nans.mv(zeros[0]), nans.t().mv(zeros[0])):
         assert np.isnan(product.numpy()).all()
-    assert (pyth.addmm(pyth.ones(1), nans, nans, alpha=0).numpy() == 1).all()
+    for zero in (0, -0.0, 1e-60):  # the last is 0 in float32
+        assert (pyth.addmm(pyth.ones(1), nans, nans, alpha=zero).numpy() == 1).all()
+        assert (pyth.addmm(nans, zeros, zeros, beta=zero).numpy() == 0).all()
+
+
+def test_a_negative_scale_subtracts_from_uint8():
+    a = torch.tensor([[1, 2], [3, 200]], dtype=torch.uint8)
+    compare("addmm", a, a, a, alpha=-1, beta=-3)
+    compare("index_add", a, 0, torch.tensor([1, 1]), a, alpha=-2)
 
 
 @pytest.mark.parametrize("size", [4, 90])
@@ -264,6 +272,17 @@ def test_outer_products_promote(first):
         assert_same(pyth.outer(*[pyth.tensor(values)] * 2), np.outer(values, values))
 
 
+def test_integers_round_to_a_16_bit_type_before_an_outer_product():
+    whole, halves = torch.tensor([2049, 70000]), torch.tensor([0, 0.5, 3], dtype=torch.half)
+    compare("outer", whole, halves, tolerances={"rtol": 0, "atol": 0})
+    compare("addr", whole[:, None], -halves[1:], halves, beta=0.5)
+
+
+def test_cross_takes_axis():
+    rng = np.random.default_rng(11)
+    compare("cross", *(operand(rng, (3, 3), "int64", False) for _ in "ab"), axis=1)
+
+
 @pytest.mark.parametrize("name", NUMBERS)
 def test_cross(name):
     rng = np.random.default_rng(10)
@@ -281,6 +300,7 @@ def test_cross(name):
 
 
 M, V, B = pyth.ones(2, 3), pyth.ones(3), pyth.ones(2, 3, 3)
+I8 = pyth.ones(2, 2, dtype=pyth.int8)
 REFUSED = [
     (ValueError, r"mm: .*\[2 x 3\].*\[2 x 3\].* 3 and 2", lambda out: pyth.mm(M, M, out=out)),
     (ValueError, r"mm: .*\(2, 3\) and \(3,\)", lambda out: pyth.mm(M, V, out=out)),
@@ -302,6 +322,7 @@ REFUSED = [
     (TypeError, "addmv_: .*number", lambda out: out.addmv_(M, V, beta="1")),
     (TypeError, "addr: .*0.5", lambda out: pyth.addr(*[V.int()] * 3, alpha=0.5, out=out)),
     (OverflowError, "addmv_: ", lambda out: out.addmv_(M, V, alpha=1e40)),
+    (OverflowError, "addmv: 300 .*int8", lambda out: pyth.addmv(I8[0], I8, I8[0], alpha=300)),
 ]
 
 

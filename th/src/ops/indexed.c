@@ -124,19 +124,21 @@ th_status th_index_fill(const th_view *dst, th_index index, const void *value)
     return put(lift(&whole, dst), index, &number, TH_OVERWRITE);
 }
 
-/* Cuts `view` down to the size of the index, in every dimension but `spared`. */
-static th_status crop(th_view *view, const char *name, const th_view *entries, int spared)
+/* Makes `view` the part of `whole` that has the size of the index in every dimension but `spared`.
+ */
+static th_status crop(th_view *view, const th_view *whole, const char *name, const th_view *entries,
+                      int spared)
 {
-    TH_TRY(th_view_check_reach(view));
+    TH_TRY(th_view_check_reach(lift(view, whole)));
     if (view->rank != entries->rank)
         return th_fail(TH_EVALUE,
                        "the index has size %s and the %s %s, but their dimensions must be as many",
-                       th_view_text(entries).str, name, th_view_text(view).str);
+                       th_view_text(entries).str, name, th_view_text(whole).str);
     for (int d = 0; d < view->rank; d++)
         if (d != spared && entries->dim[d].size > view->dim[d].size)
             return th_fail(TH_EVALUE,
                            "an index of size %s exceeds the %s's size %s in dimension %d",
-                           th_view_text(entries).str, name, th_view_text(view).str, d);
+                           th_view_text(entries).str, name, th_view_text(whole).str, d);
     for (int d = 0; d < view->rank; d++)
         if (d != spared)
             view->dim[d].size = entries->dim[d].size;
@@ -163,7 +165,7 @@ th_status th_gather_along(const th_view *dst, const th_view *src, th_index index
         return TH_OK;
     TH_TRY(th_view_check_reach(&entries));
     TH_TRY(th_view_check_reach(dst));
-    TH_TRY(crop(lift(&table, src), "tensor", &entries, index.dim));
+    TH_TRY(crop(&table, src, "tensor", &entries, index.dim));
     if (reduce_to_vector(&entries, index.dim))
         return take(dst, &table, index, purpose);
 
@@ -201,7 +203,7 @@ static th_status scatter(const th_view *dst, th_index index, th_view *entries, t
     th_view table;
     index.view = entries;
     TH_TRY(th_view_check_reach(entries));
-    TH_TRY(crop(lift(&table, dst), "tensor", entries, index.dim));
+    TH_TRY(crop(&table, dst, "tensor", entries, index.dim));
     if (reduce_to_vector(entries, index.dim))
         return put(&table, index, packed, update);
 
@@ -223,7 +225,7 @@ th_status th_scatter_along(const th_view *dst, th_index index, const th_view *sr
     th_view entries, packed;
     if (th_view_count(lift(&entries, index.view)) == 0)
         return TH_OK;
-    TH_TRY(crop(lift(&packed, src), "source", &entries, TH_NO_DIM));
+    TH_TRY(crop(&packed, src, "source", &entries, TH_NO_DIM));
     return scatter(dst, index, &entries, &packed, update);
 }
 
