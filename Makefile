@@ -15,7 +15,7 @@ demo: $(VENV)/built
 	$(BIN)/python examples/demo.py $(if $(INPUT),"$(INPUT)")
 
 test: $(VENV)/built
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 # make bench ARGS="transpose --threads 1"
 bench: $(VENV)/built peers

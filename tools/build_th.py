@@ -43,6 +43,7 @@ INSTRUCTION_SETS: dict[str, dict[str, list[str]]] = {
     "x86_64": {"baseline": [], "avx2": AVX2, "avx512": AVX512},
 }
 PORTABLE: dict[str, list[str]] = {"baseline": []}
+BASELINE_ONLY = "-DTH_BASELINE_ONLY"
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ def compile_objects(folder: Path, compiler: Sequence[str], flags: Sequence[str] 
     """Compile every source, and each kernel once per instruction set. `flags` come last."""
     target = subprocess.check_output([*compiler, "-dumpmachine"], text=True)
     instruction_sets = INSTRUCTION_SETS.get(target.split("-")[0], PORTABLE)
+    if BASELINE_ONLY in flags:
+        instruction_sets = PORTABLE
     common = [*compiler, *FLAGS, f"-I{INCLUDE}", f"-I{SOURCE}", f"-fmacro-prefix-map={ROOT}/="]
 
     def step(source: Path, variant: str, extra: list[str]) -> Step:

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs a wheel built from the sdist, and the last commit from a git URL, each into a fresh
-# environment, and runs the examples against them from outside the checkout.
+# Takes the last commit through an sdist and a wheel into a fresh environment, and runs the
+# examples against it from outside the checkout.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -8,14 +8,11 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 unset PYTHONPATH
 cp -r "$checkout/examples" .
-
-"${PYTHON:-python3}" -m venv from-git
-from-git/bin/pip install --quiet --no-compile "git+file://$checkout"
-from-git/bin/python examples/demo.py
+git clone --quiet "$checkout" clone
 
 "${PYTHON:-python3}" -m venv from-wheel
 from-wheel/bin/pip install --quiet --no-compile build
-from-wheel/bin/python -m build --outdir dist "$checkout" >build.log 2>&1 || { cat build.log; exit 1; }
+from-wheel/bin/python -m build --outdir dist clone >build.log 2>&1 || { cat build.log; exit 1; }
 from-wheel/bin/pip install --quiet --no-compile "$(echo dist/*.whl)[dask]" cmake
 PATH=$scratch/from-wheel/bin:$PATH
 python examples/demo.py

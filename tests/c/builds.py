@@ -21,8 +21,9 @@ BUILDS = {
         "-fsanitize=address,undefined,float-cast-overflow",
         "-fno-sanitize-recover=all",
     ],
-    "thread": ["-g1", "-Werror", "-fsanitize=thread"],
-    "unsigned-char": ["-Werror", "-funsigned-char"],
+    # Races lie outside the kernels, and char is unsigned only where the baseline is all there is.
+    "thread": ["-g1", "-Werror", "-fsanitize=thread", build_th.BASELINE_ONLY],
+    "unsigned-char": ["-Werror", "-funsigned-char", build_th.BASELINE_ONLY],
 }
 THREADED = ["threads", "products"]
 

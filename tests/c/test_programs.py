@@ -24,7 +24,7 @@ RUNS = [
     for build in builds.BUILDS
     for isa in ISA_SETTINGS
     for program in builds.programs_of(build)
-    if isa == "best" or program not in WITHOUT_KERNELS
+    if isa == "best" or (build == "address" and program not in WITHOUT_KERNELS)
     for name in builds.names_of_tests(program)
 ]
 

@@ -20,7 +20,7 @@ const char *th_isa_name(void)
     return isa_names[th_cpu.isa];
 }
 
-#ifdef __x86_64__
+#ifdef TH_HAS_AVX_KERNELS
 static bool has_avx512(void)
 {
     return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
@@ -30,7 +30,7 @@ static bool has_avx512(void)
 
 static th_isa best_isa(void)
 {
-#ifdef __x86_64__
+#ifdef TH_HAS_AVX_KERNELS
     unsigned eax, ebx, ecx, edx;
     __builtin_cpu_init();
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&

@@ -3,6 +3,10 @@
 
 #include "base/compiler.h"
 
+#if defined(__x86_64__) && !defined(TH_BASELINE_ONLY)
+#define TH_HAS_AVX_KERNELS
+#endif
+
 typedef enum { TH_ISA_BASELINE, TH_ISA_AVX2, TH_ISA_AVX512 } th_isa;
 
 typedef struct {

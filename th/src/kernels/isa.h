@@ -16,7 +16,7 @@
 #define TH_PASTE_ISA_(name, isa) name##_##isa
 
 /* The build to call on this machine: TH_WIDEST for a *.wide.isa.c file, and otherwise TH_BEST. */
-#ifdef __x86_64__
+#ifdef TH_HAS_AVX_KERNELS
 #define TH_BEST(name) (th_cpu.isa >= TH_ISA_AVX2 ? name##_avx2 : name##_baseline)
 #define TH_WIDEST(name) (th_cpu.isa == TH_ISA_AVX512 ? name##_avx512 : TH_BEST(name))
 #else
