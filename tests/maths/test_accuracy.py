@@ -24,6 +24,10 @@ def spread(dtype, count=20_000):
     parts += [rng.uniform(-width, width, count) for width in (1, 10, 1.2 * math.log(limits.max))]
     parts += [1 + rng.uniform(-1, 1, count) * 10 ** rng.uniform(-16, 0, count)]
     parts += [rng.integers(1, 200_000, count) * (math.pi / 2)]
+    # Formulas hand over at round numbers.
+    seams = np.append(np.arange(1, 2048) / 16, 2.0 ** np.arange(-64, 64)).astype(dtype)
+    seams = np.append(seams, -seams)
+    parts += [seams, np.nextafter(seams, 0), np.nextafter(seams, 2 * seams)]
     edges = [0, 0.5, 1, 2, limits.smallest_subnormal, limits.tiny, limits.max, np.inf, np.nan]
     return np.concatenate([*parts, edges, np.negative(edges)]).astype(dtype)
 

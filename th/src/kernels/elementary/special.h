@@ -58,7 +58,7 @@ TH_INLINE double th_lgamma(double x)
     for (int step = 2; step < 7; step++)
         factor *= whole > step ? t + step : 1;
 
-    bool large = x > 7.5;
+    bool large = x >= 7.5;
     double logarithm = th_log_of(th_factor_any(large ? x : factor));
     double stepped = FMA(POLYNOMIAL(t, th_lgamma_terms), t, whole < 2 ? -logarithm : logarithm);
     double inverse = 1 / x, lack = POLYNOMIAL(inverse * inverse, th_stirling_terms);
