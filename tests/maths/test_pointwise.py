@@ -270,6 +270,13 @@ def test_integer_division_is_pythons_over_the_whole_range(dtype):
             ]
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+def test_every_byte_divides_by_every_number(dtype):
+    dividends = np.tile(np.arange(256).astype(dtype), 20)
+    for divisor in range(1, np.iinfo(dtype).max + 1):
+        assert np.array_equal(pyth.from_numpy(dividends) // divisor, dividends // divisor)
+
+
 LAYOUTS = {
     "dense": lambda make: (make(70_001), make(70_001)),
     "shifted": lambda make: (make(70_003)[1:-1], make(70_004)[3:]),

@@ -4,6 +4,7 @@
 
 #ifdef __AVX2__
 #include "kernels/convert_avx2.h"
+#include "kernels/convert_avx512.h"
 
 TH_INLINE void convert_line(th_dtype to, char *dst, th_dtype from, const char *src, bool stream)
 {
@@ -79,6 +80,20 @@ TH_FOR_EACH_DTYPE(DEFINE_LINES)
 #define LIST_LINES(Name, ...) lines_to_##Name,
 static line_function *const line_functions[] = {TH_FOR_EACH_DTYPE(LIST_LINES)};
 
+static line_function *choose_lines(th_dtype to, th_dtype from, bool in_cache)
+{
+#ifdef __AVX2__
+    if (in_cache && th_cpu.isa == TH_ISA_AVX512) {
+        if (to == TH_Float && (from == TH_Half || from == TH_BFloat16))
+            return wide_lines_to_floats;
+        if (from == TH_Float && (to == TH_Half || to == TH_BFloat16))
+            return to == TH_Half ? wide_lines_to_Half : wide_lines_to_BFloat16;
+    }
+#endif
+    (void)from, (void)in_cache;
+    return line_functions[to];
+}
+
 /* Below this, lining the stores up with the cache costs more than it saves. */
 enum { FEWEST_ALIGNED_LINES = 8 };
 
@@ -100,7 +115,7 @@ void TH_OWN(th_convert)(th_dtype to, char *dst, th_dtype from, const char *src, 
     bool align = alignable && (stream || bytes >= FEWEST_ALIGNED_LINES * TH_CACHE_LINE);
     long head = align ? -(uintptr_t)dst % TH_CACHE_LINE : 0;
     long lines = (bytes - head) / TH_CACHE_LINE, tail = (bytes - head) % TH_CACHE_LINE;
-    line_function *convert = line_functions[to];
+    line_function *convert = choose_lines(to, from, !traffic);
     convert(dst + head, from, src + (head >> shift) * from_size, lines,
             stream && !align ? NULL : traffic);
 

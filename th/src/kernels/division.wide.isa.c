@@ -66,9 +66,9 @@ TH_INLINE uint64_t high_product(uint64_t a, uint64_t b)
 }
 
 /* Floors `a` over a number from 2 up, given the bits of its reciprocal and a shift. The floor for a
- * negative `a` is the complement of that for its complement. A Byte has no bit to spare for this,
- * so its reciprocal has a ninth, which is 1. */
-TH_INLINE int64_t multiplied_floor(long size, bool is_signed, int64_t a, int64_t bits, int shift)
+ * negative `a` is the complement of that for its complement. Bytes multiply as 16 bits anyway, so
+ * they take a reciprocal that long, with its upper byte in place of the shift. */
+TH_INLINE int64_t multiplied_floor(long size, int64_t a, int64_t bits, int shift)
 {
     if (size == 8)
         return (high_product(a ^ a >> 63, bits) >> shift) ^ a >> 63;
@@ -79,11 +79,10 @@ TH_INLINE int64_t multiplied_floor(long size, bool is_signed, int64_t a, int64_t
                sign;
     }
     int16_t sign = (int16_t)a >> 15;
-    uint16_t magnitude = (int16_t)a ^ sign, factor = (uint64_t)bits << (size == 1 ? 8 : 0);
+    uint16_t magnitude = (int16_t)a ^ sign;
+    uint16_t factor = size == 1 ? (uint8_t)shift << 8 | (uint8_t)bits : (uint16_t)bits;
     uint16_t high = (uint32_t)magnitude * factor >> 16;
-    return (uint16_t)((uint16_t)(is_signed ? high : high + magnitude) >>
-                      ((shift + !is_signed) & 15)) ^
-           sign;
+    return (uint16_t)(size == 1 ? high : high >> (shift & 15)) ^ sign;
 }
 
 // clang-format off
@@ -97,7 +96,7 @@ TH_INLINE int64_t multiplied_floor(long size, bool is_signed, int64_t a, int64_t
     FLOAT_LINE(X, remainder, lower ? left + b : left)                                              \
     WHOLE_LINE(X, trunc_divide, quotient)                                                          \
     WHOLE_LINE(X, floor_divide, WRAP(quotient) - lower)                                            \
-    X(floor_by_reciprocal, UNARY, INTEGERS, multiplied_floor(sizeof(T), (T)-1 < 0, a, p, q))       \
+    X(floor_by_reciprocal, UNARY, INTEGERS, multiplied_floor(sizeof(T), a, p, q))                  \
     WHOLE_LINE(X, fmod, left)                                                                      \
     WHOLE_LINE(X, remainder, WRAP(left) + (lower ? WRAP(b) : 0))
 // clang-format on

@@ -44,12 +44,12 @@ bool th_avoid_division(th_pointwise *quicker, const th_pointwise *call)
     if (divisor < 2)
         return false;
     /* Rounded up at this precision, the reciprocal errs by under 1 / divisor in any product. */
-    int shift = 63 - __builtin_clzl(divisor - 1);
-    unsigned __int128 one = (unsigned __int128)1 << (th_dtypes[call->dtype].digits + shift + 1);
     long size = th_item_size(call->dtype);
+    int shift = 63 - __builtin_clzl(divisor - 1), precision = size == 1 ? 16 : 8 * size + shift;
+    int64_t reciprocal = (((unsigned __int128)1 << precision) - 1) / divisor + 1;
     *quicker = *call;
     quicker->op = &floor_by_reciprocal;
-    th_store_bits(size, &quicker->parameters[0], (int64_t)((one - 1) / divisor + 1));
-    th_store_bits(size, &quicker->parameters[1], shift);
+    th_store_bits(size, &quicker->parameters[0], reciprocal);
+    th_store_bits(size, &quicker->parameters[1], size == 1 ? reciprocal >> 8 : shift);
     return true;
 }
