@@ -120,6 +120,27 @@ static bool is_in_place(const th_map_block *block, int inputs)
     return found;
 }
 
+/* The ends of the rows take a second pass. It follows closely, or memory would idle meanwhile. */
+static void map_overlapping(th_map *kernel, th_map_block *block, int inputs, int shift,
+                            long columns)
+{
+    enum { BAND = 16 };
+    th_map_block ends = *block;
+    skip_columns(&ends, inputs, shift, columns - (1 << shift));
+    ends.lines = 1;
+    for (long left = block->rows;; left -= BAND) {
+        block->rows = ends.rows = th_min(left, BAND);
+        kernel(block);
+        kernel(&ends);
+        if (left <= BAND)
+            return;
+        for (int i = 0; i <= inputs; i++) {
+            block->data[i] += BAND * block->row_step[i];
+            ends.data[i] += BAND * block->row_step[i];
+        }
+    }
+}
+
 void th_map_columns(const th_pointwise *call, th_map_block *block, long columns)
 {
     th_map *kernel = call->op->kernels[th_kernel_type(call->dtype)];
@@ -136,14 +157,10 @@ void th_map_columns(const th_pointwise *call, th_map_block *block, long columns)
                __builtin_ctz(block->line_step[0]);
     bool ragged = block->lines << shift != columns;
     bool stream = block->traffic && block->traffic->stream;
-    if (head || (ragged && (stream || is_in_place(block, inputs)))) {
+    if (head || (ragged && (stream || is_in_place(block, inputs))))
         map_ragged(kernel, block, inputs, shift, head, columns);
-        return;
-    }
-    kernel(block);
-    if (ragged) {
-        skip_columns(block, inputs, shift, columns - (1 << shift));
-        block->lines = 1;
+    else if (ragged)
+        map_overlapping(kernel, block, inputs, shift, columns);
+    else
         kernel(block);
-    }
 }
