@@ -7,7 +7,7 @@ from libc.string cimport memset
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport default_tag, dtype_of
-from pyth._core.elements cimport store_element, tag_of_number
+from pyth._core.elements cimport store_element, store_scale, tag_of_number
 from pyth._core.engine cimport th_storage
 from pyth._core.operands cimport Hold, as_output, deliver, finish, hold
 from pyth._core.runtime cimport FEWEST_ELEMENTS_WITHOUT_GIL, check, number_text
@@ -174,9 +174,7 @@ cdef int enter_parameter(Call *call, int place, number, Op op, str name) except 
         tag = th.TH_Double
     if type(number) is float and not th.th_is_floating(tag):
         raise TypeError(f"{name}: {dtype_of(tag)._name} operands cannot be scaled by {number}")
-    if type(number) is int and tag == th.TH_Byte and -256 < number < 0:
-        number += 256
-    return store_element(tag, &call.pointwise.parameters[place], number, name)
+    return store_scale(tag, &call.pointwise.parameters[place], number, name)
 
 
 cdef inline bint have_one_type(a, b) noexcept:
