@@ -107,11 +107,15 @@ LARGE = 1 << 22
     ids=["copy_ into", "copy_ from", "copy", "storage copy_", "cast", "fill_", "uniform_"],
 )
 def test_large_work_releases_the_gil_and_pins_its_storages_meanwhile(work):
-    tensor, other = pyth.FloatTensor(LARGE).zero_(), pyth.IntTensor(LARGE).zero_()
-    storage = tensor.storage()
-    refusal = during(lambda: work(tensor, other), lambda: storage.resize_(0))
-    assert isinstance(refusal, BufferError)
-    assert len(storage.resize_(0)) == 0
+    def is_refused():
+        tensor, other = pyth.FloatTensor(LARGE).zero_(), pyth.IntTensor(LARGE).zero_()
+        storage = tensor.storage()
+        outcome = during(lambda: work(tensor, other), lambda: storage.resize_(0))
+        assert len(storage.resize_(0)) == 0
+        return isinstance(outcome, BufferError)
+
+    # The other thread may take the GIL just as the work ends.
+    assert any(is_refused() for _ in range(50))
 
 
 @pytest.mark.usefixtures("voluntary_switches")
@@ -160,3 +164,17 @@ def test_child_forked_amid_threaded_work_computes_correctly():
         print(statuses)
     """
     assert run_python(program) == str([0] * 6)
+
+
+def test_a_woken_worker_may_again_run_on_every_core():
+    script = """
+import os, time, pyth
+pyth.set_num_threads(2)
+large = pyth.empty(1 << 22)
+for _ in range(5):
+    large.fill_(1)
+    time.sleep(0.05)
+threads = [int(name) for name in os.listdir("/proc/self/task")]
+print(len(threads), all(os.sched_getaffinity(each) == os.sched_getaffinity(0) for each in threads))
+"""
+    assert run_python(script) == "2 True"

@@ -28,6 +28,8 @@ typedef struct {
     atomic_long next;
     long end;
     sem_t wake;
+    pthread_t thread;
+    cpu_set_t cores; /* that it could run on when it fell asleep */
 } seat;
 
 static seat seats[TH_MAX_THREADS];
@@ -111,6 +113,26 @@ static void work_from(int own)
     }
 }
 
+static void sleep_until_offered(seat *own)
+{
+    if (sched_getaffinity(0, sizeof own->cores, &own->cores) != 0)
+        CPU_ZERO(&own->cores);
+    if (!move_state(own, IDLE, ASLEEP))
+        return;
+    while (sem_wait(&own->wake) != 0)
+        continue;
+    sched_setaffinity(0, sizeof own->cores, &own->cores);
+}
+
+/* Left to itself, the system often wakes a thread on its waker's core, where it cannot help. */
+static void wake_elsewhere(seat *sleeper)
+{
+    cpu_set_t others = sleeper->cores;
+    CPU_CLR(th_max(sched_getcpu(), 0), &others);
+    pthread_setaffinity_np(sleeper->thread, sizeof others, &others); /* refused if there are none */
+    sem_post(&sleeper->wake);
+}
+
 static void *serve(void *argument)
 {
     seat *own = argument;
@@ -121,9 +143,8 @@ static void *serve(void *argument)
                 atomic_store_explicit(&own->state, IDLE, memory_order_release);
             }
             idle_since = now();
-        } else if (now() - idle_since > SPIN_NANOSECONDS && move_state(own, IDLE, ASLEEP)) {
-            while (sem_wait(&own->wake) != 0)
-                continue;
+        } else if (now() - idle_since > SPIN_NANOSECONDS) {
+            sleep_until_offered(own);
             idle_since = now();
         }
     }
@@ -144,11 +165,10 @@ static int start_workers(int threads)
         seat *seat = &seats[pool.workers + 1];
         atomic_store(&seat->state, IDLE);
         sem_init(&seat->wake, 0, 0);
-        pthread_t thread;
-        if (pthread_create(&thread, NULL, serve, seat) != 0)
+        if (pthread_create(&seat->thread, NULL, serve, seat) != 0)
             break;
-        pthread_setname_np(thread, "pyth-worker");
-        pthread_detach(thread);
+        pthread_setname_np(seat->thread, "pyth-worker");
+        pthread_detach(seat->thread);
         pool.workers++;
     }
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
@@ -175,7 +195,7 @@ static void share_out(long count, long work, int threads, th_task *task, void *c
 
     for (int i = 1; i < threads; i++)
         if (atomic_exchange(&seats[i].state, OFFERED) == ASLEEP)
-            sem_post(&seats[i].wake);
+            wake_elsewhere(&seats[i]);
     work_from(0);
     for (int i = 1; i < threads; i++)
         if (!move_state(&seats[i], OFFERED, IDLE))
