@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 SOURCES := setup.py pyproject.toml $(wildcard tools/*.py pyth/_core/*.pyx pyth/_core/*.pxd) \
            $(shell find th -type f)
-C_FILES = $(shell find th tests examples -name '*.[ch]' -o -name '*.cpp')
+C_FILES = $(shell find th tests examples benchmarks -name '*.[ch]' -o -name '*.cpp')
 CYTHON_FILES = $(shell find pyth/_core tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
 
 .PHONY: demo test bench peers lint generate clean
@@ -22,6 +22,7 @@ bench: $(VENV)/built peers
 	$(BIN)/python benchmarks/run.py $(ARGS)
 	$(BIN)/python benchmarks/footprint.py
 	$(BIN)/python benchmarks/extension.py
+	$(BIN)/python benchmarks/legacy.py
 
 # PyTorch, for the benchmark and for the tests that compare against it.
 peers: $(VENV)/peers

@@ -52,6 +52,7 @@ def own_lines() -> Iterator[str]:
     for line in subprocess.check_output(command, text=True).splitlines():
         if marker := re.match(r'# \d+ "(.*)"', line):
             ours = re.search(r"/TH/(generic/)?TH\w*\.h$", marker[1]) is not None
+            ours &= not re.search(r"(Walk|Apply)\.h$", marker[1])  # these only serve C's macros
         elif ours:
             yield line
 

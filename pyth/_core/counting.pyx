@@ -27,7 +27,9 @@ cdef extern from "ops/order.h" nogil:
 
 
 cdef extern from "ops/histogram.h" nogil:
-    th_status th_histc(const th_view *dst, const th_view *src, double low, double high)
+    ctypedef enum th_edges:
+        TH_PYTORCH_EDGES
+    th_status th_histc(const th_view *dst, const th_view *src, double low, double high, th_edges)
     th_status th_count_bins(long *bins, const th_view *src)
     th_status th_bincount(const th_view *dst, const th_view *src, const th_view *weights)
 
@@ -146,7 +148,7 @@ def histc(
     result = destination(&dst, out, (input,), "histc")
     read(input, &src)
     hold(&held, th.th_view_count(&src) | count, "histc", &dst, &src)
-    finish(&held, th_histc(&dst, &src, low, high), "histc")
+    finish(&held, th_histc(&dst, &src, low, high, TH_PYTORCH_EDGES), "histc")
     return deliver(result, out, "histc")
 
 

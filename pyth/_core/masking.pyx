@@ -21,8 +21,10 @@ from pyth._core.tensor import method
 cdef extern from "ops/masked.h" nogil:
     th_status th_masked_select(th_view *result, const th_view *src, const th_view *mask)
     th_status th_nonzero(th_view *result, const th_view *mask)
-    th_status th_masked_fill(const th_view *dst, const th_view *mask, const void *value)
-    th_status th_masked_scatter(const th_view *dst, const th_view *mask, const th_view *src)
+    ctypedef enum th_flag_rule:
+        TH_ANY_FLAGS
+    th_status th_masked_fill(const th_view *dst, const th_view *mask, void *value, th_flag_rule)
+    th_status th_masked_scatter(const th_view *dst, const th_view *mask, th_view *src, th_flag_rule)
 
 
 cdef extern from "ops/triangle.h" nogil:
@@ -89,7 +91,7 @@ cdef Tensor fill_marked(Tensor target, Tensor mask, number, str op):
     read_mask(mask, &flags, op)
     read(target, &dst)
     hold(&held, th.th_view_count(&dst), op, &dst, &flags)
-    finish(&held, th_masked_fill(&dst, &flags, &value), op)
+    finish(&held, th_masked_fill(&dst, &flags, &value, TH_ANY_FLAGS), op)
     return target
 
 
@@ -115,7 +117,7 @@ cdef Tensor scatter_marked(Tensor target, Tensor mask, Tensor source, str op):
     read(target, &dst)
     read(source, &src)
     hold(&held, th.th_view_count(&dst), op, &dst, &flags, &src)
-    finish(&held, th_masked_scatter(&dst, &flags, &src), op)
+    finish(&held, th_masked_scatter(&dst, &flags, &src, TH_ANY_FLAGS), op)
     return target
 
 

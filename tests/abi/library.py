@@ -4,9 +4,11 @@ import ctypes
 import os
 import shutil
 from functools import cache
+from pathlib import Path
 from unittest import mock
 
 from abi.reference import LAYOUT
+from build_th import OPENBLAS
 
 import pyth
 
@@ -21,14 +23,14 @@ SCALARS = {
     "float": ctypes.c_float,
     "double": ctypes.c_double,
 }
-_C_TYPES = {
+C_TYPES = {
     **SCALARS,
     "unsigned char": ctypes.c_ubyte,
     "unsigned long": ctypes.c_ulong,
     "ptrdiff_t": ctypes.c_ssize_t,
     "THHalf": ctypes.c_ushort,
 }
-ELEMENTS = {name: _C_TYPES[each["elem"]] for name, each in LAYOUT["element_types"].items()}
+ELEMENTS = {name: C_TYPES[each["elem"]] for name, each in LAYOUT["element_types"].items()}
 
 _GeneralHandler = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_void_p)
 _ArgumentHandler = ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p)
@@ -38,7 +40,7 @@ def _field_type(text):
     if text.endswith("*"):
         return ctypes.c_void_p
     element, _, length = text.rstrip("]").partition("[")
-    return _C_TYPES[element] * int(length) if length else _C_TYPES[element]
+    return C_TYPES[element] * int(length) if length else C_TYPES[element]
 
 
 @cache
@@ -57,6 +59,7 @@ class Library:
     """A private copy of libTH, so that its instruction set and handlers affect no other test."""
 
     def __init__(self, folder, isa):
+        (folder / OPENBLAS).symlink_to(Path(pyth.get_library()).with_name(OPENBLAS))
         with mock.patch.dict(os.environ, PYTH_ISA=isa):
             self._loaded = ctypes.CDLL(shutil.copy(pyth.get_library(), folder))
         self.isa = self.call("th_isa_name", returns=ctypes.c_char_p).decode()

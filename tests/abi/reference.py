@@ -1,24 +1,9 @@
-"""The measurements of Torch7 in tests/data, cut down to the groups that pyth implements."""
+"""The measurements of Torch7 in tests/data."""
 
 import csv
 import json
 from dataclasses import dataclass
 from pathlib import Path
-
-# Naming a group here turns on its export, signature and replay tests.
-GROUPS = [
-    "general",
-    "atomic",
-    "allocator",
-    "random",
-    "half",
-    "size",
-    "storage",
-    "storage_copy",
-    "tensor",
-    "tensor_copy",
-    "tensor_random",
-]
 
 DATA = Path(__file__).resolve().parent.parent / "data"
 
@@ -28,6 +13,8 @@ def load(name):
 
 
 LAYOUT = load("layout.json")
+GROUP_OF = dict(line.split("\t")[::-1] for line in (DATA / "symbols.txt").read_text().splitlines())
+GROUPS = sorted(set(GROUP_OF.values()))
 
 
 @dataclass(frozen=True)
@@ -37,8 +24,7 @@ class Declaration:
 
 
 def symbols():
-    rows = (line.split("\t") for line in (DATA / "symbols.txt").read_text().splitlines())
-    return {symbol for group, symbol in rows if group in GROUPS}
+    return set(GROUP_OF)
 
 
 def function_type(returns, parameters):
@@ -61,9 +47,8 @@ def declarations(group):
 
 
 def cases():
-    recorded = load("math_cases.json")["cases"] + load("rng.json")["cases"]
-    return [case for case in recorded if case["group"] in GROUPS]
+    return load("math_cases.json")["cases"] + load("rng.json")["cases"]
 
 
 def streams():
-    return [stream for stream in load("rng.json")["streams"] if stream["group"] in GROUPS]
+    return load("rng.json")["streams"]

@@ -4,6 +4,7 @@ import re
 
 from abi import reference
 from abi.toolchain import output_of, symbol_table
+from build_th import SOURCE
 
 import pyth
 
@@ -17,12 +18,15 @@ def dynamic_entries(tag):
     return re.findall(rf"\({tag}\).*\[(.*)\]", section)
 
 
-def test_every_symbol_of_the_implemented_groups_is_exported_without_a_version():
+def test_every_symbol_is_exported_without_a_version():
+    assert len(reference.symbols()) == 2348
     assert reference.symbols() - exports() == set()
 
 
 def test_nothing_else_is_exported_but_the_engine():
-    assert {name for name in exports() - reference.symbols() if not name.startswith("th_")} == set()
+    headers = "".join(path.read_text() for path in SOURCE.rglob("*.h"))
+    engine = re.findall(r"^TH_ENGINE\b[^;]*?\b(th_\w+)[(;]", headers, re.MULTILINE)
+    assert exports() - reference.symbols() == set(engine)
 
 
 def test_the_table_of_signatures_covers_every_symbol():

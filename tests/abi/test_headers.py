@@ -44,7 +44,10 @@ def test_a_client_compiles_links_and_runs(standard, tmp_path):
 
 @pytest.mark.parametrize("header", HEADERS)
 def test_header_stands_alone_and_can_be_included_twice(header, tmp_path):
-    source = f"#include <TH/{header}>\n" * 2 + 'int main(void) { printf("built"); }\n'
+    source = (
+        f"#include <TH/{header}>\n" * 2
+        + '#include <stdio.h>\nint main(void) { printf("built"); }\n'
+    )
     assert run_program(tmp_path, source) == "built"
 
 

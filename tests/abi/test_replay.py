@@ -4,19 +4,9 @@ import copy
 
 import pytest
 from abi import reference
-from abi.library import Library
 from abi.replay import close_with_freedom, replay_case, replay_stream
 
 CASES = reference.cases()
-
-
-@pytest.fixture(scope="module", params=["baseline", "avx2"])
-def library(request, tmp_path_factory):
-    library = Library(tmp_path_factory.mktemp(request.param), request.param)
-    if request.param != "baseline" and library.isa == "baseline":
-        pytest.skip(f"this processor lacks {request.param}")
-    assert library.isa == request.param
-    return library
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])

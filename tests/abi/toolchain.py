@@ -15,16 +15,20 @@ def output_of(*command):
     return finished.stdout
 
 
+def compiler_for(standard):
+    name = os.environ.get("CXX", "c++") if "++" in standard else os.environ.get("CC", "cc")
+    return shlex.split(name)
+
+
 def run_program(folder, source, standard="c11"):
     """Build `source` against the installed headers and library alone, and give what it prints."""
     is_cpp = "++" in standard
-    compiler = os.environ.get("CXX", "c++") if is_cpp else os.environ.get("CC", "cc")
     path, program = folder / ("main.cpp" if is_cpp else "main.c"), folder / "main"
     path.write_text(source)
     library = pyth.get_library()
     flags = [f"-std={standard}", *WARNINGS, f"-I{pyth.get_include()}"]
     linking = [library, f"-Wl,-rpath,{os.path.dirname(library)}"]
-    output_of(*shlex.split(compiler), *flags, path, *linking, "-o", program)
+    output_of(*compiler_for(standard), *flags, path, *linking, "-o", program)
     return output_of(program)
 
 

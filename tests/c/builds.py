@@ -76,9 +76,14 @@ def program_objects(build):
     return run_all(compilation(build, PROGRAMS[name], "-O0") for name in programs_of(build))
 
 
+@cache
+def library_objects(build):
+    flags = ["-O1", *BUILDS[build]]
+    return build_th.compile_objects(folder_of(build), build_th.default_compiler(), flags)
+
+
 def executables(build):
-    compiler = build_th.default_compiler()
-    library = build_th.compile_objects(folder_of(build), compiler, ["-O1", *BUILDS[build]])
+    compiler, library = build_th.default_compiler(), library_objects(build)
 
     def linking(program):
         objects = [program, *harness_objects(build), *library]

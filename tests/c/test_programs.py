@@ -1,11 +1,14 @@
 """Runs each TEST of the C programs in a process of its own."""
 
+import math
 import os
+import re
 import subprocess
 
+import build_th
 import pytest
 from abi import reference
-from abi.toolchain import symbol_table
+from abi.toolchain import WARNINGS, compiler_for, output_of, symbol_table
 from c import builds
 
 SKIPPED = 77
@@ -17,7 +20,20 @@ SANITIZER_OPTIONS = {
 
 # An empty PYTH_ISA leaves the choice to the library. Programs that run no kernel need it only once.
 ISA_SETTINGS = {"best": "", "baseline": "baseline"}
-WITHOUT_KERNELS = ["allocators", "errors", "mapping", "memory", "shaping", "sizes", "views"]
+WITHOUT_KERNELS = [
+    "allocators",
+    "apply",
+    "errors",
+    "files",
+    "mapping",
+    "memory",
+    "shaping",
+    "sizes",
+    "views",
+]
+
+MATHS = ["tensor_math", "tensor_conv", "tensor_lapack", "blas", "lapack", "vector"]
+TYPE_NAME = "(?<=^TH)(Byte|Char|Short|Int|Long|Float|Double)"
 
 RUNS = [
     (build, isa, program, name)
@@ -61,8 +77,38 @@ def test_c(build, isa, program, name, executable, tmp_path):
         pytest.fail(f"exit status {finished.returncode}\n{finished.stdout}", pytrace=False)
 
 
+@pytest.mark.parametrize("standard", ["c99", "c++11"])
+def test_an_old_style_client_runs_clean_under_the_sanitizers(standard, tmp_path):
+    folder, compiler = builds.FOLDER / "old_client", compiler_for(standard)
+    flags = [f"-std={standard}", "-O2", *WARNINGS, *builds.BUILDS["address"]]
+    source = ["-x", standard.rstrip("019"), folder / "main.c", "-x", "none"]
+    includes = [f"-I{folder}", f"-I{build_th.INCLUDE}/TH"]
+    library = [*builds.library_objects("address"), "-pthread", "-lm", "-lrt", "-ldl"]
+    output_of(*compiler, *flags, *includes, *source, *library, "-o", tmp_path / "client")
+
+    errors = [
+        "argument 2, error: a matrix is needed, not ",
+        "error: inconsistent tensor size",
+        "error: from inside a loop, thro",
+        "error: the second factor must b",
+    ]
+    sums = f"{1 + 6 / (1 + math.exp(3)):.4f} 4.0000"
+    assert output_of(tmp_path / "client").splitlines() == [
+        *(line for name in ("Float", "Double") for line in [f"torch.{name}Tensor {sums}", *errors]),
+        "0 blocks are left",
+    ]
+
+
 def test_every_export_is_used_by_a_c_test_or_a_recorded_call():
     used = {case["symbol"] for case in reference.cases()}
     for path in builds.harness_objects("address") + builds.program_objects("address"):
         used |= symbol_table(path, "--undefined-only")
-    assert reference.symbols() - used == set()
+    # The maths is one text for all types, and tests/abi runs it for each.
+    families = {re.sub(TYPE_NAME, "", name) for name in used}
+    lapack = (builds.FOLDER.parent / "abi" / "test_lapack.py").read_text()
+    families |= {f"THLapack_{name}" for name in re.findall(r'"(\w+)"', lapack)}
+    assert [
+        name
+        for name in reference.symbols() - used
+        if reference.GROUP_OF[name] not in MATHS or re.sub(TYPE_NAME, "", name) not in families
+    ] == []

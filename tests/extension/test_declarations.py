@@ -26,7 +26,7 @@ def declared_names(pattern='"pyth_(\\w+)"'):
 def test_every_export_is_declared_once_and_nothing_else():
     listing = subprocess.check_output(["nm", "-D", "--defined-only", pyth.get_library()], text=True)
     exported = re.findall(r" ((?!th_)_?TH\w+)$", listing, re.MULTILINE)
-    assert len(exported) >= 1046
+    assert len(exported) >= 2348
     assert sorted(declared_names()) == sorted(exported)
 
 

@@ -20,6 +20,10 @@
 #endif
 #define TH_API TH_EXTERNC __attribute__((visibility("default")))
 
+#ifndef M_PI
+#define M_PI 3.14159265358979323846
+#endif
+
 /* Index tensors given to TH count from this. */
 #define TH_INDEX_BASE 1
 

@@ -4,6 +4,8 @@
 
 #include "THRandom.h"
 #include "THStorage.h"
+#include "THTensorApply.h"
+#include "THTensorMacros.h"
 
 #define TH_TENSOR_REFCOUNTED 1 /* retain and free take effect */
 
@@ -19,5 +21,14 @@
 
 #define TH_GENERIC_FILE "generic/THTensorRandom.h"
 #include "THGenerateAllTypes.h"
+
+#define TH_GENERIC_FILE "generic/THTensorMath.h"
+#include "THGenerateAllTypes.h"
+
+#define TH_GENERIC_FILE "generic/THTensorConv.h"
+#include "THGenerateAllTypes.h"
+
+#define TH_GENERIC_FILE "generic/THTensorLapack.h"
+#include "THGenerateFloatTypes.h"
 
 #endif

@@ -24,7 +24,16 @@
     X(gels, 11, 1)                                                                                 \
     X(gelsy, 13, 0)                                                                                \
     X(gelsd, 14, 0)                                                                                \
-    X(gelss, 13, 0)
+    X(gelss, 13, 0)                                                                                \
+    X(gesv, 8, 0)                                                                                  \
+    X(trtrs, 10, 3)                                                                                \
+    X(potrs, 8, 1)                                                                                 \
+    X(potri, 5, 1)                                                                                 \
+    X(pstrf, 9, 1)                                                                                 \
+    X(ormqr, 13, 2)                                                                                \
+    X(syev, 9, 2)                                                                                  \
+    X(geev, 14, 2)                                                                                 \
+    X(gesvd, 14, 2)
 
 #define TH_ADDRESSES_5 const void *, const void *, const void *, const void *, const void *
 #define TH_ADDRESSES_6 TH_ADDRESSES_5, const void *
@@ -38,6 +47,7 @@
 #define TH_LENGTHS_0
 #define TH_LENGTHS_1 , size_t
 #define TH_LENGTHS_2 , size_t, size_t
+#define TH_LENGTHS_3 , size_t, size_t, size_t
 #define TH_LENGTHS_4 , size_t, size_t, size_t, size_t
 #define TH_BLAS_FIELD(name, addresses, strings)                                                    \
     void (*name)(TH_ADDRESSES_##addresses TH_LENGTHS_##strings);
@@ -63,3 +73,7 @@ void th_blas_leave(void);
 void th_blas_enter_threaded(void);
 void th_blas_leave_threaded(void);
 int th_blas_thread_count(void);
+
+/* From this side up, getrf goes threaded whenever any caller has OpenBLAS's threads on. It then
+ * recurses, with over half a megabyte in each frame. */
+enum { TH_SHORTEST_THREADED_LU = 100, TH_THREADED_LU_STACK = 6 << 20 };

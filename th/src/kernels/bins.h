@@ -8,7 +8,8 @@ typedef struct {
     th_dtype dtype; /* of the elements and the arithmetic: Float or Double */
     long bins;
     double low, high;
-    double scale; /* a power of two that keeps the arithmetic from overflowing */
+    double scale;       /* a power of two that keeps the arithmetic from overflowing */
+    bool divides_first; /* by the range, and only then multiplies by the bins */
 } th_binning;
 
 static inline long th_bin_number_size(const th_binning *binning)

@@ -2,18 +2,19 @@
 
 #include "core/element.h"
 
-/* Multiplying before dividing puts the elements on an edge where PyTorch does. Narrow bin numbers
- * are used where they suffice, since only AVX-512 converts vectors to wide ones. */
+/* Narrow bin numbers are used where they suffice, since only AVX-512 converts vectors to wide ones.
+ */
 #define DEFINE_FIND(real, whole)                                                                   \
     static bool find_##real##_##whole(whole *restrict numbers, const char *restrict src,           \
                                       long count, const th_binning *binning)                       \
     {                                                                                              \
         real low = binning->low, high = binning->high, scale = binning->scale;                     \
         real bins = binning->bins, width = high * scale - low * scale;                             \
+        real before = binning->divides_first ? 1 : bins, after = bins / before;                    \
         whole last = binning->bins - 1, outside = 0;                                               \
         for (long i = 0; i < count; i++) {                                                         \
             real element = ((const th_##real##_cell *)src)[i];                                     \
-            real place = (element * scale - low * scale) * bins / width;                           \
+            real place = (element * scale - low * scale) * before / width * after;                 \
             place = place > 0 ? place : 0;                                                         \
             whole bin = (whole)(place < bins ? place : bins);                                      \
             bin = bin < last ? bin : last;                                                         \

@@ -11,8 +11,8 @@ typedef struct {
     long count;
 } th_bits;
 
-/* Sets a bit for each byte that is not zero. */
-TH_KERNEL(long, th_bits_pack, uint64_t *words, const char *bytes, long count);
+/* Sets a bit for each byte that is not zero, and finds the largest. */
+TH_KERNEL(long, th_bits_pack, uint64_t *words, uint8_t *largest, const char *bytes, long count);
 
 /* Lists `offset + i * step` for each set bit i. */
 TH_KERNEL(long, th_bits_list, long *offsets, const th_bits *bits, long offset, long step);

@@ -33,7 +33,7 @@ TH_INLINE uint64_t pack_word(const char *bytes, long count)
     return word;
 }
 
-long TH_OWN(th_bits_pack)(uint64_t *words, const char *bytes, long count)
+long TH_OWN(th_bits_pack)(uint64_t *words, uint8_t *largest, const char *bytes, long count)
 {
     long set = 0;
     for (long at = 0; at < count; at += TH_WORD_BITS, words++) {
@@ -42,6 +42,11 @@ long TH_OWN(th_bits_pack)(uint64_t *words, const char *bytes, long count)
         /* Read back, so that the count is that of the bits even if the bytes are changing. */
         set += __builtin_popcountl(*(volatile uint64_t *)words);
     }
+    uint8_t most = 0;
+#pragma GCC unroll 4
+    for (long at = 0; at < count; at++)
+        most = (uint8_t)bytes[at] > most ? bytes[at] : most;
+    *largest = most;
     return set;
 }
 

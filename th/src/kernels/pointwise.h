@@ -40,3 +40,4 @@ TH_KERNEL(const th_map_row *, th_arithmetic_rows, void);
 TH_KERNEL(const th_map_row *, th_division_rows, void);
 TH_KERNEL(const th_map_row *, th_logic_rows, void);
 TH_KERNEL(const th_map_row *, th_function_rows, void);
+TH_KERNEL(const th_map_row *, th_torch7_rows, void);

@@ -23,6 +23,7 @@
 #define SLOW_UNARY(Y) Y(T, T, .inputs = 1, .effort = 4)
 #define SLOW_BINARY(Y) Y(T, T, .inputs = 2, .effort = 4)
 #define DIVISION(Y) Y(T, T, .inputs = 2, .divides = true, .effort = 4)
+#define TERNARY_DIVISION(Y) Y(T, T, .inputs = 3, .divides = true, .effort = 4)
 #define UNARY_TEST(Y) Y(uint8_t, T, .inputs = 1, .tests = true, .effort = 1)
 #define BINARY_TEST(Y) Y(uint8_t, T, .inputs = 2, .tests = true, .effort = 1)
 #define SELECTION(Y) Y(T, uint8_t, .inputs = 3, .selects = true, .effort = 1)

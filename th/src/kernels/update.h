@@ -18,7 +18,7 @@ typedef struct {
 static inline th_update th_update_of(th_update_kind operation, th_dtype dtype)
 {
     th_update update = {.operation = operation};
-    th_convert_element(dtype, &update.factor, TH_Byte, &(uint8_t){1});
+    th_convert_element(dtype, &update.factor, TH_Long, &(long){1});
     return update;
 }
 

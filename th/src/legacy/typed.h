@@ -9,7 +9,13 @@
 #define DTYPE TH_CONCAT_2(TH_, Real)
 #define REF_OF(Name, tensor) ((th_ref){(th_tensor *)(tensor), TH_CONCAT_2(TH_, Name)})
 #define REF(tensor) REF_OF(Real, tensor)
+#define LONG_REF(tensor) REF_OF(Long, tensor)
 #define UNTYPED(storage) ((th_storage *)(storage))
+
+/* Gives what `call` leaves in `result`, or 0 if it fails and the handler returns. */
+#define RETURN(type, call)                                                                         \
+    type result;                                                                                   \
+    return th_raise_if(call) ? 0 : result
 
 /* Stamps `X` for the eight types that Torch7 has. */
 #define LEGACY_TYPES(X) X(Byte) X(Char) X(Short) X(Int) X(Long) X(Half) X(Float) X(Double)

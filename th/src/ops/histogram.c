@@ -142,7 +142,7 @@ static double widened(th_dtype dtype, double bound, double direction)
                               : nextafterf(bound, direction * largest);
 }
 
-th_status th_histc(const th_view *dst, const th_view *src, double low, double high)
+th_status th_histc(const th_view *dst, const th_view *src, double low, double high, th_edges edges)
 {
     bool empty = th_view_count(src) == 0, is_point = low == high;
     if (is_point && !empty) {
@@ -151,8 +151,12 @@ th_status th_histc(const th_view *dst, const th_view *src, double low, double hi
         high = number_of_key(src->dtype, span.high);
         is_point = low == high;
     }
-    th_binning binning = {src->dtype == TH_Double ? TH_Double : TH_Float, dst->dim[0].size,
-                          rounded(src->dtype, low), rounded(src->dtype, high), 1};
+    th_binning binning = {src->dtype == TH_Double ? TH_Double : TH_Float,
+                          dst->dim[0].size,
+                          rounded(src->dtype, low),
+                          rounded(src->dtype, high),
+                          1,
+                          edges == TH_TORCH7_EDGES};
     if (!isfinite(binning.low) || !isfinite(binning.high))
         return th_fail(TH_EVALUE, "the range %g to %g is not finite in %s", low, high,
                        th_dtypes[src->dtype].name);

@@ -12,10 +12,6 @@
 /* Below this many multiplications, waking OpenBLAS's threads costs more than they save. */
 enum { FEWEST_THREADED_TERMS = 8 << 20 };
 
-/* From this side up, getrf goes threaded whenever any caller has OpenBLAS's threads on. It then
- * recurses, with over half a megabyte in each frame. */
-enum { SHORTEST_THREADED_LU = 100, THREADED_LU_STACK = 6 << 20 };
-
 typedef struct {
     th_lapack_job *job;
     const th_lapack_traits *traits;
@@ -154,7 +150,8 @@ th_status th_lapack_run(th_lapack_job *job)
         (double)run.traits->cost * m * n * (solves ? run.call.operand[1].rows : th_min(m, n));
     run.threaded = terms >= FEWEST_THREADED_TERMS && 2 * count <= th_blas_thread_count();
     long work = run.threaded ? 0 : fmin((terms + 128.0 * run.traits->cost * m * n) * count, 0x1p60);
-    run.stack_bytes = run.traits->factors && n >= SHORTEST_THREADED_LU ? THREADED_LU_STACK : 0;
+    run.stack_bytes =
+        run.traits->factors && n >= TH_SHORTEST_THREADED_LU ? TH_THREADED_LU_STACK : 0;
     atomic_init(&run.lacked_stack, false);
     TH_TRY(th_parallel_with_scratch(count, work, bytes, run_matrices, &run));
     if (atomic_load(&run.lacked_stack))

@@ -1,5 +1,7 @@
 #include "ops/mask.h"
 
+#include <stdatomic.h>
+
 #include "base/memory.h"
 #include "base/threads.h"
 #include "core/cursor.h"
@@ -44,14 +46,18 @@ static void pack_chunks(void *context, long begin, long end)
                                             run.count);
             done += run.count;
         }
+        uint8_t largest;
         job->mask->starts[chunk] =
-            TH_WIDEST(th_bits_pack)(job->mask->words + chunk * CHUNK_WORDS, bytes, count);
+            TH_WIDEST(th_bits_pack)(job->mask->words + chunk * CHUNK_WORDS, &largest, bytes, count);
+        if (largest > 1)
+            job->mask->stray = largest;
     }
 }
 
 th_status th_mask_read(th_mask *mask, const th_view *flags, const th_view *cells)
 {
     mask->words = NULL;
+    atomic_init(&mask->stray, 0);
     mask->count = mask->cells.count = 0;
     if (th_view_count(flags) == 0)
         return TH_OK;

@@ -6,8 +6,9 @@
 #include "kernels/blocks.h"
 
 typedef struct {
-    th_loop cells; /* what the mask lies over, in row-major order */
-    long count;    /* of the marked cells */
+    th_loop cells;         /* what the mask lies over, in row-major order */
+    long count;            /* of the marked cells */
+    _Atomic uint8_t stray; /* a byte of the mask that is neither 0 nor 1, or else 0 */
     uint64_t *words;
     long *starts; /* how many are marked before each chunk; in the same block as `words` */
 } th_mask;

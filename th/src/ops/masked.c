@@ -16,11 +16,17 @@ static th_status expand_mask(th_view *flags, const th_view *mask, const th_view 
     return th_view_expand(flags, whole);
 }
 
-static th_status select_marked(th_selection *selection, const th_view *whole, const th_view *flags)
+th_status th_select_marked(th_selection *selection, const th_view *whole, const th_view *flags,
+                           th_flag_rule rule)
 {
     /* A mask is copied whatever the purpose. */
-    return th_select(selection, whole, &(th_index){.kind = TH_MASK, .view = flags}, 1,
-                     TH_FOR_READING);
+    th_index marks = {.kind = TH_MASK, .view = flags};
+    TH_TRY(th_select(selection, whole, &marks, 1, TH_FOR_READING));
+    int stray = selection->mask.stray;
+    if (rule == TH_ANY_FLAGS || stray == 0)
+        return TH_OK;
+    th_selection_free(selection);
+    return th_fail(TH_EVALUE, "a mask can hold only 0 and 1, got %d", stray);
 }
 
 /* Leaves out the last dimensions where a mask only repeats, so that it marks whole lines. */
@@ -40,7 +46,7 @@ th_status th_masked_select(th_view *result, const th_view *src, const th_view *m
     th_selection selection;
     TH_TRY(expand_mask(&flags, mask, src));
     drop_repeating_tail(&flags);
-    TH_TRY(select_marked(&selection, src, &flags));
+    TH_TRY(th_select_marked(&selection, src, &flags, TH_ANY_FLAGS));
     th_view_copy(&packed, &selection.shape);
     packed.offset = 0;
     th_status status = th_view_pack(&packed);
@@ -77,7 +83,8 @@ th_status th_nonzero(th_view *result, const th_view *mask)
     return status;
 }
 
-th_status th_masked_fill(const th_view *dst, const th_view *mask, const void *value)
+th_status th_masked_fill(const th_view *dst, const th_view *mask, const void *value,
+                         th_flag_rule rule)
 {
     th_storage storage = th_storage_over(value, 1);
     th_view whole, flags, number;
@@ -92,7 +99,7 @@ th_status th_masked_fill(const th_view *dst, const th_view *mask, const void *va
         }
     drop_repeating_tail(&flags);
     th_selection selection;
-    TH_TRY(select_marked(&selection, &whole, &flags));
+    TH_TRY(th_select_marked(&selection, &whole, &flags, rule));
     return th_put_selected(&selection, &number, TH_OVERWRITE);
 }
 
@@ -120,14 +127,15 @@ static th_status take_first(th_view *first, th_storage *storage, const th_view *
     return th_view_pack(first);
 }
 
-th_status th_masked_scatter(const th_view *dst, const th_view *mask, const th_view *src)
+th_status th_masked_scatter(const th_view *dst, const th_view *mask, const th_view *src,
+                            th_flag_rule rule)
 {
     th_view flags, first;
     th_selection selection;
     TH_TRY(th_view_check_reach(src));
     TH_TRY(expand_mask(&flags, mask, dst));
     drop_repeating_tail(&flags);
-    TH_TRY(select_marked(&selection, dst, &flags));
+    TH_TRY(th_select_marked(&selection, dst, &flags, rule));
     th_storage copy = th_storage_over(NULL, 0);
     th_status status = take_first(&first, &copy, src, &selection);
     if (status == TH_OK)

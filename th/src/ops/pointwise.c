@@ -10,7 +10,8 @@
 bool th_find_op(th_op *op, const char *name)
 {
     const th_map_row *families[] = {TH_WIDEST(th_arithmetic_rows)(), TH_WIDEST(th_division_rows)(),
-                                    TH_WIDEST(th_logic_rows)(), TH_WIDEST(th_function_rows)()};
+                                    TH_WIDEST(th_logic_rows)(), TH_WIDEST(th_function_rows)(),
+                                    TH_WIDEST(th_torch7_rows)()};
     *op = (th_op){0};
     for (size_t f = 0; f < sizeof families / sizeof *families; f++)
         for (const th_map_row *row = families[f]; row->name; row++) {

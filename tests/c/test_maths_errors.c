@@ -1,0 +1,217 @@
+/* Misuse of the maths, and lack of memory: one error, nothing changed and nothing held. */
+#include "harness/harness.h"
+
+#define F(name) THFloatTensor_##name
+
+static THLongTensor *longs(const long *values, long count)
+{
+    THLongTensor *tensor = TENSOR(THLongTensor_newWithSize1d(count));
+    memcpy(tensor->storage->data, values, count * sizeof *values);
+    return tensor;
+}
+#define INDEX(...) longs(LONGS(__VA_ARGS__), COUNT(LONGS(__VA_ARGS__)))
+
+static THByteTensor *mask_of(long count, int value)
+{
+    THByteTensor *mask = TENSOR(THByteTensor_newWithSize1d(count));
+    THByteTensor_fill(mask, value);
+    return mask;
+}
+
+static THFloatTensor *shaped(THLongStorage *size)
+{
+    THFloatTensor *tensor = TENSOR(F(new)());
+    F(ones)(tensor, size);
+    return tensor;
+}
+
+static THFloatTensor *identity(long side)
+{
+    THFloatTensor *matrix = TENSOR(F(new)());
+    F(eye)(matrix, side, side);
+    return matrix;
+}
+
+TEST(pointwise)
+{
+    THFloatTensor *out = counting_vector(2), *x = counting_matrix(2, 3), *y = counting_vector(5);
+    THFloatTensor *expanded = TENSOR(F(newExpand)(counting_vector(3), SIZES(2, 3)));
+    RAISES(GENERAL, "[2 x 3] has 6 elements, but [5] has 5", F(cmul)(out, x, y));
+    RAISES(GENERAL, "not defined for float32", F(bitand)(out, x, 1));
+    RAISES(GENERAL, "NULL", F(exp)(out, NULL));
+    RAISES(GENERAL, "NULL", F(exp)(NULL, x));
+    RAISES(GENERAL, "", F(add)(expanded, expanded, 1));
+    F(zeros)(expanded, SIZES(2, 3));
+
+    THLongTensor *quotients = INDEX(7), *numbers = INDEX(1, 2, 0);
+    THLongVector_vectorDispatchInit();
+    RAISES(GENERAL, "by zero", THLongTensor_div(quotients, numbers, 0));
+    RAISES(GENERAL, "by zero", THLongTensor_cfmod(quotients, numbers, numbers));
+    RAISES(GENERAL, "by zero", THLongTensor_cremainder(numbers, numbers, numbers));
+    RAISES(GENERAL, "by zero", THLongTensor_addcdiv(quotients, numbers, 1, numbers, numbers));
+    RAISES(GENERAL, "by zero",
+           THLongVector_divs(numbers->storage->data, numbers->storage->data, 0, 3));
+
+    THFloatStorage_resize(x->storage, 5);
+    RAISES(GENERAL, "storage", F(exp)(out, x));
+    RAISES(GENERAL, "storage", F(exp)(x, expanded));
+    RAISES(GENERAL, "storage", CHECK(F(sumall)(x) == 0));
+}
+
+TEST(reductions_and_order)
+{
+    THFloatTensor *out = counting_vector(1), *x = counting_matrix(2, 3), *empty = TENSOR(F(new)());
+    THLongTensor *places = INDEX(1);
+    RAISES(2, "dimension 3", F(sum)(out, x, 2, 1));
+    RAISES(2, "dimension 0", F(cumsum)(out, x, -1));
+    RAISES(3, "dimension 3", F(std)(out, x, 2, 0, 1));
+    RAISES(GENERAL, "NULL", F(max)(out, NULL, x, 0, 1));
+    RAISES(1, "empty", CHECK(F(maxall)(empty) == 0));
+    RAISES(1, "empty", CHECK(F(meanall)(empty) == 0));
+    RAISES(1, "empty", CHECK(F(medianall)(empty) == 0));
+    RAISES(2, "from 1 to 3, got 4", F(kthvalue)(out, places, x, 4, 1, 1));
+    RAISES(2, "got -1", F(renorm)(out, x, -1, 0, 1));
+    RAISES(3, "got 0", F(histc)(out, x, 0, 0, 1));
+    RAISES(GENERAL, "above", F(histc)(out, x, 2, 1, 0));
+}
+
+TEST(indices_and_masks)
+{
+    THFloatTensor *out = counting_vector(1), *x = counting_vector(3), *pair = counting_vector(2);
+    THLongTensor *from_zero = INDEX(1, 0), *too_far = INDEX(1, 4), *three = INDEX(1, 2, 3);
+    THByteTensor *all = mask_of(3, 1), *twos = mask_of(3, 2), *few = mask_of(2, 1);
+    RAISES(GENERAL, "0", F(indexSelect)(out, x, 0, from_zero));
+    RAISES(GENERAL, "4", F(indexAdd)(x, 0, too_far, pair));
+    RAISES(GENERAL, "4", F(indexFill)(x, 0, too_far, 9));
+    RAISES(GENERAL, "4", F(gather)(pair, x, 0, too_far));
+    RAISES(GENERAL, "4", F(scatterFill)(x, 0, too_far, 9));
+    RAISES(GENERAL, "too small", F(gather)(pair, x, 0, three));
+    RAISES(4, "3 indices for 2", F(indexCopy)(x, 0, three, pair));
+    RAISES(GENERAL, "only 0 and 1, got 2", F(maskedFill)(x, twos, 9));
+    RAISES(GENERAL, "inconsistent", F(maskedSelect)(out, x, few));
+    RAISES(GENERAL, "only 2", F(maskedCopy)(x, all, pair));
+}
+
+TEST(making)
+{
+    THFloatTensor *out = counting_vector(1), *x = counting_matrix(2, 3), *line = counting_vector(3);
+    THLongStorage *seven = SIZES(7), *vast = SIZES(1L << 40, 1L << 40);
+    THLongTensor *whole = INDEX(1);
+    THGenerator *rng = seeded(1);
+    RAISES(GENERAL, "6", F(reshape)(out, x, seven));
+    RAISES(GENERAL, "overflow", F(zeros)(out, vast));
+    RAISES(GENERAL, "overflow", F(eye)(out, LONG_MAX, 0));
+    RAISES(GENERAL, "", F(diag)(out, line, INT_MIN));
+    RAISES(GENERAL, "too many", F(range)(out, 0, INFINITY, 1));
+    RAISES(GENERAL, "too many", THLongTensor_range(whole, LONG_MIN, LONG_MAX, 1));
+    RAISES(3, "nan", F(range)(out, 0, 1, NAN));
+    RAISES(2, "no step", F(arange)(out, 1, 1, 1));
+    RAISES(1, "got 0", F(randperm)(out, rng, 0));
+    RAISES(4, "dimension 0", F(cat)(out, x, x, -1));
+    RAISES(4, "", F(cat)(out, x, x, INT_MAX));
+    RAISES(3, "got 0", F(catArray)(out, &x, 0, 0));
+    RAISES(GENERAL, "cannot join", F(cat)(out, x, line, 1));
+}
+
+TEST(products_and_convolutions)
+{
+    THFloatTensor *out = counting_vector(1), *x = counting_matrix(2, 3), *square = identity(3);
+    THFloatTensor *planes = shaped(SIZES(2, 3, 3)), *bank = shaped(SIZES(1, 3, 2, 2));
+    RAISES(GENERAL, "[2 x 3]", F(addmm)(out, 1, x, 1, x, x));
+    RAISES(GENERAL, "cannot add [3 x 3]", F(addmm)(out, 0, square, 1, x, square));
+    RAISES(2, "must be 3D", F(baddbmm)(out, 1, planes, 1, planes, x));
+    RAISES(GENERAL, "inconsistent", CHECK(F(dot)(x, square) == 0));
+    RAISES(3, "size 3", F(cross)(out, x, x, 0));
+    RAISES(3, "rows of 3", F(match)(out, x, planes, 1));
+    RAISES(3, "must be 2D", F(conv2Dmul)(out, 0, 1, planes, x, 1, 1, "V", "X"));
+    RAISES(6, "got 0", F(conv2Dmul)(out, 0, 1, square, x, 1, 0, "V", "X"));
+    RAISES(7, "'Q'", F(conv2Dmul)(out, 0, 1, square, x, 1, 1, "Q", "X"));
+    RAISES(2, "too small", F(conv2Dmul)(out, 0, 1, x, square, 1, 1, "V", "X"));
+    RAISES(2, "overflow", F(conv2Dmul)(out, 0, 1, square, x, LONG_MAX, 1, "F", "X"));
+    RAISES(2, "2 planes, but the kernel 3", F(conv2Dmv)(out, 0, 1, planes, bank, 1, 1, "V", "X"));
+    float *cells = square->storage->data;
+    RAISES(GENERAL, "too small", F(validConv2Dptr)(cells, 1, cells, 1, 1, cells, 2, 2, 1, 1));
+    RAISES(GENERAL, "form", THFloatBlas_gemv('x', 3, 3, 1, cells, 3, cells, 1, 0, cells, 1));
+    RAISES(GENERAL, "", THFloatBlas_gemm('n', 'n', 2, 2, 2, 1, cells, 2, cells, 2, 0, cells, 1));
+}
+
+TEST(linear_algebra)
+{
+    THFloatTensor *out = counting_vector(1), *other = counting_vector(1),
+                  *x = counting_matrix(2, 3);
+    THFloatTensor *singular = shaped(SIZES(3, 3)), *batch = shaped(SIZES(2, 3, 3));
+    THFloatTensor *holed = identity(3), *sides = counting_vector(3);
+    THIntTensor *pivots = TENSOR(THIntTensor_new());
+    THIntTensor_zeros(pivots, SIZES(2, 3));
+    F(getri)(TENSOR(F(new)()), holed); /* so that OpenBLAS is open before anything is counted */
+    F(set2d)(holed, 0, 2, NAN);
+    RAISES(GENERAL, "singular", F(gesv)(out, other, sides, singular));
+    RAISES(2, "square", F(gesv)(out, other, sides, x));
+    RAISES(2, "does not have 2 rows", F(gels)(out, other, sides, x));
+    RAISES(GENERAL, "singular", F(getri)(singular, NULL));
+    RAISES(GENERAL, "not positive definite", F(potrf)(out, singular, "U"));
+    RAISES(GENERAL, "singular", F(pstrf)(out, pivots, singular, "U", -1));
+    RAISES(GENERAL, "UL, got 'X'", F(potrf)(out, singular, "X"));
+    RAISES(GENERAL, "NaN", F(syev)(out, other, holed, "V", "U"));
+    RAISES(GENERAL, "NaN", F(geev)(out, other, holed, "V"));
+    RAISES(GENERAL, "NaN", F(gesvd)(out, other, other, holed, "S"));
+    RAISES(GENERAL, "NULL", F(qr)(out, NULL, x));
+    RAISES(GENERAL, "3 reflectors", F(orgqr)(out, x, sides));
+    RAISES(GENERAL, "matrix 1", F(btrifact)(out, pivots, NULL, 1, batch));
+    RAISES(GENERAL, "pivot 0", F(btrisolve)(out, x, batch, pivots));
+}
+
+/* The outputs start too small. */
+#define GROWS(...)                                                                                 \
+    do {                                                                                           \
+        THFloatTensor *out = counting_vector(1), *other = counting_vector(1);                      \
+        THLongTensor *places = INDEX(1);                                                           \
+        SURVIVES_LACK_OF_MEMORY(__VA_ARGS__);                                                      \
+        CHECK(F(nElement)(out) + F(nElement)(other) + THLongTensor_nElement(places) > 3);          \
+    } while (0)
+
+TEST(lack_of_memory)
+{
+    THFloatTensor *x = counting_matrix(3, 3), *square = identity(3), *line = counting_vector(9);
+    THFloatTensor *turned = TENSOR(F(newTranspose)(x, 0, 1)), *batch = shaped(SIZES(2, 3, 3));
+    THLongTensor *index = INDEX(3, 1);
+    THByteTensor *mask = mask_of(9, 1);
+    THLongStorage *size = SIZES(3, 4);
+    THGenerator *rng = seeded(1);
+    GROWS(F(cadd)(out, line, 1, turned));
+    GROWS(F(cumsum)(out, turned, 0));
+    GROWS(F(max)(out, places, x, 0, 1));
+    GROWS(F(sort)(out, places, turned, 0, 1));
+    GROWS(F(mode)(out, places, x, 0, 1));
+    GROWS(F(bhistc)(out, x, 4, 0, 0));
+    GROWS(F(renorm)(out, x, 2, 0, 1));
+    GROWS(F(indexSelect)(out, x, 1, index));
+    GROWS(F(maskedSelect)(out, turned, mask));
+    GROWS(F(nonzero)(places, x));
+    GROWS(F(ones)(out, size));
+    GROWS(F(randn)(out, rng, size));
+    GROWS(F(randperm)(out, rng, 9));
+    GROWS(F(range)(out, 1, 9, 1));
+    GROWS(F(diag)(out, line, 1));
+    GROWS(F(cat)(out, out, line, 0));
+    GROWS(F(cat)(out, x, x, 2));
+    GROWS(F(addmm)(out, 1, x, 1, x, turned));
+    GROWS(F(match)(out, turned, x, 1));
+    GROWS(F(conv2Dger)(out, 0, 1, batch, batch, 2, 1, "F", "X"));
+    SURVIVES_LACK_OF_MEMORY(F(cadd)(x, x, 1, turned));
+    F(getri)(TENSOR(F(new)()), square);
+    GROWS(F(gesv)(out, other, x, square));
+    GROWS(F(syev)(out, other, x, "V", "U"));
+    GROWS(F(qr)(out, other, x));
+}
+
+TEST(logarithms_add)
+{
+    CHECK(fabs(THLogAdd(log(2), log(3)) - log(5)) < 1e-15);
+    CHECK(fabs(THLogSub(log(5), log(3)) - log(2)) < 1e-15);
+    CHECK(THLogAdd(-19, 0) == 0 && THLogSub(0, -19) == 0 && THLogAdd(0, -18) > 0);
+    CHECK(THLogAdd(THLogZero, THLogOne) == 0 && THLogAdd(-INFINITY, -INFINITY) == -INFINITY);
+    CHECK(THLogSub(2, 2) == -DBL_MAX && fabs(THLog2Pi - log(2 * M_PI)) < 1e-15);
+    CHECK(fabs(THExpMinusApprox(1.5) - exp(-1.5)) < 3e-5 && THExpMinusApprox(13) == 0);
+    RAISES(GENERAL, "e^2 from the smaller e^1", CHECK(THLogSub(1, 2) == 0));
+}

@@ -1,0 +1,202 @@
+/* THBlas.h: untyped adapters here, casts in generic/blas.h. */
+#include "core/geometry.h"
+#include "core/overlap.h"
+#include "kernels/convert.h"
+#include "legacy/pointwise.h"
+#include "legacy/typed.h"
+#include "ops/copy.h"
+#include "ops/product.h"
+
+typedef struct {
+    void *data;
+    long step; /* between a vector's elements, or a matrix's columns */
+} array;
+
+typedef struct {
+    th_view view;
+    th_storage storage;
+} matrix;
+
+static th_status describe(matrix *to, th_dtype dtype, void *data, th_dim rows, th_dim columns)
+{
+    th_view *view = &to->view;
+    th_view_init(view, dtype, &to->storage);
+    view->rank = 2;
+    /* Callers pass anything for a step that is never taken. */
+    view->dim[0] = rows.size == 1 ? (th_dim){1, 1} : rows;
+    view->dim[1] = columns.size == 1 ? (th_dim){1, 1} : columns;
+    ptrdiff_t extent;
+    TH_TRY(th_view_measure(view, &extent));
+    if (extent > 0 && !data)
+        return th_fail(TH_EVALUE, "got NULL for an array of size %s", th_view_text(view).str);
+    to->storage = th_storage_over(data, extent);
+    return TH_OK;
+}
+
+static th_status read_matrix(matrix *to, th_dtype dtype, array from, char form, long rows,
+                             long columns)
+{
+    if (!form || !strchr("nNtTcC", form))
+        return th_fail(TH_EVALUE, "expected 'n' or 't' for the form of a matrix, got code %d",
+                       form);
+    bool plain = form == 'n' || form == 'N';
+    return describe(to, dtype, from.data, (th_dim){rows, plain ? 1 : from.step},
+                    (th_dim){columns, plain ? from.step : 1});
+}
+
+/* A column. One with a negative step runs backwards from its far end, and is worked on as a copy.
+ */
+typedef struct {
+    matrix own;
+    legacy_temporary copy;
+    const th_view *view;
+} column;
+
+static void free_column(column *x)
+{
+    legacy_free_temporary(&x->copy);
+}
+
+#define COLUMN(name, dtype, from, count)                                                           \
+    __attribute__((cleanup(free_column))) column name;                                             \
+    name.copy.storage.data = NULL;                                                                 \
+    TH_TRY(read_column(&name, dtype, from, count))
+
+static void copy_reversed(const th_view *to, const th_view *from)
+{
+    long size = th_item_size(to->dtype), count = to->dim[0].size;
+    long step = from->dim[0].stride * size;
+    TH_BEST(th_convert_strided)(to->dtype, th_view_data(to), to->dim[0].stride * size, to->dtype,
+                                th_view_data(from) + (count - 1) * step, -step, count);
+}
+
+static th_status read_column(column *x, th_dtype dtype, array from, long count)
+{
+    th_dim rows = {th_max(count, 0), labs(th_max(from.step, -LONG_MAX))};
+    TH_TRY(describe(&x->own, dtype, from.data, rows, (th_dim){1, 1}));
+    x->view = &x->own.view;
+    if (from.step >= 0 || count < 2)
+        return TH_OK;
+    LEGACY_SIZED(&x->copy.view, dtype, count, 1);
+    TH_TRY(legacy_allocate(&x->copy));
+    x->view = &x->copy.view;
+    copy_reversed(x->view, &x->own.view);
+    return TH_OK;
+}
+
+static th_status write_back(const column *x)
+{
+    if (x->view != &x->own.view)
+        copy_reversed(&x->own.view, x->view);
+    return TH_OK;
+}
+
+static th_status copy(th_dtype dtype, long count, array from, array to)
+{
+    COLUMN(x, dtype, from, count);
+    COLUMN(y, dtype, to, count);
+    TH_TRY(th_copy_paired(y.view, x.view));
+    return write_back(&y);
+}
+
+static th_status swap(th_dtype dtype, long count, array first, array second)
+{
+    COLUMN(x, dtype, first, count);
+    COLUMN(y, dtype, second, count);
+    TH_TRY(th_check_distinct_cells(y.view));
+    LEGACY_TEMPORARY(held);
+    LEGACY_SIZED(&held.view, dtype, th_max(count, 0), 1);
+    TH_TRY(legacy_allocate(&held));
+    TH_TRY(th_copy_paired(&held.view, x.view));
+    TH_TRY(th_copy_paired(x.view, y.view));
+    TH_TRY(th_copy_paired(y.view, &held.view));
+    write_back(&x);
+    return write_back(&y);
+}
+
+static th_status scale(th_dtype dtype, long count, const void *factor, array scaled)
+{
+    th_view number;
+    th_storage storage;
+    COLUMN(x, dtype, scaled, count);
+    legacy_number(&number, &storage, dtype, factor);
+    bool clears = th_load_double(dtype, factor) == 0; /* NaN too */
+    th_plan plan;
+    if (clears) {
+        TH_TRY(th_plan_fill(&plan, x.view, &(th_element){0}));
+        th_plan_run(&plan);
+    } else {
+        TH_TRY(legacy_combine(LEGACY_mul, x.view, x.view, &number, NULL));
+    }
+    return write_back(&x);
+}
+
+static th_status axpy(th_dtype dtype, long count, const void *factor, array from, array to)
+{
+    COLUMN(x, dtype, from, count);
+    COLUMN(y, dtype, to, count);
+    TH_TRY(legacy_combine(LEGACY_add_scaled, y.view, y.view, x.view, factor));
+    return write_back(&y);
+}
+
+/* `alpha` and `beta` are 1 if NULL. */
+static th_status accumulate(const th_view *dst, const void *beta, const void *alpha,
+                            const th_view *left, const th_view *right)
+{
+    return th_multiply(dst, &(th_product){left, right, dst, legacy_widened(dst->dtype, alpha),
+                                          legacy_widened(dst->dtype, beta), false});
+}
+
+static const th_view *as_row(th_view *row, const column *x)
+{
+    th_view_copy(row, x->view);
+    th_view_transpose(row, 0, 1);
+    return row;
+}
+
+static th_status dot(void *result, th_dtype dtype, long count, array first, array second)
+{
+    matrix sum;
+    th_view row;
+    COLUMN(x, dtype, first, count);
+    COLUMN(y, dtype, second, count);
+    TH_TRY(describe(&sum, dtype, result, (th_dim){1, 1}, (th_dim){1, 1}));
+    return accumulate(&sum.view, &(th_element){0}, NULL, as_row(&row, &x), y.view);
+}
+
+static th_status gemv(th_dtype dtype, char form, long m, long n, const void *alpha, array factor,
+                      array from, const void *beta, array to)
+{
+    bool plain = form == 'n' || form == 'N';
+    long rows = plain ? m : n, columns = plain ? n : m;
+    matrix a;
+    TH_TRY(read_matrix(&a, dtype, factor, form, rows, columns));
+    COLUMN(x, dtype, from, columns);
+    COLUMN(y, dtype, to, rows);
+    TH_TRY(accumulate(y.view, beta, alpha, &a.view, x.view));
+    return write_back(&y);
+}
+
+static th_status ger(th_dtype dtype, long m, long n, const void *alpha, array first, array second,
+                     array to)
+{
+    matrix a;
+    th_view row;
+    TH_TRY(read_matrix(&a, dtype, to, 'n', m, n));
+    COLUMN(x, dtype, first, m);
+    COLUMN(y, dtype, second, n);
+    return accumulate(&a.view, NULL, alpha, x.view, as_row(&row, &y));
+}
+
+static th_status gemm(th_dtype dtype, const char *forms, long m, long n, long k, const void *alpha,
+                      array left, array right, const void *beta, array to)
+{
+    matrix a, b, c;
+    TH_TRY(read_matrix(&a, dtype, left, forms[0], m, k));
+    TH_TRY(read_matrix(&b, dtype, right, forms[1], k, n));
+    TH_TRY(read_matrix(&c, dtype, to, 'n', m, n));
+    return accumulate(&c.view, beta, alpha, &a.view, &b.view);
+}
+
+#define TH_GENERIC_FILE "legacy/generic/blas.h"
+#include <TH/THGenerateAllTypes.h>

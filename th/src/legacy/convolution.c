@@ -1,0 +1,142 @@
+/* THTensorConv.h: untyped adapters here, casts in generic/tensor_conv.h. */
+#include "ops/convolution.h"
+
+#include "legacy/output.h"
+#include "legacy/typed.h"
+
+/* How the planes of the operands meet. A letter says what each leading dimension is: the outer or
+ * the inner one of the result, or the one that is added up. */
+typedef struct {
+    const char *input, *kernel;
+} pairing;
+
+static const pairing MUL = {"", ""}, CMUL = {"o", "o"}, GER = {"i", "o"}, MV = {"+", "o+"},
+                     MM = {"o+", "i+"}, REVERSE_GERM = {"+i", "+o"};
+
+typedef struct {
+    int rank; /* in space */
+    long steps[3];
+    const char *extent, *direction; /* the two options; both NULL for the Rev forms */
+    bool reverse;
+} motion;
+
+static int role_of(char letter)
+{
+    return letter == 'o' ? TH_OUTER : letter == 'i' ? TH_INNER : TH_PLANES;
+}
+
+/* Puts the dimensions where the engine wants them; its result has none for the planes. */
+static void arrange(th_view *view, const char *roles, int space)
+{
+    th_dim own[TH_CONVOLUTION_RANK];
+    int leading = strlen(roles), rank = view->rank;
+    memcpy(own, view->dim, rank * sizeof *own);
+    view->rank = space + 3;
+    for (int d = 0; d < view->rank; d++)
+        view->dim[d] = (th_dim){1, 0};
+    for (int d = 0; d < rank; d++)
+        view->dim[d < leading ? role_of(roles[d]) : view->rank - rank + d] = own[d];
+}
+
+static th_status read_motion(th_convolution *work, const motion *motion)
+{
+    int argument = 5;
+    for (int d = 0; d < 3; d++) {
+        int own = d - (3 - motion->rank);
+        work->steps[d] = own < 0 ? 1 : motion->steps[own];
+        if (work->steps[d] < 1)
+            return th_fail_argument(argument, TH_EVALUE, "a step must be at least 1, got %ld",
+                                    work->steps[d]);
+        argument += own >= 0;
+    }
+    work->mode = TH_DILATED;
+    if (motion->reverse)
+        return TH_OK;
+    const char *extent = motion->extent ? motion->extent : "(null)";
+    const char *direction = motion->direction ? motion->direction : "(null)";
+    if (*extent != 'V' && *extent != 'F')
+        return th_fail_argument(argument, TH_EVALUE, "expected V or F, got '%.20s'", extent);
+    if (*direction != 'X' && *direction != 'C')
+        return th_fail_argument(argument, TH_EVALUE, "expected X or C, got '%.20s'", direction);
+    work->mode = *extent == 'V' ? TH_VALID : TH_FULL;
+    work->flipped = (*extent == 'V') == (*direction == 'C');
+    return TH_OK;
+}
+
+static th_status convolve(pairing pairing, th_ref self, const void *beta, const void *alpha,
+                          th_ref x, th_ref k, motion motion)
+{
+    th_view input, kernel, shape;
+    th_convolution work = {&input, &kernel, .alpha = alpha};
+    TH_TRY(legacy_read_ranked(&input, x, strlen(pairing.input) + motion.rank, "the input", 3));
+    TH_TRY(legacy_read_ranked(&kernel, k, strlen(pairing.kernel) + motion.rank, "the kernel", 4));
+    TH_TRY(read_motion(&work, &motion));
+    arrange(&input, pairing.input, TH_SPACE);
+    arrange(&kernel, pairing.kernel, TH_SPACE);
+
+    long sizes[5], space[3];
+    char roles[3] = "";
+    int rank = 0;
+    for (const char *letter = "oi+"; *letter; letter++) {
+        bool ours = strchr(pairing.input, *letter), theirs = strchr(pairing.kernel, *letter);
+        long planes = input.dim[role_of(*letter)].size, kernels = kernel.dim[role_of(*letter)].size;
+        if (ours && theirs && planes != kernels)
+            return th_fail_argument(2, TH_EVALUE, "the input has %ld planes, but the kernel %ld",
+                                    planes, kernels);
+        if ((ours || theirs) && *letter != '+') {
+            roles[rank] = *letter;
+            sizes[rank++] = th_max(planes, kernels);
+        }
+    }
+    TH_TRY(th_blame(2, th_convolution_sizes(space, &work)));
+    memcpy(sizes + rank, space + 3 - motion.rank, motion.rank * sizeof *sizes);
+    legacy_sized(&shape, self.dtype, rank + motion.rank, sizes);
+
+    /* The output's elements count only if it had as many before. */
+    th_view dst;
+    LEGACY_OUTPUT(out);
+    TH_TRY(legacy_open(&out, self, &shape, LEGACY_ANYWHERE, NULL));
+    TH_TRY(th_tensor_read_fields(&dst, self));
+    if (th_view_count(&dst) == th_view_count(&shape) && th_load_double(self.dtype, beta) != 0)
+        work.beta = beta;
+    th_view_copy(&dst, &out.view);
+    arrange(&dst, roles, TH_PLANES);
+    TH_TRY(th_convolve(&dst, &work));
+    return legacy_deliver(&out);
+}
+
+/* One dense plane, whose dimensions follow `leading` of size 1. */
+static th_status describe(th_view *view, th_storage *storage, th_dtype dtype, const void *data,
+                          const long *space, int leading)
+{
+    long sizes[] = {1, 1, 1, space[0], space[1], space[2]};
+    ptrdiff_t extent;
+    legacy_sized(view, dtype, leading + 3, sizes + 3 - leading);
+    TH_TRY(th_view_measure(view, &extent));
+    if (!data || extent == 0)
+        return th_fail(TH_EVALUE, "got %s for a plane of size %ld x %ld x %ld",
+                       data ? "no elements" : "NULL", space[0], space[1], space[2]);
+    *storage = th_storage_over(data, extent);
+    view->storage = storage;
+    return TH_OK;
+}
+
+static th_status add_plane(th_dtype dtype, void *out, const void *alpha, const void *x,
+                           const long *x_sizes, const void *k, const long *k_sizes, motion motion)
+{
+    th_view input, kernel, dst;
+    th_storage storages[3];
+    th_element one;
+    th_convert_element(dtype, &one, TH_Long, &(long){1});
+    th_convolution work = {&input, &kernel, .alpha = alpha, .beta = &one};
+    long sizes[3];
+    TH_TRY(th_blame(TH_NO_ARGUMENT, read_motion(&work, &motion)));
+    TH_TRY(describe(&input, &storages[0], dtype, x, x_sizes, TH_SPACE));
+    TH_TRY(describe(&kernel, &storages[1], dtype, k, k_sizes, TH_SPACE));
+    TH_TRY(th_convolution_sizes(sizes, &work));
+    TH_TRY(describe(&dst, &storages[2], dtype, out, sizes, TH_PLANES));
+    return th_convolve(&dst, &work);
+}
+
+#define TH_GENERIC_FILE "legacy/generic/tensor_conv.h"
+#include <TH/THGenerateAllTypes.h>

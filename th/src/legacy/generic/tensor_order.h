@@ -1,0 +1,54 @@
+void THTensor_(sort)(THTensor *out_values, THLongTensor *out_indices, THTensor *x, int dim,
+                     int descending)
+{
+    th_raise_if(order((request){SORT, .descending = descending}, REF(out_values),
+                      LONG_REF(out_indices), REF(x), dim));
+}
+
+void THTensor_(topk)(THTensor *out_values, THLongTensor *out_indices, THTensor *x, long k, int dim,
+                     int largest, int sorted)
+{
+    (void)sorted;
+    th_raise_if(order((request){TOP, k, .descending = largest}, REF(out_values),
+                      LONG_REF(out_indices), REF(x), dim));
+}
+
+void THTensor_(kthvalue)(THTensor *out_values, THLongTensor *out_indices, THTensor *x, long k,
+                         int dim, int keepdim)
+{
+    th_raise_if(order((request){KTH, k, .keepdim = keepdim}, REF(out_values), LONG_REF(out_indices),
+                      REF(x), dim));
+}
+
+void THTensor_(median)(THTensor *out_values, THLongTensor *out_indices, THTensor *x, int dim,
+                       int keepdim)
+{
+    th_raise_if(order((request){MEDIAN, .keepdim = keepdim}, REF(out_values), LONG_REF(out_indices),
+                      REF(x), dim));
+}
+
+real THTensor_(medianall)(THTensor *x)
+{
+    RETURN(real, median_of_all(&result, REF(x)));
+}
+
+void THTensor_(mode)(THTensor *out_values, THLongTensor *out_indices, THTensor *x, int dim,
+                     int keepdim)
+{
+    th_raise_if(order((request){MODE, .keepdim = keepdim}, REF(out_values), LONG_REF(out_indices),
+                      REF(x), dim));
+}
+
+#if defined(TH_REAL_IS_FLOAT) || defined(TH_REAL_IS_DOUBLE)
+
+void THTensor_(histc)(THTensor *out, THTensor *x, long nbins, real minvalue, real maxvalue)
+{
+    th_raise_if(histogram(REF(out), REF(x), false, nbins, minvalue, maxvalue));
+}
+
+void THTensor_(bhistc)(THTensor *out, THTensor *x, long nbins, real minvalue, real maxvalue)
+{
+    th_raise_if(histogram(REF(out), REF(x), true, nbins, minvalue, maxvalue));
+}
+
+#endif

@@ -1,0 +1,130 @@
+/* Each macro defines one function of a form. */
+#define RUN(result, op, ...)                                                                       \
+    th_raise_if(legacy_pointwise(result, &(legacy_call){LEGACY_##op, DTYPE, __VA_ARGS__}))
+#define TENSOR(x) {x, NULL}
+#define NUMBER(x) {NULL, &x}
+
+#define ALONE(name, op)                                                                            \
+    void THTensor_(name)(THTensor * out, THTensor * x)                                             \
+    {                                                                                              \
+        RUN(REF(out), op, {TENSOR(x)}, {0});                                                       \
+    }
+#define WITH_NUMBER(name, op)                                                                      \
+    void THTensor_(name)(THTensor * out, THTensor * x, real value)                                 \
+    {                                                                                              \
+        RUN(REF(out), op, {TENSOR(x), NUMBER(value)}, {0});                                        \
+    }
+#define WITH_TENSOR(name, op)                                                                      \
+    void THTensor_(name)(THTensor * out, THTensor * x, THTensor * src)                             \
+    {                                                                                              \
+        RUN(REF(out), op, {TENSOR(x), TENSOR(src)}, {0});                                          \
+    }
+#define WITH_EITHER(name, op) WITH_NUMBER(name, op) WITH_TENSOR(c##name, op)
+#define COMPARISON(op)                                                                             \
+    WITH_NUMBER(op##ValueT, op)                                                                    \
+    WITH_TENSOR(op##TensorT, op)                                                                   \
+    void THTensor_(op##Value)(THByteTensor * out, THTensor * x, real value)                        \
+    {                                                                                              \
+        RUN(REF_OF(Byte, out), op, {TENSOR(x), NUMBER(value)}, {0});                               \
+    }                                                                                              \
+    void THTensor_(op##Tensor)(THByteTensor * out, THTensor * x, THTensor * src)                   \
+    {                                                                                              \
+        RUN(REF_OF(Byte, out), op, {TENSOR(x), TENSOR(src)}, {0});                                 \
+    }
+
+// clang-format off
+WITH_NUMBER(add, add)
+WITH_NUMBER(sub, sub)
+WITH_EITHER(mul, mul)
+WITH_EITHER(div, div)
+WITH_EITHER(fmod, fmod)
+WITH_EITHER(remainder, remainder)
+WITH_EITHER(lshift, lshift)
+WITH_EITHER(rshift, rshift)
+WITH_EITHER(bitand, bitwise_and)
+WITH_EITHER(bitor, bitwise_or)
+WITH_EITHER(bitxor, bitwise_xor)
+WITH_NUMBER(cmaxValue, max)
+WITH_NUMBER(cminValue, min)
+WITH_TENSOR(cmax, max)
+WITH_TENSOR(cmin, min)
+WITH_TENSOR(cpow, pow)
+COMPARISON(lt)
+COMPARISON(le)
+COMPARISON(gt)
+COMPARISON(ge)
+COMPARISON(eq)
+COMPARISON(ne)
+ALONE(sign, sign)
+#if !defined(TH_REAL_IS_BYTE) && !defined(TH_REAL_IS_CHAR)
+ALONE(neg, neg)
+ALONE(abs, abs)
+#endif
+#if defined(TH_REAL_IS_FLOAT) || defined(TH_REAL_IS_DOUBLE)
+ALONE(sigmoid, sigmoid)
+ALONE(log, log)
+ALONE(lgamma, lgamma)
+ALONE(log1p, log1p)
+ALONE(exp, exp)
+ALONE(cos, cos)
+ALONE(acos, acos)
+ALONE(cosh, cosh)
+ALONE(sin, sin)
+ALONE(asin, asin)
+ALONE(sinh, sinh)
+ALONE(tan, tan)
+ALONE(atan, atan)
+ALONE(tanh, tanh)
+ALONE(sqrt, sqrt)
+ALONE(rsqrt, rsqrt)
+ALONE(ceil, ceil)
+ALONE(floor, floor)
+ALONE(round, round)
+ALONE(trunc, trunc)
+ALONE(frac, frac)
+ALONE(cinv, reciprocal)
+WITH_NUMBER(pow, pow)
+WITH_TENSOR(atan2, atan2)
+// clang-format on
+
+void THTensor_(lerp)(THTensor *out, THTensor *a, THTensor *b, real weight)
+{
+    RUN(REF(out), lerp, {TENSOR(a), TENSOR(b)}, {&weight});
+}
+#endif
+
+void THTensor_(tpow)(THTensor *out, real value, THTensor *x)
+{
+    RUN(REF(out), pow, {NUMBER(value), TENSOR(x)}, {0});
+}
+
+void THTensor_(clamp)(THTensor *out, THTensor *x, real min_value, real max_value)
+{
+    RUN(REF(out), clamp, {TENSOR(x)}, {&min_value, &max_value});
+}
+
+void THTensor_(cadd)(THTensor *out, THTensor *x, real value, THTensor *src)
+{
+    RUN(REF(out), add_scaled, {TENSOR(x), TENSOR(src)}, {&value});
+}
+
+void THTensor_(csub)(THTensor *out, THTensor *x, real value, THTensor *src)
+{
+    THTensor_(cadd)(out, x,
+                    _Generic(value, float: -value, double: -value, default: -(uint64_t)value), src);
+}
+
+void THTensor_(addcmul)(THTensor *out, THTensor *x, real value, THTensor *src1, THTensor *src2)
+{
+    RUN(REF(out), addcmul, {TENSOR(x), TENSOR(src1), TENSOR(src2)}, {&value});
+}
+
+void THTensor_(addcdiv)(THTensor *out, THTensor *x, real value, THTensor *src1, THTensor *src2)
+{
+    RUN(REF(out), addcdiv, {TENSOR(x), TENSOR(src2), TENSOR(src1)}, {&value});
+}
+
+int THTensor_(equal)(THTensor *a, THTensor *b)
+{
+    RETURN(bool, equal(&result, REF(a), REF(b)));
+}

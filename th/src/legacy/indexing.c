@@ -1,0 +1,170 @@
+/* THTensorIndexing.h: untyped adapters here, casts in generic/tensor_indexing.h. */
+#include "core/geometry.h"
+#include "core/overlap.h"
+#include "legacy/output.h"
+#include "legacy/typed.h"
+#include "ops/copy.h"
+#include "ops/indexed.h"
+#include "ops/masked.h"
+
+static th_index index_of(const th_view *entries, int dim)
+{
+    return (th_index){TH_POSITIONS, TH_FROM_ONE, entries, .dim = dim, .shown_dim = dim + 1};
+}
+
+static th_status read_list(th_view *list, th_view *whole, th_ref index, th_ref indexed, int dim)
+{
+    TH_TRY(legacy_read_ranked(list, index, 1, "the index", 3));
+    return legacy_read_along(whole, indexed, dim, 4);
+}
+
+static th_status index_select(th_ref self, th_ref x, int dim, th_ref index)
+{
+    th_view list, src, shape;
+    LEGACY_OUTPUT(out);
+    TH_TRY(read_list(&list, &src, index, x, dim));
+    TH_TRY(legacy_shape_along(&shape, &src, dim, list.dim[0].size));
+    TH_TRY(legacy_open(&out, self, &shape, LEGACY_ANYWHERE, LEGACY_INPUTS(&src, &list)));
+    TH_TRY(th_index_select(&out.view, &src, index_of(&list, dim), TH_FOR_READING));
+    return legacy_deliver(&out);
+}
+
+static void bring_to_front(th_view *view, int dim)
+{
+    for (; dim > 0; dim--)
+        th_view_transpose(view, dim, dim - 1);
+}
+
+static th_status index_update(th_ref self, int dim, th_ref index, th_ref x, th_update_kind kind)
+{
+    th_view list, dst, shape;
+    LEGACY_TEMPORARY(src);
+    TH_TRY(read_list(&list, &dst, index, self, dim));
+    TH_TRY(legacy_read_along(&src.view, x, dim, 4));
+    if (src.view.dim[dim].size != list.dim[0].size)
+        return th_fail_argument(4, TH_EVALUE, "got %ld indices for %ld slices", list.dim[0].size,
+                                src.view.dim[dim].size);
+    th_index positions = index_of(&list, dim);
+    TH_TRY(legacy_shape_along(&shape, &dst, dim, list.dim[0].size));
+    if (!th_view_same_shape(&src.view, &shape)) {
+        /* Each slice pairs with its place by count. */
+        bring_to_front(&dst, dim);
+        bring_to_front(&shape, dim);
+        bring_to_front(&src.view, dim);
+        positions.dim = 0;
+        TH_TRY(legacy_pair(&src, &shape));
+    }
+    return th_index_update(&dst, positions, &src.view, th_update_of(kind, dst.dtype));
+}
+
+static th_status index_fill(th_ref self, int dim, th_ref index, const void *value)
+{
+    th_view list, dst;
+    TH_TRY(read_list(&list, &dst, index, self, dim));
+    return th_index_fill(&dst, index_of(&list, dim), value);
+}
+
+/* Reads a tensor that has the sizes of `model` outside `dim`. */
+static th_status read_alike(th_view *view, th_ref ref, const th_view *model, int dim,
+                            const char *name, int argument)
+{
+    TH_TRY(legacy_read_ranked(view, ref, model->rank, name, argument));
+    for (int d = 0; d < model->rank; d++)
+        if (d != dim && view->dim[d].size != model->dim[d].size)
+            return th_fail(TH_EVALUE,
+                           "inconsistent tensor size: %s is %s, and may differ from %s only in "
+                           "dimension %d",
+                           name, th_view_text(view).str, th_view_text(model).str, dim + 1);
+    return TH_OK;
+}
+
+static th_status gather(th_ref self, th_ref x, int dim, th_ref index)
+{
+    th_view src, dst, entries;
+    TH_TRY(legacy_read_along(&src, x, dim, 3));
+    TH_TRY(read_alike(&dst, self, &src, dim, "the output", 2));
+    TH_TRY(read_alike(&entries, index, &src, dim, "the index", 4));
+    if (dst.dim[dim].size < entries.dim[dim].size)
+        return th_fail(TH_EVALUE, "an output of size %s is too small for an index of size %s",
+                       th_view_text(&dst).str, th_view_text(&entries).str);
+    dst.dim[dim].size = entries.dim[dim].size;
+    TH_TRY(th_check_distinct_cells(&dst));
+    if (!th_views_may_overlap(&dst, &src) && !th_views_may_overlap(&dst, &entries))
+        return th_gather_along(&dst, &src, index_of(&entries, dim), TH_FOR_READING);
+
+    LEGACY_TEMPORARY(aside);
+    TH_TRY(legacy_shape_along(&aside.view, &dst, dim, dst.dim[dim].size));
+    TH_TRY(legacy_allocate(&aside));
+    TH_TRY(th_gather_along(&aside.view, &src, index_of(&entries, dim), TH_FOR_NEW_RESULT));
+    return th_copy_paired(&dst, &aside.view);
+}
+
+/* From `x`, or else from `value`. */
+static th_status scatter(th_ref self, int dim, th_ref index, th_ref x, const void *value,
+                         th_update_kind kind)
+{
+    th_view dst, entries, src;
+    TH_TRY(legacy_read_along(&dst, self, dim, 2));
+    TH_TRY(read_alike(&entries, index, &dst, dim, "the index", 3));
+    th_update update = th_update_of(kind, dst.dtype);
+    if (value)
+        return th_scatter_value(&dst, index_of(&entries, dim), value, update);
+    TH_TRY(read_alike(&src, x, &dst, dim, "the source", 4));
+    return th_scatter_along(&dst, index_of(&entries, dim), &src, update);
+}
+
+static th_status read_masked(th_view *whole, legacy_temporary *mask, th_ref ref,
+                             THByteTensor *flags)
+{
+    TH_TRY(legacy_read(whole, ref));
+    TH_TRY(legacy_read(&mask->view, REF_OF(Byte, flags)));
+    return legacy_pair(mask, whole);
+}
+
+static th_status masked_fill(th_ref self, THByteTensor *flags, const void *value)
+{
+    th_view dst;
+    LEGACY_TEMPORARY(mask);
+    TH_TRY(read_masked(&dst, &mask, self, flags));
+    return th_masked_fill(&dst, &mask.view, value, TH_ONLY_ONES);
+}
+
+static th_status masked_copy(th_ref self, THByteTensor *flags, th_ref x)
+{
+    th_view dst, src;
+    LEGACY_TEMPORARY(mask);
+    TH_TRY(read_masked(&dst, &mask, self, flags));
+    TH_TRY(legacy_read(&src, x));
+    return th_masked_scatter(&dst, &mask.view, &src, TH_ONLY_ONES);
+}
+
+static th_status masked_select(th_ref self, th_ref x, THByteTensor *flags)
+{
+    th_view src, shape;
+    th_selection selection;
+    LEGACY_TEMPORARY(mask);
+    LEGACY_OUTPUT(out);
+    TH_TRY(read_masked(&src, &mask, x, flags));
+    TH_TRY(th_select_marked(&selection, &src, &mask.view, TH_ONLY_ONES));
+    LEGACY_SIZED(&shape, src.dtype, th_view_count(&selection.shape));
+    th_status status = legacy_open(&out, self, &shape, LEGACY_ANYWHERE, LEGACY_INPUTS(&src));
+    if (status != TH_OK) {
+        th_selection_free(&selection);
+        return status;
+    }
+    TH_TRY(th_take_selected(&out.view, &selection));
+    return legacy_deliver(&out);
+}
+
+static th_status nonzero(th_ref self, th_ref x)
+{
+    th_view src, found;
+    TH_TRY(legacy_read(&src, x));
+    TH_TRY(th_nonzero(&found, &src));
+    th_status status = LEGACY_PUBLISH({self, &found, LEGACY_BY_ROWS});
+    th_storage_release(found.storage);
+    return status;
+}
+
+#define TH_GENERIC_FILE "legacy/generic/tensor_indexing.h"
+#include <TH/THGenerateAllTypes.h>

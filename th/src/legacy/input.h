@@ -1,0 +1,73 @@
+/* The inputs of Torch7's maths, and the temporaries made from them. */
+#pragma once
+
+#include "base/memory.h"
+#include "core/element.h"
+#include "core/tensor.h"
+
+/* A tensor as Torch7 sees it, with its reach checked. NULL is an error. */
+th_status legacy_read(th_view *view, th_ref ref);
+/* The same, for one that must have `dim`, or exactly `rank` dimensions. */
+th_status legacy_read_along(th_view *view, th_ref ref, int dim, int argument);
+th_status legacy_read_ranked(th_view *view, th_ref ref, int rank, const char *name, int argument);
+
+/* A view that may have memory of its own, which is freed with the variable. */
+typedef struct {
+    th_view view;
+    th_storage storage;
+} legacy_temporary;
+
+static inline void legacy_free_temporary(legacy_temporary *temporary)
+{
+    if (temporary->storage.data)
+        th_free(temporary->storage.data);
+}
+
+#define LEGACY_TEMPORARY(name)                                                                     \
+    __attribute__((cleanup(legacy_free_temporary))) legacy_temporary name;                         \
+    name.storage.data = NULL
+
+/* Gives the view, which has its type and dimensions, uninitialised memory. */
+th_status legacy_allocate(legacy_temporary *temporary);
+
+/* Gives an input the sizes of `shape`, through a copy if its strides do not allow that. Its
+ * elements keep their row-major order, and their count must not change. */
+th_status legacy_pair(legacy_temporary *input, const th_view *shape);
+
+/* Row-major shapes. */
+void legacy_sized(th_view *shape, th_dtype dtype, int rank, const long *sizes);
+#define LEGACY_SIZED(shape, dtype, ...)                                                            \
+    legacy_sized(shape, dtype, sizeof((long[]){__VA_ARGS__}) / sizeof(long), (long[]){__VA_ARGS__})
+/* That of `src` with another size along `dim`; a size of 0 drops it. */
+th_status legacy_shape_along(th_view *shape, const th_view *src, int dim, long size);
+
+/* Describes `count` elements of plain memory as a vector. */
+static inline void legacy_over(th_view *view, th_storage *storage, th_dtype dtype, const void *data,
+                               long count)
+{
+    *storage = th_storage_over(data, count);
+    th_view_of_storage(view, dtype, storage);
+}
+
+/* Describes one element as a scalar. */
+static inline void legacy_number(th_view *view, th_storage *storage, th_dtype dtype,
+                                 const void *number)
+{
+    *storage = th_storage_over(number, 1);
+    th_view_init(view, dtype, storage);
+}
+
+/* The type of `accreal`. */
+static inline th_dtype legacy_accumulator(th_dtype dtype)
+{
+    return th_is_floating(dtype) ? TH_Double : TH_Long;
+}
+
+/* An element as that type, which is how products take their factors. NULL gives 1. */
+static inline th_element legacy_widened(th_dtype dtype, const void *number)
+{
+    th_element wide;
+    th_convert_element(legacy_accumulator(dtype), &wide, number ? dtype : TH_Long,
+                       number ? number : &(long){1});
+    return wide;
+}

@@ -1,0 +1,111 @@
+#include "legacy/output.h"
+
+#include "core/overlap.h"
+#include "ops/copy.h"
+
+static void take_dimensions(th_view *view, const th_view *shape)
+{
+    view->rank = shape->rank;
+    memcpy(view->dim, shape->dim, shape->rank * sizeof *shape->dim);
+}
+
+static void take_shape(th_view *view, const th_view *shape)
+{
+    take_dimensions(view, shape);
+    if (shape->rank == 0 || th_view_count(shape) == 0) {
+        view->rank = 1;
+        view->dim[0] = (th_dim){shape->rank == 0, 1};
+    }
+}
+
+static bool suits(const th_view *view, const th_view *shape, legacy_layout layout,
+                  const th_view *const *inputs)
+{
+    if ((layout == LEGACY_ALIGNED || layout == LEGACY_THESE_STRIDES) && !th_view_is_aligned(view))
+        return false;
+    for (int d = 0; layout == LEGACY_THESE_STRIDES && d < shape->rank; d++)
+        if (view->dim[d].size > 1 && view->dim[d].stride != shape->dim[d].stride)
+            return false;
+    for (; inputs && *inputs; inputs++)
+        if (th_views_may_overlap(view, *inputs))
+            return false;
+    return true;
+}
+
+th_status legacy_open(legacy_output *out, th_ref self, const th_view *shape, legacy_layout layout,
+                      const th_view *const *inputs)
+{
+    if (!self.tensor)
+        return th_fail(TH_EVALUE, "got NULL for an output");
+    th_view *view = &out->view;
+    ptrdiff_t extent;
+    TH_TRY(th_tensor_read_fields(view, self));
+    out->self = self;
+    out->room = legacy_room_of(self);
+    TH_TRY(th_view_measure(shape, &extent));
+    bool restrides =
+        layout == LEGACY_RESTRIDED && extent == th_view_count(shape) && th_view_is_contiguous(view);
+    if ((th_view_same_shape(view, shape) && !restrides) ||
+        (shape->rank == 0 && view->rank == 1 && view->dim[0].size == 1)) {
+        TH_TRY(th_view_check_reach(view));
+        TH_TRY(th_check_distinct_cells(view));
+    } else {
+        take_shape(view, shape);
+        TH_TRY(th_tensor_new_growing(&out->resized, view));
+    }
+    /* The work sees the rank that it asked for. */
+    if (extent == 0 || shape->rank == 0)
+        take_dimensions(view, shape);
+    return extent == 0 || suits(view, shape, layout, inputs) ? TH_OK
+                                                             : legacy_step_aside(out, shape);
+}
+
+th_status legacy_step_aside(legacy_output *out, const th_view *shape)
+{
+    ptrdiff_t extent;
+    TH_TRY(th_view_measure(shape, &extent));
+    TH_TRY(th_storage_new(&out->aside, out->view.dtype, extent));
+    th_view_init(&out->view, out->view.dtype, out->aside);
+    take_dimensions(&out->view, shape);
+    return TH_OK;
+}
+
+th_status legacy_deliver(legacy_output *out)
+{
+    out->room.storage = NULL;
+    if (out->resized)
+        th_tensor_exchange(out->self.tensor, out->resized);
+    if (out->aside) {
+        th_view target;
+        th_tensor_read_fields(&target, out->self);
+        th_copy_paired(&target, &out->view); /* the same shape, checked, and with no overlap */
+    }
+    return TH_OK;
+}
+
+void legacy_close(legacy_output *out)
+{
+    th_storage_release(out->aside);
+    if (out->resized)
+        th_tensor_release(out->resized);
+    if (out->room.storage)
+        legacy_settle(out->room, TH_EVALUE);
+}
+
+th_status legacy_publish(const legacy_result *results)
+{
+    if (!results->view)
+        return TH_OK;
+    LEGACY_OUTPUT(out);
+    th_view shape;
+    th_view_copy(&shape, results->view);
+    shape.offset = 0;
+    if (results->strides == LEGACY_BY_ROWS)
+        TH_TRY(th_view_pack(&shape));
+    bool restrides = results->strides == LEGACY_ALWAYS_AS_VIEW;
+    TH_TRY(legacy_open(&out, results->self, &shape, restrides ? LEGACY_RESTRIDED : LEGACY_ANYWHERE,
+                       NULL));
+    TH_TRY(legacy_publish(results + 1));
+    th_copy_paired(&out.view, results->view); /* as in delivering */
+    return legacy_deliver(&out);
+}

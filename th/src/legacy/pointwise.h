@@ -1,0 +1,50 @@
+/* Torch7's element-wise maths: operands pair by count, and the output takes the first's shape. */
+#pragma once
+
+#include "legacy/output.h"
+#include "ops/pointwise.h"
+
+/* Each operation has the kernel of the same name, or one for floats and one for integers. */
+// clang-format off
+#define LEGACY_OPS(SAME, X)                                                                        \
+    SAME(add) SAME(sub) SAME(mul) SAME(add_scaled) SAME(addcmul) SAME(fmod) SAME(pow)              \
+    SAME(square) SAME(cube) SAME(reciprocal) SAME(reciprocal_square) SAME(neg) SAME(abs)           \
+    SAME(sign) SAME(sqrt) SAME(rsqrt) SAME(exp) SAME(log) SAME(log1p) SAME(lgamma) SAME(sigmoid)   \
+    SAME(sin) SAME(cos) SAME(tan) SAME(asin) SAME(acos) SAME(atan) SAME(atan2) SAME(sinh)          \
+    SAME(cosh) SAME(tanh) SAME(floor) SAME(ceil) SAME(trunc) SAME(frac) SAME(eq) SAME(ne)          \
+    SAME(lt) SAME(le) SAME(gt) SAME(ge) SAME(bitwise_and) SAME(bitwise_or) SAME(bitwise_xor)       \
+    X(div, div, trunc_divide)                                                                      \
+    X(remainder, plain_remainder, remainder)                                                       \
+    X(addcdiv, add_scaled_quotient, add_whole_quotient)                                            \
+    X(lshift, times_two_to, bitwise_left_shift)                                                    \
+    X(rshift, over_two_to, logical_right_shift)                                                    \
+    X(max, first_if_larger, first_if_larger)                                                       \
+    X(min, first_if_smaller, first_if_smaller)                                                     \
+    X(clamp, clamp_low_first, clamp_low_first)                                                     \
+    X(round, round_half_away, round_half_away)                                                     \
+    X(lerp, plain_lerp, plain_lerp)
+// clang-format on
+
+#define LEGACY_OP_TAG(name, ...) LEGACY_##name,
+typedef enum { LEGACY_OPS(LEGACY_OP_TAG, LEGACY_OP_TAG) LEGACY_OP_COUNT } legacy_op;
+
+/* A tensor, or else a pointer to one element. */
+typedef struct {
+    const void *tensor;
+    const void *number;
+} legacy_operand;
+
+typedef struct {
+    legacy_op op;
+    th_dtype dtype;
+    legacy_operand operands[TH_MAX_INPUTS];
+    const void *parameters[TH_MAX_PARAMETERS];
+} legacy_call;
+
+const th_op *legacy_kernels(legacy_op op, th_dtype dtype);
+
+th_status legacy_pointwise(th_ref self, const legacy_call *call);
+
+/* The same for views, which broadcast to the shape of `dst`. `parameter` may be NULL. */
+th_status legacy_combine(legacy_op op, const th_view *dst, const th_view *a, const th_view *b,
+                         const void *parameter);

@@ -1,0 +1,158 @@
+/* THTensorProducts.h: untyped adapters here, casts in generic/tensor_products.h. */
+#include "core/element.h"
+#include "core/geometry.h"
+#include "legacy/output.h"
+#include "legacy/typed.h"
+#include "legacy/views.h"
+#include "ops/copy.h"
+#include "ops/distances.h"
+#include "ops/product.h"
+#include "ops/staging.h"
+
+typedef struct {
+    int addend_rank, left_rank, right_rank;
+    bool numbered; /* errors go to the argument handler */
+} form;
+
+static const form ADDMV = {1, 2, 1, false}, ADDMM = {2, 2, 2, false}, ADDR = {2, 1, 1, false},
+                  ADDBMM = {2, 3, 3, true}, BADDBMM = {3, 3, 3, true};
+
+static th_status add_product(form form, th_ref self, const void *beta, th_ref x, const void *alpha,
+                             th_ref a, th_ref b)
+{
+    th_view addend, left, right, shape;
+    int first = form.numbered ? 1 : TH_NO_ARGUMENT, second = form.numbered ? 2 : TH_NO_ARGUMENT;
+    TH_TRY(legacy_read_ranked(&left, a, form.left_rank, "the first factor", first));
+    TH_TRY(legacy_read_ranked(&right, b, form.right_rank, "the second factor", second));
+    TH_TRY(legacy_read(&addend, x));
+    if (form.left_rank == 1) {
+        TH_TRY(th_view_unsqueeze(&left, 1));
+        TH_TRY(th_view_unsqueeze(&right, 0));
+    }
+    if (left.rank == 3 && left.dim[0].size != right.dim[0].size)
+        return th_fail_argument(2, TH_EVALUE, "the batches have %ld and %ld matrices",
+                                left.dim[0].size, right.dim[0].size);
+
+    th_product product = {&left,
+                          &right,
+                          NULL,
+                          legacy_widened(self.dtype, alpha),
+                          legacy_widened(self.dtype, beta),
+                          form.addend_rank < form.left_rank && form.right_rank == 3};
+    th_view_init(&shape, self.dtype, NULL);
+    TH_TRY(th_blame(second, th_product_shape(&shape, &product)));
+    if (!th_view_same_shape(&addend, &shape))
+        return th_fail_argument(first, TH_EVALUE, "size mismatch: cannot add %s to a product of %s",
+                                th_view_text(&addend).str, th_view_text(&shape).str);
+    product.addend = &addend;
+
+    LEGACY_OUTPUT(out);
+    TH_TRY(th_view_pack(&shape));
+    TH_TRY(legacy_open(&out, self, &shape, LEGACY_ANYWHERE, NULL));
+    TH_TRY(th_multiply(&out.view, &product));
+    return legacy_deliver(&out);
+}
+
+static th_status dot(void *result, th_ref a, th_ref b)
+{
+    th_view flat, dst;
+    LEGACY_TEMPORARY(left);
+    LEGACY_TEMPORARY(right);
+    TH_TRY(legacy_read(&left.view, a));
+    TH_TRY(legacy_read(&right.view, b));
+    LEGACY_SIZED(&flat, a.dtype, th_view_count(&left.view));
+    TH_TRY(legacy_pair(&left, &flat));
+    TH_TRY(legacy_pair(&right, &flat));
+
+    /* Floats multiply in BLAS, as they do in Torch7. */
+    th_dtype dtype = th_is_floating(a.dtype) ? a.dtype : TH_Long;
+    th_element sum, one = legacy_widened(dtype, NULL);
+    th_storage storage;
+    legacy_number(&dst, &storage, dtype, &sum);
+    TH_TRY(th_multiply(&dst, &(th_product){&left.view, &right.view, .alpha = one}));
+    th_convert_element(legacy_accumulator(dtype), result, dtype, &sum);
+    return TH_OK;
+}
+
+/* Packs `input` as `dtype`, unless it is that and aligned already, and dense if need be. */
+static th_status settle(legacy_temporary *input, th_dtype dtype, bool dense)
+{
+    th_view *view = &input->view;
+    if (view->dtype == dtype && th_view_is_aligned(view) && (!dense || th_view_is_contiguous(view)))
+        return TH_OK;
+    void *copy;
+    TH_TRY(th_copy_out(&copy, dtype, view));
+    input->storage = th_storage_over(copy, th_view_count(view));
+    view->storage = &input->storage;
+    view->offset = 0;
+    view->dtype = dtype;
+    return th_view_pack(view);
+}
+
+static th_status cross(th_ref self, th_ref a, th_ref b, int dim)
+{
+    LEGACY_TEMPORARY(left);
+    LEGACY_TEMPORARY(right);
+    TH_TRY(legacy_read(&left.view, a));
+    TH_TRY(legacy_read(&right.view, b));
+    if (!th_view_same_shape(&left.view, &right.view))
+        return th_fail(TH_EVALUE, "inconsistent tensor size: %s and %s differ",
+                       th_view_text(&left.view).str, th_view_text(&right.view).str);
+    for (int d = 0; d < left.view.rank && dim < 0; d++)
+        dim = left.view.dim[d].size == 3 ? d : dim;
+    if (dim < 0)
+        return th_fail(TH_EVALUE, "no dimension of %s has size 3", th_view_text(&left.view).str);
+    TH_TRY(legacy_check_dim(a.tensor, dim, 3));
+    if (left.view.dim[dim].size != 3)
+        return th_fail_argument(3, TH_EVALUE, "dimension %d of %s does not have size 3", dim + 1,
+                                th_view_text(&left.view).str);
+
+    th_dtype dtype = th_working_type(self.dtype);
+    TH_TRY(settle(&left, dtype, false));
+    TH_TRY(settle(&right, dtype, false));
+    LEGACY_TEMPORARY(wide);
+    TH_TRY(legacy_shape_along(&wide.view, &left.view, dim, 3));
+    if (dtype != self.dtype) {
+        TH_TRY(legacy_allocate(&wide));
+        th_cross(&wide.view, &left.view, &right.view, dim);
+        return LEGACY_PUBLISH({self, &wide.view, LEGACY_BY_ROWS});
+    }
+    LEGACY_OUTPUT(out);
+    TH_TRY(legacy_open(&out, self, &wide.view, LEGACY_ALIGNED,
+                       LEGACY_INPUTS(&left.view, &right.view)));
+    th_cross(&out.view, &left.view, &right.view, dim);
+    return legacy_deliver(&out);
+}
+
+static th_status read_rows(legacy_temporary *rows, th_ref ref, int argument)
+{
+    th_view *view = &rows->view;
+    TH_TRY(legacy_read_along(view, ref, 0, argument));
+    TH_TRY(settle(rows, ref.dtype, true));
+    long length = th_view_count(view) / view->dim[0].size;
+    view->rank = 2;
+    view->dim[0].stride = length;
+    view->dim[1] = (th_dim){length, 1};
+    return TH_OK;
+}
+
+static th_status match(th_ref self, th_ref a, th_ref b, const void *gain)
+{
+    th_view shape;
+    LEGACY_TEMPORARY(left);
+    LEGACY_TEMPORARY(right);
+    LEGACY_OUTPUT(out);
+    TH_TRY(read_rows(&left, a, 2));
+    TH_TRY(read_rows(&right, b, 3));
+    if (left.view.dim[1].size != right.view.dim[1].size)
+        return th_fail_argument(3, TH_EVALUE, "cannot match rows of %ld elements with rows of %ld",
+                                left.view.dim[1].size, right.view.dim[1].size);
+    LEGACY_SIZED(&shape, self.dtype, left.view.dim[0].size, right.view.dim[0].size);
+    TH_TRY(legacy_open(&out, self, &shape, LEGACY_THESE_STRIDES,
+                       LEGACY_INPUTS(&left.view, &right.view)));
+    th_squared_distances(&out.view, &left.view, &right.view, gain);
+    return legacy_deliver(&out);
+}
+
+#define TH_GENERIC_FILE "legacy/generic/tensor_products.h"
+#include <TH/THGenerateAllTypes.h>
