@@ -5,7 +5,15 @@ from pyth.th cimport (
     TH_STORAGE_RESIZABLE,
     THAllocator,
     THDefaultAllocator,
+    THFile,
+    THFile_free,
+    THFile_readDoubleScalar,
+    THFile_seek,
+    THFile_writeDoubleScalar,
     THGenerator_new,
+    THLogAdd,
+    THLogZero,
+    THMemoryFile_new,
     THRandom_manualSeed,
     THRandom_random,
     TH_half2float,
@@ -17,6 +25,7 @@ from pyth.th.Float cimport (
     THFloatStorage_newWithData,
     THFloatStorage_resize,
     THFloatTensor,
+    THFloatTensor_addmm,
     THFloatTensor_get1d,
     THFloatTensor_newNarrow,
     THFloatTensor_newWithSize1d,
@@ -105,6 +114,30 @@ def seeded(unsigned long seed):
 
 def draw(Generator generator):
     return THRandom_random(generator.native())
+
+
+def add_square(FloatTensor out, FloatTensor t):
+    cdef THFloatTensor *dst = out.native()
+    cdef THFloatTensor *src = t.native()
+    with nogil:
+        THFloatTensor_addmm(dst, 1, src, 1, src, src)
+
+
+def log_sum(values):
+    cdef double total = THLogZero
+    for value in values:
+        total = THLogAdd(total, value)
+    return total
+
+
+def through_a_file(double value, size_t position):
+    cdef THFile *file = THMemoryFile_new(b"rw")
+    try:
+        THFile_writeDoubleScalar(file, value)
+        THFile_seek(file, position)
+        return THFile_readDoubleScalar(file)
+    finally:
+        THFile_free(file)
 
 
 def complain(int number):

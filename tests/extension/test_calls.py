@@ -49,6 +49,8 @@ def test_a_result_equal_to_the_failure_value_is_still_a_result(probe):
         (lambda p, t: p.allocate(1 << 58), MemoryError, "not enough memory"),
         (lambda p, t: p.allocate(1 << 62), OverflowError, "overflow"),
         (lambda p, t: p.from_failing_allocator(), MemoryError, "16 bytes"),
+        (lambda p, t: p.add_square(t, t), ValueError, "addmm: the first factor must be 2D"),
+        (lambda p, t: p.through_a_file(1, 2), ValueError, "read 0 blocks instead of 1"),
         (lambda p, t: p.complain(-3), ValueError, "-3% is negative"),
         (lambda p, t: p.complain(3), RuntimeError, "3% is too much"),
         (lambda p, t: p.adopt_null(), ValueError, "NULL"),
@@ -119,6 +121,14 @@ def test_misaligned_memory_is_not_handed_out(probe):
 
 def test_the_library_s_variables_are_reachable(probe):
     assert probe.from_default_allocator(3).fill_(2).resize_(2).tolist() == [2, 2]
+
+
+def test_maths_and_files_can_be_called(probe):
+    out = pyth.FloatTensor()
+    probe.add_square(out, counting(2, 2))
+    assert out.tolist() == [[2, 4], [8, 14]]
+    assert probe.log_sum(np.log([1, 2, 4])) == pytest.approx(np.log(7))
+    assert probe.through_a_file(0.1, 0) == 0.1
 
 
 def test_generators_cross_in_both_directions(probe):
