@@ -57,18 +57,20 @@ typedef struct {
 } th_block;
 
 /* One stream of reads cannot keep memory busy, so a kernel that goes along rows asks for the bytes
- * that it will read this much later. */
+ * that it will read this much later. 0 leaves that to the processor. */
 static inline long th_distance_ahead(const th_block *block, long size)
 {
     enum { LEAD = 8 << 10 };
     long bytes = block->columns * size;
-    return block->rows == 1 || block->pitch == bytes || bytes > LEAD
-               ? LEAD
-               : th_ceil_div(LEAD, bytes) * block->pitch;
+    if (block->rows == 1 || block->pitch == bytes || bytes > LEAD)
+        return th_cpu.reads_ahead ? 0 : LEAD;
+    return th_ceil_div(LEAD, bytes) * block->pitch;
 }
 
 TH_INLINE void th_prefetch_ahead(const char *src, long bytes, long ahead)
 {
+    if (!ahead)
+        return;
 #pragma GCC unroll 8
     for (long at = 0; at < bytes; at += TH_CACHE_LINE)
         __builtin_prefetch((const void *)((uintptr_t)src + at + ahead));

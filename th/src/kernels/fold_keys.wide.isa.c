@@ -18,9 +18,10 @@ TH_INLINE vector best_of_quad(ranker by, const char *src, long last)
 {
     vector x[4];
 #pragma GCC unroll 4
-    for (int i = 0; i < 4; i++)
+    for (int i = 0; i < 4; i++) {
         x[i] = keys_at(by, src + within_quad(i, last), WHOLE);
-
+        th_keep_loads_in_order();
+    }
     return larger(by.size, larger(by.size, x[0], x[1]), larger(by.size, x[2], x[3]));
 }
 

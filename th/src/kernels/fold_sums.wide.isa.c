@@ -63,8 +63,10 @@ TH_INLINE vector group_of_terms(recipe how, const char *src, long apart, long by
 {
     vector x[GROUP];
 #pragma GCC unroll 8
-    for (int i = 0; i < GROUP; i++)
+    for (int i = 0; i < GROUP; i++) {
         x[i] = terms(how, src + i * apart, bytes, centre);
+        th_keep_loads_in_order();
+    }
     return combine(how, combine(how, combine(how, x[0], x[1]), combine(how, x[2], x[3])),
                    combine(how, combine(how, x[4], x[5]), combine(how, x[6], x[7])));
 }

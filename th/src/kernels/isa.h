@@ -62,6 +62,12 @@ TH_INLINE void th_prefetch(const char *base, long offset)
     __builtin_prefetch((const void *)((uintptr_t)base + offset), 0, 3);
 }
 
+/* Compilers reorder the loads of an unrolled loop, which hides the stream from the processor. */
+TH_INLINE void th_keep_loads_in_order(void)
+{
+    __asm__ volatile("" ::: "memory");
+}
+
 TH_INLINE void th_prefetch_run(const char *base, long bytes, long offset)
 {
 #pragma GCC unroll 8
