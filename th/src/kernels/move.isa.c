@@ -15,7 +15,7 @@ TH_INLINE void fill(long size, char *dst, int64_t bits, long count, const th_tra
     fill_plain(size, dst, bits, head);
     dst += head * size;
     count -= head;
-    if (traffic) {
+    if (traffic && (traffic->stream || traffic->dst_ahead)) {
         bool stream = traffic->stream && (uintptr_t)dst % TH_CACHE_LINE == 0;
         long ahead = traffic->dst_ahead;
         char line[TH_CACHE_LINE];

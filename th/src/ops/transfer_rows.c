@@ -55,7 +55,7 @@ static void gather_rows(void *context, char *const *data, th_tile tile)
             /* A batch ends where a line of the destination does, so that none is written twice. */
             long skew = (uintptr_t)(dst + c * job->to_size) % TH_CACHE_LINE / job->to_size;
             count = th_min(batch - skew, tile.columns - c);
-            if (job->distant && step <= TH_CACHE_LINE)
+            if (job->src_ahead && step <= TH_CACHE_LINE)
                 th_prefetch_run(src + c * step, count * step, job->src_ahead);
             TH_BEST(th_gather)(size, buffer, src + c * step, step, count);
             TH_BEST(th_convert)(job->to, dst + c * job->to_size, job->from, buffer, count, traffic);
@@ -92,7 +92,7 @@ static void scatter_columns(void *context, char *const *data, th_tile tile)
     convert_lines(job, data, job->row, tile.rows, job->column, tile.columns);
 }
 
-/* How far on to prefetch: along a long row, or else into a later one. */
+/* How far on to prefetch, if at all: along a long row, or else into a later one. */
 static long lead(const th_transfer_job *job, int operand)
 {
     long row_bytes = job->column.size * job->column.step[operand];
@@ -100,7 +100,7 @@ static long lead(const th_transfer_job *job, int operand)
         return -PREFETCH_BYTES;
     row_bytes = labs(row_bytes);
     if (row_bytes >= 4 * PREFETCH_BYTES || row_bytes == 0 || job->row.size == 1)
-        return PREFETCH_BYTES;
+        return th_cpu.reads_ahead ? 0 : PREFETCH_BYTES;
     return th_min(th_ceil_div(PREFETCH_BYTES, row_bytes), job->row.size) * job->row.step[operand];
 }
 
