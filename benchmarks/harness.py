@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 import timeit
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 LIMIT = "memcpy"
@@ -13,6 +14,7 @@ ROUNDS = 9
 BATCH_SECONDS = 0.0005
 TURN_SECONDS = 0.01
 NAP_SECONDS = 0.002
+MOST_NAPS = 250
 
 
 @dataclass
@@ -48,11 +50,16 @@ def measure(work: Work, rounds: int) -> Timing:
 
 def settle() -> None:
     """Idle worker threads spin for a while. Wait until the last contender's are asleep."""
-    for _ in range(50):
-        used = time.process_time()
-        time.sleep(NAP_SECONDS)
-        if time.process_time() - used < NAP_SECONDS / 4:
+    for _ in range(MOST_NAPS):
+        if running_threads() == 1:
             return
+        time.sleep(NAP_SECONDS)
+
+
+def running_threads() -> int:
+    """From their states, since another thread's CPU time is only updated at each clock tick."""
+    records = [path.read_text() for path in Path("/proc/self/task").glob("*/stat")]
+    return sum(record.rpartition(")")[2].split()[0] == "R" for record in records)
 
 
 def batch_size(timer: timeit.Timer) -> int:
