@@ -104,7 +104,8 @@ static void compare(THGenerator *rng)
     printf("%-12s %12s %12s %6s %12s\n", "", "1000 x 1000", "engine", "ratio", "4 x 4");
     ROW("cmul", F(cmul)(o->out, o->a, o->b), map(&mul, o));
     ROW("exp", F(exp)(o->out, o->a), map(&exp, o));
-    ROW("sum", F(sum)(o->line, o->a, 0, 0), th_reduce(TH_REDUCE_SUM, 0, V(line), NULL, V(a), rows));
+    ROW("sum", F(sum)(o->line, o->a, 0, 0),
+        th_reduce_as(TH_Double, TH_REDUCE_SUM, 0, V(line), NULL, V(a), rows));
     ROW("max", F(max)(o->line, o->line_places, o->a, 1, 0),
         th_reduce(TH_REDUCE_MAX, 0, V(line), V(line_places), V(a), columns));
     ROW("cumsum", F(cumsum)(o->out, o->a, 1), th_scan(V(out), V(a), 1, false));

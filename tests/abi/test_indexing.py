@@ -53,6 +53,15 @@ def test_gather_and_scatter(th, shape, dim):
 
 
 @every_type
+def test_a_constant_may_be_scattered_into_an_expanded_tensor(th):
+    for index in ([[1], [3]], [[1, 3]]):
+        expanded, entries = th.tensor(), np.array(index)
+        th.call("expand", expanded, np.zeros((1, 4), th.dtype), th.sizes(2, 4))
+        th.call("scatterFill", expanded, 1, np.resize(entries, (2, entries.shape[1])), 5)
+        assert expanded.array.tolist() == [[5, 0, 5, 0]] * 2
+
+
+@every_type
 def test_gather_may_write_over_its_source(th):
     x = th.values(50)
     held = th.tensor(x)

@@ -106,6 +106,27 @@ def test_torch7s_defects_are_mended(th):
     np.testing.assert_allclose(th.call("sumall", tenths), 1e7, rtol=1e-6)
 
 
+@pytest.mark.parametrize("element", ["Float"])
+@pytest.mark.parametrize("ones", [2, 14, 300])
+def test_floats_are_added_in_double(th, ones):
+    for large in (1e8, 1e15):
+        columns = np.tile(np.array([large, *[1] * ones, -large], np.float32)[:, None], 40)
+        for x, dim in [(columns, 0), (columns.T.copy(), 1)]:
+            th.check("sum", Out(np.full(40, ones)), x, dim, 0)
+            th.check("mean", Out(np.full(40, ones / (ones + 2))), x, dim, 0)
+    th.check("sum", Out(np.array([3e38])), np.array([3e38, 3e38, -3e38], np.float32), 0, 1)
+
+
+@pytest.mark.parametrize("element", ["Float"])
+@pytest.mark.parametrize("scale", [2.0**70, 2.0**-80])
+def test_floats_are_squared_in_double(th, scale):
+    sides, out = np.array([[3, 4]] * 20, np.float32) * scale, th.tensor()
+    for x, dim in [(sides, 1), (sides.T.copy(), 0)]:
+        th.call("norm", out, x, 2, dim, 0)
+        assert out.array.tolist() == [5 * scale] * 20
+    th.check("renorm", Out(sides / max(5 * scale, 1)), sides, 2, 0, 1, tolerance=2)
+
+
 @every_type
 def test_sorting_and_selecting(th):
     for x, dim, flag in lines(th, low=0, high=3):

@@ -21,6 +21,9 @@ typedef enum {
     TH_FOLD_SQUARES,
     TH_FOLD_DEVIATIONS,
     TH_FOLD_SQUARED_DEVIATIONS,
+    /* Of Float alone, with each element widened first. */
+    TH_FOLD_WIDE_SUM,
+    TH_FOLD_WIDE_SQUARES,
     /* Of any type, into keys of the elements' size. */
     TH_FOLD_BEST,
     TH_FOLD_FIRST_BEST,
@@ -55,6 +58,12 @@ typedef struct {
     bool across;           /* there is a total for each column, not for each row */
     long position, stride; /* of the first element that a total takes, and from one to the next */
 } th_block;
+
+TH_INLINE bool th_fold_squares(th_fold_kind kind)
+{
+    return kind == TH_FOLD_SQUARES || kind == TH_FOLD_WIDE_SQUARES ||
+           kind == TH_FOLD_SQUARED_DEVIATIONS;
+}
 
 /* One stream of reads cannot keep memory busy, so a kernel that goes along rows asks for the bytes
  * that it will read this much later. 0 leaves that to the processor. */

@@ -53,7 +53,7 @@ TH_INLINE vector terms(recipe how, const char *src, long bytes, vector centre)
         x = (vector)((doubles)x - (doubles)centre);
     if (how.kind == TH_FOLD_MAGNITUDES)
         return x & (how.term == TH_Float ? splat(4, INT32_MAX) : splat(8, INT64_MAX));
-    if (how.kind == TH_FOLD_SQUARES || how.kind == TH_FOLD_SQUARED_DEVIATIONS)
+    if (th_fold_squares(how.kind))
         return how.term == TH_Float ? (vector)((floats)x * (floats)x)
                                     : (vector)((doubles)x * (doubles)x);
     return x;
@@ -259,7 +259,9 @@ TH_INLINE void fold_along(recipe how, th_totals totals, th_block block)
     X(DEVIATIONS, Float, Double)                                                                   \
     X(DEVIATIONS, Double, Double)                                                                  \
     X(SQUARED_DEVIATIONS, Float, Double)                                                           \
-    X(SQUARED_DEVIATIONS, Double, Double)
+    X(SQUARED_DEVIATIONS, Double, Double)                                                          \
+    X(WIDE_SUM, Float, Double)                                                                     \
+    X(WIDE_SQUARES, Float, Double)
 
 #define DEFINE_LOOP(KIND, From, Term)                                                              \
     static void fold_##KIND##_##From(const th_totals *totals, const th_block *block)               \

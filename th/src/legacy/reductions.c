@@ -52,8 +52,8 @@ static th_status along(reduction how, th_ref values, THLongTensor *indices, th_r
     if (extreme)
         TH_TRY(legacy_open(&positions, LONG_REF(indices), &shape, LEGACY_ALIGNED,
                            LEGACY_INPUTS(&src, &out.view)));
-    TH_TRY(th_reduce(how.kind, how.parameter, &out.view, extreme ? &positions.view : NULL, &src,
-                     reduced));
+    TH_TRY(th_reduce_as(legacy_accumulator(src.dtype), how.kind, how.parameter, &out.view,
+                        extreme ? &positions.view : NULL, &src, reduced));
     if (extreme)
         legacy_deliver(&positions);
     return legacy_deliver(&out);
@@ -151,7 +151,7 @@ static th_status renorm(th_ref self, th_ref x, double p, int dim, double most)
     th_view_init(&factors.view, src.dtype, NULL);
     TH_TRY(th_reduced_shape(&factors.view, &src, reduced, true));
     TH_TRY(legacy_allocate(&factors));
-    TH_TRY(th_reduce(TH_REDUCE_NORM, p, &factors.view, NULL, &src, reduced));
+    TH_TRY(th_reduce_as(TH_Double, TH_REDUCE_NORM, p, &factors.view, NULL, &src, reduced));
     norms_to_factors(&factors.view, most);
 
     LEGACY_OUTPUT(out);

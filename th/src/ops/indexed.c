@@ -196,19 +196,21 @@ static th_status detach(th_view *view, th_storage *storage, const th_view *table
     return TH_OK;
 }
 
-/* `packed` has the shape of `entries`, and both are spoilt. */
+/* `packed` has the shape of `entries`, and both are spoilt. `fill` is its one element, where that
+ * replaces the targets, which may then share cells. Otherwise it is NULL. */
 static th_status scatter(const th_view *dst, th_index index, th_view *entries, th_view *packed,
-                         th_update update)
+                         const th_view *fill, th_update update)
 {
     th_view table;
     index.view = entries;
     TH_TRY(th_view_check_reach(entries));
     TH_TRY(crop(&table, dst, "tensor", entries, index.dim));
     if (reduce_to_vector(entries, index.dim))
-        return put(&table, index, packed, update);
+        return put(&table, index, fill ? fill : packed, update);
 
     TH_TRY(th_along_check(&table, index));
-    TH_TRY(th_check_distinct_cells(&table));
+    if (!fill)
+        TH_TRY(th_check_distinct_cells(&table));
     th_storage copies[] = {th_storage_over(NULL, 0), th_storage_over(NULL, 0)};
     th_status status = detach(entries, &copies[0], &table);
     if (status == TH_OK)
@@ -226,17 +228,19 @@ th_status th_scatter_along(const th_view *dst, th_index index, const th_view *sr
     if (th_view_count(lift(&entries, index.view)) == 0)
         return TH_OK;
     TH_TRY(crop(&packed, src, "source", &entries, TH_NO_DIM));
-    return scatter(dst, index, &entries, &packed, update);
+    return scatter(dst, index, &entries, &packed, NULL, update);
 }
 
 th_status th_scatter_value(const th_view *dst, th_index index, const void *value, th_update update)
 {
     th_storage storage = th_storage_over(value, 1);
-    th_view entries, packed;
+    th_view entries, number, packed;
     if (th_view_count(lift(&entries, index.view)) == 0)
         return TH_OK;
-    th_view_init(&packed, dst->dtype, &storage);
+    th_view_init(&number, dst->dtype, &storage);
+    th_view_copy(&packed, &number);
     for (; packed.rank < entries.rank; packed.rank++)
         packed.dim[packed.rank] = (th_dim){entries.dim[packed.rank].size, 0};
-    return scatter(dst, index, &entries, &packed, update);
+    bool replaces = update.operation == TH_UPDATE_REPLACE;
+    return scatter(dst, index, &entries, &packed, replaces ? &number : NULL, update);
 }

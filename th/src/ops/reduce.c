@@ -79,7 +79,7 @@ static void reduce_by_sums(const void *context, const th_panel *panel)
     for (long i = 0; job->pass.map == TH_MAP_POWER && i < panel->width; i++)
         room.values[i] = pow(room.values[i], 1 / job->parameter);
     write_reals(panel, room.values, job->kind == TH_REDUCE_MEAN ? panel->all->reduced.count : 1,
-                job->pass.fold.kind == TH_FOLD_SQUARES);
+                th_fold_squares(job->pass.fold.kind));
 }
 
 /* Two passes, so that nothing cancels. The mean is measured from the first element, which makes it
@@ -158,10 +158,20 @@ static th_pass sum_pass(th_fold_kind kind, th_dtype dtype, th_map_kind map, doub
     return (th_pass){.fold = {.kind = kind, .dtype = dtype}, .map = map, .power = power};
 }
 
+static th_pass total_pass(th_dtype from, th_dtype working)
+{
+    if (from == TH_Float && working == TH_Double)
+        return sum_pass(TH_FOLD_WIDE_SUM, from, TH_MAP_NONE, 0);
+    bool as_stored = working == TH_Float && th_is_floating(from) && from != TH_Double;
+    return sum_pass(TH_FOLD_SUM, as_stored ? from : working, TH_MAP_NONE, 0);
+}
+
 static th_pass norm_pass(th_dtype from, th_dtype working, double power)
 {
     if (isinf(power))
         return magnitude_pass(th_is_floating(from) ? from : working, power < 0);
+    if (power == 2 && from == TH_Float && working == TH_Double)
+        return sum_pass(TH_FOLD_WIDE_SQUARES, from, TH_MAP_NONE, 0);
     if (power == 1 || power == 2)
         return sum_pass(power == 1 ? TH_FOLD_MAGNITUDES : TH_FOLD_SQUARES, working, TH_MAP_NONE, 0);
     if (power == 0)
@@ -173,18 +183,16 @@ static th_pass last_pass(th_reduction kind, double parameter, th_dtype from, th_
                          bool locates)
 {
     th_dtype working = th_working_type(to);
-    th_dtype added =
-        working == TH_Float && th_is_floating(from) && from != TH_Double ? from : working;
+    /* Products and deviations of Float are carried in Double as it is. */
+    th_dtype carried = from == TH_Float && working == TH_Double ? from : working;
     switch (kind) {
-    case TH_REDUCE_SUM:
-        return to == TH_Bool ? truth_pass(from, false)
-                             : sum_pass(TH_FOLD_SUM, added, TH_MAP_NONE, 0);
+    case TH_REDUCE_SUM: return to == TH_Bool ? truth_pass(from, false) : total_pass(from, working);
     case TH_REDUCE_PRODUCT:
         return to == TH_Bool ? truth_pass(from, true)
-                             : sum_pass(TH_FOLD_PRODUCT, working, TH_MAP_NONE, 0);
-    case TH_REDUCE_MEAN: return sum_pass(TH_FOLD_SUM, added, TH_MAP_NONE, 0);
+                             : sum_pass(TH_FOLD_PRODUCT, carried, TH_MAP_NONE, 0);
+    case TH_REDUCE_MEAN: return total_pass(from, working);
     case TH_REDUCE_VARIANCE:
-    case TH_REDUCE_DEVIATION: return sum_pass(TH_FOLD_SQUARED_DEVIATIONS, working, TH_MAP_NONE, 0);
+    case TH_REDUCE_DEVIATION: return sum_pass(TH_FOLD_SQUARED_DEVIATIONS, carried, TH_MAP_NONE, 0);
     case TH_REDUCE_NORM: return norm_pass(from, working, parameter);
     case TH_REDUCE_LOG_SUM_EXP: return sum_pass(TH_FOLD_SUM, working, TH_MAP_EXP, 0);
     case TH_REDUCE_ANY:
@@ -213,14 +221,13 @@ static th_status check_has_result(const reduction *job, const th_view *src, cons
     return TH_OK;
 }
 
-th_status th_reduce(th_reduction kind, double parameter, const th_view *values,
-                    const th_view *positions, const th_view *src, const bool *reduced)
+th_status th_reduce_as(th_dtype to, th_reduction kind, double parameter, const th_view *values,
+                       const th_view *positions, const th_view *src, const bool *reduced)
 {
     /* The norm of one element is its magnitude, which a power could overflow, lose or round. */
     if (kind == TH_REDUCE_NORM && parameter != 0 && th_view_count(src) > 0 &&
         th_view_count(src) == th_view_count(values))
         parameter = 1;
-    th_dtype to = values ? values->dtype : src->dtype;
     reduction job = {kind, parameter, last_pass(kind, parameter, src->dtype, to, positions),
                      values};
     TH_TRY(check_has_result(&job, src, reduced));
@@ -237,4 +244,11 @@ th_status th_reduce(th_reduction kind, double parameter, const th_view *values,
                                                                      : reduce_by_sums,
                   &job);
     return TH_OK;
+}
+
+th_status th_reduce(th_reduction kind, double parameter, const th_view *values,
+                    const th_view *positions, const th_view *src, const bool *reduced)
+{
+    return th_reduce_as((values ? values : src)->dtype, kind, parameter, values, positions, src,
+                        reduced);
 }
