@@ -30,7 +30,7 @@ TH_INLINE int64_t best_key(ranker by, const char *src, long bytes, long ahead)
     if (bytes < VECTOR_BYTES)
         return largest_lane(by.size, keys_of_short_row(by, src, bytes));
     const char *last = src + bytes - VECTOR_BYTES;
-    vector best = keys_at(by, last, WHOLE);
+    vector best = splat(by.size, th_lowest_key(by.size));
     for (; last - src >= QUAD_BYTES - VECTOR_BYTES; src += QUAD_BYTES) {
         th_prefetch_ahead(src, QUAD_BYTES, ahead);
         best = larger(by.size, best, best_of_quad(by, src, QUAD_BYTES));
@@ -38,7 +38,8 @@ TH_INLINE int64_t best_key(ranker by, const char *src, long bytes, long ahead)
 #pragma GCC unroll 1
     for (; src < last; src += VECTOR_BYTES)
         best = larger(by.size, best, keys_at(by, src, WHOLE));
-    return largest_lane(by.size, best);
+    /* Read any sooner, the row's end would throw the processor's prefetcher off. */
+    return largest_lane(by.size, larger(by.size, best, keys_at(by, last, WHOLE)));
 }
 
 TH_INLINE void best_along(ranker by, th_ranking ranking, char *bests, th_block block)

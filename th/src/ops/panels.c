@@ -7,10 +7,11 @@ enum {
     SMALL_BLOCK = 96,        /* and so is a kernel's call for this few */
     LONGEST_TURNED_RUN = 10, /* rows this short are cheaper to transpose than to fold one by one */
     LONGEST_TURNED_SEARCH = 48,
-    PANEL_BYTES = 16 << 10, /* what a panel of rows reads of each run, so that it stays cached */
-    FEW_ROWS = 16,          /* too few to keep the threads evenly busy */
-    FEW_COLUMNS = 1024,     /* too few for each thread to read long stretches */
-    PIECE_GRAIN = 128,      /* makes merging cheap beside folding */
+    UNSPLIT_BYTES = 16 << 10,
+    PANEL_BYTES = 128 << 10, /* what a panel of rows reads of each run, so that it stays cached */
+    FEW_ROWS = 16,           /* too few to keep the threads evenly busy */
+    FEW_COLUMNS = 1024,      /* too few for each thread to read long stretches */
+    PIECE_GRAIN = 128,       /* makes merging cheap beside folding */
     PANELS_PER_THREAD = 4,
 };
 
@@ -136,7 +137,7 @@ void th_panels_plan(th_panels *panels, const th_view *values, const th_view *pos
     long size = th_item_size(src->dtype), results = panels->kept.axis[0].size;
     panels->width = th_min(results, TH_MOST_TOTALS);
     panels->piece = panels->reduced.count;
-    if (work_of(panels) <= PANEL_BYTES)
+    if (work_of(panels) <= UNSPLIT_BYTES)
         return;
 
     if (!panels->across)
