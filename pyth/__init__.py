@@ -32,9 +32,11 @@ import pyth._core.views
 import pyth._files.api
 import pyth._paths
 import pyth._pointwise
+import pyth._quantized
 import pyth.fft
 import pyth.linalg
 import pyth.return_types
+import pyth.sparse
 from pyth._core.namespace import NAMES as _NAMES
 
 __version__ = "0.1.0"
