@@ -37,10 +37,12 @@ import pyth.fft
 import pyth.linalg
 import pyth.return_types
 import pyth.sparse
+from pyth._core.dispatch import guard_public_names
 from pyth._core.namespace import NAMES as _NAMES
 
 __version__ = "0.1.0"
 __all__ = sorted(name for name in _NAMES if not name.startswith("_"))
 
+guard_public_names()
 globals().update(_NAMES)
-del pyth
+del pyth, guard_public_names

@@ -980,10 +980,16 @@ class Tensor:
         """Return whether the element type is a floating-point one."""
     def is_pinned(self) -> builtins.bool:
         """Return whether the memory is page-locked."""
+    @property
+    def is_quantized(self) -> builtins.bool:
+        """Whether the elements are integers that stand for floats."""
     def is_set_to(self, tensor: Tensor) -> builtins.bool:
         """Return whether both tensors have the same storage, offset, sizes and strides."""
     def is_shared(self) -> builtins.bool:
         """Return whether the storage is shared between processes."""
+    @property
+    def is_sparse(self) -> builtins.bool:
+        """Whether only the entries at listed indices are stored."""
     def isclose(
         self,
         other: Tensor,

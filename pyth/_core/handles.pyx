@@ -30,7 +30,7 @@ def release(Tensor self not None) -> None:
     """Drop this handle's reference now, leaving it undefined. Views and exports stay valid."""
     cdef th.th_tensor *held = self.ref.tensor
     self.ref.tensor, self.needs_grad = NULL, False
-    self.dim_names = None
+    self.dim_names = self.base = self.history = None
     th.th_tensor_release(held)
 
 

@@ -1,10 +1,10 @@
 """Makes a row of pyth/_pointwise.py into a function, a method, its in-place form and operators."""
 
-from cpython.object cimport PyTypeObject
+from cpython.object cimport PyObject, PyTypeObject
 
 from pyth._core.pointwise cimport Op, apply, as_operand, operand
 from pyth._core.runtime cimport install
-from pyth._core.tensor cimport Tensor
+from pyth._core.tensor cimport Tensor, is_special, is_tensor
 
 from pyth._core.namespace import public
 
@@ -97,16 +97,25 @@ cdef inline object operate(Op op, str name, left, right):
 cdef Op add_op, sub_op, mul_op
 
 
+cdef inline object operate_quickly(Op op, str name, str forward, str reflected, left, right):
+    cdef bint on_left = is_tensor(<PyObject *>left), on_right = is_tensor(<PyObject *>right)
+    if on_left and (is_special(<Tensor>left) or (on_right and is_special(<Tensor>right))):
+        return getattr(Tensor, forward)(left, right)
+    if on_right and is_special(<Tensor>right):
+        return getattr(Tensor, reflected)(right, left)
+    return operate(op, name, left, right)
+
+
 cdef object add_slot(left, right):
-    return operate(add_op, "add", left, right)
+    return operate_quickly(add_op, "add", "__add__", "__radd__", left, right)
 
 
 cdef object sub_slot(left, right):
-    return operate(sub_op, "sub", left, right)
+    return operate_quickly(sub_op, "sub", "__sub__", "__rsub__", left, right)
 
 
 cdef object mul_slot(left, right):
-    return operate(mul_op, "mul", left, right)
+    return operate_quickly(mul_op, "mul", "__mul__", "__rmul__", left, right)
 
 
 cdef dict OPERATORS = {}

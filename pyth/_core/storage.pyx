@@ -17,6 +17,7 @@ from pyth._core.exports cimport export_buffer, release_buffer
 from pyth._core.indexing cimport apply_key, basic_key
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long
+from pyth._core.versions cimport count_write
 from pyth._core.writing cimport copy_paired, fill_view
 
 from pyth._core.options import CPU
@@ -110,6 +111,7 @@ cdef class Storage:
         """
         cdef long count = as_long(size, "resize_", "size")
         check(th.th_storage_resize(struct_of(self), self.tag, count), "resize_")
+        count_write(self.storage)
         return self
 
     def fill_(self, value: Number) -> Self:
@@ -128,6 +130,7 @@ cdef class Storage:
                 f"into one of {dst.dim[0].size}"
             )
         copy_paired(&dst, &src, "copy_")
+        count_write(self.storage)
         return self
 
     def clone(self) -> Storage:
@@ -209,7 +212,9 @@ cdef int assign_number(Storage storage, key, number, str op) except -1:
     store_element(storage.tag, &value, number, op)
     read_storage(storage, &view)
     apply_key(&view, key)
-    return fill_view(&view, &value, op)
+    fill_view(&view, &value, op)
+    count_write(storage.storage)
+    return 0
 
 
 cdef Storage adopt_storage(th_storage *storage, th_dtype tag):

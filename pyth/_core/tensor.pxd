@@ -1,23 +1,74 @@
-from pyth._core.engine cimport TH_OK, th_dtype, th_ref, th_tensor_read, th_view
+from cpython.object cimport PyObject, PyObject_TypeCheck, PyTypeObject
+
+from pyth._core.engine cimport (
+    TH_OK, th_dtype, th_is_floating, th_ref, th_storage, th_tensor_read, th_view
+)
 from pyth._core.runtime cimport raise_last_error
+
+
+cdef extern from *:
+    """
+    #define pyth_has_buffer(value) (Py_TYPE(value)->tp_as_buffer != NULL)
+    """
+    bint has_buffer "pyth_has_buffer"(PyObject *value)
 
 
 cdef class Tensor:
     cdef th_ref ref
     cdef object __weakref__
     cdef tuple dim_names  # or None
+    cdef Tensor base  # whose memory this views and whose history it follows, or None
+    cdef object history  # or None
     cdef bint needs_grad
+    cdef bint apart  # a view made while gradients were off, which follows no history
+
+
+cdef inline bint is_tensor(PyObject *value) noexcept:
+    return value.ob_type.tp_base == <PyTypeObject *>Tensor or (
+        has_buffer(value) and PyObject_TypeCheck(<object>value, <PyTypeObject *>Tensor)
+    )
+
+
+cdef inline bint is_tracked(Tensor tensor) noexcept:
+    """Whether it requires gradients, as a view does from the moment its base does."""
+    return tensor.needs_grad or (
+        tensor.base is not None and tensor.base.needs_grad and not tensor.apart
+    )
+
+
+cdef inline bint is_special(Tensor tensor) noexcept:
+    """Whether an operation on it takes more than the plain function."""
+    return tensor.needs_grad or tensor.ref.tensor == NULL or (
+        tensor.base is not None and tensor.base.needs_grad
+    )
+
+
+cdef inline th_storage *storage_of(Tensor tensor) noexcept:
+    return NULL if tensor.ref.tensor == NULL else tensor.ref.tensor.storage
+
+
+cdef inline void link_view(Tensor made, Tensor source, bint apart) noexcept:
+    """Give a new tensor its base, if it views the source. Only floats can ever need one."""
+    if (
+        storage_of(made) == storage_of(source)
+        and storage_of(made) != NULL
+        and made.ref.dtype == source.ref.dtype
+        and th_is_floating(made.ref.dtype)
+    ):
+        made.base = source if source.base is None else source.base
+        made.apart = apart or source.apart
 
 
 cdef inline int read(Tensor tensor, th_view *view) except -1:
     """Describe a tensor. The view borrows its storage, so it is good only until Python runs."""
     if tensor.ref.tensor == NULL:
-        raise ValueError("this tensor is undefined: it was released, or never constructed")
+        refuse_without_struct(tensor)
     if th_tensor_read(view, tensor.ref) != TH_OK:
         raise_last_error("tensor")
     return 0
 
 
+cdef int refuse_without_struct(Tensor tensor) except -1
 cdef int check_gradient_type(th_dtype tag, str op) except -1
 cdef int check_exportable(Tensor tensor, str op) except -1
 cdef Tensor share_struct(th_ref ref)
@@ -26,3 +77,4 @@ cdef Tensor allocate(th_view *view, str op)
 cdef int assign(Tensor tensor, key, value, str op) except -1
 cdef void set_tensor_builder(builder) noexcept
 cdef void set_key_handlers(reader, writer) noexcept
+cdef void set_slot_operations(reader, writer, reverser) noexcept

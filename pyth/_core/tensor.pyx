@@ -14,6 +14,7 @@ from pyth._core.exports cimport export_buffer, release_buffer
 from pyth._core.indexing cimport apply_key, is_plain_key
 from pyth._core.runtime cimport check, install
 from pyth._core.shapes cimport read_shape, sizes_of, small_int
+from pyth._core.versions cimport watch_count
 from pyth._core.writing cimport copy_view, fill_view
 
 from pyth._core import options
@@ -60,6 +61,15 @@ cdef void set_key_handlers(reader, writer) noexcept:
     key_reader, key_writer = reader, writer
 
 
+# What the slots call when a tensor is special: the guarded forms of the functions below the class.
+cdef object guarded_read, guarded_write, guarded_reversal
+
+
+cdef void set_slot_operations(reader, writer, reverser) noexcept:
+    global guarded_read, guarded_write, guarded_reversal
+    guarded_read, guarded_write, guarded_reversal = reader, writer, reverser
+
+
 @cython.no_gc
 cdef class Tensor:
     """Tensor(*source, size=None, device=None)\n--\n
@@ -91,6 +101,8 @@ cdef class Tensor:
             raise TypeError("Tensor: this tensor has already been constructed")
         self.ref = made.ref
         made.ref.tensor = NULL
+        self.base, self.history = made.base, made.history
+        self.needs_grad, self.apart = made.needs_grad, made.apart
         if type(self) is Tensor:
             become(self, TYPED[<int>tag])
 
@@ -132,6 +144,16 @@ cdef class Tensor:
         return False
 
     @property
+    def is_sparse(self) -> bool:
+        """Whether only the entries at listed indices are stored."""
+        return False
+
+    @property
+    def is_quantized(self) -> bool:
+        """Whether the elements are integers that stand for floats."""
+        return False
+
+    @property
     def names(self) -> tuple[str | None, ...]:
         """The name that a factory gave each dimension, or None. Views have none."""
         rank = self.ndim
@@ -166,12 +188,7 @@ cdef class Tensor:
     @property
     def T(self) -> Tensor:
         """A view with the dimensions in reverse order."""
-        cdef th_view view
-        cdef int d
-        read(self, &view)
-        for d in range(view.rank // 2):
-            th.th_view_transpose(&view, d, view.rank - 1 - d)
-        return wrap(&view, "T")
+        return guarded_reversal(self)
 
     def __len__(self) -> int:
         cdef th_view view
@@ -184,21 +201,17 @@ cdef class Tensor:
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, key: Any) -> Tensor:
-        cdef th_view view
-        if not is_plain_key(key):
-            return key_reader(self, key)
-        read(self, &view)
-        apply_key(&view, key)
-        return wrap(&view, "index")
+        if is_special(self):
+            return guarded_read(self, key)
+        cdef Tensor made = read_item(self, key)
+        link_view(made, self, False)
+        return made
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if type(value) is not float and type(value) is not int and not isinstance(value, Tensor):
-            if PySequence_Check(value) and getattr(value, "ndim", 1) != 0:
-                value = tensor_builder(value, dtype_of(self.ref.dtype))
-        if is_plain_key(key):
-            assign(self, key, value, "index")
+        if watch_count or is_special(self) or (is_tensor(<PyObject *>value) and is_special(value)):
+            guarded_write(self, key, value)
         else:
-            key_writer(self, key, value)
+            write_item(self, key, value)
 
     def __delitem__(self, key: Never) -> None:
         raise TypeError("elements cannot be deleted from a tensor")
@@ -249,10 +262,54 @@ cdef tuple TYPED = make_typed_classes(
 )
 
 
+cdef inline Tensor read_item(Tensor tensor, key):
+    cdef th_view view
+    if not is_plain_key(key):
+        return key_reader(tensor, key)
+    read(tensor, &view)
+    apply_key(&view, key)
+    return wrap(&view, "index")
+
+
+cdef inline int write_item(Tensor tensor, key, value) except -1:
+    if type(value) is not float and type(value) is not int and not isinstance(value, Tensor):
+        if PySequence_Check(value) and getattr(value, "ndim", 1) != 0:
+            value = tensor_builder(value, dtype_of(tensor.ref.dtype))
+    if is_plain_key(key):
+        return assign(tensor, key, value, "index")
+    key_writer(tensor, key, value)
+    return 0
+
+
+def read_key(Tensor input not None, key):
+    return read_item(input, key)
+
+
+def write_key(Tensor input not None, key, value):
+    write_item(input, key, value)
+
+
+def reverse_dimensions(Tensor input not None):
+    cdef th_view view
+    cdef int d
+    read(input, &view)
+    for d in range(view.rank // 2):
+        th.th_view_transpose(&view, d, view.rank - 1 - d)
+    return wrap(&view, "T")
+
+
 def method(function):
     """Install a function, whose first argument is a tensor, as a method too."""
     install(Tensor, function.__name__, function)
     return function
+
+
+cdef int refuse_without_struct(Tensor tensor) except -1:
+    if tensor.is_sparse:
+        raise TypeError("a sparse tensor cannot be used here; convert it with to_dense()")
+    if tensor.is_quantized:
+        raise TypeError("a quantized tensor cannot be used here; convert it with dequantize()")
+    raise ValueError("this tensor is undefined: it was released, or never constructed")
 
 
 cdef int check_gradient_type(th.th_dtype tag, str op) except -1:
@@ -262,7 +319,7 @@ cdef int check_gradient_type(th.th_dtype tag, str op) except -1:
 
 
 cdef int check_exportable(Tensor tensor, str op) except -1:
-    if tensor.needs_grad:
+    if is_tracked(tensor):
         raise RuntimeError(f"{op}: detach() a tensor that requires gradients before exporting it")
     return 0
 
@@ -283,6 +340,8 @@ cdef Tensor construct(th.th_dtype tag, tuple source):
         sizes = source[0]
     elif len(source) != 1 or is_size(source[0]):
         sizes = source or (0,)
+    elif isinstance(source[0], Tensor) and (<Tensor>source[0]).ref.dtype == tag:
+        return Tensor.__getitem__(source[0], Ellipsis)
     else:
         return tensor_builder(source[0], dtype_of(tag))
     th.th_view_init(&view, tag, NULL)
@@ -339,9 +398,13 @@ cdef void recycle(PyObject *dead) noexcept:
         and (<Tensor>dead).dim_names is None
         and th.th_tensor_vacate(ref.tensor, &storage)
     ):
+        # Letting go can run any code, which may take this spare, so it comes last.
+        base, (<Tensor>dead).base = (<Tensor>dead).base, None
+        history, (<Tensor>dead).history = (<Tensor>dead).history, None
         spares[spare_count] = dead
         spare_count += 1
         th.th_storage_release(storage)
+        del base, history
     else:
         (<PyTypeObject *>Tensor).tp_dealloc(dead)
     Py_XDECREF(<PyObject *>cls)
@@ -357,7 +420,7 @@ cdef inline Tensor blank(th.th_dtype tag):
     else:
         spare_count -= 1
         made = <Tensor>PyObject_Init(spares[spare_count], cls)
-    made.ref.dtype, made.needs_grad = tag, False
+    made.ref.dtype, made.needs_grad, made.apart = tag, False, False
     return made
 
 
@@ -396,13 +459,13 @@ cdef int assign(Tensor tensor, key, value, str op) except -1:
     """Write a number or a tensor to what a plain key picks out."""
     cdef th_view dst, src
     cdef th.th_element element
-    cdef bint is_tensor = isinstance(value, Tensor)
-    if not is_tensor:
+    cdef bint is_number = not isinstance(value, Tensor)
+    if is_number:
         store_element(tensor.ref.dtype, &element, value, op)
     read(tensor, &dst)
     if key is not Ellipsis:
         apply_key(&dst, key)
-    if not is_tensor:
+    if is_number:
         return fill_view(&dst, &element, op)
 
     read(value, &src)
