@@ -1,6 +1,7 @@
 """Small, fast tensors with PyTorch's meanings, on a C core compatible with Torch7's TH."""
 
 # Importing a family installs its methods and lists its functions.
+import pyth._autograd.modes
 import pyth._core.bulk
 import pyth._core.capi
 import pyth._core.constants
@@ -9,6 +10,7 @@ import pyth._core.counting
 import pyth._core.dlpack
 import pyth._core.extremes
 import pyth._core.gathering
+import pyth._core.gradients
 import pyth._core.handles
 import pyth._core.joining
 import pyth._core.mapped
@@ -33,6 +35,7 @@ import pyth._files.api
 import pyth._paths
 import pyth._pointwise
 import pyth._quantized
+import pyth.autograd
 import pyth.fft
 import pyth.linalg
 import pyth.return_types

@@ -1,52 +1,150 @@
-"""The regular pointwise operations, a row each. `Op` in _core/pointwise.pyx explains the rules."""
+"""The regular pointwise operations, a row each, with their derivatives.
+
+`Op` in _core/pointwise.pyx explains the keywords, and `pyth._derivatives.table` the formulas.
+"""
+
+from __future__ import annotations
 
 import pyth._core.arithmetic
-import pyth._core.choosing  # noqa: F401  (its operators must exist before the last line)
+import pyth._core.choosing  # its operators must exist before the last line
 from pyth._core.namespace import NAMES
 from pyth._core.pointwise_forms import alias, binary, enable_operators, unary
 
-binary("mul", "Return the product.", operator="mul", wraps=True, exact_scalars=True)
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from pyth import Tensor
+
+LOG_2, LOG_10, ERF_SLOPE = 0.6931471805599453, 2.302585092994046, 1.1283791670955126
+
+
+def flat(grad: Tensor) -> Tensor:
+    return pyth.zeros_like(grad)
+
+
+def to_greater(grad: Tensor, ours: Any, theirs: Any) -> Tensor:
+    """A tie splits the gradient."""
+    return pyth.where(pyth.eq(ours, theirs), grad / 2, grad).masked_fill(pyth.lt(ours, theirs), 0)
+
+
+def over_squares(grad: Tensor, side: Any, input: Any, other: Any) -> Tensor:
+    squares = pyth.mul(input, input) + pyth.mul(other, other)
+    return grad * side / pyth.where(squares == 0, 1, squares)
+
+
+def floating(name: str, doc: str, formula: Callable[..., Any] | None = None) -> None:
+    unary(name, doc, formula, types="floating")
+
+
+binary(
+    "mul",
+    "Return the product.",
+    lambda grad, other: grad * other,
+    lambda grad, input: grad * input,
+    operator="mul",
+    wraps=True,
+    exact_scalars=True,
+)
 binary("floor_divide", "Return the quotient's floor.", operator="floordiv", exact_scalars=True)
-binary("remainder", "Return the remainder that has the divisor's sign.", operator="mod")
-binary("fmod", "Return the remainder that has the dividend's sign.")
-binary("maximum", "Return the larger of each pair, or NaN if either is.", in_place=False)
-binary("minimum", "Return the smaller of each pair, or NaN if either is.", in_place=False)
-unary("neg", "Return the negation.", operator="neg")
-unary("abs", "Return the absolute value.", operator="abs")
-unary("sign", "Return -1, 0 or 1. NaN gives 0.")
-unary("relu", "Return the elements, with 0 for those that are negative.")
+binary(
+    "remainder",
+    "Return the remainder that has the divisor's sign.",
+    lambda grad: grad,
+    lambda grad, input, other: -grad * pyth.div(input, other, rounding_mode="floor"),
+    operator="mod",
+)
+binary(
+    "fmod",
+    "Return the remainder that has the dividend's sign.",
+    lambda grad: grad,
+    lambda grad, input, other: -grad * pyth.div(input, other, rounding_mode="trunc"),
+)
+binary(
+    "maximum",
+    "Return the larger of each pair, or NaN if either is.",
+    lambda grad, input, other: to_greater(grad, input, other),
+    lambda grad, input, other: to_greater(grad, other, input),
+    in_place=False,
+)
+binary(
+    "minimum",
+    "Return the smaller of each pair, or NaN if either is.",
+    lambda grad, input, other: to_greater(grad, other, input),
+    lambda grad, input, other: to_greater(grad, input, other),
+    in_place=False,
+)
+unary("neg", "Return the negation.", lambda grad: -grad, operator="neg")
+unary("abs", "Return the absolute value.", lambda grad, input: grad * input.sign(), operator="abs")
+unary("sign", "Return -1, 0 or 1. NaN gives 0.", flat)
+unary(
+    "relu",
+    "Return the elements, with 0 for those that are negative.",
+    lambda grad, result: pyth.where(result <= 0, 0, grad),
+)
 
-unary("floor", "Round downwards.", for_integers="same")
-unary("ceil", "Round upwards.", for_integers="same")
-unary("trunc", "Round towards 0.", for_integers="same")
-unary("frac", "Return what `trunc` removes.")
+unary("floor", "Round downwards.", flat, for_integers="same")
+unary("ceil", "Round upwards.", flat, for_integers="same")
+unary("trunc", "Round towards 0.", flat, for_integers="same")
+unary("frac", "Return what `trunc` removes.", lambda grad: grad)
 
-unary("reciprocal", "Return 1 divided by each element.", types="floating")
-unary("sqrt", "Return the square root.", types="floating")
-unary("rsqrt", "Return 1 divided by the square root.", types="floating")
-unary("exp", "Return e to the power of each element.", types="floating")
-unary("expm1", "Return `exp(input) - 1`, accurately near 0.", types="floating")
-unary("log", "Return the natural logarithm.", types="floating")
-unary("log1p", "Return `log(1 + input)`, accurately near 0.", types="floating")
-unary("log2", "Return the logarithm to base 2.", types="floating")
-unary("log10", "Return the logarithm to base 10.", types="floating")
-unary("sigmoid", "Return `1 / (1 + exp(-input))`.", types="floating")
-unary("erf", "Return the error function.", types="floating")
-unary("lgamma", "Return the logarithm of the gamma function's absolute value.", types="floating")
+floating("reciprocal", "Return 1 divided by each element.", lambda grad, result: -grad * result**2)
+floating("sqrt", "Return the square root.", lambda grad, result: grad / (result * 2))
+floating(
+    "rsqrt", "Return 1 divided by the square root.", lambda grad, result: grad * result**3 / -2
+)
+floating("exp", "Return e to the power of each element.", lambda grad, result: grad * result)
+floating(
+    "expm1", "Return `exp(input) - 1`, accurately near 0.", lambda grad, result: grad * (result + 1)
+)
+floating("log", "Return the natural logarithm.", lambda grad, input: grad / input)
+floating(
+    "log1p", "Return `log(1 + input)`, accurately near 0.", lambda grad, input: grad / (input + 1)
+)
+floating("log2", "Return the logarithm to base 2.", lambda grad, input: grad / (input * LOG_2))
+floating("log10", "Return the logarithm to base 10.", lambda grad, input: grad / (input * LOG_10))
+floating(
+    "sigmoid", "Return `1 / (1 + exp(-input))`.", lambda grad, result: grad * (1 - result) * result
+)
+floating(
+    "erf", "Return the error function.", lambda grad, input: grad * (-(input**2)).exp() * ERF_SLOPE
+)
+floating("lgamma", "Return the logarithm of the gamma function's absolute value.")
 
-unary("sin", "Return the sine of angles in radians.", types="floating")
-unary("cos", "Return the cosine of angles in radians.", types="floating")
-unary("tan", "Return the tangent of angles in radians.", types="floating")
-unary("asin", "Return the inverse sine.", types="floating")
-unary("acos", "Return the inverse cosine.", types="floating")
-unary("atan", "Return the inverse tangent.", types="floating")
-binary("atan2", "Return the angle of the point (`other`, `input`), within pi.", types="floating")
-unary("sinh", "Return the hyperbolic sine.", types="floating")
-unary("cosh", "Return the hyperbolic cosine.", types="floating")
-unary("tanh", "Return the hyperbolic tangent.", types="floating")
-unary("asinh", "Return the inverse hyperbolic sine.", types="floating")
-unary("acosh", "Return the inverse hyperbolic cosine.", types="floating")
-unary("atanh", "Return the inverse hyperbolic tangent.", types="floating")
+floating("sin", "Return the sine of angles in radians.", lambda grad, input: grad * input.cos())
+floating("cos", "Return the cosine of angles in radians.", lambda grad, input: -grad * input.sin())
+floating(
+    "tan", "Return the tangent of angles in radians.", lambda grad, result: grad * (1 + result**2)
+)
+floating("asin", "Return the inverse sine.", lambda grad, input: grad * (1 - input**2).rsqrt())
+floating("acos", "Return the inverse cosine.", lambda grad, input: -grad * (1 - input**2).rsqrt())
+floating("atan", "Return the inverse tangent.", lambda grad, input: grad / (1 + input**2))
+binary(
+    "atan2",
+    "Return the angle of the point (`other`, `input`), within pi.",
+    lambda grad, input, other: over_squares(grad, other, input, other),
+    lambda grad, input, other: over_squares(-grad, input, input, other),
+    types="floating",
+)
+floating("sinh", "Return the hyperbolic sine.", lambda grad, input: grad * input.cosh())
+floating("cosh", "Return the hyperbolic cosine.", lambda grad, input: grad * input.sinh())
+floating(
+    "tanh", "Return the hyperbolic tangent.", lambda grad, result: grad * (1 - result * result)
+)
+floating(
+    "asinh",
+    "Return the inverse hyperbolic sine.",
+    lambda grad, input: grad * (input**2 + 1).rsqrt(),
+)
+floating(
+    "acosh",
+    "Return the inverse hyperbolic cosine.",
+    lambda grad, input: grad * (input**2 - 1).rsqrt(),
+)
+floating(
+    "atanh", "Return the inverse hyperbolic tangent.", lambda grad, input: grad / (1 - input**2)
+)
 
 binary("eq", "Return where `input == other`.", operator="eq")
 binary("ne", "Return where `input != other`.", operator="ne")

@@ -31,7 +31,9 @@ def tensor_repr(tensor: pyth.Tensor) -> str:
         notes.append(f"dtype={tensor.dtype}")
     if any(tensor.names):
         notes.append(f"names={tensor.names}")
-    if tensor.requires_grad:
+    if tensor.grad_fn is not None:
+        notes.append(f"grad_fn={tensor.grad_fn}")
+    elif tensor.requires_grad:
         notes.append("requires_grad=True")
     return _call("tensor", tensor, notes)
 

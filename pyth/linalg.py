@@ -31,12 +31,17 @@ __all__ = [
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from pyth._linalg import decompositions, matrices, norms, ranks, systems
+    from pyth._core.dispatch import Operation
+    from pyth._linalg import decompositions, derivatives, matrices, norms, ranks, systems  # noqa: F401
 
     for module in (decompositions, matrices, norms, ranks, systems):
         for found in vars(module).keys() & __all__:
-            globals()[found] = vars(module)[found]
-            globals()[found].__module__ = __name__
+            member = vars(module)[found]
+            member.__module__ = __name__
+            is_class = isinstance(member, type)
+            globals().setdefault(
+                found, member if is_class else Operation(member, f"linalg.{found}")
+            )
     return globals()[name]
 
 

@@ -33,9 +33,13 @@ cdef extern from "Python.h":
 
 
 # These take any object, and do no arithmetic on it.
-cdef set UNGUARDED = {"is_storage", "is_tensor", "load", "release_all", "save", "state_dict"}
+cdef set UNGUARDED = {
+    "__deepcopy__", "is_storage", "is_tensor", "load", "release_all", "save", "state_dict"
+}
 # These end like the in-place methods, but leave every element as it is.
-cdef set ONLY_RELABEL = {"detach_", "requires_grad_", "share_memory_"}
+cdef set ONLY_RELABEL = {
+    "detach_", "requires_grad_", "resize_", "resize_as_", "set_", "share_memory_"
+}
 cdef set AUGMENTED = {
     f"__i{name}__"
     for name in "add sub mul truediv floordiv mod pow and or xor lshift rshift".split()
@@ -78,7 +82,7 @@ cdef class Operation:
 
     def __reduce__(self):
         if NAMES.get(self.name) is self or self.name not in vars(Tensor):
-            return self.name
+            return self.function.__name__
         return getattr, (Tensor, self.name)
 
     def __repr__(self):
@@ -203,7 +207,7 @@ cdef object detour(Operation operation, const Call *call):
             positional = tuple(values[:call.positional])
             return handler(operation.name, operation.function, positional, keywords)
     if record == NULL:
-        return operation.run(call)
+        __import__("pyth._core.recording")  # which sets the recorder
     return record(operation, call)
 
 
@@ -220,7 +224,7 @@ def guard_public_names():
         if hasattr(member, "__code__") and name not in UNGUARDED and not name.startswith("_"):
             NAMES[name] = guarded(member)
     for name, member in list(vars(Tensor).items()):
-        if hasattr(member, "__code__"):
+        if hasattr(member, "__code__") and name not in UNGUARDED:
             install(Tensor, name, guarded(member))
     set_slot_operations(
         Operation(read_key, "__getitem__"),

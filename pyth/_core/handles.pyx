@@ -60,13 +60,6 @@ def weak_use_count(Tensor self not None) -> int:
 
 
 @method
-def requires_grad_(Tensor self not None, requires_grad: bool = True) -> Self:
-    """Set `requires_grad`, and return this tensor."""
-    self.requires_grad = requires_grad
-    return self
-
-
-@method
 def scalar_type(Tensor self not None) -> int:
     """Return the code of the element type, which is accepted wherever a dtype is."""
     self.dim()  # raises if undefined

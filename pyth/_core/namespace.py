@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     Member = TypeVar("Member", bound=Callable[..., Any])
 
 NAMES: dict[str, object] = {}
+DERIVATIVES: dict[str, dict[str, Callable[..., Any] | None]] = {}
 
 
 def public(member: Member) -> Member:
@@ -18,3 +19,8 @@ def public(member: Member) -> Member:
     member.__module__ = "pyth"
     NAMES[member.__name__] = member
     return member
+
+
+def derivative(*names: str, **formulas: Callable[..., Any] | None) -> None:
+    """Give operations a formula for each parameter. `pyth._derivatives.table` has the rules."""
+    DERIVATIVES.update(dict.fromkeys(names, formulas))

@@ -132,7 +132,7 @@ def reduce_tensor(Tensor self not None):
     parts = FORMAT, storage, view.offset, sizes_of(&view), strides_of(&view), extras
     if self.dim_names is not None:
         extras["names"] = self.names
-    if self.needs_grad:
+    if self.requires_grad:
         extras["requires_grad"] = True
     if NAMES.get(type(self).__name__) is type(self):
         return _rebuild_tensor, parts, None

@@ -6,7 +6,7 @@ from pyth._core.pointwise cimport Op, apply, as_operand, operand
 from pyth._core.runtime cimport install
 from pyth._core.tensor cimport Tensor, is_special, is_tensor
 
-from pyth._core.namespace import public
+from pyth._core.namespace import derivative, public
 
 
 cdef extern from *:
@@ -42,7 +42,11 @@ cdef object publish(function, in_place_function, str name, str doc):
         named(in_place_function, f"{name}_", f"`{name}`, in place.")
 
 
-def unary(str name, str doc, *, kernel=None, str operator=None, bint in_place=True, **rules):
+def unary(
+    str name, str doc, formula=None, *, kernel=None, str operator=None, bint in_place=True, **rules
+):
+    if formula is not None:
+        derivative(name, input=formula)
     cdef Op op = Op(kernel or name, **rules)
     cdef str name_ = f"{name}_"
 
@@ -60,7 +64,11 @@ def unary(str name, str doc, *, kernel=None, str operator=None, bint in_place=Tr
         named(prefix, f"__{operator}__", doc)
 
 
-def binary(str name, str doc, *, kernel=None, str operator=None, bint in_place=True, **rules):
+def binary(
+    str name, str doc, *formulas, kernel=None, str operator=None, bint in_place=True, **rules
+):
+    if formulas:
+        derivative(name, input=formulas[0], other=formulas[-1])
     cdef Op op = Op(kernel or name, **rules)
     cdef str name_ = f"{name}_"
 

@@ -3,6 +3,7 @@
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_of
 from pyth._core.engine cimport th_view
+from pyth._core.graph cimport grad_enabled, has_shape, is_computed
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport (
     apply_format,
@@ -16,7 +17,7 @@ from pyth._core.shapes cimport (
     strides_of,
 )
 from pyth._core.storage cimport Storage, adopt_storage, new_storage, read_storage
-from pyth._core.tensor cimport Tensor, read
+from pyth._core.tensor cimport Tensor, is_tracked, read
 
 from pyth._core.namespace import public
 from pyth._core.options import Size, contiguous_format, preserve_format
@@ -137,6 +138,12 @@ def is_set_to(Tensor self not None, Tensor tensor not None) -> bool:
     return th.th_view_same(&ours, &theirs) and (ours.storage != NULL or self is tensor)
 
 
+cdef int check_reshapable(Tensor tensor, str op) except -1:
+    if is_tracked(tensor) and (grad_enabled() or is_computed(tensor)):
+        raise RuntimeError(f"{op}: this tensor requires gradients; detach() it first")
+    return 0
+
+
 @method
 def set_(
     Tensor self not None,
@@ -161,6 +168,9 @@ def set_(
     if offset < 0:
         raise ValueError(f"set_: storage_offset cannot be negative, got {offset}")
 
+    check_reshapable(self, "set_")
+    if isinstance(source, Tensor) and is_tracked(source) and grad_enabled():
+        raise RuntimeError("set_: the source requires gradients; detach() it first")
     read(self, &origin)
     if source is None:
         th.th_view_of_storage(&origin, self.ref.dtype, NULL)
@@ -176,12 +186,12 @@ def set_(
 
     if size is None:
         check(th.th_tensor_assign(self.ref.tensor, &origin), "set_")
-        self.dim_names = None
+        self.dim_names = self.base = None
         return self
     view.storage, view.dtype = origin.storage, origin.dtype
     view.offset = <object>origin.offset + offset
     check(th.th_tensor_assign_growing(self.ref.tensor, &view), "set_")
-    self.dim_names = None
+    self.dim_names = self.base = None
     return self
 
 
@@ -202,6 +212,8 @@ def resize_(
     read_shape(&view, shape_argument(sizes, size, "resize_"), "resize_")
     if memory_format is not None:
         apply_format(&view, memory_format, "resize_")
+    if not has_shape(self, sizes_of(&view)) or memory_format is not None:
+        check_reshapable(self, "resize_")
     read(self, &present)
     if memory_format is None and th.th_view_same_shape(&view, &present):
         th.th_view_copy(&view, &present)

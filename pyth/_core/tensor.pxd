@@ -32,7 +32,10 @@ cdef inline bint is_tensor(PyObject *value) noexcept:
 cdef inline bint is_tracked(Tensor tensor) noexcept:
     """Whether it requires gradients, as a view does from the moment its base does."""
     return tensor.needs_grad or (
-        tensor.base is not None and tensor.base.needs_grad and not tensor.apart
+        tensor.base is not None
+        and tensor.base.needs_grad
+        and not tensor.apart
+        and storage_of(tensor.base) == storage_of(tensor)
     )
 
 

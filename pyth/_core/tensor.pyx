@@ -163,19 +163,6 @@ cdef class Tensor:
         return self.dim_names
 
     @property
-    def requires_grad(self) -> bool:
-        """Whether gradients are wanted for this tensor, which must have a floating-point type."""
-        return self.needs_grad
-
-    @requires_grad.setter
-    def requires_grad(self, wanted: bool) -> None:
-        if type(wanted) is not bool:
-            raise TypeError(f"requires_grad must be a bool, got {wanted!r:.80}")
-        if wanted:
-            check_gradient_type(self.ref.dtype, "requires_grad")
-        self.needs_grad = wanted
-
-    @property
     def itemsize(self) -> int:
         """The bytes in one element."""
         return th.th_item_size(self.ref.dtype)
@@ -198,7 +185,9 @@ cdef class Tensor:
         return view.dim[0].size
 
     def __iter__(self) -> Iterator[Tensor]:
-        return map(self.__getitem__, range(len(self)))
+        cdef Py_ssize_t count = len(self)
+        # One node for all the slices keeps the cost of their gradients linear.
+        return iter(self.unbind()) if is_tracked(self) else map(self.__getitem__, range(count))
 
     def __getitem__(self, key: Any) -> Tensor:
         if is_special(self):

@@ -50,7 +50,9 @@ def matrix_norm(input: Tensor, order: float | str, down: int, across: int) -> Te
         summed, compared = (down, across) if abs(order) == 1 else (across, down)
         return extreme(input.norm(1, summed, True), compared, order)
     others = [d for d in range(input.ndim) if d not in (down, across)]
-    values = singular_values(transposed(input.permute(*others, down, across), OP), OP)
+    a_t = transposed(input.permute(*others, down, across), OP)
+    # Only the gradient needs the singular vectors.
+    values = pyth.linalg.svd(a_t, False).S if a_t.requires_grad else singular_values(a_t, OP)
     norms = values.sum(-1) if isinstance(order, str) else extreme(values, -1, order)
     return norms.view([size if d in others else 1 for d, size in enumerate(input.shape)])
 

@@ -124,10 +124,16 @@ def matrix_power(input: Tensor, n: int, *, out: Tensor | None = None) -> Tensor:
         raise OverflowError(f"{op}: n must fit in int64, got an int of {n.bit_length()} bits")
     a_t = transposed(input, op, square=True, any_type=n >= 0)
     if n == 0:
-        return deliver(identities(a_t.shape[:-2], a_t.size(-1), a_t.dtype), out, op)
+        ones = identities(a_t.shape[:-2], a_t.size(-1), a_t.dtype)
+        if input.requires_grad:  # a constant, but one that stays in the graph
+            ones = input.clone().copy_(ones)
+        return deliver(ones, out, op)
     if n > 1 and a_t.dtype is pyth.bool:
         raise TypeError(f"{op}: cannot multiply tensors of {a_t.dtype}")
-    base = invert(a_t, op) if n < 0 else a_t.transpose(-2, -1)
+    if n < 0:
+        base = pyth.linalg.inv(input) if input.requires_grad else invert(a_t, op)
+    else:
+        base = a_t.transpose(-2, -1)
     power = packed(base) if n == 1 else base
     for bit in f"{abs(n):b}"[1:]:
         power = power.matmul(power)

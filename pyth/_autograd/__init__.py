@@ -1,0 +1,1 @@
+"""What `pyth.autograd` holds, and the switches for recording."""

@@ -1,0 +1,134 @@
+"""The three ways to ask for a backward pass."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import pyth
+from pyth import Tensor
+from pyth._autograd.carriers import carrier, gradient_for_carrier, gradient_from_carrier
+from pyth._core.backward import run
+
+Tensors = Tensor | Iterable[Tensor]
+Gradients = Tensor | Iterable[Tensor | None] | None
+
+
+def tracked(given: Tensors, op: str, name: str) -> list[Tensor]:
+    if isinstance(given, Tensor):
+        tensors = [given]
+    else:
+        tensors = list(given) if isinstance(given, Iterable) else [given]
+    if not tensors:
+        raise ValueError(f"{op}: {name} is empty")
+    for place, tensor in enumerate(tensors):
+        if not isinstance(tensor, Tensor):
+            raise TypeError(f"{op}: {name} must hold tensors, got {type(tensor).__name__}")
+        if not tensor.requires_grad:
+            raise RuntimeError(
+                f"{op}: element {place} of {name} does not require gradients and has no grad_fn"
+            )
+    return tensors
+
+
+def seed(root: Tensor, gradient: Tensor | None, op: str) -> Any:
+    if gradient is None:
+        if root.numel() != 1:
+            raise RuntimeError(
+                f"{op}: only a scalar needs no gradient to start from, got size {tuple(root.shape)}"
+            )
+        return pyth.ones_like(carrier(root))
+    if not isinstance(gradient, Tensor):
+        raise TypeError(f"{op}: a gradient must be a tensor or None, got {type(gradient).__name__}")
+    if gradient.shape != root.shape:
+        raise RuntimeError(
+            f"{op}: got a gradient of size {tuple(gradient.shape)} for a tensor of size "
+            f"{tuple(root.shape)}"
+        )
+    return gradient_for_carrier(root, gradient)
+
+
+def seeds(roots: list[Tensor], given: Gradients, op: str) -> list[Tensor]:
+    if given is None:
+        return [seed(root, None, op) for root in roots]
+    single = isinstance(given, Tensor) or not isinstance(given, Iterable)
+    gradients: list[Any] = [given] if single else list(given)
+    if len(gradients) != len(roots):
+        raise RuntimeError(f"{op}: got {len(gradients)} gradients for {len(roots)} tensors")
+    return [seed(root, gradient, op) for root, gradient in zip(roots, gradients, strict=True)]
+
+
+def make_pass(
+    roots: list[Tensor],
+    starts: list[Tensor],
+    inputs: list[Tensor] | None,
+    retain_graph: bool | None,
+    create_graph: bool,
+    collects: bool = False,
+) -> Any:
+    targets = None if inputs is None else list(map(carrier, inputs))
+    keeps = create_graph if retain_graph is None else retain_graph
+    found = run(list(map(carrier, roots)), starts, targets, keeps, create_graph, collects)
+    return None if collects else list(map(gradient_from_carrier, inputs or (), found))
+
+
+def backward(
+    tensors: Tensors,
+    grad_tensors: Gradients = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    *,
+    inputs: Tensors | None = None,
+) -> None:
+    """`Tensor.backward` for several tensors at once, whose gradients add up."""
+    roots = tracked(tensors, "backward", "tensors")
+    starts = seeds(roots, grad_tensors, "backward")
+    targets = None if inputs is None else tracked(inputs, "backward", "inputs")
+    for target in targets or ():
+        target.retain_grad()
+    make_pass(roots, starts, targets, retain_graph, create_graph, collects=True)
+
+
+def grad(
+    outputs: Tensors,
+    inputs: Tensors,
+    grad_outputs: Gradients = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    *,
+    allow_unused: bool | None = None,
+    materialize_grads: bool = False,
+) -> tuple[Any, ...]:
+    """Return the gradient of `outputs` for each of `inputs`, and leave every `grad` alone.
+
+    An input that the outputs do not depend on raises. With `allow_unused` it gives None, and with
+    `materialize_grads` zeros.
+    """
+    if materialize_grads and allow_unused is False:
+        raise ValueError("grad: materialize_grads cannot go with allow_unused=False")
+    roots, targets = tracked(outputs, "grad", "outputs"), tracked(inputs, "grad", "inputs")
+    starts = seeds(roots, grad_outputs, "grad")
+    found = make_pass(roots, starts, targets, retain_graph, create_graph)
+    for place, gradient in enumerate(found):
+        if gradient is None and materialize_grads:
+            found[place] = pyth.zeros_like(targets[place]).requires_grad_(bool(create_graph))
+        elif gradient is None and not allow_unused:
+            raise RuntimeError(
+                f"grad: element {place} of inputs was not used in the graph; "
+                "pass allow_unused=True to get None for it"
+            )
+    return tuple(found)
+
+
+def run_backward(
+    tensors: Tensors, inputs: Tensors, keep_graph: bool | None = None, create_graph: bool = False
+) -> list[Any]:
+    """Return the gradient of the sum of every element of `tensors`, for each of `inputs`.
+
+    An input that they do not depend on gives None. `keep_graph` is `retain_graph`.
+    """
+    roots = tracked(tensors, "run_backward", "tensors")
+    targets = tracked(inputs, "run_backward", "inputs")
+    starts = [pyth.ones_like(carrier(root)) for root in roots]
+    found: list[Any] = make_pass(roots, starts, targets, keep_graph, create_graph)
+    return found

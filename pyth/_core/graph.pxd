@@ -1,0 +1,46 @@
+from pyth._core.engine cimport th_dtype
+from pyth._core.tensor cimport Tensor
+
+cdef class Node
+
+
+cdef class Recipe:
+    cdef str name
+
+    cdef int check(self, Node node, list wanted) except -1
+    cdef object differentiate(self, Node node, gradient, list wanted)
+
+
+cdef class Node:
+    cdef object __weakref__
+    cdef size_t sequence  # greater than that of every input
+    cdef tuple inputs  # a node or None for each; a leaf has none
+    cdef Recipe recipe
+    cdef list saved  # or None, once freed
+    cdef bint holds_values  # as opposed to sizes and options, which are never freed
+    cdef tuple shape  # or None for a joint node, which stands for several results
+    cdef th_dtype tag
+    cdef list selectors  # of a joint node: for each result, None or a weak reference to its node
+    cdef Py_ssize_t output  # of a selector: which result of its one input. Otherwise -1
+    cdef object sink  # a weak reference to the history that collects this gradient, or None
+
+
+cdef class History:
+    cdef object __weakref__
+    cdef Node node
+    cdef Node base_node  # of a view: its base's node at the time when `node` was made
+    cdef Tensor grad
+    cdef bint collects
+
+
+cdef bint grad_enabled() noexcept
+cdef bint enable_grad(bint enabled) noexcept
+cdef Node new_node(Recipe recipe, tuple inputs, Tensor result)
+cdef Node select_output(Node joint, Py_ssize_t output, Tensor result)
+cdef History history_of(Tensor tensor)
+cdef Node node_of(Tensor tensor)
+cdef int set_node(Tensor tensor, Node node) except -1
+cdef int rewrite_history(Tensor target, Node node) except -1
+cdef bint is_computed(Tensor tensor) except -1
+cdef bint has_shape(Tensor tensor, tuple shape) except -1
+cdef tuple geometry_of(Tensor tensor)

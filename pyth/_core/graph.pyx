@@ -1,0 +1,203 @@
+"""The graph that gradients flow through, and each tensor's place in it.
+
+References lead only from tensors to nodes and from nodes to older nodes, so there are no cycles.
+"""
+
+cimport cython
+from cpython.weakref cimport PyWeakref_NewRef
+
+from pyth._core.engine cimport th_view
+from pyth._core.shapes cimport sizes_of, strides_of
+from pyth._core.tensor cimport is_tracked, read, storage_of
+
+
+cdef extern from *:
+    """
+    static _Thread_local int pyth_grad_disabled;
+    """
+    bint grad_disabled "pyth_grad_disabled"
+
+
+cdef bint grad_enabled() noexcept:
+    return not grad_disabled
+
+
+cdef bint enable_grad(bint enabled) noexcept:
+    """Set this thread's mode, and return the previous one."""
+    global grad_disabled
+    cdef bint previous = not grad_disabled
+    grad_disabled = not enabled
+    return previous
+
+
+cdef class Recipe:
+    """How a node turns its gradient into one for each input that is `wanted`."""
+
+    cdef int check(self, Node node, list wanted) except -1:
+        """Raise whatever can be foreseen, before a pass changes anything."""
+        return 0
+
+    cdef object differentiate(self, Node node, gradient, list wanted):
+        raise NotImplementedError(f"backward: {self.name} has no derivative")
+
+
+# Freeing a node frees its inputs. Past this depth they wait in a list instead of on the C stack.
+cdef enum:
+    DEEPEST_FREEING = 32
+cdef int freeing_depth = 0
+cdef list waiting_to_be_freed = []
+cdef size_t node_count = 0
+
+
+@cython.final
+@cython.no_gc
+cdef class Node:
+    """The operation that made a tensor."""
+
+    def __init__(self):
+        raise TypeError("only an operation on tensors can make a node")
+
+    def __dealloc__(self):
+        global freeing_depth
+        if freeing_depth >= DEEPEST_FREEING:
+            waiting_to_be_freed.append((self.inputs, self.saved, self.recipe))
+            return
+        freeing_depth += 1
+        self.saved = self.recipe = self.inputs = None
+        while freeing_depth == 1 and waiting_to_be_freed:
+            waiting_to_be_freed.pop()
+        freeing_depth -= 1
+
+    def name(self) -> str:
+        """Return a name such as "MulBackward"."""
+        cdef str name = "leaf" if self.recipe is None else self.recipe.name
+        words = name.replace(".", "_").split("_")
+        return "".join([word[:1].upper() + word[1:] for word in words]) + "Backward"
+
+    def __repr__(self) -> str:
+        return f"<{self.name()}>"
+
+
+@cython.final
+@cython.no_gc
+cdef class History:
+    pass
+
+
+cdef Node new_node(Recipe recipe, tuple inputs, Tensor result):
+    """With no `result`, it is a joint node."""
+    global node_count
+    cdef th_view view
+    cdef Node node = Node.__new__(Node)
+    node_count += 1
+    node.sequence, node.recipe, node.inputs, node.output = node_count, recipe, inputs, -1
+    if result is not None:
+        read(result, &view)
+        node.tag, node.shape = view.dtype, sizes_of(&view)
+    return node
+
+
+cdef Node select_output(Node joint, Py_ssize_t output, Tensor result):
+    """The node of one result of a joint node."""
+    known = joint.selectors[output]
+    cdef Node node = None if known is None else known()
+    if node is None:
+        node = new_node(joint.recipe, (joint,), result)
+        node.output = output
+        joint.selectors[output] = PyWeakref_NewRef(node, None)
+    return node
+
+
+cdef History history_of(Tensor tensor):
+    if tensor.history is None:
+        tensor.history = History.__new__(History)
+    return <History>tensor.history
+
+
+cdef int set_node(Tensor tensor, Node node) except -1:
+    cdef History history = history_of(tensor)
+    if history.node is not None:
+        history.node.sink = None
+    if history.collects:
+        node.sink = PyWeakref_NewRef(history, None)
+    history.node, tensor.needs_grad = node, True
+    history.base_node = None if tensor.base is None else node_of(tensor.base)
+    return 0
+
+
+cdef bint has_shape(Tensor tensor, tuple shape) except -1:
+    cdef th_view view
+    cdef int d
+    read(tensor, &view)
+    if view.rank != len(shape):
+        return False
+    for d in range(view.rank):
+        if view.dim[d].size != <long>shape[d]:
+            return False
+    return True
+
+
+cdef tuple geometry_of(Tensor tensor):
+    cdef th_view view
+    read(tensor, &view)
+    return sizes_of(&view), strides_of(&view), view.offset
+
+
+@cython.final
+cdef class Placement(Recipe):
+    """Relates a view to its base by where each lies in their storage."""
+
+    cdef tuple base, view
+
+    def __cinit__(self, str name, Tensor view):
+        self.name, self.base, self.view = name, geometry_of(view.base), geometry_of(view)
+
+    cdef object differentiate(self, Node node, gradient, list wanted):
+        from pyth._derivatives.strides import through_view, through_write
+
+        if len(node.inputs) == 1:
+            return (through_view(gradient, self.base, self.view),)
+        return through_write(gradient, self.base, self.view)
+
+
+cdef int follow_base(Tensor view) except -1:
+    """Derive a view's history again if its base's has changed."""
+    cdef Node source = node_of(view.base)
+    if view.needs_grad and history_of(view).base_node is source:
+        return 0
+    if view.apart:
+        raise RuntimeError(
+            "a Function returned this view of its input, which has since changed in place; "
+            "return a clone() from it instead"
+        )
+    return set_node(view, new_node(Placement("as_strided", view), (source,), view))
+
+
+cdef Node node_of(Tensor tensor):
+    """Where this tensor's gradient goes, or None if it requires none."""
+    if not is_tracked(tensor):
+        return None
+    cdef Tensor base = tensor.base
+    if base is not None and base.needs_grad and storage_of(base) == storage_of(tensor):
+        follow_base(tensor)
+    cdef History history = history_of(tensor)
+    if history.node is not None and history.node.inputs:
+        return history.node
+    history.collects = True
+    if history.node is None or not has_shape(tensor, history.node.shape):
+        set_node(tensor, new_node(None, (), tensor))
+    return history.node
+
+
+cdef bint is_computed(Tensor tensor) except -1:
+    cdef Node node = node_of(tensor)
+    return node is not None and len(node.inputs) > 0
+
+
+cdef int rewrite_history(Tensor target, Node node) except -1:
+    """Record a change in place. That of a view goes to its base, and so to every other view."""
+    cdef Tensor base = target.base
+    if base is None or storage_of(base) != storage_of(target):
+        target.base = None
+        return set_node(target, node)
+    return set_node(base, new_node(Placement("copy_slices", target), (node_of(base), node), base))

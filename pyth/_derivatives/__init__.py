@@ -1,0 +1,1 @@
+"""The derivatives of the compiled operations, a module for each family."""

@@ -1,0 +1,128 @@
+"""Reading and writing by keys, indices and masks."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import pyth
+from pyth import Tensor, where
+from pyth._core.namespace import derivative
+from pyth._derivatives.arithmetic import same, scaled
+from pyth._derivatives.shaping import placed, returned
+
+Sizes = tuple[int, ...]
+SLICING = (int, slice, type(None), type(Ellipsis))
+
+
+def zeros(shape: Sizes, grad: Tensor) -> Tensor:
+    return pyth.zeros(shape, dtype=grad.dtype)
+
+
+def of_item(grad: Tensor, shape: Sizes, key: Any) -> Tensor:
+    parts = key if isinstance(key, tuple) else (key,)
+    if all(type(part) in SLICING for part in parts):
+        return placed(grad, shape, lambda whole: whole[key])
+    if all(isinstance(part, Tensor) and part.ndim for part in parts):
+        return zeros(shape, grad).index_put_(parts, grad, accumulate=True)
+    return returned(grad, shape, lambda whole: whole[key])
+
+
+def cleared(grad: Tensor, key: Any) -> Tensor:
+    rest = grad.clone(memory_format=pyth.contiguous_format)
+    rest[key] = 0
+    return rest
+
+
+def as_key(indices: Any) -> tuple[Any, ...]:
+    return tuple(slice(None) if index is None else index for index in indices)
+
+
+def of_scattered_into(grad: Tensor, dim: int, index: Tensor, reduce: str | None) -> Tensor:
+    require_plain(reduce)
+    return grad if reduce else grad.scatter(dim, index, 0)
+
+
+def of_scattered(grad: Tensor, dim: int, index: Tensor, src_shape: Sizes) -> Tensor:
+    """The source may be larger than the index, which reads only its first corner."""
+    if index.numel() == 0:
+        return zeros(src_shape, grad)
+    picked = grad.gather(dim, index)
+    if not src_shape or picked.shape == src_shape:
+        return picked
+    corner = tuple(map(slice, picked.shape or (1,)))
+    return placed(picked, src_shape, lambda whole: whole[corner])
+
+
+def of_scatter_source(grad: Tensor, dim: int, index: Tensor, src_shape: Sizes, reduce: Any) -> Any:
+    require_plain(reduce)
+    return of_scattered(grad, dim, index, src_shape)
+
+
+def require_plain(reduce: str | None) -> None:
+    if reduce not in (None, "add"):
+        raise NotImplementedError(f"backward: scatter has no derivative with reduce={reduce!r}")
+
+
+def of_slices(grad: Tensor, dim: int, index: Tensor, source_shape: Sizes) -> Tensor:
+    return grad.index_select(dim, index).reshape(source_shape)
+
+
+def of_filling(grad: Tensor, dim: int, index: Tensor) -> Tensor:
+    """A slice that is named twice is filled once."""
+    filled = pyth.zeros(grad.shape, dtype=pyth.bool).index_fill_(dim, index, True)
+    return where(filled, grad, 0)
+
+
+def of_selected(grad: Tensor, shape: Sizes, mask: Tensor) -> Tensor:
+    return zeros(shape, grad).masked_scatter(mask, grad)
+
+
+def of_masked_source(grad: Tensor, mask: Tensor, source_shape: Sizes) -> Tensor:
+    used = grad.masked_select(mask)
+    unused = zeros((math.prod(source_shape) - len(used),), grad)
+    return pyth.cat([used, unused]).view(source_shape)
+
+
+derivative("__getitem__", input=of_item)
+derivative("__setitem__", input=cleared, value=lambda grad, key: grad[key])
+derivative(
+    "index_put",
+    input=lambda grad, indices, accumulate: grad if accumulate else cleared(grad, as_key(indices)),
+    values=lambda grad, indices: grad[as_key(indices)],
+)
+derivative(
+    "take", input=lambda grad, shape, index: returned(grad, shape, lambda whole: whole.take(index))
+)
+derivative(
+    "index_select",
+    input=lambda grad, shape, dim, index: zeros(shape, grad).index_add_(dim, index, grad),
+)
+derivative(
+    "gather",
+    input=lambda grad, shape, dim, index: zeros(shape, grad).scatter_add_(dim, index, grad),
+)
+derivative("scatter", input=of_scattered_into, src=of_scatter_source)
+derivative("scatter_add", input=same, src=of_scattered)
+derivative(
+    "index_add",
+    input=same,
+    source=lambda grad, dim, index, source_shape, alpha: scaled(
+        of_slices(grad, dim, index, source_shape), alpha
+    ),
+)
+derivative(
+    "index_copy", input=lambda grad, dim, index: grad.index_fill(dim, index, 0), source=of_slices
+)
+derivative(
+    "index_fill", input=lambda grad, dim, index: grad.index_fill(dim, index, 0), value=of_filling
+)
+derivative("masked_select", input=of_selected)
+derivative(
+    "masked_fill",
+    input=lambda grad, mask: grad.masked_fill(mask, 0),
+    value=lambda grad, mask: where(mask, grad, 0),
+)
+derivative(
+    "masked_scatter", input=lambda grad, mask: grad.masked_fill(mask, 0), source=of_masked_source
+)

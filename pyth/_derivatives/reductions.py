@@ -1,0 +1,161 @@
+"""Reductions, and the operations that pick elements by their order."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any
+
+import pyth
+from pyth import Tensor, where
+from pyth._core.namespace import derivative
+from pyth._derivatives.scans import products_before
+from pyth._pointwise import flat, to_greater
+
+Sizes = tuple[int, ...]
+
+
+def dims_of(dim: Any, rank: int) -> list[int]:
+    if rank == 0:
+        return []
+    if isinstance(dim, (tuple, list)):
+        return sorted(operator.index(d) % rank for d in dim) or list(range(rank))
+    return list(range(rank)) if dim is None else [operator.index(dim) % rank]
+
+
+def kept(reduced: Tensor, shape: Sizes, dim: Any) -> Tensor:
+    """With the reduced dimensions back in place, so that it broadcasts against the input."""
+    if reduced.ndim in (0, len(shape)):
+        return reduced
+    for d in dims_of(dim, len(shape)):
+        reduced = reduced.unsqueeze(d)
+    return reduced
+
+
+def count(shape: Sizes, dim: Any) -> int:
+    return math.prod([shape[d] for d in dims_of(dim, len(shape))])
+
+
+def of_sum(grad: Tensor, shape: Sizes, dim: Any) -> Tensor:
+    return kept(grad, shape, dim).expand(shape)
+
+
+def of_product(grad: Tensor, input: Tensor, dim: Any) -> Tensor:
+    """Each slope is the product of the others, which needs no division by what may be 0."""
+    if input.numel() <= 1:
+        return of_sum(grad, input.shape, dim)
+    rows, along = (input.flatten(), 0) if dim is None else (input, dim)
+    rows = rows.to(grad.dtype)
+    others = products_before(rows, along) * products_before(rows.flip(along), along).flip(along)
+    return kept(grad, input.shape, dim) * others.reshape(input.shape)
+
+
+def of_variance(grad: Tensor, input: Tensor, dim: Any, unbiased: Any, correction: Any) -> Tensor:
+    if isinstance(dim, bool):
+        dim, unbiased = None, dim
+    lost = correction if correction is not None else unbiased is not False
+    freedom = max(count(input.shape, dim) - lost, 0)
+    return kept(grad, input.shape, dim) * (input - input.mean(dim, True)) * 2 / freedom
+
+
+def of_deviation(
+    grad: Tensor, input: Tensor, result: Tensor, dim: Any, unbiased: Any, correction: Any
+) -> Tensor:
+    return of_variance(over(grad, result * 2), input, dim, unbiased, correction)
+
+
+def over(numerator: Tensor, denominator: Tensor) -> Tensor:
+    """The quotient, or 0 in place of a division by 0."""
+    vanishes = denominator == 0
+    return where(vanishes, 0, numerator / where(vanishes, 1, denominator))
+
+
+def among_ties(grad: Tensor, values: Tensor, chosen: Tensor, dim: Any) -> Tensor:
+    """Elements that equal the chosen one share its gradient evenly."""
+    chosen = kept(chosen, values.shape, dim)
+    ties = (values == chosen) | (values.isnan() & chosen.isnan())
+    return where(ties, kept(grad, values.shape, dim) / ties.sum(dim, True), 0)
+
+
+def of_norm(grad: Tensor, input: Tensor, result: Tensor, p: Any, dim: Any) -> Tensor:
+    if isinstance(p, str) and p == "nuc":
+        return of_nuclear_norm(grad, input, dim)
+    p = 2 if p is None or isinstance(p, str) else float(p)
+    input = input.to(grad.dtype)
+    if p == 0:
+        return flat(input)
+    if math.isinf(p):
+        return among_ties(grad, input.abs(), result, dim) * input.sign()
+    grad, result = kept(grad, input.shape, dim), kept(result, input.shape, dim)
+    if p == 1:
+        return grad * input.sign()
+    share = over(input, result)
+    if p == 2:
+        return grad * share
+    return grad * share.sign() * where(share == 0, 1, share.abs()) ** (p - 1)
+
+
+def of_nuclear_norm(grad: Tensor, input: Tensor, dim: Any) -> Tensor:
+    dims = dims_of(dim, input.ndim)
+    order = [d for d in range(input.ndim) if d not in dims] + dims
+    u, _, vh = pyth.linalg.svd(input.to(grad.dtype).permute(order), full_matrices=False)
+    return kept(grad, input.shape, dim) * (u @ vh).permute([*map(order.index, range(input.ndim))])
+
+
+def of_distance(grad: Tensor, input: Tensor, other: Tensor, result: Tensor, p: Any) -> Tensor:
+    return of_norm(grad, input - other, result, p, None)
+
+
+def to_indices(grad: Tensor, shape: Sizes, dim: Any, result_indices: Tensor) -> Tensor:
+    if not shape:
+        return grad.reshape(())
+    dim = -1 if dim is None else dim
+    if grad.ndim < len(shape):
+        grad, result_indices = grad.unsqueeze(dim), result_indices.unsqueeze(dim)
+    return pyth.zeros(shape, dtype=grad.dtype).scatter_(dim, result_indices, grad)
+
+
+def extreme(name: str, reverse: bool) -> None:
+    """`max` and `min` reduce everything or one dimension, or take another tensor as `dim`."""
+
+    def between(grad: Tensor, ours: Tensor, theirs: Tensor) -> Tensor:
+        return to_greater(grad, theirs, ours) if reverse else to_greater(grad, ours, theirs)
+
+    def of_input(grad: Tensor, input: Tensor, dim: Any, other: Any) -> Tensor:
+        if dim is None and other is None:
+            return among_ties(grad, input, getattr(input.detach(), name)(), None)
+        return between(grad, input, dim if other is None else other)
+
+    derivative(
+        name,
+        input=of_input,
+        dim=lambda grad, input, dim: between(grad, dim, input),
+        other=lambda grad, input, other: between(grad, other, input),
+    )
+
+
+derivative("sum", input=of_sum)
+derivative("mean", input=lambda grad, shape, dim: of_sum(grad / count(shape, dim), shape, dim))
+derivative("prod", input=of_product)
+derivative("var", input=of_variance)
+derivative("std", input=of_deviation)
+derivative("norm", input=of_norm)
+derivative(
+    "dist",
+    input=of_distance,
+    other=lambda grad, input, other, result, p: -of_distance(grad, input, other, result, p),
+)
+derivative(
+    "logsumexp",
+    input=lambda grad, input, result, dim: (
+        kept(grad, input.shape, dim) * (input - kept(result, input.shape, dim)).exp()
+    ),
+)
+derivative(
+    "amax", "amin", input=lambda grad, input, result, dim: among_ties(grad, input, result, dim)
+)
+derivative("median", input=lambda grad, input, result: among_ties(grad, input, result, None))
+extreme("max", reverse=False)
+extreme("min", reverse=True)
+derivative("max.named", "min.named", "median.named", input=to_indices)
+derivative("sort", "topk", "kthvalue", "mode", input=to_indices)

@@ -1,0 +1,46 @@
+"""Running sums and products, and softmax."""
+
+from __future__ import annotations
+
+import pyth
+from pyth import Tensor
+from pyth._core.namespace import derivative
+
+
+def sums_from(values: Tensor, dim: int) -> Tensor:
+    """The sum of each element and those after it."""
+    return values.flip(dim).cumsum(dim).flip(dim) if values.ndim else values
+
+
+def products_before(values: Tensor, dim: int) -> Tensor:
+    first = pyth.ones_like(values.narrow(dim, 0, 1))
+    return pyth.cat([first, values.narrow(dim, 0, values.size(dim) - 1).cumprod(dim)], dim)
+
+
+def of_running_product(grad: Tensor, input: Tensor, result: Tensor, dim: int) -> Tensor:
+    if input.numel() <= 1:
+        return grad
+    input = input.to(grad.dtype)
+    if not (result == 0).any():
+        return sums_from(grad * result, dim) / input
+    # Solve s[i] = grad[i] + input[i + 1] * s[i + 1] with no division, by doubling the reach.
+    size, reach = input.size(dim), 1
+    sums, factors = grad, ahead(input, dim, 1)
+    while reach < size:
+        sums = sums + factors * ahead(sums, dim, reach)
+        factors, reach = factors * ahead(factors, dim, reach), reach * 2
+    return products_before(input, dim) * sums
+
+
+def ahead(values: Tensor, dim: int, steps: int) -> Tensor:
+    """Each element is the one `steps` further on, or 0 past the end."""
+    past = pyth.zeros_like(values.narrow(dim, 0, steps))
+    return pyth.cat([values.narrow(dim, steps, values.size(dim) - steps), past], dim)
+
+
+derivative("cumsum", input=lambda grad, dim: sums_from(grad, dim))
+derivative("cumprod", input=of_running_product)
+derivative(
+    "softmax", input=lambda grad, result, dim: result * (grad - (grad * result).sum(dim, True))
+)
+derivative("log_softmax", input=lambda grad, result, dim: grad - result.exp() * grad.sum(dim, True))

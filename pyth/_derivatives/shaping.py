@@ -1,0 +1,134 @@
+"""Views, joins and rearrangements."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import pyth
+from pyth import Tensor
+from pyth._core.namespace import derivative
+from pyth._derivatives.strides import through_view
+
+Sizes = tuple[int, ...]
+
+
+def placed(grad: Tensor, shape: Sizes, view: Callable[[Tensor], Tensor]) -> Tensor:
+    """Zeros, with the gradient in the elements of a view that has each at most once."""
+    whole = pyth.zeros(shape, dtype=grad.dtype)
+    view(whole).copy_(grad)
+    return whole
+
+
+def returned(grad: Tensor, shape: Sizes, move: Callable[[Tensor], Tensor]) -> Tensor:
+    """For any operation that only moves elements: it moves their positions just the same."""
+    count = math.prod(shape)
+    sources = move(pyth.arange(count).view(shape)).flatten()
+    return pyth.zeros(count, dtype=grad.dtype).index_add_(0, sources, grad.flatten()).view(shape)
+
+
+def through(method: str) -> Callable[..., Tensor]:
+    view = getattr(Tensor, method)
+    return lambda grad, shape, args, kwargs: placed(grad, shape, lambda t: view(t, *args, **kwargs))
+
+
+def reshaped(grad: Tensor, shape: Sizes) -> Tensor:
+    return grad.reshape(shape)
+
+
+def of_view(grad: Tensor, shape: Sizes, args: Any, kwargs: Any) -> Tensor:
+    if isinstance(dtype := kwargs.get("dtype", args and args[0]), pyth.dtype):
+        raise NotImplementedError(f"backward: view has no derivative when it is given {dtype}")
+    return grad.reshape(shape)
+
+
+def of_permutation(grad: Tensor, args: Any, kwargs: Any) -> Tensor:
+    order = kwargs.get("dims", args[0] if args and hasattr(args[0], "__len__") else args)
+    return grad.permute(
+        sorted(range(grad.ndim), key=lambda d: operator.index(order[d]) % grad.ndim)
+    )
+
+
+def of_parts(grad: list[Tensor | None], shape: Sizes, cut: Callable[[Tensor], Any]) -> list[Tensor]:
+    dtype = next(part.dtype for part in grad if part is not None)
+    blanks = cut(pyth.zeros((), dtype=dtype).expand(shape))
+    return [blank if part is None else part for part, blank in zip(grad, blanks, strict=True)]
+
+
+def of_joined(grad: Tensor, tensors_shape: list[Sizes], dim: int) -> list[Tensor]:
+    # A tensor of size (0,) is passed over, whatever the rank of the others.
+    sizes = [0 if shape == (0,) else shape[dim] for shape in tensors_shape]
+    parts = grad.split(sizes, dim if grad.ndim > 1 else 0)
+    return [part.reshape(shape) for part, shape in zip(parts, tensors_shape, strict=True)]
+
+
+def of_repeated(grad: Tensor, shape: Sizes) -> Tensor:
+    if grad.numel() == 0:
+        return pyth.zeros(shape, dtype=grad.dtype)
+    for d, size in enumerate(shape, grad.ndim - len(shape)):
+        if grad.size(d) != size:
+            sizes = tuple(grad.shape)
+            grad = grad.reshape(*sizes[:d], -1, size, *sizes[d + 1 :]).sum(d)
+    return grad
+
+
+def of_rolled(grad: Tensor, shifts: Any, dims: Any) -> Tensor:
+    return grad.roll([-s for s in shifts] if isinstance(shifts, (tuple, list)) else -shifts, dims)
+
+
+def of_diag(grad: Tensor, shape: Sizes, diagonal: int) -> Tensor:
+    if len(shape) == 1:
+        return grad.diagonal(diagonal)
+    return placed(grad, shape, lambda whole: whole.diagonal(diagonal))
+
+
+derivative("view", input=of_view)
+derivative("reshape", "flatten", "squeeze", "unsqueeze", input=reshaped)
+derivative("view_as", "reshape_as", input=reshaped, other=None)
+derivative("expand", "expand_as", input=lambda grad: grad, other=None)
+derivative("t", input=lambda grad: grad.t())
+derivative("T", input=lambda grad: grad.T)
+derivative("transpose", input=lambda grad, dim0, dim1: grad.transpose(dim0, dim1))
+derivative("permute", input=of_permutation)
+derivative("narrow", input=through("narrow"))
+derivative("select", input=through("select"))
+derivative("diagonal", input=through("diagonal"))
+derivative(
+    "unfold",
+    input=lambda grad, shape, dimension, size, step: returned(
+        grad, shape, lambda whole: whole.unfold(dimension, size, step)
+    ),
+)
+derivative(
+    "as_strided",
+    input=lambda grad, input_geometry, result_geometry: through_view(
+        grad, input_geometry, result_geometry
+    ),
+)
+derivative(
+    "unbind",
+    input=lambda grad, shape, dim: pyth.stack(of_parts(grad, shape, lambda t: t.unbind(dim)), dim),
+)
+derivative(
+    "chunk",
+    input=lambda grad, shape, chunks, dim: pyth.cat(
+        of_parts(grad, shape, lambda whole: whole.chunk(chunks, dim)), dim
+    ),
+)
+derivative(
+    "split",
+    tensor=lambda grad, shape, split_size_or_sections, dim: pyth.cat(
+        of_parts(grad, shape, lambda whole: whole.split(split_size_or_sections, dim)), dim
+    ),
+)
+derivative("cat", "concat", tensors=of_joined)
+derivative("stack", tensors=lambda grad, dim: grad.unbind(dim))
+derivative("repeat", input=of_repeated)
+derivative("flip", input=lambda grad, args, kwargs: grad.flip(*args, **kwargs))
+derivative("roll", input=of_rolled)
+derivative("tril", input=lambda grad, diagonal: grad.tril(diagonal))
+derivative("triu", input=lambda grad, diagonal: grad.triu(diagonal))
+derivative("diag", input=of_diag)
+derivative("trace", input=lambda grad, shape: placed(grad, shape, Tensor.diagonal))
