@@ -8,7 +8,7 @@ from typing import Any
 import pyth
 from pyth import Tensor
 from pyth._autograd.carriers import carrier, gradient_for_carrier
-from pyth._core.recording import record_function
+from pyth._core.recording import check_writable, record_function
 
 
 def only_tensors(values: tuple[Any, ...], op: str, or_none: bool = False) -> tuple[Any, ...]:
@@ -26,6 +26,7 @@ class FunctionCtx:
 
     def __init__(self, needs_input_grad: tuple[bool, ...]) -> None:
         self.needs_input_grad = needs_input_grad
+        self._is_recorded = pyth.is_grad_enabled() and any(needs_input_grad)
         self._to_save: tuple[Any, ...] = ()
         self._dirty: tuple[Tensor, ...] = ()
         self._constants: tuple[Tensor, ...] = ()
@@ -44,8 +45,10 @@ class FunctionCtx:
         return self._restored
 
     def mark_dirty(self, *tensors: Tensor) -> None:
-        """Declare the arguments that `forward` changes in place. It must return them."""
+        """Declare the arguments that `forward` is about to change in place, and will return."""
         self._dirty = only_tensors(tensors, "mark_dirty")
+        for tensor in tensors if self._is_recorded else ():
+            check_writable(tensor, "mark_dirty")
 
     def mark_non_differentiable(self, *tensors: Tensor) -> None:
         """Declare the results that have no gradient."""
@@ -147,7 +150,7 @@ class Function:
                 cls.setup_context(ctx, args, result)
         finally:
             pyth.grad_set_enabled(recording)
-        if not (recording and any(needs)):
+        if not ctx._is_recorded:
             return result
         outputs = record(cls, ctx, args, result if isinstance(result, tuple) else (result,))
         if not isinstance(result, tuple):

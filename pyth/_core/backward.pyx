@@ -10,11 +10,26 @@ from pyth._core.saving cimport check_saved
 from pyth._core.shapes cimport sizes_of
 from pyth._core.tensor cimport Tensor, read, storage_of
 
+from _thread import RLock
+from os import register_at_fork
+
 from pyth._core.options import contiguous_format
 
 
 cdef extern from "Python.h":
     Py_ssize_t reference_count "Py_REFCNT"(PyObject *value)
+
+
+# Adding a large gradient lets go of the GIL, and other threads may be adding to the same `grad`.
+cdef object collecting = RLock()
+
+
+def renew_lock():
+    global collecting
+    collecting = RLock()
+
+
+register_at_fork(after_in_child=renew_lock)
 
 
 cdef list oldest_first(list roots):
@@ -194,7 +209,8 @@ def run(list roots, list seeds, list inputs, bint keeps_graph, bint creates_grap
         targets = None if wanted is None else set(wanted)
         reached = propagate(nodes, seeds, targets, keeps_graph, collects)
         if collects:
-            collect(reached)
+            with collecting:
+                collect(reached)
             return None
         return [reached.get(node) for node in wanted]
     finally:

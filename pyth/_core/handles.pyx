@@ -44,7 +44,7 @@ def release_all(tensors: Iterable[Tensor]) -> None:
         if not isinstance(handle, Tensor):
             raise TypeError(f"release_all: expected tensors, got {handle!r:.80}")
     for handle in handles:
-        release(handle)
+        Tensor.release(handle)
 
 
 @method

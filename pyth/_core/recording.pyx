@@ -103,7 +103,7 @@ cdef bint has_new_floats(result, const Call *call) except -1:
     return is_float_tensor(result) and not is_tracked(result) and not is_argument(result, call)
 
 
-cdef int check_writable(Tensor target, str op) except -1:
+cpdef int check_writable(Tensor target, str op) except -1:
     cdef Tensor base = target.base
     if base is not None and target.apart:
         raise RuntimeError(
@@ -233,7 +233,6 @@ def record_function(str name, function, list inputs, list outputs, to_save, dirt
     cdef Node node = new_node(recipe, tuple(nodes), None)
     for tensor in dirty:
         count_write(storage_of(<Tensor?>tensor))
-        check_writable(tensor, name)
 
     places = {
         id(item): place

@@ -57,6 +57,12 @@ def of_parts(grad: list[Tensor | None], shape: Sizes, cut: Callable[[Tensor], An
     return [blank if part is None else part for part, blank in zip(grad, blanks, strict=True)]
 
 
+def of_split(grad: list[Tensor | None], shape: Sizes, dim: int, args: Any, kwargs: Any) -> Tensor:
+    # The function and the method name this parameter differently.
+    sizes = args[0] if args else kwargs.get("split_size", kwargs.get("split_size_or_sections"))
+    return pyth.cat(of_parts(grad, shape, lambda whole: whole.split(sizes, dim)), dim)
+
+
 def of_joined(grad: Tensor, tensors_shape: list[Sizes], dim: int) -> list[Tensor]:
     # A tensor of size (0,) is passed over, whatever the rank of the others.
     sizes = [0 if shape == (0,) else shape[dim] for shape in tensors_shape]
@@ -117,12 +123,7 @@ derivative(
         of_parts(grad, shape, lambda whole: whole.chunk(chunks, dim)), dim
     ),
 )
-derivative(
-    "split",
-    tensor=lambda grad, shape, split_size_or_sections, dim: pyth.cat(
-        of_parts(grad, shape, lambda whole: whole.split(split_size_or_sections, dim)), dim
-    ),
-)
+derivative("split", input=of_split, tensor=of_split)
 derivative("cat", "concat", tensors=of_joined)
 derivative("stack", tensors=lambda grad, dim: grad.unbind(dim))
 derivative("repeat", input=of_repeated)

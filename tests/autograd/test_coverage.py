@@ -1,0 +1,98 @@
+"""Holds every public operation to having a tested derivative, or to a stated reason for none."""
+
+import re
+
+import pytest
+from derivative_cases import CASES
+
+import pyth
+from pyth._core.dispatch import Operation
+from pyth._core.namespace import DERIVATIVES
+from pyth._derivatives.table import row_of
+
+# Built from other public operations, which record themselves.
+COMPOSITE = {"linalg.matrix_power", "linalg.norm", "dequantize", "to_dense"}
+GIVES_NO_FLOATS = """
+    all allclose any argmax argmin argsort bitwise_and bitwise_left_shift bitwise_not bitwise_or
+    bitwise_right_shift bitwise_xor bool byte char eq equal ge gt int isclose isfinite isinf isnan
+    le logical_and logical_not logical_or logical_xor long lt multinomial ne nonzero short
+    quantize_per_channel quantize_per_tensor int_repr indices _indices
+    __and__ __or__ __xor__ __lshift__ __rshift__ __invert__ __rand__ __ror__ __rxor__ __rlshift__
+    __rrshift__ __iand__ __ior__ __ixor__ __ilshift__ __irshift__
+    __eq__ __ne__ __lt__ __le__ __gt__ __ge__
+"""
+# tests/sparse has their gradients.
+SPARSE = "coalesce sparse_coo_tensor sparse_mask to_sparse values _values"
+KEEPS_OR_REFUSES_HISTORY = """
+    detach resize resize_as set requires_grad share_memory __pos__ from_dlpack from_numpy frombuffer
+"""
+# Each is run below.
+RAISES = {
+    "floor_divide": "x // 2",
+    "histc": "x.histc(3)",
+    "unique": "x.unique()",
+    "bincount": "pyth.bincount(pyth.tensor([0, 1, 1]), x)",
+    "view": "x.view(pyth.float16)",
+    "scatter": "x.scatter(0, pyth.tensor([0]), x, reduce='multiply')",
+    "copy_from_array": "(y := x * 2, y.copy_from_array(x.detach().numpy()))[0]",
+    "full": "pyth.full((2,), x[0])",
+    "qr": "pyth.linalg.qr(x[:, None], 'complete').Q",
+    "alpha": "pyth.add(x, x, alpha=x[0])",
+}
+# Their rows give zeros or nothing, and test_graph.py runs them.
+UNTESTED_ROWS = re.compile(
+    r".*_like|tensor|copy[A-Z]?\w*|.*_|bernoulli|normal|linalg.matrix_rank|.*\.named"
+    r"|bfloat16|float|half|type|pin_memory"
+)
+
+
+def operations():
+    members = [*vars(pyth).values(), *vars(pyth.Tensor).values()]
+    found = {member.__name__: member for member in members if isinstance(member, Operation)}
+    for name in pyth.linalg.__all__:
+        if name != "LinAlgError":
+            found[f"linalg.{name}"] = getattr(pyth.linalg, name)
+    return found
+
+
+def turns_tensors_into_tensors(function):
+    notes = {name: str(note) for name, note in function.__annotations__.items()}
+    gives = notes.pop("return", "")
+    code = function.__code__
+    takes_one = not {"input", "self", "tensors"}.isdisjoint(code.co_varnames[: code.co_argcount])
+    takes_one |= any("Tensor" in note for name, note in notes.items() if name != "out")
+    return takes_one and bool(re.search("Tensor|Self|Any|Results", gives))
+
+
+def test_every_operation_has_a_derivative_or_a_reason():
+    excused = {
+        *f"{GIVES_NO_FLOATS} {SPARSE} {KEEPS_OR_REFUSES_HISTORY}".split(),
+        *COMPOSITE,
+        *RAISES,
+    }
+    excused |= {"item", "tolist", "size", "stride", "numpy", "options", "__array__", "__dlpack__"}
+    unaccounted = {
+        name
+        for name, function in operations().items()
+        if turns_tensors_into_tensors(function)
+        and row_of(name) not in {*DERIVATIVES, *excused}
+        and "_out_" not in name
+        and not re.match("copy(Bool|Byte|Char|Short|Int|Long)|q_per|_", name.strip("_") and name)
+    }
+    assert not unaccounted
+
+
+def test_every_row_of_derivatives_has_a_case():
+    operations()
+    used = set(re.findall(r"(?:linalg\.)?\w+", " ".join(case.text for case in CASES)))
+    assert not {row for row in DERIVATIVES if row not in used and not UNTESTED_ROWS.fullmatch(row)}
+
+
+@pytest.mark.parametrize("text", RAISES.values())
+def test_an_operation_with_no_derivative_raises_when_one_is_wanted(text):
+    x = pyth.tensor([1.0, 2.0, 3.0], requires_grad=True)
+    result = eval(text, {"pyth": pyth, "x": x})
+    assert result.requires_grad
+    with pytest.raises(NotImplementedError, match="has no derivative"):
+        (result.sum() + x.sum()).backward()
+    assert x.grad is None

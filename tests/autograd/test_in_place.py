@@ -1,0 +1,176 @@
+"""Changes in place give the right gradient, or an error."""
+
+import numpy as np
+import pytest
+
+import pyth
+
+WRITES = [
+    "t.add_(1)",
+    "t += 1",
+    "t[0] = 5",
+    "t[[1]] = 5",
+    "t.view(3, 1).t()[0, 1:].zero_()",
+    "t.detach().mul_(2)",
+    "t.data.clamp_(0, 1)",
+    "t.detach().view(pyth.int32).add_(1)",
+    "t.storage().fill_(1)",
+    "t.storage()[0] = 1",
+    "t.storage().copy_(pyth.ones(3).storage())",
+    "t.detach().copy_from_array(np.ones(3, np.float32))",
+    "t.detach().uniform_()",
+    "pyth.ones(3, out=t.detach())",
+    "pyth.sort(pyth.ones(3), out=(t.detach(), pyth.empty(3).long()))",
+    "pyth.linalg.solve(pyth.eye(3), pyth.ones(3), out=t.detach())",
+    "pyth.index_put_(t.detach(), (pyth.tensor([0]),), pyth.ones(1))",
+    "pyth.addmm_out_transposed1(t.detach()[None], *[pyth.ones(1, n) for n in (3, 1, 3)])",
+]
+
+
+def leaf():
+    return pyth.tensor([1.0, 2.0, 3.0], requires_grad=True)
+
+
+@pytest.mark.parametrize("write", WRITES)
+@pytest.mark.parametrize("saved", ["operand", "result"])
+def test_a_changed_saved_value_raises_before_any_grad_changes(write, saved):
+    x, other, operand = leaf(), leaf(), pyth.ones(3)
+    result = (x * operand).exp()
+    total = result.sum() + other.sum()
+    exec(write, {"t": locals()[saved], "pyth": pyth, "np": np})
+    with pytest.raises(RuntimeError, match=r"(mul|exp) saved.*\(3,\).*in-place"):
+        total.backward()
+    assert (x.grad, other.grad) == (None, None)
+
+
+def test_a_changed_index_raises():
+    x, index = leaf(), pyth.tensor([0])
+    y = x[index, ...]
+    index.fill_(2)
+    with pytest.raises(RuntimeError, match="in-place"):
+        y.backward()
+
+
+def test_a_value_that_no_gradient_needs_may_change():
+    x, factors = leaf(), pyth.tensor([4.0, 5.0, 6.0])
+    inner = x + 0
+    total = (inner * factors).sum() + inner.max(0).values
+    inner.zero_()
+    total.backward()
+    assert x.grad.tolist() == [4, 5, 7]
+
+
+@pytest.mark.parametrize("write", [*WRITES[:5], "t.normal_()", "t.copy_(pyth.ones(3))"])
+def test_a_leaf_changes_only_under_no_grad(write):
+    x = leaf()
+    with pytest.raises(RuntimeError, match="leaf"):
+        exec(write, {"t": x, "pyth": pyth})
+    assert x.tolist() == [1, 2, 3]
+    with pyth.no_grad():
+        exec(write, {"t": x, "pyth": pyth})
+    assert (x.is_leaf, x.requires_grad, x.tolist() != [1, 2, 3]) == (True, True, True)
+
+
+def test_a_view_made_under_no_grad_cannot_hide_a_change():
+    y = leaf() * 2
+    with pyth.no_grad():
+        view = y[1:]
+    assert not view.requires_grad
+    for target in (view, view[0], view.view(2)):
+        with pytest.raises(RuntimeError, match="no_grad"):
+            target.mul_(2)
+
+
+def test_an_older_view_follows_its_base_into_the_graph():
+    x, buffer = leaf(), pyth.zeros(2, 3)
+    column, rows = buffer[:, 1], buffer.unbind()
+    rows[1].copy_(x * x)
+    assert (column.requires_grad, buffer.requires_grad, column.is_leaf) == (True, True, False)
+    column.sum().backward()
+    assert x.grad.tolist() == [0, 4, 0]
+
+
+def test_a_failed_write_leaves_the_history_as_it_was():
+    x = leaf()
+    y = x.exp()
+    with pytest.raises(ValueError, match="size"):
+        y.mul_(pyth.ones(2))
+    y.sum().backward()
+    assert x.grad.equal(y)
+
+
+def test_a_retained_grad_is_that_of_the_latest_value():
+    y = leaf() * 1
+    y.retain_grad()
+    y.mul_(2)
+    (y * 5).sum().backward()
+    assert y.grad.tolist() == [5, 5, 5]
+
+
+VIEWS = [
+    "{}",
+    "{}.t()",
+    "{}[1:]",
+    "{}[:, ::2]",
+    "{}[None][0]",
+    "{}.narrow(1, 0, 1)",
+    "{}.diagonal()[None]",
+]
+STEPS = [
+    "{a}.mul_(w[0, 0])",
+    "{a}.add_({b}.sum(), alpha=0.1)",
+    "{a}.mul_({b}.sum().sin())",
+    "{a}.copy_({a}.clone().sin() * 2)",
+    "{a}[0] = {b}.clone().sum().cos()",
+    "{a}[..., [0]] = w[1, 1]",
+    "{a}[{a} > 0.5] *= w[2, 2]",
+    "{a}.fill_(w[1, 2])",
+    "{a}.zero_()",
+    "{a}.sin_()",
+    "{a}.clamp_(-0.51, 0.52)",
+    "{a} -= w[0, 1] * w[1, 0]",
+    "{a}.cumsum_(0)",
+]
+
+
+def program(rng):
+    """Views of one computed tensor and one plain one, written to in any order."""
+    lines, names = [], ["p", "q"]
+    for _ in range(10):
+        a, b = rng.choice(names, 2)
+        if rng.random() < 0.4:
+            names.append(f"v{len(names)}")
+            lines.append(f"{names[-1]} = {rng.choice(VIEWS).format(a)}")
+        else:
+            lines.append(rng.choice(STEPS).format(a=a, b=b))
+    return "\n".join([*lines, f"total = {' + '.join(f'{n}.sin().sum()' for n in names)}"])
+
+
+def run(text, w):
+    names = {"w": w, "p": (w * w).t(), "q": pyth.linspace(-1, 1, 16, dtype=pyth.float64).view(4, 4)}
+    exec(text, names)
+    return names["total"]
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_random_writes_through_views_match_finite_differences(seed):
+    rng = np.random.default_rng(seed)
+    start, first, second = (pyth.tensor(rng.uniform(-1, 1, (4, 4))) for _ in range(3))
+    text = program(rng)
+    try:
+        run(text, start)
+    except IndexError:  # it sliced until nothing was left
+        text = "p[1:].mul_(p[:3].clone())\ntotal = p.sum()"
+
+    def slope(w):
+        (gradient,) = pyth.autograd.grad(run(text, w), w, create_graph=True)
+        return (gradient * first).sum()
+
+    def difference(function, direction):
+        ends = [function((start + step * direction).requires_grad_()) for step in (1e-6, -1e-6)]
+        return pytest.approx((ends[0] - ends[1]).item() / 2e-6, rel=1e-5, abs=1e-6)
+
+    w = start.clone().requires_grad_()
+    found = slope(w)
+    assert found.item() == difference(lambda w: run(text, w), first), text
+    assert (pyth.autograd.grad(found, w)[0] * second).sum().item() == difference(slope, second)

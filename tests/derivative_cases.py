@@ -1,0 +1,242 @@
+"""Expressions that exercise every derivative, written so that pyth and PyTorch both run them."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+import pyth
+
+
+class Case(NamedTuple):
+    """`m` is the library, and `a`, `b` and `c` are float64 tensors of the `shapes`."""
+
+    text: str
+    shapes: tuple
+    low: float = -2
+    high: float = 2
+
+    def __str__(self):
+        return f"{self.text} {self.shapes}".replace(" ", "")
+
+    def values(self, rng):
+        return [np.asarray(rng.uniform(self.low, self.high, shape)) for shape in self.shapes]
+
+    def results(self, library, operands):
+        """The float tensors that it gives."""
+        names = {
+            "m": library,
+            "ix": lambda *data: library.tensor(data),
+            "mask": library.tensor([[True, False, True], [False, False, True]]),
+            "spd": lambda x: x @ x.transpose(-2, -1) + library.eye(x.size(-1), dtype=x.dtype),
+            "inf": float("inf"),
+            **dict(zip("abc", operands, strict=False)),
+        }
+        found = eval(self.text, names)
+        found = found if isinstance(found, tuple) else (found,)
+        return [item for item in found if item.is_floating_point()]
+
+
+def cases(texts, *shapes, **limits):
+    return [Case(text.strip(), shapes, **limits) for text in texts.split(";") if text.strip()]
+
+
+def calls(names, arguments=""):
+    return ";".join(f"a.{name}({arguments})" for name in names.split())
+
+
+M = (2, 3)
+CUBE = (2, 3, 4)
+
+POINTWISE = [
+    *cases(calls("neg abs sign relu floor ceil trunc frac round square exp expm1"), M),
+    *cases(calls("sigmoid erf sin cos atan sinh cosh tanh asinh"), M),
+    *cases(calls("reciprocal sqrt rsqrt log log1p log2 log10 lgamma"), M, low=0.3, high=3),
+    *cases(calls("tan asin acos atanh"), M, low=-0.8, high=0.8),
+    *cases("a.acosh()", M, low=1.3, high=3),
+    *cases("a.lgamma(); (a - 3).lgamma(); (a * 50).lgamma()", M, low=0.2, high=0.8),
+    *cases("-a; +a; abs(a); a + 2; 2 + a; 2 - a; a - 2; a * 3; 3 * a; a / 3; a % 0.7", M),
+    *cases("a ** 2; a ** 3; a ** 1; a ** 0; 2 ** a; m.pow(2, a); a.round(decimals=1)", M),
+    *cases("3 / a; 3 % a; a ** -1; a ** 0.5; a ** -2.5; a.fmod(0.7)", M, low=0.3),
+    *cases("a * ix(1, 2, 3); ix(1, 2, 3) / a; a ** ix(0, 1, 2); ix(0, 1, 2) ** a", M, low=0.3),
+    *cases("a.clamp(-1, 1); a.clamp(min=0); a.clamp(max=1); a.clamp_min(0); a.clamp_max(0)", M),
+    *cases("a.clamp(1, -1); a.where(mask, 1.0); m.where(mask, 1.0, a)", M),
+    *cases("a.lerp(b, 0.3); a.lerp(b, 0.8)", M, M),
+]
+for pair in ((M, M), (M, (3,)), ((2, 1), (1, 3)), (M, ()), ((), ()), ((0, 3), (1, 3))):
+    POINTWISE += [
+        *cases(calls("add sub mul maximum minimum max min atan2 clamp_min clamp_max", "b"), *pair),
+        *cases("a + b; a - b; a * b; a.add(b, alpha=3); m.sub(other=b, input=a, alpha=2)", *pair),
+        *cases("m.max(a, other=b); a.clamp(b); a.clamp(max=b); a.dist(b); a.dist(b, 3)", *pair),
+        *cases(calls("div remainder fmod pow", "b") + "; a / b; a % b; a ** b", *pair, low=0.3),
+        *cases("a.div(b, rounding_mode='floor'); a.div(b, rounding_mode='trunc')", *pair, low=0.3),
+    ]
+POINTWISE += [
+    *cases("m.where(mask, a, b); a.where(mask, b); m.where(mask, other=a, input=b)", M, (3,)),
+    *cases("a.addcmul(b, c, value=2); a.lerp(b, c); a.clamp(b, c)", M, (3,), (2, 1)),
+    *cases("a.addcdiv(b, c, value=2); a.addcdiv(b, c)", M, (3,), (2, 1), low=0.3),
+]
+
+REDUCTIONS = [
+    *cases(calls("sum mean prod var std norm max min amax amin median"), CUBE),
+    *cases(calls("sum mean prod norm max min amax median"), ()),
+    *cases(calls("sum prod amax logsumexp max sort cumsum cumprod softmax log_softmax", "0"), ()),
+    *cases(calls("sum prod cumsum cumprod softmax sort", "1"), (2, 0)),
+    *cases("a.var(False); a.std(unbiased=False); a.var(1, correction=2); a.std(1, False)", CUBE),
+    *cases("a.sum(axis=1, keepdims=True); a.max(axis=-2); a.cumsum(axis=1); a.sum([])", CUBE),
+    *cases(
+        "a.norm(1); a.norm(3, 1); a.norm(inf, 0); a.norm(-inf); a.norm(1.5, (0, 2), True)", CUBE
+    ),
+    *cases("a.norm(0.5); a.norm(-1, 1); a.norm('fro', (0, 1))", CUBE, low=0.3),
+    *cases("a.norm('nuc'); a.sort(); a.topk(2); a.kthvalue(2); a.mode()", M),
+    *cases("a.norm('nuc', (2, 0)); a.sort(0, True); a.topk(2, 1, False); a.kthvalue(2, 1)", CUBE),
+]
+for dim in ("0", "-1", "1, keepdim=True"):
+    names = "sum mean prod var std logsumexp amax amin max min median mode"
+    REDUCTIONS += cases(calls(names, dim), CUBE)
+for dim in ("0", "-1", "1"):
+    REDUCTIONS += cases(calls("cumsum cumprod softmax log_softmax", dim), CUBE)
+REDUCTIONS += [
+    *cases(calls("sum mean var std logsumexp amax amin", "(2, 0)"), CUBE),
+    *cases("(a * mask).prod(); (a * mask).prod(1); (a * mask).cumprod(1)", M),
+    *cases("(a * ix(1, 1, 0, 1, 1, 0, 1)).cumprod(0)", (7,)),
+]
+
+SHAPING = [
+    *cases("a.view(6, 4); a.reshape(-1); a.transpose(0, 2).reshape(-1); a.flatten(1)", CUBE),
+    *cases("a.unsqueeze(1); a[:1].squeeze(); a[:, :1].squeeze(1); a.transpose(-1, 0)", CUBE),
+    *cases("a.permute(1, 2, 0); a.permute((-1, 0, 1)); m.permute(a, dims=[2, 0, 1])", CUBE),
+    *cases("a.narrow(1, 1, 2); a.narrow(dim=-1, start=-2, length=1); a.select(2, -1)", CUBE),
+    *cases("a.diagonal(); a.diagonal(1, 2, 1); a.unfold(2, 2, 1); a.unfold(1, 1, 2)", CUBE),
+    *cases("a.as_strided((3, 2), (1, 5), 2); a.as_strided((3, 3), (1, 1))", CUBE),
+    *cases(
+        "a[1].as_strided((2, 2), (0, 1), 13); a[:, :1].expand(2, 3, 4).as_strided((3,), (1,))", CUBE
+    ),
+    *cases("a.unbind(1); a.chunk(2, 1); a.split(3, 2); a.split([1, 2], dim=1); tuple(a)", CUBE),
+    *cases(
+        "a.unbind(2)[1]; a.chunk(3, -1)[0]; m.split(a, split_size_or_sections=1)[1]; a.chunk(1)",
+        CUBE,
+    ),
+    *cases("a.flip(0, 2); m.flip(a, dims=[1]); a.roll(2); a.roll((1, -1), (1, 2))", CUBE),
+    *cases("a.tril(); a.triu(1); a.repeat(2, 1, 3); a.repeat(2, 1, 2, 1); a.repeat(0, 1, 1)", CUBE),
+    *cases("a.t(); a.T; a.diag(); a.diag(1); a.trace(); a.clone(); a.t().contiguous()", M),
+    *cases("a.to(m.float64, copy=True); a.double(); a.cpu(); m.as_tensor(a); a.type_as(a)", M),
+    *cases("a.diag(); a.diag(-1); a.expand(2, 3); a[:, None].expand(-1, 2); a.t()", (3,)),
+    *cases("a.view(1); a.expand(2); a.repeat(2); a.flatten(); a[None]; a[...]; a.t()", ()),
+    *cases("a.expand_as(b.detach()); a.view_as(b[0].detach()); a.reshape_as(b[0]) * b", (3,), M),
+    *cases("m.cat([a, b]); m.concat((a, b, a), 1); m.cat([a, mask, b], axis=-1)", M, M),
+    *cases("m.stack([a, b]); m.stack([a, b], -1); m.stack(tensors=[b, a], dim=1)", M, M),
+    *cases("m.cat([a, b], 1)", M, (0,)),
+]
+
+INDEXING = [
+    *cases("a[1]; a[:, 1:]; a[..., ::2, None]; a[1, 2, 3]; a[:0]; a[True]; a[ix(1)[0]]", CUBE),
+    *cases("a[[0, 0, 1]]; a[ix(1, 1), ix(0, 0)]; a[:, ix(2, 2, -1)]; a[mask]; a[mask, 1:]", CUBE),
+    *cases("a[ix(0, 1), :, ix(3, 3)]; a[1, [0, 0]]; a[None, ..., ix([0], [0])]", CUBE),
+    *cases("a.take(ix(0, -1, 0)); a.t().take(ix([1, 2])); a.index_select(1, ix(2, 0, 2))", M),
+    *cases("a.gather(1, ix([0, 0], [2, 1])); a.gather(0, ix([1, 1])); a.masked_select(mask)", M),
+    *cases(
+        "a.scatter(1, ix([0], [2]), 5.0); a.index_fill(1, ix(0, 0), 2); a.masked_fill(mask, 1)", M
+    ),
+    *cases("a.masked_select(mask); a.masked_fill(mask, 1)", (3,)),
+    *cases("a.index_select(0, ix(0)); a.gather(0, ix(0, 0)); a.take(ix(0, 0))", ()),
+    *cases(
+        "a.scatter(1, ix([0, 1], [2, 0]), b); a.scatter_add(1, ix([0, 0], [2, 0]), b)", M, (2, 2)
+    ),
+    *cases("a.index_add(1, ix(2, 2), b, alpha=3); a.index_copy(1, ix(2, 0), b)", M, (2, 2)),
+    *cases("a.masked_scatter(mask, b)", M, (2, 2)),
+    *cases("a.index_fill(1, ix(0, 0), b); a.masked_fill(mask, b); a.clone().fill_(b)", M, ()),
+    *cases(
+        "a.index_put((ix(1),), b); a.index_put((ix(1, 1),), b, True); a.index_put((mask,), b)",
+        M,
+        (3,),
+    ),
+    *cases("a.clone().copy_(b); a.clone().zero_() + b; a.clone().fill_(2) + b", M, (3,)),
+]
+
+PRODUCTS = [
+    *cases("a.dot(b); a.outer(b); a.cross(b, 0); a @ b", (3,), (3,)),
+    *cases("a.mv(b); a @ b", M, (3,)),
+    *cases("a.mm(b); a @ b", M, (3, 4)),
+    *cases("a.mm(b.t()); a.t() @ b; a.cross(b, dim=1)", M, M),
+    *cases("a.cross(b, -1)", M, (1, 3)),
+    *cases("a.bmm(b); a @ b; a.transpose(1, 2) @ b.transpose(1, 2)", CUBE, (2, 4, 3)),
+    *cases("a @ b", (3,), (3, 4)),
+    *cases("a.matmul(b)", (3,), CUBE),
+    *cases("a @ b", CUBE, (4,)),
+    *cases("a @ b", CUBE, (4, 2)),
+    *cases("a @ b", M, CUBE),
+    *cases("a @ b", (3, 1, 2, 3), CUBE),
+    *cases("a @ b", (2, 0), (0, 3)),
+    *cases("a @ b", (0, 2, 3), (3,)),
+]
+for factors in ("", ", beta=2, alpha=3", ", beta=0"):
+    PRODUCTS += [
+        *cases(f"a.addmm(b, c{factors}); a[0].addmm(b, c{factors})", (2, 4), M, (3, 4)),
+        *cases(f"a.addmv(b, c{factors})", (2,), M, (3,)),
+        *cases(f"a.addr(b, c{factors})", M, (2,), (3,)),
+        *cases(f"a.addbmm(b, c{factors})", (3, 2), CUBE, (2, 4, 2)),
+        *cases(f"a.baddbmm(b, c{factors})", (2, 3, 2), CUBE, (2, 4, 2)),
+    ]
+
+
+def linalg(texts, *shapes):
+    return cases(texts.replace("L.", "m.linalg."), *shapes)
+
+
+# Squaring a vector removes the choice of its sign.
+LINALG = []
+for square in ((3, 3), (2, 3, 3), (1, 1)):
+    LINALG += [
+        *linalg(
+            "L.cholesky(spd(a)); L.cholesky(spd(a), upper=True); L.inv(spd(a) + a / 4)", square
+        ),
+        *linalg(
+            "L.det(a); L.slogdet(a)[1]; L.eigh(spd(a))[0]; L.eigh(spd(a), 'U')[1] ** 2", square
+        ),
+        *linalg("L.matrix_power(a, 3); L.matrix_power(a, 0); L.matrix_power(spd(a), -2)", square),
+        *linalg("L.pinv(spd(a), hermitian=True); L.qr(a, 'complete')", square),
+    ]
+for shape in ((3, 3), (4, 2), (2, 4), (2, 3, 2)):
+    LINALG += [
+        *linalg("L.qr(a); L.qr(a).Q; L.qr(a).R; L.pinv(a); L.svd(a).S", shape),
+        *linalg("L.svd(a, False).U ** 2; L.svd(a, False).Vh ** 2", shape),
+        *linalg("(lambda u, s, vh: u * s[..., None, :] ** 2 @ vh)(*L.svd(a, False))", shape),
+        *linalg(
+            "L.norm(a); L.norm(a, 'nuc', (-2, -1)); L.norm(a, 2, (-1, -2)); L.norm(a, 3, 0)", shape
+        ),
+        *linalg("L.norm(a, -2, (0, 1)); L.norm(a, 1, (0, 1)); L.norm(a, -inf, (0, 1))", shape),
+    ]
+for pair in (((3, 3), (3,)), ((3, 3), (3, 2)), ((2, 3, 3), M), ((2, 3, 3), (3,)), ((3, 3), CUBE)):
+    LINALG += linalg("L.solve(spd(a) + a / 4, b)", *pair)
+LINALG += [
+    *linalg("L.solve(spd(a) + a / 4, b)", (3, 3, 3), (1, 3, 3)),
+    *linalg("L.solve(spd(a) + a / 4, b, left=False)", (2, 3, 3), (4, 3)),
+    *linalg("L.solve_triangular(spd(a), b, upper=True)", (3, 3), CUBE),
+    *linalg("L.solve_triangular(a, b, upper=False, left=False, unitriangular=True)", (2, 3, 3), M),
+    *linalg("L.lstsq(a, b).solution; L.lstsq(a, b, driver='gelsd')[:2]", (4, 2), (4, 3)),
+    *linalg("L.lstsq(a, b, driver='gelss').singular_values + b.sum()", (4, 2), (4, 3)),
+    *linalg("L.lstsq(a, b).solution", (2, 4), (2,)),
+    *linalg("L.pinv(a @ b, rtol=1e-9)", (4, 2), M),
+    *linalg("L.det(a * ix([1], [0], [1]) + b * 0); L.det(a * ix([0], [0], [1]))", (3, 3), ()),
+]
+
+OUT_OF_PLACE = [*POINTWISE, *REDUCTIONS, *SHAPING, *INDEXING, *PRODUCTS, *LINALG]
+
+
+def in_place_forms(case):
+    """The same call in place: on a copy, and on a view, of which the whole base is then read."""
+    found = re.fullmatch(r"a\.(\w+)\(([^.]*|[^a]*)\)", case.text)
+    if not found or not hasattr(pyth.Tensor, f"{found[1]}_"):
+        return []
+    if (
+        case.results(pyth, [pyth.ones(s, dtype=pyth.float64) for s in case.shapes])[0].shape
+        != case.shapes[0]
+    ):
+        return []
+    call = f"{found[1]}_({found[2]})"
+    on_view = f"(lambda base: (base[..., 1].{call}, base))(m.stack([a * 2, a], -1))"
+    return [case._replace(text=f"a.clone().{call}"), case._replace(text=on_view)]
+
+
+CASES = [*OUT_OF_PLACE, *(form for case in OUT_OF_PLACE for form in in_place_forms(case))]
