@@ -22,6 +22,8 @@ A function marked "Also a method" takes its first argument as `self`. Element ty
 classes are listed in [Tensors](tensors.md#types).
 """
 CLASSES = (pyth.Tensor, pyth.Storage, pyth.Generator, pyth.dtype, pyth.device, pyth.Size)
+GRADIENT_CLASSES = (pyth.autograd.Function, pyth.autograd.FunctionCtx)
+SWITCHES = ("enable_grad", "no_grad", "set_grad_enabled")  # classes that are used like functions
 FILE_CLASSES = (pyth.Record, pyth.Table, pyth.FormatError)
 
 
@@ -43,10 +45,12 @@ def other_names(function: Any) -> str:
 
 
 def functions() -> Iterator[str]:
-    for prefix, module in (("", pyth), ("fft.", pyth.fft), ("linalg.", pyth.linalg)):
+    for module in (pyth, pyth.autograd, pyth.fft, pyth.linalg, pyth.sparse):
+        prefix = f"{module.__name__}.".removeprefix("pyth.")
         for name in vars(module)["__all__"]:
             member = getattr(module, name)
-            if callable(member) and not isinstance(member, type) and member.__name__ == name:
+            is_function = callable(member) and not isinstance(member, type)
+            if (is_function or prefix + name in SWITCHES) and member.__name__ == name:
                 is_method = vars(pyth.Tensor).get(name) is member
                 note = " Also a method." * is_method + other_names(member)
                 yield entry(call(prefix + name, member), member, note)
@@ -63,7 +67,8 @@ def members(cls: type) -> Iterator[str]:
 
 def main() -> None:
     parts = [OPENING, "## Functions\n", *functions()]
-    text = "\n".join(parts + [part for cls in CLASSES + FILE_CLASSES for part in members(cls)])
+    classes = CLASSES + GRADIENT_CLASSES + FILE_CLASSES
+    text = "\n".join(parts + [part for cls in classes for part in members(cls)])
     if "--check" not in sys.argv:
         PAGE.write_text(text)
     elif text != PAGE.read_text():

@@ -31,9 +31,11 @@ from os import PathLike
 from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
 from numpy.typing import NDArray
 from typing_extensions import Never, Self
+from pyth import autograd as autograd
 from pyth import fft as fft
 from pyth import linalg as linalg
 from pyth import return_types as return_types
+from pyth import sparse as sparse
 __version__: str
 Number: TypeAlias = SupportsFloat | SupportsIndex
 Operand: TypeAlias = Tensor | Number | NDArray[Any]
@@ -123,6 +125,8 @@ def member_stubs(cls: type) -> Iterator[str]:
             yield from (declaration(h, name, h["doc"], True) for h in headers if h["name"] == name)
         elif isinstance(member, property):
             yield f"@property\n{function_stub(member.fget, name, method=True)}"
+            if member.fset:
+                yield f"@{name}.setter\n{function_stub(member.fset, name, method=True)}"
         elif isinstance(member, staticmethod):
             yield f"@staticmethod\n{function_stub(member.__func__, name, method=False)}"
         elif isinstance(member, classmethod):

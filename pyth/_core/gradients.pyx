@@ -16,7 +16,7 @@ from pyth._core.requests cimport as_flag
 from pyth._core.runtime cimport check, install
 from pyth._core.tensor cimport Tensor, check_gradient_type, is_tracked, read
 
-from pyth._core.namespace import public
+from pyth._core.namespace import NAMES, public
 from pyth._core.tensor import method
 
 
@@ -146,7 +146,7 @@ def retain_grad(Tensor self not None) -> None:
     history.collects = True
 
 
-cdef object backward_function = None
+cdef object passes = None
 
 
 @method
@@ -163,10 +163,15 @@ def backward(
     itself, for higher derivatives. Saved values are freed unless `retain_graph`, which defaults to
     `create_graph`.
     """
-    global backward_function
-    if backward_function is None:
-        from pyth._autograd.passes import backward as backward_function
-    backward_function(self, gradient, retain_graph, create_graph, inputs=inputs)
+    global passes
+    if passes is None:
+        from pyth._autograd import passes
+    if gradient is None and inputs is None and is_tracked(self) and has_shape(self, ()):
+        # A loss needs none of the checks, which would be a tenth of a small network's pass.
+        keeps = create_graph if retain_graph is None else retain_graph
+        passes.run([self], [NAMES["ones_like"](self.detach())], None, keeps, create_graph, True)
+    else:
+        passes.backward(self, gradient, retain_graph, create_graph, inputs=inputs)
 
 
 def __deepcopy__(Tensor self not None, memo):

@@ -176,7 +176,7 @@ cdef object record(Operation operation, const Call *call):
 
         operation.rule = rule_for(operation.name, operation.function) or False
     out = None if call.keywords == NULL else keyword(call, "out")
-    if out is None and "_out_" in operation.name:
+    if operation.writes and "_out_" in operation.name:
         out = first_argument(operation, call)
     if out is not None:
         check_out(operation, call, out)
