@@ -108,7 +108,7 @@ class _Constant:
 
 @public
 class layout(_Constant):
-    """How a tensor's elements are stored. `strided` is the dense layout."""
+    """How a tensor's elements are stored. `strided` is dense, and `sparse_coo` lists entries."""
 
     __slots__ = ()
 
@@ -121,6 +121,7 @@ class memory_format(_Constant):
 
 
 strided = layout("strided")
+sparse_coo = layout("sparse_coo")
 contiguous_format = memory_format("contiguous_format")
 preserve_format = memory_format("preserve_format")
 channels_last = memory_format("channels_last")

@@ -10,6 +10,7 @@ cdef class Request:
     cdef int wanted  # the tag of dtype= or of out=, or else -1
     cdef bint requires_grad
     cdef bint pin_memory
+    cdef bint sparse
     cdef object size
     cdef object names
     cdef object memory_format
@@ -23,6 +24,7 @@ cdef class Request:
     cdef tuple checked_labels(self, const th_view *view)
     cdef Tensor label(self, Tensor result, tuple names)
     cdef int check_distinct_cells(self, const th_view *view) except -1
+    cdef Tensor create_sparse(self, th_dtype tag)
     cdef Tensor create(self, th_view *view)
     cdef Tensor create_zeroed(self, th_view *view)
 

@@ -13,7 +13,7 @@ from pyth._core.shapes cimport apply_format, read_shape, sizes_of, unpack_ints
 from pyth._core.tensor cimport allocate, check_gradient_type, read, wrap
 
 from pyth._core.namespace import public
-from pyth._core.options import preserve_format, require_cpu, strided
+from pyth._core.options import preserve_format, require_cpu, sparse_coo, strided
 
 # Each keyword's type and default, for signatures.
 KEYWORDS = {
@@ -29,6 +29,7 @@ KEYWORDS = {
     "memory_format": ("memory_format | None", None),
 }
 cdef tuple COMMON = ("dtype", "layout", "device", "requires_grad", "pin_memory")
+cdef tuple SPARSE_FACTORIES = ("empty", "empty_like", "zeros", "zeros_like")
 cdef dict ACCEPTED = {}
 
 
@@ -108,7 +109,8 @@ cdef class Request:
             elif name == "device":
                 require_cpu(value, op)
             elif name == "layout":
-                if value is not strided:
+                self.sparse = value is sparse_coo and op in SPARSE_FACTORIES
+                if value is not strided and not self.sparse:
                     raise TypeError(f"{op}: expected the layout pyth.strided, got {value!r}")
             elif name == "requires_grad":
                 self.requires_grad = as_flag(value, op, name)
@@ -142,6 +144,10 @@ cdef class Request:
         if (self.size is None) == (len(size) == 0):
             raise TypeError(f"{self.op}: expected one size, got {size} and size={self.size}")
         th.th_view_init(view, self.tag(fallback), NULL)
+        if self.sparse:  # its size may be too large for any view
+            if size:
+                self.size = unpack_ints(size)
+            return 0
         read_shape(view, unpack_ints(size) if size else self.size, self.op)
         if self.memory_format is preserve_format:
             raise ValueError(f"{self.op}: there is no format to preserve")
@@ -153,6 +159,8 @@ cdef class Request:
         read(model, view)
         view.dtype = self.tag(view.dtype)
         view.storage, view.offset = NULL, 0
+        if self.sparse:
+            self.size = sizes_of(view)
         wanted = preserve_format if self.memory_format is None else self.memory_format
         return apply_format(view, wanted, self.op)
 
@@ -177,8 +185,20 @@ cdef class Request:
                 check(th.th_check_distinct_cells(&present), self.op)
         return 0
 
+    cdef Tensor create_sparse(self, th_dtype tag):
+        from pyth._sparse import building
+
+        if self.out is not None or self.names is not None or self.memory_format is not None:
+            raise TypeError(f"{self.op}: a sparse result takes no out, names or memory_format")
+        options = building.Options(
+            self.op, dtype_of(tag), requires_grad=self.requires_grad, pin_memory=self.pin_memory
+        )
+        return building.without_entries(options, self.size)
+
     cdef Tensor create(self, th_view *view):
-        """The result, its elements uninitialised. The view then describes it."""
+        """The result, its elements uninitialised. The view then describes it, if it is dense."""
+        if self.sparse:
+            return self.create_sparse(view.dtype)
         names = self.checked_labels(view)
         if self.out is not None:
             fit_output(self.out, view, self.op)
@@ -190,6 +210,8 @@ cdef class Request:
     cdef Tensor create_zeroed(self, th_view *view):
         """Like `create`, but of zeros that cost nothing yet. Gives None where that cannot be."""
         cdef Py_ssize_t extent
+        if self.sparse:
+            return self.create_sparse(view.dtype)
         check(th.th_view_measure(view, &extent), self.op)
         if self.out is not None or self.pin_memory or not th.th_zeroed_suits(view.dtype, extent):
             return None

@@ -1,0 +1,75 @@
+"""What a sparse tensor tells about itself, and its part in autograd."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import pyth
+from pyth import Tensor
+from pyth._sparse import arguments
+from pyth._sparse.table import handles
+from pyth._sparse.tensor import SparseTensor, assemble
+
+# Operations without arguments.
+_FACTS: dict[str, Any] = {
+    "_indices": lambda s: s._index.detach(),
+    "_nnz": lambda s: len(s._data),
+    "_values": lambda s: s._data.detach(),
+    "defined": lambda s: True,
+    "dense_dim": lambda s: s._data.ndim - 1,
+    "dim": lambda s: s.ndim,
+    "is_coalesced": lambda s: s._coalesced,
+    "is_contiguous": lambda s: False,
+    "is_pinned": lambda s: s._index.is_pinned() and s._data.is_pinned(),
+    "numel": lambda s: math.prod(s.shape),
+    "options": lambda s: {"dtype": s.dtype, "device": s.device, "layout": s.layout},
+    "sparse_dim": lambda s: len(s._index),
+}
+
+
+@handles(*_FACTS)
+def fact(op: str, input: SparseTensor) -> Any:
+    return _FACTS[op](input)
+
+
+@handles(
+    "element_size", "get_device", "is_floating_point", "is_signed", "retain_grad", "scalar_type"
+)
+def ask_values(op: str, input: SparseTensor) -> Any:
+    return getattr(input._data, op)()
+
+
+@handles("size")
+def size(op: str, input: SparseTensor, dim: int | None = None) -> pyth.Size | int:
+    if dim is None:
+        return input.shape
+    if input.ndim == 0:
+        raise IndexError(f"{op}: a 0-dim tensor has no dimension {dim}")
+    return input.shape[arguments.dimension(dim, input.ndim, op)]
+
+
+@handles("indices", "values")
+def part(op: str, input: SparseTensor) -> Tensor:
+    if not input._coalesced:
+        raise RuntimeError(f"{op}: the tensor is not coalesced; call coalesce(), or use _{op}()")
+    whole = input._index if op == "indices" else input._data
+    return whole.view(whole.shape)
+
+
+@handles("item")
+def item(op: str, input: SparseTensor) -> Any:
+    if input.numel() != 1:
+        raise ValueError(f"{op}: expected one element, got size {tuple(input.shape)}")
+    return input.detach().to_dense().item()
+
+
+@handles("detach")
+def detach(op: str, input: SparseTensor) -> SparseTensor:
+    return assemble(input._index.detach(), input._data.detach(), input.shape, input._coalesced)
+
+
+@handles("requires_grad_")
+def requires_grad_(op: str, input: SparseTensor, requires_grad: bool = True) -> SparseTensor:
+    input.requires_grad = requires_grad
+    return input

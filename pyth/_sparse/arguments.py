@@ -1,0 +1,36 @@
+"""Reading the arguments that sparse operations share."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import pyth
+
+
+def whole(value: Any, op: str, name: str) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{op}: {name} must be an int, got {value!r:.80}")
+    number = operator.index(value)
+    if number.bit_length() > 63:
+        raise OverflowError(f"{op}: {name} must fit in int64, but has {number.bit_length()} bits")
+    return number
+
+
+def dimension(dim: Any, rank: int, op: str) -> int:
+    """As for dense tensors, a 0-dim one counts as having one."""
+    dim, rank = whole(dim, op, "dim"), max(rank, 1)
+    if not -rank <= dim < rank:
+        raise IndexError(f"{op}: expected a dimension from {-rank} to {rank - 1}, got {dim}")
+    return dim % rank
+
+
+def tensor(value: Any, op: str, name: str) -> pyth.Tensor:
+    if not isinstance(value, pyth.Tensor):
+        raise TypeError(f"{op}: {name} must be a tensor, got {type(value).__name__}")
+    return value
+
+
+def broadcasts_to(size: tuple[int, ...], target: tuple[int, ...]) -> bool:
+    pairs = zip(reversed(size), reversed(target), strict=False)
+    return len(size) <= len(target) and all(one in (1, other) for one, other in pairs)

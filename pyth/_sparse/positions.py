@@ -1,0 +1,101 @@
+"""Ordering and matching entries by their indices: int64, with a column for each entry."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import pyth
+from pyth import Tensor
+
+_LARGEST_KEY = 2**63 - 1
+
+
+def check_bounds(index: Tensor, sizes: Sequence[int], op: str) -> None:
+    if index.numel() == 0:
+        return
+    limits = zip(index.amin(1).tolist(), index.amax(1).tolist(), sizes, strict=False)
+    for dim, (low, high, size) in enumerate(limits):
+        if low < 0 or high >= size:
+            bad = low if low < 0 else high
+            raise IndexError(
+                f"{op}: sparse index {bad} is out of range for dimension {dim} of size {size}"
+            )
+
+
+def _ranks(keys: Tensor) -> tuple[Tensor, int]:
+    """Numbers in the same order as the keys and without gaps, and how many they are."""
+    distinct, ranks = keys.unique(return_inverse=True)
+    return ranks, len(distinct)
+
+
+def keys_of(index: Tensor, sizes: Sequence[int]) -> Tensor:
+    """A number for each entry, in row-major order: its flat position, if all those fit in int64."""
+    keys, span = pyth.zeros((), dtype=pyth.int64).expand(index.size(1)), 1
+    for row, size in zip(index, sizes, strict=False):
+        if span * size > _LARGEST_KEY:
+            keys, span = _ranks(keys)
+        if span * size > _LARGEST_KEY:
+            row, size = _ranks(row)
+        keys = row if span == 1 else row.add(keys, alpha=size)
+        span *= size
+    return keys
+
+
+def ascend(keys: Tensor) -> bool:
+    return bool((keys[1:] > keys[:-1]).all())
+
+
+def _sorted_runs(keys: Tensor) -> tuple[Tensor, Tensor]:
+    """The entries in order, and which of them then start a run of duplicates."""
+    keys, order = keys.sort()
+    starts = pyth.ones(len(keys), dtype=pyth.bool)
+    pyth.ne(keys[1:], keys[:-1], out=starts[1:])
+    return order, starts
+
+
+def distinct(index: Tensor, sizes: Sequence[int]) -> Tensor:
+    """The first entry at each position, in order."""
+    order, starts = _sorted_runs(keys_of(index, sizes))
+    return order[starts]
+
+
+def merged(index: Tensor, values: Tensor, sizes: Sequence[int]) -> tuple[Tensor, Tensor]:
+    """New indices and values, sorted. Duplicates are added in the order that they came in."""
+    keys = keys_of(index, sizes)
+    if ascend(keys):
+        return index.clone(), values.clone()
+    order, starts = _sorted_runs(keys)
+    repeats = (~starts).nonzero().view(-1)
+    firsts = order[starts] if len(repeats) else order
+    sums = values.index_select(0, firsts)
+    if len(repeats):
+        runs = repeats - pyth.arange(1, len(repeats) + 1)
+        sums.index_add_(0, runs, values.index_select(0, order[repeats]))
+    return index.index_select(1, firsts), sums
+
+
+def matches(left: Tensor, right: Tensor, sizes: Sequence[int]) -> tuple[Tensor, Tensor]:
+    """Every pair of a left and a right entry at one position, in the order of the left ones."""
+    if left.size(1) == 0 or right.size(1) == 0:
+        return pyth.empty(0, dtype=pyth.int64), pyth.empty(0, dtype=pyth.int64)
+    ranks, count = _ranks(keys_of(pyth.cat([left, right], 1), sizes))
+    lefts, rights = ranks[: left.size(1)], ranks[left.size(1) :]
+    # Sorted, the right entries make a run for each position. Each left entry goes through its run.
+    lengths = rights.bincount(minlength=count)
+    ends = lengths[lefts].cumsum(0)
+    total = int(ends[-1])
+    owners = ends.bincount()[:total].cumsum(0)
+    shifts = lengths.cumsum(0)[lefts] - ends
+    return owners, rights.argsort()[shifts[owners] + pyth.arange(total)]
+
+
+def subscripts(dense: Tensor, index: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
+    """A view of `dense`, and the key that picks a slice of it for each entry.
+
+    A dimension of size 1 is broadcast.
+    """
+    zeros = pyth.zeros((), dtype=pyth.int64).expand(index.size(1))
+    if len(index) == 0:
+        return dense.unsqueeze(0), (zeros,)
+    rows = zip(index, dense.shape, strict=False)
+    return dense, tuple(zeros if size == 1 else row for row, size in rows)

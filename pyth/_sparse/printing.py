@@ -1,0 +1,36 @@
+"""The repr of a sparse tensor, laid out as PyTorch does."""
+
+from __future__ import annotations
+
+import pyth
+from pyth._printing import _values
+from pyth._sparse.tensor import SparseTensor
+
+_MARGIN = " " * len("tensor(")
+_LINE_WIDTH = 80
+
+
+def _part(name: str, part: pyth.Tensor) -> str:
+    opening = f"{name}=tensor("
+    size = "" if part.numel() else f", size={tuple(part.shape)}"
+    return f"{opening}{_values(part, len(_MARGIN + opening))}{size})"
+
+
+def sparse_repr(tensor: SparseTensor) -> str:
+    notes = [f"nnz={tensor._nnz()}"]
+    implied = (pyth.int64, pyth.bool) if tensor._nnz() else ()
+    if tensor.dtype not in (pyth.get_default_dtype(), *implied):
+        notes.append(f"dtype={tensor.dtype}")
+    notes.append(f"layout={tensor.layout}")
+    if tensor.requires_grad:
+        history = tensor.grad_fn
+        notes.append("requires_grad=True" if history is None else f"grad_fn=<{history.name()}>")
+
+    lines = [_part("indices", tensor._indices()), _part("values", tensor._values())]
+    lines.append(f"size={tuple(tensor.shape)}")
+    for note in notes:
+        if len(f"{_MARGIN}{lines[-1]}, {note})") <= _LINE_WIDTH:
+            lines[-1] += f", {note}"
+        else:
+            lines.append(note)
+    return "tensor(" + f",\n{_MARGIN}".join(lines) + ")"

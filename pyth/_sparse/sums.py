@@ -1,0 +1,67 @@
+"""Sums along dimensions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pyth
+from pyth import Tensor
+from pyth._sparse import arguments
+from pyth._sparse.conversions import coalesce
+from pyth._sparse.table import handles
+from pyth._sparse.tensor import SparseTensor, assemble
+
+
+def _dims(op: str, input: SparseTensor, dim: Any) -> list[int]:
+    given = dim if isinstance(dim, (tuple, list)) else [dim]
+    dims = [arguments.dimension(one, input.ndim, op) for one in given]
+    if len(set(dims)) < len(dims):
+        raise ValueError(f"{op}: a dimension appears twice in {tuple(given)}")
+    return dims if input.ndim else []
+
+
+def _summed(op: str, input: SparseTensor, dims: list[int], keepdim: bool, dtype: Any) -> Tensor:
+    if input.dtype is not pyth.int64 and not input.is_floating_point():
+        input = coalesce(op, input)  # duplicates wrap around in their own type
+    if dtype is None:
+        dtype = input.dtype if input.is_floating_point() else pyth.int64
+    index, rank = input._checked_index(op), input.sparse_dim()
+    kept = [dim for dim in range(input.ndim) if keepdim or dim not in dims]
+    size = tuple(1 if dim in dims else input.shape[dim] for dim in kept)
+    dense_dims = [dim - rank + 1 for dim in dims if dim >= rank]
+    if len(dims) - len(dense_dims) == rank:
+        return input._data.sum([0, *dense_dims], dtype=dtype).reshape(size)
+
+    if dense_dims:
+        values = input._data.sum(dense_dims, keepdim, dtype=dtype)
+    else:
+        values = input._data.to(dtype, copy=True)
+    rows = [index[dim] * 0 if dim in dims else index[dim] for dim in kept if dim < rank]
+    return coalesce(op, assemble(pyth.stack(rows), values, size, False))
+
+
+@handles("sum")
+def total(
+    op: str,
+    input: SparseTensor,
+    dim: Any = None,
+    keepdim: bool = False,
+    *,
+    dtype: Any = None,
+    axis: Any = None,
+    keepdims: bool = False,
+) -> Tensor:
+    if dim is not None and axis is not None:
+        raise TypeError(f"{op}: got both dim={dim} and axis={axis}")
+    dim = axis if dim is None else dim
+    dims = [] if dim is None else _dims(op, input, dim)
+    return _summed(op, input, dims or list(range(input.ndim)), keepdim or keepdims, dtype)
+
+
+def sparse_sum(input: Any, dim: Any, dtype: Any) -> Tensor:
+    op = "sparse.sum"
+    if not isinstance(input, SparseTensor):
+        raise TypeError(f"{op}: expected a sparse tensor, got {type(input).__name__}")
+    if dim is None:
+        return total(op, input, dtype=dtype)
+    return _summed(op, input, _dims(op, input, dim), False, input.dtype if dtype is None else dtype)
