@@ -135,7 +135,7 @@ def addmm(
 def sum(input: Tensor, dim: Shape | None = None, dtype: DTypeLike | None = None) -> Tensor:
     """Add up a sparse tensor along `dim`, or all of it.
 
-    The result is sparse while a sparse dimension remains. Along `dim`, integers keep their type.
+    The result is sparse while a sparse dimension remains.
     """
     from pyth._sparse import sums
 

@@ -16,7 +16,7 @@ _FACTS: dict[str, Any] = {
     "_indices": lambda s: s._index.detach(),
     "_nnz": lambda s: len(s._data),
     "_values": lambda s: s._data.detach(),
-    "defined": lambda s: True,
+    "defined": lambda s: s._data.defined(),
     "dense_dim": lambda s: s._data.ndim - 1,
     "dim": lambda s: s.ndim,
     "is_coalesced": lambda s: s._coalesced,
@@ -67,6 +67,11 @@ def item(op: str, input: SparseTensor) -> Any:
 @handles("detach")
 def detach(op: str, input: SparseTensor) -> SparseTensor:
     return assemble(input._index.detach(), input._data.detach(), input.shape, input._coalesced)
+
+
+@handles("release")
+def release(op: str, input: SparseTensor) -> None:
+    input._index = input._data = pyth.undefined()
 
 
 @handles("requires_grad_")

@@ -9,7 +9,7 @@ import pyth
 from pyth import Tensor
 from pyth._sparse import arguments, positions
 from pyth._sparse.conversions import coalesce
-from pyth._sparse.table import OPERATIONS, handles, unsupported
+from pyth._sparse.table import MIXED, OPERATIONS, handles, unsupported
 from pyth._sparse.tensor import (
     SparseTensor,
     assemble,
@@ -26,6 +26,11 @@ _KEEPING_ZERO = (
 
 def _is_scalar(value: Any) -> bool:
     return not isinstance(value, SparseTensor) and getattr(value, "ndim", 0) == 0
+
+
+def _beside_values(scalar: Any, input: SparseTensor) -> Any:
+    """The values of a 0-dim tensor have a dimension, which must not win them the promotion."""
+    return scalar.view(1) if input.ndim == 0 and isinstance(scalar, Tensor) else scalar
 
 
 def _on_values(op: str, input: SparseTensor, *operands: Any, **keywords: Any) -> SparseTensor:
@@ -56,7 +61,7 @@ def unary(op: str, input: SparseTensor, **keywords: Any) -> SparseTensor:
 def power(op: str, input: Any, exponent: Any) -> SparseTensor:
     if not _is_scalar(exponent) or not exponent > 0:
         raise unsupported(op, "sparse tensors, unless the exponent is one positive number")
-    return _on_sums(op, input, exponent)
+    return _on_sums(op, input, _beside_values(exponent, input))
 
 
 @handles("div", "div_")
@@ -64,6 +69,7 @@ def div(op: str, input: Any, other: Any, *, rounding_mode: str | None = None) ->
     if not _is_scalar(other):
         raise unsupported(op, "sparse tensors, unless the divisor is one number")
     linear = rounding_mode is None and input.is_floating_point()
+    other = _beside_values(other, input)
     return (_on_values if linear else _on_sums)(op, input, other, rounding_mode=rounding_mode)
 
 
@@ -89,7 +95,7 @@ def _product(op: str, a: SparseTensor, b: Any) -> SparseTensor:
         return _sparse_times_sparse(op, a, b)
     a = _promotable(op, a, b)
     if _is_scalar(b):
-        return a._with(a._data.mul(b))
+        return a._with(a._data.mul(_beside_values(b, a)))
     b = pyth.as_tensor(b)
     if not arguments.broadcasts_to(b.shape, a.shape):
         raise ValueError(
@@ -99,14 +105,14 @@ def _product(op: str, a: SparseTensor, b: Any) -> SparseTensor:
     return a._with(a._data * view[key])
 
 
-@handles("mul")
+@handles("mul", mixed=True)
 def mul(op: str, input: Any, other: Any) -> SparseTensor:
     if isinstance(input, SparseTensor):
         return _product(op, input, other)
     return _product(op, other, input)
 
 
-@handles("mul_")
+@handles("mul_", mixed=True)
 def mul_(op: str, input: Tensor, other: Any) -> SparseTensor:
     if not isinstance(input, SparseTensor):
         raise TypeError(f"{op}: the result is sparse, so a dense tensor cannot hold it")
@@ -141,7 +147,7 @@ def _add_to_dense(op: str, dense: Tensor, b: SparseTensor, alpha: Any) -> Tensor
     return dense
 
 
-@handles("add", "add_", "sub", "sub_")
+@handles("add", "add_", "sub", "sub_", mixed=True)
 def add(op: str, input: Any, other: Any, *, alpha: Any = 1) -> Tensor:
     if not isinstance(input, Tensor) or not isinstance(other, Tensor):
         kind = type(other if isinstance(input, Tensor) else input).__name__
@@ -157,21 +163,30 @@ def add(op: str, input: Any, other: Any, *, alpha: Any = 1) -> Tensor:
     assert isinstance(input, SparseTensor)
     if op.endswith("_"):
         raise TypeError(f"{op}: the result is dense, so a sparse tensor cannot hold it")
-    return _add_to_dense("add", _scaled(op, other, input, alpha).view(other.shape), input, 1)
+    start = _scaled(op, _beside_values(other, input), input, alpha).view(other.shape)
+    return _add_to_dense("add", start, input, 1)
 
 
-def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
+def _operator(symbol: str, name: str, reflected: bool = False) -> None:
+    @handles(f"__{symbol}__", mixed=True)
     def call(_: str, *operands: Any) -> Any:
         if not all(isinstance(x, Tensor) or hasattr(x, "__float__") for x in operands):
             return NotImplemented
-        return OPERATIONS[name](name, *(operands[::-1] if reflected else operands))
+        ordered = operands[::-1] if reflected else operands
+        if name not in MIXED and not isinstance(ordered[0], SparseTensor):
+            raise unsupported(name, "a sparse second operand")
+        return OPERATIONS[name](name, *ordered)
 
-    return call
+
+@handles("__pos__")
+def positive(op: str, input: SparseTensor) -> SparseTensor:
+    return input
 
 
-OPERATIONS.update({f"__{name}__": _operator(name) for name in ("neg", "abs", "matmul")})
+for _name in ("neg", "abs", "matmul"):
+    _operator(_name, _name)
 for _symbol in ("add", "sub", "mul", "truediv", "pow"):
     _name = _symbol.removeprefix("true")
-    OPERATIONS[f"__{_symbol}__"] = _operator(_name)
-    OPERATIONS[f"__r{_symbol}__"] = _operator(_name, reflected=True)
-    OPERATIONS[f"__i{_symbol}__"] = _operator(f"{_name}_")
+    _operator(_symbol, _name)
+    _operator(f"r{_symbol}", _name, reflected=True)
+    _operator(f"i{_symbol}", f"{_name}_")

@@ -51,7 +51,7 @@ def to_sparse(op: str, input: SparseTensor, sparse_dim: int | None = None) -> Sp
     return input
 
 
-@handles("sparse_mask")
+@handles("sparse_mask", mixed=True)
 def sparse_mask(op: str, input: Tensor, mask: Tensor) -> SparseTensor:
     if not isinstance(mask, SparseTensor):
         raise TypeError(f"{op}: the mask must be a sparse tensor, got {type(mask).__name__}")
@@ -71,7 +71,8 @@ def clone(op: str, input: SparseTensor, *, memory_format: Any = None) -> SparseT
     return input._with(input._data.clone())
 
 
-@handles("to", "cpu", "type_as", "type")
+@handles("to", "type_as", mixed=True)
+@handles("cpu", "type")
 @handles("bfloat16", "bool", "byte", "char", "double", "float", "half", "int", "long", "short")
 def cast(op: str, input: Tensor, *target: Any, **keywords: Any) -> Any:
     """Either the tensor or the one whose type it takes may be the sparse one."""
@@ -80,6 +81,8 @@ def cast(op: str, input: Tensor, *target: Any, **keywords: Any) -> Any:
     if not isinstance(input, SparseTensor):
         return getattr(input, op)(*target, **keywords)
     _check_format(op, keywords.get("memory_format"))
+    if op == "type" and target and isinstance(target[0], str):
+        target = (target[0].replace(".sparse.", "."), *target[1:])
     layout = keywords.pop("layout", None) if op == "to" else None
     if layout is not None and layout is not sparse_coo:
         raise unsupported(op, f"a sparse tensor and {layout}")
@@ -114,7 +117,7 @@ def zero_(op: str, input: SparseTensor) -> SparseTensor:
     return input._become(emptied, op)
 
 
-@handles("copy_")
+@handles("copy_", mixed=True)
 def copy_(op: str, input: Tensor, src: Any, non_blocking: bool = False) -> Tensor:
     if not isinstance(input, SparseTensor) or not isinstance(src, SparseTensor):
         raise unsupported(op, "copying between a sparse tensor and something dense")

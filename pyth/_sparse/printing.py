@@ -18,8 +18,7 @@ def _part(name: str, part: pyth.Tensor) -> str:
 
 def sparse_repr(tensor: SparseTensor) -> str:
     notes = [f"nnz={tensor._nnz()}"]
-    implied = (pyth.int64, pyth.bool) if tensor._nnz() else ()
-    if tensor.dtype not in (pyth.get_default_dtype(), *implied):
+    if tensor.dtype not in (pyth.get_default_dtype(), pyth.int64, pyth.bool):
         notes.append(f"dtype={tensor.dtype}")
     notes.append(f"layout={tensor.layout}")
     if tensor.requires_grad:
@@ -29,7 +28,7 @@ def sparse_repr(tensor: SparseTensor) -> str:
     lines = [_part("indices", tensor._indices()), _part("values", tensor._values())]
     lines.append(f"size={tuple(tensor.shape)}")
     for note in notes:
-        if len(f"{_MARGIN}{lines[-1]}, {note})") <= _LINE_WIDTH:
+        if len(f"{_MARGIN}{lines[-1]}, {note}") <= _LINE_WIDTH:
             lines[-1] += f", {note}"
         else:
             lines.append(note)

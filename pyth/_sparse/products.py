@@ -7,6 +7,7 @@ from typing import Any
 import pyth
 from pyth import Tensor
 from pyth._sparse import arguments, kernels, positions
+from pyth._sparse.conversions import coalesce
 from pyth._sparse.table import handles, unsupported
 from pyth._sparse.tensor import SparseTensor, assemble
 
@@ -21,11 +22,15 @@ def _sparse_by_dense(op: str, a: SparseTensor, b: Tensor, transposed: bool = Fal
     index = a._checked_index(op)
     rows, columns = (index[1], index[0]) if transposed else (index[0], index[1])
     height = a.shape[1 if transposed else 0]
+    if len(b) > len(columns) and (b.dtype in _WORKING_TYPES or not b.is_contiguous()):
+        # The kernel needs a copy, so make it of the rows that are used.
+        b, columns = b.index_select(0, columns), pyth.arange(len(columns))
     return kernels.product(rows, columns, _working(a._data), _working(b), height).to(b.dtype)
 
 
 def _sparse_by_sparse(op: str, a: SparseTensor, b: SparseTensor) -> SparseTensor:
-    first, second = a._checked_index(op), b._checked_index(op)
+    a, b = coalesce(op, a), coalesce(op, b)  # or every pair of duplicates would be a term
+    first, second = a._index, b._index
     left, right = positions.matches(first[1:], second[:1], b.shape)
     size = a.shape[0], b.shape[1]
     terms = _working(a._data)[left] * _working(b._data)[right]
@@ -33,7 +38,7 @@ def _sparse_by_sparse(op: str, a: SparseTensor, b: SparseTensor) -> SparseTensor
     return assemble(index, values.to(a.dtype), size, True)
 
 
-@handles("mm")
+@handles("mm", mixed=True)
 def mm(op: str, input: Any, mat2: Any) -> Tensor:
     a, b = arguments.tensor(input, op, "each factor"), arguments.tensor(mat2, op, "each factor")
     if a.ndim != 2 or b.ndim != 2 or a.shape[1] != b.shape[0]:
@@ -49,7 +54,7 @@ def mm(op: str, input: Any, mat2: Any) -> Tensor:
     return _sparse_by_dense(op, b, a.t(), transposed=True).t().contiguous()
 
 
-@handles("matmul")
+@handles("matmul", mixed=True)
 def matmul(op: str, input: Any, other: Any) -> Tensor:
     a, b = arguments.tensor(input, op, "input"), arguments.tensor(other, op, "other")
     if a.ndim == 2 and b.ndim == 2:
@@ -61,14 +66,14 @@ def matmul(op: str, input: Any, other: Any) -> Tensor:
     raise unsupported(op, f"sparse factors of sizes {tuple(a.shape)} and {tuple(b.shape)}")
 
 
-@handles("mv")
+@handles("mv", mixed=True)
 def mv(op: str, input: Any, vec: Any) -> Tensor:
     if arguments.tensor(vec, op, "vec").ndim != 1:
         raise ValueError(f"{op}: expected a vector, got size {tuple(vec.shape)}")
     return matmul(op, input, vec)
 
 
-@handles("addmm", "addmm_")
+@handles("addmm", "addmm_", mixed=True)
 def addmm(op: str, input: Any, mat1: Any, mat2: Any, *, beta: Any = 1, alpha: Any = 1) -> Tensor:
     addend, product = arguments.tensor(input, op, "input"), mm(op, mat1, mat2)
     if addend.dtype is not product.dtype:

@@ -64,4 +64,7 @@ def sparse_sum(input: Any, dim: Any, dtype: Any) -> Tensor:
         raise TypeError(f"{op}: expected a sparse tensor, got {type(input).__name__}")
     if dim is None:
         return total(op, input, dtype=dtype)
-    return _summed(op, input, _dims(op, input, dim), False, input.dtype if dtype is None else dtype)
+    dims, rank = _dims(op, input, dim), input.sparse_dim()
+    if dtype is None and len(dims) < rank and all(one < rank for one in dims):
+        dtype = input.dtype  # PyTorch only coalesces then, which never widens
+    return _summed(op, input, dims, False, dtype)

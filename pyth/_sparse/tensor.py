@@ -14,7 +14,7 @@ import pyth
 from pyth import Tensor
 from pyth._core.options import sparse_coo
 from pyth._sparse import arguments, positions
-from pyth._sparse.table import OPERATIONS, unsupported
+from pyth._sparse.table import MIXED, OPERATIONS, unsupported
 
 PICKLE_FORMAT = 1
 
@@ -38,13 +38,22 @@ class SparseTensor(Tensor):
 
     @classmethod
     def _dispatch(
-        cls, name: str, function: Callable[..., Any], args: Any, kwargs: dict[str, Any] | None
+        cls, name: str, function: Callable[..., Any], args: Any, keywords: dict[str, Any]
     ) -> Any:
         if name not in OPERATIONS:
             raise unsupported(name)
-        keywords = dict(kwargs or {})
         out = keywords.pop("out", None)
-        result = OPERATIONS[name](name, *args, **keywords)
+        first = args[0] if args else keywords.get("input")
+        if name not in MIXED and not isinstance(first, SparseTensor):
+            raise TypeError(f"{name}: the input is dense, so no other argument can be sparse")
+        try:
+            result = OPERATIONS[name](name, *args, **keywords)
+        except TypeError as error:
+            # Without a deeper frame the arguments did not fit, and the message names our function.
+            if error.__traceback__ and error.__traceback__.tb_next:
+                raise
+            given = f"{len(args)} positional arguments and the keywords {sorted(keywords)}"
+            raise TypeError(f"{name}: with a sparse tensor, cannot take {given}") from None
         return result if out is None else _delivered(result, out, name)
 
     def _checked_index(self, op: str) -> Tensor:
@@ -76,11 +85,12 @@ class SparseTensor(Tensor):
 
     @property
     def shape(self) -> pyth.Size:
+        self._data.dim()  # raises once released
         return self._size
 
     @property
     def ndim(self) -> int:
-        return len(self._size)
+        return len(self.shape)
 
     @property
     def dtype(self) -> pyth.dtype:
@@ -180,7 +190,10 @@ class SparseTensor(Tensor):
     def __repr__(self) -> str:
         from pyth._sparse.printing import sparse_repr
 
-        return sparse_repr(self)
+        return sparse_repr(self) if self.defined() else repr(self._data)
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else repr(self)
 
     def __sizeof__(self) -> int:
         return object.__sizeof__(self) + self._index.__sizeof__() + self._data.__sizeof__()
@@ -191,7 +204,7 @@ class SparseTensor(Tensor):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A stored format: see docs/sparse.md."""
-        if not self.is_leaf:
+        if self.requires_grad and not self.is_leaf:
             raise RuntimeError("pickle: detach() a computed sparse tensor before copying it")
         extras = {"is_coalesced": self._coalesced, "requires_grad": self.requires_grad}
         parts = PICKLE_FORMAT, self._index, self._data.detach(), tuple(self._size), extras
@@ -233,9 +246,10 @@ def values_at(source: Tensor, pattern: SparseTensor, op: str) -> Tensor:
         return view[key]
     if source._coalesced and source._index.equal(index):
         return source._data.clone()
-    wanted, found = positions.matches(index, source._checked_index(op), pattern._size)
+    held, values = positions.merged(source._checked_index(op), source._data, source.shape)
+    wanted, found = positions.matches(index, held, source.shape)
     result = pyth.zeros(pattern._data.shape, dtype=source.dtype)
-    return result.index_add_(0, wanted, source._data.index_select(0, found))
+    return result.index_copy_(0, wanted, values.index_select(0, found))
 
 
 def require_castable(result: Tensor, target: Tensor, op: str) -> None:

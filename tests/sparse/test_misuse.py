@@ -1,0 +1,144 @@
+"""Bad arguments raise, and nothing that a sparse tensor is passed to can crash."""
+
+import contextlib
+import copy
+import itertools
+import pickle
+
+import numpy as np
+import pytest
+
+import pyth
+
+make = pyth.sparse_coo_tensor
+
+
+def specimen():
+    return make([[0, 1, 0], [1, 0, 1]], [1.0, 2.0, 3.0], (2, 2))
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda: make([[3]], [1.0], (3,)), IndexError, "index 3 .* dimension 0 of size 3"),
+        (lambda: make([[0], [-1]], [1.0]), IndexError, "index -1 .* dimension 1"),
+        (lambda: make([[2**63 - 1]], [1.0]), OverflowError, "int64"),
+        (lambda: make([0, 1], [1.0, 2.0]), ValueError, "a row for each sparse dimension"),
+        (lambda: make([[0.5]], [1.0]), TypeError, "must be integers"),
+        (lambda: make([[0, 1]], [1.0]), ValueError, "2 entries, and 1 values"),
+        (lambda: make([[0]], [1.0], (2, 2)), ValueError, "do not make size"),
+        (lambda: make([[0], [0]], [1.0], (2,)), ValueError, "do not make size"),
+        (lambda: make([[0]], [1.0], (-2,)), ValueError, "negative"),
+        (lambda: make([[0]], [1.0], 2), TypeError, "size must be"),
+        (lambda: make([[0]]), TypeError, "both indices and values"),
+        (lambda: make([[0]], specimen()), NotImplementedError, "to_dense"),
+        (lambda: make(specimen(), [1.0, 2.0]), NotImplementedError, "to_dense"),
+        (lambda: make([[1, 0]], [1, 2], is_coalesced=True), ValueError, "unsorted"),
+        (lambda: make([[0]], [1], requires_grad=True), TypeError, "floating-point"),
+        (lambda: make([[0]], [1], layout=pyth.strided), TypeError, "sparse_coo"),
+        (lambda: make([[0]], [1], device="cuda"), RuntimeError, "CPU"),
+        (lambda: pyth._sparse_coo_tensor_with_dims(2, 1, (2, 2)), ValueError, "do not make"),
+        (lambda: pyth._sparse_coo_tensor_with_dims(3, -1, (2, 2)), ValueError, "do not make"),
+        (lambda: pyth.ones(2, layout=pyth.sparse_coo), TypeError, "strided"),
+        (lambda: pyth.zeros(2, layout=pyth.sparse_coo, names=["a"]), TypeError, "names"),
+        (lambda: pyth.ones(2).to_sparse(2), ValueError, "sparse_dim 2"),
+        (lambda: specimen() + 1, NotImplementedError, "add: .* int"),
+        (lambda: specimen() + pyth.ones(2), ValueError, r"\(2, 2\) and \(2,\)"),
+        (lambda: specimen() + pyth.ones(2, 2).to_sparse(1), ValueError, "sparse dimensions"),
+        (lambda: specimen().add_(pyth.ones(2, 2)), TypeError, "result is dense"),
+        (lambda: specimen().long().add_(specimen()), TypeError, "cannot hold"),
+        (lambda: specimen() * pyth.ones(3), ValueError, "broadcast"),
+        (lambda: 1 / specimen(), NotImplementedError, "div"),
+        (lambda: specimen() ** 0, NotImplementedError, "positive"),
+        (lambda: specimen() @ pyth.ones(3, 2), ValueError, "cannot multiply"),
+        (lambda: specimen() @ pyth.ones(2, 2).double(), TypeError, "one element type"),
+        (lambda: pyth.ones(2, 2).to_sparse(1) @ pyth.ones(2, 2), NotImplementedError, "dense dim"),
+        (lambda: pyth.ones(2, 2).to_sparse(1).t(), NotImplementedError, "with a dense one"),
+        (lambda: pyth.sparse.sum(specimen(), 2), IndexError, "dimension"),
+        (lambda: pyth.sparse.sum(specimen(), [0, -2]), ValueError, "twice"),
+        (lambda: pyth.sparse.sum(pyth.ones(2)), TypeError, "expected a sparse"),
+        (lambda: pyth.neg(specimen(), out=pyth.empty(0)), TypeError, "out is dense"),
+        (lambda: pyth.neg(pyth.ones(2), out=specimen()), TypeError, "input is dense"),
+        (lambda: specimen().t(1), TypeError, r"^t\b"),
+        (lambda: specimen()[2], IndexError, "out of range"),
+        (lambda: specimen()[:1], NotImplementedError, "to_dense"),
+        (lambda: specimen().exp(), NotImplementedError, "exp: .* to_dense"),
+        (lambda: pyth.cat([specimen()]), NotImplementedError, "cat: .* to_dense"),
+        (lambda: np.asarray(specimen()), (NotImplementedError, TypeError), "to_dense"),
+        (lambda: memoryview(specimen()), TypeError, "to_dense"),
+        (lambda: pyth.ones(2)[specimen().long()], (NotImplementedError, TypeError), "to_dense"),
+    ],
+)
+def test_errors_say_what_is_wrong(call, error, words):
+    with pytest.raises(error, match=words):
+        call()
+
+
+USES = [
+    lambda s, dense: s.to_dense(),
+    lambda s, dense: s.coalesce(),
+    lambda s, dense: s + s,
+    lambda s, dense: specimen() + s,
+    lambda s, dense: s * s,
+    lambda s, dense: s * dense,
+    lambda s, dense: dense.add_(s),
+    lambda s, dense: s @ dense,
+    lambda s, dense: dense @ s,
+    lambda s, dense: s @ s,
+    lambda s, dense: dense.addmm_(s, dense),
+    lambda s, dense: dense.sparse_mask(s),
+    lambda s, dense: s.sparse_mask(specimen()),
+    lambda s, dense: pyth.sparse.sum(s, 0),
+    lambda s, dense: s[0],
+    lambda s, dense: (-s.t().clone()).to_dense(),
+    lambda s, dense: pickle.loads(pickle.dumps(s)).to_dense(),
+]
+
+
+@pytest.mark.parametrize("bad", [2, -1, 2**63 - 1, -(2**63)])
+@pytest.mark.parametrize("dim", [0, 1])
+def test_a_bad_index_raises_when_it_is_used(bad, dim):
+    edited = specimen().coalesce()
+    edited.indices()[dim, 1] = bad
+    parts = edited.indices(), edited.values(), (2, 2)
+    tensors = edited, pyth._sparse_coo_tensor_unsafe(*parts), make(*parts, check_invariants=False)
+    for tensor, use in itertools.product(tensors, USES):
+        dense = pyth.ones(2, 2)
+        with pytest.raises(IndexError, match=f"index {bad} is out of range"):
+            use(tensor, dense)
+        assert dense.tolist() == [[1, 1], [1, 1]]
+
+
+def test_reshaping_or_releasing_the_parts_does_not_reach_the_tensor():
+    index, values = pyth.tensor([[0, 1]]), pyth.tensor([1.0, 2.0])
+    made = make(index, values, is_coalesced=True)
+    for part in (index, values, made.indices(), made.values(), made._indices(), made._values()):
+        part.resize_(7, 9)
+        part.release()
+    assert made.to_dense().tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("part", ["_indices", "_values"])
+def test_a_shrunken_storage_raises(part):
+    made = specimen()
+    getattr(made, part)().storage().resize_(1)
+    for use in USES:
+        with pytest.raises((RuntimeError, ValueError, IndexError), match="storage"):
+            use(made, pyth.ones(2, 2))
+
+
+def test_every_function_and_method_answers_or_raises(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    functions = [getattr(pyth, name) for name in pyth.__all__ if not name.startswith("set_")]
+    functions += [getattr(pyth.sparse, name) for name in pyth.sparse.__all__]
+    functions += [getattr(pyth.linalg, name) for name in pyth.linalg.__all__]
+    functions += [member for name, member in vars(pyth.Tensor).items() if name != "__new__"]
+    functions += [copy.copy, copy.deepcopy, list, str, hash]
+    sparse, dense = specimen(), pyth.ones(2, 2)
+    patterns = ["s", "ss", "sd", "ds", "s0", "l", "sdd", "dsd", "dds", "d0s", "s0d", "s00"]
+    expected = TypeError, ValueError, IndexError, RuntimeError, BufferError
+    for function, pattern in itertools.product(filter(callable, functions), patterns):
+        made = {"s": sparse.clone(), "d": dense.clone(), "0": 0, "l": [sparse.clone()]}
+        if pattern[0] in "sd" or function not in list(vars(pyth.Tensor).values()):
+            with contextlib.suppress(*expected):
+                function(*(made[letter] for letter in pattern))
