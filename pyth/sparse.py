@@ -135,7 +135,7 @@ def addmm(
 def sum(input: Tensor, dim: Shape | None = None, dtype: DTypeLike | None = None) -> Tensor:
     """Add up a sparse tensor along `dim`, or all of it.
 
-    The result is sparse while a sparse dimension remains.
+    While a sparse dimension remains, the result is sparse and integers keep their type.
     """
     from pyth._sparse import sums
 

@@ -65,6 +65,6 @@ def sparse_sum(input: Any, dim: Any, dtype: Any) -> Tensor:
     if dim is None:
         return total(op, input, dtype=dtype)
     dims, rank = _dims(op, input, dim), input.sparse_dim()
-    if dtype is None and len(dims) < rank and all(one < rank for one in dims):
-        dtype = input.dtype  # PyTorch only coalesces then, which never widens
+    if dtype is None and not set(dims).issuperset(range(rank)):
+        dtype = input.dtype
     return _summed(op, input, dims, False, dtype)

@@ -204,8 +204,6 @@ class SparseTensor(Tensor):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A stored format: see docs/sparse.md."""
-        if self.requires_grad and not self.is_leaf:
-            raise RuntimeError("pickle: detach() a computed sparse tensor before copying it")
         extras = {"is_coalesced": self._coalesced, "requires_grad": self.requires_grad}
         parts = PICKLE_FORMAT, self._index, self._data.detach(), tuple(self._size), extras
         return vars(pyth)["_rebuild_sparse_coo"], parts

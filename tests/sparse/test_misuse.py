@@ -129,11 +129,13 @@ def test_a_shrunken_storage_raises(part):
 
 def test_every_function_and_method_answers_or_raises(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    functions = [getattr(pyth, name) for name in pyth.__all__ if not name.startswith("set_")]
+    members = [getattr(pyth, name) for name in pyth.__all__ if not name.startswith("set_")]
+    functions = [member for member in members if not isinstance(member, type)]
+    functions += [pyth.Tensor, pyth.FloatTensor, pyth.ByteTensor, pyth.FloatStorage]
     functions += [getattr(pyth.sparse, name) for name in pyth.sparse.__all__]
     functions += [getattr(pyth.linalg, name) for name in pyth.linalg.__all__]
     functions += [member for name, member in vars(pyth.Tensor).items() if name != "__new__"]
-    functions += [copy.copy, copy.deepcopy, list, str, hash]
+    functions += [copy.copy, lambda x: copy.deepcopy(x), list, str, hash]
     sparse, dense = specimen(), pyth.ones(2, 2)
     patterns = ["s", "ss", "sd", "ds", "s0", "l", "sdd", "dsd", "dds", "d0s", "s0d", "s00"]
     expected = TypeError, ValueError, IndexError, RuntimeError, BufferError

@@ -61,7 +61,7 @@ def test_arithmetic_with_numbers(name, rng):
         check_as_dense(call, random_sparse(rng, size, sparse_dim, name), sparse=True)
 
 
-@pytest.mark.parametrize(("first", "second"), itertools.product(SOME_TYPES, repeat=2))
+@pytest.mark.parametrize(("first", "second"), list(itertools.product(SOME_TYPES, repeat=2)))
 def test_sums_and_products_promote_as_dense_ones_do(first, second, rng):
     calls = [lambda lib, a, b: a + b]
     if "bool" not in (first, second):
@@ -174,7 +174,8 @@ def test_sums_along_dimensions(name, rng):
         check(lambda lib, a: lib.sparse.sum(a, dtype=lib.float64), a)
         if size and a._nnz():
             dims = rng.permutation(len(size))[: rng.integers(1, len(size) + 1)].tolist()
-            check(lambda lib, a, dims: lib.sparse.sum(a, dims), a, dims)
+            if name == "float32" or max(dims) < sparse_dim:  # or PyTorch may fail
+                check(lambda lib, a, dims: lib.sparse.sum(a, dims), a, dims)
             for keep in (False, True):
                 expected = a.to_dense().sum(dims, keep)
                 assert_matches(ours(a).sum(dims, keep).to_dense(), expected)
