@@ -69,6 +69,12 @@ def detach(op: str, input: SparseTensor) -> SparseTensor:
     return assemble(input._index.detach(), input._data.detach(), input.shape, input._coalesced)
 
 
+@handles("detach_")
+def detach_(op: str, input: SparseTensor) -> SparseTensor:
+    input._data.detach_()
+    return input
+
+
 @handles("release")
 def release(op: str, input: SparseTensor) -> None:
     input._index = input._data = pyth.undefined()

@@ -1,4 +1,7 @@
-"""The two compiled products. Each one's derivatives are these same two, so any order works."""
+"""The two compiled products. Each one's derivatives are these same two, so any order works.
+
+Entry i joins row `rows[i]` of a left matrix to row `columns[i]` of a right one.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,9 @@ from typing import Any
 import pyth
 from pyth import Tensor
 from pyth._core.sparse_products import join_rows
+from pyth.autograd import Function
+
+Gradients = tuple[Tensor | None, ...]
 
 
 def _packed(*tensors: Tensor) -> list[Tensor]:
@@ -15,8 +21,47 @@ def _packed(*tensors: Tensor) -> list[Tensor]:
     return [t.clone() if t.data_ptr() % t.itemsize else t for t in dense]
 
 
-def product(rows: Tensor, columns: Tensor, values: Tensor, right: Tensor, height: int) -> Tensor:
-    result = pyth.zeros(height, right.size(1), dtype=values.dtype)
-    rows, columns, values, right = _packed(rows, columns, values, right)
-    join_rows(rows, columns, values, result, right, sample=False)
-    return result
+class SparseMm(Function):
+    """The left matrix, of `height` rows, that is the entries times `right`."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, rows: Tensor, columns: Tensor, values: Tensor, right: Tensor, height: int
+    ) -> Tensor:
+        ctx.save_for_backward(rows, columns, values, right)
+        left = pyth.zeros(height, right.size(1), dtype=values.dtype)
+        rows, columns, values, right = _packed(rows, columns, values, right)
+        join_rows(rows, columns, values, left, right, sample=False)
+        return left
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Gradients:
+        rows, columns, values, right = ctx.saved_tensors
+        to_values = to_right = None
+        if ctx.needs_input_grad[2]:
+            to_values = SampledMm.apply(rows, columns, gradient, right)
+        if ctx.needs_input_grad[3]:
+            to_right = SparseMm.apply(columns, rows, values, gradient, len(right))
+        return None, None, to_values, to_right, None
+
+
+class SampledMm(Function):
+    """For each entry, the inner product of the rows that it joins."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, columns: Tensor, left: Tensor, right: Tensor) -> Tensor:
+        ctx.save_for_backward(rows, columns, left, right)
+        values = pyth.zeros(len(rows), dtype=left.dtype)
+        rows, columns, left, right = _packed(rows, columns, left, right)
+        join_rows(rows, columns, values, left, right, sample=True)
+        return values
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Gradients:
+        rows, columns, left, right = ctx.saved_tensors
+        to_left = to_right = None
+        if ctx.needs_input_grad[2]:
+            to_left = SparseMm.apply(rows, columns, gradient, right, len(left))
+        if ctx.needs_input_grad[3]:
+            to_right = SparseMm.apply(columns, rows, gradient, left, len(right))
+        return None, None, to_left, to_right

@@ -23,7 +23,7 @@ def sparse_repr(tensor: SparseTensor) -> str:
     notes.append(f"layout={tensor.layout}")
     if tensor.requires_grad:
         history = tensor.grad_fn
-        notes.append("requires_grad=True" if history is None else f"grad_fn=<{history.name()}>")
+        notes.append("requires_grad=True" if history is None else f"grad_fn={history}")
 
     lines = [_part("indices", tensor._indices()), _part("values", tensor._values())]
     lines.append(f"size={tuple(tensor.shape)}")

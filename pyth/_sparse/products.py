@@ -25,7 +25,8 @@ def _sparse_by_dense(op: str, a: SparseTensor, b: Tensor, transposed: bool = Fal
     if len(b) > len(columns) and (b.dtype in _WORKING_TYPES or not b.is_contiguous()):
         # The kernel needs a copy, so make it of the rows that are used.
         b, columns = b.index_select(0, columns), pyth.arange(len(columns))
-    return kernels.product(rows, columns, _working(a._data), _working(b), height).to(b.dtype)
+    result: Tensor = kernels.SparseMm.apply(rows, columns, _working(a._data), _working(b), height)
+    return result.to(b.dtype)
 
 
 def _sparse_by_sparse(op: str, a: SparseTensor, b: SparseTensor) -> SparseTensor:

@@ -40,6 +40,8 @@ class SparseTensor(Tensor):
     def _dispatch(
         cls, name: str, function: Callable[..., Any], args: Any, keywords: dict[str, Any]
     ) -> Any:
+        if name == "backward":  # which finds the carriers by itself
+            return function(*args, **keywords)
         if name not in OPERATIONS:
             raise unsupported(name)
         out = keywords.pop("out", None)
@@ -127,6 +129,10 @@ class SparseTensor(Tensor):
     @property
     def is_leaf(self) -> bool:
         return self._data.is_leaf
+
+    @property
+    def retains_grad(self) -> bool:
+        return self._data.retains_grad
 
     @property
     def grad_fn(self) -> Any:
@@ -223,7 +229,8 @@ def assemble(index: Tensor, values: Tensor, size: tuple[int, ...], coalesced: bo
 
 def alias(values: Tensor) -> Tensor:
     """Another object for the same memory and history."""
-    return values.view(values.shape) if values.requires_grad else values.detach()
+    recorded = values.requires_grad and pyth.is_grad_enabled()
+    return values.view(values.shape) if recorded else values.detach()
 
 
 def require_same_size(a: Tensor, b: Tensor, op: str) -> None:
