@@ -29,7 +29,10 @@ def to_dense(Tensor self not None) -> Tensor:
 
 @method
 def sparse_mask(Tensor self not None, Tensor mask not None) -> Tensor:
-    """Return a sparse tensor of this one's elements at the entries of the sparse `mask`."""
+    """Return a sparse tensor of this one's elements at the entries of the sparse `mask`.
+
+    A position that the mask lists twice counts twice.
+    """
     return refuse(mask, "sparse_mask")
 
 

@@ -55,8 +55,6 @@ def to_sparse(op: str, input: SparseTensor, sparse_dim: int | None = None) -> Sp
 def sparse_mask(op: str, input: Tensor, mask: Tensor) -> SparseTensor:
     if not isinstance(mask, SparseTensor):
         raise TypeError(f"{op}: the mask must be a sparse tensor, got {type(mask).__name__}")
-    # A duplicate would count its element twice.
-    mask = coalesce(op, mask)
     return mask._with(values_at(input, mask, op))
 
 

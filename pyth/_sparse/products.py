@@ -6,7 +6,7 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._sparse import arguments, kernels, positions
+from pyth._sparse import arguments, positions
 from pyth._sparse.conversions import coalesce
 from pyth._sparse.table import handles, unsupported
 from pyth._sparse.tensor import SparseTensor, assemble
@@ -19,6 +19,8 @@ def _working(values: Tensor) -> Tensor:
 
 
 def _sparse_by_dense(op: str, a: SparseTensor, b: Tensor, transposed: bool = False) -> Tensor:
+    from pyth._sparse import kernels  # which loads autograd
+
     index = a._checked_index(op)
     rows, columns = (index[1], index[0]) if transposed else (index[0], index[1])
     height = a.shape[1 if transposed else 0]

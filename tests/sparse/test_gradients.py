@@ -41,7 +41,7 @@ CALLS = {
     "select": lambda lib, a, b, d: a[1] * b.select(1, 2),
     "hybrid": lambda lib, a, b, d: summed(lib, hybrid(lib, a) * d, 1),
     "to_sparse": lambda lib, a, b, d: d if lib is torch else d.to_sparse(),
-    "sparse_mask": lambda lib, a, b, d: a if lib is torch else a.to_dense().sparse_mask(a),
+    "sparse_mask": lambda lib, a, b, d: a if lib is torch else a.sparse_mask((a + b).coalesce()),
 }
 
 

@@ -40,7 +40,7 @@ def test_entrywise_operations(size):
     assert_holds(a + b, x + y)
     assert_holds(a * b, {at: x[at] * y[at] for at in x.keys() & y.keys()})
     assert_holds(-a.clone().double() * 2, {at: -2 * value for at, value in x.items()})
-    assert_holds(a.sparse_mask(b), {at: x[at] for at in y})
+    assert_holds(a.sparse_mask(b.coalesce()), {at: x[at] for at in y})
     assert_holds(pickle.loads(pickle.dumps(a)), x)
     assert_holds(pyth.zeros_like(a), {})
     assert_holds(pyth.zeros(size, layout=pyth.sparse_coo), {})

@@ -183,7 +183,7 @@ def test_sums_along_dimensions(name, rng):
 
 def test_sparse_mask(rng):
     for size, sparse_dim in random_layouts(rng, 20):
-        mask = random_sparse(rng, size, sparse_dim).coalesce()
+        mask = random_sparse(rng, size, sparse_dim)
         for source in (small_values(rng, size, "float32"), random_sparse(rng, size, sparse_dim)):
             expected = source.to_dense().sparse_mask(mask)
             assert_same_entries(ours(source).sparse_mask(ours(mask)), expected)
