@@ -1,5 +1,7 @@
 """Seeded sparse operands for pyth and PyTorch alike, and the comparison of their results."""
 
+from itertools import pairwise
+
 import numpy as np
 import oracle
 from oracle import assert_matches, torch
@@ -56,7 +58,7 @@ def assert_equivalent(actual, expected, note=""):
     assert_matches(actual.detach().to_dense(), expected.detach().to_dense(), note)
     if actual.is_sparse and actual.is_coalesced():
         columns = actual.indices().t().tolist()
-        assert all(a < b for a, b in zip(columns, columns[1:], strict=False)), note
+        assert all(a < b for a, b in pairwise(columns)), note
 
 
 def check(call, *operands):

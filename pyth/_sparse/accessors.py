@@ -46,7 +46,7 @@ def size(op: str, input: SparseTensor, dim: int | None = None) -> pyth.Size | in
         return input.shape
     if input.ndim == 0:
         raise IndexError(f"{op}: a 0-dim tensor has no dimension {dim}")
-    return input.shape[arguments.dimension(dim, input.ndim, op)]
+    return int(input.shape[arguments.dimension(dim, input.ndim, op)])
 
 
 @handles("indices", "values")

@@ -19,10 +19,10 @@ def whole(value: Any, op: str, name: str) -> int:
 
 def dimension(dim: Any, rank: int, op: str) -> int:
     """As for dense tensors, a 0-dim one counts as having one."""
-    dim, rank = whole(dim, op, "dim"), max(rank, 1)
-    if not -rank <= dim < rank:
-        raise IndexError(f"{op}: expected a dimension from {-rank} to {rank - 1}, got {dim}")
-    return dim % rank
+    given, rank = whole(dim, op, "dim"), max(rank, 1)
+    if not -rank <= given < rank:
+        raise IndexError(f"{op}: expected a dimension from {-rank} to {rank - 1}, got {given}")
+    return given % rank
 
 
 def tensor(value: Any, op: str, name: str) -> pyth.Tensor:

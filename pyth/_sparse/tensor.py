@@ -80,7 +80,7 @@ class SparseTensor(Tensor):
         return self._changed()
 
     def _changed(self) -> SparseTensor:
-        owner = self._gradient_of and self._gradient_of()
+        owner = self._gradient_of() if self._gradient_of else None
         if owner is not None:
             owner.grad = self
         return self
@@ -167,7 +167,7 @@ class SparseTensor(Tensor):
     def __len__(self) -> int:
         if not self._size:
             raise TypeError("a 0-dim tensor has no length and cannot be iterated; use item()")
-        return self._size[0]
+        return int(self._size[0])
 
     def __getitem__(self, key: Any) -> Tensor:
         keys = key if isinstance(key, tuple) else (key,)
@@ -272,8 +272,8 @@ def store(result: Tensor, target: SparseTensor, op: str) -> SparseTensor:
     return target._become(result, op)
 
 
-def _delivered(result: Any, out: Any, op: str) -> Tensor:
-    out = arguments.tensor(out, op, "out")
+def _delivered(result: Any, given: Any, op: str) -> Tensor:
+    out = arguments.tensor(given, op, "out")
     if not isinstance(result, Tensor) or op.endswith("_"):
         raise TypeError(f"{op}: got an unexpected keyword argument 'out'")
     if result.requires_grad:

@@ -20,10 +20,11 @@ from sparse_cases import (
 
 import pyth
 
-UNARY = (
-    "neg negative abs sign relu floor ceil trunc frac round sqrt square expm1 log1p erf sin tan "
-    "asin arcsin atan sinh tanh asinh atanh isnan isinf"
-).split()
+UNARY = [
+    *("neg", "negative", "abs", "sign", "relu", "floor", "ceil", "trunc", "frac", "round", "sqrt"),
+    *("square", "expm1", "log1p", "erf", "sin", "tan", "asin", "arcsin", "atan", "sinh", "tanh"),
+    *("asinh", "atanh", "isnan", "isinf"),
+]
 
 
 @pytest.fixture

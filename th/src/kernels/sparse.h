@@ -1,4 +1,4 @@
-/* The products of a sparse matrix, an entry at a time. Everything is dense, aligned and in range. */
+/* The products of a sparse matrix, an entry at a time. All is dense, aligned and in range. */
 #pragma once
 
 #include "core/dtype.h"

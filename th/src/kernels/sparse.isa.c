@@ -5,7 +5,8 @@
 enum { ENTRIES_AHEAD = 12, MOST_FETCHED = 8 * TH_CACHE_LINE };
 
 /* Rows are met in no order that the processor could guess. */
-TH_INLINE void fetch_ahead(const th_entry_operands *of, const th_entries *entries, long i, long size)
+TH_INLINE void fetch_ahead(const th_entry_operands *of, const th_entries *entries, long i,
+                           long size)
 {
     long next = th_min(i + ENTRIES_AHEAD, entries->count - 1);
     for (long at = 0; at < th_min(of->width * size, MOST_FETCHED); at += TH_CACHE_LINE) {

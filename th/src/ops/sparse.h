@@ -1,8 +1,8 @@
 /* A sparse matrix times a dense one, and the derivative of that with respect to the entries.
  *
- * Entry i joins row `rows[i]` of `left` to row `columns[i]` of `right`. Every view is contiguous and
- * aligned, and has elements. The indices are Long; the rest share a type. An entry that is out of
- * range is skipped, so a thread that changes the indices meanwhile does no harm. */
+ * Entry i joins row `rows[i]` of `left` to row `columns[i]` of `right`. Every view is contiguous
+ * and aligned, and has elements. The indices are Long; the rest share a type. An entry that is out
+ * of range is skipped, so a thread that changes the indices meanwhile does no harm. */
 #pragma once
 
 #include "core/view.h"
