@@ -72,9 +72,14 @@ class SparseTensor(Tensor):
             kind = "a leaf outside" if self.is_leaf else "a computed tensor inside"
             raise RuntimeError(f"{op}: cannot change the entries of {kind} no_grad in place")
         if self.requires_grad and self.is_leaf:
-            other.requires_grad = True
-            if other.shape == self.shape and len(other._index) == len(self._index):
-                other.grad = self.grad
+            alike = other.shape == self.shape and len(other._index) == len(self._index)
+            if alike and other._index.equal(self._index):
+                # Graphs that are still to be run lead to this object, so it stays.
+                self._data.data = other._data
+                other._data = self._data
+            else:
+                other.requires_grad = True
+                other.grad = self.grad if alike else None
         self._index, self._data = other._index, other._data
         self._size, self._coalesced = other._size, other._coalesced
         return self._changed()
@@ -113,6 +118,10 @@ class SparseTensor(Tensor):
     @property
     def nbytes(self) -> int:
         raise unsupported("nbytes")
+
+    @property
+    def cptr(self) -> int:
+        raise unsupported("cptr")
 
     @property
     def T(self) -> Tensor:

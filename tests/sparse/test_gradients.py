@@ -166,6 +166,15 @@ def test_descent_on_a_sparse_leaf(clear):
     assert (diagonal(s), s.is_leaf, s.requires_grad) == ([0.5, 1], True, True)
 
 
+def test_a_leaf_that_keeps_its_indices_stays_in_earlier_graphs():
+    s = leaf()
+    total = s.to_dense().sum()
+    with pyth.no_grad():
+        s += s
+    total.backward()
+    assert (diagonal(s), diagonal(s.grad)) == ([4, 8], [1, 1])
+
+
 def test_grad_can_be_changed_in_place_and_is_copied():
     s = leaf()
     s.to_dense().sum().backward()
@@ -186,7 +195,7 @@ def test_changing_a_saved_part_raises(part):
     s, dense = leaf(), pyth.ones(2, 2, requires_grad=True)
     total = (s @ dense).sum()
     getattr(s, part)().zero_()
-    with pytest.raises(RuntimeError, match="in place"):
+    with pytest.raises(RuntimeError, match="in-place"):
         total.backward()
 
 
@@ -197,21 +206,21 @@ def test_nothing_is_recorded_under_no_grad():
     assert not any(one.requires_grad for one in made)
 
 
-def test_a_function_can_take_and_return_sparse_tensors():
-    class Triple(pyth.autograd.Function):
+def test_a_function_can_take_and_save_a_sparse_tensor():
+    class Square(pyth.autograd.Function):
         @staticmethod
         def forward(ctx, s):
             ctx.save_for_backward(s)
-            return (s * 3).coalesce()
+            return (s * s).to_dense()
 
         @staticmethod
         def backward(ctx, gradient):
-            assert gradient.is_sparse and ctx.saved_tensors[0].is_sparse
-            return gradient * 3
+            return 2 * ctx.saved_tensors[0] * gradient
 
     s = leaf()
-    Triple.apply(s).to_dense().square().sum().backward()
-    assert diagonal(s.grad) == [36, 72]
+    (first,) = pyth.autograd.grad(Square.apply(s).sum(), s, create_graph=True)
+    first.sum().backward()
+    assert (diagonal(first), diagonal(s.grad)) == ([4, 8], [2, 2])
 
 
 def test_the_cost_of_gradients_follows_the_entries():

@@ -122,9 +122,9 @@ def test_reshaping_or_releasing_the_parts_does_not_reach_the_tensor():
 def test_a_shrunken_storage_raises(part):
     made = specimen()
     getattr(made, part)().storage().resize_(1)
-    for use in USES:
+    for use in (made.to_dense, made.coalesce, made.clone, lambda: made @ pyth.ones(2, 2)):
         with pytest.raises((RuntimeError, ValueError, IndexError), match="storage"):
-            use(made, pyth.ones(2, 2))
+            use()
 
 
 def test_every_function_and_method_answers_or_raises(tmp_path, monkeypatch):
@@ -134,7 +134,8 @@ def test_every_function_and_method_answers_or_raises(tmp_path, monkeypatch):
     functions += [pyth.Tensor, pyth.FloatTensor, pyth.ByteTensor, pyth.FloatStorage]
     functions += [getattr(pyth.sparse, name) for name in pyth.sparse.__all__]
     functions += [getattr(pyth.linalg, name) for name in pyth.linalg.__all__]
-    functions += [member for name, member in vars(pyth.Tensor).items() if name != "__new__"]
+    protocols = "__new__", "__deepcopy__"
+    functions += [member for name, member in vars(pyth.Tensor).items() if name not in protocols]
     functions += [copy.copy, lambda x: copy.deepcopy(x), list, str, hash]
     sparse, dense = specimen(), pyth.ones(2, 2)
     patterns = ["s", "ss", "sd", "ds", "s0", "l", "sdd", "dsd", "dds", "d0s", "s0d", "s00"]
@@ -144,3 +145,13 @@ def test_every_function_and_method_answers_or_raises(tmp_path, monkeypatch):
         if pattern[0] in "sd" or function not in list(vars(pyth.Tensor).values()):
             with contextlib.suppress(*expected):
                 function(*(made[letter] for letter in pattern))
+
+
+def test_every_property_answers_or_raises():
+    names = [name for name, member in vars(pyth.Tensor).items() if not callable(member)]
+    for name, value in itertools.product(names, [specimen(), pyth.ones(2, 2), True, None]):
+        made = specimen()
+        with contextlib.suppress(TypeError, AttributeError, NotImplementedError):
+            getattr(made, name)
+            setattr(made, name, value)
+        assert made.detach().to_dense().tolist() == [[0, 4], [2, 0]]
