@@ -44,7 +44,7 @@ class SparseTensor(Tensor):
             return function(*args, **keywords)
         if name not in OPERATIONS:
             raise unsupported(name)
-        out = keywords.pop("out", None)
+        out = keywords.pop("out", None) if "out" in function.__code__.co_varnames else None
         first = args[0] if args else keywords.get("input")
         if name not in MIXED and not isinstance(first, SparseTensor):
             raise TypeError(f"{name}: the input is dense, so no other argument can be sparse")
@@ -281,10 +281,8 @@ def store(result: Tensor, target: SparseTensor, op: str) -> SparseTensor:
     return target._become(result, op)
 
 
-def _delivered(result: Any, given: Any, op: str) -> Tensor:
+def _delivered(result: Tensor, given: Any, op: str) -> Tensor:
     out = arguments.tensor(given, op, "out")
-    if not isinstance(result, Tensor) or op.endswith("_"):
-        raise TypeError(f"{op}: got an unexpected keyword argument 'out'")
     if result.requires_grad:
         raise RuntimeError(f"{op}: out cannot be used when gradients are wanted")
     if isinstance(out, SparseTensor):

@@ -59,6 +59,7 @@ def specimen():
         (lambda: pyth.sparse.sum(pyth.ones(2)), TypeError, "expected a sparse"),
         (lambda: pyth.neg(specimen(), out=pyth.empty(0)), TypeError, "out is dense"),
         (lambda: pyth.neg(pyth.ones(2), out=specimen()), TypeError, "input is dense"),
+        (lambda: specimen().coalesce(out=specimen()), TypeError, "coalesce: .*'out'"),
         (lambda: specimen().t(1), TypeError, r"^t\b"),
         (lambda: specimen()[2], IndexError, "out of range"),
         (lambda: specimen()[:1], NotImplementedError, "to_dense"),

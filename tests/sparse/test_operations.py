@@ -111,6 +111,16 @@ def test_out(rng):
     assert_equivalent(sparse, (a + b).double())
     assert pyth.add(ours(a.to_dense()), ours(b), out=dense) is dense
     assert_matches(dense, a.to_dense() + b)
+    for name in ("neg", "abs", "square", "round"):
+        assert_matches(
+            getattr(pyth, name)(ours(a), out=sparse).to_dense().float(),
+            getattr(a.to_dense(), name)(),
+        )
+    for name in ("mul", "div", "pow"):
+        assert_matches(
+            getattr(pyth, name)(ours(a), 2, out=sparse).to_dense().float(),
+            getattr(a.to_dense(), name)(2),
+        )
 
 
 @pytest.mark.parametrize("name", ALL_TYPES)
