@@ -76,10 +76,14 @@ cdef class dtype:
 
     @property
     def _name(self) -> str:
+        if self in QUANTIZED:
+            return QUANTIZED[self].name
         return th.th_dtypes[<int>self.tag].name.decode()
 
     @property
     def _legacy_name(self) -> str:
+        if self in QUANTIZED:
+            return QUANTIZED[self].legacy_name
         return th.th_dtypes[<int>self.tag].legacy_name.decode()
 
     def __repr__(self) -> str:
@@ -92,6 +96,14 @@ cdef dtype new_dtype(int tag):
     return made
 
 
+class Quantized:
+    """What sets a quantized type apart. The engine knows only the integers that it is stored as."""
+
+    def __init__(self, legacy_name, code, stored):
+        self.name, self.legacy_name = legacy_name.lower(), legacy_name
+        self.code, self.stored = code, stored
+
+
 cdef tuple BY_TAG = tuple([new_dtype(tag) for tag in range(th.TH_DTYPE_COUNT)])
 cdef dict BY_CODE = {th.th_dtypes[tag].code: BY_TAG[tag] for tag in range(th.TH_DTYPE_COUNT)}
 cdef dict BY_BUILTIN = {
@@ -100,8 +112,14 @@ cdef dict BY_BUILTIN = {
     float: dtype_of(th.TH_Double),
 }
 ALL_DTYPES = BY_TAG
+QUANTIZED = {
+    new_dtype(th.TH_Char): Quantized("QInt8", 12, dtype_of(th.TH_Char)),
+    new_dtype(th.TH_Byte): Quantized("QUInt8", 13, dtype_of(th.TH_Byte)),
+    new_dtype(th.TH_Int): Quantized("QInt32", 14, dtype_of(th.TH_Int)),
+}
+QUANTIZED_BY_CODE = {traits.code: element for element, traits in QUANTIZED.items()}
 
-NAMES.update({element._name: element for element in BY_TAG}, dtype=dtype)
+NAMES.update({element._name: element for element in (*BY_TAG, *QUANTIZED)}, dtype=dtype)
 # PyTorch's short names. It has none for the one-byte types.
 NAMES.update({element._legacy_name.lower(): element for element in BY_TAG if element.itemsize > 1})
 
@@ -111,10 +129,17 @@ cdef dtype dtype_of(th_dtype tag):
 
 
 cdef th_dtype as_tag(value, str op) except *:
-    """Read a dtype, a type code, or one of Python's number types."""
+    """Read a dtype, a type code, or one of Python's number types. None may be quantized."""
     if type(value) is dtype:
+        if <PyObject *>value != PyTuple_GET_ITEM(BY_TAG, <int>(<dtype>value).tag):
+            raise TypeError(
+                f"{op}: cannot use the quantized type {value} here; "
+                "quantize_per_tensor and quantize_per_channel make such tensors"
+            )
         return (<dtype>value).tag
     if type(value) is int:
+        if value in QUANTIZED_BY_CODE:
+            return as_tag(QUANTIZED_BY_CODE[value], op)
         if value not in BY_CODE:
             raise ValueError(f"{op}: no element type has code {value}; codes are {list(BY_CODE)}")
         return (<dtype>BY_CODE[value]).tag

@@ -95,7 +95,7 @@ def view(
             raise TypeError(f"view: got both a shape, {shape or size}, and a dtype, {dtype}")
         return reinterpret(self, as_tag(dtype, "view"))
     if len(shape) == 1 and type(shape[0]) is ElementType and size is None:
-        return reinterpret(self, (<ElementType>shape[0]).tag)
+        return reinterpret(self, as_tag(shape[0], "view"))
     read_sizes(&wanted, shape_argument(shape, size, "view"), "view")
     return regroup(self, &wanted, False, "view")
 
