@@ -38,6 +38,24 @@ def tensor_repr(tensor: pyth.Tensor) -> str:
     return _call("tensor", tensor, notes)
 
 
+def quantized_repr(tensor: pyth.Tensor) -> str:
+    scheme = tensor.qscheme()
+    notes = [
+        f"size={tuple(tensor.shape)}",
+        f"dtype={tensor.dtype}",
+        f"quantization_scheme={scheme}",
+    ]
+    if scheme is pyth.per_tensor_affine:
+        notes += [f"scale={tensor.q_scale()}", f"zero_point={tensor.q_zero_point()}"]
+    else:
+        notes += [
+            f"scale={tensor.q_per_channel_scales()}",
+            f"zero_point={tensor.q_per_channel_zero_points()}",
+            f"axis={tensor.q_per_channel_axis()}",
+        ]
+    return _call("tensor", tensor.dequantize(), notes)
+
+
 def storage_repr(storage: pyth.Storage) -> str:
     values = pyth.tensor([], dtype=storage.dtype).set_(storage)
     notes = [f"size={len(storage)}"] if len(storage) > _MOST_SHOWN_IN_FULL else []

@@ -72,6 +72,8 @@ def convert(Tensor source not None, to, scale, zero_point, axis, str op):
     th.th_view_copy(&dst, &src)
     dst.dtype = tag
     result = allocate(&dst, op)
+    if th.th_view_count(&src) == 0:
+        return result
     if axis is None:
         hold(&held, th.th_view_count(&src), op, &dst, &src)
     else:
