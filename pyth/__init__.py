@@ -34,7 +34,7 @@ import pyth._core.views
 import pyth._files.api
 import pyth._paths
 import pyth._pointwise
-import pyth._quantized
+import pyth._quantized.api
 import pyth.autograd
 import pyth.fft
 import pyth.linalg

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pyth
 from pyth._core.dtypes import QUANTIZED, QUANTIZED_BY_CODE
 from pyth._core.quantizing import convert
-from pyth._quantized import (
+from pyth._quantized.api import (
     per_channel_affine,
     per_channel_affine_float_qparams,
     per_tensor_affine,

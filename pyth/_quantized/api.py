@@ -1,0 +1,135 @@
+"""The public names. The rest loads on first use, to keep `import pyth` quick."""
+
+from __future__ import annotations
+
+import pyth._core.quantizing  # noqa: F401
+from pyth._core.namespace import public
+from pyth._core.options import _Constant
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from pyth import DeviceLike, DTypeLike, Number, Tensor, layout, memory_format
+
+
+@public
+class qscheme(_Constant):
+    """How the integers of a quantized tensor stand for values."""
+
+    __slots__ = ()
+
+
+per_tensor_affine = qscheme("per_tensor_affine")
+per_channel_affine = qscheme("per_channel_affine")
+per_channel_affine_float_qparams = qscheme("per_channel_affine_float_qparams")
+# No tensor has these two. PyTorch's observers name them.
+per_tensor_symmetric = qscheme("per_tensor_symmetric")
+per_channel_symmetric = qscheme("per_channel_symmetric")
+
+
+@public
+def quantize_per_tensor(
+    input: Tensor | Sequence[Tensor], scale: Number, zero_point: Number, dtype: DTypeLike
+) -> Any:
+    """Return float32 `input` as the integers nearest to `input / scale + zero_point`.
+
+    `dtype` is qint8, quint8 or qint32, and values beyond its range go to the nearer end. A list of
+    tensors takes a vector of scales and one of zero points, and gives a tuple.
+    """
+    from pyth._quantized.making import quantized_each, quantized_per_tensor
+
+    if isinstance(input, (list, tuple)):
+        return quantized_each(input, scale, zero_point, dtype)
+    return quantized_per_tensor(input, scale, zero_point, dtype)
+
+
+@public
+def quantize_per_channel(
+    input: Tensor, scales: Tensor, zero_points: Tensor, axis: int, dtype: DTypeLike
+) -> Tensor:
+    """Like `quantize_per_tensor`, with a scale and a zero point for each index of `axis`.
+
+    Floating-point `zero_points` need not be whole, nor lie in the range of `dtype`.
+    """
+    from pyth._quantized.making import quantized_per_channel
+
+    return quantized_per_channel(input, scales, zero_points, axis, dtype)
+
+
+@public
+def _empty_affine_quantized(
+    *shape: Any,
+    size: Sequence[int] | None = None,
+    scale: Number = 1.0,
+    zero_point: Number = 0,
+    dtype: DTypeLike | None = None,
+    layout: layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+    memory_format: memory_format | None = None,
+) -> Tensor:
+    """Return a tensor that is quantized per tensor, its integers uninitialised."""
+    from pyth._quantized.making import empty
+
+    options = {"size": size, "layout": layout, "device": device, "requires_grad": requires_grad}
+    options.update(pin_memory=pin_memory, memory_format=memory_format)
+    return empty("_empty_affine_quantized", shape, dtype, (scale, zero_point), options)
+
+
+@public
+def _empty_per_channel_affine_quantized(
+    *shape: Any,
+    size: Sequence[int] | None = None,
+    scales: Tensor,
+    zero_points: Tensor,
+    axis: int,
+    dtype: DTypeLike | None = None,
+    layout: layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+    memory_format: memory_format | None = None,
+) -> Tensor:
+    """Return a tensor that is quantized per index of `axis`, its integers uninitialised."""
+    from pyth._quantized.making import empty
+
+    options = {"size": size, "layout": layout, "device": device, "requires_grad": requires_grad}
+    options.update(pin_memory=pin_memory, memory_format=memory_format)
+    op = "_empty_per_channel_affine_quantized"
+    return empty(op, shape, dtype, (scales, zero_points, axis), options)
+
+
+@public
+def _make_per_tensor_quantized_tensor(input: Tensor, scale: Number, zero_point: Number) -> Tensor:
+    """Return a quantized tensor whose integers are a copy of `input`: int8, uint8 or int32."""
+    from pyth._quantized.making import from_copy
+
+    return from_copy("_make_per_tensor_quantized_tensor", input, (scale, zero_point))
+
+
+@public
+def _make_per_channel_quantized_tensor(
+    input: Tensor, scale: Tensor, zero_point: Tensor, axis: int
+) -> Tensor:
+    """Like `_make_per_tensor_quantized_tensor`, with parameters for each index of `axis`."""
+    from pyth._quantized.making import from_copy
+
+    return from_copy("_make_per_channel_quantized_tensor", input, (scale, zero_point, axis))
+
+
+@public
+def _rebuild_quantized(version: int, *parts: Any) -> Tensor:
+    """Pickles call this, so its name and arguments are a stored format: see docs/quantized.md."""
+    from pyth._quantized.making import from_integers
+    from pyth._quantized.tensor import PICKLE_FORMAT
+
+    if version != PICKLE_FORMAT:
+        raise ValueError(
+            f"this pickle has format {version!r}, and this pyth reads format {PICKLE_FORMAT}; "
+            "upgrade pyth-tensor"
+        )
+    integers, *given = parts
+    return from_integers("pickle", integers, tuple(given))
