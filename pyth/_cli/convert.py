@@ -5,13 +5,14 @@ from __future__ import annotations
 import argparse
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pyth
 from pyth._cli.exporting import EXPORTERS, write_objects
 from pyth._cli.inspect import read_shown
 from pyth._cli.terminal import byte_size, counted, printable, progress
+from pyth._files.composites import is_composite, parts_of
 from pyth._files.flattening import flatten, unique_names
 from pyth._files.replacing import replacing
 from pyth._files.walking import Paths, as_array, check_expansion
@@ -43,12 +44,24 @@ def _some(names: list[str]) -> str:
     return ", ".join(shown + ["..."] * (len(ends) > _MOST_NAMED))
 
 
+def _dense(tensors: dict[str, Any], changes: Counter[str]) -> Iterator[tuple[str, Any]]:
+    """No target format has sparse or quantized tensors, so each goes as its parts."""
+    for name, value in tensors.items():
+        if is_composite(value):
+            parts = parts_of(value)
+            kind = "the sparse layout" if value.is_sparse else value.dtype._name
+            changes[f"of {kind} in parts: {', '.join(parts)}"] += 1
+            yield from ((f"{name}.{part}", tensor) for part, tensor in parts.items())
+        else:
+            yield name, value
+
+
 def _convert_tensors(options: argparse.Namespace, root: Any, size: int, suffix: str) -> list[str]:
     """Return what there is to say about it."""
     exporter, flattened = EXPORTERS[suffix](), flatten(root)
     kept, changes = [], Counter[str]()
     omitted: dict[str, list[str]] = {}
-    for name, value in flattened.tensors.items():
+    for name, value in _dense(flattened.tensors, changes):
         array = as_array(value)
         assert array
         written = exporter.written_type(array)

@@ -6,11 +6,13 @@ import argparse
 import hashlib
 import json
 import sys
+from itertools import chain
 from typing import Any
 
 import pyth
 from pyth._cli.terminal import byte_size, counted, printable, progress
 from pyth._cli.tree import outline
+from pyth._files.composites import facts_of
 from pyth._files.contents import Contents
 from pyth._files.formats import read
 from pyth._files.numpy_arrays import was_saved_as_array
@@ -39,7 +41,7 @@ def _digests(arrays: list[Array], file_size: int) -> list[str]:
     with progress("hashing") as report:
         for array in arrays:
             digest = hashlib.sha256()
-            for part in packed_parts(array.data):
+            for part in chain.from_iterable(map(packed_parts, array.contents)):
                 digest.update(part)
                 report(done := done + len(part), total)
             digests.append(digest.hexdigest())
@@ -55,6 +57,7 @@ def _listing(contents: Contents, paths: Paths, hashed: bool) -> dict[str, list[d
         assert array
         arrays.append(array)
         entries.append({"path": printable(path), "dtype": array.dtype, "shape": array.shape})
+        entries[-1].update(facts_of(array.data))
         kind = "storages" if is_storage else "arrays" if was_saved_as_array(value) else "tensors"
         listing[kind].append(entries[-1])
     if hashed:

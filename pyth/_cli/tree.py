@@ -8,6 +8,7 @@ from typing import Any
 
 import pyth
 from pyth._cli.terminal import byte_size, counted, printable
+from pyth._files.composites import facts_of
 from pyth._files.numpy_arrays import was_saved_as_array
 from pyth._files.objects import Record
 from pyth._files.unpickling import global_name
@@ -30,7 +31,8 @@ def _leaf(value: Any) -> str | None:
     if was_saved_as_array(value):
         return f"{value.dtype} array {list(value.shape)}, {byte_size(value.nbytes)}"
     if array := as_array(value):
-        return f"{_cut(array.dtype)} tensor {list(array.shape)}, {byte_size(array.nbytes)}"
+        facts = "".join(f", {name} {fact}" for name, fact in facts_of(array.data).items())
+        return f"{_cut(array.dtype)} tensor {list(array.shape)}{facts}, {byte_size(array.nbytes)}"
     if isinstance(value, pyth.Storage):
         return f"{value.dtype._name} storage [{len(value)}], {byte_size(value.nbytes())}"
     if isinstance(value, str):

@@ -12,7 +12,7 @@ from pyth._core.generator cimport Generator
 from pyth._core.runtime cimport install, raise_last_error
 from pyth._core.shapes cimport as_long
 from pyth._core.storage cimport Storage, adopt_storage
-from pyth._core.tensor cimport Tensor, share_struct
+from pyth._core.tensor cimport Tensor, read, share_struct
 
 from pyth._core.namespace import NAMES
 
@@ -150,7 +150,8 @@ def __getattr__(name):
 
 def cptr(Tensor self not None) -> int:
     """The address of the C struct, such as a THFloatTensor. It is lent, not retained."""
-    self.dim()  # raises for an undefined tensor
+    cdef th.th_view view
+    read(self, &view)  # raises for a tensor that has no struct
     return <size_t>checked_struct(self.ref, b"cptr")
 
 

@@ -39,7 +39,7 @@ def _blaming(part: str) -> Iterator[None]:
         yield
     except FormatError:
         raise
-    except (*DAMAGE, EOFError, RuntimeError, struct.error, zlib.error, zipfile.BadZipFile) as error:
+    except (*DAMAGE, EOFError, struct.error, zlib.error, zipfile.BadZipFile) as error:
         raise FormatError(f"{part} is damaged ({type(error).__name__}: {error!s:.200})") from None
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pyth
+from pyth._files.composites import is_composite
 from pyth._files.objects import FormatError, Record
 
 _STATE = ("weight", "bias", "running_mean", "running_var")
@@ -40,6 +41,8 @@ def _tensor(module: Record, name: str) -> pyth.Tensor | None:
 
 
 def _check_dense(tensor: pyth.Tensor) -> pyth.Tensor:
+    if is_composite(tensor):
+        raise FormatError("a parameter of a Torch7 layer cannot be sparse or quantized")
     if tensor.numel() > len(tensor.storage()):
         raise FormatError(
             f"a parameter of size {tuple(tensor.shape)} expands past the limit: "
@@ -54,7 +57,7 @@ def _sizes(module: Record, *names: str) -> list[int]:
 
 
 def _convolution_weight(module: Record, weight: pyth.Tensor) -> pyth.Tensor:
-    if weight.ndim != 2 or "Convolution" not in module.name:
+    if weight.ndim != 2 or is_composite(weight) or "Convolution" not in module.name:
         return weight
     kernel = _sizes(module, "kT", "kH", "kW") or _sizes(module, "kH", "kW")
     if kernel and weight.size(1) % math.prod(kernel) == 0:

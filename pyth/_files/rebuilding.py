@@ -10,7 +10,8 @@ from contextlib import suppress
 from typing import Any
 
 import pyth
-from pyth._files import numpy_arrays, torch_tensors
+from pyth._core.dtypes import QUANTIZED
+from pyth._files import composites, numpy_arrays, torch_tensors
 from pyth._files.objects import Record
 from pyth._files.source import swap_bytes
 from pyth._files.torch_tensors import ELEMENTS, Element, whole
@@ -19,6 +20,12 @@ from pyth._files.unpickling import Budget, Unpickler, global_name
 _RULES: dict[str, Callable[..., Any]] = {}
 _VARIABLES = ("torch.nn.parameter.Parameter", "torch.autograd.variable.Variable")
 _OLD_TENSOR = re.compile(r"torch\.(cuda\.)?\w+Tensor")
+_QUANTIZED = {traits.name: traits.stored for traits in QUANTIZED.values()}
+_CONSTANTS = {
+    f"torch.{name}": value
+    for name, value in vars(pyth).items()
+    if isinstance(value, (pyth.dtype, pyth.qscheme)) and value._name == name
+}
 _SPARSE_PARTS = {
     "torch.sparse_coo": ("indices", "values", "size"),
     **dict.fromkeys(
@@ -64,10 +71,10 @@ class CheckpointUnpickler(Unpickler):
         super().__init__(budget, persistent)
         self.load_nested, self.swapped = load_nested, swapped
         self.retyped: dict[tuple[pyth.Storage, str], pyth.Storage] = {}
+        self.integers: dict[tuple[pyth.Storage, Element], pyth.Storage] = {}
 
     def named(self, name: str) -> Any:
-        element = ELEMENTS.get(name.removeprefix("torch.")) if name.startswith("torch.") else None
-        return element.dtype if element and element.dtype else super().named(name)
+        return _CONSTANTS[name] if name in _CONSTANTS else super().named(name)
 
     def call(self, name: str, args: tuple[Any, ...]) -> Any:
         made = _RULES[name](self, *self.budget.copy_of(args)) if name in _RULES else NotImplemented
@@ -198,16 +205,24 @@ class CheckpointUnpickler(Unpickler):
     @_rule("torch._utils._rebuild_qtensor")
     def quantized(self, storage: Any, offset: Any, size: Any, stride: Any, *rest: Any) -> Any:
         element, raw = torch_tensors.unwrapped(storage)
-        if element.name not in ("qint8", "quint8", "qint32"):
+        if element.name not in _QUANTIZED:
             return NotImplemented  # its sizes do not count whole bytes
-        made = self._view(element, raw, offset, size, stride)
-        made.fields.update(zip(("scale", "zero_point", "axis"), rest[0][1:4], strict=False))
-        return made
+        stored = ELEMENTS[_QUANTIZED[element.name]._name]
+        # The class of its storage gave the width, so the bytes are in order already.
+        if (raw, stored) not in self.integers:
+            count = raw.nbytes() // stored.size
+            self.integers[raw, stored] = torch_tensors.part_of(raw, stored, 0, count)
+        integers = self._view(stored, self.integers[raw, stored], offset, size, stride)
+        return composites.quantized(integers, rest[0], self.budget)
 
     @_rule("torch._utils._rebuild_sparse_tensor", "torch._utils._rebuild_sparse_csr_tensor")
     def sparse(self, layout: Any, parts: Any) -> Any:
         if type(layout) is not str or layout not in _SPARSE_PARTS:
             return NotImplemented
+        if layout == "torch.sparse_coo":
+            made = composites.sparse_coo(parts, self.budget)
+            if made is not NotImplemented:
+                return made
         return Record(layout, dict(zip(_SPARSE_PARTS[layout], parts, strict=False)))
 
     def _view(

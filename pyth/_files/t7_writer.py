@@ -120,6 +120,9 @@ class _Writer:
         self.numbers("d", float(value))
 
     def tensor(self, identity: Any, tensor: pyth.Tensor) -> Iterable[Any]:
+        if tensor.is_sparse or tensor.is_quantized:
+            kind, way = ("sparse", "to_dense") if tensor.is_sparse else ("quantized", "dequantize")
+            raise TypeError(f"save: Torch7 has no {kind} tensors; use {way}() first, or pickle")
         if not self.begins(identity, _class_name(tensor.dtype, "Tensor")):
             return ()
         sizes, strides = tuple(tensor.shape) or (1,), tensor.stride() or (1,)

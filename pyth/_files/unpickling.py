@@ -11,6 +11,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sized
 from typing import IO, Any, TypeVar, cast
 
+import pyth
 from pyth._files.objects import FormatError, Record
 from pyth._files.source import Source
 
@@ -31,7 +32,14 @@ _SYNONYMS = {
     "NEWOBJ": "REDUCE",
 }
 # What malformed data raises on its way through the opcodes.
-DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+DAMAGE = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
+
+
+def _sequence(items: _Sized) -> _Sized:
+    """Each step through a sparse or quantized tensor can cost as much as the whole of it."""
+    if isinstance(items, pyth.Tensor) and (items.is_sparse or items.is_quantized):
+        raise TypeError("expected a sequence, got a sparse or quantized tensor")
+    return items
 
 
 class Budget:
@@ -46,7 +54,7 @@ class Budget:
             raise FormatError("the file expands to over 16 times its size, which is the limit")
 
     def copy_of(self, items: _Sized) -> _Sized:
-        self.spend(len(items))
+        self.spend(len(_sequence(items)))
         return items
 
     def key(self, key: Any) -> Any:
@@ -64,7 +72,8 @@ class Budget:
 
     def pairs(self, items: Any) -> list[tuple[Any, Any]]:
         items = self.copy_of(items)
-        return [(self.key(k), v) for k, v in (items.items() if isinstance(items, dict) else items)]
+        pairs = items.items() if isinstance(items, dict) else map(_sequence, items)
+        return [(self.key(key), value) for key, value in pairs]
 
 
 def global_name(value: Any) -> str | None:

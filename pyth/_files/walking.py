@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import pyth
+from pyth._files.composites import contents_of, is_composite
 from pyth._files.objects import FormatError, Record
 from pyth._files.torch_tensors import ELEMENTS
 
@@ -31,8 +32,13 @@ class Array(NamedTuple):
         return self.data.ndim == len(self.shape)
 
     @property
+    def contents(self) -> list[pyth.Tensor]:
+        """The dense tensors that hold its bytes."""
+        return list(contents_of(self.data).values()) if is_composite(self.data) else [self.data]
+
+    @property
     def nbytes(self) -> int:
-        return self.data.nbytes
+        return sum(tensor.nbytes for tensor in self.contents)
 
 
 def as_array(value: Any) -> Array | None:

@@ -10,7 +10,7 @@ from pyth._core.dtypes import QUANTIZED
 from pyth._core.quantizing import suggested_format
 from pyth._quantized import tensor as quantized
 from pyth._quantized import views, writing
-from pyth._quantized.parameters import stored_type
+from pyth._quantized.parameters import checked, stored_type
 
 Rule = Callable[..., Any]
 
@@ -230,9 +230,8 @@ def _to(call: Call, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
 def _empty_like(call: Call, tensor: Any, /, dtype: Any = None, **kwargs: Any) -> Any:
     stored = stored_type(call.name, tensor.dtype if dtype is None else dtype)
     made = _bound(call, (), {**kwargs, "dtype": stored})(tensor._integers)
-    from pyth._quantized.making import from_integers
-
-    return from_integers(call.name, made, tensor._parameters.copied())
+    parameters = checked(call.name, stored, made.shape, tensor._parameters.copied())
+    return quantized.assemble(made, parameters)
 
 
 @_rule("cat stack", _ANYWHERE)
