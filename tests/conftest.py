@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("support", "oracle")
+pytest.register_assert_rewrite("support", "oracle", "quantized_cases")
 
 
 def pytest_configure(config):

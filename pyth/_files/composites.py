@@ -62,7 +62,9 @@ def parts_of(tensor: Any) -> dict[str, pyth.Tensor]:
     if tensor.is_sparse:
         facts = {"size": tuple(tensor.shape)}
     else:
-        facts = dict(zip(("scale", "zero_point", "axis"), tensor._parameters.copied(), strict=False))
+        facts = dict(
+            zip(("scale", "zero_point", "axis"), tensor._parameters.copied(), strict=False)
+        )
     parts = contents_of(tensor)
     for name, fact in facts.items():
         dtype = pyth.float64 if type(fact) is float else pyth.int64

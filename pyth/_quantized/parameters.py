@@ -75,6 +75,8 @@ def dense(op: str, name: str, value: Any) -> pyth.Tensor:
 
 def checked(op: str, stored: pyth.dtype, shape: pyth.Size, given: tuple[Any, ...]) -> Parameters:
     """Read a scale and a zero point, or vectors of them and an axis."""
+    if len(given) not in (2, 3):
+        raise ValueError(f"{op}: expected 2 or 3 parameters, got {len(given)}")
     if len(given) == 2:
         return _per_tensor(op, stored, *given)
     return _per_channel(op, stored, shape, *given)

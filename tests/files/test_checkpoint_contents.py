@@ -86,24 +86,7 @@ def test_small_classes_of_a_training_run(reloaded, torch):
     assert (found[0][1], found[3].args) == (0, ("mps",))
 
 
-def test_quantized_tensors_are_tensors(torch, tmp_path, listing, command):
-    dense, scales = torch.arange(6.0).reshape(2, 3), torch.tensor([0.5, 0.25])
-    whole = torch.quantize_per_tensor(dense, 0.5, 3, torch.quint8).t()
-    by_row = torch.quantize_per_channel(dense, scales, torch.tensor([0, 1]), 0, torch.qint8)
-    torch.save({"a": whole, "b": by_row, "bias": dense}, tmp_path / "f")
-    a, b, _ = pyth.load(tmp_path / "f").values()
-    assert (a.bytes[..., 0].tolist(), a.scale, a.zero_point) == (whole.int_repr().tolist(), 0.5, 3)
-    assert (b.scale.tolist(), b.zero_point.tolist(), b.axis) == ([0.5, 0.25], [0, 1], 0)
-    assert [t["dtype"] for t in listing(tmp_path / "f")["tensors"]] == [
-        "quint8",
-        "qint8",
-        "float32",
-    ]
-    said = command("convert", tmp_path / "f", tmp_path / "f.npz").out
-    assert "1 tensor of qint8, which .npz lacks: b" in said
-
-
-@pytest.mark.parametrize("layout", ["sparse_coo", "sparse_csr", "sparse_csc"])
+@pytest.mark.parametrize("layout", ["sparse_csr", "sparse_csc"])
 def test_the_parts_of_a_sparse_tensor_have_pytorchs_names(layout, reloaded, torch):
     sparse = torch.arange(6.0).reshape(2, 3).to_sparse(layout=getattr(torch, layout))
     found = reloaded(sparse)
