@@ -117,11 +117,13 @@ def test_any_layout(name, axis, order, torch):
     laid_out = values.transpose(order).copy().transpose(np.argsort(order))
     ours = quantize(pyth, laid_out, *rest)
     assert_equal(ours, quantize(torch, values, *rest))
-    assert ours.stride() == quantize(torch, laid_out, *rest).stride()
+    if axis != 3:  # which PyTorch refuses with channels last
+        assert ours.stride() == quantize(torch, laid_out, *rest).stride()
 
 
-def test_misaligned_and_expanded_input():
-    memory = bytearray(b"\0" + np.arange(40, dtype="float32").tobytes())
-    values = pyth.frombuffer(memory, dtype=pyth.float32, offset=1).expand(2, 40)
+def test_misaligned_and_expanded_input(tmp_path):
+    pyth.save(["odd", pyth.arange(40.0)], tmp_path / "f.t7")
+    values = pyth.load(tmp_path / "f.t7", mmap=True)[1].expand(2, 40)
+    assert values.data_ptr() % 4
     found = pyth.quantize_per_tensor(values, 1, 0, pyth.qint8)
     assert found.int_repr().tolist() == [list(range(40))] * 2
