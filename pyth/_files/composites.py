@@ -59,6 +59,7 @@ def contents_of(tensor: Any) -> dict[str, pyth.Tensor]:
 
 def parts_of(tensor: Any) -> dict[str, pyth.Tensor]:
     """All that it takes to make a composite again, as dense tensors."""
+    facts: dict[str, Any]
     if tensor.is_sparse:
         facts = {"size": tuple(tensor.shape)}
     else:

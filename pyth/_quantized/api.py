@@ -74,8 +74,8 @@ def _empty_affine_quantized(
     """Return a tensor that is quantized per tensor, its integers uninitialised."""
     from pyth._quantized.making import empty
 
-    options = {"size": size, "layout": layout, "device": device, "requires_grad": requires_grad}
-    options.update(pin_memory=pin_memory, memory_format=memory_format)
+    options: dict[str, Any] = {"size": size, "layout": layout, "device": device}
+    options.update(requires_grad=requires_grad, pin_memory=pin_memory, memory_format=memory_format)
     return empty("_empty_affine_quantized", shape, dtype, (scale, zero_point), options)
 
 
@@ -96,8 +96,8 @@ def _empty_per_channel_affine_quantized(
     """Return a tensor that is quantized per index of `axis`, its integers uninitialised."""
     from pyth._quantized.making import empty
 
-    options = {"size": size, "layout": layout, "device": device, "requires_grad": requires_grad}
-    options.update(pin_memory=pin_memory, memory_format=memory_format)
+    options: dict[str, Any] = {"size": size, "layout": layout, "device": device}
+    options.update(requires_grad=requires_grad, pin_memory=pin_memory, memory_format=memory_format)
     op = "_empty_per_channel_affine_quantized"
     return empty(op, shape, dtype, (scales, zero_points, axis), options)
 

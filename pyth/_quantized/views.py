@@ -43,7 +43,8 @@ def _kept(op: str, tensor: quantized.QuantizedTensor, channels: pyth.Tensor) -> 
         axes = moving[-1:]
     if axes:
         place = [sizes[axes[0]]], [strides[axes[0]]], first
-        return Parameters(*(v.as_strided(*place).clone() for v in (scales, zero_points)), axes[0])
+        scales, zero_points = (v.as_strided(*place).clone() for v in (scales, zero_points))
+        return Parameters(scales, zero_points, axes[0])
 
     # As in PyTorch, a view that picks out one channel is quantized per tensor.
     zero_point = zero_points[first].item()

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyth
 from pyth._quantized import tensor as quantized
+from pyth._quantized import views
 from pyth._quantized.parameters import dense
 
 
@@ -40,7 +41,7 @@ def assign(tensor: quantized.QuantizedTensor, key: Any, value: Any, op: str) -> 
     if tensor._parameters.axis is None:
         tensor._integers[key] = integers_for(op, tensor, value)
     else:
-        target = quantized.views.indexed(tensor, key)
+        target = views.indexed(tensor, key)
         floats = pyth.empty(target.shape, dtype=pyth.float32)
         floats[...] = _floats(op, value)
         write(op, target, floats)
