@@ -121,9 +121,7 @@ def _int_repr(call: Call, tensor: Any) -> Any:
 
 @_rule("dequantize", _ANYWHERE)
 def _dequantize(call: Call, input: Any) -> Any:
-    if not _is_quantized(input):
-        return call.function(input)
-    return input._parameters.dequantize(input._integers, call.name)
+    return input.dequantize() if _is_quantized(input) else call.function(input)
 
 
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")

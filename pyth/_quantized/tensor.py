@@ -1,4 +1,4 @@
-"""The class of quantized tensors. Only slots and properties are here; see `operations`."""
+"""The class of quantized tensors. Its methods are rules in `operations`."""
 
 from __future__ import annotations
 
@@ -65,6 +65,10 @@ class QuantizedTensor(pyth.Tensor):
             raise TypeError(
                 f"requires_grad: only floating-point types can require gradients: {self.dtype}"
             )
+
+    def dequantize(self) -> pyth.Tensor:
+        """Spares the commonest call the two microseconds of `_dispatch`."""
+        return self._parameters.dequantize(self._integers, "dequantize")
 
     def __len__(self) -> int:
         return len(self._integers)

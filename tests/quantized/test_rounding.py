@@ -122,7 +122,7 @@ def test_any_layout(name, axis, order, torch):
 
 
 def test_misaligned_and_expanded_input(tmp_path):
-    pyth.save(["odd", pyth.arange(300_000.0)], tmp_path / "f.t7")
+    pyth.save(["shifts", pyth.arange(300_000.0)], tmp_path / "f.t7")
     values = pyth.load(tmp_path / "f.t7", mmap=True)[1][:40].expand(2, 40)
     assert values.data_ptr() % 4
     found = pyth.quantize_per_tensor(values, 1, 0, pyth.qint8)

@@ -47,6 +47,7 @@ TH_INLINE void convert_span(bool to_integers, th_dtype stored, span_kind kind,
     uint8_t *bytes = integers;
     int32_t *words = integers;
     bool wide = stored == TH_Int;
+    float lowest = stored == TH_Char ? INT8_MIN : 0;
     long i = 0;
 #ifdef __AVX2__
     if (kind == PER_TENSOR && to_integers && !wide)
@@ -65,7 +66,6 @@ TH_INLINE void convert_span(bool to_integers, th_dtype stored, span_kind kind,
         } else if (wide) {
             words[i] = to_word(floats[i], 1 / (float)scale, zero);
         } else {
-            float lowest = stored == TH_Char ? INT8_MIN : 0;
             bytes[i] = to_byte(floats[i], 1 / (float)scale, zero, lowest, kind == PER_TENSOR);
         }
     }
@@ -102,6 +102,8 @@ TH_INLINE void convert_type(bool to_integers, const th_quantizer *quantizer, voi
 {
     if (quantizer->stored == TH_Int)
         convert(to_integers, TH_Int, quantizer, integers, floats, begin, end);
+    else if (to_integers) /* constant limits would turn the clamps into slower blends */
+        convert(to_integers, quantizer->stored, quantizer, integers, floats, begin, end);
     else if (quantizer->stored == TH_Char)
         convert(to_integers, TH_Char, quantizer, integers, floats, begin, end);
     else
