@@ -9,9 +9,14 @@ from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
 from numpy.typing import NDArray
 from typing_extensions import Never, Self
 
+from pyth import autograd as autograd
 from pyth import fft as fft
 from pyth import linalg as linalg
 from pyth import return_types as return_types
+from pyth import sparse as sparse
+from pyth._autograd.modes import enable_grad as enable_grad
+from pyth._autograd.modes import no_grad as no_grad
+from pyth._autograd.modes import set_grad_enabled as set_grad_enabled
 from pyth._core.options import Size as Size
 from pyth._core.options import device as device
 from pyth._core.options import layout as layout
@@ -25,6 +30,25 @@ from pyth._files.objects import Record as Record
 from pyth._files.objects import Table as Table
 from pyth._paths import get_include as get_include
 from pyth._paths import get_library as get_library
+from pyth._quantized.api import _empty_affine_quantized as _empty_affine_quantized
+from pyth._quantized.api import (
+    _empty_per_channel_affine_quantized as _empty_per_channel_affine_quantized,
+)
+from pyth._quantized.api import (
+    _make_per_channel_quantized_tensor as _make_per_channel_quantized_tensor,
+)
+from pyth._quantized.api import (
+    _make_per_tensor_quantized_tensor as _make_per_tensor_quantized_tensor,
+)
+from pyth._quantized.api import qscheme as qscheme
+from pyth._quantized.api import quantize_per_channel as quantize_per_channel
+from pyth._quantized.api import quantize_per_tensor as quantize_per_tensor
+from pyth.sparse import _sparse_coo_tensor_unsafe as _sparse_coo_tensor_unsafe
+from pyth.sparse import _sparse_coo_tensor_with_dims as _sparse_coo_tensor_with_dims
+from pyth.sparse import (
+    _sparse_coo_tensor_with_dims_and_tensors as _sparse_coo_tensor_with_dims_and_tensors,
+)
+from pyth.sparse import sparse_coo_tensor as sparse_coo_tensor
 
 __version__: str
 Number: TypeAlias = SupportsFloat | SupportsIndex
@@ -327,6 +351,12 @@ class Tensor:
     def __sub__(self, other: Operand, /) -> Tensor: ...
     def __truediv__(self, other: Operand, /) -> Tensor: ...
     def __xor__(self, other: Operand, /) -> Tensor: ...
+    def _indices(self) -> Tensor:
+        """`indices`, whether or not the tensor is coalesced."""
+    def _nnz(self) -> builtins.int:
+        """Return the number of entries of a sparse tensor, counting duplicates and zeros."""
+    def _values(self) -> Tensor:
+        """`values`, detached, whether or not the tensor is coalesced."""
     def abs(self, *, out: Tensor | None = None) -> Tensor:
         """Return the absolute value."""
     def abs_(self) -> Self:
@@ -542,6 +572,18 @@ class Tensor:
         """Return the inverse hyperbolic tangent."""
     def atanh_(self) -> Self:
         """`atanh`, in place."""
+    def backward(
+        self,
+        gradient: Tensor | None = None,
+        retain_graph: builtins.bool | None = None,
+        create_graph: builtins.bool = False,
+        inputs: Tensor | Iterable[Tensor] | None = None,
+    ) -> None:
+        """Add this tensor's gradient to the `grad` of every leaf that it depends on, or of `inputs`.
+
+        A tensor of several elements needs a `gradient` to weight them. `create_graph` records the pass
+        itself, for higher derivatives. Saved values are freed unless `retain_graph`, which defaults to
+        `create_graph`."""
     def baddbmm(
         self,
         batch1: Tensor,
@@ -644,6 +686,8 @@ class Tensor:
         """`clamp`, in place."""
     def clone(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return a copy in new memory. By default its dimensions keep their order in memory."""
+    def coalesce(self) -> Tensor:
+        """Return a sparse tensor with its entries sorted and its duplicates added up. Zeros stay."""
     def contiguous(self, memory_format: memory_format = ...) -> Tensor:
         """Return this tensor if it is contiguous in `memory_format`, otherwise a copy that is."""
     def copy(self, src: Tensor) -> Self:
@@ -745,12 +789,25 @@ class Tensor:
         axis: builtins.int | None = None,
     ) -> Self:
         """Replace the elements with their running sums along `dim`."""
+    @property
+    def data(self) -> Tensor:
+        """`detach()`. Assigning to it makes this tensor view other memory, and keeps its history."""
+    @data.setter
+    def data(self, source: Tensor) -> None: ...
     def data_ptr(self) -> builtins.int:
         """Return the address of the first element, or 0 if there is none. A resize may move it."""
     def defined(self) -> builtins.bool:
         """Return whether this handle refers to a tensor."""
+    def dense_dim(self) -> builtins.int:
+        """Return how many trailing dimensions are stored in full: all, for a dense tensor."""
+    def dequantize(self) -> Any:
+        """Return the values that a quantized tensor stands for, as float32.
+
+        Any other tensor is converted to float32, and a list of tensors gives a tuple."""
     def detach(self) -> Tensor:
         """Return a view of the same elements that does not require gradients."""
+    def detach_(self) -> Self:
+        """Forget this tensor's history, leaving a leaf that requires no gradients."""
     @property
     def device(self) -> _device:
         """Where the memory is."""
@@ -867,6 +924,14 @@ class Tensor:
         A count that the type cannot hold converts as in `copy_`."""
     def get_device(self) -> builtins.int:
         """Return the code of the device: -1 for the CPU."""
+    @property
+    def grad(self) -> Tensor | None:
+        """The sum of the gradients that `backward` has brought here, or None."""
+    @grad.setter
+    def grad(self, gradient: Tensor | None) -> None: ...
+    @property
+    def grad_fn(self) -> Any:
+        """The recorded operation that made this tensor, or None for a leaf."""
     def greater(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where `input > other`."""
     def greater_(self, other: Operand) -> Self:
@@ -969,8 +1034,14 @@ class Tensor:
         out: Tensor | None = None,
     ) -> Tensor:
         """Return a copy of the slices along `dim` that the vector `index` lists."""
+    def indices(self) -> Tensor:
+        """Return a view of a coalesced sparse tensor's indices, with a column for each entry."""
     def int(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as int32, without a copy if they are that already."""
+    def int_repr(self) -> Tensor:
+        """Return a copy of a quantized tensor's integers, as int8, uint8 or int32."""
+    def is_coalesced(self) -> builtins.bool:
+        """Return whether a sparse tensor's entries are known to be sorted and distinct."""
     def is_contiguous(self, memory_format: memory_format = ...) -> builtins.bool:
         """Return whether the elements lie without gaps, in the order of `memory_format`."""
     @property
@@ -978,6 +1049,9 @@ class Tensor:
         """Whether the memory is on a GPU."""
     def is_floating_point(self) -> builtins.bool:
         """Return whether the element type is a floating-point one."""
+    @property
+    def is_leaf(self) -> builtins.bool:
+        """Whether no recorded operation made this tensor."""
     def is_pinned(self) -> builtins.bool:
         """Return whether the memory is page-locked."""
     @property
@@ -1295,6 +1369,18 @@ class Tensor:
         keepdims: builtins.bool = False,
     ) -> Tensor:
         """Multiply the elements along `dim`, or all of them. Integers give int64 by default."""
+    def q_per_channel_axis(self) -> builtins.int:
+        """Return the dimension that has a scale and a zero point for each index."""
+    def q_per_channel_scales(self) -> Tensor:
+        """Return a copy of each channel's scale: float64, or float32 if the zero points are."""
+    def q_per_channel_zero_points(self) -> Tensor:
+        """Return a copy of each channel's zero point: int64, or float32 if floats were given."""
+    def q_scale(self) -> builtins.float:
+        """Return the scale of a tensor that is quantized per tensor."""
+    def q_zero_point(self) -> builtins.int:
+        """Return the zero point of a tensor that is quantized per tensor."""
+    def qscheme(self) -> qscheme:
+        """Return how a quantized tensor's integers stand for values, such as `per_tensor_affine`."""
     def random_(
         self,
         *bounds: builtins.int | None,
@@ -1325,7 +1411,7 @@ class Tensor:
         There must be a count for each dimension. Further ones add dimensions at the front."""
     @property
     def requires_grad(self) -> builtins.bool:
-        """Whether gradients are wanted for this tensor, which must have a floating-point type."""
+        """Whether operations on this tensor are recorded. Only a leaf of floats can be switched."""
     @requires_grad.setter
     def requires_grad(self, wanted: builtins.bool) -> None: ...
     def requires_grad_(self, requires_grad: builtins.bool = True) -> Self:
@@ -1344,6 +1430,11 @@ class Tensor:
         self, the_template: Tensor, *, memory_format: memory_format | None = None
     ) -> Self:
         """Resize to the shape of another tensor; see `resize_`."""
+    def retain_grad(self) -> None:
+        """Have `backward` fill `grad` although this tensor is not a leaf."""
+    @property
+    def retains_grad(self) -> builtins.bool:
+        """Whether `retain_grad` was called on this tensor, which is not a leaf."""
     def roll(
         self,
         shifts: builtins.int | Sequence[builtins.int],
@@ -1468,6 +1559,12 @@ class Tensor:
         """Return the `values` sorted along `dim`, by default the last, and their `indices`.
 
         NaN is the largest value. Equal elements keep their order, whatever `stable` says."""
+    def sparse_dim(self) -> builtins.int:
+        """Return how many leading dimensions are stored as indices: 0 for a dense tensor."""
+    def sparse_mask(self, mask: Tensor) -> Tensor:
+        """Return a sparse tensor of this one's elements at the entries of the sparse `mask`.
+
+        A position that the mask lists twice counts twice."""
     def split(
         self, split_size: builtins.int | Sequence[builtins.int], dim: builtins.int = 0
     ) -> tuple[Tensor, ...]:
@@ -1547,6 +1644,12 @@ class Tensor:
 
         Call it as `to(dtype)`, `to(device)`, `to(device, dtype)` or `to(other_tensor)`. If nothing
         changes and `copy` is false, the result is this tensor itself."""
+    def to_dense(self) -> Tensor:
+        """Return a dense tensor of the same values, which for a dense tensor is itself."""
+    def to_sparse(self, sparse_dim: builtins.int | None = None) -> Tensor:
+        """Return a coalesced sparse tensor of the elements that are not zero.
+
+        With `sparse_dim`, only that many dimensions are sparse, and each entry is a slice of the rest."""
     def to_string(self, line_size: builtins.int = 80) -> str:
         """Return every value in a table as Torch7 prints it, over a footer of the type and size.
 
@@ -1627,6 +1730,8 @@ class Tensor:
         """Return a view with a new dimension of size 1 at `dim`."""
     def use_count(self) -> builtins.int:
         """Return how many owners the C tensor has, not counting other views of its storage."""
+    def values(self) -> Tensor:
+        """Return a view of a coalesced sparse tensor's values. Gradients flow through it."""
     def var(
         self,
         dim: Shape | None = None,
@@ -2071,6 +2176,11 @@ def cumsum(
 
 default_generator: Generator
 
+def dequantize(input: Tensor | Sequence[Tensor]) -> Any:
+    """Return the values that a quantized tensor stands for, as float32.
+
+    Any other tensor is converted to float32, and a list of tensors gives a tuple."""
+
 def detach(input: Tensor) -> Tensor:
     """Return a view of the same elements that does not require gradients."""
 
@@ -2307,6 +2417,9 @@ def get_num_threads() -> builtins.int:
 def get_rng_state() -> Tensor:
     """Return the default generator's state; see `Generator.get_state`."""
 
+def grad_set_enabled(flag: builtins.bool) -> builtins.bool:
+    """Turn this thread's recording on or off, and return the previous setting."""
+
 def greater(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return where `input > other`."""
 
@@ -2426,8 +2539,14 @@ int32: dtype
 int64: dtype
 int8: dtype
 
+def int_repr(input: Tensor) -> Tensor:
+    """Return a copy of a quantized tensor's integers, as int8, uint8 or int32."""
+
 def is_floating_point(input: Tensor) -> builtins.bool:
     """Return whether the element type is a floating-point one."""
+
+def is_grad_enabled() -> builtins.bool:
+    """Return whether this thread records operations for gradients."""
 
 def is_storage(obj: object) -> builtins.bool:
     """Return whether `obj` is a pyth storage."""
@@ -2774,6 +2893,12 @@ def ones_like(
 def outer(input: Tensor, vec2: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the matrix of `input[i] * vec2[j]`."""
 
+per_channel_affine: qscheme
+per_channel_affine_float_qparams: qscheme
+per_channel_symmetric: qscheme
+per_tensor_affine: qscheme
+per_tensor_symmetric: qscheme
+
 def permute(input: Tensor, *order: Shape, dims: Sequence[builtins.int] | None = None) -> Tensor:
     """Return a view whose dimensions are those of `input` in the given order."""
 
@@ -2793,6 +2918,25 @@ def prod(
     keepdims: builtins.bool = False,
 ) -> Tensor:
     """Multiply the elements along `dim`, or all of them. Integers give int64 by default."""
+
+def q_per_channel_axis(input: Tensor) -> builtins.int:
+    """Return the dimension that has a scale and a zero point for each index."""
+
+def q_per_channel_scales(input: Tensor) -> Tensor:
+    """Return a copy of each channel's scale: float64, or float32 if the zero points are."""
+
+def q_per_channel_zero_points(input: Tensor) -> Tensor:
+    """Return a copy of each channel's zero point: int64, or float32 if floats were given."""
+
+def q_scale(input: Tensor) -> builtins.float:
+    """Return the scale of a tensor that is quantized per tensor."""
+
+def q_zero_point(input: Tensor) -> builtins.int:
+    """Return the zero point of a tensor that is quantized per tensor."""
+
+qint32: dtype
+qint8: dtype
+quint8: dtype
 
 def rand(
     *shape: Shape,
@@ -3031,6 +3175,8 @@ def sort(
     """Return the `values` sorted along `dim`, by default the last, and their `indices`.
 
     NaN is the largest value. Equal elements keep their order, whatever `stable` says."""
+
+sparse_coo: layout
 
 def split(
     tensor: Tensor,

@@ -8,7 +8,7 @@ from pyth import Tensor
 
 
 def carrier(tensor: Any) -> Any:
-    return tensor._gradient_carrier() if isinstance(tensor, Tensor) and tensor.is_sparse else tensor
+    return tensor._gradient_carrier() if hasattr(type(tensor), "_gradient_carrier") else tensor
 
 
 def gradient_for_carrier(tensor: Any, gradient: Tensor | None) -> Any:

@@ -31,6 +31,15 @@ cdef class Saved:
             unwatch(self.watched)
 
 
+@cython.final
+@cython.no_gc
+cdef class Disassembled:
+    """A sparse or quantized tensor, as a function and its arguments."""
+
+    cdef object assemble
+    cdef tuple parts
+
+
 cdef Tensor alias_of(Tensor tensor):
     """The same memory, with no base and no history."""
     cdef th_view view
@@ -49,9 +58,13 @@ cdef Saved keep(Tensor alias, Node origin, Py_ssize_t output):
 
 cdef object freeze(value, Node node, Tensor overwritten, int depth):
     cdef Tensor alias
+    cdef Disassembled apart
     if is_tensor(<PyObject *>value):
-        if (<Tensor>value).ref.tensor == NULL:
-            return value
+        if (<Tensor>value).ref.tensor == NULL and hasattr(value, "_disassembled"):
+            apart = Disassembled.__new__(Disassembled)
+            apart.assemble, parts = value._disassembled()
+            apart.parts = freeze(parts, node, overwritten, depth)
+            return apart
         node.holds_values = True
         alias = alias_of(value)
         if overwritten is not None:
@@ -115,6 +128,8 @@ cdef object thaw(value, Node node, bint with_history):
         return [thaw(item, node, with_history) for item in <list>value]
     if type(value) is dict:
         return {key: thaw(item, node, with_history) for key, item in (<dict>value).items()}
+    if type(value) is Disassembled:
+        return (<Disassembled>value).assemble(*thaw((<Disassembled>value).parts, node, True))
     if type(value) is not Saved:
         return value
     cdef Saved saved = <Saved>value

@@ -56,7 +56,7 @@ def through_view(grad: Tensor, source: Geometry, view: Geometry) -> Tensor:
 
 
 def through_write(grad: Tensor, base: Geometry, view: Geometry) -> tuple[Tensor, Tensor]:
-    """From the gradient of `base` after a write to `view`: its own before, and that of the write."""
+    """Split the gradient of `base`, after a write to `view`, into the old and the new values'."""
     if 0 in base[0] or 0 in view[0]:
         return grad, pyth.zeros(view[0], dtype=grad.dtype)
     buffer = Buffer(grad, base, view)

@@ -1,4 +1,4 @@
-"""The derivatives of the functions that call LAPACK. The others are built from public operations."""
+"""The derivatives of the functions that call LAPACK. The others record themselves."""
 
 from __future__ import annotations
 

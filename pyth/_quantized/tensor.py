@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import pyth
@@ -103,6 +104,10 @@ class QuantizedTensor(pyth.Tensor):
         if self.defined() and self.ndim == 0:
             return format(self.item(), spec)
         return object.__format__(self, spec)
+
+    def _disassembled(self) -> tuple[Callable[..., pyth.Tensor], tuple[Any, ...]]:
+        """How it is saved for a derivative, so that a change to the integers is noticed."""
+        return partial(assemble, parameters=self._parameters), (self._integers,)
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = PICKLE_FORMAT, self._integers.detach(), *self._parameters.copied()

@@ -159,6 +159,10 @@ class SparseTensor(Tensor):
     def grad(self, gradient: Tensor | None) -> None:
         self._data.grad = None if gradient is None else self._gradient_for_carrier(gradient)
 
+    def _disassembled(self) -> tuple[Callable[..., Tensor], tuple[Any, ...]]:
+        """How it is saved for a derivative, so that a change to either part is noticed."""
+        return assemble, (self._index, self._data, self._size, self._coalesced)
+
     def _gradient_carrier(self) -> Tensor:
         return self._data
 

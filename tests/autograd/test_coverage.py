@@ -4,9 +4,9 @@ import re
 
 import pytest
 from derivative_cases import CASES
+from pyth._core.dispatch import Operation
 
 import pyth
-from pyth._core.dispatch import Operation
 from pyth._core.namespace import DERIVATIVES
 from pyth._derivatives.table import row_of
 

@@ -163,3 +163,22 @@ def test_a_faulty_backward_raises_and_changes_no_grad(backward, error, message):
     with pytest.raises(error, match=message):
         total.backward()
     assert (x.grad, other.grad, pyth.is_grad_enabled()) == (None, None, True)
+
+
+@pytest.mark.parametrize("kind", ["sparse", "quantized"])
+def test_a_saved_tensor_of_another_kind_is_checked_too(kind):
+    def forward(ctx, x, factors):
+        ctx.save_for_backward(factors)
+        return x * factors.to_dense() if factors.is_sparse else x * factors.dequantize()
+
+    def backward(ctx, gradient):
+        return forward(pyth.autograd.FunctionCtx(()), gradient, *ctx.saved_tensors), None
+
+    x, twos = leaf(), pyth.full((3,), 2.0)
+    quantized = pyth.quantize_per_tensor(twos, 1.0, 0, pyth.qint8)
+    factors = twos.to_sparse() if kind == "sparse" else quantized
+    total = function(forward, backward)(x, factors).sum()
+    assert grad(total, x, retain_graph=True)[0].tolist() == [2, 2, 2]
+    (factors.values() if factors.is_sparse else factors).copy_(pyth.full((3,), 5.0))
+    with pytest.raises(RuntimeError, match="in-place"):
+        total.backward()
