@@ -577,7 +577,7 @@ class Tensor:
         gradient: Tensor | None = None,
         retain_graph: builtins.bool | None = None,
         create_graph: builtins.bool = False,
-        inputs: Tensor | Iterable[Tensor] | None = None,
+        inputs: Tensor | Iterable[Tensor] | dict[str, Tensor] | None = None,
     ) -> None:
         """Add this tensor's gradient to the `grad` of every leaf that it depends on, or of `inputs`.
 

@@ -130,6 +130,8 @@ SHAPING = [
 ]
 
 INDEXING = [
+    *cases("a[ix(1, 1), :]; a[mask, ...]; a[ix(0, 1)[1], [2, 2]]; a[False]; a[range(2)]", CUBE),
+    *cases("a.permute(*ix(2, 0, 1)); a.unfold(-1, 3, 1); a.unfold(0, 2, 3)", CUBE),
     *cases("a[1]; a[:, 1:]; a[..., ::2, None]; a[1, 2, 3]; a[:0]; a[True]; a[ix(1)[0]]", CUBE),
     *cases("a[[0, 0, 1]]; a[ix(1, 1), ix(0, 0)]; a[:, ix(2, 2, -1)]; a[mask]; a[mask, 1:]", CUBE),
     *cases("a[ix(0, 1), :, ix(3, 3)]; a[1, [0, 0]]; a[None, ..., ix([0], [0])]", CUBE),
@@ -167,6 +169,8 @@ PRODUCTS = [
     *cases("a @ b", CUBE, (4, 2)),
     *cases("a @ b", M, CUBE),
     *cases("a @ b", (3, 1, 2, 3), CUBE),
+    *cases("a @ b", CUBE, (1, 4, 2)),
+    *cases("a @ b", (1, 1, 2, 3), CUBE),
     *cases("a @ b", (2, 0), (0, 3)),
     *cases("a @ b", (0, 2, 3), (3,)),
 ]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import inspect
+from threading import get_ident
 from typing import Any
 
 import pyth
 from pyth import Tensor
 from pyth._autograd.carriers import carrier, gradient_for_carrier
-from pyth._core.recording import check_writable, record_function
+from pyth._core.callbacks import note_write, record_function, require_writable
 
 
 def only_tensors(values: tuple[Any, ...], op: str, or_none: bool = False) -> tuple[Any, ...]:
@@ -30,7 +31,7 @@ class FunctionCtx:
         self._to_save: tuple[Any, ...] = ()
         self._dirty: tuple[Tensor, ...] = ()
         self._constants: tuple[Tensor, ...] = ()
-        self._restored: tuple[Any, ...] | None = None
+        self._restored: dict[int, tuple[Any, ...]] = {}  # by thread
         self._materializes = True
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
@@ -40,15 +41,15 @@ class FunctionCtx:
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
         """What `save_for_backward` was given."""
-        if self._restored is None:
+        if get_ident() not in self._restored:
             raise RuntimeError("saved_tensors can be read only during backward")
-        return self._restored
+        return self._restored[get_ident()]
 
     def mark_dirty(self, *tensors: Tensor) -> None:
         """Declare the arguments that `forward` is about to change in place, and will return."""
         self._dirty = only_tensors(tensors, "mark_dirty")
         for tensor in tensors if self._is_recorded else ():
-            check_writable(tensor, "mark_dirty")
+            require_writable(tensor, "mark_dirty")
 
     def mark_non_differentiable(self, *tensors: Tensor) -> None:
         """Declare the results that have no gradient."""
@@ -57,9 +58,6 @@ class FunctionCtx:
     def set_materialize_grads(self, value: bool) -> None:
         """With False, `backward` gets None instead of zeros for a result that was not used."""
         self._materializes = value
-
-    def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"forward left no {name!r} in this context")
 
 
 def stand_in(value: Any) -> Any:
@@ -94,11 +92,11 @@ class Backward:
         )
 
     def __call__(self, gradients: list[Tensor | None], saved: list[Any]) -> list[Any]:
-        self.ctx._restored = tuple(saved)
+        self.ctx._restored[get_ident()] = tuple(saved)
         try:
             found = self.function.backward(self.ctx, *map(self.incoming, self.outputs, gradients))
         finally:
-            self.ctx._restored = None
+            self.ctx._restored.pop(get_ident(), None)
         found, count = found if isinstance(found, tuple) else (found,), len(self.inputs)
         if len(found) < count or any(extra is not None for extra in found[count:]):
             raise RuntimeError(
@@ -150,6 +148,8 @@ class Function:
                 cls.setup_context(ctx, args, result)
         finally:
             pyth.grad_set_enabled(recording)
+            for tensor in ctx._dirty:
+                note_write(tensor)
         if not ctx._is_recorded:
             return result
         outputs = record(cls, ctx, args, result if isinstance(result, tuple) else (result,))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pyth
@@ -10,13 +10,15 @@ from pyth import Tensor
 from pyth._autograd.carriers import carrier, gradient_for_carrier, gradient_from_carrier
 from pyth._core.backward import run
 
-Tensors = Tensor | Iterable[Tensor]
+Tensors = Tensor | Iterable[Tensor] | Mapping[str, Tensor]
 Gradients = Tensor | Iterable[Tensor | None] | None
 
 
 def tracked(given: Tensors, op: str, name: str) -> list[Tensor]:
     if isinstance(given, Tensor):
         tensors = [given]
+    elif isinstance(given, Mapping):
+        tensors = list(given.values())
     else:
         tensors = list(given) if isinstance(given, Iterable) else [given]
     if not tensors:
@@ -25,6 +27,7 @@ def tracked(given: Tensors, op: str, name: str) -> list[Tensor]:
         if not isinstance(tensor, Tensor):
             raise TypeError(f"{op}: {name} must hold tensors, got {type(tensor).__name__}")
         if not tensor.requires_grad:
+            tensor.dim()  # raises if undefined
             raise RuntimeError(
                 f"{op}: element {place} of {name} does not require gradients and has no grad_fn"
             )
@@ -98,11 +101,11 @@ def grad(
     *,
     allow_unused: bool | None = None,
     materialize_grads: bool = False,
-) -> tuple[Any, ...]:
+) -> Any:
     """Return the gradient of `outputs` for each of `inputs`, and leave every `grad` alone.
 
     An input that the outputs do not depend on raises. With `allow_unused` it gives None, and with
-    `materialize_grads` zeros.
+    `materialize_grads` zeros. The result is a tuple, or a dict if `inputs` is one.
     """
     if materialize_grads and allow_unused is False:
         raise ValueError("grad: materialize_grads cannot go with allow_unused=False")
@@ -117,7 +120,7 @@ def grad(
                 f"grad: element {place} of inputs was not used in the graph; "
                 "pass allow_unused=True to get None for it"
             )
-    return tuple(found)
+    return dict(zip(inputs, found, strict=True)) if isinstance(inputs, Mapping) else tuple(found)
 
 
 def run_backward(

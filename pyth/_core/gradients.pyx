@@ -32,8 +32,8 @@ def grad_set_enabled(flag: bool) -> bool:
     return enable_grad(as_flag(flag, "grad_set_enabled", "flag"))
 
 
-cdef int install_property(getter, setter=None) except -1:
-    return install(Tensor, getter.__name__, property(getter, setter))
+cdef int install_property(getter, setter=None, deleter=None) except -1:
+    return install(Tensor, getter.__name__, property(getter, setter, deleter))
 
 
 def requires_grad(Tensor self not None) -> bool:
@@ -111,7 +111,7 @@ def set_data(Tensor self not None, source: Tensor) -> None:
 
 
 install_property(requires_grad, set_requires_grad)
-install_property(grad, set_grad)
+install_property(grad, set_grad, lambda tensor: setattr(tensor, "grad", None))
 install_property(grad_fn)
 install_property(is_leaf)
 install_property(retains_grad)
@@ -128,6 +128,7 @@ def requires_grad_(Tensor self not None, requires_grad: bool = True) -> Self:
 @method
 def detach_(Tensor self not None) -> Self:
     """Forget this tensor's history, leaving a leaf that requires no gradients."""
+    self.dim()  # raises if undefined
     if is_tracked(self):
         kept = grad(self)
         self.base = self.history = None
@@ -140,6 +141,7 @@ def detach_(Tensor self not None) -> Self:
 def retain_grad(Tensor self not None) -> None:
     """Have `backward` fill `grad` although this tensor is not a leaf."""
     if not is_tracked(self):
+        self.dim()  # raises if undefined
         raise RuntimeError("retain_grad: this tensor does not require gradients")
     cdef History history = history_of(self)
     node_of(self).sink = PyWeakref_NewRef(history, None)
@@ -155,7 +157,7 @@ def backward(
     gradient: Tensor | None = None,
     retain_graph: bool | None = None,
     create_graph: bool = False,
-    inputs: Tensor | Iterable[Tensor] | None = None,
+    inputs: Tensor | Iterable[Tensor] | dict[str, Tensor] | None = None,
 ) -> None:
     """Add this tensor's gradient to the `grad` of every leaf that it depends on, or of `inputs`.
 

@@ -35,11 +35,14 @@ cdef class History:
 
 cdef bint grad_enabled() noexcept
 cdef bint enable_grad(bint enabled) noexcept
+cdef int describe(Node node, Tensor result) except -1
 cdef Node new_node(Recipe recipe, tuple inputs, Tensor result)
 cdef Node select_output(Node joint, Py_ssize_t output, Tensor result)
 cdef History history_of(Tensor tensor)
 cdef Node node_of(Tensor tensor)
 cdef int set_node(Tensor tensor, Node node) except -1
+cdef int stand_at(Tensor tensor, Node node) except -1
+cdef int check_writable(Tensor target, str op) except -1
 cdef int rewrite_history(Tensor target, Node node) except -1
 cdef bint is_computed(Tensor tensor) except -1
 cdef bint has_shape(Tensor tensor, tuple shape) except -1

@@ -46,6 +46,15 @@ cdef enum:
     DEEPEST_FREEING = 32
 cdef int freeing_depth = 0
 cdef list waiting_to_be_freed = []
+
+
+cdef void leave_freeing() noexcept:
+    global freeing_depth
+    while freeing_depth == 1 and waiting_to_be_freed:
+        waiting_to_be_freed.pop()
+    freeing_depth -= 1
+
+
 cdef size_t node_count = 0
 
 
@@ -64,9 +73,7 @@ cdef class Node:
             return
         freeing_depth += 1
         self.saved = self.recipe = self.inputs = None
-        while freeing_depth == 1 and waiting_to_be_freed:
-            waiting_to_be_freed.pop()
-        freeing_depth -= 1
+        leave_freeing()
 
     def name(self) -> str:
         """Return a name such as "MulBackward"."""
@@ -81,19 +88,33 @@ cdef class Node:
 @cython.final
 @cython.no_gc
 cdef class History:
-    pass
+    def __dealloc__(self):
+        global freeing_depth
+        if self.grad is None:
+            return
+        if freeing_depth >= DEEPEST_FREEING:  # a grad can have a grad, and so on
+            waiting_to_be_freed.append(self.grad)
+            return
+        freeing_depth += 1
+        self.grad = None
+        leave_freeing()
+
+
+cdef int describe(Node node, Tensor result) except -1:
+    cdef th_view view
+    read(result, &view)
+    node.tag, node.shape = view.dtype, sizes_of(&view)
+    return 0
 
 
 cdef Node new_node(Recipe recipe, tuple inputs, Tensor result):
     """With no `result`, it is a joint node."""
     global node_count
-    cdef th_view view
     cdef Node node = Node.__new__(Node)
     node_count += 1
     node.sequence, node.recipe, node.inputs, node.output = node_count, recipe, inputs, -1
     if result is not None:
-        read(result, &view)
-        node.tag, node.shape = view.dtype, sizes_of(&view)
+        describe(node, result)
     return node
 
 
@@ -122,6 +143,18 @@ cdef int set_node(Tensor tensor, Node node) except -1:
         node.sink = PyWeakref_NewRef(history, None)
     history.node, tensor.needs_grad = node, True
     history.base_node = None if tensor.base is None else node_of(tensor.base)
+    return 0
+
+
+cdef int stand_at(Tensor tensor, Node node) except -1:
+    """Make a new tensor a second face of the one that a node was made for, `grad` included."""
+    cdef History history = None if node.sink is None else node.sink()
+    if history is None:
+        history = History.__new__(History)
+        history.node, history.collects = node, not node.inputs
+        if history.collects:
+            node.sink = PyWeakref_NewRef(history, None)
+    tensor.history, tensor.needs_grad = history, True
     return 0
 
 
@@ -192,6 +225,22 @@ cdef Node node_of(Tensor tensor):
 cdef bint is_computed(Tensor tensor) except -1:
     cdef Node node = node_of(tensor)
     return node is not None and len(node.inputs) > 0
+
+
+cdef int check_writable(Tensor target, str op) except -1:
+    cdef Tensor base = target.base
+    if base is not None and target.apart:
+        raise RuntimeError(
+            f"{op}: this view was made under no_grad or by a Function, so a change in place "
+            "cannot be recorded; make the view again, or clone() it"
+        )
+    for tensor, what in ((target, "a leaf"), (base, "a view of a leaf")):
+        if tensor is not None and is_tracked(tensor) and not is_computed(tensor):
+            raise RuntimeError(
+                f"{op}: {what} tensor that requires gradients cannot be used in an in-place "
+                "operation; change it under no_grad(), or clone() it first"
+            )
+    return 0
 
 
 cdef int rewrite_history(Tensor target, Node node) except -1:

@@ -1,17 +1,15 @@
 """Runs an operation on tensors that require gradients, and adds it to the graph."""
 
-cimport cython
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_REFCNT
 
 from pyth._core.dispatch cimport Call, Operation, first_argument, keyword, link_views, set_recorder
-from pyth._core.engine cimport th_is_floating, th_view
 from pyth._core.graph cimport (
     Node,
-    Recipe,
+    check_writable,
+    describe,
     enable_grad,
     grad_enabled,
-    is_computed,
     new_node,
     node_of,
     rewrite_history,
@@ -19,19 +17,7 @@ from pyth._core.graph cimport (
     set_node,
 )
 from pyth._core.rules cimport Bound, Rule, missing
-from pyth._core.saving cimport alias_of, restore_saved, save, save_result
-from pyth._core.shapes cimport sizes_of
-from pyth._core.tensor cimport Tensor, is_tensor, is_tracked, link_view, read, storage_of
-from pyth._core.versions cimport count_write
-
-
-cdef inline bint is_float_tensor(value) noexcept:
-    """Sparse and quantized tensors look after their own history, so they do not count."""
-    return (
-        is_tensor(<PyObject *>value)
-        and (<Tensor>value).ref.tensor != NULL
-        and th_is_floating((<Tensor>value).ref.dtype)
-    )
+from pyth._core.tensor cimport Tensor, is_float_tensor, is_tensor, is_tracked, link_view
 
 
 cdef Tensor first_tensor(const Call *call):
@@ -69,13 +55,6 @@ cdef object run_unrecorded(Operation operation, const Call *call):
         enable_grad(True)
 
 
-cdef int describe(Node node, Tensor result) except -1:
-    cdef th_view view
-    read(result, &view)
-    node.tag, node.shape = view.dtype, sizes_of(&view)
-    return 0
-
-
 cdef int adopt(Tensor result, Node node, Tensor source) except -1:
     result.base, result.apart = None, False
     if source is not None:
@@ -101,22 +80,6 @@ cdef bint has_new_floats(result, const Call *call) except -1:
     if isinstance(result, tuple):
         return any([is_float_tensor(item) and not is_tracked(item) for item in result])
     return is_float_tensor(result) and not is_tracked(result) and not is_argument(result, call)
-
-
-cpdef int check_writable(Tensor target, str op) except -1:
-    cdef Tensor base = target.base
-    if base is not None and target.apart:
-        raise RuntimeError(
-            f"{op}: this view was made under no_grad or by a Function, so a change in place "
-            "cannot be recorded; make the view again, or clone() it"
-        )
-    for tensor, what in ((target, "a leaf"), (base, "a view of a leaf")):
-        if tensor is not None and is_tracked(tensor) and not is_computed(tensor):
-            raise RuntimeError(
-                f"{op}: {what} tensor that requires gradients cannot be used in an in-place "
-                "operation; change it under no_grad(), or clone() it first"
-            )
-    return 0
 
 
 cdef object record_write(Operation operation, const Call *call, Tensor target):
@@ -210,56 +173,3 @@ cdef object record(Operation operation, const Call *call):
 
 
 set_recorder(record)
-
-
-@cython.final
-cdef class Callback(Recipe):
-    cdef object function
-
-    cdef object differentiate(self, Node node, gradient, list wanted):
-        return self.function(gradient, restore_saved(node, True))
-
-
-def record_function(str name, function, list inputs, list outputs, to_save, dirty, constants):
-    """Join the `outputs` of a user's function to the graph, and return them.
-
-    `function` takes a list of their gradients and a list of the saved tensors. The `dirty` inputs
-    were changed in place, and the `constants` among the outputs have no gradient.
-    """
-    cdef Callback recipe = Callback.__new__(Callback)
-    cdef Tensor made
-    recipe.name, recipe.function = name, function
-    nodes = [node_of(item) if is_tensor(<PyObject *>item) else None for item in inputs]
-    cdef Node node = new_node(recipe, tuple(nodes), None)
-    for tensor in dirty:
-        count_write(storage_of(<Tensor?>tensor))
-
-    places = {
-        id(item): place
-        for place, item in enumerate(outputs)
-        if is_float_tensor(item) and not any([item is other for other in constants])
-    }
-    is_result = [
-        id(item) in places
-        and (any([item is t for t in dirty]) or not any([item is t for t in inputs]))
-        for item in to_save
-    ]
-    node.saved = [
-        save_result(item, node, places[id(item)]) if own else save(item, node, None)
-        for item, own in zip(to_save, is_result)
-    ]
-    node.selectors = [None] * len(outputs)
-    results = list(outputs)
-    for place, item in enumerate(outputs):
-        if not is_float_tensor(item):
-            continue
-        if any([item is tensor for tensor in dirty]):
-            rewrite_history(item, select_output(node, place, item))
-            continue
-        results[place] = made = alias_of(item)
-        for source in inputs:
-            if made.base is None and is_tensor(<PyObject *>source):
-                link_view(made, source, True)
-        if id(item) in places:
-            set_node(made, select_output(node, place, made))
-    return results

@@ -4,8 +4,8 @@ cimport cython
 from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Check
 
-from pyth._core.engine cimport th_view
-from pyth._core.graph cimport history_of, node_of, select_output
+from pyth._core.engine cimport th_is_integer, th_view
+from pyth._core.graph cimport node_of, select_output, stand_at
 from pyth._core.tensor cimport is_tensor, read, storage_of, wrap
 from pyth._core.versions cimport Watch, owner_of, unwatch, watch
 
@@ -56,41 +56,50 @@ cdef Saved keep(Tensor alias, Node origin, Py_ssize_t output):
     return saved
 
 
-cdef object freeze(value, Node node, Tensor overwritten, int depth):
-    cdef Tensor alias
-    cdef Disassembled apart
+cdef object freeze_tensor(Tensor tensor, Node node, Tensor overwritten):
+    cdef Disassembled pieces
+    if tensor.ref.tensor == NULL and hasattr(tensor, "_disassembled"):
+        pieces = Disassembled.__new__(Disassembled)
+        pieces.assemble, parts = tensor._disassembled()
+        pieces.parts = save(parts, node, overwritten)
+        return pieces
+    cdef Tensor alias = alias_of(tensor)
+    if th_is_integer(alias.ref.dtype) and alias.ndim == 0:  # a counter, which may well go on
+        return alias.clone()
+    if overwritten is not None and owner_of(storage_of(alias)) == owner_of(storage_of(overwritten)):
+        alias = alias.clone()
+    node.holds_values = True
+    return keep(alias, node_of(tensor), -1)
+
+
+cdef object freeze(value, Node node, Tensor overwritten, dict done, int depth):
+    """`done` holds the nested sequences, as one that is held twice could take for ever."""
     if is_tensor(<PyObject *>value):
-        if (<Tensor>value).ref.tensor == NULL and hasattr(value, "_disassembled"):
-            apart = Disassembled.__new__(Disassembled)
-            apart.assemble, parts = value._disassembled()
-            apart.parts = freeze(parts, node, overwritten, depth)
-            return apart
-        node.holds_values = True
-        alias = alias_of(value)
-        if overwritten is not None:
-            if owner_of(storage_of(alias)) == owner_of(storage_of(overwritten)):
-                alias = alias.clone()
-        return keep(alias, node_of(value), -1)
-    if value is None or type(value) is int or type(value) is float or depth > DEEPEST_NESTING:
+        return freeze_tensor(value, node, overwritten)
+    if value is None or type(value) in (int, float, bool, str) or depth > DEEPEST_NESTING:
         return value
-    if isinstance(value, (tuple, list)):
-        items = [freeze(item, node, overwritten, depth + 1) for item in value]
-        return items if isinstance(value, list) else tuple(items)
-    if type(value) is dict:
-        return {key: freeze(item, node, overwritten, depth + 1) for key, item in value.items()}
     if type(value) is slice:
         bounds = value.start, value.stop, value.step
         return slice(*[b.__index__() if hasattr(b, "__index__") else b for b in bounds])
-    if hasattr(value, "__array_interface__"):
+    if type(value) is dict:
+        return {key: freeze(item, node, overwritten, done, depth + 1) for key, item in value.items()}
+    if not isinstance(value, (tuple, list)) and hasattr(value, "__array_interface__"):
         if PySequence_Check(value):
-            return freeze(NAMES["tensor"](value), node, None, depth)
+            return freeze_tensor(NAMES["tensor"](value), node, None)
         return value.item()
-    return value
+    if not PySequence_Check(value) or type(value) is range:
+        return value
+    if done is None:
+        done = {}
+    if id(value) not in done:
+        items = [freeze(item, node, overwritten, done, depth + 1) for item in value]
+        done[id(value)] = value, tuple(items) if isinstance(value, tuple) else items
+    return done[id(value)][1]
 
 
 cdef object save(value, Node node, Tensor overwritten):
     """An argument as it is now. Whatever shares memory with `overwritten` is copied."""
-    return freeze(value, node, overwritten, 0)
+    return freeze(value, node, overwritten, None, 0)
 
 
 cdef object save_result(Tensor result, Node node, Py_ssize_t output):
@@ -140,7 +149,8 @@ cdef object thaw(value, Node node, bint with_history):
     cdef Node origin = saved.origin
     if saved.output >= 0:
         origin = node if node.shape is not None else select_output(node, saved.output, made)
-    history_of(made).node, made.needs_grad = origin, origin is not None
+    if origin is not None:
+        stand_at(made, origin)
     return made
 
 

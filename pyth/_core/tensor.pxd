@@ -29,6 +29,15 @@ cdef inline bint is_tensor(PyObject *value) noexcept:
     )
 
 
+cdef inline bint is_float_tensor(value) noexcept:
+    """A dense one: sparse and quantized tensors look after their own history."""
+    return (
+        is_tensor(<PyObject *>value)
+        and (<Tensor>value).ref.tensor != NULL
+        and th_is_floating((<Tensor>value).ref.dtype)
+    )
+
+
 cdef inline bint is_tracked(Tensor tensor) noexcept:
     """Whether it requires gradients, as a view does from the moment its base does."""
     return tensor.needs_grad or (

@@ -18,6 +18,7 @@ from pyth._core.versions cimport watch_count
 from pyth._core.writing cimport copy_view, fill_view
 
 from pyth._core import options
+from pyth._core.namespace import NAMES
 
 
 cdef extern from "Python.h":
@@ -260,10 +261,20 @@ cdef inline Tensor read_item(Tensor tensor, key):
     return wrap(&view, "index")
 
 
+cdef bint holds_tracked(data, int depth) except -1:
+    if depth > 0 and isinstance(data, (list, tuple)):
+        for item in data:
+            if is_tracked(item) if is_tensor(<PyObject *>item) else holds_tracked(item, depth - 1):
+                return True
+    return False
+
+
 cdef inline int write_item(Tensor tensor, key, value) except -1:
     if type(value) is not float and type(value) is not int and not isinstance(value, Tensor):
         if PySequence_Check(value) and getattr(value, "ndim", 1) != 0:
-            value = tensor_builder(value, dtype_of(tensor.ref.dtype))
+            data, value = value, tensor_builder(value, dtype_of(tensor.ref.dtype))
+            if holds_tracked(data, value.ndim) and NAMES["is_grad_enabled"]():
+                raise TypeError("index: a list would lose its tensors' gradients; stack() them")
     if is_plain_key(key):
         return assign(tensor, key, value, "index")
     key_writer(tensor, key, value)

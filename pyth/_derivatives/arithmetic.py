@@ -10,6 +10,8 @@ from pyth import Tensor, where
 from pyth._core.namespace import derivative
 from pyth._pointwise import flat
 
+BLOCK = 1 << 14  # elements, so that a long formula's temporaries stay in the cache
+
 
 def same(grad: Tensor) -> Tensor:
     return grad
@@ -52,6 +54,8 @@ def of_upper_bound(grad: Tensor, input: Tensor, min: Any, max: Tensor) -> Tensor
 
 def digamma(x: Tensor) -> Tensor:
     """By reflection to x > 0, ten steps of the recurrence, and the asymptotic series."""
+    if x.numel() > BLOCK:
+        return pyth.cat([digamma(block) for block in x.flatten().split(BLOCK)]).view(x.shape)
     wide = x.double()
     reflected = wide <= 0
     z = where(reflected, 1 - wide, wide)

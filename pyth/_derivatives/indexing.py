@@ -9,23 +9,56 @@ import pyth
 from pyth import Tensor, where
 from pyth._core.namespace import derivative
 from pyth._derivatives.arithmetic import same, scaled
-from pyth._derivatives.shaping import placed, returned
+from pyth._derivatives.shaping import placed
 
 Sizes = tuple[int, ...]
 SLICING = (int, slice, type(None), type(Ellipsis))
+MASK_TYPES = (pyth.bool, pyth.uint8)
 
 
 def zeros(shape: Sizes, grad: Tensor) -> Tensor:
     return pyth.zeros(shape, dtype=grad.dtype)
 
 
+def wide(grad: Tensor) -> Tensor:
+    """Sums of many terms would stall in 16 bits."""
+    return grad.float() if grad.itemsize == 2 else grad
+
+
 def of_item(grad: Tensor, shape: Sizes, key: Any) -> Tensor:
-    parts = key if isinstance(key, tuple) else (key,)
-    if all(type(part) in SLICING for part in parts):
+    parts = list(key) if isinstance(key, tuple) else [key]
+    if all(type(part) in SLICING or is_position(part) for part in parts):
         return placed(grad, shape, lambda whole: whole[key])
+    while parts[-1] is Ellipsis or (type(parts[-1]) is slice and parts[-1] == slice(None)):
+        parts.pop()
+    grad = wide(grad)
     if all(isinstance(part, Tensor) and part.ndim for part in parts):
         return zeros(shape, grad).index_put_(parts, grad, accumulate=True)
-    return returned(grad, shape, lambda whole: whole[key])
+    # Any other key is applied to each coordinate, which finds where every element came from.
+    sources = pyth.zeros(grad.shape, dtype=pyth.int64)
+    for d, size in enumerate(shape):
+        coordinate = pyth.arange(size).view(size, *[1] * (len(shape) - d - 1)).expand(shape)
+        sources.mul_(size).add_(coordinate[key])
+    return of_taken(grad, shape, sources)
+
+
+def is_position(part: Any) -> bool:
+    return isinstance(part, Tensor) and part.ndim == 0 and part.dtype not in MASK_TYPES
+
+
+def of_taken(grad: Tensor, shape: Sizes, index: Tensor) -> Tensor:
+    grad = wide(grad).flatten()
+    return zeros((math.prod(shape),), grad).index_put_([index.flatten()], grad, True).view(shape)
+
+
+def of_selected_slices(grad: Tensor, shape: Sizes, dim: int, index: Tensor) -> Tensor:
+    grad = wide(grad)
+    return zeros(shape, grad).index_add_(dim, index, grad)
+
+
+def of_gathered(grad: Tensor, shape: Sizes, dim: int, index: Tensor) -> Tensor:
+    grad = wide(grad)
+    return zeros(shape, grad).scatter_add_(dim, index, grad)
 
 
 def cleared(grad: Tensor, key: Any) -> Tensor:
@@ -91,17 +124,9 @@ derivative(
     input=lambda grad, indices, accumulate: grad if accumulate else cleared(grad, as_key(indices)),
     values=lambda grad, indices: grad[as_key(indices)],
 )
-derivative(
-    "take", input=lambda grad, shape, index: returned(grad, shape, lambda whole: whole.take(index))
-)
-derivative(
-    "index_select",
-    input=lambda grad, shape, dim, index: zeros(shape, grad).index_add_(dim, index, grad),
-)
-derivative(
-    "gather",
-    input=lambda grad, shape, dim, index: zeros(shape, grad).scatter_add_(dim, index, grad),
-)
+derivative("take", input=of_taken)
+derivative("index_select", input=of_selected_slices)
+derivative("gather", input=of_gathered)
 derivative("scatter", input=of_scattered_into, src=of_scatter_source)
 derivative("scatter_add", input=same, src=of_scattered)
 derivative(

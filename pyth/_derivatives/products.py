@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import pyth
@@ -18,6 +19,9 @@ def turned(matrices: Tensor) -> Tensor:
 
 def laid_out(left: Tensor, right: Tensor, like: Geometry) -> Tensor:
     """A product in the order of `like`, so that a transposed weight's gradient needs no copy."""
+    if left.ndim == right.ndim > 2 and math.prod(like[0][:-2]) == 1:
+        # One matrix served the whole batch, and one product can sum over it.
+        left, right = turned(turned(left).flatten(0, -2)), right.flatten(0, -2)
     if like[1][-2] == 1 != like[1][-1]:
         return turned(turned(right).matmul(turned(left)))
     return left.matmul(right)
@@ -38,8 +42,6 @@ def of_right(grad: Tensor, left: Tensor, right: Geometry) -> Tensor:
         return left * grad if rank == 1 else left.unsqueeze(-1) * grad.unsqueeze(-2)
     if rank == 1:
         return grad.flatten().matmul(left.flatten(0, -2))
-    if rank == 2 < left.ndim == grad.ndim:  # one product sums over the batch too
-        left, grad = left.flatten(0, -2), grad.flatten(0, -2)
     return laid_out(turned(left), grad, right)
 
 

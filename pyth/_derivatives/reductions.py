@@ -135,7 +135,7 @@ def extreme(name: str, reverse: bool) -> None:
 
 
 derivative("sum", input=of_sum)
-derivative("mean", input=lambda grad, shape, dim: of_sum(grad / count(shape, dim), shape, dim))
+derivative("mean", input=lambda grad, shape, dim: of_sum(grad, shape, dim) / count(shape, dim))
 derivative("prod", input=of_product)
 derivative("var", input=of_variance)
 derivative("std", input=of_deviation)

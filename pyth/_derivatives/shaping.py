@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -22,13 +21,6 @@ def placed(grad: Tensor, shape: Sizes, view: Callable[[Tensor], Tensor]) -> Tens
     return whole
 
 
-def returned(grad: Tensor, shape: Sizes, move: Callable[[Tensor], Tensor]) -> Tensor:
-    """For any operation that only moves elements: it moves their positions just the same."""
-    count = math.prod(shape)
-    sources = move(pyth.arange(count).view(shape)).flatten()
-    return pyth.zeros(count, dtype=grad.dtype).index_add_(0, sources, grad.flatten()).view(shape)
-
-
 def through(method: str) -> Callable[..., Tensor]:
     view = getattr(Tensor, method)
     return lambda grad, shape, args, kwargs: placed(grad, shape, lambda t: view(t, *args, **kwargs))
@@ -45,10 +37,22 @@ def of_view(grad: Tensor, shape: Sizes, args: Any, kwargs: Any) -> Tensor:
 
 
 def of_permutation(grad: Tensor, args: Any, kwargs: Any) -> Tensor:
-    order = kwargs.get("dims", args[0] if args and hasattr(args[0], "__len__") else args)
-    return grad.permute(
-        sorted(range(grad.ndim), key=lambda d: operator.index(order[d]) % grad.ndim)
-    )
+    rank = grad.ndim
+    if rank < 2:
+        return grad
+    order = args if len(args) > 1 else args[0] if args else kwargs["dims"]
+    return grad.permute(sorted(range(rank), key=lambda d: operator.index(order[d]) % rank))
+
+
+def of_windows(grad: Tensor, shape: Sizes, dimension: int, size: int, step: int) -> Tensor:
+    """Windows overlap, but no one window does, nor one position in them all."""
+    whole = pyth.zeros(shape, dtype=grad.dtype)
+    along = operator.index(dimension) % len(shape) if shape else -1
+    along = along if grad.size(along) < size else -1
+    windows = whole.unfold(dimension, size, step)
+    for window, part in zip(windows.unbind(along), grad.unbind(along), strict=True):
+        window.add_(part)
+    return whole
 
 
 def of_parts(grad: list[Tensor | None], shape: Sizes, cut: Callable[[Tensor], Any]) -> list[Tensor]:
@@ -101,12 +105,7 @@ derivative("permute", input=of_permutation)
 derivative("narrow", input=through("narrow"))
 derivative("select", input=through("select"))
 derivative("diagonal", input=through("diagonal"))
-derivative(
-    "unfold",
-    input=lambda grad, shape, dimension, size, step: returned(
-        grad, shape, lambda whole: whole.unfold(dimension, size, step)
-    ),
-)
+derivative("unfold", input=of_windows)
 derivative(
     "as_strided",
     input=lambda grad, input_geometry, result_geometry: through_view(

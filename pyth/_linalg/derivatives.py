@@ -7,13 +7,10 @@ from typing import Any
 import pyth
 from pyth import Tensor, linalg, where
 from pyth._core.namespace import derivative
-from pyth._linalg.matrices import identities
+from pyth._derivatives.products import turned
+from pyth._linalg.matrices import LinAlgError, identities
 
 Parts = list[Tensor | None]
-
-
-def turned(matrices: Tensor) -> Tensor:
-    return matrices.transpose(-2, -1)
 
 
 def each(numbers: Tensor) -> Tensor:
@@ -109,22 +106,26 @@ def cofactors(a: Tensor) -> Tensor:
     return each(linalg.det(u) * linalg.det(vh)) * (u * others.unsqueeze(-2)) @ vh
 
 
+def inverse_transposes(a: Tensor, singular: Tensor) -> Tensor:
+    """`det` factors the transpose. With the same factors, a tiny pivot's error cancels."""
+    return linalg.inv(turned(where(each(singular), eye_like(a), a)))
+
+
 def of_determinant(grad: Tensor, A: Tensor, result: Tensor) -> Tensor:
     singular = result == 0
-    if not singular.any():
-        return each(grad * result) * turned(linalg.inv(A))
-    slopes = each(result) * turned(linalg.inv(where(each(singular), eye_like(A), A)))
-    slopes = slopes.contiguous()
-    slopes[singular] = cofactors(A[singular])
+    if singular.any():  # perhaps only by underflow
+        singular = linalg.slogdet(A.detach()).sign == 0
+    slopes = each(result) * inverse_transposes(A, singular)
+    if singular.any():
+        slopes[singular] = cofactors(A[singular])
     return each(grad) * slopes
 
 
 def of_log_determinant(grad: Parts, A: Tensor, result_sign: Tensor) -> Tensor:
     if grad[1] is None:
         return pyth.zeros_like(A)
-    singular = each(result_sign == 0)
-    slopes = turned(linalg.inv(where(singular, eye_like(A), A)))
-    return each(grad[1]) * where(singular, float("nan"), slopes)
+    singular = result_sign == 0
+    return each(grad[1]) * where(each(singular), float("nan"), inverse_transposes(A, singular))
 
 
 def as_columns(x: Tensor, b_shape: Any, a: Tensor) -> tuple[Tensor, bool]:
@@ -134,8 +135,11 @@ def as_columns(x: Tensor, b_shape: Any, a: Tensor) -> tuple[Tensor, bool]:
 
 def of_right_side(grad: Tensor, A: Tensor, B_shape: Any, left: bool) -> Tensor:
     columns, vectors = as_columns(grad, B_shape, A)
-    # The extra dimension keeps a batch of matrices from being taken for vectors.
-    solved = linalg.solve(turned(A)[None], columns[None, None], left=left)[0, 0]
+    try:
+        # The extra dimensions keep a batch of matrices from being taken for vectors.
+        solved = linalg.solve(turned(A)[None], columns[None, None], left=left)[0, 0]
+    except LinAlgError:  # rounding can leave a zero pivot in one order of factoring only
+        solved = turned(linalg.inv(A)) @ columns if left else columns @ linalg.inv(turned(A))
     return solved.squeeze(-1) if vectors else solved
 
 
@@ -168,15 +172,9 @@ def of_pseudo_inverse(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
     a, p, g = input, result, turned(grad)
     if a.size(-2) < a.size(-1):
         return turned(of_pseudo_inverse(g, turned(a), turned(p)))
-    along_rows = turned(p) @ (p @ g)
-    along_columns = g @ (p @ turned(p))
-    return (
-        along_rows
-        - along_rows @ (p @ a)
-        + along_columns
-        - a @ (p @ along_columns)
-        - turned(p) @ (grad @ turned(p))
-    )
+    beside_rows = turned(p) @ (p @ (g - g @ (p @ a)))
+    beside_columns = (g - a @ (p @ g)) @ p @ turned(p)
+    return beside_rows + beside_columns - turned(p) @ (grad @ turned(p))
 
 
 def of_fit(grad: Parts, input: Tensor, b: Tensor, rcond: Any, wants_matrix: bool) -> Tensor:

@@ -122,3 +122,48 @@ def test_kinks_ties_and_poles_are_pytorchs(torch, case):
         for _ in range(min(len(choices), 3)):
             values = [np.asarray(rng.choice(choices, shape)) for shape in case.shapes]
             assert_same_gradients(torch, case, values)
+
+
+def gradient_of(function, tensor):
+    return pyth.autograd.grad(function(tensor.requires_grad_()).sum(), tensor)[0].numpy()
+
+
+def test_the_determinant_of_nearly_singular_matrices_has_its_cofactors_as_gradient():
+    rng = np.random.default_rng(0)
+    matrices = (rng.normal(size=(100, 4, 3)) @ rng.normal(size=(100, 3, 4))).astype(np.float32)
+    minors = [
+        (-1) ** (i + j) * np.linalg.det(np.delete(np.delete(matrices, i, 1), j, 2).astype(float))
+        for i in range(4)
+        for j in range(4)
+    ]
+    found = gradient_of(pyth.linalg.det, pyth.tensor(matrices))
+    np.testing.assert_allclose(found.reshape(100, 16).T, minors, rtol=1e-3, atol=1e-3)
+
+
+def test_a_system_that_was_solved_has_a_gradient_however_near_singular():
+    a, b = pyth.arange(1.0, 10).double().view(3, 3), pyth.ones(3, 1).double()
+    try:
+        pyth.linalg.solve(a, b)
+    except pyth.linalg.LinAlgError:
+        pytest.skip("this processor's rounding finds the matrix singular")
+    assert np.isfinite(gradient_of(lambda b: pyth.linalg.solve(a, b), b)).all()
+
+
+def test_a_large_pseudo_inverse_does_not_overflow_on_the_way():
+    np.testing.assert_allclose(gradient_of(pyth.linalg.pinv, pyth.eye(2) * 1e-14), -1e28, rtol=1e-5)
+
+
+def test_lgamma_of_many_elements(torch):
+    values = np.linspace(-20.25, 1e4, 40_000).reshape(200, 200).T
+    expected = torch.tensor(values).digamma().numpy()
+    np.testing.assert_allclose(gradient_of(pyth.lgamma, pyth.tensor(values)), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("text", ["x.gather(0, i)", "x[i]", "x.take(i)", "x.index_select(0, i)"])
+def test_many_gradients_for_one_half_add_up(text):
+    index = pyth.zeros(5000, dtype=pyth.int64)
+    assert gradient_of(lambda x: eval(text, {"x": x, "i": index}), pyth.ones(1).half()) == 5000
+
+
+def test_the_gradient_of_a_mean_has_memory_of_its_own():
+    assert gradient_of(pyth.mean, pyth.ones(2, 2)).strides == (8, 4)

@@ -1,7 +1,10 @@
 """Operations whose derivative the user writes."""
 
 import gc
+import threading
+import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -182,3 +185,72 @@ def test_a_saved_tensor_of_another_kind_is_checked_too(kind):
     (factors.values() if factors.is_sparse else factors).copy_(pyth.full((3,), 5.0))
     with pytest.raises(RuntimeError, match="in-place"):
         total.backward()
+
+
+def test_a_saved_leaf_keeps_its_grad():
+    def forward(ctx, x):
+        with pyth.enable_grad():
+            inner = x.detach().requires_grad_()
+            ctx.save_for_backward(x, inner, result := inner * inner)
+        return result.detach()
+
+    def backward(ctx, gradient):
+        x, inner, result = ctx.saved_tensors
+        x.retain_grad()
+        result.backward(gradient)
+        return inner.grad
+
+    x = leaf()
+    function(forward, backward)(x).sum().backward()
+    x.sum().backward()
+    assert x.grad.tolist() == [3, 5, 7]
+
+
+def test_a_dirty_write_is_counted_even_when_nothing_is_recorded():
+    def forward(ctx, x):
+        ctx.mark_dirty(x)
+        x.detach().numpy()[:] *= 2
+        return x
+
+    x = leaf()
+    total = (x * x).sum()
+    with pyth.no_grad():
+        function(forward)(x)
+    with pytest.raises(RuntimeError, match="in-place"):
+        total.backward()
+
+
+def test_results_that_view_other_memory_cannot_be_changed():
+    captured = leaf()
+    for result in function(lambda ctx, x: (y := x * 2, y[:2], captured[:], captured))(leaf())[1:]:
+        with pytest.raises(RuntimeError, match="Function"):
+            result.mul_(5)
+    assert (captured.tolist(), captured.is_leaf) == ([1, 2, 3], True)
+
+
+def test_a_result_in_an_attribute_has_its_history():
+    def forward(ctx, x):
+        ctx.result = x.exp()
+        return ctx.result
+
+    x = leaf()
+    (first,) = grad(function(forward, lambda ctx, g: g * ctx.result)(x).sum(), x, create_graph=True)
+    np.testing.assert_allclose(grad(first.sum(), x)[0].numpy(), np.exp([1, 2, 3]))
+
+
+def test_threads_share_a_graph():
+    together = threading.Barrier(3, timeout=30)
+
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        return x * x
+
+    def backward(ctx, gradient):
+        time.sleep(together.wait() / 100)
+        return gradient * 2 * ctx.saved_tensors[0]
+
+    x = leaf()
+    total = function(forward, backward)(x).sum()
+    with ThreadPoolExecutor(3) as pool:
+        found = pool.map(lambda _: grad(total, x, retain_graph=True)[0].tolist(), range(3))
+    assert list(found) == [[2, 4, 6]] * 3

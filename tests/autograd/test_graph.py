@@ -1,5 +1,6 @@
 """Leaves, passes, and the life of a graph."""
 
+import array
 import copy
 import gc
 import pickle
@@ -315,3 +316,33 @@ def test_threads_add_into_one_leaf():
     for thread in threads:
         thread.join()
     assert w.grad.unique().tolist() == [200]
+
+
+def test_counters_and_other_sequences_may_change_after_use():
+    x, counter, key = leaf(), pyth.tensor(0), array.array("q", [0, 0])
+    total = x[key].sum()
+    key[0] = 1
+    for _ in range(3):
+        total = total + x[counter] * counter + x.narrow(0, counter, 1).sum()
+        counter += 1
+    total.backward()
+    assert x.grad.tolist() == [3, 2, 3]
+
+
+def test_inputs_may_have_names_and_a_grad_may_be_deleted():
+    x = leaf()
+    assert autograd.grad(x.sum(), {"x": x})["x"].tolist() == [1, 1, 1]
+    x.sum().backward(inputs={"x": x})
+    assert x.grad.tolist() == [1, 1, 1]
+    del x.grad
+    assert x.grad is None
+
+
+def test_a_long_chain_of_grads_is_freed():
+    last = pyth.zeros(1)
+    first = weakref.ref(last)
+    for _ in range(200_000):
+        holder = pyth.zeros(1)
+        holder.grad, last = last, holder
+    del holder, last
+    assert first() is None

@@ -174,3 +174,20 @@ def test_random_writes_through_views_match_finite_differences(seed):
     found = slope(w)
     assert found.item() == difference(lambda w: run(text, w), first), text
     assert (pyth.autograd.grad(found, w)[0] * second).sum().item() == difference(slope, second)
+
+
+def test_a_list_of_tensors_is_refused_where_it_would_cut_the_graph():
+    x, table = leaf(), pyth.zeros(2, 3)
+    with pytest.raises(TypeError, match="stack"):
+        table[:] = [[0, 0, 0], list(x)]
+    assert not table.any()
+    with pyth.no_grad():
+        table[0] = list(x)
+    assert table[0].tolist() == [1, 2, 3]
+
+
+def test_a_key_that_holds_itself_is_refused():
+    key = []
+    key += [key, key]
+    with pytest.raises(ValueError, match="itself"):
+        (leaf() * 1)[key] = 0
