@@ -82,7 +82,7 @@ cdef object freeze(value, Node node, Tensor overwritten, dict done, int depth):
         bounds = value.start, value.stop, value.step
         return slice(*[b.__index__() if hasattr(b, "__index__") else b for b in bounds])
     if type(value) is dict:
-        return {key: freeze(item, node, overwritten, done, depth + 1) for key, item in value.items()}
+        return {key: freeze(value[key], node, overwritten, done, depth + 1) for key in value}
     if not isinstance(value, (tuple, list)) and hasattr(value, "__array_interface__"):
         if PySequence_Check(value):
             return freeze_tensor(NAMES["tensor"](value), node, None)

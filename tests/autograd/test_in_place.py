@@ -190,4 +190,4 @@ def test_a_key_that_holds_itself_is_refused():
     key = []
     key += [key, key]
     with pytest.raises(ValueError, match="itself"):
-        (leaf() * 1)[key] = 0
+        (leaf() * 1)[key, ...] = 0
