@@ -142,34 +142,48 @@ cdef int link_views(result, Tensor source, bint apart) except -1:
 
 
 cdef object enter(PyObject *self, PyObject **arguments, size_t count_and_flag, PyObject *keywords):
-    cdef Call call
+    """Every call starts here, so the common one touches nothing but its arguments."""
     cdef PyObject *source = NULL
-    cdef Py_ssize_t i
-    call.arguments, call.keywords = arguments, keywords
-    call.count = call.positional = PyVectorcall_NARGS(count_and_flag)
-    if keywords != NULL:
-        call.count += len(<tuple>keywords)
-    for i in range(call.count):
+    cdef Py_ssize_t i, positional = PyVectorcall_NARGS(count_and_flag)
+    cdef Py_ssize_t count = positional if keywords == NULL else positional + len(<tuple>keywords)
+    cdef bint careful = watch_count and ((<Operation>self).writes or keywords != NULL)
+    for i in range(count):
         if is_tensor(arguments[i]):
             if is_special(<Tensor>arguments[i]):
-                return detour(<Operation>self, &call)
+                return detour(<Operation>self, Call(arguments, positional, count, keywords))
             if source == NULL:
                 source = arguments[i]
-        elif i >= call.positional or (<Operation>self).takes_sequence:
-            if holds_special(<object>arguments[i], <Operation>self, &call):
-                return detour(<Operation>self, &call)
-    result = (<Operation>self).run(&call)
+        elif i >= positional or (<Operation>self).takes_sequence:
+            if is_sequence(arguments[i]) and holds_special(
+                <object>arguments[i], <Operation>self, Call(arguments, positional, count, keywords)
+            ):
+                return detour(<Operation>self, Call(arguments, positional, count, keywords))
+    if careful:
+        result = run_counted(<Operation>self, Call(arguments, positional, count, keywords))
+    else:
+        result = (<Operation>self).function_entry(
+            (<Operation>self).function, arguments, positional, keywords
+        )
     # A result that something else holds, such as `out`, is not a new view.
     if source != NULL and Py_REFCNT(result) == 1 and not (<Operation>self).detaches:
-        link_views(result, <Tensor>source, False)
+        if is_tensor(<PyObject *>result):
+            link_view(<Tensor>result, <Tensor>source, False)
+        elif type(result) is tuple:
+            link_views(result, <Tensor>source, False)
     return result
 
 
-cdef inline bint holds_special(value, Operation operation, const Call *call) except -1:
+cdef object run_counted(Operation operation, Call call):
+    return operation.run(&call)
+
+
+cdef inline bint is_sequence(PyObject *value) noexcept:
+    return isinstance(<object>value, (tuple, list))
+
+
+cdef bint holds_special(value, Operation operation, Call call) except -1:
     """Only `tensors` and `out` are searched: other sequences may be data, and long."""
-    if not isinstance(value, (tuple, list)):
-        return False
-    if not operation.takes_sequence and value is not keyword(call, "out"):
+    if not operation.takes_sequence and value is not keyword(&call, "out"):
         return False
     for item in value:
         if is_tensor(<PyObject *>item) and is_special(<Tensor>item):
@@ -192,7 +206,7 @@ cdef object foreign_handler(value):
     return None
 
 
-cdef object detour(Operation operation, const Call *call):
+cdef object detour(Operation operation, Call call):
     cdef Py_ssize_t i
     for i in range(call.count):
         value = <object>call.arguments[i]
@@ -208,7 +222,7 @@ cdef object detour(Operation operation, const Call *call):
             return handler(operation.name, operation.function, positional, keywords)
     if record == NULL:
         __import__("pyth._core.recording")  # which sets the recorder
-    return record(operation, call)
+    return record(operation, &call)
 
 
 def guard_public_names():
