@@ -7,7 +7,7 @@ import os
 import shlex
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,8 +88,16 @@ def job_count() -> int:
     return len(os.sched_getaffinity(0))
 
 
-def compile_objects(folder: Path, compiler: Sequence[str], flags: Sequence[str] = ()) -> list[Path]:
-    """Compile every source, and each kernel once per instruction set. `flags` come last."""
+def compile_objects(
+    folder: Path,
+    compiler: Sequence[str],
+    flags: Sequence[str] = (),
+    flags_of: Callable[[Path], Sequence[str]] = lambda output: (),
+) -> list[Path]:
+    """Compile every source, and each kernel once per instruction set.
+
+    `flags` follow the usual ones, and `flags_of` an object file come last.
+    """
     target = subprocess.check_output([*compiler, "-dumpmachine"], text=True)
     instruction_sets = INSTRUCTION_SETS.get(target.split("-")[0], PORTABLE)
     if BASELINE_ONLY in flags:
@@ -98,7 +106,7 @@ def compile_objects(folder: Path, compiler: Sequence[str], flags: Sequence[str] 
 
     def step(source: Path, variant: str, extra: list[str]) -> Step:
         output = folder / source.parent.name / f"{source.name.removesuffix('.c')}{variant}.o"
-        return Step(output, [*common, *extra, *flags, "-MMD", "-c", str(source)])
+        return Step(output, [*common, *extra, *flags, *flags_of(output), "-MMD", "-c", str(source)])
 
     kernels = sorted(SOURCE.glob("*/*.isa.c"))
     # Kernels take longest, so they start first.

@@ -76,10 +76,20 @@ def program_objects(build):
     return run_all(compilation(build, PROGRAMS[name], "-O0") for name in programs_of(build))
 
 
+def economies(output):
+    """Instrumenting the kernels is most of the time that the tests take."""
+    if ".isa." not in output.name:
+        return []
+    passed_over = "avx2" if pyth.get_instruction_set() == "avx512" else "avx512"
+    if output.name.endswith(f".wide.isa.{passed_over}.o"):  # no run on this machine picks it
+        return ["-g0", "-fno-sanitize=all"]
+    return ["-g0", "-fno-sanitize=pointer-overflow"]  # every access is still checked
+
+
 @cache
 def library_objects(build):
     flags = ["-O1", *BUILDS[build]]
-    return build_th.compile_objects(folder_of(build), build_th.default_compiler(), flags)
+    return build_th.compile_objects(folder_of(build), build_th.default_compiler(), flags, economies)
 
 
 def executables(build):

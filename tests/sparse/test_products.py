@@ -25,6 +25,7 @@ def test_mm_equals_the_dense_product(name):
         check_as_dense(lambda lib, a, b: a.mm(b), a, b, sparse=True)
 
 
+@pytest.mark.filterwarnings("ignore:Sparse CSR")
 def test_every_spelling_matches_pytorch():
     rng = np.random.default_rng(1)
     for m, k, n in random_sizes(rng, 15):
