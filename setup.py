@@ -24,6 +24,13 @@ DIRECTIVES = {
     "cdivision": True,
 }
 
+# A few nanoseconds mean nothing to these modules' calls, and -O1 compiles in 60% of the time.
+UNHURRIED = {
+    "bulk", "callbacks", "counting", "dlpack", "generator", "handles", "lapack", "loans", "mapped",
+    "memory", "pickling", "quantizing", "random_integers", "random_parameters", "sampling",
+    "sharing", "signal", "sparse_methods", "sparse_products",
+}  # fmt: skip
+
 
 class BuildWithLibrary(build_ext):
     def run(self) -> None:
@@ -61,13 +68,14 @@ def install_library(library: Path, package: Path, version: str) -> None:
 
 
 def extension(source: Path) -> Extension:
+    optimisation = "-O1" if source.stem in UNHURRIED else "-O2"
     return Extension(
         ".".join(source.with_suffix("").parts),
         [str(source)],
         include_dirs=["th/include", "th/src", "th/cython"],
         # Recycling tensor objects relies on the base class being a static type.
         define_macros=[("NDEBUG", None), ("CYTHON_USE_TYPE_SPECS", "0")],
-        extra_compile_args=["-O2", "-g0", "-fwrapv", "-fno-strict-aliasing", "-fno-plt"],
+        extra_compile_args=[optimisation, "-g0", "-fwrapv", "-fno-strict-aliasing", "-fno-plt"],
         libraries=["dl"],
         extra_link_args=["-Wl,-rpath,$ORIGIN/../lib"],
     )
