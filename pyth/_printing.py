@@ -31,11 +31,13 @@ def tensor_repr(tensor: pyth.Tensor) -> str:
         notes.append(f"dtype={tensor.dtype}")
     if any(tensor.names):
         notes.append(f"names={tensor.names}")
+    return _call("tensor", tensor, notes + gradient_notes(tensor))
+
+
+def gradient_notes(tensor: pyth.Tensor) -> list[str]:
     if tensor.grad_fn is not None:
-        notes.append(f"grad_fn={tensor.grad_fn}")
-    elif tensor.requires_grad:
-        notes.append("requires_grad=True")
-    return _call("tensor", tensor, notes)
+        return [f"grad_fn={tensor.grad_fn}"]
+    return ["requires_grad=True"] if tensor.requires_grad else []
 
 
 def quantized_repr(tensor: pyth.Tensor) -> str:

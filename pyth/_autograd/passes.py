@@ -70,8 +70,7 @@ def make_pass(
     collects: bool = False,
 ) -> Any:
     targets = None if inputs is None else list(map(carrier, inputs))
-    keeps = create_graph if retain_graph is None else retain_graph
-    found = run(list(map(carrier, roots)), starts, targets, keeps, create_graph, collects)
+    found = run(list(map(carrier, roots)), starts, targets, retain_graph, create_graph, collects)
     return None if collects else list(map(gradient_from_carrier, inputs or (), found))
 
 

@@ -194,12 +194,13 @@ cdef dict propagate(list roots, list seeds, set targets, bint keeps_graph, bint 
     return reached
 
 
-def run(list roots, list seeds, list inputs, bint keeps_graph, bint creates_graph, bint collects):
+def run(list roots, list seeds, list inputs, retain_graph, bint creates_graph, bint collects):
     """Make one pass, on tensors that all require gradients.
 
     If it `collects`, the gradients go to each `grad`, once all are known. Otherwise it returns
     one or None for each of the `inputs`. Without any `inputs`, it reaches every leaf.
     """
+    cdef bint keeps_graph = creates_graph if retain_graph is None else retain_graph
     cdef list nodes = [node_of(root) for root in roots]
     cdef list wanted = None if inputs is None else [node_of(tensor) for tensor in inputs]
     if None in nodes or None in (wanted or ()):

@@ -170,8 +170,8 @@ def backward(
         from pyth._autograd import passes
     if gradient is None and inputs is None and is_tracked(self) and has_shape(self, ()):
         # A loss needs none of the checks, which would be a tenth of a small network's pass.
-        keeps = create_graph if retain_graph is None else retain_graph
-        passes.run([self], [NAMES["ones_like"](self.detach())], None, keeps, create_graph, True)
+        seed = NAMES["ones_like"](self.detach())
+        passes.run([self], [seed], None, retain_graph, create_graph, True)
     else:
         passes.backward(self, gradient, retain_graph, create_graph, inputs=inputs)
 

@@ -8,7 +8,7 @@ from cpython.weakref cimport PyWeakref_NewRef
 
 from pyth._core.engine cimport th_view
 from pyth._core.shapes cimport sizes_of, strides_of
-from pyth._core.tensor cimport is_tracked, read, storage_of
+from pyth._core.tensor cimport is_tracked, read, views_base
 
 
 cdef extern from *:
@@ -210,8 +210,7 @@ cdef Node node_of(Tensor tensor):
     """Where this tensor's gradient goes, or None if it requires none."""
     if not is_tracked(tensor):
         return None
-    cdef Tensor base = tensor.base
-    if base is not None and base.needs_grad and storage_of(base) == storage_of(tensor):
+    if views_base(tensor) and tensor.base.needs_grad:
         follow_base(tensor)
     cdef History history = history_of(tensor)
     if history.node is not None and history.node.inputs:
@@ -246,7 +245,7 @@ cdef int check_writable(Tensor target, str op) except -1:
 cdef int rewrite_history(Tensor target, Node node) except -1:
     """Record a change in place. That of a view goes to its base, and so to every other view."""
     cdef Tensor base = target.base
-    if base is None or storage_of(base) != storage_of(target):
+    if not views_base(target):
         target.base = None
         return set_node(target, node)
     return set_node(base, new_node(Placement("copy_slices", target), (node_of(base), node), base))

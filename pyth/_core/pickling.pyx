@@ -24,10 +24,10 @@ cdef extern from "Python.h":
 cdef int FORMAT = 1
 
 
-cdef int check_format(version) except -1:
-    if version != FORMAT:
+cpdef int check_format(version, int known=FORMAT, str kind="format") except -1:
+    if version != known:
         raise ValueError(
-            f"this pickle has format {version!r}, and this pyth reads format {FORMAT}; "
+            f"this pickle has {kind} {version!r}, and this pyth reads format {known}; "
             "upgrade pyth-tensor"
         )
     return 0

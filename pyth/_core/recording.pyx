@@ -36,14 +36,28 @@ cdef inline bint is_argument(value, const Call *call) noexcept:
     return False
 
 
-cdef tuple argument_nodes(const Call *call):
+cdef Rule rule_of(Operation operation):
+    """Its derivatives, or None."""
+    if operation.rule is None:
+        from pyth._derivatives.table import rule_for
+
+        operation.rule = rule_for(operation.name, operation.function) or False
+    return None if operation.rule is False else <Rule>operation.rule
+
+
+cdef Node begin_node(Operation operation, Rule rule, const Call *call, Tensor overwritten):
+    """The node for a call, or None if no gradient passes through. With no rule, it will raise."""
+    cdef Bound bound
     cdef Py_ssize_t i
-    nodes = [
+    if rule is not None:
+        rule.bind(call, &bound)
+        return rule.begin(&bound, overwritten)
+    inputs = [
         node_of(<Tensor>call.arguments[i])
         for i in range(call.count)
-        if is_tensor(call.arguments[i])
+        if is_tensor(call.arguments[i]) and is_tracked(<Tensor>call.arguments[i])
     ]
-    return tuple([node for node in nodes if node is not None])
+    return new_node(missing(operation.name), tuple(inputs), None) if inputs else None
 
 
 cdef object run_unrecorded(Operation operation, const Call *call):
@@ -82,17 +96,9 @@ cdef bint has_new_floats(result, const Call *call) except -1:
     return is_float_tensor(result) and not is_tracked(result) and not is_argument(result, call)
 
 
-cdef object record_write(Operation operation, const Call *call, Tensor target):
-    cdef Rule rule = None if operation.rule is False else <Rule>operation.rule
-    cdef Bound bound
-    cdef Node node
+cdef object record_write(Operation operation, Rule rule, const Call *call, Tensor target):
     check_writable(target, operation.name)
-    if rule is None:
-        inputs = argument_nodes(call)
-        node = new_node(missing(operation.name), inputs, None) if inputs else None
-    else:
-        rule.bind(call, &bound)
-        node = rule.begin(&bound, target)
+    cdef Node node = begin_node(operation, rule, call, target)
     result = run_unrecorded(operation, call)
     if node is not None and result is not NotImplemented:
         if rule is not None:
@@ -102,18 +108,10 @@ cdef object record_write(Operation operation, const Call *call, Tensor target):
     return result
 
 
-cdef int check_out(Operation operation, const Call *call, out) except -1:
-    cdef Rule rule = None if operation.rule is False else <Rule>operation.rule
-    cdef Bound bound
+cdef int check_out(Operation operation, Rule rule, const Call *call, out) except -1:
     targets = out if isinstance(out, (tuple, list)) else (out,)
-    targets = [target for target in targets if is_float_tensor(target)]
-    refused = any([is_tracked(target) for target in targets])
-    if targets and rule is not None:
-        rule.bind(call, &bound)
-        refused = refused or rule.begin(&bound, None) is not None
-    elif targets:
-        refused = refused or len(argument_nodes(call)) > 0
-    if refused:
+    tracked = [is_tracked(target) for target in targets if is_float_tensor(target)]
+    if any(tracked) or (tracked and begin_node(operation, rule, call, None) is not None):
         raise RuntimeError(
             f"{operation.name}: out cannot be used when an argument requires gradients; "
             "leave it out, or call this under no_grad()"
@@ -122,8 +120,6 @@ cdef int check_out(Operation operation, const Call *call, out) except -1:
 
 
 cdef object record(Operation operation, const Call *call):
-    cdef Rule rule
-    cdef Bound bound
     cdef Node node = None
     cdef Tensor source = first_tensor(call)
     if operation.detaches:
@@ -134,38 +130,30 @@ cdef object record(Operation operation, const Call *call):
             link_views(result, source, is_tracked(source))
         return result
 
-    if operation.rule is None:
-        from pyth._derivatives.table import rule_for
-
-        operation.rule = rule_for(operation.name, operation.function) or False
+    cdef Rule rule = rule_of(operation)
     out = None if call.keywords == NULL else keyword(call, "out")
     if operation.writes and "_out_" in operation.name:
         out = first_argument(operation, call)
     if out is not None:
-        check_out(operation, call, out)
+        check_out(operation, rule, call, out)
         return run_unrecorded(operation, call)
     if operation.writes:
         target = first_argument(operation, call)
         if is_float_tensor(target):
-            return record_write(operation, call, target)
+            return record_write(operation, rule, call, target)
         return run_unrecorded(operation, call)
 
-    if operation.rule is False:
-        # One that is built from public operations has recorded itself.
+    if rule is None:  # one that is built from public operations records itself
         result = operation.run(call)
-        if has_new_floats(result, call) and argument_nodes(call):
-            node = new_node(missing(operation.name), argument_nodes(call), None)
     else:
         result = run_unrecorded(operation, call)
-        rule = <Rule>operation.rule
         if rule.for_named_results is not None and isinstance(result, tuple):
             rule = rule.for_named_results
-        if has_new_floats(result, call):
-            rule.bind(call, &bound)
-            node = rule.begin(&bound, None)
-            if node is not None:
-                rule.finish(node, result)
+    if has_new_floats(result, call):
+        node = begin_node(operation, rule, call, None)
     if node is not None:
+        if rule is not None:
+            rule.finish(node, result)
         attach(result, node, source)
     elif source is not None and Py_REFCNT(result) == 1 and source.apart:
         link_views(result, source, True)

@@ -212,7 +212,7 @@ def resize_(
     read_shape(&view, shape_argument(sizes, size, "resize_"), "resize_")
     if memory_format is not None:
         apply_format(&view, memory_format, "resize_")
-    if not has_shape(self, sizes_of(&view)) or memory_format is not None:
+    if is_tracked(self) and (memory_format is not None or not has_shape(self, sizes_of(&view))):
         check_reshapable(self, "resize_")
     read(self, &present)
     if memory_format is None and th.th_view_same_shape(&view, &present):

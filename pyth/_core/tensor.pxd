@@ -38,13 +38,15 @@ cdef inline bint is_float_tensor(value) noexcept:
     )
 
 
+cdef inline bint views_base(Tensor tensor) noexcept:
+    """The base may have been set to another storage since the view was made."""
+    return tensor.base is not None and storage_of(tensor.base) == storage_of(tensor)
+
+
 cdef inline bint is_tracked(Tensor tensor) noexcept:
     """Whether it requires gradients, as a view does from the moment its base does."""
     return tensor.needs_grad or (
-        tensor.base is not None
-        and tensor.base.needs_grad
-        and not tensor.apart
-        and storage_of(tensor.base) == storage_of(tensor)
+        views_base(tensor) and tensor.base.needs_grad and not tensor.apart
     )
 
 

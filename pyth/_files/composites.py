@@ -7,7 +7,6 @@ from typing import Any
 import pyth
 from pyth._files.torch_tensors import whole
 from pyth._files.unpickling import Budget
-from pyth._quantized.making import from_integers
 
 
 def is_composite(value: Any) -> bool:
@@ -16,6 +15,8 @@ def is_composite(value: Any) -> bool:
 
 def quantized(integers: pyth.Tensor, description: Any, budget: Budget) -> pyth.Tensor:
     """`description` is a scheme and then its parameters. The result shares `integers`."""
+    from pyth._quantized.making import from_integers  # which most files never need
+
     scheme, *given = budget.copy_of(description)
     per_channel = (pyth.per_channel_affine, pyth.per_channel_affine_float_qparams)
     if not isinstance(scheme, pyth.qscheme) or scheme not in (pyth.per_tensor_affine, *per_channel):

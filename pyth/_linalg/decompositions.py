@@ -5,9 +5,9 @@ from __future__ import annotations
 import pyth
 import pyth._core.lapack as lapack
 from pyth import Tensor, return_types
+from pyth._arguments import check_flag
 from pyth._linalg.matrices import (
     check_choice,
-    check_flag,
     deliver,
     deliver_all,
     failure,

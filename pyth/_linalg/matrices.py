@@ -12,6 +12,7 @@ from itertools import zip_longest
 import pyth
 import pyth._core.lapack as lapack
 from pyth import Tensor, contiguous_format, float32, float64
+from pyth._arguments import require_tensor
 
 Sizes = tuple[int, ...]
 
@@ -23,11 +24,6 @@ class LinAlgError(RuntimeError):
 def check_tensor(value: object, op: str) -> None:
     if not isinstance(value, Tensor):
         raise TypeError(f"{op}: expected a tensor, got {type(value).__name__}")
-
-
-def check_flag(value: object, op: str, name: str) -> None:
-    if type(value) is not bool:
-        raise TypeError(f"{op}: {name} must be a bool, got {value!r:.80}")
 
 
 def check_choice(value: object, choices: Sequence[object], op: str, name: str) -> None:
@@ -115,8 +111,7 @@ def deliver_all(
     if not isinstance(out, (tuple, list)) or len(out) != len(results):
         raise TypeError(f"{op}: out must be a tuple of {len(results)} tensors, got {out!r:.80}")
     for result, target in zip(results, out, strict=True):
-        if not isinstance(target, Tensor):
-            raise TypeError(f"{op}: out must be a tensor, got {type(target).__name__}")
+        require_tensor(target, op, "out")
         holds = target.is_floating_point() or not result.is_floating_point()
         converts = casts and holds and target.dtype is not pyth.bool
         if target.dtype is not result.dtype and not converts:

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 
 import pyth
 from pyth import Tensor
+from pyth._arguments import check_flag
 from pyth._linalg.decompositions import singular_values
-from pyth._linalg.matrices import check_flag, check_tensor, deliver, transposed
+from pyth._linalg.matrices import check_tensor, deliver, transposed
 from pyth._linalg.ranks import as_number
 
 OP = "linalg.norm"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pyth
 import pyth._core.lapack as lapack
 from pyth import Tensor, return_types
+from pyth._arguments import check_flag
 from pyth._linalg.decompositions import (
     UNCONVERGED,
     eigenpairs,
@@ -13,7 +14,6 @@ from pyth._linalg.decompositions import (
 )
 from pyth._linalg.matrices import (
     check_choice,
-    check_flag,
     common_batch,
     deliver,
     deliver_all,

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import operator
-
 import pyth
 import pyth._core.lapack as lapack
 from pyth import Tensor, return_types
+from pyth._arguments import as_int, check_flag
 from pyth._linalg.matrices import (
-    check_flag,
     common_batch,
     deliver,
     deliver_all,
@@ -117,9 +115,7 @@ def slogdet(A: Tensor, *, out: tuple[Tensor, Tensor] | None = None) -> return_ty
 def matrix_power(input: Tensor, n: int, *, out: Tensor | None = None) -> Tensor:
     """Return each matrix to the power `n`. Integer matrices take any `n` but a negative one."""
     op = "linalg.matrix_power"
-    if isinstance(n, bool) or not hasattr(n, "__index__"):
-        raise TypeError(f"{op}: n must be an int, got {n!r:.80}")
-    n = operator.index(n)
+    n = as_int(n, op, "n")
     if not -(2**63) <= n < 2**63:
         raise OverflowError(f"{op}: n must fit in int64, got an int of {n.bit_length()} bits")
     a_t = transposed(input, op, square=True, any_type=n >= 0)

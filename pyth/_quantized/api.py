@@ -5,6 +5,7 @@ from __future__ import annotations
 import pyth._core.quantizing  # noqa: F401
 from pyth._core.namespace import public
 from pyth._core.options import _Constant
+from pyth._core.pickling import check_format
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -126,10 +127,6 @@ def _rebuild_quantized(version: int, *parts: Any) -> Tensor:
     from pyth._quantized.making import from_integers
     from pyth._quantized.tensor import PICKLE_FORMAT
 
-    if version != PICKLE_FORMAT:
-        raise ValueError(
-            f"this pickle has format {version!r}, and this pyth reads format {PICKLE_FORMAT}; "
-            "upgrade pyth-tensor"
-        )
+    check_format(version, PICKLE_FORMAT)
     integers, *given = parts
     return from_integers("pickle", integers, tuple(given))

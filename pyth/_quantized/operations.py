@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import pyth
+from pyth._arguments import require_tensor
 from pyth._core.dtypes import QUANTIZED
 from pyth._core.quantizing import suggested_format
 from pyth._quantized import tensor as quantized
@@ -63,7 +64,7 @@ def _bound(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> views.V
 # What a tensor is.
 
 
-@_rule("size stride dim ndimension numel nelement element_size is_contiguous is_floating_point")
+@_rule("size stride dim numel element_size is_contiguous is_floating_point")
 @_rule("storage storage_offset data_ptr get_device is_pinned is_shared defined release use_count")
 def _of_integers(call: Call, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
     return _bound(call, args, kwargs)(tensor._integers)
@@ -171,8 +172,7 @@ def _reshape(call: Call, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 @_rule("view_as reshape_as expand_as", _ANYWHERE)
 def _shaped_as(call: Call, tensor: Any, other: Any) -> Any:
-    if not isinstance(other, pyth.Tensor):
-        raise TypeError(f"{call.name}: other must be a tensor, got {type(other).__name__}")
+    require_tensor(other, call.name, "other")
     return getattr(tensor, call.name.removesuffix("_as"))(other.shape)
 
 

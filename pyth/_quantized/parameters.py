@@ -6,6 +6,7 @@ import operator
 from typing import Any, NamedTuple
 
 import pyth
+from pyth._arguments import as_int, require_tensor
 from pyth._core.dtypes import QUANTIZED, QUANTIZED_BY_CODE
 from pyth._core.quantizing import convert
 from pyth._quantized.api import (
@@ -66,11 +67,10 @@ def stored_type(op: str, dtype: Any) -> pyth.dtype:
 
 def dense(op: str, name: str, value: Any) -> pyth.Tensor:
     """A handle of our own to an argument that must be a dense tensor."""
-    if not isinstance(value, pyth.Tensor):
-        raise TypeError(f"{op}: {name} must be a tensor, got {type(value).__name__}")
-    if value.dtype in STORED_AS or value.layout is not pyth.strided:
+    tensor = require_tensor(value, op, name)
+    if tensor.dtype in STORED_AS or tensor.layout is not pyth.strided:
         raise TypeError(f"{op}: {name} must be a dense tensor that is not quantized")
-    return value.detach()
+    return tensor.detach()
 
 
 def checked(op: str, stored: pyth.dtype, shape: pyth.Size, given: tuple[Any, ...]) -> Parameters:
@@ -93,9 +93,7 @@ def _number(op: str, name: str, value: Any) -> Any:
 
 
 def _whole(op: str, name: str, value: Any) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise TypeError(f"{op}: {name} must be an int, got {value!r:.80}")
-    number = operator.index(value)
+    number = as_int(value, op, name)
     if number.bit_length() > 64:
         raise ValueError(f"{op}: {name} is out of range: an int of {number.bit_length()} bits")
     return number

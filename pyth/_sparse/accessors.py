@@ -33,9 +33,7 @@ def fact(op: str, input: SparseTensor) -> Any:
     return _FACTS[op](input)
 
 
-@handles(
-    "element_size", "get_device", "is_floating_point", "is_signed", "retain_grad", "scalar_type"
-)
+@handles("element_size", "get_device", "is_floating_point", "retain_grad", "scalar_type")
 def ask_values(op: str, input: SparseTensor) -> Any:
     return getattr(input._data, op)()
 

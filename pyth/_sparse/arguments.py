@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import operator
 from typing import Any
 
-import pyth
+from pyth._arguments import as_int
 
 
 def whole(value: Any, op: str, name: str) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise TypeError(f"{op}: {name} must be an int, got {value!r:.80}")
-    number = operator.index(value)
+    number = as_int(value, op, name)
     if number.bit_length() > 63:
         raise OverflowError(f"{op}: {name} must fit in int64, but has {number.bit_length()} bits")
     return number
@@ -23,12 +20,6 @@ def dimension(dim: Any, rank: int, op: str) -> int:
     if not -rank <= given < rank:
         raise IndexError(f"{op}: expected a dimension from {-rank} to {rank - 1}, got {given}")
     return given % rank
-
-
-def tensor(value: Any, op: str, name: str) -> pyth.Tensor:
-    if not isinstance(value, pyth.Tensor):
-        raise TypeError(f"{op}: {name} must be a tensor, got {type(value).__name__}")
-    return value
 
 
 def broadcasts_to(size: tuple[int, ...], target: tuple[int, ...]) -> bool:

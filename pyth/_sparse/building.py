@@ -6,15 +6,17 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
+from pyth._arguments import check_flag, require_tensor
 from pyth._core.options import require_cpu, sparse_coo
+from pyth._core.pickling import check_format
 from pyth._sparse import arguments, positions
 from pyth._sparse.tensor import PICKLE_FORMAT, SparseTensor, alias, assemble
 
 
 def flag(value: Any, op: str, name: str, default: bool = False) -> bool:
-    if value is not None and not isinstance(value, bool):
-        raise TypeError(f"{op}: {name} must be a bool, got {value!r:.80}")
-    return default if value is None else value
+    value = default if value is None else value
+    check_flag(value, op, name)
+    return bool(value)
 
 
 class Options:
@@ -116,7 +118,7 @@ def sharing(
     options: Options, dims: tuple[Any, Any], size: Any, indices: Any, values: Any, is_coalesced: Any
 ) -> Tensor:
     op = options.op
-    index, data = arguments.tensor(indices, op, "indices"), arguments.tensor(values, op, "values")
+    index, data = require_tensor(indices, op, "indices"), require_tensor(values, op, "values")
     if index.dtype is not pyth.int64:
         raise TypeError(f"{op}: indices must be pyth.int64, got {index.dtype}")
     if options.dtype is not None and pyth.empty(0, dtype=options.dtype).dtype is not data.dtype:
@@ -129,11 +131,7 @@ def sharing(
 
 
 def unpickled(version: Any, parts: tuple[Any, ...]) -> Tensor:
-    if version != PICKLE_FORMAT:
-        raise ValueError(
-            f"this pickle has sparse format {version!r}, and this pyth reads format "
-            f"{PICKLE_FORMAT}; upgrade pyth-tensor"
-        )
+    check_format(version, PICKLE_FORMAT, "sparse format")
     indices, values, size, extras = parts
     options = Options("pickle", requires_grad=extras.get("requires_grad"))
     return from_entries(options, indices, values, size, extras.get("is_coalesced"), verify=False)

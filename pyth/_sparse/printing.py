@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import pyth
-from pyth._printing import _values
+from pyth._printing import _LINE_WIDTH, _values, gradient_notes
 from pyth._sparse.tensor import SparseTensor
 
 _MARGIN = " " * len("tensor(")
-_LINE_WIDTH = 80
 
 
 def _part(name: str, part: pyth.Tensor) -> str:
@@ -20,11 +19,7 @@ def sparse_repr(tensor: SparseTensor) -> str:
     notes = [f"nnz={tensor._nnz()}"]
     if tensor.dtype not in (pyth.get_default_dtype(), pyth.int64, pyth.bool):
         notes.append(f"dtype={tensor.dtype}")
-    notes.append(f"layout={tensor.layout}")
-    if tensor.requires_grad:
-        history = tensor.grad_fn
-        notes.append("requires_grad=True" if history is None else f"grad_fn={history}")
-
+    notes += [f"layout={tensor.layout}", *gradient_notes(tensor)]
     lines = [_part("indices", tensor._indices()), _part("values", tensor._values())]
     lines.append(f"size={tuple(tensor.shape)}")
     for note in notes:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
+from pyth._arguments import require_tensor
 from pyth._sparse import arguments, positions
 from pyth._sparse.conversions import coalesce
 from pyth._sparse.table import handles, unsupported
@@ -43,7 +44,7 @@ def _sparse_by_sparse(op: str, a: SparseTensor, b: SparseTensor) -> SparseTensor
 
 @handles("mm", mixed=True)
 def mm(op: str, input: Any, mat2: Any) -> Tensor:
-    a, b = arguments.tensor(input, op, "each factor"), arguments.tensor(mat2, op, "each factor")
+    a, b = require_tensor(input, op, "each factor"), require_tensor(mat2, op, "each factor")
     if a.ndim != 2 or b.ndim != 2 or a.shape[1] != b.shape[0]:
         raise ValueError(f"{op}: cannot multiply sizes {tuple(a.shape)} and {tuple(b.shape)}")
     if a.dtype is not b.dtype:
@@ -59,7 +60,7 @@ def mm(op: str, input: Any, mat2: Any) -> Tensor:
 
 @handles("matmul", mixed=True)
 def matmul(op: str, input: Any, other: Any) -> Tensor:
-    a, b = arguments.tensor(input, op, "input"), arguments.tensor(other, op, "other")
+    a, b = require_tensor(input, op, "input"), require_tensor(other, op, "other")
     if a.ndim == 2 and b.ndim == 2:
         return mm(op, a, b)
     if a.ndim == 2 and b.ndim == 1 and not b.is_sparse:
@@ -71,14 +72,14 @@ def matmul(op: str, input: Any, other: Any) -> Tensor:
 
 @handles("mv", mixed=True)
 def mv(op: str, input: Any, vec: Any) -> Tensor:
-    if arguments.tensor(vec, op, "vec").ndim != 1:
+    if require_tensor(vec, op, "vec").ndim != 1:
         raise ValueError(f"{op}: expected a vector, got size {tuple(vec.shape)}")
     return matmul(op, input, vec)
 
 
 @handles("addmm", "addmm_", mixed=True)
 def addmm(op: str, input: Any, mat1: Any, mat2: Any, *, beta: Any = 1, alpha: Any = 1) -> Tensor:
-    addend, product = arguments.tensor(input, op, "input"), mm(op, mat1, mat2)
+    addend, product = require_tensor(input, op, "input"), mm(op, mat1, mat2)
     if addend.dtype is not product.dtype:
         raise TypeError(f"{op}: expected one element type, got {addend.dtype} and {product.dtype}")
     exact = op.endswith("_") or addend.is_sparse

@@ -12,8 +12,9 @@ from typing import Any, NoReturn
 
 import pyth
 from pyth import Tensor
+from pyth._arguments import require_tensor
 from pyth._core.options import sparse_coo
-from pyth._sparse import arguments, positions
+from pyth._sparse import positions
 from pyth._sparse.table import MIXED, OPERATIONS, unsupported
 
 PICKLE_FORMAT = 1
@@ -175,7 +176,7 @@ class SparseTensor(Tensor):
 
     def _gradient_for_carrier(self, gradient: Tensor) -> Tensor:
         """The reverse of `_gradient_from`, for a sparse or a dense gradient."""
-        return values_at(arguments.tensor(gradient, "grad", "a gradient"), self, "grad")
+        return values_at(require_tensor(gradient, "grad", "a gradient"), self, "grad")
 
     def __len__(self) -> int:
         if not self._size:
@@ -286,7 +287,7 @@ def store(result: Tensor, target: SparseTensor, op: str) -> SparseTensor:
 
 
 def _delivered(result: Tensor, given: Any, op: str) -> Tensor:
-    out = arguments.tensor(given, op, "out")
+    out = require_tensor(given, op, "out")
     if result.requires_grad:
         raise RuntimeError(f"{op}: out cannot be used when gradients are wanted")
     if isinstance(out, SparseTensor):

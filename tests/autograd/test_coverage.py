@@ -77,7 +77,7 @@ def test_every_operation_has_a_derivative_or_a_reason():
         if turns_tensors_into_tensors(function)
         and row_of(name) not in {*DERIVATIVES, *excused}
         and "_out_" not in name
-        and not re.match("copy(Bool|Byte|Char|Short|Int|Long)|q_per|_", name.strip("_") and name)
+        and not re.match("copy(Bool|Byte|Char|Short|Int|Long)|q_per", name)
     }
     assert not unaccounted
 
