@@ -5,10 +5,10 @@ BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 SOURCES := setup.py pyproject.toml $(wildcard tools/*.py pyth/_core/*.pyx pyth/_core/*.pxd) \
            $(shell find th -type f)
-C_FILES = $(shell find th tests examples benchmarks -name '*.[ch]' -o -name '*.cpp')
+C_FILES = $(shell find th tests examples benchmarks -name '*.[ch]' -o -name '*.cpp' -o -name '*.cuh')
 CYTHON_FILES = $(shell find pyth/_core tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
 
-.PHONY: demo test bench peers lint generate clean
+.PHONY: demo test bench test-cuda bench-cuda peers nvidia lint generate clean
 
 # make demo INPUT=photo.jpg
 demo: $(VENV)/built
@@ -24,8 +24,18 @@ bench: $(VENV)/built peers
 	$(BIN)/python benchmarks/extension.py
 	$(BIN)/python benchmarks/legacy.py
 
+# These two need a GPU, and fail without one.
+test-cuda: $(VENV)/cuda
+	$(BIN)/python -m pytest tests/cuda/gpu $(ARGS)
+
+bench-cuda: $(VENV)/cuda
+	$(BIN)/python benchmarks/gpu.py $(ARGS)
+
 # PyTorch, for the benchmark and for the tests that compare against it.
 peers: $(VENV)/peers
+
+# NVIDIA's headers and libraries, for the CUDA checks that need no GPU.
+nvidia: $(VENV)/nvidia
 
 lint: $(VENV)/built $(VENV)/lint
 	$(BIN)/ruff check
@@ -47,10 +57,16 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 # The compat mode puts the checkout on sys.path, which is where Cython looks for .pxd files.
+INSTALL = $(BIN)/pip install --quiet --no-compile --config-settings editable_mode=compat --editable
+
 $(VENV)/built: $(BIN)/pip $(SOURCES)
-	$(BIN)/pip install --quiet --no-compile --editable '.[test]' --config-settings editable_mode=compat
+	$(INSTALL) '.[test]'
 	touch $@
 
-$(VENV)/peers $(VENV)/lint: $(VENV)/%: $(BIN)/pip tools/requirements-%.txt
+$(VENV)/cuda: $(VENV)/built $(VENV)/peers
+	$(INSTALL) '.[cuda]'
+	touch $@
+
+$(VENV)/peers $(VENV)/lint $(VENV)/nvidia: $(VENV)/%: $(BIN)/pip tools/requirements-%.txt
 	$(BIN)/pip install --quiet --no-compile --requirement tools/requirements-$*.txt
 	touch $@

@@ -26,9 +26,9 @@ DIRECTIVES = {
 
 # A few nanoseconds mean nothing to these modules' calls, and -O1 compiles in 60% of the time.
 UNHURRIED = {
-    "bulk", "callbacks", "counting", "dlpack", "generator", "handles", "lapack", "loans", "mapped",
-    "memory", "pickling", "quantizing", "random_integers", "random_parameters", "sampling",
-    "sharing", "signal", "sparse_methods", "sparse_products",
+    "bulk", "callbacks", "counting", "dlpack", "generator", "gpus", "handles", "lapack", "loans",
+    "mapped", "memory", "pickling", "quantizing", "random_integers", "random_parameters",
+    "sampling", "sharing", "signal", "sparse_methods", "sparse_products",
 }  # fmt: skip
 
 

@@ -36,6 +36,8 @@ import pyth._paths
 import pyth._pointwise
 import pyth._quantized.api
 import pyth.autograd
+import pyth.backends.cudnn
+import pyth.cuda
 import pyth.fft
 import pyth.linalg
 import pyth.return_types

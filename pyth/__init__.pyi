@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from typing_extensions import Never, Self
 
 from pyth import autograd as autograd
+from pyth import backends as backends
+from pyth import cuda as cuda
 from pyth import fft as fft
 from pyth import linalg as linalg
 from pyth import return_types as return_types
@@ -17,6 +19,7 @@ from pyth import sparse as sparse
 from pyth._autograd.modes import enable_grad as enable_grad
 from pyth._autograd.modes import no_grad as no_grad
 from pyth._autograd.modes import set_grad_enabled as set_grad_enabled
+from pyth._core.options import OutOfMemoryError as OutOfMemoryError
 from pyth._core.options import Size as Size
 from pyth._core.options import device as device
 from pyth._core.options import layout as layout
@@ -43,6 +46,7 @@ from pyth._quantized.api import (
 from pyth._quantized.api import qscheme as qscheme
 from pyth._quantized.api import quantize_per_channel as quantize_per_channel
 from pyth._quantized.api import quantize_per_tensor as quantize_per_tensor
+from pyth.backends.cudnn import _cudnn_init_dropout_state as _cudnn_init_dropout_state
 from pyth.sparse import _sparse_coo_tensor_unsafe as _sparse_coo_tensor_unsafe
 from pyth.sparse import _sparse_coo_tensor_with_dims as _sparse_coo_tensor_with_dims
 from pyth.sparse import (
@@ -55,7 +59,7 @@ Number: TypeAlias = SupportsFloat | SupportsIndex
 Operand: TypeAlias = Tensor | Number | NDArray[Any]
 Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 DTypeLike: TypeAlias = dtype | builtins.int | type
-DeviceLike: TypeAlias = device | str
+DeviceLike: TypeAlias = device | str | builtins.int
 
 _dtype: TypeAlias = dtype
 _device: TypeAlias = device
@@ -101,7 +105,7 @@ class Generator:
     """A source of random numbers, safe to share between threads.
 
     For a given seed, the "pytorch" stream gives PyTorch's numbers and "torch7" gives Torch7's.
-    A new generator has a fixed seed."""
+    A new generator has a fixed seed. One for a GPU has a stream of its own, "philox"."""
     def __init__(self, device: DeviceLike = "cpu", *, stream: str = "pytorch") -> None: ...
     def __repr__(self) -> str: ...
     def clone_state(self) -> Generator:
@@ -112,18 +116,19 @@ class Generator:
     def get_state(self) -> Tensor:
         """Return the whole state as a uint8 tensor, in the format of PyTorch or of Torch7.
 
-        Its length records the stream: 5056 bytes for "pytorch" and 5048 for "torch7"."""
+        Its length records the stream: 5056 bytes for "pytorch" and 5048 for "torch7". A GPU's
+        state is 16 bytes: the seed and the number of fills since, both little-endian."""
     def initial_seed(self) -> builtins.int:
         """Return the seed that the stream started from."""
     def manual_seed(self, seed: builtins.int) -> Self:
-        """Restart the stream from `seed`, of which only the low 32 bits affect the numbers."""
+        """Restart the stream from `seed`, of which only the low 32 bits matter on the CPU."""
     def seed(self) -> builtins.int:
         """Restart the stream from a seed that the operating system picks, and return it."""
     def set_state(self, new_state: Tensor) -> Self:
         """Resume from a state saved here, by PyTorch or by Torch7, and switch to its stream."""
     @property
     def stream(self) -> str:
-        """Whose numbers this generator gives: "pytorch" or "torch7"."""
+        """Whose numbers this generator gives: "pytorch", "torch7", or on a GPU "philox"."""
 
 class HalfStorage(Storage):
     """A `Storage` of float16, made from a size or from values."""
@@ -198,6 +203,10 @@ class Storage:
         """Copy as `copy` does, from a source that must be int16."""
     def copy_(self, source: Storage, non_blocking: builtins.bool = False) -> Self:
         """Copy and convert the elements of a storage of the same size."""
+    def cpu(self) -> Storage:
+        """Return this storage if it is on the CPU, otherwise a copy that is."""
+    def cuda(self, device: DeviceLike | None = None) -> Storage:
+        """Return this storage if it is on that GPU, otherwise a copy that is."""
     def data_ptr(self) -> builtins.int:
         """Return the address of the first element. A resize may move it."""
     @property
@@ -228,6 +237,9 @@ class Storage:
         """Return the values as float16, without a copy if they are that already."""
     def int(self) -> Storage:
         """Return the values as int32, without a copy if they are that already."""
+    @property
+    def is_cuda(self) -> builtins.bool:
+        """Whether the memory is on a GPU."""
     def is_shared(self) -> builtins.bool:
         """Return whether the memory is shared between processes."""
     def long(self) -> Storage:
@@ -273,6 +285,9 @@ class Tensor:
     def __array__(self, dtype: Any = None, copy: builtins.bool | None = None) -> NDArray[Any]: ...
     def __bool__(self) -> builtins.bool: ...
     def __contains__(self, element: Operand, /) -> builtins.bool: ...
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        """Describes a tensor on a GPU to CuPy, Numba and others. Do not resize it while they use it."""
     def __dask_tokenize__(self) -> tuple[object, ...]: ...
     def __delitem__(self, key: Never) -> None: ...
     def __dlpack__(
@@ -285,9 +300,10 @@ class Tensor:
     ) -> Any:
         """Return a DLPack capsule of this tensor's memory, or with `copy=True` of a copy.
 
-        The storage cannot be resized until the capsule, or whatever consumed it, is gone."""
+        The storage cannot be resized until the capsule, or whatever consumed it, is gone. On a GPU,
+        `stream` is made to wait for the work that is queued. `dl_device` may ask for a copy on the CPU."""
     def __dlpack_device__(self) -> tuple[builtins.int, builtins.int]:
-        """Return DLPack's device type and index: (1, 0) for the CPU."""
+        """Return DLPack's device type and index: (1, 0) for the CPU, and (2, n) for GPU n."""
     def __eq__(self, other: Operand, /) -> Tensor: ...
     def __float__(self) -> builtins.float: ...
     def __floordiv__(self, other: Operand, /) -> Tensor: ...
@@ -717,7 +733,8 @@ class Tensor:
     def copy_(self, src: Tensor | Number, non_blocking: builtins.bool = False) -> Self:
         """Copy `src` into this tensor, converting its type and broadcasting its shape.
 
-        The two may overlap: `src` is read as it was before the call."""
+        The two may overlap: `src` is read as it was before the call. They may be on different devices,
+        and with `non_blocking` a copy between a GPU and pinned memory returns before it is done."""
     def copy_data(self, buf: Any, numel: builtins.int | None = None) -> None:
         """Write the first `numel` elements, by default all, to the start of `buf` in row-major order.
 
@@ -745,7 +762,7 @@ class Tensor:
     def cptr(self) -> builtins.int:
         """The address of the C struct, such as a THFloatTensor. It is lent, not retained."""
     def cpu(self, memory_format: memory_format = ...) -> Tensor:
-        """Return this tensor, which is on the CPU already, or a copy if it lacks `memory_format`."""
+        """Return this tensor if it is on the CPU and has `memory_format`, otherwise such a copy."""
     def cross(
         self,
         other: Tensor,
@@ -755,6 +772,15 @@ class Tensor:
         out: Tensor | None = None,
     ) -> Tensor:
         """Return the cross products along `dim`, by default the first of size 3. Others broadcast."""
+    def cuda(
+        self,
+        device: DeviceLike | None = None,
+        non_blocking: builtins.bool = False,
+        memory_format: memory_format = ...,
+    ) -> Tensor:
+        """Return this tensor if it is on that GPU, otherwise a copy that is; see `to`.
+
+        With no `device`, any GPU will do, and a copy goes to the first."""
     def cumprod(
         self,
         dim: builtins.int | None = None,
@@ -923,7 +949,7 @@ class Tensor:
 
         A count that the type cannot hold converts as in `copy_`."""
     def get_device(self) -> builtins.int:
-        """Return the code of the device: -1 for the CPU."""
+        """Return the code of the device: -1 for the CPU, and otherwise the GPU's number."""
     @property
     def grad(self) -> Tensor | None:
         """The sum of the gradients that `backward` has brought here, or None."""
@@ -1341,7 +1367,8 @@ class Tensor:
         """Return a NumPy array that shares this tensor's memory, and keeps it alive.
 
         The storage cannot be resized while the array, or any view of it, lives. A tensor that
-        requires gradients needs `force=True`, or `detach()` first."""
+        requires gradients needs `force=True`, or `detach()` first. So does one on a GPU, which is
+        then copied."""
     def options(self) -> dict[str, Any]:
         """Return the dtype, device and layout, as in `pyth.zeros(3, **t.options())`."""
     def outer(self, vec2: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -1351,7 +1378,8 @@ class Tensor:
     def pin_memory(self) -> Tensor:
         """Return a copy in page-locked memory, or this tensor if it is there already.
 
-        Raises OSError if the system refuses to lock that much; see `ulimit -l`."""
+        With a GPU, this starts CUDA and its driver locks the pages. Otherwise it raises OSError if the
+        system refuses to lock that much; see `ulimit -l`."""
     def pow(self, exponent: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return `input` to the power `exponent`."""
     def pow_(self, exponent: Operand) -> Self:
@@ -1640,10 +1668,10 @@ class Tensor:
         copy: builtins.bool = False,
         memory_format: memory_format = ...,
     ) -> Tensor:
-        """Return this tensor with another element type or memory format.
+        """Return this tensor with another element type, device or memory format.
 
         Call it as `to(dtype)`, `to(device)`, `to(device, dtype)` or `to(other_tensor)`. If nothing
-        changes and `copy` is false, the result is this tensor itself."""
+        changes and `copy` is false, the result is this tensor itself. `non_blocking` is as in `copy_`."""
     def to_dense(self) -> Tensor:
         """Return a dense tensor of the same values, which for a dense tensor is itself."""
     def to_sparse(self, sparse_dim: builtins.int | None = None) -> Tensor:
@@ -1692,11 +1720,11 @@ class Tensor:
     def trunc_(self) -> Self:
         """`trunc`, in place."""
     def type(self, dtype: Any = None, non_blocking: builtins.bool = False) -> Any:
-        """Return the name of the typed class, such as "pyth.FloatTensor".
+        """Return the name of the typed class, such as "pyth.FloatTensor" or "pyth.cuda.FloatTensor".
 
-        Given such a name, such a class or a dtype, convert to it as `to` does."""
+        Given such a name or such a class, convert to its type and device. A dtype keeps the device."""
     def type_as(self, other: Tensor) -> Tensor:
-        """Return this tensor with the element type of `other`; see `to`."""
+        """Return this tensor with the element type and device of `other`; see `to`."""
     def unbind(self, dim: builtins.int = 0) -> tuple[Tensor, ...]:
         """Return a view of every slice along `dim`."""
     def unfold(self, dimension: builtins.int, size: builtins.int, step: builtins.int) -> Tensor:
@@ -1976,7 +2004,7 @@ def as_strided(
 def as_tensor(
     data: Any, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Tensor:
-    """Like `pyth.tensor`, but a tensor or a NumPy array is shared if it can be."""
+    """Like `pyth.tensor`, but a tensor or a NumPy or CUDA array is shared if it can be."""
 
 def asin(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse sine."""
@@ -2324,8 +2352,8 @@ def from_dlpack(
 ) -> Tensor:
     """Return a tensor that shares the memory of any object with `__dlpack__`, or of a capsule.
 
-    Memory that is read-only or misaligned, or has negative strides, needs `copy=True`. A capsule
-    can be used once."""
+    Memory that is read-only or misaligned, or has negative strides, needs `copy=True`. Memory that
+    is not on `device` is copied, unless `copy` is false. A capsule can be used once."""
 
 def from_file(
     filename: str | bytes | PathLike[Any],
@@ -2696,7 +2724,9 @@ def lt(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return where `input < other`."""
 
 def manual_seed(seed: builtins.int, *, stream: str = "pytorch") -> Generator:
-    """Restart the default generator from `seed`, in the given stream, and return it."""
+    """Restart every device's default generator from `seed`, and return the CPU's.
+
+    `stream` is for the CPU's."""
 
 def manual_seed_cpu(seed: builtins.int, *, stream: str = "pytorch") -> Generator:
     """Like `manual_seed`, but for the CPU's generator alone."""
@@ -3119,7 +3149,7 @@ def scatter_add(
     """Return a copy to which `Tensor.scatter_add_` has been applied."""
 
 def seed() -> builtins.int:
-    """Restart the default generator from a seed that the operating system picks, and return it."""
+    """Restart the default generators from a seed that the operating system picks, and return it."""
 
 def select(input: Tensor, dim: builtins.int, index: builtins.int) -> Tensor:
     """Return a view of one slice along `dim`, without that dimension."""

@@ -49,7 +49,7 @@ def token(value: pyth.Tensor | pyth.Storage) -> tuple[object, ...]:
     from dask.base import tokenize
 
     if isinstance(value, pyth.Storage):
-        return "storage", token(pyth.empty(0, dtype=value.dtype).set_(value))
+        return "storage", token(pyth.empty(0, dtype=value.dtype, device=value.device).set_(value))
     repeats = bytes_held(value) < value.nbytes
     elements, stride = _compact(value if repeats else value.contiguous())
     _, (*_, extras), state = cast(Any, value.__reduce__())

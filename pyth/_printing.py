@@ -20,7 +20,7 @@ _GAP = ...
 
 
 def tensor_repr(tensor: pyth.Tensor) -> str:
-    notes = []
+    notes = _device_notes(tensor)
     if tensor.numel() == 0:
         implied = [pyth.get_default_dtype()]
         if tensor.ndim != 1:
@@ -32,6 +32,10 @@ def tensor_repr(tensor: pyth.Tensor) -> str:
     if any(tensor.names):
         notes.append(f"names={tensor.names}")
     return _call("tensor", tensor, notes + gradient_notes(tensor))
+
+
+def _device_notes(holder: pyth.Tensor | pyth.Storage) -> list[str]:
+    return [f"device='{holder.device}'"] if holder.is_cuda else []
 
 
 def gradient_notes(tensor: pyth.Tensor) -> list[str]:
@@ -59,9 +63,9 @@ def quantized_repr(tensor: pyth.Tensor) -> str:
 
 
 def storage_repr(storage: pyth.Storage) -> str:
-    values = pyth.tensor([], dtype=storage.dtype).set_(storage)
+    values = pyth.tensor([], dtype=storage.dtype, device=storage.device).set_(storage)
     notes = [f"size={len(storage)}"] if len(storage) > _MOST_SHOWN_IN_FULL else []
-    return _call(type(storage).__name__, values, notes)
+    return _call(type(storage).__name__, values, _device_notes(storage) + notes)
 
 
 def _call(name: str, tensor: pyth.Tensor, notes: list[str]) -> str:

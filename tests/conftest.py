@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("support", "oracle", "quantized_cases")
+pytest.register_assert_rewrite("support", "oracle", "quantized_cases", "gpu_support")
 
 
 def pytest_configure(config):

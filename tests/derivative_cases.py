@@ -24,11 +24,14 @@ class Case(NamedTuple):
 
     def results(self, library, operands):
         """The float tensors that it gives."""
+        place = {"device": operands[0].device}
         names = {
             "m": library,
-            "ix": lambda *data: library.tensor(data),
-            "mask": library.tensor([[True, False, True], [False, False, True]]),
-            "spd": lambda x: x @ x.transpose(-2, -1) + library.eye(x.size(-1), dtype=x.dtype),
+            "ix": lambda *data: library.tensor(data, **place),
+            "mask": library.tensor([[True, False, True], [False, False, True]], **place),
+            "spd": lambda x: (
+                x @ x.transpose(-2, -1) + library.eye(x.size(-1), dtype=x.dtype, **place)
+            ),
             "inf": float("inf"),
             **dict(zip("abc", operands, strict=False)),
         }

@@ -49,16 +49,16 @@ def scattered(rng, tensor):
     return memory.as_strided(tensor.shape, strides, offset).copy_(tensor)
 
 
-def ours(value):
+def ours(value, device="cpu"):
     """For a PyTorch tensor, a pyth one with the same layout in memory of its own."""
     if isinstance(value, torch.dtype):
         return getattr(pyth, str(value).removeprefix("torch."))
     if isinstance(value, (tuple, list)):
-        return type(value)(map(ours, value))
+        return type(value)(ours(item, device) for item in value)
     if not isinstance(value, torch.Tensor):
         return value
     whole = torch.empty(0, dtype=value.dtype).set_(value.untyped_storage())
-    memory = pyth.from_dlpack(whole).clone()
+    memory = pyth.from_dlpack(whole).to(device, copy=True)
     return memory.as_strided(value.shape, value.stride(), value.storage_offset())
 
 
@@ -74,7 +74,7 @@ def assert_matches(actual, expected, note="", **tolerances):
             assert_matches(one, other, note, **tolerances)
     elif isinstance(expected, torch.Tensor):
         torch.testing.assert_close(
-            torch.from_dlpack(actual.clone()),
+            torch.from_dlpack(actual.to("cpu", copy=True)),
             expected,
             equal_nan=True,
             msg=lambda text: f"{text}\n{note}",
@@ -84,13 +84,15 @@ def assert_matches(actual, expected, note="", **tolerances):
         assert (type(actual), actual) == (type(expected), expected), note
 
 
-def compare(name, *arguments, tolerances=None, **keywords):
+def compare(name, *arguments, tolerances=None, on="cpu", **keywords):
     """Call a function of both libraries. Where PyTorch has a result, pyth's must match it."""
-    own = ours(arguments), {key: ours(value) for key, value in keywords.items()}
+    own = ours(arguments, on), {key: ours(value, on) for key, value in keywords.items()}
     function, peer = pyth, torch
     for part in name.split("."):
         function, peer = getattr(function, part), getattr(peer, part)
     expected = peer(*arguments, **keywords)
     actual = function(*own[0], **own[1])
     assert_matches(actual, expected, (name, arguments, keywords), **(tolerances or {}))
+    for result in actual if isinstance(actual, tuple) else [actual]:
+        assert not pyth.is_tensor(result) or result.device.type == on
     return actual

@@ -113,14 +113,14 @@ def child_environment(**settings):
     return {name: value for name, value in merged.items() if value is not None}
 
 
-def run_python(code, **settings):
+def run_python(code, timeout=120, **settings):
     """The output of a program in a fresh interpreter, which must exit cleanly."""
     done = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code)],
         env=child_environment(**settings),
         capture_output=True,
         text=True,
-        timeout=120,
+        timeout=timeout,
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()

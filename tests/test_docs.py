@@ -11,6 +11,7 @@ from support import child_environment
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NEEDS_A_GPU = "cuda.md"  # tests/cuda/gpu runs it
 
 
 def blocks(page, language):
@@ -20,7 +21,7 @@ def blocks(page, language):
 
 
 def pages_with(language):
-    pages = [page for page in PAGES if blocks(page, language)]
+    pages = [page for page in PAGES if blocks(page, language) and page.name != NEEDS_A_GPU]
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.metadata
+import json
 import os
 import shlex
 import shutil
@@ -88,6 +89,17 @@ def job_count() -> int:
     return len(os.sched_getaffinity(0))
 
 
+def embed_device_files(folder: Path) -> None:
+    """Write the GPU's sources as C strings, for NVRTC to include at run time."""
+    paths = sorted((SOURCE / "cuda" / "device").glob("*.*h"))
+    rows = [f"X({json.dumps(path.name)}, {json.dumps(path.read_text())})" for path in paths]
+    text = " \\\n".join(["#define DEVICE_FILES(X)", *rows]) + "\n"
+    header = folder / "device_files.h"
+    if not header.exists() or header.read_text() != text:
+        folder.mkdir(parents=True, exist_ok=True)
+        header.write_text(text)
+
+
 def compile_objects(
     folder: Path,
     compiler: Sequence[str],
@@ -117,7 +129,9 @@ def compile_objects(
         if isa != "avx512" or source.name.endswith(".wide.isa.c")
     ]
     others = sorted(set(SOURCE.glob("*/*.c")) - set(kernels))
-    steps += [step(source, "", ["-O2"]) for source in others]
+    embed_device_files(folder / "cuda")
+    extras = {SOURCE / "cuda" / "compiler.c": [f"-I{folder / 'cuda'}"]}
+    steps += [step(source, "", ["-O2", *extras.get(source, [])]) for source in others]
     with ThreadPoolExecutor(job_count()) as pool:
         return list(pool.map(Step.run, steps))
 

@@ -21,6 +21,7 @@ Made from the docstrings by `tools/gen_reference.py`. The types of arguments are
 A function marked "Also a method" takes its first argument as `self`. Element types and their
 classes are listed in [Tensors](tensors.md#types).
 """
+MODULES = (pyth, pyth.autograd, pyth.backends.cudnn, pyth.cuda, pyth.fft, pyth.linalg, pyth.sparse)
 CLASSES = (pyth.Tensor, pyth.Storage, pyth.Generator, pyth.dtype, pyth.device, pyth.Size)
 GRADIENT_CLASSES = (pyth.autograd.Function, pyth.autograd.FunctionCtx)
 SWITCHES = ("enable_grad", "no_grad", "set_grad_enabled")  # classes that are used like functions
@@ -45,7 +46,7 @@ def other_names(function: Any) -> str:
 
 
 def functions() -> Iterator[str]:
-    for module in (pyth, pyth.autograd, pyth.fft, pyth.linalg, pyth.sparse):
+    for module in MODULES:
         prefix = f"{module.__name__}.".removeprefix("pyth.")
         for name in vars(module)["__all__"]:
             member = getattr(module, name)

@@ -33,6 +33,8 @@ from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
 from numpy.typing import NDArray
 from typing_extensions import Never, Self
 from pyth import autograd as autograd
+from pyth import backends as backends
+from pyth import cuda as cuda
 from pyth import fft as fft
 from pyth import linalg as linalg
 from pyth import return_types as return_types
@@ -42,7 +44,7 @@ Number: TypeAlias = SupportsFloat | SupportsIndex
 Operand: TypeAlias = Tensor | Number | NDArray[Any]
 Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 DTypeLike: TypeAlias = dtype | builtins.int | type
-DeviceLike: TypeAlias = device | str
+DeviceLike: TypeAlias = device | str | builtins.int
 """
 # Classes whose names a tensor's own members hide.
 HIDDEN_CLASSES = ("dtype", "device", "layout")

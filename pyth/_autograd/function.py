@@ -64,7 +64,7 @@ def stand_in(value: Any) -> Any:
     """What is needed to make or check a gradient for a tensor, without its history or memory."""
     if not isinstance(value, Tensor) or value.is_quantized:
         return None
-    return value.detach() if value.is_sparse else (value.shape, value.dtype)
+    return value.detach() if value.is_sparse else (value.shape, value.options())
 
 
 class Backward:
@@ -76,7 +76,7 @@ class Backward:
 
     def incoming(self, output: Any, gradient: Tensor | None) -> Tensor | None:
         if gradient is None and output is not None and self.ctx._materializes:
-            return pyth.zeros(output[0], dtype=output[1])
+            return pyth.zeros(output[0], **output[1])
         return gradient
 
     def outgoing(self, place: int, gradient: Any) -> Any:

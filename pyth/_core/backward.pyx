@@ -6,9 +6,10 @@ from cpython.object cimport PyObject
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_of
 from pyth._core.graph cimport History, Node, enable_grad, grad_enabled, has_shape, node_of
+from pyth._core.runtime cimport device_object
 from pyth._core.saving cimport check_saved
 from pyth._core.shapes cimport sizes_of
-from pyth._core.tensor cimport Tensor, read, storage_of
+from pyth._core.tensor cimport Tensor, device_of, read, storage_of
 
 from _thread import RLock
 from os import register_at_fork
@@ -94,7 +95,9 @@ cdef Tensor conformed(Tensor gradient, Node node, str name):
         gradient = gradient.to_dense()
     if not has_shape(gradient, node.shape):
         gradient = sum_to_shape(gradient, node.shape, name)
-    return gradient if gradient.ref.dtype == node.tag else gradient.to(dtype_of(node.tag))
+    if gradient.ref.dtype == node.tag and device_of(gradient) == node.device:
+        return gradient
+    return gradient.to(device_object(node.device), dtype_of(node.tag))
 
 
 cdef bint is_spare(PyObject *held) except -1:
@@ -165,6 +168,11 @@ cdef int set_aside(Node node, gradient, dict collected) except -1:
         raise RuntimeError(
             f"backward: cannot add a gradient of size {node.shape} to a grad of size "
             f"{tuple(history.grad.shape)}; set grad to None first"
+        )
+    if history.grad is not None and device_of(history.grad) != node.device:
+        raise RuntimeError(
+            f"backward: cannot add a gradient on {gradient.device} to a grad on "
+            f"{history.grad.device}; set grad to None first"
         )
     collected[history] = gradient
     return 0

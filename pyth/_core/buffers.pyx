@@ -233,11 +233,12 @@ def numpy(Tensor self not None, *, force: bool = False) -> NDArray[Any]:
     """Return a NumPy array that shares this tensor's memory, and keeps it alive.
 
     The storage cannot be resized while the array, or any view of it, lives. A tensor that
-    requires gradients needs `force=True`, or `detach()` first.
+    requires gradients needs `force=True`, or `detach()` first. So does one on a GPU, which is
+    then copied.
     """
     import numpy
 
-    return numpy.asarray(memoryview(self.detach() if force else self))
+    return numpy.asarray(memoryview(self.detach().cpu() if force else self))
 
 
 @method

@@ -81,6 +81,14 @@ cdef th.th_tensor *checked_struct(th.th_ref ref, const char *op) except NULL nog
     return ref.tensor
 
 
+cdef th.th_storage *checked_storage(th.th_storage *storage, th.th_dtype tag) except NULL nogil:
+    cdef th.th_view view
+    th.th_view_of_storage(&view, tag, storage)
+    if th.th_view_device(&view) != NULL and th.th_view_check_reach(&view):
+        raise_caught(b"native")
+    return storage
+
+
 cdef void *native(PyObject *owner, int kind, const char *element) except NULL nogil:
     # Cython has checked the class, but lets None through.
     if owner != <PyObject *>None:
@@ -88,7 +96,7 @@ cdef void *native(PyObject *owner, int kind, const char *element) except NULL no
             return (<Generator>owner).state
         if kind == PYTH_STORAGE:
             if (<Storage>owner).storage != NULL and is_named((<Storage>owner).tag, element):
-                return (<Storage>owner).storage
+                return checked_storage((<Storage>owner).storage, (<Storage>owner).tag)
         elif (<Tensor>owner).ref.tensor != NULL and is_named((<Tensor>owner).ref.dtype, element):
             return checked_struct((<Tensor>owner).ref, b"native")
     keep_thread_state()

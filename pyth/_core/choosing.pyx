@@ -4,7 +4,7 @@ from pyth._core cimport engine as th
 from pyth._core.elements cimport plain_number, store_element
 from pyth._core.pointwise cimport Op, apply, occurs, operand, result_type
 from pyth._core.requests cimport as_flag
-from pyth._core.tensor cimport Tensor
+from pyth._core.tensor cimport Tensor, check_on, device_of
 
 from pyth._core.namespace import NAMES, public
 from pyth._core.tensor import method
@@ -112,6 +112,8 @@ method(where_method)
 @method
 def equal(Tensor input not None, Tensor other not None) -> bool:
     """Return whether the two have the same size and equal elements. NaN equals nothing."""
+    if input.shape != other.shape:
+        check_on(other, device_of(input), "equal")
     return input.shape == other.shape and not occurs(EQUAL, "equal", False, input, other)
 
 

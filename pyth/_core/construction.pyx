@@ -7,19 +7,19 @@ from cpython.sequence cimport PySequence_Check
 
 from pyth._core cimport engine as th
 from pyth._core.buffers cimport is_ndarray, read_buffer, share_if_possible
-from pyth._core.copying cimport converted
+from pyth._core.copying cimport converted, moved
 from pyth._core.dtypes cimport as_tag, default_tag, dtype_of
 from pyth._core.elements cimport only_element, plain_number, store_element, tag_of_number
 from pyth._core.engine cimport th_dtype, th_view
 from pyth._core.requests cimport request
-from pyth._core.runtime cimport check
+from pyth._core.runtime cimport as_device, check
 from pyth._core.shapes cimport sizes_of
 from pyth._core.storage cimport Storage, read_storage, set_storage_builder
-from pyth._core.tensor cimport Tensor, allocate, read, set_tensor_builder, wrap
-from pyth._core.writing cimport copy_view
+from pyth._core.tensor cimport Tensor, allocate, device_of, read, set_tensor_builder, wrap
+from pyth._core.writing cimport move_view
 
 from pyth._core.namespace import public
-from pyth._core.options import contiguous_format, preserve_format, require_cpu
+from pyth._core.options import contiguous_format, preserve_format
 from pyth._core.requests import factory
 
 cdef int INFERRED = -1
@@ -157,7 +157,7 @@ cdef class Gatherer:
         self.needed = th.th_promote(self.needed, src.dtype)
         if src.rank == 0 and self.wanted != INFERRED:
             return self.put_number(only_element(&src, self.op), offset)
-        return copy_view(&dst, &src, self.op)
+        return move_view(&dst, &src, False, self.op)
 
 
 cdef Tensor gathered(data, int wanted, str op):
@@ -190,9 +190,28 @@ cdef Tensor copied(data, int wanted, memory_format, str op):
     return converted(source, tag, memory_format, op)
 
 
-cdef inline int wanted_tag(dtype, device, str op) except -2:
-    if device is not None:
-        require_cpu(device, op)
+cdef Tensor copied_to(th.th_device *device, data, int wanted, str op):
+    cdef Tensor source = data if isinstance(data, Tensor) else shared(data, INFERRED, op)
+    if source is None:
+        source = copied(data, wanted, preserve_format, op)
+        if device == NULL:
+            return source
+    cdef th_dtype tag = source.ref.dtype if wanted == INFERRED else <th_dtype>wanted
+    return moved(source, tag, device, preserve_format, False, op)
+
+
+cdef inline object on_gpu(data):
+    """A tensor in place of another library's array on a GPU."""
+    if type(data) is list or isinstance(data, Tensor) or PyObject_CheckBuffer(data):
+        return data
+    if not hasattr(data, "__cuda_array_interface__"):
+        return data
+    from pyth._core.gpus import from_cuda_array
+
+    return from_cuda_array(data)
+
+
+cdef inline int wanted_tag(dtype, str op) except -2:
     return INFERRED if dtype is None else <int>as_tag(dtype, op)
 
 
@@ -204,15 +223,16 @@ def tensor(data: Any, *, dtype: DTypeLike | None = None, **options: Any) -> Tens
     `dtype`, bools give bool, ints int64 and floats float32, and arrays keep their own type.
     """
     cdef th_view view
+    data = on_gpu(data)
     if not options:
-        return copied(data, wanted_tag(dtype, None, "tensor"), preserve_format, "tensor")
+        return copied(data, wanted_tag(dtype, "tensor"), preserve_format, "tensor")
     how = request("tensor", dict(options, dtype=dtype))
-    result = copied(data, how.wanted, preserve_format, "tensor")
-    if how.pin_memory:
-        result = result.pin_memory()
+    if isinstance(data, Tensor):
+        how.follow(data)
+    result = copied_to(how.device, data, how.wanted, "tensor")
     read(result, &view)
-    how.label(result, how.checked_labels(&view))
-    return result
+    names = how.checked_labels(&view)
+    return how.label(result.pin_memory() if how.pin_memory else result, names)
 
 
 cdef Tensor shared(data, int wanted, str op):
@@ -231,10 +251,17 @@ cdef Tensor shared(data, int wanted, str op):
 def as_tensor(
     data: Any, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Tensor:
-    """Like `pyth.tensor`, but a tensor or a NumPy array is shared if it can be."""
-    cdef int wanted = wanted_tag(dtype, device, "as_tensor")
-    found = shared(data, wanted, "as_tensor")
-    return copied(data, wanted, preserve_format, "as_tensor") if found is None else found
+    """Like `pyth.tensor`, but a tensor or a NumPy or CUDA array is shared if it can be."""
+    op = "as_tensor"
+    cdef int wanted = wanted_tag(dtype, op)
+    data = on_gpu(data)
+    found = shared(data, wanted, op)
+    if device is None:
+        return copied(data, wanted, preserve_format, op) if found is None else found
+    cdef th.th_device *place = as_device(device, op)
+    if found is not None and device_of(found) == place:
+        return found
+    return copied_to(place, data, wanted, op)
 
 
 def build_tensor(data, dtype):

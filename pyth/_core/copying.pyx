@@ -7,11 +7,11 @@ from pyth._core.dtypes cimport as_tag
 from pyth._core.dtypes cimport dtype as ElementType
 from pyth._core.elements cimport nested_lists, only_element
 from pyth._core.engine cimport th_view
-from pyth._core.runtime cimport check, install
+from pyth._core.runtime cimport as_device, check, chosen_gpu, install
 from pyth._core.shapes cimport apply_format, has_format
 from pyth._core.storage cimport Storage
-from pyth._core.tensor cimport allocate, assign, read
-from pyth._core.writing cimport copy_paired, copy_view
+from pyth._core.tensor cimport allocate_on, assign, device_of, read
+from pyth._core.writing cimport copy_paired, move_view
 
 from pyth._core import options
 from pyth._core.dtypes import ALL_DTYPES
@@ -20,39 +20,54 @@ from pyth._core.options import contiguous_format, preserve_format
 from pyth._core.tensor import method
 
 
-cdef Tensor converted(Tensor source, th_dtype tag, memory_format, str op):
-    """A copy in new memory."""
+cdef Tensor moved(
+    Tensor source, th_dtype tag, th_device *device, memory_format, bint non_blocking, str op
+):
+    """A copy in new memory on any device."""
     cdef th_view dst, src
     read(source, &src)
-    check(th.th_view_check_reach(&src), op)
+    check(th.th_view_check_extent(&src), op)
     th.th_view_copy(&dst, &src)
     dst.dtype = tag
     apply_format(&dst, preserve_format if memory_format is None else memory_format, op)
-    result = allocate(&dst, op)
-    copy_view(&dst, &src, op)
+    result = allocate_on(&dst, device, op)
+    move_view(&dst, &src, non_blocking, op)
     result.dim_names = source.dim_names
     return result
 
 
-cdef Tensor cast(Tensor source, th_dtype tag, memory_format, str op):
-    """The tensor itself if it already has this type and format, otherwise a copy."""
+cdef Tensor converted(Tensor source, th_dtype tag, memory_format, str op):
+    """A copy in new memory on the same device."""
+    return moved(source, tag, device_of(source), memory_format, False, op)
+
+
+cdef Tensor place(
+    Tensor source, th_dtype tag, th_device *device, memory_format, bint non_blocking, str op
+):
+    """The tensor itself if it already has this type, device and format, otherwise a copy."""
     cdef th_view view
     if memory_format is None:
         memory_format = preserve_format
     read(source, &view)
-    if tag == view.dtype:
+    if tag == view.dtype and device == th.th_view_device(&view):
         if memory_format is preserve_format or has_format(&view, memory_format, op):
             return source
-    return converted(source, tag, memory_format, op)
+    return moved(source, tag, device, memory_format, non_blocking, op)
+
+
+cdef inline Tensor cast(Tensor source, th_dtype tag, memory_format, str op):
+    return place(source, tag, device_of(source), memory_format, False, op)
 
 
 @method
 def copy_(Tensor self not None, src: Tensor | Number, non_blocking: bool = False) -> Self:
     """Copy `src` into this tensor, converting its type and broadcasting its shape.
 
-    The two may overlap: `src` is read as it was before the call.
+    The two may overlap: `src` is read as it was before the call. They may be on different devices,
+    and with `non_blocking` a copy between a GPU and pinned memory returns before it is done.
     """
     cdef th_view dst, source
+    cdef bint queued = non_blocking
     if not isinstance(src, Tensor):
         if PySequence_Check(src):
             raise TypeError(f"copy_: expected a tensor or a number, got {type(src).__name__}")
@@ -60,7 +75,7 @@ def copy_(Tensor self not None, src: Tensor | Number, non_blocking: bool = False
         return self
     read(self, &dst)
     read(src, &source)
-    copy_view(&dst, &source, "copy_")
+    move_view(&dst, &source, queued, "copy_")
     return self
 
 
@@ -96,7 +111,8 @@ cdef dict name_targets(tuple target, dict given):
     """Add the positional arguments of `to`, whose first says which of its forms is meant."""
     names = ["dtype", "non_blocking", "copy"]
     if isinstance(target[0], Tensor):
-        target = (target[0].dtype, *target[1:])
+        target = (target[0].device, target[0].dtype, *target[1:])
+        names.insert(0, "device")
     elif target[0] is None or isinstance(target[0], (str, options.device)):
         names.insert(0, "device")
     if len(target) > len(names):
@@ -119,10 +135,10 @@ def to(
     copy: bool = False,
     memory_format: memory_format = preserve_format,
 ) -> Tensor:
-    """Return this tensor with another element type or memory format.
+    """Return this tensor with another element type, device or memory format.
 
     Call it as `to(dtype)`, `to(device)`, `to(device, dtype)` or `to(other_tensor)`. If nothing
-    changes and `copy` is false, the result is this tensor itself.
+    changes and `copy` is false, the result is this tensor itself. `non_blocking` is as in `copy_`.
     """
     if len(target) == 1 and dtype is None and is_dtype(target[0]):
         dtype = target[0]
@@ -130,14 +146,15 @@ def to(
         given = dict(dtype=dtype, device=device, non_blocking=non_blocking, copy=copy)
         given = name_targets(target, given)
         dtype, device, copy = given["dtype"], given["device"], given["copy"]
-    if device is not None:
-        options.require_cpu(device, "to")
+        non_blocking = given["non_blocking"]
+    cdef bint queued = non_blocking, copies = copy
     if layout is not None and layout is not options.strided:
         raise TypeError(f"to: expected the layout pyth.strided, got {layout!r}")
     cdef th_dtype tag = self.ref.dtype if dtype is None else as_tag(dtype, "to")
-    if copy:
-        return converted(self, tag, memory_format, "to")
-    return cast(self, tag, memory_format, "to")
+    cdef th_device *wanted = device_of(self) if device is None else as_device(device, "to")
+    if copies:
+        return moved(self, tag, wanted, memory_format, queued, "to")
+    return place(self, tag, wanted, memory_format, queued, "to")
 
 
 cdef inline bint is_dtype(value) noexcept:
@@ -146,14 +163,29 @@ cdef inline bint is_dtype(value) noexcept:
 
 @method
 def cpu(Tensor self not None, memory_format: memory_format = preserve_format) -> Tensor:
-    """Return this tensor, which is on the CPU already, or a copy if it lacks `memory_format`."""
-    return cast(self, self.ref.dtype, memory_format, "cpu")
+    """Return this tensor if it is on the CPU and has `memory_format`, otherwise such a copy."""
+    return place(self, self.ref.dtype, NULL, memory_format, False, "cpu")
+
+
+@method
+def cuda(
+    Tensor self not None,
+    device: DeviceLike | None = None,
+    non_blocking: bool = False,
+    memory_format: memory_format = preserve_format,
+) -> Tensor:
+    """Return this tensor if it is on that GPU, otherwise a copy that is; see `to`.
+
+    With no `device`, any GPU will do, and a copy goes to the first.
+    """
+    cdef th_device *wanted = chosen_gpu(device, device_of(self), "cuda")
+    return place(self, self.ref.dtype, wanted, memory_format, non_blocking, "cuda")
 
 
 @method
 def type_as(Tensor self not None, Tensor other not None) -> Tensor:
-    """Return this tensor with the element type of `other`; see `to`."""
-    return cast(self, other.ref.dtype, preserve_format, "type_as")
+    """Return this tensor with the element type and device of `other`; see `to`."""
+    return place(self, other.ref.dtype, device_of(other), preserve_format, False, "type_as")
 
 
 @method

@@ -9,10 +9,13 @@ from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_REFCNT
 
 from pyth._core.runtime cimport install
-from pyth._core.tensor cimport is_special, is_tensor, link_view, set_slot_operations, storage_of
+from pyth._core.tensor cimport (
+    device_of, is_special, is_tensor, link_view, set_slot_operations, storage_of
+)
 from pyth._core.versions cimport count_write, watch_count
 
 from pyth._core.namespace import NAMES
+from pyth._core.options import require_cpu
 from pyth._core.tensor import read_key, reverse_dimensions, write_key
 
 
@@ -216,6 +219,9 @@ cdef object detour(Operation operation, Call call):
                 handler = handler or foreign_handler(item)
         if handler is not None:
             values = [<object>call.arguments[i] for i in range(call.count)]
+            for item in values:
+                if is_tensor(<PyObject *>item) and device_of(<Tensor>item) != NULL:
+                    require_cpu(item.device, f"{operation.name} of a sparse or quantized tensor")
             names = () if call.keywords == NULL else <tuple>call.keywords
             keywords = dict(zip(names, values[call.positional:]))
             positional = tuple(values[:call.positional])

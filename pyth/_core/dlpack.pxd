@@ -8,7 +8,11 @@ cdef enum:
     MINOR_VERSION = 1
 
     DEVICE_CPU = 1
+    DEVICE_CUDA = 2
     DEVICE_CUDA_HOST = 3
+
+    NO_STREAM = -1
+    DEFAULT_STREAM = 1
 
     CODE_SIGNED = 0
     CODE_UNSIGNED = 1

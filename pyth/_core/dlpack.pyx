@@ -13,15 +13,15 @@ from libc.stdlib cimport free, malloc
 
 from pyth._core cimport engine as th
 from pyth._core.buffers cimport is_ndarray, read_buffer
-from pyth._core.copying cimport converted
+from pyth._core.copying cimport moved
 from pyth._core.engine cimport th_view
-from pyth._core.loans cimport borrow
-from pyth._core.runtime cimport check, run
-from pyth._core.shapes cimport sizes_of
-from pyth._core.tensor cimport Tensor, allocate, check_exportable, read
+from pyth._core.loans cimport borrow_on
+from pyth._core.runtime cimport as_device, check, device_at, install, run
+from pyth._core.shapes cimport as_long, sizes_of
+from pyth._core.tensor cimport Tensor, allocate_on, check_exportable, device_of, read
 
 from pyth._core.namespace import public
-from pyth._core.options import preserve_format, require_cpu
+from pyth._core.options import preserve_format
 from pyth._core.tensor import method
 
 cdef const char *UNVERSIONED = b"dltensor"
@@ -38,6 +38,27 @@ cdef DataType data_type(th.th_dtype tag) noexcept:
     cdef int[4] codes = [CODE_BOOL, CODE_UNSIGNED, CODE_SIGNED, CODE_FLOAT]
     code = CODE_BFLOAT if tag == th.TH_BFloat16 else codes[<int>th.th_dtypes[<int>tag].kind]
     return DataType(code, 8 * th.th_item_size(tag), 1)
+
+
+cdef (int, int) code_of(const th.th_device *device) noexcept:
+    if device == NULL:
+        return DEVICE_CPU, 0
+    return DEVICE_CUDA, device.index
+
+
+cdef int prepare_stream(th.th_device *device, stream) except -1:
+    """Have the consumer's stream wait for our work."""
+    if stream is None or stream == NO_STREAM:
+        return 0
+    if device == NULL:
+        raise ValueError(f"__dlpack__: a CPU tensor takes no stream, got {stream!r}")
+    cdef long handle = as_long(stream, "__dlpack__", "stream")
+    # No stream lies in the first page, bar the two defaults.
+    if handle < 1 or 2 < handle < 4096:
+        raise ValueError(f"__dlpack__: {stream} is not a CUDA stream; the default one is 1")
+    if handle != DEFAULT_STREAM:
+        check(th.th_cuda_order_streams(device, <void *>handle, NULL), "__dlpack__")
+    return 0
 
 
 cdef void end_export(void *context) noexcept nogil:
@@ -72,8 +93,9 @@ cdef Export *new_export(const th_view *view, uint64_t flags) except NULL:
     for d in range(view.rank):
         sizes[d], sizes[view.rank + d] = view.dim[d].size, view.dim[d].stride
     cdef void *data = th.th_view_data(view) if th.th_view_count(view) else NULL
+    kind, index = code_of(th.th_view_device(view))
     cdef Description tensor = Description(
-        data, DEVICE_CPU, 0, view.rank, data_type(view.dtype), sizes, sizes + view.rank, 0
+        data, kind, index, view.rank, data_type(view.dtype), sizes, sizes + view.rank, 0
     )
     export.unversioned = Unversioned(tensor, export, delete_unversioned)
     export.versioned = Versioned(
@@ -94,23 +116,29 @@ def __dlpack__(
 ) -> Any:
     """Return a DLPack capsule of this tensor's memory, or with `copy=True` of a copy.
 
-    The storage cannot be resized until the capsule, or whatever consumed it, is gone.
+    The storage cannot be resized until the capsule, or whatever consumed it, is gone. On a GPU,
+    `stream` is made to wait for the work that is queued. `dl_device` may ask for a copy on the CPU.
     """
     cdef th_view view
-    if stream is not None and stream != -1:
-        raise ValueError(f"__dlpack__: a CPU tensor takes no stream, got {stream!r}")
-    if dl_device is not None and tuple(dl_device) != (DEVICE_CPU, 0):
-        raise BufferError(f"__dlpack__: cannot export to device {dl_device}; the CPU is (1, 0)")
+    cdef th.th_device *device = device_of(self)
+    cdef bint copied = copy
+    if dl_device is not None and tuple(dl_device) != __dlpack_device__(self):
+        if tuple(dl_device) != (DEVICE_CPU, 0) or copy is False:
+            raise BufferError(
+                f"__dlpack__: cannot export to device {dl_device} with copy={copy}; "
+                f"the tensor is on {__dlpack_device__(self)}, and the CPU is (1, 0)"
+            )
+        device, copied = NULL, True
     if max_version is not None and not (isinstance(max_version, tuple) and len(max_version) == 2):
         raise TypeError(f"__dlpack__: max_version must be (major, minor), got {max_version!r}")
     cdef bint versioned = max_version is not None and max_version[0] >= MAJOR_VERSION
-    cdef bint copied = copy
     check_exportable(self, "__dlpack__")
     if copied:
-        self = converted(self, self.ref.dtype, preserve_format, "__dlpack__")
+        self = moved(self, self.ref.dtype, device, preserve_format, False, "__dlpack__")
+    prepare_stream(device, stream)
     read(self, &view)
-    check(th.th_view_check_reach(&view), "__dlpack__")
-    if th.th_view_check_addressable(&view) != th.TH_OK:
+    check(th.th_view_check_extent(&view), "__dlpack__")
+    if device_of(self) == NULL and th.th_view_check_addressable(&view) != th.TH_OK:
         raise BufferError(f"__dlpack__: {th.th_last_error().message.decode()}")
 
     cdef Export *export = new_export(&view, FLAG_IS_COPIED if copied else 0)
@@ -125,8 +153,8 @@ def __dlpack__(
 
 @method
 def __dlpack_device__(Tensor self not None) -> tuple[int, int]:
-    """Return DLPack's device type and index: (1, 0) for the CPU."""
-    return DEVICE_CPU, 0
+    """Return DLPack's device type and index: (1, 0) for the CPU, and (2, n) for GPU n."""
+    return code_of(device_of(self))
 
 
 class ReadOnlyError(ValueError, BufferError):
@@ -184,11 +212,20 @@ cdef th.th_dtype tag_of(DataType wanted) except *:
     )
 
 
+cdef th.th_device *device_in(const Description *tensor) except? NULL:
+    if tensor.device_type in (DEVICE_CPU, DEVICE_CUDA_HOST):
+        return NULL
+    if tensor.device_type != DEVICE_CUDA or not 0 <= tensor.device_id < th.th_cuda_count():
+        raise BufferError(
+            f"from_dlpack: device type {tensor.device_type} with index {tensor.device_id} is not "
+            f"host memory, nor one of the {th.th_cuda_count()} CUDA devices"
+        )
+    return device_at(tensor.device_id, "from_dlpack")
+
+
 cdef int describe(th_view *view, bint *backwards, const Description *tensor) except -1:
     """Describe the elements from their lowest address, which is `view.offset` before the first."""
     cdef int d
-    if tensor.device_type not in (DEVICE_CPU, DEVICE_CUDA_HOST):
-        raise BufferError(f"from_dlpack: device type {tensor.device_type} is not host memory")
     check(th.th_check_rank(tensor.ndim), "from_dlpack")
     th.th_view_init(view, tag_of(tensor.dtype), NULL)
     view.rank = tensor.ndim
@@ -230,24 +267,51 @@ cdef Tensor consume(capsule, bint copy):
     cdef th.th_plan plan
     cdef bint[th.TH_MAX_RANK] backwards
     cdef Import found = look_inside(capsule)
+    cdef th.th_device *device = device_in(found.tensor)
     describe(&view, backwards, found.tensor)
     cdef char *first = <char *>found.tensor.data + found.tensor.byte_offset
     if not copy:
         check_sharable(&view, first, found.flags)
+    elif device != NULL and <size_t>first % th.th_item_size(view.dtype):
+        raise BufferError("from_dlpack: a GPU cannot read data that is misaligned")
 
     if found.versioned != NULL:
         PyCapsule_SetName(capsule, b"used_dltensor_versioned")
     else:
         PyCapsule_SetName(capsule, b"used_dltensor")
     found.taken = True
-    shared = borrow(&view, first - view.offset * th.th_item_size(view.dtype), found, "from_dlpack")
+    first -= view.offset * th.th_item_size(view.dtype)
+    shared = borrow_on(device, &view, first, found, "from_dlpack")
     if not copy:
         return shared
     th.th_view_copy(&fresh, &view)
     check(th.th_view_pack_in_order(&fresh), "from_dlpack")
-    result = allocate(&fresh, "from_dlpack")
+    result = allocate_on(&fresh, device, "from_dlpack")
     run(th.th_plan_flip(&plan, &fresh, &view, backwards), &plan, "from_dlpack")
     return result
+
+
+cdef Tensor imported(source, bint wants_host, copy):
+    if PyCapsule_CheckExact(source):
+        return consume(source, copy)
+    if copy and is_ndarray(source):
+        # NumPy refuses to export swapped bytes or split elements, even to be copied.
+        return read_buffer(source, -1, "from_dlpack").clone()
+    if not hasattr(source, "__dlpack__"):
+        raise TypeError(f"from_dlpack: {type(source).__name__} has no __dlpack__ method")
+
+    request = {"max_version": (MAJOR_VERSION, MINOR_VERSION)}
+    kind = source.__dlpack_device__()[0] if hasattr(source, "__dlpack_device__") else DEVICE_CPU
+    if wants_host and kind != DEVICE_CPU:
+        request.update(dl_device=(DEVICE_CPU, 0), copy=copy)
+    elif kind == DEVICE_CUDA:
+        request.update(stream=DEFAULT_STREAM)
+    try:
+        capsule = source.__dlpack__(**request)
+    except TypeError:
+        # A producer from before version 1.
+        capsule = source.__dlpack__(**{key: request[key] for key in request if key == "stream"})
+    return consume(capsule, copy)
 
 
 @public
@@ -256,24 +320,36 @@ def from_dlpack(
 ) -> Tensor:
     """Return a tensor that shares the memory of any object with `__dlpack__`, or of a capsule.
 
-    Memory that is read-only or misaligned, or has negative strides, needs `copy=True`. A capsule
-    can be used once.
+    Memory that is read-only or misaligned, or has negative strides, needs `copy=True`. Memory that
+    is not on `device` is copied, unless `copy` is false. A capsule can be used once.
     """
-    if device is not None:
-        require_cpu(device, "from_dlpack")
-    if PyCapsule_CheckExact(ext_tensor):
-        return consume(ext_tensor, copy)
-    if copy and is_ndarray(ext_tensor):
-        # NumPy refuses to export swapped bytes or split elements, even to be copied.
-        return read_buffer(ext_tensor, -1, "from_dlpack").clone()
-    if not hasattr(ext_tensor, "__dlpack__"):
-        raise TypeError(f"from_dlpack: {type(ext_tensor).__name__} has no __dlpack__ method")
+    if device is None:
+        return imported(ext_tensor, False, copy)
+    cdef th.th_device *wanted = as_device(device, "from_dlpack")
+    made = imported(ext_tensor, wanted == NULL, copy)
+    if device_of(made) == wanted:
+        return made
+    if copy is False:
+        raise ValueError(f"from_dlpack: cannot go from {made.device} to {device} without a copy")
+    return moved(made, made.ref.dtype, wanted, preserve_format, False, "from_dlpack")
 
-    request = {"max_version": (MAJOR_VERSION, MINOR_VERSION)}
-    if device is not None and ext_tensor.__dlpack_device__()[0] != DEVICE_CPU:
-        request.update(dl_device=(DEVICE_CPU, 0), copy=copy)
-    try:
-        capsule = ext_tensor.__dlpack__(**request)
-    except TypeError:
-        capsule = ext_tensor.__dlpack__()  # a producer from before version 1
-    return consume(capsule, copy)
+
+def __cuda_array_interface__(Tensor self not None) -> dict[str, Any]:
+    """Describes a tensor on a GPU to CuPy, Numba and others. Do not resize it while they use it."""
+    if device_of(self) == NULL:
+        raise AttributeError("only a tensor on a GPU has __cuda_array_interface__")
+    check_exportable(self, "__cuda_array_interface__")
+    if self.ref.dtype == th.TH_BFloat16:
+        raise TypeError(f"__cuda_array_interface__: it has no {self.dtype}; use DLPack")
+    size, kind = self.itemsize, "buif"[th.th_dtypes[<int>self.ref.dtype].kind]
+    return {
+        "version": 3,
+        "shape": tuple(self.shape),
+        "strides": None if self.is_contiguous() else tuple([size * n for n in self.stride()]),
+        "typestr": f"{'<' if size > 1 else '|'}{kind}{size}",
+        "data": (self.data_ptr(), False),
+        "stream": DEFAULT_STREAM,
+    }
+
+
+install(Tensor, "__cuda_array_interface__", property(__cuda_array_interface__))

@@ -11,7 +11,7 @@ from libc.math cimport isinf
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_of
-from pyth._core.runtime cimport check, number_text
+from pyth._core.runtime cimport BLOCKING, check, cross, number_text
 
 
 cdef object load_element(th_dtype tag, const void *cell):
@@ -92,9 +92,28 @@ cdef int store_scale(th_dtype tag, void *cell, number, str op) except -1:
     return store_element(tag, cell, number, op)
 
 
+cdef object fetched_lists(const th_view *view, str op):
+    """The elements of a view on a device, by way of a copy on the host."""
+    cdef th_view copy
+    th.th_view_copy(&copy, view)
+    copy.offset = 0
+    check(th.th_view_pack(&copy), op)
+    check(th.th_storage_new(&copy.storage, view.dtype, th.th_view_count(view)), op)
+    try:
+        cross(&copy, view, BLOCKING, op)
+        return list_from(&copy, 0, 0)
+    finally:
+        th.th_storage_release(copy.storage)
+
+
 cdef object only_element(const th_view *view, str op):
+    cdef th_view scalar
     if th.th_view_count(view) != 1:
         raise ValueError(f"{op}: needs a tensor of one element, got {th.th_view_count(view)}")
+    if th.th_view_device(view) != NULL:
+        th.th_view_init(&scalar, view.dtype, view.storage)
+        scalar.offset = view.offset
+        return fetched_lists(&scalar, op)
     check(th.th_view_check_reach(view), op)
     return load_element(view.dtype, th.th_view_data(view))
 
@@ -113,6 +132,8 @@ cdef object list_from(const th_view *view, int dim, Py_ssize_t offset):
 
 
 cdef object nested_lists(const th_view *view):
+    if th.th_view_device(view) != NULL:
+        return fetched_lists(view, "tolist")
     check(th.th_view_check_reach(view), "tolist")
     # Making a list can start a garbage collection, and so run anything.
     check(th.th_pin(view.storage), "tolist")

@@ -16,6 +16,9 @@ cdef extern from "engine.h" nogil:
         TH_ENOMEM
         TH_ESYSTEM
         TH_EFOREIGN
+        TH_EDEVICE
+        TH_EDEVICE_FULL
+        TH_EHOST_ONLY
 
     ctypedef struct th_error:
         th_status status
@@ -74,7 +77,7 @@ cdef extern from "engine.h" nogil:
     double th_load_double(th_dtype source, const void *src)
     void th_convert_element(th_dtype to, void *dst, th_dtype source, const void *src)
 
-    # core/storage.h, core/pins.h, core/window.h
+    # core/storage.h, core/device.h, core/pins.h, core/window.h
     ctypedef struct THAllocator:
         void (*free)(void *context, void *block) noexcept nogil
 
@@ -87,6 +90,12 @@ cdef extern from "engine.h" nogil:
         THAllocator *allocator
         void *allocatorContext
 
+    ctypedef struct th_device:
+        int index
+
+    th_device *th_storage_device(const th_storage *storage)
+    void th_storage_set_device(th_storage *storage, th_device *device)
+    th_status th_storage_new_on(th_storage **out, th_device *, th_dtype dtype, Py_ssize_t size)
     int th_storage_flags(const th_storage *storage)
     void th_storage_set_flags(th_storage *storage, int flags)
     void th_storage_clear_flags(th_storage *storage, int flags)
@@ -139,6 +148,9 @@ cdef extern from "engine.h" nogil:
     bint th_views_may_overlap(const th_view *a, const th_view *b)
     th_status th_check_rank(long rank)
     th_status th_view_measure(const th_view *view, Py_ssize_t *extent)
+    th_device *th_view_device(const th_view *view)
+    th_status th_check_device(const th_view *view, const th_device *device)
+    th_status th_view_check_extent(const th_view *view)
     th_status th_view_check_reach(const th_view *view)
     th_status th_view_check_addressable(const th_view *view)
     th_status th_check_distinct_cells(const th_view *view)
@@ -191,6 +203,8 @@ cdef extern from "engine.h" nogil:
     th_status th_plan_copy(th_plan *plan, const th_view *dst, const th_view *src)
     th_status th_plan_copy_paired(th_plan *plan, const th_view *dst, const th_view *src)
     th_status th_plan_flip(th_plan *plan, const th_view *dst, const th_view *src, const bint *)
+    th_status th_copy(const th_view *dst, const th_view *src, bint may_return_early)
+    th_status th_copy_paired(const th_view *dst, const th_view *src)
     bint th_fill_if_small(const th_view *dst, const void *value)
     th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value)
 
@@ -209,3 +223,21 @@ cdef extern from "engine.h" nogil:
     long th_state_size(th_stream stream)
     void th_state_save(void *bytes, const THGenerator *rng, th_stream stream)
     th_status th_state_restore(THGenerator *rng, th_stream *stream, const void *bytes, long size)
+
+    # cuda/cuda.h
+    ctypedef struct th_cuda_usage:
+        Py_ssize_t allocated
+        Py_ssize_t reserved
+
+    void th_cuda_search_in(const char **folders)
+    int th_cuda_count()
+    th_status th_cuda_device(th_device **device, long index)
+    th_status th_cuda_device_at(th_device **device, const void *address)
+    const char *th_cuda_model(const th_device *device)
+    th_status th_cuda_synchronize(th_device *device)
+    th_status th_cuda_order_streams(th_device *device, void *later, void *earlier)
+    th_cuda_usage th_cuda_memory_usage(th_device *device)
+    void th_cuda_limit_memory(th_device *device, double fraction)
+    th_status th_cuda_empty_caches()
+    bint th_cuda_has_cudnn()
+    th_status th_cuda_dropout_state(th_storage **out, th_device *, float, unsigned long seed)

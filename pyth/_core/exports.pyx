@@ -48,6 +48,11 @@ cdef bint satisfies(const th_view *view, int flags) noexcept:
 
 
 cdef int export_buffer(Py_buffer *buffer, owner, const th_view *view, int flags) except -1:
+    if th.th_view_device(view) != NULL:
+        raise TypeError(
+            f"buffer: NumPy and Python's buffers cannot read memory on {owner.device}; "
+            "call cpu() first"
+        )
     check(th.th_view_check_reach(view), "buffer")
     cdef long count = th.th_view_count(view), item_size = th.th_item_size(view.dtype)
     if count > LONG_MAX // item_size:

@@ -6,10 +6,10 @@ from pyth._core.operands cimport (
     Hold,
     deliver,
     deliver_pair,
-    destination,
+    destination_on,
     destination_pair,
     finish,
-    hold,
+    hold_anywhere,
     output_pair,
 )
 from pyth._core.reducing cimport (
@@ -31,7 +31,7 @@ from pyth._core.reducing cimport (
 )
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long
-from pyth._core.tensor cimport Tensor, read
+from pyth._core.tensor cimport Tensor, device_of, read
 
 from pyth import return_types
 from pyth._core.namespace import NAMES, public
@@ -63,8 +63,9 @@ cdef object locate(th_reduction kind, Tensor input, const Dims *dims, bint paire
         best.dtype = src.dtype
         result = destination_pair(&best, &places, outputs, input, op)
     else:
-        result = destination(&places, out, None if out is None else (input,), op)
-    hold(&held, th.th_view_count(&src), op, &places, &src, wanted)
+        inputs = None if out is None else (input,)
+        result = destination_on(device_of(input), &places, out, inputs, op)
+    hold_anywhere(&held, th.th_view_count(&src), op, &places, &src, wanted, NULL)
     finish(&held, th_reduce(kind, 0, wanted, &places, &src, reduced), op)
     return deliver_pair(result, outputs, op) if paired else deliver(result, out, op)
 

@@ -4,7 +4,7 @@ from pyth._core cimport engine as th
 from pyth._core.copying cimport converted
 from pyth._core.elements cimport plain_number, store_element, store_scale
 from pyth._core.engine cimport th_status, th_view
-from pyth._core.operands cimport Hold, deliver, destination, finish, hold
+from pyth._core.operands cimport Hold, deliver, destination_on, finish, hold_anywhere
 from pyth._core.picking cimport (
     TH_FLAT_POSITIONS,
     TH_FOR_NEW_RESULT,
@@ -26,7 +26,7 @@ from pyth._core.picking cimport (
 from pyth._core.reducing cimport either
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long, wrap_dim
-from pyth._core.tensor cimport Tensor, read
+from pyth._core.tensor cimport Tensor, check_on, device_of, read
 
 from pyth._core.namespace import public
 from pyth._core.options import contiguous_format
@@ -80,9 +80,10 @@ cdef Tensor read_by_index(Tensor input, long dim, positions, Unit unit, out, str
     if unit == SLICE:
         dst.dim[index.dim].size = th.th_view_count(&entries)
     check(th.th_view_pack(&dst), op)
-    result = destination(&dst, out, (input, positions), op)
+    result = destination_on(device_of(input), &dst, out, (input, positions), op)
     cdef th_purpose purpose = TH_FOR_READING if result is out else TH_FOR_NEW_RESULT
-    hold(&held, th.th_view_count(&dst), op, &dst, &src, &entries)
+    check_on(positions, device_of(input), op)
+    hold_anywhere(&held, th.th_view_count(&dst), op, &dst, &src, &entries, NULL)
     if unit == ELEMENT:
         finish(&held, th_gather_along(&dst, &src, index, purpose), op)
     else:
@@ -109,7 +110,8 @@ cdef Tensor update_by_index(
     cdef long count = th.th_view_count(&entries)
     if unit == SLICE and dst.rank:
         count = max(count, th.th_view_count(&dst) // max(dst.dim[index.dim].size, 1) * count)
-    hold(&held, count, op, &dst, &entries, NULL if fills else &src)
+    check_on(positions, device_of(target), op)
+    hold_anywhere(&held, count, op, &dst, &entries, NULL if fills else &src, NULL)
     if unit == ELEMENT and fills:
         status = th_scatter_value(&dst, index, &value, update)
     elif unit == ELEMENT:

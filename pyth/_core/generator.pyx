@@ -14,7 +14,7 @@ from libc.stdlib cimport free, malloc
 from pyth._core cimport engine as th
 from pyth._core.copying cimport converted
 from pyth._core.engine cimport th_view
-from pyth._core.runtime cimport check, number_text
+from pyth._core.runtime cimport check, device_at, device_object, gpu_index, number_text
 from pyth._core.tensor cimport Tensor, allocate, read
 
 import os
@@ -73,7 +73,7 @@ cdef void release(Generator generator) noexcept:
 cdef int restart(Generator generator, unsigned long seed, th_stream stream) except -1:
     acquire(generator)
     th.th_seed(generator.state, seed)
-    generator.stream_tag = stream
+    generator.stream_tag, generator.turn = stream, 0
     release(generator)
     return 0
 
@@ -83,7 +83,7 @@ cdef class Generator:
     A source of random numbers, safe to share between threads.
 
     For a given seed, the "pytorch" stream gives PyTorch's numbers and "torch7" gives Torch7's.
-    A new generator has a fixed seed.
+    A new generator has a fixed seed. One for a GPU has a stream of its own, "philox".
     """
 
     def __cinit__(self):
@@ -91,10 +91,14 @@ cdef class Generator:
         if self.state == NULL:
             raise MemoryError("not enough memory for a generator")
         th.th_seed(self.state, FIRST_SEED)
+        self.gpu = -1
 
     def __init__(self, device: DeviceLike = "cpu", *, stream: str = "pytorch") -> None:
-        options.require_cpu(device, "Generator")
-        self.stream_tag = as_stream(stream, "Generator")
+        cdef int gpu = gpu_index(device, "Generator")
+        cdef th_stream tag = as_stream(stream, "Generator")
+        if device_at(gpu, "Generator") != NULL and tag != th.TH_STREAM_PYTORCH:
+            raise ValueError(f"Generator: the {stream!r} stream is for the CPU, not {device!r}")
+        self.gpu, self.stream_tag = gpu, tag
 
     def __dealloc__(self):
         free(self.state)
@@ -103,16 +107,18 @@ cdef class Generator:
 
     @property
     def stream(self) -> str:
-        """Whose numbers this generator gives: "pytorch" or "torch7"."""
+        """Whose numbers this generator gives: "pytorch", "torch7", or on a GPU "philox"."""
+        if self.gpu >= 0:
+            return "philox"
         return next(name for name, tag in STREAMS.items() if tag == self.stream_tag)
 
     @property
     def device(self) -> device:
         """Where this generator runs."""
-        return options.CPU
+        return options.CPU if self.gpu < 0 else options.device("cuda", self.gpu)
 
     def manual_seed(self, seed: int) -> Self:
-        """Restart the stream from `seed`, of which only the low 32 bits affect the numbers."""
+        """Restart the stream from `seed`, of which only the low 32 bits matter on the CPU."""
         restart(self, as_seed(seed), self.stream_tag)
         return self
 
@@ -130,9 +136,13 @@ cdef class Generator:
     def get_state(self) -> Tensor:
         """Return the whole state as a uint8 tensor, in the format of PyTorch or of Torch7.
 
-        Its length records the stream: 5056 bytes for "pytorch" and 5048 for "torch7".
+        Its length records the stream: 5056 bytes for "pytorch" and 5048 for "torch7". A GPU's
+        state is 16 bytes: the seed and the number of fills since, both little-endian.
         """
         cdef th_view view
+        if self.gpu >= 0:
+            both = <object>self.turn << 64 | self.initial_seed()
+            return NAMES["tensor"](both.to_bytes(16, "little"), dtype=NAMES["uint8"])
         acquire(self)
         try:
             th.th_view_of_storage(&view, th.TH_Byte, NULL)
@@ -150,6 +160,9 @@ cdef class Generator:
             raise TypeError(f"set_state: a state is a uint8 tensor, got {new_state.dtype}")
         packed = converted(new_state, th.TH_Byte, options.contiguous_format, "set_state")
         read(packed, &view)
+        check(th.th_view_check_reach(&view), "set_state")
+        if self.gpu >= 0:
+            return resume_gpu(self, bytes(memoryview(packed)))
         cdef long size = th.th_view_count(&view)
         cdef char *data = th.th_view_data(&view) if size else NULL
         acquire(self)
@@ -160,10 +173,18 @@ cdef class Generator:
 
     def clone_state(self) -> Generator:
         """Return an independent generator that will give the same numbers."""
-        return Generator().set_state(self.get_state())
+        return Generator(self.device).set_state(self.get_state())
 
     def __repr__(self) -> str:
         return f"<pyth.Generator stream={self.stream!r} seed={self.initial_seed()}>"
+
+
+cdef Generator resume_gpu(Generator generator, bytes state):
+    if len(state) != 16:
+        raise ValueError(f"set_state: a GPU's state has 16 bytes, got {len(state)}")
+    restart(generator, int.from_bytes(state[:8], "little"), generator.stream_tag)
+    generator.turn = int.from_bytes(state[8:], "little")
+    return generator
 
 
 cdef Generator DEFAULT = Generator()
@@ -171,31 +192,67 @@ DEFAULT.seed()
 NAMES.update(Generator=Generator, default_generator=DEFAULT)
 
 
-cdef Generator chosen_generator(generator, str op):
-    if generator is None:
+# Each GPU's default generator is made on first use, from the last seed that was given to all.
+cdef dict GPU_DEFAULTS = {}
+cdef unsigned long gpu_seed = DEFAULT.initial_seed()
+
+
+cdef Generator default_of(int gpu):
+    cdef Generator made
+    if gpu < 0:
         return DEFAULT
+    if gpu not in GPU_DEFAULTS:
+        made = Generator.__new__(Generator)
+        made.gpu = gpu
+        th.th_seed(made.state, gpu_seed)
+        GPU_DEFAULTS.setdefault(gpu, made)
+    return GPU_DEFAULTS[gpu]
+
+
+cdef int seed_gpus(unsigned long seed) except -1:
+    global gpu_seed
+    gpu_seed = seed
+    for generator in list(GPU_DEFAULTS.values()):
+        restart(generator, seed, th.TH_STREAM_PYTORCH)
+    return 0
+
+
+cdef Generator chosen_generator(generator, const th_device *device, str op):
+    cdef int gpu = -1 if device == NULL else device.index
+    if generator is None:
+        return default_of(gpu)
     if not isinstance(generator, Generator):
         raise TypeError(f"{op}: expected a pyth.Generator, got {generator!r:.80}")
+    if (<Generator>generator).gpu != gpu:
+        wanted, found = device_object(device), generator.device
+        raise RuntimeError(f"{op}: expected a generator for {wanted}, got one for {found}")
     return generator
 
 
 @public
 def manual_seed(seed: int, *, stream: str = "pytorch") -> Generator:
-    """Restart the default generator from `seed`, in the given stream, and return it."""
-    restart(DEFAULT, as_seed(seed), as_stream(stream, "manual_seed"))
+    """Restart every device's default generator from `seed`, and return the CPU's.
+
+    `stream` is for the CPU's.
+    """
+    manual_seed_cpu(seed, stream=stream)
+    seed_gpus(DEFAULT.initial_seed())
     return DEFAULT
 
 
 @public
 def manual_seed_cpu(seed: int, *, stream: str = "pytorch") -> Generator:
     """Like `manual_seed`, but for the CPU's generator alone."""
-    return manual_seed(seed, stream=stream)
+    restart(DEFAULT, as_seed(seed), as_stream(stream, "manual_seed"))
+    return DEFAULT
 
 
 @public
 def seed() -> int:
-    """Restart the default generator from a seed that the operating system picks, and return it."""
-    return DEFAULT.seed()
+    """Restart the default generators from a seed that the operating system picks, and return it."""
+    picked = DEFAULT.seed()
+    seed_gpus(picked)
+    return picked
 
 
 @public

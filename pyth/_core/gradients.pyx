@@ -14,7 +14,7 @@ from pyth._core.graph cimport (
 )
 from pyth._core.requests cimport as_flag
 from pyth._core.runtime cimport check, install
-from pyth._core.tensor cimport Tensor, check_gradient_type, is_tracked, read
+from pyth._core.tensor cimport Tensor, check_gradient_type, check_on, device_of, is_tracked, read
 
 from pyth._core.namespace import NAMES, public
 from pyth._core.tensor import method
@@ -70,6 +70,7 @@ def set_grad(Tensor self not None, gradient: Tensor | None) -> None:
             raise ValueError("grad: a tensor cannot be its own gradient")
         if gradient.dtype is not self.dtype:
             raise TypeError(f"grad: a tensor of {self.dtype} cannot have one of {gradient.dtype}")
+        check_on(gradient, device_of(self), "grad")
         if not has_shape(gradient, tuple(self.shape)):
             raise ValueError(
                 f"grad: expected size {tuple(self.shape)}, got {tuple(gradient.shape)}"
@@ -104,6 +105,8 @@ def set_data(Tensor self not None, source: Tensor) -> None:
         raise TypeError(f"data: expected a tensor of {self.dtype}, got {found}")
     if is_computed(self) and source.shape != self.shape:
         raise ValueError(f"data: expected size {tuple(self.shape)}, got {tuple(source.shape)}")
+    if is_computed(self):
+        check_on(source, device_of(self), "data")
     read(self, &view)
     read(source, &view)
     check(th.th_tensor_assign(self.ref.tensor, &view), "data")

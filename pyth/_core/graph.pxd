@@ -1,4 +1,4 @@
-from pyth._core.engine cimport th_dtype
+from pyth._core.engine cimport th_device, th_dtype
 from pyth._core.tensor cimport Tensor
 
 cdef class Node
@@ -20,6 +20,7 @@ cdef class Node:
     cdef bint holds_values  # as opposed to sizes and options, which are never freed
     cdef tuple shape  # or None for a joint node, which stands for several results
     cdef th_dtype tag
+    cdef th_device *device
     cdef list selectors  # of a joint node: for each result, None or a weak reference to its node
     cdef Py_ssize_t output  # of a selector: which result of its one input. Otherwise -1
     cdef object sink  # a weak reference to the history that collects this gradient, or None

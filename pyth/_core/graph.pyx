@@ -8,7 +8,7 @@ from cpython.weakref cimport PyWeakref_NewRef
 
 from pyth._core.engine cimport th_view
 from pyth._core.shapes cimport sizes_of, strides_of
-from pyth._core.tensor cimport is_tracked, read, views_base
+from pyth._core.tensor cimport device_of, is_tracked, read, views_base
 
 
 cdef extern from *:
@@ -103,7 +103,7 @@ cdef class History:
 cdef int describe(Node node, Tensor result) except -1:
     cdef th_view view
     read(result, &view)
-    node.tag, node.shape = view.dtype, sizes_of(&view)
+    node.tag, node.device, node.shape = view.dtype, device_of(result), sizes_of(&view)
     return 0
 
 
@@ -216,7 +216,8 @@ cdef Node node_of(Tensor tensor):
     if history.node is not None and history.node.inputs:
         return history.node
     history.collects = True
-    if history.node is None or not has_shape(tensor, history.node.shape):
+    cdef Node node = history.node
+    if node is None or node.device != device_of(tensor) or not has_shape(tensor, node.shape):
         set_node(tensor, new_node(None, (), tensor))
     return history.node
 

@@ -3,7 +3,7 @@
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_tag, default_tag, dtype_of
 from pyth._core.shapes cimport as_long
-from pyth._core.tensor cimport Tensor
+from pyth._core.tensor cimport Tensor, device_of
 
 from _weakref import getweakrefcount
 
@@ -68,9 +68,9 @@ def scalar_type(Tensor self not None) -> int:
 
 @method
 def get_device(Tensor self not None) -> int:
-    """Return the code of the device: -1 for the CPU."""
+    """Return the code of the device: -1 for the CPU, and otherwise the GPU's number."""
     self.dim()  # raises if undefined
-    return -1
+    return -1 if device_of(self) == NULL else device_of(self).index
 
 
 @method
@@ -81,16 +81,21 @@ def options(Tensor self not None) -> dict[str, Any]:
 
 
 def type_name(Tensor self not None, dtype: Any = None, non_blocking: bool = False) -> Any:
-    """Return the name of the typed class, such as "pyth.FloatTensor".
+    """Return the name of the typed class, such as "pyth.FloatTensor" or "pyth.cuda.FloatTensor".
 
-    Given such a name, such a class or a dtype, convert to it as `to` does.
+    Given such a name or such a class, convert to its type and device. A dtype keeps the device.
     """
     if dtype is None:
         element = dtype_of(self.ref.dtype)._legacy_name if defined(self) else ""
-        return f"pyth.{element}Tensor"
+        return f"pyth.{'cuda.' * self.is_cuda}{element}Tensor"
+    if isinstance(dtype, str) and dtype.startswith("pyth.cuda."):
+        named = NAMES.get(dtype.removeprefix("pyth.cuda."), dtype)
+        return self.cuda().to(getattr(named, "dtype", dtype))
     named = NAMES.get(dtype.removeprefix("pyth."), dtype) if isinstance(dtype, str) else dtype
     is_typed_class = isinstance(named, type) and issubclass(named, Tensor) and named is not Tensor
-    return self.to(dtype_of(as_tag(named.dtype if is_typed_class else dtype, "type")))
+    if is_typed_class:
+        return self.to("cpu", named.dtype)
+    return self.to(dtype_of(as_tag(dtype, "type")))
 
 
 @method

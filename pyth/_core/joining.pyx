@@ -8,7 +8,7 @@ from pyth._core.dtypes cimport dtype_of
 from pyth._core.requests cimport fit_output
 from pyth._core.runtime cimport check, run
 from pyth._core.shapes cimport apply_format, as_long, sizes_of, wrap_dim
-from pyth._core.tensor cimport Tensor, allocate, read
+from pyth._core.tensor cimport Tensor, allocate_on, check_on, device_of, read
 from pyth._core.writing cimport copy_view
 
 from pyth._core import options
@@ -68,7 +68,8 @@ cdef int describe(th_view *result, tuple inputs, long wanted, bint stacking, str
     memory_format = None
     for i in range(len(inputs)):
         read(<Tensor>inputs[i], &view)
-        check(th.th_view_check_reach(&view), op)
+        check_on(<Tensor>inputs[i], device_of(<Tensor>inputs[0]), op)
+        check(th.th_view_check_extent(&view), op)
         tag = th.th_promote(tag, view.dtype)
         if memory_format is not CONTIGUOUS:
             own = suggested_format(&view)
@@ -177,12 +178,13 @@ cdef Tensor joined(tensors, dim, axis, out, bint stacking, str op):
 
     cdef int along = describe(&view, inputs, wanted, stacking, op)
     if out is not None:
+        check_on(out, device_of(<Tensor>inputs[0]), op)
         adopt_type(&view, out, op)
         if takes_directly(out, inputs):
             fit_output(out, &view, op)
             fill(&view, along, inputs, op)
             return out
-    result = allocate(&view, op)
+    result = allocate_on(&view, device_of(<Tensor>inputs[0]), op)
     fill(&view, along, inputs, op)
     if out is None:
         return result

@@ -58,6 +58,13 @@ cdef Tensor borrow(th_view *view, void *data, lender, str op):
     return wrap(view, op)
 
 
+cdef Tensor borrow_on(th_device *device, th_view *view, void *data, lender, str op):
+    """The same, for memory on any device."""
+    made = borrow(view, data, lender, op)
+    th.th_storage_set_device(view.storage, device)
+    return made
+
+
 cdef object lender_of(const th_storage *storage):
     if storage == NULL or storage.allocator != &loan_allocator:
         return None

@@ -4,13 +4,13 @@ from libc.limits cimport LONG_MAX
 
 from pyth._core cimport engine as th
 from pyth._core.copying cimport converted
-from pyth._core.elements cimport store_element
+from pyth._core.elements cimport load_element, store_element
 from pyth._core.engine cimport th_status, th_view
 from pyth._core.operands cimport Hold, deliver, destination, finish, hold
 from pyth._core.picking cimport check_same_type, fill_value
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long, sizes_of
-from pyth._core.tensor cimport Tensor, allocate, read, wrap
+from pyth._core.tensor cimport Tensor, allocate_on, check_on, device_of, read, wrap
 from pyth._core.writing cimport copy_view
 
 from pyth._core.namespace import NAMES, public
@@ -53,7 +53,7 @@ cdef Tensor broadcast_copy(Tensor input, Tensor mask, str op):
     read_broadcast(input, &src, &flags, op)
     th.th_view_copy(&dst, &src)
     check(th.th_view_pack(&dst), op)
-    result = allocate(&dst, op)
+    result = allocate_on(&dst, device_of(input), op)
     copy_view(&dst, &src, op)
     return result
 
@@ -90,6 +90,10 @@ cdef Tensor fill_marked(Tensor target, Tensor mask, number, str op):
     store_element(target.ref.dtype, &value, number, op)
     read_mask(mask, &flags, op)
     read(target, &dst)
+    check_on(mask, device_of(target), op)
+    if device_of(target) != NULL:
+        number = load_element(dst.dtype, &value)
+        return NAMES["where"](mask.expand_as(target), number, target, out=target)
     hold(&held, th.th_view_count(&dst), op, &dst, &flags)
     finish(&held, th_masked_fill(&dst, &flags, &value, TH_ANY_FLAGS), op)
     return target
@@ -157,6 +161,13 @@ def nonzero(Tensor input not None, *, as_tuple: bool = False, out: Tensor | None
     return result.unbind(1) if by_dimension else deliver(result, out, "nonzero")
 
 
+cdef Tensor triangle_by_mask(Tensor input, long offset, bint upper):
+    """For a device, which has no kernel for this."""
+    rows, columns = [NAMES["arange"](size, device=input.device) for size in input.shape[-2:]]
+    edge = rows.unsqueeze(1) + max(-len(rows), min(offset, len(columns)))
+    return input.masked_fill(columns < edge if upper else columns > edge, 0)
+
+
 cdef Tensor triangle(Tensor input, diagonal, bint upper, bint in_place, out, str op):
     cdef th_view dst, src
     cdef Hold held
@@ -164,6 +175,8 @@ cdef Tensor triangle(Tensor input, diagonal, bint upper, bint in_place, out, str
     if out is not None:
         check_same_type(input, out, "out", op)
     read(input, &src)
+    if device_of(input) != NULL and src.rank >= 2:
+        return deliver(triangle_by_mask(input, offset, upper), input if in_place else out, op)
     th.th_view_copy(&dst, &src)
     result = input
     if not in_place:
@@ -205,7 +218,7 @@ cdef Tensor with_diagonal(Tensor vector, long length, long offset):
     if not length - LONG_MAX <= offset <= LONG_MAX - length:
         raise OverflowError(f"diag: {length} elements on diagonal {offset} need too large a matrix")
     side = length + abs(offset)
-    result = NAMES["zeros"](side, side, dtype=vector.dtype)
+    result = NAMES["zeros"](side, side, dtype=vector.dtype, device=vector.device)
     read(result, &dst)
     check(th.th_view_diagonal(&dst, offset, 0, 1), "diag")
     read(vector, &src)
@@ -222,7 +235,7 @@ def diag(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None)
     if out is not None:
         check_same_type(input, out, "out", "diag")
     read(input, &view)
-    check(th.th_view_check_reach(&view), "diag")
+    check(th.th_view_check_extent(&view), "diag")
     if view.rank == 1:
         return deliver(with_diagonal(input, view.dim[0].size, offset), out, "diag")
     if view.rank != 2:
@@ -240,6 +253,6 @@ def trace(Tensor input not None) -> Tensor:
     read(input, &view)
     if view.rank != 2:
         raise ValueError(f"trace: needs a matrix, got size {sizes_of(&view)}")
-    check(th.th_view_check_reach(&view), "trace")
+    check(th.th_view_check_extent(&view), "trace")
     check(th.th_view_diagonal(&view, 0, 0, 1), "trace")
     return wrap(&view, "trace").sum()

@@ -3,6 +3,7 @@
 from pyth._core cimport engine as th
 from pyth._core.engine cimport th_view
 from pyth._core.requests cimport request
+from pyth._core.runtime cimport prepare_pinning
 from pyth._core.tensor cimport Tensor, read
 
 from pyth._core.namespace import public
@@ -21,7 +22,8 @@ def is_pinned(Tensor self not None) -> bool:
 def pin_memory(Tensor self not None) -> Tensor:
     """Return a copy in page-locked memory, or this tensor if it is there already.
 
-    Raises OSError if the system refuses to lock that much; see `ulimit -l`.
+    With a GPU, this starts CUDA and its driver locks the pages. Otherwise it raises OSError if the
+    system refuses to lock that much; see `ulimit -l`.
     """
     cdef th_view view
     if is_pinned(self):
@@ -35,6 +37,7 @@ def pin_memory(Tensor self not None) -> Tensor:
 @public
 def set_pinned_memory_allocator() -> None:
     """Make the memory of every later tensor page-locked, in the whole process."""
+    prepare_pinning()
     th.th_lock_new_storages(True)
 
 

@@ -1,6 +1,6 @@
 from cpython.pystate cimport PyThreadState
 
-from pyth._core.engine cimport th_dtype, th_status, th_storage, th_view
+from pyth._core.engine cimport th_device, th_dtype, th_status, th_storage, th_view
 from pyth._core.tensor cimport Tensor
 
 
@@ -15,6 +15,7 @@ cdef struct Hold:
 
 cdef Tensor usable(Tensor tensor, th_dtype tag, str op)
 cdef Tensor destination(th_view *view, out, tuple inputs, str op)
+cdef Tensor destination_on(th_device *device, th_view *view, out, tuple inputs, str op)
 cdef Tensor deliver(Tensor result, out, str op)
 cdef tuple output_pair(out, str op)
 cdef tuple destination_pair(th_view *first, th_view *second, tuple outputs, Tensor input, str op)
@@ -29,6 +30,15 @@ cdef int hold(
     const th_view *d=*,
     const th_view *e=*,
     const th_view *f=*,
+) except -1
+cdef int hold_anywhere(
+    Hold *held,
+    long elements,
+    str op,
+    const th_view *a,
+    const th_view *b,
+    const th_view *c,
+    const th_view *d,
 ) except -1
 cdef int finish(Hold *held, th_status status, str op) except -1
 

@@ -14,7 +14,7 @@ from pyth._core.copying cimport converted
 from pyth._core.dtypes cimport dtype_of
 from pyth._core.requests cimport fit_output
 from pyth._core.runtime cimport FEWEST_ELEMENTS_WITHOUT_GIL, check
-from pyth._core.tensor cimport allocate, read, wrap
+from pyth._core.tensor cimport allocate_on, check_on, device_of, read, wrap
 from pyth._core.writing cimport copy_view
 
 
@@ -37,7 +37,9 @@ cdef bint can_write_directly(const th_view *present, const th_view *view, tuple 
     cdef int d
     if present.dtype != view.dtype or not th.th_view_same_shape(present, view):
         return False
-    if th.th_view_count(view) == 0 or th.th_view_check_addressable(present) != th.TH_OK:
+    if th.th_view_count(view) == 0 or th.th_view_check_extent(present) != th.TH_OK:
+        return False
+    if not th.th_view_is_aligned(present):
         return False
     for d in range(view.rank):
         if view.dim[d].size > 1 and view.dim[d].stride != present.dim[d].stride:
@@ -45,7 +47,7 @@ cdef bint can_write_directly(const th_view *present, const th_view *view, tuple 
     for tensor in inputs:
         if tensor is not None:
             read(<Tensor>tensor, &other)
-            if th.th_view_check_reach(&other) != th.TH_OK or th.th_views_may_overlap(
+            if th.th_view_check_extent(&other) != th.TH_OK or th.th_views_may_overlap(
                 present, &other
             ):
                 return False
@@ -59,12 +61,22 @@ cdef Tensor destination(th_view *view, out, tuple inputs, str op):
     memory for `deliver` to copy. The caller checks the type of `out`, where that is restricted.
     """
     cdef th_view present
+    if out is not None and device_of(as_output(out, op)) != NULL:
+        read(out, &present)
+        check(th.th_view_check_reach(&present), op)
+    return destination_on(NULL, view, out, inputs, op)
+
+
+cdef Tensor destination_on(th_device *device, th_view *view, out, tuple inputs, str op):
+    """The same, for work that any device can do."""
+    cdef th_view present
     if out is not None:
         read(as_output(out, op), &present)
+        check(th.th_check_device(&present, device), op)
         if can_write_directly(&present, view, inputs):
             view.storage, view.offset = present.storage, present.offset
             return out
-    return allocate(view, op)
+    return allocate_on(view, device, op)
 
 
 cdef Tensor deliver(Tensor result, out, str op):
@@ -78,6 +90,7 @@ cdef Tensor deliver(Tensor result, out, str op):
     read(result, &src)
     th.th_view_copy(&dst, &src)
     dst.dtype = as_output(out, op).ref.dtype
+    check_on(out, device_of(result), op)
     if not th.th_can_cast(src.dtype, dst.dtype):
         raise TypeError(f"{op}: the result is {dtype_of(src.dtype)}, but out is {out.dtype}")
     check(th.th_view_pack_in_order(&dst), op)
@@ -101,12 +114,15 @@ cdef tuple output_pair(out, str op):
 
 cdef tuple destination_pair(th_view *first, th_view *second, tuple outputs, Tensor input, str op):
     """Both outputs or neither, so that one is not written before the other is refused."""
+    cdef th_device *device = device_of(input)
     one, other = outputs
-    made = destination(first, one, None if one is None else (input, other), op)
+    if other is not None:
+        check_on(other, device, op)
+    made = destination_on(device, first, one, None if one is None else (input, other), op)
     if made is not one:
-        return made, allocate(second, op)
-    made = destination(second, other, (input,), op)
-    return (one if made is other else allocate(first, op)), made
+        return made, allocate_on(second, device, op)
+    made = destination_on(device, second, other, (input,), op)
+    return (one if made is other else allocate_on(first, device, op)), made
 
 
 cdef tuple deliver_pair(tuple results, tuple outputs, str op):
@@ -152,13 +168,37 @@ cdef int hold(
     run, a view that was read before an earlier hold must be read again.
     """
     cdef const th_view *views[MOST_HELD]
-    cdef th_status status
     cdef int i
     views[:] = [a, b, c, d, e, f]
-    held.thread, held.count = NULL, 0
     for i in range(MOST_HELD):
         if views[i] != NULL:
             check(th.th_view_check_reach(views[i]), op)
+    return pin_if_large(held, elements, views, op)
+
+
+cdef int hold_anywhere(
+    Hold *held,
+    long elements,
+    str op,
+    const th_view *a,
+    const th_view *b,
+    const th_view *c,
+    const th_view *d,
+) except -1:
+    """The same, for an engine call that takes views on a device."""
+    cdef const th_view *views[MOST_HELD]
+    cdef int i
+    views[:] = [a, b, c, d, NULL, NULL]
+    for i in range(MOST_HELD):
+        if views[i] != NULL:
+            check(th.th_view_check_extent(views[i]), op)
+    return pin_if_large(held, elements, views, op)
+
+
+cdef inline int pin_if_large(Hold *held, long elements, const th_view **views, str op) except -1:
+    cdef th_status status
+    cdef int i
+    held.thread, held.count = NULL, 0
     if elements < FEWEST_ELEMENTS_WITHOUT_GIL:
         return 0
     for i in range(MOST_HELD):

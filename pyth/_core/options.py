@@ -85,9 +85,16 @@ class device:
 CPU = device("cpu")
 
 
-def require_cpu(where: str | device, op: str) -> None:
-    if device(where).type != "cpu":
-        raise RuntimeError(f"{op}: cannot use device {str(where)!r}: pyth runs on the CPU only")
+def require_cpu(where: str | device | int, op: str) -> None:
+    if (where != -1) if isinstance(where, int) else device(where).type != "cpu":
+        raise NotImplementedError(
+            f"{op}: cannot use device {str(where)!r}: this is for the CPU only"
+        )
+
+
+@public
+class OutOfMemoryError(RuntimeError, MemoryError):
+    """A GPU's memory is full, even with its cache emptied."""
 
 
 class _Constant:

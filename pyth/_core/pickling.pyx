@@ -54,6 +54,13 @@ def _rebuild_storage(version, *parts):
 
 
 @public
+def _rebuild_gpu_storage(version, *parts):
+    check_format(version)
+    index, storage = parts
+    return Storage.cuda(storage, index)
+
+
+@public
 def _rebuild_window(version, *parts):
     check_format(version)
     name, parent, offset, size = parts
@@ -71,7 +78,7 @@ def _rebuild_tensor(version, *parts):
     view.offset = as_long(offset, "pickle", "offset")
     read_storage(storage, &whole)
     view.storage, view.dtype = whole.storage, whole.dtype
-    check(th.th_view_check_reach(&view), "pickle")
+    check(th.th_view_check_extent(&view), "pickle")
     cdef Tensor tensor = wrap(&view, "pickle")
     if "class" in extras:
         plain, tensor = tensor, Tensor.__new__(extras["class"])
@@ -88,6 +95,13 @@ def _rebuild_generator(version, *parts):
     return Generator().set_state(NAMES["ByteTensor"](storage_of_bytes(state, th.TH_Byte)))
 
 
+@public
+def _rebuild_gpu_generator(version, *parts):
+    check_format(version)
+    index, state = parts
+    return Generator(index).set_state(NAMES["ByteTensor"](storage_of_bytes(state, th.TH_Byte)))
+
+
 def reduce_dtype(dtype self not None):
     return _rebuild_dtype, (FORMAT, self._name)
 
@@ -98,6 +112,8 @@ def reduce_storage(Storage self not None, protocol):
     if parent is not None:
         offset = self.data_ptr() - parent.data_ptr()
         return _rebuild_window, (FORMAT, name, parent, offset, len(self))
+    if self.is_cuda:
+        return _rebuild_gpu_storage, (FORMAT, self.device.index, self.cpu())
     raw = window(self, 0, self.nbytes(), th.TH_Byte, "pickle")
     data = memoryview(raw).tobytes() if protocol < 5 else pickle_buffer(raw)
     return _rebuild_storage, (FORMAT, name, data)
@@ -127,7 +143,7 @@ def reduce_tensor(Tensor self not None):
     cdef th_view view
     storage = self.storage()
     read(self, &view)
-    check(th.th_view_check_reach(&view), "pickle")
+    check(th.th_view_check_extent(&view), "pickle")
     extras = {}
     parts = FORMAT, storage, view.offset, sizes_of(&view), strides_of(&view), extras
     if self.dim_names is not None:
@@ -141,7 +157,10 @@ def reduce_tensor(Tensor self not None):
 
 
 def reduce_generator(Generator self not None):
-    return _rebuild_generator, (FORMAT, bytes(memoryview(self.get_state())))
+    state = bytes(memoryview(self.get_state()))
+    if self.gpu >= 0:
+        return _rebuild_gpu_generator, (FORMAT, self.gpu, state)
+    return _rebuild_generator, (FORMAT, state)
 
 
 def size_in_bytes(self) -> int:

@@ -1,6 +1,6 @@
 cimport cython
 
-from pyth._core.engine cimport th_dtype, th_element, th_status, th_view
+from pyth._core.engine cimport th_device, th_dtype, th_element, th_status, th_view
 from pyth._core.tensor cimport Tensor
 
 
@@ -22,6 +22,7 @@ cdef extern from "ops/pointwise.h" nogil:
         bint exact_scalars
         const th_view **inputs
         th_element *parameters
+        th_device *device
 
     bint th_find_op(th_op *op, const char *name)
     th_dtype th_kernel_type(th_dtype dtype)

@@ -9,10 +9,10 @@ from pyth._core cimport engine as th
 from pyth._core.dtypes cimport default_tag, dtype_of
 from pyth._core.elements cimport store_element, store_scale, tag_of_number
 from pyth._core.engine cimport th_storage
-from pyth._core.operands cimport Hold, as_output, deliver, finish, hold
+from pyth._core.operands cimport Hold, as_output, deliver, finish, hold_anywhere
 from pyth._core.runtime cimport FEWEST_ELEMENTS_WITHOUT_GIL, check, number_text
 from pyth._core.shapes cimport sizes_of
-from pyth._core.tensor cimport allocate, read
+from pyth._core.tensor cimport allocate_on, check_on, read
 
 from pyth._core.construction import as_tensor
 
@@ -229,7 +229,9 @@ cdef inline const th_view *tensor_at(const Call *call, int place) noexcept:
 
 
 cdef int hold_all(Hold *held, const Call *call, long count, const th_view *dst, str name) except -1:
-    return hold(held, count, name, dst, tensor_at(call, 0), tensor_at(call, 1), tensor_at(call, 2))
+    return hold_anywhere(
+        held, count, name, dst, tensor_at(call, 0), tensor_at(call, 1), tensor_at(call, 2)
+    )
 
 
 cdef inline int run(const Call *call, const th_view *dst, str name) except -1:
@@ -252,6 +254,7 @@ cdef Tensor apply(Op op, str name, out, bint in_place, a, b=None, c=None, tuple 
     check(th_pointwise_describe(&result, &call.pointwise), name)
     if out is not None:
         read(as_output(out, name), &dst)
+        check_on(out, call.pointwise.device, name)
         if not th.th_can_cast(result.dtype, dst.dtype):
             raise TypeError(
                 f"{name}: the result is {dtype_of(result.dtype)._name}, "
@@ -265,7 +268,7 @@ cdef Tensor apply(Op op, str name, out, bint in_place, a, b=None, c=None, tuple 
                 f"{name}: the result has size {sizes_of(&result)}, "
                 f"which cannot be written in place to size {sizes_of(&dst)}"
             )
-    made = allocate(&result, name)
+    made = allocate_on(&result, call.pointwise.device, name)
     run(&call, &result, name)
     return made if out is None else deliver(made, out, name)
 

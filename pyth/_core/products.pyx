@@ -5,11 +5,13 @@ from pyth._core.copying cimport converted
 from pyth._core.dtypes cimport dtype_of
 from pyth._core.elements cimport load_element, plain_number, store_element, store_scale
 from pyth._core.engine cimport th_dtype, th_element, th_status, th_view
-from pyth._core.operands cimport Hold, as_output, deliver, destination, finish, hold, usable
+from pyth._core.operands cimport (
+    Hold, as_output, deliver, destination, finish, hold, hold_anywhere, usable
+)
 from pyth._core.reducing cimport check_output, either
 from pyth._core.runtime cimport FEWEST_ELEMENTS_WITHOUT_GIL, check
 from pyth._core.shapes cimport as_long, existing_dim, sizes_of
-from pyth._core.tensor cimport Tensor, allocate, read
+from pyth._core.tensor cimport Tensor, allocate_on, check_on, device_of, read
 
 from pyth._core.namespace import public
 from pyth._core.tensor import method
@@ -19,7 +21,7 @@ cdef extern from "base/openblas.h" nogil:
     th_status th_blas_open()
 
 cdef extern from "kernels/product.h" nogil:
-    th_dtype th_working_type(th_dtype result)
+    th_dtype th_product_type(th_dtype result)
 
 cdef extern from "ops/product.h" nogil:
     ctypedef struct th_product:
@@ -61,8 +63,8 @@ cdef int read_scale(th_element *scale, number, th_dtype tag, int form, str op) e
     number = plain_number(number, op)
     if th.th_is_floating(tag):
         # Rounded first, so that a scale which underflows counts as 0.
-        store_element(th_working_type(tag), scale, number, op)
-        return store_element(th.TH_Double, scale, load_element(th_working_type(tag), scale), op)
+        store_element(th_product_type(tag), scale, number, op)
+        return store_element(th.TH_Double, scale, load_element(th_product_type(tag), scale), op)
     if form & OUTER and type(number) is float:
         raise TypeError(f"{op}: cannot scale a tensor of {dtype_of(tag)} by the float {number}")
     store_scale(tag, scale, number, op)
@@ -88,11 +90,12 @@ cdef int arrange_factors(th_view *left, th_view *right, int form, str op) except
     return 0
 
 
-cdef Tensor place_result(th_view *dst, out, int form, str op):
+cdef Tensor place_result(th_view *dst, th.th_device *device, out, int form, str op):
     """`out` if it has the right type and shape, since the engine copes with any layout."""
     cdef th_view present
     if out is not None:
         read(as_output(out, op), &present)
+        check_on(out, device, op)
         if th.th_view_same_shape(&present, dst):
             if present.dtype == dst.dtype:
                 th.th_view_copy(dst, &present)
@@ -102,7 +105,7 @@ cdef Tensor place_result(th_view *dst, out, int form, str op):
                 f"{op}: a result of size {sizes_of(dst)} does not fit size {sizes_of(&present)}"
             )
     check(th.th_view_pack(dst), op)
-    return allocate(dst, op)
+    return allocate_on(dst, device, op)
 
 
 cdef Tensor multiply(str op, int form, Tensor a, Tensor b, out, Tensor addend, beta, alpha):
@@ -123,7 +126,7 @@ cdef Tensor multiply(str op, int form, Tensor a, Tensor b, out, Tensor addend, b
     read_scale(&product.alpha, alpha, tag, form, op)
     read_scale(&product.beta, beta, tag, form, op)
     cdef bint vanishes = not load_element(th.TH_Double if floats else th.TH_Long, &product.alpha)
-    if form & OUTER and floats and tag != th_working_type(tag):
+    if form & OUTER and floats and tag != th_product_type(tag):
         # Integers round to the 16-bit type before they are multiplied, as in `mul`.
         a, b = usable(a, tag, op), usable(b, tag, op)
         addend = None if addend is None else usable(addend, tag, op)
@@ -138,16 +141,16 @@ cdef Tensor multiply(str op, int form, Tensor a, Tensor b, out, Tensor addend, b
         product.addend = &added
     th.th_view_init(&dst, tag, NULL)
     check(th_product_shape(&dst, &product), op)
-    result = place_result(&dst, out, form, op)
+    result = place_result(&dst, device_of(a), out, form, op)
     if vanishes and not form & OUTER:
         left.dim[left.rank - 1].size = right.dim[max(right.rank - 2, 0)].size = 0  # NaN and all
 
     # A multiplication costs far less than moving an element.
     cdef double work = th.th_view_count(&dst) * (1 + left.dim[left.rank - 1].size / 16.0)
     work += <double>th.th_view_count(&left) + th.th_view_count(&right)
-    if work >= FEWEST_ELEMENTS_WITHOUT_GIL and floats:
+    if work >= FEWEST_ELEMENTS_WITHOUT_GIL and floats and device_of(a) == NULL:
         check(th_blas_open(), op)  # with the GIL, so that no thread forks meanwhile
-    hold(&held, <long>min(work, 1e18), op, &dst, &left, &right, product.addend)
+    hold_anywhere(&held, <long>min(work, 1e18), op, &dst, &left, &right, product.addend)
     finish(&held, th_multiply(&dst, &product), op)
     return deliver(result, out, op)
 
@@ -361,7 +364,7 @@ def cross(
     cdef Hold held
     given = either(dim, axis, "cross")
     cdef long wanted = 0 if given is None else as_long(given, "cross", "dim")
-    cdef th_dtype tag = input.ref.dtype, working = th_working_type(tag)
+    cdef th_dtype tag = input.ref.dtype, working = th_product_type(tag)
     check_types(input, other, "cross")
     check_output(out, tag, "cross")
     input, other = usable(input, working, "cross"), usable(other, working, "cross")

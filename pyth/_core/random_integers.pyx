@@ -4,7 +4,7 @@ from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_of
 from pyth._core.elements cimport load_element, store_element
 from pyth._core.engine cimport th_dtype, th_view
-from pyth._core.generator cimport chosen_generator
+from pyth._core.generator cimport Generator, chosen_generator
 from pyth._core.requests cimport fill_from_right, request
 from pyth._core.sampling cimport (
     TH_ANY_INTEGER,
@@ -19,7 +19,7 @@ from pyth._core.sampling cimport (
     th_source,
 )
 from pyth._core.shapes cimport as_count, as_long
-from pyth._core.tensor cimport Tensor
+from pyth._core.tensor cimport Tensor, device_of
 
 from pyth._core.requests import factory
 from pyth._core.tensor import method
@@ -47,9 +47,9 @@ cdef object spacing(th_dtype tag, number):
     return 1 << (number.bit_length() - th.th_dtypes[<int>tag].digits)
 
 
-cdef th_source integer_source(th_dtype tag, low, high, generator, str op) except *:
+cdef th_source integer_source(th_dtype tag, low, high, Generator generator, str op) except *:
     """For ints from `low` and below `high`, or to the type's limit if that is None."""
-    stream = chosen_generator(generator, op).stream_tag
+    stream = generator.stream_tag
     if high is not None:
         end = high
     elif low == SMALLEST_LONG:
@@ -104,6 +104,7 @@ def random_(
         raise TypeError(f"random_: expected no bounds, `to`, or `from_` and `to`, got {bounds}")
     low = as_long(bounds[0], op, "from_") if len(bounds) == 2 else 0
     high = None if bounds[-1] is None else as_long(bounds[-1], op, "to")
+    generator = chosen_generator(generator, device_of(self), op)
     return draw(self, generator, integer_source(self.ref.dtype, low, high, generator, op), op)
 
 
@@ -126,7 +127,8 @@ def randint(
     low, high = bounds_of(low, high, "randint")
     how = request("randint", options)
     how.describe(&view, (size,), th.TH_Long)
-    return draw_new(how, &view, integer_source(view.dtype, low, high, how.generator, how.op))
+    generator = chosen_generator(how.generator, how.device, how.op)
+    return draw_new(how, &view, integer_source(view.dtype, low, high, generator, how.op))
 
 
 @factory("generator", "memory_format")
@@ -145,7 +147,9 @@ def randint_like(
     low, high = fill_from_right("randint_like", bounds, {"low": low, "high": high})
     low, high = bounds_of(low, high, "randint_like")
     how = request("randint_like", options)
-    source = integer_source(how.tag(input.ref.dtype), low, high, how.generator, how.op)
+    how.follow(input)
+    generator = chosen_generator(how.generator, how.device, how.op)
+    source = integer_source(how.tag(input.ref.dtype), low, high, generator, how.op)
     how.describe_like(&view, input)
     return draw_new(how, &view, source)
 
@@ -154,10 +158,10 @@ def randint_like(
 def randperm(n: int, **options: Any) -> Tensor:
     """Return the integers from 0 to `n` - 1 in a random order; int64 by default."""
     cdef th_view view
-    cdef th_source source
+    cdef th_source source = source_of(TH_INTEGER, 0, 0)
     cdef long count = as_count(n, "randperm", "n")
     how = request("randperm", options)
-    generator = chosen_generator(how.generator, "randperm")
+    generator = chosen_generator(how.generator, how.device, "randperm")
     how.describe(&view, (count,), th.TH_Long)
     if view.dtype == th.TH_Bool:
         raise TypeError("randperm: needs a numeric type, got pyth.bool")

@@ -12,7 +12,7 @@ from pyth._core.elements cimport plain_number
 from pyth._core.engine cimport th_dtype, th_plan, th_status, th_view
 from pyth._core.generator cimport Generator, chosen_generator
 from pyth._core.requests cimport Request, as_flag, request, require_floating
-from pyth._core.runtime cimport check
+from pyth._core.runtime cimport check, device_object
 from pyth._core.sampling cimport (
     TH_BERNOULLI,
     create_distinct,
@@ -30,10 +30,10 @@ from pyth._core.sampling cimport (
     th_source,
 )
 from pyth._core.shapes cimport as_long, sizes_of
-from pyth._core.tensor cimport Tensor, allocate, read
+from pyth._core.tensor cimport Tensor, allocate, check_on, read
 from pyth._core.writing cimport copy_view
 
-from pyth._core.namespace import public
+from pyth._core.namespace import NAMES, public
 from pyth._core.requests import factory
 from pyth._core.tensor import method
 
@@ -82,21 +82,44 @@ cdef int describe_packed(th_view *view, Tensor model, th_dtype tag, str op) exce
     return check(th.th_view_pack(view), op)
 
 
-cdef Request output_request(str op, generator, out):
-    """For a function whose only keywords are these two."""
+cdef Request output_request(str op, Tensor input, generator, out):
+    """For a function whose only keywords are the last two."""
     how = request(op, None)
+    how.follow(input)
     if out is not None and not isinstance(out, Tensor):
         raise TypeError(f"{op}: out must be a tensor, got {type(out).__name__}")
     how.generator, how.out = generator, out
     return how
 
 
+cdef Tensor noise_on_gpu(str law, Request how, const th_view *view, Tensor bounded, str name, high):
+    """A GPU has no kernel whose parameters vary, so it combines them with plain draws."""
+    if bounded is not None:
+        check_on(bounded, how.device, how.op)
+        for value in (bounded.min().item(), bounded.max().item()) if bounded.numel() else ():
+            if not 0 <= value <= high:
+                raise ValueError(f"{how.op}: every {name} must be from 0 to {high}, got {value}")
+    wide = NAMES["float64" if view.dtype == th.TH_Double else "float32"]
+    return NAMES[law](
+        sizes_of(view), dtype=wide, device=device_object(how.device), generator=how.generator
+    )
+
+
+cdef Tensor filled_from(Tensor result, Tensor values, str op):
+    cdef th_view dst, src
+    read(result, &dst)
+    read(values, &src)
+    copy_view(&dst, &src, op)
+    return result
+
+
 cdef Tensor varying_normal(Request how, mean, std):
     cdef th_view view, layout
     cdef bint each_mean = isinstance(mean, Tensor), each_std = isinstance(std, Tensor)
     source = normal_source(0 if each_mean else mean, 1 if each_std else std, "normal")
-    generator = chosen_generator(how.generator, "normal")
     cdef Tensor model = mean if each_mean else std
+    how.follow(model)
+    generator = chosen_generator(how.generator, how.device, "normal")
     require_floating(model.ref.dtype, "normal")
     describe_packed(&view, model, how.tag(model.ref.dtype), "normal")
     require_floating(view.dtype, "normal")
@@ -104,6 +127,10 @@ cdef Tensor varying_normal(Request how, mean, std):
         read(std, &layout)
         check(th.th_shape_broadcast(&view, &layout), "normal")
         check(th.th_view_pack(&view), "normal")
+    if how.device != NULL:
+        noise = noise_on_gpu("randn", how, &view, std if each_std else None, "std", INFINITY)
+        noise.mul_(std).add_(mean)
+        return filled_from(create_distinct(how, &view), noise, "normal")
 
     visiting_layout(&layout, &view, how.out, generator, "normal")
     cdef long count = th.th_view_count(&view)
@@ -149,8 +176,11 @@ cdef Tensor varying_bernoulli(Request how, th_view *view, Tensor chances, bint i
     cdef th_view layout
     cdef th_source source = source_of(TH_BERNOULLI, 0, 0)
     cdef long count = th.th_view_count(view)
-    generator = chosen_generator(how.generator, how.op)
+    generator = chosen_generator(how.generator, how.device, how.op)
     require_floating(chances.ref.dtype, how.op)
+    if how.device != NULL:
+        noise = noise_on_gpu("rand", how, view, chances, "p", 1).lt_(chances)
+        return filled_from(how.out if in_place else create_distinct(how, view), noise, how.op)
     visiting_layout(&layout, view, how.out, generator, how.op)
     _copy = dense_copy(&source.each_a, chances, &layout, how.op)
     check_each(source.each_a, count, "p", 1, how.op)
@@ -167,7 +197,7 @@ def bernoulli_(
     if not isinstance(p, Tensor):
         return draw(self, generator, bernoulli_source(p, "bernoulli_"), "bernoulli_")
     read(self, &view)
-    return varying_bernoulli(output_request("bernoulli_", generator, self), &view, p, True)
+    return varying_bernoulli(output_request("bernoulli_", self, generator, self), &view, p, True)
 
 
 @public
@@ -185,7 +215,7 @@ def bernoulli(
     """
     cdef th_view view
     cdef th_source source
-    how = output_request("bernoulli", generator, out)
+    how = output_request("bernoulli", input, generator, out)
     if p is not None:
         source = bernoulli_source(p, "bernoulli")
     describe_packed(&view, input, (input if out is None else how.out).ref.dtype, "bernoulli")
@@ -227,7 +257,8 @@ def multinomial(
     op = "multinomial"
     lottery.samples = as_long(num_samples, op, "num_samples")
     lottery.replacement = as_flag(replacement, op, "replacement")
-    how, chosen = output_request(op, generator, out), chosen_generator(generator, op)
+    how = output_request(op, input, generator, out)
+    chosen = chosen_generator(generator, how.device, op)
     require_floating(input.ref.dtype, op)
     if lottery.samples < 1:
         raise ValueError(f"{op}: num_samples must be at least 1, got {lottery.samples}")

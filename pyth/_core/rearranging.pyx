@@ -17,7 +17,7 @@ from pyth._core.shapes cimport (
     unpack_ints,
     wrap_dim,
 )
-from pyth._core.tensor cimport Tensor, allocate, read
+from pyth._core.tensor cimport Tensor, allocate_on, read
 from pyth._core.writing cimport copy_view
 
 from pyth._core.namespace import public
@@ -31,7 +31,7 @@ cdef list as_longs(tuple entries, str op, str name):
 
 cdef int read_checked(Tensor tensor, th_view *view, str op) except -1:
     read(tensor, view)
-    return check(th.th_view_check_reach(view), op)
+    return check(th.th_view_check_extent(view), op)
 
 
 @public
@@ -53,7 +53,7 @@ def flip(Tensor input not None, *entries: Any, dims: Sequence[int] | None = None
         backwards[d] = True
     th.th_view_copy(&dst, &src)
     check(th.th_view_pack_in_order(&dst), "flip")
-    result = allocate(&dst, "flip")
+    result = allocate_on(&dst, th.th_view_device(&src), "flip")
     run(th.th_plan_flip(&plan, &dst, &src, backwards), &plan, "flip")
     return result
 
@@ -76,7 +76,7 @@ cdef Tensor rolled_flat(Tensor source, long shift):
         read(source, &src)
     th.th_view_copy(&dst, &src)
     check(th.th_view_pack(&dst), "roll")
-    result = allocate(&dst, "roll")
+    result = allocate_on(&dst, th.th_view_device(&src), "roll")
     dst.dim[0] = src.dim[0] = th.th_dim(th.th_view_count(&src), 1)
     dst.rank = src.rank = 1
     shift = wrapped_sum(0, shift, src.dim[0].size)
@@ -113,7 +113,7 @@ def roll(
         by_dim[d] = wrapped_sum(by_dim[d], amounts[i], src.dim[d].size)
     th.th_view_copy(&dst, &src)
     apply_format(&dst, suggested_format(&src), "roll")
-    result = allocate(&dst, "roll")
+    result = allocate_on(&dst, th.th_view_device(&src), "roll")
     run(th_plan_roll(&plan, &dst, &src, by_dim), &plan, "roll")
     return result
 
@@ -149,7 +149,7 @@ def repeat(Tensor self not None, *counts: Any, repeats: Sequence[int] | None = N
             raise OverflowError(f"repeat: size {size} times {count} does not fit in 64 bits")
         dst.dim[d].size = size * count
     check(th.th_view_pack(&dst), "repeat")
-    result = allocate(&dst, "repeat")
+    result = allocate_on(&dst, th.th_view_device(&src), "repeat")
     if th.th_view_count(&dst) == 0:
         return result
 

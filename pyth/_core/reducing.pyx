@@ -6,12 +6,12 @@ from pyth._core cimport engine as th
 from pyth._core.copying cimport converted
 from pyth._core.dtypes cimport as_tag, default_tag, dtype_of
 from pyth._core.elements cimport plain_number
-from pyth._core.operands cimport Hold, as_output, deliver, destination, finish, hold
+from pyth._core.operands cimport Hold, as_output, deliver, destination_on, finish, hold_anywhere
 from pyth._core.pointwise cimport Op, apply
 from pyth._core.requests cimport as_flag, require_floating
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long, wrap_dim
-from pyth._core.tensor cimport read
+from pyth._core.tensor cimport device_of, read
 
 from pyth._core.namespace import public
 from pyth._core.tensor import method
@@ -107,8 +107,8 @@ cdef Tensor reduce(
     cdef const flag *reduced = mark_dims(marks, dims, src.rank, op)
     th.th_view_init(&dst, tag, NULL)
     check(th_reduced_shape(&dst, &src, reduced, dims.keep), op)
-    result = destination(&dst, out, None if out is None else (input,), op)
-    hold(&held, th.th_view_count(&src), op, &dst, &src)
+    result = destination_on(device_of(input), &dst, out, None if out is None else (input,), op)
+    hold_anywhere(&held, th.th_view_count(&src), op, &dst, &src, NULL, NULL)
     finish(&held, th_reduce(kind, parameter, &dst, NULL, &src, reduced), op)
     return deliver(result, out, op)
 

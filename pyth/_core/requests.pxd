@@ -1,6 +1,6 @@
 cimport cython
 
-from pyth._core.engine cimport th_dtype, th_view
+from pyth._core.engine cimport th_device, th_dtype, th_view
 from pyth._core.tensor cimport Tensor
 
 
@@ -8,6 +8,8 @@ from pyth._core.tensor cimport Tensor
 cdef class Request:
     cdef str op
     cdef int wanted  # the tag of dtype= or of out=, or else -1
+    cdef th_device *device
+    cdef bint has_device  # from device= or out=
     cdef bint requires_grad
     cdef bint pin_memory
     cdef bint sparse
@@ -19,6 +21,7 @@ cdef class Request:
 
     cdef int parse(self, dict options) except -1
     cdef th_dtype tag(self, th_dtype fallback) noexcept
+    cdef void follow(self, Tensor model) noexcept
     cdef int describe(self, th_view *view, tuple size, th_dtype fallback) except -1
     cdef int describe_like(self, th_view *view, Tensor model) except -1
     cdef tuple checked_labels(self, const th_view *view)

@@ -8,12 +8,12 @@ cimport cython
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_tag, dtype_of
-from pyth._core.runtime cimport check
+from pyth._core.runtime cimport as_device, check, device_object, prepare_pinning
 from pyth._core.shapes cimport apply_format, read_shape, sizes_of, unpack_ints
-from pyth._core.tensor cimport allocate, check_gradient_type, read, wrap
+from pyth._core.tensor cimport allocate_on, check_gradient_type, check_on, device_of, read, wrap
 
 from pyth._core.namespace import public
-from pyth._core.options import preserve_format, require_cpu, sparse_coo, strided
+from pyth._core.options import preserve_format, sparse_coo, strided
 
 # Each keyword's type and default, for signatures.
 KEYWORDS = {
@@ -107,7 +107,7 @@ cdef class Request:
             if name == "dtype":
                 self.wanted = as_tag(value, op)
             elif name == "device":
-                require_cpu(value, op)
+                self.device, self.has_device = as_device(value, op), True
             elif name == "layout":
                 self.sparse = value is sparse_coo and op in SPARSE_FACTORIES
                 if value is not strided and not self.sparse:
@@ -134,7 +134,14 @@ cdef class Request:
             if self.wanted >= 0 and self.wanted != self.out.ref.dtype:
                 raise TypeError(f"{op}: dtype is {options['dtype']}, but out is {self.out.dtype}")
             self.wanted = self.out.ref.dtype
+            if not self.has_device:
+                self.device, self.has_device = device_of(self.out), True
         return 0
+
+    cdef void follow(self, Tensor model) noexcept:
+        """Take a tensor's device, unless one was asked for."""
+        if not self.has_device:
+            self.device = device_of(model)
 
     cdef th_dtype tag(self, th_dtype fallback) noexcept:
         return fallback if self.wanted < 0 else <th_dtype>self.wanted
@@ -157,6 +164,7 @@ cdef class Request:
 
     cdef int describe_like(self, th_view *view, Tensor model) except -1:
         read(model, view)
+        self.follow(model)
         view.dtype = self.tag(view.dtype)
         view.storage, view.offset = NULL, 0
         if self.sparse:
@@ -166,6 +174,9 @@ cdef class Request:
 
     cdef tuple checked_labels(self, const th_view *view):
         """Check that a result can be what was asked for, and give its names or None."""
+        if self.pin_memory and self.device != NULL:
+            where = device_object(self.device)
+            raise RuntimeError(f"{self.op}: only the CPU's memory can be pinned, not {where}'s")
         if self.requires_grad:
             check_gradient_type(view.dtype, self.op)
         return None if self.names is None else checked_names(self.names, view, self.op)
@@ -191,7 +202,11 @@ cdef class Request:
         if self.out is not None or self.names is not None or self.memory_format is not None:
             raise TypeError(f"{self.op}: a sparse result takes no out, names or memory_format")
         options = building.Options(
-            self.op, dtype_of(tag), requires_grad=self.requires_grad, pin_memory=self.pin_memory
+            self.op,
+            dtype_of(tag),
+            device=device_object(self.device),
+            requires_grad=self.requires_grad,
+            pin_memory=self.pin_memory,
         )
         return building.without_entries(options, self.size)
 
@@ -201,11 +216,13 @@ cdef class Request:
             return self.create_sparse(view.dtype)
         names = self.checked_labels(view)
         if self.out is not None:
+            check_on(self.out, self.device, self.op)
             fit_output(self.out, view, self.op)
             return self.label(self.out, names)
         if self.pin_memory:
+            prepare_pinning()
             return self.label(allocate_by(th.th_storage_new_locked, view, self.op), names)
-        return self.label(allocate(view, self.op), names)
+        return self.label(allocate_on(view, self.device, self.op), names)
 
     cdef Tensor create_zeroed(self, th_view *view):
         """Like `create`, but of zeros that cost nothing yet. Gives None where that cannot be."""
@@ -213,7 +230,9 @@ cdef class Request:
         if self.sparse:
             return self.create_sparse(view.dtype)
         check(th.th_view_measure(view, &extent), self.op)
-        if self.out is not None or self.pin_memory or not th.th_zeroed_suits(view.dtype, extent):
+        if self.out is not None or self.pin_memory or self.device != NULL:
+            return None
+        if not th.th_zeroed_suits(view.dtype, extent):
             return None
         names = self.checked_labels(view)
         return self.label(allocate_by(th.th_storage_new_zeroed, view, self.op), names)

@@ -15,7 +15,7 @@ from pyth._core.shapes cimport (
     wrap_dim,
 )
 from pyth._core.storage cimport Storage, adopt_storage
-from pyth._core.tensor cimport Tensor, allocate, read, wrap
+from pyth._core.tensor cimport Tensor, allocate_on, read, wrap
 from pyth._core.writing cimport copy_paired
 
 from pyth._core.namespace import public
@@ -27,7 +27,7 @@ cdef Tensor reinterpret(Tensor tensor, th.th_dtype tag):
     cdef th.th_storage *window
     cdef int d
     read(tensor, &view)
-    check(th.th_view_check_reach(&view), "view")
+    check(th.th_view_check_extent(&view), "view")
     if tag == view.dtype:
         return wrap(&view, "view")
 
@@ -72,7 +72,7 @@ cdef Tensor regroup(Tensor tensor, th_view *shape, bint may_copy, str op):
             f"as {sizes_of(shape)}; use reshape(), which copies if it must"
         )
     check(th.th_view_pack(shape), op)
-    result = allocate(shape, op)
+    result = allocate_on(shape, th.th_view_device(&source), op)
     copy_paired(shape, &source, op)
     return result
 

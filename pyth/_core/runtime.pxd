@@ -1,9 +1,14 @@
-from pyth._core.engine cimport TH_OK, th_plan, th_status
+from pyth._core.engine cimport TH_OK, th_device, th_plan, th_status, th_view
 
 
 # Smaller work is over sooner than the GIL could change hands.
 cdef enum:
     FEWEST_ELEMENTS_WITHOUT_GIL = 1 << 15
+
+cdef enum Crossing:
+    BLOCKING
+    QUEUED  # if the host's memory is pinned
+    PAIRED  # by Torch7's rule
 
 cdef int raise_last_error(str op) except -1
 cdef str number_text(number)
@@ -17,4 +22,16 @@ cdef inline int check(th_status status, str op) except -1:
 
 
 cdef int run(th_status planned, th_plan *plan, str op) except -1
+cdef int cross(const th_view *dst, const th_view *src, Crossing how, str op) except -1
 cdef int install(type owner, str name, member) except -1
+
+cdef int gpu_index(where, str op) except -2
+cdef th_device *device_at(long index, str op) except? NULL
+cdef th_device *chosen_gpu(where, th_device *present, str op) except NULL
+cdef object device_object(const th_device *device)
+cdef int prepare_pinning() except -1
+
+
+cdef inline th_device *as_device(where, str op) except? NULL:
+    """The device that an argument names, started if need be. NULL is the CPU."""
+    return device_at(gpu_index(where, op), op)

@@ -1,4 +1,4 @@
-"""The engine's errors, plans and settings, in Python's terms."""
+"""The engine's errors, plans, devices and settings, in Python's terms."""
 
 from cpython.number cimport PyNumber_Index
 from cpython.object cimport PyTypeObject
@@ -6,6 +6,7 @@ from cpython.type cimport PyType_Modified
 
 from pyth._core cimport engine as th
 
+from pyth._core import options
 from pyth._core.namespace import public
 
 cdef dict EXCEPTIONS = {
@@ -17,7 +18,12 @@ cdef dict EXCEPTIONS = {
     th.TH_EPINNED: BufferError,
     th.TH_ENOMEM: MemoryError,
     th.TH_EFOREIGN: RuntimeError,
+    th.TH_EDEVICE: RuntimeError,
+    th.TH_EDEVICE_FULL: options.OutOfMemoryError,
+    th.TH_EHOST_ONLY: NotImplementedError,
 }
+cdef object CPU = options.CPU
+cdef dict GPU_OBJECTS = {}
 
 
 cdef int raise_last_error(str op) except -1:
@@ -47,10 +53,84 @@ cdef int run(th_status planned, th_plan *plan, str op) except -1:
     return 0
 
 
+cdef int cross(const th_view *dst, const th_view *src, Crossing how, str op) except -1:
+    """Copy from one device to another. However small, it may wait long, so it frees the GIL."""
+    check(th.th_pin(dst.storage), op)
+    cdef th_status status = th.th_pin(src.storage)
+    if status == TH_OK:
+        with nogil:
+            if how == PAIRED:
+                status = th.th_copy_paired(dst, src)
+            else:
+                status = th.th_copy(dst, src, how == QUEUED)
+        th.th_unpin(src.storage)
+    th.th_unpin(dst.storage)
+    return check(status, op)
+
+
 cdef int install(type owner, str name, member) except -1:
     """Add a member to an extension type, which setattr would refuse."""
     (<dict>(<PyTypeObject *>owner).tp_dict)[name] = member
     PyType_Modified(owner)
+    return 0
+
+
+cdef int gpu_index(where, str op) except -2:
+    """The number of the GPU that an argument names, or -1 for the CPU."""
+    if where is CPU:
+        return -1
+    if type(where) is int:
+        index = where
+    else:
+        named = where if type(where) is options.device else options.device(where)
+        index = -1 if named._type == "cpu" else named._index or 0
+    if not -1 <= index < 1 << 16:
+        raise ValueError(f"{op}: there is no device {number_text(index)}")
+    return index
+
+
+cdef bint has_searched = False
+
+
+cdef int search_for_libraries() except -1:
+    global has_searched
+    if not has_searched:
+        __import__("pyth._core.gpus")
+        has_searched = True
+    return 0
+
+
+cdef th_device *device_at(long index, str op) except? NULL:
+    cdef th_device *device = NULL
+    if index >= 0:
+        search_for_libraries()
+        check(th.th_cuda_device(&device, index), op)
+    return device
+
+
+cdef th_device *chosen_gpu(where, th_device *present, str op) except NULL:
+    """The GPU that an argument names. None is the present one, or else the first."""
+    if where is None:
+        return present if present != NULL else device_at(0, op)
+    cdef int index = gpu_index(where, op)
+    if index < 0:
+        raise ValueError(f"{op}: expected a CUDA device, got {where!r}")
+    return device_at(index, op)
+
+
+cdef object device_object(const th_device *device):
+    if device == NULL:
+        return CPU
+    if device.index not in GPU_OBJECTS:
+        GPU_OBJECTS[device.index] = options.device("cuda", device.index)
+    return GPU_OBJECTS[device.index]
+
+
+cdef int prepare_pinning() except -1:
+    """Start the first GPU, if there is one, so that its driver knows the memory to be pinned."""
+    cdef th_device *unused
+    if th.th_cuda_count() > 0:
+        th.th_cuda_device(&unused, 0)  # after a fork this fails, and the system locks the pages
     return 0
 
 

@@ -28,6 +28,7 @@ cdef extern from "ops/random.h" nogil:
         long low
         unsigned long range
         th_each each_a, each_b
+        unsigned long seed, turn
 
     th_status th_plan_random(th_plan *plan, const th_view *dst, th_source *source)
     th_status th_check_each(th_each each, long count, const char *name, double low, double high)

@@ -10,7 +10,7 @@ from pyth._core.generator cimport acquire, chosen_generator, release
 from pyth._core.requests cimport request, require_floating
 from pyth._core.runtime cimport run
 from pyth._core.shapes cimport sizes_of
-from pyth._core.tensor cimport read
+from pyth._core.tensor cimport device_of, read
 
 from pyth._core.requests import factory
 from pyth._core.tensor import method
@@ -35,14 +35,17 @@ cdef Tensor draw_with(
         read(tensor, &view)
         if count >= 0 and th.th_view_count(&view) != count:
             raise ValueError(f"{op}: {count} elements became {sizes_of(&view)} during the call")
+        source.seed, source.turn = generator.state.the_initial_seed, generator.turn
         run(planner(&plan, &view, source), &plan, op)
+        generator.turn += 1
     finally:
         release(generator)
     return tensor
 
 
 cdef Tensor draw(Tensor tensor, generator, th_source source, str op):
-    return draw_with(th_plan_random, tensor, chosen_generator(generator, op), &source, -1, op)
+    generator = chosen_generator(generator, device_of(tensor), op)
+    return draw_with(th_plan_random, tensor, generator, &source, -1, op)
 
 
 cdef Tensor create_distinct(Request how, th_view *view):
@@ -52,7 +55,7 @@ cdef Tensor create_distinct(Request how, th_view *view):
 
 
 cdef Tensor draw_new(Request how, th_view *view, th_source source):
-    generator = chosen_generator(how.generator, how.op)
+    generator = chosen_generator(how.generator, how.device, how.op)
     return draw_with(th_plan_random, create_distinct(how, view), generator, &source, -1, how.op)
 
 
@@ -165,7 +168,8 @@ def geometric_(Tensor self not None, p: float, *, generator: Generator | None = 
         raise TypeError("geometric_: needs a numeric type, got pyth.bool")
     if not 0 < chance < 1:
         raise ValueError(f"geometric_: p must be above 0 and below 1, got {p}")
-    if chosen_generator(generator, "geometric_").stream_tag == th.TH_STREAM_TORCH7:
+    generator = chosen_generator(generator, device_of(self), "geometric_")
+    if generator.stream == "torch7":
         chance = 1 - chance
         if chance == 1:
             raise ValueError(f"geometric_: the torch7 stream needs 1 - p below 1, got p = {p}")

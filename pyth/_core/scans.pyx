@@ -3,12 +3,12 @@
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_tag, dtype_of
 from pyth._core.engine cimport th_dtype, th_view
-from pyth._core.operands cimport Hold, deliver, destination, finish, hold
+from pyth._core.operands cimport Hold, deliver, destination_on, finish, hold, hold_anywhere
 from pyth._core.reducing cimport check_output, either, needs_rounding, total_type
 from pyth._core.requests cimport require_floating
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long, wrap_dim
-from pyth._core.tensor cimport Tensor, allocate, read, wrap
+from pyth._core.tensor cimport Tensor, allocate, device_of, read, wrap
 from pyth._core.writing cimport copy_view
 
 from pyth._core.namespace import public
@@ -16,7 +16,7 @@ from pyth._core.tensor import method
 
 
 cdef extern from "ops/scan.h" nogil:
-    void th_scan(const th_view *dst, const th_view *src, int dim, bint product)
+    th.th_status th_scan_anywhere(const th_view *dst, const th_view *src, int dim, bint product)
 
 cdef extern from "ops/softmax.h" nogil:
     void th_softmax(const th_view *dst, const th_view *src, int dim, bint logarithm)
@@ -31,12 +31,23 @@ cdef enum Sweep:
 
 cdef int run_sweep(Sweep kind, const th_view *dst, const th_view *src, int dim, str op) except -1:
     cdef Hold held
-    hold(&held, th.th_view_count(src), op, dst, src)
     if kind in (SUMS, PRODUCTS):
-        th_scan(dst, src, dim, kind == PRODUCTS)
-    else:
-        th_softmax(dst, src, dim, kind == LOG_SOFTMAX)
+        hold_anywhere(&held, th.th_view_count(src), op, dst, src, NULL, NULL)
+        return finish(&held, th_scan_anywhere(dst, src, dim, kind == PRODUCTS), op)
+    hold(&held, th.th_view_count(src), op, dst, src)
+    th_softmax(dst, src, dim, kind == LOG_SOFTMAX)
     return finish(&held, th.TH_OK, op)
+
+
+cdef Tensor softmax_by_steps(Tensor input, int dim, bint logarithm):
+    """For a device, which has reductions and pointwise operations but no kernel for this."""
+    if input.numel() == 0:
+        return input.clone()
+    wide = (input.float() if input.itemsize == 2 else input).contiguous()
+    shifted = wide - wide.amax(dim, True)
+    if logarithm:
+        return shifted.sub_(shifted.logsumexp(dim, True)).to(input.dtype)
+    return shifted.exp_().div_(shifted.sum(dim, True)).to(input.dtype)
 
 
 cdef int run_as_float(Sweep kind, th_view *dst, const th_view *src, int dim, str op) except -1:
@@ -55,10 +66,12 @@ cdef Tensor sweep(Sweep kind, Tensor input, dim, axis, th_dtype tag, out, str op
     cdef long wanted = as_long(either(dim, axis, op), op, "dim")
     read(input, &src)
     cdef int along = wrap_dim(wanted, src.rank, op)
+    if device_of(input) != NULL and not scans:
+        return deliver(softmax_by_steps(input.to(dtype_of(tag)), along, kind != SOFTMAX), out, op)
     th.th_view_copy(&dst, &src)
     dst.dtype = tag
     check(th.th_view_pack(&dst), op)
-    result = destination(&dst, out, () if out is input else (input,), op)
+    result = destination_on(device_of(input), &dst, out, () if out is input else (input,), op)
 
     # Other threads run between the steps below, and might point `out` at other memory.
     _owner = None if out is None else wrap(&dst, op)

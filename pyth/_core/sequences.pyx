@@ -6,13 +6,32 @@ from pyth._core cimport engine as th
 from pyth._core.dtypes cimport default_tag
 from pyth._core.elements cimport plain_number, store_element
 from pyth._core.requests cimport fill_from_right, request
-from pyth._core.runtime cimport number_text, run
+from pyth._core.runtime cimport check, number_text, run
 from pyth._core.shapes cimport as_count, as_long
+from pyth._core.tensor cimport allocate, device_of, read
+from pyth._core.writing cimport move_view
 
 import builtins
 
 from pyth._core.namespace import NAMES
 from pyth._core.requests import factory
+
+
+cdef Tensor draft_of(Tensor result, th_view *view, str op):
+    """Where the host computes a result. The view then describes that."""
+    if device_of(result) == NULL:
+        return result
+    check(th.th_view_pack(view), op)
+    return allocate(view, op)
+
+
+cdef Tensor upload(Tensor result, Tensor draft, str op):
+    cdef th_view dst, src
+    if draft is not result:
+        read(result, &dst)
+        read(draft, &src)
+        move_view(&dst, &src, False, op)
+    return result
 
 
 cdef Tensor generate(Request how, th_dtype tag, th_sequence sequence):
@@ -27,8 +46,9 @@ cdef Tensor generate(Request how, th_dtype tag, th_sequence sequence):
     view.dim[0].size = sequence.count
     how.check_distinct_cells(&view)
     result = how.create(&view)
+    draft = draft_of(result, &view, how.op)
     run(th_plan_sequence(&plan, &view, &sequence), &plan, how.op)
-    return result
+    return upload(result, draft, how.op)
 
 
 cdef th_dtype numeric_tag(Request how, th_dtype fallback) except *:
@@ -178,8 +198,9 @@ cdef Tensor triangle_indices(str op, dict options, row, col, offset, bint upper)
     how.describe(&view, (2, count), tag)
     result = how.create(&view)
     cdef th_triangle triangle = th_triangle(rows, columns, above, upper)
+    draft = draft_of(result, &view, op)
     run(th_plan_triangle(&plan, &view, &triangle), &plan, op)
-    return result
+    return upload(result, draft, op)
 
 
 @factory()

@@ -151,6 +151,8 @@ def share_storage(Storage self not None) -> Self:
     """
     if storage_is_shared(self):
         return self
+    if self.is_cuda:
+        raise NotImplementedError(f"share_memory_: memory on {self.device} cannot be shared")
     if window_parent(self) is not None:
         raise BufferError(
             "share_memory_: this storage is a view of another's bytes; "

@@ -15,12 +15,11 @@ from pyth._core.dtypes cimport (
 from pyth._core.elements cimport nested_lists, only_element, store_element
 from pyth._core.exports cimport export_buffer, release_buffer
 from pyth._core.indexing cimport apply_key, basic_key
-from pyth._core.runtime cimport check
+from pyth._core.runtime cimport check, chosen_gpu, device_object
 from pyth._core.shapes cimport as_long
 from pyth._core.versions cimport count_write
 from pyth._core.writing cimport copy_paired, fill_view
 
-from pyth._core.options import CPU
 
 cdef extern from "Python.h":
     Py_ssize_t Py_REFCNT(PyObject *instance)
@@ -81,7 +80,12 @@ cdef class Storage:
     @property
     def device(self) -> device:
         """Where the memory is."""
-        return CPU
+        return device_object(th.th_storage_device(self.storage))
+
+    @property
+    def is_cuda(self) -> bool:
+        """Whether the memory is on a GPU."""
+        return th.th_storage_device(self.storage) != NULL
 
     def size(self) -> int:
         """Return the number of elements."""
@@ -135,14 +139,24 @@ cdef class Storage:
 
     def clone(self) -> Storage:
         """Return a copy in new memory."""
-        return new_storage(self.tag, struct_of(self).size, "clone").copy_(self)
+        return duplicate(self, self.tag, th.th_storage_device(self.storage), "clone")
+
+    def cpu(self) -> Storage:
+        """Return this storage if it is on the CPU, otherwise a copy that is."""
+        return duplicate(self, self.tag, NULL, "cpu") if self.is_cuda else self
+
+    def cuda(self, device: DeviceLike | None = None) -> Storage:
+        """Return this storage if it is on that GPU, otherwise a copy that is."""
+        cdef th.th_device *present = th.th_storage_device(self.storage)
+        cdef th.th_device *wanted = chosen_gpu(device, present, "cuda")
+        return self if wanted == present else duplicate(self, self.tag, wanted, "cuda")
 
     def to(self, dtype: DTypeLike) -> Storage:
         """Return the values as `dtype`: this storage if it has that type, otherwise a copy."""
         cdef th_dtype tag = as_tag(dtype, "to")
         if tag == self.tag:
             return self
-        return new_storage(tag, struct_of(self).size, "to").copy_(self)
+        return duplicate(self, tag, th.th_storage_device(self.storage), "to")
 
     def tolist(self) -> list[Any]:
         """Return the elements as a list of Python numbers."""
@@ -265,3 +279,9 @@ cdef Storage new_storage(th_dtype tag, Py_ssize_t size, str op):
     cdef th_storage *storage
     check(th.th_storage_new(&storage, tag, size), op)
     return adopt_storage(storage, tag)
+
+
+cdef Storage duplicate(Storage source, th_dtype tag, th.th_device *device, str op):
+    cdef th_storage *storage
+    check(th.th_storage_new_on(&storage, device, tag, struct_of(source).size), op)
+    return adopt_storage(storage, tag).copy_(source)

@@ -17,7 +17,7 @@ from pyth._core.shapes cimport (
     strides_of,
 )
 from pyth._core.storage cimport Storage, adopt_storage, new_storage, read_storage
-from pyth._core.tensor cimport Tensor, is_tracked, read
+from pyth._core.tensor cimport Tensor, device_of, is_tracked, read
 
 from pyth._core.namespace import public
 from pyth._core.options import Size, contiguous_format, preserve_format
@@ -117,7 +117,7 @@ def data_ptr(Tensor self not None) -> int:
     """Return the address of the first element, or 0 if there is none. A resize may move it."""
     cdef th_view view
     read(self, &view)
-    check(th.th_view_check_reach(&view), "data_ptr")
+    check(th.th_view_check_extent(&view), "data_ptr")
     return <size_t>th.th_view_data(&view) if th.th_view_count(&view) else 0
 
 
@@ -172,6 +172,8 @@ def set_(
     if isinstance(source, Tensor) and is_tracked(source) and grad_enabled():
         raise RuntimeError("set_: the source requires gradients; detach() it first")
     read(self, &origin)
+    if source is None and device_of(self) != NULL:
+        source = new_storage(self.ref.dtype, 0, "set_").cuda(self.device)
     if source is None:
         th.th_view_of_storage(&origin, self.ref.dtype, NULL)
     elif isinstance(source, Tensor):
@@ -183,6 +185,7 @@ def set_(
         raise TypeError(f"set_: expected a tensor or a storage, got {type(source).__name__}")
     if origin.dtype != self.ref.dtype:
         raise TypeError(f"set_: a tensor of {self.dtype} cannot view {dtype_of(origin.dtype)}")
+    check(th.th_check_device(&origin, device_of(self)), "set_")
 
     if size is None:
         check(th.th_tensor_assign(self.ref.tensor, &origin), "set_")

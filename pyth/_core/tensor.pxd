@@ -1,7 +1,15 @@
 from cpython.object cimport PyObject, PyObject_TypeCheck, PyTypeObject
 
 from pyth._core.engine cimport (
-    TH_OK, th_dtype, th_is_floating, th_ref, th_storage, th_tensor_read, th_view
+    TH_OK,
+    th_device,
+    th_dtype,
+    th_is_floating,
+    th_ref,
+    th_storage,
+    th_storage_device,
+    th_tensor_read,
+    th_view,
 )
 from pyth._core.runtime cimport raise_last_error
 
@@ -61,6 +69,10 @@ cdef inline th_storage *storage_of(Tensor tensor) noexcept:
     return NULL if tensor.ref.tensor == NULL else tensor.ref.tensor.storage
 
 
+cdef inline th_device *device_of(Tensor tensor) noexcept:
+    return th_storage_device(storage_of(tensor))
+
+
 cdef inline void link_view(Tensor made, Tensor source, bint apart) noexcept:
     """Give a new tensor its base, if it views the source. Only floats can ever need one."""
     if (
@@ -83,12 +95,22 @@ cdef inline int read(Tensor tensor, th_view *view) except -1:
 
 
 cdef int refuse_without_struct(Tensor tensor) except -1
+cdef int refuse_device(Tensor tensor, const th_device *device, str op) except -1
 cdef int check_gradient_type(th_dtype tag, str op) except -1
 cdef int check_exportable(Tensor tensor, str op) except -1
 cdef Tensor share_struct(th_ref ref)
 cdef Tensor wrap(const th_view *view, str op)
 cdef Tensor allocate(th_view *view, str op)
+cdef Tensor allocate_on_gpu(th_view *view, th_device *device, str op)
 cdef int assign(Tensor tensor, key, value, str op) except -1
 cdef void set_tensor_builder(builder) noexcept
 cdef void set_key_handlers(reader, writer) noexcept
 cdef void set_slot_operations(reader, writer, reverser) noexcept
+
+
+cdef inline Tensor allocate_on(th_view *view, th_device *device, str op):
+    return allocate(view, op) if device == NULL else allocate_on_gpu(view, device, op)
+
+
+cdef inline int check_on(Tensor tensor, const th_device *device, str op) except -1:
+    return 0 if device_of(tensor) == device else refuse_device(tensor, device, op)

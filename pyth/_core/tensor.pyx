@@ -12,10 +12,10 @@ from pyth._core.dtypes cimport become, default_tag, dtype_of, make_typed_classes
 from pyth._core.elements cimport only_element, store_element
 from pyth._core.exports cimport export_buffer, release_buffer
 from pyth._core.indexing cimport apply_key, is_plain_key
-from pyth._core.runtime cimport check, install
+from pyth._core.runtime cimport check, device_object, install
 from pyth._core.shapes cimport read_shape, sizes_of, small_int
 from pyth._core.versions cimport watch_count
-from pyth._core.writing cimport copy_view, fill_view
+from pyth._core.writing cimport fill_view, move_view
 
 from pyth._core import options
 from pyth._core.namespace import NAMES
@@ -87,8 +87,6 @@ cdef class Tensor:
     def __init__(
         self, *source: Any, size: Sequence[int] | None = None, device: DeviceLike | None = None
     ) -> None:
-        if device is not None:
-            options.require_cpu(device, "Tensor")
         if size is not None:
             if source:
                 raise TypeError(f"Tensor: got size {size} as well as other arguments")
@@ -98,6 +96,8 @@ cdef class Tensor:
         if typed < 0 and len(source) == 1 and isinstance(source[0], Tensor):
             tag = (<Tensor>source[0]).ref.dtype
         cdef Tensor made = construct(tag, source)
+        if device is not None:
+            made = made.to(device=device)
         if self.ref.tensor != NULL:
             raise TypeError("Tensor: this tensor has already been constructed")
         self.ref = made.ref
@@ -132,7 +132,7 @@ cdef class Tensor:
     @property
     def device(self) -> device:
         """Where the memory is."""
-        return options.CPU
+        return device_object(device_of(self))
 
     @property
     def layout(self) -> layout:
@@ -142,7 +142,7 @@ cdef class Tensor:
     @property
     def is_cuda(self) -> bool:
         """Whether the memory is on a GPU."""
-        return False
+        return device_of(self) != NULL
 
     @property
     def is_sparse(self) -> bool:
@@ -312,6 +312,12 @@ cdef int refuse_without_struct(Tensor tensor) except -1:
     raise ValueError("this tensor is undefined: it was released, or never constructed")
 
 
+cdef int refuse_device(Tensor tensor, const th_device *device, str op) except -1:
+    cdef th_view view
+    read(tensor, &view)
+    return check(th.th_check_device(&view, device), op)
+
+
 cdef int check_gradient_type(th.th_dtype tag, str op) except -1:
     if not th.th_is_floating(tag):
         raise TypeError(f"{op}: only floating-point types can require gradients: {dtype_of(tag)}")
@@ -446,6 +452,18 @@ cdef Tensor allocate(th_view *view, str op):
     return made
 
 
+cdef Tensor allocate_on_gpu(th_view *view, th_device *device, str op):
+    """As `allocate`. Even an empty tensor gets a storage, since that is what has a device."""
+    cdef Py_ssize_t extent
+    view.offset = 0
+    check(th.th_view_measure(view, &extent), op)
+    check(th.th_storage_new_on(&view.storage, device, view.dtype, extent), op)
+    try:
+        return wrap(view, op)
+    finally:
+        th.th_storage_release(view.storage)
+
+
 cdef Tensor share_struct(th_ref ref):
     """A tensor object that holds a new reference to an existing struct."""
     cdef Tensor made = blank(ref.dtype)
@@ -471,8 +489,8 @@ cdef int assign(Tensor tensor, key, value, str op) except -1:
     read(value, &src)
     while src.rank > dst.rank and src.dim[0].size == 1:
         th.th_view_select(&src, 0, 0)
-    if src.rank > 0:
-        return copy_view(&dst, &src, op)
+    if src.rank > 0 or th.th_view_device(&src) != NULL:
+        return move_view(&dst, &src, False, op)
     check(th.th_view_check_reach(&src), op)
     th.th_convert_element(dst.dtype, &element, src.dtype, th.th_view_data(&src))
     return fill_view(&dst, &element, op)

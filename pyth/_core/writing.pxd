@@ -1,7 +1,7 @@
 # Writes to views, for storages and tensors alike.
 
 from pyth._core cimport engine as th
-from pyth._core.runtime cimport run
+from pyth._core.runtime cimport Crossing, check, cross, run
 
 
 cdef inline int fill_view(const th.th_view *view, const void *value, str op) except -1:
@@ -12,12 +12,28 @@ cdef inline int fill_view(const th.th_view *view, const void *value, str op) exc
 
 
 cdef inline int copy_view(const th.th_view *dst, const th.th_view *src, str op) except -1:
-    """Copy by PyTorch's rule: `src` broadcasts."""
+    """Copy by PyTorch's rule: `src` broadcasts. No work leaves a device by accident this way."""
     cdef th.th_plan plan
+    cdef th.th_device *device = th.th_view_device(dst)
+    if th.th_view_device(src) != device:
+        if device == NULL:
+            check(th.th_view_check_reach(src), op)
+        check(th.th_check_device(src, device), op)
     return run(th.th_plan_copy(&plan, dst, src), &plan, op)
 
 
+cdef inline int move_view(
+    const th.th_view *dst, const th.th_view *src, bint non_blocking, str op
+) except -1:
+    """The same, between any two devices."""
+    if th.th_view_device(dst) == th.th_view_device(src):
+        return copy_view(dst, src, op)
+    return cross(dst, src, Crossing.QUEUED if non_blocking else Crossing.BLOCKING, op)
+
+
 cdef inline int copy_paired(const th.th_view *dst, const th.th_view *src, str op) except -1:
-    """Copy by Torch7's rule: element counts are equal."""
+    """Copy by Torch7's rule, between any two devices: element counts are equal."""
     cdef th.th_plan plan
+    if th.th_view_device(dst) != th.th_view_device(src):
+        return cross(dst, src, Crossing.PAIRED, op)
     return run(th.th_plan_copy_paired(&plan, dst, src), &plan, op)

@@ -54,7 +54,7 @@ def of_upper_bound(grad: Tensor, input: Tensor, min: Any, max: Tensor) -> Tensor
 
 def digamma(x: Tensor) -> Tensor:
     """By reflection to x > 0, ten steps of the recurrence, and the asymptotic series."""
-    if x.numel() > BLOCK:
+    if x.numel() > BLOCK and not x.is_cuda:
         return pyth.cat([digamma(block) for block in x.flatten().split(BLOCK)]).view(x.shape)
     wide = x.double()
     reflected = wide <= 0
@@ -120,7 +120,7 @@ derivative(
     other=lambda grad, condition: where(condition, 0, grad),
 )
 
-derivative("clone", "contiguous", "cpu", "pin_memory", "to", input=same)
+derivative("clone", "contiguous", "cpu", "cuda", "pin_memory", "to", input=same)
 derivative("bfloat16", "double", "float", "half", "type", input=same)
 derivative("type_as", input=same, other=None)
 derivative("as_tensor", data=same)

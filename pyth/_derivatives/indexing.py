@@ -10,14 +10,11 @@ from pyth import Tensor, where
 from pyth._core.namespace import derivative
 from pyth._derivatives.arithmetic import same, scaled
 from pyth._derivatives.shaping import placed
+from pyth._derivatives.strides import zeros
 
 Sizes = tuple[int, ...]
 SLICING = (int, slice, type(None), type(Ellipsis))
 MASK_TYPES = (pyth.bool, pyth.uint8)
-
-
-def zeros(shape: Sizes, grad: Tensor) -> Tensor:
-    return pyth.zeros(shape, dtype=grad.dtype)
 
 
 def wide(grad: Tensor) -> Tensor:
@@ -103,7 +100,7 @@ def of_slices(grad: Tensor, dim: int, index: Tensor, source_shape: Sizes) -> Ten
 
 def of_filling(grad: Tensor, dim: int, index: Tensor) -> Tensor:
     """A slice that is named twice is filled once."""
-    filled = pyth.zeros(grad.shape, dtype=pyth.bool).index_fill_(dim, index, True)
+    filled = pyth.zeros_like(grad, dtype=pyth.bool).index_fill_(dim, index, True)
     return where(filled, grad, 0)
 
 

@@ -10,6 +10,7 @@ import pyth
 from pyth import Tensor, where
 from pyth._core.namespace import derivative
 from pyth._derivatives.scans import products_before
+from pyth._derivatives.strides import zeros
 from pyth._pointwise import flat, to_greater
 
 Sizes = tuple[int, ...]
@@ -112,7 +113,7 @@ def to_indices(grad: Tensor, shape: Sizes, dim: Any, result_indices: Tensor) -> 
     dim = -1 if dim is None else dim
     if grad.ndim < len(shape):
         grad, result_indices = grad.unsqueeze(dim), result_indices.unsqueeze(dim)
-    return pyth.zeros(shape, dtype=grad.dtype).scatter_(dim, result_indices, grad)
+    return zeros(shape, grad).scatter_(dim, result_indices, grad)
 
 
 def extreme(name: str, reverse: bool) -> None:

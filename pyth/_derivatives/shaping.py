@@ -9,14 +9,14 @@ from typing import Any
 import pyth
 from pyth import Tensor
 from pyth._core.namespace import derivative
-from pyth._derivatives.strides import through_view
+from pyth._derivatives.strides import through_view, zeros
 
 Sizes = tuple[int, ...]
 
 
 def placed(grad: Tensor, shape: Sizes, view: Callable[[Tensor], Tensor]) -> Tensor:
     """Zeros, with the gradient in the elements of a view that has each at most once."""
-    whole = pyth.zeros(shape, dtype=grad.dtype)
+    whole = zeros(shape, grad)
     view(whole).copy_(grad)
     return whole
 
@@ -46,7 +46,7 @@ def of_permutation(grad: Tensor, args: Any, kwargs: Any) -> Tensor:
 
 def of_windows(grad: Tensor, shape: Sizes, dimension: int, size: int, step: int) -> Tensor:
     """Windows overlap, but no one window does, nor one position in them all."""
-    whole = pyth.zeros(shape, dtype=grad.dtype)
+    whole = zeros(shape, grad)
     along = operator.index(dimension) % len(shape) if shape else -1
     along = along if grad.size(along) < size else -1
     windows = whole.unfold(dimension, size, step)
@@ -56,8 +56,7 @@ def of_windows(grad: Tensor, shape: Sizes, dimension: int, size: int, step: int)
 
 
 def of_parts(grad: list[Tensor | None], shape: Sizes, cut: Callable[[Tensor], Any]) -> list[Tensor]:
-    dtype = next(part.dtype for part in grad if part is not None)
-    blanks = cut(pyth.zeros((), dtype=dtype).expand(shape))
+    blanks = cut(zeros((), next(part for part in grad if part is not None)).expand(shape))
     return [blank if part is None else part for part, blank in zip(grad, blanks, strict=True)]
 
 
@@ -76,7 +75,7 @@ def of_joined(grad: Tensor, tensors_shape: list[Sizes], dim: int) -> list[Tensor
 
 def of_repeated(grad: Tensor, shape: Sizes) -> Tensor:
     if grad.numel() == 0:
-        return pyth.zeros(shape, dtype=grad.dtype)
+        return zeros(shape, grad)
     for d, size in enumerate(shape, grad.ndim - len(shape)):
         if grad.size(d) != size:
             sizes = tuple(grad.shape)

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import pyth
 from pyth import Tensor
 
 Geometry = tuple[tuple[int, ...], tuple[int, ...], int]  # sizes, strides and offset
+
+
+def zeros(shape: Sequence[int], like: Tensor) -> Tensor:
+    return pyth.zeros(shape, dtype=like.dtype, device=like.device)
 
 
 def end_of(geometry: Geometry) -> int:
@@ -27,7 +33,7 @@ class Buffer:
 
     def __init__(self, grad: Tensor, place: Geometry, other: Geometry) -> None:
         self.start = min(place[2], other[2])
-        self.values = pyth.zeros(max(end_of(place), end_of(other)) - self.start, dtype=grad.dtype)
+        self.values = zeros([max(end_of(place), end_of(other)) - self.start], grad)
         if may_overlap(place):
             self.values.index_add_(0, self.positions(place), grad.flatten())
         else:
@@ -37,13 +43,15 @@ class Buffer:
         return flat.as_strided(place[0], place[1], place[2] - self.start)
 
     def positions(self, place: Geometry) -> Tensor:
-        return self.seen(pyth.arange(len(self.values)), place).flatten()
+        return self.seen(pyth.arange(len(self.values), device=self.values.device), place).flatten()
 
     def share_of(self, place: Geometry) -> Tensor:
         """Elements that lie at one position split its gradient."""
         share = self.seen(self.values, place)
         if may_overlap(place):
-            counts = pyth.bincount(self.positions(place), minlength=len(self.values))
+            positions = self.positions(place)
+            counts = zeros(self.values.shape, positions)
+            counts.index_add_(0, positions, pyth.ones_like(positions))
             return share / self.seen(counts, place)
         return share
 
@@ -51,14 +59,14 @@ class Buffer:
 def through_view(grad: Tensor, source: Geometry, view: Geometry) -> Tensor:
     """The gradient of `source`, from that of `view`."""
     if 0 in source[0] or 0 in view[0]:
-        return pyth.zeros(source[0], dtype=grad.dtype)
+        return zeros(source[0], grad)
     return Buffer(grad, view, source).share_of(source)
 
 
 def through_write(grad: Tensor, base: Geometry, view: Geometry) -> tuple[Tensor, Tensor]:
     """Split the gradient of `base`, after a write to `view`, into the old and the new values'."""
     if 0 in base[0] or 0 in view[0]:
-        return grad, pyth.zeros(view[0], dtype=grad.dtype)
+        return grad, zeros(view[0], grad)
     buffer = Buffer(grad, base, view)
     written = buffer.share_of(view).clone()
     buffer.seen(buffer.values, view).zero_()

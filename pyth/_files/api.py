@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import pyth._files.objects  # noqa: F401
+import pyth._files.objects
 from pyth._core.namespace import public
 
 TYPE_CHECKING = False
@@ -29,19 +29,26 @@ def load(
     Nothing that the file names is imported or called: unknown classes become `Record`s. With
     `mmap`, tensors are mapped privately onto the file where its format allows. `readers` maps a
     Torch7 class with a body of its own to a function `(file, version)` that returns its fields.
-    `weights_only` changes nothing, and `map_location` can only be the CPU.
+    `weights_only` changes nothing. Tensors load on the CPU, unless `map_location` names a GPU.
     """
     import warnings
 
-    from pyth._core.options import require_cpu
+    from pyth._core.options import CPU, require_cpu
     from pyth._files.formats import read
 
-    if map_location is not None and not callable(map_location):
-        for place in map_location.values() if isinstance(map_location, dict) else [map_location]:
-            require_cpu(place, "load")
+    target = CPU
+    if isinstance(map_location, dict):
+        for place in map_location.values():
+            require_cpu(place, "load: in a dict of locations")
+    elif map_location is not None and not callable(map_location):
+        target = pyth.empty(0, device=map_location).device
     contents = read(f, mapped=bool(mmap), readers=readers, first_only=True)
     if contents.doubt:
         warnings.warn(f"load: {contents.doubt}", stacklevel=2)
+    if target != CPU:
+        from pyth._files.walking import move_to_gpu
+
+        move_to_gpu(contents.objects[0], target)
     return contents.objects[0]
 
 

@@ -25,7 +25,7 @@ class Truncated(FormatError):
 
 
 def as_tensor(storage: pyth.Storage) -> pyth.Tensor:
-    return pyth.empty(0, dtype=storage.dtype).set_(storage)
+    return pyth.empty(0, dtype=storage.dtype, device=storage.device).set_(storage)
 
 
 def swap_bytes(storage: pyth.Storage, width: int) -> None:

@@ -145,7 +145,7 @@ class _Writer:
             dtype, b"%.9g" if dtype.is_floating_point else b"%d"
         )
         for start in range(0, len(storage), _BATCH):
-            part = elements[start : start + _BATCH].to(dtype)
+            part = elements[start : start + _BATCH].to("cpu", dtype)
             if self.text and dtype.itemsize > 1:
                 self.write(b" " * (start > 0) + b" ".join(spelling % x for x in part.tolist()))
             else:

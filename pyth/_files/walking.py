@@ -168,6 +168,21 @@ def _is_branch(value: Any) -> bool:
     return is_container(value) and not as_array(value)
 
 
+def move_to_gpu(root: Any, device: pyth.device) -> None:
+    """Move every tensor and storage that `root` reaches, in place."""
+    from pyth._core.gpus import move_storages
+
+    storages = {}
+    for _, value in Paths(root).arrays():
+        if isinstance(value, pyth.Tensor):
+            if is_composite(value):
+                value.cuda(device)  # raises
+            value = value.storage()
+        if isinstance(value, pyth.Storage):
+            storages[id(value)] = value
+    move_storages(storages.values(), device)
+
+
 def check_expansion(arrays: list[Array], file_size: int) -> None:
     """Views can claim any number of elements, which costs nothing until they are packed."""
     total, limit = sum(array.nbytes for array in arrays), 2**30 + 256 * file_size

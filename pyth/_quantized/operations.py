@@ -201,7 +201,7 @@ def _duplicate(call: Call, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
     return quantized.assemble(made, tensor._parameters)
 
 
-@_rule("contiguous cpu pin_memory share_memory_")
+@_rule("contiguous cpu cuda pin_memory share_memory_")
 def _move(call: Call, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
     made = _bound(call, args, kwargs)(tensor._integers)
     return tensor if made is tensor._integers else quantized.assemble(made, tensor._parameters)

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyth
 from pyth._core.namespace import NAMES
+from pyth._core.options import require_cpu
 from pyth._quantized.parameters import QUANTIZED_TYPE, Parameters
 
 PICKLE_FORMAT = 1
@@ -124,6 +125,8 @@ class QuantizedTensor(pyth.Tensor):
 
 def assemble(integers: pyth.Tensor, parameters: Parameters) -> QuantizedTensor:
     """The result takes over the handle `integers`."""
+    if integers.is_cuda:
+        require_cpu(integers.device, "quantized tensor")
     made = pyth.Tensor.__new__(QuantizedTensor)
     made._integers, made._parameters = integers, parameters
     return made

@@ -95,6 +95,8 @@ def from_entries(
     size = None if size is None else _sizes(size, op)
     coalesced = flag(is_coalesced, op, "is_coalesced")
     index, data = _as_index(indices, op), pyth.as_tensor(values, dtype=options.dtype)
+    for part in (index, data):
+        require_cpu(part.device, op)
     data = alias(data if data.ndim else data.view(1))
     if len(data) != index.size(1):
         raise ValueError(f"{op}: got indices for {index.size(1)} entries, and {len(data)} values")

@@ -70,7 +70,7 @@ def clone(op: str, input: SparseTensor, *, memory_format: Any = None) -> SparseT
 
 
 @handles("to", "type_as", mixed=True)
-@handles("cpu", "type")
+@handles("cpu", "cuda", "type")
 @handles("bfloat16", "bool", "byte", "char", "double", "float", "half", "int", "long", "short")
 def cast(op: str, input: Tensor, *target: Any, **keywords: Any) -> Any:
     """Either the tensor or the one whose type it takes may be the sparse one."""

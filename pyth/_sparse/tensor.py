@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import pyth
 from pyth import Tensor
 from pyth._arguments import require_tensor
-from pyth._core.options import sparse_coo
+from pyth._core.options import require_cpu, sparse_coo
 from pyth._sparse import positions
 from pyth._sparse.table import MIXED, OPERATIONS, unsupported
 
@@ -235,6 +235,8 @@ def _is_int(key: Any) -> bool:
 
 def assemble(index: Tensor, values: Tensor, size: tuple[int, ...], coalesced: bool) -> SparseTensor:
     """Take ownership of two tensors whose shapes suit `size`."""
+    if index.is_cuda or values.is_cuda:
+        require_cpu((index if index.is_cuda else values).device, "sparse tensor")
     made = Tensor.__new__(SparseTensor)
     made._index, made._data, made._size = index, values, pyth.Size(size)
     made._coalesced = coalesced or len(values) < 2

@@ -105,7 +105,7 @@ def test_no_member_crashes_on_a_tensor_that_was_never_constructed():
     answered = set()
     for name in dir(pyth.Tensor):
         for arguments in argument_lists * (not name.startswith("_")):
-            with contextlib.suppress(ValueError, TypeError):
+            with contextlib.suppress(ValueError, TypeError, RuntimeError):
                 getattr(pyth.Tensor.__new__(pyth.Tensor), name)(*arguments)
                 answered.add(name)
     of_the_handle = {"defined", "release", "use_count", "weak_use_count"}

@@ -31,7 +31,7 @@ def test_everything_public_has_a_docstring(member):
     assert (member.__doc__ or "").strip()
 
 
-CALLABLES = [case for case in MEMBERS if callable(case.values[0]) and case.id != "FormatError"]
+CALLABLES = [case for case in MEMBERS if callable(case.values[0]) and not case.id.endswith("Error")]
 
 
 @pytest.mark.parametrize("member", CALLABLES)

@@ -17,6 +17,9 @@ typedef enum {
     TH_ENOMEM,
     TH_ESYSTEM,
     TH_EFOREIGN, /* raised by someone else's code, through THError */
+    TH_EDEVICE,
+    TH_EDEVICE_FULL,
+    TH_EHOST_ONLY,
 } th_status;
 
 enum { TH_NO_ARGUMENT = INT_MIN, TH_MESSAGE_SIZE = 2048 };

@@ -5,8 +5,20 @@
 #include "base/raise.h"
 #include "core/window.h"
 
-/* Each block has pages of its own, since locks on a page do not nest. Its length comes first. */
+/* Each block has pages of its own, since locks on a page do not nest. A header comes first. */
 enum { HEADER = TH_CACHE_LINE };
+
+typedef struct {
+    size_t length;
+    const th_page_locker *locker; /* or NULL, if the system holds the lock */
+} header;
+
+static const th_page_locker *_Atomic page_locker;
+
+void th_set_page_locker(const th_page_locker *locker)
+{
+    page_locker = locker;
+}
 
 static th_status lock(const void *start, size_t bytes)
 {
@@ -22,12 +34,15 @@ static th_status obtain(char **block, ptrdiff_t bytes)
     if (start == MAP_FAILED)
         return th_fail(TH_ENOMEM, "not enough memory for %td bytes", bytes);
     madvise(start, length, MADV_HUGEPAGE);
-    th_status status = lock(start, length);
+    const th_page_locker *locker = page_locker;
+    if (locker && !locker->lock(start, length))
+        locker = NULL;
+    th_status status = locker ? TH_OK : lock(start, length);
     if (status != TH_OK) {
         munmap(start, length);
         return status;
     }
-    *(size_t *)start = length;
+    *(header *)start = (header){length, locker};
     *block = start + HEADER;
     return TH_OK;
 }
@@ -43,8 +58,10 @@ static void *locked_malloc(void *context, ptrdiff_t bytes)
 static void locked_free(void *context, void *block)
 {
     (void)context;
-    char *start = (char *)block - HEADER;
-    munmap(start, *(size_t *)start);
+    header *start = (header *)((char *)block - HEADER);
+    if (start->locker)
+        start->locker->unlock(start);
+    munmap(start, start->length);
 }
 
 static THAllocator locked_allocator = {.malloc = locked_malloc, .free = locked_free};
@@ -62,10 +79,21 @@ th_status th_storage_lock(th_storage *storage, ptrdiff_t offset, ptrdiff_t bytes
     return TH_OK;
 }
 
-bool th_storage_is_locked(const th_storage *storage)
+static const th_storage *owner_of(const th_storage *storage)
 {
     const th_storage *root = th_window_root(storage, &(th_dtype){0});
-    storage = root ? root : storage;
+    return root ? root : storage;
+}
+
+bool th_storage_has_page_locker(const th_storage *storage)
+{
+    storage = owner_of(storage);
+    return storage->allocator == &locked_allocator && ((header *)(storage->data - HEADER))->locker;
+}
+
+bool th_storage_is_locked(const th_storage *storage)
+{
+    storage = owner_of(storage);
     return storage->allocator == &locked_allocator || th_storage_flags(storage) & TH_STORAGE_LOCKED;
 }
 

@@ -10,3 +10,12 @@ TH_ENGINE bool th_storage_is_locked(const th_storage *storage);
 
 /* Whether th_storage_new gives locked memory from now on, in every thread. */
 TH_ENGINE void th_lock_new_storages(bool locked);
+
+/* A device's driver, which locks later blocks in the system's place so that it can reach them. */
+typedef struct {
+    bool (*lock)(void *start, size_t bytes);
+    void (*unlock)(void *start); /* waits for any copy that is under way */
+} th_page_locker;
+
+void th_set_page_locker(const th_page_locker *locker);
+bool th_storage_has_page_locker(const th_storage *storage);

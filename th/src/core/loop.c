@@ -125,6 +125,11 @@ void th_loop_merge(th_loop *loop)
         loop->axis[a] = (th_axis){.size = 1};
 }
 
+bool th_loop_is_dense(const th_loop *loop, int operand)
+{
+    return loop->rank == 1 && loop->axis[0].step[operand] == th_item_size(loop->dtype[operand]);
+}
+
 bool th_loop_bring_densest_in(th_loop *loop, int operand)
 {
     th_axis *axis = loop->axis;
@@ -140,7 +145,7 @@ bool th_loop_bring_densest_in(th_loop *loop, int operand)
     return densest > 0;
 }
 
-th_status th_loop_stage(th_loop *loop, int operand, th_loop *staging, void **scratch)
+void th_loop_plan_staging(th_loop *loop, int operand, th_loop *staging)
 {
     long size = th_item_size(loop->dtype[operand]), count = 1;
     staging->rank = 0;
@@ -151,11 +156,16 @@ th_status th_loop_stage(th_loop *loop, int operand, th_loop *staging, void **scr
         axis->step[operand] = count * size;
         count *= axis->size;
     }
-    TH_TRY(th_alloc_array(scratch, count, size));
     staging->operands = 2;
     staging->count = count;
     staging->dtype[0] = staging->dtype[1] = loop->dtype[operand];
     staging->data[1] = loop->data[operand];
+}
+
+th_status th_loop_stage(th_loop *loop, int operand, th_loop *staging, void **scratch)
+{
+    th_loop_plan_staging(loop, operand, staging);
+    TH_TRY(th_alloc_array(scratch, staging->count, th_item_size(staging->dtype[0])));
     staging->data[0] = loop->data[operand] = *scratch;
     return TH_OK;
 }

@@ -40,12 +40,17 @@ void th_loop_sort(th_loop *loop);
  * the rank. */
 void th_loop_merge(th_loop *loop);
 
+/* For a merged loop: whether `operand` is one run of several neighbours. */
+bool th_loop_is_dense(const th_loop *loop, int operand);
+
 /* If `operand` is densest along some outer axis, makes that axis 1 and gives true. */
 bool th_loop_bring_densest_in(th_loop *loop, int operand);
 
 /* Makes `staging` a copy of `operand` into new dense memory, which the loop then reads instead and
  * the caller frees. A broadcast axis stays broadcast. */
 th_status th_loop_stage(th_loop *loop, int operand, th_loop *staging, void **scratch);
+/* The same, but the caller finds memory for the staging's count and points both loops at it. */
+void th_loop_plan_staging(th_loop *loop, int operand, th_loop *staging);
 
 /* The bytes read and written, which is how the thread pool measures work. */
 long th_loop_work(const th_loop *loop);

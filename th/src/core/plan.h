@@ -1,6 +1,7 @@
 /* Work is planned, then run. Planning checks, allocates and may fail. Running reads only the plan
  * and cannot fail, so it is safe without the GIL once the plan is pinned. A plan that was made
- * must be run exactly once, and must not be moved. */
+ * must be run exactly once, and must not be moved. Work for a device is queued as it is planned,
+ * which leaves the plan nothing to do. */
 #pragma once
 
 #include "core/loop.h"

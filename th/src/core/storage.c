@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "core/allocator.h"
+#include "core/device.h"
 
 th_status th_storage_adopt(th_storage **out, th_dtype dtype, void *data, ptrdiff_t size,
                            THAllocator *allocator, void *context)
@@ -98,6 +99,8 @@ th_status th_storage_resize(th_storage *storage, th_dtype dtype, ptrdiff_t size)
                        "its memory is borrowed or mapped",
                        storage->size, size);
     TH_TRY(check_unpinned(storage, "resize"));
+    if (th_storage_device(storage))
+        return storage->device->resize_storage(storage, dtype, size);
     if (storage->allocator && !storage->allocator->malloc && !storage->allocator->realloc)
         return move_to_heap(storage, dtype, size);
     TH_TRY(th_allocator_resize((void **)&storage->data, storage->allocator,

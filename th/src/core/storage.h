@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "core/dtype.h"
 
+typedef struct th_device th_device;
+
 typedef struct th_storage {
     char *data;
     ptrdiff_t size;
@@ -13,13 +15,19 @@ typedef struct th_storage {
     char flag;
     THAllocator *allocator;
     void *allocatorContext;
-    struct th_storage *view;
+    union {
+        struct th_storage *view; /* with TH_STORAGE_VIEW */
+        th_device *device;       /* with TH_STORAGE_ON_DEVICE */
+    };
 } th_storage;
 
 /* Set while core/pins.c holds a record of the storage. */
 enum { TH_STORAGE_PINNED = 0x40 };
 /* Set on a mapping that core/locked.c has locked. */
-enum { TH_STORAGE_LOCKED = 0x20, TH_STORAGE_OWN_FLAGS = TH_STORAGE_PINNED | TH_STORAGE_LOCKED };
+enum { TH_STORAGE_LOCKED = 0x20 };
+/* Set if `data` is an address that only a device can read. */
+enum { TH_STORAGE_ON_DEVICE = 0x10 };
+enum { TH_STORAGE_OWN_FLAGS = TH_STORAGE_PINNED | TH_STORAGE_LOCKED | TH_STORAGE_ON_DEVICE };
 
 /* Atomic, because a pin may come or go on any thread. */
 static inline int th_storage_flags(const th_storage *storage)
@@ -41,6 +49,22 @@ static inline void th_storage_clear_flags(th_storage *storage, int flags)
 static inline th_storage *th_storage_parent(const th_storage *storage)
 {
     return th_storage_flags(storage) & TH_STORAGE_VIEW ? storage->view : NULL;
+}
+
+/* NULL for the host's memory, and for no storage. */
+static inline th_device *th_storage_device(const th_storage *storage)
+{
+    bool on_device = storage && th_storage_flags(storage) & TH_STORAGE_ON_DEVICE;
+    return TH_UNLIKELY(on_device) ? storage->device : NULL;
+}
+
+/* Says where a new storage's memory is. */
+static inline void th_storage_set_device(th_storage *storage, th_device *device)
+{
+    if (device) {
+        storage->device = device;
+        th_storage_set_flags(storage, TH_STORAGE_ON_DEVICE);
+    }
 }
 
 static inline void th_storage_retain(th_storage *storage)

@@ -1,5 +1,7 @@
 #include "core/view.h"
 
+#include "core/device.h"
+
 THDescBuff th_describe(const char *open, const long *numbers, long count, long step,
                        const char *separator, const char *close)
 {
@@ -43,7 +45,7 @@ th_status th_view_refuse(const th_view *view, bool negative)
         negative ? "is invalid: none of these may be negative" : "overflows 64-bit indexing");
 }
 
-th_status th_view_check_reach(const th_view *view)
+th_status th_view_check_extent(const th_view *view)
 {
     ptrdiff_t extent;
     TH_TRY(th_view_measure(view, &extent));
@@ -55,6 +57,16 @@ th_status th_view_check_reach(const th_view *view)
                        th_view_text(view).str, th_view_strides_text(view).str, view->offset, extent,
                        held);
     return TH_OK;
+}
+
+th_status th_view_check_reach(const th_view *view)
+{
+    if (th_view_device(view))
+        return th_fail(TH_EHOST_ONLY,
+                       "there is no GPU kernel for this, and the tensor is on %s; move it with "
+                       "cpu() first",
+                       th_view_device(view)->name);
+    return th_view_check_extent(view);
 }
 
 th_status th_view_check_addressable(const th_view *view)

@@ -63,6 +63,11 @@ static inline bool th_view_is_aligned(const th_view *view)
     return !((uintptr_t)view->storage->data & (th_item_size(view->dtype) - 1));
 }
 
+static inline th_device *th_view_device(const th_view *view)
+{
+    return th_storage_device(view->storage);
+}
+
 TH_ENGINE th_status th_check_rank(long rank);
 
 TH_ENGINE __attribute__((cold)) th_status th_view_refuse(const th_view *view, bool negative);
@@ -92,6 +97,9 @@ static inline th_status th_view_measure(const th_view *view, ptrdiff_t *extent)
 }
 
 /* Comes before every read or write, since a storage may shrink under its tensors. */
+TH_ENGINE th_status th_view_check_extent(const th_view *view);
+
+/* That, and that the host can read the memory. So work that knows of no device refuses one. */
 TH_ENGINE th_status th_view_check_reach(const th_view *view);
 
 /* That, and aligned elements too, as code outside the engine needs. */

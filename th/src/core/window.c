@@ -29,9 +29,11 @@ th_status th_storage_window(th_storage **out, th_dtype dtype, th_storage *parent
     root = root ? root : parent;
     TH_TRY(th_pin(root));
     th_status status = th_storage_adopt(out, dtype, data, size, &allocators[parent_dtype], root);
-    if (status == TH_OK)
-        th_storage_clear_flags(*out, TH_STORAGE_RESIZABLE);
-    else
+    if (status != TH_OK) {
         th_unpin(root);
-    return status;
+        return status;
+    }
+    th_storage_clear_flags(*out, TH_STORAGE_RESIZABLE);
+    th_storage_set_device(*out, th_storage_device(root));
+    return TH_OK;
 }

@@ -1,16 +1,13 @@
 /* Sums, products, signs and rounding. */
 #include "kernels/pointwise_family.h"
 
-/* Any other negative power truncates to 0. */
-static inline uint64_t whole_power(int64_t base, int64_t exponent)
-{
-    if (exponent < 0 && base != 1 && base != -1)
-        return 0;
-    uint64_t result = 1, factor = base;
-    for (uint64_t left = exponent < 0 ? exponent & 1 : exponent; left; left >>= 1, factor *= factor)
-        result *= left & 1 ? factor : 1;
-    return result;
-}
+/* A negative power truncates to 0, unless it is of 1 or -1. */
+#define WHOLE_POWER                                                                                \
+    STEPS(int64_t base = a, exponent = b;                                                          \
+          uint64_t result = exponent >= 0 || base == 1 || base == -1, factor = base;               \
+          for (uint64_t left = exponent < 0 ? exponent & 1 : exponent; left;                       \
+               left >>= 1, factor *= factor) result *= left & 1 ? factor : 1;                      \
+          YIELD result)
 
 /* From the nearer end, so that weights of 0 and 1 give the ends exactly. */
 #define LERP(near) REAL(fma)((near) ? c : c - 1, b - a, (near) ? a : b)
@@ -29,7 +26,7 @@ static inline uint64_t whole_power(int64_t base, int64_t exponent)
     X(lerp, TERNARY, FLOATS, LERP(REAL(fabs)(c) < (T)0.5))                                         \
     X(square, UNARY, NUMBERS, WRAP(a) * WRAP(a))                                                   \
     X(cube, UNARY, NUMBERS, WRAP(a) * WRAP(a) * WRAP(a))                                           \
-    X(pow, SLOW_BINARY, INTEGERS, whole_power(a, b))                                               \
+    X(pow, SLOW_BINARY, INTEGERS, WHOLE_POWER)                                                     \
     X(neg, UNARY, NUMBERS, -WRAP(a))                                                               \
     X(abs, UNARY, INTEGERS, a > 0 ? WRAP(a) : -WRAP(a))                                            \
     X(abs, UNARY, FLOATS, REAL(fabs)(a))                                                           \
@@ -45,4 +42,5 @@ static inline uint64_t whole_power(int64_t base, int64_t exponent)
     X(same, UNARY, INTEGERS, a)
 // clang-format on
 
-DEFINE_FAMILY(th_arithmetic_rows, LINES)
+#define FAMILY th_arithmetic_rows
+#include "kernels/pointwise_rows.h"

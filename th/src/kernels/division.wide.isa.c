@@ -14,14 +14,10 @@
 /* Gives `result`, an expression of the truncated quotient, of what it leaves, and of whether
  * flooring would give one less. */
 #define WHOLE_DIVISION(safe_quotient, result)                                                      \
-    ({                                                                                             \
-        T quotient = safe_quotient;                                                                \
-        if (b == (T) - 1)                                                                          \
-            quotient = (T) - 1 > 0 ? a == b : -WRAP(a);                                            \
-        T left = WRAP(a) - WRAP(quotient) * WRAP(b);                                               \
-        __attribute__((unused)) bool lower = (left != 0) & ((left ^ b) < 0);                       \
-        result;                                                                                    \
-    })
+    STEPS(T quotient = safe_quotient;                                                              \
+          if (b == (T) - 1) quotient = (T) - 1 > 0 ? a == b : -WRAP(a);                            \
+          T left = WRAP(a) - WRAP(quotient) * WRAP(b);                                             \
+          __attribute__((unused)) bool lower = (left != 0) & ((left ^ b) < 0); YIELD result)
 #define WHOLE_LINE(X, name, result)                                                                \
     X(name, DIVISION, INTEGERS, WHOLE_DIVISION(QUICK_QUOTIENT, result), HAS_LONG,                  \
       WHOLE_DIVISION(SLOW_QUOTIENT, result))
@@ -32,29 +28,23 @@
     (!((REAL(fabs)(a) < REAL(fabs)(b) * (T)(sizeof(T) == 4 ? 0x1p22 : 0x1p51)) &                   \
        (REAL(fabs)(b) < (T)INFINITY)))
 #define QUICK_FMOD                                                                                 \
-    ({                                                                                             \
-        T size = REAL(fabs)(b), times = REAL(trunc)(REAL(fabs)(a / b));                            \
-        T rest = REAL(th_fma)(-times, size, REAL(fabs)(a));                                        \
-        REAL(copysign)(rest < 0 ? rest + size : rest, a);                                          \
-    })
+    STEPS(T size = REAL(fabs)(b), times = REAL(trunc)(REAL(fabs)(a / b));                          \
+          T rest = REAL(th_fma)(-times, size, REAL(fabs)(a));                                      \
+          YIELD REAL(copysign)(rest < 0 ? rest + size : rest, a))
 
 /* Gives `result`, an expression of what fmod leaves and of whether flooring leaves b more. */
 #define FLOAT_DIVISION(remainder, result)                                                          \
-    ({                                                                                             \
-        T left = remainder;                                                                        \
-        __attribute__((unused)) bool lower = REAL(th_times_sign)(left, b) < 0;                     \
-        result;                                                                                    \
-    })
+    STEPS(T left = remainder;                                                                      \
+          __attribute__((unused)) bool lower = REAL(th_times_sign)(left, b) < 0; YIELD result)
 #define FLOAT_LINE(X, name, result)                                                                \
     X(name, DIVISION, FLOATS, FLOAT_DIVISION(QUICK_FMOD, result), FMOD_IS_HARD,                    \
       FLOAT_DIVISION(REAL(fmod)(a, b), result))
 
 /* Python's: the floor of the exact quotient, which a / b may have rounded past. */
 #define FLOOR_QUOTIENT                                                                             \
-    ({                                                                                             \
-        T whole = REAL(rint)((a - left) / b - (lower ? (T)1 : 0));                                 \
-        b == 0 ? a / b : REAL(th_times_sign)(REAL(th_times_sign)(REAL(fabs)(whole), a), b);        \
-    })
+    STEPS(T whole = REAL(rint)((a - left) / b - (lower ? (T)1 : 0));                               \
+          YIELD b == 0 ? a / b                                                                     \
+                       : REAL(th_times_sign)(REAL(th_times_sign)(REAL(fabs)(whole), a), b))
 
 /* The high half of a product, in pieces that vectorise. */
 TH_INLINE uint64_t high_product(uint64_t a, uint64_t b)
@@ -101,4 +91,5 @@ TH_INLINE int64_t multiplied_floor(long size, int64_t a, int64_t bits, int shift
     WHOLE_LINE(X, remainder, WRAP(left) + (lower ? WRAP(b) : 0))
 // clang-format on
 
-DEFINE_FAMILY(th_division_rows, LINES)
+#define FAMILY th_division_rows
+#include "kernels/pointwise_rows.h"

@@ -47,4 +47,5 @@ static double safe_lgamma(double x)
       REAL(safe_lgamma)(a))
 // clang-format on
 
-DEFINE_FAMILY(th_function_rows, LINES)
+#define FAMILY th_function_rows
+#include "kernels/pointwise_rows.h"

@@ -6,10 +6,8 @@
 #define SMALLER(x, y) (((x) != (x)) | ((x) <= (y)) ? (x) : (y))
 
 #define CLAMPED                                                                                    \
-    ({                                                                                             \
-        T raised = a < b ? b : a, lowered = raised > c ? c : raised;                               \
-        (b != b) | (c != c) ? (T)(WRAP(b) + WRAP(c)) : lowered;                                    \
-    })
+    STEPS(T raised = a < b ? b : a, lowered = raised > c ? c : raised;                             \
+          YIELD(b != b) | (c != c) ? (T)(WRAP(b) + WRAP(c)) : lowered)
 
 #define WIDTH (8 * sizeof(T))
 
@@ -55,4 +53,5 @@
 /* Past the width only the sign is left. A Byte has none, and is shifted as an int. */
 #define SHIFT_RIGHT (a >> (WRAP(b) < 8 * sizeof(+a) ? WRAP(b) : 8 * sizeof(+a) - 1))
 
-DEFINE_FAMILY(th_logic_rows, LINES)
+#define FAMILY th_logic_rows
+#include "kernels/pointwise_rows.h"

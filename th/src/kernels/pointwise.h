@@ -33,6 +33,7 @@ typedef struct {
     const char *name;
     th_map_form form;
     th_map *kernels[TH_DTYPE_COUNT];
+    const char *formula; /* the text of its result, for a device to compile */
 } th_map_row;
 
 /* Each gives its rows, which end with one that has no name. */

@@ -4,7 +4,8 @@
  *
  * where `result` is an expression of the inputs a, b and c and the parameters p and q, in the type
  * T. With one or two inputs, two more expressions may follow: which elements are too hard for
- * it, and their result. */
+ * it, and their result. A GPU compiles the last expression as C++, so it must hold for any input.
+ * A family defines LINES and FAMILY, and ends by including kernels/pointwise_rows.h. */
 #pragma once
 
 #include <math.h>
@@ -43,6 +44,9 @@
     _Generic((T)0, float: (x), double: (x), int64_t: (uint64_t)(x), default: (uint32_t)(x))
 /* The function of this name for T, which is float or double. */
 #define REAL(name) _Generic((T)0, float: name##f, default: name)
+/* Statements as an expression. The last one starts with YIELD. */
+#define STEPS(...) ({ __VA_ARGS__; })
+#define YIELD
 
 #ifdef __clang__
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
@@ -175,14 +179,3 @@ TH_INLINE void write_line(char *dst, const char *src, long bytes, bool stream)
         }                                                                                          \
     }
 #define DEFINE_KERNELS(name, FORM, TYPES, ...) TYPES(DEFINE_KERNEL, name, FORM, __VA_ARGS__)
-
-#define LIST_KERNEL(Type, Element, name) [TH_##Type] = name##_##Type,
-#define LIST_ROW(name, FORM, TYPES, ...) {#name, FORM(FIELDS), {TYPES(LIST_KERNEL, name)}},
-
-#define DEFINE_FAMILY(function, LINES)                                                             \
-    LINES(DEFINE_KERNELS)                                                                          \
-    const th_map_row *TH_OWN(function)(void)                                                       \
-    {                                                                                              \
-        static const th_map_row rows[] = {LINES(LIST_ROW){0}};                                     \
-        return rows;                                                                               \
-    }

@@ -6,7 +6,7 @@
 #include "kernels/isa.h"
 
 /* The type that a result is computed in. */
-static inline th_dtype th_working_type(th_dtype result)
+static inline th_dtype th_product_type(th_dtype result)
 {
     if (result == TH_Bool)
         return TH_Long;
@@ -34,10 +34,10 @@ typedef struct {
     th_matrix matrix[TH_MATRICES];
     bool adds;              /* otherwise the addend is not read */
     th_element alpha, beta; /* `integer` or `floating`, by the type */
-} th_block;
+} th_product_block;
 
 /* The same equation, transposed. */
-static inline void th_block_transpose(th_block *block)
+static inline void th_transpose_product(th_product_block *block)
 {
     long m = block->m;
     block->m = block->n;
@@ -50,7 +50,7 @@ static inline void th_block_transpose(th_block *block)
 }
 
 /* Does `batch.size` blocks. It is quickest where rows of the result, right and addend are dense. */
-TH_KERNEL(void, th_multiply_blocks, const th_block *block, const th_axis *batch);
+TH_KERNEL(void, th_multiply_blocks, const th_product_block *block, const th_axis *batch);
 
 /* Crosses `line.size` pairs of operands 1 and 2, whose components lie `component.step` apart. */
 TH_KERNEL(void, th_cross_vectors, th_dtype dtype, char *const *data, const th_axis *line,

@@ -36,7 +36,7 @@ enum { NARROW = 16, ROWS = 4, SHORTEST_VECTOR_DOT = 16 };
 /* Fills `rows` rows from column `j` on, a V at a time, and gives the first column left over. Each
  * element adds its terms in order, so the width of V does not show in the result. */
 #define DEFINE_STRIP(name, T, V, member)                                                           \
-    TH_INLINE long name(const th_block *block, int rows, long i, long j)                           \
+    TH_INLINE long name(const th_product_block *block, int rows, long i, long j)                   \
     {                                                                                              \
         for (long lanes = sizeof(V) / sizeof(T); j + lanes <= block->n; j += lanes) {              \
             V sums[ROWS] = {0};                                                                    \
@@ -61,7 +61,7 @@ enum { NARROW = 16, ROWS = 4, SHORTEST_VECTOR_DOT = 16 };
     DEFINE_STRIP(narrow_strip_##Name, T, narrow_##Name, member)                                    \
     DEFINE_STRIP(single_strip_##Name, T, T, member)                                                \
                                                                                                    \
-    TH_INLINE void band_##Name(const th_block *block, bool dense, int rows, long i)                \
+    TH_INLINE void band_##Name(const th_product_block *block, bool dense, int rows, long i)        \
     {                                                                                              \
         long j = dense ? wide_strip_##Name(block, rows, i, 0) : 0;                                 \
         if (dense && (int)WIDE > NARROW)                                                           \
@@ -70,7 +70,7 @@ enum { NARROW = 16, ROWS = 4, SHORTEST_VECTOR_DOT = 16 };
     }                                                                                              \
                                                                                                    \
     /* For dense rows on the left and dense columns on the right. */                               \
-    TH_INLINE void dots_##Name(const th_block *block)                                              \
+    TH_INLINE void dots_##Name(const th_product_block *block)                                      \
     {                                                                                              \
         for (long i = 0; i < block->m; i++)                                                        \
             for (long j = 0; j < block->n; j++) {                                                  \
@@ -82,7 +82,7 @@ enum { NARROW = 16, ROWS = 4, SHORTEST_VECTOR_DOT = 16 };
     }                                                                                              \
                                                                                                    \
     /* For one term, and dense rows. */                                                            \
-    TH_INLINE void outer_##Name(const th_block *block)                                             \
+    TH_INLINE void outer_##Name(const th_product_block *block)                                     \
     {                                                                                              \
         for (long i = 0; i < block->m; i++) {                                                      \
             T left = *CELL(T, TH_LEFT, i, 0), *right = CELL(T, TH_RIGHT, 0, 0);                    \
@@ -96,9 +96,9 @@ enum { NARROW = 16, ROWS = 4, SHORTEST_VECTOR_DOT = 16 };
         }                                                                                          \
     }                                                                                              \
                                                                                                    \
-    TH_NOINLINE static void multiply_##Name(const th_block *first, const th_axis *batch)           \
+    TH_NOINLINE static void multiply_##Name(const th_product_block *first, const th_axis *batch)   \
     {                                                                                              \
-        th_block block = *first;                                                                   \
+        th_product_block block = *first;                                                           \
         bool dense = has_dense_rows(&block);                                                       \
         bool by_dots = !th_is_floating(TH_##Name) && suits_dots(&block);                           \
         for (long item = 0; item < batch->size; item++) {                                          \
@@ -120,13 +120,13 @@ enum { NARROW = 16, ROWS = 4, SHORTEST_VECTOR_DOT = 16 };
         }                                                                                          \
     }
 
-static bool has_dense_rows(const th_block *block)
+static bool has_dense_rows(const th_product_block *block)
 {
     return block->matrix[TH_RESULT].across == 1 && block->matrix[TH_RIGHT].across == 1 &&
            (!block->adds || block->matrix[TH_ADDEND].across == 1);
 }
 
-static bool suits_dots(const th_block *block)
+static bool suits_dots(const th_product_block *block)
 {
     return block->matrix[TH_LEFT].across == 1 && block->matrix[TH_RIGHT].down == 1 &&
            block->k >= SHORTEST_VECTOR_DOT;
@@ -134,7 +134,7 @@ static bool suits_dots(const th_block *block)
 
 FOR_EACH_WORKING_TYPE(DEFINE_MULTIPLY)
 
-void TH_OWN(th_multiply_blocks)(const th_block *block, const th_axis *batch)
+void TH_OWN(th_multiply_blocks)(const th_product_block *block, const th_axis *batch)
 {
 #define MULTIPLY(Name, ...)                                                                        \
     if (th_same_bits(block->dtype, TH_##Name))                                                     \

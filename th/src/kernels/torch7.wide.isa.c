@@ -26,4 +26,5 @@
     X(over_two_to, SLOW_BINARY, FLOATS, a / REAL(exp2)(b))
 // clang-format on
 
-DEFINE_FAMILY(th_torch7_rows, LINES)
+#define FAMILY th_torch7_rows
+#include "kernels/pointwise_rows.h"

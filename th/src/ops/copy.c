@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "core/element.h"
 #include "core/overlap.h"
+#include "ops/backend.h"
 #include "ops/transfer.h"
 
 static void run_transfer(th_plan *plan)
@@ -18,9 +19,33 @@ static void run_shift(th_plan *plan)
     memmove(loop->data[0], loop->data[1], loop->count * th_item_size(loop->dtype[0]));
 }
 
-static th_status resolve_overlap(th_plan *plan)
+static const struct th_backend *backend_of(const th_plan *plan)
+{
+    return th_backend_between(plan->storages[0], plan->storages[1]);
+}
+
+static th_status queue_transfer(th_plan *plan, bool may_return_early)
+{
+    th_status status = backend_of(plan)->transfer(&plan->loop, plan->storages[0], plan->storages[1],
+                                                  may_return_early);
+    plan->loop.count = 0;
+    return status;
+}
+
+/* For operands that lie apart. */
+static th_status plan_transfer(th_plan *plan)
+{
+    if (backend_of(plan))
+        return queue_transfer(plan, false);
+    plan->run = run_transfer;
+    return TH_OK;
+}
+
+static th_status resolve_overlap(th_plan *plan, bool may_return_early)
 {
     th_loop *loop = &plan->loop;
+    if (backend_of(plan))
+        return queue_transfer(plan, may_return_early);
     plan->run = run_transfer;
     if (!th_loop_may_overlap(loop, 1))
         return TH_OK;
@@ -28,9 +53,7 @@ static th_status resolve_overlap(th_plan *plan)
     th_loop_sort(loop);
     th_loop_merge(loop);
     if (th_same_bits(loop->dtype[0], loop->dtype[1])) {
-        long size = th_item_size(loop->dtype[0]);
-        bool dense =
-            loop->rank == 1 && loop->axis[0].step[0] == size && loop->axis[0].step[1] == size;
+        bool dense = th_loop_is_dense(loop, 0) && th_loop_is_dense(loop, 1);
         if (dense || th_loop_coincides(loop, 1)) {
             plan->run = th_loop_coincides(loop, 1) ? NULL : run_shift;
             return TH_OK;
@@ -41,8 +64,8 @@ static th_status resolve_overlap(th_plan *plan)
 
 static th_status begin_copy(th_plan *plan, const th_view *dst, const th_view *src)
 {
-    TH_TRY(th_view_check_reach(dst));
-    TH_TRY(th_view_check_reach(src));
+    TH_TRY(th_view_check_extent(dst));
+    TH_TRY(th_view_check_extent(src));
     TH_TRY(th_check_distinct_cells(dst));
     th_plan_init(plan, dst->storage, src->storage);
     return TH_OK;
@@ -65,7 +88,8 @@ th_status th_check_broadcast(const th_view *src, const th_view *dst)
     return TH_OK;
 }
 
-th_status th_plan_copy(th_plan *plan, const th_view *dst, const th_view *src)
+TH_INLINE th_status plan_copy(th_plan *plan, const th_view *dst, const th_view *src,
+                              bool may_return_early)
 {
     TH_TRY(th_check_broadcast(src, dst));
     TH_TRY(begin_copy(plan, dst, src));
@@ -73,7 +97,32 @@ th_status th_plan_copy(th_plan *plan, const th_view *dst, const th_view *src)
         return TH_OK;
     th_loop_start(&plan->loop, dst);
     th_loop_add_broadcast(&plan->loop, dst, src);
-    return resolve_overlap(plan);
+    return resolve_overlap(plan, may_return_early);
+}
+
+th_status th_plan_copy(th_plan *plan, const th_view *dst, const th_view *src)
+{
+    return plan_copy(plan, dst, src, false);
+}
+
+th_status th_copy(const th_view *dst, const th_view *src, bool may_return_early)
+{
+    th_plan plan;
+    TH_TRY(plan_copy(&plan, dst, src, may_return_early));
+    th_plan_run(&plan);
+    return TH_OK;
+}
+
+th_status th_copy_aside(th_view *copy, const th_view *src)
+{
+    th_view_copy(copy, src);
+    copy->offset = 0;
+    TH_TRY(th_view_pack(copy));
+    TH_TRY(th_storage_new_on(&copy->storage, th_view_device(src), src->dtype, th_view_count(src)));
+    th_status status = th_copy(copy, src, false);
+    if (status != TH_OK)
+        th_storage_release(copy->storage);
+    return status;
 }
 
 th_status th_plan_flip(th_plan *plan, const th_view *dst, const th_view *src, const int *reversed)
@@ -90,8 +139,7 @@ th_status th_plan_flip(th_plan *plan, const th_view *dst, const th_view *src, co
             loop->data[1] += (axis->size - 1) * axis->step[1];
             axis->step[1] = -axis->step[1];
         }
-    plan->run = run_transfer;
-    return TH_OK;
+    return plan_transfer(plan);
 }
 
 /* Makes `loop` copy `src` into dense memory, in row-major order. */
@@ -102,6 +150,16 @@ static void start_packing(th_loop *loop, th_dtype dtype, void *memory, const th_
     th_view_of_storage(&flat, dtype, &storage);
     th_loop_start(loop, &flat);
     th_loop_add_paired(loop, src); /* one dense axis splits to fit any shape */
+}
+
+/* A dense copy pairs with any shape. */
+static TH_NOINLINE th_status copy_paired_by_way_of_aside(const th_view *dst, const th_view *src)
+{
+    th_view dense;
+    TH_TRY(th_copy_aside(&dense, src));
+    th_status status = th_copy_paired(dst, &dense);
+    th_storage_release(dense.storage);
+    return status;
 }
 
 th_status th_plan_copy_paired(th_plan *plan, const th_view *dst, const th_view *src)
@@ -117,7 +175,9 @@ th_status th_plan_copy_paired(th_plan *plan, const th_view *dst, const th_view *
         return TH_OK;
     th_loop_start(&plan->loop, dst);
     if (th_loop_add_paired(&plan->loop, src))
-        return resolve_overlap(plan);
+        return resolve_overlap(plan, false);
+    if (backend_of(plan))
+        return copy_paired_by_way_of_aside(dst, src);
 
     TH_TRY(th_alloc_array(&plan->scratch, count, th_item_size(src->dtype)));
     start_packing(&plan->staging, src->dtype, plan->scratch, src);
@@ -149,7 +209,7 @@ static void drop_repeats(th_loop *loop)
 
 th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value)
 {
-    TH_TRY(th_view_check_reach(dst));
+    TH_TRY(th_view_check_extent(dst));
     th_plan_init(plan, dst->storage, NULL);
     if (th_view_count(dst) == 0)
         return TH_OK;
@@ -157,14 +217,14 @@ th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value)
     th_loop_start(&plan->loop, dst);
     drop_repeats(&plan->loop);
     th_loop_add_constant(&plan->loop, dst->dtype, &plan->constant);
-    plan->run = run_transfer;
-    return TH_OK;
+    return plan_transfer(plan);
 }
 
 bool th_fill_if_small(const th_view *dst, const void *value)
 {
     long count = th_view_count(dst), size = th_item_size(dst->dtype);
-    if (count < 1 || count > 32 || !th_view_is_contiguous(dst) || th_view_check_reach(dst) != TH_OK)
+    if (count < 1 || count > 32 || th_view_device(dst) || !th_view_is_contiguous(dst) ||
+        th_view_check_extent(dst) != TH_OK)
         return false;
     for (char *cell = th_view_data(dst); count > 0; count--, cell += size)
         th_move_element(size, cell, value);

@@ -1,5 +1,5 @@
-/* Copies between any two types and layouts. The source is read as it was before the call, however
- * the two overlap. */
+/* Copies between any two types, layouts and devices. The source is read as it was before the call,
+ * however the two overlap. */
 #pragma once
 
 #include "core/plan.h"
@@ -20,7 +20,10 @@ TH_ENGINE bool th_fill_if_small(const th_view *dst, const void *value);
 /* Fails unless `src` broadcasts to the shape of `dst`. */
 th_status th_check_broadcast(const th_view *src, const th_view *dst);
 
-/* Plan and run in one step. */
-th_status th_copy_paired(const th_view *dst, const th_view *src);
+/* Plan and run in one step. Only a copy between pinned memory and a device can return early. */
+TH_ENGINE th_status th_copy(const th_view *dst, const th_view *src, bool may_return_early);
+TH_ENGINE th_status th_copy_paired(const th_view *dst, const th_view *src);
+/* Makes `copy` a row-major copy on the same device, whose storage the caller must release. */
+th_status th_copy_aside(th_view *copy, const th_view *src);
 /* The elements of `src` in row-major order, as `dtype`, in a block for the caller to th_free. */
 th_status th_copy_out(void *block, th_dtype dtype, const th_view *src);

@@ -2,8 +2,10 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
+#include "core/geometry.h"
 #include "core/overlap.h"
 #include "ops/along.h"
+#include "ops/backend.h"
 #include "ops/copy.h"
 
 enum { LONG_INDEX = 16 << 10, ENTRIES_PER_DRAFTED_CELL = 16 };
@@ -26,8 +28,38 @@ static th_status lift_vector(th_view *vector, th_index *index)
     return TH_OK;
 }
 
+/* Takes the operands of th_along_move, but checks them. */
+static th_status pick_on_device(const th_view *table, th_index index, const th_view *packed,
+                                const th_update *update)
+{
+    th_device *device = th_view_device(table);
+    TH_TRY(th_view_check_on(table, device));
+    TH_TRY(th_view_check_on(index.view, device));
+    TH_TRY(th_view_check_extent(packed));
+    if (update)
+        TH_TRY(th_check_distinct_cells(table));
+    return device->backend->pick(table, index, packed, update);
+}
+
+/* A vector that lists slices is an index for each element, which repeats. */
+static TH_NOINLINE th_status pick_slices_on_device(const th_view *table, th_index index,
+                                                   const th_view *slices, const th_update *update)
+{
+    th_view entries, packed;
+    th_view_copy(&entries, index.view);
+    entries.rank = table->rank;
+    for (int d = 0; d < table->rank; d++)
+        entries.dim[d] = d == index.dim ? index.view->dim[0] : (th_dim){table->dim[d].size, 0};
+    index.view = &entries;
+    th_view_copy(&packed, slices);
+    TH_TRY(th_view_expand(&packed, &entries));
+    return pick_on_device(table, index, &packed, update);
+}
+
 static th_status take(const th_view *dst, const th_view *src, th_index index, th_purpose purpose)
 {
+    if (th_view_device(src) && index.kind == TH_POSITIONS)
+        return pick_slices_on_device(src, index, dst, NULL);
     th_selection selection;
     TH_TRY(th_select(&selection, src, &index, 1, purpose));
     return th_take_selected(dst, &selection);
@@ -54,6 +86,8 @@ static th_status put_by_draft(const th_view *dst, th_index index, const th_view 
 
 static th_status put(const th_view *dst, th_index index, const th_view *src, th_update update)
 {
+    if (th_view_device(dst))
+        return pick_slices_on_device(dst, index, src, &update);
     long count = th_view_count(index.view);
     if (update.operation == TH_UPDATE_ADD && dst->rank == 1 && count >= LONG_INDEX &&
         dst->dim[0].size <= count / ENTRIES_PER_DRAFTED_CELL)
@@ -103,6 +137,7 @@ th_status th_index_update(const th_view *dst, th_index index, const th_view *src
 {
     th_view vector, whole, slices;
     TH_TRY(lift_vector(&vector, &index));
+    TH_TRY(th_check_device(src, th_view_device(dst)));
     lift(&whole, dst);
     lift(&slices, src);
     bool fits = slices.rank == whole.rank;
@@ -129,7 +164,7 @@ th_status th_index_fill(const th_view *dst, th_index index, const void *value)
 static th_status crop(th_view *view, const th_view *whole, const char *name, const th_view *entries,
                       int spared)
 {
-    TH_TRY(th_view_check_reach(lift(view, whole)));
+    TH_TRY(th_view_check_extent(lift(view, whole)));
     if (view->rank != entries->rank)
         return th_fail(TH_EVALUE,
                        "the index has size %s and the %s %s, but their dimensions must be as many",
@@ -163,11 +198,13 @@ th_status th_gather_along(const th_view *dst, const th_view *src, th_index index
     index.view = lift(&entries, index.view);
     if (th_view_count(&entries) == 0)
         return TH_OK;
-    TH_TRY(th_view_check_reach(&entries));
-    TH_TRY(th_view_check_reach(dst));
+    TH_TRY(th_view_check_on(&entries, th_view_device(src)));
+    TH_TRY(th_view_check_on(dst, th_view_device(src)));
     TH_TRY(crop(&table, src, "tensor", &entries, index.dim));
     if (reduce_to_vector(&entries, index.dim))
         return take(dst, &table, index, purpose);
+    if (th_view_device(src))
+        return pick_on_device(&table, index, lift(&packed, dst), NULL);
 
     bool unchecked = purpose == TH_FOR_NEW_RESULT && th_view_count(&table) > 0;
     if (!unchecked)
@@ -203,10 +240,12 @@ static th_status scatter(const th_view *dst, th_index index, th_view *entries, t
 {
     th_view table;
     index.view = entries;
-    TH_TRY(th_view_check_reach(entries));
+    TH_TRY(th_view_check_on(entries, th_view_device(dst)));
     TH_TRY(crop(&table, dst, "tensor", entries, index.dim));
     if (reduce_to_vector(entries, index.dim))
         return put(&table, index, fill ? fill : packed, update);
+    if (th_view_device(dst))
+        return pick_on_device(&table, index, packed, &update);
 
     TH_TRY(th_along_check(&table, index));
     if (!fill)
@@ -227,6 +266,7 @@ th_status th_scatter_along(const th_view *dst, th_index index, const th_view *sr
     th_view entries, packed;
     if (th_view_count(lift(&entries, index.view)) == 0)
         return TH_OK;
+    TH_TRY(th_check_device(src, th_view_device(dst)));
     TH_TRY(crop(&packed, src, "source", &entries, TH_NO_DIM));
     return scatter(dst, index, &entries, &packed, NULL, update);
 }

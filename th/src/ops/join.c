@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "core/geometry.h"
 #include "core/overlap.h"
+#include "ops/backend.h"
 #include "ops/pieces.h"
 
 enum { FEWEST_ELEMENTS_WORTH_A_PIN = 1024 };
@@ -27,7 +28,7 @@ static th_status add_pieces(th_plan *plan, const th_view *dst, int dim, const th
         TH_TRY(th_tensor_read(&src, inputs[i]));
         if (th_view_count(&src) == 0)
             continue;
-        TH_TRY(th_view_check_reach(&src));
+        TH_TRY(th_view_check_on(&src, th_view_device(dst)));
         if (src.rank + 1 == dst->rank)
             TH_TRY(th_view_unsqueeze(&src, dim));
         long length = src.rank == dst->rank ? src.dim[dim].size : 0;
@@ -40,6 +41,10 @@ static th_status add_pieces(th_plan *plan, const th_view *dst, int dim, const th
 
         th_loop_start(&loop, &part);
         th_loop_add_broadcast(&loop, &part, &src);
+        if (th_view_device(dst)) {
+            TH_TRY(th_view_device(dst)->backend->transfer(&loop, dst->storage, src.storage, false));
+            continue;
+        }
         pieces[plan->more_count] = th_piece_of(&loop, axes);
         plan->more_storages[plan->more_count++] = src.storage;
         axes += loop.rank;
@@ -52,7 +57,7 @@ static th_status add_pieces(th_plan *plan, const th_view *dst, int dim, const th
 
 th_status th_plan_join(th_plan *plan, const th_view *dst, int dim, const th_ref *inputs, long count)
 {
-    TH_TRY(th_view_check_reach(dst));
+    TH_TRY(th_view_check_extent(dst));
     TH_TRY(th_check_distinct_cells(dst));
     th_plan_init(plan, dst->storage, NULL);
     if (th_view_count(dst) == 0)
@@ -66,7 +71,7 @@ th_status th_plan_join(th_plan *plan, const th_view *dst, int dim, const th_ref 
     /* Pinning an input costs more than copying a small one, so such a join counts as small. */
     if (plan->loop.count / th_max(count, 1) < FEWEST_ELEMENTS_WORTH_A_PIN)
         plan->loop.count = 0;
-    plan->run = run_join;
+    plan->run = th_view_device(dst) ? NULL : run_join;
     return status;
 }
 
@@ -93,7 +98,7 @@ static void drop_single_axes(th_loop *loop)
 }
 
 /* Each shifted axis halves the copy. The halves of the densest one are copied together. */
-static void run_roll(th_plan *plan)
+static th_status roll(const th_plan *plan, const struct th_backend *backend)
 {
     const th_loop *whole = &plan->loop;
     const long *shifts = plan->scratch;
@@ -113,16 +118,26 @@ static void run_roll(th_plan *plan)
         for (int i = 0; i < count; i++)
             cut(&part, shifted[i], shifts[shifted[i]], corner >> i & 1);
         drop_single_axes(&part);
+        if (backend) {
+            TH_TRY(backend->transfer(&part, plan->storages[0], plan->storages[1], false));
+            continue;
+        }
         halves[corner % 2] = th_piece_of(&part, axes[corner % 2]);
         if (corner % 2 || count == 0)
             th_transfer_pieces(halves, corner % 2 + 1);
     }
+    return TH_OK;
+}
+
+static void run_roll(th_plan *plan)
+{
+    roll(plan, NULL);
 }
 
 th_status th_plan_roll(th_plan *plan, const th_view *dst, const th_view *src, const long *shifts)
 {
-    TH_TRY(th_view_check_reach(dst));
-    TH_TRY(th_view_check_reach(src));
+    TH_TRY(th_view_check_extent(dst));
+    TH_TRY(th_view_check_on(src, th_view_device(dst)));
     th_plan_init(plan, dst->storage, src->storage);
     if (th_view_count(dst) == 0)
         return TH_OK;
@@ -133,6 +148,12 @@ th_status th_plan_roll(th_plan *plan, const th_view *dst, const th_view *src, co
     for (int d = dst->rank - 1; d >= 0; d--)
         if (dst->dim[d].size > 1)
             *by_axis++ = shifts[d];
-    plan->run = run_roll;
-    return TH_OK;
+    if (!th_view_device(dst)) {
+        plan->run = run_roll;
+        return TH_OK;
+    }
+    th_status status = roll(plan, th_view_device(dst)->backend);
+    if (status != TH_OK)
+        th_free(plan->scratch);
+    return status;
 }

@@ -42,10 +42,11 @@ static long step_of(const th_view *output, const th_view *src, int dim, int kept
     return output->dim[own].stride * th_item_size(output->dtype);
 }
 
-static void sort_axes(th_panels *panels, const th_view *const *views, const bool *reduced)
+void th_panels_sort(th_panels *panels, const th_view *values, const th_view *positions,
+                    const th_view *src, const bool *reduced)
 {
+    const th_view *views[] = {src, values, positions};
     th_loop *kept = &panels->kept, *folded = &panels->reduced;
-    const th_view *src = views[TH_PANEL_ELEMENTS];
     bool empty = th_view_count(src) == 0;
     kept->operands = folded->operands = TH_PANEL_POSITIONS + 1;
     kept->rank = folded->rank = 0;
@@ -131,7 +132,7 @@ static long work_of(const th_panels *panels)
 void th_panels_plan(th_panels *panels, const th_view *values, const th_view *positions,
                     const th_view *src, const bool *reduced, bool converts)
 {
-    sort_axes(panels, (const th_view *[]){src, values, positions}, reduced);
+    th_panels_sort(panels, values, positions, src, reduced);
 
     choose_direction(panels, converts, positions ? LONGEST_TURNED_SEARCH : LONGEST_TURNED_RUN);
     long size = th_item_size(src->dtype), results = panels->kept.axis[0].size;

@@ -35,6 +35,10 @@ typedef struct {
 void th_panels_plan(th_panels *panels, const th_view *values, const th_view *positions,
                     const th_view *src, const bool *reduced, bool converts);
 
+/* Its first step, which fills in only the loops, each in the source's order in memory. */
+void th_panels_sort(th_panels *panels, const th_view *values, const th_view *positions,
+                    const th_view *src, const bool *reduced);
+
 /* A run of each result's elements, as kernels see it, except that its columns are `step` apart. */
 static inline th_block th_block_of_run(const th_panel *panel, const char *src, long length,
                                        long position, long *step)

@@ -81,12 +81,14 @@ static void run_permutation(th_plan *plan)
 
 th_status th_plan_permutation(th_plan *plan, const th_view *dst, th_source *source)
 {
-    TH_TRY(th_view_check_reach(dst));
+    TH_TRY(th_view_check_extent(dst));
     TH_TRY(th_check_distinct_cells(dst));
     th_plan_init(plan, dst->storage, NULL);
     long count = th_view_count(dst);
     if (count == 0)
         return TH_OK;
+    if (th_view_device(dst))
+        return th_queue_draw(dst, source, true);
 
     th_dtype item = count < SMALLEST_HUGE ? TH_Int : TH_Long;
     TH_TRY(th_alloc_array(&plan->scratch, count, th_item_size(item)));

@@ -4,6 +4,7 @@
 #include "core/element.h"
 #include "core/geometry.h"
 #include "core/overlap.h"
+#include "ops/backend.h"
 #include "ops/pointwise_job.h"
 #include "ops/transfer.h"
 
@@ -20,7 +21,10 @@ bool th_find_op(th_op *op, const char *name)
             op->name = row->name;
             op->form = row->form;
             for (int t = 0; t < TH_DTYPE_COUNT; t++)
-                op->kernels[t] = row->kernels[t] ? row->kernels[t] : op->kernels[t];
+                if (row->kernels[t]) {
+                    op->kernels[t] = row->kernels[t];
+                    op->formulas[t] = row->formula;
+                }
         }
     return op->name;
 }
@@ -82,7 +86,7 @@ TH_INLINE bool is_plain(const th_view *view, const th_view *packed, long count)
             return false;
     const th_storage *storage = view->storage;
     return storage && storage->data && view->offset >= 0 && view->offset <= storage->size - count &&
-           th_view_is_aligned(view);
+           th_view_is_aligned(view) && !th_storage_device(storage);
 }
 
 TH_INLINE const th_view *first_with_dimensions(const th_pointwise *call)
@@ -116,15 +120,28 @@ TH_INLINE long describe_plain(th_view *result, const th_pointwise *call)
     return th_kernel_type(call->dtype) == call->dtype ? count : 0;
 }
 
+static th_status check_devices(const th_pointwise *call, const th_device *device)
+{
+    for (int i = 0; i < call->op->form.inputs; i++)
+        if (call->inputs[i]->rank > 0 || th_view_device(call->inputs[i]))
+            TH_TRY(th_check_device(call->inputs[i], device));
+    return TH_OK;
+}
+
 th_status th_pointwise_describe(th_view *result, th_pointwise *call)
 {
     const th_map_form *form = &call->op->form;
     if (!call->op->kernels[th_kernel_type(call->dtype)])
         return th_fail(TH_ETYPE, "not defined for %s", th_dtypes[call->dtype].name);
     th_view_init(result, form->tests ? TH_Bool : call->dtype, NULL);
+    call->device = NULL;
     if ((call->plain_count = describe_plain(result, call)))
         return TH_OK;
 
+    for (int i = 0; i < form->inputs && !call->device; i++)
+        call->device = th_view_device(call->inputs[i]);
+    if (call->device)
+        TH_TRY(check_devices(call, call->device));
     result->rank = 0;
     for (int i = 0; i < form->inputs; i++)
         TH_TRY(th_shape_broadcast(result, call->inputs[i]));
@@ -139,7 +156,7 @@ th_status th_pointwise_describe(th_view *result, th_pointwise *call)
 static th_status check_inputs(const th_pointwise *call)
 {
     for (int i = 0; i < call->op->form.inputs; i++)
-        TH_TRY(th_view_check_reach(call->inputs[i]));
+        TH_TRY(th_view_check_extent(call->inputs[i]));
     return TH_OK;
 }
 
@@ -167,6 +184,8 @@ th_status th_pointwise_find(bool *found, bool wanted, th_pointwise *call)
     add_inputs(&loop, &shape, call);
     for (int a = 0; a < loop.rank; a++)
         loop.axis[a].step[0] = 0;
+    if (call->device)
+        return call->device->backend->search(call->device, found, wanted, &loop, call);
     *found = th_search_loop(&loop, call, wanted);
     return TH_OK;
 }
@@ -215,6 +234,8 @@ static TH_NOINLINE th_status run_loop(const th_view *dst, const th_pointwise *ca
     th_loop loop, staging;
     th_loop_start(&loop, dst);
     add_inputs(&loop, dst, call);
+    if (call->device)
+        return call->device->backend->map(call->device, &loop, call);
 
     void *scratch[TH_MAX_OPERANDS] = {0};
     th_status status = TH_OK;
@@ -235,13 +256,13 @@ th_status th_pointwise_run(const th_view *dst, const th_pointwise *call)
     th_pointwise quicker;
     if (call->op->form.divides && !th_is_floating(call->dtype) && th_view_count(dst) > 0) {
         TH_TRY(th_check_divisor(call));
-        if (th_avoid_division(&quicker, call))
+        if (!call->device && th_avoid_division(&quicker, call))
             call = &quicker;
     }
     if (call->plain_count && run_plain(dst, call))
         return TH_OK;
     TH_TRY(check_inputs(call));
-    TH_TRY(th_view_check_reach(dst));
+    TH_TRY(th_view_check_on(dst, call->device));
     TH_TRY(th_check_distinct_cells(dst));
     return th_view_count(dst) > 0 ? run_loop(dst, call) : TH_OK;
 }

@@ -5,7 +5,12 @@
 #include "kernels/pointwise.h"
 
 /* Every kernel of one name, for this machine. */
-typedef th_map_row th_op;
+typedef struct {
+    const char *name;
+    th_map_form form;
+    th_map *kernels[TH_DTYPE_COUNT];
+    const char *formulas[TH_DTYPE_COUNT];
+} th_op;
 
 /* Gives false if no kernel has this name. */
 TH_ENGINE bool th_find_op(th_op *op, const char *name);
@@ -22,7 +27,8 @@ typedef struct {
     bool exact_scalars; /* a 0-dim input goes straight to the working type */
     const th_view *inputs[TH_MAX_INPUTS];
     th_element parameters[TH_MAX_PARAMETERS];
-    long plain_count; /* set by describing: the elements, if they are few and need no packing */
+    long plain_count;  /* set by describing: the elements, if they are few and need no packing */
+    th_device *device; /* set by describing. A 0-dim input may be on the host all the same */
 } th_pointwise;
 
 /* Describes new memory for the result: the shape that the inputs broadcast to, with the dimensions

@@ -26,7 +26,7 @@ th_status th_check_divisor(const th_pointwise *call)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_ops);
     bool found;
-    if (call->inputs[1]->rank == 0) {
+    if (call->inputs[1]->rank == 0 && !th_view_device(call->inputs[1])) {
         TH_TRY(th_view_check_reach(call->inputs[1]));
         found = scalar_divisor(call) == 0;
     } else {

@@ -1,9 +1,9 @@
 #include "ops/product.h"
 
-#include "base/memory.h"
 #include "base/threads.h"
 #include "core/geometry.h"
 #include "core/overlap.h"
+#include "ops/backend.h"
 #include "ops/copy.h"
 #include "ops/product_job.h"
 
@@ -75,7 +75,7 @@ static long step_of(const th_view *view, int back)
 static void describe_ends(th_product_job *job, const th_view *dst, const th_view *addend,
                           const th_product *product)
 {
-    th_block *block = &job->block;
+    th_product_block *block = &job->block;
     block->m = from_end(product->left, 2).size;
     block->n = product->right->rank > 1 ? from_end(product->right, 1).size : 1;
     block->matrix[TH_RESULT] = end_matrix(dst, product);
@@ -117,7 +117,7 @@ static void transpose(th_product_job *job)
         (pair)[TH_LEFT] = (pair)[TH_RIGHT];                                                        \
         (pair)[TH_RIGHT] = left;                                                                   \
     } while (0)
-    th_block_transpose(&job->block);
+    th_transpose_product(&job->block);
     EXCHANGE(job->batch.dtype);
     EXCHANGE(job->aligned);
     EXCHANGE(job->terms.step);
@@ -129,7 +129,7 @@ static void transpose(th_product_job *job)
 static void fold_batch_into_rows(th_product_job *job)
 {
     static const int tall[] = {TH_RESULT, TH_LEFT, TH_ADDEND};
-    th_block *block = &job->block;
+    th_product_block *block = &job->block;
     th_axis *axis = &job->batch.axis[0];
     if (axis->size == 1 || axis->step[TH_RIGHT] != 0)
         return;
@@ -150,7 +150,7 @@ static void fold_batch_into_rows(th_product_job *job)
 /* Leaves a thin result upright, and any other with its rows denser than its columns. */
 static void simplify(th_product_job *job)
 {
-    th_block *block = &job->block;
+    th_product_block *block = &job->block;
     fold_batch_into_rows(job);
     if (job->batch.count > 1 && block->n == 1) {
         transpose(job);
@@ -160,8 +160,8 @@ static void simplify(th_product_job *job)
     if (block->m > 1 && block->n > 1 && result.down < result.across)
         transpose(job);
     if (block->m < block->n) {
-        th_block upright = *block;
-        th_block_transpose(&upright);
+        th_product_block upright = *block;
+        th_transpose_product(&upright);
         if (th_is_thin(&upright))
             transpose(job);
     }
@@ -175,7 +175,7 @@ static th_status multiply_apart(const th_view *dst, const th_view *addend,
     const th_view *views[] = {dst, has_terms ? product->left : dst,
                               has_terms ? product->right : dst, addend ? addend : dst};
     th_product_job job;
-    job.block.dtype = th_working_type(dst->dtype);
+    job.block.dtype = th_product_type(dst->dtype);
     job.block.adds = addend != NULL;
     job.block.alpha = has_terms ? product->alpha : (th_element){0};
     job.block.beta = product->beta;
@@ -193,38 +193,37 @@ static th_status multiply_apart(const th_view *dst, const th_view *addend,
         job.terms = (th_axis){product->left->dim[0].size,
                               {0, step_of(product->left, 3), step_of(product->right, 3), 0}};
     simplify(&job);
-    return th_run_product(&job);
+    th_device *device = th_view_device(dst);
+    return device ? device->backend->multiply(device, &job) : th_run_product(&job);
 }
 
 static th_status multiply_aside(const th_view *dst, const th_view *addend,
                                 const th_product *product)
 {
-    void *memory;
-    TH_TRY(th_alloc_array(&memory, th_view_count(dst), th_item_size(dst->dtype)));
-    th_storage storage = th_storage_over(memory, th_view_count(dst));
     th_view aside;
     th_view_copy(&aside, dst);
-    aside.storage = &storage;
+    TH_TRY(th_storage_new_on(&aside.storage, th_view_device(dst), dst->dtype, th_view_count(dst)));
     aside.offset = 0;
     th_status status = th_view_pack(&aside);
     if (status == TH_OK)
         status = multiply_apart(&aside, addend, product);
     if (status == TH_OK)
         status = th_copy_paired(dst, &aside);
-    th_free(memory);
+    th_storage_release(aside.storage);
     return status;
 }
 
 th_status th_multiply(const th_view *dst, const th_product *product)
 {
-    TH_TRY(th_view_check_reach(dst));
-    TH_TRY(th_view_check_reach(product->left));
-    TH_TRY(th_view_check_reach(product->right));
+    th_device *device = th_view_device(product->left);
+    TH_TRY(th_view_check_on(dst, device));
+    TH_TRY(th_view_check_on(product->left, device));
+    TH_TRY(th_view_check_on(product->right, device));
     TH_TRY(th_check_distinct_cells(dst));
     bool scales = th_is_floating(dst->dtype) ? product->beta.floating : product->beta.integer;
     const th_view *addend = scales ? product->addend : NULL;
     if (addend)
-        TH_TRY(th_view_check_reach(addend));
+        TH_TRY(th_view_check_on(addend, device));
     if (th_view_count(dst) == 0)
         return TH_OK;
 

@@ -37,7 +37,7 @@ static int step_down(th_matrix column, long rows)
     return rows == 1 ? 1 : column.down;
 }
 
-static th_element narrowed(const th_block *block, double value)
+static th_element narrowed(const th_product_block *block, double value)
 {
     th_element element = {.floating = value};
     if (block->dtype == TH_Float)
@@ -45,7 +45,7 @@ static th_element narrowed(const th_block *block, double value)
     return element;
 }
 
-static void multiply_vectors(const th_blas *blas, const th_block *block)
+static void multiply_vectors(const th_blas *blas, const th_product_block *block)
 {
     th_matrix row = th_transposed(block->matrix[TH_LEFT]), column = block->matrix[TH_RIGHT];
     int k = block->k, row_step = step_down(row, k), column_step = step_down(column, k);
@@ -57,7 +57,7 @@ static void multiply_vectors(const th_blas *blas, const th_block *block)
     th_convert_element(block->dtype, result, TH_Double, &sum);
 }
 
-void th_blas_multiply(const th_block *block)
+void th_blas_multiply(const th_product_block *block)
 {
     const th_blas *blas = th_blas_for(th_item_size(block->dtype));
     int m = block->m, n = block->n, k = block->k;
@@ -90,7 +90,7 @@ TH_INLINE void mirror_lower_triangle(char *data, long n, long lead, long size)
                 th_move_element(size, data + (j * lead + i) * size, data + (i * lead + j) * size);
 }
 
-void th_blas_multiply_symmetric(const th_block *block)
+void th_blas_multiply_symmetric(const th_product_block *block)
 {
     int n = block->n, k = block->k;
     th_element alpha = narrowed(block, block->alpha.floating), zero = {0};

@@ -6,14 +6,14 @@
 /* A batch of equal products, none of whose operands overlaps a result, but for an addend that is
  * the result itself. The loop's operands are in the order of the block's matrices. */
 typedef struct {
-    th_block block;
+    th_product_block block;
     th_loop batch;
     th_axis terms; /* the products that add up to each result */
     bool aligned[TH_MATRICES];
 } th_product_job;
 
 /* Whether the result has so few columns that they are best computed one by one. */
-bool th_is_thin(const th_block *block);
+bool th_is_thin(const th_product_block *block);
 
 /* Cuts the job into tiles and shares them out. It fails before any write. */
 th_status th_run_product(th_product_job *job);
@@ -21,6 +21,6 @@ th_status th_run_product(th_product_job *job);
 /* Whether BLAS can read a matrix of the working type where it lies. */
 bool th_blas_can_address(th_matrix matrix, long rows, long columns);
 /* The addend, if any, is the result, whose rows are dense unless it is one column. */
-void th_blas_multiply(const th_block *block);
+void th_blas_multiply(const th_product_block *block);
 /* For a right factor that is the left one transposed, and no addend. */
-void th_blas_multiply_symmetric(const th_block *block);
+void th_blas_multiply_symmetric(const th_product_block *block);

@@ -63,15 +63,15 @@ static th_matrix staged(const th_tiling *tiling, char *scratch, int which, th_ma
 }
 
 /* Our loops take vectors along rows. */
-static bool is_best_as_a_row(const th_block *block)
+static bool is_best_as_a_row(const th_product_block *block)
 {
     return block->n == 1 && block->m >= 16 && block->matrix[TH_LEFT].down == 1;
 }
 
-static void multiply_block(const th_tiling *tiling, const th_block *block)
+static void multiply_block(const th_tiling *tiling, const th_product_block *block)
 {
     if (tiling->by_blas && tiling->thin) {
-        th_block column = *block;
+        th_product_block column = *block;
         column.n = 1;
         for (long j = 0; j < block->n; j++) {
             column.matrix[TH_RIGHT] = corner(block->matrix[TH_RIGHT], block->dtype, 0, j);
@@ -81,8 +81,8 @@ static void multiply_block(const th_tiling *tiling, const th_block *block)
     } else if (tiling->by_blas) {
         th_blas_multiply(block);
     } else if (is_best_as_a_row(block)) {
-        th_block row = *block;
-        th_block_transpose(&row);
+        th_product_block row = *block;
+        th_transpose_product(&row);
         TH_WIDEST(th_multiply_blocks)(&row, &ONCE);
     } else {
         TH_WIDEST(th_multiply_blocks)(block, &ONCE);
@@ -90,10 +90,10 @@ static void multiply_block(const th_tiling *tiling, const th_block *block)
 }
 
 /* The tile's result, and its addend, are ready for use. Its factors are as the job has them. */
-static void add_up_blocks(const th_tiling *tiling, char *scratch, th_block *tile)
+static void add_up_blocks(const th_tiling *tiling, char *scratch, th_product_block *tile)
 {
     const th_product_job *job = tiling->job;
-    th_block block = *tile;
+    th_product_block block = *tile;
     for (long term = 0; term < job->terms.size; term++) {
         long start = 0;
         do {
@@ -114,7 +114,7 @@ static void add_up_blocks(const th_tiling *tiling, char *scratch, th_block *tile
     }
 }
 
-static void compute_tile(const th_tiling *tiling, char *scratch, th_block *tile)
+static void compute_tile(const th_tiling *tiling, char *scratch, th_product_block *tile)
 {
     const th_dtype *types = tiling->job->batch.dtype;
     th_matrix home = tile->matrix[TH_RESULT], *result = &tile->matrix[TH_RESULT];
@@ -140,7 +140,7 @@ static long split_index(long *index, long count)
 }
 
 /* Gives the position along the batch's first axis. */
-static long locate_matrices(th_block *block, const th_loop *batch, long index)
+static long locate_matrices(th_product_block *block, const th_loop *batch, long index)
 {
     long first = 0;
     for (int a = 0; a < batch->rank; a++) {
@@ -153,7 +153,7 @@ static long locate_matrices(th_block *block, const th_loop *batch, long index)
 }
 
 /* Narrows a block to `rows` by `columns` of its result, from a corner. */
-static void crop(th_block *block, const th_dtype *types, long row, long rows, long column,
+static void crop(th_product_block *block, const th_dtype *types, long row, long rows, long column,
                  long columns)
 {
     block->m = rows;
@@ -164,7 +164,8 @@ static void crop(th_block *block, const th_dtype *types, long row, long rows, lo
 }
 
 /* Two tiles that mirror each other take half of the upper one each, so all tiles cost the same. */
-static void compute_symmetric_tile(const th_tiling *tiling, th_block *block, long row, long column)
+static void compute_symmetric_tile(const th_tiling *tiling, th_product_block *block, long row,
+                                   long column)
 {
     th_matrix mirror = th_transposed(block->matrix[TH_RESULT]);
     long top = th_min(row, column), left = th_max(row, column), half = tiling->rows / 2;
@@ -189,7 +190,7 @@ static void compute_numbered_tile(const run *run, char *scratch, long index)
     long column = split_index(&index, tiling->strips) * tiling->columns;
     long slice = split_index(&index, tiling->slices), start = slice * tiling->slice_depth;
 
-    th_block tile = job->block;
+    th_product_block tile = job->block;
     th_dtype types[TH_MATRICES];
     memcpy(types, job->batch.dtype, sizeof types);
     locate_matrices(&tile, &job->batch, index);
@@ -229,7 +230,7 @@ static void compute_whole_blocks(void *context, char *scratch, long begin, long 
     (void)scratch;
     const th_product_job *job = context;
     while (begin < end) {
-        th_block block = job->block;
+        th_product_block block = job->block;
         th_axis line = job->batch.axis[0];
         line.size = th_min(end - begin, line.size - locate_matrices(&block, &job->batch, begin));
         TH_WIDEST(th_multiply_blocks)(&block, &line);
@@ -239,7 +240,7 @@ static void compute_whole_blocks(void *context, char *scratch, long begin, long 
 
 static void add_up_cell(const run *run, long row, long column)
 {
-    const th_block *block = &run->tiling.job->block;
+    const th_product_block *block = &run->tiling.job->block;
     const th_dtype *types = run->tiling.job->batch.dtype;
     const char *addend = corner(block->matrix[TH_ADDEND], types[TH_ADDEND], row, column).data;
     char *result = corner(block->matrix[TH_RESULT], types[TH_RESULT], row, column).data;
@@ -274,7 +275,7 @@ static bool is_one_plain_block(const th_tiling *tiling)
 
 th_status th_run_product(th_product_job *job)
 {
-    const th_block *block = &job->block;
+    const th_product_block *block = &job->block;
     run run;
     th_tiling *tiling = &run.tiling;
     th_plan_tiles(tiling, job);

@@ -49,12 +49,12 @@ static long even_part(long size, long most, long unit)
     return th_min(size, th_ceil_div(th_ceil_div(size, th_ceil_div(size, most)), unit) * unit);
 }
 
-static double terms_of(const th_block *block)
+static double terms_of(const th_product_block *block)
 {
     return (double)block->m * block->n * block->k;
 }
 
-static bool suits_blas(const th_block *block)
+static bool suits_blas(const th_product_block *block)
 {
     if (!th_is_floating(block->dtype) || block->k <= 1 || terms_of(block) <= MOST_SCALAR_TERMS)
         return false;
@@ -62,14 +62,14 @@ static bool suits_blas(const th_block *block)
     return block->n < 4 || block->matrix[TH_RIGHT].across != 1 || vector_terms > MOST_VECTOR_TERMS;
 }
 
-bool th_is_thin(const th_block *block)
+bool th_is_thin(const th_product_block *block)
 {
     bool long_runs = block->matrix[TH_LEFT].across == 1 || block->m >= 2 * SHALLOWEST_THIN;
     return block->n == 1 || (block->n <= MOST_THIN_COLUMNS && block->k >= SHALLOWEST_THIN &&
                              long_runs && suits_blas(block));
 }
 
-static bool blas_can_use(const th_block *block, int which)
+static bool blas_can_use(const th_product_block *block, int which)
 {
     th_matrix matrix = block->matrix[which];
     if (which == TH_ADDEND || (which == TH_RESULT && !th_is_thin(block) && matrix.across != 1))
@@ -79,7 +79,7 @@ static bool blas_can_use(const th_block *block, int which)
 }
 
 /* Our loops take any strides, but a copy pays if it lets them use vectors or stay in the cache. */
-static bool loops_should_use(const th_block *block, int which)
+static bool loops_should_use(const th_product_block *block, int which)
 {
     if (which == TH_LEFT || block->m < 16 || block->n < 16)
         return true;
@@ -89,7 +89,7 @@ static bool loops_should_use(const th_block *block, int which)
 
 static bool choose_staging(th_tiling *tiling, const th_product_job *job)
 {
-    const th_block *block = &job->block;
+    const th_product_block *block = &job->block;
     bool any = false;
     for (int i = 0; i < TH_MATRICES; i++) {
         bool factor = i == TH_LEFT || i == TH_RIGHT;
@@ -109,7 +109,7 @@ static bool choose_staging(th_tiling *tiling, const th_product_job *job)
 
 static void choose_slices(th_tiling *tiling, const th_product_job *job)
 {
-    const th_block *block = &job->block;
+    const th_product_block *block = &job->block;
     long cells = block->m * block->n;
     tiling->slice_depth = block->k;
     tiling->slices = 1;
@@ -123,7 +123,7 @@ static void choose_slices(th_tiling *tiling, const th_product_job *job)
 }
 
 /* A matrix times a few vectors reads the matrix once, so tiles follow its order in memory. */
-static void size_for_vectors(th_tiling *tiling, const th_block *block, bool staged)
+static void size_for_vectors(th_tiling *tiling, const th_product_block *block, bool staged)
 {
     bool rereads = staged || block->n > 1;
     long k = tiling->slice_depth;
@@ -140,7 +140,7 @@ static void size_for_vectors(th_tiling *tiling, const th_block *block, bool stag
         even_part(k, in_cache ? th_max(VECTOR_TILE_ELEMENTS / tiling->rows, 16) : LONGEST_SIDE, 16);
 }
 
-static void size_in_cache(th_tiling *tiling, const th_block *block, long band, long side)
+static void size_in_cache(th_tiling *tiling, const th_product_block *block, long band, long side)
 {
     long k = tiling->slice_depth, area = side * side;
     tiling->columns = even_part(block->n, th_max(side, area / 16 / th_max(k, 1)), 16);
@@ -148,7 +148,7 @@ static void size_in_cache(th_tiling *tiling, const th_block *block, long band, l
     tiling->depth = even_part(k, th_max(side, area / th_max(tiling->rows, tiling->columns)), 16);
 }
 
-static void choose_bands(th_tiling *tiling, const th_block *block, long tiles_per_band)
+static void choose_bands(th_tiling *tiling, const th_product_block *block, long tiles_per_band)
 {
     long threads = th_thread_count(), bands = 1;
     while (tiles_per_band * bands % threads != 0 && tiles_per_band * bands < 4 * threads)
@@ -172,7 +172,7 @@ static long half_of(long size)
 /* Each tile makes BLAS pack its operands anew, so tiles are as few as keep the threads busy. */
 static void size_for_blas(th_tiling *tiling, const th_product_job *job)
 {
-    const th_block *block = &job->block;
+    const th_product_block *block = &job->block;
     long widest = block->m < FEW_ROWS ? NARROW_STRIP_COLUMNS : STRIP_COLUMNS;
     long matrices = job->batch.count * tiling->slices;
     tiling->columns = even_part(block->n, widest, 16);
@@ -207,7 +207,7 @@ static void size_for_blas(th_tiling *tiling, const th_product_job *job)
 
 static bool is_symmetric(const th_product_job *job)
 {
-    const th_block *block = &job->block;
+    const th_product_block *block = &job->block;
     th_matrix left = block->matrix[TH_LEFT], right = block->matrix[TH_RIGHT];
     bool same = left.data == right.data && left.down == right.across && left.across == right.down;
     for (int a = 0; a < job->batch.rank; a++)
@@ -231,7 +231,7 @@ static void lay_out_scratch(th_tiling *tiling, long item_size)
 /* In the pool's unit: the bytes that a thread could move in the same time. */
 static long work_of(const th_product_job *job, bool by_blas)
 {
-    const th_block *block = &job->block;
+    const th_product_block *block = &job->block;
     double elements = (double)block->m * block->n + ((double)block->m + block->n) * block->k;
     double each = (elements + terms_of(block) / (by_blas ? 8 : 2)) * th_item_size(block->dtype);
     double work = (each + 256) * job->batch.count * job->terms.size;
@@ -240,7 +240,7 @@ static long work_of(const th_product_job *job, bool by_blas)
 
 void th_plan_tiles(th_tiling *tiling, const th_product_job *job)
 {
-    const th_block *block = &job->block;
+    const th_product_block *block = &job->block;
     tiling->job = job;
     tiling->by_blas = suits_blas(block);
     tiling->work = work_of(job, tiling->by_blas);

@@ -6,6 +6,7 @@
 #include "kernels/convert.h"
 #include "kernels/random.h"
 #include "kernels/random_laws.h"
+#include "ops/backend.h"
 #include "ops/mersenne.h"
 #include "ops/sampling.h"
 
@@ -157,13 +158,24 @@ static void run_normal_blocks(th_plan *plan)
     run_with(plan, fill_normal_blocks);
 }
 
+th_status th_queue_draw(const th_view *dst, const th_source *source, bool permutes)
+{
+    th_loop loop;
+    th_loop_start(&loop, dst);
+    th_loop_sort(&loop);
+    th_loop_merge(&loop);
+    return th_view_device(dst)->backend->draw(th_view_device(dst), &loop, source, permutes);
+}
+
 th_status th_plan_random(th_plan *plan, const th_view *dst, th_source *source)
 {
-    TH_TRY(th_view_check_reach(dst));
+    TH_TRY(th_view_check_extent(dst));
     TH_TRY(th_check_distinct_cells(dst));
     th_plan_init(plan, dst->storage, NULL);
     if (th_view_count(dst) == 0)
         return TH_OK;
+    if (th_view_device(dst))
+        return th_queue_draw(dst, source, false);
 
     bool pytorch = source->stream == TH_STREAM_PYTORCH;
     th_loop_start(&plan->loop, dst);

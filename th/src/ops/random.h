@@ -35,11 +35,16 @@ typedef struct {
     unsigned long range;
     /* For TH_NORMAL and TH_BERNOULLI, these replace a and b. Drawing advances them. */
     th_each each_a, each_b;
+    /* A device uses these in place of `rng` and `stream`. Each fill must have a turn of its own. */
+    unsigned long seed, turn;
 } th_source;
 
 /* The caller has checked the parameters by its own rules, and keeps `source` until the plan has
  * run. PyTorch's stream visits elements in memory order, and Torch7's in index order. */
 TH_ENGINE th_status th_plan_random(th_plan *plan, const th_view *dst, th_source *source);
+
+/* Fills a view on a device, which has elements and has been checked. */
+th_status th_queue_draw(const th_view *dst, const th_source *source, bool permutes);
 
 /* Checks that each of `count` parameters lies from `low` to `high`. */
 TH_ENGINE th_status th_check_each(th_each each, long count, const char *name, double low,

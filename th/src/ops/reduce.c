@@ -1,6 +1,7 @@
 #include "ops/reduce.h"
 
 #include "core/element.h"
+#include "ops/backend.h"
 #include "ops/folding.h"
 #include "ops/staging.h"
 
@@ -235,6 +236,14 @@ th_status th_reduce_as(th_dtype to, th_reduction kind, double parameter, const t
         return TH_OK;
 
     th_panels panels;
+    th_device *device = th_view_device(src);
+    if (device) {
+        if (to == TH_Bool && (kind == TH_REDUCE_SUM || kind == TH_REDUCE_PRODUCT))
+            kind = kind == TH_REDUCE_SUM ? TH_REDUCE_ANY : TH_REDUCE_ALL;
+        th_panels_sort(&panels, values, positions, src, reduced);
+        return device->backend->reduce(device, kind, parameter, th_working_type(to), &panels.kept,
+                                       &panels.reduced, values, positions);
+    }
     th_panels_plan(&panels, values, positions, src, reduced,
                    job.pass.fold.dtype != src->dtype || job.pass.map);
     th_panels_run(&panels,

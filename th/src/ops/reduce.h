@@ -27,10 +27,10 @@ typedef enum {
 TH_ENGINE th_status th_reduced_shape(th_view *dst, const th_view *src, const bool *reduced,
                                      bool keepdim);
 
-/* The outputs have that shape, with any strides, and overlap nothing. Every view's reach has been
- * checked. Only the extremes have `positions`, which are Long and count the reduced elements in
- * row-major order; either of their outputs may be NULL. Fails, having written nothing, only where
- * no elements have no result. */
+/* The outputs have that shape, with any strides, and overlap nothing. Every view's extent has been
+ * checked, and all are on one device. Only the extremes have `positions`, which are Long and count
+ * the reduced elements in row-major order; either of their outputs may be NULL. Fails, having
+ * written nothing, only where no elements have no result. */
 TH_ENGINE th_status th_reduce(th_reduction kind, double parameter, const th_view *values,
                               const th_view *positions, const th_view *src, const bool *reduced);
 /* The same, computed as for values of type `to`, and rounded last to their own. */

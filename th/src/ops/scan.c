@@ -3,6 +3,7 @@
 #include "base/threads.h"
 #include "kernels/fold_maps.h"
 #include "kernels/scan.h"
+#include "ops/backend.h"
 #include "ops/staging.h"
 
 enum { BAND_ELEMENTS = 4096, COLUMN_GRAIN = 64 };
@@ -122,4 +123,12 @@ void th_scan(const th_view *dst, const th_view *src, int dim, bool product)
     }
     th_parallel_for(bands, count * (th_item_size(job.to) + th_item_size(job.from)), scan_bands,
                     &job);
+}
+
+th_status th_scan_anywhere(const th_view *dst, const th_view *src, int dim, bool product)
+{
+    if (th_view_device(src) && th_view_count(src) > 0)
+        return th_view_device(src)->backend->scan(dst, src, dim, product);
+    th_scan(dst, src, dim, product);
+    return TH_OK;
 }

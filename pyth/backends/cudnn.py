@@ -1,0 +1,40 @@
+"""NVIDIA's cuDNN, which is opened on first use."""
+
+from __future__ import annotations
+
+import pyth
+from pyth._core.namespace import public
+
+__all__ = ["is_available"]
+
+
+def is_available() -> bool:
+    """Return whether there is a GPU, and cuDNN can be opened."""
+    from pyth._core import gpus
+
+    return bool(gpus.has_cudnn())
+
+
+@public
+def _cudnn_init_dropout_state(
+    dropout: float,
+    train: bool,
+    dropout_seed: int,
+    *,
+    dtype: pyth.DTypeLike | None = None,
+    layout: pyth.layout | None = None,
+    device: pyth.DeviceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> pyth.Tensor:
+    """Return cuDNN's opaque random state for dropout, as uint8 on a GPU."""
+    from pyth._core import gpus
+
+    op = "_cudnn_init_dropout_state"
+    if not 0 <= dropout <= 1:
+        raise ValueError(f"{op}: dropout must be from 0 to 1, got {dropout}")
+    if dtype not in (None, pyth.uint8) or layout not in (None, pyth.strided):
+        raise TypeError(f"{op}: the state is strided pyth.uint8, not {layout or dtype}")
+    if requires_grad or pin_memory:
+        raise ValueError(f"{op}: the state can neither require gradients nor be pinned")
+    return pyth.ByteTensor(gpus.dropout_state(dropout if train else 0, dropout_seed, device))

@@ -1,0 +1,169 @@
+"""Sharing a GPU's memory with other libraries, and storing it."""
+
+import copy
+import gc
+import io
+import pickle
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from gpu_support import needs_real_gpu
+
+import pyth
+
+STREAM = 0x7000
+
+
+def sample():
+    return pyth.arange(24.0).cuda().view(4, 6)[1:, ::2]
+
+
+VALUES = np.arange(24.0).reshape(4, 6)[1:, ::2].tolist()
+
+
+@pytest.mark.parametrize(
+    "share",
+    [
+        pyth.from_dlpack,
+        lambda tensor: pyth.from_dlpack(tensor.__dlpack__()),
+        lambda tensor: pyth.as_tensor(
+            SimpleNamespace(owner=tensor, __cuda_array_interface__=tensor.__cuda_array_interface__)
+        ),
+    ],
+)
+def test_shared_memory_lives_as_long_as_its_last_user(share, clean_memory):
+    tensor = sample()
+    shared = share(tensor)
+    assert (shared.device, shared.data_ptr()) == (tensor.device, tensor.data_ptr())
+    assert (shared.stride(), shared.view(pyth.int32).is_cuda) == ((6, 2), True)
+    del tensor
+    pyth.zeros(24, device="cuda")
+    assert shared.tolist() == VALUES
+    del shared
+    gc.collect()
+    assert pyth.cuda.memory_allocated() == clean_memory
+
+
+def test_the_descriptions():
+    tensor = sample()
+    assert tensor.__dlpack_device__() == (2, 0)
+    assert tensor.__cuda_array_interface__ == {
+        "version": 3,
+        "shape": (3, 3),
+        "strides": (24, 8),
+        "typestr": "<f4",
+        "data": (tensor.storage().data_ptr() + 24, False),
+        "stream": 1,
+    }
+    assert (tensor > 0).__cuda_array_interface__["typestr"] == "|b1"
+
+
+def test_an_export_pins_the_storage():
+    tensor = sample()
+    capsule = tensor.__dlpack__()
+    with pytest.raises(BufferError, match="in use"):
+        tensor.storage().resize_(99)
+    del capsule
+    assert tensor.storage().resize_(99).is_cuda
+
+
+def test_dlpack_changes_device_only_when_asked():
+    assert pyth.from_dlpack(sample(), device="cpu").numpy().tolist() == VALUES
+    assert pyth.from_dlpack(np.array(VALUES), device="cuda").is_cuda
+    with pytest.raises(BufferError, match="copy=False"):
+        sample().__dlpack__(dl_device=(1, 0), copy=False)
+    with pytest.raises(ValueError, match="from cpu to cuda without a copy"):
+        pyth.from_dlpack(np.array(VALUES), device="cuda", copy=False)
+
+
+def test_streams_wait_for_each_other(stand_in):
+    tensor = sample()
+    tensor.__dlpack__(stream=STREAM)
+    assert stand_in.last_wait() == (STREAM, 0)
+    described = {**tensor.__cuda_array_interface__, "stream": STREAM}
+    pyth.as_tensor(SimpleNamespace(__cuda_array_interface__=described))
+    assert stand_in.last_wait() == (0, STREAM)
+    assert stand_in.calls("cuEventCreate") == stand_in.calls("cuEventDestroy_v2")
+
+
+def test_a_producer_is_asked_to_order_its_work_before_the_default_stream():
+    asked = []
+
+    def export(stream):
+        asked.append(stream)
+        return sample().__dlpack__()
+
+    pyth.from_dlpack(SimpleNamespace(__dlpack__=export, __dlpack_device__=lambda: (2, 0)))
+    assert asked == [1]
+
+
+@pytest.mark.parametrize("stream", [0, 3, -2])
+def test_what_cannot_be_a_stream_is_refused(stream):
+    with pytest.raises(ValueError, match=f"{stream} is not a CUDA stream"):
+        sample().__dlpack__(stream=stream)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"strides": (24, -8)}, "backwards"),
+        ({"strides": (24, 6)}, "aligned"),
+        ({"typestr": ">f4"}, "no element type"),
+        ({"mask": 1}, "mask"),
+        ({"data": (4096, False)}, "cuPointerGetAttribute"),
+        ({"shape": (3, 2**40)}, "cuPointerGetAttribute"),
+    ],
+)
+def test_an_array_that_cannot_be_shared_is_refused(change, cause):
+    tensor = sample()
+    array = SimpleNamespace(__cuda_array_interface__={**tensor.__cuda_array_interface__, **change})
+    with pytest.raises((ValueError, TypeError, RuntimeError), match=cause):
+        pyth.as_tensor(array)
+
+
+@needs_real_gpu
+@pytest.mark.parametrize("name", ["torch", "cupy"])
+def test_with_another_library_on_a_stream_of_its_own(name):
+    peer = pytest.importorskip(name)
+    if not peer.cuda.is_available():
+        pytest.skip(f"this {name} has no CUDA")
+    stream = peer.cuda.Stream() if name == "torch" else peer.cuda.Stream(non_blocking=True)
+    for share in (peer.from_dlpack, peer.asarray)[: 1 if name == "torch" else 2]:
+        tensor = pyth.zeros(2**26, device="cuda")
+        for _ in range(200):
+            tensor += 1
+        with peer.cuda.stream(stream) if name == "torch" else stream:
+            theirs = share(tensor)
+            for _ in range(200):
+                theirs += 1
+            assert pyth.from_dlpack(theirs).min().item() == 400
+        assert pyth.as_tensor(theirs).data_ptr() == tensor.data_ptr()
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_copies_keep_the_device_and_what_is_shared(duplicate):
+    tensor = sample()
+    whole, row, bits = duplicate([tensor, tensor[0], tensor.view(pyth.int32)])
+    row.zero_()
+    assert (whole.is_cuda, whole.tolist()) == (True, [[0, 0, 0], *VALUES[1:]])
+    assert (bits[0].tolist(), tensor.tolist()) == ([0, 0, 0], VALUES)
+
+
+def test_a_stored_pickle_opens():
+    stored = Path(__file__).parents[2] / "data/pickles/gpu-format1.pickle"
+    tensor, generator = pickle.loads(stored.read_bytes())
+    assert (str(tensor.device), tensor.tolist()) == ("cuda:0", VALUES)
+    assert (str(generator.device), generator.initial_seed()) == ("cuda:0", 7)
+
+
+@pytest.mark.parametrize("text", [False, True])
+def test_a_file_holds_the_values_and_loads_where_asked(text):
+    tensor, file = sample(), io.BytesIO()
+    pyth.save({"whole": tensor, "row": tensor[0], "none": tensor[:0].clone()}, file, text=text)
+    plain, moved = (pyth.load(io.BytesIO(file.getvalue()), place) for place in (None, "cuda"))
+    assert (plain["whole"].is_cuda, plain["whole"].tolist()) == (False, VALUES)
+    assert all(value.is_cuda for value in moved.values())
+    moved["row"].zero_()
+    assert moved["whole"].tolist() == [[0, 0, 0], *VALUES[1:]]

@@ -1,0 +1,39 @@
+"""The tests for a GPU, run against the stand-in. That checks logic, and nothing about hardware."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import child_environment, run_python
+
+LIBRARIES = "libcuda.so.1", "libnvrtc.so.13", "libcublas.so.13", "libcudnn.so.9"
+
+
+@pytest.mark.timeout(900)
+def test_the_gpu_tests_pass(stand_in_for, torch):
+    folder = Path(__file__).parent / "gpu"
+    done = subprocess.run(
+        [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-q",
+            "-n2",
+            "--dist=loadfile",
+            "-pno:cacheprovider",
+            folder,
+        ],
+        env=child_environment(**stand_in_for(*LIBRARIES)),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout[-20_000:] + done.stderr[-5000:]
+
+
+def test_no_function_reads_a_gpu_from_the_host_or_moves_work_off_it(stand_in_for):
+    code = (Path(__file__).parent / "every_function.py").read_text()
+    environment = {"STAND_IN_SKIPS_KERNELS": "1", **stand_in_for(*LIBRARIES)}
+    *faults, calls = run_python(code, **environment).splitlines()
+    assert faults == []
+    assert int(calls) > 5000

@@ -1,0 +1,96 @@
+/* Copies and fills within one GPU. */
+#include "cuda/copy.h"
+#include "core/element.h"
+
+enum { SHORTEST_TILED_SIDE = 16, SMALLEST_DRIVER_COPY = 1 << 20 };
+
+/* Elements that keep their bits need only a kernel for their size. */
+static void forget_types(th_loop *loop)
+{
+    static const th_dtype by_size[] = {[1] = TH_Byte, [2] = TH_Short, [4] = TH_Int, [8] = TH_Long};
+    if (th_same_bits(loop->dtype[0], loop->dtype[1]))
+        loop->dtype[0] = loop->dtype[1] = by_size[th_item_size(loop->dtype[0])];
+}
+
+static th_status map_across(th_gpu *gpu, th_loop *loop, bool from_host)
+{
+    static const char identity[] = "a";
+    th_dtype type = loop->dtype[0];
+    th_cuda_mapping mapping = {identity, type, .via = {type, type}, .on_host = {false, from_host}};
+    return th_cuda_run_mapping(gpu, loop, &mapping);
+}
+
+static int write_transposer(char *source, size_t room, const th_cuda_recipe *recipe)
+{
+    return snprintf(source, room,
+                    "#include \"transpose.cuh\"\n"
+                    "KERNEL(th_cuda_transpose_job job, Walk<%s, %d> batch)\n"
+                    "{ transpose<%s, %s>(job, batch); }\n",
+                    th_cuda_index_type(recipe), recipe->ranks[0], th_cuda_type(recipe->types[0]),
+                    th_cuda_type(recipe->types[1]));
+}
+
+static th_status transpose(th_gpu *gpu, const th_loop *loop)
+{
+    const th_axis *across = &loop->axis[0], *down = &loop->axis[1];
+    long tiles_down = th_ceil_div(down->size, TH_CUDA_TILE);
+    long tiles_across = th_ceil_div(across->size, TH_CUDA_TILE);
+    th_cuda_transpose_job job = {
+        .dst = loop->data[0],
+        .src = loop->data[1],
+        .rows = down->size,
+        .columns = across->size,
+        .dst_down = down->step[0],
+        .dst_across = across->step[0],
+        .src_down = down->step[1],
+        .src_across = across->step[1],
+        .tiles_down = tiles_down,
+        .tiles_across = tiles_across,
+    };
+    th_cuda_walk batch;
+    th_cuda_walk_of(&batch, loop, 2);
+    th_cuda_recipe recipe = {write_transposer, .types = {loop->dtype[0], loop->dtype[1]},
+                             .ranks = {batch.rank}, .wide = batch.wide};
+    long matrices = loop->count / job.rows / job.columns;
+    return th_cuda_launch(gpu, &recipe, matrices * tiles_down * tiles_across, 1,
+                          (void *[]){&job, batch.axis});
+}
+
+th_status th_cuda_copy(th_gpu *gpu, th_loop *loop)
+{
+    th_loop_sort(loop);
+    th_loop_merge(loop);
+    long size = th_item_size(loop->dtype[0]);
+    if (th_same_bits(loop->dtype[0], loop->dtype[1]) &&
+        loop->count * size >= SMALLEST_DRIVER_COPY && th_loop_is_dense(loop, 0) &&
+        th_loop_is_dense(loop, 1))
+        return TH_WITHIN(gpu,
+                         TH_DRIVE(cuMemcpyDtoDAsync, th_cuda_address_of(loop->data[0]),
+                                  th_cuda_address_of(loop->data[1]), loop->count * size, NULL));
+    forget_types(loop);
+    if (loop->axis[0].size >= SHORTEST_TILED_SIDE && th_loop_bring_densest_in(loop, 1) &&
+        loop->axis[1].size >= SHORTEST_TILED_SIDE)
+        return transpose(gpu, loop);
+    return map_across(gpu, loop, false);
+}
+
+th_status th_cuda_fill(th_gpu *gpu, th_loop *loop)
+{
+    th_element value;
+    th_convert_element(loop->dtype[0], &value, loop->dtype[1], loop->data[1]);
+    loop->data[1] = value.bytes;
+    loop->dtype[1] = loop->dtype[0] = loop->dtype[0] == TH_Bool ? TH_Byte : loop->dtype[0];
+    forget_types(loop);
+    th_loop_sort(loop);
+    th_loop_merge(loop);
+    return map_across(gpu, loop, true);
+}
+
+th_status th_cuda_stage(th_gpu *gpu, th_loop *loop, int operand, th_storage **scratch)
+{
+    th_loop staging;
+    th_loop_plan_staging(loop, operand, &staging);
+    TH_TRY(th_storage_new_on(scratch, &gpu->device, staging.dtype[0], staging.count));
+    staging.data[0] = loop->data[operand] = (*scratch)->data;
+    return th_cuda_copy(gpu, &staging);
+}

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cuda/map.h"
+
+/* Each writes operand 1 to operand 0, and spoils the loop. */
+
+/* The operands lie apart, on this GPU. */
+th_status th_cuda_copy(th_gpu *gpu, th_loop *loop);
+/* Operand 1 is one element in the host's memory. */
+th_status th_cuda_fill(th_gpu *gpu, th_loop *loop);
+
+/* Has `operand` read a dense copy of itself. The caller releases `*scratch`, which starts as NULL,
+ * even on failure. */
+th_status th_cuda_stage(th_gpu *gpu, th_loop *loop, int operand, th_storage **scratch);

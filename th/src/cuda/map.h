@@ -1,0 +1,22 @@
+/* Launches device/map.cuh. */
+#pragma once
+
+#include "cuda/launch.h"
+#include "kernels/pointwise.h"
+
+/* How a loop's inputs make operand 0. */
+typedef struct {
+    const char *formula;           /* of a, b, c, p and q, at an address that lasts */
+    th_dtype type;                 /* that it computes in */
+    th_dtype via[TH_MAX_OPERANDS]; /* what each operand is rounded to on the way */
+    bool on_host[TH_MAX_OPERANDS]; /* such an input is one element */
+    bool is_slow;
+    th_element parameters[TH_MAX_PARAMETERS];
+} th_cuda_mapping;
+
+/* Each takes a sorted and merged loop, and may spoil it. The inputs coincide with operand 0 or lie
+ * apart from it. */
+th_status th_cuda_run_mapping(th_gpu *gpu, th_loop *loop, const th_cuda_mapping *mapping);
+/* It only looks for `wanted` among the results, and waits for the answer. */
+th_status th_cuda_search_mapping(th_gpu *gpu, bool *found, bool wanted, th_loop *loop,
+                                 const th_cuda_mapping *mapping);
