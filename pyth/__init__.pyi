@@ -1671,7 +1671,8 @@ class Tensor:
         """Return this tensor with another element type, device or memory format.
 
         Call it as `to(dtype)`, `to(device)`, `to(device, dtype)` or `to(other_tensor)`. If nothing
-        changes and `copy` is false, the result is this tensor itself. `non_blocking` is as in `copy_`."""
+        changes and `copy` is false, the result is this tensor itself. `non_blocking` is as in `copy_`.
+        A lone int is the code of a type, so a GPU's number needs `device=`."""
     def to_dense(self) -> Tensor:
         """Return a dense tensor of the same values, which for a dense tensor is itself."""
     def to_sparse(self, sparse_dim: builtins.int | None = None) -> Tensor:

@@ -202,13 +202,15 @@ cdef Tensor copied_to(th.th_device *device, data, int wanted, str op):
 
 cdef inline object on_gpu(data):
     """A tensor in place of another library's array on a GPU."""
-    if type(data) is list or isinstance(data, Tensor) or PyObject_CheckBuffer(data):
+    if type(data) is list or is_number(data) or isinstance(data, Tensor):
         return data
-    if not hasattr(data, "__cuda_array_interface__"):
+    # This comes before the buffer, which CuPy's arrays have but refuse to fill.
+    described = getattr(data, "__cuda_array_interface__", None)
+    if not isinstance(described, dict):
         return data
     from pyth._core.gpus import from_cuda_array
 
-    return from_cuda_array(data)
+    return from_cuda_array(data, described)
 
 
 cdef inline int wanted_tag(dtype, str op) except -2:

@@ -139,6 +139,7 @@ def to(
 
     Call it as `to(dtype)`, `to(device)`, `to(device, dtype)` or `to(other_tensor)`. If nothing
     changes and `copy` is false, the result is this tensor itself. `non_blocking` is as in `copy_`.
+    A lone int is the code of a type, so a GPU's number needs `device=`.
     """
     if len(target) == 1 and dtype is None and is_dtype(target[0]):
         dtype = target[0]

@@ -193,8 +193,9 @@ NAMES.update(Generator=Generator, default_generator=DEFAULT)
 
 
 # Each GPU's default generator is made on first use, from the last seed that was given to all.
+# Until one is given, each has a seed of its own.
 cdef dict GPU_DEFAULTS = {}
-cdef unsigned long gpu_seed = DEFAULT.initial_seed()
+cdef object gpu_seed = None
 
 
 cdef Generator default_of(int gpu):
@@ -204,7 +205,10 @@ cdef Generator default_of(int gpu):
     if gpu not in GPU_DEFAULTS:
         made = Generator.__new__(Generator)
         made.gpu = gpu
-        th.th_seed(made.state, gpu_seed)
+        if gpu_seed is None:
+            made.seed()
+        else:
+            made.manual_seed(gpu_seed)
         GPU_DEFAULTS.setdefault(gpu, made)
     return GPU_DEFAULTS[gpu]
 

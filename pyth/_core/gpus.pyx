@@ -108,36 +108,37 @@ cdef th.th_dtype tag_of_typestr(typestr, str op) except *:
     raise TypeError(f"{op}: pyth has no element type for {typestr!r:.80}")
 
 
-def from_cuda_array(array):
-    """A tensor on the memory of anything with `__cuda_array_interface__`, which it keeps alive."""
+def from_cuda_array(array, dict described):
+    """A tensor on the memory that `__cuda_array_interface__` gave, or a copy if it must be."""
     cdef th.th_view view
     cdef th.th_device *gpu
     cdef Py_ssize_t extent
     op = "__cuda_array_interface__"
-    described = array.__cuda_array_interface__
-    pointer, is_read_only = described["data"]
-    cdef long address = as_long(pointer, op, "the address")
+    address, is_read_only = described["data"]
     cdef long stream = as_long(described.get("stream") or 1, op, "the stream")
     th.th_view_init(&view, tag_of_typestr(described["typestr"], op), NULL)
-    size, steps = th.th_item_size(view.dtype), described.get("strides")
-    read_shape(&view, described["shape"], op)
-    if described.get("mask") is not None or is_read_only:
-        raise ValueError(f"{op}: cannot share an array that is read-only or has a mask")
-    if address % size or any([step < 0 or step % size for step in steps or ()]):
+    size, steps, shape = th.th_item_size(view.dtype), described.get("strides"), described["shape"]
+    read_shape(&view, shape, op)
+    if described.get("mask") is not None:
+        raise ValueError(f"{op}: cannot read an array that has a mask")
+    if address % size or any([step % size for step in steps or ()]):
         raise ValueError(
-            f"{op}: cannot share {size}-byte elements at {address:#x} with strides {steps}; "
-            "they must be aligned, and not run backwards"
+            f"{op}: {size}-byte elements at {address:#x} with strides {steps} are not aligned"
         )
     if steps is not None:
-        read_strides(&view, [step // size for step in steps], op)
+        read_strides(&view, [abs(step) // size for step in steps], op)
+    backwards = [dim for dim, step in enumerate(steps or ()) if step < 0 and 0 not in shape]
+    address += sum([(shape[dim] - 1) * steps[dim] for dim in backwards])
+    cdef char *lowest = <char *>as_long(address, op, "the address")
 
     check(th.th_view_measure(&view, &extent), op)
     if extent == 0:
         gpu = device_at(0, op)
     else:
         # Asking about both ends catches most descriptions that are wrong.
-        check(th.th_cuda_device_at(&gpu, <char *>address + (extent - 1) * <long>size), op)
-        check(th.th_cuda_device_at(&gpu, <char *>address), op)
+        check(th.th_cuda_device_at(&gpu, lowest + (extent - 1) * <long>size), op)
+        check(th.th_cuda_device_at(&gpu, lowest), op)
     if stream != 1:
         check(th.th_cuda_order_streams(gpu, NULL, <void *>stream), op)
-    return borrow_on(gpu, &view, <void *>address, array, op)
+    shared = borrow_on(gpu, &view, lowest, array, op)
+    return shared.flip(backwards) if backwards or is_read_only else shared

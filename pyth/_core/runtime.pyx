@@ -77,10 +77,10 @@ cdef int install(type owner, str name, member) except -1:
 
 cdef int gpu_index(where, str op) except -2:
     """The number of the GPU that an argument names, or -1 for the CPU."""
-    if where is CPU:
+    if where is CPU or (type(where) is str and where == "cpu"):
         return -1
-    if type(where) is int:
-        index = where
+    if hasattr(type(where), "__index__") and type(where) is not bool:
+        index = PyNumber_Index(where)
     else:
         named = where if type(where) is options.device else options.device(where)
         index = -1 if named._type == "cpu" else named._index or 0

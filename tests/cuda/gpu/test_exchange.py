@@ -108,7 +108,6 @@ def test_what_cannot_be_a_stream_is_refused(stream):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"strides": (24, -8)}, "backwards"),
         ({"strides": (24, 6)}, "aligned"),
         ({"typestr": ">f4"}, "no element type"),
         ({"mask": 1}, "mask"),
@@ -121,6 +120,25 @@ def test_an_array_that_cannot_be_shared_is_refused(change, cause):
     array = SimpleNamespace(__cuda_array_interface__={**tensor.__cuda_array_interface__, **change})
     with pytest.raises((ValueError, TypeError, RuntimeError), match=cause):
         pyth.as_tensor(array)
+
+
+def test_an_array_with_a_buffer_too_is_read_from_the_gpu():
+    tensor = sample()
+    members = {"__cuda_array_interface__": tensor.__cuda_array_interface__}
+    assert pyth.as_tensor(type("Array", (bytearray,), members)()).data_ptr() == tensor.data_ptr()
+
+
+def test_an_array_that_is_read_only_or_runs_backwards_is_copied():
+    tensor = sample()
+    for change, expected in [
+        ({"data": (tensor.data_ptr(), True)}, VALUES),
+        ({"data": (tensor[2].data_ptr(), False), "strides": (-24, 8)}, VALUES[::-1]),
+    ]:
+        described = {**tensor.__cuda_array_interface__, **change}
+        made = pyth.as_tensor(SimpleNamespace(__cuda_array_interface__=described))
+        assert made.tolist() == expected
+        assert made.zero_().is_cuda
+        assert tensor.tolist() == VALUES
 
 
 @needs_real_gpu

@@ -9,6 +9,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from gpu_support import fetched, needs_two_gpus
+from support import run_python
 
 import pyth
 
@@ -89,6 +90,19 @@ def test_permutations():
         assert sorted(pyth.randperm(count, device="cuda").tolist()) == list(range(count))
     orders = [tuple(pyth.randperm(3, device="cuda").tolist()) for _ in range(600)]
     assert_shares(orders, dict.fromkeys(itertools.permutations(range(3)), 1 / 6))
+
+
+def test_odd_permutations_are_as_common_as_even_ones():
+    pyth.manual_seed(3)
+    orders = [fetched(pyth.randperm(256, device="cuda")) for _ in range(200)]
+    inversions = [np.triu(order[:, None] > order).sum() for order in orders]
+    assert_shares([count % 2 for count in inversions], {0: 0.5, 1: 0.5})
+
+
+@needs_two_gpus
+def test_gpus_that_were_never_seeded_differ():
+    code = "import pyth; print(pyth.rand(4, device=0).tolist() == pyth.rand(4, device=1).tolist())"
+    assert run_python(code) == "False"
 
 
 def test_parameters_may_be_tensors():

@@ -96,6 +96,10 @@ def test_long_sums_and_distant_means_lose_nothing():
     assert pyth.tensor([1e15, 1e15 + 2, 1e15 + 4], dtype=pyth.float64).cuda().var().item() == 4
 
 
+def test_a_running_product_stays_0_past_an_overflow():
+    compare("cumprod", torch.arange(2048.0), 0, on="cuda")
+
+
 def test_out_is_resized():
     values = random_values(seeded(), (4, 5), "float32", False)
     pair = pyth.empty(0, device="cuda"), pyth.empty(9, dtype=pyth.int64, device="cuda")
@@ -131,7 +135,11 @@ def test_a_scatter_reads_an_overlapping_source_first():
 @pytest.mark.parametrize("position", [-1, 3, 2**40])
 def test_a_bad_position_is_named_before_any_write(position):
     tensor, index = pyth.zeros(3, device="cuda"), pyth.tensor([0, position], device="cuda")
-    for call in (lambda: tensor.scatter_(0, index, 1), lambda: tensor.index_select(0, index)):
+    for call in (
+        lambda: tensor.scatter_(0, index, 1),
+        lambda: tensor.index_select(0, index),
+        lambda: tensor[:, None][:, :0].index_select(0, index),
+    ):
         with pytest.raises(IndexError, match=str(position)):
             call()
     assert tensor.tolist() == [0, 0, 0]

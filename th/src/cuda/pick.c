@@ -41,7 +41,12 @@ static th_status check_positions(th_index index, th_bounds bounds)
                                .parameters = {{bounds.size}, {bounds.wrap}}};
     th_view entries;
     th_view_copy(&entries, index.view);
-    th_view_drop_repeats(&entries);
+    /* A list of slices is checked even if they are empty. */
+    for (int d = 0; d < entries.rank; d++)
+        if (entries.dim[d].stride == 0 && (d != index.dim || entries.dim[d].size > 0))
+            entries.dim[d].size = 1;
+    if (th_view_count(&entries) == 0)
+        return TH_OK;
     th_loop loop;
     th_loop_start(&loop, &entries);
     th_loop_add_broadcast(&loop, &entries, &entries);
@@ -110,10 +115,10 @@ static th_status launch(th_view *views, int dim, th_cuda_pick_job *job, const th
 th_status th_cuda_pick(const th_view *table, th_index index, const th_view *packed,
                        const th_update *update)
 {
-    if (th_view_count(index.view) == 0)
-        return TH_OK;
     th_bounds bounds = th_bounds_of(table->dim[index.dim].size, index.counting);
     TH_TRY(check_positions(index, bounds));
+    if (th_view_count(index.view) == 0)
+        return TH_OK;
     th_cuda_pick_job job = {
         .size = bounds.size, .wrap = bounds.wrap, .table_step = step_along(table, index.dim)};
     th_view views[INDEX + 1];

@@ -120,6 +120,9 @@ th_status th_cuda_scan(const th_view *dst, const th_view *src, int dim, bool pro
                              .types = {src->dtype, th_working_type(dst->dtype), dst->dtype}};
     th_cuda_scan_job job = {th_cuda_teams_for(th_view_count(src) / length, length, inner > 1),
                             th_view_data(dst), th_view_data(src), inner};
+    /* Out of order, a part of a product could overflow where the whole has met a 0 already. */
+    if (product && th_is_floating(dst->dtype))
+        job.teams.lanes = 1;
     return th_cuda_launch(th_gpu_of(th_view_device(src)), &recipe, th_cuda_blocks_for(job.teams), 1,
                           (void *[]){&job});
 }

@@ -45,7 +45,7 @@ __forceinline__ double open_fraction(unsigned long bits)
 }
 
 // A keyed Feistel network permutes a range of 4^k numbers. Repeating it until the number falls
-// below the count permutes just those.
+// below the count permutes just those. It adds, since exclusive or gives only even permutations.
 __forceinline__ long shuffled(const th_cuda_random_job &job, unsigned long number)
 {
     int half = 4; // fewer bits would favour some orders
@@ -56,7 +56,7 @@ __forceinline__ long shuffled(const th_cuda_random_job &job, unsigned long numbe
         unsigned long left = number >> half, right = number & mask;
 #pragma unroll 1
         for (unsigned long round = 0; round < 12; round++) {
-            unsigned long mixed = left ^ philox(job.seed, job.turn, round << 32 | right).of[0];
+            unsigned long mixed = left + philox(job.seed, job.turn, round << 32 | right).of[0];
             left = right;
             right = mixed & mask;
         }
