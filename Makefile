@@ -7,8 +7,9 @@ SOURCES := setup.py pyproject.toml $(wildcard tools/*.py pyth/_core/*.pyx pyth/_
            $(shell find th -type f)
 C_FILES = $(shell find th tests examples benchmarks -name '*.[ch]' -o -name '*.cpp' -o -name '*.cuh')
 CYTHON_FILES = $(shell find pyth/_core tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
+ARM_OPENBLAS := build/tests/aarch64/openblas
 
-.PHONY: demo test bench test-cuda bench-cuda peers nvidia lint generate clean
+.PHONY: demo test test-aarch64 bench test-cuda bench-cuda peers nvidia lint generate clean
 
 # make demo INPUT=photo.jpg
 demo: $(VENV)/built
@@ -16,6 +17,10 @@ demo: $(VENV)/built
 
 test: $(VENV)/built
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# The C tests under emulation. Debian: gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+test-aarch64: $(VENV)/built $(ARM_OPENBLAS)
+	$(BIN)/python -m pytest tests/c/emulated.py $(ARGS)
 
 # make bench ARGS="transpose --threads 1"
 bench: $(VENV)/built peers
@@ -61,6 +66,11 @@ INSTALL = $(BIN)/pip install --quiet --no-compile --config-settings editable_mod
 
 $(VENV)/built: $(BIN)/pip $(SOURCES)
 	$(INSTALL) '.[test]'
+	touch $@
+
+$(ARM_OPENBLAS): $(BIN)/pip pyproject.toml
+	$(BIN)/pip install --quiet --no-compile --upgrade --target $@ --platform manylinux_2_28_aarch64 \
+	    --only-binary=:all: $$(grep -o 'scipy-openblas32==[0-9.]*' pyproject.toml)
 	touch $@
 
 $(VENV)/cuda: $(VENV)/built $(VENV)/peers

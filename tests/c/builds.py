@@ -1,11 +1,14 @@
 """Builds the C test programs, each linked with its own compilation of the library."""
 
+import os
 import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
 import build_th
+import pytest
 from build_th import Step
 
 import pyth
@@ -24,8 +27,12 @@ BUILDS = {
     # Races lie outside the kernels, and char is unsigned only where the baseline is all there is.
     "thread": ["-g1", "-Werror", "-fsanitize=thread", build_th.BASELINE_ONLY],
     "unsigned-char": ["-Werror", "-funsigned-char", build_th.BASELINE_ONLY],
+    "aarch64": ["-Werror"],
 }
+NATIVE = ["address", "thread", "unsigned-char"]
 THREADED = ["threads", "products"]
+
+SKIPPED = 77
 
 WRAPPED = [
     "malloc",
@@ -51,6 +58,16 @@ def folder_of(build):
     return build_th.ROOT / "build" / "tests" / build
 
 
+def compiler_of(build):
+    return build_th.default_compiler() if build in NATIVE else [f"{build}-linux-gnu-gcc"]
+
+
+def openblas_of(build):
+    if build in NATIVE:
+        return Path(pyth.get_library()).with_name(build_th.OPENBLAS)
+    return folder_of(build) / "openblas/scipy_openblas32/lib/libscipy_openblas.so"  # by make
+
+
 def run_all(steps):
     with ThreadPoolExecutor(build_th.job_count()) as pool:
         return list(pool.map(Step.run, steps))
@@ -62,7 +79,7 @@ def compilation(build, source, optimisation):
     if build == "thread":
         flags.append("-DUNDER_THREAD_SANITIZER")
     output = folder_of(build) / "programs" / f"{source.stem}.o"
-    return Step(output, [*build_th.default_compiler(), *flags, "-MMD", "-c", str(source)])
+    return Step(output, [*compiler_of(build), *flags, "-MMD", "-c", str(source)])
 
 
 @cache
@@ -88,12 +105,14 @@ def economies(output):
 
 @cache
 def library_objects(build):
-    flags = ["-O1", *BUILDS[build]]
-    return build_th.compile_objects(folder_of(build), build_th.default_compiler(), flags, economies)
+    folder, compiler = folder_of(build), compiler_of(build)
+    if build in NATIVE:
+        return build_th.compile_objects(folder, compiler, ["-O1", *BUILDS[build]], economies)
+    return build_th.compile_objects(folder, compiler, BUILDS[build])  # optimised as it ships
 
 
 def executables(build):
-    compiler, library = build_th.default_compiler(), library_objects(build)
+    compiler, library = compiler_of(build), library_objects(build)
 
     def linking(program):
         objects = [program, *harness_objects(build), *library]
@@ -114,5 +133,22 @@ def executables(build):
     # The library looks for OpenBLAS beside itself, and here it is part of each program.
     openblas = programs[0].with_name(build_th.OPENBLAS)
     openblas.unlink(missing_ok=True)
-    openblas.symlink_to(Path(pyth.get_library()).with_name(build_th.OPENBLAS))
+    openblas.symlink_to(openblas_of(build))
     return dict(zip(programs_of(build), programs, strict=True))
+
+
+def run_test(command, folder, **settings):
+    """Pass, skip or fail as the C test does."""
+    finished = subprocess.run(
+        command,
+        cwd=folder,
+        env={**os.environ, **settings},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=180,
+    )
+    if finished.returncode == SKIPPED:
+        pytest.skip(finished.stdout.strip())
+    if finished.returncode != 0:
+        pytest.fail(f"exit status {finished.returncode}\n{finished.stdout}", pytrace=False)

@@ -1,9 +1,7 @@
 """Runs each TEST of the C programs in a process of its own."""
 
 import math
-import os
 import re
-import subprocess
 
 import build_th
 import pytest
@@ -11,7 +9,6 @@ from abi import reference
 from abi.toolchain import WARNINGS, compiler_for, output_of, symbol_table
 from c import builds
 
-SKIPPED = 77
 SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": "detect_leaks=1:allocator_may_return_null=1",
     "UBSAN_OPTIONS": "print_stacktrace=1",
@@ -37,7 +34,7 @@ TYPE_NAME = "(?<=^TH)(Byte|Char|Short|Int|Long|Float|Double)"
 
 RUNS = [
     (build, isa, program, name)
-    for build in builds.BUILDS
+    for build in builds.NATIVE
     for isa in ISA_SETTINGS
     for program in builds.programs_of(build)
     if isa == "best" or (build == "address" and program not in WITHOUT_KERNELS)
@@ -62,19 +59,8 @@ def executable():
 
 @pytest.mark.parametrize(("build", "isa", "program", "name"), RUNS)
 def test_c(build, isa, program, name, executable, tmp_path):
-    finished = subprocess.run(
-        [executable(build, program), name],
-        cwd=tmp_path,
-        env={**os.environ, **SANITIZER_OPTIONS, "PYTH_ISA": ISA_SETTINGS[isa]},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=180,
-    )
-    if finished.returncode == SKIPPED:
-        pytest.skip(finished.stdout.strip())
-    if finished.returncode != 0:
-        pytest.fail(f"exit status {finished.returncode}\n{finished.stdout}", pytrace=False)
+    command = [executable(build, program), name]
+    builds.run_test(command, tmp_path, PYTH_ISA=ISA_SETTINGS[isa], **SANITIZER_OPTIONS)
 
 
 @pytest.mark.parametrize("standard", ["c99", "c++11"])
