@@ -139,7 +139,7 @@ void TH_OWN(th_settle)(double *sums, const double *errors, long count)
 TH_INLINE void conclude(th_dtype dtype, char *dst, const double *values, long count, double divisor,
                         bool divides, bool root)
 {
-#pragma GCC ivdep
+    TH_INDEPENDENT
     for (long i = 0; i < count; i++) {
         double value = divides ? values[i] / divisor : values[i];
         value = root ? sqrt(value) : value;

@@ -39,6 +39,14 @@
         break;                                                                                     \
     }
 
+/* Before a loop: no pass reads what an earlier one wrote. */
+#ifdef __clang__
+#define TH_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#pragma clang diagnostic ignored "-Wpass-failed" /* a loop may still stay scalar */
+#else
+#define TH_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 /* How a kernel should reach memory that is not in the cache. NULL stands for all zeros. */
 typedef struct {
     bool stream;    /* write with streaming stores; only if th_cpu.can_stream */

@@ -2,12 +2,12 @@
 #include "kernels/pointwise_family.h"
 
 /* Each gives NaN if either is, and the first of two zeros. */
-#define LARGER(x, y) (((x) != (x)) | ((x) >= (y)) ? (x) : (y))
-#define SMALLER(x, y) (((x) != (x)) | ((x) <= (y)) ? (x) : (y))
+#define LARGER(x, y) ((((x) != (x)) | ((x) >= (y))) ? (x) : (y))
+#define SMALLER(x, y) ((((x) != (x)) | ((x) <= (y))) ? (x) : (y))
 
 #define CLAMPED                                                                                    \
     STEPS(T raised = a < b ? b : a, lowered = raised > c ? c : raised;                             \
-          YIELD(b != b) | (c != c) ? (T)(WRAP(b) + WRAP(c)) : lowered)
+          YIELD((b != b) | (c != c)) ? (T)(WRAP(b) + WRAP(c)) : lowered)
 
 #define WIDTH (8 * sizeof(T))
 

@@ -48,12 +48,6 @@
 #define STEPS(...) ({ __VA_ARGS__; })
 #define YIELD
 
-#ifdef __clang__
-#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define INDEPENDENT _Pragma("GCC ivdep")
-#endif
-
 #define RESULT_TYPE(result, ...) result
 #define FIRST_TYPE(result, first, ...) first
 #define FIELDS(result, first, ...) {__VA_ARGS__}
@@ -65,7 +59,7 @@
 /* Runs `statement` for each element `i` of the line that is `at`. The limit on unrolling keeps the
  * loop whole until it has been vectorised. */
 #define EACH(Type, statement)                                                                      \
-    INDEPENDENT _Pragma("GCC unroll 4") for (int i = 0; i < LINE; i++)                             \
+    TH_INDEPENDENT _Pragma("GCC unroll 4") for (int i = 0; i < LINE; i++)                          \
     {                                                                                              \
         __attribute__((unused)) const A a = CELL(Type, ((A *)at.first)[i]);                        \
         __attribute__((unused)) const T b = CELL(Type, ((T *)at.second)[i]),                       \

@@ -88,7 +88,7 @@ enum { NARROW = 16, ROWS = 4, SHORTEST_VECTOR_DOT = 16 };
             T left = *CELL(T, TH_LEFT, i, 0), *right = CELL(T, TH_RIGHT, 0, 0);                    \
             T *result = CELL(T, TH_RESULT, i, 0), *addend = CELL(T, TH_ADDEND, i, 0);              \
             T alpha = block->alpha.member, beta = block->beta.member;                              \
-            _Pragma("GCC ivdep") for (long j = 0; j < block->n; j++)                               \
+            TH_INDEPENDENT for (long j = 0; j < block->n; j++)                                     \
             {                                                                                      \
                 T term = TIMES(alpha, (T)TIMES(left, right[j]));                                   \
                 result[j] = block->adds ? TIMES(beta, addend[j]) + term : term;                    \

@@ -242,15 +242,15 @@ const th_lapack_traits *th_lapack_traits_of(th_lapack_routine routine)
 {
     static const th_lapack_traits traits[] = {
         [TH_LU] = {lu, false, 0, 1, .factors = true},
-        [TH_LU_SOLVE] = {lu_solve, false, 0, 1},
+        [TH_LU_SOLVE] = {lu_solve, false, 0, 1, .factors = false},
         [TH_INVERSE] = {inverse, true, 0, 2, .factors = true},
         [TH_DETERMINANT] = {determinant, false, 0, 1, .factors = true},
-        [TH_TRIANGULAR] = {triangular, false, 0, 1},
-        [TH_CHOLESKY] = {cholesky, false, 0, 1},
-        [TH_QR] = {qr, true, 0, 4},
-        [TH_SVD] = {svd, true, 5, 20},
-        [TH_EIGH] = {eigh, true, 2, 10},
-        [TH_LEAST_SQUARES] = {least_squares, true, 2, 10},
+        [TH_TRIANGULAR] = {triangular, false, 0, 1, .factors = false},
+        [TH_CHOLESKY] = {cholesky, false, 0, 1, .factors = false},
+        [TH_QR] = {qr, true, 0, 4, .factors = false},
+        [TH_SVD] = {svd, true, 5, 20, .factors = false},
+        [TH_EIGH] = {eigh, true, 2, 10, .factors = false},
+        [TH_LEAST_SQUARES] = {least_squares, true, 2, 10, .factors = false},
     };
     return &traits[routine];
 }
