@@ -10,7 +10,7 @@ import pytest
 from support import child_environment
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS_A_GPU = "cuda.md"  # tests/cuda/gpu runs it
 
 

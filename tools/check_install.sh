@@ -11,17 +11,20 @@ cp -r "$checkout/examples" .
 git clone --quiet "$checkout" clone
 
 "${PYTHON:-python3}" -m venv from-wheel
-from-wheel/bin/pip install --quiet --no-compile build
+from-wheel/bin/pip install --quiet --no-compile auditwheel build
 from-wheel/bin/python -m build --outdir dist clone >build.log 2>&1 || { cat build.log; exit 1; }
 from-wheel/bin/pip install --quiet --no-compile "$(echo dist/*.whl)[dask]" cmake
 PATH=$scratch/from-wheel/bin:$PATH
 python examples/demo.py
 python examples/dask_job.py
 
-# The wheel carries OpenBLAS and its licence, and stays small.
+# It needs no library from outside but those that manylinux allows.
+auditwheel show dist/*.whl | tr '\n' ' ' | grep --only-matching 'platform tag: *"manylinux[^"]*"'
+
+# It carries OpenBLAS, names its present licence in the metadata, and stays small.
 python -c 'import pyth; assert pyth.linalg.det(2 * pyth.eye(20)).item() == 2**20'
 package=$(python -c 'import pyth; print(pyth.__path__[0])')
-test -s "$package/lib/OpenBLAS-LICENSE.txt"
+cmp "$package/lib/OpenBLAS-LICENSE.txt" "$package"_tensor-*.dist-info/licenses/licenses/OpenBLAS.txt
 bytes=$(du --summarize --bytes "$package" | cut -f1)
 ((bytes <= 45000000)) || { echo "the installed package takes $bytes bytes"; exit 1; }
 
