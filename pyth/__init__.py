@@ -32,6 +32,7 @@ import pyth._core.sorting
 import pyth._core.structure
 import pyth._core.views
 import pyth._files.api
+import pyth._numbers
 import pyth._paths
 import pyth._pointwise
 import pyth._quantized.api
@@ -42,12 +43,15 @@ import pyth.fft
 import pyth.linalg
 import pyth.return_types
 import pyth.sparse
+from pyth._absent import nn, optim  # noqa: F401
 from pyth._core.dispatch import guard_public_names
 from pyth._core.namespace import NAMES as _NAMES
 
 __version__ = "0.1.0"
-__all__ = sorted(name for name in _NAMES if not name.startswith("_"))
 
 guard_public_names()
+import pyth._composites  # noqa: E402  # these need no guard
+
+__all__ = sorted(name for name in _NAMES if not name.startswith("_"))
 globals().update(_NAMES)
 del pyth, guard_public_names

@@ -17,8 +17,27 @@ from pyth import linalg as linalg
 from pyth import return_types as return_types
 from pyth import sparse as sparse
 from pyth._autograd.modes import enable_grad as enable_grad
+from pyth._autograd.modes import inference_mode as inference_mode
 from pyth._autograd.modes import no_grad as no_grad
 from pyth._autograd.modes import set_grad_enabled as set_grad_enabled
+from pyth._composites import argwhere as argwhere
+from pyth._composites import broadcast_to as broadcast_to
+from pyth._composites import count_nonzero as count_nonzero
+from pyth._composites import det as det
+from pyth._composites import diff as diff
+from pyth._composites import einsum as einsum
+from pyth._composites import hstack as hstack
+from pyth._composites import inverse as inverse
+from pyth._composites import meshgrid as meshgrid
+from pyth._composites import movedim as movedim
+from pyth._composites import nan_to_num as nan_to_num
+from pyth._composites import ravel as ravel
+from pyth._composites import repeat_interleave as repeat_interleave
+from pyth._composites import rsub as rsub
+from pyth._composites import swapaxes as swapaxes
+from pyth._composites import tile as tile
+from pyth._composites import unflatten as unflatten
+from pyth._composites import vstack as vstack
 from pyth._core.options import OutOfMemoryError as OutOfMemoryError
 from pyth._core.options import Size as Size
 from pyth._core.options import device as device
@@ -31,6 +50,8 @@ from pyth._files.api import state_dict as state_dict
 from pyth._files.objects import FormatError as FormatError
 from pyth._files.objects import Record as Record
 from pyth._files.objects import Table as Table
+from pyth._numbers import finfo as finfo
+from pyth._numbers import iinfo as iinfo
 from pyth._paths import get_include as get_include
 from pyth._paths import get_library as get_library
 from pyth._quantized.api import _empty_affine_quantized as _empty_affine_quantized
@@ -353,6 +374,7 @@ class Tensor:
     def __repr__(self) -> str: ...
     def __rfloordiv__(self, other: Operand, /) -> Tensor: ...
     def __rlshift__(self, other: Operand, /) -> Tensor: ...
+    def __rmatmul__(self, other: Tensor | NDArray[Any], /) -> Tensor: ...
     def __rmod__(self, other: Operand, /) -> Tensor: ...
     def __rmul__(self, other: Operand, /) -> Tensor: ...
     def __ror__(self, other: Operand, /) -> Tensor: ...
@@ -561,6 +583,8 @@ class Tensor:
         out: Tensor | None = None,
     ) -> Tensor:
         """Return the indices that `sort` gives."""
+    def argwhere(self) -> Tensor:
+        """The same as `nonzero`."""
     def as_strided(
         self,
         size: Sequence[builtins.int],
@@ -662,6 +686,8 @@ class Tensor:
         """Return the products of two equally long batches of matrices."""
     def bool(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as bool, without a copy if they are that already."""
+    def broadcast_to(self, size: Sequence[builtins.int]) -> Tensor:
+        """`expand`, under NumPy's name."""
     def byte(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as uint8, without a copy if they are that already."""
     def cauchy_(
@@ -758,6 +784,8 @@ class Tensor:
         """Return the hyperbolic cosine."""
     def cosh_(self) -> Self:
         """`cosh`, in place."""
+    def count_nonzero(self, dim: builtins.int | Sequence[builtins.int] | None = None) -> Tensor:
+        """Return how many elements along `dim`, or in all, are not zero."""
     @property
     def cptr(self) -> builtins.int:
         """The address of the C struct, such as a THFloatTensor. It is lent, not retained."""
@@ -830,6 +858,8 @@ class Tensor:
         """Return the values that a quantized tensor stands for, as float32.
 
         Any other tensor is converted to float32, and a list of tensors gives a tuple."""
+    def det(self) -> Tensor:
+        """The same as `linalg.det`."""
     def detach(self) -> Tensor:
         """Return a view of the same elements that does not require gradients."""
     def detach_(self) -> Self:
@@ -845,6 +875,14 @@ class Tensor:
         """Return a view of a diagonal of `dim1` and `dim2`, as the new last dimension.
 
         A positive `offset` is above the main diagonal."""
+    def diff(
+        self,
+        n: builtins.int = 1,
+        dim: builtins.int = -1,
+        prepend: Tensor | None = None,
+        append: Tensor | None = None,
+    ) -> Tensor:
+        """Return each element minus the one before it along `dim`, `n` times over."""
     def dim(self) -> builtins.int:
         """Return the number of dimensions."""
     def dist(self, other: Tensor, p: Number = 2) -> Tensor:
@@ -1066,6 +1104,8 @@ class Tensor:
         """Return the values as int32, without a copy if they are that already."""
     def int_repr(self) -> Tensor:
         """Return a copy of a quantized tensor's integers, as int8, uint8 or int32."""
+    def inverse(self) -> Tensor:
+        """The same as `linalg.inv`."""
     def is_coalesced(self) -> builtins.bool:
         """Return whether a sparse tensor's entries are known to be sorted and distinct."""
     def is_contiguous(self, memory_format: memory_format = ...) -> builtins.bool:
@@ -1208,6 +1248,9 @@ class Tensor:
         """Return where `input < other`."""
     def lt_(self, other: Operand) -> Self:
         """`lt`, in place."""
+    @property
+    def mT(self) -> Tensor:
+        """A view with the last two dimensions swapped."""
     def masked_fill(self, mask: Tensor, value: Number) -> Tensor:
         """Return a copy with a number wherever `mask` is true. Both tensors broadcast."""
     def masked_fill_(self, mask: Tensor, value: Number) -> Tensor:
@@ -1288,6 +1331,12 @@ class Tensor:
         out: Sequence[Tensor] | None = None,
     ) -> Any:
         """Return the smallest most frequent `values` along `dim`, and their last `indices`."""
+    def movedim(
+        self,
+        source: builtins.int | Sequence[builtins.int],
+        destination: builtins.int | Sequence[builtins.int],
+    ) -> Tensor:
+        """Return a view with the dimensions `source` at `destination`, and the rest in their order."""
     def mul(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return the product."""
     def mul_(self, other: Operand) -> Self:
@@ -1313,6 +1362,13 @@ class Tensor:
     @property
     def names(self) -> tuple[str | None, ...]:
         """The name that a factory gave each dimension, or None. Views have none."""
+    def nan_to_num(
+        self,
+        nan: builtins.float | None = 0.0,
+        posinf: builtins.float | None = None,
+        neginf: builtins.float | None = None,
+    ) -> Tensor:
+        """Return a copy with NaN and the infinities replaced, these by default by the type's limits."""
     def narrow(self, dim: builtins.int, start: builtins.int, length: builtins.int) -> Tensor:
         """Return a view of `length` slices along `dim`, from `start`."""
     @property
@@ -1321,6 +1377,8 @@ class Tensor:
     @property
     def ndim(self) -> builtins.int:
         """The number of dimensions."""
+    def ndimension(self) -> builtins.int:
+        """The same as `dim`."""
     def ne(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where `input != other`."""
     def ne_(self, other: Operand) -> Self:
@@ -1333,6 +1391,18 @@ class Tensor:
         """Return the negation."""
     def negative_(self) -> Self:
         """`neg`, in place."""
+    def nelement(self) -> builtins.int:
+        """The same as `numel`."""
+    def new_empty(self, *size: Shape, **options: Any) -> Tensor:
+        """`empty`, by default with this tensor's type, device and layout."""
+    def new_full(self, size: Sequence[builtins.int], fill_value: Number, **options: Any) -> Tensor:
+        """`full`, by default with this tensor's type and device."""
+    def new_ones(self, *size: Shape, **options: Any) -> Tensor:
+        """`ones`, by default with this tensor's type and device."""
+    def new_tensor(self, data: Any, **options: Any) -> Tensor:
+        """`tensor`, by default with this tensor's type and device."""
+    def new_zeros(self, *size: Shape, **options: Any) -> Tensor:
+        """`zeros`, by default with this tensor's type, device and layout."""
     def nonzero(self, *, as_tuple: builtins.bool = False, out: Tensor | None = None) -> Any:
         """Return a row of int64 coordinates for each element that is not zero, in row-major order.
 
@@ -1419,6 +1489,8 @@ class Tensor:
 
         `to` is excluded. If it is omitted or None, the range ends with the last of the consecutive
         integers that the type holds. The bounds may be named `from_` (or `from`) and `to`."""
+    def ravel(self) -> Tensor:
+        """Return the elements as a contiguous vector, which is a view where it can be."""
     def reciprocal(self, *, out: Tensor | None = None) -> Tensor:
         """Return 1 divided by each element."""
     def reciprocal_(self) -> Self:
@@ -1437,6 +1509,12 @@ class Tensor:
         """Return a copy that is tiled `counts` times along each dimension.
 
         There must be a count for each dimension. Further ones add dimensions at the front."""
+    def repeat_interleave(
+        self, repeats: Tensor | builtins.int, dim: builtins.int | None = None
+    ) -> Tensor:
+        """Return each slice along `dim` `repeats` times in a row. Without `dim`, it flattens first.
+
+        `repeats` is one count, or a vector that has one for each slice."""
     @property
     def requires_grad(self) -> builtins.bool:
         """Whether operations on this tensor are recorded. Only a leaf of floats can be switched."""
@@ -1646,6 +1724,8 @@ class Tensor:
         keepdims: builtins.bool = False,
     ) -> Tensor:
         """Add up the elements along `dim`, or all of them. Integers add up in int64 by default."""
+    def swapaxes(self, axis0: builtins.int, axis1: builtins.int) -> Tensor:
+        """`transpose`, under NumPy's name."""
     def t(self) -> Tensor:
         """Return the transposed view of a matrix. A vector or a scalar keeps its shape."""
     def take(self, index: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -1658,6 +1738,8 @@ class Tensor:
         """Return the hyperbolic tangent."""
     def tanh_(self) -> Self:
         """`tanh`, in place."""
+    def tile(self, *counts: Shape, dims: Sequence[builtins.int] | None = None) -> Tensor:
+        """`repeat`, where counts that are missing at the front are 1."""
     def to(
         self,
         *target: Any,
@@ -1728,6 +1810,8 @@ class Tensor:
         """Return this tensor with the element type and device of `other`; see `to`."""
     def unbind(self, dim: builtins.int = 0) -> tuple[Tensor, ...]:
         """Return a view of every slice along `dim`."""
+    def unflatten(self, dim: builtins.int, sizes: Sequence[builtins.int]) -> Tensor:
+        """Return a view with `dim` split into `sizes`, one of which may be -1."""
     def unfold(self, dimension: builtins.int, size: builtins.int, step: builtins.int) -> Tensor:
         """Return a view of windows of `size` slices along `dimension`, `step` apart.
 
@@ -2165,6 +2249,18 @@ def concat(
 ) -> Tensor:
     """Another name for `cat`."""
 
+def concatenate(
+    tensors: Sequence[Tensor],
+    dim: builtins.int = 0,
+    *,
+    axis: builtins.int | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the tensors end to end along `dim`, in a type that holds them all.
+
+    Their other sizes must agree, except that a tensor of size `(0,)` is passed over. `out` is
+    resized, and may overlap the inputs. `axis` is another name for `dim`."""
+
 contiguous_format: memory_format
 
 def cos(input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -2258,6 +2354,8 @@ class dtype:
     @property
     def itemsize(self) -> builtins.int:
         """The bytes in one element."""
+
+e: builtins.float
 
 def empty(
     *shape: Shape,
@@ -2559,6 +2657,8 @@ def index_select(
 ) -> Tensor:
     """Return a copy of the slices along `dim` that the vector `index` lists."""
 
+inf: builtins.float
+
 def initial_seed() -> builtins.int:
     """Return the seed that the default generator started from."""
 
@@ -2842,6 +2942,8 @@ def multiply(input: Operand, other: Operand, *, out: Tensor | None = None) -> Te
 def mv(input: Tensor, vec: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the product of a matrix and a vector."""
 
+nan: builtins.float
+
 def narrow(input: Tensor, dim: builtins.int, start: builtins.int, length: builtins.int) -> Tensor:
     """Return a view of `length` slices along `dim`, from `start`."""
 
@@ -2853,6 +2955,8 @@ def neg(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 def negative(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the negation."""
+
+newaxis: None
 
 def nonzero(input: Tensor, *, as_tuple: builtins.bool = False, out: Tensor | None = None) -> Any:
     """Return a row of int64 coordinates for each element that is not zero, in row-major order.
@@ -2932,6 +3036,8 @@ per_tensor_symmetric: qscheme
 
 def permute(input: Tensor, *order: Shape, dims: Sequence[builtins.int] | None = None) -> Tensor:
     """Return a view whose dimensions are those of `input` in the given order."""
+
+pi: builtins.float
 
 def pow(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return `input` to the power `exponent`."""

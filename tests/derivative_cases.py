@@ -228,7 +228,19 @@ LINALG += [
     *linalg("L.det(a * ix([1], [0], [1]) + b * 0); L.det(a * ix([0], [0], [1]))", (3, 3), ()),
 ]
 
-OUT_OF_PLACE = [*POINTWISE, *REDUCTIONS, *SHAPING, *INDEXING, *PRODUCTS, *LINALG]
+LINALG += cases("a.det(); m.inverse(spd(a) + a / 4)", (2, 3, 3))
+
+COMPOSITES = [
+    *cases("a.mT; a.mT.ravel(); a.unflatten(2, (2, -1)); a.swapaxes(0, 2); a.movedim(0, -1)", CUBE),
+    *cases("a.broadcast_to((2, 2, 3)); a.tile(2); a.diff(); a.nan_to_num()", M),
+    *cases("a.repeat_interleave(2, 0); a.repeat_interleave(ix(2, 0, 1), 1)", M),
+    *cases("m.hstack([a, a * b]); m.vstack([a, b]); m.rsub(a, b, alpha=2)", M, (3,)),
+    *cases("a * a.new_full((3,), 2) + a.new_ones(3) + a.new_zeros(3) + a.new_tensor(5)", M),
+    *cases("m.meshgrid(a, b, indexing='xy')", (2,), (3,)),
+    *cases("m.einsum('ijk,ij->kj', a, b); m.einsum('iij', a[:, :2]); a.__rmatmul__(b)", CUBE, M),
+]
+
+OUT_OF_PLACE = [*POINTWISE, *REDUCTIONS, *SHAPING, *INDEXING, *PRODUCTS, *LINALG, *COMPOSITES]
 
 
 def in_place_forms(case):

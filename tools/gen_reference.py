@@ -24,7 +24,8 @@ classes are listed in [Tensors](tensors.md#types).
 MODULES = (pyth, pyth.autograd, pyth.backends.cudnn, pyth.cuda, pyth.fft, pyth.linalg, pyth.sparse)
 CLASSES = (pyth.Tensor, pyth.Storage, pyth.Generator, pyth.dtype, pyth.device, pyth.Size)
 GRADIENT_CLASSES = (pyth.autograd.Function, pyth.autograd.FunctionCtx)
-SWITCHES = ("enable_grad", "no_grad", "set_grad_enabled")  # classes that are used like functions
+# Classes that are used like functions.
+CALLED = ("enable_grad", "finfo", "iinfo", "inference_mode", "no_grad", "set_grad_enabled")
 FILE_CLASSES = (pyth.Record, pyth.Table, pyth.FormatError)
 
 
@@ -51,7 +52,7 @@ def functions() -> Iterator[str]:
         for name in vars(module)["__all__"]:
             member = getattr(module, name)
             is_function = callable(member) and not isinstance(member, type)
-            if (is_function or prefix + name in SWITCHES) and member.__name__ == name:
+            if (is_function or prefix + name in CALLED) and member.__name__ == name:
                 is_method = vars(pyth.Tensor).get(name) is member
                 note = " Also a method." * is_method + other_names(member)
                 yield entry(call(prefix + name, member), member, note)

@@ -96,13 +96,13 @@ def declaration(
 
 
 @cache
-def source(module: str) -> str:
-    return (PACKAGE / "_core" / f"{module}.pyx").read_text()
+def source(file: str) -> str:
+    return (PACKAGE / ("_core" if file.endswith(".pyx") else "") / file).read_text()
 
 
 def function_stub(function: Any, name: str, method: bool) -> str:
     code = function.__code__
-    text = source(Path(code.co_filename).stem)
+    text = source(Path(code.co_filename).name)
     start = sum(map(len, text.splitlines(keepends=True)[: code.co_firstlineno - 1]))
     header = next(h for h in HEADER.finditer(text, start) if h["name"] == code.co_name)
     # A factory's shared keywords are spelled out.
@@ -115,7 +115,7 @@ def function_stub(function: Any, name: str, method: bool) -> str:
 
 
 def member_stubs(cls: type) -> Iterator[str]:
-    text = source(cls.__module__.rpartition(".")[2])
+    text = source(cls.__module__.rpartition(".")[2] + ".pyx")
     body = re.search(rf"^cdef class {cls.__name__}\b.*\n((?:    .*\n|\n)*)", text, re.MULTILINE)
     assert body
     headers = list(HEADER.finditer(body[1]))
@@ -165,6 +165,8 @@ def stub_of(name: str) -> str:
         return class_stub(value)
     if callable(value):
         return function_stub(value, name, method=False)
+    if value is None or isinstance(value, float):
+        return f"{name}: {value and 'builtins.float'}"
     return f"{name}: {type(value).__name__}"
 
 

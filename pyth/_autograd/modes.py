@@ -65,6 +65,23 @@ class enable_grad(_FixedMode):
 
 
 @public
+class inference_mode(_FixedMode):
+    """`no_grad`, or `enable_grad` if `mode` is false. The tensors made within are ordinary ones."""
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __new__(cls, mode: bool = True) -> inference_mode: ...
+        @overload
+        def __new__(cls, mode: Decorated) -> Decorated: ...  # type: ignore[misc]
+
+    def __new__(cls, mode: Any = True) -> Any:
+        switch = super().__new__(cls)
+        switch._enabled = not mode
+        return switch(mode) if callable(mode) else switch
+
+
+@public
 class set_grad_enabled(_Mode):
     """Turn recording on or off at once. A `with` block or a decorator confines the change."""
 

@@ -167,6 +167,12 @@ def __matmul__(Tensor self not None, other: Tensor, /) -> Tensor:
     return NAMES["matmul"](self, other) if isinstance(other, Tensor) else NotImplemented
 
 
+@method
+def __rmatmul__(Tensor self not None, other: Tensor | NDArray[Any], /) -> Tensor:
+    other = as_operand(other)
+    return NAMES["matmul"](other, self) if isinstance(other, Tensor) else NotImplemented
+
+
 @public
 @method
 def addcmul(

@@ -178,6 +178,13 @@ cdef class Tensor:
         """A view with the dimensions in reverse order."""
         return guarded_reversal(self)
 
+    @property
+    def mT(self) -> Tensor:
+        """A view with the last two dimensions swapped."""
+        if self.ndim < 2:
+            raise ValueError(f"mT: expected a matrix or a batch, got size {tuple(self.shape)}")
+        return self.transpose(-2, -1)
+
     def __len__(self) -> int:
         cdef th_view view
         read(self, &view)

@@ -184,6 +184,7 @@ def positive(op: str, input: SparseTensor) -> SparseTensor:
 
 for _name in ("neg", "abs", "matmul"):
     _operator(_name, _name)
+_operator("rmatmul", "matmul", reflected=True)
 for _symbol in ("add", "sub", "mul", "truediv", "pow"):
     _name = _symbol.removeprefix("true")
     _operator(_symbol, _name)

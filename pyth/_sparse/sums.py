@@ -6,17 +6,14 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._sparse import arguments
+from pyth._arguments import distinct_dimensions
 from pyth._sparse.conversions import coalesce
 from pyth._sparse.table import handles
 from pyth._sparse.tensor import SparseTensor, assemble
 
 
 def _dims(op: str, input: SparseTensor, dim: Any) -> list[int]:
-    given = dim if isinstance(dim, (tuple, list)) else [dim]
-    dims = [arguments.dimension(one, input.ndim, op) for one in given]
-    if len(set(dims)) < len(dims):
-        raise ValueError(f"{op}: a dimension appears twice in {tuple(given)}")
+    dims = distinct_dimensions(dim, input.ndim, op)
     return dims if input.ndim else []
 
 

@@ -26,7 +26,7 @@ CROSSING = (
     "copy", "cpu", "to", "type_as", "expand_as", "view_as", "reshape_as", "resize_as_", "is_set_to",
     "__setitem__", "release_all", "result_type", "backward", "cuda", "type", "tensor_of_data",
     "empty", "empty_strided", "zeros", "ones", "full", "rand", "randn", "roll", "as_strided",
-    "repeat", "set_", "resize_",
+    "repeat", "set_", "resize_", "new_empty", "new_zeros", "new_ones", "new_full", "new_tensor",
 )  # fmt: skip
 REFUSALS = (
     "cpu() first",

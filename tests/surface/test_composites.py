@@ -1,0 +1,155 @@
+"""The operations that are built from others, and the other names that ported scripts use."""
+
+import math
+
+import numpy as np
+import pytest
+from oracle import ALL_FLOATS, assert_matches, operand, ours, torch
+from support import INTEGERS, geometry, run_python
+
+import pyth
+
+# `m` is the library. `a` is 2x3x4, `b` is 3x4, `v` has 4 elements, `s` is 0-dim and `e` is 0x3.
+SHAPES = {"a": (2, 3, 4), "b": (3, 4), "v": (4,), "s": (), "e": (0, 3)}
+VIEWS = """
+    a.mT; e.mT; a.swapaxes(0, -1); m.movedim(a, 0, 2); a.movedim((2, 0), (0, 1)); s.movedim(0, -1)
+    a.movedim((), ()); a.unflatten(-1, (2, 2)); m.unflatten(b, 0, [1, -1]); e.unflatten(0, (-1, 2))
+    v.broadcast_to((3, 4)); m.meshgrid(v, b[:, 0], s, indexing="xy")[1]
+"""
+OTHERS = """
+    a.new_zeros(2, 1); a.new_zeros(size=(2,), dtype=m.int16); a.new_ones((3,), dtype=None)
+    a.new_empty(0, 2); a.new_full((2,), 1); a.new_tensor([[1, 0]]); a.ndimension(); a.nelement()
+    a.ravel(); m.ravel(s); a.tile(2); m.tile(v, (2, 1, 3)); b.tile(2, 0); s.tile(dims=(2,))
+    a.repeat_interleave(2); a.repeat_interleave(3, -2); b.repeat_interleave(0, 1)
+    s.repeat_interleave(2); e.repeat_interleave(2, 1); b.repeat_interleave(m.tensor([2]), 0)
+    b.repeat_interleave(m.tensor([0, 3, 0, 0]), dim=1); b.repeat_interleave(m.tensor([0, 0, 0]), 0)
+    m.repeat_interleave(v, m.tensor([1, 0, 2, 1], dtype=m.int32))
+    m.meshgrid([v, b[:, 1]], indexing="ij"); m.meshgrid(v, indexing="xy")
+    m.hstack([a, a]); m.hstack((v, s)); m.vstack([v, b]); m.vstack([s, s]); m.concatenate([b, b], 1)
+    a.argwhere(); m.argwhere(s); a.count_nonzero(); m.count_nonzero(a, (0, -1)); e.count_nonzero(0)
+    a.diff(); m.diff(a, 2, 1); v.diff(9); v.diff(0, prepend=v); e.diff(dim=0)
+    b.diff(prepend=b[:, :1], append=b); a.nan_to_num(); m.nan_to_num(a, 1, 2, neginf=-3)
+"""
+EQUATIONS = """
+    ijk,jk->i a b; ijk,k a v; kj b; jK b; ijk-> a; ii b[:,:3]; ii->i b[:,:3]; iji->j a[:,:,:2]
+    i,j v v; i,i v v; i,i->i v v; ,i s v; ...k,k a v; i...,...->... a b; ...ij->...ji a; ...k->k a
+    ijk,jl,k->li a b v; ij,ij->j b[:1] b; ij,kj->ik b[:,:1] b; ij,ik->jk e e; ij,jk e b
+    ab,cd->a b b
+"""
+
+
+def expressions(text):
+    return [part.strip() for line in text.splitlines() for part in line.split(";") if part.strip()]
+
+
+def both(text, name="float64", specials=True):
+    """pyth's value of an expression, and PyTorch's."""
+    rng = np.random.default_rng(0)
+    given = {letter: operand(rng, shape, name, specials) for letter, shape in SHAPES.items()}
+    own = {letter: ours(tensor) for letter, tensor in given.items()}
+    return eval(text, {"m": pyth, **own}), eval(text, {"m": torch, **given})
+
+
+@pytest.mark.parametrize("text", expressions(VIEWS + OTHERS))
+def test_values(text):
+    for name in ("bool", "int16", "float16", "float64"):
+        assert_matches(*both(text, name), name)
+
+
+@pytest.mark.parametrize("text", expressions(VIEWS))
+def test_views_have_pytorchs_strides(text):
+    found = [geometry(view.squeeze()) if view.numel() else view.shape for view in both(text)]
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("case", expressions(EQUATIONS))
+def test_einsum(case):
+    equation, *names = case.split()
+    broadcasts = ":1]" in case  # which makes PyTorch's integers int64
+    for name in ("float64", "int64" if broadcasts else "int32"):
+        assert_matches(*both(f"m.einsum({equation!r}, {', '.join(names)})", name, False), name)
+
+
+@pytest.mark.parametrize(
+    "text",
+    expressions("""
+        m.rsub(a, v, alpha=3); m.rsub(a, 2); m.det(a[..., :3]); a[..., 1:].inverse()
+        m.einsum(" ij , j -> i ", [b, v]); a.new_zeros(2, requires_grad=True).requires_grad
+        a.requires_grad_().new_ones(2).requires_grad; b.to_sparse().new_zeros(2, 2).is_sparse
+        tuple(g.requires_grad for g in m.meshgrid(v.requires_grad_(), s, indexing="ij"))
+        m.inference_mode()(m.is_grad_enabled)(); m.inference_mode(False)(m.is_grad_enabled)()
+        m.inference_mode(m.is_grad_enabled)(); v[m.newaxis]; m.pi; m.e; m.inf; str(m.nan)
+    """),
+)
+def test_on_floats(text):
+    assert_matches(*both(text, specials=False))
+
+
+def test_an_array_times_a_tensor_is_a_tensor_with_a_gradient():
+    array, weights = np.arange(6.0).reshape(2, 3), pyth.ones(3).double().requires_grad_()
+    product = array @ weights
+    product.sum().backward()
+    assert (product.tolist(), weights.grad.tolist()) == ([3, 12], [3, 5, 7])
+    with pytest.raises(TypeError, match="unsupported operand"):
+        2 @ weights
+
+
+@pytest.mark.parametrize("name", ALL_FLOATS + INTEGERS)
+def test_limits(name):
+    kind, fields = "iinfo", ["dtype", "bits", "min", "max"]
+    if name in ALL_FLOATS:
+        kind, fields = "finfo", [*fields, "eps", "tiny", "smallest_normal", "resolution"]
+    actual, expected = both(f"m.{kind}(m.{name})")
+    assert vars(actual) == {field: getattr(expected, field) for field in fields}
+    assert repr(actual).startswith(f"{kind}(dtype={name}, bits={expected.bits}, ")
+
+
+def test_finfo_follows_the_default_type():
+    assert pyth.finfo().eps == math.ulp(1) * 2**29
+
+
+@pytest.mark.parametrize(
+    ("text", "error", "message"),
+    [
+        ("v.mT", ValueError, r"mT: .* got size \(4,\)"),
+        ("m.ravel([1])", TypeError, "ravel: input must be a tensor, got list"),
+        ("b.unflatten(1, (3, -1))", ValueError, r"dimension 1 of \(3, 4\) into \(3, -1\)"),
+        ("b.unflatten(1, (-1, -1, 4))", ValueError, "cannot split"),
+        ("b.unflatten(1, 4)", TypeError, "sizes must be a list or a tuple, got 4"),
+        ("a.movedim(3, 0)", IndexError, "movedim: .* from -3 to 2, got 3"),
+        ("a.movedim((0, 1), 2)", ValueError, "differ in length"),
+        ("a.movedim((0, -3), (1, 2))", ValueError, r"twice in \(0, -3\)"),
+        ("v.repeat_interleave(-1)", ValueError, "negative, got -1"),
+        ("v.repeat_interleave(m.tensor([1, -2, 3, 1]))", ValueError, "negative, got -2"),
+        ("v.repeat_interleave(m.tensor([1, 2]))", ValueError, r"size \(2,\), for 4 slices"),
+        ("v.repeat_interleave(v)", TypeError, "int64, got pyth.float64"),
+        ("m.meshgrid(v, b)", ValueError, r"vectors, got \[\(4,\), \(3, 4\)\]"),
+        ("m.meshgrid(v, indexing='ji')", ValueError, "got 'ji'"),
+        ("m.hstack([])", ValueError, "hstack: expected at least one tensor"),
+        ("m.vstack(b)", TypeError, "vstack: expected a list or a tuple"),
+        ("v.diff(-1)", ValueError, "n=-1"),
+        ("v.nan_to_num(s)", TypeError, "must be numbers, got a tensor"),
+        ("s.diff()", ValueError, r"size \(\)"),
+        ("m.finfo(m.int8)", TypeError, "got pyth.int8; see iinfo"),
+        ("m.iinfo('int8')", TypeError, "got 'int8'"),
+        ("m.einsum(v, [0])", TypeError, "each operand must be a tensor, got int"),
+        ("m.einsum(v, v)", TypeError, "equation must be a str"),
+        ("m.einsum('i,j', v)", ValueError, "has 2 operands, got 1"),
+        ("m.einsum('ij', v)", ValueError, "'ij' does not fit a tensor of 1 dimensions"),
+        ("m.einsum('i.', v)", ValueError, "got 'i.'"),
+        ("m.einsum('ij,i', b, v)", ValueError, "i has the sizes 3 and 4"),
+        ("m.einsum('ii', b[:1])", ValueError, r"i is repeated in size \(1, 4\)"),
+        ("m.einsum('i->j', v)", ValueError, "the output 'j'"),
+        ("m.einsum('i->ii', v)", ValueError, "the output 'ii'"),
+        ("m.nn.Linear", AttributeError, "no pyth.nn.Linear: pyth has no layers"),
+        ("m.optim.SGD", AttributeError, r"no_grad\(\)"),
+    ],
+)
+def test_misuse(text, error, message):
+    with pytest.raises(error, match=message):
+        both(text)
+
+
+def test_importing_the_layers_leads_to_advice():
+    with pytest.raises(AssertionError, match=r"no pyth\.nn\.functional\.relu: pyth has no layers"):
+        run_python("import pyth.nn.functional as F; F.relu")
