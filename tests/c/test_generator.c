@@ -102,6 +102,37 @@ TEST(impossible_state_is_refused)
     check_refused("zero", 1, 1, 0, true);
 }
 
+/* The recurrence reads only the top bit of the first word. */
+TEST(state_that_leads_only_to_zeros_is_refused)
+{
+    THGenerator *rng = seeded(1);
+    THByteTensor *state = state_of(seeded(2));
+    THGenerator *nearly_empty = (THGenerator *)THByteTensor_data(state);
+    memset(nearly_empty->state, 0, sizeof nearly_empty->state);
+    nearly_empty->state[0] = 0x7FFFFFFF;
+    RAISES(1, "only to zeros", THByteTensor_setRNGState(rng, state));
+    nearly_empty->state[0] = 0x80000000;
+    THByteTensor_setRNGState(rng, state);
+    CHECK(THRandom_random(rng) != 0);
+}
+
+TEST(spare_normal_that_is_not_finite_is_refused)
+{
+    THGenerator *rng = seeded(1);
+    THByteTensor *state = state_of(seeded(2));
+    THGenerator *bad = (THGenerator *)THByteTensor_data(state);
+    bad->normal_is_valid = 1;
+    bad->normal_x = 0.25;
+    bad->normal_rho = INFINITY;
+    RAISES(1, "spare normal is inf", THByteTensor_setRNGState(rng, state));
+    bad->normal_x = NAN;
+    bad->normal_rho = 1;
+    RAISES(1, "nan", THByteTensor_setRNGState(rng, state));
+    bad->normal_is_valid = 0; /* Torch7 leaves these fields as they are */
+    THByteTensor_setRNGState(rng, state);
+    CHECK_EQUAL(THRandom_normal(rng, 0, 1), THRandom_normal(seeded(2), 0, 1));
+}
+
 /* Threads that race on one generator can leave these two fields in any combination. */
 TEST(draws_stay_inside_the_state_whatever_its_position_says)
 {

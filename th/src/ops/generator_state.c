@@ -34,11 +34,14 @@ th_status th_state_restore(THGenerator *rng, th_stream *stream, const void *byte
     memcpy(&loaded, bytes, sizeof loaded);
     TH_TRY(th_check_generator(&loaded));
 
-    *stream = size == TH_TORCH7_STATE_BYTES ? TH_STREAM_TORCH7 : TH_STREAM_PYTORCH;
-    if (*stream == TH_STREAM_PYTORCH && loaded.normal_is_valid) {
+    if (size == TH_PYTORCH_STATE_BYTES && loaded.normal_is_valid) {
         loaded.normal_rho = loaded.normal_y;
         loaded.normal_x = 0.25; /* a quarter turn, whose sine is exactly 1 */
     }
+    if (loaded.normal_is_valid && !isfinite(th_spare_normal(&loaded)))
+        return th_fail(TH_EVALUE, "invalid generator state: its spare normal is %g",
+                       th_spare_normal(&loaded));
+    *stream = size == TH_TORCH7_STATE_BYTES ? TH_STREAM_TORCH7 : TH_STREAM_PYTORCH;
     *rng = loaded;
     return TH_OK;
 }

@@ -36,10 +36,11 @@ th_status th_check_generator(const THGenerator *rng)
         return th_fail(TH_EVALUE,
                        "invalid generator state: left %d and next %lu do not fit its %d words",
                        rng->left, rng->next, WORDS);
+    /* Only the top bit of the first word lives on into the next generation. */
     for (int i = 0; i < WORDS; i++)
-        if ((uint32_t)rng->state[i] != 0)
+        if ((uint32_t)rng->state[i] >> (i == 0 ? 31 : 0) != 0)
             return TH_OK;
-    return th_fail(TH_EVALUE, "invalid generator state: all %d words are zero", WORDS);
+    return th_fail(TH_EVALUE, "invalid generator state: its %d words lead only to zeros", WORDS);
 }
 
 /* Takes up to `*count` words, at least one, and gives the index of the first. Each field is read
