@@ -68,6 +68,7 @@ cdef inline object settled(item):
 
 cdef object empty_table(list items, bint may_be_list, long position):
     cdef long count = len(items) // 2
+    cdef bint needs_table = False
     keys = items[::2]
     may_be_list &= count > 0
     for key in keys:
@@ -76,8 +77,9 @@ cdef object empty_table(list items, bint may_be_list, long position):
         may_be_list = False
         if key is None or (type(key) is float and key != key):
             raise FormatError(f"the table that ends at byte {position} has {key} for a key")
-        if type(key) in (bool, list, dict, Frame) or type(key) is Table:
-            return Table()
+        needs_table |= type(key) in (bool, list, dict, Frame) or type(key) is Table
+    if needs_table:
+        return Table()
     return [None] * count if may_be_list and len(set(keys)) == count else {}
 
 

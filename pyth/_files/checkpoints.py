@@ -24,7 +24,7 @@ from pyth._files.torch_tensors import (
     unwrapped,
     whole,
 )
-from pyth._files.unpickling import DAMAGE, Budget, Unpickler, global_name
+from pyth._files.unpickling import DAMAGE, Budget, Unpickler, global_name, is_word
 
 _MAGIC = 0x1950A86A20F9469CFC6C
 _STREAM_VERSION = 1001
@@ -87,7 +87,7 @@ def _read_stream(source: Source, budget: Budget) -> Any:
     elements: dict[Any, Any] = {}
 
     def note(identity: Any) -> Any:
-        if identity[0] == "module":
+        if is_word(identity[0], "module"):
             return identity[1]
         elements.setdefault(_key(identity[2]), element_of_class(global_name(identity[1])))
         return None
@@ -99,7 +99,7 @@ def _read_stream(source: Source, budget: Budget) -> Any:
     end, views = source.position, {}
 
     def find(identity: Any) -> Any:
-        if identity[0] == "module":
+        if is_word(identity[0], "module"):
             return identity[1]
         key, view = _key(identity[2]), identity[5] if len(identity) > 5 else None
         element, storage = elements[key], loaded[key]
@@ -119,7 +119,11 @@ def read_tar(source: Source) -> Contents:
     members, budget = {}, Budget(source.size)
     try:
         with tarfile.open(fileobj=cast("IO[bytes]", source), mode="r:") as archive:
-            members = {member.name.removeprefix("./"): member for member in archive}
+            for member in archive:
+                # Older Pythons follow a negative size backwards, for ever.
+                if archive.offset < member.offset_data:
+                    raise ValueError(f"the member at byte {member.offset} has a negative size")
+                members[member.name.removeprefix("./")] = member
             end = archive.offset
     except (tarfile.TarError, *DAMAGE) as error:
         if source.ran_out:

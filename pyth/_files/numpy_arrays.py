@@ -8,6 +8,7 @@ import sys
 from typing import Any
 
 from pyth._files.objects import Record
+from pyth._files.unpickling import is_word
 
 _PLAIN_TYPE = re.compile(r"b1|[iu][1248]|f[248]|c8|c16|[SU][1-9][0-9]{0,6}")
 
@@ -30,7 +31,8 @@ def rebuilt(dtype: Any, sizes: list[int], data: Any, order: str = "C") -> Any:
         return NotImplemented
     import numpy
 
-    stored = numpy.dtype(code).newbyteorder(">" if dtype.fields["state"][1] == ">" else "<")
+    is_big_endian = is_word(dtype.fields["state"][1], ">")
+    stored = numpy.dtype(code).newbyteorder(">" if is_big_endian else "<")
     if len(sizes) > 64 or math.prod(sizes) * stored.itemsize != len(data):
         raise ValueError(f"an array of {code} does not match its {len(data)} bytes")
     memory = _Memory(memoryview(data))

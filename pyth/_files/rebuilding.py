@@ -15,7 +15,7 @@ from pyth._files import composites, numpy_arrays, torch_tensors
 from pyth._files.objects import Record
 from pyth._files.source import swap_bytes
 from pyth._files.torch_tensors import ELEMENTS, Element, whole
-from pyth._files.unpickling import Budget, Unpickler, global_name
+from pyth._files.unpickling import Budget, Unpickler, global_name, is_word
 
 _RULES: dict[str, Callable[..., Any]] = {}
 _VARIABLES = ("torch.nn.parameter.Parameter", "torch.autograd.variable.Variable")
@@ -57,6 +57,8 @@ def _numpy(name: str) -> tuple[str, str]:
 
 def _as_bytes(data: Any) -> Any:
     """Python 2 had one type for bytes and for text."""
+    if not isinstance(data, (str, bytes, bytearray)):
+        raise TypeError(f"expected bytes, got a {type(data).__name__}")
     return data.encode("utf-8", "surrogateescape") if isinstance(data, str) else data
 
 
@@ -122,7 +124,7 @@ class CheckpointUnpickler(Unpickler):
 
     @_rule("_codecs.encode", *_builtin("bytes"))
     def bytes(self, data: Any = b"", encoding: Any = None) -> Any:
-        if isinstance(data, str) and encoding in ("latin1", "latin-1"):
+        if isinstance(data, str) and is_word(encoding, "latin1", "latin-1"):
             return self.budget.copy_of(data).encode("latin-1")
         return data if type(data) is bytes else NotImplemented
 
@@ -146,8 +148,10 @@ class CheckpointUnpickler(Unpickler):
             return NotImplemented
         sizes = list(map(whole, self.budget.copy_of(shape)))
         data = _as_bytes(self.budget.copy_of(data))
-        array = numpy_arrays.rebuilt(dtype, sizes, data, "F" if order == "F" else "C")
-        return array if axes is None or array is NotImplemented else array.transpose(axes)
+        array = numpy_arrays.rebuilt(dtype, sizes, data, "F" if is_word(order, "F") else "C")
+        if axes is None or array is NotImplemented:
+            return array
+        return array.transpose(list(map(whole, self.budget.copy_of(axes))))
 
     @_rule(*_numpy("multiarray.scalar"))
     def numpy_scalar(self, dtype: Any, data: Any = None) -> Any:
@@ -161,7 +165,7 @@ class CheckpointUnpickler(Unpickler):
 
     @_rule("torch.device")
     def device(self, *args: Any) -> Any:
-        known = args[:1] in (("cpu",), ("cuda",))
+        known = args and is_word(args[0], "cpu", "cuda")
         return pyth.device(*args) if known else NotImplemented
 
     @_rule("torch.fx.graph_module.reduce_graph_module")

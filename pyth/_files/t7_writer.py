@@ -105,7 +105,9 @@ class _Writer:
         elif isinstance(value, pyth.Generator):
             self.generator(value)
         elif isinstance(value, Record):
-            return self.function(value) if value.name == "function" else self.record(value)
+            # A class may be called "function" too, but has no bytecode.
+            is_function = value.name == "function" and value.args
+            return self.function(value) if is_function else self.record(value)
         else:
             kind = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
             raise TypeError(f"save: Torch7 has nothing that holds a {kind}")

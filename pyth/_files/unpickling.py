@@ -36,10 +36,15 @@ DAMAGE = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError,
 
 
 def _sequence(items: _Sized) -> _Sized:
-    """Each step through a sparse or quantized tensor can cost as much as the whole of it."""
-    if isinstance(items, pyth.Tensor) and (items.is_sparse or items.is_quantized):
-        raise TypeError("expected a sequence, got a sparse or quantized tensor")
+    """The length of a tensor or an array says nothing about the cost of going through it."""
+    if isinstance(items, pyth.Tensor) or hasattr(type(items), "__array_interface__"):
+        raise TypeError("expected a sequence, got a tensor or an array")
     return items
+
+
+def is_word(value: Any, *words: str) -> bool:
+    """A bare `==` would compare each element of an array, which can claim any number of them."""
+    return type(value) is str and value in words
 
 
 class Budget:

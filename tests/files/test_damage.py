@@ -4,9 +4,11 @@ import io
 import pickle
 import random
 import sys
+import tarfile
 import zipfile
 
 import pytest
+from pickle_bytes import called, expanded, named, pickled, pushed, stream, with_state
 from t7_bytes import (
     dumps,
     float_storage,
@@ -76,6 +78,8 @@ TWO = float_storage(2, [1, 2])
         (instance(1, "torch.IntTensor", ints(1) + longs(1, 1, 1) + TWO), "storage of int32"),
         (instance(1, "torch.IntTensor", ints(5000)), "5000 dimensions"),
         (table(1, ints(0), number(1)), "None for a key"),
+        (table(1, table(2), number(1), ints(0), number(2)), "None for a key"),
+        (table(1, ints(5, 1), number(1), number(float("nan")), number(2)), "nan for a key"),
         (instance(1, "torch.Generator", bytes(5048)), "no valid state"),
         (bytes(4096), "nothing but zeros"),
         (bytes(100), "nothing but zeros"),
@@ -179,6 +183,53 @@ def test_nothing_named_is_imported():
 def test_hostile_pickles(opcodes, message):
     with pytest.raises(pyth.FormatError, match=message):
         loads(b"\x80\x04" + opcodes + b".")
+
+
+def array_of(data=b"C\1x", byte_order="|", order="C", axes=None):
+    dtype = with_state(called("numpy.dtype", "u1"), (3, byte_order))
+    return called("numpy._core.numeric._frombuffer", data, dtype, (1,), order, axes)
+
+
+@pytest.mark.parametrize("kind", ["Byte", "ComplexFloat"], ids=["tensor", "array"])
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda huge: called("torch.storage._load_from_bytes", huge),
+        lambda huge: called("builtins.set", huge),
+        lambda huge: called("collections.OrderedDict", (huge,)),
+        lambda huge: array_of(data=huge),
+        lambda huge: array_of(axes=huge),
+    ],
+    ids=["a file", "a set", "a pair", "data", "axes"],
+)
+def test_a_tensor_is_no_sequence(use, kind):
+    with pytest.raises(pyth.FormatError, match="expected a sequence, got a tensor or an array"):
+        loads(pickled(use(expanded(kind, 1, 2**50))))
+
+
+def test_a_huge_array_is_never_compared_with_a_word():
+    huge = expanded("ComplexFloat", 2**50)
+    assert loads(pickled(array_of(byte_order=huge, order=huge))).tolist() == [ord("x")]
+    assert loads(pickled(called("torch.device", huge))).name == "torch.device"
+    assert loads(pickled(called("_codecs.encode", "x", huge))).name == "_codecs.encode"
+    identity = pushed((huge, named("torch.ByteStorage"), "0", "cpu", 1)) + b"Q"
+    assert loads(stream(identity, ("0",)) + longs(1) + b"\7").tolist() == [7]
+
+
+def test_a_nested_file_must_be_bytes():
+    with pytest.raises(pyth.FormatError, match="expected bytes, got a list"):
+        loads(pickled(called("torch.storage._load_from_bytes", [1])))
+
+
+@pytest.mark.timeout(20)
+@pytest.mark.parametrize(
+    ("style", "back"), [(tarfile.GNU_FORMAT, 512), (tarfile.PAX_FORMAT, 1536)], ids=["gnu", "pax"]
+)
+def test_a_tar_cannot_lead_back_to_its_own_header(style, back):
+    first, second = tarfile.TarInfo("storages"), tarfile.TarInfo("tensors")
+    second.size = -back
+    with pytest.raises(pyth.FormatError, match="tar"):  # the cause depends on Python's version
+        loads(first.tobuf(style) + second.tobuf(style) + bytes(1024))
 
 
 def test_numbers_in_a_pickle_allocate_nothing():

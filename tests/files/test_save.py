@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 import pytest
 from support import TYPES, assert_same, counting, geometry, noise
-from t7_bytes import dumps, loads
+from t7_bytes import dumps, instance, loads, number
 
 import pyth
 
@@ -127,6 +127,11 @@ def test_a_generator_goes_on_where_it_was(text):
     assert_same(pyth.randn(5, generator=again), pyth.randn(5, generator=generator))
 
 
+def test_a_class_may_be_called_function():
+    data = instance(1, "function", number(5))
+    assert dumps(loads(data)) == data
+
+
 def shrunken():
     tensor = counting(4)
     tensor.storage().resize_(2)
@@ -145,7 +150,7 @@ def shrunken():
         (pyth.Generator, "'pytorch' stream"),
         (lambda: pyth.Record("torch.FloatTensor"), "cannot be named"),
         (lambda: pyth.Record("a", args=(1,)), "no place for the args"),
-        (lambda: pyth.Record("function"), "not a function"),
+        (lambda: pyth.Record("function", args=("text",)), "not a function"),
         (shrunken, "storage"),
     ],
 )
