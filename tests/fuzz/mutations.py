@@ -1,0 +1,73 @@
+"""Changes that keep a file well-formed, but put one kind of value where another belongs."""
+
+import re
+
+from archives import TAR_HEADERS
+from pickle_bytes import called, expanded, pushed, storage
+from t7_bytes import float_storage, float_tensor, instance, ints, longs, number, string, table
+
+VALUES = [
+    *(None, True, -1, 0, 1, 2, 65, 2**31, 2**40, 2**62, 2**63, 10**400, 0.5, float("nan")),
+    *(
+        "",
+        "0",
+        "cpu",
+        "storage",
+        "\ud800",
+        b"C\0",
+        b"C\2ab",
+        (),
+        (0,),
+        (1, 1),
+        (2**40,),
+        (2**31, 0),
+    ),
+    *([], [0], [[]], {}, {"neg": 1}, {"conj": 1}, {0: 0}, set()),
+    *(storage("Byte"), storage("QInt8"), called("a.b"), called("collections.OrderedDict")),
+    *(
+        expanded(kind, *sizes)
+        for kind in ("Byte", "Long", "Float", "ComplexFloat")
+        for sizes in [(), (2,), (2**40,), (1, 2**40), (2, 2**40), (2**40, 0), (0, 2**40)]
+    ),
+]
+PUSHES = list(map(pushed, VALUES))
+# After a number, an end of a tuple, a call, or a use of the memo.
+PICKLED_VALUE = re.compile(rb"(?s)[Kqh].|[\x85-\x89\x94)QRt]")
+
+TAR_NUMBER = re.compile(rb"[0-7]{11}\0")
+TAR_NUMBERS = [
+    *(b"%011o\0" % size for size in (0, 1, 512, 2**32)),
+    *(size.to_bytes(12, "big", signed=True) for size in (-1, -512, -1024, -2048, -(2**95) + 2**70)),
+]
+
+OBJECTS = [
+    *(ints(0), ints(5, 1), string("weight"), string("modules"), table(90)),
+    *map(number, (0, 1, 2, -1, 2.0**53, 1e300, float("nan"))),
+    float_tensor(91, [2, 2], [0, 1], 1, float_storage(92, [1, 2])),
+    instance(93, "tds.Vec", longs(0)),
+    *(ints(3, index) for index in range(1, 9)),
+]
+T7_VALUE = re.compile(rb"(?s)\x01\0\0\0.{8}|\x05\0\0\0.{4}")
+
+
+def replaced(data, pattern, choices, rng):
+    start, end = rng.choice([match.span() for match in pattern.finditer(data)] or [(0, 0)])
+    return data[:start] + rng.choice(choices) + data[end:]
+
+
+def checkpoints(data, rng):
+    """Replace a size in a tar, or the top of a pickle's stack, perhaps from its memo."""
+    if data.startswith(TAR_HEADERS) and rng.random() < 0.5:
+        return replaced(data, TAR_NUMBER, TAR_NUMBERS, rng)
+    ends = [match.end() for match in PICKLED_VALUE.finditer(data)] or [0]
+    names = re.findall(rb"c[\w.]+\n\w+\n", data) or [b"N"]
+    remembered = b"h%c" % rng.randrange(rng.choice([12, 40]))
+    value = rng.choice([rng.choice(PUSHES), rng.choice(PUSHES), remembered, rng.choice(names)])
+    change = rng.choice([b"0" + value] * 5 + [value + then for then in (b"b", b"a", b"\x85R")])
+    place = rng.choice(ends)
+    return data[:place] + change + data[place:]
+
+
+def t7(data, rng):
+    """Replace a number or a boolean with another object."""
+    return replaced(data, T7_VALUE, OBJECTS, rng)
