@@ -252,8 +252,9 @@ def nan_to_num(
 ) -> Tensor:
     """Return a copy with NaN and the infinities replaced, these by default by the type's limits."""
     result = require_tensor(input, "nan_to_num", "input").clone()
-    if any(isinstance(value, pyth.Tensor) for value in (nan, posinf, neginf)):
-        raise TypeError("nan_to_num: nan, posinf and neginf must be numbers, got a tensor")
+    for value in (nan, posinf, neginf):
+        if value is not None and (pyth.is_tensor(value) or not hasattr(value, "__float__")):
+            raise TypeError(f"nan_to_num: expected a number, got {type(value).__name__}")
     if input.is_floating_point():
         limits = pyth.finfo(input.dtype)
         result.masked_fill_(input.isnan(), 0.0 if nan is None else nan)
