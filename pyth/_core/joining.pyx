@@ -4,8 +4,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.limits cimport LONG_MAX
 
 from pyth._core cimport engine as th
-from pyth._core.dtypes cimport dtype_of
-from pyth._core.requests cimport fit_output
+from pyth._core.requests cimport as_output, fit_output, refuse_output_type
 from pyth._core.runtime cimport check, run
 from pyth._core.shapes cimport apply_format, as_long, sizes_of, wrap_dim
 from pyth._core.tensor cimport Tensor, allocate_on, check_on, device_of, read
@@ -141,10 +140,8 @@ cdef bint takes_directly(Tensor out, tuple inputs) noexcept:
 cdef int adopt_type(th_view *view, Tensor out, str op) except -1:
     cdef th_view present
     read(out, &present)
-    cdef th.th_kind needed = th.th_dtypes[<int>view.dtype].kind
-    if th.th_dtypes[<int>present.dtype].kind < needed:
-        if not (th.th_is_integer(view.dtype) and th.th_is_integer(present.dtype)):
-            raise TypeError(f"{op}: the result is {dtype_of(view.dtype)}, but out is {out.dtype}")
+    if not th.th_can_cast(view.dtype, present.dtype):
+        refuse_output_type(out, view.dtype, op)
     view.dtype = present.dtype
     return 0
 
@@ -167,8 +164,8 @@ cdef int fill(const th_view *view, int dim, tuple inputs, str op) except -1:
 
 cdef Tensor joined(tensors, dim, axis, out, bint stacking, str op):
     cdef th_view view, dst
-    if out is not None and not isinstance(out, Tensor):
-        raise TypeError(f"{op}: out must be a tensor, got {type(out).__name__}")
+    if out is not None:
+        as_output(out, op)
     cdef long wanted = as_long(dim, op, "dim")
     if axis is not None:
         if wanted != 0:

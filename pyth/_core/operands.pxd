@@ -41,9 +41,3 @@ cdef int hold_anywhere(
     const th_view *d,
 ) except -1
 cdef int finish(Hold *held, th_status status, str op) except -1
-
-
-cdef inline Tensor as_output(out, str op):
-    if not isinstance(out, Tensor):
-        raise TypeError(f"{op}: out must be a tensor, got {type(out).__name__}")
-    return <Tensor>out

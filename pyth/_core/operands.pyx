@@ -11,8 +11,7 @@
 
 from pyth._core cimport engine as th
 from pyth._core.copying cimport converted
-from pyth._core.dtypes cimport dtype_of
-from pyth._core.requests cimport fit_output
+from pyth._core.requests cimport as_output, fit_output, refuse_output_type
 from pyth._core.runtime cimport FEWEST_ELEMENTS_WITHOUT_GIL, check
 from pyth._core.tensor cimport allocate_on, check_on, device_of, read, wrap
 from pyth._core.writing cimport copy_view
@@ -92,7 +91,7 @@ cdef Tensor deliver(Tensor result, out, str op):
     dst.dtype = as_output(out, op).ref.dtype
     check_on(out, device_of(result), op)
     if not th.th_can_cast(src.dtype, dst.dtype):
-        raise TypeError(f"{op}: the result is {dtype_of(src.dtype)}, but out is {out.dtype}")
+        refuse_output_type(out, src.dtype, op)
     check(th.th_view_pack_in_order(&dst), op)
     fit_output(out, &dst, op)
     copy_view(&dst, &src, op)

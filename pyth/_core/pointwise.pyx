@@ -9,7 +9,8 @@ from pyth._core cimport engine as th
 from pyth._core.dtypes cimport default_tag, dtype_of
 from pyth._core.elements cimport store_element, store_scale, tag_of_number
 from pyth._core.engine cimport th_storage
-from pyth._core.operands cimport Hold, as_output, deliver, finish, hold_anywhere
+from pyth._core.operands cimport Hold, deliver, finish, hold_anywhere
+from pyth._core.requests cimport as_output
 from pyth._core.runtime cimport FEWEST_ELEMENTS_WITHOUT_GIL, check, number_text
 from pyth._core.shapes cimport sizes_of
 from pyth._core.tensor cimport allocate_on, check_on, read

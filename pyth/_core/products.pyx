@@ -5,10 +5,9 @@ from pyth._core.copying cimport converted
 from pyth._core.dtypes cimport dtype_of
 from pyth._core.elements cimport load_element, plain_number, store_element, store_scale
 from pyth._core.engine cimport th_dtype, th_element, th_status, th_view
-from pyth._core.operands cimport (
-    Hold, as_output, deliver, destination, finish, hold, hold_anywhere, usable
-)
+from pyth._core.operands cimport Hold, deliver, destination, finish, hold, hold_anywhere, usable
 from pyth._core.reducing cimport check_output, either
+from pyth._core.requests cimport as_output
 from pyth._core.runtime cimport FEWEST_ELEMENTS_WITHOUT_GIL, check
 from pyth._core.shapes cimport as_long, existing_dim, sizes_of
 from pyth._core.tensor cimport Tensor, allocate_on, check_on, device_of, read

@@ -5,7 +5,7 @@ from pyth._core.dtypes cimport dtype_of
 from pyth._core.elements cimport load_element, store_element
 from pyth._core.engine cimport th_dtype, th_view
 from pyth._core.generator cimport Generator, chosen_generator
-from pyth._core.requests cimport fill_from_right, request
+from pyth._core.requests cimport fill_from_right, request, require_numeric
 from pyth._core.sampling cimport (
     TH_ANY_INTEGER,
     TH_INTEGER,
@@ -163,8 +163,7 @@ def randperm(n: int, **options: Any) -> Tensor:
     how = request("randperm", options)
     generator = chosen_generator(how.generator, how.device, "randperm")
     how.describe(&view, (count,), th.TH_Long)
-    if view.dtype == th.TH_Bool:
-        raise TypeError("randperm: needs a numeric type, got pyth.bool")
+    require_numeric(view.dtype, "randperm")
     if count - 1 > largest_exact(view.dtype):
         raise OverflowError(f"randperm: {dtype_of(view.dtype)} cannot count up to {count - 1}")
     result = create_distinct(how, &view)

@@ -11,7 +11,7 @@ from pyth._core.dtypes cimport default_tag
 from pyth._core.elements cimport plain_number
 from pyth._core.engine cimport th_dtype, th_plan, th_status, th_view
 from pyth._core.generator cimport Generator, chosen_generator
-from pyth._core.requests cimport Request, as_flag, request, require_floating
+from pyth._core.requests cimport Request, as_flag, as_output, request, require_floating
 from pyth._core.runtime cimport check, device_object
 from pyth._core.sampling cimport (
     TH_BERNOULLI,
@@ -86,9 +86,7 @@ cdef Request output_request(str op, Tensor input, generator, out):
     """For a function whose only keywords are the last two."""
     how = request(op, None)
     how.follow(input)
-    if out is not None and not isinstance(out, Tensor):
-        raise TypeError(f"{op}: out must be a tensor, got {type(out).__name__}")
-    how.generator, how.out = generator, out
+    how.generator, how.out = generator, None if out is None else as_output(out, op)
     return how
 
 

@@ -6,9 +6,9 @@ from pyth._core cimport engine as th
 from pyth._core.copying cimport converted
 from pyth._core.dtypes cimport as_tag, default_tag, dtype_of
 from pyth._core.elements cimport plain_number
-from pyth._core.operands cimport Hold, as_output, deliver, destination_on, finish, hold_anywhere
+from pyth._core.operands cimport Hold, deliver, destination_on, finish, hold_anywhere
 from pyth._core.pointwise cimport Op, apply
-from pyth._core.requests cimport as_flag, require_floating
+from pyth._core.requests cimport as_flag, as_output, refuse_output_type, require_floating
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long, wrap_dim
 from pyth._core.tensor cimport device_of, read
@@ -70,7 +70,7 @@ cdef th_dtype output_type(out, th_dtype fallback, str op) except *:
 
 cdef int check_output(out, th_dtype tag, str op) except -1:
     if output_type(out, tag, op) != tag:
-        raise TypeError(f"{op}: the result is {dtype_of(tag)}, but out is {out.dtype}")
+        refuse_output_type(out, tag, op)
     return 0
 
 

@@ -34,6 +34,14 @@ cdef class Request:
 
 cdef Request request(str op, dict options)
 cdef int fit_output(Tensor out, th_view *view, str op) except -1
+cdef int refuse_output_type(out, th_dtype tag, str op) except -1
 cdef int require_floating(th_dtype tag, str op) except -1
+cdef int require_numeric(th_dtype tag, str op) except -1
 cdef bint as_flag(value, str op, str name) except -1
 cdef list fill_from_right(str op, tuple positional, dict named)
+
+
+cdef inline Tensor as_output(out, str op):
+    if not isinstance(out, Tensor):
+        raise TypeError(f"{op}: out must be a tensor, got {type(out).__name__}")
+    return <Tensor>out

@@ -117,9 +117,7 @@ cdef class Request:
             elif name == "pin_memory":
                 self.pin_memory = as_flag(value, op, name)
             elif name == "out":
-                if not isinstance(value, Tensor):
-                    raise TypeError(f"{op}: out must be a tensor, got {type(value).__name__}")
-                self.out = value
+                self.out = as_output(value, op)
             elif name == "size":
                 self.size = value
             elif name == "names":
@@ -268,13 +266,23 @@ cdef int fit_output(Tensor out, th_view *view, str op) except -1:
     cdef th_view present
     read(out, &present)
     if present.dtype != view.dtype:
-        raise TypeError(f"{op}: the result is {dtype_of(view.dtype)}, but out is {out.dtype}")
+        refuse_output_type(out, view.dtype, op)
     if th.th_view_same_shape(view, &present):
         th.th_view_copy(view, &present)
     view.storage, view.offset = present.storage, present.offset
     check(th.th_tensor_assign_growing(out.ref.tensor, view), op)
     if view.rank != present.rank:
         out.dim_names = None
+    return 0
+
+
+cdef int refuse_output_type(out, th_dtype tag, str op) except -1:
+    raise TypeError(f"{op}: the result is {dtype_of(tag)}, but out is {out.dtype}")
+
+
+cdef int require_numeric(th_dtype tag, str op) except -1:
+    if tag == th.TH_Bool:
+        raise TypeError(f"{op}: needs a numeric type, got pyth.bool")
     return 0
 
 

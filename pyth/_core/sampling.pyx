@@ -7,7 +7,7 @@ from pyth._core cimport engine as th
 from pyth._core.dtypes cimport default_tag
 from pyth._core.elements cimport plain_number, store_element
 from pyth._core.generator cimport acquire, chosen_generator, release
-from pyth._core.requests cimport request, require_floating
+from pyth._core.requests cimport request, require_floating, require_numeric
 from pyth._core.runtime cimport run
 from pyth._core.shapes cimport sizes_of
 from pyth._core.tensor cimport device_of, read
@@ -164,8 +164,7 @@ def geometric_(Tensor self not None, p: float, *, generator: Generator | None = 
     A count that the type cannot hold converts as in `copy_`.
     """
     cdef double chance = plain_number(p, "geometric_")
-    if self.ref.dtype == th.TH_Bool:
-        raise TypeError("geometric_: needs a numeric type, got pyth.bool")
+    require_numeric(self.ref.dtype, "geometric_")
     if not 0 < chance < 1:
         raise ValueError(f"geometric_: p must be above 0 and below 1, got {p}")
     generator = chosen_generator(generator, device_of(self), "geometric_")

@@ -5,7 +5,7 @@ from libc.math cimport ceil, floor, isfinite
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport default_tag
 from pyth._core.elements cimport plain_number, store_element
-from pyth._core.requests cimport fill_from_right, request
+from pyth._core.requests cimport fill_from_right, request, require_numeric
 from pyth._core.runtime cimport check, number_text, run
 from pyth._core.shapes cimport as_count, as_long
 from pyth._core.tensor cimport allocate, device_of, read
@@ -52,8 +52,7 @@ cdef Tensor generate(Request how, th_dtype tag, th_sequence sequence):
 
 
 cdef th_dtype numeric_tag(Request how, th_dtype fallback) except *:
-    if how.tag(fallback) == th.TH_Bool:
-        raise TypeError(f"{how.op}: needs a numeric type, got pyth.bool")
+    require_numeric(how.tag(fallback), how.op)
     return how.tag(fallback)
 
 
