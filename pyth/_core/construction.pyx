@@ -14,6 +14,7 @@ from pyth._core.engine cimport th_dtype, th_view
 from pyth._core.requests cimport request
 from pyth._core.runtime cimport as_device, check
 from pyth._core.shapes cimport sizes_of
+from pyth._core.stack cimport check_stack
 from pyth._core.storage cimport Storage, read_storage, set_storage_builder
 from pyth._core.tensor cimport Tensor, allocate, device_of, read, set_tensor_builder, wrap
 from pyth._core.writing cimport move_view
@@ -115,6 +116,7 @@ cdef class Gatherer:
         if depth == self.view.rank or length != self.view.dim[depth].size:
             self.refuse_ragged(depth, f"a sequence of {length}")
         PyErr_CheckSignals()
+        check_stack()
         cdef long stride = self.view.dim[depth].stride
         for i in range(length):
             item = data[i]

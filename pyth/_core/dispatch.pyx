@@ -9,6 +9,7 @@ from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_REFCNT
 
 from pyth._core.runtime cimport install
+from pyth._core.stack cimport check_stack
 from pyth._core.tensor cimport (
     device_of, is_special, is_tensor, link_view, set_slot_operations, storage_of
 )
@@ -150,6 +151,7 @@ cdef object enter(PyObject *self, PyObject **arguments, size_t count_and_flag, P
     cdef Py_ssize_t i, positional = PyVectorcall_NARGS(count_and_flag)
     cdef Py_ssize_t count = positional if keywords == NULL else positional + len(<tuple>keywords)
     cdef bint careful = watch_count and ((<Operation>self).writes or keywords != NULL)
+    check_stack()
     for i in range(count):
         if is_tensor(arguments[i]):
             if is_special(<Tensor>arguments[i]):

@@ -15,6 +15,7 @@ from pyth._core cimport engine as th
 from pyth._core.copying cimport converted
 from pyth._core.engine cimport th_view
 from pyth._core.runtime cimport check, device_at, device_object, gpu_index, number_text
+from pyth._core.stack cimport check_stack
 from pyth._core.tensor cimport Tensor, allocate, read
 
 import os
@@ -158,6 +159,7 @@ cdef class Generator:
         cdef th_view view
         if new_state.ref.dtype != th.TH_Byte:
             raise TypeError(f"set_state: a state is a uint8 tensor, got {new_state.dtype}")
+        check_stack()
         packed = converted(new_state, th.TH_Byte, options.contiguous_format, "set_state")
         read(packed, &view)
         check(th.th_view_check_reach(&view), "set_state")

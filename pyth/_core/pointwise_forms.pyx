@@ -4,6 +4,7 @@ from cpython.object cimport PyObject, PyTypeObject
 
 from pyth._core.pointwise cimport Op, apply, as_operand, operand
 from pyth._core.runtime cimport install
+from pyth._core.stack cimport check_stack
 from pyth._core.tensor cimport Tensor, is_special, is_tensor
 
 from pyth._core.namespace import derivative, public
@@ -111,6 +112,7 @@ cdef inline object operate_quickly(Op op, str name, str forward, str reflected, 
         return getattr(Tensor, forward)(left, right)
     if on_right and is_special(<Tensor>right):
         return getattr(Tensor, reflected)(right, left)
+    check_stack()
     return operate(op, name, left, right)
 
 

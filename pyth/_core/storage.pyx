@@ -17,6 +17,7 @@ from pyth._core.exports cimport export_buffer, release_buffer
 from pyth._core.indexing cimport apply_key, basic_key
 from pyth._core.runtime cimport check, chosen_gpu, device_object
 from pyth._core.shapes cimport as_long
+from pyth._core.stack cimport check_stack
 from pyth._core.versions cimport count_write
 from pyth._core.writing cimport copy_paired, fill_view
 
@@ -55,6 +56,7 @@ cdef class Storage:
         cdef int typed = tag_of_class(type(self), TYPED)
         cdef th_dtype tag = default_tag() if typed < 0 else <th_dtype>typed
         cdef Storage made
+        check_stack()
         if PyIndex_Check(source) and getattr(source, "ndim", 0) == 0:
             made = new_storage(tag, as_long(source, "Storage", "size"), "Storage")
         else:
@@ -126,6 +128,7 @@ cdef class Storage:
     def copy_(self, Storage source not None, non_blocking: bool = False) -> Self:
         """Copy and convert the elements of a storage of the same size."""
         cdef th_view dst, src
+        check_stack()
         read_storage(self, &dst)
         read_storage(source, &src)
         if dst.dim[0].size != src.dim[0].size:
@@ -177,6 +180,7 @@ cdef class Storage:
         cdef th_view view
         if not PyIndex_Check(key):
             raise TypeError(f"index: a storage is read by int, got {key!r:.80}")
+        check_stack()
         key = basic_key(key)
         read_storage(self, &view)
         apply_key(&view, key)
@@ -185,7 +189,7 @@ cdef class Storage:
     def __setitem__(self, key: SupportsIndex | slice, value: Number) -> None:
         if not PyIndex_Check(key) and type(key) is not slice:
             raise TypeError(f"index: a storage is written by int or slice, got {key!r:.80}")
-        assign_number(self, basic_key(key), value, "index")
+        assign_number(self, key, value, "index")
 
     def __delitem__(self, key: Never) -> None:
         raise TypeError("elements cannot be deleted from a storage")
@@ -223,6 +227,8 @@ cdef int read_storage(Storage storage, th_view *view) except -1:
 cdef int assign_number(Storage storage, key, number, str op) except -1:
     cdef th.th_element value
     cdef th_view view
+    check_stack()
+    key = basic_key(key)
     store_element(storage.tag, &value, number, op)
     read_storage(storage, &view)
     apply_key(&view, key)

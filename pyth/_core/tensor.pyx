@@ -14,6 +14,7 @@ from pyth._core.exports cimport export_buffer, release_buffer
 from pyth._core.indexing cimport apply_key, is_plain_key
 from pyth._core.runtime cimport check, device_object, install
 from pyth._core.shapes cimport read_shape, sizes_of, small_int
+from pyth._core.stack cimport check_stack
 from pyth._core.versions cimport watch_count
 from pyth._core.writing cimport fill_view, move_view
 
@@ -208,6 +209,7 @@ cdef class Tensor:
         if watch_count or is_special(self) or (is_tensor(<PyObject *>value) and is_special(value)):
             guarded_write(self, key, value)
         else:
+            check_stack()
             write_item(self, key, value)
 
     def __delitem__(self, key: Never) -> None:
@@ -262,6 +264,7 @@ cdef tuple TYPED = make_typed_classes(
 cdef inline Tensor read_item(Tensor tensor, key):
     cdef th_view view
     if not is_plain_key(key):
+        check_stack()
         return key_reader(tensor, key)
     read(tensor, &view)
     apply_key(&view, key)
@@ -349,6 +352,7 @@ cdef inline bint is_size(value) except -1:
 
 cdef Tensor construct(th.th_dtype tag, tuple source):
     cdef th_view view
+    check_stack()
     if len(source) == 1 and type(source[0]) is Size:
         sizes = source[0]
     elif len(source) != 1 or is_size(source[0]):

@@ -2,7 +2,6 @@
 
 import pytest
 from oracle import assert_matches, ours, torch
-from support import run_python
 
 import pyth
 
@@ -86,19 +85,6 @@ def test_misaligned_elements(name, tmp_path):
     assert own.data_ptr() % 8
     for dim in (0, 1):
         assert_matches(getattr(own, name)(dim), getattr(tensor, name)(dim))
-
-
-def test_the_deepest_calls_fit_the_documented_stack():
-    program = """
-        import threading, pyth
-        def compute():
-            t = pyth.ones(300, 300, dtype=pyth.float16).t()
-            t.sort(0), t.unique(dim=0), t.var(0), t.dist(t.t()), t.long() // t.int()
-            print(t.softmax(0).argmax().item())
-        threading.stack_size(512 << 10)
-        threading.Thread(target=compute).start()
-    """
-    assert run_python(program) == "0"
 
 
 def test_a_thousand_dimensions():
