@@ -58,6 +58,32 @@ TEST(pointwise)
     RAISES(GENERAL, "storage", CHECK(F(sumall)(x) == 0));
 }
 
+/* No error is due here, and the sanitizer sees that nothing is undefined either. */
+#define CHECK_WRAPPING(Real, least, most)                                                          \
+    do {                                                                                           \
+        TH##Real##Tensor *x = TENSOR(TH##Real##Tensor_newWithSize1d(67));                          \
+        TH##Real##Tensor *minus_ones = TENSOR(TH##Real##Tensor_newWithSize1d(67));                 \
+        TH##Real##Tensor_fill(x, least);                                                           \
+        TH##Real##Tensor_fill(minus_ones, -1);                                                     \
+        TH##Real##Tensor_div(x, x, -1);                                                            \
+        TH##Real##Tensor_cdiv(x, x, minus_ones);                                                   \
+        TH##Real##Tensor_cmul(x, x, minus_ones);                                                   \
+        TH##Real##Tensor_abs(x, x);                                                                \
+        CHECK(TH##Real##Tensor_maxall(x) == least);                                                \
+        TH##Real##Tensor_cadd(x, x, 1, minus_ones);                                                \
+        CHECK(TH##Real##Tensor_minall(x) == most);                                                 \
+        TH##Real##Tensor_add(x, x, 1);                                                             \
+        TH##Real##Tensor_cremainder(minus_ones, x, minus_ones);                                    \
+        TH##Real##Tensor_fmod(x, x, -1);                                                           \
+        CHECK(TH##Real##Tensor_equal(x, minus_ones) && TH##Real##Tensor_sumall(x) == 0);           \
+    } while (0)
+
+TEST(extreme_integers_wrap)
+{
+    CHECK_WRAPPING(Int, INT_MIN, INT_MAX);
+    CHECK_WRAPPING(Long, LONG_MIN, LONG_MAX);
+}
+
 TEST(reductions_and_order)
 {
     THFloatTensor *out = counting_vector(1), *x = counting_matrix(2, 3), *empty = TENSOR(F(new)());
@@ -66,6 +92,8 @@ TEST(reductions_and_order)
     RAISES(2, "dimension 0", F(cumsum)(out, x, -1));
     RAISES(3, "dimension 3", F(std)(out, x, 2, 0, 1));
     RAISES(GENERAL, "NULL", F(max)(out, NULL, x, 0, 1));
+    CHECK(F(sumall)(empty) == 0 && F(prodall)(empty) == 1);
+    RAISES(1, "empty", CHECK(F(minall)(empty) == 0));
     RAISES(1, "empty", CHECK(F(maxall)(empty) == 0));
     RAISES(1, "empty", CHECK(F(meanall)(empty) == 0));
     RAISES(1, "empty", CHECK(F(medianall)(empty) == 0));

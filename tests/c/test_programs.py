@@ -2,12 +2,14 @@
 
 import math
 import re
+from pathlib import Path
 
 import build_th
 import pytest
 from abi import reference
 from abi.toolchain import WARNINGS, compiler_for, output_of, symbol_table
 from c import builds
+from support import run_python
 
 SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": "detect_leaks=1:allocator_may_return_null=1",
@@ -83,6 +85,28 @@ def test_an_old_style_client_runs_clean_under_the_sanitizers(standard, tmp_path)
         *(line for name in ("Float", "Double") for line in [f"torch.{name}Tensor {sums}", *errors]),
         "0 blocks are left",
     ]
+
+
+def test_eight_python_threads_race_nowhere_in_the_library(tmp_path):
+    """All that runs without the GIL is in the library, so only that needs the sanitizer."""
+    compiler, library = build_th.default_compiler(), tmp_path / build_th.SONAME
+    runtime = output_of(*compiler, "-print-file-name=libtsan.so").strip()
+    if not Path(runtime).is_absolute():
+        pytest.skip("needs the thread sanitizer as a shared library")
+    linking = ["-shared", "-fsanitize=thread", f"-Wl,-soname,{library.name}", "-lm", "-o", library]
+    output_of(*compiler, *builds.library_objects("thread"), *linking)
+    library.with_name(build_th.OPENBLAS).symlink_to(builds.openblas_of("thread"))
+
+    script = builds.FOLDER.parent / "eight_threads.py"
+    program = f"""
+        import runpy, sys
+        sys.argv[1:] = ["3"]
+        runpy.run_path({str(script)!r})
+        print({{line.split()[-1] for line in open("/proc/self/maps") if "libTH" in line}})
+    """
+    settings = {"LD_PRELOAD": f"{runtime} {library}", "OPENBLAS_NUM_THREADS": "1"}
+    printed = run_python(program, **settings, **SANITIZER_OPTIONS)
+    assert printed.splitlines() == ["1", str({str(library)})]
 
 
 def test_every_export_is_used_by_a_c_test_or_a_recorded_call():

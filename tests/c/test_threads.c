@@ -5,7 +5,7 @@
 #include "engine.h"
 #include "harness/layouts.h"
 
-enum { THREADS = 4, ROUNDS = 2000, PLENTY_OF_WORK = 64 << 20 };
+enum { THREADS = 8, ROUNDS = 2000, PLENTY_OF_WORK = 64 << 20 };
 
 #define CHECK_ATOMICS(Suffix, type, large)                                                         \
     do {                                                                                           \

@@ -99,7 +99,7 @@ def test_copy_of_a_vast_view_runs_out_of_memory_cleanly():
         counting(1).expand(2**58).contiguous()
 
 
-def test_more_than_two_to_the_31_elements_are_filled_copied_and_indexed():
+def test_more_than_two_to_the_31_elements_are_copied_reduced_and_indexed():
     rows, columns = 2**15 + 1, 2**16
     try:
         tensor = pyth.ByteTensor(rows * columns + 1)
@@ -116,6 +116,15 @@ def test_more_than_two_to_the_31_elements_are_filled_copied_and_indexed():
     assert memory[2**31 + 4 :][:3].tolist() == [1, 200, 1]
     assert tensor[5 :: 2**31].clone().tolist() == [1, 200]
     assert tensor[-1].item() == 3
+
+    # The ramp wraps to 0 in each 256th row, so the largest value is in many places but for this.
+    tensor.clamp_(max=201)[2**31 + 9] = 250
+    total = int(np.minimum(ramp + 1, 201).sum(dtype="int64")) * columns + 3 + 199 + 249
+    assert (tensor.sum().item(), tensor.argmax().item()) == (total, 2**31 + 9)
+    places = pyth.tensor([2**31 + 9, -1, 2**31 + 5])
+    assert tensor[places].tolist() == tensor.take(places).tolist() == [250, 3, 200]
+    tensor.index_add_(0, places[::2], pyth.ByteTensor([1, 2]))
+    assert memory[[2**31 + 9, 2**31 + 5]].tolist() == [251, 202]
 
 
 class Meddler:

@@ -8,7 +8,7 @@ import weakref
 
 import numpy as np
 import pytest
-from support import counting
+from support import counting, resident_growth
 
 import pyth
 
@@ -197,3 +197,13 @@ def test_calls_leak_no_c_memory():
 
     # The smallest block that could leak each round takes 32 bytes.
     assert growth_over_many_rounds(bytes_in_use, counting(4, 4), np.ones(4)) < 16
+
+
+def test_ten_million_small_operations_leave_memory_flat():
+    x, y, index = counting(4, 4), counting(4, 4), pyth.tensor([2, 0])
+
+    def twenty_operations():
+        (x + y).t()[1:].sum(), x[index].mul_(2).int(), pyth.zeros(3).fill_(1).max().item()
+        x.view(16).clone().sqrt_(), (x > 1).any(), x[0].dot(y[1]).neg()
+
+    assert resident_growth(twenty_operations, 500_000) < 1 << 20

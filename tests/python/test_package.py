@@ -66,6 +66,23 @@ def test_tensors_work_where_numpy_cannot_be_imported():
     assert run_python(program) == "[1, 2]"
 
 
+def test_importing_pyth_changes_no_error_handler():
+    program = f"""
+        import ctypes
+        library = ctypes.CDLL({pyth.get_library()!r})
+        handler = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_void_p)(
+            lambda message, _: print(message.decode().split()[0])
+        )
+        library.THSetDefaultErrorHandler(handler, None)
+        import pyth
+        try:
+            pyth.ones(2).view(3)
+        except ValueError:
+            library._THError(b"file", 1, b"heard")
+    """
+    assert run_python(program) == "heard"
+
+
 def test_get_include_holds_the_umbrella_header():
     assert Path(pyth.get_include(), "TH", "TH.h").is_file()
 

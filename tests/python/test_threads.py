@@ -178,3 +178,44 @@ threads = [int(name) for name in os.listdir("/proc/self/task")]
 print(len(threads), all(os.sched_getaffinity(each) == os.sched_getaffinity(0) for each in threads))
 """
     assert run_python(script) == "2 True"
+
+
+def test_forks_during_backward_passes_leave_the_child_a_working_autograd():
+    program = """
+        import os, signal, threading, pyth
+        leaf, done = pyth.ones(1 << 20, requires_grad=True), threading.Event()
+
+        def churn():
+            while not done.is_set():
+                (leaf * 2).sum().backward()  # adds to grad without the GIL, but under a lock
+
+        def child():
+            signal.alarm(60)
+            leaf.grad = None
+            (leaf * 3).sum().backward()
+            os._exit(leaf.grad.unique().tolist() != [3])
+
+        class Forking(pyth.autograd.Function):
+            forward = staticmethod(lambda ctx, x: x * 5)
+
+            @staticmethod
+            def backward(ctx, grad):
+                global forked
+                forked = os.fork()
+                return grad * 5
+
+        churning = threading.Thread(target=churn)
+        churning.start()
+        while leaf.grad is None:
+            done.wait(0.01)
+        statuses = [os.waitpid(os.fork() or child(), 0)[1] for _ in range(12)]
+
+        # Both processes finish a pass that forks.
+        own = pyth.ones(1, requires_grad=True)
+        Forking.apply(own * 2).backward()
+        if not forked:
+            os._exit(own.grad.item() != 10)
+        done.set()
+        print(own.grad.item(), {*statuses, os.waitpid(forked, 0)[1]})
+    """
+    assert run_python(program) == "10.0 {0}"

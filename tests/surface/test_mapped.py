@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import assert_same, every_type, noise
+from support import assert_same, every_type, noise, run_python
 
 import pyth
 
@@ -107,6 +107,20 @@ def test_what_is_not_a_file_is_named_with_the_reason(tmp_path):
             pyth.from_file(tmp_path / name, size=1)
     with pytest.raises(ValueError, match="NUL"):
         pyth.from_file("a\0b", size=1)
+
+
+def test_a_file_without_permission_is_named(path):
+    path.chmod(0)
+    program = f"""
+        import os, pyth
+        if os.geteuid() == 0:
+            os.seteuid(65534)  # permissions do not bind root
+        try:
+            pyth.from_file({str(path)!r}, size=1)
+        except PermissionError as error:
+            print(error)
+    """
+    assert str(path) in run_python(program)
 
 
 def test_a_storage_maps_a_whole_file_of_whole_elements(path):
