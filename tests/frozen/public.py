@@ -1,0 +1,139 @@
+"""Lists what is public, one fact a line. Run this file to add what is new to the frozen lists.
+
+It never removes a line, and neither should anyone else: each is something that programs rely on.
+"""
+
+import argparse
+import inspect
+import re
+from pathlib import Path
+
+import pyth
+from pyth.__main__ import _parser
+from pyth._core.namespace import NAMES
+
+FOLDER = Path(__file__).resolve().parent.parent / "data" / "frozen"
+MODULES = ["autograd", "backends", "backends.cudnn", "cuda", "fft", "linalg", "return_types"]
+MODULES += ["sparse"]
+# Special methods that are Python's or Cython's own, and come and go with their versions.
+INCIDENTAL = re.compile(r"__(annotate\w*|buffer|release_buffer|init|new|\w+_cython|replace)__")
+
+
+class Text(str):
+    __repr__ = str.__str__
+
+
+def spelled(parameters):
+    bare = [each.replace(annotation=each.empty) for each in parameters]
+    return re.sub(r"<[^<>]*>", "...", str(inspect.Signature(bare)))
+
+
+def signature(member):
+    return spelled(inspect.signature(member).parameters.values())
+
+
+def is_ours(cls):
+    return cls.__module__.split(".")[0] == "pyth"
+
+
+def member_lines(path, cls):
+    """What the class has that its public bases do not."""
+    owners = [each for each in cls.__mro__ if is_ours(each)]
+    owners = [each for each in owners if each is cls or each not in NAMES.values()]
+    for name in {name for owner in owners for name in vars(owner)}:
+        member = getattr(cls, name)
+        if name.startswith("__"):
+            if callable(member) and not INCIDENTAL.fullmatch(name):
+                is_protocol = name.startswith(("__array", "__dlpack"))
+                yield f"{path}.{name}{signature(member) if is_protocol else ''}"
+        elif not name.startswith("_") or cls is pyth.Tensor:
+            yield f"{path}.{name}{signature(member) if callable(member) else ''}"
+            if getattr(member, "fset", None):
+                yield f"{path}.{name} can be set"
+
+
+def object_lines(path, member):
+    if isinstance(member, type):
+        has_pythons_constructor = issubclass(member, (Exception, tuple))
+        yield path if has_pythons_constructor else path + signature(member)
+        for base in member.__mro__[1:-1]:
+            if base in NAMES.values() or base.__module__ == "builtins":
+                yield f"{path} derives from {base.__name__}"
+        yield from (f"{path}[{i}] is {n}" for i, n in enumerate(getattr(member, "_fields", ())))
+        if not hasattr(member, "_fields"):
+            yield from member_lines(path, member)
+    elif callable(member):
+        yield path + signature(member)
+    else:
+        yield f"{path} is {member}" if isinstance(member, pyth.dtype) else path
+
+
+def python_lines():
+    yield "pyth.__version__"
+    for name, member in NAMES.items():
+        yield from object_lines(f"pyth.{name}", getattr(pyth, name, member))
+    for path in MODULES:
+        module = eval(f"pyth.{path}")
+        classes = [name for name, value in vars(module).items() if hasattr(value, "_fields")]
+        for name in getattr(module, "__all__", [name for name in classes if name[0] != "_"]):
+            yield from object_lines(f"pyth.{path}.{name}", getattr(module, name))
+    # Programs meet these classes without naming them.
+    yield from member_lines("grad_fn", type((pyth.ones(1, requires_grad=True) * 2).grad_fn))
+
+
+def command_lines(parser=None, path="pyth"):
+    """A command as a function: its arguments by position, and its flags by keyword."""
+    parameters = []
+    for action in (parser or _parser())._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for name, command in action.choices.items():
+                yield from command_lines(command, f"{path} {name}")
+            continue
+        kind = inspect.Parameter.KEYWORD_ONLY
+        if not action.option_strings:
+            kind = inspect.Parameter.POSITIONAL_ONLY
+        default = Text("flag") if action.nargs == 0 else action.default
+        for name in action.option_strings or [action.dest]:
+            found = inspect.Parameter(name.replace("-", "_"), kind)
+            parameters.append(found if action.required else found.replace(default=default))
+    yield path + spelled(sorted(parameters, key=lambda each: each.kind))
+
+
+def declarations(path):
+    """The lines of a .pxd. api.tsv holds the C types of functions, so theirs are left out."""
+    owner = ""
+    for line in path.read_text().splitlines():
+        line = re.sub(r' "pyth_\w+"| \[object .*\]', "", line).strip(":")
+        function = re.fullmatch(r"    [\w *]+?\b(_?TH\w+)\((.*)\) (except\S*) .*", line)
+        if function:
+            # A pointer to a function has its name in brackets, and parameters of its own.
+            parameters = re.sub(r"\(\*(\w+)\)\(.*?\)( noexcept nogil)?", r"\1", function[2])
+            names = re.findall(r"([\w.]+)(?:\[\w*\])?(?:,|$)", parameters)
+            yield f"{function[1]}({', '.join(names)}) {function[3]}"
+        elif found := re.search(r"(?:struct|extern class) (\S+)", line):
+            owner = found[1]
+            yield line.strip()
+        elif re.match(r"    (enum: (?!_[A-Z]+ )|ctypedef (?!class)|\w+ TH\w+$)", line):
+            yield line.strip()
+        elif re.match(r"    cdef inline|        (?!return|pass)", line):
+            yield f"{owner} has {line.strip()}"
+
+
+def cython_lines():
+    package = Path(pyth.__file__).parent
+    for path in [package / "__init__.pxd", *package.glob("th/*.pxd")]:
+        module = ".".join(path.relative_to(package.parent).with_suffix("").parts)
+        for line in declarations(path):
+            yield f"{module.removesuffix('.__init__')}: {line}"
+
+
+LISTS = {"python": python_lines, "commands": command_lines, "cython": cython_lines}
+
+
+def frozen(name):
+    return set((FOLDER / f"{name}.txt").read_text().splitlines())
+
+
+if __name__ == "__main__":
+    for name, lines in LISTS.items():
+        (FOLDER / f"{name}.txt").write_text("\n".join(sorted({*frozen(name), *lines()})) + "\n")
