@@ -43,6 +43,13 @@ def distinct_dimensions(dims: Any, rank: int, op: str) -> list[int]:
     return found
 
 
+def either(dim: Any, axis: Any, op: str) -> Any:
+    """`axis` is NumPy's name for `dim`, which PyTorch takes too."""
+    if dim is not None and axis is not None:
+        raise TypeError(f"{op}: got both dim={dim!r:.80} and axis={axis!r:.80}")
+    return dim if axis is None else axis
+
+
 def require_tensor(value: Any, op: str, name: str) -> Tensor:
     if not isinstance(value, pyth.Tensor):
         raise TypeError(f"{op}: {name} must be a tensor, got {type(value).__name__}")

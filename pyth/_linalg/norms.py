@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import pyth
 from pyth import Tensor
-from pyth._arguments import check_flag
+from pyth._arguments import check_flag, either
 from pyth._linalg.decompositions import singular_values
 from pyth._linalg.matrices import check_tensor, deliver, transposed
 from pyth._linalg.ranks import as_number
@@ -78,9 +78,7 @@ def norm(
     check_tensor(input, OP)
     check_flag(keepdim, OP, "keepdim")
     check_flag(keepdims, OP, "keepdims")
-    if dim is not None and axis is not None:
-        raise TypeError(f"{OP}: got both dim={dim!r:.80} and axis={axis!r:.80}")
-    dim, keepdim = dim if axis is None else axis, keepdim or keepdims
+    dim, keepdim = either(dim, axis, OP), keepdim or keepdims
     if not input.is_floating_point():
         raise TypeError(f"{OP}: needs a floating-point type, got {input.dtype}")
     if dtype is not None:

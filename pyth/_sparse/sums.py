@@ -6,7 +6,7 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._arguments import distinct_dimensions
+from pyth._arguments import distinct_dimensions, either
 from pyth._sparse.conversions import coalesce
 from pyth._sparse.table import handles
 from pyth._sparse.tensor import SparseTensor, assemble
@@ -48,9 +48,7 @@ def total(
     axis: Any = None,
     keepdims: bool = False,
 ) -> Tensor:
-    if dim is not None and axis is not None:
-        raise TypeError(f"{op}: got both dim={dim} and axis={axis}")
-    dim = axis if dim is None else dim
+    dim = either(dim, axis, op)
     dims = [] if dim is None else _dims(op, input, dim)
     return _summed(op, input, dims or list(range(input.ndim)), keepdim or keepdims, dtype)
 
