@@ -16,7 +16,8 @@ PACKAGE = ROOT / "pyth"
 C_LAYERS = ["base", "core", "kernels", "ops", "cuda", "legacy"]
 PYTHON_LAYERS = [
     *("return_types", "_core"),
-    *("_arguments", "_dask", "_descriptors", "_paths", "_printing", "_tables", "_pointwise"),
+    *("_absent", "_arguments", "_dask", "_descriptors", "_numbers", "_paths", "_printing"),
+    *("_tables", "_pointwise", "_einsum", "_composites"),
     *("backends", "cuda", "fft", "th", "_autograd", "autograd", "_derivatives"),
     *("_linalg", "linalg", "_quantized", "_sparse", "sparse"),
     *("_files", "_cli", "__init__", "__main__"),
