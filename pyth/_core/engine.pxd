@@ -205,6 +205,7 @@ cdef extern from "engine.h" nogil:
     th_status th_plan_flip(th_plan *plan, const th_view *dst, const th_view *src, const bint *)
     th_status th_copy(const th_view *dst, const th_view *src, bint may_return_early)
     th_status th_copy_paired(const th_view *dst, const th_view *src)
+    bint th_copy_if_small(const th_view *dst, const th_view *src)
     bint th_fill_if_small(const th_view *dst, const void *value)
     th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value)
 

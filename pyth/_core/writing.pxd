@@ -15,6 +15,8 @@ cdef inline int copy_view(const th.th_view *dst, const th.th_view *src, str op) 
     """Copy by PyTorch's rule: `src` broadcasts. No work leaves a device by accident this way."""
     cdef th.th_plan plan
     cdef th.th_device *device = th.th_view_device(dst)
+    if th.th_copy_if_small(dst, src):
+        return 0
     if th.th_view_device(src) != device:
         if device == NULL:
             check(th.th_view_check_reach(src), op)

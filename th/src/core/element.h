@@ -37,6 +37,17 @@ TH_INLINE void th_move_element(long size, void *dst, const void *src)
     th_store_bits(size, dst, th_load_bits(size, src));
 }
 
+/* Eight bytes of one element, over and over. */
+TH_INLINE uint64_t th_repeated_bits(long size, const void *src)
+{
+    uint64_t ones = UINT64_MAX >> (64 - 8 * size);
+    uint64_t repeater = size == 1   ? 0x0101010101010101
+                        : size == 2 ? 0x0001000100010001
+                        : size == 4 ? 0x100000001
+                                    : 1;
+    return (th_load_bits(size, src) & ones) * repeater;
+}
+
 /* For the types that are not floating. */
 TH_INLINE int64_t th_load_whole(th_dtype from, const void *src)
 {

@@ -68,6 +68,19 @@ static inline th_device *th_view_device(const th_view *view)
     return th_storage_device(view->storage);
 }
 
+/* For the shortcuts of small work: whether its `count` elements, at least one, lie in row-major
+ * order without gaps, where the host can reach them. */
+TH_INLINE bool th_view_is_run(const th_view *view, long count)
+{
+    long expected = 1;
+    for (int d = view->rank - 1; d >= 0; expected *= view->dim[d--].size)
+        if (view->dim[d].stride != expected && view->dim[d].size != 1)
+            return false;
+    const th_storage *storage = view->storage;
+    return storage && storage->data && view->offset >= 0 && view->offset <= storage->size - count &&
+           !th_storage_device(storage);
+}
+
 TH_ENGINE th_status th_check_rank(long rank);
 
 TH_ENGINE __attribute__((cold)) th_status th_view_refuse(const th_view *view, bool negative);

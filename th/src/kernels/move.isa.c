@@ -3,39 +3,6 @@
 #include "core/element.h"
 #include "kernels/lanes.h"
 
-TH_INLINE void fill_plain(long size, char *dst, int64_t bits, long count)
-{
-    for (long i = 0; i < count; i++)
-        th_store_bits(size, dst + i * size, bits);
-}
-
-TH_INLINE void fill(long size, char *dst, int64_t bits, long count, const th_traffic *traffic)
-{
-    long head = th_min(count, -(uintptr_t)dst % TH_CACHE_LINE / size);
-    fill_plain(size, dst, bits, head);
-    dst += head * size;
-    count -= head;
-    if (traffic && (traffic->stream || traffic->dst_ahead)) {
-        bool stream = traffic->stream && (uintptr_t)dst % TH_CACHE_LINE == 0;
-        long ahead = traffic->dst_ahead;
-        char line[TH_CACHE_LINE];
-        fill_plain(size, line, bits, sizeof line / size);
-        for (; count * size >= TH_CACHE_LINE; count -= TH_CACHE_LINE / size, dst += TH_CACHE_LINE) {
-            if (stream) {
-                stream_line(dst, line);
-            } else {
-                th_prefetch(dst, ahead);
-                copy_line(dst, line);
-            }
-        }
-    }
-    fill_plain(size, dst, bits, count);
-}
-
-void TH_OWN(th_fill)(long size, char *dst, const void *value, long count,
-                     const th_traffic *traffic){
-    TH_WITH_SIZE(size, fill(SIZE, dst, th_load_bits(SIZE, value), count, traffic))}
-
 TH_INLINE void gather_by(long size, char *restrict dst, const char *restrict src, long step,
                          long count)
 {

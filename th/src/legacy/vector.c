@@ -13,7 +13,7 @@ static th_status check_arrays(const void *a, const void *b, ptrdiff_t count)
 static void fill(th_dtype dtype, void *out, const void *value, ptrdiff_t count)
 {
     if (count > 0 && !th_raise_if(check_arrays(out, value, count)))
-        TH_BEST(th_fill)(th_item_size(dtype), out, value, count, NULL);
+        TH_WIDEST(th_fill)(th_item_size(dtype), out, value, count, NULL);
 }
 
 static void copy(th_dtype dtype, void *out, const void *x, ptrdiff_t count)

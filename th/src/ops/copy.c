@@ -3,8 +3,12 @@
 #include "base/memory.h"
 #include "core/element.h"
 #include "core/overlap.h"
+#include "kernels/convert.h"
+#include "kernels/move.h"
 #include "ops/backend.h"
 #include "ops/transfer.h"
+
+enum { MOST_UNPLANNED = 4096 };
 
 static void run_transfer(th_plan *plan)
 {
@@ -220,14 +224,34 @@ th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value)
     return plan_transfer(plan);
 }
 
+TH_INLINE bool is_small_run(const th_view *view, long count)
+{
+    return count > 0 && count <= MOST_UNPLANNED && th_view_is_run(view, count);
+}
+
 bool th_fill_if_small(const th_view *dst, const void *value)
 {
     long count = th_view_count(dst), size = th_item_size(dst->dtype);
-    if (count < 1 || count > 32 || th_view_device(dst) || !th_view_is_contiguous(dst) ||
-        th_view_check_extent(dst) != TH_OK)
+    if (!is_small_run(dst, count))
         return false;
-    for (char *cell = th_view_data(dst); count > 0; count--, cell += size)
-        th_move_element(size, cell, value);
+    TH_WIDEST(th_fill)(size, th_view_data(dst), value, count, NULL);
+    return true;
+}
+
+bool th_copy_if_small(const th_view *dst, const th_view *src)
+{
+    long count = th_view_count(dst);
+    if (dst->rank != src->rank || !is_small_run(dst, count) || !th_view_same_shape(dst, src) ||
+        !is_small_run(src, count))
+        return false;
+    char *to = th_view_data(dst), *from = th_view_data(src);
+    if (th_same_bits(dst->dtype, src->dtype))
+        memmove(to, from, count * th_item_size(dst->dtype));
+    else if (to >= from + count * th_item_size(src->dtype) ||
+             from >= to + count * th_item_size(dst->dtype))
+        TH_BEST(th_convert)(dst->dtype, to, src->dtype, from, count, NULL);
+    else
+        return false;
     return true;
 }
 

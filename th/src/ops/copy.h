@@ -14,8 +14,9 @@ TH_ENGINE th_status th_plan_flip(th_plan *plan, const th_view *dst, const th_vie
 /* `value` is one element of the type of `dst`, whose elements may share cells. */
 TH_ENGINE th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value);
 
-/* Does a fill at once if that costs less than planning it, and says whether it did. */
+/* Each does its work at once if that costs less than planning it, and says whether it did. */
 TH_ENGINE bool th_fill_if_small(const th_view *dst, const void *value);
+TH_ENGINE bool th_copy_if_small(const th_view *dst, const th_view *src);
 
 /* Fails unless `src` broadcasts to the shape of `dst`. */
 th_status th_check_broadcast(const th_view *src, const th_view *dst);

@@ -129,13 +129,11 @@ static long work_of(const th_panels *panels)
     return th_min(count, LONG_MAX / 8) * th_item_size(panels->kept.dtype[TH_PANEL_ELEMENTS]);
 }
 
-void th_panels_plan(th_panels *panels, const th_view *values, const th_view *positions,
-                    const th_view *src, const bool *reduced, bool converts)
+void th_panels_cut(th_panels *panels, bool locates, bool converts)
 {
-    th_panels_sort(panels, values, positions, src, reduced);
-
-    choose_direction(panels, converts, positions ? LONGEST_TURNED_SEARCH : LONGEST_TURNED_RUN);
-    long size = th_item_size(src->dtype), results = panels->kept.axis[0].size;
+    choose_direction(panels, converts, locates ? LONGEST_TURNED_SEARCH : LONGEST_TURNED_RUN);
+    long size = th_item_size(panels->kept.dtype[TH_PANEL_ELEMENTS]),
+         results = panels->kept.axis[0].size;
     panels->width = th_min(results, TH_MOST_TOTALS);
     panels->piece = panels->reduced.count;
     if (work_of(panels) <= UNSPLIT_BYTES)

@@ -30,14 +30,13 @@ typedef struct {
     long width;
 } th_panel;
 
-/* Takes the operands of th_reduce, which has at least one result. `converts` says that elements
- * will pass through a buffer even where they are adjacent. */
-void th_panels_plan(th_panels *panels, const th_view *values, const th_view *positions,
-                    const th_view *src, const bool *reduced, bool converts);
-
-/* Its first step, which fills in only the loops, each in the source's order in memory. */
+/* Takes the operands of th_reduce, which has at least one result, and fills in the loops, each in
+ * the source's order in memory. */
 void th_panels_sort(th_panels *panels, const th_view *values, const th_view *positions,
                     const th_view *src, const bool *reduced);
+/* Fills in the rest. `converts` says that elements will pass through a buffer even where they are
+ * adjacent. */
+void th_panels_cut(th_panels *panels, bool locates, bool converts);
 
 /* A run of each result's elements, as kernels see it, except that its columns are `step` apart. */
 static inline th_block th_block_of_run(const th_panel *panel, const char *src, long length,

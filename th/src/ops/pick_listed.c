@@ -107,7 +107,7 @@ static void move_row(const worker *self, const th_places *sides, long columns)
     for (long i = 0; i < self->count; i++) {
         char *dst = place(&sides[to], i), *src = place(&sides[from], i);
         if (to_step == how->size && from_step == 0)
-            TH_BEST(th_fill)(how->size, dst, src, columns, NULL);
+            TH_WIDEST(th_fill)(how->size, dst, src, columns, NULL);
         else
             TH_BEST(th_move_blocks)(how->size, &(th_places){dst, to_step, NULL},
                                     &(th_places){src, from_step, NULL}, columns, false);

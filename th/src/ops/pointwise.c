@@ -4,9 +4,12 @@
 #include "core/element.h"
 #include "core/geometry.h"
 #include "core/overlap.h"
+#include "kernels/convert.h"
 #include "ops/backend.h"
 #include "ops/pointwise_job.h"
 #include "ops/transfer.h"
+
+enum { MOST_WIDENED = 256 }; /* 16-bit floats, in a plain call */
 
 bool th_find_op(th_op *op, const char *name)
 {
@@ -89,6 +92,12 @@ TH_INLINE bool is_plain(const th_view *view, const th_view *packed, long count)
            th_view_is_aligned(view) && !th_storage_device(storage);
 }
 
+/* The type of an operand that needs no conversion, but for that of a 16-bit float to Float. */
+TH_INLINE th_dtype stored_type(const th_pointwise *call, int operand)
+{
+    return th_operand_type(call, operand) == TH_Bool ? TH_Bool : call->dtype;
+}
+
 TH_INLINE const th_view *first_with_dimensions(const th_pointwise *call)
 {
     int i = 0;
@@ -102,6 +111,7 @@ TH_INLINE const th_view *first_with_dimensions(const th_pointwise *call)
 TH_INLINE long describe_plain(th_view *result, const th_pointwise *call)
 {
     const th_view *first = first_with_dimensions(call);
+    bool narrow = th_kernel_type(call->dtype) != call->dtype;
     long count = 1;
     result->rank = first->rank;
     for (int d = first->rank - 1; d >= 0; d--) {
@@ -114,10 +124,10 @@ TH_INLINE long describe_plain(th_view *result, const th_pointwise *call)
         const th_view *input = call->inputs[i];
         if (input->rank == 0
                 ? !is_plain(input, input, 1)
-                : input->dtype != th_operand_type(call, i + 1) || !is_plain(input, result, count))
+                : input->dtype != stored_type(call, i + 1) || !is_plain(input, result, count))
             return 0;
     }
-    return th_kernel_type(call->dtype) == call->dtype ? count : 0;
+    return narrow && count > MOST_WIDENED ? 0 : count;
 }
 
 static th_status check_devices(const th_pointwise *call, const th_device *device)
@@ -190,13 +200,44 @@ th_status th_pointwise_find(bool *found, bool wanted, th_pointwise *call)
     return TH_OK;
 }
 
+/* Every operand passes through a buffer of its own, so any overlap is harmless. */
+static TH_NOINLINE void run_widened(const th_view *dst, const th_pointwise *call)
+{
+    _Alignas(TH_CACHE_LINE) char buffers[TH_MAX_OPERANDS][MOST_WIDENED * sizeof(float)];
+    int shift = th_line_shift(call);
+    long count = call->plain_count;
+    th_map_block block = {.rows = 1};
+    for (int i = 0; i <= call->op->form.inputs; i++) {
+        const th_view *view = i ? call->inputs[i - 1] : dst;
+        th_dtype type = th_operand_type(call, i), own = view->dtype;
+        block.data[i] = buffers[i];
+        block.line_step[i] = th_item_size(type) << shift;
+        if (i > 0 && view->rank > 0) {
+            TH_BEST(th_convert)(type, buffers[i], own, th_view_data(view), count, NULL);
+        } else if (i > 0) {
+            th_element rounded, value;
+            th_dtype via = call->exact_scalars ? type : stored_type(call, i);
+            th_convert_element(via, &rounded, own, th_view_data(view));
+            th_convert_element(type, &value, via, &rounded);
+            th_repeat_each(th_item_size(type), buffers[i], block.line_step[i], value.bytes, 0, 1);
+            block.line_step[i] = 0;
+        }
+    }
+    th_map_columns(call, &block, count);
+    TH_BEST(th_convert)(dst->dtype, th_view_data(dst), th_operand_type(call, 0), buffers[0], count,
+                        NULL);
+}
+
 /* Gives false if `dst` is not plain too, or partly overlaps an input. */
 TH_INLINE bool run_plain(const th_view *dst, const th_pointwise *call)
 {
     long count = call->plain_count;
-    if (dst->dtype != th_operand_type(call, 0) ||
-        !is_plain(dst, first_with_dimensions(call), count))
+    if (dst->dtype != stored_type(call, 0) || !is_plain(dst, first_with_dimensions(call), count))
         return false;
+    if (th_kernel_type(call->dtype) != call->dtype) {
+        run_widened(dst, call);
+        return true;
+    }
     _Alignas(TH_CACHE_LINE) char lines[TH_MAX_OPERANDS][TH_LINE_BYTES];
     int shift = th_line_shift(call);
     th_map_block block;
@@ -243,7 +284,8 @@ static TH_NOINLINE th_status run_loop(const th_view *dst, const th_pointwise *ca
         if (th_loop_may_overlap(&loop, i) && !th_loop_coincides(&loop, i) &&
             (status = th_loop_stage(&loop, i, &staging, &scratch[i])) == TH_OK)
             th_transfer(&staging);
-    if (status == TH_OK)
+    bool narrow = th_kernel_type(call->dtype) != call->dtype;
+    if (status == TH_OK && !(narrow && th_map_loop_as_bits(&loop, call)))
         th_map_loop(&loop, call);
     for (int i = 1; i < loop.operands; i++)
         if (scratch[i])

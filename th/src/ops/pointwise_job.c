@@ -16,6 +16,7 @@ enum {
     LONGEST_FLATTENED_ROW_BYTES = 512,
     SHORTEST_STREAMED_ROW_BYTES = 2048,
     PREFETCH_BYTES = 4096,
+    SMALLEST_TILE = 256, /* elements; under this, a tile costs more to set up than to compute */
 };
 
 typedef struct {
@@ -27,11 +28,13 @@ typedef struct {
         PACKED,
     } access;
     bool rounded; /* it must pass through the call's 16-bit type */
+    bool nested;  /* its steps along a row are those of the job's `nest` */
 } role;
 
 typedef struct {
     const th_pointwise *call;
     const th_loop *loop;
+    const th_loop *nest; /* the short axes that the loop's first stands for, if several */
     role roles[TH_MAX_OPERANDS];
     th_tile tile;
     int shift;
@@ -70,7 +73,17 @@ static void exchange(const job *job, int operand, char *data, char *buffer, th_t
     copy.data[own] = data, copy.dtype[own] = loop->dtype[operand];
     copy.data[other] = buffer, copy.dtype[other] = role->type;
     bool one_run = tile.rows == 1 || row == tile.columns * column;
-    if (one_run && column == th_item_size(copy.dtype[own])) {
+    if (role->nested) {
+        copy.operands = 2;
+        copy.rank = job->nest->rank + (tile.rows > 1);
+        for (long a = 0, dense = role->size; a < copy.rank; dense *= copy.axis[a++].size) {
+            bool inner = a < job->nest->rank;
+            copy.axis[a] = (th_axis){.size = inner ? job->nest->axis[a].size : tile.rows};
+            copy.axis[a].step[own] = inner ? job->nest->axis[a].step[operand] : row;
+            copy.axis[a].step[other] = dense;
+        }
+        th_transfer(&copy);
+    } else if (one_run && column == th_item_size(copy.dtype[own])) {
         const th_traffic *traffic = job->traffic;
         if (traffic && operand > 0)
             traffic = traffic->src_ahead ? &reading : NULL;
@@ -201,7 +214,11 @@ static void assign_role(job *job, int operand)
         role->type == TH_Float && call->dtype != TH_Float && own != call->dtype && !exact;
     bool usable =
         own == role->type && !role->rounded && !((uintptr_t)loop->data[operand] & (role->size - 1));
-    bool even = !job->flat || row == loop->axis[0].size * column;
+    for (int a = 1; job->nest && a < job->nest->rank; a++) {
+        const th_axis *axis = &job->nest->axis[a];
+        role->nested |= axis->step[operand] != axis[-1].size * axis[-1].step[operand];
+    }
+    bool even = !role->nested && (!job->flat || row == loop->axis[0].size * column);
     role->access = !even                            ? PACKED
                    : column == 0 && operand > 0     ? CONSTANT
                    : column == role->size && usable ? DIRECT
@@ -219,6 +236,23 @@ static bool should_flatten(const th_loop *loop, int shift, long size, bool strea
     }
     long longest_bytes = streaming ? SHORTEST_STREAMED_ROW_BYTES : LONGEST_FLATTENED_ROW_BYTES;
     return loop->rank > 1 && (columns >> shift == 0 || (cheap && columns * size < longest_bytes));
+}
+
+/* Where the first two axes make a tiny tile, they and more become one, and `nest` keeps them. */
+static bool nest_short_axes(th_loop *loop, th_loop *nest, long size)
+{
+    if (loop->rank < 3 || loop->axis[0].size * loop->axis[1].size >= SMALLEST_TILE)
+        return false;
+    long columns = 1;
+    for (nest->rank = 0; nest->rank + 1 < loop->rank; nest->rank++) {
+        if (columns * loop->axis[nest->rank].size > TH_TILE_BYTES / size)
+            break;
+        columns *= (nest->axis[nest->rank] = loop->axis[nest->rank]).size;
+    }
+    loop->axis[0].size = columns;
+    loop->rank -= nest->rank - 1;
+    memmove(&loop->axis[1], &loop->axis[nest->rank], (loop->rank - 1) * sizeof *loop->axis);
+    return true;
 }
 
 static th_tile choose_tile(const job *job, long size, bool crosswise, bool streaming)
@@ -259,11 +293,13 @@ static bool run(th_loop *loop, const th_pointwise *call, bool searching, bool wa
                .searching = searching,
                .wanted = wanted};
     long work = th_loop_work(loop), size = th_item_size(th_kernel_type(call->dtype));
+    th_loop nest;
+    job.nest = nest_short_axes(loop, &nest, size) ? &nest : NULL;
     bool crosswise = false;
-    for (int i = 1; i < loop->operands && !crosswise; i++)
+    for (int i = 1; i < loop->operands && !crosswise && !job.nest; i++)
         crosswise = th_loop_bring_densest_in(loop, i);
     bool stream = could_stream(&job, work);
-    job.flat = should_flatten(loop, job.shift, size, stream);
+    job.flat = job.nest || should_flatten(loop, job.shift, size, stream);
     stream &= job.flat || (!crosswise && loop->axis[0].size * size >= SHORTEST_STREAMED_ROW_BYTES);
     for (int i = 0; i < loop->operands; i++)
         assign_role(&job, i);

@@ -27,13 +27,8 @@ TH_INLINE void copy_few(char *dst, const char *src, long bytes)
 void th_repeat_each(long size, char *dst, long bytes, const char *src, long step, long count)
 {
     typedef uint64_t __attribute__((vector_size(16))) TH_UNALIGNED pair;
-    uint64_t ones = UINT64_MAX >> (64 - 8 * size);
-    uint64_t repeater = size == 1   ? 0x0101010101010101
-                        : size == 2 ? 0x0001000100010001
-                        : size == 4 ? 0x100000001
-                                    : 1;
     for (; count > 0; count--, src += step, dst += bytes) {
-        uint64_t word = (th_load_bits(size, src) & ones) * repeater;
+        uint64_t word = th_repeated_bits(size, src);
         for (long at = 0; at < bytes; at += 2 * sizeof(pair)) {
             *(pair *)(dst + at) = (pair){word, word};
             *(pair *)(dst + at + sizeof(pair)) = (pair){word, word};

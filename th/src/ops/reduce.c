@@ -3,6 +3,7 @@
 #include "core/element.h"
 #include "ops/backend.h"
 #include "ops/folding.h"
+#include "ops/reduce_detours.h"
 #include "ops/staging.h"
 
 typedef struct {
@@ -222,6 +223,43 @@ static th_status check_has_result(const reduction *job, const th_view *src, cons
     return TH_OK;
 }
 
+static reduction job_for(const th_reduction_call *call)
+{
+    th_pass pass =
+        last_pass(call->kind, call->parameter, call->src->dtype, call->to, call->positions);
+    return (reduction){call->kind, call->parameter, pass, call->values};
+}
+
+static void run_panels(th_panels *panels, const reduction *job, const th_reduction_call *call)
+{
+    th_panels_cut(panels, call->positions,
+                  job->pass.fold.dtype != call->src->dtype || job->pass.map);
+    th_panels_run(panels,
+                  th_fold_ranks(&job->pass.fold)                      ? reduce_by_keys
+                  : job->pass.fold.kind == TH_FOLD_SQUARED_DEVIATIONS ? reduce_spread
+                  : job->kind == TH_REDUCE_LOG_SUM_EXP                ? reduce_log_sum_exp
+                                                                      : reduce_by_sums,
+                  job);
+}
+
+void th_reduce_directly(const th_reduction_call *call)
+{
+    reduction job = job_for(call);
+    th_panels panels;
+    th_panels_sort(&panels, call->values, call->positions, call->src, call->reduced);
+    run_panels(&panels, &job, call);
+}
+
+static th_status reduce_on(th_device *device, const th_reduction_call *call,
+                           const th_panels *panels)
+{
+    th_reduction kind = call->kind;
+    if (call->to == TH_Bool && (kind == TH_REDUCE_SUM || kind == TH_REDUCE_PRODUCT))
+        kind = kind == TH_REDUCE_SUM ? TH_REDUCE_ANY : TH_REDUCE_ALL;
+    return device->backend->reduce(device, kind, call->parameter, th_working_type(call->to),
+                                   &panels->kept, &panels->reduced, call->values, call->positions);
+}
+
 th_status th_reduce_as(th_dtype to, th_reduction kind, double parameter, const th_view *values,
                        const th_view *positions, const th_view *src, const bool *reduced)
 {
@@ -229,29 +267,20 @@ th_status th_reduce_as(th_dtype to, th_reduction kind, double parameter, const t
     if (kind == TH_REDUCE_NORM && parameter != 0 && th_view_count(src) > 0 &&
         th_view_count(src) == th_view_count(values))
         parameter = 1;
-    reduction job = {kind, parameter, last_pass(kind, parameter, src->dtype, to, positions),
-                     values};
+    th_reduction_call call = {to, kind, parameter, values, positions, src, reduced};
+    if (positions && th_locate_few(&call))
+        return TH_OK;
+    reduction job = job_for(&call);
     TH_TRY(check_has_result(&job, src, reduced));
     if (th_view_count(values ? values : positions) == 0)
         return TH_OK;
 
     th_panels panels;
-    th_device *device = th_view_device(src);
-    if (device) {
-        if (to == TH_Bool && (kind == TH_REDUCE_SUM || kind == TH_REDUCE_PRODUCT))
-            kind = kind == TH_REDUCE_SUM ? TH_REDUCE_ANY : TH_REDUCE_ALL;
-        th_panels_sort(&panels, values, positions, src, reduced);
-        return device->backend->reduce(device, kind, parameter, th_working_type(to), &panels.kept,
-                                       &panels.reduced, values, positions);
-    }
-    th_panels_plan(&panels, values, positions, src, reduced,
-                   job.pass.fold.dtype != src->dtype || job.pass.map);
-    th_panels_run(&panels,
-                  th_fold_ranks(&job.pass.fold)                      ? reduce_by_keys
-                  : job.pass.fold.kind == TH_FOLD_SQUARED_DEVIATIONS ? reduce_spread
-                  : kind == TH_REDUCE_LOG_SUM_EXP                    ? reduce_log_sum_exp
-                                                                     : reduce_by_sums,
-                  &job);
+    th_panels_sort(&panels, values, positions, src, reduced);
+    if (th_view_device(src))
+        return reduce_on(th_view_device(src), &call, &panels);
+    if (!th_reduce_reordered(&call, &panels))
+        run_panels(&panels, &job, &call);
     return TH_OK;
 }
 

@@ -1,5 +1,5 @@
-/* Reductions over any set of dimensions. They allocate nothing, and their results depend on the
- * source's layout but not on the threads or the instruction set. */
+/* Reductions over any set of dimensions. Their results depend on the operands' layouts but
+ * not on the threads or the instruction set. */
 #pragma once
 
 #include "core/view.h"

@@ -88,6 +88,7 @@ void th_softmax(const th_view *dst, const th_view *src, int dim, bool logarithm)
         reduced[d] = d == dim;
     softmax job = {th_view_data(dst), th_view_data(src), src->dtype, logarithm};
     th_panels panels;
-    th_panels_plan(&panels, NULL, NULL, src, reduced, true);
+    th_panels_sort(&panels, NULL, NULL, src, reduced);
+    th_panels_cut(&panels, false, true);
     th_panels_run(&panels, normalise, &job);
 }

@@ -34,7 +34,7 @@ static void fill_rows(void *context, char *const *data, th_tile tile)
         if (!job->large && th_load_bits(job->to_size, &value) == 0)
             memset(dst, 0, tile.columns * job->to_size);
         else
-            TH_BEST(th_fill)(job->to_size, dst, &value, tile.columns, traffic);
+            TH_WIDEST(th_fill)(job->to_size, dst, &value, tile.columns, traffic);
     }
 }
 

@@ -1,0 +1,105 @@
+"""The routes that small or awkwardly laid out work takes, on both sides of their limits."""
+
+import numpy as np
+import pytest
+from oracle import ALL_TYPES, compare, ours, random_values, torch
+from support import TYPES, assert_same, convert, noise
+
+import pyth
+
+EXACTLY = {"rtol": 0, "atol": 0}
+NARROW = ["float16", "bfloat16"]
+
+
+def shuffled(rng, shape, name, specials=True):
+    """Dense, with its dimensions in a random order in memory."""
+    order = rng.permutation(len(shape))
+    values = random_values(rng, tuple(shape[d] for d in order), name, specials)
+    return values.permute(*np.argsort(order).tolist())
+
+
+def many_short_sides(rng):
+    return tuple(rng.integers(2, 7, rng.integers(3, 7)).tolist())
+
+
+@pytest.mark.parametrize("name", ALL_TYPES)
+def test_pointwise_work_in_many_short_dimensions(name):
+    rng = np.random.default_rng(0)
+    for _ in range(25):
+        shape = many_short_sides(rng)
+        narrowed = tuple(side if rng.random() < 0.7 else 1 for side in shape)
+        a, b = shuffled(rng, shape, name), shuffled(rng, narrowed, rng.choice([name, "float32"]))
+        compare("mul", a, b)
+        compare("lt", b, a)
+        compare("where", shuffled(rng, shape, "bool"), a, b)
+        compare("mul", a, a, out=shuffled(rng, shape, name))
+
+
+@pytest.mark.parametrize("name", ["uint8", "int64", "float16", "float32"])
+def test_reductions_whose_results_lie_in_another_order_than_the_source(name):
+    rng = np.random.default_rng(1)
+    for _ in range(25):
+        values = shuffled(rng, many_short_sides(rng), name)
+        dim, keepdim = int(rng.integers(values.ndim)), bool(rng.integers(2))
+        for function in ("max", "argmin", "amax", "any"):
+            compare(function, values, dim, keepdim)
+        compare("argmax", values)
+        compare("sum", shuffled(rng, values.shape, name, False).round(), dim, keepdim)
+
+
+@pytest.mark.parametrize("name", [name for name in ALL_TYPES if name != "bool"])
+@pytest.mark.parametrize("shape", [(1,), (7,), (64,), (65,), (4, 4), (16, 4), (5, 13), (2, 3, 4)])
+def test_extremes_of_a_few_elements(name, shape):
+    rng = np.random.default_rng(2)
+    for _ in range(5):
+        values = random_values(rng, shape, name)
+        for function in ("argmax", "argmin"):
+            compare(function, values)
+        for function in ("argmax", "max", "min"):
+            compare(function, values, -1)
+
+
+@pytest.mark.parametrize("name", NARROW)
+@pytest.mark.parametrize("count", [1, 15, 16, 17, 255, 256, 257])
+def test_short_runs_of_16_bit_floats(name, count):
+    rng = np.random.default_rng(3)
+    a, b = (random_values(rng, (count,), name) for _ in range(2))
+    for other in (b, b[0], 0.1, torch.tensor(0.1)):
+        compare("mul", a, other, tolerances=EXACTLY)
+        compare("lt", a, other)
+    compare("where", a > b, a, b[0], tolerances=EXACTLY)
+    own = ours(a)
+    assert_same(own.add_(own).float(), (a + a).float())
+
+
+@pytest.mark.parametrize("name", NARROW)
+def test_signs_and_choices_of_16_bit_floats_keep_every_other_bit(name):
+    bits = np.arange(1 << 16, dtype="uint16").view("int16")
+    values = pyth.from_dlpack(torch.from_numpy(bits).view(getattr(torch, name)))
+    odd = pyth.from_numpy(bits % 2 == 1)
+    for result, expected in [
+        (values.abs(), bits & 0x7FFF),
+        (-values, bits ^ -0x8000),
+        (pyth.where(odd, values, values.flip(0)), np.where(bits % 2, bits, bits[::-1])),
+    ]:
+        assert_same(torch.from_dlpack(result).view(torch.int16), expected)
+
+
+@pytest.mark.parametrize("name", ["uint8", "int16", "float32", "int64"])
+def test_fills_of_every_short_length_stay_inside(name):
+    value = noise(1, name)[0].item()
+    for start in range(0, 70, 3):
+        for count in [*range(140), 4095, 4096, 4097]:
+            actual, expected = np.zeros((2, start + count + 70), name)
+            pyth.from_numpy(actual)[start : start + count].fill_(value)
+            expected[start : start + count] = value
+            assert (actual == expected).all(), (start, count)
+
+
+@pytest.mark.parametrize("source", TYPES)
+@pytest.mark.parametrize("count", [1, 9, 4096, 4097])
+def test_short_copies_between_types(source, count):
+    values = noise(count, source)
+    for name in TYPES:
+        copy = pyth.from_numpy(np.zeros(count, name)).copy_(pyth.from_numpy(values))
+        assert_same(copy, convert(values, name))
