@@ -107,7 +107,10 @@ TH_INLINE void write_line(char *dst, const char *src, long bytes, bool stream)
         else
             _mm512_storeu_si512(dst + at, _mm512_loadu_si512(src + at));
 #else
-        (stream ? stream_line : copy_line)(dst + at, src + at);
+        if (stream)
+            stream_line(dst + at, src + at);
+        else
+            copy_line(dst + at, src + at);
 #endif
     }
 }
