@@ -10,6 +10,8 @@ enum {
     TH_SPARE_TOTALS = 16,
     /* Cutting a block at multiples of this many rows does not change the totals of its columns. */
     TH_ROWS_PER_GROUP = 8,
+    /* Memory serves several runs of reads at once faster than it serves one. */
+    TH_STREAMS = 4,
 };
 
 typedef enum {
@@ -65,8 +67,13 @@ TH_INLINE bool th_fold_squares(th_fold_kind kind)
            kind == TH_FOLD_SQUARED_DEVIATIONS;
 }
 
-/* One stream of reads cannot keep memory busy, so a kernel that goes along rows asks for the bytes
- * that it will read this much later. 0 leaves that to the processor. */
+/* A kernel that goes along long rows may take one from each of TH_STREAMS shares at a time. */
+static inline long th_rows_per_stream(const th_block *block, long size)
+{
+    return block->columns * size < 1024 ? 0 : block->rows / TH_STREAMS;
+}
+
+/* It also asks for the bytes that it will read this much later. 0 leaves that to the processor. */
 static inline long th_distance_ahead(const th_block *block, long size)
 {
     enum { LEAD = 8 << 10 };

@@ -3,7 +3,6 @@
 
 enum {
     GROUP = TH_ROWS_PER_GROUP,
-
     QUAD_BYTES = 4 * VECTOR_BYTES,
     GLANCE_BYTES = 2 * VECTOR_BYTES,
 };
@@ -42,12 +41,35 @@ TH_INLINE int64_t best_key(ranker by, const char *src, long bytes, long ahead)
     return largest_lane(by.size, larger(by.size, best, keys_at(by, last, WHOLE)));
 }
 
+/* For rows of a quad or more, each `apart` after the last. */
+TH_INLINE void best_side_by_side(ranker by, char *bests, th_block block, long first, long apart,
+                                 long ahead)
+{
+    long size = by.size, last = block.columns * size - QUAD_BYTES;
+    const char *src = block.data + first * block.pitch;
+    vector best[TH_STREAMS];
+    for (int i = 0; i < TH_STREAMS; i++)
+        best[i] = splat(size, th_load_bits(size, bests + (first + i * apart) * size));
+    for (long at = 0; at < last + QUAD_BYTES; at += QUAD_BYTES)
+#pragma GCC unroll 4
+        for (int i = 0; i < TH_STREAMS; i++) {
+            const char *quad = src + i * apart * block.pitch + th_min(at, last);
+            th_prefetch_ahead(quad, QUAD_BYTES, ahead);
+            best[i] = larger(size, best[i], best_of_quad(by, quad, QUAD_BYTES));
+        }
+    for (int i = 0; i < TH_STREAMS; i++)
+        th_store_bits(size, bests + (first + i * apart) * size, largest_lane(size, best[i]));
+}
+
 TH_INLINE void best_along(ranker by, th_ranking ranking, char *bests, th_block block)
 {
     long size = by.size, bytes = block.columns * size;
     long ahead = th_distance_ahead(&block, size);
     int64_t enough = ranking.stops_early ? ranking.enough : INT64_MAX;
-    for (long row = 0; row < block.rows; row++) {
+    long share = ranking.stops_early ? 0 : th_rows_per_stream(&block, size);
+    for (long row = 0; row < share; row++)
+        best_side_by_side(by, bests, block, row, share, ahead);
+    for (long row = TH_STREAMS * share; row < block.rows; row++) {
         const char *src = block.data + row * block.pitch;
         int64_t best = th_load_bits(size, bests + row * size);
         long stretch = ranking.stops_early ? GLANCE_BYTES : bytes;

@@ -101,7 +101,6 @@ TH_INLINE void fold_strip(recipe how, th_totals totals, long column, const char 
     vector centre = deviates(how) ? load(totals.centres + column) : (vector){0}, x;
     if (rows == GROUP) {
         x = group_of_terms(how, src, pitch, bytes, centre);
-
     } else {
         x = terms(how, src, bytes, centre);
 #pragma GCC unroll 1
@@ -172,12 +171,9 @@ TH_INLINE void fold_rest(recipe how, vector *line, const char *src, long bytes, 
     }
 }
 
-/* Adds whole groups to a line of terms. The first lane of the result is a double or a Long. */
-TH_INLINE vector fold_groups(recipe how, vector *line, const char *src, long groups, vector centre,
-                             long ahead)
+/* The totals of a row's whole groups start from a line of terms. */
+TH_INLINE void start_groups(recipe how, vector *totals, const vector *line)
 {
-    long line_bytes = PARTS * consumed(how);
-    vector totals[2 * PARTS];
 #pragma GCC unroll 4
     for (int part = 0; part < PARTS; part++) {
         bool widens = how.term == TH_Float;
@@ -185,15 +181,23 @@ TH_INLINE vector fold_groups(recipe how, vector *line, const char *src, long gro
         totals[2 * part + 1] =
             widens ? widened(second_run(line[part], VECTOR_BYTES / 2)) : (vector){0};
     }
-    for (; groups > 0; groups--, src += GROUP * line_bytes) {
-        th_prefetch_ahead(src, GROUP * line_bytes, ahead);
-#pragma GCC unroll 4
-        for (int part = 0; part < PARTS; part++)
-            accumulate(how, &totals[2 * part], &totals[2 * part + 1],
-                       group_of_terms(how, src + part * consumed(how), line_bytes, WHOLE, centre));
-    }
+}
 
+TH_INLINE void add_group(recipe how, vector *totals, const char *src, vector centre, long ahead)
+{
+    long line_bytes = PARTS * consumed(how);
+    th_prefetch_ahead(src, GROUP * line_bytes, ahead);
+#pragma GCC unroll 4
+    for (int part = 0; part < PARTS; part++)
+        accumulate(how, &totals[2 * part], &totals[2 * part + 1],
+                   group_of_terms(how, src + part * consumed(how), line_bytes, WHOLE, centre));
+}
+
+/* The first lane of the result is a double or a Long. */
+TH_INLINE vector finish_groups(recipe how, const vector *totals)
+{
     recipe wide = {how.kind, how.from, how.term == TH_Float ? TH_Double : how.term};
+    vector line[PARTS];
 #pragma GCC unroll 4
     for (int part = 0; part < PARTS; part++) {
         doubles error = (doubles)totals[2 * part + 1];
@@ -219,27 +223,45 @@ TH_INLINE void add_to_total(recipe how, th_totals totals, long row, vector x)
         *real = how.kind == TH_FOLD_PRODUCT ? *real * term : *real + term;
 }
 
-TH_INLINE void fold_along(recipe how, th_totals totals, th_block block)
+/* Folds a constant number of rows side by side, each `apart` after the last. */
+TH_INLINE void fold_rows(recipe how, th_totals totals, th_block block, long first, int count,
+                         long apart, long ahead)
 {
     long bytes = block.columns * th_item_size(how.from),
-         group_bytes = GROUP * PARTS * consumed(how);
-    long groups = bytes / group_bytes, rest = bytes % group_bytes;
-    long ahead = th_distance_ahead(&block, th_item_size(how.from));
-    for (long row = 0; row < block.rows; row++) {
-        const char *src = block.data + row * block.pitch;
-        vector centre = {0};
+         group_bytes = GROUP * PARTS * consumed(how), rest = bytes % group_bytes;
+    const char *src[TH_STREAMS];
+    vector centres[TH_STREAMS] = {0}, sums[TH_STREAMS][2 * PARTS], line[PARTS];
+#pragma GCC unroll 4
+    for (long i = 0, row = first; i < count; i++, row += apart) {
+        src[i] = block.data + row * block.pitch;
         if (deviates(how))
-            centre = splat(8, th_load_bits(8, totals.centres + row));
-        vector line[PARTS], x;
-        fold_rest(how, line, src, rest, centre, ahead);
-        if (groups) {
-            x = fold_groups(how, line, src + rest, groups, centre, ahead);
-        } else {
-            x = collapse(how, line);
-            x = how.term == TH_Float ? widened(x) : x;
+            centres[i] = splat(8, th_load_bits(8, totals.centres + row));
+        fold_rest(how, line, src[i], rest, centres[i], ahead);
+        if (count == 1 && bytes == rest) {
+            vector x = collapse(how, line);
+            add_to_total(how, totals, row, how.term == TH_Float ? widened(x) : x);
+            return;
         }
-        add_to_total(how, totals, row, x);
+        start_groups(how, sums[i], line);
     }
+    for (long at = rest; at < bytes; at += group_bytes)
+#pragma GCC unroll 4
+        for (int i = 0; i < count; i++)
+            add_group(how, sums[i], src[i] + at, centres[i], ahead);
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++)
+        add_to_total(how, totals, first + i * apart, finish_groups(how, sums[i]));
+}
+
+TH_INLINE void fold_along(recipe how, th_totals totals, th_block block)
+{
+    long size = th_item_size(how.from), ahead = th_distance_ahead(&block, size);
+    bool is_light = how.kind == TH_FOLD_SUM || how.kind == TH_FOLD_SQUARES;
+    long share = is_light ? th_rows_per_stream(&block, size) : 0;
+    for (long row = 0; row < share; row++)
+        fold_rows(how, totals, block, row, TH_STREAMS, share, ahead);
+    for (long row = TH_STREAMS * share; row < block.rows; row++)
+        fold_rows(how, totals, block, row, 1, 0, ahead);
 }
 
 /* The kind, the type of the elements, and that of the terms. */

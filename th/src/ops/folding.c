@@ -142,11 +142,16 @@ static void fold_tile(const void *context, th_block *tile, long first_total, cha
     run_kernel(&pass->fold, &totals, tile);
 }
 
-static void fold_block(const folding *job, const th_block *block, long step)
+static bool reads_directly(const folding *job, long step, long columns)
 {
     th_dtype dtype = job->panel->all->kept.dtype[TH_PANEL_ELEMENTS];
-    bool adjacent = step == th_item_size(dtype) || block->columns == 1;
-    if (adjacent && dtype == job->pass->fold.dtype && !job->pass->map)
+    bool adjacent = step == th_item_size(dtype) || columns == 1;
+    return adjacent && dtype == job->pass->fold.dtype && !job->pass->map;
+}
+
+static void fold_block(const folding *job, const th_block *block, long step)
+{
+    if (reads_directly(job, step, block->columns))
         run_kernel(&job->pass->fold, &job->totals, block);
     else
         th_visit_tiles(job->pass->fold.dtype, block, step, fold_tile, &(staging){job, step});
@@ -235,6 +240,39 @@ static void fold_pieces(void *context, long begin, long end)
     }
 }
 
+/* Whether the pieces are parts of one distant run, and so can be the rows of a kernel's block. */
+static bool pieces_are_rows(const folding *job)
+{
+    const th_panels *all = job->panel->all;
+    const th_fold *fold = &job->pass->fold;
+    long step = all->reduced.axis[0].step[TH_PANEL_ELEMENTS];
+    return job->panel->width == 1 && !all->across && all->reduced.rank == 1 &&
+           reads_directly(job, step, all->piece) && th_outgrows_core(all->reduced.count * step) &&
+           fold->kind != TH_FOLD_FIRST_BEST && !fold->ranking.stops_early && !job->totals.centres;
+}
+
+/* As fold_pieces, for sets of TH_STREAMS. */
+static void fold_sets_of_pieces(void *context, long begin, long end)
+{
+    const folding *job = context;
+    const th_fold *fold = &job->pass->fold;
+    const th_panels *all = job->panel->all;
+    TH_TOTALS_ROOM(TH_STREAMS) room;
+    th_totals own = {room.values, room.extras, NULL};
+    long pitch = all->piece * th_item_size(fold->dtype), size = value_size(fold);
+    for (long piece = begin * TH_STREAMS; piece < end * TH_STREAMS; piece += TH_STREAMS) {
+        if ((piece + TH_STREAMS) * all->piece > all->reduced.count) {
+            fold_pieces(context, piece, th_ceil_div(all->reduced.count, all->piece));
+            return;
+        }
+        const char *src = job->panel->data[TH_PANEL_ELEMENTS] + piece * pitch;
+        start(fold, &own, TH_STREAMS);
+        run_kernel(fold, &own, &(th_block){src, pitch, TH_STREAMS, all->piece, false, 0, 0});
+        settle(fold, &own, TH_STREAMS);
+        memcpy((char *)job->totals.values + piece * size, room.values, TH_STREAMS * size);
+    }
+}
+
 static TH_NOINLINE void fold_in_pieces(const folding *job)
 {
     const th_panels *all = job->panel->all;
@@ -247,8 +285,11 @@ static TH_NOINLINE void fold_in_pieces(const folding *job)
     folding pieces = {job->panel, job->pass, {room.values, room.extras, job->totals.centres}};
     long count = th_ceil_div(all->reduced.count, all->piece);
     long elements = th_min(all->reduced.count * job->panel->width, LONG_MAX / 8);
-    th_parallel_for(count, elements * th_item_size(all->kept.dtype[TH_PANEL_ELEMENTS]), fold_pieces,
-                    &pieces);
+    long work = elements * th_item_size(all->kept.dtype[TH_PANEL_ELEMENTS]);
+    if (pieces_are_rows(job))
+        th_parallel_for(th_ceil_div(count, TH_STREAMS), work, fold_sets_of_pieces, &pieces);
+    else
+        th_parallel_for(count, work, fold_pieces, &pieces);
     merge(job, &pieces.totals, count, 0);
 }
 
