@@ -103,3 +103,38 @@ def test_short_copies_between_types(source, count):
     for name in TYPES:
         copy = pyth.from_numpy(np.zeros(count, name)).copy_(pyth.from_numpy(values))
         assert_same(copy, convert(values, name))
+
+
+@pytest.mark.parametrize("name", NARROW)
+@pytest.mark.parametrize("function", ["add", "sub", "mul", "div", "maximum", "minimum"])
+def test_arithmetic_of_16_bit_floats_rounds_once_in_any_layout(name, function):
+    rng = np.random.default_rng(5)
+    a, b = (random_values(rng, (37, 301), name) for _ in range(2))
+    pairs = [(a, b), (a[:, 1:], b[:, :-1]), (a[:, ::3], b[0, ::3]), (a[:, :1], b), (a, b[0, 0])]
+    for first, second in [*pairs, (a[:, :37], b[:, :37].t())]:
+        compare(function, first, second, tolerances=EXACTLY)
+    compare(function, a, b, out=a, tolerances=EXACTLY)
+
+
+@pytest.mark.parametrize("distance", [1, 16, 31, 32])
+@pytest.mark.parametrize("count", [2047, 2048, 4001, 70_001])
+def test_copy_to_just_past_the_same_place_in_another_page(distance, count):
+    memory = noise(200_000, "uint8")
+    expected, start = memory.copy(), 20 * 4096 + distance
+    expected[start : start + count] = memory[:count]
+    tensor = pyth.tensor(memory)
+    tensor[start : start + count].copy_(tensor[:count])
+    assert_same(tensor, expected)
+
+
+@pytest.mark.parametrize("name", ["int64", "float16", "float32", "float64"])
+@pytest.mark.parametrize("shape", [(1_300_003,), (3, 400_001), (7, 1025), (130, 4099)])
+def test_long_rows_that_are_read_side_by_side(name, shape):
+    rng = np.random.default_rng(6)
+    values = rng.integers(-3, 4, shape).astype(name)
+    for place in (0, shape[-1] // 2, -1):
+        values[..., place] = rng.integers(4, 999, shape[:-1]) * (-1) ** place
+        tensor = pyth.from_numpy(values)
+        assert_same(tensor.amax(-1), values.max(-1))
+        assert_same(tensor.amin(-1), values.min(-1))
+        assert_same(tensor.sum(-1), values.sum(-1, "float64").astype(name))

@@ -97,11 +97,18 @@ static line_function *choose_lines(th_dtype to, th_dtype from, bool in_cache)
 /* Below this, lining the stores up with the cache costs more than it saves. */
 enum { FEWEST_ALIGNED_LINES = 8 };
 
+/* On AMD's processors, the string instruction in memcpy is ten times slower if each byte goes just
+ * past its own place in another page, as between neighbouring blocks from malloc. */
+TH_INLINE bool suits_memcpy(const char *dst, const char *src, long bytes)
+{
+    return bytes < 2048 || ((uintptr_t)dst - (uintptr_t)src - 1) % 4096 >= 31;
+}
+
 void TH_OWN(th_convert)(th_dtype to, char *dst, th_dtype from, const char *src, long count,
                         const th_traffic *traffic)
 {
     long size = th_item_size(to), from_size = th_item_size(from), bytes = count * size;
-    if (th_same_bits(to, from) && !traffic) {
+    if (th_same_bits(to, from) && !traffic && suits_memcpy(dst, src, bytes)) {
         memcpy(dst, src, bytes);
         return;
     }

@@ -22,7 +22,9 @@ TH_INLINE void gather(long size, char *dst, const char *src, long step, long cou
     else if (step == 4 * size)
         gather_by(size, dst, src, 4 * size, count);
     else
-        gather_by(size, dst, src, step, count);
+#pragma GCC unroll 4
+        for (long i = 0; i < count; i++)
+            th_move_element(size, dst + i * size, src + i * step);
 }
 
 void TH_OWN(th_gather)(long size, char *dst, const char *src, long src_step,

@@ -28,7 +28,7 @@ typedef struct {
     int effort;   /* an element's time, as a multiple of moving it */
 } th_map_form;
 
-/* An operation may have several rows, for different types. Half and BFloat16 have no kernels. */
+/* An operation may have several rows, for different types. Half and BFloat16 need no kernels. */
 typedef struct {
     const char *name;
     th_map_form form;
@@ -42,3 +42,5 @@ TH_KERNEL(const th_map_row *, th_division_rows, void);
 TH_KERNEL(const th_map_row *, th_logic_rows, void);
 TH_KERNEL(const th_map_row *, th_function_rows, void);
 TH_KERNEL(const th_map_row *, th_torch7_rows, void);
+/* These have only names and kernels. */
+TH_KERNEL(const th_map_row *, th_narrow_float_rows, void);

@@ -83,9 +83,19 @@ void TH_OWN(th_bounded_integers)(long *restrict out, const uint32_t *restrict dr
     }
 }
 
-/* Vectors divide only floats, and a double's quotient of 32-bit numbers truncates correctly. */
+/* Vectors divide only floats. A double's quotient of 32-bit numbers truncates correctly, and a
+ * float's is at most 1 out while it stays under 2^20. */
 void TH_OWN(th_falling_remainders)(uint32_t *draws, int count, int first)
 {
+    if (first - count >= 1 << 12 && first < 1 << 30) {
+        for (int i = 0; i < count; i++) {
+            int32_t divisor = first - i;
+            int32_t quotient = (int32_t)(draws[i] >> 1) * 2.0f / divisor;
+            int32_t rest = draws[i] - (uint32_t)quotient * divisor;
+            draws[i] = rest + (rest < 0 ? divisor : 0) - (rest >= divisor ? divisor : 0);
+        }
+        return;
+    }
     for (int i = 0; i < count; i++) {
         double draw = (int32_t)(draws[i] ^ 0x80000000) + 0x1p31;
         draws[i] -= (uint32_t)(int32_t)(draw / (first - i)) * (first - i);

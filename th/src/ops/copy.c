@@ -245,11 +245,11 @@ bool th_copy_if_small(const th_view *dst, const th_view *src)
         !is_small_run(src, count))
         return false;
     char *to = th_view_data(dst), *from = th_view_data(src);
-    if (th_same_bits(dst->dtype, src->dtype))
-        memmove(to, from, count * th_item_size(dst->dtype));
-    else if (to >= from + count * th_item_size(src->dtype) ||
-             from >= to + count * th_item_size(dst->dtype))
+    if (to >= from + count * th_item_size(src->dtype) ||
+        from >= to + count * th_item_size(dst->dtype))
         TH_BEST(th_convert)(dst->dtype, to, src->dtype, from, count, NULL);
+    else if (th_same_bits(dst->dtype, src->dtype))
+        memmove(to, from, count * th_item_size(dst->dtype));
     else
         return false;
     return true;

@@ -3,6 +3,7 @@
 #include "ops/permutation.h"
 
 #include "base/memory.h"
+#include "core/element.h"
 #include "core/overlap.h"
 #include "kernels/random.h"
 #include "ops/mersenne.h"
@@ -13,22 +14,32 @@ enum {
     /* From here one draw is too coarse for PyTorch, which turns to another shuffle. */
     SMALLEST_HUGE = UINT32_MAX / 20,
     SWAPS_AHEAD = 32,
-    SWAPS_PER_BATCH = 4 * TH_BATCH,
+    SWAPS_PER_BATCH = 8 * 624, /* whole generations of the generator come fastest */
 };
+
+static void count_up(int32_t *items, long count)
+{
+    typedef int32_t __attribute__((vector_size(16))) TH_UNALIGNED four;
+    long i = 0;
+    for (four next = {0, 1, 2, 3}; i + 4 <= count; i += 4, next += 4)
+        *(four *)(items + i) = next;
+    for (; i < count; i++)
+        items[i] = i;
+}
 
 static void shuffle(int32_t *items, long count, THGenerator *rng)
 {
-    for (long i = 0; i < count; i++)
-        items[i] = i;
+    count_up(items, count);
     uint32_t offsets[SWAPS_PER_BATCH + SWAPS_AHEAD];
     for (long swaps; count > 1; count -= swaps, items += swaps) {
         swaps = th_min(SWAPS_PER_BATCH, count - 1);
         th_draw_many(rng, offsets, swaps);
         TH_BEST(th_falling_remainders)(offsets, swaps, count);
         memset(offsets + swaps, 0, SWAPS_AHEAD * sizeof *offsets);
+#pragma GCC unroll 4
         for (long i = 0; i < swaps; i++) {
-            th_prefetch((char *)(items + i),
-                        (SWAPS_AHEAD + offsets[i + SWAPS_AHEAD]) * sizeof *items);
+            long ahead = i + SWAPS_AHEAD;
+            th_prefetch((char *)items, (ahead + offsets[ahead]) * sizeof *items);
             int32_t held = items[i], *other = items + i + offsets[i];
             items[i] = *other;
             *other = held;

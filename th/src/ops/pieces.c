@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 #include "kernels/blocks.h"
+#include "kernels/convert.h"
 #include "kernels/transpose.h"
 #include "ops/transfer.h"
 
@@ -129,7 +130,8 @@ static void copy_small_pieces(void *context, long begin, long end)
         if (bytes_of(piece) >= LARGE_PIECE)
             continue;
         if (strip_of(piece).rows.size == 1)
-            memcpy(piece->data[0], piece->data[1], bytes_of(piece));
+            TH_BEST(th_convert)(TH_Byte, piece->data[0], TH_Byte, piece->data[1], bytes_of(piece),
+                                NULL);
         else
             transfer(piece);
     }

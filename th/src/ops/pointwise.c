@@ -13,9 +13,11 @@ enum { MOST_WIDENED = 256 }; /* 16-bit floats, in a plain call */
 
 bool th_find_op(th_op *op, const char *name)
 {
-    const th_map_row *families[] = {TH_WIDEST(th_arithmetic_rows)(), TH_WIDEST(th_division_rows)(),
-                                    TH_WIDEST(th_logic_rows)(), TH_WIDEST(th_function_rows)(),
-                                    TH_WIDEST(th_torch7_rows)()};
+    /* The last row of a name gives its form. */
+    const th_map_row *families[] = {
+        TH_BEST(th_narrow_float_rows)(), TH_WIDEST(th_arithmetic_rows)(),
+        TH_WIDEST(th_division_rows)(),   TH_WIDEST(th_logic_rows)(),
+        TH_WIDEST(th_function_rows)(),   TH_WIDEST(th_torch7_rows)()};
     *op = (th_op){0};
     for (size_t f = 0; f < sizeof families / sizeof *families; f++)
         for (const th_map_row *row = families[f]; row->name; row++) {
@@ -285,7 +287,7 @@ static TH_NOINLINE th_status run_loop(const th_view *dst, const th_pointwise *ca
             (status = th_loop_stage(&loop, i, &staging, &scratch[i])) == TH_OK)
             th_transfer(&staging);
     bool narrow = th_kernel_type(call->dtype) != call->dtype;
-    if (status == TH_OK && !(narrow && th_map_loop_as_bits(&loop, call)))
+    if (status == TH_OK && !(narrow && th_map_loop_as_shorts(&loop, call)))
         th_map_loop(&loop, call);
     for (int i = 1; i < loop.operands; i++)
         if (scratch[i])

@@ -38,8 +38,9 @@ void th_repeat_each(long size, char *dst, long bytes, const char *src, long step
  */
 void th_map_loop(th_loop *loop, const th_pointwise *call);
 
-/* For a call of a 16-bit float: does the same if it can by moving bits, and says whether it did. */
-bool th_map_loop_as_bits(th_loop *loop, const th_pointwise *call);
+/* For a call of a 16-bit float: does the same if it can without buffers of Float, and says whether
+ * it did. */
+bool th_map_loop_as_shorts(th_loop *loop, const th_pointwise *call);
 
 /* As th_map_loop, but it only looks for `wanted` among the results, and operand 0 is not touched.
  */

@@ -63,6 +63,21 @@ static void gather_rows(void *context, char *const *data, th_tile tile)
     }
 }
 
+/* Every second element is the low half of an integer twice as wide, but for the last of a row. */
+static void narrow_rows(void *context, char *const *data, th_tile tile)
+{
+    static const th_dtype whole[] = {[1] = TH_Char, [2] = TH_Short, [4] = TH_Int, [8] = TH_Long};
+    const th_transfer_job *job = context;
+    const th_traffic *traffic = TRAFFIC(job, job->src_ahead);
+    long size = job->to_size, last = tile.columns - 1;
+    for (long r = 0; r < tile.rows; r++) {
+        char *dst = data[0] + r * job->row.step[0];
+        const char *src = data[1] + r * job->row.step[1];
+        TH_BEST(th_convert)(whole[size], dst, whole[2 * size], src, last, traffic);
+        memcpy(dst + last * size, src + 2 * last * size, size);
+    }
+}
+
 static void reverse_rows(void *context, char *const *data, th_tile tile)
 {
     const th_transfer_job *job = context;
@@ -115,9 +130,12 @@ void th_choose_rows(th_transfer_job *job, bool crosswise)
                      : job->column.step[1] == job->from_size ? convert_rows
                      : job->column.step[1] == 0              ? fill_rows
                                                              : gather_rows;
-    if (job->copy_tile == gather_rows && job->distant && job->column.step[1] == -job->to_size &&
-        th_same_bits(job->to, job->from))
-        job->copy_tile = reverse_rows;
+    if (job->copy_tile == gather_rows && job->distant && th_same_bits(job->to, job->from)) {
+        if (job->column.step[1] == -job->to_size)
+            job->copy_tile = reverse_rows;
+        else if (job->column.step[1] == 2 * job->to_size && job->to_size < 8)
+            job->copy_tile = narrow_rows;
+    }
     job->tile = th_fit_tile(job, TILE_ELEMENTS, crosswise ? 128 : TILE_ELEMENTS);
     if (job->distant) {
         job->stream = job->large && th_cpu.streams_runs &&

@@ -1,4 +1,5 @@
-/* Signs and choices of 16-bit floats only move bits, so they need not go through Float. */
+/* Calls on 16-bit floats that need not go through Float: signs and choices, which only move bits,
+ * and the few operations that have kernels of their own. */
 #include <pthread.h>
 
 #include "ops/pointwise_job.h"
@@ -14,12 +15,14 @@ static void find_ops(void)
     th_find_op(&bits_xor, "bitwise_xor");
 }
 
-bool th_map_loop_as_bits(th_loop *loop, const th_pointwise *call)
+bool th_map_loop_as_shorts(th_loop *loop, const th_pointwise *call)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_ops);
     const char *name = call->op->name;
-    if (name != absolute.name && name != negate.name && name != choose.name)
+    bool sets_sign = name == absolute.name || name == negate.name;
+    th_map *own_kernel = call->op->kernels[call->dtype];
+    if (!sets_sign && name != choose.name && !own_kernel)
         return false;
     for (int i = 0; i < loop->operands; i++)
         if (loop->dtype[i] != call->dtype && th_operand_type(call, i) != TH_Bool)
@@ -29,7 +32,11 @@ bool th_map_loop_as_bits(th_loop *loop, const th_pointwise *call)
         loop->dtype[i] = th_operand_type(call, i) == TH_Bool ? loop->dtype[i] : TH_Short;
     th_pointwise bits = {.op = call->op, .dtype = TH_Short};
     int16_t mask = name == absolute.name ? INT16_MAX : INT16_MIN;
-    if (name != choose.name) {
+    th_op own;
+    if (own_kernel) {
+        own = (th_op){.form = call->op->form, .kernels[TH_Short] = own_kernel};
+        bits.op = &own;
+    } else if (sets_sign) {
         bits.op = name == absolute.name ? &bits_and : &bits_xor;
         th_loop_add_constant(loop, TH_Short, &mask);
         th_loop_merge(loop);
