@@ -17,6 +17,14 @@ from pyth._core.construction import tensor as tensor_of
 from pyth._core.namespace import public
 from pyth._core.tensor import method
 
+
+cdef extern from "ops/pick_few.h" nogil:
+    ctypedef struct th_few_picks:
+        pass
+
+    bint th_list_few(th_few_picks *, th_view *result, const th_view *whole, const th_view *index)
+    void th_take_few(const th_view *result, const th_view *whole, const th_few_picks *)
+
 cdef object EVERYTHING = slice(None)
 # PyTorch reads a list as a whole key only if it is shorter than this.
 cdef Py_ssize_t LONG_LIST = 32
@@ -141,10 +149,19 @@ cdef int select(
 
 
 def read_picked(Tensor tensor not None, key):
-    cdef th_view view, dst
+    cdef th_view view, dst, index
     cdef th_selection selection
     cdef th_plan plan
     cdef th_pick_job job
+    cdef th_few_picks few
+    if isinstance(key, Tensor):
+        read(key, &index)
+        read(tensor, &view)
+        if th_list_few(&few, &dst, &view, &index):
+            result = allocate(&dst, "index")
+            th_take_few(&dst, &view, &few)
+            return result
+
     cdef tuple items = read_key(key)
     if is_plain_key(items):
         read(tensor, &view)

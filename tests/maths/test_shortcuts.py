@@ -138,3 +138,41 @@ def test_long_rows_that_are_read_side_by_side(name, shape):
         assert_same(tensor.amax(-1), values.max(-1))
         assert_same(tensor.amin(-1), values.min(-1))
         assert_same(tensor.sum(-1), values.sum(-1, "float64").astype(name))
+
+
+@pytest.mark.parametrize("name", ALL_TYPES)
+@pytest.mark.parametrize("step", [2, 3, 5])
+def test_light_operations_on_elements_that_lie_apart(name, step):
+    rng = np.random.default_rng(7)
+    a, b, out = (random_values(rng, (5, 7001), name)[:, ::step] for _ in range(3))
+    for function in ("add", "mul", "maximum"):
+        compare(function, a, b, tolerances=EXACTLY)
+        compare(function, a.contiguous(), b[0], out=out, tolerances=EXACTLY)
+        compare(function, a, b[:, :1], out=a, tolerances=EXACTLY)
+    compare("lt", a, b)
+    compare("logical_not", a)
+
+
+@pytest.mark.parametrize("name", NARROW)
+@pytest.mark.parametrize("number", [3, -0.0, 0.5, 2049, 0.1, 1e-7, 1e5, np.inf, np.nan])
+def test_long_runs_of_16_bit_floats_with_a_number(name, number):
+    values = random_values(np.random.default_rng(8), (1001,), name)
+    for function in ("add", "sub", "mul"):
+        compare(function, values, number, tolerances=EXACTLY)
+
+
+@pytest.mark.parametrize("name", ["uint8", "float16", "float64"])
+@pytest.mark.parametrize("shape", [(1,), (9,), (256,), (257,), (9, 3), (9, 2, 2), (4, 600)])
+def test_a_few_rows_through_one_index(name, shape):
+    rng = np.random.default_rng(9)
+    values = noise(np.prod(shape), name).reshape(shape)
+    tensor, side = pyth.tensor(values), shape[0]
+    keys = [rng.integers(-side, side, size) for size in (1, 7, (2, 3), 256, 257)]
+    keys += [rng.random(shape[:rank]) < share for rank in (1, 2) for share in (0, 0.5, 1)]
+    for key in keys:
+        assert_same(tensor[pyth.tensor(key)], values[key])
+    for position in (side, -side - 1):
+        with pytest.raises(IndexError, match=str(position)):
+            tensor[pyth.tensor([0, position])]
+    with pytest.raises(IndexError):
+        tensor[pyth.ones(side + 1, dtype=pyth.bool)]

@@ -194,8 +194,10 @@ TH_INLINE vector larger(long size, vector a, vector b)
                : size == 2 ? INTRINSIC(max_epi16, a, b)
                            : INTRINSIC(max_epi32, a, b);
 #endif
-#ifdef __AVX512F__
+#if defined(__AVX512F__)
     return INTRINSIC(max_epi64, a, b);
+#elif defined(__AVX2__)
+    return (vector)_mm256_blendv_pd((__m256d)b, (__m256d)a, (__m256d)exceeds(size, a, b));
 #else
     return blend(exceeds(size, a, b), a, b);
 #endif

@@ -14,6 +14,7 @@ typedef struct {
     long line_step[1 + TH_MAX_INPUTS]; /* 0 repeats one line of an input */
     long row_step[1 + TH_MAX_INPUTS];
     long lines, rows;
+    bool singly;                  /* a line is one element; only if th_can_map_singly */
     const th_element *parameters; /* numbers of the kernel's type */
     const th_traffic *traffic;    /* advice; it streams only a result that starts on a cache line */
 } th_map_block;
@@ -27,6 +28,12 @@ typedef struct {
     bool divides; /* whole numbers in the second input must not be 0 */
     int effort;   /* an element's time, as a multiple of moving it */
 } th_map_form;
+
+/* Gathering strided elements takes longer than a light operation, which can do without. */
+static inline bool th_can_map_singly(th_map_form form)
+{
+    return form.effort == 1 && form.inputs <= 2;
+}
 
 /* An operation may have several rows, for different types. Half and BFloat16 need no kernels. */
 typedef struct {

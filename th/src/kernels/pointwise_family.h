@@ -56,14 +56,17 @@
 /* A Bool is read as whether it is not 0, and written as 0 or 1. */
 #define CELL(Type, value) (TH_##Type == TH_Bool ? (value) != 0 : (value))
 
+#define READ_INPUTS(Type, i)                                                                       \
+    __attribute__((unused)) const A a = CELL(Type, ((A *)at.first)[i]);                            \
+    __attribute__((unused)) const T b = CELL(Type, ((T *)at.second)[i]),                           \
+                                    c = CELL(Type, ((T *)at.third)[i])
+
 /* Runs `statement` for each element `i` of the line that is `at`. The limit on unrolling keeps the
  * loop whole until it has been vectorised. */
 #define EACH(Type, statement)                                                                      \
     TH_INDEPENDENT _Pragma("GCC unroll 4") for (int i = 0; i < LINE; i++)                          \
     {                                                                                              \
-        __attribute__((unused)) const A a = CELL(Type, ((A *)at.first)[i]);                        \
-        __attribute__((unused)) const T b = CELL(Type, ((T *)at.second)[i]),                       \
-                                        c = CELL(Type, ((T *)at.third)[i]);                        \
+        READ_INPUTS(Type, i);                                                                      \
         statement;                                                                                 \
     }
 
@@ -117,16 +120,24 @@ TH_INLINE void write_line(char *dst, const char *src, long bytes, bool stream)
 
 /* Only a light kernel waits for memory, so only that heeds the traffic. */
 #define PLAIN_ROW(Type, value)                                                                     \
-    for (long left = lines; left > 0; left--, at = after(at, along)) {                             \
-        Result line[LINE];                                                                         \
-        bool stream = false;                                                                       \
-        if (TH_UNLIKELY(traffic)) {                                                                \
-            fetch_ahead(at, sizes, traffic);                                                       \
-            stream = traffic->stream;                                                              \
+    if (th_can_map_singly(form) && TH_UNLIKELY(block->singly))                                     \
+        _Pragma("GCC unroll 2") for (long left = lines; left > 0; left--, at = after(at, along))   \
+        {                                                                                          \
+            READ_INPUTS(Type, 0);                                                                  \
+            *(Result *)at.out = CELL(Type, (Result)(value));                                       \
+            th_keep_loads_in_order(); /* and the loop from being vectorised */                     \
         }                                                                                          \
-        EACH(Type, line[i] = CELL(Type, (Result)(value)))                                          \
-        write_line(at.out, (char *)line, sizeof line, stream);                                     \
-    }
+    else                                                                                           \
+        for (long left = lines; left > 0; left--, at = after(at, along)) {                         \
+            Result line[LINE];                                                                     \
+            bool stream = false;                                                                   \
+            if (TH_UNLIKELY(traffic)) {                                                            \
+                fetch_ahead(at, sizes, traffic);                                                   \
+                stream = traffic->stream;                                                          \
+            }                                                                                      \
+            EACH(Type, line[i] = CELL(Type, (Result)(value)))                                      \
+            write_line(at.out, (char *)line, sizeof line, stream);                                 \
+        }
 
 /* Mending needs the inputs again, so work in place is done aside first. */
 #define MENDED_ROW(Type, value, is_hard, hard_value)                                               \

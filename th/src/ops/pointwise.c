@@ -247,6 +247,7 @@ TH_INLINE bool run_plain(const th_view *dst, const th_pointwise *call)
     block.line_step[0] = th_item_size(dst->dtype) << shift;
     block.row_step[0] = 0;
     block.rows = 1;
+    block.singly = false;
     block.traffic = NULL;
     uintptr_t start = (uintptr_t)block.data[0], end = start + count * th_item_size(dst->dtype);
     for (int i = 1; i <= call->op->form.inputs; i++) {

@@ -28,6 +28,7 @@ typedef struct {
         PACKED,
     } access;
     bool rounded; /* it must pass through the call's 16-bit type */
+    bool usable;  /* it is aligned, and of the kernel's type */
     bool nested;  /* its steps along a row are those of the job's `nest` */
 } role;
 
@@ -37,6 +38,7 @@ typedef struct {
     const th_loop *nest; /* the short axes that the loop's first stands for, if several */
     role roles[TH_MAX_OPERANDS];
     th_tile tile;
+    th_tile_function *map;
     int shift;
     bool flat; /* the rows are so short that the kernel takes a whole tile as one */
     const th_traffic *traffic;
@@ -162,6 +164,7 @@ static void map_tile(void *context, char *const *data, th_tile tile)
     long count = tile.columns * tile.rows;
     th_map_block block;
     block.rows = job->flat ? 1 : tile.rows;
+    block.singly = false;
     block.traffic = job->roles[0].access == DIRECT ? job->traffic : NULL;
     for (int i = 0; i < loop->operands; i++) {
         const role *role = &job->roles[i];
@@ -190,12 +193,27 @@ static void map_tile(void *context, char *const *data, th_tile tile)
     }
 }
 
+static void map_singly(void *context, char *const *data, th_tile tile)
+{
+    const job *job = ((worker *)context)->job;
+    th_map_block block = {.lines = tile.columns,
+                          .rows = tile.rows,
+                          .singly = true,
+                          .parameters = job->call->parameters};
+    for (int i = 0; i < job->loop->operands; i++) {
+        block.data[i] = data[i];
+        block.line_step[i] = job->loop->axis[0].step[i];
+        block.row_step[i] = job->loop->axis[1].step[i];
+    }
+    job->call->op->kernels[th_kernel_type(job->call->dtype)](&block);
+}
+
 static void map_tiles(void *context, long begin, long end)
 {
     worker self;
     self.job = context;
     memset(self.packed, 0, sizeof self.packed);
-    th_loop_visit(self.job->loop, self.job->tile, begin, end, map_tile, &self);
+    th_loop_visit(self.job->loop, self.job->tile, begin, end, self.job->map, &self);
     if (self.job->traffic && self.job->traffic->stream)
         th_stream_fence();
 }
@@ -212,17 +230,17 @@ static void assign_role(job *job, int operand)
     role->size = th_item_size(role->type);
     role->rounded =
         role->type == TH_Float && call->dtype != TH_Float && own != call->dtype && !exact;
-    bool usable =
+    role->usable =
         own == role->type && !role->rounded && !((uintptr_t)loop->data[operand] & (role->size - 1));
     for (int a = 1; job->nest && a < job->nest->rank; a++) {
         const th_axis *axis = &job->nest->axis[a];
         role->nested |= axis->step[operand] != axis[-1].size * axis[-1].step[operand];
     }
     bool even = !role->nested && (!job->flat || row == loop->axis[0].size * column);
-    role->access = !even                            ? PACKED
-                   : column == 0 && operand > 0     ? CONSTANT
-                   : column == role->size && usable ? DIRECT
-                                                    : PACKED;
+    role->access = !even                                  ? PACKED
+                   : column == 0 && operand > 0           ? CONSTANT
+                   : column == role->size && role->usable ? DIRECT
+                                                          : PACKED;
 }
 
 /* Packing is worth it for rows under a line, and for somewhat longer ones if it is done once. */
@@ -276,6 +294,21 @@ static th_tile choose_tile(const job *job, long size, bool crosswise, bool strea
     return (th_tile){columns, rows > 16 ? rows & -16 : rows};
 }
 
+/* Vectors can gather narrow elements that lie close, and a lone operand of 4 bytes. */
+static bool should_map_singly(const job *job)
+{
+    const th_pointwise *call = job->call;
+    int cost = 0;
+    for (int i = 0; i < job->loop->operands; i++) {
+        long size = job->roles[i].size, step = job->loop->axis[0].step[i];
+        if (!job->roles[i].usable)
+            return false;
+        if (step != size && step != 0)
+            cost += size == 8 || step > 4 * size || (i == 0 && size == 4) ? 2 : size == 4;
+    }
+    return cost >= 2 && th_can_map_singly(call->op->form) && !job->searching;
+}
+
 /* Streaming gains nothing in place, where each line has been read already. */
 static bool could_stream(const job *job, long work)
 {
@@ -303,7 +336,11 @@ static bool run(th_loop *loop, const th_pointwise *call, bool searching, bool wa
     stream &= job.flat || (!crosswise && loop->axis[0].size * size >= SHORTEST_STREAMED_ROW_BYTES);
     for (int i = 0; i < loop->operands; i++)
         assign_role(&job, i);
+    bool singly = !crosswise && !job.flat && should_map_singly(&job);
+    job.map = singly ? map_singly : map_tile;
     job.tile = choose_tile(&job, size, crosswise, stream);
+    if (singly)
+        job.tile.columns = th_min(loop->axis[0].size, SEGMENT_BYTES / size);
 
     long ahead = th_outgrows_core(work) && !th_cpu.reads_ahead ? PREFETCH_BYTES : 0;
     th_traffic traffic = {stream, stream ? 0 : ahead, ahead};

@@ -44,10 +44,13 @@ static void gather_rows(void *context, char *const *data, th_tile tile)
     const th_traffic *traffic = TRAFFIC(job, 0);
     _Alignas(TH_CACHE_LINE) char buffer[GATHER_BYTES];
     long size = job->from_size, step = job->column.step[1], batch = GATHER_BYTES / size;
+    /* Streaming pays for the buffer only if vectors do the gathering. */
+    bool streams = job->stream && size < 8 && labs(step) <= 4 * size;
+    bool direct = th_same_bits(job->to, job->from) && !streams && !job->src_ahead;
     for (long r = 0; r < tile.rows; r++) {
         char *dst = data[0] + r * job->row.step[0];
         const char *src = data[1] + r * job->row.step[1];
-        if (th_same_bits(job->to, job->from) && !traffic) {
+        if (direct) {
             TH_BEST(th_gather)(size, dst, src, step, tile.columns);
             continue;
         }
