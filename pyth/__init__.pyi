@@ -2359,10 +2359,10 @@ e: builtins.float
 
 def empty(
     *shape: Shape,
-    dtype: DTypeLike | None = None,
     size: Sequence[builtins.int] | None = None,
     out: Tensor | None = None,
     names: Sequence[str | None] | None = None,
+    dtype: DTypeLike | None = None,
     layout: _layout | None = None,
     device: DeviceLike | None = None,
     requires_grad: builtins.bool = False,
@@ -3002,10 +3002,10 @@ def numel(input: Tensor) -> builtins.int:
 
 def ones(
     *shape: Shape,
-    dtype: DTypeLike | None = None,
     size: Sequence[builtins.int] | None = None,
     out: Tensor | None = None,
     names: Sequence[str | None] | None = None,
+    dtype: DTypeLike | None = None,
     layout: _layout | None = None,
     device: DeviceLike | None = None,
     requires_grad: builtins.bool = False,
@@ -3532,10 +3532,10 @@ def where(
 
 def zeros(
     *shape: Shape,
-    dtype: DTypeLike | None = None,
     size: Sequence[builtins.int] | None = None,
     out: Tensor | None = None,
     names: Sequence[str | None] | None = None,
+    dtype: DTypeLike | None = None,
     layout: _layout | None = None,
     device: DeviceLike | None = None,
     requires_grad: builtins.bool = False,

@@ -1,11 +1,21 @@
 """Factories of uninitialised or constant elements."""
 
+from cpython.object cimport PyObject
+from libc.string cimport memset
+
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_tag, default_tag
+from pyth._core.dtypes cimport dtype as ElementType
 from pyth._core.elements cimport plain_number, store_element, tag_of_number
 from pyth._core.engine cimport th_view
 from pyth._core.requests cimport Request, request
-from pyth._core.shapes cimport as_int_tuple, read_strides, small_int
+from pyth._core.shapes cimport as_int_tuple, read_strides
+from pyth._core.shortcuts cimport (
+    PyObject_Vectorcall,
+    PyVectorcall_NARGS,
+    read_plain_sizes,
+    set_shortcut,
+)
 from pyth._core.tensor cimport Tensor, allocate, read
 from pyth._core.writing cimport fill_view
 
@@ -27,40 +37,11 @@ cdef Tensor filled(Request how, th_view *view, value):
     return result
 
 
-cdef inline bint is_plain(th_view *view, tuple shape, dtype, dict options, str op) except -1:
-    """Describe a small result that has no keyword but dtype. A request would double its cost."""
-    cdef long size, count = 1
-    cdef int d
-    if len(shape) == 1 and type(shape[0]) is tuple:
-        shape = shape[0]
-    th.th_view_init(view, default_tag() if dtype is None else as_tag(dtype, op), NULL)
-    if options or not 0 < len(shape) <= 4:
-        return False
-    view.rank = len(shape)
-    for d in reversed(range(view.rank)):
-        if not small_int(shape[d], &size) or not 0 < size <= LARGEST_PLAIN:
-            return False
-        view.dim[d] = th.th_dim(size, count)
-        count *= size
-    return count <= LARGEST_PLAIN
-
-
 cdef Tensor sized(str op, dict options, tuple size, value, th.th_dtype fallback):
     cdef th_view view
     how = request(op, options)
     how.describe(&view, size, fallback)
     return filled(how, &view, value)
-
-
-cdef inline Tensor constant(str op, tuple shape, dtype, dict options, value):
-    cdef th_view view
-    cdef th.th_element element
-    if not is_plain(&view, shape, dtype, options, op):
-        return sized(op, dict(options, dtype=dtype), shape, value, default_tag())
-    store_element(view.dtype, &element, value, op)
-    result = allocate(&view, op)
-    fill_view(&view, &element, op)
-    return result
 
 
 cdef Tensor alike(str op, dict options, Tensor model, value):
@@ -71,26 +52,69 @@ cdef Tensor alike(str op, dict options, Tensor model, value):
 
 
 @factory("size", "out", "names", "memory_format")
-def empty(*shape: Shape, dtype: DTypeLike | None = None, **options: Any) -> Tensor:
+def empty(*shape: Shape, **options: Any) -> Tensor:
     """Return a tensor of uninitialised elements. The size is several ints or one sequence."""
     cdef th_view view
-    if is_plain(&view, shape, dtype, options, "empty"):
-        return allocate(&view, "empty")
-    how = request("empty", dict(options, dtype=dtype))
+    how = request("empty", options)
     how.describe(&view, shape, default_tag())
     return how.create(&view)
 
 
 @factory("size", "out", "names")
-def zeros(*shape: Shape, dtype: DTypeLike | None = None, **options: Any) -> Tensor:
+def zeros(*shape: Shape, **options: Any) -> Tensor:
     """Return a tensor of zeros. The size is several ints or one sequence."""
-    return constant("zeros", shape, dtype, options, 0)
+    return sized("zeros", options, shape, 0, default_tag())
 
 
 @factory("size", "out", "names")
-def ones(*shape: Shape, dtype: DTypeLike | None = None, **options: Any) -> Tensor:
+def ones(*shape: Shape, **options: Any) -> Tensor:
     """Return a tensor of ones. The size is several ints or one sequence."""
-    return constant("ones", shape, dtype, options, 1)
+    return sized("ones", options, shape, 1, default_tag())
+
+
+cdef inline bint describe_plain(
+    th_view *view, PyObject **arguments, Py_ssize_t positional, PyObject *keywords
+) except -1:
+    """Describe a small result that has no keyword but dtype."""
+    cdef long count = 1
+    cdef int d
+    if keywords == NULL:
+        th.th_view_init(view, default_tag(), NULL)
+    elif len(<tuple>keywords) != 1 or (<tuple>keywords)[0] != "dtype":
+        return False
+    elif type(<object>arguments[positional]) is ElementType:
+        th.th_view_init(view, as_tag(<object>arguments[positional], "dtype"), NULL)
+    else:
+        return False
+    if not read_plain_sizes(view, arguments, positional):
+        return False
+    for d in reversed(range(view.rank)):
+        view.dim[d].stride = count
+        count *= view.dim[d].size
+        if not 0 < count <= LARGEST_PLAIN:
+            return False
+    return True
+
+
+cdef object sized_shortcut(function, PyObject **arguments, size_t flagged, PyObject *keywords):
+    cdef th_view view
+    cdef th.th_element element
+    if not describe_plain(&view, arguments, PyVectorcall_NARGS(flagged), keywords):
+        return PyObject_Vectorcall(function, arguments, flagged, keywords)
+    op = "empty" if function is EMPTY else "zeros" if function is ZEROS else "ones"
+    result = allocate(&view, op)
+    if function is ZEROS:
+        memset(th.th_view_data(&view), 0, th.th_view_count(&view) * th.th_item_size(view.dtype))
+    elif function is not EMPTY:
+        store_element(view.dtype, &element, 1, op)
+        fill_view(&view, &element, op)
+    return result
+
+
+cdef object EMPTY = empty, ZEROS = zeros
+set_shortcut(empty, sized_shortcut)
+set_shortcut(zeros, sized_shortcut)
+set_shortcut(ones, sized_shortcut)
 
 
 @factory("out", "names")

@@ -1,9 +1,7 @@
 from cpython.object cimport PyObject
 
+from pyth._core.shortcuts cimport VectorCall
 from pyth._core.tensor cimport Tensor
-
-# CPython's vector call. The values of keywords follow the positional arguments.
-ctypedef object (*VectorCall)(object, PyObject **, size_t, PyObject *)
 
 
 cdef struct Call:

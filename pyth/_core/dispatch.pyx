@@ -9,6 +9,7 @@ from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_REFCNT
 
 from pyth._core.runtime cimport install
+from pyth._core.shortcuts cimport PyObject_Vectorcall, PyVectorcall_NARGS, shortcut_of
 from pyth._core.stack cimport check_stack
 from pyth._core.tensor cimport (
     device_of, is_special, is_tensor, link_view, set_slot_operations, storage_of
@@ -31,8 +32,6 @@ cdef extern from "Python.h":
     """
     void enable_vector_calls "pyth_enable_vector_calls"(PyTypeObject *cls, Py_ssize_t offset)
     void *PyVectorcall_Function(object function)
-    object PyObject_Vectorcall(object, PyObject **, size_t, PyObject *)
-    Py_ssize_t PyVectorcall_NARGS(size_t count_and_flag)
     object PyMethod_New(object function, object instance)
 
 
@@ -62,7 +61,9 @@ cdef bint writes_first_argument(str name) except -1:
 cdef class Operation:
     def __cinit__(self, function, str name=None):
         self.entry = <VectorCall>enter
-        self.function_entry = <VectorCall>PyVectorcall_Function(function)
+        self.function_entry = <VectorCall>shortcut_of(function)
+        if self.function_entry == NULL:
+            self.function_entry = <VectorCall>PyVectorcall_Function(function)
         if self.function_entry == NULL:  # as it is for a compiled function that takes *args
             self.function_entry = <VectorCall>PyObject_Vectorcall
         self.function = function

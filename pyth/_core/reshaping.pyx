@@ -1,5 +1,7 @@
 """The same elements under another shape, or the same bytes under another element type."""
 
+from cpython.object cimport PyObject
+
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_tag
 from pyth._core.dtypes cimport dtype as ElementType
@@ -14,8 +16,14 @@ from pyth._core.shapes cimport (
     strides_of,
     wrap_dim,
 )
+from pyth._core.shortcuts cimport (
+    PyObject_Vectorcall,
+    PyVectorcall_NARGS,
+    read_plain_sizes,
+    set_shortcut,
+)
 from pyth._core.storage cimport Storage, adopt_storage
-from pyth._core.tensor cimport Tensor, allocate_on, read, wrap
+from pyth._core.tensor cimport Tensor, allocate_on, is_tensor, read, wrap
 from pyth._core.writing cimport copy_paired
 
 from pyth._core.namespace import public
@@ -113,6 +121,22 @@ def reshape(Tensor input not None, *size: Shape, shape: Shape | None = None) -> 
     cdef th_view wanted
     read_sizes(&wanted, shape_argument(size, shape, "reshape"), "reshape")
     return regroup(input, &wanted, True, "reshape")
+
+
+cdef object regroup_shortcut(function, PyObject **arguments, size_t flagged, PyObject *keywords):
+    cdef th_view wanted
+    cdef Py_ssize_t count = PyVectorcall_NARGS(flagged)
+    cdef bint may_copy = function is RESHAPE
+    if keywords == NULL and count > 1 and is_tensor(arguments[0]):
+        if read_plain_sizes(&wanted, arguments + 1, count - 1):
+            op = "reshape" if may_copy else "view"
+            return regroup(<Tensor>arguments[0], &wanted, may_copy, op)
+    return PyObject_Vectorcall(function, arguments, flagged, keywords)
+
+
+cdef object RESHAPE = reshape
+set_shortcut(view, regroup_shortcut)
+set_shortcut(reshape, regroup_shortcut)
 
 
 @method

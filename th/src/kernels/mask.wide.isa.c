@@ -58,15 +58,53 @@ TH_INLINE uint64_t word_at(th_bits bits, long at, long *length)
     return bits.words[first / TH_WORD_BITS] >> skipped & UINT64_MAX >> (TH_WORD_BITS - *length);
 }
 
+#ifndef __AVX512F__
+typedef long nibble_offsets[16][4];
+
+static void tabulate_nibbles(nibble_offsets table, long step)
+{
+    for (int nibble = 0; nibble < 16; nibble++)
+        for (int i = 0, left = nibble; i < 4; i++, left &= left - 1)
+            table[nibble][i] = left ? __builtin_ctz(left) * step : 0;
+}
+
+/* Each nibble writes four offsets, and the next overwrites those that were not wanted. */
+TH_INLINE void list_nibbles(long *offsets, uint64_t word, long offset, long step,
+                            nibble_offsets table)
+{
+    long listed[TH_WORD_BITS + 4], count = 0;
+#pragma GCC unroll 16
+    for (int at = 0; at < TH_WORD_BITS; at += 4) {
+        int nibble = word >> at & 15;
+        for (int i = 0; i < 4; i++)
+            listed[count + i] = (unsigned long)offset + at * (unsigned long)step + table[nibble][i];
+        count += __builtin_popcount(nibble);
+    }
+    memcpy(offsets, listed, count * sizeof *listed);
+}
+#endif
+
 long TH_OWN(th_bits_list)(long *offsets, const th_bits *range, long offset, long step)
 {
     th_bits bits = *range;
     long set = 0;
+#ifndef __AVX512F__
+    nibble_offsets table;
+    bool is_long = bits.count >= 8 * TH_WORD_BITS;
+    if (is_long)
+        tabulate_nibbles(table, step);
+#endif
     for (long at = 0, length; at < bits.count; at += length) {
         uint64_t word = word_at(bits, at, &length);
 #ifdef __AVX512F__
         if (__builtin_popcountl(word) > FEW_MARKS) {
             list_word(offsets + set, word, offset + at * step, step);
+            set += __builtin_popcountl(word);
+            continue;
+        }
+#else
+        if (is_long && __builtin_popcountl(word) > TH_WORD_BITS / 4) {
+            list_nibbles(offsets + set, word, offset + at * step, step, table);
             set += __builtin_popcountl(word);
             continue;
         }
