@@ -29,6 +29,8 @@ def laid_out(left: Tensor, right: Tensor, like: Geometry) -> Tensor:
 
 def of_left(grad: Tensor, left: Geometry, right: Tensor) -> Tensor:
     rank = len(left[0])
+    if rank == right.ndim == 2:
+        return grad.mm(right.t()) if left[1][1] == 1 else right.mm(grad.t()).t()
     if right.ndim == 1:
         return grad.unsqueeze(-1) * right
     if rank == 1:
@@ -38,6 +40,8 @@ def of_left(grad: Tensor, left: Geometry, right: Tensor) -> Tensor:
 
 def of_right(grad: Tensor, left: Tensor, right: Geometry) -> Tensor:
     rank = len(right[0])
+    if rank == left.ndim == 2:
+        return left.t().mm(grad) if right[1][1] == 1 else grad.t().mm(left).t()
     if left.ndim == 1:
         return left * grad if rank == 1 else left.unsqueeze(-1) * grad.unsqueeze(-2)
     if rank == 1:

@@ -34,7 +34,7 @@ def kept(reduced: Tensor, shape: Sizes, dim: Any) -> Tensor:
 
 
 def count(shape: Sizes, dim: Any) -> int:
-    return math.prod([shape[d] for d in dims_of(dim, len(shape))])
+    return math.prod(shape if dim is None else [shape[d] for d in dims_of(dim, len(shape))])
 
 
 def of_sum(grad: Tensor, shape: Sizes, dim: Any) -> Tensor:

@@ -11,7 +11,9 @@ Geometry = tuple[tuple[int, ...], tuple[int, ...], int]  # sizes, strides and of
 
 
 def zeros(shape: Sequence[int], like: Tensor) -> Tensor:
-    return pyth.zeros(shape, dtype=like.dtype, device=like.device)
+    if like.is_cuda:
+        return pyth.zeros(shape, dtype=like.dtype, device=like.device)
+    return pyth.zeros(shape, dtype=like.dtype)  # much quicker without the keyword
 
 
 def end_of(geometry: Geometry) -> int:
