@@ -17,11 +17,9 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from harness import Work, duration, measure
-from rows import TYPES, Array, values, work
+from rows import FLOOR, TYPES, Array, values, work
 
 import pyth
-
-TARGET = 0.9
 
 # Ours and PyTorch's, then NumPy's. `a` and `b` have the layout, and `c` is contiguous.
 OPERATIONS = [
@@ -113,6 +111,10 @@ def work_for(operation: tuple[str, str], layout: str, count: int, dtype: str) ->
     return timed
 
 
+def name_of(operation: tuple[str, str], layout: str, count: int, dtype: str) -> str:
+    return f"{operation[0].replace('$', '')}, {layout}, {count}, {dtype}"
+
+
 def rough_ratio(timed: Work) -> float:
     """Quick, and noisy. A case that looks slow is then measured with care."""
     seconds = {}
@@ -128,16 +130,16 @@ def rough_ratio(timed: Work) -> float:
 def ratios(options: argparse.Namespace) -> Iterator[float]:
     cases = list(itertools.product(OPERATIONS, LAYOUTS, options.counts, TYPES))
     random.Random(options.seed).shuffle(cases)
-    named = ((f"{op[0].replace('$', '')}, {l}, {n}, {t}", (op, l, n, t)) for op, l, n, t in cases)  # noqa: E741
+    named = ((name_of(*case), case) for case in cases)
     wanted = (pair for pair in named if all(word in pair[0] for word in options.words))
     for name, case in itertools.islice(wanted, options.cases):
         with contextlib.suppress(TypeError, RuntimeError):  # such as the mean of integers
             timed = work_for(*case)
             ratio = rough_ratio(timed)
-            if ratio < TARGET:
+            if ratio < FLOOR:
                 timing = measure(timed, rounds=2)
                 ratio = timing.ratio
-                if ratio < TARGET:
+                if ratio < FLOOR:
                     times = [f"{who} {duration(time)}" for who, time in timing.seconds.items()]
                     print(f"{ratio:.2f}  {name:<64}", *times, sep="  ", flush=True)
             yield ratio
@@ -157,7 +159,7 @@ def main() -> None:
     found = list(ratios(options))
     print(
         f"{len(found)} cases: geometric mean {statistics.geometric_mean(found):.2f}, "
-        f"{sum(ratio < TARGET for ratio in found)} under {TARGET}, worst {min(found):.2f}"
+        f"{sum(ratio < FLOOR for ratio in found)} under {FLOOR}, worst {min(found):.2f}"
     )
 
 

@@ -16,6 +16,7 @@ import pyth
 
 TYPES = ("uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64")
 K, M = 1 << 10, 1 << 20
+FLOOR = 0.9  # the least ratio that any work should have
 
 Array = NDArray[Any]
 Cells = Iterator[tuple[str, Work]]

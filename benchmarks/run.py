@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 import torch
 from harness import LIMIT, Timing, duration, measure
-from rows import Row
+from report import Result, chart, means, table
+from rows import FLOOR
 
 import pyth
 
@@ -19,7 +20,6 @@ FAMILIES = [import_module(path.stem) for path in sorted(Path(__file__).parent.gl
 ROWS = [row for family in FAMILIES for row in family.ROWS]
 CONTENDERS = ("pyth", "numpy", "torch", "torchfile", LIMIT)
 LINE = "{:<42} {:>7} {:>9} {:>9} {:>9} {:>9} {:>9} {:>6} {:>6}  {}"
-WORST_CELL_TARGET = 0.9
 
 
 def print_line(name: str, threads: int, timing: Timing, target: float, note: str = "") -> None:
@@ -27,16 +27,18 @@ def print_line(name: str, threads: int, timing: Timing, target: float, note: str
     print(LINE.format(name, threads, *times, f"{timing.ratio:.2f}", target, note), flush=True)
 
 
-def report(row: Row, threads: int, show_cells: bool) -> None:
-    timings = {}
+def run_row(result: Result, threads: int, show_cells: bool) -> None:
+    row, timings = result.row, {}
     for name, work in row.cells():
         timings[name] = measure(work, rounds=5 if name else work.rounds)
         if name and show_cells:
-            print_line(f"  {name}", threads, timings[name], WORST_CELL_TARGET)
+            print_line(f"  {name}", threads, timings[name], FLOOR)
 
     ratio = statistics.geometric_mean(timing.ratio for timing in timings.values())
+    result.ratios.append(ratio)
     verdict = "" if ratio >= row.target else "SHORT"
     if len(timings) == 1:
+        result.seconds = result.seconds or timings[""].seconds["pyth"]
         print_line(row.name, threads, timings[""], row.target, verdict)
         return
     worst = min(timings, key=lambda name: timings[name].ratio)
@@ -49,19 +51,31 @@ def main() -> None:
     parser.add_argument("words", nargs="*", help="run the rows whose area or name holds one")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--cells", action="store_true", help="show every cell of a matrix")
+    parser.add_argument("--chart", type=Path, metavar="SVG", help="and print the docs' table")
     options = parser.parse_args()
+    rows = [
+        row
+        for row in ROWS
+        if not options.words or any(word in f"{row.area} {row.name}" for word in options.words)
+    ]
+    if not rows or (options.chart and options.words):
+        parser.error("--chart needs every row" if rows else f"no row matches {options.words}")
 
     print(
         f"pyth {pyth.__version__} ({pyth.get_instruction_set()}), NumPy {np.__version__}, "
         f"PyTorch {torch.__version__}, Python {platform.python_version()}, {platform.machine()}"
     )
     print(LINE.format("", "threads", *CONTENDERS, "ratio", "target", ""))
-    for row in ROWS:
-        if not options.words or any(word in f"{row.area} {row.name}" for word in options.words):
-            for threads in options.threads:
-                pyth.set_num_threads(threads)
-                torch.set_num_threads(threads)
-                report(row, threads, options.cells)
+    results = [Result(row) for row in rows]
+    for result in results:
+        for threads in options.threads:
+            pyth.set_num_threads(threads)
+            torch.set_num_threads(threads)
+            run_row(result, threads, options.cells)
+    print("geometric mean:", *(f"{mean:.2f}" for mean in means(results)))
+    if options.chart:
+        print(table(results, options.threads))
+        options.chart.write_text(chart(results, options.threads), "utf-8")
 
 
 if __name__ == "__main__":
