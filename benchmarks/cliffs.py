@@ -12,7 +12,7 @@ import random
 import statistics
 import timeit
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
@@ -97,14 +97,14 @@ def work_for(operation: tuple[str, str], layout: str, count: int, dtype: str) ->
     for array in arrays.values():
         array += 1
     shape = arrays["a"].shape
-    extras = {
+    extras: dict[str, Callable[[], Array]] = {
         "c": lambda: values(shape, dtype),
         "mask": lambda: rng.random(shape) < 0.5,
         "rows": lambda: rng.integers(shape[0], size=shape[0]),
         "columns": lambda: rng.integers(shape[-1], size=shape[-1]),
     }
     arrays |= {name: make() for name, make in extras.items() if f"${name}" in operation[0]}
-    timed = work(*operation, **arrays)
+    timed = work(operation[0], operation[1], **arrays)
     theirs, numpys = (eval(timed.statements[who], timed.names) for who in ("torch", "numpy"))
     if isinstance(numpys, np.ndarray) and theirs.is_contiguous() > numpys.flags.c_contiguous:
         del timed.statements["numpy"]  # it leaves the elements in another order, which is less work

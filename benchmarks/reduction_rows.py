@@ -96,9 +96,9 @@ def tiny() -> Cells:
 
 
 ROWS: list[Row] = [
-    row("maths", "argmax, dim 0, 4096 x 4096", 10, single, "argmax", SQUARE, 0),
+    row("reduce", "argmax, dim 0, 4096 x 4096", 10, single, "argmax", SQUARE, 0),
     *(
-        row("maths", f"{name}, {label}, 4096 x 4096", 0.95, single, name, SQUARE, dim)
+        row("reduce", f"{name}, {label}, 4096 x 4096", 0.95, single, name, SQUARE, dim)
         for name in ("sum", "amax")
         for label, dim in (("whole", None), ("dim 0", 0), ("dim 1", 1))
     ),
