@@ -13,6 +13,7 @@ import statistics
 import timeit
 import warnings
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -97,11 +98,11 @@ def work_for(operation: tuple[str, str], layout: str, count: int, dtype: str) ->
     for array in arrays.values():
         array += 1
     shape = arrays["a"].shape
-    extras: dict[str, Callable[[], Array]] = {
+    extras: dict[str, Callable[[], Any]] = {
         "c": lambda: values(shape, dtype),
         "mask": lambda: rng.random(shape) < 0.5,
-        "rows": lambda: rng.integers(shape[0], size=shape[0]),
-        "columns": lambda: rng.integers(shape[-1], size=shape[-1]),
+        "rows": lambda: rng.integers(shape[0], size=shape[:1]),
+        "columns": lambda: rng.integers(shape[-1], size=shape[-1:]),
     }
     arrays |= {name: make() for name, make in extras.items() if f"${name}" in operation[0]}
     timed = work(operation[0], operation[1], **arrays)
