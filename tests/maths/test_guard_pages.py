@@ -107,6 +107,30 @@ def test_pointwise_in_place(name, edge):
         assert_same(array, a * 3 % 5, f"{a.shape}, {strides}")
 
 
+def test_fills(name, edge):
+    for count in [*LENGTHS, ROOM // 8 - 1]:
+        array, _ = fenced(0, edge, (count,), (1,), name)
+        pyth.from_numpy(array).fill_(3)
+        assert (array == 3).all(), count
+
+
+def test_every_second_element_of_a_long_run(name, edge):
+    count = ROOM // (2 * np.dtype(name).itemsize) - 1
+    values = np.resize(np.arange(101).astype(name), (1, count))
+    check(edge, lambda source, out: out.copy_(source), np.copy, [(values, (2 * count, 2))])
+
+
+def test_pointwise_far_apart_or_in_many_short_dimensions(name, edge):
+    rng = np.random.default_rng(7)
+    for shape, strides, reordered in [
+        ((3, 129), (650, 5), (1300, 9)),
+        ((7, 2, 3, 2, 5), (60, 30, 10, 5, 1), (1, 7, 14, 42, 84)),
+    ]:
+        a, b = rng.integers(1, 8, (2, *shape)).astype(name)
+        check(edge, pyth.add, np.add, [(a, strides), (b, reordered)], strides)
+        check(edge, pyth.lt, np.less, [(a, strides), (b, reordered)], reordered)
+
+
 def along(dim, name, *arguments, **keywords):
     return lambda tensor, out: getattr(pyth, name)(tensor, *arguments, dim, **keywords, out=out)
 

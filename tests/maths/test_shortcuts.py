@@ -7,6 +7,8 @@ from support import TYPES, assert_same, convert, noise
 
 import pyth
 
+pytestmark = pytest.mark.kernels
+
 EXACTLY = {"rtol": 0, "atol": 0}
 NARROW = ["float16", "bfloat16"]
 

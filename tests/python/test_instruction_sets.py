@@ -29,8 +29,7 @@ def test_best_instruction_set_is_picked_otherwise(setting):
 
 @pytest.mark.parametrize("isa", NARROWER)
 def test_kernel_tests_pass_on_each_narrower_instruction_set(pytestconfig, isa):
-    # Only the maths has AVX-512 kernels, so the rest has run on AVX2 already.
-    names = ("python", "surface", "maths") if isa == "baseline" else ("maths",)
+    names = ("python", "surface", "maths", "sparse")
     folders = [Path(__file__).parent.with_name(name) for name in names]
     arguments = ["-q", "-m", "kernels", "-p", "no:cacheprovider", *folders]
     done = subprocess.run(
