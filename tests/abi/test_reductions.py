@@ -30,6 +30,20 @@ def test_sums_and_extremes_along_a_dimension(th):
         th.check("min", Out(x.min(**along)), Out(x.argmin(**along)), x, dim, keep)
 
 
+@floats
+@pytest.mark.parametrize("length", [3, 67, 1100])
+def test_nan_is_the_extreme_wherever_it_sits(th, length):
+    places = [0, length // 2, length - 1]
+    rows = th.values(4, length)
+    rows[range(3), places] = np.nan
+    for name in ("max", "min"):
+        for x, dim in [(rows, 1), (rows.T.copy(), 0)]:
+            values, positions = getattr(x, name)(dim), getattr(x, f"arg{name}")(dim)
+            th.check(name, Out(values), Out(positions), x, dim, 0)
+        for row in rows[:3]:
+            th.check_result(f"{name}all", np.nan, row)
+
+
 @every_type
 def test_products_and_scans(th):
     for x, dim, keep in lines(th, low=1, high=3):

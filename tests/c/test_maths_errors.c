@@ -189,6 +189,27 @@ TEST(linear_algebra)
     RAISES(GENERAL, "pivot 0", F(btrisolve)(out, x, batch, pivots));
 }
 
+TEST(inputs_whose_storage_has_shrunk)
+{
+    THFloatTensor *out = counting_vector(1), *cut = identity(3), *whole = identity(3);
+    THLongTensor *places = INDEX(1), *last = INDEX(3);
+    THByteTensor *mask = mask_of(9, 1);
+    const char *text = "needs a storage of 9";
+    THFloatStorage_resize(cut->storage, 8);
+    RAISES(GENERAL, text, F(fill)(cut, 1));
+    RAISES(GENERAL, text, F(max)(out, places, cut, 1, 1));
+    RAISES(GENERAL, text, F(cumsum)(out, cut, 0));
+    RAISES(GENERAL, text, F(sort)(out, places, cut, 0, 1));
+    RAISES(GENERAL, text, F(histc)(out, cut, 2, 0, 1));
+    RAISES(GENERAL, text, F(indexSelect)(out, cut, 0, last));
+    RAISES(GENERAL, text, F(indexFill)(cut, 0, last, 1));
+    RAISES(GENERAL, text, F(maskedSelect)(out, cut, mask));
+    RAISES(GENERAL, text, F(cat)(out, whole, cut, 0));
+    RAISES(GENERAL, text, F(addmm)(out, 1, whole, 1, whole, cut));
+    RAISES(GENERAL, text, F(conv2Dmul)(out, 0, 1, cut, whole, 1, 1, "V", "X"));
+    RAISES(GENERAL, text, F(getri)(out, cut));
+}
+
 /* The outputs start too small. */
 #define GROWS(...)                                                                                 \
     do {                                                                                           \

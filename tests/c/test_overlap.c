@@ -53,6 +53,15 @@ TEST(interleaved_views_that_share_no_element_are_copied)
         check_overlapping_copy(at_offset(vector(to, 100, 2), 1), vector(from, 100, 2));
 }
 
+TEST(interleaved_views_that_share_no_element_are_added)
+{
+    THFloatTensor *pairs = counting_matrix(100, 2);
+    THFloatTensor *evens = TENSOR(THFloatTensor_newSelect(pairs, 1, 0));
+    THFloatTensor_cadd(evens, evens, 1, TENSOR(THFloatTensor_newSelect(pairs, 1, 1)));
+    for (long i = 0; i < 200; i++)
+        CHECK_EQUAL(pairs->storage->data[i], i % 2 ? i : 2 * i + 1);
+}
+
 TEST(raw_copy_may_read_from_its_own_storage)
 {
     THLongStorage *whole = SIZES(1, 2, 3, 4);

@@ -203,6 +203,12 @@ def test_a_zero_at_the_far_end_is_found_before_any_write():
     assert (dividend.numpy() == 9).all()
 
 
+def test_true_division_of_integers_by_zero_gives_floats():
+    for zero in (0, pyth.tensor([0, 0, 0])):
+        quotients = pyth.tensor([1, -1, 0]) / zero
+        np.testing.assert_array_equal(quotients, np.array([np.inf, -np.inf, np.nan], "float32"))
+
+
 def test_a_storage_that_shrank_is_refused():
     tensor = pyth.ones(8)
     tensor.storage().resize_(2)
@@ -219,6 +225,7 @@ def test_out_is_resized_even_if_it_is_an_input():
 
 OVERLAPS = [
     lambda m: (m, m.T),
+    lambda m: (m[:, ::2], m[:, 1::2]),
     lambda m: (m[1:], m[:-1]),
     lambda m: (m[:-1], m[1:]),
     lambda m: (m, m[0]),

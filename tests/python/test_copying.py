@@ -77,6 +77,8 @@ WRITES = {
     "copy_": lambda x: x.copy_(x.clone().zero_()),
     "copy": lambda x: x.copy(x.clone().zero_()),
     "assignment": lambda x: x.__setitem__(..., x.clone().zero_()),
+    "add_": lambda x: x.add_(1),
+    "out=": lambda x: pyth.neg(x.clone(), out=x),
     "uniform_": lambda x: x.uniform_(),
     "normal_": lambda x: x.normal_(),
 }

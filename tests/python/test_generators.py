@@ -131,6 +131,9 @@ BAD_STATES = {
     "left negative": lambda state: with_field(state, 8, "int32", -1),
     "left 625": lambda state: with_field(state, 8, "int32", 625),
     "next past the end": lambda state: with_field(state, 16, "uint64", 625),
+    "next and left past the end": lambda state: with_field(
+        with_field(state, 8, "int32", 300), 16, "uint64", 326
+    ),
     "next that wraps": lambda state: with_field(state, 16, "uint64", 2**64 - 1),
     "all words zero": lambda state: with_field(state, 24, "uint64", [0] * 624),
 }

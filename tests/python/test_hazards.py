@@ -33,6 +33,24 @@ USES = {
     "assignment": lambda x: x.__setitem__((-1, -1), 9),
     "uniform_": lambda x: x.uniform_(),
     "normal_": lambda x: x.normal_(),
+    "positions": lambda x: x[pyth.tensor([1])],
+    "mask": lambda x: x[pyth.tensor([False, True])],
+    "assigned positions": lambda x: x.__setitem__(pyth.tensor([1]), 9),
+    "index_select": lambda x: x.index_select(0, pyth.tensor([1])),
+    "index_add_ from": lambda x: counting(2, 3).index_add_(0, pyth.tensor([1, 0]), x),
+    "gather": lambda x: x.gather(1, pyth.tensor([[2], [2]])),
+    "scatter_": lambda x: x.scatter_(1, pyth.tensor([[2], [2]]), 9),
+    "take": lambda x: x.take(pyth.tensor([5])),
+    "masked_fill_": lambda x: x.masked_fill_(pyth.tensor(True), 9),
+    "nonzero": lambda x: x.nonzero(),
+    "triu_": lambda x: x.triu_(),
+    "cat": lambda x: pyth.cat([x, x]),
+    "flip": lambda x: x.flip(0),
+    "argmax": lambda x: x.argmax(),
+    "sort": lambda x: x.sort(),
+    "unique": lambda x: x.unique(),
+    "histc": lambda x: x.histc(),
+    "multinomial": lambda x: x.multinomial(1),
 }
 
 
@@ -44,6 +62,14 @@ def test_tensor_that_outreaches_its_shrunken_storage_is_refused(use, left):
     with pytest.raises(ValueError, match=f"its storage has {left}"):
         USES[use](tensor)
     assert storage.tolist() == list(range(left))
+
+
+@pytest.mark.parametrize("entries", [[0, 1], [True, True]])
+def test_index_that_outreaches_its_shrunken_storage_is_refused(entries):
+    index = pyth.tensor(entries)
+    index.storage().resize_(1)
+    with pytest.raises(ValueError, match="its storage has 1"):
+        counting(2, 3)[index]
 
 
 def test_part_that_still_fits_a_shrunken_storage_works():

@@ -234,6 +234,12 @@ def test_uniform_never_reaches_its_upper_bound(stream, name):
     assert 1 <= min(values) < max(values) < high
 
 
+def test_torch7_integers_take_one_draw_however_wide_their_range():
+    draws = np.random.RandomState(1).randint(0, 2**32, 1000, "uint32")
+    generator = pyth.Generator(stream="torch7").manual_seed(1)
+    assert_same(pyth.randint(-5, 2**40, (1000,), generator=generator), draws.astype("int64") - 5)
+
+
 def test_torch7_doubles_round_as_they_did_even_up_to_the_bound():
     width = 4 * 2**-52
     draws = np.random.RandomState(1).randint(0, 2**32, 1000, "uint32")
@@ -277,6 +283,16 @@ def test_multinomial_follows_its_weights(generator, name, replacement):
     assert firsts == pytest.approx(shares, abs=5 * 0.5 / math.sqrt(rows))
     assert set(drawn.ravel()) == {1, 3, 4}
     assert (np.sort(drawn) == [1, 3, 4]).all() != replacement
+
+
+@pytest.mark.parametrize("replacement", [False, True])
+def test_multinomial_leaves_its_weights_alone(generator, replacement):
+    weights = tensor(1.0, 0.0, 3.0, 4.0)
+    before = snapshot(weights)
+    weights.multinomial(3, replacement, generator=generator)
+    with pytest.raises(ValueError, match="has 3"):
+        weights.multinomial(4, generator=generator)
+    assert snapshot(weights) == before
 
 
 def test_multinomial_copes_with_extreme_weights(generator):
