@@ -208,3 +208,34 @@ TEST(outputs_that_keep_interleaved_strides_over_a_shrunken_storage)
     SURVIVES_LACK_OF_MEMORY(THFloatTensor_normal_means(normals, rng, weights, 1));
     SURVIVES_LACK_OF_MEMORY(THFloatTensor_multinomial(drawn, rng, weights, 2, true));
 }
+
+static void note_error(const char *message, void *raised)
+{
+    CHECK(strstr(message, "memory"));
+    *(bool *)raised = true;
+}
+
+/* It prefers a temporary, and checking the output's interleaved strides takes memory too. */
+TEST(reduction_into_another_order_is_complete_unless_it_raises)
+{
+    enum { SIDE = 20, AREA = SIDE * SIDE };
+    THFloatStorage *counted = counting_vector(2 * AREA)->storage;
+    THFloatTensor *planes =
+        TENSOR(THFloatTensor_newWithStorage3d(counted, 0, 2, AREA, SIDE, SIDE, SIDE, 1));
+    THFloatTensor *sums = TENSOR(THFloatTensor_newWithSize(SIZES(1, SIDE, SIDE), SIZES(1, 20, 21)));
+    bool raised, starved = true;
+    THSetErrorHandler(note_error, &raised);
+    for (long nth = 1; starved; nth++) {
+        THFloatTensor_fill(sums, -1);
+        raised = false;
+        fail_allocation(nth, true);
+        THFloatTensor_sum(sums, planes, 0, 1);
+        starved = allocation_has_failed();
+        fail_allocation(0, false);
+        for (long i = 0; i < AREA; i++)
+            CHECK_EQUAL(THFloatTensor_get3d(sums, 0, i / SIDE, i % SIDE),
+                        raised ? -1 : 2 * i + AREA);
+    }
+    CHECK(!raised);
+    THSetErrorHandler(NULL, NULL);
+}

@@ -101,15 +101,16 @@ static TH_NOINLINE bool reduce_in_source_order(const th_reduction_call *call)
     th_reduction_call direct = *call;
     direct.values = outputs[0] ? &asides[0] : NULL;
     direct.positions = outputs[1] ? &asides[1] : NULL;
-    if (made == 2)
+    bool done = made == 2;
+    if (done)
         th_reduce_directly(&direct);
-    for (int i = 0; i < made; i++) {
-        if (outputs[i] && made == 2)
-            th_copy(outputs[i], &asides[i], false);
-        if (outputs[i])
+    for (int i = 0; i < made; i++)
+        if (outputs[i]) {
+            /* A copy to interleaved strides needs memory of its own. */
+            done = done && th_copy(outputs[i], &asides[i], false) == TH_OK;
             th_storage_release(asides[i].storage);
-    }
-    return made == 2;
+        }
+    return done;
 }
 
 /* Whether an output's steps grow along the source's axes, as a temporary's would. */

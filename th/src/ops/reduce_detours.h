@@ -1,5 +1,5 @@
 /* Reductions that are quicker by another route than the panels'. Each takes what th_reduce_as does,
- * and gives false if it does not apply or has no memory, having written nothing. */
+ * and gives false if it does not apply or has no memory, leaving the work to the panels. */
 #pragma once
 
 #include "ops/panels.h"
