@@ -73,7 +73,7 @@ def ones(*shape: Shape, **options: Any) -> Tensor:
 
 
 cdef inline bint describe_plain(
-    th_view *view, PyObject **arguments, Py_ssize_t positional, PyObject *keywords
+    th_view *view, PyObject **arguments, Py_ssize_t positional, PyObject *keywords, str op
 ) except -1:
     """Describe a small result that has no keyword but dtype."""
     cdef long count = 1
@@ -83,7 +83,7 @@ cdef inline bint describe_plain(
     elif len(<tuple>keywords) != 1 or (<tuple>keywords)[0] != "dtype":
         return False
     elif type(<object>arguments[positional]) is ElementType:
-        th.th_view_init(view, as_tag(<object>arguments[positional], "dtype"), NULL)
+        th.th_view_init(view, as_tag(<object>arguments[positional], op), NULL)
     else:
         return False
     if not read_plain_sizes(view, arguments, positional):
@@ -99,9 +99,9 @@ cdef inline bint describe_plain(
 cdef object sized_shortcut(function, PyObject **arguments, size_t flagged, PyObject *keywords):
     cdef th_view view
     cdef th.th_element element
-    if not describe_plain(&view, arguments, PyVectorcall_NARGS(flagged), keywords):
-        return PyObject_Vectorcall(function, arguments, flagged, keywords)
     op = "empty" if function is EMPTY else "zeros" if function is ZEROS else "ones"
+    if not describe_plain(&view, arguments, PyVectorcall_NARGS(flagged), keywords, op):
+        return PyObject_Vectorcall(function, arguments, flagged, keywords)
     result = allocate(&view, op)
     if function is ZEROS:
         memset(th.th_view_data(&view), 0, th.th_view_count(&view) * th.th_item_size(view.dtype))

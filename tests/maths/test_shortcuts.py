@@ -178,3 +178,9 @@ def test_a_few_rows_through_one_index(name, shape):
             tensor[pyth.tensor([0, position])]
     with pytest.raises(IndexError):
         tensor[pyth.ones(side + 1, dtype=pyth.bool)]
+
+
+@pytest.mark.parametrize("function", ["empty", "zeros", "ones"])
+def test_a_small_factory_names_itself_when_it_refuses_a_type(function):
+    with pytest.raises(TypeError, match=f"^{function}: cannot use the quantized type"):
+        getattr(pyth, function)(3, dtype=pyth.qint8)
