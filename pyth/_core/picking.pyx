@@ -174,6 +174,8 @@ def read_picked(Tensor tensor not None, key):
     try:
         th.th_view_copy(&dst, &selection.shape)
         check(th.th_view_pack_in_order(&dst), "index")
+        if th.th_view_is_contiguous(&dst):  # a dimension of size 1 may still have a stride of 0
+            check(th.th_view_pack(&dst), "index")
         result = allocate(&dst, "index")
         run(th_plan_take(&plan, &job, &dst, &selection), &plan, "index")
         check(selection.verdict, "index")

@@ -1,4 +1,4 @@
-"""The tensor classes. Only slots and properties are here; other modules install the methods."""
+"""The tensor classes: their slots, and how their objects are made. Other modules add methods."""
 
 cimport cython
 from cpython.number cimport PyIndex_Check

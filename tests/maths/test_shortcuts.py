@@ -184,3 +184,8 @@ def test_a_few_rows_through_one_index(name, shape):
 def test_a_small_factory_names_itself_when_it_refuses_a_type(function):
     with pytest.raises(TypeError, match=f"^{function}: cannot use the quantized type"):
         getattr(pyth, function)(3, dtype=pyth.qint8)
+
+
+@pytest.mark.parametrize("key", [[0], ([0], slice(1, 3)), (slice(None), [1]), ([1], [2])])
+def test_a_single_picked_row_has_pytorchs_strides(key):
+    assert pyth.zeros(2, 3)[key].stride() == torch.zeros(2, 3)[key].stride()

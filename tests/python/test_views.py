@@ -211,3 +211,13 @@ def test_view_as_another_type_writes_through():
 def test_view_as_a_wider_type_needs_whole_elements(pick):
     with pytest.raises(ValueError, match="float64"):
         pick(counting(4, 4)).view(pyth.float64)
+
+
+def test_view_and_reshape_of_a_subclass_agree_however_the_size_is_given():
+    class Image(pyth.FloatTensor):
+        pass
+
+    image = Image([[0, 1, 2], [3, 4, 5]])
+    for view in (image.view(3, 2), image.reshape((3, -1)), image.view(size=[3, 2])):
+        assert type(view) is pyth.FloatTensor
+        assert (view.tolist(), view.data_ptr()) == ([[0, 1], [2, 3], [4, 5]], image.data_ptr())

@@ -68,6 +68,14 @@ static inline th_device *th_view_device(const th_view *view)
     return th_storage_device(view->storage);
 }
 
+/* Whether the host can reach `count` elements from the view's offset on. */
+TH_INLINE bool th_view_holds(const th_view *view, long count)
+{
+    const th_storage *storage = view->storage;
+    return storage && storage->data && view->offset >= 0 && view->offset <= storage->size - count &&
+           !th_storage_device(storage);
+}
+
 /* For the shortcuts of small work: whether its `count` elements, at least one, lie in row-major
  * order without gaps, where the host can reach them. */
 TH_INLINE bool th_view_is_run(const th_view *view, long count)
@@ -76,9 +84,7 @@ TH_INLINE bool th_view_is_run(const th_view *view, long count)
     for (int d = view->rank - 1; d >= 0; expected *= view->dim[d--].size)
         if (view->dim[d].stride != expected && view->dim[d].size != 1)
             return false;
-    const th_storage *storage = view->storage;
-    return storage && storage->data && view->offset >= 0 && view->offset <= storage->size - count &&
-           !th_storage_device(storage);
+    return th_view_holds(view, count);
 }
 
 TH_ENGINE th_status th_check_rank(long rank);

@@ -1,7 +1,8 @@
 #include "ops/pick_few.h"
 
 #include "core/element.h"
-#include "kernels/isa.h"
+#include "kernels/blocks.h"
+#include "ops/positions.h"
 
 enum { MOST_RANK = 8, MOST_BYTES = 16 << 10 };
 
@@ -54,21 +55,13 @@ bool th_list_few(th_few_picks *picks, th_view *result, const th_view *whole, con
            th_view_pack(result) == TH_OK;
 }
 
-TH_INLINE void take_rows(long bytes, char *dst, const char *src, const th_few_picks *picks)
-{
-    for (long i = 0, count = picks->count; i < count; i++)
-        memcpy(dst + i * bytes, src + picks->rows[i] * bytes, bytes);
-}
-
 void th_take_few(const th_view *result, const th_view *whole, const th_few_picks *picks)
 {
     if (picks->count == 0)
         return;
-    char *dst = th_view_data(result);
-    const char *src = th_view_data(whole);
     long bytes = picks->row_bytes;
-    if (bytes > 8 || (bytes & (bytes - 1)))
-        take_rows(bytes, dst, src, picks);
-    else
-        TH_WITH_SIZE(bytes, take_rows(SIZE, dst, src, picks))
+    th_bounds any = th_bounds_of(th_view_count(whole), TH_FROM_ZERO);
+    TH_BEST(th_move_positioned)(bytes, &(th_places){th_view_data(whole), bytes, picks->rows}, &any,
+                                &(th_places){th_view_data(result), bytes, NULL}, picks->count,
+                                false, false);
 }

@@ -89,9 +89,7 @@ TH_INLINE bool is_plain(const th_view *view, const th_view *packed, long count)
         if (view->dim[d].size != packed->dim[d].size ||
             view->dim[d].stride != packed->dim[d].stride)
             return false;
-    const th_storage *storage = view->storage;
-    return storage && storage->data && view->offset >= 0 && view->offset <= storage->size - count &&
-           th_view_is_aligned(view) && !th_storage_device(storage);
+    return th_view_holds(view, count) && th_view_is_aligned(view);
 }
 
 /* The type of an operand that needs no conversion, but for that of a 16-bit float to Float. */
