@@ -27,6 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _check_vacant(options: argparse.Namespace) -> None:
+    if os.path.isdir(options.target):
+        raise ValueError(f"{options.target} is a folder; name the file to write")
     if os.path.lexists(options.target) and not options.force:
         raise ValueError(f"{options.target} exists; use --force to replace it")
 
@@ -79,7 +81,10 @@ def _convert_tensors(options: argparse.Namespace, root: Any, size: int, suffix: 
             )
             omitted.setdefault(why, []).append(path)
     if not kept:
-        raise ValueError(f"{options.source} holds no tensors to write as {suffix}")
+        raise ValueError(
+            f"{options.source} holds no tensors to write as {suffix}; "
+            "`pyth inspect` shows what it holds, and pyth.load returns that"
+        )
 
     arrays = unique_names(kept)
     check_expansion(list(arrays.values()), size)
@@ -95,7 +100,9 @@ def _convert_tensors(options: argparse.Namespace, root: Any, size: int, suffix: 
 def run(options: argparse.Namespace) -> None:
     suffix = os.path.splitext(options.target)[1].lower()
     if suffix not in EXPORTERS:
-        raise ValueError(f"{options.target} must end in one of {', '.join(EXPORTERS)}")
+        advice = "; PyTorch reads .safetensors with safetensors.torch.load_file"
+        advice *= suffix in (".pt", ".pth")
+        raise ValueError(f"{options.target} must end in one of {', '.join(EXPORTERS)}{advice}")
     _check_vacant(options)
     contents, root = read_shown(options.source)
     if suffix == ".t7" and contents.format.startswith("t7"):

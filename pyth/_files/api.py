@@ -66,9 +66,19 @@ def save(obj: Any, f: File, *, text: bool = False) -> None:
 
     A path is replaced only once the whole file has been written.
     """
+    import os
+    import warnings
+
     from pyth._files.replacing import opened_to_replace
     from pyth._files.t7_writer import write_t7
 
+    name = os.fsdecode(f) if isinstance(f, (str, bytes, os.PathLike)) else ""
+    if name.lower().endswith((".npy", ".npz", ".safetensors")):
+        warnings.warn(
+            f"save: {name} gets Torch7's format, whatever its extension; "
+            "for .npz or .safetensors, save a .t7 file and run `pyth convert`",
+            stacklevel=2,
+        )
     with opened_to_replace(f) as file:
         write_t7(file.write, [obj], text=text)
 
@@ -80,6 +90,11 @@ def state_dict(obj: Any) -> dict[str, Any]:
     Torch7's scratch buffers are left out, and its old layouts are brought up to date. The tensors
     are detached, and share memory with `obj` unless their values had to change.
     """
+    import os
+    import warnings
+
     from pyth._files.flattening import flatten
 
+    if isinstance(obj, (str, os.PathLike)):
+        warnings.warn("state_dict: a path holds no tensors; pass pyth.load(path)", stacklevel=2)
     return flatten(obj).tensors

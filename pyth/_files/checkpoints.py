@@ -184,6 +184,8 @@ class _Archive:
         self.members = {member.filename: member for member in self.zip.infolist()}
         pickles = [name for name in self.members if name.rpartition("/")[2] == "data.pkl"]
         if not pickles:
+            if self.members and all(name.endswith(".npy") for name in self.members):
+                raise FormatError("the file is a NumPy .npz archive; use numpy.load")
             names = list(self.members)[:5]
             raise FormatError(f"the file is a zip of {names}, not a checkpoint; unpack it")
         self.folder = min(pickles, key=len).removesuffix("data.pkl")

@@ -43,7 +43,9 @@ class Record:
                     return self.fields[name]
                 if name in ("get", "items", "keys", "values"):
                     return getattr(self.fields, name)
-            raise AttributeError(f"{self!r} has no field {name!r}")
+            advice = "; a record is only data, and pyth.state_dict(record) gives its weights"
+            is_method = name in ("eval", "evaluate", "forward", "parameters", "state_dict")
+            raise AttributeError(f"{self!r} has no field {name!r}{advice * is_method}")
         raise AttributeError(name)
 
     def __getitem__(self, key: Any) -> Any:

@@ -150,6 +150,8 @@ def _is_on_disk(file: Any) -> bool:
 @contextmanager
 def opened(file: Any, mapped: bool, progress: Progress | None = None) -> Iterator[Source]:
     """A path's bytes, or a file object's from where it stands."""
+    if isinstance(file, bytes) and b"\0" in file:
+        raise ValueError("load: bytes are taken as a path; wrap a file's contents in io.BytesIO")
     with ExitStack() as stack:
         if isinstance(file, (str, bytes, os.PathLike)):
             file = stack.enter_context(open(file, "rb"))

@@ -110,7 +110,8 @@ class _Writer:
             return self.function(value) if is_function else self.record(value)
         else:
             kind = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
-            raise TypeError(f"save: Torch7 has nothing that holds a {kind}")
+            advice = "; convert it with pyth.from_dlpack" * hasattr(value, "__dlpack__")
+            raise TypeError(f"save: Torch7 has nothing that holds a {kind}{advice}")
         return ()
 
     def number(self, value: Real) -> None:
