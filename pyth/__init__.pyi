@@ -20,23 +20,34 @@ from pyth._autograd.modes import enable_grad as enable_grad
 from pyth._autograd.modes import inference_mode as inference_mode
 from pyth._autograd.modes import no_grad as no_grad
 from pyth._autograd.modes import set_grad_enabled as set_grad_enabled
+from pyth._composites import aminmax as aminmax
 from pyth._composites import argwhere as argwhere
 from pyth._composites import broadcast_to as broadcast_to
+from pyth._composites import cdist as cdist
+from pyth._composites import corrcoef as corrcoef
+from pyth._composites import cosine_similarity as cosine_similarity
 from pyth._composites import count_nonzero as count_nonzero
+from pyth._composites import cov as cov
 from pyth._composites import det as det
 from pyth._composites import diff as diff
 from pyth._composites import einsum as einsum
 from pyth._composites import hstack as hstack
 from pyth._composites import inverse as inverse
+from pyth._composites import logaddexp as logaddexp
 from pyth._composites import meshgrid as meshgrid
 from pyth._composites import movedim as movedim
 from pyth._composites import nan_to_num as nan_to_num
+from pyth._composites import quantile as quantile
 from pyth._composites import ravel as ravel
 from pyth._composites import repeat_interleave as repeat_interleave
+from pyth._composites import rot90 as rot90
 from pyth._composites import rsub as rsub
+from pyth._composites import set_printoptions as set_printoptions
+from pyth._composites import std_mean as std_mean
 from pyth._composites import swapaxes as swapaxes
 from pyth._composites import tile as tile
 from pyth._composites import unflatten as unflatten
+from pyth._composites import var_mean as var_mean
 from pyth._composites import vstack as vstack
 from pyth._core.options import OutOfMemoryError as OutOfMemoryError
 from pyth._core.options import Size as Size
@@ -515,6 +526,10 @@ class Tensor:
         keepdims: builtins.bool = False,
     ) -> Tensor:
         """Return the smallest elements along `dim`, which may be several, or of all. NaN wins."""
+    def aminmax(
+        self, *, dim: builtins.int | None = None, keepdim: builtins.bool = False
+    ) -> return_types._Results:
+        """Return `amin` and `amax` as the pair `min`, `max`."""
     def any(
         self,
         dim: Shape | None = None,
@@ -776,6 +791,8 @@ class Tensor:
 
         The tensor must not be empty, and must have exactly the buffer's type and length. Otherwise
         nothing is written, and nothing is raised."""
+    def corrcoef(self) -> Tensor:
+        """Return Pearson's correlations of variables, one in each row."""
     def cos(self, *, out: Tensor | None = None) -> Tensor:
         """Return the cosine of angles in radians."""
     def cos_(self) -> Self:
@@ -786,6 +803,16 @@ class Tensor:
         """`cosh`, in place."""
     def count_nonzero(self, dim: builtins.int | Sequence[builtins.int] | None = None) -> Tensor:
         """Return how many elements along `dim`, or in all, are not zero."""
+    def cov(
+        self,
+        *,
+        correction: builtins.int = 1,
+        fweights: Tensor | None = None,
+        aweights: Tensor | None = None,
+    ) -> Tensor:
+        """Return the covariances of variables, one in each row, from observations in the columns.
+
+        `fweights` says how often each observation occurred, and `aweights` how much it matters."""
     @property
     def cptr(self) -> builtins.int:
         """The address of the C struct, such as a THFloatTensor. It is lent, not retained."""
@@ -1216,6 +1243,8 @@ class Tensor:
         axis: builtins.int | None = None,
     ) -> Tensor:
         """Return the logarithm of `softmax`, without underflow on the way."""
+    def logaddexp(self, other: Tensor) -> Tensor:
+        """Return `log(exp(input) + exp(other))`, without overflow on the way."""
     def logical_and(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where neither is 0."""
     def logical_and_(self, other: Operand) -> Self:
@@ -1479,6 +1508,18 @@ class Tensor:
         """Return the zero point of a tensor that is quantized per tensor."""
     def qscheme(self) -> qscheme:
         """Return how a quantized tensor's integers stand for values, such as `per_tensor_affine`."""
+    def quantile(
+        self,
+        q: builtins.float | Tensor,
+        dim: builtins.int | None = None,
+        keepdim: builtins.bool = False,
+        *,
+        interpolation: str = "linear",
+    ) -> Tensor:
+        """Return the value a fraction `q` of the way through the sorted `dim`, or the whole. NaN wins.
+
+        A vector `q` adds a first dimension. Between two elements, `interpolation` is "linear",
+        "lower", "higher", "midpoint" or "nearest"."""
     def random_(
         self,
         *bounds: builtins.int | None,
@@ -1549,6 +1590,8 @@ class Tensor:
         """Return a copy moved on by `shifts` along `dims`. What leaves one end enters at the other.
 
         Without `dims`, the elements move in row-major order, as if the tensor were flat."""
+    def rot90(self, k: builtins.int = 1, dims: Sequence[builtins.int] = ...) -> Tensor:
+        """Return a copy after `k` quarter turns, from the first of `dims` towards the second."""
     def round(self, *, decimals: builtins.int = 0, out: Tensor | None = None) -> Tensor:
         """Round to `decimals` places. Halves go to the even neighbour."""
     def round_(self, *, decimals: builtins.int = 0) -> Self:

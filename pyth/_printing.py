@@ -4,19 +4,44 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import pyth
+from pyth._arguments import as_int, check_flag
 
-_PRECISION = 4
-_LINE_WIDTH = 80
-_MOST_SHOWN_IN_FULL = 1000
-_EDGE_ITEMS = 3
+_DEFAULTS: dict[str, float] = {"precision": 4, "threshold": 1000, "edgeitems": 3, "linewidth": 80}
+_PROFILES = {
+    "default": _DEFAULTS,
+    "short": {**_DEFAULTS, "precision": 2, "edgeitems": 2},
+    "full": {**_DEFAULTS, "threshold": math.inf},
+}
+OPTIONS = SimpleNamespace(**_DEFAULTS, sci_mode=None)
 # Many short dimensions defeat the edge rule, so there is a bound on the total too.
 _MOST_SHOWN = 50_000
 _DEEPEST_SHOWN = 128
 
 _GAP = ...
+
+
+def configure(
+    profile: str | None, sci_mode: bool | None, threshold: float | None, **counts: int | None
+) -> None:
+    op = "set_printoptions"
+    if profile not in (None, *_PROFILES):
+        raise ValueError(f"{op}: profile must be one of {[*_PROFILES]}, got {profile!r:.80}")
+    if sci_mode is not None:
+        check_flag(sci_mode, op, "sci_mode")
+    chosen = dict(_PROFILES[profile]) if profile else {}
+    if threshold is not None:
+        is_float = isinstance(threshold, float)
+        chosen["threshold"] = threshold if is_float else as_int(threshold, op, "threshold")
+    for name, count in counts.items():
+        if count is not None:
+            chosen[name], least = as_int(count, op, name), int(name != "precision")
+            if chosen[name] < least:
+                raise ValueError(f"{op}: {name} must be at least {least}, got {count}")
+    vars(OPTIONS).update(chosen, sci_mode=sci_mode)
 
 
 def tensor_repr(tensor: pyth.Tensor) -> str:
@@ -64,7 +89,7 @@ def quantized_repr(tensor: pyth.Tensor) -> str:
 
 def storage_repr(storage: pyth.Storage) -> str:
     values = pyth.tensor([], dtype=storage.dtype, device=storage.device).set_(storage)
-    notes = [f"size={len(storage)}"] if len(storage) > _MOST_SHOWN_IN_FULL else []
+    notes = [f"size={len(storage)}"] if len(storage) > OPTIONS.threshold else []
     return _call(type(storage).__name__, values, _device_notes(storage) + notes)
 
 
@@ -73,7 +98,7 @@ def _call(name: str, tensor: pyth.Tensor, notes: list[str]) -> str:
     text = f"{name}({_values(tensor, indent)}"
     for note in notes:
         last_line = len(text) - text.rfind("\n")
-        fits = last_line + len(note) + 3 <= _LINE_WIDTH
+        fits = last_line + len(note) + 3 <= OPTIONS.linewidth
         text += f", {note}" if fits else f",\n{' ' * indent}{note}"
     return f"{text})"
 
@@ -81,10 +106,10 @@ def _call(name: str, tensor: pyth.Tensor, notes: list[str]) -> str:
 def _values(tensor: pyth.Tensor, indent: int) -> str:
     if tensor.numel() == 0:
         return "[]"
-    at_edges = math.prod(min(size, 2 * _EDGE_ITEMS) for size in tensor.shape)
-    if at_edges > _MOST_SHOWN or tensor.ndim > _DEEPEST_SHOWN:
+    at_edges = math.prod(min(size, 2 * OPTIONS.edgeitems) for size in tensor.shape)
+    if at_edges > max(_MOST_SHOWN, OPTIONS.threshold) or tensor.ndim > _DEEPEST_SHOWN:
         return f"<size {tuple(tensor.shape)}>"
-    shown = _edges(tensor) if tensor.numel() > _MOST_SHOWN_IN_FULL else tensor.tolist()
+    shown = _edges(tensor) if tensor.numel() > OPTIONS.threshold else tensor.tolist()
     numbers = list(_flatten(shown))
     spell, width = (_float_style if tensor.is_floating_point() else _whole_style)(numbers)
     return _nest(shown, tensor.ndim, indent, spell, width)
@@ -94,9 +119,9 @@ def _edges(tensor: pyth.Tensor) -> Any:
     """Nested lists of the first and last few entries of each dimension, around a gap."""
     if tensor.ndim == 0:
         return tensor.item()
-    if len(tensor) <= 2 * _EDGE_ITEMS:
+    if len(tensor) <= 2 * OPTIONS.edgeitems:
         return [_edges(part) for part in tensor]
-    first, last = tensor[:_EDGE_ITEMS], tensor[-_EDGE_ITEMS:]
+    first, last = tensor[: OPTIONS.edgeitems], tensor[-OPTIONS.edgeitems :]
     return [*map(_edges, first), _GAP, *map(_edges, last)]
 
 
@@ -117,12 +142,13 @@ def _float_style(numbers: list[float]) -> tuple[Callable[[Any], str], int]:
     telling = [number for number in numbers if math.isfinite(number) and number != 0]
     smallest = min(map(abs, telling), default=1)
     largest = max(map(abs, telling), default=1)
-    if largest / smallest > 1000 or largest > 1e8 or smallest < 1e-4:
-        notation = f".{_PRECISION}e"
+    is_spread = largest / smallest > 1000 or largest > 1e8 or smallest < 1e-4
+    if telling and (is_spread if OPTIONS.sci_mode is None else OPTIONS.sci_mode):
+        notation = f".{OPTIONS.precision}e"
     elif all(number.is_integer() for number in telling):
         notation = "#.0f"
     else:
-        notation = f".{_PRECISION}f"
+        notation = f".{OPTIONS.precision}f"
 
     def spell(number: float) -> str:
         return format(number, notation)
@@ -136,7 +162,7 @@ def _nest(shown: Any, rank: int, indent: int, spell: Callable[[Any], str], width
     margin = " " * (indent + 1)
     if rank == 1:
         items = [" ..." if item is _GAP else spell(item).rjust(width) for item in shown]
-        per_line = max(1, (_LINE_WIDTH - indent) // (width + 2))
+        per_line = max(1, (OPTIONS.linewidth - indent) // (width + 2))
         parts = [", ".join(items[i : i + per_line]) for i in range(0, len(items), per_line)]
     else:
         parts = [

@@ -2,9 +2,9 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from pyth._linalg.decompositions import cholesky, eigh, qr, svd
+    from pyth._linalg.decompositions import cholesky, eigh, eigvalsh, qr, svd, svdvals
     from pyth._linalg.matrices import LinAlgError
-    from pyth._linalg.norms import norm
+    from pyth._linalg.norms import norm, vector_norm
     from pyth._linalg.ranks import lstsq, matrix_rank, pinv
     from pyth._linalg.systems import det, inv, matrix_power, slogdet, solve, solve_triangular
 del TYPE_CHECKING
@@ -14,6 +14,7 @@ __all__ = [
     "cholesky",
     "det",
     "eigh",
+    "eigvalsh",
     "inv",
     "lstsq",
     "matrix_power",
@@ -25,6 +26,8 @@ __all__ = [
     "solve",
     "solve_triangular",
     "svd",
+    "svdvals",
+    "vector_norm",
 ]
 
 

@@ -32,6 +32,7 @@ def _define(name: str, *fields: str) -> type[_Results]:
 
 max = _define("max", "values", "indices")
 min = _define("min", "values", "indices")
+aminmax = _define("aminmax", "min", "max")
 sort = _define("sort", "values", "indices")
 topk = _define("topk", "values", "indices")
 kthvalue = _define("kthvalue", "values", "indices")

@@ -229,8 +229,13 @@ LINALG += [
 ]
 
 LINALG += cases("a.det(); m.inverse(spd(a) + a / 4)", (2, 3, 3))
+LINALG += linalg("L.eigvalsh(spd(a)); L.svdvals(a); L.vector_norm(a, 3, (0, 2))", (2, 3, 3))
 
 COMPOSITES = [
+    *cases("a.rot90(); m.std_mean(a, 1); m.var_mean(a); a.aminmax(dim=1); a.corrcoef()", M),
+    *cases("a.quantile(0.3); a.quantile(b.sigmoid(), 1); a.cov(aweights=b.exp())", M, (3,)),
+    *cases("a.logaddexp(b); m.logaddexp(a, a); m.cosine_similarity(a, b)", M, (3,)),
+    *cases("m.cdist(a, b); m.cdist(a, b, 3); m.cdist(a, b, 2, 'use_mm_for_euclid_dist')", M, M),
     *cases("a.mT; a.mT.ravel(); a.unflatten(2, (2, -1)); a.swapaxes(0, 2); a.movedim(0, -1)", CUBE),
     *cases("a.broadcast_to((2, 2, 3)); a.tile(2); a.diff(); a.nan_to_num()", M),
     *cases("a.repeat_interleave(2, 0); a.repeat_interleave(ix(2, 0, 1), 1)", M),

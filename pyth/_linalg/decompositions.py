@@ -117,3 +117,23 @@ def eigh(
     check_choice(UPLO, ("L", "U", "l", "u"), op, "UPLO")
     results = eigenpairs(transposed(input, op, square=True), b"VL" if UPLO in "Ll" else b"VU", op)
     return return_types.linalg_eigh(deliver_all(results, out, op))
+
+
+def svdvals(A: Tensor, *, driver: None = None, out: Tensor | None = None) -> Tensor:
+    """Return the singular values of `svd` alone."""
+    op = "linalg.svdvals"
+    check_choice(driver, (None,), op, "driver")
+    a_t = transposed(A, op)
+    # Only the gradient needs the vectors.
+    values = pyth.linalg.svd(A, False).S if a_t.requires_grad else singular_values(a_t, op)
+    return deliver(values, out, op)
+
+
+def eigvalsh(input: Tensor, UPLO: str = "L", *, out: Tensor | None = None) -> Tensor:
+    """Return the eigenvalues of `eigh` alone."""
+    op = "linalg.eigvalsh"
+    check_choice(UPLO, ("L", "U", "l", "u"), op, "UPLO")
+    a_t = transposed(input, op, square=True)
+    if a_t.requires_grad:
+        return deliver(pyth.linalg.eigh(input, UPLO).eigenvalues, out, op)
+    return deliver(eigenpairs(a_t, b"NL" if UPLO in "Ll" else b"NU", op)[0], out, op)

@@ -106,3 +106,18 @@ def norm(
     if input.ndim and input.size(dims[0]) == 0 and not 0 <= order < math.inf:
         raise ValueError(f"{OP}: an empty vector has no norm of order {ord}")
     return deliver(input.norm(order, dims[0], keepdim), out, OP)
+
+
+def vector_norm(
+    x: Tensor,
+    ord: float = 2,
+    dim: int | Sequence[int] | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: pyth.dtype | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the norms of vectors that span `dim`, which may be several, or the whole tensor."""
+    op = "linalg.vector_norm"
+    check_tensor(x, op)
+    return deliver(x.norm(as_number(ord, op, "ord"), dim, keepdim, dtype=dtype), out, op)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import pyth
-from pyth._printing import _LINE_WIDTH, _values, gradient_notes
+from pyth._printing import OPTIONS, _values, gradient_notes
 from pyth._sparse.tensor import SparseTensor
 
 _MARGIN = " " * len("tensor(")
@@ -23,7 +23,7 @@ def sparse_repr(tensor: SparseTensor) -> str:
     lines = [_part("indices", tensor._indices()), _part("values", tensor._values())]
     lines.append(f"size={tuple(tensor.shape)}")
     for note in notes:
-        if len(f"{_MARGIN}{lines[-1]}, {note}") <= _LINE_WIDTH:
+        if len(f"{_MARGIN}{lines[-1]}, {note}") <= OPTIONS.linewidth:
             lines[-1] += f", {note}"
         else:
             lines.append(note)

@@ -12,6 +12,7 @@ from pyth._derivatives.table import row_of
 
 # Built from other public operations, which record themselves.
 COMPOSITE = {"linalg.matrix_power", "linalg.norm", "dequantize", "to_dense"}
+COMPOSITE |= {"linalg.eigvalsh", "linalg.svdvals", "linalg.vector_norm"}
 GIVES_NO_FLOATS = """
     all allclose any argmax argmin argsort bitwise_and bitwise_left_shift bitwise_not bitwise_or
     bitwise_right_shift bitwise_xor bool byte char eq equal ge gt int isclose isfinite isinf isnan

@@ -79,3 +79,40 @@ def test_storage_shows_its_class_and_values():
     assert repr(pyth.HalfStorage()) == "HalfStorage([])"
     long = pyth.ByteStorage(2000).fill_(1)
     assert repr(long) == "ByteStorage([1, 1, 1,  ..., 1, 1, 1], size=2000)"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"precision": 2},
+        {"precision": 0},
+        {"sci_mode": False},
+        {"sci_mode": True, "precision": 1},
+        {"threshold": 5, "edgeitems": 1},
+        {"threshold": math.inf, "linewidth": 200},
+        {"profile": "short"},
+        {"profile": "full", "precision": 7},
+    ],
+    ids=str,
+)
+def test_print_options_are_pytorchs(torch, options):
+    lists = [0, 0], [1, -20], [1e-6, 0.5, 4000], [1, 1e9], [math.nan, 2.5]
+    arrays = [np.array(values, "float32") for values in lists]
+    arrays += [np.linspace(-3, 5, 1200, dtype="float32").reshape(3, -1), np.arange(9)]
+    shown = []
+    for module in (pyth, torch):
+        try:
+            module.set_printoptions(**options)
+            shown.append([printed(module, array) for array in arrays])
+        finally:
+            module.set_printoptions(profile="default")
+    assert shown[0] == shown[1]
+
+
+@pytest.mark.parametrize(
+    "bad", [{"profile": "long"}, {"edgeitems": 0}, {"threshold": "all"}, {"sci_mode": 1}], ids=str
+)
+def test_a_bad_print_option_changes_nothing(bad):
+    with pytest.raises((TypeError, ValueError), match=f"{next(iter(bad))} must be"):
+        pyth.set_printoptions(precision=1, **bad)
+    assert repr(pyth.tensor(0.5)) == "tensor(0.5000)"

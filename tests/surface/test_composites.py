@@ -29,6 +29,24 @@ OTHERS = """
     a.argwhere(); m.argwhere(s); a.count_nonzero(); m.count_nonzero(a, (0, -1)); e.count_nonzero(0)
     a.diff(); m.diff(a, 2, 1); v.diff(9); v.diff(0, prepend=v); e.diff(dim=0)
     b.diff(prepend=b[:, :1], append=b); a.nan_to_num(); m.nan_to_num(a, 1, 2, neginf=-3)
+    a.rot90(); a.rot90(2, (2, 0)); m.rot90(a, -1, [1, -1]); b.rot90(4); e.rot90()
+    tuple(a.aminmax()); m.aminmax(a, dim=1, keepdim=True).max; s.aminmax().min
+"""
+STATISTICS = """
+    m.std_mean(a); m.std_mean(a, (0, 2), keepdim=True); m.var_mean(a, 1, False)
+    m.var_mean(a, False)
+    m.var_mean(b, dim=0, correction=2); a.logaddexp(v); m.logaddexp(a, a); m.logaddexp(s, b.float())
+    a.quantile(0.3); a.quantile(0.5, 1, True); a.quantile(1, keepdim=True); s.quantile(0.5, 0)
+    a.quantile(a.new_tensor([0, 0.4, 1]), -1); a.quantile(a.new_tensor([0.7]), 1, True)
+    a.quantile(0.5, 2, interpolation="lower"); a.quantile(0.5, 2, interpolation="higher")
+    a.quantile(0.5, 2, interpolation="nearest"); a.quantile(0.4, 2, interpolation="midpoint")
+    b.cov(); v.cov(); m.cov(b, correction=0); b.cov(fweights=m.tensor([1, 0, 3, 2])); b.corrcoef()
+    b.cov(fweights=m.tensor([1, 2, 3, 2]), aweights=b.new_tensor([0.5, 1, 2, 0])); v.corrcoef()
+    m.arange(6).view(2, 3).square().cov(); m.cosine_similarity(a, b); m.cosine_similarity(b, v * 0)
+    m.cosine_similarity(b, b[:, :1], dim=-1); m.cdist(a, b); m.cdist(b, a, 1); m.cdist(b, b, 0)
+    m.cdist(b, -b, m.inf); m.cdist(e, b.T); m.cdist(b.T, e); m.cdist(e.T, e.T, m.inf)
+    m.linalg.vector_norm(a); m.linalg.vector_norm(a, 1, (0, 2), True)
+    m.linalg.vector_norm(b, m.inf)
 """
 EQUATIONS = """
     ijk,jk->i a b; ijk,k a v; kj b; jK b; ijk-> a; ii b[:,:3]; ii->i b[:,:3]; iji->j a[:,:,:2]
@@ -85,6 +103,45 @@ def test_on_floats(text):
     assert_matches(*both(text, specials=False))
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("text", expressions(STATISTICS))
+def test_statistics(text):
+    for name in ("float32", "float64"):
+        assert_matches(*both(text, name, specials=False), name)
+
+
+@pytest.mark.parametrize(
+    "text",
+    expressions("""
+        m.linalg.svdvals(a); m.linalg.svdvals(e); m.linalg.eigvalsh(a[..., :3])
+        m.linalg.eigvalsh(b[:, 1:], "U"); m.linalg.svdvals(a, out=a.new_empty(0))
+        m.cdist(a.repeat(1, 9, 1), -b); m.cdist(a.repeat(1, 100, 1), b.repeat(300, 1), 1)
+    """),
+)
+def test_spectra_and_many_distances(text):
+    assert_matches(*both(text, specials=False))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_logaddexp_at_the_extremes():
+    values = np.array([-np.inf, -1e30, -50, 0, 1e-9, 800, np.inf, np.nan])
+    found = pyth.logaddexp(pyth.tensor(values)[:, None], pyth.tensor(values))
+    np.testing.assert_allclose(found.numpy(), np.logaddexp(values[:, None], values), rtol=1e-14)
+
+
+def test_a_nan_wins_a_quantile():
+    values = np.array([[1, np.nan, 3], [4, 6, 5]])
+    found = pyth.tensor(values).quantile([0, 0.75], 1)
+    np.testing.assert_array_equal(found.numpy(), np.quantile(values, [0, 0.75], 1))
+
+
+@pytest.mark.parametrize("mode", ["use_mm_for_euclid_dist", "donot_use_mm_for_euclid_dist"])
+def test_points_that_coincide_add_no_gradient(mode):
+    points = pyth.tensor([[0.0, 0.0], [3.0, 4.0]], requires_grad=True)
+    pyth.cdist(points, points, compute_mode=mode).sum().backward()
+    np.testing.assert_allclose(points.grad.numpy(), [[-1.2, -1.6], [1.2, 1.6]], rtol=1e-6)
+
+
 def test_an_array_times_a_tensor_is_a_tensor_with_a_gradient():
     array, weights = np.arange(6.0).reshape(2, 3), pyth.ones(3).double().requires_grad_()
     product = array @ weights
@@ -131,6 +188,20 @@ def test_finfo_follows_the_default_type():
         ("v.nan_to_num(s)", TypeError, "expected a number, got DoubleTensor"),
         ("v.long().nan_to_num(0, [1])", TypeError, "expected a number, got list"),
         ("s.diff()", ValueError, r"size \(\)"),
+        ("b.rot90(1, (0,))", ValueError, r"two dimensions, got \(0,\)"),
+        ("v.long().logaddexp(v.long())", TypeError, r"got pyth.int64; call float\(\)"),
+        ("v.quantile(50)", ValueError, "from 0 to 1, got 50"),
+        ("v.quantile(0.5, interpolation='cubic')", ValueError, "got 'cubic'"),
+        ("e.quantile(0.5)", ValueError, r"size \(0, 3\)"),
+        ("a.cov()", ValueError, r"size \(2, 3, 4\)"),
+        ("b.cov(fweights=v)", TypeError, "fweights are integers"),
+        ("b.cov(aweights=v[1:])", ValueError, r"size \(3,\), for 4 observations"),
+        ("b.cov(fweights=m.tensor([1, -1, 1, 1]))", ValueError, "negative, got -1"),
+        ("b.cov(aweights=m.zeros(4))", ValueError, "add up to 0"),
+        ("m.cdist(b, b.T)", ValueError, r"sizes \(3, 4\) and \(4, 3\)"),
+        ("m.cdist(b, b.float())", TypeError, "pyth.float64 and pyth.float32"),
+        ("m.cdist(b, b, -1)", ValueError, "negative, got -1"),
+        ("m.cdist(b, b, 2, 'mm')", ValueError, "got 'mm'"),
         ("m.finfo(m.int8)", TypeError, "got pyth.int8; see iinfo"),
         ("m.iinfo('int8')", TypeError, "got 'int8'"),
         ("m.einsum(v, [0])", TypeError, "each operand must be a tensor, got int"),
