@@ -51,6 +51,7 @@ __version__ = "0.1.0"
 
 guard_public_names()
 import pyth._composites  # noqa: E402  # these need no guard
+import pyth._print_options  # noqa: E402
 
 __all__ = sorted(name for name in _NAMES if not name.startswith("_"))
 globals().update(_NAMES)

@@ -17,7 +17,7 @@ C_LAYERS = ["base", "core", "kernels", "ops", "cuda", "legacy"]
 PYTHON_LAYERS = [
     *("return_types", "_core"),
     *("_absent", "_arguments", "_dask", "_descriptors", "_numbers", "_paths", "_printing"),
-    *("_tables", "_pointwise", "_einsum", "_composites"),
+    *("_tables", "_pointwise", "_einsum", "_composites", "_print_options"),
     *("backends", "cuda", "fft", "th", "_autograd", "autograd", "_derivatives"),
     *("_linalg", "linalg", "_quantized", "_sparse", "sparse"),
     *("_files", "_cli", "__init__", "__main__"),

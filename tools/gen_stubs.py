@@ -97,12 +97,13 @@ def declaration(
 
 @cache
 def source(file: str) -> str:
-    return (PACKAGE / ("_core" if file.endswith(".pyx") else "") / file).read_text()
+    path = Path(file)
+    return (PACKAGE / "_core" / path.name if path.suffix == ".pyx" else path).read_text()
 
 
 def function_stub(function: Any, name: str, method: bool) -> str:
     code = function.__code__
-    text = source(Path(code.co_filename).name)
+    text = source(code.co_filename)
     start = sum(map(len, text.splitlines(keepends=True)[: code.co_firstlineno - 1]))
     header = next(h for h in HEADER.finditer(text, start) if h["name"] == code.co_name)
     # A factory's shared keywords are spelled out.

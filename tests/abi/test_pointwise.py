@@ -12,10 +12,13 @@ floats = pytest.mark.parametrize("element", FLOATS)
 integers = pytest.mark.parametrize("element", INTEGERS)
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-IN_NUMPY = ["abs", "acos", "asin", "atan", "ceil", "cos", "cosh", "exp", "floor", "log", "log1p"]
+IN_NUMPY = ["abs", "ceil", "cos", "cosh", "exp", "floor", "log", "log1p"]
 IN_NUMPY += ["sin", "sinh", "sqrt", "tan", "tanh", "trunc"]
 UNARY = {name: getattr(np, name) for name in IN_NUMPY}
 UNARY |= {
+    "acos": np.arccos,
+    "asin": np.arcsin,
+    "atan": np.arctan,
     "neg": np.negative,
     "cinv": np.reciprocal,
     "rsqrt": lambda x: x**-0.5,

@@ -1,0 +1,218 @@
+"""New tensors like another, and the same elements in another arrangement."""
+
+from __future__ import annotations
+
+import pyth
+from pyth._arguments import as_int, dimension, distinct_dimensions, require_tensor, require_tensors
+from pyth._core.namespace import NAMES, public
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from pyth import Number, Shape, Tensor
+
+    method = public
+else:
+    from pyth._core.tensor import method
+
+
+def _alike(op: str, model: Tensor, options: dict[str, Any], *more: str) -> dict[str, Any]:
+    require_tensor(model, op, "self").dim()  # which refuses one that was never constructed
+    inherited = (name for name in ("dtype", "device", *more) if options.get(name) is None)
+    return {**options, **{name: getattr(model, name) for name in inherited}}
+
+
+@method
+def new_empty(self: Tensor, *size: Shape, **options: Any) -> Tensor:
+    """`empty`, by default with this tensor's type, device and layout."""
+    return pyth.empty(*size, **_alike("new_empty", self, options, "layout"))
+
+
+@method
+def new_zeros(self: Tensor, *size: Shape, **options: Any) -> Tensor:
+    """`zeros`, by default with this tensor's type, device and layout."""
+    return pyth.zeros(*size, **_alike("new_zeros", self, options, "layout"))
+
+
+@method
+def new_ones(self: Tensor, *size: Shape, **options: Any) -> Tensor:
+    """`ones`, by default with this tensor's type and device."""
+    return pyth.ones(*size, **_alike("new_ones", self, options))
+
+
+@method
+def new_full(self: Tensor, size: Sequence[int], fill_value: Number, **options: Any) -> Tensor:
+    """`full`, by default with this tensor's type and device."""
+    return pyth.full(size, fill_value, **_alike("new_full", self, options))
+
+
+@method
+def new_tensor(self: Tensor, data: Any, **options: Any) -> Tensor:
+    """`tensor`, by default with this tensor's type and device."""
+    return pyth.tensor(data, **_alike("new_tensor", self, options))
+
+
+@method
+def ndimension(self: Tensor) -> int:
+    """The same as `dim`."""
+    return require_tensor(self, "ndimension", "self").dim()
+
+
+@method
+def nelement(self: Tensor) -> int:
+    """The same as `numel`."""
+    return require_tensor(self, "nelement", "self").numel()
+
+
+@method
+@public
+def ravel(input: Tensor) -> Tensor:
+    """Return the elements as a contiguous vector, which is a view where it can be."""
+    return require_tensor(input, "ravel", "input").contiguous().view(-1)
+
+
+@method
+@public
+def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
+    """Return a view with `dim` split into `sizes`, one of which may be -1."""
+    shape = require_tensor(input, "unflatten", "input").shape
+    if not isinstance(sizes, (list, tuple)):
+        raise TypeError(f"unflatten: sizes must be a list or a tuple, got {sizes!r:.80}")
+    dim = dimension(dim, len(shape), "unflatten")
+    parts = [as_int(size, "unflatten", "each size") for size in sizes]
+    if shape and parts.count(-1) == 1:
+        known = -pyth.Size(parts).numel()
+        parts[parts.index(-1)] = shape[dim] // known if known else -1
+    if not (shape and parts) or min(parts) < 0 or pyth.Size(parts).numel() != shape[dim]:
+        raise ValueError(f"unflatten: cannot split dimension {dim} of {tuple(shape)} into {sizes}")
+    return input.view(*shape[:dim], *parts, *shape[dim + 1 :])
+
+
+@method
+@public
+def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
+    """`transpose`, under NumPy's name."""
+    return pyth.transpose(input, axis0, axis1)
+
+
+@method
+@public
+def movedim(input: Tensor, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
+    """Return a view with the dimensions `source` at `destination`, and the rest in their order."""
+    rank = require_tensor(input, "movedim", "input").ndim
+    old, new = (distinct_dimensions(dims, rank, "movedim") for dims in (source, destination))
+    if len(old) != len(new):
+        raise ValueError(f"movedim: source {source} and destination {destination} differ in length")
+    moved, rest = dict(zip(new, old, strict=True)), (d for d in range(rank) if d not in old)
+    return input.permute([moved[d] if d in moved else next(rest) for d in range(rank)])
+
+
+@method
+@public
+def broadcast_to(input: Tensor, size: Sequence[int]) -> Tensor:
+    """`expand`, under NumPy's name."""
+    return require_tensor(input, "broadcast_to", "input").expand(size)
+
+
+@method
+@public
+def tile(input: Tensor, *counts: Shape, dims: Sequence[int] | None = None) -> Tensor:
+    """`repeat`, where counts that are missing at the front are 1."""
+    rank = require_tensor(input, "tile", "input").ndim
+    given: list[Any] = [*counts] if dims is None else [*counts, dims]
+    if len(given) == 1 and isinstance(given[0], (list, tuple)):
+        given = [*given[0]]
+    return input.repeat([1] * (rank - len(given)) + given)
+
+
+@method
+@public
+def repeat_interleave(input: Tensor, repeats: Tensor | int, dim: int | None = None) -> Tensor:
+    """Return each slice along `dim` `repeats` times in a row. Without `dim`, it flattens first.
+
+    `repeats` is one count, or a vector that has one for each slice.
+    """
+    op = "repeat_interleave"
+    require_tensor(input, op, "input")
+    if dim is None:
+        input, dim = input.flatten(), 0
+    length = input.size(dim)
+    dim = dimension(dim, input.ndim, op)
+    if not isinstance(repeats, pyth.Tensor) or (repeats.ndim < 2 and repeats.numel() == 1):
+        count = as_int(repeats, op, "repeats")
+        if count < 0:
+            raise ValueError(f"{op}: repeats must not be negative, got {count}")
+        counts = [count if d == dim + 1 else 1 for d in range(input.ndim + 1)]
+        return input.unsqueeze(dim + 1).repeat(counts).flatten(dim, dim + 1)
+    if repeats.dtype not in (pyth.int32, pyth.int64):
+        raise TypeError(f"{op}: repeats must be int32 or int64, got {repeats.dtype}")
+    if repeats.shape != (length,):
+        raise ValueError(f"{op}: repeats has size {tuple(repeats.shape)}, for {length} slices")
+    if (repeats < 0).any():
+        raise ValueError(f"{op}: repeats must not be negative, got {repeats.min().item()}")
+    # A position takes the slice that is numbered by how many runs have ended by then.
+    ends = repeats.cumsum(0)
+    steps = ends.new_zeros(int(repeats.sum()) + 1).index_add_(0, ends, pyth.ones_like(ends))
+    return input.index_select(dim, steps[:-1].cumsum(0))
+
+
+@public
+def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str = "ij") -> tuple[Tensor, ...]:
+    """Return a view of each vector, spread over the grid of them all.
+
+    With `indexing="xy"`, the first two dimensions of the grid change places.
+    """
+    listed = len(tensors) == 1 and isinstance(tensors[0], (list, tuple))
+    vectors = require_tensors(tensors[0] if listed else tensors, "meshgrid")
+    if indexing not in ("ij", "xy"):
+        raise ValueError(f'meshgrid: indexing must be "ij" or "xy", got {indexing!r:.80}')
+    if any(vector.ndim > 1 for vector in vectors):
+        raise ValueError(f"meshgrid: expected vectors, got {[tuple(v.shape) for v in vectors]}")
+    if len(devices := {str(vector.device) for vector in vectors}) > 1:
+        raise RuntimeError(f"meshgrid: expected tensors on the same device, got {sorted(devices)}")
+    size = [vector.numel() for vector in vectors]
+    grids = [
+        vector.view([n if d == own else 1 for d, n in enumerate(size)]).expand(size)
+        for own, vector in enumerate(vectors)
+    ]
+    swaps = indexing == "xy" and len(size) > 1
+    return tuple(grid.transpose(0, 1) if swaps else grid for grid in grids)
+
+
+@public
+def hstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join tensors along dimension 1, or vectors and single numbers end to end."""
+    parts = [t if t.ndim else t.view(1) for t in require_tensors(tensors, "hstack")]
+    return pyth.cat(parts, min(parts[0].ndim - 1, 1))
+
+
+@public
+def vstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join tensors along dimension 0, where a vector is a row."""
+    parts = require_tensors(tensors, "vstack")
+    return pyth.cat([t if t.ndim > 1 else t.reshape(1, t.numel()) for t in parts])
+
+
+NAMES["concatenate"] = NAMES["cat"]
+
+
+@method
+@public
+def argwhere(input: Tensor) -> Tensor:
+    """The same as `nonzero`."""
+    found: Tensor = pyth.nonzero(input)
+    return found
+
+
+@method
+@public
+def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
+    """Return a copy after `k` quarter turns, from the first of `dims` towards the second."""
+    plane = distinct_dimensions(dims, require_tensor(input, "rot90", "input").ndim, "rot90")
+    if len(plane) != 2:
+        raise ValueError(f"rot90: expected two dimensions, got {dims}")
+    turns = as_int(k, "rot90", "k") % 4
+    flipped = input.flip(([], plane[1:], plane, plane[:1])[turns])
+    return flipped.transpose(*plane) if turns % 2 else flipped

@@ -1,0 +1,164 @@
+"""Counts, quantiles and covariances."""
+
+from __future__ import annotations
+
+import pyth
+from pyth._arguments import as_int, dimension, require_tensor
+from pyth._composites.maths import require_floats, widened
+from pyth._core.namespace import public
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from pyth import Number, Shape, Tensor, return_types
+
+    method = public
+else:
+    from pyth._core.tensor import method
+
+
+@method
+@public
+def count_nonzero(input: Tensor, dim: int | Sequence[int] | None = None) -> Tensor:
+    """Return how many elements along `dim`, or in all, are not zero."""
+    return (require_tensor(input, "count_nonzero", "input") != 0).sum(dim)
+
+
+@method
+@public
+def aminmax(
+    input: Tensor, *, dim: int | None = None, keepdim: bool = False
+) -> return_types._Results:
+    """Return `amin` and `amax` as the pair `min`, `max`."""
+    require_tensor(input, "aminmax", "input")
+    return pyth.return_types.aminmax((input.amin(dim, keepdim), input.amax(dim, keepdim)))
+
+
+@public
+def var_mean(
+    input: Tensor,
+    dim: Shape | None = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: Number | None = None,
+) -> tuple[Tensor, Tensor]:
+    """Return `var` and `mean`."""
+    variance = pyth.var(input, dim, unbiased, keepdim, correction=correction)
+    return variance, input.mean(None if isinstance(dim, bool) else dim, keepdim)
+
+
+@public
+def std_mean(
+    input: Tensor,
+    dim: Shape | None = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: Number | None = None,
+) -> tuple[Tensor, Tensor]:
+    """Return `std` and `mean`."""
+    deviation = pyth.std(input, dim, unbiased, keepdim, correction=correction)
+    return deviation, input.mean(None if isinstance(dim, bool) else dim, keepdim)
+
+
+@method
+@public
+def quantile(
+    input: Tensor,
+    q: float | Tensor,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    interpolation: str = "linear",
+) -> Tensor:
+    """Return the value a fraction `q` of the way through the sorted `dim`, or the whole. NaN wins.
+
+    A vector `q` adds a first dimension. Between two elements, `interpolation` is "linear",
+    "lower", "higher", "midpoint" or "nearest".
+    """
+    op, ways = "quantile", ("linear", "lower", "higher", "midpoint", "nearest")
+    size = tuple(require_floats(input, op, "input").shape)
+    if interpolation not in ways:
+        raise ValueError(f"{op}: interpolation must be one of {ways}, got {interpolation!r:.80}")
+    if not input.numel():
+        raise ValueError(f"{op}: needs elements, got size {size}")
+    fractions = q if isinstance(q, pyth.Tensor) else widened(input.new_empty(0)).new_tensor(q)
+    if fractions.device != input.device:
+        raise RuntimeError(f"{op}: q must be on the same device as input, got {fractions.device}")
+    if dim is None or not size:
+        dimension(0 if dim is None else dim, len(size), op)
+        lines, kept = input.reshape(-1), [1] * len(size)
+    else:
+        dim = dimension(dim, len(size), op)
+        lines, kept = input.movedim(dim, 0), [*size[:dim], 1, *size[dim + 1 :]]
+    lines, last = lines.sort(0).values, len(lines) - 1
+    if fractions.ndim > 1 or not ((fractions >= 0) & (fractions <= 1)).all():
+        raise ValueError(f"{op}: q must be a number or a vector from 0 to 1, got {q!r:.80}")
+    # float32 cannot number every element of a longer line.
+    ranks = (widened(fractions) if last <= 2**24 else fractions.double()).reshape(-1) * last
+    if interpolation in ("linear", "midpoint"):
+        below, above = (lines.index_select(0, r.long()) for r in (ranks.floor(), ranks.ceil()))
+        weights = ranks.frac().view([-1] + [1] * (lines.ndim - 1))
+        found = below.lerp(above, weights.to(input.dtype) if interpolation == "linear" else 0.5)
+    else:
+        rounded = {"lower": ranks.floor, "higher": ranks.ceil, "nearest": ranks.round}
+        found = lines.index_select(0, rounded[interpolation]().long())
+    result: Tensor = pyth.where(lines[-1].isnan(), lines[-1], found)
+    return result.reshape([*fractions.shape, *(kept if keepdim else lines.shape[1:])])
+
+
+def _weights(weights: Tensor, name: str, rows: Tensor) -> Tensor:
+    size, count = tuple(require_tensor(weights, "cov", name).shape), rows.size(1)
+    if weights.is_floating_point() != (name == "aweights"):
+        raise TypeError(f"cov: fweights are integers and aweights floats, got {weights.dtype}")
+    if len(size) > 1 or weights.numel() != count:
+        raise ValueError(f"cov: {name} has size {size}, for {count} observations")
+    if (weights < 0).any():
+        raise ValueError(f"cov: {name} must not be negative, got {weights.min().item()}")
+    return weights.to(rows.dtype)
+
+
+@method
+@public
+def cov(
+    input: Tensor,
+    *,
+    correction: int = 1,
+    fweights: Tensor | None = None,
+    aweights: Tensor | None = None,
+) -> Tensor:
+    """Return the covariances of variables, one in each row, from observations in the columns.
+
+    `fweights` says how often each observation occurred, and `aweights` how much it matters.
+    """
+    if require_tensor(input, "cov", "input").ndim > 2:
+        raise ValueError(f"cov: expected a vector or a matrix, got size {tuple(input.shape)}")
+    if input.dtype is pyth.bool:
+        raise TypeError("cov: input must hold numbers, got pyth.bool; call float() first")
+    dtype = input.dtype if input.is_floating_point() else pyth.get_default_dtype()
+    rows = widened((input if input.ndim == 2 else input.reshape(1, input.numel())).to(dtype))
+    counts = importance = rows.new_ones(rows.size(1))
+    if fweights is not None:
+        counts = _weights(fweights, "fweights", rows)
+    if aweights is not None:
+        importance = _weights(aweights, "aweights", rows)
+    weights = counts * importance
+    total = weights.sum()
+    if (fweights is not None or aweights is not None) and total == 0:
+        raise ValueError("cov: the weights add up to 0")
+    centred = rows - (rows * weights).sum(1, True) / total
+    freedom = total - as_int(correction, "cov", "correction") * (weights * importance).sum() / total
+    return ((centred * weights) @ centred.t() / freedom.clamp(min=0)).squeeze().to(dtype)
+
+
+@method
+@public
+def corrcoef(input: Tensor) -> Tensor:
+    """Return Pearson's correlations of variables, one in each row."""
+    covariances = cov(input)
+    if covariances.ndim == 0:
+        return covariances / covariances
+    deviations = covariances.diagonal().sqrt()
+    return (covariances / deviations.unsqueeze(1) / deviations).clamp(-1, 1)
