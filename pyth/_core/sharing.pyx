@@ -5,6 +5,7 @@ that process ends. multiprocessing sends the file's descriptor.
 """
 
 cimport cython
+from cpython.exc cimport PyErr_SetFromErrno
 from libc.errno cimport errno
 from posix.mman cimport MAP_FAILED, MAP_SHARED, PROT_READ, PROT_WRITE, mmap, munmap
 from posix.unistd cimport close
@@ -20,6 +21,17 @@ import os
 
 from pyth._core.namespace import NAMES
 from pyth._core.tensor import method
+
+
+# Conda's Python is built against a glibc that lacks memfd_create, and so has no os.memfd_create.
+cdef extern from "<sys/syscall.h>":
+    enum: SYS_memfd_create
+
+cdef extern from "<linux/memfd.h>":
+    enum: MFD_CLOEXEC
+
+cdef extern from "<unistd.h>":
+    long syscall(long number, ...)
 
 # By file, so that memory received twice has one address, and overlaps can be seen. It is made on
 # first use, to keep multiprocessing out of `import pyth`.
@@ -67,7 +79,9 @@ cdef Segment segment_of(int descriptor):
 
 
 cdef Segment new_segment(size):
-    descriptor = os.memfd_create("pyth")
+    cdef int descriptor = syscall(SYS_memfd_create, <char *>"pyth", MFD_CLOEXEC)
+    if descriptor < 0:
+        PyErr_SetFromErrno(OSError)
     try:
         # Reserve it now: finding memory full on first touch would be a SIGBUS.
         os.posix_fallocate(descriptor, 0, max(size, 1))

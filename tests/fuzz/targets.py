@@ -1,7 +1,6 @@
 """What the Python fuzzers do with an input. Each gives whether it loaded; to raise is a finding."""
 
-import io
-import os
+import tempfile
 import warnings
 from contextlib import suppress
 
@@ -20,7 +19,7 @@ def load(data, **options):
             warnings.filterwarnings("ignore", "load: ")
             if len(data) % 4:
                 return [loads(data, **options)]
-            with io.FileIO(os.memfd_create("input"), "r+") as file:
+            with tempfile.TemporaryFile(buffering=0) as file:
                 file.write(data)
                 file.seek(0)
                 return pyth.load_all(file, mmap=True, **options)

@@ -1,5 +1,7 @@
 """Too little stack is a RecursionError, never a crash."""
 
+import sys
+
 import pytest
 from support import run_python
 
@@ -79,6 +81,9 @@ def test_an_argument_that_calls_back_without_end_is_a_recursion_error():
     assert run_python(program).split() == ["3.0"] * 12
 
 
+@pytest.mark.skipif(
+    sys.version_info >= (3, 14), reason="Python keeps to the limit that it started with"
+)
 def test_the_main_thread_may_raise_its_limit_later():
     resource = pytest.importorskip("resource")
     if resource.getrlimit(resource.RLIMIT_STACK) != (8 << 20, resource.RLIM_INFINITY):
