@@ -41,7 +41,7 @@ cdef inline bint is_sequence(item) noexcept:
 cdef Tensor index_from_array(array):
     if array.dtype.kind not in "biu" and array.size:
         raise IndexError(f"index: an array must hold integers or bools, got {array.dtype}")
-    if array.dtype.kind == "u" and array.itemsize == 8 and array.size and array.max() >> 63:
+    if array.dtype.kind == "u" and array.itemsize == 8 and array.size and int(array.max()) >> 63:
         raise IndexError(f"index: {array.max()} is out of range")
     return read_buffer(array, th.TH_Long, "index")
 

@@ -98,7 +98,8 @@ def test_singular_values(th, m, n):
             assert_close(th, u[:, :k] * s @ v[:, :k].T, a)
             assert_close(th, u.T @ u, np.eye(m if job == "A" else k))
             assert_close(th, v.T @ v, np.eye(n if job == "A" else k))
-    th.check("gesvd", th.tensor(), Out(np.linalg.svdvals(a)), th.tensor(), a, "N", tolerance=LOOSE)
+    values = np.linalg.svd(a, compute_uv=False)
+    th.check("gesvd", th.tensor(), Out(values), th.tensor(), a, "N", tolerance=LOOSE)
 
 
 def test_eigenvalues(th):

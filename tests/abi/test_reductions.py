@@ -144,8 +144,8 @@ def test_floats_are_squared_in_double(th, scale):
 @every_type
 def test_sorting_and_selecting(th):
     for x, dim, flag in lines(th, low=0, high=3):
-        length, rising = x.shape[dim], np.argsort(x, dim, stable=True)
-        order = np.argsort(-wide(x), dim, stable=True) if flag else rising
+        length, rising = x.shape[dim], np.argsort(x, dim, "stable")
+        order = np.argsort(-wide(x), dim, "stable") if flag else rising
 
         def picked(positions, keep=True, x=x, dim=dim):
             pair = np.take_along_axis(x, positions, dim), positions

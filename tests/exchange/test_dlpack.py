@@ -22,6 +22,15 @@ VIEWS = {
 }
 every_view = pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
 
+# Older ones carry no bools, have no keywords, and import only as read-only.
+NUMPY_IS_COMPLETE = np.lib.NumpyVersion(np.__version__) >= "2.3.0"
+with_complete_numpy = pytest.mark.skipif(not NUMPY_IS_COMPLETE, reason="needs NumPy 2.3's DLPack")
+
+
+def skip_if_numpy_lacks(name):
+    if name == "bool" and not NUMPY_IS_COMPLETE:
+        pytest.skip("needs NumPy 2.3's DLPack")
+
 
 def grid(name):
     return (np.arange(24).reshape(4, 6) % 5).astype(name)
@@ -30,15 +39,18 @@ def grid(name):
 @every_type
 @every_view
 def test_numpy_shares_our_memory(name, view):
+    skip_if_numpy_lacks(name)
     tensor = view(pyth.tensor(grid(name)))
     array = np.from_dlpack(tensor)
     assert_same(array, view(grid(name)))
-    assert array.size == 0 or (array.ctypes.data == tensor.data_ptr() and array.flags.writeable)
+    assert array.size == 0 or array.ctypes.data == tensor.data_ptr()
+    assert array.size == 0 or array.flags.writeable or not NUMPY_IS_COMPLETE
 
 
 @every_type
 @every_view
 def test_we_share_numpy_s_memory(name, view):
+    skip_if_numpy_lacks(name)
     array = view(grid(name))
     tensor = pyth.from_dlpack(array)
     assert_same(tensor, array)
@@ -99,6 +111,7 @@ def test_a_capsule_is_used_once(version):
     assert first.tolist() == [0, 1, 2]
 
 
+@with_complete_numpy
 def test_copy_gives_new_memory_on_either_side():
     tensor, array = counting(3), np.arange(3.0)
     copies = np.from_dlpack(tensor, copy=True), pyth.from_dlpack(array, copy=True)
@@ -135,6 +148,7 @@ AWKWARD = {
 
 
 @pytest.mark.parametrize("cause", AWKWARD)
+@with_complete_numpy
 def test_awkward_memory_is_not_shared_but_can_be_copied(cause):
     make, error = AWKWARD[cause]
     array = make()
@@ -147,6 +161,7 @@ def test_awkward_memory_is_not_shared_but_can_be_copied(cause):
     assert_same(pyth.from_dlpack(array, copy=True), array)
 
 
+@with_complete_numpy
 def test_swapped_bytes_can_be_copied():
     array = grid(">i4")
     with pytest.raises(BufferError):
@@ -243,6 +258,7 @@ def test_a_long_chain_of_imports_is_freed():
     assert first.resize_(9).numel() == 9
 
 
+@with_complete_numpy
 def test_a_million_round_trips_leave_counts_and_memory_flat():
     tensor, array = counting(4, 3), np.ones(3)
     before = sys.getrefcount(tensor), sys.getrefcount(array)

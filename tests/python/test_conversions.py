@@ -110,7 +110,7 @@ def test_every_half_survives_a_round_trip(source):
 @pytest.mark.parametrize("sign", [1, -1])
 def test_floats_round_to_the_nearest_half_and_ties_to_even(sign):
     lower, upper = EVERY_HALF[:0x7C00], EVERY_HALF[1:0x7C01]
-    ties = (lower.astype("float32") + np.minimum(upper.astype("float32"), 65536)) / 2
+    ties = (lower.astype("float32") + np.minimum(upper.astype("float32"), np.float32(65536))) / 2
     even = np.where(np.arange(0x7C00) % 2, upper, lower)
     for values, expected in (
         (np.nextafter(ties, np.float32(0)), lower),
