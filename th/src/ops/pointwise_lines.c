@@ -89,6 +89,8 @@ static void map_ragged(th_map *kernel, th_map_block *block, int inputs, int shif
     char *out = block->data[0];
     if (head)
         map_aside(kernel, block, inputs, shift, 0, first);
+    if (tail && stream) /* or the wait for that line would hold up the next row's stores */
+        th_prefetch(out, (columns * bytes >> shift) - 1);
     if (tail)
         map_aside(kernel, block, inputs, shift, columns - line, last);
     skip_columns(block, inputs, shift, head);
