@@ -203,6 +203,7 @@ cdef class Storage:
         release_buffer(buffer)
 
     def __repr__(self) -> str:
+        check_stack()
         from pyth._printing import storage_repr
 
         return storage_repr(self)

@@ -244,6 +244,7 @@ cdef class Tensor:
         release_buffer(buffer)
 
     def __repr__(self) -> str:
+        check_stack()
         from pyth._printing import tensor_repr
 
         return tensor_repr(self) if self.ref.tensor != NULL else "tensor(undefined)"
