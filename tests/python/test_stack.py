@@ -35,7 +35,7 @@ CALLS = """
         for call in calls:
             try:
                 eval(call)
-            except RecursionError as error:
+            except (RecursionError, MemoryError) as error:  # the latter from Python's parser
                 refused += "threading.stack_size" in str(error)
         print(refused)
 
