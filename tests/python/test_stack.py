@@ -7,7 +7,7 @@ from support import run_python
 
 # The ways in that have large frames, and the calls that go deepest.
 CALLS = """
-    import copy, io, pickle, pyth, threading
+    import copy, io, pickle, pyth, sys, threading
     t = pyth.ones(300, 300, dtype=pyth.float16).t()
     u, wide, mask, index = t.clone(), t.double(), t > 0, pyth.arange(300)
     leaf, storage, array = wide.clone().requires_grad_(), u.storage(), wide.numpy()[::-1]
@@ -35,12 +35,13 @@ CALLS = """
         for call in calls:
             try:
                 eval(call)
-            except (RecursionError, MemoryError) as error:  # the latter from Python's parser
+            except RecursionError as error:
                 refused += "threading.stack_size" in str(error)
         print(refused)
 
     # In rising order, since a new thread may be given a larger stack that is left over.
-    for kilobytes in 64, 128, 192, 320, 512:
+    least = 64 if sys.version_info < (3, 14) else 112  # Python itself has come to need more
+    for kilobytes in least, 128, 192, 320, 512:
         threading.stack_size(kilobytes << 10)
         thread = threading.Thread(target=attempt_all)
         thread.start()
