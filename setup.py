@@ -77,7 +77,7 @@ def extension(source: Path) -> Extension:
         define_macros=[("NDEBUG", None), ("CYTHON_USE_TYPE_SPECS", "0")],
         extra_compile_args=[optimisation, "-g0", "-fwrapv", "-fno-strict-aliasing", "-fno-plt"],
         libraries=["dl"],
-        extra_link_args=["-Wl,-rpath,$ORIGIN/../lib"],
+        extra_link_args=["-Wl,-rpath,$ORIGIN/../lib", "-Wl,-z,noseparate-code"],  # fewer mappings
     )
 
 

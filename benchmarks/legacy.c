@@ -108,7 +108,7 @@ static void compare(THGenerator *rng)
         th_reduce_as(TH_Double, TH_REDUCE_SUM, 0, V(line), NULL, V(a), rows));
     ROW("max", F(max)(o->line, o->line_places, o->a, 1, 0),
         th_reduce(TH_REDUCE_MAX, 0, V(line), V(line_places), V(a), columns));
-    ROW("cumsum", F(cumsum)(o->out, o->a, 1), th_scan(V(out), V(a), 1, false));
+    ROW("cumsum", F(cumsum)(o->out, o->a, 1), th_scan_anywhere(V(out), V(a), 1, false));
     ROW("sort", F(sort)(o->out, o->places, o->a, 1, 0),
         th_sort(&(th_ordering){V(out), V(places), V(a), 1}, false));
     ROW("indexSelect", F(indexSelect)(o->out, o->a, 0, o->rows),

@@ -5,9 +5,8 @@ import re
 import pytest
 from c import builds
 
-# OpenBLAS's matrix kernels assume streaming vectors of 64 bytes, twice QEMU's default.
-PROCESSOR = "max,sme-default-vector-length=64"
-QEMU = ["qemu-aarch64", "-cpu", PROCESSOR, "-L", "/usr/aarch64-linux-gnu"]
+# This processor has the matrix extension, whose kernels in OpenBLAS must be avoided.
+QEMU = ["qemu-aarch64", "-cpu", "max", "-L", "/usr/aarch64-linux-gnu"]
 RUNS = [(program, name) for program in builds.PROGRAMS for name in builds.names_of_tests(program)]
 
 

@@ -11,7 +11,7 @@ import pyth
 pytestmark = pytest.mark.kernels
 
 # Bytes read plus bytes written. The larger is past any cache that the copy planner believes in.
-CACHED, STREAMED = 3 << 20, 41 << 20
+CACHED, STREAMED = 3 << 20, 49 << 20
 MARGIN = 67
 SAME = [(name, name) for name in ("uint8", "int16", "float32", "float64")]
 CONVERTING = [("uint8", "float32"), ("int16", "int8"), ("float32", "float16"), ("int64", "float32")]

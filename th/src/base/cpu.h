@@ -31,6 +31,13 @@ static inline bool th_outgrows_caches(long bytes)
     return th_outgrows_core(bytes) && bytes > th_cpu.cache_bytes * 3 / 4;
 }
 
+/* Whether to write long runs with streaming stores. Threads share the path that those take, so with
+ * several it pays to stay in a cache that holds only part of the work. */
+static inline bool th_streaming_pays(long bytes, int threads)
+{
+    return th_cpu.streams_runs && th_outgrows_caches(threads > 1 ? bytes / 2 : bytes);
+}
+
 TH_ENGINE const char *th_isa_name(void);
 
 /* The cores that this process may run on. */

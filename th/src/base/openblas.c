@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
 
 #include "base/cpu.h"
 #include "base/threads.h"
@@ -111,6 +113,21 @@ static void close_for_exit(void)
     exiting = true;
 }
 
+/* Its kernels for Arm's matrix extension give wrong products when two threads call at once. */
+static void *open_with_safe_kernels(void)
+{
+#ifdef __aarch64__
+    const unsigned long has_sme = 1UL << 23;
+    if ((getauxval(AT_HWCAP2) & has_sme) && !getenv("OPENBLAS_CORETYPE")) {
+        setenv("OPENBLAS_CORETYPE", "neoversen1", 0);
+        void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+        unsetenv("OPENBLAS_CORETYPE");
+        return library;
+    }
+#endif
+    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
 /* As it loads, OpenBLAS starts a spinning thread for each core that it sees. So it sees one. */
 static void *open_without_threads(void)
 {
@@ -119,7 +136,7 @@ static void *open_without_threads(void)
     CPU_SET(th_max(sched_getcpu(), 0), &one);
     bool narrowed = sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
                     sched_setaffinity(0, sizeof one, &one) == 0;
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *library = open_with_safe_kernels();
     if (narrowed)
         sched_setaffinity(0, sizeof allowed, &allowed);
     return library;

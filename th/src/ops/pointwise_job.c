@@ -312,7 +312,7 @@ static bool should_map_singly(const job *job)
 /* Streaming gains nothing in place, where each line has been read already. */
 static bool could_stream(const job *job, long work)
 {
-    bool stream = th_cpu.streams_runs && th_outgrows_caches(work) && !job->searching;
+    bool stream = th_streaming_pays(work, th_thread_count()) && !job->searching;
     for (int i = 1; i < job->loop->operands; i++)
         stream &= job->loop->data[i] != job->loop->data[0];
     return stream;

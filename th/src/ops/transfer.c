@@ -64,6 +64,7 @@ void th_transfer(th_loop *loop)
         .from_size = th_item_size(loop->dtype[1]),
         .distant = th_outgrows_core(work),
         .large = th_outgrows_caches(work),
+        .streams_runs = th_streaming_pays(work, shared_work ? th_thread_count() : 1),
     };
     bool transposes =
         crosswise && loop->axis[0].step[0] == job.to_size && loop->axis[1].step[1] == job.from_size;

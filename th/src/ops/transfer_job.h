@@ -13,6 +13,7 @@ typedef struct {
     th_axis column, row; /* the steps from one column, and one row, to the next */
     bool distant;        /* too much for a core's own cache, so worth prefetching */
     bool large;          /* too much for the shared cache too */
+    bool streams_runs;   /* streaming stores would pay for long runs */
 
     /* Chosen for the layout. */
     th_tile_function *copy_tile;

@@ -141,8 +141,7 @@ void th_choose_rows(th_transfer_job *job, bool crosswise)
     }
     job->tile = th_fit_tile(job, TILE_ELEMENTS, crosswise ? 128 : TILE_ELEMENTS);
     if (job->distant) {
-        job->stream = job->large && th_cpu.streams_runs &&
-                      job->column.size * job->to_size >= SHORTEST_STREAMED_RUN;
+        job->stream = job->streams_runs && job->column.size * job->to_size >= SHORTEST_STREAMED_RUN;
         job->dst_ahead = lead(job, 0);
         job->src_ahead = lead(job, 1);
     }

@@ -32,7 +32,9 @@ static void transpose_directly(void *context, char *const *data, th_tile tile)
 static void transpose_through_buffer(void *context, char *const *data, th_tile tile)
 {
     const th_transfer_job *job = context;
-    _Alignas(TH_CACHE_LINE) char buffer[LARGE_TILE * 3 / 2]; /* padding adds at most a half */
+    /* Padding adds at most a half. A thin tile stays in one page, since a store across two waits
+     * for all the streaming stores before it. */
+    _Alignas(THIN_TILE) char buffer[LARGE_TILE * 3 / 2];
     th_transposition block = block_of(job, data, tile);
     bool whole_rows = block.dst_pitch == block.columns * job->to_size;
     block.dst = buffer;
@@ -126,7 +128,7 @@ void th_choose_transpose(th_transfer_job *job)
     if (job->distant && th_min(job->column.size, job->row.size) < THIN) {
         long row_bytes = job->column.size * job->to_size;
         bool long_runs = row_bytes >= SHORTEST_STREAMED_RUN || row_bytes == job->row.step[0];
-        job->stream = job->large && th_cpu.streams_runs && long_runs;
+        job->stream = job->streams_runs && long_runs;
         choose_tiles(job, job->stream ? THIN_TILE : 2 * THIN_TILE);
     } else if (job->large) {
         choose_large(job);
