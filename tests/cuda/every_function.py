@@ -21,6 +21,8 @@ OTHERS["sparse"] = pyth.eye(3).to_sparse()
 OTHERS["quantized"] = pyth.quantize_per_tensor(pyth.eye(3), 1, 0, pyth.qint8)
 KINDS = [*TENSORS, *OTHERS, "list"]
 SKIPPED = ("_rebuild", "set_default", "set_num", "set_pinned", "load", "save", "from_cptr", "print")
+# These act on values that they have computed, and here no kernel runs. The GPU's tests have them.
+SKIPPED += ("repeat_interleave", "quantile", "cov")
 # These move data by design, or take a tensor for its shape or type, or as a list of sizes.
 CROSSING = (
     "copy", "cpu", "to", "type_as", "expand_as", "view_as", "reshape_as", "resize_as_", "is_set_to",
