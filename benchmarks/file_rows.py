@@ -1,4 +1,4 @@
-"""Loading .t7 files from the page cache, beside the torchfile package."""
+"""Saving to the disk and loading from the page cache, beside PyTorch and the torchfile package."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import torch
 import torchfile
 from harness import Work
 from rows import Cells, row
@@ -33,7 +34,29 @@ def one_row(rows: int, columns: int) -> Cells:
     return loading(pyth.rand(rows, columns), ours, "torchfile.load(path)[5000].copy()")
 
 
+def state_dict(action: str, count: int, elements: int) -> Cells:
+    """Each library has a file of its own, which a save replaces. Only pyth's waits for the disk."""
+    ours = {f"layers.{place}.weight": pyth.rand(elements) for place in range(count)}
+    theirs = {name: torch.from_dlpack(tensor) for name, tensor in ours.items()}
+    with tempfile.TemporaryDirectory() as folder:
+        names = {"pyth": pyth, "torch": torch, "state": {"pyth": ours, "torch": theirs}}
+        statements = {}
+        for who in ("pyth", "torch"):
+            path = str(Path(folder, f"{who}.pt"))
+            exec(save := f"{who}.save(state[{who!r}], {path!r})", names)
+            statements[who] = save if action == "save" else f"{who}.load({path!r})"
+        yield "", Work(statements, names, rounds=3)
+
+
 ROWS = [
+    *(
+        row("files", f"{action} {what}", 1, state_dict, action, *sizes)
+        for what, sizes in {
+            "a 1 GB state dict": (60, 1 << 22),
+            "10,000 tensors": (10_000, 12),
+        }.items()
+        for action in ("save", "load")
+    ),
     row("files", "load 200,000 small tensors", 10, small_tensors, 200_000),
     row("files", "one row of 400 MB, mapped", 30, one_row, 10_000, 10_000),
 ]

@@ -50,5 +50,5 @@ def loads(data, **options):
 
 def dumps(value, **options):
     file = io.BytesIO()
-    pyth.save(value, file, **options)
+    pyth.save(value, file, format="t7", **options)
     return file.getvalue()

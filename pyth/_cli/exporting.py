@@ -1,134 +1,71 @@
-"""The formats that `pyth convert` writes."""
+"""How `pyth convert` fits a state dict to each format, where `save` would refuse."""
 
 from __future__ import annotations
 
-import zipfile
-from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-import pyth
 from pyth._cli.terminal import printable
-from pyth._files.source import Progress
-from pyth._files.t7_writer import STAND_INS, write_t7
-from pyth._files.torch_tensors import ELEMENTS
-from pyth._files.walking import Array, packed_parts
+from pyth._files import checkpoint_writer, npz, safetensors, t7_writer
+from pyth._files.composites import is_composite, parts_of
+from pyth._files.flattening import unique_names
+from pyth._files.torch_tensors import is_plain_type
+from pyth._files.walking import Array, as_array
 
 
-def write_objects(path: str, objects: list[Any], report: Progress, total: int = 0) -> None:
-    with open(path, "wb") as file:
-        done = 0
+class Export:
+    """The tensors that a format can hold, and what was changed or left out for it."""
 
-        def write(data: Any) -> None:
-            nonlocal done
-            report(done := done + file.write(data), total)
+    def __init__(self, tensors: dict[str, Any], format: str) -> None:
+        self.format = format
+        self.changes = Counter[str]()
+        self.omitted: dict[str, list[str]] = {}
+        kept = []
+        for name, value in tensors.items() if format == "pt" else self._dense(tensors):
+            array = as_array(value)
+            assert array
+            if format == "npz" and array.dtype == "bfloat16":
+                self.changes["of bfloat16 as float32"] += 1
+                array = array._replace(dtype="float32")
+            if not self._has_type_of(array):
+                why = f"of {array.dtype}, which .{format} lacks"
+                self.omitted.setdefault(why, []).append(name)
+                continue
+            kept.append((self._written_name(name), array))
+            self.changes.update(["under an escaped name"] * (kept[-1][0] != name))
+        self.arrays: dict[str, Array] = unique_names(kept)
 
-        write_t7(write, objects)
+    def _dense(self, tensors: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+        """Sparse and quantized tensors go as their parts."""
+        for name, value in tensors.items():
+            if is_composite(value):
+                parts = parts_of(value)
+                kind = "the sparse layout" if value.is_sparse else value.dtype._name
+                self.changes[f"of {kind} in parts: {', '.join(parts)}"] += 1
+                yield from ((f"{name}.{part}", tensor) for part, tensor in parts.items())
+            else:
+                yield name, value
 
+    def _has_type_of(self, array: Array) -> bool:
+        if self.format in ("pt", "t7"):
+            return array.is_native or (self.format == "pt" and is_plain_type(array.dtype))
+        return array.dtype in (npz.TYPES if self.format == "npz" else safetensors.CODES)
 
-class Exporter(ABC):
-    @abstractmethod
-    def written_type(self, array: Array) -> str | None:
-        """The element type that the file will have, or None if it has none for this."""
-
-    def written_name(self, name: str) -> str:
-        return printable(name)
-
-    def reshapes(self, array: Array) -> bool:
-        return False
-
-    @abstractmethod
-    def write(self, path: str, arrays: dict[str, Array], report: Progress) -> None: ...
-
-
-class T7(Exporter):
-    def written_type(self, array: Array) -> str | None:
-        dtype = array.data.dtype
-        return STAND_INS.get(dtype, dtype)._name if array.is_native else None
-
-    def written_name(self, name: str) -> str:
+    def _written_name(self, name: str) -> str:
+        if self.format == "npz":
+            name = printable(name)
+            return name if npz.is_safe_name(name) else name.replace("/", "\\x2f")
+        if self.format == "safetensors":
+            return f"\\x5f{name[1:]}" if name == safetensors.METADATA else printable(name)
         return name
 
-    def reshapes(self, array: Array) -> bool:
-        return not array.shape or (0 in array.shape and array.shape != (0,))
-
-    def write(self, path: str, arrays: dict[str, Array], report: Progress) -> None:
-        tensors = {name: array.data for name, array in arrays.items()}
-        storages = {tensor.storage() for tensor in tensors.values()}
-        write_objects(path, [tensors], report, sum(storage.nbytes() for storage in storages))
-
-
-class Npz(Exporter):
-    def written_type(self, array: Array) -> str | None:
-        import numpy
-
-        if array.data.dtype is pyth.bfloat16:
-            return "float32"
-        return array.dtype if array.dtype in ELEMENTS and hasattr(numpy, array.dtype) else None
-
-    def written_name(self, name: str) -> str:
-        # Unzipping the file must not write outside its folder.
-        parts = printable(name).split("/")
-        return "\\x2f".join(parts) if ".." in parts or not parts[0] else "/".join(parts)
-
-    def write(self, path: str, arrays: dict[str, Array], report: Progress) -> None:
-        """numpy.savez takes names as keywords, and would hold every tensor packed at once."""
-        import numpy
-
-        done, total = 0, sum(array.nbytes for array in arrays.values())
-        with zipfile.ZipFile(path, "w") as archive:
-            for name, array in arrays.items():
-                if len(name.encode()) > 65_000:
-                    raise ValueError(f"the name {name[:40]}... is too long for .npz")
-                widened = array.data.dtype is pyth.bfloat16
-                header = {
-                    "descr": numpy.dtype(self.written_type(array)).str,
-                    "fortran_order": False,
-                    "shape": array.shape,
-                }
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
-                    numpy.lib.format.write_array_header_1_0(file, header)
-                    for part in packed_parts(array.data.float() if widened else array.data):
-                        file.write(part)
-                        report(done := done + len(part), total)
-
-
-class Safetensors(Exporter):
-    def __init__(self) -> None:
-        try:
-            from safetensors import SafetensorError, TensorSpec, serialize_file
-        except ImportError:
-            raise ImportError(
-                "writing .safetensors needs: pip install 'safetensors>=0.8'"
-            ) from None
-        self.spec, self.serialize, self.error = TensorSpec, serialize_file, SafetensorError
-
-    def written_type(self, array: Array) -> str | None:
-        try:
-            self.spec(dtype=array.dtype, shape=[0], data_ptr=0, data_len=0)
-        except self.error:
-            return None
-        return array.dtype
-
-    def written_name(self, name: str) -> str:
-        return f"\\x5f{name[1:]}" if name == "__metadata__" else printable(name)
-
-    def write(self, path: str, arrays: dict[str, Array], report: Progress) -> None:
-        packed = {name: array.data.contiguous() for name, array in arrays.items()}
-        specs = {
-            name: self.spec(
-                dtype=arrays[name].dtype,
-                shape=arrays[name].shape,
-                data_ptr=tensor.data_ptr() or 1,
-                data_len=tensor.nbytes,
-            )
-            for name, tensor in packed.items()
-        }
-        # The package writes in one call, so this can only say how much that will be.
-        report(sum(tensor.nbytes for tensor in packed.values()), -1)
-        try:
-            self.serialize(specs, path, metadata={"format": "pt"})
-        except self.error as error:
-            raise ValueError(str(error)) from None
-
-
-EXPORTERS: dict[str, type[Exporter]] = {".safetensors": Safetensors, ".npz": Npz, ".t7": T7}
+    def encode(self) -> Iterable[Any]:
+        if self.format == "npz":
+            return npz.encode(self.arrays)
+        if self.format == "safetensors":
+            return safetensors.encode(self.arrays)
+        tensors = {name: a.data if a.is_native else a for name, a in self.arrays.items()}
+        if self.format == "t7":
+            return t7_writer.encode([tensors], False, self.changes)
+        return checkpoint_writer.encode(tensors)

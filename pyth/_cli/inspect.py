@@ -1,4 +1,4 @@
-"""Show what a Torch7 or PyTorch file holds."""
+"""Show what a PyTorch, Torch7, safetensors or .npz file holds."""
 
 from __future__ import annotations
 
@@ -78,6 +78,9 @@ def run(options: argparse.Namespace) -> None:
     facts += [counted(len(listing["arrays"]), "array")] * bool(listing["arrays"])
     facts += [counted(count, "object")] * (count > 1)
     print(f"{printable(options.file)}: {', '.join(facts)}")
-    print("\n".join(outline(paths)))
+    for key, value in contents.metadata.items():
+        print(printable(f"{key[:80]} = {value[:200]}"))
+    for line in outline(paths):
+        print(line)
     for entry in listing["tensors"] + listing["arrays"] if options.sha256 else ():
         print(f"{entry['sha256']}  {entry['path']}")

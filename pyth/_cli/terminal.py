@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _QUIET_SECONDS = 0.5
-_LONG_STEP = 200 << 20
 _SECONDS_BETWEEN_UPDATES = 0.1
 
 
@@ -43,9 +42,9 @@ def progress(action: str) -> Iterator[Callable[[int, int], None]]:
     due = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else float("inf")
     shown = False
 
-    def report(done: int, total: int) -> None:  # a total of -1 announces one long step
+    def report(done: int, total: int) -> None:
         nonlocal due, shown
-        if time.monotonic() >= due or (total < 0 and done > _LONG_STEP and sys.stderr.isatty()):
+        if time.monotonic() >= due:
             due, shown = time.monotonic() + _SECONDS_BETWEEN_UPDATES, True
             share = f" of {byte_size(total)} ({done / total:.0%})" if done <= total > 0 else ""
             print(f"\r{action} {byte_size(done)}{share}\033[K", end="", file=sys.stderr, flush=True)

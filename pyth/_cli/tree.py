@@ -12,12 +12,11 @@ from pyth._files.composites import facts_of
 from pyth._files.numpy_arrays import was_saved_as_array
 from pyth._files.objects import Record
 from pyth._files.unpickling import global_name
-from pyth._files.walking import Paths, as_array, children, is_container
+from pyth._files.walking import Paths, as_array, is_container
 
 _DEEPEST = 16
-_MOST_LINES = 5000
+_MOST_INDENTS = 100
 _MOST_FIELDS = 500
-_MOST_LAYERS = 100
 _MOST_ITEMS = 10
 _WIDEST = 80
 
@@ -29,7 +28,7 @@ def _cut(text: str) -> str:
 def _leaf(value: Any) -> str | None:
     """The whole description of something that needs no lines below it."""
     if was_saved_as_array(value):
-        return f"{value.dtype} array {list(value.shape)}, {byte_size(value.nbytes)}"
+        return f"{_cut(str(value.dtype))} array {list(value.shape)}, {byte_size(value.nbytes)}"
     if array := as_array(value):
         facts = "".join(f", {name} {fact}" for name, fact in facts_of(array.data).items())
         return f"{_cut(array.dtype)} tensor {list(array.shape)}{facts}, {byte_size(array.nbytes)}"
@@ -43,7 +42,7 @@ def _leaf(value: Any) -> str | None:
         return f"an integer of {value.bit_length()} bits"
     if name := global_name(value):
         return _cut(name)
-    return None if is_container(value) else repr(value)
+    return None if is_container(value) else _cut(repr(value))
 
 
 def _heading(value: Any) -> str:
@@ -54,40 +53,65 @@ def _heading(value: Any) -> str:
     return f"{kind} of {len(value):,}"
 
 
-def _lines(label: str, value: Any, depth: int, at_home: bool, paths: Paths) -> Iterator[str]:
-    start = "  " * depth + (f"{_cut(label)}: " if depth else "")
-    if leaf := _leaf(value):
-        yield start + leaf
-        return
-    is_sequence = not isinstance(value, (Record, Mapping))
-    first = list(islice(value, _MOST_ITEMS)) if is_sequence else []
-    if is_sequence and all(isinstance(item, (int, float, str, type(None))) for item in first):
-        more = [f"... {len(value):,} in all"] * (len(value) > len(first))
-        yield f"{start}[{', '.join([*(str(_leaf(item)) for item in first), *more])}]"
-        return
-    if not at_home:
-        home = ".".join(part[:_WIDEST] for part in paths.labels(value))
-        yield f"{start}{_heading(value)}, the same as {_cut(home) or 'the top'}"
-        return
-    if depth >= _DEEPEST:
-        yield f"{start}{_heading(value)} ..."
-        return
-    yield start + _heading(value)
+def _leading_to_records(paths: Paths) -> set[int]:
+    """The ids of the records, such as layers, and of what holds them. These are never cut."""
+    found: set[int] = set()
+    for value in paths.records:
+        while value is not None and id(value) not in found and not global_name(value):
+            found.add(id(value))
+            value = paths.holder(value)
+    return found
 
+
+def _shown_children(value: Any, paths: Paths, needed: set[int]) -> Iterator[tuple[str, Any, bool]]:
+    """Each with its label, and whether this is its home."""
     body = value.fields if isinstance(value, Record) else value
-    holds_layers = isinstance(body, list) and body and isinstance(body[0], Record)
     is_named = isinstance(body, Mapping) and len(body) <= _MOST_FIELDS
-    most = 2 * _MOST_FIELDS if is_named else _MOST_LAYERS if holds_layers else _MOST_ITEMS
-    for place, (name, child) in enumerate(children(value)):
-        if place == most:
-            yield "  " * (depth + 1) + f"... {len(body):,} in all"
-            break
-        yield from _lines(name, child, depth + 1, paths.is_home(child, value, place), paths)
+    is_cut = False
+    for place, (label, child) in enumerate(paths.children(value)):
+        at_home = paths.is_home(child, value, place)
+        if is_named or place < _MOST_ITEMS or id(child) in needed:
+            yield label, child, at_home
+        else:
+            is_cut = True
+    if is_cut:
+        yield f"... {place + 1:,} in all", ..., False
+
+
+def _one_line(value: Any, at_home: bool, paths: Paths, needed: set[int]) -> str | None:
+    """The description of something that gets no lines below it here."""
+    if leaf := _leaf(value):
+        return leaf
+    if not isinstance(value, (Record, Mapping)) and id(value) not in needed:
+        first = list(islice(value, _MOST_ITEMS))
+        if all(isinstance(item, (int, float, str, type(None))) for item in first):
+            more = [f"... {len(value):,} in all"] * (len(value) > len(first))
+            return f"[{', '.join([*(str(_leaf(item)) for item in first), *more])}]"
+    if not at_home:
+        return f"{_heading(value)}, the same as {_cut(paths.path(value) or '') or 'the top'}"
+    return None
 
 
 def outline(paths: Paths) -> Iterator[str]:
-    for count, line in enumerate(_lines("", paths.root, 0, True, paths)):
-        if count == _MOST_LINES:
-            yield f"... cut at {_MOST_LINES:,} lines; --json lists every tensor"
-            return
-        yield line
+    needed = _leading_to_records(paths)
+    # With each level, how many levels it lies below the last that leads to a record.
+    stack = [(iter([("", paths.root, True)]), 0)]
+    while stack:
+        items, below = stack[-1]
+        depth = len(stack) - 1
+        indent = "  " * min(depth, _MOST_INDENTS) + f"({depth} deep) " * (depth > _MOST_INDENTS)
+        for label, value, at_home in items:
+            start = indent + f"{_cut(label)}: " * (depth > 0)
+            if value is ...:
+                yield indent + label
+            elif line := _one_line(value, at_home, paths, needed):
+                yield start + line
+            elif below >= _DEEPEST and id(value) not in needed:
+                yield f"{start}{_heading(value)} ..."
+            else:
+                yield start + _heading(value)
+                inner = _shown_children(value, paths, needed)
+                stack.append((inner, 0 if id(value) in needed else below + 1))
+                break
+        else:
+            stack.pop()

@@ -2,11 +2,14 @@
 
 cimport cython
 from libc.limits cimport LONG_MAX
+from libc.math cimport INFINITY, NAN, copysign
 from libc.string cimport memcpy
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_tag, dtype_of
 from pyth._core.storage cimport new_storage
+
+import re
 
 from pyth._files.objects import FormatError
 from pyth._files.source import swap_bytes
@@ -26,6 +29,10 @@ cdef enum:
     LONGEST_WORD = 400
     # A mapped run costs more than a copy of this many bytes.
     LARGEST_ALWAYS_COPIED = 256
+
+cdef object WINDOWS_NON_FINITE = re.compile(
+    rb"[-+]?(?:1\.#(?:(INF)|IND|[QS]NAN)0*(?:e\+0+)?|nan\(\w*\))", re.IGNORECASE
+)
 
 
 cdef inline bint is_space(char c) noexcept:
@@ -121,13 +128,13 @@ cdef class Fields:
         cdef char *end
         cdef const char *word = self.word(&length)
         cdef double number = PyOS_string_to_double(word, &end, NULL)
-        # C lets a NaN carry a remark, as in the "-nan(ind)" of Windows.
-        if end != word + length and not (
-            number != number and end[0] == b"(" and word[length - 1] == b")"
-        ):
-            PyErr_Clear()
+        if end == word + length:
+            return number
+        PyErr_Clear()
+        spelling = WINDOWS_NON_FINITE.fullmatch(word[:length])
+        if spelling is None:
             raise unexpected(self, "a number", word, length)
-        return number
+        return copysign(INFINITY if spelling[1] else NAN, -1 if word[0] == b"-" else 1)
 
     cdef long read_int(self) except? -1:
         cdef long number = self.whole(4)

@@ -26,7 +26,7 @@ cdef long DEEPEST_READERS = 200
 
 
 cdef dict classes_of(str kind):
-    classes = {f"torch.Cuda{kind}".encode(): dtype_of(th.TH_Float)}
+    classes = {f"torch.{gpu}{kind}".encode(): dtype_of(th.TH_Float) for gpu in ("Cuda", "Cl")}
     for element in ALL_DTYPES:
         for device in ("", "Cuda"):
             classes[f"torch.{device}{element._legacy_name}{kind}".encode()] = element
@@ -139,6 +139,9 @@ cdef class Objects:
                 item = self.close()
             else:
                 return item
+
+    def forget(self):
+        self.seen = {}
 
     def settle(self):
         """Put each table where its frame stood in for it."""

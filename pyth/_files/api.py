@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     Readers = Mapping[str, Callable[[Any, int], Any]]
 
 
+def _own_device(place: Any) -> Any:
+    """PyTorch's devices are spelled as ours."""
+    return str(place) if type(place).__name__ == "device" else place
+
+
 @public
 def load(
     f: File,
@@ -23,13 +28,15 @@ def load(
     mmap: bool | None = False,
     readers: Readers | None = None,
     weights_only: bool | None = None,
+    encoding: str = "utf-8",
 ) -> Any:
-    """Return the object in a Torch7 or PyTorch file, given as a path or a binary file object.
+    """Return the object in a PyTorch, Torch7, safetensors or .npz file: a path or a file object.
 
     Nothing that the file names is imported or called: unknown classes become `Record`s. With
     `mmap`, tensors are mapped privately onto the file where its format allows. `readers` maps a
     Torch7 class with a body of its own to a function `(file, version)` that returns its fields.
     `weights_only` changes nothing. Tensors load on the CPU, unless `map_location` names a GPU.
+    `encoding` is that of the strings that Python 2 pickled; "bytes" leaves them as bytes.
     """
     import warnings
 
@@ -39,10 +46,10 @@ def load(
     target = CPU
     if isinstance(map_location, dict):
         for place in map_location.values():
-            require_cpu(place, "load: in a dict of locations")
+            require_cpu(_own_device(place), "load: in a dict of locations")
     elif map_location is not None and not callable(map_location):
-        target = pyth.empty(0, device=map_location).device
-    contents = read(f, mapped=bool(mmap), readers=readers, first_only=True)
+        target = pyth.empty(0, device=_own_device(map_location)).device
+    contents = read(f, mapped=bool(mmap), readers=readers, encoding=encoding, first_only=True)
     if contents.doubt:
         warnings.warn(f"load: {contents.doubt}", stacklevel=2)
     if target != CPU:
@@ -53,34 +60,33 @@ def load(
 
 
 @public
-def load_all(f: File, *, mmap: bool = False, readers: Readers | None = None) -> list[Any]:
+def load_all(
+    f: File, *, mmap: bool = False, readers: Readers | None = None, encoding: str = "utf-8"
+) -> list[Any]:
     """Like `load`, but return a list of every object in the file, with what they share."""
     from pyth._files.formats import read
 
-    return read(f, mapped=mmap, readers=readers).objects
+    return read(f, mapped=mmap, readers=readers, encoding=encoding).objects
 
 
 @public
-def save(obj: Any, f: File, *, text: bool = False) -> None:
-    """Write `obj` as a Torch7 file, binary or `text`, keeping what it shares and its cycles.
+def save(obj: Any, f: File, *, text: bool = False, format: str | None = None) -> None:
+    """Write `obj` so that `load` returns its equal, by default in PyTorch's zip format.
 
-    A path is replaced only once the whole file has been written.
+    The extensions .t7, .net and .th, or `text`, pick Torch7's format; .safetensors and .npz pick
+    theirs. `format` overrides that with "pt", "t7", "safetensors" or "npz". What the format cannot
+    hold raises before anything is written, and a path is replaced only by a whole file.
     """
-    import os
     import warnings
 
-    from pyth._files.replacing import opened_to_replace
-    from pyth._files.t7_writer import write_t7
+    from pyth._files import saving
+    from pyth._files.source import name_of
 
-    name = os.fsdecode(f) if isinstance(f, (str, bytes, os.PathLike)) else ""
-    if name.lower().endswith((".npy", ".npz", ".safetensors")):
-        warnings.warn(
-            f"save: {name} gets Torch7's format, whatever its extension; "
-            "for .npz or .safetensors, save a .t7 file and run `pyth convert`",
-            stacklevel=2,
-        )
-    with opened_to_replace(f) as file:
-        write_t7(file.write, [obj], text=text)
+    name = name_of(f)
+    chosen = saving.chosen_format(name, format, text)
+    if format is None and name.lower().endswith(".npy"):
+        warnings.warn(f"save: {name} will not be a .npy file; use numpy.save", stacklevel=2)
+    saving.write(f, saving.encode(obj, chosen, text))
 
 
 @public

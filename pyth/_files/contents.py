@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -13,3 +13,4 @@ class Contents:
     size: int  # of the file, in bytes
     doubt: str = ""  # why the first object may not be all that the caller wanted
     suspicion: str = ""  # why several objects may really be one that was misread
+    metadata: dict[str, str] = field(default_factory=dict)  # of a safetensors file

@@ -3,18 +3,52 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import pyth
 from pyth._files.composites import is_composite
 from pyth._files.objects import FormatError, Record
+from pyth._files.walking import children, is_container
 
 _STATE = ("weight", "bias", "running_mean", "running_var")
 _STOCK_PACKAGES = ("nn.", "cudnn.", "cunn.", "inn.")
-_SCRATCH = {
-    *("input", "output", "finput", "fgradinput", "ones", "noise", "indices", "mask"),
-    *("save_mean", "save_std", "running_std", "centered", "normalized"),
+# By Torch7's conventions, these fields of any layer are work areas.
+_SCRATCH = re.compile(
+    r"input|outputs?|finput|fgrad[Ii]nput|ones|cache|work|save_mean|save_std|running_std|"
+    r"sharedClones|zeroTensor|typeTensor|_.*|grad[A-Z_].*|.*_slice|.*([Bb]uffer|[Ww]orkspace).*"
+)
+# The work areas of particular classes, from Torch7's packages and the commonest of others.
+_OWN_SCRATCH = {
+    r"\w*BatchNormalization": "centered normalized std",
+    r"(Spatial|Volumetric|Total)?Dropout|RReLU|WhiteNoise": "noise",
+    r"(Spatial|Volumetric|Temporal)\w*Pooling|Max|Min|ArgMax": "indices",
+    r"C(Max|Min)Table": "mask maxIdx maxVals minIdx minVals",
+    r"Spatial(CrossMap|CrossResponse|SameResponse)\w*": "scale paddedRatio accumRatio",
+    r"Spatial(Subtractive|Divisive)Normalization": "coef localsums adjustedsums localstds "
+    "adjustedstds thresholdedstds",
+    r"SpatialNormalization": "coef inConvo inConvoVar inMean inStdDev inVar inputZeroMean "
+    "inputZeroMeanSq thstd",
+    r"SpatialClassifier": "inputF inputT outputF",
+    r"(Seq|Fast)?(LSTMP?|GRU)|VanillaRNN|Recurren(t|ce)": "c0 h0 cell cells gates hidden "
+    "userPrevCell userPrevOutput",
+    r"Normalize": "norm normp cross",
+    r"LinearWeightNorm": "norm scale",
+    r"CosineDistance": "w w1 w22 w32",
+    r"PairwiseDistance": "diff outExpand grad",
+    r"Bottle": "inShape outShape",
+    r"Bilinear": "buff1 buff2",
+    r"LookupTable(MaskZero)?": "copiedInput",
+    r"IndexLinear": "running normalizedValues keys values sizes cumSumSizes",
+    r"SparseLinear": "lastInput formatted_input",
+    r"PartialLinear": "allcolumns",
+    r"Kmeans": "clusterSampleCount",
+    r"MaskZero": "zeroMask vectorInput",
+    r"TotalVariation": "x_diff y_diff",
+    r"gModule": "innode outnode fg bg forwardnodes backwardnodes",
+    r"\w+Criterion": "output_tensor total_weight_tensor target",
 }
 
 
@@ -22,17 +56,24 @@ def is_module(value: Any) -> bool:
     return _has_fields(value) and (value.name.startswith(_STOCK_PACKAGES) or "gradInput" in value)
 
 
-def _is_scratch(name: str) -> bool:
-    lower = name.lower()
-    return lower in _SCRATCH or lower.startswith(("grad", "_")) or "buffer" in lower
+@lru_cache(maxsize=256)
+def _own_scratch(cls: str) -> set[str]:
+    package, _, name = cls[:200].rpartition(".")
+    known = _OWN_SCRATCH.items() if f"{package}." in _STOCK_PACKAGES else ()
+    return {
+        field for kinds, fields in known if re.fullmatch(kinds, name) for field in fields.split()
+    }
 
 
-def _is_state(module: Record, name: str) -> bool:
-    """Stock layers keep many unnamed work areas, so there only what has a gradient is state."""
-    if name in _STATE or _is_scratch(name):
-        return name in _STATE
-    twins = (f"grad{name[:1].upper()}{name[1:]}", f"grad_{name}", f"grad{name}")
-    return not module.name.startswith(_STOCK_PACKAGES) or any(twin in module for twin in twins)
+def is_scratch_name(name: str) -> bool:
+    return bool(_SCRATCH.fullmatch(name[:200]))
+
+
+def _is_scratch(module: Record, name: Any) -> bool:
+    if not isinstance(name, str):
+        return False
+    is_gradient = name.startswith("grad") and name[4:] in module
+    return is_gradient or name in _own_scratch(module.name) or is_scratch_name(name)
 
 
 def _tensor(module: Record, name: str) -> pyth.Tensor | None:
@@ -57,15 +98,31 @@ def _sizes(module: Record, *names: str) -> list[int]:
 
 
 def _convolution_weight(module: Record, weight: pyth.Tensor) -> pyth.Tensor:
-    if weight.ndim != 2 or is_composite(weight) or "Convolution" not in module.name:
+    if weight.ndim < 2 or is_composite(weight) or "Convolution" not in module.name:
         return weight
+    if module.name == "nn.VolumetricFullConvolution" and "adjW" not in module:
+        return weight.transpose(0, 1)
+    row = weight.numel() // len(weight)
     kernel = _sizes(module, "kT", "kH", "kW") or _sizes(module, "kH", "kW")
-    if kernel and weight.size(1) % math.prod(kernel) == 0:
-        return _check_dense(weight).reshape(len(weight), -1, *kernel)
-    frames = _sizes(module, "kW", "inputFrameSize")
-    if frames and weight.size(1) == math.prod(frames):
+    if module.name == "nn.SpatialDepthWiseConvolution" and kernel and row % math.prod(kernel) == 0:
+        by_multiplier = _check_dense(weight).reshape(len(weight), -1, *kernel)
+        return by_multiplier.transpose(0, 1).reshape(-1, 1, *kernel)
+    # cuDNN's is a spatial convolution inside, whose width is the features.
+    is_temporal = module.name == "cudnn.TemporalConvolution"
+    frames = kernel if is_temporal else _sizes(module, "kW", "inputFrameSize")
+    if module.name.endswith("RowConvolution") and [row] == frames[:1]:
+        return _check_dense(weight).reshape(len(weight), 1, row)
+    if (is_temporal or weight.ndim == 2) and frames and row == math.prod(frames):
         return _check_dense(weight).reshape(len(weight), *frames).transpose(1, 2)
+    if weight.ndim == 2 and kernel and row % math.prod(kernel) == 0:
+        return _check_dense(weight).reshape(len(weight), -1, *kernel)
     return weight
+
+
+def _in_pytorchs_layout(module: Record, name: str, field: pyth.Tensor) -> pyth.Tensor:
+    if name == "bias" and module.name == "nn.SpatialDepthWiseConvolution" and field.ndim == 2:
+        return _check_dense(field).t().reshape(-1)
+    return _convolution_weight(module, field) if name == "weight" else field
 
 
 def _variance(module: Record, inverse_deviation: pyth.Tensor) -> pyth.Tensor:
@@ -91,36 +148,45 @@ def _weight_norm(module: Record, v: pyth.Tensor, g: pyth.Tensor) -> Iterator[tup
 def own_state(module: Record) -> Iterator[tuple[str, pyth.Tensor, pyth.Tensor]]:
     """Each entry's name and value, and the field that it came from."""
     v, g = _tensor(module, "v"), _tensor(module, "g")
-    if module.name == "nn.WeightNorm" and v is not None and g is not None:
+    if is_weight_norm(module) and v is not None and g is not None:
         yield from _weight_norm(module, v, g)
-        inner = [part for _, part in submodules(module, unwrap=True) if is_module(part)]
+        inner = [part for _, part in (*submodules(module), *other_parts(module)) if is_module(part)]
         biases = (_tensor(holder, "bias") for holder in [module, *inner])
         yield from [("bias", bias, bias) for bias in biases if bias is not None][:1]
         return
     others = sorted(name for name in module if isinstance(name, str) and name not in _STATE)
     for name in (*_STATE, *others):
         field = _tensor(module, name)
-        if field is not None and _is_state(module, name):
-            yield name, _convolution_weight(module, field) if name == "weight" else field, field
+        if field is not None and not _is_scratch(module, name):
+            yield name, _in_pytorchs_layout(module, name, field), field
         elif name == "running_var" and (field := _tensor(module, "running_std")) is not None:
             yield name, _variance(module, field), field
 
 
-def submodules(module: Record, unwrap: bool = False) -> Iterator[tuple[str, Any]]:
-    """Children by position, as in PyTorch's Sequential, or else by the field that holds them."""
-    if module.name == "nn.WeightNorm" and "v" in module and not unwrap:
-        return
+def is_weight_norm(module: Record) -> bool:
+    """Its own state stands for that of the layer that it wraps."""
+    return module.name == "nn.WeightNorm" and "v" in module
+
+
+def submodules(module: Record) -> list[tuple[str, Any]]:
+    """A container's children, by position as in PyTorch's Sequential."""
     parts, nodes = module.fields.get("modules"), module.fields.get("forwardnodes")
     if not (isinstance(parts, list) and parts) and isinstance(nodes, list):
         data = (node.fields.get("data") for node in nodes if _has_fields(node))
         parts = [item["module"] for item in data if isinstance(item, Mapping) and "module" in item]
-    if isinstance(parts, list) and parts:
-        yield from ((str(place), part) for place, part in enumerate(parts))
-        return
-    for name, value in module.fields.items():
-        held = value if isinstance(value, list) else [value]
-        if isinstance(name, str) and held and all(map(is_module, held)):
-            yield name, value
+    return list(children(parts)) if isinstance(parts, list) else []
+
+
+def other_parts(module: Record) -> Iterator[tuple[str, Any]]:
+    """The modules and tables in its other fields, and the tensors whose keys are not names."""
+    for label, value in children(module.fields):
+        if not is_container(value):
+            is_part = label not in module.fields
+        else:
+            is_listed = label == "modules" and isinstance(value, list)
+            is_part = not is_listed and (is_module(value) or not _is_scratch(module, label))
+        if is_part:
+            yield label, value
 
 
 def _has_fields(value: Any) -> bool:

@@ -1,30 +1,34 @@
-"""The few names in a checkpoint that mean more than a record. None is ever imported."""
+"""The calls in a checkpoint that make PyTorch's tensors and small values."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections import Counter, OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import pyth
 from pyth._core.dtypes import QUANTIZED
-from pyth._files import composites, numpy_arrays, torch_tensors
+from pyth._files import composites, torch_tensors
 from pyth._files.objects import Record
+from pyth._files.python_rules import PythonUnpickler, rule
 from pyth._files.source import swap_bytes
 from pyth._files.torch_tensors import ELEMENTS, Element, whole
-from pyth._files.unpickling import Budget, Unpickler, global_name, is_word
+from pyth._files.unpickling import Budget, as_text, global_name, is_free_name, is_word
 
-_RULES: dict[str, Callable[..., Any]] = {}
 _VARIABLES = ("torch.nn.parameter.Parameter", "torch.autograd.variable.Variable")
 _OLD_TENSOR = re.compile(r"torch\.(cuda\.)?\w+Tensor")
 _QUANTIZED = {traits.name: traits.stored for traits in QUANTIZED.values()}
+CONSTANT_TYPES = (pyth.dtype, pyth.qscheme, pyth.layout, pyth.memory_format)
 _CONSTANTS = {
-    f"torch.{name}": value
+    f"{package}.{name}": value
+    for package in ("torch", "pyth")
     for name, value in vars(pyth).items()
-    if isinstance(value, (pyth.dtype, pyth.qscheme)) and value._name == name
+    if isinstance(value, CONSTANT_TYPES) and value._name == name
+}
+RETURN_TYPES = {
+    name: cls for name, cls in vars(pyth.return_types).items() if getattr(cls, "_fields", None)
 }
 _SPARSE_PARTS = {
     "torch.sparse_coo": ("indices", "values", "size"),
@@ -37,40 +41,16 @@ _SPARSE_PARTS = {
 }
 
 
-def _rule(*names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """A rule that returns NotImplemented leaves the call a record."""
-
-    def register(function: Callable[..., Any]) -> Callable[..., Any]:
-        _RULES.update(dict.fromkeys(names, function))
-        return function
-
-    return register
-
-
-def _builtin(name: str) -> tuple[str, str]:
-    return f"builtins.{name}", f"__builtin__.{name}"
-
-
-def _numpy(name: str) -> tuple[str, str]:
-    return f"numpy.core.{name}", f"numpy._core.{name}"
-
-
-def _as_bytes(data: Any) -> Any:
-    """Python 2 had one type for bytes and for text."""
-    if not isinstance(data, (str, bytes, bytearray)):
-        raise TypeError(f"expected bytes, got a {type(data).__name__}")
-    return data.encode("utf-8", "surrogateescape") if isinstance(data, str) else data
-
-
-class CheckpointUnpickler(Unpickler):
+class CheckpointUnpickler(PythonUnpickler):
     def __init__(
         self,
         budget: Budget,
         persistent: Callable[[Any], Any] | None,
-        load_nested: Callable[[bytes, Budget], Any],
+        encoding: str,
+        load_nested: Callable[[bytes], Any],
         swapped: bool = False,
     ) -> None:
-        super().__init__(budget, persistent)
+        super().__init__(budget, persistent, encoding)
         self.load_nested, self.swapped = load_nested, swapped
         self.retyped: dict[tuple[pyth.Storage, str], pyth.Storage] = {}
         self.integers: dict[tuple[pyth.Storage, Element], pyth.Storage] = {}
@@ -79,119 +59,78 @@ class CheckpointUnpickler(Unpickler):
         return _CONSTANTS[name] if name in _CONSTANTS else super().named(name)
 
     def call(self, name: str, args: tuple[Any, ...]) -> Any:
-        made = _RULES[name](self, *self.budget.copy_of(args)) if name in _RULES else NotImplemented
-        return super().call(name, args) if made is NotImplemented else made
+        package, _, cls = name.rpartition(".return_types.")
+        if package in ("torch", "pyth") and cls in RETURN_TYPES:
+            return RETURN_TYPES[cls](self.budget.copy_of(args[0]))
+        return super().call(name, args)
 
     def with_state(self, target: Any, state: Any) -> Any:
-        """Arrays, generators and the tensors of PyTorch before 0.4 start empty, then get data."""
+        """Generators and the tensors of PyTorch before 0.4 start empty, and then get data."""
         if isinstance(target, Record) and type(state) is tuple:
             if target.name in _VARIABLES and len(state) == 5:
                 return self.parameter(state[0], state[3])
             if _OLD_TENSOR.fullmatch(target.name) and len(state) == 4:
                 return self.tensor(*state)
-            if target.name in _numpy("multiarray._reconstruct") and len(state) == 5:
-                _, shape, dtype, by_columns, data = state
-                array = self.numpy_array(data, dtype, shape, "F" if by_columns else "C")
-                if array is not NotImplemented:
-                    return array
             if target.name == "torch._C.Generator" and isinstance(state[-1], pyth.ByteTensor):
                 self.budget.spend(state[-1].numel())
                 with suppress(ValueError):  # a GPU's stays a record
                     return pyth.Generator().set_state(state[-1])
+        if isinstance(target, pyth.Tensor) and type(state) is tuple and len(state) > 2:
+            return with_gradients(target, state[3] if len(state) == 5 else state[0])
         if isinstance(target, pyth.Tensor):
-            return _with_gradients(target, state[3] if len(state) == 5 else state[0])
+            return self.with_attributes(target, state)
         return super().with_state(target, state)
 
-    @_rule("collections.OrderedDict")
-    def ordered_dict(self, items: Any = ()) -> Any:
-        return OrderedDict(self.budget.pairs(items))
+    def with_attributes(self, tensor: Any, state: Any) -> Any:
+        """`state` is a dict, or a pair of them if the class had slots."""
+        for part in state[:2] if type(state) is tuple else [state]:
+            is_usable = isinstance(tensor, pyth.Tensor) and isinstance(part, dict)
+            for name, value in self.budget.pairs(part) if is_usable else ():
+                if is_word(name, "requires_grad"):
+                    with_gradients(tensor, value)
+                elif is_word(name, "names") and type(value) is tuple:
+                    tensor = _with_names(tensor, self.budget.copy_of(value))
+                elif type(name) is str and is_attribute(tensor, name):
+                    vars(tensor)[name] = value
+        return tensor
 
-    @_rule("collections.Counter")
-    def counter(self, counts: Any = ()) -> Any:
-        return Counter(dict(self.budget.pairs(counts)))
-
-    @_rule(*_builtin("set"))
-    def set(self, items: Any = ()) -> Any:
-        return set(map(self.budget.key, self.budget.copy_of(items)))
-
-    @_rule(*_builtin("frozenset"))
-    def frozenset(self, items: Any = ()) -> Any:
-        return frozenset(self.set(items))
-
-    @_rule(*_builtin("complex"))
-    def complex(self, real: Any, imaginary: Any) -> Any:
-        return complex(real, imaginary)
-
-    @_rule("_codecs.encode", *_builtin("bytes"))
-    def bytes(self, data: Any = b"", encoding: Any = None) -> Any:
-        if isinstance(data, str) and is_word(encoding, "latin1", "latin-1"):
-            return self.budget.copy_of(data).encode("latin-1")
-        return data if type(data) is bytes else NotImplemented
-
-    @_rule(*_builtin("bytearray"))
-    def bytearray(self, *args: Any) -> Any:
-        data = self.bytes(*args)
-        return data if data is NotImplemented else bytearray(self.budget.copy_of(data))
-
-    @_rule("copyreg._reconstructor", "copy_reg._reconstructor")
-    def instance(self, cls: Any, base: Any, value: Any) -> Any:
-        name = global_name(cls)
-        if name is None:
-            return NotImplemented
-        if isinstance(value, dict):
-            return Record(name, dict(self.budget.pairs(value)))
-        return Record(name, args=() if value is None else (value,))
-
-    @_rule(*_numpy("numeric._frombuffer"))
-    def numpy_array(self, data: Any, dtype: Any, shape: Any, order: Any, axes: Any = None) -> Any:
-        if type(data) is list:
-            return NotImplemented
-        sizes = list(map(whole, self.budget.copy_of(shape)))
-        data = _as_bytes(self.budget.copy_of(data))
-        array = numpy_arrays.rebuilt(dtype, sizes, data, "F" if is_word(order, "F") else "C")
-        if axes is None or array is NotImplemented:
-            return array
-        return array.transpose(list(map(whole, self.budget.copy_of(axes))))
-
-    @_rule(*_numpy("multiarray.scalar"))
-    def numpy_scalar(self, dtype: Any, data: Any = None) -> Any:
-        has_bytes = isinstance(data, (str, bytes))
-        array = self.numpy_array(data, dtype, (), "C") if has_bytes else NotImplemented
-        return array if array is NotImplemented else array.item()
-
-    @_rule("torch.torch_version.TorchVersion", "torch.serialization._get_layout")
+    @rule("torch.torch_version.TorchVersion")
     def text(self, text: Any) -> Any:
         return text if type(text) is str else NotImplemented
 
-    @_rule("torch.device")
-    def device(self, *args: Any) -> Any:
-        known = args and is_word(args[0], "cpu", "cuda")
-        return pyth.device(*args) if known else NotImplemented
+    @rule("torch.serialization._get_layout")
+    def layout(self, name: Any) -> Any:
+        return _CONSTANTS.get(name, name) if type(name) is str else NotImplemented
 
-    @_rule("torch.fx.graph_module.reduce_graph_module")
+    @rule("torch.device", "pyth.device")
+    def device(self, kind: Any = None, *index: Any) -> Any:
+        known = type(kind) in (str, bytes) and re.match(r"(cpu|cuda)(:|$)", as_text(kind[:5]))
+        return pyth.device(self.budget.copy_of(as_text(kind)), *index) if known else NotImplemented
+
+    @rule("torch.fx.graph_module.reduce_graph_module")
     def graph_module(self, fields: Any, *source: Any) -> Any:
         return Record("torch.fx.GraphModule", dict(self.budget.pairs(fields)))
 
-    @_rule("torch.Size")
+    @rule("torch.Size", "pyth.Size")
     def size(self, sizes: Any) -> Any:
-        return pyth.Size(map(whole, self.budget.copy_of(sizes)))
+        return pyth.Size(map(_integer, self.budget.copy_of(sizes)))
 
-    @_rule(
+    @rule(
         *(f"torch.jit._pickle.build_{kind}list" for kind in ("int", "double", "bool", "tensor")),
         "torch.jit._pickle.restore_type_tag",
     )
     def untagged(self, value: Any, *tags: Any) -> Any:
         return value
 
-    @_rule("torch.storage._load_from_bytes")
+    @rule("torch.storage._load_from_bytes")
     def nested_file(self, data: Any) -> Any:
-        return self.load_nested(_as_bytes(self.budget.copy_of(data)), self.budget)
+        return self.load_nested(bytes(self.as_bytes(data)))
 
-    @_rule("torch._utils._rebuild_tensor", "torch._utils._rebuild_tensor_v2")
+    @rule("torch._utils._rebuild_tensor", "torch._utils._rebuild_tensor_v2")
     def tensor(self, storage: Any, offset: Any, size: Any, stride: Any, *extras: Any) -> Any:
         return self._view(*torch_tensors.unwrapped(storage), offset, size, stride, *extras)
 
-    @_rule("torch._utils._rebuild_tensor_v3")
+    @rule("torch._utils._rebuild_tensor_v3")
     def tensor_of_bytes(self, storage: Any, *args: Any) -> Any:
         offset, size, stride, needs_grad, hooks, dtype, *rest = args
         name = dtype._name if isinstance(dtype, pyth.dtype) else global_name(dtype) or ""
@@ -206,7 +145,7 @@ class CheckpointUnpickler(Unpickler):
         typed = self.retyped[raw, element.name]
         return self._view(element, typed, offset, size, stride, needs_grad, hooks, *rest)
 
-    @_rule("torch._utils._rebuild_qtensor")
+    @rule("torch._utils._rebuild_qtensor")
     def quantized(self, storage: Any, offset: Any, size: Any, stride: Any, *rest: Any) -> Any:
         element, raw = torch_tensors.unwrapped(storage)
         if element.name not in _QUANTIZED:
@@ -219,8 +158,9 @@ class CheckpointUnpickler(Unpickler):
         integers = self._view(stored, self.integers[raw, stored], offset, size, stride)
         return composites.quantized(integers, rest[0], self.budget)
 
-    @_rule("torch._utils._rebuild_sparse_tensor", "torch._utils._rebuild_sparse_csr_tensor")
+    @rule("torch._utils._rebuild_sparse_tensor", "torch._utils._rebuild_sparse_csr_tensor")
     def sparse(self, layout: Any, parts: Any) -> Any:
+        layout = "torch.sparse_coo" if layout is pyth.sparse_coo else layout
         if type(layout) is not str or layout not in _SPARSE_PARTS:
             return NotImplemented
         if layout == "torch.sparse_coo":
@@ -243,39 +183,67 @@ class CheckpointUnpickler(Unpickler):
         made = torch_tensors.make_tensor(
             element, storage, offset, self.budget.copy_of(size), self.budget.copy_of(stride)
         )
-        negated, conjugated = (bool(flags and flags.get(name)) for name in ("neg", "conj"))
+        pending = {name: True for name in ("neg", "conj") if flags.get(name)} if flags else {}
         if isinstance(made, Record):
-            made.fields.update(
-                {name: True for name in ("neg", "conj") if flags and flags.get(name)}
-            )
-        elif negated or conjugated:
+            made.fields.update(pending)
+        elif pending:
             self.budget.spend(math.prod(size))
-            made = _resolved(made, negated, conjugated)
-        return _with_gradients(made, needs_grad)
+            made = _resolved(made, "neg" in pending, "conj" in pending)
+        return with_gradients(made, True) if needs_grad is True else made
 
-    @_rule(*_VARIABLES, "torch._utils._rebuild_parameter")
-    @_rule("torch._utils._rebuild_parameter_with_state")
+    @rule("torch._utils._rebuild_parameter_with_state")
+    def parameter_with_state(self, tensor: Any, needs_grad: Any, hooks: Any, state: Any) -> Any:
+        return self.with_attributes(self.parameter(tensor, needs_grad), state)
+
+    @rule(*_VARIABLES, "torch._utils._rebuild_parameter")
     def parameter(self, tensor: Any = NotImplemented, needs_grad: Any = True, *rest: Any) -> Any:
         if isinstance(tensor, pyth.Tensor):
             self.budget.spend(tensor.ndim)
-            return _with_gradients(tensor.detach(), needs_grad)
+            return with_gradients(tensor.detach(), needs_grad)
         return tensor
 
-    @_rule("torch._tensor._rebuild_from_type", "torch._tensor._rebuild_from_type_v2")
+    @rule("torch._tensor._rebuild_from_type", "torch._tensor._rebuild_from_type_v2")
     def subclassed(self, function: Any, cls: Any, args: Any, state: Any) -> Any:
         name = global_name(function)
         if not name or type(args) is not tuple:
             return NotImplemented
         if name == "torch._utils._rebuild_wrapper_subclass":  # all its data are in its state
             return self.with_state(Record(global_name(cls) or name, args=args[1:]), state)
-        return self.call(name, args)
+        return self.with_attributes(self.call(name, args), state)
 
-    @_rule("torch._utils._rebuild_device_tensor_from_cpu_tensor")
+    @rule("torch._utils._rebuild_device_tensor_from_cpu_tensor")
     def from_device(self, tensor: Any, dtype: Any, device: Any, needs_grad: Any) -> Any:
         return self.parameter(tensor, needs_grad)
 
 
-def _with_gradients(tensor: Any, wanted: Any) -> Any:
+def _is_part(tensor: pyth.Tensor, name: str) -> bool:
+    """Sparse tensors keep their own parts among their attributes."""
+    return name in vars(type(tensor)).get("__annotations__", ())
+
+
+def attributes_of(tensor: pyth.Tensor) -> dict[str, Any]:
+    """Those that users added."""
+    held = getattr(tensor, "__dict__", {})
+    return {name: value for name, value in held.items() if not _is_part(tensor, name)}
+
+
+def is_attribute(tensor: pyth.Tensor, name: str) -> bool:
+    return is_free_name(type(tensor), name) and not _is_part(tensor, name)
+
+
+def _with_names(tensor: pyth.Tensor, names: tuple[Any, ...]) -> Any:
+    if composites.is_composite(tensor) or not all(isinstance(name, str | None) for name in names):
+        return tensor
+    place = tensor.storage(), tensor.storage_offset(), tensor.shape, tensor.stride()
+    extras = {"names": names, "requires_grad": tensor.requires_grad}
+    return vars(pyth)["_rebuild_tensor"](1, *place, extras)
+
+
+def _integer(value: Any) -> int:
+    return value if type(value) is int and -(2**63) <= value < 0 else whole(value)
+
+
+def with_gradients(tensor: Any, wanted: Any) -> Any:
     if isinstance(tensor, pyth.Tensor) and tensor.is_floating_point():
         tensor.requires_grad = wanted is True
     return tensor

@@ -1,47 +1,165 @@
-"""Writing a file so that its old contents last until the new ones are whole."""
+"""Writing a file so that its old contents last until the new ones are whole and on disk."""
 
 from __future__ import annotations
 
+import errno
+import fcntl
 import io
 import os
 import stat
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import IO, Any
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+_DESCRIPTORS = "/proc/self/fd"
+
+
+class _Draft:
+    """A new file with no name, which a killed process cannot leave behind.
+
+    Where the file system has no such files, it has a hidden name.
+    """
+
+    def __init__(self, folder: str, mode: int, stack: ExitStack) -> None:
+        self.path = os.path.join(folder, f".pyth-{os.urandom(8).hex()}")
+        self.is_named = False
+        stack.callback(self._remove)
+        try:
+            os.stat(_DESCRIPTORS)  # by which it will get its name
+            descriptor = os.open(folder, os.O_TMPFILE | os.O_RDWR, mode)
+        except OSError:
+            descriptor = os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_RDWR, mode)
+            self.is_named = True
+        self.file = stack.enter_context(io.FileIO(descriptor, "r+"))
+
+    def _remove(self) -> None:
+        with suppress(OSError):
+            os.unlink(self.path)
+
+    def take_the_place_of(self, target: str) -> None:
+        descriptor = self.file.fileno()
+        os.fsync(descriptor)
+        if not self.is_named:
+            # Only with a descriptor does Python call linkat, which can follow the link.
+            os.link(f"{_DESCRIPTORS}/{descriptor}", self.path, src_dir_fd=descriptor)
+        os.replace(self.path, target)
+        with suppress(OSError):  # not every folder can be read, or synced
+            folder = os.open(os.path.dirname(target), os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+
+
+def _take_attributes(new: int, old: int) -> None:
+    """The owner, the mode and any access list."""
+    ours, theirs = os.fstat(new), os.fstat(old)
+    if (ours.st_uid, ours.st_gid) != (theirs.st_uid, theirs.st_gid):
+        os.fchown(new, theirs.st_uid, theirs.st_gid)
+    with suppress(OSError):
+        for name in os.listxattr(old):
+            with suppress(OSError):
+                os.setxattr(new, name, os.getxattr(old, name))
+    if stat.S_IMODE(os.fstat(new).st_mode) != stat.S_IMODE(theirs.st_mode):
+        os.fchmod(new, stat.S_IMODE(theirs.st_mode))
+
+
+def _is_held_open(old: int) -> bool:
+    """Whether this process has it open to write, as a `NamedTemporaryFile` is."""
+    with suppress(OSError):
+        for other in set(map(int, os.listdir(_DESCRIPTORS))) - {old}:
+            with suppress(OSError):
+                can_write = fcntl.fcntl(other, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY
+                if can_write and os.path.sameopenfile(old, other):
+                    return True
+    return False
+
+
+def _is_mapped(old: int) -> bool:
+    """Tensors that are mapped onto a file would change with it, or crash past its new end."""
+    path = os.fsencode(os.readlink(f"{_DESCRIPTORS}/{old}")).replace(b"\n", b"\\012")
+    with open("/proc/self/maps", "rb") as maps:
+        return any(line.endswith(b" " + path + b"\n") for line in maps)
+
+
+def _copy_over(old: int, new: int, name: str) -> None:
+    """For a file that must stay the same file. Room is reserved before anything changes."""
+    if _is_mapped(old):
+        raise OSError(
+            errno.EBUSY, "cannot replace the file, or rewrite it while it is mapped", name
+        )
+    size, old_size = os.fstat(new).st_size, os.fstat(old).st_size
+    try:
+        if size > old_size:
+            os.posix_fallocate(old, old_size, size - old_size)
+    except OSError:
+        os.ftruncate(old, old_size)
+        raise
+    done = 0
+    while done < size:
+        done += os.pwrite(old, os.pread(new, 1 << 24, done), done)
+    os.ftruncate(old, size)
+    os.fsync(old)
 
 
 @contextmanager
-def replacing(path: Any) -> Iterator[str]:
-    """Give a path to write to, which takes the place of `path` if the block succeeds."""
-    name = os.fsdecode(path)
-    if not os.path.basename(name) or (os.path.exists(name) and not os.path.isfile(name)):
-        yield name  # a pipe or a device has nothing to keep, and a folder fails to open
-        return
-    target = os.path.realpath(name)
-    draft = os.path.join(os.path.dirname(target), f".pyth-{os.urandom(8).hex()}")
+def _in_place(file: io.FileIO) -> Iterator[io.FileIO]:
+    is_regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
     try:
-        open(draft, "xb").close()
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, name) from None
-    try:
-        mode = stat.S_IMODE(os.stat(target if os.path.exists(target) else draft).st_mode)
-        os.chmod(draft, mode | stat.S_IRUSR | stat.S_IWUSR)
-        yield draft
-        with open(draft, "rb") as file:
-            os.fsync(file.fileno())
-        os.chmod(draft, mode)
-        os.replace(draft, target)
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(draft)
-
-
-@contextmanager
-def opened_to_replace(file: Any) -> Iterator[IO[bytes]]:
-    if isinstance(file, (str, bytes, os.PathLike)):
-        with replacing(file) as draft, open(draft, "wb") as opened:
-            yield opened
-    elif hasattr(file, "write") and not isinstance(file, io.TextIOBase):
         yield file
-    else:
-        raise TypeError(f"save: expected a path or a file opened with 'wb', got {file!r:.80}")
+    except BaseException:
+        if is_regular:
+            file.truncate(0)
+        raise
+    if is_regular:
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def _over(file: io.FileIO, name: str, stack: ExitStack) -> Iterator[io.FileIO]:
+    old, target = file.fileno(), os.path.realpath(name)
+    draft = None
+    has_a_name = os.path.exists(target) and os.path.samestat(os.stat(target), os.fstat(old))
+    if has_a_name:
+        with suppress(PermissionError):
+            draft = _Draft(os.path.dirname(target), 0o600, stack)
+    new = (draft or _Draft(tempfile.gettempdir(), 0o600, stack)).file
+    yield new
+    if draft and (not _is_held_open(old) or _is_mapped(old)):
+        try:
+            _take_attributes(new.fileno(), old)
+            draft.take_the_place_of(target)
+            return
+        except OSError as error:
+            # It is another user's, or a mount point.
+            if error.errno not in (errno.EPERM, errno.EACCES, errno.EINVAL, errno.EBUSY):
+                raise
+    _copy_over(old, new.fileno(), name)
+
+
+@contextmanager
+def replacing(path: Any) -> Iterator[io.FileIO]:
+    """Give a file to write to, whose contents become those of `path` if the block succeeds."""
+    name = os.fsdecode(path)
+    with ExitStack() as stack:
+        if os.path.basename(name) and not os.path.exists(name):
+            target = os.path.realpath(name)
+            try:
+                draft = _Draft(os.path.dirname(target), 0o666, stack)
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, name) from None
+            yield draft.file
+            draft.take_the_place_of(target)
+            return
+
+        file = stack.enter_context(io.FileIO(os.open(name, os.O_WRONLY | os.O_CREAT), "w"))
+        facts = os.fstat(file.fileno())
+        is_regular = stat.S_ISREG(facts.st_mode)
+        # The system lets root write to a file that root itself has protected.
+        if is_regular and facts.st_uid == os.geteuid() and not facts.st_mode & stat.S_IWUSR:
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), name)
+        # A pipe, a device or an empty file has nothing to lose.
+        has_contents = is_regular and facts.st_size
+        with _over(file, name, stack) if has_contents else _in_place(file) as new:
+            yield new

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import shutil
@@ -11,17 +12,34 @@ from contextlib import ExitStack, contextmanager
 from typing import IO, Any, cast
 
 import pyth
+from pyth._core.file_ranges import mapped_range
 from pyth._core.storage import checked_window
 from pyth._files.objects import FormatError
 
 Progress = Callable[[int, int], None]
+PATHS = (str, bytes, os.PathLike)
 
 # Small enough for Ctrl-C to be prompt, and for a file object's own copy not to count.
 _CHUNK = 16 << 20
 
 
+# What malformed data raises on its way through a reader.
+DAMAGE = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
+
+
 class Truncated(FormatError):
     """The file ends before something that it declares."""
+
+
+@contextmanager
+def blaming(part: str, *errors: type[Exception]) -> Iterator[None]:
+    errors += DAMAGE
+    try:
+        yield
+    except FormatError:
+        raise
+    except errors as error:
+        raise FormatError(f"{part} is damaged ({type(error).__name__}: {error!s:.200})") from None
 
 
 def as_tensor(storage: pyth.Storage) -> pyth.Tensor:
@@ -61,11 +79,12 @@ class Source:
         return Truncated(f"the file is truncated at byte {self.start + self.size}{detail}")
 
     def require(self, count: int, what: str) -> None:
+        if 0 <= count <= self.size - self.position:
+            return
         place = f"{what} at byte {self.start + self.position}"
         if count < 0:
             raise FormatError(f"{place} has a negative length, {count}")
-        if count > self.left:
-            raise self.truncated(f": {place} needs {count} bytes")
+        raise self.truncated(f": {place} needs {count} bytes")
 
     def section(self, offset: int, size: int, what: str) -> Source:
         if offset < 0:
@@ -73,6 +92,12 @@ class Source:
         self.position = offset
         self.require(size, what)
         return Source(self._file, self.start + offset, size, self._mapping)
+
+    def rest(self) -> Source:
+        """What follows the position, with the same reports of progress."""
+        return Source(
+            self._file, self.start + self.position, self.left, self._mapping, self._progress
+        )
 
     def seekable(self) -> bool:
         return True
@@ -125,26 +150,54 @@ class Source:
         self.require(size, f"a storage of {count} elements")
         self.position += size
         if self._mapping is not None and count:
-            return cast("pyth.Storage", checked_window(self._mapping, start, count, dtype))
+            return cast("pyth.Storage", mapped_range(self._mapping, start, count, dtype))
         self._file.seek(start)
         return fill_storage(self._file, dtype, count)
+
+    def bytearray(self, count: int) -> bytearray:
+        self.require(count, "a string of bytes")
+        self._file.seek(self.start + self.position)
+        self.position += count
+        _fill(self._file, memoryview(data := bytearray(count)))
+        return data
+
+
+def bytes_of(storage: pyth.Storage) -> memoryview:
+    return memoryview(checked_window(storage, 0, storage.nbytes(), pyth.uint8))
+
+
+def _fill(file: Any, memory: memoryview) -> None:
+    done = 0
+    while done < len(memory):
+        got = file.readinto(memory[done : done + _CHUNK])
+        if not got:
+            raise Truncated(f"a storage of {len(memory)} bytes is truncated at byte {done}")
+        done += got
 
 
 def fill_storage(file: Any, dtype: pyth.dtype, count: int) -> pyth.Storage:
     storage = pyth.empty(count, dtype=dtype).storage()
-    with memoryview(checked_window(storage, 0, storage.nbytes(), pyth.uint8)) as memory:
-        done = 0
-        while done < len(memory):
-            got = file.readinto(memory[done : done + _CHUNK])
-            if not got:
-                raise Truncated(f"a storage of {len(memory)} bytes is truncated at byte {done}")
-            done += got
+    with bytes_of(storage) as memory:
+        _fill(file, memory)
     return storage
+
+
+def name_of(file: Any) -> str:
+    """A path, or that of a file object if it has one."""
+    name = file if isinstance(file, PATHS) else getattr(file, "name", "")
+    return os.fsdecode(name) if isinstance(name, PATHS) else ""
 
 
 def _is_on_disk(file: Any) -> bool:
     """A compressed file's descriptor and seeks are not those of its contents."""
     return isinstance(getattr(file, "raw", file), io.FileIO) and file.seekable()
+
+
+def _not_a_file(folder: str) -> IsADirectoryError:
+    advice = "name a file in it, such as an index.json"
+    if os.path.exists(os.path.join(folder, "data.pkl")):
+        advice = "it is an unzipped PyTorch checkpoint, so load the original, or zip it again"
+    return IsADirectoryError(errno.EISDIR, f"Is a directory; {advice}", folder)
 
 
 @contextmanager
@@ -153,7 +206,9 @@ def opened(file: Any, mapped: bool, progress: Progress | None = None) -> Iterato
     if isinstance(file, bytes) and b"\0" in file:
         raise ValueError("load: bytes are taken as a path; wrap a file's contents in io.BytesIO")
     with ExitStack() as stack:
-        if isinstance(file, (str, bytes, os.PathLike)):
+        if isinstance(file, PATHS):
+            if os.path.isdir(file):
+                raise _not_a_file(os.fsdecode(file))
             file = stack.enter_context(open(file, "rb"))
         elif not hasattr(file, "read") or not isinstance(file.read(0), bytes):
             raise TypeError(f"load: expected a path or a file opened with 'rb', got {file!r:.80}")

@@ -20,6 +20,7 @@ Reader = Callable[["Body", int], Any]
 # THGenerator where a long has 8 bytes, and where it has 4. Only the first has fixed padding.
 _GENERATOR = "Qii625Q3di4x"
 _NARROW_GENERATOR = "Iii625I3di"
+_UNINDEXED = (type(None), int, float, str)
 
 
 class Body:
@@ -69,20 +70,26 @@ class _Attempt:
     """The file, read with one width of long as far as that goes."""
 
     def __init__(
-        self, source: Source, text: bool, long_size: int, readers: dict[str, Reader]
+        self,
+        source: Source,
+        text: bool,
+        long_size: int,
+        readers: dict[str, Reader],
+        apart: bool = False,
     ) -> None:
         source.seek(0)
         swapped = not text and source.peek(4)[3] != 0
         fields = Fields(source, text, swapped, long_size)
         readers = {"torch.Generator": _read_generator, **readers}
-        parser = Objects(
-            fields, {name: partial(_call_reader, read, fields) for name, read in readers.items()}
-        )
+        bound = {name: partial(_call_reader, read, fields) for name, read in readers.items()}
+        parser = Objects(fields, bound)
         self.objects: list[Any] = []
         self.error: FormatError | None = None
-        self.text, self.first_end = text, 0
+        self.text, self.long_size, self.first_end = text, long_size, 0
         try:
             while not fields.at_end():
+                if apart:
+                    parser.forget()
                 self.objects.append(parser.read_object())
                 parser.settle()
                 self.first_end = self.first_end or fields.position()
@@ -92,6 +99,10 @@ class _Attempt:
         self.last_class, self.odd_class = parser.last_class, parser.odd_class
         if self.odd_class and len(self.objects) > 1:
             self.error = FormatError(f"{source.size - self.first_end} bytes are left over")
+
+    def repeats_an_object(self) -> bool:
+        indexed = [id(item) for item in self.objects if not isinstance(item, _UNINDEXED)]
+        return len(set(indexed)) < len(indexed)
 
     def explained(self) -> FormatError:
         if self.odd_class:
@@ -130,6 +141,10 @@ def read_t7(source: Source, text: bool, readers: dict[str, Reader], first_only: 
         # Half of a cut file's long can pass for a whole one, which leaves a stray object at best.
         if not narrow.error or (further and not narrow.objects):
             best = narrow
+    # Each call of `save` counts its objects from 1 again, which reads like a reference.
+    if best.repeats_an_object():
+        apart = _Attempt(content, text, best.long_size, readers, apart=True)
+        best = best if apart.error else apart
     source.seek(source.size)
 
     doubt = suspicion = ""

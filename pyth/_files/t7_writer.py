@@ -4,40 +4,104 @@ from __future__ import annotations
 
 import struct
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import pyth
 from pyth._core.t7_objects import BUILT_IN_CLASSES, DEEPEST
+from pyth._files.numpy_arrays import is_masked, is_numpy
 from pyth._files.objects import Record
 from pyth._files.source import as_tensor
-from pyth._files.walking import as_array
+from pyth._files.walking import as_array, check_extent, located, type_name, unstorable
 
 _NIL, _NUMBER, _STRING, _TABLE, _INSTANCE, _BOOLEAN, _UNINDEXED_FUNCTION = range(7)
 _FUNCTIONS = (6, 7, 8)
 
-# Torch7 lacks these types. Each goes as one that holds all its values.
-STAND_INS = {pyth.bool: pyth.uint8, pyth.bfloat16: pyth.float32}
+# Torch7 lacks these types. `pyth convert` writes each as one that holds all its values.
+_STAND_INS = {pyth.bool: pyth.uint8, pyth.bfloat16: pyth.float32}
+_OR_PT = "or save a .pt file, which keeps everything"
 
 _BATCH = 1 << 18
 
 
-def _pairs(table: Any) -> Iterator[Any]:
+def _plain(value: Any) -> Any:
+    return value.item() if is_numpy(value, "generic") and value.dtype.kind in "biufSU" else value
+
+
+def _encoded(value: str | bytes | bytearray) -> bytes:
+    return value.encode("utf-8", "surrogateescape") if isinstance(value, str) else bytes(value)
+
+
+def _check_keys(table: Mapping[Any, Any], may_become_list: bool) -> None:
+    spellings: dict[bytes, Any] = {}
+    in_sequence = 0
+    for key in map(_plain, table):
+        if key is None or (isinstance(key, float) and key != key):
+            raise ValueError(f"{key} cannot be a key in Torch7; replace it, {_OR_PT}")
+        if isinstance(key, tuple) and not isinstance(table, pyth.Table):
+            raise ValueError(
+                f"Torch7 compares tables by identity, so could not look up the key {key!r:.80}; "
+                f"use a str, {_OR_PT}"
+            )
+        if isinstance(key, (str, bytes)):
+            if (other := spellings.setdefault(_encoded(key), key)) is not key:
+                raise ValueError(
+                    f"{other!r:.80} and {key!r:.80} are one key in Torch7; rename one, {_OR_PT}"
+                )
+        elif isinstance(key, Real) and not isinstance(key, bool):
+            in_sequence += 1 <= key <= len(table) and key % 1 == 0  # type: ignore[operator]
+    if may_become_list and in_sequence == len(table) > 0:
+        raise ValueError(
+            f"a dict with the keys 1 to {len(table)} is a list in Torch7, and would come back "
+            f"counted from 0; use a list or str keys, {_OR_PT}"
+        )
+
+
+def _pairs(table: Any, may_become_list: bool = True) -> Iterator[Any]:
     if not isinstance(table, Mapping):
         return chain.from_iterable(enumerate(list(table), 1))
-    for key in table:
-        if key is None or (isinstance(key, float) and key != key):
-            raise ValueError(f"save: {key} cannot be a key in Torch7")
+    _check_keys(table, may_become_list)
     return chain.from_iterable(list(table.items()))
 
 
+def _elements(storage: pyth.Storage, count: int, text: bool) -> Iterator[Any]:
+    elements, dtype = as_tensor(storage), _STAND_INS.get(storage.dtype, storage.dtype)
+    spelling = {pyth.float64: b"%.17g"}.get(dtype, b"%.9g" if dtype.is_floating_point else b"%d")
+    for start in range(0, count, _BATCH):
+        part = elements.narrow(0, start, min(_BATCH, count - start)).to("cpu", dtype)
+        if text and dtype.itemsize > 1:
+            yield b" " * (start > 0) + b" ".join(spelling % x for x in part.tolist())
+        else:
+            yield memoryview(part.view(pyth.uint8))
+    if text and count:
+        yield b"\n"
+
+
 class _Writer:
-    def __init__(self, write: Callable[[Any], Any], text: bool) -> None:
-        self.write, self.text = write, text
+    def __init__(self, text: bool, changes: Counter[str] | None) -> None:
+        self.text, self.changes = text, changes
+        # The elements of storages are read only when the file is written.
+        self.runs: list[Iterable[Any]] = []
+        self.start_run()
         # The object is kept, so that no later one takes its id.
         self.indices: dict[int, tuple[int, Any]] = {}
+
+    def start_run(self) -> None:
+        self.runs.append([fields := bytearray()])
+        self.write = fields.extend
+
+    def change(self, how: str, refusal: str) -> None:
+        if self.changes is None:
+            raise ValueError(f"Torch7 has no {refusal}, {_OR_PT}")
+        self.changes[how] += 1
+
+    def check_type(self, dtype: pyth.dtype) -> None:
+        if stand_in := _STAND_INS.get(dtype):
+            how = f"of {dtype._name} as {stand_in._name}"
+            self.change(how, f"{dtype._name} type; convert it with to({stand_in})")
 
     def numbers(self, code: str, *values: float) -> None:
         if not self.text:
@@ -49,10 +113,10 @@ class _Writer:
     def raw(self, data: bytes) -> None:
         self.write(data + b"\n" if self.text and data else data)
 
-    def string(self, value: str | bytes) -> None:
-        data = value.encode("utf-8", "surrogateescape") if isinstance(value, str) else value
+    def string(self, value: str | bytes | bytearray) -> None:
+        data = _encoded(value)
         if len(data) >= 2**31:
-            raise ValueError(f"save: a string of {len(data)} bytes is too long for Torch7")
+            raise ValueError(f"a string of {len(data)} bytes is too long for Torch7")
         self.numbers("i", len(data))
         self.raw(data)
 
@@ -76,31 +140,31 @@ class _Writer:
 
     def object(self, value: Any) -> Iterable[Any]:
         """Write the start of an object, and return the objects that must follow it."""
-        numpy = sys.modules.get("numpy")
-        if numpy and isinstance(value, numpy.generic):
-            value = value.item()
+        value = _plain(value)
         if value is None:
             self.tag(_NIL)
         elif isinstance(value, bool):
             self.tag(_BOOLEAN)
             self.numbers("i", value)
-        elif isinstance(value, Real):
+        elif isinstance(value, Real) and not is_numpy(value, "timedelta64"):
             self.number(value)
         elif isinstance(value, (str, bytes, bytearray)):
             self.tag(_STRING)
-            self.string(value if isinstance(value, str) else bytes(value))
+            self.string(value)
         elif isinstance(value, (Mapping, list, tuple)):
             if self.is_new(_TABLE, value):
                 self.numbers("i", len(value))
                 return _pairs(value)
         elif isinstance(value, pyth.Tensor):
             return self.tensor(value, value)
-        elif numpy and isinstance(value, numpy.ndarray):
+        elif is_numpy(value) and not is_masked(value):
             array = as_array(value)
             if not (array and array.is_native):
-                raise TypeError(f"save: Torch7 has nothing that holds an array of {value.dtype}")
-            return self.tensor(value, pyth.tensor(value))
+                raise TypeError(f"Torch7 has nothing that holds an array of {value.dtype}")
+            return self.tensor(value, array.data.contiguous())
         elif isinstance(value, pyth.Storage):
+            if id(value) not in self.indices:
+                self.check_type(value.dtype)
             self.storage(value)
         elif isinstance(value, pyth.Generator):
             self.generator(value)
@@ -109,64 +173,66 @@ class _Writer:
             is_function = value.name == "function" and value.args
             return self.function(value) if is_function else self.record(value)
         else:
-            kind = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
-            advice = "; convert it with pyth.from_dlpack" * hasattr(value, "__dlpack__")
-            raise TypeError(f"save: Torch7 has nothing that holds a {kind}{advice}")
+            if hasattr(value, "__dlpack__") and not is_numpy(value):
+                raise unstorable(value, "Torch7 has nothing that holds")
+            raise TypeError(f"Torch7 has nothing that holds a {type_name(value)}; {_OR_PT[3:]}")
         return ()
 
     def number(self, value: Real) -> None:
         if isinstance(value, int) and abs(value) > sys.float_info.max:
-            raise ValueError(f"save: Torch7's doubles cannot hold {value.bit_length()} bits")
-        if isinstance(value, Integral) and int(float(value)) != value:
-            raise ValueError(f"save: Torch7's numbers are doubles, which cannot hold {value}")
+            raise ValueError(f"Torch7's doubles cannot hold {value.bit_length()} bits")
+        if float(value) != value and value == value:
+            raise ValueError(
+                f"Torch7's numbers are doubles, which cannot hold {value}; {_OR_PT[3:]}"
+            )
         self.tag(_NUMBER)
         self.numbers("d", float(value))
 
     def tensor(self, identity: Any, tensor: pyth.Tensor) -> Iterable[Any]:
         if tensor.is_sparse or tensor.is_quantized:
             kind, way = ("sparse", "to_dense") if tensor.is_sparse else ("quantized", "dequantize")
-            raise TypeError(f"save: Torch7 has no {kind} tensors; use {way}() first, or pickle")
+            raise TypeError(f"Torch7 has no {kind} tensors; use {way}() first, {_OR_PT}")
         if not self.begins(identity, _class_name(tensor.dtype, "Tensor")):
             return ()
         sizes, strides = tuple(tensor.shape) or (1,), tensor.stride() or (1,)
-        if tensor.numel() == 0:
+        self.check_type(tensor.dtype)
+        if not tensor.ndim:
+            self.change(
+                "of no dimensions with the size [1]", "0-dim tensors; use view(1) or item()"
+            )
+        if not check_extent(tensor):
+            if tensor.ndim > 1:
+                refusal = f"empty size but [0]; reshape(0) this one of {list(sizes)}"
+                self.change("of no elements with the size [0]", refusal)
             sizes = strides = ()
-        else:
-            tensor.as_strided(sizes, strides)  # raises if its storage has shrunk
         self.numbers("i", len(sizes))
         self.numbers("q", *sizes)
         self.numbers("q", *strides)
         self.numbers("q", tensor.storage_offset() + 1 if sizes else 1)
-        return [tensor.storage() if sizes or len(tensor.storage()) else None]
+        if not (sizes or len(tensor.storage())):
+            return [None]
+        self.storage(tensor.storage())
+        return ()
 
     def storage(self, storage: pyth.Storage) -> None:
         if not self.begins(storage, _class_name(storage.dtype, "Storage")):
             return
         self.numbers("q", len(storage))
-        elements, dtype = as_tensor(storage), STAND_INS.get(storage.dtype, storage.dtype)
-        spelling = {pyth.float64: b"%.17g"}.get(
-            dtype, b"%.9g" if dtype.is_floating_point else b"%d"
-        )
-        for start in range(0, len(storage), _BATCH):
-            part = elements[start : start + _BATCH].to("cpu", dtype)
-            if self.text and dtype.itemsize > 1:
-                self.write(b" " * (start > 0) + b" ".join(spelling % x for x in part.tolist()))
-            else:
-                self.write(memoryview(part.view(pyth.uint8)))
-        if self.text and len(storage):
-            self.write(b"\n")
+        self.runs.append(_elements(storage, len(storage), self.text))
+        self.start_run()
 
     def generator(self, generator: pyth.Generator) -> None:
         if generator.stream != "torch7":
             raise ValueError(
-                f"save: Torch7 cannot resume the {generator.stream!r} stream; save its get_state()"
+                f"Torch7 cannot resume the {generator.stream!r} stream; save its get_state(), "
+                + _OR_PT
             )
         if self.begins(generator, "torch.Generator"):
             self.raw(bytes(memoryview(generator.get_state())))
 
     def function(self, record: Record) -> Iterable[Any]:
         if record.version not in _FUNCTIONS or [type(arg) for arg in record.args] != [bytes]:
-            raise ValueError(f"save: {record!r} is not a function as `load` gives them")
+            raise ValueError(f"{record!r} is not a function as `load` gives them")
         # The oldest form has no index, so it could not be shared or lie in a cycle.
         if not self.is_new(max(record.version, _UNINDEXED_FUNCTION + 1), record):
             return ()
@@ -177,30 +243,37 @@ class _Writer:
         name, fields = record.name, record.fields
         is_hash, is_vector = name in ("tds.Hash", "tds_hash"), name == "tds.Vec"
         if name in BUILT_IN_CLASSES or name == "torch.Generator":
-            raise ValueError(f"save: a record cannot be named {name!r}")
+            raise ValueError(f"a record cannot be named {name!r}")
         has_gpus = name == "nn.DataParallelTable" and list(map(type, record.args)) == [list]
         if len(record.args) != (name == "nn.GPU" or has_gpus) or record.version < 0:
-            raise ValueError(f"save: Torch7 has no place for the args or version of {record!r}")
+            raise ValueError(f"Torch7 has no place for the args or version of {record!r}")
         if not self.begins(record, name, record.version):
             return ()
         if not is_hash and not is_vector:
             return [*record.args, fields]
         self.numbers("q", len(fields))
-        return _pairs(fields) if is_hash else list(fields)
+        return _pairs(fields, may_become_list=False) if is_hash else list(fields)
 
 
 def _class_name(dtype: pyth.dtype, kind: str) -> str:
-    return f"torch.{STAND_INS.get(dtype, dtype)._legacy_name}{kind}"
+    return f"torch.{_STAND_INS.get(dtype, dtype)._legacy_name}{kind}"
 
 
-def write_t7(write: Callable[[Any], Any], objects: list[Any], text: bool = False) -> None:
-    writer, finished = _Writer(write, text), object()
-    stack = [iter(objects)]
+def encode(objects: list[Any], text: bool, changes: Counter[str] | None = None) -> Iterable[Any]:
+    """With `changes`, tensors that Torch7 lacks take the nearest form, and are counted there."""
+    writer, finished = _Writer(text, changes), object()
+    stack: list[tuple[Any, Iterator[Any]]] = [(None, iter(objects))]
     while stack:
-        value = next(stack[-1], finished)
+        value = next(stack[-1][1], finished)
         if value is finished:
             stack.pop()
-        elif following := writer.object(value):
-            stack.append(iter(following))
+            continue
+        try:
+            following = writer.object(value)
+        except (TypeError, ValueError) as error:
+            raise located(error, objects[0], [*(held for held, _ in stack), value]) from None
+        if following:
+            stack.append((value, iter(following)))
             if len(stack) > DEEPEST + 1:
                 raise ValueError(f"save: objects nest more than {DEEPEST:,} deep")
+    return chain.from_iterable(writer.runs)

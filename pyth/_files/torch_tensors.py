@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple, cast
 
 import pyth
@@ -30,11 +31,11 @@ class Element(NamedTuple):
         return self.size // 2 if "complex" in self.name else self.size
 
 
-_IN_NUMPY = {"complex64": 8, "complex128": 16, "uint16": 2, "uint32": 4, "uint64": 8}
+IN_NUMPY = {"complex64": 8, "complex128": 16, "uint16": 2, "uint32": 4, "uint64": 8}
 _NOWHERE = {"complex32": 4, "bcomplex32": 4, "qint32": 4, "bits16": 2}
 _ONE_BYTE = re.compile(r"float[48]_\w+|bits\w+|qu?int\w+|u?int[1-7]")
 ELEMENTS = {
-    **{name: Element(name, size) for name, size in (_IN_NUMPY | _NOWHERE).items()},
+    **{name: Element(name, size) for name, size in (IN_NUMPY | _NOWHERE).items()},
     **{dtype._name: Element(dtype._name, dtype.itemsize, dtype) for dtype in ALL_DTYPES},
 }
 _STORED = {
@@ -44,6 +45,7 @@ _STORED = {
     "ComplexDouble": "complex128",
     "Untyped": "uint8",
 }
+STORAGE_CLASSES = {element: f"torch.{cls}Storage" for cls, element in reversed(_STORED.items())}
 
 
 def element_named(name: str) -> Element:
@@ -52,6 +54,12 @@ def element_named(name: str) -> Element:
     return ELEMENTS.get(name, Element(name, 1))
 
 
+def is_plain_type(name: str) -> bool:
+    """Whether PyTorch can make a tensor of it from nothing but bytes, as it cannot if quantized."""
+    return (name in ELEMENTS or bool(_ONE_BYTE.fullmatch(name))) and not name.startswith("q")
+
+
+@lru_cache(maxsize=64)
 def element_of_class(name: str | None) -> Element:
     """For `torch.FloatStorage` and its like."""
     match = re.fullmatch(r"torch\.(?:cuda\.|storage\.)?_?(\w+)Storage", name or "")
@@ -100,6 +108,16 @@ def make_tensor(
         [*(step * element.size for step in strides), 1],
         whole(offset) * element.size,
     )
-    if element.name in _IN_NUMPY:
+    if element.name in IN_NUMPY:
         return cells.numpy().view(element.name)[..., 0]
     return Record("tensor", {"dtype": element.name, "bytes": cells})
+
+
+def make_packed(
+    element: Element, storage: pyth.Storage, sizes: list[int], by_columns: bool = False
+) -> Any:
+    strides, step = [], 1
+    for size in sizes if by_columns else reversed(sizes):
+        strides.append(step)
+        step *= max(size, 1)
+    return make_tensor(element, storage, 0, sizes, strides if by_columns else reversed(strides))

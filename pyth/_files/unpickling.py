@@ -7,18 +7,20 @@ it is given, hash without end, and allocate what a number claims.
 from __future__ import annotations
 
 import pickletools
-from collections import OrderedDict
+import struct
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Sized
-from typing import IO, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import pyth
-from pyth._files.objects import FormatError, Record
-from pyth._files.source import Source
+from pyth._files.objects import FormatError, Record, Table
+from pyth._files.source import DAMAGE, Source
 
 _Sized = TypeVar("_Sized", bound=Sized)
 
 _LARGEST_KEY = 1000
-_CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False}
+_LARGEST_READ = 1 << 20
+_LONGEST_STEP = 9  # an opcode and its argument, where that has a fixed size
 _LITERALS = {
     *("INT", "BININT", "BININT1", "BININT2", "LONG", "LONG1", "LONG4", "FLOAT", "BINFLOAT"),
     *("UNICODE", "SHORT_BINUNICODE", "BINUNICODE", "BINUNICODE8"),
@@ -31,8 +33,12 @@ _SYNONYMS = {
     "FRAME": "PROTO",
     "NEWOBJ": "REDUCE",
 }
-# What malformed data raises on its way through the opcodes.
-DAMAGE = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
+_CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
+_EMPTY = {"EMPTY_LIST": list, "EMPTY_DICT": dict, "EMPTY_SET": set}
+# The arguments that are read straight from the buffer. That of a string is its length.
+_NUMBERS = {"uint1": "B", "uint2": "<H", "uint4": "<I", "int4": "<i", "float8": ">d"}
+_STRINGS = {"unicodestring1": "B", "unicodestring4": "<I"}
+_STOP, _TEXT = object(), object()  # steps that the loop runs itself
 
 
 def _sequence(items: _Sized) -> _Sized:
@@ -42,9 +48,14 @@ def _sequence(items: _Sized) -> _Sized:
     return items
 
 
+def as_text(value: Any) -> Any:
+    """With `encoding="bytes"`, even the names in a pickle of Python 2 are bytes."""
+    return value.decode("utf-8", "surrogateescape") if type(value) is bytes else value
+
+
 def is_word(value: Any, *words: str) -> bool:
     """A bare `==` would compare each element of an array, which can claim any number of them."""
-    return type(value) is str and value in words
+    return type(value) in (str, bytes) and as_text(value) in words
 
 
 class Budget:
@@ -52,6 +63,9 @@ class Budget:
 
     def __init__(self, file_size: int) -> None:
         self._left = 10**6 + 16 * file_size
+
+    def grant(self, size: int) -> None:
+        self._left += 16 * size
 
     def spend(self, amount: int) -> None:
         self._left -= amount
@@ -64,6 +78,8 @@ class Budget:
 
     def key(self, key: Any) -> Any:
         """Hashing recurses through a tuple, and is not remembered."""
+        if type(key) is str:
+            return key
         parts = [key]
         for part in parts:
             if isinstance(part, (tuple, frozenset)):
@@ -88,6 +104,11 @@ def global_name(value: Any) -> str | None:
     return None
 
 
+def is_free_name(cls: type, name: str) -> bool:
+    """An attribute from a file must not hide a method, or answer for a protocol."""
+    return not name.startswith("__") and not hasattr(cls, name)
+
+
 def _same(one: Any, other: Any) -> bool:
     """A pickle writes a number afresh each time that it occurs."""
     are_numbers = type(one) is type(other) and type(one) in (int, float)
@@ -97,8 +118,22 @@ def _same(one: Any, other: Any) -> bool:
 class Unpickler:
     """Everything that the pickle names becomes a record, unless a subclass knows better."""
 
-    def __init__(self, budget: Budget, persistent: Callable[[Any], Any] | None = None) -> None:
-        self.budget, self._persistent = budget, persistent
+    def __init__(
+        self,
+        budget: Budget,
+        persistent: Callable[[Any], Any] | None = None,
+        encoding: str = "utf-8",
+    ) -> None:
+        self.budget, self._persistent, self.encoding = budget, persistent, encoding
+        self._undecoded: dict[str, bytes] = {}
+
+    def as_bytes(self, data: Any) -> bytes | bytearray:
+        """Python 2 had one type for bytes and for text."""
+        if not isinstance(self.budget.copy_of(data), (str, bytes, bytearray)):
+            raise TypeError(f"expected bytes, got a {type(data).__name__}")
+        if isinstance(data, str):
+            return self._undecoded.get(data) or data.encode("utf-8", "surrogateescape")
+        return cast("bytes", data)
 
     def named(self, name: str) -> Any:
         return Record("global", args=(name,))
@@ -111,9 +146,11 @@ class Unpickler:
         pair = type(state) is tuple and len(state) == 2
         if pair and isinstance(state[1], dict) and isinstance(state[0], (dict, type(None))):
             state = dict(self.budget.pairs(state[0] or {}) + self.budget.pairs(state[1]))
+        if self.encoding == "bytes" and isinstance(state, dict):
+            state = {as_text(key): value for key, value in self.budget.pairs(state)}
         if isinstance(target, OrderedDict):
             for key, value in self.budget.pairs(state):
-                if not key.startswith("__") and not hasattr(OrderedDict, key):
+                if is_free_name(OrderedDict, key):
                     setattr(target, key, value)
         elif not isinstance(target, Record):
             raise TypeError(f"a {type(target).__name__} takes no state")
@@ -130,38 +167,68 @@ class Unpickler:
         self._marks: list[int] = []
         self._memo: dict[int, Any] = {}
         self._memo_keys: dict[int, int] = {}
-        operations = pickletools.genops(cast("IO[bytes]", source))
-        while True:
-            place = source.position
-            try:
-                opcode, argument, _ = next(operations)
-                if opcode.name == "STOP":
-                    return self._stack.pop()
-                self._run(_SYNONYMS.get(opcode.name, opcode.name), argument)
-            except FormatError:
-                raise
-            except DAMAGE as error:
-                if source.ran_out:
-                    raise source.truncated() from None
-                cause = f"{type(error).__name__}: {error!s:.200}"
-                raise FormatError(f"a pickle is damaged at its byte {place} ({cause})") from None
+        wanted = 256  # a file can hold many small pickles
+        while not self._run(source, wanted):
+            wanted = min(2 * wanted, _LARGEST_READ)
+        if not self._stack:
+            raise FormatError(f"the pickle that ends at its byte {source.position} holds nothing")
+        return self._stack.pop()
 
-    def _run(self, name: str, argument: Any) -> None:
-        if name in _LITERALS:
-            self._stack.append(argument)
-        elif name in _CONSTANTS:
-            self._stack.append(_CONSTANTS[name])
-        elif name.startswith("EMPTY_"):
-            self._stack.append({"LIST": list, "DICT": dict, "TUPLE": tuple, "SET": set}[name[6:]]())
-        elif name in ("TUPLE1", "TUPLE2", "TUPLE3"):
-            self._stack.append(tuple(self._take(int(name[-1]))))
-        elif hasattr(self, f"_{name}"):
-            getattr(self, f"_{name}")(argument)
-        else:
-            raise ValueError(f"{name} refers to something outside the file")
+    def _run(self, source: Source, wanted: int) -> bool:
+        """Run the opcodes in the next `wanted` bytes. Return whether the last was among them."""
+        start, left = source.position, source.left
+        data = source.take(min(wanted, left), "a pickle")
+        filled = len(data)
+        end = filled if filled == left else filled - _LONGEST_STEP
+        data += bytes(_LONGEST_STEP)
+        push, at, place = self._stack.append, 0, 0
+        try:
+            while at < end:
+                place = at
+                run, read, size, argument = _STEPS[data[at]]
+                at += size
+                if size > 1:
+                    (argument,) = read(data, place + 1)
+                    if run is _TEXT:
+                        length, run = argument, None
+                        if at + length <= filled:
+                            argument = data[at : at + length]
+                        else:
+                            source.seek(start + at)
+                            argument = source.take(length, "a string")
+                        argument = argument.decode("utf-8", "surrogatepass")
+                        at += length
+                elif read is not None:
+                    source.seek(start + at)
+                    argument = read(source)
+                    at = source.position - start
+                if run is None:
+                    push(argument)
+                elif run is _STOP:
+                    source.seek(start + at)
+                    return True
+                else:
+                    run(self, argument)
+        except FormatError:
+            raise
+        except DAMAGE as error:
+            if not source.ran_out and at <= left:
+                cause = f"{type(error).__name__}: {error!s:.200}"
+                raise FormatError(
+                    f"a pickle is damaged at its byte {start + place} ({cause})"
+                ) from None
+            at = left
+        if at >= left:
+            raise source.truncated()
+        source.seek(start + at)
+        return False
 
     def _take(self, count: int) -> list[Any]:
-        return [self._stack.pop() for _ in range(count)][::-1]
+        items = self._stack[-count:]
+        if len(items) < count:
+            raise IndexError("too few values are on the stack")
+        del self._stack[-count:]
+        return items
 
     def _marked(self) -> list[Any]:
         start = self._marks.pop()
@@ -180,16 +247,18 @@ class Unpickler:
 
     def _extend(self, items: list[Any]) -> None:
         target = self._stack[-1]
-        (target.fields.setdefault("items", []) if isinstance(target, Record) else target).extend(
-            items
-        )
+        held = target.fields.setdefault("items", []) if isinstance(target, Record) else target
+        if not isinstance(held, (list, deque)):
+            raise TypeError(f"a {type(target).__name__} takes no items")
+        held.extend(items)
 
     def _update(self, items: list[Any]) -> None:
         target = self._stack[-1]
         mapping = target.fields if isinstance(target, Record) else target
-        if not isinstance(mapping, dict):
+        if not isinstance(mapping, (dict, Table)):
             raise TypeError(f"a {type(target).__name__} takes no keys")
-        mapping.update(zip(self._keys(items[::2]), items[1::2], strict=True))
+        for key, value in zip(self._keys(items[::2]), items[1::2], strict=True):
+            mapping[key] = value
 
     def _keys(self, items: list[Any]) -> Iterable[Any]:
         return map(self.budget.key, items)
@@ -198,7 +267,19 @@ class Unpickler:
         """Protocols only add opcodes, and frames only group them."""
 
     def _STRING(self, text: str) -> None:
-        self._stack.append(text.encode("latin-1").decode("utf-8", "surrogateescape"))
+        data = text.encode("latin-1")
+        if self.encoding == "bytes":
+            self._stack.append(data)
+            return
+        self._stack.append(data.decode(self.encoding, "surrogateescape"))
+        if self.encoding != "utf-8":
+            self._undecoded[self._stack[-1]] = data
+
+    def _NEW(self, kind: type) -> None:
+        self._stack.append(kind())
+
+    def _SHORT_TUPLE(self, count: int) -> None:
+        self._stack.append(tuple(self._take(count)))
 
     def _MARK(self, _: Any) -> None:
         self._marks.append(len(self._stack))
@@ -287,8 +368,46 @@ class Unpickler:
 
     def _PERSID(self, name: Any) -> None:
         if self._persistent is None:
-            raise ValueError("it refers to data that the file does not hold")
+            raise FormatError(
+                "the file is only the data.pkl of an unzipped PyTorch checkpoint; load the "
+                "original, or zip its whole folder again"
+            )
         self._stack.append(self._persistent(name))
 
     def _BINPERSID(self, _: Any) -> None:
         self._PERSID(self._stack.pop())
+
+
+def _refuse(unpickler: Unpickler, cause: str) -> None:
+    raise ValueError(cause)
+
+
+def _read_bytearray(source: Source) -> bytearray:
+    """In place, since a large array keeps this memory."""
+    return source.bytearray(int.from_bytes(source.take(8, "a length"), "little"))
+
+
+def _step(code: int) -> tuple[Any, Any, int, Any]:
+    """What runs an opcode, or None to push; what reads its argument; its size; its constant."""
+    opcode = _OPCODES.get(code)
+    if opcode is None:
+        return _refuse, None, 1, f"no opcode is {code:#x}"
+    name, kind = _SYNONYMS.get(opcode.name, opcode.name), opcode.arg and opcode.arg.name
+    if name in _CONSTANTS:
+        return None, None, 1, _CONSTANTS[name]
+    if name in _EMPTY:
+        return Unpickler._NEW, None, 1, _EMPTY[name]
+    if name in ("TUPLE1", "TUPLE2", "TUPLE3"):
+        return Unpickler._SHORT_TUPLE, None, 1, int(name[-1])
+    run = _STOP if name == "STOP" else getattr(Unpickler, f"_{name}", None)
+    if run is None and name not in _LITERALS:
+        return _refuse, None, 1, f"{name} refers to something outside the file"
+    if layout := (_NUMBERS | _STRINGS).get(kind or ""):
+        number = struct.Struct(layout)
+        return _TEXT if kind in _STRINGS else run, number.unpack_from, 1 + number.size, None
+    read = _read_bytearray if name == "BYTEARRAY8" else opcode.arg and opcode.arg.reader
+    return run, read, 1, None
+
+
+_OPCODES = {ord(opcode.code): opcode for opcode in pickletools.opcodes}
+_STEPS = [_step(code) for code in range(256)]

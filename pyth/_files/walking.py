@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import math
-import sys
+import operator
 from collections import OrderedDict, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
 import pyth
 from pyth._files.composites import contents_of, is_composite
+from pyth._files.numpy_arrays import is_masked, is_numpy
 from pyth._files.objects import FormatError, Record
-from pyth._files.torch_tensors import ELEMENTS
+from pyth._files.source import as_tensor, bytes_of
+from pyth._files.torch_tensors import ELEMENTS, element_named
 
 Children = Iterator[tuple[str, Any]]
 
 _MOST_NAME_CHARACTERS = 10**8
+_LONGEST_SHOWN_PATH = 40
+_PART = 1 << 20  # small enough to stay in the cache between its checksum and its write
 _FIELDS = -1  # the place of a record's table of fields
 
 
@@ -47,9 +52,10 @@ def as_array(value: Any) -> Array | None:
     if isinstance(value, Record) and value.name == "tensor" and isinstance(value.fields, dict):
         dtype, data = value.fields.get("dtype"), value.fields.get("bytes")
         if isinstance(dtype, str) and isinstance(data, pyth.ByteTensor):
-            return Array(dtype, tuple(data.shape[:-1]), data)
-    numpy = sys.modules.get("numpy")
-    if numpy and isinstance(value, numpy.ndarray) and value.dtype.kind in "biufc":
+            with suppress(ValueError):
+                if data.shape[-1:] == (element_named(dtype).size,):
+                    return Array(dtype, tuple(data.shape[:-1]), data)
+    if is_numpy(value) and value.dtype.kind in "biufc" and not is_masked(value):
         shareable = value.flags.behaved and min(value.strides, default=0) >= 0
         if not (shareable and value.dtype.isnative):
             value = value.astype(value.dtype.newbyteorder("="))
@@ -60,7 +66,7 @@ def as_array(value: Any) -> Array | None:
 
 
 def is_container(value: Any) -> bool:
-    return isinstance(value, (Mapping, list, tuple, set, frozenset, Record))
+    return isinstance(value, (Mapping, list, tuple, set, frozenset, deque, Record))
 
 
 def _is_plain(key: Any) -> bool:
@@ -112,18 +118,20 @@ class Paths:
         self.root = root
         # For each object: its holder, its place among the holder's children, and its label.
         self._homes: dict[int, tuple[Any, int, str]] = {id(root): (None, 0, "")}
+        self.records: list[Record] = []
         waiting = deque([root] if _is_branch(root) else [])
         while waiting:
             holder = waiting.popleft()
+            self.records += [holder] * isinstance(holder, Record)
             if _has_table(holder):
                 self._homes.setdefault(id(holder.fields), (holder, _FIELDS, ""))
-            for place, (label, value) in enumerate(self._children(holder)):
+            for place, (label, value) in enumerate(self.children(holder)):
                 if not isinstance(value, (str, int, float)) and id(value) not in self._homes:
                     self._homes[id(value)] = holder, place, label
                     if _is_branch(value):
                         waiting.append(value)
 
-    def _children(self, holder: Any) -> Children:
+    def children(self, holder: Any) -> Children:
         """Records may share one table of fields, which is gone through once."""
         if _has_table(holder) and not self.is_home(holder.fields, holder, _FIELDS):
             return islice(children(holder), len(holder.args))
@@ -133,14 +141,20 @@ class Paths:
         home = self._homes.get(id(value))
         return home is not None and home[0] is holder and home[1] == place
 
-    def labels(self, value: Any) -> list[str]:
-        labels = []
-        while value is not self.root:
-            value, place, label = self._homes[id(value)]
-            labels += [label] * (place != _FIELDS)
-        return labels[::-1]
+    def holder(self, value: Any) -> Any:
+        return self._homes[id(value)][0]
 
-    def arrays(self) -> Iterator[tuple[str, Any]]:
+    def path(self, value: Any) -> str | None:
+        """For a message, so only its end if it is long."""
+        if id(value) not in self._homes:
+            return None
+        labels: list[str] = []
+        while value is not self.root and len(labels) < _LONGEST_SHOWN_PATH:
+            value, place, label = self._homes[id(value)]
+            labels += [label[:80]] * (place != _FIELDS)
+        return "..." * (value is not self.root) + ".".join(reversed(labels))
+
+    def arrays(self, also: Callable[[Any], bool] = lambda _: False) -> Iterator[tuple[str, Any]]:
         """Every tensor, array and bare storage that can be reached, once, with its path."""
         names = Names()
         stack: list[tuple[Any, Iterator[Any]]] = [(None, enumerate([("", self.root)]))]
@@ -149,11 +163,11 @@ class Paths:
             for place, (label, value) in items:
                 if not self.is_home(value, holder, place):
                     continue
-                if isinstance(value, pyth.Storage) or as_array(value):
+                if isinstance(value, pyth.Storage) or as_array(value) or also(value):
                     yield names.join(label), value
                 elif is_container(value):
                     names.labels += [label] * (len(stack) > 1)
-                    stack.append((value, enumerate(self._children(value))))
+                    stack.append((value, enumerate(self.children(value))))
                     break
             else:
                 stack.pop()
@@ -194,14 +208,63 @@ def check_expansion(arrays: list[Array], file_size: int) -> None:
         )
 
 
-def packed_parts(tensor: pyth.Tensor, most: int = 8 << 20) -> Iterator[memoryview]:
+def check_extent(tensor: pyth.Tensor) -> int:
+    """How many elements of its storage a tensor spans. They must all be there."""
+    if not tensor.numel():
+        return 0
+    extent = 1 + sum(map(operator.mul, tensor.shape, tensor.stride())) - sum(tensor.stride())
+    if tensor.storage_offset() + extent > len(tensor.storage()):
+        raise ValueError(
+            f"a tensor of size {tuple(tensor.shape)} no longer fits in its storage, "
+            f"which has shrunk to {len(tensor.storage())} elements"
+        )
+    return extent
+
+
+def packed_parts(tensor: pyth.Tensor, dtype: pyth.dtype | None = None) -> Iterator[memoryview]:
     """A tensor's bytes in row-major order, a few megabytes at a time."""
     tensor = tensor.squeeze()
-    if tensor.nbytes <= most:
+    if tensor.nbytes <= 8 * _PART:
         if tensor.numel():
-            packed = tensor.contiguous().as_strided([tensor.numel()], [1])
+            packed = tensor.to("cpu", dtype).contiguous().as_strided([tensor.numel()], [1])
             yield memoryview(packed.view(pyth.uint8))
         return
-    rows = max(1, most // (tensor.nbytes // len(tensor)))
+    rows = max(1, 8 * _PART // (tensor.nbytes // len(tensor)))
     for start in range(0, len(tensor), rows):
-        yield from packed_parts(tensor[start : start + rows], most)
+        yield from packed_parts(tensor[start : start + rows], dtype)
+
+
+def storage_parts(storage: pyth.Storage, start: int, end: int) -> Iterator[memoryview]:
+    """A range of a storage's bytes."""
+    if storage.nbytes() < end:
+        raise ValueError(f"save: a storage of {end} bytes shrank while it was being written")
+    if storage.is_cuda:
+        yield from packed_parts(as_tensor(storage).view(pyth.uint8)[start:end])
+        return
+    memory = bytes_of(storage)
+    for first in range(start, end, _PART):
+        yield memory[first : min(first + _PART, end)]
+
+
+def type_name(value: Any) -> str:
+    return f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
+
+
+def unstorable(value: Any, reason: str) -> TypeError:
+    if isinstance(value, pyth.Tensor):
+        advice = "detach() it, or use pickle"
+    elif hasattr(value, "__dlpack__") and not is_numpy(value):
+        advice = "convert it with pyth.from_dlpack"
+    elif hasattr(value, "state_dict"):
+        advice = "save its state_dict()"
+    else:
+        advice = "save plain data in its place, such as a dict or a str, or use pickle"
+    return TypeError(f"{reason} a {type_name(value)}; {advice}")
+
+
+def located(error: Exception, root: Any, values: list[Any]) -> Exception:
+    """An error of `save`, with the path to the last of `values` that `root` holds."""
+    paths = Paths(root)
+    path = next(filter(None, map(paths.path, reversed(values))), "")
+    kind = TypeError if isinstance(error, TypeError) else ValueError
+    return kind(f"save: {f'at {path!r}, ' * bool(path)}{error}")

@@ -2,7 +2,9 @@
 
 import collections
 import io
+import json
 import pickle
+import zipfile
 
 import numpy as np
 import pytest
@@ -128,3 +130,61 @@ def test_traced_and_scripted_modules_give_pytorchs_names(reloaded, torch):
     recurrent, file = torch.nn.LSTM(2, 3), io.BytesIO()
     torch.jit.save(torch.jit.script(recurrent), file)
     assert list(pyth.state_dict(loads(file.getvalue()))) == list(recurrent.state_dict())
+
+
+def test_pytorchs_devices_as_locations(torch, made):
+    for place in (torch.device("cpu"), {"cuda:0": torch.device("cpu")}):
+        assert pyth.load(made / "cuda_float.t7", map_location=place).device.type == "cpu"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"), [("latin1", "Ã©ÿ"), ("utf-8", "é\udcff"), ("bytes", b"\xc3\xa9\xff")]
+)
+def test_the_encoding_of_python_2s_strings(encoding, text):
+    data = b"U\x03\xc3\xa9\xff"
+    dtype = b"cnumpy\ndtype\nU\x02u1K\0K\x01\x87R(K\x03U\x01|NNNJ\xff\xff\xff\xffK\0K\0tb"
+    empty = b"cnumpy.core.multiarray\n_reconstruct\ncnumpy\nndarray\nK\0\x85U\x01b\x87R"
+    array = empty + b"(K\x01K\x03\x85" + dtype + b"\x89" + data + b"tb"
+    found = loads(b"\x80\x02" + data + array + b"\x86.", encoding=encoding)
+    assert (found[0], found[1].tolist()) == (text, [0xC3, 0xA9, 0xFF])
+    with pytest.raises(LookupError, match="klingon"):
+        loads(b"\x80\x02N.", encoding="klingon")
+
+
+@pytest.mark.parametrize("protocol", [2, 5])
+def test_containers_and_masked_arrays_that_python_pickled(protocol):
+    masked = np.ma.array([[1.5, 2], [3, 4]], mask=[[0, 1], [0, 0]], fill_value=9).T
+    plain = [collections.defaultdict(int, a=1), collections.deque([1], 2), range(3)]
+    *found, array = loads(pickle.dumps([*plain, masked], protocol))
+    assert (repr(found), array.filled().tolist()) == (repr(plain), [[1.5, 3], [9, 4]])
+
+
+def test_torchscript_from_before_its_pickles():
+    def tensor(dims, strides, offset, kind="FLOAT", key="tensors/0"):
+        entry = {"dims": dims, "strides": strides, "offset": offset, "dataType": kind}
+        return {**entry, "data": {"key": key}}
+
+    inner = {"name": "fc", "parameters": [{"tensorId": "0", "name": "weight"}]}
+    inner["attributes"] = [{"name": "steps", "id": "1"}, {"name": "rate", "id": "0"}]
+    model = {
+        "mainModule": {"name": "net", "submodules": [inner]},
+        "tensors": [
+            tensor(["2", "2"], ["1", "2"], "1"),
+            {"dataType": "INT64", "data": {"key": "tensors/1"}},
+            tensor(["1"], ["1"], "0"),
+        ],
+    }
+    attributes = b"\x80\x02(K\x05ctorch.jit._pickle\nbuild_tensor_from_id\n(K\x01tRt."
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("net/version", "1\n")
+        archive.writestr("net/model.json", json.dumps(model))
+        archive.writestr("net/attributes.pkl", attributes)
+        archive.writestr("net/tensors/0", np.arange(5, dtype="f4").tobytes())
+        archive.writestr("net/tensors/1", np.int64(7).tobytes())
+    found = loads(file.getvalue())
+    assert found.fc.rate == 5
+    assert {name: t.tolist() for name, t in pyth.state_dict(found).items()} == {
+        "fc.weight": [[1, 3], [2, 4]],
+        "fc.steps": 7,
+        "CONSTANTS.0": [0],
+    }

@@ -3,6 +3,7 @@
 import io
 import itertools
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -101,7 +102,7 @@ def test_a_failure_is_one_line(name, made):
     assert done.stderr.startswith(f"pyth: {made / name}: ")
 
 
-@pytest.mark.parametrize("suffix", [".safetensors", ".npz", ".t7"])
+@pytest.mark.parametrize("suffix", [".safetensors", ".npz", ".t7", ".pt"])
 def test_pytorch_loads_a_converted_state_dict(suffix, torch, tmp_path, command):
     def make():
         net = torch.nn.Sequential(torch.nn.Conv2d(2, 3, 2), torch.nn.BatchNorm2d(3))
@@ -112,6 +113,8 @@ def test_pytorch_loads_a_converted_state_dict(suffix, torch, tmp_path, command):
     assert "Wrote 7 tensors" in command("convert", tmp_path / "in.pt", out).out
     if suffix == ".safetensors":
         state = pytest.importorskip("safetensors.torch").load_file(out)
+    elif suffix == ".pt":
+        state = torch.load(out, weights_only=True)
     else:
         arrays = np.load(out) if suffix == ".npz" else pyth.load(out)
         state = {name: torch.tensor(np.asarray(array)) for name, array in arrays.items()}
@@ -177,12 +180,69 @@ def test_convert_never_overwrites_unasked_or_in_vain(made, tmp_path, command):
     assert np.load(out)["tensor"].shape == (2, 3)
 
 
-def test_a_missing_extra_is_named(made, tmp_path, command, monkeypatch):
+def test_safetensors_needs_no_package(made, tmp_path, command, monkeypatch):
     monkeypatch.setitem(sys.modules, "safetensors", None)
-    assert (
-        "pip install"
-        in command("convert", made / "tensor_int.t7", tmp_path / "x.safetensors").error
-    )
+    assert command("convert", made / "tensor_int.t7", tmp_path / "x.safetensors").error is None
+    found = pyth.load(tmp_path / "x.safetensors")["tensor"]
+    assert found.tolist() == pyth.load(made / "tensor_int.t7").tolist()
+
+
+def test_convert_reports_each_change_for_torch7(tmp_path, command):
+    tensors = {
+        "mask": pyth.tensor([True, False]),
+        "small": pyth.tensor([1.5]).bfloat16(),
+        "steps": pyth.tensor(2),
+        "none": pyth.zeros(3, 0),
+    }
+    pyth.save(tensors, tmp_path / "in.pt")
+    out = command("convert", tmp_path / "in.pt", tmp_path / "out.net").out
+    for change in ("bool as uint8", "bfloat16 as float32", "the size [1]", "the size [0]"):
+        assert re.search(rf"Stored 1 tensor .*{re.escape(change)}\n", out)
+    assert [(t.dtype, t.tolist()) for t in pyth.load(tmp_path / "out.net").values()] == [
+        (pyth.uint8, [1, 0]),
+        (pyth.float32, [1.5]),
+        (pyth.int64, [2]),
+        (pyth.float32, []),
+    ]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_pt_target_keeps_every_kind_of_tensor(torch, tmp_path, command):
+    dense = torch.arange(6.0).reshape(2, 3)
+    kinds = (torch.bool, torch.bfloat16, torch.complex64, torch.uint16, torch.float8_e5m2)
+    tensors = {str(kind): dense.to(kind).t() for kind in kinds}
+    tensors["sparse"] = dense.to_sparse()
+    tensors["quantized"] = torch.quantize_per_tensor(dense, 0.5, 1, torch.qint8)
+    torch.save(tensors, tmp_path / "in.pt")
+    assert "Stored" not in command("convert", tmp_path / "in.pt", tmp_path / "out.pth").out
+    found = torch.load(tmp_path / "out.pth", weights_only=True)
+    assert repr(found) == repr(tensors)
+
+
+def test_convert_names_each_thing_that_it_leaves_out(torch, tmp_path, command):
+    net = torch.nn.Linear(2, 2)
+    for place in range(20):
+        setattr(net, f"loose{place}", torch.ones(1))
+    net.weight.note = "text"
+    others = {"epoch": 3, "labels": np.array(["cat"]), "ghost": torch.empty(2, device="meta")}
+    torch.save({"net": net, **others}, tmp_path / "in.pt")
+    out = command("convert", tmp_path / "in.pt", tmp_path / "out.safetensors").out
+    assert "Left out 1 tensor of the meta device, which have no data: ghost\n" in out
+    for name in ("epoch", "labels", "weight.note", *(f"net.loose{place}" for place in range(20))):
+        assert re.search(rf"Left out .*\b{name}\b", out)
+
+
+@pytest.mark.parametrize(("depth", "width"), [(49, 2), (1, 6000), (3000, 0)])
+def test_the_tree_shows_every_layer(depth, width, tmp_path, command):
+    net = pyth.Record("nn.Tanh")
+    for _ in range(depth):
+        layers = [pyth.Record("nn.ReLU", {"train": True}) for _ in range(width)]
+        net = pyth.Record("nn.Sequential", {"modules": [*layers, net]})
+    pyth.save(net, tmp_path / "f.t7")
+    out = command("inspect", tmp_path / "f.t7").out
+    counts = [out.count(f"nn.{name}\n") for name in ("Sequential", "ReLU", "Tanh")]
+    assert counts == [depth, depth * width, 1]
+    assert max(map(len, out.splitlines()[1:])) < 250
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])

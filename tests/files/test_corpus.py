@@ -3,6 +3,7 @@
 import gzip
 import json
 import struct
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -130,8 +131,8 @@ class Outline:
 def test_object_graph(path, tmp_path):
     objects = pyth.load_all(path)
     assert " ; ".join(map(Outline().of, objects)) == FACTS[path]["outline"]
-    for text in (False, True):
-        pyth.save(objects, tmp_path / "again", text=text)
+    for options in ({"format": "t7"}, {"text": True}, {}):
+        pyth.save(objects, tmp_path / "again", **options)
         assert (
             " ; ".join(map(Outline().of, pyth.load(tmp_path / "again"))) == FACTS[path]["outline"]
         )
@@ -141,8 +142,8 @@ def test_object_graph(path, tmp_path):
     "kind", ["byte", "char", "short", "int", "long", "half", "float", "double"]
 )
 def test_save_writes_the_bytes_that_torch7_wrote(kind, made, tmp_path):
-    pyth.save(pyth.load(made / f"tensor_{kind}.t7"), tmp_path / "again")
-    assert (tmp_path / "again").read_bytes() == (made / f"tensor_{kind}.t7").read_bytes()
+    pyth.save(pyth.load(made / f"tensor_{kind}.t7"), tmp_path / "again.t7")
+    assert (tmp_path / "again.t7").read_bytes() == (made / f"tensor_{kind}.t7").read_bytes()
 
 
 @pytest.mark.parametrize("name", ["strings_ascii", "nonfinite_ascii", "empty_ascii"])
@@ -173,3 +174,12 @@ def test_a_generator_resumes(made):
         narrow = struct.pack("<Iii625I3di", *state) + padding
         again, after = loads(data[:start] + narrow + data[start + 5048 :])
         assert (again.get_state().tolist(), after) == (generator.get_state().tolist(), "after")
+
+
+@pytest.mark.skipif(not PUBLIC.exists(), reason="the files from public repositories are absent")
+def test_torchscript_of_2019():
+    path = PUBLIC / "public" / "tchrs_foo_2019.pt"
+    expected = struct.unpack("<f", zipfile.ZipFile(path).read("foo/tensors/0"))
+    assert {k: v.tolist() for k, v in pyth.state_dict(pyth.load(path)).items()} == {
+        "value": list(expected)
+    }

@@ -1,7 +1,12 @@
 """Torch7 models under PyTorch's names."""
 
+import io
+from pathlib import Path
+
 import numpy as np
+import pytest
 from support import counting
+from t7_bytes import loads
 
 import pyth
 
@@ -84,3 +89,79 @@ def test_names_never_collide():
     )
     assert found == {"1": (1,), "1~2": (2,), "a.b": (3,), "a.b~2": (4,)}
     assert (shapes(pyth.ones(2)), shapes(7)) == ({"tensor": (2,)}, {})
+
+
+def test_the_wiring_of_a_convolution_is_state():
+    table = pyth.tensor([[1.0, 2], [2, 1]])
+    found = pyth.state_dict(layer("nn.SpatialConvolutionMap", weight=counting(2), connTable=table))
+    assert found["connTable"].tolist() == [[1, 2], [2, 1]]
+
+
+def test_modules_in_tables_with_names():
+    shared = linear()
+    heads = {"a": shared, "b": {"deep": shared, "rate": 0.1}}
+    assert list(shapes(layer("lab.Net", heads=heads))) == ["heads.a.weight", "heads.b.deep.weight"]
+    assert list(shapes(layer("nn.Container", modules={"x": linear()}))) == ["modules.x.weight"]
+
+
+def test_a_containers_other_fields_give_only_what_is_new():
+    child = linear()
+    clone = layer("nn.Linear", weight=child.weight.detach())
+    model = layer("nn.Sequential", modules=[child], module=child, twin=clone, aux={"x": linear()})
+    model["mean"] = pyth.ones(3)
+    assert list(shapes({"net": model})) == ["net.mean", "net.0.weight", "net.aux.x.weight"]
+
+
+def test_an_unknown_class_loses_only_what_is_known_to_be_scratch():
+    kept = ["class_weight", "gradient_scale", "mask", "noise", "weightO"]
+    fields = {name: pyth.ones(1) for name in (*kept, "gradWeightO", "gradmask", "_work", "finput")}
+    found = shapes(layer("nn.Unheard", **fields, scales=[pyth.ones(2)]))
+    assert list(found) == [*kept, "scales.0"]
+    assert shapes(layer("nn.SpatialMaxPooling", indices=pyth.ones(1))) == {}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_pickled_quantized_modules_give_what_their_state_dicts_do(torch):
+    net = torch.nn.Sequential(torch.nn.Linear(2, 3), torch.nn.LSTM(3, 2))
+    net = torch.ao.quantization.quantize_dynamic(net)
+    net.append(torch.ao.nn.quantized.Conv2d(1, 2, 3))
+    net[2].scale = 0.25
+    found = []
+    for value in (net, net.state_dict()):
+        torch.save(value, file := io.BytesIO())
+        found.append({k: repr(v) for k, v in pyth.state_dict(loads(file.getvalue())).items()})
+    assert found[0] == found[1]
+    weight = pyth.state_dict(loads(file.getvalue()))["0._packed_params._packed_params.0"]
+    assert weight.dequantize().tolist() == net[0].weight().dequantize().tolist()
+
+
+def test_pytorchs_own_tensors_and_modules(torch):
+    net = torch.nn.Linear(2, 3).bfloat16()
+    for value in (net, net.state_dict(), dict(net.named_parameters())):
+        found = {name: t.tolist() for name, t in pyth.state_dict(value).items()}
+        assert found == {"weight": net.weight.tolist(), "bias": net.bias.tolist()}
+
+
+RECORDED = Path(__file__).parent.parent / "data" / "layouts.t7"
+
+
+@pytest.mark.parametrize("case", pyth.load(RECORDED), ids=lambda case: case["name"])
+def test_converted_weights_give_torch7s_output(case, torch):
+    module, functional = case["module"], torch.nn.functional
+    state = {name: torch.tensor(t.tolist()) for name, t in pyth.state_dict(module).items()}
+    given = torch.tensor(case["input"].tolist())
+    if "DepthWise" in module.name:
+        steps, padding = (module.dH, module.dW), (module.padH, module.padW)
+        found = functional.conv2d(
+            given, state["weight"], state.get("bias"), steps, padding, 1, module.nInputPlane
+        )
+    elif "Temporal" in module.name:
+        found = functional.conv1d(
+            given.mT, state["weight"], state.get("bias"), module.dH, module.padH
+        ).mT
+    else:
+        steps, padding = (module.dT, module.dH, module.dW), (module.pT, module.pH, module.pW)
+        found = functional.conv_transpose3d(
+            given, state["weight"], state.get("bias"), steps, padding
+        )
+    np.testing.assert_allclose(found, case["output"].numpy(), atol=1e-5)

@@ -3,6 +3,7 @@
 import copy
 import io
 import pickle
+import struct
 
 import numpy as np
 import pytest
@@ -120,7 +121,7 @@ def test_text_takes_cs_spellings_of_nan():
 
 def test_a_file_that_was_not_rewound_is_told_from_an_empty_one():
     file = io.BytesIO()
-    pyth.save(1, file)
+    pyth.save(1, file, format="t7")
     with pytest.raises(pyth.FormatError, match=r"from byte 12 on.*seek\(0\)"):
         pyth.load(file)
 
@@ -182,3 +183,18 @@ def test_bad_arguments(made):
     with pytest.raises(FileNotFoundError):
         pyth.load(made / "absent")
     assert pyth.load(made / "top_number.t7", map_location="cpu", weights_only=True) == 3.5
+
+
+def test_opencl_tensors_are_floats():
+    storage = instance(2, "torch.ClStorage", longs(2) + struct.pack("<2f", 1.5, -2))
+    found = loads(instance(1, "torch.ClTensor", ints(1) + longs(2, 1, 1) + storage))
+    assert (found.dtype, found.tolist()) == (pyth.float32, [1.5, -2])
+
+
+def test_infinity_and_nan_as_windows_spells_them():
+    words = b"1.#INF -1.#INF00 1.#QNAN -1.#IND 1.#SNAN0e+000 -nan(ind)"
+    found = loads(b"4\r\n1\r\n3\r\nV 1\r\n18\r\ntorch.FloatStorage\r\n6\r\n" + words + b"\r\n")
+    assert repr(found.tolist()) == "[inf, -inf, nan, nan, nan, nan]"
+    assert loads(b"1\n-1.#INF\n") == float("-inf")
+    with pytest.raises(pyth.FormatError, match="expected a number"):
+        loads(b"1\n1.#INFO\n")

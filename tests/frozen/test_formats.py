@@ -62,7 +62,8 @@ def test_t7_files_load(form):
 
 @pytest.mark.parametrize("form", ["binary", "text"])
 def test_t7_files_are_still_written_alike(form):
-    pyth.save(pyth.load(FOLDER / "binary.t7"), file := io.BytesIO(), text=form == "text")
+    file = io.BytesIO()
+    pyth.save(pyth.load(FOLDER / "binary.t7"), file, format="t7", text=form == "text")
     assert file.getvalue() == (FOLDER / f"{form}.t7").read_bytes()
 
 

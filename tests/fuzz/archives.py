@@ -56,6 +56,14 @@ def tar_of(members):
     return b"".join(blocks) + bytes(1024)
 
 
+def with_length(data):
+    """The safetensors file that a header and its data stand for."""
+    if not data.startswith(b"H"):
+        return data
+    header, _, rest = data[1:].partition(BETWEEN)
+    return len(header).to_bytes(8, "little") + header + rest
+
+
 def with_checksums(tar):
     data = bytearray(tar)
     for start in range(0, len(data) - 511, 512):

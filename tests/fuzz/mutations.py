@@ -1,5 +1,6 @@
 """Changes that keep a file well-formed, but put one kind of value where another belongs."""
 
+import json
 import re
 
 from archives import TAR_HEADERS
@@ -71,3 +72,32 @@ def checkpoints(data, rng):
 def t7(data, rng):
     """Replace a number or a boolean with another object."""
     return replaced(data, T7_VALUE, OBJECTS, rng)
+
+
+JSON_VALUE = re.compile(rb'"[^"]*"|-?[0-9.]+|true|\[[^][]*\]|\{[^{}]*\}')
+JSON_VALUES = [
+    *(json.dumps(value).encode() for value in VALUES if isinstance(value, (int, float, str))),
+    *(b"null", b"[]", b"{}", b"[0,0]", b"[1,0]", b"[[]]", b'"-1"', b'"99999999999"', b'"../a"'),
+    *(b"[0,4611686018427387904]", b"[%s1]" % (b"1," * 1030), b'"F4"', b'"C64"', b'"BOOL"', b'"."'),
+]
+NPY_VALUE = re.compile(rb"'[^']*'|\([^()]*\)|False|True")
+NPY_VALUES = [
+    *(b"'%s'" % kind for kind in (b"O", b"U0", b"V0", b">U1", b">c8", b"T", b"2i4", b"U99999999")),
+    *(b"()", b"(0,)", b"(-1,)", b"(1.0,)", b"(True,)", b"(0,2**62)", b"(0,4611686018427387904)"),
+    *(b"(%s)" % (b"1," * 70), b"[]", b"[('','U1',(2,))]", b"('U1',(2,))", b"None", b"True", b"1L"),
+]
+
+
+def safetensors(data, rng):
+    return replaced(data, JSON_VALUE, JSON_VALUES, rng)
+
+
+def torchscript(data, rng):
+    return rng.choice([safetensors, safetensors, checkpoints])(data, rng)
+
+
+def npz(data, rng):
+    """Replace a value in a header, whose padding keeps its length."""
+    changed = replaced(data, NPY_VALUE, NPY_VALUES, rng)
+    longer = len(changed) - len(data)
+    return changed.replace(b" " * max(longer, 0) + b"\n", b" " * max(-longer, 0) + b"\n", 1)

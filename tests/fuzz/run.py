@@ -1,11 +1,11 @@
 """Fuzzes one parser under the address and undefined-behaviour sanitizers.
 
-    python tests/fuzz/run.py t7 --minutes 20            # or checkpoints, thfile, generator
+    python tests/fuzz/run.py t7 --minutes 20            # --help lists the other parsers
     python tests/fuzz/run.py t7 --seeds ~/models        # adds your own small files as seeds
     python tests/fuzz/run.py t7 --replay build/fuzz/t7/crash-1234
 
 It needs a built checkout (`make test`), clang with its runtimes (Debian's `libclang-rt-dev`) and,
-for `t7` and `checkpoints`, `pip install atheris`. After `make peers`, PyTorch writes more seeds.
+for those in Python, `pip install atheris`. After `make peers`, PyTorch writes more seeds.
 Options that start with one dash go to libFuzzer.
 
 A run stops at its first finding: a crash, a sanitizer's report, an exception other than

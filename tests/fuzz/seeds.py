@@ -1,10 +1,19 @@
 """The inputs that each fuzzer starts from."""
 
+import io
+import json
+import pickle
+import random
 import struct
 from pathlib import Path
 
 import archives
+import numpy as np
+from object_graphs import beyond_pytorch, composites, random_graph
+from pickle_bytes import called, pickled
 from t7_bytes import instance, ints, longs, number, table
+
+import pyth
 
 DATA = Path(__file__).resolve().parents[1] / "data" / "files"
 LONGEST = 16384
@@ -18,7 +27,65 @@ def t7(files):
 
 def checkpoints(files):
     found = [data for path, data in files.items() if path.suffix in CHECKPOINTS]
+    own = [random_graph(seed, "all")[:1] for seed in range(12)]
+    own += beyond_pytorch(random.Random(0), [pyth.ones(2), pyth.ones(2)])
+    own += composites(random.Random(0), pyth)
+    found += [saved(value) for value in own] + [saved(1) + saved(pyth.ones(1))]
+    found += [pickle.dumps(value, 4) for value in own[-20:]]
+    return [seed for data in found for seed in archives.unpacked(data) if len(seed) <= LONGEST]
+
+
+def saved(value, format="pt"):
+    pyth.save(value, file := io.BytesIO(), format=format)
+    return file.getvalue()
+
+
+def arrays():
+    kinds = ("bool", "float16", "int64", "uint16", "complex64")
+    return [{kind: np.ones((2, 1), kind), "none": np.ones(0), "one": np.array(1)} for kind in kinds]
+
+
+def safetensors(files):
+    found = [saved(each, "safetensors") for each in arrays()]
+    header = {
+        "__metadata__": {"a": "b"},
+        "w": {"dtype": "F4", "shape": [2], "data_offsets": [0, 1]},
+    }
+    parts = [(json.dumps(header).encode(), b"x")]
+    for data in found:
+        end = 8 + int.from_bytes(data[:8], "little")
+        parts.append((data[8:end], data[end:]))
+    index = json.dumps({"metadata": {}, "weight_map": {"a": "a", "b": "./b"}}).encode()
+    return [*found, *(b"H" + archives.BETWEEN.join(part) for part in parts), index]
+
+
+def npz(files):
+    others = [
+        np.eye(2, dtype=">f4").T,
+        np.array(["ab"]),
+        np.zeros(1, [("a", "U1"), ("b", "M8[s]")]),
+    ]
+    np.savez(file := io.BytesIO(), *others)
+    found = [file.getvalue(), *(saved(each, "npz") for each in arrays())]
     return [seed for data in found for seed in archives.unpacked(data)]
+
+
+def torchscript(files):
+    tensor = {"dims": ["2"], "strides": ["1"], "offset": "0", "dataType": "INT32"}
+    tensor["data"] = {"key": "tensors/0"}
+    child = {
+        "name": "fc",
+        "parameters": [{"name": "w", "tensorId": "0"}],
+        "getStateAttributeId": "1",
+    }
+    model = {
+        "mainModule": {"submodules": [child], "attributes": [{"name": "a", "id": "0"}]},
+        "tensors": [tensor, {**tensor, "isQuantized": True, "scale": 0.5, "zeroPoint": "1"}],
+    }
+    attributes = pickled((called("torch.jit._pickle.build_tensor_from_id", 1), [1, {"a": 2}]))
+    members = {"version": b"1", "model.json": json.dumps(model).encode(), "tensors/0": bytes(8)}
+    members["attributes.pkl"] = attributes
+    return archives.unpacked(archives.zip_of({f"m/{k}": v for k, v in members.items()}, False))
 
 
 def thfile(files):
@@ -34,7 +101,10 @@ def generator(files):
     return [struct.pack("<HHBB", size, 700, 1, 0) + turned for size in (5048, 5056)]
 
 
-MAKERS = {make.__name__: make for make in (t7, checkpoints, thfile, generator)}
+MAKERS = {
+    make.__name__: make
+    for make in (t7, checkpoints, safetensors, npz, torchscript, thfile, generator)
+}
 
 
 def seeds_of(name, folders=()):

@@ -1,14 +1,19 @@
 """What the Python fuzzers do with an input. Each gives whether it loaded; to raise is a finding."""
 
+import io
 import tempfile
 import warnings
+from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 
 import archives
-from t7_bytes import dumps, loads
+from t7_bytes import loads
 
 import pyth
+from pyth._files import t7_writer
 
+ENCODINGS = ("utf-8", "utf-8", "utf-8", "latin1", "bytes")
 READERS = {"own": lambda file, _: [file.read_tensor(pyth.int64, 2), file.read_object()]}
 
 
@@ -32,8 +37,9 @@ def flatten(objects):
     with suppress(pyth.FormatError):
         for tensor in pyth.state_dict(objects).values():
             if isinstance(tensor, pyth.Tensor) and not tensor.is_sparse and tensor.numel():
+                dense = tensor._integers if tensor.is_quantized else tensor
                 for end in (0, -1):
-                    tensor[(end,) * tensor.ndim].item()
+                    dense[(end,) * tensor.ndim].item()
 
 
 def t7(data):
@@ -41,11 +47,40 @@ def t7(data):
     flatten(objects)
     # `save` takes whatever `load` gives, but it cannot write a body that needs a reader.
     if objects and b"own" not in data and not data.startswith((b"\x80", b"L", b"PK")):
-        loads(dumps(objects[0], text=len(data) % 3 == 0))
+        loads(b"".join(t7_writer.encode(objects[:1], len(data) % 3 == 0, Counter())))
     return bool(objects)
 
 
 def checkpoints(data):
+    """`save` may refuse what was loaded, but what it writes must load."""
+    objects = load(archives.packed(data), encoding=ENCODINGS[len(data) % 5])
+    flatten(objects)
+    try:
+        pyth.save(objects, file := io.BytesIO())
+    except (TypeError, ValueError):
+        return True
+    return bool(loads(file.getvalue()))
+
+
+def any_file(data):
     objects = load(archives.packed(data))
     flatten(objects)
     return bool(objects)
+
+
+npz = torchscript = any_file
+
+
+def safetensors(data):
+    """After an "H", the header's length is put right. A "{" starts an index of two shards."""
+    if not data.startswith(b"{"):
+        return any_file(archives.with_length(data))
+    with tempfile.TemporaryDirectory() as folder:
+        for name in "ab":
+            pyth.save({name: pyth.ones(1)}, f"{folder}/{name}", format="safetensors")
+        Path(folder, "index").write_bytes(data)
+        try:
+            flatten(pyth.load_all(f"{folder}/index"))
+        except pyth.FormatError:
+            return False
+    return True

@@ -11,7 +11,7 @@ def _find_the_harnesses(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parent)
 
 
-@pytest.mark.parametrize("name", ["t7", "checkpoints"])
+@pytest.mark.parametrize("name", ["t7", "checkpoints", "safetensors", "npz", "torchscript"])
 def test_good_seeds_load_and_mutations_reach_both_outcomes(name):
     import mutations
     import seeds

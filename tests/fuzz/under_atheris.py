@@ -5,13 +5,8 @@ import sys
 
 import atheris
 
-import pyth  # before the instrumentation, which is for the readers alone
-
 with atheris.instrument_imports(include=["pyth"]):
-    import pyth._files.checkpoints
-    import pyth._files.flattening
-    import pyth._files.formats
-    import pyth._files.t7  # noqa: F401
+    pass
 
 import mutations
 import targets
@@ -21,7 +16,7 @@ NAME = sys.argv.pop(1)
 
 def mutate(data, longest, seed):
     rng = random.Random(seed)
-    if rng.random() < (0.5 if NAME == "checkpoints" else 0.1):
+    if rng.random() < (0.1 if NAME == "t7" else 0.5):
         return getattr(mutations, NAME)(data, rng)[:longest]
     return atheris.Mutate(data, longest)
 
