@@ -50,7 +50,7 @@ def state_dict(action: str, count: int, elements: int) -> Cells:
 
 ROWS = [
     *(
-        row("files", f"{action} {what}", 1, state_dict, action, *sizes)
+        row("checkpoint", f"{action} {what}", 1, state_dict, action, *sizes)
         for what, sizes in {
             "a 1 GB state dict": (60, 1 << 22),
             "10,000 tensors": (10_000, 12),

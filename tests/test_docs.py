@@ -10,7 +10,7 @@ import pytest
 from support import child_environment
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS_A_GPU = "cuda.md"  # tests/cuda/gpu runs it
 
 
@@ -56,3 +56,9 @@ def test_c_programs_print_what_they_say(page, tmp_path):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_nothing_leads_pip_to_a_name_that_a_stranger_could_take():
+    sources = [path for folder in ("pyth", "th", "examples") for path in (ROOT / folder).rglob("*")]
+    texts = [path for path in sources if path.suffix in (".py", ".pyx", ".c", ".h", ".toml")]
+    assert [path for path in PAGES + texts if "pyth-tensor" in path.read_text()] == []

@@ -28,9 +28,9 @@ cmp "$package/lib/OpenBLAS-LICENSE.txt" "$package"_tensor-*.dist-info/licenses/l
 bytes=$(du --summarize --bytes "$package" | cut -f1)
 ((bytes <= 45000000)) || { echo "the installed package takes $bytes bytes"; exit 1; }
 
-# The extension builds in isolation, and from local wheels alone so that it gets this pyth.
-pip download --quiet --dest dist setuptools Cython numpy
-pip install --quiet --no-compile --no-index --find-links dist ./examples/extension
+# The extension builds against the installed pyth, as the docs say.
+pip install --quiet --no-compile "setuptools>=77" "Cython>=3.1"
+pip install --quiet --no-compile --no-index --no-build-isolation ./examples/extension
 python examples/extension/try_it.py
 
 cc examples/c/moving_average.c $(pyth config --cflags --libs) -o by-config
