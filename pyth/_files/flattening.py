@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -79,7 +81,10 @@ def _own_form(value: Any) -> Any:
     if isinstance(value, (pyth.Tensor, Record, str, int, float)) or is_numpy(value):
         return value
     if hasattr(type(value), "__dlpack__"):
-        return pyth.from_dlpack(value.detach() if hasattr(value, "detach") else value)
+        try:
+            return pyth.from_dlpack(value.detach() if hasattr(value, "detach") else value)
+        except (BufferError, RuntimeError, TypeError):  # sparse, quantized or of a type we lack
+            return pyth.load(io.BytesIO(pickle.dumps(value)))
     return value.state_dict() if hasattr(type(value), "state_dict") else value
 
 

@@ -64,7 +64,7 @@ class PythUnpickler(CheckpointUnpickler):
     @rule("pyth._rebuild_tensor")
     def own_tensor(self, version: int, *parts: Any) -> Any:
         storage, offset, size, stride, extras = parts
-        kept = {name: extras[name] for name in ("names", "requires_grad") if name in extras}
+        kept = {name: dict.get(extras, name) for name in ("names", "requires_grad")}
         return self.with_attributes(self.tensor(storage, offset, size, stride), kept)
 
     @rule("pyth._rebuild_sparse_coo")

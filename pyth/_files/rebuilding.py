@@ -105,7 +105,9 @@ class CheckpointUnpickler(PythonUnpickler):
     @rule("torch.device", "pyth.device")
     def device(self, kind: Any = None, *index: Any) -> Any:
         known = type(kind) in (str, bytes) and re.match(r"(cpu|cuda)(:|$)", as_text(kind[:5]))
-        return pyth.device(self.budget.copy_of(as_text(kind)), *index) if known else NotImplemented
+        if not known or not all(number is None or type(number) is int for number in index):
+            return NotImplemented
+        return pyth.device(self.budget.copy_of(as_text(kind)), *index)
 
     @rule("torch.fx.graph_module.reduce_graph_module")
     def graph_module(self, fields: Any, *source: Any) -> Any:

@@ -13,6 +13,22 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 _DESCRIPTORS = "/proc/self/fd"
+_WRITEBACK = 8 << 20
+
+
+class _EagerFile(io.FileIO):
+    """Starts the disk on each few megabytes, so that the final sync has little left to wait for."""
+
+    _started = _written = 0
+
+    def write(self, data: Any) -> int:
+        count = super().write(data)
+        self._written += count
+        if (waiting := self._written - self._started) >= _WRITEBACK:
+            # Dirty pages are queued for writing, and stay in the cache.
+            os.posix_fadvise(self.fileno(), self._started, waiting, os.POSIX_FADV_DONTNEED)
+            self._started = self._written
+        return count
 
 
 class _Draft:
@@ -31,7 +47,7 @@ class _Draft:
         except OSError:
             descriptor = os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_RDWR, mode)
             self.is_named = True
-        self.file = stack.enter_context(io.FileIO(descriptor, "r+"))
+        self.file = stack.enter_context(_EagerFile(descriptor, "r+"))
 
     def _remove(self) -> None:
         with suppress(OSError):

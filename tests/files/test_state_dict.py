@@ -140,6 +140,8 @@ def test_pytorchs_own_tensors_and_modules(torch):
     for value in (net, net.state_dict(), dict(net.named_parameters())):
         found = {name: t.tolist() for name, t in pyth.state_dict(value).items()}
         assert found == {"weight": net.weight.tolist(), "bias": net.bias.tolist()}
+    found = pyth.state_dict({"s": torch.eye(2).to_sparse(), "z": torch.tensor([1j])})
+    assert (found["s"].to_dense().tolist(), found["z"].tolist()) == ([[1, 0], [0, 1]], [1j])
 
 
 RECORDED = Path(__file__).parent.parent / "data" / "layouts.t7"
