@@ -40,7 +40,7 @@ class _Memory:
     device: str
     start: int
     size: int
-    block: Any = None
+    key: int = -1  # of its block
 
 
 @dataclass(slots=True)
@@ -227,10 +227,9 @@ class _Writer(Pickler):
             )
         )
 
-    def opcodes_of(self, use: _Use) -> bytes:
+    def opcodes_of(self, use: _Use, block: _Block) -> bytes:
         memory, element = use.memory, use.element
-        block, is_retyped = memory.block, use.element is not memory.block.element
-        shift = memory.start - block.start
+        shift, is_retyped = memory.start - block.start, element != block.element
         if use.offset is None:
             if not is_retyped and memory.size == block.size:
                 return self.reference(block)
@@ -311,10 +310,10 @@ def _blocks(memories: Iterable[_Memory]) -> list[_Block]:
 
     blocks: list[_Block] = []
     for memory in memories:
-        if memory.block is None:
+        if memory.key < 0:
             blocks.append(_Block.of(len(blocks), groups[id(memory)]))
             for member in blocks[-1].memories:
-                member.block = blocks[-1]
+                member.key = blocks[-1].key
     return blocks
 
 
@@ -322,7 +321,10 @@ def encode(root: Any) -> Iterable[Any]:
     writer = _Writer()
     writer.dump(root)
     blocks = _blocks(writer.memories.values())
-    parts = [writer.opcodes_of(part) if type(part) is _Use else part for part in writer.parts]
+    parts = [
+        writer.opcodes_of(part, blocks[part.memory.key]) if type(part) is _Use else part
+        for part in writer.parts
+    ]
     runs: list[tuple[int, Iterable[Any]]] = []
     for kind, alike in groupby(parts, type):
         found: list[Any] = list(alike)

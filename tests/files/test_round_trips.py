@@ -2,11 +2,13 @@
 
 import argparse
 import collections
+import gc
 import io
 import pickle
 import random
 import subprocess
 import sys
+import weakref
 import zipfile
 
 import numpy as np
@@ -162,6 +164,19 @@ def test_cycles_through_tuples_and_deep_nesting():
     for _ in range(5000):
         deep = [pyth.Record("a", {"inner": deep})]
     assert_isomorphic(deep, again(deep))
+
+
+@pytest.mark.parametrize("format", ["pt", "t7", "safetensors", "npz"])
+def test_memory_is_freed_without_the_garbage_collector(format):
+    array = np.ones(5)
+    lent = weakref.ref(array)
+    gc.disable()
+    try:
+        loaded = weakref.ref(again({"w": pyth.from_numpy(array)}, format=format)["w"])
+        del array
+        assert (lent(), loaded()) == (None, None)
+    finally:
+        gc.enable()
 
 
 def test_equal_objects_give_equal_files():
