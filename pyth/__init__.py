@@ -16,6 +16,7 @@ import pyth._core.joining
 import pyth._core.mapped
 import pyth._core.masking
 import pyth._core.memory
+import pyth._core.numpy_protocols
 import pyth._core.picking
 import pyth._core.pickling
 import pyth._core.products

@@ -11,37 +11,18 @@ from types import ModuleType
 from typing import Any, cast
 
 import pyth
+from pyth._compact import compact, compact_bytes, on_storage
+from pyth._core.pickling import Reduced, on_gpu
 
 _PROTOCOL = "distributed.protocol"
 
 Header = dict[str, Any]
 
 
-def _unstretched(tensor: pyth.Tensor) -> pyth.Tensor:
-    """The tensor with each broadcast dimension cut to one slice."""
-    return tensor[tuple(slice(None if stride else 1) for stride in tensor.stride())]
-
-
-def _reach(tensor: pyth.Tensor) -> int:
-    """How many elements lie from the tensor's first to its last."""
-    spans = ((size - 1) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True))
-    return 1 + sum(spans) if tensor.numel() else 0
-
-
-def _compact(tensor: pyth.Tensor) -> tuple[pyth.Tensor, tuple[int, ...]]:
-    """The fewest elements that hold the tensor, and its strides in them. Only gaps force a copy."""
-    held = _unstretched(tensor.detach())
-    if _reach(held) > held.numel():
-        held = held.clone()
-    return held.as_strided([_reach(held)], [1]), held.expand(tensor.shape).stride()
-
-
 def bytes_held(value: pyth.Tensor | pyth.Storage) -> int:
     if isinstance(value, pyth.Storage):
         return value.nbytes()
-    return (
-        min(_reach(value), _unstretched(value).numel()) * value.itemsize if value.defined() else 0
-    )
+    return compact_bytes(value) if value.defined() else 0
 
 
 def token(value: pyth.Tensor | pyth.Storage) -> tuple[object, ...]:
@@ -51,31 +32,23 @@ def token(value: pyth.Tensor | pyth.Storage) -> tuple[object, ...]:
     if isinstance(value, pyth.Storage):
         return "storage", token(pyth.empty(0, dtype=value.dtype, device=value.device).set_(value))
     repeats = bytes_held(value) < value.nbytes
-    elements, stride = _compact(value if repeats else value.contiguous())
+    elements, stride = compact(value if repeats else value.contiguous())
     _, (*_, extras), state = cast(Any, value.__reduce__())
-    digest = hashlib.sha256(elements).hexdigest()
+    digest = hashlib.sha256(elements.cpu()).hexdigest()
+    if value.is_cuda:
+        extras["device"] = str(value.device)
     return (
         tokenize(str(value.dtype), tuple(value.shape), repeats and stride, digest, extras, state),
     )
 
 
-class _Recipe:
-    """Pickles as whatever the given `__reduce__` result makes."""
-
-    def __init__(self, *reduced: Any) -> None:
-        self.reduced = reduced
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.reduced
-
-
 def _serialize(tensor: pyth.Tensor) -> tuple[Header, list[Any]]:
     """Pickles the tensor's own elements, where plain pickle would take its whole storage."""
-    elements, stride = _compact(tensor)
-    storage = pyth.frombuffer(elements.view(pyth.uint8), dtype=tensor.dtype).storage()
-    # That storage stands in for the tensor's own; its class and attributes go as they are.
-    rebuild, (version, *_, extras), state = cast(Any, tensor.__reduce__())
-    recipe = _Recipe(rebuild, (version, storage, 0, tuple(tensor.shape), stride, extras), state)
+    elements, stride = compact(tensor)
+    storage: object = pyth.frombuffer(elements.cpu().view(pyth.uint8), dtype=tensor.dtype).storage()
+    if tensor.is_cuda:
+        storage = Reduced(*on_gpu(storage, tensor.device))
+    recipe = Reduced(*on_storage(tensor.__reduce__(), storage, stride))
     buffers: list[pickle.PickleBuffer] = []
     pickled = pickle.dumps(recipe, protocol=5, buffer_callback=buffers.append)
     # Dask receives the first frame that is not `bytes` at any address, and later ones aligned.

@@ -1,7 +1,9 @@
 """Helpers of the Python tests. Expected values here come from NumPy, never from pyth."""
 
+import ctypes
 import gc
 import math
+import mmap
 import os
 import subprocess
 import sys
@@ -66,6 +68,18 @@ def noise(count, name, seed=0):
         limits = np.iinfo(name)
         values = rng.integers(limits.min, limits.max, period, name, endpoint=True)
     return np.tile(values, -(-count // period))[:count] if count else values
+
+
+def protected(array):
+    """A read-only copy, in pages that the processor itself refuses to write."""
+    pages = mmap.mmap(-1, max(array.nbytes, 1))
+    copy = np.frombuffer(pages, array.dtype, array.size).reshape(array.shape)
+    copy[...] = array
+    address, length = ctypes.c_void_p(copy.ctypes.data), ctypes.c_size_t(len(pages))
+    assert ctypes.CDLL(None).mprotect(address, length, mmap.PROT_READ) == 0
+    return np.frombuffer(memoryview(pages).toreadonly(), array.dtype, array.size).reshape(
+        copy.shape
+    )
 
 
 def random_layout(rng, shape, name):

@@ -16,7 +16,8 @@ PACKAGE = ROOT / "pyth"
 C_LAYERS = ["base", "core", "kernels", "ops", "cuda", "legacy"]
 PYTHON_LAYERS = [
     *("return_types", "_core"),
-    *("_absent", "_arguments", "_dask", "_descriptors", "_numbers", "_paths", "_printing"),
+    *("_absent", "_arguments", "_compact", "_dask", "_descriptors", "_numbers", "_paths"),
+    *("_printing", "_sending"),
     *("_tables", "_pointwise", "_einsum", "_composites", "_print_options"),
     *("backends", "cuda", "fft", "th", "_autograd", "autograd", "_derivatives"),
     *("_linalg", "linalg", "_quantized", "_sparse", "sparse"),
@@ -28,7 +29,7 @@ CALLS_UPWARDS = {
     "_core/gradients.pyx": {"_autograd"},
     "_core/graph.pyx": {"_derivatives"},
     "_core/handles.pyx": {"_tables"},
-    "_core/pickling.pyx": {"_dask"},
+    "_core/pickling.pyx": {"_dask", "_sending"},
     "_core/recording.pyx": {"_derivatives"},
     "_core/reducing.pyx": {"linalg"},
     "_core/requests.pyx": {"_sparse"},

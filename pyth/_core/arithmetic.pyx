@@ -4,12 +4,12 @@ from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_of
 from pyth._core.elements cimport plain_number
 from pyth._core.pointwise cimport Op, apply, as_operand, operand, result_type
-from pyth._core.runtime cimport install, number_text
+from pyth._core.runtime cimport number_text
 from pyth._core.shapes cimport as_long
 from pyth._core.tensor cimport Tensor
 
 from pyth._core.namespace import NAMES, public
-from pyth._core.pointwise_forms import infix, reflected_operand
+from pyth._core.pointwise_forms import infix
 from pyth._core.tensor import method
 
 
@@ -35,7 +35,6 @@ cdef dict QUICK_POWERS = {
 infix("add", ADD, "add")
 infix("sub", SUB, "sub")
 infix("truediv", DIV, "div")
-install(Tensor, "__array_priority__", 1000)  # so that NumPy's scalars defer to the operators
 
 
 cdef Tensor combine(str name, out, bint in_place, a, b, alpha, bint subtracts):
@@ -131,7 +130,7 @@ def __pow__(Tensor self not None, other: Operand, /) -> Tensor:
 
 @method
 def __rpow__(Tensor self not None, other: Operand, /) -> Tensor:
-    other = reflected_operand(other, "pow")
+    other = as_operand(other)
     return other if other is NotImplemented else power("pow", None, False, other, self)
 
 

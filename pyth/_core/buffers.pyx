@@ -1,4 +1,4 @@
-"""Exchange with NumPy and other owners of buffers. NumPy is imported only when it is needed."""
+"""Tensors on NumPy's arrays and other buffers. NumPy is imported only when it is needed."""
 
 cimport cython
 from cpython.buffer cimport (
@@ -21,7 +21,6 @@ from pyth._core.storage cimport new_storage
 import sys
 
 from pyth._core.namespace import public
-from pyth._core.tensor import method
 
 
 cdef extern from "Python.h":
@@ -102,8 +101,6 @@ cdef str describe(Export export, th_view *view):
 
 
 cdef str sharing_obstacle(Export export, th_view *view):
-    if export.buffer.readonly:
-        return "it is read-only"
     obstacle = describe(export, view)
     cdef Py_ssize_t item_size = export.buffer.itemsize
     if obstacle is None and export.buffer.len and <size_t>export.buffer.buf % item_size:
@@ -111,9 +108,24 @@ cdef str sharing_obstacle(Export export, th_view *view):
     return obstacle
 
 
-cdef bint is_ndarray(value) except -1:
+cdef Tensor tensor_on(Export export, th_view *view, void *data, str op):
+    made = borrow(view, data, export, op)
+    if export.buffer.readonly:
+        th.th_storage_set_flags(view.storage, th.TH_STORAGE_READ_ONLY)
+    return made
+
+
+cdef inline object numpy_class(str name):
     # NumPy may be absent, blocked with None, or half imported by another thread.
-    return isinstance(value, getattr(sys.modules.get("numpy"), "ndarray", ()))
+    return getattr(sys.modules.get("numpy"), name, ())
+
+
+cdef bint is_ndarray(value) except -1:
+    return isinstance(value, numpy_class("ndarray"))
+
+
+cdef bint is_numpy_scalar(value) except -1:
+    return isinstance(value, numpy_class("generic"))
 
 
 cdef int refuse_objects(const Py_buffer *buffer, str op) except -1:
@@ -134,7 +146,7 @@ cdef Tensor share_if_possible(source, str op):
     cdef Export export = export_of(source, op)
     if export.tag < 0 or sharing_obstacle(export, &view) is not None:
         return None
-    return borrow(&view, export.buffer.buf, export, op)
+    return tensor_on(export, &view, export.buffer.buf, op)
 
 
 cdef Tensor read_buffer(source, int wanted, str op):
@@ -145,7 +157,7 @@ cdef Tensor read_buffer(source, int wanted, str op):
     cdef th_view view
     cdef Export export = export_of(source, op)
     if export.tag >= 0 and describe(export, &view) is None:
-        return borrow(&view, export.buffer.buf, export, op)
+        return tensor_on(export, &view, export.buffer.buf, op)
     if export.kind < 0 or (export.tag < 0 and wanted < 0):
         raise unsupported(source, op)
 
@@ -181,8 +193,8 @@ cdef Storage storage_of_bytes(source, th_dtype tag):
 def from_numpy(ndarray: NDArray[Any], /) -> Tensor:
     """Return a tensor that shares the memory of a NumPy array, and keeps it alive.
 
-    The array must be writable, aligned and in native byte order, with no negative strides;
-    `pyth.tensor` copies any array. The tensor's storage cannot be resized.
+    The array must be aligned and in native byte order, with no negative strides; `pyth.tensor`
+    copies any array. The tensor's storage cannot be resized, and is read-only if the array is.
     """
     cdef th_view view
     if not is_ndarray(ndarray):
@@ -193,14 +205,15 @@ def from_numpy(ndarray: NDArray[Any], /) -> Tensor:
     obstacle = sharing_obstacle(export, &view)
     if obstacle is not None:
         raise ValueError(f"from_numpy: cannot share this array: {obstacle}; pyth.tensor copies it")
-    return borrow(&view, export.buffer.buf, export, "from_numpy")
+    return tensor_on(export, &view, export.buffer.buf, "from_numpy")
 
 
 @public
 def frombuffer(buffer: Any, *, dtype: DTypeLike, count: int = -1, offset: int = 0) -> Tensor:
-    """Return a 1-D tensor that shares the raw bytes of a writable, contiguous buffer.
+    """Return a 1-D tensor that shares the raw bytes of a contiguous buffer.
 
-    It has `count` elements, or with -1 all of them, from `offset` bytes in.
+    It has `count` elements, or with -1 all of them, from `offset` bytes in. It is read-only if the
+    buffer is.
     """
     cdef th_view view
     cdef th.th_dtype tag = as_tag(dtype, "frombuffer")
@@ -211,9 +224,8 @@ def frombuffer(buffer: Any, *, dtype: DTypeLike, count: int = -1, offset: int = 
         raise TypeError(f"frombuffer: expected a buffer, got {type(buffer).__name__}")
     cdef Export export = export_of(buffer, "frombuffer")
     refuse_objects(&export.buffer, "frombuffer")
-    if export.buffer.readonly or not PyBuffer_IsContiguous(&export.buffer, b"C"):
-        fault = "read-only" if export.buffer.readonly else "not contiguous"
-        raise ValueError(f"frombuffer: cannot share a buffer that is {fault}")
+    if not PyBuffer_IsContiguous(&export.buffer, b"C"):
+        raise ValueError("frombuffer: cannot share a buffer that is not contiguous")
 
     cdef long length = export.buffer.len, available = length - max(start, 0)
     if start < 0 or available < 0 or not -1 <= size <= available // item_size:
@@ -225,28 +237,4 @@ def frombuffer(buffer: Any, *, dtype: DTypeLike, count: int = -1, offset: int = 
     view.dim[0].size = available // item_size if size == -1 else size
     if view.dim[0].size and <size_t>data % item_size:
         raise ValueError(f"frombuffer: offset {offset} is misaligned for {item_size}-byte elements")
-    return borrow(&view, data, export, "frombuffer")
-
-
-@method
-def numpy(Tensor self not None, *, force: bool = False) -> NDArray[Any]:
-    """Return a NumPy array that shares this tensor's memory, and keeps it alive.
-
-    The storage cannot be resized while the array, or any view of it, lives. A tensor that
-    requires gradients needs `force=True`, or `detach()` first. So does one on a GPU, which is
-    then copied.
-    """
-    import numpy
-
-    return numpy.asarray(memoryview(self.detach().cpu() if force else self))
-
-
-@method
-def __array__(Tensor self not None, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-    # NumPy tries the buffer first, and swallows its errors. They are raised again from here.
-    array = self.numpy()
-    if dtype is None and not copy:
-        return array
-    if copy is False and array.dtype != dtype:
-        raise ValueError(f"__array__: cannot give {self.dtype} as {dtype} without a copy")
-    return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
+    return tensor_on(export, &view, data, "frombuffer")

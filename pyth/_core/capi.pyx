@@ -42,7 +42,7 @@ cdef void *library = dlopen(b"libTH.so.0", RTLD_NOW)
 cdef void *find(const char *symbol) except NULL with gil:
     cdef void *address = dlsym(library, symbol)
     if address == NULL:
-        raise ImportError(f"this pyth has no {symbol.decode()}; upgrade pyth-tensor")
+        raise ImportError(f"this pyth has no {symbol.decode()}; upgrade pyth")
     return address
 
 
@@ -73,11 +73,25 @@ cdef inline bint is_named(th.th_dtype tag, const char *element) noexcept nogil:
     return strcmp(th.th_dtypes[<int>tag].legacy_name, element) == 0
 
 
+cdef int refuse_read_only(const char *op) except -1 with gil:
+    raise ValueError(
+        f"{op.decode()}: this memory is read-only, and C code could write to it; clone() it first"
+    )
+
+
+cdef inline int check_writable(const th.th_storage *storage, const char *op) except -1 nogil:
+    if th.th_storage_is_read_only(storage):
+        keep_thread_state()
+        refuse_read_only(op)
+    return 0
+
+
 cdef th.th_tensor *checked_struct(th.th_ref ref, const char *op) except NULL nogil:
     """Native code indexes without checks, so it gets only a tensor that is safe to index."""
     cdef th.th_view view
     if th.th_tensor_read(&view, ref) or th.th_view_check_addressable(&view):
         raise_caught(op)
+    check_writable(view.storage, op)
     return ref.tensor
 
 
@@ -86,6 +100,7 @@ cdef th.th_storage *checked_storage(th.th_storage *storage, th.th_dtype tag) exc
     th.th_view_of_storage(&view, tag, storage)
     if th.th_view_device(&view) != NULL and th.th_view_check_reach(&view):
         raise_caught(b"native")
+    check_writable(storage, b"native")
     return storage
 
 
@@ -151,7 +166,7 @@ def __getattr__(name):
         raise ImportError(
             f"this extension was built for pyth's ABI {version} with {symbols} C symbols, but the "
             f"installed pyth has ABI {PYTH_ABI_VERSION} with {PYTH_SYMBOL_COUNT}; upgrade "
-            "pyth-tensor, or rebuild the extension against the installed one"
+            "pyth, or rebuild the extension against the installed one"
         )
     return object
 

@@ -1,4 +1,4 @@
-"""Tensors and storages from Python data: numbers, nested sequences and buffers."""
+"""Tensors and storages from Python data: numbers, nested sequences and arrays."""
 
 cimport cython
 from cpython.buffer cimport PyObject_CheckBuffer
@@ -11,6 +11,7 @@ from pyth._core.copying cimport converted, moved
 from pyth._core.dtypes cimport as_tag, default_tag, dtype_of
 from pyth._core.elements cimport only_element, plain_number, store_element, tag_of_number
 from pyth._core.engine cimport th_dtype, th_view
+from pyth._core.foreign cimport finish_reading, unwrap, unwrap_to_read
 from pyth._core.requests cimport request
 from pyth._core.runtime cimport as_device, check
 from pyth._core.shapes cimport sizes_of
@@ -18,6 +19,8 @@ from pyth._core.stack cimport check_stack
 from pyth._core.storage cimport Storage, read_storage, set_storage_builder
 from pyth._core.tensor cimport Tensor, allocate, device_of, read, set_tensor_builder, wrap
 from pyth._core.writing cimport move_view
+
+from _collections_abc import Mapping
 
 from pyth._core.namespace import public
 from pyth._core.options import contiguous_format, preserve_format
@@ -30,12 +33,22 @@ cdef inline bint is_number(item) noexcept:
     return type(item) is float or type(item) is int or type(item) is bool
 
 
-cdef inline bint is_nested(item) except -1:
-    if type(item) is list or type(item) is tuple:
-        return True
-    if is_number(item) or isinstance(item, str) or PyObject_CheckBuffer(item):
-        return False
-    return PySequence_Check(item)
+cdef inline bint is_plain_sequence(item) noexcept:
+    return type(item) is list or type(item) is tuple
+
+
+cdef inline bint is_buffer(item) noexcept:
+    return PyObject_CheckBuffer(item) and not isinstance(item, str)
+
+
+cdef inline bint is_sequence(item) except -1:
+    """A mapping has `[]` too, but goes by key."""
+    return PySequence_Check(item) and not isinstance(item, (str, Mapping))
+
+
+cdef inline bint is_nested(entry) noexcept:
+    """For what `Gatherer.entry` gave."""
+    return is_plain_sequence(entry) or not (is_number(entry) or isinstance(entry, Tensor))
 
 
 cdef Tensor as_scalar(Tensor tensor, str op):
@@ -62,15 +75,19 @@ cdef class Gatherer:
     cdef object overflow  # when inferring, an error that a later leaf may yet excuse
     cdef str op
 
-    cdef object leaf(self, item):
-        """A Python number, or a tensor for anything that carries its own type."""
-        if is_number(item):
-            return item
+    cdef inline object entry(self, item):
+        """A sequence, a Python number, or a tensor for anything that carries its own type."""
+        return item if is_plain_sequence(item) or is_number(item) else self.other_entry(item)
+
+    cdef object other_entry(self, item):
         if isinstance(item, Tensor):
             return as_scalar(item, self.op)
-        if PyObject_CheckBuffer(item) and not isinstance(item, str):
+        item = unwrap(item, self.op)
+        if isinstance(item, Tensor) or is_number(item):
+            return item
+        if is_buffer(item):
             return read_buffer(item, self.wanted, self.op)
-        return plain_number(item, self.op)
+        return item if is_sequence(item) else plain_number(item, self.op)
 
     cdef int measure(self, data) except -1:
         """Take the shape and a first type from the first entry at each depth."""
@@ -79,6 +96,7 @@ cdef class Gatherer:
         cdef int d
         view.rank = 0
         self.needed = default_tag()
+        data = self.entry(data)
         while is_nested(data):
             if view.rank == th.TH_MAX_RANK:
                 raise ValueError(
@@ -88,9 +106,8 @@ cdef class Gatherer:
             view.rank += 1
             if view.dim[view.rank - 1].size == 0:
                 return 0
-            data = data[0]
+            data = self.entry(data[0])
 
-        data = self.leaf(data)
         if is_number(data):
             self.needed = tag_of_number(data)
             return 0
@@ -110,8 +127,9 @@ cdef class Gatherer:
         )
 
     cdef int gather(self, data, int depth, Py_ssize_t offset) except -1:
+        data = self.entry(data)
         if not is_nested(data):
-            return self.put(self.leaf(data), depth, offset)
+            return self.put(data, depth, offset)
         cdef Py_ssize_t i, length = len(data)
         if depth == self.view.rank or length != self.view.dim[depth].size:
             self.refuse_ragged(depth, f"a sequence of {length}")
@@ -181,10 +199,11 @@ cdef Tensor gathered(data, int wanted, str op):
 
 
 cdef Tensor copied(data, int wanted, memory_format, str op):
+    """`data` has been unwrapped, here and below."""
     cdef Tensor source
     if isinstance(data, Tensor):
         source = data
-    elif PyObject_CheckBuffer(data) and not isinstance(data, str):
+    elif is_buffer(data):
         source = read_buffer(data, wanted, op)
     else:
         return gathered(data, wanted, op)
@@ -202,19 +221,6 @@ cdef Tensor copied_to(th.th_device *device, data, int wanted, str op):
     return moved(source, tag, device, preserve_format, False, op)
 
 
-cdef inline object on_gpu(data):
-    """A tensor in place of another library's array on a GPU."""
-    if type(data) is list or is_number(data) or isinstance(data, Tensor):
-        return data
-    # This comes before the buffer, which CuPy's arrays have but refuse to fill.
-    described = getattr(data, "__cuda_array_interface__", None)
-    if not isinstance(described, dict):
-        return data
-    from pyth._core.gpus import from_cuda_array
-
-    return from_cuda_array(data, described)
-
-
 cdef inline int wanted_tag(dtype, str op) except -2:
     return INFERRED if dtype is None else <int>as_tag(dtype, op)
 
@@ -223,17 +229,21 @@ cdef inline int wanted_tag(dtype, str op) except -2:
 def tensor(data: Any, *, dtype: DTypeLike | None = None, **options: Any) -> Tensor:
     """Return a new tensor that holds a copy of `data`.
 
-    `data` is a number, nested sequences, a tensor, a NumPy array or any other buffer. Without a
+    `data` is a number, nested sequences, a tensor, a buffer, or any library's array. Without a
     `dtype`, bools give bool, ints int64 and floats float32, and arrays keep their own type.
     """
     cdef th_view view
-    data = on_gpu(data)
+    source = data if type(data) is list else unwrap(data, "tensor")
     if not options:
-        return copied(data, wanted_tag(dtype, "tensor"), preserve_format, "tensor")
+        result = copied(source, wanted_tag(dtype, "tensor"), preserve_format, "tensor")
+        if source is not data:
+            finish_reading(data, source, "tensor")
+        return result
     how = request("tensor", dict(options, dtype=dtype))
-    if isinstance(data, Tensor):
-        how.follow(data)
-    result = copied_to(how.device, data, how.wanted, "tensor")
+    if isinstance(source, Tensor):
+        how.follow(source)
+    result = copied_to(how.device, source, how.wanted, "tensor")
+    finish_reading(data, source, "tensor")
     read(result, &view)
     names = how.checked_labels(&view)
     return how.label(result.pin_memory() if how.pin_memory else result, names)
@@ -255,17 +265,23 @@ cdef Tensor shared(data, int wanted, str op):
 def as_tensor(
     data: Any, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Tensor:
-    """Like `pyth.tensor`, but a tensor or a NumPy or CUDA array is shared if it can be."""
+    """Like `pyth.tensor`, but a tensor or any library's array is shared if it can be.
+
+    Sharing a read-only array gives a read-only tensor.
+    """
     op = "as_tensor"
     cdef int wanted = wanted_tag(dtype, op)
-    data = on_gpu(data)
-    found = shared(data, wanted, op)
-    if device is None:
-        return copied(data, wanted, preserve_format, op) if found is None else found
-    cdef th.th_device *place = as_device(device, op)
-    if found is not None and device_of(found) == place:
+    cdef th.th_device *place = NULL if device is None else as_device(device, op)
+    source = unwrap(data, op)
+    found = shared(source, wanted, op)
+    if found is not None and (device is None or device_of(found) == place):
         return found
-    return copied_to(place, data, wanted, op)
+    if device is None:
+        found = copied(source, wanted, preserve_format, op)
+    else:
+        found = copied_to(place, source, wanted, op)
+    finish_reading(data, source, op)
+    return found
 
 
 def build_tensor(data, dtype):
@@ -277,9 +293,10 @@ def build_tensor(data, dtype):
         read_storage(data, &view)
     elif isinstance(data, Tensor):
         read(data, &view)
-    elif not PySequence_Check(data) and not PyObject_CheckBuffer(data):
-        raise TypeError(f"{op}: expected sizes, a sequence, a storage or a buffer: {data!r:.80}")
     else:
+        data = unwrap_to_read(data, op)
+        if not PySequence_Check(data) and not PyObject_CheckBuffer(data):
+            raise TypeError(f"{op}: needs sizes, a sequence, a storage or an array: {data!r:.80}")
         found = shared(data, tag, op)
         return copied(data, tag, contiguous_format, op) if found is None else found
     if view.dtype != tag:
@@ -289,8 +306,9 @@ def build_tensor(data, dtype):
 
 def build_storage(data, dtype):
     op = f"{dtype._legacy_name}Storage"
+    data = unwrap_to_read(data, op)
     if not PySequence_Check(data) and not PyObject_CheckBuffer(data):
-        raise TypeError(f"{op}: expected a size, a sequence or a buffer, got {data!r:.80}")
+        raise TypeError(f"{op}: expected a size, a sequence or an array, got {data!r:.80}")
     values = copied(data, as_tag(dtype, op), contiguous_format, op)
     if values.ndim != 1:
         raise ValueError(f"{op}: expected flat data, got size {tuple(values.shape)}")

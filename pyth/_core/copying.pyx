@@ -5,7 +5,7 @@ from cpython.sequence cimport PySequence_Check
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_tag
 from pyth._core.dtypes cimport dtype as ElementType
-from pyth._core.elements cimport nested_lists, only_element
+from pyth._core.elements cimport is_array, nested_lists, only_element
 from pyth._core.engine cimport th_view
 from pyth._core.runtime cimport as_device, check, chosen_gpu, install
 from pyth._core.shapes cimport apply_format, has_format
@@ -69,7 +69,7 @@ def copy_(Tensor self not None, src: Tensor | Number, non_blocking: bool = False
     cdef th_view dst, source
     cdef bint queued = non_blocking
     if not isinstance(src, Tensor):
-        if PySequence_Check(src):
+        if PySequence_Check(src) or (is_array(src) and hasattr(src, "__len__")):
             raise TypeError(f"copy_: expected a tensor or a number, got {type(src).__name__}")
         assign(self, Ellipsis, src, "copy_")
         return self

@@ -10,6 +10,7 @@ cdef enum:
     DEVICE_CPU = 1
     DEVICE_CUDA = 2
     DEVICE_CUDA_HOST = 3
+    DEVICE_CUDA_MANAGED = 13
 
     NO_STREAM = -1
     DEFAULT_STREAM = 1

@@ -12,14 +12,18 @@ from cpython.pycapsule cimport (
 from libc.stdlib cimport free, malloc
 
 from pyth._core cimport engine as th
-from pyth._core.buffers cimport is_ndarray, read_buffer
+from pyth._core.buffers cimport is_ndarray, read_buffer, share_if_possible
 from pyth._core.copying cimport moved
 from pyth._core.engine cimport th_view
 from pyth._core.loans cimport borrow_on
-from pyth._core.runtime cimport as_device, check, device_at, install, run
+from pyth._core.runtime cimport as_device, check, device_at, install, run, wait_for
 from pyth._core.shapes cimport as_long, sizes_of
-from pyth._core.tensor cimport Tensor, allocate_on, check_exportable, device_of, read
+from pyth._core.stack cimport check_stack
+from pyth._core.tensor cimport (
+    Tensor, allocate_on, check_exportable, device_of, is_tracked, read, storage_of
+)
 
+from pyth._core.exports import ReadOnlyError
 from pyth._core.namespace import public
 from pyth._core.options import preserve_format
 from pyth._core.tensor import method
@@ -105,6 +109,21 @@ cdef Export *new_export(const th_view *view, uint64_t flags) except NULL:
     return export
 
 
+class RequiresGradError(BufferError, RuntimeError):
+    """A BufferError, as the array API asks, and a RuntimeError, as from the other exports."""
+
+
+cdef int check_describable(Tensor tensor) except -1:
+    if tensor.ref.tensor == NULL and (tensor.is_sparse or tensor.is_quantized):
+        kind, remedy = ("sparse", "to_dense") if tensor.is_sparse else ("quantized", "dequantize")
+        raise BufferError(f"__dlpack__: cannot export a {kind} tensor; call {remedy}() first")
+    if is_tracked(tensor):
+        raise RequiresGradError(
+            "__dlpack__: detach() a tensor that requires gradients before exporting it"
+        )
+    return 0
+
+
 @method
 def __dlpack__(
     Tensor self not None,
@@ -118,6 +137,7 @@ def __dlpack__(
 
     The storage cannot be resized until the capsule, or whatever consumed it, is gone. On a GPU,
     `stream` is made to wait for the work that is queued. `dl_device` may ask for a copy on the CPU.
+    A read-only tensor needs a `max_version` of at least (1, 0), whose capsule can say so.
     """
     cdef th_view view
     cdef th.th_device *device = device_of(self)
@@ -132,7 +152,8 @@ def __dlpack__(
     if max_version is not None and not (isinstance(max_version, tuple) and len(max_version) == 2):
         raise TypeError(f"__dlpack__: max_version must be (major, minor), got {max_version!r}")
     cdef bint versioned = max_version is not None and max_version[0] >= MAJOR_VERSION
-    check_exportable(self, "__dlpack__")
+    check_stack()
+    check_describable(self)
     if copied:
         self = moved(self, self.ref.dtype, device, preserve_format, False, "__dlpack__")
     prepare_stream(device, stream)
@@ -141,7 +162,15 @@ def __dlpack__(
     if device_of(self) == NULL and th.th_view_check_addressable(&view) != th.TH_OK:
         raise BufferError(f"__dlpack__: {th.th_last_error().message.decode()}")
 
-    cdef Export *export = new_export(&view, FLAG_IS_COPIED if copied else 0)
+    cdef uint64_t flags = FLAG_IS_COPIED if copied else 0
+    if th.th_storage_is_read_only(view.storage):
+        if not versioned:
+            raise ReadOnlyError(
+                "__dlpack__: the tensor is read-only, which this consumer's DLPack, from before "
+                "version 1, cannot say; clone() it first"
+            )
+        flags |= FLAG_READ_ONLY
+    cdef Export *export = new_export(&view, flags)
     try:
         if versioned:
             return PyCapsule_New(&export.versioned, VERSIONED, delete_if_unused)
@@ -155,10 +184,6 @@ def __dlpack__(
 def __dlpack_device__(Tensor self not None) -> tuple[int, int]:
     """Return DLPack's device type and index: (1, 0) for the CPU, and (2, n) for GPU n."""
     return code_of(device_of(self))
-
-
-class ReadOnlyError(ValueError, BufferError):
-    """A ValueError, as for any read-only source, and a BufferError, as the array API asks."""
 
 
 @cython.final
@@ -212,10 +237,15 @@ cdef th.th_dtype tag_of(DataType wanted) except *:
     )
 
 
+cdef inline bint is_gpu(kind) except -1:
+    """Kernels reach managed memory as they do a GPU's own."""
+    return kind == DEVICE_CUDA or kind == DEVICE_CUDA_MANAGED
+
+
 cdef th.th_device *device_in(const Description *tensor) except? NULL:
     if tensor.device_type in (DEVICE_CPU, DEVICE_CUDA_HOST):
         return NULL
-    if tensor.device_type != DEVICE_CUDA or not 0 <= tensor.device_id < th.th_cuda_count():
+    if not is_gpu(tensor.device_type) or not 0 <= tensor.device_id < th.th_cuda_count():
         raise BufferError(
             f"from_dlpack: device type {tensor.device_type} with index {tensor.device_id} is not "
             f"host memory, nor one of the {th.th_cuda_count()} CUDA devices"
@@ -250,18 +280,15 @@ cdef int describe(th_view *view, bint *backwards, const Description *tensor) exc
     return 0
 
 
-cdef int check_sharable(const th_view *view, char *data, uint64_t flags) except -1:
-    advice = "pass copy=True"
-    if flags & FLAG_READ_ONLY:
-        raise ReadOnlyError(f"from_dlpack: cannot share memory that is read-only; {advice}")
+cdef str sharing_obstacle(const th_view *view, char *data):
     if view.offset:
-        raise BufferError(f"from_dlpack: cannot share: a stride is negative; {advice}")
+        return "a stride is negative"
     if th.th_view_count(view) and <size_t>data % th.th_item_size(view.dtype):
-        raise BufferError(f"from_dlpack: cannot share: the data is misaligned; {advice}")
-    return 0
+        return "the data is misaligned"
+    return None
 
 
-cdef Tensor consume(capsule, bint copy):
+cdef Tensor consume(capsule, bint copy, bint may_copy):
     """A refused capsule is left unused, so that its own destructor frees it."""
     cdef th_view view, fresh
     cdef th.th_plan plan
@@ -270,9 +297,10 @@ cdef Tensor consume(capsule, bint copy):
     cdef th.th_device *device = device_in(found.tensor)
     describe(&view, backwards, found.tensor)
     cdef char *first = <char *>found.tensor.data + found.tensor.byte_offset
-    if not copy:
-        check_sharable(&view, first, found.flags)
-    elif device != NULL and <size_t>first % th.th_item_size(view.dtype):
+    obstacle = sharing_obstacle(&view, first)
+    if obstacle is not None and not (copy or may_copy):
+        raise BufferError(f"from_dlpack: cannot share: {obstacle}; pass copy=True")
+    if obstacle is not None and device != NULL and <size_t>first % th.th_item_size(view.dtype):
         raise BufferError("from_dlpack: a GPU cannot read data that is misaligned")
 
     if found.versioned != NULL:
@@ -282,21 +310,29 @@ cdef Tensor consume(capsule, bint copy):
     found.taken = True
     first -= view.offset * th.th_item_size(view.dtype)
     shared = borrow_on(device, &view, first, found, "from_dlpack")
-    if not copy:
+    if found.flags & FLAG_READ_ONLY:
+        th.th_storage_set_flags(view.storage, th.TH_STORAGE_READ_ONLY)
+    if obstacle is None and not copy:
         return shared
     th.th_view_copy(&fresh, &view)
     check(th.th_view_pack_in_order(&fresh), "from_dlpack")
     result = allocate_on(&fresh, device, "from_dlpack")
     run(th.th_plan_flip(&plan, &fresh, &view, backwards), &plan, "from_dlpack")
+    wait_for(device, "from_dlpack")  # the producer may reuse its memory from another stream
     return result
 
 
-cdef Tensor imported(source, bint wants_host, copy):
+cdef Tensor imported(source, bint wants_host, copy, bint may_copy=False):
     if PyCapsule_CheckExact(source):
-        return consume(source, copy)
+        return consume(source, copy, may_copy)
     if copy and is_ndarray(source):
         # NumPy refuses to export swapped bytes or split elements, even to be copied.
         return read_buffer(source, -1, "from_dlpack").clone()
+    if is_ndarray(source) and not source.flags.writeable:
+        # Before 2.1, NumPy refuses to export these at all.
+        shared = share_if_possible(source, "from_dlpack")
+        if shared is not None:
+            return shared
     if not hasattr(source, "__dlpack__"):
         raise TypeError(f"from_dlpack: {type(source).__name__} has no __dlpack__ method")
 
@@ -304,14 +340,19 @@ cdef Tensor imported(source, bint wants_host, copy):
     kind = source.__dlpack_device__()[0] if hasattr(source, "__dlpack_device__") else DEVICE_CPU
     if wants_host and kind != DEVICE_CPU:
         request.update(dl_device=(DEVICE_CPU, 0), copy=copy)
-    elif kind == DEVICE_CUDA:
+    elif is_gpu(kind):
         request.update(stream=DEFAULT_STREAM)
     try:
         capsule = source.__dlpack__(**request)
     except TypeError:
         # A producer from before version 1.
         capsule = source.__dlpack__(**{key: request[key] for key in request if key == "stream"})
-    return consume(capsule, copy)
+    return consume(capsule, copy, may_copy)
+
+
+def share_or_copy(source):
+    """A tensor on the memory of an object with `__dlpack__`, or on a copy if it must be."""
+    return imported(source, False, None, True)
 
 
 @public
@@ -320,9 +361,11 @@ def from_dlpack(
 ) -> Tensor:
     """Return a tensor that shares the memory of any object with `__dlpack__`, or of a capsule.
 
-    Memory that is read-only or misaligned, or has negative strides, needs `copy=True`. Memory that
-    is not on `device` is copied, unless `copy` is false. A capsule can be used once.
+    Read-only memory gives a read-only tensor. Memory that is misaligned, or has negative strides,
+    needs `copy=True`. Memory that is not on `device` is copied, unless `copy` is false. A capsule
+    can be used once.
     """
+    check_stack()
     if device is None:
         return imported(ext_tensor, False, copy)
     cdef th.th_device *wanted = as_device(device, "from_dlpack")
@@ -331,7 +374,9 @@ def from_dlpack(
         return made
     if copy is False:
         raise ValueError(f"from_dlpack: cannot go from {made.device} to {device} without a copy")
-    return moved(made, made.ref.dtype, wanted, preserve_format, False, "from_dlpack")
+    result = moved(made, made.ref.dtype, wanted, preserve_format, False, "from_dlpack")
+    wait_for(device_of(made), "from_dlpack")
+    return result
 
 
 def __cuda_array_interface__(Tensor self not None) -> dict[str, Any]:
@@ -347,7 +392,7 @@ def __cuda_array_interface__(Tensor self not None) -> dict[str, Any]:
         "shape": tuple(self.shape),
         "strides": None if self.is_contiguous() else tuple([size * n for n in self.stride()]),
         "typestr": f"{'<' if size > 1 else '|'}{kind}{size}",
-        "data": (self.data_ptr(), False),
+        "data": (self.data_ptr(), th.th_storage_is_read_only(storage_of(self))),
         "stream": DEFAULT_STREAM,
     }
 

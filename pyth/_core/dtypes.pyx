@@ -172,7 +172,7 @@ def set_default_dtype(d: DTypeLike, /) -> None:
 
 
 cdef type make_typed_class(type base, dtype element, str doc):
-    # A class statement would add garbage collection, which makes every view slower to create.
+    # A class statement would add its own, slower slots for making and freeing instances.
     name = element._legacy_name + base.__name__
     cdef bytes full_name = f"pyth.{name}".encode()
     cdef bytes text = doc.format(name=name, dtype=element._name).encode()

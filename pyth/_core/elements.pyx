@@ -22,6 +22,17 @@ cdef object load_element(th_dtype tag, const void *cell):
     return th.th_load_whole(tag, cell)
 
 
+cdef bint is_array(value) except -1:
+    """Whether it offers its elements by an array protocol, as tensors and NumPy's scalars do."""
+    return not isinstance(value, type) and (
+        hasattr(value, "__dlpack__")
+        or hasattr(value, "__array__")
+        or hasattr(value, "__array_interface__")
+        or hasattr(value, "__array_struct__")
+        or hasattr(value, "__cuda_array_interface__")
+    )
+
+
 cdef object plain_number(value, str op):
     """A Python int or float for anything that is one number, such as a NumPy scalar."""
     if type(value) is float or type(value) is int:

@@ -81,7 +81,7 @@ cdef extern from "engine.h" nogil:
     ctypedef struct THAllocator:
         void (*free)(void *context, void *block) noexcept nogil
 
-    enum: TH_STORAGE_RESIZABLE
+    enum: TH_STORAGE_RESIZABLE, TH_STORAGE_READ_ONLY
 
     ctypedef struct th_storage:
         char *data
@@ -96,6 +96,7 @@ cdef extern from "engine.h" nogil:
     th_device *th_storage_device(const th_storage *storage)
     void th_storage_set_device(th_storage *storage, th_device *device)
     th_status th_storage_new_on(th_storage **out, th_device *, th_dtype dtype, Py_ssize_t size)
+    bint th_storage_is_read_only(const th_storage *storage)
     int th_storage_flags(const th_storage *storage)
     void th_storage_set_flags(th_storage *storage, int flags)
     void th_storage_clear_flags(th_storage *storage, int flags)
@@ -153,6 +154,7 @@ cdef extern from "engine.h" nogil:
     th_status th_view_check_extent(const th_view *view)
     th_status th_view_check_reach(const th_view *view)
     th_status th_view_check_addressable(const th_view *view)
+    th_status th_view_check_writable(const th_view *view)
     th_status th_check_distinct_cells(const th_view *view)
     th_status th_view_complete_strides(th_view *view)
     th_status th_view_pack(th_view *view)

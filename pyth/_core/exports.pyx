@@ -7,6 +7,7 @@ from cpython.buffer cimport (
     PyBUF_FORMAT,
     PyBUF_ND,
     PyBUF_STRIDES,
+    PyBUF_WRITABLE,
 )
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.limits cimport LONG_MAX
@@ -22,6 +23,10 @@ ctypedef struct Export:
 
 # Consumers expect an address even when there are no elements.
 cdef long nothing
+
+
+class ReadOnlyError(ValueError, BufferError):
+    """A ValueError, as for any write to read-only memory, and a BufferError, as protocols ask."""
 
 
 cdef bint is_column_major(const th_view *view) noexcept:
@@ -54,6 +59,8 @@ cdef int export_buffer(Py_buffer *buffer, owner, const th_view *view, int flags)
             "call cpu() first"
         )
     check(th.th_view_check_reach(view), "buffer")
+    if flags & PyBUF_WRITABLE and th.th_view_check_writable(view) != th.TH_OK:
+        raise ReadOnlyError(f"buffer: {th.th_last_error().message.decode()}")
     cdef long count = th.th_view_count(view), item_size = th.th_item_size(view.dtype)
     if count > LONG_MAX // item_size:
         raise OverflowError(f"buffer: {count} elements of {item_size} bytes are too many")
@@ -89,7 +96,7 @@ cdef int export_buffer(Py_buffer *buffer, owner, const th_view *view, int flags)
     buffer.buf = <void *>th.th_view_data(view) if count else <void *>&nothing
     buffer.len = count * item_size
     buffer.itemsize = item_size
-    buffer.readonly = False
+    buffer.readonly = th.th_storage_is_read_only(view.storage)
     buffer.format = <char *>th.th_dtypes[<int>view.dtype].format if flags & PyBUF_FORMAT else NULL
     buffer.ndim = view.rank if asks(flags, PyBUF_ND) else 1
     buffer.shape = sizes if asks(flags, PyBUF_ND) else NULL

@@ -6,7 +6,7 @@ from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_tag
 from pyth._core.generator cimport as_seed, default_of, seed_gpus
 from pyth._core.loans cimport borrow_on
-from pyth._core.runtime cimport check, chosen_gpu, device_at, gpu_index
+from pyth._core.runtime cimport check, chosen_gpu, device_at, gpu_index, wait_for
 from pyth._core.shapes cimport as_long, read_shape, read_strides
 from pyth._core.storage cimport Storage, adopt_storage, window_parent
 
@@ -39,11 +39,7 @@ def model(device):
 
 
 def synchronize(device):
-    cdef th.th_device *gpu = chosen_gpu(device, NULL, "synchronize")
-    cdef th.th_status status
-    with nogil:
-        status = th.th_cuda_synchronize(gpu)
-    check(status, "synchronize")
+    wait_for(chosen_gpu(device, NULL, "synchronize"), "synchronize")
 
 
 def memory_usage(device, str op):
@@ -141,4 +137,8 @@ def from_cuda_array(array, dict described):
     if stream != 1:
         check(th.th_cuda_order_streams(gpu, NULL, <void *>stream), op)
     shared = borrow_on(gpu, &view, lowest, array, op)
-    return shared.flip(backwards) if backwards or is_read_only else shared
+    if not backwards and not is_read_only:
+        return shared
+    copy = shared.flip(backwards)
+    wait_for(gpu, op)  # the producer may reuse its memory from another stream
+    return copy

@@ -84,14 +84,18 @@ def type_name(Tensor self not None, dtype: Any = None, non_blocking: bool = Fals
     """Return the name of the typed class, such as "pyth.FloatTensor" or "pyth.cuda.FloatTensor".
 
     Given such a name or such a class, convert to its type and device. A dtype keeps the device.
+    A name may start with "torch" in place of "pyth".
     """
     if dtype is None:
         element = dtype_of(self.ref.dtype)._legacy_name if defined(self) else ""
         return f"pyth.{'cuda.' * self.is_cuda}{element}Tensor"
-    if isinstance(dtype, str) and dtype.startswith("pyth.cuda."):
-        named = NAMES.get(dtype.removeprefix("pyth.cuda."), dtype)
-        return self.cuda().to(getattr(named, "dtype", dtype))
-    named = NAMES.get(dtype.removeprefix("pyth."), dtype) if isinstance(dtype, str) else dtype
+    named = dtype
+    if isinstance(dtype, str):
+        module, _, name = dtype.rpartition(".")
+        if module in ("pyth.cuda", "torch.cuda"):
+            return self.cuda().to(getattr(NAMES.get(name), "dtype", dtype))
+        if module in ("", "pyth", "torch"):
+            named = NAMES.get(name)
     is_typed_class = isinstance(named, type) and issubclass(named, Tensor) and named is not Tensor
     if is_typed_class:
         return self.to("cpu", named.dtype)

@@ -13,7 +13,7 @@ from pyth._core cimport engine as th
 from pyth._core.copying cimport converted
 from pyth._core.requests cimport as_output, fit_output, refuse_output_type
 from pyth._core.runtime cimport FEWEST_ELEMENTS_WITHOUT_GIL, check
-from pyth._core.tensor cimport allocate_on, check_on, device_of, read, wrap
+from pyth._core.tensor cimport allocate_on, check_not_read_only, check_on, device_of, read, wrap
 from pyth._core.writing cimport copy_view
 
 
@@ -108,6 +108,7 @@ cdef tuple output_pair(out, str op):
     for tensor in outputs:
         if not isinstance(tensor, Tensor):
             raise TypeError(f"{op}: out must hold tensors, got {type(tensor).__name__}")
+        check_not_read_only(tensor, op)
     return outputs
 
 

@@ -8,7 +8,8 @@ from pyth._core cimport engine as th
 from pyth._core.buffers cimport is_ndarray, read_buffer
 from pyth._core.copying cimport converted
 from pyth._core.dtypes cimport dtype_of
-from pyth._core.elements cimport only_element, plain_number, store_element
+from pyth._core.elements cimport is_array, only_element, plain_number, store_element
+from pyth._core.foreign cimport unwrap_to_read
 from pyth._core.indexing cimport apply_key, is_plain_key, plain_item
 from pyth._core.runtime cimport check, run
 from pyth._core.tensor cimport Tensor, allocate, assign, read, set_key_handlers, wrap
@@ -70,6 +71,10 @@ cdef Tensor index_from_data(data):
 cdef object read_item(item):
     """A plain item, or a tensor of positions or flags."""
     cdef th_view view
+    if is_plain_key(item) and type(item) is not tuple:
+        return item
+    if not isinstance(item, Tensor):
+        item = unwrap_to_read(item, "index")
     if not isinstance(item, Tensor):
         if not is_ndarray(item):
             item = plain_item(item)
@@ -82,11 +87,17 @@ cdef object read_item(item):
     return only_element(&view, "index") if view.rank == 0 and not is_mask(item) else item
 
 
+cdef inline bint has_dimensions(item) except -1:
+    if type(item) is int or type(item) is bool:
+        return False
+    return is_sequence(item) or (is_array(item) and getattr(item, "ndim", 1) != 0)
+
+
 cdef bint stands_for_tuple(key) except -1:
     if type(key) is not list or len(<list>key) >= LONG_LIST:
         return False
     for item in <list>key:
-        if item is None or item is Ellipsis or type(item) is slice or is_sequence(item):
+        if item is None or item is Ellipsis or type(item) is slice or has_dimensions(item):
             PyErr_WarnEx(
                 UserWarning,
                 b"index: this list is read as a tuple, an item for each dimension. "

@@ -6,9 +6,11 @@ from cpython.long cimport PyLong_AsLongAndOverflow
 from libc.string cimport memset
 
 from pyth._core cimport engine as th
+from pyth._core.buffers cimport is_numpy_scalar
 from pyth._core.dtypes cimport default_tag, dtype_of
-from pyth._core.elements cimport store_element, store_scale, tag_of_number
+from pyth._core.elements cimport is_array, store_element, store_scale, tag_of_number
 from pyth._core.engine cimport th_storage
+from pyth._core.foreign cimport unwrap_to_read
 from pyth._core.operands cimport Hold, deliver, finish, hold_anywhere
 from pyth._core.requests cimport as_output
 from pyth._core.runtime cimport FEWEST_ELEMENTS_WITHOUT_GIL, check, number_text
@@ -62,12 +64,17 @@ cdef object other_operand(value):
         return value
     if isinstance(value, (int, float)):
         return float(value) if isinstance(value, float) else int(value)
-    if not hasattr(value, "__array_interface__"):
-        return NotImplemented
+    cdef bint is_scalar = is_numpy_scalar(value)
+    if not is_scalar:
+        if not is_array(value):
+            return NotImplemented
+        value = unwrap_to_read(value, "operand")
+        if isinstance(value, Tensor):
+            return value
     number_type = NUMBER_TYPES.get(getattr(getattr(value, "dtype", None), "kind", None))
     if number_type is None:
         return NotImplemented
-    return as_tensor(value) if hasattr(value, "__len__") else number_type(value)
+    return number_type(value) if is_scalar else as_tensor(value)
 
 
 cdef object operand(value, str name):

@@ -84,19 +84,11 @@ def binary(
         infix(operator, op, name)
 
 
-def reflected_operand(other, str name):
-    """As in PyTorch, an array cannot stand on the left: `array += t` would not change it."""
-    found = as_operand(other)
-    if isinstance(found, Tensor) and found is not other:
-        raise TypeError(f"{name}: an array is on the left of a tensor; convert one to the other")
-    return found
-
-
 cdef inline object operate(Op op, str name, left, right):
     if isinstance(left, Tensor):
         right = as_operand(right)
-    elif type(left) is not float and type(left) is not int:
-        left = reflected_operand(left, name)
+    else:
+        left = as_operand(left)
     if left is NotImplemented or right is NotImplemented:
         return NotImplemented
     return apply(op, name, None, False, left, right)

@@ -1,7 +1,7 @@
 cimport cython
 
 from pyth._core.engine cimport th_device, th_dtype, th_view
-from pyth._core.tensor cimport Tensor
+from pyth._core.tensor cimport Tensor, check_not_read_only
 
 
 @cython.final
@@ -44,4 +44,5 @@ cdef list fill_from_right(str op, tuple positional, dict named)
 cdef inline Tensor as_output(out, str op):
     if not isinstance(out, Tensor):
         raise TypeError(f"{op}: out must be a tensor, got {type(out).__name__}")
+    check_not_read_only(<Tensor>out, op)
     return <Tensor>out

@@ -265,6 +265,7 @@ cdef int fit_output(Tensor out, th_view *view, str op) except -1:
     """
     cdef th_view present
     read(out, &present)
+    check(th.th_view_check_writable(&present), op)
     if present.dtype != view.dtype:
         refuse_output_type(out, view.dtype, op)
     if th.th_view_same_shape(view, &present):

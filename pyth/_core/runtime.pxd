@@ -29,6 +29,7 @@ cdef int gpu_index(where, str op) except -2
 cdef th_device *device_at(long index, str op) except? NULL
 cdef th_device *chosen_gpu(where, th_device *present, str op) except NULL
 cdef object device_object(const th_device *device)
+cdef int wait_for(th_device *device, str op) except -1
 cdef int prepare_pinning() except -1
 
 

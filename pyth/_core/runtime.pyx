@@ -126,6 +126,15 @@ cdef object device_object(const th_device *device):
     return GPU_OBJECTS[device.index]
 
 
+cdef int wait_for(th_device *device, str op) except -1:
+    """Wait until a device has done its queued work. The CPU queues none."""
+    cdef th_status status = TH_OK
+    if device != NULL:
+        with nogil:
+            status = th.th_cuda_synchronize(device)
+    return check(status, op)
+
+
 cdef int prepare_pinning() except -1:
     """Start the first GPU, if there is one, so that its driver knows the memory to be pinned."""
     cdef th_device *unused

@@ -4,6 +4,7 @@ Reading an argument can run Python code, which may resize or release any tensor.
 their arguments first, and their tensors last.
 """
 
+from cpython.buffer cimport PyObject_CheckBuffer
 from cpython.long cimport PyLong_AsLongAndOverflow
 from cpython.number cimport PyIndex_Check, PyNumber_Index
 from cpython.ref cimport Py_INCREF
@@ -53,6 +54,11 @@ cdef inline bint is_int_sequence(value) noexcept:
     return type(value) is not int and PySequence_Check(value) and not isinstance(value, str)
 
 
+cdef inline bint is_table(value) except -1:
+    """Iterating over a data frame gives its labels, which could pass for sizes."""
+    return not PyObject_CheckBuffer(value) and getattr(value, "ndim", 1) > 1
+
+
 cdef tuple unpack_sequence(tuple arguments):
     only = arguments[0]
     if type(only) is tuple or (is_int_sequence(only) and getattr(only, "ndim", 1) != 0):
@@ -63,7 +69,7 @@ cdef tuple unpack_sequence(tuple arguments):
 cdef tuple as_int_tuple(values, str op, str name):
     if type(values) is tuple:
         return values
-    if not is_int_sequence(values):
+    if type(values) is not list and (not is_int_sequence(values) or is_table(values)):
         raise TypeError(f"{op}: {name} must be a sequence of ints, got {values!r:.80}")
     check(th.th_check_rank(len(values)), op)
     return tuple(values)

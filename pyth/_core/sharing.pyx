@@ -20,6 +20,7 @@ from pyth._core.tensor cimport Tensor
 import os
 
 from pyth._core.namespace import NAMES
+from pyth._core.pickling import _rebuild_subclass, with_class
 from pyth._core.tensor import method
 
 
@@ -122,11 +123,17 @@ cdef bint is_shared_file(Storage storage) noexcept:
 def send_storage(Storage storage not None):
     lender = lender_of(storage.storage)
     if type(lender) is Segment:
-        return storage_on, (lender, storage.dtype, len(storage))
-    if is_shared_file(storage) and len(storage):
+        segment = lender
+    elif is_shared_file(storage) and len(storage):
         segment = segment_of(os.dup(th.th_storage_shared_file(storage.storage)))
-        return storage_on, (segment, storage.dtype, len(storage))
-    return storage.__reduce_ex__(4)
+    else:
+        return storage.__reduce_ex__(4)
+    return with_class(storage, (storage_on, (segment, storage.dtype, len(storage))), receive_as)
+
+
+def receive_as(version, cls, storage):
+    send_by_reference(cls)  # it may be sent on
+    return _rebuild_subclass(version, cls, storage)
 
 
 cdef int send_by_reference(type cls) except -1:
@@ -167,6 +174,8 @@ def share_storage(Storage self not None) -> Self:
         return self
     if self.is_cuda:
         raise NotImplementedError(f"share_memory_: memory on {self.device} cannot be shared")
+    if th.th_storage_is_read_only(self.storage):
+        raise ValueError("share_memory_: this memory is read-only, so it stays; clone() it first")
     if window_parent(self) is not None:
         raise BufferError(
             "share_memory_: this storage is a view of another's bytes; "

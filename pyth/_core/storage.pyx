@@ -256,6 +256,17 @@ cdef Storage adopt_storage(th_storage *storage, th_dtype tag):
     return wrapper
 
 
+def storage_as(cls, Storage plain not None) -> Storage:
+    """An instance of a subclass, not initialised, which stands for the same struct from now on."""
+    cdef Storage made = (<object>Storage).__new__(cls)
+    if tag_of_class(cls, TYPED) not in (-1, <int>plain.tag):
+        raise TypeError(f"pickle: a {cls.__name__} cannot hold {plain.dtype}")
+    th.th_storage_retain(struct_of(plain))
+    made.storage, made.tag = plain.storage, plain.tag
+    WRAPPERS[<size_t>made.storage] = <size_t><PyObject *>made
+    return made
+
+
 cdef Storage window(Storage parent, long offset, long size, th_dtype tag, str op):
     """`size` elements from `offset` bytes into `parent`, which they must lie inside."""
     cdef th_storage *made

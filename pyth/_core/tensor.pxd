@@ -8,6 +8,7 @@ from pyth._core.engine cimport (
     th_ref,
     th_storage,
     th_storage_device,
+    th_storage_is_read_only,
     th_tensor_read,
     th_view,
 )
@@ -24,6 +25,7 @@ cdef extern from *:
 cdef class Tensor:
     cdef th_ref ref
     cdef object __weakref__
+    cdef dict __dict__
     cdef tuple dim_names  # or None
     cdef Tensor base  # whose memory this views and whose history it follows, or None
     cdef object history  # or None
@@ -96,6 +98,7 @@ cdef inline int read(Tensor tensor, th_view *view) except -1:
 
 cdef int refuse_without_struct(Tensor tensor) except -1
 cdef int refuse_device(Tensor tensor, const th_device *device, str op) except -1
+cdef int refuse_read_only(Tensor tensor, str op) except -1
 cdef int check_gradient_type(th_dtype tag, str op) except -1
 cdef int check_exportable(Tensor tensor, str op) except -1
 cdef Tensor share_struct(th_ref ref)
@@ -114,3 +117,7 @@ cdef inline Tensor allocate_on(th_view *view, th_device *device, str op):
 
 cdef inline int check_on(Tensor tensor, const th_device *device, str op) except -1:
     return 0 if device_of(tensor) == device else refuse_device(tensor, device, op)
+
+
+cdef inline int check_not_read_only(Tensor tensor, str op) except -1:
+    return refuse_read_only(tensor, op) if th_storage_is_read_only(storage_of(tensor)) else 0

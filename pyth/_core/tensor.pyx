@@ -2,14 +2,13 @@
 
 cimport cython
 from cpython.number cimport PyIndex_Check
-from cpython.object cimport PyObject, PyTypeObject
+from cpython.object cimport PyObject, PyTypeObject, destructor, visitproc
 from cpython.ref cimport Py_XDECREF
 from cpython.sequence cimport PySequence_Check
-from cpython.tuple cimport PyTuple_GET_ITEM
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport become, default_tag, dtype_of, make_typed_classes, tag_of_class
-from pyth._core.elements cimport only_element, store_element
+from pyth._core.elements cimport is_array, only_element, store_element
 from pyth._core.exports cimport export_buffer, release_buffer
 from pyth._core.indexing cimport apply_key, is_plain_key
 from pyth._core.runtime cimport check, device_object, install
@@ -24,20 +23,38 @@ from pyth._core.namespace import NAMES
 
 cdef extern from "Python.h":
     """
-    static void pyth_set_fast_slots(PyObject *cls, void *call, void *dealloc)
+    static void pyth_set_fast_slots(PyObject *cls, void *call, void *dealloc, void *traverse)
     {
         ((PyTypeObject *)cls)->tp_vectorcall = (vectorcallfunc)call;
         ((PyTypeObject *)cls)->tp_dealloc = (destructor)dealloc;
+        ((PyTypeObject *)cls)->tp_traverse = (traverseproc)traverse;
     }
 
-    static inline int pyth_has_weak_references(PyObject *instance)
+    #define pyth_field_at(instance, offset) ((PyObject **)((char *)(instance) + (offset)))
+
+    /* PyObject_Init, without its calls where they only serve debugging. */
+    static inline PyObject *pyth_revive(PyObject *dead, PyTypeObject *cls)
     {
-        return *(PyObject **)((char *)instance + Py_TYPE(instance)->tp_weaklistoffset) != NULL;
+    #if defined(Py_REF_DEBUG) || defined(Py_TRACE_REFS) || defined(Py_GIL_DISABLED)
+        PyObject_Init(dead, cls);
+    #else
+        Py_INCREF(cls);
+        Py_SET_TYPE(dead, cls);
+        Py_SET_REFCNT(dead, 1);
+    #endif
+        PyObject_GC_Track(dead);
+        return dead;
     }
     """
-    void set_fast_slots "pyth_set_fast_slots"(object cls, void *call, void *dealloc)
-    bint has_weak_references "pyth_has_weak_references"(PyObject *instance)
-    object PyObject_Init(PyObject *memory, PyTypeObject *cls)
+    ctypedef struct TypeOffsets "PyTypeObject":
+        Py_ssize_t tp_dictoffset, tp_weaklistoffset
+
+    void set_fast_slots "pyth_set_fast_slots"(object cls, void *call, void *free, void *traverse)
+    PyObject **field_at "pyth_field_at"(PyObject *instance, Py_ssize_t offset)
+    object revive "pyth_revive"(PyObject *dead, PyTypeObject *cls)
+    void PyObject_GC_UnTrack(void *instance)
+    Py_ssize_t PyDict_GET_SIZE(PyObject *dict)
+    Py_ssize_t Py_REFCNT(PyObject *instance)
     Py_ssize_t PyVectorcall_NARGS(size_t count_and_flag)
 
 
@@ -72,13 +89,14 @@ cdef void set_slot_operations(reader, writer, reverser) noexcept:
     guarded_read, guarded_write, guarded_reversal = reader, writer, reverser
 
 
-@cython.no_gc
+# Every cycle passes through a dict or the like, and clearing that one breaks it.
+@cython.no_gc_clear
 cdef class Tensor:
     """Tensor(*source, size=None, device=None)\n--\n
     A strided view of a storage.
 
     Ints, or a `Size`, give uninitialised elements of that shape; no arguments give an empty
-    tensor. A storage, a tensor or a NumPy array of the same element type is shared. Nested
+    tensor. A storage, a tensor or an array of the same element type is shared. Nested
     sequences and other buffers are copied.
 
     Use `pyth.tensor` or a typed class such as `FloatTensor`; this one makes the default type,
@@ -282,7 +300,7 @@ cdef bint holds_tracked(data, int depth) except -1:
 
 cdef inline int write_item(Tensor tensor, key, value) except -1:
     if type(value) is not float and type(value) is not int and not isinstance(value, Tensor):
-        if PySequence_Check(value) and getattr(value, "ndim", 1) != 0:
+        if (PySequence_Check(value) or is_array(value)) and getattr(value, "ndim", 1) != 0:
             data, value = value, tensor_builder(value, dtype_of(tensor.ref.dtype))
             if holds_tracked(data, value.ndim) and NAMES["is_grad_enabled"]():
                 raise TypeError("index: a list would lose its tensors' gradients; stack() them")
@@ -329,6 +347,12 @@ cdef int refuse_device(Tensor tensor, const th_device *device, str op) except -1
     return check(th.th_check_device(&view, device), op)
 
 
+cdef int refuse_read_only(Tensor tensor, str op) except -1:
+    cdef th_view view
+    read(tensor, &view)
+    return check(th.th_view_check_writable(&view), op)
+
+
 cdef int check_gradient_type(th.th_dtype tag, str op) except -1:
     if not th.th_is_floating(tag):
         raise TypeError(f"{op}: only floating-point types can require gradients: {dtype_of(tag)}")
@@ -348,7 +372,7 @@ cdef object number_in(Tensor tensor, str op):
 
 
 cdef inline bint is_size(value) except -1:
-    return type(value) is int or (PyIndex_Check(value) and not PySequence_Check(value))
+    return type(value) is int or (PyIndex_Check(value) and not hasattr(value, "__len__"))
 
 
 cdef Tensor construct(th.th_dtype tag, tuple source):
@@ -391,53 +415,115 @@ cdef object call_typed_class(cls, PyObject **arguments, size_t count_and_flag, P
     return allocate(&view, "Tensor")
 
 
-for typed_class in TYPED:
-    set_fast_slots(typed_class, <void *>call_typed_class, <void *>recycle)
+cdef destructor free_fields = (<PyTypeObject *>Tensor).tp_dealloc
 
 
-# Most views die young, and allocating their parts would be half their cost. So a few dead tensor
-# objects are kept, each with its struct but no storage. The GIL guards them.
+cdef inline PyObject *take_dict(PyObject *tensor) noexcept:
+    cdef PyObject **field = field_at(tensor, (<TypeOffsets *>Tensor).tp_dictoffset)
+    cdef PyObject *attributes = field[0]
+    field[0] = NULL
+    return attributes
+
+
+cdef void free_tensor(PyObject *dead) noexcept:
+    """Cython would empty the dict, though others may hold it, and recurse without a limit."""
+    global run_length
+    cdef PyObject *attributes = take_dict(dead)
+    run_length = 0
+    free_fields(dead)
+    Py_XDECREF(attributes)
+
+
+(<PyTypeObject *>Tensor).tp_dealloc = <destructor>free_tensor
+
+
+cdef int traverse_typed(PyObject *tensor, visitproc visit, void *context) noexcept:
+    """An instance of a heap type must show the collector its class, which `Tensor`'s do not."""
+    return visit(<PyObject *>tensor.ob_type, context) or (<PyTypeObject *>Tensor).tp_traverse(
+        tensor, visit, context
+    )
+
+
+cdef PyTypeObject *CLASSES[th.TH_DTYPE_COUNT]
+for place, typed_class in enumerate(TYPED):
+    CLASSES[place] = <PyTypeObject *>typed_class
+    set_fast_slots(typed_class, <void *>call_typed_class, <void *>recycle, <void *>traverse_typed)
+
+
+# Most views die young, and allocating their parts would be half their cost. So some dead tensor
+# objects are kept, each with its struct and its empty dict but no storage. The GIL guards them.
 cdef enum:
-    MOST_SPARES = 16
+    MOST_SPARES = 256
 cdef PyObject *spares[MOST_SPARES]
 cdef int spare_count = 0
+
+
+cdef inline bint holds_no_extras(PyObject *tensor) noexcept:
+    """No names, weak references or attributes, and a dict that nothing else holds."""
+    cdef TypeOffsets *cls = <TypeOffsets *>tensor.ob_type
+    cdef PyObject *attributes = field_at(tensor, cls.tp_dictoffset)[0]
+    return (
+        (<Tensor>tensor).dim_names is None
+        and field_at(tensor, cls.tp_weaklistoffset)[0] == NULL
+        and attributes != NULL
+        and Py_REFCNT(attributes) == 1
+        and PyDict_GET_SIZE(attributes) == 0
+    )
 
 
 cdef void recycle(PyObject *dead) noexcept:
     """The deallocator of the typed classes."""
     global spare_count
     cdef PyTypeObject *cls = dead.ob_type
-    cdef th_ref ref = (<Tensor>dead).ref
     cdef th.th_storage *storage
     if (
         spare_count < MOST_SPARES
-        and cls == <PyTypeObject *>PyTuple_GET_ITEM(TYPED, <int>ref.dtype)
-        and not has_weak_references(dead)
-        and (<Tensor>dead).dim_names is None
-        and th.th_tensor_vacate(ref.tensor, &storage)
+        and cls == CLASSES[<int>(<Tensor>dead).ref.dtype]
+        and holds_no_extras(dead)
+        and th.th_tensor_vacate((<Tensor>dead).ref.tensor, &storage)
     ):
-        # Letting go can run any code, which may take this spare, so it comes last.
-        base, (<Tensor>dead).base = (<Tensor>dead).base, None
-        history, (<Tensor>dead).history = (<Tensor>dead).history, None
-        spares[spare_count] = dead
-        spare_count += 1
+        PyObject_GC_UnTrack(dead)
+        # Letting go can run any code, which may take a spare, so this becomes one last.
         th.th_storage_release(storage)
-        del base, history
-    else:
-        (<PyTypeObject *>Tensor).tp_dealloc(dead)
+        if (<Tensor>dead).base is not None:
+            (<Tensor>dead).base = None
+        if (<Tensor>dead).history is not None:
+            (<Tensor>dead).history = None
+        if spare_count < MOST_SPARES:
+            spares[spare_count] = dead
+            spare_count += 1
+            Py_XDECREF(<PyObject *>cls)
+            return
+    free_tensor(dead)
     Py_XDECREF(<PyObject *>cls)
+
+
+# Python 3.11 finds methods sooner on an object that has a dict, so a tensor starts with one. In a
+# long run of new tensors, such as a file's, the memory matters more, and each waits until needed.
+cdef enum:
+    LONG_RUN = 4096
+cdef Py_ssize_t run_length = 0  # of objects made since one was last freed
+
+
+cdef Tensor new_object(PyTypeObject *cls):
+    global run_length
+    made = cls.tp_new(<type>cls, <PyObject *>NO_ARGUMENTS, NULL)
+    run_length += 1
+    if run_length > LONG_RUN:
+        Py_XDECREF(take_dict(<PyObject *>made))
+    return <Tensor>made
 
 
 cdef inline Tensor blank(th.th_dtype tag):
     """A tensor object whose struct is NULL, or a spare one that must be assigned to."""
     global spare_count
-    cdef PyTypeObject *cls = <PyTypeObject *>PyTuple_GET_ITEM(TYPED, <int>tag)
+    cdef PyTypeObject *cls = CLASSES[<int>tag]
     cdef Tensor made
     if spare_count == 0:
-        made = <Tensor>cls.tp_new(<type>cls, <PyObject *>NO_ARGUMENTS, NULL)
+        made = new_object(cls)
     else:
         spare_count -= 1
-        made = <Tensor>PyObject_Init(spares[spare_count], cls)
+        made = <Tensor>revive(spares[spare_count], cls)
     made.ref.dtype, made.needs_grad, made.apart = tag, False, False
     return made
 

@@ -135,13 +135,7 @@ def test_an_export_that_cannot_be_made_is_refused(keywords, error):
         counting(3).__dlpack__(**keywords)
 
 
-def read_only(array):
-    array.flags.writeable = False
-    return array
-
-
 AWKWARD = {
-    "read-only": (lambda: read_only(grid("int32")), ValueError),
     "negative": (lambda: grid("int32")[::-1, ::-2], BufferError),
     "misaligned": (lambda: np.arange(17, dtype="uint8")[1:].view("int32"), BufferError),
 }
@@ -266,3 +260,17 @@ def test_a_million_round_trips_leave_counts_and_memory_flat():
     assert resident_growth(lambda: np.from_dlpack(pyth.from_dlpack(array)), 100_000) < 1 << 20
     assert (sys.getrefcount(tensor), sys.getrefcount(array)) == before
     assert tensor.resize_(99).numel() == 99
+
+
+@pytest.mark.parametrize(
+    ("make", "advice"),
+    [
+        (lambda x: x.to_sparse(), "to_dense"),
+        (lambda x: pyth.quantize_per_tensor(x, 1, 0, pyth.qint8), "dequantize"),
+        (lambda x: x.requires_grad_(), "detach"),
+    ],
+)
+def test_what_dlpack_cannot_describe_is_a_buffer_error(make, advice):
+    for export in (pyth.Tensor.__dlpack__, pyth.from_dlpack, np.from_dlpack):
+        with pytest.raises(BufferError, match=advice):
+            export(make(counting(3)))

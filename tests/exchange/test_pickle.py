@@ -189,3 +189,70 @@ def test_a_million_round_trips_leave_counts_and_memory_flat():
     after = sys.getrefcount(tensor), sys.getrefcount(pyth.float32)
     assert after == before
     assert tensor.resize_(99).numel() == 99
+
+
+class NotedStorage(pyth.IntStorage):
+    def __init__(self, values, note):
+        super().__init__(values)
+        self.note = note
+
+
+class SlottedStorage(pyth.Storage):
+    __slots__ = ("note",)
+
+
+class NotedGenerator(pyth.Generator):
+    def __init__(self, note):
+        super().__init__(stream="torch7")
+        self.note = note
+
+
+@pytest.mark.parametrize("again", [*WAYS.values(), copy.copy], ids=[*WAYS, "copy"])
+def test_subclasses_of_storage_and_generator_keep_class_and_state(again):
+    slotted = SlottedStorage([1, 2])
+    slotted.note = ["x"]
+    for storage in NotedStorage([1, 2], ["x"]), slotted:
+        result = again(storage)
+        assert (type(result), result.note, result.tolist()) == (type(storage), ["x"], [1, 2])
+        assert result.data_ptr() != storage.data_ptr()
+        assert (result.note is storage.note) == (again is copy.copy)
+    result = again(NotedGenerator("x").manual_seed(7))
+    assert (type(result), result.note) == (NotedGenerator, "x")
+    assert (result.stream, result.initial_seed()) == ("torch7", 7)
+
+
+def test_stored_subclasses_still_load():
+    class Unpickler(pickle.Unpickler):
+        def find_class(self, module, name):
+            return globals()[name] if name.startswith("Noted") else super().find_class(module, name)
+
+    with (FIXTURES / "subclasses-format1.pickle").open("rb") as file:
+        storage, generator = Unpickler(file).load()
+    assert (type(storage), storage.note, storage.tolist()) == (NotedStorage, "a", [1, 2])
+    assert (type(generator), generator.note, generator.initial_seed()) == (NotedGenerator, "b", 7)
+
+
+@every_way
+def test_a_subclassed_storage_stays_the_storage_of_its_tensors(again):
+    storage = NotedStorage([1, 2], None)
+    storage.note = storage
+    tensor, result = again([pyth.IntTensor(storage), storage])
+    assert tensor.storage() is result is result.note
+
+
+def test_a_shared_subclass_keeps_its_class_through_multiprocessing():
+    from multiprocessing.reduction import ForkingPickler
+
+    storage = NotedStorage([1, 2], "x").share_memory_()
+    result = pickle.loads(ForkingPickler.dumps(storage))
+    assert (type(result), result.note, result.data_ptr()) == (NotedStorage, "x", storage.data_ptr())
+
+
+@every_way
+def test_a_tensor_s_attributes_come_back(again):
+    dense = counting(3)
+    for tensor in dense, dense.to_sparse(), pyth.quantize_per_tensor(dense, 1, 0, pyth.qint8):
+        tensor.note, tensor.itself = [1], tensor
+        result = again(tensor)
+        assert (type(result), result.note, result.itself is result) == (type(tensor), [1], True)
+        assert result.note is not tensor.note

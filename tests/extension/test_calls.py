@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import counting, resident_growth, run_python
+from support import counting, protected, resident_growth, run_python
 
 import pyth
 
@@ -22,6 +22,19 @@ def test_an_adopted_view_shares_memory_and_outlives_its_source(probe):
     assert type(view) is pyth.FloatTensor
     assert view.tolist() == [[-1, 4, 5], [6, 7, 8]]
     assert probe.references(view) == (1, 1)
+
+
+def test_c_code_is_never_given_read_only_memory(probe):
+    tensor = pyth.from_numpy(protected(np.ones((2, 2), "float32")))
+    for call in (
+        lambda: probe.fields(tensor),
+        lambda: probe.fields(tensor.view(pyth.int32).view(pyth.float32)),
+        lambda: probe.is_resizable(tensor.storage()),
+        lambda: probe.double_in_place(tensor),
+    ):
+        with pytest.raises(ValueError, match=r"read-only.* clone\(\)"):
+            call()
+    assert probe.fields(tensor.clone()) == ([2, 2], [2, 1], 0)
 
 
 def test_struct_fields_are_readable(probe):

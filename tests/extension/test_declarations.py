@@ -115,5 +115,5 @@ def test_an_extension_built_for_the_first_release_is_accepted():
 
 @pytest.mark.parametrize("name", ["abi_2_with_1046_symbols", "abi_1_with_99999_symbols"])
 def test_an_extension_from_a_later_release_says_what_to_do(build, name):
-    with pytest.raises(ImportError, match="upgrade pyth-tensor, or rebuild"):
+    with pytest.raises(ImportError, match="upgrade pyth, or rebuild"):
         build(f"from_{name}", version_check(name))

@@ -75,12 +75,6 @@ def test_other_objects_get_their_turn():
         tensor + [1, 2]  # noqa: RUF005
 
 
-def test_an_array_on_the_left_is_refused_and_not_rebound():
-    array = np.ones(2)
-    with pytest.raises(TypeError, match="array is on the left"):
-        array += pyth.ones(2)
-
-
 def test_functions_pickle_by_name():
     assert all(pickle.loads(pickle.dumps(f)) is f for f in (pyth.exp, pyth.mul, pyth.multiply))
 

@@ -26,16 +26,11 @@ def split_elements(values):
     return records["value"]
 
 
-def read_only(values):
-    return np.frombuffer(values.tobytes(), values.dtype)
-
-
 UNSHAREABLE = {
     "negative": lambda values: values[::-1].copy()[::-1],
     "swapped": lambda values: values.astype(values.dtype.newbyteorder()),
     "misaligned": misaligned,
     "splits": split_elements,
-    "read-only": read_only,
 }
 EXPORTS = {
     "numpy": lambda tensor: tensor.numpy(),
@@ -99,13 +94,6 @@ def test_unshareable_array_is_copied_correctly(cause, name):
     assert_same(pyth.tensor(source[::3]), values[::3])
     transposed = pyth.DoubleTensor(source.reshape(70, 70).T)
     assert_same(transposed, values.reshape(70, 70).T.astype("float64"))
-
-
-@pytest.mark.parametrize("make", [pyth.as_tensor, pyth.FloatTensor, pyth.FloatStorage])
-def test_read_only_array_is_never_written(make):
-    source = read_only(np.ones(2, "float32"))
-    make(source).fill_(5)
-    assert source.tolist() == [1, 1]
 
 
 @pytest.mark.parametrize("make", [pyth.from_numpy, pyth.tensor])
@@ -174,7 +162,6 @@ def test_frombuffer_shares_a_range_of_bytes():
 @pytest.mark.parametrize(
     ("buffer", "keywords", "error"),
     [
-        (bytes(8), {}, ValueError),
         (bytearray(7), {}, ValueError),
         (bytearray(8), {"count": 3}, ValueError),
         (bytearray(8), {"count": -2}, ValueError),

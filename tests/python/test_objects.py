@@ -207,3 +207,68 @@ def test_ten_million_small_operations_leave_memory_flat():
         x.view(16).clone().sqrt_(), (x > 1).any(), x[0].dot(y[1]).neg()
 
     assert resident_growth(twenty_operations, 500_000) < 1 << 20
+
+
+def test_a_tensor_takes_attributes_and_keeps_them_to_itself():
+    tensor = counting(3)
+    tensor.note = 1
+    assert (tensor.note, vars(tensor), type(tensor)) == (1, {"note": 1}, pyth.FloatTensor)
+    assert not any(hasattr(made, "note") for made in (tensor[:], tensor.clone(), tensor + 1))
+    with pytest.raises(AttributeError):
+        tensor.shape = (3,)
+    del tensor.note
+    assert not hasattr(tensor, "note")
+
+
+def test_every_tensor_of_a_great_many_takes_attributes():
+    rows = counting(10_000).unbind()
+    for place, row in enumerate(rows[::2]):
+        row.place = place
+    assert [vars(row) for row in rows[-2:]] == [{"place": 4999}, {}]
+
+
+def test_reused_objects_carry_no_attributes_over():
+    dying = [counting(1) for _ in range(300)]
+    held = [vars(tensor) for tensor in dying[::2]]
+    for tensor in dying[1::2]:
+        tensor.note = 1
+    del dying, tensor
+    successors = [counting(1) for _ in range(300)]
+    for attributes in held:
+        attributes["note"] = 1
+    assert not any(map(vars, successors))
+
+
+@pytest.mark.parametrize("link", [lambda t: t, lambda t: t[0], lambda t: [t.unbind()]])
+def test_a_cycle_through_an_attribute_is_collected(link):
+    array = np.ones(3)
+    tensor, memory = pyth.from_numpy(array), weakref.ref(array)
+    tensor.note = link(tensor)
+    del tensor, array
+    gc.collect()
+    assert memory() is None
+
+
+def test_attributes_that_another_object_holds_outlive_their_tensor():
+    tensor = counting(1)
+    tensor.note = 1
+    attributes = vars(tensor)
+    del tensor
+    assert attributes == {"note": 1}
+
+
+def test_a_long_chain_of_attributes_is_freed():
+    link = counting(1)
+    first = weakref.ref(link)
+    for _ in range(100_000):
+        previous, link = link, pyth.empty(1)
+        link.previous = previous
+    del link, previous
+    assert first() is None
+
+
+@pytest.mark.parametrize("name", ["torch.LongTensor", "pyth.LongTensor"])
+def test_type_takes_pytorch_s_names_too(name):
+    assert type(counting(3).type(name)) is pyth.LongTensor
+    with pytest.raises(TypeError, match="NoSuchTensor"):
+        counting(3).type(name.replace("Long", "NoSuch"))

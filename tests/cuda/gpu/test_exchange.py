@@ -1,6 +1,7 @@
 """Sharing a GPU's memory with other libraries, and storing it."""
 
 import copy
+import ctypes
 import gc
 import io
 import pickle
@@ -86,6 +87,85 @@ def test_streams_wait_for_each_other(stand_in):
     pyth.as_tensor(SimpleNamespace(__cuda_array_interface__=described))
     assert stand_in.last_wait() == (0, STREAM)
     assert stand_in.calls("cuEventCreate") == stand_in.calls("cuEventDestroy_v2")
+
+
+COPYING = {
+    "tensor": pyth.tensor,
+    "tensor with options": lambda array: pyth.tensor(array, device="cuda"),
+    "another type": lambda array: pyth.as_tensor(array, pyth.float64),
+    "a typed class": pyth.FloatTensor,
+    "an operand": lambda array: pyth.zeros(3, device="cuda") + array,
+}
+
+
+@pytest.mark.parametrize("protocol", ["interface", "DLPack"])
+@pytest.mark.parametrize("take", COPYING.values(), ids=COPYING)
+def test_a_copy_is_finished_before_the_producer_can_write_again(stand_in, take, protocol):
+    tensor = sample()
+    array = SimpleNamespace(__dlpack__=tensor.__dlpack__)
+    if protocol == "interface":
+        described = {**tensor.__cuda_array_interface__, "stream": STREAM}
+        array = SimpleNamespace(__cuda_array_interface__=described)
+    take(array)  # compiles the kernels
+    before = stand_in.calls("cuCtxSynchronize")
+    made = take(array)
+    assert stand_in.calls("cuCtxSynchronize") == before + 1
+    assert (made.is_cuda, made.tolist()) == (True, VALUES)
+
+
+def altered_capsule(tensor, offset, value):
+    """A versioned capsule with one 32-bit field changed."""
+    capsule = tensor.__dlpack__(max_version=(1, 0))
+    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    address = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    ctypes.c_int32.from_address(address + offset).value = value
+    return capsule
+
+
+def test_managed_memory_is_shared_as_the_gpu_s():
+    tensor, asked = sample(), []
+
+    def export(stream, max_version):
+        asked.append(stream)
+        return altered_capsule(tensor, 40, 13)  # the device type
+
+    made = pyth.from_dlpack(SimpleNamespace(__dlpack__=export, __dlpack_device__=lambda: (13, 0)))
+    assert (made.device, made.data_ptr(), asked) == (tensor.device, tensor.data_ptr(), [1])
+    assert made.tolist() == VALUES
+
+
+def test_read_only_memory_is_shared_and_never_written():
+    tensor = sample()
+    made = pyth.from_dlpack(altered_capsule(tensor, 24, 1))  # the flags
+    assert made.__cuda_array_interface__["data"] == (tensor.data_ptr(), True)
+    index = pyth.zeros(1, dtype=pyth.int64, device="cuda")
+    for write in (
+        made.zero_,
+        made.neg_,
+        made.normal_,
+        lambda: made.copy_(pyth.zeros(3)),
+        lambda: made.masked_fill_(made > 0, 0),
+        lambda: made.index_fill_(0, index, 0),
+        lambda: made.scatter_(0, index[None], 0),
+        lambda: made.addmm_(tensor.clone(), tensor.clone()),
+        lambda: pyth.sum(tensor, 0, out=made[0]),
+    ):
+        with pytest.raises(ValueError, match="read-only"):
+            write()
+    assert tensor.tolist() == VALUES
+
+
+def test_dask_tokenizes_and_serializes():
+    protocol = pytest.importorskip("distributed.protocol")
+    from dask.base import tokenize
+
+    tensor = sample()
+    assert tokenize(tensor) == tokenize(tensor.clone())
+    assert len({*map(tokenize, [tensor, tensor + 1, tensor.cpu(), tensor.storage()])}) == 4
+    header, frames = protocol.serialize(tensor, on_error="raise")
+    result = protocol.deserialize(header, frames)
+    assert (header["serializer"], result.device, result.tolist()) == ("dask", tensor.device, VALUES)
+    assert len(result.storage()) == 9
 
 
 def test_a_producer_is_asked_to_order_its_work_before_the_default_stream():

@@ -58,6 +58,7 @@ static th_status has_distinct_cells(bool *distinct, const th_loop *loop)
 
 th_status th_check_distinct_cells(const th_view *view)
 {
+    TH_TRY(th_view_check_writable(view));
     if (th_view_is_contiguous(view))
         return TH_OK;
     th_loop loop;

@@ -4,7 +4,8 @@
 
 #include "core/loop.h"
 
-/* Fails if the view has several elements on one cell. The answer is exact. */
+/* Fails unless each element can be written on its own: if the view is read-only, or has several
+ * elements on one cell. The answer is exact. */
 TH_ENGINE th_status th_check_distinct_cells(const th_view *view);
 
 /* For a sorted loop: true if each step of operand 0 clears all the axes inside it, which is proof

@@ -27,7 +27,12 @@ enum { TH_STORAGE_PINNED = 0x40 };
 enum { TH_STORAGE_LOCKED = 0x20 };
 /* Set if `data` is an address that only a device can read. */
 enum { TH_STORAGE_ON_DEVICE = 0x10 };
-enum { TH_STORAGE_OWN_FLAGS = TH_STORAGE_PINNED | TH_STORAGE_LOCKED | TH_STORAGE_ON_DEVICE };
+/* Set if the memory's owner forbids writes. It is never cleared. */
+enum { TH_STORAGE_READ_ONLY = 0x80 };
+enum {
+    TH_STORAGE_OWN_FLAGS = TH_STORAGE_PINNED | TH_STORAGE_LOCKED | TH_STORAGE_ON_DEVICE |
+    TH_STORAGE_READ_ONLY
+};
 
 /* Atomic, because a pin may come or go on any thread. */
 static inline int th_storage_flags(const th_storage *storage)
@@ -56,6 +61,11 @@ static inline th_device *th_storage_device(const th_storage *storage)
 {
     bool on_device = storage && th_storage_flags(storage) & TH_STORAGE_ON_DEVICE;
     return TH_UNLIKELY(on_device) ? storage->device : NULL;
+}
+
+static inline bool th_storage_is_read_only(const th_storage *storage)
+{
+    return TH_UNLIKELY(storage && th_storage_flags(storage) & TH_STORAGE_READ_ONLY);
 }
 
 /* Says where a new storage's memory is. */

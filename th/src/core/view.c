@@ -78,6 +78,16 @@ th_status th_view_check_addressable(const th_view *view)
     return TH_OK;
 }
 
+th_status th_view_check_writable(const th_view *view)
+{
+    if (th_storage_is_read_only(view->storage))
+        return th_fail(TH_EVALUE,
+                       "cannot write to a tensor of size %s: its memory is read-only; clone() it "
+                       "first",
+                       th_view_text(view).str);
+    return TH_OK;
+}
+
 static th_status too_many_elements(const th_view *view)
 {
     return th_fail(TH_EOVERFLOW, "a tensor of size %s overflows 64-bit indexing",

@@ -124,6 +124,9 @@ TH_ENGINE th_status th_view_check_reach(const th_view *view);
 /* That, and aligned elements too, as code outside the engine needs. */
 TH_ENGINE th_status th_view_check_addressable(const th_view *view);
 
+/* Comes before every write. th_check_distinct_cells includes it. */
+TH_ENGINE th_status th_view_check_writable(const th_view *view);
+
 /* Sets each negative stride to what a row-major layout would give it. */
 TH_ENGINE th_status th_view_complete_strides(th_view *view);
 /* Row-major strides throughout. */

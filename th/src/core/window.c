@@ -34,6 +34,7 @@ th_status th_storage_window(th_storage **out, th_dtype dtype, th_storage *parent
         return status;
     }
     th_storage_clear_flags(*out, TH_STORAGE_RESIZABLE);
+    th_storage_set_flags(*out, th_storage_flags(root) & TH_STORAGE_READ_ONLY);
     th_storage_set_device(*out, th_storage_device(root));
     return TH_OK;
 }

@@ -1,0 +1,85 @@
+"""Decides how another library's object becomes a tensor, for everything that takes data.
+
+An array's `[]` may go by label, and its `item()` may drop its shape and type. So the array
+protocols come before anything is treated as a sequence or a number.
+"""
+
+from cpython.buffer cimport PyObject_CheckBuffer
+
+from pyth._core.buffers cimport is_numpy_scalar, read_buffer
+from pyth._core.elements cimport is_array
+from pyth._core.engine cimport TH_Long
+from pyth._core.runtime cimport wait_for
+from pyth._core.tensor cimport Tensor, device_of
+
+from pyth._core.dlpack import share_or_copy
+
+cdef tuple NUMPY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
+
+
+cdef object unwrap(data, str op):
+    """A tensor or a buffer in place of an array, sharing its memory if possible. Else `data`.
+
+    An array of Python objects gives its nested lists.
+    """
+    if type(data) is list or type(data) is float or type(data) is int or isinstance(data, Tensor):
+        return data
+    if PyObject_CheckBuffer(data):
+        # CuPy's arrays have a buffer, but refuse to fill it.
+        if not hasattr(data, "__cuda_array_interface__"):
+            return data
+    elif not is_array(data):
+        return data
+    if getattr(data, "requires_grad", None) is True:
+        data = data.detach()  # PyTorch exports no other way, and pyth cannot join its graph
+    if hasattr(type(data), "resolve_neg"):
+        data = data.resolve_neg()  # PyTorch may hold a negation back, and DLPack cannot say so
+
+    refusal = None
+    if hasattr(data, "__dlpack__"):
+        try:
+            return share_or_copy(data)
+        except (BufferError, TypeError) as error:
+            refusal = str(error)  # another protocol may have the type, or fill in missing values
+    described = getattr(data, "__cuda_array_interface__", None)
+    if isinstance(described, dict):
+        from pyth._core.gpus import from_cuda_array
+
+        return from_cuda_array(data, described)
+    if not any([hasattr(data, name) for name in NUMPY_PROTOCOLS]):
+        reason = refusal or "its __cuda_array_interface__ is not a dict"
+        raise TypeError(f"{op}: cannot read this {type(data).__name__}: {reason}")
+    import numpy
+
+    array = numpy.asarray(data)
+    return array.tolist() if array.dtype.kind == "O" else array
+
+
+cdef inline bint is_on_gpu(data, unwrapped) noexcept:
+    return unwrapped is not data and isinstance(unwrapped, Tensor) and device_of(unwrapped) != NULL
+
+
+cdef int finish_reading(data, unwrapped, str op) except -1:
+    """Wait for a queued copy, since the array's owner may next write it from another stream."""
+    return wait_for(device_of(unwrapped), op) if is_on_gpu(data, unwrapped) else 0
+
+
+cdef object unwrap_to_read(data, str op):
+    """As `unwrap`, for a caller that does not call `finish_reading`."""
+    found = unwrap(data, op)
+    if not is_on_gpu(data, found):
+        return found
+    copy = found.clone()
+    finish_reading(data, found, op)
+    return copy
+
+
+def copy_of_array(array):
+    """What an argument holds now, for a derivative: a tensor, a number, or nested lists."""
+    if is_numpy_scalar(array):
+        return array.item()
+    found = unwrap_to_read(array, "tensor")
+    if isinstance(found, Tensor):
+        return found.clone()
+    # Only an index can have an integer type that pyth lacks.
+    return read_buffer(found, TH_Long, "tensor").clone() if PyObject_CheckBuffer(found) else found

@@ -1,0 +1,177 @@
+"""Run by test_read_only.py. Gives each function protected memory, and prints what goes wrong.
+
+A write that nothing checks ends the process with SIGSEGV, so reaching the end is part of the test.
+"""
+
+import faulthandler
+import inspect
+import itertools
+import warnings
+from functools import partial
+
+import numpy as np
+from support import LEGACY_NAMES, protected
+
+import pyth
+
+# The last is past the fast paths, and past the size from which the GIL is released.
+LAYOUTS = [(3, False), (3, True), (182, False)]
+NUMBERS = {"zero": 0, "one": 1, "two": 2, "half": 0.5, "false": False}
+# These change the process, or take files or addresses.
+SKIPPED = ("_rebuild", "set_default", "set_num", "set_pinned", "set_print", "load", "save", "print")
+SKIPPED += ("from_cptr", "from_file", "tensors_from_file", "release", "set_grad", "grad_set")
+# These change what a tensor describes, and no element.
+RELABELLING = {"detach_", "requires_grad_", "resize_", "resize_as_", "set_"}
+# These write a buffer, or hand one over.
+COPYING_OUT = {"copy_data", "copy_to_array", "__dlpack__"}
+
+
+def arrays(n):
+    matrix = (np.eye(n) + np.arange(n * n).reshape(n, n) / (2 * n * n)).astype("float32") / 2
+    return {
+        "matrix": matrix,
+        "vector": matrix[0].copy(),
+        "index": np.arange(n)[::-1].copy(),
+        "rows": np.tile(np.arange(n)[::-1], (n, 1)),
+        "mask": np.eye(n, dtype=bool),
+        "batch": matrix[None].copy(),
+    }
+
+
+ARRAYS = {n: arrays(n) for n, _ in LAYOUTS}
+KINDS = [*ARRAYS[3], *NUMBERS, "size", "list", "indices"]
+
+
+def make(kind, n=3, gaps=False, protect=False):
+    if kind in NUMBERS:
+        return NUMBERS[kind]
+    if kind == "size":
+        return (n, n)
+    if kind in ("list", "indices"):
+        return [make("matrix" if kind == "list" else "index", n, gaps, protect)]
+    return tensor_of(ARRAYS[n][kind], gaps, protect)
+
+
+def tensor_of(array, gaps, protect):
+    wide = np.stack([array, array], -1) if gaps else array.copy()
+    whole = pyth.from_numpy(protected(wide) if protect else wide)
+    return whole[..., 0] if gaps else whole
+
+
+def accepted_kinds(function, most):
+    """Up to `most` lists of each length, for each kind of first argument."""
+    signature = inspect.signature(function)
+    lengths = [count for count in range(1, 5) if binds(signature, count)]
+    for count, first in itertools.product(lengths, KINDS):
+        if count == 4 and (most == 1 or first not in ("matrix", "batch")):
+            continue
+        found = 0
+        for rest in itertools.product(KINDS, repeat=count - 1):
+            try:
+                if function(*map(make, (first, *rest))) is NotImplemented:
+                    continue
+            except Exception:
+                continue
+            yield (first, *rest)
+            if (found := found + 1) == most:
+                break
+
+
+def binds(signature, count):
+    try:
+        signature.bind(*range(count))
+    except TypeError:
+        return False
+    return True
+
+
+def refuses(call):
+    try:
+        call()
+    except ValueError as error:
+        return "read-only" in str(error)
+    return False
+
+
+def check_in_place(function, kinds):
+    for n, gaps in LAYOUTS:
+        target = make(kinds[0], n, gaps, protect=True)
+        others = [make(kind, n) for kind in kinds[1:]]
+        if not refuses(partial(function, target, *others)):
+            yield f"took a read-only target of {n}"
+
+
+def check_out(function, kinds):
+    for n, gaps in LAYOUTS:
+        given = [make(kind, n) for kind in kinds]
+        try:
+            result = function(*given)
+            parts = list(result) if isinstance(result, tuple) else [result]
+            spares = [part.clone() for part in parts]
+            function(*given, out=tuple(spares) if isinstance(result, tuple) else spares[0])
+        except Exception:
+            continue
+        COVERED.add(function)
+        for place, longer in itertools.product(range(len(parts)), (False, True)):
+            model = parts[place].numpy()
+            outs = [pyth.zeros_like(part) for part in parts]
+            outs[place] = tensor_of(np.append(model, model) if longer else model, gaps, True)
+            shape = outs[place].shape
+            out = tuple(outs) if isinstance(result, tuple) else outs[0]
+            if not refuses(partial(function, *given, out=out)):
+                yield f"took a read-only out of {n}"
+            if outs[place].shape != shape or any(o.any() for o in outs if o is not outs[place]):
+                yield "changed an out that it refused"
+
+
+def check_reading(function, kinds, start):
+    """The arguments from `start` on may be read-only."""
+    for n, gaps in LAYOUTS[:2]:
+        given = [make(kind, n, gaps, place >= start) for place, kind in enumerate(kinds)]
+        try:
+            function(*given)
+        except Exception as error:
+            if "read-only" in str(error):
+                yield f"cannot read: {error}"
+
+
+def writes_first(name):
+    if name.endswith("__"):
+        return name == "__setitem__" or (name[2] == "i" and hasattr(int, f"__{name[3:]}"))
+    if name.startswith("copy"):
+        return name not in COPYING_OUT
+    return "_out_" in name or (name.endswith("_") and name not in RELABELLING)
+
+
+faulthandler.enable()
+warnings.simplefilter("ignore")
+COVERED, WRITERS = set(), {}
+FUNCTIONS = {
+    function: name
+    for owner in (pyth, pyth.Tensor, pyth.linalg, pyth.fft, pyth.sparse)
+    for name, function in vars(owner).items()
+    if hasattr(function, "__code__") and not name.startswith(SKIPPED)
+}
+for function, name in FUNCTIONS.items():
+    in_place, has_out = writes_first(name), "out" in inspect.signature(function).parameters
+    if in_place or has_out:
+        WRITERS[function] = name
+    faults = {}
+    for kinds in accepted_kinds(function, 6 if in_place else 2 if has_out else 1):
+        found = [] if name in COPYING_OUT else list(check_reading(function, kinds, int(in_place)))
+        if in_place and kinds[0] in ARRAYS[3] and name != "copy_from_array":
+            COVERED.add(function)
+            found += check_in_place(function, kinds)
+        elif has_out:
+            found += check_out(function, kinds)
+        faults.update(dict.fromkeys(found, kinds))
+    for fault, kinds in faults.items():
+        print(name, fault, kinds, flush=True)
+
+for element in (*LEGACY_NAMES.values(), "BFloat16"):
+    copy = getattr(pyth.Tensor, f"copy{element}")
+    source = getattr(pyth, f"{element}Tensor")(3, 3).zero_()
+    if refuses(partial(copy, make("matrix", protect=True), source)):
+        COVERED.add(copy)
+print(*sorted(name for function, name in WRITERS.items() if function not in COVERED))
+print(len(COVERED))
