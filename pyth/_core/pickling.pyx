@@ -229,7 +229,7 @@ cdef bint is_multiprocessing_pickling() except -1:
     return names != NULL and (<dict>names).get("__name__") == "multiprocessing.reduction"
 
 
-def reduce_tensor_ex(Tensor self not None, protocol):
+def reduce_tensor_ex(Tensor self not None, int protocol):
     check_stack()
     cdef bint is_plain = self.ref.tensor != NULL and not is_subclass(self)
     reduced = tensor_parts(self) if is_plain else self.__reduce__()
