@@ -39,6 +39,10 @@ cdef extern from "Python.h":
 cdef set UNGUARDED = {
     "__deepcopy__", "is_storage", "is_tensor", "load", "release_all", "save", "state_dict"
 }
+# Each of these protocols has its own way to treat a special tensor.
+UNGUARDED |= {
+    "__array_function__", "__dlpack__", "__dlpack_device__", "__reduce_ex__", "from_dlpack"
+}
 # These end like the in-place methods, but leave every element as it is.
 cdef set ONLY_RELABEL = {
     "detach_", "requires_grad_", "resize_", "resize_as_", "set_", "share_memory_"

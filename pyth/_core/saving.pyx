@@ -4,12 +4,13 @@ cimport cython
 from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Check
 
+from pyth._core.elements cimport is_array
 from pyth._core.engine cimport th_is_integer, th_view
 from pyth._core.graph cimport node_of, select_output, stand_at
 from pyth._core.tensor cimport is_tensor, read, storage_of, wrap
 from pyth._core.versions cimport Watch, owner_of, unwatch, watch
 
-from pyth._core.namespace import NAMES
+from pyth._core.foreign import copy_of_array
 
 cdef enum:
     DEEPEST_NESTING = 128  # past any tensor's rank, so the operation itself will refuse
@@ -83,10 +84,9 @@ cdef object freeze(value, Node node, Tensor overwritten, dict done, int depth):
         return slice(*[b.__index__() if hasattr(b, "__index__") else b for b in bounds])
     if type(value) is dict:
         return {key: freeze(value[key], node, overwritten, done, depth + 1) for key in value}
-    if not isinstance(value, (tuple, list)) and hasattr(value, "__array_interface__"):
-        if PySequence_Check(value):
-            return freeze_tensor(NAMES["tensor"](value), node, None)
-        return value.item()
+    if not isinstance(value, (tuple, list)) and is_array(value):
+        value = copy_of_array(value)
+        return freeze_tensor(value, node, None) if is_tensor(<PyObject *>value) else value
     if not PySequence_Check(value) or type(value) is range:
         return value
     if done is None:

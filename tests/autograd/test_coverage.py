@@ -72,6 +72,7 @@ def test_every_operation_has_a_derivative_or_a_reason():
         *RAISES,
     }
     excused |= {"item", "tolist", "size", "stride", "numpy", "options", "__array__", "__dlpack__"}
+    excused.add("to_numpy")
     unaccounted = {
         name
         for name, function in operations().items()

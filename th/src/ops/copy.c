@@ -214,6 +214,7 @@ static void drop_repeats(th_loop *loop)
 th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value)
 {
     TH_TRY(th_view_check_extent(dst));
+    TH_TRY(th_view_check_writable(dst));
     th_plan_init(plan, dst->storage, NULL);
     if (th_view_count(dst) == 0)
         return TH_OK;
@@ -232,7 +233,7 @@ TH_INLINE bool is_small_run(const th_view *view, long count)
 bool th_fill_if_small(const th_view *dst, const void *value)
 {
     long count = th_view_count(dst), size = th_item_size(dst->dtype);
-    if (!is_small_run(dst, count))
+    if (!is_small_run(dst, count) || th_storage_is_read_only(dst->storage))
         return false;
     TH_WIDEST(th_fill)(size, th_view_data(dst), value, count, NULL);
     return true;
@@ -242,7 +243,7 @@ bool th_copy_if_small(const th_view *dst, const th_view *src)
 {
     long count = th_view_count(dst);
     if (dst->rank != src->rank || !is_small_run(dst, count) || !th_view_same_shape(dst, src) ||
-        !is_small_run(src, count))
+        !is_small_run(src, count) || th_storage_is_read_only(dst->storage))
         return false;
     char *to = th_view_data(dst), *from = th_view_data(src);
     if (to >= from + count * th_item_size(src->dtype) ||

@@ -240,6 +240,7 @@ static th_status scatter(const th_view *dst, th_index index, th_view *entries, t
 {
     th_view table;
     index.view = entries;
+    TH_TRY(th_view_check_writable(dst));
     TH_TRY(th_view_check_on(entries, th_view_device(dst)));
     TH_TRY(crop(&table, dst, "tensor", entries, index.dim));
     if (reduce_to_vector(entries, index.dim))

@@ -110,6 +110,7 @@ th_status th_plan_put(th_plan *plan, th_pick_job *job, th_selection *selection, 
                       th_update update)
 {
     const th_view *whole = selection->whole;
+    TH_TRY(th_view_check_writable(whole));
     TH_TRY(th_check_broadcast(src, &selection->shape));
     TH_TRY(th_view_check_reach(src));
     th_plan_init(plan, whole->storage, src->storage);

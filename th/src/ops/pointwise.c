@@ -232,7 +232,8 @@ static TH_NOINLINE void run_widened(const th_view *dst, const th_pointwise *call
 TH_INLINE bool run_plain(const th_view *dst, const th_pointwise *call)
 {
     long count = call->plain_count;
-    if (dst->dtype != stored_type(call, 0) || !is_plain(dst, first_with_dimensions(call), count))
+    if (dst->dtype != stored_type(call, 0) || !is_plain(dst, first_with_dimensions(call), count) ||
+        th_storage_is_read_only(dst->storage))
         return false;
     if (th_kernel_type(call->dtype) != call->dtype) {
         run_widened(dst, call);
