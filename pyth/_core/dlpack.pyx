@@ -137,7 +137,7 @@ def __dlpack__(
 
     The storage cannot be resized until the capsule, or whatever consumed it, is gone. On a GPU,
     `stream` is made to wait for the work that is queued. `dl_device` may ask for a copy on the CPU.
-    A read-only tensor needs a `max_version` of at least (1, 0), whose capsule can say so.
+    A read-only tensor is copied unless `copy` is false, since PyTorch ignores the capsule's flag.
     """
     cdef th_view view
     cdef th.th_device *device = device_of(self)
@@ -154,6 +154,13 @@ def __dlpack__(
     cdef bint versioned = max_version is not None and max_version[0] >= MAJOR_VERSION
     check_stack()
     check_describable(self)
+    cdef bint is_read_only = not copied and th.th_storage_is_read_only(storage_of(self))
+    if is_read_only and not versioned:
+        raise ReadOnlyError(
+            "__dlpack__: the tensor is read-only, which this consumer's DLPack, from before "
+            "version 1, cannot say; clone() it first"
+        )
+    copied |= is_read_only and copy is None
     if copied:
         self = moved(self, self.ref.dtype, device, preserve_format, False, "__dlpack__")
     prepare_stream(device, stream)
@@ -162,14 +169,7 @@ def __dlpack__(
     if device_of(self) == NULL and th.th_view_check_addressable(&view) != th.TH_OK:
         raise BufferError(f"__dlpack__: {th.th_last_error().message.decode()}")
 
-    cdef uint64_t flags = FLAG_IS_COPIED if copied else 0
-    if th.th_storage_is_read_only(view.storage):
-        if not versioned:
-            raise ReadOnlyError(
-                "__dlpack__: the tensor is read-only, which this consumer's DLPack, from before "
-                "version 1, cannot say; clone() it first"
-            )
-        flags |= FLAG_READ_ONLY
+    cdef uint64_t flags = FLAG_IS_COPIED * copied | FLAG_READ_ONLY * is_read_only
     cdef Export *export = new_export(&view, flags)
     try:
         if versioned:
@@ -342,6 +342,8 @@ cdef Tensor imported(source, bint wants_host, copy, bint may_copy=False):
         request.update(dl_device=(DEVICE_CPU, 0), copy=copy)
     elif is_gpu(kind):
         request.update(stream=DEFAULT_STREAM)
+    if isinstance(source, Tensor):
+        request.setdefault("copy", False)  # a read-only one would be copied
     try:
         capsule = source.__dlpack__(**request)
     except TypeError:

@@ -29,6 +29,8 @@ class PythUnpickler(CheckpointUnpickler):
         return super().call(name, args)
 
     def with_state(self, target: Any, state: Any) -> Any:
+        if isinstance(target, (pyth.Storage, pyth.Generator)):
+            return target  # the state of a subclass, which the base has no place for
         if not (isinstance(target, Record) and target.name == "pyth.Record"):
             return super().with_state(target, state)
         _, slots = self.budget.copy_of(state)
@@ -53,9 +55,9 @@ class PythUnpickler(CheckpointUnpickler):
             raise ValueError(f"{len(data)} bytes are not a run of {dtype._name}")
         return Source.of_bytes(data).storage(dtype, len(data) // dtype.itemsize)
 
-    @rule("pyth._rebuild_gpu_storage")
-    def gpu_storage(self, version: int, index: Any, storage: Any) -> Any:
-        return storage
+    @rule("pyth._rebuild_gpu_storage", "pyth._rebuild_subclass")
+    def plain(self, version: int, index_or_class: Any, value: Any) -> Any:
+        return value
 
     @rule("pyth._rebuild_window")
     def window(self, version: int, name: Any, parent: Any, offset: Any, size: Any) -> Any:

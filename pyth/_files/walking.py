@@ -56,7 +56,7 @@ def as_array(value: Any) -> Array | None:
                 if data.shape[-1:] == (element_named(dtype).size,):
                     return Array(dtype, tuple(data.shape[:-1]), data)
     if is_numpy(value) and value.dtype.kind in "biufc" and not is_masked(value):
-        shareable = value.flags.behaved and min(value.strides, default=0) >= 0
+        shareable = value.flags.aligned and min(value.strides, default=0) >= 0
         if not (shareable and value.dtype.isnative):
             value = value.astype(value.dtype.newbyteorder("="))
         element = ELEMENTS.get(value.dtype.name)

@@ -41,7 +41,7 @@ SHARING = {
     "from_numpy": pyth.from_numpy,
     "from_dlpack": pyth.from_dlpack,
     "a capsule": lambda array: pyth.from_dlpack(
-        pyth.from_numpy(array).__dlpack__(max_version=(1, 0))
+        pyth.from_numpy(array).__dlpack__(max_version=(1, 0), copy=False)
     ),
     "a tensor's DLPack": lambda array: pyth.from_dlpack(pyth.from_numpy(array)),
     "frombuffer": lambda array: pyth.frombuffer(array, dtype=pyth.float32).view(2, 3),
@@ -156,10 +156,17 @@ def test_dlpack_refuses_a_consumer_that_cannot_be_told():
 @with_versioned_dlpack
 def test_dlpack_carries_the_flag_both_ways():
     tensor = read_only()
-    array = np.from_dlpack(tensor)
+    assert not np.from_dlpack(tensor).flags.writeable
+    array = np.from_dlpack(tensor, copy=False)
     assert (array.ctypes.data, array.flags.writeable) == (tensor.data_ptr(), False)
     with refused():
         pyth.from_dlpack(array.__dlpack__(max_version=(1, 0))).zero_()
+
+
+def test_pytorch_ignores_the_flag_and_so_gets_a_copy(torch):
+    tensor = read_only()
+    assert torch.from_dlpack(tensor).add_(1).tolist() == (VALUES + 1).tolist()
+    assert_same(tensor, VALUES)
 
 
 def out_of_band(value):
