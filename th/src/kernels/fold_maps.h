@@ -32,6 +32,7 @@ TH_KERNEL(void, th_start_totals, long size, void *totals, long count, int64_t bi
 TH_KERNEL(void, th_settle, double *sums, const double *errors, long count);
 
 /* Writes each value over `divisor`, or the square root of that. Every NaN becomes the same one,
- * since instruction sets differ in which operand's they pass on. `dst` may be `values`. */
-TH_KERNEL(void, th_conclude, th_dtype dtype, char *dst, const double *values, long count,
-          double divisor, bool root);
+ * since instruction sets differ in which operand's they pass on. `dst` may be `values`. Gives
+ * whether all the values were finite and, for roots, no smaller than `least`. */
+TH_KERNEL(bool, th_conclude, th_dtype dtype, char *dst, const double *values, long count,
+          double divisor, bool root, double least);

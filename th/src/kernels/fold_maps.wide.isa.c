@@ -136,34 +136,37 @@ void TH_OWN(th_settle)(double *sums, const double *errors, long count)
     }
 }
 
-TH_INLINE void conclude(th_dtype dtype, char *dst, const double *values, long count, double divisor,
-                        bool divides, bool root)
+TH_INLINE bool conclude(th_dtype dtype, char *dst, const double *values, long count, double divisor,
+                        bool divides, bool root, double least)
 {
+    /* The top bit tells: adding 1 to an exponent of all ones flips the sign. */
+    uint64_t outside = 0, least_bits = th_load_bits(8, &least);
     TH_INDEPENDENT
     for (long i = 0; i < count; i++) {
+        uint64_t bits = th_load_bits(8, values + i);
+        outside |= (bits + (1UL << 52)) ^ bits;
+        outside |= root ? bits - least_bits : 0;
         double value = divides ? values[i] / divisor : values[i];
         value = root ? sqrt(value) : value;
         value = value == value ? value : NAN;
         th_convert_element(dtype, dst + i * th_item_size(dtype), TH_Double, &value);
     }
+    return !(outside >> 63);
 }
 
-TH_INLINE void conclude_as(th_dtype dtype, char *dst, const double *values, long count,
-                           double divisor, bool root)
+TH_INLINE bool conclude_as(th_dtype dtype, char *dst, const double *values, long count,
+                           double divisor, bool root, double least)
 {
     if (root)
-        conclude(dtype, dst, values, count, divisor, true, true);
-    else if (divisor != 1)
-        conclude(dtype, dst, values, count, divisor, true, false);
-    else
-        conclude(dtype, dst, values, count, divisor, false, false);
+        return conclude(dtype, dst, values, count, divisor, true, true, least);
+    if (divisor != 1)
+        return conclude(dtype, dst, values, count, divisor, true, false, 0);
+    return conclude(dtype, dst, values, count, divisor, false, false, 0);
 }
 
-void TH_OWN(th_conclude)(th_dtype dtype, char *dst, const double *values, long count,
-                         double divisor, bool root)
+bool TH_OWN(th_conclude)(th_dtype dtype, char *dst, const double *values, long count,
+                         double divisor, bool root, double least)
 {
-    if (dtype == TH_Float)
-        conclude_as(TH_Float, dst, values, count, divisor, root);
-    else
-        conclude_as(TH_Double, dst, values, count, divisor, root);
+    return dtype == TH_Float ? conclude_as(TH_Float, dst, values, count, divisor, root, least)
+                             : conclude_as(TH_Double, dst, values, count, divisor, root, least);
 }

@@ -64,7 +64,7 @@ static th_status whole_view(reduction how, th_dtype dtype, void *result, const t
     th_view dst;
     th_storage storage;
     legacy_number(&dst, &storage, dtype, result);
-    return th_reduce(how.kind, how.parameter, &dst, NULL, src, NULL);
+    return th_reduce_as(dtype, how.kind, how.parameter, &dst, NULL, src, NULL);
 }
 
 static th_status whole(reduction how, th_dtype dtype, void *result, th_ref x)

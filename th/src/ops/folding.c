@@ -29,6 +29,14 @@ th_pass th_extreme_pass(th_dtype dtype, bool smallest)
     return (th_pass){.fold = {TH_FOLD_BEST, dtype, ranking}};
 }
 
+th_pass th_magnitude_pass(th_dtype dtype, bool smallest)
+{
+    th_pass pass = th_extreme_pass(dtype, smallest);
+    pass.fold.ranking.sign_magnitude = false;
+    pass.fold.ranking.keep = ~th_lowest_key(th_item_size(dtype));
+    return pass;
+}
+
 void th_keys_to_doubles(double *dst, const th_pass *pass, void *keys, long count)
 {
     th_dtype dtype = pass->fold.dtype;

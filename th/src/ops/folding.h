@@ -26,6 +26,8 @@ void th_fold_panel(const th_panel *panel, const th_pass *pass, const th_totals *
 
 /* The pass that finds the largest or the smallest element, where NaN beats them all. */
 th_pass th_extreme_pass(th_dtype dtype, bool smallest);
+/* The same for magnitudes, of a floating type. */
+th_pass th_magnitude_pass(th_dtype dtype, bool smallest);
 
 /* Decodes a panel's keys, and widens them to doubles. */
 void th_keys_to_doubles(double *dst, const th_pass *pass, void *keys, long count);

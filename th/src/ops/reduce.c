@@ -1,9 +1,12 @@
 #include "ops/reduce.h"
 
+#include <float.h>
+
 #include "core/element.h"
 #include "ops/backend.h"
 #include "ops/folding.h"
 #include "ops/reduce_detours.h"
+#include "ops/rescaling.h"
 #include "ops/staging.h"
 
 typedef struct {
@@ -11,6 +14,7 @@ typedef struct {
     double parameter;
     th_pass pass; /* the last one */
     bool has_values;
+    bool rescales;
 } reduction;
 
 th_status th_reduced_shape(th_view *dst, const th_view *src, const bool *reduced, bool keepdim)
@@ -37,16 +41,30 @@ static bool is_adjacent(const th_panel *panel)
            kept->axis[0].step[TH_PANEL_VALUES] == th_item_size(kept->dtype[TH_PANEL_VALUES]);
 }
 
-static void write_reals(const th_panel *panel, double *values, double divisor, bool root)
+/* Gives what th_conclude does. `spare` is room for as many values. */
+static bool write_reals(const th_panel *panel, const double *values, double *spare, double divisor,
+                        bool root, double least)
 {
     th_dtype dtype = panel->all->kept.dtype[TH_PANEL_VALUES];
-    if (is_adjacent(panel) && (dtype == TH_Float || dtype == TH_Double)) {
-        TH_WIDEST(th_conclude)(dtype, panel->data[TH_PANEL_VALUES], values, panel->width, divisor,
-                               root);
-        return;
-    }
-    TH_WIDEST(th_conclude)(TH_Double, (char *)values, values, panel->width, divisor, root);
-    write_out(panel, TH_PANEL_VALUES, dtype, TH_Double, values);
+    if (is_adjacent(panel) && (dtype == TH_Float || dtype == TH_Double))
+        return TH_WIDEST(th_conclude)(dtype, panel->data[TH_PANEL_VALUES], values, panel->width,
+                                      divisor, root, least);
+    bool in_range = TH_WIDEST(th_conclude)(TH_Double, (char *)spare, values, panel->width, divisor,
+                                           root, least);
+    write_out(panel, TH_PANEL_VALUES, dtype, TH_Double, spare);
+    return in_range;
+}
+
+/* Below this total, the terms that underflowed might have mattered. */
+static double least_total(const reduction *job, const th_panel *panel)
+{
+    th_fold_kind kind = job->pass.fold.kind;
+    if (kind == TH_FOLD_PRODUCT)
+        return DBL_MIN;
+    if (!th_fold_squares(kind) && job->pass.map != TH_MAP_POWER)
+        return 0;
+    bool narrow = kind == TH_FOLD_SQUARES && job->pass.fold.dtype == TH_Float;
+    return (narrow ? 2.0 * FLT_MIN : 2 * DBL_MIN) * panel->all->reduced.count;
 }
 
 static void reduce_by_keys(const void *context, const th_panel *panel)
@@ -78,10 +96,15 @@ static void reduce_by_sums(const void *context, const th_panel *panel)
                   room.values);
         return;
     }
-    for (long i = 0; job->pass.map == TH_MAP_POWER && i < panel->width; i++)
-        room.values[i] = pow(room.values[i], 1 / job->parameter);
-    write_reals(panel, room.values, job->kind == TH_REDUCE_MEAN ? panel->all->reduced.count : 1,
-                th_fold_squares(job->pass.fold.kind));
+    bool powers = job->pass.map == TH_MAP_POWER, root = th_fold_squares(job->pass.fold.kind);
+    for (long i = 0; powers && i < panel->width; i++)
+        room.extras[i] = pow(room.values[i], 1 / job->parameter);
+    double least = least_total(job, panel);
+    bool in_range =
+        write_reals(panel, powers ? room.extras : room.values, room.extras,
+                    job->kind == TH_REDUCE_MEAN ? panel->all->reduced.count : 1, root, least);
+    if (job->rescales && (!in_range || (least > 0 && !root)))
+        th_rescale_panel(panel, job->kind, job->parameter, room.values, least);
 }
 
 /* Two passes, so that nothing cancels. The mean is measured from the first element, which makes it
@@ -102,15 +125,20 @@ static void reduce_spread(const void *context, const th_panel *panel)
         memset(centres + panel->width, 0, TH_SPARE_TOTALS * sizeof *centres);
         th_fold_panel(panel, &first, &totals);
         TH_WIDEST(th_conclude)(TH_Double, (char *)room.values, room.values, panel->width, -count,
-                               false);
+                               false, 0);
         th_block row = {
             .data = (char *)centres, .rows = 1, .columns = panel->width, .across = true};
         TH_WIDEST(th_spread)(TH_SPREAD_SUBTRACT, TH_Double, (char *)centres, 0, &row, room.values);
     }
     th_fold_panel(panel, &job->pass, &totals);
     double freedom = count - job->parameter;
-    write_reals(panel, room.values, count == 0 || freedom < 0 ? 0 : freedom,
-                job->kind == TH_REDUCE_DEVIATION);
+    bool root = job->kind == TH_REDUCE_DEVIATION;
+    double least = root ? least_total(job, panel) : 0;
+    bool in_range = write_reals(panel, room.values, room.extras,
+                                count == 0 || freedom < 0 ? 0 : freedom, root, least);
+    /* The squares of narrower elements are safe in a double. */
+    if (job->rescales && !in_range && kept->dtype[TH_PANEL_ELEMENTS] == TH_Double)
+        th_rescale_panel(panel, job->kind, job->parameter, room.values, least);
 }
 
 static void reduce_log_sum_exp(const void *context, const th_panel *panel)
@@ -131,16 +159,7 @@ static void reduce_log_sum_exp(const void *context, const th_panel *panel)
     th_fold_panel(panel, &job->pass, &totals);
     TH_WIDEST(th_map_in_place)(TH_MAP_LOG, TH_Double, room.values, panel->width, 0);
     TH_WIDEST(th_settle)(room.values, peaks, panel->width);
-    write_reals(panel, room.values, 1, false);
-}
-
-/* For a floating type. */
-static th_pass magnitude_pass(th_dtype dtype, bool smallest)
-{
-    th_pass pass = th_extreme_pass(dtype, smallest);
-    pass.fold.ranking.sign_magnitude = false;
-    pass.fold.ranking.keep = ~th_lowest_key(th_item_size(dtype));
-    return pass;
+    write_reals(panel, room.values, room.extras, 1, false, 0);
 }
 
 /* Without a float's sign, and taken as unsigned, the bits are least for a zero. `all` looks for
@@ -171,7 +190,7 @@ static th_pass total_pass(th_dtype from, th_dtype working)
 static th_pass norm_pass(th_dtype from, th_dtype working, double power)
 {
     if (isinf(power))
-        return magnitude_pass(th_is_floating(from) ? from : working, power < 0);
+        return th_magnitude_pass(th_is_floating(from) ? from : working, power < 0);
     if (power == 2 && from == TH_Float && working == TH_Double)
         return sum_pass(TH_FOLD_WIDE_SQUARES, from, TH_MAP_NONE, 0);
     if (power == 1 || power == 2)
@@ -227,7 +246,8 @@ static reduction job_for(const th_reduction_call *call)
 {
     th_pass pass =
         last_pass(call->kind, call->parameter, call->src->dtype, call->to, call->positions);
-    return (reduction){call->kind, call->parameter, pass, call->values};
+    return (reduction){call->kind, call->parameter, pass, call->values,
+                       call->rescales && th_is_floating(call->src->dtype)};
 }
 
 static void run_panels(th_panels *panels, const reduction *job, const th_reduction_call *call)
@@ -260,33 +280,39 @@ static th_status reduce_on(th_device *device, const th_reduction_call *call,
                                    &panels->kept, &panels->reduced, call->values, call->positions);
 }
 
-th_status th_reduce_as(th_dtype to, th_reduction kind, double parameter, const th_view *values,
-                       const th_view *positions, const th_view *src, const bool *reduced)
+static th_status reduce(th_reduction_call *call)
 {
+    const th_view *values = call->values, *positions = call->positions, *src = call->src;
     /* The norm of one element is its magnitude, which a power could overflow, lose or round. */
-    if (kind == TH_REDUCE_NORM && parameter != 0 && th_view_count(src) > 0 &&
+    if (call->kind == TH_REDUCE_NORM && call->parameter != 0 && th_view_count(src) > 0 &&
         th_view_count(src) == th_view_count(values))
-        parameter = 1;
-    th_reduction_call call = {to, kind, parameter, values, positions, src, reduced};
-    if (positions && th_locate_few(&call))
+        call->parameter = 1;
+    if (positions && th_locate_few(call))
         return TH_OK;
-    reduction job = job_for(&call);
-    TH_TRY(check_has_result(&job, src, reduced));
+    reduction job = job_for(call);
+    TH_TRY(check_has_result(&job, src, call->reduced));
     if (th_view_count(values ? values : positions) == 0)
         return TH_OK;
 
     th_panels panels;
-    th_panels_sort(&panels, values, positions, src, reduced);
+    th_panels_sort(&panels, values, positions, src, call->reduced);
     if (th_view_device(src))
-        return reduce_on(th_view_device(src), &call, &panels);
-    if (!th_reduce_reordered(&call, &panels))
-        run_panels(&panels, &job, &call);
+        return reduce_on(th_view_device(src), call, &panels);
+    if (!th_reduce_reordered(call, &panels))
+        run_panels(&panels, &job, call);
     return TH_OK;
+}
+
+th_status th_reduce_as(th_dtype to, th_reduction kind, double parameter, const th_view *values,
+                       const th_view *positions, const th_view *src, const bool *reduced)
+{
+    return reduce(
+        &(th_reduction_call){to, kind, parameter, values, positions, src, reduced, false});
 }
 
 th_status th_reduce(th_reduction kind, double parameter, const th_view *values,
                     const th_view *positions, const th_view *src, const bool *reduced)
 {
-    return th_reduce_as((values ? values : src)->dtype, kind, parameter, values, positions, src,
-                        reduced);
+    th_dtype to = (values ? values : src)->dtype;
+    return reduce(&(th_reduction_call){to, kind, parameter, values, positions, src, reduced, true});
 }

@@ -33,7 +33,8 @@ TH_ENGINE th_status th_reduced_shape(th_view *dst, const th_view *src, const boo
  * written nothing, only where no elements have no result. */
 TH_ENGINE th_status th_reduce(th_reduction kind, double parameter, const th_view *values,
                               const th_view *positions, const th_view *src, const bool *reduced);
-/* The same, computed as for values of type `to`, and rounded last to their own. */
+/* The same, computed as for values of type `to`, and rounded last to their own. As in Torch7, a
+ * total that overflows or underflows on the way is not rescaled. */
 TH_ENGINE th_status th_reduce_as(th_dtype to, th_reduction kind, double parameter,
                                  const th_view *values, const th_view *positions,
                                  const th_view *src, const bool *reduced);

@@ -11,6 +11,7 @@ typedef struct {
     double parameter;
     const th_view *values, *positions, *src;
     const bool *reduced;
+    bool rescales; /* where a total overflows or underflows */
 } th_reduction_call;
 
 /* By panels, for a call that has been checked and has results. */
