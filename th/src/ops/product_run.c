@@ -89,11 +89,20 @@ static void multiply_block(const th_tiling *tiling, const th_product_block *bloc
     }
 }
 
+static void add_to_totals(double *totals, const th_product_block *block)
+{
+    const void *sums = block->matrix[TH_RESULT].data;
+    for (long i = 0; i < block->m * block->n; i++)
+        totals[i] +=
+            block->dtype == TH_Float ? ((const float *)sums)[i] : ((const double *)sums)[i];
+}
+
 /* The tile's result, and its addend, are ready for use. Its factors are as the job has them. */
 static void add_up_blocks(const th_tiling *tiling, char *scratch, th_product_block *tile)
 {
     const th_product_job *job = tiling->job;
     th_product_block block = *tile;
+    long pending = 0;
     for (long term = 0; term < job->terms.size; term++) {
         long start = 0;
         do {
@@ -110,8 +119,43 @@ static void add_up_blocks(const th_tiling *tiling, char *scratch, th_product_blo
             block.adds = true;
             block.beta = one_of(block.dtype);
             start += block.k;
+            /* A shallow block counts for more, since it is one more addition to the result. */
+            pending += th_max(block.k, 16);
+            if (tiling->totals && (pending >= TH_LONGEST_NARROW_SUM / 2 ||
+                                   (start == tile->k && term == job->terms.size - 1))) {
+                add_to_totals((double *)(scratch + tiling->totals), &block);
+                block.adds = false;
+                pending = 0;
+            }
         } while (start < tile->k);
     }
+}
+
+/* Scales a floating sum, adds the addend, and stores it. */
+static void finish_cell(const th_product_block *block, const th_dtype *types, long row, long column,
+                        double sum)
+{
+    sum *= block->alpha.floating;
+    if (block->adds) {
+        th_matrix addend = corner(block->matrix[TH_ADDEND], types[TH_ADDEND], row, column);
+        sum += block->beta.floating * th_load_double(types[TH_ADDEND], addend.data);
+    }
+    th_matrix result = corner(block->matrix[TH_RESULT], types[TH_RESULT], row, column);
+    th_convert_element(types[TH_RESULT], result.data, TH_Double, &sum);
+}
+
+static TH_NOINLINE void compute_long_tile(const th_tiling *tiling, char *scratch,
+                                          const th_product_block *tile)
+{
+    double *totals = memset(scratch + tiling->totals, 0, tile->m * tile->n * sizeof(double));
+    th_product_block plain = *tile;
+    plain.matrix[TH_RESULT] = place_of(tiling, scratch, TH_RESULT, tile->m, tile->n);
+    plain.adds = false;
+    plain.alpha = one_of(tile->dtype);
+    add_up_blocks(tiling, scratch, &plain);
+    for (long row = 0; row < tile->m; row++)
+        for (long column = 0; column < tile->n; column++)
+            finish_cell(tile, tiling->job->batch.dtype, row, column, *totals++);
 }
 
 static void compute_tile(const th_tiling *tiling, char *scratch, th_product_block *tile)
@@ -210,7 +254,10 @@ static void compute_numbered_tile(const run *run, char *scratch, long index)
     }
     crop(&tile, types, row, band == tiling->bands - 1 ? tile.m - row : tiling->rows, column,
          th_min(tiling->columns, tile.n - column));
-    (run->partial_sums ? add_up_blocks : compute_tile)(tiling, scratch, &tile);
+    if (tiling->totals)
+        compute_long_tile(tiling, scratch, &tile);
+    else
+        (run->partial_sums ? add_up_blocks : compute_tile)(tiling, scratch, &tile);
 }
 
 static void compute_tiles(void *context, char *scratch, long begin, long end)
@@ -242,19 +289,16 @@ static void add_up_cell(const run *run, long row, long column)
 {
     const th_product_block *block = &run->tiling.job->block;
     const th_dtype *types = run->tiling.job->batch.dtype;
-    const char *addend = corner(block->matrix[TH_ADDEND], types[TH_ADDEND], row, column).data;
-    char *result = corner(block->matrix[TH_RESULT], types[TH_RESULT], row, column).data;
     long size = th_item_size(block->dtype), step = block->m * block->n * size;
     const char *first = run->partial_sums + (row * block->n + column) * size;
     if (th_is_floating(block->dtype)) {
         double sum = 0;
         for (long slice = 0; slice < run->tiling.slices; slice++)
             sum += th_load_double(block->dtype, first + slice * step);
-        sum *= block->alpha.floating;
-        if (block->adds)
-            sum += block->beta.floating * th_load_double(types[TH_ADDEND], addend);
-        th_convert_element(types[TH_RESULT], result, TH_Double, &sum);
+        finish_cell(block, types, row, column, sum);
     } else {
+        const char *addend = corner(block->matrix[TH_ADDEND], types[TH_ADDEND], row, column).data;
+        char *result = corner(block->matrix[TH_RESULT], types[TH_RESULT], row, column).data;
         uint64_t sum = 0;
         for (long slice = 0; slice < run->tiling.slices; slice++)
             sum += th_load_bits(size, first + slice * step);

@@ -39,6 +39,9 @@ enum {
     LARGEST_SLICED_RESULT = 4096,
     SLICE_DEPTH = 16 << 10,
     MOST_PARTIAL_SUMS = 1 << 20,
+    /* For large matrices, BLAS starts afresh after a few hundred terms. */
+    DEEPEST_BLOCKED_SUM = 256 << 10,
+    MOST_ADDED_PRODUCTS = 1024,
 };
 
 /* The size of the fewest equal parts, multiples of `unit`, that are about `most` or less. */
@@ -120,6 +123,16 @@ static void choose_slices(th_tiling *tiling, const th_product_job *job)
         tiling->slice_depth = even_part(block->k, th_min(longest, th_ceil_div(block->k, 2)), 64);
         tiling->slices = th_ceil_div(block->k, tiling->slice_depth);
     }
+}
+
+/* Whether one running total of the working type would lose too many digits. */
+static bool has_long_sums(const th_tiling *tiling, const th_product_job *job)
+{
+    const th_product_block *block = &job->block;
+    bool blocked = !tiling->thin && block->m * block->n > LARGEST_SLICED_RESULT;
+    return ((double)block->k * job->terms.size > (blocked ? DEEPEST_BLOCKED_SUM : SLICE_DEPTH) ||
+            job->terms.size > MOST_ADDED_PRODUCTS) &&
+           th_is_floating(block->dtype) && tiling->slices == 1;
 }
 
 /* A matrix times a few vectors reads the matrix once, so tiles follow its order in memory. */
@@ -249,7 +262,9 @@ void th_plan_tiles(th_tiling *tiling, const th_product_job *job)
     choose_slices(tiling, job);
 
     tiling->thin = th_is_thin(block);
-    bool direct = !tiling->thin && tiling->by_blas && !staged;
+    tiling->totals = 0;
+    bool long_sums = has_long_sums(tiling, job);
+    bool direct = !tiling->thin && tiling->by_blas && !staged && !long_sums;
     tiling->symmetric = direct && is_symmetric(job);
     if (direct) {
         size_for_blas(tiling, job);
@@ -261,7 +276,15 @@ void th_plan_tiles(th_tiling *tiling, const th_product_job *job)
         else
             size_in_cache(tiling, block, LOOP_BAND, LOOP_SIDE);
         tiling->bands = th_ceil_div(block->m, tiling->rows);
+        if (long_sums) {
+            tiling->depth = even_part(tiling->depth, TH_LONGEST_NARROW_SUM, 16);
+            tiling->staging[TH_RESULT] = 0;
+        }
         lay_out_scratch(tiling, th_item_size(block->dtype));
+        if (long_sums) {
+            tiling->totals = tiling->scratch_bytes;
+            tiling->scratch_bytes += tiling->rows * tiling->columns * sizeof(double);
+        }
     }
     tiling->strips = th_ceil_div(block->n, tiling->columns);
 }

@@ -17,9 +17,14 @@ typedef struct {
     long bands, strips;        /* the tiles down and across; the last band takes all that is left */
     /* A small result with long sums is computed in slices of the depth, which are then added. */
     long slices, slice_depth;
+    /* Any other long sum is carried in doubles, at this place in the scratch memory; or else 0. */
+    long totals;
     long work;
 } th_tiling;
 
-enum { TH_IN_PLACE = -1 };
+enum {
+    TH_IN_PLACE = -1,
+    TH_LONGEST_NARROW_SUM = 2048, /* the terms that are added up before they join such a total */
+};
 
 void th_plan_tiles(th_tiling *tiling, const th_product_job *job);
