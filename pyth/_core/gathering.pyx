@@ -111,6 +111,9 @@ cdef Tensor update_by_index(
     if unit == SLICE and dst.rank:
         count = max(count, th.th_view_count(&dst) // max(dst.dim[index.dim].size, 1) * count)
     check_on(positions, device_of(target), op)
+    if fills and count:  # the engine would allow it, for Torch7's sake
+        check(th.th_view_check_extent(&dst), op)
+        check(th.th_check_distinct_cells(&dst), op)
     hold_anywhere(&held, count, op, &dst, &entries, NULL if fills else &src, NULL)
     if unit == ELEMENT and fills:
         status = th_scatter_value(&dst, index, &value, update)

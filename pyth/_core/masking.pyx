@@ -91,9 +91,10 @@ cdef Tensor fill_marked(Tensor target, Tensor mask, number, str op):
     read_mask(mask, &flags, op)
     read(target, &dst)
     check_on(mask, device_of(target), op)
+    check(th.th_view_check_extent(&dst), op)
+    check(th.th_check_distinct_cells(&dst), op)
     if device_of(target) != NULL:
         check(th.th_view_expand(&flags, &dst), op)
-        check(th.th_check_distinct_cells(&dst), op)
         number = load_element(dst.dtype, &value)
         return NAMES["where"](mask.expand_as(target), number, target, out=target)
     hold(&held, th.th_view_count(&dst), op, &dst, &flags)

@@ -196,12 +196,14 @@ def test_large_work_is_done_in_order_on_any_threads(shape, dim, distinct, expand
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_sums_of_extreme_values_wrap_or_round_at_each_step(name):
+def test_sums_of_extreme_values_wrap_or_round_as_float32_does(name):
     rng = np.random.default_rng(1)
     tensor, source = operand(rng, (3, 70), name), operand(rng, (9, 70), name)
-    index, expected = positions(rng, 9, 3), tensor.clone()
+    index = positions(rng, 9, 3)
+    expected = tensor.float() if name.endswith("float16") else tensor.clone()
     for position, row in zip(index, source, strict=True):
         expected[position] += row
+    expected = expected.to(tensor.dtype)
     assert_matches(ours(tensor).index_add_(0, ours(index), ours(source)), expected, **EXACT)
 
 

@@ -196,8 +196,27 @@ def test_bad_argument_is_refused(name, arguments, error, words):
     assert tensor.tolist() == [1, 1, 1]
 
 
-def test_shared_cells_take_a_fill_but_no_triangle():
-    shared = pyth.ones(3).expand(3, 3)
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "t.tril_()",
+        "t.masked_fill_(mask, 5)",
+        "t.masked_fill_(mask[0], 5)",
+        "t.masked_scatter_(mask, five)",
+        "t[mask] = 5",
+        "t[index] = 5",
+        "t[index, index] = five",
+        "t.index_put_((mask,), five)",
+        "t.index_fill_(0, index, 5)",
+        "t.scatter_(0, index[None], 5)",
+        "t.scatter_(0, pyth.tensor([[0, 1]]), 5)",
+    ],
+)
+@pytest.mark.parametrize("strides", [(0, 1), (1, 1)])
+def test_no_masked_or_indexed_write_reaches_elements_that_share_memory(statement, strides):
+    memory = pyth.ones(5)
+    names = {"pyth": pyth, "t": memory.as_strided((3, 3), strides), "five": pyth.tensor(5.0)}
+    names.update(mask=pyth.arange(9).view(3, 3) == 1, index=pyth.tensor([1]))
     with pytest.raises(ValueError, match="share one memory location"):
-        shared.tril_()
-    assert shared.masked_fill_(pyth.tensor([True, False, False]), 5)[2].tolist() == [5, 1, 1]
+        exec(statement, names)
+    assert memory.tolist() == [1] * 5

@@ -236,12 +236,12 @@ def test_last_entry_of_a_long_index_is_checked_before_the_first_write():
     assert tensor.tolist() == [0] * 10
 
 
-def test_shared_cells_take_a_number_but_not_a_tensor():
+@pytest.mark.parametrize("value", [5, [1, 2]])
+def test_shared_cells_take_no_assignment(value):
     cell = pyth.zeros(1)
-    cell.expand(4)[[0, 3]] = 5
     with pytest.raises(ValueError, match="share one memory location"):
-        cell.expand(4)[[0, 3]] = [1, 2]
-    assert cell.tolist() == [5]
+        cell.expand(4)[[0, 3]] = value
+    assert cell.tolist() == [0]
 
 
 def test_result_too_large_to_count_is_refused():

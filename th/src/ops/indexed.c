@@ -28,6 +28,52 @@ static th_status lift_vector(th_view *vector, th_index *index)
     return TH_OK;
 }
 
+/* Makes `wide` a Float copy of `view`, in a storage that the caller must release, even on failure.
+ * What repeats stays broadcast. */
+static th_status widen(th_view *wide, const th_view *view)
+{
+    th_view distinct;
+    th_view_copy(&distinct, view);
+    th_view_drop_repeats(&distinct);
+    th_view_copy(wide, &distinct);
+    wide->dtype = TH_Float;
+    wide->storage = NULL;
+    wide->offset = 0;
+    TH_TRY(th_view_pack(wide));
+    TH_TRY(th_storage_new_on(&wide->storage, th_view_device(view), TH_Float, th_view_count(wide)));
+    TH_TRY(th_copy(wide, &distinct, false));
+    return th_view_expand(wide, view);
+}
+
+static bool needs_widening(const th_view *table, th_index index, const th_update *update)
+{
+    return update && th_update_widens(*update, table->dtype) && th_view_count(index.view) > 0 &&
+           index.view->dim[index.dim].size > 1;
+}
+
+/* Takes the checked operands of th_along_move, on any device, and works on Float copies. */
+static TH_NOINLINE th_status update_widened(const th_view *table, th_index index,
+                                            const th_view *packed, th_update update)
+{
+    th_view totals, terms;
+    th_element factor = update.factor;
+    th_convert_element(TH_Float, &update.factor, table->dtype, &factor);
+    th_device *device = th_view_device(table);
+    terms.storage = NULL;
+    th_status status = widen(&totals, table);
+    if (status == TH_OK)
+        status = widen(&terms, packed);
+    if (status == TH_OK && device)
+        status = device->backend->pick(&totals, index, &terms, &update);
+    else if (status == TH_OK)
+        th_along_move(&totals, index, &terms, &update);
+    if (status == TH_OK)
+        status = th_copy(table, &totals, false);
+    th_storage_release(totals.storage);
+    th_storage_release(terms.storage);
+    return status;
+}
+
 /* Takes the operands of th_along_move, but checks them. */
 static th_status pick_on_device(const th_view *table, th_index index, const th_view *packed,
                                 const th_update *update)
@@ -38,6 +84,8 @@ static th_status pick_on_device(const th_view *table, th_index index, const th_v
     TH_TRY(th_view_check_extent(packed));
     if (update)
         TH_TRY(th_check_distinct_cells(table));
+    if (needs_widening(table, index, update))
+        return update_widened(table, index, packed, *update);
     return device->backend->pick(table, index, packed, update);
 }
 
@@ -250,6 +298,8 @@ static th_status scatter(const th_view *dst, th_index index, th_view *entries, t
     TH_TRY(th_along_check(&table, index));
     if (!fill)
         TH_TRY(th_check_distinct_cells(&table));
+    if (needs_widening(&table, index, &update))
+        return update_widened(&table, index, packed, update);
     th_storage copies[] = {th_storage_over(NULL, 0), th_storage_over(NULL, 0)};
     th_status status = detach(entries, &copies[0], &table);
     if (status == TH_OK)

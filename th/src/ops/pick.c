@@ -11,13 +11,21 @@ static long block_bytes(const th_loop *kept)
     return kept->count * th_item_size(kept->dtype[TH_PICKED]);
 }
 
+static bool needs_grouping(const th_selection *selection, th_update update)
+{
+    return th_update_widens(update, selection->whole->dtype) && selection->may_repeat &&
+           selection->count > 1;
+}
+
 static void run_pick(th_plan *plan)
 {
     th_pick_job *job = plan->details;
     if (plan->staging.count)
         th_transfer(&plan->staging);
     if (job->selection->list_count > 0) {
-        if (!th_pick_narrow(job))
+        if (needs_grouping(job->selection, job->update))
+            th_pick_grouped(job, plan->scratch);
+        else if (!th_pick_narrow(job))
             th_pick_listed(job);
         th_selection_judge(job->selection);
         return;
@@ -89,25 +97,31 @@ th_status th_plan_take(th_plan *plan, th_pick_job *job, const th_view *dst, th_s
     return finish_plan(plan, selection, &packed, false, TH_OVERWRITE, true);
 }
 
-/* Has the run start by converting `src` into scratch memory, which `src` then describes. */
-static th_status stage(th_plan *plan, th_view *src, th_dtype dtype, th_storage *storage)
+/* The plan's scratch memory holds `longs` longs, and then a copy of `src` if that must be converted
+ * or overlaps `whole`. The run starts by making the copy, which `src` then describes. */
+static th_status prepare_scratch(th_plan *plan, long longs, th_view *src, const th_view *whole,
+                                 th_storage *storage)
 {
+    if (src->dtype == whole->dtype && !th_views_may_overlap(src, whole))
+        return longs ? th_alloc_array(&plan->scratch, longs, sizeof(long)) : TH_OK;
     th_view staged;
     th_view_copy(&staged, src);
+    staged.dtype = whole->dtype;
     TH_TRY(th_view_pack(&staged));
-    TH_TRY(th_alloc_array(&plan->scratch, th_view_count(src), th_item_size(dtype)));
-    *storage = th_storage_over(plan->scratch, th_view_count(src));
+    long count = th_view_count(src), per_long = sizeof(long) / th_item_size(whole->dtype);
+    long more = th_min(count / per_long + 1, LONG_MAX - longs);
+    TH_TRY(th_alloc_array(&plan->scratch, longs + more, sizeof(long)));
+    *storage = th_storage_over((long *)plan->scratch + longs, count);
     staged.storage = storage;
     staged.offset = 0;
-    staged.dtype = dtype;
     th_loop_start(&plan->staging, &staged);
     th_loop_add_broadcast(&plan->staging, &staged, src);
     th_view_copy(src, &staged);
     return TH_OK;
 }
 
-th_status th_plan_put(th_plan *plan, th_pick_job *job, th_selection *selection, const th_view *src,
-                      th_update update)
+static th_status plan_put(th_plan *plan, th_pick_job *job, th_selection *selection,
+                          const th_view *src, th_update update, bool may_share_cells)
 {
     const th_view *whole = selection->whole;
     TH_TRY(th_check_broadcast(src, &selection->shape));
@@ -116,21 +130,27 @@ th_status th_plan_put(th_plan *plan, th_pick_job *job, th_selection *selection, 
     if (th_view_count(&selection->shape) == 0)
         return TH_OK;
 
-    /* As in a fill, one value may go to elements that share cells, though not from two threads. */
+    /* Elements that share cells must not be written from two threads. */
     th_loop cells;
     th_loop_start(&cells, whole);
     th_loop_sort(&cells);
-    if (src->rank > 0 || update.operation != TH_UPDATE_REPLACE)
+    if (!may_share_cells)
         TH_TRY(th_check_distinct_cells(whole));
 
     th_view packed;
     th_storage staged;
     th_view_copy(&packed, src);
     th_view_drop_repeats(&packed);
-    if (src->dtype != whole->dtype || th_views_may_overlap(src, whole))
-        TH_TRY(stage(plan, &packed, whole->dtype, &staged));
+    long longs = needs_grouping(selection, update) ? th_pick_grouping_longs(selection) : 0;
+    TH_TRY(prepare_scratch(plan, longs, &packed, whole, &staged));
     plan->details = job;
     return finish_plan(plan, selection, &packed, true, update, th_loop_is_nested(&cells));
+}
+
+th_status th_plan_put(th_plan *plan, th_pick_job *job, th_selection *selection, const th_view *src,
+                      th_update update)
+{
+    return plan_put(plan, job, selection, src, update, false);
 }
 
 static th_status run_and_free(th_status planned, th_plan *plan, th_selection *selection)
@@ -152,5 +172,6 @@ th_status th_put_selected(th_selection *selection, const th_view *src, th_update
 {
     th_plan plan;
     th_pick_job job;
-    return run_and_free(th_plan_put(&plan, &job, selection, src, update), &plan, selection);
+    bool fills = src->rank == 0 && update.operation == TH_UPDATE_REPLACE;
+    return run_and_free(plan_put(&plan, &job, selection, src, update, fills), &plan, selection);
 }

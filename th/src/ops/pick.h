@@ -10,10 +10,12 @@ TH_ENGINE th_status th_plan_take(th_plan *plan, th_pick_job *job, const th_view 
                                  th_selection *selection);
 
 /* For a selection made for writing. `src` is converted and broadcast, and read as it was before the
- * call. Where positions repeat, they are updated in order. */
+ * call. Where positions repeat, they are updated in order, and 16-bit floats are rounded once. The
+ * indexed view's elements must not share cells. */
 TH_ENGINE th_status th_plan_put(th_plan *plan, th_pick_job *job, th_selection *selection,
                                 const th_view *src, th_update update);
 
-/* Each plans and runs in one step, and frees the selection. */
+/* Each plans and runs in one step, and frees the selection. As in Torch7, one value may fill
+ * elements that share cells. */
 th_status th_take_selected(const th_view *dst, th_selection *selection);
 th_status th_put_selected(th_selection *selection, const th_view *src, th_update update);
