@@ -53,6 +53,12 @@ def test_16_bit_updates_are_those_of_float32_rounded_once(shape, threads, set_th
         np.testing.assert_array_equal(found.numpy(), expected.astype("float16"))
 
 
+def test_16_bit_updates_of_interleaved_rows():
+    table = pyth.zeros(160).half().as_strided((11, 7), (7, 11))
+    table.index_put_((pyth.arange(11)[:, None], pyth.arange(7)), pyth.ones(()).half(), True)
+    assert table.tolist() == [[1] * 7] * 11
+
+
 def test_a_16_bit_tensor_may_be_its_own_source():
     values = pyth.tensor([1.0, 2, 4]).half()
     assert values.index_add_(0, pyth.tensor([1, 2, 2]), values).tolist() == [1, 3, 10]

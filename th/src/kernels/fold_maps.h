@@ -33,6 +33,7 @@ TH_KERNEL(void, th_settle, double *sums, const double *errors, long count);
 
 /* Writes each value over `divisor`, or the square root of that. Every NaN becomes the same one,
  * since instruction sets differ in which operand's they pass on. `dst` may be `values`. Gives
- * whether all the values were finite and, for roots, no smaller than `least`. */
+ * whether all the values were finite and no smaller in magnitude than `least`, which must be 0 for
+ * a plain quotient. */
 TH_KERNEL(bool, th_conclude, th_dtype dtype, char *dst, const double *values, long count,
           double divisor, bool root, double least);

@@ -137,7 +137,7 @@ void TH_OWN(th_settle)(double *sums, const double *errors, long count)
 }
 
 TH_INLINE bool conclude(th_dtype dtype, char *dst, const double *values, long count, double divisor,
-                        bool divides, bool root, double least)
+                        bool divides, bool root, bool has_least, double least)
 {
     /* The top bit tells: adding 1 to an exponent of all ones flips the sign. */
     uint64_t outside = 0, least_bits = th_load_bits(8, &least);
@@ -145,10 +145,9 @@ TH_INLINE bool conclude(th_dtype dtype, char *dst, const double *values, long co
     for (long i = 0; i < count; i++) {
         uint64_t bits = th_load_bits(8, values + i);
         outside |= (bits + (1UL << 52)) ^ bits;
-        outside |= root ? bits - least_bits : 0;
+        outside |= has_least ? (bits & INT64_MAX) - least_bits : 0;
         double value = divides ? values[i] / divisor : values[i];
         value = root ? sqrt(value) : value;
-        value = value == value ? value : NAN;
         th_convert_element(dtype, dst + i * th_item_size(dtype), TH_Double, &value);
     }
     return !(outside >> 63);
@@ -157,11 +156,18 @@ TH_INLINE bool conclude(th_dtype dtype, char *dst, const double *values, long co
 TH_INLINE bool conclude_as(th_dtype dtype, char *dst, const double *values, long count,
                            double divisor, bool root, double least)
 {
-    if (root)
-        return conclude(dtype, dst, values, count, divisor, true, true, least);
-    if (divisor != 1)
-        return conclude(dtype, dst, values, count, divisor, true, false, 0);
-    return conclude(dtype, dst, values, count, divisor, false, false, 0);
+    bool in_range = root ? conclude(dtype, dst, values, count, divisor, true, true, true, least)
+                    : divisor != 1
+                        ? conclude(dtype, dst, values, count, divisor, true, false, false, 0)
+                    : least > 0 ? conclude(dtype, dst, values, count, 1, false, false, true, least)
+                                : conclude(dtype, dst, values, count, 1, false, false, false, 0);
+    if (!in_range || !(fabs(divisor) > 0))
+        for (long i = 0; i < count; i++) {
+            double value = th_load_double(dtype, dst + i * th_item_size(dtype));
+            value = value == value ? value : NAN;
+            th_convert_element(dtype, dst + i * th_item_size(dtype), TH_Double, &value);
+        }
+    return in_range;
 }
 
 bool TH_OWN(th_conclude)(th_dtype dtype, char *dst, const double *values, long count,

@@ -103,7 +103,7 @@ static void reduce_by_sums(const void *context, const th_panel *panel)
     bool in_range =
         write_reals(panel, powers ? room.extras : room.values, room.extras,
                     job->kind == TH_REDUCE_MEAN ? panel->all->reduced.count : 1, root, least);
-    if (job->rescales && (!in_range || (least > 0 && !root)))
+    if (job->rescales && (!in_range || powers))
         th_rescale_panel(panel, job->kind, job->parameter, room.values, least);
 }
 
