@@ -15,7 +15,7 @@ cdef extern from "ops/lapack.h" nogil:
         TH_LU, TH_LU_SOLVE, TH_INVERSE, TH_DETERMINANT, TH_TRIANGULAR
         TH_CHOLESKY, TH_QR, TH_SVD, TH_EIGH, TH_LEAST_SQUARES
 
-    enum: TH_MOST_LAPACK_OPERANDS, TH_NOT_FINITE
+    enum: TH_MOST_LAPACK_OPERANDS, TH_NOT_FINITE, TH_BADLY_SCALED
 
     ctypedef struct th_lapack_job:
         th_lapack_routine routine
@@ -23,6 +23,7 @@ cdef extern from "ops/lapack.h" nogil:
         int batch_rank
         const char *letters
         double tolerance
+        bint checks_scale
         long failed
         int reason
 
@@ -32,10 +33,13 @@ cdef extern from "ops/lapack.h" nogil:
 LU, LU_SOLVE, INVERSE, DETERMINANT = TH_LU, TH_LU_SOLVE, TH_INVERSE, TH_DETERMINANT
 TRIANGULAR, CHOLESKY, QR, SVD = TH_TRIANGULAR, TH_CHOLESKY, TH_QR, TH_SVD
 EIGH, LEAST_SQUARES = TH_EIGH, TH_LEAST_SQUARES
-NOT_FINITE = TH_NOT_FINITE
+NOT_FINITE, BADLY_SCALED = TH_NOT_FINITE, TH_BADLY_SCALED
 
 
-def run(int routine, str op, tuple operands not None, bytes letters=b"", double tolerance=0):
+def run(
+    int routine, str op, tuple operands not None, bytes letters=b"", bint checks_scale=True,
+    double tolerance=0,
+):
     """Give None, or else the place and reason of the first failure.
 
     The first operand is a batch of matrices; if it is empty, nothing is done. Shapes are trusted,
@@ -54,7 +58,7 @@ def run(int routine, str op, tuple operands not None, bytes letters=b"", double 
     if count == 0:
         return None
     job.routine, job.batch_rank = <th_lapack_routine>routine, views[0].rank - 2
-    job.letters, job.tolerance = letters, tolerance
+    job.letters, job.tolerance, job.checks_scale = letters, tolerance, checks_scale
     check(th_blas_open(), op)  # with the GIL, so that no thread forks meanwhile
     # An element takes part in at least a row's worth of work.
     cdef long work = min(count, 1 << 20) * min(views[0].dim[views[0].rank - 1].size, 1 << 20)

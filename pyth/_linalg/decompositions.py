@@ -6,6 +6,7 @@ import pyth
 import pyth._core.lapack as lapack
 from pyth import Tensor, return_types
 from pyth._arguments import check_flag
+from pyth._composites.scaling import exponents, ldexp
 from pyth._linalg.matrices import (
     check_choice,
     deliver,
@@ -15,6 +16,7 @@ from pyth._linalg.matrices import (
     packed,
     transposed,
 )
+from pyth._linalg.scaling import is_badly_scaled, largest_exponent
 
 UNCONVERGED = "did not converge (LAPACK's status is {})"
 
@@ -26,10 +28,40 @@ def cholesky(input: Tensor, *, upper: bool = False, out: Tensor | None = None) -
     """
     op = "linalg.cholesky"
     check_flag(upper, op, "upper")
-    a_t = packed(transposed(input, op, square=True))
-    if found := lapack.run(lapack.CHOLESKY, op, (a_t,), b"U" if upper else b"L"):
-        raise failure(found, a_t, op, "is not positive definite: see its leading minor of order {}")
+    given, letter = transposed(input, op, square=True), b"U" if upper else b"L"
+    a_t = packed(given)
+    if found := lapack.run(lapack.CHOLESKY, op, (a_t,), letter):
+        if is_badly_scaled(found):
+            columns = (exponents(given.diagonal(0, -2, -1).double()) / 2).floor().unsqueeze(-1)
+            a_t = packed(ldexp(given.double(), -columns - columns.mT))
+            found = lapack.run(lapack.CHOLESKY, op, (a_t,), letter, False)
+            a_t = ldexp(a_t, columns if upper else columns.mT).to(given.dtype)
+        if found:
+            complaint = "is not positive definite: see its leading minor of order {}"
+            raise failure(found, a_t, op, complaint)
     return deliver(a_t.transpose(-2, -1), out, op)
+
+
+def factor_qr(
+    given: Tensor, mode: str, op: str, checks_scale: bool = True
+) -> tuple[Tensor, Tensor]:
+    a_t = packed(given)
+    *batch, n, m = a_t.shape
+    dtype, k = a_t.dtype, m if mode == "complete" else min(m, n)
+    r_t = pyth.empty((*batch, n, k), dtype=dtype)
+    if mode == "r":
+        found = lapack.run(lapack.QR, op, (a_t, r_t), b"", checks_scale)
+        q = pyth.empty(0, dtype=dtype)
+    else:
+        q_t = a_t if k == n else pyth.empty((*batch, k, m), dtype=dtype)
+        found = lapack.run(lapack.QR, op, (a_t, r_t, q_t), b"", checks_scale)
+        q = identities(batch, m, dtype) if n == 0 < k else q_t.transpose(-2, -1)
+    if not found:
+        return q, r_t.transpose(-2, -1)
+    # Scaling the columns leaves Q as it is.
+    columns = largest_exponent(given.double(), 0, -1)
+    q, r = factor_qr(ldexp(given.double(), -columns), mode, op, False)
+    return q.to(dtype), ldexp(r, columns.mT).to(dtype)
 
 
 def qr(
@@ -41,18 +73,7 @@ def qr(
     """
     op = "linalg.qr"
     check_choice(mode, ("reduced", "complete", "r"), op, "mode")
-    a_t = packed(transposed(A, op))
-    *batch, n, m = a_t.shape
-    dtype, k = a_t.dtype, m if mode == "complete" else min(m, n)
-    r_t = pyth.empty((*batch, n, k), dtype=dtype)
-    if mode == "r":
-        lapack.run(lapack.QR, op, (a_t, r_t))
-        q = pyth.empty(0, dtype=dtype)
-    else:
-        q_t = a_t if k == n else pyth.empty((*batch, k, m), dtype=dtype)
-        lapack.run(lapack.QR, op, (a_t, r_t, q_t))
-        q = identities(batch, m, dtype) if n == 0 < k else q_t.transpose(-2, -1)
-    return return_types.linalg_qr(deliver_all((q, r_t.transpose(-2, -1)), out, op))
+    return return_types.linalg_qr(deliver_all(factor_qr(transposed(A, op), mode, op), out, op))
 
 
 def singular_values(a_t: Tensor, op: str) -> Tensor:

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import pyth
 from pyth import Tensor, linalg, where
+from pyth._composites.scaling import ldexp
 from pyth._core.namespace import derivative
 from pyth._derivatives.products import turned
+from pyth._derivatives.reductions import is_normal, products_of_others
 from pyth._linalg.matrices import LinAlgError, identities
+from pyth.autograd import Function
 
 Parts = list[Tensor | None]
 
@@ -75,7 +80,9 @@ def of_svd(grad: Parts, result_U: Tensor, result_S: Tensor, result_Vh: Tensor) -
         if gradient is None:
             continue
         inner = turned(ours) @ gradient[..., :k]
-        part = ours @ (over_gaps(inner - turned(inner), s * s) * across)
+        # The gaps between squares are factored, since a square may not fit.
+        shares = across / (across + s.unsqueeze(-1) + eye_like(inner))
+        part = ours @ (over_gaps(inner - turned(inner), s) * shares)
         if ours.size(-2) > k:
             part = part + outside(ours, gradient[..., :k]) / across
         total = total + (part @ turned(theirs) if is_left else theirs @ turned(part))
@@ -91,19 +98,51 @@ def of_eigh(grad: Parts, result_eigenvalues: Tensor, result_eigenvectors: Tensor
     return v @ inner @ turned(v)
 
 
-def cofactors(a: Tensor) -> Tensor:
-    """The determinant's slopes. Unlike an inverse, they exist for a singular matrix."""
-    size = a.size(-1)
-    if size < 2:
-        return pyth.ones_like(a)
-    if pyth.is_grad_enabled() and a.requires_grad:  # minors have derivatives of every order
-        rows = pyth.tensor([[j for j in range(size) if j != i] for i in range(size)])
-        signs = 1 - 2 * (pyth.arange(size) % 2)
-        minors = a[..., rows[:, None, :, None], rows[None, :, None, :]]
-        return linalg.det(minors) * signs.outer(signs)
+def cofactor_derivative(a: Tensor, directions: Sequence[Tensor]) -> Tensor:
+    """The determinant's slopes, differentiated once along each direction.
+
+    Unlike an inverse, they exist for a singular matrix.
+    """
+    size, eye = a.size(-1), eye_like(a) == 1
+    if size <= len(directions):
+        return pyth.zeros_like(a)
+    if len(directions) > 1:
+        # A cofactor is linear in each row but its own.
+        total, (*others, last) = pyth.zeros_like(a), directions
+        for row in eye.unsqueeze(-1):
+            rest = [direction.masked_fill(row, 0) for direction in others]
+            total += cofactor_derivative(where(row, last, a), rest).masked_fill_(row, 0)
+        return total
+    # In the basis of the singular vectors, the matrix is diagonal.
     u, s, vh = linalg.svd(a)
-    others = where(eye_like(a) == 1, 1, s.unsqueeze(-2)).prod(-1)
-    return each(linalg.det(u) * linalg.det(vh)) * (u * others.unsqueeze(-2)) @ vh
+    sign = each(linalg.slogdet(u).sign * linalg.slogdet(vh).sign)
+    if not directions:
+        return sign * (u * products_of_others(s.double()).to(s.dtype).unsqueeze(-2)) @ vh
+    without_pairs = products_of_others(where(eye, 1, s.double().unsqueeze(-2))).masked_fill_(eye, 0)
+    direction = turned(u) @ directions[0] @ turned(vh)
+    diagonal = without_pairs @ direction.diagonal(0, -2, -1).unsqueeze(-1).double()
+    inner = where(eye, diagonal, -without_pairs * turned(direction))
+    return sign * (u @ inner.to(s.dtype) @ vh)
+
+
+class Cofactors(Function):
+    """Each derivative is the same operation with one more direction, so none needs the minors."""
+
+    @staticmethod
+    def forward(ctx: Any, a: Tensor, *directions: Tensor) -> Tensor:
+        ctx.save_for_backward(a, *directions)
+        return cofactor_derivative(a.detach(), [d.detach() for d in directions])
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        a, *directions = ctx.saved_tensors
+        # The directions can change places, so a direction's gradient takes its place.
+        return tuple(
+            Cofactors.apply(a, *(d for j, d in enumerate(directions, 1) if j != i), grad)
+            if needed
+            else None
+            for i, needed in enumerate(ctx.needs_input_grad)
+        )
 
 
 def inverse_transposes(a: Tensor, singular: Tensor) -> Tensor:
@@ -112,12 +151,20 @@ def inverse_transposes(a: Tensor, singular: Tensor) -> Tensor:
 
 
 def of_determinant(grad: Tensor, A: Tensor, result: Tensor) -> Tensor:
-    singular = result == 0
-    if singular.any():  # perhaps only by underflow
-        singular = linalg.slogdet(A.detach()).sign == 0
-    slopes = each(result) * inverse_transposes(A, singular)
+    if is_normal(result).all():
+        return each(grad) * (each(result) * linalg.inv(turned(A)))
+    logarithm = linalg.slogdet(A.detach()).logabsdet
+    # Where only the determinant is out of range, scale it to about 1.
+    exponent = (logarithm.double() / math.log(2)).round().nan_to_num(0, 0, 0)
+    share, rest = exponent // A.size(-1), exponent % A.size(-1)
+    columns = (share[..., None] + (pyth.arange(A.size(-1)) < rest[..., None])).unsqueeze(-2)
+    scaled = ldexp(A.double(), -columns)
+    determinant = linalg.det(scaled)
+    singular = (logarithm == -pyth.inf) | (determinant == 0)
+    slopes = each(determinant) * inverse_transposes(scaled, singular)
+    slopes = ldexp(slopes, each(exponent) - columns).to(A.dtype)
     if singular.any():
-        slopes[singular] = cofactors(A[singular])
+        slopes[singular] = Cofactors.apply(A[singular])
     return each(grad) * slopes
 
 

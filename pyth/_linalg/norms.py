@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import pyth
 from pyth import Tensor
-from pyth._arguments import check_flag, either
+from pyth._arguments import either, keeps_dim
 from pyth._linalg.decompositions import singular_values
 from pyth._linalg.matrices import check_tensor, deliver, transposed
 from pyth._linalg.ranks import as_number
@@ -76,9 +76,7 @@ def norm(
     is the root of the sum of squares, over the whole tensor if there is no `dim`.
     """
     check_tensor(input, OP)
-    check_flag(keepdim, OP, "keepdim")
-    check_flag(keepdims, OP, "keepdims")
-    dim, keepdim = either(dim, axis, OP), keepdim or keepdims
+    dim, keepdim = either(dim, axis, OP), keeps_dim(keepdim, keepdims, OP)
     if not input.is_floating_point():
         raise TypeError(f"{OP}: needs a floating-point type, got {input.dtype}")
     if dtype is not None:
@@ -116,8 +114,11 @@ def vector_norm(
     *,
     dtype: pyth.dtype | None = None,
     out: Tensor | None = None,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
 ) -> Tensor:
     """Return the norms of vectors that span `dim`, which may be several, or the whole tensor."""
     op = "linalg.vector_norm"
     check_tensor(x, op)
+    dim, keepdim = either(dim, axis, op), keeps_dim(keepdim, keepdims, op)
     return deliver(x.norm(as_number(ord, op, "ord"), dim, keepdim, dtype=dtype), out, op)

@@ -6,6 +6,7 @@ import pyth
 import pyth._core.lapack as lapack
 from pyth import Tensor, return_types
 from pyth._arguments import check_flag
+from pyth._composites.scaling import exponents, largest_magnitude, ldexp
 from pyth._linalg.decompositions import (
     UNCONVERGED,
     eigenpairs,
@@ -46,17 +47,35 @@ def as_tolerance(value: Tensor | float, op: str, name: str) -> Tensor:
     return pyth.full((1,), as_number(value, op, name), dtype=pyth.float64)
 
 
+def within_range(a_t: Tensor, hermitian: bool) -> tuple[Tensor, Tensor | None]:
+    """Scales the matrices if a singular value or its reciprocal might not fit.
+
+    The exponents that they lose then broadcast against their singular values.
+    """
+    peaks = largest_magnitude(a_t.triu() if hermitian else a_t, (-2, -1))
+    if ((peaks < 1e20) & (peaks > 1e-20)).all():
+        return a_t, None
+    exponent = exponents(peaks)
+    return ldexp(a_t, -exponent), exponent[..., 0]
+
+
 def significant(
-    sizes: Tensor, atol: Tolerance, rtol: Tolerance, rounding: float, op: str
+    sizes: Tensor,
+    exponent: Tensor | None,
+    atol: Tolerance,
+    rtol: Tolerance,
+    rounding: float,
+    op: str,
 ) -> Tensor:
-    """Which singular values are above both tolerances."""
+    """Which singular values are above both tolerances. `exponent` is from `within_range`."""
     absolute = as_tolerance(0 if atol is None else atol, op, "atol")
     relative = (
         (absolute <= 0).double() * rounding if rtol is None else as_tolerance(rtol, op, "rtol")
     )
     largest = sizes.amax(-1, True) if sizes.size(-1) else sizes
     try:
-        return sizes > pyth.maximum(absolute, relative * largest)
+        least = absolute if exponent is None else ldexp(absolute, -exponent.double())
+        return sizes > pyth.maximum(least, relative * largest)
     except ValueError:
         raise ValueError(
             f"{op}: tolerances of sizes {tuple(absolute.shape[:-1])} and "
@@ -84,9 +103,9 @@ def matrix_rank(
         if atol is not None or rtol is not None:
             raise TypeError(f"{op}: got tol as well as atol or rtol")
         atol, rtol = tol, 0
-    a_t = transposed(input, op, square=hermitian)
+    a_t, exponent = within_range(transposed(input, op, square=hermitian), hermitian)
     sizes = eigenpairs(a_t, b"NL", op)[0].abs() if hermitian else singular_values(a_t, op)
-    rank = significant(sizes, atol, rtol, rounding_error(a_t), op).sum(-1)
+    rank = significant(sizes, exponent, atol, rtol, rounding_error(a_t), op).sum(-1)
     return deliver(rank, out, op, casts=True)
 
 
@@ -109,16 +128,19 @@ def pinv(
         if atol is not None or rtol is not None:
             raise TypeError(f"{op}: got rcond as well as atol or rtol")
         rtol = rcond
-    a_t = transposed(input, op, square=hermitian)
+    a_t, exponent = within_range(transposed(input, op, square=hermitian), hermitian)
     if hermitian:
         values, u = eigenpairs(a_t, b"VL", op)
         v = u
     else:
         u, values, vh = singular_triplets(a_t, False, op)
         v = vh.transpose(-2, -1)
-    kept = significant(values.abs(), atol, rtol, rounding_error(a_t), op)
+    kept = significant(values.abs(), exponent, atol, rtol, rounding_error(a_t), op)
     scales = pyth.where(kept, values.reciprocal(), 0.0)
-    return deliver((v * scales.unsqueeze(-2)).matmul(u.transpose(-2, -1)), out, op, casts=True)
+    inverse = (v * scales.unsqueeze(-2)).matmul(u.transpose(-2, -1))
+    if exponent is not None:
+        inverse = ldexp(inverse, -exponent.unsqueeze(-1))
+    return deliver(inverse, out, op, casts=True)
 
 
 def lstsq(
@@ -151,7 +173,9 @@ def lstsq(
     rank = pyth.zeros(batch, dtype=pyth.int64)
     values = pyth.empty((*batch, min(m, n)), dtype=dtype)
     operands = (packed(spread(a_t, batch)), x_t, rank, values)
-    if found := lapack.run(lapack.LEAST_SQUARES, op, operands, DRIVERS[driver], tolerance):
+    if found := lapack.run(
+        lapack.LEAST_SQUARES, op, operands, DRIVERS[driver], tolerance=tolerance
+    ):
         complaint = "lacks full rank: pivot {} is zero" if driver == "gels" else UNCONVERGED
         raise failure(found, x_t, op, complaint)
 

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import math
+
 import pyth
 import pyth._core.lapack as lapack
 from pyth import Tensor, return_types
 from pyth._arguments import as_int, check_flag
+from pyth._composites.scaling import ldexp
 from pyth._linalg.matrices import (
+    Sizes,
     common_batch,
     deliver,
     deliver_all,
@@ -17,15 +21,37 @@ from pyth._linalg.matrices import (
     spread,
     transposed,
 )
+from pyth._linalg.scaling import equilibrated, equilibrated_system, is_badly_scaled
 
 SINGULAR = "is singular: pivot {} is zero"
 
 
-def invert(a_t: Tensor, op: str) -> Tensor:
-    a_t = packed(a_t)
-    if found := lapack.run(lapack.INVERSE, op, (a_t,)):
-        raise failure(found, a_t, op, SINGULAR)
-    return a_t.transpose(-2, -1)
+def invert(a_t: Tensor, op: str, checks_scale: bool = True) -> Tensor:
+    x_t = packed(a_t)
+    if found := lapack.run(lapack.INVERSE, op, (x_t,), b"", checks_scale):
+        if not is_badly_scaled(found):
+            raise failure(found, x_t, op, SINGULAR)
+        scaled, rows, columns = equilibrated(a_t)
+        return ldexp(invert(scaled, op, False), -rows - columns).to(a_t.dtype)
+    return x_t.transpose(-2, -1)
+
+
+def solution(a_t: Tensor, b_t: Tensor, batch: Sizes, op: str, checks_scale: bool = True) -> Tensor:
+    """The transposed X of AX = B."""
+    lu_t, x_t = packed(a_t), packed(spread(b_t, batch))
+    pivots = pyth.empty(tuple(lu_t.shape)[:-1], dtype=pyth.int32)
+    if not (found := lapack.run(lapack.LU, op, (lu_t, pivots), b"", checks_scale)):
+        if lu_t.ndim > 2:
+            operands = x_t, spread(lu_t, batch), spread(pivots, batch, 1)
+        else:
+            operands = x_t.flatten(0, -2) if batch else x_t, lu_t, pivots
+        found = lapack.run(lapack.LU_SOLVE, op, operands, b"", checks_scale)
+    if not found:
+        return x_t
+    if not is_badly_scaled(found):
+        raise failure(found, lu_t, op, SINGULAR)
+    a_t, b_t, exponent = equilibrated_system(a_t, b_t)
+    return ldexp(solution(a_t, b_t, batch, op, False), exponent).to(x_t.dtype)
 
 
 def inv(A: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -46,15 +72,7 @@ def solve(A: Tensor, B: Tensor, *, left: bool = True, out: Tensor | None = None)
     batch = common_batch(a_t, b_t, op, left)
     if not left:
         a_t, b_t = a_t.transpose(-2, -1), b_t.transpose(-2, -1)
-
-    lu_t, x_t = packed(a_t), packed(spread(b_t, batch))
-    pivots = pyth.empty(tuple(lu_t.shape)[:-1], dtype=pyth.int32)
-    if found := lapack.run(lapack.LU, op, (lu_t, pivots)):
-        raise failure(found, lu_t, op, SINGULAR)
-    if lu_t.ndim > 2:
-        lapack.run(lapack.LU_SOLVE, op, (x_t, spread(lu_t, batch), spread(pivots, batch, 1)))
-    else:
-        lapack.run(lapack.LU_SOLVE, op, (x_t.flatten(0, -2) if batch else x_t, lu_t, pivots))
+    x_t = solution(a_t, b_t, batch, op)
     x = x_t.transpose(-2, -1) if left else x_t
     return deliver(x.squeeze(-1) if vectors else x, out, op)
 
@@ -87,18 +105,46 @@ def solve_triangular(
     if not stored.is_contiguous() or stored.data_ptr() % stored.element_size():
         stored = packed(stored)
     letters = "RL"[left] + "LU"[upper != by_rows] + "NT"[by_rows] + "NU"[unitriangular]
-    lapack.run(lapack.TRIANGULAR, op, (x_t, spread(stored, batch)), letters.encode())
+    if lapack.run(lapack.TRIANGULAR, op, (x_t, spread(stored, batch)), letters.encode()):
+        a_t = a_t.tril() if upper else a_t.triu()
+        if unitriangular:
+            a_t.diagonal(0, -2, -1).fill_(1)
+        # XA = B is the same equation transposed.
+        x = solve_scaled_triangle(*((a_t, b_t) if left else (a_t.mT, b_t.mT)), upper == left, batch)
+        x_t.copy_(x if left else x.mT)
     return deliver(x_t.transpose(-2, -1), out, op)
 
 
-def determinants(a: Tensor, op: str, *starts: float) -> list[Tensor]:
-    """`starts` are the results for a matrix of no rows."""
+def solve_scaled_triangle(a_t: Tensor, b_t: Tensor, upper: bool, batch: Sizes) -> Tensor:
+    a_t, b_t, exponent = equilibrated_system(a_t, b_t)
+    x_t, letters = packed(spread(b_t, batch)), b"LUNN" if upper else b"LLNN"
+    lapack.run(
+        lapack.TRIANGULAR,
+        "linalg.solve_triangular",
+        (x_t, spread(packed(a_t), batch)),
+        letters,
+        False,
+    )
+    return ldexp(x_t, exponent)
+
+
+def determinants(a: Tensor, op: str, *starts: float, checks_scale: bool = True) -> list[Tensor]:
+    """`starts` are the results for a matrix of no rows: one, or two for a sign and a logarithm."""
     # A matrix has the determinant of its transpose, which is quicker to copy.
     copy = packed(transposed(a, op, square=True).transpose(-2, -1))
     batch, dtype = tuple(copy.shape)[:-2], copy.dtype
     results = [pyth.full(batch, start, dtype=dtype) for start in starts]
-    lapack.run(lapack.DETERMINANT, op, (copy, *results))
-    return results
+    if not lapack.run(lapack.DETERMINANT, op, (copy, *results), b"", checks_scale):
+        return results
+    scaled, rows, columns = equilibrated(a)
+    exponent = rows.sum((-2, -1)) + columns.sum((-2, -1))
+    sign, logarithm = determinants(scaled, op, 1.0, 0.0, checks_scale=False)
+    whole = logarithm + exponent * math.log(2)
+    if len(starts) == 2:
+        return [sign.to(dtype), whole.to(dtype)]
+    # A logarithm has fewer digits, so it serves only where the scaled determinant does not fit.
+    value = ldexp(determinants(scaled, op, 1.0, checks_scale=False)[0], exponent)
+    return [pyth.where(logarithm.abs() < 700, value, sign * whole.exp()).to(dtype)]
 
 
 def det(A: Tensor, *, out: Tensor | None = None) -> Tensor:

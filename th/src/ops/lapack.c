@@ -40,22 +40,29 @@ static void report(run *run, long index, int reason)
     atomic_flag_clear(&run->reporting);
 }
 
-static void run_matrix(void *context, char *const *data, th_tile tile)
+/* Takes the matrices of one line of the batch that lie within the walk. */
+static void run_line(void *context, char *const *data, th_tile tile)
 {
-    (void)tile;
     walk *walk = context;
-    for (int i = 0; i < walk->run->batch.operands; i++)
-        walk->call.operand[i].data = data[i];
-    int reason = walk->run->traits->run(&walk->call);
-    if (reason != 0)
-        report(walk->run, walk->index, reason);
-    walk->index++;
+    const th_loop *batch = &walk->run->batch;
+    int (*routine)(const th_lapack_call *) = walk->run->traits->run;
+    long first = walk->index % tile.columns;
+    long end = th_min(tile.columns, first + walk->end - walk->index);
+    for (long place = first; place < end; place++, walk->index++) {
+        for (int i = 0; i < batch->operands; i++)
+            walk->call.operand[i].data = data[i] + place * batch->axis[0].step[i];
+        int reason = routine(&walk->call);
+        if (reason != 0)
+            report(walk->run, walk->index, reason);
+    }
 }
 
 static void *walk_matrices(void *context)
 {
     walk *walk = context;
-    th_loop_visit(&walk->run->batch, (th_tile){1, 1}, walk->index, walk->end, run_matrix, walk);
+    long length = walk->run->batch.axis[0].size;
+    th_loop_visit(&walk->run->batch, (th_tile){length, 1}, walk->index / length,
+                  th_ceil_div(walk->end, length), run_line, walk);
     return NULL;
 }
 

@@ -18,7 +18,7 @@ typedef enum {
                          gelsy, gelsd or gelss, or a space for gels */
 } th_lapack_routine;
 
-enum { TH_MOST_LAPACK_OPERANDS = 4, TH_NOT_FINITE = INT_MIN };
+enum { TH_MOST_LAPACK_OPERANDS = 4, TH_NOT_FINITE = INT_MIN, TH_BADLY_SCALED };
 
 /* The operands share their first `batch_rank` sizes. Past those, each is aligned and contiguous,
  * and a matrix is given as its transpose, since LAPACK is column-major. None is empty, and none
@@ -29,9 +29,12 @@ typedef struct {
     int batch_rank;
     const char *letters;
     double tolerance;
+    /* The routines up to TH_QR then fail with TH_BADLY_SCALED if a pivot or a solution shows that
+     * something may have overflowed or underflowed. */
+    bool checks_scale;
 
     long failed; /* is set to the place in the batch of the first matrix that failed, or -1 */
-    int reason;  /* LAPACK's `info` for that one, or TH_NOT_FINITE */
+    int reason;  /* LAPACK's `info` for that one, or one of the two above */
 } th_lapack_job;
 
 TH_ENGINE th_status th_lapack_run(th_lapack_job *job);

@@ -49,14 +49,36 @@ static bool is_finite(const th_lapack_call *call, const matrix *a, char part)
     return finite;
 }
 
+/* For magnitudes as unsigned bits, so that NaN is the largest and 0, less 1, is too. */
+TH_INLINE bool has_safe_pivots(const matrix *a, long count, long size, int fraction, int reach)
+{
+    uint64_t bias = size == 4 ? 127 : 1023, smallest = -1, largest = 0;
+    for (const char *pivot = a->data; count > 0; count--, pivot += (a->rows + 1L) * size) {
+        uint64_t bits = th_load_bits(size, pivot) & (size == 4 ? INT32_MAX : INT64_MAX);
+        smallest = bits - 1 < smallest ? bits - 1 : smallest;
+        largest = bits > largest ? bits : largest;
+    }
+    return smallest >= (bias - reach) << fraction && largest <= (bias + reach) << fraction;
+}
+
+/* Gives `info`, unless one of the first `count` elements of the diagonal is neither 0 nor of a
+ * size at which products and quotients of two such are safe. */
+TH_INLINE int check_pivots(const th_lapack_call *call, const matrix *a, long count, int info)
+{
+    bool safe = call->dtype == TH_Float ? has_safe_pivots(a, count, 4, 23, 50)
+                                        : has_safe_pivots(a, count, 8, 52, 480);
+    return safe || !call->job->checks_scale ? info : TH_BADLY_SCALED;
+}
+
 static int factor(const th_lapack_call *call, int *pivots)
 {
     const matrix *a = &call->operand[0];
-    if (is_small(a))
-        return TH_BEST(th_small_lu)(call->dtype, a->rows, a->data, pivots);
     int info = 0;
-    call->blas->getrf(&a->rows, &a->rows, a->data, &a->lead, pivots, &info);
-    return info;
+    if (is_small(a))
+        info = TH_BEST(th_small_lu)(call->dtype, a->rows, a->data, pivots);
+    else
+        call->blas->getrf(&a->rows, &a->rows, a->data, &a->lead, pivots, &info);
+    return check_pivots(call, a, a->rows, info);
 }
 
 static int lu(const th_lapack_call *call)
@@ -75,7 +97,12 @@ static int lu_solve(const th_lapack_call *call)
     else
         call->blas->getrs("N", &b->rows, &b->columns, factors->data, &factors->lead, pivots,
                           b->data, &b->lead, &info, 1);
-    return info;
+    /* Whatever overflowed on the way has reached the first row, which is found last. */
+    double zero = 0;
+    long pitch = b->rows * th_item_size(call->dtype);
+    for (const char *first = b->data; first < b->data + b->columns * pitch; first += pitch)
+        zero += 0 * load(call, first);
+    return zero == 0 || !call->job->checks_scale ? info : TH_BADLY_SCALED;
 }
 
 static int inverse(const th_lapack_call *call)
@@ -101,7 +128,8 @@ static int determinant(const th_lapack_call *call)
 {
     const matrix *a = &call->operand[0];
     char *value = call->operand[1].data, *logarithm = call->operand[2].data;
-    factor(call, call->integers);
+    if (factor(call, call->integers) == TH_BADLY_SCALED)
+        return TH_BADLY_SCALED;
     /* The exponent is kept apart, so that only the result can overflow. */
     double product = 1;
     long exponent = 0;
@@ -133,7 +161,9 @@ static int triangular(const th_lapack_call *call)
     store(call, &one, 1);
     call->blas->trsm(letters, letters + 1, letters + 2, letters + 3, &b->rows, &b->columns, &one,
                      a->data, &a->lead, b->data, &b->lead, 1, 1, 1, 1);
-    return 0;
+    if (call->job->checks_scale && !is_finite(call, b, 'A'))
+        return TH_BADLY_SCALED;
+    return check_pivots(call, a, letters[3] == 'U' ? 0 : a->rows, 0);
 }
 
 static int cholesky(const th_lapack_call *call)
@@ -145,6 +175,7 @@ static int cholesky(const th_lapack_call *call)
         info = TH_BEST(th_small_cholesky)(call->dtype, a->rows, a->data, lower);
     else
         call->blas->potrf(call->job->letters, &a->rows, a->data, &a->lead, &info, 1);
+    info = check_pivots(call, a, info ? info - 1 : a->rows, info);
     for (int j = 0; j < a->rows && info == 0; j++) {
         clear_rows(call, a, j, lower ? 0 : j + 1, lower ? j : a->rows);
         if (!isfinite(load(call, cell(call, a, j, j))))
@@ -166,6 +197,7 @@ static int qr(const th_lapack_call *call)
     else
         call->blas->geqrf(&a->rows, &a->columns, a->data, &a->lead, scales, call->work,
                           &call->work_count, &info);
+    info = check_pivots(call, a, is_asking(call) ? 0 : k, info);
     double wanted = is_asking(call) ? load(call, call->work) : 0;
     for (long j = 0; j < a->columns && !is_asking(call); j++) {
         long kept = th_min(j + 1, k);

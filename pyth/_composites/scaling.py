@@ -1,0 +1,30 @@
+"""Scaling by powers of two, which rounds nothing, to keep intermediate values in range."""
+
+from __future__ import annotations
+
+import pyth
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from pyth import Tensor
+
+
+def largest_magnitude(values: Tensor, dim: int | Sequence[int]) -> Tensor:
+    """Keeps `dim`, has no gradient, and is 0 for no elements."""
+    return values.detach().norm(pyth.inf if values.numel() else 1, dim, True)
+
+
+def exponents(values: Tensor) -> Tensor:
+    """The binary exponents, to within 1, as floats. What is 0 or not finite gives 0."""
+    return values.detach().abs().log2().floor().nan_to_num(0, 0, 0)
+
+
+def ldexp(values: Tensor, exponent: Tensor) -> Tensor:
+    """`values * 2**exponent`, in three steps, since the power itself may not fit."""
+    reach = 1022 if exponent.dtype is pyth.float64 else 126
+    exponent = exponent.clamp(-3 * reach, 3 * reach)
+    third = (exponent / 3).round()
+    factor = 2.0**third
+    return values * factor * factor * 2.0 ** (exponent - 2 * third)
