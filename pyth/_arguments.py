@@ -43,11 +43,17 @@ def distinct_dimensions(dims: Any, rank: int, op: str) -> list[int]:
     return found
 
 
-def either(dim: Any, axis: Any, op: str) -> Any:
+def either(dim: Any, axis: Any, op: str, default: int | None = None) -> Any:
     """`axis` is NumPy's name for `dim`, which PyTorch takes too."""
-    if dim is not None and axis is not None:
+    if axis is not None and dim is not default:
         raise TypeError(f"{op}: got both dim={dim!r:.80} and axis={axis!r:.80}")
     return dim if axis is None else axis
+
+
+def keeps_dim(keepdim: bool, keepdims: bool, op: str) -> bool:
+    check_flag(keepdim, op, "keepdim")
+    check_flag(keepdims, op, "keepdims")
+    return keepdim or keepdims
 
 
 def require_tensor(value: Any, op: str, name: str) -> Tensor:

@@ -29,9 +29,31 @@ def to_greater(grad: Tensor, ours: Any, theirs: Any) -> Tensor:
     return pyth.where(pyth.eq(ours, theirs), grad / 2, grad).masked_fill(pyth.lt(ours, theirs), 0)
 
 
-def over_squares(grad: Tensor, side: Any, input: Any, other: Any) -> Tensor:
-    squares = pyth.mul(input, input) + pyth.mul(other, other)
-    return grad * side / pyth.where(squares == 0, 1, squares)
+def over_squares(grad: Tensor, side: Any, other: Any) -> Tensor:
+    """`grad * side / (side**2 + other**2)`, scaled so that no square overflows or underflows."""
+    side, other = (pyth.as_tensor(value, grad.dtype) for value in (side, other))
+    unit = pyth.maximum(side.detach().abs(), other.detach().abs())
+    side = side / unit.clamp_(min=pyth.finfo(grad.dtype).tiny)
+    squares = (other / unit).square().addcmul_(side, side)
+    slopes = side / squares.masked_fill_(squares == 0, 1)
+    return slopes.masked_fill_(unit == pyth.inf, 0) * grad / unit
+
+
+def asinh_backward(grad: Tensor, input: Tensor) -> Tensor:
+    unit = input.detach().abs().clamp_(1, pyth.finfo(grad.dtype).max)
+    return grad * ((input / unit).square() + unit**-2).rsqrt() / unit
+
+
+def log_sum_share(grad: Tensor, ours: Tensor, theirs: Any) -> Tensor:
+    """As in `logsumexp`, -inf has no gradient, and two of inf share it."""
+    gap = ours - (theirs if pyth.is_tensor(theirs) else float(theirs))
+    gap.masked_fill_((ours == pyth.inf) & (ours == theirs), 0)
+    return grad * gap.masked_fill_(ours == -pyth.inf, -pyth.inf).sigmoid_()
+
+
+def one_less_square(input: Tensor) -> Tensor:
+    """`1 - input**2`, which does not cancel near 1."""
+    return (1 - input) * (1 + input)
 
 
 def floating(name: str, doc: str, formula: Callable[..., Any] | None = None) -> None:
@@ -89,10 +111,16 @@ unary("ceil", "Round upwards.", flat, for_integers="same")
 unary("trunc", "Round towards 0.", flat, for_integers="same")
 unary("frac", "Return what `trunc` removes.", lambda grad: grad)
 
-floating("reciprocal", "Return 1 divided by each element.", lambda grad, result: -grad * result**2)
+floating(
+    "reciprocal",
+    "Return 1 divided by each element.",
+    lambda grad, result: -(grad * result) * result,
+)
 floating("sqrt", "Return the square root.", lambda grad, result: grad / (result * 2))
 floating(
-    "rsqrt", "Return 1 divided by the square root.", lambda grad, result: grad * result**3 / -2
+    "rsqrt",
+    "Return 1 divided by the square root.",
+    lambda grad, result: grad * result / -2 * result * result,
 )
 floating("exp", "Return e to the power of each element.", lambda grad, result: grad * result)
 floating(
@@ -104,6 +132,13 @@ floating(
 )
 floating("log2", "Return the logarithm to base 2.", lambda grad, input: grad / (input * LOG_2))
 floating("log10", "Return the logarithm to base 10.", lambda grad, input: grad / (input * LOG_10))
+binary(
+    "logaddexp",
+    "Return `log(exp(input) + exp(other))`, without overflow on the way.",
+    lambda grad, input, other: log_sum_share(grad, input, other),
+    lambda grad, input, other: log_sum_share(grad, other, input),
+    in_place=False,
+)
 floating(
     "sigmoid", "Return `1 / (1 + exp(-input))`.", lambda grad, result: grad * (1 - result) * result
 )
@@ -117,14 +152,18 @@ floating("cos", "Return the cosine of angles in radians.", lambda grad, input: -
 floating(
     "tan", "Return the tangent of angles in radians.", lambda grad, result: grad * (1 + result**2)
 )
-floating("asin", "Return the inverse sine.", lambda grad, input: grad * (1 - input**2).rsqrt())
-floating("acos", "Return the inverse cosine.", lambda grad, input: -grad * (1 - input**2).rsqrt())
+floating(
+    "asin", "Return the inverse sine.", lambda grad, input: grad * one_less_square(input).rsqrt()
+)
+floating(
+    "acos", "Return the inverse cosine.", lambda grad, input: -grad * one_less_square(input).rsqrt()
+)
 floating("atan", "Return the inverse tangent.", lambda grad, input: grad / (1 + input**2))
 binary(
     "atan2",
     "Return the angle of the point (`other`, `input`), within pi.",
-    lambda grad, input, other: over_squares(grad, other, input, other),
-    lambda grad, input, other: over_squares(-grad, input, input, other),
+    lambda grad, input, other: over_squares(grad, other, input),
+    lambda grad, input, other: over_squares(-grad, input, other),
     types="floating",
 )
 floating("sinh", "Return the hyperbolic sine.", lambda grad, input: grad * input.cosh())
@@ -132,18 +171,16 @@ floating("cosh", "Return the hyperbolic cosine.", lambda grad, input: grad * inp
 floating(
     "tanh", "Return the hyperbolic tangent.", lambda grad, result: grad * (1 - result * result)
 )
-floating(
-    "asinh",
-    "Return the inverse hyperbolic sine.",
-    lambda grad, input: grad * (input**2 + 1).rsqrt(),
-)
+floating("asinh", "Return the inverse hyperbolic sine.", asinh_backward)
 floating(
     "acosh",
     "Return the inverse hyperbolic cosine.",
-    lambda grad, input: grad * (input**2 - 1).rsqrt(),
+    lambda grad, input: grad * (input.abs() - 1).rsqrt() * (input.abs() + 1).rsqrt(),
 )
 floating(
-    "atanh", "Return the inverse hyperbolic tangent.", lambda grad, input: grad / (1 - input**2)
+    "atanh",
+    "Return the inverse hyperbolic tangent.",
+    lambda grad, input: grad / one_less_square(input),
 )
 
 binary("eq", "Return where `input == other`.", operator="eq")

@@ -236,6 +236,8 @@ COMPOSITES = [
     *cases("a.quantile(0.3); a.quantile(b.sigmoid(), 1); a.cov(aweights=b.exp())", M, (3,)),
     *cases("a.logaddexp(b); m.logaddexp(a, a); m.cosine_similarity(a, b)", M, (3,)),
     *cases("m.cdist(a, b); m.cdist(a, b, 3); m.cdist(a, b, 2, 'use_mm_for_euclid_dist')", M, M),
+    *cases("m.cdist(a, b, 1); m.cdist(b, a, 2, 'use_mm_for_euclid_dist')", CUBE, (3, 1, 2, 4)),
+    *cases("a.chunk(2, axis=2); a.unbind(axis=1); a.select(axis=1, index=2)", CUBE),
     *cases("a.mT; a.mT.ravel(); a.unflatten(2, (2, -1)); a.swapaxes(0, 2); a.movedim(0, -1)", CUBE),
     *cases("a.broadcast_to((2, 2, 3)); a.tile(2); a.diff(); a.nan_to_num()", M),
     *cases("a.repeat_interleave(2, 0); a.repeat_interleave(ix(2, 0, 1), 1)", M),

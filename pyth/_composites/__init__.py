@@ -3,4 +3,4 @@
 Those record gradients, run on GPUs and refuse what they cannot take, so these need no guard.
 """
 
-from pyth._composites import maths, shapes, statistics  # noqa: F401
+from pyth._composites import distances, maths, shapes, statistics  # noqa: F401

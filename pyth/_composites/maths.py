@@ -1,9 +1,9 @@
-"""Arithmetic, products and distances."""
+"""Arithmetic and products."""
 
 from __future__ import annotations
 
 import pyth
-from pyth._arguments import as_int, dimension, require_tensor, require_tensors
+from pyth._arguments import as_int, dimension, either, require_tensor, require_tensors
 from pyth._core.namespace import public
 
 TYPE_CHECKING = False
@@ -32,12 +32,14 @@ def diff(
     dim: int = -1,
     prepend: Tensor | None = None,
     append: Tensor | None = None,
+    *,
+    axis: int | None = None,
 ) -> Tensor:
     """Return each element minus the one before it along `dim`, `n` times over."""
     size = tuple(require_tensor(input, "diff", "input").shape)
     if as_int(n, "diff", "n") < 0 or not size:
         raise ValueError(f"diff: needs a dimension and n >= 0, got size {size} and n={n}")
-    dim = dimension(dim, len(size), "diff")
+    dim = dimension(either(dim, axis, "diff", -1), len(size), "diff")
     parts = [part for part in (prepend, input, append) if part is not None]
     result = pyth.cat(parts, dim) if len(parts) > 1 else input
     if n == 0 or result.size(dim) == 0:
@@ -102,68 +104,3 @@ def require_floats(value: Any, op: str, name: str) -> Tensor:
 def widened(tensor: Tensor) -> Tensor:
     """The 16-bit floats compute in float32."""
     return tensor if tensor.dtype is pyth.float64 else tensor.float()
-
-
-@method
-@public
-def logaddexp(input: Tensor, other: Tensor) -> Tensor:
-    """Return `log(exp(input) + exp(other))`, without overflow on the way."""
-    op = "logaddexp"
-    leads = require_tensor(input, op, "input") >= require_tensor(other, op, "other")
-    high = require_floats(pyth.where(leads, input, other), op, "input or other")
-    gap = widened(pyth.where(leads, other, input)) - widened(high)
-    gap = gap.masked_fill(high.isinf() & (input == other), 0)
-    return (high + gap.exp().log1p()).to(high.dtype)
-
-
-@public
-def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
-    """Return the cosines of the angles between vectors along `dim`. A length is at least `eps`."""
-    op = "cosine_similarity"
-    model = require_tensor(x1, op, "x1").detach() * require_tensor(x2, op, "x2").detach()
-    require_floats(model, op, "x1 or x2")
-    vectors = (widened(x.to(model.dtype)).expand_as(model) for x in (x1, x2))
-    first, second = (x / x.norm(2, dim, True).clamp(min=eps) for x in vectors)
-    return (first * second).sum(dim).to(model.dtype)
-
-
-@public
-def cdist(
-    x1: Tensor,
-    x2: Tensor,
-    p: float = 2.0,
-    compute_mode: str = "use_mm_for_euclid_dist_if_necessary",
-) -> Tensor:
-    """Return the `p`-norm distance from each row of `x1` to each of `x2`. Batches broadcast.
-
-    Past 25 rows, `p=2` takes a matrix product, which is quicker but loses digits for points that
-    are close. The mode "use_mm_for_euclid_dist" always does, and "donot_use_mm_for_euclid_dist"
-    never.
-    """
-    op, always = "cdist", "use_mm_for_euclid_dist"
-    a, b = tuple(require_floats(x1, op, "x1").shape), tuple(require_floats(x2, op, "x2").shape)
-    if min(len(a), len(b)) < 2 or a[-1] != b[-1]:
-        raise ValueError(f"{op}: expected matrices with equally long rows, got sizes {a} and {b}")
-    if x1.dtype is not x2.dtype:
-        raise TypeError(f"{op}: expected one type, got {x1.dtype} and {x2.dtype}")
-    if not p >= 0:
-        raise ValueError(f"{op}: p must not be negative, got {p}")
-    modes = {
-        always: True,
-        f"{always}_if_necessary": max(a[-2], b[-2]) > 25,
-        f"donot_{always}": False,
-    }
-    if compute_mode not in modes:
-        raise ValueError(f"{op}: compute_mode must be one of {[*modes]}, got {compute_mode!r:.80}")
-    left, right = widened(x1), widened(x2)
-    if a[-1] == 0 or (p == 2 and modes[compute_mode]):
-        squares = left.square().sum(-1, True) + right.square().sum(-1).unsqueeze(-2)
-        squares = squares.sub(left @ right.mT, alpha=2)
-        coincide = squares <= 0  # where a root has no slope
-        return squares.masked_fill(coincide, 1).sqrt().masked_fill(coincide, 0).to(x1.dtype)
-    # A few rows at a time, since all the differences can take far more memory than the result.
-    step = max(2**20 // max(right.numel() * pyth.Size(a[:-2]).numel(), 1), 1)
-    parts = [
-        (rows.unsqueeze(-2) - right.unsqueeze(-3)).norm(p, -1) for rows in left.split(step, -2)
-    ]
-    return pyth.cat(parts, -2).to(x1.dtype)

@@ -3,7 +3,14 @@
 from __future__ import annotations
 
 import pyth
-from pyth._arguments import as_int, dimension, distinct_dimensions, require_tensor, require_tensors
+from pyth._arguments import (
+    as_int,
+    dimension,
+    distinct_dimensions,
+    either,
+    require_tensor,
+    require_tensors,
+)
 from pyth._core.namespace import NAMES, public
 
 TYPE_CHECKING = False
@@ -75,12 +82,18 @@ def ravel(input: Tensor) -> Tensor:
 
 @method
 @public
-def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
+def unflatten(
+    input: Tensor,
+    dim: int | None = None,
+    sizes: Sequence[int] | None = None,
+    *,
+    axis: int | None = None,
+) -> Tensor:
     """Return a view with `dim` split into `sizes`, one of which may be -1."""
     shape = require_tensor(input, "unflatten", "input").shape
     if not isinstance(sizes, (list, tuple)):
         raise TypeError(f"unflatten: sizes must be a list or a tuple, got {sizes!r:.80}")
-    dim = dimension(dim, len(shape), "unflatten")
+    dim = dimension(either(dim, axis, "unflatten"), len(shape), "unflatten")
     parts = [as_int(size, "unflatten", "each size") for size in sizes]
     if shape and parts.count(-1) == 1:
         known = -pyth.Size(parts).numel()
@@ -129,13 +142,29 @@ def tile(input: Tensor, *counts: Shape, dims: Sequence[int] | None = None) -> Te
 
 @method
 @public
-def repeat_interleave(input: Tensor, repeats: Tensor | int, dim: int | None = None) -> Tensor:
+def repeat_interleave(
+    input: Tensor | None = None,
+    repeats: Tensor | int | None = None,
+    dim: int | None = None,
+    *,
+    output_size: int | None = None,
+    axis: int | None = None,
+) -> Tensor:
     """Return each slice along `dim` `repeats` times in a row. Without `dim`, it flattens first.
 
-    `repeats` is one count, or a vector that has one for each slice.
+    `repeats` is one count, or a vector that has one for each slice. Such a vector alone repeats its
+    own indices. `output_size` is checked against the result's length.
     """
     op = "repeat_interleave"
-    require_tensor(input, op, "input")
+    dim = either(dim, axis, op)
+    if (input is None or repeats is None) and dim is None:
+        counts = require_tensor(input if repeats is None else repeats, op, "repeats")
+        if counts.ndim != 1:
+            raise ValueError(
+                f"{op}: repeats alone must be a vector, got size {tuple(counts.shape)}"
+            )
+        return _repeated_indices(counts, output_size).to(counts.dtype)
+    input = require_tensor(input, op, "input")
     if dim is None:
         input, dim = input.flatten(), 0
     length = input.size(dim)
@@ -144,18 +173,33 @@ def repeat_interleave(input: Tensor, repeats: Tensor | int, dim: int | None = No
         count = as_int(repeats, op, "repeats")
         if count < 0:
             raise ValueError(f"{op}: repeats must not be negative, got {count}")
-        counts = [count if d == dim + 1 else 1 for d in range(input.ndim + 1)]
-        return input.unsqueeze(dim + 1).repeat(counts).flatten(dim, dim + 1)
-    if repeats.dtype not in (pyth.int32, pyth.int64):
-        raise TypeError(f"{op}: repeats must be int32 or int64, got {repeats.dtype}")
+        _check_output_size(output_size, count * length)
+        tiles = [count if d == dim + 1 else 1 for d in range(input.ndim + 1)]
+        return input.unsqueeze(dim + 1).repeat(tiles).flatten(dim, dim + 1)
     if repeats.shape != (length,):
         raise ValueError(f"{op}: repeats has size {tuple(repeats.shape)}, for {length} slices")
+    return input.index_select(dim, _repeated_indices(repeats, output_size))
+
+
+def _check_output_size(output_size: int | None, length: int) -> None:
+    op = "repeat_interleave"
+    if output_size is not None and as_int(output_size, op, "output_size") != length:
+        raise ValueError(f"{op}: output_size is {output_size}, but the repeats add up to {length}")
+
+
+def _repeated_indices(repeats: Tensor, output_size: int | None) -> Tensor:
+    op = "repeat_interleave"
+    if repeats.dtype not in (pyth.int32, pyth.int64):
+        raise TypeError(f"{op}: repeats must be int32 or int64, got {repeats.dtype}")
     if (repeats < 0).any():
         raise ValueError(f"{op}: repeats must not be negative, got {repeats.min().item()}")
+    ends, length = repeats.cumsum(0), int(repeats.sum())
+    if (ends < 0).any():
+        raise OverflowError(f"{op}: the repeats add up to more than int64 holds")
+    _check_output_size(output_size, length)
     # A position takes the slice that is numbered by how many runs have ended by then.
-    ends = repeats.cumsum(0)
-    steps = ends.new_zeros(int(repeats.sum()) + 1).index_add_(0, ends, pyth.ones_like(ends))
-    return input.index_select(dim, steps[:-1].cumsum(0))
+    steps = ends.new_zeros(length + 1).index_add_(0, ends, pyth.ones_like(ends))
+    return steps[:-1].cumsum_(0)
 
 
 @public

@@ -3,7 +3,8 @@
 cimport cython
 from cpython.object cimport PyObject
 
-from pyth._core.engine cimport th_is_floating, th_view
+from pyth._core.dtypes cimport dtype_of
+from pyth._core.engine cimport TH_Float, th_dtype, th_is_floating, th_promote, th_view
 from pyth._core.graph cimport geometry_of, grad_enabled, new_node, node_of
 from pyth._core.saving cimport restore_saved, save, save_result
 from pyth._core.shapes cimport sizes_of
@@ -42,6 +43,13 @@ cdef Recipe missing(str name):
     return recipe
 
 
+cdef inline Tensor at_least(Tensor tensor, th_dtype least):
+    if tensor.ref.dtype == least or tensor.ref.tensor == NULL:  # the latter are not dense
+        return tensor
+    cdef th_dtype promoted = th_promote(tensor.ref.dtype, least)
+    return tensor if promoted == tensor.ref.dtype else tensor.to(dtype_of(promoted))
+
+
 @cython.final
 cdef class Plan(Recipe):
     """A rule, for one choice of the arguments that require gradients."""
@@ -51,6 +59,8 @@ cdef class Plan(Recipe):
     cdef list sources  # for each saved value: its kind, and a place or a field's name
     cdef list parameters
     cdef bint spreads  # the one argument is a sequence of tensors
+    cdef list operands  # where the operands and the result are among those saved
+    cdef bint widens  # a 16-bit gradient is worked out in float32
 
     cdef int check(self, Node node, list wanted) except -1:
         cdef Py_ssize_t i
@@ -61,12 +71,24 @@ cdef class Plan(Recipe):
                 )
         return 0
 
+    cdef Tensor promote(self, Tensor gradient, list saved):
+        """Convert what is narrower than the gradient, so that no formula computes in its type."""
+        for slot in self.operands:
+            value = saved[<Py_ssize_t>slot]
+            if is_tensor(<PyObject *>value):
+                if self.widens:
+                    gradient = at_least(gradient, TH_Float)
+                saved[<Py_ssize_t>slot] = at_least(<Tensor>value, gradient.ref.dtype)
+        return gradient
+
     cdef object differentiate(self, Node node, gradient, list wanted):
         cdef PyObject *arguments[MOST_PARAMETERS]
         cdef Py_ssize_t i, k
         cdef tuple slots
         cdef list saved = restore_saved(node, grad_enabled())
         cdef list results = [None] * len(self.formulas)
+        if self.operands and is_tensor(<PyObject *>gradient):
+            gradient = self.promote(<Tensor>gradient, saved)
         arguments[0] = <PyObject *>gradient
         for i in range(len(self.formulas)):
             if self.spreads or wanted[i]:
@@ -104,7 +126,8 @@ cdef class Rule:
     """The derivatives of one function. The first `positional` of its parameters come in order."""
 
     def __init__(
-        self, str name, dict parameters, positional, dict synonyms, dict formulas, Rule named=None
+        self, str name, dict parameters, positional, dict synonyms, bint widens, dict formulas,
+        Rule named=None,
     ):
         if len(parameters) > MOST_PARAMETERS:
             raise ValueError(f"{name} has more than {<int>MOST_PARAMETERS} parameters")
@@ -114,7 +137,7 @@ cdef class Rule:
         for synonym, parameter in synonyms.items():
             if parameter in parameters:
                 self.places[synonym] = self.places[parameter]
-        self.plans, self.for_named_results = {}, named
+        self.plans, self.for_named_results, self.widens = {}, named, widens
 
     cdef int bind(self, const Call *call, Bound *bound) except -1:
         """Whatever does not fit is left for the function to refuse."""
@@ -124,8 +147,10 @@ cdef class Rule:
             bound.values[i] = call.arguments[i] if i < given else <PyObject *>self.defaults[i]
         for i in range(call.positional, call.count):
             place = self.places.get((<tuple>call.keywords)[i - call.positional], -1)
-            # A synonym that is given its default must not hide the value under the other name.
-            if place >= 0 and call.arguments[i] != <PyObject *>self.defaults[place]:
+            # A synonym that is given None or its default must not hide the other name's value.
+            if place < 0 or call.arguments[i] == <PyObject *>None:
+                continue
+            if call.arguments[i] != <PyObject *>self.defaults[place]:
                 bound.values[place] = call.arguments[i]
         return 0
 
@@ -150,6 +175,12 @@ cdef class Rule:
                     plan.sources.append(source)
                 slots.append(plan.sources.index(source))
             plan.formulas.append((function, tuple(slots)))
+        plan.widens = self.widens
+        plan.operands = [
+            slot
+            for slot, (kind, place) in enumerate(plan.sources)
+            if kind == RESULT or (kind == VALUE and self.formulas.get(self.parameters[place]))
+        ]
         self.plans[tracked] = plan
         return plan
 

@@ -4,6 +4,7 @@ from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_of
 from pyth._core.engine cimport th_view
 from pyth._core.graph cimport grad_enabled, has_shape, is_computed
+from pyth._core.reducing cimport either
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport (
     apply_format,
@@ -25,9 +26,11 @@ from pyth._core.tensor import method
 
 
 @method
-def size(Tensor self not None, dim: int | None = None) -> Any:
+def size(Tensor self not None, dim: int | None = None, *, axis: int | None = None) -> Any:
     """Return the `Size` of all dimensions, or the size of `dim`."""
     cdef th_view view
+    if axis is not None:
+        dim = either(dim, axis, "size")
     cdef long wanted = 0 if dim is None else as_long(dim, "size", "dim")
     read(self, &view)
     if dim is None:
@@ -36,9 +39,11 @@ def size(Tensor self not None, dim: int | None = None) -> Any:
 
 
 @method
-def stride(Tensor self not None, dim: int | None = None) -> Any:
+def stride(Tensor self not None, dim: int | None = None, *, axis: int | None = None) -> Any:
     """Return the elements between neighbours along each dimension, or along `dim`."""
     cdef th_view view
+    if axis is not None:
+        dim = either(dim, axis, "stride")
     cdef long wanted = 0 if dim is None else as_long(dim, "stride", "dim")
     read(self, &view)
     if dim is None:

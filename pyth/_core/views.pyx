@@ -1,8 +1,11 @@
 """Operations that give a new view of the same storage."""
 
+from cpython.object cimport PyObject
+
 from pyth._core cimport engine as th
 from pyth._core.engine cimport th_view
 from pyth._core.indexing cimport select_position
+from pyth._core.reducing cimport either
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport (
     as_long,
@@ -15,10 +18,17 @@ from pyth._core.shapes cimport (
     unpack_ints,
     wrap_dim,
 )
-from pyth._core.tensor cimport Tensor, read, wrap
+from pyth._core.shortcuts cimport PyObject_Vectorcall, PyVectorcall_NARGS, set_shortcut
+from pyth._core.tensor cimport Tensor, is_tensor, read, wrap
 
 from pyth._core.namespace import public
 from pyth._core.tensor import method
+
+
+cdef inline long read_dim(dim, axis, default, str op) except? -1:
+    if axis is not None:
+        dim = either(None if dim is default else dim, axis, op)
+    return as_long(dim, op, "dim")
 
 
 @public
@@ -32,15 +42,11 @@ def detach(Tensor input not None) -> Tensor:
     return result
 
 
-@public
-@method
-def narrow(Tensor input not None, dim: int, start: int, length: int) -> Tensor:
-    """Return a view of `length` slices along `dim`, from `start`."""
+cdef Tensor narrowed(Tensor input, long dim, start, length):
     cdef th_view view
-    cdef long d = as_long(dim, "narrow", "dim")
     cdef long first = as_long(start, "narrow", "start"), count = as_long(length, "narrow", "length")
     read(input, &view)
-    d = existing_dim(d, view.rank, "narrow")
+    cdef int d = existing_dim(dim, view.rank, "narrow")
     cdef long size = view.dim[d].size
     if first < 0:
         first += size
@@ -56,10 +62,33 @@ def narrow(Tensor input not None, dim: int, start: int, length: int) -> Tensor:
 
 @public
 @method
-def select(Tensor input not None, dim: int, index: int) -> Tensor:
+def narrow(
+    Tensor input not None, dim: int | None = None, start: int | None = None,
+    length: int | None = None, *, axis: int | None = None,
+) -> Tensor:
+    """Return a view of `length` slices along `dim`, from `start`."""
+    return narrowed(input, read_dim(dim, axis, None, "narrow"), start, length)
+
+
+cdef object narrow_shortcut(function, PyObject **arguments, size_t flagged, PyObject *keywords):
+    if keywords != NULL or PyVectorcall_NARGS(flagged) != 4 or not is_tensor(arguments[0]):
+        return PyObject_Vectorcall(function, arguments, flagged, keywords)
+    cdef long dim = as_long(<object>arguments[1], "narrow", "dim")
+    return narrowed(<Tensor>arguments[0], dim, <object>arguments[2], <object>arguments[3])
+
+
+set_shortcut(narrow, narrow_shortcut)
+
+
+@public
+@method
+def select(
+    Tensor input not None, dim: int | None = None, index: int | None = None,
+    *, axis: int | None = None,
+) -> Tensor:
     """Return a view of one slice along `dim`, without that dimension."""
     cdef th_view view
-    cdef long d = as_long(dim, "select", "dim"), position = as_long(index, "select", "index")
+    cdef long d = read_dim(dim, axis, None, "select"), position = as_long(index, "select", "index")
     read(input, &view)
     d = existing_dim(d, view.rank, "select")
     select_position(&view, d, position, d, "select")
@@ -162,10 +191,14 @@ def expand_as(Tensor self not None, Tensor other not None) -> Tensor:
 
 @public
 @method
-def squeeze(Tensor input not None, *which: Shape, dim: Shape | None = None) -> Tensor:
+def squeeze(
+    Tensor input not None, *which: Shape, dim: Shape | None = None, axis: Shape | None = None
+) -> Tensor:
     """Return a view without its dimensions of size 1: all of them, or those among `dim`."""
     cdef th_view view, listed
     cdef int d
+    if axis is not None:
+        dim = either(dim, axis, "squeeze")
     if dim is not None and which:
         raise TypeError(f"squeeze: got the dimensions twice, as {which} and {dim}")
     if dim is not None:
@@ -193,10 +226,10 @@ def squeeze(Tensor input not None, *which: Shape, dim: Shape | None = None) -> T
 
 @public
 @method
-def unsqueeze(Tensor input not None, dim: int) -> Tensor:
+def unsqueeze(Tensor input not None, dim: int | None = None, *, axis: int | None = None) -> Tensor:
     """Return a view with a new dimension of size 1 at `dim`."""
     cdef th_view view
-    cdef long d = as_long(dim, "unsqueeze", "dim")
+    cdef long d = read_dim(dim, axis, None, "unsqueeze")
     read(input, &view)
     check(th.th_view_unsqueeze(&view, wrap_dim(d, view.rank + 1, "unsqueeze")), "unsqueeze")
     return wrap(&view, "unsqueeze")
@@ -301,9 +334,11 @@ public(split_function)
 
 @public
 @method
-def chunk(Tensor input not None, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+def chunk(
+    Tensor input not None, chunks: int, dim: int = 0, *, axis: int | None = None
+) -> tuple[Tensor, ...]:
     """Cut along `dim` into at most `chunks` views of equal length, the last perhaps shorter."""
-    cdef long count = as_long(chunks, "chunk", "chunks"), d = as_long(dim, "chunk", "dim")
+    cdef long count = as_long(chunks, "chunk", "chunks"), d = read_dim(dim, axis, 0, "chunk")
     cdef long size = length_along(input, d, "chunk")
     if count < 1:
         raise ValueError(f"chunk: chunks must be at least 1, got {count}")
@@ -312,9 +347,9 @@ def chunk(Tensor input not None, chunks: int, dim: int = 0) -> tuple[Tensor, ...
 
 @public
 @method
-def unbind(Tensor input not None, dim: int = 0) -> tuple[Tensor, ...]:
+def unbind(Tensor input not None, dim: int = 0, *, axis: int | None = None) -> tuple[Tensor, ...]:
     """Return a view of every slice along `dim`."""
-    cdef long d = as_long(dim, "unbind", "dim")
+    cdef long d = read_dim(dim, axis, 0, "unbind")
     cdef long position, size = length_along(input, d, "unbind")
     cdef list slices = [None] * size
     for position in range(size):

@@ -23,10 +23,9 @@ def scaled(grad: Tensor, factor: Any) -> Tensor:
 
 def of_base(grad: Tensor, input: Tensor, exponent: Any) -> Tensor:
     if isinstance(exponent, Tensor):
-        exponent = exponent.to(grad.dtype)
         # The power is kept finite where it is masked, for the sake of the next derivative.
         flat_at_zero = (exponent == 0) & (input == 0)
-        slope = exponent * input.to(grad.dtype) ** where(flat_at_zero, 1, exponent - 1)
+        slope = exponent * input ** where(flat_at_zero, 1, exponent - 1)
         return grad * where((exponent == 0) & ~slope.isfinite(), 0, slope)
     if exponent == 0:
         return flat(grad)
@@ -82,7 +81,7 @@ derivative(
     ),
 )
 derivative("pow", input=of_base, exponent=of_exponent)
-derivative("square", input=lambda grad, input: grad * (input * 2))
+derivative("square", input=lambda grad, input: grad * input * 2)
 derivative("round", input=flat)
 derivative("lgamma", input=lambda grad, input: grad * digamma(input))
 derivative(
@@ -101,7 +100,7 @@ derivative(
     "lerp",
     input=lambda grad, weight: grad * (1 - weight),
     end=lambda grad, weight: grad * weight,
-    weight=lambda grad, input, end: grad * (end - input),
+    weight=lambda grad, input, end: grad * (end / 2 - input / 2) * 2,  # the distance may overflow
 )
 derivative("clamp", input=of_bounded, min=of_lower_bound, max=of_upper_bound)
 derivative(
@@ -129,6 +128,9 @@ derivative(
     *(f"copy{kind}" for kind in ("", "BFloat16", "Double", "Float", "Half")),
     input=flat,
     src=lambda grad, src_shape: grad.reshape(src_shape),
+)
+derivative(
+    *(f"copy{kind}" for kind in ("Bool", "Byte", "Char", "Short", "Int", "Long")), input=flat
 )
 derivative("fill_", input=flat, value=same)
 

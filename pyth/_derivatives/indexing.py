@@ -7,7 +7,9 @@ from typing import Any
 
 import pyth
 from pyth import Tensor, where
+from pyth._core.dispatch import Operation
 from pyth._core.namespace import derivative
+from pyth._core.picking import write_picked
 from pyth._derivatives.arithmetic import same, scaled
 from pyth._derivatives.shaping import placed
 from pyth._derivatives.strides import zeros
@@ -17,26 +19,21 @@ SLICING = (int, slice, type(None), type(Ellipsis))
 MASK_TYPES = (pyth.bool, pyth.uint8)
 
 
-def wide(grad: Tensor) -> Tensor:
-    """Sums of many terms would stall in 16 bits."""
-    return grad.float() if grad.itemsize == 2 else grad
+def summed_by_key(input: Tensor, shape: Sizes, key: Any) -> Tensor:
+    """Zeros, with each element of `input` added where `key` would read it from."""
+    whole = zeros(shape, input)
+    write_picked(whole, key, input, True)
+    return whole
 
 
-def of_item(grad: Tensor, shape: Sizes, key: Any) -> Tensor:
-    parts = list(key) if isinstance(key, tuple) else [key]
+index_backward = Operation(summed_by_key, "index_backward")
+
+
+def of_item(grad: Tensor, shape: Sizes, key: Any) -> Any:
+    parts = key if isinstance(key, tuple) else [key]
     if all(type(part) in SLICING or is_position(part) for part in parts):
         return placed(grad, shape, lambda whole: whole[key])
-    while parts[-1] is Ellipsis or (type(parts[-1]) is slice and parts[-1] == slice(None)):
-        parts.pop()
-    grad = wide(grad)
-    if all(isinstance(part, Tensor) and part.ndim for part in parts):
-        return zeros(shape, grad).index_put_(parts, grad, accumulate=True)
-    # Any other key is applied to each coordinate, which finds where every element came from.
-    sources = pyth.zeros(grad.shape, dtype=pyth.int64)
-    for d, size in enumerate(shape):
-        coordinate = pyth.arange(size).view(size, *[1] * (len(shape) - d - 1)).expand(shape)
-        sources.mul_(size).add_(coordinate[key])
-    return of_taken(grad, shape, sources)
+    return index_backward(grad, shape, key)
 
 
 def is_position(part: Any) -> bool:
@@ -44,17 +41,15 @@ def is_position(part: Any) -> bool:
 
 
 def of_taken(grad: Tensor, shape: Sizes, index: Tensor) -> Tensor:
-    grad = wide(grad).flatten()
-    return zeros((math.prod(shape),), grad).index_put_([index.flatten()], grad, True).view(shape)
+    whole = zeros((math.prod(shape),), grad)
+    return whole.index_put_([index.flatten()], grad.flatten(), True).view(shape)
 
 
 def of_selected_slices(grad: Tensor, shape: Sizes, dim: int, index: Tensor) -> Tensor:
-    grad = wide(grad)
     return zeros(shape, grad).index_add_(dim, index, grad)
 
 
 def of_gathered(grad: Tensor, shape: Sizes, dim: int, index: Tensor) -> Tensor:
-    grad = wide(grad)
     return zeros(shape, grad).scatter_add_(dim, index, grad)
 
 
@@ -115,6 +110,7 @@ def of_masked_source(grad: Tensor, mask: Tensor, source_shape: Sizes) -> Tensor:
 
 
 derivative("__getitem__", input=of_item)
+derivative("index_backward", input=lambda grad, key: grad[key])
 derivative("__setitem__", input=cleared, value=lambda grad, key: grad[key])
 derivative(
     "index_put",

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyth
 from pyth import Tensor, where
+from pyth._composites.scaling import exponents
 from pyth._core.namespace import derivative
 from pyth._derivatives.scans import products_before
 from pyth._derivatives.strides import zeros
@@ -41,34 +42,52 @@ def of_sum(grad: Tensor, shape: Sizes, dim: Any) -> Tensor:
     return kept(grad, shape, dim).expand(shape)
 
 
+def products_of_others(values: Tensor) -> Tensor:
+    """Along the last dimension, with no division by what may be 0."""
+    return products_before(values, -1) * products_before(values.flip(-1), -1).flip(-1)
+
+
 def of_product(grad: Tensor, input: Tensor, dim: Any) -> Tensor:
-    """Each slope is the product of the others, which needs no division by what may be 0."""
     if input.numel() <= 1:
         return of_sum(grad, input.shape, dim)
-    rows, along = (input.flatten(), 0) if dim is None else (input, dim)
-    rows = rows.to(grad.dtype)
-    others = products_before(rows, along) * products_before(rows.flip(along), along).flip(along)
-    return kept(grad, input.shape, dim) * others.reshape(input.shape)
+    grad, product = kept(grad, input.shape, dim), input.prod(dim, True)
+    if not pyth.is_grad_enabled() and is_normal(product).all():
+        return (product / input).mul_(grad)
+    dims = dims_of(dim, input.ndim)
+    last = range(-len(dims), 0)
+    moved = input.movedim(dims, [*last])
+    others = products_of_others(moved.flatten(last[0]).double())  # so that partial products fit
+    return grad * others.to(grad.dtype).reshape(moved.shape).movedim([*last], dims)
+
+
+def is_normal(values: Tensor) -> Tensor:
+    """Neither 0, subnormal, infinite nor NaN."""
+    return values.isfinite() & (values.detach().abs() >= pyth.finfo(values.dtype).tiny)
 
 
 def of_variance(grad: Tensor, input: Tensor, dim: Any, unbiased: Any, correction: Any) -> Tensor:
     if isinstance(dim, bool):
         dim, unbiased = None, dim
     lost = correction if correction is not None else unbiased is not False
-    freedom = max(count(input.shape, dim) - lost, 0)
-    return kept(grad, input.shape, dim) * (input - input.mean(dim, True)) * 2 / freedom
+    freedom = max(count(input.shape, dim) - float(lost), 0)
+    centred = input - input.mean(dim, True)
+    centred -= centred.mean(dim, True)  # the mean's rounding error
+    return centred * (kept(grad, input.shape, dim) * 2 / freedom)
 
 
 def of_deviation(
     grad: Tensor, input: Tensor, result: Tensor, dim: Any, unbiased: Any, correction: Any
 ) -> Tensor:
-    return of_variance(over(grad, result * 2), input, dim, unbiased, correction)
+    """The slopes are the same at any scale, so a power of two brings the deviation near 1."""
+    unit = 2.0 ** exponents(result / 2)
+    input = input / kept(unit, input.shape, dim)
+    return of_variance(over(grad, result / unit * 2), input, dim, unbiased, correction)
 
 
 def over(numerator: Tensor, denominator: Tensor) -> Tensor:
     """The quotient, or 0 in place of a division by 0."""
     vanishes = denominator == 0
-    return where(vanishes, 0, numerator / where(vanishes, 1, denominator))
+    return (numerator / where(vanishes, 1, denominator)).masked_fill_(vanishes, 0)
 
 
 def among_ties(grad: Tensor, values: Tensor, chosen: Tensor, dim: Any) -> Tensor:
@@ -80,9 +99,8 @@ def among_ties(grad: Tensor, values: Tensor, chosen: Tensor, dim: Any) -> Tensor
 
 def of_norm(grad: Tensor, input: Tensor, result: Tensor, p: Any, dim: Any) -> Tensor:
     if isinstance(p, str) and p == "nuc":
-        return of_nuclear_norm(grad, input, dim)
+        return of_nuclear_norm(grad, input, (-2, -1) if dim is None else dim)
     p = 2 if p is None or isinstance(p, str) else float(p)
-    input = input.to(grad.dtype)
     if p == 0:
         return flat(input)
     if math.isinf(p):
@@ -99,12 +117,23 @@ def of_norm(grad: Tensor, input: Tensor, result: Tensor, p: Any, dim: Any) -> Te
 def of_nuclear_norm(grad: Tensor, input: Tensor, dim: Any) -> Tensor:
     dims = dims_of(dim, input.ndim)
     order = [d for d in range(input.ndim) if d not in dims] + dims
-    u, _, vh = pyth.linalg.svd(input.to(grad.dtype).permute(order), full_matrices=False)
+    u, _, vh = pyth.linalg.svd(input.permute(order), full_matrices=False)
     return kept(grad, input.shape, dim) * (u @ vh).permute([*map(order.index, range(input.ndim))])
 
 
 def of_distance(grad: Tensor, input: Tensor, other: Tensor, result: Tensor, p: Any) -> Tensor:
-    return of_norm(grad, input - other, result, p, None)
+    gaps = input - other
+    # The result may have been rounded to 16 bits, and then no gap would equal it.
+    return of_norm(grad, gaps, gaps.norm(p) if math.isinf(p) else result, p, None)
+
+
+def logsumexp_backward(grad: Tensor, input: Tensor, result: Tensor, dim: Any) -> Tensor:
+    """The softmax, where -inf has no gradient even if all is -inf, and elements of inf share it."""
+    most = pyth.finfo(grad.dtype).max
+    shift = kept(result.detach(), input.shape, dim).clamp(-most, most)
+    weights = input.clamp(max=most).sub_(shift).exp_()
+    # They add up to 1 only as far as the result is exact, and a large one has few decimals.
+    return weights * over(kept(grad, input.shape, dim), weights.sum(dim, True))
 
 
 def to_indices(grad: Tensor, shape: Sizes, dim: Any, result_indices: Tensor) -> Tensor:
@@ -146,12 +175,7 @@ derivative(
     input=of_distance,
     other=lambda grad, input, other, result, p: -of_distance(grad, input, other, result, p),
 )
-derivative(
-    "logsumexp",
-    input=lambda grad, input, result, dim: (
-        kept(grad, input.shape, dim) * (input - kept(result, input.shape, dim)).exp()
-    ),
-)
+derivative("logsumexp", input=logsumexp_backward)
 derivative(
     "amax", "amin", input=lambda grad, input, result, dim: among_ties(grad, input, result, dim)
 )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import pyth
 from pyth import Tensor
 from pyth._core.namespace import derivative
@@ -38,9 +40,23 @@ def ahead(values: Tensor, dim: int, steps: int) -> Tensor:
     return pyth.cat([values.narrow(dim, steps, values.size(dim) - steps), past], dim)
 
 
+def without_unused_nan(result: Tensor, grad: Tensor, dim: int) -> Tensor:
+    """A slice that is all -inf gives NaN, which must not reach the input if nothing used it."""
+    if not result.is_cuda and not math.isnan(result.sum().item()):  # a GPU would have to wait
+        return result
+    return result.masked_fill(result.isnan() & ~grad.any(dim, True), 0)
+
+
+def softmax_backward(grad: Tensor, result: Tensor, dim: int) -> Tensor:
+    result = without_unused_nan(result, grad, dim)
+    return result * (grad - (grad * result).sum(dim, True))
+
+
+def log_softmax_backward(grad: Tensor, result: Tensor, dim: int) -> Tensor:
+    return grad.addcmul(without_unused_nan(result, grad, dim).exp(), grad.sum(dim, True), value=-1)
+
+
 derivative("cumsum", input=lambda grad, dim: sums_from(grad, dim))
 derivative("cumprod", input=of_running_product)
-derivative(
-    "softmax", input=lambda grad, result, dim: result * (grad - (grad * result).sum(dim, True))
-)
-derivative("log_softmax", input=lambda grad, result, dim: grad - result.exp() * grad.sum(dim, True))
+derivative("softmax", input=softmax_backward)
+derivative("log_softmax", input=log_softmax_backward)

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
+from pyth._composites.maths import widened
 from pyth._core.namespace import derivative
 from pyth._derivatives.strides import through_view, zeros
 
@@ -46,6 +47,7 @@ def of_permutation(grad: Tensor, args: Any, kwargs: Any) -> Tensor:
 
 def of_windows(grad: Tensor, shape: Sizes, dimension: int, size: int, step: int) -> Tensor:
     """Windows overlap, but no one window does, nor one position in them all."""
+    grad = widened(grad) if step < size else grad
     whole = zeros(shape, grad)
     along = operator.index(dimension) % len(shape) if shape else -1
     along = along if grad.size(along) < size else -1
@@ -76,15 +78,17 @@ def of_joined(grad: Tensor, tensors_shape: list[Sizes], dim: int) -> list[Tensor
 def of_repeated(grad: Tensor, shape: Sizes) -> Tensor:
     if grad.numel() == 0:
         return zeros(shape, grad)
+    dtype = pyth.float32 if grad.itemsize == 2 else None  # a partial sum may not fit 16 bits
     for d, size in enumerate(shape, grad.ndim - len(shape)):
         if grad.size(d) != size:
             sizes = tuple(grad.shape)
-            grad = grad.reshape(*sizes[:d], -1, size, *sizes[d + 1 :]).sum(d)
+            grad = grad.reshape(*sizes[:d], -1, size, *sizes[d + 1 :]).sum(d, dtype=dtype)
     return grad
 
 
 def of_rolled(grad: Tensor, shifts: Any, dims: Any) -> Tensor:
-    return grad.roll([-s for s in shifts] if isinstance(shifts, (tuple, list)) else -shifts, dims)
+    is_sequence = hasattr(shifts, "__len__") and getattr(shifts, "ndim", 1) > 0
+    return grad.roll([-operator.index(s) for s in (shifts if is_sequence else [shifts])], dims)
 
 
 def of_diag(grad: Tensor, shape: Sizes, diagonal: int) -> Tensor:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import pyth
 from pyth import Tensor
+from pyth._composites.maths import widened
 
 Geometry = tuple[tuple[int, ...], tuple[int, ...], int]  # sizes, strides and offset
 
@@ -54,7 +55,7 @@ class Buffer:
             positions = self.positions(place)
             counts = zeros(self.values.shape, positions)
             counts.index_add_(0, positions, pyth.ones_like(positions))
-            return share / self.seen(counts, place)
+            return (widened(share) / self.seen(counts, place)).to(share.dtype)
         return share
 
 

@@ -11,6 +11,9 @@ A formula takes `grad`, and its other parameters say by their names what to save
 - `result`, `result_geometry`, or `result_` and a field of a named tuple;
 - `args` and `kwargs`, which are the arguments after the first.
 
+Saved operands and results that are narrower than `grad` are converted to its type. A formula that
+takes any of them gets float32 in place of 16-bit floats, unless it is in `STAYS_NARROW`.
+
 With several float results, `grad` is a list that has None for those that were not used. What a
 formula returns is summed over broadcast dimensions and cast for it. Since it is written with public
 operations, it has derivatives itself.
@@ -21,6 +24,7 @@ from __future__ import annotations
 from typing import Any
 
 import pyth._derivatives.arithmetic
+import pyth._derivatives.distances
 import pyth._derivatives.indexing
 import pyth._derivatives.products
 import pyth._derivatives.reductions
@@ -42,6 +46,13 @@ OPERATORS = {
     "truediv": "div",
 }
 SYNONYMS = {"axis": "dim", "keepdims": "keepdim", "self": "input"}
+# No step of these formulas leaves the range of its result, so float32 would only cost memory.
+STAYS_NARROW = {
+    *("abs", "clamp", "clamp_max", "clamp_min", "maximum", "minimum", "mul", "relu", "square"),
+    *("cos", "exp", "expm1", "log", "log1p", "sigmoid", "sin", "sqrt", "tanh"),
+    *("addbmm", "addmm", "addmv", "addr", "baddbmm", "bmm", "dot", "matmul", "mm", "mv", "outer"),
+    *("log_softmax", "softmax"),
+}
 
 
 def signature(function: Any) -> tuple[dict[str, Any], int]:
@@ -72,6 +83,6 @@ def rule_for(name: str, function: Any) -> Any:
     if is_operator and name.startswith("__r"):
         first, second, *others = parameters
         parameters = {key: parameters[key] for key in (second, first, *others)}
-    common = row.strip("_"), parameters, positional, SYNONYMS
+    common = row.strip("_"), parameters, positional, SYNONYMS, row not in STAYS_NARROW
     named = DERIVATIVES.get(f"{row}.named")
     return Rule(*common, DERIVATIVES[row], named and Rule(*common, named))

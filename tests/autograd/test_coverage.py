@@ -78,7 +78,7 @@ def test_every_operation_has_a_derivative_or_a_reason():
         if turns_tensors_into_tensors(function)
         and row_of(name) not in {*DERIVATIVES, *excused}
         and "_out_" not in name
-        and not re.match("copy(Bool|Byte|Char|Short|Int|Long)|q_per", name)
+        and not re.match("q_per", name)
     }
     assert not unaccounted
 
@@ -86,6 +86,7 @@ def test_every_operation_has_a_derivative_or_a_reason():
 def test_every_row_of_derivatives_has_a_case():
     operations()
     used = set(re.findall(r"(?:linalg\.)?\w+", " ".join(case.text for case in CASES)))
+    used.add("index_backward")  # the second derivatives of keys go through it
     assert not {row for row in DERIVATIVES if row not in used and not UNTESTED_ROWS.fullmatch(row)}
 
 

@@ -23,6 +23,7 @@ REAL = """
     a.round(decimals=1); a.round(decimals=-1); a.reciprocal(); a.sqrt(); a.rsqrt(); a.exp()
     a.expm1(); a.sigmoid(); a.log(); a.log2(); a.log10(); a.log1p(); a.sin(); a.cos(); a.tan()
     a.asin(); a.acos(); a.atan(); a.atan2(a); a.sinh(); a.cosh(); a.tanh(); a.asinh(); a.acosh()
+    a.logaddexp(a)
     a.atanh(); a.erf(); a.lgamma(); a.isclose(a, equal_nan=True); a.outer(a); a.addr(a, a)
     a.prod(); a.mean(); a.var(); a.std(); a.logsumexp(0); a.cumprod(0); a.all()
     a.norm(0); a.norm(1); a.norm(2); a.norm(3); a.norm(float("inf")); a.norm(-float("inf"))

@@ -24,6 +24,9 @@ OTHERS = """
     s.repeat_interleave(2); e.repeat_interleave(2, 1); b.repeat_interleave(m.tensor([2]), 0)
     b.repeat_interleave(m.tensor([0, 3, 0, 0]), dim=1); b.repeat_interleave(m.tensor([0, 0, 0]), 0)
     m.repeat_interleave(v, m.tensor([1, 0, 2, 1], dtype=m.int32))
+    m.repeat_interleave(m.tensor([2, 0, 3], dtype=m.int32)); m.repeat_interleave(m.tensor([2]))
+    m.repeat_interleave(repeats=m.tensor([1, 2]), output_size=3); m.repeat_interleave(e[:, 0].long())
+    b.repeat_interleave(2, 1, output_size=8); b.repeat_interleave(m.tensor([1, 0, 2]), 0, output_size=3)
     m.meshgrid([v, b[:, 1]], indexing="ij"); m.meshgrid(v, indexing="xy")
     m.hstack([a, a]); m.hstack((v, s)); m.vstack([v, b]); m.vstack([s, s]); m.concatenate([b, b], 1)
     a.argwhere(); m.argwhere(s); a.count_nonzero(); m.count_nonzero(a, (0, -1)); e.count_nonzero(0)
@@ -46,7 +49,17 @@ STATISTICS = """
     m.cosine_similarity(b, b[:, :1], dim=-1); m.cdist(a, b); m.cdist(b, a, 1); m.cdist(b, b, 0)
     m.cdist(b, -b, m.inf); m.cdist(e, b.T); m.cdist(b.T, e); m.cdist(e.T, e.T, m.inf)
     m.linalg.vector_norm(a); m.linalg.vector_norm(a, 1, (0, 2), True)
-    m.linalg.vector_norm(b, m.inf)
+    m.linalg.vector_norm(b, m.inf); b.cov(aweights=v.double().abs()); b.long().cov(aweights=v.abs())
+    m.cosine_similarity(v, s, 0); m.cosine_similarity(s, s, 0); m.cosine_similarity(e, e, 0)
+"""
+NUMPY_KEYWORDS = """
+    a.diff(axis=1); a.count_nonzero(axis=1); m.count_nonzero(a, axis=(0, 2))
+    a.quantile(0.5, axis=1, keepdims=True); a.repeat_interleave(2, axis=1)
+    m.linalg.vector_norm(a, axis=1, keepdims=True); tuple(a.aminmax(axis=1, keepdims=True))
+    m.var_mean(a, axis=1, keepdims=True); m.std_mean(a, axis=(0, 2), keepdims=True)
+    m.cosine_similarity(a, b, axis=2); m.unflatten(a, axis=2, sizes=(2, 2)); a.chunk(2, axis=2)
+    a.narrow(axis=1, start=1, length=2); a.select(axis=1, index=2); a[:1, :1].squeeze(axis=1)
+    a.unsqueeze(axis=1); a.unbind(axis=1); a.size(axis=1); a.contiguous().stride(axis=1)
 """
 EQUATIONS = """
     ijk,jk->i a b; ijk,k a v; kj b; jK b; ijk-> a; ii b[:,:3]; ii->i b[:,:3]; iji->j a[:,:,:2]
@@ -104,7 +117,7 @@ def test_on_floats(text):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("text", expressions(STATISTICS))
+@pytest.mark.parametrize("text", expressions(STATISTICS + NUMPY_KEYWORDS))
 def test_statistics(text):
     for name in ("float32", "float64"):
         assert_matches(*both(text, name, specials=False), name)
@@ -127,6 +140,26 @@ def test_logaddexp_at_the_extremes():
     values = np.array([-np.inf, -1e30, -50, 0, 1e-9, 800, np.inf, np.nan])
     found = pyth.logaddexp(pyth.tensor(values)[:, None], pyth.tensor(values))
     np.testing.assert_allclose(found.numpy(), np.logaddexp(values[:, None], values), rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("values", "q", "expected"),
+    [
+        ([1, 2, math.inf], [0, 0.25, 0.5, 0.75, 1], [1, 1.5, 2, math.inf, math.inf]),
+        ([-math.inf, 1, 2], [0, 0.1, 0.4, 0.5], [-math.inf, -math.inf, -math.inf, 1]),
+        ([-math.inf, math.inf, math.inf], [0.25, 0.75], [math.nan, math.inf]),
+        ([-(2.0**127), 2.0**127], [0.25, 0.5], [-(2.0**126), 0]),
+    ],
+)
+def test_quantiles_beside_infinite_and_huge_elements(values, q, expected):
+    np.testing.assert_array_equal(pyth.tensor(values).quantile(q).numpy(), expected)
+
+
+def test_the_largest_quantile_and_a_midpoint_may_be_infinite():
+    values = pyth.tensor([1.0, 2, math.inf], requires_grad=True)
+    assert values.quantile(0.8, interpolation="midpoint").item() == math.inf
+    (top := values.quantile(1.0)).backward()
+    assert (top.item(), values.grad.tolist()) == (math.inf, [0, 0, 1])
 
 
 def test_a_nan_wins_a_quantile():
@@ -180,6 +213,13 @@ def test_finfo_follows_the_default_type():
         ("v.repeat_interleave(m.tensor([1, -2, 3, 1]))", ValueError, "negative, got -2"),
         ("v.repeat_interleave(m.tensor([1, 2]))", ValueError, r"size \(2,\), for 4 slices"),
         ("v.repeat_interleave(v)", TypeError, "int64, got pyth.float64"),
+        ("m.repeat_interleave(m.tensor([[1]]))", ValueError, r"vector, got size \(1, 1\)"),
+        ("m.repeat_interleave(m.tensor([2**62] * 4))", OverflowError, "more than int64"),
+        ("v.repeat_interleave(2, output_size=7)", ValueError, "is 7, but .* up to 8"),
+        ("m.tensor([1, 2]).repeat_interleave(output_size=4)", ValueError, "is 4, but .* up to 3"),
+        ("b.diff(dim=0, axis=1)", TypeError, "both dim=0 and axis=1"),
+        ("b.chunk(2, 1, axis=0)", TypeError, "both dim=1 and axis=0"),
+        ("b.unsqueeze()", TypeError, "dim must be an int, got None"),
         ("m.meshgrid(v, b)", ValueError, r"vectors, got \[\(4,\), \(3, 4\)\]"),
         ("m.meshgrid(v, indexing='ji')", ValueError, "got 'ji'"),
         ("m.hstack([])", ValueError, "hstack: expected at least one tensor"),
@@ -189,7 +229,8 @@ def test_finfo_follows_the_default_type():
         ("v.long().nan_to_num(0, [1])", TypeError, "expected a number, got list"),
         ("s.diff()", ValueError, r"size \(\)"),
         ("b.rot90(1, (0,))", ValueError, r"two dimensions, got \(0,\)"),
-        ("v.long().logaddexp(v.long())", TypeError, r"got pyth.int64; call float\(\)"),
+        ("v.long().logaddexp(v.long())", TypeError, "logaddexp: not defined for int64"),
+        ("v.long().quantile(0.5)", TypeError, r"got pyth.int64; call float\(\)"),
         ("v.quantile(50)", ValueError, "from 0 to 1, got 50"),
         ("v.quantile(0.5, interpolation='cubic')", ValueError, "got 'cubic'"),
         ("e.quantile(0.5)", ValueError, r"size \(0, 3\)"),

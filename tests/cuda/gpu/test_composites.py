@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from gpu_support import fetched, on_gpu
 
+import pyth
+
 VALUES = np.array([[1, 4, 2, 8], [5, 7, 0, 3]], "float32")
 COUNTS = np.array([2, 0, 1, 3])
 
@@ -18,6 +20,18 @@ def test_repeat_interleave():
 def test_weighted_covariance():
     found = fetched(on_gpu(VALUES).cov(fweights=on_gpu(COUNTS)))
     assert np.allclose(found, np.cov(VALUES, fweights=COUNTS))
+
+
+def test_distances_of_close_points():
+    line = np.array([[48 + i / 1024, 11] for i in range(30)] + [[-1e4, 0]], "float32")
+    found = fetched(pyth.cdist(on_gpu(line), on_gpu(line)))
+    assert np.allclose(found, np.linalg.norm(line[:, None] - line, axis=-1), 1e-6, 0)
+
+
+def test_16_bit_updates_add_up_in_float32():
+    ones, index = on_gpu(np.ones((3000, 2), "float16")), on_gpu(np.ones((3000, 2), "int64"))
+    for found in (ones[:2].index_add(0, index[:, 0], ones), ones[:2].scatter_add(0, index, ones)):
+        assert fetched(found).tolist() == [[1, 1], [np.float16(3001)] * 2]
 
 
 def test_quantile_says_that_sorting_has_no_kernel():

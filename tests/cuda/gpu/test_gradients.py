@@ -10,7 +10,7 @@ from oracle import assert_matches, torch
 import pyth
 
 NO_KERNEL = re.compile(
-    r"\b(sort|topk|kthvalue|mode|median|take|masked_select|masked_scatter_?|index_put_?|cross)\(|"
+    r"\b(sort|topk|kthvalue|mode|median|quantile|take|masked_select|masked_scatter_?|index_put_?|cross)\(|"
     r"nuc|\[.*(ix\(|range|mask|\[|True|False|>|None\])|setitem"
 )
 

@@ -9,8 +9,15 @@
                left >>= 1, factor *= factor) result *= left & 1 ? factor : 1;                      \
           YIELD result)
 
-/* From the nearer end, so that weights of 0 and 1 give the ends exactly. */
-#define LERP(near) REAL(fma)((near) ? c : c - 1, b - a, (near) ? a : b)
+#define IS_INFINITE(x) (REAL(fabs)(x) == (T)INFINITY)
+
+/* From the nearer end, so that weights of 0 and 1 give the ends exactly. Ends whose distance
+ * overflows are halved first. */
+#define LERP                                                                                       \
+    STEPS(bool near = REAL(fabs)(c) < (T)0.5, halves = IS_INFINITE(b - a);                         \
+          T start = a * (halves ? (T)0.5 : 1), end = b * (halves ? (T)0.5 : 1);                    \
+          YIELD REAL(fma)(near ? c : c - 1, end - start, near ? start : end) *                     \
+          (halves ? (T)2 : 1))
 
 // clang-format off
 #define LINES(X)                                                                                   \
@@ -23,7 +30,7 @@
     X(addcmul, TERNARY, INTEGERS, WRAP(a) + WRAP(p) * WRAP(b) * WRAP(c))                           \
     X(addcmul, TERNARY, FLOATS, REAL(fma)(p * b, c, a))                                            \
     X(addcdiv, TERNARY, FLOATS, a + p * b / c)                                                     \
-    X(lerp, TERNARY, FLOATS, LERP(REAL(fabs)(c) < (T)0.5))                                         \
+    X(lerp, TERNARY, FLOATS, LERP)                                                                 \
     X(square, UNARY, NUMBERS, WRAP(a) * WRAP(a))                                                   \
     X(cube, UNARY, NUMBERS, WRAP(a) * WRAP(a) * WRAP(a))                                           \
     X(pow, SLOW_BINARY, INTEGERS, WHOLE_POWER)                                                     \
@@ -37,7 +44,7 @@
     X(trunc, UNARY, FLOATS, REAL(trunc)(a))                                                        \
     X(frac, UNARY, FLOATS, a - REAL(trunc)(a))                                                     \
     X(round, UNARY, FLOATS, REAL(rint)(a))                                                         \
-    X(round_to_fraction, UNARY, FLOATS, REAL(rint)(a * p) / p)                                     \
+    X(round_to_fraction, UNARY, FLOATS, IS_INFINITE(a * p) ? a : REAL(rint)(a * p) / p)            \
     X(round_to_multiple, UNARY, FLOATS, REAL(rint)(a / p) * p)                                     \
     X(same, UNARY, INTEGERS, a)
 // clang-format on

@@ -17,6 +17,10 @@ static double safe_lgamma(double x)
 #define QUICK_LINE(X, name, is_hard)                                                               \
     X(name, SLOW_UNARY, FLOATS, REAL(th_quick_##name)(a), REAL(is_hard)(a), REAL(th_##name)(a))
 
+/* Equal infinities are no distance apart. */
+#define LOG_ADD_EXP                                                                                \
+    ((a > b ? a : b) + REAL(th_log1p)(REAL(th_exp)(a == b ? (T)0 : -REAL(fabs)(a - b))))
+
 // clang-format off
 #define LINES(X)                                                                                   \
     X(sqrt, SLOW_UNARY, FLOATS, REAL(sqrt)(a))                                                     \
@@ -29,6 +33,7 @@ static double safe_lgamma(double x)
     QUICK_LINE(X, log2, th_log_is_hard)                                                            \
     QUICK_LINE(X, log10, th_log_is_hard)                                                           \
     X(log1p, SLOW_UNARY, FLOATS, REAL(th_log1p)(a))                                                \
+    X(logaddexp, SLOW_BINARY, FLOATS, LOG_ADD_EXP)                                                 \
     X(sin, SLOW_UNARY, FLOATS, REAL(th_sin)(a), REAL(th_angle_is_hard)(a), sin(a))                 \
     X(cos, SLOW_UNARY, FLOATS, REAL(th_cos)(a), REAL(th_angle_is_hard)(a), cos(a))                 \
     X(tan, SLOW_UNARY, FLOATS, REAL(th_tan)(a), REAL(th_angle_is_hard)(a), tan(a))                 \
