@@ -197,6 +197,18 @@ def test_reverse_correlations_spread_the_kernel(th, size, kernel_size, steps):
     assert np.array_equal(out, 1 + 2 * every[0, 0, 0])
 
 
+@pytest.mark.parametrize("element", FLOATS)
+@pytest.mark.parametrize("steps", [(1, 1), (2, 1)])
+def test_an_infinite_weight_of_a_full_convolution_reaches_only_what_it_multiplies(th, steps):
+    for size in [(4, 5), (2, 2)]:
+        x, kernel = np.ones((2, *size), th.dtype), small(th, 1, 2, 3, 3)
+        kernel[0, 1, 2, 1] = x[0, 0, 0] = np.inf
+        kernel[0, 0] = 1
+        expected = sum(convolved(p, w, steps, "FC") for p, w in zip(x, kernel[0], strict=True))
+        assert np.isfinite(expected).any() and not np.isnan(expected).any()
+        th.check("conv2Dmv", Out(expected[None]), 0, 1, x, kernel, *steps, "F", "C")
+
+
 @pytest.mark.parametrize("element", ["Byte", "Float", "Double"])
 def test_convolutions_of_wide_planes_and_large_kernels(th):
     sizes = [((3, 5000), (2, 3)), ((70, 90), (3, 4)), ((6, 300), (3, 200)), ((3, 2), (8, 9))]

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
+#include "core/element.h"
 #include "kernels/stencil.h"
 #include "ops/copy.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     long padding[3];
     char *input, *kernel;
     th_tap *taps;
+    bool skips_padding; /* since its zeros would turn a weight that is not finite into NaN */
 
     /* Of the present phase of the result. Rows that lie close in the input are one run, whose sums
      * include some that straddle two rows and are dropped. */
@@ -162,6 +164,48 @@ static long offset_in(const th_dim *dims, long outer, long inner)
            (dims[TH_INNER].size > 1) * inner * dims[TH_INNER].stride;
 }
 
+/* For a full convolution, where `place` counts elements of the packed input. */
+static bool is_padding(const job *job, long place)
+{
+    for (int d = 0; d < 3; d++) {
+        th_dim dim = job->packed[PACKED_SPACE + d];
+        long position = place / dim.stride % dim.size;
+        if (position < job->padding[d] || position >= dim.size - job->padding[d])
+            return true;
+    }
+    return false;
+}
+
+/* The slow twin of th_apply_stencil, for floats. */
+static void apply_inside(const job *job, char *sums, long start, const char *weights, long count)
+{
+    const th_stencil *stencil = &job->stencil;
+    long size = th_item_size(job->dtype);
+    for (long i = 0; i < count; i++) {
+        double sum = 0;
+        for (const th_tap *tap = stencil->taps; tap < stencil->taps + stencil->tap_count; tap++) {
+            th_tap at = {start + i + tap->input, tap->weight};
+            for (long left = is_padding(job, at.input) ? 0 : stencil->planes; left > 0; left--) {
+                sum += th_load_double(job->dtype, job->input + at.input * size) *
+                       th_load_double(job->dtype, weights + at.weight * size);
+                at.input += stencil->plane_step.input, at.weight += stencil->plane_step.weight;
+            }
+        }
+        th_convert_element(job->dtype, sums + i * size, TH_Double, &sum);
+    }
+}
+
+static bool is_finite(const th_view *dense)
+{
+    const char *data = th_view_data(dense);
+    long count = th_is_floating(dense->dtype) ? th_view_count(dense) : 0;
+    int finite = true;
+    for (long i = 0; i < count; i++)
+        finite &= dense->dtype == TH_Float ? isfinite(((const float *)data)[i])
+                                           : isfinite(((const double *)data)[i]);
+    return finite;
+}
+
 static void compute_chunk(const job *job, long task)
 {
     const th_dim *out = job->result, *space = out + 2, *packed = job->packed + PACKED_SPACE;
@@ -174,9 +218,12 @@ static void compute_chunk(const job *job, long task)
 
     _Alignas(TH_CACHE_LINE) char sums[CHUNK_BYTES];
     long start = offset_in(job->packed, outer, inner) + z * packed[DEPTH].stride + top * pitch;
-    TH_WIDEST(th_apply_stencil)(job->dtype, sums, job->input + (start + begin) * size,
-                                job->kernel + offset_in(job->weights, outer, inner) * size,
-                                &job->stencil, end - begin);
+    const char *weights = job->kernel + offset_in(job->weights, outer, inner) * size;
+    if (job->skips_padding)
+        apply_inside(job, sums, start + begin, weights, end - begin);
+    else
+        TH_WIDEST(th_apply_stencil)(job->dtype, sums, job->input + (start + begin) * size, weights,
+                                    &job->stencil, end - begin);
 
     long corner = offset_in(out, outer, inner) + z * space[DEPTH].stride;
     for (long y = begin / pitch; y * pitch < end; y++) {
@@ -236,6 +283,7 @@ static th_status convolve(job *job, const th_view *dst, char **flipped)
     }
     TH_TRY(copy_dense(&job->kernel, &weights, &storages[1], kernel, flips));
     memcpy(job->weights, weights.dim, sizeof job->weights);
+    job->skips_padding = asked->mode == TH_FULL && !is_finite(&weights);
     TH_TRY(pack_input(job, input));
     TH_TRY(th_alloc_array(&job->taps, volume(kernel), sizeof *job->taps));
 
