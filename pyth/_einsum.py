@@ -6,7 +6,7 @@ import re
 from math import prod
 from typing import NamedTuple
 
-from pyth import Tensor
+from pyth import Tensor, bfloat16, float16
 
 _TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
 
@@ -34,11 +34,22 @@ def evaluate(equation: str, operands: list[Tensor]) -> Tensor:
     wanted = _output(right if arrow else None, factors)
 
     factors = [_spread(_diagonals(factor), sizes) for factor in factors]
+    dtype = operands[0].dtype
+    is_narrow = dtype in (float16, bfloat16) and all(t.dtype is dtype for t in operands)
+    if is_narrow and _takes_steps(factors, wanted):  # a partial result may not fit 16 bits
+        return evaluate(equation, [tensor.float() for tensor in operands]).to(dtype)
     result = factors.pop(0)
     while factors:
         other = factors.pop(0)
         result = _product(result, other, set(wanted).union(*(each.labels for each in factors)))
     return _summed(result, set(wanted)).arranged(wanted)
+
+
+def _takes_steps(factors: list[_Factor], wanted: list[str]) -> bool:
+    """Whether there is more to do than one sum or one product."""
+    if len(factors) != 2:
+        return len(factors) > 2
+    return not set(factors[0].labels) ^ set(factors[1].labels) <= set(wanted)
 
 
 def _labels(term: str, rank: int) -> list[str]:

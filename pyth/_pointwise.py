@@ -130,8 +130,8 @@ floating("log", "Return the natural logarithm.", lambda grad, input: grad / inpu
 floating(
     "log1p", "Return `log(1 + input)`, accurately near 0.", lambda grad, input: grad / (input + 1)
 )
-floating("log2", "Return the logarithm to base 2.", lambda grad, input: grad / (input * LOG_2))
-floating("log10", "Return the logarithm to base 10.", lambda grad, input: grad / (input * LOG_10))
+floating("log2", "Return the logarithm to base 2.", lambda grad, input: grad / LOG_2 / input)
+floating("log10", "Return the logarithm to base 10.", lambda grad, input: grad / LOG_10 / input)
 binary(
     "logaddexp",
     "Return `log(exp(input) + exp(other))`, without overflow on the way.",

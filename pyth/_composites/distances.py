@@ -14,6 +14,16 @@ if TYPE_CHECKING:
     from pyth import Tensor
 
 
+def broadcast_sizes(x1: Tensor, x2: Tensor, spared: int, op: str) -> list[int]:
+    """Of all but the last `spared` dimensions."""
+    rank = max(x1.ndim, x2.ndim)
+    ours, theirs = (([1] * (rank - x.ndim) + [*x.shape])[: rank - spared] for x in (x1, x2))
+    pairs = [*zip(ours, theirs, strict=True)]
+    if any(1 != a != b != 1 for a, b in pairs):
+        raise ValueError(f"{op}: sizes {tuple(x1.shape)} and {tuple(x2.shape)} do not broadcast")
+    return [b if a == 1 else a for a, b in pairs]
+
+
 @public
 def cosine_similarity(
     x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8, *, axis: int | None = None
@@ -21,24 +31,24 @@ def cosine_similarity(
     """Return the cosines of the angles between vectors along `dim`. A length is at least `eps`."""
     op = "cosine_similarity"
     pair = require_tensor(x1, op, "x1"), require_tensor(x2, op, "x2")
+    sizes = broadcast_sizes(x1, x2, 0, op)
     first, second = (x.detach()[(slice(1),) * x.ndim] for x in pair)
-    model = require_floats(first * second, op, "x1 or x2")
-    dim = dimension(either(dim, axis, op, 1), model.ndim, op)
-    first, second = (widened(x.to(model.dtype))[(None,) * (model.ndim - x.ndim)] for x in pair)
+    dtype = require_floats(first * second, op, "x1 or x2").dtype
+    dim = dimension(either(dim, axis, op, 1), len(sizes), op)
 
-    def scaled(x: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
+    def scaled(x: Tensor) -> tuple[Tensor, Tensor]:
         """The vectors with no element above 1, and their squared lengths."""
-        if x.ndim and x.size(dim) == 1:
-            x = x.expand([other.size(d) if d == dim else -1 for d in range(x.ndim)])
+        x = widened(x.to(dtype))[(None,) * (len(sizes) - x.ndim)]
+        x = x.expand([size if d == dim else -1 for d, size in enumerate(sizes)])
         unit = largest_magnitude(x, dim).clamp(min=eps)
         x = x / unit
         return x, (x * x).sum(dim, True).clamp(min=(max(eps, 0) / unit).square())
 
-    (first, ours), (second, theirs) = scaled(first, second), scaled(second, first)
+    (first, ours), (second, theirs) = map(scaled, pair)
     # One root of both gives exactly 1 for equal vectors.
     cosines = ((first * second).sum(dim, True) / (ours * theirs).sqrt()).squeeze(dim)
     excess = cosines.detach() - cosines.detach().clamp(-1, 1)  # rounding, which has no gradient
-    return (cosines - excess).to(model.dtype)
+    return (cosines - excess).to(dtype)
 
 
 def rows_per_chunk(elements_per_row: int, like: Tensor) -> int:
@@ -122,7 +132,7 @@ def cdist(
     }
     if compute_mode not in modes:
         raise ValueError(f"{op}: compute_mode must be one of {[*modes]}, got {compute_mode!r:.80}")
-    batch = (x1.detach()[..., :0, :0] + x2.detach()[..., :0, :0]).shape[:-2]
+    batch = broadcast_sizes(x1, x2, 2, op)
     left, right = (
         widened(x).expand(*batch, -1, -1).contiguous().view(pyth.Size(batch).numel(), *x.shape[-2:])
         for x in (x1, x2)

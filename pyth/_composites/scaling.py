@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pyth import Tensor
 
 
-def largest_magnitude(values: Tensor, dim: int | Sequence[int]) -> Tensor:
+def largest_magnitude(values: Tensor, dim: int | Sequence[int] | None) -> Tensor:
     """Keeps `dim`, has no gradient, and is 0 for no elements."""
     return values.detach().norm(pyth.inf if values.numel() else 1, dim, True)
 

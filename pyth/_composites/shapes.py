@@ -143,7 +143,7 @@ def tile(input: Tensor, *counts: Shape, dims: Sequence[int] | None = None) -> Te
 @method
 @public
 def repeat_interleave(
-    input: Tensor | None = None,
+    input: Tensor,
     repeats: Tensor | int | None = None,
     dim: int | None = None,
     *,
@@ -156,15 +156,12 @@ def repeat_interleave(
     own indices. `output_size` is checked against the result's length.
     """
     op = "repeat_interleave"
+    require_tensor(input, op, "input")
     dim = either(dim, axis, op)
-    if (input is None or repeats is None) and dim is None:
-        counts = require_tensor(input if repeats is None else repeats, op, "repeats")
-        if counts.ndim != 1:
-            raise ValueError(
-                f"{op}: repeats alone must be a vector, got size {tuple(counts.shape)}"
-            )
-        return _repeated_indices(counts, output_size).to(counts.dtype)
-    input = require_tensor(input, op, "input")
+    if repeats is None and dim is None:
+        if input.ndim != 1:
+            raise ValueError(f"{op}: repeats alone must be a vector, got size {tuple(input.shape)}")
+        return _repeated_indices(input, output_size).to(input.dtype)
     if dim is None:
         input, dim = input.flatten(), 0
     length = input.size(dim)

@@ -87,7 +87,7 @@ def _between(below: Tensor, above: Tensor, weights: Tensor) -> Tensor:
     """`lerp`, except that an infinite end is the result. Opposite ones give NaN."""
     infinite = below.isinf() | above.isinf()
     start, end = below.masked_fill(infinite, 0), above.masked_fill(infinite, 0)
-    return pyth.where(infinite, (below + above) / 2, start.lerp(end, weights.to(below.dtype)))
+    return ((below + above) / 2).where(infinite, start.lerp(end, weights.to(below.dtype)))
 
 
 @method

@@ -78,7 +78,10 @@ cdef class Plan(Recipe):
             if is_tensor(<PyObject *>value):
                 if self.widens:
                     gradient = at_least(gradient, TH_Float)
-                saved[<Py_ssize_t>slot] = at_least(<Tensor>value, gradient.ref.dtype)
+                if (<Tensor>value).ref.dtype != gradient.ref.dtype:
+                    # A 0-dim operand may have been used unrounded, as a number is.
+                    value = at_least(value, TH_Float) if value.ndim == 0 else value
+                    saved[<Py_ssize_t>slot] = at_least(value, gradient.ref.dtype)
         return gradient
 
     cdef object differentiate(self, Node node, gradient, list wanted):

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyth
 from pyth import Tensor, where
-from pyth._composites.scaling import exponents
+from pyth._composites.scaling import exponents, largest_magnitude
 from pyth._core.namespace import derivative
 from pyth._derivatives.scans import products_before
 from pyth._derivatives.strides import zeros
@@ -108,6 +108,10 @@ def of_norm(grad: Tensor, input: Tensor, result: Tensor, p: Any, dim: Any) -> Te
     grad, result = kept(grad, input.shape, dim), kept(result, input.shape, dim)
     if p == 1:
         return grad * input.sign()
+    if p > 0 and not result.is_cuda and not (is_normal(result) | (result == 0)).all():
+        # The slopes are the same at a scale where the norm fits.
+        input = input / 2.0 ** exponents(largest_magnitude(input, dim) / 2)
+        result = input.norm(p, dim, True)
     share = over(input, result)
     if p == 2:
         return grad * share

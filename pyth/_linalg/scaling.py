@@ -22,7 +22,7 @@ def largest_exponent(values: Tensor, offsets: Tensor | float, dim: int, sign: in
 
     A `sign` of -1 gives the smallest.
     """
-    shifted = pyth.where(values == 0, -pyth.inf, (exponents(values) - offsets) * sign)
+    shifted = ((exponents(values) - offsets) * sign).masked_fill_(values == 0, -pyth.inf)
     return shifted.amax(dim, True).nan_to_num(0, 0, 0) * sign
 
 

@@ -45,6 +45,10 @@ def test_a_narrow_operand_counts_as_its_value(text, name):
     np.testing.assert_allclose(found, expected, 1e-14)
 
 
+def test_a_0_dim_factor_is_not_rounded_to_float16():
+    assert gradient("x * pyth.tensor(2**17) / 256", pyth.tensor([0.25]).half()) == 512
+
+
 def test_atan2_of_int16():
     found = gradient("pyth.tensor([200], dtype=pyth.int16).atan2(x)", pyth.tensor([10.0]))
     assert found == pytest.approx(-200 / (200**2 + 10**2))

@@ -74,7 +74,7 @@ def test_a_16_bit_tensor_may_be_its_own_source():
         "x.as_strided((5000,), (0,))",
         "x.repeat_interleave(pyth.tensor([5000]))",
         "x * pyth.ones(5000, dtype=x.dtype)",
-        "pyth.cat([x[0].detach().expand(4999), x[0], x[0].detach().expand(4999)]).unfold(0, 5000, 1)",
+        "pyth.cat([x.new_ones(4999), x[0], x.new_ones(4999)]).unfold(0, 5000, 1)",
     ],
 )
 def test_many_gradients_for_one_element(text, dtype, total):

@@ -203,3 +203,15 @@ def test_distances_may_be_overwritten_before_their_gradient_is_found():
 def test_covariance_does_not_cancel():
     assert pyth.tensor([1e7, 1e7 + 1]).cov().item() == 0.5
     assert pyth.tensor([10**12, 10**12 + 1]).cov().item() == 0.5
+
+
+@pytest.mark.parametrize("name", ["float16", "float32", "float64"])
+def test_a_norm_that_does_not_fit_has_a_gradient_that_does(name):
+    x = pyth.tensor(np.array([0.75, 1], name) * np.finfo(name).max, requires_grad=True)
+    assert pyth.autograd.grad(x.norm(), x)[0].tolist() == pytest.approx([0.6, 0.8], 1e-3)
+
+
+def test_einsum_of_float16_whose_partial_results_do_not_fit():
+    large, small = pyth.full((8,), 2.0**14).half(), pyth.tensor([2.0**-14]).half()
+    assert pyth.einsum("i,j->j", large, small).item() == 8
+    assert pyth.einsum("i,i,j", large, large, small * 2**-3).item() == 2**14

@@ -25,8 +25,9 @@ OTHERS = """
     b.repeat_interleave(m.tensor([0, 3, 0, 0]), dim=1); b.repeat_interleave(m.tensor([0, 0, 0]), 0)
     m.repeat_interleave(v, m.tensor([1, 0, 2, 1], dtype=m.int32))
     m.repeat_interleave(m.tensor([2, 0, 3], dtype=m.int32)); m.repeat_interleave(m.tensor([2]))
-    m.repeat_interleave(repeats=m.tensor([1, 2]), output_size=3); m.repeat_interleave(e[:, 0].long())
-    b.repeat_interleave(2, 1, output_size=8); b.repeat_interleave(m.tensor([1, 0, 2]), 0, output_size=3)
+    m.repeat_interleave(m.tensor([1, 2]), output_size=3); m.repeat_interleave(e[:, 0].long())
+    b.repeat_interleave(2, 1, output_size=8)
+    b.repeat_interleave(m.tensor([1, 0, 2]), 0, output_size=3)
     m.meshgrid([v, b[:, 1]], indexing="ij"); m.meshgrid(v, indexing="xy")
     m.hstack([a, a]); m.hstack((v, s)); m.vstack([v, b]); m.vstack([s, s]); m.concatenate([b, b], 1)
     a.argwhere(); m.argwhere(s); a.count_nonzero(); m.count_nonzero(a, (0, -1)); e.count_nonzero(0)
@@ -241,6 +242,8 @@ def test_finfo_follows_the_default_type():
         ("b.cov(aweights=m.zeros(4))", ValueError, "add up to 0"),
         ("m.cdist(b, b.T)", ValueError, r"sizes \(3, 4\) and \(4, 3\)"),
         ("m.cdist(b, b.float())", TypeError, "pyth.float64 and pyth.float32"),
+        ("m.cdist(a, a.repeat(2, 1, 1))", ValueError, r"cdist: .* \(4, 3, 4\) do not broadcast"),
+        ("m.cosine_similarity(b, b.T)", ValueError, r"cosine_similarity: sizes \(3, 4\) and"),
         ("m.cdist(b, b, -1)", ValueError, "negative, got -1"),
         ("m.cdist(b, b, 2, 'mm')", ValueError, "got 'mm'"),
         ("m.finfo(m.int8)", TypeError, "got pyth.int8; see iinfo"),
