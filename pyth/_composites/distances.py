@@ -53,7 +53,13 @@ def cosine_similarity(
 
 def rows_per_chunk(elements_per_row: int, like: Tensor) -> int:
     """All the differences at once could take far more memory than the result."""
-    return max((1 << 24 if like.is_cuda else 1 << 18) // max(elements_per_row, 1), 1)
+    return max((1 << 24 if like.is_cuda else 1 << 17) // max(elements_per_row, 1), 1)
+
+
+def rows_per_product(result: Tensor) -> int:
+    """Each product reads all the other points, so there must not be many."""
+    batches, rows, columns = result.shape
+    return max(rows_per_chunk(batches * columns, result), int(rows) // 16)
 
 
 def centred_doubles(x: Tensor, others: Tensor) -> Tensor:
@@ -67,7 +73,7 @@ def distances_by_product(x1: Tensor, x2: Tensor, result: Tensor) -> None:
     tolerance = 2.0**-10 if x1.dtype is pyth.float64 else 2.0**-26
     ours, theirs = left.square().sum(-1, True), right.square().sum(-1).unsqueeze(-2)
     batches, rows, columns = result.shape
-    step = rows_per_chunk(batches * columns, result)
+    step = rows_per_product(result)
     for first in range(0, rows, step):
         chunk = slice(first, first + step)
         scale = ours[:, chunk] + theirs
@@ -79,9 +85,8 @@ def distances_by_product(x1: Tensor, x2: Tensor, result: Tensor) -> None:
         for pairs in close.split(rows_per_chunk(x1.size(-1), result)) if len(close) else ():
             batch, row = pairs // distances[0].numel(), pairs // columns % distances.size(1)
             gaps = x1.view(batches * rows, -1).index_select(0, batch * rows + first + row)
-            gaps -= x2.view(batches * columns, -1).index_select(
-                0, batch * columns + pairs % columns
-            )
+            others = batch * columns + pairs % columns
+            gaps -= x2.view(batches * columns, -1).index_select(0, others)
             distances.view(-1).index_copy_(0, pairs, gaps.norm(2, 1))
         result[:, chunk] = distances
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pyth
 from pyth import Tensor
-from pyth._composites.distances import centred_doubles, rows_per_chunk
+from pyth._composites.distances import centred_doubles, rows_per_chunk, rows_per_product
 from pyth._core.namespace import derivative
 from pyth._derivatives.reductions import of_norm, over
 
@@ -26,7 +26,7 @@ def cdist_backward(
     if not (by_product and x1.numel() and x2.numel()):
         return by_differences(grad, x1, x2, result, p)
     right, parts = centred_doubles(x2, x2), []
-    step = rows_per_chunk(result[:, 0].numel(), x2)
+    step = rows_per_product(result)
     for part, rows, distances in zip(*(t.split(step, 1) for t in (grad, x1, result)), strict=True):
         left = centred_doubles(rows, x2)
         # The product cancels for a pair that is much closer together than to the centre.

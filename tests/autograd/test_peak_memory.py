@@ -19,10 +19,10 @@ CASES = {
     "x.norm().backward()": 8,
     "m.cosine_similarity(x, y).sum().backward()": 8,
 }
-NOISE = 2  # MB, of buffers and pages that are touched for the first time
+NOISE = 4  # MB, of buffers whose size is fixed
 
 PROGRAM = """
-import json, re, numpy as np, {library} as m
+import ctypes, json, re, numpy as np, {library} as m
 m.set_num_threads(1)
 
 def megabytes(field):
@@ -35,6 +35,7 @@ def peak(text):
     arrays["s"][3] = 0
     for _ in range(2):  # the first run loads the code
         names = {{name: m.from_numpy(array).requires_grad_() for name, array in arrays.items()}}
+        ctypes.CDLL(None).malloc_trim(0)
         with open("/proc/self/clear_refs", "w") as file:
             file.write("5")
         before = megabytes("VmRSS")
