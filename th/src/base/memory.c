@@ -7,7 +7,7 @@
 
 enum {
     LARGEST_UNALIGNED = 5120, /* Torch7 aligns larger blocks to a cache line */
-    SMALLEST_SOUGHT = 128 << 10,
+    MOST_REALIGNMENTS = 16,
     SMALLEST_ADVISED = 2 * TH_HUGE_PAGE,
     GROWTH_PER_COLLECTION = 256 << 20,
 };
@@ -90,32 +90,64 @@ void th_recycle(void *block)
     th_free(block);
 }
 
-/* posix_memalign looks for more room than it gives, so it passes over the block that the last such
- * request has just freed, and takes cold memory. malloc finds that block. */
-static void *take_freed(size_t bytes)
+/* glibc's heap puts a word before each block. Mapped blocks, and other allocators', differ. */
+static bool is_in_heap(void *block)
 {
-    void *block = malloc(bytes);
-    if ((uintptr_t)block % TH_CACHE_LINE == 0)
-        return block;
-    free(block);
-    return NULL;
+    return (malloc_usable_size(block) + sizeof(size_t)) % (2 * sizeof(size_t)) == 0;
+}
+
+/* The size to shrink a block to, so that the next one in the heap starts on a cache line. */
+static size_t bytes_before_line(void *block)
+{
+    size_t gap = -(uintptr_t)block % TH_CACHE_LINE;
+    return (gap < 4 * sizeof(size_t) ? gap + TH_CACHE_LINE : gap) - sizeof(size_t);
+}
+
+static void *aligned(size_t alignment, size_t bytes)
+{
+    void *block;
+    return posix_memalign(&block, alignment, bytes) == 0 ? block : NULL;
+}
+
+/* posix_memalign looks for more room than it gives, so it passes over the block that the last such
+ * request freed, and a loop that keeps small results grows the heap by a temporary each time.
+ * malloc finds that block. If it starts off a cache line, holding on to its first bytes makes the
+ * rest a free block that starts on one. */
+static void *take_aligned(size_t bytes)
+{
+    void *held[MOST_REALIGNMENTS], *block;
+    int count = 0;
+    while ((uintptr_t)(block = malloc(bytes)) % TH_CACHE_LINE != 0) {
+        if (count == MOST_REALIGNMENTS || !is_in_heap(block)) {
+            free(block);
+            block = aligned(TH_CACHE_LINE, bytes);
+            break;
+        }
+        if (!(held[count] = realloc(block, bytes_before_line(block)))) {
+            free(block);
+            block = NULL;
+            break;
+        }
+        count++;
+    }
+    while (count > 0)
+        free(held[--count]);
+    return block;
 }
 
 static void *obtain(void *old, size_t bytes)
 {
-    void *block = NULL;
-    if (!old && bytes >= TH_SMALLEST_ALWAYS_MAPPED && (block = take_kept(bytes)))
-        return block;
+    void *block;
     if (old)
         block = realloc(old, bytes);
     else if (bytes <= LARGEST_UNALIGNED)
         return malloc(bytes);
-    else if (bytes >= SMALLEST_SOUGHT && bytes < TH_SMALLEST_ALWAYS_MAPPED)
-        block = take_freed(bytes);
-    if (!old && !block &&
-        posix_memalign(&block, bytes < TH_SMALLEST_ALWAYS_MAPPED ? TH_CACHE_LINE : TH_HUGE_PAGE,
-                       bytes))
-        return NULL;
+    else if (bytes < TH_SMALLEST_ALWAYS_MAPPED)
+        block = take_aligned(bytes);
+    else if ((block = take_kept(bytes)))
+        return block;
+    else
+        block = aligned(TH_HUGE_PAGE, bytes);
     advise_huge_pages(block, bytes);
     return block;
 }
