@@ -84,8 +84,9 @@ def from_file(
     """Return a 1-D tensor, which cannot be resized, mapped onto a file's first `size` elements.
 
     Writes stay in memory, unless `shared`: then they reach the file, which is created or extended
-    with zeros as needed. With `offset` and `length`, it maps that range of bytes privately; the
-    offset is a multiple of 4096. If the file is truncated meanwhile, access ends the process.
+    with zeros as needed. Its holes are allocated too, and a full disk raises OSError. With `offset`
+    and `length`, it maps that range of bytes privately; the offset is a multiple of 4096. If the
+    file is truncated meanwhile, access ends the process.
     """
     op = "from_file"
     how = request(op, options)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -58,12 +59,35 @@ static int open_or_create(const mapping *map, bool *created)
                                                              : fd;
 }
 
-static bool extend(const mapping *map, int fd, ptrdiff_t bytes)
+/* Where the first hole starts, which is the file's end if it has none. */
+static off_t first_hole(int fd)
 {
-    /* Reserve shared memory now: finding it full on first touch would be a SIGBUS. */
-    if (HAS(map, SHAREDMEM))
-        return (errno = posix_fallocate(fd, 0, bytes)) == 0;
-    return ftruncate(fd, bytes) == 0;
+    off_t position = lseek(fd, 0, SEEK_CUR), hole = lseek(fd, 0, SEEK_HOLE);
+    lseek(fd, position, SEEK_SET);
+    return th_max(hole, 0);
+}
+
+/* Asking first spares other programs a disk that is filled by the attempt. */
+static bool cannot_fit(int fd, const struct stat *file, ptrdiff_t bytes)
+{
+    struct statvfs disk;
+    return fstatvfs(fd, &disk) == 0 && disk.f_blocks > 0 &&
+           bytes - file->st_blocks * 512.0 > (double)disk.f_bfree * disk.f_frsize;
+}
+
+/* Extends the file and fills its holes: finding the disk full on first touch would be a SIGBUS. */
+static bool allocate_blocks(int fd, const struct stat *file, ptrdiff_t bytes)
+{
+    off_t start = first_hole(fd);
+    if (start >= bytes)
+        return true;
+    int error = cannot_fit(fd, file, bytes) ? ENOSPC : EINTR;
+    while (error == EINTR)
+        error = posix_fallocate(fd, start, bytes - start);
+    if (error && bytes > file->st_size && ftruncate(fd, file->st_size) != 0)
+        return false;
+    errno = error;
+    return !error;
 }
 
 static th_status map_descriptor(void **out, mapping *map, int fd, ptrdiff_t bytes)
@@ -91,8 +115,8 @@ static th_status map_descriptor(void **out, mapping *map, int fd, ptrdiff_t byte
 
     /* The file changes last, so that a refused mapping leaves it as it was. */
     th_status status = TH_OK;
-    if (bytes > file.st_size && !extend(map, fd, bytes))
-        status = th_fail(TH_ESYSTEM, "cannot extend '%s' to %td bytes", name, bytes);
+    if (is_shared(map) && !allocate_blocks(fd, &file, bytes))
+        status = th_fail(TH_ESYSTEM, "cannot allocate %td bytes for '%s'", bytes, name);
     else if (HAS(map, UNLINK) && remove_name(map) != 0)
         status = th_fail(TH_ESYSTEM, "cannot remove '%s'", name);
     if (status != TH_OK) {
