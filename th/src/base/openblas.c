@@ -4,16 +4,21 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 
 #include "base/cpu.h"
+#include "base/openblas_memory.h"
 #include "base/threads.h"
 
 #define FILE_NAME "libpyth_openblas.so"
 
-/* OpenBLAS ends the process if it runs out of buffers. It has 128, half for its own threads. */
-enum { MOST_CALLERS = 60 };
+/* OpenBLAS ends the process if it runs out of buffers. */
+enum { MOST_CALLERS = TH_BLAS_MOST_BUFFERS / 2 - 4 };
+
+/* The library's code, and the buffer that it maps as it loads. */
+enum { BYTES_TO_LOAD = (32 << 20) + TH_BLAS_BUFFER_BYTES };
 
 static char path[PATH_MAX + sizeof FILE_NAME] = FILE_NAME;
 static char failure[TH_MESSAGE_SIZE / 2];
@@ -22,11 +27,20 @@ static th_blas singles, doubles;
 static float (*single_dot)(const int *, const void *, const int *, const void *, const int *);
 static void (*set_threads)(int count);
 
+/* There is a place for as many callers as have had a buffer reserved. */
 static sem_t vacancies;
-static pthread_mutex_t forking = PTHREAD_MUTEX_INITIALIZER;
-static pthread_mutex_t threading = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t admitting = PTHREAD_MUTEX_INITIALIZER; /* guards the next two */
+static int places;
+static bool is_closed;
+
+static pthread_mutex_t threading = PTHREAD_MUTEX_INITIALIZER; /* guards the next four */
 static int threaded_callers;
-static _Thread_local bool inside, exiting;
+static int workers_started, workers_running; /* a fork stops them all */
+static int worker_buffers = 1;
+
+static _Thread_local struct {
+    bool is_prepared, is_inside, is_threaded, is_exiting;
+} caller;
 
 /* At once, since our own path may be relative to a directory that the program goes on to leave. */
 __attribute__((constructor)) static void find_beside_library(void)
@@ -39,17 +53,35 @@ __attribute__((constructor)) static void find_beside_library(void)
     }
 }
 
+static void wait_for_vacancy(void)
+{
+    while (sem_wait(&vacancies) != 0)
+        continue;
+}
+
+static bool add_place(void)
+{
+    pthread_mutex_lock(&admitting);
+    bool added = !is_closed && places < MOST_CALLERS && th_blas_reserve_buffer();
+    places += added;
+    pthread_mutex_unlock(&admitting);
+    return added;
+}
+
+/* Without the memory for another buffer, callers take turns. */
 void th_blas_enter(void)
 {
-    while (!exiting && sem_wait(&vacancies) != 0)
-        continue;
-    inside = true;
+    if (!caller.is_exiting && sem_trywait(&vacancies) != 0 && !add_place())
+        wait_for_vacancy();
+    if (!caller.is_prepared)
+        th_blas_prepare_thread();
+    caller.is_prepared = caller.is_inside = true;
 }
 
 void th_blas_leave(void)
 {
-    inside = false;
-    if (!exiting)
+    caller.is_inside = false;
+    if (!caller.is_exiting)
         sem_post(&vacancies);
 }
 
@@ -59,23 +91,61 @@ int th_blas_thread_count(void)
     return th_min(th_thread_count(), th_core_count());
 }
 
-static void count_threaded_callers(int change)
+static void *pass_through(void *gate)
 {
-    pthread_mutex_lock(&threading);
-    threaded_callers += change;
-    set_threads(threaded_callers > 0 ? th_blas_thread_count() : 1);
-    pthread_mutex_unlock(&threading);
+    pthread_mutex_lock(gate);
+    pthread_mutex_unlock(gate);
+    return NULL;
 }
 
+/* OpenBLAS hangs or exits if a thread does not start, so as many are tried out first. The caller's
+ * own stack must also have room to grow. */
+static bool can_start(int count)
+{
+    static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+    pthread_t threads[TH_MAX_THREADS];
+    int started = 0;
+    pthread_mutex_lock(&gate);
+    while (started < count && pthread_create(&threads[started], NULL, pass_through, &gate) == 0)
+        started++;
+    bool can = started == count && th_blas_has_room(TH_THREADED_LU_STACK);
+    pthread_mutex_unlock(&gate);
+    while (started > 0)
+        pthread_join(threads[--started], NULL);
+    return can;
+}
+
+static bool provide_for_workers(int count)
+{
+    count = th_max(count, workers_started);
+    while (worker_buffers < count && th_blas_reserve_buffer())
+        worker_buffers++;
+    if (worker_buffers < count || !can_start(count - workers_running))
+        return false;
+    workers_started = workers_running = count;
+    return true;
+}
+
+/* Without the memory or the threads, the caller works alone. */
 void th_blas_enter_threaded(void)
 {
     th_blas_enter();
-    count_threaded_callers(1);
+    int threads = th_min(th_blas_thread_count(), TH_BLAS_MOST_BUFFERS / 2);
+    pthread_mutex_lock(&threading);
+    caller.is_threaded = threads > 1 && provide_for_workers(threads - 1);
+    if (caller.is_threaded) {
+        threaded_callers++;
+        set_threads(threads);
+    }
+    pthread_mutex_unlock(&threading);
 }
 
 void th_blas_leave_threaded(void)
 {
-    count_threaded_callers(-1);
+    pthread_mutex_lock(&threading);
+    if (caller.is_threaded && --threaded_callers == 0)
+        set_threads(1);
+    pthread_mutex_unlock(&threading);
     th_blas_leave();
 }
 
@@ -83,34 +153,35 @@ void th_blas_leave_threaded(void)
  * handler would stop under it. */
 static void close_for_fork(void)
 {
-    pthread_mutex_lock(&forking);
-    for (int i = 0; i < MOST_CALLERS; i++)
-        th_blas_enter();
+    pthread_mutex_lock(&admitting);
+    for (int i = 0; i < places && !is_closed; i++)
+        wait_for_vacancy();
+    workers_running = 0;
 }
 
 static void reopen_in_parent(void)
 {
-    for (int i = 0; i < MOST_CALLERS; i++)
-        th_blas_leave();
-    pthread_mutex_unlock(&forking);
+    for (int i = 0; i < places && !is_closed; i++)
+        sem_post(&vacancies);
+    pthread_mutex_unlock(&admitting);
 }
 
 static void reopen_in_child(void)
 {
-    inside = false;
-    sem_init(&vacancies, 0, MOST_CALLERS);
-    pthread_mutex_unlock(&forking);
+    sem_init(&vacancies, 0, places);
+    pthread_mutex_unlock(&admitting);
 }
 
 /* OpenBLAS's destructor takes its threads and buffers away, so other threads must stay out. */
 static void close_for_exit(void)
 {
-    if (inside)
-        return; /* OpenBLAS exits when it cannot map a buffer, and this caller will never leave */
+    if (caller.is_inside)
+        return; /* OpenBLAS or a signal handler is exiting, and this caller will never leave */
     close_for_fork();
-    pthread_mutex_unlock(&forking);
+    is_closed = true;
+    pthread_mutex_unlock(&admitting);
     th_set_thread_count(1);
-    exiting = true;
+    caller.is_exiting = true;
 }
 
 /* Its kernels for Arm's matrix extension give wrong products when two threads call at once. */
@@ -183,17 +254,50 @@ static void load(void)
 
     set_threads(1);
     set_complaint_handler(ignore_complaint);
-    sem_init(&vacancies, 0, MOST_CALLERS);
+    th_blas_manage_memory(library);
+    sem_init(&vacancies, 0, 0);
     /* Registered after OpenBLAS's handler, so it runs before. */
     pthread_atfork(close_for_fork, reopen_in_parent, reopen_in_child);
     atexit(close_for_exit);
 }
 
+static th_status out_of_memory(int bytes)
+{
+    return th_fail(TH_ENOMEM,
+                   "not enough memory for OpenBLAS, which needs another %d MB of address space",
+                   bytes >> 20);
+}
+
+/* After a lack of memory, a later call tries again. */
+static th_status load_and_reserve(void)
+{
+    static bool was_tried;
+    if (!was_tried) {
+        if (!th_blas_has_room(BYTES_TO_LOAD))
+            return out_of_memory(BYTES_TO_LOAD);
+        was_tried = true;
+        load();
+    }
+    if (failure[0])
+        return th_fail(TH_EFOREIGN, "cannot load OpenBLAS: %s", failure);
+    if (!add_place())
+        return out_of_memory(TH_BLAS_BUFFER_BYTES);
+    sem_post(&vacancies);
+    return TH_OK;
+}
+
 th_status th_blas_open(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
-    return failure[0] ? th_fail(TH_EFOREIGN, "cannot load OpenBLAS: %s", failure) : TH_OK;
+    static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
+    static atomic_bool is_open;
+    if (!is_open) {
+        pthread_mutex_lock(&opening);
+        th_status status = is_open ? TH_OK : load_and_reserve();
+        is_open = status == TH_OK;
+        pthread_mutex_unlock(&opening);
+        TH_TRY(status);
+    }
+    return th_blas_reserve_headroom() ? TH_OK : out_of_memory(TH_BLAS_HEADROOM_BYTES);
 }
 
 const th_blas *th_blas_for(long item_size)

@@ -57,7 +57,8 @@ typedef struct {
     double (*dot)(const int *n, const void *x, const int *x_step, const void *y, const int *y_step);
 } th_blas;
 
-/* Comes before the rest. A program must not fork during the first call. */
+/* Comes before each use, and reserves the memory that one caller needs. A program must not fork
+ * during the first call. */
 TH_ENGINE th_status th_blas_open(void);
 
 /* The routines for elements of 4 or 8 bytes. */
