@@ -1,6 +1,7 @@
 """What happens where the driver, a GPU or a library is missing."""
 
 import pickle
+import re
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,8 @@ import pyth
 without_driver = pytest.mark.skipif(
     Path("/proc/driver/nvidia").exists(), reason="this machine has the driver"
 )
-PICKLES = Path(__file__).parents[1] / "data" / "pickles"
+ROOT = Path(__file__).parents[2]
+PICKLES = ROOT / "tests" / "data" / "pickles"
 
 
 @without_driver
@@ -107,9 +109,12 @@ def test_a_driver_that_is_too_old(stand_in_for):
 )
 @pytest.mark.parametrize(("version", "extra"), [("13000", "cuda"), ("12040", "cuda12")])
 @without_driver
-def test_a_missing_library_names_the_extra(statement, library, version, extra, stand_in_for):
+def test_a_missing_library_names_nvidias_package(statement, library, version, extra, stand_in_for):
     # Plain copies need none of the libraries.
     setup = "sys.path[:] = sys.path[:0]; x = pyth.ones(2, 2).cuda(); assert x.tolist()[1] == [1, 1]"
     said = refusal(statement, setup, STAND_IN_VERSION=version, **stand_in_for("libcuda.so.1"))
     assert f"{library} is missing" in said
-    assert said.endswith(f"install pyth-tensor[{extra}]")
+    package = said.split("; pip install ")[1].strip("'")
+    requirements = re.search(rf"^{extra} = .*", (ROOT / "pyproject.toml").read_text(), re.M)[0]
+    assert library.lower() in package
+    assert f'"{package}' in requirements

@@ -32,12 +32,6 @@ const char *nvrtcGetErrorString(nvrtcResult)
     return "the stand-in refuses";
 }
 
-nvrtcResult nvrtcVersion(int *major, int *minor)
-{
-    *major = 13, *minor = 0;
-    return NVRTC_SUCCESS;
-}
-
 nvrtcResult nvrtcGetNumSupportedArchs(int *count)
 {
     *count = 1;

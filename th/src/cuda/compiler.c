@@ -31,7 +31,8 @@ static th_status choose_architecture(int *chosen, const th_gpu *gpu)
     if (*chosen == 0)
         return th_fail(TH_EDEVICE,
                        "%s has compute capability %.1f, and this NVRTC needs %.1f; install "
-                       "pyth-tensor[cuda12] in place of pyth-tensor[cuda]",
+                       "nvidia-cuda-nvrtc-cu12 and nvidia-cublas-cu12 in place of "
+                       "nvidia-cuda-nvrtc and nvidia-cublas",
                        gpu->model, gpu->architecture / 10.0, known[0] / 10.0);
     return TH_OK;
 }

@@ -1,7 +1,9 @@
 #include "cuda/libraries.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include "cuda/cuda.h"
 
@@ -16,14 +18,20 @@ enum { OLDEST_CUDA = 12, NEWEST_CUDA = 13, CUDNN_VERSION = 9 };
 
 static struct {
     const char *title, *stem;
-    const char *symbols; /* in the table's order, up to an empty one */
+    const char *companions;                  /* a pattern for the files that it loads in turn */
+    const char *newest_wheel, *oldest_wheel; /* NVIDIA's packages, for CUDA 13 and 12 */
+    const char *symbols;                     /* in the table's order, up to an empty one */
     void *table;
     _Atomic bool is_open;
 } libraries[TH_NVIDIA_LIBRARIES] = {
-    {"the NVIDIA driver", "cuda", TH_DRIVER_FUNCTIONS(SYMBOL), &th_driver, false},
-    {"NVRTC", "nvrtc", TH_NVRTC_FUNCTIONS(SYMBOL), &th_nvrtc, false},
-    {"cuBLAS", "cublas", TH_CUBLAS_FUNCTIONS(SYMBOL), &th_cublas, false},
-    {"cuDNN", "cudnn", TH_CUDNN_FUNCTIONS(SYMBOL), &th_cudnn, false},
+    {"the NVIDIA driver", .symbols = TH_DRIVER_FUNCTIONS(SYMBOL), &th_driver},
+    {"NVRTC", "nvrtc", "libnvrtc-builtins", "'nvidia-cuda-nvrtc>=13,<14'", "nvidia-cuda-nvrtc-cu12",
+     TH_NVRTC_FUNCTIONS(SYMBOL), &th_nvrtc, false},
+    {"cuBLAS", "cublas", "libcublasLt", "'nvidia-cublas>=13,<14'", "nvidia-cublas-cu12",
+     TH_CUBLAS_FUNCTIONS(SYMBOL), &th_cublas, false},
+    /* The other parts need the first two. */
+    {"cuDNN", "cudnn", "libcudnn_{graph,ops,*}", "nvidia-cudnn-cu13", "nvidia-cudnn-cu12",
+     TH_CUDNN_FUNCTIONS(SYMBOL), &th_cudnn, false},
 };
 
 static const char *const *_Atomic folders;
@@ -33,16 +41,53 @@ void th_cuda_search_in(const char *const *list)
     folders = list;
 }
 
-/* One that the process has loaded already, as PyTorch may have, is shared. */
-static void *load(const char *file)
+/* A library asks for these by their bare names, which the loader would look for in
+ * LD_LIBRARY_PATH first, and so mix two releases. It takes one that is loaded already. */
+static void load_companions(th_nvidia_library library, const char *folder, int version)
 {
-    void *handle = dlopen(file, RTLD_NOW | RTLD_NOLOAD);
+    char pattern[2 * PATH_MAX + 64], *end = pattern;
+    for (const char *letter = folder; *letter; *end++ = *letter++)
+        if (strchr("*?[]{}\\", *letter))
+            *end++ = '\\';
+    snprintf(end, 64, "/%s.so.%d{,.?,.??}", libraries[library].companions, version);
+    glob_t found;
+    if (glob(pattern, GLOB_BRACE, NULL, &found) != 0)
+        return;
+    for (char **path = found.gl_pathv; *path; path++)
+        if (!dlopen(strrchr(*path, '/') + 1, RTLD_NOW | RTLD_NOLOAD))
+            dlopen(*path, RTLD_NOW | RTLD_LOCAL);
+    globfree(&found);
+}
+
+static void *load_from_wheels(th_nvidia_library library, const char *file, int version)
+{
+    void *handle = NULL;
     for (const char *const *folder = folders; !handle && folder && *folder; folder++) {
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%s/%s", *folder, file);
-        handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+        if (access(path, R_OK) == 0) {
+            load_companions(library, *folder, version);
+            handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+        }
     }
-    return handle ? handle : dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    return handle;
+}
+
+/* In order of preference. One that the process has loaded already, as PyTorch may have, is shared.
+ */
+typedef enum { IN_PROCESS, IN_WHEELS, IN_SYSTEM, PLACES } place;
+
+static void *load(th_nvidia_library library, place place, int major)
+{
+    char file[32], folder[PATH_MAX];
+    int version = library == TH_CUDNN ? CUDNN_VERSION : major;
+    snprintf(file, sizeof file, "lib%s.so.%d", libraries[library].stem, version);
+    if (place == IN_WHEELS)
+        return load_from_wheels(library, file, version);
+    void *handle = dlopen(file, RTLD_NOW | (place == IN_PROCESS ? RTLD_NOLOAD : RTLD_LOCAL));
+    if (handle && dlinfo(handle, RTLD_DI_ORIGIN, folder) == 0)
+        load_companions(library, folder, version);
+    return handle;
 }
 
 static th_status find(void **handle, th_nvidia_library library)
@@ -60,25 +105,13 @@ static th_status find(void **handle, th_nvidia_library library)
         return th_fail(TH_EDEVICE,
                        "the NVIDIA driver is for CUDA %d.%d, and %d.0 or later is needed",
                        version / 1000, version % 1000 / 10, OLDEST_CUDA);
-    for (int major = newest; major >= OLDEST_CUDA; major--) {
-        char file[32];
-        snprintf(file, sizeof file, "lib%s.so.%d", libraries[library].stem,
-                 library == TH_CUDNN ? CUDNN_VERSION : major);
-        if ((*handle = load(file)))
-            return TH_OK;
-    }
-    return th_fail(TH_EDEVICE, "%s is missing (%s); install pyth-tensor[%s]",
-                   libraries[library].title, dlerror(), newest == NEWEST_CUDA ? "cuda" : "cuda12");
-}
-
-/* NVRTC opens this by its bare name, and so would not find it in a wheel. */
-static void load_builtins(void)
-{
-    int major = 0, minor = 0;
-    char file[64];
-    th_nvrtc.nvrtcVersion(&major, &minor);
-    snprintf(file, sizeof file, "libnvrtc-builtins.so.%d.%d", major, minor);
-    load(file);
+    for (place place = 0; place < PLACES; place++)
+        for (int major = newest; major >= OLDEST_CUDA; major--)
+            if ((*handle = load(library, place, major)))
+                return TH_OK;
+    return th_fail(
+        TH_EDEVICE, "%s is missing (%s); pip install %s", libraries[library].title, dlerror(),
+        newest == NEWEST_CUDA ? libraries[library].newest_wheel : libraries[library].oldest_wheel);
 }
 
 static th_status open_library(th_nvidia_library library)
@@ -89,8 +122,6 @@ static th_status open_library(th_nvidia_library library)
         if (!(*entry++ = dlsym(handle, symbol)))
             return th_fail(TH_EDEVICE, "%s is too old: it has no %s", libraries[library].title,
                            symbol);
-    if (library == TH_NVRTC)
-        load_builtins();
     libraries[library].is_open = true;
     return TH_OK;
 }

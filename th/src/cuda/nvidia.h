@@ -44,7 +44,6 @@ typedef unsigned long long th_cuda_address;
 
 #define TH_NVRTC_FUNCTIONS(X)                                                                      \
     X(const char *, nvrtcGetErrorString, , int)                                                    \
-    X(int, nvrtcVersion, , int *, int *)                                                           \
     X(int, nvrtcGetNumSupportedArchs, , int *)                                                     \
     X(int, nvrtcGetSupportedArchs, , int *)                                                        \
     X(int, nvrtcCreateProgram, , void **, const char *, const char *, int, const char *const *,    \
