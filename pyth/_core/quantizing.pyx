@@ -8,7 +8,7 @@ from pyth._core.dtypes cimport as_tag
 from pyth._core.engine cimport th_dtype, th_view
 from pyth._core.operands cimport Hold, finish, hold, usable
 from pyth._core.shapes cimport has_format
-from pyth._core.tensor cimport Tensor, allocate, read
+from pyth._core.tensor cimport Tensor, allocate, read, storage_of
 
 from pyth._core.namespace import public
 from pyth._core.options import channels_last, channels_last_3d, contiguous_format
@@ -33,6 +33,11 @@ cdef object result_format(const th_view *view, str op):
         if has_format(view, last, op):
             return last
     return contiguous_format
+
+
+def shares_storage(Tensor tensor not None):
+    """Whether anything but this tensor refers to its storage."""
+    return storage_of(tensor) != NULL and storage_of(tensor).refcount > 1
 
 
 def suggested_format(Tensor tensor not None):

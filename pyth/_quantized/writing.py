@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import pyth
+from pyth._core.quantizing import shares_storage
 from pyth._quantized import tensor as quantized
 from pyth._quantized import views
 from pyth._quantized.parameters import dense
@@ -60,5 +61,8 @@ def take_over(tensor: quantized.QuantizedTensor, src: quantized.QuantizedTensor)
             "copy_: tensors that are quantized per channel must have one size, "
             f"got {tuple(tensor.shape)} and {tuple(src.shape)}"
         )
-    tensor._integers.copy_(src._integers)
-    tensor._parameters = theirs
+    if shares_storage(tensor._integers) and not ours.same_as(theirs):
+        write("copy_", tensor, src)  # the other views would misread integers of another scale
+    else:
+        tensor._integers.copy_(src._integers)
+        tensor._parameters = theirs

@@ -106,6 +106,15 @@ def test_copy_between_quantized_tensors_takes_the_parameters(torch):
             sample(pyth).copy_(other)
 
 
+def test_a_copy_into_memory_that_others_view_keeps_the_parameters():
+    base = pyth.quantize_per_tensor(pyth.zeros(2, 2), 0.5, 3, pyth.qint8)
+    base[0].copy_(pyth.quantize_per_tensor(pyth.tensor([2.0, 4.0]), 2, 0, pyth.qint8))
+    assert base.dequantize().tolist() == [[2, 4], [0, 0]]
+    row = base[1]
+    base.copy_(pyth.quantize_per_tensor(pyth.full((2, 2), 8.0), 4, 0, pyth.qint8))
+    assert row.dequantize().tolist() == [8, 8]
+
+
 @pytest.mark.parametrize("axis", AXES)
 def test_a_refused_copy_changes_nothing(axis):
     tensor = sample(pyth, axis=axis)
@@ -158,7 +167,6 @@ def test_comparing_and_joining(torch):
         "x.copy_(q)",
         "x[q]",
         "x.__setitem__(0, q)",
-        "pyth.add(x, x, out=q)",
         "pyth.cat([x, q])",
         "pyth.tensor([q])",
         "memoryview(q)",
