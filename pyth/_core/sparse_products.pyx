@@ -1,10 +1,12 @@
-"""The two kernels behind sparse matrix products. `pyth._sparse.products` gives them derivatives."""
+"""The kernels behind sparse matrix products. `pyth._sparse.kernels` gives them derivatives."""
+
+cimport cython
 
 from pyth._core cimport engine as th
 from pyth._core.engine cimport th_view
 from pyth._core.operands cimport Hold, finish, hold
 from pyth._core.runtime cimport check
-from pyth._core.tensor cimport Tensor, read
+from pyth._core.tensor cimport Tensor, allocate, read
 
 
 cdef extern from "ops/sparse.h" nogil:
@@ -17,6 +19,21 @@ cdef extern from "ops/sparse.h" nogil:
 
     void th_sparse_product(const th_sparse_operands *operands)
     void th_sampled_product(const th_sparse_operands *operands)
+
+
+cdef extern from "ops/sparse_matmul.h" nogil:
+    ctypedef struct th_coo:
+        long count
+        long *rows
+        long *columns
+        void *values
+
+    ctypedef struct th_sparse_matmul:
+        th_coo matrix[3]
+        long width
+
+    th.th_status th_sparse_matmul_pattern(th_sparse_matmul *job)
+    th.th_status th_sparse_matmul_values(const th_sparse_matmul *job, th.th_dtype, int target)
 
 
 cdef int read_packed(Tensor tensor, th_view *view, int rank, th.th_dtype tag) except -1:
@@ -57,3 +74,82 @@ def join_rows(
     else:
         th_sparse_product(&operands)
     finish(&held, th.TH_OK, "mm")
+
+
+cdef Tensor new_vector(long count, th.th_dtype tag):
+    cdef th_view view
+    th.th_view_init(&view, tag, NULL)
+    view.rank, view.dim[0] = 1, th.th_dim(count, 1)
+    return allocate(&view, "mm")
+
+
+cdef void *vector_data(Tensor vector, long count, th.th_dtype tag) except? NULL:
+    cdef th_view view
+    read_packed(vector, &view, 1, tag)
+    if view.dim[0].size != count:
+        raise ValueError("mm: the sizes of the kernel's operands disagree")
+    return th.th_view_data(&view) if count else NULL
+
+
+@cython.final
+cdef class ProductPattern:
+    """Where the entries of two coalesced matrices lie, and those of their product."""
+
+    cdef th_sparse_matmul job
+    cdef list vectors  # that the job points into. Nobody else holds them
+
+    cdef long *kept(self, Tensor vector, long count) except? NULL:
+        self.vectors.append(vector)
+        return <long *>vector_data(vector, count, th.TH_Long)
+
+    def values(self, tuple given not None):
+        """Of the left factor's, the right one's and the product's values, compute that for None.
+
+        A factor's are the gradient, when the product's are its own gradient.
+        """
+        cdef th_sparse_matmul job = self.job
+        cdef th.th_status status
+        cdef int i, target = [vector is None for vector in given].index(True)
+        cdef th.th_dtype tag = (<Tensor?>given[target - 1]).ref.dtype
+        if tag not in (th.TH_Float, th.TH_Double, th.TH_Long):
+            raise TypeError(f"mm: there is no kernel for {given[target - 1].dtype}")
+        result = new_vector(job.matrix[target].count, tag).zero_()
+        exports = []  # which hold the memory in place
+        for i in range(3):
+            vector = result if i == target else given[i]
+            exports.append(memoryview(vector))
+            job.matrix[i].values = vector_data(vector, job.matrix[i].count, tag)
+        with nogil:
+            status = th_sparse_matmul_values(&job, tag, target)
+        check(status, "mm")
+        return result
+
+
+cdef int find_pattern(th_sparse_matmul *job) except -1:
+    cdef th.th_status status
+    with nogil:
+        status = th_sparse_matmul_pattern(job)
+    return check(status, "mm")
+
+
+def product_pattern(tuple left not None, tuple right not None, long width):
+    """Return the pattern of a product, and its indices.
+
+    Each factor is its rows and its columns. Those of `right` are from 0 to below `width`.
+    """
+    cdef ProductPattern made = ProductPattern.__new__(ProductPattern)
+    cdef th_coo *matrix = made.job.matrix
+    made.vectors, made.job.width = [], width
+    for rows, columns in (left, right):
+        matrix.count = len(rows)
+        matrix.rows = made.kept(rows.clone(), matrix.count)
+        matrix.columns = made.kept(columns.clone(), matrix.count)
+        matrix += 1
+    find_pattern(&made.job)
+    index = new_vector(2 * matrix.count, th.TH_Long).view(2, matrix.count)
+    columns = new_vector(matrix.count, th.TH_Long)
+    matrix.rows = <long *>vector_data(index[0], matrix.count, th.TH_Long)
+    matrix.columns = made.kept(columns, matrix.count)
+    find_pattern(&made.job)
+    matrix.rows, index[1] = NULL, columns
+    return made, index

@@ -1,6 +1,6 @@
-"""The two compiled products. Each one's derivatives are these same two, so any order works.
+"""The compiled products. Each one's derivatives are among them, so any order works.
 
-Entry i joins row `rows[i]` of a left matrix to row `columns[i]` of a right one.
+In the first two, entry i joins row `rows[i]` of a left matrix to row `columns[i]` of a right one.
 """
 
 from __future__ import annotations
@@ -65,3 +65,25 @@ class SampledMm(Function):
         if ctx.needs_input_grad[3]:
             to_right = SparseMm.apply(columns, rows, gradient, left, len(right))
         return None, None, to_left, to_right
+
+
+class PatternMm(Function):
+    """The values of two sparse factors and of their product are related by one trilinear form.
+
+    Given any two of the three, this is the form's derivative for the one that is None.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, pattern: Any, *values: Tensor | None) -> Tensor:
+        ctx.pattern = pattern
+        ctx.save_for_backward(*values)
+        result: Tensor = pattern.values(tuple(v if v is None else _packed(v)[0] for v in values))
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Gradients:
+        known = [gradient if values is None else values for values in ctx.saved_tensors]
+        return None, *(
+            PatternMm.apply(ctx.pattern, *known[:i], None, *known[i + 1 :]) if needed else None
+            for i, needed in enumerate(ctx.needs_input_grad[1:])
+        )

@@ -75,18 +75,13 @@ def merged(index: Tensor, values: Tensor, sizes: Sequence[int]) -> tuple[Tensor,
 
 
 def matches(left: Tensor, right: Tensor, sizes: Sequence[int]) -> tuple[Tensor, Tensor]:
-    """Every pair of a left and a right entry at one position, in the order of the left ones."""
-    if left.size(1) == 0 or right.size(1) == 0:
-        return pyth.empty(0, dtype=pyth.int64), pyth.empty(0, dtype=pyth.int64)
+    """The left and the right entry at each common position. The right ones have no duplicates."""
     ranks, count = _ranks(keys_of(pyth.cat([left, right], 1), sizes))
-    lefts, rights = ranks[: left.size(1)], ranks[left.size(1) :]
-    # Sorted, the right entries make a run for each position. Each left entry goes through its run.
-    lengths = rights.bincount(minlength=count)
-    ends = lengths[lefts].cumsum(0)
-    total = int(ends[-1])
-    owners = ends.bincount()[:total].cumsum(0)
-    shifts = lengths.cumsum(0)[lefts] - ends
-    return owners, rights.argsort()[shifts[owners] + pyth.arange(total)]
+    right_entries = pyth.full((count,), -1)
+    right_entries[ranks[left.size(1) :]] = pyth.arange(right.size(1))
+    partners = right_entries[ranks[: left.size(1)]]
+    matched = (partners >= 0).nonzero().view(-1)
+    return matched, partners[matched]
 
 
 def subscripts(dense: Tensor, index: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:

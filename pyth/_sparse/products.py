@@ -8,7 +8,6 @@ import pyth
 from pyth import Tensor
 from pyth._arguments import require_tensor
 from pyth._sparse import arguments, positions
-from pyth._sparse.conversions import coalesce
 from pyth._sparse.table import handles, unsupported
 from pyth._sparse.tensor import SparseTensor, assemble
 
@@ -33,13 +32,23 @@ def _sparse_by_dense(op: str, a: SparseTensor, b: Tensor, transposed: bool = Fal
 
 
 def _sparse_by_sparse(op: str, a: SparseTensor, b: SparseTensor) -> SparseTensor:
-    a, b = coalesce(op, a), coalesce(op, b)  # or every pair of duplicates would be a term
-    first, second = a._index, b._index
-    left, right = positions.matches(first[1:], second[:1], b.shape)
-    size = a.shape[0], b.shape[1]
-    terms = _working(a._data)[left] * _working(b._data)[right]
-    index, values = positions.merged(pyth.stack([first[0][left], second[1][right]]), terms, size)
-    return assemble(index, values.to(a.dtype), size, True)
+    from pyth._core.sparse_products import product_pattern
+    from pyth._sparse import kernels
+
+    (first, left), (second, right) = (
+        positions.merged(factor._checked_index(op), factor._data, factor.shape) for factor in (a, b)
+    )
+    # The kernel has a table as long as a row, so a very wide one has its used columns renumbered.
+    used, columns, width = None, second[1], b.shape[1]
+    if width > len(columns):
+        used, columns = columns.unique(return_inverse=True)
+        width = len(used)
+    pattern, index = product_pattern(tuple(first), (second[0], columns), width)
+    if used is not None:
+        index[1] = used[index[1]]
+    left, right = (_working(v) if v.is_floating_point() else v.long() for v in (left, right))
+    values = kernels.PatternMm.apply(pattern, left, right, None)
+    return assemble(index, values.to(a.dtype), (a.shape[0], b.shape[1]), True)
 
 
 @handles("mm", mixed=True)

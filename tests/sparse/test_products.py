@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from oracle import ALL_TYPES, assert_matches, torch
 from sparse_cases import check, check_as_dense, ours, random_sparse, small_values
-from support import THREAD_COUNTS, assert_same
+from support import THREAD_COUNTS, assert_same, run_python
 
 import pyth
 
@@ -72,3 +72,36 @@ def test_each_row_is_added_in_the_order_of_the_entries(width, set_threads):
 def test_half_precision_is_added_up_in_single():
     row = torch.sparse_coo_tensor([[0] * 5000] * 2, [1.0] * 5000, check_invariants=True)
     assert (ours(row.half()) @ pyth.ones(1, 1).half()).item() == 5000
+
+
+@pytest.mark.parametrize(("width", "density"), [(40, 0.3), (2000, 0.004), (50_000, 0.0002)])
+def test_a_product_of_two_and_its_gradients_equal_the_dense_ones(width, density):
+    rng = np.random.default_rng(width)
+    a, b, seed = (
+        rng.integers(1, 9, size) * (rng.random(size) < share) * 1.0
+        for size, share in [((20, 300), 0.02), ((300, width), density), ((20, width), 1)]
+    )
+    left, right = (pyth.tensor(factor).to_sparse().requires_grad_() for factor in (a, b))
+    product = left @ right
+    assert np.array_equal(product.indices(), np.nonzero(a @ b))
+    assert np.array_equal(product.detach().to_dense(), a @ b)
+    product.backward(pyth.tensor(seed))
+    assert np.array_equal(left.grad.to_dense(), seed @ b.T * (a != 0))
+    assert np.array_equal(right.grad.to_dense(), a.T @ seed * (b != 0))
+
+
+@pytest.mark.parametrize("with_gradients", [False, True])
+def test_a_product_of_two_never_holds_all_its_terms(with_gradients):
+    program = f"""
+        import pyth
+        def peak():
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
+        pyth.manual_seed(0)
+        s = pyth.sparse_coo_tensor(pyth.randint(2000, (2, 200_000)), pyth.rand(200_000)).coalesce()
+        before = peak()
+        product = s.requires_grad_({with_gradients}) @ s
+        if product.requires_grad:
+            product.values().sum().backward()
+        print((peak() - before) / (product._nnz() * (8 + 8 + 4)))
+    """
+    assert 1 <= float(run_python(program)) < 2
