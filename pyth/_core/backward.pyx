@@ -6,10 +6,11 @@ from cpython.object cimport PyObject
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_of
 from pyth._core.graph cimport History, Node, enable_grad, grad_enabled, has_shape, node_of
-from pyth._core.runtime cimport device_object
+from pyth._core.runtime cimport check, device_object
 from pyth._core.saving cimport check_saved
 from pyth._core.shapes cimport sizes_of
 from pyth._core.tensor cimport Tensor, device_of, read, storage_of
+from pyth._core.versions cimport owner_of
 
 from _thread import RLock
 from os import register_at_fork
@@ -40,9 +41,11 @@ cdef list oldest_first(list roots):
     cdef Node node
     while stack:
         node = <Node>stack.pop()
-        if node is not None and node.sequence not in found:
+        if node is not None:
+            known = len(found)
             found[node.sequence] = node
-            stack.extend(node.inputs)
+            if len(found) > known:
+                stack.extend(node.inputs)
     return [found[sequence] for sequence in sorted(found)]
 
 
@@ -58,6 +61,8 @@ cdef list plan_steps(list nodes, set targets):
         else:
             wanted = [source in leading for source in node.inputs]
         if True not in wanted:
+            if node.recipe is not None and not node.inputs and (targets is None or node in targets):
+                node.recipe.check(node, wanted)
             steps.append((node, None))
             continue
         if targets is not None:
@@ -144,19 +149,46 @@ cdef int pass_on(Node node, gradient, list wanted, dict gradients) except -1:
     return 0
 
 
-cdef int collect(dict gradients) except -1:
-    """Add each gradient to the `grad` of the history that is its key."""
+cdef int add_in_place(list histories, dict gradients) except -1:
+    """Add to every `grad`, or to none."""
+    cdef th.th_view view
     cdef History history
+    cdef Tensor gradient
+    cdef set written = set()
+    cdef list pairs = []
+    for history in histories:
+        read(history.grad, &view)
+        check(th.th_view_check_extent(&view), "backward: grad")
+        check(th.th_check_distinct_cells(&view), "backward: grad")
+        written.add(<size_t>owner_of(view.storage))
+    for history in histories:
+        gradient = gradients.pop(history)
+        read(gradient, &view)
+        check(th.th_view_check_extent(&view), "backward")
+        # The caller may have started the pass from a `grad` that is about to change.
+        is_written = <size_t>owner_of(view.storage) in written
+        pairs.append((history.grad, gradient.clone() if is_written else gradient))
+    for grad, gradient in pairs:
+        grad.add_(gradient)
+    return 0
+
+
+cdef int collect(dict gradients) except -1:
+    """Add each gradient to the `grad` of the history that is its key. What can fail comes first."""
+    cdef History history
+    cdef list in_place = []
     for history in list(gradients):
         if history.grad is None:
-            if is_spare(PyDict_GetItem(gradients, history)):
-                history.grad = gradients.pop(history)
-            else:
-                history.grad = gradients.pop(history).clone(memory_format=contiguous_format)
+            if not is_spare(PyDict_GetItem(gradients, history)):
+                gradients[history] = gradients[history].clone(memory_format=contiguous_format)
         elif grad_enabled():
-            history.grad = history.grad + gradients.pop(history)
+            gradients[history] = history.grad + gradients[history]
         else:
-            history.grad.add_(gradients.pop(history))
+            in_place.append(history)
+    if in_place:
+        add_in_place(in_place, gradients)
+    for history, gradient in gradients.items():
+        history.grad = gradient
     return 0
 
 

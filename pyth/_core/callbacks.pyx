@@ -6,6 +6,7 @@ from cpython.object cimport PyObject
 from pyth._core.graph cimport (
     Node,
     Recipe,
+    allow_cycles,
     check_writable,
     new_node,
     node_of,
@@ -14,15 +15,8 @@ from pyth._core.graph cimport (
     set_node,
 )
 from pyth._core.saving cimport alias_of, restore_saved, save, save_result
-from pyth._core.tensor cimport (
-    Tensor,
-    is_float_tensor,
-    is_special,
-    is_tensor,
-    link_view,
-    storage_of,
-)
-from pyth._core.versions cimport count_write
+from pyth._core.tensor cimport Tensor, is_float_tensor, is_special, is_tensor, link_view
+from pyth._core.versions cimport count_tensor_write
 
 
 @cython.final
@@ -38,7 +32,7 @@ def require_writable(Tensor tensor not None, str op):
 
 
 def note_write(Tensor tensor not None):
-    count_write(storage_of(tensor))
+    count_tensor_write(tensor.ref)
 
 
 cdef Tensor separated(Tensor output, list others):
@@ -63,6 +57,7 @@ def record_function(str name, function, list inputs, list outputs, to_save, dirt
     recipe.name, recipe.function = name, function
     nodes = [node_of(item) if is_tensor(<PyObject *>item) else None for item in inputs]
     cdef Node node = new_node(recipe, tuple(nodes), None)
+    allow_cycles(node)
     changed, fixed = set(map(id, dirty)), set(map(id, constants))
     unchanged = set(map(id, inputs)) - changed
     own = {

@@ -17,6 +17,7 @@ cdef class Operation:
     cdef object function
     cdef str name
     cdef bint writes  # to its first argument
+    cdef bint fills_buffer  # its second argument, which may be a tensor
     cdef bint detaches  # its result shares memory, but never history
     cdef bint takes_sequence  # of tensors
     cdef object rule  # for gradients; looked up on first use
@@ -27,6 +28,6 @@ cdef class Operation:
 ctypedef object (*Recorder)(Operation, const Call *)
 
 cdef void set_recorder(Recorder recorder) noexcept
-cdef object keyword(const Call *call, str name)
+cdef object out_argument(Operation operation, const Call *call)
 cdef object first_argument(Operation operation, const Call *call)
 cdef int link_views(result, Tensor source, bint apart) except -1

@@ -11,10 +11,8 @@ from cpython.ref cimport Py_REFCNT
 from pyth._core.runtime cimport install
 from pyth._core.shortcuts cimport PyObject_Vectorcall, PyVectorcall_NARGS, shortcut_of
 from pyth._core.stack cimport check_stack
-from pyth._core.tensor cimport (
-    device_of, is_special, is_tensor, link_view, set_slot_operations, storage_of
-)
-from pyth._core.versions cimport count_write, watch_count
+from pyth._core.tensor cimport device_of, is_special, is_tensor, link_view, set_slot_operations
+from pyth._core.versions cimport count_tensor_write, watch_count
 
 from pyth._core.namespace import NAMES
 from pyth._core.options import require_cpu
@@ -43,6 +41,7 @@ cdef set UNGUARDED = {
 cdef set ONLY_RELABEL = {
     "detach_", "requires_grad_", "resize_", "resize_as_", "set_", "share_memory_"
 }
+cdef set FILL_BUFFER = {"copy_data", "copy_to_array"}
 cdef set AUGMENTED = {
     f"__i{name}__"
     for name in "add sub mul truediv floordiv mod pow and or xor lshift rshift".split()
@@ -53,7 +52,7 @@ cdef bint writes_first_argument(str name) except -1:
     if name.endswith("__"):
         return name in AUGMENTED or name == "__setitem__"
     if name.startswith("copy"):
-        return name not in ("copy_data", "copy_to_array")
+        return name not in FILL_BUFFER
     return "_out_" in name or (name.endswith("_") and name not in ONLY_RELABEL)
 
 
@@ -69,6 +68,7 @@ cdef class Operation:
         self.function = function
         self.name = name or function.__name__
         self.writes = writes_first_argument(self.name)
+        self.fills_buffer = self.name in FILL_BUFFER
         self.detaches = self.name == "detach"
         self.takes_sequence = function.__code__.co_varnames[:1] == ("tensors",)
 
@@ -99,6 +99,8 @@ cdef class Operation:
         if watch_count:
             if self.writes:
                 count_writes(first_argument(self, call))
+            elif self.fills_buffer and call.count > 1:
+                count_writes(argument(self, call, 1))
             if call.keywords != NULL:
                 count_writes(keyword(call, "out"))
         return result
@@ -110,27 +112,48 @@ enable_vector_calls(
 )
 
 
-cdef object keyword(const Call *call, str name):
+cdef Py_ssize_t keyword_index(const Call *call, str name) except -2:
     cdef Py_ssize_t i
     for i in range(call.count - call.positional):
         if (<tuple>call.keywords)[i] == name:
-            return <object>call.arguments[call.positional + i]
-    return None
+            return call.positional + i
+    return -1
+
+
+cdef object keyword(const Call *call, str name):
+    cdef Py_ssize_t i = keyword_index(call, name)
+    return None if i < 0 else <object>call.arguments[i]
+
+
+cdef object argument(Operation operation, const Call *call, Py_ssize_t place):
+    if place < call.positional:
+        return <object>call.arguments[place]
+    return keyword(call, operation.function.__code__.co_varnames[place])
 
 
 cdef object first_argument(Operation operation, const Call *call):
-    if call.positional:
-        return <object>call.arguments[0]
-    return keyword(call, operation.function.__code__.co_varnames[0])
+    return argument(operation, call, 0)
+
+
+cdef Py_ssize_t out_index(Operation operation, const Call *call) except -2:
+    """Where `out` is among the arguments, or -1. A few functions take it first."""
+    if operation.writes and call.positional and "_out_" in operation.name:
+        return 0
+    return -1 if call.keywords == NULL else keyword_index(call, "out")
+
+
+cdef object out_argument(Operation operation, const Call *call):
+    cdef Py_ssize_t i = out_index(operation, call)
+    return None if i < 0 else <object>call.arguments[i]
 
 
 cdef int count_writes(written) except -1:
     if is_tensor(<PyObject *>written):
-        count_write(storage_of(<Tensor>written))
+        count_tensor_write((<Tensor>written).ref)
     elif isinstance(written, (tuple, list)):
         for item in written:
             if is_tensor(<PyObject *>item):
-                count_write(storage_of(<Tensor>item))
+                count_tensor_write((<Tensor>item).ref)
     return 0
 
 
@@ -151,7 +174,9 @@ cdef object enter(PyObject *self, PyObject **arguments, size_t count_and_flag, P
     cdef PyObject *source = NULL
     cdef Py_ssize_t i, positional = PyVectorcall_NARGS(count_and_flag)
     cdef Py_ssize_t count = positional if keywords == NULL else positional + len(<tuple>keywords)
-    cdef bint careful = watch_count and ((<Operation>self).writes or keywords != NULL)
+    cdef bint careful = watch_count and (
+        (<Operation>self).writes or (<Operation>self).fills_buffer or keywords != NULL
+    )
     check_stack()
     for i in range(count):
         if is_tensor(arguments[i]):
@@ -212,9 +237,19 @@ cdef object foreign_handler(value):
     return None
 
 
+cdef int require_dense(out, str op) except -1:
+    for item in out if isinstance(out, (tuple, list)) else (out,):
+        if foreign_handler(item) is not None:
+            kind = "sparse" if item.is_sparse else "quantized"
+            raise TypeError(f"{op}: the input is dense, so out cannot be {kind}")
+    return 0
+
+
 cdef object detour(Operation operation, Call call):
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, out = out_index(operation, &call)
     for i in range(call.count):
+        if i == out:
+            continue
         value = <object>call.arguments[i]
         handler = foreign_handler(value)
         if operation.takes_sequence and isinstance(value, (tuple, list)):
@@ -228,7 +263,9 @@ cdef object detour(Operation operation, Call call):
             names = () if call.keywords == NULL else <tuple>call.keywords
             keywords = dict(zip(names, values[call.positional:]))
             positional = tuple(values[:call.positional])
-            return handler(operation.name, operation.function, positional, keywords)
+            return handler(operation.name, operation, positional, keywords)
+    if out >= 0:
+        require_dense(<object>call.arguments[out], operation.name)
     if record == NULL:
         __import__("pyth._core.recording")  # which sets the recorder
     return record(operation, &call)

@@ -1,6 +1,12 @@
 from pyth._core.engine cimport th_device, th_dtype
 from pyth._core.tensor cimport Tensor
 
+
+cdef extern from "Python.h":
+    void PyObject_GC_Track(void *instance)
+    void PyObject_GC_UnTrack(void *instance)
+
+
 cdef class Node
 
 
@@ -13,10 +19,11 @@ cdef class Recipe:
 
 cdef class Node:
     cdef object __weakref__
-    cdef size_t sequence  # greater than that of every input
+    cdef Py_ssize_t sequence  # greater than that of every input
     cdef tuple inputs  # a node or None for each; a leaf has none
-    cdef Recipe recipe
+    cdef Recipe recipe  # None for a leaf, unless it is a sparse one
     cdef list saved  # or None, once freed
+    cdef bint may_be_in_cycle  # it leads to a user's objects, so the garbage collector tracks it
     cdef bint holds_values  # as opposed to sizes and options, which are never freed
     cdef tuple shape  # or None for a joint node, which stands for several results
     cdef th_dtype tag
@@ -38,6 +45,7 @@ cdef bint grad_enabled() noexcept
 cdef bint enable_grad(bint enabled) noexcept
 cdef int describe(Node node, Tensor result) except -1
 cdef Node new_node(Recipe recipe, tuple inputs, Tensor result)
+cdef void allow_cycles(Node node) noexcept
 cdef Node select_output(Node joint, Py_ssize_t output, Tensor result)
 cdef History history_of(Tensor tensor)
 cdef Node node_of(Tensor tensor)

@@ -1,6 +1,7 @@
 """The graph that gradients flow through, and each tensor's place in it.
 
-References lead only from tensors to nodes and from nodes to older nodes, so there are no cycles.
+References lead only from tensors to nodes and from nodes to their inputs, so there are no cycles
+but those through the context of a user's `Function`. Those are left to the garbage collector.
 """
 
 cimport cython
@@ -9,6 +10,7 @@ from cpython.weakref cimport PyWeakref_NewRef
 from pyth._core.engine cimport th_view
 from pyth._core.shapes cimport sizes_of, strides_of
 from pyth._core.tensor cimport device_of, is_tracked, read, views_base
+from pyth._core.versions cimport Watcher, unwatch, watch
 
 
 cdef extern from *:
@@ -55,11 +57,11 @@ cdef void leave_freeing() noexcept:
     freeing_depth -= 1
 
 
-cdef size_t node_count = 0
+cdef Py_ssize_t node_count = 0
 
 
 @cython.final
-@cython.no_gc
+@cython.no_gc_clear
 cdef class Node:
     """The operation that made a tensor."""
 
@@ -86,7 +88,6 @@ cdef class Node:
 
 
 @cython.final
-@cython.no_gc
 cdef class History:
     def __dealloc__(self):
         global freeing_depth
@@ -113,9 +114,23 @@ cdef Node new_node(Recipe recipe, tuple inputs, Tensor result):
     cdef Node node = Node.__new__(Node)
     node_count += 1
     node.sequence, node.recipe, node.inputs, node.output = node_count, recipe, inputs, -1
+    # Most graphs can be in no cycle, and traversing them would slow every step by several percent.
+    PyObject_GC_UnTrack(<void *>node)
+    for source in inputs:
+        if source is not None and (<Node>source).may_be_in_cycle:
+            allow_cycles(node)
+    if inputs and not node.may_be_in_cycle:
+        PyObject_GC_UnTrack(<void *>inputs)
     if result is not None:
         describe(node, result)
     return node
+
+
+cdef void allow_cycles(Node node) noexcept:
+    """For a new node, which no other leads to yet."""
+    if not node.may_be_in_cycle:
+        node.may_be_in_cycle = True
+        PyObject_GC_Track(<void *>node)
 
 
 cdef Node select_output(Node joint, Py_ssize_t output, Tensor result):
@@ -206,6 +221,69 @@ cdef int follow_base(Tensor view) except -1:
     return set_node(view, new_node(Placement("as_strided", view), (source,), view))
 
 
+@cython.final
+cdef class Outdated(Recipe):
+    """Leads from a leaf as it once was to the leaf as it is, and lets no gradient through."""
+
+    def __cinit__(self):
+        self.name = "leaf"
+
+    cdef int check(self, Node node, list wanted) except -1:
+        raise RuntimeError(
+            "backward: an in-place operation has changed the size, device or sparse indices of a "
+            f"leaf, whose values had size {node.shape}, since it was used; compute the result again"
+        )
+
+
+@cython.final
+cdef class SparseLeaf(Recipe):
+    """The gradient of a sparse tensor's values means something only at the same indices."""
+
+    cdef Tensor indices
+    cdef Watcher watcher
+
+    def __cinit__(self, Tensor indices not None):
+        self.name, self.indices = "leaf", indices.detach()
+        watch(&self.watcher, self.indices.ref)
+
+    def __dealloc__(self):
+        unwatch(&self.watcher)
+
+    cdef int check(self, Node node, list wanted) except -1:
+        return (<Recipe>Outdated()).check(node, wanted) if self.watcher.changed else 0
+
+
+cdef int supersede(Node old, Node new) except -1:
+    """Graphs that lead to the `old` leaf now raise, where they would lose its gradient."""
+    new.sequence = -new.sequence  # it becomes an input, and so must sort before any older node
+    old.recipe, old.inputs, old.sink = Outdated(), (new,), None
+    return 0
+
+
+cdef inline bint describes_leaf(Node node, Tensor leaf) except -1:
+    if node.recipe is not None and (<SparseLeaf>node.recipe).watcher.changed:
+        return False
+    return node.device == device_of(leaf) and has_shape(leaf, node.shape)
+
+
+cdef int renew_leaf(Tensor leaf, Node old) except -1:
+    cdef Node new = new_node(None, (), leaf)
+    if old is not None:
+        if old.recipe is not None:
+            new.recipe = SparseLeaf((<SparseLeaf>old.recipe).indices)
+        supersede(old, new)
+    return set_node(leaf, new)
+
+
+def mark_sparse_leaf(Tensor values not None, Tensor indices not None, Tensor replaced=None):
+    """Tie a leaf to the indices of its entries. It may take the place of a `replaced` one."""
+    cdef Node node = node_of(values)
+    if node is not None and node.recipe is None:
+        node.recipe = SparseLeaf(indices)
+        if replaced is not None and is_tracked(replaced):
+            supersede(node_of(replaced), node)
+
+
 cdef Node node_of(Tensor tensor):
     """Where this tensor's gradient goes, or None if it requires none."""
     if not is_tracked(tensor):
@@ -216,9 +294,8 @@ cdef Node node_of(Tensor tensor):
     if history.node is not None and history.node.inputs:
         return history.node
     history.collects = True
-    cdef Node node = history.node
-    if node is None or node.device != device_of(tensor) or not has_shape(tensor, node.shape):
-        set_node(tensor, new_node(None, (), tensor))
+    if history.node is None or not describes_leaf(history.node, tensor):
+        renew_leaf(tensor, history.node)
     return history.node
 
 

@@ -7,3 +7,4 @@ cdef extern from "ops/join.h" nogil:
 
 
 cdef object suggested_format(const th_view *view)
+cdef tuple as_tensors(tensors, str op)

@@ -3,7 +3,9 @@
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_REFCNT
 
-from pyth._core.dispatch cimport Call, Operation, first_argument, keyword, link_views, set_recorder
+from pyth._core.dispatch cimport (
+    Call, Operation, first_argument, link_views, out_argument, set_recorder
+)
 from pyth._core.graph cimport (
     Node,
     check_writable,
@@ -131,9 +133,7 @@ cdef object record(Operation operation, const Call *call):
         return result
 
     cdef Rule rule = rule_of(operation)
-    out = None if call.keywords == NULL else keyword(call, "out")
-    if operation.writes and "_out_" in operation.name:
-        out = first_argument(operation, call)
+    out = out_argument(operation, call)
     if out is not None:
         check_out(operation, rule, call, out)
         return run_unrecorded(operation, call)

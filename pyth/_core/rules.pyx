@@ -5,6 +5,7 @@ from cpython.object cimport PyObject
 
 from pyth._core.engine cimport th_is_floating, th_view
 from pyth._core.graph cimport geometry_of, grad_enabled, new_node, node_of
+from pyth._core.joining cimport as_tensors
 from pyth._core.saving cimport restore_saved, save, save_result
 from pyth._core.shapes cimport sizes_of
 from pyth._core.tensor cimport is_tensor, is_tracked, read
@@ -158,11 +159,11 @@ cdef class Rule:
         cdef long tracked = self.parameters[0] == "tensors"
         cdef Py_ssize_t i
         cdef int kind
-        for i in range(len(self.defaults)):
+        for i in range(0 if tracked else len(self.defaults)):
             tracked |= <long>requires_gradient(bound.values[i]) << i
         cdef Plan plan = self.plans.get(tracked) or self.plan_for(tracked)
         if plan.spreads:
-            inputs = [node_of(item) for item in <object>bound.values[0]]
+            inputs = [node_of(item) for item in as_tensors(<object>bound.values[0], self.name)]
         else:
             inputs = [node_of(<Tensor>bound.values[<Py_ssize_t>place]) for place in plan.places]
         if inputs.count(None) == len(inputs):

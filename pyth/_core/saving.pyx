@@ -5,9 +5,9 @@ from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Check
 
 from pyth._core.engine cimport th_is_integer, th_view
-from pyth._core.graph cimport node_of, select_output, stand_at
+from pyth._core.graph cimport PyObject_GC_UnTrack, allow_cycles, node_of, select_output, stand_at
 from pyth._core.tensor cimport is_tensor, read, storage_of, wrap
-from pyth._core.versions cimport Watch, owner_of, unwatch, watch
+from pyth._core.versions cimport Watcher, owner_of, unwatch, watch
 
 from pyth._core.namespace import NAMES
 
@@ -16,23 +16,21 @@ cdef enum:
 
 
 @cython.final
-@cython.no_gc
+@cython.no_gc_clear
 cdef class Saved:
     """The tensor object itself is not held: it leads to the node, and may be resized."""
 
     cdef Tensor alias
     cdef Node origin
     cdef Py_ssize_t output  # which result of the node that holds this, or -1
-    cdef Watch *watched
-    cdef size_t version
+    cdef Watcher watcher
 
     def __dealloc__(self):
-        if self.watched != NULL:
-            unwatch(self.watched)
+        unwatch(&self.watcher)
 
 
 @cython.final
-@cython.no_gc
+@cython.no_gc_clear
 cdef class Disassembled:
     """A sparse or quantized tensor, as a function and its arguments."""
 
@@ -47,12 +45,15 @@ cdef Tensor alias_of(Tensor tensor):
     return wrap(&view, "detach")
 
 
-cdef Saved keep(Tensor alias, Node origin, Py_ssize_t output):
+cdef Saved keep(Tensor alias, Node node, Node origin, Py_ssize_t output):
     cdef Saved saved = Saved.__new__(Saved)
     saved.alias, saved.origin, saved.output = alias, origin, output
-    if storage_of(alias) != NULL:
-        saved.watched = watch(storage_of(alias))
-        saved.version = saved.watched.version
+    watch(&saved.watcher, alias.ref)
+    node.holds_values = True
+    if origin is not None and origin.may_be_in_cycle:
+        allow_cycles(node)
+    else:
+        PyObject_GC_UnTrack(<void *>saved)
     return saved
 
 
@@ -68,8 +69,7 @@ cdef object freeze_tensor(Tensor tensor, Node node, Tensor overwritten):
         return alias.clone()
     if overwritten is not None and owner_of(storage_of(alias)) == owner_of(storage_of(overwritten)):
         alias = alias.clone()
-    node.holds_values = True
-    return keep(alias, node_of(tensor), -1)
+    return keep(alias, node, node_of(tensor), -1)
 
 
 cdef object freeze(value, Node node, Tensor overwritten, dict done, int depth):
@@ -104,12 +104,11 @@ cdef object save(value, Node node, Tensor overwritten):
 
 cdef object save_result(Tensor result, Node node, Py_ssize_t output):
     """`output` is its place among the node's results, or -1 if it has no gradient."""
-    node.holds_values = True
-    return keep(alias_of(result), None, output)
+    return keep(alias_of(result), node, None, output)
 
 
 cdef int check_unchanged(Saved saved, Node node) except -1:
-    if saved.watched != NULL and saved.watched.version != saved.version:
+    if saved.watcher.changed:
         raise RuntimeError(
             f"backward: {node.recipe.name} saved a {saved.alias.dtype} tensor of size "
             f"{tuple(saved.alias.shape)} for its gradient, and an in-place operation has since "

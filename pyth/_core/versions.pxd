@@ -1,15 +1,28 @@
-from pyth._core.engine cimport th_storage
+from pyth._core.engine cimport th_ref, th_storage, th_view
 
 
+cdef struct Watch
+
+# Its owner keeps the tensor alive, and never changes the tensor's sizes or storage.
+cdef struct Watcher:
+    th_ref ref
+    bint changed
+    Watch *watch  # NULL once it has changed
+    Watcher *previous
+    Watcher *next
+
+# A storage's watchers.
 cdef struct Watch:
     const th_storage *storage
     Watch *next
-    Py_ssize_t watchers
-    size_t version
+    Watcher *watchers
+    size_t begin, end  # no watcher has had a byte outside this range
 
 cdef Py_ssize_t watch_count
 
-cdef Watch *watch(const th_storage *storage) except NULL
-cdef void unwatch(Watch *watched) noexcept
+cdef int watch(Watcher *watcher, th_ref ref) except -1
+cdef void unwatch(Watcher *watcher) noexcept
 cdef void count_write(const th_storage *storage) noexcept
+cdef void count_view_write(const th_view *view) noexcept
+cdef void count_tensor_write(th_ref ref) noexcept
 cdef const th_storage *owner_of(const th_storage *storage) noexcept

@@ -82,3 +82,15 @@ def release(op: str, input: SparseTensor) -> None:
 def requires_grad_(op: str, input: SparseTensor, requires_grad: bool = True) -> SparseTensor:
     input.requires_grad = requires_grad
     return input
+
+
+@handles("backward", mixed=True)
+def backward(
+    op: str,
+    input: Tensor,
+    gradient: Tensor | None = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    inputs: Any = None,
+) -> None:
+    pyth.autograd.backward(input, gradient, retain_graph, create_graph, inputs=inputs)

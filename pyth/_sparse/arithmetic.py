@@ -151,6 +151,8 @@ def add(op: str, input: Any, other: Any, *, alpha: Any = 1) -> Tensor:
     if not isinstance(input, Tensor) or not isinstance(other, Tensor):
         kind = type(other if isinstance(input, Tensor) else input).__name__
         raise unsupported(op, f"a sparse tensor and {kind}")
+    if isinstance(alpha, SparseTensor):
+        raise TypeError(f"{op}: alpha must be a number, got a sparse tensor")
     require_same_size(input, other, op)
     if isinstance(input, SparseTensor) and isinstance(other, SparseTensor):
         result = _sparse_plus_sparse(op, input, other, alpha)

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 import pyth
 from pyth import Tensor
 from pyth._arguments import require_tensor
+from pyth._core.graph import mark_sparse_leaf
 from pyth._core.options import require_cpu, sparse_coo
 from pyth._sparse import positions
 from pyth._sparse.table import MIXED, OPERATIONS, unsupported
@@ -41,8 +42,6 @@ class SparseTensor(Tensor):
     def _dispatch(
         cls, name: str, function: Callable[..., Any], args: Any, keywords: dict[str, Any]
     ) -> Any:
-        if name == "backward":  # which finds the carriers by itself
-            return function(*args, **keywords)
         if name not in OPERATIONS:
             raise unsupported(name)
         out = keywords.pop("out", None) if "out" in function.__code__.co_varnames else None
@@ -77,10 +76,11 @@ class SparseTensor(Tensor):
             if alike and other._index.equal(self._index):
                 # Graphs that are still to be run lead to this object, so it stays.
                 self._data.data = other._data
-                other._data = self._data
+                other._index, other._data = self._index, self._data
             else:
-                other.requires_grad = True
                 other.grad = self.grad if alike else None
+                other._data.requires_grad = True
+                mark_sparse_leaf(other._data, other._index, self._data)
         self._index, self._data = other._index, other._data
         self._size, self._coalesced = other._size, other._coalesced
         return self._changed()
@@ -135,6 +135,7 @@ class SparseTensor(Tensor):
     @requires_grad.setter
     def requires_grad(self, wanted: bool) -> None:
         self._data.requires_grad = wanted
+        mark_sparse_leaf(self._data, self._index)
 
     @property
     def is_leaf(self) -> bool:

@@ -254,3 +254,51 @@ def test_threads_share_a_graph():
     with ThreadPoolExecutor(3) as pool:
         found = pool.map(lambda _: grad(total, x, retain_graph=True)[0].tolist(), range(3))
     assert list(found) == [[2, 4, 6]] * 3
+
+
+class Layer:
+    """Its function's context refers to it."""
+
+    class Double(pyth.autograd.Function):
+        @staticmethod
+        def forward(ctx, x, layer):
+            ctx.layer, ctx.result = layer, x * 2
+            result = ctx.result if layer.keeps_in_context else ctx.result.clone()
+            ctx.save_for_backward(result)
+            return result
+
+        @staticmethod
+        def backward(ctx, grad):
+            return grad * 2, None
+
+    def __init__(self, x, keeps):
+        self.keeps_in_context = keeps is None
+        result = self.Double.apply(x, self)
+        self.kept = keeps and keeps(result)
+
+
+@pytest.mark.parametrize(
+    "keeps",
+    [
+        None,
+        lambda y: y,
+        lambda y: y[1:],
+        lambda y: (y * y).exp().sum(),
+        lambda y: y.to_sparse() * y,
+        lambda y: y.grad_fn,
+        lambda y: pyth.zeros(2, len(y))[0].copy_(y),
+    ],
+)
+def test_a_cycle_through_the_context_is_collected(keeps):
+    x = leaf()
+    watched = weakref.ref(Layer(x, keeps))
+    gc.collect()
+    assert watched() is None
+
+
+def test_the_collector_spares_a_cycle_that_a_result_leads_to():
+    x = leaf()
+    total = Layer(x, lambda y: y).kept.sum()
+    gc.collect()
+    total.backward()
+    assert x.grad.tolist() == [2] * len(x)

@@ -346,3 +346,38 @@ def test_a_long_chain_of_grads_is_freed():
         holder.grad, last = last, holder
     del holder, last
     assert first() is None
+
+
+def shrunken_grad():
+    grad = pyth.zeros(2)
+    grad.storage().resize_(1)
+    return grad
+
+
+@pytest.mark.parametrize("bad_grad", [lambda: pyth.zeros(1).expand(2), shrunken_grad])
+@pytest.mark.parametrize("place", range(3))
+def test_a_grad_that_cannot_be_added_to_leaves_the_others_alone(bad_grad, place):
+    leaves = [pyth.ones(2, requires_grad=True) for _ in range(3)]
+    total = sum(leaves).sum()
+    bad, (with_grad, without) = leaves.pop(place), leaves
+    bad.grad, with_grad.grad = bad_grad(), pyth.ones(2)
+    with pytest.raises((ValueError, IndexError), match="backward: grad"):
+        total.backward()
+    assert (with_grad.grad.tolist(), without.grad) == ([1, 1], None)
+
+
+def test_a_gradient_too_large_for_memory_leaves_the_other_grads_alone():
+    first, last = (pyth.ones(2, requires_grad=True) for _ in range(2))
+    huge = pyth.ones(1).expand(2**58).requires_grad_()
+    roots = [first * 1, huge.view(-1), last * 1]
+    with pytest.raises(MemoryError):
+        pyth.autograd.backward(roots, [pyth.ones(1).expand(root.shape) for root in roots])
+    assert (first.grad, huge.grad, last.grad) == (None, None, None)
+
+
+def test_a_pass_may_start_from_a_grad_that_it_adds_to():
+    a, b = (pyth.ones(2, requires_grad=True) for _ in range(2))
+    for seeded in (a, b):
+        a.grad, b.grad = pyth.ones(2), pyth.ones(2)
+        (a + b).backward(seeded.grad)
+        assert a.grad.tolist() == b.grad.tolist() == [2, 2]

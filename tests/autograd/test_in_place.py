@@ -1,5 +1,8 @@
 """Changes in place give the right gradient, or an error."""
 
+import pickle
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
@@ -191,3 +194,103 @@ def test_a_key_that_holds_itself_is_refused():
     key += [key, key]
     with pytest.raises(ValueError, match="itself"):
         (leaf() * 1)[key, ...] = 0
+
+
+def random_view(rng, memory):
+    """Of any type, with strides that may interleave or repeat."""
+    typed = memory.view(rng.choice([pyth.uint8, pyth.int16, pyth.float32, pyth.float64]))
+    while True:
+        rank = rng.integers(4)
+        sizes, strides = rng.integers(1, 5, rank), rng.integers(0, 13, rank)
+        room = len(typed) - (sizes - 1) @ strides
+        if room > 0:
+            return typed.as_strided(sizes.tolist(), strides.tolist(), int(rng.integers(room)))
+
+
+def test_a_write_fails_a_pass_exactly_when_it_touches_saved_elements():
+    rng, outcomes = np.random.default_rng(0), []
+    for _ in range(500):
+        memory = pyth.zeros(256, dtype=pyth.uint8)
+        saved, written = [random_view(rng, memory) for _ in range(4)], random_view(rng, memory)
+        weights = [pyth.ones((), requires_grad=True) for _ in saved]
+        totals = [(weight * view).sum() for weight, view in zip(weights, saved, strict=True)]
+        written.fill_(0)
+        for view, total in zip(saved, totals, strict=True):
+            if view.ndim == 0 and not view.is_floating_point():
+                continue  # a counter is copied
+            outcomes.append(np.shares_memory(view.numpy(), written.numpy()))
+            with pytest.raises(RuntimeError, match="in-place") if outcomes[-1] else nullcontext():
+                total.backward()
+    assert 0.1 < np.mean(outcomes) < 0.9
+
+
+@pytest.mark.parametrize(
+    ("saved", "written"),
+    [
+        (np.s_[:500], np.s_[500:]),
+        (np.s_[:, :1], np.s_[:, 1:]),
+        (np.s_[:, ::2], np.s_[:, 1::2]),
+        (np.s_[::4, ::4], np.s_[1::6, 1::6]),
+    ],
+)
+def test_large_views_that_share_no_element_are_independent(saved, written):
+    memory, weight = pyth.ones(1000, 600), pyth.ones((), requires_grad=True)
+    total = (weight * memory[saved]).sum()
+    memory[written].zero_()
+    total.backward(retain_graph=True)
+    assert weight.grad.item() == np.ones((1000, 600))[saved].size
+    memory[saved][-1, -1].zero_()
+    with pytest.raises(RuntimeError, match="in-place"):
+        total.backward()
+
+
+def test_tensors_that_were_loaded_from_one_storage_are_independent():
+    first, second = pickle.loads(pickle.dumps(pyth.arange(6.0).chunk(2)))
+    x = leaf()
+    total = (x * second).sum()
+    first.zero_()
+    first.storage()[0] = 7
+    total.backward()
+    assert x.grad.tolist() == [3, 4, 5]
+
+
+def test_storages_that_were_mapped_from_one_file_are_independent(tmp_path):
+    np.arange(6, dtype=np.float32).tofile(tmp_path / "file")
+    types = [pyth.float32] * 2
+    first, second = pyth.tensors_from_file(
+        tmp_path / "file", 0, 24, False, types, [0, 12], [12, 12]
+    )
+    x = leaf()
+    total = (x * second).sum()
+    first.storage().fill_(9)
+    total.backward()
+    assert x.grad.tolist() == [3, 4, 5]
+
+
+def test_a_saved_storage_may_move_as_it_grows():
+    operand, x = pyth.ones(3), leaf()
+    total = (x * operand).sum()
+    longer = operand.detach().resize_(1_000_000)
+    longer[3:].zero_()
+    total.backward(retain_graph=True)
+    longer[2:].zero_()
+    with pytest.raises(RuntimeError, match="in-place"):
+        total.backward()
+
+
+def test_a_write_through_a_view_of_an_empty_tensor_reaches_its_base():
+    x, table = leaf(), pyth.zeros(0, 3)
+    table.view(0, 3).add_(x)
+    table.sum().backward()
+    assert x.grad.tolist() == [0, 0, 0]
+
+
+def test_a_leaf_that_was_given_another_size_fails_its_earlier_graphs():
+    x = leaf()
+    earlier = x.sum()
+    x.data = pyth.ones(2)
+    later = x.sum()
+    with pytest.raises(RuntimeError, match=r"changed the size.*\(3,\)"):
+        (earlier + later).backward()
+    later.backward()
+    assert x.grad.tolist() == [1, 1]

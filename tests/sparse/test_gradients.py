@@ -240,3 +240,52 @@ def test_a_graph_holds_no_cycles():
         assert [reference() for reference in references] == [None, None]
     finally:
         gc.enable()
+
+
+def diagonal_leaf():
+    return pyth.sparse_coo_tensor([[0, 1], [0, 1]], [1.0, 2.0], (2, 2), requires_grad=True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda s: s.add_(pyth.ones(2, 2).to_sparse()),
+        lambda s: s.copy_(pyth.eye(2).flip(0).to_sparse()),
+        lambda s: s.zero_().add_(pyth.ones(2, 2).to_sparse()),
+        lambda s: s._indices()[1].copy_(pyth.tensor([1, 0])),
+    ],
+)
+@pytest.mark.parametrize("used_again", [False, True])
+def test_a_leaf_whose_indices_changed_fails_its_earlier_graphs(change, used_again):
+    s, weights = diagonal_leaf(), pyth.tensor([[1.0, 2.0], [3.0, 4.0]])
+    total = (s.to_dense() * weights).sum()
+    with pyth.no_grad():
+        change(s)
+    if used_again:
+        total = total + s.sum()
+    for ask in (
+        total.backward,
+        lambda: total.backward(inputs=s),
+        lambda: pyth.autograd.grad(total, s, allow_unused=True),
+    ):
+        with pytest.raises(RuntimeError, match="in-place operation has changed"):
+            ask()
+    assert s.grad is None
+    (s.to_dense() * weights).sum().backward()
+    assert s.grad.to_dense().equal(weights * s.detach().to_dense().ne(0))
+
+
+def test_a_leaf_that_gains_entries_keeps_its_grad():
+    s = diagonal_leaf()
+    s.sum().backward()
+    with pyth.no_grad():
+        s.add_(pyth.ones(2, 2).to_sparse())
+    assert s.grad.to_dense().tolist() == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize(("size", "entries"), [((0, 3), 0), ((3, 0), 0), ((3, 0), 2)])
+def test_a_dimension_of_zero_has_its_gradient(size, entries):
+    values = pyth.ones(entries, *size[1:], requires_grad=True)
+    s = pyth.sparse_coo_tensor(pyth.arange(entries)[None], values, size)
+    for dense in (s.to_dense(), pyth.zeros(size) + s, pyth.zeros(size).add_(s)):
+        assert pyth.autograd.grad(dense.sum(), values)[0].shape == values.shape
