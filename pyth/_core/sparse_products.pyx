@@ -22,15 +22,17 @@ cdef extern from "ops/sparse.h" nogil:
 
 
 cdef extern from "ops/sparse_matmul.h" nogil:
-    ctypedef struct th_coo:
-        long count
+    ctypedef struct th_sparse_matmul:
+        long counts[3]
+        void *values[3]
+        const long *left_rows
+        const long *begins
+        const long *ends
+        const long *right_columns
+        long width
+        long *row_ends
         long *rows
         long *columns
-        void *values
-
-    ctypedef struct th_sparse_matmul:
-        th_coo matrix[3]
-        long width
 
     th.th_status th_sparse_matmul_pattern(th_sparse_matmul *job)
     th.th_status th_sparse_matmul_values(const th_sparse_matmul *job, th.th_dtype, int target)
@@ -113,12 +115,12 @@ cdef class ProductPattern:
         cdef th.th_dtype tag = (<Tensor?>given[target - 1]).ref.dtype
         if tag not in (th.TH_Float, th.TH_Double, th.TH_Long):
             raise TypeError(f"mm: there is no kernel for {given[target - 1].dtype}")
-        result = new_vector(job.matrix[target].count, tag).zero_()
+        result = new_vector(job.counts[target], tag).zero_()
         exports = []  # which hold the memory in place
         for i in range(3):
             vector = result if i == target else given[i]
             exports.append(memoryview(vector))
-            job.matrix[i].values = vector_data(vector, job.matrix[i].count, tag)
+            job.values[i] = vector_data(vector, job.counts[i], tag)
         with nogil:
             status = th_sparse_matmul_values(&job, tag, target)
         check(status, "mm")
@@ -132,24 +134,26 @@ cdef int find_pattern(th_sparse_matmul *job) except -1:
     return check(status, "mm")
 
 
-def product_pattern(tuple left not None, tuple right not None, long width):
-    """Return the pattern of a product, and its indices.
+def product_pattern(left_rows, begins, ends, right_columns, long width):
+    """Return the pattern of a product, and its indices. It takes over the tensors.
 
-    Each factor is its rows and its columns. Those of `right` are from 0 to below `width`.
+    Each left entry multiplies the right ones from its `begins` to its `ends`, whose columns are
+    below `width`.
     """
     cdef ProductPattern made = ProductPattern.__new__(ProductPattern)
-    cdef th_coo *matrix = made.job.matrix
-    made.vectors, made.job.width = [], width
-    for rows, columns in (left, right):
-        matrix.count = len(rows)
-        matrix.rows = made.kept(rows.clone(), matrix.count)
-        matrix.columns = made.kept(columns.clone(), matrix.count)
-        matrix += 1
-    find_pattern(&made.job)
-    index = new_vector(2 * matrix.count, th.TH_Long).view(2, matrix.count)
-    columns = new_vector(matrix.count, th.TH_Long)
-    matrix.rows = <long *>vector_data(index[0], matrix.count, th.TH_Long)
-    matrix.columns = made.kept(columns, matrix.count)
-    find_pattern(&made.job)
-    matrix.rows, index[1] = NULL, columns
+    cdef th_sparse_matmul *job = &made.job
+    cdef long count = len(left_rows)
+    made.vectors, job.width, job.counts[0], job.counts[1] = [], width, count, len(right_columns)
+    job.left_rows = made.kept(left_rows, count)
+    job.begins, job.ends = made.kept(begins, count), made.kept(ends, count)
+    job.right_columns = made.kept(right_columns, job.counts[1])
+    job.row_ends = made.kept(new_vector(count, th.TH_Long), count)
+    find_pattern(job)
+
+    count = job.counts[2]
+    index, columns = new_vector(2 * count, th.TH_Long).view(2, count), new_vector(count, th.TH_Long)
+    job.rows = <long *>vector_data(index[0], count, th.TH_Long)
+    job.columns = made.kept(columns, count)
+    find_pattern(job)
+    job.rows, index[1] = NULL, columns
     return made, index

@@ -1,4 +1,4 @@
-"""Notices writes to the elements that are saved for gradients, as a version counter does in PyTorch.
+"""Notices writes to elements that are saved for gradients, as PyTorch's version counter does.
 
 TH's struct has no room for a storage's watchers, so they are in a hash table, which the GIL guards.
 """

@@ -84,6 +84,16 @@ def matches(left: Tensor, right: Tensor, sizes: Sequence[int]) -> tuple[Tensor, 
     return matched, partners[matched]
 
 
+def runs_of(wanted: Tensor, keys: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """Where each wanted key's run begins and ends among the sorted `keys`. All are below `size`."""
+    if size > len(wanted) + len(keys):
+        ranks, size = _ranks(pyth.cat([wanted, keys]))
+        wanted, keys = ranks[: len(wanted)], ranks[len(wanted) :]
+    lengths = keys.bincount(minlength=size)
+    ends = lengths.cumsum(0)[wanted]
+    return ends - lengths[wanted], ends
+
+
 def subscripts(dense: Tensor, index: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
     """A view of `dense`, and the key that picks a slice of it for each entry.
 

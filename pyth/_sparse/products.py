@@ -43,7 +43,10 @@ def _sparse_by_sparse(op: str, a: SparseTensor, b: SparseTensor) -> SparseTensor
     if width > len(columns):
         used, columns = columns.unique(return_inverse=True)
         width = len(used)
-    pattern, index = product_pattern(tuple(first), (second[0], columns), width)
+    begins, ends = positions.runs_of(first[1], second[0], b.shape[0])
+    pattern, index = product_pattern(
+        first[0].contiguous(), begins, ends, columns.contiguous(), width
+    )
     if used is not None:
         index[1] = used[index[1]]
     left, right = (_working(v) if v.is_floating_point() else v.long() for v in (left, right))

@@ -8,38 +8,19 @@ enum { LEFT, RIGHT, RESULT };
 
 /* From one column in this many, a scan of all the columns is quicker than a sort. */
 enum { SPARSEST_SCANNED = 32 };
+enum { PREFETCH_DISTANCE = 8 };
 
 typedef struct {
     long begin, end;
 } range;
 
-static long row_end(const th_coo *matrix, long entry, long row)
+/* The left entries in the row that starts at `entry`. */
+static range row_from(const th_sparse_matmul *job, long entry)
 {
-    while (entry < matrix->count && matrix->rows[entry] == row)
-        entry++;
-    return entry;
-}
-
-/* The first entry whose row is above `row`. */
-static long first_above(const th_coo *matrix, long row)
-{
-    long low = 0, high = matrix->count;
-    while (low < high) {
-        long middle = low + (high - low) / 2;
-        if (matrix->rows[middle] > row)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
-}
-
-/* The entries of the right factor that one of the left multiplies. */
-static range partners(const th_sparse_matmul *job, long entry)
-{
-    long row = job->matrix[LEFT].columns[entry];
-    long begin = first_above(&job->matrix[RIGHT], row - 1);
-    return (range){begin, row_end(&job->matrix[RIGHT], begin, row)};
+    long end = entry + 1;
+    while (end < job->counts[LEFT] && job->left_rows[end] == job->left_rows[entry])
+        end++;
+    return (range){entry, end};
 }
 
 /* For each column, the last of the result's entries so far that lay in it. */
@@ -51,16 +32,26 @@ static th_status new_entry_table(long **entry_in, long width)
     return TH_OK;
 }
 
-/* Numbers from `first` the columns that a row of the result has, and gives the next number. They
- * are also listed in `found`, if there is one, in the order that they were met. */
-static long find_columns(const th_sparse_matmul *job, range row, long *entry_in, long first,
-                         long *found)
+/* Short rows would otherwise wait for one cache miss after another. */
+TH_INLINE void prefetch_after(const th_sparse_matmul *job, long left, const long *entry_in)
 {
-    const long *columns = job->matrix[RIGHT].columns;
-    long next = first;
+    if (left + 2 * PREFETCH_DISTANCE >= job->counts[LEFT])
+        return;
+    long near = job->begins[left + PREFETCH_DISTANCE];
+    __builtin_prefetch(&job->right_columns[job->begins[left + 2 * PREFETCH_DISTANCE]]);
+    if (near < job->counts[RIGHT])
+        __builtin_prefetch(&entry_in[job->right_columns[near]]);
+}
+
+/* Numbers from `first` the columns that a row of the result has, in the order that they are met,
+ * and gives the next number. */
+static long find_columns(const th_sparse_matmul *job, range row, long *entry_in, long first)
+{
+    const long *columns = job->right_columns;
+    long next = first, *found = job->columns;
     for (long left = row.begin; left < row.end; left++) {
-        range right = partners(job, left);
-        for (long i = right.begin; i < right.end; i++) {
+        prefetch_after(job, left, entry_in);
+        for (long i = job->begins[left], end = job->ends[left]; i < end; i++) {
             if (entry_in[columns[i]] >= first)
                 continue;
             if (found)
@@ -78,6 +69,8 @@ static int compare(const void *a, const void *b)
 
 static void sort_columns(long *columns, range entries, const long *entry_in, long width)
 {
+    if (entries.end - entries.begin < 2)
+        return;
     if (entries.end - entries.begin <= width / SPARSEST_SCANNED) {
         qsort(columns + entries.begin, entries.end - entries.begin, sizeof *columns, compare);
         return;
@@ -88,50 +81,43 @@ static void sort_columns(long *columns, range entries, const long *entry_in, lon
     }
 }
 
-static range row_from(const th_coo *matrix, long entry)
-{
-    return (range){entry, row_end(matrix, entry, matrix->rows[entry])};
-}
-
 th_status th_sparse_matmul_pattern(th_sparse_matmul *job)
 {
-    th_coo *left = &job->matrix[LEFT], *result = &job->matrix[RESULT];
     long *entry_in;
     TH_TRY(new_entry_table(&entry_in, job->width));
     range row = {0}, entries = {0};
-    while (row.end < left->count) {
-        row = row_from(left, row.end);
-        entries.begin = entries.end;
-        entries.end = find_columns(job, row, entry_in, entries.begin, result->columns);
-        if (!result->columns)
+    while (row.end < job->counts[LEFT]) {
+        row = row_from(job, row.end);
+        entries = (range){entries.end, find_columns(job, row, entry_in, entries.end)};
+        job->row_ends[row.begin] = entries.end;
+        if (!job->columns)
             continue;
-        sort_columns(result->columns, entries, entry_in, job->width);
+        sort_columns(job->columns, entries, entry_in, job->width);
         for (long i = entries.begin; i < entries.end; i++)
-            result->rows[i] = left->rows[row.begin];
+            job->rows[i] = job->left_rows[row.begin];
     }
-    result->count = entries.end;
+    job->counts[RESULT] = entries.end;
     th_free(entry_in);
     return TH_OK;
 }
 
 #define ACCUMULATE(Type)                                                                           \
     do {                                                                                           \
-        Type *a = (Type *)job->matrix[LEFT].values + left, *b = job->matrix[RIGHT].values,         \
-             *c = job->matrix[RESULT].values;                                                      \
-        for (long i = right.begin; i < right.end; i++)                                             \
+        Type *a = job->values[LEFT], *b = job->values[RIGHT], *c = job->values[RESULT];            \
+        for (long i = job->begins[left]; i < job->ends[left]; i++)                                 \
             if (target == RESULT)                                                                  \
-                c[entry_in[columns[i]]] += *a * b[i];                                              \
+                c[entry_in[columns[i]]] += a[left] * b[i];                                         \
             else if (target == RIGHT)                                                              \
-                b[i] += *a * c[entry_in[columns[i]]];                                              \
+                b[i] += a[left] * c[entry_in[columns[i]]];                                         \
             else                                                                                   \
-                *a += b[i] * c[entry_in[columns[i]]];                                              \
+                a[left] += b[i] * c[entry_in[columns[i]]];                                         \
     } while (0)
 
 static void accumulate(const th_sparse_matmul *job, th_dtype dtype, int target, long left,
                        const long *entry_in)
 {
-    const long *columns = job->matrix[RIGHT].columns;
-    range right = partners(job, left);
+    const long *columns = job->right_columns;
+    prefetch_after(job, left, entry_in);
     if (dtype == TH_Float)
         ACCUMULATE(float);
     else if (dtype == TH_Double)
@@ -142,18 +128,14 @@ static void accumulate(const th_sparse_matmul *job, th_dtype dtype, int target, 
 
 th_status th_sparse_matmul_values(const th_sparse_matmul *job, th_dtype dtype, int target)
 {
-    const th_coo *left = &job->matrix[LEFT];
-    long *entry_in;
+    long *entry_in, entry = 0;
     TH_TRY(new_entry_table(&entry_in, job->width));
-    range row = {0}, entries = {0};
-    while (row.end < left->count) {
-        row = row_from(left, row.end);
-        entries.begin = entries.end;
-        entries.end = find_columns(job, row, entry_in, entries.begin, NULL);
-        for (long i = entries.begin; i < entries.end; i++)
-            entry_in[job->matrix[RESULT].columns[i]] = i;
-        for (long i = row.begin; i < row.end; i++)
-            accumulate(job, dtype, target, i, entry_in);
+    for (range row = {0}; row.end < job->counts[LEFT];) {
+        row = row_from(job, row.end);
+        for (; entry < job->row_ends[row.begin]; entry++)
+            entry_in[job->columns[entry]] = entry;
+        for (long left = row.begin; left < row.end; left++)
+            accumulate(job, dtype, target, left, entry_in);
     }
     th_free(entry_in);
     return TH_OK;
