@@ -39,8 +39,9 @@ static int workers_started, workers_running; /* a fork stops them all */
 static int worker_buffers = 1;
 
 static _Thread_local struct {
-    bool is_prepared, is_inside, is_threaded, is_exiting;
+    bool is_inside, is_threaded;
 } caller;
+static _Atomic pthread_t exiting_thread;
 
 /* At once, since our own path may be relative to a directory that the program goes on to leave. */
 __attribute__((constructor)) static void find_beside_library(void)
@@ -71,17 +72,16 @@ static bool add_place(void)
 /* Without the memory for another buffer, callers take turns. */
 void th_blas_enter(void)
 {
-    if (!caller.is_exiting && sem_trywait(&vacancies) != 0 && !add_place())
+    if (exiting_thread != pthread_self() && sem_trywait(&vacancies) != 0 && !add_place())
         wait_for_vacancy();
-    if (!caller.is_prepared)
-        th_blas_prepare_thread();
-    caller.is_prepared = caller.is_inside = true;
+    th_blas_prepare_thread();
+    caller.is_inside = true;
 }
 
 void th_blas_leave(void)
 {
     caller.is_inside = false;
-    if (!caller.is_exiting)
+    if (exiting_thread != pthread_self())
         sem_post(&vacancies);
 }
 
@@ -181,7 +181,7 @@ static void close_for_exit(void)
     is_closed = true;
     pthread_mutex_unlock(&admitting);
     th_set_thread_count(1);
-    caller.is_exiting = true;
+    exiting_thread = pthread_self();
 }
 
 /* Its kernels for Arm's matrix extension give wrong products when two threads call at once. */

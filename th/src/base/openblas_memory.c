@@ -2,10 +2,13 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include "base/error.h"
 
 enum { BYTES_PER_THREAD = 1 << 20 };
 
@@ -17,6 +20,7 @@ static void *(*system_malloc)(size_t bytes);
 static void *_Atomic buffers[TH_BLAS_MOST_BUFFERS];
 static void *_Atomic headroom;
 static size_t tls_module;
+static pthread_key_t is_prepared; /* reading a thread-local variable could allocate */
 
 __attribute__((constructor)) static void find_system_functions(void)
 {
@@ -66,13 +70,20 @@ bool th_blas_reserve_headroom(void)
     return block;
 }
 
+/* One thread at a time, since asking for room takes it from the others for a moment. */
 void th_blas_prepare_thread(void)
 {
     extern void *__tls_get_addr(size_t *module_and_offset);
+    static pthread_mutex_t preparing = PTHREAD_MUTEX_INITIALIZER;
+    if (pthread_getspecific(is_prepared))
+        return;
+    pthread_mutex_lock(&preparing);
     if (!th_blas_has_room(BYTES_PER_THREAD))
         release_headroom(atomic_exchange(&headroom, NULL));
     if (tls_module)
         __tls_get_addr((size_t[]){tls_module, 0});
+    pthread_setspecific(is_prepared, th_last_error()); /* which allocates our own variables */
+    pthread_mutex_unlock(&preparing);
 }
 
 static void *map_reserved(void *address, size_t bytes, int protection, int flags, int fd,
@@ -128,6 +139,7 @@ static void redirect(const struct link_map *library, const char *name, void *rep
 void th_blas_manage_memory(void *library)
 {
     struct link_map *map;
+    pthread_key_create(&is_prepared, NULL);
     dlinfo(library, RTLD_DI_TLS_MODID, &tls_module);
     if (dlinfo(library, RTLD_DI_LINKMAP, &map) == 0) {
         redirect(map, "mmap", map_reserved);

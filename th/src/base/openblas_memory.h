@@ -20,6 +20,6 @@ bool th_blas_reserve_buffer(void);
 /* Reserves the headroom for its small allocations, unless that is still in place. */
 bool th_blas_reserve_headroom(void);
 
-/* Allocates the calling thread's copy of its thread-local variables, which the dynamic loader would
- * otherwise do mid-call, and abort if it could not. */
+/* Allocates the calling thread's copy of its thread-local variables and ours, which the dynamic
+ * loader would otherwise do mid-call, and abort if it could not. */
 void th_blas_prepare_thread(void);
