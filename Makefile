@@ -2,14 +2,28 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+OWN_PYTHON := $(shell command -v $(PYTHON) || echo $(PYTHON))
 export PATH := $(abspath $(BIN)):$(PATH)
 SOURCES := setup.py pyproject.toml $(wildcard tools/*.py pyth/_core/*.pyx pyth/_core/*.pxd) \
-           $(shell find th -type f)
+           $(shell test -d th && find th -type f)
 C_FILES = $(shell find th tests examples benchmarks -name '*.[ch]' -o -name '*.cpp' -o -name '*.cuh')
 CYTHON_FILES = $(shell find pyth/_core tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
 ARM_OPENBLAS := build/tests/aarch64/openblas
 
-.PHONY: demo test test-aarch64 bench test-cuda bench-cuda peers nvidia lint generate clean
+# With a WHEEL, or INSTALLED=1, the GPU's targets use PYTHON as it is, and build and fetch nothing.
+WHEEL ?= $(if $(wildcard setup.py),,$(wildcard *.whl))
+ifneq ($(WHEEL),)
+CUDA_READY := build/wheel
+CUDA_PYTHON := PYTHONPATH="$(abspath build/wheel)$${PYTHONPATH:+:$$PYTHONPATH}" $(OWN_PYTHON)
+else ifdef INSTALLED
+CUDA_PYTHON := $(OWN_PYTHON)
+else
+CUDA_READY := $(VENV)/cuda
+CUDA_PYTHON := $(BIN)/python
+endif
+
+.PHONY: demo test test-aarch64 bench test-cuda bench-cuda cuda-bundle peers nvidia lint generate \
+        clean build/wheel
 
 # make demo INPUT=photo.jpg
 demo: $(VENV)/built
@@ -30,11 +44,17 @@ bench: $(VENV)/built peers
 	$(BIN)/python benchmarks/legacy.py
 
 # These two need a GPU, and fail without one.
-test-cuda: $(VENV)/cuda
-	$(BIN)/python -m pytest tests/cuda/gpu $(ARGS)
+test-cuda: $(CUDA_READY)
+	$(CUDA_PYTHON) tools/run_gpu_tests.py $(ARGS)
 
-bench-cuda: $(VENV)/cuda
-	$(BIN)/python benchmarks/gpu.py $(ARGS)
+bench-cuda: $(CUDA_READY)
+	$(CUDA_PYTHON) benchmarks/gpu.py $(ARGS)
+
+# All that those two need on a machine with no network: make cuda-bundle PYTHON=python3.12
+cuda-bundle:
+	rm -rf dist/cuda
+	$(OWN_PYTHON) -m pip wheel --quiet --no-deps --wheel-dir dist/cuda .
+	tar -c --exclude=__pycache__ Makefile pyproject.toml benchmarks docs tests tools | tar -xC dist/cuda
 
 # PyTorch, for the benchmark and for the tests that compare against it.
 peers: $(VENV)/peers
@@ -72,6 +92,10 @@ $(ARM_OPENBLAS): $(BIN)/pip pyproject.toml
 	$(BIN)/pip install --quiet --no-compile --upgrade --target $@ --platform manylinux_2_28_aarch64 \
 	    --only-binary=:all: $$(grep -o 'scipy-openblas32==[0-9.]*' pyproject.toml)
 	touch $@
+
+build/wheel:
+	rm -rf $@
+	$(OWN_PYTHON) -m pip install --quiet --no-index --no-deps --target $@ "$(WHEEL)"
 
 $(VENV)/cuda: $(VENV)/built $(VENV)/peers
 	$(INSTALL) '.[cuda]'

@@ -1,9 +1,13 @@
-"""Prints PyTorch's time over pyth's on a GPU; above 1, pyth is faster. Needs PyTorch with CUDA."""
+"""Prints PyTorch's time over pyth's on a GPU; above 1, pyth is faster.
+
+With a PyTorch that cannot use the GPU, it prints pyth's times alone.
+"""
 
 from __future__ import annotations
 
 import argparse
 import itertools
+import math
 import statistics
 import sys
 import timeit
@@ -89,25 +93,37 @@ def best_times(job: Job, libraries: tuple[Any, ...]) -> list[float]:
     return list(map(min, zip(*rounds, strict=True)))
 
 
+def peak_bandwidth() -> float:
+    """In bytes a second, or infinity if this PyTorch cannot tell."""
+    card = torch.cuda.get_device_properties(0) if torch.cuda.is_available() else None
+    # The clock is in kilohertz and moves data on both edges; the bus is in bits.
+    clock, bus = (getattr(card, name, 0) for name in ("memory_clock_rate", "memory_bus_width"))
+    return clock * 1e3 * 2 * bus / 8 or math.inf
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run the rows whose name holds one")
     parser.add_argument("--elements", type=int, default=64 * M)
     options = parser.parse_args()
-    if not (pyth.cuda.is_available() and torch.cuda.is_available()):
-        sys.exit("this needs a GPU, and a build of PyTorch with CUDA")
-    card = torch.cuda.get_device_properties(0)
-    # The clock is in kilohertz and moves data on both edges; the bus is in bits.
-    bandwidth = card.memory_clock_rate * 1e3 * 2 * card.memory_bus_width / 8
+    if not pyth.cuda.is_available():
+        sys.exit("this needs a GPU")
+    libraries = (pyth, torch) if torch.cuda.is_available() else (pyth,)
+    bandwidth = peak_bandwidth()
     versions = f"pyth {pyth.__version__}, PyTorch {torch.__version__}"
-    print(f"{card.name}, {bandwidth / 1e9:.0f} GB/s, {versions}")
+    speed = f"{bandwidth / 1e9:.0f} GB/s" if bandwidth < math.inf else "bandwidth unknown"
+    print(f"{pyth.cuda.get_device_name()}, {speed}, {versions}")
     print(LINE.format("", "pyth", "torch", "ratio", "target", "of peak", ""))
 
     ratios = []
     for job in jobs(options.elements):
         if options.words and not any(word in job.name for word in options.words):
             continue
-        ours, theirs = best_times(job, (pyth, torch))
+        ours, *peers = best_times(job, libraries)
+        if not peers:
+            print(LINE.format(job.name, duration(ours), *[""] * 5), flush=True)
+            continue
+        (theirs,) = peers
         ratio, share = theirs / ours, job.bytes_moved / ours / bandwidth
         verdict = "SHORT" if ratio < job.target or 0 < share < CAST_SHARE else ""
         figures = f"{ratio:.2f}", job.target, f"{share:.0%}" if share else ""

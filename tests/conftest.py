@@ -5,6 +5,11 @@ import pytest
 pytest.register_assert_rewrite("support", "oracle", "quantized_cases", "gpu_support")
 
 
+def pytest_addoption(parser, pluginmanager):
+    if not pluginmanager.hasplugin("timeout"):  # the GPU's tests run without plugins
+        parser.addini("timeout", "has no effect without pytest-timeout")
+
+
 def pytest_configure(config):
     config.addinivalue_line(
         "markers", "kernels: reaches per-instruction-set code, so it runs on each of them"

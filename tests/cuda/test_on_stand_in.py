@@ -12,19 +12,10 @@ LIBRARIES = "libcuda.so.1", "libnvrtc.so.13", "libcublas.so.13", "libcudnn.so.9"
 
 @pytest.mark.timeout(900)
 def test_the_gpu_tests_pass(stand_in_for, torch):
-    folder = Path(__file__).parent / "gpu"
+    runner = Path(__file__).parents[2] / "tools" / "run_gpu_tests.py"
     done = subprocess.run(
-        [
-            sys.executable,
-            "-m",
-            "pytest",
-            "-q",
-            "-n2",
-            "--dist=loadfile",
-            "-pno:cacheprovider",
-            folder,
-        ],
-        env=child_environment(**stand_in_for(*LIBRARIES)),
+        [sys.executable, runner, "--jobs=2", "--seconds=3000"],
+        env=child_environment(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", **stand_in_for(*LIBRARIES)),
         capture_output=True,
         text=True,
     )
