@@ -125,6 +125,8 @@ cdef int add_gradient(dict gradients, Node node, Tensor gradient) except -1:
     cdef PyObject *held = PyDict_GetItem(gradients, node)
     if held == NULL:
         gradients[node] = gradient
+    elif th.th_item_size(node.tag) == 2:  # a sum of many would stall in 16 bits
+        gradients[node] = (<object>held).float().add_(gradient)
     elif not grad_enabled() and is_spare(held):
         (<object>held).add_(gradient)
     else:
@@ -222,6 +224,8 @@ cdef dict propagate(list roots, list seeds, set targets, bint keeps_graph, bint 
         gradient = gradients.pop(node, None)
         if gradient is None:
             continue
+        if type(gradient) is not list and (<Tensor>gradient).ref.dtype != node.tag:
+            gradient = gradient.to(dtype_of(node.tag))
         if targets is None or node in targets:
             if not collects:
                 reached[node] = gradient

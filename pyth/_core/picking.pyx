@@ -209,7 +209,8 @@ cdef int put(th_selection *selection, th_view *src, bint accumulate, str op) exc
         th_selection_free(selection)
 
 
-def write_picked(Tensor tensor not None, key, value):
+def write_picked(Tensor tensor not None, key, value, bint accumulate=False):
+    """`accumulate` is for a tensor of zeros: a key with no index tensor assigns all the same."""
     cdef th_view view, src
     cdef th_selection selection
     cdef th.th_element element
@@ -227,7 +228,7 @@ def write_picked(Tensor tensor not None, key, value):
         read(value, &src)
     read(tensor, &view)
     select(&selection, &view, items, basic, TH_FOR_WRITING)
-    put(&selection, &src, False, "index")
+    put(&selection, &src, accumulate, "index")
 
 
 cdef int check_same_type(Tensor tensor, other, str name, str op) except -1:

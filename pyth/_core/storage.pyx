@@ -18,7 +18,7 @@ from pyth._core.indexing cimport apply_key, basic_key
 from pyth._core.runtime cimport check, chosen_gpu, device_object
 from pyth._core.shapes cimport as_long
 from pyth._core.stack cimport check_stack
-from pyth._core.versions cimport count_write
+from pyth._core.versions cimport count_view_write, count_write
 from pyth._core.writing cimport copy_paired, fill_view
 
 
@@ -137,7 +137,7 @@ cdef class Storage:
                 f"into one of {dst.dim[0].size}"
             )
         copy_paired(&dst, &src, "copy_")
-        count_write(self.storage)
+        count_view_write(&dst)
         return self
 
     def clone(self) -> Storage:
@@ -234,7 +234,7 @@ cdef int assign_number(Storage storage, key, number, str op) except -1:
     read_storage(storage, &view)
     apply_key(&view, key)
     fill_view(&view, &value, op)
-    count_write(storage.storage)
+    count_view_write(&view)
     return 0
 
 

@@ -547,6 +547,10 @@ cdef Tensor allocate(th_view *view, str op):
         check(th.th_tensor_new_growing(&made.ref.tensor, view), op)
     else:
         check(th.th_tensor_assign_growing(made.ref.tensor, view), op)
+    if view.storage == NULL and th.th_is_floating(view.dtype):
+        # Even with no elements, a view needs a storage in common to follow its base's history.
+        check(th.th_storage_new(&view.storage, view.dtype, 0), op)
+        made.ref.tensor.storage = view.storage
     return made
 
 

@@ -115,3 +115,10 @@ def test_long_products_take_every_term_and_their_addend(name, m, n, set_threads)
     found = addend.baddbmm(left, right, beta=3, alpha=-2)
     np.testing.assert_array_equal(found.numpy(), 3 * c - 2 * a @ b)
     np.testing.assert_array_equal(addend.addbmm_(left, right).numpy(), c + (a @ b).sum(0))
+
+
+@NARROW
+def test_the_gradients_of_many_uses_add_up(dtype, total):
+    x = pyth.ones(2, dtype=dtype, requires_grad=True)
+    pyth.stack([x] * 5000).sum(dtype=pyth.float32).backward()
+    assert (x.grad.dtype, x.grad.tolist()) == (dtype, [total] * 2)

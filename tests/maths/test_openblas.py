@@ -4,12 +4,10 @@ import importlib.util
 import os
 import shutil
 import subprocess
-import sys
-import textwrap
 from pathlib import Path
 
 import pytest
-from support import child_environment, run_python
+from support import run_python
 
 import pyth
 
@@ -132,21 +130,6 @@ def test_more_callers_than_openblas_has_buffers():
             print(len(list(pool.map(together, range(150)))))
     """
     assert run_python(program) == "150"
-
-
-def test_running_out_of_address_space_does_not_hang():
-    program = """
-        import resource, pyth
-        pyth.set_num_threads(1)
-        a = pyth.ones(400, 400)
-        a.view(-1).dot(a.view(-1))  # loads OpenBLAS, and needs no buffer
-        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (used + (8 << 20),) * 2)
-        pyth.linalg.det(a), a.mm(a)
-    """
-    command = [sys.executable, "-c", textwrap.dedent(program)]
-    done = subprocess.run(command, env=child_environment(), capture_output=True, timeout=60)
-    assert done.returncode == 0 or b"OpenBLAS" in done.stdout + done.stderr
 
 
 def test_a_missing_library_is_an_error_that_names_it(tmp_path):

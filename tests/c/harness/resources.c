@@ -54,7 +54,13 @@ static void *counted(void *block)
 
 void *__wrap_malloc(size_t bytes)
 {
-    return must_fail() ? NULL : counted(__real_malloc(bytes));
+    if (must_fail())
+        return NULL;
+    /* Aligning a block takes more calls in some states of the heap, and trials must all agree. */
+    void *block;
+    if (countdown > 0 && __real_posix_memalign(&block, 64, bytes) == 0)
+        return counted(block);
+    return counted(__real_malloc(bytes));
 }
 
 void *__wrap_calloc(size_t count, size_t bytes)

@@ -32,7 +32,8 @@ def test_values_and_gradients(case):
         assert NO_KERNEL.search(case.text), error
         return
     # Where PyTorch has no derivative, the CPU's stands in, which finite differences check.
-    library = torch if case in OUT_OF_PLACE and case.text != "3 % a" else pyth
+    lacks_one = case.text == "3 % a" or ("aminmax" in case.text and torch.__version__ < "2.13")
+    library = torch if case in OUT_OF_PLACE and not lacks_one else pyth
     expected = tuple(map(torch.from_dlpack, outcome(library, case, values, "cpu")))
     assert_matches(actual, expected, rtol=1e-5, atol=1e-5)
     assert all(tensor.is_cuda for tensor in actual[-len(values) :])
