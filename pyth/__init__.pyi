@@ -2,7 +2,7 @@
 # As in PyTorch, == gives a tensor.
 # mypy: disable-error-code="override"
 import builtins
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from os import PathLike
 from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
 
@@ -20,13 +20,12 @@ from pyth._autograd.modes import enable_grad as enable_grad
 from pyth._autograd.modes import inference_mode as inference_mode
 from pyth._autograd.modes import no_grad as no_grad
 from pyth._autograd.modes import set_grad_enabled as set_grad_enabled
-from pyth._composites.maths import cdist as cdist
-from pyth._composites.maths import cosine_similarity as cosine_similarity
+from pyth._composites.distances import cdist as cdist
+from pyth._composites.distances import cosine_similarity as cosine_similarity
 from pyth._composites.maths import det as det
 from pyth._composites.maths import diff as diff
 from pyth._composites.maths import einsum as einsum
 from pyth._composites.maths import inverse as inverse
-from pyth._composites.maths import logaddexp as logaddexp
 from pyth._composites.maths import nan_to_num as nan_to_num
 from pyth._composites.maths import rsub as rsub
 from pyth._composites.shapes import argwhere as argwhere
@@ -302,7 +301,7 @@ class Tensor:
     """A strided view of a storage.
 
     Ints, or a `Size`, give uninitialised elements of that shape; no arguments give an empty
-    tensor. A storage, a tensor or a NumPy array of the same element type is shared. Nested
+    tensor. A storage, a tensor or an array of the same element type is shared. Nested
     sequences and other buffers are copied.
 
     Use `pyth.tensor` or a typed class such as `FloatTensor`; this one makes the default type,
@@ -315,6 +314,16 @@ class Tensor:
     def __add__(self, other: Operand, /) -> Tensor: ...
     def __and__(self, other: Operand, /) -> Tensor: ...
     def __array__(self, dtype: Any = None, copy: builtins.bool | None = None) -> NDArray[Any]: ...
+    def __array_function__(
+        self,
+        func: Callable[..., Any],
+        types: Iterable[builtins.type],
+        args: Sequence[Any],
+        kwargs: dict[str, Any],
+    ) -> Any: ...
+    @property
+    def __array_priority__(self) -> builtins.float:
+        """Has NumPy leave `array + tensor` to the tensor, but keep `array += tensor` for itself."""
     def __bool__(self) -> builtins.bool: ...
     def __contains__(self, element: Operand, /) -> builtins.bool: ...
     @property
@@ -333,7 +342,8 @@ class Tensor:
         """Return a DLPack capsule of this tensor's memory, or with `copy=True` of a copy.
 
         The storage cannot be resized until the capsule, or whatever consumed it, is gone. On a GPU,
-        `stream` is made to wait for the work that is queued. `dl_device` may ask for a copy on the CPU."""
+        `stream` is made to wait for the work that is queued. `dl_device` may ask for a copy on the CPU.
+        A read-only tensor is copied unless `copy` is false, since PyTorch ignores the capsule's flag."""
     def __dlpack_device__(self) -> tuple[builtins.int, builtins.int]:
         """Return DLPack's device type and index: (1, 0) for the CPU, and (2, n) for GPU n."""
     def __eq__(self, other: Operand, /) -> Tensor: ...
@@ -527,7 +537,12 @@ class Tensor:
     ) -> Tensor:
         """Return the smallest elements along `dim`, which may be several, or of all. NaN wins."""
     def aminmax(
-        self, *, dim: builtins.int | None = None, keepdim: builtins.bool = False
+        self,
+        *,
+        dim: builtins.int | None = None,
+        keepdim: builtins.bool = False,
+        axis: builtins.int | None = None,
+        keepdims: builtins.bool = False,
     ) -> return_types._Results:
         """Return `amin` and `amax` as the pair `min`, `max`."""
     def any(
@@ -719,7 +734,9 @@ class Tensor:
         """`ceil`, in place."""
     def char(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as int8, without a copy if they are that already."""
-    def chunk(self, chunks: builtins.int, dim: builtins.int = 0) -> tuple[Tensor, ...]:
+    def chunk(
+        self, chunks: builtins.int, dim: builtins.int = 0, *, axis: builtins.int | None = None
+    ) -> tuple[Tensor, ...]:
         """Cut along `dim` into at most `chunks` views of equal length, the last perhaps shorter."""
     def clamp(
         self, min: Operand | None = None, max: Operand | None = None, *, out: Tensor | None = None
@@ -801,7 +818,12 @@ class Tensor:
         """Return the hyperbolic cosine."""
     def cosh_(self) -> Self:
         """`cosh`, in place."""
-    def count_nonzero(self, dim: builtins.int | Sequence[builtins.int] | None = None) -> Tensor:
+    def count_nonzero(
+        self,
+        dim: builtins.int | Sequence[builtins.int] | None = None,
+        *,
+        axis: builtins.int | Sequence[builtins.int] | None = None,
+    ) -> Tensor:
         """Return how many elements along `dim`, or in all, are not zero."""
     def cov(
         self,
@@ -908,6 +930,8 @@ class Tensor:
         dim: builtins.int = -1,
         prepend: Tensor | None = None,
         append: Tensor | None = None,
+        *,
+        axis: builtins.int | None = None,
     ) -> Tensor:
         """Return each element minus the one before it along `dim`, `n` times over."""
     def dim(self) -> builtins.int:
@@ -1243,7 +1267,7 @@ class Tensor:
         axis: builtins.int | None = None,
     ) -> Tensor:
         """Return the logarithm of `softmax`, without underflow on the way."""
-    def logaddexp(self, other: Tensor) -> Tensor:
+    def logaddexp(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return `log(exp(input) + exp(other))`, without overflow on the way."""
     def logical_and(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where neither is 0."""
@@ -1398,7 +1422,14 @@ class Tensor:
         neginf: builtins.float | None = None,
     ) -> Tensor:
         """Return a copy with NaN and the infinities replaced, these by default by the type's limits."""
-    def narrow(self, dim: builtins.int, start: builtins.int, length: builtins.int) -> Tensor:
+    def narrow(
+        self,
+        dim: builtins.int | None = None,
+        start: builtins.int | None = None,
+        length: builtins.int | None = None,
+        *,
+        axis: builtins.int | None = None,
+    ) -> Tensor:
         """Return a view of `length` slices along `dim`, from `start`."""
     @property
     def nbytes(self) -> builtins.int:
@@ -1467,7 +1498,7 @@ class Tensor:
 
         The storage cannot be resized while the array, or any view of it, lives. A tensor that
         requires gradients needs `force=True`, or `detach()` first. So does one on a GPU, which is
-        then copied."""
+        then copied. The array is read-only if the tensor is."""
     def options(self) -> dict[str, Any]:
         """Return the dtype, device and layout, as in `pyth.zeros(3, **t.options())`."""
     def outer(self, vec2: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -1515,6 +1546,8 @@ class Tensor:
         keepdim: builtins.bool = False,
         *,
         interpolation: str = "linear",
+        axis: builtins.int | None = None,
+        keepdims: builtins.bool = False,
     ) -> Tensor:
         """Return the value a fraction `q` of the way through the sorted `dim`, or the whole. NaN wins.
 
@@ -1551,11 +1584,17 @@ class Tensor:
 
         There must be a count for each dimension. Further ones add dimensions at the front."""
     def repeat_interleave(
-        self, repeats: Tensor | builtins.int, dim: builtins.int | None = None
+        self,
+        repeats: Tensor | builtins.int | None = None,
+        dim: builtins.int | None = None,
+        *,
+        output_size: builtins.int | None = None,
+        axis: builtins.int | None = None,
     ) -> Tensor:
         """Return each slice along `dim` `repeats` times in a row. Without `dim`, it flattens first.
 
-        `repeats` is one count, or a vector that has one for each slice."""
+        `repeats` is one count, or a vector that has one for each slice. Such a vector alone repeats its
+        own indices. `output_size` is checked against the result's length."""
     @property
     def requires_grad(self) -> builtins.bool:
         """Whether operations on this tensor are recorded. Only a leaf of floats can be switched."""
@@ -1647,7 +1686,13 @@ class Tensor:
         axis: builtins.int | None = None,
     ) -> Tensor:
         """Add the elements of `src`, in order, where `scatter_` would write them."""
-    def select(self, dim: builtins.int, index: builtins.int) -> Tensor:
+    def select(
+        self,
+        dim: builtins.int | None = None,
+        index: builtins.int | None = None,
+        *,
+        axis: builtins.int | None = None,
+    ) -> Tensor:
         """Return a view of one slice along `dim`, without that dimension."""
     def set_(
         self,
@@ -1685,7 +1730,7 @@ class Tensor:
         """Return the hyperbolic sine."""
     def sinh_(self) -> Self:
         """`sinh`, in place."""
-    def size(self, dim: builtins.int | None = None) -> Any:
+    def size(self, dim: builtins.int | None = None, *, axis: builtins.int | None = None) -> Any:
         """Return the `Size` of all dimensions, or the size of `dim`."""
     def softmax(
         self,
@@ -1728,7 +1773,7 @@ class Tensor:
         """Return each element times itself."""
     def square_(self) -> Self:
         """`square`, in place."""
-    def squeeze(self, *which: Shape, dim: Shape | None = None) -> Tensor:
+    def squeeze(self, *which: Shape, dim: Shape | None = None, axis: Shape | None = None) -> Tensor:
         """Return a view without its dimensions of size 1: all of them, or those among `dim`."""
     def std(
         self,
@@ -1746,7 +1791,7 @@ class Tensor:
         """Return the storage that this tensor views."""
     def storage_offset(self) -> builtins.int:
         """Return the position of the first element in the storage."""
-    def stride(self, dim: builtins.int | None = None) -> Any:
+    def stride(self, dim: builtins.int | None = None, *, axis: builtins.int | None = None) -> Any:
         """Return the elements between neighbours along each dimension, or along `dim`."""
     def sub(self, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
         """Return `input - alpha * other`."""
@@ -1800,6 +1845,8 @@ class Tensor:
         A lone int is the code of a type, so a GPU's number needs `device=`."""
     def to_dense(self) -> Tensor:
         """Return a dense tensor of the same values, which for a dense tensor is itself."""
+    def to_numpy(self) -> NDArray[Any]:
+        """`numpy()`, under the name that matplotlib and others look for."""
     def to_sparse(self, sparse_dim: builtins.int | None = None) -> Tensor:
         """Return a coalesced sparse tensor of the elements that are not zero.
 
@@ -1848,12 +1895,21 @@ class Tensor:
     def type(self, dtype: Any = None, non_blocking: builtins.bool = False) -> Any:
         """Return the name of the typed class, such as "pyth.FloatTensor" or "pyth.cuda.FloatTensor".
 
-        Given such a name or such a class, convert to its type and device. A dtype keeps the device."""
+        Given such a name or such a class, convert to its type and device. A dtype keeps the device.
+        A name may start with "torch" in place of "pyth"."""
     def type_as(self, other: Tensor) -> Tensor:
         """Return this tensor with the element type and device of `other`; see `to`."""
-    def unbind(self, dim: builtins.int = 0) -> tuple[Tensor, ...]:
+    def unbind(
+        self, dim: builtins.int = 0, *, axis: builtins.int | None = None
+    ) -> tuple[Tensor, ...]:
         """Return a view of every slice along `dim`."""
-    def unflatten(self, dim: builtins.int, sizes: Sequence[builtins.int]) -> Tensor:
+    def unflatten(
+        self,
+        dim: builtins.int | None = None,
+        sizes: Sequence[builtins.int] | None = None,
+        *,
+        axis: builtins.int | None = None,
+    ) -> Tensor:
         """Return a view with `dim` split into `sizes`, one of which may be -1."""
     def unfold(self, dimension: builtins.int, size: builtins.int, step: builtins.int) -> Tensor:
         """Return a view of windows of `size` slices along `dimension`, `step` apart.
@@ -1882,7 +1938,9 @@ class Tensor:
 
         `return_inverse` adds the place among them of each of the input's, and `return_counts` adds how
         often each occurs. No NaN equals another."""
-    def unsqueeze(self, dim: builtins.int) -> Tensor:
+    def unsqueeze(
+        self, dim: builtins.int | None = None, *, axis: builtins.int | None = None
+    ) -> Tensor:
         """Return a view with a new dimension of size 1 at `dim`."""
     def use_count(self) -> builtins.int:
         """Return how many owners the C tensor has, not counting other views of its storage."""
@@ -2132,7 +2190,9 @@ def as_strided(
 def as_tensor(
     data: Any, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Tensor:
-    """Like `pyth.tensor`, but a tensor or a NumPy or CUDA array is shared if it can be."""
+    """Like `pyth.tensor`, but a tensor or any library's array is shared if it can be.
+
+    Sharing a read-only array gives a read-only tensor."""
 
 def asin(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse sine."""
@@ -2253,7 +2313,9 @@ def ceil(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 channels_last: memory_format
 channels_last_3d: memory_format
 
-def chunk(input: Tensor, chunks: builtins.int, dim: builtins.int = 0) -> tuple[Tensor, ...]:
+def chunk(
+    input: Tensor, chunks: builtins.int, dim: builtins.int = 0, *, axis: builtins.int | None = None
+) -> tuple[Tensor, ...]:
     """Cut along `dim` into at most `chunks` views of equal length, the last perhaps shorter."""
 
 def clamp(
@@ -2494,8 +2556,9 @@ def from_dlpack(
 ) -> Tensor:
     """Return a tensor that shares the memory of any object with `__dlpack__`, or of a capsule.
 
-    Memory that is read-only or misaligned, or has negative strides, needs `copy=True`. Memory that
-    is not on `device` is copied, unless `copy` is false. A capsule can be used once."""
+    Read-only memory gives a read-only tensor. Memory that is misaligned, or has negative strides,
+    needs `copy=True`. Memory that is not on `device` is copied, unless `copy` is false. A capsule
+    can be used once."""
 
 def from_file(
     filename: str | bytes | PathLike[Any],
@@ -2513,21 +2576,23 @@ def from_file(
     """Return a 1-D tensor, which cannot be resized, mapped onto a file's first `size` elements.
 
     Writes stay in memory, unless `shared`: then they reach the file, which is created or extended
-    with zeros as needed. With `offset` and `length`, it maps that range of bytes privately; the
-    offset is a multiple of 4096. If the file is truncated meanwhile, access ends the process."""
+    with zeros as needed. Its holes are allocated too, and a full disk raises OSError. With `offset`
+    and `length`, it maps that range of bytes privately; the offset is a multiple of 4096. If the
+    file is truncated meanwhile, access ends the process."""
 
 def from_numpy(ndarray: NDArray[Any], /) -> Tensor:
     """Return a tensor that shares the memory of a NumPy array, and keeps it alive.
 
-    The array must be writable, aligned and in native byte order, with no negative strides;
-    `pyth.tensor` copies any array. The tensor's storage cannot be resized."""
+    The array must be aligned and in native byte order, with no negative strides; `pyth.tensor`
+    copies any array. The tensor's storage cannot be resized, and is read-only if the array is."""
 
 def frombuffer(
     buffer: Any, *, dtype: DTypeLike, count: builtins.int = -1, offset: builtins.int = 0
 ) -> Tensor:
-    """Return a 1-D tensor that shares the raw bytes of a writable, contiguous buffer.
+    """Return a 1-D tensor that shares the raw bytes of a contiguous buffer.
 
-    It has `count` elements, or with -1 all of them, from `offset` bytes in."""
+    It has `count` elements, or with -1 all of them, from `offset` bytes in. It is read-only if the
+    buffer is."""
 
 def full(
     size: Sequence[builtins.int],
@@ -2822,6 +2887,9 @@ def log_softmax(
 ) -> Tensor:
     """Return the logarithm of `softmax`, without underflow on the way."""
 
+def logaddexp(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Return `log(exp(input) + exp(other))`, without overflow on the way."""
+
 def logical_and(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return where neither is 0."""
 
@@ -2987,7 +3055,14 @@ def mv(input: Tensor, vec: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 nan: builtins.float
 
-def narrow(input: Tensor, dim: builtins.int, start: builtins.int, length: builtins.int) -> Tensor:
+def narrow(
+    input: Tensor,
+    dim: builtins.int | None = None,
+    start: builtins.int | None = None,
+    length: builtins.int | None = None,
+    *,
+    axis: builtins.int | None = None,
+) -> Tensor:
     """Return a view of `length` slices along `dim`, from `start`."""
 
 def ne(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
@@ -3301,7 +3376,13 @@ def scatter_add(
 def seed() -> builtins.int:
     """Restart the default generators from a seed that the operating system picks, and return it."""
 
-def select(input: Tensor, dim: builtins.int, index: builtins.int) -> Tensor:
+def select(
+    input: Tensor,
+    dim: builtins.int | None = None,
+    index: builtins.int | None = None,
+    *,
+    axis: builtins.int | None = None,
+) -> Tensor:
     """Return a view of one slice along `dim`, without that dimension."""
 
 def set_default_allocator() -> None:
@@ -3371,7 +3452,9 @@ def sqrt(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 def square(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return each element times itself."""
 
-def squeeze(input: Tensor, *which: Shape, dim: Shape | None = None) -> Tensor:
+def squeeze(
+    input: Tensor, *which: Shape, dim: Shape | None = None, axis: Shape | None = None
+) -> Tensor:
     """Return a view without its dimensions of size 1: all of them, or those among `dim`."""
 
 def stack(
@@ -3442,7 +3525,7 @@ def tensor(
 ) -> Tensor:
     """Return a new tensor that holds a copy of `data`.
 
-    `data` is a number, nested sequences, a tensor, a NumPy array or any other buffer. Without a
+    `data` is a number, nested sequences, a tensor, a buffer, or any library's array. Without a
     `dtype`, bools give bool, ints int64 and floats float32, and arrays keep their own type."""
 
 def tensor_of_data(buf: Any, shape: Sequence[builtins.int], dtype: DTypeLike) -> Tensor:
@@ -3526,7 +3609,9 @@ def trunc(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 uint8: dtype
 
-def unbind(input: Tensor, dim: builtins.int = 0) -> tuple[Tensor, ...]:
+def unbind(
+    input: Tensor, dim: builtins.int = 0, *, axis: builtins.int | None = None
+) -> tuple[Tensor, ...]:
     """Return a view of every slice along `dim`."""
 
 def undefined() -> Tensor:
@@ -3544,7 +3629,9 @@ def unique(
     `return_inverse` adds the place among them of each of the input's, and `return_counts` adds how
     often each occurs. No NaN equals another."""
 
-def unsqueeze(input: Tensor, dim: builtins.int) -> Tensor:
+def unsqueeze(
+    input: Tensor, dim: builtins.int | None = None, *, axis: builtins.int | None = None
+) -> Tensor:
     """Return a view with a new dimension of size 1 at `dim`."""
 
 def var(

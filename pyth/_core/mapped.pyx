@@ -3,6 +3,7 @@
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_tag, default_tag, dtype_of
 from pyth._core.engine cimport th_dtype, th_view
+from pyth._core.loans cimport borrow_storage
 from pyth._core.requests cimport as_flag, request
 from pyth._core.runtime cimport check, install
 from pyth._core.shapes cimport as_count
@@ -14,6 +15,11 @@ import os
 
 from pyth._core.namespace import public
 from pyth._core.requests import factory
+from pyth._core.storage import checked_window
+
+
+cdef extern from "engine.h":
+    enum: TH_STORAGE_LOCKED
 
 cdef long OFFSET_UNIT = 4096
 
@@ -36,6 +42,21 @@ cdef Storage map_bytes(path, length, bint shared, str op):
 
 cdef Storage cut(Storage whole, long offset, long length, th_dtype tag, str op):
     return window(whole, offset, length // th.th_item_size(tag), tag, op)
+
+
+cdef Storage apart(Storage part, str op):
+    """A window's memory as a storage that is pickled and shared without the rest of its map."""
+    if part.is_shared():
+        return part
+    made = borrow_storage(part.tag, part.storage.data, part.storage.size, part, op)
+    if th.th_storage_is_locked(part.storage):
+        th.th_storage_set_flags(made.storage, TH_STORAGE_LOCKED)
+    return made
+
+
+def mapped_range(Storage mapping not None, offset, size, dtype):
+    """A storage of a loaded file, whose place comes from that file."""
+    return apart(checked_window(mapping, offset, size, dtype), "load")
 
 
 cdef Tensor vector(Storage storage, str op):
@@ -105,7 +126,7 @@ def from_file(
     if how.requires_grad:
         check_gradient_type(tag, op)
     whole = map_range(filename, start, count, write_through, how.pin_memory, op)
-    result = vector(cut(whole, start, count, tag, op), op)
+    result = vector(apart(cut(whole, start, count, tag, op), op), op)
     result.needs_grad = how.requires_grad
     return result
 
@@ -140,9 +161,14 @@ def tensors_from_file(
         check_whole_elements(taken, tag, op, "a length")
         if first + taken > count:
             raise ValueError(f"{op}: {taken} bytes from {first} end past the {count} mapped")
-        pieces.append((start + first, taken, tag))
+        pieces.append((first, taken, tag))
     whole = map_range(path, start, count, False, as_flag(pin_memory, op, "pin_memory"), op)
-    return [vector(cut(whole, first, taken, tag, op), op) for first, taken, tag in pieces]
+    whole = apart(cut(whole, start, count, th.TH_Byte, op), op)
+    parts = [cut(whole, first, taken, tag, op) for first, taken, tag in pieces]
+    spans = sorted([(first, first + taken) for first, taken, _ in pieces if taken])
+    if not any([before[1] > after[0] for before, after in zip(spans, spans[1:])]):
+        parts = [apart(part, op) for part in parts]
+    return [vector(part, op) for part in parts]
 
 
 def storage_from_file(
@@ -157,7 +183,7 @@ def storage_from_file(
     length = <object>as_count(size, op, "size") * th.th_item_size(tag)
     whole = map_bytes(filename, length, as_flag(shared, op, "shared"), op)
     check_whole_elements(len(whole), tag, op, f"the length of {os.fsdecode(filename)!r}")
-    return cut(whole, 0, len(whole), tag, op)
+    return apart(cut(whole, 0, len(whole), tag, op), op)
 
 
 storage_from_file.__name__ = "from_file"

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from typing import IO, Any, cast
 
 import pyth
-from pyth._core.file_ranges import mapped_range
+from pyth._core.mapped import mapped_range
 from pyth._core.storage import checked_window
 from pyth._files.objects import FormatError
 

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -159,3 +160,11 @@ def test_pieces_that_do_not_fit_are_refused(path, offsets, lengths, text):
     with pytest.raises(ValueError, match=text):
         pyth.tensors_from_file(path, 0, 64, False, [pyth.float32], offsets, lengths)
     assert not is_mapped(path)
+
+
+def test_a_private_map_is_pickled_and_shared_without_the_rest_of_its_file(tmp_path):
+    (path := tmp_path / "f").write_bytes(bytes(range(256)) * 4096)
+    pieces = pyth.tensors_from_file(path, 0, 1 << 20, False, [pyth.uint8] * 2, [0, 4], [4, 9000])
+    for tensor in (pyth.from_file(path, offset=1 << 19, length=4, dtype=pyth.uint8), pieces[0]):
+        assert len(pickle.dumps(tensor)) < 500
+        assert (tensor.share_memory_().tolist(), tensor.is_shared()) == ([0, 1, 2, 3], True)
