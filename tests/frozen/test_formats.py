@@ -67,6 +67,24 @@ def test_t7_files_are_still_written_alike(form):
     assert file.getvalue() == (FOLDER / f"{form}.t7").read_bytes()
 
 
+def test_zips_load_with_all_that_only_pyth_puts_in_them():
+    found = pyth.load(FOLDER / "zip.pt")
+    assert (found["column"].tolist(), geometry(found["column"])) == ([1, 4], ((2,), (3,), 1))
+    found["column"][0] = -0.0
+    assert (found["bits"][0, 1].item(), found["window"][7]) == (-(2**31), 128)
+    assert_same(found["mask"], np.array(True))
+    assert (found["named"].names, found["named"].requires_grad) == (("N",), True)
+    assert found["sparse"].to_dense().tolist() == [[1, 0], [0, 1]]
+    assert found["sparse"].requires_grad
+    record = found["record"]
+    assert (record.name, record.version, record.args) == ("a.B", 3, (4,))
+    assert list(record.fields.items()) == [(True, "a"), (1, "b")]
+    assert (found["array"].dtype, found["array"].tolist()) == (">i2", [[1, 3], [2, 4]])
+    assert (type(found["scalar"]), found["scalar"]) == (np.float32, 1.5)
+    assert (found["masked"].filled().tolist(), found["format"]) == ([1, 9], pyth.channels_last)
+    assert_resumes_after_one_normal(found["generator"], "torch7")
+
+
 class Labelled(pyth.Tensor):
     pass
 
