@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyth
@@ -21,7 +21,7 @@ from pyth._files.objects import Record
 from pyth._files.rebuilding import attributes_of
 from pyth._files.replacing import replacing
 from pyth._files.saving import format_named_by, write_parts
-from pyth._files.walking import Paths, as_array, check_expansion, children
+from pyth._files.walking import Paths, as_array, check_expansion, children, is_container
 
 _META = "torch._utils._rebuild_meta_tensor_no_storage"
 
@@ -61,9 +61,8 @@ def _is_unusual_array(value: Any) -> bool:
     return is_numpy(value) or (isinstance(value, Record) and value.name == _META)
 
 
-def _left_out(root: Any, flattened: Flattened) -> Iterator[tuple[str, str]]:
+def _left_out(paths: Paths, flattened: Flattened) -> Iterator[tuple[str, str]]:
     """Why each tensor is not in the state dict, and its name."""
-    paths = Paths(root)
     for path, value in paths.arrays(also=_is_unusual_array):
         if id(value) in flattened.sources:
             continue
@@ -74,35 +73,51 @@ def _left_out(root: Any, flattened: Flattened) -> Iterator[tuple[str, str]]:
             field = path.rpartition(".")[2]
             yield "that are not parameters", field if is_scratch_name(field) else path
         elif is_numpy(value):
-            yield "that are masked or hold no numbers", path
+            yield "of NumPy's, masked or without numbers", path
         else:
-            yield "of the meta device, which have no data", path
+            yield "of the meta device, without data", path
 
 
-def _other_things(root: Any, flattened: Flattened, contents: Contents) -> list[str]:
-    """The entries of a checkpoint that gave no tensors, and what was attached to its tensors."""
+def _other_things(paths: Paths, flattened: Flattened) -> Iterator[str]:
+    """The entries of plain containers that gave no tensors, and the attributes of tensors."""
     prefixes = {
-        name[:end] for name in flattened.tensors for end, c in enumerate(name[:200]) if c == "."
+        name[: end + 1]
+        for name in flattened.tensors
+        for end, c in enumerate(name[:200])
+        if c == "."
     }
-    entries = children(root) if isinstance(root, Mapping) else ()
-    names = [
-        label
-        for label, value in entries
-        if label not in prefixes and not (as_array(value) or _is_unusual_array(value))
-    ]
-    for path, value in Paths(root).arrays():
+    waiting = [("", paths.root)]
+    for prefix, holder in waiting:
+        if is_container(holder) and not isinstance(holder, Record):
+            for place, (label, value) in enumerate(children(holder)):
+                if f"{prefix}{label}." not in prefixes:
+                    if not (as_array(value) or _is_unusual_array(value)):
+                        yield prefix + label
+                elif paths.is_home(value, holder, place):
+                    waiting.append((f"{prefix}{label}.", value))
+    for path, value in paths.arrays():
         if isinstance(value, pyth.Tensor):
-            names += [f"{path}.{name}" for name in attributes_of(value)]
-    return names + [f"__metadata__.{key}" for key in contents.metadata if key != "format"]
+            yield from (f"{path}.{name}" for name in attributes_of(value))
+
+
+def _keep_sparse_sizes(paths: Paths) -> Iterator[str]:
+    """A sparse layout that pyth lacks is a record, whose size must become a tensor to be kept."""
+    for record in paths.records:
+        is_sparse = record.name.startswith("torch.sparse_") and type(record.fields) is dict
+        if is_sparse and type(record.fields.get("size")) is pyth.Size:
+            record["size"] = pyth.tensor(record["size"], dtype=pyth.int64)
+            yield f"of the layout {record.name[6:30]} in parts"
 
 
 def _convert_tensors(
     options: argparse.Namespace, root: Any, contents: Contents, format: str
 ) -> list[str]:
     """Return what there is to say about it."""
+    paths = Paths(root)
+    changes = Counter(_keep_sparse_sizes(paths))
     flattened = flatten(root)
     export = Export(flattened.tensors, format)
-    for why, name in _left_out(root, flattened):
+    for why, name in _left_out(paths, flattened):
         export.omitted.setdefault(why, []).append(name)
     omissions = [
         f"Left out {counted(len(names), 'tensor')} {why}: {_listed(names)}"
@@ -111,18 +126,22 @@ def _convert_tensors(
     if not export.arrays:
         raise ValueError(
             f"{options.source} holds no tensors to write as .{format}; "
-            "`pyth inspect` shows what it holds, and pyth.load returns that"
+            + "".join(f"{line.replace('Left out', 'it has', 1)[:300]}; " for line in omissions)
+            + "`pyth inspect` shows what it holds, and pyth.load returns that"
         )
 
     arrays = list(export.arrays.values())
     check_expansion(arrays, contents.size)
     _write(options, export.encode(), sum(array.nbytes for array in arrays))
-    others = _listed(_other_things(root, flattened, contents))
+    changes["with ~2 or the like after a name that was taken"] = flattened.renamed + export.renamed
+    others = [*_other_things(paths, flattened)]
+    others += [f"__metadata__.{key}" for key in contents.metadata if key != "format"]
+    others += ["the classes and other fields of objects"] * bool(paths.records)
     return [
         f"Wrote {counted(len(arrays), 'tensor')} to {options.target}",
-        *_stored(export.changes),
+        *_stored(changes + export.changes),
         *omissions,
-        f"Left out whatever is not a tensor: {others or 'classes, numbers, strings and functions'}",
+        *[f"Left out whatever is not a tensor: {_listed(others)}"] * bool(others),
     ]
 
 

@@ -10,6 +10,7 @@ from pyth._cli.terminal import printable
 from pyth._files import checkpoint_writer, npz, safetensors, t7_writer
 from pyth._files.composites import is_composite, parts_of
 from pyth._files.flattening import unique_names
+from pyth._files.named_arrays import sharing
 from pyth._files.torch_tensors import is_plain_type
 from pyth._files.walking import Array, as_array
 
@@ -35,6 +36,7 @@ class Export:
             kept.append((self._written_name(name), array))
             self.changes.update(["under an escaped name"] * (kept[-1][0] != name))
         self.arrays: dict[str, Array] = unique_names(kept)
+        self.renamed = sum(name != old for name, (old, _) in zip(self.arrays, kept, strict=True))
 
     def _dense(self, tensors: dict[str, Any]) -> Iterator[tuple[str, Any]]:
         """Sparse and quantized tensors go as their parts."""
@@ -61,6 +63,9 @@ class Export:
         return name
 
     def encode(self) -> Iterable[Any]:
+        if self.format in ("npz", "safetensors"):
+            shared = sharing({name: array.data for name, array in self.arrays.items()})
+            self.changes.update("as a copy of memory that was shared" for _ in shared)
         if self.format == "npz":
             return npz.encode(self.arrays)
         if self.format == "safetensors":

@@ -86,6 +86,8 @@ def save(obj: Any, f: File, *, text: bool = False, format: str | None = None) ->
     chosen = saving.chosen_format(name, format, text)
     if format is None and name.lower().endswith(".npy"):
         warnings.warn(f"save: {name} will not be a .npy file; use numpy.save", stacklevel=2)
+    elif format is None and text and saving.format_named_by(name) in ("npz", "safetensors"):
+        warnings.warn(f"save: with text=True, {name} gets Torch7's format", stacklevel=2)
     saving.write(f, saving.encode(obj, chosen, text))
 
 

@@ -107,8 +107,8 @@ class _Writer(Pickler):
             return self.tensor(value)
         if isinstance(value, pyth.Storage) and kind in _PUBLIC_CLASSES:
             return self.storage(value)
-        if kind is Array or _is_foreign_tensor(value):
-            return self.foreign_tensor(value)
+        if kind is Array or _has_lacking_type(value):
+            return self.tensor_of_bytes(value)
         if kind is pyth.Size:
             return self.call(value, "torch.Size", tuple(value))
         if kind is pyth.device:
@@ -166,7 +166,12 @@ class _Writer(Pickler):
             indices = tensor._indices()
             # Loading checks each index, and so refuses more of them than the file holds.
             indices = indices.contiguous() if 0 in indices.stride() else indices
-            yield tensor.layout, (indices, tensor._values(), tensor.shape, tensor.is_coalesced())
+            parts = indices, tensor._values(), tensor.shape
+            try:
+                pyth.sparse_coo_tensor(*parts, is_coalesced=tensor.is_coalesced())
+            except IndexError as error:  # they were changed through `_indices()`
+                raise ValueError(str(error)) from None
+            yield tensor.layout, (*parts, tensor.is_coalesced())
         else:
             self.put(named("torch._utils._rebuild_qtensor") + between + MARK)
             self.put(use := self.use_of(tensor._integers, element_named(tensor.dtype._name)))
@@ -183,7 +188,7 @@ class _Writer(Pickler):
             self.put(REDUCE)
         self.remember(tensor)
 
-    def foreign_tensor(self, value: Any) -> Steps:
+    def tensor_of_bytes(self, value: Any) -> Steps:
         """One of a type that pyth lacks, whose last dimension is bytes."""
         array = value if type(value) is Array else as_array(value)
         assert array
@@ -261,7 +266,7 @@ class _Writer(Pickler):
 _STORAGE = text("storage")
 
 
-def _is_foreign_tensor(value: Any) -> bool:
+def _has_lacking_type(value: Any) -> bool:
     """Whether `load` would give this for a tensor of a type that pyth lacks."""
     if is_numpy(value):
         is_plain = type(value).__name__ == "ndarray" and value.dtype.isnative
@@ -269,7 +274,7 @@ def _is_foreign_tensor(value: Any) -> bool:
         is_loaded = isinstance(owner, pyth.ByteTensor) and min(value.strides, default=0) >= 0
         return is_plain and is_loaded and value.dtype.name in IN_NUMPY
     array = as_array(value) if type(value) is Record else None
-    if array is None or (value.version, value.args, len(value.fields)) != (1, (), 2):
+    if array is None or (value.version, value.args) != (1, ()):
         return False
     is_lacking = array.dtype not in IN_NUMPY and element_named(array.dtype).dtype is None
     return is_lacking and is_plain_type(array.dtype)

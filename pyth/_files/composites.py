@@ -38,17 +38,26 @@ def _vector(values: Any, dtype: pyth.dtype, budget: Budget) -> Any:
     return pyth.tensor(values, dtype=dtype)
 
 
-def sparse_coo(parts: Any, budget: Budget) -> Any:
-    """The tensor, or NotImplemented if pyth lacks the type of its values."""
+def sparse_coo(parts: Any, budget: Budget, checked: set[Any]) -> Any:
+    """The tensor, or NotImplemented if pyth lacks the type of its values.
+
+    Many tensors may share their indices, so `checked` remembers those that have passed.
+    """
     indices, values, size, *rest = budget.copy_of(parts)
     if not isinstance(values, pyth.Tensor):
         return NotImplemented
     if not isinstance(indices, pyth.Tensor) or is_composite(indices) or is_composite(values):
         raise TypeError("a sparse tensor's indices and values must be dense tensors")
+    sizes, is_coalesced = tuple(map(whole, budget.copy_of(size))), rest[0] if rest else None
+    budget.spend(indices.ndim)
+    key = indices.storage(), indices.storage_offset(), indices.shape, indices.stride(), sizes
+    if (key, is_coalesced is True) in checked:
+        extras = {"is_coalesced": is_coalesced is True}
+        return vars(pyth)["_rebuild_sparse_coo"](1, indices, values, sizes, extras)
     # Every index is checked, and a stride of 0 can claim any number of them.
     budget.spend(max((indices.numel(), *indices.shape)))
-    sizes = list(map(whole, budget.copy_of(size)))
-    return pyth.sparse_coo_tensor(indices, values, sizes, is_coalesced=rest[0] if rest else None)
+    checked.add((key, is_coalesced is True))
+    return pyth.sparse_coo_tensor(indices, values, sizes, is_coalesced=is_coalesced)
 
 
 def contents_of(tensor: Any) -> dict[str, pyth.Tensor]:

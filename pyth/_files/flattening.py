@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import pickle
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +25,7 @@ _QUANTIZED_CONVOLUTION = {"weight": 10, "bias": 11, "scale": 12, "zero_point": 1
 class Flattened:
     tensors: dict[str, Any] = field(default_factory=dict)
     sources: set[int] = field(default_factory=set)  # the ids of the objects that they came from
+    renamed: int = 0  # how many had to be told from another of their name
 
 
 def _quantization(fields: Mapping[str, Any]) -> Children:
@@ -70,7 +72,7 @@ def _record_state(record: Record) -> Children:
                 yield name, item
     elif _is_packed(record) and state and type(state[0]) in (tuple, list):
         yield from children(state[0])
-    elif ".quantized.modules.conv." in record.name and type(state) is tuple and len(state) == 15:
+    elif ".quantized.modules.conv" in record.name and type(state) is tuple and len(state) == 15:
         yield from _quantization({name: state[at] for name, at in _QUANTIZED_CONVOLUTION.items()})
     else:
         yield from children(record)
@@ -81,11 +83,12 @@ def _own_form(value: Any) -> Any:
     if isinstance(value, (pyth.Tensor, Record, str, int, float)) or is_numpy(value):
         return value
     if hasattr(type(value), "__dlpack__"):
-        try:
-            return pyth.from_dlpack(value.detach() if hasattr(value, "detach") else value)
-        except (BufferError, RuntimeError, TypeError):  # sparse, quantized or of a type we lack
-            return pyth.load(io.BytesIO(pickle.dumps(value)))
-    return value.state_dict() if hasattr(type(value), "state_dict") else value
+        with suppress(BufferError, RuntimeError, TypeError, ValueError):
+            return pyth.as_tensor(value)
+    elif type(value).__name__ != "ScriptObject":
+        return value.state_dict() if hasattr(type(value), "state_dict") else value
+    # It is sparse, quantized or of a type that pyth lacks, as a checkpoint's can be.
+    return pyth.load(io.BytesIO(pickle.dumps(value)))
 
 
 def _place_of(tensor: Any) -> Any:
@@ -185,7 +188,10 @@ def flatten(root: Any) -> Flattened:
         flattener.add(root, "tensor")
     elif is_container(root):
         flattener.run(root)
-    for name, value in unique_names(flattener.entries).items():
+    for name, (wanted, value) in zip(
+        unique_names(flattener.entries), flattener.entries, strict=True
+    ):
         array = as_array(value)
+        flattener.result.renamed += name != wanted
         flattener.result.tensors[name] = array.data if array and array.is_native else value
     return flattener.result

@@ -17,8 +17,8 @@ _STATE = ("weight", "bias", "running_mean", "running_var")
 _STOCK_PACKAGES = ("nn.", "cudnn.", "cunn.", "inn.")
 # By Torch7's conventions, these fields of any layer are work areas.
 _SCRATCH = re.compile(
-    r"input|outputs?|finput|fgrad[Ii]nput|ones|cache|work|save_mean|save_std|running_std|"
-    r"sharedClones|zeroTensor|typeTensor|_.*|grad[A-Z_].*|.*_slice|.*([Bb]uffer|[Ww]orkspace).*"
+    r"input|outputs?|finput|fgrad[Ii]nput|ones|cache|work|save_mean|save_std|"
+    r"zeroTensor|typeTensor|_.*|grad[A-Z_].*|.*_slice|.*([Bb]uffer|[Ww]orkspace).*"
 )
 # The work areas of particular classes, from Torch7's packages and the commonest of others.
 _OWN_SCRATCH = {
@@ -53,7 +53,9 @@ _OWN_SCRATCH = {
 
 
 def is_module(value: Any) -> bool:
-    return _has_fields(value) and (value.name.startswith(_STOCK_PACKAGES) or "gradInput" in value)
+    if not _has_fields(value) or "_parameters" in value:  # which only PyTorch's have
+        return False
+    return value.name.startswith(_STOCK_PACKAGES) or "gradInput" in value
 
 
 @lru_cache(maxsize=256)
@@ -69,9 +71,16 @@ def is_scratch_name(name: str) -> bool:
     return bool(_SCRATCH.fullmatch(name[:200]))
 
 
+def _is_batch_norm(module: Record) -> bool:
+    """Only there is `running_std` known to be an inverse deviation."""
+    return "BatchNorm" in module.name
+
+
 def _is_scratch(module: Record, name: Any) -> bool:
     if not isinstance(name, str):
         return False
+    if name == "running_std":
+        return _is_batch_norm(module)
     is_gradient = name.startswith("grad") and name[4:] in module
     return is_gradient or name in _own_scratch(module.name) or is_scratch_name(name)
 
@@ -154,13 +163,14 @@ def own_state(module: Record) -> Iterator[tuple[str, pyth.Tensor, pyth.Tensor]]:
         biases = (_tensor(holder, "bias") for holder in [module, *inner])
         yield from [("bias", bias, bias) for bias in biases if bias is not None][:1]
         return
+    inverse = _tensor(module, "running_std") if _is_batch_norm(module) else None
     others = sorted(name for name in module if isinstance(name, str) and name not in _STATE)
     for name in (*_STATE, *others):
         field = _tensor(module, name)
         if field is not None and not _is_scratch(module, name):
             yield name, _in_pytorchs_layout(module, name, field), field
-        elif name == "running_var" and (field := _tensor(module, "running_std")) is not None:
-            yield name, _variance(module, field), field
+        elif name == "running_var" and inverse is not None:
+            yield name, _variance(module, inverse), inverse
 
 
 def is_weight_norm(module: Record) -> bool:
@@ -182,9 +192,11 @@ def other_parts(module: Record) -> Iterator[tuple[str, Any]]:
     for label, value in children(module.fields):
         if not is_container(value):
             is_part = label not in module.fields
+        elif label == "sharedClones" or (label == "modules" and isinstance(value, list)):
+            is_part = False
         else:
-            is_listed = label == "modules" and isinstance(value, list)
-            is_part = not is_listed and (is_module(value) or not _is_scratch(module, label))
+            held = [value] if isinstance(value, Record) else (part for _, part in children(value))
+            is_part = not _is_scratch(module, label) or any(map(is_module, held))
         if is_part:
             yield label, value
 

@@ -6,6 +6,7 @@ import io
 import math
 import tokenize
 import warnings
+import zlib
 from collections.abc import Iterable
 from itertools import chain
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 import pyth
 from pyth._files.numpy_arrays import array_on, array_parts, description_of
 from pyth._files.objects import FormatError
-from pyth._files.source import blaming, swap_bytes
+from pyth._files.source import blaming, bytes_of, swap_bytes
 from pyth._files.torch_tensors import ELEMENTS, IN_NUMPY, make_packed, whole
 from pyth._files.walking import Array, packed_parts
 from pyth._files.zip_reader import Archive
@@ -42,11 +43,15 @@ def _read_member(archive: Archive, name: str) -> Any:
         )
     sizes = list(map(whole, shape))
     count = math.prod(sizes)
-    if dtype.name not in TYPES:
-        raw = archive.storage(name, pyth.uint8, count * dtype.itemsize, head.tell())
-        return array_on(bytearray(memoryview(raw)), dtype, sizes, by_columns)
-    element = ELEMENTS[dtype.name]
-    storage = archive.storage(name, element.carrier, element.carried(count), head.tell())
+    is_tensor = dtype.name in TYPES
+    element = ELEMENTS[dtype.name if is_tensor else "uint8"]
+    count *= dtype.itemsize // element.carrier.itemsize
+    storage = archive.storage(name, element.carrier, count, head.tell())
+    checksum = zlib.crc32(bytes_of(storage), zlib.crc32(head.getvalue()[: head.tell()]))
+    if checksum != archive.member(name).CRC:
+        raise ValueError("its checksum is wrong")
+    if not is_tensor:
+        return array_on(bytearray(bytes_of(storage)), dtype, sizes, by_columns)
     if not dtype.isnative:
         swap_bytes(storage, element.swap_width)
     return make_packed(element, storage, sizes, by_columns)
@@ -73,6 +78,8 @@ def _member(name: str, array: Any) -> Member:
         raise ValueError(f"the name {name[:40]!r}... is too long for .npz")
     numpy.empty((0,) * len(array.shape))  # raises for more dimensions than NumPy has
     described = description_of(numpy.dtype(array.dtype))
+    if not str(described).isascii():
+        raise ValueError(f"the fields of {name!r:.80} need names in ASCII for .npz")
     header = io.BytesIO()
     npy.write_array_header_1_0(
         header, {"descr": described, "fortran_order": False, "shape": array.shape}

@@ -42,6 +42,8 @@ from pickle import (
     SETITEMS,
     STOP,
     TUPLE,
+    TUPLE1,
+    TUPLE2,
 )
 from typing import Any
 
@@ -54,8 +56,10 @@ from pyth._files.walking import located, unstorable
 # A writer puts down opcodes, and yields the objects that must be written in between.
 Steps = Iterator[Any]
 
-# Protocol 2 spells bytes as text, which takes copies. Past these sizes they go as they are.
-_LARGEST_SPELLED_ARRAY = 16 << 20
+# Protocol 2 spells bytes as text, which is larger and slower. Past these sizes they go as they are,
+# which `weights_only` cannot read.
+_ALL_SPELLED_ARRAYS = 4 << 20
+_CHUNK = 1 << 20
 _LARGEST_SPELLED_BYTES = 1 << 30
 
 
@@ -83,6 +87,11 @@ def named(name: str) -> bytes:
     return GLOBAL + f"{module}\n{member}\n".encode()
 
 
+def _spelled(data: bytes | bytearray) -> Iterator[bytes]:
+    for start in range(0, len(data), _CHUNK):
+        yield data[start : start + _CHUNK].decode("latin-1").encode()
+
+
 def _memo_opcode(short: bytes, long: bytes, key: int) -> bytes:
     return short + bytes((key,)) if key < 256 else long + key.to_bytes(4, "little")
 
@@ -107,10 +116,10 @@ class Pickler:
         # By id: the object, so that no other takes its id, and the place for its memo opcode.
         self._written: dict[int, tuple[Any, int]] = {}
         self._recalls: dict[int, bytes] = {}
-        self._memo_size = 0
+        self._memo_size = self._array_bytes = 0
 
     def dump(self, root: Any) -> None:
-        stack: list[tuple[Any, Steps]] = [(None, iter((root,)))]
+        stack: list[tuple[Any, Steps]] = [(root, iter((root,)))]
         put, written = self.put, self._written
         try:
             while stack:
@@ -228,11 +237,14 @@ class Pickler:
     def _bytes(self, value: bytes | bytearray) -> Steps:
         if len(value) > _LARGEST_SPELLED_BYTES:
             self._raw(BINBYTES8 if type(value) is bytes else BYTEARRAY8, len(value), [value])
-            self.remember(value)
-        elif type(value) is bytes:
-            yield from self.call(value, "_codecs.encode", value.decode("latin-1"), "latin1")
         else:
-            yield from self.call(value, "__builtin__.bytearray", bytes(value))
+            size = sum(map(len, _spelled(value)))
+            outer = named("__builtin__.bytearray") if type(value) is bytearray else b""
+            self.put(outer + named("_codecs.encode") + BINUNICODE + size.to_bytes(4, "little"))
+            self.put((size, _spelled(value)))
+            yield "latin1"
+            self.put(TUPLE2 + REDUCE + (TUPLE1 + REDUCE) * bool(outer))
+        self.remember(value)
 
     def _raw(self, opcode: bytes, size: int, buffers: Iterable[Any]) -> None:
         self.put(opcode + size.to_bytes(8, "little"))
@@ -270,7 +282,8 @@ class Pickler:
         order = "F" if value.flags.fnc else "C"
         self.put(named("numpy.ndarray") + MARK)
         yield from (value.shape, description_of(value.dtype))
-        if value.nbytes > _LARGEST_SPELLED_ARRAY:
+        self._array_bytes += value.nbytes
+        if self._array_bytes > _ALL_SPELLED_ARRAYS:
             self._raw(BYTEARRAY8, value.nbytes, array_parts(value.T if order == "F" else value))
         else:
             yield bytearray(value.tobytes(order))

@@ -72,7 +72,7 @@ class PythUnpickler(CheckpointUnpickler):
     @rule("pyth._rebuild_sparse_coo")
     def own_sparse(self, version: int, indices: Any, values: Any, size: Any, extras: Any) -> Any:
         parts = indices, values, size, extras.get("is_coalesced")
-        made = composites.sparse_coo(parts, self.budget)
+        made = composites.sparse_coo(parts, self.budget, self.checked_indices)
         return with_gradients(made, extras.get("requires_grad"))
 
     @rule("pyth._rebuild_quantized")

@@ -52,6 +52,7 @@ class CheckpointUnpickler(PythonUnpickler):
     ) -> None:
         super().__init__(budget, persistent, encoding)
         self.load_nested, self.swapped = load_nested, swapped
+        self.checked_indices: set[Any] = set()
         self.retyped: dict[tuple[pyth.Storage, str], pyth.Storage] = {}
         self.integers: dict[tuple[pyth.Storage, Element], pyth.Storage] = {}
 
@@ -166,7 +167,7 @@ class CheckpointUnpickler(PythonUnpickler):
         if type(layout) is not str or layout not in _SPARSE_PARTS:
             return NotImplemented
         if layout == "torch.sparse_coo":
-            made = composites.sparse_coo(parts, self.budget)
+            made = composites.sparse_coo(parts, self.budget, self.checked_indices)
             if made is not NotImplemented:
                 return made
         return Record(layout, dict(zip(_SPARSE_PARTS[layout], parts, strict=False)))

@@ -142,10 +142,12 @@ def read_t7(source: Source, text: bool, readers: dict[str, Reader], first_only: 
         if not narrow.error or (further and not narrow.objects):
             best = narrow
     # Each call of `save` counts its objects from 1 again, which reads like a reference.
+    end = source.size
     if best.repeats_an_object():
         apart = _Attempt(content, text, best.long_size, readers, apart=True)
-        best = best if apart.error else apart
-    source.seek(source.size)
+        if not apart.error:
+            best, end = apart, apart.first_end if first_only and content is source else end
+    source.seek(end)
 
     doubt = suspicion = ""
     if best.error:

@@ -15,14 +15,21 @@ from pyth._core.t7_objects import BUILT_IN_CLASSES, DEEPEST
 from pyth._files.numpy_arrays import is_masked, is_numpy
 from pyth._files.objects import Record
 from pyth._files.source import as_tensor
-from pyth._files.walking import as_array, check_extent, located, type_name, unstorable
+from pyth._files.walking import (
+    USE_PT,
+    as_array,
+    check_extent,
+    is_foreign_tensor,
+    located,
+    type_name,
+    unstorable,
+)
 
 _NIL, _NUMBER, _STRING, _TABLE, _INSTANCE, _BOOLEAN, _UNINDEXED_FUNCTION = range(7)
 _FUNCTIONS = (6, 7, 8)
 
 # Torch7 lacks these types. `pyth convert` writes each as one that holds all its values.
 _STAND_INS = {pyth.bool: pyth.uint8, pyth.bfloat16: pyth.float32}
-_OR_PT = "or save a .pt file, which keeps everything"
 
 _BATCH = 1 << 18
 
@@ -40,23 +47,23 @@ def _check_keys(table: Mapping[Any, Any], may_become_list: bool) -> None:
     in_sequence = 0
     for key in map(_plain, table):
         if key is None or (isinstance(key, float) and key != key):
-            raise ValueError(f"{key} cannot be a key in Torch7; replace it, {_OR_PT}")
+            raise ValueError(f"{key} cannot be a key in Torch7; replace it, or {USE_PT}")
         if isinstance(key, tuple) and not isinstance(table, pyth.Table):
             raise ValueError(
                 f"Torch7 compares tables by identity, so could not look up the key {key!r:.80}; "
-                f"use a str, {_OR_PT}"
+                f"use a str, or {USE_PT}"
             )
         if isinstance(key, (str, bytes)):
             if (other := spellings.setdefault(_encoded(key), key)) is not key:
                 raise ValueError(
-                    f"{other!r:.80} and {key!r:.80} are one key in Torch7; rename one, {_OR_PT}"
+                    f"{other!r:.80} and {key!r:.80} are one key in Torch7; rename one, or {USE_PT}"
                 )
         elif isinstance(key, Real) and not isinstance(key, bool):
             in_sequence += 1 <= key <= len(table) and key % 1 == 0  # type: ignore[operator]
     if may_become_list and in_sequence == len(table) > 0:
         raise ValueError(
             f"a dict with the keys 1 to {len(table)} is a list in Torch7, and would come back "
-            f"counted from 0; use a list or str keys, {_OR_PT}"
+            f"counted from 0; use a list or str keys, or {USE_PT}"
         )
 
 
@@ -95,7 +102,7 @@ class _Writer:
 
     def change(self, how: str, refusal: str) -> None:
         if self.changes is None:
-            raise ValueError(f"Torch7 has no {refusal}, {_OR_PT}")
+            raise ValueError(f"Torch7 has no {refusal}, or {USE_PT}")
         self.changes[how] += 1
 
     def check_type(self, dtype: pyth.dtype) -> None:
@@ -173,25 +180,23 @@ class _Writer:
             is_function = value.name == "function" and value.args
             return self.function(value) if is_function else self.record(value)
         else:
-            if hasattr(value, "__dlpack__") and not is_numpy(value):
+            if is_foreign_tensor(value):
                 raise unstorable(value, "Torch7 has nothing that holds")
-            raise TypeError(f"Torch7 has nothing that holds a {type_name(value)}; {_OR_PT[3:]}")
+            raise TypeError(f"Torch7 has nothing that holds the type {type_name(value)}; {USE_PT}")
         return ()
 
     def number(self, value: Real) -> None:
         if isinstance(value, int) and abs(value) > sys.float_info.max:
             raise ValueError(f"Torch7's doubles cannot hold {value.bit_length()} bits")
         if float(value) != value and value == value:
-            raise ValueError(
-                f"Torch7's numbers are doubles, which cannot hold {value}; {_OR_PT[3:]}"
-            )
+            raise ValueError(f"Torch7's numbers are doubles, which cannot hold {value}; {USE_PT}")
         self.tag(_NUMBER)
         self.numbers("d", float(value))
 
     def tensor(self, identity: Any, tensor: pyth.Tensor) -> Iterable[Any]:
         if tensor.is_sparse or tensor.is_quantized:
             kind, way = ("sparse", "to_dense") if tensor.is_sparse else ("quantized", "dequantize")
-            raise TypeError(f"Torch7 has no {kind} tensors; use {way}() first, {_OR_PT}")
+            raise TypeError(f"Torch7 has no {kind} tensors; use {way}() first, or {USE_PT}")
         if not self.begins(identity, _class_name(tensor.dtype, "Tensor")):
             return ()
         sizes, strides = tuple(tensor.shape) or (1,), tensor.stride() or (1,)
@@ -225,7 +230,7 @@ class _Writer:
         if generator.stream != "torch7":
             raise ValueError(
                 f"Torch7 cannot resume the {generator.stream!r} stream; save its get_state(), "
-                + _OR_PT
+                f"or {USE_PT}"
             )
         if self.begins(generator, "torch.Generator"):
             self.raw(bytes(memoryview(generator.get_state())))
@@ -262,7 +267,7 @@ def _class_name(dtype: pyth.dtype, kind: str) -> str:
 def encode(objects: list[Any], text: bool, changes: Counter[str] | None = None) -> Iterable[Any]:
     """With `changes`, tensors that Torch7 lacks take the nearest form, and are counted there."""
     writer, finished = _Writer(text, changes), object()
-    stack: list[tuple[Any, Iterator[Any]]] = [(None, iter(objects))]
+    stack: list[tuple[Any, Iterator[Any]]] = [(objects, iter(objects))]
     while stack:
         value = next(stack[-1][1], finished)
         if value is finished:

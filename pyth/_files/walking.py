@@ -22,6 +22,7 @@ Children = Iterator[tuple[str, Any]]
 _MOST_NAME_CHARACTERS = 10**8
 _LONGEST_SHOWN_PATH = 40
 _PART = 1 << 20  # small enough to stay in the cache between its checksum and its write
+USE_PT = "save a .pt file, which keeps everything"
 _FIELDS = -1  # the place of a record's table of fields
 
 
@@ -51,7 +52,8 @@ def as_array(value: Any) -> Array | None:
         return Array(value.dtype._name, tuple(value.shape), value.detach())
     if isinstance(value, Record) and value.name == "tensor" and isinstance(value.fields, dict):
         dtype, data = value.fields.get("dtype"), value.fields.get("bytes")
-        if isinstance(dtype, str) and isinstance(data, pyth.ByteTensor):
+        # With a further field, such as "conj", the bytes are not the values.
+        if isinstance(dtype, str) and isinstance(data, pyth.ByteTensor) and len(value) == 2:
             with suppress(ValueError):
                 if data.shape[-1:] == (element_named(dtype).size,):
                     return Array(dtype, tuple(data.shape[:-1]), data)
@@ -250,16 +252,20 @@ def type_name(value: Any) -> str:
     return f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
 
 
+def is_foreign_tensor(value: Any) -> bool:
+    return hasattr(value, "__dlpack__") and not (is_numpy(value) or isinstance(value, pyth.Tensor))
+
+
 def unstorable(value: Any, reason: str) -> TypeError:
     if isinstance(value, pyth.Tensor):
         advice = "detach() it, or use pickle"
-    elif hasattr(value, "__dlpack__") and not is_numpy(value):
+    elif is_foreign_tensor(value):
         advice = "convert it with pyth.from_dlpack"
     elif hasattr(value, "state_dict"):
         advice = "save its state_dict()"
     else:
         advice = "save plain data in its place, such as a dict or a str, or use pickle"
-    return TypeError(f"{reason} a {type_name(value)}; {advice}")
+    return TypeError(f"{reason} the type {type_name(value)}; {advice}")
 
 
 def located(error: Exception, root: Any, values: list[Any]) -> Exception:

@@ -88,7 +88,7 @@ def test_saving_under_the_name_of_one_array(tmp_path):
     assert pyth.load(tmp_path / "w.npy") == [1, 2]
 
 
-@pytest.mark.parametrize("format", ["pt", "t7"])
+@pytest.mark.parametrize("format", ["pt", "t7", "safetensors", "npz"])
 def test_saving_another_librarys_tensor(format, torch):
     with pytest.raises(TypeError, match=r"at 'weight'.*pyth\.from_dlpack"):
         pyth.save({"weight": torch.ones(2)}, io.BytesIO(), format=format)

@@ -227,9 +227,22 @@ def test_convert_names_each_thing_that_it_leaves_out(torch, tmp_path, command):
     others = {"epoch": 3, "labels": np.array(["cat"]), "ghost": torch.empty(2, device="meta")}
     torch.save({"net": net, **others}, tmp_path / "in.pt")
     out = command("convert", tmp_path / "in.pt", tmp_path / "out.safetensors").out
-    assert "Left out 1 tensor of the meta device, which have no data: ghost\n" in out
+    assert "Left out 1 tensor of the meta device, without data: ghost\n" in out
     for name in ("epoch", "labels", "weight.note", *(f"net.loose{place}" for place in range(20))):
         assert re.search(rf"Left out .*\b{name}\b", out)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_convert_reports_what_comes_apart(torch, tmp_path, command):
+    tied, quantized = torch.ones(2), torch.quantize_per_tensor(torch.ones(1), 1, 0, torch.qint8)
+    held = {"a": tied, "b": tied, "csr": torch.eye(2, 3).to_sparse_csr(), "act": "relu"}
+    torch.save({"net": held, "q": quantized, "q.scale": torch.ones(1)}, tmp_path / "in.pt")
+    out = command("convert", tmp_path / "in.pt", tmp_path / "out.npz").out
+    for said in ("memory that was shared", "sparse_csr in parts", "name that was taken", "net.act"):
+        assert said in out
+    assert np.load(tmp_path / "out.npz")["net.csr.size"].tolist() == [2, 3]
+    torch.save({"ghost": torch.empty(2, device="meta")}, tmp_path / "in.pt")
+    assert "meta device" in command("convert", tmp_path / "in.pt", tmp_path / "none.pt").error
 
 
 @pytest.mark.parametrize(("depth", "width"), [(49, 2), (1, 6000), (3000, 0)])

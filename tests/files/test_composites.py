@@ -211,7 +211,7 @@ def test_convert_writes_the_parts(suffix, mixed, command):
         read = np.load if suffix == ".npz" else pyth.load
     said = command("convert", path, path.with_suffix(suffix)).out
     assert "1 tensor of quint8 in parts: int_repr, scale, zero_point, axis\n" in said
-    assert said.count("Left out") == 1
+    assert "Left out" not in said
     found = {name: part.flatten().tolist() for name, part in read(path.with_suffix(suffix)).items()}
     assert found == {
         "a.int_repr": a.int_repr().flatten().tolist(),

@@ -169,6 +169,15 @@ def test_pickled_objects_in_an_npz_are_not_read():
         loads(file.getvalue())
 
 
+@pytest.mark.parametrize("mmap", [False, True])
+def test_a_changed_bit_in_an_npz_is_noticed(mmap, tmp_path):
+    np.savez(file := io.BytesIO(), a=np.ones(100_000, "float32"))
+    file.getbuffer()[200_000] ^= 1
+    (tmp_path / "f").write_bytes(file.getvalue())
+    with pytest.raises(pyth.FormatError, match="checksum"):
+        pyth.load(tmp_path / "f", mmap=mmap)
+
+
 def tied():
     weight = counting(2, 3)
     return {"encoder": weight, "decoder": weight.t()}
@@ -180,12 +189,13 @@ def tied():
     [
         (lambda: pyth.ones(1), "holds a dict of names and tensors"),
         (lambda: {1: pyth.ones(1)}, "only str keys, not 1"),
-        (lambda: {"net": {"w": pyth.ones(1)}}, r"'net' is a dict.*pyth\.state_dict"),
-        (lambda: {"epoch": 3}, "'epoch' is a int"),
+        (lambda: {"net": {"w": pyth.ones(1)}}, r"'net' has the type dict.*pyth\.state_dict"),
+        (lambda: {"epoch": 3}, "'epoch' has the type int"),
         (lambda: {"m": np.ma.array([1], mask=[True])}, "MaskedArray"),
         (lambda: {"s": pyth.eye(2).to_sparse()}, r"to_dense\(\)"),
         (lambda: {"q": pyth.quantize_per_tensor(pyth.ones(1), 1, 0, pyth.qint8)}, "dequantize"),
-        (tied, r"'(en|de)coder' and '(en|de)coder' share memory.*clone\(\)"),
+        (tied, r"'(en|de)coder' shares memory.*clone\(\)"),
+        (lambda: {"\udcff": pyth.ones(1)}, "not Unicode"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -4,10 +4,12 @@ import argparse
 import collections
 import gc
 import io
+import os
 import pickle
 import random
 import subprocess
 import sys
+import tracemalloc
 import weakref
 import zipfile
 
@@ -194,6 +196,22 @@ def test_large_arrays(order):
         assert np.array_equal(found["a"], array)
 
 
+def test_many_arrays_and_long_bytes_take_no_copy():
+    value = [np.full(1 << 20, 255, "uint8") for _ in range(60)] + [b"\xff" * (60 << 20)]
+    tracemalloc.start()
+    pyth.save(value, os.devnull)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 30 << 20
+    assert again(value[-1][: 3 << 20]) == value[-1][: 3 << 20]
+
+
+def test_many_sparse_tensors_on_the_same_indices():
+    tensor = pyth.ones(100_000).to_sparse()
+    last = again([tensor.detach() for _ in range(400)])[-1]
+    assert (last.is_coalesced(), last.to_dense().sum().item()) == (True, 100_000)
+
+
 def test_more_storages_than_a_plain_zip_can_count(torch):
     data = saved([pyth.tensor(place) for place in range(66_000)])
     assert [tensor.item() for tensor in loads(data)] == list(range(66_000))
@@ -201,7 +219,7 @@ def test_more_storages_than_a_plain_zip_can_count(torch):
 
 
 PAST_4_GB = """
-import resource, sys, numpy, pyth
+import re, sys, numpy, pyth
 
 class Sparse:
     def __init__(self, path):
@@ -217,7 +235,7 @@ class Sparse:
 large = pyth.from_numpy(numpy.zeros(2**32 + 8, "u1"))
 large[-1] = 7
 pyth.save({"large": large, "after": pyth.tensor([1, 2])}, Sparse(sys.argv[1]), format=sys.argv[2])
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+print(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1])
 """
 
 
@@ -241,6 +259,12 @@ def with_attribute(value, name, held=None):
     return value
 
 
+def sparse_out_of_range():
+    tensor = pyth.ones(3).to_sparse()
+    tensor._indices()[0, 0] = 9
+    return tensor
+
+
 def shrunken():
     tensor = counting(4)
     tensor.storage().resize_(2)
@@ -262,6 +286,7 @@ def shrunken():
         (lambda: with_attribute(pyth.ones(1), "itself"), "lead back to it"),
         (lambda: pyth.Record(5), "must be a str"),
         (shrunken, "shrunk to 2"),
+        (sparse_out_of_range, "at 'held'.* 9 "),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -104,6 +104,12 @@ def test_modules_in_tables_with_names():
     assert list(shapes(layer("nn.Container", modules={"x": linear()}))) == ["modules.x.weight"]
 
 
+def test_a_name_of_scratch_hides_no_module_and_no_statistics():
+    found = shapes(layer("nn.Foo", outputs=[linear()], running_std=pyth.ones(2)))
+    assert list(found) == ["running_std", "outputs.0.weight"]
+    assert list(shapes(pyth.Record("nn.Net", {"_parameters": {"w": pyth.ones(1)}}))) == ["w"]
+
+
 def test_a_containers_other_fields_give_only_what_is_new():
     child = linear()
     clone = layer("nn.Linear", weight=child.weight.detach())
@@ -125,12 +131,13 @@ def test_pickled_quantized_modules_give_what_their_state_dicts_do(torch):
     net = torch.nn.Sequential(torch.nn.Linear(2, 3), torch.nn.LSTM(3, 2))
     net = torch.ao.quantization.quantize_dynamic(net)
     net.append(torch.ao.nn.quantized.Conv2d(1, 2, 3))
-    net[2].scale = 0.25
+    net.append(torch.ao.nn.intrinsic.quantized.ConvReLU2d(1, 2, 3))
+    net[2].scale = net[3].scale = 0.25
     found = []
     for value in (net, net.state_dict()):
         torch.save(value, file := io.BytesIO())
         found.append({k: repr(v) for k, v in pyth.state_dict(loads(file.getvalue())).items()})
-    assert found[0] == found[1]
+    assert found[0] == found[1] == {k: repr(v) for k, v in pyth.state_dict(net).items()}
     weight = pyth.state_dict(loads(file.getvalue()))["0._packed_params._packed_params.0"]
     assert weight.dequantize().tolist() == net[0].weight().dequantize().tolist()
 
@@ -141,6 +148,8 @@ def test_pytorchs_own_tensors_and_modules(torch):
         found = {name: t.tolist() for name, t in pyth.state_dict(value).items()}
         assert found == {"weight": net.weight.tolist(), "bias": net.bias.tolist()}
     found = pyth.state_dict({"s": torch.eye(2).to_sparse(), "z": torch.tensor([1j])})
+    odd = {"negated": torch.tensor([2j]).conj().imag, "ghost": torch.empty(2, device="meta")}
+    assert {name: t.tolist() for name, t in pyth.state_dict(odd).items()} == {"negated": [-2]}
     assert (found["s"].to_dense().tolist(), found["z"].tolist()) == ([[1, 0], [0, 1]], [1j])
 
 

@@ -44,8 +44,15 @@ def test_lua_has_one_type_of_number_of_string_and_of_sequence():
 def test_objects_that_were_saved_one_after_another(text):
     data = b"".join(dumps({"step": counting(count)}, text=text) for count in (1, 2, 3))
     assert [len(each["step"]) for each in pyth.load_all(io.BytesIO(data))] == [1, 2, 3]
-    with pytest.warns(UserWarning, match="first of 3"):
-        assert len(loads(data)["step"]) == 1
+    file = io.BytesIO(data)
+    for count in (1, 2):
+        with pytest.warns(UserWarning, match=f"first of {4 - count}"):
+            assert len(pyth.load(file)["step"]) == count
+
+
+def test_a_refusal_of_the_outermost_object_names_no_path():
+    with pytest.raises(ValueError, match="save: a dict with the keys"):
+        dumps({1: "a", 2: None})
 
 
 @pytest.mark.parametrize("text", [False, True])
@@ -86,7 +93,7 @@ def shrunken():
         (lambda: np.datetime64(1, "ns"), "datetime64"),
         (lambda: np.timedelta64(1, "ns"), "timedelta64"),
         (lambda: Fraction(1, 3), "cannot hold 1/3"),
-        (lambda: {1, 2}, "nothing that holds a set"),
+        (lambda: {1, 2}, "nothing that holds the type set"),
         (lambda: 2**53 + 1, "cannot hold 9007199254740993"),
         (lambda: 10**400, "save: .* cannot hold 1329 bits"),
         (lambda: np.ones(2, "complex64"), "save: .* an array of complex64"),
