@@ -31,6 +31,12 @@ class Truncated(FormatError):
     """The file ends before something that it declares."""
 
 
+def damaged(what: str, error: Exception) -> Exception:
+    if isinstance(error, RecursionError) and "threading.stack_size" in str(error):
+        return error  # the thread is at fault, not the file
+    return FormatError(f"{what} ({type(error).__name__}: {error!s:.200})")
+
+
 @contextmanager
 def blaming(part: str, *errors: type[Exception]) -> Iterator[None]:
     errors += DAMAGE
@@ -39,7 +45,7 @@ def blaming(part: str, *errors: type[Exception]) -> Iterator[None]:
     except FormatError:
         raise
     except errors as error:
-        raise FormatError(f"{part} is damaged ({type(error).__name__}: {error!s:.200})") from None
+        raise damaged(f"{part} is damaged", error) from None
 
 
 def as_tensor(storage: pyth.Storage) -> pyth.Tensor:

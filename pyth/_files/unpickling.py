@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast
 
 import pyth
 from pyth._files.objects import FormatError, Record, Table
-from pyth._files.source import DAMAGE, Source
+from pyth._files.source import DAMAGE, Source, damaged
 
 _Sized = TypeVar("_Sized", bound=Sized)
 
@@ -213,10 +213,7 @@ class Unpickler:
             raise
         except DAMAGE as error:
             if not source.ran_out and at <= left:
-                cause = f"{type(error).__name__}: {error!s:.200}"
-                raise FormatError(
-                    f"a pickle is damaged at its byte {start + place} ({cause})"
-                ) from None
+                raise damaged(f"a pickle is damaged at its byte {start + place}", error) from None
             at = left
         if at >= left:
             raise source.truncated()

@@ -59,4 +59,4 @@ try:
 except RuntimeError as error:
     print(error)
 """
-    assert re.search(r"capability 6\.1, .* needs 7\.5; .*\[cuda12\]", compile_for(61, code))
+    assert re.search(r"capability 6\.1, .* needs 7\.5; .*nvrtc-cu12", compile_for(61, code))

@@ -259,7 +259,7 @@ def test_a_stored_pickle_opens():
 @pytest.mark.parametrize("text", [False, True])
 def test_a_file_holds_the_values_and_loads_where_asked(text):
     tensor, file = sample(), io.BytesIO()
-    pyth.save({"whole": tensor, "row": tensor[0], "none": tensor[:0].clone()}, file, text=text)
+    pyth.save({"whole": tensor, "row": tensor[0], "none": tensor[0, :0].clone()}, file, text=text)
     plain, moved = (pyth.load(io.BytesIO(file.getvalue()), place) for place in (None, "cuda"))
     assert (plain["whole"].is_cuda, plain["whole"].tolist()) == (False, VALUES)
     assert all(value.is_cuda for value in moved.values())
