@@ -8,6 +8,7 @@ from pyth._core.storage cimport Storage
 cdef class Fields:
     cdef object source
     cdef bytes buffer
+    cdef list recent
     cdef const char *at
     cdef const char *end
     cdef long end_position

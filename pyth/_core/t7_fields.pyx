@@ -3,7 +3,7 @@
 cimport cython
 from libc.limits cimport LONG_MAX
 from libc.math cimport INFINITY, NAN, copysign
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_tag, dtype_of
@@ -27,6 +27,8 @@ cdef extern from *:
 cdef enum:
     BUFFER_BYTES = 1 << 16
     LONGEST_WORD = 400
+    # The names of classes repeat, so the last string of each short length is kept, with its hash.
+    LONGEST_RECENT = 32
     # A mapped run costs more than a copy of this many bytes.
     LARGEST_ALWAYS_COPIED = 256
 
@@ -44,7 +46,7 @@ cdef class Fields:
     def __init__(self, source, bint text, bint swapped, int long_size):
         self.source, self.size, self.mapped = source, source.size, source.is_mapped
         self.text, self.swapped, self.long_size = text, swapped, long_size
-        self.end_position = source.position
+        self.end_position, self.recent = source.position, [None] * LONGEST_RECENT
 
     cpdef long position(self) noexcept:
         return self.end_position - (self.end - self.at)
@@ -161,7 +163,12 @@ cdef class Fields:
     cdef bytes read_string(self):
         cdef long length = self.read_int()
         self.require(length, 1, "a string")
-        cdef bytes data = self.take(length)[:length]
+        cdef const char *start = self.take(length)
+        cdef bytes data = self.recent[length] if length < LONGEST_RECENT else None
+        if data is None or memcmp(<const char *>data, start, length):
+            data = start[:length]
+            if length < LONGEST_RECENT:
+                self.recent[length] = data
         if length:
             self.end_line()
         return data

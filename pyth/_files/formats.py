@@ -8,11 +8,13 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from pyth._files import safetensors, shards
+from pyth._files import shards
 from pyth._files.contents import Contents
 from pyth._files.objects import FormatError
 from pyth._files.source import PATHS, Progress, Source, blaming, name_of, opened
 
+# It starts with a length, which can look like any of the others, and so is tried first.
+_SAFETENSORS = re.compile(rb'(?s)(?![\0\1]\0\0\0).{4}\0{4}\s*\{\s*["}]')
 _BINARY_T7 = re.compile(rb"[\0-\x08]\0\0\0|\0\0\0[\x01-\x08]")
 _TEXT_T7 = re.compile(rb"(\xef\xbb\xbf)?[0-8] *\r?\n")
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|L1195470")
@@ -76,7 +78,7 @@ def _read(
         place = f" from byte {source.start} on, where it stands; seek(0) rewinds it"
         raise FormatError("the file is empty" + place * (source.start > 0))
     is_t7 = (_BINARY_T7.match(start) and not re.match(_ZEROS, start)) or _TEXT_T7.match(start)
-    if is_t7 and not safetensors.starts(start):
+    if is_t7 and not _SAFETENSORS.match(start):
         from pyth._files.t7 import read_t7
 
         return read_t7(source, bool(_TEXT_T7.match(start)), readers, first_only)
@@ -113,11 +115,10 @@ def _has_more(source: Source) -> bool:
 
 def _read_object(source: Source, pickles: Any, metadata: dict[str, str]) -> tuple[str, Any]:
     """The name of the format and one object. The position moves past it."""
-    from pyth._files import checkpoints
+    from pyth._files import checkpoints, safetensors
 
     start = source.peek(512)
-    # Its first bytes are a length, which can look like the start of any other format.
-    if safetensors.starts(start):
+    if _SAFETENSORS.match(start):
         return "safetensors", safetensors.read(source, metadata)
     if start.startswith(_ZIP):
         return _read_zip(source, pickles)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import re
 from collections.abc import Iterable
 from itertools import chain
 from typing import Any
@@ -16,7 +15,6 @@ from pyth._files.walking import Array, packed_parts
 
 METADATA = "__metadata__"
 _LARGEST_HEADER = 100_000_000  # as in the safetensors package
-_START = re.compile(rb'(?s)(?![\0\1]\0\0\0).{4}\0{4}\s*\{\s*["}]')
 _TYPES = {
     **{f"{kind[0].upper()}{bits}": f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16)},
     **{"I32": "int32", "U32": "uint32", "I64": "int64", "U64": "uint64", "BOOL": "bool"},
@@ -26,10 +24,6 @@ _TYPES = {
     "F4": "float4_e2m1fn_x2",  # PyTorch counts pairs of these
 }
 CODES = {name: code for code, name in _TYPES.items()}
-
-
-def starts(data: bytes) -> bool:
-    return bool(_START.match(data))
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
