@@ -1,12 +1,17 @@
 """Hands a Python target to libFuzzer. run.py starts this with the sanitizers loaded."""
 
+import importlib
+import pkgutil
 import random
 import sys
 
 import atheris
 
+import pyth  # before the instrumentation, which is for the readers alone
+
 with atheris.instrument_imports(include=["pyth"]):
-    pass
+    for module in pkgutil.iter_modules(pyth._files.__path__):
+        importlib.import_module(f"pyth._files.{module.name}")
 
 import mutations
 import targets
