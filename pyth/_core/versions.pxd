@@ -2,6 +2,18 @@ from pyth._core.engine cimport th_ref, th_storage, th_view
 
 
 cdef struct Watch
+cdef struct Watcher
+
+# Bounds on a view's bytes: their positions, and the remainders of those by a period.
+cdef struct Box:
+    size_t begin, end, low, high
+
+# A node of a treap, in the order of `low` and then `begin`.
+cdef struct Entry:
+    Watcher *watcher
+    Box own, subtree
+    Entry *children[2]
+    Entry *next_hit
 
 # Its owner keeps the tensor alive, and never changes the tensor's sizes or storage.
 cdef struct Watcher:
@@ -10,6 +22,7 @@ cdef struct Watcher:
     Watch *watch  # NULL once it has changed
     Watcher *previous
     Watcher *next
+    Entry *entry  # or NULL, for the newest watchers
 
 # A storage's watchers.
 cdef struct Watch:
@@ -17,6 +30,9 @@ cdef struct Watch:
     Watch *next
     Watcher *watchers
     size_t begin, end  # no watcher has had a byte outside this range
+    Entry *tree
+    size_t period, entries
+    size_t misses  # how often the tree has led to a watcher that a write did not touch
 
 cdef Py_ssize_t watch_count
 

@@ -1,6 +1,7 @@
 """Notices writes to elements that are saved for gradients, as PyTorch's version counter does.
 
 TH's struct has no room for a storage's watchers, so they are in a hash table, which the GIL guards.
+Where writes pass many watchers by, a tree of bounding boxes finds the few that need the exact test.
 """
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc
@@ -11,6 +12,10 @@ from pyth._core cimport engine as th
 cdef extern from "core/intersection.h" nogil:
     bint th_views_intersect(const th_view *a, const th_view *b)
 
+
+cdef enum:
+    FEW_WATCHERS = 16
+    MISSES_PER_ENTRY = 4  # which cost about as much as a new tree
 
 cdef Py_ssize_t watch_count = 0
 cdef Watch **chains = NULL
@@ -60,6 +65,129 @@ cdef inline (size_t, size_t) byte_range(const th_view *view, const th_storage *o
     return start + view.offset * item_size, start + (last + 1) * item_size
 
 
+cdef size_t width_within(const th_view *view, size_t period) noexcept:
+    """The bytes that a view spans, leaving out its steps by whole periods."""
+    cdef size_t step, item_size = th.th_item_size(view.dtype), width = item_size
+    cdef int d
+    for d in range(view.rank):
+        step = view.dim[d].stride * item_size
+        width += max(view.dim[d].size - 1, 0) * (step % period)
+    return width
+
+
+cdef size_t period_of(const th_view *view) noexcept:
+    """The step of which a view fills the least part, such as a row's length for a column."""
+    cdef size_t step, period = 1
+    cdef double part, least = 1
+    cdef int d
+    for d in range(view.rank):
+        step = view.dim[d].stride * th.th_item_size(view.dtype)
+        part = width_within(view, step) / <double>step if step and view.dim[d].size > 1 else 1
+        if part < least:
+            period, least = step, part
+    return period
+
+
+cdef Box box_of(const th_view *view, const Watch *watched) noexcept:
+    begin, end = byte_range(view, watched.storage)
+    cdef size_t low = begin % watched.period, high = low + width_within(view, watched.period)
+    if high > watched.period:
+        low, high = 0, watched.period
+    return Box(begin, end, low, high)
+
+
+cdef inline bint boxes_meet(const Box *a, const Box *b) noexcept:
+    return a.begin < b.end and b.begin < a.end and a.low < b.high and b.low < a.high
+
+
+cdef Entry *refitted(Entry *tree) noexcept:
+    cdef Box *box = &tree.subtree
+    cdef Box *part
+    cdef int side
+    box[0] = tree.own
+    for side in range(2):
+        if tree.children[side] != NULL:
+            part = &tree.children[side].subtree
+            box.begin, box.end = min(box.begin, part.begin), max(box.end, part.end)
+            box.low, box.high = min(box.low, part.low), max(box.high, part.high)
+    return tree
+
+
+cdef inline bint follows(const Entry *a, const Entry *b) noexcept:
+    if a.own.low != b.own.low:
+        return a.own.low > b.own.low
+    return a.own.begin > b.own.begin if a.own.begin != b.own.begin else <size_t>a > <size_t>b
+
+
+cdef inline size_t priority(const Entry *entry) noexcept:
+    cdef size_t mixed = <size_t>entry * 0x9E3779B97F4A7C15ULL
+    return (mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15ULL
+
+
+cdef Entry *with_entry(Entry *tree, Entry *entry) noexcept:
+    if tree == NULL:
+        return refitted(entry)
+    cdef int side = follows(entry, tree)
+    cdef Entry *child = with_entry(tree.children[side], entry)
+    if priority(child) <= priority(tree):
+        tree.children[side] = child
+        return refitted(tree)
+    tree.children[side] = child.children[1 - side]
+    child.children[1 - side] = refitted(tree)
+    return refitted(child)
+
+
+cdef Entry *joined(Entry *left, Entry *right) noexcept:
+    if left == NULL or right == NULL:
+        return right if left == NULL else left
+    if priority(left) > priority(right):
+        left.children[1] = joined(left.children[1], right)
+        return refitted(left)
+    right.children[0] = joined(left, right.children[0])
+    return refitted(right)
+
+
+cdef Entry *without_entry(Entry *tree, Entry *entry) noexcept:
+    if tree == entry:
+        return joined(tree.children[0], tree.children[1])
+    cdef int side = follows(entry, tree)
+    tree.children[side] = without_entry(tree.children[side], entry)
+    return refitted(tree)
+
+
+cdef void drop_entry(Watch *watched, Watcher *watcher) noexcept:
+    watched.tree = without_entry(watched.tree, watcher.entry)
+    watched.entries -= 1
+    PyMem_Free(watcher.entry)
+    watcher.entry = NULL
+
+
+cdef void add_entries(Watch *watched, Watcher *watcher) noexcept:
+    """From this watcher to the newest. If one fails, the rest stay outside the tree."""
+    cdef th_view saved
+    while watcher != NULL and th.th_tensor_read(&saved, watcher.ref) == th.TH_OK:
+        watcher.entry = <Entry *>PyMem_Calloc(1, sizeof(Entry))
+        if watcher.entry == NULL:
+            return
+        watcher.entry.watcher, watcher.entry.own = watcher, box_of(&saved, watched)
+        watched.tree = with_entry(watched.tree, watcher.entry)
+        watched.entries += 1
+        watcher = watcher.previous
+
+
+cdef void adopt_period(Watch *watched, const Watcher *model) noexcept:
+    """Empty the tree if another period would bound `model` better. The next write fills it."""
+    cdef th_view saved
+    cdef Watcher *watcher = watched.watchers
+    watched.misses = 0
+    if th.th_tensor_read(&saved, model.ref) != th.TH_OK or period_of(&saved) == watched.period:
+        return
+    watched.tree, watched.entries, watched.period = NULL, 0, period_of(&saved)
+    while watcher != NULL:
+        PyMem_Free(watcher.entry)
+        watcher.entry, watcher = NULL, watcher.next
+
+
 cdef int watch(Watcher *watcher, th_ref ref) except -1:
     """The watcher starts as zeros."""
     global watch_count
@@ -76,7 +204,7 @@ cdef int watch(Watcher *watcher, th_ref ref) except -1:
         watched = <Watch *>PyMem_Malloc(sizeof(Watch))
         if watched == NULL:
             raise MemoryError()
-        watched[0] = Watch(owner, NULL, NULL, begin, end)
+        watched[0] = Watch(owner, NULL, NULL, begin, end, NULL, 1, 0, 0)
         place[0] = watched
         watch_count += 1
     else:
@@ -93,6 +221,8 @@ cdef void unwatch(Watcher *watcher) noexcept:
     if watched == NULL:
         return
     watcher.watch = NULL
+    if watcher.entry != NULL:
+        drop_entry(watched, watcher)
     if watcher.next != NULL:
         watcher.next.previous = watcher.previous
     if watcher.previous != NULL:
@@ -109,24 +239,61 @@ cdef inline Watch *watch_of(const th_storage *storage) noexcept:
     return NULL if watch_count == 0 or storage == NULL else place_of(owner_of(storage))[0]
 
 
+cdef bint is_touched(const Watcher *watcher, const th_view *written) noexcept:
+    cdef th_view saved
+    if written == NULL or th.th_tensor_read(&saved, watcher.ref) != th.TH_OK:
+        return True
+    return th_views_intersect(&saved, written)
+
+
+cdef Entry *find_hits(Entry *tree, const Box *box, Entry *hits) noexcept:
+    """Put the entries that meet `box` in front of the list `hits`."""
+    while tree != NULL and boxes_meet(&tree.subtree, box):
+        if boxes_meet(&tree.own, box):
+            tree.next_hit, hits = hits, tree
+        hits = find_hits(tree.children[0], box, hits)
+        tree = tree.children[1]
+    return hits
+
+
 cdef void mark_changed(Watch *watched, const th_view *written) noexcept:
     """Mark the watchers that have a byte in `written`, or with NULL all of them."""
-    cdef th_view saved
+    cdef Box box
+    cdef Entry *hits = NULL
     cdef Watcher *watcher
     cdef Watcher *following = watched.watchers
+    cdef Watcher *missed = NULL
+    cdef size_t misses = 0
     if written != NULL:
         begin, end = byte_range(written, watched.storage)
         if end <= watched.begin or watched.end <= begin:
             return
-    while following != NULL:
+        if watched.tree != NULL:
+            box = box_of(written, watched)
+            hits = find_hits(watched.tree, &box, NULL)
+
+    # `watched` is freed with its last watcher, so only one that was missed shows that it lives.
+    while following != NULL and (written == NULL or following.entry == NULL):
         watcher, following = following, following.next
-        if (
-            written == NULL
-            or th.th_tensor_read(&saved, watcher.ref) != th.TH_OK
-            or th_views_intersect(&saved, written)
-        ):
+        if is_touched(watcher, written):
             watcher.changed = True
             unwatch(watcher)
+        else:
+            missed, misses = watcher, misses + 1
+    if misses > FEW_WATCHERS:
+        add_entries(watched, missed)
+
+    missed = NULL
+    while hits != NULL:
+        watcher, hits = hits.watcher, hits.next_hit
+        if is_touched(watcher, written):
+            watcher.changed = True
+            unwatch(watcher)
+        else:
+            missed = watcher
+            watched.misses += 1
+    if missed != NULL and watched.misses > MISSES_PER_ENTRY * watched.entries:
+        adopt_period(watched, missed)
 
 
 cdef void count_write(const th_storage *storage) noexcept:
