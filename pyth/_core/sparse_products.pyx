@@ -51,7 +51,8 @@ def join_rows(
 ):
     """Add `values[i] * right[columns[i]]` to `left[rows[i]]`, for each i.
 
-    With `sample`, set `values[i]` to the inner product of those two rows instead.
+    With `sample`, set `values[i]` to the inner product of those two rows instead. Without
+    it, float32 terms may be added to a float64 `left`.
     """
     cdef th_view row, column, value, a, b
     cdef Hold held
@@ -61,7 +62,8 @@ def join_rows(
     read_packed(rows, &row, 1, th.TH_Long)
     read_packed(columns, &column, 1, th.TH_Long)
     read_packed(values, &value, 1, tag)
-    read_packed(left, &a, 2, tag)
+    cdef bint widens = not sample and tag == th.TH_Float and left.ref.dtype == th.TH_Double
+    read_packed(left, &a, 2, th.TH_Double if widens else tag)
     read_packed(right, &b, 2, tag)
     cdef long count = value.dim[0].size, width = a.dim[1].size
     if row.dim[0].size != count or column.dim[0].size != count or b.dim[1].size != width:

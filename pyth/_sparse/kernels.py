@@ -13,6 +13,7 @@ from pyth._core.sparse_products import join_rows
 from pyth.autograd import Function
 
 Gradients = tuple[Tensor | None, ...]
+LONG_SUM = 4096  # terms, from which float32 adds up in float64
 
 
 def _packed(*tensors: Tensor) -> list[Tensor]:
@@ -29,10 +30,11 @@ class SparseMm(Function):
         ctx: Any, rows: Tensor, columns: Tensor, values: Tensor, right: Tensor, height: int
     ) -> Tensor:
         ctx.save_for_backward(rows, columns, values, right)
-        left = pyth.zeros(height, right.size(1), dtype=values.dtype)
+        widens = values.dtype is pyth.float32 and len(rows) >= LONG_SUM * height
+        left = pyth.zeros(height, right.size(1), dtype=pyth.float64 if widens else values.dtype)
         rows, columns, values, right = _packed(rows, columns, values, right)
         join_rows(rows, columns, values, left, right, sample=False)
-        return left
+        return left.float() if widens else left
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Gradients:

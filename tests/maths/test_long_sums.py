@@ -122,3 +122,57 @@ def test_the_gradients_of_many_uses_add_up(dtype, total):
     x = pyth.ones(2, dtype=dtype, requires_grad=True)
     pyth.stack([x] * 5000).sum(dtype=pyth.float32).backward()
     assert (x.grad.dtype, x.grad.tolist()) == (dtype, [total] * 2)
+
+
+@pytest.mark.parametrize("width", [1, 3, 20])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "t.index_add_(0, rows, terms)",
+        "t.index_add(0, rows, terms * 4, alpha=0.25)",
+        "t.scatter_add_(0, each, terms)",
+        "t.t().scatter_add_(1, each.t(), terms.t()).t()",
+        "t.scatter_(0, each, 0.1, reduce='add')",
+        "t.index_put_((rows,), terms, accumulate=True)",
+        "pyth.autograd.grad(t.requires_grad_()[rows], t, terms)[0]",
+        "pyth.sparse_coo_tensor(rows[None], terms).coalesce().to_dense()",
+        "pyth.sparse_coo_tensor(places, terms[:, 0]) @ pyth.ones_like(terms)",
+        "pyth.sparse.sum(pyth.sparse_coo_tensor(places, terms), 1).to_dense()",
+    ],
+)
+def test_long_float32_sums(text, width):
+    count = 200_000
+    rows, terms = pyth.ones(count).long(), pyth.full((count, width), 0.1)
+    names = {"pyth": pyth, "t": pyth.zeros(2, width), "rows": rows, "terms": terms}
+    names.update(each=pyth.ones(count, width).long(), places=pyth.stack([rows, pyth.arange(count)]))
+    np.testing.assert_allclose(eval(text, names), [[0] * width, [count / 10] * width], rtol=2e-7)
+
+
+@pytest.mark.parametrize("shape", [(100_000,), (100_000, 3), (100_000, 20)])
+def test_long_float32_sums_of_scattered_terms(shape):
+    rng = np.random.default_rng(0)
+    terms, each = rng.random(shape, np.float32), rng.integers(5, size=shape)
+    rows = rng.integers(5, size=shape[0])
+    for method, index in ("index_add_", rows), ("scatter_add_", each):
+        expected = np.ones((5, *shape[1:]))
+        np.add.at(expected, (index, *map(np.arange, index.shape[1:])), terms)
+        update = getattr(pyth.ones(expected.shape), method)
+        found = update(0, pyth.tensor(index), pyth.tensor(terms))
+        np.testing.assert_array_equal(found, expected.astype(np.float32))
+
+
+def test_long_float32_sums_into_a_strided_view():
+    rng = np.random.default_rng(0)
+    terms, index = rng.random((3, 2, 150, 200), np.float32), rng.integers(4, size=(200, 150)).T
+    expected, found = np.ones((3, 5, 9)), pyth.ones(3, 5, 9)
+    np.add.at(expected[:, 1:3, 1::2], (..., index), terms)
+    found[:, 1:3, 1::2].index_put_((None, None, pyth.tensor(index)), pyth.tensor(terms), True)
+    np.testing.assert_array_equal(found, expected.astype(np.float32))
+
+
+def test_a_bad_position_in_a_long_sum_changes_nothing():
+    totals, index = pyth.zeros(2), pyth.zeros(100_000).long()
+    index[-1] = 2
+    with pytest.raises(IndexError):
+        totals.index_add_(0, index, pyth.ones(100_000))
+    assert totals.tolist() == [0, 0]

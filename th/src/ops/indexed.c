@@ -8,7 +8,7 @@
 #include "ops/backend.h"
 #include "ops/copy.h"
 
-enum { LONG_INDEX = 16 << 10, ENTRIES_PER_DRAFTED_CELL = 16 };
+enum { LONG_INDEX = 16 << 10, ENTRIES_PER_DRAFTED_CELL = 16, WIDENED_AT_ONCE = 64 << 10 };
 
 /* Gives a copy of `view` that has a dimension. */
 static th_view *lift(th_view *lifted, const th_view *view)
@@ -28,19 +28,19 @@ static th_status lift_vector(th_view *vector, th_index *index)
     return TH_OK;
 }
 
-/* Makes `wide` a Float copy of `view`, in a storage that the caller must release, even on failure.
+/* Makes `wide` a copy of `view`, in a storage that the caller must release, even on failure.
  * What repeats stays broadcast. */
-static th_status widen(th_view *wide, const th_view *view)
+static th_status widen(th_view *wide, th_dtype dtype, const th_view *view)
 {
     th_view distinct;
     th_view_copy(&distinct, view);
     th_view_drop_repeats(&distinct);
     th_view_copy(wide, &distinct);
-    wide->dtype = TH_Float;
+    wide->dtype = dtype;
     wide->storage = NULL;
     wide->offset = 0;
     TH_TRY(th_view_pack(wide));
-    TH_TRY(th_storage_new_on(&wide->storage, th_view_device(view), TH_Float, th_view_count(wide)));
+    TH_TRY(th_storage_new_on(&wide->storage, th_view_device(view), dtype, th_view_count(wide)));
     TH_TRY(th_copy(wide, &distinct, false));
     return th_view_expand(wide, view);
 }
@@ -60,9 +60,9 @@ static TH_NOINLINE th_status update_widened(const th_view *table, th_index index
     th_convert_element(TH_Float, &update.factor, table->dtype, &factor);
     th_device *device = th_view_device(table);
     terms.storage = NULL;
-    th_status status = widen(&totals, table);
+    th_status status = widen(&totals, TH_Float, table);
     if (status == TH_OK)
-        status = widen(&terms, packed);
+        status = widen(&terms, TH_Float, packed);
     if (status == TH_OK && device)
         status = device->backend->pick(&totals, index, &terms, &update);
     else if (status == TH_OK)
@@ -71,6 +71,30 @@ static TH_NOINLINE th_status update_widened(const th_view *table, th_index index
         status = th_copy(table, &totals, false);
     th_storage_release(totals.storage);
     th_storage_release(terms.storage);
+    return status;
+}
+
+/* The same for a long sum of Floats on the host, whose terms become Double a part at a time. */
+static TH_NOINLINE th_status add_as_doubles(const th_view *table, th_index index, th_view *entries,
+                                            th_view *packed, th_update update)
+{
+    th_view totals, terms;
+    update.factor.floating = th_load_double(TH_Float, &update.factor);
+    long left = entries->dim[index.dim].size;
+    long part = th_ceil_div(WIDENED_AT_ONCE, th_view_count(entries) / left);
+    th_status status = widen(&totals, TH_Double, table);
+    for (; left > 0 && status == TH_OK; left -= part) {
+        entries->dim[index.dim].size = packed->dim[index.dim].size = th_min(part, left);
+        status = widen(&terms, TH_Double, packed);
+        if (status == TH_OK)
+            th_along_move(&totals, index, &terms, &update);
+        th_storage_release(terms.storage);
+        entries->offset += th_min(part, left) * entries->dim[index.dim].stride;
+        packed->offset += th_min(part, left) * packed->dim[index.dim].stride;
+    }
+    if (status == TH_OK)
+        status = th_copy(table, &totals, false);
+    th_storage_release(totals.storage);
     return status;
 }
 
@@ -301,6 +325,8 @@ static th_status scatter(const th_view *dst, th_index index, th_view *entries, t
         TH_TRY(th_check_distinct_cells(&table));
     if (needs_widening(&table, index, &update))
         return update_widened(&table, index, packed, update);
+    if (th_is_long_sum(update, &table, entries) && index.counting != TH_FROM_ONE)
+        return add_as_doubles(&table, index, entries, packed, update);
     th_storage copies[] = {th_storage_over(NULL, 0), th_storage_over(NULL, 0)};
     th_status status = detach(entries, &copies[0], &table);
     if (status == TH_OK)

@@ -17,6 +17,13 @@ static bool needs_grouping(const th_selection *selection, th_update update)
            selection->count > 1;
 }
 
+static bool needs_doubles(const th_selection *selection, th_update update)
+{
+    return selection->count >= TH_LONG_SUM && selection->may_repeat &&
+           th_is_long_sum(update, selection->whole, &selection->shape) &&
+           selection->lists[0].bounds.base == 0; /* Torch7 counts from 1 */
+}
+
 static void run_pick(th_plan *plan)
 {
     th_pick_job *job = plan->details;
@@ -25,6 +32,8 @@ static void run_pick(th_plan *plan)
     if (job->selection->list_count > 0) {
         if (needs_grouping(job->selection, job->update))
             th_pick_grouped(job, plan->scratch);
+        else if (needs_doubles(job->selection, job->update))
+            th_pick_long_sum(job, plan->scratch);
         else if (!th_pick_narrow(job))
             th_pick_listed(job);
         th_selection_judge(job->selection);
@@ -143,6 +152,8 @@ static th_status plan_put(th_plan *plan, th_pick_job *job, th_selection *selecti
     th_view_copy(&packed, src);
     th_view_drop_repeats(&packed);
     long longs = needs_grouping(selection, update) ? th_pick_grouping_longs(selection) : 0;
+    if (needs_doubles(selection, update))
+        longs = th_pick_long_sum_longs(selection);
     TH_TRY(prepare_scratch(plan, longs, &packed, whole, &staged));
     plan->details = job;
     return finish_plan(plan, selection, &packed, true, update, th_loop_is_nested(&cells));

@@ -56,15 +56,6 @@ static group *find(const grouping *all, long offset)
     return &all->table[slot];
 }
 
-static long source_offset(const th_loop *packed, long position)
-{
-    long offset = 0;
-    int a = 0;
-    for (; a < packed->rank - 1; position /= packed->axis[a++].size)
-        offset += position % packed->axis[a].size * packed->axis[a].step[0];
-    return offset + position * packed->axis[a].step[0];
-}
-
 TH_INLINE float updated(th_update_kind operation, float factor, float total, float term)
 {
     return operation == TH_UPDATE_ADD ? total + factor * term : total * term;
@@ -88,7 +79,7 @@ static void accumulate_elements(void *context, char *const *data, th_tile tile)
             if (own->offset == NONE)
                 *own = (group){offsets[i],
                                .total = th_load_float(dtype, data[TH_PICKED] + offsets[i])};
-            const char *term = data[TH_PACKED] + source_offset(&job->packed, first + i);
+            const char *term = data[TH_PACKED] + th_pick_source_offset(&job->packed, first + i);
             own->total =
                 updated(job->update.operation, factor, own->total, th_load_float(dtype, term));
         }
@@ -124,8 +115,8 @@ static void accumulate_chunk(void *context, char *const *data, th_tile tile)
     th_convert_run(TH_Float, totals, sizeof(float), dtype, dst, step[TH_PICKED], tile.columns);
     for (long position = all->own->first; position != NONE; position = all->next[position]) {
         th_convert_run(TH_Float, terms, sizeof(float), dtype,
-                       data[TH_PACKED] + source_offset(&job->packed, position), step[TH_PACKED],
-                       tile.columns);
+                       data[TH_PACKED] + th_pick_source_offset(&job->packed, position),
+                       step[TH_PACKED], tile.columns);
         for (long i = 0; i < tile.columns; i++)
             totals[i] = updated(job->update.operation, factor, totals[i], terms[i]);
     }
