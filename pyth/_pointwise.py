@@ -124,7 +124,7 @@ floating(
 )
 floating("exp", "Return e to the power of each element.", lambda grad, result: grad * result)
 floating(
-    "expm1", "Return `exp(input) - 1`, accurately near 0.", lambda grad, result: grad * (result + 1)
+    "expm1", "Return `exp(input) - 1`, accurately near 0.", lambda grad, input: grad * input.exp()
 )
 floating("log", "Return the natural logarithm.", lambda grad, input: grad / input)
 floating(

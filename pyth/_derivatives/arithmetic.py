@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import pyth
@@ -11,6 +12,7 @@ from pyth._core.namespace import derivative
 from pyth._pointwise import flat
 
 BLOCK = 1 << 14  # elements, so that a long formula's temporaries stay in the cache
+WIDE_BLOCK = 1 << 16
 
 
 def same(grad: Tensor) -> Tensor:
@@ -21,7 +23,46 @@ def scaled(grad: Tensor, factor: Any) -> Tensor:
     return grad if factor == 1 else grad * factor
 
 
+def in_float32(formula: Callable[..., Tensor], grad: Tensor, *operands: Any) -> Tensor:
+    """A pointwise formula of 16-bit floats, whose wide temporaries are no larger than a block."""
+
+    def widened(*values: Any) -> Tensor:
+        return formula(
+            *(v.float() if isinstance(v, Tensor) and v.itemsize < 4 else v for v in values)
+        )
+
+    if grad.numel() <= WIDE_BLOCK or grad.is_cuda or pyth.is_grad_enabled():
+        return widened(grad, *operands)
+    shape, dim = grad.shape, grad.shape.index(max(grad.shape))
+    step = max(WIDE_BLOCK * shape[dim] // grad.numel(), 1)
+    whole = pyth.empty(shape, dtype=pyth.float32)  # since its elements may yet be summed
+    for start in range(0, shape[dim], step):
+        block = (slice(None),) * dim + (slice(start, start + step),)
+        whole[block] = widened(
+            *(v.expand(shape)[block] if getattr(v, "ndim", 0) else v for v in (grad, *operands))
+        )
+    return whole
+
+
+def of_dividend(grad: Tensor, other: Any, rounding_mode: str | None) -> Tensor:
+    if rounding_mode:
+        return flat(grad)
+    if grad.itemsize == 2 and isinstance(other, Tensor):
+        return in_float32(pyth.div, grad, other)
+    return grad / other
+
+
+def of_divisor(grad: Tensor, input: Any, other: Tensor, rounding_mode: str | None) -> Tensor:
+    if rounding_mode:
+        return flat(grad)
+    if grad.itemsize == 2:
+        return in_float32(of_divisor, grad, input, other, None)
+    return (pyth.div(input, other) / other * grad).neg_()
+
+
 def of_base(grad: Tensor, input: Tensor, exponent: Any) -> Tensor:
+    if grad.itemsize == 2:
+        return in_float32(of_base, grad, input, exponent)
     if isinstance(exponent, Tensor):
         # The power is kept finite where it is masked, for the sake of the next derivative.
         flat_at_zero = (exponent == 0) & (input == 0)
@@ -33,6 +74,8 @@ def of_base(grad: Tensor, input: Tensor, exponent: Any) -> Tensor:
 
 
 def of_exponent(grad: Tensor, input: Any, exponent: Tensor, result: Tensor) -> Tensor:
+    if grad.itemsize == 2:
+        return in_float32(of_exponent, grad, input, exponent, result)
     base = pyth.as_tensor(input, grad.dtype)
     return grad * result * where((base == 0) & (exponent >= 0), 1, base).log()
 
@@ -73,13 +116,7 @@ def digamma(x: Tensor) -> Tensor:
 
 derivative("add", input=same, other=lambda grad, alpha: scaled(grad, alpha))
 derivative("sub", input=same, other=lambda grad, alpha: -scaled(grad, alpha))
-derivative(
-    "div",
-    input=lambda grad, other, rounding_mode: flat(grad) if rounding_mode else grad / other,
-    other=lambda grad, input, other, rounding_mode: (
-        flat(grad) if rounding_mode else -grad * (pyth.div(input, other) / other)
-    ),
-)
+derivative("div", input=of_dividend, other=of_divisor)
 derivative("pow", input=of_base, exponent=of_exponent)
 derivative("square", input=lambda grad, input: grad * input * 2)
 derivative("round", input=flat)

@@ -50,14 +50,27 @@ def products_of_others(values: Tensor) -> Tensor:
 def of_product(grad: Tensor, input: Tensor, dim: Any) -> Tensor:
     if input.numel() <= 1:
         return of_sum(grad, input.shape, dim)
-    grad, product = kept(grad, input.shape, dim), input.prod(dim, True)
-    if not pyth.is_grad_enabled() and is_normal(product).all():
-        return (product / input).mul_(grad)
+    grad = kept(grad, input.shape, dim)
+    if not pyth.is_grad_enabled():
+        product = input.prod(dim, True)
+        if is_normal(product).all():
+            return (product / input).mul_(grad)
+        if input.dtype is pyth.float32 and largest_magnitude(input, None).isfinite():
+            return of_float_product(grad, input, dim)
     dims = dims_of(dim, input.ndim)
     last = range(-len(dims), 0)
     moved = input.movedim(dims, [*last])
     others = products_of_others(moved.flatten(last[0]).double())  # so that partial products fit
     return grad * others.to(grad.dtype).reshape(moved.shape).movedim([*last], dims)
+
+
+def of_float_product(grad: Tensor, input: Tensor, dim: Any) -> Tensor:
+    """If the product of the nonzero factors does not fit float64, no quotient fits float32."""
+    vanishes = input == 0
+    factors = input.masked_fill(vanishes, 1)
+    pyth.div(factors.prod(dim, True, dtype=pyth.float64) * grad, factors, out=factors)
+    others_vanish = vanishes.sum(dim, True) + (grad == 0) * 2 > vanishes
+    return factors.masked_fill_(others_vanish, 0)
 
 
 def is_normal(values: Tensor) -> Tensor:
@@ -72,7 +85,7 @@ def of_variance(grad: Tensor, input: Tensor, dim: Any, unbiased: Any, correction
     freedom = max(count(input.shape, dim) - float(lost), 0)
     centred = input - input.mean(dim, True)
     centred -= centred.mean(dim, True)  # the mean's rounding error
-    return centred * (kept(grad, input.shape, dim) * 2 / freedom)
+    return centred.mul_(kept(grad, input.shape, dim) * 2 / freedom)
 
 
 def of_deviation(
@@ -112,6 +125,9 @@ def of_norm(grad: Tensor, input: Tensor, result: Tensor, p: Any, dim: Any) -> Te
         # The slopes are the same at a scale where the norm fits.
         input = input / 2.0 ** exponents(largest_magnitude(input, dim) / 2)
         result = input.norm(p, dim, True)
+    if 0 < p < 2:  # the ratio to the norm may underflow where its power would not
+        ours, whole = (where(t == 0, 1, t.abs()) ** abs(p - 1) for t in (input, result))
+        return grad * where(input == 0, 0, (whole / ours if p < 1 else ours / whole) * input.sign())
     share = over(input, result)
     if p == 2:
         return grad * share

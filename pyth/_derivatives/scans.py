@@ -5,8 +5,12 @@ from __future__ import annotations
 import math
 
 import pyth
-from pyth import Tensor
+from pyth import Tensor, where
+from pyth._composites.scaling import exponents, largest_magnitude, ldexp
 from pyth._core.namespace import derivative
+
+MOST_GROWTH = 2.0**64  # of a running product, past which float64 may not hold its steps
+Scaled = tuple[Tensor, Tensor]  # fractions, and the binary exponents that go with them
 
 
 def sums_from(values: Tensor, dim: int) -> Tensor:
@@ -23,15 +27,50 @@ def of_running_product(grad: Tensor, input: Tensor, result: Tensor, dim: int) ->
     if input.numel() <= 1:
         return grad
     input = input.to(grad.dtype)
-    if not (result == 0).any():
+    limits, values = pyth.finfo(result.dtype), result.detach()
+    least = limits.tiny / limits.eps  # which leaves room for the gradient as a factor
+    if least <= values.norm(-pyth.inf).item() and values.norm(pyth.inf).item() <= 1 / least:
         return sums_from(grad * result, dim) / input
+
     # Solve s[i] = grad[i] + input[i + 1] * s[i + 1] with no division, by doubling the reach.
+    growth = largest_magnitude(input, None).item()
+    if growth > 1:  # so a product that is too small for float32 may come back
+        grad, input = grad.double(), input.double()
     size, reach = input.size(dim), 1
     sums, factors = grad, ahead(input, dim, 1)
     while reach < size:
+        if growth > 1:
+            growth *= max(largest_magnitude(factors, None).item(), 1)
+        if growth > MOST_GROWTH:
+            return of_scaled_product(grad, input, dim)
         sums = sums + factors * ahead(sums, dim, reach)
         factors, reach = factors * ahead(factors, dim, reach), reach * 2
     return products_before(input, dim) * sums
+
+
+def of_scaled_product(grad: Tensor, input: Tensor, dim: int) -> Tensor:
+    """The same doubling, with the exponents kept apart so that every step stays in range."""
+    # With these powers of two taken out, the running product stays near 1.
+    totals = input.detach().abs().log2().nan_to_num(0, 0, 0).cumsum(dim).round()
+    before = ahead(totals.flip(dim), dim, 1).flip(dim)
+    input = ldexp(input, before - totals)
+
+    size, reach = input.size(dim), 1
+    factors, shift = ahead(input, dim, 1), exponents(grad)
+    sums, scales = ldexp(grad, -shift), totals + shift
+    while reach < size:
+        later = factors * ahead(sums, dim, reach), ahead(scales, dim, reach)
+        sums, scales = added((sums, scales), later)
+        factors, reach = factors * ahead(factors, dim, reach), reach * 2
+    return ldexp(products_before(input, dim) * sums, scales + before - totals)
+
+
+def added(left: Scaled, right: Scaled) -> Scaled:
+    (a, of_a), (b, of_b) = left, right
+    scales = where(b == 0, of_a, where(a == 0, of_b, pyth.maximum(of_a, of_b)))
+    # A 0 may have any exponent, and must not meet an infinite power.
+    a, b = (t * 2.0 ** (own - scales).clamp_(max=1000) for t, own in (left, right))
+    return a + b, scales
 
 
 def ahead(values: Tensor, dim: int, steps: int) -> Tensor:

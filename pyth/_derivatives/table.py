@@ -52,6 +52,7 @@ STAYS_NARROW = {
     *("cos", "exp", "expm1", "log", "log1p", "sigmoid", "sin", "sqrt", "tanh"),
     *("addbmm", "addmm", "addmv", "addr", "baddbmm", "bmm", "dot", "matmul", "mm", "mv", "outer"),
     *("log_softmax", "softmax"),
+    *("div", "pow"),  # these widen for themselves, a block at a time
 }
 
 

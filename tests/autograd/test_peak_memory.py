@@ -16,6 +16,11 @@ CASES = {
     "x[None, 1:, m.arange(2048)].sum().backward()": 8,
     "x.half()[..., m.arange(2048)].sum().backward()": 4,
     "x.prod(1).sum().backward()": 8,
+    "(x - 0.5).prod().backward()": 8,
+    "x.std().backward()": 8,
+    "(x.half() ** 3).sum().backward()": 4,
+    "(2 ** x.half()).sum().backward()": 4,
+    "(x.half() / y.half()).sum().backward()": 4,
     "x.norm().backward()": 8,
     "m.cosine_similarity(x, y).sum().backward()": 8,
 }
