@@ -55,7 +55,8 @@ def of_product(grad: Tensor, input: Tensor, dim: Any) -> Tensor:
         product = input.prod(dim, True)
         if is_normal(product).all():
             return (product / input).mul_(grad)
-        if input.dtype is pyth.float32 and largest_magnitude(input, None).isfinite():
+        widens = input.dtype is pyth.float32 and not input.is_cuda  # a GPU does not rescale
+        if widens and largest_magnitude(input, None).isfinite():
             return of_float_product(grad, input, dim)
     dims = dims_of(dim, input.ndim)
     last = range(-len(dims), 0)
