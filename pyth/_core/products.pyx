@@ -1,5 +1,7 @@
 """Products of vectors and matrices."""
 
+from libc.math cimport isfinite
+
 from pyth._core cimport engine as th
 from pyth._core.copying cimport converted
 from pyth._core.dtypes cimport dtype_of
@@ -107,6 +109,22 @@ cdef Tensor place_result(th_view *dst, th.th_device *device, out, int form, str 
     return allocate_on(dst, device, op)
 
 
+cdef void mend_dot(const th_view *dst, const th_view *left, const th_view *right) noexcept nogil:
+    """Take an inner product again in double if it overflowed, as narrower terms cannot there."""
+    cdef long i, size = th.th_item_size(dst.dtype)
+    cdef double total = 0
+    if th.th_view_count(left) == 0 or isfinite(th.th_load_double(dst.dtype, th.th_view_data(dst))):
+        return
+    for i in range(left.dim[0].size):
+        total += (
+            th.th_load_double(dst.dtype, th.th_view_data(left) + i * left.dim[0].stride * size)
+            * th.th_load_double(dst.dtype, th.th_view_data(right) + i * right.dim[0].stride * size)
+        )
+        if not isfinite(total):  # so a factor is not, if only because `dst` lies on it
+            return
+    th.th_convert_element(dst.dtype, th.th_view_data(dst), th.TH_Double, &total)
+
+
 cdef Tensor multiply(str op, int form, Tensor a, Tensor b, out, Tensor addend, beta, alpha):
     cdef th_view dst, left, right, added
     cdef th_product product
@@ -149,8 +167,14 @@ cdef Tensor multiply(str op, int form, Tensor a, Tensor b, out, Tensor addend, b
     work += <double>th.th_view_count(&left) + th.th_view_count(&right)
     if work >= FEWEST_ELEMENTS_WITHOUT_GIL and floats and device_of(a) == NULL:
         check(th_blas_open(), op)  # with the GIL, so that no thread forks meanwhile
+    cdef bint is_narrow_dot = (
+        dst.rank == 0 and floats and tag != th.TH_Double and device_of(a) == NULL
+    )
     hold_anywhere(&held, <long>min(work, 1e18), op, &dst, &left, &right, product.addend)
-    finish(&held, th_multiply(&dst, &product), op)
+    cdef th_status status = th_multiply(&dst, &product)
+    if is_narrow_dot and status == th.TH_OK:
+        mend_dot(&dst, &left, &right)
+    finish(&held, status, op)
     return deliver(result, out, op)
 
 

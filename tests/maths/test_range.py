@@ -215,3 +215,21 @@ def test_einsum_of_float16_whose_partial_results_do_not_fit():
     large, small = pyth.full((8,), 2.0**14).half(), pyth.tensor([2.0**-14]).half()
     assert pyth.einsum("i,j->j", large, small).item() == 8
     assert pyth.einsum("i,i,j", large, large, small * 2**-3).item() == 2**14
+
+
+@pytest.mark.parametrize("dtype", [pyth.float32, pyth.bfloat16])
+@pytest.mark.parametrize("multiply", [pyth.dot, pyth.matmul])
+@pytest.mark.parametrize("spread", [1, 5000])
+@pytest.mark.parametrize(
+    ("left", "right", "expected"),
+    [
+        ([2.0**127, 2.0**127, -(2.0**127)], [1, 1, 1], 2.0**127),
+        ([2.0**65, 2.0**65, 3], [2.0**65, -(2.0**65), 2], 6),
+        ([2.0**127, 2.0**127, 1], [1, 1, 1], math.inf),
+        ([-math.inf, 1, 1], [1, 1, 1], -math.inf),
+    ],
+)
+def test_inner_products(left, right, expected, spread, multiply, dtype):
+    pair = pyth.zeros(3 * spread, 2, dtype=dtype)
+    pair[::spread] = pyth.tensor([left, right]).t()
+    assert multiply(pair[:, 0], pair[:, 1].contiguous()).item() == expected
