@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from _operator import index  # `operator` would add to the time that `import pyth` takes
-
 import pyth
+from pyth._core.shapes import as_index
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +15,8 @@ if TYPE_CHECKING:
 def as_int(value: Any, op: str, name: str) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"{op}: {name} must be an int, got {value!r:.80}")
-    return index(value)
+    number: int = as_index(value)
+    return number
 
 
 def whole(value: Any, op: str, name: str) -> int:

@@ -41,6 +41,7 @@ from pyth import return_types as return_types
 from pyth import sparse as sparse
 __version__: str
 Number: TypeAlias = SupportsFloat | SupportsIndex
+TensorLike: TypeAlias = Tensor | NDArray[Any]
 Operand: TypeAlias = Tensor | Number | NDArray[Any]
 Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 DTypeLike: TypeAlias = dtype | builtins.int | type

@@ -9,6 +9,7 @@ import pyth
 from pyth import Tensor
 from pyth._autograd.carriers import carrier, gradient_for_carrier, gradient_from_carrier
 from pyth._core.backward import run
+from pyth._core.foreign import copy_of_argument
 
 Tensors = Tensor | Iterable[Tensor] | Mapping[str, Tensor]
 Gradients = Tensor | Iterable[Tensor | None] | None
@@ -41,6 +42,7 @@ def seed(root: Tensor, gradient: Tensor | None, op: str) -> Any:
                 f"{op}: only a scalar needs no gradient to start from, got size {tuple(root.shape)}"
             )
         return pyth.ones_like(carrier(root))
+    gradient = copy_of_argument(gradient, "a gradient", op)
     if not isinstance(gradient, Tensor):
         raise TypeError(f"{op}: a gradient must be a tensor or None, got {type(gradient).__name__}")
     if gradient.shape != root.shape:
@@ -54,6 +56,7 @@ def seed(root: Tensor, gradient: Tensor | None, op: str) -> Any:
 def seeds(roots: list[Tensor], given: Gradients, op: str) -> list[Tensor]:
     if given is None:
         return [seed(root, None, op) for root in roots]
+    given = copy_of_argument(given, "a gradient", op)  # an array is one gradient, not its rows
     single = isinstance(given, Tensor) or not isinstance(given, Iterable)
     gradients: list[Any] = [given] if single else list(given)
     if len(gradients) != len(roots):

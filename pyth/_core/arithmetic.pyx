@@ -3,6 +3,7 @@
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_of
 from pyth._core.elements cimport plain_number
+from pyth._core.foreign cimport may_be_on_left
 from pyth._core.pointwise cimport Op, apply, as_operand, operand, result_type
 from pyth._core.runtime cimport number_text
 from pyth._core.shapes cimport as_long
@@ -130,7 +131,7 @@ def __pow__(Tensor self not None, other: Operand, /) -> Tensor:
 
 @method
 def __rpow__(Tensor self not None, other: Operand, /) -> Tensor:
-    other = as_operand(other)
+    other = as_operand(other) if may_be_on_left(other) else NotImplemented
     return other if other is NotImplemented else power("pow", None, False, other, self)
 
 
@@ -168,7 +169,7 @@ def __matmul__(Tensor self not None, other: Tensor, /) -> Tensor:
 
 @method
 def __rmatmul__(Tensor self not None, other: Tensor | NDArray[Any], /) -> Tensor:
-    other = as_operand(other)
+    other = as_operand(other) if may_be_on_left(other) else NotImplemented
     return NAMES["matmul"](other, self) if isinstance(other, Tensor) else NotImplemented
 
 

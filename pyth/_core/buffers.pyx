@@ -8,6 +8,7 @@ from cpython.buffer cimport (
     PyObject_CheckBuffer,
     PyObject_GetBuffer,
 )
+from cpython.object cimport Py_TPFLAGS_HEAPTYPE, Py_TYPE
 from libc.string cimport memcpy
 
 from pyth._core cimport engine as th
@@ -70,7 +71,16 @@ cdef Export export_of(source, str op):
         if th.th_dtypes[tag].kind == export.kind and th.th_dtypes[tag].format:
             if th.th_item_size(<th.th_dtype>tag) == export.buffer.itemsize:
                 export.tag = tag
+    if export.kind >= 0 and Py_TYPE(source).tp_flags & Py_TPFLAGS_HEAPTYPE:  # no plain array is
+        refuse_masked(source, op)
     return export
+
+
+def refuse_masked(source, str op):
+    """A masked array exports its data alone, with whatever lies under the mask."""
+    masking = sys.modules.get("numpy.ma")
+    if isinstance(source, getattr(masking, "MaskedArray", ())) and masking.is_masked(source):
+        raise ValueError(f"{op}: a tensor has no mask; use filled() to replace what is masked")
 
 
 cdef object unsupported(source, str op):

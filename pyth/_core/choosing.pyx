@@ -2,6 +2,7 @@
 
 from pyth._core cimport engine as th
 from pyth._core.elements cimport plain_number, store_element
+from pyth._core.foreign cimport tensor_argument
 from pyth._core.pointwise cimport Op, apply, occurs, operand, result_type
 from pyth._core.requests cimport as_flag
 from pyth._core.tensor cimport Tensor, check_on, device_of
@@ -84,7 +85,7 @@ cdef Tensor choose(out, Tensor condition, a, b):
 
 @public
 def where(
-    Tensor condition not None,
+    condition: TensorLike,
     input: Operand | None = None,
     other: Operand | None = None,
     *,
@@ -94,14 +95,15 @@ def where(
 
     With the condition alone, return `nonzero(condition, as_tuple=True)`.
     """
+    cdef Tensor flags = tensor_argument(condition, "the condition", "where")
     if input is None and other is None and out is None:
-        return NAMES["nonzero"](condition, as_tuple=True)
-    return choose(out, condition, input, other)
+        return NAMES["nonzero"](flags, as_tuple=True)
+    return choose(out, flags, input, other)
 
 
-def where_method(Tensor self not None, Tensor condition not None, other: Operand) -> Tensor:
+def where_method(Tensor self not None, condition: TensorLike, other: Operand) -> Tensor:
     """Keep this tensor's elements where `condition` holds, and take `other` elsewhere."""
-    return choose(None, condition, self, other)
+    return choose(None, tensor_argument(condition, "the condition", "where"), self, other)
 
 
 where_method.__name__ = where_method.__qualname__ = "where"

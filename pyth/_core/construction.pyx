@@ -11,22 +11,26 @@ from pyth._core.copying cimport converted, moved
 from pyth._core.dtypes cimport as_tag, default_tag, dtype_of
 from pyth._core.elements cimport only_element, plain_number, store_element, tag_of_number
 from pyth._core.engine cimport th_dtype, th_view
-from pyth._core.foreign cimport finish_reading, unwrap, unwrap_to_read
+from pyth._core.foreign cimport finish_reading, refuse_history, unwrap, unwrap_to_read
 from pyth._core.requests cimport request
 from pyth._core.runtime cimport as_device, check
 from pyth._core.shapes cimport sizes_of
 from pyth._core.stack cimport check_stack
 from pyth._core.storage cimport Storage, read_storage, set_storage_builder
-from pyth._core.tensor cimport Tensor, allocate, device_of, read, set_tensor_builder, wrap
+from pyth._core.tensor cimport (
+    Tensor, allocate, device_of, is_tracked, read, set_tensor_builder, wrap
+)
 from pyth._core.writing cimport move_view
 
 from _collections_abc import Mapping
 
-from pyth._core.namespace import public
+from pyth._core.namespace import NAMES, public
 from pyth._core.options import contiguous_format, preserve_format
 from pyth._core.requests import factory
 
 cdef int INFERRED = -1
+# The name under which an assigned value is read. Unlike a constructor, that may not drop gradients.
+cdef str ASSIGNMENT = "index"
 
 
 cdef inline bint is_number(item) noexcept:
@@ -81,7 +85,11 @@ cdef class Gatherer:
 
     cdef object other_entry(self, item):
         if isinstance(item, Tensor):
+            if self.op is ASSIGNMENT and is_tracked(item) and NAMES["is_grad_enabled"]():
+                raise TypeError("index: a list would lose its tensors' gradients; stack() them")
             return as_scalar(item, self.op)
+        if self.op is ASSIGNMENT:
+            refuse_history(item, self.op)
         item = unwrap(item, self.op)
         if isinstance(item, Tensor) or is_number(item):
             return item
@@ -284,11 +292,13 @@ def as_tensor(
     return found
 
 
-def build_tensor(data, dtype):
-    """The constructors of the tensor classes. Nothing else refers to the result."""
+def build_tensor(data, dtype, bint is_assigned=False):
+    """For the tensor classes' constructors, and assignment. Nothing else refers to the result."""
     cdef th_dtype tag = as_tag(dtype, "Tensor")
     cdef th_view view
-    op = f"{dtype._legacy_name}Tensor"
+    op = ASSIGNMENT if is_assigned else f"{dtype._legacy_name}Tensor"
+    if is_assigned and type(data) is not list:
+        refuse_history(data, op)
     if isinstance(data, Storage):
         read_storage(data, &view)
     elif isinstance(data, Tensor):

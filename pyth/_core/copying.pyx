@@ -3,6 +3,7 @@
 from cpython.sequence cimport PySequence_Check
 
 from pyth._core cimport engine as th
+from pyth._core.buffers cimport is_numpy_scalar
 from pyth._core.dtypes cimport as_tag
 from pyth._core.dtypes cimport dtype as ElementType
 from pyth._core.elements cimport is_array, nested_lists, only_element
@@ -60,7 +61,7 @@ cdef inline Tensor cast(Tensor source, th_dtype tag, memory_format, str op):
 
 
 @method
-def copy_(Tensor self not None, src: Tensor | Number, non_blocking: bool = False) -> Self:
+def copy_(Tensor self not None, src: Operand, non_blocking: bool = False) -> Self:
     """Copy `src` into this tensor, converting its type and broadcasting its shape.
 
     The two may overlap: `src` is read as it was before the call. They may be on different devices,
@@ -69,7 +70,10 @@ def copy_(Tensor self not None, src: Tensor | Number, non_blocking: bool = False
     cdef th_view dst, source
     cdef bint queued = non_blocking
     if not isinstance(src, Tensor):
-        if PySequence_Check(src) or (is_array(src) and hasattr(src, "__len__")):
+        if is_array(src) and not is_numpy_scalar(src):
+            Tensor.__setitem__(self, Ellipsis, src)
+            return self
+        if PySequence_Check(src):
             raise TypeError(f"copy_: expected a tensor or a number, got {type(src).__name__}")
         assign(self, Ellipsis, src, "copy_")
         return self

@@ -1,6 +1,7 @@
 """DLPack, both ways. Each side frees by a deleter that runs once, on any thread, with no GIL."""
 
 cimport cython
+from cpython.object cimport Py_TPFLAGS_HEAPTYPE, Py_TYPE
 from cpython.pycapsule cimport (
     PyCapsule_CheckExact,
     PyCapsule_GetName,
@@ -23,6 +24,7 @@ from pyth._core.tensor cimport (
     Tensor, allocate_on, check_exportable, device_of, is_tracked, read, storage_of
 )
 
+from pyth._core.buffers import refuse_masked
 from pyth._core.exports import ReadOnlyError
 from pyth._core.namespace import public
 from pyth._core.options import preserve_format
@@ -325,6 +327,13 @@ cdef Tensor consume(capsule, bint copy, bint may_copy):
 cdef Tensor imported(source, bint wants_host, copy, bint may_copy=False):
     if PyCapsule_CheckExact(source):
         return consume(source, copy, may_copy)
+    # DLPack cannot tell of a mask, nor of a negation that PyTorch holds back.
+    if Py_TYPE(source).tp_flags & Py_TPFLAGS_HEAPTYPE and not isinstance(source, Tensor):
+        refuse_masked(source, "from_dlpack")
+        if hasattr(source, "is_neg") and source.is_neg():
+            if not (copy or may_copy):
+                raise BufferError("from_dlpack: cannot share: a negation is due; pass copy=True")
+            source = source.resolve_neg()
     if copy and is_ndarray(source):
         # NumPy refuses to export swapped bytes or split elements, even to be copied.
         return read_buffer(source, -1, "from_dlpack").clone()

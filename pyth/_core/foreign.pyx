@@ -6,7 +6,7 @@ protocols come before anything is treated as a sequence or a number.
 
 from cpython.buffer cimport PyObject_CheckBuffer
 
-from pyth._core.buffers cimport is_numpy_scalar, read_buffer
+from pyth._core.buffers cimport is_ndarray, is_numpy_scalar, read_buffer, share_if_possible
 from pyth._core.elements cimport is_array
 from pyth._core.engine cimport TH_Long
 from pyth._core.runtime cimport wait_for
@@ -20,7 +20,7 @@ cdef tuple NUMPY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struc
 cdef object unwrap(data, str op):
     """A tensor or a buffer in place of an array, sharing its memory if possible. Else `data`.
 
-    An array of Python objects gives its nested lists.
+    An array of Python objects that are not all numbers gives its nested lists.
     """
     if type(data) is list or type(data) is float or type(data) is int or isinstance(data, Tensor):
         return data
@@ -33,7 +33,7 @@ cdef object unwrap(data, str op):
     if getattr(data, "requires_grad", None) is True:
         data = data.detach()  # PyTorch exports no other way, and pyth cannot join its graph
     if hasattr(type(data), "resolve_neg"):
-        data = data.resolve_neg()  # PyTorch may hold a negation back, and DLPack cannot say so
+        data = data.resolve_neg()  # every protocol below needs this of PyTorch
 
     refusal = None
     if hasattr(data, "__dlpack__"):
@@ -51,8 +51,26 @@ cdef object unwrap(data, str op):
         raise TypeError(f"{op}: cannot read this {type(data).__name__}: {reason}")
     import numpy
 
-    array = numpy.asarray(data)
-    return array.tolist() if array.dtype.kind == "O" else array
+    array = numpy.asanyarray(data)
+    return from_objects(array) if array.dtype.kind == "O" else array
+
+
+cdef object from_objects(array):
+    """pandas gives objects for columns of mixed types. As lists, their floats would be rounded."""
+    from numbers import Integral, Number
+
+    import numpy
+
+    items = array.ravel().tolist()
+    types = set(map(type, items))
+    fractional = [cls for cls in types if not issubclass(cls, (Integral, numpy.bool_))]
+    for cls in fractional:
+        if not issubclass(cls, Number) or issubclass(cls, (complex, numpy.complexfloating)):
+            return array.tolist()
+    if fractional or not items:
+        return array.astype("float64")
+    whole = numpy.array(items).reshape(array.shape)
+    return whole if whole.dtype.kind in "bi" else array.tolist()
 
 
 cdef inline bint is_on_gpu(data, unwrapped) noexcept:
@@ -72,6 +90,46 @@ cdef object unwrap_to_read(data, str op):
     copy = found.clone()
     finish_reading(data, found, op)
     return copy
+
+
+cdef int refuse_history(data, str op) except -1:
+    """Only a constructor may leave another library's graph behind."""
+    if getattr(data, "requires_grad", None) is True:
+        raise TypeError(
+            f"{op}: gradients cannot reach another library's {type(data).__name__}; detach() it"
+        )
+    return 0
+
+
+cdef bint is_other_library_s(data) except -1:
+    """Whether it is an array that is neither pyth's nor NumPy's."""
+    if isinstance(data, Tensor) or is_numpy_scalar(data) or is_ndarray(data):
+        return False
+    return is_array(data)
+
+
+cdef Tensor array_argument(data, str name, str op):
+    if not is_array(data):
+        raise TypeError(f"{op}: {name} must be a tensor or an array, got {type(data).__name__}")
+    refuse_history(data, op)
+    found = unwrap_to_read(data, op)
+    if isinstance(found, Tensor):
+        return found
+    if not PyObject_CheckBuffer(found):
+        raise TypeError(f"{op}: {name} must hold numbers, but this {type(data).__name__} does not")
+    shared = share_if_possible(found, op)
+    if shared is not None:
+        return shared
+    if is_ndarray(found) and found.dtype.kind == "u" and found.size and int(found.max()) >> 63:
+        raise OverflowError(f"{op}: {found.max()} does not fit in int64")
+    return read_buffer(found, TH_Long, op).clone()
+
+
+def copy_of_argument(data, str name, str op):
+    """A tensor of its own for another library's array. Anything else is given back."""
+    if isinstance(data, Tensor) or is_numpy_scalar(data) or not is_array(data):
+        return data
+    return array_argument(data, name, op).clone()
 
 
 def copy_of_array(array):

@@ -2,8 +2,9 @@
 
 from pyth._core cimport engine as th
 from pyth._core.copying cimport converted
-from pyth._core.elements cimport plain_number, store_element, store_scale
+from pyth._core.elements cimport is_array, plain_number, store_element, store_scale
 from pyth._core.engine cimport th_status, th_view
+from pyth._core.foreign cimport array_argument, refuse_history, tensor_argument
 from pyth._core.operands cimport Hold, deliver, destination_on, finish, hold_anywhere
 from pyth._core.picking cimport (
     TH_FLAT_POSITIONS,
@@ -55,8 +56,6 @@ cdef long read_dim(dim, axis, str op) except? -1:
 cdef int read_index(
     th_index *index, th_view *entries, tensor, long dim, int rank, str op
 ) except -1:
-    if not isinstance(tensor, Tensor):
-        raise TypeError(f"{op}: index must be a tensor, got {type(tensor).__name__}")
     read(tensor, entries)
     if th.th_dtypes[<int>entries.dtype].kind != th.TH_SIGNED and th.th_view_count(entries):
         raise TypeError(f"{op}: index must hold signed integers, got {tensor.dtype}")
@@ -69,6 +68,7 @@ cdef Tensor read_by_index(Tensor input, long dim, positions, Unit unit, out, str
     cdef th_view dst, src, entries
     cdef th_index index
     cdef Hold held
+    positions = tensor_argument(positions, "index", op)
     if out is not None:
         check_same_type(input, out, "out", op)
     read(input, &src)
@@ -134,6 +134,7 @@ cdef Tensor updated(
     """The forms whose names end in an underscore update `input`, and the others a copy of it."""
     cdef long along = read_dim(dim, axis, op)
     cdef th_update update = th_update_of(kind, input.ref.dtype)
+    positions = tensor_argument(positions, "index", op)
     if alpha is not None:
         alpha = plain_number(alpha, op)
         if type(alpha) is float and not th.th_is_floating(input.ref.dtype) and alpha % 1:
@@ -149,10 +150,17 @@ cdef Tensor updated(
     return deliver(update_by_index(input, along, positions, unit, source, update, op), out, op)
 
 
-cdef Tensor as_source(source, str op):
-    if not isinstance(source, Tensor):
-        raise TypeError(f"{op}: the source must be a tensor, got {type(source).__name__}")
-    return source
+cdef inline Tensor as_source(source, str op):
+    return tensor_argument(source, "the source", op)
+
+
+cdef object source_or_number(src, str op):
+    if type(src) is float or type(src) is int:
+        return src
+    if is_array(src) and getattr(src, "ndim", 1) != 0:
+        return array_argument(src, "the source", op)
+    refuse_history(src, op)
+    return plain_number(src, op)
 
 
 cdef Tensor scattered(Tensor input, dim, axis, index, src, value, reduce, out, str op):
@@ -163,7 +171,10 @@ cdef Tensor scattered(Tensor input, dim, axis, index, src, value, reduce, out, s
         kind = TH_UPDATE_ADD if reduce == "add" else TH_UPDATE_MULTIPLY
     if (src is None) == (value is None):
         raise TypeError(f"{op}: expected exactly one of src and value")
-    source = src if isinstance(src, Tensor) else plain_number(value if src is None else src, op)
+    if src is None:
+        source = plain_number(value, op)
+    else:
+        source = src if isinstance(src, Tensor) else source_or_number(src, op)
     return updated(input, dim, axis, index, ELEMENT, source, kind, None, out, op)
 
 
@@ -179,7 +190,7 @@ cdef Tensor replaced(Tensor input, dim, axis, index, source, out, str op):
 @public
 @method
 def index_select(
-    Tensor input not None, dim: int | None = None, index: Tensor | None = None,
+    Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
     *, axis: int | None = None, out: Tensor | None = None,
 ) -> Tensor:
     """Return a copy of the slices along `dim` that the vector `index` lists."""
@@ -190,7 +201,7 @@ def index_select(
 @public
 @method
 def gather(
-    Tensor input not None, dim: int | None = None, index: Tensor | None = None,
+    Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
     *, axis: int | None = None, sparse_grad: bool = False, out: Tensor | None = None,
 ) -> Tensor:
     """Return an element for each entry of `index`: for `dim` 1, `input[i, index[i, j]]` at (i, j).
@@ -203,15 +214,15 @@ def gather(
 
 @public
 @method
-def take(Tensor input not None, Tensor index not None, *, out: Tensor | None = None) -> Tensor:
+def take(Tensor input not None, index: TensorLike, *, out: Tensor | None = None) -> Tensor:
     """Return the elements at row-major positions, in the shape of `index`. They may be negative."""
     return read_by_index(input, 0, index, FLAT_ELEMENT, out, "take")
 
 
 @method
 def scatter_(
-    Tensor self not None, dim: int | None = None, index: Tensor | None = None,
-    src: Tensor | Number | None = None,
+    Tensor self not None, dim: int | None = None, index: TensorLike | None = None,
+    src: TensorLike | Number | None = None,
     *, value: Number | None = None, reduce: str | None = None, axis: int | None = None,
 ) -> Tensor:
     """Write an element for each entry of `index`: for `dim` 1, `src[i, j]` to (i, index[i, j]).
@@ -225,8 +236,8 @@ def scatter_(
 @public
 @method
 def scatter(
-    Tensor input not None, dim: int | None = None, index: Tensor | None = None,
-    src: Tensor | Number | None = None,
+    Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
+    src: TensorLike | Number | None = None,
     *, value: Number | None = None, reduce: str | None = None, axis: int | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
@@ -236,8 +247,8 @@ def scatter(
 
 @method
 def scatter_add_(
-    Tensor self not None, dim: int | None = None, index: Tensor | None = None,
-    src: Tensor | None = None, *, axis: int | None = None,
+    Tensor self not None, dim: int | None = None, index: TensorLike | None = None,
+    src: TensorLike | None = None, *, axis: int | None = None,
 ) -> Tensor:
     """Add the elements of `src`, in order, where `scatter_` would write them."""
     return added(self, dim, axis, index, ELEMENT, src, None, None, "scatter_add_")
@@ -246,8 +257,8 @@ def scatter_add_(
 @public
 @method
 def scatter_add(
-    Tensor input not None, dim: int | None = None, index: Tensor | None = None,
-    src: Tensor | None = None, *, axis: int | None = None, out: Tensor | None = None,
+    Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
+    src: TensorLike | None = None, *, axis: int | None = None, out: Tensor | None = None,
 ) -> Tensor:
     """Return a copy to which `Tensor.scatter_add_` has been applied."""
     return added(input, dim, axis, index, ELEMENT, src, None, out, "scatter_add")
@@ -255,8 +266,8 @@ def scatter_add(
 
 @method
 def index_add_(
-    Tensor self not None, dim: int | None = None, index: Tensor | None = None,
-    source: Tensor | None = None, *, alpha: Number = 1, axis: int | None = None,
+    Tensor self not None, dim: int | None = None, index: TensorLike | None = None,
+    source: TensorLike | None = None, *, alpha: Number = 1, axis: int | None = None,
 ) -> Tensor:
     """Add `alpha` times each slice of `source` along `dim`, in order, to the one `index` gives."""
     return added(self, dim, axis, index, SLICE, source, alpha, None, "index_add_")
@@ -265,8 +276,8 @@ def index_add_(
 @public
 @method
 def index_add(
-    Tensor input not None, dim: int | None = None, index: Tensor | None = None,
-    source: Tensor | None = None,
+    Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
+    source: TensorLike | None = None,
     *, alpha: Number = 1, axis: int | None = None, out: Tensor | None = None,
 ) -> Tensor:
     """Return a copy to which `Tensor.index_add_` has been applied."""
@@ -275,8 +286,8 @@ def index_add(
 
 @method
 def index_copy_(
-    Tensor self not None, dim: int | None = None, index: Tensor | None = None,
-    source: Tensor | None = None, *, axis: int | None = None,
+    Tensor self not None, dim: int | None = None, index: TensorLike | None = None,
+    source: TensorLike | None = None, *, axis: int | None = None,
 ) -> Tensor:
     """Copy each slice of `source` along `dim`, in order, to the one that `index` gives."""
     return replaced(self, dim, axis, index, as_source(source, "index_copy_"), None, "index_copy_")
@@ -285,8 +296,8 @@ def index_copy_(
 @public
 @method
 def index_copy(
-    Tensor input not None, dim: int | None = None, index: Tensor | None = None,
-    source: Tensor | None = None, *, axis: int | None = None, out: Tensor | None = None,
+    Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
+    source: TensorLike | None = None, *, axis: int | None = None, out: Tensor | None = None,
 ) -> Tensor:
     """Return a copy to which `Tensor.index_copy_` has been applied."""
     return replaced(input, dim, axis, index, as_source(source, "index_copy"), out, "index_copy")
@@ -294,7 +305,7 @@ def index_copy(
 
 @method
 def index_fill_(
-    Tensor self not None, dim: int | None = None, index: Tensor | None = None,
+    Tensor self not None, dim: int | None = None, index: TensorLike | None = None,
     value: Number | None = None, *, axis: int | None = None,
 ) -> Tensor:
     """Fill the slices along `dim` that the vector `index` lists. Its entries may be negative."""
@@ -304,7 +315,7 @@ def index_fill_(
 @public
 @method
 def index_fill(
-    Tensor input not None, dim: int | None = None, index: Tensor | None = None,
+    Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
     value: Number | None = None, *, axis: int | None = None,
 ) -> Tensor:
     """Return a copy to which `Tensor.index_fill_` has been applied."""

@@ -6,6 +6,7 @@ from pyth._core cimport engine as th
 from pyth._core.copying cimport converted
 from pyth._core.elements cimport load_element, store_element
 from pyth._core.engine cimport th_status, th_view
+from pyth._core.foreign cimport tensor_argument
 from pyth._core.operands cimport Hold, deliver, destination, finish, hold
 from pyth._core.picking cimport check_same_type, fill_value
 from pyth._core.runtime cimport check
@@ -29,6 +30,10 @@ cdef extern from "ops/masked.h" nogil:
 
 cdef extern from "ops/triangle.h" nogil:
     th_status th_keep_triangle(const th_view *dst, const th_view *src, long diagonal, bint upper)
+
+
+cdef inline Tensor as_mask(mask, str op):
+    return tensor_argument(mask, "the mask", op)
 
 
 cdef int read_mask(Tensor mask, th_view *flags, str op) except -1:
@@ -69,14 +74,15 @@ cdef Tensor adopt(const th_view *view, str op):
 @public
 @method
 def masked_select(
-    Tensor input not None, Tensor mask not None, *, out: Tensor | None = None
+    Tensor input not None, mask: TensorLike, *, out: Tensor | None = None
 ) -> Tensor:
     """Return a vector of the elements where `mask` is true, in row-major order. Both broadcast."""
     cdef th_view flags, src, dst
     cdef Hold held
+    cdef Tensor marks = as_mask(mask, "masked_select")
     if out is not None:
         check_same_type(input, out, "out", "masked_select")
-    read_mask(mask, &flags, "masked_select")
+    read_mask(marks, &flags, "masked_select")
     read_broadcast(input, &src, &flags, "masked_select")
     hold(&held, th.th_view_count(&src), "masked_select", &src, &flags)
     finish(&held, th_masked_select(&dst, &src, &flags), "masked_select")
@@ -103,17 +109,19 @@ cdef Tensor fill_marked(Tensor target, Tensor mask, number, str op):
 
 
 @method
-def masked_fill_(Tensor self not None, Tensor mask not None, value: Number) -> Tensor:
+def masked_fill_(Tensor self not None, mask: TensorLike, value: Number) -> Tensor:
     """Write a number wherever `mask`, which broadcasts, is true."""
-    return fill_marked(self, mask, fill_value(value, "masked_fill_"), "masked_fill_")
+    cdef Tensor marks = as_mask(mask, "masked_fill_")
+    return fill_marked(self, marks, fill_value(value, "masked_fill_"), "masked_fill_")
 
 
 @public
 @method
-def masked_fill(Tensor input not None, Tensor mask not None, value: Number) -> Tensor:
+def masked_fill(Tensor input not None, mask: TensorLike, value: Number) -> Tensor:
     """Return a copy with a number wherever `mask` is true. Both tensors broadcast."""
     number = fill_value(value, "masked_fill")
-    return fill_marked(broadcast_copy(input, mask, "masked_fill"), mask, number, "masked_fill")
+    cdef Tensor marks = as_mask(mask, "masked_fill")
+    return fill_marked(broadcast_copy(input, marks, "masked_fill"), marks, number, "masked_fill")
 
 
 cdef Tensor scatter_marked(Tensor target, Tensor mask, Tensor source, str op):
@@ -129,17 +137,19 @@ cdef Tensor scatter_marked(Tensor target, Tensor mask, Tensor source, str op):
 
 
 @method
-def masked_scatter_(Tensor self not None, Tensor mask not None, Tensor source not None) -> Tensor:
+def masked_scatter_(Tensor self not None, mask: TensorLike, source: TensorLike) -> Tensor:
     """Write the first elements of `source`, in row-major order, wherever `mask` is true."""
-    return scatter_marked(self, mask, source, "masked_scatter_")
+    op = "masked_scatter_"
+    return scatter_marked(self, as_mask(mask, op), tensor_argument(source, "the source", op), op)
 
 
 @public
 @method
-def masked_scatter(Tensor input not None, Tensor mask not None, Tensor source not None) -> Tensor:
+def masked_scatter(Tensor input not None, mask: TensorLike, source: TensorLike) -> Tensor:
     """Return a copy, broadcast with `mask`, to which `Tensor.masked_scatter_` has been applied."""
-    copy = broadcast_copy(input, mask, "masked_scatter")
-    return scatter_marked(copy, mask, source, "masked_scatter")
+    op = "masked_scatter"
+    marks, values = as_mask(mask, op), tensor_argument(source, "the source", op)
+    return scatter_marked(broadcast_copy(input, marks, op), marks, values, op)
 
 
 @public

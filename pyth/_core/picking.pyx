@@ -9,7 +9,7 @@ from pyth._core.buffers cimport is_ndarray, read_buffer
 from pyth._core.copying cimport converted
 from pyth._core.dtypes cimport dtype_of
 from pyth._core.elements cimport is_array, only_element, plain_number, store_element
-from pyth._core.foreign cimport unwrap_to_read
+from pyth._core.foreign cimport array_argument, refuse_history, tensor_argument, unwrap_to_read
 from pyth._core.indexing cimport apply_key, is_plain_key, plain_item
 from pyth._core.runtime cimport check, run
 from pyth._core.tensor cimport Tensor, allocate, assign, read, set_key_handlers, wrap
@@ -68,6 +68,16 @@ cdef Tensor index_from_data(data):
     return index
 
 
+cdef int check_foreign_mask(Tensor index, str op) except -1:
+    """uint8 is a mask to PyTorch and positions to NumPy. Above 1, the second is likely meant."""
+    if index.ref.dtype == th.TH_Byte and index.numel() and index.max().item() > 1:
+        raise IndexError(
+            f"{op}: uint8 is read as a mask, but this holds {index.max().item()}; "
+            "convert it to int64 for positions, or to bool for a mask"
+        )
+    return 0
+
+
 cdef object read_item(item):
     """A plain item, or a tensor of positions or flags."""
     cdef th_view view
@@ -75,12 +85,13 @@ cdef object read_item(item):
         return item
     if not isinstance(item, Tensor):
         item = unwrap_to_read(item, "index")
-    if not isinstance(item, Tensor):
-        if not is_ndarray(item):
-            item = plain_item(item)
-            if type(item) is not tuple and is_plain_key(item):
-                return item
-        item = index_from_data(item)
+        if not isinstance(item, Tensor):
+            if not is_ndarray(item):
+                item = plain_item(item)
+                if type(item) is not tuple and is_plain_key(item):
+                    return item
+            item = index_from_data(item)
+        check_foreign_mask(item, "index")
     read(item, &view)
     if th.th_is_floating(view.dtype):
         raise IndexError(f"index: a tensor must hold integers or bools, got {dtype_of(view.dtype)}")
@@ -241,21 +252,32 @@ cdef int check_same_type(Tensor tensor, other, str name, str op) except -1:
 
 cdef object fill_value(value, str op):
     """The plain number that a number or a 0-dim tensor stands for."""
-    if isinstance(value, Tensor) and value.ndim != 0:
+    if type(value) is float or type(value) is int:
+        return value
+    if not isinstance(value, Tensor):
+        refuse_history(value, op)
+    elif value.ndim != 0:
         raise ValueError(f"{op}: value must be a number or 0-dim, got size {tuple(value.shape)}")
     return plain_number(value, op)
 
 
-cdef Tensor put_by_indices(
-    Tensor target, indices, Tensor values, bint accumulate, bint copy, str op
-):
+cdef object listed_index(item, str op):
+    if item is None or isinstance(item, Tensor):
+        return item
+    index = array_argument(item, "an index", op)
+    check_foreign_mask(index, op)
+    return index
+
+
+cdef Tensor put_by_indices(Tensor target, indices, source, bint accumulate, bint copy, str op):
     cdef th_view view, src
     cdef th_selection selection
     cdef th_index listed[th.TH_MAX_RANK]
     cdef int count = 0, dim = 0
     if not isinstance(indices, (tuple, list)):
         raise TypeError(f"{op}: indices must be a tuple of tensors, got {type(indices).__name__}")
-    items = tuple(indices)
+    items = [listed_index(item, op) for item in indices]
+    cdef Tensor values = tensor_argument(source, "values", op)
     check_same_type(target, values, "values", op)
     if copy:
         target = converted(target, target.ref.dtype, None, op)
@@ -266,8 +288,6 @@ cdef Tensor put_by_indices(
         if item is None:
             dim += 1
             continue
-        if not isinstance(item, Tensor):
-            raise TypeError(f"{op}: indices must be tensors or None, got {type(item).__name__}")
         if th.th_is_floating((<Tensor>item).ref.dtype):
             raise IndexError(f"{op}: an index must hold integers or bools, got {item.dtype}")
         listed[count] = key_index(item, dim, dim)
@@ -285,8 +305,8 @@ cdef Tensor put_by_indices(
 @method
 def index_put_(
     Tensor input not None,
-    indices: Sequence[Tensor | None],
-    Tensor values not None,
+    indices: Sequence[TensorLike | None],
+    values: TensorLike,
     accumulate: bool = False,
 ) -> Tensor:
     """Do `input[indices] = values`, where None stands for a whole dimension.
@@ -300,8 +320,8 @@ def index_put_(
 @method
 def index_put(
     Tensor input not None,
-    indices: Sequence[Tensor | None],
-    Tensor values not None,
+    indices: Sequence[TensorLike | None],
+    values: TensorLike,
     accumulate: bool = False,
 ) -> Tensor:
     """Return a copy to which `index_put_` has been applied."""

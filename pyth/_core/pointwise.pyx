@@ -1,6 +1,7 @@
 """PyTorch's rules for pointwise operations: result types, numbers as operands, and outputs."""
 
 cimport cython
+from cpython.buffer cimport PyObject_CheckBuffer
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongAndOverflow
 from libc.string cimport memset
@@ -10,7 +11,7 @@ from pyth._core.buffers cimport is_numpy_scalar
 from pyth._core.dtypes cimport default_tag, dtype_of
 from pyth._core.elements cimport is_array, store_element, store_scale, tag_of_number
 from pyth._core.engine cimport th_storage
-from pyth._core.foreign cimport unwrap_to_read
+from pyth._core.foreign cimport refuse_history, unwrap_to_read
 from pyth._core.operands cimport Hold, deliver, finish, hold_anywhere
 from pyth._core.requests cimport as_output
 from pyth._core.runtime cimport FEWEST_ELEMENTS_WITHOUT_GIL, check, number_text
@@ -68,6 +69,8 @@ cdef object other_operand(value):
     if not is_scalar:
         if not is_array(value):
             return NotImplemented
+        if not PyObject_CheckBuffer(value):
+            refuse_history(value, "operand")
         value = unwrap_to_read(value, "operand")
         if isinstance(value, Tensor):
             return value

@@ -2,6 +2,7 @@
 
 from cpython.object cimport PyObject, PyTypeObject
 
+from pyth._core.foreign cimport may_be_on_left
 from pyth._core.pointwise cimport Op, apply, as_operand, operand
 from pyth._core.runtime cimport install
 from pyth._core.stack cimport check_stack
@@ -88,7 +89,7 @@ cdef inline object operate(Op op, str name, left, right):
     if isinstance(left, Tensor):
         right = as_operand(right)
     else:
-        left = as_operand(left)
+        left = as_operand(left) if may_be_on_left(left) else NotImplemented
     if left is NotImplemented or right is NotImplemented:
         return NotImplemented
     return apply(op, name, None, False, left, right)

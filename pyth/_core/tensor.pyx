@@ -18,7 +18,6 @@ from pyth._core.versions cimport watch_count
 from pyth._core.writing cimport fill_view, move_view
 
 from pyth._core import options
-from pyth._core.namespace import NAMES
 
 
 cdef extern from "Python.h":
@@ -245,10 +244,11 @@ cdef class Tensor:
     def __index__(self) -> int:
         cdef th_view view
         read(self, &view)
-        if th.th_is_floating(view.dtype) or th.th_view_count(&view) != 1:
+        # NumPy tries this first, so it would take a mask or a list of one index for a position.
+        if th.th_is_floating(view.dtype) or view.dtype == th.TH_Bool or view.rank != 0:
             raise TypeError(
-                "only an integer tensor of one element can be used as an int, "
-                f"got {dtype_of(view.dtype)._name} of size {sizes_of(&view)}"
+                "only a 0-dim integer tensor can be used as an int, "
+                f"got {dtype_of(view.dtype)._name} of size {sizes_of(&view)}; use item()"
             )
         return int(only_element(&view, "index"))
 
@@ -290,20 +290,19 @@ cdef inline Tensor read_item(Tensor tensor, key):
     return wrap(&view, "index")
 
 
-cdef bint holds_tracked(data, int depth) except -1:
-    if depth > 0 and isinstance(data, (list, tuple)):
-        for item in data:
-            if is_tracked(item) if is_tensor(<PyObject *>item) else holds_tracked(item, depth - 1):
-                return True
-    return False
+cdef bint is_data(value) except -1:
+    """Whether an assigned value is more than a number. A 0-dim array may have a graph or a mask."""
+    if not (PySequence_Check(value) or is_array(value)):
+        return False
+    if getattr(value, "ndim", 1) != 0:
+        return True
+    return getattr(value, "requires_grad", None) is True or getattr(value, "mask", None)
 
 
 cdef inline int write_item(Tensor tensor, key, value) except -1:
     if type(value) is not float and type(value) is not int and not isinstance(value, Tensor):
-        if (PySequence_Check(value) or is_array(value)) and getattr(value, "ndim", 1) != 0:
-            data, value = value, tensor_builder(value, dtype_of(tensor.ref.dtype))
-            if holds_tracked(data, value.ndim) and NAMES["is_grad_enabled"]():
-                raise TypeError("index: a list would lose its tensors' gradients; stack() them")
+        if is_data(value):
+            value = tensor_builder(value, dtype_of(tensor.ref.dtype), True)
     if is_plain_key(key):
         return assign(tensor, key, value, "index")
     key_writer(tensor, key, value)

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 import pyth
 from pyth import Tensor
 from pyth._arguments import require_tensor
+from pyth._core.foreign import copy_of_argument
 from pyth._core.graph import mark_sparse_leaf
 from pyth._core.options import require_cpu, sparse_coo
 from pyth._sparse import positions
@@ -44,6 +45,10 @@ class SparseTensor(Tensor):
     ) -> Any:
         if name not in OPERATIONS:
             raise unsupported(name)
+        if name in MIXED and name not in ("to", "type_as"):
+            if name.startswith("__r") and _is_other_library_s(args[-1]):
+                return NotImplemented  # or its `-=` would rebind the name
+            args = [_operand(value, name) for value in args]
         out = keywords.pop("out", None) if "out" in function.__code__.co_varnames else None
         first = args[0] if args else keywords.get("input")
         if name not in MIXED and not isinstance(first, SparseTensor):
@@ -228,6 +233,22 @@ class SparseTensor(Tensor):
         extras = {"is_coalesced": self._coalesced, "requires_grad": self.requires_grad}
         parts = PICKLE_FORMAT, self._index, self._data.detach(), tuple(self._size), extras
         return vars(pyth)["_rebuild_sparse_coo"], parts
+
+
+def _is_other_library_s(value: Any) -> bool:
+    if isinstance(value, Tensor) or not hasattr(value, "__dlpack__"):
+        return False
+    import numpy as np
+
+    return not isinstance(value, np.ndarray)
+
+
+def _operand(value: Any, op: str) -> Any:
+    """A tensor for an array. One of no dimensions stays a number, unless it has a graph."""
+    if isinstance(value, (Tensor, int, float)):
+        return value
+    is_number = getattr(value, "ndim", 1) == 0 and not getattr(value, "requires_grad", False)
+    return value if is_number else copy_of_argument(value, "an operand", op)
 
 
 def _is_int(key: Any) -> bool:

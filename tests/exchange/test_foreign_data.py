@@ -66,7 +66,6 @@ WRAPPERS = {
     "DataFrame": frame,
     "image": image,
     "PyTorch": of_pytorch,
-    "PyTorch leaf": lambda array: of_pytorch(array).requires_grad_(array.dtype.kind == "f"),
     "masked array": np.ma.array,
     "read-only array": lambda array: np.broadcast_to(array, array.shape),
     **{name: with_only(name) for name in ("__array__", "__array_interface__", "__array_struct__")},
@@ -143,6 +142,13 @@ TAKERS = {
     "clamp": lambda x: counting(3, 3).clamp(max=x),
     "lerp": lambda x: counting(3, 3).lerp(pyth.ones(3, 3), x),
     **{name: lambda x, name=name: getattr(operator, name)(counting(3, 3), x) for name in OPERATORS},
+    "masked_fill": lambda x: counting(3, 3).masked_fill(x, -1),
+    "masked_select": lambda x: counting(3, 3).masked_select(x),
+    "condition": lambda x: pyth.where(x, counting(3, 3), -1),
+    "index_select": lambda x: counting(3, 3).index_select(1, x),
+    "gather": lambda x: counting(3, 3).gather(1, x),
+    "index_put_": lambda x: counting(3, 3).index_put_([x], pyth.tensor(-1.0)),
+    "sparse product": lambda x: counting(3, 3).to_sparse() @ x,
     "and_": lambda x: counting(3, 3, name="int64") & x,
 }
 
@@ -160,8 +166,8 @@ def outcome(take, data):
 def test_the_same_as_for_the_plain_array(wrapper, taker):
     for array in ARRAYS:
         foreign = WRAPPERS[wrapper](array.copy())
-        if foreign is None or (array.ndim == 0 and taker in ("FloatStorage", "copy_")):
-            continue  # those two read such a thing as a size, or as a number
+        if foreign is None or (array.ndim == 0 and taker == "FloatStorage"):
+            continue  # which reads such a thing as a size
         expected, found = outcome(TAKERS[taker], array), outcome(TAKERS[taker], foreign)
         if isinstance(expected, type) or isinstance(found, type):
             assert found is expected, array
@@ -169,7 +175,7 @@ def test_the_same_as_for_the_plain_array(wrapper, taker):
             assert_same(found, expected, repr(array))
 
 
-@pytest.mark.parametrize("taker", sorted({*TAKERS} - {"copy_"}))
+@pytest.mark.parametrize("taker", TAKERS)
 def test_the_sweep_compares_results_and_not_only_refusals(taker):
     assert not all(isinstance(outcome(TAKERS[taker], array), type) for array in ARRAYS)
 

@@ -94,15 +94,66 @@ def test_a_tensor_with_no_array_has_a_shape_but_no_values():
         np.max(leaf)
 
 
-OPERATORS = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "lt"]
+OPERATORS = {
+    "add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**",
+    "matmul": "@", "lt": "<",
+}  # fmt: skip
 
 
 @pytest.mark.parametrize("name", OPERATORS)
 def test_an_array_on_the_left_gives_a_tensor(name):
-    operate = getattr(operator, name)
-    found = operate(ARRAY, pyth.tensor(ARRAY.T + 1))
+    operate, tensor = getattr(operator, name), pyth.tensor(ARRAY.T + 1)
+    found = eval(f"a {OPERATORS[name]} b", {"a": ARRAY, "b": tensor})
     assert isinstance(found, pyth.Tensor)
     np.testing.assert_allclose(found.numpy(), operate(ARRAY, ARRAY.T + 1), rtol=1e-6)
+    assert_alike(operate(ARRAY, tensor), operate(ARRAY, ARRAY.T + 1))
+
+
+@pytest.mark.parametrize("name", ["iadd", "isub", "imul", "itruediv", "ipow"])
+def test_a_compiled_augmented_assignment_changes_the_array(name):
+    operate, array = getattr(operator, name), ARRAY.copy()
+    assert operate(array, pyth.tensor(ARRAY + 1)) is array
+    assert_same(array, operate(ARRAY.copy(), ARRAY + 1))
+    with pytest.raises(RuntimeError, match="detach"):
+        operate(array, pyth.ones(3, requires_grad=True))
+
+
+def test_a_compiled_division_by_a_maximum():
+    assert_same(operator.truediv(ARRAY, pyth.tensor([1.0, 4.0]).max()), ARRAY / 4)
+
+
+@pytest.mark.parametrize("key", [[1], [[0]], 1, [False], [True], True, False], ids=str)
+def test_a_tensor_indexes_an_array_as_its_array_does(key):
+    table = ARRAY[:1] if np.ndim(key) and type(key[0]) is bool else ARRAY
+    assert_same(table[pyth.tensor(key)], table[np.array(key)])
+
+
+def test_only_pyth_takes_any_tensor_of_one_element_for_an_int():
+    two = pyth.tensor([2])
+    assert (list(range(two[0])), "abc"[two[0]]) == ([0, 1], "c")
+    with pytest.raises(TypeError, match=r"use item\(\)"):
+        range(two)
+    assert pyth.arange(5)[:two].tolist() == pyth.arange(5).narrow(0, 0, two).tolist() == [0, 1]
+    assert pyth.Generator().manual_seed(two).initial_seed() == 2
+
+
+WRITES = {
+    "copyto": lambda x: np.copyto(x, 5),
+    "put": lambda x: np.put(a=x, ind=[0], v=5),
+    "out": lambda x: np.sum(np.ones((2, 2)), 0, out=x),
+    "out by position": lambda x: np.clip(np.ones(2), 5, 6, x),
+}
+
+
+@pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
+def test_backward_notices_a_function_s_write(write):
+    leaf, saved = pyth.ones(2, requires_grad=True), pyth.ones(2)
+    loss = (leaf * saved).sum()
+    np.copyto(np.ones(2), saved)
+    loss.backward(retain_graph=True)
+    write(saved)
+    with pytest.raises(RuntimeError, match="changed|modified"):
+        loss.backward()
 
 
 @pytest.mark.filterwarnings("ignore:__array_wrap__")
@@ -133,9 +184,11 @@ def test_augmented_assignment_reaches_a_mapped_file(tmp_path):
     assert (tmp_path / "counts").read_bytes() == b"\1\2"
 
 
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.4.0", reason="needs __numpy_dtype__")
 def test_a_masked_array_on_the_left_does_not_lose_its_mask():
-    with pytest.raises(TypeError):
-        np.ma.array([1, 2], mask=[True, False]) + pyth.ones(2)
+    masked = np.ma.array([1, 2], mask=[True, False])
+    assert (masked + pyth.ones(2)).tolist() == [None, 3]
+    assert np.ma.vstack([masked, pyth.ones(2)]).tolist() == [[None, 2], [1, 1]]
 
 
 def test_augmented_assignment_to_a_numpy_scalar_keeps_gradients():

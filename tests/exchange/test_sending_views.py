@@ -46,6 +46,33 @@ def test_overlapping_windows_cost_at_most_twice_their_storage():
     assert len(ForkingPickler.dumps([whole[i:] for i in range(1, 100)])) < 2 * MEGABYTE
 
 
+def test_overlapping_views_cost_their_span_and_not_their_storage():
+    pairs = [(chunk[:-1], chunk[1:]) for chunk in pyth.zeros(2_000_000).chunk(100)]
+    assert sum(len(ForkingPickler.dumps(pair)) for pair in pairs) < 16 * MEGABYTE
+    assert len(ForkingPickler.dumps(pairs)) < 16 * MEGABYTE
+    whole = pyth.zeros(2_000_000)
+    assert len(ForkingPickler.dumps([whole[i : i + 10_000] for i in range(500)])) < MEGABYTE
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_any_views_share_what_they_shared(seed):
+    random = np.random.default_rng(seed)
+    array = random.integers(100, size=4000, dtype="int16")
+    tensor, expected, views = pyth.tensor(array), [], []
+    for _ in range(12):
+        name = str(random.choice(["int16", "int16", "uint8", "int64"]))
+        start, length, step = random.integers([0, 0, 1], [200, 40, 4]).tolist()
+        key = slice(start, start + length, step)
+        expected.append(array.view(name)[key])
+        views.append(tensor.view(getattr(pyth, name))[key])
+    found = sent(views)
+    for value, pair in enumerate(zip(found, expected, strict=True)):
+        assert_same(*pair)
+        pair[0][...] = pair[1][...] = value
+    for pair in zip(found, expected, strict=True):
+        assert_same(*pair)
+
+
 VIEWS = {
     "row": lambda x: x[1],
     "column": lambda x: x[:, 2],
