@@ -1,6 +1,6 @@
 """How NumPy, and the libraries that follow it, see a tensor: as the array of its elements."""
 
-from pyth._core.dtypes cimport dtype
+from pyth._core.dtypes cimport dtype as ElementType
 from pyth._core.runtime cimport install
 from pyth._core.stack cimport check_stack
 from pyth._core.tensor cimport Tensor
@@ -155,12 +155,12 @@ def __array_priority__(Tensor self not None) -> float:
     return ABOVE_PLAIN_ARRAYS if caller != NULL and is_at_plain_operator(caller) else BELOW_ARRAYS
 
 
-def __numpy_dtype__(dtype self not None) -> Any:
+def __numpy_dtype__(self) -> Any:
     """NumPy's type of this name. `numpy.ma` passes it any array's `dtype`."""
     import numpy
 
-    return numpy.dtype(self._name)
+    return numpy.dtype((<ElementType?>self)._name)
 
 
 install(Tensor, "__array_priority__", property(__array_priority__))
-install(dtype, "__numpy_dtype__", property(__numpy_dtype__))
+install(ElementType, "__numpy_dtype__", property(__numpy_dtype__))

@@ -152,7 +152,7 @@ def test_backward_notices_a_function_s_write(write):
     np.copyto(np.ones(2), saved)
     loss.backward(retain_graph=True)
     write(saved)
-    with pytest.raises(RuntimeError, match="changed|modified"):
+    with pytest.raises(RuntimeError, match=r"changed|modified"):
         loss.backward()
 
 

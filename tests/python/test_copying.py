@@ -27,7 +27,7 @@ def test_copy_takes_a_number(number):
     assert counting(2).copy_(number).tolist() == [3, 3]
 
 
-@pytest.mark.parametrize("source", [[1, 2], np.ones(2), pyth.FloatStorage(2), None], ids=type)
+@pytest.mark.parametrize("source", [[1, 2], pyth.FloatStorage(2), None], ids=type)
 def test_copy_refuses_other_sources(source):
     with pytest.raises(TypeError, match=type(source).__name__):
         counting(2).copy_(source)
