@@ -1,4 +1,6 @@
-from pyth._core.tensor cimport Tensor
+from cpython.object cimport PyObject
+
+from pyth._core.tensor cimport Tensor, is_tensor
 
 
 cdef object unwrap(data, str op)
@@ -11,7 +13,7 @@ cdef Tensor array_argument(data, str name, str op)
 
 cdef inline Tensor tensor_argument(data, str name, str op):
     """A mask, an index or a source, which is only read."""
-    return <Tensor>data if isinstance(data, Tensor) else array_argument(data, name, op)
+    return <Tensor>data if is_tensor(<PyObject *>data) else array_argument(data, name, op)
 
 
 cdef inline bint may_be_on_left(data) except -1:

@@ -54,7 +54,7 @@ cdef long read_dim(dim, axis, str op) except? -1:
 
 
 cdef int read_index(
-    th_index *index, th_view *entries, tensor, long dim, int rank, str op
+    th_index *index, th_view *entries, Tensor tensor, long dim, int rank, str op
 ) except -1:
     read(tensor, entries)
     if th.th_dtypes[<int>entries.dtype].kind != th.TH_SIGNED and th.th_view_count(entries):
@@ -64,11 +64,11 @@ cdef int read_index(
     return 0
 
 
-cdef Tensor read_by_index(Tensor input, long dim, positions, Unit unit, out, str op):
+cdef Tensor read_by_index(Tensor input, long dim, given, Unit unit, out, str op):
     cdef th_view dst, src, entries
     cdef th_index index
     cdef Hold held
-    positions = tensor_argument(positions, "index", op)
+    cdef Tensor positions = tensor_argument(given, "index", op)
     if out is not None:
         check_same_type(input, out, "out", op)
     read(input, &src)
@@ -92,7 +92,7 @@ cdef Tensor read_by_index(Tensor input, long dim, positions, Unit unit, out, str
 
 
 cdef Tensor update_by_index(
-    Tensor target, long dim, positions, Unit unit, source, th_update update, str op
+    Tensor target, long dim, Tensor positions, Unit unit, source, th_update update, str op
 ):
     """`source` is a tensor, or a plain number."""
     cdef th_view dst, src, entries
@@ -129,12 +129,12 @@ cdef Tensor update_by_index(
 
 
 cdef Tensor updated(
-    Tensor input, dim, axis, positions, Unit unit, source, th_update_kind kind, alpha, out, str op
+    Tensor input, dim, axis, index, Unit unit, source, th_update_kind kind, alpha, out, str op
 ):
     """The forms whose names end in an underscore update `input`, and the others a copy of it."""
     cdef long along = read_dim(dim, axis, op)
     cdef th_update update = th_update_of(kind, input.ref.dtype)
-    positions = tensor_argument(positions, "index", op)
+    cdef Tensor positions = tensor_argument(index, "index", op)
     if alpha is not None:
         alpha = plain_number(alpha, op)
         if type(alpha) is float and not th.th_is_floating(input.ref.dtype) and alpha % 1:

@@ -276,7 +276,11 @@ cdef Tensor put_by_indices(Tensor target, indices, source, bint accumulate, bint
     cdef int count = 0, dim = 0
     if not isinstance(indices, (tuple, list)):
         raise TypeError(f"{op}: indices must be a tuple of tensors, got {type(indices).__name__}")
-    items = [listed_index(item, op) for item in indices]
+    cdef tuple items = tuple(indices)
+    for item in items:
+        if item is not None and not isinstance(item, Tensor):
+            items = tuple([listed_index(entry, op) for entry in items])
+            break
     cdef Tensor values = tensor_argument(source, "values", op)
     check_same_type(target, values, "values", op)
     if copy:
