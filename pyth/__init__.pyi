@@ -87,6 +87,7 @@ from pyth.sparse import sparse_coo_tensor as sparse_coo_tensor
 
 __version__: str
 Number: TypeAlias = SupportsFloat | SupportsIndex
+TensorLike: TypeAlias = Tensor | NDArray[Any]
 Operand: TypeAlias = Tensor | Number | NDArray[Any]
 Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 DTypeLike: TypeAlias = dtype | builtins.int | type
@@ -788,7 +789,7 @@ class Tensor:
         """Copy as `copy` does, from a source that must be int64."""
     def copyShort(self, src: Tensor) -> Self:
         """Copy as `copy` does, from a source that must be int16."""
-    def copy_(self, src: Tensor | Number, non_blocking: builtins.bool = False) -> Self:
+    def copy_(self, src: Operand, non_blocking: builtins.bool = False) -> Self:
         """Copy `src` into this tensor, converting its type and broadcasting its shape.
 
         The two may overlap: `src` is read as it was before the call. They may be on different devices,
@@ -1019,7 +1020,7 @@ class Tensor:
     def gather(
         self,
         dim: builtins.int | None = None,
-        index: Tensor | None = None,
+        index: TensorLike | None = None,
         *,
         axis: builtins.int | None = None,
         sparse_grad: builtins.bool = False,
@@ -1075,8 +1076,8 @@ class Tensor:
     def index_add(
         self,
         dim: builtins.int | None = None,
-        index: Tensor | None = None,
-        source: Tensor | None = None,
+        index: TensorLike | None = None,
+        source: TensorLike | None = None,
         *,
         alpha: Number = 1,
         axis: builtins.int | None = None,
@@ -1086,8 +1087,8 @@ class Tensor:
     def index_add_(
         self,
         dim: builtins.int | None = None,
-        index: Tensor | None = None,
-        source: Tensor | None = None,
+        index: TensorLike | None = None,
+        source: TensorLike | None = None,
         *,
         alpha: Number = 1,
         axis: builtins.int | None = None,
@@ -1096,8 +1097,8 @@ class Tensor:
     def index_copy(
         self,
         dim: builtins.int | None = None,
-        index: Tensor | None = None,
-        source: Tensor | None = None,
+        index: TensorLike | None = None,
+        source: TensorLike | None = None,
         *,
         axis: builtins.int | None = None,
         out: Tensor | None = None,
@@ -1106,8 +1107,8 @@ class Tensor:
     def index_copy_(
         self,
         dim: builtins.int | None = None,
-        index: Tensor | None = None,
-        source: Tensor | None = None,
+        index: TensorLike | None = None,
+        source: TensorLike | None = None,
         *,
         axis: builtins.int | None = None,
     ) -> Tensor:
@@ -1115,7 +1116,7 @@ class Tensor:
     def index_fill(
         self,
         dim: builtins.int | None = None,
-        index: Tensor | None = None,
+        index: TensorLike | None = None,
         value: Number | None = None,
         *,
         axis: builtins.int | None = None,
@@ -1124,18 +1125,24 @@ class Tensor:
     def index_fill_(
         self,
         dim: builtins.int | None = None,
-        index: Tensor | None = None,
+        index: TensorLike | None = None,
         value: Number | None = None,
         *,
         axis: builtins.int | None = None,
     ) -> Tensor:
         """Fill the slices along `dim` that the vector `index` lists. Its entries may be negative."""
     def index_put(
-        self, indices: Sequence[Tensor | None], values: Tensor, accumulate: builtins.bool = False
+        self,
+        indices: Sequence[TensorLike | None],
+        values: TensorLike,
+        accumulate: builtins.bool = False,
     ) -> Tensor:
         """Return a copy to which `index_put_` has been applied."""
     def index_put_(
-        self, indices: Sequence[Tensor | None], values: Tensor, accumulate: builtins.bool = False
+        self,
+        indices: Sequence[TensorLike | None],
+        values: TensorLike,
+        accumulate: builtins.bool = False,
     ) -> Tensor:
         """Do `input[indices] = values`, where None stands for a whole dimension.
 
@@ -1143,7 +1150,7 @@ class Tensor:
     def index_select(
         self,
         dim: builtins.int | None = None,
-        index: Tensor | None = None,
+        index: TensorLike | None = None,
         *,
         axis: builtins.int | None = None,
         out: Tensor | None = None,
@@ -1304,15 +1311,15 @@ class Tensor:
     @property
     def mT(self) -> Tensor:
         """A view with the last two dimensions swapped."""
-    def masked_fill(self, mask: Tensor, value: Number) -> Tensor:
+    def masked_fill(self, mask: TensorLike, value: Number) -> Tensor:
         """Return a copy with a number wherever `mask` is true. Both tensors broadcast."""
-    def masked_fill_(self, mask: Tensor, value: Number) -> Tensor:
+    def masked_fill_(self, mask: TensorLike, value: Number) -> Tensor:
         """Write a number wherever `mask`, which broadcasts, is true."""
-    def masked_scatter(self, mask: Tensor, source: Tensor) -> Tensor:
+    def masked_scatter(self, mask: TensorLike, source: TensorLike) -> Tensor:
         """Return a copy, broadcast with `mask`, to which `Tensor.masked_scatter_` has been applied."""
-    def masked_scatter_(self, mask: Tensor, source: Tensor) -> Tensor:
+    def masked_scatter_(self, mask: TensorLike, source: TensorLike) -> Tensor:
         """Write the first elements of `source`, in row-major order, wherever `mask` is true."""
-    def masked_select(self, mask: Tensor, *, out: Tensor | None = None) -> Tensor:
+    def masked_select(self, mask: TensorLike, *, out: Tensor | None = None) -> Tensor:
         """Return a vector of the elements where `mask` is true, in row-major order. Both broadcast."""
     def matmul(self, other: Tensor, *, out: Tensor | None = None) -> Tensor:
         """Return the matrix product, which `@` also gives.
@@ -1644,8 +1651,8 @@ class Tensor:
     def scatter(
         self,
         dim: builtins.int | None = None,
-        index: Tensor | None = None,
-        src: Tensor | Number | None = None,
+        index: TensorLike | None = None,
+        src: TensorLike | Number | None = None,
         *,
         value: Number | None = None,
         reduce: str | None = None,
@@ -1656,8 +1663,8 @@ class Tensor:
     def scatter_(
         self,
         dim: builtins.int | None = None,
-        index: Tensor | None = None,
-        src: Tensor | Number | None = None,
+        index: TensorLike | None = None,
+        src: TensorLike | Number | None = None,
         *,
         value: Number | None = None,
         reduce: str | None = None,
@@ -1670,8 +1677,8 @@ class Tensor:
     def scatter_add(
         self,
         dim: builtins.int | None = None,
-        index: Tensor | None = None,
-        src: Tensor | None = None,
+        index: TensorLike | None = None,
+        src: TensorLike | None = None,
         *,
         axis: builtins.int | None = None,
         out: Tensor | None = None,
@@ -1680,8 +1687,8 @@ class Tensor:
     def scatter_add_(
         self,
         dim: builtins.int | None = None,
-        index: Tensor | None = None,
-        src: Tensor | None = None,
+        index: TensorLike | None = None,
+        src: TensorLike | None = None,
         *,
         axis: builtins.int | None = None,
     ) -> Tensor:
@@ -1816,7 +1823,7 @@ class Tensor:
         """`transpose`, under NumPy's name."""
     def t(self) -> Tensor:
         """Return the transposed view of a matrix. A vector or a scalar keeps its shape."""
-    def take(self, index: Tensor, *, out: Tensor | None = None) -> Tensor:
+    def take(self, index: TensorLike, *, out: Tensor | None = None) -> Tensor:
         """Return the elements at row-major positions, in the shape of `index`. They may be negative."""
     def tan(self, *, out: Tensor | None = None) -> Tensor:
         """Return the tangent of angles in radians."""
@@ -1971,7 +1978,7 @@ class Tensor:
         """Return a view with the shape of `other`."""
     def weak_use_count(self) -> builtins.int:
         """Return the number of weak references plus one, or 0 if undefined."""
-    def where(self, condition: Tensor, other: Operand) -> Tensor:
+    def where(self, condition: TensorLike, other: Operand) -> Tensor:
         """Keep this tensor's elements where `condition` holds, and take `other` elsewhere."""
     def zero_(self) -> Self:
         """Set every element to zero."""
@@ -2445,6 +2452,9 @@ double: dtype
 class dtype:
     """An element type, such as `pyth.float32`. There is one object for each."""
     def __init__(self) -> None: ...
+    @property
+    def __numpy_dtype__(self) -> Any:
+        """NumPy's type of this name. `numpy.ma` passes it any array's `dtype`."""
     def __repr__(self) -> str: ...
     @property
     def _legacy_name(self) -> str: ...
@@ -2624,7 +2634,7 @@ def full_like(
 def gather(
     input: Tensor,
     dim: builtins.int | None = None,
-    index: Tensor | None = None,
+    index: TensorLike | None = None,
     *,
     axis: builtins.int | None = None,
     sparse_grad: builtins.bool = False,
@@ -2707,8 +2717,8 @@ def histc(
 def index_add(
     input: Tensor,
     dim: builtins.int | None = None,
-    index: Tensor | None = None,
-    source: Tensor | None = None,
+    index: TensorLike | None = None,
+    source: TensorLike | None = None,
     *,
     alpha: Number = 1,
     axis: builtins.int | None = None,
@@ -2719,8 +2729,8 @@ def index_add(
 def index_copy(
     input: Tensor,
     dim: builtins.int | None = None,
-    index: Tensor | None = None,
-    source: Tensor | None = None,
+    index: TensorLike | None = None,
+    source: TensorLike | None = None,
     *,
     axis: builtins.int | None = None,
     out: Tensor | None = None,
@@ -2730,7 +2740,7 @@ def index_copy(
 def index_fill(
     input: Tensor,
     dim: builtins.int | None = None,
-    index: Tensor | None = None,
+    index: TensorLike | None = None,
     value: Number | None = None,
     *,
     axis: builtins.int | None = None,
@@ -2739,16 +2749,16 @@ def index_fill(
 
 def index_put(
     input: Tensor,
-    indices: Sequence[Tensor | None],
-    values: Tensor,
+    indices: Sequence[TensorLike | None],
+    values: TensorLike,
     accumulate: builtins.bool = False,
 ) -> Tensor:
     """Return a copy to which `index_put_` has been applied."""
 
 def index_put_(
     input: Tensor,
-    indices: Sequence[Tensor | None],
-    values: Tensor,
+    indices: Sequence[TensorLike | None],
+    values: TensorLike,
     accumulate: builtins.bool = False,
 ) -> Tensor:
     """Do `input[indices] = values`, where None stands for a whole dimension.
@@ -2758,7 +2768,7 @@ def index_put_(
 def index_select(
     input: Tensor,
     dim: builtins.int | None = None,
-    index: Tensor | None = None,
+    index: TensorLike | None = None,
     *,
     axis: builtins.int | None = None,
     out: Tensor | None = None,
@@ -2943,13 +2953,13 @@ def manual_seed(seed: builtins.int, *, stream: str = "pytorch") -> Generator:
 def manual_seed_cpu(seed: builtins.int, *, stream: str = "pytorch") -> Generator:
     """Like `manual_seed`, but for the CPU's generator alone."""
 
-def masked_fill(input: Tensor, mask: Tensor, value: Number) -> Tensor:
+def masked_fill(input: Tensor, mask: TensorLike, value: Number) -> Tensor:
     """Return a copy with a number wherever `mask` is true. Both tensors broadcast."""
 
-def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
+def masked_scatter(input: Tensor, mask: TensorLike, source: TensorLike) -> Tensor:
     """Return a copy, broadcast with `mask`, to which `Tensor.masked_scatter_` has been applied."""
 
-def masked_select(input: Tensor, mask: Tensor, *, out: Tensor | None = None) -> Tensor:
+def masked_select(input: Tensor, mask: TensorLike, *, out: Tensor | None = None) -> Tensor:
     """Return a vector of the elements where `mask` is true, in row-major order. Both broadcast."""
 
 def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -3352,8 +3362,8 @@ def scalar_tensor(
 def scatter(
     input: Tensor,
     dim: builtins.int | None = None,
-    index: Tensor | None = None,
-    src: Tensor | Number | None = None,
+    index: TensorLike | None = None,
+    src: TensorLike | Number | None = None,
     *,
     value: Number | None = None,
     reduce: str | None = None,
@@ -3365,8 +3375,8 @@ def scatter(
 def scatter_add(
     input: Tensor,
     dim: builtins.int | None = None,
-    index: Tensor | None = None,
-    src: Tensor | None = None,
+    index: TensorLike | None = None,
+    src: TensorLike | None = None,
     *,
     axis: builtins.int | None = None,
     out: Tensor | None = None,
@@ -3504,7 +3514,7 @@ def sum(
 def t(input: Tensor) -> Tensor:
     """Return the transposed view of a matrix. A vector or a scalar keeps its shape."""
 
-def take(input: Tensor, index: Tensor, *, out: Tensor | None = None) -> Tensor:
+def take(input: Tensor, index: TensorLike, *, out: Tensor | None = None) -> Tensor:
     """Return the elements at row-major positions, in the shape of `index`. They may be negative."""
 
 def tan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -3650,7 +3660,7 @@ def var(
     The correction is 1 by default, and 0 with `unbiased=False`."""
 
 def where(
-    condition: Tensor,
+    condition: TensorLike,
     input: Operand | None = None,
     other: Operand | None = None,
     *,

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from _operator import index  # `operator` would add to the time that `import pyth` takes
+
 import pyth
-from pyth._core.shapes import as_index
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,8 +16,7 @@ if TYPE_CHECKING:
 def as_int(value: Any, op: str, name: str) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"{op}: {name} must be an int, got {value!r:.80}")
-    number: int = as_index(value)
-    return number
+    return index(value)
 
 
 def whole(value: Any, op: str, name: str) -> int:

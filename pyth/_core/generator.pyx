@@ -1,5 +1,6 @@
 """Random generators and their state."""
 
+from cpython.number cimport PyNumber_Index
 from cpython.pythread cimport (
     NOWAIT_LOCK,
     WAIT_LOCK,
@@ -21,7 +22,6 @@ import os
 
 from pyth._core import options
 from pyth._core.namespace import NAMES, public
-from pyth._core.shapes import as_index
 
 # PyTorch's, so that an unseeded Generator() gives the same numbers here.
 cdef unsigned long FIRST_SEED = 67280421310721
@@ -49,7 +49,7 @@ cdef th_stream as_stream(name, str op) except *:
 cdef unsigned long as_seed(seed) except? 0:
     if not hasattr(seed, "__index__"):
         raise TypeError(f"manual_seed: the seed must be an int, got {seed!r:.80}")
-    seed = as_index(seed)
+    seed = PyNumber_Index(seed)
     if not -(1 << 63) <= seed < 1 << 64:
         raise OverflowError(f"manual_seed: the seed {number_text(seed)} does not fit in 64 bits")
     return seed % (1 << 64)

@@ -7,8 +7,6 @@ from cpython.object cimport PyObject
 from pyth._core cimport engine as th
 from pyth._core.runtime cimport check, number_text
 
-from pyth._core.shapes import as_index
-
 
 cdef extern from "Python.h":
     ctypedef struct PySliceObject:
@@ -41,7 +39,7 @@ cdef object plain_item(item):
         return item
     if type(item) is slice:
         bounds = item.start, item.stop, item.step
-        return slice(*[None if bound is None else as_index(bound) for bound in bounds])
+        return slice(*[None if bound is None else int(PyNumber_Index(bound)) for bound in bounds])
     if type(item) is bool or not PyIndex_Check(item) or getattr(item, "ndim", 0) != 0:
         return item
     if getattr(item, "itemsize", 0) == 1 and "bool" in str(getattr(item, "dtype", "")):

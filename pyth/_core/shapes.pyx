@@ -21,22 +21,11 @@ cdef object PRESERVE = options.preserve_format
 cdef dict CHANNELS_LAST_RANKS = {options.channels_last: 4, options.channels_last_3d: 5}
 
 
-def as_index(value) -> int:
-    """`operator.index`, but as in PyTorch any integer tensor of one element will do."""
-    try:
-        return int(PyNumber_Index(value))
-    except TypeError:
-        is_dense = getattr(value, "layout", None) is options.strided
-        if is_dense and value.numel() == 1 and type(value.item()) is not float:
-            return int(value.item())
-        raise
-
-
 cdef long convert_long(value, str op, str name) except? -1:
     if type(value) is not int:
         if type(value) is bool or not PyIndex_Check(value):
             raise TypeError(f"{op}: {name} must be an int, got {value!r:.80}")
-        value = as_index(value)
+        value = PyNumber_Index(value)
     cdef int too_long
     cdef long number = PyLong_AsLongAndOverflow(value, &too_long)
     if too_long:

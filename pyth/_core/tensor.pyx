@@ -244,11 +244,10 @@ cdef class Tensor:
     def __index__(self) -> int:
         cdef th_view view
         read(self, &view)
-        # NumPy tries this first, so it would take a mask or a list of one index for a position.
-        if th.th_is_floating(view.dtype) or view.dtype == th.TH_Bool or view.rank != 0:
+        if th.th_is_floating(view.dtype) or th.th_view_count(&view) != 1:
             raise TypeError(
-                "only a 0-dim integer tensor can be used as an int, "
-                f"got {dtype_of(view.dtype)._name} of size {sizes_of(&view)}; use item()"
+                "only an integer tensor of one element can be used as an int, "
+                f"got {dtype_of(view.dtype)._name} of size {sizes_of(&view)}"
             )
         return int(only_element(&view, "index"))
 

@@ -122,19 +122,14 @@ def test_a_compiled_division_by_a_maximum():
     assert_same(operator.truediv(ARRAY, pyth.tensor([1.0, 4.0]).max()), ARRAY / 4)
 
 
-@pytest.mark.parametrize("key", [[1], [[0]], 1, [False], [True], True, False], ids=str)
+@pytest.mark.parametrize("key", [[1, 0], [[0], [2]], 1, [False, True, True]], ids=str)
 def test_a_tensor_indexes_an_array_as_its_array_does(key):
-    table = ARRAY[:1] if np.ndim(key) and type(key[0]) is bool else ARRAY
-    assert_same(table[pyth.tensor(key)], table[np.array(key)])
+    assert_same(ARRAY[pyth.tensor(key)], ARRAY[np.array(key)])
 
 
-def test_only_pyth_takes_any_tensor_of_one_element_for_an_int():
-    two = pyth.tensor([2])
-    assert (list(range(two[0])), "abc"[two[0]]) == ([0, 1], "c")
-    with pytest.raises(TypeError, match=r"use item\(\)"):
-        range(two)
-    assert pyth.arange(5)[:two].tolist() == pyth.arange(5).narrow(0, 0, two).tolist() == [0, 1]
-    assert pyth.Generator().manual_seed(two).initial_seed() == 2
+def test_a_tensor_of_one_element_is_an_int_as_in_pytorch(torch):
+    found = [["no", "yes"][each.tensor([[0.1, 0.9]]).argmax(1)] for each in (pyth, torch)]
+    assert found == ["yes", "yes"]
 
 
 WRITES = {
