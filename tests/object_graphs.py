@@ -6,7 +6,7 @@ from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Mapping
 
 import numpy as np
-from support import TYPES, noise
+from support import TYPES, counting, noise
 
 import pyth
 
@@ -107,6 +107,12 @@ def random_graph(seed, level, library=pyth):
         if type(node) is pyth.Record and not lua:
             node.args = (rng.choice(branches), "text")[: rng.randrange(3)]
     return nodes
+
+
+def shrunken():
+    tensor = counting(4)
+    tensor.storage().resize_(2)
+    return tensor
 
 
 def _class_of(value):

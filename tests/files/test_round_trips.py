@@ -15,7 +15,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from object_graphs import assert_isomorphic, composites, random_graph, views
+from object_graphs import assert_isomorphic, composites, random_graph, shrunken, views
 from support import TYPES, child_environment, counting
 from t7_bytes import loads
 
@@ -262,12 +262,6 @@ def with_attribute(value, name, held=None):
 def sparse_out_of_range():
     tensor = pyth.ones(3).to_sparse()
     tensor._indices()[0, 0] = 9
-    return tensor
-
-
-def shrunken():
-    tensor = counting(4)
-    tensor.storage().resize_(2)
     return tensor
 
 

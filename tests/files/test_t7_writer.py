@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from object_graphs import shrunken
 from support import TYPES, assert_same, counting, noise
 from t7_bytes import dumps, instance, loads, number
 
@@ -66,12 +67,6 @@ def test_a_generator_goes_on_where_it_was(text):
 def test_a_class_may_be_called_function():
     data = instance(1, "function", number(5))
     assert dumps(loads(data)) == data
-
-
-def shrunken():
-    tensor = counting(4)
-    tensor.storage().resize_(2)
-    return tensor
 
 
 @pytest.mark.parametrize(
