@@ -58,6 +58,11 @@ def with_only(name):
     return lambda array: cls(array) if array.ndim else None
 
 
+def with_only_dlpack(array):
+    can_export = array.dtype != bool or np.lib.NumpyVersion(np.__version__) >= "1.25.0"
+    return with_only("__dlpack__")(array) if can_export else None
+
+
 WRAPPERS = {
     "Series": series,
     "categorical Series": lambda array: series(array, dtype="category"),
@@ -69,7 +74,7 @@ WRAPPERS = {
     "masked array": np.ma.array,
     "read-only array": lambda array: np.broadcast_to(array, array.shape),
     **{name: with_only(name) for name in ("__array__", "__array_interface__", "__array_struct__")},
-    "__dlpack__": with_only("__dlpack__"),
+    "__dlpack__": with_only_dlpack,
 }
 ARRAYS = [
     np.array([2, 0, 1]),

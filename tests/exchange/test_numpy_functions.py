@@ -136,7 +136,7 @@ WRITES = {
     "copyto": lambda x: np.copyto(x, 5),
     "put": lambda x: np.put(a=x, ind=[0], v=5),
     "out": lambda x: np.sum(np.ones((2, 2)), 0, out=x),
-    "out by position": lambda x: np.clip(np.ones(2), 5, 6, x),
+    "out by position": lambda x: np.cumsum(np.ones(2), 0, None, x),
 }
 
 

@@ -39,7 +39,9 @@ def entry(dtype, shape, start, end):
 def assert_same_arrays(found, expected):
     assert sorted(found) == sorted(expected)
     for name, array in expected.items():
-        np.testing.assert_array_equal(np.asarray(found[name]), array, strict=True)
+        ours = np.asarray(found[name])
+        assert (ours.dtype, ours.shape) == (array.dtype, array.shape)
+        np.testing.assert_array_equal(ours, array)
 
 
 @pytest.mark.parametrize("mmap", [False, True])
