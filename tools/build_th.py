@@ -32,6 +32,9 @@ FLAGS = [
     "-fno-plt",
     "-fno-strict-aliasing",  # typed and untyped structs describe the same memory
     "-ffp-contract=off",  # results must not depend on the instruction set
+    # Otherwise an edit elsewhere moves a short loop across a cache line, and costs it a third.
+    "-falign-functions=64",
+    "-falign-loops=32",
     "-fno-math-errno",
     "-fno-trapping-math",
 ]

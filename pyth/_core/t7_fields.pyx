@@ -62,7 +62,9 @@ cdef class Fields:
         """Buffer `wanted` bytes, or all that are left."""
         cdef long position = self.position()
         self.source.seek(position)
-        wanted = min(max(wanted, BUFFER_BYTES), self.size - position)
+        # Where storages are mapped, a large buffer would mostly read what they skip.
+        wanted = max(wanted, BUFFER_BYTES // 16 if self.mapped else BUFFER_BYTES)
+        wanted = min(wanted, self.size - position)
         self.buffer = self.source.take(wanted, "a field")
         self.at = self.buffer
         self.end, self.end_position = self.at + wanted, position + wanted

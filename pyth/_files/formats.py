@@ -57,23 +57,23 @@ def read(
     progress: Progress | None = None,
     is_shard: bool = False,
 ) -> Contents:
-    if encoding != "bytes":
+    if encoding not in ("utf-8", "bytes"):
         b" ".decode(encoding, "ignore")  # raises for what is no text encoding
     with opened(file, mapped, progress) as source:
         try:
-            if not is_shard and (index := shards.index_in(source)):
+            start = source.peek(512)
+            if not is_shard and (index := shards.index_in(source, start)):
                 read_shard = partial(read, mapped=mapped, encoding=encoding, is_shard=True)
                 return shards.read_shards(index, name_of(file), read_shard)
-            return _read(source, dict(readers or {}), encoding, first_only)
+            return _read(source, start, dict(readers or {}), encoding, first_only)
         except FormatError as error:
             named = isinstance(file, PATHS)
             raise FormatError(f"{os.fsdecode(file)}: {error}" if named else str(error)) from None
 
 
 def _read(
-    source: Source, readers: dict[str, Callable[..., Any]], encoding: str, first_only: bool
+    source: Source, start: bytes, readers: dict[str, Any], encoding: str, first_only: bool
 ) -> Contents:
-    start = source.peek(512)
     if not start:
         place = f" from byte {source.start} on, where it stands; seek(0) rewinds it"
         raise FormatError("the file is empty" + place * (source.start > 0))

@@ -16,9 +16,9 @@ _LARGEST_INDEX = 100_000_000
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"[^\0]*')
 
 
-def index_in(source: Source) -> dict[str, str] | None:
+def index_in(source: Source, start: bytes) -> dict[str, str] | None:
     """The file of each tensor, if this is an index."""
-    if not _JSON.fullmatch(source.peek(512)) or source.size > _LARGEST_INDEX:
+    if not _JSON.fullmatch(start) or source.size > _LARGEST_INDEX:
         return None
     text = source.read()
     if b'"weight_map"' not in text:

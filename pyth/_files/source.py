@@ -213,9 +213,10 @@ def opened(file: Any, mapped: bool, progress: Progress | None = None) -> Iterato
         raise ValueError("load: bytes are taken as a path; wrap a file's contents in io.BytesIO")
     with ExitStack() as stack:
         if isinstance(file, PATHS):
-            if os.path.isdir(file):
-                raise _not_a_file(os.fsdecode(file))
-            file = stack.enter_context(open(file, "rb"))
+            try:
+                file = stack.enter_context(open(file, "rb"))
+            except IsADirectoryError:
+                raise _not_a_file(os.fsdecode(file)) from None
         elif not hasattr(file, "read") or not isinstance(file.read(0), bytes):
             raise TypeError(f"load: expected a path or a file opened with 'rb', got {file!r:.80}")
         if not _is_on_disk(file) and not isinstance(file, io.BytesIO):

@@ -143,7 +143,7 @@ def read_t7(source: Source, text: bool, readers: dict[str, Reader], first_only: 
             best = narrow
     # Each call of `save` counts its objects from 1 again, which reads like a reference.
     end = source.size
-    if best.repeats_an_object():
+    if len(best.objects) > 1 and best.repeats_an_object():
         apart = _Attempt(content, text, best.long_size, readers, apart=True)
         if not apart.error:
             best, end = apart, apart.first_end if first_only and content is source else end
