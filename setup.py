@@ -26,7 +26,7 @@ DIRECTIVES = {
 
 # A few nanoseconds mean nothing to these modules' calls, and -O1 compiles in 60% of the time.
 UNHURRIED = {
-    "bulk", "callbacks", "counting", "dlpack", "generator", "gpus", "handles", "lapack", "loans",
+    "bulk", "callbacks", "counting", "dlpack", "generator", "gpus", "handles", "loans",
     "mapped", "memory", "pickling", "quantizing", "random_integers", "random_parameters",
     "sampling", "sharing", "signal", "sparse_methods", "sparse_products",
 }  # fmt: skip

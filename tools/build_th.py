@@ -34,7 +34,7 @@ FLAGS = [
     "-ffp-contract=off",  # results must not depend on the instruction set
     # Otherwise an edit elsewhere moves a short loop across a cache line, and costs it a third.
     "-falign-functions=64",
-    "-falign-loops=32",
+    "-falign-loops=64",
     "-fno-math-errno",
     "-fno-trapping-math",
 ]
