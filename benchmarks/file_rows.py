@@ -45,7 +45,8 @@ def state_dict(action: str, count: int, elements: int) -> Cells:
             path = str(Path(folder, f"{who}.pt"))
             exec(save := f"{who}.save(state[{who!r}], {path!r})", names)
             statements[who] = save if action == "save" else f"{who}.load({path!r})"
-        yield "", Work(statements, names, rounds=3)
+        # PyTorch returns with its file unwritten, which would keep the disk busy in pyth's turn.
+        yield "", Work(statements, names, rounds=5, setup="import os; os.sync()")
 
 
 ROWS = [

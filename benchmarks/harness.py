@@ -24,6 +24,7 @@ class Work:
     statements: dict[str, str]
     names: dict[str, Any] = field(default_factory=dict)
     rounds: int = ROUNDS
+    setup: str = "pass"  # runs before each batch, and is not timed
 
 
 @dataclass
@@ -35,7 +36,10 @@ class Timing:
 
 
 def measure(work: Work, rounds: int) -> Timing:
-    timers = {who: timeit.Timer(code, globals=work.names) for who, code in work.statements.items()}
+    timers = {
+        who: timeit.Timer(code, work.setup, globals=work.names)
+        for who, code in work.statements.items()
+    }
     batches = {who: batch_size(timer) for who, timer in timers.items()}
     seconds = dict.fromkeys(timers, float("inf"))
     for _ in range(rounds):
