@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -11,6 +10,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import pyth
+from pyth._compact import reach
 from pyth._files.composites import contents_of, is_composite
 from pyth._files.numpy_arrays import is_masked, is_numpy
 from pyth._files.objects import FormatError, Record
@@ -212,10 +212,8 @@ def check_expansion(arrays: list[Array], file_size: int) -> None:
 
 def check_extent(tensor: pyth.Tensor) -> int:
     """How many elements of its storage a tensor spans. They must all be there."""
-    if not tensor.numel():
-        return 0
-    extent = 1 + sum(map(operator.mul, tensor.shape, tensor.stride())) - sum(tensor.stride())
-    if tensor.storage_offset() + extent > len(tensor.storage()):
+    extent = reach(tensor)
+    if extent and tensor.storage_offset() + extent > len(tensor.storage()):
         raise ValueError(
             f"a tensor of size {tuple(tensor.shape)} no longer fits in its storage, "
             f"which has shrunk to {len(tensor.storage())} elements"
