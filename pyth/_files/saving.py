@@ -11,23 +11,24 @@ from typing import Any
 from pyth._files.replacing import replacing
 from pyth._files.source import PATHS
 
-FORMATS = {
-    **dict.fromkeys(("pt", "pth", "pytorch"), "pt"),
-    **dict.fromkeys(("t7", "net", "th", "torch7"), "t7"),
+_EXTENSIONS = {
+    **dict.fromkeys(("pt", "pth"), "pt"),
+    **dict.fromkeys(("t7", "net", "th"), "t7"),
     **{name: name for name in ("safetensors", "npz")},
 }
+_FORMATS = {**_EXTENSIONS, "pytorch": "pt", "torch7": "t7"}
 _BATCH = 1 << 16
 
 
 def format_named_by(path: str) -> str | None:
     extension = os.path.basename(path).rpartition(".")[2].lower()
-    return FORMATS.get(extension) if "." in os.path.basename(path) else None
+    return _EXTENSIONS.get(extension) if "." in os.path.basename(path) else None
 
 
 def chosen_format(path: str, format: Any, text: bool) -> str:
     if format is None:
         return "t7" if text else format_named_by(path) or "pt"
-    chosen = FORMATS.get(format.lstrip(".").lower()) if isinstance(format, str) else None
+    chosen = _FORMATS.get(format.lstrip(".").lower()) if isinstance(format, str) else None
     if chosen is None:
         raise ValueError(
             f"save: format must be 'pt', 't7', 'safetensors' or 'npz', got {format!r:.80}"

@@ -295,7 +295,10 @@ def test_what_cannot_come_back_is_refused_before_any_write(make, message):
 @pytest.mark.parametrize(
     ("name", "options", "start"),
     [
-        *((name, {}, b"PK") for name in ("m.pt", "m.pth.tar", "t7", "m.t7.bak", "m.npz")),
+        *(
+            (name, {}, b"PK")
+            for name in ("m.pt", "m.pth.tar", "t7", "m.t7.bak", "m.torch7", "m.npz")
+        ),
         *((name, {}, b"\3\0") for name in ("m.t7", "M.NET", "a.b.th")),
         ("m.safetensors", {}, b"X\0"),
         ("m.pt", {"text": True}, b"3\n"),
