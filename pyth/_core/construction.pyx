@@ -9,7 +9,9 @@ from pyth._core cimport engine as th
 from pyth._core.buffers cimport is_ndarray, read_buffer, share_if_possible
 from pyth._core.copying cimport converted, moved
 from pyth._core.dtypes cimport as_tag, default_tag, dtype_of
-from pyth._core.elements cimport only_element, plain_number, store_element, tag_of_number
+from pyth._core.elements cimport (
+    only_element, overflow_error, plain_number, store_element, store_if_fits, tag_of_number
+)
 from pyth._core.engine cimport th_dtype, th_view
 from pyth._core.foreign cimport finish_reading, refuse_history, unwrap, unwrap_to_read
 from pyth._core.requests cimport request
@@ -76,7 +78,7 @@ cdef class Gatherer:
     cdef th_view *view  # the result
     cdef int wanted  # its tag, or INFERRED
     cdef th_dtype needed  # when inferring, the type that holds every leaf so far
-    cdef object overflow  # when inferring, an error that a later leaf may yet excuse
+    cdef object overflow  # when inferring, a number that only a later leaf's type could hold
     cdef str op
 
     cdef inline object entry(self, item):
@@ -159,11 +161,8 @@ cdef class Gatherer:
             return store_element(tag, cell, number, self.op)
         if tag_of_number(number) != self.needed:
             self.needed = th.th_promote(self.needed, tag_of_number(number))
-        if self.needed == tag:
-            try:
-                store_element(tag, cell, number, self.op)
-            except OverflowError as error:
-                self.overflow = self.overflow or error
+        if self.needed == tag and not store_if_fits(tag, cell, number) and self.overflow is None:
+            self.overflow = number
         return 0
 
     cdef int put(self, leaf, int depth, Py_ssize_t offset) except -1:
@@ -202,7 +201,7 @@ cdef Tensor gathered(data, int wanted, str op):
         if wanted != INFERRED or gatherer.needed == view.dtype:
             break
     if gatherer.overflow is not None:
-        raise gatherer.overflow
+        raise overflow_error(view.dtype, gatherer.overflow, op)
     return result
 
 

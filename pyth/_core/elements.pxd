@@ -3,6 +3,8 @@ from pyth._core.engine cimport TH_Bool, TH_Long, th_dtype, th_view
 
 
 cdef object load_element(th_dtype tag, const void *cell)
+cdef bint store_if_fits(th_dtype tag, void *cell, number) except -1
+cdef object overflow_error(th_dtype tag, number, str op)
 cdef int store_element(th_dtype tag, void *cell, number, str op) except -1
 cdef int store_scale(th_dtype tag, void *cell, number, str op) except -1
 cdef bint is_array(value) except -1

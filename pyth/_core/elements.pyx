@@ -82,17 +82,23 @@ cdef inline int store_integer(th_dtype tag, void *cell, number) except -1:
     return True
 
 
+cdef bint store_if_fits(th_dtype tag, void *cell, number) except -1:
+    """For one of Python's own floats, ints or bools."""
+    if type(number) is float:
+        return store_double(tag, cell, PyFloat_AS_DOUBLE(number))
+    return store_integer(tag, cell, number)
+
+
+cdef object overflow_error(th_dtype tag, number, str op):
+    return OverflowError(f"{op}: {number_text(number)} does not fit in {dtype_of(tag)._name}")
+
+
 cdef int store_element(th_dtype tag, void *cell, number, str op) except -1:
     """Write a number that must fit. Converting it may run Python, so `cell` must stay put."""
-    if type(number) is not float and type(number) is not int:
-        number = int(number) if type(number) is bool else plain_number(number, op)
-    cdef bint fits
-    if type(number) is float:
-        fits = store_double(tag, cell, PyFloat_AS_DOUBLE(number))
-    else:
-        fits = store_integer(tag, cell, number)
-    if not fits:
-        raise OverflowError(f"{op}: {number_text(number)} does not fit in {dtype_of(tag)._name}")
+    if type(number) is not float and type(number) is not int and type(number) is not bool:
+        number = plain_number(number, op)
+    if not store_if_fits(tag, cell, number):
+        raise overflow_error(tag, number, op)
     return 0
 
 

@@ -65,7 +65,8 @@ cdef extern from "engine.h" nogil:
     const th_dtype_traits *th_dtypes
 
     ctypedef union th_element:
-        pass
+        long integer
+        double floating
 
     long th_item_size(th_dtype dtype)
     bint th_is_floating(th_dtype dtype)

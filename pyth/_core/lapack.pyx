@@ -1,10 +1,13 @@
 """The door to LAPACK, for pyth._linalg alone. th/src/ops/lapack.h says what each routine takes."""
 
 from pyth._core cimport engine as th
+from pyth._core.copying cimport converted
 from pyth._core.engine cimport th_status, th_view
 from pyth._core.operands cimport Hold, deliver, finish, hold
 from pyth._core.runtime cimport check
 from pyth._core.tensor cimport Tensor, read
+
+from pyth._core.options import contiguous_format
 
 
 cdef extern from "base/openblas.h" nogil:
@@ -34,6 +37,11 @@ LU, LU_SOLVE, INVERSE, DETERMINANT = TH_LU, TH_LU_SOLVE, TH_INVERSE, TH_DETERMIN
 TRIANGULAR, CHOLESKY, QR, SVD = TH_TRIANGULAR, TH_CHOLESKY, TH_QR, TH_SVD
 EIGH, LEAST_SQUARES = TH_EIGH, TH_LEAST_SQUARES
 NOT_FINITE, BADLY_SCALED = TH_NOT_FINITE, TH_BADLY_SCALED
+
+
+def packed(Tensor view not None) -> Tensor:
+    """A contiguous copy of a dense tensor, with no history."""
+    return converted(view, view.ref.dtype, contiguous_format, "clone")
 
 
 def run(

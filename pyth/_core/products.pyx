@@ -51,6 +51,8 @@ cdef enum:
     OUTER = 0x800  # this form alone promotes types
     IN_PLACE = 0x1000
 
+cdef object ZERO = 0, ONE = 1
+
 
 cdef int check_types(Tensor one, Tensor other, str op) except -1:
     if one.ref.dtype != other.ref.dtype:
@@ -61,6 +63,12 @@ cdef int check_types(Tensor one, Tensor other, str op) except -1:
 
 
 cdef int read_scale(th_element *scale, number, th_dtype tag, int form, str op) except -1:
+    if number is ZERO or number is ONE:  # the defaults, which every type holds
+        if th.th_is_floating(tag):
+            scale.floating = number is ONE
+        else:
+            scale.integer = number is ONE
+        return 0
     number = plain_number(number, op)
     if th.th_is_floating(tag):
         # Rounded first, so that a scale which underflows counts as 0.
@@ -142,7 +150,7 @@ cdef Tensor multiply(str op, int form, Tensor a, Tensor b, out, Tensor addend, b
     cdef bint floats = th.th_is_floating(tag)
     read_scale(&product.alpha, alpha, tag, form, op)
     read_scale(&product.beta, beta, tag, form, op)
-    cdef bint vanishes = not load_element(th.TH_Double if floats else th.TH_Long, &product.alpha)
+    cdef bint vanishes = product.alpha.floating == 0 if floats else product.alpha.integer == 0
     if form & OUTER and floats and tag != th_product_type(tag):
         # Integers round to the 16-bit type before they are multiplied, as in `mul`.
         a, b = usable(a, tag, op), usable(b, tag, op)

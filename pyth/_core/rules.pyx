@@ -5,7 +5,7 @@ from cpython.object cimport PyObject
 
 from pyth._core.dtypes cimport dtype_of
 from pyth._core.engine cimport TH_Float, th_dtype, th_is_floating, th_promote, th_view
-from pyth._core.graph cimport geometry_of, grad_enabled, new_node, node_of
+from pyth._core.graph cimport PyObject_GC_UnTrack, geometry_of, grad_enabled, new_node, node_of
 from pyth._core.joining cimport as_tensors
 from pyth._core.saving cimport restore_saved, save, save_result
 from pyth._core.shapes cimport sizes_of
@@ -206,6 +206,8 @@ cdef class Rule:
         cdef Node node = new_node(plan, tuple(inputs), None)
         cdef const Call *call = bound.call
         node.saved = [None] * len(plan.sources)
+        if not node.may_be_in_cycle:
+            PyObject_GC_UnTrack(<void *>node.saved)
         for i in range(len(plan.sources)):
             kind, place = <tuple>plan.sources[i]
             if kind >= RESULT:

@@ -6,15 +6,17 @@ names here end in `_t`. They are never the caller's objects, which another threa
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 
 import pyth
 import pyth._core.lapack as lapack
-from pyth import Tensor, contiguous_format, float32, float64
+from pyth import Tensor, float32, float64
 from pyth._arguments import require_tensor
 
 Sizes = tuple[int, ...]
+
+packed: Callable[[Tensor], Tensor] = lapack.packed
 
 
 class LinAlgError(RuntimeError):
@@ -42,10 +44,6 @@ def transposed(matrices: Tensor, op: str, square: bool = False, any_type: bool =
     if not (view.dtype is float32 or view.dtype is float64 or any_type):
         raise TypeError(f"{op}: needs pyth.float32 or pyth.float64, got {view.dtype}")
     return view
-
-
-def packed(view: Tensor) -> Tensor:
-    return view.clone(memory_format=contiguous_format)
 
 
 def right_hand_sides(a_t: Tensor, b: Tensor, op: str, vectors: bool = True) -> tuple[Tensor, bool]:

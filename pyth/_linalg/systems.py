@@ -176,7 +176,7 @@ def matrix_power(input: Tensor, n: int, *, out: Tensor | None = None) -> Tensor:
         base = pyth.linalg.inv(input) if input.requires_grad else invert(a_t, op)
     else:
         base = a_t.transpose(-2, -1)
-    power = packed(base) if n == 1 else base
+    power = base.clone(memory_format=pyth.contiguous_format) if n == 1 else base
     for bit in f"{abs(n):b}"[1:]:
         power = power.matmul(power)
         if bit == "1":
