@@ -90,7 +90,7 @@ def _other_things(paths: Paths, flattened: Flattened) -> Iterator[str]:
     for prefix, holder in waiting:
         if is_container(holder) and not isinstance(holder, Record):
             for place, (label, value) in enumerate(children(holder)):
-                if f"{prefix}{label}." not in prefixes:
+                if f"{prefix}{label}." not in prefixes or not is_container(value):
                     if not (as_array(value) or _is_unusual_array(value)):
                         yield prefix + label
                 elif paths.is_home(value, holder, place):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -13,6 +14,8 @@ from pyth._files.flattening import unique_names
 from pyth._files.named_arrays import sharing
 from pyth._files.torch_tensors import is_plain_type
 from pyth._files.walking import Array, as_array
+
+_CONTROLS_AND_SURROGATES = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class Export:
@@ -55,12 +58,12 @@ class Export:
         return array.dtype in (npz.TYPES if self.format == "npz" else safetensors.CODES)
 
     def _written_name(self, name: str) -> str:
+        if self.format not in ("npz", "safetensors"):
+            return name
+        name = _CONTROLS_AND_SURROGATES.sub(lambda found: printable(found[0]), name)
         if self.format == "npz":
-            name = printable(name)
             return name if npz.is_safe_name(name) else name.replace("/", "\\x2f")
-        if self.format == "safetensors":
-            return f"\\x5f{name[1:]}" if name == safetensors.METADATA else printable(name)
-        return name
+        return f"\\x5f{name[1:]}" if name == safetensors.METADATA else name
 
     def encode(self) -> Iterable[Any]:
         if self.format in ("npz", "safetensors"):

@@ -3,10 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, groupby
-from pickle import BINPERSID, BUILD, EMPTY_TUPLE, MARK, NEWFALSE, NEWTRUE, REDUCE, TUPLE
+from pickle import (
+    BINPERSID,
+    BUILD,
+    EMPTY_DICT,
+    EMPTY_TUPLE,
+    MARK,
+    NEWFALSE,
+    NEWTRUE,
+    REDUCE,
+    SETITEM,
+    TUPLE,
+)
 from typing import Any
 
 import pyth
@@ -28,6 +39,7 @@ from pyth._files.zip_writer import Member, zip_parts
 
 _FOLDER = "archive/"
 _OWN_FORMAT = 1  # of the `pyth._rebuild_*` calls
+_WITH_STATE = "torch._tensor._rebuild_from_type_v2"
 _PUBLIC_CLASSES = {cls for cls in NAMES.values() if isinstance(cls, type)}
 
 
@@ -156,11 +168,12 @@ class _Writer(Pickler):
             if id(tensor) in self.unfinished:
                 raise ValueError("cannot store a tensor whose attributes lead back to it")
             self.unfinished.add(id(tensor))
-            self.put(named("torch._tensor._rebuild_from_type_v2") + MARK)
+            self.put(named(_WITH_STATE) + MARK)
         between = named("torch.Tensor") if state else b""
         if is_dense:
             self.put(use := self.use_of(tensor))
-            use.form = "arguments" if state else "call"
+            if state:
+                use.form, use.requires_grad = "arguments", False
         elif tensor.is_sparse:
             self.put(named("torch._utils._rebuild_sparse_tensor") + between)
             indices = tensor._indices()
@@ -250,6 +263,10 @@ class _Writer(Pickler):
             )
         if use.form == "start":
             return self.reference(block) + integer(offset) + use.geometry
+        if is_retyped and use.requires_grad:  # for which PyTorch's own call fails
+            arguments = self.opcodes_of(replace(use, requires_grad=False, form="arguments"), block)
+            state = EMPTY_DICT + text("requires_grad") + NEWTRUE + SETITEM
+            return named(_WITH_STATE) + MARK + arguments + state + TUPLE + REDUCE
         function = self.constant(named(f"torch._utils._rebuild_tensor_v{3 if is_retyped else 2}"))
         return b"".join(
             (
@@ -283,14 +300,15 @@ def _has_lacking_type(value: Any) -> bool:
 def _state_of(tensor: Any) -> dict[str, Any]:
     """What PyTorch's calls have no place for, and so is set as attributes."""
     state: dict[str, Any] = {}
-    if type(tensor) not in _PUBLIC_CLASSES:
-        state.update({"requires_grad": True} if tensor.requires_grad else {})
-    elif any(tensor.names):
+    is_dense = type(tensor) in _PUBLIC_CLASSES
+    if is_dense and any(tensor.names):
         state["names"] = tensor.names
     for name, value in attributes_of(tensor).items():
         if not is_attribute(tensor, name):
             raise ValueError(f"cannot store the attribute {name!r} of a tensor")
         state[name] = value
+    if tensor.requires_grad and (state or not is_dense):
+        state["requires_grad"] = True
     return state
 
 

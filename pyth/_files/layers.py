@@ -162,6 +162,10 @@ def own_state(module: Record) -> Iterator[tuple[str, pyth.Tensor, pyth.Tensor]]:
         inner = [part for _, part in (*submodules(module), *other_parts(module)) if is_module(part)]
         biases = (_tensor(holder, "bias") for holder in [module, *inner])
         yield from [("bias", bias, bias) for bias in biases if bias is not None][:1]
+        if inner and not is_weight_norm(inner[0]):
+            yield from (
+                entry for entry in own_state(inner[0]) if entry[0] not in ("weight", "bias")
+            )
         return
     inverse = _tensor(module, "running_std") if _is_batch_norm(module) else None
     others = sorted(name for name in module if isinstance(name, str) and name not in _STATE)

@@ -8,7 +8,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any, cast
 
 import pyth
@@ -219,10 +219,14 @@ def opened(file: Any, mapped: bool, progress: Progress | None = None) -> Iterato
                 raise _not_a_file(os.fsdecode(file)) from None
         elif not hasattr(file, "read") or not isinstance(file.read(0), bytes):
             raise TypeError(f"load: expected a path or a file opened with 'rb', got {file!r:.80}")
+        stream = file
         if not _is_on_disk(file) and not isinstance(file, io.BytesIO):
-            stream, file = file, stack.enter_context(tempfile.TemporaryFile())
+            file = stack.enter_context(tempfile.TemporaryFile())
+            with suppress(AttributeError, OSError):
+                file.seek(stream.tell())  # since a zip's offsets may count from the stream's start
+            place = file.tell()
             shutil.copyfileobj(stream, file)
-            file.seek(0)
+            file.seek(place)
         start, end = file.tell(), file.seek(0, os.SEEK_END)
         mapping = None
         if mapped and end > start and _is_on_disk(file):
@@ -230,3 +234,6 @@ def opened(file: Any, mapped: bool, progress: Progress | None = None) -> Iterato
         source = Source(file, start, max(end - start, 0), mapping, progress)
         yield source
         file.seek(start + source.position)
+        if stream is not file and source.left > 0:
+            with suppress(AttributeError, OSError):  # a pipe cannot go back for the next object
+                stream.seek(file.tell())

@@ -12,6 +12,7 @@ from typing import Any
 
 import pyth
 from pyth._core.t7_objects import BUILT_IN_CLASSES, DEEPEST
+from pyth._files.named_arrays import sharing
 from pyth._files.numpy_arrays import is_masked, is_numpy
 from pyth._files.objects import Record
 from pyth._files.source import as_tensor
@@ -95,6 +96,7 @@ class _Writer:
         self.start_run()
         # The object is kept, so that no later one takes its id.
         self.indices: dict[int, tuple[int, Any]] = {}
+        self.first_views: dict[str, pyth.Tensor] = {}  # of each storage
 
     def start_run(self) -> None:
         self.runs.append([fields := bytearray()])
@@ -216,6 +218,8 @@ class _Writer:
         self.numbers("q", tensor.storage_offset() + 1 if sizes else 1)
         if not (sizes or len(tensor.storage())):
             return [None]
+        if identity is tensor and id(tensor.storage()) not in self.indices:
+            self.first_views[str(len(self.indices))] = tensor
         self.storage(tensor.storage())
         return ()
 
@@ -281,4 +285,9 @@ def encode(objects: list[Any], text: bool, changes: Counter[str] | None = None) 
             stack.append((value, iter(following)))
             if len(stack) > DEEPEST + 1:
                 raise ValueError(f"save: objects nest more than {DEEPEST:,} deep")
+    views = writer.first_views
+    may_overlap = not all(view.storage().resizable() for view in views.values())
+    for _ in sharing(views) if may_overlap else ():
+        refusal = "way for two storages to share memory, as after view(dtype); clone() one tensor"
+        writer.change("as a copy of memory that was shared", refusal)
     return chain.from_iterable(writer.runs)

@@ -99,7 +99,10 @@ class Archive:
             return Source.of_bytes(file.read(member.file_size))
 
     def head(self, name: str, count: int) -> bytes:
-        with self.zip.open(self.member(name)) as file:
+        member = self.member(name)
+        if member.compress_type != zipfile.ZIP_DEFLATED:
+            return self._stored(member).read(count)  # PyTorch may leave the checksums out
+        with self.zip.open(member) as file:
             return file.read(count)
 
     def storage(self, name: str, dtype: pyth.dtype, count: int, offset: int = 0) -> pyth.Storage:

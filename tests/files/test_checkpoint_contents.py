@@ -188,3 +188,23 @@ def test_torchscript_from_before_its_pickles():
         "fc.steps": 7,
         "CONSTANTS.0": [0],
     }
+
+
+def test_a_checkpoint_without_checksums_loads(torch, reloaded):
+    torch.serialization.set_crc32_options(False)
+    try:
+        assert reloaded({"w": torch.ones(2)})["w"].tolist() == [1, 1]
+    finally:
+        torch.serialization.set_crc32_options(True)
+
+
+@pytest.mark.parametrize("attributes", [{}, {"note": 1}])
+def test_a_leaf_may_share_its_memory_with_another_type(torch, attributes):
+    leaf = pyth.ones(4, requires_grad=True)
+    vars(leaf).update(attributes)
+    pyth.save([leaf.detach().view(pyth.int32), leaf], file := io.BytesIO())
+    for load in pyth.load, torch.load:
+        bits, found = load(io.BytesIO(file.getvalue()))
+        bits[0] = 0
+        assert (found.tolist(), found.requires_grad) == ([0, 1, 1, 1], True)
+        assert vars(found) == attributes

@@ -266,3 +266,12 @@ def test_progress_shows_only_on_a_terminal(is_terminal, made, tmp_path, command,
     monkeypatch.setattr(terminal, "_QUIET_SECONDS", 0)
     command("convert", made / "cuda_model.t7", tmp_path / "out.npz")
     assert ("writing" in screen.getvalue()) == is_terminal
+
+
+@pytest.mark.parametrize("suffix", [".safetensors", ".npz"])
+def test_convert_keeps_the_spaces_of_other_scripts(suffix, tmp_path, command):
+    name = "cfg.a\u3000b\u00a0c\u200d"
+    pyth.save({name: counting(2), "cfg": 7}, tmp_path / "in.pt")
+    out = command("convert", tmp_path / "in.pt", tmp_path / f"out{suffix}").out
+    assert list(pyth.load(tmp_path / f"out{suffix}")) == [name]
+    assert "Left out whatever is not a tensor: cfg\n" in out

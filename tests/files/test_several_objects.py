@@ -1,5 +1,6 @@
 """Files that several calls of `save` wrote, one after another."""
 
+import gzip
 import io
 import warnings
 
@@ -68,3 +69,9 @@ def test_a_distributed_checkpoint(torch, tmp_path, command):
     (path,) = tmp_path.glob("run/*.distcp")
     assert sorted(map(len, pyth.load_all(path))) == [1, 2, 3]
     assert "Wrote 3 tensors" in command("convert", path, tmp_path / "out.pt").out
+
+
+def test_a_compressed_stream_gives_one_object_after_another(joined):
+    with gzip.open(io.BytesIO(gzip.compress(joined))) as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "load: ")
+        assert [len(pyth.load(file)["w"]) for _ in range(3)] == [1, 2, 3]

@@ -95,6 +95,9 @@ def test_the_wiring_of_a_convolution_is_state():
     table = pyth.tensor([[1.0, 2], [2, 1]])
     found = pyth.state_dict(layer("nn.SpatialConvolutionMap", weight=counting(2), connTable=table))
     assert found["connTable"].tolist() == [[1, 2], [2, 1]]
+    inner = layer("nn.SpatialConvolutionMap", weight=counting(2), connTable=table)
+    model = layer("nn.WeightNorm", v=counting(2, 1), g=counting(2), modules=[inner])
+    assert list(shapes(model)) == ["weight_g", "weight_v", "connTable"]
 
 
 def test_modules_in_tables_with_names():

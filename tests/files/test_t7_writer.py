@@ -106,3 +106,12 @@ def test_what_would_come_back_with_another_meaning_is_refused(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         pyth.save([counting(100_000), make()], file, format="t7")
     assert file.getvalue() == b""
+
+
+def test_two_storages_on_the_same_elements_are_refused():
+    array, numbers = np.ones((3, 2)), pyth.ones(4)
+    for pair in [numbers, numbers.view(pyth.int32)], [pyth.from_numpy(array) for _ in range(2)]:
+        with pytest.raises(ValueError, match="share memory"):
+            pyth.save(pair, io.BytesIO(), format="t7")
+    pyth.save([pyth.from_numpy(column) for column in array.T], file := io.BytesIO(), format="t7")
+    assert [column.tolist() for column in loads(file.getvalue())] == array.T.tolist()
