@@ -51,6 +51,11 @@ def log_sum_share(grad: Tensor, ours: Tensor, theirs: Any) -> Tensor:
     return grad * gap.masked_fill_(ours == -pyth.inf, -pyth.inf).sigmoid_()
 
 
+def whole_quotient(input: Any, other: Tensor) -> Tensor:
+    """What `fmod` took. Truncating `input / other` gives one more if that was rounded up."""
+    return (input / other).sign() * pyth.div(abs(input), abs(other), rounding_mode="floor")
+
+
 def one_less_square(input: Tensor) -> Tensor:
     """`1 - input**2`, which does not cancel near 1."""
     return (1 - input) * (1 + input)
@@ -81,7 +86,7 @@ binary(
     "fmod",
     "Return the remainder that has the dividend's sign.",
     lambda grad: grad,
-    lambda grad, input, other: -grad * pyth.div(input, other, rounding_mode="trunc"),
+    lambda grad, input, other: -grad * whole_quotient(input, other),
 )
 binary(
     "maximum",

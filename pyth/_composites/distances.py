@@ -56,15 +56,22 @@ def rows_per_chunk(elements_per_row: int, like: Tensor) -> int:
     return max((1 << 24 if like.is_cuda else 1 << 17) // max(elements_per_row, 1), 1)
 
 
-def rows_per_product(result: Tensor) -> int:
+def chunk_shape(x2: Tensor) -> tuple[int, int]:
+    """How many rows of `x1`, and of `x2`, to take the differences of together."""
+    batches, rows, length = x2.shape
+    width = min(rows_per_chunk(batches * length, x2), max(rows, 1))
+    return rows_per_chunk(batches * width * length, x2), width
+
+
+def rows_per_product(x1: Tensor, x2: Tensor) -> int:
     """Each product reads all the other points, so there must not be many."""
-    batches, rows, columns = result.shape
-    return max(rows_per_chunk(batches * columns, result), int(rows) // 16)
+    batches, rows, length = x1.shape
+    return max(rows_per_chunk(batches * max(x2.size(1), length), x1), int(rows) // 16)
 
 
 def centred_doubles(x: Tensor, others: Tensor) -> Tensor:
     """Products of points cancel less the nearer those lie to the origin."""
-    return x.double() - others.detach().mean(-2, True)
+    return x - others.detach().mean(-2, True).double()
 
 
 def distances_by_product(x1: Tensor, x2: Tensor, result: Tensor) -> None:
@@ -73,7 +80,7 @@ def distances_by_product(x1: Tensor, x2: Tensor, result: Tensor) -> None:
     tolerance = 2.0**-10 if x1.dtype is pyth.float64 else 2.0**-26
     ours, theirs = left.square().sum(-1, True), right.square().sum(-1).unsqueeze(-2)
     batches, rows, columns = result.shape
-    step = rows_per_product(result)
+    step = rows_per_product(x1, x2)
     for first in range(0, rows, step):
         chunk = slice(first, first + step)
         scale = ours[:, chunk] + theirs
@@ -99,9 +106,10 @@ def pairwise_distances(x1: Tensor, x2: Tensor, p: float, by_product: bool) -> Te
     if by_product:
         distances_by_product(x1, x2, result)
         return result
-    step = rows_per_chunk(x2.numel(), result)
-    for rows, part in zip(x1.split(step, 1), result.split(step, 1), strict=True):
-        part.copy_((rows.unsqueeze(2) - x2.unsqueeze(1)).norm(p, -1))
+    height, width = chunk_shape(x2)
+    for others, strip in zip(x2.split(width, 1), result.split(width, 2), strict=True):
+        for rows, part in zip(x1.split(height, 1), strip.split(height, 1), strict=True):
+            part.copy_((rows.unsqueeze(2) - others.unsqueeze(1)).norm(p, -1))
     return result
 
 

@@ -114,7 +114,7 @@ def quantile(
         raise ValueError(f"{op}: interpolation must be one of {ways}, got {interpolation!r:.80}")
     if not input.numel():
         raise ValueError(f"{op}: needs elements, got size {size}")
-    fractions = q if isinstance(q, pyth.Tensor) else widened(input.new_empty(0)).new_tensor(q)
+    fractions = q if isinstance(q, pyth.Tensor) else input.new_tensor(q, dtype=pyth.float64)
     if fractions.device != input.device:
         raise RuntimeError(f"{op}: q must be on the same device as input, got {fractions.device}")
     if dim is None or not size:

@@ -3,7 +3,7 @@
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_of
 from pyth._core.elements cimport plain_number
-from pyth._core.foreign cimport may_be_on_left
+from pyth._core.foreign cimport left_to_numpy, may_be_on_left
 from pyth._core.pointwise cimport Op, apply, as_operand, operand, result_type
 from pyth._core.runtime cimport number_text
 from pyth._core.shapes cimport as_long
@@ -131,8 +131,10 @@ def __pow__(Tensor self not None, other: Operand, /) -> Tensor:
 
 @method
 def __rpow__(Tensor self not None, other: Operand, /) -> Tensor:
-    other = as_operand(other) if may_be_on_left(other) else NotImplemented
-    return other if other is NotImplemented else power("pow", None, False, other, self)
+    base = as_operand(other) if may_be_on_left(other) else NotImplemented
+    if base is NotImplemented:
+        return left_to_numpy("pow", other, self)
+    return power("pow", None, False, base, self)
 
 
 @method
@@ -169,8 +171,10 @@ def __matmul__(Tensor self not None, other: Tensor, /) -> Tensor:
 
 @method
 def __rmatmul__(Tensor self not None, other: Tensor | NDArray[Any], /) -> Tensor:
-    other = as_operand(other) if may_be_on_left(other) else NotImplemented
-    return NAMES["matmul"](other, self) if isinstance(other, Tensor) else NotImplemented
+    left = as_operand(other) if may_be_on_left(other) else NotImplemented
+    if not isinstance(left, Tensor):
+        return left_to_numpy("matmul", other, self)
+    return NAMES["matmul"](left, self)
 
 
 @public

@@ -13,6 +13,7 @@ from libc.string cimport memcpy
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_tag
+from pyth._core.elements cimport refuse_masked
 from pyth._core.engine cimport th_view
 from pyth._core.loans cimport borrow, borrow_storage
 from pyth._core.runtime cimport check
@@ -66,6 +67,8 @@ cdef Export export_of(source, str op):
         export.swapped &= export.buffer.itemsize > 1
         format += 1
     export.kind = KINDS.get(format[0], -1) if format[0] and not format[1] else -1
+    if export.kind == th.TH_UNSIGNED and export.buffer.ndim == 1 and is_numpy_scalar(source):
+        export.kind = export.kind if isinstance(source, bytes) else -1  # a date offers its bytes
     export.tag = -1
     for tag in reversed(range(th.TH_DTYPE_COUNT)):
         if th.th_dtypes[tag].kind == export.kind and th.th_dtypes[tag].format:
@@ -74,13 +77,6 @@ cdef Export export_of(source, str op):
     if export.kind >= 0 and Py_TYPE(source).tp_flags & Py_TPFLAGS_HEAPTYPE:  # no plain array is
         refuse_masked(source, op)
     return export
-
-
-def refuse_masked(source, str op):
-    """A masked array exports its data alone, with whatever lies under the mask."""
-    masking = sys.modules.get("numpy.ma")
-    if isinstance(source, getattr(masking, "MaskedArray", ())) and masking.is_masked(source):
-        raise ValueError(f"{op}: a tensor has no mask; use filled() to replace what is masked")
 
 
 cdef object unsupported(source, str op):

@@ -5,6 +5,7 @@ from cpython.buffer cimport PyObject_CheckBuffer
 from pyth._core cimport engine as th
 from pyth._core.buffers cimport buffer_tag, read_buffer, refuse_objects
 from pyth._core.dtypes cimport as_tag, dtype_of
+from pyth._core.elements cimport refuse_masked
 from pyth._core.engine cimport th_view
 from pyth._core.loans cimport borrow
 from pyth._core.shapes cimport as_long, read_shape, sizes_of
@@ -21,6 +22,7 @@ cdef extern from "Python.h":
 cdef object memory_of(source, str op):
     if not PyObject_CheckBuffer(source):
         raise TypeError(f"{op}: expected a buffer, got {type(source).__name__}")
+    refuse_masked(source, op)
     return memoryview(source)
 
 

@@ -92,8 +92,11 @@ cdef class Gatherer:
             return as_scalar(item, self.op)
         if self.op is ASSIGNMENT:
             refuse_history(item, self.op)
-        item = unwrap(item, self.op)
-        if isinstance(item, Tensor) or is_number(item):
+        given, item = item, unwrap(item, self.op, self.wanted)
+        if isinstance(item, Tensor):
+            is_scalar = hasattr(given, "requires_grad") and item.numel() == 1  # a tensor, too
+            return as_scalar(item, self.op) if is_scalar else item
+        if is_number(item):
             return item
         if is_buffer(item):
             return read_buffer(item, self.wanted, self.op)
@@ -240,9 +243,10 @@ def tensor(data: Any, *, dtype: DTypeLike | None = None, **options: Any) -> Tens
     `dtype`, bools give bool, ints int64 and floats float32, and arrays keep their own type.
     """
     cdef th_view view
-    source = data if type(data) is list else unwrap(data, "tensor")
+    cdef int wanted = wanted_tag(dtype, "tensor")
+    source = data if type(data) is list else unwrap(data, "tensor", wanted)
     if not options:
-        result = copied(source, wanted_tag(dtype, "tensor"), preserve_format, "tensor")
+        result = copied(source, wanted, preserve_format, "tensor")
         if source is not data:
             finish_reading(data, source, "tensor")
         return result
@@ -279,7 +283,7 @@ def as_tensor(
     op = "as_tensor"
     cdef int wanted = wanted_tag(dtype, op)
     cdef th.th_device *place = NULL if device is None else as_device(device, op)
-    source = unwrap(data, op)
+    source = unwrap(data, op, wanted)
     found = shared(source, wanted, op)
     if found is not None and (device is None or device_of(found) == place):
         return found
@@ -303,7 +307,7 @@ def build_tensor(data, dtype, bint is_assigned=False):
     elif isinstance(data, Tensor):
         read(data, &view)
     else:
-        data = unwrap_to_read(data, op)
+        data = unwrap_to_read(data, op, tag)
         if not PySequence_Check(data) and not PyObject_CheckBuffer(data):
             raise TypeError(f"{op}: needs sizes, a sequence, a storage or an array: {data!r:.80}")
         found = shared(data, tag, op)
@@ -315,10 +319,11 @@ def build_tensor(data, dtype, bint is_assigned=False):
 
 def build_storage(data, dtype):
     op = f"{dtype._legacy_name}Storage"
-    data = unwrap_to_read(data, op)
+    cdef th_dtype tag = as_tag(dtype, op)
+    data = unwrap_to_read(data, op, tag)
     if not PySequence_Check(data) and not PyObject_CheckBuffer(data):
         raise TypeError(f"{op}: expected a size, a sequence or an array, got {data!r:.80}")
-    values = copied(data, as_tag(dtype, op), contiguous_format, op)
+    values = copied(data, tag, contiguous_format, op)
     if values.ndim != 1:
         raise ValueError(f"{op}: expected flat data, got size {tuple(values.shape)}")
     return values.storage()

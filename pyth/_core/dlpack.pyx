@@ -15,6 +15,7 @@ from libc.stdlib cimport free, malloc
 from pyth._core cimport engine as th
 from pyth._core.buffers cimport is_ndarray, read_buffer, share_if_possible
 from pyth._core.copying cimport moved
+from pyth._core.elements cimport refuse_masked
 from pyth._core.engine cimport th_view
 from pyth._core.loans cimport borrow_on
 from pyth._core.runtime cimport as_device, check, device_at, install, run, wait_for
@@ -24,7 +25,6 @@ from pyth._core.tensor cimport (
     Tensor, allocate_on, check_exportable, device_of, is_tracked, read, storage_of
 )
 
-from pyth._core.buffers import refuse_masked
 from pyth._core.exports import ReadOnlyError
 from pyth._core.namespace import public
 from pyth._core.options import preserve_format

@@ -8,6 +8,7 @@ cdef object overflow_error(th_dtype tag, number, str op)
 cdef int store_element(th_dtype tag, void *cell, number, str op) except -1
 cdef int store_scale(th_dtype tag, void *cell, number, str op) except -1
 cdef bint is_array(value) except -1
+cdef int refuse_masked(source, str op) except -1
 cdef object plain_number(value, str op)
 cdef object only_element(const th_view *view, str op)
 cdef object nested_lists(const th_view *view)

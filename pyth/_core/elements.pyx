@@ -13,6 +13,8 @@ from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_of
 from pyth._core.runtime cimport BLOCKING, check, cross, number_text
 
+import sys
+
 
 cdef object load_element(th_dtype tag, const void *cell):
     if th.th_is_floating(tag):
@@ -33,11 +35,22 @@ cdef bint is_array(value) except -1:
     )
 
 
+cdef int refuse_masked(source, str op) except -1:
+    """A masked array exports its data alone, with whatever lies under the mask."""
+    masking = sys.modules.get("numpy.ma")
+    if isinstance(source, getattr(masking, "MaskedArray", ())) and masking.is_masked(source):
+        raise ValueError(f"{op}: a tensor has no mask; use filled() to replace what is masked")
+    return 0
+
+
 cdef object plain_number(value, str op):
     """A Python int or float for anything that is one number, such as a NumPy scalar."""
     if type(value) is float or type(value) is int:
         return value
-    number = value.item() if hasattr(value, "item") and hasattr(value, "dtype") else value
+    number = value
+    if hasattr(value, "item") and hasattr(value, "dtype"):
+        refuse_masked(value, op)
+        number = value.item()
     if hasattr(number, "__index__"):
         return int(PyNumber_Index(number))
     if hasattr(number, "__float__") and not isinstance(number, complex):

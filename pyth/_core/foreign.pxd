@@ -3,11 +3,12 @@ from cpython.object cimport PyObject
 from pyth._core.tensor cimport Tensor, is_tensor
 
 
-cdef object unwrap(data, str op)
-cdef object unwrap_to_read(data, str op)
+cdef object unwrap(data, str op, int wanted=*)
+cdef object unwrap_to_read(data, str op, int wanted=*)
 cdef int finish_reading(data, unwrapped, str op) except -1
 cdef int refuse_history(data, str op) except -1
 cdef bint is_other_library_s(data) except -1
+cdef object left_to_numpy(str name, left, right)
 cdef Tensor array_argument(data, str name, str op)
 
 

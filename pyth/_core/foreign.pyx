@@ -7,8 +7,8 @@ protocols come before anything is treated as a sequence or a number.
 from cpython.buffer cimport PyObject_CheckBuffer
 
 from pyth._core.buffers cimport is_ndarray, is_numpy_scalar, read_buffer, share_if_possible
-from pyth._core.elements cimport is_array
-from pyth._core.engine cimport TH_Long
+from pyth._core.elements cimport is_array, store_element
+from pyth._core.engine cimport TH_Long, th_dtype, th_element, th_is_integer
 from pyth._core.runtime cimport wait_for
 from pyth._core.tensor cimport Tensor, device_of
 
@@ -17,16 +17,17 @@ from pyth._core.dlpack import share_or_copy
 cdef tuple NUMPY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 
 
-cdef object unwrap(data, str op):
+cdef object unwrap(data, str op, int wanted=-1):
     """A tensor or a buffer in place of an array, sharing its memory if possible. Else `data`.
 
-    An array of Python objects that are not all numbers gives its nested lists.
+    An array of Python objects that are not all numbers gives its nested lists. `wanted` is the tag
+    that the elements will be converted to, if that is known.
     """
     if type(data) is list or type(data) is float or type(data) is int or isinstance(data, Tensor):
         return data
     if PyObject_CheckBuffer(data):
         # CuPy's arrays have a buffer, but refuse to fill it.
-        if not hasattr(data, "__cuda_array_interface__"):
+        if not hasattr(data, "__cuda_array_interface__") and not holds_objects(data):
             return data
     elif not is_array(data):
         return data
@@ -36,7 +37,7 @@ cdef object unwrap(data, str op):
         data = data.resolve_neg()  # every protocol below needs this of PyTorch
 
     refusal = None
-    if hasattr(data, "__dlpack__"):
+    if hasattr(data, "__dlpack__") and not is_ndarray(data):
         try:
             return share_or_copy(data)
         except (BufferError, TypeError) as error:
@@ -52,7 +53,23 @@ cdef object unwrap(data, str op):
     import numpy
 
     array = numpy.asanyarray(data)
-    return from_objects(array) if array.dtype.kind == "O" else array
+    found = from_objects(array) if holds_objects(array) else array
+    if wanted >= 0 and th_is_integer(<th_dtype>wanted):
+        check_range(found, <th_dtype>wanted, op)
+    return found
+
+
+cdef inline bint holds_objects(data) except -1:
+    return is_ndarray(data) and data.dtype.kind == "O"
+
+
+cdef int check_range(array, th_dtype tag, str op) except -1:
+    """As in a list, each value must fit. pandas gives NaN for a missing integer."""
+    cdef th_element scratch
+    if is_ndarray(array) and array.size and array.dtype.kind in "iuf":
+        for extreme in array.min(), array.max():
+            store_element(tag, &scratch, extreme, op)
+    return 0
 
 
 cdef object from_objects(array):
@@ -82,9 +99,9 @@ cdef int finish_reading(data, unwrapped, str op) except -1:
     return wait_for(device_of(unwrapped), op) if is_on_gpu(data, unwrapped) else 0
 
 
-cdef object unwrap_to_read(data, str op):
+cdef object unwrap_to_read(data, str op, int wanted=-1):
     """As `unwrap`, for a caller that does not call `finish_reading`."""
-    found = unwrap(data, op)
+    found = unwrap(data, op, wanted)
     if not is_on_gpu(data, found):
         return found
     copy = found.clone()
@@ -106,6 +123,16 @@ cdef bint is_other_library_s(data) except -1:
     if isinstance(data, Tensor) or is_numpy_scalar(data) or is_ndarray(data):
         return False
     return is_array(data)
+
+
+cdef object left_to_numpy(str name, left, right):
+    """An operator with an array of a type that pyth lacks. NumPy has deferred to the tensor."""
+    if not (is_ndarray(left) or is_ndarray(right)):
+        return NotImplemented
+    import operator
+
+    operands = [side.numpy() if isinstance(side, Tensor) else side for side in (left, right)]
+    return getattr(operator, name)(*operands)
 
 
 cdef Tensor array_argument(data, str name, str op):

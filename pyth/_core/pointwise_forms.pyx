@@ -2,7 +2,7 @@
 
 from cpython.object cimport PyObject, PyTypeObject
 
-from pyth._core.foreign cimport may_be_on_left
+from pyth._core.foreign cimport left_to_numpy, may_be_on_left
 from pyth._core.pointwise cimport Op, apply, as_operand, operand
 from pyth._core.runtime cimport install
 from pyth._core.stack cimport check_stack
@@ -85,14 +85,16 @@ def binary(
         infix(operator, op, name)
 
 
-cdef inline object operate(Op op, str name, left, right):
+cdef inline object operate(Op op, str name, str operator, left, right):
     if isinstance(left, Tensor):
-        right = as_operand(right)
-    else:
-        left = as_operand(left) if may_be_on_left(left) else NotImplemented
-    if left is NotImplemented or right is NotImplemented:
-        return NotImplemented
-    return apply(op, name, None, False, left, right)
+        other = as_operand(right)
+        if other is not NotImplemented:
+            return apply(op, name, None, False, left, other)
+    elif may_be_on_left(left):
+        other = as_operand(left)
+        if other is not NotImplemented:
+            return apply(op, name, None, False, other, right)
+    return left_to_numpy(operator, left, right)
 
 
 # The commonest operators skip the look-up of their method, which is a tenth of a small call.
@@ -106,7 +108,7 @@ cdef inline object operate_quickly(Op op, str name, str forward, str reflected, 
     if on_right and is_special(<Tensor>right):
         return getattr(Tensor, reflected)(right, left)
     check_stack()
-    return operate(op, name, left, right)
+    return operate(op, name, forward, left, right)
 
 
 cdef object add_slot(left, right):
@@ -125,20 +127,20 @@ cdef dict OPERATORS = {}
 
 
 def infix(str operator, Op op, str name):
-    cdef str name_ = f"{name}_"
+    cdef str name_ = f"{name}_", special_name = f"__{operator}__"
     OPERATORS[operator] = op
 
     def forward(Tensor self not None, other: Operand, /) -> Tensor:
-        return operate(op, name, self, other)
+        return operate(op, name, special_name, self, other)
 
     def reflected(Tensor self not None, other: Operand, /) -> Tensor:
-        return operate(op, name, other, self)
+        return operate(op, name, special_name, other, self)
 
     def augmented(Tensor self not None, other: Operand, /) -> Self:
         other = as_operand(other)
         return other if other is NotImplemented else apply(op, name_, self, True, self, other)
 
-    named(forward, f"__{operator}__", None)
+    named(forward, special_name, None)
     if operator not in COMPARISONS:
         named(reflected, f"__r{operator}__", None)
         named(augmented, f"__i{operator}__", None)

@@ -4,7 +4,7 @@ cimport cython
 from cpython.object cimport PyObject
 
 from pyth._core.dtypes cimport dtype_of
-from pyth._core.engine cimport TH_Float, th_dtype, th_is_floating, th_promote, th_view
+from pyth._core.engine cimport TH_Float, th_dtype, th_is_floating, th_item_size, th_promote, th_view
 from pyth._core.graph cimport PyObject_GC_UnTrack, geometry_of, grad_enabled, new_node, node_of
 from pyth._core.joining cimport as_tensors
 from pyth._core.saving cimport restore_saved, save, save_result
@@ -51,6 +51,14 @@ cdef inline Tensor at_least(Tensor tensor, th_dtype least):
     return tensor if promoted == tensor.ref.dtype else tensor.to(dtype_of(promoted))
 
 
+cdef bint has_wider_input(Node node) except -1:
+    """Such as a float32 scale of float16 elements, whose gradient may not fit their type."""
+    for source in node.inputs:
+        if source is not None and th_item_size((<Node>source).tag) > 2:
+            return True
+    return False
+
+
 @cython.final
 cdef class Plan(Recipe):
     """A rule, for one choice of the arguments that require gradients."""
@@ -91,8 +99,11 @@ cdef class Plan(Recipe):
         cdef tuple slots
         cdef list saved = restore_saved(node, grad_enabled())
         cdef list results = [None] * len(self.formulas)
-        if self.operands and is_tensor(<PyObject *>gradient):
-            gradient = self.promote(<Tensor>gradient, saved)
+        if is_tensor(<PyObject *>gradient):
+            if th_item_size((<Tensor>gradient).ref.dtype) == 2 and has_wider_input(node):
+                gradient = at_least(gradient, TH_Float)
+            if self.operands:
+                gradient = self.promote(<Tensor>gradient, saved)
         arguments[0] = <PyObject *>gradient
         for i in range(len(self.formulas)):
             if self.spreads or wanted[i]:

@@ -244,7 +244,9 @@ cdef class Tensor:
     def __index__(self) -> int:
         cdef th_view view
         read(self, &view)
-        if th.th_is_floating(view.dtype) or th.th_view_count(&view) != 1:
+        # NumPy asks this first, and would take a mask of one element for position 0 or 1.
+        cdef bint is_mask = view.dtype == th.TH_Bool and view.rank > 0
+        if is_mask or th.th_is_floating(view.dtype) or th.th_view_count(&view) != 1:
             raise TypeError(
                 "only an integer tensor of one element can be used as an int, "
                 f"got {dtype_of(view.dtype)._name} of size {sizes_of(&view)}"

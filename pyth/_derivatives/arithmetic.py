@@ -131,7 +131,7 @@ derivative(
     "addcdiv",
     input=same,
     tensor1=lambda grad, tensor2, value: scaled(grad / tensor2, value),
-    tensor2=lambda grad, tensor1, tensor2, value: grad * (tensor1 / tensor2 / tensor2) * -value,
+    tensor2=lambda grad, tensor1, tensor2, value: -grad * (tensor1 / tensor2 / tensor2) * value,
 )
 derivative(
     "lerp",

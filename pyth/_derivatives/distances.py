@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+from functools import reduce
+
 import pyth
 from pyth import Tensor
-from pyth._composites.distances import centred_doubles, rows_per_chunk, rows_per_product
+from pyth._composites.distances import centred_doubles, chunk_shape, rows_per_product
 from pyth._core.namespace import derivative
 from pyth._derivatives.reductions import of_norm, over
 
 
 def by_differences(grad: Tensor, x1: Tensor, x2: Tensor, result: Tensor, p: float) -> Tensor:
-    step = rows_per_chunk(x2.numel(), x2)
-    chunks = zip(grad.split(step, 1), x1.split(step, 1), result.split(step, 1), strict=True)
-    parts = [
-        of_norm(part, rows.unsqueeze(2) - x2.unsqueeze(1), distances, p, -1).sum(2)
-        for part, rows, distances in chunks
-    ]
+    height, width = chunk_shape(x2)
+    strips, parts = x2.unsqueeze(1).split(width, 2), []
+    for part, rows, distances in zip(
+        *(t.split(height, 1) for t in (grad, x1, result)), strict=True
+    ):
+        chunks = zip(part.split(width, 2), strips, distances.split(width, 2), strict=True)
+        terms = (of_norm(g, rows.unsqueeze(2) - x, d, p, -1).sum(2) for g, x, d in chunks)
+        parts.append(reduce(pyth.add, terms))
     return pyth.cat(parts, 1)
 
 
@@ -26,7 +30,7 @@ def cdist_backward(
     if not (by_product and x1.numel() and x2.numel()):
         return by_differences(grad, x1, x2, result, p)
     right, parts = centred_doubles(x2, x2), []
-    step = rows_per_product(result)
+    step = rows_per_product(x1, x2)
     for part, rows, distances in zip(*(t.split(step, 1) for t in (grad, x1, result)), strict=True):
         left = centred_doubles(rows, x2)
         # The product cancels for a pair that is much closer together than to the centre.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import pyth
@@ -37,12 +38,16 @@ def of_item(grad: Tensor, shape: Sizes, key: Any) -> Any:
 
 
 def is_position(part: Any) -> bool:
-    return isinstance(part, Tensor) and part.ndim == 0 and part.dtype not in MASK_TYPES
+    return isinstance(part, Tensor) and part.ndim == 0 and not is_mask(part)
+
+
+def is_mask(part: Any) -> bool:
+    return isinstance(part, Tensor) and part.dtype in MASK_TYPES
 
 
 def of_taken(grad: Tensor, shape: Sizes, index: Tensor) -> Tensor:
     whole = zeros((math.prod(shape),), grad)
-    return whole.index_put_([index.flatten()], grad.flatten(), True).view(shape)
+    return whole.index_put_([index.flatten().long()], grad.flatten(), True).view(shape)
 
 
 def of_selected_slices(grad: Tensor, shape: Sizes, dim: int, index: Tensor) -> Tensor:
@@ -59,6 +64,30 @@ def cleared(grad: Tensor, key: Any) -> Tensor:
     return rest
 
 
+def of_assigned(grad: Tensor, key: Any) -> Tensor:
+    parts = key if isinstance(key, tuple) else [key]
+    if all(type(part) in SLICING or is_position(part) or is_mask(part) for part in parts):
+        return grad[key]
+
+    def written_and_read(whole: Tensor, numbers: Tensor) -> Tensor:
+        whole[key] = numbers
+        return whole[key]
+
+    return last_writes(grad[key], grad.shape, written_and_read)
+
+
+def last_writes(picked: Tensor, shape: Sizes, read_back: Callable[..., Tensor]) -> Tensor:
+    """Zero the gradient of each value that a later one for the same position overwrote.
+
+    `read_back` writes numbers into a tensor of `shape` as the values were, and reads them again.
+    """
+    if picked.is_cuda:  # where any of them may win
+        return picked
+    dtype = pyth.int32 if picked.numel() < 2**31 else pyth.int64
+    numbers = pyth.arange(picked.numel(), dtype=dtype).view(picked.shape)
+    return where(read_back(pyth.empty(shape, dtype=dtype), numbers) == numbers, picked, 0)
+
+
 def as_key(indices: Any) -> tuple[Any, ...]:
     return tuple(slice(None) if index is None else index for index in indices)
 
@@ -68,20 +97,22 @@ def of_scattered_into(grad: Tensor, dim: int, index: Tensor, reduce: str | None)
     return grad if reduce else grad.scatter(dim, index, 0)
 
 
-def of_scattered(grad: Tensor, dim: int, index: Tensor, src_shape: Sizes) -> Tensor:
+def of_scattered(grad: Tensor, dim: int, index: Tensor, src_shape: Sizes, reduce: Any) -> Tensor:
     """The source may be larger than the index, which reads only its first corner."""
+    require_plain(reduce)
     if index.numel() == 0:
         return zeros(src_shape, grad)
     picked = grad.gather(dim, index)
+    if not reduce:
+        picked = last_writes(
+            picked,
+            grad.shape,
+            lambda whole, src: whole.scatter_(dim, index, src).gather(dim, index),
+        )
     if not src_shape or picked.shape == src_shape:
         return picked
     corner = tuple(map(slice, picked.shape or (1,)))
     return placed(picked, src_shape, lambda whole: whole[corner])
-
-
-def of_scatter_source(grad: Tensor, dim: int, index: Tensor, src_shape: Sizes, reduce: Any) -> Any:
-    require_plain(reduce)
-    return of_scattered(grad, dim, index, src_shape)
 
 
 def require_plain(reduce: str | None) -> None:
@@ -91,6 +122,13 @@ def require_plain(reduce: str | None) -> None:
 
 def of_slices(grad: Tensor, dim: int, index: Tensor, source_shape: Sizes) -> Tensor:
     return grad.index_select(dim, index).reshape(source_shape)
+
+
+def of_copied(grad: Tensor, dim: int, index: Tensor, source_shape: Sizes) -> Tensor:
+    if grad.ndim == 0 or grad.is_cuda:
+        return of_slices(grad, dim, index, source_shape)
+    key = (*[slice(None)] * (dim % grad.ndim), index.flatten())
+    return of_assigned(grad, key).reshape(source_shape)
 
 
 def of_filling(grad: Tensor, dim: int, index: Tensor) -> Tensor:
@@ -111,17 +149,23 @@ def of_masked_source(grad: Tensor, mask: Tensor, source_shape: Sizes) -> Tensor:
 
 derivative("__getitem__", input=of_item)
 derivative("index_backward", input=lambda grad, key: grad[key])
-derivative("__setitem__", input=cleared, value=lambda grad, key: grad[key])
+derivative("__setitem__", input=cleared, value=of_assigned)
 derivative(
     "index_put",
     input=lambda grad, indices, accumulate: grad if accumulate else cleared(grad, as_key(indices)),
-    values=lambda grad, indices: grad[as_key(indices)],
+    values=lambda grad, indices, accumulate: (
+        grad[as_key(indices)] if accumulate else of_assigned(grad, as_key(indices))
+    ),
 )
 derivative("take", input=of_taken)
 derivative("index_select", input=of_selected_slices)
 derivative("gather", input=of_gathered)
-derivative("scatter", input=of_scattered_into, src=of_scatter_source)
-derivative("scatter_add", input=same, src=of_scattered)
+derivative("scatter", input=of_scattered_into, src=of_scattered)
+derivative(
+    "scatter_add",
+    input=same,
+    src=lambda grad, dim, index, src_shape: of_scattered(grad, dim, index, src_shape, "add"),
+)
 derivative(
     "index_add",
     input=same,
@@ -130,7 +174,7 @@ derivative(
     ),
 )
 derivative(
-    "index_copy", input=lambda grad, dim, index: grad.index_fill(dim, index, 0), source=of_slices
+    "index_copy", input=lambda grad, dim, index: grad.index_fill(dim, index, 0), source=of_copied
 )
 derivative(
     "index_fill", input=lambda grad, dim, index: grad.index_fill(dim, index, 0), value=of_filling

@@ -8,6 +8,7 @@ import pyth
 from pyth import Tensor, where
 from pyth._composites.scaling import exponents, largest_magnitude, ldexp
 from pyth._core.namespace import derivative
+from pyth._derivatives.arithmetic import in_float32
 
 MOST_GROWTH = 2.0**64  # of a running product, past which float64 may not hold its steps
 Scaled = tuple[Tensor, Tensor]  # fractions, and the binary exponents that go with them
@@ -88,11 +89,21 @@ def without_unused_nan(result: Tensor, grad: Tensor, dim: int) -> Tensor:
 
 def softmax_backward(grad: Tensor, result: Tensor, dim: int) -> Tensor:
     result = without_unused_nan(result, grad, dim)
-    return result * (grad - (grad * result).sum(dim, True))
+    if grad.itemsize > 2:
+        return result * (grad - (grad * result).sum(dim, True))
+    total = (grad * result).sum(dim, True, dtype=pyth.float32)
+    return in_float32(lambda grad, result, total: result * (grad - total), grad, result, total)
+
+
+def less_shares(grad: Tensor, logarithms: Tensor, total: Tensor) -> Tensor:
+    return grad.addcmul(logarithms.exp(), total, value=-1)
 
 
 def log_softmax_backward(grad: Tensor, result: Tensor, dim: int) -> Tensor:
-    return grad.addcmul(without_unused_nan(result, grad, dim).exp(), grad.sum(dim, True), value=-1)
+    result = without_unused_nan(result, grad, dim)
+    if grad.itemsize > 2:
+        return less_shares(grad, result, grad.sum(dim, True))
+    return in_float32(less_shares, grad, result, grad.sum(dim, True, dtype=pyth.float32))
 
 
 derivative("cumsum", input=lambda grad, dim: sums_from(grad, dim))

@@ -12,7 +12,8 @@ A formula takes `grad`, and its other parameters say by their names what to save
 - `args` and `kwargs`, which are the arguments after the first.
 
 Saved operands and results that are narrower than `grad` are converted to its type. A formula that
-takes any of them gets float32 in place of 16-bit floats, unless it is in `STAYS_NARROW`.
+takes any of them gets float32 in place of 16-bit floats, unless it is in `STAYS_NARROW`. So does
+any formula of a call that has a wider input.
 
 With several float results, `grad` is a list that has None for those that were not used. What a
 formula returns is summed over broadcast dimensions and cast for it. Since it is written with public
@@ -51,8 +52,7 @@ STAYS_NARROW = {
     *("abs", "clamp", "clamp_max", "clamp_min", "maximum", "minimum", "mul", "relu", "square"),
     *("cos", "exp", "expm1", "log", "log1p", "sigmoid", "sin", "sqrt", "tanh"),
     *("addbmm", "addmm", "addmv", "addr", "baddbmm", "bmm", "dot", "matmul", "mm", "mv", "outer"),
-    *("log_softmax", "softmax"),
-    *("div", "pow"),  # these widen for themselves, a block at a time
+    *("div", "log_softmax", "pow", "softmax"),  # these widen for themselves, a block at a time
 }
 
 

@@ -170,3 +170,63 @@ def test_four_derivatives_of_a_singular_determinant(torch, rank):
         np.testing.assert_allclose(found.detach().numpy(), expected.detach().numpy(), atol=1e-12)
         found = (found * pyth.tensor(direction)).sum()
         expected = (expected * torch.tensor(direction)).sum()
+
+
+OVERWRITES = {
+    "key": lambda z, i, v: (z.__setitem__(i, v), z)[1],
+    "list and slice": lambda z, i, v: (z.__setitem__((i.tolist(), slice(None)), v), z)[1],
+    "broadcast": lambda z, i, v: (z.__setitem__(i, v[0, 0]), z)[1],
+    "index_put": lambda z, i, v: z.index_put((i,), v),
+    "index_copy": lambda z, i, v: z.index_copy(-2, i, v),
+    "scatter": lambda z, i, v: z.scatter(0, pyth.stack([i, i.flip(0)], 1), v),
+}
+
+
+@pytest.mark.parametrize("write", OVERWRITES.values(), ids=OVERWRITES)
+def test_a_value_that_is_overwritten_has_no_gradient(write):
+    def total(values):
+        written = write(pyth.zeros(3, 2), pyth.tensor([2, 0, 2, 2]), values)
+        return (written * pyth.arange(1.0, 7).view(3, 2)).sum()
+
+    values = pyth.zeros(4, 2, requires_grad=True)
+    total(values).backward()
+    # The total is linear in the values.
+    assert values.grad.flatten().tolist() == [total(u).item() for u in pyth.eye(8).view(8, 4, 2)]
+
+
+@pytest.mark.parametrize("dtype", [pyth.float16, pyth.bfloat16])
+@pytest.mark.parametrize(
+    "text", ["x * s", "x + s", "x.masked_fill(x > 0, s)", "x.add_(s[None])", "x.copy_(s[None])"]
+)
+def test_a_float32_leaf_is_not_summed_in_16_bits(text, dtype):
+    s = pyth.tensor(1.0, requires_grad=True)
+    eval(text, {"x": pyth.ones(70_001, dtype=dtype), "s": s}).float().sum().backward()
+    assert s.grad.item() == 70_001
+
+
+def test_softmax_of_float16_has_finite_gradients():
+    x = pyth.zeros(2, 128, dtype=pyth.float16, requires_grad=True)
+    (x.log_softmax(1).float().sum() * 1024).backward()
+    assert x.grad.abs().max() < 1024 / 256
+    x = pyth.tensor([2.0, 0], dtype=pyth.float16, requires_grad=True)
+    x.softmax(0).backward(pyth.tensor([60_000.0, -60_000], dtype=pyth.float16))
+    slope = 120_000 / (2 + 2 * math.cosh(2))
+    assert x.grad.tolist() == pytest.approx([slope, -slope], rel=0.01)
+
+
+def test_an_unsigned_scale_is_not_negated():
+    x = pyth.ones(1, requires_grad=True)
+    pyth.zeros(1).addcdiv(pyth.ones(1), x, value=pyth.tensor(3, dtype=pyth.uint8)).backward()
+    assert x.grad.item() == -3
+
+
+def test_fmod_has_the_slope_of_the_quotient_that_it_took():
+    x = pyth.tensor([0.1], requires_grad=True)  # a little above a tenth
+    pyth.ones(1).fmod(x).backward()
+    assert x.grad.item() == -9
+
+
+def test_taking_nothing_has_a_gradient():
+    x = pyth.ones(2, requires_grad=True)
+    x.take(pyth.tensor([])).sum().backward()
+    assert x.grad.tolist() == [0, 0]

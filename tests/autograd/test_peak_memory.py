@@ -9,6 +9,11 @@ from support import run_python
 CASES = {
     "m.cdist(p, p, 1).sum().backward()": 0.25,
     "m.cdist(p, p, m.inf).sum().backward()": 0.25,
+    "m.cdist(p[:2], x.view(-1, 256), 1).sum().backward()": 8,
+    "m.cdist(x.view(-1, 256), p[:2], 1).sum().backward()": 8,
+    "m.cdist(p[:2], x.view(-1, 256)).sum().backward()": 8,
+    "x.half().softmax(1).sum().backward()": 4,
+    "x.half().log_softmax(1).sum().backward()": 4,
     "m.autograd.grad(m.linalg.det(s), s, create_graph=True)[0].sum().backward()": 0.06,
     "m.logaddexp(x.detach(), y.detach())": 8,
     "m.logaddexp(x, y).sum().backward()": 8,

@@ -173,6 +173,8 @@ def test_the_same_as_for_the_plain_array(wrapper, taker):
         foreign = WRAPPERS[wrapper](array.copy())
         if foreign is None or (array.ndim == 0 and taker == "FloatStorage"):
             continue  # which reads such a thing as a size
+        if wrapper == "PyTorch" and array.size == 1 and taker.endswith(("a list", "a tuple")):
+            array = array.reshape(())  # there, as in PyTorch, a tensor stands for its one element
         expected, found = outcome(TAKERS[taker], array), outcome(TAKERS[taker], foreign)
         if isinstance(expected, type) or isinstance(found, type):
             assert found is expected, array

@@ -142,3 +142,66 @@ def test_an_array_is_one_gradient():
     leaf = pyth.ones(2, requires_grad=True)
     (leaf * 2).backward(np.float32([1, 3]))
     assert leaf.grad.tolist() == [2, 6]
+
+
+INTO_INTEGERS = {
+    "tensor": lambda x: pyth.tensor(x, dtype=pyth.uint8),
+    "as_tensor": lambda x: pyth.as_tensor(x, pyth.uint8),
+    "in a list": lambda x: pyth.tensor([x], dtype=pyth.uint8)[0],
+    "new_tensor": lambda x: pyth.ones(1, dtype=pyth.uint8).new_tensor(x),
+    "class": pyth.ByteTensor,
+    "storage": pyth.ByteStorage,
+    "assigned": lambda x: pyth.ones(2, dtype=pyth.uint8).copy_(x),
+}
+
+
+@pytest.mark.parametrize("take", INTO_INTEGERS.values(), ids=INTO_INTEGERS)
+def test_a_column_must_fit_an_integer_type(take):
+    assert take(pd.Series([0, 255.0])).tolist() == [0, 255]
+    for values in pd.array([1, None], "Int64"), [1, np.nan], [1, np.inf], [1, 256], [-1, 1]:
+        with pytest.raises(OverflowError, match="does not fit in uint8"):
+            take(pd.Series(values))
+
+
+def test_a_masked_number_is_refused():
+    target = pyth.ones(2)
+    with pytest.raises(ValueError, match="filled"):
+        target.fill_(np.ma.masked)
+    with pytest.raises(ValueError, match="filled"):
+        target.copy_from_array(np.ma.array([5, -999], "float32", mask=[0, 1]))
+    assert target.tolist() == [1, 1]
+
+
+def test_an_array_of_objects_is_read_as_its_numbers():
+    labels = pd.DataFrame({"name": list("abc"), "y": [1, 0, 1]}).to_numpy()[:, 1]
+    guesses = pyth.tensor([1, 0, 0])
+    assert_same(pyth.tensor(labels), np.array([1, 0, 1]))
+    assert (labels == guesses).tolist() == (guesses == labels).tolist() == [True, True, False]
+    assert (labels + guesses).tolist() == [2, 0, 1]
+
+
+@pytest.mark.parametrize("sign", ["==", "!=", "+", "-", "*", "/", "**", "@"])
+def test_numpy_computes_with_a_type_that_pyth_lacks(sign):
+    array = np.array([1.0, 2.0])
+    names = {"z": np.array([1, 2j]), "t": pyth.tensor(array), "a": array}
+    np.testing.assert_array_equal(eval(f"z {sign} t", names), eval(f"z {sign} a", names))
+    np.testing.assert_array_equal(eval(f"t {sign} z", names), eval(f"a {sign} z", names))
+
+
+@pytest.mark.parametrize("moment", [np.timedelta64(335, "D"), np.datetime64("2020-01-01")])
+def test_a_date_is_not_read_as_its_bytes(moment):
+    for data in moment, [moment]:
+        with pytest.raises(TypeError, match="no element type"):
+            pyth.tensor(data, dtype=pyth.float32)
+
+
+def test_numpy_takes_a_mask_of_one_element_for_a_mask():
+    array = np.array([5.0])
+    array[array > pyth.tensor(9.0)] = 0
+    assert array.tolist() == [5]
+    assert ["no", "yes"][pyth.tensor(2) > 1] == ["no", "yes"][pyth.tensor([1])] == "yes"
+
+
+def test_a_tensor_of_one_element_in_a_list_is_a_number(torch):
+    losses = [torch.tensor([1.0]), torch.tensor([[2.0]])]
+    assert_same(pyth.tensor(losses), torch.tensor(losses).numpy())

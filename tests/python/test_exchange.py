@@ -97,7 +97,7 @@ def test_unshareable_array_is_copied_correctly(cause, name):
 
 
 @pytest.mark.parametrize("make", [pyth.from_numpy, pyth.tensor])
-@pytest.mark.parametrize("name", ["uint16", "complex64", "object", "datetime64[s]", "<U1", "V0"])
+@pytest.mark.parametrize("name", ["uint16", "complex64", "datetime64[s]", "<U1", "V0"])
 def test_array_of_a_type_that_pyth_lacks_is_refused(make, name):
     with pytest.raises(TypeError, match="no element type"):
         make(np.zeros(2, name))

@@ -163,6 +163,24 @@ def test_the_largest_quantile_and_a_midpoint_may_be_infinite():
     assert (top.item(), values.grad.tolist()) == (math.inf, [0, 0, 1])
 
 
+@pytest.mark.parametrize("way", ["lower", "higher", "linear"])
+def test_a_quantile_does_not_round_its_fraction(way):
+    values, fractions = np.arange(101, dtype="float32"), np.arange(101) / 100
+    found = pyth.tensor(values).quantile(fractions.tolist(), interpolation=way)
+    np.testing.assert_allclose(found.numpy(), np.quantile(values, fractions, method=way), 1e-6)
+
+
+def test_distances_to_many_points_are_taken_in_chunks():
+    rng = np.random.default_rng(0)
+    few, many = rng.random((3, 300)), rng.random((1000, 300))
+    x1, x2 = (pyth.tensor(points, requires_grad=True) for points in (few, many))
+    (found := pyth.cdist(x1, x2, 1)).sum().backward()
+    gaps = few[:, None] - many
+    np.testing.assert_allclose(found.detach().numpy(), abs(gaps).sum(2))
+    np.testing.assert_array_equal(x1.grad.numpy(), np.sign(gaps).sum(1))
+    np.testing.assert_array_equal(x2.grad.numpy(), -np.sign(gaps).sum(0))
+
+
 def test_a_nan_wins_a_quantile():
     values = np.array([[1, np.nan, 3], [4, 6, 5]])
     found = pyth.tensor(values).quantile([0, 0.75], 1)
