@@ -39,6 +39,7 @@ cdef list oldest_first(list roots):
     cdef dict found = {}
     cdef list stack = list(roots)
     cdef Node node
+    cdef Py_ssize_t known
     while stack:
         node = <Node>stack.pop()
         if node is not None:

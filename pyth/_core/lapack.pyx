@@ -39,6 +39,13 @@ EIGH, LEAST_SQUARES = TH_EIGH, TH_LEAST_SQUARES
 NOT_FINITE, BADLY_SCALED = TH_NOT_FINITE, TH_BADLY_SCALED
 
 
+def is_square(Tensor matrices not None) -> bool:
+    """Two calls of `size` would be a tenth of a small factorisation."""
+    cdef th_view view
+    read(matrices, &view)
+    return view.rank > 1 and view.dim[view.rank - 1].size == view.dim[view.rank - 2].size
+
+
 def packed(Tensor view not None) -> Tensor:
     """A contiguous copy of a dense tensor, with no history."""
     return converted(view, view.ref.dtype, contiguous_format, "clone")

@@ -22,7 +22,7 @@ cdef class Rule:
     cdef dict formulas
     cdef dict plans
     cdef Rule for_named_results
-    cdef bint widens
+    cdef bint spreads, widens
 
     cdef int bind(self, const Call *call, Bound *bound) except -1
     cdef Node begin(self, const Bound *bound, Tensor overwritten)

@@ -106,7 +106,7 @@ cdef class Plan(Recipe):
                 gradient = self.promote(<Tensor>gradient, saved)
         arguments[0] = <PyObject *>gradient
         for i in range(len(self.formulas)):
-            if self.spreads or wanted[i]:
+            if self.spreads or wanted[i] is True:
                 function, slots = <tuple>self.formulas[i]
                 for k in range(len(slots)):
                     arguments[k + 1] = <PyObject *>saved[<Py_ssize_t>slots[k]]
@@ -136,6 +136,14 @@ cdef inline bint requires_gradient(PyObject *value) noexcept:
     return is_tensor(value) and is_tracked(<Tensor>value)
 
 
+cdef inline bint are_all_none(list inputs) noexcept:
+    """`count(None)` would call each node's comparison."""
+    for source in inputs:
+        if source is not None:
+            return False
+    return True
+
+
 @cython.final
 cdef class Rule:
     """The derivatives of one function. The first `positional` of its parameters come in order."""
@@ -148,6 +156,7 @@ cdef class Rule:
             raise ValueError(f"{name} has more than {<int>MOST_PARAMETERS} parameters")
         self.name, self.positional, self.formulas = name, positional, formulas
         self.parameters, self.defaults = tuple(parameters), tuple(parameters.values())
+        self.spreads = self.parameters[0] == "tensors"
         self.places = {parameter: place for place, parameter in enumerate(parameters)}
         for synonym, parameter in synonyms.items():
             if parameter in parameters:
@@ -201,7 +210,7 @@ cdef class Rule:
 
     cdef Node begin(self, const Bound *bound, Tensor overwritten):
         """A joint node that holds the arguments, or None if no gradient passes through."""
-        cdef long tracked = self.parameters[0] == "tensors"
+        cdef long tracked = self.spreads
         cdef Py_ssize_t i
         cdef int kind
         for i in range(0 if tracked else len(self.defaults)):
@@ -211,7 +220,7 @@ cdef class Rule:
             inputs = [node_of(item) for item in as_tensors(<object>bound.values[0], self.name)]
         else:
             inputs = [node_of(<Tensor>bound.values[<Py_ssize_t>place]) for place in plan.places]
-        if inputs.count(None) == len(inputs):
+        if are_all_none(inputs):
             return None
 
         cdef Node node = new_node(plan, tuple(inputs), None)

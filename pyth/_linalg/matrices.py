@@ -39,7 +39,7 @@ def transposed(matrices: Tensor, op: str, square: bool = False, any_type: bool =
         check_tensor(matrices, op)
         raise ValueError(f"{op}: expected matrices, got size {tuple(matrices.shape)}")
     view = matrices.transpose(-2, -1)
-    if square and view.size(-1) != view.size(-2):
+    if square and not lapack.is_square(view):
         raise ValueError(f"{op}: expected square matrices, got size {tuple(matrices.shape)}")
     if not (view.dtype is float32 or view.dtype is float64 or any_type):
         raise TypeError(f"{op}: needs pyth.float32 or pyth.float64, got {view.dtype}")
