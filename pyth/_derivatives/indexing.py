@@ -121,12 +121,13 @@ def require_plain(reduce: str | None) -> None:
 
 
 def of_slices(grad: Tensor, dim: int, index: Tensor, source_shape: Sizes) -> Tensor:
-    return grad.index_select(dim, index).reshape(source_shape)
+    return (grad if grad.ndim else grad[None]).index_select(dim, index).reshape(source_shape)
 
 
 def of_copied(grad: Tensor, dim: int, index: Tensor, source_shape: Sizes) -> Tensor:
-    if grad.ndim == 0 or grad.is_cuda:
+    if grad.is_cuda:  # where any of a position's slices may win
         return of_slices(grad, dim, index, source_shape)
+    grad = grad if grad.ndim else grad[None]
     key = (*[slice(None)] * (dim % grad.ndim), index.flatten())
     return of_assigned(grad, key).reshape(source_shape)
 

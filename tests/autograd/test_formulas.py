@@ -230,3 +230,10 @@ def test_taking_nothing_has_a_gradient():
     x = pyth.ones(2, requires_grad=True)
     x.take(pyth.tensor([])).sum().backward()
     assert x.grad.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize(("name", "expected"), [("index_add", [1, 1]), ("index_copy", [0, 1])])
+def test_a_0_dim_tensor_may_be_written_twice(name, expected):
+    values = pyth.ones(2, requires_grad=True)
+    getattr(pyth.tensor(0.0), name)(0, pyth.tensor([0, 0]), values).backward()
+    assert values.grad.tolist() == expected
