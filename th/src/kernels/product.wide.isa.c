@@ -42,7 +42,8 @@ enum { NARROW = 16, ROWS = 4, SHORTEST_VECTOR_DOT = 16 };
             V sums[ROWS] = {0};                                                                    \
             for (int r = 0; r < rows && block->k > 0; r++) /* keeps the sign of a lone zero */     \
                 sums[r] = TIMES(*CELL(T, TH_LEFT, i + r, 0), *(V *)CELL(T, TH_RIGHT, 0, j));       \
-            for (long p = 1; p < block->k; p++) {                                                  \
+            _Pragma("GCC unroll 2") for (long p = 1; p < block->k; p++)                            \
+            {                                                                                      \
                 V right = *(V *)CELL(T, TH_RIGHT, p, j);                                           \
                 for (int r = 0; r < rows; r++)                                                     \
                     sums[r] += TIMES(*CELL(T, TH_LEFT, i + r, p), right);                          \
