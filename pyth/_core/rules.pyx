@@ -188,7 +188,6 @@ cdef class Rule:
                 continue
             plan.places.append(place)
             plan.parameters.append(parameter)
-            plan.spreads = parameter == "tensors"
             if function is NotImplemented:
                 plan.formulas.append(None)
                 continue
@@ -199,7 +198,7 @@ cdef class Rule:
                     plan.sources.append(source)
                 slots.append(plan.sources.index(source))
             plan.formulas.append((function, tuple(slots)))
-        plan.widens = self.widens
+        plan.spreads, plan.widens = self.spreads, self.widens
         plan.operands = [
             slot
             for slot, (kind, place) in enumerate(plan.sources)

@@ -125,7 +125,7 @@ def of_slices(grad: Tensor, dim: int, index: Tensor, source_shape: Sizes) -> Ten
 
 
 def of_copied(grad: Tensor, dim: int, index: Tensor, source_shape: Sizes) -> Tensor:
-    if grad.is_cuda:  # where any of a position's slices may win
+    if grad.is_cuda:  # which has no advanced indexing, and where any slice may win
         return of_slices(grad, dim, index, source_shape)
     grad = grad if grad.ndim else grad[None]
     key = (*[slice(None)] * (dim % grad.ndim), index.flatten())

@@ -87,12 +87,16 @@ def without_unused_nan(result: Tensor, grad: Tensor, dim: int) -> Tensor:
     return result.masked_fill(result.isnan() & ~grad.any(dim, True), 0)
 
 
+def weighted_excess(grad: Tensor, weights: Tensor, mean: Tensor) -> Tensor:
+    return weights * (grad - mean)
+
+
 def softmax_backward(grad: Tensor, result: Tensor, dim: int) -> Tensor:
     result = without_unused_nan(result, grad, dim)
     if grad.itemsize > 2:
-        return result * (grad - (grad * result).sum(dim, True))
-    total = (grad * result).sum(dim, True, dtype=pyth.float32)
-    return in_float32(lambda grad, result, total: result * (grad - total), grad, result, total)
+        return weighted_excess(grad, result, (grad * result).sum(dim, True))
+    mean = (grad * result).sum(dim, True, dtype=pyth.float32)
+    return in_float32(weighted_excess, grad, result, mean)
 
 
 def less_shares(grad: Tensor, logarithms: Tensor, total: Tensor) -> Tensor:

@@ -216,11 +216,12 @@ class _Writer:
         self.numbers("q", *sizes)
         self.numbers("q", *strides)
         self.numbers("q", tensor.storage_offset() + 1 if sizes else 1)
-        if not (sizes or len(tensor.storage())):
+        storage = tensor.storage()
+        if not (sizes or len(storage)):
             return [None]
-        if identity is tensor and id(tensor.storage()) not in self.indices:
+        if identity is tensor and id(storage) not in self.indices:
             self.first_views[str(len(self.indices))] = tensor
-        self.storage(tensor.storage())
+        self.storage(storage)
         return ()
 
     def storage(self, storage: pyth.Storage) -> None:

@@ -103,6 +103,11 @@ def test_array_of_a_type_that_pyth_lacks_is_refused(make, name):
         make(np.zeros(2, name))
 
 
+def test_array_of_objects_cannot_be_shared():
+    with pytest.raises(TypeError, match="no element type"):
+        pyth.from_numpy(np.zeros(2, object))
+
+
 @pytest.mark.parametrize("name", ["uint16", "uint32", "uint64", "longdouble"])
 def test_other_number_types_convert_when_a_dtype_is_given(name):
     assert pyth.tensor(np.array([1, 65535], name), dtype=pyth.int32).tolist() == [1, 65535]
