@@ -20,6 +20,10 @@ HEADERS = sorted(
 CLIENT = """
 #include <TH/TH.h>
 
+#if !defined(USE_BLAS) || !defined(USE_LAPACK) || !defined(INT64_MAX)
+#error "old code counts on these"
+#endif
+
 int main(void)
 {
     THDoubleTensor *wide = THDoubleTensor_newWithSize2d(1, 1);
@@ -30,6 +34,7 @@ int main(void)
     THAssert(wide->storage->allocator == &THDefaultAllocator);
     THAssertMsg(narrow->size[0] == 1, "a message without values");
     printf("%d %ld", THByteTensor_get1d(narrow, 0), THMax(THMin(3L, 5L), 2L));
+    THFree(THAlloc(sizeof(int64_t)));
     THDoubleTensor_free(wide);
     THByteTensor_free(narrow);
     return 0;

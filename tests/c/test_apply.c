@@ -95,6 +95,26 @@ TEST(a_body_never_runs_on_bad_operands)
     RAISES(GENERAL, "storage of 5", TH_TENSOR_APPLY(float, a, *a_data = 9;));
 }
 
+TEST(a_body_may_free_its_counter_and_blocks_of_its_own)
+{
+    THFloatTensor *a = counting_matrix(2, 3), *b = a, *c = a;
+    RAISES(GENERAL, "row 1",
+           TH_TENSOR_DIM_APPLY3(
+               float, a, float, b, float, c, 1, THFree(THAlloc(8));
+               long row = TH_TENSOR_DIM_APPLY_counter[0]; if (row == 1) {
+                   THFree(TH_TENSOR_DIM_APPLY_counter);
+                   THError("row %ld", row);
+               }));
+}
+
+TEST(clamping_turns_nan_into_the_lower_bound)
+{
+    CHECK(THMin(THMax(NAN, 0), 255) == 0 && THMin(NAN, 255) == 255);
+    CHECK(isnan(THMax(0, NAN)) && isnan(THMin(0, NAN)));
+    CHECK(signbit(THMax(0.0, -0.0)) && signbit(THMin(0.0, -0.0)));
+    CHECK(THMax(2, 3) == 3 && THMax(3, 2) == 3 && THMin(2, 3) == 2 && THMin(3, 2) == 2);
+}
+
 TEST(fast_accessors_and_small_functions)
 {
     THFloatTensor *line = layout(0), *matrix = layout(2), *cube = layout(1);
@@ -105,6 +125,8 @@ TEST(fast_accessors_and_small_functions)
     THTensor_fastSet4d(four, 1, 2, 1, 1, -4);
     CHECK(F(get1d)(line, 2) == -1 && F(get2d)(matrix, 3, 4) == -2);
     CHECK(F(get3d)(cube, 1, 0, 2) == -3 && THTensor_fastGet3d(cube, 1, 2, 3) == -4);
+    TH_STORAGE_SET(line->storage, 3 + 4, -5);
+    CHECK(THFloatStorage_get(line->storage, 7) == -5 && TH_STORAGE_GET(line->storage, 11) == -1);
     CHECK(TH_sigmoid(0) == 0.5 && TH_frac(-2.25) == -0.25 && TH_rsqrt(4) == 0.5);
     CHECK(TH_lerp(2, 6, 0.25) == 3 && TH_lerpf(2, 6, 0.5f) == 4);
 }

@@ -78,6 +78,7 @@ def test_an_old_style_client_runs_clean_under_the_sanitizers(standard, tmp_path)
         "argument 2, error: a matrix is needed, not ",
         "error: inconsistent tensor size",
         "error: from inside a loop, thro",
+        "error: from inside a line, thro",
         "error: the second factor must b",
     ]
     sums = f"{1 + 6 / (1 + math.exp(3)):.4f} 4.0000"

@@ -164,6 +164,24 @@ TEST(thread_count_is_as_set_but_at_least_one)
     CHECK_EQUAL(THGetNumThreads(), 1);
 }
 
+static void *choose_one_thread(void *inherited)
+{
+    CHECK_EQUAL(THGetNumThreads(), *(int *)inherited);
+    THSetNumThreads(1);
+    CHECK_EQUAL(THGetNumThreads(), 1);
+    return NULL;
+}
+
+TEST(thread_count_belongs_to_its_thread_until_the_process_sets_one)
+{
+    th_set_thread_count(6);
+    THSetNumThreads(5);
+    run_on_threads(2, choose_one_thread, &(int){6});
+    CHECK_EQUAL(THGetNumThreads(), 5);
+    th_set_thread_count(6);
+    CHECK_EQUAL(THGetNumThreads(), 6);
+}
+
 static void visit(void *visits, long begin, long end)
 {
     for (long i = begin; i < end; i++)
@@ -240,7 +258,7 @@ TEST(threaded_copies_match_a_naive_loop_with_and_without_streaming)
 
 TEST(several_callers_may_want_the_pool_at_once)
 {
-    THSetNumThreads(3);
+    th_set_thread_count(3);
     run_on_threads(3, copy_in_every_way, NULL);
 }
 

@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,8 +28,17 @@
 /* Index tensors given to TH count from this. */
 #define TH_INDEX_BASE 1
 
-#define THMin(a, b) ((b) < (a) ? (b) : (a))
-#define THMax(a, b) ((a) < (b) ? (b) : (a))
+/* THBlas.h and THLapack.h always work. */
+#ifndef USE_BLAS
+#define USE_BLAS
+#endif
+#ifndef USE_LAPACK
+#define USE_LAPACK
+#endif
+
+/* Each gives `b` if either is NaN, which old code relies on when it clamps. */
+#define THMin(a, b) ((a) < (b) ? (a) : (b))
+#define THMax(a, b) ((a) > (b) ? (a) : (b))
 
 /* Each of these expands its arguments before it joins them. */
 #define TH_CONCAT_2(a, b) TH_PASTE_(a, b, , )
@@ -83,6 +93,7 @@ TH_API void THFree(void *ptr);
 TH_API void THSetGCHandler(void (*handler)(void *data), void *data);
 TH_API void THHeapUpdate(ptrdiff_t size);
 
+/* For the calling thread, and also in any OpenMP that the process has loaded by then. */
 TH_API void THSetNumThreads(int num_threads);
 TH_API int THGetNumThreads(void);
 TH_API int THGetNumCores(void);

@@ -11,6 +11,10 @@
 #define TH_STORAGE_FREEMEM 4 /* the storage owns `data` */
 #define TH_STORAGE_VIEW 8    /* the storage holds a reference to `view` */
 
+/* Element access without checks. */
+#define TH_STORAGE_GET(storage, i) ((storage)->data[i])
+#define TH_STORAGE_SET(storage, i, value) (TH_STORAGE_GET(storage, i) = (value))
+
 /* Names for the element type of the current pass; see THGenerateAllTypes.h. */
 #define THStorage TH_CONCAT_3(TH, Real, Storage)
 #define THStorage_(name) TH_CONCAT_4(TH, Real, Storage_, name)

@@ -25,6 +25,19 @@ static inline void THWalk_along_(THWalk_ *first, THWalk_ *walk, const char *file
     }
 }
 
+/* Old bodies free the counter before they raise. Ours is on the stack, so THFree passes it by.
+ * Outside a body the name is this function's, whose address no block has. */
+static inline void TH_TENSOR_DIM_APPLY_counter(void)
+{
+}
+
+static inline void *THWalk_unless_(void *ptr, uintptr_t counter)
+{
+    return (uintptr_t)ptr == counter ? NULL : ptr;
+}
+
+#define THFree(ptr) THFree(THWalk_unless_(ptr, (uintptr_t)TH_TENSOR_DIM_APPLY_counter))
+
 #define TH_DIM_BEGIN_(t, first, dim)                                                               \
     TH_WALK_(t);                                                                                   \
     THWalk_along_(&first##_walk_, &t##_walk_, __FILE__, __LINE__, dim)
@@ -38,7 +51,7 @@ static inline void THWalk_along_(THWalk_ *first, THWalk_ *walk, const char *file
 #define TH_DIM_APPLY_(first, begin, enter, next, ...)                                              \
     {                                                                                              \
         begin;                                                                                     \
-        __attribute__((unused)) const long *TH_TENSOR_DIM_APPLY_counter = first##_walk_.position;  \
+        __attribute__((unused)) long *TH_TENSOR_DIM_APPLY_counter = first##_walk_.position;        \
         int TH_TENSOR_DIM_APPLY_hasFinished = !first##_walk_.ok;                                   \
         for (; !TH_TENSOR_DIM_APPLY_hasFinished; TH_TENSOR_DIM_APPLY_hasFinished |= !(next)) {     \
             enter;                                                                                 \

@@ -49,6 +49,13 @@ static struct {
 
 static atomic_int thread_count; /* 0 until first asked for */
 
+/* A thread's own count holds until the process's is next set. */
+static atomic_long generation = 1;
+static _Thread_local struct {
+    long generation;
+    int count;
+} own_setting;
+
 static int clamp_count(long count)
 {
     return th_max(1, th_min(count, TH_MAX_THREADS));
@@ -56,6 +63,8 @@ static int clamp_count(long count)
 
 int th_thread_count(void)
 {
+    if (own_setting.generation == atomic_load_explicit(&generation, memory_order_relaxed))
+        return own_setting.count;
     int count = atomic_load_explicit(&thread_count, memory_order_relaxed);
     if (count == 0) {
         const char *setting = getenv("OMP_NUM_THREADS");
@@ -70,6 +79,13 @@ int th_thread_count(void)
 void th_set_thread_count(long count)
 {
     atomic_store(&thread_count, clamp_count(count));
+    generation++;
+}
+
+void th_set_own_thread_count(long count)
+{
+    own_setting.generation = generation;
+    own_setting.count = clamp_count(count);
 }
 
 static long now(void)
@@ -205,7 +221,8 @@ static void share_out(long count, long work, int threads, th_task *task, void *c
 
 void th_parallel_for(long count, long work, th_task *task, void *context)
 {
-    int threads = th_min(th_min(count, work / TH_WORK_PER_THREAD), th_thread_count());
+    long useful = th_min(count, work / TH_WORK_PER_THREAD);
+    int threads = useful < 2 ? 1 : th_min(useful, th_thread_count());
     if (threads < 2 || atomic_flag_test_and_set_explicit(&pool.busy, memory_order_acquire)) {
         task(context, 0, count);
         return;

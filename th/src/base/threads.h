@@ -9,10 +9,12 @@ enum {
     TH_WORK_PER_THREAD = 64 << 10,
 };
 
-/* The default is OMP_NUM_THREADS, or else the cores that the process may use. */
+/* The caller's. The default is OMP_NUM_THREADS, or else the cores that the process may use. */
 TH_ENGINE int th_thread_count(void);
-/* Clamped to 1..TH_MAX_THREADS. */
+/* For every thread, whatever it chose before. Counts are clamped to 1..TH_MAX_THREADS. */
 TH_ENGINE void th_set_thread_count(long count);
+/* For the calling thread alone. */
+void th_set_own_thread_count(long count);
 
 typedef void th_task(void *context, long begin, long end);
 

@@ -4,6 +4,7 @@
 #include "base/cpu.h"
 #include "base/half.h"
 #include "base/memory.h"
+#include "base/openmp.h"
 #include "base/raise.h"
 #include "base/threads.h"
 
@@ -67,7 +68,7 @@ void *THRealloc(void *ptr, ptrdiff_t size)
     return th_raise_if(th_realloc(&ptr, size)) ? NULL : ptr;
 }
 
-void THFree(void *ptr)
+void(THFree)(void *ptr)
 {
     th_free(ptr);
 }
@@ -84,7 +85,8 @@ void THHeapUpdate(ptrdiff_t size)
 
 void THSetNumThreads(int num_threads)
 {
-    th_set_thread_count(num_threads);
+    th_set_own_thread_count(num_threads);
+    th_set_openmp_thread_count(th_thread_count());
 }
 
 int THGetNumThreads(void)

@@ -31,6 +31,9 @@ static void layer_(misuse)(int way, THTensor *matrix, THTensor *vector)
         TH_TENSOR_APPLY(real, matrix, THFree(matrix_counter);
                         THError("from inside a loop, thrown");)
     if (way == 3)
+        TH_TENSOR_DIM_APPLY(real, matrix, 1, THFree(TH_TENSOR_DIM_APPLY_counter);
+                            THError("from inside a line, thrown");)
+    if (way == 4)
         THTensor_(addmm)(matrix, 1, matrix, 1, matrix, vector);
 }
 
@@ -48,7 +51,7 @@ static void layer_(demonstrate)(void)
     THVector_(adds)(THTensor_(data)(sums), THTensor_(data)(sums), 1, 2);
     printf("%s %.4f %.4f\n", TH_CONCAT_STRING_3(torch., Real, Tensor), THTensor_fastGet1d(sums, 0),
            THTensor_fastGet1d(sums, 1));
-    for (int way = 0; way < 4; way++)
+    for (int way = 0; way < 5; way++)
         layer_(misuse)(way, output, sums);
 
     THTensor_(free)(sums);
