@@ -26,8 +26,8 @@ DIRECTIVES = {
 
 # A few nanoseconds mean nothing to these modules' calls, and -O1 compiles in 60% of the time.
 UNHURRIED = {
-    "bulk", "callbacks", "counting", "dlpack", "generator", "gpus", "handles", "loans",
-    "mapped", "memory", "pickling", "quantizing", "random_integers", "random_parameters",
+    "bulk", "callbacks", "counting", "dlpack", "ffi_calls", "generator", "gpus", "handles",
+    "loans", "mapped", "memory", "pickling", "quantizing", "random_integers", "random_parameters",
     "sampling", "sharing", "signal", "sparse_methods", "sparse_products",
 }  # fmt: skip
 
@@ -41,6 +41,7 @@ class BuildWithLibrary(build_ext):
         gen_pxd.write_files(package, interface)
 
         headers = [str(path) for path in Path("th").rglob("*.h")]
+        symbol_count = str(gen_pxd.symbol_count(interface))
         cythonized = cythonize(
             self.extensions,
             build_dir=str(BUILD / "cython"),
@@ -50,7 +51,7 @@ class BuildWithLibrary(build_ext):
         for extension, translated in zip(self.extensions, cythonized, strict=True):
             extension.sources = translated.sources
             extension.depends = headers
-            extension.define_macros.append(("PYTH_SYMBOL_COUNT", str(interface.symbol_count)))
+            extension.define_macros.append(("PYTH_SYMBOL_COUNT", symbol_count))
             extension.extra_objects = [str(library)]
         self.parallel = build_th.job_count()
         super().run()

@@ -11,10 +11,12 @@ from build_th import ROOT
 from th_headers import Function, Interface, Variable
 
 NOTICE = "Generated from the TH headers when pyth was built."
-SUPPORT_HEADER = ROOT / "th" / "cython" / "capi.h"
+SUPPORT = ROOT / "th" / "cython"
 # A wrapper gives this on failure. Cython takes the GIL to check whenever it sees it, so it is not
 # a common value such as -1.
 RARE_NUMBER = -113
+# Cython's refusal to call a value of this type shows the name.
+UNTYPED = "_native_needs_a_typed_class_such_as_FloatTensor"
 
 
 def failure_of(function: Function, interface: Interface) -> tuple[str, str, str]:
@@ -29,17 +31,24 @@ def failure_of(function: Function, interface: Interface) -> tuple[str, str, str]
     return result, f"({result.strip()}){RARE_NUMBER}", f"except? <{result.strip()}>{RARE_NUMBER}"
 
 
+def forwarding(function: Function, owner: str = "") -> tuple[str, str, str]:
+    """For C that passes a call on: its parameters, its first statements, and its arguments."""
+    parameters = [parameter.named(f"a{i}") for i, parameter in enumerate(function.parameters)]
+    arguments, prelude = [f"{owner}a{i}" for i in range(len(parameters))], ""
+    if function.variadic:
+        prelude = f"\n    PYTH_FORMAT(a{len(parameters) - 1});"
+        parameters.append("...")
+        arguments.insert(-1, '"%s"')
+    return ", ".join(parameters) or "void", prelude, ", ".join(arguments)
+
+
 def wrapper(function: Function, interface: Interface) -> str:
     """C for a function that calls `function` in a catch frame. The library is never linked."""
     name, returns = function.name, function.result != "void "
     result, failed, _ = failure_of(function, interface)
     fields = [parameter.named(f"a{i}") for i, parameter in enumerate(function.parameters)]
     values = [f"a{i}" for i in range(len(fields))]
-    signature, arguments, prelude = fields.copy(), [f"call->{value}" for value in values], ""
-    if function.variadic:
-        signature.append("...")
-        arguments.insert(-1, '"%s"')
-        prelude = f"\n    PYTH_FORMAT({values[-1]});"
+    signature, prelude, arguments = forwarding(function, "call->")
     if returns:
         fields.append(f"{result}result")
     stores = "".join(f"\n    call.{value} = {value};" for value in values)
@@ -48,9 +57,9 @@ typedef struct {{ void *function; {"".join(f"{field}; " for field in fields)}}} 
 static inline void pyth_body_{name}(void *context)
 {{
     pyth_call_{name} *call = (pyth_call_{name} *)context;
-    {"call->result = " if returns else ""}PYTH_AS({name}, call->function)({", ".join(arguments)});
+    {"call->result = " if returns else ""}PYTH_AS({name}, call->function)({arguments});
 }}
-static inline {result}pyth_{name}({", ".join(signature) or "void"})
+static inline {result}pyth_{name}({signature})
 {{
     static void *found;
     pyth_call_{name} call;{prelude}
@@ -64,6 +73,30 @@ static inline {result}pyth_{name}({", ".join(signature) or "void"})
 def variable_wrapper(variable: Variable) -> str:
     name = variable.name
     return f'#define pyth_{name} (*(__typeof__({name}) *)pyth_address_of("{name}"))'
+
+
+def stub(function: Function, number: int) -> str:
+    """A definition that only the extension sees."""
+    name = function.name
+    signature, prelude, arguments = forwarding(function)
+    return f"""
+__asm__(".hidden {name}");
+__attribute__((weak)) {function.result}({name})({signature})
+{{{prelude}
+    {"return " * (function.result != "void ")}PYTH_SYMBOL({name}, {number})({arguments});
+}}"""
+
+
+def symbols_header(interface: Interface) -> Iterator[str]:
+    """Makes each name a look-up: by a macro, or by a stub where it is too late for one."""
+    symbols: list[Function | Variable] = [*interface.functions, *interface.variables]
+    yield f"/* {NOTICE} It is part of helper.h. */"
+    yield f"enum {{ PYTH_SYMBOLS = {len(symbols)} }};"
+    for number, symbol in enumerate(symbols):
+        if isinstance(symbol, Function) and symbol.name in interface.taken_names:
+            yield stub(symbol, number)
+        else:
+            yield f"#define {symbol.name} PYTH_SYMBOL({symbol.name}, {number})"
 
 
 def in_cython(variable: Variable, c_name: str = "") -> str:
@@ -90,11 +123,18 @@ def common_declarations(interface: Interface) -> Iterator[str]:
     yield from (in_cython(variable, f"pyth_{variable.name}") for variable in interface.variables)
 
 
+def defined_number(name: str) -> int:
+    return int(re.findall(rf"#define {name} (\d+)", (SUPPORT / "capi.h").read_text())[0])
+
+
+def symbol_count(interface: Interface) -> int:
+    """It grows with whatever an extension can ask of pyth."""
+    return len(interface.functions) + len(interface.variables) + defined_number("PYTH_ADDED_FIELDS")
+
+
 def version_check(interface: Interface) -> str:
     """Cython fetches this class as an extension is imported, which lets pyth refuse it."""
-    version = re.search(r"#define PYTH_ABI_VERSION (\d+)", SUPPORT_HEADER.read_text())
-    assert version
-    name = f"abi_{version[1]}_with_{interface.symbol_count}_symbols"
+    name = f"abi_{defined_number('PYTH_ABI_VERSION')}_with_{symbol_count(interface)}_symbols"
     return (
         f"ctypedef class pyth._core.capi.{name} [object PyObject, check_size ignore]:\n        pass"
     )
@@ -126,15 +166,26 @@ def native_class(name: str, base: str, element: str = "") -> str:
 """
 
 
+def base_class(name: str) -> str:
+    """Cython would take `native` for a Python attribute. Subclasses do not inherit a property."""
+    return f"""
+{class_header(name)}
+    @property
+    cdef inline {UNTYPED} native(self) noexcept nogil:
+        return 0
+"""
+
+
 def package_pxd(types: list[str]) -> str:
     support = [
+        f'ctypedef int {UNTYPED} "int"',
         *(f'enum: _{kind} "PYTH_{kind}"' for kind in ("TENSOR", "STORAGE", "GENERATOR")),
         'void *_native "pyth_native"(void *owner, int kind, const char *type) except NULL nogil',
         'object _adopt "pyth_adopt"(void *native, int kind, const char *type)',
     ]
     parts = ["cimport cython\nfrom pyth.th cimport *\n\n", extern_block("capi.h", support, False)]
     for base in ("Storage", "Tensor"):
-        parts.append(f"\n{class_header(base)}\n    pass\n")
+        parts.append(base_class(base))
         parts += [native_class(name + base, base, name) for name in types]
     return "".join([*parts, native_class("Generator", "")])
 
@@ -147,7 +198,9 @@ def files(interface: Interface) -> Iterator[tuple[str, str]]:
         typed = re.match(rf"TH({'|'.join(types)})[A-Z]", function.name)
         parts[typed[1] if typed else "common"].append(function)
 
-    yield "include/pyth/capi.h", SUPPORT_HEADER.read_text()
+    yield from ((f"include/pyth/{path.name}", path.read_text()) for path in SUPPORT.glob("*.h"))
+    yield "include/pyth/symbols.h", "\n".join([*symbols_header(interface), ""])
+    yield "extension.pxd", (SUPPORT / "extension.pxd").read_text()
     yield "__init__.pxd", f"# {NOTICE}\n{package_pxd(types)}"
     for part, functions in parts.items():
         code = [wrapper(function, interface) for function in functions]

@@ -39,22 +39,18 @@ class Interface:
     typedefs: list[Variable] = field(default_factory=list)
     variables: list[Variable] = field(default_factory=list)
     functions: list[Function] = field(default_factory=list)
-
-    @property
-    def symbol_count(self) -> int:
-        return len(self.functions) + len(self.variables)
+    taken_names: set[str] = field(default_factory=set)  # of macros, or used in inline functions
 
 
-def own_lines() -> Iterator[str]:
-    """The preprocessed lines that come from our headers, with their #defines."""
+def own_lines() -> Iterator[tuple[str, str]]:
+    """The preprocessed lines that come from our headers, with their #defines, and their files."""
     command = [*default_compiler(), "-E", "-dD", "-x", "c", str(INCLUDE / "TH" / "TH.h")]
-    ours = False
+    file = ""
     for line in subprocess.check_output(command, text=True).splitlines():
         if marker := re.match(r'# \d+ "(.*)"', line):
-            ours = re.search(r"/TH/(generic/)?TH\w*\.h$", marker[1]) is not None
-            ours &= not re.search(r"(Walk|Apply)\.h$", marker[1])  # these only serve C's macros
-        elif ours:
-            yield line
+            file = marker[1]
+        elif re.search(r"/TH/(generic/)?TH\w*\.h$", file):
+            yield line, file
 
 
 def split_outside_brackets(text: str, separator: str) -> Iterator[str]:
@@ -102,8 +98,12 @@ def add_statement(interface: Interface, text: str) -> None:
 def read_interface() -> Interface:
     interface = Interface()
     code = []
-    for line in own_lines():
-        if constant := re.fullmatch(r"#define (\w+) (\d+|0x[0-9A-F]+U?)\s*", line):
+    for line, file in own_lines():
+        interface.taken_names.update(re.findall(r"^#define (\w+)", line))
+        if re.search(r"(Walk|Apply)\.h$", file):  # these only serve C's macros
+            if not line.startswith("#"):
+                interface.taken_names.update(re.findall(r"\w+", line))
+        elif constant := re.fullmatch(r"#define (\w+) (\d+|0x[0-9A-F]+U?)\s*", line):
             interface.constants.append(constant[1])
         elif not line.lstrip().startswith("#"):
             code.append(line)

@@ -9,10 +9,12 @@ from posix.dlfcn cimport RTLD_NOW, dlopen, dlsym
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_tag
 from pyth._core.generator cimport Generator
+from pyth._core.graph cimport grad_enabled
 from pyth._core.runtime cimport install, raise_last_error
 from pyth._core.shapes cimport as_long
 from pyth._core.storage cimport Storage, adopt_storage
-from pyth._core.tensor cimport Tensor, read, share_struct
+from pyth._core.tensor cimport Tensor, is_tracked, read, share_struct
+from pyth._core.versions cimport count_tensor_write, count_write
 
 from pyth._core.namespace import NAMES
 
@@ -27,6 +29,7 @@ cdef extern from "capi.h":
         void *raise_caught
         void *native
         void *adopt
+        void *declare_write
 
 
 cdef extern from "Python.h" nogil:
@@ -35,6 +38,7 @@ cdef extern from "Python.h" nogil:
     void *PyEval_SaveThread()
 
 
+cdef tuple KINDS = ("Tensor", "Storage", "Generator")
 # It is loaded already, so this only finds its handle.
 cdef void *library = dlopen(b"libTH.so.0", RTLD_NOW)
 
@@ -63,7 +67,7 @@ cdef int raise_caught(const char *symbol) except -1 nogil:
 
 
 cdef int refuse(PyObject *owner, int kind, const char *element) except -1 with gil:
-    expected = element.decode() + ("Tensor", "Storage", "Generator")[kind]
+    expected = element.decode() + KINDS[kind]
     if isinstance(<object>owner, NAMES[expected]):
         raise ValueError(f"native: this {expected} was released, or never constructed")
     raise TypeError(f"native: expected a {expected}, got {type(<object>owner).__name__}")
@@ -145,8 +149,48 @@ cdef object adopt(void *pointer, int kind, const char *element):
         th.th_tensor_release(<th.th_tensor *>pointer)
 
 
+def adopt_address(size_t address, str kind, str element):
+    """`adopt` for pyth.ffi."""
+    return adopt(<void *>address, KINDS.index(kind), element.encode())
+
+
+def declare_write(target):
+    cdef th.th_view view
+    if isinstance(target, Storage):
+        count_write((<Storage>target).storage)
+        return
+    if not isinstance(target, Tensor):
+        raise TypeError(
+            f"declare_write: expected a tensor or a storage, got {type(target).__name__}"
+        )
+    read(target, &view)  # raises for a tensor that has no struct
+    if is_tracked(target) and grad_enabled():
+        raise RuntimeError(unrecorded("declare_write", "this tensor"))
+    count_tensor_write((<Tensor>target).ref)
+
+
+def unrecorded(op, subject):
+    """The refusal of a tensor that requires gradients."""
+    return (
+        f"{op}: {subject} requires gradients, but native code is not recorded; detach() it, use "
+        "no_grad(), or make the call in an autograd.Function"
+    )
+
+
+cdef int declare_write_on_any_thread(PyObject *target) except -1 nogil:
+    keep_thread_state()
+    with gil:
+        declare_write(<object>target)
+    return 0
+
+
 cdef pyth_api table = pyth_api(
-    <void *>find, <void *>th.th_catch, <void *>raise_caught, <void *>native, <void *>adopt
+    <void *>find,
+    <void *>th.th_catch,
+    <void *>raise_caught,
+    <void *>native,
+    <void *>adopt,
+    <void *>declare_write_on_any_thread,
 )
 api_1 = PyCapsule_New(&table, PYTH_CAPSULE, NULL)
 

@@ -3,14 +3,16 @@
 import json
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from support import LEGACY_NAMES, counting
+from support import LEGACY_NAMES, child_environment, counting
 
 import pyth
 
-LAYOUT = json.loads((Path(__file__).parent.parent / "data" / "layout.json").read_text())
+DATA = Path(__file__).parent.parent / "data"
+LAYOUT = json.loads((DATA / "layout.json").read_text())
 TYPES = {name: legacy for name, legacy in LEGACY_NAMES.items() if name != "bool"}
 DECLARATIONS = Path(pyth.__file__).parent / "th"
 
@@ -93,8 +95,28 @@ def pair():
     values = storage.data[0], storage.data[1]
     THLongStorage_free(storage)
     return values
+
+cdef extern from *:
+    '''
+    #include <pyth/helper.h>
+    static long checked(long n) { THArgCheck(n > 0, 1, "not %ld", n); return n; }
+    PYTH_GUARD(long, checked, long)
+    '''
+    long guarded_checked(long n) except? 0
+def checked(n):
+    return guarded_checked(n)
 """
-    assert build("in_cpp", source).pair() == (4, 5)
+    module = build("in_cpp", source)
+    assert (module.pair(), module.checked(3)) == ((4, 5), 3)
+    with pytest.raises(ValueError, match="checked: not -3"):
+        module.checked(-3)
+
+
+def test_source_written_for_the_first_release_still_compiles(build):
+    released = build("released", (DATA / "frozen" / "released.pyx").read_text())
+    assert released.rows(counting(3, 1), 1, 2).tolist() == [[1], [2]]
+    assert released.as_base_classes(counting(2), 5) == (2, [0, 1], [5])
+    assert released.seeded(7).initial_seed() == 7
 
 
 def version_check(name):
@@ -111,6 +133,19 @@ def test_an_extension_built_for_the_first_release_is_accepted():
     assert isinstance(capi.abi_1_with_1046_symbols, type)
     assert "pyth._core.capi.api_1" in repr(capi.api_1)
     assert len(declared_names(r"class pyth\._core\.capi\.(abi_1_with_\d+_symbols)")) == 1
+
+
+def test_what_is_built_now_asks_for_more_than_the_first_release_had(tmp_path):
+    """That release refuses an extension that asks for over 2,348 symbols. Its capsule had five
+    fields, and each later one counts as a symbol."""
+    header = Path(pyth.get_include(), "pyth", "capi.h").read_text()
+    added = len(re.findall(r"^    \w+ \*?\(\*\w+\)\(", header, re.MULTILINE)) - 5
+    assert added > 0
+    source = tmp_path / "new.pyx"
+    source.write_text("from pyth.extension cimport declare_write")
+    subprocess.run([sys.executable, "-m", "cython", source], env=child_environment(), check=True)
+    wanted = f'"abi_1_with_{len(declared_names()) + added}_symbols"'
+    assert wanted in source.with_suffix(".c").read_text()
 
 
 @pytest.mark.parametrize("name", ["abi_2_with_1046_symbols", "abi_1_with_99999_symbols"])

@@ -23,6 +23,7 @@ class Api(ctypes.Structure):
         ("raise_caught", PYFUNCTYPE(None, c_char_p)),
         ("native", PYFUNCTYPE(c_void_p, py_object, c_int, c_char_p)),
         ("adopt", PYFUNCTYPE(py_object, c_void_p, c_int, c_char_p)),
+        ("declare_write", PYFUNCTYPE(c_int, py_object)),
     )
 
 
@@ -58,6 +59,14 @@ def test_generators_cross_both_ways(api):
     seed = PYFUNCTYPE(None, c_void_p, c_long)(api.find(b"THRandom_manualSeed"))
     seed(api.native(made, GENERATOR, b""), 42)
     assert made.initial_seed() == 42
+
+
+def test_a_write_can_be_declared(api):
+    saved = pyth.ones(2)
+    loss = (pyth.ones(2, requires_grad=True) * saved).sum()
+    assert api.declare_write(saved) == 0
+    with pytest.raises(RuntimeError, match="saved"):
+        loss.backward()
 
 
 def test_each_failure_sets_an_exception(api):

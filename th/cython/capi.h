@@ -10,6 +10,8 @@
  * so the classes are free to change. */
 #define PYTH_ABI_VERSION 1
 #define PYTH_CAPSULE "pyth._core.capi.api_1"
+/* The fields after `adopt`. Each counts as a symbol, so a pyth without it refuses the import. */
+#define PYTH_ADDED_FIELDS 1
 
 enum { PYTH_TENSOR, PYTH_STORAGE, PYTH_GENERATOR };
 
@@ -20,6 +22,7 @@ typedef struct {
     void (*raise_caught)(const char *symbol);
     void *(*native)(void *owner, int kind, const char *element);
     PyObject *(*adopt)(void *native, int kind, const char *element);
+    int (*declare_write)(PyObject *target);
 } pyth_api;
 
 static inline const pyth_api *pyth_get_api(void)
@@ -48,6 +51,17 @@ static inline void *pyth_address_of(const char *symbol)
     return api ? api->find(symbol) : NULL;
 }
 
+static inline int pyth_catch(const char *name, void (*body)(void *), void *context)
+{
+    const pyth_api *api = pyth_get_api();
+    if (!api)
+        return -1;
+    if (api->call_catching(body, context) == 0)
+        return 0;
+    api->raise_caught(name);
+    return -1;
+}
+
 /* Runs `body(call)`, where `call` starts with room for the function's address. */
 static inline int pyth_guard(const char *symbol, void **found, void (*body)(void *), void *call)
 {
@@ -58,11 +72,7 @@ static inline int pyth_guard(const char *symbol, void **found, void (*body)(void
         __atomic_store_n(found, function, __ATOMIC_RELEASE);
     }
     memcpy(call, &function, sizeof function);
-    const pyth_api *api = pyth_get_api();
-    if (api->call_catching(body, call) == 0)
-        return 0;
-    api->raise_caught(symbol);
-    return -1;
+    return pyth_catch(symbol, body, call);
 }
 
 #define PYTH_AS(name, address) (__extension__(__typeof__(&name))(address))
@@ -86,4 +96,10 @@ static inline PyObject *pyth_adopt(void *native, int kind, const char *element)
 {
     const pyth_api *api = pyth_get_api();
     return api ? api->adopt(native, kind, element) : NULL;
+}
+
+static inline int pyth_declare_write(PyObject *target)
+{
+    const pyth_api *api = pyth_get_api();
+    return api ? api->declare_write(target) : -1;
 }
