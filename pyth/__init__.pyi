@@ -12,6 +12,8 @@ from typing_extensions import Never, Self
 from pyth import autograd as autograd
 from pyth import backends as backends
 from pyth import cuda as cuda
+from pyth import extension as extension
+from pyth import ffi as ffi
 from pyth import fft as fft
 from pyth import linalg as linalg
 from pyth import return_types as return_types

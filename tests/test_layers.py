@@ -21,7 +21,7 @@ PYTHON_LAYERS = [
     *("_tables", "_pointwise", "_einsum", "_composites", "_print_options"),
     *("backends", "cuda", "fft", "th", "_autograd", "autograd", "_derivatives"),
     *("_linalg", "linalg", "_quantized", "_sparse", "sparse"),
-    *("_files", "_cli", "__init__", "__main__"),
+    *("extension", "ffi", "_files", "_cli", "__init__", "__main__"),
 ]
 
 # The classes are compiled, but these parts of them are plain Python, imported when first called.

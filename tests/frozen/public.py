@@ -14,7 +14,7 @@ from pyth._core.namespace import NAMES
 
 FOLDER = Path(__file__).resolve().parent.parent / "data" / "frozen"
 MODULES = ["autograd", "backends", "backends.cudnn", "cuda", "fft", "linalg", "return_types"]
-MODULES += ["sparse"]
+MODULES += ["extension", "ffi", "sparse"]
 # Special methods that are Python's or Cython's own, and come and go with their versions.
 INCIDENTAL = re.compile(r"__(annotate\w*|buffer|release_buffer|init|new|\w+_cython|replace)__")
 
@@ -113,14 +113,17 @@ def declarations(path):
         elif found := re.search(r"(?:struct|extern class) (\S+)", line):
             owner = found[1]
             yield line.strip()
-        elif re.match(r"    (enum: (?!_[A-Z]+ )|ctypedef (?!class)|\w+ TH\w+$)", line):
+        elif re.match(r"    (enum: (?!_[A-Z]+ )|ctypedef (?!class|int _)|\w+ TH\w+$)", line):
             yield line.strip()
-        elif re.match(r"    cdef inline|        (?!return|pass)", line):
+        elif re.match(r"    cdef inline (?!_)|        (?!return|pass)", line):
             yield f"{owner} has {line.strip()}"
 
 
 def cython_lines():
     package = Path(pyth.__file__).parent
+    written = re.sub(r' "pyth_\w+"| *#.*', "", (package / "extension.pxd").read_text())
+    for line in re.findall(r"^(?:    |ctypedef )(.+)", written, re.MULTILINE):
+        yield f"pyth.extension: {line}"
     for path in [package / "__init__.pxd", *package.glob("th/*.pxd")]:
         module = ".".join(path.relative_to(package.parent).with_suffix("").parts)
         for line in declarations(path):

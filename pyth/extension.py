@@ -1,0 +1,69 @@
+"""For authors of native code: one kernel for every element type, and declaring a write."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import pyth
+from pyth._core import capi
+
+__all__ = ["declare_write", "elementwise"]
+
+# C cannot compute with the first of each pair.
+_COMPUTED_AS = {pyth.bool: pyth.uint8, pyth.float16: pyth.float32, pyth.bfloat16: pyth.float32}
+
+
+def _is_pytorch_tensor(value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def _refuse_if_recorded(tensor: Any, op: str, subject: str) -> None:
+    library = sys.modules["torch"] if _is_pytorch_tensor(tensor) else pyth
+    if getattr(tensor, "requires_grad", None) is True and library.is_grad_enabled():
+        raise RuntimeError(capi.unrecorded(op, subject))
+
+
+def declare_write(target: Any) -> None:
+    """Say that native code writes to a tensor, pyth's or PyTorch's, or to a storage.
+
+    A backward pass that saved any of its elements will then raise. A tensor that requires
+    gradients is refused while they are being recorded, so make the call before the write.
+    """
+    if _is_pytorch_tensor(target):
+        _refuse_if_recorded(target, "declare_write", "this tensor")
+        sys.modules["torch"].autograd.graph.increment_version(target)
+    else:
+        capi.declare_write(target)
+
+
+def elementwise(kernel: Callable[..., object]) -> Callable[..., pyth.Tensor]:
+    """Turn `kernel(out, x, ...)`, which fills one flat buffer from another, into `f(x, ...)`.
+
+    `f` takes any dense CPU tensor, and returns a new one of its shape and type. The kernel sees
+    float16 and bfloat16 as float32, and bool as uint8. Other arguments are passed on as they are.
+    """
+    name = kernel.__name__
+
+    @functools.wraps(kernel)
+    def apply(input: pyth.Tensor, /, *arguments: Any, **options: Any) -> pyth.Tensor:
+        if not isinstance(input, pyth.Tensor):
+            raise TypeError(f"{name}: expected a tensor, got {type(input).__name__}")
+        if input.is_cuda or input.is_sparse or input.is_quantized:
+            raise TypeError(
+                f"{name}: expected a dense, unquantized CPU tensor, got {input.dtype} with layout "
+                f"{input.layout} on {input.device}"
+            )
+        _refuse_if_recorded(input, name, "the input")
+        computed = _COMPUTED_AS.get(input.dtype, input.dtype)
+        flat = input.detach().to(computed).contiguous().view(-1)
+        if flat.data_ptr() % flat.itemsize:
+            flat = flat.clone()
+        out = pyth.empty_like(flat)
+        kernel(memoryview(out), memoryview(flat), *arguments, **options)
+        return out.view(input.shape).to(input.dtype)
+
+    del apply.__wrapped__  # or `inspect` would show the kernel's parameters
+    return apply

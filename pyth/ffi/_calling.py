@@ -1,0 +1,145 @@
+"""Turns Python's arguments into C's, makes the call, and turns the result back."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import pyth
+from pyth._core.capi import adopt_address
+from pyth._core.ffi_calls import address_of, call
+from pyth.extension import _refuse_if_recorded
+from pyth.ffi._declarations import STRUCTS, Prototype
+from pyth.ffi._operands import Operand, as_tensor
+
+FLOATS = ("float", "double", "long double")
+
+
+class Call:
+    """One call's arguments, and all that must stay alive for them."""
+
+    def __init__(self) -> None:
+        # By identity, so that an object passed twice is one struct, and is locked once.
+        self.operands: dict[int, Operand] = {}
+        self.generators: dict[int, pyth.Generator] = {}
+        self.strings: list[object] = []
+
+    def owner_of(self, address: int) -> object:
+        """The argument, or the storage of one, that has this struct. Otherwise None."""
+        for operand in self.operands.values():
+            if address == operand.address:
+                return operand.given
+            for storage in operand.storage, operand.alias.storage():
+                if address == address_of(storage):
+                    return storage
+        return self.generators.get(address)
+
+
+class Function:
+    """A C function. An error that it raises through TH becomes an exception."""
+
+    def __init__(
+        self, ffi: Any, library: Any, prototype: Prototype, detect_writes: bool, release_gil: bool
+    ) -> None:
+        self.__name__, self.__doc__ = prototype.name, prototype.text
+        self._ffi, self._type = ffi, prototype.type
+        self._frame_type = ffi.typeof(f"struct pyth_{prototype.name} *")
+        self._entry_point = self._address(getattr(library, f"pyth_{prototype.name}"))
+        self._structs = {ffi.typeof(f"{name} *"): STRUCTS[name] for name in STRUCTS}
+        self._detect_writes, self._release_gil = detect_writes, release_gil
+
+    def __repr__(self) -> str:
+        return f"<C function {self.__doc__}>"
+
+    def __call__(self, *arguments: Any) -> Any:
+        name, types = self.__name__, self._type.args
+        if len(arguments) != len(types):
+            raise TypeError(
+                f"{name}: expected {len(types)} arguments, got {len(arguments)}: {self.__doc__}"
+            )
+        frame, held = self._ffi.new(self._frame_type), Call()
+        for i, (c_type, value) in enumerate(zip(types, arguments, strict=True)):
+            if c_type in self._structs:
+                _refuse_if_recorded(value, name, f"argument {i + 1}")
+            try:
+                setattr(frame, f"a{i}", self._to_c(c_type, value, held))
+            except (TypeError, ValueError, OverflowError, BufferError) as error:
+                kind = ValueError if isinstance(error, ValueError) else type(error)
+                reason = str(error).removeprefix("cptr: ")
+                raise kind(f"{name}: argument {i + 1}: {reason}") from None
+
+        operands = held.operands.values()
+        try:
+            retained = call(
+                name,
+                self._entry_point,
+                self._address(frame),
+                [operand.alias for operand in operands],
+                [held.generators[key] for key in sorted(held.generators)],  # one order of locking
+                self._release_gil,
+            )
+            result = self._from_c(frame.result, held, retained)
+        finally:
+            for operand in operands:
+                operand.declare_writes()
+        self._commit_shapes([operand for operand in operands if operand.was_moved()])
+        return result
+
+    def _address(self, pointer: Any) -> int:
+        return int(self._ffi.cast("uintptr_t", pointer))
+
+    def _to_c(self, c_type: Any, value: Any, held: Call) -> Any:
+        if isinstance(value, self._ffi.CData):
+            return value
+        if c_type in self._structs:
+            return self._ffi.cast(c_type, self._lend(value, held, *self._structs[c_type]))
+        if c_type.cname == "char *" and isinstance(value, (str, bytes)):
+            text = value.encode() if isinstance(value, str) else value
+            if b"\0" in text:
+                raise ValueError(f"a C string cannot hold a null character, got {value!r:.80}")
+            held.strings.append(self._ffi.new("char[]", text))
+            return held.strings[-1]
+        if c_type.kind in ("primitive", "enum") and c_type.cname not in FLOATS:
+            return operator.index(value)  # cffi would truncate a tensor that holds a float
+        return value
+
+    def _lend(self, value: Any, held: Call, kind: str, element: str) -> int:
+        if kind == "Generator":
+            if not isinstance(value, pyth.Generator) or value.device.type != "cpu":
+                raise TypeError(f"expected a pyth.Generator for the CPU, got {value!r:.80}")
+            address: int = address_of(value)
+            held.generators[address] = value
+            return address
+        tensor = as_tensor(value, kind, element)
+        if id(value) not in held.operands:
+            held.operands[id(value)] = Operand(value, tensor, self._detect_writes)
+        return held.operands[id(value)].address
+
+    def _from_c(self, value: Any, held: Call, retained: set[int]) -> Any:
+        c_type = self._type.result
+        if c_type.kind == "void" or (c_type.kind == "pointer" and not value):
+            return None
+        if c_type in self._structs:
+            address = self._address(value)
+            owner = held.owner_of(address)
+            if owner is None:
+                return adopt_address(address, *self._structs[c_type])
+            if address in retained:
+                adopt_address(address, *self._structs[c_type])  # and drop that reference
+            return owner
+        if c_type.cname == "char *":
+            return self._ffi.string(value).decode(errors="surrogateescape")
+        if c_type.kind in ("struct", "union"):  # it lies in the frame
+            return self._ffi.new(self._ffi.getctype(c_type, "*"), value)[0]
+        return float(value) if c_type.cname in FLOATS else value
+
+    def _commit_shapes(self, moved: list[Operand]) -> None:
+        for operand in moved:
+            if not isinstance(operand.given, pyth.Tensor):
+                raise ValueError(
+                    f"{self.__name__}: cannot resize another library's tensor, or change its "
+                    f"strides or storage; C turned size {tuple(operand.given.shape)} into "
+                    f"{tuple(operand.alias.shape)}. Pass one of that size, or a pyth tensor"
+                )
+        for operand in moved:
+            operand.given.set_(operand.alias)

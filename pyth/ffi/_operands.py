@@ -1,0 +1,73 @@
+"""A tensor or a storage for the length of a C call: what C is given, and what it changed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pyth
+from pyth._core.ffi_calls import address_of, is_saved, private_alias
+from pyth.extension import _is_pytorch_tensor, declare_write
+
+DLPACK_HOSTS = (1, 3)  # ordinary and pinned memory
+
+
+def as_tensor(given: Any, kind: str, element: str) -> pyth.Tensor:
+    """A tensor on the memory of an argument, which C can safely read and write."""
+    wanted = getattr(pyth, f"{element}Tensor")
+    is_foreign = kind == "Tensor" and not isinstance(given, pyth.Tensor)
+    if not (hasattr(given, "__dlpack__") if is_foreign else isinstance(given, getattr(pyth, kind))):
+        raise TypeError(f"expected a {element}{kind}, got {type(given).__name__}")
+    if getattr(given, "is_sparse", False):
+        raise TypeError("C cannot read a sparse tensor; call to_dense() first")
+    is_elsewhere = given.__dlpack_device__()[0] not in DLPACK_HOSTS if is_foreign else given.is_cuda
+    if is_elsewhere:
+        raise TypeError(f"C cannot read memory on {given.device}; call cpu() first")
+    if is_foreign:
+        try:
+            given = pyth.from_dlpack(given.detach() if _is_pytorch_tensor(given) else given)
+        except BufferError as error:
+            raise BufferError(str(error).replace("pass copy=True", "pass a copy")) from None
+    if given.dtype != wanted.dtype:
+        raise TypeError(f"expected a {element}{kind} ({wanted.dtype}), got {given.dtype}")
+    tensor: pyth.Tensor = wanted(given) if kind == "Storage" else given
+    _ = tensor.cptr  # refuses read-only and misaligned memory
+    return tensor
+
+
+def geometry(tensor: pyth.Tensor) -> object:
+    """Where the elements lie. C sees size [1] for a 0-dim tensor, and any empty one alike."""
+    steps = [step for size, step in zip(tensor.shape, tensor.stride(), strict=True) if size > 1]
+    place = address_of(tensor.storage()), tensor.storage_offset()
+    return tensor.numel() and (tuple(tensor.shape) or (1,), steps, place)
+
+
+def span_of(tensor: pyth.Tensor) -> pyth.Tensor:
+    """From the first element to the last. Code that ignores strides writes between them too."""
+    last = sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True))
+    return tensor.as_strided((last + 1,), (1,), tensor.storage_offset())
+
+
+class Operand:
+    def __init__(self, given: Any, tensor: pyth.Tensor, detect_writes: bool) -> None:
+        self.given, self.is_pytorch = given, _is_pytorch_tensor(given)
+        self.alias: pyth.Tensor = private_alias(tensor)
+        self.storage = self.alias.storage()
+        self.address: int = address_of(given if isinstance(given, pyth.Storage) else self.alias)
+        self.geometry = geometry(self.alias)
+        self.snapshot = None
+        # PyTorch does not say what it has saved.
+        if detect_writes and self.geometry and (self.is_pytorch or is_saved(self.alias)):
+            span = span_of(self.alias)
+            self.snapshot = span, span.clone()
+
+    def was_moved(self) -> bool:
+        return not isinstance(self.given, pyth.Storage) and geometry(self.alias) != self.geometry
+
+    def declare_writes(self) -> None:
+        if self.was_moved():
+            declare_write(self.alias)  # it may now cover other elements of its storage
+        if self.snapshot is not None:
+            span, copy = self.snapshot
+            was_cut = span.storage_offset() + len(span) > len(self.storage)
+            if was_cut or not pyth.equal(span.view(pyth.uint8), copy.view(pyth.uint8)):
+                declare_write(self.given if self.is_pytorch else span)
