@@ -13,7 +13,7 @@ git clone --quiet "$checkout" clone
 "${PYTHON:-python3}" -m venv from-wheel
 from-wheel/bin/pip install --quiet --no-compile auditwheel build
 from-wheel/bin/python -m build --outdir dist clone >build.log 2>&1 || { cat build.log; exit 1; }
-from-wheel/bin/pip install --quiet --no-compile "$(echo dist/*.whl)[dask]" cmake
+from-wheel/bin/pip install --quiet --no-compile "$(echo dist/*.whl)[dask,ffi]" cmake
 PATH=$scratch/from-wheel/bin:$PATH
 python examples/demo.py
 python examples/dask_job.py
@@ -32,6 +32,7 @@ bytes=$(du --summarize --bytes "$package" | cut -f1)
 pip install --quiet --no-compile "setuptools>=77" "Cython>=3.1"
 pip install --quiet --no-compile --no-index --no-build-isolation ./examples/extension
 python examples/extension/try_it.py
+XDG_CACHE_HOME=$scratch/cache python examples/ffi/detect.py
 
 cc examples/c/moving_average.c $(pyth config --cflags --libs) -o by-config
 cc examples/c/moving_average.c -o by-pkg-config \

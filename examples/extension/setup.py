@@ -3,5 +3,8 @@ from setuptools import Extension, setup
 
 import pyth
 
-extension = Extension("smoothing", ["smoothing.pyx"], include_dirs=[pyth.get_include()])
-setup(ext_modules=cythonize([extension]), py_modules=[])
+extensions = [
+    Extension(name, [f"{name}.pyx"], include_dirs=[pyth.get_include()])
+    for name in ("smoothing", "kernels")
+]
+setup(ext_modules=cythonize(extensions), py_modules=[])
