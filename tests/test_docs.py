@@ -20,36 +20,48 @@ def blocks(page, language):
     )
 
 
-def pages_with(language):
-    pages = [page for page in PAGES if blocks(page, language) and page.name != NEEDS_A_GPU]
+def programs(page):
+    return [block for block in blocks(page, "c") if "int main(" in block]
+
+
+def pages_with(examples):
+    pages = [page for page in PAGES if examples(page) and page.name != NEEDS_A_GPU]
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
 def run(command, folder):
+    environment = child_environment(XDG_CACHE_HOME=str(folder))
     done = subprocess.run(
-        command, cwd=folder, env=child_environment(), capture_output=True, text=True, timeout=300
+        command, cwd=folder, env=environment, capture_output=True, text=True, timeout=300
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
-@pages_with("pycon")
+@pages_with(lambda page: blocks(page, "pycon"))
 def test_python_sessions_give_what_they_show(page, tmp_path):
-    # A block that starts with a file's name is that file.
-    for block in blocks(page, "toml|python|cython"):
-        (tmp_path / block.split()[1]).write_text(block)
+    # A block that starts with a file's name is that file, or more of it.
+    for block in blocks(page, "toml|python|cython|c"):
+        if block not in programs(page):
+            with open(tmp_path / block.split()[1].rstrip(","), "a") as file:
+                file.write(block)
     if (tmp_path / "setup.py").exists():
         run([sys.executable, "setup.py", "build_ext", "--inplace"], tmp_path)
     assert "Test passed" in run([sys.executable, "-m", "doctest", "-v", page], tmp_path)
 
 
-@pages_with("c")
+@pages_with(programs)
 def test_c_programs_print_what_they_say(page, tmp_path):
     flags = run([sys.executable, "-m", "pyth", "config", "--cflags", "--libs"], tmp_path)
-    for block in blocks(page, "c"):
+    for block in programs(page):
         (tmp_path / "main.c").write_text(block)
         run(["cc", "-Wall", "-Wextra", "-Werror", "main.c", *shlex.split(flags)], tmp_path)
         assert run(["./a.out"], tmp_path).split() == re.findall(r"/\* prints (\S+) \*/", block)
+
+
+def test_the_readme_s_cython_is_an_example_that_is_built():
+    (shown,) = blocks(ROOT / "README.md", "cython")
+    assert shown in blocks(ROOT / "docs" / "extensions.md", "cython")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
