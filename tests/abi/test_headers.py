@@ -47,6 +47,33 @@ def test_a_client_compiles_links_and_runs(standard, tmp_path):
     assert run_program(tmp_path, CLIENT, standard) == "44 3"
 
 
+FREEING = """
+#include <TH/TH.h>
+
+static int freed;
+void(THFree)(void *ptr) { freed += ptr != NULL; }
+
+inline void release(void *ptr) { THFree(ptr); }
+#ifdef __cplusplus
+template <int, int> void *nothing() { return NULL; }
+void release_nothing() { ::THFree(nothing<1, 2>()); }
+#endif
+
+int main(void)
+{
+    long block[2], *TH_TENSOR_DIM_APPLY_counter = block; /* as in a client's own apply macro */
+    THFree(TH_TENSOR_DIM_APPLY_counter);
+    printf("%d", freed);
+    return 0;
+}
+"""
+
+
+@pytest.mark.parametrize("standard", STANDARDS)
+def test_a_client_s_own_blocks_reach_the_function_that_frees_them(standard, tmp_path):
+    assert run_program(tmp_path, FREEING, standard) == "1"
+
+
 @pytest.mark.parametrize("header", HEADERS)
 def test_header_stands_alone_and_can_be_included_twice(header, tmp_path):
     source = (

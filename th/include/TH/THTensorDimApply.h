@@ -26,17 +26,17 @@ static inline void THWalk_along_(THWalk_ *first, THWalk_ *walk, const char *file
 }
 
 /* Old bodies free the counter before they raise. Ours is on the stack, so THFree passes it by.
- * Outside a body the name is this function's, whose address no block has. */
-static inline void TH_TENSOR_DIM_APPLY_counter(void)
-{
-}
+ * Outside a body the name is this function's, which is never defined and so is NULL. Neither
+ * function is static, since an inline function with external linkage may call THFree. */
+__attribute__((weak, visibility("hidden"))) void THWalk_counter_(void);
 
-static inline void *THWalk_unless_(void *ptr, uintptr_t counter)
+extern inline __attribute__((gnu_inline, always_inline)) void *THWalk_unless_(uintptr_t counter,
+                                                                              void *ptr)
 {
     return (uintptr_t)ptr == counter ? NULL : ptr;
 }
 
-#define THFree(ptr) THFree(THWalk_unless_(ptr, (uintptr_t)TH_TENSOR_DIM_APPLY_counter))
+#define THFree(...) THFree(THWalk_unless_((uintptr_t)THWalk_counter_, __VA_ARGS__))
 
 #define TH_DIM_BEGIN_(t, first, dim)                                                               \
     TH_WALK_(t);                                                                                   \
@@ -51,7 +51,8 @@ static inline void *THWalk_unless_(void *ptr, uintptr_t counter)
 #define TH_DIM_APPLY_(first, begin, enter, next, ...)                                              \
     {                                                                                              \
         begin;                                                                                     \
-        __attribute__((unused)) long *TH_TENSOR_DIM_APPLY_counter = first##_walk_.position;        \
+        long *THWalk_counter_ = first##_walk_.position;                                            \
+        __attribute__((unused)) long *TH_TENSOR_DIM_APPLY_counter = THWalk_counter_;               \
         int TH_TENSOR_DIM_APPLY_hasFinished = !first##_walk_.ok;                                   \
         for (; !TH_TENSOR_DIM_APPLY_hasFinished; TH_TENSOR_DIM_APPLY_hasFinished |= !(next)) {     \
             enter;                                                                                 \
