@@ -14,6 +14,11 @@ cdef extern from * nogil:
         return THFloatStorage_newWithAllocator(2, &THDefaultAllocator, NULL);
     }
 
+    static int call(int (*f)(int), const int x)
+    {
+        return f(x);
+    }
+
     static double weigh(char a, short b, int c, long d, float e, double f, int g, int h, int i,
                         int j, int k, int l, int m, int n, int o, const char *p)
     {
@@ -25,6 +30,7 @@ cdef extern from * nogil:
     PYTH_GUARD(long, count_lines, THFloatTensor *, int)
     PYTH_GUARD_VOID(fill_with_largest_on_a_thread, THFloatTensor *)
     PYTH_GUARD(THFloatStorage *, pair)
+    PYTH_GUARD(int, call, int (*)(int), const int)
     PYTH_GUARD(double, weigh, char, short, int, long, float, double, int, int, int, int, int, int,
                int, int, int, const char *)
     """
@@ -33,6 +39,8 @@ cdef extern from * nogil:
     int guarded_fill_with_largest_on_a_thread(void *t) except -1
     void *guarded_pair() except NULL
     double guarded_weigh(...) except? 0
+    int guarded_call(int (*f)(int), int x) except? 0
+    int c_abs "abs"(int x)
 
 from pyth cimport FloatStorage, FloatTensor
 from pyth.extension cimport declare_write, real
@@ -66,6 +74,10 @@ def pair():
 
 def weigh():
     return guarded_weigh(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, b"16")
+
+
+def absolute(int x):
+    return guarded_call(c_abs, x)
 
 
 def declare(target):

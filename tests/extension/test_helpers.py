@@ -49,7 +49,7 @@ def test_a_guard_passes_arguments_and_results_on(helpers):
     assert [helpers.count_lines(counting(2, 3), dim) for dim in (0, 1)] == [3, 2]
     with pytest.raises(RuntimeError, match="count_lines: line 1 starts below 0"):
         helpers.count_lines(-counting(2, 3), 1)
-    assert len(helpers.pair()) == 2
+    assert (len(helpers.pair()), helpers.absolute(-4)) == (2, 4)
     assert helpers.weigh() == sum(n * n for n in range(1, 17))
 
 

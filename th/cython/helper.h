@@ -27,7 +27,7 @@ static inline void *pyth_look_up(const char *symbol, int number)
 /* PYTH_GUARD(result, name, parameter types...) defines `guarded_name`, which calls `name`. After an
  * error it sets an exception and gives 0. */
 #define PYTH_GUARD(result, ...)                                                                    \
-    PYTH_GUARD_(result, call->value =, PYTH_FIRST_(__VA_ARGS__, ), (result)0, __VA_ARGS__)
+    PYTH_GUARD_(result, pyth_call_->value_ =, PYTH_FIRST_(__VA_ARGS__, ), (result)0, __VA_ARGS__)
 
 /* The same for a function with no result. `guarded_name` gives an int: 0, or -1 after an error. */
 #define PYTH_GUARD_VOID(...) PYTH_GUARD_(int, , PYTH_FIRST_(__VA_ARGS__, ), -1, __VA_ARGS__)
@@ -37,28 +37,27 @@ static inline void *pyth_look_up(const char *symbol, int number)
     PYTH_DEFINE_(result, keep, name, failed, PYTH_EACH_(PYTH_FIELD_, PYTH_NOTHING_, __VA_ARGS__),  \
                  (PYTH_EACH_(PYTH_PARAMETER_, PYTH_COMMA_, __VA_ARGS__)),                          \
                  (PYTH_EACH_(PYTH_ARGUMENT_, PYTH_COMMA_, __VA_ARGS__)),                           \
-                 PYTH_EACH_(PYTH_STORE_, PYTH_NOTHING_, __VA_ARGS__))
+                 PYTH_EACH_(PYTH_VALUE_, PYTH_COMMA_, __VA_ARGS__))
 
 /* clang-format off */
-#define PYTH_DEFINE_(result, keep, name, failed, fields, parameters, arguments, stores)            \
-    typedef struct { result value; fields } pyth_frame_##name;                                     \
-    static inline void pyth_run_##name(void *context)                                              \
+#define PYTH_DEFINE_(result, keep, name, failed, fields, parameters, arguments, ...)               \
+    typedef struct { result value_; fields } pyth_frame_##name;                                    \
+    static inline void pyth_run_##name(void *pyth_context_)                                        \
     {                                                                                              \
-        __attribute__((unused)) pyth_frame_##name *call = (pyth_frame_##name *)context;            \
+        pyth_frame_##name *pyth_call_ = (pyth_frame_##name *)pyth_context_;                        \
+        (void)pyth_call_;                                                                          \
         keep name arguments;                                                                       \
     }                                                                                              \
     static inline result guarded_##name parameters                                                 \
     {                                                                                              \
-        pyth_frame_##name call;                                                                    \
-        call.value = (result)0;                                                                    \
-        stores                                                                                     \
-        return pyth_catch(#name, pyth_run_##name, &call) == 0 ? call.value : failed;               \
+        pyth_frame_##name pyth_call_ = {(result)0, __VA_ARGS__};                                   \
+        return pyth_catch(#name, pyth_run_##name, &pyth_call_) == 0 ? pyth_call_.value_ : failed;  \
     }
 
-#define PYTH_FIELD_(type, n) type a##n;
-#define PYTH_PARAMETER_(type, n) type a##n
-#define PYTH_ARGUMENT_(type, n) call->a##n
-#define PYTH_STORE_(type, n) call.a##n = a##n;
+#define PYTH_PARAMETER_(type, n) __typeof__(type) pyth_a##n
+#define PYTH_FIELD_(type, n) PYTH_PARAMETER_(type, n);
+#define PYTH_ARGUMENT_(type, n) pyth_call_->pyth_a##n
+#define PYTH_VALUE_(type, n) pyth_a##n
 
 /* Applies `f` to each argument after the first, with `s()` between the results. */
 #define PYTH_COMMA_() ,
