@@ -50,7 +50,7 @@ def elementwise(kernel: Callable[..., object]) -> Callable[..., pyth.Tensor]:
     @functools.wraps(kernel)
     def apply(input: pyth.Tensor, /, *arguments: Any, **options: Any) -> pyth.Tensor:
         if not isinstance(input, pyth.Tensor):
-            raise TypeError(f"{name}: expected a tensor, got {type(input).__name__}")
+            raise TypeError(f"{name}: expected a pyth tensor, got {type(input).__name__}")
         if input.is_cuda or input.is_sparse or input.is_quantized:
             raise TypeError(
                 f"{name}: expected a dense, unquantized CPU tensor, got {input.dtype} with layout "

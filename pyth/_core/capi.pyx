@@ -161,7 +161,7 @@ def declare_write(target):
         return
     if not isinstance(target, Tensor):
         raise TypeError(
-            f"declare_write: expected a tensor or a storage, got {type(target).__name__}"
+            f"declare_write: expected a pyth tensor or storage, got {type(target).__name__}"
         )
     read(target, &view)  # raises for a tensor that has no struct
     if is_tracked(target) and grad_enabled():
