@@ -17,7 +17,7 @@ _Path = str | os.PathLike[str]
 
 
 def load(
-    headers: Sequence[_Path],
+    headers: _Path | Sequence[_Path],
     sources: Sequence[_Path] = (),
     *,
     relative_to: _Path | None = None,
@@ -38,6 +38,7 @@ def load(
     pass may have saved is compared before and after each call. With `release_gil`, other threads
     run during a call, and must not resize its arguments.
     """
+    headers = [headers] if isinstance(headers, (str, os.PathLike)) else headers
     lists = dict(locals())
     for name in ("relative_to", "detect_writes", "release_gil"):
         del lists[name]
@@ -66,10 +67,12 @@ def load(
     ]
     folders = [*(start / path for path in library_dirs), *(path.parent for path in objects)]
     link_flags = [
-        *(flag for folder in folders for flag in (f"-L{folder}", f"-Wl,-rpath,{folder}")),
+        *map(str, objects),
+        *(flag for folder in folders for flag in (f"-L{folder}", "-Xlinker", f"-rpath={folder}")),
         *(f"-l{name}" for name in libraries),
         *extra_link_args,
     ]
+    archives = [path for name in libraries for at in folders for path in at.glob(f"lib{name}.a")]
 
     # Old headers use TH's types without including anything.
     code = "#include <TH/TH.h>\n" + "".join(f'#include "{path}"\n' for path in header_files)
@@ -77,7 +80,7 @@ def load(
     if not prototypes:
         raise ValueError(f"ffi.load: no function is declared in the headers {list(headers)}")
     code += "".join(prototype.entry_point for prototype in prototypes)
-    path = _building.build(compile_flags, code, source_files, objects, link_flags)
+    path = _building.build(compile_flags, code, source_files, objects + archives, link_flags)
     # A tensor may outlive these functions, and have an allocator among them.
     library = ffi.dlopen(str(path), os.RTLD_NOW | os.RTLD_NODELETE)
     functions = [Function(ffi, library, each, detect_writes, release_gil) for each in prototypes]

@@ -57,17 +57,17 @@ def cache_folder() -> Path:
 
 
 def build(
-    flags: list[str], code: str, sources: list[Path], objects: list[Path], link_flags: list[str]
+    flags: list[str], code: str, sources: list[Path], linked: list[Path], link_flags: list[str]
 ) -> Path:
-    """Return a library made of `code`, `sources` and `objects`."""
+    """Return a library made of `code` and `sources`. `link_flags` bring in the `linked` files."""
     code += EXIT
     command = [*compiler(), *flags, *LINK_FLAGS, "-x", "c", "-", "-x", "none"]
-    command += [*map(str, sources + objects), *link_flags, pyth.get_library(), "-lm"]
+    command += [*map(str, sources), *link_flags, pyth.get_library(), "-lm"]
 
     def key() -> str:
         # The preprocessed text covers every file that is included.
         text = repr((pyth.__version__, command, preprocess(flags, code, sources)))
-        contents = [text.encode(), *(path.read_bytes() for path in objects)]
+        contents = [text.encode(), *(path.read_bytes() for path in linked)]
         return hashlib.sha256(b"".join(contents)).hexdigest()
 
     library = cache_folder() / f"{key()}.so"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import os
 from typing import Any
 
 import pyth
@@ -22,7 +23,7 @@ class Call:
         # By identity, so that an object passed twice is one struct, and is locked once.
         self.operands: dict[int, Operand] = {}
         self.generators: dict[int, pyth.Generator] = {}
-        self.strings: list[object] = []
+        self.arrays: list[object] = []
 
     def owner_of(self, address: int) -> object:
         """The argument, or the storage of one, that has this struct. Otherwise None."""
@@ -62,7 +63,7 @@ class Function:
             if c_type in self._structs:
                 _refuse_if_recorded(value, name, f"argument {i + 1}")
             try:
-                setattr(frame, f"a{i}", self._to_c(c_type, value, held))
+                setattr(frame, f"a{i}_", self._to_c(c_type, value, held))
             except (TypeError, ValueError, OverflowError, BufferError) as error:
                 kind = ValueError if isinstance(error, ValueError) else type(error)
                 reason = str(error).removeprefix("cptr: ")
@@ -78,10 +79,10 @@ class Function:
                 [held.generators[key] for key in sorted(held.generators)],  # one order of locking
                 self._release_gil,
             )
-            result = self._from_c(frame.result, held, retained)
+            result = self._from_c(frame.result_, held, retained)
         finally:
             for operand in operands:
-                operand.declare_writes()
+                operand.declare_writes(operands)
         self._commit_shapes([operand for operand in operands if operand.was_moved()])
         return result
 
@@ -93,13 +94,15 @@ class Function:
             return value
         if c_type in self._structs:
             return self._ffi.cast(c_type, self._lend(value, held, *self._structs[c_type]))
-        if c_type.cname == "char *" and isinstance(value, (str, bytes)):
-            text = value.encode() if isinstance(value, str) else value
-            if b"\0" in text:
+        if c_type.cname == "char *" and isinstance(value, (str, bytes, os.PathLike)):
+            if b"\0" in os.fsencode(value):
                 raise ValueError(f"a C string cannot hold a null character, got {value!r:.80}")
-            held.strings.append(self._ffi.new("char[]", text))
-            return held.strings[-1]
-        if c_type.kind in ("primitive", "enum") and c_type.cname not in FLOATS:
+            value = os.fsencode(value)
+        if c_type.kind == "pointer" and isinstance(value, (bytes, list, tuple)):
+            held.arrays.append(self._ffi.new(self._ffi.getctype(c_type.item, "[]"), value))
+            return held.arrays[-1]
+        is_floating = any(name in c_type.cname for name in FLOATS)  # or complex
+        if c_type.kind in ("primitive", "enum") and not is_floating:
             return operator.index(value)  # cffi would truncate a tensor that holds a float
         return value
 
@@ -128,7 +131,7 @@ class Function:
                 adopt_address(address, *self._structs[c_type])  # and drop that reference
             return owner
         if c_type.cname == "char *":
-            return self._ffi.string(value).decode(errors="surrogateescape")
+            return os.fsdecode(self._ffi.string(value))
         if c_type.kind in ("struct", "union"):  # it lies in the frame
             return self._ffi.new(self._ffi.getctype(c_type, "*"), value)[0]
         return float(value) if c_type.cname in FLOATS else value

@@ -17,6 +17,7 @@ MARKER = re.compile(r'# \d+ "(.*)"(.*)')
 TH_HEADER = re.compile(r"/TH/(generic/)?TH\w*\.h$")
 TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\w+|\s+|.""")
 NOT_FOR_CFFI = {"extern", "__extension__", "__restrict", "__restrict__"}
+TYPE = re.compile(r"typedef\b|[^=]*\{")
 PROTOTYPE = re.compile(r"(?!typedef\b|_Static_assert\b)([\w\s*]+?)\b(\w+)\s*(\((?!\s*\*).*\))")
 
 
@@ -86,22 +87,23 @@ def statements(code: str) -> Iterator[str]:
 
 def entry_point(ffi: Any, name: str, function: Any) -> str:
     """Declare it to cffi, and return its C. There a pointer is void, since cffi drops `const`."""
-    fields = {f"a{i}": type for i, type in enumerate(function.args)}
-    call = f"{name}({', '.join(f'frame->{field}' for field in fields)})"
-    fields["result"] = ffi.typeof("int") if function.result.kind == "void" else function.result
+    fields = {f"a{i}_": type for i, type in enumerate(function.args)}
+    call = f"{name}({', '.join(f'frame_->{field}' for field in fields)})"
+    fields["result_"] = ffi.typeof("int") if function.result.kind == "void" else function.result
     pointers = {field for field, type in fields.items() if type.kind in ("pointer", "function")}
     # TH's Char is a number, but cffi's char is a string.
     numbers = {ffi.typeof("char"): "signed char"}
     typed = {field: ffi.getctype(numbers.get(type, type), field) for field, type in fields.items()}
     ffi.cdef(f"struct pyth_{name} {{ {'; '.join(typed.values())}; }}; void pyth_{name}(void *);")
     members = "".join(f"void *{key}; " if key in pointers else f"{typed[key]}; " for key in typed)
+    members = re.sub(r"_cffi_(float|double)_complex_t", r"\1 _Complex", members)
     if function.result.kind != "void":
-        call = f"frame->result = {'(void *)' * ('result' in pointers)}{call}"
+        call = f"frame_->result_ = {'(void *)' * ('result_' in pointers)}{call}"
     return f"""
-__attribute__((visibility("default"))) void pyth_{name}(void *context)
+__attribute__((visibility("default"))) void pyth_{name}(void *context_)
 {{
-    __attribute__((unused)) struct {{ {members}}} *frame = context;
-    _Static_assert(sizeof *frame == {ffi.sizeof(f"struct pyth_{name}")}, "cffi misreads a type");
+    __attribute__((unused)) struct {{ {members}}} *frame_ = context_;
+    _Static_assert(sizeof *frame_ == {ffi.sizeof(f"struct pyth_{name}")}, "cffi misreads a type");
     {call};
 }}
 """
@@ -115,16 +117,16 @@ def read(ffi: Any, preprocessed: str) -> list[Prototype]:
     found: dict[str, Prototype] = {}
     for text in statements(" ".join(own_lines(preprocessed))):
         match = PROTOTYPE.fullmatch(text)
-        if not match:
+        if not match and TYPE.match(text):
             # A type that cffi cannot read matters only if a prototype uses it.
             with suppress(*unreadable):
                 ffi.cdef(f"{text};")
-        elif match[2] not in found and not {"static", "inline"} & set(match[1].split()):
+        elif match and match[2] not in found and not {"static", "inline"} & set(match[1].split()):
             result, name, parameters = match.groups()
             try:
                 ffi.cdef(f"typedef {result}(*pyth_type_of_{name}){parameters};")
                 function = ffi.typeof(f"pyth_type_of_{name}")
-                if not function.ellipsis:
+                if not re.search(r"\.\.\.\s*\)$", parameters):
                     found[name] = Prototype(name, text, function, entry_point(ffi, name, function))
             except unreadable as error:
                 raise ValueError(f"ffi.load: cffi cannot read `{text}`: {error}") from None

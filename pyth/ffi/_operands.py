@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import pyth
@@ -41,10 +42,11 @@ def geometry(tensor: pyth.Tensor) -> object:
     return tensor.numel() and (tuple(tensor.shape) or (1,), steps, place)
 
 
-def span_of(tensor: pyth.Tensor) -> pyth.Tensor:
+def span_of(tensor: pyth.Tensor) -> range:
     """From the first element to the last. Code that ignores strides writes between them too."""
     last = sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True))
-    return tensor.as_strided((last + 1,), (1,), tensor.storage_offset())
+    first = tensor.storage_offset()
+    return range(first, first + last + 1 if tensor.numel() else first)
 
 
 class Operand:
@@ -53,21 +55,26 @@ class Operand:
         self.alias: pyth.Tensor = private_alias(tensor)
         self.storage = self.alias.storage()
         self.address: int = address_of(given if isinstance(given, pyth.Storage) else self.alias)
-        self.geometry = geometry(self.alias)
+        self.geometry, self.span = geometry(self.alias), span_of(self.alias)
         self.snapshot = None
         # PyTorch does not say what it has saved.
         if detect_writes and self.geometry and (self.is_pytorch or is_saved(self.alias)):
-            span = span_of(self.alias)
+            span = self.alias.as_strided((len(self.span),), (1,), self.span.start)
             self.snapshot = span, span.clone()
 
     def was_moved(self) -> bool:
         return not isinstance(self.given, pyth.Storage) and geometry(self.alias) != self.geometry
 
-    def declare_writes(self) -> None:
-        if self.was_moved():
-            declare_write(self.alias)  # it may now cover other elements of its storage
+    def spanned(self, tensor: pyth.Tensor) -> bool:
+        """Whether the span that this argument had before the call holds all of `tensor`."""
+        span, same = span_of(tensor), address_of(tensor.storage()) == address_of(self.storage)
+        return same and self.span.start <= span.start and span.stop <= self.span.stop
+
+    def declare_writes(self, operands: Iterable[Operand]) -> None:
+        if self.was_moved() and not any(operand.spanned(self.alias) for operand in operands):
+            declare_write(self.alias)  # no snapshot has these elements
         if self.snapshot is not None:
             span, copy = self.snapshot
-            was_cut = span.storage_offset() + len(span) > len(self.storage)
+            was_cut = self.span.stop > len(self.storage)
             if was_cut or not pyth.equal(span.view(pyth.uint8), copy.view(pyth.uint8)):
                 declare_write(self.given if self.is_pytorch else span)

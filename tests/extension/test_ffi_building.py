@@ -15,7 +15,7 @@ PACKED = "struct s { char a; long b; } __attribute__((packed));"
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    folder = tmp_path / "a folder"
+    folder = tmp_path / "a folder, too"
     (folder / "include").mkdir(parents=True)
     monkeypatch.chdir(folder)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
@@ -33,7 +33,7 @@ def cache(tmp_path):
 def load(more=2, **options):
     macros = [("MORE", more)]
     return pyth.ffi.load(
-        ["answer.h"], ["answer.c"], include_dirs=["include"], define_macros=macros, **options
+        "answer.h", ["answer.c"], include_dirs=["include"], define_macros=macros, **options
     )
 
 
@@ -89,10 +89,30 @@ def compile_apart(code, *flags):
     subprocess.run(["cc", "-fPIC", f"-I{pyth.get_include()}", "apart.c", *flags], check=True)
 
 
-def test_a_changed_object_file_is_linked_again():
+@pytest.mark.parametrize(
+    "options", [{"extra_objects": ["apart.o"]}, {"libraries": ["apart"], "library_dirs": ["."]}]
+)
+def test_a_changed_object_file_or_archive_is_linked_again(options):
     for value in 1, 2:
         compile_apart(f"int answer(void) {{ return {value}; }}", "-c")
-        assert pyth.ffi.load(["answer.h"], extra_objects=["apart.o"]).answer() == value
+        subprocess.run(["ar", "rc", "libapart.a", "apart.o"], check=True)
+        assert pyth.ffi.load(["answer.h"], **options).answer() == value
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_header_may_have_unions_complex_numbers_variables_and_common_names():
+    Path("answer.h").write_text("""
+        #define a0 40
+        #define result 2
+        int calls;
+        struct options { union { int threads; void *stream; }; int blank; };
+        int frame(struct options given) { return given.threads - given.blank; }
+        int context(int times) { return (a0 + result) * times; }
+        double _Complex square(float _Complex z) { return z * z; }
+    """)
+    lib = pyth.ffi.load(["answer.h"])
+    assert (lib.frame({"threads": 5, "blank": 2}), lib.context(2)) == (3, 84)
+    assert lib.square(1 + 2j) == -3 + 4j
 
 
 def test_a_library_that_is_already_built_stops_at_its_failed_check():
@@ -148,8 +168,8 @@ def test_the_compiler_s_warnings_are_passed_on():
 
 
 def test_bad_options_are_refused():
-    with pytest.raises(TypeError, match=r"headers must be a list, got 'answer\.h'"):
-        pyth.ffi.load("answer.h", ["answer.c"])
+    with pytest.raises(TypeError, match=r"sources must be a list, got 'answer\.c'"):
+        pyth.ffi.load(["answer.h"], "answer.c")
     with pytest.raises(FileNotFoundError, match=r"absent\.c"):
         pyth.ffi.load(["answer.h"], ["absent.c"])
     with pytest.raises(ValueError, match=r"answer\.h is not a \.c file"):

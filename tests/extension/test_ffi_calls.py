@@ -192,7 +192,8 @@ def test_numbers_strings_structs_and_pointers_cross(lib):
     assert (lib.pick(0, "één", b"two"), lib.pick(1, "one", b"two")) == ("één", "two")
     assert lib.pick(0, cffi.FFI().NULL, "two") is None
     widened = lib.widen([1, 5], np.int8(2), cffi.FFI().new("int *", 10))
-    lib.widen([0, 0], 0, cffi.FFI().new("int *"))
+    assert lib.widen([0, 0], 0, [4]).high == 4
+    assert lib.pick(0, lib.pick(0, b"caf\xe9", ""), "") == lib.pick(0, Path("caf\udce9"), "")
     assert (widened.low, widened.high, lib.step()) == (-1, 17, 3)
 
 
@@ -304,6 +305,16 @@ def test_reading_a_saved_tensor_is_no_write(lib, either):
     lib.scale(either.zeros(2), x, 2)
     loss.backward()
     np.testing.assert_array_equal(weights.grad.numpy(), [2, np.nan])
+
+
+@pytest.mark.parametrize("detect_writes", [False, True])
+def test_making_a_view_of_a_saved_tensor_is_no_write(load, detect_writes):
+    x, out, lib = counting(4), pyth.FloatTensor(), load(detect_writes=detect_writes)
+    loss, weights = saving(pyth, x)
+    lib.share_and_lend(out, x[1:])
+    assert out.tolist() == [1, 2, 3]
+    loss.backward()
+    assert weights.grad.tolist() == [0, 1, 2, 3]
 
 
 def test_without_detection_a_write_is_declared(load, either):
