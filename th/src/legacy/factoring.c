@@ -176,8 +176,9 @@ static th_status ormqr(th_ref out, th_ref reflectors, th_ref tau, th_ref matrix,
     TH_TRY(legacy_letter(&hand, side, "LR"));
     TH_TRY(legacy_letter(&form, trans, "NT"));
     if (a.rows != (hand == 'L' ? c.rows : c.columns))
-        return th_fail(TH_EVALUE, "Q of order %d cannot multiply size %d x %d from side %c", a.rows,
-                       c.rows, c.columns, hand);
+        return th_fail(TH_EVALUE,
+                       "size mismatch: Q of order %d cannot multiply size %d x %d from side %c",
+                       a.rows, c.rows, c.columns, hand);
     TH_TRY(th_lapack_with_workspace(CALL(c, ormqr, &hand, &form, &c.rows, &c.columns, &scales.rows,
                                          DATA(a), &a.rows, DATA(scales), DATA(c), &c.rows),
                                     &info));

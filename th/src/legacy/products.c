@@ -17,21 +17,40 @@ typedef struct {
 static const form ADDMV = {1, 2, 1, false}, ADDMM = {2, 2, 2, false}, ADDR = {2, 1, 1, false},
                   ADDBMM = {2, 3, 3, true}, BADDBMM = {3, 3, 3, true};
 
+/* Clients look for these words in any complaint about a product's shapes. */
+static th_status mismatch(int argument, th_status status)
+{
+    return status == TH_EVALUE
+               ? th_fail_argument(argument, status, "size mismatch: %s", th_last_error()->message)
+               : status;
+}
+
+static th_status read_factor(th_view *view, th_ref ref, int rank, const char *which, int argument)
+{
+    TH_TRY(legacy_read(view, ref));
+    if (ref.tensor->nDimension != rank)
+        return th_fail_argument(argument, TH_EVALUE,
+                                "the %s factor must be %dD, got %s: size mismatch", which, rank,
+                                th_view_text(view).str);
+    return TH_OK;
+}
+
 static th_status add_product(form form, th_ref self, const void *beta, th_ref x, const void *alpha,
                              th_ref a, th_ref b)
 {
     th_view addend, left, right, shape;
     int first = form.numbered ? 1 : TH_NO_ARGUMENT, second = form.numbered ? 2 : TH_NO_ARGUMENT;
-    TH_TRY(legacy_read_ranked(&left, a, form.left_rank, "the first factor", first));
-    TH_TRY(legacy_read_ranked(&right, b, form.right_rank, "the second factor", second));
+    TH_TRY(read_factor(&left, a, form.left_rank, "first", first));
+    TH_TRY(read_factor(&right, b, form.right_rank, "second", second));
     TH_TRY(legacy_read(&addend, x));
     if (form.left_rank == 1) {
         TH_TRY(th_view_unsqueeze(&left, 1));
         TH_TRY(th_view_unsqueeze(&right, 0));
     }
     if (left.rank == 3 && left.dim[0].size != right.dim[0].size)
-        return th_fail_argument(2, TH_EVALUE, "the batches have %ld and %ld matrices",
-                                left.dim[0].size, right.dim[0].size);
+        return th_fail_argument(
+            2, TH_EVALUE, "size mismatch: the batches %s and %s have %ld and %ld matrices",
+            th_view_text(&left).str, th_view_text(&right).str, left.dim[0].size, right.dim[0].size);
 
     th_product product = {&left,
                           &right,
@@ -40,7 +59,7 @@ static th_status add_product(form form, th_ref self, const void *beta, th_ref x,
                           legacy_widened(self.dtype, beta),
                           form.addend_rank < form.left_rank && form.right_rank == 3};
     th_view_init(&shape, self.dtype, NULL);
-    TH_TRY(th_blame(second, th_product_shape(&shape, &product)));
+    TH_TRY(mismatch(second, th_product_shape(&shape, &product)));
     if (!th_view_same_shape(&addend, &shape))
         return th_fail_argument(first, TH_EVALUE, "size mismatch: cannot add %s to a product of %s",
                                 th_view_text(&addend).str, th_view_text(&shape).str);
@@ -62,7 +81,7 @@ static th_status dot(void *result, th_ref a, th_ref b)
     TH_TRY(legacy_read(&right.view, b));
     LEGACY_SIZED(&flat, a.dtype, th_view_count(&left.view));
     TH_TRY(legacy_pair(&left, &flat));
-    TH_TRY(legacy_pair(&right, &flat));
+    TH_TRY(mismatch(TH_NO_ARGUMENT, legacy_pair(&right, &flat)));
 
     /* Floats multiply in BLAS, as they do in Torch7. */
     th_dtype dtype = th_is_floating(a.dtype) ? a.dtype : TH_Long;
@@ -145,7 +164,8 @@ static th_status match(th_ref self, th_ref a, th_ref b, const void *gain)
     TH_TRY(read_rows(&left, a, 2));
     TH_TRY(read_rows(&right, b, 3));
     if (left.view.dim[1].size != right.view.dim[1].size)
-        return th_fail_argument(3, TH_EVALUE, "cannot match rows of %ld elements with rows of %ld",
+        return th_fail_argument(3, TH_EVALUE,
+                                "size mismatch: cannot match rows of %ld elements with rows of %ld",
                                 left.view.dim[1].size, right.view.dim[1].size);
     LEGACY_SIZED(&shape, self.dtype, left.view.dim[0].size, right.view.dim[0].size);
     TH_TRY(legacy_open(&out, self, &shape, LEGACY_THESE_STRIDES,
