@@ -158,8 +158,6 @@ TEST(copies_that_need_a_temporary)
 
     THFloatTensor *wide = TENSOR(THFloatTensor_newTranspose(counting_matrix(3, 2), 0, 1));
     THFloatTensor *tall = TENSOR(THFloatTensor_newTranspose(counting_matrix(2, 3), 0, 1));
-    THFloatTensor *woven = TENSOR(THFloatTensor_newWithSize(SIZES(3, 2), SIZES(2, 3)));
-    SURVIVES_LACK_OF_MEMORY(THFloatTensor_copy(woven, wide));
     THFloatTensor_retain(wide);
     SURVIVES_LACK_OF_MEMORY(THFloatTensor_freeCopyTo(wide, tall));
 

@@ -40,8 +40,6 @@ TEST(pointwise)
     RAISES(GENERAL, "not defined for float32", F(bitand)(out, x, 1));
     RAISES(GENERAL, "NULL", F(exp)(out, NULL));
     RAISES(GENERAL, "NULL", F(exp)(NULL, x));
-    RAISES(GENERAL, "", F(add)(expanded, expanded, 1));
-    F(zeros)(expanded, SIZES(2, 3));
 
     THLongTensor *quotients = INDEX(7), *numbers = INDEX(1, 2, 0);
     THLongVector_vectorDispatchInit();
@@ -160,7 +158,8 @@ TEST(products_and_convolutions)
     float *cells = square->storage->data;
     RAISES(GENERAL, "too small", F(validConv2Dptr)(cells, 1, cells, 1, 1, cells, 2, 2, 1, 1));
     RAISES(GENERAL, "form", THFloatBlas_gemv('x', 3, 3, 1, cells, 3, cells, 1, 0, cells, 1));
-    RAISES(GENERAL, "", THFloatBlas_gemm('n', 'n', 2, 2, 2, 1, cells, 2, cells, 2, 0, cells, 1));
+    RAISES(GENERAL, "negative",
+           THFloatBlas_gemm('n', 'n', 2, 2, 2, 1, cells, 2, cells, 2, 0, cells + 8, -2));
 }
 
 TEST(linear_algebra)
@@ -263,4 +262,27 @@ TEST(logarithms_add)
     CHECK(THLogSub(2, 2) == -DBL_MAX && fabs(THLog2Pi - log(2 * M_PI)) < 1e-15);
     CHECK(fabs(THExpMinusApprox(1.5) - exp(-1.5)) < 3e-5 && THExpMinusApprox(13) == 0);
     RAISES(GENERAL, "e^2 from the smaller e^1", CHECK(THLogSub(1, 2) == 0));
+}
+
+TEST(products_call_every_wrong_shape_a_size_mismatch)
+{
+    THFloatTensor *out = TENSOR(F(new)()), *x = counting_matrix(2, 3), *y = counting_matrix(3, 4);
+    THFloatTensor *two = counting_vector(2), *three = counting_vector(3);
+    THFloatTensor *batch = shaped(SIZES(5, 2, 3)), *fewer = shaped(SIZES(4, 3, 2));
+    THFloatTensor *fitting = shaped(SIZES(5, 3, 2));
+#define MISMATCH(argument, sizes, call)                                                            \
+    RAISES(argument, "size mismatch", call);                                                       \
+    RAISES(argument, sizes, call)
+    MISMATCH(GENERAL, "[2 x 3] by size [2]", F(addmv)(out, 1, two, 1, x, two));
+    MISMATCH(GENERAL, "[3] to a product of [2]", F(addmv)(out, 1, three, 1, x, three));
+    MISMATCH(GENERAL, "[3 x 4]", F(addmv)(out, 1, two, 1, x, y));
+    MISMATCH(GENERAL, "[3 x 4] by size [2 x 3]", F(addmm)(out, 1, x, 1, y, x));
+    MISMATCH(GENERAL, "[2 x 3] to a product of [2 x 4]", F(addmm)(out, 1, x, 1, x, y));
+    MISMATCH(GENERAL, "[2 x 3] to a product of [3 x 2]", F(addr)(out, 1, x, 1, three, two));
+    MISMATCH(2, "[5 x 2 x 3] and [4 x 3 x 2]", F(addbmm)(out, 1, x, 1, batch, fewer));
+    MISMATCH(2, "[5 x 2 x 3] by size [5 x 2 x 3]", F(baddbmm)(out, 1, batch, 1, batch, batch));
+    MISMATCH(1, "to a product of [5 x 2 x 2]", F(baddbmm)(out, 1, batch, 1, batch, fitting));
+    MISMATCH(1, "[2 x 3]", F(addbmm)(out, 1, x, 1, x, batch));
+    MISMATCH(GENERAL, "[2] has 2 elements, but [3]", F(dot)(two, three));
+    MISMATCH(3, "3 elements with rows of 4", F(match)(out, x, y, 1));
 }

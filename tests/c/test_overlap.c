@@ -1,4 +1,6 @@
 /* Sources that share memory with their destination, and destinations that overlap themselves. */
+#include "core/overlap.h"
+#include "core/tensor.h"
 #include "harness/layouts.h"
 #include "ops/copy.h"
 
@@ -81,54 +83,20 @@ static bool has_shared_cell(layout tried)
     return false;
 }
 
-static void count_error(const char *message, void *errors)
+/* Which is how Python refuses one. */
+TEST(the_engine_finds_exactly_when_two_elements_share_a_cell)
 {
-    CHECK(strstr(message, "share one memory location"));
-    ++*(int *)errors;
-}
-
-TEST(destination_is_refused_exactly_when_two_elements_share_a_cell)
-{
-    THFloatTensor *src = counting_vector(12), *dst = counting_vector(64);
+    th_tensor *dst = (th_tensor *)counting_vector(64);
     for (long strides = 0; strides < 1000; strides++) {
         layout tried = {FLOAT, .size = {2, 3, 2},
                         .stride = {strides / 100, strides / 10 % 10, strides % 10}};
-        int errors = 0;
-        THSetErrorHandler(count_error, &errors);
-        THFloatTensor_resizeNd(dst, 3, tried.size, tried.stride);
-        THFloatTensor_copy(dst, src);
-        CHECK_EQUAL(errors, has_shared_cell(tried));
-        if (!errors)
+        static th_view view;
+        THFloatTensor_resizeNd((THFloatTensor *)dst, 3, tried.size, tried.stride);
+        CHECK(th_tensor_read(&view, (th_ref){dst, TH_Float}) == TH_OK);
+        CHECK_EQUAL(th_check_distinct_cells(&view) != TH_OK, has_shared_cell(tried));
+        if (!has_shared_cell(tried))
             check_copy(tried, vector(INT, 12, 1));
     }
-}
-
-TEST(no_copy_or_random_fill_writes_to_shared_cells)
-{
-    THGenerator *rng = seeded(1);
-    THFloatTensor *src = counting_matrix(3, 2);
-    THFloatTensor *repeating[] = {
-        TENSOR(THFloatTensor_newExpand(counting_vector(2), SIZES(3, 2))),
-        TENSOR(THFloatTensor_newUnfold(counting_vector(4), 0, 2, 1)),
-    };
-    for (long i = 0; i < COUNT(repeating); i++) {
-        RAISES(GENERAL, "share", THFloatTensor_copy(repeating[i], src));
-        RAISES(GENERAL, "share", THFloatTensor_random(repeating[i], rng));
-        RAISES(GENERAL, "share", THFloatTensor_normal(repeating[i], rng, 0, 1));
-        RAISES(GENERAL, "share", THFloatTensor_normal_means(repeating[i], rng, src, 1));
-    }
-}
-
-TEST(output_with_shared_cells_is_refused_before_its_storage_grows)
-{
-    THGenerator *rng = seeded(1);
-    THFloatTensor *weights = counting_matrix(3, 2);
-    THFloatTensor *normals = TENSOR(THFloatTensor_newWithSize(SIZES(3, 2), SIZES(0, 1)));
-    THLongTensor *drawn = TENSOR(THLongTensor_newWithSize(SIZES(3, 2), SIZES(0, 1)));
-    THFloatStorage_resize(normals->storage, 1);
-    THLongStorage_resize(drawn->storage, 1);
-    RAISES(GENERAL, "share", THFloatTensor_normal_means(normals, rng, weights, 1));
-    RAISES(GENERAL, "share", THFloatTensor_multinomial(drawn, rng, weights, 2, true));
 }
 
 TEST(one_constant_may_fill_shared_cells)

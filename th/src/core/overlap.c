@@ -20,6 +20,16 @@ bool th_loop_is_nested(const th_loop *loop)
     return tangled_axes(loop) == 0;
 }
 
+bool th_may_share_cells(const th_view *view)
+{
+    if (th_view_is_contiguous(view))
+        return false;
+    th_loop loop;
+    th_loop_start(&loop, view);
+    th_loop_sort(&loop);
+    return !th_loop_is_nested(&loop);
+}
+
 /* Marks the cells under `axes` axes, starting at `cell`. Gives false on meeting a marked one. */
 static bool mark(uint8_t *marks, const th_loop *loop, int axes, long cell)
 {

@@ -8,6 +8,10 @@
  * elements on one cell. The answer is exact. */
 TH_ENGINE th_status th_check_distinct_cells(const th_view *view);
 
+/* False only if no two elements of a view, whose reach has been checked, lie on one cell. It is
+ * true too for the rare strides that interleave without meeting. */
+bool th_may_share_cells(const th_view *view);
+
 /* For a sorted loop: true if each step of operand 0 clears all the axes inside it, which is proof
  * enough that its cells are distinct. */
 bool th_loop_is_nested(const th_loop *loop);

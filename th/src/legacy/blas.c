@@ -95,21 +95,38 @@ static th_status copy(th_dtype dtype, long count, array from, array to)
 {
     COLUMN(x, dtype, from, count);
     COLUMN(y, dtype, to, count);
-    TH_TRY(th_copy_paired(y.view, x.view));
+    TH_TRY(legacy_copy(y.view, x.view));
     return write_back(&y);
+}
+
+static void swap_in_order(long size, long count, const th_view *x, const th_view *y)
+{
+    for (long i = 0; i < count; i++) {
+        char *first = th_view_data(x) + i * x->dim[0].stride * size;
+        char *second = th_view_data(y) + i * y->dim[0].stride * size;
+        int64_t held = th_load_bits(size, first);
+        th_move_element(size, first, second);
+        th_store_bits(size, second, held);
+    }
+}
+
+static th_status swap_whole(const th_view *x, const th_view *y)
+{
+    LEGACY_TEMPORARY(held);
+    TH_TRY(legacy_allocate_like(&held, x));
+    TH_TRY(th_copy_paired(&held.view, x));
+    TH_TRY(th_copy_paired(x, y));
+    return th_copy_paired(y, &held.view);
 }
 
 static th_status swap(th_dtype dtype, long count, array first, array second)
 {
     COLUMN(x, dtype, first, count);
     COLUMN(y, dtype, second, count);
-    TH_TRY(th_check_distinct_cells(y.view));
-    LEGACY_TEMPORARY(held);
-    LEGACY_SIZED(&held.view, dtype, th_max(count, 0), 1);
-    TH_TRY(legacy_allocate(&held));
-    TH_TRY(th_copy_paired(&held.view, x.view));
-    TH_TRY(th_copy_paired(x.view, y.view));
-    TH_TRY(th_copy_paired(y.view, &held.view));
+    if (first.step == 0 || second.step == 0)
+        swap_in_order(th_item_size(dtype), count, x.view, y.view);
+    else
+        TH_TRY(swap_whole(x.view, y.view));
     write_back(&x);
     return write_back(&y);
 }
@@ -139,12 +156,32 @@ static th_status axpy(th_dtype dtype, long count, const void *factor, array from
     return write_back(&y);
 }
 
+/* BLAS goes down each column in turn. */
+static TH_NOINLINE th_status accumulate_in_order(const th_view *dst, const void *beta,
+                                                 th_product product)
+{
+    th_view by_columns;
+    th_element one;
+    LEGACY_TEMPORARY(terms);
+    product.addend = NULL;
+    TH_TRY(legacy_allocate_like(&terms, dst));
+    TH_TRY(th_multiply(&terms.view, &product));
+    th_view_copy(&by_columns, dst);
+    th_view_transpose(&by_columns, 0, 1);
+    th_view_transpose(&terms.view, 0, 1);
+    th_convert_element(dst->dtype, &one, TH_Long, &(long){1});
+    return legacy_blend(&by_columns, &terms.view, beta ? beta : &one, &by_columns);
+}
+
 /* `alpha` and `beta` are 1 if NULL. */
 static th_status accumulate(const th_view *dst, const void *beta, const void *alpha,
                             const th_view *left, const th_view *right)
 {
-    return th_multiply(dst, &(th_product){left, right, dst, legacy_widened(dst->dtype, alpha),
-                                          legacy_widened(dst->dtype, beta), false});
+    th_product product = {
+        left, right, dst, legacy_widened(dst->dtype, alpha), legacy_widened(dst->dtype, beta),
+        false};
+    return th_may_share_cells(dst) ? accumulate_in_order(dst, beta, product)
+                                   : th_multiply(dst, &product);
 }
 
 static const th_view *as_row(th_view *row, const column *x)

@@ -2,7 +2,6 @@
 #include "legacy/categorical.h"
 
 #include "base/memory.h"
-#include "core/overlap.h"
 #include "legacy/shaping.h"
 #include "ops/categorical.h"
 #include "ops/copy.h"
@@ -73,9 +72,8 @@ static th_status resize_aside(th_ref *aside, th_ref ref, legacy_shape shape)
     th_view view;
     TH_TRY(th_tensor_read_fields(&view, ref));
     TH_TRY(th_tensor_new(&aside->tensor, &view));
-    TH_TRY(legacy_resize(aside, shape));
-    TH_TRY(th_tensor_read_fields(&view, *aside));
-    return th_check_distinct_cells(&view);
+    TH_TRY(th_view_check_writable(&view));
+    return legacy_resize(aside, shape);
 }
 
 static th_status store_table(const workspace *work, long categories, th_ref aliases,

@@ -1,7 +1,7 @@
 /* THTensorConv.h: untyped adapters here, casts in generic/tensor_conv.h. */
 #include "ops/convolution.h"
 
-#include "legacy/output.h"
+#include "legacy/pointwise.h"
 #include "legacy/typed.h"
 
 /* How the planes of the operands meet. A letter says what each leading dimension is: the outer or
@@ -95,13 +95,18 @@ static th_status convolve(pairing pairing, th_ref self, const void *beta, const 
     /* The output's elements count only if it had as many before. */
     th_view dst;
     LEGACY_OUTPUT(out);
-    TH_TRY(legacy_open(&out, self, &shape, LEGACY_ANYWHERE, NULL));
+    LEGACY_TEMPORARY(terms);
+    TH_TRY(legacy_open(&out, self, &shape, LEGACY_EVEN_SHARED, NULL));
     TH_TRY(th_tensor_read_fields(&dst, self));
-    if (th_view_count(&dst) == th_view_count(&shape) && th_load_double(self.dtype, beta) != 0)
+    if (out.shares)
+        TH_TRY(legacy_allocate_like(&terms, &shape));
+    else if (th_view_count(&dst) == th_view_count(&shape) && th_load_double(self.dtype, beta) != 0)
         work.beta = beta;
-    th_view_copy(&dst, &out.view);
+    th_view_copy(&dst, out.shares ? &terms.view : &out.view);
     arrange(&dst, roles, TH_PLANES);
     TH_TRY(th_convolve(&dst, &work));
+    if (out.shares)
+        TH_TRY(legacy_blend(&out.view, &terms.view, beta, &out.view));
     return legacy_deliver(&out);
 }
 

@@ -3,7 +3,7 @@
 #include "core/overlap.h"
 #include "legacy/output.h"
 #include "legacy/typed.h"
-#include "ops/copy.h"
+#include "legacy/updating.h"
 #include "ops/indexed.h"
 #include "ops/masked.h"
 
@@ -54,14 +54,16 @@ static th_status index_update(th_ref self, int dim, th_ref index, th_ref x, th_u
         positions.dim = 0;
         TH_TRY(legacy_pair(&src, &shape));
     }
-    return th_index_update(&dst, positions, &src.view, th_update_of(kind, dst.dtype));
+    return legacy_run_update(
+        &(legacy_update){LEGACY_SLICES, &dst, positions, &src.view, .kind = kind});
 }
 
 static th_status index_fill(th_ref self, int dim, th_ref index, const void *value)
 {
     th_view list, dst;
     TH_TRY(read_list(&list, &dst, index, self, dim));
-    return th_index_fill(&dst, index_of(&list, dim), value);
+    return legacy_run_update(
+        &(legacy_update){LEGACY_SLICES, &dst, index_of(&list, dim), .value = value});
 }
 
 /* Reads a tensor that has the sizes of `model` outside `dim`. */
@@ -88,15 +90,15 @@ static th_status gather(th_ref self, th_ref x, int dim, th_ref index)
         return th_fail(TH_EVALUE, "an output of size %s is too small for an index of size %s",
                        th_view_text(&dst).str, th_view_text(&entries).str);
     dst.dim[dim].size = entries.dim[dim].size;
-    TH_TRY(th_check_distinct_cells(&dst));
-    if (!th_views_may_overlap(&dst, &src) && !th_views_may_overlap(&dst, &entries))
+    TH_TRY(th_view_check_writable(&dst));
+    if (!th_may_share_cells(&dst) && !th_views_may_overlap(&dst, &src) &&
+        !th_views_may_overlap(&dst, &entries))
         return th_gather_along(&dst, &src, index_of(&entries, dim), TH_FOR_READING);
 
     LEGACY_TEMPORARY(aside);
-    TH_TRY(legacy_shape_along(&aside.view, &dst, dim, dst.dim[dim].size));
-    TH_TRY(legacy_allocate(&aside));
+    TH_TRY(legacy_allocate_like(&aside, &dst));
     TH_TRY(th_gather_along(&aside.view, &src, index_of(&entries, dim), TH_FOR_NEW_RESULT));
-    return th_copy_paired(&dst, &aside.view);
+    return legacy_copy(&dst, &aside.view);
 }
 
 /* From `x`, or else from `value`. */
@@ -106,11 +108,10 @@ static th_status scatter(th_ref self, int dim, th_ref index, th_ref x, const voi
     th_view dst, entries, src;
     TH_TRY(legacy_read_along(&dst, self, dim, 2));
     TH_TRY(read_alike(&entries, index, &dst, dim, "the index", 3));
-    th_update update = th_update_of(kind, dst.dtype);
-    if (value)
-        return th_scatter_value(&dst, index_of(&entries, dim), value, update);
-    TH_TRY(read_alike(&src, x, &dst, dim, "the source", 4));
-    return th_scatter_along(&dst, index_of(&entries, dim), &src, update);
+    if (!value)
+        TH_TRY(read_alike(&src, x, &dst, dim, "the source", 4));
+    return legacy_run_update(&(legacy_update){LEGACY_SCATTERED, &dst, index_of(&entries, dim),
+                                              value ? NULL : &src, value, kind});
 }
 
 static th_status read_masked(th_view *whole, legacy_temporary *mask, th_ref ref,
@@ -126,7 +127,8 @@ static th_status masked_fill(th_ref self, THByteTensor *flags, const void *value
     th_view dst;
     LEGACY_TEMPORARY(mask);
     TH_TRY(read_masked(&dst, &mask, self, flags));
-    return th_masked_fill(&dst, &mask.view, value, TH_ONLY_ONES);
+    return legacy_run_update(
+        &(legacy_update){LEGACY_MARKED, &dst, {.view = &mask.view}, .value = value});
 }
 
 static th_status masked_copy(th_ref self, THByteTensor *flags, th_ref x)
@@ -135,7 +137,8 @@ static th_status masked_copy(th_ref self, THByteTensor *flags, th_ref x)
     LEGACY_TEMPORARY(mask);
     TH_TRY(read_masked(&dst, &mask, self, flags));
     TH_TRY(legacy_read(&src, x));
-    return th_masked_scatter(&dst, &mask.view, &src, TH_ONLY_ONES);
+    return legacy_run_update(
+        &(legacy_update){LEGACY_MARKED, &dst, {.view = &mask.view}, .src = &src});
 }
 
 static th_status masked_select(th_ref self, th_ref x, THByteTensor *flags)

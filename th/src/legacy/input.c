@@ -40,6 +40,13 @@ th_status legacy_allocate(legacy_temporary *temporary)
     return TH_OK;
 }
 
+th_status legacy_allocate_like(legacy_temporary *temporary, const th_view *model)
+{
+    th_view_copy(&temporary->view, model);
+    TH_TRY(th_view_pack(&temporary->view));
+    return legacy_allocate(temporary);
+}
+
 th_status legacy_pair(legacy_temporary *input, const th_view *shape)
 {
     th_view *view = &input->view, paired;

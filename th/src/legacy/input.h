@@ -30,6 +30,9 @@ static inline void legacy_free_temporary(legacy_temporary *temporary)
 /* Gives the view, which has its type and dimensions, uninitialised memory. */
 th_status legacy_allocate(legacy_temporary *temporary);
 
+/* The same, with the type and sizes of `model`, in row-major order. */
+th_status legacy_allocate_like(legacy_temporary *temporary, const th_view *model);
+
 /* Gives an input the sizes of `shape`, through a copy if its strides do not allow that. Its
  * elements keep their row-major order, and their count must not change. */
 th_status legacy_pair(legacy_temporary *input, const th_view *shape);

@@ -45,13 +45,8 @@ static th_status read_sizes(th_view *shape, th_dtype dtype, const THLongStorage 
 
 static th_status fill_shape(th_ref self, const th_view *shape, const void *value)
 {
-    th_view dst;
-    TH_TRY(legacy_read(&dst, self));
-    /* Only in this way may the elements share cells. */
-    if (th_view_same_shape(&dst, shape))
-        return fill_view(&dst, value);
     LEGACY_OUTPUT(out);
-    TH_TRY(legacy_open(&out, self, shape, LEGACY_ANYWHERE, NULL));
+    TH_TRY(legacy_open(&out, self, shape, LEGACY_EVEN_SHARED, NULL));
     TH_TRY(fill_view(&out.view, value));
     return legacy_deliver(&out);
 }

@@ -1,7 +1,9 @@
 #include "legacy/output.h"
 
+#include "core/cursor.h"
 #include "core/overlap.h"
 #include "ops/copy.h"
+#include "ops/staging.h"
 
 static void take_dimensions(th_view *view, const th_view *shape)
 {
@@ -41,6 +43,7 @@ th_status legacy_open(legacy_output *out, th_ref self, const th_view *shape, leg
     ptrdiff_t extent;
     TH_TRY(th_tensor_read_fields(view, self));
     out->self = self;
+    out->shares = false;
     out->room = legacy_room_of(self);
     TH_TRY(th_view_measure(shape, &extent));
     bool restrides =
@@ -48,7 +51,8 @@ th_status legacy_open(legacy_output *out, th_ref self, const th_view *shape, leg
     if ((th_view_same_shape(view, shape) && !restrides) ||
         (shape->rank == 0 && view->rank == 1 && view->dim[0].size == 1)) {
         TH_TRY(th_view_check_reach(view));
-        TH_TRY(th_check_distinct_cells(view));
+        TH_TRY(th_view_check_writable(view));
+        out->shares = th_may_share_cells(view);
     } else {
         take_shape(view, shape);
         TH_TRY(th_tensor_new_growing(&out->resized, view));
@@ -56,6 +60,8 @@ th_status legacy_open(legacy_output *out, th_ref self, const th_view *shape, leg
     /* The work sees the rank that it asked for. */
     if (extent == 0 || shape->rank == 0)
         take_dimensions(view, shape);
+    if (out->shares && layout != LEGACY_EVEN_SHARED)
+        return legacy_step_aside(out, shape);
     return extent == 0 || suits(view, shape, layout, inputs) ? TH_OK
                                                              : legacy_step_aside(out, shape);
 }
@@ -70,6 +76,49 @@ th_status legacy_step_aside(legacy_output *out, const th_view *shape)
     return TH_OK;
 }
 
+/* For views of equal count that have been checked, and lie apart. */
+static TH_NOINLINE void copy_in_order(const th_view *dst, const th_view *src)
+{
+    th_loop to, from;
+    th_cursor writer, reader;
+    th_loop_start(&to, dst);
+    th_loop_start(&from, src);
+    th_loop_merge(&to);
+    th_loop_merge(&from);
+    th_cursor_start(&writer, &to, 0);
+    th_cursor_start(&reader, &from, 0);
+    for (long left = to.count; left > 0;) {
+        th_run out = th_cursor_next(&writer, from.axis[0].size - reader.position[0]);
+        th_run in = th_cursor_next(&reader, out.count);
+        long lost = out.step == 0 ? out.count - 1 : 0;
+        th_convert_run(dst->dtype, to.data[0] + out.offset, out.step, src->dtype,
+                       from.data[0] + in.offset + lost * in.step, in.step, out.count - lost);
+        left -= out.count;
+    }
+}
+
+static TH_NOINLINE th_status copy_to_shared(const th_view *dst, const th_view *src)
+{
+    TH_TRY(th_view_check_reach(dst));
+    TH_TRY(th_view_check_writable(dst));
+    TH_TRY(th_view_check_reach(src));
+    LEGACY_TEMPORARY(aside);
+    if (th_views_may_overlap(dst, src)) {
+        TH_TRY(legacy_allocate_like(&aside, src));
+        TH_TRY(th_copy_paired(&aside.view, src));
+        src = &aside.view;
+    }
+    copy_in_order(dst, src);
+    return TH_OK;
+}
+
+th_status legacy_copy(const th_view *dst, const th_view *src)
+{
+    TH_TRY(th_view_check_extent(dst));
+    bool shares = th_may_share_cells(dst) && th_view_count(dst) == th_view_count(src);
+    return shares ? copy_to_shared(dst, src) : th_copy_paired(dst, src);
+}
+
 th_status legacy_deliver(legacy_output *out)
 {
     out->room.storage = NULL;
@@ -78,7 +127,7 @@ th_status legacy_deliver(legacy_output *out)
     if (out->aside) {
         th_view target;
         th_tensor_read_fields(&target, out->self);
-        th_copy_paired(&target, &out->view); /* the same shape, checked, and with no overlap */
+        legacy_copy(&target, &out->view); /* the same shape, checked, and with no overlap */
     }
     return TH_OK;
 }
@@ -103,9 +152,9 @@ th_status legacy_publish(const legacy_result *results)
     if (results->strides == LEGACY_BY_ROWS)
         TH_TRY(th_view_pack(&shape));
     bool restrides = results->strides == LEGACY_ALWAYS_AS_VIEW;
-    TH_TRY(legacy_open(&out, results->self, &shape, restrides ? LEGACY_RESTRIDED : LEGACY_ANYWHERE,
-                       NULL));
+    TH_TRY(legacy_open(&out, results->self, &shape,
+                       restrides ? LEGACY_RESTRIDED : LEGACY_EVEN_SHARED, NULL));
     TH_TRY(legacy_publish(results + 1));
-    th_copy_paired(&out.view, results->view); /* as in delivering */
+    legacy_copy(&out.view, results->view); /* as in delivering */
     return legacy_deliver(&out);
 }

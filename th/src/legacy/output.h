@@ -5,7 +5,8 @@
  *     TH_TRY(th_work(&out.view, &a, &b));
  *     return legacy_deliver(&out);
  *
- * The work must write nothing when it fails. */
+ * The work must write nothing when it fails. Where elements of an output share a cell, they are
+ * stored in row-major order, so the last one stays. */
 #pragma once
 
 #include "legacy/input.h"
@@ -14,6 +15,7 @@
 /* What the work needs of the memory that it writes. */
 typedef enum {
     LEGACY_ANYWHERE,
+    LEGACY_EVEN_SHARED, /* not even a cell for each element */
     LEGACY_ALIGNED,
     LEGACY_THESE_STRIDES,
     LEGACY_RESTRIDED, /* nothing; but a contiguous output takes these strides for good */
@@ -23,6 +25,7 @@ typedef enum {
 
 typedef struct {
     th_view view; /* where to compute, apart from the inputs */
+    bool shares;  /* elements of `self` may share cells */
 
     th_ref self;
     legacy_room room;   /* to go back to, unless it is delivered */
@@ -47,6 +50,9 @@ th_status legacy_step_aside(legacy_output *out, const th_view *shape);
 
 /* Always gives TH_OK. */
 th_status legacy_deliver(legacy_output *out);
+
+/* As th_copy_paired, for a `dst` whose elements may share cells. */
+th_status legacy_copy(const th_view *dst, const th_view *src);
 
 /* Results that were computed in temporaries. A list ends with one that has no view. */
 typedef struct {

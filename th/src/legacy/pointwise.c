@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "core/element.h"
+#include "core/overlap.h"
 #include "legacy/typed.h"
 
 static th_op ops[LEGACY_OP_COUNT][2];
@@ -73,10 +74,10 @@ th_status legacy_pointwise(th_ref self, const legacy_call *call)
     TH_TRY(th_pointwise_describe(&shape, &work));
     if (!work.plain_count)
         TH_TRY(th_view_pack(&shape));
-    TH_TRY(legacy_open(&out, self, &shape, LEGACY_ANYWHERE, NULL));
+    TH_TRY(legacy_open(&out, self, &shape, LEGACY_EVEN_SHARED, NULL));
     if (work.op->form.tests && self.dtype == TH_Byte)
         out.view.dtype = TH_Bool; /* the same bytes, with no conversion */
-    TH_TRY(th_pointwise_run(&out.view, &work));
+    TH_TRY((out.shares ? th_pointwise_run_in_order : th_pointwise_run)(&out.view, &work));
     return legacy_deliver(&out);
 }
 
@@ -88,7 +89,15 @@ th_status legacy_combine(legacy_op op, const th_view *dst, const th_view *a, con
     if (parameter)
         th_move_element(th_item_size(dst->dtype), work.parameters, parameter);
     TH_TRY(th_pointwise_describe(&shape, &work));
-    return th_pointwise_run(dst, &work);
+    return (th_may_share_cells(dst) ? th_pointwise_run_in_order : th_pointwise_run)(dst, &work);
+}
+
+th_status legacy_blend(const th_view *dst, const th_view *terms, const void *beta,
+                       const th_view *addend)
+{
+    if (!beta || th_load_double(dst->dtype, beta) == 0)
+        return legacy_copy(dst, terms);
+    return legacy_combine(LEGACY_add_scaled, dst, terms, addend, beta);
 }
 
 static th_status equal(bool *same, th_ref a, th_ref b)

@@ -48,3 +48,8 @@ th_status legacy_pointwise(th_ref self, const legacy_call *call);
 /* The same for views, which broadcast to the shape of `dst`. `parameter` may be NULL. */
 th_status legacy_combine(legacy_op op, const th_view *dst, const th_view *a, const th_view *b,
                          const void *parameter);
+
+/* dst = terms + beta * addend, which is how a product ends where the elements of `dst` share cells.
+ * The addend is not read if `beta` is NULL or 0. */
+th_status legacy_blend(const th_view *dst, const th_view *terms, const void *beta,
+                       const th_view *addend);

@@ -1,7 +1,7 @@
 /* THTensorProducts.h: untyped adapters here, casts in generic/tensor_products.h. */
 #include "core/element.h"
 #include "core/geometry.h"
-#include "legacy/output.h"
+#include "legacy/pointwise.h"
 #include "legacy/typed.h"
 #include "legacy/views.h"
 #include "ops/copy.h"
@@ -63,12 +63,19 @@ static th_status add_product(form form, th_ref self, const void *beta, th_ref x,
     if (!th_view_same_shape(&addend, &shape))
         return th_fail_argument(first, TH_EVALUE, "size mismatch: cannot add %s to a product of %s",
                                 th_view_text(&addend).str, th_view_text(&shape).str);
-    product.addend = &addend;
 
     LEGACY_OUTPUT(out);
+    LEGACY_TEMPORARY(terms);
     TH_TRY(th_view_pack(&shape));
-    TH_TRY(legacy_open(&out, self, &shape, LEGACY_ANYWHERE, NULL));
-    TH_TRY(th_multiply(&out.view, &product));
+    TH_TRY(legacy_open(&out, self, &shape, LEGACY_EVEN_SHARED, NULL));
+    if (out.shares) {
+        TH_TRY(legacy_allocate_like(&terms, &shape));
+        TH_TRY(th_multiply(&terms.view, &product));
+        TH_TRY(legacy_blend(&out.view, &terms.view, beta, &addend));
+    } else {
+        product.addend = &addend;
+        TH_TRY(th_multiply(&out.view, &product));
+    }
     return legacy_deliver(&out);
 }
 

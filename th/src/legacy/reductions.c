@@ -156,7 +156,7 @@ static th_status renorm(th_ref self, th_ref x, double p, int dim, double most)
 
     LEGACY_OUTPUT(out);
     TH_TRY(legacy_shape_along(&shape, &src, dim, src.dim[dim].size));
-    TH_TRY(legacy_open(&out, self, &shape, LEGACY_ANYWHERE, NULL));
+    TH_TRY(legacy_open(&out, self, &shape, LEGACY_EVEN_SHARED, NULL));
     TH_TRY(legacy_combine(LEGACY_mul, &out.view, &src, &factors.view, NULL));
     return legacy_deliver(&out);
 }

@@ -1,6 +1,6 @@
 #include "legacy/shaping.h"
 
-#include "ops/copy.h"
+#include "legacy/output.h"
 
 th_status legacy_commit(th_ref *self, const th_view *view)
 {
@@ -81,5 +81,5 @@ th_status legacy_store(th_ref self, legacy_shape shape, th_dtype dtype, const vo
     th_storage dense = th_storage_over(elements, th_view_count(&dst));
     th_view_of_storage(&src, dtype, &dense);
     /* This can fail only for strides that the resize kept, so only the storage can have changed. */
-    return legacy_settle(before, th_copy_paired(&dst, &src));
+    return legacy_settle(before, legacy_copy(&dst, &src));
 }

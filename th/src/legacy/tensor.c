@@ -1,8 +1,7 @@
 /* The typed functions of THTensor.h: small untyped adapters here, casts in generic/. */
-#include "legacy/shaping.h"
+#include "legacy/output.h"
 #include "legacy/typed.h"
 #include "legacy/views.h"
-#include "ops/copy.h"
 
 /* An adapter's `self`: an existing tensor, or room for a new one. */
 #define SELF (&REF(self))
@@ -39,7 +38,7 @@ static th_status copy(th_ref dst, th_ref src)
     th_view dst_view, src_view;
     TH_TRY(th_tensor_read_fields(&dst_view, dst));
     TH_TRY(th_tensor_read_fields(&src_view, src));
-    return th_copy_paired(&dst_view, &src_view);
+    return legacy_copy(&dst_view, &src_view);
 }
 
 static th_status clone(th_ref *made, th_tensor *src)

@@ -1,21 +1,25 @@
 /* THTensorRandom.h: untyped adapters here, casts in generic/tensor_random.h. */
 #include "base/memory.h"
 #include "legacy/categorical.h"
+#include "legacy/output.h"
 #include "legacy/random.h"
-#include "legacy/shaping.h"
 #include "legacy/typed.h"
 #include "ops/copy.h"
 #include "ops/generator_state.h"
 
 static th_status fill_from(th_ref self, th_source source)
 {
-    th_view view;
+    th_view shape;
     th_plan plan;
+    LEGACY_OUTPUT(out);
     source.stream = TH_STREAM_TORCH7;
-    TH_TRY(th_tensor_read_fields(&view, self));
-    TH_TRY(th_plan_random(&plan, &view, &source));
+    TH_TRY(legacy_read(&shape, self));
+    shape.offset = 0;
+    TH_TRY(th_view_pack(&shape));
+    TH_TRY(legacy_open(&out, self, &shape, LEGACY_ANYWHERE, NULL));
+    TH_TRY(th_plan_random(&plan, &out.view, &source));
     th_plan_run(&plan);
-    return TH_OK;
+    return legacy_deliver(&out);
 }
 
 static th_status fill(th_ref self, THGenerator *rng, th_law law, double a, double b)

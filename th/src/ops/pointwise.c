@@ -170,11 +170,12 @@ static th_status check_inputs(const th_pointwise *call)
     return TH_OK;
 }
 
-static void add_inputs(th_loop *loop, const th_view *shape, const th_pointwise *call)
+static void add_inputs(th_loop *loop, const th_view *shape, const th_pointwise *call, bool in_order)
 {
     for (int i = 0; i < call->op->form.inputs; i++)
         th_loop_add_broadcast(loop, shape, call->inputs[i]);
-    th_loop_sort(loop);
+    if (!in_order)
+        th_loop_sort(loop);
     th_loop_merge(loop);
 }
 
@@ -191,7 +192,7 @@ th_status th_pointwise_find(bool *found, bool wanted, th_pointwise *call)
     shape.storage = call->inputs[0]->storage;
     th_loop loop;
     th_loop_start(&loop, &shape);
-    add_inputs(&loop, &shape, call);
+    add_inputs(&loop, &shape, call, false);
     for (int a = 0; a < loop.rank; a++)
         loop.axis[a].step[0] = 0;
     if (call->device)
@@ -272,11 +273,11 @@ TH_INLINE bool run_plain(const th_view *dst, const th_pointwise *call)
     return true;
 }
 
-static TH_NOINLINE th_status run_loop(const th_view *dst, const th_pointwise *call)
+static TH_NOINLINE th_status run_loop(const th_view *dst, const th_pointwise *call, bool in_order)
 {
     th_loop loop, staging;
     th_loop_start(&loop, dst);
-    add_inputs(&loop, dst, call);
+    add_inputs(&loop, dst, call, in_order);
     if (call->device)
         return call->device->backend->map(call->device, &loop, call);
 
@@ -287,7 +288,9 @@ static TH_NOINLINE th_status run_loop(const th_view *dst, const th_pointwise *ca
             (status = th_loop_stage(&loop, i, &staging, &scratch[i])) == TH_OK)
             th_transfer(&staging);
     bool narrow = th_kernel_type(call->dtype) != call->dtype;
-    if (status == TH_OK && !(narrow && th_map_loop_as_shorts(&loop, call)))
+    if (status == TH_OK && in_order)
+        th_map_loop_in_order(&loop, call);
+    else if (status == TH_OK && !(narrow && th_map_loop_as_shorts(&loop, call)))
         th_map_loop(&loop, call);
     for (int i = 1; i < loop.operands; i++)
         if (scratch[i])
@@ -308,5 +311,15 @@ th_status th_pointwise_run(const th_view *dst, const th_pointwise *call)
     TH_TRY(check_inputs(call));
     TH_TRY(th_view_check_on(dst, call->device));
     TH_TRY(th_check_distinct_cells(dst));
-    return th_view_count(dst) > 0 ? run_loop(dst, call) : TH_OK;
+    return th_view_count(dst) > 0 ? run_loop(dst, call, false) : TH_OK;
+}
+
+th_status th_pointwise_run_in_order(const th_view *dst, const th_pointwise *call)
+{
+    if (call->op->form.divides && !th_is_floating(call->dtype))
+        TH_TRY(th_check_divisor(call));
+    TH_TRY(check_inputs(call));
+    TH_TRY(th_view_check_reach(dst));
+    TH_TRY(th_view_check_writable(dst));
+    return th_view_count(dst) > 0 ? run_loop(dst, call, true) : TH_OK;
 }

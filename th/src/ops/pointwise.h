@@ -39,5 +39,9 @@ TH_ENGINE th_status th_pointwise_describe(th_view *result, th_pointwise *call);
  * as they were before the call, however they overlap it. Nothing is written on failure. */
 TH_ENGINE th_status th_pointwise_run(const th_view *dst, const th_pointwise *call);
 
+/* The same on the host, for a `dst` whose elements may share cells. They are computed one by one in
+ * row-major order, and an input that lies exactly on `dst` is read as it then stands. */
+th_status th_pointwise_run_in_order(const th_view *dst, const th_pointwise *call);
+
 /* Says whether a test gives `wanted` anywhere, and stops when it does. */
 TH_ENGINE th_status th_pointwise_find(bool *found, bool wanted, th_pointwise *call);

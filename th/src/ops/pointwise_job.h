@@ -38,6 +38,9 @@ void th_repeat_each(long size, char *dst, long bytes, const char *src, long step
  */
 void th_map_loop(th_loop *loop, const th_pointwise *call);
 
+/* The same for a loop that is merged but not sorted, whose results may share cells. */
+void th_map_loop_in_order(const th_loop *loop, const th_pointwise *call);
+
 /* For a call of a 16-bit float: does the same if it can without buffers of Float, and says whether
  * it did. */
 bool th_map_loop_as_shorts(th_loop *loop, const th_pointwise *call);
