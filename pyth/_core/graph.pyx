@@ -236,6 +236,7 @@ cdef class Outdated(Recipe):
 
 
 @cython.final
+@cython.no_gc_clear
 cdef class SparseLeaf(Recipe):
     """The gradient of a sparse tensor's values means something only at the same indices."""
 

@@ -10,7 +10,7 @@ cdef struct Box:
 
 # A node of a treap, in the order of `low` and then `begin`.
 cdef struct Entry:
-    Watcher *watcher
+    void *owner  # a Watcher, or in the tree of addresses a Watch
     Box own, subtree
     Entry *children[2]
     Entry *next_hit
@@ -27,12 +27,14 @@ cdef struct Watcher:
 # A storage's watchers.
 cdef struct Watch:
     const th_storage *storage
+    size_t address  # of its data
     Watch *next
     Watcher *watchers
     size_t begin, end  # no watcher has had a byte outside this range
     Entry *tree
     size_t period, entries
     size_t misses  # how often the tree has led to a watcher that a write did not touch
+    Entry entry  # in the tree of addresses, once there is one
 
 cdef Py_ssize_t watch_count
 
@@ -41,4 +43,4 @@ cdef void unwatch(Watcher *watcher) noexcept
 cdef void count_write(const th_storage *storage) noexcept
 cdef void count_view_write(const th_view *view) noexcept
 cdef void count_tensor_write(th_ref ref) noexcept
-cdef const th_storage *owner_of(const th_storage *storage) noexcept
+cdef const th_storage *owner_of(const th_storage *storage) noexcept nogil

@@ -1,16 +1,35 @@
 """Notices writes to elements that are saved for gradients, as PyTorch's version counter does.
 
-TH's struct has no room for a storage's watchers, so they are in a hash table, which the GIL guards.
-Where writes pass many watchers by, a tree of bounding boxes finds the few that need the exact test.
+TH's struct has no room for a storage's watchers, so they are in a hash table. Where writes pass many
+watchers by, a tree of bounding boxes finds the few that need the exact test.
+
+libTH reports the writes of its C functions by address, from any thread. So a lock guards all this,
+not the GIL, and a second tree finds the storages at an address.
 """
 
-from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc
+from libc.stdlib cimport calloc, free, malloc
 
 from pyth._core cimport engine as th
 
 
 cdef extern from "core/intersection.h" nogil:
     bint th_views_intersect(const th_view *a, const th_view *b)
+
+
+cdef extern from "core/watch.h" nogil:
+    ctypedef bint th_bool "bool"
+
+    ctypedef struct th_span:
+        size_t begin, end
+
+    ctypedef struct th_observer:
+        th_span (*gap_around)(th_span) noexcept nogil
+        void (*written)(const th_view *, th_span) noexcept nogil
+        void (*moved)(const th_storage *, th_bool) noexcept nogil
+
+    void th_lock_watches()
+    void th_unlock_watches()
+    void th_set_observer(const th_observer *observer)
 
 
 cdef enum:
@@ -21,41 +40,46 @@ cdef Py_ssize_t watch_count = 0
 cdef Watch **chains = NULL
 cdef int chain_bits = 0
 
+# The tree of addresses is built at the first write from C, so that other programs never pay for it.
+cdef Entry *addresses = NULL
+cdef bint has_addresses = False
+cdef th_observer observer = th_observer(gap_around, count_foreign_write, follow_move)
 
-cdef const th_storage *owner_of(const th_storage *storage) noexcept:
+
+cdef const th_storage *owner_of(const th_storage *storage) noexcept nogil:
     """A window shares its watchers with the storage whose memory it shows."""
     cdef th.th_dtype unused
     cdef const th_storage *root = th.th_window_root(storage, &unused) if storage != NULL else NULL
     return storage if root == NULL else root
 
 
-cdef inline Watch **place_of(const th_storage *storage) noexcept:
+cdef inline Watch **place_of(const th_storage *storage) noexcept nogil:
     cdef Watch **place = &chains[(<size_t>storage * 0x9E3779B97F4A7C15ULL) >> (64 - chain_bits)]
     while place[0] != NULL and place[0].storage != storage:
         place = &place[0].next
     return place
 
 
-cdef int grow() except -1:
+cdef bint grow() noexcept nogil:
     global chains, chain_bits
     cdef Watch **old = chains
     cdef Watch *moved
     cdef Py_ssize_t i, old_count = <Py_ssize_t>1 << chain_bits if old != NULL else 0
     cdef int bits = max(chain_bits + 1, 8)
-    cdef Watch **fresh = <Watch **>PyMem_Calloc(<size_t>1 << bits, sizeof(Watch *))
+    cdef Watch **fresh = <Watch **>calloc(<size_t>1 << bits, sizeof(Watch *))
     if fresh == NULL:
-        raise MemoryError()
+        return False
     chains, chain_bits = fresh, bits
     for i in range(old_count):
         while old[i] != NULL:
             moved = old[i]
             old[i], moved.next = moved.next, NULL
             place_of(moved.storage)[0] = moved
-    PyMem_Free(old)
-    return 0
+    free(old)
+    return True
 
 
-cdef inline (size_t, size_t) byte_range(const th_view *view, const th_storage *owner) noexcept:
+cdef inline (size_t, size_t) byte_range(const th_view *view, const th_storage *owner) noexcept nogil:
     """From the owner's first byte, since resizing can move that."""
     cdef size_t start = view.storage.data - owner.data, last = view.offset
     cdef size_t item_size = th.th_item_size(view.dtype)
@@ -65,7 +89,7 @@ cdef inline (size_t, size_t) byte_range(const th_view *view, const th_storage *o
     return start + view.offset * item_size, start + (last + 1) * item_size
 
 
-cdef size_t width_within(const th_view *view, size_t period) noexcept:
+cdef size_t width_within(const th_view *view, size_t period) noexcept nogil:
     """The bytes that a view spans, leaving out its steps by whole periods."""
     cdef size_t step, item_size = th.th_item_size(view.dtype), width = item_size
     cdef int d
@@ -75,7 +99,7 @@ cdef size_t width_within(const th_view *view, size_t period) noexcept:
     return width
 
 
-cdef size_t period_of(const th_view *view) noexcept:
+cdef size_t period_of(const th_view *view) noexcept nogil:
     """The step of which a view fills the least part, such as a row's length for a column."""
     cdef size_t step, period = 1
     cdef double part, least = 1
@@ -88,19 +112,22 @@ cdef size_t period_of(const th_view *view) noexcept:
     return period
 
 
-cdef Box box_of(const th_view *view, const Watch *watched) noexcept:
+cdef Box box_of(const th_view *view, const Watch *watched) noexcept nogil:
+    cdef size_t begin, end
     begin, end = byte_range(view, watched.storage)
+    if begin > end:  # a write through a pointer may start before the storage
+        return Box(0, end, 0, watched.period)
     cdef size_t low = begin % watched.period, high = low + width_within(view, watched.period)
     if high > watched.period:
         low, high = 0, watched.period
     return Box(begin, end, low, high)
 
 
-cdef inline bint boxes_meet(const Box *a, const Box *b) noexcept:
+cdef inline bint boxes_meet(const Box *a, const Box *b) noexcept nogil:
     return a.begin < b.end and b.begin < a.end and a.low < b.high and b.low < a.high
 
 
-cdef Entry *refitted(Entry *tree) noexcept:
+cdef Entry *refitted(Entry *tree) noexcept nogil:
     cdef Box *box = &tree.subtree
     cdef Box *part
     cdef int side
@@ -113,18 +140,18 @@ cdef Entry *refitted(Entry *tree) noexcept:
     return tree
 
 
-cdef inline bint follows(const Entry *a, const Entry *b) noexcept:
+cdef inline bint follows(const Entry *a, const Entry *b) noexcept nogil:
     if a.own.low != b.own.low:
         return a.own.low > b.own.low
     return a.own.begin > b.own.begin if a.own.begin != b.own.begin else <size_t>a > <size_t>b
 
 
-cdef inline size_t priority(const Entry *entry) noexcept:
+cdef inline size_t priority(const Entry *entry) noexcept nogil:
     cdef size_t mixed = <size_t>entry * 0x9E3779B97F4A7C15ULL
     return (mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15ULL
 
 
-cdef Entry *with_entry(Entry *tree, Entry *entry) noexcept:
+cdef Entry *with_entry(Entry *tree, Entry *entry) noexcept nogil:
     if tree == NULL:
         return refitted(entry)
     cdef int side = follows(entry, tree)
@@ -137,7 +164,7 @@ cdef Entry *with_entry(Entry *tree, Entry *entry) noexcept:
     return refitted(child)
 
 
-cdef Entry *joined(Entry *left, Entry *right) noexcept:
+cdef Entry *joined(Entry *left, Entry *right) noexcept nogil:
     if left == NULL or right == NULL:
         return right if left == NULL else left
     if priority(left) > priority(right):
@@ -147,7 +174,7 @@ cdef Entry *joined(Entry *left, Entry *right) noexcept:
     return refitted(right)
 
 
-cdef Entry *without_entry(Entry *tree, Entry *entry) noexcept:
+cdef Entry *without_entry(Entry *tree, Entry *entry) noexcept nogil:
     if tree == entry:
         return joined(tree.children[0], tree.children[1])
     cdef int side = follows(entry, tree)
@@ -155,27 +182,27 @@ cdef Entry *without_entry(Entry *tree, Entry *entry) noexcept:
     return refitted(tree)
 
 
-cdef void drop_entry(Watch *watched, Watcher *watcher) noexcept:
+cdef void drop_entry(Watch *watched, Watcher *watcher) noexcept nogil:
     watched.tree = without_entry(watched.tree, watcher.entry)
     watched.entries -= 1
-    PyMem_Free(watcher.entry)
+    free(watcher.entry)
     watcher.entry = NULL
 
 
-cdef void add_entries(Watch *watched, Watcher *watcher) noexcept:
+cdef void add_entries(Watch *watched, Watcher *watcher) noexcept nogil:
     """From this watcher to the newest. If one fails, the rest stay outside the tree."""
     cdef th_view saved
     while watcher != NULL and th.th_tensor_read(&saved, watcher.ref) == th.TH_OK:
-        watcher.entry = <Entry *>PyMem_Calloc(1, sizeof(Entry))
+        watcher.entry = <Entry *>calloc(1, sizeof(Entry))
         if watcher.entry == NULL:
             return
-        watcher.entry.watcher, watcher.entry.own = watcher, box_of(&saved, watched)
+        watcher.entry.owner, watcher.entry.own = watcher, box_of(&saved, watched)
         watched.tree = with_entry(watched.tree, watcher.entry)
         watched.entries += 1
         watcher = watcher.previous
 
 
-cdef void adopt_period(Watch *watched, const Watcher *model) noexcept:
+cdef void adopt_period(Watch *watched, const Watcher *model) noexcept nogil:
     """Empty the tree if another period would bound `model` better. The next write fills it."""
     cdef th_view saved
     cdef Watcher *watcher = watched.watchers
@@ -184,38 +211,75 @@ cdef void adopt_period(Watch *watched, const Watcher *model) noexcept:
         return
     watched.tree, watched.entries, watched.period = NULL, 0, period_of(&saved)
     while watcher != NULL:
-        PyMem_Free(watcher.entry)
+        free(watcher.entry)
         watcher.entry, watcher = NULL, watcher.next
+
+
+cdef void add_address(Watch *watched) noexcept nogil:
+    global addresses
+    watched.entry.owner, watched.entry.children = watched, [NULL, NULL]
+    watched.entry.own = Box(watched.address + watched.begin, watched.address + watched.end, 0, 1)
+    addresses = with_entry(addresses, &watched.entry)
+
+
+cdef inline void drop_address(Watch *watched) noexcept nogil:
+    global addresses
+    if has_addresses:
+        addresses = without_entry(addresses, &watched.entry)
+
+
+cdef inline void announce(Watch *watched) noexcept nogil:
+    """Make libTH look again at memory that it has found unwatched."""
+    watched.address = <size_t>watched.storage.data
+    if has_addresses:
+        add_address(watched)
+    th_set_observer(&observer)
+
+
+cdef bint attach(Watcher *watcher, const th_view *view) noexcept nogil:
+    """False if there is no memory."""
+    global watch_count
+    if (chains == NULL or watch_count >> chain_bits) and not grow():
+        return False
+    cdef const th_storage *owner = owner_of(view.storage)
+    cdef Watch **place = place_of(owner)
+    cdef Watch *watched = place[0]
+    begin, end = byte_range(view, owner)
+    if watched == NULL:
+        watched = place[0] = <Watch *>malloc(sizeof(Watch))
+        if watched == NULL:
+            return False
+        watched.storage, watched.next, watched.watchers, watched.tree = owner, NULL, NULL, NULL
+        watched.begin, watched.end = begin, end
+        watched.period, watched.entries, watched.misses = 1, 0, 0
+        watch_count += 1
+        announce(watched)
+    else:
+        watched.watchers.previous = watcher
+        if begin < watched.begin or end > watched.end:
+            drop_address(watched)
+            watched.begin, watched.end = min(watched.begin, begin), max(watched.end, end)
+            announce(watched)
+    watcher.watch, watcher.next = watched, watched.watchers
+    watched.watchers = watcher
+    return True
 
 
 cdef int watch(Watcher *watcher, th_ref ref) except -1:
     """The watcher starts as zeros."""
-    global watch_count
     cdef th_view view
     if th.th_tensor_read(&view, ref) != th.TH_OK or view.storage == NULL:
         return 0
-    if chains == NULL or watch_count >> chain_bits:
-        grow()
-    cdef const th_storage *owner = owner_of(view.storage)
-    cdef Watch **place = place_of(owner)
-    cdef Watch *watched = place[0]
-    begin, end = byte_range(&view, owner)
-    if watched == NULL:
-        watched = <Watch *>PyMem_Malloc(sizeof(Watch))
-        if watched == NULL:
-            raise MemoryError()
-        watched[0] = Watch(owner, NULL, NULL, begin, end, NULL, 1, 0, 0)
-        place[0] = watched
-        watch_count += 1
-    else:
-        watched.begin, watched.end = min(watched.begin, begin), max(watched.end, end)
-        watched.watchers.previous = watcher
-    watcher.ref, watcher.watch, watcher.next = ref, watched, watched.watchers
-    watched.watchers = watcher
+    watcher.ref = ref
+    th_lock_watches()
+    cdef bint attached = attach(watcher, &view)
+    th_unlock_watches()
+    if not attached:
+        raise MemoryError()
     return 0
 
 
-cdef void unwatch(Watcher *watcher) noexcept:
+cdef void detach(Watcher *watcher) noexcept nogil:
     global watch_count
     cdef Watch *watched = watcher.watch
     if watched == NULL:
@@ -231,22 +295,31 @@ cdef void unwatch(Watcher *watcher) noexcept:
         watched.watchers = watcher.next
     if watched.watchers == NULL:
         place_of(watched.storage)[0] = watched.next
+        drop_address(watched)
+        free(watched)
         watch_count -= 1
-        PyMem_Free(watched)
+        if watch_count == 0:
+            th_set_observer(NULL)
 
 
-cdef inline Watch *watch_of(const th_storage *storage) noexcept:
+cdef void unwatch(Watcher *watcher) noexcept:
+    th_lock_watches()
+    detach(watcher)
+    th_unlock_watches()
+
+
+cdef inline Watch *watch_of(const th_storage *storage) noexcept nogil:
     return NULL if watch_count == 0 or storage == NULL else place_of(owner_of(storage))[0]
 
 
-cdef bint is_touched(const Watcher *watcher, const th_view *written) noexcept:
+cdef bint is_touched(const Watcher *watcher, const th_view *written) noexcept nogil:
     cdef th_view saved
     if written == NULL or th.th_tensor_read(&saved, watcher.ref) != th.TH_OK:
         return True
     return th_views_intersect(&saved, written)
 
 
-cdef Entry *find_hits(Entry *tree, const Box *box, Entry *hits) noexcept:
+cdef Entry *find_hits(Entry *tree, const Box *box, Entry *hits) noexcept nogil:
     """Put the entries that meet `box` in front of the list `hits`."""
     while tree != NULL and boxes_meet(&tree.subtree, box):
         if boxes_meet(&tree.own, box):
@@ -256,7 +329,7 @@ cdef Entry *find_hits(Entry *tree, const Box *box, Entry *hits) noexcept:
     return hits
 
 
-cdef void mark_changed(Watch *watched, const th_view *written) noexcept:
+cdef void mark_changed(Watch *watched, const th_view *written) noexcept nogil:
     """Mark the watchers that have a byte in `written`, or with NULL all of them."""
     cdef Box box
     cdef Entry *hits = NULL
@@ -266,7 +339,7 @@ cdef void mark_changed(Watch *watched, const th_view *written) noexcept:
     cdef size_t misses = 0
     if written != NULL:
         begin, end = byte_range(written, watched.storage)
-        if end <= watched.begin or watched.end <= begin:
+        if end <= watched.begin or watched.end <= begin <= end:
             return
         if watched.tree != NULL:
             box = box_of(written, watched)
@@ -277,7 +350,7 @@ cdef void mark_changed(Watch *watched, const th_view *written) noexcept:
         watcher, following = following, following.next
         if is_touched(watcher, written):
             watcher.changed = True
-            unwatch(watcher)
+            detach(watcher)
         else:
             missed, misses = watcher, misses + 1
     if misses > FEW_WATCHERS:
@@ -285,10 +358,10 @@ cdef void mark_changed(Watch *watched, const th_view *written) noexcept:
 
     missed = NULL
     while hits != NULL:
-        watcher, hits = hits.watcher, hits.next_hit
+        watcher, hits = <Watcher *>hits.owner, hits.next_hit
         if is_touched(watcher, written):
             watcher.changed = True
-            unwatch(watcher)
+            detach(watcher)
         else:
             missed = watcher
             watched.misses += 1
@@ -296,21 +369,83 @@ cdef void mark_changed(Watch *watched, const th_view *written) noexcept:
         adopt_period(watched, missed)
 
 
-cdef void count_write(const th_storage *storage) noexcept:
-    """Note that any of a storage's memory may have changed."""
+cdef void count_in(const th_storage *storage, const th_view *written) noexcept:
+    if watch_count == 0:
+        return
+    th_lock_watches()
     cdef Watch *watched = watch_of(storage)
     if watched != NULL:
-        mark_changed(watched, NULL)
+        mark_changed(watched, written)
+    th_unlock_watches()
+
+
+cdef void count_write(const th_storage *storage) noexcept:
+    """Note that any of a storage's memory may have changed."""
+    count_in(storage, NULL)
 
 
 cdef void count_view_write(const th_view *view) noexcept:
-    cdef Watch *watched = watch_of(view.storage)
-    if watched != NULL:
-        mark_changed(watched, view)
+    count_in(view.storage, view)
 
 
 cdef void count_tensor_write(th_ref ref) noexcept:
     cdef th_view view
-    cdef Watch *watched = NULL if ref.tensor == NULL else watch_of(ref.tensor.storage)
-    if watched != NULL:
-        mark_changed(watched, &view if th.th_tensor_read(&view, ref) == th.TH_OK else NULL)
+    if watch_count and ref.tensor != NULL:
+        count_in(ref.tensor.storage, &view if th.th_tensor_read(&view, ref) == th.TH_OK else NULL)
+
+
+cdef Entry *tree_of_addresses() noexcept nogil:
+    global has_addresses
+    cdef Py_ssize_t i
+    cdef Watch *watched
+    for i in range(0 if has_addresses else <Py_ssize_t>1 << chain_bits):
+        watched = chains[i]
+        while watched != NULL:
+            add_address(watched)
+            watched = watched.next
+    has_addresses = True
+    return addresses
+
+
+cdef inline bint keep_clear(th_span *gap, th_span written, const Box *box) noexcept nogil:
+    """Narrow the gap to leave out the box. False if the written bytes meet that."""
+    if box.end <= written.begin:
+        gap.begin = max(gap.begin, box.end)
+    elif written.end <= box.begin:
+        gap.end = min(gap.end, box.begin)
+    else:
+        return False
+    return True
+
+
+cdef bint keep_clear_of_all(th_span *gap, th_span written, const Entry *tree) noexcept nogil:
+    return tree == NULL or keep_clear(gap, written, &tree.subtree) or (
+        keep_clear(gap, written, &tree.own)
+        and keep_clear_of_all(gap, written, tree.children[0])
+        and keep_clear_of_all(gap, written, tree.children[1])
+    )
+
+
+cdef th_span gap_around(th_span written) noexcept nogil:
+    cdef th_span gap = th_span(0, <size_t>-1)
+    return gap if keep_clear_of_all(&gap, written, tree_of_addresses()) else th_span(0, 0)
+
+
+cdef void count_foreign_write(const th_view *view, th_span written) noexcept nogil:
+    cdef Box box = Box(written.begin, written.end, 0, 1)
+    cdef Entry *hits = find_hits(tree_of_addresses(), &box, NULL)
+    cdef Watch *watched
+    while hits != NULL:
+        watched, hits = <Watch *>hits.owner, hits.next_hit
+        mark_changed(watched, view)
+
+
+cdef void follow_move(const th_storage *storage, th_bool kept) noexcept nogil:
+    cdef Watch *watched = watch_of(storage)
+    if watched == NULL:
+        return
+    if kept:
+        drop_address(watched)
+        announce(watched)
+    else:
+        mark_changed(watched, NULL)

@@ -109,7 +109,7 @@ bool th_loop_coincides(const th_loop *loop, int operand)
     return true;
 }
 
-static uintptr_t end_of_view(const th_view *view)
+uintptr_t th_view_end(const th_view *view)
 {
     long last = 0;
     for (int d = 0; d < view->rank; d++)
@@ -120,6 +120,6 @@ static uintptr_t end_of_view(const th_view *view)
 bool th_views_may_overlap(const th_view *a, const th_view *b)
 {
     return th_view_count(a) > 0 && th_view_count(b) > 0 &&
-           (uintptr_t)th_view_data(a) < end_of_view(b) &&
-           (uintptr_t)th_view_data(b) < end_of_view(a);
+           (uintptr_t)th_view_data(a) < th_view_end(b) &&
+           (uintptr_t)th_view_data(b) < th_view_end(a);
 }

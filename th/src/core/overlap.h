@@ -21,5 +21,8 @@ bool th_loop_may_overlap(const th_loop *loop, int operand);
 /* True if `operand` lies on exactly the cells of operand 0, element for element. */
 bool th_loop_coincides(const th_loop *loop, int operand);
 
+/* The address just past the last element of a view that has some. */
+uintptr_t th_view_end(const th_view *view);
+
 /* False only if two views, whose reach has been checked, certainly share no byte. */
 TH_ENGINE bool th_views_may_overlap(const th_view *a, const th_view *b);

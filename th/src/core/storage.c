@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "core/allocator.h"
 #include "core/device.h"
+#include "core/watch.h"
 
 th_status th_storage_adopt(th_storage **out, th_dtype dtype, void *data, ptrdiff_t size,
                            THAllocator *allocator, void *context)
@@ -89,7 +90,7 @@ static th_status move_to_heap(th_storage *storage, th_dtype dtype, ptrdiff_t siz
     return TH_OK;
 }
 
-th_status th_storage_resize(th_storage *storage, th_dtype dtype, ptrdiff_t size)
+static th_status resize(th_storage *storage, th_dtype dtype, ptrdiff_t size)
 {
     ptrdiff_t bytes;
     TH_TRY(th_count_bytes(&bytes, size, th_item_size(dtype)));
@@ -107,6 +108,13 @@ th_status th_storage_resize(th_storage *storage, th_dtype dtype, ptrdiff_t size)
                                storage->allocatorContext, storage->size * th_item_size(dtype),
                                bytes));
     storage->size = size;
+    return TH_OK;
+}
+
+th_status th_storage_resize(th_storage *storage, th_dtype dtype, ptrdiff_t size)
+{
+    TH_TRY(resize(storage, dtype, size));
+    th_note_move(storage, true);
     return TH_OK;
 }
 
@@ -149,5 +157,8 @@ th_status th_storage_swap(th_storage *a, th_storage *b)
     take_contents(&held, a);
     take_contents(a, b);
     take_contents(b, &held);
+    /* Python swaps to move the elements elsewhere. */
+    th_note_move(a, true);
+    th_note_move(b, true);
     return TH_OK;
 }

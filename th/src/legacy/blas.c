@@ -88,6 +88,7 @@ static th_status write_back(const column *x)
 {
     if (x->view != &x->own.view)
         copy_reversed(&x->own.view, x->view);
+    th_note_write(&x->own.view);
     return TH_OK;
 }
 
@@ -222,7 +223,9 @@ static th_status ger(th_dtype dtype, long m, long n, const void *alpha, array fi
     TH_TRY(read_matrix(&a, dtype, to, 'n', m, n));
     COLUMN(x, dtype, first, m);
     COLUMN(y, dtype, second, n);
-    return accumulate(&a.view, NULL, alpha, x.view, as_row(&row, &y));
+    TH_TRY(accumulate(&a.view, NULL, alpha, x.view, as_row(&row, &y)));
+    th_note_write(&a.view);
+    return TH_OK;
 }
 
 static th_status gemm(th_dtype dtype, const char *forms, long m, long n, long k, const void *alpha,
@@ -232,7 +235,9 @@ static th_status gemm(th_dtype dtype, const char *forms, long m, long n, long k,
     TH_TRY(read_matrix(&a, dtype, left, forms[0], m, k));
     TH_TRY(read_matrix(&b, dtype, right, forms[1], k, n));
     TH_TRY(read_matrix(&c, dtype, to, 'n', m, n));
-    return accumulate(&c.view, beta, alpha, &a.view, &b.view);
+    TH_TRY(accumulate(&c.view, beta, alpha, &a.view, &b.view));
+    th_note_write(&c.view);
+    return TH_OK;
 }
 
 #define TH_GENERIC_FILE "legacy/generic/blas.h"

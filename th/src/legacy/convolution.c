@@ -140,7 +140,9 @@ static th_status add_plane(th_dtype dtype, void *out, const void *alpha, const v
     TH_TRY(describe(&kernel, &storages[1], dtype, k, k_sizes, TH_SPACE));
     TH_TRY(th_convolution_sizes(sizes, &work));
     TH_TRY(describe(&dst, &storages[2], dtype, out, sizes, TH_PLANES));
-    return th_convolve(&dst, &work);
+    TH_TRY(th_convolve(&dst, &work));
+    th_note_write(&dst);
+    return TH_OK;
 }
 
 #define TH_GENERIC_FILE "legacy/generic/tensor_conv.h"

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "core/watch.h"
 #include "legacy/file.h"
 
 typedef struct {
@@ -31,7 +32,9 @@ static FILE *stream_for(THFile *file, bool writing)
 static size_t read_items(THFile *file, void *data, size_t size, size_t count)
 {
     FILE *stream = stream_for(file, false);
-    size_t done = fread(data, size, count, stream);
+    size_t bytes = fread(data, 1, size * count, stream), done = bytes / size;
+    /* The file may end inside an item, which is then overwritten in part but not counted. */
+    th_note_bytes_written((char *)data + done * size, bytes % size);
     errno = ferror_unlocked(stream) ? errno : 0;
     return done;
 }

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "core/element.h"
+#include "core/watch.h"
 #include "legacy/file.h"
 #include "legacy/typed.h"
 
@@ -130,6 +131,7 @@ static th_status read_run(size_t *done, THFile *file, th_dtype dtype, void *data
     TH_TRY(check_transfer(file, false, data, count));
     bool raw = file->binary || th_item_size(dtype) == 1;
     *done = count == 0 ? 0 : (raw ? read_binary : read_numbers)(file, dtype, data, count);
+    th_note_bytes_written(data, *done * th_item_size(dtype));
     if (ends_line(file, count) && file->kind->peek(file) == '\n')
         file->kind->read(file, &(char){0}, 1, 1);
     return *done == count ? TH_OK : fall_short(file, false, *done, count);

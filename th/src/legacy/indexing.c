@@ -92,8 +92,11 @@ static th_status gather(th_ref self, th_ref x, int dim, th_ref index)
     dst.dim[dim].size = entries.dim[dim].size;
     TH_TRY(th_view_check_writable(&dst));
     if (!th_may_share_cells(&dst) && !th_views_may_overlap(&dst, &src) &&
-        !th_views_may_overlap(&dst, &entries))
-        return th_gather_along(&dst, &src, index_of(&entries, dim), TH_FOR_READING);
+        !th_views_may_overlap(&dst, &entries)) {
+        TH_TRY(th_gather_along(&dst, &src, index_of(&entries, dim), TH_FOR_READING));
+        th_note_write(&dst);
+        return TH_OK;
+    }
 
     LEGACY_TEMPORARY(aside);
     TH_TRY(legacy_allocate_like(&aside, &dst));

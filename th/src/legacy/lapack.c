@@ -1,8 +1,54 @@
 /* THLapack.h: each function passes its arguments straight on, in generic/lapack.h. */
+#include "core/watch.h"
 #include "legacy/typed.h"
 #include "ops/lapack_direct.h"
 
-#define PASS(side, ...) th_raise_if(th_lapack_direct(TH_DIRECT_CALL(DTYPE, side, __VA_ARGS__)))
+/* A column-major array that a routine writes. */
+typedef struct {
+    const void *data;
+    long item_size, rows, columns, lead;
+} output;
+
+#define MATRIX(array, rows, columns, lead) {array, sizeof *array, rows, columns, lead}
+#define VECTOR(array, count) MATRIX(array, count, 1, 0)
+#define WRITES(...)                                                                                \
+    (output[])                                                                                     \
+    {                                                                                              \
+        __VA_ARGS__, {.item_size = 0}                                                              \
+    }
+
+/* A routine that refuses an argument writes only `info`, and one that is asked how much workspace
+ * it needs writes only the answer too. */
+static void pass(const th_direct_call *call, const output *outputs, const void *work, int lwork,
+                 const int *info)
+{
+    if (th_raise_if(th_lapack_direct(call)) || !th_is_watching())
+        return;
+    th_note_bytes_written(info, sizeof *info);
+    if (*info < 0)
+        return;
+    th_note_bytes_written(work, labs(lwork) * th_item_size(call->dtype));
+    for (const output *out = outputs; out->item_size && lwork >= 0; out++)
+        for (long j = 0; j < out->columns && out->rows > 0; j++)
+            th_note_bytes_written((char *)out->data + j * out->lead * out->item_size,
+                                  out->rows * out->item_size);
+}
+
+static bool is_one_of(char option, const char *letters)
+{
+    return option && strchr(letters, option);
+}
+
+/* How many rows or columns of singular vectors an option asks for. */
+static int kept_by(char job, int all, int some)
+{
+    return is_one_of(job, "Aa") ? all : is_one_of(job, "Ss") ? some : 0;
+}
+
+#define PASS(side, outputs, ...)                                                                   \
+    pass(TH_DIRECT_CALL(DTYPE, side, __VA_ARGS__, info), outputs, NULL, 0, info)
+#define PASS_WORK(side, outputs, ...)                                                              \
+    pass(TH_DIRECT_CALL(DTYPE, side, __VA_ARGS__, work, &lwork, info), outputs, work, lwork, info)
 
 #define TH_GENERIC_FILE "legacy/generic/lapack.h"
 #include <TH/THGenerateFloatTypes.h>

@@ -28,7 +28,9 @@ static th_status fill(th_ref self, const void *value)
 {
     th_view dst;
     TH_TRY(legacy_read(&dst, self));
-    return fill_view(&dst, value);
+    TH_TRY(fill_view(&dst, value));
+    th_note_write(&dst);
+    return TH_OK;
 }
 
 static th_status read_sizes(th_view *shape, th_dtype dtype, const THLongStorage *size)

@@ -116,7 +116,9 @@ th_status legacy_copy(const th_view *dst, const th_view *src)
 {
     TH_TRY(th_view_check_extent(dst));
     bool shares = th_may_share_cells(dst) && th_view_count(dst) == th_view_count(src);
-    return shares ? copy_to_shared(dst, src) : th_copy_paired(dst, src);
+    TH_TRY(shares ? copy_to_shared(dst, src) : th_copy_paired(dst, src));
+    th_note_write(dst);
+    return TH_OK;
 }
 
 th_status legacy_deliver(legacy_output *out)
@@ -128,6 +130,8 @@ th_status legacy_deliver(legacy_output *out)
         th_view target;
         th_tensor_read_fields(&target, out->self);
         legacy_copy(&target, &out->view); /* the same shape, checked, and with no overlap */
+    } else if (th_is_watching()) {
+        th_note_tensor_write(out->self);
     }
     return TH_OK;
 }

@@ -48,11 +48,18 @@ th_status legacy_open(legacy_output *out, th_ref self, const th_view *shape, leg
 /* Moves the work to memory of its own, for an overlap that opening was not told of. */
 th_status legacy_step_aside(legacy_output *out, const th_view *shape);
 
-/* Always gives TH_OK. */
+/* Notes the write, and always gives TH_OK. */
 th_status legacy_deliver(legacy_output *out);
 
-/* As th_copy_paired, for a `dst` whose elements may share cells. */
+/* As th_copy_paired, for a `dst` whose elements may share cells. It notes the write. */
 th_status legacy_copy(const th_view *dst, const th_view *src);
+
+TH_INLINE void legacy_set_element(char *cell, const void *value, long size)
+{
+    memcpy(cell, value, size);
+    if (th_is_watching())
+        th_note_bytes_written(cell, size);
+}
 
 /* Results that were computed in temporaries. A list ends with one that has no view. */
 typedef struct {

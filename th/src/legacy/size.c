@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/raise.h"
 #include "core/geometry.h"
+#include "core/watch.h"
 
 th_status legacy_shape_read(th_view *view, legacy_shape shape)
 {
@@ -111,6 +112,7 @@ static th_status infer_broadcast(THLongStorage *output, int n, long **sizes, lon
     }
     TH_TRY(th_storage_resize((th_storage *)output, TH_Long, shape.rank));
     write_longs(output->data, (long *)shape.dim, shape.rank, 2);
+    th_note_move((th_storage *)output, false);
     return TH_OK;
 }
 

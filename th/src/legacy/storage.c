@@ -1,5 +1,6 @@
 /* The typed functions of THStorage.h: untyped adapters here, casts in generic/storage.h. */
 #include "core/mapping.h"
+#include "legacy/output.h"
 #include "legacy/typed.h"
 #include "ops/copy.h"
 
@@ -40,6 +41,7 @@ static th_status fill(th_dtype dtype, th_storage *storage, const void *value)
     th_view_of_storage(&view, dtype, storage);
     TH_TRY(th_plan_fill(&plan, &view, value));
     th_plan_run(&plan);
+    th_note_write(&view);
     return TH_OK;
 }
 
@@ -52,7 +54,7 @@ static th_status copy(th_dtype to, th_storage *dst, th_dtype from, th_storage *s
     th_view dst_view, src_view;
     th_view_of_storage(&dst_view, to, dst);
     th_view_of_storage(&src_view, from, src);
-    return th_copy_paired(&dst_view, &src_view);
+    return legacy_copy(&dst_view, &src_view);
 }
 
 #define TH_GENERIC_FILE "legacy/generic/storage.h"

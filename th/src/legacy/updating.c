@@ -1,5 +1,6 @@
 /* The engine does the work, unless elements of the destination share cells. Then the picked cells
- * are listed in Torch7's order and written one by one. */
+ * are listed in Torch7's order and written one by one. The same list says exactly which watched
+ * elements change. */
 #include "legacy/updating.h"
 
 #include "core/geometry.h"
@@ -124,8 +125,13 @@ static TH_NOINLINE th_status run_in_order(const legacy_update *call, const cells
 th_status legacy_run_update(const legacy_update *call)
 {
     __attribute__((cleanup(free_cells))) cells picked = {0};
-    if (!call->src || !th_may_share_cells(call->dst))
-        return run_in_engine(call);
-    TH_TRY(list_cells(&picked, call));
-    return run_in_order(call, &picked);
+    bool in_order = call->src && th_may_share_cells(call->dst);
+    bool watched = th_may_be_watched(call->dst);
+    if (in_order || watched)
+        TH_TRY(list_cells(&picked, call));
+    TH_TRY(in_order ? run_in_order(call, &picked) : run_in_engine(call));
+    for (long i = 0; watched && i < picked.count; i++)
+        th_note_bytes_written(call->dst->storage->data + picked.offsets[i],
+                              th_item_size(call->dst->dtype));
+    return TH_OK;
 }

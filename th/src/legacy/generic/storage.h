@@ -97,7 +97,7 @@ real THStorage_(get)(const THStorage *self, ptrdiff_t index)
 void THStorage_(set)(THStorage *self, ptrdiff_t index, real value)
 {
     if (has_index(UNTYPED(self), index))
-        memcpy(UNTYPED(self)->data + index * sizeof value, &value, sizeof value);
+        legacy_set_element(UNTYPED(self)->data + index * sizeof value, &value, sizeof value);
 }
 
 void THStorage_(fill)(THStorage *storage, real value)
@@ -107,12 +107,16 @@ void THStorage_(fill)(THStorage *storage, real value)
 
 void THStorage_(resize)(THStorage *storage, ptrdiff_t size)
 {
-    th_raise_if(th_storage_resize(UNTYPED(storage), DTYPE, size));
+    if (!th_raise_if(th_storage_resize(UNTYPED(storage), DTYPE, size)))
+        th_note_move(UNTYPED(storage), false);
 }
 
 void THStorage_(swap)(THStorage *storage1, THStorage *storage2)
 {
-    th_raise_if(th_storage_swap(UNTYPED(storage1), UNTYPED(storage2)));
+    if (th_raise_if(th_storage_swap(UNTYPED(storage1), UNTYPED(storage2))))
+        return;
+    th_note_move(UNTYPED(storage1), false);
+    th_note_move(UNTYPED(storage2), false);
 }
 
 void THStorage_(rawCopy)(THStorage *storage, real *src)

@@ -106,7 +106,7 @@ static void THTensor_(store)(THTensor *self, legacy_shape at, real value)
 {
     char *cell;
     if (!th_raise_if(locate(&cell, REF(self), at)))
-        memcpy(cell, &value, sizeof value);
+        legacy_set_element(cell, &value, sizeof value);
 }
 
 real THTensor_(get1d)(const THTensor *self, long x0)

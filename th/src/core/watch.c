@@ -1,0 +1,112 @@
+#include "core/watch.h"
+
+#include "base/lock.h"
+#include "core/overlap.h"
+
+enum { REMEMBERED_GAPS = 4 };
+
+unsigned long th_watch_epoch;
+static const th_observer *observer;
+
+/* Writing again to memory that this thread has found unwatched takes no lock. */
+static _Thread_local struct known_gaps {
+    unsigned long epoch;
+    unsigned next;
+    th_span spans[REMEMBERED_GAPS];
+} known;
+
+void th_lock_watches(void)
+{
+    th_lock(TH_LOCK_WATCHES);
+}
+
+void th_unlock_watches(void)
+{
+    th_unlock(TH_LOCK_WATCHES);
+}
+
+void th_set_observer(const th_observer *chosen)
+{
+    static unsigned long epochs;
+    observer = chosen;
+    __atomic_store_n(&th_watch_epoch, chosen ? ++epochs : 0, __ATOMIC_RELAXED);
+}
+
+static TH_NOINLINE bool find_gap(th_span bytes)
+{
+    th_lock_watches();
+    th_span gap = observer ? observer->gap_around(bytes) : bytes;
+    if (known.epoch != th_watch_epoch)
+        known = (struct known_gaps){.epoch = th_watch_epoch};
+    th_unlock_watches();
+    if (gap.begin < gap.end)
+        known.spans[known.next++ % REMEMBERED_GAPS] = gap;
+    return gap.begin < gap.end;
+}
+
+TH_INLINE bool is_in_gap(th_span bytes)
+{
+    const struct known_gaps *own = &known;
+    __asm__("" : "+r"(own)); /* or the compiler would look the thread's variables up at each use */
+    if (own->epoch == __atomic_load_n(&th_watch_epoch, __ATOMIC_RELAXED))
+        for (int i = 0; i < REMEMBERED_GAPS; i++)
+            if (own->spans[i].begin <= bytes.begin && bytes.end <= own->spans[i].end)
+                return true;
+    return find_gap(bytes);
+}
+
+static th_span span_of(const th_view *view)
+{
+    return (th_span){(uintptr_t)th_view_data(view), th_view_end(view)};
+}
+
+bool th_may_be_watched(const th_view *view)
+{
+    return th_is_watching() && th_view_count(view) > 0 && !is_in_gap(span_of(view));
+}
+
+static void report(const th_view *view)
+{
+    th_lock_watches();
+    if (observer)
+        observer->written(view, span_of(view));
+    th_unlock_watches();
+}
+
+void th_note_write(const th_view *view)
+{
+    if (th_may_be_watched(view))
+        report(view);
+}
+
+void th_note_tensor_write(th_ref ref)
+{
+    th_view view;
+    if (th_is_watching() && th_tensor_read_fields(&view, ref) == TH_OK)
+        th_note_write(&view);
+}
+
+static TH_NOINLINE void report_bytes(const void *data, long bytes)
+{
+    th_view view;
+    th_storage storage = th_storage_over(data, bytes);
+    th_view_of_storage(&view, TH_Byte, &storage);
+    report(&view);
+}
+
+void th_note_bytes_written(const void *data, long bytes)
+{
+    if (th_is_watching() && bytes > 0 &&
+        !is_in_gap((th_span){(uintptr_t)data, (uintptr_t)data + bytes}))
+        report_bytes(data, bytes);
+}
+
+void th_note_move(const th_storage *storage, bool kept)
+{
+    if (!th_is_watching())
+        return;
+    th_lock_watches();
+    if (observer)
+        observer->moved(storage, kept);
+    th_unlock_watches();
+}
