@@ -86,19 +86,28 @@ void th_note_tensor_write(th_ref ref)
         th_note_write(&view);
 }
 
-static TH_NOINLINE void report_bytes(const void *data, long bytes)
+static TH_NOINLINE void report_matrix(const void *data, th_dtype dtype, th_dim rows, th_dim columns)
 {
     th_view view;
-    th_storage storage = th_storage_over(data, bytes);
-    th_view_of_storage(&view, TH_Byte, &storage);
+    th_storage storage = th_storage_over(data, 0);
+    th_view_init(&view, dtype, &storage);
+    view.dim[view.rank++] = rows;
+    view.dim[view.rank++] = columns;
     report(&view);
+}
+
+void th_note_strided_write(const void *data, th_dtype dtype, th_dim rows, th_dim columns)
+{
+    if (!th_is_watching() || rows.size <= 0 || columns.size <= 0)
+        return;
+    long last = (rows.size - 1) * rows.stride + (columns.size - 1) * columns.stride;
+    if (!is_in_gap((th_span){(uintptr_t)data, (uintptr_t)data + (last + 1) * th_item_size(dtype)}))
+        report_matrix(data, dtype, rows, columns);
 }
 
 void th_note_bytes_written(const void *data, long bytes)
 {
-    if (th_is_watching() && bytes > 0 &&
-        !is_in_gap((th_span){(uintptr_t)data, (uintptr_t)data + bytes}))
-        report_bytes(data, bytes);
+    th_note_strided_write(data, TH_Byte, (th_dim){bytes, 1}, (th_dim){1, 0});
 }
 
 void th_note_move(const th_storage *storage, bool kept)

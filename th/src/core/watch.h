@@ -40,5 +40,6 @@ bool th_may_be_watched(const th_view *view);
 void th_note_write(const th_view *view);
 void th_note_tensor_write(th_ref ref);
 void th_note_bytes_written(const void *data, long bytes);
+void th_note_strided_write(const void *data, th_dtype dtype, th_dim rows, th_dim columns);
 
 void th_note_move(const th_storage *storage, bool kept);

@@ -3,6 +3,7 @@
 #include "core/overlap.h"
 #include "kernels/convert.h"
 #include "legacy/pointwise.h"
+#include "legacy/small_products.h"
 #include "legacy/typed.h"
 #include "ops/copy.h"
 #include "ops/product.h"
@@ -16,6 +17,16 @@ typedef struct {
     th_view view;
     th_storage storage;
 } matrix;
+
+TH_INLINE bool is_plain(char form)
+{
+    return form == 'n' || form == 'N';
+}
+
+TH_INLINE bool is_transposed(char form)
+{
+    return form == 't' || form == 'T' || form == 'c' || form == 'C';
+}
 
 static th_status describe(matrix *to, th_dtype dtype, void *data, th_dim rows, th_dim columns)
 {
@@ -36,10 +47,10 @@ static th_status describe(matrix *to, th_dtype dtype, void *data, th_dim rows, t
 static th_status read_matrix(matrix *to, th_dtype dtype, array from, char form, long rows,
                              long columns)
 {
-    if (!form || !strchr("nNtTcC", form))
+    if (!is_plain(form) && !is_transposed(form))
         return th_fail(TH_EVALUE, "expected 'n' or 't' for the form of a matrix, got code %d",
                        form);
-    bool plain = form == 'n' || form == 'N';
+    bool plain = is_plain(form);
     return describe(to, dtype, from.data, (th_dim){rows, plain ? 1 : from.step},
                     (th_dim){columns, plain ? from.step : 1});
 }
@@ -92,7 +103,7 @@ static th_status write_back(const column *x)
     return TH_OK;
 }
 
-static th_status copy(th_dtype dtype, long count, array from, array to)
+static TH_NOINLINE th_status copy(th_dtype dtype, long count, array from, array to)
 {
     COLUMN(x, dtype, from, count);
     COLUMN(y, dtype, to, count);
@@ -120,7 +131,7 @@ static th_status swap_whole(const th_view *x, const th_view *y)
     return th_copy_paired(y, &held.view);
 }
 
-static th_status swap(th_dtype dtype, long count, array first, array second)
+static TH_NOINLINE th_status swap(th_dtype dtype, long count, array first, array second)
 {
     COLUMN(x, dtype, first, count);
     COLUMN(y, dtype, second, count);
@@ -132,7 +143,7 @@ static th_status swap(th_dtype dtype, long count, array first, array second)
     return write_back(&y);
 }
 
-static th_status scale(th_dtype dtype, long count, const void *factor, array scaled)
+static TH_NOINLINE th_status scale(th_dtype dtype, long count, const void *factor, array scaled)
 {
     th_view number;
     th_storage storage;
@@ -149,7 +160,8 @@ static th_status scale(th_dtype dtype, long count, const void *factor, array sca
     return write_back(&x);
 }
 
-static th_status axpy(th_dtype dtype, long count, const void *factor, array from, array to)
+static TH_NOINLINE th_status axpy(th_dtype dtype, long count, const void *factor, array from,
+                                  array to)
 {
     COLUMN(x, dtype, from, count);
     COLUMN(y, dtype, to, count);
@@ -192,7 +204,8 @@ static const th_view *as_row(th_view *row, const column *x)
     return row;
 }
 
-static th_status dot(void *result, th_dtype dtype, long count, array first, array second)
+static TH_NOINLINE th_status dot(void *result, th_dtype dtype, long count, array first,
+                                 array second)
 {
     matrix sum;
     th_view row;
@@ -202,10 +215,10 @@ static th_status dot(void *result, th_dtype dtype, long count, array first, arra
     return accumulate(&sum.view, &(th_element){0}, NULL, as_row(&row, &x), y.view);
 }
 
-static th_status gemv(th_dtype dtype, char form, long m, long n, const void *alpha, array factor,
-                      array from, const void *beta, array to)
+static TH_NOINLINE th_status gemv(th_dtype dtype, char form, long m, long n, const void *alpha,
+                                  array factor, array from, const void *beta, array to)
 {
-    bool plain = form == 'n' || form == 'N';
+    bool plain = is_plain(form);
     long rows = plain ? m : n, columns = plain ? n : m;
     matrix a;
     TH_TRY(read_matrix(&a, dtype, factor, form, rows, columns));
@@ -215,8 +228,8 @@ static th_status gemv(th_dtype dtype, char form, long m, long n, const void *alp
     return write_back(&y);
 }
 
-static th_status ger(th_dtype dtype, long m, long n, const void *alpha, array first, array second,
-                     array to)
+static TH_NOINLINE th_status ger(th_dtype dtype, long m, long n, const void *alpha, array first,
+                                 array second, array to)
 {
     matrix a;
     th_view row;
@@ -228,8 +241,9 @@ static th_status ger(th_dtype dtype, long m, long n, const void *alpha, array fi
     return TH_OK;
 }
 
-static th_status gemm(th_dtype dtype, const char *forms, long m, long n, long k, const void *alpha,
-                      array left, array right, const void *beta, array to)
+static TH_NOINLINE th_status gemm(th_dtype dtype, const char *forms, long m, long n, long k,
+                                  const void *alpha, array left, array right, const void *beta,
+                                  array to)
 {
     matrix a, b, c;
     TH_TRY(read_matrix(&a, dtype, left, forms[0], m, k));
@@ -238,6 +252,72 @@ static th_status gemm(th_dtype dtype, const char *forms, long m, long n, long k,
     TH_TRY(accumulate(&c.view, beta, alpha, &a.view, &b.view));
     th_note_write(&c.view);
     return TH_OK;
+}
+
+/* The fast paths. Each says whether it did the work. */
+
+/* Its data is NULL unless it is short. */
+TH_INLINE legacy_run run_of(array x, long count, th_dtype dtype)
+{
+    if (TH_UNLIKELY(!x.data || !legacy_is_short(count) || !legacy_is_modest(x.step)))
+        return (legacy_run){NULL, 1};
+    return (legacy_run){(char *)x.data - (count - 1) * th_min(x.step, 0) * th_item_size(dtype),
+                        x.step};
+}
+
+/* y = op(y, x), or for a copy op(x). */
+TH_INLINE bool try_update(th_short_op op, th_dtype dtype, long count, int64_t number, array from,
+                          array to)
+{
+#define TRY(x, y)                                                                                  \
+    legacy_try_map((legacy_short_map){op, dtype, count, y, op == TH_SHORT_COPY ? x : y, x, number})
+    if (from.step == 1 && to.step == 1)
+        return TRY(LEGACY_DENSE(from.data), LEGACY_DENSE(to.data));
+    legacy_run x = run_of(from, count, dtype), y = run_of(to, count, dtype);
+    return TRY(x, y);
+}
+
+TH_INLINE bool try_swap(th_dtype dtype, long count, array first, array second)
+{
+    legacy_run x = run_of(first, count, dtype), y = run_of(second, count, dtype);
+    if (!x.data || !y.data || !legacy_is_safe(x, y, count, th_item_size(dtype)))
+        return false;
+    legacy_short_kernels(dtype)->swap(x.data, x.step, y.data, y.step, count);
+    legacy_note_run(x, count, dtype);
+    legacy_note_run(y, count, dtype);
+    return true;
+}
+
+TH_INLINE bool try_dot(void *result, th_dtype dtype, long count, array first, array second)
+{
+    legacy_run x = run_of(first, count, dtype), y = run_of(second, count, dtype);
+    if (!x.data || !y.data)
+        return false;
+    th_store_bits(th_item_size(dtype), result,
+                  legacy_short_kernels(dtype)->dot(x.data, x.step, y.data, y.step, count));
+    return true;
+}
+
+TH_INLINE th_matrix matrix_of(array from, char form)
+{
+    th_matrix plain = {is_plain(form) || is_transposed(form) ? from.data : NULL, 1, from.step};
+    return is_plain(form) ? plain : th_transposed(plain);
+}
+
+TH_INLINE th_matrix column_of(array from)
+{
+    return (th_matrix){from.data, from.step, 0};
+}
+
+TH_INLINE bool try_product(th_dtype dtype, long m, long n, long k, const void *alpha,
+                           th_matrix left, th_matrix right, const void *beta, th_matrix result)
+{
+    th_product_block block; /* an initialiser would clear it first, which is slow */
+    block.dtype = dtype, block.m = m, block.n = n, block.k = k;
+    block.matrix[TH_RESULT] = block.matrix[TH_ADDEND] = result;
+    block.matrix[TH_LEFT] = left, block.matrix[TH_RIGHT] = right;
+    legacy_set_factors(&block, alpha, beta);
+    return legacy_try_product(&block);
 }
 
 #define TH_GENERIC_FILE "legacy/generic/blas.h"

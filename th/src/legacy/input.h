@@ -61,13 +61,13 @@ static inline void legacy_number(th_view *view, th_storage *storage, th_dtype dt
 }
 
 /* The type of `accreal`. */
-static inline th_dtype legacy_accumulator(th_dtype dtype)
+TH_INLINE th_dtype legacy_accumulator(th_dtype dtype)
 {
     return th_is_floating(dtype) ? TH_Double : TH_Long;
 }
 
 /* An element as that type, which is how products take their factors. NULL gives 1. */
-static inline th_element legacy_widened(th_dtype dtype, const void *number)
+TH_INLINE th_element legacy_widened(th_dtype dtype, const void *number)
 {
     th_element wide;
     th_convert_element(legacy_accumulator(dtype), &wide, number ? dtype : TH_Long,

@@ -6,15 +6,20 @@
 /* A column-major array that a routine writes. */
 typedef struct {
     const void *data;
-    long item_size, rows, columns, lead;
+    th_dtype dtype;
+    long rows, columns, lead;
 } output;
 
-#define MATRIX(array, rows, columns, lead) {array, sizeof *array, rows, columns, lead}
+#define MATRIX(array, rows, columns, lead)                                                         \
+    {array, _Generic(*array, int: TH_Int, default: DTYPE), rows, columns, lead}
 #define VECTOR(array, count) MATRIX(array, count, 1, 0)
 #define WRITES(...)                                                                                \
     (output[])                                                                                     \
     {                                                                                              \
-        __VA_ARGS__, {.item_size = 0}                                                              \
+        __VA_ARGS__,                                                                               \
+        {                                                                                          \
+            .dtype = TH_DTYPE_COUNT                                                                \
+        }                                                                                          \
     }
 
 /* A routine that refuses an argument writes only `info`, and one that is asked how much workspace
@@ -28,10 +33,9 @@ static void pass(const th_direct_call *call, const output *outputs, const void *
     if (*info < 0)
         return;
     th_note_bytes_written(work, labs(lwork) * th_item_size(call->dtype));
-    for (const output *out = outputs; out->item_size && lwork >= 0; out++)
-        for (long j = 0; j < out->columns && out->rows > 0; j++)
-            th_note_bytes_written((char *)out->data + j * out->lead * out->item_size,
-                                  out->rows * out->item_size);
+    for (const output *out = outputs; out->dtype != TH_DTYPE_COUNT && lwork >= 0; out++)
+        th_note_strided_write(out->data, out->dtype, (th_dim){out->rows, 1},
+                              (th_dim){out->columns, out->lead});
 }
 
 static bool is_one_of(char option, const char *letters)

@@ -2,6 +2,7 @@
 #include "core/geometry.h"
 #include "legacy/joining.h"
 #include "legacy/output.h"
+#include "legacy/runs.h"
 #include "legacy/typed.h"
 #include "ops/copy.h"
 #include "ops/permutation.h"
@@ -24,13 +25,22 @@ static th_status fill_view(const th_view *dst, const void *value)
     return TH_OK;
 }
 
-static th_status fill(th_ref self, const void *value)
+static TH_NOINLINE th_status fill_in_engine(th_ref self, const void *value)
 {
     th_view dst;
     TH_TRY(legacy_read(&dst, self));
     TH_TRY(fill_view(&dst, value));
     th_note_write(&dst);
     return TH_OK;
+}
+
+static th_status fill(th_ref self, int64_t bits)
+{
+    legacy_run run;
+    long count = legacy_run_of(&run, self.tensor, self.dtype);
+    if (legacy_try_map((legacy_short_map){TH_SHORT_FILL, self.dtype, count, run, run, run, bits}))
+        return TH_OK;
+    return fill_in_engine(self, &(int64_t){bits});
 }
 
 static th_status read_sizes(th_view *shape, th_dtype dtype, const THLongStorage *size)

@@ -2,12 +2,15 @@
 #include "legacy/pointwise.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "core/element.h"
 #include "core/overlap.h"
 #include "legacy/typed.h"
+#include "ops/pointwise_job.h"
 
 static th_op ops[LEGACY_OP_COUNT][2];
+static atomic_bool has_ops;
 
 static void find_ops(void)
 {
@@ -17,12 +20,14 @@ static void find_ops(void)
     for (int op = 0; op < LEGACY_OP_COUNT; op++)
         for (int floating = 0; floating < 2; floating++)
             th_find_op(&ops[op][floating], names[op][floating]);
+    has_ops = true;
 }
 
 const th_op *legacy_kernels(legacy_op op, th_dtype dtype)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_ops);
+    if (TH_UNLIKELY(!atomic_load_explicit(&has_ops, memory_order_acquire)))
+        pthread_once(&once, find_ops);
     return &ops[op][th_is_floating(dtype)];
 }
 
@@ -40,24 +45,63 @@ static legacy_op quickest(const legacy_call *call)
                               : LEGACY_pow;
 }
 
-th_status legacy_pointwise(th_ref self, const legacy_call *call)
+/* Gives the count of a tensor that any kernel can take where it lies, or else 0. */
+TH_INLINE long dense_run_of(legacy_run *run, const void *tensor, th_dtype dtype)
 {
-    /* Torch7 raises integers to powers as doubles. */
-    th_dtype dtype =
-        call->op == LEGACY_pow && !th_is_floating(call->dtype) ? TH_Double : call->dtype;
-    th_pointwise work = {.op = legacy_kernels(quickest(call), dtype), .dtype = dtype};
-    for (int i = 0; i < TH_MAX_PARAMETERS && call->parameters[i]; i++)
-        th_move_element(th_item_size(dtype), &work.parameters[i], call->parameters[i]);
+    long count = legacy_run_of(run, tensor, dtype);
+    return run->step == 1 && !((uintptr_t)run->data & (th_item_size(dtype) - 1)) ? count : 0;
+}
 
+/* The fast path of every operation. Says whether it did the work. */
+static bool try_dense(th_ref self, const legacy_call *call, const th_pointwise *work)
+{
+    th_map_form form = work->op->form;
+    th_dtype dtype = call->dtype;
+    if (!work->op->kernels[dtype] || work->dtype != dtype ||
+        self.dtype != (form.tests ? TH_Byte : dtype) || (form.divides && !th_is_floating(dtype)))
+        return false;
+    legacy_run out, in;
+    const void *first = call->operands[call->operands[0].number != NULL].tensor;
+    long count = dense_run_of(&out, self.tensor, self.dtype), size = th_item_size(dtype);
+    if (count == 0 || !first || !legacy_same_sizes(first, self.tensor))
+        return false;
+
+    _Alignas(TH_CACHE_LINE) char line[TH_LINE_BYTES];
+    long line_bytes = size << th_line_shift(work), out_size = th_item_size(self.dtype);
+    th_map_block block;
+    block.data[0] = out.data;
+    block.line_step[0] = out_size << th_line_shift(work);
+    block.row_step[0] = 0;
+    block.rows = 1, block.singly = false, block.traffic = NULL;
+    for (int i = 1; i <= form.inputs; i++) {
+        legacy_operand operand = call->operands[i - 1];
+        if (operand.number)
+            th_repeat_each(size, in.data = line, line_bytes, operand.number, 0, 1);
+        else if (dense_run_of(&in, operand.tensor, dtype) != count ||
+                 !((in.data == out.data && size == out_size) ||
+                   legacy_lie_apart(legacy_run_span(out, count, out_size),
+                                    legacy_run_span(in, count, size))))
+            return false;
+        block.data[i] = in.data;
+        block.line_step[i] = operand.number ? 0 : line_bytes;
+        block.row_step[i] = 0;
+    }
+    th_map_columns(work, &block, count);
+    legacy_note_run(out, count, self.dtype);
+    return true;
+}
+
+static TH_NOINLINE th_status run_in_engine(th_ref self, const legacy_call *call, th_pointwise *work)
+{
     LEGACY_TEMPORARY(a);
     LEGACY_TEMPORARY(b);
     LEGACY_TEMPORARY(c);
     legacy_temporary *inputs[] = {&a, &b, &c};
     th_storage number;
     const th_view *first = NULL;
-    for (int i = 0; i < work.op->form.inputs; i++) {
+    for (int i = 0; i < work->op->form.inputs; i++) {
         th_view *view = &inputs[i]->view;
-        work.inputs[i] = view;
+        work->inputs[i] = view;
         if (call->operands[i].number) {
             legacy_number(view, &number, call->dtype, call->operands[i].number);
             continue;
@@ -71,14 +115,25 @@ th_status legacy_pointwise(th_ref self, const legacy_call *call)
 
     th_view shape;
     LEGACY_OUTPUT(out);
-    TH_TRY(th_pointwise_describe(&shape, &work));
-    if (!work.plain_count)
+    TH_TRY(th_pointwise_describe(&shape, work));
+    if (!work->plain_count)
         TH_TRY(th_view_pack(&shape));
     TH_TRY(legacy_open(&out, self, &shape, LEGACY_EVEN_SHARED, NULL));
-    if (work.op->form.tests && self.dtype == TH_Byte)
+    if (work->op->form.tests && self.dtype == TH_Byte)
         out.view.dtype = TH_Bool; /* the same bytes, with no conversion */
-    TH_TRY((out.shares ? th_pointwise_run_in_order : th_pointwise_run)(&out.view, &work));
+    TH_TRY((out.shares ? th_pointwise_run_in_order : th_pointwise_run)(&out.view, work));
     return legacy_deliver(&out);
+}
+
+static TH_NOINLINE th_status pointwise(th_ref self, const legacy_call *call)
+{
+    /* Torch7 raises integers to powers as doubles. */
+    th_dtype dtype =
+        call->op == LEGACY_pow && !th_is_floating(call->dtype) ? TH_Double : call->dtype;
+    th_pointwise work = {.op = legacy_kernels(quickest(call), dtype), .dtype = dtype};
+    for (int i = 0; i < TH_MAX_PARAMETERS && call->parameters[i]; i++)
+        th_move_element(th_item_size(dtype), &work.parameters[i], call->parameters[i]);
+    return try_dense(self, call, &work) ? TH_OK : run_in_engine(self, call, &work);
 }
 
 th_status legacy_combine(legacy_op op, const th_view *dst, const th_view *a, const th_view *b,
@@ -98,6 +153,34 @@ th_status legacy_blend(const th_view *dst, const th_view *terms, const void *bet
     if (!beta || th_load_double(dst->dtype, beta) == 0)
         return legacy_copy(dst, terms);
     return legacy_combine(LEGACY_add_scaled, dst, terms, addend, beta);
+}
+
+/* `y` is `self` for an operation with a number. */
+static bool try_short(th_short_op op, th_ref self, const void *x, const void *y, int64_t number)
+{
+    legacy_short_map map = {op, self.dtype, .number = number};
+    map.count = legacy_run_of(&map.out, self.tensor, self.dtype);
+    map.a = map.b = map.out;
+    return map.count > 0 &&
+           (x == self.tensor ||
+            (legacy_run_of(&map.a, x, self.dtype) && legacy_same_sizes(x, self.tensor))) &&
+           (y == self.tensor || legacy_run_of(&map.b, y, self.dtype) == map.count) &&
+           legacy_try_map(map);
+}
+
+/* Where this is inlined the call is known, so all that remains is the one fast path, if any. */
+TH_INLINE void run(th_ref self, legacy_call call)
+{
+    const legacy_operand x = call.operands[0], y = call.operands[1];
+    const void *number = y.number ? y.number : call.parameters[0];
+#define TRY_SHORT(name, SHORT, takes_number)                                                       \
+    if (call.op == LEGACY_##name && (y.number != NULL) == takes_number &&                          \
+        try_short(TH_SHORT_##SHORT, self, x.tensor, takes_number ? self.tensor : y.tensor,         \
+                  number ? th_load_bits(th_item_size(call.dtype), number) : 0))                    \
+        return;
+    LEGACY_SHORT_OPS(TRY_SHORT)
+    legacy_call general = call;
+    th_raise_if(pointwise(self, &general));
 }
 
 static th_status equal(bool *same, th_ref a, th_ref b)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "legacy/output.h"
+#include "legacy/runs.h"
 #include "ops/pointwise.h"
 
 /* Each operation has the kernel of the same name, or one for floats and one for integers. */
@@ -43,9 +44,17 @@ typedef struct {
 
 const th_op *legacy_kernels(legacy_op op, th_dtype dtype);
 
-th_status legacy_pointwise(th_ref self, const legacy_call *call);
+/* The operations that have a fast path: its kernel, and whether the second operand is a number. */
+#define LEGACY_SHORT_OPS(X)                                                                        \
+    X(add, ADD_NUMBER, true)                                                                       \
+    X(sub, SUB_NUMBER, true)                                                                       \
+    X(mul, MUL_NUMBER, true)                                                                       \
+    X(div, DIV_NUMBER, true)                                                                       \
+    X(add_scaled, ADD_SCALED, false)                                                               \
+    X(mul, MUL, false)                                                                             \
+    X(div, DIV, false)
 
-/* The same for views, which broadcast to the shape of `dst`. `parameter` may be NULL. */
+/* For views, which broadcast to the shape of `dst`. `parameter` may be NULL. */
 th_status legacy_combine(legacy_op op, const th_view *dst, const th_view *a, const th_view *b,
                          const void *parameter);
 

@@ -2,6 +2,7 @@
 #include "core/element.h"
 #include "core/geometry.h"
 #include "legacy/pointwise.h"
+#include "legacy/small_products.h"
 #include "legacy/typed.h"
 #include "legacy/views.h"
 #include "ops/copy.h"
@@ -79,7 +80,48 @@ static th_status add_product(form form, th_ref self, const void *beta, th_ref x,
     return legacy_deliver(&out);
 }
 
-static th_status dot(void *result, th_ref a, th_ref b)
+/* Reads a matrix, or a vector as a column. Its data is NULL if the tensor is unusual. */
+TH_INLINE th_matrix matrix_of(long *sizes, const th_tensor *tensor, int rank, long size)
+{
+    sizes[0] = sizes[1] = 0;
+    if (!tensor || tensor->nDimension != rank)
+        return (th_matrix){0};
+    long rows = sizes[0] = tensor->size[0], columns = sizes[1] = rank == 2 ? tensor->size[1] : 1;
+    long down = tensor->stride[0], across = rank == 2 ? tensor->stride[1] : 0;
+    if (!legacy_is_short(rows) || !legacy_is_short(columns) ||
+        (unsigned long)(down | across) > INT_MAX)
+        return (th_matrix){0};
+    return (th_matrix){legacy_data_of(tensor, size, (rows - 1) * down + (columns - 1) * across),
+                       down, across};
+}
+
+static bool add_small_product(const form *form, th_product_block *block, const void *self,
+                              const void *x, const void *a, const void *b)
+{
+    long size = th_item_size(block->dtype), out[2], addend[2], left[2], right[2];
+    block->matrix[TH_RESULT] = matrix_of(out, self, form->addend_rank, size);
+    block->matrix[TH_ADDEND] = matrix_of(addend, x, form->addend_rank, size);
+    block->matrix[TH_LEFT] = matrix_of(left, a, form->left_rank, size);
+    block->matrix[TH_RIGHT] = matrix_of(right, b, form->right_rank, size);
+    bool outer = form->left_rank == 1;
+    if (outer)
+        block->matrix[TH_RIGHT] = th_transposed(block->matrix[TH_RIGHT]);
+    block->m = left[0], block->k = left[1], block->n = right[!outer];
+    return right[outer] == block->k && out[0] == block->m && out[1] == block->n &&
+           addend[0] == block->m && addend[1] == block->n && legacy_try_product(block);
+}
+
+TH_INLINE void add_plain_product(const form *form, th_ref self, const void *beta, th_ref x,
+                                 const void *alpha, th_ref a, th_ref b)
+{
+    th_product_block block;
+    block.dtype = self.dtype;
+    legacy_set_factors(&block, alpha, beta);
+    if (!add_small_product(form, &block, self.tensor, x.tensor, a.tensor, b.tensor))
+        th_raise_if(add_product(*form, self, beta, x, alpha, a, b));
+}
+
+static TH_NOINLINE th_status dot_in_engine(void *result, th_ref a, th_ref b)
 {
     th_view flat, dst;
     LEGACY_TEMPORARY(left);
@@ -97,6 +139,18 @@ static th_status dot(void *result, th_ref a, th_ref b)
     legacy_number(&dst, &storage, dtype, &sum);
     TH_TRY(th_multiply(&dst, &(th_product){&left.view, &right.view, .alpha = one}));
     th_convert_element(legacy_accumulator(dtype), result, dtype, &sum);
+    return TH_OK;
+}
+
+TH_INLINE th_status dot(void *result, th_ref a, th_ref b)
+{
+    legacy_run x, y;
+    long count = legacy_run_of(&x, a.tensor, a.dtype);
+    if (count == 0 || legacy_run_of(&y, b.tensor, a.dtype) != count)
+        return dot_in_engine(result, a, b);
+    int64_t sum = legacy_short_kernels(a.dtype)->dot(x.data, x.step, y.data, y.step, count);
+    th_convert_element(legacy_accumulator(a.dtype), result,
+                       th_is_floating(a.dtype) ? a.dtype : TH_Long, &sum);
     return TH_OK;
 }
 

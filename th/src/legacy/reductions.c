@@ -2,6 +2,7 @@
 #include "core/element.h"
 #include "core/geometry.h"
 #include "core/overlap.h"
+#include "kernels/fold.h"
 #include "legacy/pointwise.h"
 #include "legacy/typed.h"
 #include "ops/copy.h"
@@ -76,6 +77,26 @@ static th_status whole(reduction how, th_dtype dtype, void *result, th_ref x)
     if (needs_elements && th_view_count(&src) == 0)
         return th_fail_argument(1, TH_EVALUE, "the tensor is empty");
     return whole_view(how, dtype, result, &src);
+}
+
+TH_INLINE th_status sum_all(void *result, th_ref x)
+{
+    legacy_run run;
+    long count = legacy_run_of(&run, x.tensor, x.dtype);
+    if (count > 0 && !th_is_floating(x.dtype)) {
+        *(long *)result = legacy_short_kernels(x.dtype)->sum(run.data, run.step, count);
+    } else if (count > 0 && run.step == 1) {
+        /* The engine's own kernel, since the grouping of the terms shows in the last bit. */
+        static const th_fold of_floats = {TH_FOLD_WIDE_SUM, TH_Float, {0}},
+                             of_doubles = {TH_FOLD_SUM, TH_Double, {0}};
+        *(double *)result = 0;
+        TH_WIDEST(th_fold_sums)(x.dtype == TH_Float ? &of_floats : &of_doubles,
+                                &(th_totals){result, &(double){0}, NULL},
+                                &(th_block){run.data, .rows = 1, .columns = count});
+    } else {
+        return whole(PLAIN(SUM), legacy_accumulator(x.dtype), result, x);
+    }
+    return TH_OK;
 }
 
 static th_status count_elements(ptrdiff_t *count, th_ref x)

@@ -1,5 +1,7 @@
 #include "legacy/shaping.h"
 
+#include <TH/THTensor.h>
+
 #include "legacy/output.h"
 
 th_status legacy_commit(th_ref *self, const th_view *view)
@@ -20,7 +22,7 @@ static bool has_shape(const th_tensor *tensor, const th_view *view)
 }
 
 /* The dimensions that Torch7 gives `tensor` when it is asked for `shape`. */
-static th_status resolve(th_view *view, const th_tensor *tensor, legacy_shape shape)
+TH_INLINE th_status resolve(th_view *view, const th_tensor *tensor, legacy_shape shape)
 {
     TH_TRY(legacy_shape_check(shape));
     long rank = 0;
@@ -48,9 +50,28 @@ th_status legacy_set_storage(th_ref *self, th_storage *storage, ptrdiff_t offset
     return th_tensor_new_growing(&self->tensor, &view);
 }
 
+/* Layers resize their outputs on every call, nearly always to the sizes that they have. */
+TH_INLINE bool needs_no_change(const th_tensor *tensor, legacy_shape shape)
+{
+    if (shape.rank < 1 || shape.rank != tensor->nDimension || !shape.size || shape.stride ||
+        tensor->flag != TH_TENSOR_REFCOUNTED || !tensor->storage || tensor->storageOffset < 0)
+        return false;
+    long room = tensor->storage->size - tensor->storageOffset, span;
+    for (int d = 0; d < shape.rank; d++) {
+        long size = tensor->size[d], stride = tensor->stride[d];
+        if (size != shape.size[d] || size < 1 || stride < 0 ||
+            __builtin_mul_overflow(size - 1, stride, &span) || span >= room)
+            return false;
+        room -= span;
+    }
+    return true;
+}
+
 th_status legacy_resize(th_ref *self, legacy_shape shape)
 {
     const th_tensor *tensor = self->tensor;
+    if (needs_no_change(tensor, shape))
+        return TH_OK;
     return legacy_set_storage(self, tensor->storage, tensor->storageOffset, shape);
 }
 

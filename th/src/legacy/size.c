@@ -8,16 +8,6 @@
 #include "core/geometry.h"
 #include "core/watch.h"
 
-th_status legacy_shape_read(th_view *view, legacy_shape shape)
-{
-    TH_TRY(legacy_shape_check(shape));
-    TH_TRY(th_check_rank(shape.rank));
-    view->rank = shape.rank;
-    for (int d = 0; d < shape.rank; d++)
-        view->dim[d] = (th_dim){shape.size[d], shape.stride ? shape.stride[d] : -1};
-    return TH_OK;
-}
-
 static void write_longs(long *out, const long *numbers, long count, long step)
 {
     for (long i = 0; i < count; i++)

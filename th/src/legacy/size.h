@@ -17,7 +17,16 @@ static inline th_status legacy_shape_check(legacy_shape shape)
 }
 
 /* Sets the view's dimensions to all of `shape`, with a stride of -1 where it gives none. */
-th_status legacy_shape_read(th_view *view, legacy_shape shape);
+TH_INLINE th_status legacy_shape_read(th_view *view, legacy_shape shape)
+{
+    TH_TRY(legacy_shape_check(shape));
+    if (TH_UNLIKELY(shape.rank < 0 || shape.rank > TH_MAX_RANK))
+        TH_TRY(th_check_rank(shape.rank));
+    view->rank = shape.rank;
+    for (int d = 0; d < shape.rank; d++)
+        view->dim[d] = (th_dim){shape.size[d], shape.stride ? shape.stride[d] : -1};
+    return TH_OK;
+}
 
 static inline legacy_shape legacy_sizes(const THLongStorage *sizes)
 {

@@ -1,5 +1,6 @@
 /* The typed functions of THTensor.h: small untyped adapters here, casts in generic/. */
 #include "legacy/output.h"
+#include "legacy/runs.h"
 #include "legacy/typed.h"
 #include "legacy/views.h"
 
@@ -33,12 +34,22 @@ static th_status resize(th_ref *self, THLongStorage *size, THLongStorage *stride
     return legacy_resize(self, shape);
 }
 
-static th_status copy(th_ref dst, th_ref src)
+static TH_NOINLINE th_status copy_in_engine(th_ref dst, th_ref src)
 {
     th_view dst_view, src_view;
     TH_TRY(th_tensor_read_fields(&dst_view, dst));
     TH_TRY(th_tensor_read_fields(&src_view, src));
     return legacy_copy(&dst_view, &src_view);
+}
+
+static th_status copy(th_ref dst, th_ref src)
+{
+    legacy_run to, from;
+    long count = dst.dtype == src.dtype ? legacy_run_of(&to, dst.tensor, dst.dtype) : 0;
+    if (count > 0 && legacy_run_of(&from, src.tensor, dst.dtype) == count &&
+        legacy_try_map((legacy_short_map){TH_SHORT_COPY, dst.dtype, count, to, from, to, 0}))
+        return TH_OK;
+    return copy_in_engine(dst, src);
 }
 
 static th_status clone(th_ref *made, th_tensor *src)

@@ -11,6 +11,7 @@
 #define REF(tensor) REF_OF(Real, tensor)
 #define LONG_REF(tensor) REF_OF(Long, tensor)
 #define UNTYPED(storage) ((th_storage *)(storage))
+#define BITS(element) th_load_bits(sizeof(element), &(element))
 
 /* Gives what `call` leaves in `result`, or 0 if it fails and the handler returns. */
 #define RETURN(type, call)                                                                         \

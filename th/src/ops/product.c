@@ -197,6 +197,35 @@ static th_status multiply_apart(const th_view *dst, const th_view *addend,
     return device ? device->backend->multiply(device, &job) : th_run_product(&job);
 }
 
+static TH_NOINLINE th_status plan_block(const th_product_block *block)
+{
+    th_product_job job;
+    job.block = *block;
+    job.terms = (th_axis){.size = 1};
+    job.batch.operands = TH_MATRICES;
+    job.batch.rank = 0;
+    job.batch.count = 1;
+    th_loop_merge(&job.batch);
+    for (int i = 0; i < TH_MATRICES; i++) {
+        job.batch.dtype[i] = block->dtype;
+        job.aligned[i] = true;
+    }
+    simplify(&job);
+    return th_run_product(&job);
+}
+
+th_status th_multiply_block(th_product_block *block)
+{
+    if (block->m * block->n * block->k > TH_MOST_SCALAR_TERMS)
+        return plan_block(block);
+    /* Our loops take vectors along rows, and give the same bits either way round. */
+    if (block->matrix[TH_RESULT].down == 1 && block->matrix[TH_LEFT].down == 1)
+        th_transpose_product(block);
+    static const th_axis once = {.size = 1};
+    TH_WIDEST(th_multiply_blocks)(block, &once);
+    return TH_OK;
+}
+
 static th_status multiply_aside(const th_view *dst, const th_view *addend,
                                 const th_product *product)
 {

@@ -12,6 +12,13 @@ typedef struct {
     bool aligned[TH_MATRICES];
 } th_product_job;
 
+/* Multiplications, of numbers or of short vectors, that our loops finish before BLAS starts. */
+enum { TH_MOST_SCALAR_TERMS = 400, TH_MOST_VECTOR_TERMS = 2048 };
+
+/* The job of one small block on the host, whose operands are aligned and of its type. It may edit
+ * the block, and fails before any write. */
+th_status th_multiply_block(th_product_block *block);
+
 /* Whether the result has so few columns that they are best computed one by one. */
 bool th_is_thin(const th_product_block *block);
 

@@ -5,9 +5,6 @@
 #include "base/threads.h"
 
 enum {
-    /* Multiplications, of numbers or of short vectors, that our loops finish before BLAS starts. */
-    MOST_SCALAR_TERMS = 400,
-    MOST_VECTOR_TERMS = 2048,
     /* Up to this many columns, multiplying each from the cache beats BLAS's packing. */
     MOST_THIN_COLUMNS = 4,
     SHALLOWEST_THIN = 16,
@@ -59,10 +56,11 @@ static double terms_of(const th_product_block *block)
 
 static bool suits_blas(const th_product_block *block)
 {
-    if (!th_is_floating(block->dtype) || block->k <= 1 || terms_of(block) <= MOST_SCALAR_TERMS)
+    if (!th_is_floating(block->dtype) || block->k <= 1 || terms_of(block) <= TH_MOST_SCALAR_TERMS)
         return false;
     double vector_terms = (double)block->m * block->k * (block->n / 4 + block->n % 4);
-    return block->n < 4 || block->matrix[TH_RIGHT].across != 1 || vector_terms > MOST_VECTOR_TERMS;
+    return block->n < 4 || block->matrix[TH_RIGHT].across != 1 ||
+           vector_terms > TH_MOST_VECTOR_TERMS;
 }
 
 bool th_is_thin(const th_product_block *block)

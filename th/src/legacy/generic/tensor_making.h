@@ -1,11 +1,11 @@
 void THTensor_(fill)(THTensor *out, real value)
 {
-    th_raise_if(fill(REF(out), &value));
+    th_raise_if(fill(REF(out), BITS(value)));
 }
 
 void THTensor_(zero)(THTensor *out)
 {
-    th_raise_if(fill(REF(out), &ZERO));
+    th_raise_if(fill(REF(out), 0));
 }
 
 void THTensor_(zeros)(THTensor *out, THLongStorage *size)

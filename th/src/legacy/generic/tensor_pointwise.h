@@ -1,6 +1,5 @@
 /* Each macro defines one function of a form. */
-#define RUN(result, op, ...)                                                                       \
-    th_raise_if(legacy_pointwise(result, &(legacy_call){LEGACY_##op, DTYPE, __VA_ARGS__}))
+#define RUN(result, op, ...) run(result, (legacy_call){LEGACY_##op, DTYPE, __VA_ARGS__})
 #define TENSOR(x) {x, NULL}
 #define NUMBER(x) {NULL, &x}
 

@@ -6,19 +6,19 @@ accreal THTensor_(dot)(THTensor *x, THTensor *src)
 void THTensor_(addmv)(THTensor *out, real beta, THTensor *x, real alpha, THTensor *mat,
                       THTensor *vec)
 {
-    th_raise_if(add_product(ADDMV, REF(out), &beta, REF(x), &alpha, REF(mat), REF(vec)));
+    add_plain_product(&ADDMV, REF(out), &beta, REF(x), &alpha, REF(mat), REF(vec));
 }
 
 void THTensor_(addmm)(THTensor *out, real beta, THTensor *x, real alpha, THTensor *mat1,
                       THTensor *mat2)
 {
-    th_raise_if(add_product(ADDMM, REF(out), &beta, REF(x), &alpha, REF(mat1), REF(mat2)));
+    add_plain_product(&ADDMM, REF(out), &beta, REF(x), &alpha, REF(mat1), REF(mat2));
 }
 
 void THTensor_(addr)(THTensor *out, real beta, THTensor *x, real alpha, THTensor *vec1,
                      THTensor *vec2)
 {
-    th_raise_if(add_product(ADDR, REF(out), &beta, REF(x), &alpha, REF(vec1), REF(vec2)));
+    add_plain_product(&ADDR, REF(out), &beta, REF(x), &alpha, REF(vec1), REF(vec2));
 }
 
 void THTensor_(addbmm)(THTensor *out, real beta, THTensor *x, real alpha, THTensor *batch1,

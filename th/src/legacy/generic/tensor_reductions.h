@@ -37,7 +37,7 @@ void THTensor_(cumprod)(THTensor *out, THTensor *x, int dim)
 
 accreal THTensor_(sumall)(THTensor *x)
 {
-    RETURN(accreal, whole(PLAIN(SUM), legacy_accumulator(DTYPE), &result, REF(x)));
+    RETURN(accreal, sum_all(&result, REF(x)));
 }
 
 accreal THTensor_(prodall)(THTensor *x)

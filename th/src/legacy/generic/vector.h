@@ -1,41 +1,45 @@
 void THVector_(fill)(real *x, const real c, const ptrdiff_t n)
 {
-    fill(DTYPE, x, &c, n);
+    map(TH_SHORT_FILL, DTYPE, x, x, x, n, BITS(c));
 }
 
 void THVector_(copy)(real *y, const real *x, const ptrdiff_t n)
 {
-    copy(DTYPE, y, x, n);
+    map(TH_SHORT_COPY, DTYPE, y, x, y, n, 0);
 }
 
 void THVector_(adds)(real *y, const real *x, const real c, const ptrdiff_t n)
 {
-    th_raise_if(combine(LEGACY_add, DTYPE, y, x, &c, NUMBER, NULL, n));
+    map(TH_SHORT_ADD_NUMBER, DTYPE, y, x, y, n, BITS(c));
 }
 
 void THVector_(muls)(real *y, const real *x, const real c, const ptrdiff_t n)
 {
-    th_raise_if(combine(LEGACY_mul, DTYPE, y, x, &c, NUMBER, NULL, n));
+    map(TH_SHORT_MUL_NUMBER, DTYPE, y, x, y, n, BITS(c));
 }
 
 void THVector_(divs)(real *y, const real *x, const real c, const ptrdiff_t n)
 {
-    th_raise_if(combine(LEGACY_div, DTYPE, y, x, &c, NUMBER, NULL, n));
+    map(TH_SHORT_DIV_NUMBER, DTYPE, y, x, y, n, BITS(c));
 }
 
 void THVector_(cadd)(real *z, const real *x, const real *y, const real c, const ptrdiff_t n)
 {
-    th_raise_if(combine(LEGACY_add_scaled, DTYPE, z, x, y, ARRAY, &c, n));
+    /* A strided convolution calls this once for each element. */
+    if (__builtin_expect(n == 1 && z && x && y && !th_is_watching(), 1) &&
+        th_add_scaled_once(DTYPE, z, x, y, &c))
+        return;
+    map(TH_SHORT_ADD_SCALED, DTYPE, z, x, y, n, BITS(c));
 }
 
 void THVector_(cmul)(real *z, const real *x, const real *y, const ptrdiff_t n)
 {
-    th_raise_if(combine(LEGACY_mul, DTYPE, z, x, y, ARRAY, NULL, n));
+    map(TH_SHORT_MUL, DTYPE, z, x, y, n, 0);
 }
 
 void THVector_(cdiv)(real *z, const real *x, const real *y, const ptrdiff_t n)
 {
-    th_raise_if(combine(LEGACY_div, DTYPE, z, x, y, ARRAY, NULL, n));
+    map(TH_SHORT_DIV, DTYPE, z, x, y, n, 0);
 }
 
 void THVector_(vectorDispatchInit)(void)
