@@ -35,10 +35,13 @@ cdef extern from "core/watch.h" nogil:
 cdef enum:
     FEW_WATCHERS = 16
     MISSES_PER_ENTRY = 4  # which cost about as much as a new tree
+    MOST_SPARES = 4096
 
 cdef Py_ssize_t watch_count = 0
 cdef Watch **chains = NULL
 cdef int chain_bits = 0
+cdef Watch *spares = NULL  # every step of training needs them again, and malloc is slow for them
+cdef Py_ssize_t spare_count = 0
 
 # The tree of addresses is built at the first write from C, so that other programs never pay for it.
 cdef Entry *addresses = NULL
@@ -215,6 +218,23 @@ cdef void adopt_period(Watch *watched, const Watcher *model) noexcept nogil:
         watcher.entry, watcher = NULL, watcher.next
 
 
+cdef inline Watch *new_watch() noexcept nogil:
+    global spares, spare_count
+    cdef Watch *watched = spares
+    if watched == NULL:
+        return <Watch *>malloc(sizeof(Watch))
+    spares, spare_count = watched.next, spare_count - 1
+    return watched
+
+
+cdef inline void free_watch(Watch *watched) noexcept nogil:
+    global spares, spare_count
+    if spare_count == MOST_SPARES:
+        free(watched)
+    else:
+        watched.next, spares, spare_count = spares, watched, spare_count + 1
+
+
 cdef void add_address(Watch *watched) noexcept nogil:
     global addresses
     watched.entry.owner, watched.entry.children = watched, [NULL, NULL]
@@ -246,7 +266,7 @@ cdef bint attach(Watcher *watcher, const th_view *view) noexcept nogil:
     cdef Watch *watched = place[0]
     begin, end = byte_range(view, owner)
     if watched == NULL:
-        watched = place[0] = <Watch *>malloc(sizeof(Watch))
+        watched = place[0] = new_watch()
         if watched == NULL:
             return False
         watched.storage, watched.next, watched.watchers, watched.tree = owner, NULL, NULL, NULL
@@ -296,7 +316,7 @@ cdef void detach(Watcher *watcher) noexcept nogil:
     if watched.watchers == NULL:
         place_of(watched.storage)[0] = watched.next
         drop_address(watched)
-        free(watched)
+        free_watch(watched)
         watch_count -= 1
         if watch_count == 0:
             th_set_observer(NULL)
@@ -369,29 +389,38 @@ cdef void mark_changed(Watch *watched, const th_view *written) noexcept nogil:
         adopt_period(watched, missed)
 
 
-cdef void count_in(const th_storage *storage, const th_view *written) noexcept:
+cdef inline Watch *locked_watch_of(const th_storage *storage) noexcept:
+    """Unless it gives NULL, it leaves the lock held."""
     if watch_count == 0:
-        return
+        return NULL
     th_lock_watches()
     cdef Watch *watched = watch_of(storage)
-    if watched != NULL:
-        mark_changed(watched, written)
-    th_unlock_watches()
+    if watched == NULL:
+        th_unlock_watches()
+    return watched
 
 
 cdef void count_write(const th_storage *storage) noexcept:
     """Note that any of a storage's memory may have changed."""
-    count_in(storage, NULL)
+    cdef Watch *watched = locked_watch_of(storage)
+    if watched != NULL:
+        mark_changed(watched, NULL)
+        th_unlock_watches()
 
 
 cdef void count_view_write(const th_view *view) noexcept:
-    count_in(view.storage, view)
+    cdef Watch *watched = locked_watch_of(view.storage)
+    if watched != NULL:
+        mark_changed(watched, view)
+        th_unlock_watches()
 
 
 cdef void count_tensor_write(th_ref ref) noexcept:
     cdef th_view view
-    if watch_count and ref.tensor != NULL:
-        count_in(ref.tensor.storage, &view if th.th_tensor_read(&view, ref) == th.TH_OK else NULL)
+    cdef Watch *watched = NULL if ref.tensor == NULL else locked_watch_of(ref.tensor.storage)
+    if watched != NULL:
+        mark_changed(watched, &view if th.th_tensor_read(&view, ref) == th.TH_OK else NULL)
+        th_unlock_watches()
 
 
 cdef Entry *tree_of_addresses() noexcept nogil:

@@ -30,7 +30,7 @@ BUILDS = {
     "aarch64": ["-Werror"],
 }
 NATIVE = ["address", "thread", "unsigned-char"]
-THREADED = ["threads", "products"]
+THREADED = ["threads", "products", "watch"]
 
 SKIPPED = 77
 

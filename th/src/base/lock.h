@@ -2,7 +2,7 @@
  * what it guards whole. Never hold two, or call foreign code while holding one. */
 #pragma once
 
-typedef enum { TH_LOCK_HANDLERS, TH_LOCK_PINS, TH_LOCK_WATCHES, TH_LOCK_COUNT } th_lock_id;
+typedef enum { TH_LOCK_HANDLERS, TH_LOCK_PINS, TH_LOCK_COUNT } th_lock_id;
 
 void th_lock(th_lock_id id);
 void th_unlock(th_lock_id id);

@@ -109,14 +109,6 @@ bool th_loop_coincides(const th_loop *loop, int operand)
     return true;
 }
 
-uintptr_t th_view_end(const th_view *view)
-{
-    long last = 0;
-    for (int d = 0; d < view->rank; d++)
-        last += (view->dim[d].size - 1) * view->dim[d].stride;
-    return (uintptr_t)th_view_data(view) + (last + 1) * th_item_size(view->dtype);
-}
-
 bool th_views_may_overlap(const th_view *a, const th_view *b)
 {
     return th_view_count(a) > 0 && th_view_count(b) > 0 &&

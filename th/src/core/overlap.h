@@ -22,7 +22,13 @@ bool th_loop_may_overlap(const th_loop *loop, int operand);
 bool th_loop_coincides(const th_loop *loop, int operand);
 
 /* The address just past the last element of a view that has some. */
-uintptr_t th_view_end(const th_view *view);
+TH_INLINE uintptr_t th_view_end(const th_view *view)
+{
+    long last = 0;
+    for (int d = 0; d < view->rank; d++)
+        last += (view->dim[d].size - 1) * view->dim[d].stride;
+    return (uintptr_t)th_view_data(view) + (last + 1) * th_item_size(view->dtype);
+}
 
 /* False only if two views, whose reach has been checked, certainly share no byte. */
 TH_ENGINE bool th_views_may_overlap(const th_view *a, const th_view *b);

@@ -1,10 +1,13 @@
 #include "core/watch.h"
 
-#include "base/lock.h"
+#include <pthread.h>
+#include <unistd.h>
+
 #include "core/overlap.h"
 
-enum { REMEMBERED_GAPS = 4 };
+enum { REMEMBERED_GAPS = 4, SPINS = 1000 };
 
+bool th_watches_are_locked;
 unsigned long th_watch_epoch;
 static const th_observer *observer;
 
@@ -15,14 +18,17 @@ static _Thread_local struct known_gaps {
     th_span spans[REMEMBERED_GAPS];
 } known;
 
-void th_lock_watches(void)
+/* It ends by sleeping, since the holder may need this very core. */
+void th_wait_for_watches(void)
 {
-    th_lock(TH_LOCK_WATCHES);
+    for (long spins = 0; __atomic_load_n(&th_watches_are_locked, __ATOMIC_RELAXED); spins++)
+        if (spins >= SPINS)
+            usleep(1);
 }
 
-void th_unlock_watches(void)
+__attribute__((constructor)) static void watch_forks(void)
 {
-    th_unlock(TH_LOCK_WATCHES);
+    pthread_atfork(th_lock_watches, th_unlock_watches, th_unlock_watches);
 }
 
 void th_set_observer(const th_observer *chosen)

@@ -18,9 +18,21 @@ typedef struct {
     void (*moved)(const th_storage *storage, bool kept);
 } th_observer;
 
-/* The lock guards whatever the observer knows. */
-TH_ENGINE void th_lock_watches(void);
-TH_ENGINE void th_unlock_watches(void);
+/* The lock guards whatever the observer knows. Python takes it twice for every saved value and it
+ * is rarely contended, so it is a flag that costs less than a mutex. A fork takes it too. */
+TH_ENGINE extern bool th_watches_are_locked;
+TH_ENGINE void th_wait_for_watches(void);
+
+static inline void th_lock_watches(void)
+{
+    while (TH_UNLIKELY(__atomic_exchange_n(&th_watches_are_locked, true, __ATOMIC_ACQUIRE)))
+        th_wait_for_watches();
+}
+
+static inline void th_unlock_watches(void)
+{
+    __atomic_store_n(&th_watches_are_locked, false, __ATOMIC_RELEASE);
+}
 
 /* Called with the lock held, whenever more memory is watched; and with NULL once none is. */
 TH_ENGINE void th_set_observer(const th_observer *observer);

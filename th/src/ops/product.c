@@ -148,7 +148,7 @@ static void fold_batch_into_rows(th_product_job *job)
 }
 
 /* Leaves a thin result upright, and any other with its rows denser than its columns. */
-static void simplify(th_product_job *job)
+TH_INLINE void simplify(th_product_job *job)
 {
     th_product_block *block = &job->block;
     fold_batch_into_rows(job);

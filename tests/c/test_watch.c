@@ -1,0 +1,134 @@
+/* What libTH tells an observer of writes. tests/autograd/test_writes_from_c.py sweeps every
+ * function against the real observer. */
+#include "core/watch.h"
+#include "harness/harness.h"
+
+/* One span is watched. The lock guards all these. */
+static th_span watched, last_written;
+static long questions, writes, moves, losses;
+
+static th_span gap_around(th_span bytes)
+{
+    questions++;
+    return bytes.end <= watched.begin   ? (th_span){0, watched.begin}
+           : watched.end <= bytes.begin ? (th_span){watched.end, UINTPTR_MAX}
+                                        : (th_span){0, 0};
+}
+
+static void written(const th_view *view, th_span bytes)
+{
+    CHECK((uintptr_t)th_view_data(view) == bytes.begin);
+    last_written = bytes;
+    writes++;
+}
+
+static void moved(const th_storage *storage, bool kept)
+{
+    (void)storage;
+    ++*(kept ? &moves : &losses);
+}
+
+static void watch(const float *begin, long count)
+{
+    static const th_observer observer = {gap_around, written, moved};
+    th_lock_watches();
+    watched = (th_span){(uintptr_t)begin, (uintptr_t)(begin + count)};
+    th_set_observer(begin ? &observer : NULL);
+    th_unlock_watches();
+}
+
+TEST(unwatched_memory_is_asked_about_once_until_more_is_watched)
+{
+    float cells[100] = {0};
+    watch(cells + 40, 20);
+    for (long i = 0; i < 40; i++) {
+        THFloatVector_fill(cells + i, 1, 1);
+        THFloatVector_cadd(cells + 60 + i, cells, cells + 50, 1, 1);
+    }
+    CHECK(questions == 2 && writes == 0);
+
+    watch(cells + 30, 30);
+    THFloatBlas_scal(3, 2, cells + 26, -2);
+    CHECK(writes == 1 && last_written.begin == (uintptr_t)(cells + 26));
+    CHECK(last_written.end == (uintptr_t)(cells + 31));
+
+    watch(NULL, 0);
+    THFloatVector_fill(cells, 1, 100);
+    CHECK(questions == 3 && writes == 1);
+}
+
+TEST(a_call_that_fails_reports_no_write)
+{
+    THFloatTensor *x = counting_matrix(20, 20), *row = counting_vector(20);
+    THLongTensor *index = TENSOR(THLongTensor_newWithStorage1d(SIZES(1, 21), 0, 2, 1));
+    watch(x->storage->data, 400);
+    RAISES(GENERAL, "inconsistent", THFloatTensor_cadd(x, x, 1, row));
+    RAISES(GENERAL, "21", THFloatTensor_indexFill(x, 0, index, 1));
+    RAISES(GENERAL, "negative", THFloatStorage_resize(x->storage, -1));
+    CHECK(writes == 0 && moves == 0 && losses == 0);
+
+    index->storage->data[1] = 20;
+    SURVIVES_LACK_OF_MEMORY(THFloatTensor_indexFill(x, 0, index, 1));
+    CHECK_EQUAL(writes, 2 * 20);
+    watch(NULL, 0);
+}
+
+TEST(growing_a_tensor_only_moves_its_elements)
+{
+    THFloatTensor *x = counting_vector(4);
+    watch(x->storage->data, 4);
+    THFloatTensor_resize1d(x, 5000);
+    CHECK(moves == 1 && losses == 0 && writes == 0);
+    THFloatStorage_resize(x->storage, 6000);
+    CHECK_EQUAL(losses, 1);
+    watch(NULL, 0);
+}
+
+enum { WRITERS = 4, ROUNDS = 2000 };
+static float rows[WRITERS][8];
+
+/* Only the first row is watched, over and over. */
+static void *write_own_row(void *next)
+{
+    float *row = rows[THAtomicAdd(next, 1)];
+    for (int i = 0; i < ROUNDS; i++) {
+        THFloatVector_adds(row, row, 1, 8);
+        if (i % 16 == 0)
+            watch(rows[0], 8);
+    }
+    return NULL;
+}
+
+TEST(threads_report_while_the_watched_memory_changes)
+{
+    watch(rows[0], 8);
+    run_on_threads(WRITERS, write_own_row, &(int){0});
+    CHECK_EQUAL(writes, ROUNDS);
+    watch(NULL, 0);
+}
+
+static void write_to_the_first_row(void *unused)
+{
+    (void)unused;
+    long before = writes;
+    THFloatVector_fill(rows[0], 0, 8);
+    CHECK_EQUAL(writes, before + 1);
+}
+
+static void *write_or_fork(void *next)
+{
+    int own = THAtomicAdd(next, 1);
+    for (int i = 0; i < (own ? 50 * ROUNDS : 10); i++)
+        if (own)
+            THFloatVector_adds(rows[own], rows[own], 1, 8);
+        else
+            CHECK_EQUAL(status_of_child(write_to_the_first_row, NULL), 0);
+    return NULL;
+}
+
+TEST(a_child_forked_while_others_report_finds_the_lock_free)
+{
+    watch(rows[0], WRITERS * 8);
+    run_on_threads(WRITERS, write_or_fork, &(int){0});
+    watch(NULL, 0);
+}
