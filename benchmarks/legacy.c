@@ -1,6 +1,8 @@
-/* Times Torch7's entry points beside the engine calls that do their work, in turns. */
+/* Times Torch7's entry points beside the engine calls that do their work, in turns, after the
+ * tiny calls of legacy_tiny.c. */
 #include <TH/TH.h>
 
+#include "legacy_timing.h"
 #include "ops/copy.h"
 #include "ops/indexed.h"
 #include "ops/lapack.h"
@@ -58,22 +60,6 @@ static void invert(const operands *o)
     th_plan_run(&plan);
     th_lapack_run(&(th_lapack_job){.routine = TH_INVERSE, .operands = {&o->views.out}});
 }
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec + time.tv_nsec * 1e-9;
-}
-
-#define TIME(best, calls, ...)                                                                     \
-    do {                                                                                           \
-        __VA_ARGS__; /* wakes the threads */                                                       \
-        double start = now();                                                                      \
-        for (int call = 0; call < calls; call++)                                                   \
-            __VA_ARGS__;                                                                           \
-        best = fmin(best, (now() - start) / calls);                                                \
-    } while (0)
 
 #define ROW(name, legacy, engine)                                                                  \
     do {                                                                                           \
@@ -146,8 +132,13 @@ static void measure_rates(THGenerator *rng)
     RATE("match, 1000 x 1000", 1000, F(match)(out, image, image, 1));
 }
 
-int main(void)
+/* With any argument, it stops after the tiny calls. */
+int main(int count, char **arguments)
 {
+    (void)arguments;
+    time_tiny_calls();
+    if (count > 1)
+        return 0;
     THGenerator *rng = THGenerator_new();
     THRandom_manualSeed(rng, 0);
     for (int threads = 1; threads <= 2; threads++) {

@@ -1,7 +1,7 @@
 """Notices writes to elements that are saved for gradients, as PyTorch's version counter does.
 
-TH's struct has no room for a storage's watchers, so they are in a hash table. Where writes pass many
-watchers by, a tree of bounding boxes finds the few that need the exact test.
+TH's struct has no room for a storage's watchers, so they are in a hash table. Where writes pass
+many watchers by, a tree of bounding boxes finds the few that need the exact test.
 
 libTH reports the writes of its C functions by address, from any thread. So a lock guards all this,
 not the GIL, and a second tree finds the storages at an address.
@@ -82,7 +82,9 @@ cdef bint grow() noexcept nogil:
     return True
 
 
-cdef inline (size_t, size_t) byte_range(const th_view *view, const th_storage *owner) noexcept nogil:
+cdef inline (size_t, size_t) byte_range(
+    const th_view *view, const th_storage *owner
+) noexcept nogil:
     """From the owner's first byte, since resizing can move that."""
     cdef size_t start = view.storage.data - owner.data, last = view.offset
     cdef size_t item_size = th.th_item_size(view.dtype)

@@ -16,8 +16,8 @@
 #define SCALED_SUM(a, p, b)                                                                        \
     _Generic((T)0, float: fmaf(p, b, a), double: fma(p, b, a), default: (W)a + (W)p * (W)b)
 
-/* Integers divide as floats, which vectorises and is exact. No divisor traps, even one that changed
- * after it was checked. */
+/* Integers divide as floats, which vectorises and is exact unless they are huge. No divisor traps,
+ * even one that changed after it was checked. */
 TH_INLINE int32_t narrow_quotient(int32_t a, int32_t b)
 {
     return (int32_t)((float)a / (float)(b + (b == 0)));
@@ -68,6 +68,7 @@ TH_INLINE int64_t long_quotient(int64_t a, int64_t b, bool huge)
 /* Covers `count` elements with whole lines and then one piece of each smaller power of two. A
  * masked store would be shorter, but stalls a following load of the next elements. `PIECE` takes a
  * constant length, and works from element `i`. */
+// clang-format off
 #define IN_PIECES(PIECE, ...)                                                                      \
     enum { LINE = TH_CACHE_LINE / sizeof(T) };                                                     \
     long i = 0;                                                                                    \
@@ -75,9 +76,11 @@ TH_INLINE int64_t long_quotient(int64_t a, int64_t b, bool huge)
         PIECE(1, __VA_ARGS__)                                                                      \
         return;                                                                                    \
     }                                                                                              \
-    _Pragma("GCC unroll 1") for (; i + LINE <= count; i += LINE) PIECE(LINE, __VA_ARGS__)          \
-        PART(32, PIECE, __VA_ARGS__) PART(16, PIECE, __VA_ARGS__) PART(8, PIECE, __VA_ARGS__)      \
-            PART(4, PIECE, __VA_ARGS__) PART(2, PIECE, __VA_ARGS__) PART(1, PIECE, __VA_ARGS__)
+    _Pragma("GCC unroll 1") for (; i + LINE <= count; i += LINE)                                   \
+        PIECE(LINE, __VA_ARGS__)                                                                   \
+    PART(32, PIECE, __VA_ARGS__) PART(16, PIECE, __VA_ARGS__) PART(8, PIECE, __VA_ARGS__)          \
+    PART(4, PIECE, __VA_ARGS__) PART(2, PIECE, __VA_ARGS__) PART(1, PIECE, __VA_ARGS__)
+// clang-format on
 #define PART(length, PIECE, ...)                                                                   \
     if (length < LINE && count & length) {                                                         \
         PIECE(length, __VA_ARGS__)                                                                 \

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "core/element.h"
-#include "core/watch.h"
+#include "core/tensor.h"
 
 /* A tensor as Torch7 sees it, with its reach checked. NULL is an error. */
 th_status legacy_read(th_view *view, th_ref ref);

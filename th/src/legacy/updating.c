@@ -5,6 +5,7 @@
 
 #include "core/geometry.h"
 #include "core/overlap.h"
+#include "core/watch.h"
 #include "ops/copy.h"
 #include "ops/indexed.h"
 #include "ops/masked.h"
