@@ -45,8 +45,9 @@ TH_INLINE bool th_add_scaled_once(th_dtype dtype, void *out, const void *a, cons
                                   const void *p)
 {
 #if defined(TH_HAS_AVX_KERNELS)
+/* Volatile, or the compiler could run it ahead of the check. */
 #define FUSE_(suffix, sum, x, y)                                                                   \
-    __asm__("vfmadd231" suffix " %2, %1, %0" : "+x"(sum) : "x"(x), "xm"(y))
+    __asm__ volatile("vfmadd231" suffix " %2, %1, %0" : "+x"(sum) : "x"(x), "xm"(y))
     if (TH_UNLIKELY(th_cpu.isa < TH_ISA_AVX2))
         return false;
 #else

@@ -29,7 +29,7 @@ TH_INLINE int32_t int_quotient(int32_t a, int32_t b)
     return (int32_t)(quotient < 0x1p31 ? quotient : -0x1p31);
 }
 
-#define IS_HUGE(x) (sizeof(T) == 8 && (uint64_t)(x) + (1UL << 51) >= 1UL << 52)
+#define IS_HUGE(x) (((uint64_t)(x) + (1UL << 51)) >> 52)
 
 TH_INLINE int64_t long_quotient(int64_t a, int64_t b, bool huge)
 {
@@ -126,7 +126,7 @@ TH_INLINE int64_t long_quotient(int64_t a, int64_t b, bool huge)
         memcpy((cell *)out + count - length, last, sizeof last);                                   \
     }
 
-/* Sets `found` if `test` holds anywhere. */
+/* Sets `found` if `test` is anywhere not 0. */
 #define SEARCH_COVER(length, inputs, test)                                                         \
     {                                                                                              \
         T hits[length];                                                                            \
@@ -134,7 +134,7 @@ TH_INLINE int64_t long_quotient(int64_t a, int64_t b, bool huge)
         COMPUTE(length, hits, count - length, inputs, test)                                        \
         _Pragma("GCC unroll 1") for (long i = 0; i < count - length; i += length)                  \
         {                                                                                          \
-            COMPUTE(length, hits, i, inputs, hits[j] != 0 || (test))                               \
+            COMPUTE(length, hits, i, inputs, (int64_t)hits[j] | (int64_t)(test))                   \
             __asm__("" : "+r"(i));                                                                 \
         }                                                                                          \
         memcpy(words, hits, sizeof hits);                                                          \

@@ -49,7 +49,9 @@ static TH_NOINLINE void map_with_care(void *out, const void *a, const void *b, l
 TH_INLINE void map(th_short_op op, th_dtype dtype, void *out, const void *a, const void *b,
                    long count, int64_t number)
 {
-    if (!th_is_watching() && legacy_can_map(CALL(op, dtype)))
+    if (op == TH_SHORT_COPY && count > 0 && out && a && !th_is_watching())
+        memmove(out, a, count * th_item_size(dtype));
+    else if (op != TH_SHORT_COPY && !th_is_watching() && legacy_can_map(CALL(op, dtype)))
         legacy_map(CALL(op, dtype));
     else
         map_with_care(out, a, b, count, number, dtype * TH_SHORT_OPS + op);
