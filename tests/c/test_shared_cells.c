@@ -121,6 +121,7 @@ TEST(arithmetic_in_place_accumulates)
     AGREES(THTensor_(cmul)(w, w, g), EACH_ELEMENT W *= G(i));
     AGREES(THTensor_(div)(w, w, 2), EACH_ELEMENT W /= 2);
     AGREES(THTensor_(addcmul)(w, w, 2, g, flat), EACH_ELEMENT W += 2 * G(i) * G(i));
+    AGREES(THTensor_(addcmul)(w, g, 1, flat, w), EACH_ELEMENT W = G(i) + G(i) * W);
     AGREES(THTensor_(ltTensorT)(w, w, g), EACH_ELEMENT W = W < G(i));
     AGREES(THTensor_(mul)(w, g, 5), EACH_ELEMENT W = 5 * G(i));
 }

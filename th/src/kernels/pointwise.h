@@ -32,7 +32,7 @@ typedef struct {
 /* Gathering strided elements takes longer than a light operation, which can do without. */
 static inline bool th_can_map_singly(th_map_form form)
 {
-    return form.effort == 1 && form.inputs <= 2;
+    return form.effort == 1 && !form.selects;
 }
 
 /* An operation may have several rows, for different types. Half and BFloat16 need no kernels. */

@@ -196,16 +196,7 @@ static void map_tile(void *context, char *const *data, th_tile tile)
 static void map_singly(void *context, char *const *data, th_tile tile)
 {
     const job *job = ((worker *)context)->job;
-    th_map_block block = {.lines = tile.columns,
-                          .rows = tile.rows,
-                          .singly = true,
-                          .parameters = job->call->parameters};
-    for (int i = 0; i < job->loop->operands; i++) {
-        block.data[i] = data[i];
-        block.line_step[i] = job->loop->axis[0].step[i];
-        block.row_step[i] = job->loop->axis[1].step[i];
-    }
-    job->call->op->kernels[th_kernel_type(job->call->dtype)](&block);
+    th_map_singly(job->loop, job->call, data, tile);
 }
 
 static void map_tiles(void *context, long begin, long end)
@@ -306,7 +297,8 @@ static bool should_map_singly(const job *job)
         if (step != size && step != 0)
             cost += size == 8 || step > 4 * size || (i == 0 && size == 4) ? 2 : size == 4;
     }
-    return cost >= 2 && th_can_map_singly(call->op->form) && !job->searching;
+    th_map_form form = call->op->form;
+    return cost >= 2 && th_can_map_singly(form) && form.inputs <= 2 && !job->searching;
 }
 
 /* Streaming gains nothing in place, where each line has been read already. */

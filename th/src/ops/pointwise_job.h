@@ -30,6 +30,20 @@ enum { TH_LINE_BYTES = TH_CACHE_LINE * sizeof(th_element), TH_TILE_BYTES = 8192 
  * rest. */
 void th_map_columns(const th_pointwise *call, th_map_block *block, long columns);
 
+/* Runs a kernel that can map singly on a tile of aligned operands of its own types. */
+TH_INLINE void th_map_singly(const th_loop *loop, const th_pointwise *call, char *const *data,
+                             th_tile tile)
+{
+    th_map_block block = {
+        .lines = tile.columns, .rows = tile.rows, .singly = true, .parameters = call->parameters};
+    for (int i = 0; i < loop->operands; i++) {
+        block.data[i] = data[i];
+        block.line_step[i] = loop->axis[0].step[i];
+        block.row_step[i] = loop->axis[1].step[i];
+    }
+    call->op->kernels[th_kernel_type(call->dtype)](&block);
+}
+
 /* Repeats each of `count` elements, `step` apart, into `bytes` of its own. It may overrun the
  * last of them to the next multiple of 32 bytes. */
 void th_repeat_each(long size, char *dst, long bytes, const char *src, long step, long count);

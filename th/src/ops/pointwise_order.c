@@ -5,20 +5,12 @@
 typedef struct {
     const th_loop *loop;
     const th_pointwise *call;
-    th_map *kernel;
 } job;
 
 static void map_singly(void *context, char *const *data, th_tile tile)
 {
     const job *job = context;
-    th_map_block block = {.lines = tile.columns, .rows = tile.rows, .singly = true};
-    block.parameters = job->call->parameters;
-    for (int i = 0; i < job->loop->operands; i++) {
-        block.data[i] = data[i];
-        block.line_step[i] = job->loop->axis[0].step[i];
-        block.row_step[i] = job->loop->axis[1].step[i];
-    }
-    job->kernel(&block);
+    th_map_singly(job->loop, job->call, data, tile);
 }
 
 /* Each element takes a whole line of its own. */
@@ -35,7 +27,7 @@ static void map_padded(void *context, char *const *data, th_tile tile)
             for (int i = 1; i < loop->operands; i++)
                 th_convert_element(th_operand_type(job->call, i), lines[i], loop->dtype[i],
                                    CELL(i));
-            job->kernel(&block);
+            job->call->op->kernels[th_kernel_type(job->call->dtype)](&block);
             th_convert_element(loop->dtype[0], CELL(0), th_operand_type(job->call, 0), lines[0]);
         }
 }
@@ -48,5 +40,5 @@ void th_map_loop_in_order(const th_loop *loop, const th_pointwise *call)
                   (uintptr_t)loop->data[i] % th_item_size(loop->dtype[i]) == 0;
     th_tile plane = {loop->axis[0].size, loop->axis[1].size};
     th_loop_visit(loop, plane, 0, th_loop_tile_count(loop, plane), singly ? map_singly : map_padded,
-                  &(job){loop, call, call->op->kernels[th_kernel_type(call->dtype)]});
+                  &(job){loop, call});
 }
