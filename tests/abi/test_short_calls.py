@@ -142,6 +142,25 @@ def test_blas_vectors(th, steps):
 
 
 @every_type
+@pytest.mark.parametrize("step", [2, 3, -3])
+def test_blas_vectors_that_interleave(th, step):
+    """A shift by a whole step makes them meet, and the source is then read as it was."""
+    for count in (2, 5, 40):
+        for shift in range(-abs(step), abs(step) + 1):
+            before, p = awkward(th, (count + 2) * abs(step)), awkward(th, 1)[0]
+            to = abs(step) + (np.arange(count) * abs(step))[:: np.sign(step)]
+            for name, number, result in [
+                ("copy", [], before[to + shift]),
+                ("axpy", [p.item()], scaled_sum(before[to], p, before[to + shift])),
+            ]:
+                memory, expected = before.copy(), before.copy()
+                expected[to] = result
+                x, y = memory[abs(step) + shift :], memory[abs(step) :]
+                th.call(name, count, *number, x, step, y, step, family="Blas")
+                assert memory.tobytes() == expected.tobytes(), (name, count, shift)
+
+
+@every_type
 def test_tensor_sums_and_dot_products(th):
     wide = th.dtype if th.element in FLOATS else np.int64
     for count in COUNTS:

@@ -47,8 +47,12 @@ TH_INLINE bool legacy_is_safe(legacy_run out, legacy_run in, long count, long si
     uintptr_t distance = (uintptr_t)out.data - (uintptr_t)in.data;
     if (__builtin_constant_p(out.step == 1 && in.step == 1) && out.step == 1 && in.step == 1)
         return distance == 0 || distance + count * size - 1 >= 2UL * count * size - 1;
-    return (distance == 0 && out.step == in.step) ||
-           legacy_lie_apart(legacy_run_span(out, count, size), legacy_run_span(in, count, size));
+    if ((distance == 0 && out.step == in.step) ||
+        legacy_lie_apart(legacy_run_span(out, count, size), legacy_run_span(in, count, size)))
+        return true;
+    /* Two rows of a column-major matrix interleave without meeting. */
+    long apart = labs((long)distance);
+    return out.step == in.step && apart >= size && apart <= (labs(out.step) - 1) * size;
 }
 
 /* An input that the operation does not read is given as `out`. */
