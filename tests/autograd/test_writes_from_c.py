@@ -249,6 +249,23 @@ def test_indexed_writes_spare_the_elements_that_they_do_not_pick(c, x):
         assert raising_rows(x, write) == [2 if "masked" in name else 1]
 
 
+@pytest.mark.parametrize("dim", range(3))
+def test_a_list_of_slices_counts_for_exactly_their_elements(c, dim):
+    memory, index = pyth.ones(40), pyth.tensor([2, 1, 2])
+    block = memory.as_strided((3, 3, 3), (1, 12, 4), 2)
+    arguments = pointer(block), dim, pointer(index), c_float(0)
+    raising = raising_rows(memory, lambda: c.call("THFloatTensor_indexFill", *arguments))
+    places = np.arange(2, 38).reshape(3, 3, 4)[..., :3].transpose(2, 0, 1)
+    assert raising == sorted(places.take([0, 1], dim).flat)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_call_for_each_element_counts_for_its_own(c, x, count):
+    cell, cells = c_void_p(x.data_ptr() + 20), x.view(-1)
+    arguments = cell, cell, cell, c_float(1), c_long(count)
+    assert raising_rows(cells, lambda: c.call("THFloatVector_cadd", *arguments)) == [5, 6][:count]
+
+
 def test_free_copy_to(c, x):
     copy, row = c.new("THFloatTensor_newWithSize1d", c_long(4)), x[1]
     assert raising_rows(x, lambda: c.call("THFloatTensor_freeCopyTo", copy, pointer(row))) == [1]

@@ -69,7 +69,7 @@ TEST(a_call_that_fails_reports_no_write)
 
     index->storage->data[1] = 20;
     SURVIVES_LACK_OF_MEMORY(THFloatTensor_indexFill(x, 0, index, 1));
-    CHECK_EQUAL(writes, 2 * 20);
+    CHECK_EQUAL(writes, 2); /* one for each slice */
     watch(NULL, 0);
 }
 

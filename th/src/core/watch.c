@@ -113,7 +113,9 @@ void th_note_strided_write(const void *data, th_dtype dtype, th_dim rows, th_dim
 
 void th_note_bytes_written(const void *data, long bytes)
 {
-    th_note_strided_write(data, TH_Byte, (th_dim){bytes, 1}, (th_dim){1, 0});
+    uintptr_t first = (uintptr_t)data;
+    if (th_is_watching() && bytes > 0 && !is_in_gap((th_span){first, first + bytes}))
+        report_matrix(data, TH_Byte, (th_dim){bytes, 1}, (th_dim){1, 0});
 }
 
 void th_note_move(const th_storage *storage, bool kept)

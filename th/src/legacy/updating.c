@@ -58,6 +58,7 @@ static void take_in_order(th_view *ordered, const th_view *view, const legacy_up
 /* Offsets in bytes, in the destination's storage. */
 typedef struct {
     long *offsets, count;
+    bool start_slices; /* each stands for a whole slice */
 } cells;
 
 static void free_cells(cells *picked)
@@ -76,8 +77,8 @@ static TH_NOINLINE th_status list_cells(cells *picked, const legacy_update *call
     if (call->picks == LEGACY_SLICES) {
         entries.rank = call->dst->rank;
         for (int d = 0; d < entries.rank; d++)
-            entries.dim[d] =
-                d == dim ? call->index.view->dim[0] : (th_dim){call->dst->dim[d].size, 0};
+            entries.dim[d] = (th_dim){picked->start_slices ? 1 : call->dst->dim[d].size, 0};
+        entries.dim[dim] = call->index.view->dim[0];
     }
     take_in_order(&shape, &entries, call);
     TH_TRY(th_copy_out(&picked->offsets, TH_Long, &shape));
@@ -88,10 +89,11 @@ static TH_NOINLINE th_status list_cells(cells *picked, const legacy_update *call
     long count = th_view_count(&shape), stride = marks ? 0 : call->dst->dim[dim].stride;
     for (long i = 0; i < count; i++) {
         long entry = picked->offsets[i], offset = call->dst->offset + (entry - 1) * stride;
+        if (entry == 0)
+            continue;
         for (long d = shape.rank - 1, rest = i; d >= 0; rest /= shape.dim[d--].size)
             offset += rest % shape.dim[d].size * shape.dim[d].stride;
-        if (entry != 0)
-            picked->offsets[picked->count++] = offset * th_item_size(call->dst->dtype);
+        picked->offsets[picked->count++] = offset * th_item_size(call->dst->dtype);
     }
     return TH_OK;
 }
@@ -123,16 +125,30 @@ static TH_NOINLINE th_status run_in_order(const legacy_update *call, const cells
     return TH_OK;
 }
 
+static TH_NOINLINE void note_writes(const legacy_update *call, const cells *picked)
+{
+    th_view part;
+    th_view_copy(&part, call->dst);
+    if (picked->start_slices)
+        part.dim[call->index.dim].size = 1;
+    else
+        part.rank = 0;
+    for (long i = 0; i < picked->count && th_is_watching(); i++) {
+        part.offset = picked->offsets[i] / th_item_size(part.dtype);
+        th_note_write(&part);
+    }
+}
+
 th_status legacy_run_update(const legacy_update *call)
 {
     __attribute__((cleanup(free_cells))) cells picked = {0};
     bool in_order = call->src && th_may_share_cells(call->dst);
     bool watched = th_may_be_watched(call->dst);
+    picked.start_slices = call->picks == LEGACY_SLICES && !in_order;
     if (in_order || watched)
         TH_TRY(list_cells(&picked, call));
     TH_TRY(in_order ? run_in_order(call, &picked) : run_in_engine(call));
-    for (long i = 0; watched && i < picked.count; i++)
-        th_note_bytes_written(call->dst->storage->data + picked.offsets[i],
-                              th_item_size(call->dst->dtype));
+    if (watched)
+        note_writes(call, &picked);
     return TH_OK;
 }

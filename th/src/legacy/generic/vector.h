@@ -26,10 +26,10 @@ void THVector_(divs)(real *y, const real *x, const real c, const ptrdiff_t n)
 void THVector_(cadd)(real *z, const real *x, const real *y, const real c, const ptrdiff_t n)
 {
     /* A strided convolution calls this once for each element. */
-    if (__builtin_expect(n == 1 && z && x && y && !th_is_watching(), 1) &&
-        th_add_scaled_once(DTYPE, z, x, y, &c))
-        return;
-    map(TH_SHORT_ADD_SCALED, DTYPE, z, x, y, n, BITS(c));
+    if (TH_UNLIKELY(n != 1 || !z || !x || !y) || !th_add_scaled_once(DTYPE, z, x, y, &c))
+        map(TH_SHORT_ADD_SCALED, DTYPE, z, x, y, n, BITS(c));
+    else if (th_is_watching())
+        th_note_bytes_written(z, sizeof *z);
 }
 
 void THVector_(cmul)(real *z, const real *x, const real *y, const ptrdiff_t n)
