@@ -1,7 +1,6 @@
 """What `pyth.ffi` needs from the engine to call a C function."""
 
 from libc.stdlib cimport calloc, free
-from libc.string cimport memset
 
 from pyth._core cimport engine as th
 from pyth._core.generator cimport Generator, acquire, release
@@ -9,7 +8,7 @@ from pyth._core.runtime cimport check
 from pyth._core.stack cimport check_stack
 from pyth._core.storage cimport Storage
 from pyth._core.tensor cimport Tensor, read, share_struct, storage_of
-from pyth._core.versions cimport Watcher, unwatch, watch
+from pyth._core.versions cimport is_watched
 
 
 cdef extern from "engine.h":
@@ -60,12 +59,7 @@ def address_of(owner):
 
 def is_saved(Tensor tensor not None):
     """Whether any part of its storage is saved for a backward pass."""
-    cdef Watcher probe
-    memset(&probe, 0, sizeof(probe))
-    watch(&probe, tensor.ref)
-    cdef bint has_company = probe.next != NULL
-    unwatch(&probe)
-    return has_company
+    return is_watched(storage_of(tensor))
 
 
 cdef dict reference_counts(list tensors, bint of_storages):

@@ -40,6 +40,7 @@ cdef Py_ssize_t watch_count
 
 cdef int watch(Watcher *watcher, th_ref ref) except -1
 cdef void unwatch(Watcher *watcher) noexcept
+cdef bint is_watched(const th_storage *storage) noexcept
 cdef void count_write(const th_storage *storage) noexcept
 cdef void count_view_write(const th_view *view) noexcept
 cdef void count_tensor_write(th_ref ref) noexcept

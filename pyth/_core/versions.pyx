@@ -402,6 +402,13 @@ cdef inline Watch *locked_watch_of(const th_storage *storage) noexcept:
     return watched
 
 
+cdef bint is_watched(const th_storage *storage) noexcept:
+    th_lock_watches()
+    cdef bint found = watch_of(storage) != NULL
+    th_unlock_watches()
+    return found
+
+
 cdef void count_write(const th_storage *storage) noexcept:
     """Note that any of a storage's memory may have changed."""
     cdef Watch *watched = locked_watch_of(storage)
