@@ -146,6 +146,8 @@ static void THVector_(time)(int type, long n)
     THTensor *a = LINE(x, n), *b = LINE(y, n), *out = LINE(z, n), *view = THTensor_(new)();
     THTensor *left = OVER(x, 3, 4, 4, 1), *right = OVER(y, 4, 1, 5, 4), *sum = OVER(z, 3, 5, 5, 1);
     THTensor *three = LINE(z, 3), *four = LINE(y, 4), *outer = OVER(z, 4, 4, 4, 1);
+    THTensor *narrowed = OVER(z, 3, 8, 4, 1), *expanded = OVER(z, 3, 0, 4, 1);
+    THTensor *turned = OVER(x, 3, 1, 4, 3);
     ROW("THTensor_cadd", 7, 12, THTensor_(cadd)(out, a, 2, b));
     ROW("THTensor_add", 7, 12, THTensor_(add)(out, a, 2));
     ROW("THTensor_mul", 7, 12, THTensor_(mul)(out, a, 2));
@@ -163,6 +165,9 @@ static void THVector_(time)(int type, long n)
     ROW("THTensor_addcmul", 0, 12, THTensor_(addcmul)(out, a, 2, a, b));
     ROW("THTensor_cmax", 0, 12, THTensor_(cmax)(out, a, b));
     ROW("THTensor_maxall", 0, 12, THTensor_(maxall)(a));
+    ROW("THTensor_copy, transposed", 0, 1, THTensor_(copy)(narrowed, turned));
+    ROW("THTensor_cadd, narrowed", 0, 1, THTensor_(cadd)(narrowed, narrowed, 0, left));
+    ROW("THTensor_addcmul, expanded", 0, 1, THTensor_(addcmul)(expanded, expanded, 0, left, left));
     ROW("THTensor_get2d", 0, 1, THTensor_(get2d)(left, 1, 2));
     ROW("THTensor_set2d", 0, 1, THTensor_(set2d)(left, 1, 2, 1));
     ROW("THTensor_isContiguous", 0, 1, THTensor_(isContiguous)(left));
@@ -176,7 +181,8 @@ static void THVector_(time)(int type, long n)
     ROW("newSelect, free", 0, 1, THTensor_(free)(THTensor_(newSelect)(left, 0, 1)));
     ROW("newWithStorage2d, free", 0, 1, THTensor_(free)(OVER(x, 3, -1, 4, -1)));
     ROW("newWithSize1d, free", 0, 12, THTensor_(free)(THTensor_(newWithSize1d)(n)));
-    THTensor *all[] = {memory, a, b, out, view, left, right, sum, three, four, outer};
+    THTensor *all[] = {memory, a,     b,    out,   view,     left,     right,
+                       sum,    three, four, outer, narrowed, expanded, turned};
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)
         THTensor_(free)(all[i]);
 }
