@@ -6,6 +6,7 @@
 #include "legacy_timing.h"
 
 enum { MOST_ROWS = 100, TYPES = 7, SWEEPS = 7, CALLS = 1000, LONGEST = 100, STEP = 3 };
+enum { PAGE = 4096 };
 
 /* The best time at each count. A limit holds from 1 element up to `limited`. */
 static struct {
@@ -109,9 +110,11 @@ void time_tiny_calls(void)
 static void THVector_(time)(int type, long n)
 {
     /* Ones stay finite and normal, whatever is done to them. */
-    THTensor *memory = THTensor_(newWithSize2d)(3, STEP * LONGEST + 4);
+    THTensor *memory = THTensor_(newWithSize1d)(5 * PAGE / sizeof(real));
     THTensor_(fill)(memory, 1);
-    real *x = memory->storage->data, *y = x + memory->stride[0], *z = y + memory->stride[0];
+    /* A store across two pages is slow, and so is a load from the same place in another page. */
+    real *cells = memory->storage->data, *x = cells + -(uintptr_t)cells % PAGE / sizeof(real);
+    real *y = x + (PAGE + PAGE / 8) / sizeof(real), *z = y + (PAGE + PAGE / 4) / sizeof(real);
     ROW("THVector_fill", 1.5, 32, THVector_(fill)(z, 1, n));
     ROW("THVector_copy", 1.5, 32, THVector_(copy)(z, x, n));
     ROW("THVector_adds", 1.5, 32, THVector_(adds)(z, x, 2, n));
@@ -141,8 +144,8 @@ static void THVector_(time)(int type, long n)
         THBlas_(gemm)('n', 'n', side, side, side, 1, x, side, y, side, 0, z, side));
 
     THTensor_(fill)(memory, 1);
-#define OVER(array, ...) THTensor_(newWithStorage2d)(memory->storage, array - x, __VA_ARGS__)
-#define LINE(array, count) THTensor_(newWithStorage1d)(memory->storage, array - x, count, 1)
+#define OVER(array, ...) THTensor_(newWithStorage2d)(memory->storage, array - cells, __VA_ARGS__)
+#define LINE(array, count) THTensor_(newWithStorage1d)(memory->storage, array - cells, count, 1)
     THTensor *a = LINE(x, n), *b = LINE(y, n), *out = LINE(z, n), *view = THTensor_(new)();
     THTensor *left = OVER(x, 3, 4, 4, 1), *right = OVER(y, 4, 1, 5, 4), *sum = OVER(z, 3, 5, 5, 1);
     THTensor *three = LINE(z, 3), *four = LINE(y, 4), *outer = OVER(z, 4, 4, 4, 1);
@@ -166,6 +169,7 @@ static void THVector_(time)(int type, long n)
     ROW("THTensor_cmax", 0, 12, THTensor_(cmax)(out, a, b));
     ROW("THTensor_maxall", 0, 12, THTensor_(maxall)(a));
     ROW("THTensor_copy, transposed", 0, 1, THTensor_(copy)(narrowed, turned));
+    ROW("THTensor_fill, narrowed", 0, 1, THTensor_(fill)(narrowed, 1));
     ROW("THTensor_cadd, narrowed", 0, 1, THTensor_(cadd)(narrowed, narrowed, 0, left));
     ROW("THTensor_addcmul, expanded", 0, 1, THTensor_(addcmul)(expanded, expanded, 0, left, left));
     ROW("THTensor_get2d", 0, 1, THTensor_(get2d)(left, 1, 2));

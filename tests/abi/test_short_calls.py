@@ -1,6 +1,7 @@
 """Short operands take a fast path, which must keep the bits and the rules of the general one."""
 
 import math
+from ctypes import c_void_p
 from fractions import Fraction
 
 import numpy as np
@@ -197,3 +198,31 @@ def test_small_products_have_the_bits_of_a_batch_of_one(th, layout):
                 batched = th.tensor()
                 th.call("baddbmm", batched, beta, x[None], 2, a[None], b[None])
                 assert out.array.tobytes() == batched.array.tobytes()
+
+
+@every_type
+@pytest.mark.parametrize(("name", "order", "result"), [(t, o, r) for _, t, _, o, r in OPERATIONS])
+def test_small_tensors_of_any_layout_on_one_storage(th, name, order, result):
+    def view_of(memory, shape, may_repeat):
+        strides, room = np.zeros_like(shape), 1
+        for dim in th.rng.permutation(len(shape)):
+            strides[dim] = 0 if may_repeat and th.rng.random() < 0.2 else room
+            room = room * shape[dim] + th.rng.choice([0, 0, 3])
+        view, geometry = th.tensor(), (th.sizes(*shape.tolist()), th.sizes(*strides.tolist()))
+        th.call("setStorage", view, c_void_p(memory.fields.storage), th.rng.integers(9), *geometry)
+        return view
+
+    memory = th.tensor(np.ones(3000, th.dtype))
+    cells = awkward(th, len(memory.cells_of_storage), True)
+    for _ in range(40):
+        shape = th.rng.choice([1, 2, 3, 4, 11], th.rng.integers(1, 4))
+        out, first, second = (view_of(memory, shape, at > 0) for at in range(3))
+        p = awkward(th, 1, True)[0]
+        memory.cells_of_storage[:] = cells
+        expected = result(first.array.flatten(), second.array.flatten(), p)
+        before = out.array.copy()
+        given = {"a": first, "b": second, "p": p.item()}
+        th.call(name, out, *(given[each] for each in order))
+        assert out.array.tobytes() == expected.tobytes(), (shape, out.strides)
+        out.array[...] = before
+        assert memory.cells_of_storage.tobytes() == cells.tobytes()

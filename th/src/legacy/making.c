@@ -3,6 +3,7 @@
 #include "legacy/joining.h"
 #include "legacy/output.h"
 #include "legacy/runs.h"
+#include "legacy/small_tensors.h"
 #include "legacy/typed.h"
 #include "ops/copy.h"
 #include "ops/permutation.h"
@@ -25,8 +26,13 @@ static th_status fill_view(const th_view *dst, const void *value)
     return TH_OK;
 }
 
-static TH_NOINLINE th_status fill_in_engine(th_ref self, const void *value)
+static TH_NOINLINE th_status fill_any_layout(th_ref self, const void *value)
 {
+    legacy_places places;
+    if (legacy_list_output(&places, self) > 0) {
+        legacy_scatter(self, &places, value, 0);
+        return TH_OK;
+    }
     th_view dst;
     TH_TRY(legacy_read(&dst, self));
     TH_TRY(fill_view(&dst, value));
@@ -40,7 +46,7 @@ static th_status fill(th_ref self, int64_t bits)
     long count = legacy_run_of(&run, self.tensor, self.dtype);
     if (legacy_try_map((legacy_short_map){TH_SHORT_FILL, self.dtype, count, run, run, run, bits}))
         return TH_OK;
-    return fill_in_engine(self, &(int64_t){bits});
+    return fill_any_layout(self, &(int64_t){bits});
 }
 
 static th_status read_sizes(th_view *shape, th_dtype dtype, const THLongStorage *size)

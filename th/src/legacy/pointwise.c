@@ -6,6 +6,7 @@
 
 #include "core/element.h"
 #include "core/overlap.h"
+#include "legacy/small_tensors.h"
 #include "legacy/typed.h"
 #include "ops/pointwise_job.h"
 
@@ -53,7 +54,7 @@ TH_INLINE long dense_run_of(legacy_run *run, const void *tensor, th_dtype dtype)
 }
 
 /* The fast path of every operation. Says whether it did the work. */
-static bool try_dense(th_ref self, const legacy_call *call, const th_pointwise *work)
+static TH_NOINLINE bool try_small(th_ref self, const legacy_call *call, const th_pointwise *work)
 {
     th_map_form form = work->op->form;
     th_dtype dtype = call->dtype;
@@ -63,6 +64,13 @@ static bool try_dense(th_ref self, const legacy_call *call, const th_pointwise *
     legacy_run out, in;
     const void *first = call->operands[call->operands[0].number != NULL].tensor;
     long count = dense_run_of(&out, self.tensor, self.dtype), size = th_item_size(dtype);
+    legacy_dense_copy copies[1 + TH_MAX_INPUTS];
+    legacy_places places;
+    bool scatters = count == 0;
+    if (scatters) {
+        count = legacy_list_output(&places, self);
+        out = LEGACY_DENSE(copies[0].bytes);
+    }
     if (count == 0 || !first || !legacy_same_sizes(first, self.tensor))
         return false;
 
@@ -75,19 +83,25 @@ static bool try_dense(th_ref self, const legacy_call *call, const th_pointwise *
     block.rows = 1, block.singly = false, block.traffic = NULL;
     for (int i = 1; i <= form.inputs; i++) {
         legacy_operand operand = call->operands[i - 1];
-        if (operand.number)
+        if (operand.number) {
             th_repeat_each(size, in.data = line, line_bytes, operand.number, 0, 1);
-        else if (dense_run_of(&in, operand.tensor, dtype) != count ||
-                 !((in.data == out.data && size == out_size) ||
-                   legacy_lie_apart(legacy_run_span(out, count, out_size),
-                                    legacy_run_span(in, count, size))))
-            return false;
+        } else if (dense_run_of(&in, operand.tensor, dtype) != count ||
+                   !((in.data == out.data && size == out_size) ||
+                     legacy_lie_apart(legacy_run_span(out, count, out_size),
+                                      legacy_run_span(in, count, size)))) {
+            if (legacy_gather(&copies[i], operand.tensor, dtype) != count)
+                return false;
+            in.data = copies[i].bytes;
+        }
         block.data[i] = in.data;
         block.line_step[i] = operand.number ? 0 : line_bytes;
         block.row_step[i] = 0;
     }
     th_map_columns(work, &block, count);
-    legacy_note_run(out, count, self.dtype);
+    if (scatters)
+        legacy_scatter(self, &places, out.data, 1);
+    else
+        legacy_note_run(out, count, self.dtype);
     return true;
 }
 
@@ -133,7 +147,7 @@ static TH_NOINLINE th_status pointwise(th_ref self, const legacy_call *call)
     th_pointwise work = {.op = legacy_kernels(quickest(call), dtype), .dtype = dtype};
     for (int i = 0; i < TH_MAX_PARAMETERS && call->parameters[i]; i++)
         th_move_element(th_item_size(dtype), &work.parameters[i], call->parameters[i]);
-    return try_dense(self, call, &work) ? TH_OK : run_in_engine(self, call, &work);
+    return try_small(self, call, &work) ? TH_OK : run_in_engine(self, call, &work);
 }
 
 th_status legacy_combine(legacy_op op, const th_view *dst, const th_view *a, const th_view *b,

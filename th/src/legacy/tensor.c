@@ -1,6 +1,6 @@
 /* The typed functions of THTensor.h: small untyped adapters here, casts in generic/. */
 #include "legacy/output.h"
-#include "legacy/runs.h"
+#include "legacy/small_tensors.h"
 #include "legacy/typed.h"
 #include "legacy/views.h"
 
@@ -42,6 +42,17 @@ static TH_NOINLINE th_status copy_in_engine(th_ref dst, th_ref src)
     return legacy_copy(&dst_view, &src_view);
 }
 
+static TH_NOINLINE bool try_small_copy(th_ref dst, th_ref src)
+{
+    legacy_places places;
+    legacy_dense_copy elements;
+    if (dst.dtype != src.dtype || legacy_list_output(&places, dst) == 0 ||
+        legacy_gather(&elements, src.tensor, src.dtype) != places.count)
+        return false;
+    legacy_scatter(dst, &places, elements.bytes, 1);
+    return true;
+}
+
 static th_status copy(th_ref dst, th_ref src)
 {
     legacy_run to, from;
@@ -49,7 +60,7 @@ static th_status copy(th_ref dst, th_ref src)
     if (count > 0 && legacy_run_of(&from, src.tensor, dst.dtype) == count &&
         legacy_try_map((legacy_short_map){TH_SHORT_COPY, dst.dtype, count, to, from, to, 0}))
         return TH_OK;
-    return copy_in_engine(dst, src);
+    return try_small_copy(dst, src) ? TH_OK : copy_in_engine(dst, src);
 }
 
 static th_status clone(th_ref *made, th_tensor *src)

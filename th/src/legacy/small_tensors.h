@@ -1,0 +1,23 @@
+/* The fast path of small tensors that are not one run: the work is done on dense copies. */
+#pragma once
+
+#include "legacy/runs.h"
+
+/* Where each element is, in row-major order. */
+typedef struct {
+    char *data;
+    long count;
+    int offsets[TH_LONGEST_SHORT_RUN]; /* in elements */
+} legacy_places;
+
+typedef struct {
+    _Alignas(TH_CACHE_LINE) char bytes[TH_LONGEST_SHORT_RUN * sizeof(th_element)];
+} legacy_dense_copy;
+
+/* Gives the count, or 0 if the tensor is large or unusual, or if its elements may share memory. */
+long legacy_list_output(legacy_places *places, th_ref output);
+/* `step` is 1, or 0 to repeat one element. The write is reported. */
+void legacy_scatter(th_ref output, const legacy_places *places, const void *src, long step);
+
+/* Gives the count, or 0 if the tensor is large or unusual. */
+long legacy_gather(legacy_dense_copy *copy, const void *tensor, th_dtype dtype);
