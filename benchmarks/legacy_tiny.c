@@ -66,22 +66,30 @@ static void print_rows(int count, double unit)
 /* The gradient of a 3 x 3 convolution with a stride of 2, added back into its 16 planes. A row of
  * columns is not a run in the image, so each element takes a call. */
 enum { PLANES = 16, SIDE = 33, WINDOW = 3, STRIDE = 2, PLACES = (SIDE - WINDOW) / STRIDE + 1 };
+static float image[PLANES][SIDE][SIDE], columns[PLANES * WINDOW * WINDOW * PLACES * PLACES];
+
+/* Both loops are aligned alike, since their place in a cache line can double their time. */
 #define COLUMNS_TO_IMAGE(cadd)                                                                     \
-    for (long tap = 0, at = 0; tap < PLANES * WINDOW * WINDOW; tap++)                              \
-        for (long y = 0; y < PLACES; y++)                                                          \
-            for (long x = 0; x < PLACES; x++, at++) {                                              \
-                float *cell = &image[tap / WINDOW / WINDOW][y * STRIDE + tap / WINDOW % WINDOW]    \
-                                    [x * STRIDE + tap % WINDOW];                                   \
-                cadd(cell, cell, columns + at, 1, 1);                                              \
-            }
+    __attribute__((noinline, aligned(64))) static void add_with_##cadd(void)                       \
+    {                                                                                              \
+        for (long tap = 0, at = 0; tap < PLANES * WINDOW * WINDOW; tap++)                          \
+            for (long y = 0; y < PLACES; y++)                                                      \
+                for (long x = 0; x < PLACES; x++, at++) {                                          \
+                    float *cell =                                                                  \
+                        &image[tap / WINDOW / WINDOW][y * STRIDE + tap / WINDOW % WINDOW]          \
+                              [x * STRIDE + tap % WINDOW];                                         \
+                    cadd(cell, cell, columns + at, 1, 1);                                          \
+                }                                                                                  \
+    }
+COLUMNS_TO_IMAGE(THFloatVector_cadd)
+COLUMNS_TO_IMAGE(plain_cadd)
 
 static void time_columns_to_image(void)
 {
-    static float image[PLANES][SIDE][SIDE], columns[PLANES * WINDOW * WINDOW * PLACES * PLACES];
     double ours = INFINITY, plain = INFINITY;
     for (int round = 0; round < 200; round++) {
-        TIME(ours, 1, COLUMNS_TO_IMAGE(THFloatVector_cadd));
-        TIME(plain, 1, COLUMNS_TO_IMAGE(plain_cadd));
+        TIME(ours, 1, add_with_THFloatVector_cadd());
+        TIME(plain, 1, add_with_plain_cadd());
     }
     printf("columns to image: %.0f us, %.2f times the %.0f us of a plain function (limit 1.5)\n",
            ours * 1e6, ours / plain, plain * 1e6);

@@ -29,7 +29,7 @@ static th_status fill_view(const th_view *dst, const void *value)
 static TH_NOINLINE th_status fill_any_layout(th_ref self, const void *value)
 {
     legacy_places places;
-    if (legacy_list_output(&places, self) > 0) {
+    if (legacy_list_output(&places, self, LEGACY_MOST_LISTED) > 0) {
         legacy_scatter(self, &places, value, 0);
         return TH_OK;
     }

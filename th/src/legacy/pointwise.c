@@ -68,7 +68,7 @@ static TH_NOINLINE bool try_small(th_ref self, const legacy_call *call, const th
     legacy_places places;
     bool scatters = count == 0;
     if (scatters) {
-        count = legacy_list_output(&places, self);
+        count = legacy_list_output(&places, self, LEGACY_MOST_LISTED);
         out = LEGACY_DENSE(copies[0].bytes);
     }
     if (count == 0 || !first || !legacy_same_sizes(first, self.tensor))

@@ -1,14 +1,14 @@
 #include "legacy/small_tensors.h"
 
-enum { MOST_DIMENSIONS = 8, LONGEST_STRIDE = INT_MAX / TH_LONGEST_SHORT_RUN };
+enum { MOST_DIMENSIONS = 8, LONGEST_STRIDE = INT_MAX / LEGACY_MOST_LISTED };
 
-TH_INLINE long list(legacy_places *places, const th_tensor *tensor, long item_size)
+TH_INLINE long list(legacy_places *places, const th_tensor *tensor, long item_size, long most)
 {
     if (!tensor || tensor->nDimension < 1 || tensor->nDimension > MOST_DIMENSIONS)
         return 0;
     long count = 1;
     for (int d = 0; d < tensor->nDimension; d++)
-        if (!legacy_is_short(tensor->size[d]) || !legacy_is_short(count *= tensor->size[d]) ||
+        if (!legacy_is_short(tensor->size[d]) || (count *= tensor->size[d]) > most ||
             (unsigned long)tensor->stride[d] > LONGEST_STRIDE)
             return 0;
 
@@ -38,9 +38,9 @@ static bool is_nested(const th_tensor *tensor)
     return true;
 }
 
-long legacy_list_output(legacy_places *places, th_ref output)
+long legacy_list_output(legacy_places *places, th_ref output, long most)
 {
-    long count = list(places, output.tensor, th_item_size(output.dtype));
+    long count = list(places, output.tensor, th_item_size(output.dtype), most);
     return count > 0 && is_nested(output.tensor) ? count : 0;
 }
 
@@ -58,7 +58,7 @@ void legacy_scatter(th_ref output, const legacy_places *places, const void *src,
 long legacy_gather(legacy_dense_copy *copy, const void *tensor, th_dtype dtype)
 {
     legacy_places places;
-    long count = list(&places, tensor, th_item_size(dtype));
+    long count = list(&places, tensor, th_item_size(dtype), LEGACY_MOST_LISTED);
     TH_WITH_SIZE(th_item_size(dtype),
                  for (long i = 0; i < count; i++) th_move_element(
                      SIZE, copy->bytes + i * SIZE, places.data + (long)places.offsets[i] * SIZE))

@@ -46,7 +46,7 @@ static TH_NOINLINE bool try_small_copy(th_ref dst, th_ref src)
 {
     legacy_places places;
     legacy_dense_copy elements;
-    if (dst.dtype != src.dtype || legacy_list_output(&places, dst) == 0 ||
+    if (dst.dtype != src.dtype || legacy_list_output(&places, dst, LEGACY_MOST_COPIED) == 0 ||
         legacy_gather(&elements, src.tensor, src.dtype) != places.count)
         return false;
     legacy_scatter(dst, &places, elements.bytes, 1);
