@@ -40,6 +40,8 @@ import pyth._quantized.api
 import pyth.autograd
 import pyth.backends.cudnn
 import pyth.cuda
+import pyth.extension
+import pyth.ffi
 import pyth.fft
 import pyth.linalg
 import pyth.return_types
@@ -57,9 +59,3 @@ import pyth._print_options  # noqa: E402
 __all__ = sorted(name for name in _NAMES if not name.startswith("_"))
 globals().update(_NAMES)
 del pyth, guard_public_names
-
-
-def __getattr__(name: str) -> object:
-    if name not in ("extension", "ffi"):
-        raise AttributeError(f"module 'pyth' has no attribute {name!r}")
-    return __import__(f"pyth.{name}", fromlist=["*"])

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import functools
 import sys
-from collections.abc import Callable
-from typing import Any
 
 import pyth
 from pyth._core import capi
 
-__all__ = ["declare_write", "elementwise"]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
 
-# C cannot compute with the first of each pair.
-_COMPUTED_AS = {pyth.bool: pyth.uint8, pyth.float16: pyth.float32, pyth.bfloat16: pyth.float32}
+__all__ = ["declare_write", "elementwise"]
 
 
 def _is_pytorch_tensor(value: object) -> bool:
@@ -45,7 +44,10 @@ def elementwise(kernel: Callable[..., object]) -> Callable[..., pyth.Tensor]:
     `f` takes any dense CPU tensor, and returns a new one of its shape and type. The kernel sees
     float16 and bfloat16 as float32, and bool as uint8. Other arguments are passed on as they are.
     """
+    import functools  # which `import pyth` does not wait for
+
     name = kernel.__name__
+    computed_as = {pyth.bool: pyth.uint8, pyth.float16: pyth.float32, pyth.bfloat16: pyth.float32}
 
     @functools.wraps(kernel)
     def apply(input: pyth.Tensor, /, *arguments: Any, **options: Any) -> pyth.Tensor:
@@ -57,7 +59,7 @@ def elementwise(kernel: Callable[..., object]) -> Callable[..., pyth.Tensor]:
                 f"{input.layout} on {input.device}"
             )
         _refuse_if_recorded(input, name, "the input")
-        computed = _COMPUTED_AS.get(input.dtype, input.dtype)
+        computed = computed_as.get(input.dtype, input.dtype)
         flat = input.detach().to(computed).contiguous().view(-1)
         if flat.data_ptr() % flat.itemsize:
             flat = flat.clone()

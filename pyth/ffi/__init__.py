@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from pathlib import Path
-from types import SimpleNamespace
 
 import pyth
-from pyth.ffi import _building, _declarations
-from pyth.ffi._calling import Function
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from types import SimpleNamespace
+
+    _Path = str | os.PathLike[str]
 
 __all__ = ["load"]
-
-_Path = str | os.PathLike[str]
 
 
 def load(
@@ -45,6 +45,14 @@ def load(
     for name, value in lists.items():
         if not isinstance(value, (list, tuple)):
             raise TypeError(f"ffi.load: {name} must be a list, got {value!r}")
+
+    # `import pyth` does not wait for these.
+    from pathlib import Path
+    from types import SimpleNamespace
+
+    from pyth.ffi import _building, _declarations
+    from pyth.ffi._calling import Function
+
     ffi = _declarations.new_ffi()
     start = Path(relative_to or ".").absolute()
     start = start.parent if start.is_file() else start

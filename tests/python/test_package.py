@@ -89,3 +89,7 @@ def test_get_include_holds_the_umbrella_header():
 
 def test_get_library_is_torch7s_library():
     assert hasattr(ctypes.CDLL(pyth.get_library()), "THFloatTensor_new")
+
+
+def test_the_namespace_has_no_hook_that_would_slow_every_look_up():
+    assert "__getattr__" not in vars(pyth)
