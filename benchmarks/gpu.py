@@ -14,7 +14,7 @@ from collections import defaultdict
 from typing import Any
 
 import torch
-from gpu_rows import Job, Operand, jobs
+from gpu_jobs import Job, Operand, jobs
 from harness import duration
 from rows import M
 

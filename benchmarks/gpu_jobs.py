@@ -1,4 +1,4 @@
-"""The rows of the GPU's benchmark."""
+"""What the GPU's benchmark times."""
 
 from __future__ import annotations
 
