@@ -151,20 +151,21 @@ TEST(size_helpers)
 
 TEST(copies_that_need_a_temporary)
 {
-    THFloatTensor *square = counting_matrix(3, 3);
+    /* Too large for a copy on the stack. */
+    THFloatTensor *square = counting_matrix(12, 12);
     THFloatTensor *turned = TENSOR(THFloatTensor_newTranspose(square, 0, 1));
     SURVIVES_LACK_OF_MEMORY(THFloatTensor_copy(square, turned));
-    CHECK_EQUAL(THFloatTensor_get2d(square, 0, 1), 3);
+    CHECK_EQUAL(THFloatTensor_get2d(square, 0, 1), 12);
 
-    THFloatTensor *wide = TENSOR(THFloatTensor_newTranspose(counting_matrix(3, 2), 0, 1));
-    THFloatTensor *tall = TENSOR(THFloatTensor_newTranspose(counting_matrix(2, 3), 0, 1));
+    THFloatTensor *wide = TENSOR(THFloatTensor_newTranspose(counting_matrix(13, 12), 0, 1));
+    THFloatTensor *tall = TENSOR(THFloatTensor_newTranspose(counting_matrix(12, 13), 0, 1));
     THFloatTensor_retain(wide);
     SURVIVES_LACK_OF_MEMORY(THFloatTensor_freeCopyTo(wide, tall));
 
     THFloatStorage *floats = square->storage;
     THIntStorage same_bytes = {.data = (int *)floats->data, .size = floats->size};
     SURVIVES_LACK_OF_MEMORY(THIntStorage_copyFloat(&same_bytes, floats));
-    CHECK_EQUAL(same_bytes.data[8], 8);
+    CHECK_EQUAL(same_bytes.data[8], 8 * 12);
 }
 
 TEST(random_fills_and_states)

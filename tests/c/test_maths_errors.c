@@ -246,7 +246,9 @@ TEST(lack_of_memory)
     GROWS(F(addmm)(out, 1, x, 1, x, turned));
     GROWS(F(match)(out, turned, x, 1));
     GROWS(F(conv2Dger)(out, 0, 1, batch, batch, 2, 1, "F", "X"));
-    SURVIVES_LACK_OF_MEMORY(F(cadd)(x, x, 1, turned));
+    THFloatTensor *large = counting_matrix(12, 12); /* too large for a copy on the stack */
+    THFloatTensor *large_turned = TENSOR(F(newTranspose)(large, 0, 1));
+    SURVIVES_LACK_OF_MEMORY(F(cadd)(large, large, 1, large_turned));
     F(getri)(TENSOR(F(new)()), square);
     GROWS(F(gesv)(out, other, x, square));
     GROWS(F(syev)(out, other, x, "V", "U"));
