@@ -2,7 +2,6 @@
 #include "core/geometry.h"
 #include "legacy/joining.h"
 #include "legacy/output.h"
-#include "legacy/runs.h"
 #include "legacy/small_tensors.h"
 #include "legacy/typed.h"
 #include "ops/copy.h"

@@ -130,7 +130,7 @@ th_status legacy_deliver(legacy_output *out)
         th_view target;
         th_tensor_read_fields(&target, out->self);
         legacy_copy(&target, &out->view); /* the same shape, checked, and with no overlap */
-    } else if (th_is_watching()) {
+    } else {
         th_note_tensor_write(out->self);
     }
     return TH_OK;

@@ -24,8 +24,7 @@ static th_status multiply_in_order(th_ref self, const th_view *src, int dim, boo
 {
     long length = src->dim[dim].size;
     LEGACY_TEMPORARY(running);
-    TH_TRY(legacy_shape_along(&running.view, src, dim, length));
-    TH_TRY(legacy_allocate(&running));
+    TH_TRY(legacy_allocate_like(&running, src));
     TH_TRY(th_copy_paired(&running.view, src));
     th_scan(&running.view, &running.view, dim, true);
     th_view_select(&running.view, dim, length - 1);

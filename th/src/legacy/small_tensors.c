@@ -51,8 +51,7 @@ void legacy_scatter(th_ref output, const legacy_places *places, const void *src,
     TH_WITH_SIZE(th_item_size(output.dtype), for (long i = 0; i < count; i++) th_move_element(
                                                  SIZE, data + (long)places->offsets[i] * SIZE,
                                                  (const char *)src + i * step * SIZE))
-    if (th_is_watching())
-        th_note_tensor_write(output);
+    th_note_tensor_write(output);
 }
 
 long legacy_gather(legacy_dense_copy *copy, const void *tensor, th_dtype dtype)

@@ -109,8 +109,7 @@ static th_status copy_batch(legacy_temporary *copy, const th_view *src)
     th_view_copy(&from, src);
     if (from.rank == 3)
         th_view_transpose(&from, 1, 2);
-    TH_TRY(legacy_shape_along(&copy->view, &from, 0, from.dim[0].size));
-    TH_TRY(legacy_allocate(copy));
+    TH_TRY(legacy_allocate_like(copy, &from));
     return th_copy_paired(&copy->view, &from);
 }
 
