@@ -3,15 +3,15 @@
 #include <TH/TH.h>
 
 #include "legacy_timing.h"
-#include "ops/copy.h"
-#include "ops/indexed.h"
-#include "ops/lapack.h"
-#include "ops/masked.h"
-#include "ops/order.h"
-#include "ops/pointwise.h"
-#include "ops/product.h"
-#include "ops/reduce.h"
-#include "ops/scan.h"
+#include "ops/copy/copy.h"
+#include "ops/index/index_ops.h"
+#include "ops/index/masked.h"
+#include "ops/linalg/lapack.h"
+#include "ops/linalg/matmul.h"
+#include "ops/pointwise/pointwise.h"
+#include "ops/reduce/reduce.h"
+#include "ops/reduce/scan.h"
+#include "ops/sort/sort.h"
 
 #define F(name) THFloatTensor_##name
 

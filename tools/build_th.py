@@ -120,10 +120,10 @@ def compile_objects(
     common = [*compiler, *FLAGS, f"-I{INCLUDE}", f"-I{SOURCE}", f"-fmacro-prefix-map={ROOT}/="]
 
     def step(source: Path, variant: str, extra: list[str]) -> Step:
-        output = folder / source.parent.name / f"{source.name.removesuffix('.c')}{variant}.o"
+        output = (folder / source.relative_to(SOURCE)).with_suffix(f"{variant}.o")
         return Step(output, [*common, *extra, *flags, *flags_of(output), "-MMD", "-c", str(source)])
 
-    kernels = sorted(SOURCE.glob("*/*.isa.c"))
+    kernels = sorted(SOURCE.rglob("*.isa.c"))
     # Kernels take longest, so they start first.
     steps = [
         step(source, f".{isa}", ["-O3", f"-DTH_ISA={isa}", *extra])
@@ -131,7 +131,7 @@ def compile_objects(
         for isa, extra in instruction_sets.items()
         if isa != "avx512" or source.name.endswith(".wide.isa.c")
     ]
-    others = sorted(set(SOURCE.glob("*/*.c")) - set(kernels))
+    others = sorted(set(SOURCE.rglob("*.c")) - set(kernels))
     embed_device_files(folder / "cuda")
     extras = {SOURCE / "cuda" / "compiler.c": [f"-I{folder / 'cuda'}"]}
     steps += [step(source, "", ["-O2", *extras.get(source, [])]) for source in others]

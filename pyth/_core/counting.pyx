@@ -16,7 +16,7 @@ from pyth._core.namespace import public
 from pyth._core.tensor import method
 
 
-cdef extern from "ops/order.h" nogil:
+cdef extern from "ops/sort/sort.h" nogil:
     ctypedef struct th_distinct:
         th_storage *values
         th_storage *counts
@@ -26,7 +26,7 @@ cdef extern from "ops/order.h" nogil:
     th_status th_unique_slices(th_distinct *, int64_t *inverse, const th_view *src, bint counted)
 
 
-cdef extern from "ops/histogram.h" nogil:
+cdef extern from "ops/sort/histogram.h" nogil:
     ctypedef enum th_edges:
         TH_PYTORCH_EDGES
     th_status th_histc(const th_view *dst, const th_view *src, double low, double high, th_edges)

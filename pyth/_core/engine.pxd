@@ -116,7 +116,7 @@ cdef extern from "engine.h" nogil:
     th_status th_pin(th_storage *storage)
     void th_unpin(th_storage *storage)
 
-    # core/locked.h, core/mapping.h, core/zeroed.h
+    # core/page_locked.h, core/mapping.h, core/zeroed.h
     bint th_zeroed_suits(th_dtype dtype, Py_ssize_t size)
     th_status th_storage_new_zeroed(th_storage **out, th_dtype dtype, Py_ssize_t size)
     enum: TH_ALLOCATOR_MAPPED_SHARED, TH_ALLOCATOR_MAPPED_KEEPFD
@@ -194,7 +194,7 @@ cdef extern from "engine.h" nogil:
     void th_tensor_release(th_tensor *tensor)
     bint th_tensor_vacate(th_tensor *tensor, th_storage **storage)
 
-    # core/plan.h, ops/copy.h
+    # core/plan.h, ops/copy/copy.h
     ctypedef struct th_loop:
         long count
 
@@ -212,7 +212,7 @@ cdef extern from "engine.h" nogil:
     bint th_fill_if_small(const th_view *dst, const void *value)
     th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value)
 
-    # ops/mersenne.h, ops/random.h, ops/generator_state.h
+    # ops/random/mt19937.h, ops/random/random.h, ops/random/generator_state.h
     ctypedef struct THGenerator:
         unsigned long the_initial_seed
 

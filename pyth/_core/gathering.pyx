@@ -34,7 +34,7 @@ from pyth._core.options import contiguous_format
 from pyth._core.tensor import method
 
 
-cdef extern from "ops/indexed.h" nogil:
+cdef extern from "ops/index/index_ops.h" nogil:
     th_status th_index_select(const th_view *dst, const th_view *src, th_index, th_purpose)
     th_status th_index_update(const th_view *dst, th_index, const th_view *src, th_update)
     th_status th_index_fill(const th_view *dst, th_index, const void *value)

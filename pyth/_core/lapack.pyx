@@ -1,4 +1,4 @@
-"""The door to LAPACK, for pyth._linalg alone. th/src/ops/lapack.h says what each routine takes."""
+"""The door to LAPACK, for pyth._linalg alone. th/src/ops/linalg/lapack.h says what each routine takes."""
 
 from pyth._core cimport engine as th
 from pyth._core.copying cimport converted
@@ -13,7 +13,7 @@ from pyth._core.options import contiguous_format
 cdef extern from "base/openblas.h" nogil:
     th_status th_blas_open()
 
-cdef extern from "ops/lapack.h" nogil:
+cdef extern from "ops/linalg/lapack.h" nogil:
     ctypedef enum th_lapack_routine:
         TH_LU, TH_LU_SOLVE, TH_INVERSE, TH_DETERMINANT, TH_TRIANGULAR
         TH_CHOLESKY, TH_QR, TH_SVD, TH_EIGH, TH_LEAST_SQUARES

@@ -19,7 +19,7 @@ from pyth._core.options import contiguous_format
 from pyth._core.tensor import method
 
 
-cdef extern from "ops/masked.h" nogil:
+cdef extern from "ops/index/masked.h" nogil:
     th_status th_masked_select(th_view *result, const th_view *src, const th_view *mask)
     th_status th_nonzero(th_view *result, const th_view *mask)
     ctypedef enum th_flag_rule:
@@ -28,7 +28,7 @@ cdef extern from "ops/masked.h" nogil:
     th_status th_masked_scatter(const th_view *dst, const th_view *mask, th_view *src, th_flag_rule)
 
 
-cdef extern from "ops/triangle.h" nogil:
+cdef extern from "ops/index/triangle.h" nogil:
     th_status th_keep_triangle(const th_view *dst, const th_view *src, long diagonal, bint upper)
 
 

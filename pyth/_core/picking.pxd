@@ -2,7 +2,7 @@ from pyth._core.engine cimport th_dtype, th_element, th_plan, th_ref, th_status,
 from pyth._core.tensor cimport Tensor
 
 
-cdef extern from "ops/pick.h" nogil:
+cdef extern from "ops/index/advanced.h" nogil:
     ctypedef enum th_index_kind:
         TH_POSITIONS
         TH_MASK

@@ -19,7 +19,7 @@ from pyth._core.namespace import public
 from pyth._core.tensor import method
 
 
-cdef extern from "ops/pick_few.h" nogil:
+cdef extern from "ops/index/fast_paths.h" nogil:
     ctypedef struct th_few_picks:
         pass
 

@@ -4,7 +4,7 @@ from pyth._core.engine cimport th_device, th_dtype, th_element, th_status, th_vi
 from pyth._core.tensor cimport Tensor
 
 
-cdef extern from "ops/pointwise.h" nogil:
+cdef extern from "ops/pointwise/pointwise.h" nogil:
     ctypedef bint flag "bool"
     enum: TH_MAX_INPUTS
 

@@ -21,10 +21,10 @@ from pyth._core.tensor import method
 cdef extern from "base/openblas.h" nogil:
     th_status th_blas_open()
 
-cdef extern from "kernels/product.h" nogil:
+cdef extern from "ops/linalg/kernels/gemm.h" nogil:
     th_dtype th_product_type(th_dtype result)
 
-cdef extern from "ops/product.h" nogil:
+cdef extern from "ops/linalg/matmul.h" nogil:
     ctypedef struct th_product:
         const th_view *left
         const th_view *right

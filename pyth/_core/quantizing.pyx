@@ -15,7 +15,7 @@ from pyth._core.options import channels_last, channels_last_3d, contiguous_forma
 from pyth._core.tensor import method
 
 
-cdef extern from "ops/quantize.h" nogil:
+cdef extern from "ops/quantize/quantize.h" nogil:
     ctypedef struct th_quantizer:
         th_dtype stored
         bint per_tensor

@@ -6,7 +6,7 @@ cdef extern from "<stdbool.h>":
     ctypedef unsigned char flag "bool"
 
 
-cdef extern from "ops/reduce.h" nogil:
+cdef extern from "ops/reduce/reduce.h" nogil:
     ctypedef enum th_reduction:
         TH_REDUCE_SUM
         TH_REDUCE_PRODUCT

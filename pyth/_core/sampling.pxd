@@ -4,7 +4,7 @@ from pyth._core.requests cimport Request
 from pyth._core.tensor cimport Tensor
 
 
-cdef extern from "ops/random.h" nogil:
+cdef extern from "ops/random/random.h" nogil:
     ctypedef enum th_law:
         TH_UNIFORM
         TH_NORMAL
@@ -34,11 +34,11 @@ cdef extern from "ops/random.h" nogil:
     th_status th_check_each(th_each each, long count, const char *name, double low, double high)
 
 
-cdef extern from "ops/permutation.h" nogil:
+cdef extern from "ops/random/permutation.h" nogil:
     th_status th_plan_permutation(th_plan *plan, const th_view *dst, th_source *source)
 
 
-cdef extern from "ops/multinomial.h" nogil:
+cdef extern from "ops/random/multinomial.h" nogil:
     ctypedef struct th_lottery:
         th_source source
         th_each weights

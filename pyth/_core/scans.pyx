@@ -15,10 +15,10 @@ from pyth._core.namespace import public
 from pyth._core.tensor import method
 
 
-cdef extern from "ops/scan.h" nogil:
+cdef extern from "ops/reduce/scan.h" nogil:
     th.th_status th_scan_anywhere(const th_view *dst, const th_view *src, int dim, bint product)
 
-cdef extern from "ops/softmax.h" nogil:
+cdef extern from "ops/reduce/softmax.h" nogil:
     void th_softmax(const th_view *dst, const th_view *src, int dim, bint logarithm)
 
 

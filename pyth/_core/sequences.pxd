@@ -3,7 +3,7 @@ from pyth._core.requests cimport Request
 from pyth._core.tensor cimport Tensor
 
 
-cdef extern from "ops/sequence.h" nogil:
+cdef extern from "ops/factories/sequence.h" nogil:
     ctypedef enum th_formula:
         TH_WHOLE_STEPS
         TH_STEPS

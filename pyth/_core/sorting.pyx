@@ -25,7 +25,7 @@ from pyth._core.namespace import public
 from pyth._core.tensor import method
 
 
-cdef extern from "ops/order.h" nogil:
+cdef extern from "ops/sort/sort.h" nogil:
     ctypedef struct th_ordering:
         const th_view *values
         const th_view *indices

@@ -9,7 +9,7 @@ from pyth._core.runtime cimport check
 from pyth._core.tensor cimport Tensor, allocate, read
 
 
-cdef extern from "ops/sparse.h" nogil:
+cdef extern from "ops/linalg/spmm.h" nogil:
     ctypedef struct th_sparse_operands:
         const th_view *rows
         const th_view *columns
@@ -21,7 +21,7 @@ cdef extern from "ops/sparse.h" nogil:
     void th_sampled_product(const th_sparse_operands *operands)
 
 
-cdef extern from "ops/sparse_matmul.h" nogil:
+cdef extern from "ops/linalg/spgemm.h" nogil:
     ctypedef struct th_sparse_matmul:
         long counts[3]
         void *values[3]

@@ -1,6 +1,6 @@
 /* Positions that count from 1, as Torch7's do, on each path through the engine. */
 #include "harness/harness.h"
-#include "ops/indexed.h"
+#include "ops/index/index_ops.h"
 
 enum { ROWS = 37, COLUMNS = 19, CELLS = ROWS * COLUMNS };
 

@@ -2,7 +2,7 @@
 #include "core/overlap.h"
 #include "core/tensor.h"
 #include "harness/layouts.h"
-#include "ops/copy.h"
+#include "ops/copy/copy.h"
 
 TEST(shifted_source_is_read_as_it_was)
 {

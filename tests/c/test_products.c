@@ -4,8 +4,8 @@
 #include "base/threads.h"
 #include "core/element.h"
 #include "harness/harness.h"
-#include "ops/lapack.h"
-#include "ops/product.h"
+#include "ops/linalg/lapack.h"
+#include "ops/linalg/matmul.h"
 
 static char *cell(const th_view *view, long row, long column)
 {

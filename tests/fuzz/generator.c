@@ -1,9 +1,9 @@
 /* A generator's state. An input is six bytes of choices and then a state, turned so that the fields
  * after its words come first, where mutations find them. */
 #include "harness.h"
-#include "ops/generator_state.h"
-#include "ops/mersenne.h"
-#include "ops/sampling.h"
+#include "ops/random/generator_state.h"
+#include "ops/random/mt19937.h"
+#include "ops/random/sampling.h"
 
 enum { TURN = offsetof(THGenerator, normal_x), MOST_DRAWS = 1400 };
 

@@ -20,14 +20,14 @@ INCLUDES = [f"-I{ROOT / 'th' / name}" for name in ("include", "src", "cython")]
 LIBRARIES = ["-pthread", "-lm", "-lrt", "-ldl"]
 
 # Objects of libTH that parse, and those that are handed what was parsed.
-PARSERS = r"legacy/.*file.*|ops/(generator_state|mersenne|stream_.*)\.o"
-REACHED = r"(base|core)/.*|ops/(copy|random|transfer.*)\.o|kernels/random\..*|legacy/.*random\.o"
+PARSERS = r"legacy/.*file.*|ops/random/(generator_state|mt19937|stream_.*)\.o"
+REACHED = r"(base|core)/.*|ops/copy/(strided_)?copy.*|(ops|legacy)/.*random\..*"
 
 
 @cache
 def library_objects():
     def flags_of(output):
-        name = f"{output.parent.name}/{output.name}"
+        name = str(output.relative_to(BUILD / "th"))
         if re.fullmatch(PARSERS, name):
             return COVERED
         return CHECKED if re.fullmatch(REACHED, name) else []

@@ -23,7 +23,7 @@ typedef struct th_storage {
 
 /* Set while core/pins.c holds a record of the storage. */
 enum { TH_STORAGE_PINNED = 0x40 };
-/* Set on a mapping that core/locked.c has locked. */
+/* Set on a mapping that core/page_locked.c has locked. */
 enum { TH_STORAGE_LOCKED = 0x20 };
 /* Set if `data` is an address that only a device can read. */
 enum { TH_STORAGE_ON_DEVICE = 0x10 };

@@ -2,7 +2,7 @@
 #include "cuda/gpu.h"
 
 #include "base/memory.h"
-#include "core/locked.h"
+#include "core/page_locked.h"
 #include "cuda/work.h"
 
 enum { MOST_GPUS = 64 };

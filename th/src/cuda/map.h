@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/launch.h"
-#include "kernels/pointwise.h"
+#include "ops/pointwise/kernels/pointwise.h"
 
 /* How a loop's inputs make operand 0. */
 typedef struct {

@@ -2,7 +2,7 @@
 #include "core/overlap.h"
 #include "cuda/copy.h"
 #include "cuda/work.h"
-#include "ops/pointwise_job.h"
+#include "ops/pointwise/tiled.h"
 
 static th_cuda_mapping mapping_of(const th_pointwise *call)
 {

@@ -1,6 +1,6 @@
 /* Launches device/random.cuh. */
 #include "cuda/work.h"
-#include "ops/sampling.h"
+#include "ops/random/sampling.h"
 
 static int write_source(char *source, size_t room, const th_cuda_recipe *recipe)
 {

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "cuda/work.h"
-#include "ops/panels.h"
-#include "ops/staging.h"
+#include "ops/reduce/staging.h"
+#include "ops/reduce/tiling.h"
 
 enum { LARGEST_STATE = 3 * sizeof(double), FEWEST_PER_SHARED_LANE = 16 };
 enum { STORED, WORKING, OUT }; /* a recipe's types */

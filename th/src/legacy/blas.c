@@ -1,12 +1,12 @@
 /* THBlas.h: untyped adapters here, casts in generic/blas.h. */
 #include "core/geometry.h"
 #include "core/overlap.h"
-#include "kernels/convert.h"
 #include "legacy/pointwise.h"
-#include "legacy/small_products.h"
+#include "legacy/small_matmul.h"
 #include "legacy/typed.h"
-#include "ops/copy.h"
-#include "ops/product.h"
+#include "ops/copy/copy.h"
+#include "ops/copy/kernels/convert.h"
+#include "ops/linalg/matmul.h"
 
 typedef struct {
     void *data;

@@ -3,8 +3,8 @@
 
 #include "base/memory.h"
 #include "legacy/shaping.h"
-#include "ops/categorical.h"
-#include "ops/copy.h"
+#include "ops/copy/copy.h"
+#include "ops/random/categorical.h"
 
 /* The dense arrays that one call works on. */
 typedef struct {

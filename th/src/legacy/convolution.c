@@ -1,5 +1,5 @@
 /* THTensorConv.h: untyped adapters here, casts in generic/tensor_conv.h. */
-#include "ops/convolution.h"
+#include "ops/conv/convolution.h"
 
 #include "legacy/pointwise.h"
 #include "legacy/typed.h"

@@ -4,8 +4,8 @@
 #include "legacy/output.h"
 #include "legacy/typed.h"
 #include "legacy/updating.h"
-#include "ops/indexed.h"
-#include "ops/masked.h"
+#include "ops/index/index_ops.h"
+#include "ops/index/masked.h"
 
 static th_index index_of(const th_view *entries, int dim)
 {

@@ -2,7 +2,7 @@
 
 #include "core/geometry.h"
 #include "legacy/views.h"
-#include "ops/copy.h"
+#include "ops/copy/copy.h"
 
 th_status legacy_read(th_view *view, th_ref ref)
 {

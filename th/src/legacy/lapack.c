@@ -1,7 +1,7 @@
 /* THLapack.h: each function passes its arguments straight on, in generic/lapack.h. */
 #include "core/watch.h"
 #include "legacy/typed.h"
-#include "ops/lapack_direct.h"
+#include "ops/linalg/lapack_direct.h"
 
 /* A column-major array that a routine writes. */
 typedef struct {

@@ -2,9 +2,9 @@
 
 #include <ctype.h>
 
-#include "ops/copy.h"
-#include "ops/reduce.h"
-#include "ops/triangle.h"
+#include "ops/copy/copy.h"
+#include "ops/index/triangle.h"
+#include "ops/reduce/reduce.h"
 
 th_status legacy_new_matrix(legacy_matrix *matrix, th_dtype dtype, long rows, long columns)
 {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "legacy/output.h"
-#include "ops/lapack_direct.h"
+#include "ops/linalg/lapack_direct.h"
 
 typedef struct {
     legacy_temporary memory;

@@ -2,8 +2,8 @@
 
 #include "core/cursor.h"
 #include "core/overlap.h"
-#include "ops/copy.h"
-#include "ops/staging.h"
+#include "ops/copy/copy.h"
+#include "ops/reduce/staging.h"
 
 static void take_dimensions(th_view *view, const th_view *shape)
 {

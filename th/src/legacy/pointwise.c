@@ -8,7 +8,7 @@
 #include "core/overlap.h"
 #include "legacy/small_tensors.h"
 #include "legacy/typed.h"
-#include "ops/pointwise_job.h"
+#include "ops/pointwise/tiled.h"
 
 static th_op ops[LEGACY_OP_COUNT][2];
 static atomic_bool has_ops;

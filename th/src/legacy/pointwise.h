@@ -1,9 +1,9 @@
 /* Torch7's element-wise maths: operands pair by count, and the output takes the first's shape. */
 #pragma once
 
+#include "legacy/fast_paths.h"
 #include "legacy/output.h"
-#include "legacy/runs.h"
-#include "ops/pointwise.h"
+#include "ops/pointwise/pointwise.h"
 
 /* Each operation has the kernel of the same name, or one for floats and one for integers. */
 // clang-format off

@@ -3,8 +3,8 @@
 
 #include "base/memory.h"
 #include "base/raise.h"
-#include "ops/mersenne.h"
-#include "ops/sampling.h"
+#include "ops/random/mt19937.h"
+#include "ops/random/sampling.h"
 
 static th_status require(bool holds, int argument, const char *rule, double value)
 {

@@ -1,6 +1,6 @@
 /* Torch7's rules for the parameters of a distribution. */
 #pragma once
 
-#include "ops/random.h"
+#include "ops/random/random.h"
 
 th_status legacy_check_parameters(th_law law, double a, double b);

@@ -2,12 +2,12 @@
 #include "core/element.h"
 #include "core/geometry.h"
 #include "core/overlap.h"
-#include "kernels/fold.h"
 #include "legacy/pointwise.h"
 #include "legacy/typed.h"
-#include "ops/copy.h"
-#include "ops/reduce.h"
-#include "ops/scan.h"
+#include "ops/copy/copy.h"
+#include "ops/reduce/kernels/accumulate.h"
+#include "ops/reduce/reduce.h"
+#include "ops/reduce/scan.h"
 
 typedef struct {
     th_reduction kind;

@@ -1,7 +1,7 @@
 /* The fast path of small tensors that are not one run: the work is done on dense copies. */
 #pragma once
 
-#include "legacy/runs.h"
+#include "legacy/fast_paths.h"
 
 /* Past these, planning costs less than listing. A copy has the least to plan. */
 enum { LEGACY_MOST_LISTED = 128, LEGACY_MOST_COPIED = 64 };

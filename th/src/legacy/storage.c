@@ -2,7 +2,7 @@
 #include "core/mapping.h"
 #include "legacy/output.h"
 #include "legacy/typed.h"
-#include "ops/copy.h"
+#include "ops/copy/copy.h"
 
 /* What a constructor returns, once it has filled in `*made` or failed. */
 static void *result(th_status status, th_storage **made)

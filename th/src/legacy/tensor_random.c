@@ -4,8 +4,8 @@
 #include "legacy/output.h"
 #include "legacy/random.h"
 #include "legacy/typed.h"
-#include "ops/copy.h"
-#include "ops/generator_state.h"
+#include "ops/copy/copy.h"
+#include "ops/random/generator_state.h"
 
 static th_status fill_from(th_ref self, th_source source)
 {

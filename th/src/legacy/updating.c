@@ -6,9 +6,9 @@
 #include "core/geometry.h"
 #include "core/overlap.h"
 #include "core/watch.h"
-#include "ops/copy.h"
-#include "ops/indexed.h"
-#include "ops/masked.h"
+#include "ops/copy/copy.h"
+#include "ops/index/index_ops.h"
+#include "ops/index/masked.h"
 
 static th_status fill(const legacy_update *call, const th_view *dst, const void *value)
 {

@@ -1,9 +1,9 @@
 /* Writes to the elements that an index or a mask picks. */
 #pragma once
 
-#include "kernels/update.h"
 #include "legacy/input.h"
-#include "ops/selection.h"
+#include "ops/index/kernels/update.h"
+#include "ops/index/selection.h"
 
 typedef struct {
     enum { LEGACY_SLICES, LEGACY_SCATTERED, LEGACY_MARKED } picks;

@@ -1,7 +1,7 @@
 /* THVector.h: untyped adapters here, casts in generic/vector.h. */
-#include "kernels/move.h"
 #include "legacy/pointwise.h"
 #include "legacy/typed.h"
+#include "ops/copy/kernels/move.h"
 
 #define ENGINE_ROW(op, SHORT, takes_number) [TH_SHORT_##SHORT] = {LEGACY_##op, takes_number},
 static const struct {

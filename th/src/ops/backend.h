@@ -3,12 +3,12 @@
 #pragma once
 
 #include "core/device.h"
-#include "kernels/update.h"
-#include "ops/pointwise.h"
-#include "ops/product_job.h"
-#include "ops/random.h"
-#include "ops/reduce.h"
-#include "ops/selection.h"
+#include "ops/index/kernels/update.h"
+#include "ops/index/selection.h"
+#include "ops/linalg/matmul_job.h"
+#include "ops/pointwise/pointwise.h"
+#include "ops/random/random.h"
+#include "ops/reduce/reduce.h"
 
 struct th_backend {
     /* Copies operand 1, in `from`, to operand 0, in `to`, however they overlap. One of them is on

@@ -1,4 +1,5 @@
-// What the formulas in kernels/*.isa.c mean on a GPU. kernels/pointwise_family.h is the CPU's twin.
+// What the formulas in kernels/*.isa.c mean on a GPU. ops/pointwise/kernels/define_kernels.h is the
+// CPU's twin.
 #pragma once
 
 #include "elements.cuh"

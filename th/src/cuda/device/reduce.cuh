@@ -2,7 +2,7 @@
 // and a second launch merges their states. The order depends on the layout alone.
 #pragma once
 
-#include "folds.cuh"
+#include "accumulators.cuh"
 #include "walk.cuh"
 
 enum { ELEMENTS, VALUES, POSITIONS };

@@ -1,7 +1,7 @@
 // Running totals. A team takes its line a stretch at a time, an element for each lane.
 #pragma once
 
-#include "folds.cuh"
+#include "accumulators.cuh"
 #include "walk.cuh"
 
 template <class Fold, class T, class Stored, class Out>

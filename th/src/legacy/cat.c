@@ -1,0 +1,101 @@
+#include "legacy/cat.h"
+
+#include "core/overlap.h"
+#include "legacy/output.h"
+#include "ops/copy/cat.h"
+#include "ops/copy/copy.h"
+
+enum { LAST_DIMENSION = -2 };
+
+/* The dimensions that an input lacks have size 1. */
+static th_status read_padded(th_view *view, th_ref ref, int rank)
+{
+    TH_TRY(legacy_read(view, ref));
+    while (view->rank < rank)
+        view->dim[view->rank++] = (th_dim){1, 1};
+    return TH_OK;
+}
+
+static th_status extend(th_view *shape, const th_view *part, int dim)
+{
+    if (th_view_count(shape) == 0) {
+        th_view_copy(shape, part);
+        return TH_OK;
+    }
+    for (int d = 0; d < shape->rank; d++)
+        if (d != dim && part->dim[d].size != shape->dim[d].size)
+            return th_fail(TH_EVALUE,
+                           "inconsistent tensor size: cannot join %s to %s along dimension %d",
+                           th_view_text(part).str, th_view_text(shape).str, dim + 1);
+    if (__builtin_add_overflow(shape->dim[dim].size, part->dim[dim].size, &shape->dim[dim].size))
+        return th_fail(TH_EOVERFLOW, "the sizes along dimension %d overflow", dim + 1);
+    shape->offset = 0;
+    return th_view_pack(shape);
+}
+
+/* Into `dst`, which overlaps no input. */
+static th_status assemble(const th_view *dst, th_tensor *const *inputs, int count, int dim)
+{
+    th_ref *refs;
+    th_plan plan;
+    TH_TRY(th_alloc_array(&refs, count, sizeof *refs));
+    for (int i = 0; i < count; i++)
+        refs[i] = (th_ref){inputs[i], dst->dtype};
+    th_status status = th_plan_join(&plan, dst, dim, refs, count);
+    if (status == TH_OK)
+        th_plan_run(&plan);
+    th_free(refs);
+    return status;
+}
+
+/* The same, where the inputs' ranks differ. */
+static th_status assemble_padded(const th_view *dst, th_tensor *const *inputs, int count, int dim)
+{
+    th_view part, place;
+    th_view_copy(&place, dst);
+    for (int i = 0; i < count; i++) {
+        if (inputs[i]->nDimension == 0)
+            continue;
+        TH_TRY(read_padded(&part, (th_ref){inputs[i], dst->dtype}, dst->rank));
+        place.dim[dim].size = part.dim[dim].size;
+        TH_TRY(th_copy_paired(&place, &part));
+        place.offset += place.dim[dim].size * place.dim[dim].stride;
+    }
+    return TH_OK;
+}
+
+th_status legacy_join(th_ref self, th_tensor *const *inputs, int count, int dim)
+{
+    if (count < 1 || !inputs)
+        return th_fail_argument(3, TH_EVALUE, "needs at least 1 input, got %d", inputs ? count : 0);
+    if (dim < 0 && dim != LAST_DIMENSION)
+        return th_fail_argument(4, TH_EINDEX, "dimension %d is out of range", dim + 1);
+    TH_TRY(th_blame(4, th_check_rank(th_max(dim + 1L, 0))));
+    th_view shape, part;
+    int rank = th_max(dim + 1, 1);
+    for (int i = 0; i < count; i++)
+        rank = th_max(rank, inputs[i] ? inputs[i]->nDimension : 0);
+    dim = dim == LAST_DIMENSION ? rank - 1 : dim;
+
+    bool padded = false;
+    LEGACY_SIZED(&shape, self.dtype, 0);
+    for (int i = 0; i < count; i++) {
+        TH_TRY(read_padded(&part, (th_ref){inputs[i], self.dtype}, rank));
+        if (inputs[i]->nDimension > 0)
+            TH_TRY(extend(&shape, &part, dim));
+        padded |= inputs[i]->nDimension > 0 && inputs[i]->nDimension < rank;
+    }
+    shape.offset = 0;
+    TH_TRY(th_view_pack(&shape));
+
+    LEGACY_OUTPUT(out);
+    TH_TRY(legacy_open(&out, self, &shape, LEGACY_ANYWHERE, NULL));
+    for (int i = 0; i < count && !out.aside; i++) {
+        TH_TRY(legacy_read(&part, (th_ref){inputs[i], self.dtype}));
+        if (th_views_may_overlap(&out.view, &part))
+            TH_TRY(legacy_step_aside(&out, &shape));
+    }
+    if (th_view_count(&shape) > 0)
+        TH_TRY((padded ? assemble_padded : assemble)(&out.view, inputs, count, dim));
+    return legacy_deliver(&out);
+}

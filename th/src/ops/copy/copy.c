@@ -1,0 +1,277 @@
+#include "ops/copy/copy.h"
+
+#include "base/memory.h"
+#include "core/element.h"
+#include "core/overlap.h"
+#include "ops/backend.h"
+#include "ops/copy/kernels/convert.h"
+#include "ops/copy/kernels/move.h"
+#include "ops/copy/strided_copy.h"
+
+enum { MOST_UNPLANNED = 4096 };
+
+static void run_transfer(th_plan *plan)
+{
+    if (plan->staging.count)
+        th_transfer(&plan->staging);
+    th_transfer(&plan->loop);
+}
+
+static void run_shift(th_plan *plan)
+{
+    const th_loop *loop = &plan->loop;
+    memmove(loop->data[0], loop->data[1], loop->count * th_item_size(loop->dtype[0]));
+}
+
+static const struct th_backend *backend_of(const th_plan *plan)
+{
+    return th_backend_between(plan->storages[0], plan->storages[1]);
+}
+
+static th_status queue_transfer(th_plan *plan, bool may_return_early)
+{
+    th_status status = backend_of(plan)->transfer(&plan->loop, plan->storages[0], plan->storages[1],
+                                                  may_return_early);
+    plan->loop.count = 0;
+    return status;
+}
+
+/* For operands that lie apart. */
+static th_status plan_transfer(th_plan *plan)
+{
+    if (backend_of(plan))
+        return queue_transfer(plan, false);
+    plan->run = run_transfer;
+    return TH_OK;
+}
+
+static th_status resolve_overlap(th_plan *plan, bool may_return_early)
+{
+    th_loop *loop = &plan->loop;
+    if (backend_of(plan))
+        return queue_transfer(plan, may_return_early);
+    plan->run = run_transfer;
+    if (!th_loop_may_overlap(loop, 1))
+        return TH_OK;
+
+    th_loop_sort(loop);
+    th_loop_merge(loop);
+    if (th_same_bits(loop->dtype[0], loop->dtype[1])) {
+        bool dense = th_loop_is_dense(loop, 0) && th_loop_is_dense(loop, 1);
+        if (dense || th_loop_coincides(loop, 1)) {
+            plan->run = th_loop_coincides(loop, 1) ? NULL : run_shift;
+            return TH_OK;
+        }
+    }
+    return th_loop_stage(loop, 1, &plan->staging, &plan->scratch);
+}
+
+static th_status begin_copy(th_plan *plan, const th_view *dst, const th_view *src)
+{
+    TH_TRY(th_view_check_extent(dst));
+    TH_TRY(th_view_check_extent(src));
+    TH_TRY(th_check_distinct_cells(dst));
+    th_plan_init(plan, dst->storage, src->storage);
+    return TH_OK;
+}
+
+static bool broadcasts_to(const th_view *src, const th_view *dst)
+{
+    int added = dst->rank - src->rank;
+    for (int d = 0; d < src->rank && added >= 0; d++)
+        if (src->dim[d].size != 1 && src->dim[d].size != dst->dim[added + d].size)
+            return false;
+    return added >= 0;
+}
+
+th_status th_check_broadcast(const th_view *src, const th_view *dst)
+{
+    if (!broadcasts_to(src, dst))
+        return th_fail(TH_EVALUE, "cannot copy size %s into size %s: it does not broadcast",
+                       th_view_text(src).str, th_view_text(dst).str);
+    return TH_OK;
+}
+
+TH_INLINE th_status plan_copy(th_plan *plan, const th_view *dst, const th_view *src,
+                              bool may_return_early)
+{
+    TH_TRY(th_check_broadcast(src, dst));
+    TH_TRY(begin_copy(plan, dst, src));
+    if (th_view_count(dst) == 0)
+        return TH_OK;
+    th_loop_start(&plan->loop, dst);
+    th_loop_add_broadcast(&plan->loop, dst, src);
+    return resolve_overlap(plan, may_return_early);
+}
+
+th_status th_plan_copy(th_plan *plan, const th_view *dst, const th_view *src)
+{
+    return plan_copy(plan, dst, src, false);
+}
+
+th_status th_copy(const th_view *dst, const th_view *src, bool may_return_early)
+{
+    th_plan plan;
+    TH_TRY(plan_copy(&plan, dst, src, may_return_early));
+    th_plan_run(&plan);
+    return TH_OK;
+}
+
+th_status th_copy_aside(th_view *copy, const th_view *src)
+{
+    th_view_copy(copy, src);
+    copy->offset = 0;
+    TH_TRY(th_view_pack(copy));
+    TH_TRY(th_storage_new_on(&copy->storage, th_view_device(src), src->dtype, th_view_count(src)));
+    th_status status = th_copy(copy, src, false);
+    if (status != TH_OK)
+        th_storage_release(copy->storage);
+    return status;
+}
+
+th_status th_plan_flip(th_plan *plan, const th_view *dst, const th_view *src, const int *reversed)
+{
+    TH_TRY(begin_copy(plan, dst, src));
+    if (th_view_count(dst) == 0)
+        return TH_OK;
+    th_loop *loop = &plan->loop;
+    th_loop_start(loop, dst);
+    th_loop_add_broadcast(loop, dst, src);
+    th_axis *axis = loop->axis;
+    for (int d = dst->rank - 1; d >= 0; axis += dst->dim[d--].size > 1)
+        if (reversed[d] && dst->dim[d].size > 1) {
+            loop->data[1] += (axis->size - 1) * axis->step[1];
+            axis->step[1] = -axis->step[1];
+        }
+    return plan_transfer(plan);
+}
+
+/* Makes `loop` copy `src` into dense memory, in row-major order. */
+static void start_packing(th_loop *loop, th_dtype dtype, void *memory, const th_view *src)
+{
+    th_storage storage = th_storage_over(memory, th_view_count(src));
+    th_view flat;
+    th_view_of_storage(&flat, dtype, &storage);
+    th_loop_start(loop, &flat);
+    th_loop_add_paired(loop, src); /* one dense axis splits to fit any shape */
+}
+
+/* A dense copy pairs with any shape. */
+static TH_NOINLINE th_status copy_paired_by_way_of_aside(const th_view *dst, const th_view *src)
+{
+    th_view dense;
+    TH_TRY(th_copy_aside(&dense, src));
+    th_status status = th_copy_paired(dst, &dense);
+    th_storage_release(dense.storage);
+    return status;
+}
+
+th_status th_plan_copy_paired(th_plan *plan, const th_view *dst, const th_view *src)
+{
+    long count = th_view_count(dst);
+    if (count != th_view_count(src))
+        return th_fail(
+            TH_EVALUE,
+            "inconsistent tensor size: cannot copy %s (%ld elements) into %s (%ld elements)",
+            th_view_text(src).str, th_view_count(src), th_view_text(dst).str, count);
+    TH_TRY(begin_copy(plan, dst, src));
+    if (count == 0)
+        return TH_OK;
+    th_loop_start(&plan->loop, dst);
+    if (th_loop_add_paired(&plan->loop, src))
+        return resolve_overlap(plan, false);
+    if (backend_of(plan))
+        return copy_paired_by_way_of_aside(dst, src);
+
+    TH_TRY(th_alloc_array(&plan->scratch, count, th_item_size(src->dtype)));
+    start_packing(&plan->staging, src->dtype, plan->scratch, src);
+    th_loop_add_dense(&plan->loop, src->dtype, plan->scratch);
+    plan->run = run_transfer;
+    return TH_OK;
+}
+
+/* Overlapping windows that leave no gaps are filled as one run, not once for each window. */
+static void drop_repeats(th_loop *loop)
+{
+    th_loop_sort(loop);
+    int rank = 0;
+    loop->count = 1;
+    for (int a = 0; a < loop->rank; a++) {
+        th_axis axis = loop->axis[a], *inner = rank ? &loop->axis[rank - 1] : NULL;
+        if (axis.step[0] == 0)
+            continue;
+        if (inner && axis.step[0] < inner->size * inner->step[0] &&
+            axis.step[0] % inner->step[0] == 0)
+            inner->size += (axis.size - 1) * (axis.step[0] / inner->step[0]);
+        else
+            loop->axis[rank++] = axis;
+    }
+    loop->rank = rank;
+    for (int a = 0; a < rank; a++)
+        loop->count *= loop->axis[a].size;
+}
+
+th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value)
+{
+    TH_TRY(th_view_check_extent(dst));
+    TH_TRY(th_view_check_writable(dst));
+    th_plan_init(plan, dst->storage, NULL);
+    if (th_view_count(dst) == 0)
+        return TH_OK;
+    memcpy(&plan->constant, value, th_item_size(dst->dtype));
+    th_loop_start(&plan->loop, dst);
+    drop_repeats(&plan->loop);
+    th_loop_add_constant(&plan->loop, dst->dtype, &plan->constant);
+    return plan_transfer(plan);
+}
+
+TH_INLINE bool is_small_run(const th_view *view, long count)
+{
+    return count > 0 && count <= MOST_UNPLANNED && th_view_is_run(view, count);
+}
+
+bool th_fill_if_small(const th_view *dst, const void *value)
+{
+    long count = th_view_count(dst), size = th_item_size(dst->dtype);
+    if (!is_small_run(dst, count) || th_storage_is_read_only(dst->storage))
+        return false;
+    TH_WIDEST(th_fill)(size, th_view_data(dst), value, count, NULL);
+    return true;
+}
+
+bool th_copy_if_small(const th_view *dst, const th_view *src)
+{
+    long count = th_view_count(dst);
+    if (dst->rank != src->rank || !is_small_run(dst, count) || !th_view_same_shape(dst, src) ||
+        !is_small_run(src, count) || th_storage_is_read_only(dst->storage))
+        return false;
+    char *to = th_view_data(dst), *from = th_view_data(src);
+    if (to >= from + count * th_item_size(src->dtype) ||
+        from >= to + count * th_item_size(dst->dtype))
+        TH_BEST(th_convert)(dst->dtype, to, src->dtype, from, count, NULL);
+    else if (th_same_bits(dst->dtype, src->dtype))
+        memmove(to, from, count * th_item_size(dst->dtype));
+    else
+        return false;
+    return true;
+}
+
+th_status th_copy_paired(const th_view *dst, const th_view *src)
+{
+    th_plan plan;
+    TH_TRY(th_plan_copy_paired(&plan, dst, src));
+    th_plan_run(&plan);
+    return TH_OK;
+}
+
+th_status th_copy_out(void *block, th_dtype dtype, const th_view *src)
+{
+    TH_TRY(th_view_check_reach(src));
+    TH_TRY(th_alloc_array(block, th_view_count(src), th_item_size(dtype)));
+    if (th_view_count(src) > 0) {
+        th_loop loop;
+        start_packing(&loop, dtype, *(void **)block, src);
+        th_transfer(&loop);
+    }
+    return TH_OK;
+}

@@ -1,0 +1,12 @@
+/* Loops that change the element type, as core/element.h defines. Nothing needs alignment, and
+ * operands must not overlap. */
+#pragma once
+
+#include "core/dtype.h"
+#include "simd/dispatch.h"
+
+TH_KERNEL(void, th_convert, th_dtype to, char *dst, th_dtype from, const char *src, long count,
+          const th_traffic *traffic);
+/* Steps are in bytes. */
+TH_KERNEL(void, th_convert_strided, th_dtype to, char *dst, long dst_step, th_dtype from,
+          const char *src, long src_step, long count);

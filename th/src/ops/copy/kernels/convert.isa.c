@@ -1,0 +1,140 @@
+#include "ops/copy/kernels/convert.h"
+
+#include "core/element.h"
+
+#ifdef __AVX2__
+#include "ops/copy/kernels/convert_avx2.h"
+#include "ops/copy/kernels/convert_avx512.h"
+
+TH_INLINE void convert_line(th_dtype to, char *dst, th_dtype from, const char *src, bool stream)
+{
+    long consumed = VECTOR_BYTES / th_item_size(to) * th_item_size(from);
+    __m256i first = convert_vector(to, from, src);
+    __m256i second = convert_vector(to, from, src + consumed);
+    if (stream) {
+        _mm256_stream_si256((__m256i *)dst, first);
+        _mm256_stream_si256((__m256i *)dst + 1, second);
+    } else {
+        _mm256_storeu_si256((__m256i_u *)dst, first);
+        _mm256_storeu_si256((__m256i_u *)dst + 1, second);
+    }
+}
+#else
+/* Kept as a loop, for the compiler to vectorise. */
+TH_INLINE void convert_line(th_dtype to, char *restrict dst, th_dtype from,
+                            const char *restrict src, bool stream)
+{
+    (void)stream;
+    long count = TH_CACHE_LINE / th_item_size(to);
+#pragma GCC unroll 1
+    for (long i = 0; i < count; i++)
+        th_convert_element(to, dst + i * th_item_size(to), from, src + i * th_item_size(from));
+}
+#endif
+
+TH_INLINE void convert_lines(th_dtype to, char *dst, th_dtype from, const char *src, long lines,
+                             const th_traffic *traffic)
+{
+    long consumed = TH_CACHE_LINE / th_item_size(to) * th_item_size(from);
+    const char *end = dst + lines * TH_CACHE_LINE;
+    if (!traffic) {
+        for (; dst < end; dst += TH_CACHE_LINE, src += consumed) {
+            th_prefetch_near(dst);
+            convert_line(to, dst, from, src, false);
+        }
+        return;
+    }
+    for (const th_traffic how = *traffic; dst < end; dst += TH_CACHE_LINE, src += consumed) {
+        if (how.dst_ahead)
+            th_prefetch(dst, how.dst_ahead);
+        if (how.src_ahead)
+            th_prefetch_run(src, consumed, how.src_ahead);
+        convert_line(to, dst, from, src, how.stream);
+    }
+}
+
+#define FROM_CASE(Name, ...)                                                                       \
+    case TH_##Name: convert_lines(to, dst, TH_##Name, src, lines, traffic); break;
+
+TH_INLINE void lines_to(th_dtype to, char *dst, th_dtype from, const char *src, long lines,
+                        const th_traffic *traffic)
+{
+    switch (from) {
+        TH_FOR_EACH_DTYPE(FROM_CASE)
+    default: __builtin_unreachable();
+    }
+}
+
+/* Converts enough elements to fill `lines` cache lines of the destination. */
+typedef void line_function(char *dst, th_dtype from, const char *src, long lines,
+                           const th_traffic *traffic);
+
+#define DEFINE_LINES(Name, ...)                                                                    \
+    static void lines_to_##Name(char *dst, th_dtype from, const char *src, long lines,             \
+                                const th_traffic *traffic)                                         \
+    {                                                                                              \
+        lines_to(TH_##Name, dst, from, src, lines, traffic);                                       \
+    }
+TH_FOR_EACH_DTYPE(DEFINE_LINES)
+
+#define LIST_LINES(Name, ...) lines_to_##Name,
+static line_function *const line_functions[] = {TH_FOR_EACH_DTYPE(LIST_LINES)};
+
+static line_function *choose_lines(th_dtype to, th_dtype from, bool in_cache)
+{
+#ifdef __AVX2__
+    if (in_cache && th_cpu.isa == TH_ISA_AVX512) {
+        if (to == TH_Float && (from == TH_Half || from == TH_BFloat16))
+            return wide_lines_to_floats;
+        if (from == TH_Float && (to == TH_Half || to == TH_BFloat16))
+            return to == TH_Half ? wide_lines_to_Half : wide_lines_to_BFloat16;
+    }
+#endif
+    (void)from, (void)in_cache;
+    return line_functions[to];
+}
+
+/* Below this, lining the stores up with the cache costs more than it saves. */
+enum { FEWEST_ALIGNED_LINES = 8 };
+
+/* On AMD's processors, the string instruction in memcpy is ten times slower if each byte goes just
+ * past its own place in another page, as between neighbouring blocks from malloc. */
+TH_INLINE bool suits_memcpy(const char *dst, const char *src, long bytes)
+{
+    return bytes < 2048 || ((uintptr_t)dst - (uintptr_t)src - 1) % 4096 >= 31;
+}
+
+void TH_OWN(th_convert)(th_dtype to, char *dst, th_dtype from, const char *src, long count,
+                        const th_traffic *traffic)
+{
+    long size = th_item_size(to), from_size = th_item_size(from), bytes = count * size;
+    if (th_same_bits(to, from) && !traffic && suits_memcpy(dst, src, bytes)) {
+        memcpy(dst, src, bytes);
+        return;
+    }
+    if (bytes < TH_CACHE_LINE) {
+        TH_OWN(th_convert_strided)(to, dst, size, from, src, from_size, count);
+        return;
+    }
+
+    int shift = __builtin_ctz(size);
+    bool stream = traffic && traffic->stream, alignable = !((uintptr_t)dst & (size - 1));
+    bool align = alignable && (stream || bytes >= FEWEST_ALIGNED_LINES * TH_CACHE_LINE);
+    long head = align ? -(uintptr_t)dst % TH_CACHE_LINE : 0;
+    long lines = (bytes - head) / TH_CACHE_LINE, tail = (bytes - head) % TH_CACHE_LINE;
+    line_function *convert = choose_lines(to, from, !traffic);
+    convert(dst + head, from, src + (head >> shift) * from_size, lines,
+            stream && !align ? NULL : traffic);
+
+    /* A ragged end is done as one more whole line, aside: touching a line that was just streamed
+     * would fetch it back from memory. */
+    char line[TH_CACHE_LINE];
+    if (head) {
+        convert(line, from, src, 1, NULL);
+        memcpy(dst, line, head);
+    }
+    if (tail) {
+        convert(line, from, src + (count - (TH_CACHE_LINE >> shift)) * from_size, 1, NULL);
+        memcpy(dst + bytes - tail, line + TH_CACHE_LINE - tail, tail);
+    }
+}

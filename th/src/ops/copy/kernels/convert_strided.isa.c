@@ -1,0 +1,61 @@
+#include "core/element.h"
+#include "ops/copy/kernels/convert.h"
+
+#ifdef __F16C__
+#include <immintrin.h>
+#endif
+
+TH_INLINE void convert_one(th_dtype to, char *dst, th_dtype from, const char *src)
+{
+#ifdef __F16C__
+    if (from == TH_Half && to != TH_Half) {
+        float value = _cvtsh_ss(th_load_bits(2, src));
+        th_convert_element(to, dst, TH_Float, &value);
+        return;
+    }
+    if (to == TH_Half && from != TH_Half) {
+        th_store_bits(2, dst, _cvtss_sh(th_load_float(from, src), _MM_FROUND_TO_NEAREST_INT));
+        return;
+    }
+#endif
+    th_convert_element(to, dst, from, src);
+}
+
+typedef struct {
+    char *dst;
+    long dst_step;
+    const char *src;
+    long src_step;
+    long count;
+} run;
+
+TH_INLINE void convert_run(th_dtype to, th_dtype from, run run)
+{
+    for (long i = 0; i < run.count; i++)
+        convert_one(to, run.dst + i * run.dst_step, from, run.src + i * run.src_step);
+}
+
+#define FROM_CASE(Name, ...)                                                                       \
+    case TH_##Name: convert_run(to, TH_##Name, run); break;
+
+TH_INLINE void convert_run_to(th_dtype to, th_dtype from, run run)
+{
+    switch (from) {
+        TH_FOR_EACH_DTYPE(FROM_CASE)
+    default: __builtin_unreachable();
+    }
+}
+
+#define TO_CASE(Name, ...)                                                                         \
+    case TH_##Name:                                                                                \
+        convert_run_to(TH_##Name, from, (run){dst, dst_step, src, src_step, count});               \
+        break;
+
+void TH_OWN(th_convert_strided)(th_dtype to, char *dst, long dst_step, th_dtype from,
+                                const char *src, long src_step, long count)
+{
+    switch (to) {
+        TH_FOR_EACH_DTYPE(TO_CASE)
+    default: __builtin_unreachable();
+    }
+}

@@ -1,0 +1,75 @@
+#include "core/element.h"
+#include "ops/copy/kernels/move.h"
+#include "simd/shuffle.h"
+
+enum { SHORTEST_HALF = 16 << 10 };
+
+/* The widest vector. GCC would store one that is any wider 16 bytes at a time. */
+typedef uint64_t words __attribute__((vector_size(__BIGGEST_ALIGNMENT__), aligned(1), may_alias));
+
+TH_INLINE void fill_line(char *dst, words lanes)
+{
+#pragma GCC unroll 4
+    for (size_t at = 0; at < TH_CACHE_LINE; at += sizeof lanes)
+        *(words *)(dst + at) = lanes;
+}
+
+/* Any part of a line. The two stores of each size overlap, so that there is no loop. */
+TH_INLINE void fill_part(char *dst, const char *line, long bytes)
+{
+#pragma GCC unroll 6
+    for (long part = TH_CACHE_LINE / 2; part > 0; part /= 2)
+        if (bytes >= part) {
+            memcpy(dst, line, part);
+            memcpy(dst + bytes - part, line, part);
+            return;
+        }
+}
+
+static void fill_distant(char *dst, const char *end, const char *line, const th_traffic *traffic)
+{
+    bool stream = traffic->stream && (uintptr_t)dst % TH_CACHE_LINE == 0;
+    /* Streaming and ordinary stores wait in different queues, so half of each is fastest. */
+    long half = stream && th_cpu.reads_ahead ? (end - dst) / 2 & -TH_CACHE_LINE : 0;
+    if (half >= SHORTEST_HALF) {
+        for (long at = 0; at < half; at += TH_CACHE_LINE) {
+            stream_line(dst + at, line);
+            copy_line(dst + half + at, line);
+        }
+        dst += 2 * half;
+    }
+    for (long ahead = traffic->dst_ahead; dst < end; dst += TH_CACHE_LINE) {
+        if (stream) {
+            stream_line(dst, line);
+        } else {
+            th_prefetch(dst, ahead);
+            copy_line(dst, line);
+        }
+    }
+}
+
+void TH_OWN(th_fill)(long size, char *dst, const void *value, long count, const th_traffic *traffic)
+{
+    const words lanes = (words){0} + th_repeated_bits(size, value);
+    char line[TH_CACHE_LINE];
+    fill_line(line, lanes);
+    long bytes = count * size;
+    if (bytes < TH_CACHE_LINE) {
+        fill_part(dst, line, bytes);
+        return;
+    }
+    char *end = dst + bytes;
+    long head = -(uintptr_t)dst % TH_CACHE_LINE & -size, tail = (bytes - head) % TH_CACHE_LINE;
+    if (traffic && (traffic->stream || traffic->dst_ahead)) {
+        /* Touching a line that was just streamed would fetch it back from memory. */
+        fill_part(dst, line, head);
+        fill_distant(dst + head, end - tail, line, traffic);
+        fill_part(end - tail, line, tail);
+        return;
+    }
+    fill_line(dst, lanes);
+#pragma GCC unroll 2
+    for (dst += head; dst < end - tail; dst += TH_CACHE_LINE)
+        fill_line(dst, lanes);
+    fill_line(end - TH_CACHE_LINE, lanes);
+}

@@ -1,0 +1,89 @@
+#include "ops/copy/strided_copy.h"
+
+#include "base/threads.h"
+#include "core/overlap.h"
+#include "ops/copy/strided_copy_job.h"
+
+static void copy_tiles(void *context, long begin, long end)
+{
+    th_transfer_job *job = context;
+    th_loop_visit(job->loop, job->tile, begin, end, job->copy_tile, job);
+    if (job->stream)
+        th_stream_fence();
+}
+
+/* A loop of one axis needs no tiles: a task takes its whole range in one call. */
+static void copy_span(void *context, long begin, long end)
+{
+    th_transfer_job *job = context;
+    begin *= TH_CACHE_LINE;
+    end = th_min(end * TH_CACHE_LINE, job->column.size);
+    char *data[] = {job->loop->data[0] + begin * job->column.step[0],
+                    job->loop->data[1] + begin * job->column.step[1]};
+    job->copy_tile(job, data, (th_tile){end - begin, 1});
+    if (job->stream)
+        th_stream_fence();
+}
+
+/* Where every row starts equally far into a cache line, copies the columns up to the next line, so
+ * that the rest can be written in whole lines. */
+static void peel_ragged_columns(th_loop *loop, long size)
+{
+    long columns = -(uintptr_t)loop->data[0] % TH_CACHE_LINE / size;
+    th_axis *column = &loop->axis[0];
+    if (columns == 0 || loop->axis[1].step[0] % TH_CACHE_LINE != 0 ||
+        column->size * size < 16 * TH_CACHE_LINE)
+        return;
+    th_loop head = *loop;
+    head.axis[0].size = columns;
+    head.count = loop->count / column->size * columns;
+    th_transfer(&head);
+
+    column->size -= columns;
+    loop->count -= head.count;
+    for (int i = 0; i < loop->operands; i++)
+        loop->data[i] += columns * column->step[i];
+}
+
+void th_transfer(th_loop *loop)
+{
+    th_loop_sort(loop);
+    th_loop_merge(loop);
+    long work = th_loop_work(loop);
+    /* A fill may write one cell twice, which threads must not race over. */
+    long shared_work = th_loop_is_nested(loop) ? work : 0;
+    if (th_transfer_small_blocks(loop, th_outgrows_core(work), shared_work))
+        return;
+    bool crosswise = th_loop_bring_densest_in(loop, 1);
+
+    th_transfer_job job = {
+        .loop = loop,
+        .to = loop->dtype[0],
+        .from = loop->dtype[1],
+        .to_size = th_item_size(loop->dtype[0]),
+        .from_size = th_item_size(loop->dtype[1]),
+        .distant = th_outgrows_core(work),
+        .large = th_outgrows_caches(work),
+        .streams_runs = th_streaming_pays(work, shared_work ? th_thread_count() : 1),
+    };
+    bool transposes =
+        crosswise && loop->axis[0].step[0] == job.to_size && loop->axis[1].step[1] == job.from_size;
+    if (transposes && job.large)
+        peel_ragged_columns(loop, job.to_size);
+    job.column = loop->axis[0];
+    job.row = loop->axis[1];
+    if (transposes)
+        th_choose_transpose(&job);
+    else
+        th_choose_rows(&job, crosswise);
+    if (job.downwards) {
+        job.tile = (th_tile){job.tile.rows, job.tile.columns};
+        loop->axis[0] = job.row;
+        loop->axis[1] = job.column;
+    }
+
+    if (loop->rank <= 1)
+        th_parallel_for(th_ceil_div(loop->count, TH_CACHE_LINE), shared_work, copy_span, &job);
+    else
+        th_parallel_for(th_loop_tile_count(loop, job.tile), shared_work, copy_tiles, &job);
+}

@@ -1,0 +1,49 @@
+/* Copies whose rows are so short that each is best moved as one element, a block. */
+#include "base/threads.h"
+#include "ops/copy/kernels/blocks.h"
+#include "ops/copy/strided_copy_job.h"
+
+enum { TILE_BYTES = 16 << 10, SHORT_LINE = 16 };
+
+typedef struct {
+    const th_loop *loop; /* over blocks */
+    long bytes;
+    th_tile tile;
+    bool distant;
+} job;
+
+static void copy_tile(void *context, char *const *data, th_tile tile)
+{
+    const job *job = context;
+    bool downwards = tile.columns < SHORT_LINE && tile.rows > tile.columns;
+    const long *along = job->loop->axis[downwards].step, *across = job->loop->axis[!downwards].step;
+    long length = downwards ? tile.rows : tile.columns,
+         lines = downwards ? tile.columns : tile.rows;
+    for (long i = 0; i < lines; i++)
+        TH_BEST(th_move_blocks)(job->bytes, &(th_places){data[0] + i * across[0], along[0], NULL},
+                                &(th_places){data[1] + i * across[1], along[1], NULL}, length,
+                                job->distant);
+}
+
+static void copy_tiles(void *context, long begin, long end)
+{
+    job *job = context;
+    th_loop_visit(job->loop, job->tile, begin, end, copy_tile, job);
+}
+
+bool th_transfer_small_blocks(th_loop *loop, bool distant, long work)
+{
+    th_axis *axis = loop->axis;
+    long size = th_item_size(loop->dtype[0]), bytes = axis->size * size;
+    if (loop->rank < 2 || bytes > TH_SMALL_BLOCK || axis->step[0] != size ||
+        axis->step[1] != size || !th_same_bits(loop->dtype[0], loop->dtype[1]))
+        return false;
+    loop->count /= axis->size;
+    memmove(axis, axis + 1, --loop->rank * sizeof *axis);
+    th_loop_merge(loop);
+
+    long blocks = TILE_BYTES / bytes, columns = th_min(axis->size, blocks);
+    job job = {loop, bytes, {columns, blocks / columns}, distant};
+    th_parallel_for(th_loop_tile_count(loop, job.tile), work, copy_tiles, &job);
+    return true;
+}

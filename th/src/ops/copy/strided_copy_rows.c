@@ -1,0 +1,148 @@
+/* Copies that go along the destination's rows. Each tile function copies one tile. */
+#include "core/element.h"
+#include "ops/copy/kernels/convert.h"
+#include "ops/copy/kernels/move.h"
+#include "ops/copy/strided_copy_job.h"
+
+enum {
+    TILE_ELEMENTS = 8192, /* these layouts need no blocking; it only sets the grain */
+    SHORT_ROW = 8,        /* under this many elements, a kernel call per row costs too much */
+    GATHER_BYTES = 512,   /* small, so that reading and writing stay interleaved */
+    PREFETCH_BYTES = 4096,
+};
+
+static void convert_rows(void *context, char *const *data, th_tile tile)
+{
+    const th_transfer_job *job = context;
+    const th_traffic *traffic = TRAFFIC(job, job->src_ahead);
+    for (long r = 0; r < tile.rows; r++)
+        TH_BEST(th_convert)(job->to, data[0] + r * job->row.step[0], job->from,
+                            data[1] + r * job->row.step[1], tile.columns, traffic);
+}
+
+static void fill_rows(void *context, char *const *data, th_tile tile)
+{
+    const th_transfer_job *job = context;
+    const th_traffic *traffic = TRAFFIC(job, 0);
+    th_element value;
+    for (long r = 0; r < tile.rows; r++) {
+        if (r == 0 || job->row.step[1])
+            TH_BEST(th_convert_strided)(job->to, value.bytes, 0, job->from,
+                                        data[1] + r * job->row.step[1], 0, 1);
+        char *dst = data[0] + r * job->row.step[0];
+        /* Within the cache, memset's string stores skip reading the lines first. */
+        if (!job->large && th_load_bits(job->to_size, &value) == 0)
+            memset(dst, 0, tile.columns * job->to_size);
+        else
+            TH_WIDEST(th_fill)(job->to_size, dst, &value, tile.columns, traffic);
+    }
+}
+
+static void gather_rows(void *context, char *const *data, th_tile tile)
+{
+    const th_transfer_job *job = context;
+    const th_traffic *traffic = TRAFFIC(job, 0);
+    _Alignas(TH_CACHE_LINE) char buffer[GATHER_BYTES];
+    long size = job->from_size, step = job->column.step[1], batch = GATHER_BYTES / size;
+    /* Streaming pays for the buffer only if vectors do the gathering. */
+    bool streams = job->stream && size < 8 && labs(step) <= 4 * size;
+    bool direct = th_same_bits(job->to, job->from) && !streams && !job->src_ahead;
+    for (long r = 0; r < tile.rows; r++) {
+        char *dst = data[0] + r * job->row.step[0];
+        const char *src = data[1] + r * job->row.step[1];
+        if (direct) {
+            TH_BEST(th_gather)(size, dst, src, step, tile.columns);
+            continue;
+        }
+        for (long c = 0, count; c < tile.columns; c += count) {
+            /* A batch ends where a line of the destination does, so that none is written twice. */
+            long skew = (uintptr_t)(dst + c * job->to_size) % TH_CACHE_LINE / job->to_size;
+            count = th_min(batch - skew, tile.columns - c);
+            if (job->src_ahead && step <= TH_CACHE_LINE)
+                th_prefetch_run(src + c * step, count * step, job->src_ahead);
+            TH_BEST(th_gather)(size, buffer, src + c * step, step, count);
+            TH_BEST(th_convert)(job->to, dst + c * job->to_size, job->from, buffer, count, traffic);
+        }
+    }
+}
+
+/* Every second element is the low half of an integer twice as wide, but for the last of a row. */
+static void narrow_rows(void *context, char *const *data, th_tile tile)
+{
+    static const th_dtype whole[] = {[1] = TH_Char, [2] = TH_Short, [4] = TH_Int, [8] = TH_Long};
+    const th_transfer_job *job = context;
+    const th_traffic *traffic = TRAFFIC(job, job->src_ahead);
+    long size = job->to_size, last = tile.columns - 1;
+    for (long r = 0; r < tile.rows; r++) {
+        char *dst = data[0] + r * job->row.step[0];
+        const char *src = data[1] + r * job->row.step[1];
+        TH_BEST(th_convert)(whole[size], dst, whole[2 * size], src, last, traffic);
+        memcpy(dst + last * size, src + 2 * last * size, size);
+    }
+}
+
+static void reverse_rows(void *context, char *const *data, th_tile tile)
+{
+    const th_transfer_job *job = context;
+    th_traffic traffic = {false, job->dst_ahead, job->src_ahead};
+    for (long r = 0; r < tile.rows; r++)
+        TH_BEST(th_reverse)(job->to_size, data[0] + r * job->row.step[0],
+                            data[1] + r * job->row.step[1], tile.columns, &traffic);
+}
+
+static void convert_lines(const th_transfer_job *job, char *const *data, th_axis along, long length,
+                          th_axis across, long lines)
+{
+    for (long i = 0; i < lines; i++)
+        TH_BEST(th_convert_strided)(job->to, data[0] + i * across.step[0], along.step[0], job->from,
+                                    data[1] + i * across.step[1], along.step[1], length);
+}
+
+static void scatter_rows(void *context, char *const *data, th_tile tile)
+{
+    const th_transfer_job *job = context;
+    convert_lines(job, data, job->column, tile.columns, job->row, tile.rows);
+}
+
+static void scatter_columns(void *context, char *const *data, th_tile tile)
+{
+    const th_transfer_job *job = context;
+    convert_lines(job, data, job->row, tile.rows, job->column, tile.columns);
+}
+
+/* How far on to prefetch, if at all: along a long row, or else into a later one. */
+static long lead(const th_transfer_job *job, int operand)
+{
+    long row_bytes = job->column.size * job->column.step[operand];
+    if (row_bytes < 0 && (row_bytes <= -4 * PREFETCH_BYTES || job->row.size == 1))
+        return -PREFETCH_BYTES;
+    row_bytes = labs(row_bytes);
+    if (row_bytes >= 4 * PREFETCH_BYTES || row_bytes == 0 || job->row.size == 1)
+        return th_cpu.reads_ahead ? 0 : PREFETCH_BYTES;
+    return th_min(th_ceil_div(PREFETCH_BYTES, row_bytes), job->row.size) * job->row.step[operand];
+}
+
+void th_choose_rows(th_transfer_job *job, bool crosswise)
+{
+    if (job->column.size < SHORT_ROW && job->row.size > job->column.size) {
+        job->copy_tile = scatter_columns;
+        job->tile = th_fit_tile(job, 1024, SHORT_ROW);
+        return;
+    }
+    job->copy_tile = job->column.step[0] != job->to_size     ? scatter_rows
+                     : job->column.step[1] == job->from_size ? convert_rows
+                     : job->column.step[1] == 0              ? fill_rows
+                                                             : gather_rows;
+    if (job->copy_tile == gather_rows && job->distant && th_same_bits(job->to, job->from)) {
+        if (job->column.step[1] == -job->to_size)
+            job->copy_tile = reverse_rows;
+        else if (job->column.step[1] == 2 * job->to_size && job->to_size < 8)
+            job->copy_tile = narrow_rows;
+    }
+    job->tile = th_fit_tile(job, TILE_ELEMENTS, crosswise ? 128 : TILE_ELEMENTS);
+    if (job->distant) {
+        job->stream = job->streams_runs && job->column.size * job->to_size >= SHORTEST_STREAMED_RUN;
+        job->dst_ahead = lead(job, 0);
+        job->src_ahead = lead(job, 1);
+    }
+}

@@ -1,0 +1,57 @@
+/* The products that BLAS lacks or is slow to start: integers, small matrices, outer and cross
+ * products. Elements are aligned, and of a working type. Integers wrap. */
+#pragma once
+
+#include "core/loop.h"
+#include "simd/dispatch.h"
+
+/* The type that a result is computed in. */
+static inline th_dtype th_product_type(th_dtype result)
+{
+    if (result == TH_Bool)
+        return TH_Long;
+    return th_is_floating(result) && result != TH_Double ? TH_Float : result;
+}
+
+/* Strides are in elements. */
+typedef struct {
+    char *data;
+    long down;
+    long across;
+} th_matrix;
+
+static inline th_matrix th_transposed(th_matrix matrix)
+{
+    return (th_matrix){matrix.data, matrix.across, matrix.down};
+}
+
+enum { TH_RESULT, TH_LEFT, TH_RIGHT, TH_ADDEND, TH_MATRICES };
+
+/* result = beta * addend + alpha * left * right, where left is m x k and right is k x n. */
+typedef struct {
+    th_dtype dtype;
+    long m, n, k;
+    th_matrix matrix[TH_MATRICES];
+    bool adds;              /* otherwise the addend is not read */
+    th_element alpha, beta; /* `integer` or `floating`, by the type */
+} th_product_block;
+
+/* The same equation, transposed. */
+static inline void th_transpose_product(th_product_block *block)
+{
+    long m = block->m;
+    block->m = block->n;
+    block->n = m;
+    th_matrix left = block->matrix[TH_LEFT];
+    block->matrix[TH_LEFT] = block->matrix[TH_RIGHT];
+    block->matrix[TH_RIGHT] = left;
+    for (int i = 0; i < TH_MATRICES; i++)
+        block->matrix[i] = th_transposed(block->matrix[i]);
+}
+
+/* Does `batch.size` blocks. It is quickest where rows of the result, right and addend are dense. */
+TH_KERNEL(void, th_multiply_blocks, const th_product_block *block, const th_axis *batch);
+
+/* Crosses `line.size` pairs of operands 1 and 2, whose components lie `component.step` apart. */
+TH_KERNEL(void, th_cross_vectors, th_dtype dtype, char *const *data, const th_axis *line,
+          const th_axis *component);

@@ -1,0 +1,26 @@
+/* The products of a sparse matrix, an entry at a time. All is dense, aligned and in range. */
+#pragma once
+
+#include "core/dtype.h"
+#include "simd/dispatch.h"
+
+enum { TH_ENTRY_BATCH = 512 };
+
+/* Entry i joins a row of the left matrix to one of the right, which start at these elements. */
+typedef struct {
+    long count;
+    long left[TH_ENTRY_BATCH], right[TH_ENTRY_BATCH];
+    long number[TH_ENTRY_BATCH]; /* its place among the values */
+} th_entries;
+
+typedef struct {
+    th_dtype dtype;
+    long width; /* of both matrices */
+    char *left, *right, *values;
+} th_entry_operands;
+
+/* Adds each value times its right row to its left row, in order. */
+TH_KERNEL(void, th_add_entry_rows, const th_entry_operands *operands, const th_entries *entries);
+
+/* Sets each value, a float or a double, to the inner product of its rows. */
+TH_KERNEL(void, th_dot_entry_rows, const th_entry_operands *operands, const th_entries *entries);

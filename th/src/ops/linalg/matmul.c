@@ -1,0 +1,263 @@
+#include "ops/linalg/matmul.h"
+
+#include "base/threads.h"
+#include "core/geometry.h"
+#include "core/overlap.h"
+#include "ops/backend.h"
+#include "ops/copy/copy.h"
+#include "ops/linalg/matmul_job.h"
+
+/* Dimension `back` from the end, where the last is 1. One that is missing broadcasts. */
+static th_dim from_end(const th_view *view, int back)
+{
+    return back > view->rank ? (th_dim){1, 0} : view->dim[view->rank - back];
+}
+
+static th_dim depth_of_right(const th_view *right)
+{
+    return from_end(right, right->rank == 1 ? 1 : 2);
+}
+
+static th_status refuse(const th_product *product, const char *what, long left, long right)
+{
+    return th_fail(TH_EVALUE, "cannot multiply size %s by size %s: %s sizes %ld and %ld differ",
+                   th_view_text(product->left).str, th_view_text(product->right).str, what, left,
+                   right);
+}
+
+th_status th_product_shape(th_view *shape, const th_product *product)
+{
+    const th_view *left = product->left, *right = product->right, *addend = product->addend;
+    if (left->rank == 0 || right->rank == 0)
+        return th_fail(TH_EVALUE, "cannot multiply size %s by size %s: both need a dimension",
+                       th_view_text(left).str, th_view_text(right).str);
+    if (from_end(left, 1).size != depth_of_right(right).size)
+        return refuse(product, "inner", from_end(left, 1).size, depth_of_right(right).size);
+
+    shape->rank = 0;
+    for (int back = th_max(left->rank, right->rank); back > 2; back--) {
+        long ours = from_end(left, back).size, theirs = from_end(right, back).size;
+        if (ours != theirs && (product->sums_batch || (ours != 1 && theirs != 1)))
+            return refuse(product, "batch", ours, theirs);
+        if (!product->sums_batch)
+            shape->dim[shape->rank++].size = ours == 1 ? theirs : ours;
+    }
+    if (left->rank > 1)
+        shape->dim[shape->rank++].size = from_end(left, 2).size;
+    if (right->rank > 1)
+        shape->dim[shape->rank++].size = from_end(right, 1).size;
+
+    if (addend && th_check_broadcast(addend, shape) != TH_OK)
+        return th_fail(TH_EVALUE, "cannot add size %s to a product of size %s",
+                       th_view_text(addend).str, th_view_text(shape).str);
+    return TH_OK;
+}
+
+static long stride_of(th_dim dim)
+{
+    return dim.size == 1 ? 0 : dim.stride;
+}
+
+/* For the result or the addend, which lack the dimension that a vector factor lacks. */
+static th_matrix end_matrix(const th_view *view, const th_product *product)
+{
+    bool has_rows = product->left->rank > 1, has_columns = product->right->rank > 1;
+    return (th_matrix){th_view_data(view),
+                       has_rows ? stride_of(from_end(view, 1 + has_columns)) : 0,
+                       has_columns ? stride_of(from_end(view, 1)) : 0};
+}
+
+static long step_of(const th_view *view, int back)
+{
+    return stride_of(from_end(view, back)) * th_item_size(view->dtype);
+}
+
+static void describe_ends(th_product_job *job, const th_view *dst, const th_view *addend,
+                          const th_product *product)
+{
+    th_product_block *block = &job->block;
+    block->m = from_end(product->left, 2).size;
+    block->n = product->right->rank > 1 ? from_end(product->right, 1).size : 1;
+    block->matrix[TH_RESULT] = end_matrix(dst, product);
+    block->matrix[TH_ADDEND] = end_matrix(addend, product);
+}
+
+static void describe_factors(th_product_job *job, const th_view *left, const th_view *right)
+{
+    job->block.k = from_end(left, 1).size;
+    job->block.matrix[TH_LEFT] =
+        (th_matrix){th_view_data(left), stride_of(from_end(left, 2)), stride_of(from_end(left, 1))};
+    job->block.matrix[TH_RIGHT] = (th_matrix){th_view_data(right), stride_of(depth_of_right(right)),
+                                              right->rank > 1 ? stride_of(from_end(right, 1)) : 0};
+}
+
+static void describe_batch(th_loop *batch, const th_view *const *views, int matrix_rank)
+{
+    batch->operands = TH_MATRICES;
+    batch->rank = 0;
+    batch->count = 1;
+    for (int back = 1; matrix_rank + back <= views[TH_RESULT]->rank; back++) {
+        th_axis axis = {from_end(views[TH_RESULT], matrix_rank + back).size, {0}};
+        if (axis.size == 1)
+            continue;
+        for (int i = 0; i < TH_MATRICES; i++)
+            axis.step[i] =
+                step_of(views[i], back + (i == TH_LEFT || i == TH_RIGHT ? 2 : matrix_rank));
+        batch->axis[batch->rank++] = axis;
+        batch->count *= axis.size;
+    }
+    th_loop_merge(batch);
+}
+
+static void transpose(th_product_job *job)
+{
+#define EXCHANGE(pair)                                                                             \
+    do {                                                                                           \
+        __auto_type left = (pair)[TH_LEFT];                                                        \
+        (pair)[TH_LEFT] = (pair)[TH_RIGHT];                                                        \
+        (pair)[TH_RIGHT] = left;                                                                   \
+    } while (0)
+    th_transpose_product(&job->block);
+    EXCHANGE(job->batch.dtype);
+    EXCHANGE(job->aligned);
+    EXCHANGE(job->terms.step);
+    for (int a = 0; a < job->batch.rank; a++)
+        EXCHANGE(job->batch.axis[a].step);
+}
+
+/* Matrices that share their right factor, and whose rows run on, are one taller matrix. */
+static void fold_batch_into_rows(th_product_job *job)
+{
+    static const int tall[] = {TH_RESULT, TH_LEFT, TH_ADDEND};
+    th_product_block *block = &job->block;
+    th_axis *axis = &job->batch.axis[0];
+    if (axis->size == 1 || axis->step[TH_RIGHT] != 0)
+        return;
+    for (int t = 0; t < 3 && block->m > 1; t++) {
+        long row_step = block->matrix[tall[t]].down * th_item_size(job->batch.dtype[tall[t]]);
+        if (axis->step[tall[t]] != block->m * row_step)
+            return;
+    }
+    for (int t = 0; t < 3 && block->m == 1; t++)
+        block->matrix[tall[t]].down = axis->step[tall[t]] / th_item_size(job->batch.dtype[tall[t]]);
+    block->m *= axis->size;
+    job->batch.count /= axis->size;
+    job->batch.rank--;
+    memmove(axis, axis + 1, job->batch.rank * sizeof *axis);
+    th_loop_merge(&job->batch);
+}
+
+/* Leaves a thin result upright, and any other with its rows denser than its columns. */
+TH_INLINE void simplify(th_product_job *job)
+{
+    th_product_block *block = &job->block;
+    fold_batch_into_rows(job);
+    if (job->batch.count > 1 && block->n == 1) {
+        transpose(job);
+        fold_batch_into_rows(job);
+    }
+    th_matrix result = block->matrix[TH_RESULT];
+    if (block->m > 1 && block->n > 1 && result.down < result.across)
+        transpose(job);
+    if (block->m < block->n) {
+        th_product_block upright = *block;
+        th_transpose_product(&upright);
+        if (th_is_thin(&upright))
+            transpose(job);
+    }
+}
+
+static th_status multiply_apart(const th_view *dst, const th_view *addend,
+                                const th_product *product)
+{
+    /* What is never read is described as `dst`, which has an address. */
+    bool has_terms = th_view_count(product->left) > 0;
+    const th_view *views[] = {dst, has_terms ? product->left : dst,
+                              has_terms ? product->right : dst, addend ? addend : dst};
+    th_product_job job;
+    job.block.dtype = th_product_type(dst->dtype);
+    job.block.adds = addend != NULL;
+    job.block.alpha = has_terms ? product->alpha : (th_element){0};
+    job.block.beta = product->beta;
+    for (int i = 0; i < TH_MATRICES; i++) {
+        job.batch.dtype[i] = views[i]->dtype;
+        job.aligned[i] = th_view_is_aligned(views[i]);
+    }
+    describe_ends(&job, dst, views[TH_ADDEND], product);
+    describe_factors(&job, views[TH_LEFT], views[TH_RIGHT]);
+    describe_batch(&job.batch, views, (product->left->rank > 1) + (product->right->rank > 1));
+    job.terms = (th_axis){.size = 1};
+    if (!has_terms)
+        job.block.k = 0;
+    else if (product->sums_batch)
+        job.terms = (th_axis){product->left->dim[0].size,
+                              {0, step_of(product->left, 3), step_of(product->right, 3), 0}};
+    simplify(&job);
+    th_device *device = th_view_device(dst);
+    return device ? device->backend->multiply(device, &job) : th_run_product(&job);
+}
+
+static TH_NOINLINE th_status plan_block(const th_product_block *block)
+{
+    th_product_job job;
+    job.block = *block;
+    job.terms = (th_axis){.size = 1};
+    job.batch.operands = TH_MATRICES;
+    job.batch.rank = 0;
+    job.batch.count = 1;
+    th_loop_merge(&job.batch);
+    for (int i = 0; i < TH_MATRICES; i++) {
+        job.batch.dtype[i] = block->dtype;
+        job.aligned[i] = true;
+    }
+    simplify(&job);
+    return th_run_product(&job);
+}
+
+th_status th_multiply_block(th_product_block *block)
+{
+    if (block->m * block->n * block->k > TH_MOST_SCALAR_TERMS)
+        return plan_block(block);
+    /* Our loops take vectors along rows, and give the same bits either way round. */
+    if (block->matrix[TH_RESULT].down == 1 && block->matrix[TH_LEFT].down == 1)
+        th_transpose_product(block);
+    static const th_axis once = {.size = 1};
+    TH_WIDEST(th_multiply_blocks)(block, &once);
+    return TH_OK;
+}
+
+static th_status multiply_aside(const th_view *dst, const th_view *addend,
+                                const th_product *product)
+{
+    th_view aside;
+    th_view_copy(&aside, dst);
+    TH_TRY(th_storage_new_on(&aside.storage, th_view_device(dst), dst->dtype, th_view_count(dst)));
+    aside.offset = 0;
+    th_status status = th_view_pack(&aside);
+    if (status == TH_OK)
+        status = multiply_apart(&aside, addend, product);
+    if (status == TH_OK)
+        status = th_copy_paired(dst, &aside);
+    th_storage_release(aside.storage);
+    return status;
+}
+
+th_status th_multiply(const th_view *dst, const th_product *product)
+{
+    th_device *device = th_view_device(product->left);
+    TH_TRY(th_view_check_on(dst, device));
+    TH_TRY(th_view_check_on(product->left, device));
+    TH_TRY(th_view_check_on(product->right, device));
+    TH_TRY(th_check_distinct_cells(dst));
+    bool scales = th_is_floating(dst->dtype) ? product->beta.floating : product->beta.integer;
+    const th_view *addend = scales ? product->addend : NULL;
+    if (addend)
+        TH_TRY(th_view_check_on(addend, device));
+    if (th_view_count(dst) == 0)
+        return TH_OK;
+
+    bool overlaps = th_views_may_overlap(dst, product->left) ||
+                    th_views_may_overlap(dst, product->right) ||
+                    (addend && !th_view_same(dst, addend) && th_views_may_overlap(dst, addend));
+    return (overlaps ? multiply_aside : multiply_apart)(dst, addend, product);
+}

@@ -1,0 +1,344 @@
+/* Computes the tiles of a product. */
+#include "base/memory.h"
+#include "base/openblas.h"
+#include "base/scratch.h"
+#include "core/element.h"
+#include "ops/copy/strided_copy.h"
+#include "ops/linalg/matmul_tiling.h"
+
+typedef struct {
+    th_tiling tiling;
+    char *partial_sums; /* a dense result for each slice, if there are several */
+} run;
+
+static const th_axis ONCE = {.size = 1};
+
+static th_element one_of(th_dtype dtype)
+{
+    return th_is_floating(dtype) ? (th_element){.floating = 1} : (th_element){.integer = 1};
+}
+
+static th_matrix corner(th_matrix matrix, th_dtype dtype, long row, long column)
+{
+    matrix.data += (row * matrix.down + column * matrix.across) * th_item_size(dtype);
+    return matrix;
+}
+
+static void copy_matrix(th_matrix to, th_dtype to_type, th_matrix from, th_dtype from_type,
+                        long rows, long columns)
+{
+    if (to.data == from.data)
+        return;
+    long to_size = th_item_size(to_type), from_size = th_item_size(from_type);
+    th_loop loop;
+    loop.operands = 2;
+    loop.rank = 0;
+    loop.count = rows * columns;
+    loop.data[0] = to.data, loop.dtype[0] = to_type;
+    loop.data[1] = from.data, loop.dtype[1] = from_type;
+    if (columns > 1)
+        loop.axis[loop.rank++] = (th_axis){columns, {to.across * to_size, from.across * from_size}};
+    if (rows > 1)
+        loop.axis[loop.rank++] = (th_axis){rows, {to.down * to_size, from.down * from_size}};
+    th_transfer(&loop);
+}
+
+static th_matrix place_of(const th_tiling *tiling, char *scratch, int which, long rows,
+                          long columns)
+{
+    char *data = scratch + tiling->staging[which];
+    return tiling->staged_by_rows[which] ? (th_matrix){data, columns, 1}
+                                         : (th_matrix){data, 1, rows};
+}
+
+static th_matrix staged(const th_tiling *tiling, char *scratch, int which, th_matrix factor,
+                        long rows, long columns)
+{
+    if (tiling->staging[which] == TH_IN_PLACE)
+        return factor;
+    th_matrix copy = place_of(tiling, scratch, which, rows, columns);
+    copy_matrix(copy, tiling->job->block.dtype, factor, tiling->job->batch.dtype[which], rows,
+                columns);
+    return copy;
+}
+
+/* Our loops take vectors along rows. */
+static bool is_best_as_a_row(const th_product_block *block)
+{
+    return block->n == 1 && block->m >= 16 && block->matrix[TH_LEFT].down == 1;
+}
+
+static void multiply_block(const th_tiling *tiling, const th_product_block *block)
+{
+    if (tiling->by_blas && tiling->thin) {
+        th_product_block column = *block;
+        column.n = 1;
+        for (long j = 0; j < block->n; j++) {
+            column.matrix[TH_RIGHT] = corner(block->matrix[TH_RIGHT], block->dtype, 0, j);
+            column.matrix[TH_RESULT] = corner(block->matrix[TH_RESULT], block->dtype, 0, j);
+            th_blas_multiply(&column);
+        }
+    } else if (tiling->by_blas) {
+        th_blas_multiply(block);
+    } else if (is_best_as_a_row(block)) {
+        th_product_block row = *block;
+        th_transpose_product(&row);
+        TH_WIDEST(th_multiply_blocks)(&row, &ONCE);
+    } else {
+        TH_WIDEST(th_multiply_blocks)(block, &ONCE);
+    }
+}
+
+static void add_to_totals(double *totals, const th_product_block *block)
+{
+    const void *sums = block->matrix[TH_RESULT].data;
+    for (long i = 0; i < block->m * block->n; i++)
+        totals[i] +=
+            block->dtype == TH_Float ? ((const float *)sums)[i] : ((const double *)sums)[i];
+}
+
+/* The tile's result, and its addend, are ready for use. Its factors are as the job has them. */
+static void add_up_blocks(const th_tiling *tiling, char *scratch, th_product_block *tile)
+{
+    const th_product_job *job = tiling->job;
+    th_product_block block = *tile;
+    long pending = 0;
+    for (long term = 0; term < job->terms.size; term++) {
+        long start = 0;
+        do {
+            th_matrix left = corner(tile->matrix[TH_LEFT], job->batch.dtype[TH_LEFT], 0, start);
+            th_matrix right = corner(tile->matrix[TH_RIGHT], job->batch.dtype[TH_RIGHT], start, 0);
+            left.data += term * job->terms.step[TH_LEFT];
+            right.data += term * job->terms.step[TH_RIGHT];
+            block.k = th_min(tiling->depth, tile->k - start);
+            block.matrix[TH_LEFT] = staged(tiling, scratch, TH_LEFT, left, block.m, block.k);
+            block.matrix[TH_RIGHT] = staged(tiling, scratch, TH_RIGHT, right, block.k, block.n);
+            multiply_block(tiling, &block);
+
+            block.matrix[TH_ADDEND] = block.matrix[TH_RESULT];
+            block.adds = true;
+            block.beta = one_of(block.dtype);
+            start += block.k;
+            /* A shallow block counts for more, since it is one more addition to the result. */
+            pending += th_max(block.k, 16);
+            if (tiling->totals && (pending >= TH_LONGEST_NARROW_SUM / 2 ||
+                                   (start == tile->k && term == job->terms.size - 1))) {
+                add_to_totals((double *)(scratch + tiling->totals), &block);
+                block.adds = false;
+                pending = 0;
+            }
+        } while (start < tile->k);
+    }
+}
+
+/* Scales a floating sum, adds the addend, and stores it. */
+static void finish_cell(const th_product_block *block, const th_dtype *types, long row, long column,
+                        double sum)
+{
+    sum *= block->alpha.floating;
+    if (block->adds) {
+        th_matrix addend = corner(block->matrix[TH_ADDEND], types[TH_ADDEND], row, column);
+        sum += block->beta.floating * th_load_double(types[TH_ADDEND], addend.data);
+    }
+    th_matrix result = corner(block->matrix[TH_RESULT], types[TH_RESULT], row, column);
+    th_convert_element(types[TH_RESULT], result.data, TH_Double, &sum);
+}
+
+static TH_NOINLINE void compute_long_tile(const th_tiling *tiling, char *scratch,
+                                          const th_product_block *tile)
+{
+    double *totals = memset(scratch + tiling->totals, 0, tile->m * tile->n * sizeof(double));
+    th_product_block plain = *tile;
+    plain.matrix[TH_RESULT] = place_of(tiling, scratch, TH_RESULT, tile->m, tile->n);
+    plain.adds = false;
+    plain.alpha = one_of(tile->dtype);
+    add_up_blocks(tiling, scratch, &plain);
+    for (long row = 0; row < tile->m; row++)
+        for (long column = 0; column < tile->n; column++)
+            finish_cell(tile, tiling->job->batch.dtype, row, column, *totals++);
+}
+
+static void compute_tile(const th_tiling *tiling, char *scratch, th_product_block *tile)
+{
+    const th_dtype *types = tiling->job->batch.dtype;
+    th_matrix home = tile->matrix[TH_RESULT], *result = &tile->matrix[TH_RESULT];
+    if (tiling->staging[TH_RESULT] != TH_IN_PLACE)
+        *result = place_of(tiling, scratch, TH_RESULT, tile->m, tile->n);
+    if (tiling->staging[TH_ADDEND] != TH_IN_PLACE) {
+        copy_matrix(*result, tile->dtype, tile->matrix[TH_ADDEND], types[TH_ADDEND], tile->m,
+                    tile->n);
+        tile->matrix[TH_ADDEND] = *result;
+    }
+    add_up_blocks(tiling, scratch, tile);
+    copy_matrix(home, types[TH_RESULT], *result, tile->dtype, tile->m, tile->n);
+}
+
+/* Takes the lowest digit, in base `count`, off the index. */
+static long split_index(long *index, long count)
+{
+    if (count == 1)
+        return 0;
+    long position = *index % count;
+    *index /= count;
+    return position;
+}
+
+/* Gives the position along the batch's first axis. */
+static long locate_matrices(th_product_block *block, const th_loop *batch, long index)
+{
+    long first = 0;
+    for (int a = 0; a < batch->rank; a++) {
+        long position = split_index(&index, batch->axis[a].size);
+        for (int i = 0; i < TH_MATRICES; i++)
+            block->matrix[i].data += position * batch->axis[a].step[i];
+        first = a == 0 ? position : first;
+    }
+    return first;
+}
+
+/* Narrows a block to `rows` by `columns` of its result, from a corner. */
+static void crop(th_product_block *block, const th_dtype *types, long row, long rows, long column,
+                 long columns)
+{
+    block->m = rows;
+    block->n = columns;
+    for (int i = 0; i < TH_MATRICES; i++)
+        block->matrix[i] =
+            corner(block->matrix[i], types[i], i == TH_RIGHT ? 0 : row, i == TH_LEFT ? 0 : column);
+}
+
+/* Two tiles that mirror each other take half of the upper one each, so all tiles cost the same. */
+static void compute_symmetric_tile(const th_tiling *tiling, th_product_block *block, long row,
+                                   long column)
+{
+    th_matrix mirror = th_transposed(block->matrix[TH_RESULT]);
+    long top = th_min(row, column), left = th_max(row, column), half = tiling->rows / 2;
+    long columns = th_min(tiling->columns, block->n - left);
+    long rows = row == column ? columns : row < column ? half : tiling->rows - half;
+    top += row > column ? half : 0;
+    crop(block, tiling->job->batch.dtype, top, rows, left, columns);
+    if (row == column) {
+        th_blas_multiply_symmetric(block);
+        return;
+    }
+    th_blas_multiply(block);
+    copy_matrix(corner(mirror, block->dtype, top, left), block->dtype, block->matrix[TH_RESULT],
+                block->dtype, rows, columns);
+}
+
+static void compute_numbered_tile(const run *run, char *scratch, long index)
+{
+    const th_tiling *tiling = &run->tiling;
+    const th_product_job *job = tiling->job;
+    long band = split_index(&index, tiling->bands), row = band * tiling->rows;
+    long column = split_index(&index, tiling->strips) * tiling->columns;
+    long slice = split_index(&index, tiling->slices), start = slice * tiling->slice_depth;
+
+    th_product_block tile = job->block;
+    th_dtype types[TH_MATRICES];
+    memcpy(types, job->batch.dtype, sizeof types);
+    locate_matrices(&tile, &job->batch, index);
+    if (run->partial_sums) {
+        th_matrix stack = {run->partial_sums, tile.n, 1};
+        types[TH_RESULT] = tile.dtype;
+        tile.matrix[TH_RESULT] = corner(stack, tile.dtype, slice * tile.m, 0);
+        tile.matrix[TH_LEFT] = corner(tile.matrix[TH_LEFT], types[TH_LEFT], 0, start);
+        tile.matrix[TH_RIGHT] = corner(tile.matrix[TH_RIGHT], types[TH_RIGHT], start, 0);
+        tile.k = th_min(tiling->slice_depth, tile.k - start);
+        tile.adds = false;
+        tile.alpha = one_of(tile.dtype);
+    }
+    if (tiling->symmetric) {
+        compute_symmetric_tile(tiling, &tile, row, column);
+        return;
+    }
+    crop(&tile, types, row, band == tiling->bands - 1 ? tile.m - row : tiling->rows, column,
+         th_min(tiling->columns, tile.n - column));
+    if (tiling->totals)
+        compute_long_tile(tiling, scratch, &tile);
+    else
+        (run->partial_sums ? add_up_blocks : compute_tile)(tiling, scratch, &tile);
+}
+
+static void compute_tiles(void *context, char *scratch, long begin, long end)
+{
+    const run *run = context;
+    if (run->tiling.by_blas)
+        th_blas_enter();
+    for (long index = begin; index < end; index++)
+        compute_numbered_tile(run, scratch, index);
+    if (run->tiling.by_blas)
+        th_blas_leave();
+}
+
+/* Matrices that are one block each go to the loops in runs. */
+static void compute_whole_blocks(void *context, char *scratch, long begin, long end)
+{
+    (void)scratch;
+    const th_product_job *job = context;
+    while (begin < end) {
+        th_product_block block = job->block;
+        th_axis line = job->batch.axis[0];
+        line.size = th_min(end - begin, line.size - locate_matrices(&block, &job->batch, begin));
+        TH_WIDEST(th_multiply_blocks)(&block, &line);
+        begin += line.size;
+    }
+}
+
+static void add_up_cell(const run *run, long row, long column)
+{
+    const th_product_block *block = &run->tiling.job->block;
+    const th_dtype *types = run->tiling.job->batch.dtype;
+    long size = th_item_size(block->dtype), step = block->m * block->n * size;
+    const char *first = run->partial_sums + (row * block->n + column) * size;
+    if (th_is_floating(block->dtype)) {
+        double sum = 0;
+        for (long slice = 0; slice < run->tiling.slices; slice++)
+            sum += th_load_double(block->dtype, first + slice * step);
+        finish_cell(block, types, row, column, sum);
+    } else {
+        const char *addend = corner(block->matrix[TH_ADDEND], types[TH_ADDEND], row, column).data;
+        char *result = corner(block->matrix[TH_RESULT], types[TH_RESULT], row, column).data;
+        uint64_t sum = 0;
+        for (long slice = 0; slice < run->tiling.slices; slice++)
+            sum += th_load_bits(size, first + slice * step);
+        sum *= block->alpha.integer;
+        if (block->adds)
+            sum += (uint64_t)block->beta.integer * th_load_int64(types[TH_ADDEND], addend);
+        th_convert_element(types[TH_RESULT], result, TH_Long, &sum);
+    }
+}
+
+static bool is_one_plain_block(const th_tiling *tiling)
+{
+    return !tiling->by_blas && !is_best_as_a_row(&tiling->job->block) &&
+           tiling->bands * tiling->strips * tiling->slices == 1 &&
+           tiling->depth == tiling->job->block.k && tiling->job->terms.size == 1 &&
+           tiling->scratch_bytes == 0 && tiling->staging[TH_ADDEND] == TH_IN_PLACE;
+}
+
+th_status th_run_product(th_product_job *job)
+{
+    const th_product_block *block = &job->block;
+    run run;
+    th_tiling *tiling = &run.tiling;
+    th_plan_tiles(tiling, job);
+    long tiles = job->batch.count * tiling->slices * tiling->strips * tiling->bands;
+    if (is_one_plain_block(tiling))
+        return th_parallel_with_scratch(tiles, tiling->work, 0, compute_whole_blocks, job);
+
+    if (tiling->by_blas)
+        TH_TRY(th_blas_open());
+    run.partial_sums = NULL;
+    if (tiling->slices > 1)
+        TH_TRY(th_alloc_array(&run.partial_sums, tiling->slices * block->m * block->n,
+                              th_item_size(block->dtype)));
+    th_status status =
+        th_parallel_with_scratch(tiles, tiling->work, tiling->scratch_bytes, compute_tiles, &run);
+    if (run.partial_sums) {
+        for (long cell = 0; status == TH_OK && cell < block->m * block->n; cell++)
+            add_up_cell(&run, cell / block->n, cell % block->n);
+        th_free(run.partial_sums);
+    }
+    return status;
+}

@@ -1,0 +1,102 @@
+#include "ops/linalg/spmm.h"
+
+#include "base/threads.h"
+#include "ops/linalg/kernels/spmm.h"
+
+/* Threads that share out the rows each read every index, which narrow rows do not repay. */
+enum { ROW_BYTES_PER_THREAD = 16 };
+
+typedef struct {
+    th_entry_operands operands;
+    void (*kernel)(const th_entry_operands *, const th_entries *);
+    const long *rows, *columns;
+    long count, left_rows, right_rows;
+    long parts;
+} job;
+
+static job job_of(const th_sparse_operands *of)
+{
+    return (job){
+        .operands = {of->values->dtype, of->left->dim[1].size, th_view_data(of->left),
+                     th_view_data(of->right), th_view_data(of->values)},
+        .rows = (const long *)th_view_data(of->rows),
+        .columns = (const long *)th_view_data(of->columns),
+        .count = of->values->dim[0].size,
+        .left_rows = of->left->dim[0].size,
+        .right_rows = of->right->dim[0].size,
+    };
+}
+
+static long row_bytes(const job *self)
+{
+    return self->operands.width * th_item_size(self->operands.dtype);
+}
+
+static long work_of(const job *self)
+{
+    long work;
+    return __builtin_mul_overflow(self->count, 2 * row_bytes(self), &work) ? LONG_MAX : work;
+}
+
+/* Does those of the entries from `begin` to `end` whose row is one of `rows` from `first`. */
+static void run(const job *self, long begin, long end, unsigned long first, unsigned long rows)
+{
+    const volatile long *row_of = self->rows, *column_of = self->columns; /* so read only once */
+    unsigned long width = self->operands.width, columns = self->right_rows;
+    th_entries batch;
+    while (begin < end) {
+        long kept = 0;
+        for (long stop = th_min(end, begin + TH_ENTRY_BATCH); begin < stop; begin++) {
+            unsigned long row = row_of[begin], column = column_of[begin];
+            batch.left[kept] = row * width;
+            batch.right[kept] = column * width;
+            batch.number[kept] = begin;
+            kept += (row - first < rows) & (column < columns);
+        }
+        batch.count = kept;
+        self->kernel(&self->operands, &batch);
+    }
+}
+
+/* One thread adds up each row, in the entries' order, so threads never change a sum. */
+static void run_rows(void *context, long begin, long end)
+{
+    const job *self = context;
+    long each = th_ceil_div(self->left_rows, self->parts);
+    long first = begin * each, last = th_min(end * each, self->left_rows);
+    if (first < last)
+        run(self, 0, self->count, first, last - first);
+}
+
+static void run_entries(void *context, long begin, long end)
+{
+    const job *self = context;
+    run(self, begin, end, 0, self->left_rows);
+}
+
+static void add_floats_to_doubles(const th_entry_operands *of, const th_entries *entries)
+{
+    for (long i = 0; i < entries->count; i++) {
+        double *restrict dst = (double *)of->left + entries->left[i];
+        const float *restrict src = (const float *)of->right + entries->right[i];
+        double value = ((const float *)of->values)[entries->number[i]];
+        for (long j = 0; j < of->width; j++)
+            dst[j] += value * src[j];
+    }
+}
+
+void th_sparse_product(const th_sparse_operands *operands)
+{
+    job self = job_of(operands);
+    bool widens = operands->left->dtype != operands->values->dtype;
+    self.kernel = widens ? add_floats_to_doubles : TH_BEST(th_add_entry_rows);
+    self.parts = th_max(1, th_min(th_thread_count(), row_bytes(&self) / ROW_BYTES_PER_THREAD));
+    th_parallel_for(self.parts, work_of(&self), run_rows, &self);
+}
+
+void th_sampled_product(const th_sparse_operands *operands)
+{
+    job self = job_of(operands);
+    self.kernel = TH_BEST(th_dot_entry_rows);
+    th_parallel_for(self.count, work_of(&self), run_entries, &self);
+}

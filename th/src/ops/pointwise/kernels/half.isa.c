@@ -1,0 +1,64 @@
+/* The lightest operations on 16-bit floats, where a pass through buffers of Float would take longer
+ * than the arithmetic. Each gives the bits that such a pass gives. */
+#include "ops/pointwise/kernels/pointwise.h"
+
+#ifdef __AVX2__
+#include "ops/copy/kernels/convert_avx2.h"
+
+#define FIRST_IF(mask) _mm256_blendv_ps(b, a, (__m256)(mask))
+#define OPERATIONS(X)                                                                              \
+    X(add, a + b)                                                                                  \
+    X(sub, a - b)                                                                                  \
+    X(mul, (a) * (b))                                                                              \
+    X(div, a / b)                                                                                  \
+    X(maximum, FIRST_IF((a != a) | (a >= b)))                                                      \
+    X(minimum, FIRST_IF((a != a) | (a <= b)))
+
+TH_INLINE void map_lines(th_dtype type, __m256 (*result)(__m256, __m256), th_map_block block)
+{
+    bool stream = block.traffic && block.traffic->stream;
+    for (long row = 0; row < block.rows; row++) {
+        char *out = block.data[0] + row * block.row_step[0];
+        const char *a = block.data[1] + row * block.row_step[1];
+        const char *b = block.data[2] + row * block.row_step[2];
+        for (long left = block.lines; left > 0; left--) {
+#pragma GCC unroll 2
+            for (long at = 0; at < TH_CACHE_LINE; at += VECTOR_BYTES) {
+                long next = at + VECTOR_BYTES / 2;
+                __m256 wide[] = {result(as_floats(type, a + at), as_floats(type, b + at)),
+                                 result(as_floats(type, a + next), as_floats(type, b + next))};
+                __m256i narrow = convert_vector(type, TH_Float, (char *)wide);
+                if (stream)
+                    _mm256_stream_si256((__m256i *)(out + at), narrow);
+                else
+                    _mm256_storeu_si256((__m256i_u *)(out + at), narrow);
+            }
+            out += block.line_step[0], a += block.line_step[1], b += block.line_step[2];
+        }
+    }
+}
+
+#define DEFINE_KERNEL(name, Type)                                                                  \
+    static void name##_##Type(const th_map_block *block)                                           \
+    {                                                                                              \
+        map_lines(TH_##Type, name##_of, *block);                                                   \
+    }
+#define DEFINE_KERNELS(name, result)                                                               \
+    static inline __m256 name##_of(__m256 a, __m256 b)                                             \
+    {                                                                                              \
+        return result;                                                                             \
+    }                                                                                              \
+    DEFINE_KERNEL(name, Half) DEFINE_KERNEL(name, BFloat16)
+OPERATIONS(DEFINE_KERNELS)
+#else
+#define OPERATIONS(X)
+#endif
+
+#define LIST_ROW(op, result)                                                                       \
+    {.name = #op, .kernels = {[TH_Half] = op##_Half, [TH_BFloat16] = op##_BFloat16}},
+
+const th_map_row *TH_OWN(th_narrow_float_rows)(void)
+{
+    static const th_map_row rows[] = {OPERATIONS(LIST_ROW){0}};
+    return rows;
+}

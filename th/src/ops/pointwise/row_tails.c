@@ -1,0 +1,163 @@
+/* Fits rows of any length to a kernel, which takes only whole lines. */
+#include "core/element.h"
+#include "ops/pointwise/tiled.h"
+
+/* Below this, lining the stores up with the cache costs more than it saves. */
+enum { FEWEST_ALIGNED_LINES = 32 };
+
+/* Up to a line, without the cost of a call. */
+TH_INLINE void copy_few(char *dst, const char *src, long bytes)
+{
+    if (bytes >= 16) {
+        for (long at = 0; at < bytes - 16; at += 16) {
+            memcpy(dst + at, src + at, 16);
+            __asm__(""); /* or the compiler would make the loop a call */
+        }
+        memcpy(dst + bytes - 16, src + bytes - 16, 16);
+        return;
+    }
+#pragma GCC unroll 4
+    for (long part = 8; part > 0; part /= 2)
+        if (bytes & part) {
+            memcpy(dst, src, part);
+            dst += part, src += part;
+        }
+}
+
+void th_repeat_each(long size, char *dst, long bytes, const char *src, long step, long count)
+{
+    typedef uint64_t __attribute__((vector_size(16))) TH_UNALIGNED pair;
+    for (; count > 0; count--, src += step, dst += bytes) {
+        uint64_t word = th_repeated_bits(size, src);
+        for (long at = 0; at < bytes; at += 2 * sizeof(pair)) {
+            *(pair *)(dst + at) = (pair){word, word};
+            *(pair *)(dst + at + sizeof(pair)) = (pair){word, word};
+        }
+    }
+}
+
+/* The one row is padded to a line, with zeros because they are never slow. */
+static void map_part_of_line(th_map *kernel, th_map_block *block, int inputs, int shift,
+                             long columns)
+{
+    _Alignas(TH_CACHE_LINE) char lines[TH_MAX_OPERANDS][TH_LINE_BYTES];
+    for (int i = 1; i <= inputs; i++) {
+        long bytes = block->line_step[i];
+        if (bytes == 0)
+            continue;
+        memset(lines[i], 0, TH_CACHE_LINE);
+        if (bytes > TH_CACHE_LINE)
+            memset(lines[i], 0, bytes);
+        copy_few(lines[i], block->data[i], columns * bytes >> shift);
+        block->data[i] = lines[i];
+    }
+    char *out = block->data[0];
+    block->data[0] = lines[0];
+    block->lines = 1;
+    block->traffic = NULL;
+    kernel(block);
+    copy_few(out, lines[0], columns * block->line_step[0] >> shift);
+}
+
+static void skip_columns(th_map_block *block, int inputs, int shift, long columns)
+{
+    for (int i = 0; i <= inputs; i++)
+        block->data[i] += columns * block->line_step[i] >> shift;
+}
+
+/* Computes the line of each row that starts at `column`, into `aside`. */
+static void map_aside(th_map *kernel, const th_map_block *block, int inputs, int shift, long column,
+                      char *aside)
+{
+    th_map_block edge = *block;
+    skip_columns(&edge, inputs, shift, column);
+    edge.data[0] = aside;
+    edge.row_step[0] = edge.line_step[0];
+    edge.lines = 1;
+    edge.traffic = NULL;
+    kernel(&edge);
+}
+
+/* A ragged end is computed as one more whole line. That overlaps its neighbour, so it is done
+ * first and aside, in case the result replaces an input. */
+static void map_ragged(th_map *kernel, th_map_block *block, int inputs, int shift, long head,
+                       long columns)
+{
+    _Alignas(TH_CACHE_LINE) char first[TH_LINE_BYTES], last[TH_TILE_BYTES];
+    long line = 1 << shift, bytes = block->line_step[0], tail = (columns - head) & (line - 1);
+    bool stream = block->traffic && block->traffic->stream;
+    char *out = block->data[0];
+    if (head)
+        map_aside(kernel, block, inputs, shift, 0, first);
+    if (tail && stream) /* or the wait for that line would hold up the next row's stores */
+        th_prefetch(out, (columns * bytes >> shift) - 1);
+    if (tail)
+        map_aside(kernel, block, inputs, shift, columns - line, last);
+    skip_columns(block, inputs, shift, head);
+    block->lines = (columns - head) >> shift;
+    kernel(block);
+
+    if (head)
+        copy_few(out, first, head * bytes >> shift);
+    out += (columns - line) * bytes >> shift;
+    /* Touching a line that was just streamed would fetch it back from memory. */
+    long spared = stream || bytes > TH_CACHE_LINE ? (line - tail) * bytes >> shift : 0;
+    for (long r = 0; tail && r < block->rows; r++, out += block->row_step[0])
+        if (spared)
+            copy_few(out + spared, last + r * bytes + spared, bytes - spared);
+        else
+            memcpy(out, last + r * bytes, TH_CACHE_LINE);
+}
+
+static bool is_in_place(const th_map_block *block, int inputs)
+{
+    bool found = false;
+    for (int i = 1; i <= inputs; i++)
+        found |= block->data[i] == block->data[0];
+    return found;
+}
+
+/* The ends of the rows take a second pass. It follows closely, or memory would idle meanwhile. */
+static void map_overlapping(th_map *kernel, th_map_block *block, int inputs, int shift,
+                            long columns)
+{
+    enum { BAND = 16 };
+    th_map_block ends = *block;
+    skip_columns(&ends, inputs, shift, columns - (1 << shift));
+    ends.lines = 1;
+    for (long left = block->rows;; left -= BAND) {
+        block->rows = ends.rows = th_min(left, BAND);
+        kernel(block);
+        kernel(&ends);
+        if (left <= BAND)
+            return;
+        for (int i = 0; i <= inputs; i++) {
+            block->data[i] += BAND * block->row_step[i];
+            ends.data[i] += BAND * block->row_step[i];
+        }
+    }
+}
+
+void th_map_columns(const th_pointwise *call, th_map_block *block, long columns)
+{
+    th_map *kernel = call->op->kernels[th_kernel_type(call->dtype)];
+    int inputs = call->op->form.inputs, shift = th_line_shift(call);
+    block->parameters = call->parameters;
+    block->lines = columns >> shift;
+    if (block->lines == 0) {
+        map_part_of_line(kernel, block, inputs, shift, columns);
+        return;
+    }
+    long head = 0;
+    if (block->rows == 1 && (block->lines >= FEWEST_ALIGNED_LINES || block->traffic))
+        head = (-(uintptr_t)block->data[0] % TH_CACHE_LINE << shift) >>
+               __builtin_ctz(block->line_step[0]);
+    bool ragged = block->lines << shift != columns;
+    bool stream = block->traffic && block->traffic->stream;
+    if (head || (ragged && (stream || is_in_place(block, inputs))))
+        map_ragged(kernel, block, inputs, shift, head, columns);
+    else if (ragged)
+        map_overlapping(kernel, block, inputs, shift, columns);
+    else
+        kernel(block);
+}

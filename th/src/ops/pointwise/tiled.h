@@ -1,0 +1,69 @@
+/* Carries out a pointwise call that has been checked. */
+#pragma once
+
+#include "core/loop.h"
+#include "ops/pointwise/pointwise.h"
+
+/* More may be worth a second thread. */
+enum { TH_MOST_PLAIN_ELEMENTS = 2048 };
+
+/* The type that the kernel wants for an operand. */
+static inline th_dtype th_operand_type(const th_pointwise *call, int operand)
+{
+    bool flag = operand == 0 ? call->op->form.tests : operand == 1 && call->op->form.selects;
+    return flag ? TH_Bool : th_kernel_type(call->dtype);
+}
+
+/* The logarithm of the number of elements in a line. */
+static inline int th_line_shift(const th_pointwise *call)
+{
+    bool bytes = call->op->form.tests || call->op->form.selects;
+    return __builtin_ctz(TH_CACHE_LINE) -
+           (bytes ? 0 : __builtin_ctz(th_item_size(th_kernel_type(call->dtype))));
+}
+
+/* Enough for a line of any operand, and for a tile of one. */
+enum { TH_LINE_BYTES = TH_CACHE_LINE * sizeof(th_element), TH_TILE_BYTES = 8192 };
+
+/* Runs the kernel on rows of any length. With several rows, each is at least a line long, and a
+ * line of each fits TH_TILE_BYTES. It sets the block's `lines` and `parameters`, and may edit the
+ * rest. */
+void th_map_columns(const th_pointwise *call, th_map_block *block, long columns);
+
+/* Runs a kernel that can map singly on a tile of aligned operands of its own types. */
+TH_INLINE void th_map_singly(const th_loop *loop, const th_pointwise *call, char *const *data,
+                             th_tile tile)
+{
+    th_map_block block = {
+        .lines = tile.columns, .rows = tile.rows, .singly = true, .parameters = call->parameters};
+    for (int i = 0; i < loop->operands; i++) {
+        block.data[i] = data[i];
+        block.line_step[i] = loop->axis[0].step[i];
+        block.row_step[i] = loop->axis[1].step[i];
+    }
+    call->op->kernels[th_kernel_type(call->dtype)](&block);
+}
+
+/* Repeats each of `count` elements, `step` apart, into `bytes` of its own. It may overrun the
+ * last of them to the next multiple of 32 bytes. */
+void th_repeat_each(long size, char *dst, long bytes, const char *src, long step, long count);
+
+/* For a sorted and merged loop, whose inputs either coincide with operand 0 or lie apart from it.
+ */
+void th_map_loop(th_loop *loop, const th_pointwise *call);
+
+/* The same for a loop that is merged but not sorted, whose results may share cells. */
+void th_map_loop_in_order(const th_loop *loop, const th_pointwise *call);
+
+/* For a call of a 16-bit float: does the same if it can without buffers of Float, and says whether
+ * it did. */
+bool th_map_loop_as_shorts(th_loop *loop, const th_pointwise *call);
+
+/* As th_map_loop, but it only looks for `wanted` among the results, and operand 0 is not touched.
+ */
+bool th_search_loop(th_loop *loop, const th_pointwise *call, bool wanted);
+
+/* For a division of whole numbers: fails if any divisor is 0. */
+th_status th_check_divisor(const th_pointwise *call);
+/* After that check, gives true if it could make `quicker` an equal call that only multiplies. */
+bool th_avoid_division(th_pointwise *quicker, const th_pointwise *call);

@@ -1,0 +1,38 @@
+/* The bulk steps of random generation. */
+#pragma once
+
+#include "simd/dispatch.h"
+
+enum { TH_NORMAL_BLOCK = 16 };
+
+/* Advances MT19937's 624 words to their next generation. */
+TH_KERNEL(void, th_twist, unsigned long *state);
+/* Turns state words into draws. */
+TH_KERNEL(void, th_temper, uint32_t *draws, const unsigned long *state, long count);
+/* Both, for whole generations: faster, since the words are packed meanwhile. */
+TH_KERNEL(void, th_generate, uint32_t *draws, unsigned long *state, long generations);
+
+/* PyTorch's uniforms from `low`, `width` wide: one draw for each float, two for each double. */
+TH_KERNEL(void, th_uniform_floats, float *out, const uint32_t *draws, long count, float low,
+          float width);
+TH_KERNEL(void, th_uniform_doubles, double *out, const uint32_t *draws, long count, double low,
+          double width);
+
+/* low + draw mod range. */
+TH_KERNEL(void, th_bounded_integers, long *out, const uint32_t *draws, long count, long low,
+          uint32_t range);
+/* Reduces each draw by a modulus that starts at `first` and falls by 1, staying above 1. */
+TH_KERNEL(void, th_falling_remainders, uint32_t *draws, int count, int first);
+
+/* PyTorch's Box-Muller layout: the first half of each block of draws gives radii, and the second
+ * half angles. */
+TH_KERNEL(void, th_normal_blocks, float *out, const uint32_t *draws, long blocks, float mean,
+          float std);
+
+static inline uint32_t th_temper_word(uint32_t word)
+{
+    word ^= word >> 11;
+    word ^= word << 7 & 0x9D2C5680u;
+    word ^= word << 15 & 0xEFC60000u;
+    return word ^ word >> 18;
+}

@@ -1,0 +1,26 @@
+/* Elementary functions without branches or tables, so that a loop over one vectorises. Each is
+ * written once and stamped for both widths, as th_expf and th_exp for example.
+ *
+ * The polynomials are minimax fits for the least relative error of their function, lowest power
+ * first. Each coefficient was rounded before the higher ones were fitted. */
+#pragma once
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/compiler.h"
+
+#if defined(__FMA__) || defined(__aarch64__)
+#define TH_HAS_FMA 1
+#else
+#define TH_HAS_FMA 0
+#endif
+
+#define TH_REAL_BITS 32
+#include "simd/math/stamp.h"
+#undef TH_REAL_BITS
+
+#define TH_REAL_BITS 64
+#include "simd/math/stamp.h"
+#undef TH_REAL_BITS
