@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("support", "oracle", "quantized_cases", "gpu_support")
+pytest.register_assert_rewrite("support")
 
 
 def pytest_addoption(parser, pluginmanager):

@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from derivative_cases import CASES
 from pyth._core.dispatch import Operation
+from support.derivative_cases import CASES
 
 import pyth
 from pyth._core.namespace import DERIVATIVES

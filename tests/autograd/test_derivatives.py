@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 import pytest
-from derivative_cases import CASES, LINALG, OUT_OF_PLACE, POINTWISE, PRODUCTS, REDUCTIONS
+from support.derivative_cases import CASES, LINALG, OUT_OF_PLACE, POINTWISE, PRODUCTS, REDUCTIONS
 
 import pyth
 

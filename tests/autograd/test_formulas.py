@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from derivative_cases import POINTWISE, REDUCTIONS
+from support.derivative_cases import POINTWISE, REDUCTIONS
 
 import pyth
 

@@ -98,7 +98,7 @@ def test_eight_python_threads_race_nowhere_in_the_library(tmp_path):
     output_of(*compiler, *builds.library_objects("thread"), *linking)
     library.with_name(build_th.OPENBLAS).symlink_to(builds.openblas_of("thread"))
 
-    script = builds.FOLDER.parent / "eight_threads.py"
+    script = builds.FOLDER / "eight_threads.py"
     program = f"""
         import runpy, sys
         sys.argv[1:] = ["3"]

@@ -4,8 +4,17 @@ import json
 import re
 
 from archives import TAR_HEADERS
-from pickle_bytes import called, expanded, pushed, storage
-from t7_bytes import float_storage, float_tensor, instance, ints, longs, number, string, table
+from support.pickle_bytes import called, expanded, pushed, storage
+from support.t7_bytes import (
+    float_storage,
+    float_tensor,
+    instance,
+    ints,
+    longs,
+    number,
+    string,
+    table,
+)
 
 VALUES = [
     *(None, True, -1, 0, 1, 2, 65, 2**31, 2**40, 2**62, 2**63, 10**400, 0.5, float("nan")),

@@ -11,7 +11,7 @@ Options that start with one dash go to libFuzzer.
 A run stops at its first finding: a crash, a sanitizer's report, an exception other than
 `FormatError`, or an input that passes the caps on time and memory. The input is written to
 build/fuzz/NAME, where the corpus also stays for the next run. Make each finding a test in
-tests/files or tests/c.
+tests/serialization or tests/c.
 """
 
 import argparse

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import archives
 import numpy as np
-from object_graphs import beyond_pytorch, composites, random_graph
-from pickle_bytes import called, pickled
-from t7_bytes import instance, ints, longs, number, table
+from support.object_graphs import beyond_pytorch, composites, random_graph
+from support.pickle_bytes import called, pickled
+from support.t7_bytes import instance, ints, longs, number, table
 
 import pyth
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import archives
-from t7_bytes import loads
+from support.t7_bytes import loads
 
 import pyth
 from pyth._files import t7_writer

@@ -5,8 +5,8 @@ import inspect
 
 import numpy as np
 import pytest
-from quantized_cases import AXES, assert_equal, parameters, sample
 from support import assert_same, geometry
+from support.quantized_cases import AXES, assert_equal, parameters, sample
 
 import pyth
 

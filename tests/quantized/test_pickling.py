@@ -5,8 +5,8 @@ import pickle
 from pathlib import Path
 
 import pytest
-from quantized_cases import AXES, assert_equal, parameters, sample
 from support import geometry, run_python
+from support.quantized_cases import AXES, assert_equal, parameters, sample
 
 import pyth
 

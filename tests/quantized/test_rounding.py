@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from quantized_cases import STORED, assert_equal, quantize
 from support import THREAD_COUNTS, assert_same, run_python
+from support.quantized_cases import STORED, assert_equal, quantize
 
 import pyth
 
@@ -86,7 +86,7 @@ def test_every_instruction_set(isa, tmp_path, torch):
         import pickle, sys
         sys.path.insert(0, {str(Path(__file__).parent.parent)!r})
         import pyth
-        from quantized_cases import quantize
+        from support.quantized_cases import quantize
         with open({str(tmp_path / "cases")!r}, "rb") as file:
             made = [quantize(pyth, *case) for case in pickle.load(file)]
         with open({str(tmp_path / "results")!r}, "wb") as file:

@@ -6,8 +6,8 @@ import weakref
 
 import numpy as np
 import pytest
-from oracle import assert_matches, torch
-from sparse_cases import assert_same_entries, ours, random_sparse
+from support.oracle import assert_matches, torch
+from support.sparse_cases import assert_same_entries, ours, random_sparse
 
 import pyth
 

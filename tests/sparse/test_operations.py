@@ -5,8 +5,8 @@ import operator
 
 import numpy as np
 import pytest
-from oracle import ALL_TYPES, assert_matches, torch
-from sparse_cases import (
+from support.oracle import ALL_TYPES, assert_matches, torch
+from support.sparse_cases import (
     SOME_TYPES,
     assert_equivalent,
     assert_same_entries,

@@ -1,7 +1,7 @@
 import gc
 
 import pytest
-from gpu_support import IS_STAND_IN, StandIn
+from support.gpu import IS_STAND_IN, StandIn
 
 import pyth
 

@@ -1,8 +1,8 @@
 """Work that fills a GPU, where a race or a lost block would show, against PyTorch on the CPU."""
 
 import pytest
-from gpu_support import IS_STAND_IN, seeded, some
-from oracle import assert_matches, ours, random_values, torch
+from support.gpu import IS_STAND_IN, seeded, some
+from support.oracle import assert_matches, ours, random_values, torch
 
 import pyth
 

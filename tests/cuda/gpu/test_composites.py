@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from gpu_support import fetched, on_gpu
+from support.gpu import fetched, on_gpu
 
 import pyth
 

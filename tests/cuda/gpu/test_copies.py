@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-from gpu_support import fetched, needs_real_gpu, needs_two_gpus, on_gpu, seeded, some
-from oracle import ALL_TYPES, assert_matches, compare, operand, ours, random_values, torch
 from support import TYPES, assert_same, convert, noise, random_layout
+from support.gpu import fetched, needs_real_gpu, needs_two_gpus, on_gpu, seeded, some
+from support.oracle import ALL_TYPES, assert_matches, compare, operand, ours, random_values, torch
 
 import pyth
 

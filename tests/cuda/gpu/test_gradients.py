@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from derivative_cases import CASES, LINALG, OUT_OF_PLACE
-from gpu_support import seeded, some
-from oracle import assert_matches, torch
+from support.derivative_cases import CASES, LINALG, OUT_OF_PLACE
+from support.gpu import seeded, some
+from support.oracle import assert_matches, torch
 
 import pyth
 

@@ -5,8 +5,8 @@ import itertools
 
 import numpy as np
 import pytest
-from gpu_support import needs_two_gpus
 from support import run_python
+from support.gpu import needs_two_gpus
 
 import pyth
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from gpu_support import IS_BRIEF, seeded, some
-from oracle import (
+from support.gpu import IS_BRIEF, seeded, some
+from support.oracle import (
     ALL_FLOATS,
     ALL_TYPES,
     assert_matches,

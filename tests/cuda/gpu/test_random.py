@@ -8,8 +8,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from gpu_support import fetched, needs_two_gpus
 from support import run_python
+from support.gpu import fetched, needs_two_gpus
 
 import pyth
 

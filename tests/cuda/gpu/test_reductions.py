@@ -3,8 +3,8 @@
 import math
 
 import pytest
-from gpu_support import IS_BRIEF, IS_STAND_IN, seeded, some
-from oracle import (
+from support.gpu import IS_BRIEF, IS_STAND_IN, seeded, some
+from support.oracle import (
     ALL_FLOATS,
     ALL_TYPES,
     assert_matches,

@@ -1,0 +1,27 @@
+"""Seeded matrices for the tests of pyth.linalg."""
+
+import numpy as np
+import pytest
+
+from support.oracle import scattered, torch
+
+SIDES = (0, 1, 2, 3, 3, 4, 8, 9, 20)
+BATCHES = ((), (), (1,), (3,), (2, 3), (0,), (2, 1))
+CLOSE = {"float32": {"rtol": 2e-3, "atol": 2e-3}, "float64": {"rtol": 1e-9, "atol": 1e-9}}
+
+each_type = pytest.mark.parametrize("name", CLOSE)
+
+
+def trials(count):
+    """A generator, a batch and two sides."""
+    rng = np.random.default_rng(count)
+    for _ in range(count):
+        yield rng, BATCHES[rng.integers(len(BATCHES))], *rng.choice(SIDES, 2).tolist()
+
+
+def tame(rng, batch, m, n, name, rank=None):
+    """Matrices whose singular values are zero, or lie between 1 and 2."""
+    k = min(m, n) if rank is None else rank
+    u, v = (np.linalg.qr(rng.standard_normal((*batch, side, side)))[0][..., :k] for side in (m, n))
+    values = u * rng.uniform(1, 2, (*batch, 1, k)) @ v.swapaxes(-1, -2)
+    return scattered(rng, torch.tensor(values.astype(name)))
