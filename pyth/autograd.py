@@ -1,6 +1,6 @@
 """Gradients of recorded operations. The functions load on first use."""
 
-from pyth._autograd.modes import enable_grad, no_grad, set_grad_enabled
+from pyth._autograd.grad_mode import enable_grad, no_grad, set_grad_enabled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +23,8 @@ __all__ = [
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from pyth._autograd import function, passes
+    from pyth._autograd import function
+    from pyth._autograd import passes
 
     globals()[name] = found = getattr(function if name.startswith("Function") else passes, name)
     found.__module__ = __name__

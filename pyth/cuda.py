@@ -29,7 +29,7 @@ __all__ = [
 
 def _gpus() -> Any:
     """The compiled half, which `import pyth` does not wait for."""
-    from pyth._core import gpus
+    from pyth._core import cuda as gpus
 
     return gpus
 

@@ -1,6 +1,6 @@
 """Helpers for discrete Fourier transforms."""
 
-from pyth._core import signal as _signal
+from pyth._ops.creation import windows as _signal
 from pyth._core.dispatch import Operation as _Operation
 
 __all__ = ["fftfreq", "rfftfreq"]

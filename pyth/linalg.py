@@ -2,11 +2,11 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from pyth._linalg.decompositions import cholesky, eigh, eigvalsh, qr, svd, svdvals
-    from pyth._linalg.matrices import LinAlgError
-    from pyth._linalg.norms import norm, vector_norm
-    from pyth._linalg.ranks import lstsq, matrix_rank, pinv
-    from pyth._linalg.systems import det, inv, matrix_power, slogdet, solve, solve_triangular
+    from pyth._ops.linalg.decompositions import cholesky, eigh, eigvalsh, qr, svd, svdvals
+    from pyth._ops.linalg.matrices import LinAlgError
+    from pyth._ops.linalg.norms import norm, vector_norm
+    from pyth._ops.linalg.ranks import lstsq, matrix_rank, pinv
+    from pyth._ops.linalg.systems import det, inv, matrix_power, slogdet, solve, solve_triangular
 del TYPE_CHECKING
 
 __all__ = [

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import pyth._core.sparse_methods  # noqa: F401  (installs its methods)
+import pyth._sparse.dense_methods  # noqa: F401  (installs its methods)
 from pyth._core.namespace import public
 
 TYPE_CHECKING = False

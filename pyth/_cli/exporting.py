@@ -8,12 +8,15 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pyth._cli.terminal import printable
-from pyth._files import checkpoint_writer, npz, safetensors, t7_writer
-from pyth._files.composites import is_composite, parts_of
-from pyth._files.flattening import unique_names
-from pyth._files.named_arrays import sharing
-from pyth._files.torch_tensors import is_plain_type
-from pyth._files.walking import Array, as_array
+from pyth._serialization.pytorch import writer as checkpoint_writer
+from pyth._serialization import npz
+from pyth._serialization import safetensors
+from pyth._serialization.t7 import writer as t7_writer
+from pyth._serialization.pytorch.sparse_quantized import is_composite, parts_of
+from pyth._serialization.flattening import unique_names
+from pyth._serialization.named_arrays import sharing
+from pyth._serialization.pytorch.torch_tensors import is_plain_type
+from pyth._serialization.walking import Array, as_array
 
 _CONTROLS_AND_SURROGATES = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 

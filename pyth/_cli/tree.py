@@ -8,11 +8,11 @@ from typing import Any
 
 import pyth
 from pyth._cli.terminal import byte_size, counted, printable
-from pyth._files.composites import facts_of
-from pyth._files.numpy_arrays import was_saved_as_array
-from pyth._files.objects import Record
-from pyth._files.unpickling import global_name
-from pyth._files.walking import Paths, as_array, is_container
+from pyth._serialization.pytorch.sparse_quantized import facts_of
+from pyth._serialization.numpy_arrays import was_saved_as_array
+from pyth._serialization.objects import Record
+from pyth._serialization.pytorch.unpickling import global_name
+from pyth._serialization.walking import Paths, as_array, is_container
 
 _DEEPEST = 16
 _MOST_INDENTS = 100

@@ -7,14 +7,14 @@ from libc.string cimport strcmp
 from posix.dlfcn cimport RTLD_NOW, dlopen, dlsym
 
 from pyth._core cimport engine as th
-from pyth._core.dtypes cimport as_tag
+from pyth._core.dtypes cimport as_dtype
 from pyth._core.generator cimport Generator
-from pyth._core.graph cimport grad_enabled
+from pyth._autograd.graph cimport grad_enabled
 from pyth._core.runtime cimport install, raise_last_error
 from pyth._core.shapes cimport as_long
 from pyth._core.storage cimport Storage, adopt_storage
 from pyth._core.tensor cimport Tensor, is_tracked, read, share_struct
-from pyth._core.versions cimport count_tensor_write, count_write
+from pyth._core.version_counter cimport bump_version, bump_storage_version
 
 from pyth._core.namespace import NAMES
 
@@ -73,8 +73,8 @@ cdef int refuse(PyObject *owner, int kind, const char *element) except -1 with g
     raise TypeError(f"native: expected a {expected}, got {type(<object>owner).__name__}")
 
 
-cdef inline bint is_named(th.th_dtype tag, const char *element) noexcept nogil:
-    return strcmp(th.th_dtypes[<int>tag].legacy_name, element) == 0
+cdef inline bint is_named(th.th_dtype dtype, const char *element) noexcept nogil:
+    return strcmp(th.th_dtypes[<int>dtype].legacy_name, element) == 0
 
 
 cdef int refuse_read_only(const char *op) except -1 with gil:
@@ -99,9 +99,9 @@ cdef th.th_tensor *checked_struct(th.th_ref ref, const char *op) except NULL nog
     return ref.tensor
 
 
-cdef th.th_storage *checked_storage(th.th_storage *storage, th.th_dtype tag) except NULL nogil:
+cdef th.th_storage *checked_storage(th.th_storage *storage, th.th_dtype dtype) except NULL nogil:
     cdef th.th_view view
-    th.th_view_of_storage(&view, tag, storage)
+    th.th_view_of_storage(&view, dtype, storage)
     if th.th_view_device(&view) != NULL and th.th_view_check_reach(&view):
         raise_caught(b"native")
     check_writable(storage, b"native")
@@ -114,8 +114,8 @@ cdef void *native(PyObject *owner, int kind, const char *element) except NULL no
         if kind == PYTH_GENERATOR:
             return (<Generator>owner).state
         if kind == PYTH_STORAGE:
-            if (<Storage>owner).storage != NULL and is_named((<Storage>owner).tag, element):
-                return checked_storage((<Storage>owner).storage, (<Storage>owner).tag)
+            if (<Storage>owner).storage != NULL and is_named((<Storage>owner).type_num, element):
+                return checked_storage((<Storage>owner).storage, (<Storage>owner).type_num)
         elif (<Tensor>owner).ref.tensor != NULL and is_named((<Tensor>owner).ref.dtype, element):
             return checked_struct((<Tensor>owner).ref, b"native")
     keep_thread_state()
@@ -134,17 +134,17 @@ cdef Generator adopt_generator(th.THGenerator *state):
 
 cdef object adopt(void *pointer, int kind, const char *element):
     """Wrap a struct, taking over one reference to it even on failure."""
-    cdef int tag = 0
+    cdef int dtype = 0
     if pointer == NULL:
         raise ValueError("adopt: the pointer is NULL")
     if kind == PYTH_GENERATOR:
         return adopt_generator(<th.THGenerator *>pointer)
-    while not is_named(<th.th_dtype>tag, element):
-        tag += 1
+    while not is_named(<th.th_dtype>dtype, element):
+        dtype += 1
     if kind == PYTH_STORAGE:
-        return adopt_storage(<th.th_storage *>pointer, <th.th_dtype>tag)
+        return adopt_storage(<th.th_storage *>pointer, <th.th_dtype>dtype)
     try:
-        return share_struct(th.th_ref(<th.th_tensor *>pointer, <th.th_dtype>tag))
+        return share_struct(th.th_ref(<th.th_tensor *>pointer, <th.th_dtype>dtype))
     finally:
         th.th_tensor_release(<th.th_tensor *>pointer)
 
@@ -157,7 +157,7 @@ def adopt_address(size_t address, str kind, str element):
 def declare_write(target):
     cdef th.th_view view
     if isinstance(target, Storage):
-        count_write((<Storage>target).storage)
+        bump_storage_version((<Storage>target).storage)
         return
     if not isinstance(target, Tensor):
         raise TypeError(
@@ -166,7 +166,7 @@ def declare_write(target):
     read(target, &view)  # raises for a tensor that has no struct
     if is_tracked(target) and grad_enabled():
         raise RuntimeError(unrecorded("declare_write", "this tensor"))
-    count_tensor_write((<Tensor>target).ref)
+    bump_version((<Tensor>target).ref)
 
 
 def unrecorded(op, subject):
@@ -227,12 +227,12 @@ def from_cptr(pointer: Any, dtype: DTypeLike) -> Tensor:
 
     The caller vouches for the address and the element type, and keeps its own reference.
     """
-    cdef th.th_dtype tag = as_tag(dtype, "from_cptr")
+    cdef th.th_dtype type_num = as_dtype(dtype, "from_cptr")
     address = getattr(pointer, "value", pointer)
     cdef long number = 0 if address is None else as_long(address, "from_cptr", "the pointer")
     if number <= 0 or number % sizeof(void *):
         raise ValueError(f"from_cptr: {number:#x} cannot be the address of a tensor")
-    return share_struct(th.th_ref(<th.th_tensor *>number, tag))
+    return share_struct(th.th_ref(<th.th_tensor *>number, type_num))
 
 
 install(Tensor, "cptr", property(cptr))

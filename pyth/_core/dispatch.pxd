@@ -1,6 +1,6 @@
 from cpython.object cimport PyObject
 
-from pyth._core.shortcuts cimport VectorCall
+from pyth._core.fast_paths cimport VectorCall
 from pyth._core.tensor cimport Tensor
 
 
@@ -30,4 +30,4 @@ ctypedef object (*Recorder)(Operation, const Call *)
 cdef void set_recorder(Recorder recorder) noexcept
 cdef object out_argument(Operation operation, const Call *call)
 cdef object first_argument(Operation operation, const Call *call)
-cdef int link_views(result, Tensor source, bint apart) except -1
+cdef int link_views(result, Tensor source, bint no_grad_view) except -1

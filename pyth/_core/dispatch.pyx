@@ -9,10 +9,9 @@ from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_REFCNT
 
 from pyth._core.runtime cimport install
-from pyth._core.shortcuts cimport PyObject_Vectorcall, PyVectorcall_NARGS, shortcut_of
-from pyth._core.stack cimport check_stack
-from pyth._core.tensor cimport device_of, is_special, is_tensor, link_view, set_slot_operations
-from pyth._core.versions cimport count_tensor_write, watch_count
+from pyth._core.fast_paths cimport PyObject_Vectorcall, PyVectorcall_NARGS, shortcut_of
+from pyth._core.tensor cimport device_of, needs_dispatch, is_tensor, link_view, set_slot_operations
+from pyth._core.version_counter cimport bump_version, watch_count
 
 from pyth._core.namespace import NAMES
 from pyth._core.options import require_cpu
@@ -153,15 +152,15 @@ cdef object out_argument(Operation operation, const Call *call):
 
 cdef int count_writes(written) except -1:
     if is_tensor(<PyObject *>written):
-        count_tensor_write((<Tensor>written).ref)
+        bump_version((<Tensor>written).ref)
     elif isinstance(written, (tuple, list)):
         for item in written:
             if is_tensor(<PyObject *>item):
-                count_tensor_write((<Tensor>item).ref)
+                bump_version((<Tensor>item).ref)
     return 0
 
 
-cdef int link_views(result, Tensor source, bint apart) except -1:
+cdef int link_views(result, Tensor source, bint no_grad_view) except -1:
     """Tie each result that views the source's memory to its base."""
     if is_tensor(<PyObject *>result):
         if result is not source:
@@ -181,10 +180,9 @@ cdef object enter(PyObject *self, PyObject **arguments, size_t count_and_flag, P
     cdef bint careful = watch_count and (
         (<Operation>self).writes or (<Operation>self).fills_buffer or keywords != NULL
     )
-    check_stack()
     for i in range(count):
         if is_tensor(arguments[i]):
-            if is_special(<Tensor>arguments[i]):
+            if needs_dispatch(<Tensor>arguments[i]):
                 return detour(<Operation>self, Call(arguments, positional, count, keywords))
             if source == NULL:
                 source = arguments[i]
@@ -221,7 +219,7 @@ cdef bint holds_special(value, Operation operation, Call call) except -1:
     if not operation.takes_sequence and value is not keyword(&call, "out"):
         return False
     for item in value:
-        if is_tensor(<PyObject *>item) and is_special(<Tensor>item):
+        if is_tensor(<PyObject *>item) and needs_dispatch(<Tensor>item):
             return True
     return False
 
@@ -271,7 +269,7 @@ cdef object detour(Operation operation, Call call):
     if out >= 0:
         require_dense(<object>call.arguments[out], operation.name)
     if record == NULL:
-        __import__("pyth._core.recording")  # which sets the recorder
+        __import__("pyth._autograd.recording")  # which sets the recorder
     return record(operation, &call)
 
 

@@ -5,12 +5,12 @@ from pyth._core.engine cimport th_dtype
 
 @cython.final
 cdef class dtype:
-    cdef th_dtype tag
+    cdef th_dtype type_num
 
 
-cdef dtype dtype_of(th_dtype tag)
-cdef th_dtype as_tag(value, str op) except *
-cdef th_dtype default_tag() noexcept
+cdef dtype dtype_object(th_dtype type_num)
+cdef th_dtype as_dtype(value, str op) except *
+cdef th_dtype default_dtype() noexcept
 cdef tuple make_typed_classes(type base, str doc)
 cdef void become(instance, type typed_class) noexcept
-cdef int tag_of_class(type cls, tuple typed_classes) noexcept
+cdef int dtype_of_class(type cls, tuple typed_classes) noexcept

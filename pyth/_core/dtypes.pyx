@@ -62,37 +62,37 @@ cdef class dtype:
     @property
     def itemsize(self) -> int:
         """The bytes in one element."""
-        return th.th_item_size(self.tag)
+        return th.th_item_size(self.type_num)
 
     @property
     def is_floating_point(self) -> bool:
         """Whether this is a floating-point type."""
-        return th.th_is_floating(self.tag)
+        return th.th_is_floating(self.type_num)
 
     @property
     def is_signed(self) -> bool:
         """Whether elements can be negative."""
-        return th.th_dtypes[<int>self.tag].kind >= th.TH_SIGNED
+        return th.th_dtypes[<int>self.type_num].kind >= th.TH_SIGNED
 
     @property
     def _name(self) -> str:
         if self in QUANTIZED:
             return QUANTIZED[self].name
-        return th.th_dtypes[<int>self.tag].name.decode()
+        return th.th_dtypes[<int>self.type_num].name.decode()
 
     @property
     def _legacy_name(self) -> str:
         if self in QUANTIZED:
             return QUANTIZED[self].legacy_name
-        return th.th_dtypes[<int>self.tag].legacy_name.decode()
+        return th.th_dtypes[<int>self.type_num].legacy_name.decode()
 
     def __repr__(self) -> str:
         return f"pyth.{self._name}"
 
 
-cdef dtype new_dtype(int tag):
+cdef dtype new_dtype(int type_num):
     cdef dtype made = dtype.__new__(dtype)
-    made.tag = <th_dtype>tag
+    made.type_num = <th_dtype>type_num
     return made
 
 
@@ -104,71 +104,71 @@ class Quantized:
         self.code, self.stored = code, stored
 
 
-cdef tuple BY_TAG = tuple([new_dtype(tag) for tag in range(th.TH_DTYPE_COUNT)])
-cdef dict BY_CODE = {th.th_dtypes[tag].code: BY_TAG[tag] for tag in range(th.TH_DTYPE_COUNT)}
+cdef tuple BY_TYPE_NUM = tuple([new_dtype(dtype) for dtype in range(th.TH_DTYPE_COUNT)])
+cdef dict BY_CODE = {th.th_dtypes[dtype].code: BY_TYPE_NUM[dtype] for dtype in range(th.TH_DTYPE_COUNT)}
 cdef dict BY_BUILTIN = {
-    bool: dtype_of(th.TH_Bool),
-    int: dtype_of(th.TH_Long),
-    float: dtype_of(th.TH_Double),
+    bool: dtype_object(th.TH_Bool),
+    int: dtype_object(th.TH_Long),
+    float: dtype_object(th.TH_Double),
 }
-ALL_DTYPES = BY_TAG
+ALL_DTYPES = BY_TYPE_NUM
 QUANTIZED = {
-    new_dtype(th.TH_Char): Quantized("QInt8", 12, dtype_of(th.TH_Char)),
-    new_dtype(th.TH_Byte): Quantized("QUInt8", 13, dtype_of(th.TH_Byte)),
-    new_dtype(th.TH_Int): Quantized("QInt32", 14, dtype_of(th.TH_Int)),
+    new_dtype(th.TH_Char): Quantized("QInt8", 12, dtype_object(th.TH_Char)),
+    new_dtype(th.TH_Byte): Quantized("QUInt8", 13, dtype_object(th.TH_Byte)),
+    new_dtype(th.TH_Int): Quantized("QInt32", 14, dtype_object(th.TH_Int)),
 }
 QUANTIZED_BY_CODE = {traits.code: element for element, traits in QUANTIZED.items()}
 
-NAMES.update({element._name: element for element in (*BY_TAG, *QUANTIZED)}, dtype=dtype)
+NAMES.update({element._name: element for element in (*BY_TYPE_NUM, *QUANTIZED)}, dtype=dtype)
 # PyTorch's short names. It has none for the one-byte types.
-NAMES.update({element._legacy_name.lower(): element for element in BY_TAG if element.itemsize > 1})
+NAMES.update({element._legacy_name.lower(): element for element in BY_TYPE_NUM if element.itemsize > 1})
 
 
-cdef dtype dtype_of(th_dtype tag):
-    return BY_TAG[<int>tag]
+cdef dtype dtype_object(th_dtype type_num):
+    return BY_TYPE_NUM[<int>type_num]
 
 
-cdef th_dtype as_tag(value, str op) except *:
+cdef th_dtype as_dtype(value, str op) except *:
     """Read a dtype, a type code, or one of Python's number types. None may be quantized."""
     if type(value) is dtype:
-        if <PyObject *>value != PyTuple_GET_ITEM(BY_TAG, <int>(<dtype>value).tag):
+        if <PyObject *>value != PyTuple_GET_ITEM(BY_TYPE_NUM, <int>(<dtype>value).type_num):
             raise TypeError(
                 f"{op}: cannot use the quantized type {value} here; "
                 "quantize_per_tensor and quantize_per_channel make such tensors"
             )
-        return (<dtype>value).tag
+        return (<dtype>value).type_num
     if type(value) is int:
         if value in QUANTIZED_BY_CODE:
-            return as_tag(QUANTIZED_BY_CODE[value], op)
+            return as_dtype(QUANTIZED_BY_CODE[value], op)
         if value not in BY_CODE:
             raise ValueError(f"{op}: no element type has code {value}; codes are {list(BY_CODE)}")
-        return (<dtype>BY_CODE[value]).tag
+        return (<dtype>BY_CODE[value]).type_num
     if type(value) is type and value in BY_BUILTIN:
-        return (<dtype>BY_BUILTIN[value]).tag
+        return (<dtype>BY_BUILTIN[value]).type_num
     raise TypeError(f"{op}: expected a dtype such as pyth.float32, got {value!r}")
 
 
 cdef th_dtype default = th.TH_Float
 
 
-cdef th_dtype default_tag() noexcept:
+cdef th_dtype default_dtype() noexcept:
     return default
 
 
 @public
 def get_default_dtype() -> dtype:
     """Return the type that factories and Python floats give by default. It starts as float32."""
-    return dtype_of(default)
+    return dtype_object(default)
 
 
 @public
 def set_default_dtype(d: DTypeLike, /) -> None:
     """Set the default floating-point type, for the whole process."""
     global default
-    cdef th_dtype tag = as_tag(d, "set_default_dtype")
-    if not th.th_is_floating(tag):
-        raise TypeError(f"set_default_dtype: needs a floating-point type, got {dtype_of(tag)}")
-    default = tag
+    cdef th_dtype dtype = as_dtype(d, "set_default_dtype")
+    if not th.th_is_floating(dtype):
+        raise TypeError(f"set_default_dtype: needs a floating-point type, got {dtype_object(dtype)}")
+    default = dtype
 
 
 cdef type make_typed_class(type base, dtype element, str doc):
@@ -188,10 +188,10 @@ cdef type make_typed_class(type base, dtype element, str doc):
 
 
 cdef tuple make_typed_classes(type base, str doc):
-    """Subclass `base` for each element type, in tag order. `doc` may use {name} and {dtype}."""
+    """Subclass `base` for each element type, in dtype order. `doc` may use {name} and {dtype}."""
     NAMES[base.__name__] = base
     refuse_c_subclasses(<PyTypeObject *>base)
-    return tuple([make_typed_class(base, element, doc) for element in BY_TAG])
+    return tuple([make_typed_class(base, element, doc) for element in BY_TYPE_NUM])
 
 
 cdef void become(instance, type typed_class) noexcept:
@@ -200,13 +200,13 @@ cdef void become(instance, type typed_class) noexcept:
     Py_SET_TYPE(instance, <PyTypeObject *>typed_class)
 
 
-cdef int tag_of_class(type cls, tuple typed_classes) noexcept:
-    """The tag of the typed class that `cls` is or derives from, or else -1."""
-    cdef int tag
-    for tag in range(th.TH_DTYPE_COUNT):
-        if <PyObject *>cls == PyTuple_GET_ITEM(typed_classes, tag):
-            return tag
-    for tag in range(th.TH_DTYPE_COUNT):
-        if PyType_IsSubtype(cls, typed_classes[tag]):
-            return tag
+cdef int dtype_of_class(type cls, tuple typed_classes) noexcept:
+    """The dtype of the typed class that `cls` is or derives from, or else -1."""
+    cdef int dtype
+    for dtype in range(th.TH_DTYPE_COUNT):
+        if <PyObject *>cls == PyTuple_GET_ITEM(typed_classes, dtype):
+            return dtype
+    for dtype in range(th.TH_DTYPE_COUNT):
+        if PyType_IsSubtype(cls, typed_classes[dtype]):
+            return dtype
     return -1

@@ -1,12 +1,12 @@
-from pyth._core.dtypes cimport default_tag
+from pyth._core.dtypes cimport default_dtype
 from pyth._core.engine cimport TH_Bool, TH_Long, th_dtype, th_view
 
 
-cdef object load_element(th_dtype tag, const void *cell)
-cdef bint store_if_fits(th_dtype tag, void *cell, number) except -1
-cdef object overflow_error(th_dtype tag, number, str op)
-cdef int store_element(th_dtype tag, void *cell, number, str op) except -1
-cdef int store_scale(th_dtype tag, void *cell, number, str op) except -1
+cdef object load_element(th_dtype dtype, const void *cell)
+cdef bint store_if_fits(th_dtype dtype, void *cell, number) except -1
+cdef object overflow_error(th_dtype dtype, number, str op)
+cdef int store_element(th_dtype dtype, void *cell, number, str op) except -1
+cdef int store_scale(th_dtype dtype, void *cell, number, str op) except -1
 cdef bint is_array(value) except -1
 cdef int refuse_masked(source, str op) except -1
 cdef object plain_number(value, str op)
@@ -14,7 +14,7 @@ cdef object only_element(const th_view *view, str op)
 cdef object nested_lists(const th_view *view)
 
 
-cdef inline th_dtype tag_of_number(number) noexcept:
+cdef inline th_dtype dtype_of_number(number) noexcept:
     if type(number) is float:
-        return default_tag()
+        return default_dtype()
     return TH_Bool if type(number) is bool else TH_Long

@@ -10,18 +10,18 @@ from libc.limits cimport LONG_MAX
 from libc.math cimport isinf
 
 from pyth._core cimport engine as th
-from pyth._core.dtypes cimport dtype_of
+from pyth._core.dtypes cimport dtype_object
 from pyth._core.runtime cimport BLOCKING, check, cross, number_text
 
 import sys
 
 
-cdef object load_element(th_dtype tag, const void *cell):
-    if th.th_is_floating(tag):
-        return th.th_load_double(tag, cell)
-    if tag == th.TH_Bool:
-        return th.th_load_whole(tag, cell) != 0
-    return th.th_load_whole(tag, cell)
+cdef object load_element(th_dtype dtype, const void *cell):
+    if th.th_is_floating(dtype):
+        return th.th_load_double(dtype, cell)
+    if dtype == th.TH_Bool:
+        return th.th_load_whole(dtype, cell) != 0
+    return th.th_load_whole(dtype, cell)
 
 
 cdef bint is_array(value) except -1:
@@ -58,68 +58,68 @@ cdef object plain_number(value, str op):
     raise TypeError(f"{op}: expected a number, got {type(value).__name__} {value!r:.80}")
 
 
-cdef inline long largest_integer(th_dtype tag) noexcept:
-    cdef long largest = LONG_MAX >> (64 - 8 * th.th_item_size(tag))
-    return 2 * largest + 1 if th.th_dtypes[<int>tag].kind == th.TH_UNSIGNED else largest
+cdef inline long largest_integer(th_dtype dtype) noexcept:
+    cdef long largest = LONG_MAX >> (64 - 8 * th.th_item_size(dtype))
+    return 2 * largest + 1 if th.th_dtypes[<int>dtype].kind == th.TH_UNSIGNED else largest
 
 
-cdef inline long smallest_integer(th_dtype tag) noexcept:
-    return 0 if th.th_dtypes[<int>tag].kind == th.TH_UNSIGNED else -largest_integer(tag) - 1
+cdef inline long smallest_integer(th_dtype dtype) noexcept:
+    return 0 if th.th_dtypes[<int>dtype].kind == th.TH_UNSIGNED else -largest_integer(dtype) - 1
 
 
-cdef inline bint store_double(th_dtype tag, void *cell, double value) noexcept:
+cdef inline bint store_double(th_dtype dtype, void *cell, double value) noexcept:
     cdef th.th_element rounded
-    if th.th_is_integer(tag):
+    if th.th_is_integer(dtype):
         # The largest Long rounds up to 2^63 as a double, hence the second test.
-        if not (smallest_integer(tag) <= value <= largest_integer(tag) and value < 2.0**63):
+        if not (smallest_integer(dtype) <= value <= largest_integer(dtype) and value < 2.0**63):
             return False
-    elif th.th_is_floating(tag) and not -65504 <= value <= 65504 and not isinf(value):
-        th.th_convert_element(tag, &rounded, th.TH_Double, &value)
-        if isinf(th.th_load_double(tag, &rounded)):
+    elif th.th_is_floating(dtype) and not -65504 <= value <= 65504 and not isinf(value):
+        th.th_convert_element(dtype, &rounded, th.TH_Double, &value)
+        if isinf(th.th_load_double(dtype, &rounded)):
             return False
-    th.th_convert_element(tag, cell, th.TH_Double, &value)
+    th.th_convert_element(dtype, cell, th.TH_Double, &value)
     return True
 
 
-cdef inline int store_integer(th_dtype tag, void *cell, number) except -1:
+cdef inline int store_integer(th_dtype dtype, void *cell, number) except -1:
     cdef int too_long
     cdef long value = PyLong_AsLongAndOverflow(number, &too_long)
-    if th.th_is_integer(tag):
-        if too_long or not smallest_integer(tag) <= value <= largest_integer(tag):
+    if th.th_is_integer(dtype):
+        if too_long or not smallest_integer(dtype) <= value <= largest_integer(dtype):
             return False
-    elif tag == th.TH_Bool:
+    elif dtype == th.TH_Bool:
         value |= too_long
-    elif too_long or th.th_item_size(tag) == 2:
-        return number.bit_length() <= 1024 and store_double(tag, cell, number)
-    th.th_convert_element(tag, cell, th.TH_Long, &value)
+    elif too_long or th.th_item_size(dtype) == 2:
+        return number.bit_length() <= 1024 and store_double(dtype, cell, number)
+    th.th_convert_element(dtype, cell, th.TH_Long, &value)
     return True
 
 
-cdef bint store_if_fits(th_dtype tag, void *cell, number) except -1:
+cdef bint store_if_fits(th_dtype dtype, void *cell, number) except -1:
     """For one of Python's own floats, ints or bools."""
     if type(number) is float:
-        return store_double(tag, cell, PyFloat_AS_DOUBLE(number))
-    return store_integer(tag, cell, number)
+        return store_double(dtype, cell, PyFloat_AS_DOUBLE(number))
+    return store_integer(dtype, cell, number)
 
 
-cdef object overflow_error(th_dtype tag, number, str op):
-    return OverflowError(f"{op}: {number_text(number)} does not fit in {dtype_of(tag)._name}")
+cdef object overflow_error(th_dtype dtype, number, str op):
+    return OverflowError(f"{op}: {number_text(number)} does not fit in {dtype_object(dtype)._name}")
 
 
-cdef int store_element(th_dtype tag, void *cell, number, str op) except -1:
+cdef int store_element(th_dtype dtype, void *cell, number, str op) except -1:
     """Write a number that must fit. Converting it may run Python, so `cell` must stay put."""
     if type(number) is not float and type(number) is not int and type(number) is not bool:
         number = plain_number(number, op)
-    if not store_if_fits(tag, cell, number):
-        raise overflow_error(tag, number, op)
+    if not store_if_fits(dtype, cell, number):
+        raise overflow_error(dtype, number, op)
     return 0
 
 
-cdef int store_scale(th_dtype tag, void *cell, number, str op) except -1:
+cdef int store_scale(th_dtype dtype, void *cell, number, str op) except -1:
     """The same for a plain number that multiplies. A negative one subtracts, even from uint8."""
-    if type(number) is int and tag == th.TH_Byte and -256 < number < 0:
+    if type(number) is int and dtype == th.TH_Byte and -256 < number < 0:
         number += 256
-    return store_element(tag, cell, number, op)
+    return store_element(dtype, cell, number, op)
 
 
 cdef object fetched_lists(const th_view *view, str op):

@@ -5,7 +5,7 @@ from pyth._core.engine cimport THGenerator, th_device, th_stream
 
 cdef class Generator:
     cdef THGenerator *state
-    cdef th_stream stream_tag
+    cdef th_stream stream_kind
     cdef int gpu  # or -1. A GPU uses only the state's seed, and `turn`
     cdef unsigned long turn  # the fills since it was seeded
     cdef PyThread_type_lock lock

@@ -12,10 +12,9 @@ from cpython.pythread cimport (
 from libc.stdlib cimport free, malloc
 
 from pyth._core cimport engine as th
-from pyth._core.copying cimport converted
+from pyth._ops.copy.copy cimport converted
 from pyth._core.engine cimport th_view
 from pyth._core.runtime cimport check, device_at, device_object, gpu_index, number_text
-from pyth._core.stack cimport check_stack
 from pyth._core.tensor cimport Tensor, allocate, read
 
 import os
@@ -74,7 +73,7 @@ cdef void release(Generator generator) noexcept:
 cdef int restart(Generator generator, unsigned long seed, th_stream stream) except -1:
     acquire(generator)
     th.th_seed(generator.state, seed)
-    generator.stream_tag, generator.turn = stream, 0
+    generator.stream_kind, generator.turn = stream, 0
     release(generator)
     return 0
 
@@ -96,10 +95,10 @@ cdef class Generator:
 
     def __init__(self, device: DeviceLike = "cpu", *, stream: str = "pytorch") -> None:
         cdef int gpu = gpu_index(device, "Generator")
-        cdef th_stream tag = as_stream(stream, "Generator")
-        if device_at(gpu, "Generator") != NULL and tag != th.TH_STREAM_PYTORCH:
+        cdef th_stream dtype = as_stream(stream, "Generator")
+        if device_at(gpu, "Generator") != NULL and dtype != th.TH_STREAM_PYTORCH:
             raise ValueError(f"Generator: the {stream!r} stream is for the CPU, not {device!r}")
-        self.gpu, self.stream_tag = gpu, tag
+        self.gpu, self.stream_kind = gpu, dtype
 
     def __dealloc__(self):
         free(self.state)
@@ -111,7 +110,7 @@ cdef class Generator:
         """Whose numbers this generator gives: "pytorch", "torch7", or on a GPU "philox"."""
         if self.gpu >= 0:
             return "philox"
-        return next(name for name, tag in STREAMS.items() if tag == self.stream_tag)
+        return next(name for name, dtype in STREAMS.items() if dtype == self.stream_kind)
 
     @property
     def device(self) -> device:
@@ -120,14 +119,14 @@ cdef class Generator:
 
     def manual_seed(self, seed: int) -> Self:
         """Restart the stream from `seed`, of which only the low 32 bits matter on the CPU."""
-        restart(self, as_seed(seed), self.stream_tag)
+        restart(self, as_seed(seed), self.stream_kind)
         return self
 
     def seed(self) -> int:
         """Restart the stream from a seed that the operating system picks, and return it."""
         cdef unsigned long seed
         check(th.th_entropy(&seed), "seed")
-        restart(self, seed, self.stream_tag)
+        restart(self, seed, self.stream_kind)
         return seed
 
     def initial_seed(self) -> int:
@@ -147,9 +146,9 @@ cdef class Generator:
         acquire(self)
         try:
             th.th_view_of_storage(&view, th.TH_Byte, NULL)
-            view.dim[0].size = th.th_state_size(self.stream_tag)
+            view.dim[0].size = th.th_state_size(self.stream_kind)
             state = allocate(&view, "get_state")
-            th.th_state_save(th.th_view_data(&view), self.state, self.stream_tag)
+            th.th_state_save(th.th_view_data(&view), self.state, self.stream_kind)
         finally:
             release(self)
         return state
@@ -159,7 +158,6 @@ cdef class Generator:
         cdef th_view view
         if new_state.ref.dtype != th.TH_Byte:
             raise TypeError(f"set_state: a state is a uint8 tensor, got {new_state.dtype}")
-        check_stack()
         packed = converted(new_state, th.TH_Byte, options.contiguous_format, "set_state")
         read(packed, &view)
         check(th.th_view_check_reach(&view), "set_state")
@@ -168,7 +166,7 @@ cdef class Generator:
         cdef long size = th.th_view_count(&view)
         cdef char *data = th.th_view_data(&view) if size else NULL
         acquire(self)
-        cdef th.th_status status = th.th_state_restore(self.state, &self.stream_tag, data, size)
+        cdef th.th_status status = th.th_state_restore(self.state, &self.stream_kind, data, size)
         release(self)
         check(status, "set_state")
         return self
@@ -184,7 +182,7 @@ cdef class Generator:
 cdef Generator resume_gpu(Generator generator, bytes state):
     if len(state) != 16:
         raise ValueError(f"set_state: a GPU's state has 16 bytes, got {len(state)}")
-    restart(generator, int.from_bytes(state[:8], "little"), generator.stream_tag)
+    restart(generator, int.from_bytes(state[:8], "little"), generator.stream_kind)
     generator.turn = int.from_bytes(state[8:], "little")
     return generator
 

@@ -22,5 +22,5 @@ def public(member: Member) -> Member:
 
 
 def derivative(*names: str, **formulas: Callable[..., Any] | None) -> None:
-    """Give operations a formula for each parameter. `pyth._derivatives.table` has the rules."""
+    """Give operations a formula for each parameter. `pyth._autograd.derivatives` has the rules."""
     DERIVATIVES.update(dict.fromkeys(names, formulas))

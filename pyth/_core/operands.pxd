@@ -5,23 +5,23 @@ from pyth._core.tensor cimport Tensor
 
 
 cdef enum:
-    MOST_HELD = 6
+    MAX_HELD = 6
 
-cdef struct Hold:
+cdef struct Released:
     PyThreadState *thread  # NULL if the GIL was kept
-    th_storage *storages[MOST_HELD]
+    th_storage *storages[MAX_HELD]
     int count
 
 
-cdef Tensor usable(Tensor tensor, th_dtype tag, str op)
+cdef Tensor as_aligned(Tensor tensor, th_dtype dtype, str op)
 cdef Tensor destination(th_view *view, out, tuple inputs, str op)
 cdef Tensor destination_on(th_device *device, th_view *view, out, tuple inputs, str op)
-cdef Tensor deliver(Tensor result, out, str op)
+cdef Tensor write_out(Tensor result, out, str op)
 cdef tuple output_pair(out, str op)
 cdef tuple destination_pair(th_view *first, th_view *second, tuple outputs, Tensor input, str op)
-cdef tuple deliver_pair(tuple results, tuple outputs, str op)
+cdef tuple write_out_pair(tuple results, tuple outputs, str op)
 cdef int hold(
-    Hold *held,
+    Released *held,
     long elements,
     str op,
     const th_view *a,
@@ -32,7 +32,7 @@ cdef int hold(
     const th_view *f=*,
 ) except -1
 cdef int hold_anywhere(
-    Hold *held,
+    Released *held,
     long elements,
     str op,
     const th_view *a,
@@ -40,4 +40,4 @@ cdef int hold_anywhere(
     const th_view *c,
     const th_view *d,
 ) except -1
-cdef int finish(Hold *held, th_status status, str op) except -1
+cdef int finish(Released *held, th_status status, str op) except -1

@@ -1,18 +1,18 @@
 """What the families of maths share: their inputs, `out=`, and calling the engine without the GIL.
 
-    input = usable(input, tag, op)
+    input = as_aligned(input, dtype, op)
     ...describe the result in dst...
     result = destination(&dst, out, (input,), op)
     read(input, &src)
-    hold(&held, th_view_count(&src), op, &dst, &src)
-    finish(&held, th_work(&dst, &src), op)
-    return deliver(result, out, op)
+    release_gil(&gil, th_view_count(&src), op, HOST_ONLY, &dst, &src)
+    acquire_gil(&gil, th_work(&dst, &src), op)
+    return write_out(result, out, op)
 """
 
 from pyth._core cimport engine as th
-from pyth._core.copying cimport converted
-from pyth._core.requests cimport as_output, fit_output, refuse_output_type
-from pyth._core.runtime cimport FEWEST_ELEMENTS_WITHOUT_GIL, check
+from pyth._ops.copy.copy cimport converted
+from pyth._core.tensor_options cimport as_output, fit_output, refuse_output_type
+from pyth._core.runtime cimport MIN_ELEMENTS_WITHOUT_GIL, check
 from pyth._core.tensor cimport allocate_on, check_not_read_only, check_on, device_of, read, wrap
 from pyth._core.writing cimport copy_view
 
@@ -22,13 +22,13 @@ cdef extern from "Python.h":
     void PyEval_RestoreThread(PyThreadState *thread)
 
 
-cdef Tensor usable(Tensor tensor, th_dtype tag, str op):
+cdef Tensor as_aligned(Tensor tensor, th_dtype dtype, str op):
     """The tensor itself if it has this type and aligned elements, otherwise such a copy."""
     cdef th_view view
     read(tensor, &view)
-    if view.dtype == tag and (th.th_view_count(&view) == 0 or th.th_view_is_aligned(&view)):
+    if view.dtype == dtype and (th.th_view_count(&view) == 0 or th.th_view_is_aligned(&view)):
         return tensor
-    return converted(tensor, tag, None, op)
+    return converted(tensor, dtype, None, op)
 
 
 cdef bint can_write_directly(const th_view *present, const th_view *view, tuple inputs) except -1:
@@ -57,7 +57,7 @@ cdef Tensor destination(th_view *view, out, tuple inputs, str op):
     """Where to compute a result of the view's type, sizes and strides, which it then describes.
 
     That is `out` if it is laid out so already and shares no memory with an input, and otherwise new
-    memory for `deliver` to copy. The caller checks the type of `out`, where that is restricted.
+    memory for `write_out` to copy. The caller checks the type of `out`, where that is restricted.
     """
     cdef th_view present
     if out is not None and device_of(as_output(out, op)) != NULL:
@@ -78,7 +78,7 @@ cdef Tensor destination_on(th_device *device, th_view *view, out, tuple inputs, 
     return allocate_on(view, device, op)
 
 
-cdef Tensor deliver(Tensor result, out, str op):
+cdef Tensor write_out(Tensor result, out, str op):
     """Give the result, or else `out` once it has been resized and holds the result's values.
 
     As in PyTorch, floats cannot go to an integer `out`, nor numbers to a bool one.
@@ -125,7 +125,7 @@ cdef tuple destination_pair(th_view *first, th_view *second, tuple outputs, Tens
     return (one if made is other else allocate_on(first, device, op)), made
 
 
-cdef tuple deliver_pair(tuple results, tuple outputs, str op):
+cdef tuple write_out_pair(tuple results, tuple outputs, str op):
     """Both outputs are resized first, or neither, so that delivery cannot fail half way."""
     cdef th_view view, before
     cdef int i
@@ -142,17 +142,17 @@ cdef tuple deliver_pair(tuple results, tuple outputs, str op):
         read(original, &before)
         check(th.th_tensor_assign((<Tensor>outputs[0]).ref.tensor, &before), op)
         raise
-    return deliver(results[0], outputs[0], op), deliver(results[1], outputs[1], op)
+    return write_out(results[0], outputs[0], op), write_out(results[1], outputs[1], op)
 
 
-cdef void unpin_all(Hold *held) noexcept:
+cdef void unpin_all(Released *held) noexcept:
     while held.count > 0:
         held.count -= 1
         th.th_unpin(held.storages[held.count])
 
 
 cdef int hold(
-    Hold *held,
+    Released *held,
     long elements,
     str op,
     const th_view *a,
@@ -167,17 +167,17 @@ cdef int hold(
     Only calls into the engine may come between this and `finish`. Since this can let other threads
     run, a view that was read before an earlier hold must be read again.
     """
-    cdef const th_view *views[MOST_HELD]
+    cdef const th_view *views[MAX_HELD]
     cdef int i
     views[:] = [a, b, c, d, e, f]
-    for i in range(MOST_HELD):
+    for i in range(MAX_HELD):
         if views[i] != NULL:
             check(th.th_view_check_reach(views[i]), op)
     return pin_if_large(held, elements, views, op)
 
 
 cdef int hold_anywhere(
-    Hold *held,
+    Released *held,
     long elements,
     str op,
     const th_view *a,
@@ -186,22 +186,22 @@ cdef int hold_anywhere(
     const th_view *d,
 ) except -1:
     """The same, for an engine call that takes views on a device."""
-    cdef const th_view *views[MOST_HELD]
+    cdef const th_view *views[MAX_HELD]
     cdef int i
     views[:] = [a, b, c, d, NULL, NULL]
-    for i in range(MOST_HELD):
+    for i in range(MAX_HELD):
         if views[i] != NULL:
             check(th.th_view_check_extent(views[i]), op)
     return pin_if_large(held, elements, views, op)
 
 
-cdef inline int pin_if_large(Hold *held, long elements, const th_view **views, str op) except -1:
+cdef inline int pin_if_large(Released *held, long elements, const th_view **views, str op) except -1:
     cdef th_status status
     cdef int i
     held.thread, held.count = NULL, 0
-    if elements < FEWEST_ELEMENTS_WITHOUT_GIL:
+    if elements < MIN_ELEMENTS_WITHOUT_GIL:
         return 0
-    for i in range(MOST_HELD):
+    for i in range(MAX_HELD):
         if views[i] != NULL:
             status = th.th_pin(views[i].storage)
             if status != th.TH_OK:
@@ -213,7 +213,7 @@ cdef inline int pin_if_large(Hold *held, long elements, const th_view **views, s
     return 0
 
 
-cdef int finish(Hold *held, th_status status, str op) except -1:
+cdef int finish(Released *held, th_status status, str op) except -1:
     """End a hold, and raise the engine's error if there is one."""
     if held.thread != NULL:
         unpin_all(held)

@@ -3,7 +3,7 @@ from pyth._core.engine cimport TH_OK, th_device, th_plan, th_status, th_view
 
 # Smaller work is over sooner than the GIL could change hands.
 cdef enum:
-    FEWEST_ELEMENTS_WITHOUT_GIL = 1 << 15
+    MIN_ELEMENTS_WITHOUT_GIL = 1 << 15
 
 cdef enum Crossing:
     BLOCKING

@@ -44,7 +44,7 @@ cdef str number_text(number):
 cdef int run(th_status planned, th_plan *plan, str op) except -1:
     """Run a plan, given the status of the call that made it. No Python may come between the two."""
     check(planned, op)
-    if plan.loop.count < FEWEST_ELEMENTS_WITHOUT_GIL:
+    if plan.loop.count < MIN_ELEMENTS_WITHOUT_GIL:
         th.th_plan_run(plan)
         return 0
     check(th.th_plan_pin(plan), op)
@@ -95,7 +95,7 @@ cdef bint has_searched = False
 cdef int search_for_libraries() except -1:
     global has_searched
     if not has_searched:
-        __import__("pyth._core.gpus")
+        __import__("pyth._core.cuda")
         has_searched = True
     return 0
 

@@ -5,20 +5,19 @@ from cpython.object cimport PyObject, PyTypeObject
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport (
-    as_tag,
+    as_dtype,
     become,
-    default_tag,
-    dtype_of,
+    default_dtype,
+    dtype_object,
     make_typed_classes,
-    tag_of_class,
+    dtype_of_class,
 )
 from pyth._core.elements cimport nested_lists, only_element, store_element
-from pyth._core.exports cimport export_buffer, release_buffer
-from pyth._core.indexing cimport apply_key, basic_key
+from pyth._core.buffer_protocol cimport export_buffer, release_buffer
+from pyth._core.basic_indexing cimport apply_key, basic_key
 from pyth._core.runtime cimport check, chosen_gpu, device_object
 from pyth._core.shapes cimport as_long
-from pyth._core.stack cimport check_stack
-from pyth._core.versions cimport count_view_write, count_write
+from pyth._core.version_counter cimport count_view_write, bump_storage_version
 from pyth._core.writing cimport copy_paired, fill_view
 
 
@@ -53,21 +52,20 @@ cdef class Storage:
     """
 
     def __init__(self, source: Any = 0, /) -> None:
-        cdef int typed = tag_of_class(type(self), TYPED)
-        cdef th_dtype tag = default_tag() if typed < 0 else <th_dtype>typed
+        cdef int typed = dtype_of_class(type(self), TYPED)
+        cdef th_dtype dtype = default_dtype() if typed < 0 else <th_dtype>typed
         cdef Storage made
-        check_stack()
         if PyIndex_Check(source) and getattr(source, "ndim", 0) == 0:
-            made = new_storage(tag, as_long(source, "Storage", "size"), "Storage")
+            made = new_storage(dtype, as_long(source, "Storage", "size"), "Storage")
         else:
-            made = storage_builder(source, dtype_of(tag))
+            made = storage_builder(source, dtype_object(dtype))
         if self.storage != NULL:
             raise TypeError("Storage: this storage has already been constructed")
         self.storage, made.storage = made.storage, NULL
-        self.tag = tag
+        self.type_num = dtype
         WRAPPERS[<size_t>self.storage] = <size_t><PyObject *>self
         if type(self) is Storage:
-            become(self, TYPED[<int>tag])
+            become(self, TYPED[<int>dtype])
 
     def __dealloc__(self):
         if self.storage != NULL and wrapper_of(self.storage) == <PyObject *>self:
@@ -77,7 +75,7 @@ cdef class Storage:
     @property
     def dtype(self) -> dtype:
         """The element type."""
-        return dtype_of(self.tag)
+        return dtype_object(self.type_num)
 
     @property
     def device(self) -> device:
@@ -95,11 +93,11 @@ cdef class Storage:
 
     def element_size(self) -> int:
         """Return the bytes in one element."""
-        return th.th_item_size(self.tag)
+        return th.th_item_size(self.type_num)
 
     def nbytes(self) -> int:
         """Return the bytes in all the elements."""
-        return struct_of(self).size * th.th_item_size(self.tag)
+        return struct_of(self).size * th.th_item_size(self.type_num)
 
     def data_ptr(self) -> int:
         """Return the address of the first element. A resize may move it."""
@@ -116,8 +114,8 @@ cdef class Storage:
         storage raises whenever its elements are used.
         """
         cdef long count = as_long(size, "resize_", "size")
-        check(th.th_storage_resize(struct_of(self), self.tag, count), "resize_")
-        count_write(self.storage)
+        check(th.th_storage_resize(struct_of(self), self.type_num, count), "resize_")
+        bump_storage_version(self.storage)
         return self
 
     def fill_(self, value: Number) -> Self:
@@ -128,7 +126,6 @@ cdef class Storage:
     def copy_(self, Storage source not None, non_blocking: bool = False) -> Self:
         """Copy and convert the elements of a storage of the same size."""
         cdef th_view dst, src
-        check_stack()
         read_storage(self, &dst)
         read_storage(source, &src)
         if dst.dim[0].size != src.dim[0].size:
@@ -142,24 +139,24 @@ cdef class Storage:
 
     def clone(self) -> Storage:
         """Return a copy in new memory."""
-        return duplicate(self, self.tag, th.th_storage_device(self.storage), "clone")
+        return duplicate(self, self.type_num, th.th_storage_device(self.storage), "clone")
 
     def cpu(self) -> Storage:
         """Return this storage if it is on the CPU, otherwise a copy that is."""
-        return duplicate(self, self.tag, NULL, "cpu") if self.is_cuda else self
+        return duplicate(self, self.type_num, NULL, "cpu") if self.is_cuda else self
 
     def cuda(self, device: DeviceLike | None = None) -> Storage:
         """Return this storage if it is on that GPU, otherwise a copy that is."""
         cdef th.th_device *present = th.th_storage_device(self.storage)
         cdef th.th_device *wanted = chosen_gpu(device, present, "cuda")
-        return self if wanted == present else duplicate(self, self.tag, wanted, "cuda")
+        return self if wanted == present else duplicate(self, self.type_num, wanted, "cuda")
 
     def to(self, dtype: DTypeLike) -> Storage:
         """Return the values as `dtype`: this storage if it has that type, otherwise a copy."""
-        cdef th_dtype tag = as_tag(dtype, "to")
-        if tag == self.tag:
+        cdef th_dtype type_num = as_dtype(dtype, "to")
+        if type_num == self.type_num:
             return self
-        return duplicate(self, tag, th.th_storage_device(self.storage), "to")
+        return duplicate(self, type_num, th.th_storage_device(self.storage), "to")
 
     def tolist(self) -> list[Any]:
         """Return the elements as a list of Python numbers."""
@@ -180,7 +177,6 @@ cdef class Storage:
         cdef th_view view
         if not PyIndex_Check(key):
             raise TypeError(f"index: a storage is read by int, got {key!r:.80}")
-        check_stack()
         key = basic_key(key)
         read_storage(self, &view)
         apply_key(&view, key)
@@ -203,8 +199,7 @@ cdef class Storage:
         release_buffer(buffer)
 
     def __repr__(self) -> str:
-        check_stack()
-        from pyth._printing import storage_repr
+        from pyth._printing.formatting import storage_repr
 
         return storage_repr(self)
 
@@ -221,16 +216,15 @@ cdef inline th_storage *struct_of(Storage storage) except NULL:
 
 
 cdef int read_storage(Storage storage, th_view *view) except -1:
-    th.th_view_of_storage(view, storage.tag, struct_of(storage))
+    th.th_view_of_storage(view, storage.type_num, struct_of(storage))
     return 0
 
 
 cdef int assign_number(Storage storage, key, number, str op) except -1:
     cdef th.th_element value
     cdef th_view view
-    check_stack()
     key = basic_key(key)
-    store_element(storage.tag, &value, number, op)
+    store_element(storage.type_num, &value, number, op)
     read_storage(storage, &view)
     apply_key(&view, key)
     fill_view(&view, &value, op)
@@ -238,18 +232,18 @@ cdef int assign_number(Storage storage, key, number, str op) except -1:
     return 0
 
 
-cdef Storage adopt_storage(th_storage *storage, th_dtype tag):
+cdef Storage adopt_storage(th_storage *storage, th_dtype dtype):
     """Wrap a storage, taking over one reference to it even on failure."""
     cdef Storage wrapper
     cdef PyObject *known
-    cls = TYPED[<int>tag]
+    cls = TYPED[<int>dtype]
     try:
         known = wrapper_of(storage)
         # A subclass's finaliser may run while its object, past saving, is still listed.
-        if known != NULL and Py_REFCNT(known) > 0 and (<Storage>known).tag == tag:
+        if known != NULL and Py_REFCNT(known) > 0 and (<Storage>known).type_num == dtype:
             return <Storage>known
         wrapper = (<PyTypeObject *>cls).tp_new(cls, <PyObject *>(), NULL)
-        wrapper.storage, wrapper.tag, storage = storage, tag, NULL
+        wrapper.storage, wrapper.type_num, storage = storage, dtype, NULL
     finally:
         th.th_storage_release(storage)
     WRAPPERS[<size_t>wrapper.storage] = <size_t><PyObject *>wrapper
@@ -259,47 +253,47 @@ cdef Storage adopt_storage(th_storage *storage, th_dtype tag):
 def storage_as(cls, Storage plain not None) -> Storage:
     """An instance of a subclass, not initialised, which stands for the same struct from now on."""
     cdef Storage made = (<object>Storage).__new__(cls)
-    if tag_of_class(cls, TYPED) not in (-1, <int>plain.tag):
+    if dtype_of_class(cls, TYPED) not in (-1, <int>plain.type_num):
         raise TypeError(f"pickle: a {cls.__name__} cannot hold {plain.dtype}")
     th.th_storage_retain(struct_of(plain))
-    made.storage, made.tag = plain.storage, plain.tag
+    made.storage, made.type_num = plain.storage, plain.type_num
     WRAPPERS[<size_t>made.storage] = <size_t><PyObject *>made
     return made
 
 
-cdef Storage window(Storage parent, long offset, long size, th_dtype tag, str op):
+cdef Storage window(Storage parent, long offset, long size, th_dtype dtype, str op):
     """`size` elements from `offset` bytes into `parent`, which they must lie inside."""
     cdef th_storage *made
-    check(th.th_storage_window(&made, tag, struct_of(parent), parent.tag, offset, size), op)
-    return adopt_storage(made, tag)
+    check(th.th_storage_window(&made, dtype, struct_of(parent), parent.type_num, offset, size), op)
+    return adopt_storage(made, dtype)
 
 
 def checked_window(Storage parent not None, offset: int, size: int, dtype: DTypeLike) -> Storage:
     """A window whose place comes from a file."""
-    cdef th_dtype tag = as_tag(dtype, "window")
+    cdef th_dtype type_num = as_dtype(dtype, "window")
     room = parent.nbytes()
-    if not (0 <= offset <= room and 0 <= size <= (room - offset) // th.th_item_size(tag)):
+    if not (0 <= offset <= room and 0 <= size <= (room - offset) // th.th_item_size(type_num)):
         raise ValueError(f"{size} elements from byte {offset} exceed a storage of {room} bytes")
-    return window(parent, offset, size, tag, "window")
+    return window(parent, offset, size, type_num, "window")
 
 
 cdef Storage window_parent(Storage storage):
     """The storage whose bytes this one views, or None."""
-    cdef th_dtype tag
-    cdef th_storage *root = th.th_window_root(struct_of(storage), &tag)
+    cdef th_dtype dtype
+    cdef th_storage *root = th.th_window_root(struct_of(storage), &dtype)
     if root == NULL:
         return None
     th.th_storage_retain(root)
-    return adopt_storage(root, tag)
+    return adopt_storage(root, dtype)
 
 
-cdef Storage new_storage(th_dtype tag, Py_ssize_t size, str op):
+cdef Storage new_storage(th_dtype dtype, Py_ssize_t size, str op):
     cdef th_storage *storage
-    check(th.th_storage_new(&storage, tag, size), op)
-    return adopt_storage(storage, tag)
+    check(th.th_storage_new(&storage, dtype, size), op)
+    return adopt_storage(storage, dtype)
 
 
-cdef Storage duplicate(Storage source, th_dtype tag, th.th_device *device, str op):
+cdef Storage duplicate(Storage source, th_dtype dtype, th.th_device *device, str op):
     cdef th_storage *storage
-    check(th.th_storage_new_on(&storage, device, tag, struct_of(source).size), op)
-    return adopt_storage(storage, tag).copy_(source)
+    check(th.th_storage_new_on(&storage, device, dtype, struct_of(source).size), op)
+    return adopt_storage(storage, dtype).copy_(source)

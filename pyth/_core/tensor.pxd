@@ -28,9 +28,9 @@ cdef class Tensor:
     cdef dict __dict__
     cdef tuple dim_names  # or None
     cdef Tensor base  # whose memory this views and whose history it follows, or None
-    cdef object history  # or None
+    cdef object autograd_meta  # or None
     cdef bint needs_grad
-    cdef bint apart  # a view made while gradients were off, which follows no history
+    cdef bint no_grad_view  # a view made while gradients were off, which follows no history
 
 
 cdef inline bint is_tensor(PyObject *value) noexcept:
@@ -56,11 +56,11 @@ cdef inline bint views_base(Tensor tensor) noexcept:
 cdef inline bint is_tracked(Tensor tensor) noexcept:
     """Whether it requires gradients, as a view does from the moment its base does."""
     return tensor.needs_grad or (
-        views_base(tensor) and tensor.base.needs_grad and not tensor.apart
+        views_base(tensor) and tensor.base.needs_grad and not tensor.no_grad_view
     )
 
 
-cdef inline bint is_special(Tensor tensor) noexcept:
+cdef inline bint needs_dispatch(Tensor tensor) noexcept:
     """Whether an operation on it takes more than the plain function."""
     return tensor.needs_grad or tensor.ref.tensor == NULL or (
         tensor.base is not None and tensor.base.needs_grad
@@ -75,7 +75,7 @@ cdef inline th_device *device_of(Tensor tensor) noexcept:
     return th_storage_device(storage_of(tensor))
 
 
-cdef inline void link_view(Tensor made, Tensor source, bint apart) noexcept:
+cdef inline void link_view(Tensor made, Tensor source, bint no_grad_view) noexcept:
     """Give a new tensor its base, if it views the source. Only floats can ever need one."""
     if (
         storage_of(made) == storage_of(source)
@@ -84,7 +84,7 @@ cdef inline void link_view(Tensor made, Tensor source, bint apart) noexcept:
         and th_is_floating(made.ref.dtype)
     ):
         made.base = source if source.base is None else source.base
-        made.apart = apart or source.apart
+        made.no_grad_view = no_grad_view or source.no_grad_view
 
 
 cdef inline int read(Tensor tensor, th_view *view) except -1:
@@ -99,7 +99,7 @@ cdef inline int read(Tensor tensor, th_view *view) except -1:
 cdef int refuse_without_struct(Tensor tensor) except -1
 cdef int refuse_device(Tensor tensor, const th_device *device, str op) except -1
 cdef int refuse_read_only(Tensor tensor, str op) except -1
-cdef int check_gradient_type(th_dtype tag, str op) except -1
+cdef int check_gradient_type(th_dtype dtype, str op) except -1
 cdef int check_exportable(Tensor tensor, str op) except -1
 cdef Tensor share_struct(th_ref ref)
 cdef Tensor wrap(const th_view *view, str op)

@@ -7,14 +7,13 @@ from cpython.ref cimport Py_XDECREF
 from cpython.sequence cimport PySequence_Check
 
 from pyth._core cimport engine as th
-from pyth._core.dtypes cimport become, default_tag, dtype_of, make_typed_classes, tag_of_class
+from pyth._core.dtypes cimport become, default_dtype, dtype_object, make_typed_classes, dtype_of_class
 from pyth._core.elements cimport is_array, only_element, store_element
-from pyth._core.exports cimport export_buffer, release_buffer
-from pyth._core.indexing cimport apply_key, is_plain_key
+from pyth._core.buffer_protocol cimport export_buffer, release_buffer
+from pyth._core.basic_indexing cimport apply_key, is_plain_key
 from pyth._core.runtime cimport check, device_object, install
 from pyth._core.shapes cimport read_shape, sizes_of, small_int
-from pyth._core.stack cimport check_stack
-from pyth._core.versions cimport watch_count
+from pyth._core.version_counter cimport watch_count
 from pyth._core.writing cimport fill_view, move_view
 
 from pyth._core import options
@@ -109,21 +108,21 @@ cdef class Tensor:
             if source:
                 raise TypeError(f"Tensor: got size {size} as well as other arguments")
             source = (Size(size),)
-        cdef int typed = tag_of_class(type(self), TYPED)
-        cdef th.th_dtype tag = default_tag() if typed < 0 else <th.th_dtype>typed
+        cdef int typed = dtype_of_class(type(self), TYPED)
+        cdef th.th_dtype dtype = default_dtype() if typed < 0 else <th.th_dtype>typed
         if typed < 0 and len(source) == 1 and isinstance(source[0], Tensor):
-            tag = (<Tensor>source[0]).ref.dtype
-        cdef Tensor made = construct(tag, source)
+            dtype = (<Tensor>source[0]).ref.dtype
+        cdef Tensor made = construct(dtype, source)
         if device is not None:
             made = made.to(device=device)
         if self.ref.tensor != NULL:
             raise TypeError("Tensor: this tensor has already been constructed")
         self.ref = made.ref
         made.ref.tensor = NULL
-        self.base, self.history = made.base, made.history
-        self.needs_grad, self.apart = made.needs_grad, made.apart
+        self.base, self.autograd_meta = made.base, made.autograd_meta
+        self.needs_grad, self.no_grad_view = made.needs_grad, made.no_grad_view
         if type(self) is Tensor:
-            become(self, TYPED[<int>tag])
+            become(self, TYPED[<int>dtype])
 
     def __dealloc__(self):
         th.th_tensor_release(self.ref.tensor)
@@ -145,7 +144,7 @@ cdef class Tensor:
     @property
     def dtype(self) -> dtype:
         """The element type."""
-        return dtype_of(self.ref.dtype)
+        return dtype_object(self.ref.dtype)
 
     @property
     def device(self) -> device:
@@ -216,17 +215,16 @@ cdef class Tensor:
         return iter(self.unbind()) if is_tracked(self) else map(self.__getitem__, range(count))
 
     def __getitem__(self, key: Any) -> Tensor:
-        if is_special(self):
+        if needs_dispatch(self):
             return guarded_read(self, key)
         cdef Tensor made = read_item(self, key)
         link_view(made, self, False)
         return made
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if watch_count or is_special(self) or (is_tensor(<PyObject *>value) and is_special(value)):
+        if watch_count or needs_dispatch(self) or (is_tensor(<PyObject *>value) and needs_dispatch(value)):
             guarded_write(self, key, value)
         else:
-            check_stack()
             write_item(self, key, value)
 
     def __delitem__(self, key: Never) -> None:
@@ -249,7 +247,7 @@ cdef class Tensor:
         if is_mask or th.th_is_floating(view.dtype) or th.th_view_count(&view) != 1:
             raise TypeError(
                 "only an integer tensor of one element can be used as an int, "
-                f"got {dtype_of(view.dtype)._name} of size {sizes_of(&view)}"
+                f"got {dtype_object(view.dtype)._name} of size {sizes_of(&view)}"
             )
         return int(only_element(&view, "index"))
 
@@ -263,8 +261,7 @@ cdef class Tensor:
         release_buffer(buffer)
 
     def __repr__(self) -> str:
-        check_stack()
-        from pyth._printing import tensor_repr
+        from pyth._printing.formatting import tensor_repr
 
         return tensor_repr(self) if self.ref.tensor != NULL else "tensor(undefined)"
 
@@ -284,7 +281,6 @@ cdef tuple TYPED = make_typed_classes(
 cdef inline Tensor read_item(Tensor tensor, key):
     cdef th_view view
     if not is_plain_key(key):
-        check_stack()
         return key_reader(tensor, key)
     read(tensor, &view)
     apply_key(&view, key)
@@ -303,7 +299,7 @@ cdef bint is_data(value) except -1:
 cdef inline int write_item(Tensor tensor, key, value) except -1:
     if type(value) is not float and type(value) is not int and not isinstance(value, Tensor):
         if is_data(value):
-            value = tensor_builder(value, dtype_of(tensor.ref.dtype), True)
+            value = tensor_builder(value, dtype_object(tensor.ref.dtype), True)
     if is_plain_key(key):
         return assign(tensor, key, value, "index")
     key_writer(tensor, key, value)
@@ -353,9 +349,9 @@ cdef int refuse_read_only(Tensor tensor, str op) except -1:
     return check(th.th_view_check_writable(&view), op)
 
 
-cdef int check_gradient_type(th.th_dtype tag, str op) except -1:
-    if not th.th_is_floating(tag):
-        raise TypeError(f"{op}: only floating-point types can require gradients: {dtype_of(tag)}")
+cdef int check_gradient_type(th.th_dtype dtype, str op) except -1:
+    if not th.th_is_floating(dtype):
+        raise TypeError(f"{op}: only floating-point types can require gradients: {dtype_object(dtype)}")
     return 0
 
 
@@ -375,18 +371,17 @@ cdef inline bint is_size(value) except -1:
     return type(value) is int or (PyIndex_Check(value) and not hasattr(value, "__len__"))
 
 
-cdef Tensor construct(th.th_dtype tag, tuple source):
+cdef Tensor construct(th.th_dtype dtype, tuple source):
     cdef th_view view
-    check_stack()
     if len(source) == 1 and type(source[0]) is Size:
         sizes = source[0]
     elif len(source) != 1 or is_size(source[0]):
         sizes = source or (0,)
-    elif isinstance(source[0], Tensor) and (<Tensor>source[0]).ref.dtype == tag:
+    elif isinstance(source[0], Tensor) and (<Tensor>source[0]).ref.dtype == dtype:
         return Tensor.__getitem__(source[0], Ellipsis)
     else:
-        return tensor_builder(source[0], dtype_of(tag))
-    th.th_view_init(&view, tag, NULL)
+        return tensor_builder(source[0], dtype_object(dtype))
+    th.th_view_init(&view, dtype, NULL)
     read_shape(&view, sizes, "Tensor")
     return allocate(&view, "Tensor")
 
@@ -400,17 +395,17 @@ cdef object call_with_keywords(cls, PyObject **arguments, Py_ssize_t count, tupl
 cdef object call_typed_class(cls, PyObject **arguments, size_t count_and_flag, PyObject *keywords):
     """`FloatTensor(...)`, without the detour through __new__ and __init__."""
     cdef Py_ssize_t i, count = PyVectorcall_NARGS(count_and_flag)
-    cdef th.th_dtype tag = <th.th_dtype>tag_of_class(cls, TYPED)
+    cdef th.th_dtype dtype = <th.th_dtype>dtype_of_class(cls, TYPED)
     cdef th_view view
     if keywords != NULL:
         return call_with_keywords(cls, arguments, count, <tuple>keywords)
-    th.th_view_init(&view, tag, NULL)
+    th.th_view_init(&view, dtype, NULL)
     for i in range(min(count, th.TH_MAX_RANK)):
         if not small_int(<object>arguments[i], &view.dim[i].size) or view.dim[i].size < 0:
             break
         view.rank += 1
     if count == 0 or view.rank != count:
-        return construct(tag, tuple([<object>arguments[i] for i in range(count)]))
+        return construct(dtype, tuple([<object>arguments[i] for i in range(count)]))
     check(th.th_view_pack(&view), "Tensor")
     return allocate(&view, "Tensor")
 
@@ -453,8 +448,8 @@ for place, typed_class in enumerate(TYPED):
 # Most views die young, and allocating their parts would be half their cost. So some dead tensor
 # objects are kept, each with its struct and its empty dict but no storage. The GIL guards them.
 cdef enum:
-    MOST_SPARES = 256
-cdef PyObject *spares[MOST_SPARES]
+    MAX_SPARES = 256
+cdef PyObject *spares[MAX_SPARES]
 cdef int spare_count = 0
 
 
@@ -477,7 +472,7 @@ cdef void recycle(PyObject *dead) noexcept:
     cdef PyTypeObject *cls = dead.ob_type
     cdef th.th_storage *storage
     if (
-        spare_count < MOST_SPARES
+        spare_count < MAX_SPARES
         and cls == CLASSES[<int>(<Tensor>dead).ref.dtype]
         and holds_no_extras(dead)
         and th.th_tensor_vacate((<Tensor>dead).ref.tensor, &storage)
@@ -487,9 +482,9 @@ cdef void recycle(PyObject *dead) noexcept:
         th.th_storage_release(storage)
         if (<Tensor>dead).base is not None:
             (<Tensor>dead).base = None
-        if (<Tensor>dead).history is not None:
-            (<Tensor>dead).history = None
-        if spare_count < MOST_SPARES:
+        if (<Tensor>dead).autograd_meta is not None:
+            (<Tensor>dead).autograd_meta = None
+        if spare_count < MAX_SPARES:
             spares[spare_count] = dead
             spare_count += 1
             Py_XDECREF(<PyObject *>cls)
@@ -514,17 +509,17 @@ cdef Tensor new_object(PyTypeObject *cls):
     return <Tensor>made
 
 
-cdef inline Tensor blank(th.th_dtype tag):
+cdef inline Tensor blank(th.th_dtype dtype):
     """A tensor object whose struct is NULL, or a spare one that must be assigned to."""
     global spare_count
-    cdef PyTypeObject *cls = CLASSES[<int>tag]
+    cdef PyTypeObject *cls = CLASSES[<int>dtype]
     cdef Tensor made
     if spare_count == 0:
         made = new_object(cls)
     else:
         spare_count -= 1
         made = <Tensor>revive(spares[spare_count], cls)
-    made.ref.dtype, made.needs_grad, made.apart = tag, False, False
+    made.ref.dtype, made.needs_grad, made.no_grad_view = dtype, False, False
     return made
 
 

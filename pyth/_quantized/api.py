@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import pyth._core.quantizing  # noqa: F401
+import pyth._quantized.quantize  # noqa: F401
 from pyth._core.namespace import public
 from pyth._core.options import _Constant
-from pyth._core.pickling import check_format
+from pyth._interop.pickling import check_format
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

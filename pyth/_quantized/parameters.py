@@ -6,9 +6,9 @@ import operator
 from typing import Any, NamedTuple
 
 import pyth
-from pyth._arguments import as_int, require_tensor
+from pyth._core.arguments import as_int, require_tensor
 from pyth._core.dtypes import QUANTIZED, QUANTIZED_BY_CODE
-from pyth._core.quantizing import convert
+from pyth._quantized.quantize import convert
 from pyth._quantized.api import (
     per_channel_affine,
     per_channel_affine_float_qparams,

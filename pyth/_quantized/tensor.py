@@ -97,7 +97,7 @@ class QuantizedTensor(pyth.Tensor):
         raise TypeError(f"only an integer tensor can be used as an int, got {self.dtype}")
 
     def __repr__(self) -> str:
-        from pyth._printing import quantized_repr
+        from pyth._printing.formatting import quantized_repr
 
         return quantized_repr(self) if self.defined() else "tensor(undefined)"
 

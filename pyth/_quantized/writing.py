@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import pyth
-from pyth._core.quantizing import shares_storage
+from pyth._quantized.quantize import shares_storage
 from pyth._quantized import tensor as quantized
 from pyth._quantized import views
 from pyth._quantized.parameters import dense

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._arguments import dimension
+from pyth._core.arguments import normalize_dim
 from pyth._sparse.table import handles
 from pyth._sparse.tensor import SparseTensor, assemble
 
@@ -44,7 +44,7 @@ def size(op: str, input: SparseTensor, dim: int | None = None) -> pyth.Size | in
         return input.shape
     if input.ndim == 0:
         raise IndexError(f"{op}: a 0-dim tensor has no dimension {dim}")
-    return int(input.shape[dimension(dim, input.ndim, op)])
+    return int(input.shape[normalize_dim(dim, input.ndim, op)])
 
 
 @handles("indices", "values")

@@ -6,9 +6,9 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._arguments import check_flag, require_tensor, whole
+from pyth._core.arguments import check_flag, require_tensor, as_int
 from pyth._core.options import require_cpu, sparse_coo
-from pyth._core.pickling import check_format
+from pyth._interop.pickling import check_format
 from pyth._sparse import positions
 from pyth._sparse.tensor import PICKLE_FORMAT, SparseTensor, alias, assemble
 
@@ -50,15 +50,15 @@ class Options:
 def _sizes(size: Any, op: str) -> tuple[int, ...]:
     if not isinstance(size, (tuple, list)):
         raise TypeError(f"{op}: size must be a tuple or a list of ints, got {size!r:.80}")
-    sizes = tuple(whole(entry, op, "each size") for entry in size)
+    sizes = tuple(as_int(entry, op, "each size") for entry in size)
     if any(entry < 0 for entry in sizes):
         raise ValueError(f"{op}: sizes must not be negative, got {sizes}")
     return sizes
 
 
 def _sparse_rank(dims: tuple[Any, Any], size: tuple[int, ...], op: str) -> int:
-    sparse_dim = whole(dims[0], op, "sparse_dim")
-    dense_dim = whole(dims[1], op, "dense_dim")
+    sparse_dim = as_int(dims[0], op, "sparse_dim")
+    dense_dim = as_int(dims[1], op, "dense_dim")
     if min(sparse_dim, dense_dim) < 0 or sparse_dim + dense_dim != len(size):
         raise ValueError(
             f"{op}: {sparse_dim} sparse and {dense_dim} dense dimensions do not make size {size}"

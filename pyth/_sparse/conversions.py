@@ -7,7 +7,7 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._arguments import whole
+from pyth._core.arguments import as_int
 from pyth._core.options import preserve_format, sparse_coo
 from pyth._sparse import building, positions
 from pyth._sparse.table import handles, unsupported
@@ -34,7 +34,7 @@ def to_dense(op: str, input: SparseTensor) -> Tensor:
 def from_dense(dense: Tensor, sparse_dim: Any) -> SparseTensor:
     rank = dense.ndim
     if sparse_dim is not None:
-        rank = whole(sparse_dim, "to_sparse", "sparse_dim")
+        rank = as_int(sparse_dim, "to_sparse", "sparse_dim")
     if not min(dense.ndim, 1) <= rank <= dense.ndim:
         raise ValueError(f"to_sparse: size {tuple(dense.shape)} cannot have sparse_dim {rank}")
     present = dense.detach()

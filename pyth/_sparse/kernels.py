@@ -9,7 +9,7 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._core.sparse_products import join_rows
+from pyth._sparse.spmm import join_rows
 from pyth.autograd import Function
 
 Gradients = tuple[Tensor | None, ...]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import pyth
-from pyth._printing import OPTIONS, _values, gradient_notes
+from pyth._printing.formatting import OPTIONS, _values, gradient_notes
 from pyth._sparse.tensor import SparseTensor
 
 _MARGIN = " " * len("tensor(")

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._arguments import require_tensor
+from pyth._core.arguments import require_tensor
 from pyth._sparse import arguments, positions
 from pyth._sparse.table import handles, unsupported
 from pyth._sparse.tensor import SparseTensor, assemble
@@ -32,7 +32,7 @@ def _sparse_by_dense(op: str, a: SparseTensor, b: Tensor, transposed: bool = Fal
 
 
 def _sparse_by_sparse(op: str, a: SparseTensor, b: SparseTensor) -> SparseTensor:
-    from pyth._core.sparse_products import product_pattern
+    from pyth._sparse.spmm import product_pattern
     from pyth._sparse import kernels
 
     (first, left), (second, right) = (

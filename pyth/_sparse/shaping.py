@@ -6,7 +6,7 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._arguments import dimension, whole
+from pyth._core.arguments import normalize_dim, as_int
 from pyth._sparse.table import handles, unsupported
 from pyth._sparse.tensor import SparseTensor, assemble
 
@@ -28,7 +28,7 @@ def permute(op: str, input: SparseTensor, *order: Any, dims: Any = None) -> Spar
         dims = order[0] if len(order) == 1 and isinstance(order[0], (tuple, list)) else order
     elif order:
         raise TypeError(f"{op}: expected one list of ints, got {order} and {dims}")
-    wrapped = [dimension(dim, input.ndim, op) for dim in dims]
+    wrapped = [normalize_dim(dim, input.ndim, op) for dim in dims]
     if sorted(wrapped) != list(range(input.ndim)):
         raise ValueError(f"{op}: expected each of {input.ndim} dimensions once, got {tuple(dims)}")
     return _reordered(op, input, wrapped)
@@ -36,7 +36,7 @@ def permute(op: str, input: SparseTensor, *order: Any, dims: Any = None) -> Spar
 
 @handles("transpose")
 def transpose(op: str, input: SparseTensor, dim0: int, dim1: int) -> SparseTensor:
-    a, b = (dimension(dim, input.ndim, op) for dim in (dim0, dim1))
+    a, b = (normalize_dim(dim, input.ndim, op) for dim in (dim0, dim1))
     return _reordered(op, input, [{a: b, b: a}.get(dim, dim) for dim in range(input.ndim)])
 
 
@@ -51,7 +51,7 @@ def t(op: str, input: SparseTensor) -> SparseTensor:
 def select(op: str, input: SparseTensor, dim: int, index: int) -> Tensor:
     if input.ndim == 0:
         raise IndexError(f"{op}: a 0-dim tensor has no dimension {dim}")
-    dim, index = dimension(dim, input.ndim, op), whole(index, op, "index")
+    dim, index = normalize_dim(dim, input.ndim, op), as_int(index, op, "index")
     length, rank = input.shape[dim], input.sparse_dim()
     if not -length <= index < length:
         raise IndexError(

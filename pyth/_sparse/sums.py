@@ -6,14 +6,14 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._arguments import distinct_dimensions, either
+from pyth._core.arguments import normalize_dims, dim_or_axis
 from pyth._sparse.conversions import coalesce
 from pyth._sparse.table import handles
 from pyth._sparse.tensor import SparseTensor, assemble
 
 
 def _dims(op: str, input: SparseTensor, dim: Any) -> list[int]:
-    dims = distinct_dimensions(dim, input.ndim, op)
+    dims = normalize_dims(dim, input.ndim, op)
     return dims if input.ndim else []
 
 
@@ -48,7 +48,7 @@ def total(
     axis: Any = None,
     keepdims: bool = False,
 ) -> Tensor:
-    dim = either(dim, axis, op)
+    dim = dim_or_axis(dim, axis, op)
     dims = [] if dim is None else _dims(op, input, dim)
     return _summed(op, input, dims or list(range(input.ndim)), keepdim or keepdims, dtype)
 

@@ -12,9 +12,9 @@ from typing import Any, NoReturn
 
 import pyth
 from pyth import Tensor
-from pyth._arguments import require_tensor
-from pyth._core.foreign import copy_of_argument
-from pyth._core.graph import mark_sparse_leaf
+from pyth._core.arguments import require_tensor
+from pyth._interop.foreign_arrays import copy_of_argument
+from pyth._autograd.graph import mark_sparse_leaf
 from pyth._core.options import require_cpu, sparse_coo
 from pyth._sparse import positions
 from pyth._sparse.table import MIXED, OPERATIONS, unsupported

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import pyth
-from pyth._core.ffi_calls import address_of, is_saved, private_alias
+from pyth.ffi._calls import address_of, is_saved, private_alias
 from pyth.extension import _is_pytorch_tensor, declare_write
 
 DLPACK_HOSTS = (1, 3)  # ordinary and pinned memory

@@ -1,0 +1,263 @@
+"""Carries gradients from the roots of a graph back to its leaves."""
+
+from cpython.dict cimport PyDict_GetItem
+from cpython.object cimport PyObject
+
+from pyth._core cimport engine as th
+from pyth._core.dtypes cimport dtype_object
+from pyth._autograd.graph cimport AutogradMeta, Node, enable_grad, grad_enabled, has_shape, node_of
+from pyth._core.runtime cimport check, device_object
+from pyth._autograd.saved_tensors cimport check_saved
+from pyth._core.shapes cimport sizes_of
+from pyth._core.tensor cimport Tensor, device_of, read, storage_of
+from pyth._core.version_counter cimport owner_of
+
+from _thread import RLock
+from os import register_at_fork
+
+from pyth._core.options import contiguous_format
+
+
+cdef extern from "Python.h":
+    Py_ssize_t reference_count "Py_REFCNT"(PyObject *value)
+
+
+# Adding a large gradient lets go of the GIL, and other threads may be adding to the same `grad`.
+cdef object collecting = RLock()
+
+
+def renew_lock():
+    global collecting
+    collecting = RLock()
+
+
+register_at_fork(after_in_child=renew_lock)
+
+
+cdef list oldest_first(list roots):
+    """Every node that the roots lead to. Each comes after its inputs."""
+    cdef dict found = {}
+    cdef list stack = list(roots)
+    cdef Node node
+    cdef Py_ssize_t known
+    while stack:
+        node = <Node>stack.pop()
+        if node is not None:
+            known = len(found)
+            found[node.sequence] = node
+            if len(found) > known:
+                stack.extend(node.inputs)
+    return [found[sequence] for sequence in sorted(found)]
+
+
+cdef list plan_steps(list nodes, set targets):
+    """Pair each node with which of its inputs are wanted, or with None if there is no work."""
+    cdef list steps = []
+    cdef set leading = set(targets or ())
+    cdef list wanted
+    cdef Node node
+    for node in nodes:
+        if targets is None:
+            wanted = [source is not None for source in node.inputs]
+        else:
+            wanted = [source in leading for source in node.inputs]
+        if True not in wanted:
+            if node.backward_fn is not None and not node.inputs and (targets is None or node in targets):
+                node.backward_fn.check(node, wanted)
+            steps.append((node, None))
+            continue
+        if targets is not None:
+            leading.add(node)
+        if node.output < 0:
+            check_saved(node)
+            node.backward_fn.check(node, wanted)
+        steps.append((node, wanted))
+    return steps
+
+
+cdef Tensor sum_to_shape(Tensor gradient, tuple shape, str name):
+    """Undo broadcasting."""
+    cdef th.th_view view
+    read(gradient, &view)
+    cdef tuple sizes = sizes_of(&view)
+    cdef Py_ssize_t d, extra = len(sizes) - len(shape)
+    cdef bint fits = extra >= 0 or shape[:-extra].count(1) == -extra
+    cdef list dims = list(range(extra))
+    for d in range(max(extra, 0), len(sizes)):
+        if sizes[d] != shape[d - extra]:
+            fits &= shape[d - extra] == 1
+            dims.append(d)
+    if not fits:
+        raise RuntimeError(
+            f"backward: {name} gave a gradient of size {sizes} for an input of size {shape}"
+        )
+    if len(dims) == extra:
+        return gradient.sum(dims)
+    return (gradient.sum(dims, True) if dims else gradient).reshape(shape)
+
+
+cdef Tensor conformed(Tensor gradient, Node node, str name):
+    if gradient.ref.tensor == NULL:
+        gradient = gradient.to_dense()
+    if not has_shape(gradient, node.shape):
+        gradient = sum_to_shape(gradient, node.shape, name)
+    if gradient.ref.dtype == node.type_num and device_of(gradient) == node.device:
+        return gradient
+    return gradient.to(device_object(node.device), dtype_object(node.type_num))
+
+
+cdef bint is_spare(PyObject *held) except -1:
+    """Whether the one reference to a gradient is the only way to its memory, which is packed."""
+    if reference_count(held) != 1 or (<Tensor>held).needs_grad:
+        return False
+    (<Tensor>held).base = None
+    cdef th.th_storage *storage = storage_of(<Tensor>held)
+    return (
+        storage != NULL
+        and storage.refcount == 1
+        and (<Tensor>held).ref.tensor.refcount == 1
+        and th.th_storage_flags(storage) & th.TH_STORAGE_RESIZABLE
+        and storage.size == (<Tensor>held).numel()
+        and (<Tensor>held).is_contiguous()
+    )
+
+
+cdef int add_gradient(dict gradients, Node node, Tensor gradient) except -1:
+    cdef PyObject *held = PyDict_GetItem(gradients, node)
+    if held == NULL:
+        gradients[node] = gradient
+    elif th.th_item_size(node.type_num) == 2:  # a sum of many would stall in 16 bits
+        gradients[node] = (<object>held).float().add_(gradient)
+    elif not grad_enabled() and is_spare(held):
+        (<object>held).add_(gradient)
+    else:
+        gradients[node] = <object>held + gradient
+    return 0
+
+
+cdef int pass_on(Node node, gradient, list wanted, dict gradients) except -1:
+    cdef Py_ssize_t i
+    cdef Node source
+    if node.output >= 0:
+        source = <Node>node.inputs[0]
+        if source not in gradients:
+            gradients[source] = [None] * len(source.selectors)
+        gradients[source][node.output] = gradient
+        return 0
+    results = node.backward_fn.differentiate(node, gradient, wanted)
+    for i in range(len(wanted)):
+        if wanted[i] is True and results[i] is not None:
+            source = <Node>node.inputs[i]
+            add_gradient(gradients, source, conformed(results[i], source, node.backward_fn.name))
+    return 0
+
+
+cdef int add_in_place(list histories, dict gradients) except -1:
+    """Add to every `grad`, or to none."""
+    cdef th.th_view view
+    cdef AutogradMeta history
+    cdef Tensor gradient
+    cdef set written = set()
+    cdef list pairs = []
+    for history in histories:
+        read(history.grad, &view)
+        check(th.th_view_check_extent(&view), "backward: grad")
+        check(th.th_check_distinct_cells(&view), "backward: grad")
+        written.add(<size_t>owner_of(view.storage))
+    for history in histories:
+        gradient = gradients.pop(history)
+        read(gradient, &view)
+        check(th.th_view_check_extent(&view), "backward")
+        # The caller may have started the pass from a `grad` that is about to change.
+        is_written = <size_t>owner_of(view.storage) in written
+        pairs.append((history.grad, gradient.clone() if is_written else gradient))
+    for grad, gradient in pairs:
+        grad.add_(gradient)
+    return 0
+
+
+cdef int collect(dict gradients) except -1:
+    """Add each gradient to the `grad` of the history that is its key. What can fail comes first."""
+    cdef AutogradMeta history
+    cdef list in_place = []
+    for history in list(gradients):
+        if history.grad is None:
+            if not is_spare(PyDict_GetItem(gradients, history)):
+                gradients[history] = gradients[history].clone(memory_format=contiguous_format)
+        elif grad_enabled():
+            gradients[history] = history.grad + gradients[history]
+        else:
+            in_place.append(history)
+    if in_place:
+        add_in_place(in_place, gradients)
+    for history, gradient in gradients.items():
+        history.grad = gradient
+    return 0
+
+
+cdef int set_aside(Node node, gradient, dict collected) except -1:
+    cdef AutogradMeta history = node.sink()
+    if history is None or not history.collects:
+        return 0
+    if history.grad is not None and not has_shape(history.grad, node.shape):
+        raise RuntimeError(
+            f"backward: cannot add a gradient of size {node.shape} to a grad of size "
+            f"{tuple(history.grad.shape)}; set grad to None first"
+        )
+    if history.grad is not None and device_of(history.grad) != node.device:
+        raise RuntimeError(
+            f"backward: cannot add a gradient on {gradient.device} to a grad on "
+            f"{history.grad.device}; set grad to None first"
+        )
+    collected[history] = gradient
+    return 0
+
+
+cdef dict propagate(list roots, list seeds, set targets, bint keeps_graph, bint collects):
+    """Return gradients by history if it `collects`, and otherwise by target."""
+    cdef list steps = plan_steps(oldest_first(roots), targets)
+    cdef dict gradients = {}, reached = {}
+    cdef Node node
+    for node, seed in zip(roots, seeds):
+        add_gradient(gradients, node, conformed(seed, node, "the caller"))
+    while steps:
+        node, wanted = <tuple>steps.pop()
+        gradient = gradients.pop(node, None)
+        if gradient is None:
+            continue
+        if type(gradient) is not list and (<Tensor>gradient).ref.dtype != node.type_num:
+            gradient = gradient.to(dtype_object(node.type_num))
+        if targets is None or node in targets:
+            if not collects:
+                reached[node] = gradient
+            elif node.sink is not None:
+                set_aside(node, gradient, reached)
+        if wanted is not None:
+            pass_on(node, gradient, wanted, gradients)
+            if node.holds_values and not keeps_graph:
+                node.saved = None
+    return reached
+
+
+def run(list roots, list seeds, list inputs, retain_graph, bint creates_graph, bint collects):
+    """Make one pass, on tensors that all require gradients.
+
+    If it `collects`, the gradients go to each `grad`, once all are known. Otherwise it returns
+    one or None for each of the `inputs`. Without any `inputs`, it reaches every leaf.
+    """
+    cdef bint keeps_graph = creates_graph if retain_graph is None else retain_graph
+    cdef list nodes = [node_of(root) for root in roots]
+    cdef list wanted = None if inputs is None else [node_of(tensor) for tensor in inputs]
+    if None in nodes or None in (wanted or ()):
+        raise RuntimeError("backward: a tensor stopped requiring gradients")
+    cdef bint previous = enable_grad(creates_graph)
+    try:
+        targets = None if wanted is None else set(wanted)
+        reached = propagate(nodes, seeds, targets, keeps_graph, collects)
+        if collects:
+            with collecting:
+                collect(reached)
+            return None
+        return [reached.get(node) for node in wanted]
+    finally:
+        enable_grad(previous)

@@ -1,0 +1,330 @@
+"""The graph that gradients flow through, and each tensor's place in it.
+
+References lead only from tensors to nodes and from nodes to their inputs, so there are no cycles
+but those through the context of a user's `Function`. Those are left to the garbage collector.
+"""
+
+cimport cython
+from cpython.weakref cimport PyWeakref_NewRef
+
+from pyth._core.engine cimport th_view
+from pyth._core.shapes cimport sizes_of, strides_of
+from pyth._core.tensor cimport device_of, is_tracked, read, views_base
+from pyth._core.version_counter cimport Watcher, unwatch, watch
+
+
+cdef extern from *:
+    """
+    static _Thread_local int pyth_grad_disabled;
+    """
+    bint grad_disabled "pyth_grad_disabled"
+
+
+cdef bint grad_enabled() noexcept:
+    return not grad_disabled
+
+
+cdef bint enable_grad(bint enabled) noexcept:
+    """Set this thread's mode, and return the previous one."""
+    global grad_disabled
+    cdef bint previous = not grad_disabled
+    grad_disabled = not enabled
+    return previous
+
+
+cdef class BackwardFunction:
+    """How a node turns its gradient into one for each input that is `wanted`."""
+
+    cdef int check(self, Node node, list wanted) except -1:
+        """Raise whatever can be foreseen, before a pass changes anything."""
+        return 0
+
+    cdef object differentiate(self, Node node, gradient, list wanted):
+        raise NotImplementedError(f"backward: {self.name} has no derivative")
+
+
+# Freeing a node frees its inputs. Past this depth they wait in a list instead of on the C stack.
+cdef enum:
+    DEEPEST_FREEING = 32
+cdef int freeing_depth = 0
+cdef list waiting_to_be_freed = []
+
+
+cdef void leave_freeing() noexcept:
+    global freeing_depth
+    while freeing_depth == 1 and waiting_to_be_freed:
+        waiting_to_be_freed.pop()
+    freeing_depth -= 1
+
+
+cdef Py_ssize_t node_count = 0
+
+
+@cython.final
+@cython.no_gc_clear
+cdef class Node:
+    """The operation that made a tensor."""
+
+    def __init__(self):
+        raise TypeError("only an operation on tensors can make a node")
+
+    def __dealloc__(self):
+        global freeing_depth
+        if freeing_depth >= DEEPEST_FREEING:
+            waiting_to_be_freed.append((self.inputs, self.saved, self.backward_fn))
+            return
+        freeing_depth += 1
+        self.saved = self.backward_fn = self.inputs = None
+        leave_freeing()
+
+    def name(self) -> str:
+        """Return a name such as "MulBackward"."""
+        cdef str name = "leaf" if self.backward_fn is None else self.backward_fn.name
+        words = name.replace(".", "_").split("_")
+        return "".join([word[:1].upper() + word[1:] for word in words]) + "Backward"
+
+    def __repr__(self) -> str:
+        return f"<{self.name()}>"
+
+
+@cython.final
+cdef class AutogradMeta:
+    def __dealloc__(self):
+        global freeing_depth
+        if self.grad is None:
+            return
+        if freeing_depth >= DEEPEST_FREEING:  # a grad can have a grad, and so on
+            waiting_to_be_freed.append(self.grad)
+            return
+        freeing_depth += 1
+        self.grad = None
+        leave_freeing()
+
+
+cdef int describe(Node node, Tensor result) except -1:
+    cdef th_view view
+    read(result, &view)
+    node.type_num, node.device, node.shape = view.dtype, device_of(result), sizes_of(&view)
+    return 0
+
+
+cdef Node new_node(BackwardFunction backward_fn, tuple inputs, Tensor result):
+    """With no `result`, it is a joint node."""
+    global node_count
+    cdef Node node = Node.__new__(Node)
+    node_count += 1
+    node.sequence, node.backward_fn, node.inputs, node.output = node_count, backward_fn, inputs, -1
+    # Most graphs can be in no cycle, and traversing them would slow every step by several percent.
+    PyObject_GC_UnTrack(<void *>node)
+    for source in inputs:
+        if source is not None and (<Node>source).may_be_in_cycle:
+            allow_cycles(node)
+    if inputs and not node.may_be_in_cycle:
+        PyObject_GC_UnTrack(<void *>inputs)
+    if result is not None:
+        describe(node, result)
+    return node
+
+
+cdef void allow_cycles(Node node) noexcept:
+    """For a new node, which no other leads to yet."""
+    if not node.may_be_in_cycle:
+        node.may_be_in_cycle = True
+        PyObject_GC_Track(<void *>node)
+
+
+cdef Node select_output(Node joint, Py_ssize_t output, Tensor result):
+    """The node of one result of a joint node."""
+    known = joint.selectors[output]
+    cdef Node node = None if known is None else known()
+    if node is None:
+        node = new_node(joint.backward_fn, (joint,), result)
+        node.output = output
+        joint.selectors[output] = PyWeakref_NewRef(node, None)
+    return node
+
+
+cdef AutogradMeta autograd_meta_of(Tensor tensor):
+    if tensor.autograd_meta is None:
+        tensor.autograd_meta = AutogradMeta.__new__(AutogradMeta)
+    return <AutogradMeta>tensor.autograd_meta
+
+
+cdef int set_node(Tensor tensor, Node node) except -1:
+    cdef AutogradMeta history = autograd_meta_of(tensor)
+    if history.node is not None:
+        history.node.sink = None
+    if history.collects:
+        node.sink = PyWeakref_NewRef(history, None)
+    history.node, tensor.needs_grad = node, True
+    history.base_node = None if tensor.base is None else node_of(tensor.base)
+    return 0
+
+
+cdef int stand_at(Tensor tensor, Node node) except -1:
+    """Make a new tensor a second face of the one that a node was made for, `grad` included."""
+    cdef AutogradMeta history = None if node.sink is None else node.sink()
+    if history is None:
+        history = AutogradMeta.__new__(AutogradMeta)
+        history.node, history.collects = node, not node.inputs
+        if history.collects:
+            node.sink = PyWeakref_NewRef(history, None)
+    tensor.autograd_meta, tensor.needs_grad = history, True
+    return 0
+
+
+cdef bint has_shape(Tensor tensor, tuple shape) except -1:
+    cdef th_view view
+    cdef int d
+    read(tensor, &view)
+    if view.rank != len(shape):
+        return False
+    for d in range(view.rank):
+        if view.dim[d].size != <long>shape[d]:
+            return False
+    return True
+
+
+cdef tuple geometry_of(Tensor tensor):
+    cdef th_view view
+    read(tensor, &view)
+    return sizes_of(&view), strides_of(&view), view.offset
+
+
+@cython.final
+cdef class Placement(BackwardFunction):
+    """Relates a view to its base by where each lies in their storage."""
+
+    cdef tuple base, view
+
+    def __cinit__(self, str name, Tensor view):
+        self.name, self.base, self.view = name, geometry_of(view.base), geometry_of(view)
+
+    cdef object differentiate(self, Node node, gradient, list wanted):
+        from pyth._autograd.views import through_view, through_write
+
+        if len(node.inputs) == 1:
+            return (through_view(gradient, self.base, self.view),)
+        return through_write(gradient, self.base, self.view)
+
+
+cdef int follow_base(Tensor view) except -1:
+    """Derive a view's history again if its base's has changed."""
+    cdef Node source = node_of(view.base)
+    if view.needs_grad and autograd_meta_of(view).base_node is source:
+        return 0
+    if view.no_grad_view:
+        raise RuntimeError(
+            "a Function returned this view of its input, which has since changed in place; "
+            "return a clone() from it instead"
+        )
+    return set_node(view, new_node(Placement("as_strided", view), (source,), view))
+
+
+@cython.final
+cdef class Outdated(BackwardFunction):
+    """Leads from a leaf as it once was to the leaf as it is, and lets no gradient through."""
+
+    def __cinit__(self):
+        self.name = "leaf"
+
+    cdef int check(self, Node node, list wanted) except -1:
+        raise RuntimeError(
+            "backward: an in-place operation has changed the size, device or sparse indices of a "
+            f"leaf, whose values had size {node.shape}, since it was used; compute the result again"
+        )
+
+
+@cython.final
+@cython.no_gc_clear
+cdef class SparseLeaf(BackwardFunction):
+    """The gradient of a sparse tensor's values means something only at the same indices."""
+
+    cdef Tensor indices
+    cdef Watcher watcher
+
+    def __cinit__(self, Tensor indices not None):
+        self.name, self.indices = "leaf", indices.detach()
+        watch(&self.watcher, self.indices.ref)
+
+    def __dealloc__(self):
+        unwatch(&self.watcher)
+
+    cdef int check(self, Node node, list wanted) except -1:
+        return (<BackwardFunction>Outdated()).check(node, wanted) if self.watcher.changed else 0
+
+
+cdef int supersede(Node old, Node new) except -1:
+    """Graphs that lead to the `old` leaf now raise, where they would lose its gradient."""
+    new.sequence = -new.sequence  # it becomes an input, and so must sort before any older node
+    old.backward_fn, old.inputs, old.sink = Outdated(), (new,), None
+    return 0
+
+
+cdef inline bint describes_leaf(Node node, Tensor leaf) except -1:
+    if node.backward_fn is not None and (<SparseLeaf>node.backward_fn).watcher.changed:
+        return False
+    return node.device == device_of(leaf) and has_shape(leaf, node.shape)
+
+
+cdef int renew_leaf(Tensor leaf, Node old) except -1:
+    cdef Node new = new_node(None, (), leaf)
+    if old is not None:
+        if old.backward_fn is not None:
+            new.backward_fn = SparseLeaf((<SparseLeaf>old.backward_fn).indices)
+        supersede(old, new)
+    return set_node(leaf, new)
+
+
+def mark_sparse_leaf(Tensor values not None, Tensor indices not None, Tensor replaced=None):
+    """Tie a leaf to the indices of its entries. It may take the place of a `replaced` one."""
+    cdef Node node = node_of(values)
+    if node is not None and node.backward_fn is None:
+        node.backward_fn = SparseLeaf(indices)
+        if replaced is not None and is_tracked(replaced):
+            supersede(node_of(replaced), node)
+
+
+cdef Node node_of(Tensor tensor):
+    """Where this tensor's gradient goes, or None if it requires none."""
+    if not is_tracked(tensor):
+        return None
+    if views_base(tensor) and tensor.base.needs_grad:
+        follow_base(tensor)
+    cdef AutogradMeta history = autograd_meta_of(tensor)
+    if history.node is not None and history.node.inputs:
+        return history.node
+    history.collects = True
+    if history.node is None or not describes_leaf(history.node, tensor):
+        renew_leaf(tensor, history.node)
+    return history.node
+
+
+cdef bint is_computed(Tensor tensor) except -1:
+    cdef Node node = node_of(tensor)
+    return node is not None and len(node.inputs) > 0
+
+
+cdef int check_writable(Tensor target, str op) except -1:
+    cdef Tensor base = target.base
+    if base is not None and target.no_grad_view:
+        raise RuntimeError(
+            f"{op}: this view was made under no_grad or by a Function, so a change in place "
+            "cannot be recorded; make the view again, or clone() it"
+        )
+    for tensor, what in ((target, "a leaf"), (base, "a view of a leaf")):
+        if tensor is not None and is_tracked(tensor) and not is_computed(tensor):
+            raise RuntimeError(
+                f"{op}: {what} tensor that requires gradients cannot be used in an in-place "
+                "operation; change it under no_grad(), or clone() it first"
+            )
+    return 0
+
+
+cdef int rewrite_history(Tensor target, Node node) except -1:
+    """Record a change in place. That of a view goes to its base, and so to every other view."""
+    cdef Tensor base = target.base
+    if not views_base(target):
+        target.base = None
+        return set_node(target, node)
+    return set_node(base, new_node(Placement("copy_slices", target), (node_of(base), node), base))

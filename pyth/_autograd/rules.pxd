@@ -1,0 +1,33 @@
+from cpython.object cimport PyObject
+
+from pyth._core.dispatch cimport Call
+from pyth._autograd.graph cimport Node, BackwardFunction
+from pyth._core.tensor cimport Tensor
+
+cdef enum:
+    MAX_PARAMETERS = 24
+
+
+cdef struct Bound:
+    const Call *call
+    PyObject *values[MAX_PARAMETERS]  # borrowed, in the order of the rule's parameters
+
+
+cdef class Rule:
+    cdef str name
+    cdef tuple parameters
+    cdef Py_ssize_t positional
+    cdef tuple defaults
+    cdef dict places
+    cdef dict formulas
+    cdef dict plans
+    cdef Rule for_named_results
+    cdef bint spreads, widens
+
+    cdef int bind(self, const Call *call, Bound *bound) except -1
+    cdef Node begin(self, const Bound *bound, Tensor overwritten)
+    cdef int finish(self, Node node, result) except -1
+    cdef object plan_for(self, long tracked)
+
+
+cdef BackwardFunction missing(str name)

@@ -1,0 +1,276 @@
+"""Applies a row of the table of derivatives. `pyth._autograd.derivatives` explains the rows."""
+
+cimport cython
+from cpython.object cimport PyObject
+
+from pyth._core.dtypes cimport dtype_object
+from pyth._core.engine cimport TH_Float, th_dtype, th_is_floating, th_item_size, th_promote, th_view
+from pyth._autograd.graph cimport PyObject_GC_UnTrack, geometry_of, grad_enabled, new_node, node_of
+from pyth._ops.shape.cat cimport require_tensors
+from pyth._autograd.saved_tensors cimport restore_saved, save, save_result
+from pyth._core.shapes cimport sizes_of
+from pyth._core.tensor cimport is_tensor, is_tracked, read
+
+
+cdef extern from "Python.h":
+    object PyObject_Vectorcall(object, PyObject **, size_t, PyObject *)
+
+
+# What a formula can ask for. The last three exist only once the operation has run.
+cdef enum:
+    VALUE, SHAPE, GEOMETRY, ARGS, KWARGS, RESULT, RESULT_GEOMETRY, FIELD
+
+
+cdef object shape_of(value):
+    cdef th_view view
+    if is_tensor(<PyObject *>value):
+        read(<Tensor>value, &view)
+        return sizes_of(&view)
+    if isinstance(value, (tuple, list)):
+        return [shape_of(item) if is_tensor(<PyObject *>item) else () for item in value]
+    return getattr(value, "shape", ())
+
+
+@cython.final
+cdef class Missing(BackwardFunction):
+    cdef int check(self, Node node, list wanted) except -1:
+        self.differentiate(node, None, wanted)
+        return 0
+
+
+cdef BackwardFunction missing(str name):
+    cdef BackwardFunction backward_fn = Missing.__new__(Missing)
+    backward_fn.name = name
+    return backward_fn
+
+
+cdef inline Tensor at_least(Tensor tensor, th_dtype least):
+    if tensor.ref.dtype == least or tensor.ref.tensor == NULL:  # the latter are not dense
+        return tensor
+    cdef th_dtype promoted = th_promote(tensor.ref.dtype, least)
+    return tensor if promoted == tensor.ref.dtype else tensor.to(dtype_object(promoted))
+
+
+cdef bint has_wider_input(Node node) except -1:
+    """Such as a float32 scale of float16 elements, whose gradient may not fit their type."""
+    for source in node.inputs:
+        if source is not None and th_item_size((<Node>source).type_num) > 2:
+            return True
+    return False
+
+
+@cython.final
+cdef class Plan(BackwardFunction):
+    """A rule, for one choice of the arguments that require gradients."""
+
+    cdef list places  # of those arguments
+    cdef list formulas  # for each: the function, and where its arguments are among those saved
+    cdef list sources  # for each saved value: its kind, and a place or a field's name
+    cdef list parameters
+    cdef bint spreads  # the one argument is a sequence of tensors
+    cdef list operands  # where the operands and the result are among those saved
+    cdef bint widens  # a 16-bit gradient is worked out in float32
+
+    cdef int check(self, Node node, list wanted) except -1:
+        cdef Py_ssize_t i
+        for i in range(len(self.formulas)):
+            if self.formulas[i] is None and wanted[i]:
+                raise NotImplementedError(
+                    f"backward: {self.name} has no derivative for `{self.parameters[i]}`"
+                )
+        return 0
+
+    cdef Tensor promote(self, Tensor gradient, list saved):
+        """Convert what is narrower than the gradient, so that no formula computes in its type."""
+        for slot in self.operands:
+            value = saved[<Py_ssize_t>slot]
+            if is_tensor(<PyObject *>value):
+                if self.widens:
+                    gradient = at_least(gradient, TH_Float)
+                if (<Tensor>value).ref.dtype != gradient.ref.dtype:
+                    # A 0-dim operand may have been used unrounded, as a number is.
+                    value = at_least(value, TH_Float) if value.ndim == 0 else value
+                    saved[<Py_ssize_t>slot] = at_least(value, gradient.ref.dtype)
+        return gradient
+
+    cdef object differentiate(self, Node node, gradient, list wanted):
+        cdef PyObject *arguments[MAX_PARAMETERS]
+        cdef Py_ssize_t i, k
+        cdef tuple slots
+        cdef list saved = restore_saved(node, grad_enabled())
+        cdef list results = [None] * len(self.formulas)
+        if is_tensor(<PyObject *>gradient):
+            if th_item_size((<Tensor>gradient).ref.dtype) == 2 and has_wider_input(node):
+                gradient = at_least(gradient, TH_Float)
+            if self.operands:
+                gradient = self.promote(<Tensor>gradient, saved)
+        arguments[0] = <PyObject *>gradient
+        for i in range(len(self.formulas)):
+            if self.spreads or wanted[i] is True:
+                function, slots = <tuple>self.formulas[i]
+                for k in range(len(slots)):
+                    arguments[k + 1] = <PyObject *>saved[<Py_ssize_t>slots[k]]
+                results[i] = PyObject_Vectorcall(function, arguments, len(slots) + 1, NULL)
+        return results[0] if self.spreads else results
+
+
+cdef tuple source_of(Rule rule, str name):
+    fixed = {
+        "args": (ARGS, 0),
+        "kwargs": (KWARGS, 0),
+        "result": (RESULT, 0),
+        "result_geometry": (RESULT_GEOMETRY, 0),
+        "shape": (SHAPE, 0),
+    }
+    if name in fixed:
+        return fixed[name]
+    if name in rule.places:
+        return VALUE, rule.places[name]
+    stem, _, suffix = name.rpartition("_")
+    if stem == "result":
+        return FIELD, suffix
+    return {"shape": SHAPE, "geometry": GEOMETRY}[suffix], rule.places[stem]
+
+
+cdef inline bint requires_gradient(PyObject *value) noexcept:
+    return is_tensor(value) and is_tracked(<Tensor>value)
+
+
+cdef inline bint are_all_none(list inputs) noexcept:
+    """`count(None)` would call each node's comparison."""
+    for source in inputs:
+        if source is not None:
+            return False
+    return True
+
+
+@cython.final
+cdef class Rule:
+    """The derivatives of one function. The first `positional` of its parameters come in order."""
+
+    def __init__(
+        self, str name, dict parameters, positional, dict synonyms, bint widens, dict formulas,
+        Rule named=None,
+    ):
+        if len(parameters) > MAX_PARAMETERS:
+            raise ValueError(f"{name} has more than {<int>MAX_PARAMETERS} parameters")
+        self.name, self.positional, self.formulas = name, positional, formulas
+        self.parameters, self.defaults = tuple(parameters), tuple(parameters.values())
+        self.spreads = self.parameters[0] == "tensors"
+        self.places = {parameter: place for place, parameter in enumerate(parameters)}
+        for synonym, parameter in synonyms.items():
+            if parameter in parameters:
+                self.places[synonym] = self.places[parameter]
+        self.plans, self.for_named_results, self.widens = {}, named, widens
+
+    cdef int bind(self, const Call *call, Bound *bound) except -1:
+        """Whatever does not fit is left for the function to refuse."""
+        cdef Py_ssize_t i, place, given = min(call.positional, self.positional)
+        bound.call = call
+        for i in range(len(self.defaults)):
+            bound.values[i] = call.arguments[i] if i < given else <PyObject *>self.defaults[i]
+        for i in range(call.positional, call.count):
+            place = self.places.get((<tuple>call.keywords)[i - call.positional], -1)
+            # A synonym that is given None or its default must not hide the other name's value.
+            if place < 0 or call.arguments[i] == <PyObject *>None:
+                continue
+            if call.arguments[i] != <PyObject *>self.defaults[place]:
+                bound.values[place] = call.arguments[i]
+        return 0
+
+    cdef object plan_for(self, long tracked):
+        cdef Plan plan = Plan.__new__(Plan)
+        plan.name, plan.places, plan.parameters = self.name, [], []
+        plan.formulas, plan.sources = [], []
+        for place, parameter in enumerate(self.parameters):
+            function = self.formulas.get(parameter, NotImplemented)
+            if not tracked >> place & 1 or function is None:
+                continue
+            plan.places.append(place)
+            plan.parameters.append(parameter)
+            if function is NotImplemented:
+                plan.formulas.append(None)
+                continue
+            slots = []
+            for name in function.__code__.co_varnames[1:function.__code__.co_argcount]:
+                source = source_of(self, name)
+                if source not in plan.sources:
+                    plan.sources.append(source)
+                slots.append(plan.sources.index(source))
+            plan.formulas.append((function, tuple(slots)))
+        plan.spreads, plan.widens = self.spreads, self.widens
+        plan.operands = [
+            slot
+            for slot, (kind, place) in enumerate(plan.sources)
+            if kind == RESULT or (kind == VALUE and self.formulas.get(self.parameters[place]))
+        ]
+        self.plans[tracked] = plan
+        return plan
+
+    cdef Node begin(self, const Bound *bound, Tensor overwritten):
+        """A joint node that holds the arguments, or None if no gradient passes through."""
+        cdef long tracked = self.spreads
+        cdef Py_ssize_t i
+        cdef int kind
+        for i in range(0 if tracked else len(self.defaults)):
+            tracked |= <long>requires_gradient(bound.values[i]) << i
+        cdef Plan plan = self.plans.get(tracked) or self.plan_for(tracked)
+        if plan.spreads:
+            inputs = [node_of(item) for item in require_tensors(<object>bound.values[0], self.name)]
+        else:
+            inputs = [node_of(<Tensor>bound.values[<Py_ssize_t>place]) for place in plan.places]
+        if are_all_none(inputs):
+            return None
+
+        cdef Node node = new_node(plan, tuple(inputs), None)
+        cdef const Call *call = bound.call
+        node.saved = [None] * len(plan.sources)
+        if not node.may_be_in_cycle:
+            PyObject_GC_UnTrack(<void *>node.saved)
+        for i in range(len(plan.sources)):
+            kind, place = <tuple>plan.sources[i]
+            if kind >= RESULT:
+                continue
+            value = <object>bound.values[<Py_ssize_t>place]
+            if kind == SHAPE:
+                node.saved[i] = shape_of(value)
+            elif kind == GEOMETRY:
+                node.saved[i] = geometry_of(value) if is_tensor(<PyObject *>value) else None
+            elif kind == VALUE:
+                node.saved[i] = save(value, node, overwritten)
+                # As in PyTorch, a number in an operand's place is freed like a tensor.
+                if value is not None and self.parameters[place] in self.formulas:
+                    node.holds_values = True
+            else:
+                node.saved[i] = save(rest_of(call, kind == KWARGS, self), node, overwritten)
+        return node
+
+    cdef int finish(self, Node node, result) except -1:
+        """Save what the formulas need of the result."""
+        cdef Plan plan = <Plan>node.backward_fn
+        cdef Py_ssize_t i, output
+        cdef int kind
+        for i in range(len(plan.sources)):
+            kind, field = <tuple>plan.sources[i]
+            if kind == RESULT:
+                node.saved[i] = save_result(result, node, 0)
+            elif kind == RESULT_GEOMETRY:
+                node.saved[i] = geometry_of(result)
+            elif kind == FIELD:
+                output = result._fields.index(field)
+                floating = th_is_floating((<Tensor>result[output]).ref.dtype)
+                node.saved[i] = save_result(result[output], node, output if floating else -1)
+        return 0
+
+
+cdef object rest_of(const Call *call, bint keywords, Rule rule):
+    """The arguments after the first, in a form that can be passed on."""
+    cdef Py_ssize_t i
+    if not keywords:
+        return tuple([<object>call.arguments[i] for i in range(1, call.positional)])
+    named = {}
+    for i in range(call.positional, call.count):
+        name = (<tuple>call.keywords)[i - call.positional]
+        if rule.places.get(name) != 0 and name != "out":
+            named[name] = <object>call.arguments[i]
+    return named

@@ -1,0 +1,9 @@
+from pyth._core.engine cimport th_device, th_dtype, th_storage, th_view
+from pyth._core.storage cimport Storage
+from pyth._core.tensor cimport Tensor
+
+
+cdef Storage borrow_storage(th_dtype dtype, void *data, Py_ssize_t size, lender, str op)
+cdef Tensor borrow(th_view *view, void *data, lender, str op)
+cdef Tensor borrow_on(th_device *device, th_view *view, void *data, lender, str op)
+cdef object lender_of(const th_storage *storage)

@@ -1,0 +1,144 @@
+"""What `pyth.cuda` asks of the engine. It is imported before any GPU is used."""
+
+from cpython.mem cimport PyMem_Calloc
+
+from pyth._core cimport engine as th
+from pyth._core.dtypes cimport as_dtype
+from pyth._core.generator cimport as_seed, default_of, seed_gpus
+from pyth._core.borrowed_memory cimport borrow_on
+from pyth._core.runtime cimport check, chosen_gpu, device_at, gpu_index, wait_for
+from pyth._core.shapes cimport as_long, read_shape, read_strides
+from pyth._core.storage cimport Storage, adopt_storage, window_parent
+
+import os
+import sys
+
+from pyth._core.dtypes import ALL_DTYPES
+
+# Where NVIDIA's wheels put libraries: together for CUDA 13, and apart for CUDA 12.
+cdef list FOLDERS = [
+    os.fsencode(os.path.join(entry, "nvidia", part, "lib"))
+    for entry in sys.path
+    if isinstance(entry, str) and os.path.isdir(os.path.join(entry, "nvidia"))
+    for part in ("cu13", "cuda_nvrtc", "cublas", "cudnn")
+]
+cdef const char **folders = <const char **>PyMem_Calloc(len(FOLDERS) + 1, sizeof(char *))
+if folders == NULL:
+    raise MemoryError("not enough memory to list NVIDIA's folders")
+for place, folder in enumerate(FOLDERS):
+    folders[place] = <bytes>folder
+th.th_cuda_search_in(folders)
+
+
+def count():
+    return th.th_cuda_count()
+
+
+def model(device):
+    return th.th_cuda_model(chosen_gpu(device, NULL, "get_device_name")).decode()
+
+
+def synchronize(device):
+    wait_for(chosen_gpu(device, NULL, "synchronize"), "synchronize")
+
+
+def memory_usage(device, str op):
+    return th.th_cuda_memory_usage(chosen_gpu(device, NULL, op))
+
+
+def limit_memory(double fraction, device):
+    th.th_cuda_limit_memory(chosen_gpu(device, NULL, "set_per_process_memory_fraction"), fraction)
+
+
+def empty_cache():
+    check(th.th_cuda_empty_caches(), "empty_cache")
+
+
+def default_generator(device, str op):
+    """Naming a GPU's generator does not start the GPU."""
+    cdef int index = 0 if device is None else gpu_index(device, op)
+    if not 0 <= index < th.th_cuda_count():
+        chosen_gpu(device, NULL, op)  # raises
+    return default_of(index)
+
+
+def check_seed(seed):
+    return as_seed(seed)
+
+
+def seed_all(seed):
+    seed_gpus(as_seed(seed))
+
+
+def move_storages(storages, device):
+    """Move each in place, so that its tensors follow. A view of another gets memory of its own."""
+    cdef Storage storage, moved
+    # A view holds its parent's memory in place, so the views go first.
+    for storage in sorted(storages, key=lambda storage: window_parent(storage) is None):
+        moved = storage.cuda(device)
+        if moved is not storage:
+            check(th.th_storage_swap(storage.storage, moved.storage), "load")
+        moved = None
+
+
+def has_cudnn():
+    return th.th_cuda_has_cudnn()
+
+
+def dropout_state(float dropout, seed, device):
+    cdef th.th_storage *storage
+    op = "_cudnn_init_dropout_state"
+    cdef unsigned long bits = as_seed(seed)
+    if th.th_cuda_count() == 0:
+        op += ": cuDNN needs a GPU"
+    check(th.th_cuda_dropout_state(&storage, chosen_gpu(device, NULL, op), dropout, bits), op)
+    return adopt_storage(storage, th.TH_Byte)
+
+
+cdef th.th_dtype tag_of_typestr(typestr, str op) except *:
+    for element in ALL_DTYPES:
+        dtype = as_dtype(element, op)
+        code = f"{'buif'[th.th_dtypes[<int>dtype].kind]}{element.itemsize}"
+        if dtype != th.TH_BFloat16 and typestr in (f"<{code}", f"|{code}", f"={code}"):
+            return dtype
+    raise TypeError(f"{op}: pyth has no element type for {typestr!r:.80}")
+
+
+def from_cuda_array(array, dict described):
+    """A tensor on the memory that `__cuda_array_interface__` gave, or a copy if it must be."""
+    cdef th.th_view view
+    cdef th.th_device *gpu
+    cdef Py_ssize_t extent
+    op = "__cuda_array_interface__"
+    address, is_read_only = described["data"]
+    cdef long stream = as_long(described.get("stream") or 1, op, "the stream")
+    th.th_view_init(&view, tag_of_typestr(described["typestr"], op), NULL)
+    size, steps, shape = th.th_item_size(view.dtype), described.get("strides"), described["shape"]
+    read_shape(&view, shape, op)
+    if described.get("mask") is not None:
+        raise ValueError(f"{op}: cannot read an array that has a mask")
+    if address % size or any([step % size for step in steps or ()]):
+        raise ValueError(
+            f"{op}: {size}-byte elements at {address:#x} with strides {steps} are not aligned"
+        )
+    if steps is not None:
+        read_strides(&view, [abs(step) // size for step in steps], op)
+    backwards = [dim for dim, step in enumerate(steps or ()) if step < 0 and 0 not in shape]
+    address += sum([(shape[dim] - 1) * steps[dim] for dim in backwards])
+    cdef char *lowest = <char *>as_long(address, op, "the address")
+
+    check(th.th_view_measure(&view, &extent), op)
+    if extent == 0:
+        gpu = device_at(0, op)
+    else:
+        # Asking about both ends catches most descriptions that are wrong.
+        check(th.th_cuda_device_at(&gpu, lowest + (extent - 1) * <long>size), op)
+        check(th.th_cuda_device_at(&gpu, lowest), op)
+    if stream != 1:
+        check(th.th_cuda_order_streams(gpu, NULL, <void *>stream), op)
+    shared = borrow_on(gpu, &view, lowest, array, op)
+    if not backwards and not is_read_only:
+        return shared
+    copy = shared.flip(backwards)
+    wait_for(gpu, op)  # the producer may reuse its memory from another stream
+    return copy

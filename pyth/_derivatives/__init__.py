@@ -1,1 +1,0 @@
-"""The derivatives of the compiled operations, a module for each family."""

@@ -1,0 +1,22 @@
+from cpython.object cimport PyObject
+
+from pyth._core.tensor cimport Tensor, is_tensor
+
+
+cdef object unwrap(data, str op, int wanted=*)
+cdef object unwrap_to_read(data, str op, int wanted=*)
+cdef int finish_reading(data, unwrapped, str op) except -1
+cdef int refuse_requires_grad(data, str op) except -1
+cdef bint is_other_library_s(data) except -1
+cdef object left_to_numpy(str name, left, right)
+cdef Tensor array_argument(data, str name, str op)
+
+
+cdef inline Tensor tensor_argument(data, str name, str op):
+    """A mask, an index or a source, which is only read."""
+    return <Tensor>data if is_tensor(<PyObject *>data) else array_argument(data, name, op)
+
+
+cdef inline bint may_be_on_left(data) except -1:
+    """Answering for another library's tensor would make its `-=` rebind the name."""
+    return type(data) is float or type(data) is int or not is_other_library_s(data)

@@ -1,1 +1,0 @@
-"""What `pyth.linalg` holds."""

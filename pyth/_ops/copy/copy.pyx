@@ -1,0 +1,275 @@
+"""Copies, casts and fills."""
+
+from cpython.sequence cimport PySequence_Check
+
+from pyth._core cimport engine as th
+from pyth._interop.buffers cimport is_numpy_scalar
+from pyth._core.dtypes cimport as_dtype
+from pyth._core.dtypes cimport dtype as ElementType
+from pyth._core.elements cimport is_array, nested_lists, only_element
+from pyth._core.engine cimport th_view
+from pyth._core.runtime cimport as_device, check, chosen_gpu, install
+from pyth._core.shapes cimport apply_format, has_format
+from pyth._core.storage cimport Storage
+from pyth._core.tensor cimport allocate_on, assign, device_of, read
+from pyth._core.writing cimport copy_paired, move_view
+
+from pyth._core import options
+from pyth._core.dtypes import ALL_DTYPES
+from pyth._core.namespace import public
+from pyth._core.options import contiguous_format, preserve_format
+from pyth._core.tensor import method
+
+
+cdef Tensor moved(
+    Tensor source, th_dtype dtype, th_device *device, memory_format, bint non_blocking, str op
+):
+    """A copy in new memory on any device."""
+    cdef th_view dst, src
+    read(source, &src)
+    check(th.th_view_check_extent(&src), op)
+    th.th_view_copy(&dst, &src)
+    dst.dtype = dtype
+    apply_format(&dst, preserve_format if memory_format is None else memory_format, op)
+    result = allocate_on(&dst, device, op)
+    move_view(&dst, &src, non_blocking, op)
+    result.dim_names = source.dim_names
+    return result
+
+
+cdef Tensor converted(Tensor source, th_dtype dtype, memory_format, str op):
+    """A copy in new memory on the same device."""
+    return moved(source, dtype, device_of(source), memory_format, False, op)
+
+
+cdef Tensor place(
+    Tensor source, th_dtype dtype, th_device *device, memory_format, bint non_blocking, str op
+):
+    """The tensor itself if it already has this type, device and format, otherwise a copy."""
+    cdef th_view view
+    if memory_format is None:
+        memory_format = preserve_format
+    read(source, &view)
+    if dtype == view.dtype and device == th.th_view_device(&view):
+        if memory_format is preserve_format or has_format(&view, memory_format, op):
+            return source
+    return moved(source, dtype, device, memory_format, non_blocking, op)
+
+
+cdef inline Tensor cast(Tensor source, th_dtype dtype, memory_format, str op):
+    return place(source, dtype, device_of(source), memory_format, False, op)
+
+
+@method
+def copy_(Tensor self not None, src: Operand, non_blocking: bool = False) -> Self:
+    """Copy `src` into this tensor, converting its type and broadcasting its shape.
+
+    The two may overlap: `src` is read as it was before the call. They may be on different devices,
+    and with `non_blocking` a copy between a GPU and pinned memory returns before it is done.
+    """
+    cdef th_view dst, source
+    cdef bint queued = non_blocking
+    if not isinstance(src, Tensor):
+        if is_array(src) and not is_numpy_scalar(src):
+            Tensor.__setitem__(self, Ellipsis, src)
+            return self
+        if PySequence_Check(src):
+            raise TypeError(f"copy_: expected a tensor or a number, got {type(src).__name__}")
+        assign(self, Ellipsis, src, "copy_")
+        return self
+    read(self, &dst)
+    read(src, &source)
+    move_view(&dst, &source, queued, "copy_")
+    return self
+
+
+@method
+def copy(Tensor self not None, Tensor src not None) -> Self:
+    """Copy by Torch7's rule: element counts must be equal, and shapes need not be.
+
+    Each side is taken in its own row-major order. The type is converted.
+    """
+    cdef th_view dst, source
+    read(self, &dst)
+    read(src, &source)
+    copy_paired(&dst, &source, "copy")
+    return self
+
+
+@public
+@method
+def clone(Tensor input not None, *, memory_format: memory_format = preserve_format) -> Tensor:
+    """Return a copy in new memory. By default its dimensions keep their order in memory."""
+    return converted(input, input.ref.dtype, memory_format, "clone")
+
+
+@method
+def contiguous(Tensor self not None, memory_format: memory_format = contiguous_format) -> Tensor:
+    """Return this tensor if it is contiguous in `memory_format`, otherwise a copy that is."""
+    if memory_format is preserve_format or memory_format is None:
+        raise ValueError(f"contiguous: {memory_format} names no order")
+    return cast(self, self.ref.dtype, memory_format, "contiguous")
+
+
+cdef dict name_targets(tuple target, dict given):
+    """Add the positional arguments of `to`, whose first says which of its forms is meant."""
+    names = ["dtype", "non_blocking", "copy"]
+    if isinstance(target[0], Tensor):
+        target = (target[0].device, target[0].dtype, *target[1:])
+        names.insert(0, "device")
+    elif target[0] is None or isinstance(target[0], (str, options.device)):
+        names.insert(0, "device")
+    if len(target) > len(names):
+        raise TypeError(f"to: expected at most {names}, got {target}")
+    for name, value in zip(names, target):
+        if given[name] is not None and given[name] is not False:
+            raise TypeError(f"to: got {name} twice, as {value!r} and {given[name]!r}")
+        given[name] = value
+    return given
+
+
+@method
+def to(
+    Tensor self not None,
+    *target: Any,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    layout: layout | None = None,
+    non_blocking: bool = False,
+    copy: bool = False,
+    memory_format: memory_format = preserve_format,
+) -> Tensor:
+    """Return this tensor with another element type, device or memory format.
+
+    Call it as `to(dtype)`, `to(device)`, `to(device, dtype)` or `to(other_tensor)`. If nothing
+    changes and `copy` is false, the result is this tensor itself. `non_blocking` is as in `copy_`.
+    A lone int is the code of a type, so a GPU's number needs `device=`.
+    """
+    if len(target) == 1 and dtype is None and is_dtype(target[0]):
+        dtype = target[0]
+    elif target:
+        given = dict(dtype=dtype, device=device, non_blocking=non_blocking, copy=copy)
+        given = name_targets(target, given)
+        dtype, device, copy = given["dtype"], given["device"], given["copy"]
+        non_blocking = given["non_blocking"]
+    cdef bint queued = non_blocking, copies = copy
+    if layout is not None and layout is not options.strided:
+        raise TypeError(f"to: expected the layout pyth.strided, got {layout!r}")
+    cdef th_dtype type_num = self.ref.dtype if dtype is None else as_dtype(dtype, "to")
+    cdef th_device *wanted = device_of(self) if device is None else as_device(device, "to")
+    if copies:
+        return moved(self, type_num, wanted, memory_format, queued, "to")
+    return place(self, type_num, wanted, memory_format, queued, "to")
+
+
+cdef inline bint is_dtype(value) noexcept:
+    return type(value) is ElementType
+
+
+@method
+def cpu(Tensor self not None, memory_format: memory_format = preserve_format) -> Tensor:
+    """Return this tensor if it is on the CPU and has `memory_format`, otherwise such a copy."""
+    return place(self, self.ref.dtype, NULL, memory_format, False, "cpu")
+
+
+@method
+def cuda(
+    Tensor self not None,
+    device: DeviceLike | None = None,
+    non_blocking: bool = False,
+    memory_format: memory_format = preserve_format,
+) -> Tensor:
+    """Return this tensor if it is on that GPU, otherwise a copy that is; see `to`.
+
+    With no `device`, any GPU will do, and a copy goes to the first.
+    """
+    cdef th_device *wanted = chosen_gpu(device, device_of(self), "cuda")
+    return place(self, self.ref.dtype, wanted, memory_format, non_blocking, "cuda")
+
+
+@method
+def type_as(Tensor self not None, Tensor other not None) -> Tensor:
+    """Return this tensor with the element type and device of `other`; see `to`."""
+    return place(self, other.ref.dtype, device_of(other), preserve_format, False, "type_as")
+
+
+@method
+def fill_(Tensor self not None, value: Tensor | Number) -> Self:
+    """Set every element to `value`. A number that does not fit raises OverflowError."""
+    if isinstance(value, Tensor) and value.ndim != 0:
+        raise ValueError(f"fill_: expected a number or a 0-dim tensor, got {value.shape}")
+    assign(self, Ellipsis, value, "fill_")
+    return self
+
+
+@method
+def zero_(Tensor self not None) -> Self:
+    """Set every element to zero."""
+    assign(self, Ellipsis, 0, "zero_")
+    return self
+
+
+@method
+def item(Tensor self not None) -> Any:
+    """Return the only element, as a Python number."""
+    cdef th_view view
+    read(self, &view)
+    return only_element(&view, "item")
+
+
+@method
+def tolist(Tensor self not None) -> Any:
+    """Return the elements as nested lists of Python numbers; a 0-dim tensor gives one number."""
+    cdef th_view view
+    read(self, &view)
+    return nested_lists(&view)
+
+
+cdef int install_as(type owner, str name, function, str doc) except -1:
+    function.__name__ = name
+    function.__qualname__ = f"{owner.__name__}.{name}"
+    function.__doc__ = doc
+    return install(owner, name, function)
+
+
+cdef int require_type(source, ElementType element) except -1:
+    if source.dtype is not element:
+        raise TypeError(f"copy{element._legacy_name}: expected {element}, got {source.dtype}")
+    return 0
+
+
+def install_typed_methods(ElementType element):
+    """Give tensors and storages `float()`, `copyFloat()` and the like for one element type."""
+    cdef str cast_name = element._legacy_name.lower(), copy_name = f"copy{element._legacy_name}"
+
+    def cast_tensor(
+        Tensor self not None, *, memory_format: memory_format = preserve_format
+    ) -> Tensor:
+        return cast(self, element.type_num, memory_format, cast_name)
+
+    def cast_storage(Storage self not None) -> Storage:
+        return self.to(element)
+
+    def copy_tensor(Tensor self not None, Tensor src not None) -> Self:
+        require_type(src, element)
+        return copy(self, src)
+
+    def copy_storage(Storage self not None, Storage src not None) -> Self:
+        require_type(src, element)
+        return self.copy_(src)
+
+    cast_doc = f"Return the values as {element._name}, without a copy if they are that already."
+    copy_doc = f"Copy as `copy` does, from a source that must be {element._name}."
+    install_as(Tensor, cast_name, cast_tensor, cast_doc)
+    install_as(Storage, cast_name, cast_storage, cast_doc)
+    install_as(Tensor, copy_name, copy_tensor, copy_doc)
+    install_as(Storage, copy_name, copy_storage, copy_doc)
+
+
+def copy_any_storage(Storage self not None, Storage src not None) -> Self:
+    return self.copy_(src)
+
+
+install_as(Storage, "copy", copy_any_storage, "Copy and convert a storage of the same size.")
+for element_type in ALL_DTYPES:
+    install_typed_methods(element_type)

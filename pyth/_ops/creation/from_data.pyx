@@ -1,0 +1,331 @@
+"""Tensors and storages from Python data: numbers, nested sequences and arrays."""
+
+cimport cython
+from cpython.buffer cimport PyObject_CheckBuffer
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.sequence cimport PySequence_Check
+
+from pyth._core cimport engine as th
+from pyth._interop.buffers cimport is_ndarray, read_buffer, share_if_possible
+from pyth._ops.copy.copy cimport converted, moved
+from pyth._core.dtypes cimport as_dtype, default_dtype, dtype_object
+from pyth._core.elements cimport (
+    only_element, overflow_error, plain_number, store_element, store_if_fits, dtype_of_number
+)
+from pyth._core.engine cimport th_dtype, th_view
+from pyth._interop.foreign_arrays cimport finish_reading, refuse_requires_grad, unwrap, unwrap_to_read
+from pyth._core.tensor_options cimport parse_options
+from pyth._core.runtime cimport as_device, check
+from pyth._core.shapes cimport sizes_of
+from pyth._core.storage cimport Storage, read_storage, set_storage_builder
+from pyth._core.tensor cimport (
+    Tensor, allocate, device_of, is_tracked, read, set_tensor_builder, wrap
+)
+from pyth._core.writing cimport move_view
+
+from _collections_abc import Mapping
+
+from pyth._core.namespace import NAMES, public
+from pyth._core.options import contiguous_format, preserve_format
+from pyth._core.tensor_options import factory
+
+cdef int INFERRED = -1
+# The name under which an assigned value is read. Unlike a constructor, that may not drop gradients.
+cdef str ASSIGNMENT = "index"
+
+
+cdef inline bint is_number(item) noexcept:
+    return type(item) is float or type(item) is int or type(item) is bool
+
+
+cdef inline bint is_plain_sequence(item) noexcept:
+    return type(item) is list or type(item) is tuple
+
+
+cdef inline bint is_buffer(item) noexcept:
+    return PyObject_CheckBuffer(item) and not isinstance(item, str)
+
+
+cdef inline bint is_sequence(item) except -1:
+    """A mapping has `[]` too, but goes by key."""
+    return PySequence_Check(item) and not isinstance(item, (str, Mapping))
+
+
+cdef inline bint is_nested(entry) noexcept:
+    """For what `Gatherer.entry` gave."""
+    return is_plain_sequence(entry) or not (is_number(entry) or isinstance(entry, Tensor))
+
+
+cdef Tensor as_scalar(Tensor tensor, str op):
+    """As in PyTorch, a tensor inside a list stands for its one element."""
+    cdef th_view view
+    read(tensor, &view)
+    if th.th_view_count(&view) != 1:
+        raise ValueError(f"{op}: a tensor in a list needs one element, got size {sizes_of(&view)}")
+    view.rank = 0
+    return wrap(&view, op)
+
+
+@cython.final
+@cython.no_gc
+cdef class Gatherer:
+    """Copies nested data into a new tensor, in one pass when the first leaf's type holds for all.
+
+    The result is allocated before the walk, so data that claims an absurd size fails at once.
+    """
+
+    cdef th_view *view  # the result
+    cdef int wanted  # its type_num, or INFERRED
+    cdef th_dtype needed  # when inferring, the type that holds every leaf so far
+    cdef object overflow  # when inferring, a number that only a later leaf's type could hold
+    cdef str op
+
+    cdef inline object entry(self, item):
+        """A sequence, a Python number, or a tensor for anything that carries its own type."""
+        return item if is_plain_sequence(item) or is_number(item) else self.other_entry(item)
+
+    cdef object other_entry(self, item):
+        if isinstance(item, Tensor):
+            if self.op is ASSIGNMENT and is_tracked(item) and NAMES["is_grad_enabled"]():
+                raise TypeError("index: a list would lose its tensors' gradients; stack() them")
+            return as_scalar(item, self.op)
+        if self.op is ASSIGNMENT:
+            refuse_requires_grad(item, self.op)
+        given, item = item, unwrap(item, self.op, self.wanted)
+        if isinstance(item, Tensor):
+            is_scalar = hasattr(given, "requires_grad") and item.numel() == 1  # a tensor, too
+            return as_scalar(item, self.op) if is_scalar else item
+        if is_number(item):
+            return item
+        if is_buffer(item):
+            return read_buffer(item, self.wanted, self.op)
+        return item if is_sequence(item) else plain_number(item, self.op)
+
+    cdef int measure(self, data) except -1:
+        """Take the shape and a first type from the first entry at each depth."""
+        cdef th_view *view = self.view
+        cdef th_view inner
+        cdef int d
+        view.rank = 0
+        self.needed = default_dtype()
+        data = self.entry(data)
+        while is_nested(data):
+            if view.rank == th.TH_MAX_RANK:
+                raise ValueError(
+                    f"{self.op}: the data contains itself, or nests over {view.rank} deep"
+                )
+            view.dim[view.rank].size = len(data)
+            view.rank += 1
+            if view.dim[view.rank - 1].size == 0:
+                return 0
+            data = self.entry(data[0])
+
+        if is_number(data):
+            self.needed = dtype_of_number(data)
+            return 0
+        read(data, &inner)
+        check(th.th_check_rank(view.rank + inner.rank), self.op)
+        for d in range(inner.rank):
+            view.dim[view.rank + d].size = inner.dim[d].size
+        view.rank += inner.rank
+        self.needed = inner.dtype
+        return 0
+
+    cdef int refuse_ragged(self, int depth, found) except -1:
+        expected = sizes_of(self.view)[depth:]
+        raise ValueError(
+            f"{self.op}: the data is ragged: at depth {depth}, "
+            f"expected {f'size {expected}' if expected else 'a number'} but found {found}"
+        )
+
+    cdef int gather(self, data, int depth, Py_ssize_t offset) except -1:
+        data = self.entry(data)
+        if not is_nested(data):
+            return self.put(data, depth, offset)
+        cdef Py_ssize_t i, length = len(data)
+        if depth == self.view.rank or length != self.view.dim[depth].size:
+            self.refuse_ragged(depth, f"a sequence of {length}")
+        PyErr_CheckSignals()
+        cdef long stride = self.view.dim[depth].stride
+        for i in range(length):
+            item = data[i]
+            if is_number(item) and depth + 1 == self.view.rank:
+                self.put_number(item, offset + i)
+            else:
+                self.gather(item, depth + 1, offset + i * stride)
+        return 0
+
+    cdef inline int put_number(self, number, Py_ssize_t offset) except -1:
+        cdef th_dtype dtype = self.view.dtype
+        cdef char *cell = self.view.storage.data + offset * th.th_item_size(dtype)
+        if self.wanted != INFERRED:
+            return store_element(dtype, cell, number, self.op)
+        if dtype_of_number(number) != self.needed:
+            self.needed = th.th_promote(self.needed, dtype_of_number(number))
+        if self.needed == dtype and not store_if_fits(dtype, cell, number) and self.overflow is None:
+            self.overflow = number
+        return 0
+
+    cdef int put(self, leaf, int depth, Py_ssize_t offset) except -1:
+        if not is_number(leaf):
+            return self.put_tensor(leaf, depth, offset)
+        if depth != self.view.rank:
+            self.refuse_ragged(depth, "a number")
+        return self.put_number(leaf, offset)
+
+    cdef int put_tensor(self, Tensor leaf, int depth, Py_ssize_t offset) except -1:
+        cdef th_view src, dst
+        th.th_view_copy(&dst, self.view)
+        for _ in range(depth):
+            th.th_view_select(&dst, 0, 0)
+        dst.offset = offset
+        read(leaf, &src)
+        if not th.th_view_same_shape(&src, &dst):
+            self.refuse_ragged(depth, f"size {sizes_of(&src)}")
+        self.needed = th.th_promote(self.needed, src.dtype)
+        if src.rank == 0 and self.wanted != INFERRED:
+            return self.put_number(only_element(&src, self.op), offset)
+        return move_view(&dst, &src, False, self.op)
+
+
+cdef Tensor gathered(data, int wanted, str op):
+    cdef th_view view
+    cdef Gatherer gatherer = Gatherer.__new__(Gatherer)
+    gatherer.view, gatherer.wanted, gatherer.op = &view, wanted, op
+    gatherer.measure(data)
+    check(th.th_view_pack(&view), op)
+    while True:
+        view.dtype = gatherer.needed if wanted == INFERRED else <th_dtype>wanted
+        result = gatherer.overflow = None
+        result = allocate(&view, op)
+        gatherer.gather(data, 0, 0)
+        if wanted != INFERRED or gatherer.needed == view.dtype:
+            break
+    if gatherer.overflow is not None:
+        raise overflow_error(view.dtype, gatherer.overflow, op)
+    return result
+
+
+cdef Tensor copied(data, int wanted, memory_format, str op):
+    """`data` has been unwrapped, here and below."""
+    cdef Tensor source
+    if isinstance(data, Tensor):
+        source = data
+    elif is_buffer(data):
+        source = read_buffer(data, wanted, op)
+    else:
+        return gathered(data, wanted, op)
+    cdef th_dtype dtype = source.ref.dtype if wanted == INFERRED else <th_dtype>wanted
+    return converted(source, dtype, memory_format, op)
+
+
+cdef Tensor copied_to(th.th_device *device, data, int wanted, str op):
+    cdef Tensor source = data if isinstance(data, Tensor) else shared(data, INFERRED, op)
+    if source is None:
+        source = copied(data, wanted, preserve_format, op)
+        if device == NULL:
+            return source
+    cdef th_dtype dtype = source.ref.dtype if wanted == INFERRED else <th_dtype>wanted
+    return moved(source, dtype, device, preserve_format, False, op)
+
+
+cdef inline int wanted_dtype(dtype, str op) except -2:
+    return INFERRED if dtype is None else <int>as_dtype(dtype, op)
+
+
+@factory("names")
+def tensor(data: Any, *, dtype: DTypeLike | None = None, **options: Any) -> Tensor:
+    """Return a new tensor that holds a copy of `data`.
+
+    `data` is a number, nested sequences, a tensor, a buffer, or any library's array. Without a
+    `dtype`, bools give bool, ints int64 and floats float32, and arrays keep their own type.
+    """
+    cdef th_view view
+    cdef int wanted = wanted_dtype(dtype, "tensor")
+    source = data if type(data) is list else unwrap(data, "tensor", wanted)
+    if not options:
+        result = copied(source, wanted, preserve_format, "tensor")
+        if source is not data:
+            finish_reading(data, source, "tensor")
+        return result
+    how = parse_options("tensor", dict(options, dtype=dtype))
+    if isinstance(source, Tensor):
+        how.follow(source)
+    result = copied_to(how.device, source, how.wanted, "tensor")
+    finish_reading(data, source, "tensor")
+    read(result, &view)
+    names = how.checked_labels(&view)
+    return how.label(result.pin_memory() if how.pin_memory else result, names)
+
+
+cdef Tensor shared(data, int wanted, str op):
+    """A tensor on the memory of a tensor or NumPy array of the wanted type, or else None."""
+    cdef Tensor found = None
+    if isinstance(data, Tensor):
+        found = data
+    elif is_ndarray(data):
+        found = share_if_possible(data, op)
+    if found is not None and wanted in (INFERRED, found.ref.dtype):
+        return found
+    return None
+
+
+@public
+def as_tensor(
+    data: Any, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Tensor:
+    """Like `pyth.tensor`, but a tensor or any library's array is shared if it can be.
+
+    Sharing a read-only array gives a read-only tensor.
+    """
+    op = "as_tensor"
+    cdef int wanted = wanted_dtype(dtype, op)
+    cdef th.th_device *place = NULL if device is None else as_device(device, op)
+    source = unwrap(data, op, wanted)
+    found = shared(source, wanted, op)
+    if found is not None and (device is None or device_of(found) == place):
+        return found
+    if device is None:
+        found = copied(source, wanted, preserve_format, op)
+    else:
+        found = copied_to(place, source, wanted, op)
+    finish_reading(data, source, op)
+    return found
+
+
+def build_tensor(data, dtype, bint is_assigned=False):
+    """For the tensor classes' constructors, and assignment. Nothing else refers to the result."""
+    cdef th_dtype type_num = as_dtype(dtype, "Tensor")
+    cdef th_view view
+    op = ASSIGNMENT if is_assigned else f"{dtype._legacy_name}Tensor"
+    if is_assigned and type(data) is not list:
+        refuse_requires_grad(data, op)
+    if isinstance(data, Storage):
+        read_storage(data, &view)
+    elif isinstance(data, Tensor):
+        read(data, &view)
+    else:
+        data = unwrap_to_read(data, op, type_num)
+        if not PySequence_Check(data) and not PyObject_CheckBuffer(data):
+            raise TypeError(f"{op}: needs sizes, a sequence, a storage or an array: {data!r:.80}")
+        found = shared(data, type_num, op)
+        return copied(data, type_num, contiguous_format, op) if found is None else found
+    if view.dtype != type_num:
+        raise TypeError(f"{op}: cannot share {dtype_object(view.dtype)} memory; convert it with to()")
+    return wrap(&view, op)
+
+
+def build_storage(data, dtype):
+    op = f"{dtype._legacy_name}Storage"
+    cdef th_dtype type_num = as_dtype(dtype, op)
+    data = unwrap_to_read(data, op, type_num)
+    if not PySequence_Check(data) and not PyObject_CheckBuffer(data):
+        raise TypeError(f"{op}: expected a size, a sequence or an array, got {data!r:.80}")
+    values = copied(data, type_num, contiguous_format, op)
+    if values.ndim != 1:
+        raise ValueError(f"{op}: expected flat data, got size {tuple(values.shape)}")
+    return values.storage()
+
+
+set_tensor_builder(build_tensor)
+set_storage_builder(build_storage)

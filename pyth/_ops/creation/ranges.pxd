@@ -1,0 +1,37 @@
+from pyth._core.engine cimport th_dtype, th_plan, th_status, th_view
+from pyth._core.tensor_options cimport TensorOptions
+from pyth._core.tensor cimport Tensor
+
+
+cdef extern from "ops/factories/sequence.h" nogil:
+    ctypedef enum th_formula:
+        TH_WHOLE_STEPS
+        TH_STEPS
+        TH_SPACED
+        TH_POWERS
+        TH_FREQUENCIES
+        TH_TRIANGLE
+        TH_COSINES
+        TH_KAISER
+
+    ctypedef struct th_sequence:
+        th_formula formula
+        long count
+        long whole_start, whole_step
+        double a, b, c, period
+
+    ctypedef struct th_triangle:
+        long rows, columns, offset
+        bint upper
+
+    th_status th_plan_sequence(th_plan *plan, const th_view *dst, th_sequence *sequence)
+    th_status th_plan_triangle(th_plan *plan, const th_view *dst, th_triangle *triangle)
+
+
+cdef inline th_sequence sequence_of(
+    th_formula formula, long count, double a, double b, double c
+) noexcept:
+    return th_sequence(formula, count, 0, 0, a, b, c, 0)
+
+
+cdef Tensor generate(TensorOptions how, th_dtype dtype, th_sequence sequence)

@@ -1,0 +1,335 @@
+"""Advanced indexing: keys that hold lists, arrays, index tensors or masks."""
+
+from cpython.buffer cimport PyObject_CheckBuffer
+from cpython.exc cimport PyErr_WarnEx
+from cpython.sequence cimport PySequence_Check
+
+from pyth._core cimport engine as th
+from pyth._interop.buffers cimport is_ndarray, read_buffer
+from pyth._ops.copy.copy cimport converted
+from pyth._core.dtypes cimport dtype_object
+from pyth._core.elements cimport is_array, only_element, plain_number, store_element
+from pyth._interop.foreign_arrays cimport array_argument, refuse_requires_grad, tensor_argument, unwrap_to_read
+from pyth._core.basic_indexing cimport apply_key, is_plain_key, plain_item
+from pyth._core.runtime cimport check, run
+from pyth._core.tensor cimport Tensor, allocate, assign, read, set_key_handlers, wrap
+
+from pyth._ops.creation.from_data import tensor as tensor_of
+from pyth._core.namespace import public
+from pyth._core.tensor import method
+
+
+cdef extern from "ops/index/fast_paths.h" nogil:
+    ctypedef struct th_few_picks:
+        pass
+
+    bint th_list_few(th_few_picks *, th_view *result, const th_view *whole, const th_view *index)
+    void th_take_few(const th_view *result, const th_view *whole, const th_few_picks *)
+
+cdef object EVERYTHING = slice(None)
+# PyTorch reads a list as a whole key only if it is shorter than this.
+cdef Py_ssize_t LONG_LIST = 32
+
+
+cdef inline bint is_mask(Tensor index) noexcept:
+    return index.ref.dtype == th.TH_Bool or index.ref.dtype == th.TH_Byte
+
+
+cdef inline bint is_sequence(item) noexcept:
+    return PySequence_Check(item) and not isinstance(item, (str, bytes))
+
+
+cdef Tensor index_from_array(array):
+    if array.dtype.kind not in "biu" and array.size:
+        raise IndexError(f"index: an array must hold integers or bools, got {array.dtype}")
+    if array.dtype.kind == "u" and array.itemsize == 8 and array.size and int(array.max()) >> 63:
+        raise IndexError(f"index: {array.max()} is out of range")
+    return read_buffer(array, th.TH_Long, "index")
+
+
+cdef Tensor index_from_data(data):
+    cdef Tensor index
+    if is_ndarray(data):
+        index = index_from_array(data)
+    elif type(data) is bool or is_sequence(data) or PyObject_CheckBuffer(data):
+        try:
+            index = tensor_of(data)
+        except (OverflowError, TypeError) as error:
+            raise IndexError(f"index: expected 64-bit ints or bools ({error})") from None
+    else:
+        index = None
+    # An empty list has no type of its own.
+    if index is not None and th.th_is_floating(index.ref.dtype):
+        index = None if index.numel() else index.long()
+    if index is None:
+        raise IndexError(
+            f"index: expected ints, slices, ..., None, or ints or bools in bulk, got {data!r:.80}"
+        )
+    return index
+
+
+cdef int check_foreign_mask(Tensor index, str op) except -1:
+    """uint8 is a mask to PyTorch and positions to NumPy. Above 1, the second is likely meant."""
+    if index.ref.dtype == th.TH_Byte and index.numel() and index.max().item() > 1:
+        raise IndexError(
+            f"{op}: uint8 is read as a mask, but this holds {index.max().item()}; "
+            "convert it to int64 for positions, or to bool for a mask"
+        )
+    return 0
+
+
+cdef object read_item(item):
+    """A plain item, or a tensor of positions or flags."""
+    cdef th_view view
+    if is_plain_key(item) and type(item) is not tuple:
+        return item
+    if not isinstance(item, Tensor):
+        item = unwrap_to_read(item, "index")
+        if not isinstance(item, Tensor):
+            if not is_ndarray(item):
+                item = plain_item(item)
+                if type(item) is not tuple and is_plain_key(item):
+                    return item
+            item = index_from_data(item)
+        check_foreign_mask(item, "index")
+    read(item, &view)
+    if th.th_is_floating(view.dtype):
+        raise IndexError(f"index: a tensor must hold integers or bools, got {dtype_object(view.dtype)}")
+    return only_element(&view, "index") if view.rank == 0 and not is_mask(item) else item
+
+
+cdef inline bint has_dimensions(item) except -1:
+    if type(item) is int or type(item) is bool:
+        return False
+    return is_sequence(item) or (is_array(item) and getattr(item, "ndim", 1) != 0)
+
+
+cdef bint stands_for_tuple(key) except -1:
+    if type(key) is not list or len(<list>key) >= LONG_LIST:
+        return False
+    for item in <list>key:
+        if item is None or item is Ellipsis or type(item) is slice or has_dimensions(item):
+            PyErr_WarnEx(
+                UserWarning,
+                b"index: this list is read as a tuple, an item for each dimension. "
+                b"Write t[tuple(key)] for that, or t[key, ...] for one index",
+                1,
+            )
+            return True
+    return False
+
+
+cdef tuple read_key(key):
+    """The items of a key, after which using it runs no Python code."""
+    if isinstance(key, tuple) or stands_for_tuple(key):
+        return tuple([read_item(item) for item in tuple(key)])
+    return (read_item(key),)
+
+
+cdef int dims_covered(item) except -1:
+    cdef th_view view
+    if not isinstance(item, Tensor):
+        return item is not None and item is not Ellipsis
+    read(item, &view)
+    return view.rank if is_mask(item) else 1
+
+
+cdef tuple basic_part(tuple items):
+    """The key that applies all but the tensors, and leaves whole the dimensions that they cover."""
+    cdef list basic = []
+    for item in items:
+        basic += [EVERYTHING] * dims_covered(item) if isinstance(item, Tensor) else [item]
+    return tuple(basic)
+
+
+cdef inline th_index key_index(Tensor index, int dim, int shown_dim) noexcept:
+    cdef th_index_kind kind = TH_MASK if is_mask(index) else TH_POSITIONS
+    return th_index(kind, TH_FROM_EITHER_END, NULL, index.ref, dim, shown_dim)
+
+
+cdef int select(
+    th_selection *selection, th_view *view, tuple items, tuple basic, th_purpose purpose
+) except -1:
+    """Apply a key's basic part to a view, and then select from it by the key's tensors."""
+    cdef th_index indices[th.TH_MAX_RANK]
+    cdef int count = 0, dim = 0, shown_dim = 0, width, skipped = view.rank
+    apply_key(view, basic)
+    for item in basic:
+        skipped -= dims_covered(item)
+    for item in items:
+        width = skipped if item is Ellipsis else dims_covered(item)
+        if isinstance(item, Tensor):
+            if count == th.TH_MAX_RANK:
+                raise IndexError(f"index: a key holds at most {count} index tensors and masks")
+            indices[count] = key_index(item, dim, shown_dim)
+            count += 1
+        dim += 1 if item is None else 0 if type(item) is int else width
+        shown_dim += width
+    if skipped < 0 or dim > view.rank:
+        raise IndexError("index: a mask changed its shape while the key was read")
+    return check(th_select(selection, view, indices, count, purpose), "index")
+
+
+def read_advanced(Tensor tensor not None, key):
+    cdef th_view view, dst, index
+    cdef th_selection selection
+    cdef th_plan plan
+    cdef th_pick_job job
+    cdef th_few_picks few
+    if isinstance(key, Tensor):
+        read(key, &index)
+        read(tensor, &view)
+        if th_list_few(&few, &dst, &view, &index):
+            result = allocate(&dst, "index")
+            th_take_few(&dst, &view, &few)
+            return result
+
+    cdef tuple items = read_key(key)
+    if is_plain_key(items):
+        read(tensor, &view)
+        apply_key(&view, items)
+        return wrap(&view, "index")
+
+    basic = basic_part(items)
+    read(tensor, &view)
+    select(&selection, &view, items, basic, TH_FOR_NEW_RESULT)
+    try:
+        th.th_view_copy(&dst, &selection.shape)
+        check(th.th_view_pack_in_order(&dst), "index")
+        if th.th_view_is_contiguous(&dst):  # a dimension of size 1 may still have a stride of 0
+            check(th.th_view_pack(&dst), "index")
+        result = allocate(&dst, "index")
+        run(th_plan_take(&plan, &job, &dst, &selection), &plan, "index")
+        check(selection.verdict, "index")
+    finally:
+        th_selection_free(&selection)
+    return result
+
+
+cdef int put(th_selection *selection, th_view *src, bint accumulate, str op) except -1:
+    """Write to a selection, and free it."""
+    cdef th_plan plan
+    cdef th_pick_job job
+    cdef th_update_kind kind = TH_UPDATE_ADD if accumulate else TH_UPDATE_REPLACE
+    cdef th_update update = th_update_of(kind, src.dtype)
+    try:
+        while src.rank > selection.shape.rank and src.dim[0].size == 1:
+            th.th_view_select(src, 0, 0)
+        return run(th_plan_put(&plan, &job, selection, src, update), &plan, op)
+    finally:
+        th_selection_free(selection)
+
+
+def write_advanced(Tensor tensor not None, key, value, bint accumulate=False):
+    """`accumulate` is for a tensor of zeros: a key with no index tensor assigns all the same."""
+    cdef th_view view, src
+    cdef th_selection selection
+    cdef th.th_element element
+    cdef th_storage number = th_storage_over(&element, 1)
+    cdef tuple items = read_key(key)
+    if is_plain_key(items):
+        assign(tensor, items, value, "index")
+        return
+
+    if not isinstance(value, Tensor):
+        th.th_view_init(&src, tensor.ref.dtype, &number)
+        store_element(src.dtype, &element, value, "index")
+    basic = basic_part(items)
+    if isinstance(value, Tensor):
+        read(value, &src)
+    read(tensor, &view)
+    select(&selection, &view, items, basic, TH_FOR_WRITING)
+    put(&selection, &src, accumulate, "index")
+
+
+cdef int check_same_type(Tensor tensor, other, str name, str op) except -1:
+    if not isinstance(other, Tensor):
+        raise TypeError(f"{op}: {name} must be a tensor, got {type(other).__name__}")
+    if (<Tensor>other).ref.dtype != tensor.ref.dtype:
+        raise TypeError(f"{op}: the tensor is {tensor.dtype}, but {name} is {other.dtype}")
+    return 0
+
+
+cdef object fill_value(value, str op):
+    """The plain number that a number or a 0-dim tensor stands for."""
+    if type(value) is float or type(value) is int:
+        return value
+    if not isinstance(value, Tensor):
+        refuse_requires_grad(value, op)
+    elif value.ndim != 0:
+        raise ValueError(f"{op}: value must be a number or 0-dim, got size {tuple(value.shape)}")
+    return plain_number(value, op)
+
+
+cdef object listed_index(item, str op):
+    if item is None or isinstance(item, Tensor):
+        return item
+    index = array_argument(item, "an index", op)
+    check_foreign_mask(index, op)
+    return index
+
+
+cdef Tensor put_by_indices(Tensor target, indices, source, bint accumulate, bint copy, str op):
+    cdef th_view view, src
+    cdef th_selection selection
+    cdef th_index listed[th.TH_MAX_RANK]
+    cdef int count = 0, dim = 0
+    if not isinstance(indices, (tuple, list)):
+        raise TypeError(f"{op}: indices must be a tuple of tensors, got {type(indices).__name__}")
+    cdef tuple items = tuple(indices)
+    for item in items:
+        if item is not None and not isinstance(item, Tensor):
+            items = tuple([listed_index(entry, op) for entry in items])
+            break
+    cdef Tensor values = tensor_argument(source, "values", op)
+    check_same_type(target, values, "values", op)
+    if copy:
+        target = converted(target, target.ref.dtype, None, op)
+    read(target, &view)
+    for item in items:
+        if dim > view.rank or count == th.TH_MAX_RANK:
+            raise IndexError(f"{op}: too many indices for {view.rank} dimensions")
+        if item is None:
+            dim += 1
+            continue
+        if th.th_is_floating((<Tensor>item).ref.dtype):
+            raise IndexError(f"{op}: an index must hold integers or bools, got {item.dtype}")
+        listed[count] = key_index(item, dim, dim)
+        count += 1
+        dim += dims_covered(item)
+    if count == 0 or dim > view.rank:
+        raise IndexError(f"{op}: {count} index tensors cover {dim} of {view.rank} dimensions")
+    read(values, &src)
+    check(th_select(&selection, &view, listed, count, TH_FOR_WRITING), op)
+    put(&selection, &src, accumulate, op)
+    return target
+
+
+@public
+@method
+def index_put_(
+    Tensor input not None,
+    indices: Sequence[TensorLike | None],
+    values: TensorLike,
+    accumulate: bool = False,
+) -> Tensor:
+    """Do `input[indices] = values`, where None stands for a whole dimension.
+
+    With `accumulate` the values are added, in order, and so repeated positions add up.
+    """
+    return put_by_indices(input, indices, values, accumulate, False, "index_put_")
+
+
+@public
+@method
+def index_put(
+    Tensor input not None,
+    indices: Sequence[TensorLike | None],
+    values: TensorLike,
+    accumulate: bool = False,
+) -> Tensor:
+    """Return a copy to which `index_put_` has been applied."""
+    return put_by_indices(input, indices, values, accumulate, True, "index_put")
+
+
+set_key_handlers(read_advanced, write_advanced)

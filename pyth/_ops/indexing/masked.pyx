@@ -1,0 +1,271 @@
+"""Operations on the elements that a mask marks, or that lie in a triangle or on a diagonal."""
+
+from libc.limits cimport LONG_MAX
+
+from pyth._core cimport engine as th
+from pyth._ops.copy.copy cimport converted
+from pyth._core.elements cimport load_element, store_element
+from pyth._core.engine cimport th_status, th_view
+from pyth._interop.foreign_arrays cimport tensor_argument
+from pyth._core.operands cimport Released, write_out, destination, acquire_gil, release_gil, HOST_ONLY
+from pyth._ops.indexing.advanced cimport check_same_type, fill_value
+from pyth._core.runtime cimport check
+from pyth._core.shapes cimport as_long, sizes_of
+from pyth._core.tensor cimport Tensor, allocate_on, check_on, device_of, read, wrap
+from pyth._core.writing cimport copy_view
+
+from pyth._core.namespace import NAMES, public
+from pyth._core.options import contiguous_format
+from pyth._core.tensor import method
+
+
+cdef extern from "ops/index/masked.h" nogil:
+    th_status th_masked_select(th_view *result, const th_view *src, const th_view *mask)
+    th_status th_nonzero(th_view *result, const th_view *mask)
+    ctypedef enum th_flag_rule:
+        TH_ANY_FLAGS
+    th_status th_masked_fill(const th_view *dst, const th_view *mask, void *value, th_flag_rule)
+    th_status th_masked_scatter(const th_view *dst, const th_view *mask, th_view *src, th_flag_rule)
+
+
+cdef extern from "ops/index/triangle.h" nogil:
+    th_status th_keep_triangle(const th_view *dst, const th_view *src, long diagonal, bint upper)
+
+
+cdef inline Tensor as_mask(mask, str op):
+    return tensor_argument(mask, "the mask", op)
+
+
+cdef int read_mask(Tensor mask, th_view *flags, str op) except -1:
+    read(mask, flags)
+    if flags.dtype != th.TH_Bool:
+        raise TypeError(f"{op}: the mask must be {NAMES['bool']}, got {mask.dtype}")
+    return 0
+
+
+cdef int read_broadcast(Tensor input, th_view *view, const th_view *flags, str op) except -1:
+    """Describe a tensor, expanded to the shape that it shares with a mask."""
+    cdef th_view shape
+    read(input, view)
+    th.th_view_copy(&shape, view)
+    check(th.th_shape_broadcast(&shape, flags), op)
+    return check(th.th_view_expand(view, &shape), op)
+
+
+cdef Tensor broadcast_copy(Tensor input, Tensor mask, str op):
+    cdef th_view flags, src, dst
+    read_mask(mask, &flags, op)
+    read_broadcast(input, &src, &flags, op)
+    th.th_view_copy(&dst, &src)
+    check(th.th_view_pack(&dst), op)
+    result = allocate_on(&dst, device_of(input), op)
+    copy_view(&dst, &src, op)
+    return result
+
+
+cdef Tensor adopt(const th_view *view, str op):
+    """A tensor that takes over the reference to a new storage."""
+    try:
+        return wrap(view, op)
+    finally:
+        th.th_storage_release(view.storage)
+
+
+@public
+@method
+def masked_select(
+    Tensor input not None, mask: TensorLike, *, out: Tensor | None = None
+) -> Tensor:
+    """Return a vector of the elements where `mask` is true, in row-major order. Both broadcast."""
+    cdef th_view flags, src, dst
+    cdef Released gil
+    cdef Tensor marks = as_mask(mask, "masked_select")
+    if out is not None:
+        check_same_type(input, out, "out", "masked_select")
+    read_mask(marks, &flags, "masked_select")
+    read_broadcast(input, &src, &flags, "masked_select")
+    release_gil(&gil, th.th_view_count(&src), "masked_select", HOST_ONLY, &src, &flags)
+    acquire_gil(&gil, th_masked_select(&dst, &src, &flags), "masked_select")
+    return write_out(adopt(&dst, "masked_select"), out, "masked_select")
+
+
+cdef Tensor fill_marked(Tensor target, Tensor mask, number, str op):
+    cdef th_view flags, dst
+    cdef th.th_element value
+    cdef Released gil
+    store_element(target.ref.dtype, &value, number, op)
+    read_mask(mask, &flags, op)
+    read(target, &dst)
+    check_on(mask, device_of(target), op)
+    check(th.th_view_check_extent(&dst), op)
+    check(th.th_check_distinct_cells(&dst), op)
+    if device_of(target) != NULL:
+        check(th.th_view_expand(&flags, &dst), op)
+        number = load_element(dst.dtype, &value)
+        return NAMES["where"](mask.expand_as(target), number, target, out=target)
+    release_gil(&gil, th.th_view_count(&dst), op, HOST_ONLY, &dst, &flags)
+    acquire_gil(&gil, th_masked_fill(&dst, &flags, &value, TH_ANY_FLAGS), op)
+    return target
+
+
+@method
+def masked_fill_(Tensor self not None, mask: TensorLike, value: Number) -> Tensor:
+    """Write a number wherever `mask`, which broadcasts, is true."""
+    cdef Tensor marks = as_mask(mask, "masked_fill_")
+    return fill_marked(self, marks, fill_value(value, "masked_fill_"), "masked_fill_")
+
+
+@public
+@method
+def masked_fill(Tensor input not None, mask: TensorLike, value: Number) -> Tensor:
+    """Return a copy with a number wherever `mask` is true. Both tensors broadcast."""
+    number = fill_value(value, "masked_fill")
+    cdef Tensor marks = as_mask(mask, "masked_fill")
+    return fill_marked(broadcast_copy(input, marks, "masked_fill"), marks, number, "masked_fill")
+
+
+cdef Tensor scatter_marked(Tensor target, Tensor mask, Tensor source, str op):
+    cdef th_view flags, dst, src
+    cdef Released gil
+    check_same_type(target, source, "the source", op)
+    read_mask(mask, &flags, op)
+    read(target, &dst)
+    read(source, &src)
+    release_gil(&gil, th.th_view_count(&dst), op, HOST_ONLY, &dst, &flags, &src)
+    acquire_gil(&gil, th_masked_scatter(&dst, &flags, &src, TH_ANY_FLAGS), op)
+    return target
+
+
+@method
+def masked_scatter_(Tensor self not None, mask: TensorLike, source: TensorLike) -> Tensor:
+    """Write the first elements of `source`, in row-major order, wherever `mask` is true."""
+    op = "masked_scatter_"
+    return scatter_marked(self, as_mask(mask, op), tensor_argument(source, "the source", op), op)
+
+
+@public
+@method
+def masked_scatter(Tensor input not None, mask: TensorLike, source: TensorLike) -> Tensor:
+    """Return a copy, broadcast with `mask`, to which `Tensor.masked_scatter_` has been applied."""
+    op = "masked_scatter"
+    marks, values = as_mask(mask, op), tensor_argument(source, "the source", op)
+    return scatter_marked(broadcast_copy(input, marks, op), marks, values, op)
+
+
+@public
+@method
+def nonzero(Tensor input not None, *, as_tuple: bool = False, out: Tensor | None = None) -> Any:
+    """Return a row of int64 coordinates for each element that is not zero, in row-major order.
+
+    With `as_tuple`, return a vector for each dimension instead, which together index the elements.
+    """
+    cdef th_view src, dst
+    cdef Released gil
+    cdef bint by_dimension = as_tuple
+    if out is not None:
+        if by_dimension or not isinstance(out, Tensor) or (<Tensor>out).ref.dtype != th.TH_Long:
+            raise TypeError(f"nonzero: out must be an int64 tensor, without as_tuple: {out!r:.80}")
+    read(input, &src)
+    if by_dimension and src.rank == 0:
+        check(th.th_view_unsqueeze(&src, 0), "nonzero")
+    release_gil(&gil, th.th_view_count(&src), "nonzero", HOST_ONLY, &src)
+    acquire_gil(&gil, th_nonzero(&dst, &src), "nonzero")
+    result = adopt(&dst, "nonzero")
+    return result.unbind(1) if by_dimension else write_out(result, out, "nonzero")
+
+
+cdef Tensor triangle_by_mask(Tensor input, long offset, bint upper):
+    """For a device, which has no kernel for this."""
+    rows, columns = [NAMES["arange"](size, device=input.device) for size in input.shape[-2:]]
+    edge = rows.unsqueeze(1) + max(-len(rows), min(offset, len(columns)))
+    return input.masked_fill(columns < edge if upper else columns > edge, 0)
+
+
+cdef Tensor triangle(Tensor input, diagonal, bint upper, bint in_place, out, str op):
+    cdef th_view dst, src
+    cdef Released gil
+    cdef long offset = as_long(diagonal, op, "diagonal")
+    if out is not None:
+        check_same_type(input, out, "out", op)
+    read(input, &src)
+    if device_of(input) != NULL and src.rank >= 2:
+        return write_out(triangle_by_mask(input, offset, upper), input if in_place else out, op)
+    th.th_view_copy(&dst, &src)
+    result = input
+    if not in_place:
+        check(th.th_view_pack(&dst), op)
+        result = destination(&dst, out, (input,), op)
+    release_gil(&gil, th.th_view_count(&dst), op, HOST_ONLY, &dst, &src)
+    acquire_gil(&gil, th_keep_triangle(&dst, &src, offset, upper), op)
+    return write_out(result, out, op)
+
+
+@public
+@method
+def tril(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
+    """Return a copy with zeros above a diagonal of each matrix. Diagonal 0 is the main one."""
+    return triangle(input, diagonal, False, False, out, "tril")
+
+
+@public
+@method
+def triu(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
+    """Return a copy with zeros below a diagonal of each matrix. Diagonal 0 is the main one."""
+    return triangle(input, diagonal, True, False, out, "triu")
+
+
+@method
+def tril_(Tensor self not None, diagonal: int = 0) -> Tensor:
+    """Write zeros above a diagonal of each matrix. A positive `diagonal` is above the main one."""
+    return triangle(self, diagonal, False, True, None, "tril_")
+
+
+@method
+def triu_(Tensor self not None, diagonal: int = 0) -> Tensor:
+    """Write zeros below a diagonal of each matrix. A positive `diagonal` is above the main one."""
+    return triangle(self, diagonal, True, True, None, "triu_")
+
+
+cdef Tensor with_diagonal(Tensor vector, long length, long offset):
+    cdef th_view dst, src
+    if not length - LONG_MAX <= offset <= LONG_MAX - length:
+        raise OverflowError(f"diag: {length} elements on diagonal {offset} need too large a matrix")
+    side = length + abs(offset)
+    result = NAMES["zeros"](side, side, dtype=vector.dtype, device=vector.device)
+    read(result, &dst)
+    check(th.th_view_diagonal(&dst, offset, 0, 1), "diag")
+    read(vector, &src)
+    copy_view(&dst, &src, "diag")
+    return result
+
+
+@public
+@method
+def diag(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
+    """Return a copy of a matrix's diagonal, or a square of zeros with a vector on that diagonal."""
+    cdef th_view view
+    cdef long offset = as_long(diagonal, "diag", "diagonal")
+    if out is not None:
+        check_same_type(input, out, "out", "diag")
+    read(input, &view)
+    check(th.th_view_check_extent(&view), "diag")
+    if view.rank == 1:
+        return write_out(with_diagonal(input, view.dim[0].size, offset), out, "diag")
+    if view.rank != 2:
+        raise ValueError(f"diag: needs a vector or a matrix, got size {sizes_of(&view)}")
+    check(th.th_view_diagonal(&view, offset, 0, 1), "diag")
+    result = converted(wrap(&view, "diag"), view.dtype, contiguous_format, "diag")
+    return write_out(result, out, "diag")
+
+
+@public
+@method
+def trace(Tensor input not None) -> Tensor:
+    """Return the sum of a matrix's main diagonal. Integers and bools give int64."""
+    cdef th_view view
+    read(input, &view)
+    if view.rank != 2:
+        raise ValueError(f"trace: needs a matrix, got size {sizes_of(&view)}")
+    check(th.th_view_check_extent(&view), "trace")
+    check(th.th_view_diagonal(&view, 0, 0, 1), "trace")
+    return wrap(&view, "trace").sum()

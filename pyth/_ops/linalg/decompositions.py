@@ -1,0 +1,160 @@
+"""Cholesky, QR, singular values and the eigenvalues of symmetric matrices."""
+
+from __future__ import annotations
+
+import pyth
+import pyth._ops.linalg.lapack as lapack
+from pyth import Tensor, return_types
+from pyth._core.arguments import check_flag
+from pyth._core.numerics import exponents, ldexp
+from pyth._ops.linalg.matrices import (
+    check_choice,
+    write_out,
+    write_out_all,
+    failure,
+    identities,
+    packed,
+    transposed,
+)
+from pyth._ops.linalg.scaling import is_badly_scaled, largest_exponent
+
+UNCONVERGED = "did not converge (LAPACK's status is {})"
+
+
+def cholesky(input: Tensor, *, upper: bool = False, out: Tensor | None = None) -> Tensor:
+    """Return the lower triangle L for which L Lᵀ is `input`, or with `upper` its transpose.
+
+    Only that triangle is read. A matrix that is not positive definite raises `LinAlgError`.
+    """
+    op = "linalg.cholesky"
+    check_flag(upper, op, "upper")
+    given, letter = transposed(input, op, square=True), b"U" if upper else b"L"
+    a_t = packed(given)
+    if found := lapack.run(lapack.CHOLESKY, op, (a_t,), letter):
+        if is_badly_scaled(found):
+            columns = (exponents(given.diagonal(0, -2, -1).double()) / 2).floor().unsqueeze(-1)
+            a_t = packed(ldexp(given.double(), -columns - columns.mT))
+            found = lapack.run(lapack.CHOLESKY, op, (a_t,), letter, False)
+            a_t = ldexp(a_t, columns if upper else columns.mT).to(given.dtype)
+        if found:
+            complaint = "is not positive definite: see its leading minor of order {}"
+            raise failure(found, a_t, op, complaint)
+    return write_out(a_t.transpose(-2, -1), out, op)
+
+
+def factor_qr(
+    given: Tensor, mode: str, op: str, checks_scale: bool = True
+) -> tuple[Tensor, Tensor]:
+    a_t = packed(given)
+    *batch, n, m = a_t.shape
+    dtype, k = a_t.dtype, m if mode == "complete" else min(m, n)
+    r_t = pyth.empty((*batch, n, k), dtype=dtype)
+    if mode == "r":
+        found = lapack.run(lapack.QR, op, (a_t, r_t), b"", checks_scale)
+        q = pyth.empty(0, dtype=dtype)
+    else:
+        q_t = a_t if k == n else pyth.empty((*batch, k, m), dtype=dtype)
+        found = lapack.run(lapack.QR, op, (a_t, r_t, q_t), b"", checks_scale)
+        q = identities(batch, m, dtype) if n == 0 < k else q_t.transpose(-2, -1)
+    if not found:
+        return q, r_t.transpose(-2, -1)
+    # Scaling the columns leaves Q as it is.
+    columns = largest_exponent(given.double(), 0, -1)
+    q, r = factor_qr(ldexp(given.double(), -columns), mode, op, False)
+    return q.to(dtype), ldexp(r, columns.mT).to(dtype)
+
+
+def qr(
+    A: Tensor, mode: str = "reduced", *, out: tuple[Tensor, Tensor] | None = None
+) -> return_types._Results:
+    """Return `Q`, with orthonormal columns, and the upper triangle `R` for which QR is `A`.
+
+    The mode "complete" makes Q square, and "r" leaves it empty.
+    """
+    op = "linalg.qr"
+    check_choice(mode, ("reduced", "complete", "r"), op, "mode")
+    return return_types.linalg_qr(write_out_all(factor_qr(transposed(A, op), mode, op), out, op))
+
+
+def singular_values(a_t: Tensor, op: str) -> Tensor:
+    a_t = packed(a_t)
+    *batch, n, m = a_t.shape
+    values = pyth.empty((*batch, min(m, n)), dtype=a_t.dtype)
+    if found := lapack.run(lapack.SVD, op, (a_t, values), b"N"):
+        raise failure(found, a_t, op, UNCONVERGED)
+    return values
+
+
+def singular_triplets(a_t: Tensor, full: bool, op: str) -> tuple[Tensor, Tensor, Tensor]:
+    *batch, n, m = a_t.shape
+    dtype, k = a_t.dtype, min(m, n)
+    values = pyth.empty((*batch, k), dtype=dtype)
+    if k == 0 and full:
+        return identities(batch, m, dtype), values, identities(batch, n, dtype)
+    u_t = pyth.empty((*batch, m if full else k, m), dtype=dtype)
+    vh_t = pyth.empty((*batch, n, n if full else k), dtype=dtype)
+    if found := lapack.run(
+        lapack.SVD, op, (packed(a_t), values, u_t, vh_t), b"A" if full else b"S"
+    ):
+        raise failure(found, a_t, op, UNCONVERGED)
+    return u_t.transpose(-2, -1), values, vh_t.transpose(-2, -1)
+
+
+def svd(
+    A: Tensor,
+    full_matrices: bool = True,
+    *,
+    driver: None = None,
+    out: tuple[Tensor, Tensor, Tensor] | None = None,
+) -> return_types._Results:
+    """Return `U`, the descending singular values `S`, and `Vh`, for which U diag(S) Vh is `A`.
+
+    With `full_matrices`, U and Vh are square. PyTorch's `driver` is for GPUs, so it stays None.
+    """
+    op = "linalg.svd"
+    check_flag(full_matrices, op, "full_matrices")
+    check_choice(driver, (None,), op, "driver")
+    results = singular_triplets(transposed(A, op), full_matrices, op)
+    return return_types.linalg_svd(write_out_all(results, out, op))
+
+
+def eigenpairs(a_t: Tensor, letters: bytes, op: str) -> tuple[Tensor, Tensor]:
+    """The first letter is V if the vectors are wanted, or else N. The second names the triangle."""
+    a_t = packed(a_t)
+    values = pyth.empty(tuple(a_t.shape)[:-1], dtype=a_t.dtype)
+    if found := lapack.run(lapack.EIGH, op, (a_t, values), letters):
+        raise failure(found, a_t, op, UNCONVERGED)
+    return values, a_t.transpose(-2, -1)
+
+
+def eigh(
+    input: Tensor, UPLO: str = "L", *, out: tuple[Tensor, Tensor] | None = None
+) -> return_types._Results:
+    """Return the ascending `eigenvalues` of symmetric matrices, and `eigenvectors` in columns.
+
+    Only the lower triangle is read, or the upper if `UPLO` is "U".
+    """
+    op = "linalg.eigh"
+    check_choice(UPLO, ("L", "U", "l", "u"), op, "UPLO")
+    results = eigenpairs(transposed(input, op, square=True), b"VL" if UPLO in "Ll" else b"VU", op)
+    return return_types.linalg_eigh(write_out_all(results, out, op))
+
+
+def svdvals(A: Tensor, *, driver: None = None, out: Tensor | None = None) -> Tensor:
+    """Return the singular values of `svd` alone."""
+    op = "linalg.svdvals"
+    check_choice(driver, (None,), op, "driver")
+    a_t = transposed(A, op)
+    # Only the gradient needs the vectors.
+    values = pyth.linalg.svd(A, False).S if a_t.requires_grad else singular_values(a_t, op)
+    return write_out(values, out, op)
+
+
+def eigvalsh(input: Tensor, UPLO: str = "L", *, out: Tensor | None = None) -> Tensor:
+    """Return the eigenvalues of `eigh` alone."""
+    op = "linalg.eigvalsh"
+    check_choice(UPLO, ("L", "U", "l", "u"), op, "UPLO")
+    a_t = transposed(input, op, square=True)
+    if a_t.requires_grad:
+        return write_out(pyth.linalg.eigh(input, UPLO).eigenvalues, out, op)
+    return write_out(eigenpairs(a_t, b"NL" if UPLO in "Ll" else b"NU", op)[0], out, op)

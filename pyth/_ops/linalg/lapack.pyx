@@ -1,0 +1,101 @@
+"""The door to LAPACK, for pyth._linalg alone. th/src/ops/linalg/lapack.h says what each routine takes."""
+
+from pyth._core cimport engine as th
+from pyth._ops.copy.copy cimport converted
+from pyth._core.engine cimport th_status, th_view
+from pyth._core.operands cimport Released, write_out, acquire_gil, release_gil, HOST_ONLY
+from pyth._core.runtime cimport check
+from pyth._core.tensor cimport Tensor, read
+
+from pyth._core.options import contiguous_format
+
+
+cdef extern from "base/openblas.h" nogil:
+    th_status th_blas_open()
+
+cdef extern from "ops/linalg/lapack.h" nogil:
+    ctypedef enum th_lapack_routine:
+        TH_LU, TH_LU_SOLVE, TH_INVERSE, TH_DETERMINANT, TH_TRIANGULAR
+        TH_CHOLESKY, TH_QR, TH_SVD, TH_EIGH, TH_LEAST_SQUARES
+
+    enum: TH_MOST_LAPACK_OPERANDS, TH_NOT_FINITE, TH_BADLY_SCALED
+
+    ctypedef struct th_lapack_job:
+        th_lapack_routine routine
+        const th_view **operands
+        int batch_rank
+        const char *letters
+        double tolerance
+        bint checks_scale
+        long failed
+        int reason
+
+    th_status th_lapack_run(th_lapack_job *job)
+
+
+LU, LU_SOLVE, INVERSE, DETERMINANT = TH_LU, TH_LU_SOLVE, TH_INVERSE, TH_DETERMINANT
+TRIANGULAR, CHOLESKY, QR, SVD = TH_TRIANGULAR, TH_CHOLESKY, TH_QR, TH_SVD
+EIGH, LEAST_SQUARES = TH_EIGH, TH_LEAST_SQUARES
+NOT_FINITE, BADLY_SCALED = TH_NOT_FINITE, TH_BADLY_SCALED
+
+
+def is_square(Tensor matrices not None) -> bool:
+    """Two calls of `size` would be a tenth of a small factorisation."""
+    cdef th_view view
+    read(matrices, &view)
+    return view.rank > 1 and view.dim[view.rank - 1].size == view.dim[view.rank - 2].size
+
+
+def packed(Tensor view not None) -> Tensor:
+    """A contiguous copy of a dense tensor, with no history."""
+    return converted(view, view.ref.dtype, contiguous_format, "clone")
+
+
+def run(
+    int routine, str op, tuple operands not None, bytes letters=b"", bint checks_scale=True,
+    double tolerance=0,
+):
+    """Give None, or else the place and reason of the first failure.
+
+    The first operand is a batch of matrices; if it is empty, nothing is done. Shapes are trusted,
+    so the operands are tensors that no other thread can reach.
+    """
+    cdef th_view views[TH_MOST_LAPACK_OPERANDS]
+    cdef th_lapack_job job
+    cdef Released gil
+    cdef int i
+    for i in range(TH_MOST_LAPACK_OPERANDS):
+        job.operands[i] = NULL
+        if i < len(operands):
+            read(<Tensor?>operands[i], &views[i])
+            job.operands[i] = &views[i]
+    cdef long count = th.th_view_count(&views[0])
+    if count == 0:
+        return None
+    job.routine, job.batch_rank = <th_lapack_routine>routine, views[0].rank - 2
+    job.letters, job.tolerance, job.checks_scale = letters, tolerance, checks_scale
+    check(th_blas_open(), op)  # with the GIL, so that no thread forks meanwhile
+    # An element takes part in at least a row's worth of work.
+    cdef long work = min(count, 1 << 20) * min(views[0].dim[views[0].rank - 1].size, 1 << 20)
+    release_gil(&gil, work, op, HOST_ONLY, job.operands[0], job.operands[1], job.operands[2], job.operands[3])
+    acquire_gil(&gil, th_lapack_run(&job), op)
+    return None if job.failed < 0 else (job.failed, job.reason)
+
+
+def copy_results(tuple results not None, tuple outputs not None, str op):
+    """Resize each output and copy its result in, once all have proved able to take theirs."""
+    cdef th_view wanted, present
+    cdef th.th_tensor *trial
+    for result, out in zip(results, outputs):
+        read(<Tensor?>result, &wanted)
+        read(<Tensor?>out, &present)
+        if th.th_view_same_shape(&wanted, &present):
+            check(th.th_view_check_reach(&present), op)
+            check(th.th_check_distinct_cells(&present), op)
+        elif present.storage != NULL:
+            wanted.storage, wanted.offset = present.storage, present.offset
+            check(th.th_view_pack_in_order(&wanted), op)
+            check(th.th_tensor_new_growing(&trial, &wanted), op)
+            th.th_tensor_release(trial)
+    for result, out in zip(results, outputs):
+        write_out(result, out, op)

@@ -1,0 +1,416 @@
+"""Products of vectors and matrices."""
+
+from libc.math cimport isfinite
+
+from pyth._core cimport engine as th
+from pyth._ops.copy.copy cimport converted
+from pyth._core.dtypes cimport dtype_object
+from pyth._core.elements cimport load_element, plain_number, store_element, store_scale
+from pyth._core.engine cimport th_dtype, th_element, th_status, th_view
+from pyth._core.operands cimport Released, write_out, destination, acquire_gil, release_gil, HOST_ONLY, release_gil, ANY_DEVICE, as_aligned
+from pyth._ops.reduction.reduce cimport check_output, dim_or_axis
+from pyth._core.tensor_options cimport as_output
+from pyth._core.runtime cimport MIN_ELEMENTS_WITHOUT_GIL, check
+from pyth._core.shapes cimport as_long, existing_dim, sizes_of
+from pyth._core.tensor cimport Tensor, allocate_on, check_on, device_of, read
+
+from pyth._core.namespace import public
+from pyth._core.tensor import method
+
+
+cdef extern from "base/openblas.h" nogil:
+    th_status th_blas_open()
+
+cdef extern from "ops/linalg/kernels/gemm.h" nogil:
+    th_dtype th_product_type(th_dtype result)
+
+cdef extern from "ops/linalg/matmul.h" nogil:
+    ctypedef struct th_product:
+        const th_view *left
+        const th_view *right
+        const th_view *addend
+        th_element alpha
+        th_element beta
+        bint sums_batch
+
+    th_status th_product_shape(th_view *shape, const th_product *product)
+    th_status th_multiply(const th_view *dst, const th_product *product)
+    void th_cross(const th_view *dst, const th_view *a, const th_view *b, int dim)
+
+
+# A form is the ranks of the two factors, or 0 for any, and what else sets it apart.
+cdef enum:
+    ANY_RANKS = 0x00
+    VECTORS = 0x11
+    MATRIX_VECTOR = 0x21
+    MATRICES = 0x22
+    BATCHES = 0x33
+    TRANSPOSES_LEFT = 0x100
+    TRANSPOSES_RIGHT = 0x200
+    SUMS_BATCH = 0x400
+    OUTER = 0x800  # this form alone promotes types
+    IN_PLACE = 0x1000
+
+cdef object ZERO = 0, ONE = 1
+
+
+cdef int check_types(Tensor one, Tensor other, str op) except -1:
+    if one.ref.dtype != other.ref.dtype:
+        raise TypeError(f"{op}: operands must have one type, got {one.dtype} and {other.dtype}")
+    if one.ref.dtype == th.TH_Bool:
+        raise TypeError(f"{op}: cannot multiply tensors of {one.dtype}")
+    return 0
+
+
+cdef int read_scale(th_element *scale, number, th_dtype dtype, int form, str op) except -1:
+    if number is ZERO or number is ONE:  # the defaults, which every type holds
+        if th.th_is_floating(dtype):
+            scale.floating = number is ONE
+        else:
+            scale.integer = number is ONE
+        return 0
+    number = plain_number(number, op)
+    if th.th_is_floating(dtype):
+        # Rounded first, so that a scale which underflows counts as 0.
+        store_element(th_product_type(dtype), scale, number, op)
+        return store_element(th.TH_Double, scale, load_element(th_product_type(dtype), scale), op)
+    if form & OUTER and type(number) is float:
+        raise TypeError(f"{op}: cannot scale a tensor of {dtype_object(dtype)} by the float {number}")
+    store_scale(dtype, scale, number, op)
+    return store_element(th.TH_Long, scale, int(load_element(dtype, scale)), op)
+
+
+cdef int arrange_factors(th_view *left, th_view *right, int form, str op) except -1:
+    cdef int ranks = form & 0xFF
+    if ranks != ANY_RANKS and (left.rank != ranks >> 4 or right.rank != ranks & 0xF):
+        raise ValueError(
+            f"{op}: expected factors of {ranks >> 4} and {ranks & 0xF} dimensions, "
+            f"got sizes {sizes_of(left)} and {sizes_of(right)}"
+        )
+    if ranks == BATCHES and left.dim[0].size != right.dim[0].size:
+        raise ValueError(f"{op}: the batches of {sizes_of(left)} and {sizes_of(right)} differ")
+    if form & TRANSPOSES_LEFT:
+        th.th_view_transpose(left, left.rank - 2, left.rank - 1)
+    if form & TRANSPOSES_RIGHT:
+        th.th_view_transpose(right, right.rank - 2, right.rank - 1)
+    if form & OUTER:
+        check(th.th_view_unsqueeze(left, 1), op)
+        check(th.th_view_unsqueeze(right, 0), op)
+    return 0
+
+
+cdef Tensor place_result(th_view *dst, th.th_device *device, out, int form, str op):
+    """`out` if it has the right type and shape, since the engine copes with any layout."""
+    cdef th_view present
+    if out is not None:
+        read(as_output(out, op), &present)
+        check_on(out, device, op)
+        if th.th_view_same_shape(&present, dst):
+            if present.dtype == dst.dtype:
+                th.th_view_copy(dst, &present)
+                return out
+        elif form & IN_PLACE:
+            raise ValueError(
+                f"{op}: a result of size {sizes_of(dst)} does not fit size {sizes_of(&present)}"
+            )
+    check(th.th_view_pack(dst), op)
+    return allocate_on(dst, device, op)
+
+
+cdef void mend_dot(const th_view *dst, const th_view *left, const th_view *right) noexcept nogil:
+    """Take an inner product again in double if it overflowed, as narrower terms cannot there."""
+    cdef long i, size = th.th_item_size(dst.dtype)
+    cdef double total = 0
+    if th.th_view_count(left) == 0 or isfinite(th.th_load_double(dst.dtype, th.th_view_data(dst))):
+        return
+    for i in range(left.dim[0].size):
+        total += (
+            th.th_load_double(dst.dtype, th.th_view_data(left) + i * left.dim[0].stride * size)
+            * th.th_load_double(dst.dtype, th.th_view_data(right) + i * right.dim[0].stride * size)
+        )
+        if not isfinite(total):  # so a factor is not, if only because `dst` lies on it
+            return
+    th.th_convert_element(dst.dtype, th.th_view_data(dst), th.TH_Double, &total)
+
+
+cdef Tensor multiply(str op, int form, Tensor a, Tensor b, out, Tensor addend, beta, alpha):
+    cdef th_view dst, left, right, added
+    cdef th_product product
+    cdef Released gil
+    cdef th_dtype dtype = a.ref.dtype
+    if form & OUTER:
+        dtype = th.th_promote(dtype, b.ref.dtype)
+        if addend is not None:
+            dtype = th.th_promote(dtype, addend.ref.dtype)
+    else:
+        check_types(a, b, op)
+        if addend is not None:
+            check_types(addend, a, op)
+        check_output(out, dtype, op)
+    cdef bint floats = th.th_is_floating(dtype)
+    read_scale(&product.alpha, alpha, dtype, form, op)
+    read_scale(&product.beta, beta, dtype, form, op)
+    cdef bint vanishes = product.alpha.floating == 0 if floats else product.alpha.integer == 0
+    if form & OUTER and floats and dtype != th_product_type(dtype):
+        # Integers round to the 16-bit type before they are multiplied, as in `mul`.
+        a, b = as_aligned(a, dtype, op), as_aligned(b, dtype, op)
+        addend = None if addend is None else as_aligned(addend, dtype, op)
+
+    read(a, &left)
+    read(b, &right)
+    arrange_factors(&left, &right, form, op)
+    product.left, product.right, product.addend = &left, &right, NULL
+    product.sums_batch = form & SUMS_BATCH
+    if addend is not None:
+        read(addend, &added)
+        product.addend = &added
+    th.th_view_init(&dst, dtype, NULL)
+    check(th_product_shape(&dst, &product), op)
+    result = place_result(&dst, device_of(a), out, form, op)
+    if vanishes and not form & OUTER:
+        left.dim[left.rank - 1].size = right.dim[max(right.rank - 2, 0)].size = 0  # NaN and all
+
+    # A multiplication costs far less than moving an element.
+    cdef double work = th.th_view_count(&dst) * (1 + left.dim[left.rank - 1].size / 16.0)
+    work += <double>th.th_view_count(&left) + th.th_view_count(&right)
+    if work >= MIN_ELEMENTS_WITHOUT_GIL and floats and device_of(a) == NULL:
+        check(th_blas_open(), op)  # with the GIL, so that no thread forks meanwhile
+    cdef bint is_narrow_dot = (
+        dst.rank == 0 and floats and dtype != th.TH_Double and device_of(a) == NULL
+    )
+    release_gil(&gil, <long>min(work, 1e18), op, ANY_DEVICE, &dst, &left, &right, product.addend)
+    cdef th_status status = th_multiply(&dst, &product)
+    if is_narrow_dot and status == th.TH_OK:
+        mend_dot(&dst, &left, &right)
+    acquire_gil(&gil, status, op)
+    return write_out(result, out, op)
+
+
+@public
+@method
+def matmul(Tensor input not None, Tensor other not None, *, out: Tensor | None = None) -> Tensor:
+    """Return the matrix product, which `@` also gives.
+
+    The last two dimensions are matrices and the others broadcast. A vector is a row on the left and
+    a column on the right, and the result lacks that dimension.
+    """
+    return multiply("matmul", ANY_RANKS, input, other, out, None, 0, 1)
+
+
+@public
+@method
+def dot(Tensor input not None, Tensor tensor not None, *, out: Tensor | None = None) -> Tensor:
+    """Return the inner product of two vectors."""
+    return multiply("dot", VECTORS, input, tensor, out, None, 0, 1)
+
+
+@public
+@method
+def mv(Tensor input not None, Tensor vec not None, *, out: Tensor | None = None) -> Tensor:
+    """Return the product of a matrix and a vector."""
+    return multiply("mv", MATRIX_VECTOR, input, vec, out, None, 0, 1)
+
+
+@public
+@method
+def mm(Tensor input not None, Tensor mat2 not None, *, out: Tensor | None = None) -> Tensor:
+    """Return the product of two matrices."""
+    return multiply("mm", MATRICES, input, mat2, out, None, 0, 1)
+
+
+@public
+@method
+def bmm(Tensor input not None, Tensor mat2 not None, *, out: Tensor | None = None) -> Tensor:
+    """Return the products of two equally long batches of matrices."""
+    return multiply("bmm", BATCHES, input, mat2, out, None, 0, 1)
+
+
+@public
+@method
+def addmv(
+    Tensor input not None, Tensor mat not None, Tensor vec not None,
+    *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None,
+) -> Tensor:
+    """Return `beta * input + alpha * (mat @ vec)`. A `beta` of 0 ignores NaN."""
+    return multiply("addmv", MATRIX_VECTOR, mat, vec, out, input, beta, alpha)
+
+
+@method
+def addmv_(
+    Tensor self not None, Tensor mat not None, Tensor vec not None,
+    *, beta: Number = 1, alpha: Number = 1,
+) -> Self:
+    """The in-place form of `addmv`."""
+    return multiply("addmv_", MATRIX_VECTOR | IN_PLACE, mat, vec, self, self, beta, alpha)
+
+
+@public
+@method
+def addmm(
+    Tensor input not None, Tensor mat1 not None, Tensor mat2 not None,
+    *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None,
+) -> Tensor:
+    """Return `beta * input + alpha * (mat1 @ mat2)`. A `beta` of 0 ignores NaN."""
+    return multiply("addmm", MATRICES, mat1, mat2, out, input, beta, alpha)
+
+
+@method
+def addmm_(
+    Tensor self not None, Tensor mat1 not None, Tensor mat2 not None,
+    *, beta: Number = 1, alpha: Number = 1,
+) -> Self:
+    """The in-place form of `addmm`."""
+    return multiply("addmm_", MATRICES | IN_PLACE, mat1, mat2, self, self, beta, alpha)
+
+
+@public
+@method
+def addr(
+    Tensor input not None, Tensor vec1 not None, Tensor vec2 not None,
+    *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None,
+) -> Tensor:
+    """Return `beta * input + alpha * outer(vec1, vec2)`. A `beta` of 0 ignores NaN."""
+    return multiply("addr", VECTORS | OUTER, vec1, vec2, out, input, beta, alpha)
+
+
+@method
+def addr_(
+    Tensor self not None, Tensor vec1 not None, Tensor vec2 not None,
+    *, beta: Number = 1, alpha: Number = 1,
+) -> Self:
+    """The in-place form of `addr`."""
+    return multiply("addr_", VECTORS | OUTER | IN_PLACE, vec1, vec2, self, self, beta, alpha)
+
+
+@public
+@method
+def baddbmm(
+    Tensor input not None, Tensor batch1 not None, Tensor batch2 not None,
+    *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None,
+) -> Tensor:
+    """Return `beta * input + alpha * bmm(batch1, batch2)`. A `beta` of 0 ignores NaN."""
+    return multiply("baddbmm", BATCHES, batch1, batch2, out, input, beta, alpha)
+
+
+@method
+def baddbmm_(
+    Tensor self not None, Tensor batch1 not None, Tensor batch2 not None,
+    *, beta: Number = 1, alpha: Number = 1,
+) -> Self:
+    """The in-place form of `baddbmm`."""
+    return multiply("baddbmm_", BATCHES | IN_PLACE, batch1, batch2, self, self, beta, alpha)
+
+
+@public
+@method
+def addbmm(
+    Tensor input not None, Tensor batch1 not None, Tensor batch2 not None,
+    *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None,
+) -> Tensor:
+    """Return `beta * input + alpha * bmm(batch1, batch2).sum(0)`. A `beta` of 0 ignores NaN."""
+    return multiply("addbmm", BATCHES | SUMS_BATCH, batch1, batch2, out, input, beta, alpha)
+
+
+@method
+def addbmm_(
+    Tensor self not None, Tensor batch1 not None, Tensor batch2 not None,
+    *, beta: Number = 1, alpha: Number = 1,
+) -> Self:
+    """The in-place form of `addbmm`."""
+    return multiply(
+        "addbmm_", BATCHES | SUMS_BATCH | IN_PLACE, batch1, batch2, self, self, beta, alpha
+    )
+
+
+@public
+def addmm_out_transposed1(
+    Tensor out not None, Tensor input not None, Tensor mat1 not None, Tensor mat2 not None,
+    beta: Number = 1, alpha: Number = 1,
+) -> Tensor:
+    """Write `addmm` to `out`, with `mat1` transposed."""
+    cdef int form = MATRICES | TRANSPOSES_LEFT
+    return multiply("addmm_out_transposed1", form, mat1, mat2, out, input, beta, alpha)
+
+
+@public
+def addmm_out_transposed2(
+    Tensor out not None, Tensor input not None, Tensor mat1 not None, Tensor mat2 not None,
+    beta: Number = 1, alpha: Number = 1,
+) -> Tensor:
+    """Write `addmm` to `out`, with `mat2` transposed."""
+    cdef int form = MATRICES | TRANSPOSES_RIGHT
+    return multiply("addmm_out_transposed2", form, mat1, mat2, out, input, beta, alpha)
+
+
+@public
+def baddbmm_out_transposed1(
+    Tensor out not None, Tensor input not None, Tensor batch1 not None, Tensor batch2 not None,
+    beta: Number = 1, alpha: Number = 1,
+) -> Tensor:
+    """Write `baddbmm` to `out`, with each matrix of `batch1` transposed."""
+    cdef int form = BATCHES | TRANSPOSES_LEFT
+    return multiply("baddbmm_out_transposed1", form, batch1, batch2, out, input, beta, alpha)
+
+
+@public
+def baddbmm_out_transposed2(
+    Tensor out not None, Tensor input not None, Tensor batch1 not None, Tensor batch2 not None,
+    beta: Number = 1, alpha: Number = 1,
+) -> Tensor:
+    """Write `baddbmm` to `out`, with each matrix of `batch2` transposed."""
+    cdef int form = BATCHES | TRANSPOSES_RIGHT
+    return multiply("baddbmm_out_transposed2", form, batch1, batch2, out, input, beta, alpha)
+
+
+@public
+@method
+def outer(Tensor input not None, Tensor vec2 not None, *, out: Tensor | None = None) -> Tensor:
+    """Return the matrix of `input[i] * vec2[j]`."""
+    return multiply("outer", VECTORS | OUTER, input, vec2, out, None, 0, 1)
+
+
+cdef int crossed_dim(const th_view *a, const th_view *b, bint given, long dim) except -1:
+    if not given:
+        dim = 0
+        while dim < a.rank - 1 and a.dim[dim].size != 3:
+            dim += 1
+    if a.rank == b.rank > 0:
+        dim = existing_dim(dim, a.rank, "cross")
+        if a.dim[dim].size == b.dim[dim].size == 3:
+            return dim
+    raise ValueError(
+        f"cross: expected equal ranks, and size 3 along dimension {dim}, "
+        f"got sizes {sizes_of(a)} and {sizes_of(b)}"
+    )
+
+
+@public
+@method
+def cross(
+    Tensor input not None, Tensor other not None, dim: int | None = None,
+    *, axis: int | None = None, out: Tensor | None = None,
+) -> Tensor:
+    """Return the cross products along `dim`, by default the first of size 3. Others broadcast."""
+    cdef th_view dst, a, b
+    cdef Released gil
+    given = dim_or_axis(dim, axis, "cross")
+    cdef long wanted = 0 if given is None else as_long(given, "cross", "dim")
+    cdef th_dtype dtype = input.ref.dtype, working = th_product_type(dtype)
+    check_types(input, other, "cross")
+    check_output(out, dtype, "cross")
+    input, other = as_aligned(input, working, "cross"), as_aligned(other, working, "cross")
+    read(input, &a)
+    read(other, &b)
+    cdef int along = crossed_dim(&a, &b, given is not None, wanted)
+    th.th_view_copy(&dst, &a)
+    check(th.th_shape_broadcast(&dst, &b), "cross")
+    check(th.th_view_expand(&a, &dst), "cross")
+    check(th.th_view_expand(&b, &dst), "cross")
+    check(th.th_view_pack(&dst), "cross")
+    result = destination(&dst, out, (input, other), "cross")
+    release_gil(&gil, th.th_view_count(&dst), "cross", HOST_ONLY, &dst, &a, &b)
+    th_cross(&dst, &a, &b, along)
+    acquire_gil(&gil, th.TH_OK, "cross")
+    if out is None and dtype != working:
+        return converted(result, dtype, None, "cross")
+    return write_out(result, out, "cross")

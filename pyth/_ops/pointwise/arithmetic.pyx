@@ -1,0 +1,276 @@
+"""The pointwise arithmetic whose arguments choose between kernels."""
+
+from pyth._core cimport engine as th
+from pyth._core.dtypes cimport dtype_object
+from pyth._core.elements cimport plain_number
+from pyth._interop.foreign_arrays cimport left_to_numpy, may_be_on_left
+from pyth._ops.pointwise.apply cimport Op, apply, as_operand, operand, result_type
+from pyth._core.runtime cimport number_text
+from pyth._core.shapes cimport as_long
+from pyth._core.tensor cimport Tensor
+
+from pyth._core.namespace import NAMES, public
+from pyth._ops.pointwise.variants import infix
+from pyth._core.tensor import method
+
+
+cdef Op ADD = Op("add", wraps=True), ADD_SCALED = Op("add_scaled", wraps=True)
+cdef Op SUB = Op("sub", wraps=True, refuses_bool=True)
+cdef Op SUB_SCALED = Op("add_scaled", wraps=True, refuses_bool=True)
+cdef Op DIV = Op("div", types="floating", exact_scalars=True)
+cdef Op FLOOR_DIV = Op("floor_divide", exact_scalars=True)
+cdef Op TRUNC_DIV = Op("trunc_divide", exact_scalars=True)
+cdef Op POW = Op("pow"), SQUARE = Op("square")
+cdef Op ADDCMUL = Op("addcmul"), ADDCDIV = Op("addcdiv"), LERP = Op("lerp", exact_scalars=True)
+cdef Op ROUND = Op("round", for_integers="same")
+cdef Op TO_FRACTION = Op("round_to_fraction"), TO_MULTIPLE = Op("round_to_multiple")
+cdef dict QUICK_POWERS = {
+    2: SQUARE,
+    3: Op("cube"),
+    0.5: Op("sqrt"),
+    -0.5: Op("rsqrt"),
+    -1: Op("reciprocal"),
+    -2: Op("reciprocal_square"),
+}
+
+infix("add", ADD, "add")
+infix("sub", SUB, "sub")
+infix("truediv", DIV, "div")
+
+
+cdef Tensor combine(str name, out, bint in_place, a, b, alpha, bint subtracts):
+    a, b, alpha = operand(a, name), operand(b, name), plain_number(alpha, name)
+    if type(alpha) is int and alpha == 1:
+        return apply(SUB if subtracts else ADD, name, out, in_place, a, b)
+    if subtracts:
+        return apply(SUB_SCALED, name, out, in_place, a, b, None, (-alpha,))
+    return apply(ADD_SCALED, name, out, in_place, a, b, None, (alpha,))
+
+
+@public
+@method
+def add(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
+    """Return `input + alpha * other`."""
+    return combine("add", out, False, input, other, alpha, False)
+
+
+@method
+def add_(Tensor self not None, other: Operand, *, alpha: Number = 1) -> Self:
+    """`add`, in place."""
+    return combine("add_", self, True, self, other, alpha, False)
+
+
+@public
+@method
+def sub(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
+    """Return `input - alpha * other`."""
+    return combine("sub", out, False, input, other, alpha, True)
+
+
+@method
+def sub_(Tensor self not None, other: Operand, *, alpha: Number = 1) -> Self:
+    """`sub`, in place."""
+    return combine("sub_", self, True, self, other, alpha, True)
+
+
+cdef Tensor divide(str name, out, bint in_place, a, b, mode):
+    if mode is not None and mode not in ("floor", "trunc"):
+        raise ValueError(f'{name}: rounding_mode must be None, "floor" or "trunc", got {mode!r}')
+    cdef Op op = DIV if mode is None else FLOOR_DIV if mode == "floor" else TRUNC_DIV
+    return apply(op, name, out, in_place, operand(a, name), operand(b, name))
+
+
+@public
+@method
+def div(
+    input: Operand, other: Operand, *, rounding_mode: str | None = None, out: Tensor | None = None
+) -> Tensor:
+    """Return the quotient, as floats unless `rounding_mode` is "floor" or "trunc"."""
+    return divide("div", out, False, input, other, rounding_mode)
+
+
+@method
+def div_(Tensor self not None, other: Operand, *, rounding_mode: str | None = None) -> Self:
+    """`div`, in place."""
+    return divide("div_", self, True, self, other, rounding_mode)
+
+
+cdef Tensor power(str name, out, bint in_place, base, exponent):
+    if isinstance(base, Tensor) and not isinstance(exponent, Tensor):
+        dtype = result_type(base, exponent, None)
+        if exponent < 0 and not th.th_is_floating(dtype):
+            raise ValueError(
+                f"{name}: {dtype_object(dtype)._name} has no negative powers, got {number_text(exponent)}"
+            )
+        quick = QUICK_POWERS.get(exponent)
+        if quick is not None:
+            if dtype != (<Tensor>base).ref.dtype:
+                base = base.to(dtype_object(dtype))
+            return apply(quick, name, out, in_place, base)
+    return apply(POW, name, out, in_place, base, exponent)
+
+
+@public
+@method
+def pow(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Return `input` to the power `exponent`."""
+    return power("pow", out, False, operand(input, "pow"), operand(exponent, "pow"))
+
+
+@method
+def pow_(Tensor self not None, exponent: Operand) -> Self:
+    """`pow`, in place."""
+    return power("pow_", self, True, self, operand(exponent, "pow_"))
+
+
+@method
+def __pow__(Tensor self not None, other: Operand, /) -> Tensor:
+    other = as_operand(other)
+    return other if other is NotImplemented else power("pow", None, False, self, other)
+
+
+@method
+def __rpow__(Tensor self not None, other: Operand, /) -> Tensor:
+    base = as_operand(other) if may_be_on_left(other) else NotImplemented
+    if base is NotImplemented:
+        return left_to_numpy("pow", other, self)
+    return power("pow", None, False, base, self)
+
+
+@method
+def __ipow__(Tensor self not None, other: Operand, /) -> Self:
+    other = as_operand(other)
+    return other if other is NotImplemented else power("pow_", self, True, self, other)
+
+
+@public
+@method
+def square(Tensor input not None, *, out: Tensor | None = None) -> Tensor:
+    """Return each element times itself."""
+    return power("square", out, False, input, 2)
+
+
+@method
+def square_(Tensor self not None) -> Self:
+    """`square`, in place."""
+    return power("square_", self, True, self, 2)
+
+
+@method
+def __pos__(Tensor self not None, /) -> Tensor:
+    if self.ref.dtype == th.TH_Bool:
+        raise TypeError("unary + is not defined for bool")
+    return self
+
+
+@method
+def __matmul__(Tensor self not None, other: Tensor, /) -> Tensor:
+    other = as_operand(other)
+    return NAMES["matmul"](self, other) if isinstance(other, Tensor) else NotImplemented
+
+
+@method
+def __rmatmul__(Tensor self not None, other: Tensor | NDArray[Any], /) -> Tensor:
+    left = as_operand(other) if may_be_on_left(other) else NotImplemented
+    if not isinstance(left, Tensor):
+        return left_to_numpy("matmul", other, self)
+    return NAMES["matmul"](left, self)
+
+
+@public
+@method
+def addcmul(
+    Tensor input not None,
+    Tensor tensor1 not None,
+    Tensor tensor2 not None,
+    *,
+    value: Number = 1,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return `input + value * tensor1 * tensor2`."""
+    value = plain_number(value, "addcmul")
+    return apply(ADDCMUL, "addcmul", out, False, input, tensor1, tensor2, (value,))
+
+
+@method
+def addcmul_(
+    Tensor self not None, Tensor tensor1 not None, Tensor tensor2 not None, *, value: Number = 1
+) -> Self:
+    """`addcmul`, in place."""
+    value = plain_number(value, "addcmul_")
+    return apply(ADDCMUL, "addcmul_", self, True, self, tensor1, tensor2, (value,))
+
+
+cdef Tensor add_quotient(str name, out, bint in_place, a, Tensor b, Tensor c, value):
+    if not th.th_is_floating(b.ref.dtype) and not th.th_is_floating(c.ref.dtype):
+        raise TypeError(f"{name}: needs floats to divide, got {b.dtype} and {c.dtype}")
+    return apply(ADDCDIV, name, out, in_place, a, b, c, (plain_number(value, name),))
+
+
+@public
+@method
+def addcdiv(
+    Tensor input not None,
+    Tensor tensor1 not None,
+    Tensor tensor2 not None,
+    *,
+    value: Number = 1,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return `input + value * tensor1 / tensor2`."""
+    return add_quotient("addcdiv", out, False, input, tensor1, tensor2, value)
+
+
+@method
+def addcdiv_(
+    Tensor self not None, Tensor tensor1 not None, Tensor tensor2 not None, *, value: Number = 1
+) -> Self:
+    """`addcdiv`, in place."""
+    return add_quotient("addcdiv_", self, True, self, tensor1, tensor2, value)
+
+
+cdef Tensor interpolate(str name, out, bint in_place, Tensor start, Tensor end, weight):
+    if start.ref.dtype != end.ref.dtype or not th.th_is_floating(end.ref.dtype):
+        raise TypeError(f"{name}: needs ends of one float type, got {start.dtype} and {end.dtype}")
+    return apply(LERP, name, out, in_place, start, end, operand(weight, name))
+
+
+@public
+@method
+def lerp(
+    Tensor input not None, Tensor end not None, weight: Operand, *, out: Tensor | None = None
+) -> Tensor:
+    """Return `input + weight * (end - input)`, which is exact at both ends."""
+    return interpolate("lerp", out, False, input, end, weight)
+
+
+@method
+def lerp_(Tensor self not None, Tensor end not None, weight: Operand) -> Self:
+    """`lerp`, in place."""
+    return interpolate("lerp_", self, True, self, end, weight)
+
+
+cdef Tensor round_to(str name, out, bint in_place, Tensor input, decimals):
+    cdef long places = as_long(decimals, name, "decimals")
+    if places == 0:
+        return apply(ROUND, name, out, in_place, input)
+    cdef long most = 308 if input.ref.dtype == th.TH_Double else 38
+    if not -most <= places <= most:
+        raise OverflowError(f"{name}: decimals must be within {most} of 0, got {places}")
+    if not th.th_is_floating(input.ref.dtype):
+        raise TypeError(f"{name}: decimals needs floats, got {input.dtype}")
+    cdef Op op = TO_FRACTION if places > 0 else TO_MULTIPLE
+    return apply(op, name, out, in_place, input, None, None, (float(f"1e{abs(places)}"),))
+
+
+@public
+@method
+def round(Tensor input not None, *, decimals: int = 0, out: Tensor | None = None) -> Tensor:
+    """Round to `decimals` places. Halves go to the even neighbour."""
+    return round_to("round", out, False, input, decimals)
+
+
+@method
+def round_(Tensor self not None, *, decimals: int = 0) -> Self:
+    """`round`, in place."""
+    return round_to("round_", self, True, self, decimals)

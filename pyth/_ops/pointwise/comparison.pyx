@@ -1,0 +1,168 @@
+"""Bounds, choices by a condition, and comparisons of whole tensors."""
+
+from pyth._core cimport engine as th
+from pyth._core.elements cimport plain_number, store_element
+from pyth._interop.foreign_arrays cimport tensor_argument
+from pyth._ops.pointwise.apply cimport Op, apply, occurs, operand, result_type
+from pyth._core.tensor_options cimport as_flag
+from pyth._core.tensor cimport Tensor, check_on, device_of
+
+from pyth._core.namespace import NAMES, public
+from pyth._core.tensor import method
+
+
+cdef Op CLAMP = Op("clamp"), MAXIMUM = Op("maximum"), MINIMUM = Op("minimum")
+cdef Op WHERE = Op("where"), EQUAL = Op("eq")
+cdef Op CLOSE = Op("isclose", double_parameters=True)
+cdef Op CLOSE_OR_NAN = Op("isclose_or_nan", double_parameters=True)
+
+
+cdef Tensor bound(str name, out, bint in_place, Tensor input, low, high):
+    if low is None and high is None:
+        raise ValueError(f"{name}: needs min or max, and got neither")
+    if high is None:
+        return apply(MAXIMUM, name, out, in_place, input, operand(low, name))
+    if low is None:
+        return apply(MINIMUM, name, out, in_place, input, operand(high, name))
+    return apply(CLAMP, name, out, in_place, input, operand(low, name), operand(high, name))
+
+
+@public
+@method
+def clamp(
+    Tensor input not None,
+    min: Operand | None = None,
+    max: Operand | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Raise each element to `min`, then lower it to `max`. NaN in any of the three gives NaN."""
+    return bound("clamp", out, False, input, min, max)
+
+
+@method
+def clamp_(Tensor self not None, min: Operand | None = None, max: Operand | None = None) -> Self:
+    """`clamp`, in place."""
+    return bound("clamp_", self, True, self, min, max)
+
+
+@public
+@method
+def clamp_min(Tensor input not None, min: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`clamp`, from below only."""
+    return bound("clamp_min", out, False, input, min, None)
+
+
+@method
+def clamp_min_(Tensor self not None, min: Operand) -> Self:
+    """`clamp_min`, in place."""
+    return bound("clamp_min_", self, True, self, min, None)
+
+
+@public
+@method
+def clamp_max(Tensor input not None, max: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`clamp`, from above only."""
+    return bound("clamp_max", out, False, input, None, max)
+
+
+@method
+def clamp_max_(Tensor self not None, max: Operand) -> Self:
+    """`clamp_max`, in place."""
+    return bound("clamp_max_", self, True, self, None, max)
+
+
+cdef Tensor choose(out, Tensor condition, a, b):
+    cdef th.th_element element
+    if condition.ref.dtype not in (th.TH_Bool, th.TH_Byte):
+        raise TypeError(f"where: the condition must be bool, got {condition.dtype}")
+    a, b = operand(a, "where"), operand(b, "where")
+    for value in (a, b):
+        if not isinstance(value, Tensor):  # it becomes an element, so it must fit
+            store_element(result_type(a, b, None), &element, value, "where")
+    return apply(WHERE, "where", out, False, condition, a, b)
+
+
+@public
+def where(
+    condition: TensorLike,
+    input: Operand | None = None,
+    other: Operand | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Any:
+    """Take `input` where `condition` holds, and `other` elsewhere.
+
+    With the condition alone, return `nonzero(condition, as_tuple=True)`.
+    """
+    cdef Tensor flags = tensor_argument(condition, "the condition", "where")
+    if input is None and other is None and out is None:
+        return NAMES["nonzero"](flags, as_tuple=True)
+    return choose(out, flags, input, other)
+
+
+def where_method(Tensor self not None, condition: TensorLike, other: Operand) -> Tensor:
+    """Keep this tensor's elements where `condition` holds, and take `other` elsewhere."""
+    return choose(None, tensor_argument(condition, "the condition", "where"), self, other)
+
+
+where_method.__name__ = where_method.__qualname__ = "where"
+method(where_method)
+
+
+@public
+@method
+def equal(Tensor input not None, Tensor other not None) -> bool:
+    """Return whether the two have the same size and equal elements. NaN equals nothing."""
+    if input.shape != other.shape:
+        check_on(other, device_of(input), "equal")
+    return input.shape == other.shape and not occurs(EQUAL, "equal", False, input, other)
+
+
+@method
+def __contains__(Tensor self not None, element: Operand, /) -> bool:
+    return occurs(EQUAL, "in", True, self, operand(element, "in"))
+
+
+cdef tuple tolerances(str name, Tensor input, Tensor other, rtol, atol):
+    if input.ref.dtype != other.ref.dtype:
+        raise TypeError(f"{name}: needs tensors of one type, got {input.dtype} and {other.dtype}")
+    rtol, atol = plain_number(rtol, name), plain_number(atol, name)
+    if not (rtol >= 0 and atol >= 0):
+        raise ValueError(f"{name}: rtol and atol must be 0 or more, got {rtol} and {atol}")
+    return rtol, atol
+
+
+cdef Op closeness(str name, Tensor input, equal_nan):
+    cdef bint nans_match = as_flag(equal_nan, name, "equal_nan")
+    return CLOSE_OR_NAN if nans_match and th.th_is_floating(input.ref.dtype) else CLOSE
+
+
+@public
+@method
+def isclose(
+    Tensor input not None,
+    Tensor other not None,
+    rtol: float = 1e-05,
+    atol: float = 1e-08,
+    equal_nan: bool = False,
+) -> Tensor:
+    """Return where the two are equal, or finite and within `atol + rtol * abs(other)`."""
+    limits = tolerances("isclose", input, other, rtol, atol)
+    op = closeness("isclose", input, equal_nan)
+    return apply(op, "isclose", None, False, input, other, None, limits)
+
+
+@public
+@method
+def allclose(
+    Tensor input not None,
+    Tensor other not None,
+    rtol: float = 1e-05,
+    atol: float = 1e-08,
+    equal_nan: bool = False,
+) -> bool:
+    """Return whether `isclose` holds everywhere."""
+    limits = tolerances("allclose", input, other, rtol, atol)
+    op = closeness("allclose", input, equal_nan)
+    return not occurs(op, "allclose", False, input, other, limits)

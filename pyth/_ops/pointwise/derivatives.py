@@ -1,0 +1,185 @@
+"""The pointwise operations that are no row of `pyth._ops.pointwise.table`, casts and fills."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import pyth
+from pyth import Tensor, where
+from pyth._core.namespace import derivative
+from pyth._ops.pointwise.table import flat
+
+BLOCK = 1 << 14  # elements, so that a long formula's temporaries stay in the cache
+WIDE_BLOCK = 1 << 16
+
+
+def same(grad: Tensor) -> Tensor:
+    return grad
+
+
+def scaled(grad: Tensor, factor: Any) -> Tensor:
+    return grad if factor == 1 else grad * factor
+
+
+def in_float32(formula: Callable[..., Tensor], grad: Tensor, *operands: Any) -> Tensor:
+    """A pointwise formula of 16-bit floats, whose wide temporaries are no larger than a block."""
+
+    def widened(*values: Any) -> Tensor:
+        return formula(
+            *(v.float() if isinstance(v, Tensor) and v.itemsize < 4 else v for v in values)
+        )
+
+    if grad.numel() <= WIDE_BLOCK or grad.is_cuda or pyth.is_grad_enabled():
+        return widened(grad, *operands)
+    shape, dim = grad.shape, grad.shape.index(max(grad.shape))
+    step = max(WIDE_BLOCK * shape[dim] // grad.numel(), 1)
+    whole = pyth.empty(shape, dtype=pyth.float32)  # since its elements may yet be summed
+    for start in range(0, shape[dim], step):
+        block = (slice(None),) * dim + (slice(start, start + step),)
+        whole[block] = widened(
+            *(v.expand(shape)[block] if getattr(v, "ndim", 0) else v for v in (grad, *operands))
+        )
+    return whole
+
+
+def of_dividend(grad: Tensor, other: Any, rounding_mode: str | None) -> Tensor:
+    if rounding_mode:
+        return flat(grad)
+    if grad.itemsize == 2 and isinstance(other, Tensor):
+        return in_float32(pyth.div, grad, other)
+    return grad / other
+
+
+def of_divisor(grad: Tensor, input: Any, other: Tensor, rounding_mode: str | None) -> Tensor:
+    if rounding_mode:
+        return flat(grad)
+    if grad.itemsize == 2:
+        return in_float32(of_divisor, grad, input, other, None)
+    return (pyth.div(input, other) / other * grad).neg_()
+
+
+def of_base(grad: Tensor, input: Tensor, exponent: Any) -> Tensor:
+    if grad.itemsize == 2:
+        return in_float32(of_base, grad, input, exponent)
+    if isinstance(exponent, Tensor):
+        # The power is kept finite where it is masked, for the sake of the next derivative.
+        flat_at_zero = (exponent == 0) & (input == 0)
+        slope = exponent * input ** where(flat_at_zero, 1, exponent - 1)
+        return grad * where((exponent == 0) & ~slope.isfinite(), 0, slope)
+    if exponent == 0:
+        return flat(grad)
+    return grad * ((input if exponent == 2 else input ** (exponent - 1)) * exponent)
+
+
+def of_exponent(grad: Tensor, input: Any, exponent: Tensor, result: Tensor) -> Tensor:
+    if grad.itemsize == 2:
+        return in_float32(of_exponent, grad, input, exponent, result)
+    base = pyth.as_tensor(input, grad.dtype)
+    return grad * result * where((base == 0) & (exponent >= 0), 1, base).log()
+
+
+def of_bounded(grad: Tensor, input: Tensor, min: Any, max: Any) -> Tensor:
+    if min is None or max is None:
+        return where(input <= max if min is None else input >= min, grad, 0)
+    return where((input >= min) & (input <= max), grad, 0)
+
+
+def of_lower_bound(grad: Tensor, input: Tensor, min: Tensor, max: Any) -> Tensor:
+    return where(input < min if max is None else (input < min) & (min < max), grad, 0)
+
+
+def of_upper_bound(grad: Tensor, input: Tensor, min: Any, max: Tensor) -> Tensor:
+    return where(input > max if min is None else (input > max) | (max < min), grad, 0)
+
+
+def digamma(x: Tensor) -> Tensor:
+    """By reflection to x > 0, ten steps of the recurrence, and the asymptotic series."""
+    if x.numel() > BLOCK and not x.is_cuda:
+        return pyth.cat([digamma(block) for block in x.flatten().split(BLOCK)]).view(x.shape)
+    wide = x.double()
+    reflected = wide <= 0
+    z = where(reflected, 1 - wide, wide)
+    far = z + 10
+    square = far**-2
+    series: Any = 0.0
+    for coefficient in (1 / 12, -691 / 32760, 1 / 132, -1 / 240, 1 / 252, -1 / 120, 1 / 12):
+        series = square * (series + coefficient)
+    total = far.log() - 0.5 / far - series
+    for step in range(10):
+        total = total - (z + step).reciprocal()
+    turn = where(reflected, wide - wide.detach().round(), 0.25)
+    total = where(reflected, total - math.pi / (math.pi * turn).tan(), total)
+    return where((turn == 0) & (wide < 0), math.nan, total).to(x.dtype)
+
+
+derivative("add", input=same, other=lambda grad, alpha: scaled(grad, alpha))
+derivative("sub", input=same, other=lambda grad, alpha: -scaled(grad, alpha))
+derivative("div", input=of_dividend, other=of_divisor)
+derivative("pow", input=of_base, exponent=of_exponent)
+derivative("square", input=lambda grad, input: grad * input * 2)
+derivative("round", input=flat)
+derivative("lgamma", input=lambda grad, input: grad * digamma(input))
+derivative(
+    "addcmul",
+    input=same,
+    tensor1=lambda grad, tensor2, value: scaled(grad * tensor2, value),
+    tensor2=lambda grad, tensor1, value: scaled(grad * tensor1, value),
+)
+derivative(
+    "addcdiv",
+    input=same,
+    tensor1=lambda grad, tensor2, value: scaled(grad / tensor2, value),
+    tensor2=lambda grad, tensor1, tensor2, value: -grad * (tensor1 / tensor2 / tensor2) * value,
+)
+derivative(
+    "lerp",
+    input=lambda grad, weight: grad * (1 - weight),
+    end=lambda grad, weight: grad * weight,
+    weight=lambda grad, input, end: grad * (end / 2 - input / 2) * 2,  # the distance may overflow
+)
+derivative("clamp", input=of_bounded, min=of_lower_bound, max=of_upper_bound)
+derivative(
+    "clamp_min",
+    input=lambda grad, input, min: of_bounded(grad, input, min, None),
+    min=lambda grad, input, min: of_lower_bound(grad, input, min, None),
+)
+derivative(
+    "clamp_max",
+    input=lambda grad, input, max: of_bounded(grad, input, None, max),
+    max=lambda grad, input, max: of_upper_bound(grad, input, None, max),
+)
+derivative(
+    "where",
+    input=lambda grad, condition: where(condition, grad, 0),
+    other=lambda grad, condition: where(condition, 0, grad),
+)
+
+derivative("clone", "contiguous", "cpu", "cuda", "pin_memory", "to", input=same)
+derivative("bfloat16", "double", "float", "half", "type", input=same)
+derivative("type_as", input=same, other=None)
+derivative("as_tensor", data=same)
+derivative("copy_", input=flat, src=same)
+derivative(
+    *(f"copy{kind}" for kind in ("", "BFloat16", "Double", "Float", "Half")),
+    input=flat,
+    src=lambda grad, src_shape: grad.reshape(src_shape),
+)
+derivative(
+    *(f"copy{kind}" for kind in ("Bool", "Byte", "Char", "Short", "Int", "Long")), input=flat
+)
+derivative("fill_", input=flat, value=same)
+
+# What these leave in a tensor does not vary smoothly with anything.
+derivative("zero_", "eq_", "ne_", "lt_", "le_", "gt_", "ge_", input=flat, other=flat)
+derivative("logical_and_", "logical_or_", "logical_xor_", "logical_not_", input=flat, other=flat)
+derivative("bernoulli", input=flat, p=flat)
+derivative("normal", mean=flat, std=flat)
+derivative("cauchy_", "exponential_", "geometric_", "log_normal_", input=flat)
+derivative("normal_", "random_", "uniform_", input=flat)
+
+# These start a new tensor by design.
+derivative("tensor", data=None)
+derivative("empty_like", "zeros_like", "ones_like", "full_like", input=None)
+derivative("rand_like", "randn_like", "randint_like", input=None)

@@ -1,0 +1,65 @@
+from pyth._core.engine cimport THGenerator, th_dtype, th_plan, th_status, th_stream, th_view
+from pyth._core.generator cimport Generator
+from pyth._core.tensor_options cimport TensorOptions
+from pyth._core.tensor cimport Tensor
+
+
+cdef extern from "ops/random/random.h" nogil:
+    ctypedef enum th_law:
+        TH_UNIFORM
+        TH_NORMAL
+        TH_LOG_NORMAL
+        TH_EXPONENTIAL
+        TH_CAUCHY
+        TH_GEOMETRIC
+        TH_BERNOULLI
+        TH_INTEGER
+        TH_ANY_INTEGER
+
+    ctypedef struct th_each:
+        const void *data
+        th_dtype dtype
+
+    ctypedef struct th_source:
+        THGenerator *rng
+        th_stream stream
+        th_law law
+        double a, b
+        long low
+        unsigned long range
+        th_each each_a, each_b
+        unsigned long seed, turn
+
+    th_status th_plan_random(th_plan *plan, const th_view *dst, th_source *source)
+    th_status th_check_each(th_each each, long count, const char *name, double low, double high)
+
+
+cdef extern from "ops/random/permutation.h" nogil:
+    th_status th_plan_permutation(th_plan *plan, const th_view *dst, th_source *source)
+
+
+cdef extern from "ops/random/multinomial.h" nogil:
+    ctypedef struct th_lottery:
+        th_source source
+        th_each weights
+        bint by_columns
+        long rows, categories, samples
+        bint replacement
+
+    th_status th_check_lottery(const th_lottery *lottery)
+    th_status th_plan_multinomial(th_plan *plan, const th_view *dst, th_lottery *lottery)
+
+
+# `source` may be the first member of a larger description.
+ctypedef th_status (*Planner)(th_plan *plan, const th_view *dst, th_source *source) noexcept nogil
+
+
+cdef th_source source_of(th_law law, double a, double b) noexcept
+cdef Tensor draw_with(
+    Planner planner, Tensor tensor, Generator generator, th_source *source, long count, str op
+)
+cdef Tensor draw(Tensor tensor, generator, th_source source, str op)
+cdef Tensor create_distinct(TensorOptions how, th_view *view)
+cdef Tensor draw_new(TensorOptions how, th_view *view, th_source source)
+cdef th_source normal_source(mean, std, str op) except *
+cdef object lower_bound(given, dict reserved, str op)

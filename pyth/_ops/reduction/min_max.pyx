@@ -1,0 +1,240 @@
+"""The largest and smallest elements and their positions, and whether any or all are true."""
+
+from pyth._core cimport engine as th
+from pyth._core.engine cimport th_dtype, th_view
+from pyth._core.operands cimport (
+    Released,
+    write_out,
+    write_out_pair,
+    destination_on,
+    destination_pair,
+    acquire_gil,
+    release_gil, ANY_DEVICE,
+    output_pair,
+)
+from pyth._ops.reduction.reduce cimport (
+    MAX_DIMS,
+    TH_REDUCE_ALL,
+    TH_REDUCE_ANY,
+    TH_REDUCE_MAX,
+    TH_REDUCE_MIN,
+    Dims,
+    check_output,
+    dim_or_axis,
+    flag,
+    mark_dims,
+    read_dims,
+    reduce,
+    th_reduce,
+    th_reduced_shape,
+    th_reduction,
+)
+from pyth._core.runtime cimport check
+from pyth._core.shapes cimport as_long
+from pyth._core.tensor cimport Tensor, device_of, read
+
+from pyth import return_types
+from pyth._core.namespace import NAMES, public
+from pyth._core.tensor import method
+
+
+cdef int read_one_dim(Dims *dims, dim, axis, keepdim, keepdims, str op) except -1:
+    dim = dim_or_axis(dim, axis, op)
+    if dim is not None and type(dim) is not int:
+        dim = as_long(dim, op, "dim")
+    return read_dims(dims, dim, None, keepdim, keepdims, op)
+
+
+cdef object locate(th_reduction kind, Tensor input, const Dims *dims, bint paired, out, str op):
+    """The positions of the extremes, or if `paired` their values and positions."""
+    cdef th_view src, best, places
+    cdef th_view *wanted = &best if paired else NULL
+    cdef flag marks[MAX_DIMS]
+    cdef Released gil
+    cdef tuple outputs = output_pair(out, op) if paired else (None, out)
+    check_output(outputs[0], input.ref.dtype, op)
+    check_output(outputs[1], th.TH_Long, op)
+    read(input, &src)
+    cdef const flag *reduced = mark_dims(marks, dims, src.rank, op)
+    th.th_view_init(&places, th.TH_Long, NULL)
+    check(th_reduced_shape(&places, &src, reduced, dims.keep), op)
+    if paired:
+        th.th_view_copy(&best, &places)
+        best.dtype = src.dtype
+        result = destination_pair(&best, &places, outputs, input, op)
+    else:
+        inputs = None if out is None else (input,)
+        result = destination_on(device_of(input), &places, out, inputs, op)
+    release_gil(&gil, th.th_view_count(&src), op, ANY_DEVICE, &places, &src, wanted, NULL)
+    acquire_gil(&gil, th_reduce(kind, 0, wanted, &places, &src, reduced), op)
+    return write_out_pair(result, outputs, op) if paired else write_out(result, out, op)
+
+
+cdef object extreme(
+    th_reduction kind, Tensor input, dim, keepdim, other, out, axis, keepdims, str op
+):
+    cdef Dims dims
+    if other is None and isinstance(dim, Tensor):
+        dim, other = None, dim
+    if other is not None:
+        if not isinstance(other, Tensor):
+            raise TypeError(f"{op}: other must be a tensor, got {type(other).__name__}")
+        if dim is not None or axis is not None or keepdim is not False or keepdims is not False:
+            raise TypeError(f"{op}: takes either a second tensor, or dim and keepdim")
+        return NAMES["maximum" if kind == TH_REDUCE_MAX else "minimum"](input, other, out=out)
+    read_one_dim(&dims, dim, axis, keepdim, keepdims, op)
+    if dims.count < 0:
+        return reduce(kind, 0, input, &dims, input.ref.dtype, out, op)
+    results = locate(kind, input, &dims, True, out, op)
+    return (return_types.max if kind == TH_REDUCE_MAX else return_types.min)(results)
+
+
+@public
+@method
+def max(
+    Tensor input not None,
+    dim: int | Tensor | None = None,
+    keepdim: bool = False,
+    *,
+    other: Tensor | None = None,
+    out: Tensor | Sequence[Tensor] | None = None,
+    axis: int | None = None,
+    keepdims: bool = False,
+) -> Any:
+    """Return the largest element, or with `dim` the `values` and `indices` of those along it.
+
+    NaN wins, and a tie gives the first index. With a second tensor, this is `maximum`.
+    """
+    return extreme(TH_REDUCE_MAX, input, dim, keepdim, other, out, axis, keepdims, "max")
+
+
+@public
+@method
+def min(
+    Tensor input not None,
+    dim: int | Tensor | None = None,
+    keepdim: bool = False,
+    *,
+    other: Tensor | None = None,
+    out: Tensor | Sequence[Tensor] | None = None,
+    axis: int | None = None,
+    keepdims: bool = False,
+) -> Any:
+    """Return the smallest element, or with `dim` the `values` and `indices` of those along it.
+
+    NaN wins, and a tie gives the first index. With a second tensor, this is `minimum`.
+    """
+    return extreme(TH_REDUCE_MIN, input, dim, keepdim, other, out, axis, keepdims, "min")
+
+
+@public
+@method
+def amax(
+    Tensor input not None,
+    dim: Shape | None = None,
+    keepdim: bool = False,
+    *,
+    out: Tensor | None = None,
+    axis: Shape | None = None,
+    keepdims: bool = False,
+) -> Tensor:
+    """Return the largest elements along `dim`, which may be several, or of all. NaN wins."""
+    cdef Dims dims
+    read_dims(&dims, dim, axis, keepdim, keepdims, "amax")
+    check_output(out, input.ref.dtype, "amax")
+    return reduce(TH_REDUCE_MAX, 0, input, &dims, input.ref.dtype, out, "amax")
+
+
+@public
+@method
+def amin(
+    Tensor input not None,
+    dim: Shape | None = None,
+    keepdim: bool = False,
+    *,
+    out: Tensor | None = None,
+    axis: Shape | None = None,
+    keepdims: bool = False,
+) -> Tensor:
+    """Return the smallest elements along `dim`, which may be several, or of all. NaN wins."""
+    cdef Dims dims
+    read_dims(&dims, dim, axis, keepdim, keepdims, "amin")
+    check_output(out, input.ref.dtype, "amin")
+    return reduce(TH_REDUCE_MIN, 0, input, &dims, input.ref.dtype, out, "amin")
+
+
+@public
+@method
+def argmax(
+    Tensor input not None,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    out: Tensor | None = None,
+    axis: int | None = None,
+    keepdims: bool = False,
+) -> Tensor:
+    """Return the first index of the largest element along `dim`, or in the flattened tensor."""
+    cdef Dims dims
+    read_one_dim(&dims, dim, axis, keepdim, keepdims, "argmax")
+    return locate(TH_REDUCE_MAX, input, &dims, False, out, "argmax")
+
+
+@public
+@method
+def argmin(
+    Tensor input not None,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    out: Tensor | None = None,
+    axis: int | None = None,
+    keepdims: bool = False,
+) -> Tensor:
+    """Return the first index of the smallest element along `dim`, or in the flattened tensor."""
+    cdef Dims dims
+    read_one_dim(&dims, dim, axis, keepdim, keepdims, "argmin")
+    return locate(TH_REDUCE_MIN, input, &dims, False, out, "argmin")
+
+
+cdef Tensor truth(th_reduction kind, Tensor input, dim, keepdim, out, axis, keepdims, str op):
+    cdef Dims dims
+    cdef th_dtype dtype = (<Tensor>out if isinstance(out, Tensor) else input).ref.dtype
+    dim = dim_or_axis(dim, axis, op)
+    read_dims(&dims, dim, None, keepdim, keepdims, op)
+    if dims.count < 0 and dim is not None:
+        dims.count = 0  # only here does an empty list mean no dimensions
+    if dtype != th.TH_Byte:
+        dtype = th.TH_Bool
+    check_output(out, dtype, op)
+    return reduce(kind, 0, input, &dims, dtype, out, op)
+
+
+@public
+@method
+def any(
+    Tensor input not None,
+    dim: Shape | None = None,
+    keepdim: bool = False,
+    *,
+    out: Tensor | None = None,
+    axis: Shape | None = None,
+    keepdims: bool = False,
+) -> Tensor:
+    """Return whether any element along `dim`, or of all, is not zero. uint8 gives uint8."""
+    return truth(TH_REDUCE_ANY, input, dim, keepdim, out, axis, keepdims, "any")
+
+
+@public
+@method
+def all(
+    Tensor input not None,
+    dim: Shape | None = None,
+    keepdim: bool = False,
+    *,
+    out: Tensor | None = None,
+    axis: Shape | None = None,
+    keepdims: bool = False,
+) -> Tensor:
+    """Return whether no element along `dim`, or of all, is zero. uint8 gives uint8."""
+    return truth(TH_REDUCE_ALL, input, dim, keepdim, out, axis, keepdims, "all")

@@ -1,0 +1,301 @@
+"""Sums, products, moments and norms, and what every reduction shares."""
+
+from libc.string cimport memset
+
+from pyth._core cimport engine as th
+from pyth._ops.copy.copy cimport converted
+from pyth._core.dtypes cimport as_dtype, default_dtype, dtype_object
+from pyth._core.elements cimport plain_number
+from pyth._core.operands cimport Released, write_out, destination_on, acquire_gil, release_gil, ANY_DEVICE
+from pyth._ops.pointwise.apply cimport Op, apply
+from pyth._core.tensor_options cimport as_flag, as_output, refuse_output_type, require_floating
+from pyth._core.runtime cimport check
+from pyth._core.shapes cimport as_long, wrap_dim
+from pyth._core.tensor cimport device_of, read
+
+from pyth._core.namespace import public
+from pyth._core.tensor import method
+
+
+cdef Op SUB = Op("sub", refuses_bool=True)
+
+
+cdef object dim_or_axis(dim, axis, str op):
+    """`axis` is NumPy's name for `dim`, which PyTorch takes too."""
+    if axis is not None and dim is not None:
+        raise TypeError(f"{op}: got both dim={dim!r:.80} and axis={axis!r:.80}")
+    return dim if axis is None else axis
+
+
+cdef bint read_keepdim(keepdim, keepdims, str op) except -1:
+    if keepdim is False and keepdims is False:
+        return False
+    return as_flag(keepdim, op, "keepdim") | as_flag(keepdims, op, "keepdims")
+
+
+cdef int read_dims(Dims *dims, dim, axis, keepdim, keepdims, str op) except -1:
+    """No dimensions, as None or as an empty list, stand for all of them."""
+    dim = dim_or_axis(dim, axis, op)
+    dims.keep = read_keepdim(keepdim, keepdims, op)
+    dims.count = -1
+    if isinstance(dim, (tuple, list)):
+        dim = tuple(dim)
+        check(th.th_check_rank(len(dim)), op)
+        for place, entry in enumerate(<tuple>dim):
+            dims.entries[<int>place] = as_long(entry, op, "dim")
+        dims.count = len(dim) or -1
+    elif dim is not None:
+        dims.entries[0] = as_long(dim, op, "dim")
+        dims.count = 1
+    return 0
+
+
+cdef const flag *mark_dims(flag *marks, const Dims *dims, int rank, str op) except? NULL:
+    """The `reduced` argument of the engine, for a tensor of this rank."""
+    cdef int place, dim
+    if dims.count < 0:
+        return NULL
+    memset(marks, 0, rank or 1)
+    for place in range(dims.count):
+        dim = wrap_dim(dims.entries[place], rank, op)
+        if marks[dim]:
+            raise ValueError(f"{op}: dimension {dim} is named more than once")
+        marks[dim] = True
+    return marks
+
+
+cdef th_dtype output_type(out, th_dtype fallback, str op) except *:
+    return fallback if out is None else as_output(out, op).ref.dtype
+
+
+cdef int check_output(out, th_dtype dtype, str op) except -1:
+    if output_type(out, dtype, op) != dtype:
+        refuse_output_type(out, dtype, op)
+    return 0
+
+
+cdef th_dtype total_type(Tensor input, dtype, out, str op) except *:
+    """That which was asked for, or that of `out`. Otherwise integers add up in int64."""
+    cdef th_dtype type_num = input.ref.dtype
+    if dtype is None:
+        return output_type(out, type_num if th.th_is_floating(type_num) else th.TH_Long, op)
+    type_num = as_dtype(dtype, op)
+    check_output(out, type_num, op)
+    return type_num
+
+
+cdef th_dtype widest_float(th_dtype dtype, out, str op) except *:
+    """The type to compute in, where `out` may be of any floating type."""
+    require_floating(dtype, op)
+    return th.th_promote(dtype, output_type(out, dtype, op))
+
+
+cdef bint needs_rounding(th_dtype own, th_dtype dtype) noexcept:
+    """Whether elements would come out differently if they went straight to the working type."""
+    if dtype == own or dtype in (th.TH_Long, th.TH_Float, th.TH_Double):
+        return False
+    return th.th_is_floating(own) or th.th_is_floating(dtype)
+
+
+cdef Tensor reduce(
+    th_reduction kind, double parameter, Tensor input, const Dims *dims, th_dtype dtype, out, str op
+):
+    cdef th_view src, dst
+    cdef flag marks[MAX_DIMS]
+    cdef Released gil
+    read(input, &src)
+    cdef const flag *reduced = mark_dims(marks, dims, src.rank, op)
+    th.th_view_init(&dst, dtype, NULL)
+    check(th_reduced_shape(&dst, &src, reduced, dims.keep), op)
+    result = destination_on(device_of(input), &dst, out, None if out is None else (input,), op)
+    release_gil(&gil, th.th_view_count(&src), op, ANY_DEVICE, &dst, &src, NULL, NULL)
+    acquire_gil(&gil, th_reduce(kind, parameter, &dst, NULL, &src, reduced), op)
+    return write_out(result, out, op)
+
+
+cdef Tensor total(th_reduction kind, Tensor input, const Dims *dims, dtype, out, str op):
+    cdef th_dtype type_num = total_type(input, dtype, out, op)
+    if kind == TH_REDUCE_MEAN:
+        require_floating(input.ref.dtype if dtype is None else type_num, op)
+        require_floating(type_num, op)
+    if needs_rounding(input.ref.dtype, type_num):
+        input = converted(input, type_num, None, op)
+    return reduce(kind, 0, input, dims, type_num, out, op)
+
+
+@public
+@method
+def sum(
+    Tensor input not None,
+    dim: Shape | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+    axis: Shape | None = None,
+    keepdims: bool = False,
+) -> Tensor:
+    """Add up the elements along `dim`, or all of them. Integers add up in int64 by default."""
+    cdef Dims dims
+    read_dims(&dims, dim, axis, keepdim, keepdims, "sum")
+    return total(TH_REDUCE_SUM, input, &dims, dtype, out, "sum")
+
+
+@public
+@method
+def prod(
+    Tensor input not None,
+    dim: Shape | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+    axis: Shape | None = None,
+    keepdims: bool = False,
+) -> Tensor:
+    """Multiply the elements along `dim`, or all of them. Integers give int64 by default."""
+    cdef Dims dims
+    read_dims(&dims, dim, axis, keepdim, keepdims, "prod")
+    return total(TH_REDUCE_PRODUCT, input, &dims, dtype, out, "prod")
+
+
+@public
+@method
+def mean(
+    Tensor input not None,
+    dim: Shape | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+    axis: Shape | None = None,
+    keepdims: bool = False,
+) -> Tensor:
+    """Average the elements along `dim`, or all of them. Integers need a floating `dtype`."""
+    cdef Dims dims
+    read_dims(&dims, dim, axis, keepdim, keepdims, "mean")
+    return total(TH_REDUCE_MEAN, input, &dims, dtype, out, "mean")
+
+
+cdef Tensor spread(
+    th_reduction kind, Tensor input, dim, unbiased, keepdim, correction, out, axis, keepdims, str op
+):
+    cdef Dims dims
+    cdef double lost = 1
+    if type(dim) is bool and unbiased is None:
+        dim, unbiased = None, dim
+    if correction is not None:
+        if unbiased is not None:
+            raise TypeError(f"{op}: got both unbiased={unbiased} and correction={correction}")
+        lost = plain_number(correction, op)
+    elif unbiased is not None:
+        lost = as_flag(unbiased, op, "unbiased")
+    read_dims(&dims, dim, axis, keepdim, keepdims, op)
+    return reduce(kind, lost, input, &dims, widest_float(input.ref.dtype, out, op), out, op)
+
+
+@public
+@method
+def var(
+    Tensor input not None,
+    dim: Shape | None = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: Number | None = None,
+    out: Tensor | None = None,
+    axis: Shape | None = None,
+    keepdims: bool = False,
+) -> Tensor:
+    """Return the squared deviations from the mean, summed and divided by n - `correction`.
+
+    The correction is 1 by default, and 0 with `unbiased=False`.
+    """
+    return spread(
+        TH_REDUCE_VARIANCE, input, dim, unbiased, keepdim, correction, out, axis, keepdims, "var"
+    )
+
+
+@public
+@method
+def std(
+    Tensor input not None,
+    dim: Shape | None = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: Number | None = None,
+    out: Tensor | None = None,
+    axis: Shape | None = None,
+    keepdims: bool = False,
+) -> Tensor:
+    """Return the standard deviation, which is the square root of `var`."""
+    return spread(
+        TH_REDUCE_DEVIATION, input, dim, unbiased, keepdim, correction, out, axis, keepdims, "std"
+    )
+
+
+@public
+@method
+def norm(
+    Tensor input not None,
+    p: Number | str | None = "fro",
+    dim: Shape | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the `p`-norm of the elements along `dim`, or of all of them.
+
+    "fro" is the 2-norm, and 0 counts what is not zero. "nuc" sums a matrix's singular values.
+    """
+    cdef Dims dims
+    cdef th_dtype own = input.ref.dtype, type_num = own if dtype is None else as_dtype(dtype, "norm")
+    if isinstance(p, str):
+        if p == "nuc":
+            from pyth.linalg import norm as matrix_norm
+
+            dim = (-2, -1) if dim is None else dim
+            return matrix_norm(input, p, dim, keepdim, dtype=dtype, out=out)
+        if p != "fro":
+            raise ValueError(f"norm: p must be a number, 'fro' or 'nuc', got {p!r:.80}")
+        p = None
+    cdef double power = 2 if p is None else plain_number(p, "norm")
+    read_dims(&dims, dim, None, keepdim, False, "norm")
+    require_floating(own, "norm")
+    if th.th_promote(own, type_num) != type_num:
+        raise TypeError(f"norm: {dtype_object(type_num)} cannot hold every value of {dtype_object(own)}")
+    check_output(out, type_num, "norm")
+    return reduce(TH_REDUCE_NORM, power, input, &dims, type_num, out, "norm")
+
+
+@public
+@method
+def dist(Tensor input not None, Tensor other not None, p: Number = 2) -> Tensor:
+    """Return the `p`-norm of `input - other`."""
+    cdef Dims dims
+    cdef double power = plain_number(p, "dist")
+    read_dims(&dims, None, None, False, False, "dist")
+    require_floating(th.th_promote(input.ref.dtype, other.ref.dtype), "dist")
+    difference = apply(SUB, "dist", None, False, input, other)
+    return reduce(TH_REDUCE_NORM, power, difference, &dims, difference.ref.dtype, None, "dist")
+
+
+@public
+@method
+def logsumexp(
+    Tensor input not None,
+    dim: Shape | None = None,
+    keepdim: bool = False,
+    *,
+    out: Tensor | None = None,
+    axis: Shape | None = None,
+    keepdims: bool = False,
+) -> Tensor:
+    """Return `log(sum(exp(input)))` along `dim`, without overflow on the way."""
+    cdef Dims dims
+    read_dims(&dims, dim, axis, keepdim, keepdims, "logsumexp")
+    cdef th_dtype dtype = input.ref.dtype
+    dtype = widest_float(dtype if th.th_is_floating(dtype) else default_dtype(), out, "logsumexp")
+    return reduce(TH_REDUCE_LOG_SUM_EXP, 0, input, &dims, dtype, out, "logsumexp")

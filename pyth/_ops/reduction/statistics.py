@@ -1,0 +1,224 @@
+"""Counts, quantiles and covariances."""
+
+from __future__ import annotations
+
+import pyth
+from pyth._core.arguments import as_int, normalize_dim, dim_or_axis, read_keepdim, require_tensor
+from pyth._ops.pointwise.composites import require_floats, widened
+from pyth._core.numerics import exponents, largest_magnitude, ldexp
+from pyth._core.namespace import public
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from pyth import Number, Shape, Tensor, return_types
+
+    method = public
+else:
+    from pyth._core.tensor import method
+
+
+@method
+@public
+def count_nonzero(
+    input: Tensor,
+    dim: int | Sequence[int] | None = None,
+    *,
+    axis: int | Sequence[int] | None = None,
+) -> Tensor:
+    """Return how many elements along `dim`, or in all, are not zero."""
+    return (require_tensor(input, "count_nonzero", "input") != 0).sum(
+        dim_or_axis(dim, axis, "count_nonzero")
+    )
+
+
+@method
+@public
+def aminmax(
+    input: Tensor,
+    *,
+    dim: int | None = None,
+    keepdim: bool = False,
+    axis: int | None = None,
+    keepdims: bool = False,
+) -> return_types._Results:
+    """Return `amin` and `amax` as the pair `min`, `max`."""
+    require_tensor(input, "aminmax", "input")
+    dim, keepdim = dim_or_axis(dim, axis, "aminmax"), read_keepdim(keepdim, keepdims, "aminmax")
+    return pyth.return_types.aminmax((input.amin(dim, keepdim), input.amax(dim, keepdim)))
+
+
+@public
+def var_mean(
+    input: Tensor,
+    dim: Shape | None = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: Number | None = None,
+    axis: Shape | None = None,
+    keepdims: bool = False,
+) -> tuple[Tensor, Tensor]:
+    """Return `var` and `mean`."""
+    dim, keepdim = dim_or_axis(dim, axis, "var_mean"), read_keepdim(keepdim, keepdims, "var_mean")
+    variance = pyth.var(input, dim, unbiased, keepdim, correction=correction)
+    return variance, input.mean(None if isinstance(dim, bool) else dim, keepdim)
+
+
+@public
+def std_mean(
+    input: Tensor,
+    dim: Shape | None = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: Number | None = None,
+    axis: Shape | None = None,
+    keepdims: bool = False,
+) -> tuple[Tensor, Tensor]:
+    """Return `std` and `mean`."""
+    dim, keepdim = dim_or_axis(dim, axis, "std_mean"), read_keepdim(keepdim, keepdims, "std_mean")
+    deviation = pyth.std(input, dim, unbiased, keepdim, correction=correction)
+    return deviation, input.mean(None if isinstance(dim, bool) else dim, keepdim)
+
+
+def _between(below: Tensor, above: Tensor, weights: Tensor) -> Tensor:
+    """`lerp`, except that an infinite end is the result. Opposite ones give NaN."""
+    infinite = below.isinf() | above.isinf()
+    start, end = below.masked_fill(infinite, 0), above.masked_fill(infinite, 0)
+    return ((below + above) / 2).where(infinite, start.lerp(end, weights.to(below.dtype)))
+
+
+@method
+@public
+def quantile(
+    input: Tensor,
+    q: float | Tensor,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    interpolation: str = "linear",
+    axis: int | None = None,
+    keepdims: bool = False,
+) -> Tensor:
+    """Return the value a fraction `q` of the way through the sorted `dim`, or the whole. NaN wins.
+
+    A vector `q` adds a first dimension. Between two elements, `interpolation` is "linear",
+    "lower", "higher", "midpoint" or "nearest".
+    """
+    op, ways = "quantile", ("linear", "lower", "higher", "midpoint", "nearest")
+    size = tuple(require_floats(input, op, "input").shape)
+    dim, keepdim = dim_or_axis(dim, axis, op), read_keepdim(keepdim, keepdims, op)
+    if interpolation not in ways:
+        raise ValueError(f"{op}: interpolation must be one of {ways}, got {interpolation!r:.80}")
+    if not input.numel():
+        raise ValueError(f"{op}: needs elements, got size {size}")
+    fractions = q if isinstance(q, pyth.Tensor) else input.new_tensor(q, dtype=pyth.float64)
+    if fractions.device != input.device:
+        raise RuntimeError(f"{op}: q must be on the same device as input, got {fractions.device}")
+    if dim is None or not size:
+        normalize_dim(0 if dim is None else dim, len(size), op)
+        lines, kept = input.reshape(-1), [1] * len(size)
+    else:
+        dim = normalize_dim(dim, len(size), op)
+        lines, kept = input.movedim(dim, 0), [*size[:dim], 1, *size[dim + 1 :]]
+    lines, last = lines.sort(0).values, len(lines) - 1
+    if fractions.ndim > 1 or not ((fractions >= 0) & (fractions <= 1)).all():
+        raise ValueError(f"{op}: q must be a number or a vector from 0 to 1, got {q!r:.80}")
+    # float32 cannot number every element of a longer line.
+    ranks = (widened(fractions) if last <= 2**24 else fractions.double()).reshape(-1) * last
+    if interpolation in ("linear", "midpoint"):
+        below, above = (lines.index_select(0, r.long()) for r in (ranks.floor(), ranks.ceil()))
+        weights = ranks.frac().view([-1] + [1] * (lines.ndim - 1))
+        if interpolation == "midpoint":
+            weights = pyth.full_like(weights, 0.5)
+        found = _between(widened(below), widened(above), weights).to(input.dtype)
+    else:
+        rounded = {"lower": ranks.floor, "higher": ranks.ceil, "nearest": ranks.round}
+        found = lines.index_select(0, rounded[interpolation]().long())
+    result: Tensor = pyth.where(lines[-1].isnan(), lines[-1], found)
+    return result.reshape([*fractions.shape, *(kept if keepdim else lines.shape[1:])])
+
+
+def _weights(weights: Tensor, name: str, rows: Tensor) -> Tensor:
+    size, count = tuple(require_tensor(weights, "cov", name).shape), rows.size(1)
+    if weights.is_floating_point() != (name == "aweights"):
+        raise TypeError(f"cov: fweights are integers and aweights floats, got {weights.dtype}")
+    if len(size) > 1 or weights.numel() != count:
+        raise ValueError(f"cov: {name} has size {size}, for {count} observations")
+    if (weights < 0).any():
+        raise ValueError(f"cov: {name} must not be negative, got {weights.min().item()}")
+    return weights.to(rows.dtype).view(-1)
+
+
+def _variables(input: Tensor, aweights: Tensor | None, op: str) -> tuple[Tensor, pyth.dtype]:
+    """A row for each, in the type to compute in, and the result's type."""
+    if require_tensor(input, op, "input").ndim > 2:
+        raise ValueError(f"{op}: expected a vector or a matrix, got size {tuple(input.shape)}")
+    if input.dtype is pyth.bool:
+        raise TypeError(f"{op}: input must hold numbers, got pyth.bool; call float() first")
+    model = pyth.empty(0, dtype=input.dtype)
+    if aweights is not None:
+        model = model * pyth.empty(0, dtype=require_tensor(aweights, op, "aweights").dtype)
+    dtype = model.dtype if model.is_floating_point() else pyth.get_default_dtype()
+    rows = input if input.ndim == 2 else input.reshape(1, input.numel())
+    # float32 may not tell large integers apart.
+    return widened(rows.to(dtype)) if rows.is_floating_point() else rows.double(), dtype
+
+
+def _covariances(
+    rows: Tensor, correction: int, fweights: Tensor | None, aweights: Tensor | None
+) -> Tensor:
+    counts = importance = rows.new_ones(rows.size(1))
+    if fweights is not None:
+        counts = _weights(fweights, "fweights", rows)
+    if aweights is not None:
+        importance = _weights(aweights, "aweights", rows)
+        importance = ldexp(importance, -exponents(largest_magnitude(importance, 0)))
+    weights = counts * importance
+    total = weights.sum()
+    if (fweights is not None or aweights is not None) and total == 0:
+        raise ValueError("cov: the weights add up to 0")
+    shares = weights / total
+    for _ in range(2):  # the second time removes the mean's rounding error
+        rows = rows - rows.mv(shares).unsqueeze(1)
+    freedom = total - correction * (weights * importance).sum() / total
+    weighted = rows if fweights is None and aweights is None else rows * weights
+    return weighted @ rows.t() / freedom.clamp(min=0)
+
+
+@method
+@public
+def cov(
+    input: Tensor,
+    *,
+    correction: int = 1,
+    fweights: Tensor | None = None,
+    aweights: Tensor | None = None,
+) -> Tensor:
+    """Return the covariances of variables, one in each row, from observations in the columns.
+
+    `fweights` says how often each observation occurred, and `aweights` how much it matters.
+    """
+    rows, dtype = _variables(input, aweights, "cov")
+    # Only large rows are scaled: the products of tiny ones underflow no sooner than their result.
+    safe = 480 if rows.dtype is pyth.float64 else 30
+    excess = (exponents(largest_magnitude(rows, 1)) - safe).clamp(min=0)
+    found = _covariances(
+        rows / 2.0**excess, as_int(correction, "cov", "correction"), fweights, aweights
+    )
+    return ldexp(found, excess + excess.t()).squeeze().to(dtype)
+
+
+@method
+@public
+def corrcoef(input: Tensor) -> Tensor:
+    """Return Pearson's correlations of variables, one in each row."""
+    rows, dtype = _variables(input, None, "corrcoef")
+    unit = 2.0 ** exponents(largest_magnitude(rows, 1) / 2)  # half, so that the power fits
+    covariances = _covariances(rows / unit, 1, None, None)
+    if len(covariances) == 1:
+        return (covariances / covariances).squeeze().to(dtype)
+    deviations = covariances.diagonal().sqrt()
+    return (covariances / deviations.unsqueeze(1) / deviations).clamp(-1, 1).to(dtype)

@@ -1,0 +1,127 @@
+"""A tensor object as a handle: what it refers to, and letting go of that."""
+
+from pyth._core cimport engine as th
+from pyth._core.dtypes cimport as_dtype, default_dtype, dtype_object
+from pyth._core.shapes cimport as_long
+from pyth._core.tensor cimport Tensor, device_of
+
+from _weakref import getweakrefcount
+
+from pyth._core.namespace import NAMES, public
+from pyth._core.tensor import method
+
+
+@public
+def undefined() -> Tensor:
+    """Return a handle to nothing. Unlike an empty tensor, it has no shape, and using it raises."""
+    cdef Tensor made = Tensor.__new__(Tensor)
+    made.ref.dtype = default_dtype()
+    return made
+
+
+@method
+def defined(Tensor self not None) -> bool:
+    """Return whether this handle refers to a tensor."""
+    return self.ref.tensor != NULL
+
+
+@method
+def release(Tensor self not None) -> None:
+    """Drop this handle's reference now, leaving it undefined. Views and exports stay valid."""
+    cdef th.th_tensor *held = self.ref.tensor
+    self.ref.tensor, self.needs_grad = NULL, False
+    self.dim_names = self.base = self.autograd_meta = None
+    th.th_tensor_release(held)
+
+
+@public
+def release_all(tensors: Iterable[Tensor]) -> None:
+    """Release every handle. If any item is not a tensor, none is released."""
+    if isinstance(tensors, Tensor):
+        raise TypeError("release_all: expected several tensors; one has release()")
+    handles = list(tensors)
+    for handle in handles:
+        if not isinstance(handle, Tensor):
+            raise TypeError(f"release_all: expected tensors, got {handle!r:.80}")
+    for handle in handles:
+        Tensor.release(handle)
+
+
+@method
+def use_count(Tensor self not None) -> int:
+    """Return how many owners the C tensor has, not counting other views of its storage."""
+    return 0 if self.ref.tensor == NULL else self.ref.tensor.refcount
+
+
+@method
+def weak_use_count(Tensor self not None) -> int:
+    """Return the number of weak references plus one, or 0 if undefined."""
+    return 0 if self.ref.tensor == NULL else getweakrefcount(self) + 1
+
+
+@method
+def scalar_type(Tensor self not None) -> int:
+    """Return the code of the element type, which is accepted wherever a dtype is."""
+    self.dim()  # raises if undefined
+    return th.th_dtypes[<int>self.ref.dtype].code
+
+
+@method
+def get_device(Tensor self not None) -> int:
+    """Return the code of the device: -1 for the CPU, and otherwise the GPU's number."""
+    self.dim()  # raises if undefined
+    return -1 if device_of(self) == NULL else device_of(self).index
+
+
+@method
+def options(Tensor self not None) -> dict[str, Any]:
+    """Return the dtype, device and layout, as in `pyth.zeros(3, **t.options())`."""
+    self.dim()  # raises if undefined
+    return {"dtype": dtype_object(self.ref.dtype), "device": self.device, "layout": self.layout}
+
+
+def type_name(Tensor self not None, dtype: Any = None, non_blocking: bool = False) -> Any:
+    """Return the name of the typed class, such as "pyth.FloatTensor" or "pyth.cuda.FloatTensor".
+
+    Given such a name or such a class, convert to its type and device. A dtype keeps the device.
+    A name may start with "torch" in place of "pyth".
+    """
+    if dtype is None:
+        element = dtype_object(self.ref.dtype)._legacy_name if defined(self) else ""
+        return f"pyth.{'cuda.' * self.is_cuda}{element}Tensor"
+    named = dtype
+    if isinstance(dtype, str):
+        module, _, name = dtype.rpartition(".")
+        if module in ("pyth.cuda", "torch.cuda"):
+            return self.cuda().to(getattr(NAMES.get(name), "dtype", dtype))
+        if module in ("", "pyth", "torch"):
+            named = NAMES.get(name)
+    is_typed_class = isinstance(named, type) and issubclass(named, Tensor) and named is not Tensor
+    if is_typed_class:
+        return self.to("cpu", named.dtype)
+    return self.to(dtype_object(as_dtype(dtype, "type")))
+
+
+@method
+def to_string(Tensor self not None, line_size: int = 80) -> str:
+    """Return every value in a table as Torch7 prints it, over a footer of the type and size.
+
+    A matrix wider than `line_size` characters is split into blocks of columns.
+    """
+    from pyth._printing.torch7 import table
+
+    cdef long width = as_long(line_size, "to_string", "line_size")
+    if width < 1:
+        raise ValueError(f"to_string: line_size must be at least 1, got {width}")
+    return table(self, width) if defined(self) else "[pyth.Tensor, undefined]"
+
+
+def print_table(Tensor self not None) -> None:
+    """Print `to_string()`."""
+    print(to_string(self))
+
+
+# Defined under other names, so that they do not hide the built-ins.
+for function, name in ((type_name, "type"), (print_table, "print")):
+    function.__name__ = function.__qualname__ = name
+    method(function)

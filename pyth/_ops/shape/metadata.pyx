@@ -1,0 +1,243 @@
+"""Methods that report or change what a tensor describes, without touching its elements."""
+
+from pyth._core cimport engine as th
+from pyth._core.dtypes cimport dtype_object
+from pyth._core.engine cimport th_view
+from pyth._autograd.graph cimport grad_enabled, has_shape, is_computed
+from pyth._ops.reduction.reduce cimport dim_or_axis
+from pyth._core.runtime cimport check
+from pyth._core.shapes cimport (
+    apply_format,
+    as_long,
+    existing_dim,
+    has_format,
+    read_shape,
+    read_strides,
+    shape_argument,
+    sizes_of,
+    strides_of,
+)
+from pyth._core.storage cimport Storage, adopt_storage, new_storage, read_storage
+from pyth._core.tensor cimport Tensor, device_of, is_tracked, read
+
+from pyth._core.namespace import public
+from pyth._core.options import Size, contiguous_format, preserve_format
+from pyth._core.tensor import method
+
+
+@method
+def size(Tensor self not None, dim: int | None = None, *, axis: int | None = None) -> Any:
+    """Return the `Size` of all dimensions, or the size of `dim`."""
+    cdef th_view view
+    if axis is not None:
+        dim = dim_or_axis(dim, axis, "size")
+    cdef long wanted = 0 if dim is None else as_long(dim, "size", "dim")
+    read(self, &view)
+    if dim is None:
+        return Size(sizes_of(&view))
+    return view.dim[existing_dim(wanted, view.rank, "size")].size
+
+
+@method
+def stride(Tensor self not None, dim: int | None = None, *, axis: int | None = None) -> Any:
+    """Return the elements between neighbours along each dimension, or along `dim`."""
+    cdef th_view view
+    if axis is not None:
+        dim = dim_or_axis(dim, axis, "stride")
+    cdef long wanted = 0 if dim is None else as_long(dim, "stride", "dim")
+    read(self, &view)
+    if dim is None:
+        return strides_of(&view)
+    return view.dim[existing_dim(wanted, view.rank, "stride")].stride
+
+
+@method
+def dim(Tensor self not None) -> int:
+    """Return the number of dimensions."""
+    cdef th_view view
+    read(self, &view)
+    return view.rank
+
+
+@public
+@method
+def numel(Tensor input not None) -> int:
+    """Return the number of elements."""
+    cdef th_view view
+    read(input, &view)
+    return th.th_view_count(&view)
+
+
+@method
+def element_size(Tensor self not None) -> int:
+    """Return the bytes in one element."""
+    return th.th_item_size(self.ref.dtype)
+
+
+@public
+@method
+def is_floating_point(Tensor input not None) -> bool:
+    """Return whether the element type is a floating-point one."""
+    return th.th_is_floating(input.ref.dtype)
+
+
+@public
+def is_tensor(obj: object) -> bool:
+    """Return whether `obj` is a pyth tensor."""
+    return isinstance(obj, Tensor)
+
+
+@public
+def is_storage(obj: object) -> bool:
+    """Return whether `obj` is a pyth storage."""
+    return isinstance(obj, Storage)
+
+
+@method
+def storage(Tensor self not None) -> Storage:
+    """Return the storage that this tensor views."""
+    cdef th_view view
+    cdef Storage made
+    read(self, &view)
+    if view.storage != NULL:
+        th.th_storage_retain(view.storage)
+        return adopt_storage(view.storage, view.dtype)
+    # As in Torch7, an empty tensor has no storage until it needs one.
+    made = new_storage(view.dtype, 0, "storage")
+    view.storage = made.storage
+    check(th.th_tensor_assign(self.ref.tensor, &view), "storage")
+    return made
+
+
+@method
+def storage_offset(Tensor self not None) -> int:
+    """Return the position of the first element in the storage."""
+    cdef th_view view
+    read(self, &view)
+    return view.offset
+
+
+@method
+def data_ptr(Tensor self not None) -> int:
+    """Return the address of the first element, or 0 if there is none. A resize may move it."""
+    cdef th_view view
+    read(self, &view)
+    check(th.th_view_check_extent(&view), "data_ptr")
+    return <size_t>th.th_view_data(&view) if th.th_view_count(&view) else 0
+
+
+@method
+def is_contiguous(Tensor self not None, memory_format: memory_format = contiguous_format) -> bool:
+    """Return whether the elements lie without gaps, in the order of `memory_format`."""
+    cdef th_view view
+    read(self, &view)
+    return has_format(&view, memory_format, "is_contiguous")
+
+
+@method
+def is_set_to(Tensor self not None, Tensor tensor not None) -> bool:
+    """Return whether both tensors have the same storage, offset, sizes and strides."""
+    cdef th_view ours, theirs
+    read(self, &ours)
+    read(tensor, &theirs)
+    return th.th_view_same(&ours, &theirs) and (ours.storage != NULL or self is tensor)
+
+
+cdef int check_reshapable(Tensor tensor, str op) except -1:
+    if is_tracked(tensor) and (grad_enabled() or is_computed(tensor)):
+        raise RuntimeError(f"{op}: this tensor requires gradients; detach() it first")
+    return 0
+
+
+@method
+def set_(
+    Tensor self not None,
+    source: Tensor | Storage | None = None,
+    storage_offset: int = 0,
+    size: Sequence[int] | None = None,
+    stride: Sequence[int] | None = None,
+) -> Self:
+    """Make this tensor view `source`, a tensor or a storage of the same element type.
+
+    With no source it becomes empty. With a `size` it takes that shape, `storage_offset` elements
+    into the source, and a resizable storage grows to fit.
+    """
+    cdef th_view view, origin
+    cdef long offset = as_long(storage_offset, "set_", "storage_offset")
+    if size is not None:
+        read_shape(&view, size, "set_")
+        if stride is not None and not (type(stride) is tuple and len(stride) == 0):
+            read_strides(&view, stride, "set_")
+    elif offset != 0 or stride is not None:
+        raise TypeError(f"set_: storage_offset {offset} and stride {stride} need a size too")
+    if offset < 0:
+        raise ValueError(f"set_: storage_offset cannot be negative, got {offset}")
+
+    check_reshapable(self, "set_")
+    if isinstance(source, Tensor) and is_tracked(source) and grad_enabled():
+        raise RuntimeError("set_: the source requires gradients; detach() it first")
+    read(self, &origin)
+    if source is None and device_of(self) != NULL:
+        source = new_storage(self.ref.dtype, 0, "set_").cuda(self.device)
+    if source is None:
+        th.th_view_of_storage(&origin, self.ref.dtype, NULL)
+    elif isinstance(source, Tensor):
+        storage(source)  # an empty tensor may have none to share yet
+        read(source, &origin)
+    elif isinstance(source, Storage):
+        read_storage(source, &origin)
+    else:
+        raise TypeError(f"set_: expected a tensor or a storage, got {type(source).__name__}")
+    if origin.dtype != self.ref.dtype:
+        raise TypeError(f"set_: a tensor of {self.dtype} cannot view {dtype_object(origin.dtype)}")
+    check(th.th_check_device(&origin, device_of(self)), "set_")
+
+    if size is None:
+        check(th.th_tensor_assign(self.ref.tensor, &origin), "set_")
+        self.dim_names = self.base = None
+        return self
+    view.storage, view.dtype = origin.storage, origin.dtype
+    view.offset = <object>origin.offset + offset
+    check(th.th_tensor_assign_growing(self.ref.tensor, &view), "set_")
+    self.dim_names = self.base = None
+    return self
+
+
+@method
+def resize_(
+    Tensor self not None,
+    *sizes: Shape,
+    size: Shape | None = None,
+    memory_format: memory_format | None = None,
+) -> Self:
+    """Give this tensor a new shape over the same memory; its storage grows if it must.
+
+    The strides become contiguous unless the shape is unchanged. New elements are uninitialised.
+    """
+    cdef th_view view, present
+    if memory_format is preserve_format:
+        raise ValueError("resize_: a new shape has no format to preserve")
+    read_shape(&view, shape_argument(sizes, size, "resize_"), "resize_")
+    if memory_format is not None:
+        apply_format(&view, memory_format, "resize_")
+    if is_tracked(self) and (memory_format is not None or not has_shape(self, sizes_of(&view))):
+        check_reshapable(self, "resize_")
+    read(self, &present)
+    if memory_format is None and th.th_view_same_shape(&view, &present):
+        th.th_view_copy(&view, &present)
+    view.storage, view.offset, view.dtype = present.storage, present.offset, present.dtype
+    check(th.th_tensor_assign_growing(self.ref.tensor, &view), "resize_")
+    if view.rank != present.rank:
+        self.dim_names = None
+    return self
+
+
+@method
+def resize_as_(
+    Tensor self not None,
+    Tensor the_template not None,
+    *,
+    memory_format: memory_format | None = None,
+) -> Self:
+    """Resize to the shape of another tensor; see `resize_`."""
+    return resize_(self, the_template.shape, memory_format=memory_format)

@@ -1,0 +1,357 @@
+"""Operations that give a new view of the same storage."""
+
+from cpython.object cimport PyObject
+
+from pyth._core cimport engine as th
+from pyth._core.engine cimport th_view
+from pyth._core.basic_indexing cimport select_position
+from pyth._ops.reduction.reduce cimport dim_or_axis
+from pyth._core.runtime cimport check
+from pyth._core.shapes cimport (
+    as_long,
+    existing_dim,
+    read_shape,
+    read_sizes,
+    read_strides,
+    shape_argument,
+    sizes_of,
+    unpack_ints,
+    wrap_dim,
+)
+from pyth._core.fast_paths cimport PyObject_Vectorcall, PyVectorcall_NARGS, set_shortcut
+from pyth._core.tensor cimport Tensor, is_tensor, read, wrap
+
+from pyth._core.namespace import public
+from pyth._core.tensor import method
+
+
+cdef inline long read_dim(dim, axis, default, str op) except? -1:
+    if axis is not None:
+        dim = dim_or_axis(None if dim is default else dim, axis, op)
+    return as_long(dim, op, "dim")
+
+
+@public
+@method
+def detach(Tensor input not None) -> Tensor:
+    """Return a view of the same elements that does not require gradients."""
+    cdef th_view view
+    read(input, &view)
+    result = wrap(&view, "detach")
+    result.dim_names = input.dim_names
+    return result
+
+
+cdef Tensor narrowed(Tensor input, long dim, start, length):
+    cdef th_view view
+    cdef long first = as_long(start, "narrow", "start"), count = as_long(length, "narrow", "length")
+    read(input, &view)
+    cdef int d = existing_dim(dim, view.rank, "narrow")
+    cdef long size = view.dim[d].size
+    if first < 0:
+        first += size
+    # Subtract, because first + count can overflow.
+    if first < 0 or count < 0 or first > size - count:
+        raise IndexError(
+            f"narrow: {length} slices from {start} are out of range "
+            f"for dimension {dim} of size {size}"
+        )
+    check(th.th_view_slice(&view, d, first, count, 1), "narrow")
+    return wrap(&view, "narrow")
+
+
+@public
+@method
+def narrow(
+    Tensor input not None, dim: int | None = None, start: int | None = None,
+    length: int | None = None, *, axis: int | None = None,
+) -> Tensor:
+    """Return a view of `length` slices along `dim`, from `start`."""
+    return narrowed(input, read_dim(dim, axis, None, "narrow"), start, length)
+
+
+cdef object narrow_shortcut(function, PyObject **arguments, size_t flagged, PyObject *keywords):
+    if keywords != NULL or PyVectorcall_NARGS(flagged) != 4 or not is_tensor(arguments[0]):
+        return PyObject_Vectorcall(function, arguments, flagged, keywords)
+    cdef long dim = as_long(<object>arguments[1], "narrow", "dim")
+    return narrowed(<Tensor>arguments[0], dim, <object>arguments[2], <object>arguments[3])
+
+
+set_shortcut(narrow, narrow_shortcut)
+
+
+@public
+@method
+def select(
+    Tensor input not None, dim: int | None = None, index: int | None = None,
+    *, axis: int | None = None,
+) -> Tensor:
+    """Return a view of one slice along `dim`, without that dimension."""
+    cdef th_view view
+    cdef long d = read_dim(dim, axis, None, "select"), position = as_long(index, "select", "index")
+    read(input, &view)
+    d = existing_dim(d, view.rank, "select")
+    select_position(&view, d, position, d, "select")
+    return wrap(&view, "select")
+
+
+@public
+@method
+def transpose(Tensor input not None, dim0: int, dim1: int) -> Tensor:
+    """Return a view with two dimensions swapped."""
+    cdef th_view view
+    cdef long a = as_long(dim0, "transpose", "dim0"), b = as_long(dim1, "transpose", "dim1")
+    read(input, &view)
+    a, b = wrap_dim(a, view.rank, "transpose"), wrap_dim(b, view.rank, "transpose")
+    if a != b:
+        th.th_view_transpose(&view, a, b)
+    return wrap(&view, "transpose")
+
+
+@public
+@method
+def t(Tensor input not None) -> Tensor:
+    """Return the transposed view of a matrix. A vector or a scalar keeps its shape."""
+    cdef th_view view
+    read(input, &view)
+    if view.rank > 2:
+        raise ValueError(f"t: expected at most 2 dimensions, got size {sizes_of(&view)}")
+    if view.rank == 2:
+        th.th_view_transpose(&view, 0, 1)
+    return wrap(&view, "t")
+
+
+@public
+@method
+def permute(Tensor input not None, *order: Shape, dims: Sequence[int] | None = None) -> Tensor:
+    """Return a view whose dimensions are those of `input` in the given order."""
+    cdef th_view view, permuted
+    cdef int d, source
+    read_sizes(&permuted, shape_argument(order, dims, "permute"), "permute")
+    wanted = sizes_of(&permuted)
+    read(input, &view)
+    if permuted.rank != view.rank:
+        raise ValueError(f"permute: {wanted} does not list the {view.rank} dimensions")
+    for d in range(view.rank):
+        source = wrap_dim(permuted.dim[d].size, view.rank, "permute")
+        if view.dim[source].size < 0:
+            raise ValueError(f"permute: {wanted} repeats dimension {source}")
+        permuted.dim[d] = view.dim[source]
+        view.dim[source].size = -1
+    permuted.storage, permuted.offset, permuted.dtype = view.storage, view.offset, view.dtype
+    return wrap(&permuted, "permute")
+
+
+@method
+def unfold(Tensor self not None, dimension: int, size: int, step: int) -> Tensor:
+    """Return a view of windows of `size` slices along `dimension`, `step` apart.
+
+    The window is the new last dimension.
+    """
+    cdef th_view view
+    cdef long d = as_long(dimension, "unfold", "dimension")
+    cdef long width = as_long(size, "unfold", "size"), apart = as_long(step, "unfold", "step")
+    read(self, &view)
+    d = wrap_dim(d, view.rank, "unfold")
+    cdef long available = view.dim[d].size if view.rank else 1
+    if not 1 <= width <= available or apart < 1:
+        raise ValueError(
+            f"unfold: cannot take windows of size {size} with step {step} "
+            f"from dimension {dimension} of size {available}"
+        )
+    if view.rank == 0:
+        check(th.th_view_unsqueeze(&view, 0), "unfold")
+    else:
+        check(th.th_view_unfold(&view, d, width, apart), "unfold")
+    return wrap(&view, "unfold")
+
+
+@method
+def expand(Tensor self not None, *sizes: Shape, size: Shape | None = None) -> Tensor:
+    """Return a view that repeats dimensions of size 1, and may add leading ones, by stride 0.
+
+    A size of -1 keeps that dimension as it is.
+    """
+    cdef th_view view, shape
+    cdef int d
+    read_sizes(&shape, shape_argument(sizes, size, "expand"), "expand")
+    for d in range(shape.rank):
+        if shape.dim[d].size < -1:
+            raise ValueError(f"expand: sizes cannot be below -1, got {sizes_of(&shape)}")
+    read(self, &view)
+    check(th.th_view_expand(&view, &shape), "expand")
+    return wrap(&view, "expand")
+
+
+@method
+def expand_as(Tensor self not None, Tensor other not None) -> Tensor:
+    """Return a view expanded to the shape of `other`."""
+    return expand(self, other.shape)
+
+
+@public
+@method
+def squeeze(
+    Tensor input not None, *which: Shape, dim: Shape | None = None, axis: Shape | None = None
+) -> Tensor:
+    """Return a view without its dimensions of size 1: all of them, or those among `dim`."""
+    cdef th_view view, listed
+    cdef int d
+    if axis is not None:
+        dim = dim_or_axis(dim, axis, "squeeze")
+    if dim is not None and which:
+        raise TypeError(f"squeeze: got the dimensions twice, as {which} and {dim}")
+    if dim is not None:
+        which = (dim,)
+    if not which:
+        read(input, &view)
+        th.th_view_squeeze(&view)
+        return wrap(&view, "squeeze")
+
+    read_sizes(&listed, unpack_ints(which), "squeeze")
+    cdef bint[th.TH_MAX_RANK] chosen
+    read(input, &view)
+    for d in range(max(view.rank, 1)):
+        chosen[d] = False
+    for entry in range(listed.rank):
+        d = wrap_dim(listed.dim[entry].size, view.rank, "squeeze")
+        if chosen[d]:
+            raise ValueError(f"squeeze: {sizes_of(&listed)} repeats dimension {d}")
+        chosen[d] = True
+    for d in reversed(range(view.rank)):
+        if chosen[d] and view.dim[d].size == 1:
+            th.th_view_select(&view, d, 0)
+    return wrap(&view, "squeeze")
+
+
+@public
+@method
+def unsqueeze(Tensor input not None, dim: int | None = None, *, axis: int | None = None) -> Tensor:
+    """Return a view with a new dimension of size 1 at `dim`."""
+    cdef th_view view
+    cdef long d = read_dim(dim, axis, None, "unsqueeze")
+    read(input, &view)
+    check(th.th_view_unsqueeze(&view, wrap_dim(d, view.rank + 1, "unsqueeze")), "unsqueeze")
+    return wrap(&view, "unsqueeze")
+
+
+@public
+@method
+def as_strided(
+    Tensor input not None,
+    size: Sequence[int],
+    stride: Sequence[int],
+    storage_offset: int | None = None,
+) -> Tensor:
+    """Return a view with the given sizes and strides, which must lie inside the storage."""
+    cdef th_view view, origin
+    read_shape(&view, size, "as_strided")
+    read_strides(&view, stride, "as_strided")
+    if storage_offset is not None:
+        view.offset = as_long(storage_offset, "as_strided", "storage_offset")
+    read(input, &origin)
+    view.storage, view.dtype = origin.storage, origin.dtype
+    if storage_offset is None:
+        view.offset = origin.offset
+    check(th.th_view_check_extent(&view), "as_strided")
+    return wrap(&view, "as_strided")
+
+
+@public
+@method
+def diagonal(Tensor input not None, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
+    """Return a view of a diagonal of `dim1` and `dim2`, as the new last dimension.
+
+    A positive `offset` is above the main diagonal.
+    """
+    cdef th_view view
+    cdef long above = as_long(offset, "diagonal", "offset")
+    cdef long a = as_long(dim1, "diagonal", "dim1"), b = as_long(dim2, "diagonal", "dim2")
+    read(input, &view)
+    a, b = wrap_dim(a, view.rank, "diagonal"), wrap_dim(b, view.rank, "diagonal")
+    if a == b:
+        raise ValueError(f"diagonal: dim1 {dim1} and dim2 {dim2} are the same dimension")
+    check(th.th_view_diagonal(&view, above, a, b), "diagonal")
+    return wrap(&view, "diagonal")
+
+
+cdef tuple cut(Tensor tensor, long dim, list lengths):
+    cdef list pieces = []
+    cdef long start = 0
+    for length in lengths:
+        pieces.append(narrow(tensor, dim, start, length))
+        start += length
+    return tuple(pieces)
+
+
+cdef long length_along(Tensor tensor, long dim, str op) except -1:
+    cdef th_view view
+    read(tensor, &view)
+    return view.dim[existing_dim(dim, view.rank, op)].size
+
+
+cdef list even_lengths(long size, long each):
+    return [each] * (size // each) + ([size % each] if size % each else [])
+
+
+cdef tuple split_along(Tensor tensor, split_size, dim):
+    cdef long d = as_long(dim, "split", "dim"), size, each
+    if isinstance(split_size, (list, tuple)):
+        lengths = [as_long(length, "split", "a length") for length in split_size]
+        size = length_along(tensor, d, "split")
+        if sum(lengths) != size or min(lengths, default=0) < 0:
+            raise ValueError(f"split: lengths {lengths} do not make up a dimension of size {size}")
+        return cut(tensor, d, lengths)
+    each = as_long(split_size, "split", "split_size")
+    size = length_along(tensor, d, "split")
+    if each < 0 or (each == 0 and size > 0):
+        raise ValueError(f"split: cannot cut a dimension of size {size} into pieces of {each}")
+    return cut(tensor, d, even_lengths(size, each) if size else [0])
+
+
+@method
+def split(
+    Tensor self not None, split_size: int | Sequence[int], dim: int = 0
+) -> tuple[Tensor, ...]:
+    """Cut along `dim` into views of `split_size` slices, the last perhaps fewer.
+
+    A sequence gives each view's length, and must add up to the size of `dim`.
+    """
+    return split_along(self, split_size, dim)
+
+
+def split_function(
+    Tensor tensor not None, split_size_or_sections: int | Sequence[int], dim: int = 0
+) -> tuple[Tensor, ...]:
+    """Cut `tensor` into views along `dim`; see `Tensor.split`."""
+    return split_along(tensor, split_size_or_sections, dim)
+
+
+# PyTorch's function and method name their second argument differently.
+split_function.__name__ = split_function.__qualname__ = "split"
+public(split_function)
+
+
+@public
+@method
+def chunk(
+    Tensor input not None, chunks: int, dim: int = 0, *, axis: int | None = None
+) -> tuple[Tensor, ...]:
+    """Cut along `dim` into at most `chunks` views of equal length, the last perhaps shorter."""
+    cdef long count = as_long(chunks, "chunk", "chunks"), d = read_dim(dim, axis, 0, "chunk")
+    cdef long size = length_along(input, d, "chunk")
+    if count < 1:
+        raise ValueError(f"chunk: chunks must be at least 1, got {count}")
+    return cut(input, d, even_lengths(size, (size - 1) // count + 1) if size else [0] * count)
+
+
+@public
+@method
+def unbind(Tensor input not None, dim: int = 0, *, axis: int | None = None) -> tuple[Tensor, ...]:
+    """Return a view of every slice along `dim`."""
+    cdef long d = read_dim(dim, axis, 0, "unbind")
+    cdef long position, size = length_along(input, d, "unbind")
+    cdef list slices = [None] * size
+    for position in range(size):
+        slices[position] = select(input, d, position)
+    return tuple(slices)

@@ -1,0 +1,258 @@
+"""Sorting and selecting along a dimension."""
+
+from libc.math cimport NAN
+
+from pyth._core cimport engine as th
+from pyth._core.engine cimport th_status, th_view
+from pyth._core.operands cimport (
+    Released,
+    write_out,
+    write_out_pair,
+    destination,
+    destination_pair,
+    acquire_gil,
+    release_gil, HOST_ONLY,
+    output_pair,
+)
+from pyth._ops.reduction.reduce cimport check_output, dim_or_axis, read_keepdim
+from pyth._core.tensor_options cimport as_flag
+from pyth._core.runtime cimport check
+from pyth._core.shapes cimport as_count, as_long, wrap_dim
+from pyth._core.tensor cimport Tensor, allocate, read
+
+from pyth import return_types
+from pyth._core.namespace import public
+from pyth._core.tensor import method
+
+
+cdef extern from "ops/sort/sort.h" nogil:
+    ctypedef struct th_ordering:
+        const th_view *values
+        const th_view *indices
+        const th_view *src
+        int dim
+
+    th_status th_sort(const th_ordering *operands, bint descending)
+    th_status th_kth_value(const th_ordering *operands, long rank, bint nan_wins)
+    th_status th_mode(const th_ordering *operands)
+    th_status th_kth_of_all(void *value, const th_view *src, long rank, bint nan_wins)
+
+
+cdef enum Kind:
+    ARGSORT
+    SORT
+    TOPK
+    # These give one element for each line.
+    KTHVALUE
+    MEDIAN
+    MODE
+
+
+cdef dict RESULT_TYPES = vars(return_types)
+
+
+cdef long chosen_dim(dim, axis, str op) except? -1:
+    dim = dim_or_axis(dim, axis, op)
+    return -1 if dim is None else as_long(dim, op, "dim")
+
+
+cdef int refuse_bool(Tensor input, str op) except -1:
+    if input.ref.dtype == th.TH_Bool:
+        raise TypeError(f"{op}: needs numbers, got {input.dtype}")
+    return 0
+
+
+cdef int check_line(Kind kind, long k, long length, int dim, str op) except -1:
+    if kind >= KTHVALUE and length == 0:
+        raise IndexError(f"{op}: dimension {dim} is empty")
+    if (kind == TOPK or kind == KTHVALUE) and not (kind == KTHVALUE) <= k <= length:
+        raise ValueError(f"{op}: k is {k}, but dimension {dim} has {length} elements")
+    return 0
+
+
+cdef object order(Kind kind, Tensor input, long dim, long k, bint flag, out, str op):
+    """`flag` is `descending` or `keepdim`, whichever applies."""
+    cdef th_view src, values, indices
+    cdef th_ordering operands
+    cdef th_status status
+    cdef Released gil
+    cdef int d
+    if kind == TOPK or kind == KTHVALUE or kind == MEDIAN:
+        refuse_bool(input, op)
+    cdef tuple outputs = (None, out) if kind == ARGSORT else output_pair(out, op)
+    check_output(outputs[0], input.ref.dtype, op)
+    check_output(outputs[1], th.TH_Long, op)
+
+    read(input, &src)
+    d = wrap_dim(dim, src.rank, op)
+    cdef long length = src.dim[d].size if src.rank else 1
+    cdef bint dropped = src.rank == 0 or (kind >= KTHVALUE and not flag)
+    check_line(kind, k, length, d, op)
+    th.th_view_copy(&values, &src)
+    if kind <= SORT:
+        check(th.th_view_pack_in_order(&values), op)
+    else:
+        values.dim[d].size = k if kind == TOPK else 1
+        if dropped and src.rank:
+            th.th_view_select(&values, d, 0)
+        check(th.th_view_pack(&values), op)
+    th.th_view_copy(&indices, &values)
+    indices.dtype = th.TH_Long
+
+    if kind == ARGSORT:
+        result = destination(&indices, out, None if out is None else (input,), op)
+    else:
+        result = destination_pair(&values, &indices, outputs, input, op)
+    if dropped:
+        check(th.th_view_unsqueeze(&values, d), op)
+        check(th.th_view_unsqueeze(&indices, d), op)
+    if src.rank == 0:
+        check(th.th_view_unsqueeze(&src, 0), op)
+
+    operands.values = NULL if kind == ARGSORT else &values
+    operands.indices, operands.src, operands.dim = &indices, &src, d
+    release_gil(&gil, th.th_view_count(&src), op, HOST_ONLY, &src, &indices, operands.values)
+    if kind <= TOPK:
+        status = th_sort(&operands, flag)
+    elif kind == MODE:
+        status = th_mode(&operands)
+    else:
+        k = (length + 1) // 2 if kind == MEDIAN else k
+        status = th_kth_value(&operands, k - 1, kind == MEDIAN)
+    acquire_gil(&gil, status, op)
+
+    if kind == ARGSORT:
+        return write_out(result, out, op)
+    return RESULT_TYPES[op](write_out_pair(result, outputs, op))
+
+
+@public
+@method
+def sort(
+    Tensor input not None,
+    dim: int | None = None,
+    descending: bool = False,
+    *,
+    stable: bool | None = None,
+    axis: int | None = None,
+    out: Sequence[Tensor] | None = None,
+) -> Any:
+    """Return the `values` sorted along `dim`, by default the last, and their `indices`.
+
+    NaN is the largest value. Equal elements keep their order, whatever `stable` says.
+    """
+    cdef long d = chosen_dim(dim, axis, "sort")
+    as_flag(stable, "sort", "stable")
+    return order(SORT, input, d, 0, as_flag(descending, "sort", "descending"), out, "sort")
+
+
+@public
+@method
+def argsort(
+    Tensor input not None,
+    dim: int | None = None,
+    descending: bool = False,
+    *,
+    stable: bool | None = None,
+    axis: int | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the indices that `sort` gives."""
+    cdef long d = chosen_dim(dim, axis, "argsort")
+    as_flag(stable, "argsort", "stable")
+    return order(ARGSORT, input, d, 0, as_flag(descending, "argsort", "descending"), out, "argsort")
+
+
+@public
+@method
+def topk(
+    Tensor input not None,
+    k: int,
+    dim: int | None = None,
+    largest: bool = True,
+    sorted: bool = True,
+    *,
+    axis: int | None = None,
+    out: Sequence[Tensor] | None = None,
+) -> Any:
+    """Return the `k` largest or smallest `values` along `dim`, and their `indices`.
+
+    They are the first `k` that `sort` gives, whatever `sorted` says.
+    """
+    cdef long count = as_count(k, "topk", "k"), d = chosen_dim(dim, axis, "topk")
+    as_flag(sorted, "topk", "sorted")
+    return order(TOPK, input, d, count, as_flag(largest, "topk", "largest"), out, "topk")
+
+
+@public
+@method
+def kthvalue(
+    Tensor input not None,
+    k: int,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    axis: int | None = None,
+    keepdims: bool = False,
+    out: Sequence[Tensor] | None = None,
+) -> Any:
+    """Return the `k`th smallest `values` along `dim`, counting from 1, and their `indices`."""
+    cdef long rank = as_long(k, "kthvalue", "k"), d = chosen_dim(dim, axis, "kthvalue")
+    cdef bint keep = read_keepdim(keepdim, keepdims, "kthvalue")
+    return order(KTHVALUE, input, d, rank, keep, out, "kthvalue")
+
+
+cdef Tensor median_of_all(Tensor input):
+    cdef th_view src, dst
+    cdef Released gil
+    cdef double nothing = NAN
+    refuse_bool(input, "median")
+    th.th_view_init(&dst, input.ref.dtype, NULL)
+    result = allocate(&dst, "median")
+    read(input, &src)
+    cdef long count = th.th_view_count(&src)
+    if count == 0:
+        th.th_convert_element(dst.dtype, th.th_view_data(&dst), th.TH_Double, &nothing)
+        return result
+    release_gil(&gil, count, "median", HOST_ONLY, &src, &dst)
+    acquire_gil(&gil, th_kth_of_all(th.th_view_data(&dst), &src, (count - 1) // 2, True), "median")
+    return result
+
+
+@public
+@method
+def median(
+    Tensor input not None,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    axis: int | None = None,
+    keepdims: bool = False,
+    out: Sequence[Tensor] | None = None,
+) -> Any:
+    """Return the median of all elements, or the `values` and `indices` of those along `dim`.
+
+    Of two middle elements it is the lower. Where there is a NaN, it is the first NaN.
+    """
+    cdef bint keep = read_keepdim(keepdim, keepdims, "median")
+    if dim is not None or axis is not None:
+        return order(MEDIAN, input, chosen_dim(dim, axis, "median"), 0, keep, out, "median")
+    if keep or out is not None:
+        raise TypeError("median: keepdim and out need a dim")
+    return median_of_all(input)
+
+
+@public
+@method
+def mode(
+    Tensor input not None,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    axis: int | None = None,
+    keepdims: bool = False,
+    out: Sequence[Tensor] | None = None,
+) -> Any:
+    """Return the smallest most frequent `values` along `dim`, and their last `indices`."""
+    cdef long d = chosen_dim(dim, axis, "mode")
+    return order(MODE, input, d, 0, read_keepdim(keepdim, keepdims, "mode"), out, "mode")

@@ -1,0 +1,173 @@
+"""The repr of tensors and storages, laid out as PyTorch does."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
+from typing import Any
+
+import pyth
+from pyth._core.arguments import as_int, check_flag
+
+_DEFAULTS: dict[str, float] = {"precision": 4, "threshold": 1000, "edgeitems": 3, "linewidth": 80}
+_PROFILES = {
+    "default": _DEFAULTS,
+    "short": {**_DEFAULTS, "precision": 2, "edgeitems": 2},
+    "full": {**_DEFAULTS, "threshold": math.inf},
+}
+OPTIONS = SimpleNamespace(**_DEFAULTS, sci_mode=None)
+# Many short dimensions defeat the edge rule, so there is a bound on the total too.
+_MOST_SHOWN = 50_000
+_DEEPEST_SHOWN = 128
+
+_GAP = ...
+
+
+def configure(
+    profile: str | None, sci_mode: bool | None, threshold: float | None, **counts: int | None
+) -> None:
+    op = "set_printoptions"
+    if profile not in (None, *_PROFILES):
+        raise ValueError(f"{op}: profile must be one of {[*_PROFILES]}, got {profile!r:.80}")
+    if sci_mode is not None:
+        check_flag(sci_mode, op, "sci_mode")
+    chosen = dict(_PROFILES[profile]) if profile else {}
+    if threshold is not None:
+        is_float = isinstance(threshold, float)
+        chosen["threshold"] = threshold if is_float else as_int(threshold, op, "threshold")
+    for name, count in counts.items():
+        if count is not None:
+            chosen[name], least = as_int(count, op, name), int(name != "precision")
+            if chosen[name] < least:
+                raise ValueError(f"{op}: {name} must be at least {least}, got {count}")
+    vars(OPTIONS).update(chosen, sci_mode=sci_mode)
+
+
+def tensor_repr(tensor: pyth.Tensor) -> str:
+    notes = _device_notes(tensor)
+    if tensor.numel() == 0:
+        implied = [pyth.get_default_dtype()]
+        if tensor.ndim != 1:
+            notes.append(f"size={tuple(tensor.shape)}")
+    else:
+        implied = [pyth.get_default_dtype(), pyth.int64, pyth.bool]
+    if tensor.dtype not in implied:
+        notes.append(f"dtype={tensor.dtype}")
+    if any(tensor.names):
+        notes.append(f"names={tensor.names}")
+    return _call("tensor", tensor, notes + gradient_notes(tensor))
+
+
+def _device_notes(holder: pyth.Tensor | pyth.Storage) -> list[str]:
+    return [f"device='{holder.device}'"] if holder.is_cuda else []
+
+
+def gradient_notes(tensor: pyth.Tensor) -> list[str]:
+    if tensor.grad_fn is not None:
+        return [f"grad_fn={tensor.grad_fn}"]
+    return ["requires_grad=True"] if tensor.requires_grad else []
+
+
+def quantized_repr(tensor: pyth.Tensor) -> str:
+    scheme = tensor.qscheme()
+    notes = [
+        f"size={tuple(tensor.shape)}",
+        f"dtype={tensor.dtype}",
+        f"quantization_scheme={scheme}",
+    ]
+    if scheme is pyth.per_tensor_affine:
+        notes += [f"scale={tensor.q_scale()}", f"zero_point={tensor.q_zero_point()}"]
+    else:
+        notes += [
+            f"scale={tensor.q_per_channel_scales()}",
+            f"zero_point={tensor.q_per_channel_zero_points()}",
+            f"axis={tensor.q_per_channel_axis()}",
+        ]
+    return _call("tensor", tensor.dequantize(), notes)
+
+
+def storage_repr(storage: pyth.Storage) -> str:
+    values = pyth.tensor([], dtype=storage.dtype, device=storage.device).set_(storage)
+    notes = [f"size={len(storage)}"] if len(storage) > OPTIONS.threshold else []
+    return _call(type(storage).__name__, values, _device_notes(storage) + notes)
+
+
+def _call(name: str, tensor: pyth.Tensor, notes: list[str]) -> str:
+    indent = len(name) + 1
+    text = f"{name}({_values(tensor, indent)}"
+    for note in notes:
+        last_line = len(text) - text.rfind("\n")
+        fits = last_line + len(note) + 3 <= OPTIONS.linewidth
+        text += f", {note}" if fits else f",\n{' ' * indent}{note}"
+    return f"{text})"
+
+
+def _values(tensor: pyth.Tensor, indent: int) -> str:
+    if tensor.numel() == 0:
+        return "[]"
+    at_edges = math.prod(min(size, 2 * OPTIONS.edgeitems) for size in tensor.shape)
+    if at_edges > max(_MOST_SHOWN, OPTIONS.threshold) or tensor.ndim > _DEEPEST_SHOWN:
+        return f"<size {tuple(tensor.shape)}>"
+    shown = _edges(tensor) if tensor.numel() > OPTIONS.threshold else tensor.tolist()
+    numbers = list(_flatten(shown))
+    spell, width = (_float_style if tensor.is_floating_point() else _whole_style)(numbers)
+    return _nest(shown, tensor.ndim, indent, spell, width)
+
+
+def _edges(tensor: pyth.Tensor) -> Any:
+    """Nested lists of the first and last few entries of each dimension, around a gap."""
+    if tensor.ndim == 0:
+        return tensor.item()
+    if len(tensor) <= 2 * OPTIONS.edgeitems:
+        return [_edges(part) for part in tensor]
+    first, last = tensor[: OPTIONS.edgeitems], tensor[-OPTIONS.edgeitems :]
+    return [*map(_edges, first), _GAP, *map(_edges, last)]
+
+
+def _flatten(shown: Any) -> Iterator[Any]:
+    if isinstance(shown, list):
+        for part in shown:
+            yield from _flatten(part)
+    elif shown is not _GAP:
+        yield shown
+
+
+def _whole_style(numbers: list[int]) -> tuple[Callable[[Any], str], int]:
+    return str, max(len(str(number)) for number in numbers)
+
+
+def _float_style(numbers: list[float]) -> tuple[Callable[[Any], str], int]:
+    """One notation and width for all, chosen from those that are finite and not zero."""
+    telling = [number for number in numbers if math.isfinite(number) and number != 0]
+    smallest = min(map(abs, telling), default=1)
+    largest = max(map(abs, telling), default=1)
+    is_spread = largest / smallest > 1000 or largest > 1e8 or smallest < 1e-4
+    if telling and (is_spread if OPTIONS.sci_mode is None else OPTIONS.sci_mode):
+        notation = f".{OPTIONS.precision}e"
+    elif all(number.is_integer() for number in telling):
+        notation = "#.0f"
+    else:
+        notation = f".{OPTIONS.precision}f"
+
+    def spell(number: float) -> str:
+        return format(number, notation)
+
+    return spell, max((len(spell(number)) for number in telling), default=1)
+
+
+def _nest(shown: Any, rank: int, indent: int, spell: Callable[[Any], str], width: int) -> str:
+    if rank == 0:
+        return spell(shown)
+    margin = " " * (indent + 1)
+    if rank == 1:
+        items = [" ..." if item is _GAP else spell(item).rjust(width) for item in shown]
+        per_line = max(1, (OPTIONS.linewidth - indent) // (width + 2))
+        parts = [", ".join(items[i : i + per_line]) for i in range(0, len(items), per_line)]
+    else:
+        parts = [
+            "..." if part is _GAP else _nest(part, rank - 1, indent + 1, spell, width)
+            for part in shown
+        ]
+    separator = "," + "\n" * max(1, rank - 1) + margin
+    return f"[{separator.join(parts)}]"

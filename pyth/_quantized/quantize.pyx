@@ -1,0 +1,165 @@
+"""The engine's conversions for quantized tensors, and what their methods do for dense ones.
+
+The quantized class, in `pyth._quantized`, answers for these methods when it is the argument.
+"""
+
+from pyth._core cimport engine as th
+from pyth._core.dtypes cimport as_dtype
+from pyth._core.engine cimport th_dtype, th_view
+from pyth._core.operands cimport Released, acquire_gil, release_gil, HOST_ONLY, as_aligned
+from pyth._core.shapes cimport has_format
+from pyth._core.tensor cimport Tensor, allocate, read, storage_of
+
+from pyth._core.namespace import public
+from pyth._core.options import channels_last, channels_last_3d, contiguous_format
+from pyth._core.tensor import method
+
+
+cdef extern from "ops/quantize/quantize.h" nogil:
+    ctypedef struct th_quantizer:
+        th_dtype stored
+        bint per_tensor
+        long channels
+        long run
+        const double *scales
+        const double *zero_points
+
+    void th_quantize(const th_view *dst, const th_view *src, const th_quantizer *quantizer)
+
+
+cdef object result_format(const th_view *view, str op):
+    if view.rank in (4, 5) and not th.th_view_is_contiguous(view):
+        last = channels_last if view.rank == 4 else channels_last_3d
+        if has_format(view, last, op):
+            return last
+    return contiguous_format
+
+
+def shares_storage(Tensor tensor not None):
+    """Whether anything but this tensor refers to its storage."""
+    return storage_of(tensor) != NULL and storage_of(tensor).refcount > 1
+
+
+def suggested_format(Tensor tensor not None):
+    """The order of a result: channels last if the tensor is that, and otherwise row-major."""
+    cdef th_view view
+    read(tensor, &view)
+    return result_format(&view, "clone")
+
+
+def convert(Tensor source not None, to, scale, zero_point, axis, str op):
+    """Quantize float32 as the integer type `to`, or the reverse.
+
+    `scale` and `zero_point` are numbers if `axis` is None, and otherwise vectors.
+    """
+    cdef th_view dst, src, scales, zeros
+    cdef Released gil
+    cdef double one_scale, one_zero
+    cdef th_dtype dtype = as_dtype(to, op), start = source.ref.dtype
+    cdef th_quantizer quantizer = th_quantizer(
+        start if dtype == th.TH_Float else dtype, axis is None, 1, 1, &one_scale, &one_zero
+    )
+    cdef int dim = 0 if axis is None else axis
+    if th.TH_Float not in (dtype, start) or quantizer.stored not in (
+        th.TH_Byte, th.TH_Char, th.TH_Int
+    ):
+        raise TypeError(f"{op}: cannot convert {source.dtype} to {to}")
+    if axis is None:
+        one_scale, one_zero = scale, zero_point
+    else:
+        scale = as_aligned(scale.contiguous(), th.TH_Double, op)
+        zero_point = as_aligned(zero_point.contiguous(), th.TH_Double, op)
+    # A handle of our own, which no other thread can restride.
+    source = source.detach()
+    source = as_aligned(source.contiguous(suggested_format(source)), start, op)
+
+    read(source, &src)
+    th.th_view_copy(&dst, &src)
+    dst.dtype = dtype
+    result = allocate(&dst, op)
+    if th.th_view_count(&src) == 0:
+        return result
+    if axis is None:
+        release_gil(&gil, th.th_view_count(&src), op, HOST_ONLY, &dst, &src)
+    else:
+        read(scale, &scales)
+        read(zero_point, &zeros)
+        quantizer.channels = th.th_view_count(&scales)
+        if not (0 <= dim < src.rank and src.dim[dim].size == quantizer.channels) or (
+            th.th_view_count(&zeros) != quantizer.channels
+        ):
+            raise ValueError(f"{op}: the scales do not fit axis {axis} of {source.shape}")
+        # A dimension of size 1 may have any stride.
+        quantizer.run = src.dim[dim].stride if quantizer.channels > 1 else th.th_view_count(&src)
+        release_gil(&gil, th.th_view_count(&src), op, HOST_ONLY, &dst, &src, &scales, &zeros)
+        quantizer.scales = <const double *>th.th_view_data(&scales)
+        quantizer.zero_points = <const double *>th.th_view_data(&zeros)
+    th_quantize(&dst, &src, &quantizer)
+    acquire_gil(&gil, th.TH_OK, op)
+    return result
+
+
+@public
+@method
+def dequantize(input: Tensor | Sequence[Tensor]) -> Any:
+    """Return the values that a quantized tensor stands for, as float32.
+
+    Any other tensor is converted to float32, and a list of tensors gives a tuple.
+    """
+    if isinstance(input, Tensor):
+        return input.float()
+    if not isinstance(input, (list, tuple)) or not all([isinstance(t, Tensor) for t in input]):
+        raise TypeError(f"dequantize: expected a tensor or a list of them, got {input!r:.80}")
+    return tuple([tensor.dequantize() for tensor in input])
+
+
+cdef object not_quantized(Tensor tensor, str op):
+    return TypeError(f"{op}: expected a quantized tensor, got one of {tensor.dtype}")
+
+
+@public
+@method
+def int_repr(Tensor input not None) -> Tensor:
+    """Return a copy of a quantized tensor's integers, as int8, uint8 or int32."""
+    raise not_quantized(input, "int_repr")
+
+
+@method
+def qscheme(Tensor self not None) -> qscheme:
+    """Return how a quantized tensor's integers stand for values, such as `per_tensor_affine`."""
+    raise not_quantized(self, "qscheme")
+
+
+@public
+@method
+def q_scale(Tensor input not None) -> float:
+    """Return the scale of a tensor that is quantized per tensor."""
+    raise not_quantized(input, "q_scale")
+
+
+@public
+@method
+def q_zero_point(Tensor input not None) -> int:
+    """Return the zero point of a tensor that is quantized per tensor."""
+    raise not_quantized(input, "q_zero_point")
+
+
+@public
+@method
+def q_per_channel_scales(Tensor input not None) -> Tensor:
+    """Return a copy of each channel's scale: float64, or float32 if the zero points are."""
+    raise not_quantized(input, "q_per_channel_scales")
+
+
+@public
+@method
+def q_per_channel_zero_points(Tensor input not None) -> Tensor:
+    """Return a copy of each channel's zero point: int64, or float32 if floats were given."""
+    raise not_quantized(input, "q_per_channel_zero_points")
+
+
+@public
+@method
+def q_per_channel_axis(Tensor input not None) -> int:
+    """Return the dimension that has a scale and a zero point for each index."""
+    raise not_quantized(input, "q_per_channel_axis")

@@ -1,0 +1,89 @@
+"""Picks the format of a new file, and sends its bytes there."""
+
+from __future__ import annotations
+
+import errno
+import io
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from pyth._serialization.replacing import replacing
+from pyth._serialization.source import PATHS
+
+_EXTENSIONS = {
+    **dict.fromkeys(("pt", "pth"), "pt"),
+    **dict.fromkeys(("t7", "net", "th"), "t7"),
+    **{name: name for name in ("safetensors", "npz")},
+}
+_FORMATS = {**_EXTENSIONS, "pytorch": "pt", "torch7": "t7"}
+_BATCH = 1 << 16
+
+
+def format_named_by(path: str) -> str | None:
+    extension = os.path.basename(path).rpartition(".")[2].lower()
+    return _EXTENSIONS.get(extension) if "." in os.path.basename(path) else None
+
+
+def chosen_format(path: str, format: Any, text: bool) -> str:
+    if format is None:
+        return "t7" if text else format_named_by(path) or "pt"
+    chosen = _FORMATS.get(format.lstrip(".").lower()) if isinstance(format, str) else None
+    if chosen is None:
+        raise ValueError(
+            f"save: format must be 'pt', 't7', 'safetensors' or 'npz', got {format!r:.80}"
+        )
+    if text and chosen != "t7":
+        raise ValueError(f"save: text=True is for the format 't7', not {format!r}")
+    return chosen
+
+
+def encode(root: Any, format: str, text: bool) -> Iterable[Any]:
+    """The file's bytes, as buffers. Whatever the format cannot hold raises here, not later."""
+    if format == "pt":
+        from pyth._serialization.pytorch import writer as checkpoint_writer
+
+        return checkpoint_writer.encode(root)
+    if format == "t7":
+        from pyth._serialization.t7 import writer as t7_writer
+
+        return t7_writer.encode([root], text)
+    from pyth._serialization import named_arrays
+
+    return (named_arrays.encode_npz if format == "npz" else named_arrays.encode_safetensors)(root)
+
+
+def _write_whole(file: Any, data: Any) -> None:
+    """An unbuffered file may take only part."""
+    while len(data):
+        count = file.write(data)
+        if count is None and not isinstance(file, io.RawIOBase):
+            return
+        if not count or count < 0:
+            raise BlockingIOError(errno.EAGAIN, f"save: the file took none of {len(data)} bytes")
+        data = memoryview(data)[count:]
+
+
+def write_parts(file: Any, parts: Iterable[Any]) -> None:
+    small = bytearray()
+    for part in parts:
+        if len(part) < _BATCH:
+            small += part
+        if len(part) >= _BATCH or len(small) >= _BATCH:
+            _write_whole(file, bytes(small))
+            small.clear()
+        if len(part) >= _BATCH:
+            _write_whole(file, part)
+    _write_whole(file, bytes(small))
+    if hasattr(file, "flush"):
+        file.flush()
+
+
+def write(file: Any, parts: Iterable[Any]) -> None:
+    if isinstance(file, PATHS):
+        with replacing(file) as draft:
+            write_parts(draft, parts)
+    elif hasattr(file, "write") and not isinstance(file, io.TextIOBase):
+        write_parts(file, parts)
+    else:
+        raise TypeError(f"save: expected a path or a file opened with 'wb', got {file!r:.80}")

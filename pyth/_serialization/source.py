@@ -1,0 +1,239 @@
+"""Reading a file within its bounds."""
+
+from __future__ import annotations
+
+import errno
+import io
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO, Any, cast
+
+import pyth
+from pyth._ops.creation.from_file import mapped_range
+from pyth._core.storage import checked_window
+from pyth._serialization.objects import FormatError
+
+Progress = Callable[[int, int], None]
+PATHS = (str, bytes, os.PathLike)
+
+# Small enough for Ctrl-C to be prompt, and for a file object's own copy not to count.
+_CHUNK = 16 << 20
+
+
+# What malformed data raises on its way through a reader.
+DAMAGE = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
+
+
+class Truncated(FormatError):
+    """The file ends before something that it declares."""
+
+
+def damaged(what: str, error: Exception) -> Exception:
+    if isinstance(error, RecursionError) and "threading.stack_size" in str(error):
+        return error  # the thread is at fault, not the file
+    return FormatError(f"{what} ({type(error).__name__}: {error!s:.200})")
+
+
+@contextmanager
+def blaming(part: str, *errors: type[Exception]) -> Iterator[None]:
+    errors += DAMAGE
+    try:
+        yield
+    except FormatError:
+        raise
+    except errors as error:
+        raise damaged(f"{part} is damaged", error) from None
+
+
+def as_tensor(storage: pyth.Storage) -> pyth.Tensor:
+    return pyth.empty(0, dtype=storage.dtype, device=storage.device).set_(storage)
+
+
+def swap_bytes(storage: pyth.Storage, width: int) -> None:
+    cells = as_tensor(storage).view(pyth.uint8).view(-1, width)
+    for part in cells.split(_CHUNK // width):
+        part.copy_(part.flip(1))
+
+
+class Source:
+    """A range of a file's bytes. It reads like a file, but never asks for more than is there."""
+
+    def __init__(
+        self,
+        file: IO[bytes],
+        start: int,
+        size: int,
+        mapping: pyth.Storage | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self._file, self.start, self._mapping, self._progress = file, start, mapping, progress
+        self.size, self.position = size, 0
+        self.ran_out = False
+
+    @classmethod
+    def of_bytes(cls, data: bytes, progress: Progress | None = None) -> Source:
+        return cls(io.BytesIO(data), 0, len(data), None, progress)
+
+    @property
+    def left(self) -> int:
+        return self.size - self.position
+
+    def truncated(self, detail: str = "") -> Truncated:
+        return Truncated(f"the file is truncated at byte {self.start + self.size}{detail}")
+
+    def require(self, count: int, what: str) -> None:
+        if 0 <= count <= self.size - self.position:
+            return
+        place = f"{what} at byte {self.start + self.position}"
+        if count < 0:
+            raise FormatError(f"{place} has a negative length, {count}")
+        raise self.truncated(f": {place} needs {count} bytes")
+
+    def section(self, offset: int, size: int, what: str) -> Source:
+        if offset < 0:
+            raise FormatError(f"{what} lies before the start of the file")
+        self.position = offset
+        self.require(size, what)
+        return Source(self._file, self.start + offset, size, self._mapping)
+
+    def rest(self) -> Source:
+        """What follows the position, with the same reports of progress."""
+        return Source(
+            self._file, self.start + self.position, self.left, self._mapping, self._progress
+        )
+
+    def seekable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self.position
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self.position = max(0, offset + (0, self.position, self.size)[whence])
+        return self.position
+
+    def read(self, count: int = -1) -> bytes:
+        self.ran_out = count > self.left
+        return self._advance(self._file.read, self.left if count < 0 else count)
+
+    def readline(self) -> bytes:
+        line = self._advance(self._file.readline, self.left)
+        self.ran_out = not line.endswith(b"\n")
+        return line
+
+    def peek(self, count: int) -> bytes:
+        data = self.read(count)
+        self.position -= len(data)
+        return data
+
+    def take(self, count: int, what: str) -> bytes:
+        self.require(count, what)
+        data = self.read(count)
+        if len(data) < count:
+            raise Truncated(f"the file shrank to {self.start + self.position} bytes meanwhile")
+        return data
+
+    def _advance(self, read: Callable[[int], bytes], count: int) -> bytes:
+        if self.left <= 0:
+            return b""
+        self._file.seek(self.start + self.position)
+        data = read(min(count, self.left))
+        self.position += len(data)
+        if self._progress:
+            self._progress(self.position, self.size)
+        return data
+
+    @property
+    def is_mapped(self) -> bool:
+        return self._mapping is not None
+
+    def storage(self, dtype: pyth.dtype, count: int) -> pyth.Storage:
+        """The next `count` elements, as they lie in the file."""
+        size, start = count * dtype.itemsize, self.start + self.position
+        self.require(size, f"a storage of {count} elements")
+        self.position += size
+        if self._mapping is not None and count:
+            return cast("pyth.Storage", mapped_range(self._mapping, start, count, dtype))
+        self._file.seek(start)
+        return fill_storage(self._file, dtype, count)
+
+    def bytearray(self, count: int) -> bytearray:
+        self.require(count, "a string of bytes")
+        self._file.seek(self.start + self.position)
+        self.position += count
+        _fill(self._file, memoryview(data := bytearray(count)))
+        return data
+
+
+def bytes_of(storage: pyth.Storage) -> memoryview:
+    return memoryview(checked_window(storage, 0, storage.nbytes(), pyth.uint8))
+
+
+def _fill(file: Any, memory: memoryview) -> None:
+    done = 0
+    while done < len(memory):
+        got = file.readinto(memory[done : done + _CHUNK])
+        if not got:
+            raise Truncated(f"a storage of {len(memory)} bytes is truncated at byte {done}")
+        done += got
+
+
+def fill_storage(file: Any, dtype: pyth.dtype, count: int) -> pyth.Storage:
+    storage = pyth.empty(count, dtype=dtype).storage()
+    with bytes_of(storage) as memory:
+        _fill(file, memory)
+    return storage
+
+
+def name_of(file: Any) -> str:
+    """A path, or that of a file object if it has one."""
+    name = file if isinstance(file, PATHS) else getattr(file, "name", "")
+    return os.fsdecode(name) if isinstance(name, PATHS) else ""
+
+
+def _is_on_disk(file: Any) -> bool:
+    """A compressed file's descriptor and seeks are not those of its contents."""
+    return isinstance(getattr(file, "raw", file), io.FileIO) and file.seekable()
+
+
+def _not_a_file(folder: str) -> IsADirectoryError:
+    advice = "name a file in it, such as an index.json"
+    if os.path.exists(os.path.join(folder, "data.pkl")):
+        advice = "it is an unzipped PyTorch checkpoint, so load the original, or zip it again"
+    return IsADirectoryError(errno.EISDIR, f"Is a directory; {advice}", folder)
+
+
+@contextmanager
+def opened(file: Any, mapped: bool, progress: Progress | None = None) -> Iterator[Source]:
+    """A path's bytes, or a file object's from where it stands."""
+    if isinstance(file, bytes) and b"\0" in file:
+        raise ValueError("load: bytes are taken as a path; wrap a file's contents in io.BytesIO")
+    with ExitStack() as stack:
+        if isinstance(file, PATHS):
+            try:
+                file = stack.enter_context(open(file, "rb"))
+            except IsADirectoryError:
+                raise _not_a_file(os.fsdecode(file)) from None
+        elif not hasattr(file, "read") or not isinstance(file.read(0), bytes):
+            raise TypeError(f"load: expected a path or a file opened with 'rb', got {file!r:.80}")
+        stream = file
+        if not _is_on_disk(file) and not isinstance(file, io.BytesIO):
+            file = stack.enter_context(tempfile.TemporaryFile())
+            with suppress(AttributeError, OSError):
+                file.seek(stream.tell())  # since a zip's offsets may count from the stream's start
+            place = file.tell()
+            shutil.copyfileobj(stream, file)
+            file.seek(place)
+        start, end = file.tell(), file.seek(0, os.SEEK_END)
+        mapping = None
+        if mapped and end > start and _is_on_disk(file):
+            mapping = pyth.ByteStorage.from_file(f"/proc/self/fd/{file.fileno()}")
+        source = Source(file, start, max(end - start, 0), mapping, progress)
+        yield source
+        file.seek(start + source.position)
+        if stream is not file and source.left > 0:
+            with suppress(AttributeError, OSError):  # a pipe cannot go back for the next object
+                stream.seek(file.tell())

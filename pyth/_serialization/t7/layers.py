@@ -1,0 +1,209 @@
+"""What a Torch7 module holds that PyTorch would call its state, in PyTorch's layouts."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+import pyth
+from pyth._serialization.pytorch.sparse_quantized import is_composite
+from pyth._serialization.objects import FormatError, Record
+from pyth._serialization.walking import children, is_container
+
+_STATE = ("weight", "bias", "running_mean", "running_var")
+_STOCK_PACKAGES = ("nn.", "cudnn.", "cunn.", "inn.")
+# By Torch7's conventions, these fields of any layer are work areas.
+_SCRATCH = re.compile(
+    r"input|outputs?|finput|fgrad[Ii]nput|ones|cache|work|save_mean|save_std|"
+    r"zeroTensor|typeTensor|_.*|grad[A-Z_].*|.*_slice|.*([Bb]uffer|[Ww]orkspace).*"
+)
+# The work areas of particular classes, from Torch7's packages and the commonest of others.
+_OWN_SCRATCH = {
+    r"\w*BatchNormalization": "centered normalized std",
+    r"(Spatial|Volumetric|Total)?Dropout|RReLU|WhiteNoise": "noise",
+    r"(Spatial|Volumetric|Temporal)\w*Pooling|Max|Min|ArgMax": "indices",
+    r"C(Max|Min)Table": "mask maxIdx maxVals minIdx minVals",
+    r"Spatial(CrossMap|CrossResponse|SameResponse)\w*": "scale paddedRatio accumRatio",
+    r"Spatial(Subtractive|Divisive)Normalization": "coef localsums adjustedsums localstds "
+    "adjustedstds thresholdedstds",
+    r"SpatialNormalization": "coef inConvo inConvoVar inMean inStdDev inVar inputZeroMean "
+    "inputZeroMeanSq thstd",
+    r"SpatialClassifier": "inputF inputT outputF",
+    r"(Seq|Fast)?(LSTMP?|GRU)|VanillaRNN|Recurren(t|ce)": "c0 h0 cell cells gates hidden "
+    "userPrevCell userPrevOutput",
+    r"Normalize": "norm normp cross",
+    r"LinearWeightNorm": "norm scale",
+    r"CosineDistance": "w w1 w22 w32",
+    r"PairwiseDistance": "diff outExpand grad",
+    r"Bottle": "inShape outShape",
+    r"Bilinear": "buff1 buff2",
+    r"LookupTable(MaskZero)?": "copiedInput",
+    r"IndexLinear": "running normalizedValues keys values sizes cumSumSizes",
+    r"SparseLinear": "lastInput formatted_input",
+    r"PartialLinear": "allcolumns",
+    r"Kmeans": "clusterSampleCount",
+    r"MaskZero": "zeroMask vectorInput",
+    r"TotalVariation": "x_diff y_diff",
+    r"gModule": "innode outnode fg bg forwardnodes backwardnodes",
+    r"\w+Criterion": "output_tensor total_weight_tensor target",
+}
+
+
+def is_module(value: Any) -> bool:
+    if not _has_fields(value) or "_parameters" in value:  # which only PyTorch's have
+        return False
+    return value.name.startswith(_STOCK_PACKAGES) or "gradInput" in value
+
+
+@lru_cache(maxsize=256)
+def _own_scratch(cls: str) -> set[str]:
+    package, _, name = cls[:200].rpartition(".")
+    known = _OWN_SCRATCH.items() if f"{package}." in _STOCK_PACKAGES else ()
+    return {
+        field for kinds, fields in known if re.fullmatch(kinds, name) for field in fields.split()
+    }
+
+
+def is_scratch_name(name: str) -> bool:
+    return bool(_SCRATCH.fullmatch(name[:200]))
+
+
+def _is_batch_norm(module: Record) -> bool:
+    """Only there is `running_std` known to be an inverse deviation."""
+    return "BatchNorm" in module.name
+
+
+def _is_scratch(module: Record, name: Any) -> bool:
+    if not isinstance(name, str):
+        return False
+    if name == "running_std":
+        return _is_batch_norm(module)
+    is_gradient = name.startswith("grad") and name[4:] in module
+    return is_gradient or name in _own_scratch(module.name) or is_scratch_name(name)
+
+
+def _tensor(module: Record, name: str) -> pyth.Tensor | None:
+    value = module.fields.get(name)
+    return value if isinstance(value, pyth.Tensor) and value.numel() else None
+
+
+def _check_dense(tensor: pyth.Tensor) -> pyth.Tensor:
+    if is_composite(tensor):
+        raise FormatError("a parameter of a Torch7 layer cannot be sparse or quantized")
+    if tensor.numel() > len(tensor.storage()):
+        raise FormatError(
+            f"a parameter of size {tuple(tensor.shape)} expands past the limit: "
+            f"its storage has {len(tensor.storage())} elements"
+        )
+    return tensor.detach()
+
+
+def _sizes(module: Record, *names: str) -> list[int]:
+    sizes: list[Any] = [module.fields.get(name) for name in names]
+    return sizes if all(type(size) is int and size > 0 for size in sizes) else []
+
+
+def _convolution_weight(module: Record, weight: pyth.Tensor) -> pyth.Tensor:
+    if weight.ndim < 2 or is_composite(weight) or "Convolution" not in module.name:
+        return weight
+    if module.name == "nn.VolumetricFullConvolution" and "adjW" not in module:
+        return weight.transpose(0, 1)
+    row = weight.numel() // len(weight)
+    kernel = _sizes(module, "kT", "kH", "kW") or _sizes(module, "kH", "kW")
+    if module.name == "nn.SpatialDepthWiseConvolution" and kernel and row % math.prod(kernel) == 0:
+        by_multiplier = _check_dense(weight).reshape(len(weight), -1, *kernel)
+        return by_multiplier.transpose(0, 1).reshape(-1, 1, *kernel)
+    # cuDNN's is a spatial convolution inside, whose width is the features.
+    is_temporal = module.name == "cudnn.TemporalConvolution"
+    frames = kernel if is_temporal else _sizes(module, "kW", "inputFrameSize")
+    if module.name.endswith("RowConvolution") and [row] == frames[:1]:
+        return _check_dense(weight).reshape(len(weight), 1, row)
+    if (is_temporal or weight.ndim == 2) and frames and row == math.prod(frames):
+        return _check_dense(weight).reshape(len(weight), *frames).transpose(1, 2)
+    if weight.ndim == 2 and kernel and row % math.prod(kernel) == 0:
+        return _check_dense(weight).reshape(len(weight), -1, *kernel)
+    return weight
+
+
+def _in_pytorchs_layout(module: Record, name: str, field: pyth.Tensor) -> pyth.Tensor:
+    if name == "bias" and module.name == "nn.SpatialDepthWiseConvolution" and field.ndim == 2:
+        return _check_dense(field).t().reshape(-1)
+    return _convolution_weight(module, field) if name == "weight" else field
+
+
+def _variance(module: Record, inverse_deviation: pyth.Tensor) -> pyth.Tensor:
+    eps = module.fields.get("eps")
+    values = _check_dense(inverse_deviation).double()
+    variance = values**-2 - (eps if isinstance(eps, (int, float)) else 1e-5)
+    return variance.to(inverse_deviation.dtype)
+
+
+def _weight_norm(module: Record, v: pyth.Tensor, g: pyth.Tensor) -> Iterator[tuple[str, Any, Any]]:
+    """Torch7 keeps `v` as a matrix with the output dimension first."""
+    shape, direction = module.fields.get("viewOut"), _check_dense(v)
+    if isinstance(shape, pyth.LongStorage) and 0 < len(shape) <= 8:
+        sizes = shape.tolist()
+        if min(sizes) > 0 and math.prod(sizes) == v.numel():
+            direction = direction.reshape(sizes)
+    length = _check_dense(g).reshape(-1, *[1] * (direction.ndim - 1))
+    dim = min(_sizes(module, "outputDim") or [1], [direction.ndim])[0] - 1
+    yield "weight_g", length.transpose(0, dim), g
+    yield "weight_v", direction.transpose(0, dim), v
+
+
+def own_state(module: Record) -> Iterator[tuple[str, pyth.Tensor, pyth.Tensor]]:
+    """Each entry's name and value, and the field that it came from."""
+    v, g = _tensor(module, "v"), _tensor(module, "g")
+    if is_weight_norm(module) and v is not None and g is not None:
+        yield from _weight_norm(module, v, g)
+        inner = [part for _, part in (*submodules(module), *other_parts(module)) if is_module(part)]
+        biases = (_tensor(holder, "bias") for holder in [module, *inner])
+        yield from [("bias", bias, bias) for bias in biases if bias is not None][:1]
+        if inner and not is_weight_norm(inner[0]):
+            yield from (
+                entry for entry in own_state(inner[0]) if entry[0] not in ("weight", "bias")
+            )
+        return
+    inverse = _tensor(module, "running_std") if _is_batch_norm(module) else None
+    others = sorted(name for name in module if isinstance(name, str) and name not in _STATE)
+    for name in (*_STATE, *others):
+        field = _tensor(module, name)
+        if field is not None and not _is_scratch(module, name):
+            yield name, _in_pytorchs_layout(module, name, field), field
+        elif name == "running_var" and inverse is not None:
+            yield name, _variance(module, inverse), inverse
+
+
+def is_weight_norm(module: Record) -> bool:
+    """Its own state stands for that of the layer that it wraps."""
+    return module.name == "nn.WeightNorm" and "v" in module
+
+
+def submodules(module: Record) -> list[tuple[str, Any]]:
+    """A container's children, by position as in PyTorch's Sequential."""
+    parts, nodes = module.fields.get("modules"), module.fields.get("forwardnodes")
+    if not (isinstance(parts, list) and parts) and isinstance(nodes, list):
+        data = (node.fields.get("data") for node in nodes if _has_fields(node))
+        parts = [item["module"] for item in data if isinstance(item, Mapping) and "module" in item]
+    return list(children(parts)) if isinstance(parts, list) else []
+
+
+def other_parts(module: Record) -> Iterator[tuple[str, Any]]:
+    """The modules and tables in its other fields, and the tensors whose keys are not names."""
+    for label, value in children(module.fields):
+        if not is_container(value):
+            is_part = label not in module.fields
+        elif label == "sharedClones" or (label == "modules" and isinstance(value, list)):
+            is_part = False
+        else:
+            held = [value] if isinstance(value, Record) else (part for _, part in children(value))
+            is_part = not _is_scratch(module, label) or any(map(is_module, held))
+        if is_part:
+            yield label, value
+
+
+def _has_fields(value: Any) -> bool:
+    return isinstance(value, Record) and isinstance(value.fields, Mapping)

@@ -1,0 +1,161 @@
+"""The kernels behind sparse matrix products. `pyth._sparse.kernels` gives them derivatives."""
+
+cimport cython
+
+from pyth._core cimport engine as th
+from pyth._core.engine cimport th_view
+from pyth._core.operands cimport Released, acquire_gil, release_gil, HOST_ONLY
+from pyth._core.runtime cimport check
+from pyth._core.tensor cimport Tensor, allocate, read
+
+
+cdef extern from "ops/linalg/spmm.h" nogil:
+    ctypedef struct th_sparse_operands:
+        const th_view *rows
+        const th_view *columns
+        const th_view *values
+        const th_view *left
+        const th_view *right
+
+    void th_sparse_product(const th_sparse_operands *operands)
+    void th_sampled_product(const th_sparse_operands *operands)
+
+
+cdef extern from "ops/linalg/spgemm.h" nogil:
+    ctypedef struct th_sparse_matmul:
+        long counts[3]
+        void *values[3]
+        const long *left_rows
+        const long *begins
+        const long *ends
+        const long *right_columns
+        long width
+        long *row_ends
+        long *rows
+        long *columns
+
+    th.th_status th_sparse_matmul_pattern(th_sparse_matmul *job)
+    th.th_status th_sparse_matmul_values(const th_sparse_matmul *job, th.th_dtype, int target)
+
+
+cdef int read_packed(Tensor tensor, th_view *view, int rank, th.th_dtype dtype) except -1:
+    read(tensor, view)
+    if view.rank != rank or view.dtype != dtype or not th.th_view_is_contiguous(view):
+        raise ValueError("mm: an operand has the wrong rank, type or strides for the kernel")
+    return check(th.th_view_check_addressable(view), "mm")
+
+
+def join_rows(
+    Tensor rows not None, Tensor columns not None, Tensor values not None,
+    Tensor left not None, Tensor right not None, *, bint sample,
+):
+    """Add `values[i] * right[columns[i]]` to `left[rows[i]]`, for each i.
+
+    With `sample`, set `values[i]` to the inner product of those two rows instead. Without
+    it, float32 terms may be added to a float64 `left`.
+    """
+    cdef th_view row, column, value, a, b
+    cdef Released gil
+    cdef th.th_dtype dtype = values.ref.dtype
+    if dtype != th.TH_Float and dtype != th.TH_Double and (sample or not th.th_is_integer(dtype)):
+        raise TypeError(f"mm: there is no kernel for {values.dtype}")
+    read_packed(rows, &row, 1, th.TH_Long)
+    read_packed(columns, &column, 1, th.TH_Long)
+    read_packed(values, &value, 1, dtype)
+    cdef bint widens = not sample and dtype == th.TH_Float and left.ref.dtype == th.TH_Double
+    read_packed(left, &a, 2, th.TH_Double if widens else dtype)
+    read_packed(right, &b, 2, dtype)
+    cdef long count = value.dim[0].size, width = a.dim[1].size
+    if row.dim[0].size != count or column.dim[0].size != count or b.dim[1].size != width:
+        raise ValueError("mm: the sizes of the kernel's operands disagree")
+    if count == 0 or th.th_view_count(&a) == 0 or th.th_view_count(&b) == 0:
+        return
+
+    cdef th_sparse_operands operands = th_sparse_operands(&row, &column, &value, &a, &b)
+    release_gil(&gil, min(count, 1 << 30) * min(width, 1 << 30), "mm", HOST_ONLY, &row, &column, &value, &a, &b)
+    if sample:
+        th_sampled_product(&operands)
+    else:
+        th_sparse_product(&operands)
+    acquire_gil(&gil, th.TH_OK, "mm")
+
+
+cdef Tensor new_vector(long count, th.th_dtype dtype):
+    cdef th_view view
+    th.th_view_init(&view, dtype, NULL)
+    view.rank, view.dim[0] = 1, th.th_dim(count, 1)
+    return allocate(&view, "mm")
+
+
+cdef void *vector_data(Tensor vector, long count, th.th_dtype dtype) except? NULL:
+    cdef th_view view
+    read_packed(vector, &view, 1, dtype)
+    if view.dim[0].size != count:
+        raise ValueError("mm: the sizes of the kernel's operands disagree")
+    return th.th_view_data(&view) if count else NULL
+
+
+@cython.final
+cdef class ProductPattern:
+    """Where the entries of two coalesced matrices lie, and those of their product."""
+
+    cdef th_sparse_matmul job
+    cdef list vectors  # that the job points into. Nobody else holds them
+
+    cdef long *kept(self, Tensor vector, long count) except? NULL:
+        self.vectors.append(vector)
+        return <long *>vector_data(vector, count, th.TH_Long)
+
+    def values(self, tuple given not None):
+        """Of the left factor's, the right one's and the product's values, compute that for None.
+
+        A factor's are the gradient, when the product's are its own gradient.
+        """
+        cdef th_sparse_matmul job = self.job
+        cdef th.th_status status
+        cdef int i, target = [vector is None for vector in given].index(True)
+        cdef th.th_dtype dtype = (<Tensor?>given[target - 1]).ref.dtype
+        if dtype not in (th.TH_Float, th.TH_Double, th.TH_Long):
+            raise TypeError(f"mm: there is no kernel for {given[target - 1].dtype}")
+        result = new_vector(job.counts[target], dtype).zero_()
+        exports = []  # which hold the memory in place
+        for i in range(3):
+            vector = result if i == target else given[i]
+            exports.append(memoryview(vector))
+            job.values[i] = vector_data(vector, job.counts[i], dtype)
+        with nogil:
+            status = th_sparse_matmul_values(&job, dtype, target)
+        check(status, "mm")
+        return result
+
+
+cdef int find_pattern(th_sparse_matmul *job) except -1:
+    cdef th.th_status status
+    with nogil:
+        status = th_sparse_matmul_pattern(job)
+    return check(status, "mm")
+
+
+def product_pattern(left_rows, begins, ends, right_columns, long width):
+    """Return the pattern of a product, and its indices. It takes over the tensors.
+
+    Each left entry multiplies the right ones from its `begins` to its `ends`, whose columns are
+    below `width`.
+    """
+    cdef ProductPattern made = ProductPattern.__new__(ProductPattern)
+    cdef th_sparse_matmul *job = &made.job
+    cdef long count = len(left_rows)
+    made.vectors, job.width, job.counts[0], job.counts[1] = [], width, count, len(right_columns)
+    job.left_rows = made.kept(left_rows, count)
+    job.begins, job.ends = made.kept(begins, count), made.kept(ends, count)
+    job.right_columns = made.kept(right_columns, job.counts[1])
+    job.row_ends = made.kept(new_vector(count, th.TH_Long), count)
+    find_pattern(job)
+
+    count = job.counts[2]
+    index, columns = new_vector(2 * count, th.TH_Long).view(2, count), new_vector(count, th.TH_Long)
+    job.rows = <long *>vector_data(index[0], count, th.TH_Long)
+    job.columns = made.kept(columns, count)
+    find_pattern(job)
+    job.rows, index[1] = NULL, columns
+    return made, index
