@@ -25,11 +25,12 @@ DIRECTIVES = {
 }
 
 # A few nanoseconds mean nothing to these modules' calls, and -O1 compiles in 60% of the time.
-UNHURRIED = {
-    "bulk", "callbacks", "counting", "dlpack", "ffi_calls", "generator", "gpus", "handles",
-    "loans", "mapped", "memory", "pickling", "quantizing", "random_integers", "random_parameters",
-    "sampling", "sharing", "signal", "sparse_methods", "sparse_products",
-}  # fmt: skip
+UNHURRIED = (
+    "_interop/dlpack", "_interop/pickling", "_interop/raw_copies", "_interop/shared_memory",
+    "_core/borrowed_memory", "_core/cuda", "_core/generator", "_autograd/custom_nodes",
+    "_ops/copy/pin_memory", "_ops/creation/from_file", "_ops/creation/windows", "_ops/random/",
+    "_ops/shape/handles", "_ops/sorting/unique_histogram", "_quantized/", "_sparse/", "ffi/",
+)  # fmt: skip
 
 
 class BuildWithLibrary(build_ext):
@@ -69,7 +70,9 @@ def install_library(library: Path, package: Path, version: str) -> None:
 
 
 def extension(source: Path) -> Extension:
-    optimisation = "-O1" if source.stem in UNHURRIED else "-O2"
+    inside = source.relative_to("pyth")
+    optimisation = "-O1" if inside.as_posix().startswith(UNHURRIED) else "-O2"
+    library = "../" * len(inside.parent.parts) + "lib"
     return Extension(
         ".".join(source.with_suffix("").parts),
         [str(source)],
@@ -78,12 +81,12 @@ def extension(source: Path) -> Extension:
         define_macros=[("NDEBUG", None), ("CYTHON_USE_TYPE_SPECS", "0")],
         extra_compile_args=[optimisation, "-g0", "-fwrapv", "-fno-strict-aliasing", "-fno-plt"],
         libraries=["dl"],
-        extra_link_args=["-Wl,-rpath,$ORIGIN/../lib", "-Wl,-z,noseparate-code"],  # fewer mappings
+        extra_link_args=[f"-Wl,-rpath,$ORIGIN/{library}", "-Wl,-z,noseparate-code"],  # fewer mappings
     )
 
 
 if __name__ == "__main__":
     setup(
-        ext_modules=[extension(source) for source in sorted(Path("pyth/_core").glob("*.pyx"))],
+        ext_modules=[extension(source) for source in sorted(Path("pyth").rglob("*.pyx"))],
         cmdclass={"build_ext": BuildWithLibrary},
     )

@@ -1,6 +1,7 @@
 """Gradients of recorded operations. The functions load on first use."""
 
 from pyth._autograd.grad_mode import enable_grad, no_grad, set_grad_enabled
+from pyth._core.namespace import export_lazily
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,16 +21,5 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> object:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from pyth._autograd import function
-    from pyth._autograd import passes
-
-    globals()[name] = found = getattr(function if name.startswith("Function") else passes, name)
-    found.__module__ = __name__
-    return found
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+export_lazily(globals(), "pyth._autograd.function", "pyth._autograd.passes")
+del export_lazily

@@ -1,5 +1,7 @@
 """Linear algebra on batches of matrices. The functions load on first use."""
 
+from pyth._core.namespace import export_lazily
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pyth._ops.linalg.decompositions import cholesky, eigh, eigvalsh, qr, svd, svdvals
@@ -31,22 +33,6 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> object:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from pyth._core.dispatch import Operation
-    from pyth._linalg import decompositions, derivatives, matrices, norms, ranks, systems  # noqa: F401
-
-    for module in (decompositions, matrices, norms, ranks, systems):
-        for found in vars(module).keys() & __all__:
-            member = vars(module)[found]
-            member.__module__ = __name__
-            is_class = isinstance(member, type)
-            globals().setdefault(
-                found, member if is_class else Operation(member, f"linalg.{found}")
-            )
-    return globals()[name]
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+_SOURCES = "decompositions", "matrices", "norms", "ranks", "systems"
+export_lazily(globals(), *(f"pyth._ops.linalg.{name}" for name in _SOURCES))
+del export_lazily

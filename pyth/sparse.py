@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pyth._sparse.dense_methods  # noqa: F401  (installs its methods)
+from pyth._core.declare import operation
 from pyth._core.namespace import public
 
 TYPE_CHECKING = False
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 __all__ = ["addmm", "mm", "sum"]
 
 
-@public
+@operation
 def sparse_coo_tensor(
     indices: Any = None,
     values: Any = None,

@@ -43,7 +43,10 @@ def entry(heading: str, member: Any, note: str = "") -> str:
 
 
 def other_names(function: Any) -> str:
-    names = [name for name, value in vars(pyth).items() if value is function]
+    # An alias forwards the name of what it stands for.
+    functions = {name: value for name, value in vars(pyth).items() if type(value) is type(pyth.add)}
+    names = [name for name, value in functions.items() if value.__name__ == function.__name__]
+    names = names if getattr(pyth, function.__name__, None) is function else []
     return "".join(f" Also named `{name}`." for name in sorted(names) if name != function.__name__)
 
 

@@ -2,22 +2,16 @@
 
 from cpython.weakref cimport PyWeakref_NewRef
 
+from pyth._autograd.graph cimport AutogradMeta, autograd_meta_of, has_shape, is_computed, node_of
 from pyth._core cimport engine as th
-from pyth._autograd.graph cimport (
-    AutogradMeta,
-    enable_grad,
-    grad_enabled,
-    has_shape,
-    autograd_meta_of,
-    is_computed,
-    node_of,
-)
-from pyth._core.tensor_options cimport as_flag
+from pyth._core.arguments cimport as_flag
+from pyth._core.dispatch cimport Call, Operation, enable_grad, grad_enabled, record, set_recorder
 from pyth._core.runtime cimport check, install
 from pyth._core.tensor cimport Tensor, check_gradient_type, check_on, device_of, is_tracked, read
 
-from pyth._core.namespace import NAMES, public
-from pyth._core.tensor import method
+import pyth
+from pyth._core.declare import method
+from pyth._core.namespace import public
 
 
 @public
@@ -30,6 +24,14 @@ def is_grad_enabled() -> bool:
 def grad_set_enabled(flag: bool) -> bool:
     """Turn this thread's recording on or off, and return the previous setting."""
     return enable_grad(as_flag(flag, "grad_set_enabled", "flag"))
+
+
+cdef object load_recorder(Operation operation, const Call *call):
+    import pyth._autograd.recording  # no-cython-lint  # it sets the real one
+    return record(operation, call)
+
+
+set_recorder(load_recorder)
 
 
 cdef int install_property(getter, setter=None, deleter=None) except -1:
@@ -173,12 +175,13 @@ def backward(
         from pyth._autograd import passes
     if gradient is None and inputs is None and is_tracked(self) and has_shape(self, ()):
         # A loss needs none of the checks, which would be a tenth of a small network's pass.
-        seed = NAMES["ones_like"](self.detach())
+        seed = pyth.ones_like(self.detach())
         passes.run([self], [seed], None, retain_graph, create_graph, True)
     else:
         passes.backward(self, gradient, retain_graph, create_graph, inputs=inputs)
 
 
+@method(composite=True)
 def __deepcopy__(Tensor self not None, memo):
     import copy
 
@@ -188,6 +191,3 @@ def __deepcopy__(Tensor self not None, memo):
     if self.grad is not None:
         made.grad = copy.deepcopy(self.grad.detach(), memo)
     return made
-
-
-method(__deepcopy__)

@@ -4,18 +4,11 @@ cimport cython
 from cpython.object cimport PyObject
 
 from pyth._autograd.graph cimport (
-    Node,
-    BackwardFunction,
-    allow_cycles,
-    check_writable,
-    new_node,
-    node_of,
-    rewrite_history,
-    select_output,
-    set_node,
+    BackwardFunction, Node, allow_cycles, check_writable, new_node, node_of, rewrite_history,
+    select_output, set_node
 )
 from pyth._autograd.saved_tensors cimport alias_of, restore_saved, save, save_result
-from pyth._core.tensor cimport Tensor, is_float_tensor, needs_dispatch, is_tensor, link_view
+from pyth._core.tensor cimport Tensor, is_float_tensor, is_tensor, link_view, needs_dispatch
 from pyth._core.version_counter cimport bump_version
 
 

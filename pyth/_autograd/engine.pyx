@@ -3,11 +3,12 @@
 from cpython.dict cimport PyDict_GetItem
 from cpython.object cimport PyObject
 
-from pyth._core cimport engine as th
-from pyth._core.dtypes cimport dtype_object
-from pyth._autograd.graph cimport AutogradMeta, Node, enable_grad, grad_enabled, has_shape, node_of
-from pyth._core.runtime cimport check, device_object
+from pyth._autograd.graph cimport AutogradMeta, Node, has_shape, node_of
 from pyth._autograd.saved_tensors cimport check_saved
+from pyth._core cimport engine as th
+from pyth._core.dispatch cimport enable_grad, grad_enabled
+from pyth._core.dtypes cimport dtype_object
+from pyth._core.runtime cimport check, device_object
 from pyth._core.shapes cimport sizes_of
 from pyth._core.tensor cimport Tensor, device_of, read, storage_of
 from pyth._core.version_counter cimport owner_of

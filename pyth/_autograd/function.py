@@ -8,8 +8,8 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._autograd.sparse_gradients import carrier, gradient_for_carrier
 from pyth._autograd.custom_nodes import note_write, record_function, require_writable
+from pyth._autograd.sparse_gradients import carrier, gradient_for_carrier
 
 
 def only_tensors(values: tuple[Any, ...], op: str, or_none: bool = False) -> tuple[Any, ...]:

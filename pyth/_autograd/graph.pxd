@@ -41,8 +41,6 @@ cdef class AutogradMeta:
     cdef bint collects
 
 
-cdef bint grad_enabled() noexcept
-cdef bint enable_grad(bint enabled) noexcept
 cdef int describe(Node node, Tensor result) except -1
 cdef Node new_node(BackwardFunction backward_fn, tuple inputs, Tensor result)
 cdef void allow_cycles(Node node) noexcept

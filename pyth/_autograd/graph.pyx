@@ -13,25 +13,6 @@ from pyth._core.tensor cimport device_of, is_tracked, read, views_base
 from pyth._core.version_counter cimport Watcher, unwatch, watch
 
 
-cdef extern from *:
-    """
-    static _Thread_local int pyth_grad_disabled;
-    """
-    bint grad_disabled "pyth_grad_disabled"
-
-
-cdef bint grad_enabled() noexcept:
-    return not grad_disabled
-
-
-cdef bint enable_grad(bint enabled) noexcept:
-    """Set this thread's mode, and return the previous one."""
-    global grad_disabled
-    cdef bint previous = not grad_disabled
-    grad_disabled = not enabled
-    return previous
-
-
 cdef class BackwardFunction:
     """How a node turns its gradient into one for each input that is `wanted`."""
 

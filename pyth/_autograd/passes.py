@@ -7,8 +7,8 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._autograd.sparse_gradients import carrier, gradient_for_carrier, gradient_from_carrier
 from pyth._autograd.engine import run
+from pyth._autograd.sparse_gradients import carrier, gradient_for_carrier, gradient_from_carrier
 from pyth._interop.foreign_arrays import copy_of_argument
 
 Tensors = Tensor | Iterable[Tensor] | Mapping[str, Tensor]

@@ -3,23 +3,16 @@
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_REFCNT
 
-from pyth._core.dispatch cimport (
-    Call, Operation, first_argument, link_views, out_argument, set_recorder
-)
 from pyth._autograd.graph cimport (
-    Node,
-    check_writable,
-    describe,
-    enable_grad,
-    grad_enabled,
-    new_node,
-    node_of,
-    rewrite_history,
-    select_output,
-    set_node,
+    Node, check_writable, describe, new_node, node_of, rewrite_history, select_output, set_node
 )
 from pyth._autograd.rules cimport Bound, Rule, missing
+from pyth._core.dispatch cimport (
+    Call, Operation, argument, enable_grad, grad_enabled, link_views, set_recorder, tensors_in
+)
 from pyth._core.tensor cimport Tensor, is_float_tensor, is_tensor, is_tracked, link_view
+
+from pyth._autograd.derivatives import rule_for
 
 
 cdef Tensor first_tensor(const Call *call):
@@ -41,9 +34,7 @@ cdef inline bint is_argument(value, const Call *call) noexcept:
 cdef Rule rule_of(Operation operation):
     """Its derivatives, or None."""
     if operation.rule is None:
-        from pyth._autograd.derivatives import rule_for
-
-        operation.rule = rule_for(operation.name, operation.function) or False
+        operation.rule = rule_for(operation) or False
     return None if operation.rule is False else <Rule>operation.rule
 
 
@@ -54,11 +45,10 @@ cdef Node begin_node(Operation operation, Rule rule, const Call *call, Tensor ov
     if rule is not None:
         rule.bind(call, &bound)
         return rule.begin(&bound, overwritten)
-    inputs = [
-        node_of(<Tensor>call.arguments[i])
-        for i in range(call.count)
-        if is_tensor(call.arguments[i]) and is_tracked(<Tensor>call.arguments[i])
-    ]
+    tensors = tensors_in([<object>call.arguments[i] for i in range(call.count)])
+    for parameter in operation.lists:
+        tensors += tensors_in(argument(call, parameter))
+    inputs = [node_of(tensor) for tensor in tensors if is_tracked(tensor)]
     return new_node(missing(operation.name), tuple(inputs), None) if inputs else None
 
 
@@ -111,13 +101,25 @@ cdef object record_write(Operation operation, Rule rule, const Call *call, Tenso
 
 
 cdef int check_out(Operation operation, Rule rule, const Call *call, out) except -1:
-    targets = out if isinstance(out, (tuple, list)) else (out,)
-    tracked = [is_tracked(target) for target in targets if is_float_tensor(target)]
+    tracked = [is_tracked(target) for target in tensors_in(out) if is_float_tensor(target)]
     if any(tracked) or (tracked and begin_node(operation, rule, call, None) is not None):
         raise RuntimeError(
             f"{operation.name}: out cannot be used when an argument requires gradients; "
             "leave it out, or call this under no_grad()"
         )
+    return 0
+
+
+cdef int check_mutated(Operation operation, const Call *call) except -1:
+    """Only a write to a first argument that is one tensor can be recorded."""
+    for position, name in operation.mutated:
+        value = argument(call, (position, name))
+        if position > 0 or not is_tensor(<PyObject *>value):
+            if any([is_tracked(tensor) for tensor in tensors_in(value)]):
+                raise RuntimeError(
+                    f"{operation.name}: {name} is changed in place, so it cannot require "
+                    "gradients; detach() it, or call this under no_grad()"
+                )
     return 0
 
 
@@ -133,12 +135,15 @@ cdef object record(Operation operation, const Call *call):
         return result
 
     cdef Rule rule = rule_of(operation)
-    out = out_argument(operation, call)
+    out = argument(call, operation.out)
     if out is not None:
         check_out(operation, rule, call, out)
         return run_unrecorded(operation, call)
-    if operation.writes:
-        target = first_argument(operation, call)
+    if operation.mutates:
+        target = argument(call, operation.mutated[0]) if operation.in_place else None
+        if len(operation.mutated) > 1 or not is_tensor(<PyObject *>target):
+            check_mutated(operation, call)
+    if operation.in_place:
         if is_float_tensor(target):
             return record_write(operation, rule, call, target)
         return run_unrecorded(operation, call)

@@ -1,7 +1,7 @@
 from cpython.object cimport PyObject
 
+from pyth._autograd.graph cimport BackwardFunction, Node
 from pyth._core.dispatch cimport Call
-from pyth._autograd.graph cimport Node, BackwardFunction
 from pyth._core.tensor cimport Tensor
 
 cdef enum:
@@ -22,7 +22,8 @@ cdef class Rule:
     cdef dict formulas
     cdef dict plans
     cdef Rule for_named_results
-    cdef bint spreads, widens
+    cdef long lists  # a bit for each parameter that takes a list of tensors
+    cdef bint widens
 
     cdef int bind(self, const Call *call, Bound *bound) except -1
     cdef Node begin(self, const Bound *bound, Tensor overwritten)

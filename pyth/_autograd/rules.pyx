@@ -3,11 +3,11 @@
 cimport cython
 from cpython.object cimport PyObject
 
+from pyth._autograd.graph cimport PyObject_GC_UnTrack, geometry_of, new_node, node_of
+from pyth._autograd.saved_tensors cimport restore_saved, save, save_result
+from pyth._core.dispatch cimport grad_enabled
 from pyth._core.dtypes cimport dtype_object
 from pyth._core.engine cimport TH_Float, th_dtype, th_is_floating, th_item_size, th_promote, th_view
-from pyth._autograd.graph cimport PyObject_GC_UnTrack, geometry_of, grad_enabled, new_node, node_of
-from pyth._ops.shape.cat cimport require_tensors
-from pyth._autograd.saved_tensors cimport restore_saved, save, save_result
 from pyth._core.shapes cimport sizes_of
 from pyth._core.tensor cimport is_tensor, is_tracked, read
 
@@ -67,12 +67,14 @@ cdef class Plan(BackwardFunction):
     cdef list formulas  # for each: the function, and where its arguments are among those saved
     cdef list sources  # for each saved value: its kind, and a place or a field's name
     cdef list parameters
-    cdef bint spreads  # the one argument is a sequence of tensors
+    cdef list lists  # for each, whether it is a list of tensors. None if none is
     cdef list operands  # where the operands and the result are among those saved
     cdef bint widens  # a 16-bit gradient is worked out in float32
 
     cdef int check(self, Node node, list wanted) except -1:
         cdef Py_ssize_t i
+        if self.lists is not None:
+            wanted = [True in wanted[span] for span in node.saved[-1]]
         for i in range(len(self.formulas)):
             if self.formulas[i] is None and wanted[i]:
                 raise NotImplementedError(
@@ -104,14 +106,24 @@ cdef class Plan(BackwardFunction):
                 gradient = at_least(gradient, TH_Float)
             if self.operands:
                 gradient = self.promote(<Tensor>gradient, saved)
+        if self.lists is not None:
+            wanted = [True in wanted[span] for span in saved[-1]]
         arguments[0] = <PyObject *>gradient
         for i in range(len(self.formulas)):
-            if self.spreads or wanted[i] is True:
+            if wanted[i] is True:
                 function, slots = <tuple>self.formulas[i]
                 for k in range(len(slots)):
                     arguments[k + 1] = <PyObject *>saved[<Py_ssize_t>slots[k]]
                 results[i] = PyObject_Vectorcall(function, arguments, len(slots) + 1, NULL)
-        return results[0] if self.spreads else results
+        return results if self.lists is None else self.flatten(results, saved[-1])
+
+    cdef list flatten(self, list results, list spans):
+        """A gradient for each of the node's inputs, from one or a list for each argument."""
+        cdef list flat = [None] * spans[-1].stop
+        for result, span, is_list in zip(results, spans, self.lists):
+            if result is not None:
+                flat[span] = result if is_list else [result]
+        return flat
 
 
 cdef tuple source_of(Rule rule, str name):
@@ -129,6 +141,8 @@ cdef tuple source_of(Rule rule, str name):
     stem, _, suffix = name.rpartition("_")
     if stem == "result":
         return FIELD, suffix
+    if suffix not in ("shape", "geometry") or stem not in rule.places:
+        raise TypeError(f"the derivative of {rule.name} asks for `{name}`, which is no parameter")
     return {"shape": SHAPE, "geometry": GEOMETRY}[suffix], rule.places[stem]
 
 
@@ -149,19 +163,24 @@ cdef class Rule:
     """The derivatives of one function. The first `positional` of its parameters come in order."""
 
     def __init__(
-        self, str name, dict parameters, positional, dict synonyms, bint widens, dict formulas,
-        Rule named=None,
+        self, str name, dict parameters, positional, dict synonyms, lists, bint widens,
+        dict formulas, Rule named=None,
     ):
         if len(parameters) > MAX_PARAMETERS:
             raise ValueError(f"{name} has more than {<int>MAX_PARAMETERS} parameters")
-        self.name, self.positional, self.formulas = name, positional, formulas
+        self.name, self.positional, self.formulas = name, positional, {}
         self.parameters, self.defaults = tuple(parameters), tuple(parameters.values())
-        self.spreads = self.parameters[0] == "tensors"
         self.places = {parameter: place for place, parameter in enumerate(parameters)}
         for synonym, parameter in synonyms.items():
             if parameter in parameters:
-                self.places[synonym] = self.places[parameter]
+                self.places.setdefault(synonym, self.places[parameter])
         self.plans, self.for_named_results, self.widens = {}, named, widens
+        self.lists = sum([1 << self.places[parameter] for parameter in lists])
+        for parameter, formula in formulas.items():
+            if parameter not in self.places:
+                raise TypeError(f"{name} has a derivative for `{parameter}`, which is no parameter")
+            self.formulas[self.parameters[self.places[parameter]]] = formula
+        self.plan_for((1 << len(parameters)) - 1)  # which checks what each formula asks for
 
     cdef int bind(self, const Call *call, Bound *bound) except -1:
         """Whatever does not fit is left for the function to refuse."""
@@ -198,7 +217,9 @@ cdef class Rule:
                     plan.sources.append(source)
                 slots.append(plan.sources.index(source))
             plan.formulas.append((function, tuple(slots)))
-        plan.spreads, plan.widens = self.spreads, self.widens
+        plan.widens = self.widens
+        if self.lists:
+            plan.lists = [self.lists >> place & 1 for place in plan.places]
         plan.operands = [
             slot
             for slot, (kind, place) in enumerate(plan.sources)
@@ -209,22 +230,29 @@ cdef class Rule:
 
     cdef Node begin(self, const Bound *bound, Tensor overwritten):
         """A joint node that holds the arguments, or None if no gradient passes through."""
-        cdef long tracked = self.spreads
+        cdef long tracked = self.lists
         cdef Py_ssize_t i
         cdef int kind
-        for i in range(0 if tracked else len(self.defaults)):
+        for i in range(len(self.defaults)):
             tracked |= <long>requires_gradient(bound.values[i]) << i
         cdef Plan plan = self.plans.get(tracked) or self.plan_for(tracked)
-        if plan.spreads:
-            inputs = [node_of(item) for item in require_tensors(<object>bound.values[0], self.name)]
-        else:
+        if plan.lists is None:
             inputs = [node_of(<Tensor>bound.values[<Py_ssize_t>place]) for place in plan.places]
+        else:
+            inputs, spans = [], []  # which of the inputs belong to each argument
+            for place, is_list in zip(plan.places, plan.lists):
+                value, start = <object>bound.values[<Py_ssize_t>place], len(inputs)
+                for item in value if is_list and isinstance(value, (tuple, list)) else (value,):
+                    inputs.append(node_of(item) if is_tensor(<PyObject *>item) else None)
+                spans.append(slice(start, len(inputs)))
         if are_all_none(inputs):
             return None
 
         cdef Node node = new_node(plan, tuple(inputs), None)
         cdef const Call *call = bound.call
         node.saved = [None] * len(plan.sources)
+        if plan.lists is not None:
+            node.saved.append(spans)
         if not node.may_be_in_cycle:
             PyObject_GC_UnTrack(<void *>node.saved)
         for i in range(len(plan.sources)):

@@ -4,9 +4,11 @@ cimport cython
 from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Check
 
+from pyth._autograd.graph cimport (
+    PyObject_GC_UnTrack, allow_cycles, node_of, select_output, stand_at
+)
 from pyth._core.elements cimport is_array
 from pyth._core.engine cimport th_is_integer, th_view
-from pyth._autograd.graph cimport PyObject_GC_UnTrack, allow_cycles, node_of, select_output, stand_at
 from pyth._core.tensor cimport is_tensor, read, storage_of, wrap
 from pyth._core.version_counter cimport Watcher, owner_of, unwatch, watch
 

@@ -2,19 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import pyth
 from pyth import Tensor
-from pyth._ops.pointwise.composites import widened
+from pyth._autograd.formulas import zeros
+from pyth._core.numerics import widened
 
 Geometry = tuple[tuple[int, ...], tuple[int, ...], int]  # sizes, strides and offset
-
-
-def zeros(shape: Sequence[int], like: Tensor) -> Tensor:
-    if like.is_cuda:
-        return pyth.zeros(shape, dtype=like.dtype, device=like.device)
-    return pyth.zeros(shape, dtype=like.dtype)  # much quicker without the keyword
 
 
 def end_of(geometry: Geometry) -> int:

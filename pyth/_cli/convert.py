@@ -12,15 +12,15 @@ import pyth
 from pyth._cli.exporting import Export
 from pyth._cli.inspect import read_shown
 from pyth._cli.terminal import byte_size, counted, printable, progress
-from pyth._serialization.t7 import writer as t7_writer
 from pyth._serialization.contents import Contents
 from pyth._serialization.flattening import Flattened, flatten
-from pyth._serialization.t7.layers import is_scratch_name
 from pyth._serialization.numpy_arrays import is_numpy
 from pyth._serialization.objects import Record
 from pyth._serialization.pytorch.rebuilding import attributes_of
 from pyth._serialization.replacing import replacing
 from pyth._serialization.saving import format_named_by, write_parts
+from pyth._serialization.t7 import writer as t7_writer
+from pyth._serialization.t7.layers import is_scratch_name
 from pyth._serialization.walking import Paths, as_array, check_expansion, children, is_container
 
 _META = "torch._utils._rebuild_meta_tensor_no_storage"

@@ -8,14 +8,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pyth._cli.terminal import printable
-from pyth._serialization.pytorch import writer as checkpoint_writer
-from pyth._serialization import npz
-from pyth._serialization import safetensors
-from pyth._serialization.t7 import writer as t7_writer
-from pyth._serialization.pytorch.sparse_quantized import is_composite, parts_of
+from pyth._serialization import npz, safetensors
 from pyth._serialization.flattening import unique_names
 from pyth._serialization.named_arrays import sharing
+from pyth._serialization.pytorch import writer as checkpoint_writer
+from pyth._serialization.pytorch.sparse_quantized import is_composite, parts_of
 from pyth._serialization.pytorch.torch_tensors import is_plain_type
+from pyth._serialization.t7 import writer as t7_writer
 from pyth._serialization.walking import Array, as_array
 
 _CONTROLS_AND_SURROGATES = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")

@@ -12,10 +12,10 @@ from typing import Any
 import pyth
 from pyth._cli.terminal import byte_size, counted, printable, progress
 from pyth._cli.tree import outline
-from pyth._serialization.pytorch.sparse_quantized import facts_of
 from pyth._serialization.contents import Contents
 from pyth._serialization.formats import read
 from pyth._serialization.numpy_arrays import was_saved_as_array
+from pyth._serialization.pytorch.sparse_quantized import facts_of
 from pyth._serialization.source import as_tensor
 from pyth._serialization.walking import Array, Paths, as_array, check_expansion, packed_parts
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import pyth
 from pyth._cli.terminal import byte_size, counted, printable
-from pyth._serialization.pytorch.sparse_quantized import facts_of
 from pyth._serialization.numpy_arrays import was_saved_as_array
 from pyth._serialization.objects import Record
+from pyth._serialization.pytorch.sparse_quantized import facts_of
 from pyth._serialization.pytorch.unpickling import global_name
 from pyth._serialization.walking import Paths, as_array, is_container
 

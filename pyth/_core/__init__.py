@@ -1,1 +1,3 @@
-"""The compiled core. Nothing here is public except through the `pyth` namespace."""
+"""Tensors, storages, dtypes and the dispatcher. Only what `pyth` exports is public."""
+
+from pyth._core import capi, paths, type_info

@@ -7,16 +7,16 @@ from libc.string cimport strcmp
 from posix.dlfcn cimport RTLD_NOW, dlopen, dlsym
 
 from pyth._core cimport engine as th
+from pyth._core.dispatch cimport grad_enabled
 from pyth._core.dtypes cimport as_dtype
 from pyth._core.generator cimport Generator
-from pyth._autograd.graph cimport grad_enabled
 from pyth._core.runtime cimport install, raise_last_error
 from pyth._core.shapes cimport as_long
 from pyth._core.storage cimport Storage, adopt_storage
 from pyth._core.tensor cimport Tensor, is_tracked, read, share_struct
-from pyth._core.version_counter cimport bump_version, bump_storage_version
+from pyth._core.version_counter cimport bump_storage_version, bump_version
 
-from pyth._core.namespace import NAMES
+import pyth
 
 
 cdef extern from "capi.h":
@@ -68,7 +68,7 @@ cdef int raise_caught(const char *symbol) except -1 nogil:
 
 cdef int refuse(PyObject *owner, int kind, const char *element) except -1 with gil:
     expected = element.decode() + KINDS[kind]
-    if isinstance(<object>owner, NAMES[expected]):
+    if isinstance(<object>owner, getattr(pyth, expected)):
         raise ValueError(f"native: this {expected} was released, or never constructed")
     raise TypeError(f"native: expected a {expected}, got {type(<object>owner).__name__}")
 
@@ -196,7 +196,7 @@ api_1 = PyCapsule_New(&table, PYTH_CAPSULE, NULL)
 
 # Cython fetches a method table for each class that has C methods. Ours are all inline, so any
 # address will do.
-for public_class in list(NAMES.values()):
+for public_class in list(vars(pyth).values()):
     if isinstance(public_class, type) and issubclass(public_class, (Tensor, Storage, Generator)):
         install(public_class, "__pyx_vtable__", PyCapsule_New(&table, NULL, NULL))
 

@@ -1,33 +1,19 @@
-"""What `pyth.cuda` asks of the engine. It is imported before any GPU is used."""
-
-from cpython.mem cimport PyMem_Calloc
+"""What `pyth.cuda` asks of the engine."""
 
 from pyth._core cimport engine as th
+from pyth._core.borrowed_memory cimport borrow_on
 from pyth._core.dtypes cimport as_dtype
 from pyth._core.generator cimport as_seed, default_of, seed_gpus
-from pyth._core.borrowed_memory cimport borrow_on
-from pyth._core.runtime cimport check, chosen_gpu, device_at, gpu_index, wait_for
+from pyth._core.runtime cimport (
+    check, chosen_gpu, device_at, gpu_index, search_for_libraries, wait_for
+)
 from pyth._core.shapes cimport as_long, read_shape, read_strides
 from pyth._core.storage cimport Storage, adopt_storage, window_parent
 
-import os
-import sys
 
 from pyth._core.dtypes import ALL_DTYPES
 
-# Where NVIDIA's wheels put libraries: together for CUDA 13, and apart for CUDA 12.
-cdef list FOLDERS = [
-    os.fsencode(os.path.join(entry, "nvidia", part, "lib"))
-    for entry in sys.path
-    if isinstance(entry, str) and os.path.isdir(os.path.join(entry, "nvidia"))
-    for part in ("cu13", "cuda_nvrtc", "cublas", "cudnn")
-]
-cdef const char **folders = <const char **>PyMem_Calloc(len(FOLDERS) + 1, sizeof(char *))
-if folders == NULL:
-    raise MemoryError("not enough memory to list NVIDIA's folders")
-for place, folder in enumerate(FOLDERS):
-    folders[place] = <bytes>folder
-th.th_cuda_search_in(folders)
+search_for_libraries()
 
 
 def count():

@@ -15,11 +15,16 @@ cdef class Operation:
     cdef VectorCall entry
     cdef VectorCall function_entry
     cdef object function
-    cdef str name
-    cdef bint writes  # to its first argument
-    cdef bint fills_buffer  # its second argument, which may be a tensor
-    cdef bint detaches  # its result shares memory, but never history
-    cdef bint takes_sequence  # of tensors
+    cdef str name  # which derivatives and sparse tensors know it by
+    cdef str called  # which its errors start with, or None to leave them
+    cdef str family  # the package that defines it
+    cdef dict declared
+    cdef tuple mutated, lists  # the position and the name of each such parameter
+    cdef tuple out  # likewise, for `out`
+    cdef unsigned long list_positions  # a bit for each
+    cdef bint mutates  # anything but a keyword `out`
+    cdef bint in_place  # it mutates its first argument
+    cdef bint detaches
     cdef object rule  # for gradients; looked up on first use
 
     cdef object run(self, const Call *call)
@@ -27,7 +32,10 @@ cdef class Operation:
 
 ctypedef object (*Recorder)(Operation, const Call *)
 
+cdef bint grad_enabled() noexcept
+cdef bint enable_grad(bint enabled) noexcept
 cdef void set_recorder(Recorder recorder) noexcept
-cdef object out_argument(Operation operation, const Call *call)
-cdef object first_argument(Operation operation, const Call *call)
+cdef object record(Operation operation, const Call *call)
+cdef object argument(const Call *call, tuple parameter)
+cdef list tensors_in(value)
 cdef int link_views(result, Tensor source, bint no_grad_view) except -1

@@ -1,21 +1,20 @@
-"""Stands in front of every public function and method, so that none can overlook a special tensor.
+"""The dispatcher, which every operation's calls go through. `declare.operation` lists what it is told.
 
-A call on ordinary tensors goes straight through. One that involves gradients goes to the recorder,
-and one with a sparse or quantized tensor to that class's `_dispatch`.
+A call on plain dense tensors goes straight to the function. One that requires gradients goes to
+autograd, and one with a sparse or quantized tensor to that class's `_dispatch`.
 """
 
 cimport cython
+from cpython.exc cimport PyErr_Fetch, PyErr_NormalizeException, PyErr_Restore
 from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_REFCNT
 
-from pyth._core.runtime cimport install
-from pyth._core.fast_paths cimport PyObject_Vectorcall, PyVectorcall_NARGS, shortcut_of
-from pyth._core.tensor cimport device_of, needs_dispatch, is_tensor, link_view, set_slot_operations
+from pyth._core.fast_paths cimport PyObject_Vectorcall, PyVectorcall_NARGS, entry_of
+from pyth._core.tensor cimport device_of, is_tensor, link_view, needs_dispatch
 from pyth._core.version_counter cimport bump_version, watch_count
 
-from pyth._core.namespace import NAMES
+import pyth
 from pyth._core.options import require_cpu
-from pyth._core.tensor import read_key, reverse_dimensions, write_key
 
 
 cdef extern from "Python.h":
@@ -26,54 +25,79 @@ cdef extern from "Python.h":
         cls->tp_call = PyVectorcall_Call;
         cls->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR;
     }
+
+    /* Gives NULL for an exception, where a try block would slow the calls that succeed. */
+    #define pyth_call_unchecked(function, ...) (function)(__VA_ARGS__)
+
+    static _Thread_local int pyth_grad_disabled;
     """
     void enable_vector_calls "pyth_enable_vector_calls"(PyTypeObject *cls, Py_ssize_t offset)
+    PyObject *call_unchecked "pyth_call_unchecked"(
+        VectorCall, PyObject *, PyObject **, size_t, PyObject *
+    )
+    bint grad_disabled "pyth_grad_disabled"
     void *PyVectorcall_Function(object function)
     object PyMethod_New(object function, object instance)
 
 
-# These take any object, and do no arithmetic on it.
-cdef set UNGUARDED = {
-    "__deepcopy__", "is_storage", "is_tensor", "load", "release_all", "save", "state_dict"
-}
-# Each of these protocols has its own way to treat a special tensor.
-UNGUARDED |= {
-    "__array_function__", "__dlpack__", "__dlpack_device__", "__reduce_ex__", "from_dlpack"
-}
-# These end like the in-place methods, but leave every element as it is.
-cdef set ONLY_RELABEL = {
-    "detach_", "requires_grad_", "resize_", "resize_as_", "set_", "share_memory_"
-}
-cdef set FILL_BUFFER = {"copy_data", "copy_to_array"}
-cdef set AUGMENTED = {
-    f"__i{name}__"
-    for name in "add sub mul truediv floordiv mod pow and or xor lshift rshift".split()
-}
+cdef enum:
+    KEYWORD_ONLY = 63  # in place of a position
 
 
-cdef bint writes_first_argument(str name) except -1:
-    if name.endswith("__"):
-        return name in AUGMENTED or name == "__setitem__"
-    if name.startswith("copy"):
-        return name not in FILL_BUFFER
-    return "_out_" in name or (name.endswith("_") and name not in ONLY_RELABEL)
+cdef bint grad_enabled() noexcept:
+    return not grad_disabled
+
+
+cdef bint enable_grad(bint enabled) noexcept:
+    """Set this thread's grad mode, and return the previous one."""
+    global grad_disabled
+    cdef bint previous = not grad_disabled
+    grad_disabled = not enabled
+    return previous
+
+
+cdef tuple find_parameters(function, names, bint required):
+    code = function.__code__
+    known = code.co_varnames[:code.co_argcount + code.co_kwonlyargcount]
+    found = []
+    for name in (names,) if isinstance(names, str) else names:
+        if name in known[:code.co_argcount]:
+            found.append((known.index(name), name))
+        elif name in known or not required:
+            found.append((KEYWORD_ONLY, name))
+        else:
+            raise TypeError(f"{function.__name__} has no parameter {name!r}, only {known}")
+    return tuple(found)
 
 
 @cython.final
 cdef class Operation:
-    def __cinit__(self, function, str name=None):
-        self.entry = <VectorCall>enter
-        self.function_entry = <VectorCall>shortcut_of(function)
-        if self.function_entry == NULL:
+    def __cinit__(
+        self, function, str name, bint is_public, *, mutates=(), tensor_lists=(), variant_of=None,
+        bint reflected=False, bint detaches=False, bint composite=False, fast_path=None,
+    ):
+        self.entry = <VectorCall>(enter_composite if composite else enter)
+        if fast_path is not None:
+            self.function_entry = entry_of(fast_path)
+        else:
             self.function_entry = <VectorCall>PyVectorcall_Function(function)
         if self.function_entry == NULL:  # as it is for a compiled function that takes *args
             self.function_entry = <VectorCall>PyObject_Vectorcall
-        self.function = function
-        self.name = name or function.__name__
-        self.writes = writes_first_argument(self.name)
-        self.fills_buffer = self.name in FILL_BUFFER
-        self.detaches = self.name == "detach"
-        self.takes_sequence = function.__code__.co_varnames[:1] == ("tensors",)
+        self.function, self.name, self.detaches = function, name, detaches
+        self.called = name if is_public and not name.startswith("__") else None
+        self.family = function.__module__.rpartition(".")[0]
+        self.mutated = find_parameters(function, mutates, True) if mutates else ()
+        self.lists = find_parameters(function, tensor_lists, True) if tensor_lists else ()
+        self.out = find_parameters(function, "out", False)[0]
+        self.mutates = len(self.mutated) > 0 or self.out[0] != KEYWORD_ONLY
+        for position, _ in self.mutated:
+            self.in_place |= position == 0
+        for position, _ in self.lists:
+            self.list_positions |= 1UL << <int>position
+        self.declared = dict(
+            mutates=mutates, tensor_lists=tensor_lists, variant_of=variant_of, reflected=reflected,
+            detaches=detaches, composite=composite, fast_path=fast_path,
+        )
 
     def __get__(self, instance, owner):
         return self if instance is None else PyMethod_New(self, instance)
@@ -89,74 +113,69 @@ cdef class Operation:
         return self.function.__doc__
 
     def __reduce__(self):
-        if NAMES.get(self.name) is self or self.name not in vars(Tensor):
-            return self.function.__name__
-        return getattr, (Tensor, self.name)
+        name = (self.called or self.name).rpartition(".")[2]
+        if vars(Tensor).get(name) is self and getattr(pyth, name, None) is not self:
+            return getattr, (Tensor, name)
+        return name
 
     def __repr__(self):
-        return f"<function {self.name}>"
+        return f"<function {self.called or self.name}>"
 
     cdef object run(self, const Call *call):
-        """Call the function, and count what it wrote."""
+        """Call the function, and bump the versions of what it wrote."""
         result = self.function_entry(self.function, call.arguments, call.positional, call.keywords)
         if watch_count:
-            if self.writes:
-                count_writes(first_argument(self, call))
-            elif self.fills_buffer and call.count > 1:
-                count_writes(argument(self, call, 1))
-            if call.keywords != NULL:
-                count_writes(keyword(call, "out"))
+            for parameter in self.mutated:
+                bump_versions(argument(call, parameter))
+            bump_versions(argument(call, self.out))
         return result
 
 
-cdef Operation specimen = Operation(read_key)
+def renamed(Operation operation not None, str name):
+    """The same operation, whose errors start with another name."""
+    cdef Operation other = Operation(operation.function, operation.name, True, **operation.declared)
+    other.called, other.family = name, operation.family
+    return other
+
+
+def declaration_of(Operation operation not None):
+    return dict(operation.declared, name=operation.name, family=operation.family)
+
+
+cdef Operation specimen = Operation(renamed, "renamed", False)
 enable_vector_calls(
     <PyTypeObject *>Operation, <char *>&specimen.entry - <char *><PyObject *>specimen
 )
 
 
-cdef Py_ssize_t keyword_index(const Call *call, str name) except -2:
-    cdef Py_ssize_t i
-    for i in range(call.count - call.positional):
-        if (<tuple>call.keywords)[i] == name:
-            return call.positional + i
+cdef inline Py_ssize_t argument_index(const Call *call, tuple parameter) except -2:
+    cdef Py_ssize_t i, position = parameter[0]
+    if position < call.positional and position != KEYWORD_ONLY:
+        return position
+    for i in range(call.positional, call.count):
+        if (<tuple>call.keywords)[i - call.positional] == parameter[1]:
+            return i
     return -1
 
 
-cdef object keyword(const Call *call, str name):
-    cdef Py_ssize_t i = keyword_index(call, name)
+cdef object argument(const Call *call, tuple parameter):
+    """What a call gives for a parameter, by position or by name, or else None."""
+    cdef Py_ssize_t i = argument_index(call, parameter)
     return None if i < 0 else <object>call.arguments[i]
 
 
-cdef object argument(Operation operation, const Call *call, Py_ssize_t place):
-    if place < call.positional:
-        return <object>call.arguments[place]
-    return keyword(call, operation.function.__code__.co_varnames[place])
+cdef list tensors_in(value):
+    """The value if it is a tensor, and otherwise those that it lists."""
+    items = value if isinstance(value, (tuple, list)) else (value,)
+    return [item for item in items if is_tensor(<PyObject *>item)]
 
 
-cdef object first_argument(Operation operation, const Call *call):
-    return argument(operation, call, 0)
-
-
-cdef Py_ssize_t out_index(Operation operation, const Call *call) except -2:
-    """Where `out` is among the arguments, or -1. A few functions take it first."""
-    if operation.writes and call.positional and "_out_" in operation.name:
-        return 0
-    return -1 if call.keywords == NULL else keyword_index(call, "out")
-
-
-cdef object out_argument(Operation operation, const Call *call):
-    cdef Py_ssize_t i = out_index(operation, call)
-    return None if i < 0 else <object>call.arguments[i]
-
-
-cdef int count_writes(written) except -1:
+cdef inline int bump_versions(written) except -1:
     if is_tensor(<PyObject *>written):
         bump_version((<Tensor>written).ref)
-    elif isinstance(written, (tuple, list)):
-        for item in written:
-            if is_tensor(<PyObject *>item):
-                bump_version((<Tensor>item).ref)
+    elif written is not None:
+        for tensor in tensors_in(written):
+            bump_version((<Tensor>tensor).ref)
     return 0
 
 
@@ -164,35 +183,53 @@ cdef int link_views(result, Tensor source, bint no_grad_view) except -1:
     """Tie each result that views the source's memory to its base."""
     if is_tensor(<PyObject *>result):
         if result is not source:
-            link_view(<Tensor>result, source, apart)
+            link_view(<Tensor>result, source, no_grad_view)
     elif type(result) is tuple:
         for item in <tuple>result:
             if is_tensor(<PyObject *>item) and item is not source:
-                link_view(<Tensor>item, source, apart)
+                link_view(<Tensor>item, source, no_grad_view)
     return 0
 
 
-cdef object enter(PyObject *self, PyObject **arguments, size_t count_and_flag, PyObject *keywords):
-    """Every call starts here, so the common one touches nothing but its arguments."""
+cdef PyObject *enter(
+    PyObject *self, PyObject **arguments, size_t count_and_flag, PyObject *keywords
+) noexcept:
+    cdef PyObject *result = call_unchecked(
+        <VectorCall>dispatch, self, arguments, count_and_flag, keywords
+    )
+    return result if result != NULL else name_error(<Operation>self)
+
+
+cdef PyObject *enter_composite(
+    PyObject *self, PyObject **arguments, size_t count_and_flag, PyObject *keywords
+) noexcept:
+    cdef PyObject *result = call_unchecked(
+        (<Operation>self).function_entry,
+        <PyObject *>(<Operation>self).function, arguments, count_and_flag, keywords,
+    )
+    return result if result != NULL else name_error(<Operation>self)
+
+
+cdef inline object dispatch(
+    PyObject *self, PyObject **arguments, size_t count_and_flag, PyObject *keywords
+):
+    """The common call touches nothing but its arguments."""
     cdef PyObject *source = NULL
     cdef Py_ssize_t i, positional = PyVectorcall_NARGS(count_and_flag)
     cdef Py_ssize_t count = positional if keywords == NULL else positional + len(<tuple>keywords)
-    cdef bint careful = watch_count and (
-        (<Operation>self).writes or (<Operation>self).fills_buffer or keywords != NULL
-    )
     for i in range(count):
         if is_tensor(arguments[i]):
             if needs_dispatch(<Tensor>arguments[i]):
-                return detour(<Operation>self, Call(arguments, positional, count, keywords))
+                return slow_path(<Operation>self, Call(arguments, positional, count, keywords))
             if source == NULL:
                 source = arguments[i]
-        elif i >= positional or (<Operation>self).takes_sequence:
-            if is_sequence(arguments[i]) and holds_special(
-                <object>arguments[i], <Operation>self, Call(arguments, positional, count, keywords)
+        elif i >= positional or (<Operation>self).list_positions:
+            if isinstance(<object>arguments[i], (tuple, list)) and list_needs_dispatch(
+                <Operation>self, Call(arguments, positional, count, keywords), i
             ):
-                return detour(<Operation>self, Call(arguments, positional, count, keywords))
-    if careful:
-        result = run_counted(<Operation>self, Call(arguments, positional, count, keywords))
+                return slow_path(<Operation>self, Call(arguments, positional, count, keywords))
+    if watch_count and ((<Operation>self).mutates or keywords != NULL):
+        result = run_and_bump(<Operation>self, Call(arguments, positional, count, keywords))
     else:
         result = (<Operation>self).function_entry(
             (<Operation>self).function, arguments, positional, keywords
@@ -206,90 +243,109 @@ cdef object enter(PyObject *self, PyObject **arguments, size_t count_and_flag, P
     return result
 
 
-cdef object run_counted(Operation operation, Call call):
+cdef object run_and_bump(Operation operation, Call call):
     return operation.run(&call)
 
 
-cdef inline bint is_sequence(PyObject *value) noexcept:
-    return isinstance(<object>value, (tuple, list))
-
-
-cdef bint holds_special(value, Operation operation, Call call) except -1:
-    """Only `tensors` and `out` are searched: other sequences may be data, and long."""
-    if not operation.takes_sequence and value is not keyword(&call, "out"):
-        return False
-    for item in value:
-        if is_tensor(<PyObject *>item) and needs_dispatch(<Tensor>item):
+cdef bint is_list_argument(Operation operation, const Call *call, Py_ssize_t i) except -1:
+    if i < call.positional:
+        return i < KEYWORD_ONLY and operation.list_positions >> i & 1
+    for _, name in operation.lists:
+        if (<tuple>call.keywords)[i - call.positional] == name:
             return True
     return False
 
 
-cdef Recorder record = NULL
+cdef bint list_needs_dispatch(Operation operation, Call call, Py_ssize_t i) except -1:
+    """Only declared lists and `out` are searched: other sequences may be data, and long."""
+    value = <object>call.arguments[i]
+    if is_list_argument(operation, &call, i) or value is argument(&call, operation.out):
+        for item in value:
+            if is_tensor(<PyObject *>item) and needs_dispatch(<Tensor>item):
+                return True
+    return False
 
 
-cdef void set_recorder(Recorder recorder) noexcept:
-    global record
-    record = recorder
+cdef Recorder recorder = NULL
 
 
-cdef object foreign_handler(value):
-    """The `_dispatch` of a tensor that has no struct of its own, or None."""
+cdef void set_recorder(Recorder function) noexcept:
+    global recorder
+    recorder = function
+
+
+cdef object record(Operation operation, const Call *call):
+    return recorder(operation, call)
+
+
+cdef inline object handler_of(value):
+    """The `_dispatch` of a tensor that has no TH struct, or None."""
     if is_tensor(<PyObject *>value) and (<Tensor>value).ref.tensor == NULL:
         return getattr(type(value), "_dispatch", None)
     return None
 
 
-cdef int require_dense(out, str op) except -1:
-    for item in out if isinstance(out, (tuple, list)) else (out,):
-        if foreign_handler(item) is not None:
-            kind = "sparse" if item.is_sparse else "quantized"
-            raise TypeError(f"{op}: the input is dense, so out cannot be {kind}")
-    return 0
+cdef object call_handler(handler, Operation operation, const Call *call):
+    cdef Py_ssize_t i
+    values = [<object>call.arguments[i] for i in range(call.count)]
+    for tensor in tensors_in(values):
+        if device_of(<Tensor>tensor) != NULL:
+            require_cpu(tensor.device, f"{operation.name} of a sparse or quantized tensor")
+    names = () if call.keywords == NULL else <tuple>call.keywords
+    keywords = dict(zip(names, values[call.positional:]))
+    return handler(operation.name, operation, tuple(values[:call.positional]), keywords)
 
 
-cdef object detour(Operation operation, Call call):
-    cdef Py_ssize_t i, out = out_index(operation, &call)
+cdef object slow_path(Operation operation, Call call):
+    cdef Py_ssize_t i, out = argument_index(&call, operation.out)
     for i in range(call.count):
-        if i == out:
-            continue
-        value = <object>call.arguments[i]
-        handler = foreign_handler(value)
-        if operation.takes_sequence and isinstance(value, (tuple, list)):
-            for item in value:
-                handler = handler or foreign_handler(item)
+        handler = None if i == out else handler_of(<object>call.arguments[i])
+        if operation.list_positions and is_list_argument(operation, &call, i):
+            for tensor in tensors_in(<object>call.arguments[i]):
+                handler = handler or handler_of(tensor)
         if handler is not None:
-            values = [<object>call.arguments[i] for i in range(call.count)]
-            for item in values:
-                if is_tensor(<PyObject *>item) and device_of(<Tensor>item) != NULL:
-                    require_cpu(item.device, f"{operation.name} of a sparse or quantized tensor")
-            names = () if call.keywords == NULL else <tuple>call.keywords
-            keywords = dict(zip(names, values[call.positional:]))
-            positional = tuple(values[:call.positional])
-            return handler(operation.name, operation, positional, keywords)
+            return call_handler(handler, operation, &call)
     if out >= 0:
-        require_dense(<object>call.arguments[out], operation.name)
-    if record == NULL:
-        __import__("pyth._autograd.recording")  # which sets the recorder
-    return record(operation, &call)
+        for tensor in tensors_in(<object>call.arguments[out]):
+            if handler_of(tensor) is not None:
+                kind = "sparse" if tensor.is_sparse else "quantized"
+                raise TypeError(f"{operation.name}: the input is dense, so out cannot be {kind}")
+    return recorder(operation, &call)
 
 
-def guard_public_names():
-    """Put an operation in place of each function and method. Call it once they all exist."""
-    cdef dict made = {}
+cdef tuple NAMED_ERRORS = (
+    ArithmeticError, BufferError, IndexError, RuntimeError, TypeError, ValueError
+)
 
-    def guarded(function):
-        if function not in made:
-            made[function] = Operation(function)
-        return made[function]
 
-    for name, member in list(NAMES.items()):
-        if hasattr(member, "__code__") and name not in UNGUARDED and not name.startswith("_"):
-            NAMES[name] = guarded(member)
-    for name, member in list(vars(Tensor).items()):
-        if hasattr(member, "__code__") and name not in UNGUARDED:
-            install(Tensor, name, guarded(member))
-    set_slot_operations(
-        Operation(read_key, "__getitem__"),
-        Operation(write_key, "__setitem__"),
-        Operation(reverse_dimensions, "T"),
-    )
+cdef PyObject *name_error(Operation operation) noexcept:
+    """Start the raised error's message with the name that the user called. Gives NULL."""
+    cdef PyObject *kind
+    cdef PyObject *error
+    cdef PyObject *traceback
+    if operation.called is not None:
+        PyErr_Fetch(&kind, &error, &traceback)
+        PyErr_NormalizeException(&kind, &error, &traceback)
+        try:
+            rename(<object>error, None if traceback == NULL else <object>traceback, operation.called)
+        except BaseException:  # memory is short, and the error matters more than its name
+            pass
+        PyErr_Restore(kind, error, traceback)
+    return NULL
+
+
+cdef int rename(error, traceback, str name) except -1:
+    if not isinstance(error, NAMED_ERRORS) or [type(part) for part in error.args] != [str]:
+        return 0
+    while traceback is not None:  # an error from the user's own code stays as it is
+        if not traceback.tb_frame.f_globals.get("__name__", "").startswith("pyth."):
+            return 0
+        traceback = traceback.tb_next
+    message = error.args[0]
+    for separator in (": ", "() "):
+        head, found, rest = message.partition(separator)
+        if found and head.replace(".", "_").isidentifier():
+            error.args = (name + separator + rest,)
+            return 0
+    error.args = (f"{name}: {message}",)
+    return 0

@@ -7,8 +7,9 @@ from cpython.tuple cimport PyTuple_GET_ITEM
 from cpython.type cimport PyType_IsSubtype
 
 from pyth._core cimport engine as th
+from pyth._core.runtime cimport export_class
 
-from pyth._core.namespace import NAMES, public
+from pyth._core.namespace import export, public
 
 
 cdef extern from "Python.h":
@@ -119,9 +120,10 @@ QUANTIZED = {
 }
 QUANTIZED_BY_CODE = {traits.code: element for element, traits in QUANTIZED.items()}
 
-NAMES.update({element._name: element for element in (*BY_TYPE_NUM, *QUANTIZED)}, dtype=dtype)
+export_class(dtype)
+export(**{element._name: element for element in (*ALL_DTYPES, *QUANTIZED)})
 # PyTorch's short names. It has none for the one-byte types.
-NAMES.update({element._legacy_name.lower(): element for element in BY_TYPE_NUM if element.itemsize > 1})
+export(**{element._legacy_name.lower(): element for element in ALL_DTYPES if element.itemsize > 1})
 
 
 cdef dtype dtype_object(th_dtype type_num):
@@ -183,13 +185,13 @@ cdef type make_typed_class(type base, dtype element, str doc):
     )
     made = PyType_FromSpecWithBases(&spec, (base,))
     made.dtype = element
-    NAMES[name] = made
+    export(**{name: made})
     return made
 
 
 cdef tuple make_typed_classes(type base, str doc):
     """Subclass `base` for each element type, in dtype order. `doc` may use {name} and {dtype}."""
-    NAMES[base.__name__] = base
+    export_class(base)
     refuse_c_subclasses(<PyTypeObject *>base)
     return tuple([make_typed_class(base, element, doc) for element in BY_TYPE_NUM])
 

@@ -1,5 +1,5 @@
 # A function that takes *args or **options spends a third of a small call on packing them. Its
-# shortcut takes the commonest calls as they arrive, and passes the rest to the function.
+# fast path takes the commonest calls as they arrive, and passes the rest to the function.
 
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
@@ -22,14 +22,13 @@ cdef enum:
     MAX_PLAIN_SIZES = 8
 
 
-cdef inline int set_shortcut(function, VectorCall entry) except -1:
-    function._shortcut = PyCapsule_New(<void *>entry, "pyth.shortcut", NULL)
-    return 0
+cdef inline object fast_path(VectorCall entry):
+    """What `operation` takes as its `fast_path`."""
+    return PyCapsule_New(<void *>entry, "pyth.fast_path", NULL)
 
 
-cdef inline void *shortcut_of(function) except? NULL:
-    capsule = getattr(function, "_shortcut", None)
-    return NULL if capsule is None else PyCapsule_GetPointer(capsule, "pyth.shortcut")
+cdef inline VectorCall entry_of(capsule) except NULL:
+    return <VectorCall>PyCapsule_GetPointer(capsule, "pyth.fast_path")
 
 
 cdef inline bint read_plain_sizes(th_view *view, PyObject **sizes, Py_ssize_t count) noexcept:

@@ -12,15 +12,18 @@ from cpython.pythread cimport (
 from libc.stdlib cimport free, malloc
 
 from pyth._core cimport engine as th
-from pyth._ops.copy.copy cimport converted
 from pyth._core.engine cimport th_view
-from pyth._core.runtime cimport check, device_at, device_object, gpu_index, number_text
+from pyth._core.operands cimport converted
+from pyth._core.runtime cimport (
+    check, device_at, device_object, export_class, gpu_index, number_text
+)
 from pyth._core.tensor cimport Tensor, allocate, read
 
 import os
 
+import pyth
 from pyth._core import options
-from pyth._core.namespace import NAMES, public
+from pyth._core.namespace import export, public
 
 # PyTorch's, so that an unseeded Generator() gives the same numbers here.
 cdef unsigned long FIRST_SEED = 67280421310721
@@ -142,7 +145,7 @@ cdef class Generator:
         cdef th_view view
         if self.gpu >= 0:
             both = <object>self.turn << 64 | self.initial_seed()
-            return NAMES["tensor"](both.to_bytes(16, "little"), dtype=NAMES["uint8"])
+            return pyth.tensor(both.to_bytes(16, "little"), dtype=pyth.uint8)
         acquire(self)
         try:
             th.th_view_of_storage(&view, th.TH_Byte, NULL)
@@ -189,7 +192,8 @@ cdef Generator resume_gpu(Generator generator, bytes state):
 
 cdef Generator DEFAULT = Generator()
 DEFAULT.seed()
-NAMES.update(Generator=Generator, default_generator=DEFAULT)
+export_class(Generator)
+export(default_generator=DEFAULT)
 
 
 # Each GPU's default generator is made on first use, from the last seed that was given to all.

@@ -1,26 +1,47 @@
-"""The public names. Each module adds its own, so that an operation is written in one place."""
+"""Puts names in `pyth` and its submodules, from wherever they are defined."""
 
 from __future__ import annotations
+
+import sys
+
+import pyth
 
 # Importing typing would double the time that `import pyth` takes.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any, TypeVar
 
-    Member = TypeVar("Member", bound=Callable[..., Any])
+    Member = TypeVar("Member")
 
-NAMES: dict[str, object] = {}
-DERIVATIVES: dict[str, dict[str, Callable[..., Any] | None]] = {}
+
+def export(**members: object) -> None:
+    vars(pyth).update(members)
 
 
 def public(member: Member) -> Member:
-    """Make a function or a class available as `pyth.<name>`."""
+    """Export a class, or a function that computes on no tensor. Others are declared with `operation`."""
     member.__module__ = "pyth"
-    NAMES[member.__name__] = member
+    export(**{member.__name__: member})  # type: ignore[attr-defined]
     return member
 
 
-def derivative(*names: str, **formulas: Callable[..., Any] | None) -> None:
-    """Give operations a formula for each parameter. `pyth._autograd.derivatives` has the rules."""
-    DERIVATIVES.update(dict.fromkeys(names, formulas))
+def export_lazily(namespace: dict[str, Any], *sources: str) -> None:
+    """Have a submodule import the names in its `__all__` from `sources` when first asked for one.
+
+    `pyth` itself must not: a module's `__getattr__` stops CPython from caching each `pyth.name`.
+    """
+    module, names = namespace["__name__"], namespace["__all__"]
+
+    def __getattr__(name: str) -> object:
+        if name not in names:
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        for source in sources:
+            __import__(source)
+            for found, member in list(vars(sys.modules[source]).items()):
+                if found in names and found not in namespace:
+                    if member.__module__ != module:
+                        member.__module__ = module
+                    namespace[found] = member
+        return namespace[name]
+
+    namespace.update(__getattr__=__getattr__, __dir__=lambda: sorted({*namespace, *names}))

@@ -1,4 +1,4 @@
-"""Scaling by powers of two, which rounds nothing, to keep intermediate values in range."""
+"""Keeps intermediate values in range. Powers of two round nothing."""
 
 from __future__ import annotations
 
@@ -28,3 +28,13 @@ def ldexp(values: Tensor, exponent: Tensor) -> Tensor:
     third = (exponent / 3).round()
     factor = 2.0**third
     return values * factor * factor * 2.0 ** (exponent - 2 * third)
+
+
+def widened(tensor: Tensor) -> Tensor:
+    """The 16-bit floats compute in float32."""
+    return tensor if tensor.dtype is pyth.float64 else tensor.float()
+
+
+def is_normal(values: Tensor) -> Tensor:
+    """Neither 0, subnormal, infinite nor NaN."""
+    return values.isfinite() & (values.detach().abs() >= pyth.finfo(values.dtype).tiny)

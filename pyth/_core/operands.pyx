@@ -10,16 +10,39 @@
 """
 
 from pyth._core cimport engine as th
-from pyth._ops.copy.copy cimport converted
-from pyth._core.tensor_options cimport as_output, fit_output, refuse_output_type
+from pyth._core.dtypes cimport dtype_object
 from pyth._core.runtime cimport MIN_ELEMENTS_WITHOUT_GIL, check
+from pyth._core.shapes cimport apply_format
 from pyth._core.tensor cimport allocate_on, check_not_read_only, check_on, device_of, read, wrap
-from pyth._core.writing cimport copy_view
+from pyth._core.writing cimport copy_view, move_view
+
+from pyth._core.options import preserve_format
 
 
 cdef extern from "Python.h":
     PyThreadState *PyEval_SaveThread()
     void PyEval_RestoreThread(PyThreadState *thread)
+
+
+cdef Tensor moved(
+    Tensor source, th_dtype dtype, th_device *device, memory_format, bint non_blocking, str op
+):
+    """A copy in new memory on any device."""
+    cdef th_view dst, src
+    read(source, &src)
+    check(th.th_view_check_extent(&src), op)
+    th.th_view_copy(&dst, &src)
+    dst.dtype = dtype
+    apply_format(&dst, preserve_format if memory_format is None else memory_format, op)
+    result = allocate_on(&dst, device, op)
+    move_view(&dst, &src, non_blocking, op)
+    result.dim_names = source.dim_names
+    return result
+
+
+cdef Tensor converted(Tensor source, th_dtype dtype, memory_format, str op):
+    """A copy in new memory on the same device."""
+    return moved(source, dtype, device_of(source), memory_format, False, op)
 
 
 cdef Tensor as_aligned(Tensor tensor, th_dtype dtype, str op):
@@ -29,6 +52,39 @@ cdef Tensor as_aligned(Tensor tensor, th_dtype dtype, str op):
     if view.dtype == dtype and (th.th_view_count(&view) == 0 or th.th_view_is_aligned(&view)):
         return tensor
     return converted(tensor, dtype, None, op)
+
+
+cdef int fit_output(Tensor out, th_view *view, str op) except -1:
+    """Give `out` the view's shape, and its strides too unless it has that shape already.
+
+    The view then describes `out`.
+    """
+    cdef th_view present
+    read(out, &present)
+    check(th.th_view_check_writable(&present), op)
+    if present.dtype != view.dtype:
+        refuse_output_type(out, view.dtype, op)
+    if th.th_view_same_shape(view, &present):
+        th.th_view_copy(view, &present)
+    view.storage, view.offset = present.storage, present.offset
+    check(th.th_tensor_assign_growing(out.ref.tensor, view), op)
+    if view.rank != present.rank:
+        out.dim_names = None
+    return 0
+
+
+cdef int refuse_output_type(out, th_dtype dtype, str op) except -1:
+    raise TypeError(f"{op}: the result is {dtype_object(dtype)}, but out is {out.dtype}")
+
+
+cdef th_dtype output_type(out, th_dtype fallback, str op) except *:
+    return fallback if out is None else as_output(out, op).ref.dtype
+
+
+cdef int check_output(out, th_dtype dtype, str op) except -1:
+    if output_type(out, dtype, op) != dtype:
+        refuse_output_type(out, dtype, op)
+    return 0
 
 
 cdef bint can_write_directly(const th_view *present, const th_view *view, tuple inputs) except -1:
@@ -145,77 +201,48 @@ cdef tuple write_out_pair(tuple results, tuple outputs, str op):
     return write_out(results[0], outputs[0], op), write_out(results[1], outputs[1], op)
 
 
-cdef void unpin_all(Released *held) noexcept:
-    while held.count > 0:
-        held.count -= 1
-        th.th_unpin(held.storages[held.count])
+cdef void unpin_all(Released *gil) noexcept:
+    while gil.count > 0:
+        gil.count -= 1
+        th.th_unpin(gil.storages[gil.count])
 
 
-cdef int hold(
-    Released *held,
-    long elements,
-    str op,
-    const th_view *a,
-    const th_view *b=NULL,
-    const th_view *c=NULL,
-    const th_view *d=NULL,
-    const th_view *e=NULL,
-    const th_view *f=NULL,
+cdef int release_gil(
+    Released *gil, long elements, str op, Devices devices, const th_view *a, const th_view *b=NULL,
+    const th_view *c=NULL, const th_view *d=NULL, const th_view *e=NULL, const th_view *f=NULL,
 ) except -1:
-    """Check the views' reach and, if the work is large, pin them and release the GIL.
+    """Check that the views are in bounds and, if the work is large, pin them and release the GIL.
 
-    Only calls into the engine may come between this and `finish`. Since this can let other threads
-    run, a view that was read before an earlier hold must be read again.
+    Only calls into the engine may come between this and `acquire_gil`. Since this can let other
+    threads run, a view that was read before an earlier release must be read again.
     """
-    cdef const th_view *views[MAX_HELD]
-    cdef int i
-    views[:] = [a, b, c, d, e, f]
-    for i in range(MAX_HELD):
-        if views[i] != NULL:
-            check(th.th_view_check_reach(views[i]), op)
-    return pin_if_large(held, elements, views, op)
-
-
-cdef int hold_anywhere(
-    Released *held,
-    long elements,
-    str op,
-    const th_view *a,
-    const th_view *b,
-    const th_view *c,
-    const th_view *d,
-) except -1:
-    """The same, for an engine call that takes views on a device."""
-    cdef const th_view *views[MAX_HELD]
-    cdef int i
-    views[:] = [a, b, c, d, NULL, NULL]
-    for i in range(MAX_HELD):
-        if views[i] != NULL:
-            check(th.th_view_check_extent(views[i]), op)
-    return pin_if_large(held, elements, views, op)
-
-
-cdef inline int pin_if_large(Released *held, long elements, const th_view **views, str op) except -1:
+    cdef const th_view *views[MAX_PINNED]
     cdef th_status status
     cdef int i
-    held.thread, held.count = NULL, 0
+    views[:] = [a, b, c, d, e, f]
+    for i in range(MAX_PINNED):
+        if views[i] != NULL and devices == HOST_ONLY:
+            check(th.th_view_check_reach(views[i]), op)
+        elif views[i] != NULL:
+            check(th.th_view_check_extent(views[i]), op)
+    gil.thread, gil.count = NULL, 0
     if elements < MIN_ELEMENTS_WITHOUT_GIL:
         return 0
-    for i in range(MAX_HELD):
+    for i in range(MAX_PINNED):
         if views[i] != NULL:
             status = th.th_pin(views[i].storage)
             if status != th.TH_OK:
-                unpin_all(held)
+                unpin_all(gil)
                 return check(status, op)
-            held.storages[held.count] = views[i].storage
-            held.count += 1
-    held.thread = PyEval_SaveThread()
+            gil.storages[gil.count] = views[i].storage
+            gil.count += 1
+    gil.thread = PyEval_SaveThread()
     return 0
 
 
-cdef int finish(Released *held, th_status status, str op) except -1:
-    """End a hold, and raise the engine's error if there is one."""
-    if held.thread != NULL:
-        unpin_all(held)
-        PyEval_RestoreThread(held.thread)
+cdef int acquire_gil(Released *gil, th_status status, str op) except -1:
+    """Undo `release_gil`, and raise the engine's error if there is one."""
+    if gil.thread != NULL:
+        unpin_all(gil)
+        PyEval_RestoreThread(gil.thread)
     return check(status, op)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pyth._core.namespace import NAMES, public
+from pyth._core.namespace import export, public
 
 
 @public
@@ -104,7 +104,7 @@ class _Constant:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        NAMES[name] = self
+        export(**{name: self})
 
     def __repr__(self) -> str:
         return f"pyth.{self._name}"

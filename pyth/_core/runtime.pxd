@@ -23,8 +23,10 @@ cdef inline int check(th_status status, str op) except -1:
 
 cdef int run(th_status planned, th_plan *plan, str op) except -1
 cdef int cross(const th_view *dst, const th_view *src, Crossing how, str op) except -1
-cdef int install(type owner, str name, member) except -1
+cpdef int install(type owner, str name, member) except -1
+cdef int export_class(type cls) except -1
 
+cdef int search_for_libraries() except -1
 cdef int gpu_index(where, str op) except -2
 cdef th_device *device_at(long index, str op) except? NULL
 cdef th_device *chosen_gpu(where, th_device *present, str op) except NULL

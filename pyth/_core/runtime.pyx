@@ -1,13 +1,23 @@
 """The engine's errors, plans, devices and settings, in Python's terms."""
 
+from cpython.mem cimport PyMem_Calloc
 from cpython.number cimport PyNumber_Index
 from cpython.object cimport PyTypeObject
-from cpython.type cimport PyType_Modified
+from cpython.ref cimport Py_INCREF
 
 from pyth._core cimport engine as th
 
+import os
+import sys
+
+import pyth
 from pyth._core import options
 from pyth._core.namespace import public
+
+
+cdef extern from "Python.h":
+    unsigned long Py_TPFLAGS_IMMUTABLETYPE
+
 
 cdef dict EXCEPTIONS = {
     th.TH_EINDEX: IndexError,
@@ -68,10 +78,24 @@ cdef int cross(const th_view *dst, const th_view *src, Crossing how, str op) exc
     return check(status, op)
 
 
-cdef int install(type owner, str name, member) except -1:
-    """Add a member to an extension type, which setattr would refuse."""
-    (<dict>(<PyTypeObject *>owner).tp_dict)[name] = member
-    PyType_Modified(owner)
+cpdef int install(type owner, str name, member) except -1:
+    """Add a member to an extension type. As on any class, a special method then fills its slot."""
+    cdef PyTypeObject *cls = <PyTypeObject *>owner
+    cdef unsigned long immutable = cls.tp_flags & Py_TPFLAGS_IMMUTABLETYPE
+    cls.tp_flags ^= immutable
+    try:
+        setattr(owner, name, member)
+    finally:
+        cls.tp_flags |= immutable
+    return 0
+
+
+cdef int export_class(type cls) except -1:
+    """Make an extension type `pyth.<name>`, in its repr and its pickles too."""
+    cdef bytes name = f"pyth.{cls.__name__}".encode()
+    Py_INCREF(name)  # the type keeps the pointer
+    (<PyTypeObject *>cls).tp_name = name
+    setattr(pyth, cls.__name__, cls)
     return 0
 
 
@@ -89,14 +113,29 @@ cdef int gpu_index(where, str op) except -2:
     return index
 
 
-cdef bint has_searched = False
+cdef list nvidia_folders = None
 
 
 cdef int search_for_libraries() except -1:
-    global has_searched
-    if not has_searched:
-        __import__("pyth._core.cuda")
-        has_searched = True
+    """Tell the engine where NVIDIA's wheels put them: together for CUDA 13, apart for CUDA 12."""
+    global nvidia_folders
+    if nvidia_folders is not None:
+        return 0
+    found = [
+        os.fsencode(os.path.join(entry, "nvidia", part, "lib"))
+        for entry in sys.path
+        if isinstance(entry, str) and os.path.isdir(os.path.join(entry, "nvidia"))
+        for part in ("cu13", "cuda_nvrtc", "cublas", "cudnn")
+    ]
+    if nvidia_folders is not None:  # another thread came between
+        return 0
+    cdef const char **folders = <const char **>PyMem_Calloc(len(found) + 1, sizeof(char *))
+    if folders == NULL:
+        raise MemoryError("not enough memory to list NVIDIA's folders")
+    for i, folder in enumerate(found):
+        folders[i] = <bytes>folder
+    nvidia_folders = found
+    th.th_cuda_search_in(folders)
     return 0
 
 

@@ -4,20 +4,15 @@ from cpython.number cimport PyIndex_Check
 from cpython.object cimport PyObject, PyTypeObject
 
 from pyth._core cimport engine as th
+from pyth._core.basic_indexing cimport apply_key, basic_key
+from pyth._core.buffer_protocol cimport export_buffer, release_buffer
 from pyth._core.dtypes cimport (
-    as_dtype,
-    become,
-    default_dtype,
-    dtype_object,
-    make_typed_classes,
-    dtype_of_class,
+    as_dtype, become, default_dtype, dtype_object, dtype_of_class, make_typed_classes
 )
 from pyth._core.elements cimport nested_lists, only_element, store_element
-from pyth._core.buffer_protocol cimport export_buffer, release_buffer
-from pyth._core.basic_indexing cimport apply_key, basic_key
 from pyth._core.runtime cimport check, chosen_gpu, device_object
 from pyth._core.shapes cimport as_long
-from pyth._core.version_counter cimport count_view_write, bump_storage_version
+from pyth._core.version_counter cimport bump_storage_version, count_view_write
 from pyth._core.writing cimport copy_paired, fill_view
 
 
@@ -197,11 +192,6 @@ cdef class Storage:
 
     def __releasebuffer__(self, Py_buffer *buffer):
         release_buffer(buffer)
-
-    def __repr__(self) -> str:
-        from pyth._printing.formatting import storage_repr
-
-        return storage_repr(self)
 
 
 cdef tuple TYPED = make_typed_classes(

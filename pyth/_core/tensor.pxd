@@ -1,16 +1,8 @@
 from cpython.object cimport PyObject, PyObject_TypeCheck, PyTypeObject
 
 from pyth._core.engine cimport (
-    TH_OK,
-    th_device,
-    th_dtype,
-    th_is_floating,
-    th_ref,
-    th_storage,
-    th_storage_device,
-    th_storage_is_read_only,
-    th_tensor_read,
-    th_view,
+    TH_OK, th_device, th_dtype, th_is_floating, th_ref, th_storage, th_storage_device,
+    th_storage_is_read_only, th_tensor_read, th_view
 )
 from pyth._core.runtime cimport raise_last_error
 
@@ -107,8 +99,9 @@ cdef Tensor allocate(th_view *view, str op)
 cdef Tensor allocate_on_gpu(th_view *view, th_device *device, str op)
 cdef int assign(Tensor tensor, key, value, str op) except -1
 cdef void set_tensor_builder(builder) noexcept
-cdef void set_key_handlers(reader, writer) noexcept
-cdef void set_slot_operations(reader, writer, reverser) noexcept
+cdef void set_indexers(reader, writer, getitem, setitem) noexcept
+cdef Tensor read_item(Tensor tensor, key)
+cdef int write_item(Tensor tensor, key, value) except -1
 
 
 cdef inline Tensor allocate_on(th_view *view, th_device *device, str op):

@@ -7,11 +7,13 @@ from cpython.ref cimport Py_XDECREF
 from cpython.sequence cimport PySequence_Check
 
 from pyth._core cimport engine as th
-from pyth._core.dtypes cimport become, default_dtype, dtype_object, make_typed_classes, dtype_of_class
-from pyth._core.elements cimport is_array, only_element, store_element
-from pyth._core.buffer_protocol cimport export_buffer, release_buffer
 from pyth._core.basic_indexing cimport apply_key, is_plain_key
-from pyth._core.runtime cimport check, device_object, install
+from pyth._core.buffer_protocol cimport export_buffer, release_buffer
+from pyth._core.dtypes cimport (
+    become, default_dtype, dtype_object, dtype_of_class, make_typed_classes
+)
+from pyth._core.elements cimport is_array, only_element, store_element
+from pyth._core.runtime cimport check, device_object
 from pyth._core.shapes cimport read_shape, sizes_of, small_int
 from pyth._core.version_counter cimport watch_count
 from pyth._core.writing cimport fill_view, move_view
@@ -69,22 +71,13 @@ cdef void set_tensor_builder(builder) noexcept:
     tensor_builder = builder
 
 
-# Read (tensor, key) and write (tensor, key, value) for keys that are not plain. Also registered.
-cdef object key_reader, key_writer
+# Advanced indexing, and the dispatched `__getitem__` and `__setitem__`. Also registered.
+cdef object key_reader, key_writer, getitem_op, setitem_op
 
 
-cdef void set_key_handlers(reader, writer) noexcept:
-    global key_reader, key_writer
-    key_reader, key_writer = reader, writer
-
-
-# What the slots call when a tensor is special: the guarded forms of the functions below the class.
-cdef object guarded_read, guarded_write, guarded_reversal
-
-
-cdef void set_slot_operations(reader, writer, reverser) noexcept:
-    global guarded_read, guarded_write, guarded_reversal
-    guarded_read, guarded_write, guarded_reversal = reader, writer, reverser
+cdef void set_indexers(reader, writer, getitem, setitem) noexcept:
+    global key_reader, key_writer, getitem_op, setitem_op
+    key_reader, key_writer, getitem_op, setitem_op = reader, writer, getitem, setitem
 
 
 # Every cycle passes through a dict or the like, and clearing that one breaks it.
@@ -190,18 +183,6 @@ cdef class Tensor:
         """The bytes that the elements would take if packed."""
         return self.numel() * self.itemsize
 
-    @property
-    def T(self) -> Tensor:
-        """A view with the dimensions in reverse order."""
-        return guarded_reversal(self)
-
-    @property
-    def mT(self) -> Tensor:
-        """A view with the last two dimensions swapped."""
-        if self.ndim < 2:
-            raise ValueError(f"mT: expected a matrix or a batch, got size {tuple(self.shape)}")
-        return self.transpose(-2, -1)
-
     def __len__(self) -> int:
         cdef th_view view
         read(self, &view)
@@ -216,14 +197,14 @@ cdef class Tensor:
 
     def __getitem__(self, key: Any) -> Tensor:
         if needs_dispatch(self):
-            return guarded_read(self, key)
+            return getitem_op(self, key)
         cdef Tensor made = read_item(self, key)
         link_view(made, self, False)
         return made
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if watch_count or needs_dispatch(self) or (is_tensor(<PyObject *>value) and needs_dispatch(value)):
-            guarded_write(self, key, value)
+            setitem_op(self, key, value)
         else:
             write_item(self, key, value)
 
@@ -260,11 +241,6 @@ cdef class Tensor:
     def __releasebuffer__(self, Py_buffer *buffer):
         release_buffer(buffer)
 
-    def __repr__(self) -> str:
-        from pyth._printing.formatting import tensor_repr
-
-        return tensor_repr(self) if self.ref.tensor != NULL else "tensor(undefined)"
-
     def __format__(self, spec: str) -> str:
         if self.ref.tensor != NULL and self.ndim == 0:
             return format(number_in(self, "format"), spec)
@@ -278,7 +254,7 @@ cdef tuple TYPED = make_typed_classes(
 )
 
 
-cdef inline Tensor read_item(Tensor tensor, key):
+cdef Tensor read_item(Tensor tensor, key):
     cdef th_view view
     if not is_plain_key(key):
         return key_reader(tensor, key)
@@ -296,7 +272,7 @@ cdef bint is_data(value) except -1:
     return getattr(value, "requires_grad", None) is True or getattr(value, "mask", None)
 
 
-cdef inline int write_item(Tensor tensor, key, value) except -1:
+cdef int write_item(Tensor tensor, key, value) except -1:
     if type(value) is not float and type(value) is not int and not isinstance(value, Tensor):
         if is_data(value):
             value = tensor_builder(value, dtype_object(tensor.ref.dtype), True)
@@ -304,29 +280,6 @@ cdef inline int write_item(Tensor tensor, key, value) except -1:
         return assign(tensor, key, value, "index")
     key_writer(tensor, key, value)
     return 0
-
-
-def read_key(Tensor input not None, key):
-    return read_item(input, key)
-
-
-def write_key(Tensor input not None, key, value):
-    write_item(input, key, value)
-
-
-def reverse_dimensions(Tensor input not None):
-    cdef th_view view
-    cdef int d
-    read(input, &view)
-    for d in range(view.rank // 2):
-        th.th_view_transpose(&view, d, view.rank - 1 - d)
-    return wrap(&view, "T")
-
-
-def method(function):
-    """Install a function, whose first argument is a tensor, as a method too."""
-    install(Tensor, function.__name__, function)
-    return function
 
 
 cdef int refuse_without_struct(Tensor tensor) except -1:

@@ -1,7 +1,7 @@
 cimport cython
 
 from pyth._core.engine cimport th_device, th_dtype, th_view
-from pyth._core.tensor cimport Tensor, check_not_read_only
+from pyth._core.tensor cimport Tensor
 
 
 @cython.final
@@ -33,16 +33,3 @@ cdef class TensorOptions:
 
 
 cdef TensorOptions parse_options(str op, dict options)
-cdef int fit_output(Tensor out, th_view *view, str op) except -1
-cdef int refuse_output_type(out, th_dtype dtype, str op) except -1
-cdef int require_floating(th_dtype dtype, str op) except -1
-cdef int require_numeric(th_dtype dtype, str op) except -1
-cdef bint as_flag(value, str op, str name) except -1
-cdef list fill_from_right(str op, tuple positional, dict named)
-
-
-cdef inline Tensor as_output(out, str op):
-    if not isinstance(out, Tensor):
-        raise TypeError(f"{op}: out must be a tensor, got {type(out).__name__}")
-    check_not_read_only(<Tensor>out, op)
-    return <Tensor>out

@@ -7,12 +7,15 @@ since that may resize `out`.
 cimport cython
 
 from pyth._core cimport engine as th
+from pyth._core.arguments cimport as_flag
 from pyth._core.dtypes cimport as_dtype, dtype_object
+from pyth._core.operands cimport as_output, fit_output
 from pyth._core.runtime cimport as_device, check, device_object, prepare_pinning
 from pyth._core.shapes cimport apply_format, read_shape, sizes_of, unpack_ints
 from pyth._core.tensor cimport allocate_on, check_gradient_type, check_on, device_of, read, wrap
 
-from pyth._core.namespace import public
+import pyth
+from pyth._core import declare
 from pyth._core.options import preserve_format, sparse_coo, strided
 
 # Each keyword's type and default, for signatures.
@@ -59,24 +62,18 @@ class Spelling:
 def takes(*extra):
     """Declare which keywords a function's `**options` holds, besides the common ones."""
 
-    def declare(function):
+    def decorate(function):
         keywords = [name for name in KEYWORDS if name in COMMON or name in extra]
         ACCEPTED[function.__name__] = keywords
         function.__wrapped__ = Spelling(function, keywords)
         return function
 
-    return declare
+    return decorate
 
 
-def factory(*extra):
-    """`takes`, for a public function."""
-    return lambda function: public(takes(*extra)(function))
-
-
-cdef bint as_flag(value, str op, str name) except -1:
-    if value is not None and type(value) is not bool:
-        raise TypeError(f"{op}: {name} must be a bool, got {value!r:.80}")
-    return value is True
+def factory(*extra, **declared):
+    """`takes`, and then `operation`."""
+    return lambda function: declare.operation(takes(*extra)(function), **declared)
 
 
 cdef tuple checked_names(names, const th_view *view, str op):
@@ -195,18 +192,15 @@ cdef class TensorOptions:
         return 0
 
     cdef Tensor create_sparse(self, th_dtype dtype):
-        from pyth._sparse import building
-
         if self.out is not None or self.names is not None or self.memory_format is not None:
             raise TypeError(f"{self.op}: a sparse result takes no out, names or memory_format")
-        options = building.Options(
-            self.op,
-            dtype_object(dtype),
+        return pyth.sparse_coo_tensor(
+            size=self.size,
+            dtype=dtype_object(dtype),
             device=device_object(self.device),
             requires_grad=self.requires_grad,
             pin_memory=self.pin_memory,
         )
-        return building.without_entries(options, self.size)
 
     cdef Tensor create(self, th_view *view):
         """The result, its elements uninitialised. The view then describes it, if it is dense."""
@@ -256,53 +250,3 @@ cdef Tensor allocate_by(StorageMaker make, th_view *view, str op):
         return wrap(view, op)
     finally:
         th.th_storage_release(view.storage)
-
-
-cdef int fit_output(Tensor out, th_view *view, str op) except -1:
-    """Give `out` the view's shape, and its strides too unless it has that shape already.
-
-    The view then describes `out`.
-    """
-    cdef th_view present
-    read(out, &present)
-    check(th.th_view_check_writable(&present), op)
-    if present.dtype != view.dtype:
-        refuse_output_type(out, view.dtype, op)
-    if th.th_view_same_shape(view, &present):
-        th.th_view_copy(view, &present)
-    view.storage, view.offset = present.storage, present.offset
-    check(th.th_tensor_assign_growing(out.ref.tensor, view), op)
-    if view.rank != present.rank:
-        out.dim_names = None
-    return 0
-
-
-cdef int refuse_output_type(out, th_dtype dtype, str op) except -1:
-    raise TypeError(f"{op}: the result is {dtype_object(dtype)}, but out is {out.dtype}")
-
-
-cdef int require_numeric(th_dtype dtype, str op) except -1:
-    if dtype == th.TH_Bool:
-        raise TypeError(f"{op}: needs a numeric type, got pyth.bool")
-    return 0
-
-
-cdef int require_floating(th_dtype dtype, str op) except -1:
-    if not th.th_is_floating(dtype):
-        raise TypeError(f"{op}: needs a floating-point type, got {dtype_object(dtype)}")
-    return 0
-
-
-cdef list fill_from_right(str op, tuple positional, dict named):
-    """The values of `named`, where positional arguments take the last places that are None.
-
-    That is how `randint(high, size)` leaves out `low`. Only the first may stay None.
-    """
-    vacant = [name for name, value in named.items() if value is None]
-    if len(positional) > len(vacant):
-        raise TypeError(f"{op}: got {len(positional)} positional arguments for {vacant}")
-    named.update(zip(vacant[len(vacant) - len(positional):], positional))
-    for name in list(named)[1:]:
-        if named[name] is None:
-            raise TypeError(f"{op}: {name} is missing; expected ({', '.join(named)})")
-    return list(named.values())

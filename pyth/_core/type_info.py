@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import pyth
-from pyth._core.namespace import NAMES, public
+from pyth._core.namespace import export, public
 
-NAMES.update(
-    e=2.718281828459045, pi=3.141592653589793, inf=float("inf"), nan=float("nan"), newaxis=None
-)
+export(e=2.718281828459045, pi=3.141592653589793, inf=float("inf"), nan=float("nan"), newaxis=None)
 
 # The bits of the fraction, and the decimal digits that those hold.
 _PRECISIONS = {"float16": (10, 3), "bfloat16": (7, 2), "float32": (23, 6), "float64": (52, 15)}

@@ -12,17 +12,17 @@ from cpython.object cimport Py_TPFLAGS_HEAPTYPE, Py_TYPE
 from libc.string cimport memcpy
 
 from pyth._core cimport engine as th
+from pyth._core.borrowed_memory cimport borrow, borrow_storage
 from pyth._core.dtypes cimport as_dtype
 from pyth._core.elements cimport refuse_masked
 from pyth._core.engine cimport th_view
-from pyth._core.borrowed_memory cimport borrow, borrow_storage
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long
 from pyth._core.storage cimport new_storage
 
 import sys
 
-from pyth._core.namespace import public
+from pyth._core.declare import operation
 
 
 cdef extern from "Python.h":
@@ -195,7 +195,7 @@ cdef Storage storage_of_bytes(source, th_dtype dtype):
     return made
 
 
-@public
+@operation
 def from_numpy(ndarray: NDArray[Any], /) -> Tensor:
     """Return a tensor that shares the memory of a NumPy array, and keeps it alive.
 
@@ -214,7 +214,7 @@ def from_numpy(ndarray: NDArray[Any], /) -> Tensor:
     return tensor_on(export, &view, export.buffer.buf, "from_numpy")
 
 
-@public
+@operation
 def frombuffer(buffer: Any, *, dtype: DTypeLike, count: int = -1, offset: int = 0) -> Tensor:
     """Return a 1-D tensor that shares the raw bytes of a contiguous buffer.
 

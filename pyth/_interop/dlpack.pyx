@@ -13,21 +13,20 @@ from cpython.pycapsule cimport (
 from libc.stdlib cimport free, malloc
 
 from pyth._core cimport engine as th
-from pyth._interop.buffers cimport is_ndarray, read_buffer, share_if_possible
-from pyth._ops.copy.copy cimport moved
+from pyth._core.borrowed_memory cimport borrow_on
 from pyth._core.elements cimport refuse_masked
 from pyth._core.engine cimport th_view
-from pyth._core.borrowed_memory cimport borrow_on
+from pyth._core.operands cimport moved
 from pyth._core.runtime cimport as_device, check, device_at, install, run, wait_for
 from pyth._core.shapes cimport as_long, sizes_of
 from pyth._core.tensor cimport (
     Tensor, allocate_on, check_exportable, device_of, is_tracked, read, storage_of
 )
+from pyth._interop.buffers cimport is_ndarray, read_buffer, share_if_possible
 
 from pyth._core.buffer_protocol import ReadOnlyError
-from pyth._core.namespace import public
+from pyth._core.declare import method, operation
 from pyth._core.options import preserve_format
-from pyth._core.tensor import method
 
 cdef const char *UNVERSIONED = b"dltensor"
 cdef const char *VERSIONED = b"dltensor_versioned"
@@ -125,7 +124,7 @@ cdef int check_describable(Tensor tensor) except -1:
     return 0
 
 
-@method
+@method(composite=True)
 def __dlpack__(
     Tensor self not None,
     *,
@@ -180,7 +179,7 @@ def __dlpack__(
         raise
 
 
-@method
+@method(composite=True)
 def __dlpack_device__(Tensor self not None) -> tuple[int, int]:
     """Return DLPack's device type and index: (1, 0) for the CPU, and (2, n) for GPU n."""
     return code_of(device_of(self))
@@ -364,7 +363,7 @@ def share_or_copy(source):
     return imported(source, False, None, True)
 
 
-@public
+@operation(composite=True)
 def from_dlpack(
     ext_tensor: Any, *, device: DeviceLike | None = None, copy: bool | None = None
 ) -> Tensor:

@@ -6,11 +6,11 @@ protocols come before anything is treated as a sequence or a number.
 
 from cpython.buffer cimport PyObject_CheckBuffer
 
-from pyth._interop.buffers cimport is_ndarray, is_numpy_scalar, read_buffer, share_if_possible
 from pyth._core.elements cimport is_array, store_element
 from pyth._core.engine cimport TH_Long, th_dtype, th_element, th_is_integer
 from pyth._core.runtime cimport wait_for
 from pyth._core.tensor cimport Tensor, device_of
+from pyth._interop.buffers cimport is_ndarray, is_numpy_scalar, read_buffer, share_if_possible
 
 from pyth._interop.dlpack import share_or_copy
 

@@ -7,7 +7,7 @@ from pyth._core.version_counter cimport bump_version, watch_count
 
 import sys
 
-from pyth._core.tensor import method
+from pyth._core.declare import method
 
 
 cdef extern from "Python.h":
@@ -105,7 +105,7 @@ cdef int count_writes(func, args, kwargs) except -1:
     return 0
 
 
-@method
+@method(composite=True)
 def __array_function__(
     Tensor self not None,
     func: Callable[..., Any],

@@ -6,7 +6,6 @@ A tensor refers to its storage's one Python object, so pickle's memo keeps share
 from cpython.object cimport PyObject
 
 from pyth._core cimport engine as th
-from pyth._interop.buffers cimport storage_of_bytes
 from pyth._core.dtypes cimport dtype, dtype_object
 from pyth._core.engine cimport th_view
 from pyth._core.generator cimport Generator
@@ -14,10 +13,12 @@ from pyth._core.runtime cimport check, install
 from pyth._core.shapes cimport as_long, read_shape, read_strides, sizes_of, strides_of
 from pyth._core.storage cimport Storage, read_storage, window, window_parent
 from pyth._core.tensor cimport Tensor, read, wrap
+from pyth._interop.buffers cimport storage_of_bytes
 
 import sys
 
-from pyth._core.namespace import NAMES, public
+import pyth
+from pyth._core.namespace import public
 from pyth._core.storage import checked_window, storage_as
 
 
@@ -27,7 +28,7 @@ cdef extern from "Python.h":
 
 
 cdef int FORMAT = 1
-cdef set OWN_CLASSES = {member for member in NAMES.values() if isinstance(member, type)}
+cdef set OWN_CLASSES = {member for member in vars(pyth).values() if isinstance(member, type)}
 
 
 cpdef int check_format(version, int known=FORMAT, str kind="format") except -1:
@@ -40,9 +41,9 @@ cpdef int check_format(version, int known=FORMAT, str kind="format") except -1:
 
 
 cdef dtype dtype_named(name):
-    if type(NAMES.get(name)) is not dtype:
+    if type(vars(pyth).get(name)) is not dtype:
         raise ValueError(f"this pyth has no element type {name!r}; upgrade pyth")
-    return NAMES[name]
+    return getattr(pyth, name)
 
 
 @public
@@ -98,14 +99,14 @@ def _rebuild_tensor(version, *parts):
 def _rebuild_generator(version, *parts):
     check_format(version)
     (state,) = parts
-    return Generator().set_state(NAMES["ByteTensor"](storage_of_bytes(state, th.TH_Byte)))
+    return Generator().set_state(pyth.ByteTensor(storage_of_bytes(state, th.TH_Byte)))
 
 
 @public
 def _rebuild_gpu_generator(version, *parts):
     check_format(version)
     index, state = parts
-    return Generator(index).set_state(NAMES["ByteTensor"](storage_of_bytes(state, th.TH_Byte)))
+    return Generator(index).set_state(pyth.ByteTensor(storage_of_bytes(state, th.TH_Byte)))
 
 
 @public

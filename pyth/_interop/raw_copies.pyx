@@ -3,16 +3,15 @@
 from cpython.buffer cimport PyObject_CheckBuffer
 
 from pyth._core cimport engine as th
-from pyth._interop.buffers cimport buffer_dtype, read_buffer, refuse_objects
+from pyth._core.borrowed_memory cimport borrow
 from pyth._core.dtypes cimport as_dtype, dtype_object
 from pyth._core.elements cimport refuse_masked
 from pyth._core.engine cimport th_view
-from pyth._core.borrowed_memory cimport borrow
 from pyth._core.shapes cimport as_long, read_shape, sizes_of
 from pyth._core.tensor cimport Tensor
+from pyth._interop.buffers cimport buffer_dtype, read_buffer, refuse_objects
 
-from pyth._core.namespace import public
-from pyth._core.tensor import method
+from pyth._core.declare import method, operation
 
 
 cdef extern from "Python.h":
@@ -57,7 +56,7 @@ cdef Tensor start_of(memory, th.th_dtype dtype, count, str op):
     return borrow(&view, PyMemoryView_GET_BUFFER(memory).buf, memory, op)
 
 
-@public
+@operation
 def tensor_of_data(buf: Any, shape: Sequence[int], dtype: DTypeLike) -> Tensor:
     """Return a tensor that holds a copy of the raw, row-major bytes at the start of `buf`.
 
@@ -85,7 +84,7 @@ cdef Tensor leading(Tensor tensor, long count):
     return tensor[:rows].reshape(-1)[:count]
 
 
-@method
+@method(mutates="buf")
 def copy_data(Tensor self not None, buf: Any, numel: int | None = None) -> None:
     """Write the first `numel` elements, by default all, to the start of `buf` in row-major order.
 
@@ -107,7 +106,7 @@ cdef bint suits(Tensor tensor, memory) except -1:
     return buffer_dtype(memory) == tensor.ref.dtype
 
 
-@method
+@method(mutates="self")
 def copy_from_array(Tensor self not None, a: Any, offset: int | None = None) -> bool:
     """Copy a 1-D buffer into this tensor, and return whether that could be done.
 
@@ -131,7 +130,7 @@ cdef object as_position(offset):
     return offset if type(offset) is int else as_long(offset, "copy_from_array", "offset")
 
 
-@method
+@method(mutates="a")
 def copy_to_array(Tensor self not None, a: Any) -> bool:
     """Copy the elements, row-major, into a 1-D buffer, and return whether that could be done.
 

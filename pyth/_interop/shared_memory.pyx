@@ -11,17 +11,17 @@ from posix.mman cimport MAP_FAILED, MAP_SHARED, PROT_READ, PROT_WRITE, mmap, mun
 from posix.unistd cimport close
 
 from pyth._core cimport engine as th
-from pyth._core.dtypes cimport dtype
 from pyth._core.borrowed_memory cimport borrow_storage, lender_of
+from pyth._core.dtypes cimport dtype
 from pyth._core.runtime cimport check, install
 from pyth._core.storage cimport Storage, window_parent
 from pyth._core.tensor cimport Tensor
 
 import os
 
-from pyth._core.namespace import NAMES
+import pyth
+from pyth._core.declare import method
 from pyth._interop.pickling import _rebuild_subclass, with_class
-from pyth._core.tensor import method
 
 
 # Conda's Python is built against a glibc that lacks memfd_create, and so has no os.memfd_create.
@@ -151,7 +151,7 @@ cdef int prepare() except -1:
 
         import pyth._interop.file_descriptors  # no-cython-lint
 
-        for cls in [Segment, *NAMES.values()]:
+        for cls in [Segment, *vars(pyth).values()]:
             if cls is Segment or (isinstance(cls, type) and issubclass(cls, Storage)):
                 send_by_reference(cls)
         segments = WeakValueDictionary()

@@ -1,8 +1,16 @@
-"""The public face of `_printing`, which is loaded on first use."""
+"""How tensors and storages print. The formatting loads on first use."""
 
 from __future__ import annotations
 
+import pyth
+from pyth._core.arguments import as_int
+from pyth._core.declare import method
 from pyth._core.namespace import public
+from pyth._core.runtime import install
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pyth import Storage, Tensor
 
 
 @public
@@ -30,3 +38,39 @@ def set_printoptions(
         edgeitems=edgeitems,
         linewidth=linewidth,
     )
+
+
+def repr_tensor(self: Tensor) -> str:
+    from pyth._printing.formatting import tensor_repr
+
+    return tensor_repr(self) if self.defined() else "tensor(undefined)"
+
+
+def repr_storage(self: Storage) -> str:
+    from pyth._printing.formatting import storage_repr
+
+    return storage_repr(self)
+
+
+install(pyth.Tensor, "__repr__", repr_tensor)
+install(pyth.Storage, "__repr__", repr_storage)
+
+
+@method
+def to_string(self: Tensor, line_size: int = 80) -> str:
+    """Return every value in a table as Torch7 prints it, over a footer of the type and size.
+
+    A matrix wider than `line_size` characters is split into blocks of columns.
+    """
+    from pyth._printing.torch7 import table
+
+    width = as_int(line_size, "to_string", "line_size")
+    if width < 1:
+        raise ValueError(f"to_string: line_size must be at least 1, got {width}")
+    return table(self, width) if pyth.Tensor.defined(self) else "[pyth.Tensor, undefined]"
+
+
+@method(name="print")
+def print_table(self: Tensor) -> None:
+    """Print `to_string()`."""
+    print(to_string(self))

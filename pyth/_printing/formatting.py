@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import pyth
-from pyth._core.arguments import as_int, check_flag
+from pyth._core.arguments import as_bool, as_int
 
 _DEFAULTS: dict[str, float] = {"precision": 4, "threshold": 1000, "edgeitems": 3, "linewidth": 80}
 _PROFILES = {
@@ -31,7 +31,7 @@ def configure(
     if profile not in (None, *_PROFILES):
         raise ValueError(f"{op}: profile must be one of {[*_PROFILES]}, got {profile!r:.80}")
     if sci_mode is not None:
-        check_flag(sci_mode, op, "sci_mode")
+        as_bool(sci_mode, op, "sci_mode")
     chosen = dict(_PROFILES[profile]) if profile else {}
     if threshold is not None:
         is_float = isinstance(threshold, float)

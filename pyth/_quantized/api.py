@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import pyth._quantized.quantize  # noqa: F401
+from pyth._core.declare import operation
 from pyth._core.namespace import public
 from pyth._core.options import _Constant
 from pyth._interop.pickling import check_format
@@ -30,7 +30,7 @@ per_tensor_symmetric = qscheme("per_tensor_symmetric")
 per_channel_symmetric = qscheme("per_channel_symmetric")
 
 
-@public
+@operation
 def quantize_per_tensor(
     input: Tensor | Sequence[Tensor], scale: Number, zero_point: Number, dtype: DTypeLike
 ) -> Any:
@@ -46,7 +46,7 @@ def quantize_per_tensor(
     return quantized_per_tensor(input, scale, zero_point, dtype)
 
 
-@public
+@operation
 def quantize_per_channel(
     input: Tensor, scales: Tensor, zero_points: Tensor, axis: int, dtype: DTypeLike
 ) -> Tensor:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import pyth
-from pyth._quantized.quantize import suggested_format
 from pyth._quantized.parameters import QUANTIZED_TYPE, checked, dense, stored_type
+from pyth._quantized.quantize import suggested_format
 from pyth._quantized.tensor import QuantizedTensor, assemble
 
 

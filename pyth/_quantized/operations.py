@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import pyth
 from pyth._core.arguments import require_tensor
 from pyth._core.dtypes import QUANTIZED
-from pyth._quantized.quantize import suggested_format
 from pyth._quantized import tensor as quantized
 from pyth._quantized import views, writing
 from pyth._quantized.parameters import checked, stored_type
+from pyth._quantized.quantize import suggested_format
 
 Rule = Callable[..., Any]
 

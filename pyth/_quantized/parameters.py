@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import pyth
 from pyth._core.arguments import as_int, require_tensor
 from pyth._core.dtypes import QUANTIZED, QUANTIZED_BY_CODE
-from pyth._quantized.quantize import convert
 from pyth._quantized.api import (
     per_channel_affine,
     per_channel_affine_float_qparams,
     per_tensor_affine,
     qscheme,
 )
+from pyth._quantized.quantize import convert
 
 STORED_AS = {dtype: traits.stored for dtype, traits in QUANTIZED.items()}
 QUANTIZED_TYPE = {stored: dtype for dtype, stored in STORED_AS.items()}

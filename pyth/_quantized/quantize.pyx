@@ -6,13 +6,12 @@ The quantized class, in `pyth._quantized`, answers for these methods when it is 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_dtype
 from pyth._core.engine cimport th_dtype, th_view
-from pyth._core.operands cimport Released, acquire_gil, release_gil, HOST_ONLY, as_aligned
+from pyth._core.operands cimport HOST_ONLY, Released, acquire_gil, as_aligned, release_gil
 from pyth._core.shapes cimport has_format
 from pyth._core.tensor cimport Tensor, allocate, read, storage_of
 
-from pyth._core.namespace import public
+from pyth._core.declare import method, operation
 from pyth._core.options import channels_last, channels_last_3d, contiguous_format
-from pyth._core.tensor import method
 
 
 cdef extern from "ops/quantize/quantize.h" nogil:
@@ -99,8 +98,7 @@ def convert(Tensor source not None, to, scale, zero_point, axis, str op):
     return result
 
 
-@public
-@method
+@operation(method=True)
 def dequantize(input: Tensor | Sequence[Tensor]) -> Any:
     """Return the values that a quantized tensor stands for, as float32.
 
@@ -117,8 +115,7 @@ cdef object not_quantized(Tensor tensor, str op):
     return TypeError(f"{op}: expected a quantized tensor, got one of {tensor.dtype}")
 
 
-@public
-@method
+@operation(method=True)
 def int_repr(Tensor input not None) -> Tensor:
     """Return a copy of a quantized tensor's integers, as int8, uint8 or int32."""
     raise not_quantized(input, "int_repr")
@@ -130,36 +127,31 @@ def qscheme(Tensor self not None) -> qscheme:
     raise not_quantized(self, "qscheme")
 
 
-@public
-@method
+@operation(method=True)
 def q_scale(Tensor input not None) -> float:
     """Return the scale of a tensor that is quantized per tensor."""
     raise not_quantized(input, "q_scale")
 
 
-@public
-@method
+@operation(method=True)
 def q_zero_point(Tensor input not None) -> int:
     """Return the zero point of a tensor that is quantized per tensor."""
     raise not_quantized(input, "q_zero_point")
 
 
-@public
-@method
+@operation(method=True)
 def q_per_channel_scales(Tensor input not None) -> Tensor:
     """Return a copy of each channel's scale: float64, or float32 if the zero points are."""
     raise not_quantized(input, "q_per_channel_scales")
 
 
-@public
-@method
+@operation(method=True)
 def q_per_channel_zero_points(Tensor input not None) -> Tensor:
     """Return a copy of each channel's zero point: int64, or float32 if floats were given."""
     raise not_quantized(input, "q_per_channel_zero_points")
 
 
-@public
-@method
+@operation(method=True)
 def q_per_channel_axis(Tensor input not None) -> int:
     """Return the dimension that has a scale and a zero point for each index."""
     raise not_quantized(input, "q_per_channel_axis")

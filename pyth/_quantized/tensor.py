@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import pyth
-from pyth._core.namespace import NAMES
 from pyth._core.options import require_cpu
 from pyth._quantized.parameters import QUANTIZED_TYPE, Parameters
 
@@ -112,7 +111,7 @@ class QuantizedTensor(pyth.Tensor):
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = PICKLE_FORMAT, self._integers.detach(), *self._parameters.copied()
-        return NAMES["_rebuild_quantized"], parts
+        return vars(pyth)["_rebuild_quantized"], parts
 
     def __sizeof__(self) -> int:
         return self._integers.__sizeof__() + sum(part.__sizeof__() for part in self._parameters)

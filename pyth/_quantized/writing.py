@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import pyth
-from pyth._quantized.quantize import shares_storage
 from pyth._quantized import tensor as quantized
 from pyth._quantized import views
 from pyth._quantized.parameters import dense
+from pyth._quantized.quantize import shares_storage
 
 
 def _floats(op: str, value: Any) -> pyth.Tensor:

@@ -1,1 +1,3 @@
-"""Torch7's and PyTorch's files. Only `api` and `objects` load with the package."""
+"""`load` and `save`. The readers and writers load on first use."""
+
+from pyth._serialization import api, objects, renamed

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import pyth._serialization.objects
+import pyth
 from pyth._core.namespace import public
 
 TYPE_CHECKING = False

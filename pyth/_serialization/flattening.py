@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import pyth
-from pyth._serialization.t7 import layers
-from pyth._serialization.pytorch.sparse_quantized import is_composite
 from pyth._serialization.numpy_arrays import is_numpy
 from pyth._serialization.objects import FormatError, Record
+from pyth._serialization.pytorch.sparse_quantized import is_composite
+from pyth._serialization.t7 import layers
 from pyth._serialization.walking import Children, Names, as_array, children, is_container
 
 _MOST_REPEATS = 250_000

@@ -115,8 +115,8 @@ def _has_more(source: Source) -> bool:
 
 def _read_object(source: Source, pickles: Any, metadata: dict[str, str]) -> tuple[str, Any]:
     """The name of the format and one object. The position moves past it."""
-    from pyth._serialization.pytorch import reader as checkpoints
     from pyth._serialization import safetensors
+    from pyth._serialization.pytorch import reader as checkpoints
 
     start = source.peek(512)
     if _SAFETENSORS.match(start):
@@ -131,8 +131,8 @@ def _read_object(source: Source, pickles: Any, metadata: dict[str, str]) -> tupl
 
 
 def _read_zip(source: Source, pickles: Any) -> tuple[str, Any]:
-    from pyth._serialization.pytorch import reader as checkpoints
     from pyth._serialization import npz
+    from pyth._serialization.pytorch import reader as checkpoints
     from pyth._serialization.pytorch import torchscript
     from pyth._serialization.zip_reader import ZIP_ERRORS, Archive
 

@@ -9,10 +9,9 @@ from typing import Any
 
 import pyth
 from pyth._interop.compact import without_repeats
-from pyth._serialization import npz
-from pyth._serialization import safetensors
-from pyth._serialization.pytorch.sparse_quantized import is_composite
+from pyth._serialization import npz, safetensors
 from pyth._serialization.numpy_arrays import is_masked, is_numpy
+from pyth._serialization.pytorch.sparse_quantized import is_composite
 from pyth._serialization.walking import (
     USE_PT,
     Array,

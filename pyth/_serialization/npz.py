@@ -14,8 +14,8 @@ from typing import Any
 import pyth
 from pyth._serialization.numpy_arrays import array_on, array_parts, description_of
 from pyth._serialization.objects import FormatError
+from pyth._serialization.pytorch.torch_tensors import ELEMENTS, IN_NUMPY, make_packed, whole
 from pyth._serialization.source import blaming, bytes_of, swap_bytes
-from pyth._serialization.pytorch.torch_tensors import ELEMENTS, IN_NUMPY, make_packed, as_int
 from pyth._serialization.walking import Array, packed_parts
 from pyth._serialization.zip_reader import Archive
 from pyth._serialization.zip_writer import LONGEST_NAME, Member, zip_parts

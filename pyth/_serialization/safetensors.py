@@ -9,8 +9,8 @@ from itertools import chain
 from typing import Any
 
 from pyth._serialization.objects import FormatError
+from pyth._serialization.pytorch.torch_tensors import element_named, make_packed, whole
 from pyth._serialization.source import Source, blaming
-from pyth._serialization.pytorch.torch_tensors import element_named, make_packed, as_int
 from pyth._serialization.walking import Array, packed_parts
 
 METADATA = "__metadata__"

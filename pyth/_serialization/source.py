@@ -12,8 +12,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any, cast
 
 import pyth
-from pyth._ops.creation.from_file import mapped_range
 from pyth._core.storage import checked_window
+from pyth._ops.creation.from_file import mapped_range
 from pyth._serialization.objects import FormatError
 
 Progress = Callable[[int, int], None]

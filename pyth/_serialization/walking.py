@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import pyth
 from pyth._interop.compact import reach
-from pyth._serialization.pytorch.sparse_quantized import contents_of, is_composite
 from pyth._serialization.numpy_arrays import is_masked, is_numpy
 from pyth._serialization.objects import FormatError, Record
-from pyth._serialization.source import as_tensor, bytes_of
+from pyth._serialization.pytorch.sparse_quantized import contents_of, is_composite
 from pyth._serialization.pytorch.torch_tensors import ELEMENTS, element_named
+from pyth._serialization.source import as_tensor, bytes_of
 
 Children = Iterator[tuple[str, Any]]
 

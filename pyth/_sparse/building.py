@@ -6,7 +6,7 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._core.arguments import check_flag, require_tensor, as_int
+from pyth._core.arguments import as_bool, as_int, require_tensor
 from pyth._core.options import require_cpu, sparse_coo
 from pyth._interop.pickling import check_format
 from pyth._sparse import positions
@@ -15,7 +15,7 @@ from pyth._sparse.tensor import PICKLE_FORMAT, SparseTensor, alias, assemble
 
 def flag(value: Any, op: str, name: str, default: bool = False) -> bool:
     value = default if value is None else value
-    check_flag(value, op, name)
+    as_bool(value, op, name)
     return bool(value)
 
 

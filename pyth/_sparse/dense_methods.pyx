@@ -2,7 +2,7 @@
 
 from pyth._core.tensor cimport Tensor
 
-from pyth._core.tensor import method
+from pyth._core.declare import method
 
 
 cdef object refuse(Tensor dense, str op):

@@ -32,8 +32,8 @@ def _sparse_by_dense(op: str, a: SparseTensor, b: Tensor, transposed: bool = Fal
 
 
 def _sparse_by_sparse(op: str, a: SparseTensor, b: SparseTensor) -> SparseTensor:
-    from pyth._sparse.spmm import product_pattern
     from pyth._sparse import kernels
+    from pyth._sparse.spmm import product_pattern
 
     (first, left), (second, right) = (
         positions.merged(factor._checked_index(op), factor._data, factor.shape) for factor in (a, b)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._core.arguments import normalize_dim, as_int
+from pyth._core.arguments import as_int, normalize_dim
 from pyth._sparse.table import handles, unsupported
 from pyth._sparse.tensor import SparseTensor, assemble
 

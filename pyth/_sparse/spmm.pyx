@@ -4,7 +4,7 @@ cimport cython
 
 from pyth._core cimport engine as th
 from pyth._core.engine cimport th_view
-from pyth._core.operands cimport Released, acquire_gil, release_gil, HOST_ONLY
+from pyth._core.operands cimport HOST_ONLY, Released, acquire_gil, release_gil
 from pyth._core.runtime cimport check
 from pyth._core.tensor cimport Tensor, allocate, read
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._core.arguments import normalize_dims, dim_or_axis
+from pyth._core.arguments import dim_or_axis, normalize_dims
 from pyth._sparse.conversions import coalesce
 from pyth._sparse.table import handles
 from pyth._sparse.tensor import SparseTensor, assemble

@@ -12,10 +12,10 @@ from typing import Any, NoReturn
 
 import pyth
 from pyth import Tensor
-from pyth._core.arguments import require_tensor
-from pyth._interop.foreign_arrays import copy_of_argument
 from pyth._autograd.graph import mark_sparse_leaf
+from pyth._core.arguments import require_tensor
 from pyth._core.options import require_cpu, sparse_coo
+from pyth._interop.foreign_arrays import copy_of_argument
 from pyth._sparse import positions
 from pyth._sparse.table import MIXED, OPERATIONS, unsupported
 
@@ -43,6 +43,8 @@ class SparseTensor(Tensor):
     def _dispatch(
         cls, name: str, function: Callable[..., Any], args: Any, keywords: dict[str, Any]
     ) -> Any:
+        import pyth._sparse.operations  # noqa: F401
+
         if name not in OPERATIONS:
             raise unsupported(name)
         if name in MIXED and name not in ("to", "type_as"):

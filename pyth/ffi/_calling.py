@@ -8,8 +8,8 @@ from typing import Any
 
 import pyth
 from pyth._core.capi import adopt_address
-from pyth.ffi._calls import address_of, call
 from pyth.extension import _refuse_if_recorded
+from pyth.ffi._calls import address_of, call
 from pyth.ffi._declarations import STRUCTS, Prototype
 from pyth.ffi._operands import Operand, as_tensor
 

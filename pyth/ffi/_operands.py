@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 import pyth
-from pyth.ffi._calls import address_of, is_saved, private_alias
 from pyth.extension import _is_pytorch_tensor, declare_write
+from pyth.ffi._calls import address_of, is_saved, private_alias
 
 DLPACK_HOSTS = (1, 3)  # ordinary and pinned memory
 

@@ -3,43 +3,21 @@
 from cpython.sequence cimport PySequence_Check
 
 from pyth._core cimport engine as th
-from pyth._interop.buffers cimport is_numpy_scalar
-from pyth._core.dtypes cimport as_dtype
-from pyth._core.dtypes cimport dtype as ElementType
+from pyth._core.dtypes cimport as_dtype, dtype as ElementType
 from pyth._core.elements cimport is_array, nested_lists, only_element
-from pyth._core.engine cimport th_view
-from pyth._core.runtime cimport as_device, check, chosen_gpu, install
-from pyth._core.shapes cimport apply_format, has_format
+from pyth._core.engine cimport th_device, th_dtype, th_view
+from pyth._core.operands cimport converted, moved
+from pyth._core.runtime cimport as_device, chosen_gpu, install
+from pyth._core.shapes cimport has_format
 from pyth._core.storage cimport Storage
-from pyth._core.tensor cimport allocate_on, assign, device_of, read
+from pyth._core.tensor cimport Tensor, assign, device_of, read
 from pyth._core.writing cimport copy_paired, move_view
+from pyth._interop.buffers cimport is_numpy_scalar
 
 from pyth._core import options
+from pyth._core.declare import inplace, method, operation
 from pyth._core.dtypes import ALL_DTYPES
-from pyth._core.namespace import public
 from pyth._core.options import contiguous_format, preserve_format
-from pyth._core.tensor import method
-
-
-cdef Tensor moved(
-    Tensor source, th_dtype dtype, th_device *device, memory_format, bint non_blocking, str op
-):
-    """A copy in new memory on any device."""
-    cdef th_view dst, src
-    read(source, &src)
-    check(th.th_view_check_extent(&src), op)
-    th.th_view_copy(&dst, &src)
-    dst.dtype = dtype
-    apply_format(&dst, preserve_format if memory_format is None else memory_format, op)
-    result = allocate_on(&dst, device, op)
-    move_view(&dst, &src, non_blocking, op)
-    result.dim_names = source.dim_names
-    return result
-
-
-cdef Tensor converted(Tensor source, th_dtype dtype, memory_format, str op):
-    """A copy in new memory on the same device."""
-    return moved(source, dtype, device_of(source), memory_format, False, op)
 
 
 cdef Tensor place(
@@ -60,7 +38,7 @@ cdef inline Tensor cast(Tensor source, th_dtype dtype, memory_format, str op):
     return place(source, dtype, device_of(source), memory_format, False, op)
 
 
-@method
+@method(mutates="self")
 def copy_(Tensor self not None, src: Operand, non_blocking: bool = False) -> Self:
     """Copy `src` into this tensor, converting its type and broadcasting its shape.
 
@@ -83,7 +61,7 @@ def copy_(Tensor self not None, src: Operand, non_blocking: bool = False) -> Sel
     return self
 
 
-@method
+@method(mutates="self")
 def copy(Tensor self not None, Tensor src not None) -> Self:
     """Copy by Torch7's rule: element counts must be equal, and shapes need not be.
 
@@ -96,8 +74,7 @@ def copy(Tensor self not None, Tensor src not None) -> Self:
     return self
 
 
-@public
-@method
+@operation(method=True)
 def clone(Tensor input not None, *, memory_format: memory_format = preserve_format) -> Tensor:
     """Return a copy in new memory. By default its dimensions keep their order in memory."""
     return converted(input, input.ref.dtype, memory_format, "clone")
@@ -193,7 +170,7 @@ def type_as(Tensor self not None, Tensor other not None) -> Tensor:
     return place(self, other.ref.dtype, device_of(other), preserve_format, False, "type_as")
 
 
-@method
+@method(mutates="self")
 def fill_(Tensor self not None, value: Tensor | Number) -> Self:
     """Set every element to `value`. A number that does not fit raises OverflowError."""
     if isinstance(value, Tensor) and value.ndim != 0:
@@ -202,7 +179,7 @@ def fill_(Tensor self not None, value: Tensor | Number) -> Self:
     return self
 
 
-@method
+@method(mutates="self")
 def zero_(Tensor self not None) -> Self:
     """Set every element to zero."""
     assign(self, Ellipsis, 0, "zero_")
@@ -225,11 +202,9 @@ def tolist(Tensor self not None) -> Any:
     return nested_lists(&view)
 
 
-cdef int install_as(type owner, str name, function, str doc) except -1:
-    function.__name__ = name
-    function.__qualname__ = f"{owner.__name__}.{name}"
-    function.__doc__ = doc
-    return install(owner, name, function)
+cdef int install_on_storage(str name, function, str doc) except -1:
+    function.__name__, function.__qualname__, function.__doc__ = name, f"Storage.{name}", doc
+    return install(Storage, name, function)
 
 
 cdef int require_type(source, ElementType element) except -1:
@@ -260,16 +235,17 @@ def install_typed_methods(ElementType element):
 
     cast_doc = f"Return the values as {element._name}, without a copy if they are that already."
     copy_doc = f"Copy as `copy` does, from a source that must be {element._name}."
-    install_as(Tensor, cast_name, cast_tensor, cast_doc)
-    install_as(Storage, cast_name, cast_storage, cast_doc)
-    install_as(Tensor, copy_name, copy_tensor, copy_doc)
-    install_as(Storage, copy_name, copy_storage, copy_doc)
+    cast_tensor.__doc__, copy_tensor.__doc__ = cast_doc, copy_doc
+    method(cast_tensor, name=cast_name, variant_of=clone)
+    inplace(copy, name=copy_name)(copy_tensor)
+    install_on_storage(cast_name, cast_storage, cast_doc)
+    install_on_storage(copy_name, copy_storage, copy_doc)
 
 
 def copy_any_storage(Storage self not None, Storage src not None) -> Self:
     return self.copy_(src)
 
 
-install_as(Storage, "copy", copy_any_storage, "Copy and convert a storage of the same size.")
+install_on_storage("copy", copy_any_storage, "Copy and convert a storage of the same size.")
 for element_type in ALL_DTYPES:
     install_typed_methods(element_type)

@@ -2,12 +2,11 @@
 
 from pyth._core cimport engine as th
 from pyth._core.engine cimport th_view
-from pyth._core.tensor_options cimport parse_options
 from pyth._core.runtime cimport prepare_pinning
 from pyth._core.tensor cimport Tensor, read
+from pyth._core.tensor_options cimport parse_options
 
-from pyth._core.namespace import public
-from pyth._core.tensor import method
+from pyth._core.declare import method, operation
 
 
 @method
@@ -34,14 +33,14 @@ def pin_memory(Tensor self not None) -> Tensor:
     return how.create(&view).copy_(self)
 
 
-@public
+@operation
 def set_pinned_memory_allocator() -> None:
     """Make the memory of every later tensor page-locked, in the whole process."""
     prepare_pinning()
     th.th_lock_new_storages(True)
 
 
-@public
+@operation
 def set_default_allocator() -> None:
     """Undo `set_pinned_memory_allocator`. Memory that is locked already stays so."""
     th.th_lock_new_storages(False)

@@ -4,19 +4,15 @@ from cpython.object cimport PyObject
 from libc.string cimport memset
 
 from pyth._core cimport engine as th
-from pyth._core.dtypes cimport as_dtype, default_dtype
-from pyth._core.dtypes cimport dtype as ElementType
-from pyth._core.elements cimport plain_number, store_element, dtype_of_number
+from pyth._core.dtypes cimport as_dtype, default_dtype, dtype as ElementType
+from pyth._core.elements cimport dtype_of_number, plain_number, store_element
 from pyth._core.engine cimport th_view
-from pyth._core.tensor_options cimport TensorOptions, parse_options
-from pyth._core.shapes cimport as_int_tuple, read_strides
 from pyth._core.fast_paths cimport (
-    PyObject_Vectorcall,
-    PyVectorcall_NARGS,
-    read_plain_sizes,
-    set_shortcut,
+    PyObject_Vectorcall, PyVectorcall_NARGS, fast_path, read_plain_sizes
 )
+from pyth._core.shapes cimport as_int_tuple, read_strides
 from pyth._core.tensor cimport Tensor, allocate, read
+from pyth._core.tensor_options cimport TensorOptions, parse_options
 from pyth._core.writing cimport fill_view
 
 from pyth._core.tensor_options import factory
@@ -51,7 +47,7 @@ cdef Tensor alike(str op, dict options, Tensor model, value):
     return filled(how, &view, value)
 
 
-@factory("size", "out", "names", "memory_format")
+@factory("size", "out", "names", "memory_format", fast_path=fast_path(sized_fast_path))
 def empty(*shape: Shape, **options: Any) -> Tensor:
     """Return a tensor of uninitialised elements. The size is several ints or one sequence."""
     cdef th_view view
@@ -60,13 +56,13 @@ def empty(*shape: Shape, **options: Any) -> Tensor:
     return how.create(&view)
 
 
-@factory("size", "out", "names")
+@factory("size", "out", "names", fast_path=fast_path(sized_fast_path))
 def zeros(*shape: Shape, **options: Any) -> Tensor:
     """Return a tensor of zeros. The size is several ints or one sequence."""
     return sized("zeros", options, shape, 0, default_dtype())
 
 
-@factory("size", "out", "names")
+@factory("size", "out", "names", fast_path=fast_path(sized_fast_path))
 def ones(*shape: Shape, **options: Any) -> Tensor:
     """Return a tensor of ones. The size is several ints or one sequence."""
     return sized("ones", options, shape, 1, default_dtype())
@@ -96,7 +92,7 @@ cdef inline bint describe_plain(
     return True
 
 
-cdef object sized_shortcut(function, PyObject **arguments, size_t flagged, PyObject *keywords):
+cdef object sized_fast_path(function, PyObject **arguments, size_t flagged, PyObject *keywords):
     cdef th_view view
     cdef th.th_element element
     op = "empty" if function is EMPTY else "zeros" if function is ZEROS else "ones"
@@ -111,10 +107,8 @@ cdef object sized_shortcut(function, PyObject **arguments, size_t flagged, PyObj
     return result
 
 
-cdef object EMPTY = empty, ZEROS = zeros
-set_shortcut(empty, sized_shortcut)
-set_shortcut(zeros, sized_shortcut)
-set_shortcut(ones, sized_shortcut)
+# A fast path is given the function that its operation wraps.
+cdef object EMPTY = empty.__wrapped__.function, ZEROS = zeros.__wrapped__.function
 
 
 @factory("out", "names")

@@ -6,26 +6,29 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.sequence cimport PySequence_Check
 
 from pyth._core cimport engine as th
-from pyth._interop.buffers cimport is_ndarray, read_buffer, share_if_possible
-from pyth._ops.copy.copy cimport converted, moved
 from pyth._core.dtypes cimport as_dtype, default_dtype, dtype_object
 from pyth._core.elements cimport (
-    only_element, overflow_error, plain_number, store_element, store_if_fits, dtype_of_number
+    dtype_of_number, only_element, overflow_error, plain_number, store_element, store_if_fits
 )
 from pyth._core.engine cimport th_dtype, th_view
-from pyth._interop.foreign_arrays cimport finish_reading, refuse_requires_grad, unwrap, unwrap_to_read
-from pyth._core.tensor_options cimport parse_options
+from pyth._core.operands cimport converted, moved
 from pyth._core.runtime cimport as_device, check
 from pyth._core.shapes cimport sizes_of
 from pyth._core.storage cimport Storage, read_storage, set_storage_builder
 from pyth._core.tensor cimport (
     Tensor, allocate, device_of, is_tracked, read, set_tensor_builder, wrap
 )
+from pyth._core.tensor_options cimport parse_options
 from pyth._core.writing cimport move_view
+from pyth._interop.buffers cimport is_ndarray, read_buffer, share_if_possible
+from pyth._interop.foreign_arrays cimport (
+    finish_reading, refuse_requires_grad, unwrap, unwrap_to_read
+)
 
 from _collections_abc import Mapping
 
-from pyth._core.namespace import NAMES, public
+import pyth
+from pyth._core.declare import operation
 from pyth._core.options import contiguous_format, preserve_format
 from pyth._core.tensor_options import factory
 
@@ -86,7 +89,7 @@ cdef class Gatherer:
 
     cdef object other_entry(self, item):
         if isinstance(item, Tensor):
-            if self.op is ASSIGNMENT and is_tracked(item) and NAMES["is_grad_enabled"]():
+            if self.op is ASSIGNMENT and is_tracked(item) and pyth.is_grad_enabled():
                 raise TypeError("index: a list would lose its tensors' gradients; stack() them")
             return as_scalar(item, self.op)
         if self.op is ASSIGNMENT:
@@ -270,7 +273,7 @@ cdef Tensor shared(data, int wanted, str op):
     return None
 
 
-@public
+@operation
 def as_tensor(
     data: Any, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Tensor:

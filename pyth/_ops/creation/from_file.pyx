@@ -1,21 +1,22 @@
 """Tensors whose memory is a file."""
 
 from pyth._core cimport engine as th
+from pyth._core.arguments cimport as_flag
+from pyth._core.borrowed_memory cimport borrow_storage
 from pyth._core.dtypes cimport as_dtype, default_dtype, dtype_object
 from pyth._core.engine cimport th_dtype, th_view
-from pyth._core.borrowed_memory cimport borrow_storage
-from pyth._core.tensor_options cimport as_flag, parse_options
 from pyth._core.runtime cimport check, install
 from pyth._core.shapes cimport as_count
-from pyth._interop.shared_memory cimport prepare
 from pyth._core.storage cimport Storage, adopt_storage, read_storage, window
 from pyth._core.tensor cimport Tensor, check_gradient_type, wrap
+from pyth._core.tensor_options cimport parse_options
+from pyth._interop.shared_memory cimport prepare
 
 import os
 
-from pyth._core.namespace import public
-from pyth._core.tensor_options import factory
+from pyth._core.declare import operation
 from pyth._core.storage import checked_window
+from pyth._core.tensor_options import factory
 
 
 cdef extern from "engine.h":
@@ -131,7 +132,7 @@ def from_file(
     return result
 
 
-@public
+@operation
 def tensors_from_file(
     path: str | bytes | PathLike[Any],
     offset: int,

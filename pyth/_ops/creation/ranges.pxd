@@ -1,6 +1,6 @@
 from pyth._core.engine cimport th_dtype, th_plan, th_status, th_view
-from pyth._core.tensor_options cimport TensorOptions
 from pyth._core.tensor cimport Tensor
+from pyth._core.tensor_options cimport TensorOptions
 
 
 cdef extern from "ops/factories/sequence.h" nogil:

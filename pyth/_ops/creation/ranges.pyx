@@ -3,17 +3,18 @@
 from libc.math cimport ceil, floor, isfinite
 
 from pyth._core cimport engine as th
+from pyth._core.arguments cimport fill_from_right, require_numeric
 from pyth._core.dtypes cimport default_dtype
 from pyth._core.elements cimport plain_number, store_element
-from pyth._core.tensor_options cimport fill_from_right, parse_options, require_numeric
 from pyth._core.runtime cimport check, number_text, run
 from pyth._core.shapes cimport as_count, as_long
 from pyth._core.tensor cimport allocate, device_of, read
+from pyth._core.tensor_options cimport parse_options
 from pyth._core.writing cimport move_view
 
 import builtins
 
-from pyth._core.namespace import NAMES
+import pyth
 from pyth._core.tensor_options import factory
 
 
@@ -148,7 +149,7 @@ def linspace(start: Number, end: Number, steps: int, **options: Any) -> Tensor:
         # A double cannot hold every int64.
         gaps = max(count - 1, 1)
         scaled = [first * gaps + (last - first) * k for k in builtins.range(count)]
-        result.copy(NAMES["LongTensor"]([x // gaps if x > 0 else -(-x // gaps) for x in scaled]))
+        result.copy(pyth.LongTensor([x // gaps if x > 0 else -(-x // gaps) for x in scaled]))
     return result
 
 

@@ -1,15 +1,16 @@
 """Windows, and the frequencies of a Fourier transform."""
 
 from pyth._core cimport engine as th
-from pyth._ops.creation cimport ranges as seq
+from pyth._core.arguments cimport require_floating
 from pyth._core.dtypes cimport default_dtype
 from pyth._core.elements cimport plain_number
-from pyth._core.tensor_options cimport parse_options, require_floating
-from pyth._ops.creation.ranges cimport generate, sequence_of, th_sequence
 from pyth._core.shapes cimport as_count
 from pyth._core.tensor cimport Tensor
+from pyth._core.tensor_options cimport parse_options
+from pyth._ops.creation cimport ranges as seq
+from pyth._ops.creation.ranges cimport generate, sequence_of, th_sequence
 
-from pyth._core.tensor_options import factory, takes
+from pyth._core.tensor_options import factory
 
 
 cdef Tensor floats(str op, dict options, th_sequence sequence):
@@ -80,13 +81,13 @@ cdef Tensor frequencies(str op, dict options, n, d, bint real):
     return floats(op, options, sequence_of(seq.TH_FREQUENCIES, count, unit, first_negative, 0))
 
 
-@takes("out")
+@factory("out", module="pyth.fft")
 def fftfreq(n: int, d: float = 1.0, **options: Any) -> Tensor:
     """Return the frequencies of a transform of `n` samples `d` apart, the negative ones last."""
     return frequencies("fftfreq", options, n, d, False)
 
 
-@takes("out")
+@factory("out", module="pyth.fft")
 def rfftfreq(n: int, d: float = 1.0, **options: Any) -> Tensor:
     """Return the frequencies of a transform of `n` real samples `d` apart, none negative."""
     return frequencies("rfftfreq", options, n, d, True)

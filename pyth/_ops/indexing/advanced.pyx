@@ -5,18 +5,21 @@ from cpython.exc cimport PyErr_WarnEx
 from cpython.sequence cimport PySequence_Check
 
 from pyth._core cimport engine as th
-from pyth._interop.buffers cimport is_ndarray, read_buffer
-from pyth._ops.copy.copy cimport converted
+from pyth._core.basic_indexing cimport apply_key, is_plain_key, plain_item
 from pyth._core.dtypes cimport dtype_object
 from pyth._core.elements cimport is_array, only_element, plain_number, store_element
-from pyth._interop.foreign_arrays cimport array_argument, refuse_requires_grad, tensor_argument, unwrap_to_read
-from pyth._core.basic_indexing cimport apply_key, is_plain_key, plain_item
+from pyth._core.operands cimport converted
 from pyth._core.runtime cimport check, run
-from pyth._core.tensor cimport Tensor, allocate, assign, read, set_key_handlers, wrap
+from pyth._core.tensor cimport (
+    Tensor, allocate, assign, read, read_item, set_indexers, wrap, write_item
+)
+from pyth._interop.buffers cimport is_ndarray, read_buffer
+from pyth._interop.foreign_arrays cimport (
+    array_argument, refuse_requires_grad, tensor_argument, unwrap_to_read
+)
 
-from pyth._ops.creation.from_data import tensor as tensor_of
-from pyth._core.namespace import public
-from pyth._core.tensor import method
+import pyth
+from pyth._core.declare import operation
 
 
 cdef extern from "ops/index/fast_paths.h" nogil:
@@ -53,7 +56,7 @@ cdef Tensor index_from_data(data):
         index = index_from_array(data)
     elif type(data) is bool or is_sequence(data) or PyObject_CheckBuffer(data):
         try:
-            index = tensor_of(data)
+            index = pyth.tensor(data)
         except (OverflowError, TypeError) as error:
             raise IndexError(f"index: expected 64-bit ints or bools ({error})") from None
     else:
@@ -78,7 +81,7 @@ cdef int check_foreign_mask(Tensor index, str op) except -1:
     return 0
 
 
-cdef object read_item(item):
+cdef object read_key_item(item):
     """A plain item, or a tensor of positions or flags."""
     cdef th_view view
     if is_plain_key(item) and type(item) is not tuple:
@@ -122,8 +125,8 @@ cdef bint stands_for_tuple(key) except -1:
 cdef tuple read_key(key):
     """The items of a key, after which using it runs no Python code."""
     if isinstance(key, tuple) or stands_for_tuple(key):
-        return tuple([read_item(item) for item in tuple(key)])
-    return (read_item(key),)
+        return tuple([read_key_item(item) for item in tuple(key)])
+    return (read_key_item(key),)
 
 
 cdef int dims_covered(item) except -1:
@@ -305,8 +308,18 @@ cdef Tensor put_by_indices(Tensor target, indices, source, bint accumulate, bint
     return target
 
 
-@public
-@method
+@operation(method=True)
+def index_put(
+    Tensor input not None,
+    indices: Sequence[TensorLike | None],
+    values: TensorLike,
+    accumulate: bool = False,
+) -> Tensor:
+    """Return a copy to which `index_put_` has been applied."""
+    return put_by_indices(input, indices, values, accumulate, True, "index_put")
+
+
+@operation(method=True, mutates="input", variant_of=index_put)
 def index_put_(
     Tensor input not None,
     indices: Sequence[TensorLike | None],
@@ -320,16 +333,14 @@ def index_put_(
     return put_by_indices(input, indices, values, accumulate, False, "index_put_")
 
 
-@public
-@method
-def index_put(
-    Tensor input not None,
-    indices: Sequence[TensorLike | None],
-    values: TensorLike,
-    accumulate: bool = False,
-) -> Tensor:
-    """Return a copy to which `index_put_` has been applied."""
-    return put_by_indices(input, indices, values, accumulate, True, "index_put")
+@operation(name="__getitem__", module=None)
+def getitem(Tensor input not None, key):
+    return read_item(input, key)
 
 
-set_key_handlers(read_advanced, write_advanced)
+@operation(name="__setitem__", module=None, mutates="input")
+def setitem(Tensor input not None, key, value):
+    write_item(input, key, value)
+
+
+set_indexers(read_advanced, write_advanced, getitem, setitem)

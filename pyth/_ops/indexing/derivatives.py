@@ -8,26 +8,26 @@ from typing import Any
 
 import pyth
 from pyth import Tensor, where
-from pyth._core.dispatch import Operation
-from pyth._core.namespace import derivative
+from pyth._autograd.formulas import (
+    placed,
+    same,
+    scaled,
+    zeros,
+)
+from pyth._core.declare import derivative, operation
 from pyth._ops.indexing.advanced import write_advanced
-from pyth._ops.pointwise.derivatives import same, scaled
-from pyth._ops.shape.derivatives import placed
-from pyth._autograd.views import zeros
 
 Sizes = tuple[int, ...]
 SLICING = (int, slice, type(None), type(Ellipsis))
 MASK_TYPES = (pyth.bool, pyth.uint8)
 
 
-def summed_by_key(input: Tensor, shape: Sizes, key: Any) -> Tensor:
+@operation(module=None)
+def index_backward(input: Tensor, shape: Sizes, key: Any) -> Tensor:
     """Zeros, with each element of `input` added where `key` would read it from."""
     whole = zeros(shape, input)
     write_advanced(whole, key, input, True)
     return whole
-
-
-index_backward = Operation(summed_by_key, "index_backward")
 
 
 def of_item(grad: Tensor, shape: Sizes, key: Any) -> Any:
@@ -148,6 +148,12 @@ def of_masked_source(grad: Tensor, mask: Tensor, source_shape: Sizes) -> Tensor:
     return pyth.cat([used, unused]).view(source_shape)
 
 
+def of_diag(grad: Tensor, shape: Sizes, diagonal: int) -> Tensor:
+    if len(shape) == 1:
+        return grad.diagonal(diagonal)
+    return placed(grad, shape, lambda whole: whole.diagonal(diagonal))
+
+
 derivative("__getitem__", input=of_item)
 derivative("index_backward", input=lambda grad, key: grad[key])
 derivative("__setitem__", input=cleared, value=of_assigned)
@@ -189,3 +195,7 @@ derivative(
 derivative(
     "masked_scatter", input=lambda grad, mask: grad.masked_fill(mask, 0), source=of_masked_source
 )
+derivative("tril", input=lambda grad, diagonal: grad.tril(diagonal))
+derivative("triu", input=lambda grad, diagonal: grad.triu(diagonal))
+derivative("diag", input=of_diag)
+derivative("trace", input=lambda grad, shape: placed(grad, shape, Tensor.diagonal))

@@ -1,37 +1,24 @@
 """Reading and updating by one index tensor: `index_select`, `gather`, `scatter` and their kin."""
 
 from pyth._core cimport engine as th
-from pyth._ops.copy.copy cimport converted
+from pyth._core.arguments cimport dim_or_axis
 from pyth._core.elements cimport is_array, plain_number, store_element, store_scale
 from pyth._core.engine cimport th_status, th_view
-from pyth._interop.foreign_arrays cimport array_argument, refuse_requires_grad, tensor_argument
-from pyth._core.operands cimport Released, write_out, destination_on, acquire_gil, release_gil, ANY_DEVICE
-from pyth._ops.indexing.advanced cimport (
-    TH_FLAT_POSITIONS,
-    TH_FOR_NEW_RESULT,
-    TH_FOR_READING,
-    TH_FROM_EITHER_END,
-    TH_FROM_ZERO,
-    TH_POSITIONS,
-    TH_UPDATE_ADD,
-    TH_UPDATE_MULTIPLY,
-    TH_UPDATE_REPLACE,
-    check_same_type,
-    fill_value,
-    th_index,
-    th_purpose,
-    th_update,
-    th_update_kind,
-    th_update_of,
+from pyth._core.operands cimport (
+    ANY_DEVICE, Released, acquire_gil, converted, destination_on, release_gil, write_out
 )
-from pyth._ops.reduction.reduce cimport dim_or_axis
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long, wrap_dim
 from pyth._core.tensor cimport Tensor, check_on, device_of, read
+from pyth._interop.foreign_arrays cimport array_argument, refuse_requires_grad, tensor_argument
+from pyth._ops.indexing.advanced cimport (
+    TH_FLAT_POSITIONS, TH_FOR_NEW_RESULT, TH_FOR_READING, TH_FROM_EITHER_END, TH_FROM_ZERO,
+    TH_POSITIONS, TH_UPDATE_ADD, TH_UPDATE_MULTIPLY, TH_UPDATE_REPLACE, check_same_type, fill_value,
+    th_index, th_purpose, th_update, th_update_kind, th_update_of
+)
 
-from pyth._core.namespace import public
+from pyth._core.declare import inplace, operation
 from pyth._core.options import contiguous_format
-from pyth._core.tensor import method
 
 
 cdef extern from "ops/index/index_ops.h" nogil:
@@ -187,8 +174,7 @@ cdef Tensor replaced(Tensor input, dim, axis, index, source, out, str op):
     return updated(input, dim, axis, index, SLICE, source, TH_UPDATE_REPLACE, None, out, op)
 
 
-@public
-@method
+@operation(method=True)
 def index_select(
     Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
     *, axis: int | None = None, out: Tensor | None = None,
@@ -198,8 +184,7 @@ def index_select(
     return read_by_index(input, along, index, SLICE, out, "index_select")
 
 
-@public
-@method
+@operation(method=True)
 def gather(
     Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
     *, axis: int | None = None, sparse_grad: bool = False, out: Tensor | None = None,
@@ -212,14 +197,24 @@ def gather(
     return read_by_index(input, read_dim(dim, axis, "gather"), index, ELEMENT, out, "gather")
 
 
-@public
-@method
+@operation(method=True)
 def take(Tensor input not None, index: TensorLike, *, out: Tensor | None = None) -> Tensor:
     """Return the elements at row-major positions, in the shape of `index`. They may be negative."""
     return read_by_index(input, 0, index, FLAT_ELEMENT, out, "take")
 
 
-@method
+@operation(method=True)
+def scatter(
+    Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
+    src: TensorLike | Number | None = None,
+    *, value: Number | None = None, reduce: str | None = None, axis: int | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return a copy to which `Tensor.scatter_` has been applied."""
+    return scattered(input, dim, axis, index, src, value, reduce, out, "scatter")
+
+
+@inplace(scatter)
 def scatter_(
     Tensor self not None, dim: int | None = None, index: TensorLike | None = None,
     src: TensorLike | Number | None = None,
@@ -233,29 +228,7 @@ def scatter_(
     return scattered(self, dim, axis, index, src, value, reduce, None, "scatter_")
 
 
-@public
-@method
-def scatter(
-    Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
-    src: TensorLike | Number | None = None,
-    *, value: Number | None = None, reduce: str | None = None, axis: int | None = None,
-    out: Tensor | None = None,
-) -> Tensor:
-    """Return a copy to which `Tensor.scatter_` has been applied."""
-    return scattered(input, dim, axis, index, src, value, reduce, out, "scatter")
-
-
-@method
-def scatter_add_(
-    Tensor self not None, dim: int | None = None, index: TensorLike | None = None,
-    src: TensorLike | None = None, *, axis: int | None = None,
-) -> Tensor:
-    """Add the elements of `src`, in order, where `scatter_` would write them."""
-    return added(self, dim, axis, index, ELEMENT, src, None, None, "scatter_add_")
-
-
-@public
-@method
+@operation(method=True)
 def scatter_add(
     Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
     src: TensorLike | None = None, *, axis: int | None = None, out: Tensor | None = None,
@@ -264,17 +237,16 @@ def scatter_add(
     return added(input, dim, axis, index, ELEMENT, src, None, out, "scatter_add")
 
 
-@method
-def index_add_(
+@inplace(scatter_add)
+def scatter_add_(
     Tensor self not None, dim: int | None = None, index: TensorLike | None = None,
-    source: TensorLike | None = None, *, alpha: Number = 1, axis: int | None = None,
+    src: TensorLike | None = None, *, axis: int | None = None,
 ) -> Tensor:
-    """Add `alpha` times each slice of `source` along `dim`, in order, to the one `index` gives."""
-    return added(self, dim, axis, index, SLICE, source, alpha, None, "index_add_")
+    """Add the elements of `src`, in order, where `scatter_` would write them."""
+    return added(self, dim, axis, index, ELEMENT, src, None, None, "scatter_add_")
 
 
-@public
-@method
+@operation(method=True)
 def index_add(
     Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
     source: TensorLike | None = None,
@@ -284,17 +256,16 @@ def index_add(
     return added(input, dim, axis, index, SLICE, source, alpha, out, "index_add")
 
 
-@method
-def index_copy_(
+@inplace(index_add)
+def index_add_(
     Tensor self not None, dim: int | None = None, index: TensorLike | None = None,
-    source: TensorLike | None = None, *, axis: int | None = None,
+    source: TensorLike | None = None, *, alpha: Number = 1, axis: int | None = None,
 ) -> Tensor:
-    """Copy each slice of `source` along `dim`, in order, to the one that `index` gives."""
-    return replaced(self, dim, axis, index, as_source(source, "index_copy_"), None, "index_copy_")
+    """Add `alpha` times each slice of `source` along `dim`, in order, to the one `index` gives."""
+    return added(self, dim, axis, index, SLICE, source, alpha, None, "index_add_")
 
 
-@public
-@method
+@operation(method=True)
 def index_copy(
     Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
     source: TensorLike | None = None, *, axis: int | None = None, out: Tensor | None = None,
@@ -303,20 +274,28 @@ def index_copy(
     return replaced(input, dim, axis, index, as_source(source, "index_copy"), out, "index_copy")
 
 
-@method
-def index_fill_(
+@inplace(index_copy)
+def index_copy_(
     Tensor self not None, dim: int | None = None, index: TensorLike | None = None,
-    value: Number | None = None, *, axis: int | None = None,
+    source: TensorLike | None = None, *, axis: int | None = None,
 ) -> Tensor:
-    """Fill the slices along `dim` that the vector `index` lists. Its entries may be negative."""
-    return replaced(self, dim, axis, index, fill_value(value, "index_fill_"), None, "index_fill_")
+    """Copy each slice of `source` along `dim`, in order, to the one that `index` gives."""
+    return replaced(self, dim, axis, index, as_source(source, "index_copy_"), None, "index_copy_")
 
 
-@public
-@method
+@operation(method=True)
 def index_fill(
     Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
     value: Number | None = None, *, axis: int | None = None,
 ) -> Tensor:
     """Return a copy to which `Tensor.index_fill_` has been applied."""
     return replaced(input, dim, axis, index, fill_value(value, "index_fill"), None, "index_fill")
+
+
+@inplace(index_fill)
+def index_fill_(
+    Tensor self not None, dim: int | None = None, index: TensorLike | None = None,
+    value: Number | None = None, *, axis: int | None = None,
+) -> Tensor:
+    """Fill the slices along `dim` that the vector `index` lists. Its entries may be negative."""
+    return replaced(self, dim, axis, index, fill_value(value, "index_fill_"), None, "index_fill_")

@@ -3,20 +3,21 @@
 from libc.limits cimport LONG_MAX
 
 from pyth._core cimport engine as th
-from pyth._ops.copy.copy cimport converted
 from pyth._core.elements cimport load_element, store_element
 from pyth._core.engine cimport th_status, th_view
-from pyth._interop.foreign_arrays cimport tensor_argument
-from pyth._core.operands cimport Released, write_out, destination, acquire_gil, release_gil, HOST_ONLY
-from pyth._ops.indexing.advanced cimport check_same_type, fill_value
+from pyth._core.operands cimport (
+    HOST_ONLY, Released, acquire_gil, converted, destination, release_gil, write_out
+)
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long, sizes_of
 from pyth._core.tensor cimport Tensor, allocate_on, check_on, device_of, read, wrap
 from pyth._core.writing cimport copy_view
+from pyth._interop.foreign_arrays cimport tensor_argument
+from pyth._ops.indexing.advanced cimport check_same_type, fill_value
 
-from pyth._core.namespace import NAMES, public
+import pyth
+from pyth._core.declare import inplace, operation
 from pyth._core.options import contiguous_format
-from pyth._core.tensor import method
 
 
 cdef extern from "ops/index/masked.h" nogil:
@@ -39,7 +40,7 @@ cdef inline Tensor as_mask(mask, str op):
 cdef int read_mask(Tensor mask, th_view *flags, str op) except -1:
     read(mask, flags)
     if flags.dtype != th.TH_Bool:
-        raise TypeError(f"{op}: the mask must be {NAMES['bool']}, got {mask.dtype}")
+        raise TypeError(f"{op}: the mask must be pyth.bool, got {mask.dtype}")
     return 0
 
 
@@ -71,8 +72,7 @@ cdef Tensor adopt(const th_view *view, str op):
         th.th_storage_release(view.storage)
 
 
-@public
-@method
+@operation(method=True)
 def masked_select(
     Tensor input not None, mask: TensorLike, *, out: Tensor | None = None
 ) -> Tensor:
@@ -102,26 +102,25 @@ cdef Tensor fill_marked(Tensor target, Tensor mask, number, str op):
     if device_of(target) != NULL:
         check(th.th_view_expand(&flags, &dst), op)
         number = load_element(dst.dtype, &value)
-        return NAMES["where"](mask.expand_as(target), number, target, out=target)
+        return pyth.where(mask.expand_as(target), number, target, out=target)
     release_gil(&gil, th.th_view_count(&dst), op, HOST_ONLY, &dst, &flags)
     acquire_gil(&gil, th_masked_fill(&dst, &flags, &value, TH_ANY_FLAGS), op)
     return target
 
 
-@method
-def masked_fill_(Tensor self not None, mask: TensorLike, value: Number) -> Tensor:
-    """Write a number wherever `mask`, which broadcasts, is true."""
-    cdef Tensor marks = as_mask(mask, "masked_fill_")
-    return fill_marked(self, marks, fill_value(value, "masked_fill_"), "masked_fill_")
-
-
-@public
-@method
+@operation(method=True)
 def masked_fill(Tensor input not None, mask: TensorLike, value: Number) -> Tensor:
     """Return a copy with a number wherever `mask` is true. Both tensors broadcast."""
     number = fill_value(value, "masked_fill")
     cdef Tensor marks = as_mask(mask, "masked_fill")
     return fill_marked(broadcast_copy(input, marks, "masked_fill"), marks, number, "masked_fill")
+
+
+@inplace(masked_fill)
+def masked_fill_(Tensor self not None, mask: TensorLike, value: Number) -> Tensor:
+    """Write a number wherever `mask`, which broadcasts, is true."""
+    cdef Tensor marks = as_mask(mask, "masked_fill_")
+    return fill_marked(self, marks, fill_value(value, "masked_fill_"), "masked_fill_")
 
 
 cdef Tensor scatter_marked(Tensor target, Tensor mask, Tensor source, str op):
@@ -136,15 +135,7 @@ cdef Tensor scatter_marked(Tensor target, Tensor mask, Tensor source, str op):
     return target
 
 
-@method
-def masked_scatter_(Tensor self not None, mask: TensorLike, source: TensorLike) -> Tensor:
-    """Write the first elements of `source`, in row-major order, wherever `mask` is true."""
-    op = "masked_scatter_"
-    return scatter_marked(self, as_mask(mask, op), tensor_argument(source, "the source", op), op)
-
-
-@public
-@method
+@operation(method=True)
 def masked_scatter(Tensor input not None, mask: TensorLike, source: TensorLike) -> Tensor:
     """Return a copy, broadcast with `mask`, to which `Tensor.masked_scatter_` has been applied."""
     op = "masked_scatter"
@@ -152,8 +143,14 @@ def masked_scatter(Tensor input not None, mask: TensorLike, source: TensorLike) 
     return scatter_marked(broadcast_copy(input, marks, op), marks, values, op)
 
 
-@public
-@method
+@inplace(masked_scatter)
+def masked_scatter_(Tensor self not None, mask: TensorLike, source: TensorLike) -> Tensor:
+    """Write the first elements of `source`, in row-major order, wherever `mask` is true."""
+    op = "masked_scatter_"
+    return scatter_marked(self, as_mask(mask, op), tensor_argument(source, "the source", op), op)
+
+
+@operation(method=True)
 def nonzero(Tensor input not None, *, as_tuple: bool = False, out: Tensor | None = None) -> Any:
     """Return a row of int64 coordinates for each element that is not zero, in row-major order.
 
@@ -176,7 +173,7 @@ def nonzero(Tensor input not None, *, as_tuple: bool = False, out: Tensor | None
 
 cdef Tensor triangle_by_mask(Tensor input, long offset, bint upper):
     """For a device, which has no kernel for this."""
-    rows, columns = [NAMES["arange"](size, device=input.device) for size in input.shape[-2:]]
+    rows, columns = [pyth.arange(size, device=input.device) for size in input.shape[-2:]]
     edge = rows.unsqueeze(1) + max(-len(rows), min(offset, len(columns)))
     return input.masked_fill(columns < edge if upper else columns > edge, 0)
 
@@ -200,27 +197,25 @@ cdef Tensor triangle(Tensor input, diagonal, bint upper, bint in_place, out, str
     return write_out(result, out, op)
 
 
-@public
-@method
+@operation(method=True)
 def tril(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
     """Return a copy with zeros above a diagonal of each matrix. Diagonal 0 is the main one."""
     return triangle(input, diagonal, False, False, out, "tril")
 
 
-@public
-@method
+@operation(method=True)
 def triu(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
     """Return a copy with zeros below a diagonal of each matrix. Diagonal 0 is the main one."""
     return triangle(input, diagonal, True, False, out, "triu")
 
 
-@method
+@inplace(tril)
 def tril_(Tensor self not None, diagonal: int = 0) -> Tensor:
     """Write zeros above a diagonal of each matrix. A positive `diagonal` is above the main one."""
     return triangle(self, diagonal, False, True, None, "tril_")
 
 
-@method
+@inplace(triu)
 def triu_(Tensor self not None, diagonal: int = 0) -> Tensor:
     """Write zeros below a diagonal of each matrix. A positive `diagonal` is above the main one."""
     return triangle(self, diagonal, True, True, None, "triu_")
@@ -231,7 +226,7 @@ cdef Tensor with_diagonal(Tensor vector, long length, long offset):
     if not length - LONG_MAX <= offset <= LONG_MAX - length:
         raise OverflowError(f"diag: {length} elements on diagonal {offset} need too large a matrix")
     side = length + abs(offset)
-    result = NAMES["zeros"](side, side, dtype=vector.dtype, device=vector.device)
+    result = pyth.zeros(side, side, dtype=vector.dtype, device=vector.device)
     read(result, &dst)
     check(th.th_view_diagonal(&dst, offset, 0, 1), "diag")
     read(vector, &src)
@@ -239,8 +234,7 @@ cdef Tensor with_diagonal(Tensor vector, long length, long offset):
     return result
 
 
-@public
-@method
+@operation(method=True)
 def diag(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
     """Return a copy of a matrix's diagonal, or a square of zeros with a vector on that diagonal."""
     cdef th_view view
@@ -258,8 +252,7 @@ def diag(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None)
     return write_out(result, out, "diag")
 
 
-@public
-@method
+@operation(method=True)
 def trace(Tensor input not None) -> Tensor:
     """Return the sum of a matrix's main diagonal. Integers and bools give int64."""
     cdef th_view view

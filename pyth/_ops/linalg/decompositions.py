@@ -5,29 +5,31 @@ from __future__ import annotations
 import pyth
 import pyth._ops.linalg.lapack as lapack
 from pyth import Tensor, return_types
-from pyth._core.arguments import check_flag
+from pyth._core.arguments import as_bool
+from pyth._core.declare import operation
 from pyth._core.numerics import exponents, ldexp
 from pyth._ops.linalg.matrices import (
     check_choice,
-    write_out,
-    write_out_all,
     failure,
     identities,
     packed,
     transposed,
+    write_out,
+    write_out_all,
 )
 from pyth._ops.linalg.scaling import is_badly_scaled, largest_exponent
 
 UNCONVERGED = "did not converge (LAPACK's status is {})"
 
 
+@operation(module="pyth.linalg")
 def cholesky(input: Tensor, *, upper: bool = False, out: Tensor | None = None) -> Tensor:
     """Return the lower triangle L for which L Lᵀ is `input`, or with `upper` its transpose.
 
     Only that triangle is read. A matrix that is not positive definite raises `LinAlgError`.
     """
     op = "linalg.cholesky"
-    check_flag(upper, op, "upper")
+    as_bool(upper, op, "upper")
     given, letter = transposed(input, op, square=True), b"U" if upper else b"L"
     a_t = packed(given)
     if found := lapack.run(lapack.CHOLESKY, op, (a_t,), letter):
@@ -64,6 +66,7 @@ def factor_qr(
     return q.to(dtype), ldexp(r, columns.mT).to(dtype)
 
 
+@operation(module="pyth.linalg")
 def qr(
     A: Tensor, mode: str = "reduced", *, out: tuple[Tensor, Tensor] | None = None
 ) -> return_types._Results:
@@ -100,6 +103,7 @@ def singular_triplets(a_t: Tensor, full: bool, op: str) -> tuple[Tensor, Tensor,
     return u_t.transpose(-2, -1), values, vh_t.transpose(-2, -1)
 
 
+@operation(module="pyth.linalg")
 def svd(
     A: Tensor,
     full_matrices: bool = True,
@@ -112,7 +116,7 @@ def svd(
     With `full_matrices`, U and Vh are square. PyTorch's `driver` is for GPUs, so it stays None.
     """
     op = "linalg.svd"
-    check_flag(full_matrices, op, "full_matrices")
+    as_bool(full_matrices, op, "full_matrices")
     check_choice(driver, (None,), op, "driver")
     results = singular_triplets(transposed(A, op), full_matrices, op)
     return return_types.linalg_svd(write_out_all(results, out, op))
@@ -127,6 +131,7 @@ def eigenpairs(a_t: Tensor, letters: bytes, op: str) -> tuple[Tensor, Tensor]:
     return values, a_t.transpose(-2, -1)
 
 
+@operation(module="pyth.linalg")
 def eigh(
     input: Tensor, UPLO: str = "L", *, out: tuple[Tensor, Tensor] | None = None
 ) -> return_types._Results:
@@ -140,6 +145,7 @@ def eigh(
     return return_types.linalg_eigh(write_out_all(results, out, op))
 
 
+@operation(module="pyth.linalg")
 def svdvals(A: Tensor, *, driver: None = None, out: Tensor | None = None) -> Tensor:
     """Return the singular values of `svd` alone."""
     op = "linalg.svdvals"
@@ -150,6 +156,7 @@ def svdvals(A: Tensor, *, driver: None = None, out: Tensor | None = None) -> Ten
     return write_out(values, out, op)
 
 
+@operation(module="pyth.linalg")
 def eigvalsh(input: Tensor, UPLO: str = "L", *, out: Tensor | None = None) -> Tensor:
     """Return the eigenvalues of `eigh` alone."""
     op = "linalg.eigvalsh"

@@ -1,9 +1,8 @@
 """The door to LAPACK, for pyth._linalg alone. th/src/ops/linalg/lapack.h says what each routine takes."""
 
 from pyth._core cimport engine as th
-from pyth._ops.copy.copy cimport converted
 from pyth._core.engine cimport th_status, th_view
-from pyth._core.operands cimport Released, write_out, acquire_gil, release_gil, HOST_ONLY
+from pyth._core.operands cimport HOST_ONLY, Released, acquire_gil, converted, release_gil, write_out
 from pyth._core.runtime cimport check
 from pyth._core.tensor cimport Tensor, read
 

@@ -3,19 +3,19 @@
 from libc.math cimport isfinite
 
 from pyth._core cimport engine as th
-from pyth._ops.copy.copy cimport converted
+from pyth._core.arguments cimport dim_or_axis
 from pyth._core.dtypes cimport dtype_object
 from pyth._core.elements cimport load_element, plain_number, store_element, store_scale
 from pyth._core.engine cimport th_dtype, th_element, th_status, th_view
-from pyth._core.operands cimport Released, write_out, destination, acquire_gil, release_gil, HOST_ONLY, release_gil, ANY_DEVICE, as_aligned
-from pyth._ops.reduction.reduce cimport check_output, dim_or_axis
-from pyth._core.tensor_options cimport as_output
+from pyth._core.operands cimport (
+    ANY_DEVICE, HOST_ONLY, Released, acquire_gil, as_aligned, as_output, check_output, converted,
+    destination, release_gil, write_out
+)
 from pyth._core.runtime cimport MIN_ELEMENTS_WITHOUT_GIL, check
 from pyth._core.shapes cimport as_long, existing_dim, sizes_of
 from pyth._core.tensor cimport Tensor, allocate_on, check_on, device_of, read
 
-from pyth._core.namespace import public
-from pyth._core.tensor import method
+from pyth._core.declare import inplace, operation
 
 
 cdef extern from "base/openblas.h" nogil:
@@ -186,8 +186,7 @@ cdef Tensor multiply(str op, int form, Tensor a, Tensor b, out, Tensor addend, b
     return write_out(result, out, op)
 
 
-@public
-@method
+@operation(method=True)
 def matmul(Tensor input not None, Tensor other not None, *, out: Tensor | None = None) -> Tensor:
     """Return the matrix product, which `@` also gives.
 
@@ -197,36 +196,31 @@ def matmul(Tensor input not None, Tensor other not None, *, out: Tensor | None =
     return multiply("matmul", ANY_RANKS, input, other, out, None, 0, 1)
 
 
-@public
-@method
+@operation(method=True)
 def dot(Tensor input not None, Tensor tensor not None, *, out: Tensor | None = None) -> Tensor:
     """Return the inner product of two vectors."""
     return multiply("dot", VECTORS, input, tensor, out, None, 0, 1)
 
 
-@public
-@method
+@operation(method=True)
 def mv(Tensor input not None, Tensor vec not None, *, out: Tensor | None = None) -> Tensor:
     """Return the product of a matrix and a vector."""
     return multiply("mv", MATRIX_VECTOR, input, vec, out, None, 0, 1)
 
 
-@public
-@method
+@operation(method=True)
 def mm(Tensor input not None, Tensor mat2 not None, *, out: Tensor | None = None) -> Tensor:
     """Return the product of two matrices."""
     return multiply("mm", MATRICES, input, mat2, out, None, 0, 1)
 
 
-@public
-@method
+@operation(method=True)
 def bmm(Tensor input not None, Tensor mat2 not None, *, out: Tensor | None = None) -> Tensor:
     """Return the products of two equally long batches of matrices."""
     return multiply("bmm", BATCHES, input, mat2, out, None, 0, 1)
 
 
-@public
-@method
+@operation(method=True)
 def addmv(
     Tensor input not None, Tensor mat not None, Tensor vec not None,
     *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None,
@@ -235,7 +229,7 @@ def addmv(
     return multiply("addmv", MATRIX_VECTOR, mat, vec, out, input, beta, alpha)
 
 
-@method
+@inplace(addmv)
 def addmv_(
     Tensor self not None, Tensor mat not None, Tensor vec not None,
     *, beta: Number = 1, alpha: Number = 1,
@@ -244,8 +238,7 @@ def addmv_(
     return multiply("addmv_", MATRIX_VECTOR | IN_PLACE, mat, vec, self, self, beta, alpha)
 
 
-@public
-@method
+@operation(method=True)
 def addmm(
     Tensor input not None, Tensor mat1 not None, Tensor mat2 not None,
     *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None,
@@ -254,7 +247,7 @@ def addmm(
     return multiply("addmm", MATRICES, mat1, mat2, out, input, beta, alpha)
 
 
-@method
+@inplace(addmm)
 def addmm_(
     Tensor self not None, Tensor mat1 not None, Tensor mat2 not None,
     *, beta: Number = 1, alpha: Number = 1,
@@ -263,8 +256,7 @@ def addmm_(
     return multiply("addmm_", MATRICES | IN_PLACE, mat1, mat2, self, self, beta, alpha)
 
 
-@public
-@method
+@operation(method=True)
 def addr(
     Tensor input not None, Tensor vec1 not None, Tensor vec2 not None,
     *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None,
@@ -273,7 +265,7 @@ def addr(
     return multiply("addr", VECTORS | OUTER, vec1, vec2, out, input, beta, alpha)
 
 
-@method
+@inplace(addr)
 def addr_(
     Tensor self not None, Tensor vec1 not None, Tensor vec2 not None,
     *, beta: Number = 1, alpha: Number = 1,
@@ -282,8 +274,7 @@ def addr_(
     return multiply("addr_", VECTORS | OUTER | IN_PLACE, vec1, vec2, self, self, beta, alpha)
 
 
-@public
-@method
+@operation(method=True)
 def baddbmm(
     Tensor input not None, Tensor batch1 not None, Tensor batch2 not None,
     *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None,
@@ -292,7 +283,7 @@ def baddbmm(
     return multiply("baddbmm", BATCHES, batch1, batch2, out, input, beta, alpha)
 
 
-@method
+@inplace(baddbmm)
 def baddbmm_(
     Tensor self not None, Tensor batch1 not None, Tensor batch2 not None,
     *, beta: Number = 1, alpha: Number = 1,
@@ -301,8 +292,7 @@ def baddbmm_(
     return multiply("baddbmm_", BATCHES | IN_PLACE, batch1, batch2, self, self, beta, alpha)
 
 
-@public
-@method
+@operation(method=True)
 def addbmm(
     Tensor input not None, Tensor batch1 not None, Tensor batch2 not None,
     *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None,
@@ -311,7 +301,7 @@ def addbmm(
     return multiply("addbmm", BATCHES | SUMS_BATCH, batch1, batch2, out, input, beta, alpha)
 
 
-@method
+@inplace(addbmm)
 def addbmm_(
     Tensor self not None, Tensor batch1 not None, Tensor batch2 not None,
     *, beta: Number = 1, alpha: Number = 1,
@@ -322,7 +312,7 @@ def addbmm_(
     )
 
 
-@public
+@operation
 def addmm_out_transposed1(
     Tensor out not None, Tensor input not None, Tensor mat1 not None, Tensor mat2 not None,
     beta: Number = 1, alpha: Number = 1,
@@ -332,7 +322,7 @@ def addmm_out_transposed1(
     return multiply("addmm_out_transposed1", form, mat1, mat2, out, input, beta, alpha)
 
 
-@public
+@operation
 def addmm_out_transposed2(
     Tensor out not None, Tensor input not None, Tensor mat1 not None, Tensor mat2 not None,
     beta: Number = 1, alpha: Number = 1,
@@ -342,7 +332,7 @@ def addmm_out_transposed2(
     return multiply("addmm_out_transposed2", form, mat1, mat2, out, input, beta, alpha)
 
 
-@public
+@operation
 def baddbmm_out_transposed1(
     Tensor out not None, Tensor input not None, Tensor batch1 not None, Tensor batch2 not None,
     beta: Number = 1, alpha: Number = 1,
@@ -352,7 +342,7 @@ def baddbmm_out_transposed1(
     return multiply("baddbmm_out_transposed1", form, batch1, batch2, out, input, beta, alpha)
 
 
-@public
+@operation
 def baddbmm_out_transposed2(
     Tensor out not None, Tensor input not None, Tensor batch1 not None, Tensor batch2 not None,
     beta: Number = 1, alpha: Number = 1,
@@ -362,8 +352,7 @@ def baddbmm_out_transposed2(
     return multiply("baddbmm_out_transposed2", form, batch1, batch2, out, input, beta, alpha)
 
 
-@public
-@method
+@operation(method=True)
 def outer(Tensor input not None, Tensor vec2 not None, *, out: Tensor | None = None) -> Tensor:
     """Return the matrix of `input[i] * vec2[j]`."""
     return multiply("outer", VECTORS | OUTER, input, vec2, out, None, 0, 1)
@@ -384,8 +373,7 @@ cdef int crossed_dim(const th_view *a, const th_view *b, bint given, long dim) e
     )
 
 
-@public
-@method
+@operation(method=True)
 def cross(
     Tensor input not None, Tensor other not None, dim: int | None = None,
     *, axis: int | None = None, out: Tensor | None = None,

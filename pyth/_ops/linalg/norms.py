@@ -9,8 +9,9 @@ from collections.abc import Sequence
 import pyth
 from pyth import Tensor
 from pyth._core.arguments import dim_or_axis, read_keepdim
+from pyth._core.declare import operation
 from pyth._ops.linalg.decompositions import singular_values
-from pyth._ops.linalg.matrices import check_tensor, write_out, transposed
+from pyth._ops.linalg.matrices import check_tensor, transposed, write_out
 from pyth._ops.linalg.ranks import as_number
 
 OP = "linalg.norm"
@@ -58,6 +59,7 @@ def matrix_norm(input: Tensor, order: float | str, down: int, across: int) -> Te
     return norms.view([size if d in others else 1 for d, size in enumerate(input.shape)])
 
 
+@operation(module="pyth.linalg")
 def norm(
     input: Tensor,
     ord: float | str | None = None,
@@ -106,6 +108,7 @@ def norm(
     return write_out(input.norm(order, dims[0], keepdim), out, OP)
 
 
+@operation(module="pyth.linalg")
 def vector_norm(
     x: Tensor,
     ord: float = 2,

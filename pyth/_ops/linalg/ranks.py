@@ -5,7 +5,8 @@ from __future__ import annotations
 import pyth
 import pyth._ops.linalg.lapack as lapack
 from pyth import Tensor, return_types
-from pyth._core.arguments import check_flag
+from pyth._core.arguments import as_bool
+from pyth._core.declare import operation
 from pyth._core.numerics import exponents, largest_magnitude, ldexp
 from pyth._ops.linalg.decompositions import (
     UNCONVERGED,
@@ -16,13 +17,13 @@ from pyth._ops.linalg.decompositions import (
 from pyth._ops.linalg.matrices import (
     check_choice,
     common_batch,
-    write_out,
-    write_out_all,
     failure,
     packed,
     right_hand_sides,
     spread,
     transposed,
+    write_out,
+    write_out_all,
 )
 
 Tolerance = Tensor | float | None
@@ -83,6 +84,7 @@ def significant(
         ) from None
 
 
+@operation(module="pyth.linalg")
 def matrix_rank(
     input: Tensor,
     tol: Tolerance = None,
@@ -98,7 +100,7 @@ def matrix_rank(
     `atol` with an `rtol` of 0. `hermitian` reads only the lower triangle of symmetric matrices.
     """
     op = "linalg.matrix_rank"
-    check_flag(hermitian, op, "hermitian")
+    as_bool(hermitian, op, "hermitian")
     if tol is not None:
         if atol is not None or rtol is not None:
             raise TypeError(f"{op}: got tol as well as atol or rtol")
@@ -109,6 +111,7 @@ def matrix_rank(
     return write_out(rank, out, op, casts=True)
 
 
+@operation(module="pyth.linalg")
 def pinv(
     input: Tensor,
     rcond: Tolerance = None,
@@ -123,7 +126,7 @@ def pinv(
     `rcond` is another name for `rtol`.
     """
     op = "linalg.pinv"
-    check_flag(hermitian, op, "hermitian")
+    as_bool(hermitian, op, "hermitian")
     if rcond is not None:
         if atol is not None or rtol is not None:
             raise TypeError(f"{op}: got rcond as well as atol or rtol")
@@ -143,6 +146,7 @@ def pinv(
     return write_out(inverse, out, op, casts=True)
 
 
+@operation(module="pyth.linalg")
 def lstsq(
     input: Tensor,
     b: Tensor,

@@ -7,19 +7,20 @@ import math
 import pyth
 import pyth._ops.linalg.lapack as lapack
 from pyth import Tensor, return_types
-from pyth._core.arguments import as_int, check_flag
+from pyth._core.arguments import as_bool, as_int
+from pyth._core.declare import operation
 from pyth._core.numerics import ldexp
 from pyth._ops.linalg.matrices import (
     Sizes,
     common_batch,
-    write_out,
-    write_out_all,
     failure,
     identities,
     packed,
     right_hand_sides,
     spread,
     transposed,
+    write_out,
+    write_out_all,
 )
 from pyth._ops.linalg.scaling import equilibrated, equilibrated_system, is_badly_scaled
 
@@ -54,19 +55,21 @@ def solution(a_t: Tensor, b_t: Tensor, batch: Sizes, op: str, checks_scale: bool
     return ldexp(solution(a_t, b_t, batch, op, False), exponent).to(x_t.dtype)
 
 
+@operation(module="pyth.linalg")
 def inv(A: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse of each matrix. A singular one raises `LinAlgError`."""
     op = "linalg.inv"
     return write_out(invert(transposed(A, op, square=True), op), out, op)
 
 
+@operation(module="pyth.linalg")
 def solve(A: Tensor, B: Tensor, *, left: bool = True, out: Tensor | None = None) -> Tensor:
     """Return X such that AX = B, or XA = B if `left` is false. Batches broadcast.
 
     B is taken as vectors if it has one dimension, or the shape of A without its last.
     """
     op = "linalg.solve"
-    check_flag(left, op, "left")
+    as_bool(left, op, "left")
     a_t = transposed(A, op, square=True)
     b_t, vectors = right_hand_sides(a_t, B, op)
     batch = common_batch(a_t, b_t, op, left)
@@ -77,6 +80,7 @@ def solve(A: Tensor, B: Tensor, *, left: bool = True, out: Tensor | None = None)
     return write_out(x.squeeze(-1) if vectors else x, out, op)
 
 
+@operation(module="pyth.linalg")
 def solve_triangular(
     input: Tensor,
     B: Tensor,
@@ -91,9 +95,9 @@ def solve_triangular(
     `unitriangular` takes its diagonal as ones. Otherwise a zero there gives infinities or NaN.
     """
     op = "linalg.solve_triangular"
-    check_flag(upper, op, "upper")
-    check_flag(left, op, "left")
-    check_flag(unitriangular, op, "unitriangular")
+    as_bool(upper, op, "upper")
+    as_bool(left, op, "left")
+    as_bool(unitriangular, op, "unitriangular")
     a_t = transposed(input, op, square=True)
     b_t, _ = right_hand_sides(a_t, B, op, vectors=False)
     batch = common_batch(a_t, b_t, op, left)
@@ -147,17 +151,20 @@ def determinants(a: Tensor, op: str, *starts: float, checks_scale: bool = True) 
     return [pyth.where(logarithm.abs() < 700, value, sign * whole.exp()).to(dtype)]
 
 
+@operation(module="pyth.linalg")
 def det(A: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the determinant of each matrix."""
     return write_out(determinants(A, "linalg.det", 1.0)[0], out, "linalg.det")
 
 
+@operation(module="pyth.linalg")
 def slogdet(A: Tensor, *, out: tuple[Tensor, Tensor] | None = None) -> return_types._Results:
     """Return the `sign` of each determinant and `logabsdet`, the log of its magnitude."""
     op = "linalg.slogdet"
     return return_types.linalg_slogdet(write_out_all(determinants(A, op, 1.0, 0.0), out, op))
 
 
+@operation(module="pyth.linalg")
 def matrix_power(input: Tensor, n: int, *, out: Tensor | None = None) -> Tensor:
     """Return each matrix to the power `n`. Integer matrices take any `n` but a negative one."""
     op = "linalg.matrix_power"

@@ -7,18 +7,19 @@ from cpython.long cimport PyLong_AsLongAndOverflow
 from libc.string cimport memset
 
 from pyth._core cimport engine as th
-from pyth._interop.buffers cimport is_numpy_scalar
 from pyth._core.dtypes cimport default_dtype, dtype_object
-from pyth._core.elements cimport is_array, store_element, store_scale, dtype_of_number
+from pyth._core.elements cimport dtype_of_number, is_array, store_element, store_scale
 from pyth._core.engine cimport th_storage
-from pyth._interop.foreign_arrays cimport refuse_requires_grad, unwrap_to_read
-from pyth._core.operands cimport Released, write_out, acquire_gil, release_gil, ANY_DEVICE
-from pyth._core.tensor_options cimport as_output
+from pyth._core.operands cimport (
+    ANY_DEVICE, Released, acquire_gil, as_output, release_gil, write_out
+)
 from pyth._core.runtime cimport MIN_ELEMENTS_WITHOUT_GIL, check, number_text
 from pyth._core.shapes cimport sizes_of
 from pyth._core.tensor cimport allocate_on, check_on, read
+from pyth._interop.buffers cimport is_numpy_scalar
+from pyth._interop.foreign_arrays cimport refuse_requires_grad, unwrap_to_read
 
-from pyth._ops.creation.from_data import as_tensor
+import pyth
 
 
 cdef extern from "core/storage.h":
@@ -77,7 +78,7 @@ cdef object other_operand(value):
     number_type = NUMBER_TYPES.get(getattr(getattr(value, "dtype", None), "kind", None))
     if number_type is None:
         return NotImplemented
-    return number_type(value) if is_scalar else as_tensor(value)
+    return number_type(value) if is_scalar else pyth.as_tensor(value)
 
 
 cdef object operand(value, str name):
@@ -239,10 +240,11 @@ cdef inline const th_view *tensor_at(const Call *call, int place) noexcept:
     return &call.views[place]
 
 
-cdef int hold_all(Released *held, const Call *call, long count, const th_view *dst, str name) except -1:
-    return hold_anywhere(
-        held, count, name, dst, tensor_at(call, 0), tensor_at(call, 1), tensor_at(call, 2)
-    )
+cdef int release_for(
+    Released *gil, const Call *call, long count, const th_view *dst, str name
+) except -1:
+    a, b, c = tensor_at(call, 0), tensor_at(call, 1), tensor_at(call, 2)
+    return release_gil(gil, count, name, ANY_DEVICE, dst, a, b, c)
 
 
 cdef inline int run(const Call *call, const th_view *dst, str name) except -1:
@@ -250,7 +252,7 @@ cdef inline int run(const Call *call, const th_view *dst, str name) except -1:
     cdef long count = th.th_view_count(dst)
     if count < MIN_ELEMENTS_WITHOUT_GIL:
         return check(th_pointwise_run(dst, &call.pointwise), name)
-    hold_all(&held, call, count, dst, name)
+    release_for(&gil, call, count, dst, name)
     return acquire_gil(&gil, th_pointwise_run(dst, &call.pointwise), name)
 
 
@@ -292,6 +294,6 @@ cdef bint occurs(Op op, str name, bint wanted, a, b, tuple parameters=None) exce
     cdef flag found = False
     prepare(&call, op, name, a, b, None, parameters)
     check(th_pointwise_describe(&shape, &call.pointwise), name)
-    hold_all(&held, &call, th.th_view_count(&shape), NULL, name)
+    release_for(&gil, &call, th.th_view_count(&shape), NULL, name)
     acquire_gil(&gil, th_pointwise_find(&found, wanted, &call.pointwise), name)
     return found

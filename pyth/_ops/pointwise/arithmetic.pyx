@@ -3,15 +3,15 @@
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_object
 from pyth._core.elements cimport plain_number
-from pyth._interop.foreign_arrays cimport left_to_numpy, may_be_on_left
-from pyth._ops.pointwise.apply cimport Op, apply, as_operand, operand, result_type
 from pyth._core.runtime cimport number_text
 from pyth._core.shapes cimport as_long
 from pyth._core.tensor cimport Tensor
+from pyth._interop.foreign_arrays cimport left_to_numpy, may_be_on_left
+from pyth._ops.pointwise.apply cimport Op, apply, as_operand, operand, result_type
 
-from pyth._core.namespace import NAMES, public
+import pyth
+from pyth._core.declare import alias, inplace, method, operation
 from pyth._ops.pointwise.variants import infix
-from pyth._core.tensor import method
 
 
 cdef Op ADD = Op("add", wraps=True), ADD_SCALED = Op("add_scaled", wraps=True)
@@ -33,10 +33,6 @@ cdef dict QUICK_POWERS = {
     -2: Op("reciprocal_square"),
 }
 
-infix("add", ADD, "add")
-infix("sub", SUB, "sub")
-infix("truediv", DIV, "div")
-
 
 cdef Tensor combine(str name, out, bint in_place, a, b, alpha, bint subtracts):
     a, b, alpha = operand(a, name), operand(b, name), plain_number(alpha, name)
@@ -47,27 +43,25 @@ cdef Tensor combine(str name, out, bint in_place, a, b, alpha, bint subtracts):
     return apply(ADD_SCALED, name, out, in_place, a, b, None, (alpha,))
 
 
-@public
-@method
+@operation(method=True)
 def add(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
     """Return `input + alpha * other`."""
     return combine("add", out, False, input, other, alpha, False)
 
 
-@method
+@inplace(add)
 def add_(Tensor self not None, other: Operand, *, alpha: Number = 1) -> Self:
     """`add`, in place."""
     return combine("add_", self, True, self, other, alpha, False)
 
 
-@public
-@method
+@operation(method=True)
 def sub(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
     """Return `input - alpha * other`."""
     return combine("sub", out, False, input, other, alpha, True)
 
 
-@method
+@inplace(sub)
 def sub_(Tensor self not None, other: Operand, *, alpha: Number = 1) -> Self:
     """`sub`, in place."""
     return combine("sub_", self, True, self, other, alpha, True)
@@ -80,8 +74,7 @@ cdef Tensor divide(str name, out, bint in_place, a, b, mode):
     return apply(op, name, out, in_place, operand(a, name), operand(b, name))
 
 
-@public
-@method
+@operation(method=True)
 def div(
     input: Operand, other: Operand, *, rounding_mode: str | None = None, out: Tensor | None = None
 ) -> Tensor:
@@ -89,10 +82,15 @@ def div(
     return divide("div", out, False, input, other, rounding_mode)
 
 
-@method
+@inplace(div)
 def div_(Tensor self not None, other: Operand, *, rounding_mode: str | None = None) -> Self:
     """`div`, in place."""
     return divide("div_", self, True, self, other, rounding_mode)
+
+
+infix("add", ADD, add)
+infix("sub", SUB, sub)
+infix("truediv", DIV, div)
 
 
 cdef Tensor power(str name, out, bint in_place, base, exponent):
@@ -110,26 +108,25 @@ cdef Tensor power(str name, out, bint in_place, base, exponent):
     return apply(POW, name, out, in_place, base, exponent)
 
 
-@public
-@method
+@operation(method=True)
 def pow(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return `input` to the power `exponent`."""
     return power("pow", out, False, operand(input, "pow"), operand(exponent, "pow"))
 
 
-@method
+@inplace(pow)
 def pow_(Tensor self not None, exponent: Operand) -> Self:
     """`pow`, in place."""
     return power("pow_", self, True, self, operand(exponent, "pow_"))
 
 
-@method
+@method(variant_of=pow)
 def __pow__(Tensor self not None, other: Operand, /) -> Tensor:
     other = as_operand(other)
     return other if other is NotImplemented else power("pow", None, False, self, other)
 
 
-@method
+@method(variant_of=pow, reflected=True)
 def __rpow__(Tensor self not None, other: Operand, /) -> Tensor:
     base = as_operand(other) if may_be_on_left(other) else NotImplemented
     if base is NotImplemented:
@@ -137,20 +134,19 @@ def __rpow__(Tensor self not None, other: Operand, /) -> Tensor:
     return power("pow", None, False, base, self)
 
 
-@method
+@inplace(pow)
 def __ipow__(Tensor self not None, other: Operand, /) -> Self:
     other = as_operand(other)
     return other if other is NotImplemented else power("pow_", self, True, self, other)
 
 
-@public
-@method
+@operation(method=True)
 def square(Tensor input not None, *, out: Tensor | None = None) -> Tensor:
     """Return each element times itself."""
     return power("square", out, False, input, 2)
 
 
-@method
+@inplace(square)
 def square_(Tensor self not None) -> Self:
     """`square`, in place."""
     return power("square_", self, True, self, 2)
@@ -163,22 +159,21 @@ def __pos__(Tensor self not None, /) -> Tensor:
     return self
 
 
-@method
+@method(composite=True)
 def __matmul__(Tensor self not None, other: Tensor, /) -> Tensor:
     other = as_operand(other)
-    return NAMES["matmul"](self, other) if isinstance(other, Tensor) else NotImplemented
+    return pyth.matmul(self, other) if isinstance(other, Tensor) else NotImplemented
 
 
-@method
+@method(composite=True)
 def __rmatmul__(Tensor self not None, other: Tensor | NDArray[Any], /) -> Tensor:
     left = as_operand(other) if may_be_on_left(other) else NotImplemented
     if not isinstance(left, Tensor):
         return left_to_numpy("matmul", other, self)
-    return NAMES["matmul"](left, self)
+    return pyth.matmul(left, self)
 
 
-@public
-@method
+@operation(method=True)
 def addcmul(
     Tensor input not None,
     Tensor tensor1 not None,
@@ -192,7 +187,7 @@ def addcmul(
     return apply(ADDCMUL, "addcmul", out, False, input, tensor1, tensor2, (value,))
 
 
-@method
+@inplace(addcmul)
 def addcmul_(
     Tensor self not None, Tensor tensor1 not None, Tensor tensor2 not None, *, value: Number = 1
 ) -> Self:
@@ -207,8 +202,7 @@ cdef Tensor add_quotient(str name, out, bint in_place, a, Tensor b, Tensor c, va
     return apply(ADDCDIV, name, out, in_place, a, b, c, (plain_number(value, name),))
 
 
-@public
-@method
+@operation(method=True)
 def addcdiv(
     Tensor input not None,
     Tensor tensor1 not None,
@@ -221,7 +215,7 @@ def addcdiv(
     return add_quotient("addcdiv", out, False, input, tensor1, tensor2, value)
 
 
-@method
+@inplace(addcdiv)
 def addcdiv_(
     Tensor self not None, Tensor tensor1 not None, Tensor tensor2 not None, *, value: Number = 1
 ) -> Self:
@@ -235,8 +229,7 @@ cdef Tensor interpolate(str name, out, bint in_place, Tensor start, Tensor end, 
     return apply(LERP, name, out, in_place, start, end, operand(weight, name))
 
 
-@public
-@method
+@operation(method=True)
 def lerp(
     Tensor input not None, Tensor end not None, weight: Operand, *, out: Tensor | None = None
 ) -> Tensor:
@@ -244,7 +237,7 @@ def lerp(
     return interpolate("lerp", out, False, input, end, weight)
 
 
-@method
+@inplace(lerp)
 def lerp_(Tensor self not None, Tensor end not None, weight: Operand) -> Self:
     """`lerp`, in place."""
     return interpolate("lerp_", self, True, self, end, weight)
@@ -263,14 +256,20 @@ cdef Tensor round_to(str name, out, bint in_place, Tensor input, decimals):
     return apply(op, name, out, in_place, input, None, None, (float(f"1e{abs(places)}"),))
 
 
-@public
-@method
+@operation(method=True)
 def round(Tensor input not None, *, decimals: int = 0, out: Tensor | None = None) -> Tensor:
     """Round to `decimals` places. Halves go to the even neighbour."""
     return round_to("round", out, False, input, decimals)
 
 
-@method
+@inplace(round)
 def round_(Tensor self not None, *, decimals: int = 0) -> Self:
     """`round`, in place."""
     return round_to("round_", self, True, self, decimals)
+
+
+for name, function, in_place in (
+    ("subtract", sub, sub_), ("divide", div, div_), ("true_divide", div, div_)
+):
+    alias(name, function)
+    alias(f"{name}_", in_place)

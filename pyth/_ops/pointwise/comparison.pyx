@@ -1,14 +1,14 @@
 """Bounds, choices by a condition, and comparisons of whole tensors."""
 
 from pyth._core cimport engine as th
+from pyth._core.arguments cimport as_flag
 from pyth._core.elements cimport plain_number, store_element
+from pyth._core.tensor cimport Tensor, check_on, device_of
 from pyth._interop.foreign_arrays cimport tensor_argument
 from pyth._ops.pointwise.apply cimport Op, apply, occurs, operand, result_type
-from pyth._core.tensor_options cimport as_flag
-from pyth._core.tensor cimport Tensor, check_on, device_of
 
-from pyth._core.namespace import NAMES, public
-from pyth._core.tensor import method
+import pyth
+from pyth._core.declare import alias, inplace, method, operation
 
 
 cdef Op CLAMP = Op("clamp"), MAXIMUM = Op("maximum"), MINIMUM = Op("minimum")
@@ -27,8 +27,7 @@ cdef Tensor bound(str name, out, bint in_place, Tensor input, low, high):
     return apply(CLAMP, name, out, in_place, input, operand(low, name), operand(high, name))
 
 
-@public
-@method
+@operation(method=True)
 def clamp(
     Tensor input not None,
     min: Operand | None = None,
@@ -40,33 +39,31 @@ def clamp(
     return bound("clamp", out, False, input, min, max)
 
 
-@method
+@inplace(clamp)
 def clamp_(Tensor self not None, min: Operand | None = None, max: Operand | None = None) -> Self:
     """`clamp`, in place."""
     return bound("clamp_", self, True, self, min, max)
 
 
-@public
-@method
+@operation(method=True)
 def clamp_min(Tensor input not None, min: Operand, *, out: Tensor | None = None) -> Tensor:
     """`clamp`, from below only."""
     return bound("clamp_min", out, False, input, min, None)
 
 
-@method
+@inplace(clamp_min)
 def clamp_min_(Tensor self not None, min: Operand) -> Self:
     """`clamp_min`, in place."""
     return bound("clamp_min_", self, True, self, min, None)
 
 
-@public
-@method
+@operation(method=True)
 def clamp_max(Tensor input not None, max: Operand, *, out: Tensor | None = None) -> Tensor:
     """`clamp`, from above only."""
     return bound("clamp_max", out, False, input, None, max)
 
 
-@method
+@inplace(clamp_max)
 def clamp_max_(Tensor self not None, max: Operand) -> Self:
     """`clamp_max`, in place."""
     return bound("clamp_max_", self, True, self, None, max)
@@ -83,7 +80,7 @@ cdef Tensor choose(out, Tensor condition, a, b):
     return apply(WHERE, "where", out, False, condition, a, b)
 
 
-@public
+@operation
 def where(
     condition: TensorLike,
     input: Operand | None = None,
@@ -97,21 +94,17 @@ def where(
     """
     cdef Tensor flags = tensor_argument(condition, "the condition", "where")
     if input is None and other is None and out is None:
-        return NAMES["nonzero"](flags, as_tuple=True)
+        return pyth.nonzero(flags, as_tuple=True)
     return choose(out, flags, input, other)
 
 
+@method(name="where")
 def where_method(Tensor self not None, condition: TensorLike, other: Operand) -> Tensor:
     """Keep this tensor's elements where `condition` holds, and take `other` elsewhere."""
     return choose(None, tensor_argument(condition, "the condition", "where"), self, other)
 
 
-where_method.__name__ = where_method.__qualname__ = "where"
-method(where_method)
-
-
-@public
-@method
+@operation(method=True)
 def equal(Tensor input not None, Tensor other not None) -> bool:
     """Return whether the two have the same size and equal elements. NaN equals nothing."""
     if input.shape != other.shape:
@@ -138,8 +131,7 @@ cdef Op closeness(str name, Tensor input, equal_nan):
     return CLOSE_OR_NAN if nans_match and th.th_is_floating(input.ref.dtype) else CLOSE
 
 
-@public
-@method
+@operation(method=True)
 def isclose(
     Tensor input not None,
     Tensor other not None,
@@ -153,8 +145,7 @@ def isclose(
     return apply(op, "isclose", None, False, input, other, None, limits)
 
 
-@public
-@method
+@operation(method=True)
 def allclose(
     Tensor input not None,
     Tensor other not None,
@@ -166,3 +157,7 @@ def allclose(
     limits = tolerances("allclose", input, other, rtol, atol)
     op = closeness("allclose", input, equal_nan)
     return not occurs(op, "allclose", False, input, other, limits)
+
+
+alias("clip", clamp)
+alias("clip_", clamp_)

@@ -1,31 +1,23 @@
-"""Arithmetic and products."""
+"""The arithmetic that is a few calls of other operations."""
 
 from __future__ import annotations
 
 import pyth
-from pyth._core.arguments import as_int, normalize_dim, dim_or_axis, require_tensor, require_tensors
-from pyth._core.namespace import public
+from pyth._core.arguments import as_int, dim_or_axis, normalize_dim, require_tensor
+from pyth._core.declare import operation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
     from pyth import Number, Operand, Tensor
 
-    method = public
-else:
-    from pyth._core.tensor import method
 
-
-@public
+@operation(composite=True)
 def rsub(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
     """Return `other - alpha * input`."""
     return pyth.sub(other, require_tensor(input, "rsub", "input"), alpha=alpha)
 
 
-@method
-@public
+@operation(method=True, composite=True)
 def diff(
     input: Tensor,
     n: int = 1,
@@ -50,8 +42,7 @@ def diff(
     return result
 
 
-@method
-@public
+@operation(method=True, composite=True)
 def nan_to_num(
     input: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
 ) -> Tensor:
@@ -66,41 +57,3 @@ def nan_to_num(
         result.masked_fill_(input == pyth.inf, limits.max if posinf is None else posinf)
         result.masked_fill_(input == -pyth.inf, limits.min if neginf is None else neginf)
     return result
-
-
-@method
-@public
-def det(input: Tensor) -> Tensor:
-    """The same as `linalg.det`."""
-    return pyth.linalg.det(input)
-
-
-@method
-@public
-def inverse(input: Tensor) -> Tensor:
-    """The same as `linalg.inv`."""
-    return pyth.linalg.inv(input)
-
-
-@public
-def einsum(equation: str, *operands: Tensor | Sequence[Tensor]) -> Tensor:
-    """Return the sum of products that `equation` describes, as in `"bij,bjk->bik"`.
-
-    The operands are contracted from left to right.
-    """
-    from pyth._ops.linalg.contraction import evaluate
-
-    listed = len(operands) == 1 and isinstance(operands[0], (list, tuple))
-    return evaluate(equation, require_tensors(operands[0] if listed else operands, "einsum"))
-
-
-def require_floats(value: Any, op: str, name: str) -> Tensor:
-    tensor = require_tensor(value, op, name)
-    if not tensor.is_floating_point():
-        raise TypeError(f"{op}: {name} must hold floats, got {tensor.dtype}; call float() first")
-    return tensor
-
-
-def widened(tensor: Tensor) -> Tensor:
-    """The 16-bit floats compute in float32."""
-    return tensor if tensor.dtype is pyth.float64 else tensor.float()

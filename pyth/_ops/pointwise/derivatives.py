@@ -1,47 +1,21 @@
-"""The pointwise operations that are no row of `pyth._ops.pointwise.table`, casts and fills."""
+"""The derivatives of the pointwise operations that are no row of table.py."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import pyth
 from pyth import Tensor, where
-from pyth._core.namespace import derivative
-from pyth._ops.pointwise.table import flat
+from pyth._autograd.formulas import (
+    flat,
+    in_float32,
+    same,
+    scaled,
+)
+from pyth._core.declare import derivative, keep_half_precision
 
 BLOCK = 1 << 14  # elements, so that a long formula's temporaries stay in the cache
-WIDE_BLOCK = 1 << 16
-
-
-def same(grad: Tensor) -> Tensor:
-    return grad
-
-
-def scaled(grad: Tensor, factor: Any) -> Tensor:
-    return grad if factor == 1 else grad * factor
-
-
-def in_float32(formula: Callable[..., Tensor], grad: Tensor, *operands: Any) -> Tensor:
-    """A pointwise formula of 16-bit floats, whose wide temporaries are no larger than a block."""
-
-    def widened(*values: Any) -> Tensor:
-        return formula(
-            *(v.float() if isinstance(v, Tensor) and v.itemsize < 4 else v for v in values)
-        )
-
-    if grad.numel() <= WIDE_BLOCK or grad.is_cuda or pyth.is_grad_enabled():
-        return widened(grad, *operands)
-    shape, dim = grad.shape, grad.shape.index(max(grad.shape))
-    step = max(WIDE_BLOCK * shape[dim] // grad.numel(), 1)
-    whole = pyth.empty(shape, dtype=pyth.float32)  # since its elements may yet be summed
-    for start in range(0, shape[dim], step):
-        block = (slice(None),) * dim + (slice(start, start + step),)
-        whole[block] = widened(
-            *(v.expand(shape)[block] if getattr(v, "ndim", 0) else v for v in (grad, *operands))
-        )
-    return whole
 
 
 def of_dividend(grad: Tensor, other: Any, rounding_mode: str | None) -> Tensor:
@@ -156,30 +130,15 @@ derivative(
     other=lambda grad, condition: where(condition, 0, grad),
 )
 
-derivative("clone", "contiguous", "cpu", "cuda", "pin_memory", "to", input=same)
-derivative("bfloat16", "double", "float", "half", "type", input=same)
-derivative("type_as", input=same, other=None)
-derivative("as_tensor", data=same)
-derivative("copy_", input=flat, src=same)
-derivative(
-    *(f"copy{kind}" for kind in ("", "BFloat16", "Double", "Float", "Half")),
-    input=flat,
-    src=lambda grad, src_shape: grad.reshape(src_shape),
-)
-derivative(
-    *(f"copy{kind}" for kind in ("Bool", "Byte", "Char", "Short", "Int", "Long")), input=flat
-)
-derivative("fill_", input=flat, value=same)
 
 # What these leave in a tensor does not vary smoothly with anything.
-derivative("zero_", "eq_", "ne_", "lt_", "le_", "gt_", "ge_", input=flat, other=flat)
-derivative("logical_and_", "logical_or_", "logical_xor_", "logical_not_", input=flat, other=flat)
-derivative("bernoulli", input=flat, p=flat)
-derivative("normal", mean=flat, std=flat)
-derivative("cauchy_", "exponential_", "geometric_", "log_normal_", input=flat)
-derivative("normal_", "random_", "uniform_", input=flat)
+derivative("eq_", "ne_", "lt_", "le_", "gt_", "ge_", input=flat, other=flat)
+derivative("logical_and_", "logical_or_", "logical_xor_", input=flat, other=flat)
+derivative("logical_not_", input=flat)
 
-# These start a new tensor by design.
-derivative("tensor", data=None)
-derivative("empty_like", "zeros_like", "ones_like", "full_like", input=None)
-derivative("rand_like", "randn_like", "randint_like", input=None)
+
+keep_half_precision("abs", "clamp", "clamp_max", "clamp_min", "maximum", "minimum", "mul", "relu")
+keep_half_precision(
+    "cos", "exp", "expm1", "log", "log1p", "sigmoid", "sin", "sqrt", "square", "tanh"
+)
+keep_half_precision("div", "pow")  # these widen for themselves, a block at a time

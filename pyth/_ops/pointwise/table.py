@@ -1,14 +1,14 @@
 """The regular pointwise operations, a row each, with their derivatives.
 
-`Op` in _core/pointwise.pyx explains the keywords, and `pyth._autograd.derivatives` the formulas.
+`Op` in apply.pyx explains the keywords, and `pyth._autograd.derivatives` the formulas.
 """
 
 from __future__ import annotations
 
-import pyth._ops.pointwise.arithmetic
-import pyth._ops.pointwise.comparison  # its operators must exist before the last line
-from pyth._core.namespace import NAMES
-from pyth._ops.pointwise.variants import alias, binary, enable_operators, unary
+import pyth
+from pyth._autograd.formulas import flat, to_greater
+from pyth._core.declare import alias
+from pyth._ops.pointwise.variants import binary, unary
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,15 +18,6 @@ if TYPE_CHECKING:
     from pyth import Tensor
 
 LOG_2, LOG_10, ERF_SLOPE = 0.6931471805599453, 2.302585092994046, 1.1283791670955126
-
-
-def flat(grad: Tensor) -> Tensor:
-    return pyth.zeros_like(grad)
-
-
-def to_greater(grad: Tensor, ours: Any, theirs: Any) -> Tensor:
-    """A tie splits the gradient."""
-    return pyth.where(pyth.eq(ours, theirs), grad / 2, grad).masked_fill(pyth.lt(ours, theirs), 0)
 
 
 def over_squares(grad: Tensor, side: Any, other: Any) -> Tensor:
@@ -218,8 +209,6 @@ ALIASES = {
     "arctan": "atan",
     "arctan2": "atan2",
     "arctanh": "atanh",
-    "clip": "clamp",
-    "divide": "div",
     "greater": "gt",
     "greater_equal": "ge",
     "less": "lt",
@@ -227,10 +216,7 @@ ALIASES = {
     "multiply": "mul",
     "negative": "neg",
     "not_equal": "ne",
-    "subtract": "sub",
-    "true_divide": "div",
 }
 for new_name, name in ALIASES.items():
-    NAMES[new_name] = alias(new_name, name)
-
-enable_operators()
+    alias(new_name, getattr(pyth, name))
+    alias(f"{new_name}_", getattr(pyth.Tensor, f"{name}_"))

@@ -1,46 +1,36 @@
-"""Makes a row of pyth/_pointwise.py into a function, a method, its in-place form and operators."""
+"""Makes a row of table.py into a function, a method, its in-place variant and operators."""
 
 from cpython.object cimport PyObject, PyTypeObject
 
+from pyth._core.tensor cimport Tensor, is_tensor, needs_dispatch
 from pyth._interop.foreign_arrays cimport left_to_numpy, may_be_on_left
 from pyth._ops.pointwise.apply cimport Op, apply, as_operand, operand
-from pyth._core.runtime cimport install
-from pyth._core.tensor cimport Tensor, needs_dispatch, is_tensor
 
-from pyth._core.namespace import derivative, public
+from pyth._core.declare import derivative, inplace, method, operation
 
 
 cdef extern from *:
     """
-    static void pyth_copy_operator_slots(PyTypeObject *to, PyTypeObject *from)
-    {
-        *to->tp_as_number = *from->tp_as_number;
-        to->tp_as_sequence->sq_contains = from->tp_as_sequence->sq_contains;
-        to->tp_richcompare = from->tp_richcompare;
-    }
     #define pyth_set_slot(cls, slot, function) ((cls)->tp_as_number->slot = (binaryfunc)(function))
-    #define pyth_set_arithmetic_slots(cls, add, sub, mul) \\
-        (pyth_set_slot(cls, nb_add, add), pyth_set_slot(cls, nb_subtract, sub), \\
-         pyth_set_slot(cls, nb_multiply, mul))
+    #define pyth_set_add(cls, function) pyth_set_slot(cls, nb_add, function)
+    #define pyth_set_sub(cls, function) pyth_set_slot(cls, nb_subtract, function)
+    #define pyth_set_mul(cls, function) pyth_set_slot(cls, nb_multiply, function)
     """
-    void copy_operator_slots "pyth_copy_operator_slots"(PyTypeObject *to, PyTypeObject *source)
-    void set_arithmetic_slots "pyth_set_arithmetic_slots"(PyTypeObject *, void *, void *, void *)
+    void set_add "pyth_set_add"(PyTypeObject *cls, void *function)
+    void set_sub "pyth_set_sub"(PyTypeObject *cls, void *function)
+    void set_mul "pyth_set_mul"(PyTypeObject *cls, void *function)
 
 
 cdef tuple COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 
 
-cdef object named(function, str name, str doc):
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = doc
-    install(Tensor, name, function)
-    return function
-
-
 cdef object publish(function, in_place_function, str name, str doc):
-    public(named(function, name, doc))
+    function.__doc__ = doc
+    declared = operation(function, name=name, method=True)
     if in_place_function is not None:
-        named(in_place_function, f"{name}_", f"`{name}`, in place.")
+        in_place_function.__doc__ = f"`{name}`, in place."
+        inplace(declared, name=f"{name}_")(in_place_function)
+    return declared
 
 
 def unary(
@@ -54,15 +44,16 @@ def unary(
     def function(Tensor input not None, *, out: Tensor | None = None) -> Tensor:
         return apply(op, name, out, False, input)
 
-    def method(Tensor self not None) -> Self:
+    def in_place_function(Tensor self not None) -> Self:
         return apply(op, name_, self, True, self)
 
     def prefix(Tensor self not None, /) -> Tensor:
         return apply(op, name, None, False, self)
 
-    publish(function, method if in_place else None, name, doc)
+    declared = publish(function, in_place_function if in_place else None, name, doc)
     if operator:
-        named(prefix, f"__{operator}__", doc)
+        prefix.__doc__ = doc
+        method(prefix, name=f"__{operator}__", variant_of=declared)
 
 
 def binary(
@@ -76,12 +67,12 @@ def binary(
     def function(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
         return apply(op, name, out, False, operand(input, name), operand(other, name))
 
-    def method(Tensor self not None, other: Operand) -> Self:
+    def in_place_function(Tensor self not None, other: Operand) -> Self:
         return apply(op, name_, self, True, self, operand(other, name_))
 
-    publish(function, method if in_place else None, name, doc)
+    declared = publish(function, in_place_function if in_place else None, name, doc)
     if operator:
-        infix(operator, op, name)
+        infix(operator, op, declared)
 
 
 cdef inline object operate(Op op, str name, str operator, left, right):
@@ -121,12 +112,23 @@ cdef object mul_slot(left, right):
     return operate_quickly(mul_op, "mul", "__mul__", "__rmul__", left, right)
 
 
-cdef dict OPERATORS = {}
+cdef int set_fast_slot(str operator, Op op) except -1:
+    global add_op, sub_op, mul_op
+    for cls in (Tensor, *Tensor.__subclasses__()):
+        if operator == "add":
+            add_op = op
+            set_add(<PyTypeObject *>cls, <void *>add_slot)
+        elif operator == "sub":
+            sub_op = op
+            set_sub(<PyTypeObject *>cls, <void *>sub_slot)
+        elif operator == "mul":
+            mul_op = op
+            set_mul(<PyTypeObject *>cls, <void *>mul_slot)
+    return 0
 
 
-def infix(str operator, Op op, str name):
-    cdef str name_ = f"{name}_", special_name = f"__{operator}__"
-    OPERATORS[operator] = op
+def infix(str operator, Op op, declared):
+    cdef str name = declared.__name__, name_ = f"{name}_", special_name = f"__{operator}__"
 
     def forward(Tensor self not None, other: Operand, /) -> Tensor:
         return operate(op, name, special_name, self, other)
@@ -138,27 +140,8 @@ def infix(str operator, Op op, str name):
         other = as_operand(other)
         return other if other is NotImplemented else apply(op, name_, self, True, self, other)
 
-    named(forward, special_name, None)
+    method(forward, name=special_name, variant_of=declared)
     if operator not in COMPARISONS:
-        named(reflected, f"__r{operator}__", None)
-        named(augmented, f"__i{operator}__", None)
-
-
-def alias(str new_name, str name):
-    """Give a method and its in-place form second names, and return the first of them."""
-    install(Tensor, new_name, getattr(Tensor, name))
-    install(Tensor, f"{new_name}_", getattr(Tensor, f"{name}_"))
-    return getattr(Tensor, name)
-
-
-def enable_operators():
-    """Python finds an operator through a slot, which only a class made from now on would get."""
-    global add_op, sub_op, mul_op
-    add_op, sub_op, mul_op = OPERATORS["add"], OPERATORS["sub"], OPERATORS["mul"]
-    existing = [Tensor, *Tensor.__subclasses__()]
-    fresh = type("Fresh", (Tensor,), {"__slots__": ()})
-    for cls in existing:
-        copy_operator_slots(<PyTypeObject *>cls, <PyTypeObject *>fresh)
-        set_arithmetic_slots(
-            <PyTypeObject *>cls, <void *>add_slot, <void *>sub_slot, <void *>mul_slot
-        )
+        method(reflected, name=f"__r{operator}__", variant_of=declared, reflected=True)
+        inplace(declared, name=f"__i{operator}__")(augmented)
+    set_fast_slot(operator, op)

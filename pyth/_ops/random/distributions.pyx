@@ -7,35 +7,26 @@ nor another thread can change it, and it can be read without the GIL.
 from libc.math cimport INFINITY
 
 from pyth._core cimport engine as th
+from pyth._core.arguments cimport as_flag, require_floating
 from pyth._core.dtypes cimport default_dtype
 from pyth._core.elements cimport plain_number
 from pyth._core.engine cimport th_dtype, th_plan, th_status, th_view
 from pyth._core.generator cimport Generator, chosen_generator
-from pyth._core.tensor_options cimport TensorOptions, as_flag, as_output, parse_options, require_floating
+from pyth._core.operands cimport as_output
 from pyth._core.runtime cimport check, device_object
-from pyth._ops.random.sampling cimport (
-    TH_BERNOULLI,
-    create_distinct,
-    draw,
-    draw_new,
-    draw_with,
-    normal_source,
-    source_of,
-    th_check_each,
-    th_check_lottery,
-    th_each,
-    th_lottery,
-    th_plan_multinomial,
-    th_plan_random,
-    th_source,
-)
 from pyth._core.shapes cimport as_long, sizes_of
 from pyth._core.tensor cimport Tensor, allocate, check_on, read
+from pyth._core.tensor_options cimport TensorOptions, parse_options
 from pyth._core.writing cimport copy_view
+from pyth._ops.random.sampling cimport (
+    TH_BERNOULLI, create_distinct, draw, draw_new, draw_with, normal_source, source_of,
+    th_check_each, th_check_lottery, th_each, th_lottery, th_plan_multinomial, th_plan_random,
+    th_source
+)
 
-from pyth._core.namespace import NAMES, public
+import pyth
+from pyth._core.declare import method, operation
 from pyth._core.tensor_options import factory
-from pyth._core.tensor import method
 
 
 # Less is checked sooner than the GIL could change hands.
@@ -97,8 +88,8 @@ cdef Tensor noise_on_gpu(str law, TensorOptions how, const th_view *view, Tensor
         for value in (bounded.min().item(), bounded.max().item()) if bounded.numel() else ():
             if not 0 <= value <= high:
                 raise ValueError(f"{how.op}: every {name} must be from 0 to {high}, got {value}")
-    wide = NAMES["float64" if view.dtype == th.TH_Double else "float32"]
-    return NAMES[law](
+    wide = pyth.float64 if view.dtype == th.TH_Double else pyth.float32
+    return getattr(pyth, law)(
         sizes_of(view), dtype=wide, device=device_object(how.device), generator=how.generator
     )
 
@@ -186,7 +177,7 @@ cdef Tensor varying_bernoulli(TensorOptions how, th_view *view, Tensor chances, 
     return draw_with(th_plan_random, result, generator, &source, count, how.op)
 
 
-@method
+@method(mutates="self")
 def bernoulli_(
     Tensor self not None, p: float | Tensor = 0.5, *, generator: Generator | None = None
 ) -> Self:
@@ -198,8 +189,7 @@ def bernoulli_(
     return varying_bernoulli(output_request("bernoulli_", self, generator, self), &view, p, True)
 
 
-@public
-@method
+@operation(method=True)
 def bernoulli(
     Tensor input not None,
     p: float | None = None,
@@ -235,8 +225,7 @@ cdef int check_lottery(const th_lottery *lottery) except -1:
     return check(status, "multinomial")
 
 
-@public
-@method
+@operation(method=True)
 def multinomial(
     Tensor input not None,
     num_samples: int,

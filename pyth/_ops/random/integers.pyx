@@ -1,28 +1,21 @@
 """Random integers and permutations."""
 
 from pyth._core cimport engine as th
+from pyth._core.arguments cimport fill_from_right, require_numeric
 from pyth._core.dtypes cimport dtype_object
 from pyth._core.elements cimport load_element, store_element
 from pyth._core.engine cimport th_dtype, th_view
 from pyth._core.generator cimport Generator, chosen_generator
-from pyth._core.tensor_options cimport fill_from_right, parse_options, require_numeric
-from pyth._ops.random.sampling cimport (
-    TH_ANY_INTEGER,
-    TH_INTEGER,
-    create_distinct,
-    draw,
-    draw_new,
-    draw_with,
-    lower_bound,
-    source_of,
-    th_plan_permutation,
-    th_source,
-)
 from pyth._core.shapes cimport as_count, as_long
 from pyth._core.tensor cimport Tensor, device_of
+from pyth._core.tensor_options cimport parse_options
+from pyth._ops.random.sampling cimport (
+    TH_ANY_INTEGER, TH_INTEGER, create_distinct, draw, draw_new, draw_with, lower_bound, source_of,
+    th_plan_permutation, th_source
+)
 
+from pyth._core.declare import method
 from pyth._core.tensor_options import factory
-from pyth._core.tensor import method
 
 cdef object SMALLEST_LONG = -(1 << 63)
 
@@ -80,7 +73,7 @@ cdef tuple bounds_of(low, high, str op):
     return 0 if low is None else as_long(low, op, "low"), as_long(high, op, "high")
 
 
-@method
+@method(mutates="self")
 def random_(
     Tensor self not None,
     *bounds: int | None,

@@ -1,7 +1,7 @@
 from pyth._core.engine cimport THGenerator, th_dtype, th_plan, th_status, th_stream, th_view
 from pyth._core.generator cimport Generator
-from pyth._core.tensor_options cimport TensorOptions
 from pyth._core.tensor cimport Tensor
+from pyth._core.tensor_options cimport TensorOptions
 
 
 cdef extern from "ops/random/random.h" nogil:

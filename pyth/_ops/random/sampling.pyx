@@ -4,16 +4,17 @@ from libc.math cimport isfinite, isnan
 from libc.string cimport memset
 
 from pyth._core cimport engine as th
+from pyth._core.arguments cimport require_floating, require_numeric
 from pyth._core.dtypes cimport default_dtype
 from pyth._core.elements cimport plain_number, store_element
 from pyth._core.generator cimport acquire, chosen_generator, release
-from pyth._core.tensor_options cimport parse_options, require_floating, require_numeric
 from pyth._core.runtime cimport run
 from pyth._core.shapes cimport sizes_of
 from pyth._core.tensor cimport device_of, read
+from pyth._core.tensor_options cimport parse_options
 
+from pyth._core.declare import method
 from pyth._core.tensor_options import factory
-from pyth._core.tensor import method
 
 
 cdef th_source source_of(th_law law, double a, double b) noexcept:
@@ -94,7 +95,7 @@ cdef Tensor draw_reals(Tensor tensor, generator, th_source source, str op):
     return draw(tensor, generator, source, op)
 
 
-@method
+@method(mutates="self")
 def uniform_(
     Tensor self not None,
     from_: float = 0,
@@ -120,7 +121,7 @@ def uniform_(
     return draw(self, generator, source_of(TH_UNIFORM, low, high), "uniform_")
 
 
-@method
+@method(mutates="self")
 def normal_(
     Tensor self not None, mean: float = 0, std: float = 1, *, generator: Generator | None = None
 ) -> Self:
@@ -128,7 +129,7 @@ def normal_(
     return draw_reals(self, generator, normal_source(mean, std, "normal_"), "normal_")
 
 
-@method
+@method(mutates="self")
 def log_normal_(
     Tensor self not None, mean: float = 1, std: float = 2, *, generator: Generator | None = None
 ) -> Self:
@@ -138,7 +139,7 @@ def log_normal_(
     return draw_reals(self, generator, source, op)
 
 
-@method
+@method(mutates="self")
 def exponential_(
     Tensor self not None, lambd: float = 1, *, generator: Generator | None = None
 ) -> Self:
@@ -147,7 +148,7 @@ def exponential_(
     return draw_reals(self, generator, source, "exponential_")
 
 
-@method
+@method(mutates="self")
 def cauchy_(
     Tensor self not None, median: float = 0, sigma: float = 1, *, generator: Generator | None = None
 ) -> Self:
@@ -157,7 +158,7 @@ def cauchy_(
     return draw_reals(self, generator, source, op)
 
 
-@method
+@method(mutates="self")
 def geometric_(Tensor self not None, p: float, *, generator: Generator | None = None) -> Self:
     """Fill with counts of trials up to and including the first success, whose chance is `p`.
 

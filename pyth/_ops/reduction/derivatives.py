@@ -1,37 +1,31 @@
-"""Reductions, and the operations that pick elements by their order."""
+"""The derivatives of reductions, scans and distances."""
 
 from __future__ import annotations
 
 import math
-import operator
+from functools import reduce
 from typing import Any
 
 import pyth
 from pyth import Tensor, where
-from pyth._core.numerics import exponents, largest_magnitude
-from pyth._core.namespace import derivative
-from pyth._ops.reduction.scan_derivatives import products_before
-from pyth._autograd.views import zeros
-from pyth._ops.pointwise.table import flat, to_greater
+from pyth._autograd.formulas import (
+    among_ties,
+    dims_of,
+    flat,
+    in_float32,
+    kept,
+    products_before,
+    products_of_others,
+    to_greater,
+    to_indices,
+)
+from pyth._core.declare import derivative, keep_half_precision
+from pyth._core.numerics import exponents, is_normal, largest_magnitude, ldexp
+from pyth._ops.reduction.distances import centred_doubles, chunk_shape, rows_per_product
 
 Sizes = tuple[int, ...]
-
-
-def dims_of(dim: Any, rank: int) -> list[int]:
-    if rank == 0:
-        return []
-    if isinstance(dim, (tuple, list)):
-        return sorted(operator.index(d) % rank for d in dim) or list(range(rank))
-    return list(range(rank)) if dim is None else [operator.index(dim) % rank]
-
-
-def kept(reduced: Tensor, shape: Sizes, dim: Any) -> Tensor:
-    """With the reduced dimensions back in place, so that it broadcasts against the input."""
-    if reduced.ndim in (0, len(shape)):
-        return reduced
-    for d in dims_of(dim, len(shape)):
-        reduced = reduced.unsqueeze(d)
-    return reduced
+MAX_GROWTH = 2.0**64  # of a running product, past which float64 may not hold its steps
+Scaled = tuple[Tensor, Tensor]  # fractions, and the binary exponents that go with them
 
 
 def count(shape: Sizes, dim: Any) -> int:
@@ -40,11 +34,6 @@ def count(shape: Sizes, dim: Any) -> int:
 
 def of_sum(grad: Tensor, shape: Sizes, dim: Any) -> Tensor:
     return kept(grad, shape, dim).expand(shape)
-
-
-def products_of_others(values: Tensor) -> Tensor:
-    """Along the last dimension, with no division by what may be 0."""
-    return products_before(values, -1) * products_before(values.flip(-1), -1).flip(-1)
 
 
 def of_product(grad: Tensor, input: Tensor, dim: Any) -> Tensor:
@@ -74,11 +63,6 @@ def of_float_product(grad: Tensor, input: Tensor, dim: Any) -> Tensor:
     return factors.masked_fill_(others_vanish, 0)
 
 
-def is_normal(values: Tensor) -> Tensor:
-    """Neither 0, subnormal, infinite nor NaN."""
-    return values.isfinite() & (values.detach().abs() >= pyth.finfo(values.dtype).tiny)
-
-
 def of_variance(grad: Tensor, input: Tensor, dim: Any, unbiased: Any, correction: Any) -> Tensor:
     if isinstance(dim, bool):
         dim, unbiased = None, dim
@@ -102,13 +86,6 @@ def over(numerator: Tensor, denominator: Tensor) -> Tensor:
     """The quotient, or 0 in place of a division by 0."""
     vanishes = denominator == 0
     return (numerator / where(vanishes, 1, denominator)).masked_fill_(vanishes, 0)
-
-
-def among_ties(grad: Tensor, values: Tensor, chosen: Tensor, dim: Any) -> Tensor:
-    """Elements that equal the chosen one share its gradient evenly."""
-    chosen = kept(chosen, values.shape, dim)
-    ties = (values == chosen) | (values.isnan() & chosen.isnan())
-    return where(ties, kept(grad, values.shape, dim) / ties.sum(dim, True), 0)
 
 
 def of_norm(grad: Tensor, input: Tensor, result: Tensor, p: Any, dim: Any) -> Tensor:
@@ -157,15 +134,6 @@ def logsumexp_backward(grad: Tensor, input: Tensor, result: Tensor, dim: Any) ->
     return weights * over(kept(grad, input.shape, dim), weights.sum(dim, True))
 
 
-def to_indices(grad: Tensor, shape: Sizes, dim: Any, result_indices: Tensor) -> Tensor:
-    if not shape:
-        return grad.reshape(())
-    dim = -1 if dim is None else dim
-    if grad.ndim < len(shape):
-        grad, result_indices = grad.unsqueeze(dim), result_indices.unsqueeze(dim)
-    return zeros(shape, grad).scatter_(dim, result_indices, grad)
-
-
 def extreme(name: str, reverse: bool) -> None:
     """`max` and `min` reduce everything or one dimension, or take another tensor as `dim`."""
 
@@ -185,6 +153,129 @@ def extreme(name: str, reverse: bool) -> None:
     )
 
 
+def sums_from(values: Tensor, dim: int) -> Tensor:
+    """The sum of each element and those after it."""
+    return values.flip(dim).cumsum(dim).flip(dim) if values.ndim else values
+
+
+def of_running_product(grad: Tensor, input: Tensor, result: Tensor, dim: int) -> Tensor:
+    if input.numel() <= 1:
+        return grad
+    input = input.to(grad.dtype)
+    limits, values = pyth.finfo(result.dtype), result.detach()
+    least = limits.tiny / limits.eps  # which leaves room for the gradient as a factor
+    if least <= values.norm(-pyth.inf).item() and values.norm(pyth.inf).item() <= 1 / least:
+        return sums_from(grad * result, dim) / input
+
+    # Solve s[i] = grad[i] + input[i + 1] * s[i + 1] with no division, by doubling the reach.
+    growth = largest_magnitude(input, None).item()
+    if growth > 1:  # so a product that is too small for float32 may come back
+        grad, input = grad.double(), input.double()
+    size, reach = input.size(dim), 1
+    sums, factors = grad, ahead(input, dim, 1)
+    while reach < size:
+        if growth > 1:
+            growth *= max(largest_magnitude(factors, None).item(), 1)
+        if growth > MAX_GROWTH:
+            return of_scaled_product(grad, input, dim)
+        sums = sums + factors * ahead(sums, dim, reach)
+        factors, reach = factors * ahead(factors, dim, reach), reach * 2
+    return products_before(input, dim) * sums
+
+
+def of_scaled_product(grad: Tensor, input: Tensor, dim: int) -> Tensor:
+    """The same doubling, with the exponents kept apart so that every step stays in range."""
+    # With these powers of two taken out, the running product stays near 1.
+    totals = input.detach().abs().log2().nan_to_num(0, 0, 0).cumsum(dim).round()
+    before = ahead(totals.flip(dim), dim, 1).flip(dim)
+    input = ldexp(input, before - totals)
+
+    size, reach = input.size(dim), 1
+    factors, shift = ahead(input, dim, 1), exponents(grad)
+    sums, scales = ldexp(grad, -shift), totals + shift
+    while reach < size:
+        later = factors * ahead(sums, dim, reach), ahead(scales, dim, reach)
+        sums, scales = added((sums, scales), later)
+        factors, reach = factors * ahead(factors, dim, reach), reach * 2
+    return ldexp(products_before(input, dim) * sums, scales + before - totals)
+
+
+def added(left: Scaled, right: Scaled) -> Scaled:
+    (a, of_a), (b, of_b) = left, right
+    scales = where(b == 0, of_a, where(a == 0, of_b, pyth.maximum(of_a, of_b)))
+    # A 0 may have any exponent, and must not meet an infinite power.
+    a, b = (t * 2.0 ** (own - scales).clamp_(max=1000) for t, own in (left, right))
+    return a + b, scales
+
+
+def ahead(values: Tensor, dim: int, steps: int) -> Tensor:
+    """Each element is the one `steps` further on, or 0 past the end."""
+    past = pyth.zeros_like(values.narrow(dim, 0, steps))
+    return pyth.cat([values.narrow(dim, steps, values.size(dim) - steps), past], dim)
+
+
+def without_unused_nan(result: Tensor, grad: Tensor, dim: int) -> Tensor:
+    """A slice that is all -inf gives NaN, which must not reach the input if nothing used it."""
+    if not result.is_cuda and not math.isnan(result.sum().item()):  # a GPU would have to wait
+        return result
+    return result.masked_fill(result.isnan() & ~grad.any(dim, True), 0)
+
+
+def weighted_excess(grad: Tensor, weights: Tensor, mean: Tensor) -> Tensor:
+    return weights * (grad - mean)
+
+
+def softmax_backward(grad: Tensor, result: Tensor, dim: int) -> Tensor:
+    result = without_unused_nan(result, grad, dim)
+    if grad.itemsize > 2:
+        return weighted_excess(grad, result, (grad * result).sum(dim, True))
+    mean = (grad * result).sum(dim, True, dtype=pyth.float32)
+    return in_float32(weighted_excess, grad, result, mean)
+
+
+def less_shares(grad: Tensor, logarithms: Tensor, total: Tensor) -> Tensor:
+    return grad.addcmul(logarithms.exp(), total, value=-1)
+
+
+def log_softmax_backward(grad: Tensor, result: Tensor, dim: int) -> Tensor:
+    result = without_unused_nan(result, grad, dim)
+    if grad.itemsize > 2:
+        return less_shares(grad, result, grad.sum(dim, True))
+    return in_float32(less_shares, grad, result, grad.sum(dim, True, dtype=pyth.float32))
+
+
+def by_differences(grad: Tensor, x1: Tensor, x2: Tensor, result: Tensor, p: float) -> Tensor:
+    height, width = chunk_shape(x2)
+    strips, parts = x2.unsqueeze(1).split(width, 2), []
+    for part, rows, distances in zip(
+        *(t.split(height, 1) for t in (grad, x1, result)), strict=True
+    ):
+        chunks = zip(part.split(width, 2), strips, distances.split(width, 2), strict=True)
+        terms = (of_norm(g, rows.unsqueeze(2) - x, d, p, -1).sum(2) for g, x, d in chunks)
+        parts.append(reduce(pyth.add, terms))
+    return pyth.cat(parts, 1)
+
+
+def cdist_backward(
+    grad: Tensor, x1: Tensor, x2: Tensor, result: Tensor, p: float, by_product: bool
+) -> Tensor:
+    """For `x1`."""
+    if not (by_product and x1.numel() and x2.numel()):
+        return by_differences(grad, x1, x2, result, p)
+    right, parts = centred_doubles(x2, x2), []
+    step = rows_per_product(x1, x2)
+    for part, rows, distances in zip(*(t.split(step, 1) for t in (grad, x1, result)), strict=True):
+        left = centred_doubles(rows, x2)
+        # The product cancels for a pair that is much closer together than to the centre.
+        least = left.detach().norm(2, -1, True) * 2.0**-16 + 1e-150
+        if ((distances >= least) | (distances == 0)).all() and distances.amax() < pyth.inf:
+            weights = over(part.double(), distances.double())
+            parts.append((left * weights.sum(-1, True) - weights @ right).to(grad.dtype))
+        else:
+            parts.append(by_differences(part, rows, x2, distances, p))
+    return pyth.cat(parts, 1)
+
+
 derivative("sum", input=of_sum)
 derivative("mean", input=lambda grad, shape, dim: of_sum(grad, shape, dim) / count(shape, dim))
 derivative("prod", input=of_product)
@@ -200,8 +291,18 @@ derivative("logsumexp", input=logsumexp_backward)
 derivative(
     "amax", "amin", input=lambda grad, input, result, dim: among_ties(grad, input, result, dim)
 )
-derivative("median", input=lambda grad, input, result: among_ties(grad, input, result, None))
 extreme("max", reverse=False)
 extreme("min", reverse=True)
-derivative("max.named", "min.named", "median.named", input=to_indices)
-derivative("sort", "topk", "kthvalue", "mode", input=to_indices)
+derivative("max.named", "min.named", input=to_indices)
+derivative("cumsum", input=lambda grad, dim: sums_from(grad, dim))
+derivative("cumprod", input=of_running_product)
+derivative("softmax", input=softmax_backward)
+derivative("log_softmax", input=log_softmax_backward)
+derivative(
+    "pairwise_distances",
+    x1=cdist_backward,
+    x2=lambda grad, x1, x2, result, p, by_product: cdist_backward(
+        grad.mT, x2, x1, result.mT, p, by_product
+    ),
+)
+keep_half_precision("log_softmax", "softmax")  # these widen for themselves, a block at a time

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import pyth
-from pyth._core.arguments import normalize_dim, dim_or_axis, require_tensor
-from pyth._ops.pointwise.composites import require_floats, widened
-from pyth._core.numerics import largest_magnitude
-from pyth._core.dispatch import Operation
-from pyth._core.namespace import public
+from pyth._core.arguments import dim_or_axis, normalize_dim, require_float_tensor, require_tensor
+from pyth._core.declare import operation
+from pyth._core.numerics import largest_magnitude, widened
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +22,7 @@ def broadcast_sizes(x1: Tensor, x2: Tensor, spared: int, op: str) -> list[int]:
     return [b if a == 1 else a for a, b in pairs]
 
 
-@public
+@operation(composite=True)
 def cosine_similarity(
     x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8, *, axis: int | None = None
 ) -> Tensor:
@@ -33,7 +31,7 @@ def cosine_similarity(
     pair = require_tensor(x1, op, "x1"), require_tensor(x2, op, "x2")
     sizes = broadcast_sizes(x1, x2, 0, op)
     first, second = (x.detach()[(slice(1),) * x.ndim] for x in pair)
-    dtype = require_floats(first * second, op, "x1 or x2").dtype
+    dtype = require_float_tensor(first * second, op, "x1 or x2").dtype
     dim = normalize_dim(dim_or_axis(dim, axis, op, 1), len(sizes), op)
 
     def scaled(x: Tensor) -> tuple[Tensor, Tensor]:
@@ -98,6 +96,8 @@ def distances_by_product(x1: Tensor, x2: Tensor, result: Tensor) -> None:
         result[:, chunk] = distances
 
 
+# It has a derivative of its own, since recording each step would keep every difference.
+@operation(module=None)
 def pairwise_distances(x1: Tensor, x2: Tensor, p: float, by_product: bool) -> Tensor:
     """For two contiguous batches of equal length."""
     result = x1.new_zeros(*x1.shape[:2], x2.size(1))
@@ -113,11 +113,7 @@ def pairwise_distances(x1: Tensor, x2: Tensor, p: float, by_product: bool) -> Te
     return result
 
 
-# It has a derivative of its own, since recording each step would keep every difference.
-recorded_distances = Operation(pairwise_distances, "cdist")
-
-
-@public
+@operation(composite=True)
 def cdist(
     x1: Tensor,
     x2: Tensor,
@@ -131,7 +127,10 @@ def cdist(
     never.
     """
     op, always = "cdist", "use_mm_for_euclid_dist"
-    a, b = tuple(require_floats(x1, op, "x1").shape), tuple(require_floats(x2, op, "x2").shape)
+    a, b = (
+        tuple(require_float_tensor(x1, op, "x1").shape),
+        tuple(require_float_tensor(x2, op, "x2").shape),
+    )
     if min(len(a), len(b)) < 2 or a[-1] != b[-1]:
         raise ValueError(f"{op}: expected matrices with equally long rows, got sizes {a} and {b}")
     if x1.dtype is not x2.dtype:
@@ -150,6 +149,6 @@ def cdist(
         widened(x).expand(*batch, -1, -1).contiguous().view(pyth.Size(batch).numel(), *x.shape[-2:])
         for x in (x1, x2)
     )
-    found: Tensor = recorded_distances(left, right, float(p), p == 2 and modes[compute_mode])
+    found: Tensor = pairwise_distances(left, right, float(p), p == 2 and modes[compute_mode])
     # The derivative keeps the distances, and the caller may well write to the diagonal.
     return found.view(*batch, a[-2], b[-2]).to(x1.dtype, copy=found.requires_grad)

@@ -1,41 +1,23 @@
 """The largest and smallest elements and their positions, and whether any or all are true."""
 
 from pyth._core cimport engine as th
+from pyth._core.arguments cimport dim_or_axis
 from pyth._core.engine cimport th_dtype, th_view
 from pyth._core.operands cimport (
-    Released,
-    write_out,
-    write_out_pair,
-    destination_on,
-    destination_pair,
-    acquire_gil,
-    release_gil, ANY_DEVICE,
-    output_pair,
-)
-from pyth._ops.reduction.reduce cimport (
-    MAX_DIMS,
-    TH_REDUCE_ALL,
-    TH_REDUCE_ANY,
-    TH_REDUCE_MAX,
-    TH_REDUCE_MIN,
-    Dims,
-    check_output,
-    dim_or_axis,
-    flag,
-    mark_dims,
-    read_dims,
-    reduce,
-    th_reduce,
-    th_reduced_shape,
-    th_reduction,
+    ANY_DEVICE, Released, acquire_gil, check_output, destination_on, destination_pair, output_pair,
+    release_gil, write_out, write_out_pair
 )
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long
 from pyth._core.tensor cimport Tensor, device_of, read
+from pyth._ops.reduction.reduce cimport (
+    MAX_DIMS, TH_REDUCE_ALL, TH_REDUCE_ANY, TH_REDUCE_MAX, TH_REDUCE_MIN, Dims, flag, mark_dims,
+    read_dims, reduce, th_reduce, th_reduced_shape, th_reduction
+)
 
+import pyth
 from pyth import return_types
-from pyth._core.namespace import NAMES, public
-from pyth._core.tensor import method
+from pyth._core.declare import operation
 
 
 cdef int read_one_dim(Dims *dims, dim, axis, keepdim, keepdims, str op) except -1:
@@ -81,7 +63,7 @@ cdef object extreme(
             raise TypeError(f"{op}: other must be a tensor, got {type(other).__name__}")
         if dim is not None or axis is not None or keepdim is not False or keepdims is not False:
             raise TypeError(f"{op}: takes either a second tensor, or dim and keepdim")
-        return NAMES["maximum" if kind == TH_REDUCE_MAX else "minimum"](input, other, out=out)
+        return (pyth.maximum if kind == TH_REDUCE_MAX else pyth.minimum)(input, other, out=out)
     read_one_dim(&dims, dim, axis, keepdim, keepdims, op)
     if dims.count < 0:
         return reduce(kind, 0, input, &dims, input.ref.dtype, out, op)
@@ -89,8 +71,7 @@ cdef object extreme(
     return (return_types.max if kind == TH_REDUCE_MAX else return_types.min)(results)
 
 
-@public
-@method
+@operation(method=True)
 def max(
     Tensor input not None,
     dim: int | Tensor | None = None,
@@ -108,8 +89,7 @@ def max(
     return extreme(TH_REDUCE_MAX, input, dim, keepdim, other, out, axis, keepdims, "max")
 
 
-@public
-@method
+@operation(method=True)
 def min(
     Tensor input not None,
     dim: int | Tensor | None = None,
@@ -127,8 +107,7 @@ def min(
     return extreme(TH_REDUCE_MIN, input, dim, keepdim, other, out, axis, keepdims, "min")
 
 
-@public
-@method
+@operation(method=True)
 def amax(
     Tensor input not None,
     dim: Shape | None = None,
@@ -145,8 +124,7 @@ def amax(
     return reduce(TH_REDUCE_MAX, 0, input, &dims, input.ref.dtype, out, "amax")
 
 
-@public
-@method
+@operation(method=True)
 def amin(
     Tensor input not None,
     dim: Shape | None = None,
@@ -163,8 +141,7 @@ def amin(
     return reduce(TH_REDUCE_MIN, 0, input, &dims, input.ref.dtype, out, "amin")
 
 
-@public
-@method
+@operation(method=True)
 def argmax(
     Tensor input not None,
     dim: int | None = None,
@@ -180,8 +157,7 @@ def argmax(
     return locate(TH_REDUCE_MAX, input, &dims, False, out, "argmax")
 
 
-@public
-@method
+@operation(method=True)
 def argmin(
     Tensor input not None,
     dim: int | None = None,
@@ -210,8 +186,7 @@ cdef Tensor truth(th_reduction kind, Tensor input, dim, keepdim, out, axis, keep
     return reduce(kind, 0, input, &dims, dtype, out, op)
 
 
-@public
-@method
+@operation(method=True)
 def any(
     Tensor input not None,
     dim: Shape | None = None,
@@ -225,8 +200,7 @@ def any(
     return truth(TH_REDUCE_ANY, input, dim, keepdim, out, axis, keepdims, "any")
 
 
-@public
-@method
+@operation(method=True)
 def all(
     Tensor input not None,
     dim: Shape | None = None,

@@ -42,11 +42,8 @@ cdef struct Dims:
     long entries[MAX_DIMS]
 
 
-cdef object dim_or_axis(dim, axis, str op)
-cdef bint read_keepdim(keepdim, keepdims, str op) except -1
 cdef int read_dims(Dims *dims, dim, axis, keepdim, keepdims, str op) except -1
 cdef const flag *mark_dims(flag *marks, const Dims *dims, int rank, str op) except? NULL
-cdef int check_output(out, th_dtype dtype, str op) except -1
 cdef th_dtype total_type(Tensor input, dtype, out, str op) except *
 cdef bint needs_rounding(th_dtype own, th_dtype dtype) noexcept
 cdef Tensor reduce(

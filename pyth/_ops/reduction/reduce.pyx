@@ -3,34 +3,19 @@
 from libc.string cimport memset
 
 from pyth._core cimport engine as th
-from pyth._ops.copy.copy cimport converted
+from pyth._core.arguments cimport as_flag, dim_or_axis, read_keepdim, require_floating
 from pyth._core.dtypes cimport as_dtype, default_dtype, dtype_object
 from pyth._core.elements cimport plain_number
-from pyth._core.operands cimport Released, write_out, destination_on, acquire_gil, release_gil, ANY_DEVICE
-from pyth._ops.pointwise.apply cimport Op, apply
-from pyth._core.tensor_options cimport as_flag, as_output, refuse_output_type, require_floating
+from pyth._core.operands cimport (
+    ANY_DEVICE, Released, acquire_gil, check_output, converted, destination_on, output_type,
+    release_gil, write_out
+)
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long, wrap_dim
 from pyth._core.tensor cimport device_of, read
 
-from pyth._core.namespace import public
-from pyth._core.tensor import method
-
-
-cdef Op SUB = Op("sub", refuses_bool=True)
-
-
-cdef object dim_or_axis(dim, axis, str op):
-    """`axis` is NumPy's name for `dim`, which PyTorch takes too."""
-    if axis is not None and dim is not None:
-        raise TypeError(f"{op}: got both dim={dim!r:.80} and axis={axis!r:.80}")
-    return dim if axis is None else axis
-
-
-cdef bint read_keepdim(keepdim, keepdims, str op) except -1:
-    if keepdim is False and keepdims is False:
-        return False
-    return as_flag(keepdim, op, "keepdim") | as_flag(keepdims, op, "keepdims")
+import pyth
+from pyth._core.declare import operation
 
 
 cdef int read_dims(Dims *dims, dim, axis, keepdim, keepdims, str op) except -1:
@@ -62,16 +47,6 @@ cdef const flag *mark_dims(flag *marks, const Dims *dims, int rank, str op) exce
             raise ValueError(f"{op}: dimension {dim} is named more than once")
         marks[dim] = True
     return marks
-
-
-cdef th_dtype output_type(out, th_dtype fallback, str op) except *:
-    return fallback if out is None else as_output(out, op).ref.dtype
-
-
-cdef int check_output(out, th_dtype dtype, str op) except -1:
-    if output_type(out, dtype, op) != dtype:
-        refuse_output_type(out, dtype, op)
-    return 0
 
 
 cdef th_dtype total_type(Tensor input, dtype, out, str op) except *:
@@ -123,8 +98,7 @@ cdef Tensor total(th_reduction kind, Tensor input, const Dims *dims, dtype, out,
     return reduce(kind, 0, input, dims, type_num, out, op)
 
 
-@public
-@method
+@operation(method=True)
 def sum(
     Tensor input not None,
     dim: Shape | None = None,
@@ -141,8 +115,7 @@ def sum(
     return total(TH_REDUCE_SUM, input, &dims, dtype, out, "sum")
 
 
-@public
-@method
+@operation(method=True)
 def prod(
     Tensor input not None,
     dim: Shape | None = None,
@@ -159,8 +132,7 @@ def prod(
     return total(TH_REDUCE_PRODUCT, input, &dims, dtype, out, "prod")
 
 
-@public
-@method
+@operation(method=True)
 def mean(
     Tensor input not None,
     dim: Shape | None = None,
@@ -194,8 +166,7 @@ cdef Tensor spread(
     return reduce(kind, lost, input, &dims, widest_float(input.ref.dtype, out, op), out, op)
 
 
-@public
-@method
+@operation(method=True)
 def var(
     Tensor input not None,
     dim: Shape | None = None,
@@ -216,8 +187,7 @@ def var(
     )
 
 
-@public
-@method
+@operation(method=True)
 def std(
     Tensor input not None,
     dim: Shape | None = None,
@@ -235,8 +205,7 @@ def std(
     )
 
 
-@public
-@method
+@operation(method=True)
 def norm(
     Tensor input not None,
     p: Number | str | None = "fro",
@@ -254,10 +223,8 @@ def norm(
     cdef th_dtype own = input.ref.dtype, type_num = own if dtype is None else as_dtype(dtype, "norm")
     if isinstance(p, str):
         if p == "nuc":
-            from pyth.linalg import norm as matrix_norm
-
             dim = (-2, -1) if dim is None else dim
-            return matrix_norm(input, p, dim, keepdim, dtype=dtype, out=out)
+            return pyth.linalg.norm(input, p, dim, keepdim, dtype=dtype, out=out)
         if p != "fro":
             raise ValueError(f"norm: p must be a number, 'fro' or 'nuc', got {p!r:.80}")
         p = None
@@ -270,20 +237,18 @@ def norm(
     return reduce(TH_REDUCE_NORM, power, input, &dims, type_num, out, "norm")
 
 
-@public
-@method
+@operation(method=True)
 def dist(Tensor input not None, Tensor other not None, p: Number = 2) -> Tensor:
     """Return the `p`-norm of `input - other`."""
     cdef Dims dims
     cdef double power = plain_number(p, "dist")
     read_dims(&dims, None, None, False, False, "dist")
     require_floating(th.th_promote(input.ref.dtype, other.ref.dtype), "dist")
-    difference = apply(SUB, "dist", None, False, input, other)
+    difference = <Tensor>(input - other)
     return reduce(TH_REDUCE_NORM, power, difference, &dims, difference.ref.dtype, None, "dist")
 
 
-@public
-@method
+@operation(method=True)
 def logsumexp(
     Tensor input not None,
     dim: Shape | None = None,

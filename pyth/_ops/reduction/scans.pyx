@@ -1,18 +1,20 @@
 """Operations along one dimension that keep the shape: running totals and the softmax."""
 
 from pyth._core cimport engine as th
+from pyth._core.arguments cimport dim_or_axis, require_floating
 from pyth._core.dtypes cimport as_dtype, dtype_object
 from pyth._core.engine cimport th_dtype, th_view
-from pyth._core.operands cimport Released, write_out, destination_on, acquire_gil, release_gil, HOST_ONLY, release_gil, ANY_DEVICE
-from pyth._ops.reduction.reduce cimport check_output, dim_or_axis, needs_rounding, total_type
-from pyth._core.tensor_options cimport require_floating
+from pyth._core.operands cimport (
+    ANY_DEVICE, HOST_ONLY, Released, acquire_gil, check_output, destination_on, release_gil,
+    write_out
+)
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long, wrap_dim
 from pyth._core.tensor cimport Tensor, allocate, device_of, read, wrap
 from pyth._core.writing cimport copy_view
+from pyth._ops.reduction.reduce cimport needs_rounding, total_type
 
-from pyth._core.namespace import public
-from pyth._core.tensor import method
+from pyth._core.declare import inplace, operation
 
 
 cdef extern from "ops/reduce/scan.h" nogil:
@@ -102,8 +104,7 @@ cdef Tensor normalise(Sweep kind, Tensor input, dim, axis, dtype, out, str op):
     return sweep(kind, input, dim, axis, type_num, out, op)
 
 
-@public
-@method
+@operation(method=True)
 def cumsum(
     Tensor input not None,
     dim: int | None = None,
@@ -116,7 +117,7 @@ def cumsum(
     return scan(SUMS, input, dim, axis, dtype, out, "cumsum")
 
 
-@method
+@inplace(cumsum)
 def cumsum_(
     Tensor self not None,
     dim: int | None = None,
@@ -128,8 +129,7 @@ def cumsum_(
     return scan(SUMS, self, dim, axis, dtype, self, "cumsum_")
 
 
-@public
-@method
+@operation(method=True)
 def cumprod(
     Tensor input not None,
     dim: int | None = None,
@@ -142,7 +142,7 @@ def cumprod(
     return scan(PRODUCTS, input, dim, axis, dtype, out, "cumprod")
 
 
-@method
+@inplace(cumprod)
 def cumprod_(
     Tensor self not None,
     dim: int | None = None,
@@ -154,8 +154,7 @@ def cumprod_(
     return scan(PRODUCTS, self, dim, axis, dtype, self, "cumprod_")
 
 
-@public
-@method
+@operation(method=True)
 def softmax(
     Tensor input not None,
     dim: int | None = None,
@@ -168,8 +167,7 @@ def softmax(
     return normalise(SOFTMAX, input, dim, axis, dtype, out, "softmax")
 
 
-@public
-@method
+@operation(method=True)
 def log_softmax(
     Tensor input not None,
     dim: int | None = None,

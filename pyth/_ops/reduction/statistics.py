@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import pyth
-from pyth._core.arguments import as_int, normalize_dim, dim_or_axis, read_keepdim, require_tensor
-from pyth._ops.pointwise.composites import require_floats, widened
-from pyth._core.numerics import exponents, largest_magnitude, ldexp
-from pyth._core.namespace import public
+from pyth._core.arguments import (
+    as_int,
+    dim_or_axis,
+    normalize_dim,
+    read_keepdim,
+    require_float_tensor,
+    require_tensor,
+)
+from pyth._core.declare import operation
+from pyth._core.numerics import exponents, largest_magnitude, ldexp, widened
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,13 +20,8 @@ if TYPE_CHECKING:
 
     from pyth import Number, Shape, Tensor, return_types
 
-    method = public
-else:
-    from pyth._core.tensor import method
 
-
-@method
-@public
+@operation(method=True, composite=True)
 def count_nonzero(
     input: Tensor,
     dim: int | Sequence[int] | None = None,
@@ -33,8 +34,7 @@ def count_nonzero(
     )
 
 
-@method
-@public
+@operation(method=True, composite=True)
 def aminmax(
     input: Tensor,
     *,
@@ -49,7 +49,7 @@ def aminmax(
     return pyth.return_types.aminmax((input.amin(dim, keepdim), input.amax(dim, keepdim)))
 
 
-@public
+@operation(composite=True)
 def var_mean(
     input: Tensor,
     dim: Shape | None = None,
@@ -66,7 +66,7 @@ def var_mean(
     return variance, input.mean(None if isinstance(dim, bool) else dim, keepdim)
 
 
-@public
+@operation(composite=True)
 def std_mean(
     input: Tensor,
     dim: Shape | None = None,
@@ -90,8 +90,7 @@ def _between(below: Tensor, above: Tensor, weights: Tensor) -> Tensor:
     return ((below + above) / 2).where(infinite, start.lerp(end, weights.to(below.dtype)))
 
 
-@method
-@public
+@operation(method=True, composite=True)
 def quantile(
     input: Tensor,
     q: float | Tensor,
@@ -108,7 +107,7 @@ def quantile(
     "lower", "higher", "midpoint" or "nearest".
     """
     op, ways = "quantile", ("linear", "lower", "higher", "midpoint", "nearest")
-    size = tuple(require_floats(input, op, "input").shape)
+    size = tuple(require_float_tensor(input, op, "input").shape)
     dim, keepdim = dim_or_axis(dim, axis, op), read_keepdim(keepdim, keepdims, op)
     if interpolation not in ways:
         raise ValueError(f"{op}: interpolation must be one of {ways}, got {interpolation!r:.80}")
@@ -188,8 +187,7 @@ def _covariances(
     return weighted @ rows.t() / freedom.clamp(min=0)
 
 
-@method
-@public
+@operation(method=True, composite=True)
 def cov(
     input: Tensor,
     *,
@@ -211,8 +209,7 @@ def cov(
     return ldexp(found, excess + excess.t()).squeeze().to(dtype)
 
 
-@method
-@public
+@operation(method=True, composite=True)
 def corrcoef(input: Tensor) -> Tensor:
     """Return Pearson's correlations of variables, one in each row."""
     rows, dtype = _variables(input, None, "corrcoef")

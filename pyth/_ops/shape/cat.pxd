@@ -7,4 +7,3 @@ cdef extern from "ops/copy/cat.h" nogil:
 
 
 cdef object suggested_format(const th_view *view)
-cdef tuple require_tensors(tensors, str op)

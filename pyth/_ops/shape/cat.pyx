@@ -4,14 +4,15 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.limits cimport LONG_MAX
 
 from pyth._core cimport engine as th
-from pyth._core.tensor_options cimport as_output, fit_output, refuse_output_type
+from pyth._core.arguments cimport require_tensors
+from pyth._core.operands cimport as_output, fit_output, refuse_output_type
 from pyth._core.runtime cimport check, run
 from pyth._core.shapes cimport apply_format, as_long, sizes_of, wrap_dim
 from pyth._core.tensor cimport Tensor, allocate_on, check_on, device_of, read
 from pyth._core.writing cimport copy_view
 
 from pyth._core import options
-from pyth._core.namespace import public
+from pyth._core.declare import alias, operation
 
 cdef object CONTIGUOUS = options.contiguous_format
 cdef object CHANNELS_LAST = options.channels_last
@@ -32,19 +33,6 @@ cdef object suggested_format(const th_view *view):
     if is_point or view.dim[0].stride // inner.size < inner.stride:
         return CONTIGUOUS
     return CHANNELS_LAST if view.rank == 4 else CHANNELS_LAST_3D
-
-
-cdef tuple require_tensors(tensors, str op):
-    if not isinstance(tensors, (list, tuple)):
-        raise TypeError(f"{op}: expected a list or tuple of tensors, got {type(tensors).__name__}")
-    cdef tuple inputs = tuple(tensors)
-    if not inputs:
-        raise ValueError(f"{op}: expected at least one tensor")
-    cdef Py_ssize_t i
-    for i in range(len(inputs)):
-        if not isinstance(inputs[i], Tensor):
-            raise TypeError(f"{op}: input {i} must be a tensor, got {type(inputs[i]).__name__}")
-    return inputs
 
 
 cdef inline bint differs(const th_view *a, const th_view *b, int free_dim) noexcept:
@@ -191,7 +179,7 @@ cdef Tensor joined(tensors, dim, axis, out, bint stacking, str op):
     return out
 
 
-@public
+@operation(tensor_lists="tensors")
 def cat(
     tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None, out: Tensor | None = None
 ) -> Tensor:
@@ -203,7 +191,7 @@ def cat(
     return joined(tensors, dim, axis, out, False, "cat")
 
 
-@public
+@operation(tensor_lists="tensors")
 def concat(
     tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None, out: Tensor | None = None
 ) -> Tensor:
@@ -211,9 +199,12 @@ def concat(
     return joined(tensors, dim, axis, out, False, "concat")
 
 
-@public
+@operation(tensor_lists="tensors")
 def stack(
     tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None, out: Tensor | None = None
 ) -> Tensor:
     """Return tensors of one shape as the slices of a new dimension `dim`; otherwise as `cat`."""
     return joined(tensors, dim, axis, out, True, "stack")
+
+
+alias("concatenate", cat)

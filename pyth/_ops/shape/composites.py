@@ -1,87 +1,45 @@
-"""New tensors like another, and the same elements in another arrangement."""
+"""The same elements in another arrangement, by a few calls of other operations."""
 
 from __future__ import annotations
 
 import pyth
 from pyth._core.arguments import (
     as_int,
+    dim_or_axis,
     normalize_dim,
     normalize_dims,
-    dim_or_axis,
     require_tensor,
     require_tensors,
 )
-from pyth._core.namespace import NAMES, public
+from pyth._core.declare import method, operation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from pyth import Number, Shape, Tensor
-
-    method = public
-else:
-    from pyth._core.tensor import method
+    from pyth import Shape, Tensor
 
 
-def _alike(op: str, model: Tensor, options: dict[str, Any], *more: str) -> dict[str, Any]:
-    require_tensor(model, op, "self").dim()  # which refuses one that was never constructed
-    inherited = (name for name in ("dtype", "device", *more) if options.get(name) is None)
-    return {**options, **{name: getattr(model, name) for name in inherited}}
-
-
-@method
-def new_empty(self: Tensor, *size: Shape, **options: Any) -> Tensor:
-    """`empty`, by default with this tensor's type, device and layout."""
-    return pyth.empty(*size, **_alike("new_empty", self, options, "layout"))
-
-
-@method
-def new_zeros(self: Tensor, *size: Shape, **options: Any) -> Tensor:
-    """`zeros`, by default with this tensor's type, device and layout."""
-    return pyth.zeros(*size, **_alike("new_zeros", self, options, "layout"))
-
-
-@method
-def new_ones(self: Tensor, *size: Shape, **options: Any) -> Tensor:
-    """`ones`, by default with this tensor's type and device."""
-    return pyth.ones(*size, **_alike("new_ones", self, options))
-
-
-@method
-def new_full(self: Tensor, size: Sequence[int], fill_value: Number, **options: Any) -> Tensor:
-    """`full`, by default with this tensor's type and device."""
-    return pyth.full(size, fill_value, **_alike("new_full", self, options))
-
-
-@method
-def new_tensor(self: Tensor, data: Any, **options: Any) -> Tensor:
-    """`tensor`, by default with this tensor's type and device."""
-    return pyth.tensor(data, **_alike("new_tensor", self, options))
-
-
-@method
+@method(composite=True)
 def ndimension(self: Tensor) -> int:
     """The same as `dim`."""
     return require_tensor(self, "ndimension", "self").dim()
 
 
-@method
+@method(composite=True)
 def nelement(self: Tensor) -> int:
     """The same as `numel`."""
     return require_tensor(self, "nelement", "self").numel()
 
 
-@method
-@public
+@operation(method=True, composite=True)
 def ravel(input: Tensor) -> Tensor:
     """Return the elements as a contiguous vector, which is a view where it can be."""
     return require_tensor(input, "ravel", "input").contiguous().view(-1)
 
 
-@method
-@public
+@operation(method=True, composite=True)
 def unflatten(
     input: Tensor,
     dim: int | None = None,
@@ -103,15 +61,13 @@ def unflatten(
     return input.view(*shape[:dim], *parts, *shape[dim + 1 :])
 
 
-@method
-@public
+@operation(method=True, composite=True)
 def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
     """`transpose`, under NumPy's name."""
     return pyth.transpose(input, axis0, axis1)
 
 
-@method
-@public
+@operation(method=True, composite=True)
 def movedim(input: Tensor, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
     """Return a view with the dimensions `source` at `destination`, and the rest in their order."""
     rank = require_tensor(input, "movedim", "input").ndim
@@ -122,15 +78,13 @@ def movedim(input: Tensor, source: int | Sequence[int], destination: int | Seque
     return input.permute([moved[d] if d in moved else next(rest) for d in range(rank)])
 
 
-@method
-@public
+@operation(method=True, composite=True)
 def broadcast_to(input: Tensor, size: Sequence[int]) -> Tensor:
     """`expand`, under NumPy's name."""
     return require_tensor(input, "broadcast_to", "input").expand(size)
 
 
-@method
-@public
+@operation(method=True, composite=True)
 def tile(input: Tensor, *counts: Shape, dims: Sequence[int] | None = None) -> Tensor:
     """`repeat`, where counts that are missing at the front are 1."""
     rank = require_tensor(input, "tile", "input").ndim
@@ -140,66 +94,7 @@ def tile(input: Tensor, *counts: Shape, dims: Sequence[int] | None = None) -> Te
     return input.repeat([1] * (rank - len(given)) + given)
 
 
-@method
-@public
-def repeat_interleave(
-    input: Tensor,
-    repeats: Tensor | int | None = None,
-    dim: int | None = None,
-    *,
-    output_size: int | None = None,
-    axis: int | None = None,
-) -> Tensor:
-    """Return each slice along `dim` `repeats` times in a row. Without `dim`, it flattens first.
-
-    `repeats` is one count, or a vector that has one for each slice. Such a vector alone repeats its
-    own indices. `output_size` is checked against the result's length.
-    """
-    op = "repeat_interleave"
-    require_tensor(input, op, "input")
-    dim = dim_or_axis(dim, axis, op)
-    if repeats is None and dim is None:
-        if input.ndim != 1:
-            raise ValueError(f"{op}: repeats alone must be a vector, got size {tuple(input.shape)}")
-        return _repeated_indices(input, output_size).to(input.dtype)
-    if dim is None:
-        input, dim = input.flatten(), 0
-    length = input.size(dim)
-    dim = normalize_dim(dim, input.ndim, op)
-    if not isinstance(repeats, pyth.Tensor) or (repeats.ndim < 2 and repeats.numel() == 1):
-        count = as_int(repeats, op, "repeats")
-        if count < 0:
-            raise ValueError(f"{op}: repeats must not be negative, got {count}")
-        _check_output_size(output_size, count * length)
-        tiles = [count if d == dim + 1 else 1 for d in range(input.ndim + 1)]
-        return input.unsqueeze(dim + 1).repeat(tiles).flatten(dim, dim + 1)
-    if repeats.shape != (length,):
-        raise ValueError(f"{op}: repeats has size {tuple(repeats.shape)}, for {length} slices")
-    return input.index_select(dim, _repeated_indices(repeats, output_size))
-
-
-def _check_output_size(output_size: int | None, length: int) -> None:
-    op = "repeat_interleave"
-    if output_size is not None and as_int(output_size, op, "output_size") != length:
-        raise ValueError(f"{op}: output_size is {output_size}, but the repeats add up to {length}")
-
-
-def _repeated_indices(repeats: Tensor, output_size: int | None) -> Tensor:
-    op = "repeat_interleave"
-    if repeats.dtype not in (pyth.int32, pyth.int64):
-        raise TypeError(f"{op}: repeats must be int32 or int64, got {repeats.dtype}")
-    if (repeats < 0).any():
-        raise ValueError(f"{op}: repeats must not be negative, got {repeats.min().item()}")
-    ends, length = repeats.cumsum(0), int(repeats.sum())
-    if (ends < 0).any():
-        raise OverflowError(f"{op}: the repeats add up to more than int64 holds")
-    _check_output_size(output_size, length)
-    # A position takes the slice that is numbered by how many runs have ended by then.
-    steps = ends.new_zeros(length + 1).index_add_(0, ends, pyth.ones_like(ends))
-    return steps[:-1].cumsum_(0)
-
-
-@public
+@operation(composite=True)
 def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str = "ij") -> tuple[Tensor, ...]:
     """Return a view of each vector, spread over the grid of them all.
 
@@ -222,33 +117,21 @@ def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str = "ij") -> tuple
     return tuple(grid.transpose(0, 1) if swaps else grid for grid in grids)
 
 
-@public
+@operation(composite=True)
 def hstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors along dimension 1, or vectors and single numbers end to end."""
     parts = [t if t.ndim else t.view(1) for t in require_tensors(tensors, "hstack")]
     return pyth.cat(parts, min(parts[0].ndim - 1, 1))
 
 
-@public
+@operation(composite=True)
 def vstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors along dimension 0, where a vector is a row."""
     parts = require_tensors(tensors, "vstack")
     return pyth.cat([t if t.ndim > 1 else t.reshape(1, t.numel()) for t in parts])
 
 
-NAMES["concatenate"] = NAMES["cat"]
-
-
-@method
-@public
-def argwhere(input: Tensor) -> Tensor:
-    """The same as `nonzero`."""
-    found: Tensor = pyth.nonzero(input)
-    return found
-
-
-@method
-@public
+@operation(method=True, composite=True)
 def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
     """Return a copy after `k` quarter turns, from the first of `dims` towards the second."""
     plane = normalize_dims(dims, require_tensor(input, "rot90", "input").ndim, "rot90")

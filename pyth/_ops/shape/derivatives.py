@@ -8,18 +8,16 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._ops.pointwise.composites import widened
-from pyth._core.namespace import derivative
-from pyth._autograd.views import through_view, zeros
+from pyth._autograd.formulas import (
+    placed,
+    same,
+    zeros,
+)
+from pyth._autograd.views import through_view
+from pyth._core.declare import derivative
+from pyth._core.numerics import widened
 
 Sizes = tuple[int, ...]
-
-
-def placed(grad: Tensor, shape: Sizes, view: Callable[[Tensor], Tensor]) -> Tensor:
-    """Zeros, with the gradient in the elements of a view that has each at most once."""
-    whole = zeros(shape, grad)
-    view(whole).copy_(grad)
-    return whole
 
 
 def through(method: str) -> Callable[..., Tensor]:
@@ -91,16 +89,11 @@ def of_rolled(grad: Tensor, shifts: Any, dims: Any) -> Tensor:
     return grad.roll([-operator.index(s) for s in (shifts if is_sequence else [shifts])], dims)
 
 
-def of_diag(grad: Tensor, shape: Sizes, diagonal: int) -> Tensor:
-    if len(shape) == 1:
-        return grad.diagonal(diagonal)
-    return placed(grad, shape, lambda whole: whole.diagonal(diagonal))
-
-
 derivative("view", input=of_view)
 derivative("reshape", "flatten", "squeeze", "unsqueeze", input=reshaped)
 derivative("view_as", "reshape_as", input=reshaped, other=None)
-derivative("expand", "expand_as", input=lambda grad: grad, other=None)
+derivative("expand", input=same)
+derivative("expand_as", input=same, other=None)
 derivative("t", input=lambda grad: grad.t())
 derivative("T", input=lambda grad: grad.T)
 derivative("transpose", input=lambda grad, dim0, dim1: grad.transpose(dim0, dim1))
@@ -125,13 +118,10 @@ derivative(
         of_parts(grad, shape, lambda whole: whole.chunk(chunks, dim)), dim
     ),
 )
-derivative("split", input=of_split, tensor=of_split)
+derivative("split", input=of_split)
 derivative("cat", "concat", tensors=of_joined)
 derivative("stack", tensors=lambda grad, dim: grad.unbind(dim))
 derivative("repeat", input=of_repeated)
 derivative("flip", input=lambda grad, args, kwargs: grad.flip(*args, **kwargs))
 derivative("roll", input=of_rolled)
-derivative("tril", input=lambda grad, diagonal: grad.tril(diagonal))
-derivative("triu", input=lambda grad, diagonal: grad.triu(diagonal))
-derivative("diag", input=of_diag)
-derivative("trace", input=lambda grad, shape: placed(grad, shape, Tensor.diagonal))
+derivative("type", input=same)

@@ -3,26 +3,19 @@
 from libc.limits cimport LONG_MAX
 
 from pyth._core cimport engine as th
-from pyth._ops.copy.copy cimport converted
 from pyth._core.engine cimport th_plan, th_view
-from pyth._ops.shape.cat cimport suggested_format, th_plan_roll
+from pyth._core.operands cimport converted
 from pyth._core.runtime cimport check, run
 from pyth._core.shapes cimport (
-    apply_format,
-    as_long,
-    existing_dim,
-    read_sizes,
-    shape_argument,
-    sizes_of,
-    unpack_ints,
-    wrap_dim,
+    apply_format, as_long, existing_dim, read_sizes, shape_argument, sizes_of, unpack_ints,
+    wrap_dim
 )
 from pyth._core.tensor cimport Tensor, allocate_on, read
 from pyth._core.writing cimport copy_view
+from pyth._ops.shape.cat cimport suggested_format, th_plan_roll
 
-from pyth._core.namespace import public
+from pyth._core.declare import method, operation
 from pyth._core.options import contiguous_format
-from pyth._core.tensor import method
 
 
 cdef list as_longs(tuple entries, str op, str name):
@@ -34,8 +27,7 @@ cdef int read_checked(Tensor tensor, th_view *view, str op) except -1:
     return check(th.th_view_check_extent(view), op)
 
 
-@public
-@method
+@operation(method=True)
 def flip(Tensor input not None, *entries: Any, dims: Sequence[int] | None = None) -> Tensor:
     """Return a copy that runs backwards along each of `dims`, given as ints or one sequence."""
     cdef th_view src, dst
@@ -84,8 +76,7 @@ cdef Tensor rolled_flat(Tensor source, long shift):
     return result
 
 
-@public
-@method
+@operation(method=True)
 def roll(
     Tensor input not None, shifts: int | Sequence[int], dims: int | Sequence[int] | None = None
 ) -> Tensor:

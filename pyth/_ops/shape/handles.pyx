@@ -2,16 +2,15 @@
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_dtype, default_dtype, dtype_object
-from pyth._core.shapes cimport as_long
 from pyth._core.tensor cimport Tensor, device_of
 
 from _weakref import getweakrefcount
 
-from pyth._core.namespace import NAMES, public
-from pyth._core.tensor import method
+import pyth
+from pyth._core.declare import method, operation
 
 
-@public
+@operation
 def undefined() -> Tensor:
     """Return a handle to nothing. Unlike an empty tensor, it has no shape, and using it raises."""
     cdef Tensor made = Tensor.__new__(Tensor)
@@ -34,7 +33,7 @@ def release(Tensor self not None) -> None:
     th.th_tensor_release(held)
 
 
-@public
+@operation(composite=True)
 def release_all(tensors: Iterable[Tensor]) -> None:
     """Release every handle. If any item is not a tensor, none is released."""
     if isinstance(tensors, Tensor):
@@ -80,6 +79,7 @@ def options(Tensor self not None) -> dict[str, Any]:
     return {"dtype": dtype_object(self.ref.dtype), "device": self.device, "layout": self.layout}
 
 
+@method(name="type")
 def type_name(Tensor self not None, dtype: Any = None, non_blocking: bool = False) -> Any:
     """Return the name of the typed class, such as "pyth.FloatTensor" or "pyth.cuda.FloatTensor".
 
@@ -93,35 +93,10 @@ def type_name(Tensor self not None, dtype: Any = None, non_blocking: bool = Fals
     if isinstance(dtype, str):
         module, _, name = dtype.rpartition(".")
         if module in ("pyth.cuda", "torch.cuda"):
-            return self.cuda().to(getattr(NAMES.get(name), "dtype", dtype))
+            return self.cuda().to(getattr(vars(pyth).get(name), "dtype", dtype))
         if module in ("", "pyth", "torch"):
-            named = NAMES.get(name)
+            named = vars(pyth).get(name)
     is_typed_class = isinstance(named, type) and issubclass(named, Tensor) and named is not Tensor
     if is_typed_class:
         return self.to("cpu", named.dtype)
     return self.to(dtype_object(as_dtype(dtype, "type")))
-
-
-@method
-def to_string(Tensor self not None, line_size: int = 80) -> str:
-    """Return every value in a table as Torch7 prints it, over a footer of the type and size.
-
-    A matrix wider than `line_size` characters is split into blocks of columns.
-    """
-    from pyth._printing.torch7 import table
-
-    cdef long width = as_long(line_size, "to_string", "line_size")
-    if width < 1:
-        raise ValueError(f"to_string: line_size must be at least 1, got {width}")
-    return table(self, width) if defined(self) else "[pyth.Tensor, undefined]"
-
-
-def print_table(Tensor self not None) -> None:
-    """Print `to_string()`."""
-    print(to_string(self))
-
-
-# Defined under other names, so that they do not hide the built-ins.
-for function, name in ((type_name, "type"), (print_table, "print")):
-    function.__name__ = function.__qualname__ = name
-    method(function)

@@ -1,28 +1,21 @@
 """Methods that report or change what a tensor describes, without touching its elements."""
 
 from pyth._core cimport engine as th
+from pyth._core.arguments cimport dim_or_axis
+from pyth._core.dispatch cimport grad_enabled
 from pyth._core.dtypes cimport dtype_object
 from pyth._core.engine cimport th_view
-from pyth._autograd.graph cimport grad_enabled, has_shape, is_computed
-from pyth._ops.reduction.reduce cimport dim_or_axis
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport (
-    apply_format,
-    as_long,
-    existing_dim,
-    has_format,
-    read_shape,
-    read_strides,
-    shape_argument,
-    sizes_of,
-    strides_of,
+    apply_format, as_long, existing_dim, has_format, read_shape, read_strides, shape_argument,
+    sizes_of, strides_of
 )
 from pyth._core.storage cimport Storage, adopt_storage, new_storage, read_storage
 from pyth._core.tensor cimport Tensor, device_of, is_tracked, read
 
+from pyth._core.declare import method, operation
 from pyth._core.namespace import public
 from pyth._core.options import Size, contiguous_format, preserve_format
-from pyth._core.tensor import method
 
 
 @method
@@ -59,8 +52,7 @@ def dim(Tensor self not None) -> int:
     return view.rank
 
 
-@public
-@method
+@operation(method=True)
 def numel(Tensor input not None) -> int:
     """Return the number of elements."""
     cdef th_view view
@@ -74,8 +66,7 @@ def element_size(Tensor self not None) -> int:
     return th.th_item_size(self.ref.dtype)
 
 
-@public
-@method
+@operation(method=True)
 def is_floating_point(Tensor input not None) -> bool:
     """Return whether the element type is a floating-point one."""
     return th.th_is_floating(input.ref.dtype)
@@ -144,7 +135,7 @@ def is_set_to(Tensor self not None, Tensor tensor not None) -> bool:
 
 
 cdef int check_reshapable(Tensor tensor, str op) except -1:
-    if is_tracked(tensor) and (grad_enabled() or is_computed(tensor)):
+    if is_tracked(tensor) and (grad_enabled() or not tensor.is_leaf):
         raise RuntimeError(f"{op}: this tensor requires gradients; detach() it first")
     return 0
 
@@ -220,7 +211,7 @@ def resize_(
     read_shape(&view, shape_argument(sizes, size, "resize_"), "resize_")
     if memory_format is not None:
         apply_format(&view, memory_format, "resize_")
-    if is_tracked(self) and (memory_format is not None or not has_shape(self, sizes_of(&view))):
+    if is_tracked(self) and (memory_format is not None or self.shape != sizes_of(&view)):
         check_reshapable(self, "resize_")
     read(self, &present)
     if memory_format is None and th.th_view_same_shape(&view, &present):

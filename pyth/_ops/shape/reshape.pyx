@@ -3,31 +3,18 @@
 from cpython.object cimport PyObject
 
 from pyth._core cimport engine as th
-from pyth._core.dtypes cimport as_dtype
-from pyth._core.dtypes cimport dtype as ElementType
-from pyth._core.dtypes cimport dtype_object
+from pyth._core.dtypes cimport as_dtype, dtype as ElementType, dtype_object
 from pyth._core.engine cimport th_view
-from pyth._core.runtime cimport check
-from pyth._core.shapes cimport (
-    as_long,
-    read_sizes,
-    shape_argument,
-    sizes_of,
-    strides_of,
-    wrap_dim,
-)
 from pyth._core.fast_paths cimport (
-    PyObject_Vectorcall,
-    PyVectorcall_NARGS,
-    read_plain_sizes,
-    set_shortcut,
+    PyObject_Vectorcall, PyVectorcall_NARGS, fast_path, read_plain_sizes
 )
+from pyth._core.runtime cimport check
+from pyth._core.shapes cimport as_long, read_sizes, shape_argument, sizes_of, strides_of, wrap_dim
 from pyth._core.storage cimport Storage, adopt_storage
 from pyth._core.tensor cimport Tensor, allocate_on, is_tensor, read, wrap
 from pyth._core.writing cimport copy_paired
 
-from pyth._core.namespace import public
-from pyth._core.tensor import method
+from pyth._core.declare import method, operation
 
 
 cdef Tensor reinterpret(Tensor tensor, th.th_dtype dtype):
@@ -85,7 +72,7 @@ cdef Tensor regroup(Tensor tensor, th_view *shape, bint may_copy, str op):
     return result
 
 
-@method
+@method(fast_path=fast_path(view_fast_path))
 def view(
     Tensor self not None,
     *shape: Shape | dtype,
@@ -114,8 +101,7 @@ def view_as(Tensor self not None, Tensor other not None) -> Tensor:
     return view(self, other.shape)
 
 
-@public
-@method
+@operation(method=True, fast_path=fast_path(reshape_fast_path))
 def reshape(Tensor input not None, *size: Shape, shape: Shape | None = None) -> Tensor:
     """Return the elements in another shape, in which one size may be -1: a view if one exists."""
     cdef th_view wanted
@@ -123,10 +109,11 @@ def reshape(Tensor input not None, *size: Shape, shape: Shape | None = None) -> 
     return regroup(input, &wanted, True, "reshape")
 
 
-cdef object regroup_shortcut(function, PyObject **arguments, size_t flagged, PyObject *keywords):
+cdef inline object regroup_fast_path(
+    function, PyObject **arguments, size_t flagged, PyObject *keywords, bint may_copy
+):
     cdef th_view wanted
     cdef Py_ssize_t count = PyVectorcall_NARGS(flagged)
-    cdef bint may_copy = function is RESHAPE
     if keywords == NULL and count > 1 and is_tensor(arguments[0]):
         if read_plain_sizes(&wanted, arguments + 1, count - 1):
             op = "reshape" if may_copy else "view"
@@ -134,9 +121,12 @@ cdef object regroup_shortcut(function, PyObject **arguments, size_t flagged, PyO
     return PyObject_Vectorcall(function, arguments, flagged, keywords)
 
 
-cdef object RESHAPE = reshape
-set_shortcut(view, regroup_shortcut)
-set_shortcut(reshape, regroup_shortcut)
+cdef object view_fast_path(function, PyObject **arguments, size_t flagged, PyObject *keywords):
+    return regroup_fast_path(function, arguments, flagged, keywords, False)
+
+
+cdef object reshape_fast_path(function, PyObject **arguments, size_t flagged, PyObject *keywords):
+    return regroup_fast_path(function, arguments, flagged, keywords, True)
 
 
 @method
@@ -145,8 +135,7 @@ def reshape_as(Tensor self not None, Tensor other not None) -> Tensor:
     return reshape(self, other.shape)
 
 
-@public
-@method
+@operation(method=True)
 def flatten(Tensor input not None, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     """Join the dimensions from `start_dim` to `end_dim` into one: a view if one exists."""
     cdef th_view wanted

@@ -3,26 +3,18 @@
 from cpython.object cimport PyObject
 
 from pyth._core cimport engine as th
-from pyth._core.engine cimport th_view
+from pyth._core.arguments cimport dim_or_axis
 from pyth._core.basic_indexing cimport select_position
-from pyth._ops.reduction.reduce cimport dim_or_axis
-from pyth._core.runtime cimport check
+from pyth._core.engine cimport th_view
+from pyth._core.fast_paths cimport PyObject_Vectorcall, PyVectorcall_NARGS, fast_path
+from pyth._core.runtime cimport check, install
 from pyth._core.shapes cimport (
-    as_long,
-    existing_dim,
-    read_shape,
-    read_sizes,
-    read_strides,
-    shape_argument,
-    sizes_of,
-    unpack_ints,
-    wrap_dim,
+    as_long, existing_dim, read_shape, read_sizes, read_strides, shape_argument, sizes_of,
+    unpack_ints, wrap_dim
 )
-from pyth._core.fast_paths cimport PyObject_Vectorcall, PyVectorcall_NARGS, set_shortcut
 from pyth._core.tensor cimport Tensor, is_tensor, read, wrap
 
-from pyth._core.namespace import public
-from pyth._core.tensor import method
+from pyth._core.declare import method, operation
 
 
 cdef inline long read_dim(dim, axis, default, str op) except? -1:
@@ -31,8 +23,7 @@ cdef inline long read_dim(dim, axis, default, str op) except? -1:
     return as_long(dim, op, "dim")
 
 
-@public
-@method
+@operation(method=True, detaches=True)
 def detach(Tensor input not None) -> Tensor:
     """Return a view of the same elements that does not require gradients."""
     cdef th_view view
@@ -60,8 +51,7 @@ cdef Tensor narrowed(Tensor input, long dim, start, length):
     return wrap(&view, "narrow")
 
 
-@public
-@method
+@operation(method=True, fast_path=fast_path(narrow_fast_path))
 def narrow(
     Tensor input not None, dim: int | None = None, start: int | None = None,
     length: int | None = None, *, axis: int | None = None,
@@ -70,18 +60,14 @@ def narrow(
     return narrowed(input, read_dim(dim, axis, None, "narrow"), start, length)
 
 
-cdef object narrow_shortcut(function, PyObject **arguments, size_t flagged, PyObject *keywords):
+cdef object narrow_fast_path(function, PyObject **arguments, size_t flagged, PyObject *keywords):
     if keywords != NULL or PyVectorcall_NARGS(flagged) != 4 or not is_tensor(arguments[0]):
         return PyObject_Vectorcall(function, arguments, flagged, keywords)
     cdef long dim = as_long(<object>arguments[1], "narrow", "dim")
     return narrowed(<Tensor>arguments[0], dim, <object>arguments[2], <object>arguments[3])
 
 
-set_shortcut(narrow, narrow_shortcut)
-
-
-@public
-@method
+@operation(method=True)
 def select(
     Tensor input not None, dim: int | None = None, index: int | None = None,
     *, axis: int | None = None,
@@ -95,8 +81,7 @@ def select(
     return wrap(&view, "select")
 
 
-@public
-@method
+@operation(method=True)
 def transpose(Tensor input not None, dim0: int, dim1: int) -> Tensor:
     """Return a view with two dimensions swapped."""
     cdef th_view view
@@ -108,8 +93,7 @@ def transpose(Tensor input not None, dim0: int, dim1: int) -> Tensor:
     return wrap(&view, "transpose")
 
 
-@public
-@method
+@operation(method=True)
 def t(Tensor input not None) -> Tensor:
     """Return the transposed view of a matrix. A vector or a scalar keeps its shape."""
     cdef th_view view
@@ -121,8 +105,7 @@ def t(Tensor input not None) -> Tensor:
     return wrap(&view, "t")
 
 
-@public
-@method
+@operation(method=True)
 def permute(Tensor input not None, *order: Shape, dims: Sequence[int] | None = None) -> Tensor:
     """Return a view whose dimensions are those of `input` in the given order."""
     cdef th_view view, permuted
@@ -189,8 +172,7 @@ def expand_as(Tensor self not None, Tensor other not None) -> Tensor:
     return expand(self, other.shape)
 
 
-@public
-@method
+@operation(method=True)
 def squeeze(
     Tensor input not None, *which: Shape, dim: Shape | None = None, axis: Shape | None = None
 ) -> Tensor:
@@ -224,8 +206,7 @@ def squeeze(
     return wrap(&view, "squeeze")
 
 
-@public
-@method
+@operation(method=True)
 def unsqueeze(Tensor input not None, dim: int | None = None, *, axis: int | None = None) -> Tensor:
     """Return a view with a new dimension of size 1 at `dim`."""
     cdef th_view view
@@ -235,8 +216,7 @@ def unsqueeze(Tensor input not None, dim: int | None = None, *, axis: int | None
     return wrap(&view, "unsqueeze")
 
 
-@public
-@method
+@operation(method=True)
 def as_strided(
     Tensor input not None,
     size: Sequence[int],
@@ -257,8 +237,7 @@ def as_strided(
     return wrap(&view, "as_strided")
 
 
-@public
-@method
+@operation(method=True)
 def diagonal(Tensor input not None, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
     """Return a view of a diagonal of `dim1` and `dim2`, as the new last dimension.
 
@@ -320,6 +299,8 @@ def split(
     return split_along(self, split_size, dim)
 
 
+# PyTorch's function and method name their second argument differently.
+@operation(name="split")
 def split_function(
     Tensor tensor not None, split_size_or_sections: int | Sequence[int], dim: int = 0
 ) -> tuple[Tensor, ...]:
@@ -327,13 +308,7 @@ def split_function(
     return split_along(tensor, split_size_or_sections, dim)
 
 
-# PyTorch's function and method name their second argument differently.
-split_function.__name__ = split_function.__qualname__ = "split"
-public(split_function)
-
-
-@public
-@method
+@operation(method=True)
 def chunk(
     Tensor input not None, chunks: int, dim: int = 0, *, axis: int | None = None
 ) -> tuple[Tensor, ...]:
@@ -345,8 +320,7 @@ def chunk(
     return cut(input, d, even_lengths(size, (size - 1) // count + 1) if size else [0] * count)
 
 
-@public
-@method
+@operation(method=True)
 def unbind(Tensor input not None, dim: int = 0, *, axis: int | None = None) -> tuple[Tensor, ...]:
     """Return a view of every slice along `dim`."""
     cdef long d = read_dim(dim, axis, 0, "unbind")
@@ -355,3 +329,25 @@ def unbind(Tensor input not None, dim: int = 0, *, axis: int | None = None) -> t
     for position in range(size):
         slices[position] = select(input, d, position)
     return tuple(slices)
+
+
+@operation(name="T", module=None)
+def reverse_dimensions(Tensor input not None) -> Tensor:
+    """A view with the dimensions in reverse order."""
+    cdef th_view view
+    cdef int d
+    read(input, &view)
+    for d in range(view.rank // 2):
+        th.th_view_transpose(&view, d, view.rank - 1 - d)
+    return wrap(&view, "T")
+
+
+def mT(Tensor self not None) -> Tensor:
+    """A view with the last two dimensions swapped."""
+    if self.ndim < 2:
+        raise ValueError(f"mT: expected a matrix or a batch, got size {tuple(self.shape)}")
+    return self.transpose(-2, -1)
+
+
+install(Tensor, "T", property(reverse_dimensions))
+install(Tensor, "mT", property(mT))

@@ -3,26 +3,18 @@
 from libc.math cimport NAN
 
 from pyth._core cimport engine as th
+from pyth._core.arguments cimport as_flag, dim_or_axis, read_keepdim
 from pyth._core.engine cimport th_status, th_view
 from pyth._core.operands cimport (
-    Released,
-    write_out,
-    write_out_pair,
-    destination,
-    destination_pair,
-    acquire_gil,
-    release_gil, HOST_ONLY,
-    output_pair,
+    HOST_ONLY, Released, acquire_gil, check_output, destination, destination_pair, output_pair,
+    release_gil, write_out, write_out_pair
 )
-from pyth._ops.reduction.reduce cimport check_output, dim_or_axis, read_keepdim
-from pyth._core.tensor_options cimport as_flag
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_count, as_long, wrap_dim
 from pyth._core.tensor cimport Tensor, allocate, read
 
 from pyth import return_types
-from pyth._core.namespace import public
-from pyth._core.tensor import method
+from pyth._core.declare import operation
 
 
 cdef extern from "ops/sort/sort.h" nogil:
@@ -126,8 +118,7 @@ cdef object order(Kind kind, Tensor input, long dim, long k, bint flag, out, str
     return RESULT_TYPES[op](write_out_pair(result, outputs, op))
 
 
-@public
-@method
+@operation(method=True)
 def sort(
     Tensor input not None,
     dim: int | None = None,
@@ -146,8 +137,7 @@ def sort(
     return order(SORT, input, d, 0, as_flag(descending, "sort", "descending"), out, "sort")
 
 
-@public
-@method
+@operation(method=True)
 def argsort(
     Tensor input not None,
     dim: int | None = None,
@@ -163,8 +153,7 @@ def argsort(
     return order(ARGSORT, input, d, 0, as_flag(descending, "argsort", "descending"), out, "argsort")
 
 
-@public
-@method
+@operation(method=True)
 def topk(
     Tensor input not None,
     k: int,
@@ -184,8 +173,7 @@ def topk(
     return order(TOPK, input, d, count, as_flag(largest, "topk", "largest"), out, "topk")
 
 
-@public
-@method
+@operation(method=True)
 def kthvalue(
     Tensor input not None,
     k: int,
@@ -219,8 +207,7 @@ cdef Tensor median_of_all(Tensor input):
     return result
 
 
-@public
-@method
+@operation(method=True)
 def median(
     Tensor input not None,
     dim: int | None = None,
@@ -242,8 +229,7 @@ def median(
     return median_of_all(input)
 
 
-@public
-@method
+@operation(method=True)
 def mode(
     Tensor input not None,
     dim: int | None = None,

@@ -3,17 +3,17 @@
 from libc.stdint cimport int64_t
 
 from pyth._core cimport engine as th
+from pyth._core.arguments cimport as_flag, require_floating
 from pyth._core.elements cimport store_element
 from pyth._core.engine cimport th_dtype, th_status, th_storage, th_view
-from pyth._core.operands cimport Released, write_out, destination, acquire_gil, release_gil, HOST_ONLY
-from pyth._ops.reduction.reduce cimport check_output
-from pyth._core.tensor_options cimport as_flag, require_floating
+from pyth._core.operands cimport (
+    HOST_ONLY, Released, acquire_gil, check_output, destination, release_gil, write_out
+)
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_count, as_long, existing_dim, sizes_of
 from pyth._core.tensor cimport Tensor, allocate, read, wrap
 
-from pyth._core.namespace import public
-from pyth._core.tensor import method
+from pyth._core.declare import operation
 
 
 cdef extern from "ops/sort/sort.h" nogil:
@@ -59,8 +59,7 @@ cdef Tensor packed_slices(Tensor input, int dim):
     return wrap(&view, "unique").contiguous()
 
 
-@public
-@method
+@operation(method=True)
 def unique(
     Tensor input not None,
     sorted: bool = True,
@@ -120,8 +119,7 @@ def unique(
     return (values, inverse) if inverted else (values, counts) if counted else values
 
 
-@public
-@method
+@operation(method=True)
 def histc(
     Tensor input not None,
     bins: int = 100,
@@ -167,8 +165,7 @@ cdef int read_weighted(Tensor input, Tensor weights, th_view *src, th_view *adde
     return 0
 
 
-@public
-@method
+@operation(method=True)
 def bincount(Tensor input not None, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
     """Count how often each integer from 0 up occurs, in at least `minlength` bins.
 

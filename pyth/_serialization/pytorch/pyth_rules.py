@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 import pyth
-from pyth._interop.pickling import check_format
 from pyth._core.storage import checked_window
-from pyth._serialization.pytorch import sparse_quantized as composites
+from pyth._interop.pickling import check_format
 from pyth._serialization.objects import Record, Table
+from pyth._serialization.pytorch import sparse_quantized as composites
 from pyth._serialization.pytorch.python_rules import rule
 from pyth._serialization.pytorch.rebuilding import CheckpointUnpickler, with_gradients
+from pyth._serialization.pytorch.torch_tensors import whole
 from pyth._serialization.source import Source
-from pyth._serialization.pytorch.torch_tensors import as_int
 
 
 def _dtype(name: Any) -> pyth.dtype:

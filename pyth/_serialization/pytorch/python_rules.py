@@ -9,7 +9,7 @@ from typing import Any
 from pyth._serialization import numpy_arrays
 from pyth._serialization.numpy_arrays import is_numpy
 from pyth._serialization.objects import Record
-from pyth._serialization.pytorch.torch_tensors import as_int
+from pyth._serialization.pytorch.torch_tensors import whole
 from pyth._serialization.pytorch.unpickling import Unpickler, global_name, is_word
 
 _RULES: dict[str, Callable[..., Any]] = {}

@@ -11,7 +11,6 @@ from typing import IO, Any, cast
 import pyth
 from pyth._serialization.objects import FormatError, Record
 from pyth._serialization.pytorch.pyth_rules import PythUnpickler
-from pyth._serialization.source import DAMAGE, Source, blaming, swap_bytes
 from pyth._serialization.pytorch.torch_tensors import (
     Element,
     as_loaded,
@@ -19,9 +18,10 @@ from pyth._serialization.pytorch.torch_tensors import (
     make_tensor,
     part_of,
     unwrapped,
-    as_int,
+    whole,
 )
 from pyth._serialization.pytorch.unpickling import Budget, Unpickler, as_text, global_name, is_word
+from pyth._serialization.source import DAMAGE, Source, blaming, swap_bytes
 from pyth._serialization.zip_reader import Archive
 
 _MAGIC = 0x1950A86A20F9469CFC6C

@@ -10,13 +10,19 @@ from typing import Any
 
 import pyth
 from pyth._core.dtypes import QUANTIZED
+from pyth._serialization.objects import Record
 from pyth._serialization.pytorch import sparse_quantized as composites
 from pyth._serialization.pytorch import torch_tensors
-from pyth._serialization.objects import Record
 from pyth._serialization.pytorch.python_rules import PythonUnpickler, rule
+from pyth._serialization.pytorch.torch_tensors import ELEMENTS, Element, whole
+from pyth._serialization.pytorch.unpickling import (
+    Budget,
+    as_text,
+    global_name,
+    is_free_name,
+    is_word,
+)
 from pyth._serialization.source import swap_bytes
-from pyth._serialization.pytorch.torch_tensors import ELEMENTS, Element, as_int
-from pyth._serialization.pytorch.unpickling import Budget, as_text, global_name, is_free_name, is_word
 
 _VARIABLES = ("torch.nn.parameter.Parameter", "torch.autograd.variable.Variable")
 _OLD_TENSOR = re.compile(r"torch\.(cuda\.)?\w+Tensor")

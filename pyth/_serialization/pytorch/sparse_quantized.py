@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import pyth
-from pyth._serialization.pytorch.torch_tensors import as_int
+from pyth._serialization.pytorch.torch_tensors import whole
 from pyth._serialization.pytorch.unpickling import Budget
 
 

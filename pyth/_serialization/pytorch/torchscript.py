@@ -6,11 +6,11 @@ import json
 from typing import Any
 
 import pyth
+from pyth._serialization.objects import Record
 from pyth._serialization.pytorch import sparse_quantized as composites
 from pyth._serialization.pytorch.reader import Pickles
-from pyth._serialization.objects import Record
 from pyth._serialization.pytorch.rebuilding import with_gradients
-from pyth._serialization.pytorch.torch_tensors import ELEMENTS, make_tensor, as_int
+from pyth._serialization.pytorch.torch_tensors import ELEMENTS, make_tensor, whole
 from pyth._serialization.zip_reader import Archive
 
 _TYPES = {

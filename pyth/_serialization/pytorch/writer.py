@@ -21,7 +21,6 @@ from pickle import (
 from typing import Any
 
 import pyth
-from pyth._core.namespace import NAMES
 from pyth._serialization.numpy_arrays import is_numpy, memory_owner
 from pyth._serialization.objects import Record
 from pyth._serialization.pytorch.pickling import Name, Pickler, Steps, integer, named, text
@@ -40,7 +39,7 @@ from pyth._serialization.zip_writer import Member, zip_parts
 _FOLDER = "archive/"
 _OWN_FORMAT = 1  # of the `pyth._rebuild_*` calls
 _WITH_STATE = "torch._tensor._rebuild_from_type_v2"
-_PUBLIC_CLASSES = {cls for cls in NAMES.values() if isinstance(cls, type)}
+_PUBLIC_CLASSES = {cls for cls in vars(pyth).values() if isinstance(cls, type)}
 
 
 @dataclass(slots=True)

@@ -9,8 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 import pyth
-from pyth._serialization.pytorch.sparse_quantized import is_composite
 from pyth._serialization.objects import FormatError, Record
+from pyth._serialization.pytorch.sparse_quantized import is_composite
 from pyth._serialization.walking import children, is_container
 
 _STATE = ("weight", "bias", "running_mean", "running_var")

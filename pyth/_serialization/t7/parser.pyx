@@ -8,8 +8,8 @@ from pyth._core.dtypes cimport dtype, dtype_object
 from pyth._core.engine cimport th_dtype, th_view
 from pyth._core.shapes cimport sizes_of, strides_of
 from pyth._core.storage cimport Storage
-from pyth._serialization.t7.fields cimport Fields
 from pyth._core.tensor cimport Tensor, wrap
+from pyth._serialization.t7.fields cimport Fields
 
 from pyth._core.dtypes import ALL_DTYPES
 from pyth._serialization.objects import FormatError, Record, Table
@@ -261,31 +261,31 @@ cdef class Objects:
             frame.result = self.seen[index] = body
         return self.close()
 
-    cdef Storage read_storage(self, th_dtype dtype, index):
-        self.seen[index] = made = self.fields.read_run(dtype, self.fields.read_long())
+    cdef Storage read_storage(self, th_dtype type_num, index):
+        self.seen[index] = made = self.fields.read_run(type_num, self.fields.read_long())
         return made
 
-    cdef Storage read_storage_of_tensor(self, th_dtype dtype):
+    cdef Storage read_storage_of_tensor(self, th_dtype type_num):
         cdef long version, start = self.fields.position(), kind = self.fields.read_int()
         if kind == NIL:
             return None
         if kind == INSTANCE:
             index = self.fields.read_int()
             known = self.seen.get(index)
-            if known is None and STORAGES.get(self.read_class(&version)) is dtype_object(dtype):
-                return self.read_storage(dtype, index)
-            if isinstance(known, Storage) and (<Storage>known).type_num == dtype:
+            if known is None and STORAGES.get(self.read_class(&version)) is dtype_object(type_num):
+                return self.read_storage(type_num, index)
+            if isinstance(known, Storage) and (<Storage>known).type_num == type_num:
                 return known
-        raise FormatError(f"expected a storage of {dtype_object(dtype)._name} at byte {start}")
+        raise FormatError(f"expected a storage of {dtype_object(type_num)._name} at byte {start}")
 
-    cdef Tensor read_tensor(self, th_dtype dtype, long start):
+    cdef Tensor read_tensor(self, th_dtype type_num, long start):
         cdef Fields fields = self.fields
         cdef th_view *view = &self.view
         cdef long d, rank = fields.read_int()
         if not 0 <= rank <= th.TH_MAX_RANK:
             raise FormatError(f"the tensor at byte {start} claims {rank} dimensions")
         fields.met_long = True
-        th.th_view_of_storage(view, dtype, NULL)
+        th.th_view_of_storage(view, type_num, NULL)
         if rank:
             view.rank = rank
             for d in range(rank):
@@ -295,7 +295,7 @@ cdef class Objects:
                 view.dim[d].stride = fields.whole(fields.long_size)
             fields.end_line()
         cdef long offset = fields.read_long() - 1
-        cdef Storage storage = self.read_storage_of_tensor(dtype)
+        cdef Storage storage = self.read_storage_of_tensor(type_num)
         view.storage = NULL if storage is None else storage.storage
         view.offset = offset if rank else 0
 

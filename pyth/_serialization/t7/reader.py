@@ -9,11 +9,11 @@ from functools import partial
 from typing import Any
 
 import pyth
-from pyth._serialization.t7.fields import Fields
-from pyth._serialization.t7.parser import Objects
 from pyth._serialization.contents import Contents
 from pyth._serialization.objects import FormatError
 from pyth._serialization.source import Source, Truncated, as_tensor
+from pyth._serialization.t7.fields import Fields
+from pyth._serialization.t7.parser import Objects
 
 Reader = Callable[["Body", int], Any]
 

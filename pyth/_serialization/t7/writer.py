@@ -11,11 +11,11 @@ from numbers import Real
 from typing import Any
 
 import pyth
-from pyth._serialization.t7.parser import BUILT_IN_CLASSES, DEEPEST
 from pyth._serialization.named_arrays import sharing
 from pyth._serialization.numpy_arrays import is_masked, is_numpy
 from pyth._serialization.objects import Record
 from pyth._serialization.source import as_tensor
+from pyth._serialization.t7.parser import BUILT_IN_CLASSES, DEEPEST
 from pyth._serialization.walking import (
     USE_PT,
     as_array,

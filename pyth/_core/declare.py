@@ -1,0 +1,95 @@
+"""How an operation declares itself. It is published and dispatched from that moment."""
+
+from __future__ import annotations
+
+import pyth
+from pyth._core.dispatch import Operation, renamed
+from pyth._core.namespace import export
+from pyth._core.runtime import install
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar, overload
+
+    Function = TypeVar("Function", bound=Callable[..., Any])
+
+    @overload
+    def operation(function: Function, /, **declared: Any) -> Function: ...
+    @overload
+    def operation(**declared: Any) -> Callable[[Function], Function]: ...
+
+
+OPERATIONS: list[Any] = []
+DERIVATIVES: dict[str, dict[str, Callable[..., Any] | None]] = {}
+HALF_PRECISION_DERIVATIVES: set[str] = set()
+
+
+def operation(function: Any = None, /, **declared: Any) -> Any:
+    """Declare `pyth.<name>`.
+
+    method: it is `Tensor.<name>` too.
+    module: the public module that has it in place of "pyth", or None if none does.
+    name: its name, if that is not the function's.
+    mutates: the parameter, or several, whose elements it writes. `out` need not be listed.
+    tensor_lists: the parameter, or several, that take a list of tensors.
+    variant_of: the operation whose parameters and derivative it shares.
+    reflected: it has that one's first two parameters swapped, as `__radd__` does.
+    detaches: its result shares memory with its input, but no history.
+    composite: it only calls other operations, which see to gradients and to sparse tensors.
+    fast_path: a C function that is called in its place; see fast_paths.pxd.
+    """
+    if function is None:
+        return lambda function: declare(function, **declared)
+    return declare(function, **declared)
+
+
+def declare(
+    function: Any,
+    method: bool = False,
+    module: str | None = "pyth",
+    name: str | None = None,
+    **semantics: Any,
+) -> Any:
+    if name is not None:
+        function.__name__ = function.__qualname__ = name
+    name = function.__name__
+    prefix = f"{module}.".removeprefix("pyth.") if module else ""
+    op = Operation(function, prefix + name, bool(module or method), **semantics)
+    function.__module__ = module or "pyth"
+    OPERATIONS.append(op)
+    if module == "pyth":
+        export(**{name: op})
+    if method:
+        install(pyth.Tensor, name, op)
+    return op
+
+
+def method(function: Any = None, /, **declared: Any) -> Any:
+    """Declare `Tensor.<name>` alone."""
+    keywords = {"method": True, "module": None, **declared}
+    return operation(**keywords) if function is None else operation(function, **keywords)
+
+
+def inplace(op: Any, **declared: Any) -> Callable[[Function], Function]:
+    """Declare the method that does `op` in place, such as `add_`."""
+    return operation(method=True, module=None, mutates="self", variant_of=op, **declared)
+
+
+def alias(name: str, op: Any) -> None:
+    """Give an operation a second name, as a function and as a method if it is one."""
+    other = renamed(op, name)
+    if getattr(pyth, op.__name__, None) is op:
+        export(**{name: other})
+    if vars(pyth.Tensor).get(op.__name__) is op:
+        install(pyth.Tensor, name, other)
+
+
+def derivative(*names: str, **formulas: Callable[..., Any] | None) -> None:
+    """Give operations a formula for each parameter. `pyth._autograd.derivatives` has the rules."""
+    DERIVATIVES.update(dict.fromkeys(names, formulas))
+
+
+def keep_half_precision(*names: str) -> None:
+    """No step of these derivatives leaves its result's range, so float32 would only cost memory."""
+    HALF_PRECISION_DERIVATIVES.update(names)

@@ -1,0 +1,12 @@
+"""A factory starts a new tensor, with no history."""
+
+from __future__ import annotations
+
+from pyth._autograd.formulas import (
+    same,
+)
+from pyth._core.declare import derivative
+
+derivative("as_tensor", data=same)
+derivative("tensor", data=None)
+derivative("empty_like", "zeros_like", "ones_like", "full_like", input=None)

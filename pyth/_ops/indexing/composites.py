@@ -1,0 +1,76 @@
+"""The functions of indexing that are a few calls of others."""
+
+from __future__ import annotations
+
+import pyth
+from pyth._core.arguments import as_int, dim_or_axis, normalize_dim, require_tensor
+from pyth._core.declare import operation
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pyth import Tensor
+
+
+@operation(method=True, composite=True)
+def argwhere(input: Tensor) -> Tensor:
+    """The same as `nonzero`."""
+    found: Tensor = pyth.nonzero(input)
+    return found
+
+
+@operation(method=True, composite=True)
+def repeat_interleave(
+    input: Tensor,
+    repeats: Tensor | int | None = None,
+    dim: int | None = None,
+    *,
+    output_size: int | None = None,
+    axis: int | None = None,
+) -> Tensor:
+    """Return each slice along `dim` `repeats` times in a row. Without `dim`, it flattens first.
+
+    `repeats` is one count, or a vector that has one for each slice. Such a vector alone repeats its
+    own indices. `output_size` is checked against the result's length.
+    """
+    op = "repeat_interleave"
+    require_tensor(input, op, "input")
+    dim = dim_or_axis(dim, axis, op)
+    if repeats is None and dim is None:
+        if input.ndim != 1:
+            raise ValueError(f"{op}: repeats alone must be a vector, got size {tuple(input.shape)}")
+        return _repeated_indices(input, output_size).to(input.dtype)
+    if dim is None:
+        input, dim = input.flatten(), 0
+    length = input.size(dim)
+    dim = normalize_dim(dim, input.ndim, op)
+    if not isinstance(repeats, pyth.Tensor) or (repeats.ndim < 2 and repeats.numel() == 1):
+        count = as_int(repeats, op, "repeats")
+        if count < 0:
+            raise ValueError(f"{op}: repeats must not be negative, got {count}")
+        _check_output_size(output_size, count * length)
+        tiles = [count if d == dim + 1 else 1 for d in range(input.ndim + 1)]
+        return input.unsqueeze(dim + 1).repeat(tiles).flatten(dim, dim + 1)
+    if repeats.shape != (length,):
+        raise ValueError(f"{op}: repeats has size {tuple(repeats.shape)}, for {length} slices")
+    return input.index_select(dim, _repeated_indices(repeats, output_size))
+
+
+def _check_output_size(output_size: int | None, length: int) -> None:
+    op = "repeat_interleave"
+    if output_size is not None and as_int(output_size, op, "output_size") != length:
+        raise ValueError(f"{op}: output_size is {output_size}, but the repeats add up to {length}")
+
+
+def _repeated_indices(repeats: Tensor, output_size: int | None) -> Tensor:
+    op = "repeat_interleave"
+    if repeats.dtype not in (pyth.int32, pyth.int64):
+        raise TypeError(f"{op}: repeats must be int32 or int64, got {repeats.dtype}")
+    if (repeats < 0).any():
+        raise ValueError(f"{op}: repeats must not be negative, got {repeats.min().item()}")
+    ends, length = repeats.cumsum(0), int(repeats.sum())
+    if (ends < 0).any():
+        raise OverflowError(f"{op}: the repeats add up to more than int64 holds")
+    _check_output_size(output_size, length)
+    # A position takes the slice that is numbered by how many runs have ended by then.
+    steps = ends.new_zeros(length + 1).index_add_(0, ends, pyth.ones_like(ends))
+    return steps[:-1].cumsum_(0)

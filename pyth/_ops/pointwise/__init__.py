@@ -1,0 +1,3 @@
+"""Elementwise arithmetic, functions and comparisons."""
+
+from pyth._ops.pointwise import arithmetic, comparison, composites, table

@@ -1,0 +1,3 @@
+"""Random sampling."""
+
+from pyth._ops.random import distributions, integers, sampling

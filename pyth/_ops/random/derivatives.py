@@ -1,0 +1,14 @@
+"""A sample does not vary smoothly with anything."""
+
+from __future__ import annotations
+
+from pyth._autograd.formulas import (
+    flat,
+)
+from pyth._core.declare import derivative
+
+derivative("bernoulli", "bernoulli_", input=flat, p=flat)
+derivative("normal", mean=flat, std=flat)
+derivative("cauchy_", "exponential_", "geometric_", "log_normal_", input=flat)
+derivative("normal_", "random_", "uniform_", input=flat)
+derivative("rand_like", "randn_like", "randint_like", input=None)

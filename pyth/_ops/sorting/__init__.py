@@ -1,0 +1,3 @@
+"""`sort`, `topk`, `median`, `unique` and histograms."""
+
+from pyth._ops.sorting import sort, unique_histogram

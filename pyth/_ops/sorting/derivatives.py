@@ -1,0 +1,12 @@
+"""The gradient of each value goes back to where it came from."""
+
+from __future__ import annotations
+
+from pyth._autograd.formulas import (
+    among_ties,
+    to_indices,
+)
+from pyth._core.declare import derivative
+
+derivative("median", input=lambda grad, input, result: among_ties(grad, input, result, None))
+derivative("sort", "topk", "kthvalue", "mode", "median.named", input=to_indices)

@@ -1,0 +1,3 @@
+"""Tensors as text."""
+
+from pyth._printing import api

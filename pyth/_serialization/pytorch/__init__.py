@@ -1,0 +1,1 @@
+"""PyTorch's checkpoints, and the pickles in them."""
