@@ -1,4 +1,4 @@
-"""Turns a batch of images into half-precision planes on a Dask cluster, one chunk a task."""
+"""Converts a batch of images from NHWC uint8 to NCHW float16 on Dask, one chunk per task."""
 
 from __future__ import annotations
 

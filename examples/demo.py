@@ -1,4 +1,4 @@
-"""Takes an image or a .npy array through pyth's views and conversions, timed beside NumPy."""
+"""Shows pyth's views and dtype conversions on an image or a .npy array, timed beside NumPy."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def fastest(work: Callable[[], object]) -> float:
 
 
 def race(name: str, view: pyth.Tensor, dtype: pyth.dtype) -> bool:
-    """Copy a view into a dense tensor both ways, and say whether the results agree."""
+    """Time a contiguous copy of a view in pyth and NumPy, and return whether they agree."""
     ours = view.to(dtype, copy=True, memory_format=pyth.contiguous_format)
     source, theirs = view.numpy(), np.empty_like(ours.numpy())
     our_time = fastest(lambda: ours.copy_(view))
@@ -89,7 +89,7 @@ def main() -> None:
     path = parser.parse_args().input
     try:
         array = np.atleast_1d(load(path) if path else built_in_image())
-        # pyth has no unsigned types wider than a byte.
+        # pyth has no unsigned dtypes wider than uint8.
         wide = array.dtype.kind == "u" and array.itemsize > 1
         tensor = pyth.as_tensor(array, dtype=pyth.int64 if wide else None)
     except (OSError, EOFError, TypeError, ValueError) as error:

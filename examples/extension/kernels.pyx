@@ -12,7 +12,7 @@ cdef extern from "blend.h" nogil:
 
 @elementwise
 def dead_zone(real[::1] out, const real[::1] x, double width):
-    """Return `x`, of any type and shape, with 0 for each element that is within `width` of 0."""
+    """Return `x`, of any dtype and shape, with 0 for each element that is within `width` of 0."""
     cdef Py_ssize_t i
     with nogil:
         for i in range(x.shape[0]):

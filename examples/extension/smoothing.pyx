@@ -14,7 +14,7 @@ cdef void slide(float *out, const float *row, long step, long count, long width)
 
 
 def moving_average(FloatTensor matrix, long width):
-    """Return the mean of every `width` neighbours along each row. Any strides will do."""
+    """Return the mean of each window of `width` elements along the rows, for any strides."""
     cdef THFloatTensor *src = matrix.native()  # borrowed
     if src.nDimension != 2 or not 1 <= width <= src.size[1]:
         raise ValueError(f"cannot take windows of {width} from size {tuple(matrix.shape)}")
@@ -25,7 +25,7 @@ def moving_average(FloatTensor matrix, long width):
     cdef FloatTensor result = FloatTensor.adopt(THFloatTensor_newWithSize2d(rows, count))
     cdef float *out = THFloatTensor_data(result.native())
     cdef float *data = THFloatTensor_data(src)
-    # An export keeps the memory in place, whatever other threads do to the tensor meanwhile.
+    # The memoryview stops other threads from resizing or freeing the memory meanwhile.
     with memoryview(matrix), nogil:
         for row in range(rows):
             slide(out + row * count, data + row * row_step, step, count, width)

@@ -4,7 +4,7 @@ import numpy as np
 
 import pyth
 
-# The writes are declared below, so no call needs to compare its arguments before and after.
+# clip_ calls declare_write, so pyth need not compare arguments to detect in-place writes.
 lib = pyth.ffi.load(["nms.h"], ["nms.c"], relative_to=__file__, detect_writes=False)
 
 
@@ -20,7 +20,7 @@ def clip_(boxes: pyth.Tensor, width: float, height: float) -> None:
 
 
 boxes = pyth.FloatTensor([[0, 0, 10, 10], [1, 1, 11, 11], [20, 20, 40, 40], [5, 5, 15, 15]])
-assert nms(boxes, 0.5).tolist() == [0, 2, 3]  # rows 0 and 1 share 81 of 119
+assert nms(boxes, 0.5).tolist() == [0, 2, 3]  # boxes 0 and 1 have an IoU of 81 / 119
 print(f"kept {nms(boxes, 0.5)!r}")
 np.testing.assert_raises_regex(ValueError, "rows of 4", nms, boxes[:, :3], 0.5)
 

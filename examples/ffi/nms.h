@@ -1,6 +1,6 @@
 /* Non-maximum suppression. `boxes` has rows of (left, top, right, bottom), the best first. `kept`
- * is resized to list the rows that overlap no earlier kept row by more than `threshold`. */
+ * is resized to list the rows whose IoU with each earlier kept row is at most `threshold`. */
 int nms(THLongTensor *kept, THFloatTensor *boxes, float threshold);
 
-/* Moves every box inside an image, in place. */
+/* Clamps every box to the bounds of an image, in-place. */
 void clip(THFloatTensor *boxes, float width, float height);
