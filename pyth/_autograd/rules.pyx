@@ -5,6 +5,7 @@ from cpython.object cimport PyObject
 
 from pyth._autograd.graph cimport PyObject_GC_UnTrack, geometry_of, new_node, node_of
 from pyth._autograd.saved_tensors cimport restore_saved, save, save_result
+from pyth._core.arguments cimport require_tensors
 from pyth._core.dispatch cimport grad_enabled
 from pyth._core.dtypes cimport dtype_object
 from pyth._core.engine cimport TH_Float, th_dtype, th_is_floating, th_item_size, th_promote, th_view
@@ -242,8 +243,9 @@ cdef class Rule:
             inputs, spans = [], []  # which of the inputs belong to each argument
             for place, is_list in zip(plan.places, plan.lists):
                 value, start = <object>bound.values[<Py_ssize_t>place], len(inputs)
-                for item in value if is_list and isinstance(value, (tuple, list)) else (value,):
-                    inputs.append(node_of(item) if is_tensor(<PyObject *>item) else None)
+                if value is not None:
+                    tensors = require_tensors(value, self.name) if is_list else (value,)
+                    inputs += [node_of(tensor) for tensor in tensors]
                 spans.append(slice(start, len(inputs)))
         if are_all_none(inputs):
             return None
