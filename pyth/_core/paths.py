@@ -4,7 +4,7 @@ import os
 
 from pyth._core.namespace import public
 
-_PACKAGE = os.path.dirname(os.path.abspath(__file__))
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
 @public
