@@ -27,16 +27,16 @@ __all__ = [
 ]
 
 
-def _gpus() -> Any:
+def _compiled() -> Any:
     """The compiled half, which `import pyth` does not wait for."""
-    from pyth._core import cuda as gpus
+    from pyth._core import cuda
 
-    return gpus
+    return cuda
 
 
 def device_count() -> int:
     """Return the number of GPUs: 0 if there is no driver. Where there are some, it starts CUDA."""
-    return int(_gpus().count())
+    return int(_compiled().count())
 
 
 def is_available() -> bool:
@@ -45,51 +45,51 @@ def is_available() -> bool:
 
 
 def get_device_name(device: DeviceLike | None = None) -> str:
-    """Return a GPU's model."""
-    return str(_gpus().model(device))
+    """Return a GPU's name."""
+    return str(_compiled().model(device))
 
 
 def synchronize(device: DeviceLike | None = None) -> None:
     """Wait until a GPU has done all its work, and raise any error that it met."""
-    _gpus().synchronize(device)
+    _compiled().synchronize(device)
 
 
 def manual_seed(seed: int, device: DeviceLike | None = None) -> None:
-    """Restart one GPU's default generator from `seed`. With no GPU, it does nothing."""
-    seed = _gpus().check_seed(seed)
+    """Seed one GPU's default generator with `seed`. With no GPU, it does nothing."""
+    seed = _compiled().check_seed(seed)
     if is_available():
-        _gpus().default_generator(device, "manual_seed").manual_seed(seed)
+        _compiled().default_generator(device, "manual_seed").manual_seed(seed)
 
 
 def manual_seed_all(seed: int) -> None:
-    """Restart every GPU's default generator from `seed`."""
-    _gpus().seed_all(seed)
+    """Seed every GPU's default generator with `seed`."""
+    _compiled().seed_all(seed)
 
 
 def get_rng_state(device: DeviceLike | None = None) -> Tensor:
     """Return the state of a GPU's default generator; see `Generator.get_state`."""
-    state: Tensor = _gpus().default_generator(device, "get_rng_state").get_state()
+    state: Tensor = _compiled().default_generator(device, "get_rng_state").get_state()
     return state
 
 
 def set_rng_state(new_state: Tensor, device: DeviceLike | None = None) -> None:
-    """Resume a GPU's default generator from a saved state."""
-    _gpus().default_generator(device, "set_rng_state").set_state(new_state)
+    """Set the RNG state of a GPU's default generator."""
+    _compiled().default_generator(device, "set_rng_state").set_state(new_state)
 
 
 def memory_allocated(device: DeviceLike | None = None) -> int:
     """Return the bytes in the blocks that storages hold on a GPU."""
-    return int(_gpus().memory_usage(device, "memory_allocated")["allocated"])
+    return int(_compiled().memory_usage(device, "memory_allocated")["allocated"])
 
 
 def memory_reserved(device: DeviceLike | None = None) -> int:
     """Return the bytes in those blocks and in the cache of freed ones."""
-    return int(_gpus().memory_usage(device, "memory_reserved")["reserved"])
+    return int(_compiled().memory_usage(device, "memory_reserved")["reserved"])
 
 
 def empty_cache() -> None:
     """Give every cached block back to the driver, for other libraries and processes to use."""
-    _gpus().empty_cache()
+    _compiled().empty_cache()
 
 
 def set_per_process_memory_fraction(fraction: float, device: DeviceLike | None = None) -> None:
@@ -99,4 +99,4 @@ def set_per_process_memory_fraction(fraction: float, device: DeviceLike | None =
         raise TypeError(f"{op}: the fraction must be a number, got {fraction!r:.80}")
     if not 0 <= fraction <= 1:
         raise ValueError(f"{op}: the fraction must be from 0 to 1, got {fraction}")
-    _gpus().limit_memory(fraction, device)
+    _compiled().limit_memory(fraction, device)

@@ -18,8 +18,8 @@ OPENING = """\
 # API reference
 
 Made from the docstrings by `tools/gen_reference.py`. The types of arguments are in the stubs.
-A function marked "Also a method" takes its first argument as `self`. Element types and their
-classes are listed in [Tensors](tensors.md#types).
+A function marked "Also a method" takes its first argument as `self`. The dtypes and their
+classes are listed in [Tensors](tensors.md#data-types-dtypes).
 """
 MODULES = (pyth, pyth.autograd, pyth.backends.cudnn, pyth.cuda, pyth.fft, pyth.linalg, pyth.sparse)
 EXTENSION_MODULES = (pyth.extension, pyth.ffi)

@@ -1,4 +1,4 @@
-"""What a tensor knows about its gradient, and the switch that turns recording off."""
+"""A tensor's autograd attributes and methods, and grad mode."""
 
 from cpython.weakref cimport PyWeakref_NewRef
 
@@ -16,13 +16,13 @@ from pyth._core.namespace import public
 
 @public
 def is_grad_enabled() -> bool:
-    """Return whether this thread records operations for gradients."""
+    """Return whether grad mode is on in this thread, so that autograd records operations."""
     return grad_enabled()
 
 
 @public
 def grad_set_enabled(flag: bool) -> bool:
-    """Turn this thread's recording on or off, and return the previous setting."""
+    """Turn this thread's grad mode on or off, and return the previous setting."""
     return enable_grad(as_flag(flag, "grad_set_enabled", "flag"))
 
 
@@ -56,11 +56,11 @@ def set_requires_grad(Tensor self not None, wanted: bool) -> None:
         self.base, self.no_grad_view = None, False
     self.needs_grad = wanted
     if self.autograd_meta is not None:
-        autograd_meta_of(self).collects = wanted
+        autograd_meta_of(self).accumulates = wanted
 
 
 def grad(Tensor self not None) -> Tensor | None:
-    """The sum of the gradients that `backward` has brought here, or None."""
+    """The gradient that `backward` has accumulated here, or None."""
     return None if self.autograd_meta is None else autograd_meta_of(self).grad
 
 
@@ -75,7 +75,7 @@ def set_grad(Tensor self not None, gradient: Tensor | None) -> None:
         check_on(gradient, device_of(self), "grad")
         if not has_shape(gradient, tuple(self.shape)):
             raise ValueError(
-                f"grad: expected size {tuple(self.shape)}, got {tuple(gradient.shape)}"
+                f"grad: expected shape {tuple(self.shape)}, got {tuple(gradient.shape)}"
             )
     autograd_meta_of(self).grad = gradient
 
@@ -92,7 +92,7 @@ def is_leaf(Tensor self not None) -> bool:
 
 def retains_grad(Tensor self not None) -> bool:
     """Whether `retain_grad` was called on this tensor, which is not a leaf."""
-    return is_computed(self) and autograd_meta_of(self).collects
+    return is_computed(self) and autograd_meta_of(self).accumulates
 
 
 def data(Tensor self not None) -> Tensor:
@@ -106,7 +106,7 @@ def set_data(Tensor self not None, source: Tensor) -> None:
         found = getattr(source, "dtype", type(source).__name__)
         raise TypeError(f"data: expected a tensor of {self.dtype}, got {found}")
     if is_computed(self) and source.shape != self.shape:
-        raise ValueError(f"data: expected size {tuple(self.shape)}, got {tuple(source.shape)}")
+        raise ValueError(f"data: expected shape {tuple(self.shape)}, got {tuple(source.shape)}")
     if is_computed(self):
         check_on(source, device_of(self), "data")
     read(self, &view)
@@ -148,9 +148,9 @@ def retain_grad(Tensor self not None) -> None:
     if not is_tracked(self):
         self.dim()  # raises if undefined
         raise RuntimeError("retain_grad: this tensor does not require gradients")
-    cdef AutogradMeta history = autograd_meta_of(self)
-    node_of(self).sink = PyWeakref_NewRef(history, None)
-    history.collects = True
+    cdef AutogradMeta meta = autograd_meta_of(self)
+    node_of(self).sink = PyWeakref_NewRef(meta, None)
+    meta.accumulates = True
 
 
 cdef object passes = None
@@ -164,7 +164,7 @@ def backward(
     create_graph: bool = False,
     inputs: Tensor | Iterable[Tensor] | dict[str, Tensor] | None = None,
 ) -> None:
-    """Add this tensor's gradient to the `grad` of every leaf that it depends on, or of `inputs`.
+    """Accumulate this tensor's gradient in the `grad` of each leaf of its graph, or of `inputs`.
 
     A tensor of several elements needs a `gradient` to weight them. `create_graph` records the pass
     itself, for higher derivatives. Saved values are freed unless `retain_graph`, which defaults to
@@ -175,14 +175,14 @@ def backward(
         from pyth._autograd import passes
     if gradient is None and inputs is None and is_tracked(self) and has_shape(self, ()):
         # A loss needs none of the checks, which would be a tenth of a small network's pass.
-        seed = pyth.ones_like(self.detach())
-        passes.run([self], [seed], None, retain_graph, create_graph, True)
+        grad_output = pyth.ones_like(self.detach())
+        passes.run([self], [grad_output], None, retain_graph, create_graph, True)
     else:
         passes.backward(self, gradient, retain_graph, create_graph, inputs=inputs)
 
 
 @method(composite=True)
-def __deepcopy__(Tensor self not None, memo):
+def __deepcopy__(Tensor self not None, dict memo not None):
     import copy
 
     if not self.is_leaf:

@@ -13,7 +13,7 @@ from pyth._core.version_counter cimport bump_version
 
 
 @cython.final
-cdef class Callback(BackwardFunction):
+cdef class CustomBackward(BackwardFunction):
     cdef object function
 
     cdef object differentiate(self, Node node, gradient, list wanted):
@@ -46,7 +46,7 @@ def record_function(str name, function, list inputs, list outputs, to_save, dirt
     `function` takes a list of their gradients and a list of the saved tensors. The `dirty` inputs
     were changed in place, and the `constants` among the outputs have no gradient.
     """
-    cdef Callback backward_fn = Callback.__new__(Callback)
+    cdef CustomBackward backward_fn = CustomBackward.__new__(CustomBackward)
     backward_fn.name, backward_fn.function = name, function
     nodes = [node_of(item) if is_tensor(<PyObject *>item) else None for item in inputs]
     cdef Node node = new_node(backward_fn, tuple(nodes), None)
@@ -54,8 +54,8 @@ def record_function(str name, function, list inputs, list outputs, to_save, dirt
     changed, fixed = set(map(id, dirty)), set(map(id, constants))
     unchanged = set(map(id, inputs)) - changed
     own = {
-        id(item): place
-        for place, item in enumerate(outputs)
+        id(item): position
+        for position, item in enumerate(outputs)
         if is_float_tensor(item) and id(item) not in fixed and id(item) not in unchanged
     }
     node.saved = [
@@ -65,13 +65,13 @@ def record_function(str name, function, list inputs, list outputs, to_save, dirt
     node.selectors = [None] * len(outputs)
 
     cdef list results = []
-    for place, item in enumerate(outputs):
+    for position, item in enumerate(outputs):
         if is_float_tensor(item) and id(item) in changed:
-            rewrite_history(item, select_output(node, place, item))
+            rewrite_history(item, select_output(node, position, item))
         elif is_float_tensor(item):
             has_gradient = id(item) not in fixed
             item = separated(item, inputs + results)
             if has_gradient:
-                set_node(item, select_output(node, place, item))
+                set_node(item, select_output(node, position, item))
         results.append(item)
     return results

@@ -28,7 +28,7 @@ from pyth._autograd.rules import Rule
 from pyth._core.declare import DERIVATIVES, HALF_PRECISION_DERIVATIVES
 from pyth._core.dispatch import declaration_of
 
-SYNONYMS = {"axis": "dim", "keepdims": "keepdim"}
+ALIASES = {"axis": "dim", "keepdims": "keepdim"}
 
 
 def signature(function: Any) -> tuple[dict[str, Any], int]:
@@ -37,7 +37,7 @@ def signature(function: Any) -> tuple[dict[str, Any], int]:
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     given = dict(zip(names[code.co_argcount - len(defaults) :], defaults, strict=False))
     given.update(function.__kwdefaults__ or {})
-    return {name: given.get(name) for name in names if name not in SYNONYMS}, code.co_argcount
+    return {name: given.get(name) for name in names if name not in ALIASES}, code.co_argcount
 
 
 def rule_for(operation: Any) -> Any:
@@ -53,12 +53,12 @@ def rule_for(operation: Any) -> Any:
         return None
     parameters, positional = signature(operation)
     # Whatever the first parameter is called, such as `self`, `input` stands for it.
-    synonyms = {"input": next(iter(parameters)), "self": next(iter(parameters)), **SYNONYMS}
+    aliases = {"input": next(iter(parameters)), "self": next(iter(parameters)), **ALIASES}
     if own["reflected"]:
         first, second, *others = parameters
         parameters = {key: parameters[key] for key in (second, first, *others)}
     lists = [lists] if isinstance(lists, str) else lists
     widens = name not in HALF_PRECISION_DERIVATIVES
-    common = name.strip("_"), parameters, positional, synonyms, lists, widens
+    common = name.strip("_"), parameters, positional, aliases, lists, widens
     named = DERIVATIVES.get(f"{name}.named")
     return Rule(*common, DERIVATIVES[name], named and Rule(*common, named))

@@ -1,4 +1,4 @@
-"""Carries gradients from the roots of a graph back to its leaves."""
+"""The backward pass, which takes gradients from the roots of a graph to its leaves."""
 
 from cpython.dict cimport PyDict_GetItem
 from cpython.object cimport PyObject
@@ -24,18 +24,18 @@ cdef extern from "Python.h":
 
 
 # Adding a large gradient lets go of the GIL, and other threads may be adding to the same `grad`.
-cdef object collecting = RLock()
+cdef object accumulation_lock = RLock()
 
 
 def renew_lock():
-    global collecting
-    collecting = RLock()
+    global accumulation_lock
+    accumulation_lock = RLock()
 
 
 register_at_fork(after_in_child=renew_lock)
 
 
-cdef list oldest_first(list roots):
+cdef list topological_order(list roots):
     """Every node that the roots lead to. Each comes after its inputs."""
     cdef dict found = {}
     cdef list stack = list(roots)
@@ -63,7 +63,8 @@ cdef list plan_steps(list nodes, set targets):
         else:
             wanted = [source in leading for source in node.inputs]
         if True not in wanted:
-            if node.backward_fn is not None and not node.inputs and (targets is None or node in targets):
+            is_target = targets is None or node in targets
+            if node.backward_fn is not None and not node.inputs and is_target:
                 node.backward_fn.check(node, wanted)
             steps.append((node, None))
             continue
@@ -90,25 +91,25 @@ cdef Tensor sum_to_shape(Tensor gradient, tuple shape, str name):
             dims.append(d)
     if not fits:
         raise RuntimeError(
-            f"backward: {name} gave a gradient of size {sizes} for an input of size {shape}"
+            f"backward: {name} gave a gradient of shape {sizes} for an input of shape {shape}"
         )
     if len(dims) == extra:
         return gradient.sum(dims)
     return (gradient.sum(dims, True) if dims else gradient).reshape(shape)
 
 
-cdef Tensor conformed(Tensor gradient, Node node, str name):
+cdef Tensor match_node(Tensor gradient, Node node, str name):
     if gradient.ref.tensor == NULL:
         gradient = gradient.to_dense()
     if not has_shape(gradient, node.shape):
         gradient = sum_to_shape(gradient, node.shape, name)
-    if gradient.ref.dtype == node.type_num and device_of(gradient) == node.device:
+    if gradient.ref.dtype == node.dtype and device_of(gradient) == node.device:
         return gradient
-    return gradient.to(device_object(node.device), dtype_object(node.type_num))
+    return gradient.to(device_object(node.device), dtype_object(node.dtype))
 
 
-cdef bint is_spare(PyObject *held) except -1:
-    """Whether the one reference to a gradient is the only way to its memory, which is packed."""
+cdef bint can_steal(PyObject *held) except -1:
+    """Whether the one reference to a gradient alone leads to its memory, which is contiguous."""
     if reference_count(held) != 1 or (<Tensor>held).needs_grad:
         return False
     (<Tensor>held).base = None
@@ -127,16 +128,16 @@ cdef int add_gradient(dict gradients, Node node, Tensor gradient) except -1:
     cdef PyObject *held = PyDict_GetItem(gradients, node)
     if held == NULL:
         gradients[node] = gradient
-    elif th.th_item_size(node.type_num) == 2:  # a sum of many would stall in 16 bits
+    elif th.th_item_size(node.dtype) == 2:  # a sum of many would stall in 16 bits
         gradients[node] = (<object>held).float().add_(gradient)
-    elif not grad_enabled() and is_spare(held):
+    elif not grad_enabled() and can_steal(held):
         (<object>held).add_(gradient)
     else:
         gradients[node] = <object>held + gradient
     return 0
 
 
-cdef int pass_on(Node node, gradient, list wanted, dict gradients) except -1:
+cdef int run_node(Node node, gradient, list wanted, dict gradients) except -1:
     cdef Py_ssize_t i
     cdef Node source
     if node.output >= 0:
@@ -149,101 +150,101 @@ cdef int pass_on(Node node, gradient, list wanted, dict gradients) except -1:
     for i in range(len(wanted)):
         if wanted[i] is True and results[i] is not None:
             source = <Node>node.inputs[i]
-            add_gradient(gradients, source, conformed(results[i], source, node.backward_fn.name))
+            add_gradient(gradients, source, match_node(results[i], source, node.backward_fn.name))
     return 0
 
 
-cdef int add_in_place(list histories, dict gradients) except -1:
+cdef int add_in_place(list metas, dict gradients) except -1:
     """Add to every `grad`, or to none."""
     cdef th.th_view view
-    cdef AutogradMeta history
+    cdef AutogradMeta meta
     cdef Tensor gradient
     cdef set written = set()
     cdef list pairs = []
-    for history in histories:
-        read(history.grad, &view)
+    for meta in metas:
+        read(meta.grad, &view)
         check(th.th_view_check_extent(&view), "backward: grad")
         check(th.th_check_distinct_cells(&view), "backward: grad")
         written.add(<size_t>owner_of(view.storage))
-    for history in histories:
-        gradient = gradients.pop(history)
+    for meta in metas:
+        gradient = gradients.pop(meta)
         read(gradient, &view)
         check(th.th_view_check_extent(&view), "backward")
         # The caller may have started the pass from a `grad` that is about to change.
         is_written = <size_t>owner_of(view.storage) in written
-        pairs.append((history.grad, gradient.clone() if is_written else gradient))
+        pairs.append((meta.grad, gradient.clone() if is_written else gradient))
     for grad, gradient in pairs:
         grad.add_(gradient)
     return 0
 
 
-cdef int collect(dict gradients) except -1:
-    """Add each gradient to the `grad` of the history that is its key. What can fail comes first."""
-    cdef AutogradMeta history
+cdef int accumulate(dict gradients) except -1:
+    """Add each gradient to the `grad` of its key. What can fail comes first."""
+    cdef AutogradMeta meta
     cdef list in_place = []
-    for history in list(gradients):
-        if history.grad is None:
-            if not is_spare(PyDict_GetItem(gradients, history)):
-                gradients[history] = gradients[history].clone(memory_format=contiguous_format)
+    for meta in list(gradients):
+        if meta.grad is None:
+            if not can_steal(PyDict_GetItem(gradients, meta)):
+                gradients[meta] = gradients[meta].clone(memory_format=contiguous_format)
         elif grad_enabled():
-            gradients[history] = history.grad + gradients[history]
+            gradients[meta] = meta.grad + gradients[meta]
         else:
-            in_place.append(history)
+            in_place.append(meta)
     if in_place:
         add_in_place(in_place, gradients)
-    for history, gradient in gradients.items():
-        history.grad = gradient
+    for meta, gradient in gradients.items():
+        meta.grad = gradient
     return 0
 
 
-cdef int set_aside(Node node, gradient, dict collected) except -1:
-    cdef AutogradMeta history = node.sink()
-    if history is None or not history.collects:
+cdef int queue_accumulation(Node node, gradient, dict collected) except -1:
+    cdef AutogradMeta meta = node.sink()
+    if meta is None or not meta.accumulates:
         return 0
-    if history.grad is not None and not has_shape(history.grad, node.shape):
+    if meta.grad is not None and not has_shape(meta.grad, node.shape):
         raise RuntimeError(
-            f"backward: cannot add a gradient of size {node.shape} to a grad of size "
-            f"{tuple(history.grad.shape)}; set grad to None first"
+            f"backward: cannot add a gradient of shape {node.shape} to a grad of shape "
+            f"{tuple(meta.grad.shape)}; set grad to None first"
         )
-    if history.grad is not None and device_of(history.grad) != node.device:
+    if meta.grad is not None and device_of(meta.grad) != node.device:
         raise RuntimeError(
             f"backward: cannot add a gradient on {gradient.device} to a grad on "
-            f"{history.grad.device}; set grad to None first"
+            f"{meta.grad.device}; set grad to None first"
         )
-    collected[history] = gradient
+    collected[meta] = gradient
     return 0
 
 
-cdef dict propagate(list roots, list seeds, set targets, bint keeps_graph, bint collects):
-    """Return gradients by history if it `collects`, and otherwise by target."""
-    cdef list steps = plan_steps(oldest_first(roots), targets)
+cdef dict propagate(list roots, list grad_outputs, set targets, bint keeps_graph, bint accumulates):
+    """Return gradients by AutogradMeta if it `accumulates`, and otherwise by target."""
+    cdef list steps = plan_steps(topological_order(roots), targets)
     cdef dict gradients = {}, reached = {}
     cdef Node node
-    for node, seed in zip(roots, seeds):
-        add_gradient(gradients, node, conformed(seed, node, "the caller"))
+    for node, grad_output in zip(roots, grad_outputs):
+        add_gradient(gradients, node, match_node(grad_output, node, "the caller"))
     while steps:
         node, wanted = <tuple>steps.pop()
         gradient = gradients.pop(node, None)
         if gradient is None:
             continue
-        if type(gradient) is not list and (<Tensor>gradient).ref.dtype != node.type_num:
-            gradient = gradient.to(dtype_object(node.type_num))
+        if type(gradient) is not list and (<Tensor>gradient).ref.dtype != node.dtype:
+            gradient = gradient.to(dtype_object(node.dtype))
         if targets is None or node in targets:
-            if not collects:
+            if not accumulates:
                 reached[node] = gradient
             elif node.sink is not None:
-                set_aside(node, gradient, reached)
+                queue_accumulation(node, gradient, reached)
         if wanted is not None:
-            pass_on(node, gradient, wanted, gradients)
+            run_node(node, gradient, wanted, gradients)
             if node.holds_values and not keeps_graph:
                 node.saved = None
     return reached
 
 
-def run(list roots, list seeds, list inputs, retain_graph, bint creates_graph, bint collects):
+def run(list roots, list grads, list inputs, retain_graph, bint creates_graph, bint accumulates):
     """Make one pass, on tensors that all require gradients.
 
-    If it `collects`, the gradients go to each `grad`, once all are known. Otherwise it returns
+    If it `accumulates`, the gradients go to each `grad`, once all are known. Otherwise it returns
     one or None for each of the `inputs`. Without any `inputs`, it reaches every leaf.
     """
     cdef bint keeps_graph = creates_graph if retain_graph is None else retain_graph
@@ -254,10 +255,10 @@ def run(list roots, list seeds, list inputs, retain_graph, bint creates_graph, b
     cdef bint previous = enable_grad(creates_graph)
     try:
         targets = None if wanted is None else set(wanted)
-        reached = propagate(nodes, seeds, targets, keeps_graph, collects)
-        if collects:
-            with collecting:
-                collect(reached)
+        reached = propagate(nodes, grads, targets, keeps_graph, accumulates)
+        if accumulates:
+            with accumulation_lock:
+                accumulate(reached)
             return None
         return [reached.get(node) for node in wanted]
     finally:

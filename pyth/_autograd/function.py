@@ -60,7 +60,7 @@ class FunctionCtx:
         self._materializes = value
 
 
-def stand_in(value: Any) -> Any:
+def metadata_of(value: Any) -> Any:
     """What is needed to make or check a gradient for a tensor, without its history or memory."""
     if not isinstance(value, Tensor) or value.is_quantized:
         return None
@@ -72,21 +72,23 @@ class Backward:
 
     def __init__(self, function: type[Function], ctx: FunctionCtx, args: Any, outputs: Any) -> None:
         self.function, self.ctx = function, ctx
-        self.inputs, self.outputs = list(map(stand_in, args)), list(map(stand_in, outputs))
+        self.inputs, self.outputs = list(map(metadata_of, args)), list(map(metadata_of, outputs))
 
     def incoming(self, output: Any, gradient: Tensor | None) -> Tensor | None:
         if gradient is None and output is not None and self.ctx._materializes:
             return pyth.zeros(output[0], **output[1])
         return gradient
 
-    def outgoing(self, place: int, gradient: Any) -> Any:
-        name, argument = self.function.__name__, self.inputs[place]
+    def outgoing(self, position: int, gradient: Any) -> Any:
+        name, argument = self.function.__name__, self.inputs[position]
         if gradient is not None and not isinstance(gradient, Tensor):
             raise TypeError(
                 f"{name}.backward must return tensors or None, got {type(gradient).__name__}"
             )
         if gradient is not None and argument is None:
-            raise RuntimeError(f"{name}.backward gave a gradient for argument {place}, no tensor")
+            raise RuntimeError(
+                f"{name}.backward gave a gradient for argument {position}, no tensor"
+            )
         return (
             gradient_for_carrier(argument, gradient) if isinstance(argument, Tensor) else gradient
         )
@@ -103,7 +105,7 @@ class Backward:
                 f"{self.function.__name__}.backward returned {len(found)} gradients "
                 f"for {count} arguments"
             )
-        return [self.outgoing(place, found[place]) for place in range(count)]
+        return [self.outgoing(position, found[position]) for position in range(count)]
 
 
 class Function:

@@ -1,4 +1,4 @@
-"""Switches this thread's recording for a block or a function."""
+"""Sets this thread's grad mode for a block or a function."""
 
 from __future__ import annotations
 
@@ -52,14 +52,14 @@ class _FixedMode(_Mode):
 
 @public
 class no_grad(_FixedMode):
-    """Record nothing in this thread, within a `with` block or a decorated function."""
+    """Disable autograd in this thread, within a `with` block or a decorated function."""
 
     _enabled = False
 
 
 @public
 class enable_grad(_FixedMode):
-    """Record again, within a `with` block or a decorated function."""
+    """Enable autograd again, within a `with` block or a decorated function."""
 
     _enabled = True
 
@@ -83,7 +83,7 @@ class inference_mode(_FixedMode):
 
 @public
 class set_grad_enabled(_Mode):
-    """Turn recording on or off at once. A `with` block or a decorator confines the change."""
+    """Turn grad mode on or off at once. A `with` block or a decorator confines the change."""
 
     def __init__(self, mode: bool) -> None:
         self._before: bool | None = grad_set_enabled(mode)

@@ -25,12 +25,12 @@ cdef class Node:
     cdef list saved  # or None, once freed
     cdef bint may_be_in_cycle  # it leads to a user's objects, so the garbage collector tracks it
     cdef bint holds_values  # as opposed to sizes and options, which are never freed
-    cdef tuple shape  # or None for a joint node, which stands for several results
-    cdef th_dtype type_num
+    cdef tuple shape  # or None for a multi-output node, which stands for several results
+    cdef th_dtype dtype
     cdef th_device *device
-    cdef list selectors  # of a joint node: for each result, None or a weak reference to its node
+    cdef list selectors  # of a multi-output node: a weak reference to each result's, or None
     cdef Py_ssize_t output  # of a selector: which result of its one input. Otherwise -1
-    cdef object sink  # a weak reference to the history that collects this gradient, or None
+    cdef object sink  # a weak reference to the AutogradMeta that accumulates this gradient, or None
 
 
 cdef class AutogradMeta:
@@ -38,7 +38,7 @@ cdef class AutogradMeta:
     cdef Node node
     cdef Node base_node  # of a view: its base's node at the time when `node` was made
     cdef Tensor grad
-    cdef bint collects
+    cdef bint accumulates
 
 
 cdef int describe(Node node, Tensor result) except -1

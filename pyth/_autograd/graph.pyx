@@ -1,4 +1,4 @@
-"""The graph that gradients flow through, and each tensor's place in it.
+"""The autograd graph, and each tensor's place in it.
 
 References lead only from tensors to nodes and from nodes to their inputs, so there are no cycles
 but those through the context of a user's `Function`. Those are left to the garbage collector.
@@ -26,7 +26,7 @@ cdef class BackwardFunction:
 
 # Freeing a node frees its inputs. Past this depth they wait in a list instead of on the C stack.
 cdef enum:
-    DEEPEST_FREEING = 32
+    MAX_FREEING_DEPTH = 32
 cdef int freeing_depth = 0
 cdef list waiting_to_be_freed = []
 
@@ -51,7 +51,7 @@ cdef class Node:
 
     def __dealloc__(self):
         global freeing_depth
-        if freeing_depth >= DEEPEST_FREEING:
+        if freeing_depth >= MAX_FREEING_DEPTH:
             waiting_to_be_freed.append((self.inputs, self.saved, self.backward_fn))
             return
         freeing_depth += 1
@@ -74,7 +74,7 @@ cdef class AutogradMeta:
         global freeing_depth
         if self.grad is None:
             return
-        if freeing_depth >= DEEPEST_FREEING:  # a grad can have a grad, and so on
+        if freeing_depth >= MAX_FREEING_DEPTH:  # a grad can have a grad, and so on
             waiting_to_be_freed.append(self.grad)
             return
         freeing_depth += 1
@@ -85,12 +85,12 @@ cdef class AutogradMeta:
 cdef int describe(Node node, Tensor result) except -1:
     cdef th_view view
     read(result, &view)
-    node.type_num, node.device, node.shape = view.dtype, device_of(result), sizes_of(&view)
+    node.dtype, node.device, node.shape = view.dtype, device_of(result), sizes_of(&view)
     return 0
 
 
 cdef Node new_node(BackwardFunction backward_fn, tuple inputs, Tensor result):
-    """With no `result`, it is a joint node."""
+    """With no `result`, it is a multi-output node."""
     global node_count
     cdef Node node = Node.__new__(Node)
     node_count += 1
@@ -115,7 +115,7 @@ cdef void allow_cycles(Node node) noexcept:
 
 
 cdef Node select_output(Node joint, Py_ssize_t output, Tensor result):
-    """The node of one result of a joint node."""
+    """The node of one result of a multi-output node."""
     known = joint.selectors[output]
     cdef Node node = None if known is None else known()
     if node is None:
@@ -132,25 +132,25 @@ cdef AutogradMeta autograd_meta_of(Tensor tensor):
 
 
 cdef int set_node(Tensor tensor, Node node) except -1:
-    cdef AutogradMeta history = autograd_meta_of(tensor)
-    if history.node is not None:
-        history.node.sink = None
-    if history.collects:
-        node.sink = PyWeakref_NewRef(history, None)
-    history.node, tensor.needs_grad = node, True
-    history.base_node = None if tensor.base is None else node_of(tensor.base)
+    cdef AutogradMeta meta = autograd_meta_of(tensor)
+    if meta.node is not None:
+        meta.node.sink = None
+    if meta.accumulates:
+        node.sink = PyWeakref_NewRef(meta, None)
+    meta.node, tensor.needs_grad = node, True
+    meta.base_node = None if tensor.base is None else node_of(tensor.base)
     return 0
 
 
 cdef int stand_at(Tensor tensor, Node node) except -1:
-    """Make a new tensor a second face of the one that a node was made for, `grad` included."""
-    cdef AutogradMeta history = None if node.sink is None else node.sink()
-    if history is None:
-        history = AutogradMeta.__new__(AutogradMeta)
-        history.node, history.collects = node, not node.inputs
-        if history.collects:
-            node.sink = PyWeakref_NewRef(history, None)
-    tensor.autograd_meta, tensor.needs_grad = history, True
+    """Make a new tensor an alias of the one that a node was made for, `grad` included."""
+    cdef AutogradMeta meta = None if node.sink is None else node.sink()
+    if meta is None:
+        meta = AutogradMeta.__new__(AutogradMeta)
+        meta.node, meta.accumulates = node, not node.inputs
+        if meta.accumulates:
+            node.sink = PyWeakref_NewRef(meta, None)
+    tensor.autograd_meta, tensor.needs_grad = meta, True
     return 0
 
 
@@ -173,7 +173,7 @@ cdef tuple geometry_of(Tensor tensor):
 
 
 @cython.final
-cdef class Placement(BackwardFunction):
+cdef class ViewBackward(BackwardFunction):
     """Relates a view to its base by where each lies in their storage."""
 
     cdef tuple base, view
@@ -189,7 +189,7 @@ cdef class Placement(BackwardFunction):
         return through_write(gradient, self.base, self.view)
 
 
-cdef int follow_base(Tensor view) except -1:
+cdef int rebase_view(Tensor view) except -1:
     """Derive a view's history again if its base's has changed."""
     cdef Node source = node_of(view.base)
     if view.needs_grad and autograd_meta_of(view).base_node is source:
@@ -199,11 +199,11 @@ cdef int follow_base(Tensor view) except -1:
             "a Function returned this view of its input, which has since changed in place; "
             "return a clone() from it instead"
         )
-    return set_node(view, new_node(Placement("as_strided", view), (source,), view))
+    return set_node(view, new_node(ViewBackward("as_strided", view), (source,), view))
 
 
 @cython.final
-cdef class Outdated(BackwardFunction):
+cdef class StaleLeaf(BackwardFunction):
     """Leads from a leaf as it once was to the leaf as it is, and lets no gradient through."""
 
     def __cinit__(self):
@@ -212,7 +212,7 @@ cdef class Outdated(BackwardFunction):
     cdef int check(self, Node node, list wanted) except -1:
         raise RuntimeError(
             "backward: an in-place operation has changed the size, device or sparse indices of a "
-            f"leaf, whose values had size {node.shape}, since it was used; compute the result again"
+            f"leaf, whose values had shape {node.shape}, since it was used; compute it again"
         )
 
 
@@ -232,13 +232,13 @@ cdef class SparseLeaf(BackwardFunction):
         unwatch(&self.watcher)
 
     cdef int check(self, Node node, list wanted) except -1:
-        return (<BackwardFunction>Outdated()).check(node, wanted) if self.watcher.changed else 0
+        return (<BackwardFunction>StaleLeaf()).check(node, wanted) if self.watcher.changed else 0
 
 
 cdef int supersede(Node old, Node new) except -1:
     """Graphs that lead to the `old` leaf now raise, where they would lose its gradient."""
     new.sequence = -new.sequence  # it becomes an input, and so must sort before any older node
-    old.backward_fn, old.inputs, old.sink = Outdated(), (new,), None
+    old.backward_fn, old.inputs, old.sink = StaleLeaf(), (new,), None
     return 0
 
 
@@ -271,14 +271,14 @@ cdef Node node_of(Tensor tensor):
     if not is_tracked(tensor):
         return None
     if views_base(tensor) and tensor.base.needs_grad:
-        follow_base(tensor)
-    cdef AutogradMeta history = autograd_meta_of(tensor)
-    if history.node is not None and history.node.inputs:
-        return history.node
-    history.collects = True
-    if history.node is None or not describes_leaf(history.node, tensor):
-        renew_leaf(tensor, history.node)
-    return history.node
+        rebase_view(tensor)
+    cdef AutogradMeta meta = autograd_meta_of(tensor)
+    if meta.node is not None and meta.node.inputs:
+        return meta.node
+    meta.accumulates = True
+    if meta.node is None or not describes_leaf(meta.node, tensor):
+        renew_leaf(tensor, meta.node)
+    return meta.node
 
 
 cdef bint is_computed(Tensor tensor) except -1:
@@ -308,4 +308,5 @@ cdef int rewrite_history(Tensor target, Node node) except -1:
     if not views_base(target):
         target.base = None
         return set_node(target, node)
-    return set_node(base, new_node(Placement("copy_slices", target), (node_of(base), node), base))
+    backward_fn = ViewBackward("copy_slices", target)
+    return set_node(base, new_node(backward_fn, (node_of(base), node), base))

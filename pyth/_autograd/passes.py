@@ -15,7 +15,7 @@ Tensors = Tensor | Iterable[Tensor] | Mapping[str, Tensor]
 Gradients = Tensor | Iterable[Tensor | None] | None
 
 
-def tracked(given: Tensors, op: str, name: str) -> list[Tensor]:
+def requiring_grad(given: Tensors, op: str, name: str) -> list[Tensor]:
     if isinstance(given, Tensor):
         tensors = [given]
     elif isinstance(given, Mapping):
@@ -24,22 +24,23 @@ def tracked(given: Tensors, op: str, name: str) -> list[Tensor]:
         tensors = list(given) if isinstance(given, Iterable) else [given]
     if not tensors:
         raise ValueError(f"{op}: {name} is empty")
-    for place, tensor in enumerate(tensors):
+    for position, tensor in enumerate(tensors):
         if not isinstance(tensor, Tensor):
             raise TypeError(f"{op}: {name} must hold tensors, got {type(tensor).__name__}")
         if not tensor.requires_grad:
             tensor.dim()  # raises if undefined
             raise RuntimeError(
-                f"{op}: element {place} of {name} does not require gradients and has no grad_fn"
+                f"{op}: element {position} of {name} does not require gradients and has no grad_fn"
             )
     return tensors
 
 
-def seed(root: Tensor, gradient: Tensor | None, op: str) -> Any:
+def grad_output(root: Tensor, gradient: Tensor | None, op: str) -> Any:
     if gradient is None:
         if root.numel() != 1:
             raise RuntimeError(
-                f"{op}: only a scalar needs no gradient to start from, got size {tuple(root.shape)}"
+                f"{op}: grad can be implicitly created only for scalar outputs, "
+                f"got shape {tuple(root.shape)}"
             )
         return pyth.ones_like(carrier(root))
     gradient = copy_of_argument(gradient, "a gradient", op)
@@ -47,34 +48,36 @@ def seed(root: Tensor, gradient: Tensor | None, op: str) -> Any:
         raise TypeError(f"{op}: a gradient must be a tensor or None, got {type(gradient).__name__}")
     if gradient.shape != root.shape:
         raise RuntimeError(
-            f"{op}: got a gradient of size {tuple(gradient.shape)} for a tensor of size "
+            f"{op}: got a gradient of shape {tuple(gradient.shape)} for a tensor of shape "
             f"{tuple(root.shape)}"
         )
     return gradient_for_carrier(root, gradient)
 
 
-def seeds(roots: list[Tensor], given: Gradients, op: str) -> list[Tensor]:
+def make_grad_outputs(roots: list[Tensor], given: Gradients, op: str) -> list[Tensor]:
     if given is None:
-        return [seed(root, None, op) for root in roots]
+        return [grad_output(root, None, op) for root in roots]
     given = copy_of_argument(given, "a gradient", op)  # an array is one gradient, not its rows
     single = isinstance(given, Tensor) or not isinstance(given, Iterable)
     gradients: list[Any] = [given] if single else list(given)
     if len(gradients) != len(roots):
         raise RuntimeError(f"{op}: got {len(gradients)} gradients for {len(roots)} tensors")
-    return [seed(root, gradient, op) for root, gradient in zip(roots, gradients, strict=True)]
+    return [
+        grad_output(root, gradient, op) for root, gradient in zip(roots, gradients, strict=True)
+    ]
 
 
 def make_pass(
     roots: list[Tensor],
-    starts: list[Tensor],
+    grads: list[Tensor],
     inputs: list[Tensor] | None,
     retain_graph: bool | None,
     create_graph: bool,
-    collects: bool = False,
+    accumulates: bool = False,
 ) -> Any:
     targets = None if inputs is None else list(map(carrier, inputs))
-    found = run(list(map(carrier, roots)), starts, targets, retain_graph, create_graph, collects)
-    return None if collects else list(map(gradient_from_carrier, inputs or (), found))
+    found = run(list(map(carrier, roots)), grads, targets, retain_graph, create_graph, accumulates)
+    return None if accumulates else list(map(gradient_from_carrier, inputs or (), found))
 
 
 def backward(
@@ -86,12 +89,12 @@ def backward(
     inputs: Tensors | None = None,
 ) -> None:
     """`Tensor.backward` for several tensors at once, whose gradients add up."""
-    roots = tracked(tensors, "backward", "tensors")
-    starts = seeds(roots, grad_tensors, "backward")
-    targets = None if inputs is None else tracked(inputs, "backward", "inputs")
+    roots = requiring_grad(tensors, "backward", "tensors")
+    grads = make_grad_outputs(roots, grad_tensors, "backward")
+    targets = None if inputs is None else requiring_grad(inputs, "backward", "inputs")
     for target in targets or ():
         target.retain_grad()
-    make_pass(roots, starts, targets, retain_graph, create_graph, collects=True)
+    make_pass(roots, grads, targets, retain_graph, create_graph, accumulates=True)
 
 
 def grad(
@@ -111,15 +114,18 @@ def grad(
     """
     if materialize_grads and allow_unused is False:
         raise ValueError("grad: materialize_grads cannot go with allow_unused=False")
-    roots, targets = tracked(outputs, "grad", "outputs"), tracked(inputs, "grad", "inputs")
-    starts = seeds(roots, grad_outputs, "grad")
-    found = make_pass(roots, starts, targets, retain_graph, create_graph)
-    for place, gradient in enumerate(found):
+    roots, targets = (
+        requiring_grad(outputs, "grad", "outputs"),
+        requiring_grad(inputs, "grad", "inputs"),
+    )
+    grads = make_grad_outputs(roots, grad_outputs, "grad")
+    found = make_pass(roots, grads, targets, retain_graph, create_graph)
+    for position, gradient in enumerate(found):
         if gradient is None and materialize_grads:
-            found[place] = pyth.zeros_like(targets[place]).requires_grad_(bool(create_graph))
+            found[position] = pyth.zeros_like(targets[position]).requires_grad_(bool(create_graph))
         elif gradient is None and not allow_unused:
             raise RuntimeError(
-                f"grad: element {place} of inputs was not used in the graph; "
+                f"grad: element {position} of inputs was not used in the graph; "
                 "pass allow_unused=True to get None for it"
             )
     return dict(zip(inputs, found, strict=True)) if isinstance(inputs, Mapping) else tuple(found)
@@ -132,8 +138,8 @@ def run_backward(
 
     An input that they do not depend on gives None. `keep_graph` is `retain_graph`.
     """
-    roots = tracked(tensors, "run_backward", "tensors")
-    targets = tracked(inputs, "run_backward", "inputs")
-    starts = [pyth.ones_like(carrier(root)) for root in roots]
-    found: list[Any] = make_pass(roots, starts, targets, keep_graph, create_graph)
+    roots = requiring_grad(tensors, "run_backward", "tensors")
+    targets = requiring_grad(inputs, "run_backward", "inputs")
+    grads = [pyth.ones_like(carrier(root)) for root in roots]
+    found: list[Any] = make_pass(roots, grads, targets, keep_graph, create_graph)
     return found

@@ -6,7 +6,7 @@ from cpython.ref cimport Py_REFCNT
 from pyth._autograd.graph cimport (
     Node, check_writable, describe, new_node, node_of, rewrite_history, select_output, set_node
 )
-from pyth._autograd.rules cimport Bound, Rule, missing
+from pyth._autograd.rules cimport BoundArguments, Rule, missing
 from pyth._core.dispatch cimport (
     Call, Operation, argument, enable_grad, grad_enabled, link_views, set_recorder, tensors_in
 )
@@ -40,7 +40,7 @@ cdef Rule rule_of(Operation operation):
 
 cdef Node begin_node(Operation operation, Rule rule, const Call *call, Tensor overwritten):
     """The node for a call, or None if no gradient passes through. With no rule, it will raise."""
-    cdef Bound bound
+    cdef BoundArguments bound
     cdef Py_ssize_t i
     if rule is not None:
         rule.bind(call, &bound)
@@ -61,24 +61,24 @@ cdef object run_unrecorded(Operation operation, const Call *call):
         enable_grad(True)
 
 
-cdef int adopt(Tensor result, Node node, Tensor source) except -1:
+cdef int set_history(Tensor result, Node node, Tensor source) except -1:
     result.base, result.no_grad_view = None, False
     if source is not None:
         link_view(result, source, False)
     return set_node(result, node)
 
 
-cdef int attach(result, Node node, Tensor source) except -1:
+cdef int attach_node(result, Node node, Tensor source) except -1:
     """Make a new node the history of a tensor, or of each float tensor in a tuple."""
     if is_tensor(<PyObject *>result):
         describe(node, result)
-        return adopt(result, node, source)
-    outputs = [place for place, item in enumerate(result) if is_float_tensor(item)]
+        return set_history(result, node, source)
+    outputs = [position for position, item in enumerate(result) if is_float_tensor(item)]
     if len(outputs) == 1 and hasattr(result, "indices"):
-        return attach(result[outputs[0]], node, source)
+        return attach_node(result[outputs[0]], node, source)
     node.selectors = [None] * len(result)
-    for place in outputs:
-        adopt(result[place], select_output(node, place, result[place]), source)
+    for position in outputs:
+        set_history(result[position], select_output(node, position, result[position]), source)
     return 0
 
 
@@ -159,7 +159,7 @@ cdef object record(Operation operation, const Call *call):
     if node is not None:
         if rule is not None:
             rule.finish(node, result)
-        attach(result, node, source)
+        attach_node(result, node, source)
     elif source is not None and Py_REFCNT(result) == 1 and source.no_grad_view:
         link_views(result, source, True)
     return result

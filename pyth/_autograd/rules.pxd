@@ -8,7 +8,7 @@ cdef enum:
     MAX_PARAMETERS = 24
 
 
-cdef struct Bound:
+cdef struct BoundArguments:
     const Call *call
     PyObject *values[MAX_PARAMETERS]  # borrowed, in the order of the rule's parameters
 
@@ -18,17 +18,17 @@ cdef class Rule:
     cdef tuple parameters
     cdef Py_ssize_t positional
     cdef tuple defaults
-    cdef dict places
+    cdef dict positions
     cdef dict formulas
-    cdef dict plans
+    cdef dict backwards
     cdef Rule for_named_results
     cdef long lists  # a bit for each parameter that takes a list of tensors
     cdef bint widens
 
-    cdef int bind(self, const Call *call, Bound *bound) except -1
-    cdef Node begin(self, const Bound *bound, Tensor overwritten)
+    cdef int bind(self, const Call *call, BoundArguments *bound) except -1
+    cdef Node begin(self, const BoundArguments *bound, Tensor overwritten)
     cdef int finish(self, Node node, result) except -1
-    cdef object plan_for(self, long tracked)
+    cdef object backward_for(self, long tracked)
 
 
 cdef BackwardFunction missing(str name)

@@ -1,4 +1,4 @@
-"""Applies a row of the table of derivatives. `pyth._autograd.derivatives` explains the rows."""
+"""Makes a node from an operation's derivative. `pyth._autograd.derivatives` has the rules."""
 
 cimport cython
 from cpython.object cimport PyObject
@@ -33,14 +33,14 @@ cdef object shape_of(value):
 
 
 @cython.final
-cdef class Missing(BackwardFunction):
+cdef class NotImplementedBackward(BackwardFunction):
     cdef int check(self, Node node, list wanted) except -1:
         self.differentiate(node, None, wanted)
         return 0
 
 
 cdef BackwardFunction missing(str name):
-    cdef BackwardFunction backward_fn = Missing.__new__(Missing)
+    cdef BackwardFunction backward_fn = NotImplementedBackward.__new__(NotImplementedBackward)
     backward_fn.name = name
     return backward_fn
 
@@ -55,18 +55,18 @@ cdef inline Tensor at_least(Tensor tensor, th_dtype least):
 cdef bint has_wider_input(Node node) except -1:
     """Such as a float32 scale of float16 elements, whose gradient may not fit their type."""
     for source in node.inputs:
-        if source is not None and th_item_size((<Node>source).type_num) > 2:
+        if source is not None and th_item_size((<Node>source).dtype) > 2:
             return True
     return False
 
 
 @cython.final
-cdef class Plan(BackwardFunction):
+cdef class FormulaBackward(BackwardFunction):
     """A rule, for one choice of the arguments that require gradients."""
 
-    cdef list places  # of those arguments
+    cdef list positions  # of those arguments
     cdef list formulas  # for each: the function, and where its arguments are among those saved
-    cdef list sources  # for each saved value: its kind, and a place or a field's name
+    cdef list sources  # for each saved value: its kind, and a position or a field's name
     cdef list parameters
     cdef list lists  # for each, whether it is a list of tensors. None if none is
     cdef list operands  # where the operands and the result are among those saved
@@ -137,14 +137,14 @@ cdef tuple source_of(Rule rule, str name):
     }
     if name in fixed:
         return fixed[name]
-    if name in rule.places:
-        return VALUE, rule.places[name]
+    if name in rule.positions:
+        return VALUE, rule.positions[name]
     stem, _, suffix = name.rpartition("_")
     if stem == "result":
         return FIELD, suffix
-    if suffix not in ("shape", "geometry") or stem not in rule.places:
+    if suffix not in ("shape", "geometry") or stem not in rule.positions:
         raise TypeError(f"the derivative of {rule.name} asks for `{name}`, which is no parameter")
-    return {"shape": SHAPE, "geometry": GEOMETRY}[suffix], rule.places[stem]
+    return {"shape": SHAPE, "geometry": GEOMETRY}[suffix], rule.positions[stem]
 
 
 cdef inline bint requires_gradient(PyObject *value) noexcept:
@@ -164,85 +164,85 @@ cdef class Rule:
     """The derivatives of one function. The first `positional` of its parameters come in order."""
 
     def __init__(
-        self, str name, dict parameters, positional, dict synonyms, lists, bint widens,
+        self, str name, dict parameters, positional, dict aliases, lists, bint widens,
         dict formulas, Rule named=None,
     ):
         if len(parameters) > MAX_PARAMETERS:
             raise ValueError(f"{name} has more than {<int>MAX_PARAMETERS} parameters")
         self.name, self.positional, self.formulas = name, positional, {}
         self.parameters, self.defaults = tuple(parameters), tuple(parameters.values())
-        self.places = {parameter: place for place, parameter in enumerate(parameters)}
-        for synonym, parameter in synonyms.items():
+        self.positions = {parameter: position for position, parameter in enumerate(parameters)}
+        for alias, parameter in aliases.items():
             if parameter in parameters:
-                self.places.setdefault(synonym, self.places[parameter])
-        self.plans, self.for_named_results, self.widens = {}, named, widens
-        self.lists = sum([1 << self.places[parameter] for parameter in lists])
+                self.positions.setdefault(alias, self.positions[parameter])
+        self.backwards, self.for_named_results, self.widens = {}, named, widens
+        self.lists = sum([1 << self.positions[parameter] for parameter in lists])
         for parameter, formula in formulas.items():
-            if parameter not in self.places:
+            if parameter not in self.positions:
                 raise TypeError(f"{name} has a derivative for `{parameter}`, which is no parameter")
-            self.formulas[self.parameters[self.places[parameter]]] = formula
-        self.plan_for((1 << len(parameters)) - 1)  # which checks what each formula asks for
+            self.formulas[self.parameters[self.positions[parameter]]] = formula
+        self.backward_for((1 << len(parameters)) - 1)  # which checks what each formula asks for
 
-    cdef int bind(self, const Call *call, Bound *bound) except -1:
+    cdef int bind(self, const Call *call, BoundArguments *bound) except -1:
         """Whatever does not fit is left for the function to refuse."""
-        cdef Py_ssize_t i, place, given = min(call.positional, self.positional)
+        cdef Py_ssize_t i, position, given = min(call.positional, self.positional)
         bound.call = call
         for i in range(len(self.defaults)):
             bound.values[i] = call.arguments[i] if i < given else <PyObject *>self.defaults[i]
         for i in range(call.positional, call.count):
-            place = self.places.get((<tuple>call.keywords)[i - call.positional], -1)
-            # A synonym that is given None or its default must not hide the other name's value.
-            if place < 0 or call.arguments[i] == <PyObject *>None:
+            position = self.positions.get((<tuple>call.keywords)[i - call.positional], -1)
+            # An alias that is given None or its default must not hide the other name's value.
+            if position < 0 or call.arguments[i] == <PyObject *>None:
                 continue
-            if call.arguments[i] != <PyObject *>self.defaults[place]:
-                bound.values[place] = call.arguments[i]
+            if call.arguments[i] != <PyObject *>self.defaults[position]:
+                bound.values[position] = call.arguments[i]
         return 0
 
-    cdef object plan_for(self, long tracked):
-        cdef Plan plan = Plan.__new__(Plan)
-        plan.name, plan.places, plan.parameters = self.name, [], []
-        plan.formulas, plan.sources = [], []
-        for place, parameter in enumerate(self.parameters):
+    cdef object backward_for(self, long tracked):
+        cdef FormulaBackward backward = FormulaBackward.__new__(FormulaBackward)
+        backward.name, backward.positions, backward.parameters = self.name, [], []
+        backward.formulas, backward.sources = [], []
+        for position, parameter in enumerate(self.parameters):
             function = self.formulas.get(parameter, NotImplemented)
-            if not tracked >> place & 1 or function is None:
+            if not tracked >> position & 1 or function is None:
                 continue
-            plan.places.append(place)
-            plan.parameters.append(parameter)
+            backward.positions.append(position)
+            backward.parameters.append(parameter)
             if function is NotImplemented:
-                plan.formulas.append(None)
+                backward.formulas.append(None)
                 continue
             slots = []
             for name in function.__code__.co_varnames[1:function.__code__.co_argcount]:
                 source = source_of(self, name)
-                if source not in plan.sources:
-                    plan.sources.append(source)
-                slots.append(plan.sources.index(source))
-            plan.formulas.append((function, tuple(slots)))
-        plan.widens = self.widens
+                if source not in backward.sources:
+                    backward.sources.append(source)
+                slots.append(backward.sources.index(source))
+            backward.formulas.append((function, tuple(slots)))
+        backward.widens = self.widens
         if self.lists:
-            plan.lists = [self.lists >> place & 1 for place in plan.places]
-        plan.operands = [
+            backward.lists = [self.lists >> position & 1 for position in backward.positions]
+        backward.operands = [
             slot
-            for slot, (kind, place) in enumerate(plan.sources)
-            if kind == RESULT or (kind == VALUE and self.formulas.get(self.parameters[place]))
+            for slot, (kind, position) in enumerate(backward.sources)
+            if kind == RESULT or (kind == VALUE and self.formulas.get(self.parameters[position]))
         ]
-        self.plans[tracked] = plan
-        return plan
+        self.backwards[tracked] = backward
+        return backward
 
-    cdef Node begin(self, const Bound *bound, Tensor overwritten):
-        """A joint node that holds the arguments, or None if no gradient passes through."""
+    cdef Node begin(self, const BoundArguments *bound, Tensor overwritten):
+        """A multi-output node that holds the arguments, or None if no gradient passes through."""
         cdef long tracked = self.lists
         cdef Py_ssize_t i
         cdef int kind
         for i in range(len(self.defaults)):
             tracked |= <long>requires_gradient(bound.values[i]) << i
-        cdef Plan plan = self.plans.get(tracked) or self.plan_for(tracked)
-        if plan.lists is None:
-            inputs = [node_of(<Tensor>bound.values[<Py_ssize_t>place]) for place in plan.places]
+        cdef FormulaBackward backward = self.backwards.get(tracked) or self.backward_for(tracked)
+        if backward.lists is None:
+            inputs = [node_of(<Tensor>bound.values[<Py_ssize_t>k]) for k in backward.positions]
         else:
             inputs, spans = [], []  # which of the inputs belong to each argument
-            for place, is_list in zip(plan.places, plan.lists):
-                value, start = <object>bound.values[<Py_ssize_t>place], len(inputs)
+            for position, is_list in zip(backward.positions, backward.lists):
+                value, start = <object>bound.values[<Py_ssize_t>position], len(inputs)
                 if value is not None:
                     tensors = require_tensors(value, self.name) if is_list else (value,)
                     inputs += [node_of(tensor) for tensor in tensors]
@@ -250,26 +250,26 @@ cdef class Rule:
         if are_all_none(inputs):
             return None
 
-        cdef Node node = new_node(plan, tuple(inputs), None)
+        cdef Node node = new_node(backward, tuple(inputs), None)
         cdef const Call *call = bound.call
-        node.saved = [None] * len(plan.sources)
-        if plan.lists is not None:
+        node.saved = [None] * len(backward.sources)
+        if backward.lists is not None:
             node.saved.append(spans)
         if not node.may_be_in_cycle:
             PyObject_GC_UnTrack(<void *>node.saved)
-        for i in range(len(plan.sources)):
-            kind, place = <tuple>plan.sources[i]
+        for i in range(len(backward.sources)):
+            kind, position = <tuple>backward.sources[i]
             if kind >= RESULT:
                 continue
-            value = <object>bound.values[<Py_ssize_t>place]
+            value = <object>bound.values[<Py_ssize_t>position]
             if kind == SHAPE:
                 node.saved[i] = shape_of(value)
             elif kind == GEOMETRY:
                 node.saved[i] = geometry_of(value) if is_tensor(<PyObject *>value) else None
             elif kind == VALUE:
                 node.saved[i] = save(value, node, overwritten)
-                # As in PyTorch, a number in an operand's place is freed like a tensor.
-                if value is not None and self.parameters[place] in self.formulas:
+                # As in PyTorch, a number in an operand's position is freed like a tensor.
+                if value is not None and self.parameters[position] in self.formulas:
                     node.holds_values = True
             else:
                 node.saved[i] = save(rest_of(call, kind == KWARGS, self), node, overwritten)
@@ -277,11 +277,11 @@ cdef class Rule:
 
     cdef int finish(self, Node node, result) except -1:
         """Save what the formulas need of the result."""
-        cdef Plan plan = <Plan>node.backward_fn
+        cdef FormulaBackward backward = <FormulaBackward>node.backward_fn
         cdef Py_ssize_t i, output
         cdef int kind
-        for i in range(len(plan.sources)):
-            kind, field = <tuple>plan.sources[i]
+        for i in range(len(backward.sources)):
+            kind, field = <tuple>backward.sources[i]
             if kind == RESULT:
                 node.saved[i] = save_result(result, node, 0)
             elif kind == RESULT_GEOMETRY:
@@ -301,6 +301,6 @@ cdef object rest_of(const Call *call, bint keywords, Rule rule):
     named = {}
     for i in range(call.positional, call.count):
         name = (<tuple>call.keywords)[i - call.positional]
-        if rule.places.get(name) != 0 and name != "out":
+        if rule.positions.get(name) != 0 and name != "out":
             named[name] = <object>call.arguments[i]
     return named

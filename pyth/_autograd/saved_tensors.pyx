@@ -15,12 +15,12 @@ from pyth._core.version_counter cimport Watcher, owner_of, unwatch, watch
 from pyth._interop.foreign_arrays import copy_of_array
 
 cdef enum:
-    DEEPEST_NESTING = 128  # past any tensor's rank, so the operation itself will refuse
+    MAX_NESTING = 128  # past any tensor's rank, so the operation itself will refuse
 
 
 @cython.final
 @cython.no_gc_clear
-cdef class Saved:
+cdef class SavedTensor:
     """The tensor object itself is not held: it leads to the node, and may be resized."""
 
     cdef Tensor alias
@@ -48,8 +48,8 @@ cdef Tensor alias_of(Tensor tensor):
     return wrap(&view, "detach")
 
 
-cdef Saved keep(Tensor alias, Node node, Node origin, Py_ssize_t output):
-    cdef Saved saved = Saved.__new__(Saved)
+cdef SavedTensor keep(Tensor alias, Node node, Node origin, Py_ssize_t output):
+    cdef SavedTensor saved = SavedTensor.__new__(SavedTensor)
     saved.alias, saved.origin, saved.output = alias, origin, output
     watch(&saved.watcher, alias.ref)
     node.holds_values = True
@@ -60,13 +60,13 @@ cdef Saved keep(Tensor alias, Node node, Node origin, Py_ssize_t output):
     return saved
 
 
-cdef object freeze_tensor(Tensor tensor, Node node, Tensor overwritten):
-    cdef Disassembled pieces
+cdef object pack_tensor(Tensor tensor, Node node, Tensor overwritten):
+    cdef Disassembled saved
     if tensor.ref.tensor == NULL and hasattr(tensor, "_disassembled"):
-        pieces = Disassembled.__new__(Disassembled)
-        pieces.assemble, parts = tensor._disassembled()
-        pieces.parts = save(parts, node, overwritten)
-        return pieces
+        saved = Disassembled.__new__(Disassembled)
+        saved.assemble, parts = tensor._disassembled()
+        saved.parts = save(parts, node, overwritten)
+        return saved
     cdef Tensor alias = alias_of(tensor)
     if th_is_integer(alias.ref.dtype) and alias.ndim == 0:  # a counter, which may well go on
         return alias.clone()
@@ -75,33 +75,33 @@ cdef object freeze_tensor(Tensor tensor, Node node, Tensor overwritten):
     return keep(alias, node, node_of(tensor), -1)
 
 
-cdef object freeze(value, Node node, Tensor overwritten, dict done, int depth):
+cdef object pack(value, Node node, Tensor overwritten, dict done, int depth):
     """`done` holds the nested sequences, as one that is held twice could take for ever."""
     if is_tensor(<PyObject *>value):
-        return freeze_tensor(value, node, overwritten)
-    if value is None or type(value) in (int, float, bool, str) or depth > DEEPEST_NESTING:
+        return pack_tensor(value, node, overwritten)
+    if value is None or type(value) in (int, float, bool, str) or depth > MAX_NESTING:
         return value
     if type(value) is slice:
         bounds = value.start, value.stop, value.step
         return slice(*[b.__index__() if hasattr(b, "__index__") else b for b in bounds])
     if type(value) is dict:
-        return {key: freeze(value[key], node, overwritten, done, depth + 1) for key in value}
+        return {key: pack(value[key], node, overwritten, done, depth + 1) for key in value}
     if not isinstance(value, (tuple, list)) and is_array(value):
         value = copy_of_array(value)
-        return freeze_tensor(value, node, None) if is_tensor(<PyObject *>value) else value
+        return pack_tensor(value, node, None) if is_tensor(<PyObject *>value) else value
     if not PySequence_Check(value) or type(value) is range:
         return value
     if done is None:
         done = {}
     if id(value) not in done:
-        items = [freeze(item, node, overwritten, done, depth + 1) for item in value]
+        items = [pack(item, node, overwritten, done, depth + 1) for item in value]
         done[id(value)] = value, tuple(items) if isinstance(value, tuple) else items
     return done[id(value)][1]
 
 
 cdef object save(value, Node node, Tensor overwritten):
     """An argument as it is now. Whatever shares memory with `overwritten` is copied."""
-    return freeze(value, node, overwritten, None, 0)
+    return pack(value, node, overwritten, None, 0)
 
 
 cdef object save_result(Tensor result, Node node, Py_ssize_t output):
@@ -109,10 +109,10 @@ cdef object save_result(Tensor result, Node node, Py_ssize_t output):
     return keep(alias_of(result), node, None, output)
 
 
-cdef int check_unchanged(Saved saved, Node node) except -1:
+cdef int check_unchanged(SavedTensor saved, Node node) except -1:
     if saved.watcher.changed:
         raise RuntimeError(
-            f"backward: {node.backward_fn.name} saved a {saved.alias.dtype} tensor of size "
+            f"backward: {node.backward_fn.name} saved a {saved.alias.dtype} tensor of shape "
             f"{tuple(saved.alias.shape)} for its gradient, and an in-place operation has since "
             "modified that memory; use the out-of-place form, or clone() first"
         )
@@ -126,23 +126,23 @@ cdef int check_saved(Node node) except -1:
             "freed its saved values; give that pass retain_graph=True"
         )
     for item in node.saved or ():
-        if type(item) is Saved:
-            check_unchanged(<Saved>item, node)
+        if type(item) is SavedTensor:
+            check_unchanged(<SavedTensor>item, node)
     return 0
 
 
-cdef object thaw(value, Node node, bint with_history):
+cdef object unpack(value, Node node, bint with_history):
     if type(value) is tuple:
-        return tuple([thaw(item, node, with_history) for item in <tuple>value])
+        return tuple([unpack(item, node, with_history) for item in <tuple>value])
     if type(value) is list:
-        return [thaw(item, node, with_history) for item in <list>value]
+        return [unpack(item, node, with_history) for item in <list>value]
     if type(value) is dict:
-        return {key: thaw(item, node, with_history) for key, item in (<dict>value).items()}
+        return {key: unpack(item, node, with_history) for key, item in (<dict>value).items()}
     if type(value) is Disassembled:
-        return (<Disassembled>value).assemble(*thaw((<Disassembled>value).parts, node, True))
-    if type(value) is not Saved:
+        return (<Disassembled>value).assemble(*unpack((<Disassembled>value).parts, node, True))
+    if type(value) is not SavedTensor:
         return value
-    cdef Saved saved = <Saved>value
+    cdef SavedTensor saved = <SavedTensor>value
     check_unchanged(saved, node)
     if not with_history:
         return saved.alias
@@ -159,4 +159,4 @@ cdef list restore_saved(Node node, bint with_history):
     """With history, the tensors stand where the originals stood in the graph."""
     if node.saved is None:  # another thread's pass may have come between
         check_saved(node)
-    return [thaw(item, node, with_history) for item in node.saved or ()]
+    return [unpack(item, node, with_history) for item in node.saved or ()]

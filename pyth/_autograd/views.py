@@ -16,47 +16,49 @@ def end_of(geometry: Geometry) -> int:
 
 
 def may_overlap(geometry: Geometry) -> bool:
-    reach = 0
+    span = 0
     for step, size in sorted(zip(geometry[1], geometry[0], strict=True)):
-        if size > 1 and step <= reach:
+        if size > 1 and step <= span:
             return True
-        reach += (size - 1) * step
+        span += (size - 1) * step
     return False
 
 
 class Buffer:
-    """A gradient for each position of the storage that some views reach."""
+    """A gradient for each memory location that some views span."""
 
-    def __init__(self, grad: Tensor, place: Geometry, other: Geometry) -> None:
-        self.start = min(place[2], other[2])
-        self.values = zeros([max(end_of(place), end_of(other)) - self.start], grad)
-        if may_overlap(place):
-            self.values.index_add_(0, self.positions(place), grad.flatten())
+    def __init__(self, grad: Tensor, geometry: Geometry, other: Geometry) -> None:
+        self.start = min(geometry[2], other[2])
+        self.values = zeros([max(end_of(geometry), end_of(other)) - self.start], grad)
+        if may_overlap(geometry):
+            self.values.index_add_(0, self.offsets(geometry), grad.flatten())
         else:
-            self.seen(self.values, place).copy_(grad)
+            self.view_of(self.values, geometry).copy_(grad)
 
-    def seen(self, flat: Tensor, place: Geometry) -> Tensor:
-        return flat.as_strided(place[0], place[1], place[2] - self.start)
+    def view_of(self, flat: Tensor, geometry: Geometry) -> Tensor:
+        return flat.as_strided(geometry[0], geometry[1], geometry[2] - self.start)
 
-    def positions(self, place: Geometry) -> Tensor:
-        return self.seen(pyth.arange(len(self.values), device=self.values.device), place).flatten()
+    def offsets(self, geometry: Geometry) -> Tensor:
+        return self.view_of(
+            pyth.arange(len(self.values), device=self.values.device), geometry
+        ).flatten()
 
-    def share_of(self, place: Geometry) -> Tensor:
-        """Elements that lie at one position split its gradient."""
-        share = self.seen(self.values, place)
-        if may_overlap(place):
-            positions = self.positions(place)
-            counts = zeros(self.values.shape, positions)
-            counts.index_add_(0, positions, pyth.ones_like(positions))
-            return (widened(share) / self.seen(counts, place)).to(share.dtype)
-        return share
+    def gradient_of(self, geometry: Geometry) -> Tensor:
+        """Elements that lie at one memory location split its gradient."""
+        gradient = self.view_of(self.values, geometry)
+        if may_overlap(geometry):
+            offsets = self.offsets(geometry)
+            counts = zeros(self.values.shape, offsets)
+            counts.index_add_(0, offsets, pyth.ones_like(offsets))
+            return (widened(gradient) / self.view_of(counts, geometry)).to(gradient.dtype)
+        return gradient
 
 
 def through_view(grad: Tensor, source: Geometry, view: Geometry) -> Tensor:
     """The gradient of `source`, from that of `view`."""
     if 0 in source[0] or 0 in view[0]:
         return zeros(source[0], grad)
-    return Buffer(grad, view, source).share_of(source)
+    return Buffer(grad, view, source).gradient_of(source)
 
 
 def through_write(grad: Tensor, base: Geometry, view: Geometry) -> tuple[Tensor, Tensor]:
@@ -64,6 +66,6 @@ def through_write(grad: Tensor, base: Geometry, view: Geometry) -> tuple[Tensor,
     if 0 in base[0] or 0 in view[0]:
         return grad, zeros(view[0], grad)
     buffer = Buffer(grad, base, view)
-    written = buffer.share_of(view).clone()
-    buffer.seen(buffer.values, view).zero_()
-    return buffer.share_of(base), written
+    written = buffer.gradient_of(view).clone()
+    buffer.view_of(buffer.values, view).zero_()
+    return buffer.gradient_of(base), written

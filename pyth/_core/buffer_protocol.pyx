@@ -1,4 +1,4 @@
-"""Lends a view's memory through the buffer protocol. The storage is pinned until release."""
+"""Exports a view's memory through the buffer protocol. The storage is pinned until release."""
 
 from cpython.buffer cimport (
     PyBUF_ANY_CONTIGUOUS,
@@ -70,7 +70,7 @@ cdef int export_buffer(Py_buffer *buffer, owner, const th_view *view, int flags)
         )
     if not satisfies(view, flags):
         raise BufferError(
-            f"buffer: size {sizes_of(view)} with strides {strides_of(view)} is not contiguous "
+            f"buffer: shape {sizes_of(view)} with strides {strides_of(view)} is not contiguous "
             "in the order that this consumer needs; call contiguous() first"
         )
 

@@ -225,7 +225,7 @@ def cptr(Tensor self not None) -> int:
 def from_cptr(pointer: Any, dtype: DTypeLike) -> Tensor:
     """Return a tensor that retains the C struct at `pointer`, an int or a ctypes.c_void_p.
 
-    The caller vouches for the address and the element type, and keeps its own reference.
+    The caller vouches for the address and the dtype, and keeps its own reference.
     """
     cdef th.th_dtype type_num = as_dtype(dtype, "from_cptr")
     address = getattr(pointer, "value", pointer)

@@ -10,8 +10,11 @@ from pyth._core.runtime cimport (
 from pyth._core.shapes cimport as_long, read_shape, read_strides
 from pyth._core.storage cimport Storage, adopt_storage, window_parent
 
-
 from pyth._core.dtypes import ALL_DTYPES
+
+cdef dict KIND_CODES = {
+    th.TH_BOOLEAN: "b", th.TH_UNSIGNED: "u", th.TH_SIGNED: "i", th.TH_FLOATING: "f"
+}
 
 search_for_libraries()
 
@@ -81,36 +84,36 @@ def dropout_state(float dropout, seed, device):
     return adopt_storage(storage, th.TH_Byte)
 
 
-cdef th.th_dtype tag_of_typestr(typestr, str op) except *:
+cdef th.th_dtype dtype_of_typestr(typestr, str op) except *:
     for element in ALL_DTYPES:
         dtype = as_dtype(element, op)
-        code = f"{'buif'[th.th_dtypes[<int>dtype].kind]}{element.itemsize}"
-        if dtype != th.TH_BFloat16 and typestr in (f"<{code}", f"|{code}", f"={code}"):
+        code = f"{KIND_CODES.get(th.th_dtypes[<int>dtype].kind)}{element.itemsize}"
+        if th.th_dtypes[<int>dtype].format and typestr in (f"<{code}", f"|{code}", f"={code}"):
             return dtype
-    raise TypeError(f"{op}: pyth has no element type for {typestr!r:.80}")
+    raise TypeError(f"{op}: pyth has no dtype for {typestr!r:.80}")
 
 
-def from_cuda_array(array, dict described):
+def from_cuda_array(array, dict interface):
     """A tensor on the memory that `__cuda_array_interface__` gave, or a copy if it must be."""
     cdef th.th_view view
     cdef th.th_device *gpu
     cdef Py_ssize_t extent
     op = "__cuda_array_interface__"
-    address, is_read_only = described["data"]
-    cdef long stream = as_long(described.get("stream") or 1, op, "the stream")
-    th.th_view_init(&view, tag_of_typestr(described["typestr"], op), NULL)
-    size, steps, shape = th.th_item_size(view.dtype), described.get("strides"), described["shape"]
+    address, is_read_only = interface["data"]
+    cdef long stream = as_long(interface.get("stream") or 1, op, "the stream")
+    th.th_view_init(&view, dtype_of_typestr(interface["typestr"], op), NULL)
+    size, strides, shape = th.th_item_size(view.dtype), interface.get("strides"), interface["shape"]
     read_shape(&view, shape, op)
-    if described.get("mask") is not None:
+    if interface.get("mask") is not None:
         raise ValueError(f"{op}: cannot read an array that has a mask")
-    if address % size or any([step % size for step in steps or ()]):
+    if address % size or any([stride % size for stride in strides or ()]):
         raise ValueError(
-            f"{op}: {size}-byte elements at {address:#x} with strides {steps} are not aligned"
+            f"{op}: {size}-byte elements at {address:#x} with strides {strides} are not aligned"
         )
-    if steps is not None:
-        read_strides(&view, [abs(step) // size for step in steps], op)
-    backwards = [dim for dim, step in enumerate(steps or ()) if step < 0 and 0 not in shape]
-    address += sum([(shape[dim] - 1) * steps[dim] for dim in backwards])
+    if strides is not None:
+        read_strides(&view, [abs(stride) // size for stride in strides], op)
+    reversed_dims = [d for d, stride in enumerate(strides or ()) if stride < 0 and 0 not in shape]
+    address += sum([(shape[dim] - 1) * strides[dim] for dim in reversed_dims])
     cdef char *lowest = <char *>as_long(address, op, "the address")
 
     check(th.th_view_measure(&view, &extent), op)
@@ -123,8 +126,8 @@ def from_cuda_array(array, dict described):
     if stream != 1:
         check(th.th_cuda_order_streams(gpu, NULL, <void *>stream), op)
     shared = borrow_on(gpu, &view, lowest, array, op)
-    if not backwards and not is_read_only:
+    if not reversed_dims and not is_read_only:
         return shared
-    copy = shared.flip(backwards)
+    copy = shared.flip(reversed_dims)
     wait_for(gpu, op)  # the producer may reuse its memory from another stream
     return copy

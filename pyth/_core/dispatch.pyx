@@ -1,4 +1,4 @@
-"""The dispatcher, which every operation's calls go through. `declare.operation` lists what it is told.
+"""The dispatcher, which every operation's calls go through. declare.py lists what it is told.
 
 A call on plain dense tensors goes straight to the function. One that requires gradients goes to
 autograd, and one with a sparse or quantized tensor to that class's `_dispatch`.
@@ -327,7 +327,8 @@ cdef PyObject *name_error(Operation operation) noexcept:
         PyErr_Fetch(&kind, &error, &traceback)
         PyErr_NormalizeException(&kind, &error, &traceback)
         try:
-            rename(<object>error, None if traceback == NULL else <object>traceback, operation.called)
+            frames = None if traceback == NULL else <object>traceback
+            rename(<object>error, frames, operation.called)
         except BaseException:  # memory is short, and the error matters more than its name
             pass
         PyErr_Restore(kind, error, traceback)

@@ -1,4 +1,4 @@
-"""Element types, and the class that each gets. All come from the engine's one table."""
+"""The dtypes, and the typed class that each gets. All come from the engine's one table."""
 
 cimport cython
 from cpython.object cimport Py_TPFLAGS_BASETYPE, Py_TPFLAGS_DEFAULT, PyObject, PyTypeObject
@@ -55,10 +55,10 @@ cdef extern from "Python.h":
 
 @cython.final
 cdef class dtype:
-    """dtype()\n--\n\nAn element type, such as `pyth.float32`. There is one object for each."""
+    """dtype()\n--\n\nA dtype, such as `pyth.float32`. There is one object for each."""
 
     def __init__(self) -> None:
-        raise TypeError("element types cannot be created; use one such as pyth.float32")
+        raise TypeError("dtypes cannot be created; use one such as pyth.float32")
 
     @property
     def itemsize(self) -> int:
@@ -105,8 +105,8 @@ class Quantized:
         self.code, self.stored = code, stored
 
 
-cdef tuple BY_TYPE_NUM = tuple([new_dtype(dtype) for dtype in range(th.TH_DTYPE_COUNT)])
-cdef dict BY_CODE = {th.th_dtypes[dtype].code: BY_TYPE_NUM[dtype] for dtype in range(th.TH_DTYPE_COUNT)}
+cdef tuple BY_TYPE_NUM = tuple([new_dtype(i) for i in range(th.TH_DTYPE_COUNT)])
+cdef dict BY_CODE = {th.th_dtypes[i].code: BY_TYPE_NUM[i] for i in range(th.TH_DTYPE_COUNT)}
 cdef dict BY_BUILTIN = {
     bool: dtype_object(th.TH_Bool),
     int: dtype_object(th.TH_Long),
@@ -143,7 +143,7 @@ cdef th_dtype as_dtype(value, str op) except *:
         if value in QUANTIZED_BY_CODE:
             return as_dtype(QUANTIZED_BY_CODE[value], op)
         if value not in BY_CODE:
-            raise ValueError(f"{op}: no element type has code {value}; codes are {list(BY_CODE)}")
+            raise ValueError(f"{op}: no dtype has code {value}; codes are {list(BY_CODE)}")
         return (<dtype>BY_CODE[value]).type_num
     if type(value) is type and value in BY_BUILTIN:
         return (<dtype>BY_BUILTIN[value]).type_num
@@ -169,7 +169,7 @@ def set_default_dtype(d: DTypeLike, /) -> None:
     global default
     cdef th_dtype dtype = as_dtype(d, "set_default_dtype")
     if not th.th_is_floating(dtype):
-        raise TypeError(f"set_default_dtype: needs a floating-point type, got {dtype_object(dtype)}")
+        raise TypeError(f"set_default_dtype: needs a float dtype, got {dtype_object(dtype)}")
     default = dtype
 
 
@@ -190,7 +190,7 @@ cdef type make_typed_class(type base, dtype element, str doc):
 
 
 cdef tuple make_typed_classes(type base, str doc):
-    """Subclass `base` for each element type, in dtype order. `doc` may use {name} and {dtype}."""
+    """Subclass `base` for each dtype, in the table's order. `doc` may use {name} and {dtype}."""
     export_class(base)
     refuse_c_subclasses(<PyTypeObject *>base)
     return tuple([make_typed_class(base, element, doc) for element in BY_TYPE_NUM])

@@ -6,22 +6,24 @@ from cpython.list cimport PyList_New, PyList_SET_ITEM
 from cpython.long cimport PyLong_AsLongAndOverflow
 from cpython.number cimport PyNumber_Index
 from cpython.ref cimport Py_INCREF
-from libc.limits cimport LONG_MAX
+from libc.limits cimport ULONG_MAX
 from libc.math cimport isinf
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_object
-from pyth._core.runtime cimport BLOCKING, check, cross, number_text
+from pyth._core.runtime cimport BLOCKING, check, copy_between, number_text
 
 import sys
 
 
-cdef object load_element(th_dtype dtype, const void *cell):
+cdef object load_element(th_dtype dtype, const void *element):
     if th.th_is_floating(dtype):
-        return th.th_load_double(dtype, cell)
+        return th.th_load_double(dtype, element)
     if dtype == th.TH_Bool:
-        return th.th_load_whole(dtype, cell) != 0
-    return th.th_load_whole(dtype, cell)
+        return th.th_load_whole(dtype, element) != 0
+    if th.th_dtypes[<int>dtype].kind == th.TH_UNSIGNED:
+        return <unsigned long>th.th_load_whole(dtype, element)
+    return th.th_load_whole(dtype, element)
 
 
 cdef bint is_array(value) except -1:
@@ -58,71 +60,78 @@ cdef object plain_number(value, str op):
     raise TypeError(f"{op}: expected a number, got {type(value).__name__} {value!r:.80}")
 
 
-cdef inline long largest_integer(th_dtype dtype) noexcept:
-    cdef long largest = LONG_MAX >> (64 - 8 * th.th_item_size(dtype))
-    return 2 * largest + 1 if th.th_dtypes[<int>dtype].kind == th.TH_UNSIGNED else largest
+cdef inline unsigned long largest_integer(th_dtype dtype) noexcept:
+    return ULONG_MAX >> (64 - th.th_dtypes[<int>dtype].digits)
 
 
 cdef inline long smallest_integer(th_dtype dtype) noexcept:
-    return 0 if th.th_dtypes[<int>dtype].kind == th.TH_UNSIGNED else -largest_integer(dtype) - 1
+    return 0 if th.th_dtypes[<int>dtype].kind == th.TH_UNSIGNED else ~largest_integer(dtype)
 
 
-cdef inline bint store_double(th_dtype dtype, void *cell, double value) noexcept:
+cdef inline bint store_double(th_dtype dtype, void *element, double value) noexcept:
     cdef th.th_element rounded
+    cdef double largest
     if th.th_is_integer(dtype):
-        # The largest Long rounds up to 2^63 as a double, hence the second test.
-        if not (smallest_integer(dtype) <= value <= largest_integer(dtype) and value < 2.0**63):
+        largest = largest_integer(dtype)  # that of a 64-bit type rounds up, and is then too large
+        if not smallest_integer(dtype) <= value <= largest or value == largest >= 2.0**63:
             return False
     elif th.th_is_floating(dtype) and not -65504 <= value <= 65504 and not isinf(value):
         th.th_convert_element(dtype, &rounded, th.TH_Double, &value)
         if isinf(th.th_load_double(dtype, &rounded)):
             return False
-    th.th_convert_element(dtype, cell, th.TH_Double, &value)
+    th.th_convert_element(dtype, element, th.TH_Double, &value)
     return True
 
 
-cdef inline int store_integer(th_dtype dtype, void *cell, number) except -1:
+cdef inline int store_integer(th_dtype dtype, void *element, number) except -1:
     cdef int too_long
     cdef long value = PyLong_AsLongAndOverflow(number, &too_long)
     if th.th_is_integer(dtype):
-        if too_long or not smallest_integer(dtype) <= value <= largest_integer(dtype):
+        if too_long:
+            if not 0 < number <= largest_integer(dtype):
+                return False
+            value = <unsigned long>number
+        elif value < smallest_integer(dtype) or (
+            value > 0 and <unsigned long>value > largest_integer(dtype)
+        ):
             return False
     elif dtype == th.TH_Bool:
         value |= too_long
     elif too_long or th.th_item_size(dtype) == 2:
-        return number.bit_length() <= 1024 and store_double(dtype, cell, number)
-    th.th_convert_element(dtype, cell, th.TH_Long, &value)
+        return number.bit_length() <= 1024 and store_double(dtype, element, number)
+    th.th_convert_element(dtype, element, th.TH_Long, &value)
     return True
 
 
-cdef bint store_if_fits(th_dtype dtype, void *cell, number) except -1:
+cdef bint store_if_fits(th_dtype dtype, void *element, number) except -1:
     """For one of Python's own floats, ints or bools."""
     if type(number) is float:
-        return store_double(dtype, cell, PyFloat_AS_DOUBLE(number))
-    return store_integer(dtype, cell, number)
+        return store_double(dtype, element, PyFloat_AS_DOUBLE(number))
+    return store_integer(dtype, element, number)
 
 
 cdef object overflow_error(th_dtype dtype, number, str op):
-    return OverflowError(f"{op}: {number_text(number)} does not fit in {dtype_object(dtype)._name}")
+    return OverflowError(f"{op}: {number_text(number)} does not fit in {dtype_object(dtype)}")
 
 
-cdef int store_element(th_dtype dtype, void *cell, number, str op) except -1:
-    """Write a number that must fit. Converting it may run Python, so `cell` must stay put."""
+cdef int store_element(th_dtype dtype, void *element, number, str op) except -1:
+    """Write a number that must fit. Converting it may run Python, so `element` must not move."""
     if type(number) is not float and type(number) is not int and type(number) is not bool:
         number = plain_number(number, op)
-    if not store_if_fits(dtype, cell, number):
+    if not store_if_fits(dtype, element, number):
         raise overflow_error(dtype, number, op)
     return 0
 
 
-cdef int store_scale(th_dtype dtype, void *cell, number, str op) except -1:
+cdef int store_scale(th_dtype dtype, void *element, number, str op) except -1:
     """The same for a plain number that multiplies. A negative one subtracts, even from uint8."""
-    if type(number) is int and dtype == th.TH_Byte and -256 < number < 0:
-        number += 256
-    return store_element(dtype, cell, number, op)
+    if type(number) is int and th.th_dtypes[<int>dtype].kind == th.TH_UNSIGNED:
+        if 0 < -number <= largest_integer(dtype):
+            number = number + largest_integer(dtype) + 1
+    return store_element(dtype, element, number, op)
 
 
-cdef object fetched_lists(const th_view *view, str op):
+cdef object lists_from_device(const th_view *view, str op):
     """The elements of a view on a device, by way of a copy on the host."""
     cdef th_view copy
     th.th_view_copy(&copy, view)
@@ -130,7 +139,7 @@ cdef object fetched_lists(const th_view *view, str op):
     check(th.th_view_pack(&copy), op)
     check(th.th_storage_new(&copy.storage, view.dtype, th.th_view_count(view)), op)
     try:
-        cross(&copy, view, BLOCKING, op)
+        copy_between(&copy, view, BLOCKING, op)
         return list_from(&copy, 0, 0)
     finally:
         th.th_storage_release(copy.storage)
@@ -139,11 +148,14 @@ cdef object fetched_lists(const th_view *view, str op):
 cdef object only_element(const th_view *view, str op):
     cdef th_view scalar
     if th.th_view_count(view) != 1:
-        raise ValueError(f"{op}: needs a tensor of one element, got {th.th_view_count(view)}")
+        count = th.th_view_count(view)
+        if op == "bool":
+            raise ValueError(f"bool: the truth value of a tensor of {count} elements is ambiguous")
+        raise ValueError(f"{op}: only a tensor of one element converts to a scalar, got {count}")
     if th.th_view_device(view) != NULL:
         th.th_view_init(&scalar, view.dtype, view.storage)
         scalar.offset = view.offset
-        return fetched_lists(&scalar, op)
+        return lists_from_device(&scalar, op)
     check(th.th_view_check_reach(view), op)
     return load_element(view.dtype, th.th_view_data(view))
 
@@ -163,7 +175,7 @@ cdef object list_from(const th_view *view, int dim, Py_ssize_t offset):
 
 cdef object nested_lists(const th_view *view):
     if th.th_view_device(view) != NULL:
-        return fetched_lists(view, "tolist")
+        return lists_from_device(view, "tolist")
     check(th.th_view_check_reach(view), "tolist")
     # Making a list can start a garbage collection, and so run anything.
     check(th.th_pin(view.storage), "tolist")

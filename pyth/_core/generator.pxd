@@ -9,7 +9,7 @@ cdef class Generator:
     cdef int gpu  # or -1. A GPU uses only the state's seed, and `turn`
     cdef unsigned long turn  # the fills since it was seeded
     cdef PyThread_type_lock lock
-    cdef long lock_era
+    cdef long lock_fork_count
     cdef object __weakref__
 
 

@@ -1,4 +1,4 @@
-"""Random generators and their state."""
+"""Random number generators and their RNG state."""
 
 from cpython.number cimport PyNumber_Index
 from cpython.pythread cimport (
@@ -30,16 +30,16 @@ cdef unsigned long FIRST_SEED = 67280421310721
 
 cdef dict STREAMS = {"pytorch": th.TH_STREAM_PYTORCH, "torch7": th.TH_STREAM_TORCH7}
 
-# Counts forks. A lock from an earlier era may be held by a thread that no longer exists.
-cdef long era = 0
+# A lock from before a fork may be held by a thread that no longer exists.
+cdef long fork_count = 0
 
 
-def begin_era():
-    global era
-    era += 1
+def count_fork():
+    global fork_count
+    fork_count += 1
 
 
-os.register_at_fork(after_in_child=begin_era)
+os.register_at_fork(after_in_child=count_fork)
 
 
 cdef th_stream as_stream(name, str op) except *:
@@ -59,8 +59,8 @@ cdef unsigned long as_seed(seed) except? 0:
 
 cdef int acquire(Generator generator) except -1:
     """Take the generator's lock. Other threads may run meanwhile, so read tensors afterwards."""
-    if generator.lock == NULL or generator.lock_era != era:
-        generator.lock, generator.lock_era = PyThread_allocate_lock(), era
+    if generator.lock == NULL or generator.lock_fork_count != fork_count:
+        generator.lock, generator.lock_fork_count = PyThread_allocate_lock(), fork_count
         if generator.lock == NULL:
             raise MemoryError("not enough memory for a generator's lock")
     if not PyThread_acquire_lock(generator.lock, NOWAIT_LOCK):
@@ -73,7 +73,7 @@ cdef void release(Generator generator) noexcept:
     PyThread_release_lock(generator.lock)
 
 
-cdef int restart(Generator generator, unsigned long seed, th_stream stream) except -1:
+cdef int reseed(Generator generator, unsigned long seed, th_stream stream) except -1:
     acquire(generator)
     th.th_seed(generator.state, seed)
     generator.stream_kind, generator.turn = stream, 0
@@ -105,7 +105,7 @@ cdef class Generator:
 
     def __dealloc__(self):
         free(self.state)
-        if self.lock != NULL and self.lock_era == era:
+        if self.lock != NULL and self.lock_fork_count == fork_count:
             PyThread_free_lock(self.lock)
 
     @property
@@ -121,23 +121,23 @@ cdef class Generator:
         return options.CPU if self.gpu < 0 else options.device("cuda", self.gpu)
 
     def manual_seed(self, seed: int) -> Self:
-        """Restart the stream from `seed`, of which only the low 32 bits matter on the CPU."""
-        restart(self, as_seed(seed), self.stream_kind)
+        """Seed the generator with `seed`, of which only the low 32 bits matter on the CPU."""
+        reseed(self, as_seed(seed), self.stream_kind)
         return self
 
     def seed(self) -> int:
-        """Restart the stream from a seed that the operating system picks, and return it."""
+        """Seed the generator from the operating system, and return the seed."""
         cdef unsigned long seed
         check(th.th_entropy(&seed), "seed")
-        restart(self, seed, self.stream_kind)
+        reseed(self, seed, self.stream_kind)
         return seed
 
     def initial_seed(self) -> int:
-        """Return the seed that the stream started from."""
+        """Return the seed that the generator started from."""
         return self.state.the_initial_seed
 
     def get_state(self) -> Tensor:
-        """Return the whole state as a uint8 tensor, in the format of PyTorch or of Torch7.
+        """Return the RNG state as a uint8 tensor, in the format of PyTorch or of Torch7.
 
         Its length records the stream: 5056 bytes for "pytorch" and 5048 for "torch7". A GPU's
         state is 16 bytes: the seed and the number of fills since, both little-endian.
@@ -157,7 +157,7 @@ cdef class Generator:
         return state
 
     def set_state(self, Tensor new_state not None) -> Self:
-        """Resume from a state saved here, by PyTorch or by Torch7, and switch to its stream."""
+        """Restore an RNG state saved here, by PyTorch or by Torch7, and switch to its stream."""
         cdef th_view view
         if new_state.ref.dtype != th.TH_Byte:
             raise TypeError(f"set_state: a state is a uint8 tensor, got {new_state.dtype}")
@@ -185,7 +185,7 @@ cdef class Generator:
 cdef Generator resume_gpu(Generator generator, bytes state):
     if len(state) != 16:
         raise ValueError(f"set_state: a GPU's state has 16 bytes, got {len(state)}")
-    restart(generator, int.from_bytes(state[:8], "little"), generator.stream_kind)
+    reseed(generator, int.from_bytes(state[:8], "little"), generator.stream_kind)
     generator.turn = int.from_bytes(state[8:], "little")
     return generator
 
@@ -221,7 +221,7 @@ cdef int seed_gpus(unsigned long seed) except -1:
     global gpu_seed
     gpu_seed = seed
     for generator in list(GPU_DEFAULTS.values()):
-        restart(generator, seed, th.TH_STREAM_PYTORCH)
+        reseed(generator, seed, th.TH_STREAM_PYTORCH)
     return 0
 
 
@@ -239,7 +239,7 @@ cdef Generator chosen_generator(generator, const th_device *device, str op):
 
 @public
 def manual_seed(seed: int, *, stream: str = "pytorch") -> Generator:
-    """Restart every device's default generator from `seed`, and return the CPU's.
+    """Seed every device's default generator, and return the CPU's.
 
     `stream` is for the CPU's.
     """
@@ -251,16 +251,16 @@ def manual_seed(seed: int, *, stream: str = "pytorch") -> Generator:
 @public
 def manual_seed_cpu(seed: int, *, stream: str = "pytorch") -> Generator:
     """Like `manual_seed`, but for the CPU's generator alone."""
-    restart(DEFAULT, as_seed(seed), as_stream(stream, "manual_seed"))
+    reseed(DEFAULT, as_seed(seed), as_stream(stream, "manual_seed"))
     return DEFAULT
 
 
 @public
 def seed() -> int:
-    """Restart the default generators from a seed that the operating system picks, and return it."""
-    picked = DEFAULT.seed()
-    seed_gpus(picked)
-    return picked
+    """Seed the default generators from the operating system, and return the seed."""
+    chosen = DEFAULT.seed()
+    seed_gpus(chosen)
+    return chosen
 
 
 @public
@@ -271,11 +271,11 @@ def initial_seed() -> int:
 
 @public
 def get_rng_state() -> Tensor:
-    """Return the default generator's state; see `Generator.get_state`."""
+    """Return the default generator's RNG state; see `Generator.get_state`."""
     return DEFAULT.get_state()
 
 
 @public
 def set_rng_state(Tensor new_state not None) -> None:
-    """Resume the default generator from a saved state; see `Generator.set_state`."""
+    """Restore the default generator's RNG state; see `Generator.set_state`."""
     DEFAULT.set_state(new_state)

@@ -19,7 +19,7 @@ def export(**members: object) -> None:
 
 
 def public(member: Member) -> Member:
-    """Export a class, or a function that computes on no tensor. Others are declared with `operation`."""
+    """Export a class, or a function that computes on no tensor. For the rest, see `declare`."""
     member.__module__ = "pyth"
     export(**{member.__name__: member})  # type: ignore[attr-defined]
     return member

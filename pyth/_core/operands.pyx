@@ -1,4 +1,4 @@
-"""What the families of maths share: their inputs, `out=`, and calling the engine without the GIL.
+"""What the families share: converting inputs, `out=`, and calling the engine without the GIL.
 
     input = as_aligned(input, dtype, op)
     ...describe the result in dst...
@@ -182,7 +182,7 @@ cdef tuple destination_pair(th_view *first, th_view *second, tuple outputs, Tens
 
 
 cdef tuple write_out_pair(tuple results, tuple outputs, str op):
-    """Both outputs are resized first, or neither, so that delivery cannot fail half way."""
+    """Both outputs are resized first, or neither, so that writing cannot fail half way."""
     cdef th_view view, before
     cdef int i
     if outputs[0] is None or outputs[0] is results[0]:

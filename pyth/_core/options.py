@@ -1,4 +1,4 @@
-"""The small values that describe a tensor, apart from its element type."""
+"""The small values that describe a tensor, apart from its dtype."""
 
 from __future__ import annotations
 
@@ -115,7 +115,7 @@ class _Constant:
 
 @public
 class layout(_Constant):
-    """How a tensor's elements are stored. `strided` is dense, and `sparse_coo` lists entries."""
+    """How a tensor is stored: `strided` is dense, and `sparse_coo` has indices and values."""
 
     __slots__ = ()
 

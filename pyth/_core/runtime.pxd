@@ -5,9 +5,9 @@ from pyth._core.engine cimport TH_OK, th_device, th_plan, th_status, th_view
 cdef enum:
     MIN_ELEMENTS_WITHOUT_GIL = 1 << 15
 
-cdef enum Crossing:
+cdef enum CopyMode:
     BLOCKING
-    QUEUED  # if the host's memory is pinned
+    NON_BLOCKING  # if the host's memory is pinned
     PAIRED  # by Torch7's rule
 
 cdef int raise_last_error(str op) except -1
@@ -22,7 +22,7 @@ cdef inline int check(th_status status, str op) except -1:
 
 
 cdef int run(th_status planned, th_plan *plan, str op) except -1
-cdef int cross(const th_view *dst, const th_view *src, Crossing how, str op) except -1
+cdef int copy_between(const th_view *dst, const th_view *src, CopyMode mode, str op) except -1
 cpdef int install(type owner, str name, member) except -1
 cdef int export_class(type cls) except -1
 

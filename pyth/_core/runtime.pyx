@@ -63,16 +63,16 @@ cdef int run(th_status planned, th_plan *plan, str op) except -1:
     return 0
 
 
-cdef int cross(const th_view *dst, const th_view *src, Crossing how, str op) except -1:
+cdef int copy_between(const th_view *dst, const th_view *src, CopyMode mode, str op) except -1:
     """Copy from one device to another. However small, it may wait long, so it frees the GIL."""
     check(th.th_pin(dst.storage), op)
     cdef th_status status = th.th_pin(src.storage)
     if status == TH_OK:
         with nogil:
-            if how == PAIRED:
+            if mode == PAIRED:
                 status = th.th_copy_paired(dst, src)
             else:
-                status = th.th_copy(dst, src, how == QUEUED)
+                status = th.th_copy(dst, src, mode == NON_BLOCKING)
         th.th_unpin(src.storage)
     th.th_unpin(dst.storage)
     return check(status, op)
@@ -206,5 +206,5 @@ def set_num_threads(count: int, /) -> None:
 
 @public
 def get_instruction_set() -> str:
-    """Return the kernels in use: "avx512", "avx2" or "baseline". PYTH_ISA chooses, at import."""
+    """Return the SIMD kernels in use: "avx512", "avx2" or "baseline". PYTH_ISA sets them."""
     return th.th_isa_name().decode()

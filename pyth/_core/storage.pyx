@@ -40,9 +40,9 @@ cdef void set_storage_builder(builder) noexcept:
 
 cdef class Storage:
     """Storage(source=0, /)\n--\n
-    A flat, reference-counted array of one element type, which tensors view.
+    A flat, reference-counted array of one dtype, which tensors view.
 
-    `source` is a number of uninitialised elements, or a sequence or buffer of values to copy.
+    `source` is a number of uninitialized elements, or a sequence or buffer of values to copy.
     Use a typed class such as `FloatStorage`; this one holds the default type.
     """
 
@@ -69,7 +69,7 @@ cdef class Storage:
 
     @property
     def dtype(self) -> dtype:
-        """The element type."""
+        """The dtype."""
         return dtype_object(self.type_num)
 
     @property
@@ -103,7 +103,7 @@ cdef class Storage:
         return th.th_storage_flags(struct_of(self)) & th.TH_STORAGE_RESIZABLE != 0
 
     def resize_(self, size: int) -> Self:
-        """Change the number of elements, keeping the values; new ones are uninitialised.
+        """Change the number of elements, keeping the values; new ones are uninitialized.
 
         Raises BufferError while the memory is exported. A tensor that no longer fits in the
         storage raises whenever its elements are used.
@@ -163,10 +163,10 @@ cdef class Storage:
         return struct_of(self).size
 
     def __iter__(self) -> Iterator[Any]:
-        cdef Py_ssize_t position = 0
-        while position < struct_of(self).size:
-            yield self[position]
-            position += 1
+        cdef Py_ssize_t index = 0
+        while index < struct_of(self).size:
+            yield self[index]
+            index += 1
 
     def __getitem__(self, key: SupportsIndex) -> Any:
         cdef th_view view
@@ -229,7 +229,7 @@ cdef Storage adopt_storage(th_storage *storage, th_dtype dtype):
     cls = TYPED[<int>dtype]
     try:
         known = wrapper_of(storage)
-        # A subclass's finaliser may run while its object, past saving, is still listed.
+        # A subclass's finalizer may run while its object, past saving, is still listed.
         if known != NULL and Py_REFCNT(known) > 0 and (<Storage>known).type_num == dtype:
             return <Storage>known
         wrapper = (<PyTypeObject *>cls).tp_new(cls, <PyObject *>(), NULL)
@@ -241,7 +241,7 @@ cdef Storage adopt_storage(th_storage *storage, th_dtype dtype):
 
 
 def storage_as(cls, Storage plain not None) -> Storage:
-    """An instance of a subclass, not initialised, which stands for the same struct from now on."""
+    """An instance of a subclass, not initialized, which stands for the same struct from now on."""
     cdef Storage made = (<object>Storage).__new__(cls)
     if dtype_of_class(cls, TYPED) not in (-1, <int>plain.type_num):
         raise TypeError(f"pickle: a {cls.__name__} cannot hold {plain.dtype}")
@@ -259,12 +259,12 @@ cdef Storage window(Storage parent, long offset, long size, th_dtype dtype, str 
 
 
 def checked_window(Storage parent not None, offset: int, size: int, dtype: DTypeLike) -> Storage:
-    """A window whose place comes from a file."""
-    cdef th_dtype type_num = as_dtype(dtype, "window")
+    """A storage view whose offset and size come from a file."""
+    cdef th_dtype type_num = as_dtype(dtype, "storage view")
     room = parent.nbytes()
     if not (0 <= offset <= room and 0 <= size <= (room - offset) // th.th_item_size(type_num)):
         raise ValueError(f"{size} elements from byte {offset} exceed a storage of {room} bytes")
-    return window(parent, offset, size, type_num, "window")
+    return window(parent, offset, size, type_num, "storage view")
 
 
 cdef Storage window_parent(Storage storage):

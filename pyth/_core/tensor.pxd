@@ -19,10 +19,10 @@ cdef class Tensor:
     cdef object __weakref__
     cdef dict __dict__
     cdef tuple dim_names  # or None
-    cdef Tensor base  # whose memory this views and whose history it follows, or None
+    cdef Tensor base  # whose memory this views and whose autograd history it follows, or None
     cdef object autograd_meta  # or None
     cdef bint needs_grad
-    cdef bint no_grad_view  # a view made while gradients were off, which follows no history
+    cdef bint no_grad_view  # a view made under no_grad, which follows no history
 
 
 cdef inline bint is_tensor(PyObject *value) noexcept:

@@ -1,4 +1,4 @@
-"""The tensor classes: their slots, and how their objects are made. Other modules add methods."""
+"""The tensor classes: their slots, and how their objects are made. The operations add methods."""
 
 cimport cython
 from cpython.number cimport PyIndex_Check
@@ -86,8 +86,8 @@ cdef class Tensor:
     """Tensor(*source, size=None, device=None)\n--\n
     A strided view of a storage.
 
-    Ints, or a `Size`, give uninitialised elements of that shape; no arguments give an empty
-    tensor. A storage, a tensor or an array of the same element type is shared. Nested
+    Ints, or a `Size`, give uninitialized elements of that shape; no arguments give an empty
+    tensor. A storage, a tensor or an array of the same dtype is shared. Nested
     sequences and other buffers are copied.
 
     Use `pyth.tensor` or a typed class such as `FloatTensor`; this one makes the default type,
@@ -136,7 +136,7 @@ cdef class Tensor:
 
     @property
     def dtype(self) -> dtype:
-        """The element type."""
+        """The dtype."""
         return dtype_object(self.ref.dtype)
 
     @property
@@ -156,12 +156,12 @@ cdef class Tensor:
 
     @property
     def is_sparse(self) -> bool:
-        """Whether only the entries at listed indices are stored."""
+        """Whether the layout is sparse COO."""
         return False
 
     @property
     def is_quantized(self) -> bool:
-        """Whether the elements are integers that stand for floats."""
+        """Whether the dtype is a quantized one."""
         return False
 
     @property
@@ -180,7 +180,7 @@ cdef class Tensor:
 
     @property
     def nbytes(self) -> int:
-        """The bytes that the elements would take if packed."""
+        """The bytes that the elements take if contiguous."""
         return self.numel() * self.itemsize
 
     def __len__(self) -> int:
@@ -203,7 +203,9 @@ cdef class Tensor:
         return made
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if watch_count or needs_dispatch(self) or (is_tensor(<PyObject *>value) and needs_dispatch(value)):
+        if watch_count or needs_dispatch(self) or (
+            is_tensor(<PyObject *>value) and needs_dispatch(value)
+        ):
             setitem_op(self, key, value)
         else:
             write_item(self, key, value)
@@ -212,23 +214,23 @@ cdef class Tensor:
         raise TypeError("elements cannot be deleted from a tensor")
 
     def __bool__(self) -> bool:
-        return bool(number_in(self, "bool"))
+        return bool(to_scalar(self, "bool"))
 
     def __float__(self) -> float:
-        return float(number_in(self, "float"))
+        return float(to_scalar(self, "float"))
 
     def __int__(self) -> int:
-        return int(number_in(self, "int"))
+        return int(to_scalar(self, "int"))
 
     def __index__(self) -> int:
         cdef th_view view
         read(self, &view)
-        # NumPy asks this first, and would take a mask of one element for position 0 or 1.
+        # NumPy asks this first, and would take a mask of one element for index 0 or 1.
         cdef bint is_mask = view.dtype == th.TH_Bool and view.rank > 0
         if is_mask or th.th_is_floating(view.dtype) or th.th_view_count(&view) != 1:
             raise TypeError(
                 "only an integer tensor of one element can be used as an int, "
-                f"got {dtype_object(view.dtype)._name} of size {sizes_of(&view)}"
+                f"got {dtype_object(view.dtype)} of shape {sizes_of(&view)}"
             )
         return int(only_element(&view, "index"))
 
@@ -242,8 +244,8 @@ cdef class Tensor:
         release_buffer(buffer)
 
     def __format__(self, spec: str) -> str:
-        if self.ref.tensor != NULL and self.ndim == 0:
-            return format(number_in(self, "format"), spec)
+        if (<Tensor?>self).ref.tensor != NULL and self.ndim == 0:
+            return format(to_scalar(self, "format"), spec)
         return object.__format__(self, spec)
 
 
@@ -304,7 +306,8 @@ cdef int refuse_read_only(Tensor tensor, str op) except -1:
 
 cdef int check_gradient_type(th.th_dtype dtype, str op) except -1:
     if not th.th_is_floating(dtype):
-        raise TypeError(f"{op}: only floating-point types can require gradients: {dtype_object(dtype)}")
+        found = dtype_object(dtype)
+        raise TypeError(f"{op}: only floating-point types can require gradients: {found}")
     return 0
 
 
@@ -314,7 +317,7 @@ cdef int check_exportable(Tensor tensor, str op) except -1:
     return 0
 
 
-cdef object number_in(Tensor tensor, str op):
+cdef object to_scalar(Tensor tensor, str op):
     cdef th_view view
     read(tensor, &view)
     return only_element(&view, op)
@@ -346,7 +349,7 @@ cdef object call_with_keywords(cls, PyObject **arguments, Py_ssize_t count, tupl
 
 
 cdef object call_typed_class(cls, PyObject **arguments, size_t count_and_flag, PyObject *keywords):
-    """`FloatTensor(...)`, without the detour through __new__ and __init__."""
+    """`FloatTensor(...)`, without going through __new__ and __init__."""
     cdef Py_ssize_t i, count = PyVectorcall_NARGS(count_and_flag)
     cdef th.th_dtype dtype = <th.th_dtype>dtype_of_class(cls, TYPED)
     cdef th_view view
@@ -375,9 +378,9 @@ cdef inline PyObject *take_dict(PyObject *tensor) noexcept:
 
 cdef void free_tensor(PyObject *dead) noexcept:
     """Cython would empty the dict, though others may hold it, and recurse without a limit."""
-    global run_length
+    global streak
     cdef PyObject *attributes = take_dict(dead)
-    run_length = 0
+    streak = 0
     free_fields(dead)
     Py_XDECREF(attributes)
 
@@ -393,17 +396,17 @@ cdef int traverse_typed(PyObject *tensor, visitproc visit, void *context) noexce
 
 
 cdef PyTypeObject *CLASSES[th.TH_DTYPE_COUNT]
-for place, typed_class in enumerate(TYPED):
-    CLASSES[place] = <PyTypeObject *>typed_class
+for type_num, typed_class in enumerate(TYPED):
+    CLASSES[type_num] = <PyTypeObject *>typed_class
     set_fast_slots(typed_class, <void *>call_typed_class, <void *>recycle, <void *>traverse_typed)
 
 
 # Most views die young, and allocating their parts would be half their cost. So some dead tensor
 # objects are kept, each with its struct and its empty dict but no storage. The GIL guards them.
 cdef enum:
-    MAX_SPARES = 256
-cdef PyObject *spares[MAX_SPARES]
-cdef int spare_count = 0
+    MAX_FREE_LIST = 256
+cdef PyObject *free_list[MAX_FREE_LIST]
+cdef int free_count = 0
 
 
 cdef inline bint holds_no_extras(PyObject *tensor) noexcept:
@@ -421,25 +424,25 @@ cdef inline bint holds_no_extras(PyObject *tensor) noexcept:
 
 cdef void recycle(PyObject *dead) noexcept:
     """The deallocator of the typed classes."""
-    global spare_count
+    global free_count
     cdef PyTypeObject *cls = dead.ob_type
     cdef th.th_storage *storage
     if (
-        spare_count < MAX_SPARES
+        free_count < MAX_FREE_LIST
         and cls == CLASSES[<int>(<Tensor>dead).ref.dtype]
         and holds_no_extras(dead)
         and th.th_tensor_vacate((<Tensor>dead).ref.tensor, &storage)
     ):
         PyObject_GC_UnTrack(dead)
-        # Letting go can run any code, which may take a spare, so this becomes one last.
+        # Letting go can run any code, which may use the free list, so this joins it last.
         th.th_storage_release(storage)
         if (<Tensor>dead).base is not None:
             (<Tensor>dead).base = None
         if (<Tensor>dead).autograd_meta is not None:
             (<Tensor>dead).autograd_meta = None
-        if spare_count < MAX_SPARES:
-            spares[spare_count] = dead
-            spare_count += 1
+        if free_count < MAX_FREE_LIST:
+            free_list[free_count] = dead
+            free_count += 1
             Py_XDECREF(<PyObject *>cls)
             return
     free_tensor(dead)
@@ -447,38 +450,38 @@ cdef void recycle(PyObject *dead) noexcept:
 
 
 # Python 3.11 finds methods sooner on an object that has a dict, so a tensor starts with one. In a
-# long run of new tensors, such as a file's, the memory matters more, and each waits until needed.
+# long streak of new tensors, such as a file's, memory matters more, and each waits until needed.
 cdef enum:
-    LONG_RUN = 4096
-cdef Py_ssize_t run_length = 0  # of objects made since one was last freed
+    LONG_STREAK = 4096
+cdef Py_ssize_t streak = 0  # of objects made since one was last freed
 
 
 cdef Tensor new_object(PyTypeObject *cls):
-    global run_length
+    global streak
     made = cls.tp_new(<type>cls, <PyObject *>NO_ARGUMENTS, NULL)
-    run_length += 1
-    if run_length > LONG_RUN:
+    streak += 1
+    if streak > LONG_STREAK:
         Py_XDECREF(take_dict(<PyObject *>made))
     return <Tensor>made
 
 
-cdef inline Tensor blank(th.th_dtype dtype):
-    """A tensor object whose struct is NULL, or a spare one that must be assigned to."""
-    global spare_count
+cdef inline Tensor new_handle(th.th_dtype dtype):
+    """A tensor object whose struct is NULL, or a recycled one that must be assigned to."""
+    global free_count
     cdef PyTypeObject *cls = CLASSES[<int>dtype]
     cdef Tensor made
-    if spare_count == 0:
+    if free_count == 0:
         made = new_object(cls)
     else:
-        spare_count -= 1
-        made = <Tensor>revive(spares[spare_count], cls)
+        free_count -= 1
+        made = <Tensor>revive(free_list[free_count], cls)
     made.ref.dtype, made.needs_grad, made.no_grad_view = dtype, False, False
     return made
 
 
 cdef Tensor wrap(const th_view *view, str op):
     """A new tensor that shares the view's storage."""
-    cdef Tensor made = blank(view.dtype)
+    cdef Tensor made = new_handle(view.dtype)
     if made.ref.tensor == NULL:
         check(th.th_tensor_new(&made.ref.tensor, view), op)
     else:
@@ -488,7 +491,7 @@ cdef Tensor wrap(const th_view *view, str op):
 
 cdef Tensor allocate(th_view *view, str op):
     """A new tensor with the view's type, sizes and strides. Points the view at its new memory."""
-    cdef Tensor made = blank(view.dtype)
+    cdef Tensor made = new_handle(view.dtype)
     view.storage = NULL
     view.offset = 0
     if made.ref.tensor == NULL:
@@ -516,7 +519,7 @@ cdef Tensor allocate_on_gpu(th_view *view, th_device *device, str op):
 
 cdef Tensor share_struct(th_ref ref):
     """A tensor object that holds a new reference to an existing struct."""
-    cdef Tensor made = blank(ref.dtype)
+    cdef Tensor made = new_handle(ref.dtype)
     th.th_tensor_retain(ref.tensor)
     th.th_tensor_release(made.ref.tensor)
     made.ref = ref
@@ -524,7 +527,7 @@ cdef Tensor share_struct(th_ref ref):
 
 
 cdef int assign(Tensor tensor, key, value, str op) except -1:
-    """Write a number or a tensor to what a plain key picks out."""
+    """Write a number or a tensor to what a basic index selects."""
     cdef th_view dst, src
     cdef th.th_element element
     cdef bint is_number = not isinstance(value, Tensor)

@@ -7,7 +7,7 @@ from pyth._core.tensor cimport Tensor
 @cython.final
 cdef class TensorOptions:
     cdef str op
-    cdef int wanted  # the type_num of dtype= or of out=, or else -1
+    cdef int wanted  # the th_dtype of dtype= or of out=, or else -1
     cdef th_device *device
     cdef bint has_device  # from device= or out=
     cdef bint requires_grad
@@ -21,9 +21,9 @@ cdef class TensorOptions:
 
     cdef int parse(self, dict options) except -1
     cdef th_dtype dtype_or(self, th_dtype fallback) noexcept
-    cdef void follow(self, Tensor model) noexcept
+    cdef void follow(self, Tensor like) noexcept
     cdef int describe(self, th_view *view, tuple size, th_dtype fallback) except -1
-    cdef int describe_like(self, th_view *view, Tensor model) except -1
+    cdef int describe_like(self, th_view *view, Tensor like) except -1
     cdef tuple checked_labels(self, const th_view *view)
     cdef Tensor label(self, Tensor result, tuple names)
     cdef int check_no_internal_overlap(self, const th_view *view) except -1

@@ -1,7 +1,7 @@
-"""The keywords that factories share, read in one place.
+"""The keywords that factories share, such as `dtype=` and `device=`, read in one place.
 
-A factory reads its `request`, describes a view, checks its own arguments, and calls `create` last,
-since that may resize `out`.
+A factory calls `parse_options`, describes a view, checks its own arguments, and calls `create`
+last, since that may resize `out`.
 """
 
 cimport cython
@@ -36,7 +36,7 @@ cdef tuple SPARSE_FACTORIES = ("empty", "empty_like", "zeros", "zeros_like")
 cdef dict ACCEPTED = {}
 
 
-class Spelling:
+class KeywordSignature:
     """Shows `inspect` a factory's keywords in place of `**options`, without importing it early."""
 
     def __init__(self, function, keywords):
@@ -65,7 +65,7 @@ def takes(*extra):
     def decorate(function):
         keywords = [name for name in KEYWORDS if name in COMMON or name in extra]
         ACCEPTED[function.__name__] = keywords
-        function.__wrapped__ = Spelling(function, keywords)
+        function.__wrapped__ = KeywordSignature(function, keywords)
         return function
 
     return decorate
@@ -86,7 +86,7 @@ cdef tuple checked_names(names, const th_view *view, str op):
     if not all([name.isidentifier() for name in given]) or len(set(given)) < len(given):
         raise ValueError(f"{op}: names must be identifiers, and all different, got {names}")
     if len(names) != view.rank:
-        raise ValueError(f"{op}: got {len(names)} names, {names}, for size {sizes_of(view)}")
+        raise ValueError(f"{op}: got {len(names)} names, {names}, for shape {sizes_of(view)}")
     return tuple([name and str.__str__(name) for name in names])
 
 
@@ -133,10 +133,10 @@ cdef class TensorOptions:
                 self.device, self.has_device = device_of(self.out), True
         return 0
 
-    cdef void follow(self, Tensor model) noexcept:
+    cdef void follow(self, Tensor like) noexcept:
         """Take a tensor's device, unless one was asked for."""
         if not self.has_device:
-            self.device = device_of(model)
+            self.device = device_of(like)
 
     cdef th_dtype dtype_or(self, th_dtype fallback) noexcept:
         return fallback if self.wanted < 0 else <th_dtype>self.wanted
@@ -157,9 +157,9 @@ cdef class TensorOptions:
             apply_format(view, self.memory_format, self.op)
         return 0
 
-    cdef int describe_like(self, th_view *view, Tensor model) except -1:
-        read(model, view)
-        self.follow(model)
+    cdef int describe_like(self, th_view *view, Tensor like) except -1:
+        read(like, view)
+        self.follow(like)
         view.dtype = self.dtype_or(view.dtype)
         view.storage, view.offset = NULL, 0
         if self.sparse:
@@ -183,7 +183,7 @@ cdef class TensorOptions:
         return result
 
     cdef int check_no_internal_overlap(self, const th_view *view) except -1:
-        """Refuse an `out` that would keep strides that put several elements on one cell."""
+        """Refuse an `out` that would keep strides that give it internal overlap."""
         cdef th_view present
         if self.out is not None:
             read(self.out, &present)
@@ -203,7 +203,7 @@ cdef class TensorOptions:
         )
 
     cdef Tensor create(self, th_view *view):
-        """The result, its elements uninitialised. The view then describes it, if it is dense."""
+        """The result, its elements uninitialized. The view then describes it, if it is dense."""
         if self.sparse:
             return self.create_sparse(view.dtype)
         names = self.checked_labels(view)

@@ -1,4 +1,4 @@
-"""Constants, and the limits of each element type."""
+"""Constants, and the limits of each dtype."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Notices writes to elements that are saved for gradients, as PyTorch's version counter does.
+"""Detects in-place writes to saved tensors, as PyTorch's version counter does, but by element.
 
 TH's struct has no room for a storage's watchers, so they are in a hash table. Where writes pass
 many watchers by, a tree of bounding boxes finds the few that need the exact test.
@@ -35,49 +35,49 @@ cdef extern from "core/watch.h" nogil:
 cdef enum:
     FEW_WATCHERS = 16
     MISSES_PER_ENTRY = 4  # which cost about as much as a new tree
-    MAX_SPARES = 4096
+    MAX_FREE_LIST = 4096
 
 cdef Py_ssize_t watch_count = 0
-cdef Watch **chains = NULL
-cdef int chain_bits = 0
-cdef Watch *spares = NULL  # every step of training needs them again, and malloc is slow for them
-cdef Py_ssize_t spare_count = 0
+cdef Watch **buckets = NULL
+cdef int bucket_bits = 0
+cdef Watch *free_list = NULL  # every step of training needs them again, and malloc is slow for them
+cdef Py_ssize_t free_count = 0
 
 # The tree of addresses is built at the first write from C, so that other programs never pay for it.
 cdef Entry *addresses = NULL
 cdef bint has_addresses = False
-cdef th_observer observer = th_observer(gap_around, count_foreign_write, follow_move)
+cdef th_observer observer = th_observer(gap_around, note_foreign_write, follow_move)
 
 
 cdef const th_storage *owner_of(const th_storage *storage) noexcept nogil:
-    """A window shares its watchers with the storage whose memory it shows."""
+    """A storage view shares its watchers with the storage whose memory it shows."""
     cdef th.th_dtype unused
     cdef const th_storage *root = th.th_window_root(storage, &unused) if storage != NULL else NULL
     return storage if root == NULL else root
 
 
-cdef inline Watch **place_of(const th_storage *storage) noexcept nogil:
-    cdef Watch **place = &chains[(<size_t>storage * 0x9E3779B97F4A7C15ULL) >> (64 - chain_bits)]
-    while place[0] != NULL and place[0].storage != storage:
-        place = &place[0].next
-    return place
+cdef inline Watch **slot_of(const th_storage *storage) noexcept nogil:
+    cdef Watch **slot = &buckets[(<size_t>storage * 0x9E3779B97F4A7C15ULL) >> (64 - bucket_bits)]
+    while slot[0] != NULL and slot[0].storage != storage:
+        slot = &slot[0].next
+    return slot
 
 
 cdef bint grow() noexcept nogil:
-    global chains, chain_bits
-    cdef Watch **old = chains
+    global buckets, bucket_bits
+    cdef Watch **old = buckets
     cdef Watch *moved
-    cdef Py_ssize_t i, old_count = <Py_ssize_t>1 << chain_bits if old != NULL else 0
-    cdef int bits = max(chain_bits + 1, 8)
+    cdef Py_ssize_t i, old_count = <Py_ssize_t>1 << bucket_bits if old != NULL else 0
+    cdef int bits = max(bucket_bits + 1, 8)
     cdef Watch **fresh = <Watch **>calloc(<size_t>1 << bits, sizeof(Watch *))
     if fresh == NULL:
         return False
-    chains, chain_bits = fresh, bits
+    buckets, bucket_bits = fresh, bits
     for i in range(old_count):
         while old[i] != NULL:
             moved = old[i]
             old[i], moved.next = moved.next, NULL
-            place_of(moved.storage)[0] = moved
+            slot_of(moved.storage)[0] = moved
     free(old)
     return True
 
@@ -95,7 +95,7 @@ cdef inline (size_t, size_t) byte_range(
 
 
 cdef size_t width_within(const th_view *view, size_t period) noexcept nogil:
-    """The bytes that a view spans, leaving out its steps by whole periods."""
+    """The bytes that a view spans, leaving out its strides that are multiples of the period."""
     cdef size_t step, item_size = th.th_item_size(view.dtype), width = item_size
     cdef int d
     for d in range(view.rank):
@@ -128,7 +128,7 @@ cdef Box box_of(const th_view *view, const Watch *watched) noexcept nogil:
     return Box(begin, end, low, high)
 
 
-cdef inline bint boxes_meet(const Box *a, const Box *b) noexcept nogil:
+cdef inline bint boxes_overlap(const Box *a, const Box *b) noexcept nogil:
     return a.begin < b.end and b.begin < a.end and a.low < b.high and b.low < a.high
 
 
@@ -156,11 +156,11 @@ cdef inline size_t priority(const Entry *entry) noexcept nogil:
     return (mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15ULL
 
 
-cdef Entry *with_entry(Entry *tree, Entry *entry) noexcept nogil:
+cdef Entry *inserted(Entry *tree, Entry *entry) noexcept nogil:
     if tree == NULL:
         return refitted(entry)
     cdef int side = follows(entry, tree)
-    cdef Entry *child = with_entry(tree.children[side], entry)
+    cdef Entry *child = inserted(tree.children[side], entry)
     if priority(child) <= priority(tree):
         tree.children[side] = child
         return refitted(tree)
@@ -169,26 +169,26 @@ cdef Entry *with_entry(Entry *tree, Entry *entry) noexcept nogil:
     return refitted(child)
 
 
-cdef Entry *joined(Entry *left, Entry *right) noexcept nogil:
+cdef Entry *merged(Entry *left, Entry *right) noexcept nogil:
     if left == NULL or right == NULL:
         return right if left == NULL else left
     if priority(left) > priority(right):
-        left.children[1] = joined(left.children[1], right)
+        left.children[1] = merged(left.children[1], right)
         return refitted(left)
-    right.children[0] = joined(left, right.children[0])
+    right.children[0] = merged(left, right.children[0])
     return refitted(right)
 
 
-cdef Entry *without_entry(Entry *tree, Entry *entry) noexcept nogil:
+cdef Entry *removed(Entry *tree, Entry *entry) noexcept nogil:
     if tree == entry:
-        return joined(tree.children[0], tree.children[1])
+        return merged(tree.children[0], tree.children[1])
     cdef int side = follows(entry, tree)
-    tree.children[side] = without_entry(tree.children[side], entry)
+    tree.children[side] = removed(tree.children[side], entry)
     return refitted(tree)
 
 
 cdef void drop_entry(Watch *watched, Watcher *watcher) noexcept nogil:
-    watched.tree = without_entry(watched.tree, watcher.entry)
+    watched.tree = removed(watched.tree, watcher.entry)
     watched.entries -= 1
     free(watcher.entry)
     watcher.entry = NULL
@@ -202,7 +202,7 @@ cdef void add_entries(Watch *watched, Watcher *watcher) noexcept nogil:
         if watcher.entry == NULL:
             return
         watcher.entry.owner, watcher.entry.own = watcher, box_of(&saved, watched)
-        watched.tree = with_entry(watched.tree, watcher.entry)
+        watched.tree = inserted(watched.tree, watcher.entry)
         watched.entries += 1
         watcher = watcher.previous
 
@@ -221,33 +221,33 @@ cdef void adopt_period(Watch *watched, const Watcher *model) noexcept nogil:
 
 
 cdef inline Watch *new_watch() noexcept nogil:
-    global spares, spare_count
-    cdef Watch *watched = spares
+    global free_list, free_count
+    cdef Watch *watched = free_list
     if watched == NULL:
         return <Watch *>malloc(sizeof(Watch))
-    spares, spare_count = watched.next, spare_count - 1
+    free_list, free_count = watched.next, free_count - 1
     return watched
 
 
 cdef inline void free_watch(Watch *watched) noexcept nogil:
-    global spares, spare_count
-    if spare_count == MAX_SPARES:
+    global free_list, free_count
+    if free_count == MAX_FREE_LIST:
         free(watched)
     else:
-        watched.next, spares, spare_count = spares, watched, spare_count + 1
+        watched.next, free_list, free_count = free_list, watched, free_count + 1
 
 
 cdef void add_address(Watch *watched) noexcept nogil:
     global addresses
     watched.entry.owner, watched.entry.children = watched, [NULL, NULL]
     watched.entry.own = Box(watched.address + watched.begin, watched.address + watched.end, 0, 1)
-    addresses = with_entry(addresses, &watched.entry)
+    addresses = inserted(addresses, &watched.entry)
 
 
 cdef inline void drop_address(Watch *watched) noexcept nogil:
     global addresses
     if has_addresses:
-        addresses = without_entry(addresses, &watched.entry)
+        addresses = removed(addresses, &watched.entry)
 
 
 cdef inline void announce(Watch *watched) noexcept nogil:
@@ -261,14 +261,14 @@ cdef inline void announce(Watch *watched) noexcept nogil:
 cdef bint attach(Watcher *watcher, const th_view *view) noexcept nogil:
     """False if there is no memory."""
     global watch_count
-    if (chains == NULL or watch_count >> chain_bits) and not grow():
+    if (buckets == NULL or watch_count >> bucket_bits) and not grow():
         return False
     cdef const th_storage *owner = owner_of(view.storage)
-    cdef Watch **place = place_of(owner)
-    cdef Watch *watched = place[0]
+    cdef Watch **slot = slot_of(owner)
+    cdef Watch *watched = slot[0]
     begin, end = byte_range(view, owner)
     if watched == NULL:
-        watched = place[0] = new_watch()
+        watched = slot[0] = new_watch()
         if watched == NULL:
             return False
         watched.storage, watched.next, watched.watchers, watched.tree = owner, NULL, NULL, NULL
@@ -316,7 +316,7 @@ cdef void detach(Watcher *watcher) noexcept nogil:
     else:
         watched.watchers = watcher.next
     if watched.watchers == NULL:
-        place_of(watched.storage)[0] = watched.next
+        slot_of(watched.storage)[0] = watched.next
         drop_address(watched)
         free_watch(watched)
         watch_count -= 1
@@ -331,7 +331,7 @@ cdef void unwatch(Watcher *watcher) noexcept:
 
 
 cdef inline Watch *watch_of(const th_storage *storage) noexcept nogil:
-    return NULL if watch_count == 0 or storage == NULL else place_of(owner_of(storage))[0]
+    return NULL if watch_count == 0 or storage == NULL else slot_of(owner_of(storage))[0]
 
 
 cdef bint is_touched(const Watcher *watcher, const th_view *written) noexcept nogil:
@@ -343,8 +343,8 @@ cdef bint is_touched(const Watcher *watcher, const th_view *written) noexcept no
 
 cdef Entry *find_hits(Entry *tree, const Box *box, Entry *hits) noexcept nogil:
     """Put the entries that meet `box` in front of the list `hits`."""
-    while tree != NULL and boxes_meet(&tree.subtree, box):
-        if boxes_meet(&tree.own, box):
+    while tree != NULL and boxes_overlap(&tree.subtree, box):
+        if boxes_overlap(&tree.own, box):
             tree.next_hit, hits = hits, tree
         hits = find_hits(tree.children[0], box, hits)
         tree = tree.children[1]
@@ -436,8 +436,8 @@ cdef Entry *tree_of_addresses() noexcept nogil:
     global has_addresses
     cdef Py_ssize_t i
     cdef Watch *watched
-    for i in range(0 if has_addresses else <Py_ssize_t>1 << chain_bits):
-        watched = chains[i]
+    for i in range(0 if has_addresses else <Py_ssize_t>1 << bucket_bits):
+        watched = buckets[i]
         while watched != NULL:
             add_address(watched)
             watched = watched.next
@@ -469,7 +469,7 @@ cdef th_span gap_around(th_span written) noexcept nogil:
     return gap if keep_clear_of_all(&gap, written, tree_of_addresses()) else th_span(0, 0)
 
 
-cdef void count_foreign_write(const th_view *view, th_span written) noexcept nogil:
+cdef void note_foreign_write(const th_view *view, th_span written) noexcept nogil:
     cdef Box box = Box(written.begin, written.end, 0, 1)
     cdef Entry *hits = find_hits(tree_of_addresses(), &box, NULL)
     cdef Watch *watched

@@ -1,7 +1,7 @@
 # Writes to views, for storages and tensors alike.
 
 from pyth._core cimport engine as th
-from pyth._core.runtime cimport Crossing, check, cross, run
+from pyth._core.runtime cimport CopyMode, check, copy_between, run
 
 
 cdef inline int fill_view(const th.th_view *view, const void *value, str op) except -1:
@@ -30,12 +30,13 @@ cdef inline int move_view(
     """The same, between any two devices."""
     if th.th_view_device(dst) == th.th_view_device(src):
         return copy_view(dst, src, op)
-    return cross(dst, src, Crossing.QUEUED if non_blocking else Crossing.BLOCKING, op)
+    cdef CopyMode mode = CopyMode.NON_BLOCKING if non_blocking else CopyMode.BLOCKING
+    return copy_between(dst, src, mode, op)
 
 
 cdef inline int copy_paired(const th.th_view *dst, const th.th_view *src, str op) except -1:
     """Copy by Torch7's rule, between any two devices: element counts are equal."""
     cdef th.th_plan plan
     if th.th_view_device(dst) != th.th_view_device(src):
-        return cross(dst, src, Crossing.PAIRED, op)
+        return copy_between(dst, src, CopyMode.PAIRED, op)
     return run(th.th_plan_copy_paired(&plan, dst, src), &plan, op)

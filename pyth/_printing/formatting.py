@@ -18,8 +18,8 @@ _PROFILES = {
 }
 OPTIONS = SimpleNamespace(**_DEFAULTS, sci_mode=None)
 # Many short dimensions defeat the edge rule, so there is a bound on the total too.
-_MOST_SHOWN = 50_000
-_DEEPEST_SHOWN = 128
+_MAX_SHOWN = 50_000
+_MAX_RANK_SHOWN = 128
 
 _GAP = ...
 
@@ -107,12 +107,12 @@ def _values(tensor: pyth.Tensor, indent: int) -> str:
     if tensor.numel() == 0:
         return "[]"
     at_edges = math.prod(min(size, 2 * OPTIONS.edgeitems) for size in tensor.shape)
-    if at_edges > max(_MOST_SHOWN, OPTIONS.threshold) or tensor.ndim > _DEEPEST_SHOWN:
+    if at_edges > max(_MAX_SHOWN, OPTIONS.threshold) or tensor.ndim > _MAX_RANK_SHOWN:
         return f"<size {tuple(tensor.shape)}>"
     shown = _edges(tensor) if tensor.numel() > OPTIONS.threshold else tensor.tolist()
     numbers = list(_flatten(shown))
-    spell, width = (_float_style if tensor.is_floating_point() else _whole_style)(numbers)
-    return _nest(shown, tensor.ndim, indent, spell, width)
+    to_text, width = (_float_style if tensor.is_floating_point() else _integer_style)(numbers)
+    return _nest(shown, tensor.ndim, indent, to_text, width)
 
 
 def _edges(tensor: pyth.Tensor) -> Any:
@@ -133,40 +133,40 @@ def _flatten(shown: Any) -> Iterator[Any]:
         yield shown
 
 
-def _whole_style(numbers: list[int]) -> tuple[Callable[[Any], str], int]:
+def _integer_style(numbers: list[int]) -> tuple[Callable[[Any], str], int]:
     return str, max(len(str(number)) for number in numbers)
 
 
 def _float_style(numbers: list[float]) -> tuple[Callable[[Any], str], int]:
     """One notation and width for all, chosen from those that are finite and not zero."""
-    telling = [number for number in numbers if math.isfinite(number) and number != 0]
-    smallest = min(map(abs, telling), default=1)
-    largest = max(map(abs, telling), default=1)
+    nonzero_finite = [number for number in numbers if math.isfinite(number) and number != 0]
+    smallest = min(map(abs, nonzero_finite), default=1)
+    largest = max(map(abs, nonzero_finite), default=1)
     is_spread = largest / smallest > 1000 or largest > 1e8 or smallest < 1e-4
-    if telling and (is_spread if OPTIONS.sci_mode is None else OPTIONS.sci_mode):
+    if nonzero_finite and (is_spread if OPTIONS.sci_mode is None else OPTIONS.sci_mode):
         notation = f".{OPTIONS.precision}e"
-    elif all(number.is_integer() for number in telling):
+    elif all(number.is_integer() for number in nonzero_finite):
         notation = "#.0f"
     else:
         notation = f".{OPTIONS.precision}f"
 
-    def spell(number: float) -> str:
+    def to_text(number: float) -> str:
         return format(number, notation)
 
-    return spell, max((len(spell(number)) for number in telling), default=1)
+    return to_text, max((len(to_text(number)) for number in nonzero_finite), default=1)
 
 
-def _nest(shown: Any, rank: int, indent: int, spell: Callable[[Any], str], width: int) -> str:
+def _nest(shown: Any, rank: int, indent: int, to_text: Callable[[Any], str], width: int) -> str:
     if rank == 0:
-        return spell(shown)
+        return to_text(shown)
     margin = " " * (indent + 1)
     if rank == 1:
-        items = [" ..." if item is _GAP else spell(item).rjust(width) for item in shown]
+        items = [" ..." if item is _GAP else to_text(item).rjust(width) for item in shown]
         per_line = max(1, (OPTIONS.linewidth - indent) // (width + 2))
         parts = [", ".join(items[i : i + per_line]) for i in range(0, len(items), per_line)]
     else:
         parts = [
-            "..." if part is _GAP else _nest(part, rank - 1, indent + 1, spell, width)
+            "..." if part is _GAP else _nest(part, rank - 1, indent + 1, to_text, width)
             for part in shown
         ]
     separator = "," + "\n" * max(1, rank - 1) + margin

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 import pyth
 
 # Each value is text, and a list of them takes several times that.
-_MOST_VALUES = 10**8
+_MAX_VALUES = 10**8
 
 
 def table(tensor: pyth.Tensor, line_size: int) -> str:
     size = f"of size {'x'.join(map(str, tensor.shape))}" if tensor.ndim else "with no dimension"
     footer = f"[{tensor.type()} {size}]"
-    if tensor.numel() > _MOST_VALUES:
-        raise ValueError(f"to_string: {footer} has over {_MOST_VALUES:,} values; use repr()")
+    if tensor.numel() > _MAX_VALUES:
+        raise ValueError(f"to_string: {footer} has over {_MAX_VALUES:,} values; use repr()")
     if tensor.numel() == 0:
         return footer
     numbers = tensor.reshape(-1).tolist()
@@ -42,13 +42,13 @@ def _notation(numbers: list[float]) -> str:
 def _blocks(cells: list[str], shape: tuple[int, ...], per_line: int) -> Iterator[str]:
     """Each matrix, or each block of its columns. Labels count from 1."""
     *outer, rows, columns = shape
-    for number, place in enumerate(itertools.product(*(range(1, size + 1) for size in outer))):
+    for number, index in enumerate(itertools.product(*(range(1, size + 1) for size in outer))):
         starts = range(number * rows * columns, (number + 1) * rows * columns, columns)
         for first in range(0, columns, per_line):
             end = min(first + per_line, columns)
             lines = [" ".join(cells[start + first : start + end]) for start in starts]
             if columns > per_line:
                 lines.insert(0, f"Columns {first + 1} to {end}")
-            if place and first == 0:
-                lines.insert(0, f"({','.join(map(str, place))},.,.) =")
+            if index and first == 0:
+                lines.insert(0, f"({','.join(map(str, index))},.,.) =")
             yield "\n".join(lines)

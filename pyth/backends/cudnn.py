@@ -10,9 +10,9 @@ __all__ = ["is_available"]
 
 def is_available() -> bool:
     """Return whether there is a GPU, and cuDNN can be opened."""
-    from pyth._core import cuda as gpus
+    from pyth._core import cuda
 
-    return bool(gpus.has_cudnn())
+    return bool(cuda.has_cudnn())
 
 
 @public
@@ -28,7 +28,7 @@ def _cudnn_init_dropout_state(
     pin_memory: bool = False,
 ) -> pyth.Tensor:
     """Return cuDNN's opaque random state for dropout, as uint8 on a GPU."""
-    from pyth._core import cuda as gpus
+    from pyth._core import cuda
 
     op = "_cudnn_init_dropout_state"
     if not 0 <= dropout <= 1:
@@ -37,4 +37,4 @@ def _cudnn_init_dropout_state(
         raise TypeError(f"{op}: the state is strided pyth.uint8, not {layout or dtype}")
     if requires_grad or pin_memory:
         raise ValueError(f"{op}: the state can neither require gradients nor be pinned")
-    return pyth.ByteTensor(gpus.dropout_state(dropout if train else 0, dropout_seed, device))
+    return pyth.ByteTensor(cuda.dropout_state(dropout if train else 0, dropout_seed, device))

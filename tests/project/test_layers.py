@@ -1,5 +1,6 @@
 """Each folder uses only the layers beneath it, as docs/architecture.md lists them."""
 
+import collections
 import graphlib
 import re
 from pathlib import Path
@@ -13,31 +14,12 @@ import pyth
 PACKAGE = ROOT / "pyth"
 
 # Lowest first.
-C_LAYERS = ["base", "core", "kernels", "ops", "cuda", "legacy"]
+C_LAYERS = ["base", "core", "simd", "ops", "cuda", "legacy"]
 PYTHON_LAYERS = [
-    *("return_types", "_core"),
-    *("_absent", "_arguments", "_compact", "_dask", "_descriptors", "_numbers", "_paths"),
-    *("_printing", "_sending"),
-    *("_tables", "_pointwise", "_einsum", "_composites", "_print_options"),
-    *("backends", "cuda", "fft", "th", "_autograd", "autograd", "_derivatives"),
-    *("_linalg", "linalg", "_quantized", "_sparse", "sparse"),
-    *("extension", "ffi", "_files", "_cli", "__init__", "__main__"),
+    *("return_types", "_core", "_interop", "_autograd", "_printing", "_ops"),
+    *("autograd", "backends", "cuda", "fft", "linalg", "th", "_quantized", "_sparse", "sparse"),
+    *("_serialization", "extension", "ffi", "_cli", "__init__", "__main__"),
 ]
-
-# The classes are compiled, but these parts of them are plain Python, imported when first called.
-CALLS_UPWARDS = {
-    "_core/gradients.pyx": {"_autograd"},
-    "_core/graph.pyx": {"_derivatives"},
-    "_core/handles.pyx": {"_tables"},
-    "_core/pickling.pyx": {"_dask", "_sending"},
-    "_core/recording.pyx": {"_derivatives"},
-    "_core/reducing.pyx": {"linalg"},
-    "_core/requests.pyx": {"_sparse"},
-    "_core/sharing.pyx": {"_descriptors"},
-    "_core/sparse_methods.pyx": {"_sparse"},
-    "_core/storage.pyx": {"_printing"},
-    "_core/tensor.pyx": {"_printing"},
-}
 
 
 def sources(folder, *suffixes):
@@ -56,7 +38,7 @@ def engine_folders(headers):
 
 def test_every_folder_has_a_layer():
     assert {path.name for path in SOURCE.iterdir() if path.is_dir()} == set(C_LAYERS)
-    assert {layer_of(path) for path in python_sources()} == set(PYTHON_LAYERS)
+    assert {layer_of(name) for name in python_imports()} == set(PYTHON_LAYERS)
 
 
 @pytest.mark.parametrize("layer", C_LAYERS)
@@ -68,6 +50,25 @@ def test_c_includes_nothing_above_its_layer(layer):
         assert not [name for name in headers if re.search(r"\.\.|^engine\.h|Python|capi", name)]
 
 
+def test_no_c_family_includes_a_sibling_but_copy():
+    def reached(path):
+        for header in includes(path):
+            if header.startswith("ops/") and header not in found:
+                found.add(header)
+                reached(SOURCE / header)
+
+    for family in filter(Path.is_dir, (SOURCE / "ops").iterdir()):
+        found = set()
+        for path in sources(family, ".c", ".h"):
+            reached(path)
+        assert {header.split("/")[1] for header in found} <= {family.name, "copy", "backend.h"}
+
+
+def test_no_folder_has_over_40_source_files():
+    paths = [*sources(SOURCE / "ops", ".c", ".h"), *sources(PACKAGE, ".py"), *cython_sources()]
+    assert max(collections.Counter(path.parent for path in paths).values()) <= 40
+
+
 def test_the_public_headers_include_nothing_private():
     for path in sources(INCLUDE, ".h"):
         assert not engine_folders(includes(path)), path
@@ -76,51 +77,54 @@ def test_the_public_headers_include_nothing_private():
 
 def test_the_compiled_modules_never_reach_torch7s_rules():
     headers = includes(SOURCE / "engine.h")
-    for path in sources(PACKAGE / "_core", ".pyx", ".pxd"):
+    for path in cython_sources():
         headers += re.findall(r'extern from "(.+?)"', path.read_text()) + includes(path)
-    assert engine_folders(headers) == set(C_LAYERS) - {"legacy"}
-    modules = sources(Path(pyth.__file__).parent / "_core", ".so")
+    assert {"core", "ops"} <= engine_folders(headers) <= set(C_LAYERS) - {"legacy"}
+    modules = list(Path(pyth.__file__).parent.rglob("*.cpython-*.so"))
     called = output_of("readelf", "--dyn-syms", "--wide", *modules)
     assert set(re.findall(r" UND (th_|_?TH|legacy_)", called)) == {"th_"}
 
 
-def python_sources():
-    return sources(PACKAGE, ".py") + sources(PACKAGE / "_core", ".pyx", ".pxd")
+def cython_sources():
+    """Without the declarations that the build writes for extensions."""
+    found = sources(PACKAGE, ".pyx", ".pxd")
+    return [path for path in found if path.parent not in (PACKAGE, PACKAGE / "th")]
 
 
-def layer_of(path):
-    if path.name.startswith("t7_"):
-        return "_files"  # the parser is in _core only because all that is compiled is there
-    if path == PACKAGE / "_linalg" / "derivatives.py":
-        return "linalg"  # formulas call the guarded functions, so that they have gradients too
-    return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+def python_imports():
+    """The modules that each one imports, inside functions too. `pyth` itself is everyone's."""
+    texts = collections.defaultdict(str)
+    for path in [*sources(PACKAGE, ".py"), *cython_sources()]:
+        text = re.sub(r"(?m)^if TYPE_CHECKING:\n(    .*\n|\n)*", "", path.read_text())
+        texts[".".join(path.relative_to(PACKAGE).with_suffix("").parts)] += text
+    imports = {}
+    for name, text in texts.items():
+        named = set(re.findall(r'(?m)(?:^ *c?import |__import__\(")pyth\.([\w.]+)', text))
+        pattern = r"(?m)^ *from pyth\.?([\w.]*) c?import (\([^)]*\)|.*)"
+        for module, members in re.findall(pattern, text):
+            named.add(module)
+            named.update(f"{module}.{word}".lstrip(".") for word in re.findall(r"\w+", members))
+        imports[name] = named & texts.keys() - {name}
+    return imports
 
 
-def imported_layers(path):
-    """Each with whether it is imported inside a block. `pyth` is everyone's, at run time."""
-    text = path.read_text()
-    pattern = r"^( *)(?:(?:from|c?import) pyth\.(\w+)|from pyth import (.+))"
-    for indent, layer, names in re.findall(pattern, text, re.MULTILINE):
-        for name in {layer, *re.findall(r"\w+", names)} & set(PYTHON_LAYERS):
-            yield name, bool(indent)
-    for name in re.findall(r'(?:__import__|import_module)\(f?"pyth\.(\w+)', text):
-        yield name, True
+def layer_of(module):
+    return module.partition(".")[0]
 
 
-def test_python_imports_nothing_above_its_layer_but_the_listed_parts():
-    upwards = {}
-    for path in python_sources():
-        for layer, is_deferred in imported_layers(path):
-            if PYTHON_LAYERS.index(layer) > PYTHON_LAYERS.index(layer_of(path)):
-                assert is_deferred, f"{path} imports {layer} as it loads"
-                upwards.setdefault(str(path.relative_to(PACKAGE)), set()).add(layer)
-    assert upwards == CALLS_UPWARDS
+def test_python_imports_nothing_above_its_layer():
+    for module, imported in python_imports().items():
+        beneath = PYTHON_LAYERS[: PYTHON_LAYERS.index(layer_of(module)) + 1]
+        assert {layer_of(name) for name in imported} <= set(beneath), module
 
 
-def test_the_compiled_modules_cimport_in_no_circle():
-    needs = {}
-    for path in sources(PACKAGE / "_core", ".pyx", ".pxd"):
-        found = re.findall(r"^from pyth\._core\.(\w+) cimport", path.read_text(), re.MULTILINE)
-        needs.setdefault(path.stem, set()).update(found)
-    order = list(graphlib.TopologicalSorter(needs).static_order())
-    assert order.index("engine") < order.index("tensor") < order.index("dispatch")
+def test_no_python_family_imports_a_sibling():
+    for module, imported in python_imports().items():
+        if module.startswith("_ops."):
+            families = {name.split(".")[1] for name in imported if name.startswith("_ops.")}
+            assert families <= {module.split(".")[1]}, module
+
+
+def test_there_are_no_import_cycles():
+    order = list(graphlib.TopologicalSorter(python_imports()).static_order())
+    assert order.index("_core.engine") < order.index("_core.tensor") < order.index("_core.dispatch")
