@@ -6,19 +6,19 @@
 #include "ops/backend.h"
 #include "ops/copy/batched_copy.h"
 
-enum { FEWEST_ELEMENTS_WORTH_A_PIN = 1024 };
+enum { MIN_ELEMENTS_TO_PIN = 1024 };
 
-static void run_join(th_plan *plan)
+static void run_cat(th_plan *plan)
 {
-    th_transfer_pieces(plan->scratch, plan->more_count);
+    th_batched_copy(plan->scratch, plan->more_count);
 }
 
-/* The plan's scratch memory holds the pieces, then their storages, then their axes. */
-static th_status add_pieces(th_plan *plan, const th_view *dst, int dim, const th_ref *inputs,
+/* The plan's scratch memory holds the batch's items, then their storages, then their axes. */
+static th_status add_inputs(th_plan *plan, const th_view *dst, int dim, const th_ref *inputs,
                             long count)
 {
-    th_piece *pieces = plan->scratch;
-    plan->more_storages = (th_storage **)(pieces + count);
+    th_copy_item *items = plan->scratch;
+    plan->more_storages = (th_storage **)(items + count);
     th_axis *axes = (th_axis *)(plan->more_storages + count);
     long filled = 0;
     th_view src, part;
@@ -34,7 +34,7 @@ static th_status add_pieces(th_plan *plan, const th_view *dst, int dim, const th
         long length = src.rank == dst->rank ? src.dim[dim].size : 0;
         part.dim[dim].size = th_min(length, dst->dim[dim].size - filled);
         if (!th_view_same_shape(&src, &part))
-            return th_fail(TH_EVALUE, "input %ld of size %s does not fit into size %s", i,
+            return th_fail(TH_EVALUE, "input %ld of shape %s does not fit into shape %s", i,
                            th_view_text(&src).str, th_view_text(dst).str);
         part.offset = dst->offset + filled * dst->dim[dim].stride;
         filled += length;
@@ -45,12 +45,12 @@ static th_status add_pieces(th_plan *plan, const th_view *dst, int dim, const th
             TH_TRY(th_view_device(dst)->backend->transfer(&loop, dst->storage, src.storage, false));
             continue;
         }
-        pieces[plan->more_count] = th_piece_of(&loop, axes);
+        items[plan->more_count] = th_copy_item_of(&loop, axes);
         plan->more_storages[plan->more_count++] = src.storage;
         axes += loop.rank;
     }
     if (filled != dst->dim[dim].size)
-        return th_fail(TH_EVALUE, "the inputs fill only %ld slices of size %s", filled,
+        return th_fail(TH_EVALUE, "the inputs fill only %ld slices of shape %s", filled,
                        th_view_text(dst).str);
     return TH_OK;
 }
@@ -63,97 +63,14 @@ th_status th_plan_join(th_plan *plan, const th_view *dst, int dim, const th_ref 
     if (th_view_count(dst) == 0)
         return TH_OK;
     th_loop_start(&plan->loop, dst);
-    long each = sizeof(th_piece) + sizeof(th_storage *) + plan->loop.rank * sizeof(th_axis);
+    long each = sizeof(th_copy_item) + sizeof(th_storage *) + plan->loop.rank * sizeof(th_axis);
     TH_TRY(th_alloc_array(&plan->scratch, count, each));
-    th_status status = add_pieces(plan, dst, dim, inputs, count);
+    th_status status = add_inputs(plan, dst, dim, inputs, count);
     if (status != TH_OK)
         th_free(plan->scratch);
-    /* Pinning an input costs more than copying a small one, so such a join counts as small. */
-    if (plan->loop.count / th_max(count, 1) < FEWEST_ELEMENTS_WORTH_A_PIN)
+    /* Pinning an input costs more than copying a small one, so such a cat counts as small work. */
+    if (plan->loop.count / th_max(count, 1) < MIN_ELEMENTS_TO_PIN)
         plan->loop.count = 0;
-    plan->run = th_view_device(dst) ? NULL : run_join;
-    return status;
-}
-
-/* Cuts axis `a` of a loop down to the part that moves on by `shift`, or to the part that wraps. */
-static void cut(th_loop *loop, int a, long shift, bool wrapping)
-{
-    th_axis *axis = &loop->axis[a];
-    long length = wrapping ? shift : axis->size - shift;
-    if (wrapping)
-        loop->data[1] += (axis->size - shift) * axis->step[1];
-    else
-        loop->data[0] += shift * axis->step[0];
-    loop->count = loop->count / axis->size * length;
-    axis->size = length;
-}
-
-static void drop_single_axes(th_loop *loop)
-{
-    int rank = 0;
-    for (int a = 0; a < loop->rank; a++)
-        if (loop->axis[a].size > 1)
-            loop->axis[rank++] = loop->axis[a];
-    loop->rank = rank;
-}
-
-/* Each shifted axis halves the copy. The halves of the densest one are copied together. */
-static th_status roll(const th_plan *plan, const struct th_backend *backend)
-{
-    const th_loop *whole = &plan->loop;
-    const long *shifts = plan->scratch;
-    int shifted[TH_MAX_LOOP_RANK], count = 0;
-    for (int a = 0; a < whole->rank; a++)
-        if (shifts[a]) {
-            int at = count++;
-            for (; at > 0 && whole->axis[shifted[at - 1]].step[0] > whole->axis[a].step[0]; at--)
-                shifted[at] = shifted[at - 1];
-            shifted[at] = a;
-        }
-
-    th_piece halves[2];
-    th_axis axes[2][TH_MAX_LOOP_RANK];
-    for (long corner = 0; corner < 1L << count; corner++) {
-        th_loop part = *whole;
-        for (int i = 0; i < count; i++)
-            cut(&part, shifted[i], shifts[shifted[i]], corner >> i & 1);
-        drop_single_axes(&part);
-        if (backend) {
-            TH_TRY(backend->transfer(&part, plan->storages[0], plan->storages[1], false));
-            continue;
-        }
-        halves[corner % 2] = th_piece_of(&part, axes[corner % 2]);
-        if (corner % 2 || count == 0)
-            th_transfer_pieces(halves, corner % 2 + 1);
-    }
-    return TH_OK;
-}
-
-static void run_roll(th_plan *plan)
-{
-    roll(plan, NULL);
-}
-
-th_status th_plan_roll(th_plan *plan, const th_view *dst, const th_view *src, const long *shifts)
-{
-    TH_TRY(th_view_check_extent(dst));
-    TH_TRY(th_view_check_on(src, th_view_device(dst)));
-    th_plan_init(plan, dst->storage, src->storage);
-    if (th_view_count(dst) == 0)
-        return TH_OK;
-    th_loop_start(&plan->loop, dst);
-    th_loop_add_broadcast(&plan->loop, dst, src);
-    TH_TRY(th_alloc_array(&plan->scratch, plan->loop.rank, sizeof(long)));
-    long *by_axis = plan->scratch;
-    for (int d = dst->rank - 1; d >= 0; d--)
-        if (dst->dim[d].size > 1)
-            *by_axis++ = shifts[d];
-    if (!th_view_device(dst)) {
-        plan->run = run_roll;
-        return TH_OK;
-    }
-    th_status status = roll(plan, th_view_device(dst)->backend);
-    if (status != TH_OK)
-        th_free(plan->scratch);
+    plan->run = th_view_device(dst) ? NULL : run_cat;
     return status;
 }

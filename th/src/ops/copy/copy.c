@@ -1,26 +1,25 @@
 #include "ops/copy/copy.h"
 
 #include "base/memory.h"
-#include "core/element.h"
 #include "core/overlap.h"
 #include "ops/backend.h"
 #include "ops/copy/kernels/convert.h"
 #include "ops/copy/kernels/move.h"
 #include "ops/copy/strided_copy.h"
 
-enum { MOST_UNPLANNED = 4096 };
+enum { FAST_PATH_MAX_ELEMENTS = 4096 };
 
-static void run_transfer(th_plan *plan)
+static void run_strided_copy(th_plan *plan)
 {
     if (plan->staging.count)
         th_transfer(&plan->staging);
     th_transfer(&plan->loop);
 }
 
-static void run_shift(th_plan *plan)
+static void run_memmove(th_plan *plan)
 {
     const th_loop *loop = &plan->loop;
-    memmove(loop->data[0], loop->data[1], loop->count * th_item_size(loop->dtype[0]));
+    th_copy_bytes(loop->data[0], loop->data[1], loop->count * th_item_size(loop->dtype[0]));
 }
 
 static const struct th_backend *backend_of(const th_plan *plan)
@@ -28,7 +27,7 @@ static const struct th_backend *backend_of(const th_plan *plan)
     return th_backend_between(plan->storages[0], plan->storages[1]);
 }
 
-static th_status queue_transfer(th_plan *plan, bool may_return_early)
+static th_status queue_on_device(th_plan *plan, bool may_return_early)
 {
     th_status status = backend_of(plan)->transfer(&plan->loop, plan->storages[0], plan->storages[1],
                                                   may_return_early);
@@ -36,12 +35,12 @@ static th_status queue_transfer(th_plan *plan, bool may_return_early)
     return status;
 }
 
-/* For operands that lie apart. */
-static th_status plan_transfer(th_plan *plan)
+/* For operands that do not overlap. */
+static th_status plan_disjoint_copy(th_plan *plan)
 {
     if (backend_of(plan))
-        return queue_transfer(plan, false);
-    plan->run = run_transfer;
+        return queue_on_device(plan, false);
+    plan->run = run_strided_copy;
     return TH_OK;
 }
 
@@ -49,8 +48,8 @@ static th_status resolve_overlap(th_plan *plan, bool may_return_early)
 {
     th_loop *loop = &plan->loop;
     if (backend_of(plan))
-        return queue_transfer(plan, may_return_early);
-    plan->run = run_transfer;
+        return queue_on_device(plan, may_return_early);
+    plan->run = run_strided_copy;
     if (!th_loop_may_overlap(loop, 1))
         return TH_OK;
 
@@ -59,7 +58,7 @@ static th_status resolve_overlap(th_plan *plan, bool may_return_early)
     if (th_same_bits(loop->dtype[0], loop->dtype[1])) {
         bool dense = th_loop_is_dense(loop, 0) && th_loop_is_dense(loop, 1);
         if (dense || th_loop_coincides(loop, 1)) {
-            plan->run = th_loop_coincides(loop, 1) ? NULL : run_shift;
+            plan->run = th_loop_coincides(loop, 1) ? NULL : run_memmove;
             return TH_OK;
         }
     }
@@ -87,8 +86,8 @@ static bool broadcasts_to(const th_view *src, const th_view *dst)
 th_status th_check_broadcast(const th_view *src, const th_view *dst)
 {
     if (!broadcasts_to(src, dst))
-        return th_fail(TH_EVALUE, "cannot copy size %s into size %s: it does not broadcast",
-                       th_view_text(src).str, th_view_text(dst).str);
+        return th_fail(TH_EVALUE, "cannot broadcast shape %s to shape %s", th_view_text(src).str,
+                       th_view_text(dst).str);
     return TH_OK;
 }
 
@@ -143,26 +142,26 @@ th_status th_plan_flip(th_plan *plan, const th_view *dst, const th_view *src, co
             loop->data[1] += (axis->size - 1) * axis->step[1];
             axis->step[1] = -axis->step[1];
         }
-    return plan_transfer(plan);
+    return plan_disjoint_copy(plan);
 }
 
-/* Makes `loop` copy `src` into dense memory, in row-major order. */
+/* Makes `loop` copy `src` into contiguous memory, in row-major order. */
 static void start_packing(th_loop *loop, th_dtype dtype, void *memory, const th_view *src)
 {
     th_storage storage = th_storage_over(memory, th_view_count(src));
     th_view flat;
     th_view_of_storage(&flat, dtype, &storage);
     th_loop_start(loop, &flat);
-    th_loop_add_paired(loop, src); /* one dense axis splits to fit any shape */
+    th_loop_add_paired(loop, src); /* one contiguous axis splits to fit any shape */
 }
 
-/* A dense copy pairs with any shape. */
-static TH_NOINLINE th_status copy_paired_by_way_of_aside(const th_view *dst, const th_view *src)
+/* A contiguous clone pairs with any shape. */
+static TH_NOINLINE th_status copy_paired_via_clone(const th_view *dst, const th_view *src)
 {
-    th_view dense;
-    TH_TRY(th_copy_aside(&dense, src));
-    th_status status = th_copy_paired(dst, &dense);
-    th_storage_release(dense.storage);
+    th_view clone;
+    TH_TRY(th_copy_aside(&clone, src));
+    th_status status = th_copy_paired(dst, &clone);
+    th_storage_release(clone.storage);
     return status;
 }
 
@@ -181,17 +180,17 @@ th_status th_plan_copy_paired(th_plan *plan, const th_view *dst, const th_view *
     if (th_loop_add_paired(&plan->loop, src))
         return resolve_overlap(plan, false);
     if (backend_of(plan))
-        return copy_paired_by_way_of_aside(dst, src);
+        return copy_paired_via_clone(dst, src);
 
     TH_TRY(th_alloc_array(&plan->scratch, count, th_item_size(src->dtype)));
     start_packing(&plan->staging, src->dtype, plan->scratch, src);
     th_loop_add_dense(&plan->loop, src->dtype, plan->scratch);
-    plan->run = run_transfer;
+    plan->run = run_strided_copy;
     return TH_OK;
 }
 
-/* Overlapping windows that leave no gaps are filled as one run, not once for each window. */
-static void drop_repeats(th_loop *loop)
+/* Overlapping windows that leave no gaps are filled as one span, not once for each window. */
+static void merge_overlapping_axes(th_loop *loop)
 {
     th_loop_sort(loop);
     int rank = 0;
@@ -220,20 +219,20 @@ th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value)
         return TH_OK;
     memcpy(&plan->constant, value, th_item_size(dst->dtype));
     th_loop_start(&plan->loop, dst);
-    drop_repeats(&plan->loop);
+    merge_overlapping_axes(&plan->loop);
     th_loop_add_constant(&plan->loop, dst->dtype, &plan->constant);
-    return plan_transfer(plan);
+    return plan_disjoint_copy(plan);
 }
 
-TH_INLINE bool is_small_run(const th_view *view, long count)
+TH_INLINE bool is_small_contiguous(const th_view *view, long count)
 {
-    return count > 0 && count <= MOST_UNPLANNED && th_view_is_run(view, count);
+    return count > 0 && count <= FAST_PATH_MAX_ELEMENTS && th_view_is_run(view, count);
 }
 
 bool th_fill_if_small(const th_view *dst, const void *value)
 {
     long count = th_view_count(dst), size = th_item_size(dst->dtype);
-    if (!is_small_run(dst, count) || th_storage_is_read_only(dst->storage))
+    if (!is_small_contiguous(dst, count) || th_storage_is_read_only(dst->storage))
         return false;
     TH_WIDEST(th_fill)(size, th_view_data(dst), value, count, NULL);
     return true;
@@ -242,15 +241,16 @@ bool th_fill_if_small(const th_view *dst, const void *value)
 bool th_copy_if_small(const th_view *dst, const th_view *src)
 {
     long count = th_view_count(dst);
-    if (dst->rank != src->rank || !is_small_run(dst, count) || !th_view_same_shape(dst, src) ||
-        !is_small_run(src, count) || th_storage_is_read_only(dst->storage))
+    if (dst->rank != src->rank || !is_small_contiguous(dst, count) ||
+        !th_view_same_shape(dst, src) || !is_small_contiguous(src, count) ||
+        th_storage_is_read_only(dst->storage))
         return false;
     char *to = th_view_data(dst), *from = th_view_data(src);
     if (to >= from + count * th_item_size(src->dtype) ||
         from >= to + count * th_item_size(dst->dtype))
         TH_BEST(th_convert)(dst->dtype, to, src->dtype, from, count, NULL);
     else if (th_same_bits(dst->dtype, src->dtype))
-        memmove(to, from, count * th_item_size(dst->dtype));
+        th_copy_bytes(to, from, count * th_item_size(dst->dtype));
     else
         return false;
     return true;

@@ -1,21 +1,44 @@
 #include "ops/copy/strided_copy.h"
 
+#include <stdlib.h>
+
 #include "base/threads.h"
 #include "core/overlap.h"
+#include "ops/copy/kernels/convert.h"
+#include "ops/copy/kernels/move.h"
 #include "ops/copy/strided_copy_job.h"
+
+enum { MIN_SIMD_ELEMENTS = 8 };
+
+void th_copy_1d(th_dtype to, void *dst, long dst_step, th_dtype from, const void *src,
+                long src_step, long count)
+{
+    bool packs = count >= MIN_SIMD_ELEMENTS && dst_step == th_item_size(to);
+    if (packs && src_step == th_item_size(from))
+        TH_BEST(th_convert)(to, dst, from, src, count, NULL);
+    else if (packs && th_same_bits(to, from))
+        TH_BEST(th_gather)(dst_step, dst, src, src_step, count);
+    else
+        TH_BEST(th_convert_strided)(to, dst, dst_step, from, src, src_step, count);
+}
 
 static void copy_tiles(void *context, long begin, long end)
 {
-    th_transfer_job *job = context;
-    th_loop_visit(job->loop, job->tile, begin, end, job->copy_tile, job);
-    if (job->stream)
+    th_copy_job job = *(const th_copy_job *)context;
+    /* Running cannot fail, so without the memory it takes a slow path. */
+    if (job.scratch_bytes && !(job.scratch = aligned_alloc(TH_CACHE_LINE, job.scratch_bytes)))
+        job.copy_tile = th_copy_tile_elementwise;
+    th_loop_visit(job.loop, job.tile, begin, end, job.copy_tile, &job);
+    if (job.stream)
         th_stream_fence();
+    if (job.scratch)
+        free(job.scratch);
 }
 
 /* A loop of one axis needs no tiles: a task takes its whole range in one call. */
 static void copy_span(void *context, long begin, long end)
 {
-    th_transfer_job *job = context;
+    th_copy_job *job = context;
     begin *= TH_CACHE_LINE;
     end = th_min(end * TH_CACHE_LINE, job->column.size);
     char *data[] = {job->loop->data[0] + begin * job->column.step[0],
@@ -27,7 +50,7 @@ static void copy_span(void *context, long begin, long end)
 
 /* Where every row starts equally far into a cache line, copies the columns up to the next line, so
  * that the rest can be written in whole lines. */
-static void peel_ragged_columns(th_loop *loop, long size)
+static void peel_unaligned_columns(th_loop *loop, long size)
 {
     long columns = -(uintptr_t)loop->data[0] % TH_CACHE_LINE / size;
     th_axis *column = &loop->axis[0];
@@ -50,26 +73,26 @@ void th_transfer(th_loop *loop)
     th_loop_sort(loop);
     th_loop_merge(loop);
     long work = th_loop_work(loop);
-    /* A fill may write one cell twice, which threads must not race over. */
+    /* A fill may write one memory location twice, which threads must not race over. */
     long shared_work = th_loop_is_nested(loop) ? work : 0;
-    if (th_transfer_small_blocks(loop, th_outgrows_core(work), shared_work))
+    if (th_copy_short_rows(loop, th_outgrows_core(work), shared_work))
         return;
     bool crosswise = th_loop_bring_densest_in(loop, 1);
 
-    th_transfer_job job = {
+    th_copy_job job = {
         .loop = loop,
         .to = loop->dtype[0],
         .from = loop->dtype[1],
         .to_size = th_item_size(loop->dtype[0]),
         .from_size = th_item_size(loop->dtype[1]),
-        .distant = th_outgrows_core(work),
+        .uncached = th_outgrows_core(work),
         .large = th_outgrows_caches(work),
-        .streams_runs = th_streaming_pays(work, shared_work ? th_thread_count() : 1),
+        .streams_spans = th_streaming_pays(work, shared_work ? th_thread_count() : 1),
     };
     bool transposes =
         crosswise && loop->axis[0].step[0] == job.to_size && loop->axis[1].step[1] == job.from_size;
     if (transposes && job.large)
-        peel_ragged_columns(loop, job.to_size);
+        peel_unaligned_columns(loop, job.to_size);
     job.column = loop->axis[0];
     job.row = loop->axis[1];
     if (transposes)

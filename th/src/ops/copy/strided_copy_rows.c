@@ -1,5 +1,6 @@
 /* Copies that go along the destination's rows. Each tile function copies one tile. */
-#include "core/element.h"
+#include <stdlib.h>
+
 #include "ops/copy/kernels/convert.h"
 #include "ops/copy/kernels/move.h"
 #include "ops/copy/strided_copy_job.h"
@@ -7,13 +8,14 @@
 enum {
     TILE_ELEMENTS = 8192, /* these layouts need no blocking; it only sets the grain */
     SHORT_ROW = 8,        /* under this many elements, a kernel call per row costs too much */
-    GATHER_BYTES = 512,   /* small, so that reading and writing stay interleaved */
+    /* Small, so that reads and writes stay interleaved, but enough to fill any cache line. */
+    PACK_BYTES = TH_CACHE_LINE * sizeof(th_element),
     PREFETCH_BYTES = 4096,
 };
 
 static void convert_rows(void *context, char *const *data, th_tile tile)
 {
-    const th_transfer_job *job = context;
+    const th_copy_job *job = context;
     const th_traffic *traffic = TRAFFIC(job, job->src_ahead);
     for (long r = 0; r < tile.rows; r++)
         TH_BEST(th_convert)(job->to, data[0] + r * job->row.step[0], job->from,
@@ -22,29 +24,29 @@ static void convert_rows(void *context, char *const *data, th_tile tile)
 
 static void fill_rows(void *context, char *const *data, th_tile tile)
 {
-    const th_transfer_job *job = context;
+    const th_copy_job *job = context;
     const th_traffic *traffic = TRAFFIC(job, 0);
-    th_element value;
+    th_element value = {.bytes = {0}};
     for (long r = 0; r < tile.rows; r++) {
         if (r == 0 || job->row.step[1])
             TH_BEST(th_convert_strided)(job->to, value.bytes, 0, job->from,
                                         data[1] + r * job->row.step[1], 0, 1);
         char *dst = data[0] + r * job->row.step[0];
         /* Within the cache, memset's string stores skip reading the lines first. */
-        if (!job->large && th_load_bits(job->to_size, &value) == 0)
+        if (!job->large && memcmp(&value, &(th_element){.bytes = {0}}, sizeof value) == 0)
             memset(dst, 0, tile.columns * job->to_size);
         else
             TH_WIDEST(th_fill)(job->to_size, dst, &value, tile.columns, traffic);
     }
 }
 
-static void gather_rows(void *context, char *const *data, th_tile tile)
+static void pack_rows(void *context, char *const *data, th_tile tile)
 {
-    const th_transfer_job *job = context;
+    const th_copy_job *job = context;
     const th_traffic *traffic = TRAFFIC(job, 0);
-    _Alignas(TH_CACHE_LINE) char buffer[GATHER_BYTES];
-    long size = job->from_size, step = job->column.step[1], batch = GATHER_BYTES / size;
-    /* Streaming pays for the buffer only if vectors do the gathering. */
+    _Alignas(TH_CACHE_LINE) char buffer[PACK_BYTES];
+    long size = job->from_size, step = job->column.step[1], batch = PACK_BYTES / size;
+    /* Streaming pays for the buffer only if the packing is vectorised. */
     bool streams = job->stream && size < 8 && labs(step) <= 4 * size;
     bool direct = th_same_bits(job->to, job->from) && !streams && !job->src_ahead;
     for (long r = 0; r < tile.rows; r++) {
@@ -55,7 +57,7 @@ static void gather_rows(void *context, char *const *data, th_tile tile)
             continue;
         }
         for (long c = 0, count; c < tile.columns; c += count) {
-            /* A batch ends where a line of the destination does, so that none is written twice. */
+            /* A batch ends on a cache line of the destination, so that none is written twice. */
             long skew = (uintptr_t)(dst + c * job->to_size) % TH_CACHE_LINE / job->to_size;
             count = th_min(batch - skew, tile.columns - c);
             if (job->src_ahead && step <= TH_CACHE_LINE)
@@ -69,49 +71,48 @@ static void gather_rows(void *context, char *const *data, th_tile tile)
 /* Every second element is the low half of an integer twice as wide, but for the last of a row. */
 static void narrow_rows(void *context, char *const *data, th_tile tile)
 {
-    static const th_dtype whole[] = {[1] = TH_Char, [2] = TH_Short, [4] = TH_Int, [8] = TH_Long};
-    const th_transfer_job *job = context;
+    static const th_dtype integers[] = {[1] = TH_Char, [2] = TH_Short, [4] = TH_Int, [8] = TH_Long};
+    const th_copy_job *job = context;
     const th_traffic *traffic = TRAFFIC(job, job->src_ahead);
     long size = job->to_size, last = tile.columns - 1;
     for (long r = 0; r < tile.rows; r++) {
         char *dst = data[0] + r * job->row.step[0];
         const char *src = data[1] + r * job->row.step[1];
-        TH_BEST(th_convert)(whole[size], dst, whole[2 * size], src, last, traffic);
+        TH_BEST(th_convert)(integers[size], dst, integers[2 * size], src, last, traffic);
         memcpy(dst + last * size, src + 2 * last * size, size);
     }
 }
 
 static void reverse_rows(void *context, char *const *data, th_tile tile)
 {
-    const th_transfer_job *job = context;
+    const th_copy_job *job = context;
     th_traffic traffic = {false, job->dst_ahead, job->src_ahead};
     for (long r = 0; r < tile.rows; r++)
         TH_BEST(th_reverse)(job->to_size, data[0] + r * job->row.step[0],
                             data[1] + r * job->row.step[1], tile.columns, &traffic);
 }
 
-static void convert_lines(const th_transfer_job *job, char *const *data, th_axis along, long length,
-                          th_axis across, long lines)
+static void convert_strided(const th_copy_job *job, char *const *data, int inner, long length,
+                            long count)
 {
-    for (long i = 0; i < lines; i++)
-        TH_BEST(th_convert_strided)(job->to, data[0] + i * across.step[0], along.step[0], job->from,
-                                    data[1] + i * across.step[1], along.step[1], length);
+    const long *step = job->loop->axis[inner].step, *pitch = job->loop->axis[!inner].step;
+    for (long i = 0; i < count; i++)
+        TH_BEST(th_convert_strided)(job->to, data[0] + i * pitch[0], step[0], job->from,
+                                    data[1] + i * pitch[1], step[1], length);
 }
 
-static void scatter_rows(void *context, char *const *data, th_tile tile)
+void th_copy_tile_elementwise(void *context, char *const *data, th_tile tile)
 {
-    const th_transfer_job *job = context;
-    convert_lines(job, data, job->column, tile.columns, job->row, tile.rows);
+    convert_strided(context, data, 0, tile.columns, tile.rows);
 }
 
-static void scatter_columns(void *context, char *const *data, th_tile tile)
+static void convert_columns(void *context, char *const *data, th_tile tile)
 {
-    const th_transfer_job *job = context;
-    convert_lines(job, data, job->row, tile.rows, job->column, tile.columns);
+    convert_strided(context, data, 1, tile.rows, tile.columns);
 }
 
-/* How far on to prefetch, if at all: along a long row, or else into a later one. */
-static long lead(const th_transfer_job *job, int operand)
+/* Into the same row if that is long, or else into a later one. 0 means no prefetching. */
+static long prefetch_distance(const th_copy_job *job, int operand)
 {
     long row_bytes = job->column.size * job->column.step[operand];
     if (row_bytes < 0 && (row_bytes <= -4 * PREFETCH_BYTES || job->row.size == 1))
@@ -122,27 +123,27 @@ static long lead(const th_transfer_job *job, int operand)
     return th_min(th_ceil_div(PREFETCH_BYTES, row_bytes), job->row.size) * job->row.step[operand];
 }
 
-void th_choose_rows(th_transfer_job *job, bool crosswise)
+void th_choose_rows(th_copy_job *job, bool crosswise)
 {
     if (job->column.size < SHORT_ROW && job->row.size > job->column.size) {
-        job->copy_tile = scatter_columns;
+        job->copy_tile = convert_columns;
         job->tile = th_fit_tile(job, 1024, SHORT_ROW);
         return;
     }
-    job->copy_tile = job->column.step[0] != job->to_size     ? scatter_rows
+    job->copy_tile = job->column.step[0] != job->to_size     ? th_copy_tile_elementwise
                      : job->column.step[1] == job->from_size ? convert_rows
                      : job->column.step[1] == 0              ? fill_rows
-                                                             : gather_rows;
-    if (job->copy_tile == gather_rows && job->distant && th_same_bits(job->to, job->from)) {
+                                                             : pack_rows;
+    if (job->copy_tile == pack_rows && job->uncached && th_same_bits(job->to, job->from)) {
         if (job->column.step[1] == -job->to_size)
             job->copy_tile = reverse_rows;
         else if (job->column.step[1] == 2 * job->to_size && job->to_size < 8)
             job->copy_tile = narrow_rows;
     }
     job->tile = th_fit_tile(job, TILE_ELEMENTS, crosswise ? 128 : TILE_ELEMENTS);
-    if (job->distant) {
-        job->stream = job->streams_runs && job->column.size * job->to_size >= SHORTEST_STREAMED_RUN;
-        job->dst_ahead = lead(job, 0);
-        job->src_ahead = lead(job, 1);
+    if (job->uncached) {
+        job->stream = job->streams_spans && job->column.size * job->to_size >= MIN_STREAMED_BYTES;
+        job->dst_ahead = prefetch_distance(job, 0);
+        job->src_ahead = prefetch_distance(job, 1);
     }
 }

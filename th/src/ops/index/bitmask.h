@@ -6,22 +6,23 @@
 #include "ops/copy/kernels/blocks.h"
 
 typedef struct {
-    th_loop cells;         /* what the mask lies over, in row-major order */
-    long count;            /* of the marked cells */
-    _Atomic uint8_t stray; /* a byte of the mask that is neither 0 nor 1, or else 0 */
+    th_loop elements;             /* what the mask covers, in row-major order */
+    long count;                   /* of the selected elements */
+    _Atomic uint8_t invalid_byte; /* a byte of the mask that is neither 0 nor 1, or else 0 */
     uint64_t *words;
-    long *starts; /* how many are marked before each chunk; in the same block as `words` */
+    long *starts; /* how many are selected before each chunk; allocated with `words` */
 } th_mask;
 
-/* `flags` has the shape of `cells`, and marks those where it is not zero. Both have been checked.
- * On success, the caller must th_free `words`. */
-th_status th_mask_read(th_mask *mask, const th_view *flags, const th_view *cells);
+/* `view` has the shape of `elements`, and selects those where it is not zero. Both have been
+ * checked. On success, the caller must th_free `words`. */
+th_status th_mask_read(th_mask *mask, const th_view *view, const th_view *elements);
 
-/* The byte offset of each marked cell, in a block for the caller to th_free. */
+/* The byte offset of each selected element, in a block for the caller to th_free. */
 th_status th_mask_list(long **offsets, const th_mask *mask);
 
-/* Fills `count` entries for each dimension of `shape`, one dimension after another. */
+/* For nonzero: writes `count` coordinates for each dimension of `shape`, one after another. */
 void th_mask_coordinates(long *coordinates, const th_mask *mask, const th_view *shape);
 
-/* Copies `bytes` from each marked cell to the next place of `packed`, or back if `spreading`. */
-void th_mask_move(const th_mask *mask, long bytes, th_places packed, bool spreading, bool threaded);
+/* Copies `bytes` from each selected element to the next block of `packed`, or back if `expanding`.
+ */
+void th_mask_move(const th_mask *mask, long bytes, th_places packed, bool expanding, bool threaded);

@@ -1,236 +1,239 @@
-/* Axis 0 of the loop runs along the indexed dimension, and the others across it. Two elements can
- * meet on one cell only if they differ in axis 0 alone, so a write never shares that axis out. */
-#include "ops/index/gather_scatter.h"
+/* gather, scatter and scatter_add: their checks, and the choice of a path. */
+#include "base/memory.h"
+#include "core/geometry.h"
+#include "core/overlap.h"
+#include "ops/backend.h"
+#include "ops/copy/copy.h"
+#include "ops/index/index_ops_shared.h"
 
-#include "base/threads.h"
-#include "ops/index/kernels/gather_scatter.h"
+enum { CHUNK_ELEMENTS = 64 << 10 };
 
-enum { TABLE, ENTRIES, PACKED };
-enum { ALONG, ACROSS };
-enum {
-    LINE = 2048, /* the most elements that move in one call */
-    SHORT_LINE = 16,
-    NARROWEST_STRIP = 64,
-    TILE_ELEMENTS = 16 << 10,
-    CACHED_BYTES = 2 << 20,
-};
-
-typedef struct {
-    th_loop loop;
-    th_bounds bounds;
-    long step;  /* between the table's positions */
-    long block; /* the neighbouring elements that share a position */
-    const th_update *update;
-    th_tile tile;
-    int inner;            /* the axis that lines follow */
-    bool plain;           /* single elements, and no products */
-    bool has_short_lines; /* which move many to a call */
-    bool distant;
-    atomic_bool suspect;
-} along_job;
-
-/* For lines of blocks, and for products. */
-static bool move_by_offsets(const along_job *job, const th_picks *line)
-{
-    th_dtype dtype = job->loop.dtype[TABLE];
-    long size = th_item_size(dtype), count = line->count;
-    _Alignas(TH_CACHE_LINE) long offsets[LINE];
-    const char *positions =
-        th_load_position_run(offsets, TH_Long, line->positions, line->position_step, count);
-    bool fit = TH_WIDEST(th_positions_to_offsets)(offsets, positions, NULL, count, &job->bounds,
-                                                  job->step);
-    for (long i = 0; i < count; i++)
-        offsets[i] += i * line->drift;
-
-    th_places table = {line->table, 0, offsets}, packed = {line->packed, line->packed_step, NULL};
-    if (!job->update)
-        TH_BEST(th_move_blocks)(job->block * size, &packed, &table, count, job->distant);
-    else if (job->update->operation == TH_UPDATE_REPLACE)
-        TH_BEST(th_move_blocks)(job->block * size, &table, &packed, count, job->distant);
-    else
-        TH_BEST(th_update_lines)(dtype, job->update, &table, &packed, count,
-                                 &(th_line){job->block, size, size}, job->distant);
-    return fit;
-}
-
-/* The distance to the same place in a line that is far enough on to prefetch. */
-static long lines_ahead(long pitch)
-{
-    return pitch ? th_ceil_div(TH_POSITIONS_AHEAD, pitch) * pitch : 0;
-}
-
-static void move_line(along_job *job, char *const *data, long count, long more_lines)
-{
-    const long *step = job->loop.axis[job->inner].step, *pitch = job->loop.axis[!job->inner].step;
-    bool in_strips = job->inner == ACROSS && pitch[ENTRIES] > step[ENTRIES];
-    th_picks line = {
-        .table = data[TABLE],
-        .step = job->step,
-        .drift = step[TABLE],
-        .positions = data[ENTRIES],
-        .position_step = step[ENTRIES],
-        .bounds = job->bounds,
-        .packed = data[PACKED],
-        .packed_step = step[PACKED],
-        .count = count,
-        .more_lines = more_lines,
-        .table_pitch = pitch[TABLE],
-        .position_pitch = pitch[ENTRIES],
-        .packed_pitch = pitch[PACKED],
-        .positions_ahead = in_strips ? lines_ahead(pitch[ENTRIES]) : TH_POSITIONS_AHEAD,
-        .packed_ahead = in_strips ? lines_ahead(pitch[PACKED]) : TH_POSITIONS_AHEAD,
-        .distant = job->distant,
-    };
-    _Alignas(TH_CACHE_LINE) long widened[LINE];
-    if (job->loop.dtype[ENTRIES] != TH_Long) {
-        line.positions = th_load_position_run(widened, job->loop.dtype[ENTRIES], data[ENTRIES],
-                                              step[ENTRIES], count);
-        line.position_step = sizeof(long);
-    }
-    if (!(job->plain ? th_picks_move(job->loop.dtype[TABLE], job->update, &line)
-                     : move_by_offsets(job, &line)))
-        atomic_store(&job->suspect, true);
-}
-
-static void move_tile(void *context, char *const *data, th_tile tile)
-{
-    along_job *job = context;
-    bool along = job->inner == ALONG;
-    const long *step = job->loop.axis[job->inner].step, *pitch = job->loop.axis[!job->inner].step;
-    long length = along ? tile.columns : tile.rows, lines = along ? tile.rows : tile.columns;
-    if (job->has_short_lines) {
-        move_line(job, data, length, lines - 1);
-        return;
-    }
-    long span = job->bounds.size * job->step;
-    /* Where a line touches most of a row of the table, the row comes faster in order. */
-    bool sweeps = along && !job->distant && pitch[TABLE] >= span && span < length * TH_CACHE_LINE;
-    long share = th_ceil_div(span, th_ceil_div(length, LINE));
-    for (long first = 0; first < length; first += LINE)
-        for (long line = 0; line < lines; line++) {
-            long count = th_min(LINE, length - first);
-            char *start[PACKED + 1];
-            for (int i = 0; i <= PACKED; i++)
-                start[i] = data[i] + first * step[i] + line * pitch[i];
-            if (sweeps)
-                th_prefetch_run(start[TABLE], share, pitch[TABLE] + first / LINE * share);
-            move_line(job, start, count, 0);
-        }
-}
-
-static void move_tiles(void *context, long begin, long end)
-{
-    along_job *job = context;
-    th_loop_visit(&job->loop, job->tile, begin, end, move_tile, job);
-}
-
-static void start_loop(along_job *job, const th_view *table, th_index index, const th_view *packed)
-{
-    th_loop *loop = &job->loop;
-    long size = th_item_size(table->dtype);
-    th_view slice;
-    th_view_copy(&slice, table);
-    slice.dim[index.dim].size = 1;
-    th_loop_start(loop, &slice);
-    th_loop_add_broadcast(loop, &slice, index.view);
-    th_loop_add_broadcast(loop, &slice, packed);
-    th_loop_sort(loop);
-    th_loop_merge(loop);
-
-    const long *step = loop->axis[0].step;
-    bool has_blocks =
-        loop->rank > 1 && step[ENTRIES] == 0 && step[TABLE] == size && step[PACKED] == size;
-    job->block = has_blocks ? loop->axis[0].size : 1;
-    if (!has_blocks)
-        memmove(loop->axis + 1, loop->axis, loop->rank++ * sizeof(th_axis));
-
-    th_dim along = index.view->dim[index.dim];
-    loop->axis[ALONG] = (th_axis){.size = along.size};
-    if (along.size > 1) {
-        loop->axis[ALONG].step[ENTRIES] = along.stride * th_item_size(index.view->dtype);
-        loop->axis[ALONG].step[PACKED] = packed->dim[index.dim].stride * size;
-    }
-    /* Lines need one of the two axes to be long. */
-    for (int a = ACROSS + 1; a < loop->rank && along.size < SHORT_LINE; a++) {
-        th_axis held = loop->axis[ACROSS];
-        if (held.size < th_min(SHORT_LINE, loop->axis[a].size)) {
-            loop->axis[ACROSS] = loop->axis[a];
-            loop->axis[a] = held;
-        }
-    }
-}
-
-/* Wide strips are read fastest, but a write needs one for each thread. */
-static long strip_width(const along_job *job, long widest)
-{
-    long size = job->loop.axis[ACROSS].size, strips = th_ceil_div(size, widest);
-    if (job->update) {
-        long planes = job->loop.count / job->block / size;
-        strips =
-            th_max(strips, th_min(th_ceil_div(th_thread_count(), planes), size / NARROWEST_STRIP));
-    }
-    return th_ceil_div(size, strips * SHORT_LINE) * SHORT_LINE;
-}
-
-static void choose_tiles(along_job *job)
-{
-    const th_axis *along = &job->loop.axis[ALONG], *across = &job->loop.axis[ACROSS];
-    long pitch = across->step[TABLE], bytes = job->block * th_item_size(job->loop.dtype[TABLE]);
-    bool interleaved = pitch < job->step;
-    job->plain = job->block == 1 && !(job->update && job->update->operation == TH_UPDATE_MULTIPLY);
-    /* The processor fetches rows by itself if each is finished before the next is begun. */
-    job->has_short_lines = job->plain && !interleaved && along->size > 1 &&
-                           along->size < SHORT_LINE && job->loop.dtype[ENTRIES] == TH_Long;
-    if (job->has_short_lines)
-        job->inner = ALONG;
-    else if (th_min(along->size, across->size) < SHORT_LINE)
-        job->inner = along->size >= across->size ? ALONG : ACROSS;
-    else
-        job->inner = interleaved ? ACROSS : ALONG;
-
-    long most = th_ceil_div(TILE_ELEMENTS, job->block), width;
-    if (job->inner == ALONG)
-        width = interleaved ? across->size : th_max(1, most / along->size);
-    else if (!interleaved && along->size > 1)
-        width = NARROWEST_STRIP; /* each line crosses the same rows, which must stay in the cache */
-    else
-        width = strip_width(job, th_min(LINE, th_max(most, SHORT_LINE)));
-    width = th_min(width, across->size);
-    job->tile = (th_tile){job->update ? along->size : th_ceil_div(most, width), width};
-    long reached = interleaved ? th_max(width * bytes, TH_CACHE_LINE) : bytes;
-    job->distant = job->bounds.size > CACHED_BYTES / reached || bytes > TH_SMALL_BLOCK;
-    /* A few picks from each of many rows meet every line for the first time. */
-    if (!interleaved && along->size < SHORT_LINE && pitch >= TH_CACHE_LINE)
-        job->distant |= job->loop.count > CACHED_BYTES / pitch;
-}
-
-bool th_along_move(const th_view *table, th_index index, const th_view *packed,
-                   const th_update *update)
-{
-    along_job job;
-    th_dim indexed = table->dim[index.dim];
-    long size = th_item_size(table->dtype), work;
-    job.bounds = th_bounds_of(indexed.size, index.counting);
-    job.step = indexed.size > 1 ? indexed.stride * size : 0;
-    job.update = update;
-    atomic_init(&job.suspect, false);
-    start_loop(&job, table, index, packed);
-    choose_tiles(&job);
-    if (__builtin_mul_overflow(th_view_count(packed), 2 * size + sizeof(long), &work))
-        work = LONG_MAX;
-    th_parallel_for(th_loop_tile_count(&job.loop, job.tile), work, move_tiles, &job);
-    return !atomic_load(&job.suspect);
-}
-
-th_status th_along_check(const th_view *table, th_index index)
+/* Makes `wide` a converted copy of `view`, in a storage that the caller must release, even on
+ * failure. Broadcast dimensions stay broadcast. */
+static th_status widen(th_view *wide, th_dtype dtype, const th_view *view)
 {
     th_view distinct;
-    th_view_copy(&distinct, index.view);
+    th_view_copy(&distinct, view);
     th_view_drop_repeats(&distinct);
-    th_loop entries;
-    th_loop_start(&entries, &distinct);
-    th_loop_sort(&entries);
-    th_loop_merge(&entries);
-    return th_check_positions(&entries, th_bounds_of(table->dim[index.dim].size, index.counting),
-                              index.shown_dim);
+    th_view_copy(wide, &distinct);
+    wide->dtype = dtype;
+    wide->storage = NULL;
+    wide->offset = 0;
+    TH_TRY(th_view_pack(wide));
+    TH_TRY(th_storage_new_on(&wide->storage, th_view_device(view), dtype, th_view_count(wide)));
+    TH_TRY(th_copy(wide, &distinct, false));
+    return th_view_expand(wide, view);
+}
+
+static bool needs_widening(const th_view *indexed, th_index index, const th_update *update)
+{
+    return update && th_accumulates_as_float(update->operation, indexed->dtype) &&
+           th_view_count(index.view) > 0 && index.view->dim[index.dim].size > 1;
+}
+
+/* Takes the checked operands of th_gather_scatter, on any device, and works on Float copies. */
+static TH_NOINLINE th_status update_widened(const th_view *indexed, th_index index,
+                                            const th_view *values, th_update update)
+{
+    th_view totals, terms;
+    th_element factor = update.factor;
+    th_convert_element(TH_Float, &update.factor, indexed->dtype, &factor);
+    th_device *device = th_view_device(indexed);
+    terms.storage = NULL;
+    th_status status = widen(&totals, TH_Float, indexed);
+    if (status == TH_OK)
+        status = widen(&terms, TH_Float, values);
+    if (status == TH_OK && device)
+        status = device->backend->pick(&totals, index, &terms, &update);
+    else if (status == TH_OK)
+        th_gather_scatter(&totals, index, &terms, &update);
+    if (status == TH_OK)
+        status = th_copy(indexed, &totals, false);
+    th_storage_release(totals.storage);
+    th_storage_release(terms.storage);
+    return status;
+}
+
+/* The same for a long sum of Floats on the host, whose terms become Double a chunk at a time. */
+static TH_NOINLINE th_status add_as_doubles(const th_view *indexed, th_index index,
+                                            th_view *indices, th_view *values, th_update update)
+{
+    th_view totals, terms;
+    update.factor.floating = th_load_double(TH_Float, &update.factor);
+    long left = indices->dim[index.dim].size;
+    long chunk = th_ceil_div(CHUNK_ELEMENTS, th_view_count(indices) / left);
+    th_status status = widen(&totals, TH_Double, indexed);
+    for (; left > 0 && status == TH_OK; left -= chunk) {
+        indices->dim[index.dim].size = values->dim[index.dim].size = th_min(chunk, left);
+        status = widen(&terms, TH_Double, values);
+        if (status == TH_OK)
+            th_gather_scatter(&totals, index, &terms, &update);
+        th_storage_release(terms.storage);
+        indices->offset += th_min(chunk, left) * indices->dim[index.dim].stride;
+        values->offset += th_min(chunk, left) * values->dim[index.dim].stride;
+    }
+    if (status == TH_OK)
+        status = th_copy(indexed, &totals, false);
+    th_storage_release(totals.storage);
+    return status;
+}
+
+/* Takes the operands of th_gather_scatter, but checks them. */
+static th_status run_on_device(const th_view *indexed, th_index index, const th_view *values,
+                               const th_update *update)
+{
+    th_device *device = th_view_device(indexed);
+    TH_TRY(th_view_check_on(indexed, device));
+    TH_TRY(th_view_check_on(index.view, device));
+    TH_TRY(th_view_check_extent(values));
+    if (update)
+        TH_TRY(th_check_distinct_cells(indexed));
+    if (needs_widening(indexed, index, update))
+        return update_widened(indexed, index, values, *update);
+    return device->backend->pick(indexed, index, values, update);
+}
+
+/* A vector of indices is broadcast, so that there is one for each element. */
+th_status th_move_slices_on_device(const th_view *indexed, th_index index, const th_view *slices,
+                                   const th_update *update)
+{
+    th_view indices, values;
+    th_view_copy(&indices, index.view);
+    indices.rank = indexed->rank;
+    for (int d = 0; d < indexed->rank; d++)
+        indices.dim[d] = d == index.dim ? index.view->dim[0] : (th_dim){indexed->dim[d].size, 0};
+    index.view = &indices;
+    th_view_copy(&values, slices);
+    TH_TRY(th_view_expand(&values, &indices));
+    return run_on_device(indexed, index, &values, update);
+}
+
+/* Makes `view` the part of `full` that has the index's size in every dimension but `except`. */
+static th_status crop(th_view *view, const th_view *full, const char *name, const th_view *indices,
+                      int except)
+{
+    TH_TRY(th_view_check_extent(th_at_least_1d(view, full)));
+    if (view->rank != indices->rank)
+        return th_fail(TH_EVALUE,
+                       "the index has shape %s and the %s %s, but they must have the same "
+                       "number of dimensions",
+                       th_view_text(indices).str, name, th_view_text(full).str);
+    for (int d = 0; d < view->rank; d++)
+        if (d != except && indices->dim[d].size > view->dim[d].size)
+            return th_fail(TH_EVALUE,
+                           "an index of shape %s exceeds the %s's shape %s in dimension %d",
+                           th_view_text(indices).str, name, th_view_text(full).str, d);
+    for (int d = 0; d < view->rank; d++)
+        if (d != except)
+            view->dim[d].size = indices->dim[d].size;
+    return TH_OK;
+}
+
+/* An index that varies along `dim` alone selects whole slices, and becomes a vector. */
+static bool reduce_to_vector(th_view *indices, int dim)
+{
+    for (int d = 0; d < indices->rank; d++)
+        if (d != dim && indices->dim[d].size > 1 && indices->dim[d].stride != 0)
+            return false;
+    indices->dim[0] = indices->dim[dim];
+    indices->rank = 1;
+    return true;
+}
+
+th_status th_gather_along(const th_view *dst, const th_view *src, th_index index, th_purpose mode)
+{
+    th_view indices, indexed, values;
+    index.view = th_at_least_1d(&indices, index.view);
+    if (th_view_count(&indices) == 0)
+        return TH_OK;
+    TH_TRY(th_view_check_on(&indices, th_view_device(src)));
+    TH_TRY(th_view_check_on(dst, th_view_device(src)));
+    TH_TRY(crop(&indexed, src, "tensor", &indices, index.dim));
+    if (reduce_to_vector(&indices, index.dim))
+        return th_take_slices(dst, &indexed, index, mode);
+    if (th_view_device(src))
+        return run_on_device(&indexed, index, th_at_least_1d(&values, dst), NULL);
+
+    bool unchecked = mode == TH_FOR_NEW_RESULT && th_view_count(&indexed) > 0;
+    if (!unchecked)
+        TH_TRY(th_gather_scatter_check(&indexed, index));
+    bool in_bounds = th_gather_scatter(&indexed, index, th_at_least_1d(&values, dst), NULL);
+    return unchecked && !in_bounds ? th_gather_scatter_check(&indexed, index) : TH_OK;
+}
+
+/* If `view` may overlap `indexed`, points it at a copy in `storage`, whose data must be freed. */
+static TH_NOINLINE th_status copy_if_overlapping(th_view *view, th_storage *storage,
+                                                 const th_view *indexed)
+{
+    if (!th_views_may_overlap(view, indexed))
+        return TH_OK;
+    th_view copy;
+    th_view_copy(&copy, view);
+    th_view_drop_repeats(&copy);
+    storage->size = th_view_count(&copy);
+    TH_TRY(th_copy_out(&storage->data, copy.dtype, &copy));
+    TH_TRY(th_view_pack(&copy));
+    view->storage = storage;
+    view->offset = 0;
+    for (int d = 0; d < view->rank; d++)
+        if (view->dim[d].stride != 0)
+            view->dim[d].stride = copy.dim[d].stride;
+    return TH_OK;
+}
+
+/* `values` has the shape of `indices`, and both are clobbered. `fill` is its one element if that
+ * overwrites the targets, which may then have internal overlap. Otherwise it is NULL. */
+static th_status scatter(const th_view *dst, th_index index, th_view *indices, th_view *values,
+                         const th_view *fill, th_update update)
+{
+    th_view indexed;
+    index.view = indices;
+    TH_TRY(th_view_check_writable(dst));
+    TH_TRY(th_view_check_on(indices, th_view_device(dst)));
+    TH_TRY(crop(&indexed, dst, "tensor", indices, index.dim));
+    if (reduce_to_vector(indices, index.dim))
+        return th_put_slices(&indexed, index, fill ? fill : values, update);
+    if (th_view_device(dst))
+        return run_on_device(&indexed, index, values, &update);
+
+    TH_TRY(th_gather_scatter_check(&indexed, index));
+    if (!fill)
+        TH_TRY(th_check_distinct_cells(&indexed));
+    if (needs_widening(&indexed, index, &update))
+        return update_widened(&indexed, index, values, update);
+    if (th_is_long_sum(update, &indexed, indices) && index.counting != TH_FROM_ONE)
+        return add_as_doubles(&indexed, index, indices, values, update);
+    th_storage copies[] = {th_storage_over(NULL, 0), th_storage_over(NULL, 0)};
+    th_status status = copy_if_overlapping(indices, &copies[0], &indexed);
+    if (status == TH_OK)
+        status = copy_if_overlapping(values, &copies[1], &indexed);
+    if (status == TH_OK)
+        th_gather_scatter(&indexed, index, values, &update);
+    th_free(copies[0].data);
+    th_free(copies[1].data);
+    return status;
+}
+
+th_status th_scatter_along(const th_view *dst, th_index index, const th_view *src, th_update update)
+{
+    th_view indices, values;
+    if (th_view_count(th_at_least_1d(&indices, index.view)) == 0)
+        return TH_OK;
+    TH_TRY(th_check_device(src, th_view_device(dst)));
+    TH_TRY(crop(&values, src, "source", &indices, TH_NO_DIM));
+    return scatter(dst, index, &indices, &values, NULL, update);
+}
+
+th_status th_scatter_value(const th_view *dst, th_index index, const void *value, th_update update)
+{
+    th_storage storage = th_storage_over(value, 1);
+    th_view indices, scalar, values;
+    if (th_view_count(th_at_least_1d(&indices, index.view)) == 0)
+        return TH_OK;
+    th_view_init(&scalar, dst->dtype, &storage);
+    th_view_copy(&values, &scalar);
+    for (; values.rank < indices.rank; values.rank++)
+        values.dim[values.rank] = (th_dim){indices.dim[values.rank].size, 0};
+    bool replaces = update.operation == TH_UPDATE_REPLACE;
+    return scatter(dst, index, &indices, &values, replaces ? &scalar : NULL, update);
 }

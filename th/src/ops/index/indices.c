@@ -5,84 +5,75 @@
 #include "base/threads.h"
 #include "core/cursor.h"
 #include "core/element.h"
-#include "ops/copy/kernels/convert.h"
+#include "ops/copy/strided_copy.h"
 
 enum { BATCH = 2048 };
 
-static void widen(long *buffer, th_dtype dtype, const char *run, long step, long count)
-{
-    if (step == th_item_size(dtype))
-        TH_BEST(th_convert)(TH_Long, (char *)buffer, dtype, run, count, NULL);
-    else
-        TH_BEST(th_convert_strided)(TH_Long, (char *)buffer, sizeof(long), dtype, run, step, count);
-}
-
-const char *th_load_position_run(long *buffer, th_dtype dtype, const char *run, long step,
-                                 long count)
+const char *th_load_index_span(long *buffer, th_dtype dtype, const char *src, long step, long count)
 {
     if (dtype == TH_Long && (step == sizeof(long) || count == 1))
-        return run;
-    widen(buffer, dtype, run, step, count);
+        return src;
+    th_copy_1d(TH_Long, buffer, sizeof(long), dtype, src, step, count);
     return (const char *)buffer;
 }
 
-const char *th_load_positions(long *buffer, const th_loop *entries, long first, long count)
+const char *th_load_indices(long *buffer, const th_loop *loop, long first, long count)
 {
     th_cursor cursor;
-    th_cursor_start(&cursor, entries, first);
+    th_cursor_start(&cursor, loop, first);
     for (long done = 0; done < count;) {
-        th_run run = th_cursor_next(&cursor, count - done);
-        const char *start = entries->data[0] + run.offset;
-        if (run.count == count)
-            return th_load_position_run(buffer, entries->dtype[0], start, run.step, count);
-        widen(buffer + done, entries->dtype[0], start, run.step, run.count);
-        done += run.count;
+        th_run span = th_cursor_next(&cursor, count - done);
+        const char *start = loop->data[0] + span.offset;
+        if (span.count == count)
+            return th_load_index_span(buffer, loop->dtype[0], start, span.step, count);
+        th_copy_1d(TH_Long, buffer + done, sizeof(long), loop->dtype[0], start, span.step,
+                   span.count);
+        done += span.count;
     }
     return (const char *)buffer;
 }
 
 typedef struct {
-    const th_loop *entries;
+    const th_loop *loop;
     th_bounds bounds;
-    atomic_bool suspect;
-} inspection;
+    atomic_bool out_of_bounds;
+} check_job;
 
-static void inspect_batches(void *context, long begin, long end)
+static void check_batches(void *context, long begin, long end)
 {
-    inspection *job = context;
+    check_job *job = context;
     _Alignas(TH_CACHE_LINE) long buffer[BATCH];
     for (long first = begin * BATCH; first < end * BATCH; first += BATCH) {
-        long count = th_min(BATCH, job->entries->count - first);
-        const char *positions = th_load_positions(buffer, job->entries, first, count);
-        if (!TH_WIDEST(th_positions_fit)(positions, count, &job->bounds))
-            atomic_store(&job->suspect, true);
+        long count = th_min(BATCH, job->loop->count - first);
+        const char *indices = th_load_indices(buffer, job->loop, first, count);
+        if (!TH_WIDEST(th_indices_in_bounds)(indices, count, &job->bounds))
+            atomic_store(&job->out_of_bounds, true);
     }
 }
 
-static th_status refuse(long position, th_bounds bounds, int shown_dim)
+static th_status fail_out_of_bounds(long index, th_bounds bounds, int shown_dim)
 {
-    const char *hint = bounds.base ? "; positions count from 1"
-                       : position < 0 && !bounds.wrap && bounds.size
-                           ? "; positions cannot be negative here"
+    const char *hint = bounds.base ? "; indices count from 1"
+                       : index < 0 && !bounds.wrap && bounds.size
+                           ? "; indices cannot be negative here"
                            : "";
     if (shown_dim == TH_NO_DIM)
-        return th_fail(TH_EINDEX, "%ld is out of range for %ld elements%s", position, bounds.size,
-                       hint);
-    return th_fail(TH_EINDEX, "%ld is out of range for dimension %d of size %ld%s", position,
+        return th_fail(TH_EINDEX, "index %ld is out of bounds for %ld elements%s", index,
+                       bounds.size, hint);
+    return th_fail(TH_EINDEX, "index %ld is out of bounds for dimension %d with size %ld%s", index,
                    shown_dim, bounds.size, hint);
 }
 
-th_status th_check_positions(const th_loop *entries, th_bounds bounds, int shown_dim)
+th_status th_check_positions(const th_loop *loop, th_bounds bounds, int shown_dim)
 {
-    inspection job = {entries, bounds, false};
-    th_parallel_for(th_ceil_div(entries->count, BATCH), th_loop_work(entries), inspect_batches,
-                    &job);
-    if (!atomic_load(&job.suspect))
+    check_job job = {loop, bounds, false};
+    th_parallel_for(th_ceil_div(loop->count, BATCH), th_loop_work(loop), check_batches, &job);
+    if (!atomic_load(&job.out_of_bounds))
         return TH_OK;
-    for (long i = 0, buffer; i < entries->count; i++) {
-        long position = th_load_bits(sizeof(long), th_load_positions(&buffer, entries, i, 1));
-        if (!th_position_fits(position, bounds))
-            return refuse(position, bounds, shown_dim);
+    for (long i = 0, buffer; i < loop->count; i++) {
+        long index = th_load_bits(sizeof(long), th_load_indices(&buffer, loop, i, 1));
+        if (!th_index_in_bounds(index, bounds))
+            return fail_out_of_bounds(index, bounds, shown_dim);
     }
-    return TH_OK; /* another thread has mended it meanwhile */
+    return TH_OK; /* another thread has corrected it meanwhile */
 }

@@ -1,5 +1,5 @@
-/* What index tensors and masks pick out of a view. A selection is checked as it is made, and
- * ops/index/advanced.h then reads or writes it. */
+/* The elements of a view that index tensors and masks select. A selection is checked as it is made,
+ * and ops/index/advanced.h then reads or writes it. */
 #pragma once
 
 #include <stdatomic.h>
@@ -9,82 +9,81 @@
 #include "ops/index/indices.h"
 
 typedef enum {
-    TH_POSITIONS,      /* in one dimension */
-    TH_MASK,           /* over a dimension for each of its own */
-    TH_FLAT_POSITIONS, /* among all the elements, in row-major order */
+    TH_POSITIONS,      /* into one dimension */
+    TH_MASK,           /* covers as many dimensions as it has */
+    TH_FLAT_POSITIONS, /* into all the elements, in row-major order, as in take */
 } th_index_kind;
 
-typedef struct {
+typedef struct th_index {
     th_index_kind kind;
     th_counting counting;
     const th_view *view;
-    th_ref tensor; /* read if there is no view: a key may hold more indices than a stack has room */
+    th_ref tensor; /* read if there is no view, so that many indices take little stack */
     int dim;       /* the first that it covers */
     int shown_dim; /* the same, as messages number it */
 } th_index;
 
 typedef enum {
-    TH_FOR_WRITING, /* an index that overlaps the whole is copied */
+    TH_FOR_WRITING, /* an index that overlaps the indexed view is copied */
     TH_FOR_READING,
-    /* What is written is memory that nobody sees after a failure. Positions are then checked as
-     * they are used, which saves a pass, and the answer is the selection's `verdict` after the run.
-     */
+    /* Nobody sees the destination after a failure. So indices are checked as they are used, which
+     * saves a pass, and the outcome is the selection's `verdict` after the run. */
     TH_FOR_NEW_RESULT,
 } th_purpose;
 
-/* One index, as positions that lie `step` apart. A mask gives offsets, with a step of 1. */
+/* One index tensor, in units of `step` bytes. A mask gives offsets, with a step of 1. */
 typedef struct {
-    th_loop entries; /* broadcast to the shape that the indices share */
+    th_loop loop; /* broadcast to the shape that the indices share */
     th_bounds bounds;
     long step;
     int shown_dim;
-    void *owned; /* the entries, if they are a copy */
-} th_position_list;
+    void *owned; /* the indices, if they are a copy */
+} th_index_list;
 
-enum { TH_FEW_LISTS = 2 };
+enum { TH_INLINE_LISTS = 2 };
 
 /* It points into itself, so it must not be moved. */
 typedef struct {
-    const th_view *whole;
-    /* The picked elements. Dimensions `first` to `first + rank` come from the indices, and have
-     * stride 0; the others are those of `whole` that no index covers. */
+    const th_view *indexed;
+    /* The selected elements. Dimensions `first` to `first + rank` come from the indices, and add
+     * nothing to an address; the others are those of `indexed` that no index covers. */
     th_view shape;
     int first, rank;
-    long count;       /* of positions in the indices' dimensions */
-    long span;        /* the largest offset that the indices can give, in bytes */
-    long finest_step; /* among the dimensions that they cover */
+    long count;    /* of elements in the indices' dimensions */
+    long span;     /* the largest offset that the indices can give, in bytes */
+    long min_step; /* among the dimensions that they cover */
     bool may_repeat;
-    bool unchecked;      /* the run is to check the positions */
-    atomic_bool suspect; /* and has met one that does not fit */
+    bool unchecked;            /* the run is to check the indices */
+    atomic_bool out_of_bounds; /* and has met a bad one */
     th_status verdict;
-    th_loop flat; /* the whole, if flat positions need more than a step; otherwise of rank 0 */
+    th_loop flat; /* over `indexed`, if flat indices must be unravelled; otherwise of rank 0 */
     th_mask mask; /* if that is the only index; it has no list until th_selection_list */
     int list_count;
-    th_position_list *lists;
+    th_index_list *lists;
     th_storage **storages; /* that the lists read */
-    th_position_list few_lists[TH_FEW_LISTS];
-    th_storage *few_storages[TH_FEW_LISTS];
+    th_index_list inline_lists[TH_INLINE_LISTS];
+    th_storage *inline_storages[TH_INLINE_LISTS];
 } th_selection;
 
-/* There is at least one index. They are in order of dimension, and lie within `whole`, which must
- * outlive the selection. If they are neighbours their dimensions stay in place, and otherwise they
- * go first. */
-TH_ENGINE th_status th_select(th_selection *selection, const th_view *whole,
-                              const th_index *indices, int count, th_purpose purpose);
-/* For a selection that was made. */
+/* There is at least one index. They are in order of dimension, and lie within `indexed`, which must
+ * outlive the selection. If they are adjacent their dimensions stay in place, and otherwise they go
+ * first, as in NumPy. */
+TH_ENGINE th_status th_select(th_selection *selection, const th_view *indexed,
+                              const th_index *indices, int count, th_purpose mode);
+/* Only after th_select has succeeded. */
 TH_ENGINE void th_selection_free(th_selection *selection);
 
-/* Gives a lone mask its list. */
+/* Turns a lone mask into a list of offsets. */
 th_status th_selection_list(th_selection *selection);
 
-enum { TH_MOST_OFFSETS = 2048 };
+enum { TH_MAX_OFFSETS = 2048 };
 
-/* The byte offsets of up to TH_MOST_OFFSETS positions. They stay inside `whole` even if an index
+/* The byte offsets for up to TH_MAX_OFFSETS indices. They stay inside `indexed` even if an index
  * has changed since it was checked. */
 void th_selection_offsets(long *offsets, th_selection *selection, long first, long count);
 
-/* Ends a run by giving the selection its verdict. */
-void th_selection_judge(th_selection *selection);
+/* Ends a run: sets `verdict` if an unchecked index was out of bounds. */
+void th_selection_finish(th_selection *selection);
 
-/* Gives size 1 to each dimension that only repeats its elements. */
+/* Gives size 1 to each broadcast dimension. */
 void th_view_drop_repeats(th_view *view);

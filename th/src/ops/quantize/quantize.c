@@ -7,7 +7,7 @@ enum { BATCH = 1024 };
 
 typedef struct {
     const th_quantizer *quantizer;
-    bool to_integers;
+    bool quantizing;
     void *integers, *floats;
     long count;
 } job;
@@ -15,7 +15,7 @@ typedef struct {
 static void convert_batches(void *context, long begin, long end)
 {
     const job *job = context;
-    TH_BEST(th_quantize_range)(job->quantizer, job->to_integers, job->integers, job->floats,
+    TH_BEST(th_quantize_range)(job->quantizer, job->quantizing, job->integers, job->floats,
                                begin * BATCH, th_min(end * BATCH, job->count));
 }
 
@@ -24,9 +24,9 @@ void th_quantize(const th_view *dst, const th_view *src, const th_quantizer *qua
     long count = th_view_count(src);
     if (count == 0)
         return;
-    bool to_integers = src->dtype == TH_Float;
-    job job = {quantizer, to_integers, th_view_data(to_integers ? dst : src),
-               th_view_data(to_integers ? src : dst), count};
+    bool quantizing = src->dtype == TH_Float;
+    job job = {quantizer, quantizing, th_view_data(quantizing ? dst : src),
+               th_view_data(quantizing ? src : dst), count};
     long work = count * (th_item_size(dst->dtype) + th_item_size(src->dtype));
     th_parallel_for(th_ceil_div(count, BATCH), work, convert_batches, &job);
 }

@@ -1,10 +1,10 @@
-/* Loops that move blocks of any number of bytes, in order. Nothing needs alignment, and operands
- * must not overlap. `distant` says that the blocks are not in the cache. */
+/* Kernels that copy blocks of any number of bytes, in order. Nothing needs alignment, and operands
+ * must not overlap. `uncached` says that the blocks are worth prefetching. */
 #pragma once
 
-#include "ops/index/kernels/indices.h"
+#include "simd/dispatch.h"
 
-/* Where a series of blocks lie: at `offsets` from `data`, or if that is NULL, `step` apart. */
+/* Blocks that lie at `offsets` from `data`, or if that is NULL, `step` apart. */
 typedef struct {
     char *data;
     long step;
@@ -15,7 +15,7 @@ typedef struct {
 enum { TH_SMALL_BLOCK = 128 };
 
 TH_KERNEL(void, th_move_blocks, long bytes, const th_places *to, const th_places *from, long count,
-          bool distant);
+          bool uncached);
 
 enum { TH_SHUFFLE_BYTES = 16 };
 
@@ -28,7 +28,15 @@ typedef struct {
 /* Gives how many rows it has done: nearly all, or none without an instruction for it. */
 TH_KERNEL(long, th_shuffle_rows, char *dst, const char *src, long rows, const th_shuffle *shuffle);
 
-/* Here the offsets of `picked` are positions, from 0, among places that lie its `step` apart. One
- * that does not fit counts as 0, and makes the answer false. `packed` has no offsets. */
-TH_KERNEL(bool, th_move_positioned, long bytes, const th_places *picked, const th_bounds *bounds,
-          const th_places *packed, long count, bool writing, bool distant);
+/* `size` blocks that lie `step` apart, and indices into them. */
+typedef struct {
+    char *data;
+    long step;
+    const long *indices;
+    long size, wrap; /* `wrap` is added to a negative index */
+} th_indexed_blocks;
+
+/* Gathers into `strided`, which has no offsets, or scatters from it. An index that is out of bounds
+ * counts as 0, and makes the result false. */
+TH_KERNEL(bool, th_move_indexed_blocks, long bytes, const th_indexed_blocks *indexed,
+          const th_places *strided, long count, bool scatter, bool uncached);

@@ -1,4 +1,4 @@
-/* Loops that change the element type, as core/element.h defines. Nothing needs alignment, and
+/* Kernels that convert between dtypes, as core/element.h defines. Nothing needs alignment, and
  * operands must not overlap. */
 #pragma once
 

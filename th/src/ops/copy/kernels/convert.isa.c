@@ -1,36 +1,39 @@
 #include "ops/copy/kernels/convert.h"
 
 #include "core/element.h"
+#include "ops/copy/kernels/move.h"
 
 #ifdef __AVX2__
 #include "ops/copy/kernels/convert_avx2.h"
 #include "ops/copy/kernels/convert_avx512.h"
+#endif
 
-TH_INLINE void convert_line(th_dtype to, char *dst, th_dtype from, const char *src, bool stream)
-{
-    long consumed = VECTOR_BYTES / th_item_size(to) * th_item_size(from);
-    __m256i first = convert_vector(to, from, src);
-    __m256i second = convert_vector(to, from, src + consumed);
-    if (stream) {
-        _mm256_stream_si256((__m256i *)dst, first);
-        _mm256_stream_si256((__m256i *)dst + 1, second);
-    } else {
-        _mm256_storeu_si256((__m256i_u *)dst, first);
-        _mm256_storeu_si256((__m256i_u *)dst + 1, second);
-    }
-}
-#else
-/* Kept as a loop, for the compiler to vectorise. */
+/* Fills one cache line of the destination. */
 TH_INLINE void convert_line(th_dtype to, char *restrict dst, th_dtype from,
                             const char *restrict src, bool stream)
 {
+#ifdef __AVX2__
+    if (th_same_bits(to, from) || (has_avx2_conversions(to) && has_avx2_conversions(from))) {
+        long consumed = VECTOR_BYTES / th_item_size(to) * th_item_size(from);
+        __m256i first = convert_vector(to, from, src);
+        __m256i second = convert_vector(to, from, src + consumed);
+        if (stream) {
+            _mm256_stream_si256((__m256i *)dst, first);
+            _mm256_stream_si256((__m256i *)dst + 1, second);
+        } else {
+            _mm256_storeu_si256((__m256i_u *)dst, first);
+            _mm256_storeu_si256((__m256i_u *)dst + 1, second);
+        }
+        return;
+    }
+#endif
     (void)stream;
     long count = TH_CACHE_LINE / th_item_size(to);
+    /* Kept as a loop, for the compiler to vectorise. */
 #pragma GCC unroll 1
     for (long i = 0; i < count; i++)
         th_convert_element(to, dst + i * th_item_size(to), from, src + i * th_item_size(from));
 }
-#endif
 
 TH_INLINE void convert_lines(th_dtype to, char *dst, th_dtype from, const char *src, long lines,
                              const th_traffic *traffic)
@@ -61,7 +64,7 @@ TH_INLINE void lines_to(th_dtype to, char *dst, th_dtype from, const char *src, 
 {
     switch (from) {
         TH_FOR_EACH_DTYPE(FROM_CASE)
-    default: __builtin_unreachable();
+    case TH_DTYPE_COUNT: __builtin_unreachable();
     }
 }
 
@@ -94,22 +97,15 @@ static line_function *choose_lines(th_dtype to, th_dtype from, bool in_cache)
     return line_functions[to];
 }
 
-/* Below this, lining the stores up with the cache costs more than it saves. */
-enum { FEWEST_ALIGNED_LINES = 8 };
-
-/* On AMD's processors, the string instruction in memcpy is ten times slower if each byte goes just
- * past its own place in another page, as between neighbouring blocks from malloc. */
-TH_INLINE bool suits_memcpy(const char *dst, const char *src, long bytes)
-{
-    return bytes < 2048 || ((uintptr_t)dst - (uintptr_t)src - 1) % 4096 >= 31;
-}
+/* Below this, aligning the stores to cache lines costs more than it saves. */
+enum { MIN_ALIGNED_LINES = 8 };
 
 void TH_OWN(th_convert)(th_dtype to, char *dst, th_dtype from, const char *src, long count,
                         const th_traffic *traffic)
 {
     long size = th_item_size(to), from_size = th_item_size(from), bytes = count * size;
-    if (th_same_bits(to, from) && !traffic && suits_memcpy(dst, src, bytes)) {
-        memcpy(dst, src, bytes);
+    if (th_same_bits(to, from) && !traffic) {
+        th_copy_bytes(dst, src, bytes);
         return;
     }
     if (bytes < TH_CACHE_LINE) {
@@ -119,15 +115,15 @@ void TH_OWN(th_convert)(th_dtype to, char *dst, th_dtype from, const char *src, 
 
     int shift = __builtin_ctz(size);
     bool stream = traffic && traffic->stream, alignable = !((uintptr_t)dst & (size - 1));
-    bool align = alignable && (stream || bytes >= FEWEST_ALIGNED_LINES * TH_CACHE_LINE);
+    bool align = alignable && (stream || bytes >= MIN_ALIGNED_LINES * TH_CACHE_LINE);
     long head = align ? -(uintptr_t)dst % TH_CACHE_LINE : 0;
     long lines = (bytes - head) / TH_CACHE_LINE, tail = (bytes - head) % TH_CACHE_LINE;
     line_function *convert = choose_lines(to, from, !traffic);
     convert(dst + head, from, src + (head >> shift) * from_size, lines,
             stream && !align ? NULL : traffic);
 
-    /* A ragged end is done as one more whole line, aside: touching a line that was just streamed
-     * would fetch it back from memory. */
+    /* A partial line at either end is converted whole into a buffer: touching a line that was just
+     * streamed would fetch it back from memory. */
     char line[TH_CACHE_LINE];
     if (head) {
         convert(line, from, src, 1, NULL);

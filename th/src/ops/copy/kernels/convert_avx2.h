@@ -1,5 +1,5 @@
-/* core/element.h, one vector of results at a time. Types are constants here, so each switch folds
- * away. A function reads exactly the source elements that it converts. */
+/* The conversions of core/element.h, one vector of results at a time. Dtypes are constants here, so
+ * each branch folds away. A function reads exactly the source elements that it converts. */
 #pragma once
 
 #include <immintrin.h>
@@ -7,6 +7,15 @@
 #include "core/element.h"
 
 enum { VECTOR_BYTES = 32 };
+
+/* The dtypes that this file handles. Any other is left to the scalar loop. */
+TH_INLINE bool has_avx2_conversions(th_dtype dtype)
+{
+    if (th_is_integer(dtype))
+        return th_item_size(dtype) <= 2 || dtype == TH_Int || dtype == TH_Long;
+    return dtype == TH_Bool || dtype == TH_Half || dtype == TH_BFloat16 || dtype == TH_Float ||
+           dtype == TH_Double;
+}
 
 TH_INLINE __m256i load_bytes32(const char *src)
 {
@@ -40,33 +49,31 @@ TH_INLINE __m256i low_halves(__m256i first, __m256i second)
         (__m256i)_mm256_shuffle_ps((__m256)first, (__m256)second, _MM_SHUFFLE(2, 0, 2, 0)));
 }
 
-/* Whole numbers from a narrower type, extended to `size` bytes each. */
+#define EXTEND(from_bits, to_bits)                                                                 \
+    (th_dtypes[from].kind == TH_SIGNED ? _mm256_cvtepi##from_bits##_epi##to_bits(narrow)           \
+                                       : _mm256_cvtepu##from_bits##_epi##to_bits(narrow))
+
+/* Integers of a narrower dtype, extended to `size` bytes each. */
 TH_INLINE __m256i widened(long size, th_dtype from, const char *src)
 {
     __m128i narrow = load_low(src, VECTOR_BYTES / size * th_item_size(from));
     if (from == TH_Bool)
         narrow = _mm_min_epu8(narrow, _mm_set1_epi8(1));
-    switch (from) {
-    case TH_Int: return _mm256_cvtepi32_epi64(narrow);
-    case TH_Short: return size == 4 ? _mm256_cvtepi16_epi32(narrow) : _mm256_cvtepi16_epi64(narrow);
-    case TH_Char:
-        return size == 2   ? _mm256_cvtepi8_epi16(narrow)
-               : size == 4 ? _mm256_cvtepi8_epi32(narrow)
-                           : _mm256_cvtepi8_epi64(narrow);
-    default:
-        return size == 2   ? _mm256_cvtepu8_epi16(narrow)
-               : size == 4 ? _mm256_cvtepu8_epi32(narrow)
-                           : _mm256_cvtepu8_epi64(narrow);
-    }
+    if (th_item_size(from) == 1)
+        return size == 2 ? EXTEND(8, 16) : size == 4 ? EXTEND(8, 32) : EXTEND(8, 64);
+    if (th_item_size(from) == 2)
+        return size == 4 ? EXTEND(16, 32) : EXTEND(16, 64);
+    return EXTEND(32, 64);
 }
+#undef EXTEND
 
 /* AVX2 cannot convert between Long and Double. But from 2^52 a double's mantissa counts in ones, so
- * adding this bias turns any whole number under 2^51 into its own bit pattern. */
-#define WHOLE_BIAS _mm256_set1_pd(0x1.8p52)
+ * adding this bias turns any integer under 2^51 into its own bit pattern. */
+#define INTEGER_BIAS _mm256_set1_pd(0x1.8p52)
 
 TH_INLINE __m256d small_longs_to_doubles(__m256i longs)
 {
-    return (__m256d)_mm256_add_epi64(longs, (__m256i)WHOLE_BIAS) - WHOLE_BIAS;
+    return (__m256d)_mm256_add_epi64(longs, (__m256i)INTEGER_BIAS) - INTEGER_BIAS;
 }
 
 /* Both 32-bit halves convert exactly, so only the final sum rounds. */
@@ -105,45 +112,57 @@ TH_INLINE __m256i doubles_to_longs(__m256d doubles)
     __m256i magnitude = (__m256i)doubles & splat64(INT64_MAX);
     if (!_mm256_movemask_pd(
             _mm256_cmp_pd((__m256d)magnitude, _mm256_set1_pd(0x1p51), _CMP_NLT_UQ))) {
-        __m256d whole = _mm256_round_pd(doubles, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
-        return _mm256_sub_epi64((__m256i)(whole + WHOLE_BIAS), (__m256i)WHOLE_BIAS);
+        __m256d integers = _mm256_round_pd(doubles, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+        return _mm256_sub_epi64((__m256i)(integers + INTEGER_BIAS), (__m256i)INTEGER_BIAS);
     }
     /* Put the mantissa at the top and shift it down by the exponent. From 2^63 on, nothing is
      * shifted and only the top bit is kept, which gives the minimum. */
     __m256i top = splat64(INT64_MIN);
     __m256i shift = _mm256_subs_epu16(splat64(1023 + 63), _mm256_srli_epi64(magnitude, 52));
     __m256i in_range = _mm256_cmpgt_epi64(shift, splat64(0));
-    __m256i whole = _mm256_srlv_epi64((_mm256_slli_epi64(magnitude, 11) & in_range) | top, shift);
+    __m256i integers =
+        _mm256_srlv_epi64((_mm256_slli_epi64(magnitude, 11) & in_range) | top, shift);
     __m256i negative = _mm256_cmpgt_epi64(splat64(0), (__m256i)doubles);
-    return _mm256_sub_epi64(whole ^ negative, negative);
+    return _mm256_sub_epi64(integers ^ negative, negative);
+}
+
+/* From Bool or an integer. */
+TH_INLINE __m256i integers_as_ints(th_dtype from, const char *src)
+{
+    if (from == TH_Long)
+        return low_halves(load_bytes32(src), load_bytes32(src + 32));
+    return from == TH_Int ? load_bytes32(src) : widened(4, from, src);
 }
 
 TH_INLINE __m256 as_floats(th_dtype from, const char *src)
 {
-    switch (from) {
-    case TH_Half: return _mm256_cvtph_ps(load_bytes16(src));
-    case TH_BFloat16: return (__m256)_mm256_slli_epi32(widened(4, TH_Short, src), 16);
-    case TH_Float: return (__m256)load_bytes32(src);
-    case TH_Double:
+    if (from == TH_Half)
+        return _mm256_cvtph_ps(load_bytes16(src));
+    if (from == TH_BFloat16)
+        return (__m256)_mm256_slli_epi32(widened(4, TH_Short, src), 16);
+    if (from == TH_Float)
+        return (__m256)load_bytes32(src);
+    if (from == TH_Double)
         return doubles_to_floats((__m256d)load_bytes32(src), (__m256d)load_bytes32(src + 32));
-    case TH_Long: return longs_to_floats(load_bytes32(src), load_bytes32(src + 32));
-    case TH_Int: return _mm256_cvtepi32_ps(load_bytes32(src));
-    default: return _mm256_cvtepi32_ps(widened(4, from, src));
-    }
+    if (from == TH_Long)
+        return longs_to_floats(load_bytes32(src), load_bytes32(src + 32));
+    return _mm256_cvtepi32_ps(integers_as_ints(from, src));
 }
 
 TH_INLINE __m256d as_doubles(th_dtype from, const char *src)
 {
-    switch (from) {
-    case TH_Half: return _mm256_cvtps_pd(_mm_cvtph_ps(load_low(src, 8)));
-    case TH_BFloat16:
+    if (from == TH_Half)
+        return _mm256_cvtps_pd(_mm_cvtph_ps(load_low(src, 8)));
+    if (from == TH_BFloat16)
         return _mm256_cvtps_pd((__m128)_mm_unpacklo_epi16(_mm_setzero_si128(), load_low(src, 8)));
-    case TH_Float: return _mm256_cvtps_pd((__m128)load_bytes16(src));
-    case TH_Double: return (__m256d)load_bytes32(src);
-    case TH_Long: return longs_to_doubles(load_bytes32(src));
-    case TH_Int: return _mm256_cvtepi32_pd(load_bytes16(src));
-    default: return small_longs_to_doubles(widened(8, from, src));
-    }
+    if (from == TH_Float)
+        return _mm256_cvtps_pd((__m128)load_bytes16(src));
+    if (from == TH_Double)
+        return (__m256d)load_bytes32(src);
+    if (from == TH_Long)
+        return longs_to_doubles(load_bytes32(src));
+    return from == TH_Int ? _mm256_cvtepi32_pd(load_bytes16(src))
+                          : small_longs_to_doubles(widened(8, from, src));
 }
 
 TH_INLINE __m256i as_longs(th_dtype from, const char *src)
@@ -153,16 +172,11 @@ TH_INLINE __m256i as_longs(th_dtype from, const char *src)
 
 TH_INLINE __m256i as_ints(th_dtype from, const char *src)
 {
-    switch (from) {
-    case TH_Double:
+    if (from == TH_Double)
         return _mm256_set_m128i(_mm256_cvttpd_epi32(as_doubles(from, src + 32)),
                                 _mm256_cvttpd_epi32(as_doubles(from, src)));
-    case TH_Long: return low_halves(load_bytes32(src), load_bytes32(src + 32));
-    case TH_Int: return load_bytes32(src);
-    default:
-        return th_is_floating(from) ? _mm256_cvttps_epi32(as_floats(from, src))
-                                    : widened(4, from, src);
-    }
+    return th_is_floating(from) ? _mm256_cvttps_epi32(as_floats(from, src))
+                                : integers_as_ints(from, src);
 }
 
 TH_INLINE __m256i as_shorts(th_dtype from, const char *src)
@@ -206,7 +220,7 @@ TH_INLINE __m256i unshuffle_twice(__m256i packed)
 
 TH_INLINE __m256i as_bytes(th_dtype from, const char *src)
 {
-    if (from == TH_Short) {
+    if (th_is_integer(from) && th_item_size(from) == 2) {
         __m256i low = _mm256_set1_epi16(0xFF);
         return unshuffle(
             _mm256_packus_epi16(load_bytes32(src) & low, load_bytes32(src + 32) & low));
@@ -251,15 +265,15 @@ TH_INLINE __m256i convert_vector(th_dtype to, th_dtype from, const char *src)
 {
     if (th_same_bits(to, from))
         return load_bytes32(src);
-    switch (to) {
-    case TH_Bool: return as_bools(from, src);
-    case TH_Short: return as_shorts(from, src);
-    case TH_Int: return as_ints(from, src);
-    case TH_Long: return as_longs(from, src);
-    case TH_Half: return as_halves(from, src);
-    case TH_BFloat16: return as_bfloat16s(from, src);
-    case TH_Float: return (__m256i)as_floats(from, src);
-    case TH_Double: return (__m256i)as_doubles(from, src);
-    default: return from == TH_Bool ? as_bools(from, src) : as_bytes(from, src);
-    }
+    long size = th_item_size(to);
+    if (to == TH_Bool || (from == TH_Bool && size == 1))
+        return as_bools(from, src);
+    if (th_is_integer(to))
+        return size == 1   ? as_bytes(from, src)
+               : size == 2 ? as_shorts(from, src)
+               : size == 4 ? as_ints(from, src)
+                           : as_longs(from, src);
+    if (size == 2)
+        return to == TH_Half ? as_halves(from, src) : as_bfloat16s(from, src);
+    return to == TH_Float ? (__m256i)as_floats(from, src) : (__m256i)as_doubles(from, src);
 }

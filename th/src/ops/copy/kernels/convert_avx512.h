@@ -32,16 +32,16 @@ WIDE TH_INLINE __m512i wide_narrowed(th_dtype to, const char *src)
         return _mm512_inserti64x4(
             _mm512_castsi256_si512(_mm512_cvtps_ph(first, _MM_FROUND_TO_NEAREST_INT)),
             _mm512_cvtps_ph(second, _MM_FROUND_TO_NEAREST_INT), 1);
-    __m512i counting = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
-    __m512i odd_words = _mm512_add_epi32(_mm512_mullo_epi32(counting, _mm512_set1_epi32(0x40004)),
+    __m512i iota = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+    __m512i odd_words = _mm512_add_epi32(_mm512_mullo_epi32(iota, _mm512_set1_epi32(0x40004)),
                                          _mm512_set1_epi32(0x30001));
     return _mm512_permutex2var_epi16(wide_bfloat16s(first), odd_words, wide_bfloat16s(second));
 }
 
 WIDE static void wide_lines_to_floats(char *dst, th_dtype from, const char *src, long lines,
-                                      const th_traffic *unheeded)
+                                      const th_traffic *traffic)
 {
-    (void)unheeded;
+    (void)traffic;
     for (; lines > 0; lines--, dst += TH_CACHE_LINE, src += TH_CACHE_LINE / 2) {
         th_prefetch_near(dst);
         _mm512_storeu_si512(dst, wide_floats(from, src));
@@ -50,9 +50,9 @@ WIDE static void wide_lines_to_floats(char *dst, th_dtype from, const char *src,
 
 #define DEFINE_WIDE_LINES(Name)                                                                    \
     WIDE static void wide_lines_to_##Name(char *dst, th_dtype from, const char *src, long lines,   \
-                                          const th_traffic *unheeded)                              \
+                                          const th_traffic *traffic)                               \
     {                                                                                              \
-        (void)from, (void)unheeded;                                                                \
+        (void)from, (void)traffic;                                                                 \
         for (; lines > 0; lines--, dst += TH_CACHE_LINE, src += 2 * TH_CACHE_LINE) {               \
             th_prefetch_near(dst);                                                                 \
             _mm512_storeu_si512(dst, wide_narrowed(TH_##Name, src));                               \

@@ -27,28 +27,28 @@ typedef struct {
     const char *src;
     long src_step;
     long count;
-} run;
+} span;
 
-TH_INLINE void convert_run(th_dtype to, th_dtype from, run run)
+TH_INLINE void convert_span(th_dtype to, th_dtype from, span span)
 {
-    for (long i = 0; i < run.count; i++)
-        convert_one(to, run.dst + i * run.dst_step, from, run.src + i * run.src_step);
+    for (long i = 0; i < span.count; i++)
+        convert_one(to, span.dst + i * span.dst_step, from, span.src + i * span.src_step);
 }
 
 #define FROM_CASE(Name, ...)                                                                       \
-    case TH_##Name: convert_run(to, TH_##Name, run); break;
+    case TH_##Name: convert_span(to, TH_##Name, span); break;
 
-TH_INLINE void convert_run_to(th_dtype to, th_dtype from, run run)
+TH_INLINE void convert_span_to(th_dtype to, th_dtype from, span span)
 {
     switch (from) {
         TH_FOR_EACH_DTYPE(FROM_CASE)
-    default: __builtin_unreachable();
+    case TH_DTYPE_COUNT: __builtin_unreachable();
     }
 }
 
 #define TO_CASE(Name, ...)                                                                         \
     case TH_##Name:                                                                                \
-        convert_run_to(TH_##Name, from, (run){dst, dst_step, src, src_step, count});               \
+        convert_span_to(TH_##Name, from, (span){dst, dst_step, src, src_step, count});             \
         break;
 
 void TH_OWN(th_convert_strided)(th_dtype to, char *dst, long dst_step, th_dtype from,
@@ -56,6 +56,6 @@ void TH_OWN(th_convert_strided)(th_dtype to, char *dst, long dst_step, th_dtype 
 {
     switch (to) {
         TH_FOR_EACH_DTYPE(TO_CASE)
-    default: __builtin_unreachable();
+    case TH_DTYPE_COUNT: __builtin_unreachable();
     }
 }

@@ -2,7 +2,7 @@
 #include "ops/copy/kernels/move.h"
 #include "simd/shuffle.h"
 
-enum { SHORTEST_HALF = 16 << 10 };
+enum { MIN_HALF_BYTES = 16 << 10 };
 
 /* The widest vector. GCC would store one that is any wider 16 bytes at a time. */
 typedef uint64_t words __attribute__((vector_size(__BIGGEST_ALIGNMENT__), aligned(1), may_alias));
@@ -14,7 +14,7 @@ TH_INLINE void fill_line(char *dst, words lanes)
         *(words *)(dst + at) = lanes;
 }
 
-/* Any part of a line. The two stores of each size overlap, so that there is no loop. */
+/* Any part of a cache line. The two stores of each size overlap, so that there is no loop. */
 TH_INLINE void fill_part(char *dst, const char *line, long bytes)
 {
 #pragma GCC unroll 6
@@ -26,12 +26,12 @@ TH_INLINE void fill_part(char *dst, const char *line, long bytes)
         }
 }
 
-static void fill_distant(char *dst, const char *end, const char *line, const th_traffic *traffic)
+static void fill_uncached(char *dst, const char *end, const char *line, const th_traffic *traffic)
 {
     bool stream = traffic->stream && (uintptr_t)dst % TH_CACHE_LINE == 0;
     /* Streaming and ordinary stores wait in different queues, so half of each is fastest. */
     long half = stream && th_cpu.reads_ahead ? (end - dst) / 2 & -TH_CACHE_LINE : 0;
-    if (half >= SHORTEST_HALF) {
+    if (half >= MIN_HALF_BYTES) {
         for (long at = 0; at < half; at += TH_CACHE_LINE) {
             stream_line(dst + at, line);
             copy_line(dst + half + at, line);
@@ -50,6 +50,7 @@ static void fill_distant(char *dst, const char *end, const char *line, const th_
 
 void TH_OWN(th_fill)(long size, char *dst, const void *value, long count, const th_traffic *traffic)
 {
+    _Static_assert(sizeof(th_element) <= 8, "the pattern must repeat every 64 bits");
     const words lanes = (words){0} + th_repeated_bits(size, value);
     char line[TH_CACHE_LINE];
     fill_line(line, lanes);
@@ -63,7 +64,7 @@ void TH_OWN(th_fill)(long size, char *dst, const void *value, long count, const 
     if (traffic && (traffic->stream || traffic->dst_ahead)) {
         /* Touching a line that was just streamed would fetch it back from memory. */
         fill_part(dst, line, head);
-        fill_distant(dst + head, end - tail, line, traffic);
+        fill_uncached(dst + head, end - tail, line, traffic);
         fill_part(end - tail, line, tail);
         return;
     }

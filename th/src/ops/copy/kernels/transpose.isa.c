@@ -4,6 +4,8 @@
 #include "ops/copy/kernels/move.h"
 #include "simd/shuffle.h"
 
+_Static_assert(sizeof(th_element) <= LANE_BYTES, "a lane must hold at least one element");
+
 /* Transposes one square in each lane; the second is `apart` columns after the first. Interleaving
  * the top half of the rows with the bottom half, log2(side) times, does it. */
 TH_INLINE void transpose_squares(long size, char *dst, long dst_pitch, const char *src,
@@ -103,54 +105,55 @@ TH_INLINE void transpose(long size, th_transposition t, long ahead)
     }
 }
 
-void TH_OWN(th_transpose)(long size, const th_transposition *block,
-                          long ahead){TH_WITH_SIZE(size, transpose(SIZE, *block, ahead))}
+void TH_OWN(th_transpose)(long size, const th_transposition *block, long ahead)
+{
+    TH_WITH_SIZE(size, transpose(SIZE, *block, ahead));
+}
 
 /* Writes the `bytes` that a strip adds to a row. `held` is the row's previous strip and then this
- * one, so a whole line can be streamed wherever the row's lines begin. */
+ * one, so that whole cache lines can be streamed however the row is aligned. */
 TH_INLINE void write_strip(char *dst, char *held, long bytes, bool first, bool last)
 {
-    long owed = (uintptr_t)dst % TH_CACHE_LINE;
+    long skew = (uintptr_t)dst % TH_CACHE_LINE;
     char *fresh = held + TH_CACHE_LINE;
     if (!first && !last)
-        stream_line(dst - owed, fresh - owed);
+        stream_line(dst - skew, fresh - skew);
     else if (first)
-        memcpy(dst, fresh, last ? bytes : TH_CACHE_LINE - owed);
+        memcpy(dst, fresh, last ? bytes : TH_CACHE_LINE - skew);
     else
-        memcpy(dst - owed, fresh - owed, owed + bytes);
-    if (owed)
+        memcpy(dst - skew, fresh - skew, skew + bytes);
+    if (skew)
         memcpy(held, fresh, TH_CACHE_LINE);
 }
 
 /* Memory is fastest when only a few rows are read at once and reads and writes alternate often. So
- * this takes strips one destination line wide, in short pieces. */
+ * this takes strips one cache line of the destination wide, in short chunks. */
 void TH_OWN(th_transpose_streaming)(long size, const th_transposition *block, char *scratch)
 {
     const th_transposition t = *block;
-    const long width = TH_CACHE_LINE / size, piece_rows = 4 * width;
-    /* If every row starts a line, nothing is held over, and the scratch can stay in the L1 cache.
-     */
-    const bool in_step = ((uintptr_t)t.dst | t.dst_pitch) % TH_CACHE_LINE == 0;
+    const long width = TH_CACHE_LINE / size, chunk_rows = 4 * width;
+    /* If every row is aligned, nothing is held over, and the scratch stays in the L1 cache. */
+    const bool aligned = ((uintptr_t)t.dst | t.dst_pitch) % TH_CACHE_LINE == 0;
     for (long column = 0; column < t.columns; column += width) {
         long columns = th_min(width, t.columns - column);
         bool first = column == 0, last = column + width >= t.columns;
-        for (long row = 0; row < t.rows; row += piece_rows) {
-            char *held = scratch + (in_step ? 0 : row * TH_STRIP_PITCH);
-            th_transposition piece = {
+        for (long row = 0; row < t.rows; row += chunk_rows) {
+            char *held = scratch + (aligned ? 0 : row * TH_STRIP_PITCH);
+            th_transposition chunk = {
                 held + TH_CACHE_LINE,
                 TH_STRIP_PITCH,
                 t.src + column * t.src_pitch + row * size,
                 t.src_pitch,
-                th_min(piece_rows, t.rows - row),
+                th_min(chunk_rows, t.rows - row),
                 columns,
             };
-            long ahead = 2 * piece_rows * size;
-            if (row + 2 * piece_rows >= t.rows)
+            long ahead = 2 * chunk_rows * size;
+            if (row + 2 * chunk_rows >= t.rows)
                 ahead += width * t.src_pitch - t.rows * size;
-            TH_OWN(th_transpose)(size, &piece, ahead);
+            TH_OWN(th_transpose)(size, &chunk, ahead);
 
             char *dst = t.dst + row * t.dst_pitch + column * size;
-            for (long r = 0; r < piece.rows; r++)
+            for (long r = 0; r < chunk.rows; r++)
                 write_strip(dst + r * t.dst_pitch, held + r * TH_STRIP_PITCH, columns * size, first,
                             last);
         }

@@ -1,10 +1,10 @@
-/* Positions within a batch are ints, which vectors can convert. */
+/* Indices within a batch are ints, which SIMD instructions can convert to double. */
 #include "ops/factories/kernels/sequence.h"
 
 #include "core/element.h"
 
 /* Each half counts from its own end, which makes both ends exact. */
-static void spaced(double *out, const th_sequence *s, long first, int count)
+static void linspace(double *out, const th_sequence *s, long first, int count)
 {
     const double a = s->a, b = s->b, step = th_spacing(s), from_start = first,
                  to_end = s->count - 1 - first;
@@ -19,10 +19,10 @@ static void spaced(double *out, const th_sequence *s, long first, int count)
         out[0] = a;
 }
 
-static void powers(double *restrict out, const th_sequence *s, const th_sequence_table *table,
-                   long first, int count)
+static void logspace(double *restrict out, const th_sequence *s, const th_sequence_table *table,
+                     long first, int count)
 {
-    spaced(out, s, first, table->in_use ? 1 : count);
+    linspace(out, s, first, table->in_use ? 1 : count);
     if (!table->in_use) {
         for (int j = 0; j < count; j++)
             out[j] = pow(s->c, out[j]);
@@ -36,8 +36,8 @@ static void powers(double *restrict out, const th_sequence *s, const th_sequence
 }
 
 /* By the angle-sum rule, from the batch's first angle and the table's cosines and sines. */
-static void cosines(double *restrict out, const th_sequence *s, const th_sequence_table *table,
-                    long first, int count)
+static void cosine_window(double *restrict out, const th_sequence *s,
+                          const th_sequence_table *table, long first, int count)
 {
     const double angle = 2 * M_PI * first / s->period, cosine = cos(angle), sine = sin(angle);
     const double a = s->a, b = s->b, c = s->c;
@@ -49,7 +49,7 @@ static void cosines(double *restrict out, const th_sequence *s, const th_sequenc
 }
 
 /* Sums the series of I0, whose terms are q^k / k!^2 with q = x^2 / 4, from the last term in. */
-static void bessel(double *restrict sums, const double *restrict q, int count, double largest_x)
+static void bessel_i0(double *restrict sums, const double *restrict q, int count, double largest_x)
 {
     for (int j = 0; j < count; j++)
         sums[j] = 1;
@@ -62,19 +62,19 @@ static void bessel(double *restrict sums, const double *restrict q, int count, d
     }
 }
 
-static void kaiser(double *restrict out, const th_sequence *s, long first, int count)
+static void kaiser_window(double *restrict out, const th_sequence *s, long first, int count)
 {
     const double beta = fabs(s->a), from_start = first, half = s->period / 2,
                  middle = beta * beta / 4;
-    double q[TH_SEQUENCE_BATCH] = {0}, tallest;
+    double q[TH_SEQUENCE_BATCH] = {0}, at_centre;
     for (int j = 0; j < count; j++) {
         double x = (from_start + j - half) / half;
         q[j] = middle * (1 - x * x);
     }
-    bessel(out, q, count, beta);
-    bessel(&tallest, &middle, 1, beta);
+    bessel_i0(out, q, count, beta);
+    bessel_i0(&at_centre, &middle, 1, beta);
     for (int j = 0; j < count; j++)
-        out[j] /= tallest;
+        out[j] /= at_centre;
 }
 
 void TH_OWN(th_sequence_batch)(void *out, const th_sequence *sequence,
@@ -102,14 +102,14 @@ void TH_OWN(th_sequence_batch)(void *out, const th_sequence *sequence,
         for (int j = 0; j < count; j++)
             values[j] = 1 - fabs(2 * (from_start + j) / s.period - 1);
         break;
-    case TH_SPACED: spaced(values, &s, first, count); break;
-    case TH_POWERS: powers(values, &s, table, first, count); break;
-    case TH_COSINES: cosines(values, &s, table, first, count); break;
-    case TH_KAISER: kaiser(values, &s, first, count);
+    case TH_SPACED: linspace(values, &s, first, count); break;
+    case TH_POWERS: logspace(values, &s, table, first, count); break;
+    case TH_COSINES: cosine_window(values, &s, table, first, count); break;
+    case TH_KAISER: kaiser_window(values, &s, first, count);
     }
 }
 
-TH_INLINE void write_triangle(long size, char *restrict out, th_triangle t, long part)
+TH_INLINE void write_triangle(long size, char *restrict out, th_triangle t, long dim)
 {
     long first_row = t.upper ? 0 : th_max(0, -t.offset);
     long end_row = t.upper ? th_min(t.rows, t.columns - t.offset) : t.rows;
@@ -118,14 +118,14 @@ TH_INLINE void write_triangle(long size, char *restrict out, th_triangle t, long
         long end = t.upper ? t.columns : th_min(t.columns, row + t.offset + 1);
         th_prefetch_run(out, (end - begin) * size, 4096);
         for (long column = begin; column < end; column++, out += size)
-            th_store_bits(size, out, part ? column : row);
+            th_store_bits(size, out, dim ? column : row);
     }
 }
 
-void TH_OWN(th_triangle_part)(long size, char *out, const th_triangle *triangle, long part)
+void TH_OWN(th_triangle_indices)(long size, char *out, const th_triangle *triangle, long dim)
 {
     if (size == 4)
-        write_triangle(4, out, *triangle, part);
+        write_triangle(4, out, *triangle, dim);
     else
-        write_triangle(8, out, *triangle, part);
+        write_triangle(8, out, *triangle, dim);
 }

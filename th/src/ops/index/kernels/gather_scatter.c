@@ -2,147 +2,158 @@
 
 #include "ops/index/kernels/update_element.h"
 
-enum { DENSE_GROUP = 8, GROUP = 4, ELEMENTS_AHEAD = 128, LINES_AHEAD = 32 };
+enum { CONTIGUOUS_GROUP = 8, GROUP = 4, ELEMENTS_AHEAD = 128, ROWS_AHEAD = 32 };
 
 typedef struct {
-    enum { READ, WRITE, ADD } verb;
+    enum { GATHER, SCATTER, SCATTER_ADD } kind;
     long size;
     th_dtype type;
     scale factor;
 } action;
 
-/* Registers are few. A loop keeps its own copy of the picks in them, and moves that on. What it
- * needs less often it reads from the caller's. */
+/* Registers are few. A loop keeps its own copy of the row in them, and advances that. What it needs
+ * less often it reads from the caller's. */
 typedef struct {
-    const volatile th_picks *given;
-    volatile bool fit;
-} spare;
+    const volatile th_indexed_row *given;
+    volatile bool in_bounds;
+} spilled;
 
-TH_INLINE unsigned long position_at(const char *positions)
+TH_INLINE unsigned long load_index(const char *indices)
 {
-    return *(const volatile th_int64_cell *)positions;
+    return *(const volatile th_int64_cell *)indices;
 }
 
-/* Loading all of a group's positions first lets the processor work on them together. */
-TH_INLINE void move_group(action act, th_picks *at, long count, spare *rest)
+/* Loading all of a group's indices first lets the processor work on them together. */
+TH_INLINE void move_group(action act, th_indexed_row *at, long count, spilled *rest)
 {
-    unsigned long places[DENSE_GROUP], size = at->bounds.size;
+    unsigned long normalized[CONTIGUOUS_GROUP], size = at->bounds.size;
 #pragma GCC unroll 8
-    for (long j = 0; j < count; j++, at->positions += at->position_step) {
-        places[j] = position_at(at->positions) - at->bounds.base;
-        if (TH_UNLIKELY(places[j] >= size) &&
-            TH_UNLIKELY((places[j] += rest->given->bounds.wrap) >= size)) {
-            rest->fit = false;
-            places[j] = 0;
+    for (long j = 0; j < count; j++, at->indices += at->index_step) {
+        normalized[j] = load_index(at->indices) - at->bounds.base;
+        if (TH_UNLIKELY(normalized[j] >= size) &&
+            TH_UNLIKELY((normalized[j] += rest->given->bounds.wrap) >= size)) {
+            rest->in_bounds = false;
+            normalized[j] = 0;
         }
     }
 #pragma GCC unroll 8
-    for (long j = 0; j < count; j++, at->table += at->drift, at->packed += at->packed_step) {
-        char *cell = at->table + places[j] * at->step;
-        if (act.verb == ADD)
-            combine(act.type, true, act.factor, cell, at->packed);
-        else if (act.verb == READ)
-            th_move_element(act.size, at->packed, cell);
+    for (long j = 0; j < count; j++, at->indexed += at->drift, at->values += at->values_step) {
+        char *element = at->indexed + normalized[j] * at->step;
+        if (act.kind == SCATTER_ADD)
+            combine(act.type, true, act.factor, element, at->values);
+        else if (act.kind == GATHER)
+            th_move_element(act.size, at->values, element);
         else
-            th_move_element(act.size, cell, at->packed);
+            th_move_element(act.size, element, at->values);
     }
 }
 
-/* A position from the end, or a wild one, only wastes its prefetch. */
-TH_INLINE void prefetch_group(const th_picks *at, long count)
+/* A negative or wild index only wastes its prefetch. */
+TH_INLINE void prefetch_group(const th_indexed_row *at, long count)
 {
-    const char *positions = at->positions + ELEMENTS_AHEAD * at->position_step;
-    const char *table = at->table + ELEMENTS_AHEAD * at->drift;
+    const char *indices = at->indices + ELEMENTS_AHEAD * at->index_step;
+    const char *indexed = at->indexed + ELEMENTS_AHEAD * at->drift;
 #pragma GCC unroll 8
-    for (long j = 0; j < count; j++, positions += at->position_step, table += at->drift)
-        th_prefetch(table, position_at(positions) * at->step);
+    for (long j = 0; j < count; j++, indices += at->index_step, indexed += at->drift)
+        th_prefetch(indexed, load_index(indices) * at->step);
 }
 
-TH_INLINE void move_groups(action act, th_picks *at, long group, spare *rest)
+TH_INLINE void move_groups(action act, th_indexed_row *at, long group, spilled *rest)
 {
     for (; at->count >= group; at->count -= group) {
-        th_prefetch(at->positions, rest->given->positions_ahead);
-        th_prefetch(at->packed, rest->given->packed_ahead);
-        if (rest->given->distant && at->count >= ELEMENTS_AHEAD + group)
+        th_prefetch(at->indices, rest->given->indices_ahead);
+        th_prefetch(at->values, rest->given->values_ahead);
+        if (rest->given->uncached && at->count >= ELEMENTS_AHEAD + group)
             prefetch_group(at, group);
         move_group(act, at, group, rest);
     }
 }
 
-/* The steps are said again as constants, so that the compiler folds them into addresses. */
-TH_INLINE void move_dense_groups(action act, th_picks *at, long packed_step, spare *rest)
+/* The steps are restated as constants, so that the compiler folds them into addresses. */
+TH_INLINE void move_contiguous_groups(action act, th_indexed_row *at, long values_step,
+                                      spilled *rest)
 {
     at->step = act.size;
     at->drift = at->bounds.base = 0;
-    at->position_step = sizeof(long);
-    at->packed_step = packed_step;
-    move_groups(act, at, DENSE_GROUP, rest);
+    at->index_step = sizeof(long);
+    at->values_step = values_step;
+    move_groups(act, at, CONTIGUOUS_GROUP, rest);
 }
 
-TH_INLINE void move_singly(action act, th_picks line, spare *rest)
+TH_INLINE void move_singly(action act, th_indexed_row row, spilled *rest)
 {
-    for (;; line.more_lines--) {
-        bool prefetches = rest->given->distant && line.more_lines >= LINES_AHEAD;
-        long table_ahead = LINES_AHEAD * line.table_pitch,
-             positions_ahead = LINES_AHEAD * line.position_pitch;
-        for (th_picks at = line; at.count > 0; at.count--) {
+    for (;; row.more_rows--) {
+        bool prefetches = rest->given->uncached && row.more_rows >= ROWS_AHEAD;
+        long indexed_ahead = ROWS_AHEAD * row.indexed_pitch,
+             indices_ahead = ROWS_AHEAD * row.index_pitch;
+        for (th_indexed_row at = row; at.count > 0; at.count--) {
             if (prefetches)
-                th_prefetch(at.table,
-                            table_ahead + position_at(at.positions + positions_ahead) * at.step);
+                th_prefetch(at.indexed,
+                            indexed_ahead + load_index(at.indices + indices_ahead) * at.step);
             move_group(act, &at, 1, rest);
         }
-        if (line.more_lines == 0)
+        if (row.more_rows == 0)
             return;
-        line.table += rest->given->table_pitch;
-        line.positions += rest->given->position_pitch;
-        line.packed += rest->given->packed_pitch;
+        row.indexed += rest->given->indexed_pitch;
+        row.indices += rest->given->index_pitch;
+        row.values += rest->given->values_pitch;
     }
 }
 
-TH_INLINE bool move_all(action act, const th_picks *given)
+TH_INLINE bool move_all(action act, const th_indexed_row *given)
 {
-    spare rest = {given, true};
-    th_picks at = *given;
+    spilled rest = {given, true};
+    th_indexed_row at = *given;
     /* For the 16-bit floats, converting is what takes the time. */
-    bool converts = act.verb == ADD && (act.type == TH_Half || act.type == TH_BFloat16);
-    if (!converts && at.more_lines == 0) {
-        bool dense = at.step == act.size && at.drift == 0 && at.position_step == sizeof(long) &&
-                     at.bounds.base == 0;
-        if (dense && at.packed_step == act.size)
-            move_dense_groups(act, &at, act.size, &rest);
-        else if (dense && at.packed_step == 0 && act.verb == WRITE)
-            move_dense_groups(act, &at, 0, &rest);
+    bool converts = act.kind == SCATTER_ADD && th_accumulates_as_float(TH_UPDATE_ADD, act.type);
+    if (!converts && at.more_rows == 0) {
+        bool contiguous = at.step == act.size && at.drift == 0 && at.index_step == sizeof(long) &&
+                          at.bounds.base == 0;
+        if (contiguous && at.values_step == act.size)
+            move_contiguous_groups(act, &at, act.size, &rest);
+        else if (contiguous && at.values_step == 0 && act.kind == SCATTER)
+            move_contiguous_groups(act, &at, 0, &rest);
         else
             move_groups(act, &at, GROUP, &rest);
     }
     move_singly(act, at, &rest);
-    return rest.fit;
+    return rest.in_bounds;
 }
 
-bool th_picks_read(long size, const th_picks *picks)
+static TH_NOINLINE bool gather(long size, const th_indexed_row *row)
 {
-    TH_WITH_SIZE(size, return move_all((action){.verb = READ, .size = SIZE}, picks));
+    TH_WITH_SIZE(size, return move_all((action){.kind = GATHER, .size = SIZE}, row));
     __builtin_unreachable();
 }
 
-bool th_picks_write(long size, const th_picks *picks)
+static TH_NOINLINE bool scatter(long size, const th_indexed_row *row)
 {
-    TH_WITH_SIZE(size, return move_all((action){.verb = WRITE, .size = SIZE}, picks));
+    TH_WITH_SIZE(size, return move_all((action){.kind = SCATTER, .size = SIZE}, row));
     __builtin_unreachable();
 }
 
-TH_INLINE bool add_all(th_dtype type, const th_element *factor, const th_picks *picks)
+TH_INLINE bool add_all(th_dtype type, const th_element *factor, const th_indexed_row *row)
 {
-    return move_all((action){ADD, th_item_size(type), type, scale_of(type, factor)}, picks);
+    return move_all((action){SCATTER_ADD, th_item_size(type), type, scale_of(type, factor)}, row);
 }
 
-bool th_picks_add(th_dtype dtype, const th_element *factor, const th_picks *picks)
+static TH_NOINLINE bool scatter_add(th_dtype dtype, const th_element *factor,
+                                    const th_indexed_row *row)
 {
 #define ADD_CASE(Name, ...)                                                                        \
-    case TH_##Name: return add_all(TH_##Name, factor, picks);
+    case TH_##Name: return add_all(TH_##Name, factor, row);
     switch (dtype) {
         TH_FOR_EACH_DTYPE(ADD_CASE)
     case TH_DTYPE_COUNT: break;
     }
     __builtin_unreachable();
+}
+
+bool th_gather_scatter_row(th_dtype dtype, const th_update *update, const th_indexed_row *row)
+{
+    if (!update)
+        return gather(th_item_size(dtype), row);
+    if (update->operation == TH_UPDATE_REPLACE)
+        return scatter(th_item_size(dtype), row);
+    return scatter_add(dtype, &update->factor, row);
 }

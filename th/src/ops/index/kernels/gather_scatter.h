@@ -1,37 +1,27 @@
-/* Moves single elements straight from their positions, in order. Nothing needs alignment, and
- * operands must not overlap. Vectors gain nothing here, so there is one build. */
+/* Kernels that gather and scatter single elements straight from their indices, in order. Nothing
+ * needs alignment, and operands must not overlap. SIMD gains nothing, so there is one build. */
 #pragma once
 
+#include "ops/index/kernels/indices.h"
 #include "ops/index/kernels/update.h"
 
-/* Element i of `packed` pairs with the one at `table + position * step + i * drift`. */
+/* Element i of `values` pairs with the one at `indexed + indices[i] * step + i * drift`. */
 typedef struct {
-    char *table;
+    char *indexed;
     long step, drift;
-    const char *positions;
-    long position_step;
+    const char *indices;
+    long index_step;
     th_bounds bounds;
-    char *packed;
-    long packed_step;
+    char *values;
+    long values_step;
     long count;
-    /* Short lines are best given together. There are this many more, each a pitch further on. */
-    long more_lines, table_pitch, position_pitch, packed_pitch;
-    long positions_ahead, packed_ahead; /* how many bytes on to prefetch */
-    bool distant;                       /* the table is not in the cache */
-} th_picks;
+    /* Short rows are best given together. There are this many more, each a pitch further on. */
+    long more_rows, indexed_pitch, index_pitch, values_pitch;
+    long indices_ahead, values_ahead; /* prefetch distances, in bytes */
+    bool uncached;                    /* the indexed operand is worth prefetching */
+} th_indexed_row;
 
-/* Each position is read once, whoever else is writing it. One that does not fit counts as the
- * first, and makes the answer false. */
-bool th_picks_read(long size, const th_picks *picks);
-bool th_picks_write(long size, const th_picks *picks);
-bool th_picks_add(th_dtype dtype, const th_element *factor, const th_picks *picks);
-
-/* The one that suits `update`, which is NULL for a read and does not multiply. */
-static inline bool th_picks_move(th_dtype dtype, const th_update *update, const th_picks *picks)
-{
-    if (!update)
-        return th_picks_read(th_item_size(dtype), picks);
-    if (update->operation == TH_UPDATE_REPLACE)
-        return th_picks_write(th_item_size(dtype), picks);
-    return th_picks_add(dtype, &update->factor, picks);
-}
+/* Gathers if `update` is NULL, and otherwise scatters; it does not multiply. Each index is read
+ * once, since another thread may be writing it. One that is out of bounds counts as the first, and
+ * makes the result false. */
+bool th_gather_scatter_row(th_dtype dtype, const th_update *update, const th_indexed_row *row);

@@ -1,28 +1,27 @@
-/* Loops over positions in a dimension. They are 64-bit, and need no alignment. */
+/* Kernels that check indices into a dimension. They are 64-bit, and need no alignment. */
 #pragma once
 
 #include "simd/dispatch.h"
 
 typedef struct {
     long size;
-    long base; /* the position of the first place */
-    long wrap; /* added to a negative position: the size, or 0 where those are refused */
+    long base; /* the index of the first element: 0, or 1 for Torch7 */
+    long wrap; /* added to a negative index: the size, or 0 where those are refused */
 } th_bounds;
 
-/* How far ahead to prefetch positions that are read in order, in bytes. */
-enum { TH_POSITIONS_AHEAD = 4096 };
+/* The prefetch distance for indices that are read in order, in bytes. */
+enum { TH_INDICES_AHEAD = 4096 };
 
-static inline bool th_position_fits(long position, th_bounds bounds)
+static inline bool th_index_in_bounds(long index, th_bounds bounds)
 {
-    unsigned long place = (unsigned long)position - bounds.base + (position < 0 ? bounds.wrap : 0);
-    return place < (unsigned long)bounds.size;
+    unsigned long normalized = (unsigned long)index - bounds.base + (index < 0 ? bounds.wrap : 0);
+    return normalized < (unsigned long)bounds.size;
 }
 
-TH_KERNEL(bool, th_positions_fit, const char *positions, long count, const th_bounds *bounds);
+TH_KERNEL(bool, th_indices_in_bounds, const char *indices, long count, const th_bounds *bounds);
 
-/* Turns positions into offsets, adding those of `earlier` unless it is NULL. Either may lie where
- * the offsets go. A position that does not fit counts as the first, and makes the answer false.
- * Each is read once, whoever else is writing it.
- */
-TH_KERNEL(bool, th_positions_to_offsets, long *offsets, const char *positions, const long *earlier,
+/* Turns indices into offsets, adding those of `earlier` unless it is NULL. Either may alias
+ * `offsets`. An index that is out of bounds counts as the first, and makes the result false. Each
+ * is read once, since another thread may be writing it. */
+TH_KERNEL(bool, th_indices_to_offsets, long *offsets, const char *indices, const long *earlier,
           long count, const th_bounds *bounds, long step);

@@ -1,9 +1,9 @@
-/* Loops over a mask that is held as bits, the lowest first. Most give the number of set bits. */
+/* Kernels for a mask that is held as bits, the lowest first. Most give the number of set bits. */
 #pragma once
 
 #include "ops/copy/kernels/blocks.h"
 
-enum { TH_WORD_BITS = 64, TH_MOST_CARRIED = 4096 };
+enum { TH_WORD_BITS = 64, TH_MAX_CARRY = 4096 };
 
 typedef struct {
     const uint64_t *words;
@@ -17,12 +17,13 @@ TH_KERNEL(long, th_bits_pack, uint64_t *words, uint8_t *largest, const char *byt
 /* Lists `offset + i * step` for each set bit i. */
 TH_KERNEL(long, th_bits_list, long *offsets, const th_bits *bits, long offset, long step);
 
-/* Adds `start` to digits of base `size`. What each carries over, plus `next_start`, goes to `next`.
- * The digits come in below TH_MOST_CARRIED, and so do the carries go out. */
+/* One step of unravelling flat indices: adds `start` to digits of base `size`. Each carry, plus
+ * `next_start`, goes to `next`. The digits come in below TH_MAX_CARRY, and the carries go out so.
+ */
 TH_KERNEL(void, th_carry, long *digits, long *next, long count, long start, long size,
           long next_start);
 
-/* Moves blocks between `spread`, which has a place for every bit, and `packed`, which has one for
- * each set bit. Neither has offsets. The places of clear bits are never written. */
-TH_KERNEL(long, th_bits_move, long bytes, const th_places *spread, const th_places *packed,
-          const th_bits *bits, bool spreading);
+/* Compresses blocks from `full`, which has one for every bit, into `packed`, which has one for each
+ * set bit, or expands them back. Neither has offsets. Blocks of clear bits are never written. */
+TH_KERNEL(long, th_bits_move, long bytes, const th_places *full, const th_places *packed,
+          const th_bits *bits, bool expanding);

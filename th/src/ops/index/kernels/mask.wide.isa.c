@@ -1,6 +1,6 @@
 #include "ops/index/kernels/mask.h"
 
-#include "ops/copy/kernels/block_kinds.h"
+#include "ops/copy/kernels/move_block.h"
 
 #ifdef __AVX512F__
 #include "ops/index/kernels/mask_avx512.h"
@@ -8,10 +8,10 @@
 #include <emmintrin.h>
 #endif
 
-/* With no more gaps than this in a word, it is quicker to copy the runs between them. */
-enum { FEW_GAPS = 3 };
-/* With no more marks than this, it is quicker to visit each than to use vectors. */
-enum { FEW_MARKS = 4 };
+/* With no more clear bits than this in a word, it is quicker to copy the spans between them. */
+enum { FEW_CLEAR = 3 };
+/* With no more set bits than this, it is quicker to visit each than to use SIMD. */
+enum { FEW_SET = 4 };
 
 TH_INLINE uint64_t pack_word(const char *bytes, long count)
 {
@@ -42,11 +42,11 @@ long TH_OWN(th_bits_pack)(uint64_t *words, uint8_t *largest, const char *bytes, 
         /* Read back, so that the count is that of the bits even if the bytes are changing. */
         set += __builtin_popcountl(*(volatile uint64_t *)words);
     }
-    uint8_t most = 0;
+    uint8_t max = 0;
 #pragma GCC unroll 4
     for (long at = 0; at < count; at++)
-        most = (uint8_t)bytes[at] > most ? bytes[at] : most;
-    *largest = most;
+        max = (uint8_t)bytes[at] > max ? bytes[at] : max;
+    *largest = max;
     return set;
 }
 
@@ -97,7 +97,7 @@ long TH_OWN(th_bits_list)(long *offsets, const th_bits *range, long offset, long
     for (long at = 0, length; at < bits.count; at += length) {
         uint64_t word = word_at(bits, at, &length);
 #ifdef __AVX512F__
-        if (__builtin_popcountl(word) > FEW_MARKS) {
+        if (__builtin_popcountl(word) > FEW_SET) {
             list_word(offsets + set, word, offset + at * step, step);
             set += __builtin_popcountl(word);
             continue;
@@ -118,7 +118,7 @@ long TH_OWN(th_bits_list)(long *offsets, const th_bits *range, long offset, long
 void TH_OWN(th_carry)(long *restrict digits, long *restrict next, long count, long start, long size,
                       long next_start)
 {
-    if (size >= TH_MOST_CARRIED) {
+    if (size >= TH_MAX_CARRY) {
         for (long i = 0; i < count; i++) {
             long sum = start + digits[i], carry = (unsigned long)(size - 1 - sum) >> 63;
             digits[i] = sum - (size & -carry);
@@ -135,61 +135,61 @@ void TH_OWN(th_carry)(long *restrict digits, long *restrict next, long count, lo
     }
 }
 
-TH_INLINE long move_marked(block_kind kind, long bytes, th_places spread, th_places packed,
-                           th_bits bits, bool spreading)
+TH_INLINE long move_masked(block_kind kind, long bytes, th_places full, th_places packed,
+                           th_bits bits, bool expanding)
 {
-    /* One constant is laid out as a run, so that it can be copied like one. */
+    /* A fill value is repeated in a buffer, so that it can be copied as a span. */
     char repeated[TH_WORD_BITS * 8];
-    bool constant = spreading && packed.step == 0 && bytes <= 8 && bits.count >= TH_WORD_BITS;
+    bool constant = expanding && packed.step == 0 && bytes <= 8 && bits.count >= TH_WORD_BITS;
     if (constant) {
         for (int i = 0; i < TH_WORD_BITS; i++)
             move_block(kind, bytes, repeated + i * bytes, packed.data);
         packed.data = repeated;
     }
-    bool has_runs = spread.step == bytes && (constant || packed.step == bytes);
+    bool contiguous = full.step == bytes && (constant || packed.step == bytes);
 
     long set = 0;
     for (long at = 0, length; at < bits.count; at += length) {
         uint64_t word = word_at(bits, at, &length);
-        char *start = spread.data + at * spread.step, *next = packed.data + set * packed.step;
-        long marked = __builtin_popcountl(word);
-        set += marked;
+        char *start = full.data + at * full.step, *next = packed.data + set * packed.step;
+        long selected = __builtin_popcountl(word);
+        set += selected;
 #ifdef __AVX512F__
-        if (has_runs && kind.part && !kind.twice && marked > FEW_MARKS) {
+        if (contiguous && kind.part && !kind.twice && selected > FEW_SET) {
             if (constant)
                 fill_word(kind.part, start, repeated, word);
             else
-                move_word(kind.part, start, next, word, spreading);
+                move_word(kind.part, start, next, word, expanding);
             continue;
         }
 #endif
-        if (has_runs && marked >= TH_WORD_BITS - FEW_GAPS) {
+        if (contiguous && selected >= TH_WORD_BITS - FEW_CLEAR) {
             long begin = 0;
             for (uint64_t gaps = ~word; begin < TH_WORD_BITS; gaps &= gaps - 1) {
                 long end = gaps ? __builtin_ctzl(gaps) : TH_WORD_BITS;
-                char *run = start + begin * bytes;
+                char *span = start + begin * bytes;
                 if (end > begin)
-                    memcpy(spreading ? run : next, spreading ? next : run, (end - begin) * bytes);
+                    memcpy(expanding ? span : next, expanding ? next : span, (end - begin) * bytes);
                 next += (end - begin) * packed.step;
                 begin = end + 1;
             }
             continue;
         }
         for (; word; word &= word - 1, next += packed.step) {
-            char *cell = start + __builtin_ctzl(word) * spread.step;
-            move_block(kind, bytes, spreading ? cell : next, spreading ? next : cell);
+            char *element = start + __builtin_ctzl(word) * full.step;
+            move_block(kind, bytes, expanding ? element : next, expanding ? next : element);
         }
     }
     return set;
 }
 
-long TH_OWN(th_bits_move)(long bytes, const th_places *spread, const th_places *packed,
-                          const th_bits *bits, bool spreading)
+long TH_OWN(th_bits_move)(long bytes, const th_places *full, const th_places *packed,
+                          const th_bits *bits, bool expanding)
 {
     long set;
-    if (spreading)
-        WITH_BLOCK_KIND(bytes, set = move_marked(KIND, bytes, *spread, *packed, *bits, true));
+    if (expanding)
+        WITH_BLOCK_KIND(bytes, set = move_masked(KIND, bytes, *full, *packed, *bits, true));
     else
-        WITH_BLOCK_KIND(bytes, set = move_marked(KIND, bytes, *spread, *packed, *bits, false));
+        WITH_BLOCK_KIND(bytes, set = move_masked(KIND, bytes, *full, *packed, *bits, false));
     return set;
 }

@@ -1,5 +1,5 @@
-/* Loops that update elements with others, strictly in order. Nothing needs alignment, and operands
- * must not overlap. */
+/* Kernels that add to indexed elements or multiply them, strictly in order. Nothing needs
+ * alignment, and operands must not overlap. */
 #pragma once
 
 #include "core/element.h"
@@ -7,12 +7,18 @@
 
 typedef enum { TH_UPDATE_REPLACE, TH_UPDATE_ADD, TH_UPDATE_MULTIPLY } th_update_kind;
 
-typedef struct {
+typedef struct th_update {
     th_update_kind operation;
-    th_element factor; /* of the elements' type; it scales what is added */
+    th_element factor; /* index_add's alpha, in the elements' dtype */
 } th_update;
 
 #define TH_OVERWRITE ((th_update){.operation = TH_UPDATE_REPLACE})
+
+/* Whether repeated updates of one element must be accumulated as Float, or else they stall. */
+TH_INLINE bool th_accumulates_as_float(th_update_kind operation, th_dtype dtype)
+{
+    return operation != TH_UPDATE_REPLACE && th_is_floating(dtype) && th_item_size(dtype) < 4;
+}
 
 /* With a factor of 1. */
 static inline th_update th_update_of(th_update_kind operation, th_dtype dtype)
@@ -22,13 +28,13 @@ static inline th_update th_update_of(th_update_kind operation, th_dtype dtype)
     return update;
 }
 
-/* The elements that each place stands for. Steps are in bytes. */
+/* The elements that each offset stands for. Steps are in bytes. */
 typedef struct {
     long count;
     long to_step, from_step;
 } th_line;
 
-/* Adds or multiplies a line for each of `count` places. `to` has offsets. Integers wrap, and the
- * 16-bit floats are rounded after each step. */
+/* Adds or multiplies `count` slices. `to` has offsets. Integers wrap, and the 16-bit floats are
+ * rounded after each step. */
 TH_KERNEL(void, th_update_lines, th_dtype dtype, const th_update *update, const th_places *to,
-          const th_places *from, long count, const th_line *line, bool distant);
+          const th_places *from, long count, const th_line *slice, bool uncached);

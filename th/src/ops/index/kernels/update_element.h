@@ -1,34 +1,45 @@
-/* What adding to one element, or multiplying it, means. */
+/* Adding to one element, or multiplying it. */
 #pragma once
 
 #include "ops/index/kernels/update.h"
 
+_Static_assert(sizeof(th_element) <= 8, "the arithmetic here has at most 64 bits");
+
 /* A factor in each type that arithmetic is done in. Unlike a union, it stays in a register. */
 typedef struct {
-    double wide;
-    float narrow;
-    uint64_t whole;
+    double as_double;
+    float as_float;
+    uint64_t as_integer;
 } scale;
 
 TH_INLINE scale scale_of(th_dtype type, const th_element *factor)
 {
     if (!th_is_floating(type))
-        return (scale){.whole = th_load_whole(type, factor)};
-    return (scale){.wide = th_load_double(type, factor), .narrow = th_load_float(type, factor)};
+        return (scale){.as_integer = th_load_whole(type, factor)};
+    return (scale){.as_double = th_load_double(type, factor),
+                   .as_float = th_load_float(type, factor)};
 }
 
 TH_INLINE void combine(th_dtype type, bool adding, scale factor, char *dst, const char *src)
 {
-    if (type == TH_Double) {
-        double old = th_load_double(type, dst), value = th_load_double(type, src);
-        *(th_double_cell *)dst = adding ? old + factor.wide * value : old * value;
-    } else if (th_is_floating(type)) {
-        float old = th_load_float(type, dst), value = th_load_float(type, src);
-        float result = adding ? old + factor.narrow * value : old * value;
-        th_convert_element(type, dst, TH_Float, &result);
-    } else {
+    switch (th_dtypes[type].kind) {
+    case TH_FLOATING:
+        if (th_item_size(type) > 4) {
+            double old = th_load_double(type, dst), value = th_load_double(type, src);
+            double result = adding ? old + factor.as_double * value : old * value;
+            th_convert_element(type, dst, TH_Double, &result);
+        } else {
+            float old = th_load_float(type, dst), value = th_load_float(type, src);
+            float result = adding ? old + factor.as_float * value : old * value;
+            th_convert_element(type, dst, TH_Float, &result);
+        }
+        break;
+    case TH_BOOLEAN:
+    case TH_UNSIGNED:
+    case TH_SIGNED: {
         uint64_t old = th_load_whole(type, dst), value = th_load_whole(type, src);
-        uint64_t result = adding ? old + factor.whole * value : old * value;
+        uint64_t result = adding ? old + factor.as_integer * value : old * value;
         th_store_bits(th_item_size(type), dst, type == TH_Bool ? result != 0 : result);
+    }
     }
 }

@@ -1,4 +1,4 @@
-/* Floats to and from integers that stand for (integer - zero point) * scale. */
+/* Affine quantization: an integer stands for the float (integer - zero point) * scale. */
 #pragma once
 
 #include "core/dtype.h"
@@ -13,5 +13,5 @@ typedef struct {
 } th_quantizer;
 
 /* Converts elements `begin` to `end` of two dense arrays, which do not overlap. */
-TH_KERNEL(void, th_quantize_range, const th_quantizer *quantizer, bool to_integers, void *integers,
+TH_KERNEL(void, th_quantize_range, const th_quantizer *quantizer, bool quantizing, void *integers,
           float *floats, long begin, long end);

@@ -7,11 +7,11 @@
 #include <immintrin.h>
 #include <string.h>
 
-TH_INLINE __m256i eight_levels(const float *floats, __m256 inverse, __m256 zero)
+TH_INLINE __m256i quantize_eight(const float *floats, __m256 inverse, __m256 zero)
 {
-    __m256 level = _mm256_fmadd_ps(_mm256_loadu_ps(floats), inverse, zero);
+    __m256 q = _mm256_fmadd_ps(_mm256_loadu_ps(floats), inverse, zero);
     /* Packing saturates. Only NaN and what overflows an int would go to the wrong end. */
-    return _mm256_cvtps_epi32(_mm256_min_ps(level, _mm256_set1_ps(255)));
+    return _mm256_cvtps_epi32(_mm256_min_ps(q, _mm256_set1_ps(255)));
 }
 
 TH_INLINE long quantize_bytes(th_dtype stored, uint8_t *bytes, const float *floats, long count,
@@ -21,10 +21,10 @@ TH_INLINE long quantize_bytes(th_dtype stored, uint8_t *bytes, const float *floa
     __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
     long i = 0;
     for (; i + 32 <= count; i += 32) {
-        __m256i low = _mm256_packs_epi32(eight_levels(floats + i, inverse, zero),
-                                         eight_levels(floats + i + 8, inverse, zero));
-        __m256i high = _mm256_packs_epi32(eight_levels(floats + i + 16, inverse, zero),
-                                          eight_levels(floats + i + 24, inverse, zero));
+        __m256i low = _mm256_packs_epi32(quantize_eight(floats + i, inverse, zero),
+                                         quantize_eight(floats + i + 8, inverse, zero));
+        __m256i high = _mm256_packs_epi32(quantize_eight(floats + i + 16, inverse, zero),
+                                          quantize_eight(floats + i + 24, inverse, zero));
         __m256i all =
             stored == TH_Char ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high);
         _mm256_storeu_si256((__m256i_u *)(bytes + i), _mm256_permutevar8x32_epi32(all, order));
@@ -54,20 +54,20 @@ TH_INLINE __m128i load_four(th_dtype stored, const void *integers, long i)
 TH_INLINE long dequantize_tensor(th_dtype stored, const void *integers, float *floats, long count,
                                  float scale, int32_t zero_point)
 {
-    __m256i zero = _mm256_set1_epi32(zero_point), least = zero, most = zero;
+    __m256i zero = _mm256_set1_epi32(zero_point), min = zero, max = zero;
     long i = 0;
 #pragma GCC unroll 4
     for (; i + 8 <= count; i += 8) {
-        __m256i levels = load_eight(stored, integers, i);
+        __m256i q = load_eight(stored, integers, i);
         if (stored == TH_Int) {
-            least = _mm256_min_epi32(least, levels);
-            most = _mm256_max_epi32(most, levels);
+            min = _mm256_min_epi32(min, q);
+            max = _mm256_max_epi32(max, q);
         }
-        __m256 steps = _mm256_cvtepi32_ps(_mm256_sub_epi32(levels, zero));
+        __m256 steps = _mm256_cvtepi32_ps(_mm256_sub_epi32(q, zero));
         _mm256_storeu_ps(floats + i, _mm256_mul_ps(steps, _mm256_set1_ps(scale)));
     }
-    __m256i wrapped = _mm256_cmpgt_epi32(_mm256_sub_epi32(least, zero), _mm256_setzero_si256());
-    wrapped |= _mm256_cmpgt_epi32(_mm256_setzero_si256(), _mm256_sub_epi32(most, zero));
+    __m256i wrapped = _mm256_cmpgt_epi32(_mm256_sub_epi32(min, zero), _mm256_setzero_si256());
+    wrapped |= _mm256_cmpgt_epi32(_mm256_setzero_si256(), _mm256_sub_epi32(max, zero));
     return _mm256_testz_si256(wrapped, wrapped) ? i : 0;
 }
 

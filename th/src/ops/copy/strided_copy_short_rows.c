@@ -3,26 +3,26 @@
 #include "ops/copy/kernels/blocks.h"
 #include "ops/copy/strided_copy_job.h"
 
-enum { TILE_BYTES = 16 << 10, SHORT_LINE = 16 };
+enum { TILE_BYTES = 16 << 10, SHORT_ROW = 16 };
 
 typedef struct {
     const th_loop *loop; /* over blocks */
     long bytes;
     th_tile tile;
-    bool distant;
+    bool uncached;
 } job;
 
 static void copy_tile(void *context, char *const *data, th_tile tile)
 {
     const job *job = context;
-    bool downwards = tile.columns < SHORT_LINE && tile.rows > tile.columns;
-    const long *along = job->loop->axis[downwards].step, *across = job->loop->axis[!downwards].step;
+    bool downwards = tile.columns < SHORT_ROW && tile.rows > tile.columns;
+    const long *inner = job->loop->axis[downwards].step, *outer = job->loop->axis[!downwards].step;
     long length = downwards ? tile.rows : tile.columns,
-         lines = downwards ? tile.columns : tile.rows;
-    for (long i = 0; i < lines; i++)
-        TH_BEST(th_move_blocks)(job->bytes, &(th_places){data[0] + i * across[0], along[0], NULL},
-                                &(th_places){data[1] + i * across[1], along[1], NULL}, length,
-                                job->distant);
+         calls = downwards ? tile.columns : tile.rows;
+    for (long i = 0; i < calls; i++)
+        TH_BEST(th_move_blocks)(job->bytes, &(th_places){data[0] + i * outer[0], inner[0], NULL},
+                                &(th_places){data[1] + i * outer[1], inner[1], NULL}, length,
+                                job->uncached);
 }
 
 static void copy_tiles(void *context, long begin, long end)
@@ -31,7 +31,7 @@ static void copy_tiles(void *context, long begin, long end)
     th_loop_visit(job->loop, job->tile, begin, end, copy_tile, job);
 }
 
-bool th_transfer_small_blocks(th_loop *loop, bool distant, long work)
+bool th_copy_short_rows(th_loop *loop, bool uncached, long work)
 {
     th_axis *axis = loop->axis;
     long size = th_item_size(loop->dtype[0]), bytes = axis->size * size;
@@ -43,7 +43,7 @@ bool th_transfer_small_blocks(th_loop *loop, bool distant, long work)
     th_loop_merge(loop);
 
     long blocks = TILE_BYTES / bytes, columns = th_min(axis->size, blocks);
-    job job = {loop, bytes, {columns, blocks / columns}, distant};
+    job job = {loop, bytes, {columns, blocks / columns}, uncached};
     th_parallel_for(th_loop_tile_count(loop, job.tile), work, copy_tiles, &job);
     return true;
 }

@@ -5,8 +5,9 @@
 #include "core/overlap.h"
 #include "ops/copy/copy.h"
 #include "ops/copy/kernels/blocks.h"
+#include "ops/copy/kernels/move.h"
 
-enum { STENCIL_BYTES = 4096, TASK_BYTES = 16 << 10 };
+enum { MASK_BYTES = 4096, TASK_BYTES = 16 << 10 };
 
 typedef struct {
     th_loop matrices; /* the first element of each, in both operands */
@@ -14,9 +15,9 @@ typedef struct {
     long size, diagonal;
     bool upper, copying;
     long rows_per_task, tasks_per_matrix;
-    /* Small dense matrices are treated as one run of bytes, and masked with this. */
-    long stencil_bytes;
-    char stencil[STENCIL_BYTES];
+    /* Small contiguous matrices are treated as one span of bytes, and ANDed with this. */
+    long mask_bytes;
+    char mask[MASK_BYTES];
 } triangle_job;
 
 typedef struct {
@@ -30,7 +31,7 @@ static long edge_of(const triangle_job *job, long row)
     return th_max(0, th_min(row + job->diagonal + !job->upper, job->column.size));
 }
 
-static void cut_rows(void *context, char *const *data, th_tile one)
+static void clear_rows(void *context, char *const *data, th_tile one)
 {
     (void)one;
     const row_range *rows = context;
@@ -41,61 +42,63 @@ static void cut_rows(void *context, char *const *data, th_tile one)
         long edge = edge_of(job, row), cleared = job->upper ? edge : columns - edge;
         long first_kept = job->upper ? edge : 0, first_cleared = job->upper ? 0 : edge;
         if (job->copying)
-            memcpy(dst + first_kept * size, src + first_kept * size, (columns - cleared) * size);
+            th_copy_bytes(dst + first_kept * size, src + first_kept * size,
+                          (columns - cleared) * size);
         if (step == size)
             memset(dst + first_cleared * size, 0, cleared * size);
         else
             TH_BEST(th_move_blocks)(size, &(th_places){dst + first_cleared * step, step, NULL},
-                                    &(th_places){(th_element){0}.bytes, 0, NULL}, cleared, false);
+                                    &(th_places){(char[sizeof(th_element)]){0}, 0, NULL}, cleared,
+                                    false);
     }
 }
 
-static void cut_matrices(void *context, long begin, long end)
+static void clear_matrices(void *context, long begin, long end)
 {
     const triangle_job *job = context;
     long each = job->tasks_per_matrix;
     if (each == 1) {
-        th_loop_visit(&job->matrices, (th_tile){1, 1}, begin, end, cut_rows,
+        th_loop_visit(&job->matrices, (th_tile){1, 1}, begin, end, clear_rows,
                       &(row_range){job, 0, job->row.size});
         return;
     }
     for (long matrix = begin / each; matrix * each < end; matrix++) {
         row_range rows = {job, th_max(begin - matrix * each, 0) * job->rows_per_task,
                           th_min((end - matrix * each) * job->rows_per_task, job->row.size)};
-        th_loop_visit(&job->matrices, (th_tile){1, 1}, matrix, matrix + 1, cut_rows, &rows);
+        th_loop_visit(&job->matrices, (th_tile){1, 1}, matrix, matrix + 1, clear_rows, &rows);
     }
 }
 
-static void apply_stencils(void *context, long begin, long end)
+static void apply_masks(void *context, long begin, long end)
 {
     typedef char lane __attribute__((vector_size(16), aligned(1), may_alias));
     const triangle_job *job = context;
     long total = job->matrices.count * job->row.size * job->row.step[0];
-    for (long at = begin * job->stencil_bytes; begin < end; begin++, at += job->stencil_bytes) {
+    for (long at = begin * job->mask_bytes; begin < end; begin++, at += job->mask_bytes) {
         char *dst = job->matrices.data[0] + at, *src = job->matrices.data[1] + at;
-        long bytes = th_min(job->stencil_bytes, total - at), i = 0;
+        long bytes = th_min(job->mask_bytes, total - at), i = 0;
 #pragma GCC unroll 4
         for (; i + (long)sizeof(lane) <= bytes; i += sizeof(lane))
-            *(lane *)(dst + i) = *(const lane *)(src + i) & *(const lane *)(job->stencil + i);
+            *(lane *)(dst + i) = *(const lane *)(src + i) & *(const lane *)(job->mask + i);
         for (; i < bytes; i++)
-            dst[i] = src[i] & job->stencil[i];
+            dst[i] = src[i] & job->mask[i];
     }
 }
 
 /* For contiguous operands, whose matrices have `bytes` each. */
-static void cut_by_stencil(triangle_job *job, long bytes, long work)
+static void clear_by_mask(triangle_job *job, long bytes, long work)
 {
-    long repeats = th_min(STENCIL_BYTES / bytes, job->matrices.count);
+    long repeats = th_min(MASK_BYTES / bytes, job->matrices.count);
     job->row.step[0] = job->column.size * job->size;
     job->column.step[0] = job->size;
     job->copying = false;
-    memset(job->stencil, -1, bytes);
-    cut_rows(&(row_range){job, 0, job->row.size}, (char *[]){job->stencil, job->matrices.data[1]},
-             (th_tile){1, 1});
-    job->stencil_bytes = repeats * bytes;
-    for (long done = bytes; done < job->stencil_bytes; done *= 2)
-        memcpy(job->stencil + done, job->stencil, th_min(done, job->stencil_bytes - done));
-    th_parallel_for(th_ceil_div(job->matrices.count, repeats), work, apply_stencils, job);
+    memset(job->mask, -1, bytes);
+    clear_rows(&(row_range){job, 0, job->row.size}, (char *[]){job->mask, job->matrices.data[1]},
+               (th_tile){1, 1});
+    job->mask_bytes = repeats * bytes;
+    for (long done = bytes; done < job->mask_bytes; done *= 2)
+        memcpy(job->mask + done, job->mask, th_min(done, job->mask_bytes - done));
+    th_parallel_for(th_ceil_div(job->matrices.count, repeats), work, apply_masks, job);
 }
 
 static th_axis axis_of(const th_view *dst, const th_view *src, int d)
@@ -106,8 +109,8 @@ static th_axis axis_of(const th_view *dst, const th_view *src, int d)
     return (th_axis){dst->dim[d].size, {dst->dim[d].stride * size, src->dim[d].stride * size}};
 }
 
-/* `src` is `dst` itself, or else apart from it with rows that are dense in both. */
-static void cut(const th_view *dst, const th_view *src, long diagonal, bool upper)
+/* `src` is `dst` itself, or else does not overlap it, and both have contiguous rows. */
+static void clear_triangle(const th_view *dst, const th_view *src, long diagonal, bool upper)
 {
     triangle_job job;
     job.row = axis_of(dst, src, dst->rank - 2);
@@ -126,20 +129,20 @@ static void cut(const th_view *dst, const th_view *src, long diagonal, bool uppe
 
     long row_bytes = job.column.size * job.size, bytes = job.row.size * row_bytes;
     long work = (1 + job.copying) * job.matrices.count * bytes;
-    if (bytes <= STENCIL_BYTES && job.matrices.count > 1 && th_view_is_contiguous(dst) &&
+    if (bytes <= MASK_BYTES && job.matrices.count > 1 && th_view_is_contiguous(dst) &&
         th_view_is_contiguous(src)) {
-        cut_by_stencil(&job, bytes, work);
+        clear_by_mask(&job, bytes, work);
         return;
     }
     job.rows_per_task = th_ceil_div(TASK_BYTES, row_bytes);
     job.tasks_per_matrix = th_ceil_div(job.row.size, job.rows_per_task);
-    th_parallel_for(job.matrices.count * job.tasks_per_matrix, work, cut_matrices, &job);
+    th_parallel_for(job.matrices.count * job.tasks_per_matrix, work, clear_matrices, &job);
 }
 
 th_status th_keep_triangle(const th_view *dst, const th_view *src, long diagonal, bool upper)
 {
     if (src->rank < 2)
-        return th_fail(TH_EVALUE, "needs at least 2 dimensions, got size %s",
+        return th_fail(TH_EVALUE, "needs at least 2 dimensions, got shape %s",
                        th_view_text(src).str);
     TH_TRY(th_view_check_reach(dst));
     TH_TRY(th_view_check_reach(src));
@@ -150,7 +153,7 @@ th_status th_keep_triangle(const th_view *dst, const th_view *src, long diagonal
     diagonal = th_max(-dst->dim[row].size, th_min(diagonal, dst->dim[column].size));
     if (dst->dim[column].stride == 1 && src->dim[column].stride == 1 &&
         !th_views_may_overlap(dst, src)) {
-        cut(dst, src, diagonal, upper);
+        clear_triangle(dst, src, diagonal, upper);
         return TH_OK;
     }
 
@@ -161,6 +164,6 @@ th_status th_keep_triangle(const th_view *dst, const th_view *src, long diagonal
     bool transposed = dst->dim[row].stride < dst->dim[column].stride;
     if (transposed)
         th_view_transpose(&matrices, row, column);
-    cut(&matrices, &matrices, transposed ? -diagonal : diagonal, upper != transposed);
+    clear_triangle(&matrices, &matrices, transposed ? -diagonal : diagonal, upper != transposed);
     return TH_OK;
 }

@@ -1,12 +1,9 @@
 /* Moving a block whose size is known only at run time, without deciding how for each block. */
 #pragma once
 
-#include <string.h>
+#include "ops/copy/kernels/move.h"
 
-#include "simd/dispatch.h"
-
-/* A block is one part of up to 8 bytes, or two parts that may overlap. Part 0 stands for any size.
- */
+/* One part of up to 8 bytes, or two parts that may overlap. Part 0 stands for any size. */
 typedef struct {
     long part;
     bool twice;
@@ -25,7 +22,7 @@ TH_INLINE void move_part(long part, char *dst, const char *src)
 TH_INLINE void move_block(block_kind kind, long bytes, char *dst, const char *src)
 {
     if (kind.part == 0)
-        memcpy(dst, src, bytes);
+        th_copy_bytes(dst, src, bytes);
     else
         move_part(kind.part, dst, src);
     if (kind.twice)
