@@ -81,11 +81,6 @@ static void load_batch(worker *self, long batch)
         keep_owned(self);
 }
 
-static char *address(const th_places *blocks, long i)
-{
-    return blocks->data + (blocks->offsets ? blocks->offsets[i] : i * blocks->step);
-}
-
 static void move_row(const worker *self, const th_places *operands, long columns)
 {
     const schedule *how = self->how;
@@ -104,7 +99,7 @@ static void move_row(const worker *self, const th_places *operands, long columns
         return;
     }
     for (long i = 0; i < self->count; i++) {
-        char *dst = address(&operands[to], i), *src = address(&operands[from], i);
+        char *dst = th_block_at(operands[to], i), *src = th_block_at(operands[from], i);
         if (to_step == how->size && from_step == 0)
             TH_WIDEST(th_fill)(how->size, dst, src, columns, NULL);
         else

@@ -23,6 +23,5 @@ th_status th_mask_list(long **offsets, const th_mask *mask);
 /* For nonzero: writes `count` coordinates for each dimension of `shape`, one after another. */
 void th_mask_coordinates(long *coordinates, const th_mask *mask, const th_view *shape);
 
-/* Copies `bytes` from each selected element to the next block of `packed`, or back if `expanding`.
- */
+/* Compresses `bytes` from each selected element into `packed`, or expands them back. */
 void th_mask_move(const th_mask *mask, long bytes, th_places packed, bool expanding, bool threaded);

@@ -1,5 +1,4 @@
 /* gather, scatter and scatter_add: their checks, and the choice of a path. */
-#include "base/memory.h"
 #include "core/geometry.h"
 #include "core/overlap.h"
 #include "ops/backend.h"
@@ -8,21 +7,21 @@
 
 enum { CHUNK_ELEMENTS = 64 << 10 };
 
-/* Makes `wide` a converted copy of `view`, in a storage that the caller must release, even on
+/* Makes `copy` a converted copy of `view`, in a storage that the caller must release, even on
  * failure. Broadcast dimensions stay broadcast. */
-static th_status widen(th_view *wide, th_dtype dtype, const th_view *view)
+static th_status converted_copy(th_view *copy, th_dtype dtype, const th_view *view)
 {
     th_view distinct;
     th_view_copy(&distinct, view);
     th_view_drop_repeats(&distinct);
-    th_view_copy(wide, &distinct);
-    wide->dtype = dtype;
-    wide->storage = NULL;
-    wide->offset = 0;
-    TH_TRY(th_view_pack(wide));
-    TH_TRY(th_storage_new_on(&wide->storage, th_view_device(view), dtype, th_view_count(wide)));
-    TH_TRY(th_copy(wide, &distinct, false));
-    return th_view_expand(wide, view);
+    th_view_copy(copy, &distinct);
+    copy->dtype = dtype;
+    copy->storage = NULL;
+    copy->offset = 0;
+    TH_TRY(th_view_pack(copy));
+    TH_TRY(th_storage_new_on(&copy->storage, th_view_device(view), dtype, th_view_count(copy)));
+    TH_TRY(th_copy(copy, &distinct, false));
+    return th_view_expand(copy, view);
 }
 
 static bool needs_widening(const th_view *indexed, th_index index, const th_update *update)
@@ -31,46 +30,34 @@ static bool needs_widening(const th_view *indexed, th_index index, const th_upda
            th_view_count(index.view) > 0 && index.view->dim[index.dim].size > 1;
 }
 
-/* Takes the checked operands of th_gather_scatter, on any device, and works on Float copies. */
+/* Takes the checked operands of th_gather_scatter, on any device, and accumulates in a wider copy:
+ * Float for the 16-bit floats, and Double for a long sum of Floats, which goes a chunk at a time.
+ */
 static TH_NOINLINE th_status update_widened(const th_view *indexed, th_index index,
                                             const th_view *values, th_update update)
 {
-    th_view totals, terms;
-    th_element factor = update.factor;
-    th_convert_element(TH_Float, &update.factor, indexed->dtype, &factor);
     th_device *device = th_view_device(indexed);
-    terms.storage = NULL;
-    th_status status = widen(&totals, TH_Float, indexed);
-    if (status == TH_OK)
-        status = widen(&terms, TH_Float, values);
-    if (status == TH_OK && device)
-        status = device->backend->pick(&totals, index, &terms, &update);
-    else if (status == TH_OK)
-        th_gather_scatter(&totals, index, &terms, &update);
-    if (status == TH_OK)
-        status = th_copy(indexed, &totals, false);
-    th_storage_release(totals.storage);
-    th_storage_release(terms.storage);
-    return status;
-}
-
-/* The same for a long sum of Floats on the host, whose terms become Double a chunk at a time. */
-static TH_NOINLINE th_status add_as_doubles(const th_view *indexed, th_index index,
-                                            th_view *indices, th_view *values, th_update update)
-{
-    th_view totals, terms;
-    update.factor.floating = th_load_double(TH_Float, &update.factor);
-    long left = indices->dim[index.dim].size;
-    long chunk = th_ceil_div(CHUNK_ELEMENTS, th_view_count(indices) / left);
-    th_status status = widen(&totals, TH_Double, indexed);
+    th_dtype dtype = indexed->dtype == TH_Float ? TH_Double : TH_Float;
+    th_element factor = update.factor;
+    th_convert_element(dtype, &update.factor, indexed->dtype, &factor);
+    th_view totals, terms, indices, part;
+    th_view_copy(&indices, index.view);
+    th_view_copy(&part, values);
+    index.view = &indices;
+    long left = indices.dim[index.dim].size;
+    long chunk =
+        dtype == TH_Float ? left : th_ceil_div(CHUNK_ELEMENTS, th_view_count(&indices) / left);
+    th_status status = converted_copy(&totals, dtype, indexed);
     for (; left > 0 && status == TH_OK; left -= chunk) {
-        indices->dim[index.dim].size = values->dim[index.dim].size = th_min(chunk, left);
-        status = widen(&terms, TH_Double, values);
-        if (status == TH_OK)
+        indices.dim[index.dim].size = part.dim[index.dim].size = th_min(chunk, left);
+        status = converted_copy(&terms, dtype, &part);
+        if (status == TH_OK && device)
+            status = device->backend->pick(&totals, index, &terms, &update);
+        else if (status == TH_OK)
             th_gather_scatter(&totals, index, &terms, &update);
         th_storage_release(terms.storage);
-        indices->offset += th_min(chunk, left) * indices->dim[index.dim].stride;
-        values->offset += th_min(chunk, left) * values->dim[index.dim].stride;
+        indices.offset += th_min(chunk, left) * indices.dim[index.dim].stride;
+        part.offset += th_min(chunk, left) * part.dim[index.dim].stride;
     }
     if (status == TH_OK)
         status = th_copy(indexed, &totals, false);
@@ -161,24 +148,17 @@ th_status th_gather_along(const th_view *dst, const th_view *src, th_index index
     return unchecked && !in_bounds ? th_gather_scatter_check(&indexed, index) : TH_OK;
 }
 
-/* If `view` may overlap `indexed`, points it at a copy in `storage`, whose data must be freed. */
-static TH_NOINLINE th_status copy_if_overlapping(th_view *view, th_storage *storage,
+/* If `view` may overlap `indexed`, points it at a copy in `storage`, which must be released. */
+static TH_NOINLINE th_status copy_if_overlapping(th_view *view, th_storage **storage,
                                                  const th_view *indexed)
 {
     if (!th_views_may_overlap(view, indexed))
         return TH_OK;
-    th_view copy;
-    th_view_copy(&copy, view);
-    th_view_drop_repeats(&copy);
-    storage->size = th_view_count(&copy);
-    TH_TRY(th_copy_out(&storage->data, copy.dtype, &copy));
-    TH_TRY(th_view_pack(&copy));
-    view->storage = storage;
-    view->offset = 0;
-    for (int d = 0; d < view->rank; d++)
-        if (view->dim[d].stride != 0)
-            view->dim[d].stride = copy.dim[d].stride;
-    return TH_OK;
+    th_view original;
+    th_view_copy(&original, view);
+    th_status status = converted_copy(view, view->dtype, &original);
+    *storage = view->storage;
+    return status;
 }
 
 /* `values` has the shape of `indices`, and both are clobbered. `fill` is its one element if that
@@ -199,18 +179,17 @@ static th_status scatter(const th_view *dst, th_index index, th_view *indices, t
     TH_TRY(th_gather_scatter_check(&indexed, index));
     if (!fill)
         TH_TRY(th_check_distinct_cells(&indexed));
-    if (needs_widening(&indexed, index, &update))
+    if (needs_widening(&indexed, index, &update) ||
+        (th_is_long_sum(update, &indexed, indices) && index.counting != TH_FROM_ONE))
         return update_widened(&indexed, index, values, update);
-    if (th_is_long_sum(update, &indexed, indices) && index.counting != TH_FROM_ONE)
-        return add_as_doubles(&indexed, index, indices, values, update);
-    th_storage copies[] = {th_storage_over(NULL, 0), th_storage_over(NULL, 0)};
+    th_storage *copies[2] = {0};
     th_status status = copy_if_overlapping(indices, &copies[0], &indexed);
     if (status == TH_OK)
         status = copy_if_overlapping(values, &copies[1], &indexed);
     if (status == TH_OK)
         th_gather_scatter(&indexed, index, values, &update);
-    th_free(copies[0].data);
-    th_free(copies[1].data);
+    th_storage_release(copies[0]);
+    th_storage_release(copies[1]);
     return status;
 }
 

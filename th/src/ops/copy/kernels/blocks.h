@@ -11,6 +11,11 @@ typedef struct {
     const long *offsets;
 } th_places;
 
+TH_INLINE char *th_block_at(th_places blocks, long i)
+{
+    return blocks.data + (blocks.offsets ? blocks.offsets[i] : i * blocks.step);
+}
+
 /* A block up to this size is moved without a call. */
 enum { TH_SMALL_BLOCK = 128 };
 

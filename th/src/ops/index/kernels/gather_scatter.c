@@ -120,40 +120,25 @@ TH_INLINE bool move_all(action act, const th_indexed_row *given)
     return rest.in_bounds;
 }
 
-static TH_NOINLINE bool gather(long size, const th_indexed_row *row)
-{
-    TH_WITH_SIZE(size, return move_all((action){.kind = GATHER, .size = SIZE}, row));
-    __builtin_unreachable();
-}
-
-static TH_NOINLINE bool scatter(long size, const th_indexed_row *row)
-{
-    TH_WITH_SIZE(size, return move_all((action){.kind = SCATTER, .size = SIZE}, row));
-    __builtin_unreachable();
-}
-
 TH_INLINE bool add_all(th_dtype type, const th_element *factor, const th_indexed_row *row)
 {
     return move_all((action){SCATTER_ADD, th_item_size(type), type, scale_of(type, factor)}, row);
 }
 
-static TH_NOINLINE bool scatter_add(th_dtype dtype, const th_element *factor,
-                                    const th_indexed_row *row)
-{
-#define ADD_CASE(Name, ...)                                                                        \
-    case TH_##Name: return add_all(TH_##Name, factor, row);
-    switch (dtype) {
-        TH_FOR_EACH_DTYPE(ADD_CASE)
-    case TH_DTYPE_COUNT: break;
-    }
-    __builtin_unreachable();
-}
-
 bool th_gather_scatter_row(th_dtype dtype, const th_update *update, const th_indexed_row *row)
 {
-    if (!update)
-        return gather(th_item_size(dtype), row);
-    if (update->operation == TH_UPDATE_REPLACE)
-        return scatter(th_item_size(dtype), row);
-    return scatter_add(dtype, &update->factor, row);
+    long size = th_item_size(dtype);
+    if (!update) {
+        TH_WITH_SIZE(size, return move_all((action){.kind = GATHER, .size = SIZE}, row));
+    } else if (update->operation == TH_UPDATE_REPLACE) {
+        TH_WITH_SIZE(size, return move_all((action){.kind = SCATTER, .size = SIZE}, row));
+    } else {
+#define ADD_CASE(Name, ...)                                                                        \
+    case TH_##Name: return add_all(TH_##Name, &update->factor, row);
+        switch (dtype) {
+            TH_FOR_EACH_DTYPE(ADD_CASE)
+        case TH_DTYPE_COUNT: break;
+        }
+    }
+    __builtin_unreachable();
 }

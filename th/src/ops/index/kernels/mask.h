@@ -18,8 +18,7 @@ TH_KERNEL(long, th_bits_pack, uint64_t *words, uint8_t *largest, const char *byt
 TH_KERNEL(long, th_bits_list, long *offsets, const th_bits *bits, long offset, long step);
 
 /* One step of unravelling flat indices: adds `start` to digits of base `size`. Each carry, plus
- * `next_start`, goes to `next`. The digits come in below TH_MAX_CARRY, and the carries go out so.
- */
+ * `next_start`, goes to `next`. Digits and carries are below TH_MAX_CARRY. */
 TH_KERNEL(void, th_carry, long *digits, long *next, long count, long start, long size,
           long next_start);
 

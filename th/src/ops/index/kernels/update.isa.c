@@ -4,18 +4,13 @@
 
 enum { ELEMENTS_AHEAD = 128, BYTES_AHEAD = 4096, SHORT_SLICE = 8 };
 
-TH_INLINE const char *address(th_places of, long i)
-{
-    return of.data + (of.offsets ? of.offsets[i] : i * of.step);
-}
-
 TH_INLINE void add_elements(th_dtype type, scale factor, th_places to, th_places from, long count,
                             bool uncached)
 {
     for (long i = 0; i < count; i++) {
         if (uncached)
             th_prefetch(to.data, to.offsets[th_min(i + ELEMENTS_AHEAD, count - 1)]);
-        combine(type, true, factor, to.data + to.offsets[i], address(from, i));
+        combine(type, true, factor, to.data + to.offsets[i], th_block_at(from, i));
     }
 }
 
@@ -42,9 +37,9 @@ TH_INLINE void combine_slices(th_dtype type, th_update update, th_places to, th_
     long fetched = contiguous ? th_min(bytes, BYTES_AHEAD) : 1;
     for (long i = 0; i < count; i++) {
         char *dst = to.data + to.offsets[i];
-        const char *src = address(from, i);
+        const char *src = th_block_at(from, i);
         for (long at = 0; at < fetched && i + ahead < count; at += TH_CACHE_LINE) {
-            th_prefetch(address(from, i + ahead), at);
+            th_prefetch(th_block_at(from, i + ahead), at);
             if (uncached)
                 th_prefetch(to.data, to.offsets[i + ahead] + at);
         }
