@@ -1,8 +1,8 @@
-"""Sparse tensors, as lists of coordinates. The work is in `pyth._sparse`, loaded on first use."""
+"""Sparse tensors in the COO (coordinate) layout."""
 
 from __future__ import annotations
 
-import pyth._sparse.dense_methods  # noqa: F401  (installs its methods)
+import pyth._sparse.dense_methods  # noqa: F401  (the rest of that package loads on first use)
 from pyth._core.declare import operation
 from pyth._core.namespace import public
 
@@ -30,20 +30,20 @@ def sparse_coo_tensor(
     check_invariants: bool | None = None,
     is_coalesced: bool | None = None,
 ) -> Tensor:
-    """Return a sparse tensor that has `values[i]` at `indices[:, i]`. Duplicates add up.
+    """Return a sparse tensor that has `values[i]` at `indices[:, i]`. Duplicates are summed.
 
-    Tensors and arrays are shared if their types allow. The size is by default the smallest that
-    holds every entry, and a size alone gives no entries. The indices, and the claim `is_coalesced`,
-    are checked unless `check_invariants` is false.
+    Tensors and arrays are shared if their dtypes allow. `size` is by default the smallest that
+    holds every index, and `size` alone gives no specified elements. The indices, and the claim
+    `is_coalesced`, are checked unless `check_invariants` is false.
     """
-    from pyth._sparse import building
+    from pyth._sparse import construction
 
     op = "sparse_coo_tensor"
-    verify = building.flag(check_invariants, op, "check_invariants", default=True)
-    options = building.Options(op, dtype, layout, device, requires_grad, pin_memory)
+    check = construction.optional_bool(check_invariants, op, "check_invariants", default=True)
+    options = construction.Options(op, dtype, layout, device, requires_grad, pin_memory)
     if indices is None and values is None and size is not None:
-        return building.without_entries(options, size)
-    return building.from_entries(options, indices, values, size, is_coalesced, verify)
+        return construction.empty(options, size)
+    return construction.from_indices(options, indices, values, size, is_coalesced, check)
 
 
 @public
@@ -59,12 +59,12 @@ def _sparse_coo_tensor_unsafe(
     pin_memory: bool = False,
     is_coalesced: bool | None = None,
 ) -> Tensor:
-    """`sparse_coo_tensor` without reading the indices. A bad one raises when it is used."""
-    from pyth._sparse import building
+    """`sparse_coo_tensor` without checking the indices. A bad one raises when it is used."""
+    from pyth._sparse import construction
 
     op = "_sparse_coo_tensor_unsafe"
-    options = building.Options(op, dtype, layout, device, requires_grad, pin_memory)
-    return building.from_entries(options, indices, values, size, is_coalesced, verify=False)
+    options = construction.Options(op, dtype, layout, device, requires_grad, pin_memory)
+    return construction.from_indices(options, indices, values, size, is_coalesced, check=False)
 
 
 @public
@@ -79,12 +79,12 @@ def _sparse_coo_tensor_with_dims(
     requires_grad: bool = False,
     pin_memory: bool = False,
 ) -> Tensor:
-    """Return a sparse tensor without entries. The two counts must add up to `len(size)`."""
-    from pyth._sparse import building
+    """Return a sparse tensor with no specified elements. The two counts must sum to `len(size)`."""
+    from pyth._sparse import construction
 
     op = "_sparse_coo_tensor_with_dims"
-    options = building.Options(op, dtype, layout, device, requires_grad, pin_memory)
-    return building.without_entries(options, size, (sparse_dim, dense_dim))
+    options = construction.Options(op, dtype, layout, device, requires_grad, pin_memory)
+    return construction.empty(options, size, (sparse_dim, dense_dim))
 
 
 @public
@@ -103,41 +103,43 @@ def _sparse_coo_tensor_with_dims_and_tensors(
     is_coalesced: bool | None = None,
 ) -> Tensor:
     """Return a sparse tensor that shares `indices` and `values`, and never converts them."""
-    from pyth._sparse import building
+    from pyth._sparse import construction
 
     op = "_sparse_coo_tensor_with_dims_and_tensors"
-    options = building.Options(op, dtype, layout, device, requires_grad, pin_memory)
-    return building.sharing(options, (sparse_dim, dense_dim), size, indices, values, is_coalesced)
+    options = construction.Options(op, dtype, layout, device, requires_grad, pin_memory)
+    return construction.from_tensors(
+        options, (sparse_dim, dense_dim), size, indices, values, is_coalesced
+    )
 
 
 @public
 def _rebuild_sparse_coo(version: int, *parts: Any) -> Tensor:
-    from pyth._sparse import building
+    from pyth._sparse import construction
 
-    return building.unpickled(version, parts)
+    return construction.rebuild(version, parts)
 
 
 def mm(mat1: Tensor, mat2: Tensor) -> Tensor:
     """Return the product of two matrices. It is sparse if both are."""
-    from pyth._sparse import products
+    from pyth._sparse import matmul
 
-    return products.mm("sparse.mm", mat1, mat2)
+    return matmul.mm("sparse.mm", mat1, mat2)
 
 
 def addmm(
     input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
     """Return `beta * input + alpha * mm(mat1, mat2)`. A `beta` of 0 ignores NaN."""
-    from pyth._sparse import products
+    from pyth._sparse import matmul
 
-    return products.addmm("sparse.addmm", input, mat1, mat2, beta=beta, alpha=alpha)
+    return matmul.addmm("sparse.addmm", input, mat1, mat2, beta=beta, alpha=alpha)
 
 
 def sum(input: Tensor, dim: Shape | None = None, dtype: DTypeLike | None = None) -> Tensor:
-    """Add up a sparse tensor along `dim`, or all of it.
+    """Return the sum of a sparse tensor over `dim`, or over all dimensions.
 
-    While a sparse dimension remains, the result is sparse and integers keep their type.
+    While a sparse dimension remains, the result is sparse and integers keep their dtype.
     """
-    from pyth._sparse import sums
+    from pyth._sparse import reduction
 
-    return sums.sparse_sum(input, dim, dtype)
+    return reduction.sparse_sum(input, dim, dtype)

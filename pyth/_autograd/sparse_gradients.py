@@ -1,4 +1,4 @@
-"""A sparse tensor has its history in its dense values, which stand for it in the graph."""
+"""A sparse tensor has its history in its dense values, which represent it in the graph."""
 
 from __future__ import annotations
 
@@ -8,16 +8,16 @@ from pyth import Tensor
 
 
 def carrier(tensor: Any) -> Any:
-    return tensor._gradient_carrier() if hasattr(type(tensor), "_gradient_carrier") else tensor
+    return tensor._autograd_values() if hasattr(type(tensor), "_autograd_values") else tensor
 
 
 def gradient_for_carrier(tensor: Any, gradient: Tensor | None) -> Any:
     if gradient is not None and tensor.is_sparse:
-        return tensor._gradient_for_carrier(gradient)
+        return tensor._to_values_gradient(gradient)
     return gradient
 
 
 def gradient_from_carrier(tensor: Any, gradient: Tensor | None) -> Any:
     if gradient is not None and tensor.is_sparse:
-        return tensor._gradient_from(gradient)
+        return tensor._to_sparse_gradient(gradient)
     return gradient

@@ -1,4 +1,4 @@
-"""Tensors on NumPy's arrays and other buffers. NumPy is imported only when it is needed."""
+"""Tensors from NumPy arrays and other buffers. NumPy is imported only when it is needed."""
 
 cimport cython
 from cpython.buffer cimport (
@@ -9,7 +9,7 @@ from cpython.buffer cimport (
     PyObject_GetBuffer,
 )
 from cpython.object cimport Py_TPFLAGS_HEAPTYPE, Py_TYPE
-from libc.string cimport memcpy
+from libc.string cimport memcpy, strcmp
 
 from pyth._core cimport engine as th
 from pyth._core.borrowed_memory cimport borrow, borrow_storage
@@ -40,48 +40,57 @@ cdef dict KINDS = {
 @cython.final
 @cython.no_gc
 cdef class Export:
-    """A held buffer. Holding the export, not just its owner, is what stops the owner resizing."""
+    """An acquired buffer. Its exporter cannot be resized until the buffer is released."""
 
     cdef Py_buffer buffer
     cdef int kind  # of its elements, or -1 if they are not numbers
-    cdef int type_num  # or -1 if pyth has no such type
+    cdef int type_num  # or -1 if pyth has no such dtype
     cdef bint swapped
 
     def __dealloc__(self):
         PyBuffer_Release(&self.buffer)
 
 
-cdef Export export_of(source, str op):
+cdef inline int find_dtype(const char *format, int kind, Py_ssize_t item_size) noexcept:
+    """One-letter formats have synonyms, as "q" is for "l", so those match by kind and size."""
+    cdef const char *own
+    cdef int i
+    for i in range(th.TH_DTYPE_COUNT):
+        own = th.th_dtypes[i].format
+        if own != NULL and th.th_item_size(<th.th_dtype>i) == item_size:
+            if strcmp(own, format) == 0 if own[1] else th.th_dtypes[i].kind == kind:
+                return i
+    return -1
+
+
+cdef Export acquire_buffer(source, str op):
     cdef Export export = Export.__new__(Export)
     try:
         PyObject_GetBuffer(source, &export.buffer, PyBUF_RECORDS_RO)
     except ValueError as error:
         if not is_ndarray(source):
             raise
-        raise unsupported(source, op) from error
+        raise unsupported_dtype(source, op) from error
 
     cdef const char *format = export.buffer.format if export.buffer.format else <char *>b"B"
-    cdef int dtype
     if format[0] in b"@=<>!^":
         export.swapped = format[0] in b">!" if PY_LITTLE_ENDIAN else format[0] == b"<"
         export.swapped &= export.buffer.itemsize > 1
         format += 1
     export.kind = KINDS.get(format[0], -1) if format[0] and not format[1] else -1
     if export.kind == th.TH_UNSIGNED and export.buffer.ndim == 1 and is_numpy_scalar(source):
-        export.kind = export.kind if isinstance(source, bytes) else -1  # a date offers its bytes
-    export.type_num = -1
-    for dtype in reversed(range(th.TH_DTYPE_COUNT)):
-        if th.th_dtypes[dtype].kind == export.kind and th.th_dtypes[dtype].format:
-            if th.th_item_size(<th.th_dtype>dtype) == export.buffer.itemsize:
-                export.type_num = dtype
-    if export.kind >= 0 and Py_TYPE(source).tp_flags & Py_TPFLAGS_HEAPTYPE:  # no plain array is
+        export.kind = export.kind if isinstance(source, bytes) else -1  # datetime64 exports bytes
+    export.type_num = find_dtype(format, export.kind, export.buffer.itemsize)
+    if export.type_num >= 0:
+        export.kind = th.th_dtypes[export.type_num].kind
+    if export.kind >= 0 and Py_TYPE(source).tp_flags & Py_TPFLAGS_HEAPTYPE:  # as ndarray's subclasses are
         refuse_masked(source, op)
     return export
 
 
-cdef object unsupported(source, str op):
+cdef object unsupported_dtype(source, str op):
     element = source.dtype if hasattr(source, "dtype") else repr(memoryview(source).format)
-    return TypeError(f"{op}: pyth has no element type for {element}; convert the data first")
+    return TypeError(f"{op}: pyth has no dtype for {element}; convert the data first")
 
 
 cdef str describe(Export export, th_view *view):
@@ -100,25 +109,25 @@ cdef str describe(Export export, th_view *view):
             continue
         view.dim[d].stride = -1
         if size > 1 and buffer.len > 0 and buffer.strides:
-            fault = "is negative" if step < 0 else f"splits its {buffer.itemsize}-byte elements"
-            return f"the stride of dimension {d}, {step} bytes, {fault}"
+            problem = "is negative" if step < 0 else "is not a multiple of the itemsize"
+            return f"the stride of dimension {d}, {step} bytes, {problem}"
     check(th.th_view_complete_strides(view), "buffer")
     return "its bytes are swapped (not in native byte order)" if export.swapped else None
 
 
-cdef str sharing_obstacle(Export export, th_view *view):
-    obstacle = describe(export, view)
+cdef str why_not_shareable(Export export, th_view *view):
+    reason = describe(export, view)
     cdef Py_ssize_t item_size = export.buffer.itemsize
-    if obstacle is None and export.buffer.len and <size_t>export.buffer.buf % item_size:
+    if reason is None and export.buffer.len and <size_t>export.buffer.buf % item_size:
         return f"its data is misaligned for {item_size}-byte elements"
-    return obstacle
+    return reason
 
 
-cdef Tensor tensor_on(Export export, th_view *view, void *data, str op):
-    made = borrow(view, data, export, op)
+cdef Tensor tensor_from_export(Export export, th_view *view, void *data, str op):
+    result = borrow(view, data, export, op)
     if export.buffer.readonly:
         th.th_storage_set_flags(view.storage, th.TH_STORAGE_READ_ONLY)
-    return made
+    return result
 
 
 cdef inline object numpy_class(str name):
@@ -143,34 +152,34 @@ cdef int refuse_objects(const Py_buffer *buffer, str op) except -1:
 
 cdef int buffer_dtype(source) except -2:
     """The dtype of a buffer's elements as they lie in memory, or -1."""
-    cdef Export export = export_of(source, "buffer")
+    cdef Export export = acquire_buffer(source, "buffer")
     return -1 if export.swapped else export.type_num
 
 
 cdef Tensor share_if_possible(source, str op):
     cdef th_view view
-    cdef Export export = export_of(source, op)
-    if export.type_num < 0 or sharing_obstacle(export, &view) is not None:
+    cdef Export export = acquire_buffer(source, op)
+    if export.type_num < 0 or why_not_shareable(export, &view) is not None:
         return None
-    return tensor_on(export, &view, export.buffer.buf, op)
+    return tensor_from_export(export, &view, export.buffer.buf, op)
 
 
 cdef Tensor read_buffer(source, int wanted, str op):
-    """A tensor of a buffer's values, only ever to be read. It may or may not share their memory.
+    """A tensor of a buffer's values, for reading only. It may or may not share their memory.
 
-    `wanted` is the type_num that they will be converted to, or -1.
+    `wanted` is the dtype that they will be converted to, or -1.
     """
     cdef th_view view
-    cdef Export export = export_of(source, op)
+    cdef Export export = acquire_buffer(source, op)
     if export.type_num >= 0 and describe(export, &view) is None:
-        return tensor_on(export, &view, export.buffer.buf, op)
+        return tensor_from_export(export, &view, export.buffer.buf, op)
     if export.kind < 0 or (export.type_num < 0 and wanted < 0):
-        raise unsupported(source, op)
+        raise unsupported_dtype(source, op)
 
     cdef int type_num = export.type_num
     if type_num < 0:
-        whole = export.kind != th.TH_FLOATING and th.th_is_integer(<th.th_dtype>wanted)
-        type_num = th.TH_Long if whole else th.TH_Double
+        integral = export.kind != th.TH_FLOATING and th.th_is_integer(<th.th_dtype>wanted)
+        type_num = th.TH_Long if integral else th.TH_Double
     import numpy
 
     plain = numpy.array(memoryview(source), dtype=th.th_dtypes[type_num].name.decode(), order="C")
@@ -179,20 +188,20 @@ cdef Tensor read_buffer(source, int wanted, str op):
 
 cdef Storage storage_of_bytes(source, th_dtype dtype):
     """A resizable storage of a buffer's raw bytes. If it can, it shares them until resized."""
-    cdef Export export = export_of(source, "pickle")
+    cdef Export export = acquire_buffer(source, "pickle")
     cdef Py_buffer *buffer = &export.buffer
     cdef long item_size = th.th_item_size(dtype)
-    cdef Storage made
+    cdef Storage result
     if buffer.len % item_size or not PyBuffer_IsContiguous(buffer, b"C"):
-        raise ValueError(f"pickle: {buffer.len} bytes are not a run of {item_size}-byte elements")
+        raise ValueError(f"pickle: {buffer.len} bytes are not contiguous {item_size}-byte items")
     if buffer.len and not buffer.readonly and <size_t>buffer.buf % item_size == 0:
-        made = borrow_storage(dtype, buffer.buf, buffer.len // item_size, export, "pickle")
-        th.th_storage_set_flags(made.storage, th.TH_STORAGE_RESIZABLE)
-        return made
-    made = new_storage(dtype, buffer.len // item_size, "pickle")
+        result = borrow_storage(dtype, buffer.buf, buffer.len // item_size, export, "pickle")
+        th.th_storage_set_flags(result.storage, th.TH_STORAGE_RESIZABLE)
+        return result
+    result = new_storage(dtype, buffer.len // item_size, "pickle")
     if buffer.len:
-        memcpy(made.storage.data, buffer.buf, buffer.len)
-    return made
+        memcpy(result.storage.data, buffer.buf, buffer.len)
+    return result
 
 
 @operation
@@ -205,13 +214,13 @@ def from_numpy(ndarray: NDArray[Any], /) -> Tensor:
     cdef th_view view
     if not is_ndarray(ndarray):
         raise TypeError(f"from_numpy: expected a NumPy array, got {type(ndarray).__name__}")
-    cdef Export export = export_of(ndarray, "from_numpy")
+    cdef Export export = acquire_buffer(ndarray, "from_numpy")
     if export.type_num < 0:
-        raise unsupported(ndarray, "from_numpy")
-    obstacle = sharing_obstacle(export, &view)
-    if obstacle is not None:
-        raise ValueError(f"from_numpy: cannot share this array: {obstacle}; pyth.tensor copies it")
-    return tensor_on(export, &view, export.buffer.buf, "from_numpy")
+        raise unsupported_dtype(ndarray, "from_numpy")
+    reason = why_not_shareable(export, &view)
+    if reason is not None:
+        raise ValueError(f"from_numpy: cannot share this array: {reason}; pyth.tensor copies it")
+    return tensor_from_export(export, &view, export.buffer.buf, "from_numpy")
 
 
 @operation
@@ -228,19 +237,19 @@ def frombuffer(buffer: Any, *, dtype: DTypeLike, count: int = -1, offset: int = 
     cdef long start = as_long(offset, "frombuffer", "offset")
     if not PyObject_CheckBuffer(buffer):
         raise TypeError(f"frombuffer: expected a buffer, got {type(buffer).__name__}")
-    cdef Export export = export_of(buffer, "frombuffer")
+    cdef Export export = acquire_buffer(buffer, "frombuffer")
     refuse_objects(&export.buffer, "frombuffer")
     if not PyBuffer_IsContiguous(&export.buffer, b"C"):
         raise ValueError("frombuffer: cannot share a buffer that is not contiguous")
 
     cdef long length = export.buffer.len, available = length - max(start, 0)
     if start < 0 or available < 0 or not -1 <= size <= available // item_size:
-        raise ValueError(f"frombuffer: count {count} at offset {offset} is outside {length} bytes")
+        raise ValueError(f"frombuffer: count {count} at offset {offset} exceeds the {length} bytes")
     if size == -1 and available % item_size:
-        raise ValueError(f"frombuffer: {available} bytes are not whole {item_size}-byte elements")
+        raise ValueError(f"frombuffer: {available} bytes are not a multiple of itemsize {item_size}")
     cdef char *data = <char *>export.buffer.buf + start
     th.th_view_of_storage(&view, type_num, NULL)
     view.dim[0].size = available // item_size if size == -1 else size
     if view.dim[0].size and <size_t>data % item_size:
         raise ValueError(f"frombuffer: offset {offset} is misaligned for {item_size}-byte elements")
-    return tensor_on(export, &view, data, "frombuffer")
+    return tensor_from_export(export, &view, data, "frombuffer")

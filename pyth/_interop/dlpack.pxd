@@ -24,30 +24,30 @@ cdef enum:
     FLAG_READ_ONLY = 1
     FLAG_IS_COPIED = 2
 
-ctypedef struct DataType:
+ctypedef struct DLDataType:
     uint8_t code
     uint8_t bits
     uint16_t lanes
 
-ctypedef struct Description:
+ctypedef struct DLTensor:
     void *data
     int32_t device_type
     int32_t device_id
     int32_t ndim
-    DataType dtype
+    DLDataType dtype
     int64_t *shape
     int64_t *strides  # in elements; NULL means row-major
     uint64_t byte_offset
 
-ctypedef struct Unversioned:
-    Description tensor
+ctypedef struct DLManagedTensor:
+    DLTensor tensor
     void *context
-    void (*deleter)(Unversioned *) noexcept nogil
+    void (*deleter)(DLManagedTensor *) noexcept nogil
 
-ctypedef struct Versioned:
+ctypedef struct DLManagedTensorVersioned:
     uint32_t major
     uint32_t minor
     void *context
-    void (*deleter)(Versioned *) noexcept nogil
+    void (*deleter)(DLManagedTensorVersioned *) noexcept nogil
     uint64_t flags
-    Description tensor
+    DLTensor tensor

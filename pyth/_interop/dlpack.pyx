@@ -1,4 +1,4 @@
-"""DLPack, both ways. Each side frees by a deleter that runs once, on any thread, with no GIL."""
+"""DLPack export and import. A deleter runs once, on any thread, and maybe without the GIL."""
 
 cimport cython
 from cpython.object cimport Py_TPFLAGS_HEAPTYPE, Py_TYPE
@@ -30,21 +30,28 @@ from pyth._core.options import preserve_format
 
 cdef const char *UNVERSIONED = b"dltensor"
 cdef const char *VERSIONED = b"dltensor_versioned"
+cdef dict TYPESTR_KINDS = {CODE_BOOL: "b", CODE_UNSIGNED: "u", CODE_SIGNED: "i", CODE_FLOAT: "f"}
 
 # One block serves either form of capsule. The sizes and then the strides follow it.
 ctypedef struct Export:
-    Unversioned unversioned
-    Versioned versioned
+    DLManagedTensor unversioned
+    DLManagedTensorVersioned versioned
     th.th_storage *storage
 
 
-cdef DataType data_type(th.th_dtype dtype) noexcept:
-    cdef int[4] codes = [CODE_BOOL, CODE_UNSIGNED, CODE_SIGNED, CODE_FLOAT]
-    code = CODE_BFLOAT if dtype == th.TH_BFloat16 else codes[<int>th.th_dtypes[<int>dtype].kind]
-    return DataType(code, 8 * th.th_item_size(dtype), 1)
+cdef int type_code(th.th_dtype dtype) noexcept:
+    """DLPack's code for a dtype, or -1 if it has none."""
+    cdef const th.th_dtype_traits *traits = &th.th_dtypes[<int>dtype]
+    if th.th_is_integer(dtype):
+        return CODE_SIGNED if traits.kind == th.TH_SIGNED else CODE_UNSIGNED
+    if traits.kind == th.TH_BOOLEAN:
+        return CODE_BOOL
+    if traits.format != NULL and traits.format[0] in b"efd":  # IEEE 754
+        return CODE_FLOAT
+    return CODE_BFLOAT if dtype == th.TH_BFloat16 else -1
 
 
-cdef (int, int) code_of(const th.th_device *device) noexcept:
+cdef (int, int) dl_device_of(const th.th_device *device) noexcept:
     if device == NULL:
         return DEVICE_CPU, 0
     return DEVICE_CUDA, device.index
@@ -57,7 +64,7 @@ cdef int prepare_stream(th.th_device *device, stream) except -1:
     if device == NULL:
         raise ValueError(f"__dlpack__: a CPU tensor takes no stream, got {stream!r}")
     cdef long handle = as_long(stream, "__dlpack__", "stream")
-    # No stream lies in the first page, bar the two defaults.
+    # A stream is a pointer, except for 1 and 2, which name the default streams.
     if handle < 1 or 2 < handle < 4096:
         raise ValueError(f"__dlpack__: {stream} is not a CUDA stream; the default one is 1")
     if handle != DEFAULT_STREAM:
@@ -70,20 +77,20 @@ cdef void end_export(void *context) noexcept nogil:
     free(context)
 
 
-cdef void delete_unversioned(Unversioned *managed) noexcept nogil:
+cdef void delete_unversioned(DLManagedTensor *managed) noexcept nogil:
     end_export(managed.context)
 
 
-cdef void delete_versioned(Versioned *managed) noexcept nogil:
+cdef void delete_versioned(DLManagedTensorVersioned *managed) noexcept nogil:
     end_export(managed.context)
 
 
 cdef void delete_if_unused(capsule) noexcept:
     """A consumer renames the capsule, and from then on the deleter is its to call."""
     if PyCapsule_IsValid(capsule, VERSIONED):
-        delete_versioned(<Versioned *>PyCapsule_GetPointer(capsule, VERSIONED))
+        delete_versioned(<DLManagedTensorVersioned *>PyCapsule_GetPointer(capsule, VERSIONED))
     elif PyCapsule_IsValid(capsule, UNVERSIONED):
-        delete_unversioned(<Unversioned *>PyCapsule_GetPointer(capsule, UNVERSIONED))
+        delete_unversioned(<DLManagedTensor *>PyCapsule_GetPointer(capsule, UNVERSIONED))
 
 
 cdef Export *new_export(const th_view *view, uint64_t flags) except NULL:
@@ -97,12 +104,13 @@ cdef Export *new_export(const th_view *view, uint64_t flags) except NULL:
     for d in range(view.rank):
         sizes[d], sizes[view.rank + d] = view.dim[d].size, view.dim[d].stride
     cdef void *data = th.th_view_data(view) if th.th_view_count(view) else NULL
-    kind, index = code_of(th.th_view_device(view))
-    cdef Description tensor = Description(
-        data, kind, index, view.rank, data_type(view.dtype), sizes, sizes + view.rank, 0
+    kind, index = dl_device_of(th.th_view_device(view))
+    cdef DLDataType dtype = DLDataType(type_code(view.dtype), 8 * th.th_item_size(view.dtype), 1)
+    cdef DLTensor tensor = DLTensor(
+        data, kind, index, view.rank, dtype, sizes, sizes + view.rank, 0
     )
-    export.unversioned = Unversioned(tensor, export, delete_unversioned)
-    export.versioned = Versioned(
+    export.unversioned = DLManagedTensor(tensor, export, delete_unversioned)
+    export.versioned = DLManagedTensorVersioned(
         MAJOR_VERSION, MINOR_VERSION, export, delete_versioned, flags, tensor
     )
     export.storage = view.storage
@@ -113,10 +121,12 @@ class RequiresGradError(BufferError, RuntimeError):
     """A BufferError, as the array API asks, and a RuntimeError, as from the other exports."""
 
 
-cdef int check_describable(Tensor tensor) except -1:
+cdef int check_can_export(Tensor tensor) except -1:
     if tensor.ref.tensor == NULL and (tensor.is_sparse or tensor.is_quantized):
         kind, remedy = ("sparse", "to_dense") if tensor.is_sparse else ("quantized", "dequantize")
         raise BufferError(f"__dlpack__: cannot export a {kind} tensor; call {remedy}() first")
+    if type_code(tensor.ref.dtype) < 0:
+        raise TypeError(f"__dlpack__: DLPack has no type code for {tensor.dtype}")
     if is_tracked(tensor):
         raise RequiresGradError(
             "__dlpack__: detach() a tensor that requires gradients before exporting it"
@@ -152,12 +162,12 @@ def __dlpack__(
     if max_version is not None and not (isinstance(max_version, tuple) and len(max_version) == 2):
         raise TypeError(f"__dlpack__: max_version must be (major, minor), got {max_version!r}")
     cdef bint versioned = max_version is not None and max_version[0] >= MAJOR_VERSION
-    check_describable(self)
+    check_can_export(self)
     cdef bint is_read_only = not copied and th.th_storage_is_read_only(storage_of(self))
     if is_read_only and not versioned:
         raise ReadOnlyError(
-            "__dlpack__: the tensor is read-only, which this consumer's DLPack, from before "
-            "version 1, cannot say; clone() it first"
+            "__dlpack__: the tensor is read-only, which DLPack before version 1 cannot signal; "
+            "clone() it first"
         )
     copied |= is_read_only and copy is None
     if copied:
@@ -182,7 +192,7 @@ def __dlpack__(
 @method(composite=True)
 def __dlpack_device__(Tensor self not None) -> tuple[int, int]:
     """Return DLPack's device type and index: (1, 0) for the CPU, and (2, n) for GPU n."""
-    return code_of(device_of(self))
+    return dl_device_of(device_of(self))
 
 
 @cython.final
@@ -191,9 +201,9 @@ def __dlpack_device__(Tensor self not None) -> tuple[int, int]:
 cdef class Import:
     """Another library's tensor. Once taken from its capsule, it is deleted with this object."""
 
-    cdef Unversioned *unversioned
-    cdef Versioned *versioned
-    cdef Description *tensor
+    cdef DLManagedTensor *unversioned
+    cdef DLManagedTensorVersioned *versioned
+    cdef DLTensor *tensor
     cdef uint64_t flags
     cdef bint taken
 
@@ -204,44 +214,43 @@ cdef class Import:
             self.unversioned.deleter(self.unversioned)
 
 
-cdef Import look_inside(capsule):
+cdef Import open_capsule(capsule):
     cdef Import found = Import.__new__(Import)
     if not PyCapsule_CheckExact(capsule):
         raise TypeError(f"from_dlpack: __dlpack__ gave {type(capsule).__name__}, not a capsule")
     if PyCapsule_IsValid(capsule, UNVERSIONED):
-        found.unversioned = <Unversioned *>PyCapsule_GetPointer(capsule, UNVERSIONED)
+        found.unversioned = <DLManagedTensor *>PyCapsule_GetPointer(capsule, UNVERSIONED)
         found.tensor = &found.unversioned.tensor
     elif PyCapsule_IsValid(capsule, VERSIONED):
-        found.versioned = <Versioned *>PyCapsule_GetPointer(capsule, VERSIONED)
+        found.versioned = <DLManagedTensorVersioned *>PyCapsule_GetPointer(capsule, VERSIONED)
         if found.versioned.major != MAJOR_VERSION:
             raise BufferError(f"from_dlpack: cannot read DLPack version {found.versioned.major}")
         found.tensor, found.flags = &found.versioned.tensor, found.versioned.flags
     else:
         name = PyCapsule_GetName(capsule) if PyCapsule_GetName(capsule) else <const char *>b""
-        fault = "has already been used" if name.startswith(b"used_") else "is not DLPack's"
-        raise ValueError(f"from_dlpack: the capsule named {name.decode('latin-1')!r} {fault}")
+        problem = "has already been used" if name.startswith(b"used_") else "is not DLPack's"
+        raise ValueError(f"from_dlpack: the capsule named {name.decode('latin-1')!r} {problem}")
     return found
 
 
-cdef th.th_dtype tag_of(DataType wanted) except *:
-    cdef int dtype
-    cdef DataType ours
-    for dtype in range(th.TH_DTYPE_COUNT):
-        ours = data_type(<th.th_dtype>dtype)
-        if ours.code == wanted.code and ours.bits == wanted.bits and wanted.lanes == 1:
-            return <th.th_dtype>dtype
+cdef th.th_dtype dtype_of(DLDataType wanted) except *:
+    cdef int i
+    for i in range(th.TH_DTYPE_COUNT):
+        if type_code(<th.th_dtype>i) == wanted.code and wanted.lanes == 1:
+            if 8 * th.th_item_size(<th.th_dtype>i) == wanted.bits:
+                return <th.th_dtype>i
     raise BufferError(
-        f"from_dlpack: pyth has no element type for DLPack's code {wanted.code} "
+        f"from_dlpack: pyth has no dtype for DLPack's code {wanted.code} "
         f"with {wanted.bits} bits and {wanted.lanes} lanes"
     )
 
 
 cdef inline bint is_gpu(kind) except -1:
-    """Kernels reach managed memory as they do a GPU's own."""
+    """Kernels access managed memory as they do a GPU's own."""
     return kind == DEVICE_CUDA or kind == DEVICE_CUDA_MANAGED
 
 
-cdef th.th_device *device_in(const Description *tensor) except? NULL:
+cdef th.th_device *device_from(const DLTensor *tensor) except? NULL:
     if tensor.device_type in (DEVICE_CPU, DEVICE_CUDA_HOST):
         return NULL
     if not is_gpu(tensor.device_type) or not 0 <= tensor.device_id < th.th_cuda_count():
@@ -252,11 +261,11 @@ cdef th.th_device *device_in(const Description *tensor) except? NULL:
     return device_at(tensor.device_id, "from_dlpack")
 
 
-cdef int describe(th_view *view, bint *backwards, const Description *tensor) except -1:
+cdef int describe(th_view *view, bint *flipped, const DLTensor *tensor) except -1:
     """Describe the elements from their lowest address, which is `view.offset` before the first."""
     cdef int d
     check(th.th_check_rank(tensor.ndim), "from_dlpack")
-    th.th_view_init(view, tag_of(tensor.dtype), NULL)
+    th.th_view_init(view, dtype_of(tensor.dtype), NULL)
     view.rank = tensor.ndim
     cdef bint empty = False
     for d in range(view.rank):
@@ -264,22 +273,22 @@ cdef int describe(th_view *view, bint *backwards, const Description *tensor) exc
         empty |= tensor.shape[d] == 0
     for d in range(view.rank):
         view.dim[d].stride = tensor.strides[d] if tensor.strides else -1
-        taken = tensor.shape[d] > 1 and not empty
-        backwards[d] = taken and tensor.strides != NULL and tensor.strides[d] < 0
-        if backwards[d]:
+        matters = tensor.shape[d] > 1 and not empty
+        flipped[d] = matters and tensor.strides != NULL and tensor.strides[d] < 0
+        if flipped[d]:
             view.dim[d].stride = -tensor.strides[d]
     check(th.th_view_complete_strides(view), "from_dlpack")
     cdef Py_ssize_t extent
     check(th.th_view_measure(view, &extent), "from_dlpack")
     if extent and tensor.data == NULL:
-        raise BufferError(f"from_dlpack: a tensor of size {sizes_of(view)} has no data")
+        raise BufferError(f"from_dlpack: a tensor of shape {sizes_of(view)} has no data")
     for d in range(view.rank):
-        if backwards[d]:
+        if flipped[d]:
             view.offset += (view.dim[d].size - 1) * view.dim[d].stride
     return 0
 
 
-cdef str sharing_obstacle(const th_view *view, char *data):
+cdef str why_not_shareable(const th_view *view, char *data):
     if view.offset:
         return "a stride is negative"
     if th.th_view_count(view) and <size_t>data % th.th_item_size(view.dtype):
@@ -291,15 +300,15 @@ cdef Tensor consume(capsule, bint copy, bint may_copy):
     """A refused capsule is left unused, so that its own destructor frees it."""
     cdef th_view view, fresh
     cdef th.th_plan plan
-    cdef bint[th.TH_MAX_RANK] backwards
-    cdef Import found = look_inside(capsule)
-    cdef th.th_device *device = device_in(found.tensor)
-    describe(&view, backwards, found.tensor)
+    cdef bint[th.TH_MAX_RANK] flipped
+    cdef Import found = open_capsule(capsule)
+    cdef th.th_device *device = device_from(found.tensor)
+    describe(&view, flipped, found.tensor)
     cdef char *first = <char *>found.tensor.data + found.tensor.byte_offset
-    obstacle = sharing_obstacle(&view, first)
-    if obstacle is not None and not (copy or may_copy):
-        raise BufferError(f"from_dlpack: cannot share: {obstacle}; pass copy=True")
-    if obstacle is not None and device != NULL and <size_t>first % th.th_item_size(view.dtype):
+    reason = why_not_shareable(&view, first)
+    if reason is not None and not (copy or may_copy):
+        raise BufferError(f"from_dlpack: cannot share: {reason}; pass copy=True")
+    if reason is not None and device != NULL and <size_t>first % th.th_item_size(view.dtype):
         raise BufferError("from_dlpack: a GPU cannot read data that is misaligned")
 
     if found.versioned != NULL:
@@ -311,28 +320,28 @@ cdef Tensor consume(capsule, bint copy, bint may_copy):
     shared = borrow_on(device, &view, first, found, "from_dlpack")
     if found.flags & FLAG_READ_ONLY:
         th.th_storage_set_flags(view.storage, th.TH_STORAGE_READ_ONLY)
-    if obstacle is None and not copy:
+    if reason is None and not copy:
         return shared
     th.th_view_copy(&fresh, &view)
     check(th.th_view_pack_in_order(&fresh), "from_dlpack")
     result = allocate_on(&fresh, device, "from_dlpack")
-    run(th.th_plan_flip(&plan, &fresh, &view, backwards), &plan, "from_dlpack")
+    run(th.th_plan_flip(&plan, &fresh, &view, flipped), &plan, "from_dlpack")
     wait_for(device, "from_dlpack")  # the producer may reuse its memory from another stream
     return result
 
 
-cdef Tensor imported(source, bint wants_host, copy, bint may_copy=False):
+cdef Tensor import_tensor(source, bint wants_host, copy, bint may_copy=False):
     if PyCapsule_CheckExact(source):
         return consume(source, copy, may_copy)
-    # DLPack cannot tell of a mask, nor of a negation that PyTorch holds back.
+    # DLPack cannot express a mask, nor PyTorch's lazy negation (the negative bit).
     if Py_TYPE(source).tp_flags & Py_TPFLAGS_HEAPTYPE and not isinstance(source, Tensor):
         refuse_masked(source, "from_dlpack")
         if hasattr(source, "is_neg") and source.is_neg():
             if not (copy or may_copy):
-                raise BufferError("from_dlpack: cannot share: a negation is due; pass copy=True")
+                raise BufferError("from_dlpack: cannot share a lazy negation; pass copy=True")
             source = source.resolve_neg()
     if copy and is_ndarray(source):
-        # NumPy refuses to export swapped bytes or split elements, even to be copied.
+        # NumPy refuses to export byte-swapped data or fractional strides, even to be copied.
         return read_buffer(source, -1, "from_dlpack").clone()
     if is_ndarray(source) and not source.flags.writeable:
         # Before 2.1, NumPy refuses to export these at all.
@@ -359,8 +368,8 @@ cdef Tensor imported(source, bint wants_host, copy, bint may_copy=False):
 
 
 def share_or_copy(source):
-    """A tensor on the memory of an object with `__dlpack__`, or on a copy if it must be."""
-    return imported(source, False, None, True)
+    """A tensor that shares the memory of an object with `__dlpack__`, or else a copy."""
+    return import_tensor(source, False, None, True)
 
 
 @operation(composite=True)
@@ -374,15 +383,15 @@ def from_dlpack(
     can be used once.
     """
     if device is None:
-        return imported(ext_tensor, False, copy)
+        return import_tensor(ext_tensor, False, copy)
     cdef th.th_device *wanted = as_device(device, "from_dlpack")
-    made = imported(ext_tensor, wanted == NULL, copy)
-    if device_of(made) == wanted:
-        return made
+    tensor = import_tensor(ext_tensor, wanted == NULL, copy)
+    if device_of(tensor) == wanted:
+        return tensor
     if copy is False:
-        raise ValueError(f"from_dlpack: cannot go from {made.device} to {device} without a copy")
-    result = moved(made, made.ref.dtype, wanted, preserve_format, False, "from_dlpack")
-    wait_for(device_of(made), "from_dlpack")
+        raise ValueError(f"from_dlpack: cannot go from {tensor.device} to {device} without a copy")
+    result = moved(tensor, tensor.ref.dtype, wanted, preserve_format, False, "from_dlpack")
+    wait_for(device_of(tensor), "from_dlpack")
     return result
 
 
@@ -391,9 +400,9 @@ def __cuda_array_interface__(Tensor self not None) -> dict[str, Any]:
     if device_of(self) == NULL:
         raise AttributeError("only a tensor on a GPU has __cuda_array_interface__")
     check_exportable(self, "__cuda_array_interface__")
-    if self.ref.dtype == th.TH_BFloat16:
+    size, kind = self.itemsize, TYPESTR_KINDS.get(type_code(self.ref.dtype))
+    if kind is None:
         raise TypeError(f"__cuda_array_interface__: it has no {self.dtype}; use DLPack")
-    size, kind = self.itemsize, "buif"[th.th_dtypes[<int>self.ref.dtype].kind]
     return {
         "version": 3,
         "shape": tuple(self.shape),

@@ -8,7 +8,7 @@ import time
 from multiprocessing import reduction, resource_sharer, util
 from typing import Any
 
-_LINGER_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 # After queues are told to flush, and before the socket that serves descriptors is removed.
 _EXIT_PRIORITY = 5
 
@@ -17,9 +17,11 @@ def handle_for(descriptor: int) -> Any:
     return reduction.DupFd(descriptor)
 
 
-def _linger() -> None:
+def _wait_for_receivers() -> None:
     """Keep a child alive while something that it sent has not been fetched."""
-    deadline = time.monotonic() + _LINGER_SECONDS
+    if multiprocessing.parent_process() is None:
+        return
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     for thread in threading.enumerate():
         if thread.name == "QueueFeederThread":
             thread.join(max(0, deadline - time.monotonic()))
@@ -30,14 +32,9 @@ def _linger() -> None:
     resource_sharer.stop(max(0, deadline - time.monotonic()))
 
 
-def _linger_at_exit(_: object = None) -> None:
-    util.Finalize(None, _linger_if_child, exitpriority=_EXIT_PRIORITY)
+def _register_exit_hook(_: object = None) -> None:
+    util.Finalize(None, _wait_for_receivers, exitpriority=_EXIT_PRIORITY)
 
 
-def _linger_if_child() -> None:
-    if multiprocessing.parent_process() is not None:
-        _linger()
-
-
-_linger_at_exit()
-util.register_after_fork(_linger, _linger_at_exit)
+_register_exit_hook()
+util.register_after_fork(_wait_for_receivers, _register_exit_hook)

@@ -7,7 +7,7 @@ cdef object unwrap(data, str op, int wanted=*)
 cdef object unwrap_to_read(data, str op, int wanted=*)
 cdef int finish_reading(data, unwrapped, str op) except -1
 cdef int refuse_requires_grad(data, str op) except -1
-cdef bint is_other_library_s(data) except -1
+cpdef bint is_foreign_array(data) except -1
 cdef object left_to_numpy(str name, left, right)
 cdef Tensor array_argument(data, str name, str op)
 
@@ -18,5 +18,5 @@ cdef inline Tensor tensor_argument(data, str name, str op):
 
 
 cdef inline bint may_be_on_left(data) except -1:
-    """Answering for another library's tensor would make its `-=` rebind the name."""
-    return type(data) is float or type(data) is int or not is_other_library_s(data)
+    """A reflected operator must decline a foreign array, or that one's `-=` rebinds the name."""
+    return type(data) is float or type(data) is int or not is_foreign_array(data)

@@ -1,7 +1,7 @@
 """Decides how another library's object becomes a tensor, for everything that takes data.
 
-An array's `[]` may go by label, and its `item()` may drop its shape and type. So the array
-protocols come before anything is treated as a sequence or a number.
+An array's `[]` may index by label, and its `item()` may drop its shape and dtype. So the array
+protocols are tried before anything is treated as a sequence or a number.
 """
 
 from cpython.buffer cimport PyObject_CheckBuffer
@@ -20,8 +20,8 @@ cdef tuple NUMPY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struc
 cdef object unwrap(data, str op, int wanted=-1):
     """A tensor or a buffer in place of an array, sharing its memory if possible. Else `data`.
 
-    An array of Python objects that are not all numbers gives its nested lists. `wanted` is the dtype
-    that the elements will be converted to, if that is known.
+    An array of Python objects that are not all numbers gives its nested lists. `wanted` is the
+    dtype that the elements will be converted to, if that is known.
     """
     if type(data) is list or type(data) is float or type(data) is int or isinstance(data, Tensor):
         return data
@@ -36,19 +36,19 @@ cdef object unwrap(data, str op, int wanted=-1):
     if hasattr(type(data), "resolve_neg"):
         data = data.resolve_neg()  # every protocol below needs this of PyTorch
 
-    refusal = None
+    dlpack_error = None
     if hasattr(data, "__dlpack__") and not is_ndarray(data):
         try:
             return share_or_copy(data)
         except (BufferError, TypeError) as error:
-            refusal = str(error)  # another protocol may have the type, or fill in missing values
-    described = getattr(data, "__cuda_array_interface__", None)
-    if isinstance(described, dict):
+            dlpack_error = str(error)  # another protocol may have the dtype, or fill in missing values
+    interface = getattr(data, "__cuda_array_interface__", None)
+    if isinstance(interface, dict):
         from pyth._core.cuda import from_cuda_array
 
-        return from_cuda_array(data, described)
+        return from_cuda_array(data, interface)
     if not any([hasattr(data, name) for name in NUMPY_PROTOCOLS]):
-        reason = refusal or "its __cuda_array_interface__ is not a dict"
+        reason = dlpack_error or "its __cuda_array_interface__ is not a dict"
         raise TypeError(f"{op}: cannot read this {type(data).__name__}: {reason}")
     import numpy
 
@@ -67,13 +67,13 @@ cdef int check_range(array, th_dtype dtype, str op) except -1:
     """As in a list, each value must fit. pandas gives NaN for a missing integer."""
     cdef th_element scratch
     if is_ndarray(array) and array.size and array.dtype.kind in "iuf":
-        for extreme in array.min(), array.max():
-            store_element(dtype, &scratch, extreme, op)
+        for bound in array.min(), array.max():
+            store_element(dtype, &scratch, bound, op)
     return 0
 
 
 cdef object from_objects(array):
-    """pandas gives objects for columns of mixed types. As lists, their floats would be rounded."""
+    """pandas gives objects for columns of mixed dtypes. As lists, their floats would be rounded."""
     from numbers import Integral, Number
 
     import numpy
@@ -86,8 +86,8 @@ cdef object from_objects(array):
             return array.tolist()
     if fractional or not items:
         return array.astype("float64")
-    whole = numpy.array(items).reshape(array.shape)
-    return whole if whole.dtype.kind in "bi" else array.tolist()
+    integers = numpy.array(items).reshape(array.shape)
+    return integers if integers.dtype.kind in "bi" else array.tolist()
 
 
 cdef inline bint is_on_gpu(data, unwrapped) noexcept:
@@ -110,7 +110,7 @@ cdef object unwrap_to_read(data, str op, int wanted=-1):
 
 
 cdef int refuse_requires_grad(data, str op) except -1:
-    """Only a constructor may leave another library's graph behind."""
+    """Only a constructor may silently detach from another library's graph."""
     if getattr(data, "requires_grad", None) is True:
         raise TypeError(
             f"{op}: gradients cannot reach another library's {type(data).__name__}; detach() it"
@@ -118,7 +118,7 @@ cdef int refuse_requires_grad(data, str op) except -1:
     return 0
 
 
-cdef bint is_other_library_s(data) except -1:
+cpdef bint is_foreign_array(data) except -1:
     """Whether it is an array that is neither pyth's nor NumPy's."""
     if isinstance(data, Tensor) or is_numpy_scalar(data) or is_ndarray(data):
         return False
@@ -126,7 +126,7 @@ cdef bint is_other_library_s(data) except -1:
 
 
 cdef object left_to_numpy(str name, left, right):
-    """An operator with an array of a type that pyth lacks. NumPy has deferred to the tensor."""
+    """An operator with an array whose dtype pyth lacks. NumPy has deferred to the tensor."""
     if not (is_ndarray(left) or is_ndarray(right)):
         return NotImplemented
     import operator
@@ -153,18 +153,18 @@ cdef Tensor array_argument(data, str name, str op):
 
 
 def copy_of_argument(data, str name, str op):
-    """A tensor of its own for another library's array. Anything else is given back."""
+    """Copy another library's array into a tensor. Anything else is returned as it is."""
     if isinstance(data, Tensor) or is_numpy_scalar(data) or not is_array(data):
         return data
     return array_argument(data, name, op).clone()
 
 
 def copy_of_array(array):
-    """What an argument holds now, for a derivative: a tensor, a number, or nested lists."""
+    """A copy of an argument, to save for backward: a tensor, a number, or nested lists."""
     if is_numpy_scalar(array):
         return array.item()
     found = unwrap_to_read(array, "tensor")
     if isinstance(found, Tensor):
         return found.clone()
-    # Only an index can have an integer type that pyth lacks.
+    # Only an index can have an integer dtype that pyth lacks.
     return read_buffer(found, TH_Long, "tensor").clone() if PyObject_CheckBuffer(found) else found

@@ -1,6 +1,6 @@
-"""How NumPy, and the libraries that follow it, see a tensor: as the array of its elements."""
+"""NumPy's protocols: `__array__`, `__array_function__`, `__array_priority__` and the like."""
 
-from pyth._core.dtypes cimport dtype as ElementType
+from pyth._core.dtypes cimport dtype as DType
 from pyth._core.runtime cimport install
 from pyth._core.tensor cimport Tensor
 from pyth._core.version_counter cimport bump_version, watch_count
@@ -18,19 +18,19 @@ cdef extern from "Python.h":
     object code_of "(PyObject *)PyFrame_GetCode"(PyFrameObject *frame)
 
 
-# These read no element, so they serve a tensor that has no array.
+# These read no element, so they work on a tensor that cannot be converted to an array.
 cdef tuple SHAPE_FUNCTIONS = ("ndim", "shape", "size")
-# These change their first argument.
-cdef tuple WRITERS = ("copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask")
+# These mutate their first argument.
+cdef tuple MUTATING = ("copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask")
 cdef dict PARAMETERS = {}  # of the functions seen so far
-# NumPy's scalars have -1e6, memory maps -100, plain arrays 0 and masked ones, which must keep their
-# masks, 15.
+# The `__array_priority__` of NumPy's scalars is -1e6, of memory maps -100, of plain arrays 0, and
+# of masked arrays, which must keep their masks, 15.
 cdef object BELOW_ARRAYS = -1000.0, ABOVE_PLAIN_ARRAYS = 1.0
 # From Python 3.11, the arguments of BINARY_OP that stand for `+` to `^`.
 cdef object PLAIN_OPERATORS = range(13)
 cdef tuple SUBSCRIPTS = ("BINARY_SLICE", "BINARY_SUBSCR")
-# A loop asks again and again from one place.
-cdef object last_code = None, last_place = None
+# A cache of one call site, for loops.
+cdef object last_code = None, last_offset = None
 cdef bint last_answer = False
 
 
@@ -60,11 +60,11 @@ def __array__(Tensor self not None, dtype: Any = None, copy: bool | None = None)
     if dtype is None and not copy:
         return array
     if copy is False and array.dtype != dtype:
-        raise ValueError(f"__array__: cannot give {self.dtype} as {dtype} without a copy")
+        raise ValueError(f"__array__: cannot convert {self.dtype} to {dtype} without a copy")
     return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
 
 
-cdef object with_arrays(value, list found, bint needs_elements):
+cdef object tensors_to_arrays(value, list found, bint needs_elements):
     """An argument with arrays in place of its tensors, which are added to `found`."""
     if isinstance(value, Tensor):
         found.append(value)
@@ -74,7 +74,7 @@ cdef object with_arrays(value, list found, bint needs_elements):
     if not isinstance(value, (tuple, list)):
         return value
     cdef Py_ssize_t before = len(found)
-    items = [with_arrays(item, found, needs_elements) for item in value]
+    items = [tensors_to_arrays(item, found, needs_elements) for item in value]
     if len(found) == before:
         return value
     return tuple(items) if isinstance(value, tuple) else items
@@ -91,13 +91,13 @@ cdef tuple parameters_of(func):
     return PARAMETERS[func]
 
 
-cdef int count_writes(func, args, kwargs) except -1:
-    """Mark the saved values that a call overwrites, so that `backward` refuses them."""
+cdef int bump_mutated(func, args, kwargs) except -1:
+    """Bump the version counters of the tensors that a call mutates."""
     names = parameters_of(func)
     given = dict(zip(names, args), **kwargs)
     written = [given.get("out")]
     in_place = func.__name__ == "nan_to_num" and not given.get("copy", True)
-    if in_place or func.__name__ in WRITERS or given.get("overwrite_input"):
+    if in_place or func.__name__ in MUTATING or given.get("overwrite_input"):
         written.append(given.get(names[0]))
     for target in written:
         if isinstance(target, Tensor):
@@ -116,23 +116,23 @@ def __array_function__(
     # Otherwise np.max and the like call the method of their name, which has PyTorch's semantics.
     cdef list found = []
     cdef bint needs_elements = func.__name__ not in SHAPE_FUNCTIONS
-    arrays = with_arrays(args, found, needs_elements)
-    named = {name: with_arrays(value, found, needs_elements) for name, value in kwargs.items()}
+    arrays = tensors_to_arrays(args, found, needs_elements)
+    named = {name: tensors_to_arrays(value, found, needs_elements) for name, value in kwargs.items()}
     if watch_count and found:
-        count_writes(func, args, kwargs)
+        bump_mutated(func, args, kwargs)
     # With nothing replaced, the function would only come back here.
     return (func if found else getattr(func, "_implementation", func))(*arrays, **named)
 
 
 cdef bint is_at_plain_operator(PyFrameObject *caller) except -1:
-    """Whether the caller is seen to be at a `+` or the like. pandas needs an array back anyway."""
-    global last_code, last_place, last_answer
-    code, place = code_of(caller), (<object>caller).f_lasti
-    if code is last_code and place == last_place:
+    """Whether the caller's bytecode is a binary operator. Not in pandas, which needs an array."""
+    global last_code, last_offset, last_answer
+    code, offset = code_of(caller), (<object>caller).f_lasti
+    if code is last_code and offset == last_offset:
         return last_answer
     from opcode import opname
 
-    start = max(place, 0)
+    start = max(offset, 0)
     name, argument = opname[code.co_code[start]], code.co_code[start + 1]
     cdef bint answer
     if name == "BINARY_OP":
@@ -141,12 +141,12 @@ cdef bint is_at_plain_operator(PyFrameObject *caller) except -1:
         answer = name.startswith(("BINARY_", "COMPARE_OP")) and name not in SUBSCRIPTS
     if str((<object>caller).f_globals.get("__name__")).startswith("pandas."):
         answer = False
-    last_place, last_answer, last_code = place, answer, code
+    last_offset, last_answer, last_code = offset, answer, code
     return answer
 
 
 def __array_priority__(Tensor self not None) -> float:
-    """Has NumPy leave `array + tensor` to the tensor, but keep `array += tensor` for itself."""
+    """Makes NumPy defer `array + tensor` to the tensor, but not `array += tensor`."""
     # NumPy asks the same way for both, so only the caller's code can tell them apart. In doubt
     # NumPy does the work: left to the tensor, `+=` would rebind the name and not change the array.
     cdef PyFrameObject *caller = PyEval_GetFrame()
@@ -154,11 +154,11 @@ def __array_priority__(Tensor self not None) -> float:
 
 
 def __numpy_dtype__(self) -> Any:
-    """NumPy's type of this name. `numpy.ma` passes it any array's `dtype`."""
+    """NumPy's dtype of this name. `numpy.ma` passes it any array's `dtype`."""
     import numpy
 
-    return numpy.dtype((<ElementType?>self)._name)
+    return numpy.dtype((<DType?>self)._name)
 
 
 install(Tensor, "__array_priority__", property(__array_priority__))
-install(ElementType, "__numpy_dtype__", property(__numpy_dtype__))
+install(DType, "__numpy_dtype__", property(__numpy_dtype__))

@@ -34,7 +34,7 @@ cdef extern from "<linux/memfd.h>":
 cdef extern from "<unistd.h>":
     long syscall(long number, ...)
 
-# By file, so that memory received twice has one address, and overlaps can be seen. It is made on
+# Keyed by file, so that memory received twice has one address, and overlap is detected. Made on
 # first use, to keep multiprocessing out of `import pyth`.
 cdef object segments = None
 
@@ -56,7 +56,7 @@ cdef class Segment:
 
 
 cdef Segment segment_of(int descriptor):
-    """Takes over the descriptor, even on failure."""
+    """Takes ownership of the descriptor, even on failure."""
     cdef Segment segment
     cdef void *data
     try:
@@ -84,7 +84,7 @@ cdef Segment new_segment(size):
     if descriptor < 0:
         PyErr_SetFromErrno(OSError)
     try:
-        # Reserve it now: finding memory full on first touch would be a SIGBUS.
+        # Reserve it now: running out of memory at a page fault would be a SIGBUS.
         os.posix_fallocate(descriptor, 0, max(size, 1))
     except BaseException:
         os.close(descriptor)
@@ -92,7 +92,7 @@ cdef Segment new_segment(size):
     return segment_of(descriptor)
 
 
-def receive_segment(handle, key):
+def rebuild_segment(handle, key):
     prepare()
     known = segments.get(key)
     try:
@@ -104,15 +104,15 @@ def receive_segment(handle, key):
         raise RuntimeError("cannot receive shared memory: its sender has exited") from error
 
 
-def send_segment(Segment segment not None):
+def reduce_segment(Segment segment not None):
     from pyth._interop.file_descriptors import handle_for
 
-    return receive_segment, (handle_for(segment.descriptor), segment.key)
+    return rebuild_segment, (handle_for(segment.descriptor), segment.key)
 
 
-def storage_on(Segment segment not None, dtype element not None, Py_ssize_t size):
+def storage_from_segment(Segment segment not None, dtype element not None, Py_ssize_t size):
     if not 0 <= size <= <Py_ssize_t>segment.length // th.th_item_size(element.type_num):
-        raise ValueError(f"{size} of {element} do not fit {segment.length} bytes of shared memory")
+        raise ValueError(f"{size} elements of {element} exceed {segment.length} shared bytes")
     return borrow_storage(element.type_num, segment.data, size, segment, "share_memory_")
 
 
@@ -120,31 +120,31 @@ cdef bint is_shared_file(Storage storage) noexcept:
     return storage.storage != NULL and th.th_storage_shared_file(storage.storage) >= 0
 
 
-def send_storage(Storage storage not None):
-    lender = lender_of(storage.storage)
-    if type(lender) is Segment:
-        segment = lender
+def reduce_shared_storage(Storage storage not None):
+    owner = lender_of(storage.storage)
+    if type(owner) is Segment:
+        segment = owner
     elif is_shared_file(storage) and len(storage):
         segment = segment_of(os.dup(th.th_storage_shared_file(storage.storage)))
     else:
         return storage.__reduce_ex__(4)
-    return with_class(storage, (storage_on, (segment, storage.dtype, len(storage))), receive_as)
+    return with_class(storage, (storage_from_segment, (segment, storage.dtype, len(storage))), rebuild_shared_subclass)
 
 
-def receive_as(version, cls, storage):
-    send_by_reference(cls)  # it may be sent on
+def rebuild_shared_subclass(version, cls, storage):
+    register_reducer(cls)  # it may be forwarded
     return _rebuild_subclass(version, cls, storage)
 
 
-cdef int send_by_reference(type cls) except -1:
+cdef int register_reducer(type cls) except -1:
     from multiprocessing.reduction import ForkingPickler
 
-    ForkingPickler.register(cls, send_segment if cls is Segment else send_storage)
+    ForkingPickler.register(cls, reduce_segment if cls is Segment else reduce_shared_storage)
     return 0
 
 
 cdef int prepare() except -1:
-    """Teach multiprocessing to send shared storages by reference."""
+    """Register with multiprocessing, so that it sends shared storages by reference."""
     global segments
     if segments is None:
         from weakref import WeakValueDictionary
@@ -153,7 +153,7 @@ cdef int prepare() except -1:
 
         for cls in [Segment, *vars(pyth).values()]:
             if cls is Segment or (isinstance(cls, type) and issubclass(cls, Storage)):
-                send_by_reference(cls)
+                register_reducer(cls)
         segments = WeakValueDictionary()
     return 0
 
@@ -175,14 +175,14 @@ def share_storage(Storage self not None) -> Self:
     if self.is_cuda:
         raise NotImplementedError(f"share_memory_: memory on {self.device} cannot be shared")
     if th.th_storage_is_read_only(self.storage):
-        raise ValueError("share_memory_: this memory is read-only, so it stays; clone() it first")
+        raise ValueError("share_memory_: cannot move read-only memory; clone() it first")
     if window_parent(self) is not None:
         raise BufferError(
             "share_memory_: this storage is a view of another's bytes; "
             "share that one before making the view, or clone this"
         )
-    send_by_reference(type(self))
-    cdef Storage shared = storage_on(new_segment(self.nbytes()), self.dtype, len(self))
+    register_reducer(type(self))
+    cdef Storage shared = storage_from_segment(new_segment(self.nbytes()), self.dtype, len(self))
     Storage.copy_(shared, self)
     if shared.storage.size != self.storage.size:
         raise BufferError("share_memory_: another thread resized the storage meanwhile")
@@ -190,8 +190,10 @@ def share_storage(Storage self not None) -> Self:
     return self
 
 
-install(Storage, "is_shared", storage_is_shared)
-install(Storage, "share_memory_", share_storage)
+for name, function in ("is_shared", storage_is_shared), ("share_memory_", share_storage):
+    # pickle finds a method by these.
+    function.__name__, function.__qualname__, function.__module__ = name, f"Storage.{name}", "pyth"
+    install(Storage, name, function)
 
 
 @method
@@ -202,7 +204,7 @@ def is_shared(Tensor self not None) -> bool:
 
 @method
 def share_memory_(Tensor self not None) -> Self:
-    """Move the storage to memory that `multiprocessing` sends by reference; every view follows.
+    """Move the storage to memory that `multiprocessing` sends by reference; all views share it.
 
     The storage can then no longer be resized. Raises BufferError while its memory is exported.
     """

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @public
 class qscheme(_Constant):
-    """How the integers of a quantized tensor stand for values."""
+    """A quantization scheme: how the integers of a quantized tensor map to real values."""
 
     __slots__ = ()
 
@@ -36,14 +36,14 @@ def quantize_per_tensor(
 ) -> Any:
     """Return float32 `input` as the integers nearest to `input / scale + zero_point`.
 
-    `dtype` is qint8, quint8 or qint32, and values beyond its range go to the nearer end. A list of
+    `dtype` is qint8, quint8 or qint32, and values outside its range are clamped. A list of
     tensors takes a vector of scales and one of zero points, and gives a tuple.
     """
-    from pyth._quantized.making import quantized_each, quantized_per_tensor
+    from pyth._quantized.making import from_floats, from_list_of_floats
 
     if isinstance(input, (list, tuple)):
-        return quantized_each(input, scale, zero_point, dtype)
-    return quantized_per_tensor(input, scale, zero_point, dtype)
+        return from_list_of_floats("quantize_per_tensor", input, dtype, scale, zero_point)
+    return from_floats("quantize_per_tensor", input, dtype, (scale, zero_point))
 
 
 @operation
@@ -52,11 +52,11 @@ def quantize_per_channel(
 ) -> Tensor:
     """Like `quantize_per_tensor`, with a scale and a zero point for each index of `axis`.
 
-    Floating-point `zero_points` need not be whole, nor lie in the range of `dtype`.
+    Floating-point `zero_points` need not be integers, nor lie in the range of `dtype`.
     """
-    from pyth._quantized.making import quantized_per_channel
+    from pyth._quantized.making import from_floats
 
-    return quantized_per_channel(input, scales, zero_points, axis, dtype)
+    return from_floats("quantize_per_channel", input, dtype, (scales, zero_points, axis))
 
 
 @public
@@ -72,7 +72,7 @@ def _empty_affine_quantized(
     pin_memory: bool = False,
     memory_format: memory_format | None = None,
 ) -> Tensor:
-    """Return a tensor that is quantized per tensor, its integers uninitialised."""
+    """Return a tensor that is quantized per tensor, its integers uninitialized."""
     from pyth._quantized.making import empty
 
     options: dict[str, Any] = {"size": size, "layout": layout, "device": device}
@@ -94,7 +94,7 @@ def _empty_per_channel_affine_quantized(
     pin_memory: bool = False,
     memory_format: memory_format | None = None,
 ) -> Tensor:
-    """Return a tensor that is quantized per index of `axis`, its integers uninitialised."""
+    """Return a tensor that is quantized per channel along `axis`, its integers uninitialized."""
     from pyth._quantized.making import empty
 
     options: dict[str, Any] = {"size": size, "layout": layout, "device": device}
@@ -128,5 +128,5 @@ def _rebuild_quantized(version: int, *parts: Any) -> Tensor:
     from pyth._quantized.tensor import PICKLE_FORMAT
 
     check_format(version, PICKLE_FORMAT)
-    integers, *given = parts
-    return from_integers("pickle", integers, tuple(given))
+    integers, *parameters = parts
+    return from_integers("pickle", integers, tuple(parameters))

@@ -1,100 +1,71 @@
-"""The functions and methods that take quantized tensors. Any that is not here refuses them."""
+"""The operations that take quantized tensors. Most redispatch to the dense one on the integers."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import pyth
 from pyth._core.arguments import require_tensor
 from pyth._core.dtypes import QUANTIZED
-from pyth._quantized import tensor as quantized
-from pyth._quantized import views, writing
-from pyth._quantized.parameters import checked, stored_type
-from pyth._quantized.quantize import suggested_format
+from pyth._quantized import assignment, views
+from pyth._quantized.parameters import parse_parameters, underlying_dtype
+from pyth._quantized.quantize import suggest_memory_format
+from pyth._quantized.tensor import REGISTRY, QuantizedTensor
 
-Rule = Callable[..., Any]
+Dense = Callable[..., Any]
 
-
-class Call(NamedTuple):
-    name: str
-    function: Rule  # what a dense tensor would be given to
-
-
-# A rule gets the call, and then its arguments. The first is quantized, except in `_ANYWHERE`.
-_RULES: dict[str, Rule] = {}
-_ANYWHERE: dict[str, Rule] = {}
-
-
-def _rule(names: str, table: dict[str, Rule] = _RULES) -> Callable[[Rule], Rule]:
-    def register(rule: Rule) -> Rule:
-        table.update(dict.fromkeys(names.split(), rule))
-        return rule
-
-    return register
+implements, unsupported = REGISTRY.implements, REGISTRY.unsupported
+redispatches = partial(implements, redispatch=True)
 
 
 def _is_quantized(value: Any) -> bool:
-    return isinstance(value, quantized.QuantizedTensor)
+    return isinstance(value, QuantizedTensor)
 
 
-def _refusal(name: str) -> NotImplementedError:
-    return NotImplementedError(
-        f"{name}: not supported for quantized tensors; use dequantize() first"
-    )
-
-
-def run(name: str, function: Rule, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    for first in ("input", "self", "tensor", "tensors"):
-        if not args and first in kwargs:
-            args = (kwargs.pop(first),)
-    rule = _ANYWHERE.get(name) or (_RULES.get(name) if args and _is_quantized(args[0]) else None)
-    if rule is None or not args or _is_quantized(kwargs.get("out")):
-        raise _refusal(name)
-    return rule(Call(name, function), *args, **kwargs)
-
-
-def _bound(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> views.View:
-    """The dense function with all but its first argument, which is to stand for the integers."""
+def _bind(op: str, dense: Dense, args: tuple[Any, ...], kwargs: dict[str, Any]) -> views.View:
+    """The dense operation with all its arguments but the first, which will be the integers."""
     if kwargs.get("out") is not None or any(map(_is_quantized, (*args, *kwargs.values()))):
-        raise _refusal(call.name)
-    return lambda integers: call.function(integers, *args, **kwargs)
+        raise unsupported(op)
+    return lambda integers: dense(integers, *args, **kwargs)
 
 
-# What a tensor is.
+# Metadata.
 
 
-@_rule("size stride dim numel element_size is_contiguous is_floating_point")
-@_rule("storage storage_offset data_ptr get_device is_pinned is_shared defined release use_count")
-def _of_integers(call: Call, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
-    return _bound(call, args, kwargs)(tensor._integers)
+@redispatches("size", "stride", "dim", "numel", "element_size", "is_contiguous", "is_pinned")
+@redispatches("storage", "storage_offset", "data_ptr", "get_device", "is_shared", "defined")
+@redispatches("is_floating_point", "release", "use_count")
+def _forward_to_integers(op: str, dense: Dense, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return _bind(op, dense, args, kwargs)(tensor._integers)
 
 
-@_rule("scalar_type")
-def _scalar_type(call: Call, tensor: Any) -> Any:
+@implements("scalar_type")
+def _scalar_type(op: str, tensor: Any) -> Any:
     return QUANTIZED[tensor.dtype].code
 
 
-@_rule("options")
-def _options(call: Call, tensor: Any) -> Any:
+@implements("options")
+def _options(op: str, tensor: Any) -> Any:
     return {**tensor._integers.options(), "dtype": tensor.dtype}
 
 
-@_rule("type")
-def _type(call: Call, tensor: Any, dtype: Any = None, non_blocking: bool = False) -> Any:
+@implements("type")
+def _type(op: str, tensor: Any, dtype: Any = None, non_blocking: bool = False) -> Any:
     if dtype is None:
         return f"pyth.quantized.{tensor.dtype._legacy_name}Tensor"
     return tensor.to(dtype)
 
 
-@_rule("requires_grad_")
-def _requires_grad(call: Call, tensor: Any, requires_grad: bool = True) -> Any:
+@implements("requires_grad_")
+def _requires_grad(op: str, tensor: Any, requires_grad: bool = True) -> Any:
     tensor.requires_grad = requires_grad
     return tensor
 
 
-@_rule("qscheme")
-def _qscheme(call: Call, tensor: Any) -> Any:
+@implements("qscheme")
+def _qscheme(op: str, tensor: Any) -> Any:
     return tensor._parameters.scheme
 
 
@@ -102,169 +73,161 @@ _PER_TENSOR = ("q_scale", "q_zero_point")
 _PER_CHANNEL = ("q_per_channel_scales", "q_per_channel_zero_points", "q_per_channel_axis")
 
 
-@_rule(" ".join(_PER_TENSOR + _PER_CHANNEL))
-def _parameter(call: Call, tensor: Any) -> Any:
+@implements(*_PER_TENSOR, *_PER_CHANNEL)
+def _parameter(op: str, tensor: Any) -> Any:
     parameters = tensor._parameters
     names = _PER_TENSOR if parameters.axis is None else _PER_CHANNEL
-    if call.name not in names:
-        raise TypeError(f"{call.name}: a tensor of {parameters.scheme} has {', '.join(names)}")
-    value = parameters[names.index(call.name)]
+    if op not in names:
+        raise TypeError(f"{op}: a tensor of {parameters.scheme} has {', '.join(names)}")
+    value = parameters[names.index(op)]
     return value.clone() if isinstance(value, pyth.Tensor) else value
 
 
-# Its values.
+# Values.
 
 
-@_rule("int_repr")
-def _int_repr(call: Call, tensor: Any) -> Any:
-    return tensor._integers.clone(memory_format=suggested_format(tensor._integers))
+@implements("int_repr")
+def _int_repr(op: str, tensor: Any) -> Any:
+    return tensor._integers.clone(memory_format=suggest_memory_format(tensor._integers))
 
 
-@_rule("dequantize", _ANYWHERE)
-def _dequantize(call: Call, input: Any) -> Any:
-    return input.dequantize() if _is_quantized(input) else call.function(input)
+@implements("dequantize")
+def _dequantize(op: str, input: Any) -> Any:
+    return input.dequantize()
 
 
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 
 
-@_rule("item __contains__", _ANYWHERE)
-@_rule(" ".join(f"{name} __{name}__" for name in _COMPARISONS), _ANYWHERE)
-def _of_values(call: Call, /, *args: Any, **kwargs: Any) -> Any:
+@redispatches("item", "__contains__", mixed=True)
+@redispatches(*_COMPARISONS, *(f"__{name}__" for name in _COMPARISONS), mixed=True)
+def _on_dequantized(op: str, dense: Dense, /, *args: Any, **kwargs: Any) -> Any:
+    if _is_quantized(kwargs.get("out")):
+        raise unsupported(op)
+
     def value(argument: Any) -> Any:
         return argument.dequantize() if _is_quantized(argument) else argument
 
-    return call.function(*map(value, args), **{key: value(item) for key, item in kwargs.items()})
+    return dense(*map(value, args), **{key: value(item) for key, item in kwargs.items()})
 
 
-@_rule("equal", _ANYWHERE)
-def _equal(call: Call, input: Any, other: Any) -> bool:
-    if not (isinstance(input, pyth.Tensor) and isinstance(other, pyth.Tensor)):
-        raise TypeError(
-            f"equal: expected two tensors, got {type(input).__name__} and {type(other).__name__}"
-        )
-    one: Any = input
-    two: Any = other
+@implements("equal", mixed=True)
+def _equal(op: str, input: Any, other: Any) -> bool:
+    require_tensor(input, op, "input")
+    require_tensor(other, op, "other")
     return bool(
-        one.dtype is two.dtype
-        and one._parameters.same_as(two._parameters)
-        and one._integers.equal(two._integers)
+        input.dtype is other.dtype
+        and input._parameters.same_as(other._parameters)
+        and input._integers.equal(other._integers)
     )
 
 
 # Views.
 
 
-@_rule("narrow select transpose t permute unfold expand squeeze unsqueeze diagonal")
-@_rule("split chunk unbind")
-def _view(call: Call, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
-    return views.viewed(call.name, tensor, _bound(call, args, kwargs))
+@redispatches("narrow", "select", "transpose", "t", "permute", "unfold", "expand")
+@redispatches("squeeze", "unsqueeze", "diagonal", "split", "chunk", "unbind")
+def _view(op: str, dense: Dense, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return views.apply_view(op, tensor, _bind(op, dense, args, kwargs))
 
 
-@_rule("view reshape flatten")
-def _reshape(call: Call, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
+@redispatches("view", "reshape", "flatten")
+def _reshape(op: str, dense: Dense, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
     if kwargs.get("dtype") is not None or any(isinstance(arg, pyth.dtype) for arg in args):
         raise NotImplementedError(
-            f"{call.name}: a quantized tensor cannot change type; use int_repr() or dequantize()"
+            f"{op}: a quantized tensor cannot change dtype; use int_repr() or dequantize()"
         )
-    return views.reshaped(call.name, tensor, _bound(call, args, kwargs))
+    return views.apply_reshape(op, tensor, _bind(op, dense, args, kwargs))
 
 
-@_rule("view_as reshape_as expand_as", _ANYWHERE)
-def _shaped_as(call: Call, tensor: Any, other: Any) -> Any:
-    require_tensor(other, call.name, "other")
-    return getattr(tensor, call.name.removesuffix("_as"))(other.shape)
+@implements("view_as", "reshape_as", "expand_as", mixed=True)
+def _reshape_as(op: str, tensor: Any, other: Any) -> Any:
+    shape = require_tensor(other, op, "other").shape
+    return getattr(require_tensor(tensor, op, "self"), op.removesuffix("_as"))(shape)
 
 
-def _require_per_tensor(name: str, tensor: Any) -> None:
+def _require_per_tensor(op: str, tensor: Any) -> None:
     if tensor._parameters.axis is not None:
-        raise NotImplementedError(
-            f"{name}: not supported for tensors that are quantized per channel; "
-            "use dequantize() first"
-        )
+        raise unsupported(op, "tensors that are quantized per channel")
 
 
-@_rule("as_strided flip roll repeat index_select gather masked_select")
-def _rearrange(call: Call, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
-    _require_per_tensor(call.name, tensor)
-    return views.viewed(call.name, tensor, _bound(call, args, kwargs))
+@redispatches("as_strided", "flip", "roll", "repeat", "index_select", "gather", "masked_select")
+def _rearrange(op: str, dense: Dense, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
+    _require_per_tensor(op, tensor)
+    return views.apply_view(op, tensor, _bind(op, dense, args, kwargs))
 
 
-# Copies, in which every element keeps its place.
+# Copies, which keep each element's index and so its channel.
 
 
-@_rule("detach clone")
-def _duplicate(call: Call, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
-    if call.name == "clone":
+@redispatches("detach", "clone")
+def _clone_or_detach(op: str, dense: Dense, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if op == "clone":
         kwargs.setdefault("memory_format", pyth.contiguous_format)
-    made = _bound(call, args, kwargs)(tensor._integers)
-    return quantized.assemble(made, tensor._parameters)
+    result = _bind(op, dense, args, kwargs)(tensor._integers)
+    return tensor._wrap(result, tensor._parameters)
 
 
-@_rule("contiguous cpu cuda pin_memory share_memory_")
-def _move(call: Call, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
-    made = _bound(call, args, kwargs)(tensor._integers)
-    return tensor if made is tensor._integers else quantized.assemble(made, tensor._parameters)
+@redispatches("contiguous", "cpu", "cuda", "pin_memory", "share_memory_")
+def _move(op: str, dense: Dense, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
+    result = _bind(op, dense, args, kwargs)(tensor._integers)
+    return tensor if result is tensor._integers else tensor._wrap(result, tensor._parameters)
 
 
-@_rule("to type_as")
-def _to(call: Call, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
+@redispatches("to", "type_as")
+def _to(op: str, dense: Dense, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
     def target(value: Any) -> Any:
-        """The integers stand in for the tensor's own type, which is the only one allowed."""
+        """The integers stand in for the tensor's own dtype, which is the only one allowed."""
         is_tensor = isinstance(value, pyth.Tensor)
         dtype = value.dtype if is_tensor else value
         if isinstance(dtype, (pyth.dtype, type)) or type(dtype) is int:
             if dtype is not tensor.dtype and dtype != tensor.scalar_type():
-                raise NotImplementedError(
-                    f"{call.name}: cannot convert {tensor.dtype} to {dtype}; use dequantize() first"
-                )
+                raise unsupported(op, f"casting {tensor.dtype} to {dtype}")
             return tensor._integers if is_tensor else tensor._integers.dtype
         return value
 
-    return _move(call, tensor, *map(target, args), **{k: target(v) for k, v in kwargs.items()})
+    return _move(op, dense, tensor, *map(target, args), **{k: target(v) for k, v in kwargs.items()})
 
 
-@_rule("empty_like")
-def _empty_like(call: Call, tensor: Any, /, dtype: Any = None, **kwargs: Any) -> Any:
-    stored = stored_type(call.name, tensor.dtype if dtype is None else dtype)
-    made = _bound(call, (), {**kwargs, "dtype": stored})(tensor._integers)
-    parameters = checked(call.name, stored, made.shape, tensor._parameters.copied())
-    return quantized.assemble(made, parameters)
+@redispatches("empty_like")
+def _empty_like(op: str, dense: Dense, tensor: Any, /, dtype: Any = None, **kwargs: Any) -> Any:
+    underlying = underlying_dtype(op, tensor.dtype if dtype is None else dtype)
+    result = _bind(op, dense, (), {**kwargs, "dtype": underlying})(tensor._integers)
+    parameters = parse_parameters(op, underlying, result.shape, tensor._parameters.copied())
+    return tensor._wrap(result, parameters)
 
 
-@_rule("cat stack", _ANYWHERE)
-def _join(call: Call, tensors: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """The result has the first tensor's type and parameters."""
+@redispatches("cat", "stack", mixed=True)
+def _cat(op: str, dense: Dense, tensors: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """The result has the first tensor's dtype and parameters."""
     if not isinstance(tensors, (list, tuple)) or not tensors:
-        raise _refusal(call.name)
+        raise unsupported(op)
     if not all(_is_quantized(tensor) and tensor.dtype is tensors[0].dtype for tensor in tensors):
         found = [getattr(tensor, "dtype", type(tensor).__name__) for tensor in tensors]
-        raise TypeError(
-            f"{call.name}: expected one quantized type, got {found!s:.200}; use dequantize() first"
-        )
+        raise TypeError(f"{op}: expected the same dtype, got {found!s:.200}; {REGISTRY.advice}")
     for tensor in tensors:
-        _require_per_tensor(call.name, tensor)
-    parts: Any = [writing.integers_for(call.name, tensors[0], tensor) for tensor in tensors]
-    return quantized.assemble(_bound(call, args, kwargs)(parts), tensors[0]._parameters)
+        _require_per_tensor(op, tensor)
+    parts: Any = [assignment.integers_for(op, tensors[0], tensor) for tensor in tensors]
+    return QuantizedTensor._wrap(_bind(op, dense, args, kwargs)(parts), tensors[0]._parameters)
 
 
-# Writing.
+# In place.
 
 
-@_rule("copy_")
-def _copy(call: Call, tensor: Any, src: Any, non_blocking: bool = False) -> Any:
+@implements("copy_")
+def _copy(op: str, tensor: Any, src: Any, non_blocking: bool = False) -> Any:
     if _is_quantized(src):
-        writing.take_over(tensor, src)
+        assignment.copy_quantized(tensor, src)
     elif isinstance(src, pyth.Tensor) or not hasattr(src, "__len__"):
-        writing.write(call.name, tensor, src)
+        assignment.write(op, tensor, src)
     else:
         raise TypeError(f"copy_: expected a tensor or a number, got {type(src).__name__}")
     return tensor
 
 
-@_rule("fill_")
-def _fill(call: Call, tensor: Any, value: Any) -> Any:
+@implements("fill_")
+def _fill(op: str, tensor: Any, value: Any) -> Any:
     if getattr(value, "ndim", hasattr(value, "__len__")):
         raise ValueError(f"fill_: expected a number or a 0-dim tensor, got {value!r:.80}")
-    writing.write(call.name, tensor, value)
+    assignment.write(op, tensor, value)
     return tensor

@@ -1,4 +1,4 @@
-"""The scales and zero points of a quantized tensor, and the checks on what a caller gives."""
+"""The scales and zero points of a quantized tensor, and their validation."""
 
 from __future__ import annotations
 
@@ -8,32 +8,26 @@ from typing import Any, NamedTuple
 import pyth
 from pyth._core.arguments import as_int, require_tensor
 from pyth._core.dtypes import QUANTIZED, QUANTIZED_BY_CODE
-from pyth._quantized.api import (
-    per_channel_affine,
-    per_channel_affine_float_qparams,
-    per_tensor_affine,
-    qscheme,
-)
 from pyth._quantized.quantize import convert
 
-STORED_AS = {dtype: traits.stored for dtype, traits in QUANTIZED.items()}
-QUANTIZED_TYPE = {stored: dtype for dtype, stored in STORED_AS.items()}
-_RANGES = {pyth.int8: (-128, 127), pyth.uint8: (0, 255), pyth.int32: (-(2**31), 2**31 - 1)}
+UNDERLYING_DTYPE = {dtype: traits.stored for dtype, traits in QUANTIZED.items()}
+QUANTIZED_DTYPE = {underlying: dtype for dtype, underlying in UNDERLYING_DTYPE.items()}
+_LIMITS = {underlying: pyth.iinfo(underlying) for underlying in QUANTIZED_DTYPE}
 
 
 class Parameters(NamedTuple):
-    """A float and an int, or along `axis` two packed vectors that nothing writes or hands out."""
+    """A float and an int, or along `axis` two contiguous vectors that are private and constant."""
 
     scale: Any
     zero_point: Any
     axis: int | None = None
 
     @property
-    def scheme(self) -> qscheme:
+    def scheme(self) -> pyth.qscheme:
         if self.axis is None:
-            return per_tensor_affine
-        whole = not self.zero_point.is_floating_point()
-        return per_channel_affine if whole else per_channel_affine_float_qparams
+            return pyth.per_tensor_affine
+        integral = not self.zero_point.is_floating_point()
+        return pyth.per_channel_affine if integral else pyth.per_channel_affine_float_qparams
 
     def same_as(self, other: Parameters) -> bool:
         if self.scheme is not other.scheme or self.axis != other.axis:
@@ -42,13 +36,13 @@ class Parameters(NamedTuple):
         return bool(equal(self.scale, other.scale) and equal(self.zero_point, other.zero_point))
 
     def copied(self) -> tuple[Any, ...]:
-        """The arguments from which `checked` makes these again."""
+        """The arguments from which `parse_parameters` rebuilds these."""
         if self.axis is None:
             return self.scale, self.zero_point
         return self.scale.clone(), self.zero_point.clone(), self.axis
 
-    def quantize(self, floats: pyth.Tensor, stored: pyth.dtype, op: str) -> pyth.Tensor:
-        integers: pyth.Tensor = convert(floats, stored, *self, op)
+    def quantize(self, floats: pyth.Tensor, underlying: pyth.dtype, op: str) -> pyth.Tensor:
+        integers: pyth.Tensor = convert(floats, underlying, *self, op)
         return integers
 
     def dequantize(self, integers: pyth.Tensor, op: str) -> pyth.Tensor:
@@ -56,90 +50,92 @@ class Parameters(NamedTuple):
         return floats
 
 
-def stored_type(op: str, dtype: Any) -> pyth.dtype:
-    """The integers that hold a quantized type, which may be given by its code."""
+def underlying_dtype(op: str, dtype: Any) -> pyth.dtype:
+    """The integer dtype that stores a quantized one, which may be given by its type code."""
     named = QUANTIZED_BY_CODE.get(dtype) if type(dtype) is int else dtype
-    if type(named) is not pyth.dtype or named not in STORED_AS:
+    if type(named) is not pyth.dtype or named not in UNDERLYING_DTYPE:
         raise TypeError(f"{op}: dtype must be qint8, quint8 or qint32, got {dtype!r:.80}")
-    stored: pyth.dtype = STORED_AS[named]
-    return stored
+    underlying: pyth.dtype = UNDERLYING_DTYPE[named]
+    return underlying
 
 
-def dense(op: str, name: str, value: Any) -> pyth.Tensor:
-    """A handle of our own to an argument that must be a dense tensor."""
+def detached_dense(value: Any, op: str, name: str) -> pyth.Tensor:
+    """Check that an argument is a dense tensor, and give an alias that nobody else holds."""
     tensor = require_tensor(value, op, name)
-    if tensor.dtype in STORED_AS or tensor.layout is not pyth.strided:
+    if tensor.dtype in UNDERLYING_DTYPE or tensor.layout is not pyth.strided:
         raise TypeError(f"{op}: {name} must be a dense tensor that is not quantized")
     return tensor.detach()
 
 
-def checked(op: str, stored: pyth.dtype, shape: pyth.Size, given: tuple[Any, ...]) -> Parameters:
+def parse_parameters(
+    op: str, underlying: pyth.dtype, shape: pyth.Size, given: tuple[Any, ...]
+) -> Parameters:
     """Read a scale and a zero point, or vectors of them and an axis."""
     if len(given) not in (2, 3):
         raise ValueError(f"{op}: expected 2 or 3 parameters, got {len(given)}")
     if len(given) == 2:
-        return _per_tensor(op, stored, *given)
-    return _per_channel(op, stored, shape, *given)
+        return _per_tensor(op, underlying, *given)
+    return _per_channel(op, underlying, shape, *given)
 
 
 def _number(op: str, name: str, value: Any) -> Any:
     if not isinstance(value, pyth.Tensor):
         return value
     if value.numel() != 1:
-        raise ValueError(f"{op}: {name} must be one number, got size {tuple(value.shape)}")
+        raise ValueError(f"{op}: {name} must be one number, got shape {tuple(value.shape)}")
     number = value.item()
-    # PyTorch's observers hand over whole zero points in tensors of any type.
+    # PyTorch's observers give integer zero points in tensors of any dtype.
     return int(number) if name == "zero_point" and float(number).is_integer() else number
 
 
-def _whole(op: str, name: str, value: Any) -> int:
+def _as_int64(op: str, name: str, value: Any) -> int:
     number = as_int(value, op, name)
     if number.bit_length() > 64:
         raise ValueError(f"{op}: {name} is out of range: an int of {number.bit_length()} bits")
     return number
 
 
-def fits(stored: pyth.dtype, zero_point: float) -> bool:
-    lowest, highest = _RANGES[stored]
-    return lowest <= zero_point <= highest
+def is_in_range(underlying: pyth.dtype, zero_point: float) -> bool:
+    return _LIMITS[underlying].min <= zero_point <= _LIMITS[underlying].max
 
 
-def _check_range(op: str, stored: pyth.dtype, zero_point: int) -> None:
-    if not fits(stored, zero_point):
-        lowest, highest = _RANGES[stored]
+def _check_range(op: str, underlying: pyth.dtype, zero_point: int) -> None:
+    if not is_in_range(underlying, zero_point):
+        low, high = _LIMITS[underlying].min, _LIMITS[underlying].max
         raise ValueError(
-            f"{op}: a zero point of {QUANTIZED_TYPE[stored]} must be from {lowest} to {highest}, "
+            f"{op}: a zero point of {QUANTIZED_DTYPE[underlying]} must be from {low} to {high}, "
             f"got {zero_point}"
         )
 
 
-def _per_tensor(op: str, stored: pyth.dtype, scale: Any, zero_point: Any) -> Parameters:
+def _per_tensor(op: str, underlying: pyth.dtype, scale: Any, zero_point: Any) -> Parameters:
     scale = _number(op, "scale", scale)
     if not hasattr(scale, "__float__"):
         raise TypeError(f"{op}: scale must be a number, got {scale!r:.80}")
-    zero_point = _whole(op, "zero_point", _number(op, "zero_point", zero_point))
-    _check_range(op, stored, zero_point)
+    zero_point = _as_int64(op, "zero_point", _number(op, "zero_point", zero_point))
+    _check_range(op, underlying, zero_point)
     return Parameters(float(scale), zero_point)
 
 
 def _per_channel(
-    op: str, stored: pyth.dtype, shape: pyth.Size, scales: Any, zero_points: Any, axis: Any
+    op: str, underlying: pyth.dtype, shape: pyth.Size, scales: Any, zero_points: Any, axis: Any
 ) -> Parameters:
-    scales, zero_points = dense(op, "scales", scales), dense(op, "zero_points", zero_points)
-    axis = _whole(op, "axis", axis)
+    scales = detached_dense(scales, op, "scales")
+    zero_points = detached_dense(zero_points, op, "zero_points")
+    axis = _as_int64(op, "axis", axis)
     if not -len(shape) <= axis < len(shape):
-        raise IndexError(f"{op}: axis {axis} is out of range for size {tuple(shape)}")
+        raise IndexError(f"{op}: axis {axis} is out of bounds for shape {tuple(shape)}")
     if not scales.is_floating_point():
-        raise TypeError(f"{op}: scales must have a floating-point type, got {scales.dtype}")
+        raise TypeError(f"{op}: scales must have a floating-point dtype, got {scales.dtype}")
     if not scales.shape == zero_points.shape == (shape[axis],):
         raise ValueError(
-            f"{op}: axis {axis} of size {tuple(shape)} needs {shape[axis]} scales and zero points, "
-            f"got sizes {tuple(scales.shape)} and {tuple(zero_points.shape)}"
+            f"{op}: axis {axis} of shape {tuple(shape)} needs {shape[axis]} scales and zero "
+            f"points, got shapes {tuple(scales.shape)} and {tuple(zero_points.shape)}"
         )
-    whole = not zero_points.is_floating_point()
-    scales = scales.to(pyth.float64 if whole else pyth.float32, copy=True)
-    zero_points = zero_points.to(pyth.int64 if whole else pyth.float32, copy=True)
-    if whole and shape[axis]:
-        _check_range(op, stored, zero_points.min().item())
-        _check_range(op, stored, zero_points.max().item())
+    integral = not zero_points.is_floating_point()
+    if integral and shape[axis]:  # before the conversion to int64, which might wrap around
+        _check_range(op, underlying, zero_points.min().item())
+        _check_range(op, underlying, zero_points.max().item())
+    scales = scales.to(pyth.float64 if integral else pyth.float32, copy=True)
+    zero_points = zero_points.to(pyth.int64 if integral else pyth.float32, copy=True)
     return Parameters(scales, zero_points, axis % len(shape))

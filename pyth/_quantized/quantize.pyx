@@ -1,6 +1,6 @@
-"""The engine's conversions for quantized tensors, and what their methods do for dense ones.
+"""The quantize and dequantize kernel, and the declarations of quantized tensors' methods.
 
-The quantized class, in `pyth._quantized`, answers for these methods when it is the argument.
+The bodies here are for dense tensors. `operations` implements the methods for quantized ones.
 """
 
 from pyth._core cimport engine as th
@@ -26,40 +26,36 @@ cdef extern from "ops/quantize/quantize.h" nogil:
     void th_quantize(const th_view *dst, const th_view *src, const th_quantizer *quantizer)
 
 
-cdef object result_format(const th_view *view, str op):
-    if view.rank in (4, 5) and not th.th_view_is_contiguous(view):
-        last = channels_last if view.rank == 4 else channels_last_3d
-        if has_format(view, last, op):
-            return last
-    return contiguous_format
-
-
 def shares_storage(Tensor tensor not None):
     """Whether anything but this tensor refers to its storage."""
     return storage_of(tensor) != NULL and storage_of(tensor).refcount > 1
 
 
-def suggested_format(Tensor tensor not None):
-    """The order of a result: channels last if the tensor is that, and otherwise row-major."""
+def suggest_memory_format(Tensor tensor not None):
+    """Channels last if the tensor has that memory format, and otherwise contiguous."""
     cdef th_view view
     read(tensor, &view)
-    return result_format(&view, "clone")
+    if view.rank in (4, 5) and not th.th_view_is_contiguous(&view):
+        last = channels_last if view.rank == 4 else channels_last_3d
+        if has_format(&view, last, "clone"):
+            return last
+    return contiguous_format
 
 
 def convert(Tensor source not None, to, scale, zero_point, axis, str op):
-    """Quantize float32 as the integer type `to`, or the reverse.
+    """Quantize float32 as the integer dtype `to`, or the reverse.
 
     `scale` and `zero_point` are numbers if `axis` is None, and otherwise vectors.
     """
     cdef th_view dst, src, scales, zeros
     cdef Released gil
     cdef double one_scale, one_zero
-    cdef th_dtype dtype = as_dtype(to, op), start = source.ref.dtype
+    cdef th_dtype dtype = as_dtype(to, op), source_dtype = source.ref.dtype
     cdef th_quantizer quantizer = th_quantizer(
-        start if dtype == th.TH_Float else dtype, axis is None, 1, 1, &one_scale, &one_zero
+        source_dtype if dtype == th.TH_Float else dtype, axis is None, 1, 1, &one_scale, &one_zero
     )
     cdef int dim = 0 if axis is None else axis
-    if th.TH_Float not in (dtype, start) or quantizer.stored not in (
+    if th.TH_Float not in (dtype, source_dtype) or quantizer.stored not in (
         th.TH_Byte, th.TH_Char, th.TH_Int
     ):
         raise TypeError(f"{op}: cannot convert {source.dtype} to {to}")
@@ -68,9 +64,9 @@ def convert(Tensor source not None, to, scale, zero_point, axis, str op):
     else:
         scale = as_aligned(scale.contiguous(), th.TH_Double, op)
         zero_point = as_aligned(zero_point.contiguous(), th.TH_Double, op)
-    # A handle of our own, which no other thread can restride.
+    # An alias, whose strides no other thread can change.
     source = source.detach()
-    source = as_aligned(source.contiguous(suggested_format(source)), start, op)
+    source = as_aligned(source.contiguous(suggest_memory_format(source)), source_dtype, op)
 
     read(source, &src)
     th.th_view_copy(&dst, &src)
@@ -87,7 +83,7 @@ def convert(Tensor source not None, to, scale, zero_point, axis, str op):
         if not (0 <= dim < src.rank and src.dim[dim].size == quantizer.channels) or (
             th.th_view_count(&zeros) != quantizer.channels
         ):
-            raise ValueError(f"{op}: the scales do not fit axis {axis} of {source.shape}")
+            raise ValueError(f"{op}: the scales do not match axis {axis} of {tuple(source.shape)}")
         # A dimension of size 1 may have any stride.
         quantizer.run = src.dim[dim].stride if quantizer.channels > 1 else th.th_view_count(&src)
         release_gil(&gil, th.th_view_count(&src), op, HOST_ONLY, &dst, &src, &scales, &zeros)
@@ -100,7 +96,7 @@ def convert(Tensor source not None, to, scale, zero_point, axis, str op):
 
 @operation(method=True)
 def dequantize(input: Tensor | Sequence[Tensor]) -> Any:
-    """Return the values that a quantized tensor stands for, as float32.
+    """Return the real values of a quantized tensor, as float32.
 
     Any other tensor is converted to float32, and a list of tensors gives a tuple.
     """
@@ -123,7 +119,7 @@ def int_repr(Tensor input not None) -> Tensor:
 
 @method
 def qscheme(Tensor self not None) -> qscheme:
-    """Return how a quantized tensor's integers stand for values, such as `per_tensor_affine`."""
+    """Return a quantized tensor's quantization scheme, such as `per_tensor_affine`."""
     raise not_quantized(self, "qscheme")
 
 

@@ -1,4 +1,4 @@
-"""The class of quantized tensors. Its methods are rules in `operations`."""
+"""The class of quantized tensors. Its methods are registered in `operations`."""
 
 from __future__ import annotations
 
@@ -7,27 +7,35 @@ from functools import partial
 from typing import Any
 
 import pyth
+from pyth._core.arguments import as_bool
 from pyth._core.options import require_cpu
-from pyth._quantized.parameters import QUANTIZED_TYPE, Parameters
+from pyth._core.registry import Registry, WrapperTensor
+from pyth._quantized import assignment, views
+from pyth._quantized.parameters import QUANTIZED_DTYPE, Parameters
 
 PICKLE_FORMAT = 1
+REGISTRY = Registry("quantized", "dequantize", NotImplementedError)
 
 
-class QuantizedTensor(pyth.Tensor):
-    """Dense integers and their parameters. It has no TH struct, so no dense op can misread it."""
+class QuantizedTensor(WrapperTensor):
+    """Dense integers, and their quantization parameters."""
 
     __slots__ = ("_integers", "_parameters")
-    _integers: pyth.Tensor  # a handle that no other object holds
+    _registry = REGISTRY
+    _integers: pyth.Tensor  # which nobody else holds
     _parameters: Parameters
 
     def __init__(self, *source: Any, **options: Any) -> None:
         raise TypeError("quantized tensors come from quantize_per_tensor or quantize_per_channel")
 
-    @classmethod
-    def _dispatch(
-        cls, name: str, function: Callable[..., Any], args: tuple[Any, ...], kwargs: Any
-    ) -> Any:
-        return operations.run(name, function, args, dict(kwargs or {}))
+    @staticmethod
+    def _wrap(integers: pyth.Tensor, parameters: Parameters) -> QuantizedTensor:
+        """The result takes ownership of `integers`."""
+        if integers.is_cuda:
+            require_cpu(integers.device, "quantized tensor")
+        result = pyth.Tensor.__new__(QuantizedTensor)
+        result._integers, result._parameters = integers, parameters
+        return result
 
     @property
     def is_quantized(self) -> bool:
@@ -35,7 +43,7 @@ class QuantizedTensor(pyth.Tensor):
 
     @property
     def dtype(self) -> pyth.dtype:
-        dtype: pyth.dtype = QUANTIZED_TYPE[self._integers.dtype]
+        dtype: pyth.dtype = QUANTIZED_DTYPE[self._integers.dtype]
         return dtype
 
     @property
@@ -51,25 +59,21 @@ class QuantizedTensor(pyth.Tensor):
         return self._integers.itemsize
 
     @property
-    def T(self) -> pyth.Tensor:
-        return self.permute(tuple(reversed(range(self.ndim))))
-
-    @property
     def requires_grad(self) -> bool:
         return False
 
     @requires_grad.setter
     def requires_grad(self, wanted: bool) -> None:
-        if type(wanted) is not bool:
-            raise TypeError(f"requires_grad must be a bool, got {wanted!r:.80}")
-        if wanted:
+        if as_bool(wanted, "requires_grad", "requires_grad"):
             raise TypeError(
                 f"requires_grad: only floating-point types can require gradients: {self.dtype}"
             )
 
     def dequantize(self) -> pyth.Tensor:
-        """Spares the commonest call the two microseconds of `_dispatch`."""
+        """A fast path: the commonest call skips `_dispatch`."""
         return self._parameters.dequantize(self._integers, "dequantize")
+
+    _dense_for_item = dequantize
 
     def __len__(self) -> int:
         return len(self._integers)
@@ -78,22 +82,10 @@ class QuantizedTensor(pyth.Tensor):
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, key: Any) -> pyth.Tensor:
-        return views.indexed(self, key)
+        return views.getitem(self, key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        writing.assign(self, key, value, "index")
-
-    def __bool__(self) -> bool:
-        return bool(self.dequantize())
-
-    def __float__(self) -> float:
-        return float(self.dequantize())
-
-    def __int__(self) -> int:
-        return int(self.dequantize())
-
-    def __index__(self) -> int:
-        raise TypeError(f"only an integer tensor can be used as an int, got {self.dtype}")
+        assignment.setitem(self, key, value, "index")
 
     def __repr__(self) -> str:
         from pyth._printing.formatting import quantized_repr
@@ -106,8 +98,8 @@ class QuantizedTensor(pyth.Tensor):
         return object.__format__(self, spec)
 
     def _disassembled(self) -> tuple[Callable[..., pyth.Tensor], tuple[Any, ...]]:
-        """How it is saved for a derivative, so that a change to the integers is noticed."""
-        return partial(assemble, parameters=self._parameters), (self._integers,)
+        """Autograd saves the integers, so that their version counter is checked."""
+        return partial(self._wrap, parameters=self._parameters), (self._integers,)
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = PICKLE_FORMAT, self._integers.detach(), *self._parameters.copied()
@@ -120,16 +112,3 @@ class QuantizedTensor(pyth.Tensor):
         from dask.base import tokenize
 
         return "quantized", tokenize(self._integers, *self._parameters)
-
-
-def assemble(integers: pyth.Tensor, parameters: Parameters) -> QuantizedTensor:
-    """The result takes over the handle `integers`."""
-    if integers.is_cuda:
-        require_cpu(integers.device, "quantized tensor")
-    made = pyth.Tensor.__new__(QuantizedTensor)
-    made._integers, made._parameters = integers, parameters
-    return made
-
-
-# These build on the class, and it calls them.
-from pyth._quantized import operations, views, writing  # noqa: E402

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyth
-from pyth._quantized import tensor as quantized
-from pyth._quantized.parameters import Parameters, fits
+from pyth._quantized.parameters import Parameters, is_in_range
+
+if TYPE_CHECKING:
+    from pyth._quantized.tensor import QuantizedTensor
 
 View = Callable[[pyth.Tensor], Any]
 
 
-def mixes_channels(op: str, tensor: quantized.QuantizedTensor) -> ValueError:
+def _mixed_channels_error(op: str, tensor: QuantizedTensor) -> ValueError:
     return ValueError(
         f"{op}: a tensor that is quantized per channel needs a view that leaves its channels, "
-        f"axis {tensor._parameters.axis} of size {tuple(tensor.shape)}, along one dimension; "
-        "use dequantize() first"
+        f"axis {tensor._parameters.axis} of shape {tuple(tensor.shape)}, along one dimension; "
+        "convert with dequantize() first"
     )
 
 
-def _channel_map(tensor: quantized.QuantizedTensor) -> pyth.Tensor:
-    """Has the tensor's shape, and each element's position in memory is its channel.
+def _channel_map(tensor: QuantizedTensor) -> pyth.Tensor:
+    """Has the tensor's shape, and each element's storage offset is its channel.
 
     A view of it therefore shows, by its strides, what the same view does to the channels.
     """
@@ -31,64 +33,64 @@ def _channel_map(tensor: quantized.QuantizedTensor) -> pyth.Tensor:
     return channels
 
 
-def _kept(op: str, tensor: quantized.QuantizedTensor, channels: pyth.Tensor) -> Parameters:
+def _parameters_of(op: str, tensor: QuantizedTensor, channels: pyth.Tensor) -> Parameters:
     """The parameters for a view of the channel map."""
     scales, zero_points, _ = tensor._parameters
     sizes, strides, first = channels.shape, channels.stride(), channels.storage_offset()
-    moving = [dim for dim, stride in enumerate(strides) if stride]
-    axes = [dim for dim in moving if sizes[dim] != 1]
+    varying = [dim for dim, stride in enumerate(strides) if stride]
+    axes = [dim for dim in varying if sizes[dim] != 1]
     if len(axes) > 1:
-        raise mixes_channels(op, tensor)
+        raise _mixed_channels_error(op, tensor)
     if not axes and (len(scales) == 1 or zero_points.is_floating_point()):
-        axes = moving[-1:]
+        axes = varying[-1:]
     if axes:
-        place = [sizes[axes[0]]], [strides[axes[0]]], first
-        scales, zero_points = (v.as_strided(*place).clone() for v in (scales, zero_points))
+        geometry = [sizes[axes[0]]], [strides[axes[0]]], first
+        scales, zero_points = (v.as_strided(*geometry).clone() for v in (scales, zero_points))
         return Parameters(scales, zero_points, axes[0])
 
-    # As in PyTorch, a view that picks out one channel is quantized per tensor.
+    # As in PyTorch, a view that selects one channel is quantized per tensor.
     zero_point = zero_points[first].item()
-    if not (fits(tensor._integers.dtype, zero_point) and zero_point == int(zero_point)):
+    if not (is_in_range(tensor._integers.dtype, zero_point) and zero_point == int(zero_point)):
         raise ValueError(
             f"{op}: channel {first} has the zero point {zero_point}, which a tensor that is "
-            "quantized per tensor cannot have; keep its dimension, or use dequantize() first"
+            "quantized per tensor cannot have; keep its dimension, or call dequantize() first"
         )
     return Parameters(scales[first].item(), int(zero_point))
 
 
-def viewed(op: str, tensor: quantized.QuantizedTensor, view: View) -> Any:
+def apply_view(op: str, tensor: QuantizedTensor, view: View) -> Any:
     """Apply a function that gives one view of a dense tensor, or a tuple of them."""
-    parameters, made = tensor._parameters, view(tensor._integers.detach())
+    parameters, result = tensor._parameters, view(tensor._integers.detach())
     if parameters.axis is None:
-        if isinstance(made, tuple):
-            return tuple(quantized.assemble(part, parameters) for part in made)
-        return quantized.assemble(made, parameters)
+        if isinstance(result, tuple):
+            return tuple(tensor._wrap(part, parameters) for part in result)
+        return tensor._wrap(result, parameters)
     channels = view(_channel_map(tensor))
-    if isinstance(made, tuple):
-        pairs = zip(made, channels, strict=True)
-        return tuple(quantized.assemble(part, _kept(op, tensor, kept)) for part, kept in pairs)
-    return quantized.assemble(made, _kept(op, tensor, channels))
+    if isinstance(result, tuple):
+        pairs = zip(result, channels, strict=True)
+        return tuple(tensor._wrap(part, _parameters_of(op, tensor, kept)) for part, kept in pairs)
+    return tensor._wrap(result, _parameters_of(op, tensor, channels))
 
 
-def reshaped(op: str, tensor: quantized.QuantizedTensor, reshape: View) -> pyth.Tensor:
+def apply_reshape(op: str, tensor: QuantizedTensor, reshape: View) -> pyth.Tensor:
     """Apply a function that gives a dense tensor another shape, perhaps by copying it."""
-    parameters, made = tensor._parameters, reshape(tensor._integers.detach())
+    parameters, result = tensor._parameters, reshape(tensor._integers.detach())
     if parameters.axis is not None:
         try:
-            channels = _channel_map(tensor).view(made.shape)
+            channels = _channel_map(tensor).view(result.shape)
         except ValueError:
-            raise mixes_channels(op, tensor) from None
-        parameters = _kept(op, tensor, channels)
-    return quantized.assemble(made, parameters)
+            raise _mixed_channels_error(op, tensor) from None
+        parameters = _parameters_of(op, tensor, channels)
+    return tensor._wrap(result, parameters)
 
 
-def indexed(tensor: quantized.QuantizedTensor, key: Any) -> quantized.QuantizedTensor:
-    parameters, made = tensor._parameters, tensor._integers[key]
+def getitem(tensor: QuantizedTensor, key: Any) -> QuantizedTensor:
+    parameters, result = tensor._parameters, tensor._integers[key]
     if parameters.axis is not None:
-        if made.storage() is not tensor._integers.storage():
+        if result.storage() is not tensor._integers.storage():
             raise IndexError(
-                "index: a tensor that is quantized per channel takes ints, slices, ... and None, "
-                f"got {key!r:.80}; use dequantize() first"
+                "index: a tensor that is quantized per channel supports only basic indexing, "
+                f"got {key!r:.80}; convert with dequantize() first"
             )
-        parameters = _kept("index", tensor, _channel_map(tensor)[key])
-    return quantized.assemble(made, parameters)
+        parameters = _parameters_of("index", tensor, _channel_map(tensor)[key])
+    return tensor._wrap(result, parameters)

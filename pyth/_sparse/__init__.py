@@ -1,1 +1,1 @@
-"""Sparse tensors. Each is a pair of dense ones, and most operations are dense ones on the pair."""
+"""Sparse COO tensors: dense indices and values, on which most operations are dense ones."""

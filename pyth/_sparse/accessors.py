@@ -1,4 +1,4 @@
-"""What a sparse tensor tells about itself, and its part in autograd."""
+"""The metadata, indices and values of a sparse tensor, and its autograd methods."""
 
 from __future__ import annotations
 
@@ -8,11 +8,10 @@ from typing import Any
 import pyth
 from pyth import Tensor
 from pyth._core.arguments import normalize_dim
-from pyth._sparse.table import handles
-from pyth._sparse.tensor import SparseTensor, assemble
+from pyth._sparse.tensor import SparseTensor, assemble, implements, implements_mixed
 
 # Operations without arguments.
-_FACTS: dict[str, Any] = {
+_METADATA: dict[str, Any] = {
     "_indices": lambda s: s._index.detach(),
     "_nnz": lambda s: len(s._data),
     "_values": lambda s: s._data.detach(),
@@ -28,17 +27,17 @@ _FACTS: dict[str, Any] = {
 }
 
 
-@handles(*_FACTS)
-def fact(op: str, input: SparseTensor) -> Any:
-    return _FACTS[op](input)
+@implements(*_METADATA)
+def metadata(op: str, input: SparseTensor) -> Any:
+    return _METADATA[op](input)
 
 
-@handles("element_size", "get_device", "is_floating_point", "retain_grad", "scalar_type")
-def ask_values(op: str, input: SparseTensor) -> Any:
+@implements("element_size", "get_device", "is_floating_point", "retain_grad", "scalar_type")
+def forward_to_values(op: str, input: SparseTensor) -> Any:
     return getattr(input._data, op)()
 
 
-@handles("size")
+@implements("size")
 def size(op: str, input: SparseTensor, dim: int | None = None) -> pyth.Size | int:
     if dim is None:
         return input.shape
@@ -47,44 +46,42 @@ def size(op: str, input: SparseTensor, dim: int | None = None) -> pyth.Size | in
     return int(input.shape[normalize_dim(dim, input.ndim, op)])
 
 
-@handles("indices", "values")
-def part(op: str, input: SparseTensor) -> Tensor:
+@implements("indices", "values")
+def indices_or_values(op: str, input: SparseTensor) -> Tensor:
     if not input._coalesced:
         raise RuntimeError(f"{op}: the tensor is not coalesced; call coalesce(), or use _{op}()")
-    whole = input._index if op == "indices" else input._data
-    return whole.view(whole.shape)
+    part = input._index if op == "indices" else input._data
+    return part.view(part.shape)
 
 
-@handles("item")
+@implements("item")
 def item(op: str, input: SparseTensor) -> Any:
-    if input.numel() != 1:
-        raise ValueError(f"{op}: expected one element, got size {tuple(input.shape)}")
-    return input.detach().to_dense().item()
+    return input._dense_for_item().item()
 
 
-@handles("detach")
+@implements("detach")
 def detach(op: str, input: SparseTensor) -> SparseTensor:
     return assemble(input._index.detach(), input._data.detach(), input.shape, input._coalesced)
 
 
-@handles("detach_")
+@implements("detach_")
 def detach_(op: str, input: SparseTensor) -> SparseTensor:
     input._data.detach_()
     return input
 
 
-@handles("release")
+@implements("release")
 def release(op: str, input: SparseTensor) -> None:
     input._index = input._data = pyth.undefined()
 
 
-@handles("requires_grad_")
+@implements("requires_grad_")
 def requires_grad_(op: str, input: SparseTensor, requires_grad: bool = True) -> SparseTensor:
     input.requires_grad = requires_grad
     return input
 
 
-@handles("backward", mixed=True)
+@implements_mixed("backward")
 def backward(
     op: str,
     input: Tensor,

@@ -1,21 +1,22 @@
-"""The methods that sparse tensors add, as a dense tensor has them. `pyth._sparse` has the rest."""
+"""Declares the methods of sparse tensors, with what each does for a dense tensor."""
 
 from pyth._core.tensor cimport Tensor
 
 from pyth._core.declare import method
 
 
-cdef object refuse(Tensor dense, str op):
-    raise TypeError(f"{op}: expected a sparse tensor, got a dense one of size {tuple(dense.shape)}")
+cdef object not_sparse(Tensor dense, str op):
+    shape = tuple(dense.shape)
+    return TypeError(f"{op}: expected a sparse tensor, got a dense one of shape {shape}")
 
 
 @method
 def to_sparse(Tensor self not None, sparse_dim: int | None = None) -> Tensor:
-    """Return a coalesced sparse tensor of the elements that are not zero.
+    """Return a coalesced sparse tensor of the nonzero elements.
 
-    With `sparse_dim`, only that many dimensions are sparse, and each entry is a slice of the rest.
+    With `sparse_dim`, only that many dimensions are sparse, and the others are dense (hybrid COO).
     """
-    from pyth._sparse.conversions import from_dense
+    from pyth._sparse.construction import from_dense
 
     return from_dense(self, sparse_dim)
 
@@ -29,11 +30,11 @@ def to_dense(Tensor self not None) -> Tensor:
 
 @method
 def sparse_mask(Tensor self not None, Tensor mask not None) -> Tensor:
-    """Return a sparse tensor of this one's elements at the entries of the sparse `mask`.
+    """Return a sparse tensor of this one's elements at the indices of the sparse `mask`.
 
-    A position that the mask lists twice counts twice.
+    An index that the mask lists twice counts twice.
     """
-    return refuse(mask, "sparse_mask")
+    raise not_sparse(mask, "sparse_mask")
 
 
 @method
@@ -51,41 +52,41 @@ def dense_dim(Tensor self not None) -> int:
 
 @method
 def coalesce(Tensor self not None) -> Tensor:
-    """Return a sparse tensor with its entries sorted and its duplicates added up. Zeros stay."""
-    return refuse(self, "coalesce")
+    """Return a sparse tensor with sorted indices, and duplicates summed. Explicit zeros stay."""
+    raise not_sparse(self, "coalesce")
 
 
 @method
 def is_coalesced(Tensor self not None) -> bool:
-    """Return whether a sparse tensor's entries are known to be sorted and distinct."""
-    return refuse(self, "is_coalesced")
+    """Return whether a sparse tensor's indices are known to be sorted and unique."""
+    raise not_sparse(self, "is_coalesced")
 
 
 @method
 def indices(Tensor self not None) -> Tensor:
-    """Return a view of a coalesced sparse tensor's indices, with a column for each entry."""
-    return refuse(self, "indices")
+    """Return a view of a coalesced sparse tensor's indices, of shape `(sparse_dim, nnz)`."""
+    raise not_sparse(self, "indices")
 
 
 @method
 def values(Tensor self not None) -> Tensor:
     """Return a view of a coalesced sparse tensor's values. Gradients flow through it."""
-    return refuse(self, "values")
+    raise not_sparse(self, "values")
 
 
 @method
 def _indices(Tensor self not None) -> Tensor:
     """`indices`, whether or not the tensor is coalesced."""
-    return refuse(self, "_indices")
+    raise not_sparse(self, "_indices")
 
 
 @method
 def _values(Tensor self not None) -> Tensor:
     """`values`, detached, whether or not the tensor is coalesced."""
-    return refuse(self, "_values")
+    raise not_sparse(self, "_values")
 
 
 @method
 def _nnz(Tensor self not None) -> int:
-    """Return the number of entries of a sparse tensor, counting duplicates and zeros."""
-    return refuse(self, "_nnz")
+    """Return a sparse tensor's number of specified elements, counting duplicates and zeros."""
+    raise not_sparse(self, "_nnz")

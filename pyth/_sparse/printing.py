@@ -4,27 +4,26 @@ from __future__ import annotations
 
 import pyth
 from pyth._printing.formatting import OPTIONS, _values, gradient_notes
-from pyth._sparse.tensor import SparseTensor
 
 _MARGIN = " " * len("tensor(")
 
 
-def _part(name: str, part: pyth.Tensor) -> str:
+def _field(name: str, part: pyth.Tensor) -> str:
     opening = f"{name}=tensor("
     size = "" if part.numel() else f", size={tuple(part.shape)}"
     return f"{opening}{_values(part, len(_MARGIN + opening))}{size})"
 
 
-def sparse_repr(tensor: SparseTensor) -> str:
-    notes = [f"nnz={tensor._nnz()}"]
+def sparse_repr(tensor: pyth.Tensor) -> str:
+    suffixes = [f"nnz={tensor._nnz()}"]
     if tensor.dtype not in (pyth.get_default_dtype(), pyth.int64, pyth.bool):
-        notes.append(f"dtype={tensor.dtype}")
-    notes += [f"layout={tensor.layout}", *gradient_notes(tensor)]
-    lines = [_part("indices", tensor._indices()), _part("values", tensor._values())]
+        suffixes.append(f"dtype={tensor.dtype}")
+    suffixes += [f"layout={tensor.layout}", *gradient_notes(tensor)]
+    lines = [_field("indices", tensor._indices()), _field("values", tensor._values())]
     lines.append(f"size={tuple(tensor.shape)}")
-    for note in notes:
-        if len(f"{_MARGIN}{lines[-1]}, {note}") <= OPTIONS.linewidth:
-            lines[-1] += f", {note}"
+    for suffix in suffixes:
+        if len(f"{_MARGIN}{lines[-1]}, {suffix}") <= OPTIONS.linewidth:
+            lines[-1] += f", {suffix}"
         else:
-            lines.append(note)
+            lines.append(suffix)
     return "tensor(" + f",\n{_MARGIN}".join(lines) + ")"

@@ -1,4 +1,4 @@
-"""Reordering and selecting dimensions. The results are copies, not views."""
+"""Permuting and selecting dimensions. The results are copies, not views."""
 
 from __future__ import annotations
 
@@ -7,22 +7,21 @@ from typing import Any
 import pyth
 from pyth import Tensor
 from pyth._core.arguments import as_int, normalize_dim
-from pyth._sparse.table import handles, unsupported
-from pyth._sparse.tensor import SparseTensor, assemble
+from pyth._sparse.tensor import SparseTensor, assemble, implements, unsupported
 
 
-def _reordered(op: str, input: SparseTensor, order: list[int]) -> SparseTensor:
+def _permuted(op: str, input: SparseTensor, order: list[int]) -> SparseTensor:
     rank = input.sparse_dim()
     if any(dim >= rank for dim in order[:rank]):
-        raise unsupported(op, "exchanging a sparse dimension with a dense one")
+        raise unsupported(op, "swapping a sparse dimension with a dense one")
     index = input._index.index_select(0, pyth.tensor(order[:rank], dtype=pyth.int64))
     values = input._data.permute(0, *(dim - rank + 1 for dim in order[rank:]))
-    in_order = input._coalesced and order[:rank] == list(range(rank))
+    coalesced = input._coalesced and order[:rank] == list(range(rank))
     size = tuple(input.shape[dim] for dim in order)
-    return assemble(index, values.clone(memory_format=pyth.contiguous_format), size, in_order)
+    return assemble(index, values.clone(memory_format=pyth.contiguous_format), size, coalesced)
 
 
-@handles("permute")
+@implements("permute")
 def permute(op: str, input: SparseTensor, *order: Any, dims: Any = None) -> SparseTensor:
     if dims is None:
         dims = order[0] if len(order) == 1 and isinstance(order[0], (tuple, list)) else order
@@ -31,23 +30,23 @@ def permute(op: str, input: SparseTensor, *order: Any, dims: Any = None) -> Spar
     wrapped = [normalize_dim(dim, input.ndim, op) for dim in dims]
     if sorted(wrapped) != list(range(input.ndim)):
         raise ValueError(f"{op}: expected each of {input.ndim} dimensions once, got {tuple(dims)}")
-    return _reordered(op, input, wrapped)
+    return _permuted(op, input, wrapped)
 
 
-@handles("transpose")
+@implements("transpose")
 def transpose(op: str, input: SparseTensor, dim0: int, dim1: int) -> SparseTensor:
     a, b = (normalize_dim(dim, input.ndim, op) for dim in (dim0, dim1))
-    return _reordered(op, input, [{a: b, b: a}.get(dim, dim) for dim in range(input.ndim)])
+    return _permuted(op, input, [{a: b, b: a}.get(dim, dim) for dim in range(input.ndim)])
 
 
-@handles("t")
+@implements("t")
 def t(op: str, input: SparseTensor) -> SparseTensor:
     if input.ndim > 2:
-        raise ValueError(f"{op}: expected at most 2 dimensions, got size {tuple(input.shape)}")
+        raise ValueError(f"{op}: expected at most 2 dimensions, got shape {tuple(input.shape)}")
     return transpose(op, input, 0, -1)
 
 
-@handles("select")
+@implements("select")
 def select(op: str, input: SparseTensor, dim: int, index: int) -> Tensor:
     if input.ndim == 0:
         raise IndexError(f"{op}: a 0-dim tensor has no dimension {dim}")
@@ -55,7 +54,7 @@ def select(op: str, input: SparseTensor, dim: int, index: int) -> Tensor:
     length, rank = input.shape[dim], input.sparse_dim()
     if not -length <= index < length:
         raise IndexError(
-            f"{op}: index {index} is out of range for dimension {dim} of size {length}"
+            f"{op}: index {index} is out of bounds for dimension {dim} with size {length}"
         )
     size = input.shape[:dim] + input.shape[dim + 1 :]
     rows = input._checked_index(op)

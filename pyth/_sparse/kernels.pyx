@@ -1,8 +1,9 @@
-"""The kernels behind sparse matrix products. `pyth._sparse.kernels` gives them derivatives."""
+"""What sparse tensors need of the engine. `matmul_autograd` gives the kernels derivatives."""
 
 cimport cython
 
 from pyth._core cimport engine as th
+from pyth._core.dtypes cimport as_dtype
 from pyth._core.engine cimport th_view
 from pyth._core.operands cimport HOST_ONLY, Released, acquire_gil, release_gil
 from pyth._core.runtime cimport check
@@ -38,42 +39,48 @@ cdef extern from "ops/linalg/spgemm.h" nogil:
     th.th_status th_sparse_matmul_values(const th_sparse_matmul *job, th.th_dtype, int target)
 
 
-cdef int read_packed(Tensor tensor, th_view *view, int rank, th.th_dtype dtype) except -1:
+def can_cast(source, target):
+    """The casting rule for outputs: no floats into integers, and no numbers into bool."""
+    return th.th_can_cast(as_dtype(source, "can_cast"), as_dtype(target, "can_cast"))
+
+
+cdef int read_contiguous(Tensor tensor, th_view *view, int rank, th.th_dtype dtype) except -1:
     read(tensor, view)
     if view.rank != rank or view.dtype != dtype or not th.th_view_is_contiguous(view):
-        raise ValueError("mm: an operand has the wrong rank, type or strides for the kernel")
+        raise ValueError("mm: an operand has the wrong rank, dtype or strides for the kernel")
     return check(th.th_view_check_addressable(view), "mm")
 
 
-def join_rows(
+def spmm_or_sddmm(
     Tensor rows not None, Tensor columns not None, Tensor values not None,
-    Tensor left not None, Tensor right not None, *, bint sample,
+    Tensor left not None, Tensor right not None, *, bint sampled,
 ):
     """Add `values[i] * right[columns[i]]` to `left[rows[i]]`, for each i.
 
-    With `sample`, set `values[i]` to the inner product of those two rows instead. Without
+    With `sampled`, set `values[i]` to the dot product of those two rows instead. Without
     it, float32 terms may be added to a float64 `left`.
     """
     cdef th_view row, column, value, a, b
     cdef Released gil
     cdef th.th_dtype dtype = values.ref.dtype
-    if dtype != th.TH_Float and dtype != th.TH_Double and (sample or not th.th_is_integer(dtype)):
+    if dtype != th.TH_Float and dtype != th.TH_Double and (sampled or not th.th_is_integer(dtype)):
         raise TypeError(f"mm: there is no kernel for {values.dtype}")
-    read_packed(rows, &row, 1, th.TH_Long)
-    read_packed(columns, &column, 1, th.TH_Long)
-    read_packed(values, &value, 1, dtype)
-    cdef bint widens = not sample and dtype == th.TH_Float and left.ref.dtype == th.TH_Double
-    read_packed(left, &a, 2, th.TH_Double if widens else dtype)
-    read_packed(right, &b, 2, dtype)
+    read_contiguous(rows, &row, 1, th.TH_Long)
+    read_contiguous(columns, &column, 1, th.TH_Long)
+    read_contiguous(values, &value, 1, dtype)
+    cdef bint widens = not sampled and dtype == th.TH_Float and left.ref.dtype == th.TH_Double
+    read_contiguous(left, &a, 2, th.TH_Double if widens else dtype)
+    read_contiguous(right, &b, 2, dtype)
     cdef long count = value.dim[0].size, width = a.dim[1].size
     if row.dim[0].size != count or column.dim[0].size != count or b.dim[1].size != width:
-        raise ValueError("mm: the sizes of the kernel's operands disagree")
+        raise ValueError("mm: the shapes of the kernel's operands disagree")
     if count == 0 or th.th_view_count(&a) == 0 or th.th_view_count(&b) == 0:
         return
 
     cdef th_sparse_operands operands = th_sparse_operands(&row, &column, &value, &a, &b)
-    release_gil(&gil, min(count, 1 << 30) * min(width, 1 << 30), "mm", HOST_ONLY, &row, &column, &value, &a, &b)
-    if sample:
+    cdef long work = min(count, 1 << 30) * min(width, 1 << 30)
+    release_gil(&gil, work, "mm", HOST_ONLY, &row, &column, &value, &a, &b)
+    if sampled:
         th_sampled_product(&operands)
     else:
         th_sparse_product(&operands)
@@ -89,27 +96,27 @@ cdef Tensor new_vector(long count, th.th_dtype dtype):
 
 cdef void *vector_data(Tensor vector, long count, th.th_dtype dtype) except? NULL:
     cdef th_view view
-    read_packed(vector, &view, 1, dtype)
+    read_contiguous(vector, &view, 1, dtype)
     if view.dim[0].size != count:
-        raise ValueError("mm: the sizes of the kernel's operands disagree")
+        raise ValueError("mm: the shapes of the kernel's operands disagree")
     return th.th_view_data(&view) if count else NULL
 
 
 @cython.final
-cdef class ProductPattern:
-    """Where the entries of two coalesced matrices lie, and those of their product."""
+cdef class SpgemmPattern:
+    """The sparsity patterns of two coalesced matrices, and of their product."""
 
     cdef th_sparse_matmul job
     cdef list vectors  # that the job points into. Nobody else holds them
 
-    cdef long *kept(self, Tensor vector, long count) except? NULL:
+    cdef long *keep_alive(self, Tensor vector, long count) except? NULL:
         self.vectors.append(vector)
         return <long *>vector_data(vector, count, th.TH_Long)
 
     def values(self, tuple given not None):
-        """Of the left factor's, the right one's and the product's values, compute that for None.
+        """Given two of the left, the right and the product's values, compute the one that is None.
 
-        A factor's are the gradient, when the product's are its own gradient.
+        Given the product's gradient, this gives an operand's gradient.
         """
         cdef th_sparse_matmul job = self.job
         cdef th.th_status status
@@ -118,7 +125,7 @@ cdef class ProductPattern:
         if dtype not in (th.TH_Float, th.TH_Double, th.TH_Long):
             raise TypeError(f"mm: there is no kernel for {given[target - 1].dtype}")
         result = new_vector(job.counts[target], dtype).zero_()
-        exports = []  # which hold the memory in place
+        exports = []  # which pin the memory
         for i in range(3):
             vector = result if i == target else given[i]
             exports.append(memoryview(vector))
@@ -136,26 +143,27 @@ cdef int find_pattern(th_sparse_matmul *job) except -1:
     return check(status, "mm")
 
 
-def product_pattern(left_rows, begins, ends, right_columns, long width):
-    """Return the pattern of a product, and its indices. It takes over the tensors.
+def spgemm_pattern(left_rows, begins, ends, right_columns, long width):
+    """Return the pattern of a product, and its indices. It takes ownership of the tensors.
 
     Each left entry multiplies the right ones from its `begins` to its `ends`, whose columns are
     below `width`.
     """
-    cdef ProductPattern made = ProductPattern.__new__(ProductPattern)
-    cdef th_sparse_matmul *job = &made.job
+    cdef SpgemmPattern pattern = SpgemmPattern.__new__(SpgemmPattern)
+    cdef th_sparse_matmul *job = &pattern.job
     cdef long count = len(left_rows)
-    made.vectors, job.width, job.counts[0], job.counts[1] = [], width, count, len(right_columns)
-    job.left_rows = made.kept(left_rows, count)
-    job.begins, job.ends = made.kept(begins, count), made.kept(ends, count)
-    job.right_columns = made.kept(right_columns, job.counts[1])
-    job.row_ends = made.kept(new_vector(count, th.TH_Long), count)
+    pattern.vectors = []
+    job.width, job.counts[0], job.counts[1] = width, count, len(right_columns)
+    job.left_rows = pattern.keep_alive(left_rows, count)
+    job.begins, job.ends = pattern.keep_alive(begins, count), pattern.keep_alive(ends, count)
+    job.right_columns = pattern.keep_alive(right_columns, job.counts[1])
+    job.row_ends = pattern.keep_alive(new_vector(count, th.TH_Long), count)
     find_pattern(job)
 
     count = job.counts[2]
     index, columns = new_vector(2 * count, th.TH_Long).view(2, count), new_vector(count, th.TH_Long)
     job.rows = <long *>vector_data(index[0], count, th.TH_Long)
-    job.columns = made.kept(columns, count)
+    job.columns = pattern.keep_alive(columns, count)
     find_pattern(job)
     job.rows, index[1] = NULL, columns
-    return made, index
+    return pattern, index

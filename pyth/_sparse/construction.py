@@ -1,4 +1,7 @@
-"""The constructors, which check that the indices, the values and the size agree."""
+"""The constructors, which check that the indices, the values and the shape agree.
+
+A program's first sparse tensor comes from here, so this module fills the registry.
+"""
 
 from __future__ import annotations
 
@@ -9,18 +12,18 @@ from pyth import Tensor
 from pyth._core.arguments import as_bool, as_int, require_tensor
 from pyth._core.options import require_cpu, sparse_coo
 from pyth._interop.pickling import check_format
-from pyth._sparse import positions
+from pyth._sparse import accessors, conversions, matmul, pointwise, reduction, shape  # noqa: F401
+from pyth._sparse.indices import advanced_index, check_bounds, is_strictly_increasing, linear_keys
+from pyth._sparse.kernels import can_cast
 from pyth._sparse.tensor import PICKLE_FORMAT, SparseTensor, alias, assemble
 
 
-def flag(value: Any, op: str, name: str, default: bool = False) -> bool:
-    value = default if value is None else value
-    as_bool(value, op, name)
-    return bool(value)
+def optional_bool(value: Any, op: str, name: str, default: bool = False) -> bool:
+    return default if value is None else as_bool(value, op, name)
 
 
 class Options:
-    """The keywords that the constructors share."""
+    """The tensor options that the constructors share."""
 
     def __init__(
         self,
@@ -37,21 +40,21 @@ class Options:
             require_cpu(device, op)
         self.op = op
         self.dtype = dtype
-        self.requires_grad = flag(requires_grad, op, "requires_grad")
-        self.pin_memory = flag(pin_memory, op, "pin_memory")
+        self.requires_grad = optional_bool(requires_grad, op, "requires_grad")
+        self.pin_memory = optional_bool(pin_memory, op, "pin_memory")
 
-    def finish(self, made: SparseTensor) -> Tensor:
-        result = made.pin_memory() if self.pin_memory else made
+    def apply(self, tensor: SparseTensor) -> Tensor:
+        result = tensor.pin_memory() if self.pin_memory else tensor
         if self.requires_grad and not result.requires_grad:
             result.requires_grad = True
         return result
 
 
-def _sizes(size: Any, op: str) -> tuple[int, ...]:
+def _as_shape(size: Any, op: str) -> tuple[int, ...]:
     if not isinstance(size, (tuple, list)):
         raise TypeError(f"{op}: size must be a tuple or a list of ints, got {size!r:.80}")
-    sizes = tuple(as_int(entry, op, "each size") for entry in size)
-    if any(entry < 0 for entry in sizes):
+    sizes = tuple(as_int(n, op, "each size") for n in size)
+    if any(n < 0 for n in sizes):
         raise ValueError(f"{op}: sizes must not be negative, got {sizes}")
     return sizes
 
@@ -61,16 +64,16 @@ def _sparse_rank(dims: tuple[Any, Any], size: tuple[int, ...], op: str) -> int:
     dense_dim = as_int(dims[1], op, "dense_dim")
     if min(sparse_dim, dense_dim) < 0 or sparse_dim + dense_dim != len(size):
         raise ValueError(
-            f"{op}: {sparse_dim} sparse and {dense_dim} dense dimensions do not make size {size}"
+            f"{op}: {sparse_dim} sparse and {dense_dim} dense dimensions do not match shape {size}"
         )
     return sparse_dim
 
 
-def without_entries(options: Options, size: Any, dims: tuple[Any, Any] | None = None) -> Tensor:
-    size = _sizes(size, options.op)
+def empty(options: Options, size: Any, dims: tuple[Any, Any] | None = None) -> Tensor:
+    size = _as_shape(size, options.op)
     rank = len(size) if dims is None else _sparse_rank(dims, size, options.op)
     values = pyth.empty((0, *size[rank:]), dtype=options.dtype)
-    return options.finish(assemble(pyth.empty(rank, 0, dtype=pyth.int64), values, size, True))
+    return options.apply(assemble(pyth.empty(rank, 0, dtype=pyth.int64), values, size, True))
 
 
 def _as_index(indices: Any, op: str) -> Tensor:
@@ -78,22 +81,22 @@ def _as_index(indices: Any, op: str) -> Tensor:
     if index.ndim != 2:
         raise ValueError(
             f"{op}: indices must have a row for each sparse dimension and a column for each "
-            f"entry, got size {tuple(index.shape)}"
+            f"entry, got shape {tuple(index.shape)}"
         )
-    # Empty lists have the default type, which is a floating-point one.
-    if index.numel() and (index.is_floating_point() or index.dtype is pyth.bool):
+    # An empty list has the default dtype, which is floating-point.
+    if index.numel() and (index.dtype is pyth.bool or not can_cast(index.dtype, pyth.int64)):
         raise TypeError(f"{op}: indices must be integers, got {index.dtype}")
     return index.detach().long()
 
 
-def from_entries(
-    options: Options, indices: Any, values: Any, size: Any, is_coalesced: Any, verify: bool
+def from_indices(
+    options: Options, indices: Any, values: Any, size: Any, is_coalesced: Any, check: bool
 ) -> Tensor:
     op = options.op
     if indices is None or values is None:
         raise TypeError(f"{op}: expected both indices and values, or only a size")
-    size = None if size is None else _sizes(size, op)
-    coalesced = flag(is_coalesced, op, "is_coalesced")
+    size = None if size is None else _as_shape(size, op)
+    coalesced = optional_bool(is_coalesced, op, "is_coalesced")
     index, data = _as_index(indices, op), pyth.as_tensor(values, dtype=options.dtype)
     for part in (index, data):
         require_cpu(part.device, op)
@@ -103,20 +106,22 @@ def from_entries(
 
     if size is None:
         largest = index.amax(1).tolist() if len(data) else [-1] * len(index)
-        size = _sizes([*(max(n + 1, 0) for n in largest), *data.shape[1:]], op)
+        size = _as_shape([*(max(n + 1, 0) for n in largest), *data.shape[1:]], op)
     if len(size) < len(index) or size[len(index) :] != data.shape[1:]:
         raise ValueError(
-            f"{op}: indices of size {tuple(index.shape)} and values of size {tuple(data.shape)} "
-            f"do not make size {size}"
+            f"{op}: indices of shape {tuple(index.shape)} and values of shape {tuple(data.shape)} "
+            f"do not match shape {size}"
         )
-    if verify:
-        positions.check_bounds(index, size, op)
-        if coalesced and not positions.ascend(positions.keys_of(index, size)):
-            raise ValueError(f"{op}: is_coalesced is true, but the indices are unsorted or repeat")
-    return options.finish(assemble(index, data, size, coalesced))
+    if check:
+        check_bounds(index, size, op)
+        if coalesced and not is_strictly_increasing(linear_keys(index, size)):
+            raise ValueError(
+                f"{op}: is_coalesced is true, but the indices are unsorted or repeated"
+            )
+    return options.apply(assemble(index, data, size, coalesced))
 
 
-def sharing(
+def from_tensors(
     options: Options, dims: tuple[Any, Any], size: Any, indices: Any, values: Any, is_coalesced: Any
 ) -> Tensor:
     op = options.op
@@ -125,15 +130,27 @@ def sharing(
         raise TypeError(f"{op}: indices must be pyth.int64, got {index.dtype}")
     if options.dtype is not None and pyth.empty(0, dtype=options.dtype).dtype is not data.dtype:
         raise TypeError(f"{op}: dtype is {options.dtype}, but the values are {data.dtype}")
-    size = _sizes(size, op)
+    size = _as_shape(size, op)
     rank = _sparse_rank(dims, size, op)
     if index.shape[:1] != (rank,):
-        raise ValueError(f"{op}: sparse_dim is {rank}, but indices have size {tuple(index.shape)}")
-    return from_entries(options, index, data, size, is_coalesced, verify=False)
+        raise ValueError(f"{op}: sparse_dim is {rank}, but indices have shape {tuple(index.shape)}")
+    return from_indices(options, index, data, size, is_coalesced, check=False)
 
 
-def unpickled(version: Any, parts: tuple[Any, ...]) -> Tensor:
+def from_dense(dense: Tensor, sparse_dim: Any) -> SparseTensor:
+    rank = dense.ndim if sparse_dim is None else as_int(sparse_dim, "to_sparse", "sparse_dim")
+    if not min(dense.ndim, 1) <= rank <= dense.ndim:
+        raise ValueError(f"to_sparse: shape {tuple(dense.shape)} cannot have sparse_dim {rank}")
+    present = dense.detach()
+    if rank < dense.ndim:
+        present = present.flatten(rank).ne(0).any(-1)
+    index = present.nonzero().t().contiguous()
+    view, key = advanced_index(dense, index)
+    return assemble(index, view[key], dense.shape, True)
+
+
+def rebuild(version: Any, parts: tuple[Any, ...]) -> Tensor:
     check_format(version, PICKLE_FORMAT, "sparse format")
     indices, values, size, extras = parts
     options = Options("pickle", requires_grad=extras.get("requires_grad"))
-    return from_entries(options, indices, values, size, extras.get("is_coalesced"), verify=False)
+    return from_indices(options, indices, values, size, extras.get("is_coalesced"), check=False)

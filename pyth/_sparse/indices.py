@@ -1,4 +1,4 @@
-"""Ordering and matching entries by their indices: int64, with a column for each entry."""
+"""Sorting and matching COO indices: int64, with a column for each entry (specified element)."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import pyth
 from pyth import Tensor
 
-_LARGEST_KEY = 2**63 - 1
+_MAX_KEY = 2**63 - 1
 
 
 def check_bounds(index: Tensor, sizes: Sequence[int], op: str) -> None:
@@ -18,7 +18,7 @@ def check_bounds(index: Tensor, sizes: Sequence[int], op: str) -> None:
         if low < 0 or high >= size:
             bad = low if low < 0 else high
             raise IndexError(
-                f"{op}: sparse index {bad} is out of range for dimension {dim} of size {size}"
+                f"{op}: sparse index {bad} is out of bounds for dimension {dim} with size {size}"
             )
 
 
@@ -28,55 +28,55 @@ def _ranks(keys: Tensor) -> tuple[Tensor, int]:
     return ranks, len(distinct)
 
 
-def keys_of(index: Tensor, sizes: Sequence[int]) -> Tensor:
-    """A number for each entry, in row-major order: its flat position, if all those fit in int64."""
+def linear_keys(index: Tensor, sizes: Sequence[int]) -> Tensor:
+    """A number for each entry, in row-major order: its linear index, if all those fit in int64."""
     keys, span = pyth.zeros((), dtype=pyth.int64).expand(index.size(1)), 1
     for row, size in zip(index, sizes, strict=False):
-        if span * size > _LARGEST_KEY:
+        if span * size > _MAX_KEY:
             keys, span = _ranks(keys)
-        if span * size > _LARGEST_KEY:
+        if span * size > _MAX_KEY:
             row, size = _ranks(row)
         keys = row if span == 1 else row.add(keys, alpha=size)
         span *= size
     return keys
 
 
-def ascend(keys: Tensor) -> bool:
+def is_strictly_increasing(keys: Tensor) -> bool:
     return bool((keys[1:] > keys[:-1]).all())
 
 
-def _sorted_runs(keys: Tensor) -> tuple[Tensor, Tensor]:
-    """The entries in order, and which of them then start a run of duplicates."""
+def _sort_and_mark_unique(keys: Tensor) -> tuple[Tensor, Tensor]:
+    """The order that sorts the keys, and which sorted keys differ from the one before."""
     keys, order = keys.sort()
     starts = pyth.ones(len(keys), dtype=pyth.bool)
     pyth.ne(keys[1:], keys[:-1], out=starts[1:])
     return order, starts
 
 
-def distinct(index: Tensor, sizes: Sequence[int]) -> Tensor:
-    """The first entry at each position, in order."""
-    order, starts = _sorted_runs(keys_of(index, sizes))
+def first_occurrences(index: Tensor, sizes: Sequence[int]) -> Tensor:
+    """The first entry with each index, in sorted order."""
+    order, starts = _sort_and_mark_unique(linear_keys(index, sizes))
     return order[starts]
 
 
-def merged(index: Tensor, values: Tensor, sizes: Sequence[int]) -> tuple[Tensor, Tensor]:
-    """New indices and values, sorted. Duplicates are added in the order that they came in."""
-    keys = keys_of(index, sizes)
-    if ascend(keys):
+def sum_duplicates(index: Tensor, values: Tensor, sizes: Sequence[int]) -> tuple[Tensor, Tensor]:
+    """New indices and values, sorted. Duplicates are summed in their original order."""
+    keys = linear_keys(index, sizes)
+    if is_strictly_increasing(keys):
         return index.clone(), values.clone()
-    order, starts = _sorted_runs(keys)
+    order, starts = _sort_and_mark_unique(keys)
     repeats = (~starts).nonzero().view(-1)
     firsts = order[starts] if len(repeats) else order
     sums = values.index_select(0, firsts)
     if len(repeats):
-        runs = repeats - pyth.arange(1, len(repeats) + 1)
-        sums.index_add_(0, runs, values.index_select(0, order[repeats]))
+        targets = repeats - pyth.arange(1, len(repeats) + 1)
+        sums.index_add_(0, targets, values.index_select(0, order[repeats]))
     return index.index_select(1, firsts), sums
 
 
-def matches(left: Tensor, right: Tensor, sizes: Sequence[int]) -> tuple[Tensor, Tensor]:
-    """The left and the right entry at each common position. The right ones have no duplicates."""
-    ranks, count = _ranks(keys_of(pyth.cat([left, right], 1), sizes))
+def intersect(left: Tensor, right: Tensor, sizes: Sequence[int]) -> tuple[Tensor, Tensor]:
+    """The left and the right entry at each common index. `right` has no duplicates."""
+    ranks, count = _ranks(linear_keys(pyth.cat([left, right], 1), sizes))
     right_entries = pyth.full((count,), -1)
     right_entries[ranks[left.size(1) :]] = pyth.arange(right.size(1))
     partners = right_entries[ranks[: left.size(1)]]
@@ -84,8 +84,8 @@ def matches(left: Tensor, right: Tensor, sizes: Sequence[int]) -> tuple[Tensor, 
     return matched, partners[matched]
 
 
-def runs_of(wanted: Tensor, keys: Tensor, size: int) -> tuple[Tensor, Tensor]:
-    """Where each wanted key's run begins and ends among the sorted `keys`. All are below `size`."""
+def equal_ranges(wanted: Tensor, keys: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """Where each wanted key begins and ends among the sorted `keys`. All are below `size`."""
     if size > len(wanted) + len(keys):
         ranks, size = _ranks(pyth.cat([wanted, keys]))
         wanted, keys = ranks[: len(wanted)], ranks[len(wanted) :]
@@ -94,8 +94,8 @@ def runs_of(wanted: Tensor, keys: Tensor, size: int) -> tuple[Tensor, Tensor]:
     return ends - lengths[wanted], ends
 
 
-def subscripts(dense: Tensor, index: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
-    """A view of `dense`, and the key that picks a slice of it for each entry.
+def advanced_index(dense: Tensor, index: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
+    """A view of `dense`, and the advanced index that selects a slice of it for each entry.
 
     A dimension of size 1 is broadcast.
     """

@@ -8,8 +8,8 @@ import pyth
 from pyth import Tensor
 from pyth._core.arguments import dim_or_axis, normalize_dims
 from pyth._sparse.conversions import coalesce
-from pyth._sparse.table import handles
-from pyth._sparse.tensor import SparseTensor, assemble
+from pyth._sparse.kernels import can_cast
+from pyth._sparse.tensor import SparseTensor, assemble, implements
 
 
 def _dims(op: str, input: SparseTensor, dim: Any) -> list[int]:
@@ -17,11 +17,11 @@ def _dims(op: str, input: SparseTensor, dim: Any) -> list[int]:
     return dims if input.ndim else []
 
 
-def _summed(op: str, input: SparseTensor, dims: list[int], keepdim: bool, dtype: Any) -> Tensor:
+def _sum_over(op: str, input: SparseTensor, dims: list[int], keepdim: bool, dtype: Any) -> Tensor:
     if input.dtype is not pyth.int64 and not input.is_floating_point():
-        input = coalesce(op, input)  # duplicates wrap around in their own type
+        input = coalesce(op, input)  # duplicates wrap around in their own dtype
     if dtype is None:
-        dtype = input.dtype if input.is_floating_point() else pyth.int64
+        dtype = pyth.int64 if can_cast(input.dtype, pyth.int64) else input.dtype
     index, rank = input._checked_index(op), input.sparse_dim()
     kept = [dim for dim in range(input.ndim) if keepdim or dim not in dims]
     size = tuple(1 if dim in dims else input.shape[dim] for dim in kept)
@@ -37,8 +37,8 @@ def _summed(op: str, input: SparseTensor, dims: list[int], keepdim: bool, dtype:
     return coalesce(op, assemble(pyth.stack(rows), values, size, False))
 
 
-@handles("sum")
-def total(
+@implements("sum")
+def tensor_sum(
     op: str,
     input: SparseTensor,
     dim: Any = None,
@@ -50,7 +50,7 @@ def total(
 ) -> Tensor:
     dim = dim_or_axis(dim, axis, op)
     dims = [] if dim is None else _dims(op, input, dim)
-    return _summed(op, input, dims or list(range(input.ndim)), keepdim or keepdims, dtype)
+    return _sum_over(op, input, dims or list(range(input.ndim)), keepdim or keepdims, dtype)
 
 
 def sparse_sum(input: Any, dim: Any, dtype: Any) -> Tensor:
@@ -58,8 +58,8 @@ def sparse_sum(input: Any, dim: Any, dtype: Any) -> Tensor:
     if not isinstance(input, SparseTensor):
         raise TypeError(f"{op}: expected a sparse tensor, got {type(input).__name__}")
     if dim is None:
-        return total(op, input, dtype=dtype)
+        return tensor_sum(op, input, dtype=dtype)
     dims, rank = _dims(op, input, dim), input.sparse_dim()
     if dtype is None and not set(dims).issuperset(range(rank)):
         dtype = input.dtype
-    return _summed(op, input, dims, False, dtype)
+    return _sum_over(op, input, dims, False, dtype)
