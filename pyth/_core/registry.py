@@ -87,6 +87,10 @@ class WrapperTensor(Tensor):
         raise NotImplementedError
 
     @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
     def T(self) -> Tensor:
         return self.permute(tuple(reversed(range(self.ndim))))
 

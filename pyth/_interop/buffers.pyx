@@ -53,7 +53,6 @@ cdef class Export:
 
 cdef inline int find_dtype(const char *format, int kind, Py_ssize_t item_size) noexcept:
     """One-letter formats have synonyms, as "q" is for "l", so those match by kind and size."""
-    cdef const char *own
     cdef int i
     for i in range(th.TH_DTYPE_COUNT):
         own = th.th_dtypes[i].format
@@ -83,7 +82,7 @@ cdef Export acquire_buffer(source, str op):
     export.type_num = find_dtype(format, export.kind, export.buffer.itemsize)
     if export.type_num >= 0:
         export.kind = th.th_dtypes[export.type_num].kind
-    if export.kind >= 0 and Py_TYPE(source).tp_flags & Py_TPFLAGS_HEAPTYPE:  # as ndarray's subclasses are
+    if export.kind >= 0 and Py_TYPE(source).tp_flags & Py_TPFLAGS_HEAPTYPE:  # not plain ndarray
         refuse_masked(source, op)
     return export
 
@@ -246,7 +245,7 @@ def frombuffer(buffer: Any, *, dtype: DTypeLike, count: int = -1, offset: int = 
     if start < 0 or available < 0 or not -1 <= size <= available // item_size:
         raise ValueError(f"frombuffer: count {count} at offset {offset} exceeds the {length} bytes")
     if size == -1 and available % item_size:
-        raise ValueError(f"frombuffer: {available} bytes are not a multiple of itemsize {item_size}")
+        raise ValueError(f"frombuffer: {available} bytes are not a multiple of {item_size}")
     cdef char *data = <char *>export.buffer.buf + start
     th.th_view_of_storage(&view, type_num, NULL)
     view.dim[0].size = available // item_size if size == -1 else size

@@ -100,15 +100,14 @@ cdef Export *new_export(const th_view *view, uint64_t flags) except NULL:
         th.th_unpin(view.storage)
         raise MemoryError("__dlpack__: not enough memory")
     cdef int64_t *sizes = <int64_t *>(export + 1)
+    cdef int64_t *strides = sizes + view.rank
     cdef int d
     for d in range(view.rank):
-        sizes[d], sizes[view.rank + d] = view.dim[d].size, view.dim[d].stride
+        sizes[d], strides[d] = view.dim[d].size, view.dim[d].stride
     cdef void *data = th.th_view_data(view) if th.th_view_count(view) else NULL
     kind, index = dl_device_of(th.th_view_device(view))
     cdef DLDataType dtype = DLDataType(type_code(view.dtype), 8 * th.th_item_size(view.dtype), 1)
-    cdef DLTensor tensor = DLTensor(
-        data, kind, index, view.rank, dtype, sizes, sizes + view.rank, 0
-    )
+    cdef DLTensor tensor = DLTensor(data, kind, index, view.rank, dtype, sizes, strides, 0)
     export.unversioned = DLManagedTensor(tensor, export, delete_unversioned)
     export.versioned = DLManagedTensorVersioned(
         MAJOR_VERSION, MINOR_VERSION, export, delete_versioned, flags, tensor

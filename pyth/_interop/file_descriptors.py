@@ -1,20 +1,15 @@
-"""Sends file descriptors through multiprocessing, whose receiver fetches each from the sender."""
+"""An exit hook: multiprocessing fetches a file descriptor from its sender, which must be alive."""
 
 from __future__ import annotations
 
 import multiprocessing
 import threading
 import time
-from multiprocessing import reduction, resource_sharer, util
-from typing import Any
+from multiprocessing import resource_sharer, util
 
 _TIMEOUT_SECONDS = 5
 # After queues are told to flush, and before the socket that serves descriptors is removed.
 _EXIT_PRIORITY = 5
-
-
-def handle_for(descriptor: int) -> Any:
-    return reduction.DupFd(descriptor)
 
 
 def _wait_for_receivers() -> None:

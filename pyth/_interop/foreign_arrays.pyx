@@ -41,7 +41,7 @@ cdef object unwrap(data, str op, int wanted=-1):
         try:
             return share_or_copy(data)
         except (BufferError, TypeError) as error:
-            dlpack_error = str(error)  # another protocol may have the dtype, or fill in missing values
+            dlpack_error = str(error)  # another protocol may have the dtype, or fill in nulls
     interface = getattr(data, "__cuda_array_interface__", None)
     if isinstance(interface, dict):
         from pyth._core.cuda import from_cuda_array

@@ -117,7 +117,7 @@ def __array_function__(
     cdef list found = []
     cdef bint needs_elements = func.__name__ not in SHAPE_FUNCTIONS
     arrays = tensors_to_arrays(args, found, needs_elements)
-    named = {name: tensors_to_arrays(value, found, needs_elements) for name, value in kwargs.items()}
+    named = {key: tensors_to_arrays(value, found, needs_elements) for key, value in kwargs.items()}
     if watch_count and found:
         bump_mutated(func, args, kwargs)
     # With nothing replaced, the function would only come back here.

@@ -105,9 +105,9 @@ def rebuild_segment(handle, key):
 
 
 def reduce_segment(Segment segment not None):
-    from pyth._interop.file_descriptors import handle_for
+    from multiprocessing.reduction import DupFd
 
-    return rebuild_segment, (handle_for(segment.descriptor), segment.key)
+    return rebuild_segment, (DupFd(segment.descriptor), segment.key)
 
 
 def storage_from_segment(Segment segment not None, dtype element not None, Py_ssize_t size):
@@ -128,7 +128,8 @@ def reduce_shared_storage(Storage storage not None):
         segment = segment_of(os.dup(th.th_storage_shared_file(storage.storage)))
     else:
         return storage.__reduce_ex__(4)
-    return with_class(storage, (storage_from_segment, (segment, storage.dtype, len(storage))), rebuild_shared_subclass)
+    reduced = storage_from_segment, (segment, storage.dtype, len(storage))
+    return with_class(storage, reduced, rebuild_shared_subclass)
 
 
 def rebuild_shared_subclass(version, cls, storage):

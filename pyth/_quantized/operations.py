@@ -31,7 +31,7 @@ def _bind(op: str, dense: Dense, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     return lambda integers: dense(integers, *args, **kwargs)
 
 
-# Metadata.
+# Accessors.
 
 
 @redispatches("size", "stride", "dim", "numel", "element_size", "is_contiguous", "is_pinned")
@@ -41,14 +41,18 @@ def _forward_to_integers(op: str, dense: Dense, tensor: Any, /, *args: Any, **kw
     return _bind(op, dense, args, kwargs)(tensor._integers)
 
 
-@implements("scalar_type")
-def _scalar_type(op: str, tensor: Any) -> Any:
-    return QUANTIZED[tensor.dtype].code
+_WITHOUT_ARGUMENTS: dict[str, Callable[[Any], Any]] = {
+    "dequantize": lambda q: q.dequantize(),
+    "int_repr": lambda q: q._integers.clone(memory_format=suggest_memory_format(q._integers)),
+    "options": lambda q: {**q._integers.options(), "dtype": q.dtype},
+    "qscheme": lambda q: q._parameters.scheme,
+    "scalar_type": lambda q: QUANTIZED[q.dtype].code,
+}
 
 
-@implements("options")
-def _options(op: str, tensor: Any) -> Any:
-    return {**tensor._integers.options(), "dtype": tensor.dtype}
+@implements(*_WITHOUT_ARGUMENTS)
+def _accessor(op: str, tensor: Any) -> Any:
+    return _WITHOUT_ARGUMENTS[op](tensor)
 
 
 @implements("type")
@@ -62,11 +66,6 @@ def _type(op: str, tensor: Any, dtype: Any = None, non_blocking: bool = False) -
 def _requires_grad(op: str, tensor: Any, requires_grad: bool = True) -> Any:
     tensor.requires_grad = requires_grad
     return tensor
-
-
-@implements("qscheme")
-def _qscheme(op: str, tensor: Any) -> Any:
-    return tensor._parameters.scheme
 
 
 _PER_TENSOR = ("q_scale", "q_zero_point")
@@ -83,17 +82,7 @@ def _parameter(op: str, tensor: Any) -> Any:
     return value.clone() if isinstance(value, pyth.Tensor) else value
 
 
-# Values.
-
-
-@implements("int_repr")
-def _int_repr(op: str, tensor: Any) -> Any:
-    return tensor._integers.clone(memory_format=suggest_memory_format(tensor._integers))
-
-
-@implements("dequantize")
-def _dequantize(op: str, input: Any) -> Any:
-    return input.dequantize()
+# Comparisons.
 
 
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")

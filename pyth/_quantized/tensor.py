@@ -55,10 +55,6 @@ class QuantizedTensor(WrapperTensor):
         return self._integers.ndim
 
     @property
-    def itemsize(self) -> int:
-        return self._integers.itemsize
-
-    @property
     def requires_grad(self) -> bool:
         return False
 

@@ -133,10 +133,6 @@ class SparseTensor(WrapperTensor):
         return True
 
     @property
-    def itemsize(self) -> int:
-        return self._data.itemsize
-
-    @property
     def nbytes(self) -> int:
         raise unsupported("nbytes")
 
@@ -202,7 +198,7 @@ class SparseTensor(WrapperTensor):
 
     def __getitem__(self, key: Any) -> Tensor:
         keys = key if isinstance(key, tuple) else (key,)
-        if any(isinstance(k, bool) or getattr(k, "ndim", 0) or not _is_int(k) for k in keys):
+        if not all(map(_is_int, keys)):
             raise unsupported("index", f"a sparse tensor and the key {key!r:.80}")
         result: Tensor = self
         for index in keys:
@@ -235,7 +231,8 @@ class SparseTensor(WrapperTensor):
 
 
 def _is_int(key: Any) -> bool:
-    return hasattr(key, "__index__") and getattr(key, "dtype", None) is not pyth.bool
+    is_bool = isinstance(key, bool) or getattr(key, "dtype", None) is pyth.bool
+    return hasattr(key, "__index__") and not is_bool and not getattr(key, "ndim", 0)
 
 
 def assemble(index: Tensor, values: Tensor, size: tuple[int, ...], coalesced: bool) -> SparseTensor:
