@@ -48,8 +48,8 @@ class WrapperTensor(Tensor):
 
     __slots__ = ()
     _registry: ClassVar[Registry]
-    # Stores a result in `out`. Without it, implementations get `out` like any other argument.
-    _write_out: ClassVar[Callable[[Tensor, Any, str], Tensor] | None] = None
+    # A function of (result, out, op). Without it, implementations get `out` as an argument.
+    _write_out: ClassVar[Any] = None
 
     @classmethod
     def _dispatch(cls, op: str, dense: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

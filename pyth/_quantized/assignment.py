@@ -25,7 +25,8 @@ def integers_for(op: str, target: QuantizedTensor, value: Any) -> pyth.Tensor:
     parameters = target._parameters
     same_dtype = isinstance(value, pyth.Tensor) and value.dtype is target.dtype
     if same_dtype and value._parameters.same_as(parameters):
-        return value._integers
+        integers: pyth.Tensor = value._integers
+        return integers
     return parameters.quantize(_floats(op, value), target._integers.dtype, op)
 
 

@@ -89,14 +89,13 @@ def _number(op: str, name: str, value: Any) -> Any:
 
 
 def _as_int64(op: str, name: str, value: Any) -> int:
-    number = as_int(value, op, name)
-    if number.bit_length() > 64:
-        raise ValueError(f"{op}: {name} is out of range: an int of {number.bit_length()} bits")
-    return number
+    if isinstance(value, int) and value.bit_length() > 63:
+        raise ValueError(f"{op}: {name} is out of range: an int of {value.bit_length()} bits")
+    return as_int(value, op, name)
 
 
 def is_in_range(underlying: pyth.dtype, zero_point: float) -> bool:
-    return _LIMITS[underlying].min <= zero_point <= _LIMITS[underlying].max
+    return bool(_LIMITS[underlying].min <= zero_point <= _LIMITS[underlying].max)
 
 
 def _check_range(op: str, underlying: pyth.dtype, zero_point: int) -> None:

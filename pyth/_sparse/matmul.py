@@ -77,6 +77,8 @@ def mm(op: str, input: Any, mat2: Any) -> Tensor:
 @implements_mixed("matmul")
 def matmul(op: str, input: Any, other: Any) -> Tensor:
     a, b = require_tensor(input, op, "input"), require_tensor(other, op, "other")
+    if a.ndim == 0 or b.ndim == 0:
+        raise ValueError(f"{op}: cannot multiply shapes {tuple(a.shape)} and {tuple(b.shape)}")
     if a.ndim == 2 and b.ndim == 2:
         return mm(op, a, b)
     if a.ndim == 2 and b.ndim == 1 and not b.is_sparse:
