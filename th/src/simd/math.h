@@ -1,5 +1,5 @@
 /* Elementary functions without branches or tables, so that a loop over one vectorises. Each is
- * written once and stamped for both widths, as th_expf and th_exp for example.
+ * written once and instantiated for both widths, as th_expf and th_exp for example.
  *
  * The polynomials are minimax fits for the least relative error of their function, lowest power
  * first. Each coefficient was rounded before the higher ones were fitted. */
@@ -18,9 +18,9 @@
 #endif
 
 #define TH_REAL_BITS 32
-#include "simd/math/stamp.h"
+#include "simd/math/instantiate.h"
 #undef TH_REAL_BITS
 
 #define TH_REAL_BITS 64
-#include "simd/math/stamp.h"
+#include "simd/math/instantiate.h"
 #undef TH_REAL_BITS

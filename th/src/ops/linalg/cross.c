@@ -13,9 +13,9 @@ typedef struct {
 static void cross_tile(void *context, char *const *data, th_tile tile)
 {
     const cross_job *job = context;
-    th_axis line = job->loop.axis[0];
-    line.size = tile.columns;
-    TH_BEST(th_cross_vectors)(job->loop.dtype[0], data, &line, &job->component);
+    th_axis vectors = job->loop.axis[0];
+    vectors.size = tile.columns;
+    TH_BEST(th_cross_vectors)(job->loop.dtype[0], data, &vectors, &job->component);
 }
 
 static void cross_tiles(void *context, long begin, long end)
@@ -30,15 +30,15 @@ void th_cross(const th_view *dst, const th_view *a, const th_view *b, int dim)
         return;
     const th_view *operands[] = {dst, a, b};
     cross_job job;
-    th_view firsts;
+    th_view first_components;
     for (int i = 0; i < 3; i++) {
         job.component.step[i] = operands[i]->dim[dim].stride * th_item_size(dst->dtype);
-        th_view_copy(&firsts, operands[i]);
-        th_view_select(&firsts, dim, 0);
+        th_view_copy(&first_components, operands[i]);
+        th_view_select(&first_components, dim, 0);
         if (i == 0)
-            th_loop_start(&job.loop, &firsts);
+            th_loop_start(&job.loop, &first_components);
         else
-            th_loop_add_broadcast(&job.loop, &firsts, &firsts);
+            th_loop_add_broadcast(&job.loop, &first_components, &first_components);
     }
     th_loop_sort(&job.loop);
     th_loop_merge(&job.loop);

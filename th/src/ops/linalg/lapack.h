@@ -1,4 +1,4 @@
-/* LAPACK's work on batches of Float or Double matrices, in place. */
+/* LAPACK on batches of Float or Double matrices, in place. */
 #pragma once
 
 #include "core/view.h"
@@ -33,7 +33,7 @@ typedef struct {
      * something may have overflowed or underflowed. */
     bool checks_scale;
 
-    long failed; /* is set to the place in the batch of the first matrix that failed, or -1 */
+    long failed; /* is set to the index in the batch of the first matrix that failed, or -1 */
     int reason;  /* LAPACK's `info` for that one, or one of the two above */
 } th_lapack_job;
 

@@ -2,12 +2,12 @@
 
 #include "base/memory.h"
 #include "base/stack.h"
-#include "core/element.h"
+#include "ops/linalg/lapack_routines.h"
 
-enum { SHORTEST_THREADED_SIDE = 200 };
+enum { MIN_THREADED_SIDE = 200 };
 
-/* A routine ignores arguments past its own, and a length travels as an address would. So one
- * signature serves them all, padded with the length of a one-letter string. */
+/* A routine ignores arguments past its own, and a string's length is passed as a pointer would be.
+ * So one signature serves them all, padded with the length of a one-letter string. */
 typedef void any_routine(TH_ADDRESSES_14, const void *, const void *);
 
 static void *invoke(void *context)
@@ -24,11 +24,20 @@ static void *invoke(void *context)
     return NULL;
 }
 
+/* OpenBLAS threads getrf by the matrix's area, so a thin one can recurse as deeply as a square. */
+static bool needs_large_stack(const th_direct_call *call)
+{
+    const int *m = call->arguments[0], *n = call->arguments[1];
+    long side = TH_SHORTEST_THREADED_LU;
+    return call->side >= side ||
+           (call->routine == offsetof(th_blas, getrf) && (long)*m * *n >= side * side);
+}
+
 th_status th_lapack_direct(const th_direct_call *call)
 {
     TH_TRY(th_blas_open());
-    bool threaded = call->side >= SHORTEST_THREADED_SIDE;
-    size_t stack = call->side >= TH_SHORTEST_THREADED_LU ? TH_THREADED_LU_STACK : 0;
+    bool threaded = call->side >= MIN_THREADED_SIDE;
+    size_t stack = needs_large_stack(call) ? TH_THREADED_LU_STACK : 0;
     threaded ? th_blas_enter_threaded() : th_blas_enter();
     bool called = th_call_with_stack(stack, invoke, (void *)call);
     threaded ? th_blas_leave_threaded() : th_blas_leave();
@@ -39,21 +48,20 @@ th_status th_lapack_direct(const th_direct_call *call)
 th_status th_lapack_with_workspace(th_direct_call *call, int *info)
 {
     th_element answer = {0};
-    int length = -1;
+    int lwork = -1;
     const void **added = call->arguments + call->count;
     call->count += 3;
-    added[0] = &answer, added[1] = &length, added[2] = info;
+    added[0] = &answer, added[1] = &lwork, added[2] = info;
     TH_TRY(th_lapack_direct(call));
     if (*info != 0)
         return TH_OK;
-    /* A Float cannot hold every count, and may have rounded down. */
-    double wanted = th_load_double(call->dtype, &answer) * (1 + 0x1p-22);
-    if (!(wanted >= 0 && wanted < INT_MAX))
-        return th_fail(TH_EOVERFLOW, "a side of %ld is too long for LAPACK's 32-bit integers",
+    if ((lwork = th_lapack_lwork(call->dtype, &answer)) < 0)
+        return th_fail(TH_EOVERFLOW,
+                       "a dimension of size %ld is too large for LAPACK's 32-bit integers",
                        call->side);
     void *work;
-    length = th_max(wanted, 1);
-    TH_TRY(th_alloc_array(&work, length, th_item_size(call->dtype)));
+    lwork = th_max(lwork, 1);
+    TH_TRY(th_alloc_array(&work, lwork, th_item_size(call->dtype)));
     added[0] = work;
     th_status status = th_lapack_direct(call);
     th_free(work);

@@ -6,8 +6,8 @@
 
 typedef struct {
     th_dtype dtype;
-    long side;      /* roughly, of the matrix; it decides the threads */
-    size_t routine; /* its place in th_blas */
+    long side;      /* the matrix's rough size, which decides on threading */
+    size_t routine; /* its offset in th_blas */
     int count;
     const void *arguments[14];
 } th_direct_call;

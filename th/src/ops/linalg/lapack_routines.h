@@ -7,25 +7,24 @@
 typedef struct {
     char *data; /* NULL if the operand is absent */
     int rows, columns;
-    int lead; /* the rows, or 1 if it is absent */
+    int ld; /* the leading dimension: the rows, or 1 if it is absent */
 } th_lapack_matrix;
 
-enum { TH_ASK_FOR_WORKSPACE = -1 };
+enum { TH_WORKSPACE_QUERY = -1 };
 
 typedef struct {
     const th_lapack_job *job;
     const th_blas *blas;
     th_dtype dtype;
     th_lapack_matrix operand[TH_MOST_LAPACK_OPERANDS];
-    int *integers;
-    int integer_count;
+    int *iwork;
+    int liwork;
     void *work;
-    int work_count; /* or TH_ASK_FOR_WORKSPACE, to which the answer is the first element of `work`
-                     */
+    int lwork; /* or TH_WORKSPACE_QUERY, whose answer goes to work[0] */
 } th_lapack_call;
 
 typedef struct {
-    int (*run)(const th_lapack_call *call); /* gives 0, or the reason for failing */
+    int (*run)(const th_lapack_call *call); /* returns 0, or the reason for failing */
     bool takes_workspace;
     int squares;  /* the workspace can reach this many times k * k */
     int cost;     /* multiplications, in units of the first operand's elements times k */
@@ -34,8 +33,11 @@ typedef struct {
 
 const th_lapack_traits *th_lapack_traits_of(th_lapack_routine routine);
 
+/* The length that a workspace query asks for, or -1 if an int cannot hold it. */
+int th_lapack_lwork(th_dtype dtype, const void *answer);
+
 /* Enough integers for any routine. */
-static inline long th_lapack_integer_count(long m, long n)
+static inline long th_lapack_liwork(long m, long n)
 {
     return 128 * th_min(m, n) + n + 8;
 }

@@ -13,34 +13,35 @@ static th_dim from_end(const th_view *view, int back)
     return back > view->rank ? (th_dim){1, 0} : view->dim[view->rank - back];
 }
 
-static th_dim depth_of_right(const th_view *right)
+static th_dim inner_dim_of_right(const th_view *right)
 {
     return from_end(right, right->rank == 1 ? 1 : 2);
 }
 
-static th_status refuse(const th_product *product, const char *what, long left, long right)
+static th_status shape_mismatch(const th_product *args, const char *what, long left, long right)
 {
-    return th_fail(TH_EVALUE, "cannot multiply size %s by size %s: %s sizes %ld and %ld differ",
-                   th_view_text(product->left).str, th_view_text(product->right).str, what, left,
-                   right);
+    return th_fail(TH_EVALUE, "shapes %s and %s cannot be multiplied: %s sizes %ld and %ld differ",
+                   th_view_text(args->left).str, th_view_text(args->right).str, what, left, right);
 }
 
-th_status th_product_shape(th_view *shape, const th_product *product)
+th_status th_product_shape(th_view *shape, const th_product *args)
 {
-    const th_view *left = product->left, *right = product->right, *addend = product->addend;
+    const th_view *left = args->left, *right = args->right, *addend = args->addend;
     if (left->rank == 0 || right->rank == 0)
-        return th_fail(TH_EVALUE, "cannot multiply size %s by size %s: both need a dimension",
+        return th_fail(TH_EVALUE,
+                       "shapes %s and %s cannot be multiplied: both need at least 1 dimension",
                        th_view_text(left).str, th_view_text(right).str);
-    if (from_end(left, 1).size != depth_of_right(right).size)
-        return refuse(product, "inner", from_end(left, 1).size, depth_of_right(right).size);
+    if (from_end(left, 1).size != inner_dim_of_right(right).size)
+        return shape_mismatch(args, "inner", from_end(left, 1).size,
+                              inner_dim_of_right(right).size);
 
     shape->rank = 0;
     for (int back = th_max(left->rank, right->rank); back > 2; back--) {
-        long ours = from_end(left, back).size, theirs = from_end(right, back).size;
-        if (ours != theirs && (product->sums_batch || (ours != 1 && theirs != 1)))
-            return refuse(product, "batch", ours, theirs);
-        if (!product->sums_batch)
-            shape->dim[shape->rank++].size = ours == 1 ? theirs : ours;
+        long left_size = from_end(left, back).size, right_size = from_end(right, back).size;
+        if (left_size != right_size && (args->sums_batch || (left_size != 1 && right_size != 1)))
+            return shape_mismatch(args, "batch", left_size, right_size);
+        if (!args->sums_batch)
+            shape->dim[shape->rank++].size = left_size == 1 ? right_size : left_size;
     }
     if (left->rank > 1)
         shape->dim[shape->rank++].size = from_end(left, 2).size;
@@ -48,7 +49,7 @@ th_status th_product_shape(th_view *shape, const th_product *product)
         shape->dim[shape->rank++].size = from_end(right, 1).size;
 
     if (addend && th_check_broadcast(addend, shape) != TH_OK)
-        return th_fail(TH_EVALUE, "cannot add size %s to a product of size %s",
+        return th_fail(TH_EVALUE, "cannot broadcast shape %s to the product's shape %s",
                        th_view_text(addend).str, th_view_text(shape).str);
     return TH_OK;
 }
@@ -59,9 +60,9 @@ static long stride_of(th_dim dim)
 }
 
 /* For the result or the addend, which lack the dimension that a vector factor lacks. */
-static th_matrix end_matrix(const th_view *view, const th_product *product)
+static th_matrix output_matrix(const th_view *view, const th_product *args)
 {
-    bool has_rows = product->left->rank > 1, has_columns = product->right->rank > 1;
+    bool has_rows = args->left->rank > 1, has_columns = args->right->rank > 1;
     return (th_matrix){th_view_data(view),
                        has_rows ? stride_of(from_end(view, 1 + has_columns)) : 0,
                        has_columns ? stride_of(from_end(view, 1)) : 0};
@@ -72,14 +73,14 @@ static long step_of(const th_view *view, int back)
     return stride_of(from_end(view, back)) * th_item_size(view->dtype);
 }
 
-static void describe_ends(th_product_job *job, const th_view *dst, const th_view *addend,
-                          const th_product *product)
+static void describe_output(th_product_job *job, const th_view *dst, const th_view *addend,
+                            const th_product *args)
 {
     th_product_block *block = &job->block;
-    block->m = from_end(product->left, 2).size;
-    block->n = product->right->rank > 1 ? from_end(product->right, 1).size : 1;
-    block->matrix[TH_RESULT] = end_matrix(dst, product);
-    block->matrix[TH_ADDEND] = end_matrix(addend, product);
+    block->m = from_end(args->left, 2).size;
+    block->n = args->right->rank > 1 ? from_end(args->right, 1).size : 1;
+    block->matrix[TH_RESULT] = output_matrix(dst, args);
+    block->matrix[TH_ADDEND] = output_matrix(addend, args);
 }
 
 static void describe_factors(th_product_job *job, const th_view *left, const th_view *right)
@@ -87,8 +88,9 @@ static void describe_factors(th_product_job *job, const th_view *left, const th_
     job->block.k = from_end(left, 1).size;
     job->block.matrix[TH_LEFT] =
         (th_matrix){th_view_data(left), stride_of(from_end(left, 2)), stride_of(from_end(left, 1))};
-    job->block.matrix[TH_RIGHT] = (th_matrix){th_view_data(right), stride_of(depth_of_right(right)),
-                                              right->rank > 1 ? stride_of(from_end(right, 1)) : 0};
+    job->block.matrix[TH_RIGHT] =
+        (th_matrix){th_view_data(right), stride_of(inner_dim_of_right(right)),
+                    right->rank > 1 ? stride_of(from_end(right, 1)) : 0};
 }
 
 static void describe_batch(th_loop *batch, const th_view *const *views, int matrix_rank)
@@ -111,21 +113,21 @@ static void describe_batch(th_loop *batch, const th_view *const *views, int matr
 
 static void transpose(th_product_job *job)
 {
-#define EXCHANGE(pair)                                                                             \
+#define SWAP_FACTORS(pair)                                                                         \
     do {                                                                                           \
         __auto_type left = (pair)[TH_LEFT];                                                        \
         (pair)[TH_LEFT] = (pair)[TH_RIGHT];                                                        \
         (pair)[TH_RIGHT] = left;                                                                   \
     } while (0)
-    th_transpose_product(&job->block);
-    EXCHANGE(job->batch.dtype);
-    EXCHANGE(job->aligned);
-    EXCHANGE(job->terms.step);
+    th_transpose_gemm(&job->block);
+    SWAP_FACTORS(job->batch.dtype);
+    SWAP_FACTORS(job->aligned);
+    SWAP_FACTORS(job->terms.step);
     for (int a = 0; a < job->batch.rank; a++)
-        EXCHANGE(job->batch.axis[a].step);
+        SWAP_FACTORS(job->batch.axis[a].step);
 }
 
-/* Matrices that share their right factor, and whose rows run on, are one taller matrix. */
+/* Matrices that share a right factor, and whose rows are evenly spaced, are one tall matrix. */
 static void fold_batch_into_rows(th_product_job *job)
 {
     static const int tall[] = {TH_RESULT, TH_LEFT, TH_ADDEND};
@@ -147,7 +149,7 @@ static void fold_batch_into_rows(th_product_job *job)
     th_loop_merge(&job->batch);
 }
 
-/* Leaves a thin result upright, and any other with its rows denser than its columns. */
+/* Makes a skinny result tall rather than wide, and any other one row-major. */
 TH_INLINE void simplify(th_product_job *job)
 {
     th_product_block *block = &job->block;
@@ -160,38 +162,37 @@ TH_INLINE void simplify(th_product_job *job)
     if (block->m > 1 && block->n > 1 && result.down < result.across)
         transpose(job);
     if (block->m < block->n) {
-        th_product_block upright = *block;
-        th_transpose_product(&upright);
-        if (th_is_thin(&upright))
+        th_product_block transposed = *block;
+        th_transpose_gemm(&transposed);
+        if (th_is_skinny(&transposed))
             transpose(job);
     }
 }
 
-static th_status multiply_apart(const th_view *dst, const th_view *addend,
-                                const th_product *product)
+static th_status matmul_disjoint(const th_view *dst, const th_view *addend, const th_product *args)
 {
     /* What is never read is described as `dst`, which has an address. */
-    bool has_terms = th_view_count(product->left) > 0;
-    const th_view *views[] = {dst, has_terms ? product->left : dst,
-                              has_terms ? product->right : dst, addend ? addend : dst};
+    bool has_terms = th_view_count(args->left) > 0;
+    const th_view *views[] = {dst, has_terms ? args->left : dst, has_terms ? args->right : dst,
+                              addend ? addend : dst};
     th_product_job job;
     job.block.dtype = th_product_type(dst->dtype);
     job.block.adds = addend != NULL;
-    job.block.alpha = has_terms ? product->alpha : (th_element){0};
-    job.block.beta = product->beta;
+    job.block.alpha = has_terms ? args->alpha : (th_element){0};
+    job.block.beta = args->beta;
     for (int i = 0; i < TH_MATRICES; i++) {
         job.batch.dtype[i] = views[i]->dtype;
         job.aligned[i] = th_view_is_aligned(views[i]);
     }
-    describe_ends(&job, dst, views[TH_ADDEND], product);
+    describe_output(&job, dst, views[TH_ADDEND], args);
     describe_factors(&job, views[TH_LEFT], views[TH_RIGHT]);
-    describe_batch(&job.batch, views, (product->left->rank > 1) + (product->right->rank > 1));
+    describe_batch(&job.batch, views, (args->left->rank > 1) + (args->right->rank > 1));
     job.terms = (th_axis){.size = 1};
     if (!has_terms)
         job.block.k = 0;
-    else if (product->sums_batch)
-        job.terms = (th_axis){product->left->dim[0].size,
-                              {0, step_of(product->left, 3), step_of(product->right, 3), 0}};
+    else if (args->sums_batch)
+        job.terms = (th_axis){args->left->dim[0].size,
+                              {0, step_of(args->left, 3), step_of(args->right, 3), 0}};
     simplify(&job);
     th_device *device = th_view_device(dst);
     return device ? device->backend->multiply(device, &job) : th_run_product(&job);
@@ -216,48 +217,49 @@ static TH_NOINLINE th_status plan_block(const th_product_block *block)
 
 th_status th_multiply_block(th_product_block *block)
 {
-    if (block->m * block->n * block->k > TH_MOST_SCALAR_TERMS)
+    if (block->m * block->n * block->k > TH_MAX_SCALAR_FLOPS)
         return plan_block(block);
     /* Our loops take vectors along rows, and give the same bits either way round. */
     if (block->matrix[TH_RESULT].down == 1 && block->matrix[TH_LEFT].down == 1)
-        th_transpose_product(block);
+        th_transpose_gemm(block);
     static const th_axis once = {.size = 1};
-    TH_WIDEST(th_multiply_blocks)(block, &once);
+    TH_WIDEST(th_gemm_batched)(block, &once);
     return TH_OK;
 }
 
-static th_status multiply_aside(const th_view *dst, const th_view *addend,
-                                const th_product *product)
+static th_status matmul_via_temporary(const th_view *dst, const th_view *addend,
+                                      const th_product *args)
 {
-    th_view aside;
-    th_view_copy(&aside, dst);
-    TH_TRY(th_storage_new_on(&aside.storage, th_view_device(dst), dst->dtype, th_view_count(dst)));
-    aside.offset = 0;
-    th_status status = th_view_pack(&aside);
+    th_view temporary;
+    th_view_copy(&temporary, dst);
+    TH_TRY(
+        th_storage_new_on(&temporary.storage, th_view_device(dst), dst->dtype, th_view_count(dst)));
+    temporary.offset = 0;
+    th_status status = th_view_pack(&temporary);
     if (status == TH_OK)
-        status = multiply_apart(&aside, addend, product);
+        status = matmul_disjoint(&temporary, addend, args);
     if (status == TH_OK)
-        status = th_copy_paired(dst, &aside);
-    th_storage_release(aside.storage);
+        status = th_copy_paired(dst, &temporary);
+    th_storage_release(temporary.storage);
     return status;
 }
 
-th_status th_multiply(const th_view *dst, const th_product *product)
+th_status th_multiply(const th_view *dst, const th_product *args)
 {
-    th_device *device = th_view_device(product->left);
+    th_device *device = th_view_device(args->left);
     TH_TRY(th_view_check_on(dst, device));
-    TH_TRY(th_view_check_on(product->left, device));
-    TH_TRY(th_view_check_on(product->right, device));
+    TH_TRY(th_view_check_on(args->left, device));
+    TH_TRY(th_view_check_on(args->right, device));
     TH_TRY(th_check_distinct_cells(dst));
-    bool scales = th_is_floating(dst->dtype) ? product->beta.floating : product->beta.integer;
-    const th_view *addend = scales ? product->addend : NULL;
+    bool uses_addend = th_is_floating(dst->dtype) ? args->beta.floating : args->beta.integer;
+    const th_view *addend = uses_addend ? args->addend : NULL;
     if (addend)
         TH_TRY(th_view_check_on(addend, device));
     if (th_view_count(dst) == 0)
         return TH_OK;
 
-    bool overlaps = th_views_may_overlap(dst, product->left) ||
-                    th_views_may_overlap(dst, product->right) ||
+    bool overlaps = th_views_may_overlap(dst, args->left) ||
+                    th_views_may_overlap(dst, args->right) ||
                     (addend && !th_view_same(dst, addend) && th_views_may_overlap(dst, addend));
-    return (overlaps ? multiply_aside : multiply_apart)(dst, addend, product);
+    return (overlaps ? matmul_via_temporary : matmul_disjoint)(dst, addend, args);
 }

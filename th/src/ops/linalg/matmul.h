@@ -1,5 +1,6 @@
-/* Matrix products. Operands may have any types, strides and alignment, and may overlap `dst`. They
- * are converted to the working type of `dst`, so a Long result sums Byte operands exactly. */
+/* Matrix multiplication. Operands may have any dtypes, strides and alignment, and may overlap
+ * `dst`. They are converted to the compute type of `dst`, so a Long result sums Byte operands
+ * exactly. */
 #pragma once
 
 #include "core/view.h"
@@ -14,10 +15,10 @@ typedef struct {
 } th_product;
 
 /* Checks that the operands fit, and gives `shape` the rank and sizes of the result. */
-TH_ENGINE th_status th_product_shape(th_view *shape, const th_product *product);
+TH_ENGINE th_status th_product_shape(th_view *shape, const th_product *args);
 /* `dst` has that shape. */
-TH_ENGINE th_status th_multiply(const th_view *dst, const th_product *product);
+TH_ENGINE th_status th_multiply(const th_view *dst, const th_product *args);
 
-/* Cross products along `dim`, of size 3. The three views have one shape and one working type, are
+/* Cross products along `dim`, of size 3. The three views have one shape and one compute type, are
  * aligned, and `dst` overlaps neither of the others. */
 TH_ENGINE void th_cross(const th_view *dst, const th_view *a, const th_view *b, int dim);

@@ -1,4 +1,4 @@
-/* Computes the tiles of a product. */
+/* Computes the tiles of a matmul. */
 #include "base/memory.h"
 #include "base/openblas.h"
 #include "base/scratch.h"
@@ -7,8 +7,8 @@
 #include "ops/linalg/matmul_tiling.h"
 
 typedef struct {
-    th_tiling tiling;
-    char *partial_sums; /* a dense result for each slice, if there are several */
+    th_matmul_tiling tiling;
+    char *partial_sums; /* a contiguous result for each split of k, if there are several */
 } run;
 
 static const th_axis ONCE = {.size = 1};
@@ -18,7 +18,7 @@ static th_element one_of(th_dtype dtype)
     return th_is_floating(dtype) ? (th_element){.floating = 1} : (th_element){.integer = 1};
 }
 
-static th_matrix corner(th_matrix matrix, th_dtype dtype, long row, long column)
+static th_matrix submatrix(th_matrix matrix, th_dtype dtype, long row, long column)
 {
     matrix.data += (row * matrix.down + column * matrix.across) * th_item_size(dtype);
     return matrix;
@@ -43,49 +43,49 @@ static void copy_matrix(th_matrix to, th_dtype to_type, th_matrix from, th_dtype
     th_transfer(&loop);
 }
 
-static th_matrix place_of(const th_tiling *tiling, char *scratch, int which, long rows,
-                          long columns)
+static th_matrix buffer_of(const th_matmul_tiling *tiling, char *scratch, int which, long rows,
+                           long columns)
 {
-    char *data = scratch + tiling->staging[which];
-    return tiling->staged_by_rows[which] ? (th_matrix){data, columns, 1}
-                                         : (th_matrix){data, 1, rows};
+    char *data = scratch + tiling->pack_at[which];
+    return tiling->packs_row_major[which] ? (th_matrix){data, columns, 1}
+                                          : (th_matrix){data, 1, rows};
 }
 
-static th_matrix staged(const th_tiling *tiling, char *scratch, int which, th_matrix factor,
+static th_matrix packed(const th_matmul_tiling *tiling, char *scratch, int which, th_matrix factor,
                         long rows, long columns)
 {
-    if (tiling->staging[which] == TH_IN_PLACE)
+    if (tiling->pack_at[which] == TH_IN_PLACE)
         return factor;
-    th_matrix copy = place_of(tiling, scratch, which, rows, columns);
+    th_matrix copy = buffer_of(tiling, scratch, which, rows, columns);
     copy_matrix(copy, tiling->job->block.dtype, factor, tiling->job->batch.dtype[which], rows,
                 columns);
     return copy;
 }
 
-/* Our loops take vectors along rows. */
+/* Our kernels vectorise along rows. */
 static bool is_best_as_a_row(const th_product_block *block)
 {
     return block->n == 1 && block->m >= 16 && block->matrix[TH_LEFT].down == 1;
 }
 
-static void multiply_block(const th_tiling *tiling, const th_product_block *block)
+static void multiply_block(const th_matmul_tiling *tiling, const th_product_block *block)
 {
-    if (tiling->by_blas && tiling->thin) {
+    if (tiling->uses_blas && tiling->skinny) {
         th_product_block column = *block;
         column.n = 1;
         for (long j = 0; j < block->n; j++) {
-            column.matrix[TH_RIGHT] = corner(block->matrix[TH_RIGHT], block->dtype, 0, j);
-            column.matrix[TH_RESULT] = corner(block->matrix[TH_RESULT], block->dtype, 0, j);
-            th_blas_multiply(&column);
+            column.matrix[TH_RIGHT] = submatrix(block->matrix[TH_RIGHT], block->dtype, 0, j);
+            column.matrix[TH_RESULT] = submatrix(block->matrix[TH_RESULT], block->dtype, 0, j);
+            th_blas_gemm(&column);
         }
-    } else if (tiling->by_blas) {
-        th_blas_multiply(block);
+    } else if (tiling->uses_blas) {
+        th_blas_gemm(block);
     } else if (is_best_as_a_row(block)) {
         th_product_block row = *block;
-        th_transpose_product(&row);
-        TH_WIDEST(th_multiply_blocks)(&row, &ONCE);
+        th_transpose_gemm(&row);
+        TH_WIDEST(th_gemm_batched)(&row, &ONCE);
     } else {
-        TH_WIDEST(th_multiply_blocks)(block, &ONCE);
+        TH_WIDEST(th_gemm_batched)(block, &ONCE);
     }
 }
 
@@ -97,8 +97,8 @@ static void add_to_totals(double *totals, const th_product_block *block)
             block->dtype == TH_Float ? ((const float *)sums)[i] : ((const double *)sums)[i];
 }
 
-/* The tile's result, and its addend, are ready for use. Its factors are as the job has them. */
-static void add_up_blocks(const th_tiling *tiling, char *scratch, th_product_block *tile)
+/* Loops over k. The tile's result and addend are ready for use; its factors are not yet packed. */
+static void accumulate_blocks(const th_matmul_tiling *tiling, char *scratch, th_product_block *tile)
 {
     const th_product_job *job = tiling->job;
     th_product_block block = *tile;
@@ -106,22 +106,23 @@ static void add_up_blocks(const th_tiling *tiling, char *scratch, th_product_blo
     for (long term = 0; term < job->terms.size; term++) {
         long start = 0;
         do {
-            th_matrix left = corner(tile->matrix[TH_LEFT], job->batch.dtype[TH_LEFT], 0, start);
-            th_matrix right = corner(tile->matrix[TH_RIGHT], job->batch.dtype[TH_RIGHT], start, 0);
+            th_matrix left = submatrix(tile->matrix[TH_LEFT], job->batch.dtype[TH_LEFT], 0, start);
+            th_matrix right =
+                submatrix(tile->matrix[TH_RIGHT], job->batch.dtype[TH_RIGHT], start, 0);
             left.data += term * job->terms.step[TH_LEFT];
             right.data += term * job->terms.step[TH_RIGHT];
             block.k = th_min(tiling->depth, tile->k - start);
-            block.matrix[TH_LEFT] = staged(tiling, scratch, TH_LEFT, left, block.m, block.k);
-            block.matrix[TH_RIGHT] = staged(tiling, scratch, TH_RIGHT, right, block.k, block.n);
+            block.matrix[TH_LEFT] = packed(tiling, scratch, TH_LEFT, left, block.m, block.k);
+            block.matrix[TH_RIGHT] = packed(tiling, scratch, TH_RIGHT, right, block.k, block.n);
             multiply_block(tiling, &block);
 
             block.matrix[TH_ADDEND] = block.matrix[TH_RESULT];
             block.adds = true;
             block.beta = one_of(block.dtype);
             start += block.k;
-            /* A shallow block counts for more, since it is one more addition to the result. */
+            /* A small k counts for more, since it is one more addition to the result. */
             pending += th_max(block.k, 16);
-            if (tiling->totals && (pending >= TH_LONGEST_NARROW_SUM / 2 ||
+            if (tiling->totals && (pending >= TH_MAX_PARTIAL_SUM / 2 ||
                                    (start == tile->k && term == job->terms.size - 1))) {
                 add_to_totals((double *)(scratch + tiling->totals), &block);
                 block.adds = false;
@@ -132,49 +133,49 @@ static void add_up_blocks(const th_tiling *tiling, char *scratch, th_product_blo
 }
 
 /* Scales a floating sum, adds the addend, and stores it. */
-static void finish_cell(const th_product_block *block, const th_dtype *types, long row, long column,
-                        double sum)
+static void store_sum(const th_product_block *block, const th_dtype *types, long row, long column,
+                      double sum)
 {
     sum *= block->alpha.floating;
     if (block->adds) {
-        th_matrix addend = corner(block->matrix[TH_ADDEND], types[TH_ADDEND], row, column);
+        th_matrix addend = submatrix(block->matrix[TH_ADDEND], types[TH_ADDEND], row, column);
         sum += block->beta.floating * th_load_double(types[TH_ADDEND], addend.data);
     }
-    th_matrix result = corner(block->matrix[TH_RESULT], types[TH_RESULT], row, column);
+    th_matrix result = submatrix(block->matrix[TH_RESULT], types[TH_RESULT], row, column);
     th_convert_element(types[TH_RESULT], result.data, TH_Double, &sum);
 }
 
-static TH_NOINLINE void compute_long_tile(const th_tiling *tiling, char *scratch,
-                                          const th_product_block *tile)
+static TH_NOINLINE void compute_tile_in_doubles(const th_matmul_tiling *tiling, char *scratch,
+                                                const th_product_block *tile)
 {
     double *totals = memset(scratch + tiling->totals, 0, tile->m * tile->n * sizeof(double));
-    th_product_block plain = *tile;
-    plain.matrix[TH_RESULT] = place_of(tiling, scratch, TH_RESULT, tile->m, tile->n);
-    plain.adds = false;
-    plain.alpha = one_of(tile->dtype);
-    add_up_blocks(tiling, scratch, &plain);
+    th_product_block unscaled = *tile;
+    unscaled.matrix[TH_RESULT] = buffer_of(tiling, scratch, TH_RESULT, tile->m, tile->n);
+    unscaled.adds = false;
+    unscaled.alpha = one_of(tile->dtype);
+    accumulate_blocks(tiling, scratch, &unscaled);
     for (long row = 0; row < tile->m; row++)
         for (long column = 0; column < tile->n; column++)
-            finish_cell(tile, tiling->job->batch.dtype, row, column, *totals++);
+            store_sum(tile, tiling->job->batch.dtype, row, column, *totals++);
 }
 
-static void compute_tile(const th_tiling *tiling, char *scratch, th_product_block *tile)
+static void compute_tile(const th_matmul_tiling *tiling, char *scratch, th_product_block *tile)
 {
     const th_dtype *types = tiling->job->batch.dtype;
-    th_matrix home = tile->matrix[TH_RESULT], *result = &tile->matrix[TH_RESULT];
-    if (tiling->staging[TH_RESULT] != TH_IN_PLACE)
-        *result = place_of(tiling, scratch, TH_RESULT, tile->m, tile->n);
-    if (tiling->staging[TH_ADDEND] != TH_IN_PLACE) {
+    th_matrix destination = tile->matrix[TH_RESULT], *result = &tile->matrix[TH_RESULT];
+    if (tiling->pack_at[TH_RESULT] != TH_IN_PLACE)
+        *result = buffer_of(tiling, scratch, TH_RESULT, tile->m, tile->n);
+    if (tiling->pack_at[TH_ADDEND] != TH_IN_PLACE) {
         copy_matrix(*result, tile->dtype, tile->matrix[TH_ADDEND], types[TH_ADDEND], tile->m,
                     tile->n);
         tile->matrix[TH_ADDEND] = *result;
     }
-    add_up_blocks(tiling, scratch, tile);
-    copy_matrix(home, types[TH_RESULT], *result, tile->dtype, tile->m, tile->n);
+    accumulate_blocks(tiling, scratch, tile);
+    copy_matrix(destination, types[TH_RESULT], *result, tile->dtype, tile->m, tile->n);
 }
 
-/* Takes the lowest digit, in base `count`, off the index. */
-static long split_index(long *index, long count)
+/* Divides the index by `count`, and returns the remainder. */
+static long divmod(long *index, long count)
 {
     if (count == 1)
         return 0;
@@ -183,12 +184,12 @@ static long split_index(long *index, long count)
     return position;
 }
 
-/* Gives the position along the batch's first axis. */
+/* Points the block at matrix `index` of the batch. Returns its index along the first axis. */
 static long locate_matrices(th_product_block *block, const th_loop *batch, long index)
 {
     long first = 0;
     for (int a = 0; a < batch->rank; a++) {
-        long position = split_index(&index, batch->axis[a].size);
+        long position = divmod(&index, batch->axis[a].size);
         for (int i = 0; i < TH_MATRICES; i++)
             block->matrix[i].data += position * batch->axis[a].step[i];
         first = a == 0 ? position : first;
@@ -196,20 +197,20 @@ static long locate_matrices(th_product_block *block, const th_loop *batch, long 
     return first;
 }
 
-/* Narrows a block to `rows` by `columns` of its result, from a corner. */
+/* Narrows a block to `rows` by `columns` of its result, starting at `row` and `column`. */
 static void crop(th_product_block *block, const th_dtype *types, long row, long rows, long column,
                  long columns)
 {
     block->m = rows;
     block->n = columns;
     for (int i = 0; i < TH_MATRICES; i++)
-        block->matrix[i] =
-            corner(block->matrix[i], types[i], i == TH_RIGHT ? 0 : row, i == TH_LEFT ? 0 : column);
+        block->matrix[i] = submatrix(block->matrix[i], types[i], i == TH_RIGHT ? 0 : row,
+                                     i == TH_LEFT ? 0 : column);
 }
 
 /* Two tiles that mirror each other take half of the upper one each, so all tiles cost the same. */
-static void compute_symmetric_tile(const th_tiling *tiling, th_product_block *block, long row,
-                                   long column)
+static void compute_symmetric_tile(const th_matmul_tiling *tiling, th_product_block *block,
+                                   long row, long column)
 {
     th_matrix mirror = th_transposed(block->matrix[TH_RESULT]);
     long top = th_min(row, column), left = th_max(row, column), half = tiling->rows / 2;
@@ -218,21 +219,21 @@ static void compute_symmetric_tile(const th_tiling *tiling, th_product_block *bl
     top += row > column ? half : 0;
     crop(block, tiling->job->batch.dtype, top, rows, left, columns);
     if (row == column) {
-        th_blas_multiply_symmetric(block);
+        th_blas_syrk(block);
         return;
     }
-    th_blas_multiply(block);
-    copy_matrix(corner(mirror, block->dtype, top, left), block->dtype, block->matrix[TH_RESULT],
+    th_blas_gemm(block);
+    copy_matrix(submatrix(mirror, block->dtype, top, left), block->dtype, block->matrix[TH_RESULT],
                 block->dtype, rows, columns);
 }
 
 static void compute_numbered_tile(const run *run, char *scratch, long index)
 {
-    const th_tiling *tiling = &run->tiling;
+    const th_matmul_tiling *tiling = &run->tiling;
     const th_product_job *job = tiling->job;
-    long band = split_index(&index, tiling->bands), row = band * tiling->rows;
-    long column = split_index(&index, tiling->strips) * tiling->columns;
-    long slice = split_index(&index, tiling->slices), start = slice * tiling->slice_depth;
+    long row_tile = divmod(&index, tiling->row_tiles), row = row_tile * tiling->rows;
+    long column = divmod(&index, tiling->column_tiles) * tiling->columns;
+    long split = divmod(&index, tiling->splits), start = split * tiling->split_depth;
 
     th_product_block tile = job->block;
     th_dtype types[TH_MATRICES];
@@ -241,10 +242,10 @@ static void compute_numbered_tile(const run *run, char *scratch, long index)
     if (run->partial_sums) {
         th_matrix stack = {run->partial_sums, tile.n, 1};
         types[TH_RESULT] = tile.dtype;
-        tile.matrix[TH_RESULT] = corner(stack, tile.dtype, slice * tile.m, 0);
-        tile.matrix[TH_LEFT] = corner(tile.matrix[TH_LEFT], types[TH_LEFT], 0, start);
-        tile.matrix[TH_RIGHT] = corner(tile.matrix[TH_RIGHT], types[TH_RIGHT], start, 0);
-        tile.k = th_min(tiling->slice_depth, tile.k - start);
+        tile.matrix[TH_RESULT] = submatrix(stack, tile.dtype, split * tile.m, 0);
+        tile.matrix[TH_LEFT] = submatrix(tile.matrix[TH_LEFT], types[TH_LEFT], 0, start);
+        tile.matrix[TH_RIGHT] = submatrix(tile.matrix[TH_RIGHT], types[TH_RIGHT], start, 0);
+        tile.k = th_min(tiling->split_depth, tile.k - start);
         tile.adds = false;
         tile.alpha = one_of(tile.dtype);
     }
@@ -252,40 +253,41 @@ static void compute_numbered_tile(const run *run, char *scratch, long index)
         compute_symmetric_tile(tiling, &tile, row, column);
         return;
     }
-    crop(&tile, types, row, band == tiling->bands - 1 ? tile.m - row : tiling->rows, column,
+    crop(&tile, types, row, row_tile == tiling->row_tiles - 1 ? tile.m - row : tiling->rows, column,
          th_min(tiling->columns, tile.n - column));
     if (tiling->totals)
-        compute_long_tile(tiling, scratch, &tile);
+        compute_tile_in_doubles(tiling, scratch, &tile);
     else
-        (run->partial_sums ? add_up_blocks : compute_tile)(tiling, scratch, &tile);
+        (run->partial_sums ? accumulate_blocks : compute_tile)(tiling, scratch, &tile);
 }
 
 static void compute_tiles(void *context, char *scratch, long begin, long end)
 {
     const run *run = context;
-    if (run->tiling.by_blas)
+    if (run->tiling.uses_blas)
         th_blas_enter();
     for (long index = begin; index < end; index++)
         compute_numbered_tile(run, scratch, index);
-    if (run->tiling.by_blas)
+    if (run->tiling.uses_blas)
         th_blas_leave();
 }
 
-/* Matrices that are one block each go to the loops in runs. */
-static void compute_whole_blocks(void *context, char *scratch, long begin, long end)
+/* Matrices that are one block each go to the kernel many at a time. */
+static void compute_untiled(void *context, char *scratch, long begin, long end)
 {
     (void)scratch;
     const th_product_job *job = context;
     while (begin < end) {
         th_product_block block = job->block;
-        th_axis line = job->batch.axis[0];
-        line.size = th_min(end - begin, line.size - locate_matrices(&block, &job->batch, begin));
-        TH_WIDEST(th_multiply_blocks)(&block, &line);
-        begin += line.size;
+        th_axis matrices = job->batch.axis[0];
+        matrices.size =
+            th_min(end - begin, matrices.size - locate_matrices(&block, &job->batch, begin));
+        TH_WIDEST(th_gemm_batched)(&block, &matrices);
+        begin += matrices.size;
     }
 }
 
-static void add_up_cell(const run *run, long row, long column)
+static void reduce_splits(const run *run, long row, long column)
 {
     const th_product_block *block = &run->tiling.job->block;
     const th_dtype *types = run->tiling.job->batch.dtype;
@@ -293,15 +295,16 @@ static void add_up_cell(const run *run, long row, long column)
     const char *first = run->partial_sums + (row * block->n + column) * size;
     if (th_is_floating(block->dtype)) {
         double sum = 0;
-        for (long slice = 0; slice < run->tiling.slices; slice++)
-            sum += th_load_double(block->dtype, first + slice * step);
-        finish_cell(block, types, row, column, sum);
+        for (long split = 0; split < run->tiling.splits; split++)
+            sum += th_load_double(block->dtype, first + split * step);
+        store_sum(block, types, row, column, sum);
     } else {
-        const char *addend = corner(block->matrix[TH_ADDEND], types[TH_ADDEND], row, column).data;
-        char *result = corner(block->matrix[TH_RESULT], types[TH_RESULT], row, column).data;
+        const char *addend =
+            submatrix(block->matrix[TH_ADDEND], types[TH_ADDEND], row, column).data;
+        char *result = submatrix(block->matrix[TH_RESULT], types[TH_RESULT], row, column).data;
         uint64_t sum = 0;
-        for (long slice = 0; slice < run->tiling.slices; slice++)
-            sum += th_load_bits(size, first + slice * step);
+        for (long split = 0; split < run->tiling.splits; split++)
+            sum += th_load_bits(size, first + split * step);
         sum *= block->alpha.integer;
         if (block->adds)
             sum += (uint64_t)block->beta.integer * th_load_int64(types[TH_ADDEND], addend);
@@ -309,35 +312,35 @@ static void add_up_cell(const run *run, long row, long column)
     }
 }
 
-static bool is_one_plain_block(const th_tiling *tiling)
+static bool is_untiled(const th_matmul_tiling *tiling)
 {
-    return !tiling->by_blas && !is_best_as_a_row(&tiling->job->block) &&
-           tiling->bands * tiling->strips * tiling->slices == 1 &&
+    return !tiling->uses_blas && !is_best_as_a_row(&tiling->job->block) &&
+           tiling->row_tiles * tiling->column_tiles * tiling->splits == 1 &&
            tiling->depth == tiling->job->block.k && tiling->job->terms.size == 1 &&
-           tiling->scratch_bytes == 0 && tiling->staging[TH_ADDEND] == TH_IN_PLACE;
+           tiling->scratch_bytes == 0 && tiling->pack_at[TH_ADDEND] == TH_IN_PLACE;
 }
 
 th_status th_run_product(th_product_job *job)
 {
     const th_product_block *block = &job->block;
     run run;
-    th_tiling *tiling = &run.tiling;
-    th_plan_tiles(tiling, job);
-    long tiles = job->batch.count * tiling->slices * tiling->strips * tiling->bands;
-    if (is_one_plain_block(tiling))
-        return th_parallel_with_scratch(tiles, tiling->work, 0, compute_whole_blocks, job);
+    th_matmul_tiling *tiling = &run.tiling;
+    th_tile_matmul(tiling, job);
+    long tiles = job->batch.count * tiling->splits * tiling->column_tiles * tiling->row_tiles;
+    if (is_untiled(tiling))
+        return th_parallel_with_scratch(tiles, tiling->work, 0, compute_untiled, job);
 
-    if (tiling->by_blas)
+    if (tiling->uses_blas)
         TH_TRY(th_blas_open());
     run.partial_sums = NULL;
-    if (tiling->slices > 1)
-        TH_TRY(th_alloc_array(&run.partial_sums, tiling->slices * block->m * block->n,
+    if (tiling->splits > 1)
+        TH_TRY(th_alloc_array(&run.partial_sums, tiling->splits * block->m * block->n,
                               th_item_size(block->dtype)));
     th_status status =
         th_parallel_with_scratch(tiles, tiling->work, tiling->scratch_bytes, compute_tiles, &run);
     if (run.partial_sums) {
-        for (long cell = 0; status == TH_OK && cell < block->m * block->n; cell++)
-            add_up_cell(&run, cell / block->n, cell % block->n);
+        for (long i = 0; status == TH_OK && i < block->m * block->n; i++)
+            reduce_splits(&run, i / block->n, i % block->n);
         th_free(run.partial_sums);
     }
     return status;

@@ -1,4 +1,4 @@
-/* Chooses who multiplies, which operands are copied first, and the sizes of the tiles. */
+/* Chooses between BLAS and our kernels, which operands are packed, and the sizes of the tiles. */
 #include "ops/linalg/matmul_tiling.h"
 
 #include "base/scratch.h"
@@ -6,89 +6,89 @@
 
 enum {
     /* Up to this many columns, multiplying each from the cache beats BLAS's packing. */
-    MOST_THIN_COLUMNS = 4,
-    SHALLOWEST_THIN = 16,
-    /* Up to this depth, the time goes in writing the result. */
-    DEEPEST_SHALLOW = 16,
+    MAX_SKINNY_N = 4,
+    MIN_SKINNY_K = 16,
+    /* Up to this k, the time goes in writing the result. */
+    MAX_SMALL_K = 16,
 
-    /* OpenBLAS computes a row alike wherever a band starts, provided that it starts at a multiple
-     * of every kernel's height and is too large for the routines that serve small matrices. So
-     * bands, and nothing else, may follow the thread count. */
-    BAND_UNIT = 24,
-    FEWEST_BAND_TERMS = 1 << 20,
+    /* OpenBLAS gives a row the same bits wherever its tile starts, provided that the tile starts at
+       a multiple of every kernel's height and is too large for the small-matrix routines. So the
+       rows of a tile, and nothing else, may depend on the thread count. */
+    ROW_UNIT = 24,
+    MIN_TILE_FLOPS = 1 << 20,
 
-    FEWEST_HALVED_TERMS = 512 << 10,
-    SHORTEST_HALVED_SIDE = 80,
+    MIN_HALVED_FLOPS = 512 << 10,
+    MIN_HALVED_SIDE = 80,
     FEW_ROWS = 192,
-    STRIP_COLUMNS = 1024,
-    NARROW_STRIP_COLUMNS = 256,
-    VECTOR_TILE_ELEMENTS = 32 << 10,
-    SHALLOW_TILE_ELEMENTS = 96 << 10,
-    SHORTEST_RUN = 256,
-    LONGEST_RUN = 2048,
-    STAGED_SIDE = 512,
-    SYMMETRIC_SIDE = 1024,
-    SHALLOWEST_SYMMETRIC = 64,
-    LOOP_SIDE = 256,
-    LOOP_BAND = 64,
-    LONGEST_SIDE = 1 << 30,
+    TILE_COLUMNS = 1024,
+    NARROW_TILE_COLUMNS = 256,
+    GEMV_TILE_ELEMENTS = 32 << 10,
+    SMALL_K_TILE_ELEMENTS = 96 << 10,
+    MIN_GEMV_ROWS = 256,
+    MAX_GEMV_ROWS = 2048,
+    PACKED_SIDE = 512,
+    SYRK_SIDE = 1024,
+    MIN_SYRK_K = 64,
+    KERNEL_SIDE = 256,
+    KERNEL_ROWS = 64,
+    MAX_SIDE = 1 << 30,
 
-    LARGEST_SLICED_RESULT = 4096,
-    SLICE_DEPTH = 16 << 10,
-    MOST_PARTIAL_SUMS = 1 << 20,
-    /* For large matrices, BLAS starts afresh after a few hundred terms. */
-    DEEPEST_BLOCKED_SUM = 256 << 10,
-    MOST_ADDED_PRODUCTS = 1024,
+    MAX_SPLIT_K_RESULT = 4096,
+    SPLIT_K = 16 << 10,
+    MAX_PARTIAL_SUMS = 1 << 20,
+    /* For large matrices, BLAS starts a new accumulator after a few hundred terms. */
+    MAX_BLOCKED_K = 256 << 10,
+    MAX_ADDED_PRODUCTS = 1024,
 };
 
-/* The size of the fewest equal parts, multiples of `unit`, that are about `most` or less. */
-static long even_part(long size, long most, long unit)
+/* Splits `size` into as few equal parts of about `limit` or less as it can, and returns their size,
+ * a multiple of `unit`. */
+static long even_part(long size, long limit, long unit)
 {
-    if (size <= most)
+    if (size <= limit)
         return size;
-    return th_min(size, th_ceil_div(th_ceil_div(size, th_ceil_div(size, most)), unit) * unit);
+    return th_min(size, th_ceil_div(th_ceil_div(size, th_ceil_div(size, limit)), unit) * unit);
 }
 
-static double terms_of(const th_product_block *block)
+static double flops_of(const th_product_block *block)
 {
     return (double)block->m * block->n * block->k;
 }
 
 static bool suits_blas(const th_product_block *block)
 {
-    if (!th_is_floating(block->dtype) || block->k <= 1 || terms_of(block) <= TH_MOST_SCALAR_TERMS)
+    if (!th_is_floating(block->dtype) || block->k <= 1 || flops_of(block) <= TH_MAX_SCALAR_FLOPS)
         return false;
-    double vector_terms = (double)block->m * block->k * (block->n / 4 + block->n % 4);
-    return block->n < 4 || block->matrix[TH_RIGHT].across != 1 ||
-           vector_terms > TH_MOST_VECTOR_TERMS;
+    double simd_flops = (double)block->m * block->k * (block->n / 4 + block->n % 4);
+    return block->n < 4 || block->matrix[TH_RIGHT].across != 1 || simd_flops > TH_MAX_SIMD_FLOPS;
 }
 
-bool th_is_thin(const th_product_block *block)
+bool th_is_skinny(const th_product_block *block)
 {
-    bool long_runs = block->matrix[TH_LEFT].across == 1 || block->m >= 2 * SHALLOWEST_THIN;
-    return block->n == 1 || (block->n <= MOST_THIN_COLUMNS && block->k >= SHALLOWEST_THIN &&
-                             long_runs && suits_blas(block));
+    bool long_spans = block->matrix[TH_LEFT].across == 1 || block->m >= 2 * MIN_SKINNY_K;
+    return block->n == 1 || (block->n <= MAX_SKINNY_N && block->k >= MIN_SKINNY_K && long_spans &&
+                             suits_blas(block));
 }
 
 static bool blas_can_use(const th_product_block *block, int which)
 {
     th_matrix matrix = block->matrix[which];
-    if (which == TH_ADDEND || (which == TH_RESULT && !th_is_thin(block) && matrix.across != 1))
+    if (which == TH_ADDEND || (which == TH_RESULT && !th_is_skinny(block) && matrix.across != 1))
         return false;
     return th_blas_can_address(matrix, which == TH_RIGHT ? block->k : block->m,
                                which == TH_LEFT ? block->k : block->n);
 }
 
-/* Our loops take any strides, but a copy pays if it lets them use vectors or stay in the cache. */
-static bool loops_should_use(const th_product_block *block, int which)
+/* Our kernels take any strides, but packing pays if it lets them vectorise or stay in the cache. */
+static bool kernel_should_use(const th_product_block *block, int which)
 {
     if (which == TH_LEFT || block->m < 16 || block->n < 16)
         return true;
     return block->matrix[which].across == 1 &&
-           (which != TH_RIGHT || block->k < LOOP_BAND || block->n <= LOOP_SIDE);
+           (which != TH_RIGHT || block->k < KERNEL_ROWS || block->n <= KERNEL_SIDE);
 }
 
-static bool choose_staging(th_tiling *tiling, const th_product_job *job)
+static bool choose_packing(th_matmul_tiling *tiling, const th_product_job *job)
 {
     const th_product_block *block = &job->block;
     bool any = false;
@@ -96,83 +96,85 @@ static bool choose_staging(th_tiling *tiling, const th_product_job *job)
         bool factor = i == TH_LEFT || i == TH_RIGHT;
         bool unread = (factor && block->k == 0) || (i == TH_ADDEND && !block->adds);
         bool usable = th_same_bits(job->batch.dtype[i], block->dtype) && job->aligned[i] &&
-                      (tiling->by_blas ? blas_can_use : loops_should_use)(block, i);
-        tiling->staging[i] = unread || usable ? TH_IN_PLACE : 0;
+                      (tiling->uses_blas ? blas_can_use : kernel_should_use)(block, i);
+        tiling->pack_at[i] = unread || usable ? TH_IN_PLACE : 0;
         any |= i != TH_ADDEND && !unread && !usable;
 
         th_matrix matrix = block->matrix[i];
-        bool keeps_order = i == TH_LEFT || (i == TH_RIGHT && tiling->by_blas);
-        bool by_columns = matrix.down > 0 && (matrix.down < matrix.across || matrix.across == 0);
-        tiling->staged_by_rows[i] = !(keeps_order && by_columns);
+        bool keeps_order = i == TH_LEFT || (i == TH_RIGHT && tiling->uses_blas);
+        bool column_major = matrix.down > 0 && (matrix.down < matrix.across || matrix.across == 0);
+        tiling->packs_row_major[i] = !(keeps_order && column_major);
     }
     return any;
 }
 
-static void choose_slices(th_tiling *tiling, const th_product_job *job)
+static void choose_split_k(th_matmul_tiling *tiling, const th_product_job *job)
 {
     const th_product_block *block = &job->block;
-    long cells = block->m * block->n;
-    tiling->slice_depth = block->k;
-    tiling->slices = 1;
-    bool worth_two = block->k >= SLICE_DEPTH / 4 && terms_of(block) >= FEWEST_HALVED_TERMS;
-    if ((block->k > SLICE_DEPTH || worth_two) && cells <= LARGEST_SLICED_RESULT &&
+    long elements = block->m * block->n;
+    tiling->split_depth = block->k;
+    tiling->splits = 1;
+    bool worth_two = block->k >= SPLIT_K / 4 && flops_of(block) >= MIN_HALVED_FLOPS;
+    if ((block->k > SPLIT_K || worth_two) && elements <= MAX_SPLIT_K_RESULT &&
         job->batch.count == 1 && job->terms.size == 1) {
-        long longest = th_max(SLICE_DEPTH, th_ceil_div(block->k, MOST_PARTIAL_SUMS / cells));
-        tiling->slice_depth = even_part(block->k, th_min(longest, th_ceil_div(block->k, 2)), 64);
-        tiling->slices = th_ceil_div(block->k, tiling->slice_depth);
+        long max_k = th_max(SPLIT_K, th_ceil_div(block->k, MAX_PARTIAL_SUMS / elements));
+        tiling->split_depth = even_part(block->k, th_min(max_k, th_ceil_div(block->k, 2)), 64);
+        tiling->splits = th_ceil_div(block->k, tiling->split_depth);
     }
 }
 
-/* Whether one running total of the working type would lose too many digits. */
-static bool has_long_sums(const th_tiling *tiling, const th_product_job *job)
+/* Whether one running total of the compute type would lose too many digits. */
+static bool has_long_sums(const th_matmul_tiling *tiling, const th_product_job *job)
 {
     const th_product_block *block = &job->block;
-    bool blocked = !tiling->thin && block->m * block->n > LARGEST_SLICED_RESULT;
-    return ((double)block->k * job->terms.size > (blocked ? DEEPEST_BLOCKED_SUM : SLICE_DEPTH) ||
-            job->terms.size > MOST_ADDED_PRODUCTS) &&
-           th_is_floating(block->dtype) && tiling->slices == 1;
+    bool blocked = !tiling->skinny && block->m * block->n > MAX_SPLIT_K_RESULT;
+    return ((double)block->k * job->terms.size > (blocked ? MAX_BLOCKED_K : SPLIT_K) ||
+            job->terms.size > MAX_ADDED_PRODUCTS) &&
+           th_is_floating(block->dtype) && tiling->splits == 1;
 }
 
 /* A matrix times a few vectors reads the matrix once, so tiles follow its order in memory. */
-static void size_for_vectors(th_tiling *tiling, const th_product_block *block, bool staged)
+static void size_for_gemv(th_matmul_tiling *tiling, const th_product_block *block, bool packs)
 {
-    bool rereads = staged || block->n > 1;
-    long k = tiling->slice_depth;
-    bool by_rows = tiling->staged_by_rows[TH_LEFT];
+    bool rereads = packs || block->n > 1;
+    long k = tiling->split_depth;
+    bool row_major = tiling->packs_row_major[TH_LEFT];
     long share =
-        tiling->job->batch.count * tiling->slices > 1 ? block->m : th_ceil_div(block->m, 2);
-    long run = th_max(SHORTEST_RUN, th_min(LONGEST_RUN, share));
-    long fewest = by_rows ? th_max(16, rereads ? 0 : th_min(block->m / 16, 128)) : run;
-    long rows = th_max(VECTOR_TILE_ELEMENTS / th_max(k, 1), fewest);
+        tiling->job->batch.count * tiling->splits > 1 ? block->m : th_ceil_div(block->m, 2);
+    long span = th_max(MIN_GEMV_ROWS, th_min(MAX_GEMV_ROWS, share));
+    long min_rows = row_major ? th_max(16, rereads ? 0 : th_min(block->m / 16, 128)) : span;
+    long rows = th_max(GEMV_TILE_ELEMENTS / th_max(k, 1), min_rows);
     tiling->rows = even_part(block->m, rows, 16);
     tiling->columns = block->n;
-    bool in_cache = rereads || (!tiling->by_blas && !by_rows);
+    bool in_cache = rereads || (!tiling->uses_blas && !row_major);
     tiling->depth =
-        even_part(k, in_cache ? th_max(VECTOR_TILE_ELEMENTS / tiling->rows, 16) : LONGEST_SIDE, 16);
+        even_part(k, in_cache ? th_max(GEMV_TILE_ELEMENTS / tiling->rows, 16) : MAX_SIDE, 16);
 }
 
-static void size_in_cache(th_tiling *tiling, const th_product_block *block, long band, long side)
+static void size_in_cache(th_matmul_tiling *tiling, const th_product_block *block, long rows,
+                          long side)
 {
-    long k = tiling->slice_depth, area = side * side;
+    long k = tiling->split_depth, area = side * side;
     tiling->columns = even_part(block->n, th_max(side, area / 16 / th_max(k, 1)), 16);
-    tiling->rows = even_part(block->m, band * th_max(1, side / tiling->columns), 4);
+    tiling->rows = even_part(block->m, rows * th_max(1, side / tiling->columns), 4);
     tiling->depth = even_part(k, th_max(side, area / th_max(tiling->rows, tiling->columns)), 16);
 }
 
-static void choose_bands(th_tiling *tiling, const th_product_block *block, long tiles_per_band)
+static void choose_row_tiles(th_matmul_tiling *tiling, const th_product_block *block,
+                             long tiles_per_row)
 {
-    long threads = th_thread_count(), bands = 1;
-    while (tiles_per_band * bands % threads != 0 && tiles_per_band * bands < 4 * threads)
-        bands++;
-    bands = th_max(bands, th_ceil_div(block->m, LONGEST_SIDE));
+    long threads = th_thread_count(), row_tiles = 1;
+    while (tiles_per_row * row_tiles % threads != 0 && tiles_per_row * row_tiles < 4 * threads)
+        row_tiles++;
+    row_tiles = th_max(row_tiles, th_ceil_div(block->m, MAX_SIDE));
 
-    long last_slice = (block->k - 1) % tiling->slice_depth + 1;
-    long last_depth = (last_slice - 1) % tiling->depth + 1;
+    long last_split = (block->k - 1) % tiling->split_depth + 1;
+    long last_depth = (last_split - 1) % tiling->depth + 1;
     long last_columns = (block->n - 1) % tiling->columns + 1;
-    long fewest = th_max(BAND_UNIT, th_ceil_div(FEWEST_BAND_TERMS, last_columns * last_depth));
-    long nearest = (block->m / bands + BAND_UNIT / 2) / BAND_UNIT;
-    tiling->rows = th_max(nearest, th_ceil_div(fewest, BAND_UNIT)) * BAND_UNIT;
-    tiling->bands = th_max(1, th_min(bands, (block->m - fewest) / tiling->rows + 1));
+    long min_rows = th_max(ROW_UNIT, th_ceil_div(MIN_TILE_FLOPS, last_columns * last_depth));
+    long nearest = (block->m / row_tiles + ROW_UNIT / 2) / ROW_UNIT;
+    tiling->rows = th_max(nearest, th_ceil_div(min_rows, ROW_UNIT)) * ROW_UNIT;
+    tiling->row_tiles = th_max(1, th_min(row_tiles, (block->m - min_rows) / tiling->rows + 1));
 }
 
 static long half_of(long size)
@@ -181,39 +183,39 @@ static long half_of(long size)
 }
 
 /* Each tile makes BLAS pack its operands anew, so tiles are as few as keep the threads busy. */
-static void size_for_blas(th_tiling *tiling, const th_product_job *job)
+static void size_for_blas(th_matmul_tiling *tiling, const th_product_job *job)
 {
     const th_product_block *block = &job->block;
-    long widest = block->m < FEW_ROWS ? NARROW_STRIP_COLUMNS : STRIP_COLUMNS;
-    long matrices = job->batch.count * tiling->slices;
-    tiling->columns = even_part(block->n, widest, 16);
-    tiling->depth = even_part(tiling->slice_depth, LONGEST_SIDE, 16);
-    bool halves = matrices == 1 && terms_of(block) * job->terms.size >= FEWEST_HALVED_TERMS &&
-                  th_max(block->m, block->n) >= SHORTEST_HALVED_SIDE;
+    long max_columns = block->m < FEW_ROWS ? NARROW_TILE_COLUMNS : TILE_COLUMNS;
+    long matrices = job->batch.count * tiling->splits;
+    tiling->columns = even_part(block->n, max_columns, 16);
+    tiling->depth = even_part(tiling->split_depth, MAX_SIDE, 16);
+    bool halves = matrices == 1 && flops_of(block) * job->terms.size >= MIN_HALVED_FLOPS &&
+                  th_max(block->m, block->n) >= MIN_HALVED_SIDE;
 
     if (tiling->symmetric) {
-        long side = even_part(block->n, SYMMETRIC_SIDE, 16);
+        long side = even_part(block->n, SYRK_SIDE, 16);
         tiling->rows = tiling->columns = halves ? th_min(side, half_of(block->n)) : side;
-        tiling->bands = th_ceil_div(block->m, tiling->rows);
+        tiling->row_tiles = th_ceil_div(block->m, tiling->rows);
         return;
     }
-    if (block->k <= DEEPEST_SHALLOW && block->m * block->n > SHALLOW_TILE_ELEMENTS) {
-        tiling->columns = even_part(block->n, SHALLOW_TILE_ELEMENTS / th_min(block->m, 32), 16);
-        tiling->rows = even_part(block->m, SHALLOW_TILE_ELEMENTS / tiling->columns, BAND_UNIT);
-        tiling->bands = th_ceil_div(block->m, tiling->rows);
+    if (block->k <= MAX_SMALL_K && block->m * block->n > SMALL_K_TILE_ELEMENTS) {
+        tiling->columns = even_part(block->n, SMALL_K_TILE_ELEMENTS / th_min(block->m, 32), 16);
+        tiling->rows = even_part(block->m, SMALL_K_TILE_ELEMENTS / tiling->columns, ROW_UNIT);
+        tiling->row_tiles = th_ceil_div(block->m, tiling->rows);
         return;
     }
-    /* What is worth two threads, but too small for even bands, is halved for one thread too. */
+    /* What is worth two threads, but too small for even row tiles, is halved for one thread too. */
     if (halves && tiling->columns == block->n &&
-        (block->m < FEW_ROWS || terms_of(block) < 4 * FEWEST_BAND_TERMS)) {
+        (block->m < FEW_ROWS || flops_of(block) < 4 * MIN_TILE_FLOPS)) {
         if (block->m > block->n) {
             tiling->rows = half_of(block->m);
-            tiling->bands = th_ceil_div(block->m, tiling->rows);
+            tiling->row_tiles = th_ceil_div(block->m, tiling->rows);
             return;
         }
         tiling->columns = half_of(block->n);
     }
-    choose_bands(tiling, block, matrices * th_ceil_div(block->n, tiling->columns));
+    choose_row_tiles(tiling, block, matrices * th_ceil_div(block->n, tiling->columns));
 }
 
 static bool is_symmetric(const th_product_job *job)
@@ -224,59 +226,59 @@ static bool is_symmetric(const th_product_job *job)
     for (int a = 0; a < job->batch.rank; a++)
         same &= job->batch.axis[a].step[TH_LEFT] == job->batch.axis[a].step[TH_RIGHT];
     return same && block->m == block->n && !block->adds && job->terms.size == 1 &&
-           block->k >= SHALLOWEST_SYMMETRIC && block->k <= LONGEST_SIDE;
+           block->k >= MIN_SYRK_K && block->k <= MAX_SIDE;
 }
 
-static void lay_out_scratch(th_tiling *tiling, long item_size)
+static void lay_out_scratch(th_matmul_tiling *tiling, long item_size)
 {
-    long cells[] = {[TH_RESULT] = tiling->rows * tiling->columns,
-                    [TH_LEFT] = tiling->rows * tiling->depth,
-                    [TH_RIGHT] = tiling->depth * tiling->columns};
+    long elements[] = {[TH_RESULT] = tiling->rows * tiling->columns,
+                       [TH_LEFT] = tiling->rows * tiling->depth,
+                       [TH_RIGHT] = tiling->depth * tiling->columns};
     for (int i = 0; i < TH_ADDEND; i++)
-        if (tiling->staging[i] != TH_IN_PLACE) {
-            tiling->staging[i] = tiling->scratch_bytes;
-            tiling->scratch_bytes += th_round_to_line(cells[i] * item_size);
+        if (tiling->pack_at[i] != TH_IN_PLACE) {
+            tiling->pack_at[i] = tiling->scratch_bytes;
+            tiling->scratch_bytes += th_round_to_line(elements[i] * item_size);
         }
 }
 
 /* In the pool's unit: the bytes that a thread could move in the same time. */
-static long work_of(const th_product_job *job, bool by_blas)
+static long work_of(const th_product_job *job, bool uses_blas)
 {
     const th_product_block *block = &job->block;
     double elements = (double)block->m * block->n + ((double)block->m + block->n) * block->k;
-    double each = (elements + terms_of(block) / (by_blas ? 8 : 2)) * th_item_size(block->dtype);
+    double each = (elements + flops_of(block) / (uses_blas ? 8 : 2)) * th_item_size(block->dtype);
     double work = (each + 256) * job->batch.count * job->terms.size;
     return work < 0x1p60 ? work : 0x1p60;
 }
 
-void th_plan_tiles(th_tiling *tiling, const th_product_job *job)
+void th_tile_matmul(th_matmul_tiling *tiling, const th_product_job *job)
 {
     const th_product_block *block = &job->block;
     tiling->job = job;
-    tiling->by_blas = suits_blas(block);
-    tiling->work = work_of(job, tiling->by_blas);
+    tiling->uses_blas = suits_blas(block);
+    tiling->work = work_of(job, tiling->uses_blas);
     tiling->scratch_bytes = 0;
-    bool staged = choose_staging(tiling, job);
-    choose_slices(tiling, job);
+    bool packs = choose_packing(tiling, job);
+    choose_split_k(tiling, job);
 
-    tiling->thin = th_is_thin(block);
+    tiling->skinny = th_is_skinny(block);
     tiling->totals = 0;
     bool long_sums = has_long_sums(tiling, job);
-    bool direct = !tiling->thin && tiling->by_blas && !staged && !long_sums;
+    bool direct = !tiling->skinny && tiling->uses_blas && !packs && !long_sums;
     tiling->symmetric = direct && is_symmetric(job);
     if (direct) {
         size_for_blas(tiling, job);
     } else {
-        if (tiling->thin)
-            size_for_vectors(tiling, block, staged);
-        else if (tiling->by_blas)
-            size_in_cache(tiling, block, STAGED_SIDE, STAGED_SIDE);
+        if (tiling->skinny)
+            size_for_gemv(tiling, block, packs);
+        else if (tiling->uses_blas)
+            size_in_cache(tiling, block, PACKED_SIDE, PACKED_SIDE);
         else
-            size_in_cache(tiling, block, LOOP_BAND, LOOP_SIDE);
-        tiling->bands = th_ceil_div(block->m, tiling->rows);
+            size_in_cache(tiling, block, KERNEL_ROWS, KERNEL_SIDE);
+        tiling->row_tiles = th_ceil_div(block->m, tiling->rows);
         if (long_sums) {
-            tiling->depth = even_part(tiling->depth, TH_LONGEST_NARROW_SUM, 16);
-            tiling->staging[TH_RESULT] = 0;
+            tiling->depth = even_part(tiling->depth, TH_MAX_PARTIAL_SUM, 16);
+            tiling->pack_at[TH_RESULT] = 0;
         }
         lay_out_scratch(tiling, th_item_size(block->dtype));
         if (long_sums) {
@@ -284,5 +286,5 @@ void th_plan_tiles(th_tiling *tiling, const th_product_job *job)
             tiling->scratch_bytes += tiling->rows * tiling->columns * sizeof(double);
         }
     }
-    tiling->strips = th_ceil_div(block->n, tiling->columns);
+    tiling->column_tiles = th_ceil_div(block->n, tiling->columns);
 }

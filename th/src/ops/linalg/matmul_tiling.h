@@ -1,30 +1,31 @@
-/* How a product is cut up. A tile of the result is computed by one thread, a block at a time. */
+/* How a matmul is tiled. One thread computes a tile of the result, a block of k at a time. */
 #pragma once
 
 #include "ops/linalg/matmul_job.h"
 
 typedef struct {
     const th_product_job *job;
-    bool by_blas;
-    bool thin;      /* the result is computed a column at a time */
+    bool uses_blas;
+    bool skinny;    /* the result is computed a column at a time */
     bool symmetric; /* a matrix times its transpose: half is computed, and the rest copied */
-    /* Where in a thread's scratch memory each block of a matrix is copied, as the working type and
-     * with dense rows or columns; or TH_IN_PLACE. An addend is copied onto the result. */
-    long staging[TH_MATRICES];
-    bool staged_by_rows[TH_MATRICES];
+    /* The offset in a thread's scratch memory where each block of a matrix is packed, in the
+     * compute type; or TH_IN_PLACE. An addend is copied onto the result. */
+    long pack_at[TH_MATRICES];
+    bool packs_row_major[TH_MATRICES];
     long scratch_bytes;
-    long rows, columns, depth; /* of a block, but for those at the edges */
-    long bands, strips;        /* the tiles down and across; the last band takes all that is left */
-    /* A small result with long sums is computed in slices of the depth, which are then added. */
-    long slices, slice_depth;
-    /* Any other long sum is carried in doubles, at this place in the scratch memory; or else 0. */
+    long rows, columns, depth;    /* of a block, except at the edges */
+    long row_tiles, column_tiles; /* the last row tile takes all the rows that are left */
+    /* Split-k: a small result with long sums is computed in parts of k, which are then added. */
+    long splits, split_depth;
+    /* Any other long sum is accumulated in doubles, at this offset in the scratch memory; or else
+     * 0. */
     long totals;
     long work;
-} th_tiling;
+} th_matmul_tiling;
 
 enum {
     TH_IN_PLACE = -1,
-    TH_LONGEST_NARROW_SUM = 2048, /* the terms that are added up before they join such a total */
+    TH_MAX_PARTIAL_SUM = 2048, /* the terms that are summed before they join such a total */
 };
 
-void th_plan_tiles(th_tiling *tiling, const th_product_job *job);
+void th_tile_matmul(th_matmul_tiling *tiling, const th_product_job *job);

@@ -44,7 +44,7 @@ TH_INLINE void prefetch_after(const th_sparse_matmul *job, long left, const long
 }
 
 /* Numbers from `first` the columns that a row of the result has, in the order that they are met,
- * and gives the next number. */
+ * and returns the next number. */
 static long find_columns(const th_sparse_matmul *job, range row, long *entry_in, long first)
 {
     const long *columns = job->right_columns;
@@ -128,6 +128,8 @@ static void accumulate(const th_sparse_matmul *job, th_dtype dtype, int target, 
 
 th_status th_sparse_matmul_values(const th_sparse_matmul *job, th_dtype dtype, int target)
 {
+    if (dtype != TH_Float && dtype != TH_Double && dtype != TH_Long)
+        return th_fail(TH_ETYPE, "not defined for pyth.%s", th_dtypes[dtype].name);
     long *entry_in, entry = 0;
     TH_TRY(new_entry_table(&entry_in, job->width));
     for (range row = {0}; row.end < job->counts[LEFT];) {

@@ -1,5 +1,5 @@
-/* The product of two sparse matrices, a row at a time (Gustavson's method), so that the terms are
- * never all held at once. */
+/* The product of two sparse matrices (SpGEMM), a row at a time (Gustavson's method), so that the
+ * terms are never all held at once. */
 #pragma once
 
 #include "core/view.h"

@@ -3,7 +3,7 @@
 #include "base/threads.h"
 #include "ops/linalg/kernels/spmm.h"
 
-/* Threads that share out the rows each read every index, which narrow rows do not repay. */
+/* Threads that split the rows each read every index, which narrow rows do not repay. */
 enum { ROW_BYTES_PER_THREAD = 16 };
 
 typedef struct {
@@ -38,7 +38,7 @@ static long work_of(const job *self)
     return __builtin_mul_overflow(self->count, 2 * row_bytes(self), &work) ? LONG_MAX : work;
 }
 
-/* Does those of the entries from `begin` to `end` whose row is one of `rows` from `first`. */
+/* Processes the entries from `begin` to `end` whose row is one of the `rows` from `first`. */
 static void run(const job *self, long begin, long end, unsigned long first, unsigned long rows)
 {
     const volatile long *row_of = self->rows, *column_of = self->columns; /* so read only once */
@@ -50,7 +50,7 @@ static void run(const job *self, long begin, long end, unsigned long first, unsi
             unsigned long row = row_of[begin], column = column_of[begin];
             batch.left[kept] = row * width;
             batch.right[kept] = column * width;
-            batch.number[kept] = begin;
+            batch.index[kept] = begin;
             kept += (row - first < rows) & (column < columns);
         }
         batch.count = kept;
@@ -79,7 +79,7 @@ static void add_floats_to_doubles(const th_entry_operands *of, const th_entries 
     for (long i = 0; i < entries->count; i++) {
         double *restrict dst = (double *)of->left + entries->left[i];
         const float *restrict src = (const float *)of->right + entries->right[i];
-        double value = ((const float *)of->values)[entries->number[i]];
+        double value = ((const float *)of->values)[entries->index[i]];
         for (long j = 0; j < of->width; j++)
             dst[j] += value * src[j];
     }
@@ -89,7 +89,7 @@ void th_sparse_product(const th_sparse_operands *operands)
 {
     job self = job_of(operands);
     bool widens = operands->left->dtype != operands->values->dtype;
-    self.kernel = widens ? add_floats_to_doubles : TH_BEST(th_add_entry_rows);
+    self.kernel = widens ? add_floats_to_doubles : TH_BEST(th_spmm_entries);
     self.parts = th_max(1, th_min(th_thread_count(), row_bytes(&self) / ROW_BYTES_PER_THREAD));
     th_parallel_for(self.parts, work_of(&self), run_rows, &self);
 }
@@ -97,6 +97,6 @@ void th_sparse_product(const th_sparse_operands *operands)
 void th_sampled_product(const th_sparse_operands *operands)
 {
     job self = job_of(operands);
-    self.kernel = TH_BEST(th_dot_entry_rows);
+    self.kernel = TH_BEST(th_sddmm_entries);
     th_parallel_for(self.count, work_of(&self), run_entries, &self);
 }

@@ -1,4 +1,4 @@
-/* What precedes a division of whole numbers. */
+/* Before an integer division: the check for zeros, and the fast path for a scalar divisor. */
 #include <pthread.h>
 
 #include "core/element.h"
@@ -36,20 +36,21 @@ th_status th_check_divisor(const th_pointwise *call)
     return found ? th_fail(TH_EZERODIV, "integer division by zero") : TH_OK;
 }
 
-bool th_avoid_division(th_pointwise *quicker, const th_pointwise *call)
+bool th_divide_by_multiplying(th_pointwise *faster, const th_pointwise *call)
 {
     if (call->op->name != floor_divide.name || call->inputs[1]->rank > 0)
         return false;
     int64_t divisor = scalar_divisor(call);
-    if (divisor < 2)
+    /* The kernel takes every type but the narrowest as signed. */
+    long size = th_item_size(call->dtype);
+    if (divisor < 2 || (size > 1 && th_dtypes[call->dtype].kind != TH_SIGNED))
         return false;
     /* Rounded up at this precision, the reciprocal errs by under 1 / divisor in any product. */
-    long size = th_item_size(call->dtype);
     int shift = 63 - __builtin_clzl(divisor - 1), precision = size == 1 ? 16 : 8 * size + shift;
     int64_t reciprocal = (((unsigned __int128)1 << precision) - 1) / divisor + 1;
-    *quicker = *call;
-    quicker->op = &floor_by_reciprocal;
-    th_store_bits(size, &quicker->parameters[0], reciprocal);
-    th_store_bits(size, &quicker->parameters[1], size == 1 ? reciprocal >> 8 : shift);
+    *faster = *call;
+    faster->op = &floor_by_reciprocal;
+    th_store_bits(size, &faster->parameters[0], reciprocal);
+    th_store_bits(size, &faster->parameters[1], size == 1 ? reciprocal >> 8 : shift);
     return true;
 }

@@ -9,32 +9,33 @@
 #include "ops/copy/strided_copy.h"
 #include "ops/pointwise/tiled.h"
 
-enum { MOST_WIDENED = 256 }; /* 16-bit floats, in a plain call */
+enum {
+    MAX_FAST_HALVES = 256
+}; /* half-precision elements that the fast path converts on the stack */
 
 bool th_find_op(th_op *op, const char *name)
 {
-    /* The last row of a name gives its form. */
-    const th_map_row *families[] = {
-        TH_BEST(th_narrow_float_rows)(), TH_WIDEST(th_arithmetic_rows)(),
-        TH_WIDEST(th_division_rows)(),   TH_WIDEST(th_logic_rows)(),
-        TH_WIDEST(th_function_rows)(),   TH_WIDEST(th_torch7_rows)()};
+    /* The last entry with this name gives the traits. */
+    const th_op_entry *tables[] = {TH_BEST(th_half_ops)(),       TH_WIDEST(th_arithmetic_ops)(),
+                                   TH_WIDEST(th_division_ops)(), TH_WIDEST(th_logic_ops)(),
+                                   TH_WIDEST(th_function_ops)(), TH_WIDEST(th_torch7_ops)()};
     *op = (th_op){0};
-    for (size_t f = 0; f < sizeof families / sizeof *families; f++)
-        for (const th_map_row *row = families[f]; row->name; row++) {
-            if (row->name[0] != name[0] || strcmp(row->name, name) != 0)
+    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
+        for (const th_op_entry *entry = tables[i]; entry->name; entry++) {
+            if (entry->name[0] != name[0] || strcmp(entry->name, name) != 0)
                 continue;
-            op->name = row->name;
-            op->form = row->form;
+            op->name = entry->name;
+            op->form = entry->form;
             for (int t = 0; t < TH_DTYPE_COUNT; t++)
-                if (row->kernels[t]) {
-                    op->kernels[t] = row->kernels[t];
-                    op->formulas[t] = row->formula;
+                if (entry->kernels[t]) {
+                    op->kernels[t] = entry->kernels[t];
+                    op->formulas[t] = entry->formula;
                 }
         }
     return op->name;
 }
 
-/* The stride that `view` has along a dimension of `shape`, or 0 where it is stretched. */
+/* The stride that `view` has along a dimension of `shape`, or 0 where it is broadcast. */
 static long stride_along(const th_view *view, const th_view *shape, int dim)
 {
     int own = dim - (shape->rank - view->rank);
@@ -54,22 +55,22 @@ static int compare_dims(const th_pointwise *call, const th_view *shape, int a, i
     return 0;
 }
 
-/* For a shape that has been packed, and has elements. */
-static void follow_inputs(th_view *result, const th_pointwise *call)
+/* Orders the strides of a contiguous, non-empty result as those of the inputs are. */
+static void match_input_strides(th_view *result, const th_pointwise *call)
 {
     int order[TH_MAX_LOOP_RANK], count = 0; /* innermost first */
     for (int d = result->rank - 1; d >= 0; d--) {
         if (result->dim[d].size == 1)
             continue;
-        int place = count++;
-        order[place] = d;
-        for (int other = place - 1; other >= 0; other--) {
+        int at = count++;
+        order[at] = d;
+        for (int other = at - 1; other >= 0; other--) {
             int side = compare_dims(call, result, d, order[other]);
             if (side > 0)
                 break;
             if (side < 0) {
-                order[place] = order[other];
-                order[place = other] = d;
+                order[at] = order[other];
+                order[at = other] = d;
             }
         }
     }
@@ -80,8 +81,8 @@ static void follow_inputs(th_view *result, const th_pointwise *call)
     }
 }
 
-/* Whether the view has the rank, sizes and strides of `packed`, whose elements it can reach. */
-TH_INLINE bool is_plain(const th_view *view, const th_view *packed, long count)
+/* Whether the view has the rank, sizes and strides of `packed`, and is in bounds and aligned. */
+TH_INLINE bool is_laid_out_as(const th_view *view, const th_view *packed, long count)
 {
     if (view->rank != packed->rank)
         return false;
@@ -92,7 +93,7 @@ TH_INLINE bool is_plain(const th_view *view, const th_view *packed, long count)
     return th_view_holds(view, count) && th_view_is_aligned(view);
 }
 
-/* The type of an operand that needs no conversion, but for that of a 16-bit float to Float. */
+/* The dtype that an operand must have for the fast path. */
 TH_INLINE th_dtype stored_type(const th_pointwise *call, int operand)
 {
     return th_operand_type(call, operand) == TH_Bool ? TH_Bool : call->dtype;
@@ -106,28 +107,28 @@ TH_INLINE const th_view *first_with_dimensions(const th_pointwise *call)
     return call->inputs[i];
 }
 
-/* Most small calls have row-major inputs of one shape and type, and perhaps scalars. Describes such
- * a result and gives its count, or else gives 0. */
-TH_INLINE long describe_plain(th_view *result, const th_pointwise *call)
+/* The fast path: most small calls have contiguous inputs of one shape and dtype, and perhaps
+ * scalars. Describes such a result and returns its element count, or else returns 0. */
+TH_INLINE long describe_contiguous(th_view *result, const th_pointwise *call)
 {
     const th_view *first = first_with_dimensions(call);
-    bool narrow = th_kernel_type(call->dtype) != call->dtype;
+    bool is_half = th_kernel_type(call->dtype) != call->dtype;
     long count = 1;
     result->rank = first->rank;
     for (int d = first->rank - 1; d >= 0; d--) {
         long size = first->dim[d].size;
         result->dim[d] = (th_dim){size, count};
-        if (size > TH_MOST_PLAIN_ELEMENTS || (count *= size) > TH_MOST_PLAIN_ELEMENTS)
+        if (size > TH_MAX_FAST_POINTWISE || (count *= size) > TH_MAX_FAST_POINTWISE)
             return 0;
     }
     for (int i = 0; i < call->op->form.inputs; i++) {
         const th_view *input = call->inputs[i];
         if (input->rank == 0
-                ? !is_plain(input, input, 1)
-                : input->dtype != stored_type(call, i + 1) || !is_plain(input, result, count))
+                ? !is_laid_out_as(input, input, 1)
+                : input->dtype != stored_type(call, i + 1) || !is_laid_out_as(input, result, count))
             return 0;
     }
-    return narrow && count > MOST_WIDENED ? 0 : count;
+    return is_half && count > MAX_FAST_HALVES ? 0 : count;
 }
 
 static th_status check_devices(const th_pointwise *call, const th_device *device)
@@ -142,10 +143,10 @@ th_status th_pointwise_describe(th_view *result, th_pointwise *call)
 {
     const th_map_form *form = &call->op->form;
     if (!call->op->kernels[th_kernel_type(call->dtype)])
-        return th_fail(TH_ETYPE, "not defined for %s", th_dtypes[call->dtype].name);
+        return th_fail(TH_ETYPE, "not defined for pyth.%s", th_dtypes[call->dtype].name);
     th_view_init(result, form->tests ? TH_Bool : call->dtype, NULL);
     call->device = NULL;
-    if ((call->plain_count = describe_plain(result, call)))
+    if ((call->plain_count = describe_contiguous(result, call)))
         return TH_OK;
 
     for (int i = 0; i < form->inputs && !call->device; i++)
@@ -159,7 +160,7 @@ th_status th_pointwise_describe(th_view *result, th_pointwise *call)
     TH_TRY(th_view_pack(result));
     TH_TRY(th_view_measure(result, &extent));
     if (extent > 0)
-        follow_inputs(result, call);
+        match_input_strides(result, call);
     return TH_OK;
 }
 
@@ -202,9 +203,9 @@ th_status th_pointwise_find(bool *found, bool wanted, th_pointwise *call)
 }
 
 /* Every operand passes through a buffer of its own, so any overlap is harmless. */
-static TH_NOINLINE void run_widened(const th_view *dst, const th_pointwise *call)
+static TH_NOINLINE void run_contiguous_half(const th_view *dst, const th_pointwise *call)
 {
-    _Alignas(TH_CACHE_LINE) char buffers[TH_MAX_OPERANDS][MOST_WIDENED * sizeof(float)];
+    _Alignas(TH_CACHE_LINE) char buffers[TH_MAX_OPERANDS][MAX_FAST_HALVES * sizeof(float)];
     int shift = th_line_shift(call);
     long count = call->plain_count;
     th_map_block block = {.rows = 1};
@@ -229,15 +230,16 @@ static TH_NOINLINE void run_widened(const th_view *dst, const th_pointwise *call
                         NULL);
 }
 
-/* Gives false if `dst` is not plain too, or partly overlaps an input. */
-TH_INLINE bool run_plain(const th_view *dst, const th_pointwise *call)
+/* Returns false if `dst` is not contiguous too, or partly overlaps an input. */
+TH_INLINE bool run_contiguous(const th_view *dst, const th_pointwise *call)
 {
     long count = call->plain_count;
-    if (dst->dtype != stored_type(call, 0) || !is_plain(dst, first_with_dimensions(call), count) ||
+    if (dst->dtype != stored_type(call, 0) ||
+        !is_laid_out_as(dst, first_with_dimensions(call), count) ||
         th_storage_is_read_only(dst->storage))
         return false;
     if (th_kernel_type(call->dtype) != call->dtype) {
-        run_widened(dst, call);
+        run_contiguous_half(dst, call);
         return true;
     }
     _Alignas(TH_CACHE_LINE) char lines[TH_MAX_OPERANDS][TH_LINE_BYTES];
@@ -265,8 +267,8 @@ TH_INLINE bool run_plain(const th_view *dst, const th_pointwise *call)
             th_repeat_each(size, lines[i], size << shift, value.bytes, 0, 1);
             continue;
         }
-        bool apart = own >= end || own + count * size <= start;
-        if (!apart && (own != start || dst->dtype != type))
+        bool disjoint = own >= end || own + count * size <= start;
+        if (!disjoint && (own != start || dst->dtype != type))
             return false;
     }
     th_map_columns(call, &block, count);
@@ -287,10 +289,10 @@ static TH_NOINLINE th_status run_loop(const th_view *dst, const th_pointwise *ca
         if (th_loop_may_overlap(&loop, i) && !th_loop_coincides(&loop, i) &&
             (status = th_loop_stage(&loop, i, &staging, &scratch[i])) == TH_OK)
             th_transfer(&staging);
-    bool narrow = th_kernel_type(call->dtype) != call->dtype;
+    bool is_half = th_kernel_type(call->dtype) != call->dtype;
     if (status == TH_OK && in_order)
         th_map_loop_in_order(&loop, call);
-    else if (status == TH_OK && !(narrow && th_map_loop_as_shorts(&loop, call)))
+    else if (status == TH_OK && !(is_half && th_map_loop_half(&loop, call)))
         th_map_loop(&loop, call);
     for (int i = 1; i < loop.operands; i++)
         if (scratch[i])
@@ -300,13 +302,13 @@ static TH_NOINLINE th_status run_loop(const th_view *dst, const th_pointwise *ca
 
 th_status th_pointwise_run(const th_view *dst, const th_pointwise *call)
 {
-    th_pointwise quicker;
+    th_pointwise faster;
     if (call->op->form.divides && !th_is_floating(call->dtype) && th_view_count(dst) > 0) {
         TH_TRY(th_check_divisor(call));
-        if (!call->device && th_avoid_division(&quicker, call))
-            call = &quicker;
+        if (!call->device && th_divide_by_multiplying(&faster, call))
+            call = &faster;
     }
-    if (call->plain_count && run_plain(dst, call))
+    if (call->plain_count && run_contiguous(dst, call))
         return TH_OK;
     TH_TRY(check_inputs(call));
     TH_TRY(th_view_check_on(dst, call->device));

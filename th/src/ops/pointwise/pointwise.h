@@ -1,10 +1,10 @@
-/* Operations that make each element of a result from the same element of their inputs. */
+/* Pointwise (elementwise) operations, with broadcasting. */
 #pragma once
 
 #include "core/view.h"
 #include "ops/pointwise/kernels/pointwise.h"
 
-/* Every kernel of one name, for this machine. */
+/* An operation's kernel for each dtype, on this CPU. NULL where the dtype is not supported. */
 typedef struct {
     const char *name;
     th_map_form form;
@@ -12,10 +12,10 @@ typedef struct {
     const char *formulas[TH_DTYPE_COUNT];
 } th_op;
 
-/* Gives false if no kernel has this name. */
+/* Returns false if no operation has this name. */
 TH_ENGINE bool th_find_op(th_op *op, const char *name);
 
-/* The type of the kernel that serves `dtype`, and of its parameters. */
+/* The dtype that the kernel computes in, and takes its parameters in. */
 static inline th_dtype th_kernel_type(th_dtype dtype)
 {
     return th_is_floating(dtype) && th_item_size(dtype) == 2 ? TH_Float : dtype;
@@ -24,11 +24,12 @@ static inline th_dtype th_kernel_type(th_dtype dtype)
 typedef struct {
     const th_op *op;
     th_dtype dtype; /* the inputs are converted to this, and the result has it unless it is Bool */
-    bool exact_scalars; /* a 0-dim input goes straight to the working type */
+    bool exact_scalars; /* a 0-dim input is not rounded to half precision first */
     const th_view *inputs[TH_MAX_INPUTS];
     th_element parameters[TH_MAX_PARAMETERS];
-    long plain_count;  /* set by describing: the elements, if they are few and need no packing */
-    th_device *device; /* set by describing. A 0-dim input may be on the host all the same */
+    /* Set by th_pointwise_describe. */
+    long plain_count;  /* the element count if the fast path applies, or else 0 */
+    th_device *device; /* a 0-dim input may still be on the host */
 } th_pointwise;
 
 /* Describes new memory for the result: the shape that the inputs broadcast to, with the dimensions
@@ -39,9 +40,9 @@ TH_ENGINE th_status th_pointwise_describe(th_view *result, th_pointwise *call);
  * as they were before the call, however they overlap it. Nothing is written on failure. */
 TH_ENGINE th_status th_pointwise_run(const th_view *dst, const th_pointwise *call);
 
-/* The same on the host, for a `dst` whose elements may share cells. They are computed one by one in
- * row-major order, and an input that lies exactly on `dst` is read as it then stands. */
+/* The same on the host, for a `dst` with internal overlap. Elements are computed one by one in
+ * row-major order, and an input that aliases `dst` exactly sees the earlier results. */
 th_status th_pointwise_run_in_order(const th_view *dst, const th_pointwise *call);
 
-/* Says whether a test gives `wanted` anywhere, and stops when it does. */
+/* Whether a predicate gives `wanted` for any element. It stops at the first. */
 TH_ENGINE th_status th_pointwise_find(bool *found, bool wanted, th_pointwise *call);

@@ -1,12 +1,12 @@
-/* Fits rows of any length to a kernel, which takes only whole lines. */
+/* Handles the unaligned heads and the tails of rows, since a kernel takes only full cache lines. */
 #include "core/element.h"
 #include "ops/pointwise/tiled.h"
 
-/* Below this, lining the stores up with the cache costs more than it saves. */
-enum { FEWEST_ALIGNED_LINES = 32 };
+/* Below this, aligning the stores to cache lines costs more than it saves. */
+enum { MIN_LINES_TO_ALIGN = 32 };
 
-/* Up to a line, without the cost of a call. */
-TH_INLINE void copy_few(char *dst, const char *src, long bytes)
+/* A memcpy of up to a line, without the cost of a call. */
+TH_INLINE void copy_short(char *dst, const char *src, long bytes)
 {
     if (bytes >= 16) {
         for (long at = 0; at < bytes - 16; at += 16) {
@@ -37,7 +37,7 @@ void th_repeat_each(long size, char *dst, long bytes, const char *src, long step
 }
 
 /* The one row is padded to a line, with zeros because they are never slow. */
-static void map_part_of_line(th_map *kernel, th_map_block *block, int inputs, int shift,
+static void map_partial_line(th_map *kernel, th_map_block *block, int inputs, int shift,
                              long columns)
 {
     _Alignas(TH_CACHE_LINE) char lines[TH_MAX_OPERANDS][TH_LINE_BYTES];
@@ -48,7 +48,7 @@ static void map_part_of_line(th_map *kernel, th_map_block *block, int inputs, in
         memset(lines[i], 0, TH_CACHE_LINE);
         if (bytes > TH_CACHE_LINE)
             memset(lines[i], 0, bytes);
-        copy_few(lines[i], block->data[i], columns * bytes >> shift);
+        copy_short(lines[i], block->data[i], columns * bytes >> shift);
         block->data[i] = lines[i];
     }
     char *out = block->data[0];
@@ -56,7 +56,7 @@ static void map_part_of_line(th_map *kernel, th_map_block *block, int inputs, in
     block->lines = 1;
     block->traffic = NULL;
     kernel(block);
-    copy_few(out, lines[0], columns * block->line_step[0] >> shift);
+    copy_short(out, lines[0], columns * block->line_step[0] >> shift);
 }
 
 static void skip_columns(th_map_block *block, int inputs, int shift, long columns)
@@ -65,46 +65,46 @@ static void skip_columns(th_map_block *block, int inputs, int shift, long column
         block->data[i] += columns * block->line_step[i] >> shift;
 }
 
-/* Computes the line of each row that starts at `column`, into `aside`. */
-static void map_aside(th_map *kernel, const th_map_block *block, int inputs, int shift, long column,
-                      char *aside)
+/* Computes the line of each row that starts at `column`, into `buffer`. */
+static void map_to_buffer(th_map *kernel, const th_map_block *block, int inputs, int shift,
+                          long column, char *buffer)
 {
     th_map_block edge = *block;
     skip_columns(&edge, inputs, shift, column);
-    edge.data[0] = aside;
+    edge.data[0] = buffer;
     edge.row_step[0] = edge.line_step[0];
     edge.lines = 1;
     edge.traffic = NULL;
     kernel(&edge);
 }
 
-/* A ragged end is computed as one more whole line. That overlaps its neighbour, so it is done
- * first and aside, in case the result replaces an input. */
-static void map_ragged(th_map *kernel, th_map_block *block, int inputs, int shift, long head,
-                       long columns)
+/* A head or tail is computed as one more full line. That overlaps its neighbour, so it is done
+ * first and into a buffer, in case the operation is in place. */
+static void map_with_buffered_ends(th_map *kernel, th_map_block *block, int inputs, int shift,
+                                   long head, long columns)
 {
     _Alignas(TH_CACHE_LINE) char first[TH_LINE_BYTES], last[TH_TILE_BYTES];
     long line = 1 << shift, bytes = block->line_step[0], tail = (columns - head) & (line - 1);
     bool stream = block->traffic && block->traffic->stream;
     char *out = block->data[0];
     if (head)
-        map_aside(kernel, block, inputs, shift, 0, first);
+        map_to_buffer(kernel, block, inputs, shift, 0, first);
     if (tail && stream) /* or the wait for that line would hold up the next row's stores */
         th_prefetch(out, (columns * bytes >> shift) - 1);
     if (tail)
-        map_aside(kernel, block, inputs, shift, columns - line, last);
+        map_to_buffer(kernel, block, inputs, shift, columns - line, last);
     skip_columns(block, inputs, shift, head);
     block->lines = (columns - head) >> shift;
     kernel(block);
 
     if (head)
-        copy_few(out, first, head * bytes >> shift);
+        copy_short(out, first, head * bytes >> shift);
     out += (columns - line) * bytes >> shift;
     /* Touching a line that was just streamed would fetch it back from memory. */
-    long spared = stream || bytes > TH_CACHE_LINE ? (line - tail) * bytes >> shift : 0;
+    long skipped = stream || bytes > TH_CACHE_LINE ? (line - tail) * bytes >> shift : 0;
     for (long r = 0; tail && r < block->rows; r++, out += block->row_step[0])
-        if (spared)
-            copy_few(out + spared, last + r * bytes + spared, bytes - spared);
+        if (skipped)
+            copy_short(out + skipped, last + r * bytes + skipped, bytes - skipped);
         else
             memcpy(out, last + r * bytes, TH_CACHE_LINE);
 }
@@ -117,23 +117,23 @@ static bool is_in_place(const th_map_block *block, int inputs)
     return found;
 }
 
-/* The ends of the rows take a second pass. It follows closely, or memory would idle meanwhile. */
-static void map_overlapping(th_map *kernel, th_map_block *block, int inputs, int shift,
-                            long columns)
+/* The tails take a second pass. It follows closely, or memory would idle meanwhile. */
+static void map_with_overlapping_tails(th_map *kernel, th_map_block *block, int inputs, int shift,
+                                       long columns)
 {
-    enum { BAND = 16 };
-    th_map_block ends = *block;
-    skip_columns(&ends, inputs, shift, columns - (1 << shift));
-    ends.lines = 1;
-    for (long left = block->rows;; left -= BAND) {
-        block->rows = ends.rows = th_min(left, BAND);
+    enum { ROWS_PER_PASS = 16 };
+    th_map_block tails = *block;
+    skip_columns(&tails, inputs, shift, columns - (1 << shift));
+    tails.lines = 1;
+    for (long left = block->rows;; left -= ROWS_PER_PASS) {
+        block->rows = tails.rows = th_min(left, ROWS_PER_PASS);
         kernel(block);
-        kernel(&ends);
-        if (left <= BAND)
+        kernel(&tails);
+        if (left <= ROWS_PER_PASS)
             return;
         for (int i = 0; i <= inputs; i++) {
-            block->data[i] += BAND * block->row_step[i];
-            ends.data[i] += BAND * block->row_step[i];
+            block->data[i] += ROWS_PER_PASS * block->row_step[i];
+            tails.data[i] += ROWS_PER_PASS * block->row_step[i];
         }
     }
 }
@@ -145,19 +145,19 @@ void th_map_columns(const th_pointwise *call, th_map_block *block, long columns)
     block->parameters = call->parameters;
     block->lines = columns >> shift;
     if (block->lines == 0) {
-        map_part_of_line(kernel, block, inputs, shift, columns);
+        map_partial_line(kernel, block, inputs, shift, columns);
         return;
     }
     long head = 0;
-    if (block->rows == 1 && (block->lines >= FEWEST_ALIGNED_LINES || block->traffic))
+    if (block->rows == 1 && (block->lines >= MIN_LINES_TO_ALIGN || block->traffic))
         head = (-(uintptr_t)block->data[0] % TH_CACHE_LINE << shift) >>
                __builtin_ctz(block->line_step[0]);
-    bool ragged = block->lines << shift != columns;
+    bool has_tail = block->lines << shift != columns;
     bool stream = block->traffic && block->traffic->stream;
-    if (head || (ragged && (stream || is_in_place(block, inputs))))
-        map_ragged(kernel, block, inputs, shift, head, columns);
-    else if (ragged)
-        map_overlapping(kernel, block, inputs, shift, columns);
+    if (head || (has_tail && (stream || is_in_place(block, inputs))))
+        map_with_buffered_ends(kernel, block, inputs, shift, head, columns);
+    else if (has_tail)
+        map_with_overlapping_tails(kernel, block, inputs, shift, columns);
     else
         kernel(block);
 }

@@ -1,4 +1,4 @@
-/* Pointwise work on a result whose elements share memory: each element sees the earlier ones. */
+/* Pointwise operations on an output with internal overlap: each element sees the earlier ones. */
 #include "core/element.h"
 #include "ops/pointwise/tiled.h"
 
@@ -7,13 +7,13 @@ typedef struct {
     const th_pointwise *call;
 } job;
 
-static void map_singly(void *context, char *const *data, th_tile tile)
+static void map_strided(void *context, char *const *data, th_tile tile)
 {
     const job *job = context;
-    th_map_singly(job->loop, job->call, data, tile);
+    th_map_strided(job->loop, job->call, data, tile);
 }
 
-/* Each element takes a whole line of its own. */
+/* Each element is padded to a full line. */
 static void map_padded(void *context, char *const *data, th_tile tile)
 {
     const job *job = context;
@@ -21,24 +21,24 @@ static void map_padded(void *context, char *const *data, th_tile tile)
     _Alignas(TH_CACHE_LINE) char lines[TH_MAX_OPERANDS][TH_LINE_BYTES] = {0};
     th_map_block block = {.data = {lines[0], lines[1], lines[2], lines[3]}, .lines = 1, .rows = 1};
     block.parameters = job->call->parameters;
-#define CELL(i) (data[i] + row * loop->axis[1].step[i] + column * loop->axis[0].step[i])
+#define ELEMENT(i) (data[i] + row * loop->axis[1].step[i] + column * loop->axis[0].step[i])
     for (long row = 0; row < tile.rows; row++)
         for (long column = 0; column < tile.columns; column++) {
             for (int i = 1; i < loop->operands; i++)
                 th_convert_element(th_operand_type(job->call, i), lines[i], loop->dtype[i],
-                                   CELL(i));
+                                   ELEMENT(i));
             job->call->op->kernels[th_kernel_type(job->call->dtype)](&block);
-            th_convert_element(loop->dtype[0], CELL(0), th_operand_type(job->call, 0), lines[0]);
+            th_convert_element(loop->dtype[0], ELEMENT(0), th_operand_type(job->call, 0), lines[0]);
         }
 }
 
 void th_map_loop_in_order(const th_loop *loop, const th_pointwise *call)
 {
-    bool singly = th_can_map_singly(call->op->form);
+    bool strided = call->op->form.has_strided_loop;
     for (int i = 0; i < loop->operands; i++)
-        singly &= loop->dtype[i] == th_operand_type(call, i) &&
-                  (uintptr_t)loop->data[i] % th_item_size(loop->dtype[i]) == 0;
+        strided &= loop->dtype[i] == th_operand_type(call, i) &&
+                   (uintptr_t)loop->data[i] % th_item_size(loop->dtype[i]) == 0;
     th_tile plane = {loop->axis[0].size, loop->axis[1].size};
-    th_loop_visit(loop, plane, 0, th_loop_tile_count(loop, plane), singly ? map_singly : map_padded,
-                  &(job){loop, call});
+    th_loop_visit(loop, plane, 0, th_loop_tile_count(loop, plane),
+                  strided ? map_strided : map_padded, &(job){loop, call});
 }

@@ -1,5 +1,5 @@
-/* Kernels know only dense or constant rows of one type. Any other operand is packed, a tile at a
- * time, into a buffer that stays in the nearest cache. */
+/* Kernels take only contiguous or constant rows of one dtype. Any other operand is packed, a tile
+ * at a time, into a buffer that stays in the L1 cache. */
 #include "ops/pointwise/tiled.h"
 
 #include <stdatomic.h>
@@ -12,31 +12,31 @@
 enum {
     SEGMENT_BYTES = 32768, /* of a long row that needs no buffer */
     GATHERED_BYTES = 2048, /* small, so that gathering and computing stay interleaved */
-    CROSSWISE_ROW_BYTES = 256,
-    LONGEST_FLATTENED_ROW_BYTES = 512,
-    SHORTEST_STREAMED_ROW_BYTES = 2048,
+    TRANSPOSED_ROW_BYTES = 256,
+    MAX_FLATTENED_ROW_BYTES = 512,
+    MIN_STREAMED_ROW_BYTES = 2048,
     PREFETCH_BYTES = 4096,
-    SMALLEST_TILE = 256, /* elements; under this, a tile costs more to set up than to compute */
+    MIN_TILE = 256, /* elements; under this, a tile costs more to set up than to compute */
 };
 
 typedef struct {
     th_dtype type; /* what the kernel wants */
     long size;
     enum {
-        DIRECT,   /* the kernel uses it where it lies */
+        DIRECT,   /* the kernel uses it in place */
         CONSTANT, /* along each row, so one line stands for the row */
         PACKED,
     } access;
-    bool rounded; /* it must pass through the call's 16-bit type */
+    bool rounded; /* it must be rounded to the call's half-precision dtype */
     bool usable;  /* it is aligned, and of the kernel's type */
-    bool nested;  /* its steps along a row are those of the job's `nest` */
-} role;
+    bool nested;  /* its strides along a row are those of the job's `nest` */
+} arg;
 
 typedef struct {
     const th_pointwise *call;
     const th_loop *loop;
     const th_loop *nest; /* the short axes that the loop's first stands for, if several */
-    role roles[TH_MAX_OPERANDS];
+    arg args[TH_MAX_OPERANDS];
     th_tile tile;
     th_tile_function *map;
     int shift;
@@ -55,92 +55,91 @@ typedef struct {
     _Alignas(TH_CACHE_LINE) char buffers[TH_MAX_OPERANDS][TH_TILE_BYTES + TH_CACHE_LINE];
 } worker;
 
-static void round_through(th_dtype narrow, char *floats, long count)
+static void round_to_half(th_dtype half, char *floats, long count)
 {
     _Alignas(TH_CACHE_LINE) char halves[TH_TILE_BYTES / 2];
-    TH_BEST(th_convert)(narrow, halves, TH_Float, floats, count, NULL);
-    TH_BEST(th_convert)(TH_Float, floats, narrow, halves, count, NULL);
+    TH_BEST(th_convert)(half, halves, TH_Float, floats, count, NULL);
+    TH_BEST(th_convert)(TH_Float, floats, half, halves, count, NULL);
 }
 
-/* Copies a tile of an input into its buffer, or of the result out of its own. */
-static void exchange(const job *job, int operand, char *data, char *buffer, th_tile tile)
+/* Copies a tile of an input into its buffer, or of the result out of its buffer. */
+static void copy_tile(const job *job, int operand, char *data, char *buffer, th_tile tile)
 {
     static const th_traffic reading = {.src_ahead = PREFETCH_BYTES};
     const th_loop *loop = job->loop;
-    const role *role = &job->roles[operand];
+    const arg *arg = &job->args[operand];
     int own = operand != 0, other = !own;
     long column = loop->axis[0].step[operand], row = loop->axis[1].step[operand];
     th_loop copy;
     copy.count = tile.columns * tile.rows;
     copy.data[own] = data, copy.dtype[own] = loop->dtype[operand];
-    copy.data[other] = buffer, copy.dtype[other] = role->type;
-    bool one_run = tile.rows == 1 || row == tile.columns * column;
-    if (role->nested) {
+    copy.data[other] = buffer, copy.dtype[other] = arg->type;
+    bool contiguous_rows = tile.rows == 1 || row == tile.columns * column;
+    if (arg->nested) {
         copy.operands = 2;
         copy.rank = job->nest->rank + (tile.rows > 1);
-        for (long a = 0, dense = role->size; a < copy.rank; dense *= copy.axis[a++].size) {
+        for (long a = 0, dense = arg->size; a < copy.rank; dense *= copy.axis[a++].size) {
             bool inner = a < job->nest->rank;
             copy.axis[a] = (th_axis){.size = inner ? job->nest->axis[a].size : tile.rows};
             copy.axis[a].step[own] = inner ? job->nest->axis[a].step[operand] : row;
             copy.axis[a].step[other] = dense;
         }
         th_transfer(&copy);
-    } else if (one_run && column == th_item_size(copy.dtype[own])) {
+    } else if (contiguous_rows && column == th_item_size(copy.dtype[own])) {
         const th_traffic *traffic = job->traffic;
         if (traffic && operand > 0)
             traffic = traffic->src_ahead ? &reading : NULL;
         TH_BEST(th_convert)(copy.dtype[0], copy.data[0], copy.dtype[1], copy.data[1], copy.count,
                             traffic);
-    } else if (one_run && column && operand > 0 && copy.dtype[own] == role->type) {
-        TH_BEST(th_gather)(role->size, buffer, data, column, copy.count);
-    } else if (column == 0 && operand > 0 && copy.dtype[own] == role->type) {
-        th_repeat_each(role->size, buffer, tile.columns * role->size, data, row, tile.rows);
+    } else if (contiguous_rows && column && operand > 0 && copy.dtype[own] == arg->type) {
+        TH_BEST(th_gather)(arg->size, buffer, data, column, copy.count);
+    } else if (column == 0 && operand > 0 && copy.dtype[own] == arg->type) {
+        th_repeat_each(arg->size, buffer, tile.columns * arg->size, data, row, tile.rows);
     } else {
         copy.operands = 2;
         copy.rank = 1 + (tile.rows > 1);
         copy.axis[0] = (th_axis){.size = tile.columns};
         copy.axis[1] = (th_axis){.size = tile.rows};
-        copy.axis[0].step[own] = column, copy.axis[0].step[other] = role->size;
-        copy.axis[1].step[own] = row, copy.axis[1].step[other] = role->size * tile.columns;
+        copy.axis[0].step[own] = column, copy.axis[0].step[other] = arg->size;
+        copy.axis[1].step[own] = row, copy.axis[1].step[other] = arg->size * tile.columns;
         th_transfer(&copy);
     }
 }
 
-/* Gives a line to each of `rows` elements. */
-static void spread(const job *job, int operand, char *data, char *buffer, long rows)
+/* Fills one line of the buffer for each of `rows` elements. */
+static void splat_rows(const job *job, int operand, char *data, char *buffer, long rows)
 {
-    const role *role = &job->roles[operand];
+    const arg *arg = &job->args[operand];
     th_dtype own = job->loop->dtype[operand];
     long step = job->loop->axis[1].step[operand];
     th_element converted[TH_TILE_BYTES / TH_CACHE_LINE];
-    if (own != role->type || role->rounded) {
-        TH_BEST(th_convert_strided)(role->type, (char *)converted, role->size, own, data, step,
-                                    rows);
-        data = (char *)converted, step = role->size;
-        if (role->rounded)
-            round_through(job->call->dtype, data, rows);
+    if (own != arg->type || arg->rounded) {
+        TH_BEST(th_convert_strided)(arg->type, (char *)converted, arg->size, own, data, step, rows);
+        data = (char *)converted, step = arg->size;
+        if (arg->rounded)
+            round_to_half(job->call->dtype, data, rows);
     }
-    th_repeat_each(role->size, buffer, role->size << job->shift, data, step, rows);
+    th_repeat_each(arg->size, buffer, arg->size << job->shift, data, step, rows);
 }
 
 /* A broadcast input is often in its buffer already. */
 static void pack(worker *self, int operand, char *data, th_tile tile)
 {
-    const role *role = &self->job->roles[operand];
+    const arg *arg = &self->job->args[operand];
     char *buffer = self->buffers[operand];
-    th_tile held = self->packed[operand].tile;
-    if (self->packed[operand].source == data && tile.rows <= held.rows &&
-        tile.columns == held.columns)
+    th_tile cached = self->packed[operand].tile;
+    if (self->packed[operand].source == data && tile.rows <= cached.rows &&
+        tile.columns == cached.columns)
         return;
     self->packed[operand].source = data;
     self->packed[operand].tile = tile;
-    if (role->access == CONSTANT) {
-        spread(self->job, operand, data, buffer, tile.rows);
+    if (arg->access == CONSTANT) {
+        splat_rows(self->job, operand, data, buffer, tile.rows);
         return;
     }
-    exchange(self->job, operand, data, buffer, tile);
-    if (role->rounded)
-        round_through(self->job->call->dtype, buffer, tile.columns * tile.rows);
+    copy_tile(self->job, operand, data, buffer, tile);
+    if (arg->rounded)
+        round_to_half(self->job->call->dtype, buffer, tile.columns * tile.rows);
 }
 
 static void map_tile(void *context, char *const *data, th_tile tile)
@@ -151,7 +150,7 @@ static void map_tile(void *context, char *const *data, th_tile tile)
     if (job->searching && job->found)
         return;
     if (tile.rows > 1 && !job->flat && tile.columns >> job->shift == 0) {
-        /* The ragged edge of a transposed input. */
+        /* The partial tile at the edge of a transposed input. */
         char *row[TH_MAX_OPERANDS];
         for (long r = 0; r < tile.rows; r++) {
             for (int i = 0; i < loop->operands; i++)
@@ -165,19 +164,19 @@ static void map_tile(void *context, char *const *data, th_tile tile)
     th_map_block block;
     block.rows = job->flat ? 1 : tile.rows;
     block.singly = false;
-    block.traffic = job->roles[0].access == DIRECT ? job->traffic : NULL;
+    block.traffic = job->args[0].access == DIRECT ? job->traffic : NULL;
     for (int i = 0; i < loop->operands; i++) {
-        const role *role = &job->roles[i];
-        long line = role->size << job->shift, row = loop->axis[1].step[i];
-        block.data[i] = role->access == DIRECT ? data[i] : self->buffers[i];
-        block.line_step[i] = role->access == CONSTANT ? 0 : line;
-        if (role->access == DIRECT) {
+        const arg *arg = &job->args[i];
+        long line = arg->size << job->shift, row = loop->axis[1].step[i];
+        block.data[i] = arg->access == DIRECT ? data[i] : self->buffers[i];
+        block.line_step[i] = arg->access == CONSTANT ? 0 : line;
+        if (arg->access == DIRECT) {
             block.row_step[i] = row;
             continue;
         }
-        bool repeats = i > 0 && row == 0 && (!job->flat || role->access == CONSTANT);
-        long columns = role->access == CONSTANT ? 1 << job->shift : tile.columns;
-        block.row_step[i] = repeats ? 0 : columns * role->size;
+        bool repeats = i > 0 && row == 0 && (!job->flat || arg->access == CONSTANT);
+        long columns = arg->access == CONSTANT ? 1 << job->shift : tile.columns;
+        block.row_step[i] = repeats ? 0 : columns * arg->size;
         if (i > 0)
             pack(self, i, data[i], (th_tile){columns, repeats ? 1 : tile.rows});
     }
@@ -186,17 +185,17 @@ static void map_tile(void *context, char *const *data, th_tile tile)
     if (job->searching) {
         if (memchr(self->buffers[0], job->wanted, count))
             job->found = true;
-    } else if (job->roles[0].access == PACKED) {
-        if (job->roles[0].rounded)
-            round_through(job->call->dtype, self->buffers[0], count);
-        exchange(job, 0, data[0], self->buffers[0], tile);
+    } else if (job->args[0].access == PACKED) {
+        if (job->args[0].rounded)
+            round_to_half(job->call->dtype, self->buffers[0], count);
+        copy_tile(job, 0, data[0], self->buffers[0], tile);
     }
 }
 
-static void map_singly(void *context, char *const *data, th_tile tile)
+static void map_strided(void *context, char *const *data, th_tile tile)
 {
     const job *job = ((worker *)context)->job;
-    th_map_singly(job->loop, job->call, data, tile);
+    th_map_strided(job->loop, job->call, data, tile);
 }
 
 static void map_tiles(void *context, long begin, long end)
@@ -209,29 +208,28 @@ static void map_tiles(void *context, long begin, long end)
         th_stream_fence();
 }
 
-static void assign_role(job *job, int operand)
+static void classify_operand(job *job, int operand)
 {
     const th_loop *loop = job->loop;
     const th_pointwise *call = job->call;
-    role *role = &job->roles[operand];
+    arg *arg = &job->args[operand];
     th_dtype own = loop->dtype[operand];
     long column = loop->axis[0].step[operand], row = loop->axis[1].step[operand];
     bool exact = operand > 0 && call->exact_scalars && call->inputs[operand - 1]->rank == 0;
-    role->type = th_operand_type(call, operand);
-    role->size = th_item_size(role->type);
-    role->rounded =
-        role->type == TH_Float && call->dtype != TH_Float && own != call->dtype && !exact;
-    role->usable =
-        own == role->type && !role->rounded && !((uintptr_t)loop->data[operand] & (role->size - 1));
+    arg->type = th_operand_type(call, operand);
+    arg->size = th_item_size(arg->type);
+    arg->rounded = arg->type == TH_Float && call->dtype != TH_Float && own != call->dtype && !exact;
+    arg->usable =
+        own == arg->type && !arg->rounded && !((uintptr_t)loop->data[operand] & (arg->size - 1));
     for (int a = 1; job->nest && a < job->nest->rank; a++) {
         const th_axis *axis = &job->nest->axis[a];
-        role->nested |= axis->step[operand] != axis[-1].size * axis[-1].step[operand];
+        arg->nested |= axis->step[operand] != axis[-1].size * axis[-1].step[operand];
     }
-    bool even = !role->nested && (!job->flat || row == loop->axis[0].size * column);
-    role->access = !even                                  ? PACKED
-                   : column == 0 && operand > 0           ? CONSTANT
-                   : column == role->size && role->usable ? DIRECT
-                                                          : PACKED;
+    bool uniform = !arg->nested && (!job->flat || row == loop->axis[0].size * column);
+    arg->access = !uniform                             ? PACKED
+                  : column == 0 && operand > 0         ? CONSTANT
+                  : column == arg->size && arg->usable ? DIRECT
+                                                       : PACKED;
 }
 
 /* Packing is worth it for rows under a line, and for somewhat longer ones if it is done once. */
@@ -243,14 +241,14 @@ static bool should_flatten(const th_loop *loop, int shift, long size, bool strea
         long row = loop->axis[1].step[i];
         cheap &= row == 0 || row == columns * loop->axis[0].step[i];
     }
-    long longest_bytes = streaming ? SHORTEST_STREAMED_ROW_BYTES : LONGEST_FLATTENED_ROW_BYTES;
-    return loop->rank > 1 && (columns >> shift == 0 || (cheap && columns * size < longest_bytes));
+    long max_bytes = streaming ? MIN_STREAMED_ROW_BYTES : MAX_FLATTENED_ROW_BYTES;
+    return loop->rank > 1 && (columns >> shift == 0 || (cheap && columns * size < max_bytes));
 }
 
-/* Where the first two axes make a tiny tile, they and more become one, and `nest` keeps them. */
+/* Where the first two axes make a tiny tile, the leading axes become one, and `nest` keeps them. */
 static bool nest_short_axes(th_loop *loop, th_loop *nest, long size)
 {
-    if (loop->rank < 3 || loop->axis[0].size * loop->axis[1].size >= SMALLEST_TILE)
+    if (loop->rank < 3 || loop->axis[0].size * loop->axis[1].size >= MIN_TILE)
         return false;
     long columns = 1;
     for (nest->rank = 0; nest->rank + 1 < loop->rank; nest->rank++) {
@@ -264,41 +262,41 @@ static bool nest_short_axes(th_loop *loop, th_loop *nest, long size)
     return true;
 }
 
-static th_tile choose_tile(const job *job, long size, bool crosswise, bool streaming)
+static th_tile choose_tile(const job *job, long size, bool transposed, bool streaming)
 {
     const th_loop *loop = job->loop;
     long bytes = SEGMENT_BYTES, columns = loop->axis[0].size;
     for (int i = 0; i < loop->operands; i++)
-        if (job->roles[i].access == PACKED) {
+        if (job->args[i].access == PACKED) {
             bool gathered =
-                !crosswise && !job->flat && loop->axis[0].step[i] > th_item_size(loop->dtype[i]);
+                !transposed && !job->flat && loop->axis[0].step[i] > th_item_size(loop->dtype[i]);
             bytes = th_min(bytes, gathered ? GATHERED_BYTES : TH_TILE_BYTES);
         }
-    long room = bytes >> __builtin_ctz(size), most_rows = TH_TILE_BYTES / (size << job->shift);
+    long capacity = bytes >> __builtin_ctz(size), max_rows = TH_TILE_BYTES / (size << job->shift);
     if (loop->rank <= 1 || (streaming && !job->flat))
-        return (th_tile){room, 1};
-    if (crosswise && !job->flat)
-        columns = th_min(columns, th_max(th_max(CROSSWISE_ROW_BYTES / size, 1 << job->shift),
-                                         room / loop->axis[1].size & -TH_CACHE_LINE));
-    columns = th_min(columns, room);
-    long rows = job->flat ? room / columns : th_min(room / columns, most_rows);
+        return (th_tile){capacity, 1};
+    if (transposed && !job->flat)
+        columns = th_min(columns, th_max(th_max(TRANSPOSED_ROW_BYTES / size, 1 << job->shift),
+                                         capacity / loop->axis[1].size & -TH_CACHE_LINE));
+    columns = th_min(columns, capacity);
+    long rows = job->flat ? capacity / columns : th_min(capacity / columns, max_rows);
     return (th_tile){columns, rows > 16 ? rows & -16 : rows};
 }
 
-/* Vectors can gather narrow elements that lie close, and a lone operand of 4 bytes. */
-static bool should_map_singly(const job *job)
+/* SIMD gathers win for small elements that lie close, and for a lone operand of 4 bytes. */
+static bool should_map_strided(const job *job)
 {
     const th_pointwise *call = job->call;
     int cost = 0;
     for (int i = 0; i < job->loop->operands; i++) {
-        long size = job->roles[i].size, step = job->loop->axis[0].step[i];
-        if (!job->roles[i].usable)
+        long size = job->args[i].size, step = job->loop->axis[0].step[i];
+        if (!job->args[i].usable)
             return false;
         if (step != size && step != 0)
             cost += size == 8 || step > 4 * size || (i == 0 && size == 4) ? 2 : size == 4;
     }
-    th_map_form form = call->op->form;
-    return cost >= 2 && th_can_map_singly(form) && form.inputs <= 2 && !job->searching;
+    return cost >= 2 && call->op->form.has_strided_loop && call->op->form.inputs <= 2 &&
+           !job->searching;
 }
 
 /* Streaming gains nothing in place, where each line has been read already. */
@@ -320,25 +318,25 @@ static bool run(th_loop *loop, const th_pointwise *call, bool searching, bool wa
     long work = th_loop_work(loop), size = th_item_size(th_kernel_type(call->dtype));
     th_loop nest;
     job.nest = nest_short_axes(loop, &nest, size) ? &nest : NULL;
-    bool crosswise = false;
-    for (int i = 1; i < loop->operands && !crosswise && !job.nest; i++)
-        crosswise = th_loop_bring_densest_in(loop, i);
+    bool transposed = false;
+    for (int i = 1; i < loop->operands && !transposed && !job.nest; i++)
+        transposed = th_loop_bring_densest_in(loop, i);
     bool stream = could_stream(&job, work);
     job.flat = job.nest || should_flatten(loop, job.shift, size, stream);
-    stream &= job.flat || (!crosswise && loop->axis[0].size * size >= SHORTEST_STREAMED_ROW_BYTES);
+    stream &= job.flat || (!transposed && loop->axis[0].size * size >= MIN_STREAMED_ROW_BYTES);
     for (int i = 0; i < loop->operands; i++)
-        assign_role(&job, i);
-    bool singly = !crosswise && !job.flat && should_map_singly(&job);
-    job.map = singly ? map_singly : map_tile;
-    job.tile = choose_tile(&job, size, crosswise, stream);
-    if (singly)
+        classify_operand(&job, i);
+    bool strided = !transposed && !job.flat && should_map_strided(&job);
+    job.map = strided ? map_strided : map_tile;
+    job.tile = choose_tile(&job, size, transposed, stream);
+    if (strided)
         job.tile.columns = th_min(loop->axis[0].size, SEGMENT_BYTES / size);
 
     long ahead = th_outgrows_core(work) && !th_cpu.reads_ahead ? PREFETCH_BYTES : 0;
     th_traffic traffic = {stream, stream ? 0 : ahead, ahead};
     job.traffic = stream || ahead ? &traffic : NULL;
-    long effort = th_min(th_max(work, loop->count), LONG_MAX / 16) * call->op->form.effort;
-    th_parallel_for(th_loop_tile_count(loop, job.tile), effort, map_tiles, &job);
+    long cost = th_min(th_max(work, loop->count), LONG_MAX / 16) * call->op->form.effort;
+    th_parallel_for(th_loop_tile_count(loop, job.tile), cost, map_tiles, &job);
     return job.found;
 }
 

@@ -1,11 +1,11 @@
-/* Carries out a pointwise call that has been checked. */
+/* Runs a pointwise call that has been checked. */
 #pragma once
 
 #include "core/loop.h"
 #include "ops/pointwise/pointwise.h"
 
-/* More may be worth a second thread. */
-enum { TH_MOST_PLAIN_ELEMENTS = 2048 };
+/* The limit of the fast path: more may be worth a second thread. */
+enum { TH_MAX_FAST_POINTWISE = 2048 };
 
 /* The type that the kernel wants for an operand. */
 static inline th_dtype th_operand_type(const th_pointwise *call, int operand)
@@ -14,7 +14,7 @@ static inline th_dtype th_operand_type(const th_pointwise *call, int operand)
     return flag ? TH_Bool : th_kernel_type(call->dtype);
 }
 
-/* The logarithm of the number of elements in a line. */
+/* log2 of the number of elements in a line. */
 static inline int th_line_shift(const th_pointwise *call)
 {
     bool bytes = call->op->form.tests || call->op->form.selects;
@@ -30,9 +30,9 @@ enum { TH_LINE_BYTES = TH_CACHE_LINE * sizeof(th_element), TH_TILE_BYTES = 8192 
  * rest. */
 void th_map_columns(const th_pointwise *call, th_map_block *block, long columns);
 
-/* Runs a kernel that can map singly on a tile of aligned operands of its own types. */
-TH_INLINE void th_map_singly(const th_loop *loop, const th_pointwise *call, char *const *data,
-                             th_tile tile)
+/* Runs a kernel's strided loop on a tile of aligned operands that need no cast. */
+TH_INLINE void th_map_strided(const th_loop *loop, const th_pointwise *call, char *const *data,
+                              th_tile tile)
 {
     th_map_block block = {
         .lines = tile.columns, .rows = tile.rows, .singly = true, .parameters = call->parameters};
@@ -48,22 +48,19 @@ TH_INLINE void th_map_singly(const th_loop *loop, const th_pointwise *call, char
  * last of them to the next multiple of 32 bytes. */
 void th_repeat_each(long size, char *dst, long bytes, const char *src, long step, long count);
 
-/* For a sorted and merged loop, whose inputs either coincide with operand 0 or lie apart from it.
- */
+/* For a sorted and merged loop, whose inputs alias operand 0 exactly or not at all. */
 void th_map_loop(th_loop *loop, const th_pointwise *call);
 
-/* The same for a loop that is merged but not sorted, whose results may share cells. */
+/* The same for a loop that is merged but not sorted, whose output may have internal overlap. */
 void th_map_loop_in_order(const th_loop *loop, const th_pointwise *call);
 
-/* For a call of a 16-bit float: does the same if it can without buffers of Float, and says whether
- * it did. */
-bool th_map_loop_as_shorts(th_loop *loop, const th_pointwise *call);
+/* The same for half precision, if that needs no buffers of Float. Returns whether it ran. */
+bool th_map_loop_half(th_loop *loop, const th_pointwise *call);
 
-/* As th_map_loop, but it only looks for `wanted` among the results, and operand 0 is not touched.
- */
+/* As th_map_loop, but it only looks for `wanted` among the results, and writes nothing. */
 bool th_search_loop(th_loop *loop, const th_pointwise *call, bool wanted);
 
-/* For a division of whole numbers: fails if any divisor is 0. */
+/* For an integer division: fails if any divisor is 0. */
 th_status th_check_divisor(const th_pointwise *call);
-/* After that check, gives true if it could make `quicker` an equal call that only multiplies. */
-bool th_avoid_division(th_pointwise *quicker, const th_pointwise *call);
+/* After that check, returns true if it could set `faster` to an equal call that only multiplies. */
+bool th_divide_by_multiplying(th_pointwise *faster, const th_pointwise *call);

@@ -67,21 +67,21 @@ void th_alias_setup(long *aliases, double *thresholds, long categories, long *wo
     for (long i = 0; i < categories; i++)
         total += thresholds[i];
 
-    /* Columns short of a full share stack up from the front of `work`, the others from the back. */
-    long short_end = 0, tall_begin = categories;
+    /* Columns under a full share stack up from the front of `work`, the others from the back. */
+    long small_end = 0, large_begin = categories;
     for (long i = 0; i < categories; i++) {
         aliases[i] = i;
         thresholds[i] = thresholds[i] / total * categories;
-        work[thresholds[i] < 1 ? short_end++ : --tall_begin] = i;
+        work[thresholds[i] < 1 ? small_end++ : --large_begin] = i;
     }
-    while (short_end > 0 && tall_begin < categories) {
-        long topped_up = work[--short_end], donor = work[tall_begin];
-        aliases[topped_up] = donor;
-        thresholds[donor] -= 1 - thresholds[topped_up];
-        if (thresholds[donor] < 1)
-            work[short_end++] = work[tall_begin++];
+    while (small_end > 0 && large_begin < categories) {
+        long small = work[--small_end], large = work[large_begin];
+        aliases[small] = large;
+        thresholds[large] -= 1 - thresholds[small];
+        if (thresholds[large] < 1)
+            work[small_end++] = work[large_begin++];
     }
-    /* What never got an alias is full, but for rounding. */
+    /* What never got an alias is full, up to rounding. */
     for (long i = 0; i < categories; i++)
         if (aliases[i] == i)
             thresholds[i] = 1;

@@ -1,5 +1,5 @@
-/* PyTorch's state is Torch7's struct followed by 8 bytes for a spare float normal, which its CPU
- * fills never use. It keeps the spare double normal itself in normal_y, where Torch7 keeps the
+/* PyTorch's state is Torch7's struct followed by 8 bytes for a cached float normal, which its CPU
+ * fills never use. It keeps the cached double normal itself in normal_y, where Torch7 keeps the
  * angle and radius that make it. In memory both streams use Torch7's form. */
 #include "ops/random/generator_state.h"
 
@@ -17,7 +17,7 @@ void th_state_save(void *bytes, const THGenerator *rng, th_stream stream)
 {
     THGenerator saved = *rng;
     if (stream == TH_STREAM_PYTORCH) {
-        saved.normal_y = rng->normal_is_valid ? th_spare_normal(rng) : 0;
+        saved.normal_y = rng->normal_is_valid ? th_cached_normal(rng) : 0;
         saved.normal_x = saved.normal_rho = 0;
     }
     memset(bytes, 0, th_state_size(stream));
@@ -38,9 +38,9 @@ th_status th_state_restore(THGenerator *rng, th_stream *stream, const void *byte
         loaded.normal_rho = loaded.normal_y;
         loaded.normal_x = 0.25; /* a quarter turn, whose sine is exactly 1 */
     }
-    if (loaded.normal_is_valid && !isfinite(th_spare_normal(&loaded)))
-        return th_fail(TH_EVALUE, "invalid generator state: its spare normal is %g",
-                       th_spare_normal(&loaded));
+    if (loaded.normal_is_valid && !isfinite(th_cached_normal(&loaded)))
+        return th_fail(TH_EVALUE, "invalid generator state: its cached normal is %g",
+                       th_cached_normal(&loaded));
     *stream = size == TH_TORCH7_STATE_BYTES ? TH_STREAM_TORCH7 : TH_STREAM_PYTORCH;
     *rng = loaded;
     return TH_OK;

@@ -43,7 +43,7 @@ th_status th_check_generator(const THGenerator *rng)
     return th_fail(TH_EVALUE, "invalid generator state: its %d words lead only to zeros", WORDS);
 }
 
-/* Takes up to `*count` words, at least one, and gives the index of the first. Each field is read
+/* Takes up to `*count` words, at least one, and returns the index of the first. Each field is read
  * once and bounded, so even threads racing on one generator stay inside its state. */
 TH_INLINE long take_words(THGenerator *rng, long *count)
 {

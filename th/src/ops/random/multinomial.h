@@ -15,6 +15,6 @@ typedef struct {
 } th_lottery;
 
 /* Checks that every row of weights can give the samples asked for. */
-TH_ENGINE th_status th_check_lottery(const th_lottery *lottery);
-/* `dst` is Long. The caller keeps `lottery` and its weights, unchanged, until the plan has run. */
-TH_ENGINE th_status th_plan_multinomial(th_plan *plan, const th_view *dst, th_lottery *lottery);
+TH_ENGINE th_status th_check_lottery(const th_lottery *job);
+/* `dst` is Long. The caller keeps `job` and its weights, unchanged, until the plan has run. */
+TH_ENGINE th_status th_plan_multinomial(th_plan *plan, const th_view *dst, th_lottery *job);

@@ -1,5 +1,5 @@
-/* The shuffle waits on memory, so it works on the narrowest items that will do, and asks for each
- * well before it swaps it. */
+/* A Fisher-Yates shuffle is memory-bound, so it works on the narrowest items that will do, and
+ * prefetches each well before it swaps it. */
 #include "ops/random/permutation.h"
 
 #include "base/memory.h"
@@ -12,12 +12,12 @@
 
 enum {
     /* From here one draw is too coarse for PyTorch, which turns to another shuffle. */
-    SMALLEST_HUGE = UINT32_MAX / 20,
+    MIN_HUGE = UINT32_MAX / 20,
     SWAPS_AHEAD = 32,
     SWAPS_PER_BATCH = 8 * 624, /* whole generations of the generator come fastest */
 };
 
-static void count_up(int32_t *items, long count)
+static void iota(int32_t *items, long count)
 {
     typedef int32_t __attribute__((vector_size(16))) TH_UNALIGNED four;
     long i = 0;
@@ -29,7 +29,7 @@ static void count_up(int32_t *items, long count)
 
 static void shuffle(int32_t *items, long count, THGenerator *rng)
 {
-    count_up(items, count);
+    iota(items, count);
     uint32_t offsets[SWAPS_PER_BATCH + SWAPS_AHEAD];
     for (long swaps; count > 1; count -= swaps, items += swaps) {
         swaps = th_min(SWAPS_PER_BATCH, count - 1);
@@ -40,9 +40,9 @@ static void shuffle(int32_t *items, long count, THGenerator *rng)
         for (long i = 0; i < swaps; i++) {
             long ahead = i + SWAPS_AHEAD;
             th_prefetch((char *)items, (ahead + offsets[ahead]) * sizeof *items);
-            int32_t held = items[i], *other = items + i + offsets[i];
+            int32_t saved = items[i], *other = items + i + offsets[i];
             items[i] = *other;
-            *other = held;
+            *other = saved;
         }
     }
 }
@@ -52,27 +52,27 @@ static void shuffle_huge_torch7(long *items, long count, THGenerator *rng)
     for (long i = 0; i < count; i++)
         items[i] = i;
     for (long i = 0; i < count - 1; i++) {
-        long held = items[i], *other = items + i + th_draw(rng) % (count - i);
+        long saved = items[i], *other = items + i + th_draw(rng) % (count - i);
         items[i] = *other;
-        *other = held;
+        *other = saved;
     }
 }
 
-/* Each item in turn takes a random place so far, and what was there moves to the end. */
+/* Inside-out Fisher-Yates: each item takes a random index so far, and what was there goes last. */
 static void shuffle_huge_pytorch(long *items, long count, THGenerator *rng)
 {
     uint32_t draws[2 * TH_BATCH];
-    long places[TH_BATCH];
+    long indices[TH_BATCH];
     for (long done = 0; done < count; done += TH_BATCH) {
         long taken = th_min(TH_BATCH, count - done);
         th_draw_many(rng, draws, 2 * taken);
         for (long i = 0; i < taken; i++) {
-            places[i] = th_wide_draw(draws + 2 * i) % (done + i + 1);
-            th_prefetch((char *)items, places[i] * sizeof *items);
+            indices[i] = th_draw64_of(draws + 2 * i) % (done + i + 1);
+            th_prefetch((char *)items, indices[i] * sizeof *items);
         }
         for (long i = 0; i < taken; i++) {
-            items[done + i] = items[places[i]];
-            items[places[i]] = done + i;
+            items[done + i] = items[indices[i]];
+            items[indices[i]] = done + i;
         }
     }
 }
@@ -81,7 +81,7 @@ static void run_permutation(th_plan *plan)
 {
     const th_source *source = plan->details;
     long count = plan->loop.count;
-    if (count < SMALLEST_HUGE)
+    if (count < MIN_HUGE)
         shuffle(plan->scratch, count, source->rng);
     else if (source->stream == TH_STREAM_TORCH7)
         shuffle_huge_torch7(plan->scratch, count, source->rng);
@@ -99,9 +99,9 @@ th_status th_plan_permutation(th_plan *plan, const th_view *dst, th_source *sour
     if (count == 0)
         return TH_OK;
     if (th_view_device(dst))
-        return th_queue_draw(dst, source, true);
+        return th_random_on_device(dst, source, true);
 
-    th_dtype item = count < SMALLEST_HUGE ? TH_Int : TH_Long;
+    th_dtype item = count < MIN_HUGE ? TH_Int : TH_Long;
     TH_TRY(th_alloc_array(&plan->scratch, count, th_item_size(item)));
     th_loop_start(&plan->loop, dst);
     th_loop_add_dense(&plan->loop, item, plan->scratch);

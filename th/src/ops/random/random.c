@@ -10,6 +10,10 @@
 #include "ops/random/mt19937.h"
 #include "ops/random/sampling.h"
 
+/* Samples are drawn as float, double or int64, and converted. */
+#define IS_SAMPLED(Name, name, code, size, digits, kind, ...) &&size <= 8 && kind <= TH_FLOATING
+_Static_assert(true TH_FOR_EACH_DTYPE(IS_SAMPLED), "the samplers need code for a new dtype");
+
 typedef struct {
     th_source *source;
     th_sampler *sample;
@@ -17,8 +21,8 @@ typedef struct {
     long step, row_step;
 } filler;
 
-static void convert_run(th_dtype to, char *dst, long dst_step, th_dtype from, const char *src,
-                        long src_step, long count)
+static void convert_span(th_dtype to, char *dst, long dst_step, th_dtype from, const char *src,
+                         long src_step, long count)
 {
     if (dst_step == th_item_size(to) && src_step == th_item_size(from))
         TH_BEST(th_convert)(to, dst, from, src, count, NULL);
@@ -26,8 +30,8 @@ static void convert_run(th_dtype to, char *dst, long dst_step, th_dtype from, co
         TH_BEST(th_convert_strided)(to, dst, dst_step, from, src, src_step, count);
 }
 
-/* The commonest fill needs no rounding or conversion, so it can skip the batches. */
-static bool is_plain_rand(const filler *fill, const char *data)
+/* The fast path: float32 `rand` needs no rounding or conversion, so it skips the batches. */
+static bool is_float_rand(const filler *fill, const char *data)
 {
     const th_source *source = fill->source;
     return source->stream == TH_STREAM_PYTORCH && source->law == TH_UNIFORM && source->a == 0 &&
@@ -35,10 +39,10 @@ static bool is_plain_rand(const filler *fill, const char *data)
            (uintptr_t)data % sizeof(float) == 0;
 }
 
-static void fill_run(void *context, char *const *data, th_tile tile)
+static void fill_span(void *context, char *const *data, th_tile tile)
 {
     const filler *fill = context;
-    if (is_plain_rand(fill, data[0])) {
+    if (is_float_rand(fill, data[0])) {
         th_unit_floats_pytorch((float *)data[0], fill->source->rng, tile.columns);
         return;
     }
@@ -46,8 +50,8 @@ static void fill_run(void *context, char *const *data, th_tile tile)
     for (long done = 0; done < tile.columns; done += TH_BATCH) {
         long count = th_min(TH_BATCH, tile.columns - done);
         fill->sample(&batch, fill->source, fill->dtype, count);
-        convert_run(fill->dtype, data[0] + done * fill->step, fill->step, batch.dtype,
-                    (char *)batch.doubles, th_item_size(batch.dtype), count);
+        convert_span(fill->dtype, data[0] + done * fill->step, fill->step, batch.dtype,
+                     (char *)batch.doubles, th_item_size(batch.dtype), count);
     }
 }
 
@@ -60,7 +64,7 @@ static filler filler_of(th_source *source, th_dtype dtype, long step)
 void th_fill_run(char *data, th_dtype dtype, long count, th_source *source)
 {
     filler fill = filler_of(source, dtype, th_item_size(dtype));
-    fill_run(&fill, &data, (th_tile){count, 1});
+    fill_span(&fill, &data, (th_tile){count, 1});
 }
 
 /* Several short rows share one batch, which is written a column at a time. */
@@ -71,8 +75,8 @@ static void fill_short_rows(void *context, char *const *data, th_tile tile)
     fill->sample(&batch, fill->source, fill->dtype, tile.columns * tile.rows);
     long size = th_item_size(batch.dtype);
     for (long column = 0; column < tile.columns; column++)
-        convert_run(fill->dtype, data[0] + column * fill->step, fill->row_step, batch.dtype,
-                    (char *)batch.doubles + column * size, tile.columns * size, tile.rows);
+        convert_span(fill->dtype, data[0] + column * fill->step, fill->row_step, batch.dtype,
+                     (char *)batch.doubles + column * size, tile.columns * size, tile.rows);
 }
 
 static void visit_in_order(const th_loop *loop, th_source *source, long rows,
@@ -90,16 +94,16 @@ static void fill_in_order(const th_loop *loop, th_source *source)
     if (columns < loop->axis[1].size && columns < TH_BATCH / columns)
         visit_in_order(loop, source, TH_BATCH / columns, fill_short_rows);
     else
-        visit_in_order(loop, source, 1, fill_run);
+        visit_in_order(loop, source, 1, fill_span);
 }
 
-/* Elements left over after the whole blocks are covered by one more, which ends with the tensor. */
+/* Elements left over after the full blocks are covered by one more, which ends with the tensor. */
 static void fill_normal_blocks(const th_loop *loop, th_source *source)
 {
     th_dtype dtype = loop->dtype[0];
     filler fill = {source, th_sample_pytorch_blocks, dtype, th_item_size(dtype), 0};
     long left_over = loop->count % TH_NORMAL_BLOCK;
-    fill_run(&fill, loop->data, (th_tile){loop->count - left_over, 1});
+    fill_span(&fill, loop->data, (th_tile){loop->count - left_over, 1});
     if (left_over == 0)
         return;
 
@@ -107,11 +111,11 @@ static void fill_normal_blocks(const th_loop *loop, th_source *source)
     uint32_t unused[2 * TH_NORMAL_BLOCK];
     th_draw_many(fill.source->rng, unused, left_over * (th_item_size(dtype) / sizeof *unused));
     char *last = loop->data[0] + (loop->count - TH_NORMAL_BLOCK) * fill.step;
-    fill_run(&fill, &last, (th_tile){TH_NORMAL_BLOCK, 1});
+    fill_span(&fill, &last, (th_tile){TH_NORMAL_BLOCK, 1});
 }
 
 /* Both streams multiply and add as separate tensor operations, each rounding to the type. */
-static void scale_and_shift_run(void *context, char *const *data, th_tile tile)
+static void scale_and_shift(void *context, char *const *data, th_tile tile)
 {
     const filler *fill = context;
     th_source *source = fill->source;
@@ -119,19 +123,20 @@ static void scale_and_shift_run(void *context, char *const *data, th_tile tile)
     th_round_to(fill->dtype, &mean, 1);
     for (long done = 0; done < tile.columns; done += TH_BATCH) {
         long count = th_min(TH_BATCH, tile.columns - done);
-        char *cells = data[0] + done * fill->step;
-        convert_run(TH_Double, (char *)values, sizeof *values, fill->dtype, cells, fill->step,
-                    count);
+        char *dst = data[0] + done * fill->step;
+        convert_span(TH_Double, (char *)values, sizeof *values, fill->dtype, dst, fill->step,
+                     count);
         if (source->each_b.data) {
             th_next_parameters(operands, &source->each_b, count);
-            TH_BEST(th_combine)(TH_TIMES, values, operands, 0, count);
+            TH_BEST(th_combine)(TH_COMBINE_MUL, values, operands, 0, count);
             th_round_to(fill->dtype, values, count);
         }
         if (source->each_a.data)
             th_next_parameters(operands, &source->each_a, count);
-        TH_BEST(th_combine)(TH_PLUS, values, source->each_a.data ? operands : NULL, mean, count);
-        convert_run(fill->dtype, cells, fill->step, TH_Double, (char *)values, sizeof *values,
-                    count);
+        TH_BEST(th_combine)(TH_COMBINE_ADD, values, source->each_a.data ? operands : NULL, mean,
+                            count);
+        convert_span(fill->dtype, dst, fill->step, TH_Double, (char *)values, sizeof *values,
+                     count);
     }
 }
 
@@ -142,10 +147,10 @@ static void run_with(th_plan *plan, void (*fill)(const th_loop *, th_source *))
         fill(&plan->loop, source);
         return;
     }
-    th_source centred = {source->rng, source->stream, TH_NORMAL,
-                         .b = source->each_b.data ? 1 : source->b};
-    fill(&plan->loop, &centred);
-    visit_in_order(&plan->loop, source, 1, scale_and_shift_run);
+    th_source standard = {source->rng, source->stream, TH_NORMAL,
+                          .b = source->each_b.data ? 1 : source->b};
+    fill(&plan->loop, &standard);
+    visit_in_order(&plan->loop, source, 1, scale_and_shift);
 }
 
 static void run_in_order(th_plan *plan)
@@ -158,7 +163,7 @@ static void run_normal_blocks(th_plan *plan)
     run_with(plan, fill_normal_blocks);
 }
 
-th_status th_queue_draw(const th_view *dst, const th_source *source, bool permutes)
+th_status th_random_on_device(const th_view *dst, const th_source *source, bool permutes)
 {
     th_loop loop;
     th_loop_start(&loop, dst);
@@ -175,7 +180,7 @@ th_status th_plan_random(th_plan *plan, const th_view *dst, th_source *source)
     if (th_view_count(dst) == 0)
         return TH_OK;
     if (th_view_device(dst))
-        return th_queue_draw(dst, source, false);
+        return th_random_on_device(dst, source, false);
 
     bool pytorch = source->stream == TH_STREAM_PYTORCH;
     th_loop_start(&plan->loop, dst);
@@ -190,12 +195,12 @@ th_status th_plan_random(th_plan *plan, const th_view *dst, th_source *source)
     return TH_OK;
 }
 
-th_status th_check_each(th_each each, long count, const char *name, double low, double high)
+th_status th_check_each(th_each parameters, long count, const char *name, double low, double high)
 {
     double values[TH_BATCH];
     for (long done = 0; done < count; done += TH_BATCH) {
         long taken = th_min(TH_BATCH, count - done);
-        th_next_parameters(values, &each, taken);
+        th_next_parameters(values, &parameters, taken);
         long outside = TH_BEST(th_first_outside)(values, taken, low, high);
         if (outside < taken)
             return th_fail(TH_EVALUE, "every %s must be from %g to %g, got %.17g", name, low, high,

@@ -20,33 +20,34 @@ typedef void th_sampler(th_batch *batch, th_source *source, th_dtype dtype, long
 
 th_sampler th_sample_torch7, th_sample_pytorch;
 
-/* PyTorch's normals for a contiguous tensor of at least one block. `count` is whole blocks. */
+/* PyTorch's normals for a contiguous tensor of at least one block. `count` is full blocks. */
 th_sampler th_sample_pytorch_blocks;
 
 /* PyTorch's float uniforms from 0 to 1, any number of them. */
 void th_unit_floats_pytorch(float *values, THGenerator *rng, long count);
 
-/* Fills `count` adjacent elements, by any law but TH_NORMAL. */
+/* Fills `count` adjacent elements, from any distribution but TH_NORMAL. */
 void th_fill_run(char *data, th_dtype dtype, long count, th_source *source);
 
 /* How many values TH_ANY_INTEGER draws from: all that the type holds exactly and that are not
  * negative, but at most 2^`bits`. */
 unsigned long th_integer_range(th_dtype dtype, int bits);
 
-/* One value in Torch7's stream, of any law but the two of integers. */
+/* One value in Torch7's stream, from any distribution but the two of integers. */
 double th_torch7_value(THGenerator *rng, th_law law, double a, double b);
 
-static inline double th_spare_normal(const THGenerator *rng)
+static inline double th_cached_normal(const THGenerator *rng)
 {
     return rng->normal_rho * sin(2 * M_PI * rng->normal_x);
 }
 
-/* Starts a Box-Muller pair from two uniforms: gives one normal and keeps the other. */
-static inline double th_start_normal_pair(THGenerator *rng, double x, double y, double log_of_rest)
+/* Starts a Box-Muller pair from two uniforms: returns one normal and caches the other. */
+static inline double th_start_normal_pair(THGenerator *rng, double x, double y,
+                                          double log_1_minus_y)
 {
     rng->normal_x = x;
     rng->normal_y = y;
-    rng->normal_rho = sqrt(-2 * log_of_rest);
+    rng->normal_rho = sqrt(-2 * log_1_minus_y);
     rng->normal_is_valid = 1;
     return rng->normal_rho * cos(2 * M_PI * x);
 }
@@ -54,28 +55,29 @@ static inline double th_start_normal_pair(THGenerator *rng, double x, double y, 
 static inline double th_finish_normal_pair(THGenerator *rng)
 {
     rng->normal_is_valid = 0;
-    return th_spare_normal(rng);
+    return th_cached_normal(rng);
 }
 
 /* Takes the next `count` parameters. */
-static inline void th_next_parameters(double *values, th_each *each, long count)
+static inline void th_next_parameters(double *values, th_each *parameters, long count)
 {
-    TH_BEST(th_convert)(TH_Double, (char *)values, each->dtype, each->data, count, NULL);
-    each->data = (const char *)each->data + count * th_item_size(each->dtype);
+    TH_BEST(th_convert)(TH_Double, (char *)values, parameters->dtype, parameters->data, count,
+                        NULL);
+    parameters->data = (const char *)parameters->data + count * th_item_size(parameters->dtype);
 }
 
 /* Rounds values to what `dtype` can hold. `count` is at most a batch. */
 static inline void th_round_to(th_dtype dtype, double *values, long count)
 {
-    char narrow[TH_BATCH * sizeof(float)];
+    char rounded[TH_BATCH * sizeof(th_element)];
     if (dtype == TH_Double)
         return;
-    TH_BEST(th_convert)(dtype, narrow, TH_Double, (char *)values, count, NULL);
-    TH_BEST(th_convert)(TH_Double, (char *)values, dtype, narrow, count, NULL);
+    TH_BEST(th_convert)(dtype, rounded, TH_Double, (char *)values, count, NULL);
+    TH_BEST(th_convert)(TH_Double, (char *)values, dtype, rounded, count, NULL);
 }
 
 /* Two draws as one number, as PyTorch joins them. */
-static inline uint64_t th_wide_draw(const uint32_t *draws)
+static inline uint64_t th_draw64_of(const uint32_t *draws)
 {
     return (uint64_t)draws[0] << 32 | draws[1];
 }

@@ -7,7 +7,7 @@
 #include "ops/random/sampling.h"
 
 /* From here on, an integer takes two draws. */
-enum { SMALLEST_WIDE_RANGE = 1 << 28 };
+enum { MIN_WIDE_RANGE = 1 << 28 };
 
 static void draw_doubles(double *values, THGenerator *rng, long count, double low, double width)
 {
@@ -16,8 +16,7 @@ static void draw_doubles(double *values, THGenerator *rng, long count, double lo
     TH_BEST(th_uniform_doubles)(values, draws, count, low, width);
 }
 
-/* Takes any count. Each step ends where a generation does, so that the next starts with whole
- * ones. */
+/* Takes any count. Each step ends where a generation does, so the next starts with full ones. */
 static void draw_floats(float *values, THGenerator *rng, long count, float low, float width)
 {
     enum { WORDS = _MERSENNE_STATE_N, GENERATIONS = 8 };
@@ -50,17 +49,17 @@ static void sample_uniform(th_batch *batch, const th_source *source, th_dtype dt
     batch->dtype = TH_Float;
     draw_floats(batch->floats, source->rng, count, low, high - low);
     if (dtype != TH_Float) {
-        char narrow[TH_BATCH * sizeof(float)];
-        TH_BEST(th_convert)(dtype, narrow, TH_Float, (char *)batch->floats, count, NULL);
-        TH_BEST(th_convert)(TH_Float, (char *)batch->floats, dtype, narrow, count, NULL);
-        th_convert_element(dtype, narrow, TH_Float, &high);
-        high = th_load_float(dtype, narrow);
+        char rounded[TH_BATCH * sizeof(th_element)];
+        TH_BEST(th_convert)(dtype, rounded, TH_Float, (char *)batch->floats, count, NULL);
+        TH_BEST(th_convert)(TH_Float, (char *)batch->floats, dtype, rounded, count, NULL);
+        th_convert_element(dtype, rounded, TH_Float, &high);
+        high = th_load_float(dtype, rounded);
     }
     for (long i = 0; i < count; i++)
         batch->floats[i] = batch->floats[i] == high ? low : batch->floats[i];
 }
 
-/* Whole pairs may come from a kernel. A normal that is kept for later never does, so that the
+/* Full pairs may come from a kernel. A normal that is cached never does, so that the
  * saved state is PyTorch's to the bit. */
 static void sample_normals(double *values, const th_source *source, long count, bool by_kernel)
 {
@@ -86,20 +85,21 @@ static void sample_normals(double *values, const th_source *source, long count, 
         values[i] = fma(values[i], source->b, source->a);
 }
 
-/* Only chances that are doubles are compared with 53 random bits. */
+/* Only probabilities that are doubles are compared with 53 random bits. */
 static void sample_bernoulli(double *values, th_source *source, long count)
 {
     if (source->each_a.data && source->each_a.dtype != TH_Double) {
-        float narrow[TH_BATCH];
-        draw_floats(narrow, source->rng, count, 0, 1);
-        TH_BEST(th_convert)(TH_Double, (char *)values, TH_Float, (char *)narrow, count, NULL);
+        float floats[TH_BATCH];
+        draw_floats(floats, source->rng, count, 0, 1);
+        TH_BEST(th_convert)(TH_Double, (char *)values, TH_Float, (char *)floats, count, NULL);
     } else {
         draw_doubles(values, source->rng, count, 0, 1);
     }
-    double chances[TH_BATCH];
+    double probabilities[TH_BATCH];
     if (source->each_a.data)
-        th_next_parameters(chances, &source->each_a, count);
-    TH_BEST(th_combine)(TH_BELOW, values, source->each_a.data ? chances : NULL, source->a, count);
+        th_next_parameters(probabilities, &source->each_a, count);
+    TH_BEST(th_combine)(TH_COMBINE_LT, values, source->each_a.data ? probabilities : NULL,
+                        source->a, count);
 }
 
 static void sample_integers(th_batch *batch, THGenerator *rng, long count, long low,
@@ -112,12 +112,12 @@ static void sample_integers(th_batch *batch, THGenerator *rng, long count, long 
         TH_BEST(th_bounded_integers)(batch->longs, draws, count, low, range);
     } else if (range == 0) {
         for (long i = 0; i < count; i++)
-            batch->longs[i] = th_wide_draw(draws + 2 * i);
+            batch->longs[i] = th_draw64_of(draws + 2 * i);
     } else {
         /* The reciprocal gives a quotient that is at most 1 short. */
         uint64_t reciprocal = UINT64_MAX / range;
         for (long i = 0; i < count; i++) {
-            uint64_t draw = th_wide_draw(draws + 2 * i);
+            uint64_t draw = th_draw64_of(draws + 2 * i);
             uint64_t rest = draw - (uint64_t)((unsigned __int128)draw * reciprocal >> 64) * range;
             batch->longs[i] = low + (rest < range ? rest : rest - range);
         }
@@ -152,7 +152,7 @@ void th_sample_pytorch(th_batch *batch, th_source *source, th_dtype dtype, long 
         break;
     case TH_INTEGER:
         sample_integers(batch, rng, count, source->low, source->range,
-                        source->range == 0 || source->range >= SMALLEST_WIDE_RANGE);
+                        source->range == 0 || source->range >= MIN_WIDE_RANGE);
         break;
     case TH_ANY_INTEGER:
         sample_integers(batch, rng, count, 0, th_integer_range(dtype, 63),

@@ -18,22 +18,27 @@ static double standard_normal(THGenerator *rng)
     return th_start_normal_pair(rng, x, y, log(1 - y));
 }
 
-/* For the laws that take exactly one uniform a value. */
-TH_INLINE double from_unit(th_law law, double u, double a, double b)
+/* The inverse CDF, for the distributions that take exactly one uniform per value. */
+TH_INLINE double inverse_cdf(th_law law, double u, double a, double b)
 {
     switch (law) {
     case TH_EXPONENTIAL: return -1 / a * log(1 - u);
     case TH_CAUCHY: return a + b * tan(M_PI * (u - 0.5));
     case TH_GEOMETRIC: return fmin(trunc(log(1 - u) / log(a)) + 1, INT_MAX);
     case TH_BERNOULLI: return u <= a;
-    default: return u * (b - a) + a;
+    case TH_UNIFORM: return u * (b - a) + a;
+    case TH_NORMAL:
+    case TH_LOG_NORMAL:
+    case TH_INTEGER:
+    case TH_ANY_INTEGER: break;
     }
+    return NAN;
 }
 
 double th_torch7_value(THGenerator *rng, th_law law, double a, double b)
 {
     if (law != TH_NORMAL && law != TH_LOG_NORMAL)
-        return from_unit(law, to_unit(th_draw(rng)), a, b);
+        return inverse_cdf(law, to_unit(th_draw(rng)), a, b);
     double normal = standard_normal(rng) * b + a;
     return law == TH_NORMAL ? normal : exp(normal);
 }
@@ -43,14 +48,18 @@ static double largest_below(double bound, th_dtype dtype)
 {
     if (dtype == TH_Float)
         return nextafterf(bound, -INFINITY);
-    th_element cell;
-    th_convert_element(dtype, &cell, TH_Double, &bound);
-    uint16_t bits = th_load_bits(2, &cell);
-    th_store_bits(2, &cell, (bits & 0x7FFF) == 0 ? 0x8001 : bits & 0x8000 ? bits + 1 : bits - 1);
-    return th_load_float(dtype, &cell);
+    th_element element;
+    th_convert_element(dtype, &element, TH_Double, &bound);
+    long size = th_item_size(dtype), sign = 1L << (8 * size - 1),
+         bits = th_load_bits(size, &element);
+    th_store_bits(size, &element,
+                  (bits & (sign - 1)) == 0 ? sign + 1
+                  : bits & sign            ? bits + 1
+                                           : bits - 1);
+    return th_load_float(dtype, &element);
 }
 
-/* Narrowing can round a uniform up to its bound, which must stay excluded. */
+/* Conversion can round a uniform up to its bound, which must stay excluded. */
 static void sample_uniform(double *values, const uint32_t *draws, const th_source *source,
                            th_dtype dtype, long count)
 {
@@ -58,19 +67,9 @@ static void sample_uniform(double *values, const uint32_t *draws, const th_sourc
     if (dtype != TH_Double && a < b && (float)a <= largest_below(b, dtype))
         limit = largest_below(b, dtype);
     for (long i = 0; i < count; i++) {
-        double value = from_unit(TH_UNIFORM, to_unit(draws[i]), a, b);
+        double value = inverse_cdf(TH_UNIFORM, to_unit(draws[i]), a, b);
         values[i] = value > limit ? limit : value;
     }
-}
-
-static void sample_integers(long *values, const uint32_t *draws, long count, long low,
-                            unsigned long range)
-{
-    if (range - 1 < UINT32_MAX)
-        TH_BEST(th_bounded_integers)(values, draws, count, low, range);
-    else
-        for (long i = 0; i < count; i++)
-            values[i] = (unsigned long)low + draws[i];
 }
 
 void th_sample_torch7(th_batch *batch, th_source *source, th_dtype dtype, long count)
@@ -87,17 +86,17 @@ void th_sample_torch7(th_batch *batch, th_source *source, th_dtype dtype, long c
     uint32_t draws[TH_BATCH];
     th_draw_many(source->rng, draws, count);
     if (law == TH_INTEGER) {
-        sample_integers(batch->longs, draws, count, source->low, source->range);
+        TH_BEST(th_bounded_integers)(batch->longs, draws, count, source->low, source->range);
     } else if (law == TH_ANY_INTEGER) {
-        sample_integers(batch->longs, draws, count, 0, th_integer_range(dtype, 32));
+        TH_BEST(th_bounded_integers)(batch->longs, draws, count, 0, th_integer_range(dtype, 32));
     } else if (law == TH_UNIFORM) {
         sample_uniform(values, draws, source, dtype, count);
     } else if (source->each_a.data) {
         th_next_parameters(values, &source->each_a, count);
         for (long i = 0; i < count; i++)
-            values[i] = from_unit(TH_BERNOULLI, to_unit(draws[i]), values[i], 0);
+            values[i] = inverse_cdf(TH_BERNOULLI, to_unit(draws[i]), values[i], 0);
     } else {
         for (long i = 0; i < count; i++)
-            values[i] = from_unit(law, to_unit(draws[i]), source->a, source->b);
+            values[i] = inverse_cdf(law, to_unit(draws[i]), source->a, source->b);
     }
 }

@@ -1,4 +1,4 @@
-/* Bits, polynomials and exact arithmetic. */
+/* Bit casts, polynomials and error-free transformations. */
 
 TH_INLINE real F(th_fma)(real a, real b, real c)
 {
@@ -22,7 +22,7 @@ TH_INLINE real F(th_from_bits)(word bits)
 }
 
 /* 2^n, for a normal result. Only the low bits of `n` count. */
-TH_INLINE real F(th_two_to)(word n)
+TH_INLINE real F(th_pow2i)(word n)
 {
     return F(th_from_bits)((n + BIAS) << FRACTION_BITS);
 }
@@ -34,17 +34,17 @@ TH_INLINE real F(th_times_sign)(real x, real sign)
 }
 
 /* Both keep a NaN in `x`. */
-TH_INLINE real F(th_at_most)(real x, real limit)
+TH_INLINE real F(th_clamp_max)(real x, real limit)
 {
     return limit < x ? limit : x;
 }
 
-TH_INLINE real F(th_at_least)(real x, real limit)
+TH_INLINE real F(th_clamp_min)(real x, real limit)
 {
     return limit > x ? limit : x;
 }
 
-/* The higher terms of a long one go in two chains, which halves the wait for each result. */
+/* Horner's rule. A long polynomial's higher terms go in two chains, which halves the latency. */
 TH_INLINE real F(th_polynomial)(real x, const real *terms, int count)
 {
     int next = count - 2;
@@ -64,19 +64,19 @@ TH_INLINE real F(th_polynomial)(real x, const real *terms, int count)
     return sum;
 }
 
-/* A number as an unrounded sum. */
+/* A double-word number: the unrounded sum of its two parts. */
 typedef struct {
     real high, low;
 } F(th_pair);
 
 /* Exact, if `larger` is 0 or has the higher exponent. */
-TH_INLINE F(th_pair) F(th_exact_sum)(real larger, real smaller)
+TH_INLINE F(th_pair) F(th_fast_two_sum)(real larger, real smaller)
 {
     real sum = larger + smaller;
     return (F(th_pair)){sum, larger - sum + smaller};
 }
 
-TH_INLINE F(th_pair) F(th_exact_product)(real a, real b)
+TH_INLINE F(th_pair) F(th_two_product)(real a, real b)
 {
     real product = a * b;
     return (F(th_pair)){product, FMA(a, b, -product)};

@@ -1,4 +1,4 @@
-/* The functions that split x into n ln 2 + r, with r at most half of ln 2. */
+/* The functions whose range reduction is x = n ln 2 + r, with |r| at most half of ln 2. */
 
 /* (e^r - 1 - r) / r^2; and in r^2, (sinh r - r) / r^3 and (cosh r - 1) / r^2. */
 #if TH_REAL_BITS == 32
@@ -20,32 +20,33 @@ static const double th_cosh_terms[] = {0.5000000000000013, 0.04166666666651106,
 #endif
 
 /* Past these, e^x is 0 or infinite. */
-#define LOWEST_EXPONENT BY_WIDTH(-104, -746)
-#define HIGHEST_EXPONENT BY_WIDTH(89.5, 710.5)
+#define MIN_EXPONENT BY_WIDTH(-104, -746)
+#define MAX_EXPONENT BY_WIDTH(89.5, 710.5)
 
 typedef struct {
     word n; /* in its low bits */
     real minus_n;
     real r;
-} F(th_split);
+} F(th_exp_reduced);
 
-TH_INLINE F(th_split) F(th_split_by_ln2)(real x)
+TH_INLINE F(th_exp_reduced) F(th_exp_reduce)(real x)
 {
     real rounded = FMA(x, R(M_LOG2E), ROUNDER), minus_n = ROUNDER - rounded;
-    return (F(th_split)){F(th_bits)(rounded), minus_n, FMA(minus_n, LN2_LOW, FMA(minus_n, LN2, x))};
+    return (F(th_exp_reduced)){F(th_bits)(rounded), minus_n,
+                               FMA(minus_n, LN2_LOW, FMA(minus_n, LN2, x))};
 }
 
 /* value 2^n, in two steps because 2^n may be out of range. It is 0 where `x`, the exponent of e
  * that it stands for, is too low: saying so spares some processors a slow underflow. */
-TH_INLINE real F(th_scale)(real value, word n, real x)
+TH_INLINE real F(th_ldexp)(real value, word n, real x)
 {
     word half = n >> 1;
-    return value * F(th_two_to)(half) * (x < LOWEST_EXPONENT ? 0 : F(th_two_to)(n - half));
+    return value * F(th_pow2i)(half) * (x < MIN_EXPONENT ? 0 : F(th_pow2i)(n - half));
 }
 
-TH_INLINE real F(th_tame_exponent)(real x)
+TH_INLINE real F(th_clamp_exponent)(real x)
 {
-    return F(th_at_most)(F(th_at_least)(x, LOWEST_EXPONENT), HIGHEST_EXPONENT);
+    return F(th_clamp_max)(F(th_clamp_min)(x, MIN_EXPONENT), MAX_EXPONENT);
 }
 
 TH_INLINE real F(th_exp_near_0)(real r)
@@ -55,50 +56,50 @@ TH_INLINE real F(th_exp_near_0)(real r)
 
 TH_INLINE real F(th_exp)(real x)
 {
-    DEFER_IF_UNFUSED(exp(x));
-    F(th_split) split = F(th_split_by_ln2)(F(th_tame_exponent)(x));
-    return F(th_scale)(F(th_exp_near_0)(split.r), split.n, x);
+    USE_LIBM_WITHOUT_FMA(exp(x));
+    F(th_exp_reduced) reduced = F(th_exp_reduce)(F(th_clamp_exponent)(x));
+    return F(th_ldexp)(F(th_exp_near_0)(reduced.r), reduced.n, x);
 }
 
-/* Short of this, e^x is normal and the quick forms below hold. */
-TH_INLINE bool F(th_exp_is_hard)(real x)
+/* Short of this, e^x is normal and the fast paths below hold. */
+TH_INLINE bool F(th_exp_is_special)(real x)
 {
     return !(ABS(x) < BY_WIDTH(86, 707));
 }
 
-TH_INLINE real F(th_quick_exp)(real x)
+TH_INLINE real F(th_fast_exp)(real x)
 {
-    DEFER_IF_UNFUSED(exp(x));
-    F(th_split) split = F(th_split_by_ln2)(x);
-    return F(th_from_bits)(F(th_bits)(F(th_exp_near_0)(split.r)) + (split.n << FRACTION_BITS));
+    USE_LIBM_WITHOUT_FMA(exp(x));
+    F(th_exp_reduced) reduced = F(th_exp_reduce)(x);
+    return F(th_from_bits)(F(th_bits)(F(th_exp_near_0)(reduced.r)) + (reduced.n << FRACTION_BITS));
 }
 
-TH_INLINE real F(th_quick_sigmoid)(real x)
+TH_INLINE real F(th_fast_sigmoid)(real x)
 {
-    return 1 / (1 + F(th_quick_exp)(-x));
+    return 1 / (1 + F(th_fast_exp)(-x));
 }
 
 /* (e^x - 1) 2^-shift, where that power of 2 and e^x 2^-shift are normal. */
 TH_INLINE real F(th_shifted_expm1)(real x, word shift)
 {
-    F(th_split) split = F(th_split_by_ln2)(x);
-    real r = split.r, scale = F(th_two_to)(split.n - shift);
-    return FMA(scale, FMA(POLYNOMIAL(r, F(th_exp_terms)), r * r, r), scale - F(th_two_to)(-shift));
+    F(th_exp_reduced) reduced = F(th_exp_reduce)(x);
+    real r = reduced.r, scale = F(th_pow2i)(reduced.n - shift);
+    return FMA(scale, FMA(POLYNOMIAL(r, F(th_exp_terms)), r * r, r), scale - F(th_pow2i)(-shift));
 }
 
 TH_INLINE real F(th_expm1)(real x)
 {
-    DEFER_IF_UNFUSED(expm1(x));
+    USE_LIBM_WITHOUT_FMA(expm1(x));
     real result =
-        4 * F(th_shifted_expm1)(F(th_at_most)(F(th_at_least)(x, -40), HIGHEST_EXPONENT), 2);
+        4 * F(th_shifted_expm1)(F(th_clamp_max)(F(th_clamp_min)(x, -40), MAX_EXPONENT), 2);
     return ABS(x) < R(0x1p-60) ? x : result;
 }
 
 TH_INLINE real F(th_tanh)(real x)
 {
-    DEFER_IF_UNFUSED(tanh(x));
-    real a = F(th_at_most)(ABS(x), 20), grown = F(th_shifted_expm1)(a + a, 0);
-    return F(th_times_sign)(grown / (grown + 2), x);
+    USE_LIBM_WITHOUT_FMA(tanh(x));
+    real a = F(th_clamp_max)(ABS(x), 20), expm1_2a = F(th_shifted_expm1)(a + a, 0);
+    return F(th_times_sign)(expm1_2a / (expm1_2a + 2), x);
 }
 
 TH_INLINE real F(th_sigmoid)(real x)
@@ -110,27 +111,27 @@ TH_INLINE real F(th_sigmoid)(real x)
 /* sinh |x| or cosh |x|, by the formula for a sum. It works in halves, which cannot overflow. */
 TH_INLINE real F(th_hyperbolic)(real x, bool sine)
 {
-    real a = F(th_at_most)(ABS(x), HIGHEST_EXPONENT);
-    F(th_split) split = F(th_split_by_ln2)(a);
-    real r = split.r, square = r * r;
+    real a = F(th_clamp_max)(ABS(x), MAX_EXPONENT);
+    F(th_exp_reduced) reduced = F(th_exp_reduce)(a);
+    real r = reduced.r, square = r * r;
     real odd = FMA(POLYNOMIAL(square, F(th_sinh_terms)), square * r, r);
     real even = POLYNOMIAL(square, F(th_cosh_terms)) * square;
-    real up = F(th_two_to)(split.n - 2), down = a < 40 ? F(th_two_to)(-split.n - 2) : 0;
+    real up = F(th_pow2i)(reduced.n - 2), down = a < 40 ? F(th_pow2i)(-reduced.n - 2) : 0;
     real same = sine ? up - down : up + down, other = sine ? up + down : up - down;
     return 2 * (same + FMA(other, odd, same * even));
 }
 
 TH_INLINE real F(th_sinh)(real x)
 {
-    DEFER_IF_UNFUSED(sinh(x));
+    USE_LIBM_WITHOUT_FMA(sinh(x));
     return ABS(x) < R(0x1p-60) ? x : F(th_times_sign)(F(th_hyperbolic)(x, true), x);
 }
 
 TH_INLINE real F(th_cosh)(real x)
 {
-    DEFER_IF_UNFUSED(cosh(x));
+    USE_LIBM_WITHOUT_FMA(cosh(x));
     return F(th_hyperbolic)(x, false);
 }
 
-#undef LOWEST_EXPONENT
-#undef HIGHEST_EXPONENT
+#undef MIN_EXPONENT
+#undef MAX_EXPONENT

@@ -22,23 +22,23 @@ static const double th_erfc_terms[] = {
 
 TH_INLINE real F(th_erf)(real x)
 {
-    DEFER_IF_UNFUSED(erf(x));
-    real a = F(th_at_most)(ABS(x), BY_WIDTH(4, 6));
+    USE_LIBM_WITHOUT_FMA(erf(x));
+    real a = F(th_clamp_max)(ABS(x), BY_WIDTH(4, 6));
     real near = FMA(POLYNOMIAL(a * a, F(th_erf_terms)), a, a);
-    F(th_split) split = F(th_split_by_ln2)(POLYNOMIAL(a - 1, F(th_erfc_terms)));
-    real far = FMA(-F(th_exp_near_0)(split.r), F(th_two_to)(split.n), 1);
+    F(th_exp_reduced) reduced = F(th_exp_reduce)(POLYNOMIAL(a - 1, F(th_erfc_terms)));
+    real far = FMA(-F(th_exp_near_0)(reduced.r), F(th_pow2i)(reduced.n), 1);
     return F(th_times_sign)(a < 1 ? near : far, x);
 }
 
-/* What is not positive and finite is for the C library. */
-TH_INLINE bool F(th_lgamma_is_hard)(real x)
+/* What is not positive and finite is left to libm. */
+TH_INLINE bool F(th_lgamma_is_special)(real x)
 {
     return !((x > 0) & (x < R(INFINITY))) | !TH_HAS_FMA;
 }
 
 /* Terms cancel around 3 / 2, so floats go through doubles. */
 #if TH_REAL_BITS == 64
-/* lgamma(2 + t) / t within 1 / 2; and x times what Stirling's formula lacks, in 1 / x^2. */
+/* lgamma(2 + t) / t within 1 / 2; and x times Stirling's correction, in 1 / x^2. */
 static const double th_lgamma_terms[] = {
     0.42278433509846713,    0.3224670334241132,     -0.06735230105319528,   0.020580808427788453,
     -0.007385551028941037,  0.0028905103304974066,  -0.0011927539019011993, 0.0005096695307083885,
@@ -51,18 +51,19 @@ static const double th_stirling_terms[] = {0.08333333333333284,   -0.00277777777
 
 TH_INLINE double th_lgamma(double x)
 {
-    /* A small x steps to 2 + t. The steps multiply gamma by `factor`, or from below divide it. */
-    double t = x - (x + ROUNDER - ROUNDER), whole = x - t, factor = whole < 2 ? x : 1;
-    factor *= whole == 0 ? x + 1 : 1;
+    /* The recurrence takes a small x to 2 + t. It multiplies gamma by `factor`, or from below
+     * divides. */
+    double t = x - (x + ROUNDER - ROUNDER), n = x - t, factor = n < 2 ? x : 1;
+    factor *= n == 0 ? x + 1 : 1;
 #pragma GCC unroll 8
     for (int step = 2; step < 7; step++)
-        factor *= whole > step ? t + step : 1;
+        factor *= n > step ? t + step : 1;
 
     bool large = x >= 7.5;
-    double logarithm = th_log_of(th_factor_any(large ? x : factor));
-    double stepped = FMA(POLYNOMIAL(t, th_lgamma_terms), t, whole < 2 ? -logarithm : logarithm);
-    double inverse = 1 / x, lack = POLYNOMIAL(inverse * inverse, th_stirling_terms);
-    double stirling = FMA(x - 0.5, logarithm - 1, FMA(lack, inverse, 0.4189385332046727));
+    double logarithm = th_log_of(th_log_reduce_any(large ? x : factor));
+    double stepped = FMA(POLYNOMIAL(t, th_lgamma_terms), t, n < 2 ? -logarithm : logarithm);
+    double inverse = 1 / x, correction = POLYNOMIAL(inverse * inverse, th_stirling_terms);
+    double stirling = FMA(x - 0.5, logarithm - 1, FMA(correction, inverse, 0.4189385332046727));
     return large ? stirling : stepped + 0;
 }
 

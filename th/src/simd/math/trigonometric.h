@@ -1,4 +1,4 @@
-/* The circular functions and their inverses. */
+/* The trigonometric functions and their inverses. */
 
 /* In r^2: (sin r - r) / r^3 and (cos r - 1) / r^2 to just past pi / 4, (asin r - r) / r^3 to 1 / 2,
  * and (atan r - r) / r^3 to 1. */
@@ -32,68 +32,70 @@ static const double th_atan_terms[] = {
     -0.0028855972063015073, 0.000831554809723286, -0.000152210023286742, 1.3229881463150793e-05};
 #endif
 
-/* Such an angle needs more digits of pi, so it is for the C library. */
-TH_INLINE bool F(th_angle_is_hard)(real x)
+/* Its range reduction needs more digits of pi, so such an angle is left to libm. */
+TH_INLINE bool F(th_angle_is_huge)(real x)
 {
     return ABS(x) > BY_WIDTH(0x1p17, 0x1p40);
 }
 
 typedef struct {
-    word quarters; /* in its low bits */
+    word quadrant; /* in its low bits */
     real sine, cosine;
-} F(th_turned);
+} F(th_sincos);
 
-/* The sine and cosine of what is left of `x` after the nearest number of quarter turns. If
- * `careful`, they allow for the rounding of that remainder too. */
-TH_INLINE F(th_turned) F(th_turn_back)(real x, bool careful)
+/* The sine and cosine of `x` reduced by the nearest multiple of pi / 2 (Cody and Waite). If
+ * `precise`, they allow for the rounding of the reduced argument too. */
+TH_INLINE F(th_sincos) F(th_reduced_sincos)(real x, bool precise)
 {
     const real half_pi_lowest = BY_WIDTH(-1.7151245e-15, -1.4973849048591698e-33);
     real rounded = FMA(x, R(M_2_PI), ROUNDER), minus_n = ROUNDER - rounded;
     real coarse = FMA(minus_n, HALF_PI, x);
-    F(th_pair) fine = F(th_exact_product)(minus_n, HALF_PI_LOW);
-    F(th_pair) left = F(th_exact_sum)(coarse, fine.high);
-    real low = FMA(minus_n, half_pi_lowest, left.low + fine.low);
-    real r = careful ? left.high : FMA(minus_n, half_pi_lowest, FMA(minus_n, HALF_PI_LOW, coarse));
+    F(th_pair) fine = F(th_two_product)(minus_n, HALF_PI_LOW);
+    F(th_pair) reduced = F(th_fast_two_sum)(coarse, fine.high);
+    real low = FMA(minus_n, half_pi_lowest, reduced.low + fine.low);
+    real r =
+        precise ? reduced.high : FMA(minus_n, half_pi_lowest, FMA(minus_n, HALF_PI_LOW, coarse));
 
     real square = r * r, odd = POLYNOMIAL(square, F(th_sin_terms));
     real even = POLYNOMIAL(square, F(th_cos_terms));
     real sine =
-        careful ? r + FMA(FMA(odd, r, R(-0.5) * low), square, low) : FMA(odd, square * r, r);
-    real cosine = careful ? 1 + FMA(even, square, -sine * low) : FMA(even, square, 1);
-    return (F(th_turned)){F(th_bits)(rounded), sine, cosine};
+        precise ? r + FMA(FMA(odd, r, R(-0.5) * low), square, low) : FMA(odd, square * r, r);
+    real cosine = precise ? 1 + FMA(even, square, -sine * low) : FMA(even, square, 1);
+    return (F(th_sincos)){F(th_bits)(rounded), sine, cosine};
 }
 
-/* The sine, some quarter turns further on. */
-TH_INLINE real F(th_sine_after)(real x, word further)
+/* sin(x + shift pi / 2) */
+TH_INLINE real F(th_shifted_sin)(real x, word shift)
 {
-    F(th_turned) left = F(th_turn_back)(x, false);
-    word quarters = left.quarters + further;
-    real sign = F(th_from_bits)(quarters << (TH_REAL_BITS - 2));
-    return F(th_times_sign)(quarters & 1 ? left.cosine : left.sine, sign);
+    F(th_sincos) reduced = F(th_reduced_sincos)(x, false);
+    word quadrant = reduced.quadrant + shift;
+    real sign = F(th_from_bits)(quadrant << (TH_REAL_BITS - 2));
+    return F(th_times_sign)(quadrant & 1 ? reduced.cosine : reduced.sine, sign);
 }
 
 TH_INLINE real F(th_sin)(real x)
 {
-    DEFER_IF_UNFUSED(sin(x));
-    return F(th_times_sign)(F(th_sine_after)(ABS(x), 0), x);
+    USE_LIBM_WITHOUT_FMA(sin(x));
+    return F(th_times_sign)(F(th_shifted_sin)(ABS(x), 0), x);
 }
 
 TH_INLINE real F(th_cos)(real x)
 {
-    DEFER_IF_UNFUSED(cos(x));
-    return F(th_sine_after)(x, 1);
+    USE_LIBM_WITHOUT_FMA(cos(x));
+    return F(th_shifted_sin)(x, 1);
 }
 
 TH_INLINE real F(th_tan)(real x)
 {
-    DEFER_IF_UNFUSED(tan(x));
-    F(th_turned) left = F(th_turn_back)(ABS(x), true);
-    bool odd = left.quarters & 1;
-    return F(th_times_sign)((odd ? -left.cosine : left.sine) / (odd ? left.sine : left.cosine), x);
+    USE_LIBM_WITHOUT_FMA(tan(x));
+    F(th_sincos) reduced = F(th_reduced_sincos)(ABS(x), true);
+    bool odd = reduced.quadrant & 1;
+    return F(th_times_sign)(
+        (odd ? -reduced.cosine : reduced.sine) / (odd ? reduced.sine : reduced.cosine), x);
 }
 
 /* asin a up to 1 / 2, and past that half of acos a. */
-TH_INLINE real F(th_small_arc)(real a)
+TH_INLINE real F(th_reduced_asin)(real a)
 {
     bool steep = a > R(0.5);
     real square = steep ? FMA(a, -0.5, 0.5) : a * a, r = steep ? F(sqrt)(square) : a;
@@ -102,21 +104,21 @@ TH_INLINE real F(th_small_arc)(real a)
 
 TH_INLINE real F(th_asin)(real x)
 {
-    DEFER_IF_UNFUSED(asin(x));
-    real a = ABS(x), arc = F(th_small_arc)(a);
+    USE_LIBM_WITHOUT_FMA(asin(x));
+    real a = ABS(x), arc = F(th_reduced_asin)(a);
     return F(th_times_sign)(a > R(0.5) ? FMA(-2, arc, HALF_PI) + HALF_PI_LOW : arc, x);
 }
 
 TH_INLINE real F(th_acos)(real x)
 {
-    DEFER_IF_UNFUSED(acos(x));
-    real arc = F(th_times_sign)(F(th_small_arc)(ABS(x)), x);
+    USE_LIBM_WITHOUT_FMA(acos(x));
+    real arc = F(th_times_sign)(F(th_reduced_asin)(ABS(x)), x);
     real steep = FMA(2, arc, x < 0 ? 2 * HALF_PI : 0);
     return ABS(x) > R(0.5) ? steep : HALF_PI - (arc - HALF_PI_LOW);
 }
 
 /* atan of a slope up to 1, or if `steep` of its reciprocal. */
-TH_INLINE real F(th_arc_of_slope)(real slope, bool steep)
+TH_INLINE real F(th_reduced_atan)(real slope, bool steep)
 {
     real square = slope * slope;
     real arc = FMA(POLYNOMIAL(square, F(th_atan_terms)), square * slope, slope);
@@ -125,19 +127,19 @@ TH_INLINE real F(th_arc_of_slope)(real slope, bool steep)
 
 TH_INLINE real F(th_atan)(real x)
 {
-    DEFER_IF_UNFUSED(atan(x));
+    USE_LIBM_WITHOUT_FMA(atan(x));
     real a = ABS(x);
-    return F(th_times_sign)(F(th_arc_of_slope)(a > 1 ? 1 / a : a, a > 1), x);
+    return F(th_times_sign)(F(th_reduced_atan)(a > 1 ? 1 / a : a, a > 1), x);
 }
 
 TH_INLINE real F(th_atan2)(real y, real x)
 {
-    DEFER_IF_UNFUSED(atan2(y, x));
+    USE_LIBM_WITHOUT_FMA(atan2(y, x));
     real rise = ABS(y), run = ABS(x);
     bool steep = rise > run;
     real slope = (steep ? run : rise) / (steep ? rise : run);
     real tied = rise == 0 ? 0 : R(1); /* two zeros or two infinities have no quotient */
-    real arc = F(th_arc_of_slope)(rise == run ? tied : slope, steep);
+    real arc = F(th_reduced_atan)(rise == run ? tied : slope, steep);
     return F(th_times_sign)(
         F(th_times_sign)(1, x) < 0 ? 2 * HALF_PI - (arc - 2 * HALF_PI_LOW) : arc, y);
 }

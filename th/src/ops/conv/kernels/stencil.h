@@ -16,8 +16,8 @@ typedef struct {
     th_tap plane_step;
 } th_stencil;
 
-/* Makes each of `count` sums, over the planes and then the taps in order. It may read and write up
- * to a cache line too far. */
+/* Computes each of `count` sums, over the planes and then the taps in order. It may read and write
+ * up to a cache line too far. */
 TH_KERNEL(void, th_apply_stencil, th_dtype dtype, char *sums, const char *input,
           const char *weights, const th_stencil *stencil, long count);
 

@@ -1,17 +1,9 @@
 #include "ops/conv/kernels/stencil.h"
 
-#include "core/element.h"
+#include "simd/vector.h"
 #include "simd/wrapping_types.h"
 
-#if defined(__AVX512F__)
-enum { VECTOR_BYTES = 64 };
-#elif defined(__AVX2__)
-enum { VECTOR_BYTES = 32 };
-#else
-enum { VECTOR_BYTES = 16 };
-#endif
-
-enum { MOST_VECTORS = 8 };
+enum { MAX_VECTORS = 8 };
 
 /* The sums of a block stay in registers through all the taps. */
 #define DEFINE_STENCIL(T)                                                                          \
@@ -20,7 +12,7 @@ enum { MOST_VECTORS = 8 };
     TH_INLINE long block_##T(int vectors, T *sums, const T *input, const T *weights,               \
                              const th_stencil *stencil)                                            \
     {                                                                                              \
-        vector_##T totals[MOST_VECTORS];                                                           \
+        vector_##T totals[MAX_VECTORS];                                                            \
         _Pragma("GCC unroll 8") for (int v = 0; v < vectors; v++) totals[v] = (vector_##T){0};     \
         for (long plane = 0; plane < stencil->planes; plane++) {                                   \
             const T *elements = input + plane * stencil->plane_step.input;                         \
@@ -54,8 +46,8 @@ enum { MOST_VECTORS = 8 };
     static void blend_##T(char *restrict to, long stride, const char *restrict from, long count,   \
                           const void *alpha, const void *beta)                                     \
     {                                                                                              \
-        typedef T TH_UNALIGNED cell;                                                               \
-        cell *dst = (cell *)to;                                                                    \
+        typedef T TH_UNALIGNED unaligned;                                                          \
+        unaligned *dst = (unaligned *)to;                                                          \
         const T *sums = (const T *)from, scale = *(const T *)alpha;                                \
         const T kept = beta ? *(const T *)beta : 0;                                                \
         for (long i = 0; i < count; i++) {                                                         \

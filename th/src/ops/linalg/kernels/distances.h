@@ -3,7 +3,7 @@
 #include "core/dtype.h"
 #include "simd/dispatch.h"
 
-/* `gain` times the squared distance from `row` to each of `count` others, which lie end to end.
- * Everything is dense and aligned. */
+/* `gain` times the squared distance from `row` to each of `count` consecutive others. Everything is
+ * contiguous and aligned. */
 TH_KERNEL(void, th_row_distances, th_dtype dtype, char *dst, const char *row, const char *others,
           long count, long length, const void *gain);

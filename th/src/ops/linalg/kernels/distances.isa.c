@@ -2,7 +2,7 @@
 
 #include "simd/wrapping_types.h"
 
-/* The terms are dealt into the lanes of a cache line, whatever the vectors' width. */
+/* One accumulator per element of a cache line, so that the SIMD width never changes a sum. */
 #define DEFINE_DISTANCES(T)                                                                        \
     TH_INLINE T square_##T(T difference)                                                           \
     {                                                                                              \

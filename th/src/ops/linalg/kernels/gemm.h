@@ -1,9 +1,13 @@
-/* The products that BLAS lacks or is slow to start: integers, small matrices, outer and cross
- * products. Elements are aligned, and of a working type. Integers wrap. */
+/* GEMM for what BLAS lacks or is slow to start: integers, small matrices and outer products; and
+ * cross products. Elements are aligned, and of a compute type. Integers wrap. */
 #pragma once
 
 #include "core/loop.h"
 #include "simd/dispatch.h"
+
+/* Scalars are int64 or double, and a float's compute type is Float or Double. */
+#define TH_SUITS_GEMM_(Name, name, code, size, digits, kind, ...) &&size <= 8 && kind <= TH_FLOATING
+_Static_assert(true TH_FOR_EACH_DTYPE(TH_SUITS_GEMM_), "matmul needs code for a new dtype");
 
 /* The type that a result is computed in. */
 static inline th_dtype th_product_type(th_dtype result)
@@ -37,7 +41,7 @@ typedef struct {
 } th_product_block;
 
 /* The same equation, transposed. */
-static inline void th_transpose_product(th_product_block *block)
+static inline void th_transpose_gemm(th_product_block *block)
 {
     long m = block->m;
     block->m = block->n;
@@ -49,9 +53,10 @@ static inline void th_transpose_product(th_product_block *block)
         block->matrix[i] = th_transposed(block->matrix[i]);
 }
 
-/* Does `batch.size` blocks. It is quickest where rows of the result, right and addend are dense. */
-TH_KERNEL(void, th_multiply_blocks, const th_product_block *block, const th_axis *batch);
+/* Multiplies `batch.size` blocks. It is fastest for a row-major result, right and addend. */
+TH_KERNEL(void, th_gemm_batched, const th_product_block *block, const th_axis *batch);
 
-/* Crosses `line.size` pairs of operands 1 and 2, whose components lie `component.step` apart. */
-TH_KERNEL(void, th_cross_vectors, th_dtype dtype, char *const *data, const th_axis *line,
+/* Cross products of `vectors.size` pairs from operands 1 and 2, with components `component.step`
+ * apart. */
+TH_KERNEL(void, th_cross_vectors, th_dtype dtype, char *const *data, const th_axis *vectors,
           const th_axis *component);

@@ -1,10 +1,10 @@
-/* Stand-ins for LAPACK on small Float or Double matrices, which are column-major without gaps. */
+/* Fast paths for LAPACK on small, contiguous, column-major Float or Double matrices. */
 #pragma once
 
 #include "core/dtype.h"
 #include "simd/dispatch.h"
 
-enum { TH_LARGEST_SMALL_SIDE = 8 };
+enum { TH_MAX_SMALL_SIDE = 8 };
 
 /* For getrf and getrs. */
 TH_KERNEL(int, th_small_lu, th_dtype dtype, int n, void *a, int *pivots);
@@ -13,5 +13,5 @@ TH_KERNEL(void, th_small_lu_solve, th_dtype dtype, int n, const void *lu, const 
 /* For potrf. */
 TH_KERNEL(int, th_small_cholesky, th_dtype dtype, int n, void *a, bool lower);
 /* For geqrf and orgqr. */
-TH_KERNEL(void, th_small_qr, th_dtype dtype, int m, int n, void *a, void *scales);
-TH_KERNEL(void, th_small_form_q, th_dtype dtype, int m, int n, int k, void *a, const void *scales);
+TH_KERNEL(void, th_small_qr, th_dtype dtype, int m, int n, void *a, void *tau);
+TH_KERNEL(void, th_small_form_q, th_dtype dtype, int m, int n, int k, void *a, const void *tau);

@@ -4,7 +4,7 @@
 #include "ops/linalg/kernels/small_matrices.h"
 
 /* The commonest sizes become constants, so that their loops unroll. */
-#define WITH_SIZE(n, statement)                                                                    \
+#define WITH_CONSTANT_N(n, statement)                                                              \
     switch (n) {                                                                                   \
         SIZE_CASE(case 2, 2, statement)                                                            \
         SIZE_CASE(case 3, 3, statement)                                                            \
@@ -19,15 +19,15 @@
         break;                                                                                     \
     }
 
-#define EXCHANGE(T, a, b)                                                                          \
+#define SWAP(T, a, b)                                                                              \
     do {                                                                                           \
-        T held = a;                                                                                \
+        T saved = a;                                                                               \
         a = b;                                                                                     \
-        b = held;                                                                                  \
+        b = saved;                                                                                 \
     } while (0)
 
 /* A factor that keeps the squares of numbers up to `largest` in range. */
-static double safe_unit(double largest)
+static double safe_scaling(double largest)
 {
     return largest > 0x1p400 ? 0x1p-600 : largest < 0x1p-400 ? 0x1p600 : 1;
 }
@@ -42,7 +42,7 @@ static double safe_unit(double largest)
                 best = fabs(a[j][i]) > fabs(a[j][best]) ? i : best;                                \
             pivots[j] = best + 1;                                                                  \
             for (int column = 0; column < n; column++)                                             \
-                EXCHANGE(T, a[column][j], a[column][best]);                                        \
+                SWAP(T, a[column][j], a[column][best]);                                            \
             if (a[j][j] == 0) {                                                                    \
                 first_zero = first_zero ? first_zero : j + 1;                                      \
                 continue;                                                                          \
@@ -57,20 +57,20 @@ static double safe_unit(double largest)
     }                                                                                              \
                                                                                                    \
     /* The innermost loop is over right-hand sides, whose divisions then overlap. */               \
-    TH_INLINE void solve_##T(int n, const T lu[n][n], const int *pivots, int sides, T x[][n])      \
+    TH_INLINE void solve_##T(int n, const T lu[n][n], const int *pivots, int nrhs, T x[][n])       \
     {                                                                                              \
-        for (int side = 0; side < sides; side++)                                                   \
+        for (int rhs = 0; rhs < nrhs; rhs++)                                                       \
             for (int j = 0; j < n; j++)                                                            \
-                EXCHANGE(T, x[side][j], x[side][pivots[j] - 1]);                                   \
+                SWAP(T, x[rhs][j], x[rhs][pivots[j] - 1]);                                         \
         for (int j = 0; j < n; j++)                                                                \
-            for (int side = 0; side < sides; side++)                                               \
+            for (int rhs = 0; rhs < nrhs; rhs++)                                                   \
                 for (int i = j + 1; i < n; i++)                                                    \
-                    x[side][i] -= x[side][j] * lu[j][i];                                           \
+                    x[rhs][i] -= x[rhs][j] * lu[j][i];                                             \
         for (int j = n - 1; j >= 0; j--)                                                           \
-            for (int side = 0; side < sides; side++) {                                             \
-                T known = x[side][j] /= lu[j][j];                                                  \
+            for (int rhs = 0; rhs < nrhs; rhs++) {                                                 \
+                T known = x[rhs][j] /= lu[j][j];                                                   \
                 for (int i = 0; i < j; i++)                                                        \
-                    x[side][i] -= known * lu[j][i];                                                \
+                    x[rhs][i] -= known * lu[j][i];                                                 \
             }                                                                                      \
     }                                                                                              \
                                                                                                    \
@@ -79,58 +79,58 @@ static double safe_unit(double largest)
     {                                                                                              \
         for (int j = 0; j < n; j++)                                                                \
             for (int i = j; i < n; i++) {                                                          \
-                T *cell = &a[i * down + j * across], rest = *cell;                                 \
+                T *entry = &a[i * down + j * across], rest = *entry;                               \
                 for (int p = 0; p < j; p++)                                                        \
                     rest -= a[i * down + p * across] * a[j * down + p * across];                   \
                 if (i == j && !(rest > 0))                                                         \
                     return j + 1;                                                                  \
-                *cell = i == j ? (T)sqrt(rest) : rest / a[j * (down + across)];                    \
+                *entry = i == j ? (T)sqrt(rest) : rest / a[j * (down + across)];                   \
             }                                                                                      \
         return 0;                                                                                  \
     }                                                                                              \
                                                                                                    \
-    /* Reflects the later columns in the vector of 1 and what lies below a[j][j]. */               \
-    TH_INLINE void reflect_##T(int m, int n, T a[n][m], int j, T scale)                            \
+    /* Applies to the later columns the Householder reflector of 1 and what lies below a[j][j]. */ \
+    TH_INLINE void reflect_##T(int m, int n, T a[n][m], int j, T tau_j)                            \
     {                                                                                              \
-        for (int column = j + 1; column < n && scale != 0; column++) {                             \
-            T along = a[column][j];                                                                \
+        for (int column = j + 1; column < n && tau_j != 0; column++) {                             \
+            T dot = a[column][j];                                                                  \
             for (int i = j + 1; i < m; i++)                                                        \
-                along += a[j][i] * a[column][i];                                                   \
-            along *= scale;                                                                        \
-            a[column][j] -= along;                                                                 \
+                dot += a[j][i] * a[column][i];                                                     \
+            dot *= tau_j;                                                                          \
+            a[column][j] -= dot;                                                                   \
             for (int i = j + 1; i < m; i++)                                                        \
-                a[column][i] -= along * a[j][i];                                                   \
+                a[column][i] -= dot * a[j][i];                                                     \
         }                                                                                          \
     }                                                                                              \
                                                                                                    \
-    static void qr_##T(int m, int n, T a[n][m], T *scales)                                         \
+    static void qr_##T(int m, int n, T a[n][m], T *tau)                                            \
     {                                                                                              \
         for (int j = 0; j < th_min(m, n); j++) {                                                   \
             double largest = 0, below = 0;                                                         \
             for (int i = j; i < m; i++)                                                            \
                 largest = fabs(a[j][i]) > largest ? fabs(a[j][i]) : largest;                       \
-            double unit = safe_unit(largest), head = a[j][j] * unit;                               \
+            double scaling = safe_scaling(largest), alpha = a[j][j] * scaling;                     \
             for (int i = j + 1; i < m; i++)                                                        \
-                below += (a[j][i] * unit) * (a[j][i] * unit);                                      \
-            scales[j] = 0;                                                                         \
+                below += (a[j][i] * scaling) * (a[j][i] * scaling);                                \
+            tau[j] = 0;                                                                            \
             if (below == 0)                                                                        \
                 continue;                                                                          \
-            double image = -copysign(sqrt(head * head + below), head);                             \
+            double beta = -copysign(sqrt(alpha * alpha + below), alpha);                           \
             for (int i = j + 1; i < m; i++)                                                        \
-                a[j][i] = a[j][i] * unit / (head - image);                                         \
-            a[j][j] = image / unit;                                                                \
-            scales[j] = (image - head) / image;                                                    \
-            reflect_##T(m, n, a, j, scales[j]);                                                    \
+                a[j][i] = a[j][i] * scaling / (alpha - beta);                                      \
+            a[j][j] = beta / scaling;                                                              \
+            tau[j] = (beta - alpha) / beta;                                                        \
+            reflect_##T(m, n, a, j, tau[j]);                                                       \
         }                                                                                          \
     }                                                                                              \
                                                                                                    \
-    static void form_q_##T(int m, int n, int k, T a[n][m], const T *scales)                        \
+    static void form_q_##T(int m, int n, int k, T a[n][m], const T *tau)                           \
     {                                                                                              \
         for (int j = n - 1; j >= 0; j--) {                                                         \
-            T scale = j < k ? scales[j] : 0;                                                       \
-            reflect_##T(m, n, a, j, scale);                                                        \
+            T tau_j = j < k ? tau[j] : 0;                                                          \
+            reflect_##T(m, n, a, j, tau_j);                                                        \
             for (int i = 0; i < m; i++)                                                            \
-                a[j][i] = i == j ? 1 - scale : i > j && j < k ? -scale * a[j][i] : 0;              \
+                a[j][i] = i == j ? 1 - tau_j : i > j && j < k ? -tau_j * a[j][i] : 0;              \
         }                                                                                          \
     }
 
@@ -142,13 +142,13 @@ DEFINE_ROUTINES(double)
 
 int TH_OWN(th_small_lu)(th_dtype dtype, int n, void *a, int *pivots)
 {
-    WITH_SIZE(n, return FOR_TYPE(lu, N, a, pivots))
+    WITH_CONSTANT_N(n, return FOR_TYPE(lu, N, a, pivots))
 }
 
 void TH_OWN(th_small_lu_solve)(th_dtype dtype, int n, const void *lu, const int *pivots, void *b,
                                int columns)
 {
-    WITH_SIZE(n, FOR_TYPE(solve, N, lu, pivots, columns, b))
+    WITH_CONSTANT_N(n, FOR_TYPE(solve, N, lu, pivots, columns, b))
 }
 
 int TH_OWN(th_small_cholesky)(th_dtype dtype, int n, void *a, bool lower)
@@ -156,12 +156,12 @@ int TH_OWN(th_small_cholesky)(th_dtype dtype, int n, void *a, bool lower)
     return FOR_TYPE(cholesky, n, a, lower ? 1 : n, lower ? n : 1);
 }
 
-void TH_OWN(th_small_qr)(th_dtype dtype, int m, int n, void *a, void *scales)
+void TH_OWN(th_small_qr)(th_dtype dtype, int m, int n, void *a, void *tau)
 {
-    FOR_TYPE(qr, m, n, a, scales);
+    FOR_TYPE(qr, m, n, a, tau);
 }
 
-void TH_OWN(th_small_form_q)(th_dtype dtype, int m, int n, int k, void *a, const void *scales)
+void TH_OWN(th_small_form_q)(th_dtype dtype, int m, int n, int k, void *a, const void *tau)
 {
-    FOR_TYPE(form_q, m, n, k, a, scales);
+    FOR_TYPE(form_q, m, n, k, a, tau);
 }

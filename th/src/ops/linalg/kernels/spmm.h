@@ -1,4 +1,4 @@
-/* The products of a sparse matrix, an entry at a time. All is dense, aligned and in range. */
+/* SpMM and SDDMM, one sparse entry at a time. Everything is contiguous, aligned and in bounds. */
 #pragma once
 
 #include "core/dtype.h"
@@ -10,7 +10,7 @@ enum { TH_ENTRY_BATCH = 512 };
 typedef struct {
     long count;
     long left[TH_ENTRY_BATCH], right[TH_ENTRY_BATCH];
-    long number[TH_ENTRY_BATCH]; /* its place among the values */
+    long index[TH_ENTRY_BATCH]; /* its index in the values */
 } th_entries;
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
 } th_entry_operands;
 
 /* Adds each value times its right row to its left row, in order. */
-TH_KERNEL(void, th_add_entry_rows, const th_entry_operands *operands, const th_entries *entries);
+TH_KERNEL(void, th_spmm_entries, const th_entry_operands *operands, const th_entries *entries);
 
 /* Sets each value, a float or a double, to the inner product of its rows. */
-TH_KERNEL(void, th_dot_entry_rows, const th_entry_operands *operands, const th_entries *entries);
+TH_KERNEL(void, th_sddmm_entries, const th_entry_operands *operands, const th_entries *entries);

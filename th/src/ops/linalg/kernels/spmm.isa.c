@@ -2,14 +2,14 @@
 
 #include "simd/wrapping_types.h"
 
-enum { ENTRIES_AHEAD = 12, MOST_FETCHED = 8 * TH_CACHE_LINE };
+enum { ENTRIES_AHEAD = 12, MAX_PREFETCHED = 8 * TH_CACHE_LINE };
 
-/* Rows are met in no order that the processor could guess. */
-TH_INLINE void fetch_ahead(const th_entry_operands *of, const th_entries *entries, long i,
-                           long size)
+/* The hardware prefetcher cannot predict the order of the rows. */
+TH_INLINE void prefetch_rows(const th_entry_operands *of, const th_entries *entries, long i,
+                             long size)
 {
     long next = th_min(i + ENTRIES_AHEAD, entries->count - 1);
-    for (long at = 0; at < th_min(of->width * size, MOST_FETCHED); at += TH_CACHE_LINE) {
+    for (long at = 0; at < th_min(of->width * size, MAX_PREFETCHED); at += TH_CACHE_LINE) {
         th_prefetch(of->left, entries->left[next] * size + at);
         th_prefetch(of->right, entries->right[next] * size + at);
     }
@@ -21,19 +21,19 @@ TH_INLINE void fetch_ahead(const th_entry_operands *of, const th_entries *entrie
         for (long i = 0; i < entries->count; i++) {                                                \
             T *restrict dst = (T *)of.left + entries->left[i];                                     \
             const T *restrict src = (const T *)of.right + entries->right[i];                       \
-            T value = ((const T *)of.values)[entries->number[i]];                                  \
+            T value = ((const T *)of.values)[entries->index[i]];                                   \
             if (of.width == 1) {                                                                   \
                 *dst += TH_RING_PRODUCT(value, *src);                                              \
                 continue;                                                                          \
             }                                                                                      \
-            fetch_ahead(&of, entries, i, sizeof(T));                                               \
+            prefetch_rows(&of, entries, i, sizeof(T));                                             \
             for (long j = 0; j < of.width; j++)                                                    \
                 dst[j] += TH_RING_PRODUCT(value, src[j]);                                          \
         }                                                                                          \
     }
 TH_FOR_EACH_RING(DEFINE_ADD)
 
-/* The terms are dealt into a fixed number of lanes, whatever the vectors' width. */
+/* A fixed number of accumulators, so that the SIMD width never changes a sum. */
 #define DEFINE_DOT(T)                                                                              \
     static void dot_##T(th_entry_operands of, const th_entries *entries)                           \
     {                                                                                              \
@@ -42,7 +42,7 @@ TH_FOR_EACH_RING(DEFINE_ADD)
         for (long i = 0; i < entries->count; i++) {                                                \
             const T *a = (const T *)of.left + entries->left[i];                                    \
             const T *b = (const T *)of.right + entries->right[i];                                  \
-            fetch_ahead(&of, entries, i, sizeof(T));                                               \
+            prefetch_rows(&of, entries, i, sizeof(T));                                             \
             vector lanes = {0};                                                                    \
             T total = 0;                                                                           \
             long at = 0;                                                                           \
@@ -52,18 +52,18 @@ TH_FOR_EACH_RING(DEFINE_ADD)
                 total += lanes[lane] + lanes[lane + LANES / 2];                                    \
             for (; at < of.width; at++)                                                            \
                 total += a[at] * b[at];                                                            \
-            ((T *)of.values)[entries->number[i]] = total;                                          \
+            ((T *)of.values)[entries->index[i]] = total;                                           \
         }                                                                                          \
     }
 DEFINE_DOT(float)
 DEFINE_DOT(double)
 
-void TH_OWN(th_add_entry_rows)(const th_entry_operands *operands, const th_entries *entries)
+void TH_OWN(th_spmm_entries)(const th_entry_operands *operands, const th_entries *entries)
 {
     TH_FOR_RING(add, operands->dtype)(*operands, entries);
 }
 
-void TH_OWN(th_dot_entry_rows)(const th_entry_operands *operands, const th_entries *entries)
+void TH_OWN(th_sddmm_entries)(const th_entry_operands *operands, const th_entries *entries)
 {
     (operands->dtype == TH_Float ? dot_float : dot_double)(*operands, entries);
 }

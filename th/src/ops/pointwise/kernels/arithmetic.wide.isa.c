@@ -1,12 +1,11 @@
-/* Sums, products, signs and rounding. */
+/* Arithmetic, signs and rounding. */
 #include "ops/pointwise/kernels/define_kernels.h"
 
 /* A negative power truncates to 0, unless it is of 1 or -1. */
-#define WHOLE_POWER                                                                                \
-    STEPS(int64_t base = a, exponent = b;                                                          \
-          uint64_t result = exponent >= 0 || base == 1 || base == -1, factor = base;               \
-          for (uint64_t left = exponent < 0 ? exponent & 1 : exponent; left;                       \
-               left >>= 1, factor *= factor) result *= left & 1 ? factor : 1;                      \
+#define INTEGER_POWER                                                                              \
+    STEPS(uint64_t result = b >= 0 || a == 1 || a == (T) - 1, factor = a;                          \
+          for (uint64_t left = b < 0 ? b & 1 : b; left; left >>= 1, factor *= factor) result *=    \
+          left & 1 ? factor : 1;                                                                   \
           YIELD result)
 
 #define IS_INFINITE(x) (REAL(fabs)(x) == (T)INFINITY)
@@ -20,12 +19,12 @@
           (halves ? (T)2 : 1))
 
 // clang-format off
-#define LINES(X)                                                                                   \
+#define OPS(X)                                                                                     \
     X(add, BINARY, ALL, WRAP(a) + WRAP(b))                                                         \
     X(sub, BINARY, NUMBERS, WRAP(a) - WRAP(b))                                                     \
     X(mul, BINARY, BOOLEAN, a & b)                                                                 \
     X(mul, BINARY, NUMBERS, WRAP(a) * WRAP(b))                                                     \
-    X(add_scaled, BINARY, WHOLE, WRAP(a) + WRAP(p) * WRAP(b))                                      \
+    X(add_scaled, BINARY, INTEGRAL, WRAP(a) + WRAP(p) * WRAP(b))                                   \
     X(add_scaled, BINARY, FLOATS, REAL(fma)(p, b, a))                                              \
     X(addcmul, TERNARY, INTEGERS, WRAP(a) + WRAP(p) * WRAP(b) * WRAP(c))                           \
     X(addcmul, TERNARY, FLOATS, REAL(fma)(p * b, c, a))                                            \
@@ -33,7 +32,7 @@
     X(lerp, TERNARY, FLOATS, LERP)                                                                 \
     X(square, UNARY, NUMBERS, WRAP(a) * WRAP(a))                                                   \
     X(cube, UNARY, NUMBERS, WRAP(a) * WRAP(a) * WRAP(a))                                           \
-    X(pow, SLOW_BINARY, INTEGERS, WHOLE_POWER)                                                     \
+    X(pow, SLOW_BINARY, INTEGERS, INTEGER_POWER)                                                   \
     X(neg, UNARY, NUMBERS, -WRAP(a))                                                               \
     X(abs, UNARY, INTEGERS, a > 0 ? WRAP(a) : -WRAP(a))                                            \
     X(abs, UNARY, FLOATS, REAL(fabs)(a))                                                           \
@@ -49,5 +48,5 @@
     X(same, UNARY, INTEGERS, a)
 // clang-format on
 
-#define FAMILY th_arithmetic_rows
+#define TABLE th_arithmetic_ops
 #include "ops/pointwise/kernels/kernel_table.h"

@@ -3,51 +3,57 @@
 #include "simd/math.h"
 
 /* Integers divide as floats, which vectorises, and is exact while they have digits to spare. */
-#define IS_LONG(x) (sizeof(T) == 8 && (uint64_t)(x) + (1UL << 51) >= 1UL << 52)
-#define HAS_LONG (IS_LONG(a) | IS_LONG(b))
+#define IS_HUGE(x) (sizeof(T) == 8 && (uint64_t)(x) + (1UL << 51) >= 1UL << 52)
+#define HAS_HUGE (IS_HUGE(a) | IS_HUGE(b))
 #define SAFE_B (b == 0 || b == (T) - 1 ? (T)1 : b)
-#define AS_FLOAT(x) _Generic((T)0, int32_t: (double)(x), int64_t: (double)(x), default: (float)(x))
-#define AS_WHOLE(x) _Generic((T)0, int64_t: (int64_t)(x), default: (int32_t)(x))
-#define QUICK_QUOTIENT AS_WHOLE(AS_FLOAT(IS_LONG(a) ? 0 : a) / AS_FLOAT(SAFE_B))
+#define AS_FLOAT(x)                                                                                \
+    ((__typeof__(_Generic((T)0,                                                                    \
+                     uint8_t: 0.f,                                                                 \
+                     int8_t: 0.f,                                                                  \
+                     int16_t: 0.f,                                                                 \
+                     int32_t: 0.,                                                                  \
+                     int64_t: 0.)))(x))
+#define AS_INTEGER(x) ((__typeof__(+(T)0))(x))
+#define FAST_QUOTIENT AS_INTEGER(AS_FLOAT(IS_HUGE(a) ? 0 : a) / AS_FLOAT(SAFE_B))
 #define SLOW_QUOTIENT (a / SAFE_B)
 
-/* Gives `result`, an expression of the truncated quotient, of what it leaves, and of whether
- * flooring would give one less. */
-#define WHOLE_DIVISION(safe_quotient, result)                                                      \
+/* Evaluates `result`, an expression of the truncated `quotient`, of its remainder `rem`, and of
+ * `lower`: whether floor division would give one less. */
+#define INTEGER_DIVISION(safe_quotient, result)                                                    \
     STEPS(T quotient = safe_quotient;                                                              \
           if (b == (T) - 1) quotient = (T) - 1 > 0 ? a == b : -WRAP(a);                            \
-          T left = WRAP(a) - WRAP(quotient) * WRAP(b);                                             \
-          __attribute__((unused)) bool lower = (left != 0) & ((left ^ b) < 0); YIELD result)
-#define WHOLE_LINE(X, name, result)                                                                \
-    X(name, DIVISION, INTEGERS, WHOLE_DIVISION(QUICK_QUOTIENT, result), HAS_LONG,                  \
-      WHOLE_DIVISION(SLOW_QUOTIENT, result))
+          T rem = WRAP(a) - WRAP(quotient) * WRAP(b);                                              \
+          __attribute__((unused)) bool lower = (rem != 0) & ((rem ^ b) < 0); YIELD result)
+#define INTEGER_OP(X, name, result)                                                                \
+    X(name, DIVISION, INTEGERS, INTEGER_DIVISION(FAST_QUOTIENT, result), HAS_HUGE,                 \
+      INTEGER_DIVISION(SLOW_QUOTIENT, result))
 
-/* While the quotient's floats are less than 1 apart, truncating it gives the right whole number or
+/* While floats near the quotient are less than 1 apart, truncating it gives the right integer or
  * one more, and a fused multiply-add gives the remainder exactly. */
-#define FMOD_IS_HARD                                                                               \
+#define FMOD_IS_SPECIAL                                                                            \
     (!((REAL(fabs)(a) < REAL(fabs)(b) * (T)(sizeof(T) == 4 ? 0x1p22 : 0x1p51)) &                   \
        (REAL(fabs)(b) < (T)INFINITY)))
-#define QUICK_FMOD                                                                                 \
+#define FAST_FMOD                                                                                  \
     STEPS(T size = REAL(fabs)(b), times = REAL(trunc)(REAL(fabs)(a / b));                          \
           T rest = REAL(th_fma)(-times, size, REAL(fabs)(a));                                      \
           YIELD REAL(copysign)(rest < 0 ? rest + size : rest, a))
 
-/* Gives `result`, an expression of what fmod leaves and of whether flooring leaves b more. */
+/* Evaluates `result`, an expression of fmod's remainder `rem` and of `lower`, as above. */
 #define FLOAT_DIVISION(remainder, result)                                                          \
-    STEPS(T left = remainder;                                                                      \
-          __attribute__((unused)) bool lower = REAL(th_times_sign)(left, b) < 0; YIELD result)
-#define FLOAT_LINE(X, name, result)                                                                \
-    X(name, DIVISION, FLOATS, FLOAT_DIVISION(QUICK_FMOD, result), FMOD_IS_HARD,                    \
+    STEPS(T rem = remainder; __attribute__((unused)) bool lower = REAL(th_times_sign)(rem, b) < 0; \
+          YIELD result)
+#define FLOAT_OP(X, name, result)                                                                  \
+    X(name, DIVISION, FLOATS, FLOAT_DIVISION(FAST_FMOD, result), FMOD_IS_SPECIAL,                  \
       FLOAT_DIVISION(REAL(fmod)(a, b), result))
 
 /* Python's: the floor of the exact quotient, which a / b may have rounded past. */
 #define FLOOR_QUOTIENT                                                                             \
-    STEPS(T whole = REAL(rint)((a - left) / b - (lower ? (T)1 : 0));                               \
+    STEPS(T rounded = REAL(rint)((a - rem) / b - (lower ? (T)1 : 0));                              \
           YIELD b == 0 ? a / b                                                                     \
-                       : REAL(th_times_sign)(REAL(th_times_sign)(REAL(fabs)(whole), a), b))
+                       : REAL(th_times_sign)(REAL(th_times_sign)(REAL(fabs)(rounded), a), b))
 
-/* The high half of a product, in pieces that vectorise. */
-TH_INLINE uint64_t high_product(uint64_t a, uint64_t b)
+/* mulhi, from 32-bit products, which vectorise. */
+TH_INLINE uint64_t mulhi(uint64_t a, uint64_t b)
 {
     const uint64_t low = UINT32_MAX;
     uint64_t middle = (a >> 32) * (b & low) + ((a & low) * (b & low) >> 32);
@@ -55,13 +61,13 @@ TH_INLINE uint64_t high_product(uint64_t a, uint64_t b)
            (((a & low) * (b >> 32) + (middle & low)) >> 32);
 }
 
-/* Floors `a` over a number from 2 up, given the bits of its reciprocal and a shift. The floor for a
- * negative `a` is the complement of that for its complement. Bytes multiply as 16 bits anyway, so
- * they take a reciprocal that long, with its upper byte in place of the shift. */
-TH_INLINE int64_t multiplied_floor(long size, int64_t a, int64_t bits, int shift)
+/* Floor division of `a` by a constant from 2 up, given the bits of its reciprocal and a shift. The
+ * floor for a negative `a` is the complement of that for its complement. Bytes multiply as 16 bits
+ * anyway, so they take a reciprocal that long, with its upper byte in place of the shift. */
+TH_INLINE int64_t floor_by_multiplying(long size, int64_t a, int64_t bits, int shift)
 {
     if (size == 8)
-        return (high_product(a ^ a >> 63, bits) >> shift) ^ a >> 63;
+        return (mulhi(a ^ a >> 63, bits) >> shift) ^ a >> 63;
     if (size == 4) {
         int32_t sign = (int32_t)a >> 31;
         return ((uint32_t)((uint64_t)(uint32_t)((int32_t)a ^ sign) * (uint32_t)bits >> 32) >>
@@ -76,20 +82,20 @@ TH_INLINE int64_t multiplied_floor(long size, int64_t a, int64_t bits, int shift
 }
 
 // clang-format off
-#define LINES(X)                                                                                   \
+#define OPS(X)                                                                                     \
     X(div, BINARY, FLOATS, a / b)                                                                  \
     X(reciprocal, UNARY, FLOATS, 1 / a)                                                            \
     X(reciprocal_square, UNARY, FLOATS, 1 / (a * a))                                               \
     X(trunc_divide, DIVISION, FLOATS, REAL(trunc)(a / b))                                          \
-    FLOAT_LINE(X, floor_divide, FLOOR_QUOTIENT)                                                    \
-    FLOAT_LINE(X, fmod, left)                                                                      \
-    FLOAT_LINE(X, remainder, lower ? left + b : left)                                              \
-    WHOLE_LINE(X, trunc_divide, quotient)                                                          \
-    WHOLE_LINE(X, floor_divide, WRAP(quotient) - lower)                                            \
-    X(floor_by_reciprocal, UNARY, INTEGERS, multiplied_floor(sizeof(T), a, p, q))                  \
-    WHOLE_LINE(X, fmod, left)                                                                      \
-    WHOLE_LINE(X, remainder, WRAP(left) + (lower ? WRAP(b) : 0))
+    FLOAT_OP(X, floor_divide, FLOOR_QUOTIENT)                                                      \
+    FLOAT_OP(X, fmod, rem)                                                                         \
+    FLOAT_OP(X, remainder, lower ? rem + b : rem)                                                  \
+    INTEGER_OP(X, trunc_divide, quotient)                                                          \
+    INTEGER_OP(X, floor_divide, WRAP(quotient) - lower)                                            \
+    X(floor_by_reciprocal, UNARY, INTEGERS, floor_by_multiplying(sizeof(T), a, p, q))              \
+    INTEGER_OP(X, fmod, rem)                                                                       \
+    INTEGER_OP(X, remainder, WRAP(rem) + (lower ? WRAP(b) : 0))
 // clang-format on
 
-#define FAMILY th_division_rows
+#define TABLE th_division_ops
 #include "ops/pointwise/kernels/kernel_table.h"

@@ -1,12 +1,12 @@
-/* The lightest operations on 16-bit floats, where a pass through buffers of Float would take longer
- * than the arithmetic. Each gives the bits that such a pass gives. */
+/* The cheapest operations in half precision, where a pass through buffers of Float would take
+ * longer than the arithmetic. Each gives the same bits as such a pass. */
 #include "ops/pointwise/kernels/pointwise.h"
 
 #ifdef __AVX2__
 #include "ops/copy/kernels/convert_avx2.h"
 
 #define FIRST_IF(mask) _mm256_blendv_ps(b, a, (__m256)(mask))
-#define OPERATIONS(X)                                                                              \
+#define OPS(X)                                                                                     \
     X(add, a + b)                                                                                  \
     X(sub, a - b)                                                                                  \
     X(mul, (a) * (b))                                                                              \
@@ -25,13 +25,13 @@ TH_INLINE void map_lines(th_dtype type, __m256 (*result)(__m256, __m256), th_map
 #pragma GCC unroll 2
             for (long at = 0; at < TH_CACHE_LINE; at += VECTOR_BYTES) {
                 long next = at + VECTOR_BYTES / 2;
-                __m256 wide[] = {result(as_floats(type, a + at), as_floats(type, b + at)),
-                                 result(as_floats(type, a + next), as_floats(type, b + next))};
-                __m256i narrow = convert_vector(type, TH_Float, (char *)wide);
+                __m256 floats[] = {result(as_floats(type, a + at), as_floats(type, b + at)),
+                                   result(as_floats(type, a + next), as_floats(type, b + next))};
+                __m256i halves = convert_vector(type, TH_Float, (char *)floats);
                 if (stream)
-                    _mm256_stream_si256((__m256i *)(out + at), narrow);
+                    _mm256_stream_si256((__m256i *)(out + at), halves);
                 else
-                    _mm256_storeu_si256((__m256i_u *)(out + at), narrow);
+                    _mm256_storeu_si256((__m256i_u *)(out + at), halves);
             }
             out += block.line_step[0], a += block.line_step[1], b += block.line_step[2];
         }
@@ -49,16 +49,16 @@ TH_INLINE void map_lines(th_dtype type, __m256 (*result)(__m256, __m256), th_map
         return result;                                                                             \
     }                                                                                              \
     DEFINE_KERNEL(name, Half) DEFINE_KERNEL(name, BFloat16)
-OPERATIONS(DEFINE_KERNELS)
+OPS(DEFINE_KERNELS)
 #else
-#define OPERATIONS(X)
+#define OPS(X)
 #endif
 
-#define LIST_ROW(op, result)                                                                       \
+#define LIST_ENTRY(op, result)                                                                     \
     {.name = #op, .kernels = {[TH_Half] = op##_Half, [TH_BFloat16] = op##_BFloat16}},
 
-const th_map_row *TH_OWN(th_narrow_float_rows)(void)
+const th_op_entry *TH_OWN(th_half_ops)(void)
 {
-    static const th_map_row rows[] = {OPERATIONS(LIST_ROW){0}};
-    return rows;
+    static const th_op_entry entries[] = {OPS(LIST_ENTRY){0}};
+    return entries;
 }

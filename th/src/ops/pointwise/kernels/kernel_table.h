@@ -1,6 +1,5 @@
-/* Ends a family: defines the kernels of its LINES, and the function FAMILY that gives their rows.
- */
-LINES(DEFINE_KERNELS)
+/* Ends a file of operations: defines the kernels of its OPS, and TABLE, which lists them. */
+OPS(DEFINE_KERNELS)
 
 /* These stay in the text of a formula, for cuda/device/formulas.cuh to define. */
 #undef WRAP
@@ -13,15 +12,15 @@ LINES(DEFINE_KERNELS)
 
 #define TEXT(...) #__VA_ARGS__
 #define ONLY_TEXT(result) TEXT(result)
-#define THIRD_TEXT(result, is_hard, hard_result) TEXT(hard_result)
-#define LAST_TEXT(...) THIRD_OR_LATER(__VA_ARGS__, THIRD_TEXT, , ONLY_TEXT, )(__VA_ARGS__)
+#define THIRD_TEXT(result, is_special, slow_result) TEXT(slow_result)
+#define LAST_TEXT(...) FOURTH(__VA_ARGS__, THIRD_TEXT, , ONLY_TEXT, )(__VA_ARGS__)
 
 #define LIST_KERNEL(Type, Element, name) [TH_##Type] = name##_##Type,
-#define LIST_ROW(name, FORM, TYPES, ...)                                                           \
-    {#name, FORM(FIELDS), {TYPES(LIST_KERNEL, name)}, LAST_TEXT(__VA_ARGS__)},
+#define LIST_ENTRY(name, SIGNATURE, TYPES, ...)                                                    \
+    {#name, SIGNATURE(FIELDS), {TYPES(LIST_KERNEL, name)}, LAST_TEXT(__VA_ARGS__)},
 
-const th_map_row *TH_OWN(FAMILY)(void)
+const th_op_entry *TH_OWN(TABLE)(void)
 {
-    static const th_map_row rows[] = {LINES(LIST_ROW){0}};
-    return rows;
+    static const th_op_entry entries[] = {OPS(LIST_ENTRY){0}};
+    return entries;
 }

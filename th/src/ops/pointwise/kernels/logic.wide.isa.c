@@ -1,4 +1,4 @@
-/* Comparisons, choices and bits. */
+/* Comparisons, min and max, where, and bitwise operations. */
 #include "ops/pointwise/kernels/define_kernels.h"
 
 /* Each gives NaN if either is, and the first of two zeros. */
@@ -12,46 +12,51 @@
 #define WIDTH (8 * sizeof(T))
 
 /* The parameters are the relative and the absolute tolerance, as doubles whatever T is. */
-#define ALLOWED(Real)                                                                              \
-    ((Real)block->parameters[1].floating + REAL(fabs)((Real)block->parameters[0].floating * b))
-#define IS_CLOSE(distance) ((a == b) | ((distance < (T)INFINITY) & (distance <= ALLOWED(T))))
+#define TOLERANCE(Real, abs)                                                                       \
+    ((Real)block->parameters[1].floating + abs((Real)block->parameters[0].floating * b))
+#define DISTANCE REAL(fabs)(a - b)
+#define IS_CLOSE ((a == b) | ((DISTANCE < (T)INFINITY) & (DISTANCE <= TOLERANCE(T, REAL(fabs)))))
 /* Longs are subtracted first, since doubles may not tell them apart. */
-#define WHOLE_DISTANCE                                                                             \
+#define INTEGER_DISTANCE                                                                           \
     (sizeof(T) < 8 ? fabs((double)a - b) : (double)(a > b ? WRAP(a) - WRAP(b) : WRAP(b) - WRAP(a)))
+#define INTEGER_IS_CLOSE ((a == b) | (INTEGER_DISTANCE <= TOLERANCE(double, fabs)))
 
 // clang-format off
-#define LINES(X)                                                                                   \
-    X(eq, BINARY_TEST, ALL, a == b)                                                                \
-    X(ne, BINARY_TEST, ALL, a != b)                                                                \
-    X(lt, BINARY_TEST, ALL, a < b)                                                                 \
-    X(le, BINARY_TEST, ALL, a <= b)                                                                \
-    X(gt, BINARY_TEST, ALL, a > b)                                                                 \
-    X(ge, BINARY_TEST, ALL, a >= b)                                                                \
-    X(isclose, BINARY_TEST, WHOLE, (a == b) | (WHOLE_DISTANCE <= ALLOWED(double)))                 \
-    X(isclose, BINARY_TEST, FLOATS, IS_CLOSE(REAL(fabs)(a - b)))                                   \
-    X(isclose_or_nan, BINARY_TEST, FLOATS, IS_CLOSE(REAL(fabs)(a - b)) | ((a != a) & (b != b)))    \
-    X(isnan, UNARY_TEST, WHOLE, false)                                                             \
-    X(isnan, UNARY_TEST, FLOATS, a != a)                                                           \
-    X(isinf, UNARY_TEST, WHOLE, false)                                                             \
-    X(isinf, UNARY_TEST, FLOATS, REAL(fabs)(a) == (T)INFINITY)                                     \
-    X(isfinite, UNARY_TEST, WHOLE, true)                                                           \
-    X(isfinite, UNARY_TEST, FLOATS, REAL(fabs)(a) < (T)INFINITY)                                   \
-    X(logical_not, UNARY_TEST, ALL, a == 0)                                                        \
+#define OPS(X)                                                                                     \
+    X(eq, BINARY_PREDICATE, ALL, a == b)                                                           \
+    X(ne, BINARY_PREDICATE, ALL, a != b)                                                           \
+    X(lt, BINARY_PREDICATE, ALL, a < b)                                                            \
+    X(le, BINARY_PREDICATE, ALL, a <= b)                                                           \
+    X(gt, BINARY_PREDICATE, ALL, a > b)                                                            \
+    X(ge, BINARY_PREDICATE, ALL, a >= b)                                                           \
+    X(isclose, BINARY_PREDICATE, INTEGRAL, INTEGER_IS_CLOSE)                                       \
+    X(isclose, BINARY_PREDICATE, FLOATS, IS_CLOSE)                                                 \
+    X(isclose_or_nan, BINARY_PREDICATE, FLOATS, IS_CLOSE | ((a != a) & (b != b)))                  \
+    X(isnan, UNARY_PREDICATE, INTEGRAL, false)                                                     \
+    X(isnan, UNARY_PREDICATE, FLOATS, a != a)                                                      \
+    X(isinf, UNARY_PREDICATE, INTEGRAL, false)                                                     \
+    X(isinf, UNARY_PREDICATE, FLOATS, REAL(fabs)(a) == (T)INFINITY)                                \
+    X(isfinite, UNARY_PREDICATE, INTEGRAL, true)                                                   \
+    X(isfinite, UNARY_PREDICATE, FLOATS, REAL(fabs)(a) < (T)INFINITY)                              \
+    X(logical_not, UNARY_PREDICATE, ALL, a == 0)                                                   \
     X(maximum, BINARY, ALL, LARGER(a, b))                                                          \
     X(minimum, BINARY, ALL, SMALLER(a, b))                                                         \
     X(clamp, TERNARY, NUMBERS, CLAMPED)                                                            \
     X(where, SELECTION, ALL, a ? b : c)                                                            \
-    X(bitwise_and, BINARY, WHOLE, a & b)                                                           \
-    X(bitwise_or, BINARY, WHOLE, a | b)                                                            \
-    X(bitwise_xor, BINARY, WHOLE, a ^ b)                                                           \
+    X(bitwise_and, BINARY, INTEGRAL, a & b)                                                        \
+    X(bitwise_or, BINARY, INTEGRAL, a | b)                                                         \
+    X(bitwise_xor, BINARY, INTEGRAL, a ^ b)                                                        \
     X(bitwise_not, UNARY, BOOLEAN, !a)                                                             \
     X(bitwise_not, UNARY, INTEGERS, ~a)                                                            \
     X(bitwise_left_shift, BINARY, INTEGERS, WRAP(b) < WIDTH ? WRAP(a) << (b & (WIDTH - 1)) : 0)    \
     X(bitwise_right_shift, BINARY, INTEGERS, SHIFT_RIGHT)
 // clang-format on
 
-/* Past the width only the sign is left. A Byte has none, and is shifted as an int. */
-#define SHIFT_RIGHT (a >> (WRAP(b) < 8 * sizeof(+a) ? WRAP(b) : 8 * sizeof(+a) - 1))
+/* Past the width only the sign is left. A small unsigned type is shifted as an int, so gives 0. */
+#define SHIFT_RIGHT                                                                                \
+    (sizeof(T) >= 4 && (T) - 1 > 0 && WRAP(b) >= WIDTH                                             \
+         ? 0                                                                                       \
+         : a >> (WRAP(b) < 8 * sizeof(+a) ? WRAP(b) : 8 * sizeof(+a) - 1))
 
-#define FAMILY th_logic_rows
+#define TABLE th_logic_ops
 #include "ops/pointwise/kernels/kernel_table.h"

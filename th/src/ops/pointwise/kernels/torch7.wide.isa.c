@@ -1,4 +1,4 @@
-/* The pointwise operations that mean something else in Torch7 than in PyTorch. */
+/* The pointwise operations whose semantics in Torch7 differ from PyTorch's. */
 #include "ops/pointwise/kernels/define_kernels.h"
 
 #define WIDTH (8 * sizeof(T))
@@ -7,12 +7,12 @@
 /* Adding just under a half cannot carry a smaller fraction over. */
 #define UNDER_HALF (sizeof(T) == 4 ? (T)0x1.fffffep-2 : (T)0x1.fffffffffffffp-2)
 
-/* In C's arithmetic, where narrow types widen to int first. */
+/* In C's arithmetic, where small types are promoted to int first. */
 #define SCALED ((__typeof__(+a))(WRAP(p) * WRAP(c)))
 #define SCALED_QUOTIENT (b == 0 ? 0 : +b == -1 ? -WRAP(SCALED) : WRAP(SCALED / b))
 
 // clang-format off
-#define LINES(X)                                                                                   \
+#define OPS(X)                                                                                     \
     X(first_if_larger, BINARY, NUMBERS, a > b ? a : b)                                             \
     X(first_if_smaller, BINARY, NUMBERS, a < b ? a : b)                                            \
     X(clamp_low_first, UNARY, NUMBERS, a < p ? p : a > q ? q : a)                                  \
@@ -26,5 +26,5 @@
     X(over_two_to, SLOW_BINARY, FLOATS, a / REAL(exp2)(b))
 // clang-format on
 
-#define FAMILY th_torch7_rows
+#define TABLE th_torch7_ops
 #include "ops/pointwise/kernels/kernel_table.h"

@@ -1,23 +1,9 @@
 #include "ops/random/kernels/distributions.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "ops/random/kernels/random.h"
+#include "simd/math.h"
 
-TH_INLINE uint64_t bits_of(double value)
-{
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-TH_INLINE double double_of(uint64_t bits)
-{
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
+/* Unlike simd/math.h's, the functions here need no FMA, so they give the same bits on any CPU. */
 
 /* Terms are summed in pairs, which halves the chain of dependent steps. `count` is even. */
 TH_INLINE double polynomial(double x, const double *terms, int count)
@@ -35,10 +21,10 @@ TH_INLINE double logarithm(double x)
 {
     static const double terms[] = {2.0 / 3,  2.0 / 5,  2.0 / 7,  2.0 / 9,  2.0 / 11,
                                    2.0 / 13, 2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21};
-    uint64_t biased = (bits_of(x) + bits_of(1) - bits_of(M_SQRT1_2)) >> 52;
-    double f = double_of(bits_of(x) + bits_of(1) - (biased << 52)) - 1;
+    uint64_t biased = (th_bits(x) + th_bits(1) - th_bits(M_SQRT1_2)) >> 52;
+    double f = th_from_bits(th_bits(x) + th_bits(1) - (biased << 52)) - 1;
     /* Vectors cannot convert 64-bit integers, but the low bits of 2^52 count in ones. */
-    double exponent = double_of(bits_of(0x1p52) | biased) - (0x1p52 + 1023);
+    double exponent = th_from_bits(th_bits(0x1p52) | biased) - (0x1p52 + 1023);
     double s = f / (2 + f), s2 = s * s;
     return exponent * M_LN2 + (f - s * (f - s2 * polynomial(s2, terms, 10)));
 }
@@ -54,15 +40,15 @@ TH_INLINE void sine_and_cosine(double angle, double *sine, double *cosine)
         -1.0 / 3628800, 1.0 / 479001600, -1.0 / 87178291200, 1.0 / 20922789888000};
     /* The leading part of pi/2 is short enough for its multiples to be exact. */
     const double leading = 0x1.921fb54442d1p0, trailing = 0x8.469898cc517p-52;
-    /* Adding this rounds to a whole number, and leaves it in the low bits. */
+    /* Adding this rounds to an integer, and leaves it in the low bits. */
     const double rounder = 0x1.8p52;
-    double shifted = angle * M_2_PI + rounder, quarters = shifted - rounder;
-    double r = angle - quarters * leading - quarters * trailing, r2 = r * r;
-    uint64_t s = bits_of(r + r * r2 * polynomial(r2, odd, 8));
-    uint64_t c = bits_of(1 + r2 * polynomial(r2, even, 8));
-    uint64_t quarter = bits_of(shifted), swap = (s ^ c) & -(quarter & 1);
-    *sine = double_of(s ^ swap ^ (quarter & 2) << 62);
-    *cosine = double_of(c ^ swap ^ ((quarter + 1) & 2) << 62);
+    double shifted = angle * M_2_PI + rounder, quadrants = shifted - rounder;
+    double r = angle - quadrants * leading - quadrants * trailing, r2 = r * r;
+    uint64_t s = th_bits(r + r * r2 * polynomial(r2, odd, 8));
+    uint64_t c = th_bits(1 + r2 * polynomial(r2, even, 8));
+    uint64_t quadrant = th_bits(shifted), swap = (s ^ c) & -(quadrant & 1);
+    *sine = th_from_bits(s ^ swap ^ (quadrant & 2) << 62);
+    *cosine = th_from_bits(c ^ swap ^ ((quadrant + 1) & 2) << 62);
 }
 
 void TH_OWN(th_exponentials)(double *values, long count, double rate)
@@ -121,27 +107,27 @@ void TH_OWN(th_double_normal_blocks)(double *values, long blocks, double mean, d
         }
 }
 
-TH_INLINE void combine(th_combination how, double *restrict values, const double *restrict operands,
+TH_INLINE void combine(th_combine_op how, double *restrict values, const double *restrict operands,
                        double common, long count)
 {
     for (long i = 0; i < count; i++) {
         double a = values[i], b = operands ? operands[i] : common;
-        values[i] = how == TH_PLUS    ? a + b
-                    : how == TH_TIMES ? a * b
-                    : how == TH_OVER  ? a / b
-                    : a < b           ? 1.0
-                                      : 0.0;
+        values[i] = how == TH_COMBINE_ADD   ? a + b
+                    : how == TH_COMBINE_MUL ? a * b
+                    : how == TH_COMBINE_DIV ? a / b
+                    : a < b                 ? 1.0
+                                            : 0.0;
     }
 }
 
-void TH_OWN(th_combine)(th_combination how, double *values, const double *operands, double common,
+void TH_OWN(th_combine)(th_combine_op how, double *values, const double *operands, double common,
                         long count)
 {
     switch (how) {
-    case TH_PLUS: combine(TH_PLUS, values, operands, common, count); break;
-    case TH_TIMES: combine(TH_TIMES, values, operands, common, count); break;
-    case TH_OVER: combine(TH_OVER, values, operands, common, count); break;
-    case TH_BELOW: combine(TH_BELOW, values, operands, common, count); break;
+    case TH_COMBINE_ADD: combine(TH_COMBINE_ADD, values, operands, common, count); break;
+    case TH_COMBINE_MUL: combine(TH_COMBINE_MUL, values, operands, common, count); break;
+    case TH_COMBINE_DIV: combine(TH_COMBINE_DIV, values, operands, common, count); break;
+    case TH_COMBINE_LT: combine(TH_COMBINE_LT, values, operands, common, count); break;
     }
 }
 

@@ -9,7 +9,7 @@ enum { TH_NORMAL_BLOCK = 16 };
 TH_KERNEL(void, th_twist, unsigned long *state);
 /* Turns state words into draws. */
 TH_KERNEL(void, th_temper, uint32_t *draws, const unsigned long *state, long count);
-/* Both, for whole generations: faster, since the words are packed meanwhile. */
+/* Both, for full generations: faster, since the words are packed meanwhile. */
 TH_KERNEL(void, th_generate, uint32_t *draws, unsigned long *state, long generations);
 
 /* PyTorch's uniforms from `low`, `width` wide: one draw for each float, two for each double. */
@@ -18,9 +18,9 @@ TH_KERNEL(void, th_uniform_floats, float *out, const uint32_t *draws, long count
 TH_KERNEL(void, th_uniform_doubles, double *out, const uint32_t *draws, long count, double low,
           double width);
 
-/* low + draw mod range. */
+/* low + draw mod range, where a range of 0 stands for 2^64. */
 TH_KERNEL(void, th_bounded_integers, long *out, const uint32_t *draws, long count, long low,
-          uint32_t range);
+          unsigned long range);
 /* Reduces each draw by a modulus that starts at `first` and falls by 1, staying above 1. */
 TH_KERNEL(void, th_falling_remainders, uint32_t *draws, int count, int first);
 

@@ -73,10 +73,15 @@ void TH_OWN(th_uniform_doubles)(double *restrict out, const uint32_t *restrict d
 }
 
 void TH_OWN(th_bounded_integers)(long *restrict out, const uint32_t *restrict draws, long count,
-                                 long low, uint32_t range)
+                                 long low, unsigned long full_range)
 {
+    if (full_range - 1 >= UINT32_MAX) {
+        for (long i = 0; i < count; i++)
+            out[i] = (unsigned long)low + draws[i];
+        return;
+    }
     /* The reciprocal gives a quotient that is at most 1 short. */
-    uint32_t reciprocal = UINT32_MAX / range;
+    uint32_t range = full_range, reciprocal = UINT32_MAX / range;
     for (long i = 0; i < count; i++) {
         uint32_t rest = draws[i] - (uint32_t)((uint64_t)draws[i] * reciprocal >> 32) * range;
         out[i] = (unsigned long)low + (rest < range ? rest : rest - range);
@@ -118,14 +123,15 @@ TH_INLINE void sine_and_cosine(float angle, float *sine, float *cosine)
 {
     /* The leading part of pi/2 is short enough for its multiples to be exact. */
     const float leading = 0x1.922p0f, trailing = (float)(M_PI_2 - 0x1.922p0);
-    int32_t quarter = (int32_t)(angle * (float)M_2_PI + 0.5f);
-    float r = angle - quarter * leading - quarter * trailing, r2 = r * r;
+    int32_t quadrant = (int32_t)(angle * (float)M_2_PI + 0.5f);
+    float r = angle - quadrant * leading - quadrant * trailing, r2 = r * r;
     float s =
         r + r * r2 * (-1.0f / 6 + r2 * (1.0f / 120 + r2 * (-1.0f / 5040 + r2 * (1.0f / 362880))));
     float c = 1 + r2 * (-0.5f + r2 * (1.0f / 24 + r2 * (-1.0f / 720 + r2 * (1.0f / 40320))));
-    *sine = th_float_of_bits(th_bits_of_float(quarter & 1 ? c : s) ^ (uint32_t)(quarter & 2) << 30);
-    *cosine = th_float_of_bits(th_bits_of_float(quarter & 1 ? s : c) ^ (uint32_t)((quarter + 1) & 2)
-                                                                           << 30);
+    *sine =
+        th_float_of_bits(th_bits_of_float(quadrant & 1 ? c : s) ^ (uint32_t)(quadrant & 2) << 30);
+    *cosine = th_float_of_bits(th_bits_of_float(quadrant & 1 ? s : c) ^
+                               (uint32_t)((quadrant + 1) & 2) << 30);
 }
 
 void TH_OWN(th_normal_blocks)(float *restrict out, const uint32_t *restrict draws, long blocks,

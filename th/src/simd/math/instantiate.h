@@ -22,12 +22,12 @@
 #define POLYNOMIAL(x, terms) F(th_polynomial)(x, terms, sizeof terms / sizeof *terms)
 
 /* These functions need fused multiply-adds. Where the processor has none, a double stands in for a
- * float's, and doubles are left to the C library. */
-#define DEFER_IF_UNFUSED(call)                                                                     \
+ * float's, and doubles are left to libm. */
+#define USE_LIBM_WITHOUT_FMA(call)                                                                 \
     if (TH_REAL_BITS == 64 && !TH_HAS_FMA)                                                         \
     return call
 
-/* A constant, and what its rounding lost. */
+/* Constants, and their rounding errors. */
 #define LN2 R(M_LN2)
 #define LN2_LOW BY_WIDTH(-1.9046542e-09, 2.3190468138462996e-17)
 #define HALF_PI R(M_PI_2)
@@ -55,7 +55,7 @@
 #undef FMA
 #undef ABS
 #undef POLYNOMIAL
-#undef DEFER_IF_UNFUSED
+#undef USE_LIBM_WITHOUT_FMA
 #undef LN2
 #undef LN2_LOW
 #undef HALF_PI
