@@ -1,6 +1,5 @@
-/* Every mode becomes stride-1 stencils over a packed copy of the input (a polyphase decomposition).
- * A stride in a valid convolution splits that copy into phases; in a full (transposed) one it
- * splits the result. */
+/* Every mode becomes stride-1 stencils over a packed copy of the input. A stride splits that copy
+ * into phases in a valid convolution, and the result in a full (transposed) one. */
 #include "ops/conv/convolution.h"
 
 #include "base/memory.h"
@@ -54,8 +53,8 @@ th_status th_convolution_sizes(long *sizes, const th_convolution *args)
 
 static long volume(const th_view *view)
 {
-    const th_dim *spatial = view->dim + TH_SPACE;
-    return spatial[DEPTH].size * spatial[ROWS].size * spatial[COLUMNS].size;
+    const th_dim *dims = view->dim + TH_SPACE;
+    return dims[DEPTH].size * dims[ROWS].size * dims[COLUMNS].size;
 }
 
 /* Makes `dense` a contiguous copy of `src`, in a new block. */
@@ -211,13 +210,11 @@ static bool is_finite(const th_view *dense)
 
 static void compute_chunk(const job *job, long task)
 {
-    const th_dim *out = job->result, *spatial = out + 2, *packed = job->packed + PACKED_SPATIAL;
-    long size = th_item_size(job->dtype), pitch = packed[ROWS].stride,
-         width = spatial[COLUMNS].size;
+    const th_dim *out = job->result, *dims = out + 2, *packed = job->packed + PACKED_SPATIAL;
+    long size = th_item_size(job->dtype), pitch = packed[ROWS].stride, width = dims[COLUMNS].size;
     long begin = task % job->chunks * (CHUNK_BYTES / size);
-    long top = (task /= job->chunks) % job->spans, z = (task /= job->spans) % spatial[DEPTH].size;
-    long inner = (task /= spatial[DEPTH].size) % out[TH_INNER].size,
-         outer = task / out[TH_INNER].size;
+    long top = (task /= job->chunks) % job->spans, z = (task /= job->spans) % dims[DEPTH].size;
+    long inner = (task /= dims[DEPTH].size) % out[TH_INNER].size, outer = task / out[TH_INNER].size;
     long end = th_min(begin + CHUNK_BYTES / size, (job->span_rows - 1) * pitch + width);
 
     _Alignas(TH_CACHE_LINE) char sums[CHUNK_BYTES];
@@ -229,12 +226,12 @@ static void compute_chunk(const job *job, long task)
         TH_WIDEST(th_apply_stencil)(job->dtype, sums, job->input + (start + begin) * size, weights,
                                     &job->stencil, end - begin);
 
-    long origin = offset_in(out, outer, inner) + z * spatial[DEPTH].stride;
+    long origin = offset_in(out, outer, inner) + z * dims[DEPTH].stride;
     for (long y = begin / pitch; y * pitch < end; y++) {
         long first = th_max(begin - y * pitch, 0), last = th_min(end - y * pitch, width);
-        long offset = origin + (top + y) * spatial[ROWS].stride + first * spatial[COLUMNS].stride;
+        long offset = origin + (top + y) * dims[ROWS].stride + first * dims[COLUMNS].stride;
         if (first < last)
-            TH_WIDEST(th_blend_sums)(job->dtype, job->out + offset * size, spatial[COLUMNS].stride,
+            TH_WIDEST(th_blend_sums)(job->dtype, job->out + offset * size, dims[COLUMNS].stride,
                                      sums + (y * pitch + first - begin) * size, last - first,
                                      job->args.alpha, job->args.beta);
     }
@@ -249,24 +246,23 @@ static void compute_chunks(void *context, long begin, long end)
 static void compute_phase(job *job, const th_view *dst, const long *phase)
 {
     long size = th_item_size(job->dtype);
-    th_dim *spatial = job->result + 2;
+    th_dim *dims = job->result + 2;
     memcpy(job->result, dst->dim, sizeof job->result);
     job->out = th_view_data(dst);
     for (int d = 0; d < 3 && job->args.mode == TH_FULL; d++) {
-        job->out += phase[d] * spatial[d].stride * size;
-        spatial[d].size = th_ceil_div(spatial[d].size - phase[d], job->args.steps[d]);
-        spatial[d].stride *= spatial[d].size > 1 ? job->args.steps[d] : 1;
+        job->out += phase[d] * dims[d].stride * size;
+        dims[d].size = th_ceil_div(dims[d].size - phase[d], job->args.steps[d]);
+        dims[d].stride *= dims[d].size > 1 ? job->args.steps[d] : 1;
     }
     list_taps(job, phase);
 
-    long pitch = job->packed[PACKED_SPATIAL + ROWS].stride, width = spatial[COLUMNS].size;
+    long pitch = job->packed[PACKED_SPATIAL + ROWS].stride, width = dims[COLUMNS].size;
     bool joined = (pitch - width) * size <= 2 * TH_CACHE_LINE;
-    job->span_rows = joined ? spatial[ROWS].size : 1;
-    job->spans = joined ? 1 : spatial[ROWS].size;
+    job->span_rows = joined ? dims[ROWS].size : 1;
+    job->spans = joined ? 1 : dims[ROWS].size;
     long length = (job->span_rows - 1) * pitch + width;
     job->chunks = th_ceil_div(length * size, CHUNK_BYTES);
-    long spans =
-        dst->dim[TH_OUTER].size * dst->dim[TH_INNER].size * spatial[DEPTH].size * job->spans;
+    long spans = dst->dim[TH_OUTER].size * dst->dim[TH_INNER].size * dims[DEPTH].size * job->spans;
     double terms = (double)job->stencil.planes * job->stencil.tap_count;
     th_parallel_for(spans * job->chunks, fmin((terms / 4 + 2) * spans * length * size, 0x1p60),
                     compute_chunks, job);

@@ -17,8 +17,8 @@ typedef struct {
 static job job_of(const th_sparse_operands *of)
 {
     return (job){
-        .operands = {of->values->dtype, of->left->dim[1].size, th_view_data(of->left),
-                     th_view_data(of->right), th_view_data(of->values)},
+        .operands = {of->values->dtype, of->left->dtype != of->values->dtype, of->left->dim[1].size,
+                     th_view_data(of->left), th_view_data(of->right), th_view_data(of->values)},
         .rows = (const long *)th_view_data(of->rows),
         .columns = (const long *)th_view_data(of->columns),
         .count = of->values->dim[0].size,
@@ -74,22 +74,10 @@ static void run_entries(void *context, long begin, long end)
     run(self, begin, end, 0, self->left_rows);
 }
 
-static void add_floats_to_doubles(const th_entry_operands *of, const th_entries *entries)
-{
-    for (long i = 0; i < entries->count; i++) {
-        double *restrict dst = (double *)of->left + entries->left[i];
-        const float *restrict src = (const float *)of->right + entries->right[i];
-        double value = ((const float *)of->values)[entries->index[i]];
-        for (long j = 0; j < of->width; j++)
-            dst[j] += value * src[j];
-    }
-}
-
 void th_sparse_product(const th_sparse_operands *operands)
 {
     job self = job_of(operands);
-    bool widens = operands->left->dtype != operands->values->dtype;
-    self.kernel = widens ? add_floats_to_doubles : TH_BEST(th_spmm_entries);
+    self.kernel = TH_BEST(th_spmm_entries);
     self.parts = th_max(1, th_min(th_thread_count(), row_bytes(&self) / ROW_BYTES_PER_THREAD));
     th_parallel_for(self.parts, work_of(&self), run_rows, &self);
 }

@@ -10,6 +10,7 @@
 #include "ops/copy/strided_copy.h"
 
 enum {
+    BUFFER_BYTES = TH_TILE_BYTES + TH_CACHE_LINE,
     SEGMENT_BYTES = 32768, /* of a long row that needs no buffer */
     GATHERED_BYTES = 2048, /* small, so that gathering and computing stay interleaved */
     TRANSPOSED_ROW_BYTES = 256,
@@ -48,11 +49,11 @@ typedef struct {
 
 typedef struct {
     job *job;
+    char (*buffers)[BUFFER_BYTES];
     struct {
         const char *source;
         th_tile tile;
     } packed[TH_MAX_OPERANDS]; /* what each buffer holds */
-    _Alignas(TH_CACHE_LINE) char buffers[TH_MAX_OPERANDS][TH_TILE_BYTES + TH_CACHE_LINE];
 } worker;
 
 static void round_to_half(th_dtype half, char *floats, long count)
@@ -200,9 +201,8 @@ static void map_strided(void *context, char *const *data, th_tile tile)
 
 static void map_tiles(void *context, long begin, long end)
 {
-    worker self;
-    self.job = context;
-    memset(self.packed, 0, sizeof self.packed);
+    _Alignas(TH_CACHE_LINE) char buffers[((job *)context)->loop->operands][BUFFER_BYTES];
+    worker self = {.job = context, .buffers = buffers};
     th_loop_visit(self.job->loop, self.job->tile, begin, end, self.job->map, &self);
     if (self.job->traffic && self.job->traffic->stream)
         th_stream_fence();

@@ -32,10 +32,8 @@ TH_INLINE void read_row_as(th_dtype to, char *values, const th_lottery *job, con
     if (count <= MAX_SCALAR_READS)
         for (long i = 0; i < count; i++)
             th_convert_element(to, values + i * th_item_size(to), dtype, src + i * step);
-    else if (job->by_columns)
-        TH_BEST(th_convert_strided)(to, values, th_item_size(to), dtype, src, step, count);
     else
-        TH_BEST(th_convert)(to, values, dtype, src, count, NULL);
+        th_convert_span(to, values, th_item_size(to), dtype, src, step, count);
 }
 
 static void read_row(double *values, const th_lottery *job, const char *matrix, long row,

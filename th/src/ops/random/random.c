@@ -21,15 +21,6 @@ typedef struct {
     long step, row_step;
 } filler;
 
-static void convert_span(th_dtype to, char *dst, long dst_step, th_dtype from, const char *src,
-                         long src_step, long count)
-{
-    if (dst_step == th_item_size(to) && src_step == th_item_size(from))
-        TH_BEST(th_convert)(to, dst, from, src, count, NULL);
-    else
-        TH_BEST(th_convert_strided)(to, dst, dst_step, from, src, src_step, count);
-}
-
 /* The fast path: float32 `rand` needs no rounding or conversion, so it skips the batches. */
 static bool is_float_rand(const filler *fill, const char *data)
 {
@@ -50,8 +41,8 @@ static void fill_span(void *context, char *const *data, th_tile tile)
     for (long done = 0; done < tile.columns; done += TH_BATCH) {
         long count = th_min(TH_BATCH, tile.columns - done);
         fill->sample(&batch, fill->source, fill->dtype, count);
-        convert_span(fill->dtype, data[0] + done * fill->step, fill->step, batch.dtype,
-                     (char *)batch.doubles, th_item_size(batch.dtype), count);
+        th_convert_span(fill->dtype, data[0] + done * fill->step, fill->step, batch.dtype,
+                        (char *)batch.doubles, th_item_size(batch.dtype), count);
     }
 }
 
@@ -75,8 +66,8 @@ static void fill_short_rows(void *context, char *const *data, th_tile tile)
     fill->sample(&batch, fill->source, fill->dtype, tile.columns * tile.rows);
     long size = th_item_size(batch.dtype);
     for (long column = 0; column < tile.columns; column++)
-        convert_span(fill->dtype, data[0] + column * fill->step, fill->row_step, batch.dtype,
-                     (char *)batch.doubles + column * size, tile.columns * size, tile.rows);
+        th_convert_span(fill->dtype, data[0] + column * fill->step, fill->row_step, batch.dtype,
+                        (char *)batch.doubles + column * size, tile.columns * size, tile.rows);
 }
 
 static void visit_in_order(const th_loop *loop, th_source *source, long rows,
@@ -124,8 +115,8 @@ static void scale_and_shift(void *context, char *const *data, th_tile tile)
     for (long done = 0; done < tile.columns; done += TH_BATCH) {
         long count = th_min(TH_BATCH, tile.columns - done);
         char *dst = data[0] + done * fill->step;
-        convert_span(TH_Double, (char *)values, sizeof *values, fill->dtype, dst, fill->step,
-                     count);
+        th_convert_span(TH_Double, (char *)values, sizeof *values, fill->dtype, dst, fill->step,
+                        count);
         if (source->each_b.data) {
             th_next_parameters(operands, &source->each_b, count);
             TH_BEST(th_combine)(TH_COMBINE_MUL, values, operands, 0, count);
@@ -135,8 +126,8 @@ static void scale_and_shift(void *context, char *const *data, th_tile tile)
             th_next_parameters(operands, &source->each_a, count);
         TH_BEST(th_combine)(TH_COMBINE_ADD, values, source->each_a.data ? operands : NULL, mean,
                             count);
-        convert_span(fill->dtype, dst, fill->step, TH_Double, (char *)values, sizeof *values,
-                     count);
+        th_convert_span(fill->dtype, dst, fill->step, TH_Double, (char *)values, sizeof *values,
+                        count);
     }
 }
 

@@ -58,6 +58,15 @@ static inline double th_finish_normal_pair(THGenerator *rng)
     return th_cached_normal(rng);
 }
 
+static inline void th_convert_span(th_dtype to, char *dst, long dst_step, th_dtype from,
+                                   const char *src, long src_step, long count)
+{
+    if (dst_step == th_item_size(to) && src_step == th_item_size(from))
+        TH_BEST(th_convert)(to, dst, from, src, count, NULL);
+    else
+        TH_BEST(th_convert_strided)(to, dst, dst_step, from, src, src_step, count);
+}
+
 /* Takes the next `count` parameters. */
 static inline void th_next_parameters(double *values, th_each *parameters, long count)
 {

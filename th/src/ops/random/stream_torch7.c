@@ -50,12 +50,10 @@ static double largest_below(double bound, th_dtype dtype)
         return nextafterf(bound, -INFINITY);
     th_element element;
     th_convert_element(dtype, &element, TH_Double, &bound);
-    long size = th_item_size(dtype), sign = 1L << (8 * size - 1),
-         bits = th_load_bits(size, &element);
+    long size = th_item_size(dtype), bits = th_load_bits(size, &element);
+    bool is_zero = th_load_float(dtype, &element) == 0;
     th_store_bits(size, &element,
-                  (bits & (sign - 1)) == 0 ? sign + 1
-                  : bits & sign            ? bits + 1
-                                           : bits - 1);
+                  is_zero ? (1L << (8 * size - 1)) + 1 : bits + (bits < 0 ? 1 : -1));
     return th_load_float(dtype, &element);
 }
 

@@ -3,22 +3,6 @@
 
 #include "ops/linalg/kernels/small_matrices.h"
 
-/* The commonest sizes become constants, so that their loops unroll. */
-#define WITH_CONSTANT_N(n, statement)                                                              \
-    switch (n) {                                                                                   \
-        SIZE_CASE(case 2, 2, statement)                                                            \
-        SIZE_CASE(case 3, 3, statement)                                                            \
-        SIZE_CASE(case 4, 4, statement)                                                            \
-        SIZE_CASE(default, n, statement)                                                           \
-    }
-#define SIZE_CASE(label, size, statement)                                                          \
-    label:                                                                                         \
-    {                                                                                              \
-        const int N = size;                                                                        \
-        statement;                                                                                 \
-        break;                                                                                     \
-    }
-
 #define SWAP(T, a, b)                                                                              \
     do {                                                                                           \
         T saved = a;                                                                               \
@@ -140,15 +124,22 @@ DEFINE_ROUTINES(double)
 #define FOR_TYPE(routine, ...)                                                                     \
     (dtype == TH_Float ? routine##_float(__VA_ARGS__) : routine##_double(__VA_ARGS__))
 
+/* The commonest sizes become constants, so that their loops unroll. */
+#define FOR_TYPE_AND_SIZE(routine, n, ...)                                                         \
+    (n == 2   ? FOR_TYPE(routine, 2, __VA_ARGS__)                                                  \
+     : n == 3 ? FOR_TYPE(routine, 3, __VA_ARGS__)                                                  \
+     : n == 4 ? FOR_TYPE(routine, 4, __VA_ARGS__)                                                  \
+              : FOR_TYPE(routine, n, __VA_ARGS__))
+
 int TH_OWN(th_small_lu)(th_dtype dtype, int n, void *a, int *pivots)
 {
-    WITH_CONSTANT_N(n, return FOR_TYPE(lu, N, a, pivots))
+    return FOR_TYPE_AND_SIZE(lu, n, a, pivots);
 }
 
 void TH_OWN(th_small_lu_solve)(th_dtype dtype, int n, const void *lu, const int *pivots, void *b,
                                int columns)
 {
-    WITH_CONSTANT_N(n, FOR_TYPE(solve, N, lu, pivots, columns, b))
+    FOR_TYPE_AND_SIZE(solve, n, lu, pivots, columns, b);
 }
 
 int TH_OWN(th_small_cholesky)(th_dtype dtype, int n, void *a, bool lower)

@@ -15,7 +15,8 @@ typedef struct {
 
 typedef struct {
     th_dtype dtype;
-    long width; /* of both matrices */
+    bool widens; /* the dtype is Float, but `left` is Double */
+    long width;  /* of both matrices */
     char *left, *right, *values;
 } th_entry_operands;
 

@@ -15,13 +15,13 @@ TH_INLINE void prefetch_rows(const th_entry_operands *of, const th_entries *entr
     }
 }
 
-#define DEFINE_ADD(T)                                                                              \
-    static void add_##T(th_entry_operands of, const th_entries *entries)                           \
+#define DEFINE_ADD_TO(name, Sum, T)                                                                \
+    static void name(th_entry_operands of, const th_entries *entries)                              \
     {                                                                                              \
         for (long i = 0; i < entries->count; i++) {                                                \
-            T *restrict dst = (T *)of.left + entries->left[i];                                     \
+            Sum *restrict dst = (Sum *)of.left + entries->left[i];                                 \
             const T *restrict src = (const T *)of.right + entries->right[i];                       \
-            T value = ((const T *)of.values)[entries->index[i]];                                   \
+            Sum value = ((const T *)of.values)[entries->index[i]];                                 \
             if (of.width == 1) {                                                                   \
                 *dst += TH_RING_PRODUCT(value, *src);                                              \
                 continue;                                                                          \
@@ -31,7 +31,9 @@ TH_INLINE void prefetch_rows(const th_entry_operands *of, const th_entries *entr
                 dst[j] += TH_RING_PRODUCT(value, src[j]);                                          \
         }                                                                                          \
     }
+#define DEFINE_ADD(T) DEFINE_ADD_TO(add_##T, T, T)
 TH_FOR_EACH_RING(DEFINE_ADD)
+DEFINE_ADD_TO(add_widened, double, float)
 
 /* A fixed number of accumulators, so that the SIMD width never changes a sum. */
 #define DEFINE_DOT(T)                                                                              \
@@ -60,7 +62,7 @@ DEFINE_DOT(double)
 
 void TH_OWN(th_spmm_entries)(const th_entry_operands *operands, const th_entries *entries)
 {
-    TH_FOR_RING(add, operands->dtype)(*operands, entries);
+    (operands->widens ? add_widened : TH_FOR_RING(add, operands->dtype))(*operands, entries);
 }
 
 void TH_OWN(th_sddmm_entries)(const th_entry_operands *operands, const th_entries *entries)

@@ -43,14 +43,7 @@
 #define ALL(Y, ...) INTEGRAL(Y, __VA_ARGS__) FLOATS(Y, __VA_ARGS__)
 
 /* An integer as unsigned, so that its arithmetic wraps. */
-#define WRAP(x)                                                                                    \
-    ((__typeof__(_Generic(+(T)0,                                                                   \
-                     float: 0.f,                                                                   \
-                     double: 0.,                                                                   \
-                     int: 0U,                                                                      \
-                     unsigned: 0U,                                                                 \
-                     long: 0UL,                                                                    \
-                     unsigned long: 0UL)))(x))
+#define WRAP(x) ((__typeof__(_Generic(+(T)0, int: 0U, long: 0UL, default: (T)0)))(x))
 /* The function of this name for T, which is float or double. */
 #define REAL(name) _Generic((T)0, float: name##f, double: name)
 /* Statements as an expression. The last one starts with YIELD. */

@@ -3,16 +3,10 @@
 #include "simd/math.h"
 
 /* Integers divide as floats, which vectorises, and is exact while they have digits to spare. */
-#define IS_HUGE(x) (sizeof(T) == 8 && (uint64_t)(x) + (1UL << 51) >= 1UL << 52)
+#define IS_HUGE(x) (sizeof(T) == 8 && (uint64_t)(x) + ((T) - 1 < 0 ? 1UL << 51 : 0) >= 1UL << 52)
 #define HAS_HUGE (IS_HUGE(a) | IS_HUGE(b))
 #define SAFE_B (b == 0 || b == (T) - 1 ? (T)1 : b)
-#define AS_FLOAT(x)                                                                                \
-    ((__typeof__(_Generic((T)0,                                                                    \
-                     uint8_t: 0.f,                                                                 \
-                     int8_t: 0.f,                                                                  \
-                     int16_t: 0.f,                                                                 \
-                     int32_t: 0.,                                                                  \
-                     int64_t: 0.)))(x))
+#define AS_FLOAT(x) __builtin_choose_expr(sizeof(T) < 4, (float)(x), (double)(x))
 #define AS_INTEGER(x) ((__typeof__(+(T)0))(x))
 #define FAST_QUOTIENT AS_INTEGER(AS_FLOAT(IS_HUGE(a) ? 0 : a) / AS_FLOAT(SAFE_B))
 #define SLOW_QUOTIENT (a / SAFE_B)
@@ -52,7 +46,7 @@
           YIELD b == 0 ? a / b                                                                     \
                        : REAL(th_times_sign)(REAL(th_times_sign)(REAL(fabs)(rounded), a), b))
 
-/* mulhi, from 32-bit products, which vectorise. */
+/* The high half of a product, from 32-bit products, which vectorise. */
 TH_INLINE uint64_t mulhi(uint64_t a, uint64_t b)
 {
     const uint64_t low = UINT32_MAX;

@@ -14,7 +14,7 @@ TH_KERNEL(void, th_double_normal_blocks, double *values, long blocks, double mea
 typedef enum { TH_COMBINE_ADD, TH_COMBINE_MUL, TH_COMBINE_DIV, TH_COMBINE_LT } th_combine_op;
 
 /* Combines each value with its operand, or with `common` if `operands` is NULL. */
-TH_KERNEL(void, th_combine, th_combine_op how, double *values, const double *operands,
-          double common, long count);
+TH_KERNEL(void, th_combine, th_combine_op op, double *values, const double *operands, double common,
+          long count);
 /* The index of the first value that is NaN or not from `low` to `high`, or else `count`. */
 TH_KERNEL(long, th_first_outside, const double *values, long count, double low, double high);

@@ -107,27 +107,19 @@ void TH_OWN(th_double_normal_blocks)(double *values, long blocks, double mean, d
         }
 }
 
-TH_INLINE void combine(th_combine_op how, double *restrict values, const double *restrict operands,
-                       double common, long count)
+void TH_OWN(th_combine)(th_combine_op op, double *restrict values, const double *restrict operands,
+                        double common, long count)
 {
-    for (long i = 0; i < count; i++) {
-        double a = values[i], b = operands ? operands[i] : common;
-        values[i] = how == TH_COMBINE_ADD   ? a + b
-                    : how == TH_COMBINE_MUL ? a * b
-                    : how == TH_COMBINE_DIV ? a / b
-                    : a < b                 ? 1.0
-                                            : 0.0;
+#define APPLY(result)                                                                              \
+    for (long i = 0; i < count; i++) {                                                             \
+        double a = values[i], b = operands ? operands[i] : common;                                 \
+        values[i] = result;                                                                        \
     }
-}
-
-void TH_OWN(th_combine)(th_combine_op how, double *values, const double *operands, double common,
-                        long count)
-{
-    switch (how) {
-    case TH_COMBINE_ADD: combine(TH_COMBINE_ADD, values, operands, common, count); break;
-    case TH_COMBINE_MUL: combine(TH_COMBINE_MUL, values, operands, common, count); break;
-    case TH_COMBINE_DIV: combine(TH_COMBINE_DIV, values, operands, common, count); break;
-    case TH_COMBINE_LT: combine(TH_COMBINE_LT, values, operands, common, count); break;
+    switch (op) {
+    case TH_COMBINE_ADD: APPLY(a + b) break;
+    case TH_COMBINE_MUL: APPLY(a * b) break;
+    case TH_COMBINE_DIV: APPLY(a / b) break;
+    case TH_COMBINE_LT: APPLY(a < b ? 1.0 : 0.0) break;
     }
 }
 
