@@ -9,7 +9,7 @@
 
 /* In C's arithmetic, where small types are promoted to int first. */
 #define SCALED ((__typeof__(+a))(WRAP(p) * WRAP(c)))
-#define SCALED_QUOTIENT (b == 0 ? 0 : +b == -1 ? -WRAP(SCALED) : WRAP(SCALED / b))
+#define SCALED_QUOTIENT (b == 0 ? 0 : b < 0 && b == (T) - 1 ? -WRAP(SCALED) : WRAP(SCALED / b))
 
 // clang-format off
 #define OPS(X)                                                                                     \
