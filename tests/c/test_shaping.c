@@ -133,6 +133,30 @@ TEST(more_dimensions_than_the_limit_are_an_error)
     RAISES(GENERAL, "dimensions", THFloatTensor_unfold(deepest, NULL, 0, 1, 1));
 }
 
+TEST(a_struct_built_with_too_many_dimensions_is_an_error)
+{
+    THFloatTensor *out = TENSOR(THFloatTensor_new()), *x = counting_vector(1);
+    THLongTensor *indices = TENSOR(THLongTensor_new());
+    THFloatTensor deep = *x;
+    deep.nDimension = 1000;
+    deep.size = deep.stride = ones(deep.nDimension)->data;
+#define TOO_DEEP(call) RAISES(GENERAL, "128 dimensions, got 1000", THFloatTensor_##call)
+    TOO_DEEP(fill(&deep, 1));
+    TOO_DEEP(copy(&deep, x));
+    TOO_DEEP(copy(x, &deep));
+    TOO_DEEP(newClone(&deep));
+    TOO_DEEP(newContiguous(&deep));
+    TOO_DEEP(resizeAs(out, &deep));
+    TOO_DEEP(select(out, &deep, 999, 0));
+    TOO_DEEP(cadd(x, x, 1, &deep));
+    TOO_DEEP(exp(&deep, x));
+    TOO_DEEP(sum(out, &deep, 999, 1));
+    TOO_DEEP(sort(out, indices, &deep, 999, 0));
+    TOO_DEEP(dot(x, &deep));
+    TOO_DEEP(cat(out, x, &deep, 0));
+    TOO_DEEP(uniform(&deep, seeded(1), 0, 1));
+}
+
 TEST(counts_and_positions_go_past_32_bits)
 {
     /* Only the pages that are touched take memory. */

@@ -1,56 +1,27 @@
 #include "base/stack.h"
 
 #include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 /* A new thread's stack also holds its thread-local variables. */
 enum { MARGIN = 1 << 20 };
 
-th_stack_span th_roomy_stack;
-
-static _Thread_local struct {
-    th_stack_span span;
-    bool measured, is_main;
-} own;
-
-static void measure(void)
+/* 0 if it cannot tell, as on a coroutine's stack. */
+static size_t stack_left(void)
 {
+    static _Thread_local void *lowest;
+    static _Thread_local size_t size;
     pthread_attr_t attributes;
-    void *lowest;
-    own.measured = true;
-    own.is_main = syscall(SYS_gettid) == getpid();
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        pthread_attr_getstack(&attributes, &lowest, &own.span.size);
+    if (!size && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &lowest, &size);
         pthread_attr_destroy(&attributes);
-        own.span.lowest = (uintptr_t)lowest;
     }
-}
-
-static size_t left_or(size_t unknown)
-{
-    if (!own.measured)
-        measure();
-    size_t left = (uintptr_t)__builtin_frame_address(0) - own.span.lowest;
-    return left < own.span.size ? left : unknown;
-}
-
-size_t th_stack_left(void)
-{
-    size_t left = left_or(SIZE_MAX);
-    if (!own.is_main)
-        return left;
-    if (left < TH_STACK_PER_CALL)
-        measure(); /* setrlimit may have given it more */
-    if (own.span.size > TH_STACK_PER_CALL)
-        th_roomy_stack =
-            (th_stack_span){own.span.lowest + TH_STACK_PER_CALL, own.span.size - TH_STACK_PER_CALL};
-    return left_or(SIZE_MAX);
+    size_t left = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)lowest;
+    return left < size ? left : 0;
 }
 
 bool th_call_with_stack(size_t bytes, void *(*function)(void *), void *argument)
 {
-    if (bytes == 0 || bytes <= left_or(0)) {
+    if (bytes == 0 || bytes <= stack_left()) {
         function(argument);
         return true;
     }

@@ -4,7 +4,8 @@
 
 #include "core/storage.h"
 
-enum { TH_MAX_RANK = 1024 };
+/* A view takes 2 KB, so that every call fits a thread stack of 128 KB. */
+enum { TH_MAX_RANK = 128 };
 
 typedef struct {
     long size;

@@ -75,6 +75,7 @@ th_status legacy_join(th_ref self, th_tensor *const *inputs, int count, int dim)
     int rank = th_max(dim + 1, 1);
     for (int i = 0; i < count; i++)
         rank = th_max(rank, inputs[i] ? inputs[i]->nDimension : 0);
+    TH_TRY(th_check_rank(rank));
     dim = dim == LAST_DIMENSION ? rank - 1 : dim;
 
     bool padded = false;

@@ -24,7 +24,8 @@ THTensor *THTensor_(newClone)(THTensor *self)
 
 THTensor *THTensor_(newContiguous)(THTensor *self)
 {
-    if (!is_contiguous(REF(self)))
+    /* Cloning reports too high a rank. */
+    if (self->nDimension > TH_MAX_RANK || !is_contiguous(REF(self)))
         return THTensor_(newClone)(self);
     th_tensor_retain(PLAIN(self));
     return self;
