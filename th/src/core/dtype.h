@@ -1,13 +1,13 @@
-/* The element types. TH's structs do not record theirs, so a tag travels beside each pointer. */
+/* The dtypes. TH's structs do not record theirs, so one is passed beside each pointer. */
 #pragma once
 
 #include "base/compiler.h"
 
-/* Ordered, so that mixing two kinds gives the later one. */
+/* In promotion order. */
 typedef enum { TH_BOOLEAN, TH_UNSIGNED, TH_SIGNED, TH_FLOATING } th_kind;
 
-/* Torch7's name, PyTorch's name and type code, bytes, the bits of whole numbers that it holds
- * exactly, kind, and Python's buffer format if there is one. */
+/* Torch7's name, PyTorch's name and type code, size in bytes, binary digits (as in
+ * std::numeric_limits), kind, and Python's buffer format if there is one. */
 #define TH_FOR_EACH_DTYPE(X)                                                                       \
     X(Byte, "uint8", 0, 1, 8, TH_UNSIGNED, "B")                                                    \
     X(Char, "int8", 1, 1, 7, TH_SIGNED, "b")                                                       \
@@ -20,8 +20,8 @@ typedef enum { TH_BOOLEAN, TH_UNSIGNED, TH_SIGNED, TH_FLOATING } th_kind;
     X(Bool, "bool", 11, 1, 1, TH_BOOLEAN, "?")                                                     \
     X(BFloat16, "bfloat16", 15, 2, 8, TH_FLOATING, NULL)
 
-#define TH_DTYPE_TAG(Name, ...) TH_##Name,
-typedef enum { TH_FOR_EACH_DTYPE(TH_DTYPE_TAG) TH_DTYPE_COUNT } th_dtype;
+#define TH_DTYPE_ENUMERATOR(Name, ...) TH_##Name,
+typedef enum { TH_FOR_EACH_DTYPE(TH_DTYPE_ENUMERATOR) TH_DTYPE_COUNT } th_dtype;
 
 typedef struct {
     const char *legacy_name;
@@ -33,9 +33,21 @@ typedef struct {
     const char *format;
 } th_dtype_traits;
 
-/* In the header, so that kernels fold these at compile time. */
+/* In the header, so that a constant dtype has constant traits. */
 #define TH_DTYPE_ROW(Name, ...) {#Name, __VA_ARGS__},
 static const th_dtype_traits th_dtypes[TH_DTYPE_COUNT] = {TH_FOR_EACH_DTYPE(TH_DTYPE_ROW)};
+
+/* Summaries of the table, for static assertions. Code that goes by kind and size suits any new
+ * integer. Code that names each other dtype asserts their count. */
+#define TH_DTYPE_BYTES_(Name, name, code, size, ...) char Name[size];
+#define TH_DTYPE_DIGITS_(Name, name, code, size, digits, ...) char Name[digits];
+#define TH_NON_INTEGER_(Name, name, code, size, digits, kind, ...)                                 \
+    +(kind != TH_UNSIGNED && kind != TH_SIGNED)
+enum {
+    TH_MAX_ITEM_SIZE = sizeof(union {TH_FOR_EACH_DTYPE(TH_DTYPE_BYTES_)}),
+    TH_MAX_DIGITS = sizeof(union {TH_FOR_EACH_DTYPE(TH_DTYPE_DIGITS_)}),
+    TH_NON_INTEGER_COUNT = TH_FOR_EACH_DTYPE(TH_NON_INTEGER_),
+};
 
 TH_INLINE long th_item_size(th_dtype dtype)
 {
@@ -60,26 +72,34 @@ TH_INLINE bool th_same_bits(th_dtype a, th_dtype b)
     return a == b && a != TH_Bool;
 }
 
-/* Room for one element of any type. */
+/* Holds one element of any dtype. */
 typedef union {
     int64_t integer;
     double floating;
-    char bytes[8];
+    char bytes[TH_MAX_ITEM_SIZE];
 } th_element;
 
-/* The type that values of both `a` and `b` are held in, by PyTorch's rule. */
+/* PyTorch's type promotion. Where no integer is wide enough it gives Double, as NumPy does. */
 static inline th_dtype th_promote(th_dtype a, th_dtype b)
 {
-    if (!th_is_integer(a) || !th_is_integer(b))
-        if (th_dtypes[a].kind != th_dtypes[b].kind)
-            return th_dtypes[a].kind > th_dtypes[b].kind ? a : b;
-    if (a != b && th_item_size(a) == th_item_size(b))
-        return th_is_integer(a) ? TH_Short : TH_Float; /* neither holds the other */
-    return th_item_size(a) > th_item_size(b) ? a : b;
+    _Static_assert(TH_NON_INTEGER_COUNT == 5, "th_promote needs a rule for the new dtype");
+    th_kind a_kind = th_dtypes[a].kind, b_kind = th_dtypes[b].kind;
+    long a_size = th_item_size(a), b_size = th_item_size(b);
+    if (a_kind != b_kind && !(th_is_integer(a) && th_is_integer(b)))
+        return a_kind > b_kind ? a : b;
+    if (a == b || (a_size > b_size && a_kind >= b_kind))
+        return a;
+    if (b_size > a_size && b_kind >= a_kind)
+        return b;
+    /* Neither holds the other, so it takes twice the larger size. */
+    long size = th_max(a_size, b_size);
+    if (th_is_floating(a))
+        return TH_Float;
+    return size == 1 ? TH_Short : size == 2 ? TH_Int : size == 4 ? TH_Long : TH_Double;
 }
 
 /* PyTorch's rule for outputs: no floats into integers, and no numbers into Bool. */
 static inline bool th_can_cast(th_dtype from, th_dtype to)
 {
-    return th_is_floating(to) || from == TH_Bool || (th_is_integer(from) && to != TH_Bool);
+    return th_dtypes[from].kind <= th_dtypes[to].kind || (th_is_integer(from) && th_is_integer(to));
 }

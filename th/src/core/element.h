@@ -1,11 +1,14 @@
-/* What converting one element means. Every vector kernel must agree with this file. Addresses need
- * no alignment, since a mapped file puts its data anywhere. */
+/* The definition of each dtype conversion, which every SIMD kernel must match. Addresses need no
+ * alignment, since a memory-mapped file puts its data anywhere. */
 #pragma once
 
 #include <math.h>
 
 #include "base/half.h"
 #include "core/dtype.h"
+
+_Static_assert(TH_MAX_ITEM_SIZE <= 8, "th_load_bits and its callers hold an element in 64 bits");
+_Static_assert(TH_NON_INTEGER_COUNT == 5, "the new dtype needs conversions");
 
 #define TH_UNALIGNED __attribute__((aligned(1), may_alias))
 typedef int16_t TH_UNALIGNED th_int16_cell;
@@ -37,48 +40,70 @@ TH_INLINE void th_move_element(long size, void *dst, const void *src)
     th_store_bits(size, dst, th_load_bits(size, src));
 }
 
-/* Eight bytes of one element, over and over. */
+/* th_load_bits extends the sign, and this does not. */
+TH_INLINE uint64_t th_load_unsigned(long size, const void *src)
+{
+    return size == 1   ? *(const uint8_t *)src
+           : size == 2 ? (uint16_t)th_load_bits(2, src)
+           : size == 4 ? (uint32_t)th_load_bits(4, src)
+                       : (uint64_t)th_load_bits(8, src);
+}
+
+/* One element, repeated to fill 64 bits. */
 TH_INLINE uint64_t th_repeated_bits(long size, const void *src)
 {
-    uint64_t ones = UINT64_MAX >> (64 - 8 * size);
     uint64_t repeater = size == 1   ? 0x0101010101010101
                         : size == 2 ? 0x0001000100010001
                         : size == 4 ? 0x100000001
                                     : 1;
-    return (th_load_bits(size, src) & ones) * repeater;
+    return th_load_unsigned(size, src) * repeater;
 }
 
-/* For the types that are not floating. */
+/* Whether an integer dtype has values that int32_t, or int64_t, cannot hold. */
+TH_INLINE bool th_exceeds_int32(th_dtype dtype)
+{
+    return th_dtypes[dtype].digits > 31;
+}
+
+TH_INLINE bool th_exceeds_int64(th_dtype dtype)
+{
+    return TH_MAX_DIGITS > 63 && th_dtypes[dtype].digits > 63;
+}
+
+/* For integers and Bool. A value that exceeds int64_t wraps. */
 TH_INLINE int64_t th_load_whole(th_dtype from, const void *src)
 {
-    switch (from) {
-    case TH_Bool: return *(const uint8_t *)src != 0;
-    case TH_Byte: return *(const uint8_t *)src;
-    default: return th_load_bits(th_item_size(from), src);
-    }
+    if (from == TH_Bool)
+        return *(const uint8_t *)src != 0;
+    if (th_dtypes[from].kind == TH_UNSIGNED)
+        return th_load_unsigned(th_item_size(from), src);
+    return th_load_bits(th_item_size(from), src);
 }
+
+/* Converts from the narrowest C type that holds the integer, which vectorises best. */
+#define TH_INTEGER_AS_(real, from, src)                                                            \
+    (th_exceeds_int64(from)   ? (real)th_load_unsigned(8, src)                                     \
+     : th_exceeds_int32(from) ? (real)th_load_whole(from, src)                                     \
+                              : (real)(int32_t)th_load_whole(from, src))
 
 TH_INLINE float th_load_float(th_dtype from, const void *src)
 {
-    switch (from) {
-    case TH_Half: return th_half_to_float(*(const th_int16_cell *)src);
-    case TH_BFloat16: return th_bfloat16_to_float(*(const th_int16_cell *)src);
-    case TH_Float: return *(const th_float_cell *)src;
-    case TH_Double: return (float)*(const th_double_cell *)src;
-    case TH_Long: return (float)th_load_whole(from, src);
-    default: return (float)(int32_t)th_load_whole(from, src);
-    }
+    if (from == TH_Float)
+        return *(const th_float_cell *)src;
+    if (from == TH_Double)
+        return (float)*(const th_double_cell *)src;
+    if (from == TH_Half)
+        return th_half_to_float(*(const th_int16_cell *)src);
+    if (from == TH_BFloat16)
+        return th_bfloat16_to_float(*(const th_int16_cell *)src);
+    return TH_INTEGER_AS_(float, from, src);
 }
 
 TH_INLINE double th_load_double(th_dtype from, const void *src)
 {
     if (from == TH_Double)
         return *(const th_double_cell *)src;
-    if (th_is_floating(from))
-        return th_load_float(from, src);
-    if (from == TH_Long)
-        return (double)th_load_whole(from, src);
-    return (int32_t)th_load_whole(from, src);
+    return th_is_floating(from) ? th_load_float(from, src) : TH_INTEGER_AS_(double, from, src);
 }
 
 /* NaN and anything out of range give the minimum, as x86 does; in C they would be undefined. */
@@ -102,6 +127,13 @@ TH_INLINE int64_t th_load_int64(th_dtype from, const void *src)
     return (int64_t)(fabs(value) < 0x1p63 ? value : -0x1p63);
 }
 
+/* A negative value wraps, as it does for the narrower unsigned dtypes. */
+TH_INLINE uint64_t th_load_uint64(th_dtype from, const void *src)
+{
+    double value = th_is_floating(from) ? th_load_double(from, src) : 0;
+    return value >= 0x1p63 && value < 0x1p64 ? (uint64_t)value : (uint64_t)th_load_int64(from, src);
+}
+
 TH_INLINE bool th_load_bool(th_dtype from, const void *src)
 {
     if (from == TH_Double)
@@ -116,19 +148,22 @@ TH_INLINE bool th_load_bool(th_dtype from, const void *src)
 TH_INLINE void th_convert_element(th_dtype to, void *dst, th_dtype from, const void *src)
 {
     long size = th_item_size(to);
-    if (th_same_bits(to, from)) {
+    if (th_same_bits(to, from))
         th_move_element(size, dst, src);
-        return;
-    }
-    switch (to) {
-    case TH_Bool: th_store_bits(size, dst, th_load_bool(from, src)); break;
-    case TH_Long: th_store_bits(size, dst, th_load_int64(from, src)); break;
-    case TH_Half: th_store_bits(size, dst, th_float_to_half(th_load_float(from, src))); break;
-    case TH_BFloat16:
-        th_store_bits(size, dst, th_float_to_bfloat16(th_load_float(from, src)));
-        break;
-    case TH_Float: *(th_float_cell *)dst = th_load_float(from, src); break;
-    case TH_Double: *(th_double_cell *)dst = th_load_double(from, src); break;
-    default: th_store_bits(size, dst, th_load_int32(from, src));
-    }
+    else if (to == TH_Float)
+        *(th_float_cell *)dst = th_load_float(from, src);
+    else if (to == TH_Double)
+        *(th_double_cell *)dst = th_load_double(from, src);
+    else if (to == TH_Half)
+        th_store_bits(2, dst, th_float_to_half(th_load_float(from, src)));
+    else if (to == TH_BFloat16)
+        th_store_bits(2, dst, th_float_to_bfloat16(th_load_float(from, src)));
+    else if (to == TH_Bool)
+        th_store_bits(1, dst, th_load_bool(from, src));
+    else if (th_exceeds_int64(to))
+        th_store_bits(size, dst, th_load_uint64(from, src));
+    else if (th_exceeds_int32(to))
+        th_store_bits(size, dst, th_load_int64(from, src));
+    else
+        th_store_bits(size, dst, th_load_int32(from, src));
 }

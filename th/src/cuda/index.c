@@ -38,7 +38,7 @@ static th_status check_positions(th_index index, th_bounds bounds)
 {
     static const char misfit[] = "a < -q || a >= p";
     th_cuda_mapping mapping = {misfit, TH_Long, .via = {TH_Bool, TH_Long},
-                               .parameters = {{bounds.size}, {bounds.wrap}}};
+                               .parameters = {{.integer = bounds.size}, {.integer = bounds.wrap}}};
     th_view entries;
     th_view_copy(&entries, index.view);
     /* A list of slices is checked even if they are empty. */

@@ -107,7 +107,7 @@ static th_status check_transfer(const THFile *file, bool writing, const void *da
         return th_fail_argument(1, TH_EVALUE,
                                 writing ? "attempt to write in a read-only file"
                                         : "attempt to read in a write-only file");
-    if (count > 0 && (!data || count > LONG_MAX / sizeof(th_element)))
+    if (count > 0 && (!data || count > LONG_MAX / sizeof(double)))
         return th_fail_argument(2, TH_EVALUE, "no array holds %zu elements at %p", count, data);
     errno = 0;
     return TH_OK;

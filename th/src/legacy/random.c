@@ -22,8 +22,11 @@ th_status legacy_check_parameters(th_law law, double a, double b)
     case TH_EXPONENTIAL: return require(a > 0, 1, "the rate must be above 0", a);
     case TH_GEOMETRIC: return require(a > 0 && a < 1, 1, "p must be above 0 and below 1", a);
     case TH_BERNOULLI: return require(a >= 0 && a <= 1, 1, "p must be from 0 to 1", a);
-    default: return TH_OK;
+    case TH_UNIFORM:
+    case TH_INTEGER:
+    case TH_ANY_INTEGER: break;
     }
+    return TH_OK;
 }
 
 THGenerator *THGenerator_new(void)

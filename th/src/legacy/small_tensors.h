@@ -14,7 +14,7 @@ typedef struct {
 } legacy_places;
 
 typedef struct {
-    _Alignas(TH_CACHE_LINE) char bytes[LEGACY_MOST_LISTED * sizeof(th_element)];
+    _Alignas(TH_CACHE_LINE) char bytes[LEGACY_MOST_LISTED * sizeof(double)];
 } legacy_dense_copy;
 
 /* Gives the count, or 0 if that is over `most`, or the tensor is unusual or may share cells. */

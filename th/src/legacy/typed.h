@@ -18,5 +18,5 @@
     type result;                                                                                   \
     return th_raise_if(call) ? 0 : result
 
-/* Stamps `X` for the eight types that Torch7 has. */
+/* Torch7's eight dtypes. No other reaches this folder, whatever core/dtype.h lists. */
 #define LEGACY_TYPES(X) X(Byte) X(Char) X(Short) X(Int) X(Long) X(Half) X(Float) X(Double)

@@ -12,11 +12,11 @@
 
 static th_status fill(const legacy_update *call, const th_view *dst, const void *value)
 {
-    switch (call->picks) {
-    case LEGACY_SLICES: return th_index_fill(dst, call->index, value);
-    case LEGACY_SCATTERED: return th_scatter_value(dst, call->index, value, TH_OVERWRITE);
-    default: return th_masked_fill(dst, call->index.view, value, TH_ONLY_ONES);
-    }
+    if (call->picks == LEGACY_SLICES)
+        return th_index_fill(dst, call->index, value);
+    if (call->picks == LEGACY_SCATTERED)
+        return th_scatter_value(dst, call->index, value, TH_OVERWRITE);
+    return th_masked_fill(dst, call->index.view, value, TH_ONLY_ONES);
 }
 
 static th_status run_in_engine(const legacy_update *call)
@@ -24,11 +24,11 @@ static th_status run_in_engine(const legacy_update *call)
     if (!call->src)
         return fill(call, call->dst, call->value);
     th_update update = th_update_of(call->kind, call->dst->dtype);
-    switch (call->picks) {
-    case LEGACY_SLICES: return th_index_update(call->dst, call->index, call->src, update);
-    case LEGACY_SCATTERED: return th_scatter_along(call->dst, call->index, call->src, update);
-    default: return th_masked_scatter(call->dst, call->index.view, call->src, TH_ONLY_ONES);
-    }
+    if (call->picks == LEGACY_SLICES)
+        return th_index_update(call->dst, call->index, call->src, update);
+    if (call->picks == LEGACY_SCATTERED)
+        return th_scatter_along(call->dst, call->index, call->src, update);
+    return th_masked_scatter(call->dst, call->index.view, call->src, TH_ONLY_ONES);
 }
 
 /* Filling a stand-in of one cell makes the engine check every entry. */
