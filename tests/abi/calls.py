@@ -55,7 +55,7 @@ class Tensor(operands.Tensor):
         return tensor
 
     @property
-    def cells_of_storage(self):
+    def storage_elements(self):
         storage, dtype = operands.borrow_storage(self).fields, np.dtype(DTYPES[self.element])
         memory = (ctypes.c_char * (storage.size * dtype.itemsize)).from_address(storage.data)
         return np.frombuffer(memory, dtype)
@@ -68,9 +68,9 @@ class Tensor(operands.Tensor):
     def array(self):
         if self.fields.nDimension == 0:
             return np.empty(0, DTYPES[self.element])
-        cells = self.cells_of_storage[self.fields.storageOffset :]
-        steps = [stride * cells.itemsize for stride in self.strides]
-        return np.lib.stride_tricks.as_strided(cells, self._longs(self.fields.size), steps)
+        elements = self.storage_elements[self.fields.storageOffset :]
+        steps = [stride * elements.itemsize for stride in self.strides]
+        return np.lib.stride_tricks.as_strided(elements, self._longs(self.fields.size), steps)
 
 
 class Caller:
@@ -169,7 +169,7 @@ class Caller:
                 self.assert_equal(given[at].array, out.expected, tolerance)
                 if mode == "gapped" and given[at].array.size:
                     given[at].array[...] = UNTOUCHED
-                    assert (given[at].cells_of_storage == UNTOUCHED).all(), "a gap was written"
+                    assert (given[at].storage_elements == UNTOUCHED).all(), "a gap was written"
             for at in inputs:
                 if all(given[at] is not given[output] for output in outputs):
                     self.assert_equal(given[at].array, arguments[at], 0)

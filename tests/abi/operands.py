@@ -23,7 +23,7 @@ class Operand:
     def state(self):
         return {}
 
-    def cells(self):
+    def locations(self):
         """The positions that it covers in its storage."""
         return []
 
@@ -72,7 +72,7 @@ class Storage(Handle):
     def state(self):
         return {"values": self.values()}
 
-    def cells(self):
+    def locations(self):
         return range(self.fields.size)
 
 
@@ -102,7 +102,7 @@ class Tensor(Handle):
     def _longs(self, address):
         return read_array(ctypes.c_long, address, self.fields.nDimension)
 
-    def cells(self):
+    def locations(self):
         dims = zip(self._longs(self.fields.size), self._longs(self.fields.stride), strict=True)
         steps = [[i * stride for i in range(size)] for size, stride in dims]
         if not steps:
@@ -117,7 +117,7 @@ class Tensor(Handle):
             "stride": self._longs(self.fields.stride),
             "offset": self.fields.storageOffset,
             "storage_size": len(stored),
-            "values": [stored[cell] for cell in self.cells()],
+            "values": [stored[location] for location in self.locations()],
         }
 
 

@@ -103,10 +103,10 @@ def hold_storages(arguments, cleanup):
 
 def check_rest_of_storage(storage, before, outputs):
     sharing = [each for each in outputs if each.storage_address == storage.storage_address]
-    written = {cell for each in sharing for cell in each.cells()}
+    written = {location for each in sharing for location in each.locations()}
     now = storage.values()
-    for cell in set(range(len(before))) - written:
-        assert repr(now[cell]) == repr(before[cell]), f"cell {cell} is outside every output"
+    for location in set(range(len(before))) - written:
+        assert repr(now[location]) == repr(before[location]), f"location {location} is outside every output"
 
 
 def replay_case(library, case):

@@ -22,7 +22,7 @@ def wide(values):
 
 
 @every_type
-def test_sums_and_extremes_along_a_dimension(th):
+def test_sum_min_and_max_along_a_dimension(th):
     for x, dim, keep in lines(th):
         along = {"axis": dim, "keepdims": keep}
         th.check("sum", Out(wide(x).sum(**along)), x, dim, keep)
@@ -32,7 +32,7 @@ def test_sums_and_extremes_along_a_dimension(th):
 
 @floats
 @pytest.mark.parametrize("length", [3, 67, 1100])
-def test_nan_is_the_extreme_wherever_it_sits(th, length):
+def test_min_and_max_propagate_nan_from_any_index(th, length):
     places = [0, length // 2, length - 1]
     rows = th.values(4, length)
     rows[range(3), places] = np.nan
@@ -108,7 +108,7 @@ def test_distances_and_renorm(th):
 
 
 @pytest.mark.parametrize("element", ["Float"])
-def test_torch7s_defects_are_mended(th):
+def test_torch7s_defects_are_fixed(th):
     th.check("var", Out(np.ones(1)), np.array([10_000, 10_001, 10_002], np.float32), 0, 0, 0)
     holed = np.array([[1, np.nan, 3], [4, 5, 6]], np.float32)
     th.check_result("maxall", np.nan, holed)
@@ -160,7 +160,7 @@ def test_sorting_and_selecting(th):
         th.check("mode", *picked(last, flag), x, dim, flag)
 
 
-def last_of_commonest(line):
+def last_of_most_frequent(line):
     values, counts = np.unique(line, return_counts=True)
     return np.flatnonzero(line == values[counts.argmax()])[-1]
 

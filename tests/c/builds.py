@@ -30,7 +30,7 @@ BUILDS = {
     "aarch64": ["-Werror"],
 }
 NATIVE = ["address", "thread", "unsigned-char"]
-THREADED = ["threads", "products", "watch"]
+THREADED = ["threads", "matmul", "write_tracking"]
 
 SKIPPED = 77
 

@@ -6,7 +6,7 @@
 #define F(name) THFloatTensor_##name
 
 /* Element `index` in row-major order, by the checked accessors' arithmetic. */
-static float *cell(THFloatTensor *t, long index)
+static float *location(THFloatTensor *t, long index)
 {
     float *data = t->storage->data + t->storageOffset;
     for (int d = t->nDimension - 1; d >= 0; index /= t->size[d--])
@@ -14,7 +14,7 @@ static float *cell(THFloatTensor *t, long index)
     return data;
 }
 
-/* Views of 24 elements, whose runs have different lengths. */
+/* Views of 24 elements, whose contiguous spans have different lengths. */
 static THFloatTensor *layout(int kind)
 {
     THFloatStorage *storage = counting_vector(100)->storage;
@@ -32,18 +32,19 @@ TEST(elements_pair_up_in_row_major_order)
         THFloatTensor *a = layout(kinds % LAYOUTS), *b = layout(kinds / LAYOUTS % LAYOUTS);
         THFloatTensor *c = layout(kinds / LAYOUTS / LAYOUTS);
         long n = 0;
-        TH_TENSOR_APPLY(float, a, CHECK(a_data == cell(a, n++));)
+        TH_TENSOR_APPLY(float, a, CHECK(a_data == location(a, n++));)
         CHECK_EQUAL(n, 24);
         TH_TENSOR_APPLY2(float, a, float, b, n--;
-                         CHECK(a_data == cell(a, 23 - n) && b_data == cell(b, 23 - n)););
-        TH_TENSOR_APPLY3(float, a, float, b, float, c, CHECK(a_data == cell(a, n));
-                         CHECK(b_data == cell(b, n) && c_data == cell(c, n)); n++; continue;);
+                         CHECK(a_data == location(a, 23 - n) && b_data == location(b, 23 - n)););
+        TH_TENSOR_APPLY3(float, a, float, b, float, c, CHECK(a_data == location(a, n));
+                         CHECK(b_data == location(b, n) && c_data == location(c, n)); n++;
+                         continue;);
         CHECK_EQUAL(n, 24);
         free_operands();
     }
 }
 
-TEST(break_ends_only_the_run)
+TEST(break_ends_only_the_inner_span)
 {
     const long runs[LAYOUTS] = {1, 1, 4, 3, 2};
     for (int kind = 0; kind < LAYOUTS; kind++) {
@@ -54,16 +55,16 @@ TEST(break_ends_only_the_run)
         TH_TENSOR_APPLY(float, a, n = -1; TH_TENSOR_APPLY_hasFinished = 1; covered++; break;);
         CHECK_EQUAL(covered, 25);
 
-        /* A body may take a whole run at once. */
+        /* A body may take a whole span at once. */
         n = 0;
         TH_TENSOR_APPLY2(float, a, float, b, long common = THMin(a_size - a_i, b_size - b_i);
-                         CHECK(a_data == cell(a, n) && b_data == cell(b, n)); n += common;
+                         CHECK(a_data == location(a, n) && b_data == location(b, n)); n += common;
                          a_i += common; b_i += common; a_data += common * a_stride; break;);
         CHECK_EQUAL(n, 24);
     }
 }
 
-TEST(lines_lie_along_the_dimension)
+TEST(slices_lie_along_the_dimension)
 {
     THFloatTensor *x = layout(1), *sums = TENSOR(F(new)()), *expected = TENSOR(F(new)());
     for (int dim = 0; dim < 3; dim++) {

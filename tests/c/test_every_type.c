@@ -174,9 +174,9 @@ TEST(elements_are_found_by_offset_and_strides)
     CHECK_VALUE(THTensor_(get4d)(TENSOR(THTensor_(newWithStorage4d)(s, 1, 2, 3, 4, 5, 6, 2, 7, 4)),
                                  1, 2, 3, 4),
                 104);
-    long cells[] = {4, 14, 20, 36};
-    for (long i = 0; i < COUNT(cells); i++)
-        CHECK_VALUE(s->data[cells[i]], 101 + i);
+    long locations[] = {4, 14, 20, 36};
+    for (long i = 0; i < COUNT(locations); i++)
+        CHECK_VALUE(s->data[locations[i]], 101 + i);
 }
 
 TEST(getters_report_what_a_tensor_was_set_to)
@@ -199,7 +199,7 @@ TEST(getters_report_what_a_tensor_was_set_to)
     CHECK(!THTensor_(isSetTo)(tensor, twin));
 }
 
-TEST(each_view_and_its_constructor_pick_the_same_elements)
+TEST(each_view_and_its_constructor_select_the_same_elements)
 {
     THTensor *src = TENSOR(THTensor_(newWithStorage2d)(COUNTING(12), 0, 3, -1, 4, -1));
     THTensor *out = TENSOR(THTensor_(new)());

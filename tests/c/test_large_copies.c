@@ -51,8 +51,8 @@ static void enter(regime wanted)
     th_cpu.streams_runs = wanted == STREAMS && th_cpu.can_stream;
 }
 
-/* The number of runs of `length` elements that is just too much for a core's own cache. */
-static long runs_beyond_core(long bytes_per_element, long length)
+/* The number of rows of `length` elements that is just too much for a core's own cache. */
+static long rows_beyond_core(long bytes_per_element, long length)
 {
     return BEYOND_A_CORES_CACHE / bytes_per_element / length + 1;
 }
@@ -63,7 +63,7 @@ static const element_type sized[] = {BYTE, HALF, FLOAT, LONG};
 /* The odd pitch starts the rows at every alignment, and leaves gaps between them. */
 static void check_rows(element_type to, element_type from, long length, long stride, long skew)
 {
-    long rows = runs_beyond_core(item_sizes[to] + (stride ? item_sizes[from] : 0), length);
+    long rows = rows_beyond_core(item_sizes[to] + (stride ? item_sizes[from] : 0), length);
     check_copy((layout){to, .size = {rows, length}, .stride = {(length + 2) | 1, 1}, .skew = skew},
                (layout){from, .size = {rows, length}, .stride = {stride * length + 1, stride}});
 }
@@ -96,7 +96,7 @@ TEST(streamed_rows_may_start_at_any_byte)
 
 static void check_transpose(element_type to, element_type from, long columns, long gap, long skew)
 {
-    long rows = runs_beyond_core(item_sizes[to] + item_sizes[from], columns);
+    long rows = rows_beyond_core(item_sizes[to] + item_sizes[from], columns);
     layout dst = matrix(to, rows, columns);
     dst.stride[0] += gap;
     dst.skew = skew;
@@ -132,7 +132,7 @@ TEST(thin_transposes_arrive_streamed_or_prefetched)
     for (regime each = PREFETCHES; each <= STREAMS; each++)
         for (long t = 0; t < COUNT(sized); t++) {
             enter(each);
-            long length = runs_beyond_core(item_sizes[sized[t]] + sizeof(float), 3);
+            long length = rows_beyond_core(item_sizes[sized[t]] + sizeof(float), 3);
             check_copy(matrix(FLOAT, 3, length), transposed(sized[t], 3, length));
             check_copy(matrix(sized[t], length, 3), transposed(FLOAT, length, 3));
         }

@@ -82,10 +82,10 @@ TEST(extreme_integers_wrap)
     CHECK_WRAPPING(Long, LONG_MIN, LONG_MAX);
 }
 
-TEST(reductions_and_order)
+TEST(reductions_and_sorting)
 {
     THFloatTensor *out = counting_vector(1), *x = counting_matrix(2, 3), *empty = TENSOR(F(new)());
-    THLongTensor *places = INDEX(1);
+    THLongTensor *indices = INDEX(1);
     RAISES(2, "dimension 3", F(sum)(out, x, 2, 1));
     RAISES(2, "dimension 0", F(cumsum)(out, x, -1));
     RAISES(3, "dimension 3", F(std)(out, x, 2, 0, 1));
@@ -95,7 +95,7 @@ TEST(reductions_and_order)
     RAISES(1, "empty", CHECK(F(maxall)(empty) == 0));
     RAISES(1, "empty", CHECK(F(meanall)(empty) == 0));
     RAISES(1, "empty", CHECK(F(medianall)(empty) == 0));
-    RAISES(2, "from 1 to 3, got 4", F(kthvalue)(out, places, x, 4, 1, 1));
+    RAISES(2, "from 1 to 3, got 4", F(kthvalue)(out, indices, x, 4, 1, 1));
     RAISES(2, "got -1", F(renorm)(out, x, -1, 0, 1));
     RAISES(3, "got 0", F(histc)(out, x, 0, 0, 1));
     RAISES(GENERAL, "above", F(histc)(out, x, 2, 1, 0));
@@ -118,7 +118,7 @@ TEST(indices_and_masks)
     RAISES(GENERAL, "only 2", F(maskedCopy)(x, all, pair));
 }
 
-TEST(making)
+TEST(factories)
 {
     THFloatTensor *out = counting_vector(1), *x = counting_matrix(2, 3), *line = counting_vector(3);
     THLongStorage *seven = SIZES(7), *vast = SIZES(1L << 40, 1L << 40);
@@ -139,7 +139,7 @@ TEST(making)
     RAISES(GENERAL, "cannot join", F(cat)(out, x, line, 1));
 }
 
-TEST(products_and_convolutions)
+TEST(matmul_and_convolutions)
 {
     THFloatTensor *out = counting_vector(1), *x = counting_matrix(2, 3), *square = identity(3);
     THFloatTensor *planes = shaped(SIZES(2, 3, 3)), *bank = shaped(SIZES(1, 3, 2, 2));
@@ -155,11 +155,14 @@ TEST(products_and_convolutions)
     RAISES(2, "too small", F(conv2Dmul)(out, 0, 1, x, square, 1, 1, "V", "X"));
     RAISES(2, "overflow", F(conv2Dmul)(out, 0, 1, square, x, LONG_MAX, 1, "F", "X"));
     RAISES(2, "2 planes, but the kernel 3", F(conv2Dmv)(out, 0, 1, planes, bank, 1, 1, "V", "X"));
-    float *cells = square->storage->data;
-    RAISES(GENERAL, "too small", F(validConv2Dptr)(cells, 1, cells, 1, 1, cells, 2, 2, 1, 1));
-    RAISES(GENERAL, "form", THFloatBlas_gemv('x', 3, 3, 1, cells, 3, cells, 1, 0, cells, 1));
-    RAISES(GENERAL, "negative",
-           THFloatBlas_gemm('n', 'n', 2, 2, 2, 1, cells, 2, cells, 2, 0, cells + 8, -2));
+    float *locations = square->storage->data;
+    RAISES(GENERAL, "too small",
+           F(validConv2Dptr)(locations, 1, locations, 1, 1, locations, 2, 2, 1, 1));
+    RAISES(GENERAL, "form",
+           THFloatBlas_gemv('x', 3, 3, 1, locations, 3, locations, 1, 0, locations, 1));
+    RAISES(
+        GENERAL, "negative",
+        THFloatBlas_gemm('n', 'n', 2, 2, 2, 1, locations, 2, locations, 2, 0, locations + 8, -2));
 }
 
 TEST(linear_algebra)
@@ -191,14 +194,14 @@ TEST(linear_algebra)
 TEST(inputs_whose_storage_has_shrunk)
 {
     THFloatTensor *out = counting_vector(1), *cut = identity(3), *whole = identity(3);
-    THLongTensor *places = INDEX(1), *last = INDEX(3);
+    THLongTensor *indices = INDEX(1), *last = INDEX(3);
     THByteTensor *mask = mask_of(9, 1);
     const char *text = "needs a storage of 9";
     THFloatStorage_resize(cut->storage, 8);
     RAISES(GENERAL, text, F(fill)(cut, 1));
-    RAISES(GENERAL, text, F(max)(out, places, cut, 1, 1));
+    RAISES(GENERAL, text, F(max)(out, indices, cut, 1, 1));
     RAISES(GENERAL, text, F(cumsum)(out, cut, 0));
-    RAISES(GENERAL, text, F(sort)(out, places, cut, 0, 1));
+    RAISES(GENERAL, text, F(sort)(out, indices, cut, 0, 1));
     RAISES(GENERAL, text, F(histc)(out, cut, 2, 0, 1));
     RAISES(GENERAL, text, F(indexSelect)(out, cut, 0, last));
     RAISES(GENERAL, text, F(indexFill)(cut, 0, last, 1));
@@ -213,9 +216,9 @@ TEST(inputs_whose_storage_has_shrunk)
 #define GROWS(...)                                                                                 \
     do {                                                                                           \
         THFloatTensor *out = counting_vector(1), *other = counting_vector(1);                      \
-        THLongTensor *places = INDEX(1);                                                           \
+        THLongTensor *indices = INDEX(1);                                                          \
         SURVIVES_LACK_OF_MEMORY(__VA_ARGS__);                                                      \
-        CHECK(F(nElement)(out) + F(nElement)(other) + THLongTensor_nElement(places) > 3);          \
+        CHECK(F(nElement)(out) + F(nElement)(other) + THLongTensor_nElement(indices) > 3);         \
     } while (0)
 
 TEST(lack_of_memory)
@@ -228,14 +231,14 @@ TEST(lack_of_memory)
     THGenerator *rng = seeded(1);
     GROWS(F(cadd)(out, line, 1, turned));
     GROWS(F(cumsum)(out, turned, 0));
-    GROWS(F(max)(out, places, x, 0, 1));
-    GROWS(F(sort)(out, places, turned, 0, 1));
-    GROWS(F(mode)(out, places, x, 0, 1));
+    GROWS(F(max)(out, indices, x, 0, 1));
+    GROWS(F(sort)(out, indices, turned, 0, 1));
+    GROWS(F(mode)(out, indices, x, 0, 1));
     GROWS(F(bhistc)(out, x, 4, 0, 0));
     GROWS(F(renorm)(out, x, 2, 0, 1));
     GROWS(F(indexSelect)(out, x, 1, index));
     GROWS(F(maskedSelect)(out, turned, mask));
-    GROWS(F(nonzero)(places, x));
+    GROWS(F(nonzero)(indices, x));
     GROWS(F(ones)(out, size));
     GROWS(F(randn)(out, rng, size));
     GROWS(F(randperm)(out, rng, 9));
@@ -266,7 +269,7 @@ TEST(logarithms_add)
     RAISES(GENERAL, "e^2 from the smaller e^1", CHECK(THLogSub(1, 2) == 0));
 }
 
-TEST(products_call_every_wrong_shape_a_size_mismatch)
+TEST(matmul_calls_every_wrong_shape_a_size_mismatch)
 {
     THFloatTensor *out = TENSOR(F(new)()), *x = counting_matrix(2, 3), *y = counting_matrix(3, 4);
     THFloatTensor *two = counting_vector(2), *three = counting_vector(3);

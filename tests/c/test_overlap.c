@@ -71,20 +71,21 @@ TEST(raw_copy_may_read_from_its_own_storage)
     CHECK_LONGS(whole->data, 4, 1, 1, 2, 3);
 }
 
-static bool has_shared_cell(layout tried)
+static bool has_internal_overlap(layout tried)
 {
     bool taken[64] = {false};
     for (long i = 0; i < 2 * 3 * 2; i++) {
-        long cell = i / 6 * tried.stride[0] + i / 2 % 3 * tried.stride[1] + i % 2 * tried.stride[2];
-        if (taken[cell])
+        long location =
+            i / 6 * tried.stride[0] + i / 2 % 3 * tried.stride[1] + i % 2 * tried.stride[2];
+        if (taken[location])
             return true;
-        taken[cell] = true;
+        taken[location] = true;
     }
     return false;
 }
 
 /* Which is how Python refuses one. */
-TEST(the_engine_finds_exactly_when_two_elements_share_a_cell)
+TEST(the_engine_finds_internal_overlap_exactly)
 {
     th_tensor *dst = (th_tensor *)counting_vector(64);
     for (long strides = 0; strides < 1000; strides++) {
@@ -93,13 +94,13 @@ TEST(the_engine_finds_exactly_when_two_elements_share_a_cell)
         static th_view view;
         THFloatTensor_resizeNd((THFloatTensor *)dst, 3, tried.size, tried.stride);
         CHECK(th_tensor_read(&view, (th_ref){dst, TH_Float}) == TH_OK);
-        CHECK_EQUAL(th_check_distinct_cells(&view) != TH_OK, has_shared_cell(tried));
-        if (!has_shared_cell(tried))
+        CHECK_EQUAL(th_check_distinct_cells(&view) != TH_OK, has_internal_overlap(tried));
+        if (!has_internal_overlap(tried))
             check_copy(tried, vector(INT, 12, 1));
     }
 }
 
-TEST(one_constant_may_fill_shared_cells)
+TEST(a_constant_may_fill_a_tensor_with_internal_overlap)
 {
     THFloatStorage *storage = counting_vector(64)->storage;
     for (long strides = 0; strides < 100; strides++) {

@@ -29,7 +29,7 @@ TEST(only_a_resize_to_the_present_shape_keeps_the_strides)
     CHECK_STRIDES(tensor, 3, 1);
 }
 
-TEST(storage_grows_to_exactly_the_reach_and_never_shrinks)
+TEST(storage_grows_to_exactly_the_extent_and_never_shrinks)
 {
     THFloatStorage *storage = counting_vector(3)->storage;
     THFloatTensor *tensor = TENSOR(THFloatTensor_newWithStorage2d(storage, 2, 2, 10, 3, 2));
@@ -38,7 +38,7 @@ TEST(storage_grows_to_exactly_the_reach_and_never_shrinks)
     CHECK(tensor->storage == storage && storage->size == 17);
 }
 
-TEST(reach_past_a_fixed_storage_is_an_error)
+TEST(extent_past_a_fixed_storage_is_an_error)
 {
     THFloatTensor *fixed = counting_vector(4), *other = counting_vector(2);
     THFloatStorage_clearFlag(fixed->storage, TH_STORAGE_RESIZABLE);
@@ -63,7 +63,7 @@ TEST(overflowing_product_of_sizes_is_an_error_even_if_it_wraps_to_a_fit)
     RAISES(GENERAL, "overflow", THFloatTensor_expand(four, four, size));
 }
 
-TEST(overflowing_reach_is_an_error)
+TEST(overflowing_extent_is_an_error)
 {
     THFloatTensor *tensor = counting_vector(4);
     THFloatStorage *storage = counting_vector(4)->storage;
@@ -157,7 +157,7 @@ TEST(a_struct_built_with_too_many_dimensions_is_an_error)
     TOO_DEEP(uniform(&deep, seeded(1), 0, 1));
 }
 
-TEST(counts_and_positions_go_past_32_bits)
+TEST(counts_and_indices_go_past_32_bits)
 {
     /* Only the pages that are touched take memory. */
     long size = 5L << 30, rows = 5 << 10, columns = 1 << 20;

@@ -96,7 +96,7 @@ TEST(operand_without_dimensions_is_an_argument_error)
            THLongStorage_inferExpandGeometry(NULL, NULL, 0, out, &size, &stride, NULL, 0));
 }
 
-TEST(expanded_geometry_gives_stretched_dimensions_stride_zero)
+TEST(expanded_geometry_gives_broadcast_dimensions_stride_zero)
 {
     long *size, *stride;
     CHECK_EQUAL(THLongStorage_inferExpandGeometry(LONGS(3, 1), LONGS(5, 1), 2, SIZES(2, -1, 4),

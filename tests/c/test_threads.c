@@ -9,13 +9,13 @@ enum { THREADS = 8, ROUNDS = 2000, PLENTY_OF_WORK = 64 << 20 };
 
 #define CHECK_ATOMICS(Suffix, type, large)                                                         \
     do {                                                                                           \
-        type cell = 0;                                                                             \
-        THAtomicSet##Suffix(&cell, large);                                                         \
-        CHECK_EQUAL(THAtomicAdd##Suffix(&cell, -5), large);                                        \
-        CHECK_EQUAL(THAtomicCompareAndSwap##Suffix(&cell, large, 1), 0);                           \
-        CHECK_EQUAL(THAtomicGet##Suffix(&cell), large - 5);                                        \
-        CHECK_EQUAL(THAtomicCompareAndSwap##Suffix(&cell, large - 5, -large), 1);                  \
-        CHECK_EQUAL(cell, -large);                                                                 \
+        type location = 0;                                                                         \
+        THAtomicSet##Suffix(&location, large);                                                     \
+        CHECK_EQUAL(THAtomicAdd##Suffix(&location, -5), large);                                    \
+        CHECK_EQUAL(THAtomicCompareAndSwap##Suffix(&location, large, 1), 0);                       \
+        CHECK_EQUAL(THAtomicGet##Suffix(&location), large - 5);                                    \
+        CHECK_EQUAL(THAtomicCompareAndSwap##Suffix(&location, large - 5, -large), 1);              \
+        CHECK_EQUAL(location, -large);                                                             \
     } while (0)
 
 TEST(add_gives_the_old_value_and_swap_says_whether_it_stored)

@@ -29,7 +29,7 @@ TEST(dimension_out_of_range_is_an_error_that_counts_from_one)
     }
 }
 
-TEST(position_out_of_range_is_an_error)
+TEST(index_out_of_range_is_an_error)
 {
     THFloatTensor *src = counting_matrix(3, 4);
     long positions[] = {-1, 4, 1L << 32, LONG_MAX, LONG_MIN};
@@ -123,7 +123,7 @@ TEST(view_needs_a_contiguous_source_and_a_matching_count)
     RAISES(2, "[-2 x -3]", CHECK(!THFloatTensor_newView(src, negative)));
 }
 
-TEST(expand_stretches_only_dimensions_of_size_one)
+TEST(expand_broadcasts_only_dimensions_of_size_one)
 {
     THFloatTensor *src = counting_matrix(2, 1);
     THLongStorage *taller = SIZES(3, 1), *fewer = SIZES(2), *open = SIZES(-1, 2, 1);

@@ -50,7 +50,7 @@ static uint64_t low_bits(element_type type, uint64_t bits)
     return bits & (UINT64_MAX >> (64 - 8 * item_sizes[type]));
 }
 
-/* `limit` is where the whole numbers end. What lies outside becomes the minimum. */
+/* `limit` is where the integers end. What lies outside becomes the minimum. */
 static uint64_t bits_of(element_type type, long double value, long double limit)
 {
     element result = {0};

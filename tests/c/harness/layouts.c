@@ -29,12 +29,13 @@ typedef struct {
     THByteStorage storage;
     THByteTensor tensor;
     long item_size, count, bytes;
-    long cell, index[MAX_LAYOUT_RANK];
+    long location, index[MAX_LAYOUT_RANK];
 } side;
 
 static void measure(side *s, layout layout)
 {
-    *s = (side){layout, .item_size = item_sizes[layout.type], .count = 1, .cell = layout.offset};
+    *s =
+        (side){layout, .item_size = item_sizes[layout.type], .count = 1, .location = layout.offset};
     s->storage.size = layout.offset + 1;
     int rank = 0;
     for (; rank < MAX_LAYOUT_RANK && layout.size[rank]; rank++) {
@@ -58,10 +59,10 @@ static void place(side *s, unsigned char *buffer)
 UNSANITIZED static inline void advance(side *s)
 {
     for (int d = s->tensor.nDimension - 1; d >= 0; d--) {
-        s->cell += s->layout.stride[d];
+        s->location += s->layout.stride[d];
         if (++s->index[d] < s->layout.size[d])
             return;
-        s->cell -= s->layout.size[d] * s->layout.stride[d];
+        s->location -= s->layout.size[d] * s->layout.stride[d];
         s->index[d] = 0;
     }
 }
@@ -73,18 +74,18 @@ typedef union __attribute__((packed)) {
     uint64_t eight;
 } any_width;
 
-UNSANITIZED static inline uint64_t load(const side *s, long cell)
+UNSANITIZED static inline uint64_t load(const side *s, long location)
 {
-    const any_width *at = (any_width *)(s->storage.data + cell * s->item_size);
+    const any_width *at = (any_width *)(s->storage.data + location * s->item_size);
     return s->item_size == 1   ? at->one
            : s->item_size == 2 ? at->two
            : s->item_size == 4 ? at->four
                                : at->eight;
 }
 
-UNSANITIZED static inline void store(side *s, long cell, uint64_t bits)
+UNSANITIZED static inline void store(side *s, long location, uint64_t bits)
 {
-    any_width *at = (any_width *)(s->storage.data + cell * s->item_size);
+    any_width *at = (any_width *)(s->storage.data + location * s->item_size);
     switch (s->item_size) {
     case 1: at->one = bits; break;
     case 2: at->two = bits; break;
@@ -93,17 +94,18 @@ UNSANITIZED static inline void store(side *s, long cell, uint64_t bits)
     }
 }
 
-/* The first cells take each sample in turn. After that no period hides a misplaced element. */
-UNSANITIZED static inline long sample_at(uint64_t cell)
+/* The first locations take each sample in turn. After that no period hides a misplaced element. */
+UNSANITIZED static inline long sample_at(uint64_t location)
 {
-    return (cell + ((cell / SAMPLES) * (cell / SAMPLES) * 0x9E3779B97F4A7C15 >> 56)) % SAMPLES;
+    return (location + ((location / SAMPLES) * (location / SAMPLES) * 0x9E3779B97F4A7C15 >> 56)) %
+           SAMPLES;
 }
 
 UNSANITIZED static void fill_with_samples(side *s)
 {
     const uint64_t *samples = samples_of(s->layout.type);
-    for (long cell = 0; cell < s->storage.size; cell++)
-        store(s, cell, samples[sample_at(cell)]);
+    for (long location = 0; location < s->storage.size; location++)
+        store(s, location, samples[sample_at(location)]);
 }
 
 static void print_side(const char *role, const side *s)
@@ -116,13 +118,14 @@ static void print_side(const char *role, const side *s)
 
 static void check_element(const side *dst, const side *src, uint64_t want)
 {
-    uint64_t got = load(dst, dst->cell);
+    uint64_t got = load(dst, dst->location);
     element_type type = dst->layout.type;
     if (got == want || (type != src->layout.type && same_element(type, got, want)))
         return;
     print_side("to", dst);
     print_side("from", src);
-    fail(HERE, "cell %ld holds %#lx, not %#lx from cell %ld", dst->cell, got, want, src->cell);
+    fail(HERE, "location %ld holds %#lx, not %#lx from location %ld", dst->location, got, want,
+         src->location);
 }
 
 static void check_rest(bool is_unchanged, const side *dst, const side *src)
@@ -137,10 +140,10 @@ static void check_rest(bool is_unchanged, const side *dst, const side *src)
 UNSANITIZED static void check_and_erase(side *dst, side *src, const uint64_t *expected)
 {
     for (long i = 0; i < dst->count; i++, advance(dst), advance(src)) {
-        uint64_t want = expected[sample_at(src->cell)];
-        if (load(dst, dst->cell) != want)
+        uint64_t want = expected[sample_at(src->location)];
+        if (load(dst, dst->location) != want)
             check_element(dst, src, want);
-        store(dst, dst->cell, UNTOUCHED * 0x0101010101010101UL);
+        store(dst, dst->location, UNTOUCHED * 0x0101010101010101UL);
     }
 }
 
@@ -198,8 +201,8 @@ void check_overlapping_copy(layout to, layout from)
     place(&old_dst, before);
     place(&src, before);
     for (long i = 0; i < dst.count; i++, advance(&dst), advance(&src)) {
-        check_element(&dst, &src, converted(to.type, from.type, load(&src, src.cell)));
-        store(&dst, dst.cell, load(&old_dst, dst.cell));
+        check_element(&dst, &src, converted(to.type, from.type, load(&src, src.location)));
+        store(&dst, dst.location, load(&old_dst, dst.location));
     }
     check_rest(!memcmp(buffer, before, bytes), &dst, &src);
     free(buffer);

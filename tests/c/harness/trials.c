@@ -81,7 +81,7 @@ static bool finish(void)
     return false;
 }
 
-/* Gives false in the parent of a trial that exits, once that is over. */
+/* Returns false in the parent of a trial that exits, once that is over. */
 static bool begin_trial(void)
 {
     trial.number++;

@@ -5,8 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Exported for pyth's own extension modules, which ship with the library. Not a stable interface.
- */
+/* Exported for pyth's own extension modules. Not a stable interface. */
 #define TH_ENGINE __attribute__((visibility("default")))
 
 /* For generic code that must specialise on its constant arguments. */

@@ -1,4 +1,4 @@
-/* What this processor offers, found once as the library loads. */
+/* CPU features, detected once as the library loads. */
 #pragma once
 
 #include "base/compiler.h"
@@ -11,10 +11,10 @@ typedef enum { TH_ISA_BASELINE, TH_ISA_AVX2, TH_ISA_AVX512 } th_isa;
 
 typedef struct {
     th_isa isa;
-    long cache_bytes;  /* the last level */
-    bool can_stream;   /* the kernels have streaming stores */
-    bool streams_runs; /* which also beat prefetching for long runs */
-    bool reads_ahead;  /* it fetches long runs early enough by itself; prefetches only slow it */
+    long cache_bytes;  /* of the last-level cache */
+    bool can_stream;   /* the kernels have streaming (non-temporal) stores */
+    bool streams_runs; /* they beat prefetching for long spans */
+    bool reads_ahead;  /* the hardware prefetcher suffices; software prefetches only slow it */
 } th_cpu_traits;
 
 extern th_cpu_traits th_cpu;
@@ -31,7 +31,7 @@ static inline bool th_outgrows_caches(long bytes)
     return th_outgrows_core(bytes) && bytes > th_cpu.cache_bytes * 3 / 4;
 }
 
-/* Whether to write long runs with streaming stores. Threads share the path that those take, so with
+/* Whether to write long spans with streaming stores. Threads share their bandwidth, so with
  * several it pays to stay in a cache that holds only part of the work. */
 static inline bool th_streaming_pays(long bytes, int threads)
 {

@@ -9,10 +9,10 @@ th_error *th_last_error(void)
     return &last_error;
 }
 
-void th_vrecord(const char *file, int line, th_status status, int argument, const char *format,
-                va_list values)
+void th_vrecord_error(const char *file, int line, th_status status, int argument,
+                      const char *format, va_list values)
 {
-    /* Built aside, because a value may point into the last message. */
+    /* Built in a local, because a value may point into the last message. */
     th_error error = {status, argument, status == TH_ESYSTEM ? errno : 0, line, file, ""};
     vsnprintf(error.message, sizeof error.message, format, values);
     if (status == TH_ESYSTEM) {
@@ -23,10 +23,11 @@ void th_vrecord(const char *file, int line, th_status status, int argument, cons
     last_error = error;
 }
 
-void th_record(const char *file, int line, th_status status, int argument, const char *format, ...)
+void th_record_error(const char *file, int line, th_status status, int argument, const char *format,
+                     ...)
 {
     va_list values;
     va_start(values, format);
-    th_vrecord(file, line, status, argument, format, values);
+    th_vrecord_error(file, line, status, argument, format, values);
     va_end(values);
 }

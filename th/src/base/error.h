@@ -1,5 +1,5 @@
 /* The engine reports failure as a status and a thread-local record. Raising is a separate step,
- * taken only once nothing is held. */
+ * taken only once all locks and memory are released. */
 #pragma once
 
 #include <TH/THGeneral.h>
@@ -35,18 +35,19 @@ typedef struct {
 
 TH_ENGINE th_error *th_last_error(void);
 
-void th_vrecord(const char *file, int line, th_status status, int argument, const char *format,
-                va_list values);
-__attribute__((cold, format(printf, 5, 6))) void
-th_record(const char *file, int line, th_status status, int argument, const char *format, ...);
+void th_vrecord_error(const char *file, int line, th_status status, int argument,
+                      const char *format, va_list values);
+__attribute__((cold, format(printf, 5, 6))) void th_record_error(const char *file, int line,
+                                                                 th_status status, int argument,
+                                                                 const char *format, ...);
 
 /* Each records a failure and evaluates to its status. TH_ESYSTEM appends the text of errno. */
 #define th_fail_argument(argument, status, ...)                                                    \
-    (th_record(__FILE__, __LINE__, status, argument, __VA_ARGS__), status)
+    (th_record_error(__FILE__, __LINE__, status, argument, __VA_ARGS__), status)
 #define th_fail(status, ...) th_fail_argument(TH_NO_ARGUMENT, status, __VA_ARGS__)
 
-/* Passes `status` on, pinning a failure on one of Torch7's argument numbers. */
-static inline th_status th_blame(int argument, th_status status)
+/* Passes `status` on, and attributes a failure to one of Torch7's argument numbers. */
+static inline th_status th_in_argument(int argument, th_status status)
 {
     if (status != TH_OK)
         th_last_error()->argument = argument;

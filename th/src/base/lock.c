@@ -27,7 +27,7 @@ static void unlock_all(void)
         th_unlock(id);
 }
 
-__attribute__((constructor)) static void watch_forks(void)
+__attribute__((constructor)) static void register_fork_handlers(void)
 {
     pthread_atfork(lock_all, unlock_all, unlock_all);
 }

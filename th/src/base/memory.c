@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 enum {
-    LARGEST_UNALIGNED = 5120, /* Torch7 aligns larger blocks to a cache line */
-    MOST_REALIGNMENTS = 16,
-    SMALLEST_ADVISED = 2 * TH_HUGE_PAGE,
+    MAX_UNALIGNED_BYTES = 5120, /* Torch7 aligns larger blocks to a cache line */
+    MAX_REALIGNMENTS = 16,
+    MIN_HUGE_PAGE_BYTES = 2 * TH_HUGE_PAGE,
     GROWTH_PER_COLLECTION = 256 << 20,
 };
 
@@ -18,7 +18,7 @@ static _Thread_local struct {
     ptrdiff_t growth;
 } collector;
 
-/* Spares programs without a collector the thread-local look-up. */
+/* Saves programs without a garbage collector the thread-local look-up. */
 static atomic_bool any_collector;
 
 static bool has_collector(void)
@@ -27,7 +27,7 @@ static bool has_collector(void)
            collector.collect;
 }
 
-void th_set_collector(void (*collect)(void *data), void *data)
+void th_set_gc_handler(void (*collect)(void *data), void *data)
 {
     collector.collect = collect;
     collector.data = data;
@@ -44,7 +44,7 @@ static bool collect(void)
     return true;
 }
 
-void th_note_growth(ptrdiff_t bytes)
+void th_heap_update(ptrdiff_t bytes)
 {
     if (!has_collector())
         return;
@@ -57,7 +57,7 @@ void th_note_growth(ptrdiff_t bytes)
 /* Faulting a large block in by 4 KiB pages costs several times more than filling it. */
 static void advise_huge_pages(void *block, size_t bytes)
 {
-    if (block && bytes >= SMALLEST_ADVISED) {
+    if (block && bytes >= MIN_HUGE_PAGE_BYTES) {
         uintptr_t start = (uintptr_t)block & -(uintptr_t)getpagesize();
         madvise((void *)start, (uintptr_t)block + bytes - start, MADV_HUGEPAGE);
     }
@@ -65,14 +65,14 @@ static void advise_huge_pages(void *block, size_t bytes)
 
 /* malloc gives very large blocks back to the system, and faulting a new one in costs more than
  * computing it. Two are enough for the temporaries of an expression. */
-enum { KEPT_BLOCKS = 2, LARGEST_KEPT = 160 << 20 };
-static void *_Atomic kept[KEPT_BLOCKS];
+enum { CACHED_BLOCKS = 2, MAX_CACHED_BYTES = 160 << 20 };
+static void *_Atomic cached[CACHED_BLOCKS];
 
-/* Frees those that do not fit, so that keeping them never adds to a large request. */
-static void *take_kept(size_t bytes)
+/* Frees those that do not fit, so that caching them never adds to a large request. */
+static void *take_cached(size_t bytes)
 {
-    for (int i = 0; i < KEPT_BLOCKS; i++) {
-        void *block = atomic_exchange(&kept[i], NULL);
+    for (int i = 0; i < CACHED_BLOCKS; i++) {
+        void *block = atomic_exchange(&cached[i], NULL);
         size_t size = malloc_usable_size(block);
         if (size >= bytes && size - bytes < bytes / 8)
             return block;
@@ -81,12 +81,12 @@ static void *take_kept(size_t bytes)
     return NULL;
 }
 
-void th_recycle(void *block)
+void th_free_or_cache(void *block)
 {
     size_t size = (uintptr_t)block % TH_HUGE_PAGE ? 0 : malloc_usable_size(block);
-    if (size >= TH_SMALLEST_ALWAYS_MAPPED && size <= LARGEST_KEPT && !has_collector())
-        for (int i = 0; i < KEPT_BLOCKS && block; i++)
-            block = atomic_exchange(&kept[i], block);
+    if (size >= TH_MMAP_THRESHOLD && size <= MAX_CACHED_BYTES && !has_collector())
+        for (int i = 0; i < CACHED_BLOCKS && block; i++)
+            block = atomic_exchange(&cached[i], block);
     th_free(block);
 }
 
@@ -113,12 +113,12 @@ static void *aligned(size_t alignment, size_t bytes)
  * request freed, and a loop that keeps small results grows the heap by a temporary each time.
  * malloc finds that block. If it starts off a cache line, holding on to its first bytes makes the
  * rest a free block that starts on one. */
-static void *take_aligned(size_t bytes)
+static void *malloc_aligned(size_t bytes)
 {
-    void *held[MOST_REALIGNMENTS], *block;
+    void *held[MAX_REALIGNMENTS], *block;
     int count = 0;
     while ((uintptr_t)(block = malloc(bytes)) % TH_CACHE_LINE != 0) {
-        if (count == MOST_REALIGNMENTS || !is_in_heap(block)) {
+        if (count == MAX_REALIGNMENTS || !is_in_heap(block)) {
             free(block);
             block = aligned(TH_CACHE_LINE, bytes);
             break;
@@ -135,16 +135,16 @@ static void *take_aligned(size_t bytes)
     return block;
 }
 
-static void *obtain(void *old, size_t bytes)
+static void *allocate(void *old, size_t bytes)
 {
     void *block;
     if (old)
         block = realloc(old, bytes);
-    else if (bytes <= LARGEST_UNALIGNED)
+    else if (bytes <= MAX_UNALIGNED_BYTES)
         return malloc(bytes);
-    else if (bytes < TH_SMALLEST_ALWAYS_MAPPED)
-        block = take_aligned(bytes);
-    else if ((block = take_kept(bytes)))
+    else if (bytes < TH_MMAP_THRESHOLD)
+        block = malloc_aligned(bytes);
+    else if ((block = take_cached(bytes)))
         return block;
     else
         block = aligned(TH_HUGE_PAGE, bytes);
@@ -152,7 +152,7 @@ static void *obtain(void *old, size_t bytes)
     return block;
 }
 
-TH_INLINE th_status replace(void *block, void *old, ptrdiff_t bytes)
+TH_INLINE th_status reallocate(void *block, void *old, ptrdiff_t bytes)
 {
     if (bytes < 0)
         return th_fail(TH_EVALUE, "cannot allocate a negative size, %td bytes", bytes);
@@ -162,10 +162,10 @@ TH_INLINE th_status replace(void *block, void *old, ptrdiff_t bytes)
         th_free(old);
     } else {
         if (has_collector())
-            th_note_growth(bytes - (ptrdiff_t)malloc_usable_size(old));
-        fresh = obtain(old, bytes);
+            th_heap_update(bytes - (ptrdiff_t)malloc_usable_size(old));
+        fresh = allocate(old, bytes);
         if (!fresh && collect())
-            fresh = obtain(old, bytes);
+            fresh = allocate(old, bytes);
         if (!fresh)
             return th_fail(TH_ENOMEM, "not enough memory for %td bytes", bytes);
     }
@@ -175,18 +175,18 @@ TH_INLINE th_status replace(void *block, void *old, ptrdiff_t bytes)
 
 th_status th_alloc(void *block, ptrdiff_t bytes)
 {
-    return replace(block, NULL, bytes);
+    return reallocate(block, NULL, bytes);
 }
 
 th_status th_realloc(void *block, ptrdiff_t bytes)
 {
-    return replace(block, *(void **)block, bytes);
+    return reallocate(block, *(void **)block, bytes);
 }
 
 void th_free(void *block)
 {
     if (has_collector())
-        th_note_growth(-(ptrdiff_t)malloc_usable_size(block));
+        th_heap_update(-(ptrdiff_t)malloc_usable_size(block));
     free(block);
 }
 

@@ -5,7 +5,7 @@
 
 enum {
     TH_HUGE_PAGE = 2 << 20,
-    TH_SMALLEST_ALWAYS_MAPPED = 32 << 20, /* from here malloc maps afresh, and reuses nothing */
+    TH_MMAP_THRESHOLD = 32 << 20, /* from here malloc always calls mmap */
 };
 
 /* `block` points to a pointer of any type, which is written only on success. 0 bytes give NULL. */
@@ -14,12 +14,12 @@ th_status th_alloc_array(void *block, ptrdiff_t count, ptrdiff_t item_size);
 th_status th_realloc(void *block, ptrdiff_t bytes);
 void th_free(void *block);
 
-/* The same, but it may keep a very large block for the next request of that size. */
-void th_recycle(void *block);
+/* The same, but it may cache a very large block for the next request of that size. */
+void th_free_or_cache(void *block);
 
 /* Checked `count * item_size`. */
 th_status th_count_bytes(ptrdiff_t *bytes, ptrdiff_t count, ptrdiff_t item_size);
 
-/* A host language's collector cannot see our memory, so we tell it when to run. */
-void th_set_collector(void (*collect)(void *data), void *data);
-void th_note_growth(ptrdiff_t bytes);
+/* A host language's garbage collector cannot see our memory, so we tell it when to run. */
+void th_set_gc_handler(void (*collect)(void *data), void *data);
+void th_heap_update(ptrdiff_t bytes);

@@ -15,7 +15,7 @@
 #define FILE_NAME "libpyth_openblas.so"
 
 /* OpenBLAS ends the process if it runs out of buffers. */
-enum { MOST_CALLERS = TH_BLAS_MOST_BUFFERS / 2 - 4 };
+enum { MAX_CALLERS = TH_BLAS_MAX_BUFFERS / 2 - 4 };
 
 /* The library's code, and the buffer that it maps as it loads. */
 enum { BYTES_TO_LOAD = (32 << 20) + TH_BLAS_BUFFER_BYTES };
@@ -27,13 +27,13 @@ static th_blas singles, doubles;
 static float (*single_dot)(const int *, const void *, const int *, const void *, const int *);
 static void (*set_threads)(int count);
 
-/* There is a place for as many callers as have had a buffer reserved. */
-static sem_t vacancies;
-static pthread_mutex_t admitting = PTHREAD_MUTEX_INITIALIZER; /* guards the next two */
-static int places;
+/* One slot for each caller that has had a buffer reserved. */
+static sem_t free_slots;
+static pthread_mutex_t slots_lock = PTHREAD_MUTEX_INITIALIZER; /* guards the next two */
+static int slots;
 static bool is_closed;
 
-static pthread_mutex_t threading = PTHREAD_MUTEX_INITIALIZER; /* guards the next four */
+static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER; /* guards the next four */
 static int threaded_callers;
 static int workers_started, workers_running; /* a fork stops them all */
 static int worker_buffers = 1;
@@ -43,7 +43,7 @@ static _Thread_local struct {
 } caller;
 static _Atomic pthread_t exiting_thread;
 
-/* At once, since our own path may be relative to a directory that the program goes on to leave. */
+/* At load, since our own path may be relative to a directory that the program later leaves. */
 __attribute__((constructor)) static void find_beside_library(void)
 {
     Dl_info self;
@@ -54,26 +54,26 @@ __attribute__((constructor)) static void find_beside_library(void)
     }
 }
 
-static void wait_for_vacancy(void)
+static void wait_for_slot(void)
 {
-    while (sem_wait(&vacancies) != 0)
+    while (sem_wait(&free_slots) != 0)
         continue;
 }
 
-static bool add_place(void)
+static bool add_slot(void)
 {
-    pthread_mutex_lock(&admitting);
-    bool added = !is_closed && places < MOST_CALLERS && th_blas_reserve_buffer();
-    places += added;
-    pthread_mutex_unlock(&admitting);
+    pthread_mutex_lock(&slots_lock);
+    bool added = !is_closed && slots < MAX_CALLERS && th_blas_reserve_buffer();
+    slots += added;
+    pthread_mutex_unlock(&slots_lock);
     return added;
 }
 
 /* Without the memory for another buffer, callers take turns. */
 void th_blas_enter(void)
 {
-    if (exiting_thread != pthread_self() && sem_trywait(&vacancies) != 0 && !add_place())
-        wait_for_vacancy();
+    if (exiting_thread != pthread_self() && sem_trywait(&free_slots) != 0 && !add_slot())
+        wait_for_slot();
     th_blas_prepare_thread();
     caller.is_inside = true;
 }
@@ -82,10 +82,10 @@ void th_blas_leave(void)
 {
     caller.is_inside = false;
     if (exiting_thread != pthread_self())
-        sem_post(&vacancies);
+        sem_post(&free_slots);
 }
 
-/* Its threads wait for each other by spinning, so two on one core take seconds over small work. */
+/* Its threads spin-wait for each other, so two on one core take seconds over small work. */
 int th_blas_thread_count(void)
 {
     return th_min(th_thread_count(), th_core_count());
@@ -108,14 +108,14 @@ static bool can_start(int count)
     pthread_mutex_lock(&gate);
     while (started < count && pthread_create(&threads[started], NULL, pass_through, &gate) == 0)
         started++;
-    bool can = started == count && th_blas_has_room(TH_THREADED_LU_STACK);
+    bool can = started == count && th_blas_can_map(TH_THREADED_LU_STACK);
     pthread_mutex_unlock(&gate);
     while (started > 0)
         pthread_join(threads[--started], NULL);
     return can;
 }
 
-static bool provide_for_workers(int count)
+static bool reserve_for_workers(int count)
 {
     count = th_max(count, workers_started);
     while (worker_buffers < count && th_blas_reserve_buffer())
@@ -130,22 +130,22 @@ static bool provide_for_workers(int count)
 void th_blas_enter_threaded(void)
 {
     th_blas_enter();
-    int threads = th_min(th_blas_thread_count(), TH_BLAS_MOST_BUFFERS / 2);
-    pthread_mutex_lock(&threading);
-    caller.is_threaded = threads > 1 && provide_for_workers(threads - 1);
+    int threads = th_min(th_blas_thread_count(), TH_BLAS_MAX_BUFFERS / 2);
+    pthread_mutex_lock(&threads_lock);
+    caller.is_threaded = threads > 1 && reserve_for_workers(threads - 1);
     if (caller.is_threaded) {
         threaded_callers++;
         set_threads(threads);
     }
-    pthread_mutex_unlock(&threading);
+    pthread_mutex_unlock(&threads_lock);
 }
 
 void th_blas_leave_threaded(void)
 {
-    pthread_mutex_lock(&threading);
+    pthread_mutex_lock(&threads_lock);
     if (caller.is_threaded && --threaded_callers == 0)
         set_threads(1);
-    pthread_mutex_unlock(&threading);
+    pthread_mutex_unlock(&threads_lock);
     th_blas_leave();
 }
 
@@ -153,23 +153,23 @@ void th_blas_leave_threaded(void)
  * handler would stop under it. */
 static void close_for_fork(void)
 {
-    pthread_mutex_lock(&admitting);
-    for (int i = 0; i < places && !is_closed; i++)
-        wait_for_vacancy();
+    pthread_mutex_lock(&slots_lock);
+    for (int i = 0; i < slots && !is_closed; i++)
+        wait_for_slot();
     workers_running = 0;
 }
 
 static void reopen_in_parent(void)
 {
-    for (int i = 0; i < places && !is_closed; i++)
-        sem_post(&vacancies);
-    pthread_mutex_unlock(&admitting);
+    for (int i = 0; i < slots && !is_closed; i++)
+        sem_post(&free_slots);
+    pthread_mutex_unlock(&slots_lock);
 }
 
 static void reopen_in_child(void)
 {
-    sem_init(&vacancies, 0, places);
-    pthread_mutex_unlock(&admitting);
+    sem_init(&free_slots, 0, slots);
+    pthread_mutex_unlock(&slots_lock);
 }
 
 /* OpenBLAS's destructor takes its threads and buffers away, so other threads must stay out. */
@@ -179,7 +179,7 @@ static void close_for_exit(void)
         return; /* OpenBLAS or a signal handler is exiting, and this caller will never leave */
     close_for_fork();
     is_closed = true;
-    pthread_mutex_unlock(&admitting);
+    pthread_mutex_unlock(&slots_lock);
     th_set_thread_count(1);
     exiting_thread = pthread_self();
 }
@@ -227,8 +227,8 @@ static double widened_dot(const int *n, const void *x, const int *x_step, const 
     return single_dot(n, x, x_step, y, y_step);
 }
 
-/* The status that each routine returns says as much, without writing to the program's output. */
-static void ignore_complaint(const char *routine, const int *argument, size_t length)
+/* Each routine's `info` reports a bad argument, so nothing needs printing. */
+static void ignore_xerbla(const char *routine, const int *argument, size_t length)
 {
     (void)routine, (void)argument, (void)length;
 }
@@ -248,14 +248,14 @@ static void load(void)
     singles.dot = widened_dot;
     doubles.dot = find(library, "scipy_ddot_");
     set_threads = find(library, "scipy_openblas_set_num_threads");
-    void *(*set_complaint_handler)(void *) = find(library, "scipy_openblas_set_xerbla");
+    void *(*set_xerbla)(void *) = find(library, "scipy_openblas_set_xerbla");
     if (failure[0])
         return;
 
     set_threads(1);
-    set_complaint_handler(ignore_complaint);
+    set_xerbla(ignore_xerbla);
     th_blas_manage_memory(library);
-    sem_init(&vacancies, 0, 0);
+    sem_init(&free_slots, 0, 0);
     /* Registered after OpenBLAS's handler, so it runs before. */
     pthread_atfork(close_for_fork, reopen_in_parent, reopen_in_child);
     atexit(close_for_exit);
@@ -273,16 +273,16 @@ static th_status load_and_reserve(void)
 {
     static bool was_tried;
     if (!was_tried) {
-        if (!th_blas_has_room(BYTES_TO_LOAD))
+        if (!th_blas_can_map(BYTES_TO_LOAD))
             return out_of_memory(BYTES_TO_LOAD);
         was_tried = true;
         load();
     }
     if (failure[0])
         return th_fail(TH_EFOREIGN, "cannot load OpenBLAS: %s", failure);
-    if (!add_place())
+    if (!add_slot())
         return out_of_memory(TH_BLAS_BUFFER_BYTES);
-    sem_post(&vacancies);
+    sem_post(&free_slots);
     return TH_OK;
 }
 

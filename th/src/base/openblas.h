@@ -1,6 +1,5 @@
-/* The copy of OpenBLAS that ships beside the library. It is opened on first use, and no other code
- * in the process sees it. It runs on the calling thread alone unless a caller asks for more, so
- * work is shared out by calling it from the pool. */
+/* The private copy of OpenBLAS that ships beside the library, loaded on first use. It runs on the
+ * calling thread alone unless a caller asks for more, so the thread pool parallelises it. */
 #pragma once
 
 #include "base/error.h"
@@ -75,6 +74,6 @@ void th_blas_enter_threaded(void);
 void th_blas_leave_threaded(void);
 int th_blas_thread_count(void);
 
-/* From this side up, getrf goes threaded whenever any caller has OpenBLAS's threads on. It then
- * recurses, with over half a megabyte in each frame. */
+/* From this matrix size up, getrf is threaded whenever any caller has OpenBLAS's threads on. It
+ * then recurses, with over half a megabyte in each frame. */
 enum { TH_SHORTEST_THREADED_LU = 100, TH_THREADED_LU_STACK = 6 << 20 };

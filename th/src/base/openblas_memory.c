@@ -17,7 +17,7 @@ static void *(*system_mmap)(void *address, size_t bytes, int protection, int fla
 static int (*system_munmap)(void *address, size_t bytes);
 static void *(*system_malloc)(size_t bytes);
 
-static void *_Atomic buffers[TH_BLAS_MOST_BUFFERS];
+static void *_Atomic buffers[TH_BLAS_MAX_BUFFERS];
 static void *_Atomic headroom;
 static size_t tls_module;
 static pthread_key_t is_prepared; /* reading a thread-local variable could allocate */
@@ -37,7 +37,7 @@ static void *reserve(size_t bytes)
     return block == MAP_FAILED ? NULL : block;
 }
 
-bool th_blas_has_room(size_t bytes)
+bool th_blas_can_map(size_t bytes)
 {
     void *block = reserve(bytes);
     if (block)
@@ -48,7 +48,7 @@ bool th_blas_has_room(size_t bytes)
 bool th_blas_reserve_buffer(void)
 {
     void *block = reserve(TH_BLAS_BUFFER_BYTES);
-    for (int i = 0; block && i < TH_BLAS_MOST_BUFFERS; i++)
+    for (int i = 0; block && i < TH_BLAS_MAX_BUFFERS; i++)
         if (atomic_compare_exchange_strong(&buffers[i], &(void *){NULL}, block))
             break;
     return block;
@@ -70,7 +70,7 @@ bool th_blas_reserve_headroom(void)
     return block;
 }
 
-/* One thread at a time, since asking for room takes it from the others for a moment. */
+/* One thread at a time, since probing for memory takes it from the others for a moment. */
 void th_blas_prepare_thread(void)
 {
     extern void *__tls_get_addr(size_t *module_and_offset);
@@ -78,7 +78,7 @@ void th_blas_prepare_thread(void)
     if (pthread_getspecific(is_prepared))
         return;
     pthread_mutex_lock(&preparing);
-    if (!th_blas_has_room(BYTES_PER_THREAD))
+    if (!th_blas_can_map(BYTES_PER_THREAD))
         release_headroom(atomic_exchange(&headroom, NULL));
     if (tls_module)
         __tls_get_addr((size_t[]){tls_module, 0});
@@ -89,7 +89,7 @@ void th_blas_prepare_thread(void)
 static void *map_reserved(void *address, size_t bytes, int protection, int flags, int fd,
                           off_t offset)
 {
-    for (int i = 0; bytes == TH_BLAS_BUFFER_BYTES && !address && i < TH_BLAS_MOST_BUFFERS; i++) {
+    for (int i = 0; bytes == TH_BLAS_BUFFER_BYTES && !address && i < TH_BLAS_MAX_BUFFERS; i++) {
         void *block = atomic_exchange(&buffers[i], NULL);
         if (block)
             return block;

@@ -6,16 +6,16 @@
 
 typedef struct frame {
     struct frame *outer;
-    sigjmp_buf landing;
+    sigjmp_buf jump;
 } frame;
 
 static _Thread_local frame *innermost;
-static _Thread_local th_handlers own_handlers;
+static _Thread_local th_handlers thread_handlers;
 static th_handlers default_handlers;
 
 static th_handlers *handlers_of(th_handler_scope scope)
 {
-    return scope == TH_THIS_THREAD ? &own_handlers : &default_handlers;
+    return scope == TH_THIS_THREAD ? &thread_handlers : &default_handlers;
 }
 
 void th_set_general_handler(th_handler_scope scope, THErrorHandlerFunction handler, void *data)
@@ -37,7 +37,7 @@ void th_set_argument_handler(th_handler_scope scope, THArgErrorHandlerFunction h
 void th_raise(void)
 {
     if (innermost)
-        siglongjmp(innermost->landing, 1);
+        siglongjmp(innermost->jump, 1);
 
     const th_error *error = th_last_error();
     char text[TH_MESSAGE_SIZE + 512];
@@ -48,14 +48,14 @@ void th_raise(void)
     th_unlock(TH_LOCK_HANDLERS);
 
     if (error->argument == TH_NO_ARGUMENT) {
-        const th_handlers *chosen = own_handlers.general ? &own_handlers : &defaults;
+        const th_handlers *chosen = thread_handlers.general ? &thread_handlers : &defaults;
         if (chosen->general) {
             chosen->general(text, chosen->general_data);
             return;
         }
         printf("TH error: %s\n", text);
     } else {
-        const th_handlers *chosen = own_handlers.argument ? &own_handlers : &defaults;
+        const th_handlers *chosen = thread_handlers.argument ? &thread_handlers : &defaults;
         if (chosen->argument) {
             chosen->argument(error->argument, text, chosen->argument_data);
             return;
@@ -70,7 +70,7 @@ th_status th_catch(void (*body)(void *context), void *context)
     frame **volatile top = &innermost;
     frame here;
     here.outer = *top;
-    if (sigsetjmp(here.landing, 0)) {
+    if (sigsetjmp(here.jump, 0)) {
         *top = here.outer;
         return th_last_error()->status;
     }

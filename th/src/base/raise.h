@@ -1,4 +1,4 @@
-/* Delivers the recorded error: to the thread's innermost th_catch, or else to a Torch7 handler. */
+/* Raises the recorded error: to the thread's innermost th_catch, or else to a Torch7 handler. */
 #pragma once
 
 #include "base/error.h"

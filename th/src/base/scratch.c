@@ -5,44 +5,44 @@
 #include "base/memory.h"
 #include "base/threads.h"
 
-enum { CLAIMS_PER_THREAD = 16, MOST_ON_STACK = 4096 };
+enum { CHUNKS_PER_THREAD = 16, MAX_ON_STACK = 4096 };
 
 typedef struct {
     th_scratch_task *task;
     void *context;
     char *memory;
-    long bytes, count, claim;
+    long bytes, count, chunk;
     _Alignas(TH_CACHE_LINE) atomic_long next;
 } job;
 
 static void run_on_stack(void *context, long begin, long end)
 {
     job *shared = context;
-    _Alignas(TH_CACHE_LINE) char scratch[MOST_ON_STACK];
+    _Alignas(TH_CACHE_LINE) char scratch[MAX_ON_STACK];
     shared->task(shared->context, scratch, begin, end);
 }
 
-/* Takes one share of the memory, and works with it for as long as anything is left. */
-static void run_on_heap(void *context, long share, long end)
+/* Takes one thread's scratch memory, and runs chunks until none is left. */
+static void run_on_heap(void *context, long thread, long end)
 {
     (void)end;
     job *shared = context;
-    char *scratch = shared->memory + share * shared->bytes;
+    char *scratch = shared->memory + thread * shared->bytes;
     long begin;
-    while ((begin = atomic_fetch_add(&shared->next, shared->claim)) < shared->count)
-        shared->task(shared->context, scratch, begin, th_min(begin + shared->claim, shared->count));
+    while ((begin = atomic_fetch_add(&shared->next, shared->chunk)) < shared->count)
+        shared->task(shared->context, scratch, begin, th_min(begin + shared->chunk, shared->count));
 }
 
 th_status th_parallel_with_scratch(long count, long work, long bytes, th_scratch_task *task,
                                    void *context)
 {
     job shared = {task, context, .bytes = th_round_to_line(bytes), .count = count};
-    if (bytes <= MOST_ON_STACK) {
+    if (bytes <= MAX_ON_STACK) {
         th_parallel_for(count, work, run_on_stack, &shared);
         return TH_OK;
     }
     long threads = th_max(1, th_min(th_min(count, work / TH_WORK_PER_THREAD), th_thread_count()));
-    shared.claim = th_ceil_div(count, threads * CLAIMS_PER_THREAD);
+    shared.chunk = th_ceil_div(count, threads * CHUNKS_PER_THREAD);
     char *block;
     TH_TRY(th_alloc_array(&block, threads, shared.bytes + TH_CACHE_LINE));
     /* Vector code can round differently at another alignment. */

@@ -13,8 +13,8 @@
 enum {
     SPIN_NANOSECONDS = 200 * 1000,
     SPINS_PER_YIELD = 256,
-    WORK_PER_CLAIM = 256 << 10,
-    WORK_WORTH_A_WAKE = 2 << 20,
+    WORK_PER_CHUNK = 256 << 10,
+    MIN_WORK_TO_WAKE = 2 << 20,
 };
 
 /* The caller offers a job and may withdraw the offer, so it never waits for a worker that the
@@ -22,7 +22,7 @@ enum {
 typedef enum { IDLE, ASLEEP, OFFERED, WORKING } worker_state;
 
 /* Each thread starts on its own share, which keeps repeated work in that core's cache, and then
- * helps with the others. Seat 0 is the caller's. */
+ * steals chunks from the others. Worker 0 is the caller. */
 typedef struct {
     _Alignas(2 * TH_CACHE_LINE) _Atomic worker_state state;
     atomic_long next;
@@ -30,20 +30,20 @@ typedef struct {
     sem_t wake;
     pthread_t thread;
     cpu_set_t cores; /* that it could run on when it fell asleep */
-} seat;
+} worker;
 
-static seat seats[TH_MAX_THREADS];
+static worker workers[TH_MAX_THREADS];
 
 static struct {
     _Alignas(2 * TH_CACHE_LINE) th_task *task;
     void *context;
-    long claim;
+    long chunk;
     int threads;
 } job;
 
 static struct {
     _Alignas(2 * TH_CACHE_LINE) atomic_flag busy; /* guards the rest, and `job` */
-    int workers;
+    int started;
     long last_job_time;
 } pool = {.busy = ATOMIC_FLAG_INIT};
 
@@ -54,7 +54,7 @@ static atomic_long generation = 1;
 static _Thread_local struct {
     long generation;
     int count;
-} own_setting;
+} local_setting;
 
 static int clamp_count(long count)
 {
@@ -63,8 +63,8 @@ static int clamp_count(long count)
 
 int th_thread_count(void)
 {
-    if (own_setting.generation == atomic_load_explicit(&generation, memory_order_relaxed))
-        return own_setting.count;
+    if (local_setting.generation == atomic_load_explicit(&generation, memory_order_relaxed))
+        return local_setting.count;
     int count = atomic_load_explicit(&thread_count, memory_order_relaxed);
     if (count == 0) {
         const char *setting = getenv("OMP_NUM_THREADS");
@@ -82,10 +82,10 @@ void th_set_thread_count(long count)
     generation++;
 }
 
-void th_set_own_thread_count(long count)
+void th_set_local_thread_count(long count)
 {
-    own_setting.generation = generation;
-    own_setting.count = clamp_count(count);
+    local_setting.generation = generation;
+    local_setting.count = clamp_count(count);
 }
 
 static long now(void)
@@ -95,11 +95,11 @@ static long now(void)
     return time.tv_sec * 1000000000L + time.tv_nsec;
 }
 
-/* Gives the state that followed `state`, or `state` itself after a short while. */
-static worker_state spin_while(seat *seat, worker_state state)
+/* Returns the state that followed `state`, or `state` itself after a short while. */
+static worker_state spin_while(worker *worker, worker_state state)
 {
     for (int spin = 0; spin < SPINS_PER_YIELD; spin++) {
-        worker_state seen = atomic_load_explicit(&seat->state, memory_order_acquire);
+        worker_state seen = atomic_load_explicit(&worker->state, memory_order_acquire);
         if (seen != state)
             return seen;
 #if defined(__x86_64__)
@@ -112,28 +112,28 @@ static worker_state spin_while(seat *seat, worker_state state)
     return state;
 }
 
-static bool move_state(seat *seat, worker_state from, worker_state to)
+static bool change_state(worker *worker, worker_state from, worker_state to)
 {
-    return atomic_compare_exchange_strong(&seat->state, &from, to);
+    return atomic_compare_exchange_strong(&worker->state, &from, to);
 }
 
 static void work_from(int own)
 {
     for (int turn = 0; turn < job.threads; turn++) {
-        seat *share = &seats[(own + turn) % job.threads];
+        worker *share = &workers[(own + turn) % job.threads];
         while (atomic_load_explicit(&share->next, memory_order_relaxed) < share->end) {
-            long begin = atomic_fetch_add_explicit(&share->next, job.claim, memory_order_relaxed);
+            long begin = atomic_fetch_add_explicit(&share->next, job.chunk, memory_order_relaxed);
             if (begin < share->end)
-                job.task(job.context, begin, th_min(begin + job.claim, share->end));
+                job.task(job.context, begin, th_min(begin + job.chunk, share->end));
         }
     }
 }
 
-static void sleep_until_offered(seat *own)
+static void sleep_until_offered(worker *own)
 {
     if (sched_getaffinity(0, sizeof own->cores, &own->cores) != 0)
         CPU_ZERO(&own->cores);
-    if (!move_state(own, IDLE, ASLEEP))
+    if (!change_state(own, IDLE, ASLEEP))
         return;
     while (sem_wait(&own->wake) != 0)
         continue;
@@ -141,7 +141,7 @@ static void sleep_until_offered(seat *own)
 }
 
 /* Left to itself, the system often wakes a thread on its waker's core, where it cannot help. */
-static void wake_elsewhere(seat *sleeper)
+static void wake_elsewhere(worker *sleeper)
 {
     cpu_set_t others = sleeper->cores;
     CPU_CLR(th_max(sched_getcpu(), 0), &others);
@@ -149,13 +149,13 @@ static void wake_elsewhere(seat *sleeper)
     sem_post(&sleeper->wake);
 }
 
-static void *serve(void *argument)
+static void *worker_main(void *argument)
 {
-    seat *own = argument;
+    worker *own = argument;
     for (long idle_since = now();;) {
         if (spin_while(own, IDLE) == OFFERED) {
-            if (move_state(own, OFFERED, WORKING)) {
-                work_from(own - seats);
+            if (change_state(own, OFFERED, WORKING)) {
+                work_from(own - workers);
                 atomic_store_explicit(&own->state, IDLE, memory_order_release);
             }
             idle_since = now();
@@ -167,55 +167,56 @@ static void *serve(void *argument)
     return NULL;
 }
 
-/* Gives the number of threads at hand, which is fewer than wanted if the system refuses more. */
+/* Returns the number of threads available, which is fewer than wanted if the system refuses more.
+ */
 static int start_workers(int threads)
 {
-    if (pool.workers + 1 >= threads)
+    if (pool.started + 1 >= threads)
         return threads;
 
     /* Signals belong to the program's own threads. */
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    while (pool.workers + 1 < threads) {
-        seat *seat = &seats[pool.workers + 1];
-        atomic_store(&seat->state, IDLE);
-        sem_init(&seat->wake, 0, 0);
-        if (pthread_create(&seat->thread, NULL, serve, seat) != 0)
+    while (pool.started + 1 < threads) {
+        worker *worker = &workers[pool.started + 1];
+        atomic_store(&worker->state, IDLE);
+        sem_init(&worker->wake, 0, 0);
+        if (pthread_create(&worker->thread, NULL, worker_main, worker) != 0)
             break;
-        pthread_setname_np(seat->thread, "pyth-worker");
-        pthread_detach(seat->thread);
-        pool.workers++;
+        pthread_setname_np(worker->thread, "pyth-worker");
+        pthread_detach(worker->thread);
+        pool.started++;
     }
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return pool.workers + 1;
+    return pool.started + 1;
 }
 
 /* Waking a thread costs more than a small job, unless more such jobs are coming. */
 static bool workers_would_help(long work)
 {
-    return work >= WORK_WORTH_A_WAKE || now() - pool.last_job_time < SPIN_NANOSECONDS;
+    return work >= MIN_WORK_TO_WAKE || now() - pool.last_job_time < SPIN_NANOSECONDS;
 }
 
-static void share_out(long count, long work, int threads, th_task *task, void *context)
+static void distribute(long count, long work, int threads, th_task *task, void *context)
 {
     long share = th_ceil_div(count, threads);
     job.task = task;
     job.context = context;
-    job.claim = th_ceil_div(share, th_max(1, work / threads / WORK_PER_CLAIM));
+    job.chunk = th_ceil_div(share, th_max(1, work / threads / WORK_PER_CHUNK));
     job.threads = threads;
     for (int i = 0; i < threads; i++) {
-        atomic_store_explicit(&seats[i].next, i * share, memory_order_relaxed);
-        seats[i].end = th_min((i + 1) * share, count);
+        atomic_store_explicit(&workers[i].next, i * share, memory_order_relaxed);
+        workers[i].end = th_min((i + 1) * share, count);
     }
 
     for (int i = 1; i < threads; i++)
-        if (atomic_exchange(&seats[i].state, OFFERED) == ASLEEP)
-            wake_elsewhere(&seats[i]);
+        if (atomic_exchange(&workers[i].state, OFFERED) == ASLEEP)
+            wake_elsewhere(&workers[i]);
     work_from(0);
     for (int i = 1; i < threads; i++)
-        if (!move_state(&seats[i], OFFERED, IDLE))
-            while (spin_while(&seats[i], WORKING) == WORKING)
+        if (!change_state(&workers[i], OFFERED, IDLE))
+            while (spin_while(&workers[i], WORKING) == WORKING)
                 continue;
 }
 
@@ -228,7 +229,7 @@ void th_parallel_for(long count, long work, th_task *task, void *context)
         return;
     }
     if (workers_would_help(work))
-        share_out(count, work, start_workers(threads), task, context);
+        distribute(count, work, start_workers(threads), task, context);
     else
         task(context, 0, count);
     pool.last_job_time = now();
@@ -238,11 +239,11 @@ void th_parallel_for(long count, long work, th_task *task, void *context)
 /* A forked child has none of its parent's threads. */
 static void forget_workers(void)
 {
-    pool.workers = 0;
+    pool.started = 0;
     atomic_flag_clear(&pool.busy);
 }
 
-__attribute__((constructor)) static void watch_forks(void)
+__attribute__((constructor)) static void register_fork_handlers(void)
 {
     pthread_atfork(NULL, NULL, forget_workers);
 }

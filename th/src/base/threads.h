@@ -14,7 +14,7 @@ TH_ENGINE int th_thread_count(void);
 /* For every thread, whatever it chose before. Counts are clamped to 1..TH_MAX_THREADS. */
 TH_ENGINE void th_set_thread_count(long count);
 /* For the calling thread alone. */
-void th_set_own_thread_count(long count);
+void th_set_local_thread_count(long count);
 
 typedef void th_task(void *context, long begin, long end);
 

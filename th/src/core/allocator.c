@@ -47,7 +47,7 @@ static void call_free(void *argument)
     call->allocator->free(call->context, call->block);
 }
 
-static th_status ask(void **block, void (*function)(void *), request call)
+static th_status call_foreign(void **block, void (*function)(void *), request call)
 {
     TH_TRY(th_catch(function, &call));
     if (!call.block && call.bytes > 0)
@@ -57,37 +57,37 @@ static th_status ask(void **block, void (*function)(void *), request call)
     return TH_OK;
 }
 
-th_status th_allocator_obtain(void **block, THAllocator *allocator, void *context, ptrdiff_t bytes)
+th_status th_allocator_malloc(void **block, THAllocator *allocator, void *context, ptrdiff_t bytes)
 {
     if (!allocator || !allocator->malloc)
         return th_fail(TH_EVALUE, "cannot allocate %td bytes: the allocator has no malloc", bytes);
     if (allocator->malloc == heap_malloc)
         return th_alloc(block, bytes);
-    return ask(block, call_malloc, (request){allocator, context, NULL, bytes});
+    return call_foreign(block, call_malloc, (request){allocator, context, NULL, bytes});
 }
 
-th_status th_allocator_resize(void **block, THAllocator *allocator, void *context,
-                              ptrdiff_t old_bytes, ptrdiff_t bytes)
+th_status th_allocator_realloc(void **block, THAllocator *allocator, void *context,
+                               ptrdiff_t old_bytes, ptrdiff_t bytes)
 {
     if (allocator && allocator->realloc == heap_realloc)
         return th_realloc(block, bytes);
     if (allocator && allocator->realloc)
-        return ask(block, call_realloc, (request){allocator, context, *block, bytes});
+        return call_foreign(block, call_realloc, (request){allocator, context, *block, bytes});
 
     void *old = *block;
-    TH_TRY(th_allocator_obtain(block, allocator, context, bytes));
+    TH_TRY(th_allocator_malloc(block, allocator, context, bytes));
     if (old_bytes > 0 && bytes > 0)
         memcpy(*block, old, th_min(old_bytes, bytes));
-    th_allocator_release(old, allocator, context);
+    th_allocator_free(old, allocator, context);
     return TH_OK;
 }
 
-void th_allocator_release(void *block, THAllocator *allocator, void *context)
+void th_allocator_free(void *block, THAllocator *allocator, void *context)
 {
     if (!allocator || !allocator->free)
         return;
     if (allocator->free == heap_free) {
-        th_recycle(block);
+        th_free_or_cache(block);
         return;
     }
     /* Freeing cannot be undone, so an error from it is dropped. It must not replace the error that

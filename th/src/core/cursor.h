@@ -1,4 +1,4 @@
-/* Walks operand 0 of a merged loop in order, from any position, a run of axis 0 at a time. */
+/* Iterates over operand 0 of a merged loop from any position, one span of axis 0 at a time. */
 #pragma once
 
 #include "core/loop.h"
@@ -27,12 +27,12 @@ static inline void th_cursor_start(th_cursor *cursor, const th_loop *loop, long 
     }
 }
 
-/* Gives the next run, of at most `most` elements, and moves past it. */
-static inline th_run th_cursor_next(th_cursor *cursor, long most)
+/* Returns the next span, of at most `limit` elements, and moves past it. */
+static inline th_run th_cursor_next(th_cursor *cursor, long limit)
 {
     const th_axis *axis = cursor->loop->axis;
-    th_run run = {cursor->offset, axis->step[0], th_min(most, axis->size - cursor->position[0])};
-    long distance = run.count;
+    th_run span = {cursor->offset, axis->step[0], th_min(limit, axis->size - cursor->position[0])};
+    long distance = span.count;
     for (int a = 0; a < cursor->loop->rank; a++, distance = 1) {
         bool wraps = cursor->position[a] + distance == axis[a].size;
         distance = wraps ? -cursor->position[a] : distance;
@@ -41,5 +41,5 @@ static inline th_run th_cursor_next(th_cursor *cursor, long most)
         if (!wraps)
             break;
     }
-    return run;
+    return span;
 }

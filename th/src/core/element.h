@@ -11,8 +11,8 @@ _Static_assert(TH_MAX_ITEM_SIZE <= 8, "th_load_bits and its callers hold an elem
 _Static_assert(TH_NON_INTEGER_COUNT == 5, "the new dtype needs conversions");
 
 #define TH_UNALIGNED __attribute__((aligned(1), may_alias))
-typedef int16_t TH_UNALIGNED th_int16_cell;
-typedef int32_t TH_UNALIGNED th_int32_cell;
+typedef int16_t TH_UNALIGNED th_int16_unaligned;
+typedef int32_t TH_UNALIGNED th_int32_unaligned;
 typedef int64_t TH_UNALIGNED th_int64_cell;
 typedef float TH_UNALIGNED th_float_cell;
 typedef double TH_UNALIGNED th_double_cell;
@@ -20,8 +20,8 @@ typedef double TH_UNALIGNED th_double_cell;
 TH_INLINE int64_t th_load_bits(long size, const void *src)
 {
     return size == 1   ? *(const int8_t *)src
-           : size == 2 ? *(const th_int16_cell *)src
-           : size == 4 ? *(const th_int32_cell *)src
+           : size == 2 ? *(const th_int16_unaligned *)src
+           : size == 4 ? *(const th_int32_unaligned *)src
                        : *(const th_int64_cell *)src;
 }
 
@@ -29,8 +29,8 @@ TH_INLINE void th_store_bits(long size, void *dst, int64_t bits)
 {
     switch (size) {
     case 1: *(int8_t *)dst = (int8_t)bits; break;
-    case 2: *(th_int16_cell *)dst = (int16_t)bits; break;
-    case 4: *(th_int32_cell *)dst = (int32_t)bits; break;
+    case 2: *(th_int16_unaligned *)dst = (int16_t)bits; break;
+    case 4: *(th_int32_unaligned *)dst = (int32_t)bits; break;
     default: *(th_int64_cell *)dst = bits;
     }
 }
@@ -93,9 +93,9 @@ TH_INLINE float th_load_float(th_dtype from, const void *src)
     if (from == TH_Double)
         return (float)*(const th_double_cell *)src;
     if (from == TH_Half)
-        return th_half_to_float(*(const th_int16_cell *)src);
+        return th_half_to_float(*(const th_int16_unaligned *)src);
     if (from == TH_BFloat16)
-        return th_bfloat16_to_float(*(const th_int16_cell *)src);
+        return th_bfloat16_to_float(*(const th_int16_unaligned *)src);
     return TH_INTEGER_AS_(float, from, src);
 }
 

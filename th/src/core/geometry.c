@@ -6,8 +6,8 @@ th_status th_view_slice(th_view *view, int dim, long start, long length, long st
     long skipped, stride;
     if (__builtin_mul_overflow(start, sliced->stride, &skipped) ||
         __builtin_add_overflow(view->offset, skipped, &view->offset))
-        return th_fail(TH_EOVERFLOW, "position %ld with stride %ld overflows 64-bit indexing",
-                       start, sliced->stride);
+        return th_fail(TH_EOVERFLOW, "index %ld with stride %ld overflows 64-bit indexing", start,
+                       sliced->stride);
     /* A step this large leaves at most one slice, whose stride is never used. */
     if (__builtin_mul_overflow(step, sliced->stride, &stride))
         stride = sliced->stride;
@@ -61,9 +61,9 @@ th_status th_view_unsqueeze(th_view *view, int dim)
 
 th_status th_view_unfold(th_view *view, int dim, long size, long step)
 {
-    th_dim whole = view->dim[dim];
-    TH_TRY(th_view_slice(view, dim, 0, (whole.size - size) / step + 1, step));
-    return insert_dim(view, view->rank, (th_dim){size, whole.stride});
+    th_dim original = view->dim[dim];
+    TH_TRY(th_view_slice(view, dim, 0, (original.size - size) / step + 1, step));
+    return insert_dim(view, view->rank, (th_dim){size, original.stride});
 }
 
 th_status th_view_diagonal(th_view *view, long offset, int a, int b)
@@ -83,16 +83,16 @@ th_status th_view_diagonal(th_view *view, long offset, int a, int b)
 static th_status check_expansion(const th_view *view, const th_view *shape)
 {
     int added = shape->rank - view->rank;
-    const char *reason = added < 0 ? "that has fewer dimensions" : NULL;
+    const char *reason = added < 0 ? "the new shape has fewer dimensions" : NULL;
     for (int d = 0; d < shape->rank && !reason; d++) {
         long wanted = shape->dim[d].size, size = d < added ? 1 : view->dim[d - added].size;
         if (wanted == -1 && d < added)
             reason = "a new dimension cannot be -1";
         else if (wanted != -1 && wanted != size && size != 1)
-            reason = "only dimensions of size 1 can stretch";
+            reason = "only dimensions of size 1 can be broadcast";
     }
     if (reason)
-        return th_fail(TH_EVALUE, "cannot expand size %s to %s: %s", th_view_text(view).str,
+        return th_fail(TH_EVALUE, "cannot expand shape %s to %s: %s", th_view_text(view).str,
                        th_view_text(shape).str, reason);
     return TH_OK;
 }
@@ -114,23 +114,23 @@ th_status th_view_expand(th_view *view, const th_view *shape)
     return TH_OK;
 }
 
-static long size_from_end(const th_view *view, int place)
+static long size_from_end(const th_view *view, int back)
 {
-    return place <= view->rank ? view->dim[view->rank - place].size : 1;
+    return back <= view->rank ? view->dim[view->rank - back].size : 1;
 }
 
 th_status th_shape_broadcast(th_view *shape, const th_view *other)
 {
     int rank = th_max(shape->rank, other->rank);
-    for (int place = 1; place <= rank; place++) {
-        long a = size_from_end(shape, place), b = size_from_end(other, place);
+    for (int back = 1; back <= rank; back++) {
+        long a = size_from_end(shape, back), b = size_from_end(other, back);
         if (a != b && a != 1 && b != 1)
-            return th_fail(TH_EVALUE, "sizes %s and %s do not broadcast: %ld does not match %ld",
+            return th_fail(TH_EVALUE, "shapes %s and %s do not broadcast: %ld does not match %ld",
                            th_view_text(shape).str, th_view_text(other).str, a, b);
     }
-    for (int place = 1; place <= rank; place++) {
-        long a = size_from_end(shape, place);
-        shape->dim[rank - place] = (th_dim){a == 1 ? size_from_end(other, place) : a, 0};
+    for (int back = 1; back <= rank; back++) {
+        long a = size_from_end(shape, back);
+        shape->dim[rank - back] = (th_dim){a == 1 ? size_from_end(other, back) : a, 0};
     }
     shape->rank = rank;
     return TH_OK;
@@ -138,43 +138,44 @@ th_status th_shape_broadcast(th_view *shape, const th_view *other)
 
 th_status th_shape_infer(th_view *shape, long count)
 {
-    th_dim *open = NULL;
+    th_dim *inferred = NULL;
     long known = 1;
     for (th_dim *dim = shape->dim; dim < shape->dim + shape->rank; dim++) {
-        if (dim->size == -1 && !open)
-            open = dim;
+        if (dim->size == -1 && !inferred)
+            inferred = dim;
         else if (dim->size < 0)
-            return th_fail(TH_EVALUE,
-                           "size %s is invalid: one entry may be -1, and no other negative",
-                           th_view_text(shape).str);
+            return th_fail(
+                TH_EVALUE,
+                "shape %s is invalid: only one size can be -1, and no other can be negative",
+                th_view_text(shape).str);
         else if (__builtin_mul_overflow(known, dim->size, &known))
-            return th_fail(TH_EOVERFLOW, "size %s overflows 64-bit indexing",
+            return th_fail(TH_EOVERFLOW, "shape %s overflows 64-bit indexing",
                            th_view_text(shape).str);
     }
-    if (open && known == 0 && count == 0)
-        return th_fail(TH_EVALUE, "size %s is ambiguous for 0 elements: the -1 could be anything",
+    if (inferred && known == 0 && count == 0)
+        return th_fail(TH_EVALUE, "shape %s is ambiguous for 0 elements: the -1 could be anything",
                        th_view_text(shape).str);
-    if (open ? known == 0 || count % known != 0 : known != count)
-        return th_fail(TH_EVALUE, "size %s is invalid for %ld elements", th_view_text(shape).str,
+    if (inferred ? known == 0 || count % known != 0 : known != count)
+        return th_fail(TH_EVALUE, "shape %s is invalid for %ld elements", th_view_text(shape).str,
                        count);
-    if (open)
-        open->size = count / known;
+    if (inferred)
+        inferred->size = count / known;
     return TH_OK;
 }
 
 /* Consumes dimensions from `*end` inwards for as long as they step through memory as one. */
-TH_INLINE th_dim take_run(const th_view *view, int *end)
+TH_INLINE th_dim merge_inner_dims(const th_view *view, int *end)
 {
     if (*end == 0)
         return (th_dim){1, 1};
-    th_dim run = view->dim[--*end];
+    th_dim merged = view->dim[--*end];
     for (; *end > 0; --*end) {
         th_dim outer = view->dim[*end - 1];
-        if (outer.size != 1 && outer.stride != stride_outside(run))
+        if (outer.size != 1 && outer.stride != stride_outside(merged))
             break;
-        run.size *= outer.size;
+        merged.size *= outer.size;
     }
-    return run;
+    return merged;
 }
 
 bool th_view_regroup(th_view *shape, const th_view *source)
@@ -190,17 +191,17 @@ bool th_view_regroup(th_view *shape, const th_view *source)
     }
 
     int end = source->rank;
-    th_dim run = take_run(source, &end);
+    th_dim merged = merge_inner_dims(source, &end);
     long taken = 1;
     for (int d = shape->rank - 1; d >= 0; d--) {
         th_dim *dim = &shape->dim[d];
-        if (taken == run.size && dim->size != 1) {
-            run = take_run(source, &end);
+        if (taken == merged.size && dim->size != 1) {
+            merged = merge_inner_dims(source, &end);
             taken = 1;
         }
-        dim->stride = stride_outside((th_dim){taken, run.stride});
+        dim->stride = stride_outside((th_dim){taken, merged.stride});
         taken *= dim->size;
-        if (taken > run.size)
+        if (taken > merged.size)
             return false;
     }
     return true;

@@ -1,18 +1,18 @@
-/* Count `a`'s indices up from its first byte and `b`'s down from its last. The two meet if some
- * sum of multiples of their strides covers the distance between those bytes, give or take the
- * positions within an element. */
+/* A bounded Diophantine search, like NumPy's shares_memory. Count `a`'s indices up from its first
+ * byte and `b`'s down from its last. The two intersect if some sum of multiples of their strides
+ * covers the distance between those bytes, give or take the offsets within an element. */
 #include "core/intersection.h"
 
 /* A view has at most 63 dimensions above size 1, as its count fits a long. */
-enum { MOST_TERMS = 128, MOST_STEPS = 1 << 16 };
+enum { MAX_TERMS = 128, MAX_STEPS = 1 << 16 };
 
 typedef struct {
-    long stride, last;   /* in bytes, and the largest multiple */
-    long reach, divisor; /* of this term and the smaller ones: their largest sum, and their GCD */
+    long stride, last;     /* in bytes, and the largest multiple */
+    long max_sum, divisor; /* largest sum and GCD, of this term and the smaller ones */
 } term;
 
 typedef struct {
-    term terms[MOST_TERMS + 1]; /* by descending stride, and then an empty one */
+    term terms[MAX_TERMS + 1]; /* by descending stride, and then an empty one */
     int count;
     long slack, steps_left;
 } search;
@@ -30,7 +30,7 @@ static void add_term(search *search, long stride, long last)
     terms[i].last += last;
 }
 
-/* Gives the distance from the view's first byte to its last. */
+/* Returns the distance from the view's first byte to its last. */
 static long add_view(search *search, const th_view *view)
 {
     long item_size = th_item_size(view->dtype), span = item_size - 1;
@@ -57,8 +57,9 @@ static bool can_cover(search *search, const term *first, long distance)
         return distance <= search->slack;
     if (distance % first->divisor > search->slack)
         return false;
-    long fewest = th_ceil_div(th_max(distance - search->slack - first[1].reach, 0), first->stride);
-    for (long n = th_min(first->last, distance / first->stride); n >= fewest; n--)
+    long min_multiple =
+        th_ceil_div(th_max(distance - search->slack - first[1].max_sum, 0), first->stride);
+    for (long n = th_min(first->last, distance / first->stride); n >= min_multiple; n--)
         if (--search->steps_left < 0 || can_cover(search, first + 1, distance - n * first->stride))
             return true;
     return false;
@@ -75,7 +76,7 @@ bool th_views_intersect(const th_view *a, const th_view *b)
         return false;
     search search;
     search.count = search.slack = 0;
-    search.steps_left = MOST_STEPS;
+    search.steps_left = MAX_STEPS;
     long span_of_a = add_view(&search, a), span_of_b = add_view(&search, b);
     long distance = first_byte(b) + span_of_b - first_byte(a);
     if (distance < 0 || distance > span_of_a + span_of_b)
@@ -84,7 +85,7 @@ bool th_views_intersect(const th_view *a, const th_view *b)
     term *terms = search.terms;
     terms[search.count] = (term){0};
     for (int i = search.count - 1; i >= 0; i--) {
-        terms[i].reach = terms[i + 1].reach + terms[i].stride * terms[i].last;
+        terms[i].max_sum = terms[i + 1].max_sum + terms[i].stride * terms[i].last;
         terms[i].divisor = gcd(terms[i].stride, terms[i + 1].divisor);
     }
     return can_cover(&search, terms, distance);

@@ -30,8 +30,8 @@ void th_loop_add_broadcast(th_loop *loop, const th_view *shape, const th_view *v
     for (int d = shape->rank - 1, own = view->rank - 1; d >= 0; d--, own--) {
         if (shape->dim[d].size == 1)
             continue;
-        bool stretched = own < 0 || view->dim[own].size == 1;
-        axis++->step[operand] = stretched ? 0 : view->dim[own].stride * th_item_size(view->dtype);
+        bool broadcast = own < 0 || view->dim[own].size == 1;
+        axis++->step[operand] = broadcast ? 0 : view->dim[own].stride * th_item_size(view->dtype);
     }
 }
 
@@ -95,11 +95,11 @@ void th_loop_add_dense(th_loop *loop, th_dtype dtype, void *data)
 void th_loop_sort(th_loop *loop)
 {
     for (int a = 1; a < loop->rank; a++) {
-        th_axis moving = loop->axis[a];
-        int place = a;
-        for (; place > 0 && loop->axis[place - 1].step[0] > moving.step[0]; place--)
-            loop->axis[place] = loop->axis[place - 1];
-        loop->axis[place] = moving;
+        th_axis moved = loop->axis[a];
+        int slot = a;
+        for (; slot > 0 && loop->axis[slot - 1].step[0] > moved.step[0]; slot--)
+            loop->axis[slot] = loop->axis[slot - 1];
+        loop->axis[slot] = moved;
     }
 }
 
@@ -137,11 +137,11 @@ bool th_loop_bring_densest_in(th_loop *loop, int operand)
     for (int a = 1; a < loop->rank; a++)
         if (axis[a].step[operand] > 0 && axis[a].step[operand] < labs(axis[densest].step[operand]))
             densest = a;
-    th_axis moving = axis[densest];
+    th_axis moved = axis[densest];
     for (int a = densest; a > 1; a--)
         axis[a] = axis[a - 1];
     if (densest > 1)
-        axis[1] = moving;
+        axis[1] = moved;
     return densest > 0;
 }
 

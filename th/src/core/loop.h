@@ -1,4 +1,5 @@
-/* A loop walks several operands in step. It holds raw addresses, so it needs no tensor to run. */
+/* A strided loop over several operands, like PyTorch's TensorIterator. It holds raw addresses, so
+ * it needs no tensor to run. */
 #pragma once
 
 #include "core/view.h"
@@ -23,27 +24,27 @@ typedef struct {
     th_axis axis[TH_MAX_LOOP_RANK];
 } th_loop;
 
-/* Walks `view`, which has elements and has been checked, in row-major order. */
+/* Iterates in row-major order over `view`, which has elements and has been checked. */
 void th_loop_start(th_loop *loop, const th_view *view);
 /* Adds an operand that broadcasts to `shape`, the view that the loop was started with. */
 void th_loop_add_broadcast(th_loop *loop, const th_view *shape, const th_view *view);
-/* Adds an operand of equal count, taken in its own row-major order. Gives false, and leaves the
+/* Adds an operand of equal count, taken in its own row-major order. Returns false, and leaves the
  * loop alone, if the two shapes share no set of axes. */
 bool th_loop_add_paired(th_loop *loop, const th_view *view);
 /* Adds an operand that is one element, or that is dense in the loop's present order. */
 void th_loop_add_constant(th_loop *loop, th_dtype dtype, void *data);
 void th_loop_add_dense(th_loop *loop, th_dtype dtype, void *data);
 
-/* Reorders the axes so that operand 0 is walked in memory order. */
+/* Reorders the axes so that operand 0 is visited in memory order. */
 void th_loop_sort(th_loop *loop);
-/* Joins neighbouring axes that every operand crosses as one. Axes 0 and 1 can then be read whatever
- * the rank. */
+/* Coalesces adjacent axes where the strides of every operand allow. Axes 0 and 1 can then be read
+ * whatever the rank. */
 void th_loop_merge(th_loop *loop);
 
-/* For a merged loop: whether `operand` is one run of several neighbours. */
+/* For a merged loop: whether `operand` is contiguous, with more than one element. */
 bool th_loop_is_dense(const th_loop *loop, int operand);
 
-/* If `operand` is densest along some outer axis, makes that axis 1 and gives true. */
+/* If `operand` has its smallest stride on an outer axis, makes that axis 1 and returns true. */
 bool th_loop_bring_densest_in(th_loop *loop, int operand);
 
 /* Makes `staging` a copy of `operand` into new dense memory, which the loop then reads instead and

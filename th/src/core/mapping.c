@@ -15,7 +15,7 @@ typedef THMapAllocatorContext mapping;
 #define HAS(map, flag) (((map)->flags & TH_ALLOCATOR_MAPPED_##flag) != 0)
 
 /* A whole cache line, which keeps the data aligned. */
-enum { USERS_HEADER = 64 };
+enum { REFCOUNT_HEADER = 64 };
 
 static bool is_shared(const mapping *map)
 {
@@ -67,7 +67,7 @@ static off_t first_hole(int fd)
     return th_max(hole, 0);
 }
 
-/* Asking first spares other programs a disk that is filled by the attempt. */
+/* Checked first, so that a failing attempt does not fill the disk for other programs. */
 static bool cannot_fit(int fd, const struct stat *file, ptrdiff_t bytes)
 {
     struct statvfs disk;
@@ -208,9 +208,9 @@ int th_storage_shared_file(const th_storage *storage)
     return storage->allocator == &THMapAllocator && is_shared(map) ? map->fd : -1;
 }
 
-int *th_mapping_users(void *data)
+int *th_mapping_refcount(void *data)
 {
-    return (int *)((char *)data - USERS_HEADER);
+    return (int *)((char *)data - REFCOUNT_HEADER);
 }
 
 static th_status attach_counted(void **out, mapping *map, ptrdiff_t bytes)
@@ -220,14 +220,14 @@ static th_status attach_counted(void **out, mapping *map, ptrdiff_t bytes)
                        "a refcounted mapping needs the SHAREDMEM flag and none of FROMFD, KEEPFD "
                        "and UNLINK, got flags %d",
                        map ? map->flags : 0);
-    if (bytes < 0 || bytes > PTRDIFF_MAX - USERS_HEADER)
+    if (bytes < 0 || bytes > PTRDIFF_MAX - REFCOUNT_HEADER)
         return th_fail(TH_EOVERFLOW, "cannot map %td bytes of '%s'", bytes, map->filename);
 
     void *start;
-    TH_TRY(attach(&start, map, USERS_HEADER + bytes));
-    *out = (char *)start + USERS_HEADER;
+    TH_TRY(attach(&start, map, REFCOUNT_HEADER + bytes));
+    *out = (char *)start + REFCOUNT_HEADER;
     /* New shared memory is zero, so its creator counts itself like anyone else. */
-    __atomic_fetch_add(th_mapping_users(*out), 1, __ATOMIC_ACQ_REL);
+    __atomic_fetch_add(th_mapping_refcount(*out), 1, __ATOMIC_ACQ_REL);
     return TH_OK;
 }
 
@@ -240,8 +240,8 @@ static void *counted_malloc(void *context, ptrdiff_t bytes)
 
 static void counted_free(void *context, void *block)
 {
-    int *users = th_mapping_users(block);
-    detach(context, users, __atomic_sub_fetch(users, 1, __ATOMIC_ACQ_REL) == 0);
+    int *refcount = th_mapping_refcount(block);
+    detach(context, refcount, __atomic_sub_fetch(refcount, 1, __ATOMIC_ACQ_REL) == 0);
 }
 
 THAllocator THRefcountedMapAllocator = {counted_malloc, map_realloc, counted_free};

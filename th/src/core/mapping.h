@@ -1,4 +1,4 @@
-/* Storages whose memory is a file or POSIX shared memory. Defines THMapAllocator and
+/* Memory-mapped storages, of a file or POSIX shared memory. Defines THMapAllocator and
  * THRefcountedMapAllocator. */
 #pragma once
 
@@ -20,5 +20,5 @@ TH_ENGINE th_status th_storage_map(th_storage **out, th_dtype dtype, const char 
 /* The descriptor that a shared mapping keeps open, or -1 for any other storage. */
 TH_ENGINE int th_storage_shared_file(const th_storage *storage);
 
-/* The count of users that THRefcountedMapAllocator keeps ahead of `data`. */
-int *th_mapping_users(void *data);
+/* The reference count that THRefcountedMapAllocator keeps ahead of `data`. */
+int *th_mapping_refcount(void *data);

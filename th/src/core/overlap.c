@@ -2,25 +2,25 @@
 
 #include "base/memory.h"
 
-/* How many of a sorted loop's inner axes interleave. Those outside them cannot cause a clash. */
-static int tangled_axes(const th_loop *loop)
+/* How many of a sorted loop's inner axes interleave. Those outside them cannot cause overlap. */
+static int interleaved_axes(const th_loop *loop)
 {
-    int tangled = 0;
-    long reach = 0;
+    int interleaved = 0;
+    long extent = 0;
     for (int a = 0; a < loop->rank; a++) {
-        if (loop->axis[a].step[0] <= reach)
-            tangled = a + 1;
-        reach += (loop->axis[a].size - 1) * loop->axis[a].step[0];
+        if (loop->axis[a].step[0] <= extent)
+            interleaved = a + 1;
+        extent += (loop->axis[a].size - 1) * loop->axis[a].step[0];
     }
-    return tangled;
+    return interleaved;
 }
 
 bool th_loop_is_nested(const th_loop *loop)
 {
-    return tangled_axes(loop) == 0;
+    return interleaved_axes(loop) == 0;
 }
 
-bool th_may_share_cells(const th_view *view)
+bool th_may_overlap_internally(const th_view *view)
 {
     if (th_view_is_contiguous(view))
         return false;
@@ -30,37 +30,38 @@ bool th_may_share_cells(const th_view *view)
     return !th_loop_is_nested(&loop);
 }
 
-/* Marks the cells under `axes` axes, starting at `cell`. Gives false on meeting a marked one. */
-static bool mark(uint8_t *marks, const th_loop *loop, int axes, long cell)
+/* Marks the memory locations under `axes` axes. Returns false on meeting a marked one. */
+static bool mark(uint8_t *marks, const th_loop *loop, int axes, long location)
 {
     if (axes == 0) {
-        bool fresh = !(marks[cell / 8] >> cell % 8 & 1);
-        marks[cell / 8] |= 1 << cell % 8;
+        bool fresh = !(marks[location / 8] >> location % 8 & 1);
+        marks[location / 8] |= 1 << location % 8;
         return fresh;
     }
     th_axis axis = loop->axis[axes - 1];
     long stride = axis.step[0] / th_item_size(loop->dtype[0]);
     for (long i = 0; i < axis.size; i++)
-        if (!mark(marks, loop, axes - 1, cell + i * stride))
+        if (!mark(marks, loop, axes - 1, location + i * stride))
             return false;
     return true;
 }
 
-static th_status has_distinct_cells(bool *distinct, const th_loop *loop)
+static th_status has_distinct_locations(bool *distinct, const th_loop *loop)
 {
-    int axes = tangled_axes(loop);
-    long count = 1, cells = 1;
+    int axes = interleaved_axes(loop);
+    long count = 1, locations = 1;
     for (int a = 0; a < axes; a++) {
         count *= loop->axis[a].size;
-        cells += (loop->axis[a].size - 1) * (loop->axis[a].step[0] / th_item_size(loop->dtype[0]));
+        locations +=
+            (loop->axis[a].size - 1) * (loop->axis[a].step[0] / th_item_size(loop->dtype[0]));
     }
     *distinct = axes == 0;
-    if (axes == 0 || count > cells || loop->axis[0].step[0] == 0)
+    if (axes == 0 || count > locations || loop->axis[0].step[0] == 0)
         return TH_OK;
 
     uint8_t *marks;
-    TH_TRY(th_alloc(&marks, cells / 8 + 1));
-    memset(marks, 0, cells / 8 + 1);
+    TH_TRY(th_alloc(&marks, locations / 8 + 1));
+    memset(marks, 0, locations / 8 + 1);
     *distinct = mark(marks, loop, axes, 0);
     th_free(marks);
     return TH_OK;
@@ -75,11 +76,11 @@ th_status th_check_distinct_cells(const th_view *view)
     th_loop_start(&loop, view);
     th_loop_sort(&loop);
     bool distinct;
-    TH_TRY(has_distinct_cells(&distinct, &loop));
+    TH_TRY(has_distinct_locations(&distinct, &loop));
     if (!distinct)
         return th_fail(TH_EVALUE,
-                       "cannot write to a tensor of size %s with strides %s: several of its "
-                       "elements share one memory location; clone it first",
+                       "cannot write to a tensor of shape %s with strides %s: several of its "
+                       "elements share one memory location (internal overlap); clone() it first",
                        th_view_text(view).str, th_view_strides_text(view).str);
     return TH_OK;
 }

@@ -1,24 +1,24 @@
-/* Which elements of a loop share memory. It goes by address, so it sees through two storages that
- * borrow the same bytes. */
+/* Memory overlap, within a view (internal) or between two. It goes by address, so it sees through
+ * two storages that borrow the same bytes. */
 #pragma once
 
 #include "core/loop.h"
 
-/* Fails unless each element can be written on its own: if the view is read-only, or has several
- * elements on one cell. The answer is exact. */
+/* Fails if the view is read-only, or if two of its elements share a memory location. It is exact.
+ */
 TH_ENGINE th_status th_check_distinct_cells(const th_view *view);
 
-/* False only if no two elements of a view, whose reach has been checked, lie on one cell. It is
- * true too for the rare strides that interleave without meeting. */
-bool th_may_share_cells(const th_view *view);
+/* False only if a view, whose bounds have been checked, has no internal overlap. It is true too
+ * for the rare strides that interleave without overlapping. */
+bool th_may_overlap_internally(const th_view *view);
 
-/* For a sorted loop: true if each step of operand 0 clears all the axes inside it, which is proof
- * enough that its cells are distinct. */
+/* For a sorted loop: true if each step of operand 0 clears all the axes inside it, which rules out
+ * internal overlap. */
 bool th_loop_is_nested(const th_loop *loop);
 
 /* False only if `operand` certainly shares no byte with operand 0. */
 bool th_loop_may_overlap(const th_loop *loop, int operand);
-/* True if `operand` lies on exactly the cells of operand 0, element for element. */
+/* True if `operand` has the addresses of operand 0, element for element. */
 bool th_loop_coincides(const th_loop *loop, int operand);
 
 /* The address just past the last element of a view that has some. */
@@ -30,5 +30,5 @@ TH_INLINE uintptr_t th_view_end(const th_view *view)
     return (uintptr_t)th_view_data(view) + (last + 1) * th_item_size(view->dtype);
 }
 
-/* False only if two views, whose reach has been checked, certainly share no byte. */
+/* False only if two views, whose bounds have been checked, certainly share no byte. */
 TH_ENGINE bool th_views_may_overlap(const th_view *a, const th_view *b);

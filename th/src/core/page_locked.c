@@ -27,7 +27,7 @@ static th_status lock(const void *start, size_t bytes)
     return TH_OK;
 }
 
-static th_status obtain(char **block, ptrdiff_t bytes)
+static th_status allocate(char **block, ptrdiff_t bytes)
 {
     size_t length = (size_t)bytes + HEADER;
     char *start = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -47,15 +47,15 @@ static th_status obtain(char **block, ptrdiff_t bytes)
     return TH_OK;
 }
 
-static void *locked_malloc(void *context, ptrdiff_t bytes)
+static void *page_locked_malloc(void *context, ptrdiff_t bytes)
 {
     (void)context;
     char *block = NULL;
-    th_raise_if(obtain(&block, bytes));
+    th_raise_if(allocate(&block, bytes));
     return block;
 }
 
-static void locked_free(void *context, void *block)
+static void page_locked_free(void *context, void *block)
 {
     (void)context;
     header *start = (header *)((char *)block - HEADER);
@@ -64,11 +64,11 @@ static void locked_free(void *context, void *block)
     munmap(start, start->length);
 }
 
-static THAllocator locked_allocator = {.malloc = locked_malloc, .free = locked_free};
+static THAllocator page_locked_allocator = {.malloc = page_locked_malloc, .free = page_locked_free};
 
 th_status th_storage_new_locked(th_storage **out, th_dtype dtype, ptrdiff_t size)
 {
-    return th_storage_new_from(out, dtype, size, &locked_allocator, NULL);
+    return th_storage_new_from(out, dtype, size, &page_locked_allocator, NULL);
 }
 
 th_status th_storage_lock(th_storage *storage, ptrdiff_t offset, ptrdiff_t bytes)
@@ -88,16 +88,18 @@ static const th_storage *owner_of(const th_storage *storage)
 bool th_storage_has_page_locker(const th_storage *storage)
 {
     storage = owner_of(storage);
-    return storage->allocator == &locked_allocator && ((header *)(storage->data - HEADER))->locker;
+    return storage->allocator == &page_locked_allocator &&
+           ((header *)(storage->data - HEADER))->locker;
 }
 
 bool th_storage_is_locked(const th_storage *storage)
 {
     storage = owner_of(storage);
-    return storage->allocator == &locked_allocator || th_storage_flags(storage) & TH_STORAGE_LOCKED;
+    return storage->allocator == &page_locked_allocator ||
+           th_storage_flags(storage) & TH_STORAGE_LOCKED;
 }
 
 void th_lock_new_storages(bool locked)
 {
-    th_set_storage_allocator(locked ? &locked_allocator : &THDefaultAllocator);
+    th_set_storage_allocator(locked ? &page_locked_allocator : &THDefaultAllocator);
 }

@@ -4,14 +4,14 @@
 #include "core/storage.h"
 
 TH_ENGINE th_status th_storage_new_locked(th_storage **out, th_dtype dtype, ptrdiff_t size);
-/* Locks part of a mapping, for as long as that lives. */
+/* Page-locks part of a mapping, for as long as that lives. */
 TH_ENGINE th_status th_storage_lock(th_storage *storage, ptrdiff_t offset, ptrdiff_t bytes);
 TH_ENGINE bool th_storage_is_locked(const th_storage *storage);
 
-/* Whether th_storage_new gives locked memory from now on, in every thread. */
+/* Whether th_storage_new returns page-locked memory from now on, in every thread. */
 TH_ENGINE void th_lock_new_storages(bool locked);
 
-/* A device's driver, which locks later blocks in the system's place so that it can reach them. */
+/* A device's driver, which page-locks later blocks in place of mlock, so that it can use DMA. */
 typedef struct {
     bool (*lock)(void *start, size_t bytes);
     void (*unlock)(void *start); /* waits for any copy that is under way */

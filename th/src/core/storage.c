@@ -28,7 +28,7 @@ th_status th_storage_new_from(th_storage **out, th_dtype dtype, ptrdiff_t size,
     /* The header comes first: giving a block back to some allocators ends their context. */
     th_storage *storage;
     TH_TRY(th_storage_adopt(&storage, dtype, NULL, size, allocator, context));
-    th_status status = th_allocator_obtain((void **)&storage->data, allocator, context,
+    th_status status = th_allocator_malloc((void **)&storage->data, allocator, context,
                                            size * th_item_size(dtype));
     if (status == TH_OK)
         *out = storage;
@@ -58,11 +58,11 @@ void th_storage_destroy(th_storage *storage)
 {
     do {
         if (th_storage_flags(storage) & TH_STORAGE_FREEMEM)
-            th_allocator_release(storage->data, storage->allocator, storage->allocatorContext);
+            th_allocator_free(storage->data, storage->allocator, storage->allocatorContext);
         th_storage *parent = th_storage_parent(storage);
         th_free(storage);
         storage = parent;
-    } while (th_storage_disown(storage));
+    } while (th_storage_decref(storage));
 }
 
 static th_status check_unpinned(const th_storage *storage, const char *action)
@@ -86,7 +86,7 @@ static th_status move_to_heap(th_storage *storage, th_dtype dtype, ptrdiff_t siz
     storage->size = size;
     storage->allocator = &THDefaultAllocator;
     storage->allocatorContext = NULL;
-    th_allocator_release(old.data, old.allocator, old.allocatorContext);
+    th_allocator_free(old.data, old.allocator, old.allocatorContext);
     return TH_OK;
 }
 
@@ -104,9 +104,9 @@ static th_status resize(th_storage *storage, th_dtype dtype, ptrdiff_t size)
         return storage->device->resize_storage(storage, dtype, size);
     if (storage->allocator && !storage->allocator->malloc && !storage->allocator->realloc)
         return move_to_heap(storage, dtype, size);
-    TH_TRY(th_allocator_resize((void **)&storage->data, storage->allocator,
-                               storage->allocatorContext, storage->size * th_item_size(dtype),
-                               bytes));
+    TH_TRY(th_allocator_realloc((void **)&storage->data, storage->allocator,
+                                storage->allocatorContext, storage->size * th_item_size(dtype),
+                                bytes));
     storage->size = size;
     return TH_OK;
 }
@@ -114,11 +114,11 @@ static th_status resize(th_storage *storage, th_dtype dtype, ptrdiff_t size)
 th_status th_storage_resize(th_storage *storage, th_dtype dtype, ptrdiff_t size)
 {
     TH_TRY(resize(storage, dtype, size));
-    th_note_move(storage, true);
+    th_track_move(storage, true);
     return TH_OK;
 }
 
-void th_storage_shrink_back(th_storage *storage, th_dtype dtype, ptrdiff_t size)
+void th_storage_undo_growth(th_storage *storage, th_dtype dtype, ptrdiff_t size)
 {
     th_error pending = *th_last_error();
     if (th_storage_resize(storage, dtype, size) != TH_OK)
@@ -126,7 +126,7 @@ void th_storage_shrink_back(th_storage *storage, th_dtype dtype, ptrdiff_t size)
     *th_last_error() = pending;
 }
 
-static void take_contents(th_storage *to, const th_storage *from)
+static void copy_fields(th_storage *to, const th_storage *from)
 {
     to->data = from->data;
     to->size = from->size;
@@ -153,12 +153,12 @@ th_status th_storage_swap(th_storage *a, th_storage *b)
                        a->size, b->size);
     TH_TRY(check_unpinned(a, "swap"));
     TH_TRY(check_unpinned(b, "swap"));
-    th_storage held;
-    take_contents(&held, a);
-    take_contents(a, b);
-    take_contents(b, &held);
+    th_storage saved;
+    copy_fields(&saved, a);
+    copy_fields(a, b);
+    copy_fields(b, &saved);
     /* Python swaps to move the elements elsewhere. */
-    th_note_move(a, true);
-    th_note_move(b, true);
+    th_track_move(a, true);
+    th_track_move(b, true);
     return TH_OK;
 }

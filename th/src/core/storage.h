@@ -1,4 +1,4 @@
-/* The untyped twin of TH<Type>Storage. */
+/* The untyped counterpart of TH<Type>Storage. */
 #pragma once
 
 #include <TH/THStorage.h>
@@ -23,7 +23,7 @@ typedef struct th_storage {
 
 /* Set while core/pins.c holds a record of the storage. */
 enum { TH_STORAGE_PINNED = 0x40 };
-/* Set on a mapping that core/page_locked.c has locked. */
+/* Set on a mapping that is page-locked. */
 enum { TH_STORAGE_LOCKED = 0x20 };
 /* Set if `data` is an address that only a device can read. */
 enum { TH_STORAGE_ON_DEVICE = 0x10 };
@@ -83,25 +83,25 @@ static inline void th_storage_retain(th_storage *storage)
         __atomic_fetch_add(&storage->refcount, 1, __ATOMIC_RELAXED);
 }
 
-/* Drops one reference, and gives true to the caller that must free the object. */
-static inline bool th_drop_reference(int *refcount)
+/* Drops one reference, and returns true to the caller that must free the object. */
+static inline bool th_decref(int *refcount)
 {
     /* A sole owner races with nobody, and so skips the locked instruction. */
     int owners = __atomic_load_n(refcount, __ATOMIC_ACQUIRE);
     return owners == 1 || (owners > 1 && __atomic_fetch_sub(refcount, 1, __ATOMIC_ACQ_REL) == 1);
 }
 
-static inline bool th_storage_disown(th_storage *storage)
+static inline bool th_storage_decref(th_storage *storage)
 {
     return storage && (th_storage_flags(storage) & TH_STORAGE_REFCOUNTED) &&
-           th_drop_reference(&storage->refcount);
+           th_decref(&storage->refcount);
 }
 
 TH_ENGINE void th_storage_destroy(th_storage *storage);
 
 static inline void th_storage_release(th_storage *storage)
 {
-    if (th_storage_disown(storage))
+    if (th_storage_decref(storage))
         th_storage_destroy(storage);
 }
 
@@ -120,11 +120,11 @@ TH_ENGINE th_status th_storage_adopt(th_storage **out, th_dtype dtype, void *dat
 /* Memory whose allocator can only free, if it is resizable at all, moves to the heap. */
 TH_ENGINE th_status th_storage_resize(th_storage *storage, th_dtype dtype, ptrdiff_t size);
 /* Undoes growth for a call that has failed since. It cannot fail, and keeps the recorded error. */
-void th_storage_shrink_back(th_storage *storage, th_dtype dtype, ptrdiff_t size);
+void th_storage_undo_growth(th_storage *storage, th_dtype dtype, ptrdiff_t size);
 /* Exchanges everything but the reference counts. */
 TH_ENGINE th_status th_storage_swap(th_storage *a, th_storage *b);
 
-/* Describes plain memory for the length of a call. It counts no references and frees nothing. */
+/* Wraps plain memory for the length of a call. It counts no references and frees nothing. */
 static inline th_storage th_storage_over(const void *data, ptrdiff_t size)
 {
     return (th_storage){.data = (char *)data, .size = size};

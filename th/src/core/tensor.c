@@ -1,9 +1,9 @@
 /* Old code must always see a tensor that is legal by Torch7's rules, so the two kinds of shape that
- * Torch7 lacks are disguised. Only this file knows how.
+ * Torch7 lacks have an encoding. Only this file knows it.
  *
- * A scalar has size [1] and the SCALAR flag, which counts only while that shape holds.
+ * A 0-dim tensor has size [1] and the SCALAR flag, which counts only while that shape holds.
  *
- * An empty tensor has nDimension 0. Unless its shape is plain [0], it also has the PARKED flag: its
+ * An empty tensor has nDimension 0. Unless its shape is (0,), it also has the EMPTY_SHAPE flag: its
  * rank is size[0], and its sizes and strides follow from index 1. */
 #include "core/tensor.h"
 
@@ -11,16 +11,16 @@
 
 #include "base/memory.h"
 
-enum { SCALAR = 0x20, PARKED = 0x40, DISGUISES = SCALAR | PARKED };
+enum { SCALAR = 0x20, EMPTY_SHAPE = 0x40, SHAPE_FLAGS = SCALAR | EMPTY_SHAPE };
 
 static bool is_scalar(const th_tensor *tensor)
 {
     return (tensor->flag & SCALAR) && tensor->nDimension == 1 && tensor->size[0] == 1;
 }
 
-static bool is_parked(const th_tensor *tensor)
+static bool has_empty_shape(const th_tensor *tensor)
 {
-    return (tensor->flag & PARKED) && tensor->nDimension == 0 && tensor->size;
+    return (tensor->flag & EMPTY_SHAPE) && tensor->nDimension == 0 && tensor->size;
 }
 
 TH_INLINE th_status read_dims(th_view *view, th_ref ref, long rank, int first)
@@ -53,7 +53,7 @@ th_status th_tensor_read(th_view *view, th_ref ref)
         return read_dims(view, ref, ref.tensor->nDimension, 0);
     if (is_scalar(ref.tensor))
         return read_dims(view, ref, 0, 0);
-    if (is_parked(ref.tensor))
+    if (has_empty_shape(ref.tensor))
         return read_dims(view, ref, ref.tensor->size[0], 1);
     return th_tensor_read_fields(view, ref);
 }
@@ -62,7 +62,7 @@ th_status th_tensor_read(th_view *view, th_ref ref)
  * the tensor's own are too short. */
 typedef struct {
     ptrdiff_t extent;
-    int disguise;
+    int shape_flag;
     int entries;
     long *size, *stride;
 } encoding;
@@ -72,15 +72,15 @@ TH_INLINE th_status prepare(encoding *code, const th_tensor *tensor, const th_vi
     *code = (encoding){.entries = view->rank};
     TH_TRY(th_view_measure(view, &code->extent));
     if (view->rank == 0) {
-        code->disguise = SCALAR;
+        code->shape_flag = SCALAR;
         code->entries = 1;
     } else if (code->extent == 0) {
         bool plain = view->rank == 1 && view->dim[0].stride == 1;
-        code->disguise = plain ? 0 : PARKED;
+        code->shape_flag = plain ? 0 : EMPTY_SHAPE;
         code->entries = plain ? 0 : view->rank + 1;
     }
 
-    if (code->entries <= (is_parked(tensor) ? tensor->size[0] + 1 : tensor->nDimension))
+    if (code->entries <= (has_empty_shape(tensor) ? tensor->size[0] + 1 : tensor->nDimension))
         return TH_OK;
     TH_TRY(th_alloc(&code->size, code->entries * sizeof(long)));
     th_status status = th_alloc(&code->stride, code->entries * sizeof(long));
@@ -104,9 +104,9 @@ TH_INLINE void commit(th_tensor *tensor, const th_view *view, const encoding *co
         tensor->size = code->size;
         tensor->stride = code->stride;
     }
-    int first = code->disguise != 0;
+    int first = code->shape_flag != 0;
     if (first) {
-        tensor->size[0] = code->disguise == PARKED ? view->rank : 1;
+        tensor->size[0] = code->shape_flag == EMPTY_SHAPE ? view->rank : 1;
         tensor->stride[0] = 1;
     }
     for (int d = 0; first + d < code->entries; d++) {
@@ -114,7 +114,7 @@ TH_INLINE void commit(th_tensor *tensor, const th_view *view, const encoding *co
         tensor->stride[first + d] = view->dim[d].stride;
     }
     tensor->nDimension = code->extent ? code->entries : 0;
-    tensor->flag = (tensor->flag & ~DISGUISES) | code->disguise;
+    tensor->flag = (tensor->flag & ~SHAPE_FLAGS) | code->shape_flag;
     tensor->storageOffset = view->offset;
 
     /* Last, because releasing a storage can run foreign code. */
@@ -187,27 +187,27 @@ th_status th_tensor_new_growing(th_tensor **out, th_view *view)
     return keep_header(out, tensor, th_tensor_assign_growing(tensor, view));
 }
 
-static void take_description(th_tensor *to, const th_tensor *from)
+static void copy_metadata(th_tensor *to, const th_tensor *from)
 {
     to->size = from->size;
     to->stride = from->stride;
     to->nDimension = from->nDimension;
     to->storage = from->storage;
     to->storageOffset = from->storageOffset;
-    to->flag = (to->flag & ~DISGUISES) | (from->flag & DISGUISES);
+    to->flag = (to->flag & ~SHAPE_FLAGS) | (from->flag & SHAPE_FLAGS);
 }
 
-void th_tensor_exchange(th_tensor *a, th_tensor *b)
+void th_tensor_swap(th_tensor *a, th_tensor *b)
 {
-    th_tensor held = {0};
-    take_description(&held, a);
-    take_description(a, b);
-    take_description(b, &held);
+    th_tensor saved = {0};
+    copy_metadata(&saved, a);
+    copy_metadata(a, b);
+    copy_metadata(b, &saved);
 }
 
 void th_tensor_set_flags(th_tensor *tensor, int flags, bool on)
 {
-    flags &= ~DISGUISES;
+    flags &= ~SHAPE_FLAGS;
     tensor->flag = on ? tensor->flag | flags : tensor->flag & ~flags;
 }
 
@@ -219,7 +219,7 @@ void th_tensor_retain(th_tensor *tensor)
 
 void th_tensor_release(th_tensor *tensor)
 {
-    if (!tensor || !(tensor->flag & TH_TENSOR_REFCOUNTED) || !th_drop_reference(&tensor->refcount))
+    if (!tensor || !(tensor->flag & TH_TENSOR_REFCOUNTED) || !th_decref(&tensor->refcount))
         return;
     th_storage *storage = tensor->storage;
     free_arrays(tensor->size, tensor->stride);

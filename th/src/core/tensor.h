@@ -1,4 +1,4 @@
-/* The untyped twin of TH<Type>Tensor. It is read into a th_view and written from one. */
+/* The untyped counterpart of TH<Type>Tensor. It is read into a th_view and written from one. */
 #pragma once
 
 #include "core/view.h"
@@ -33,8 +33,8 @@ TH_ENGINE th_status th_tensor_assign(th_tensor *tensor, const th_view *view);
 TH_ENGINE th_status th_tensor_new_growing(th_tensor **out, th_view *view);
 TH_ENGINE th_status th_tensor_assign_growing(th_tensor *tensor, th_view *view);
 
-/* Exchanges what two tensors describe. It cannot fail, so it can commit several results at once. */
-void th_tensor_exchange(th_tensor *a, th_tensor *b);
+/* Swaps the metadata of two tensors. It cannot fail, so it can commit several results at once. */
+void th_tensor_swap(th_tensor *a, th_tensor *b);
 
 /* Sets or clears flags, leaving alone those that this module keeps. */
 void th_tensor_set_flags(th_tensor *tensor, int flags, bool on);
@@ -42,6 +42,6 @@ void th_tensor_set_flags(th_tensor *tensor, int flags, bool on);
 TH_ENGINE void th_tensor_retain(th_tensor *tensor);
 TH_ENGINE void th_tensor_release(th_tensor *tensor);
 
-/* For a caller that keeps dead tensors to assign to later. If it holds the only reference to an
- * ordinary tensor of modest rank, this hands it the storage to release, and gives true. */
+/* For a free list of tensors. If the caller holds the only reference to an ordinary tensor of low
+ * rank, this hands it the storage to release, and returns true. */
 TH_ENGINE bool th_tensor_vacate(th_tensor *tensor, th_storage **storage);

@@ -2,32 +2,37 @@
 
 #include "core/device.h"
 
-THDescBuff th_describe(const char *open, const long *numbers, long count, long step,
-                       const char *separator, const char *close)
+THDescBuff th_format_longs(const char *open, const long *numbers, long count, long step,
+                           const char *separator, const char *close)
 {
     THDescBuff text = {""};
-    long room = sizeof text.str;
-    long used = snprintf(text.str, room, "%s", open);
-    for (long i = 0; i < count && used < room; i++)
-        used +=
-            snprintf(text.str + used, room - used, "%s%ld", i ? separator : "", numbers[i * step]);
+    long capacity = sizeof text.str;
+    long used = snprintf(text.str, capacity, "%s", open);
+    for (long i = 0; i < count && used < capacity; i++)
+        used += snprintf(text.str + used, capacity - used, "%s%ld", i ? separator : "",
+                         numbers[i * step]);
 
     long closing = strlen(close) + 1;
-    if (used + closing <= room)
+    if (used + closing <= capacity)
         strcpy(text.str + used, close);
     else
-        snprintf(text.str + room - closing - 3, closing + 3, "...%s", close);
+        snprintf(text.str + capacity - closing - 3, closing + 3, "...%s", close);
     return text;
+}
+
+static THDescBuff tuple_of(const long *first, int rank)
+{
+    return th_format_longs("(", first, rank, 2, ", ", rank == 1 ? ",)" : ")");
 }
 
 THDescBuff th_view_text(const th_view *view)
 {
-    return th_describe("[", (const long *)view->dim, view->rank, 2, " x ", "]");
+    return tuple_of((const long *)view->dim, view->rank);
 }
 
 THDescBuff th_view_strides_text(const th_view *view)
 {
-    return th_describe("(", (const long *)view->dim + 1, view->rank, 2, ", ", ")");
+    return tuple_of((const long *)view->dim + 1, view->rank);
 }
 
 th_status th_check_rank(long rank)
@@ -37,25 +42,26 @@ th_status th_check_rank(long rank)
     return TH_OK;
 }
 
-th_status th_view_refuse(const th_view *view, bool negative)
+th_status th_view_invalid(const th_view *view, bool negative)
 {
-    return th_fail(
-        negative ? TH_EVALUE : TH_EOVERFLOW, "a tensor of size %s with strides %s at offset %td %s",
-        th_view_text(view).str, th_view_strides_text(view).str, view->offset,
-        negative ? "is invalid: none of these may be negative" : "overflows 64-bit indexing");
+    return th_fail(negative ? TH_EVALUE : TH_EOVERFLOW,
+                   "a tensor of shape %s with strides %s at offset %td %s", th_view_text(view).str,
+                   th_view_strides_text(view).str, view->offset,
+                   negative ? "is invalid: none of these may be negative"
+                            : "overflows 64-bit indexing");
 }
 
 th_status th_view_check_extent(const th_view *view)
 {
     ptrdiff_t extent;
     TH_TRY(th_view_measure(view, &extent));
-    ptrdiff_t held = view->storage && view->storage->data ? view->storage->size : 0;
-    if (TH_UNLIKELY(extent > held))
+    ptrdiff_t available = view->storage && view->storage->data ? view->storage->size : 0;
+    if (TH_UNLIKELY(extent > available))
         return th_fail(TH_EVALUE,
-                       "a tensor of size %s with strides %s at offset %td needs a storage of %td "
-                       "elements, but its storage has %td",
+                       "a tensor of shape %s with strides %s at offset %td needs a storage of %td "
+                       "elements, and is out of bounds for one of %td",
                        th_view_text(view).str, th_view_strides_text(view).str, view->offset, extent,
-                       held);
+                       available);
     return TH_OK;
 }
 
@@ -73,7 +79,8 @@ th_status th_view_check_addressable(const th_view *view)
 {
     TH_TRY(th_view_check_reach(view));
     if (th_view_count(view) > 0 && (uintptr_t)th_view_data(view) % th_item_size(view->dtype) != 0)
-        return th_fail(TH_EVALUE, "the data at %p is misaligned for %s; clone() the tensor first",
+        return th_fail(TH_EVALUE,
+                       "the data at %p is misaligned for pyth.%s; clone() the tensor first",
                        (void *)th_view_data(view), th_dtypes[view->dtype].name);
     return TH_OK;
 }
@@ -82,7 +89,7 @@ th_status th_view_check_writable(const th_view *view)
 {
     if (th_storage_is_read_only(view->storage))
         return th_fail(TH_EVALUE,
-                       "cannot write to a tensor of size %s: its memory is read-only; clone() it "
+                       "cannot write to a tensor of shape %s: its memory is read-only; clone() it "
                        "first",
                        th_view_text(view).str);
     return TH_OK;
@@ -90,7 +97,7 @@ th_status th_view_check_writable(const th_view *view)
 
 static th_status too_many_elements(const th_view *view)
 {
-    return th_fail(TH_EOVERFLOW, "a tensor of size %s overflows 64-bit indexing",
+    return th_fail(TH_EOVERFLOW, "a tensor of shape %s overflows 64-bit indexing",
                    th_view_text(view).str);
 }
 
@@ -125,22 +132,22 @@ static int compare_dims(th_dim a, th_dim b)
     return a.size > b.size;
 }
 
-/* Lists the dimensions from the innermost out. Those that cannot be placed keep their places. */
+/* Lists the dimensions from the innermost out. Those whose order is ambiguous do not move. */
 static void order_dims(const th_view *view, short *order)
 {
     for (int placed = 0; placed < view->rank; placed++) {
-        short moving = view->rank - 1 - placed;
+        short moved = view->rank - 1 - placed;
         int hole = placed;
         for (int i = placed - 1; i >= 0; i--) {
-            int verdict = compare_dims(view->dim[order[i]], view->dim[moving]);
-            if (verdict < 0)
+            int comparison = compare_dims(view->dim[order[i]], view->dim[moved]);
+            if (comparison < 0)
                 break;
-            if (verdict > 0) {
+            if (comparison > 0) {
                 order[hole] = order[i];
                 hole = i;
             }
         }
-        order[hole] = moving;
+        order[hole] = moved;
     }
 }
 

@@ -1,5 +1,5 @@
-/* A view is a tensor's description as a plain value on the stack. Operations edit one freely and
- * commit it to a tensor last, which is how a failed call comes to change nothing. */
+/* A view is a tensor's metadata as a plain value on the stack. Operations edit one freely and
+ * commit it to a tensor last, so a failed call changes nothing. */
 #pragma once
 
 #include "core/storage.h"
@@ -52,7 +52,7 @@ static inline long th_view_count(const th_view *view)
     return count;
 }
 
-/* For a view with elements, whose reach has been checked. */
+/* For a view with elements, whose bounds have been checked. */
 static inline char *th_view_data(const th_view *view)
 {
     return view->storage->data + view->offset * th_item_size(view->dtype);
@@ -69,7 +69,7 @@ static inline th_device *th_view_device(const th_view *view)
     return th_storage_device(view->storage);
 }
 
-/* Whether the host can reach `count` elements from the view's offset on. */
+/* Whether `count` elements from the view's offset on are in bounds, and in the host's memory. */
 TH_INLINE bool th_view_holds(const th_view *view, long count)
 {
     const th_storage *storage = view->storage;
@@ -77,8 +77,8 @@ TH_INLINE bool th_view_holds(const th_view *view, long count)
            !th_storage_device(storage);
 }
 
-/* For the shortcuts of small work: whether its `count` elements, at least one, lie in row-major
- * order without gaps, where the host can reach them. */
+/* For fast paths: whether its `count` elements, at least one, are contiguous, in bounds and in the
+ * host's memory. */
 TH_INLINE bool th_view_is_run(const th_view *view, long count)
 {
     long expected = 1;
@@ -90,7 +90,7 @@ TH_INLINE bool th_view_is_run(const th_view *view, long count)
 
 TH_ENGINE th_status th_check_rank(long rank);
 
-TH_ENGINE __attribute__((cold)) th_status th_view_refuse(const th_view *view, bool negative);
+TH_ENGINE __attribute__((cold)) th_status th_view_invalid(const th_view *view, bool negative);
 
 /* Checks that nothing is negative and nothing overflows. `extent` is the storage size that the view
  * needs: one past its last element, or 0 if it has none. */
@@ -112,14 +112,14 @@ static inline th_status th_view_measure(const th_view *view, ptrdiff_t *extent)
     }
     *extent = empty || last == LONG_MAX ? 0 : last + 1;
     if (TH_UNLIKELY(signs < 0 || overflow || last == LONG_MAX))
-        return th_view_refuse(view, signs < 0);
+        return th_view_invalid(view, signs < 0);
     return TH_OK;
 }
 
-/* Comes before every read or write, since a storage may shrink under its tensors. */
+/* The bounds check. It comes before every read or write, since a storage may shrink. */
 TH_ENGINE th_status th_view_check_extent(const th_view *view);
 
-/* That, and that the host can read the memory. So work that knows of no device refuses one. */
+/* That, and that the memory is the host's. So code that has no GPU kernel refuses a GPU tensor. */
 TH_ENGINE th_status th_view_check_reach(const th_view *view);
 
 /* That, and aligned elements too, as code outside the engine needs. */
@@ -132,7 +132,7 @@ TH_ENGINE th_status th_view_check_writable(const th_view *view);
 TH_ENGINE th_status th_view_complete_strides(th_view *view);
 /* Row-major strides throughout. */
 TH_ENGINE th_status th_view_pack(th_view *view);
-/* Strides without gaps or repeats, in the order of the present ones. */
+/* Non-overlapping and dense strides, in the order of the present ones. */
 TH_ENGINE th_status th_view_pack_in_order(th_view *view);
 
 TH_ENGINE bool th_view_is_contiguous(const th_view *view);
@@ -140,9 +140,9 @@ TH_ENGINE bool th_view_same_shape(const th_view *a, const th_view *b);
 /* The same storage, offset, sizes and strides. */
 TH_ENGINE bool th_view_same(const th_view *a, const th_view *b);
 
-/* "[2 x 3]" and "(3, 1)", for messages. */
+/* The shape and the strides as Python tuples, for messages. */
 THDescBuff th_view_text(const th_view *view);
 THDescBuff th_view_strides_text(const th_view *view);
 /* `count` numbers, `step` apart, between `open` and `close`; cut short if they do not fit. */
-THDescBuff th_describe(const char *open, const long *numbers, long count, long step,
-                       const char *separator, const char *close);
+THDescBuff th_format_longs(const char *open, const long *numbers, long count, long step,
+                           const char *separator, const char *close);

@@ -24,7 +24,7 @@ th_status th_storage_window(th_storage **out, th_dtype dtype, th_storage *parent
                             th_dtype parent_dtype, ptrdiff_t offset, ptrdiff_t size)
 {
     char *data = parent->data ? parent->data + offset : NULL;
-    /* Windows on windows all hang from the one root, so freeing them never recurses. */
+    /* A window on a window refers to the same root, so freeing them never recurses. */
     th_storage *root = th_window_root(parent, &parent_dtype);
     root = root ? root : parent;
     TH_TRY(th_pin(root));

@@ -14,7 +14,7 @@ static THAllocator allocator = {.free = unmap};
 
 bool th_zeroed_suits(th_dtype dtype, ptrdiff_t size)
 {
-    return size >= TH_SMALLEST_ALWAYS_MAPPED / th_item_size(dtype) &&
+    return size >= TH_MMAP_THRESHOLD / th_item_size(dtype) &&
            th_storage_allocator() == &THDefaultAllocator;
 }
 

@@ -53,8 +53,8 @@ static th_status report(void *program, int result)
 static th_status load(void **function, th_gpu *gpu, const char *image)
 {
     void *module;
-    TH_TRY(TH_MAKING_ROOM(gpu, TH_DRIVE(cuModuleLoadData, &module, image)));
-    return TH_MAKING_ROOM(gpu, TH_DRIVE(cuModuleGetFunction, function, module, "kernel"));
+    TH_TRY(TH_RETRY_ON_OOM(gpu, TH_CU_CALL(cuModuleLoadData, &module, image)));
+    return TH_RETRY_ON_OOM(gpu, TH_CU_CALL(cuModuleGetFunction, function, module, "kernel"));
 }
 
 /* Machine code, which a driver older than NVRTC can load too. A GPU that is newer than NVRTC gets

@@ -2,9 +2,9 @@
 
 #include "cuda/map.h"
 
-/* Each writes operand 1 to operand 0, and spoils the loop. */
+/* Each writes operand 1 to operand 0, and clobbers the loop. */
 
-/* The operands lie apart, on this GPU. */
+/* The operands are on this GPU, and do not overlap. */
 th_status th_cuda_copy(th_gpu *gpu, th_loop *loop);
 /* Operand 1 is one element in the host's memory. */
 th_status th_cuda_fill(th_gpu *gpu, th_loop *loop);

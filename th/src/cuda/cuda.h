@@ -7,7 +7,7 @@
 /* Folders to look in for libraries before the system's. The list ends with NULL, and must last. */
 TH_ENGINE void th_cuda_search_in(const char *const *folders);
 
-/* Gives 0 where CUDA cannot start. */
+/* Returns 0 where CUDA cannot start. */
 TH_ENGINE int th_cuda_count(void);
 /* Starts a GPU if need be. From then on, new page-locked memory is registered with the driver. */
 TH_ENGINE th_status th_cuda_device(th_device **device, long index);

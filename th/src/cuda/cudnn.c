@@ -47,7 +47,7 @@ th_status th_cuda_dropout_state(th_storage **out, th_device *device, float dropo
     th_gpu *gpu = th_gpu_of(device);
     TH_TRY(th_cuda_open(TH_CUDNN));
     pthread_mutex_lock(&gpu->handles);
-    th_status status = TH_WITHIN(gpu, make_state(out, gpu, dropout, seed));
+    th_status status = TH_IN_CONTEXT(gpu, make_state(out, gpu, dropout, seed));
     pthread_mutex_unlock(&gpu->handles);
     return status;
 }

@@ -3,25 +3,25 @@
 
 #include "base/memory.h"
 #include "core/page_locked.h"
-#include "cuda/work.h"
+#include "cuda/backend.h"
 
-enum { MOST_GPUS = 64 };
+enum { MAX_GPUS = 64 };
 
 static const struct th_backend backend = {
-    .transfer = th_cuda_transfer,
+    .transfer = th_cuda_strided_copy,
     .map = th_cuda_map,
     .search = th_cuda_search,
     .reduce = th_cuda_reduce,
     .scan = th_cuda_scan,
-    .multiply = th_cuda_multiply,
-    .draw = th_cuda_draw,
-    .pick = th_cuda_pick,
+    .multiply = th_cuda_matmul,
+    .draw = th_cuda_random,
+    .pick = th_cuda_gather_scatter,
 };
 
 bool th_cuda_forked;
 static int count;
 static th_error start_failure;
-static th_gpu *_Atomic gpus[MOST_GPUS];
+static th_gpu *_Atomic gpus[MAX_GPUS];
 static th_gpu *_Atomic first_started;
 
 th_status th_cuda_check(int result, const char *function)
@@ -60,7 +60,7 @@ static th_status find_gpus(void)
                        text ? text : "unknown error");
     }
     pthread_atfork(NULL, NULL, note_fork);
-    count = th_min(found, MOST_GPUS);
+    count = th_min(found, MAX_GPUS);
     return TH_OK;
 }
 
@@ -80,8 +80,8 @@ int th_cuda_count(void)
 th_status th_cuda_enter(const th_gpu *gpu, void **previous)
 {
     TH_TRY(th_cuda_check_process());
-    TH_TRY(TH_DRIVE(cuCtxGetCurrent, previous));
-    return *previous == gpu->context ? TH_OK : TH_DRIVE(cuCtxSetCurrent, gpu->context);
+    TH_TRY(TH_CU_CALL(cuCtxGetCurrent, previous));
+    return *previous == gpu->context ? TH_OK : TH_CU_CALL(cuCtxSetCurrent, gpu->context);
 }
 
 /* Other libraries take their current device from the thread's context, and 0 if it has none. */
@@ -94,13 +94,13 @@ th_status th_cuda_leave(const th_gpu *gpu, void *previous, th_status status)
 
 th_status th_cuda_synchronize(th_device *device)
 {
-    return TH_WITHIN(th_gpu_of(device), TH_DRIVE(cuCtxSynchronize));
+    return TH_IN_CONTEXT(th_gpu_of(device), TH_CU_CALL(cuCtxSynchronize));
 }
 
 th_status th_cuda_empty_caches(void)
 {
     TH_TRY(th_cuda_check_process());
-    for (int i = 0; i < MOST_GPUS; i++)
+    for (int i = 0; i < MAX_GPUS; i++)
         if (gpus[i])
             TH_TRY(th_cuda_empty_cache(&gpus[i]->device));
     return TH_OK;
@@ -108,8 +108,8 @@ th_status th_cuda_empty_caches(void)
 
 static bool register_pages(void *start, size_t bytes)
 {
-    return TH_WITHIN(first_started, TH_DRIVE(cuMemHostRegister, start, bytes,
-                                             TH_CU_MEMHOSTREGISTER_PORTABLE)) == TH_OK;
+    return TH_IN_CONTEXT(first_started, TH_CU_CALL(cuMemHostRegister, start, bytes,
+                                                   TH_CU_MEMHOSTREGISTER_PORTABLE)) == TH_OK;
 }
 
 static void unregister_pages(void *start)
@@ -117,19 +117,19 @@ static void unregister_pages(void *start)
     for (int i = 0; i < count; i++)
         if (gpus[i])
             th_cuda_synchronize(&gpus[i]->device);
-    TH_WITHIN(first_started, TH_DRIVE(cuMemHostUnregister, start));
+    TH_IN_CONTEXT(first_started, TH_CU_CALL(cuMemHostUnregister, start));
 }
 
 static th_status describe(th_gpu *gpu, int index)
 {
     int handle, major, minor;
     size_t capacity;
-    TH_TRY(TH_DRIVE(cuDeviceGet, &handle, index));
-    TH_TRY(TH_DRIVE(cuDeviceGetAttribute, &major, TH_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-                    handle));
-    TH_TRY(TH_DRIVE(cuDeviceGetAttribute, &minor, TH_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-                    handle));
-    TH_TRY(TH_DRIVE(cuDeviceTotalMem, &capacity, handle));
+    TH_TRY(TH_CU_CALL(cuDeviceGet, &handle, index));
+    TH_TRY(TH_CU_CALL(cuDeviceGetAttribute, &major, TH_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                      handle));
+    TH_TRY(TH_CU_CALL(cuDeviceGetAttribute, &minor, TH_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+                      handle));
+    TH_TRY(TH_CU_CALL(cuDeviceTotalMem, &capacity, handle));
     *gpu = (th_gpu){
         .device = {index, "", th_cuda_new_storage, th_cuda_resize_storage, &backend},
         .architecture = 10 * major + minor,
@@ -138,8 +138,8 @@ static th_status describe(th_gpu *gpu, int index)
         .handles = PTHREAD_MUTEX_INITIALIZER,
     };
     snprintf(gpu->device.name, sizeof gpu->device.name, "cuda:%d", index);
-    TH_TRY(TH_DRIVE(cuDeviceGetName, gpu->model, sizeof gpu->model - 1, handle));
-    return TH_DRIVE(cuDevicePrimaryCtxRetain, &gpu->context, handle);
+    TH_TRY(TH_CU_CALL(cuDeviceGetName, gpu->model, sizeof gpu->model - 1, handle));
+    return TH_CU_CALL(cuDevicePrimaryCtxRetain, &gpu->context, handle);
 }
 
 static th_status start_gpu(int index)
@@ -188,8 +188,8 @@ th_status th_cuda_device_at(th_device **device, const void *address)
 {
     int index;
     TH_TRY(check_driver());
-    TH_TRY(TH_DRIVE(cuPointerGetAttribute, &index, TH_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                    th_cuda_address_of(address)));
+    TH_TRY(TH_CU_CALL(cuPointerGetAttribute, &index, TH_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                      th_cuda_address_of(address)));
     return th_cuda_device(device, index);
 }
 
@@ -201,15 +201,15 @@ const char *th_cuda_model(const th_device *device)
 static th_status order_streams(void *later, void *earlier)
 {
     void *event;
-    TH_TRY(TH_DRIVE(cuEventCreate, &event, TH_CU_EVENT_DISABLE_TIMING));
-    th_status status = TH_DRIVE(cuEventRecord, event, earlier);
+    TH_TRY(TH_CU_CALL(cuEventCreate, &event, TH_CU_EVENT_DISABLE_TIMING));
+    th_status status = TH_CU_CALL(cuEventRecord, event, earlier);
     if (status == TH_OK)
-        status = TH_DRIVE(cuStreamWaitEvent, later, event, 0);
+        status = TH_CU_CALL(cuStreamWaitEvent, later, event, 0);
     th_driver.cuEventDestroy(event);
     return status;
 }
 
 th_status th_cuda_order_streams(th_device *device, void *later, void *earlier)
 {
-    return TH_WITHIN(th_gpu_of(device), order_streams(later, earlier));
+    return TH_IN_CONTEXT(th_gpu_of(device), order_streams(later, earlier));
 }

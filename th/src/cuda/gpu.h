@@ -12,7 +12,7 @@ typedef struct {
     pthread_mutex_t lock;
     th_cuda_usage usage;
     ptrdiff_t capacity, limit;
-    struct th_cuda_block *spare[TH_CUDA_SIZE_CLASSES];
+    struct th_cuda_block *cached[TH_CUDA_SIZE_CLASSES];
 } th_cuda_pool;
 
 typedef struct {
@@ -37,7 +37,7 @@ static inline th_cuda_address th_cuda_address_of(const void *data)
     return (uintptr_t)data;
 }
 
-/* Set in the child of a process that had started CUDA. Its locks may be held for good there. */
+/* Set in the child of a process that had started CUDA. Its locks may be held forever there. */
 extern bool th_cuda_forked;
 th_status th_cuda_check_process(void);
 
@@ -49,17 +49,17 @@ th_status th_cuda_enter(const th_gpu *gpu, void **previous);
 th_status th_cuda_leave(const th_gpu *gpu, void *previous, th_status status);
 
 /* Evaluates a status in the GPU's context. */
-#define TH_WITHIN(gpu, work)                                                                       \
+#define TH_IN_CONTEXT(gpu, work)                                                                   \
     ({                                                                                             \
         void *previous_;                                                                           \
         th_status entered_ = th_cuda_enter(gpu, &previous_);                                       \
         entered_ == TH_OK ? th_cuda_leave(gpu, previous_, work) : entered_;                        \
     })
 
-#define TH_DRIVE(function, ...) th_cuda_check(th_driver.function(__VA_ARGS__), #function)
+#define TH_CU_CALL(function, ...) th_cuda_check(th_driver.function(__VA_ARGS__), #function)
 
 /* Evaluates it again with the cache emptied, if the GPU was full. */
-#define TH_MAKING_ROOM(gpu, work)                                                                  \
+#define TH_RETRY_ON_OOM(gpu, work)                                                                 \
     ({                                                                                             \
         th_status first_ = work;                                                                   \
         first_ == TH_EDEVICE_FULL &&th_cuda_empty_cache(&(gpu)->device) == TH_OK ? work : first_;  \

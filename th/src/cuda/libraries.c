@@ -75,16 +75,16 @@ static void *load_from_wheels(th_nvidia_library library, const char *file, int v
 
 /* In order of preference. One that the process has loaded already, as PyTorch may have, is shared.
  */
-typedef enum { IN_PROCESS, IN_WHEELS, IN_SYSTEM, PLACES } place;
+typedef enum { IN_PROCESS, IN_WHEELS, IN_SYSTEM, LOCATIONS } location;
 
-static void *load(th_nvidia_library library, place place, int major)
+static void *load(th_nvidia_library library, location location, int major)
 {
     char file[32], folder[PATH_MAX];
     int version = library == TH_CUDNN ? CUDNN_VERSION : major;
     snprintf(file, sizeof file, "lib%s.so.%d", libraries[library].stem, version);
-    if (place == IN_WHEELS)
+    if (location == IN_WHEELS)
         return load_from_wheels(library, file, version);
-    void *handle = dlopen(file, RTLD_NOW | (place == IN_PROCESS ? RTLD_NOLOAD : RTLD_LOCAL));
+    void *handle = dlopen(file, RTLD_NOW | (location == IN_PROCESS ? RTLD_NOLOAD : RTLD_LOCAL));
     if (handle && dlinfo(handle, RTLD_DI_ORIGIN, folder) == 0)
         load_companions(library, folder, version);
     return handle;
@@ -105,9 +105,9 @@ static th_status find(void **handle, th_nvidia_library library)
         return th_fail(TH_EDEVICE,
                        "the NVIDIA driver is for CUDA %d.%d, and %d.0 or later is needed",
                        version / 1000, version % 1000 / 10, OLDEST_CUDA);
-    for (place place = 0; place < PLACES; place++)
+    for (location location = 0; location < LOCATIONS; location++)
         for (int major = newest; major >= OLDEST_CUDA; major--)
-            if ((*handle = load(library, place, major)))
+            if ((*handle = load(library, location, major)))
                 return TH_OK;
     return th_fail(
         TH_EDEVICE, "%s is missing (%s); pip install %s", libraries[library].title, dlerror(),

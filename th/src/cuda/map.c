@@ -2,30 +2,30 @@
 
 #include "core/element.h"
 
-enum { WIDEST_LOAD = 16 };
+enum { MAX_LOAD_BYTES = 16 };
 
-typedef enum { PACKED, REPEATED, CONSTANT, SOUGHT } access;
-static const char *const access_names[] = {"PACKED", "REPEATED", "CONSTANT", "SOUGHT"};
+typedef enum { PACKED, BROADCAST, CONSTANT, FLAG } access;
+static const char *const access_names[] = {"PACKED", "BROADCAST", "CONSTANT", "FLAG"};
 
-/* Where a recipe keeps things. Each operand has a stored type, a rounded one and an access. */
+/* Where a spec keeps things. Each operand has a stored dtype, a rounded one and an access. */
 enum { VIA = TH_MAX_OPERANDS, WORKING = 2 * TH_MAX_OPERANDS };
 enum { WIDTH = TH_MAX_OPERANDS, PACKS };
 
-static int write_source(char *source, size_t room, const th_cuda_recipe *recipe)
+static int write_source(char *source, size_t capacity, const th_cuda_spec *spec)
 {
     char operands[TH_MAX_OPERANDS][64];
     for (int i = 0; i < TH_MAX_OPERANDS; i++)
         snprintf(operands[i], sizeof operands[i], "Operand<%s, %s, %s>",
-                 th_cuda_type(recipe->types[i]), th_cuda_type(recipe->types[VIA + i]),
-                 access_names[recipe->choices[i]]);
-    return snprintf(source, room,
+                 th_cuda_type(spec->types[i]), th_cuda_type(spec->types[VIA + i]),
+                 access_names[spec->options[i]]);
+    return snprintf(source, capacity,
                     "#include \"map.cuh\"\n"
                     "FORMULA(Formula, %s, %s);\n"
-                    "KERNEL(th_cuda_map_job job, Walk<%s, %d> walk)\n"
-                    "{ map<Formula, %s, %s, %s, %s, %d, %d>(job, walk); }\n",
-                    th_cuda_type(recipe->types[WORKING]), recipe->text, th_cuda_index_type(recipe),
-                    recipe->ranks[0], operands[0], operands[1], operands[2], operands[3],
-                    recipe->choices[WIDTH], recipe->choices[PACKS]);
+                    "KERNEL(th_cuda_map_job job, OffsetCalculator<%s, %d> indexer)\n"
+                    "{ map<Formula, %s, %s, %s, %s, %d, %d>(job, indexer); }\n",
+                    th_cuda_type(spec->types[WORKING]), spec->text, th_cuda_index_type(spec),
+                    spec->ranks[0], operands[0], operands[1], operands[2], operands[3],
+                    spec->options[WIDTH], spec->options[PACKS]);
 }
 
 static bool moves_along_rows(const th_loop *loop, int operand)
@@ -33,7 +33,7 @@ static bool moves_along_rows(const th_loop *loop, int operand)
     return loop->axis[0].step[operand] != 0;
 }
 
-/* How many neighbours a thread can take with one access to each operand. */
+/* The vector width: how many elements a thread can take with one access to each operand. */
 static long pack_width(const th_loop *loop)
 {
     long widest = 1;
@@ -44,7 +44,7 @@ static long pack_width(const th_loop *loop)
             return 1;
         widest = th_max(widest, th_item_size(loop->dtype[i]));
     }
-    long width = WIDEST_LOAD / widest;
+    long width = MAX_LOAD_BYTES / widest;
     if (loop->rank > 1 && loop->axis[0].size % width != 0)
         return 1;
     for (int i = 0; i < loop->operands; i++) {
@@ -57,17 +57,17 @@ static long pack_width(const th_loop *loop)
     return width;
 }
 
-static void describe_operands(th_cuda_recipe *recipe, th_cuda_map_job *job, const th_loop *loop,
-                              const th_cuda_mapping *mapping, long width)
+static void describe_operands(th_cuda_spec *spec, th_cuda_map_job *job, const th_loop *loop,
+                              const th_cuda_op *op, long width)
 {
     for (int i = 0; i < TH_MAX_OPERANDS; i++) {
-        bool present = i < loop->operands, constant = !present || mapping->on_host[i];
-        th_dtype via = present ? mapping->via[i] : mapping->type;
-        recipe->types[i] = constant ? via : loop->dtype[i];
-        recipe->types[VIA + i] = via;
-        recipe->choices[i] = constant                                  ? CONSTANT
-                             : width > 1 && !moves_along_rows(loop, i) ? REPEATED
-                                                                       : PACKED;
+        bool present = i < loop->operands, constant = !present || op->on_host[i];
+        th_dtype via = present ? op->via[i] : op->type;
+        spec->types[i] = constant ? via : loop->dtype[i];
+        spec->types[VIA + i] = via;
+        spec->options[i] = constant                                  ? CONSTANT
+                           : width > 1 && !moves_along_rows(loop, i) ? BROADCAST
+                                                                     : PACKED;
         if (present && constant)
             th_convert_element(via, &job->constants[i], loop->dtype[i], loop->data[i]);
         else if (present)
@@ -75,53 +75,52 @@ static void describe_operands(th_cuda_recipe *recipe, th_cuda_map_job *job, cons
     }
 }
 
-/* `wanted` is negative unless operand 0 is a flag to raise. */
-static th_status launch(th_gpu *gpu, th_loop *loop, const th_cuda_mapping *mapping, int wanted)
+/* `wanted` is negative unless operand 0 is a flag to set. */
+static th_status launch(th_gpu *gpu, th_loop *loop, const th_cuda_op *op, int wanted)
 {
     /* A lone element takes the kernel of dense operands, which is likely to exist already. */
     for (int i = wanted >= 0; i < loop->operands && loop->count == 1; i++)
-        loop->axis[0].step[i] = mapping->on_host[i] ? 0 : th_item_size(loop->dtype[i]);
-    long width = pack_width(loop), packs = mapping->is_slow ? 1 : width > 1 ? 2 : 4;
-    th_cuda_recipe recipe = {.write = write_source, .text = mapping->formula};
+        loop->axis[0].step[i] = op->on_host[i] ? 0 : th_item_size(loop->dtype[i]);
+    long width = pack_width(loop), packs = op->is_slow ? 1 : width > 1 ? 2 : 4;
+    th_cuda_spec spec = {.write = write_source, .text = op->formula};
     th_cuda_map_job job = {.count = loop->count / width, .tail = loop->count % width};
-    memcpy(job.parameters, mapping->parameters, sizeof job.parameters);
-    describe_operands(&recipe, &job, loop, mapping, width);
+    memcpy(job.parameters, op->parameters, sizeof job.parameters);
+    describe_operands(&spec, &job, loop, op, width);
     if (wanted >= 0) {
-        recipe.choices[0] = SOUGHT;
+        spec.options[0] = FLAG;
         job.constants[0].bits = wanted;
     }
 
     loop->axis[0].size /= width;
     for (int i = 0; i < loop->operands; i++)
         loop->axis[0].step[i] *= width;
-    th_cuda_walk walk;
-    th_cuda_walk_of(&walk, loop, 0);
-    recipe.types[WORKING] = mapping->type;
-    recipe.ranks[0] = walk.rank;
-    recipe.wide = walk.wide;
-    recipe.choices[WIDTH] = width;
-    recipe.choices[PACKS] = packs;
+    th_cuda_indexer indexer;
+    th_cuda_indexer_of(&indexer, loop, 0);
+    spec.types[WORKING] = op->type;
+    spec.ranks[0] = indexer.rank;
+    spec.wide = indexer.wide;
+    spec.options[WIDTH] = width;
+    spec.options[PACKS] = packs;
     long blocks = th_max(th_ceil_div(job.count, TH_CUDA_THREADS * packs), 1);
-    return th_cuda_launch(gpu, &recipe, blocks, 1, (void *[]){&job, walk.axis});
+    return th_cuda_launch(gpu, &spec, blocks, 1, (void *[]){&job, indexer.axis});
 }
 
-th_status th_cuda_run_mapping(th_gpu *gpu, th_loop *loop, const th_cuda_mapping *mapping)
+th_status th_cuda_run_op(th_gpu *gpu, th_loop *loop, const th_cuda_op *op)
 {
-    return launch(gpu, loop, mapping, -1);
+    return launch(gpu, loop, op, -1);
 }
 
-static th_status search(th_gpu *gpu, bool *found, bool wanted, th_loop *loop,
-                        const th_cuda_mapping *mapping)
+static th_status search(th_gpu *gpu, bool *found, bool wanted, th_loop *loop, const th_cuda_op *op)
 {
     th_cuda_address flag = th_cuda_address_of(loop->data[0]);
     *found = false;
-    TH_TRY(TH_WITHIN(gpu, TH_DRIVE(cuMemcpyHtoD, flag, found, sizeof *found)));
-    TH_TRY(launch(gpu, loop, mapping, wanted));
-    return TH_WITHIN(gpu, TH_DRIVE(cuMemcpyDtoH, found, flag, sizeof *found));
+    TH_TRY(TH_IN_CONTEXT(gpu, TH_CU_CALL(cuMemcpyHtoD, flag, found, sizeof *found)));
+    TH_TRY(launch(gpu, loop, op, wanted));
+    return TH_IN_CONTEXT(gpu, TH_CU_CALL(cuMemcpyDtoH, found, flag, sizeof *found));
 }
 
-th_status th_cuda_search_mapping(th_gpu *gpu, bool *found, bool wanted, th_loop *loop,
-                                 const th_cuda_mapping *mapping)
+th_status th_cuda_search_op(th_gpu *gpu, bool *found, bool wanted, th_loop *loop,
+                            const th_cuda_op *op)
 {
     th_storage *flag;
     TH_TRY(th_storage_new_on(&flag, &gpu->device, TH_Bool, 1));
@@ -129,7 +128,7 @@ th_status th_cuda_search_mapping(th_gpu *gpu, bool *found, bool wanted, th_loop 
     loop->dtype[0] = TH_Bool;
     for (int a = 0; a < loop->rank; a++)
         loop->axis[a].step[0] = 0;
-    th_status status = search(gpu, found, wanted, loop, mapping);
+    th_status status = search(gpu, found, wanted, loop, op);
     th_storage_release(flag);
     return status;
 }

@@ -12,11 +12,11 @@ typedef struct {
     bool on_host[TH_MAX_OPERANDS]; /* such an input is one element */
     bool is_slow;
     th_element parameters[TH_MAX_PARAMETERS];
-} th_cuda_mapping;
+} th_cuda_op;
 
-/* Each takes a sorted and merged loop, and may spoil it. The inputs coincide with operand 0 or lie
- * apart from it. */
-th_status th_cuda_run_mapping(th_gpu *gpu, th_loop *loop, const th_cuda_mapping *mapping);
+/* Each takes a sorted and merged loop, and may clobber it. The inputs overlap operand 0 fully or
+ * not at all. */
+th_status th_cuda_run_op(th_gpu *gpu, th_loop *loop, const th_cuda_op *op);
 /* It only looks for `wanted` among the results, and waits for the answer. */
-th_status th_cuda_search_mapping(th_gpu *gpu, bool *found, bool wanted, th_loop *loop,
-                                 const th_cuda_mapping *mapping);
+th_status th_cuda_search_op(th_gpu *gpu, bool *found, bool wanted, th_loop *loop,
+                            const th_cuda_op *op);

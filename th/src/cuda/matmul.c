@@ -1,8 +1,8 @@
-/* Matrix products by cuBLAS, which sees each row-major matrix as its transpose. */
+/* Matmul by cuBLAS, which sees each row-major matrix as its transpose. */
 #include "core/element.h"
 #include "core/overlap.h"
+#include "cuda/backend.h"
 #include "cuda/copy.h"
-#include "cuda/work.h"
 
 static th_status check(int result, const char *function)
 {
@@ -24,8 +24,9 @@ static long columns_of(const th_product_block *block, int matrix)
     return matrix == TH_LEFT ? block->k : block->n;
 }
 
-/* Walks matrices of the job, over the whole batch, in the shape of the first that is listed. */
-static void walk_matrices(th_loop *loop, const th_product_job *job, const int *listed, int count)
+/* Loops over matrices of the job, for the whole batch, in the shape of the first that is listed. */
+static void loop_over_matrices(th_loop *loop, const th_product_job *job, const int *listed,
+                               int count)
 {
     const th_product_block *block = &job->block;
     th_axis axes[2 + TH_MAX_LOOP_RANK] = {{.size = columns_of(block, listed[0])},
@@ -58,7 +59,7 @@ static th_element scale_as(th_dtype type, th_element scale)
     return narrowed;
 }
 
-/* A product of at most one term is pointwise, and so takes any types. */
+/* A matmul with k <= 1 is pointwise, and so takes any dtypes. */
 static th_status multiply_pointwise(th_gpu *gpu, th_product_job *job)
 {
     static const char *const formulas[2][2] = {
@@ -67,14 +68,13 @@ static th_status multiply_pointwise(th_gpu *gpu, th_product_job *job)
     th_product_block *block = &job->block;
     th_dtype type = block->dtype;
     block->matrix[TH_LEFT].across = block->matrix[TH_RIGHT].down = 0;
-    th_cuda_mapping mapping = {
-        formulas[block->k][block->adds], type, .via = {type, type, type, type},
-        .parameters = {scale_as(type, block->alpha), scale_as(type, block->beta)}};
+    th_cuda_op op = {formulas[block->k][block->adds], type, .via = {type, type, type, type},
+                     .parameters = {scale_as(type, block->alpha), scale_as(type, block->beta)}};
     th_loop loop;
-    walk_matrices(&loop, job, (int[]){TH_RESULT, TH_LEFT, TH_RIGHT, TH_ADDEND}, TH_MATRICES);
+    loop_over_matrices(&loop, job, (int[]){TH_RESULT, TH_LEFT, TH_RIGHT, TH_ADDEND}, TH_MATRICES);
     th_loop_sort(&loop);
     th_loop_merge(&loop);
-    return th_cuda_run_mapping(gpu, &loop, &mapping);
+    return th_cuda_run_op(gpu, &loop, &op);
 }
 
 static bool has_dense_rows(const th_product_block *block, int which)
@@ -129,7 +129,8 @@ static th_status relocate(th_gpu *gpu, th_product_job *job, int which, th_storag
 static th_status copy_with_addend(th_gpu *gpu, const th_product_job *job, int which, bool backwards)
 {
     th_loop loop;
-    walk_matrices(&loop, job, backwards ? (int[]){TH_ADDEND, which} : (int[]){which, TH_ADDEND}, 2);
+    loop_over_matrices(&loop, job,
+                       backwards ? (int[]){TH_ADDEND, which} : (int[]){which, TH_ADDEND}, 2);
     return th_loop_coincides(&loop, 1) ? TH_OK : th_cuda_copy(gpu, &loop);
 }
 
@@ -206,7 +207,7 @@ static th_status multiply_once(th_gpu *gpu, const th_product_job *given, th_stor
         TH_TRY(copy_with_addend(gpu, &start, TH_RESULT, false));
     }
     pthread_mutex_lock(&gpu->handles);
-    th_status status = TH_WITHIN(gpu, TH_MAKING_ROOM(gpu, call_gemm(gpu, &job)));
+    th_status status = TH_IN_CONTEXT(gpu, TH_RETRY_ON_OOM(gpu, call_gemm(gpu, &job)));
     pthread_mutex_unlock(&gpu->handles);
     TH_TRY(status);
     return scratch[TH_RESULT] ? copy_with_addend(gpu, &job, TH_RESULT, true) : TH_OK;
@@ -221,7 +222,7 @@ static th_status multiply_term(th_gpu *gpu, const th_product_job *job)
     return status;
 }
 
-th_status th_cuda_multiply(th_device *device, th_product_job *job)
+th_status th_cuda_matmul(th_device *device, th_product_job *job)
 {
     th_gpu *gpu = th_gpu_of(device);
     th_product_block *block = &job->block;
@@ -229,7 +230,8 @@ th_status th_cuda_multiply(th_device *device, th_product_job *job)
     if (block->k <= 1 && job->terms.size == 1)
         return multiply_pointwise(gpu, job);
     if (!th_is_floating(block->dtype))
-        return th_fail(TH_EHOST_ONLY, "there is no GPU kernel for products of %s; use a float type",
+        return th_fail(TH_EHOST_ONLY,
+                       "there is no GPU kernel for matmul of pyth.%s; use a floating-point dtype",
                        th_dtypes[block->dtype].name);
     TH_TRY(th_cuda_open(TH_CUBLAS));
     for (long term = 0; term < job->terms.size; term++) {

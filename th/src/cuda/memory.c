@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "cuda/gpu.h"
 
-enum { SMALLEST_BLOCK = 512, PAGE = 2 << 20, CLASS_BITS = 3 };
+enum { MIN_BLOCK_BYTES = 512, PAGE = 2 << 20, CLASS_BITS = 3 };
 
 typedef struct th_cuda_block {
     struct th_cuda_block *next;
@@ -22,16 +22,16 @@ static int class_of(ptrdiff_t bytes)
 static ptrdiff_t rounded(ptrdiff_t bytes)
 {
     long grain = (1L << (63 - __builtin_clzl(bytes))) >> CLASS_BITS;
-    grain = th_min(th_max(grain, SMALLEST_BLOCK), PAGE);
+    grain = th_min(th_max(grain, MIN_BLOCK_BYTES), PAGE);
     return th_ceil_div(bytes, grain) * grain;
 }
 
 /* The smallest that fits in the request's class, or else in the next. */
-static block *take_spare(th_cuda_pool *pool, ptrdiff_t bytes)
+static block *take_cached(th_cuda_pool *pool, ptrdiff_t bytes)
 {
     block **best = NULL;
     for (int size_class = class_of(bytes); !best && size_class <= class_of(bytes) + 1; size_class++)
-        for (block **link = &pool->spare[size_class]; *link; link = &(*link)->next) {
+        for (block **link = &pool->cached[size_class]; *link; link = &(*link)->next) {
             if ((*link)->bytes >= bytes && (!best || (*link)->bytes < (*best)->bytes))
                 best = link;
             if (best && ((*best)->bytes == bytes || bytes < PAGE))
@@ -44,16 +44,16 @@ static block *take_spare(th_cuda_pool *pool, ptrdiff_t bytes)
     return taken;
 }
 
-static th_status free_spares(th_cuda_pool *pool)
+static th_status free_cached(th_cuda_pool *pool)
 {
     if (pool->usage.reserved > pool->usage.allocated)
-        TH_TRY(TH_DRIVE(cuCtxSynchronize));
+        TH_TRY(TH_CU_CALL(cuCtxSynchronize));
     for (int size_class = 0; size_class < TH_CUDA_SIZE_CLASSES; size_class++)
-        for (block *spare; (spare = pool->spare[size_class]);) {
-            TH_TRY(TH_DRIVE(cuMemFree, spare->address));
-            pool->usage.reserved -= spare->bytes;
-            pool->spare[size_class] = spare->next;
-            free(spare);
+        for (block *cached; (cached = pool->cached[size_class]);) {
+            TH_TRY(TH_CU_CALL(cuMemFree, cached->address));
+            pool->usage.reserved -= cached->bytes;
+            pool->cached[size_class] = cached->next;
+            free(cached);
         }
     return TH_OK;
 }
@@ -62,7 +62,7 @@ static th_status ask_driver(block *fresh, th_cuda_pool *pool)
 {
     if (fresh->bytes > pool->limit - pool->usage.reserved)
         return TH_EDEVICE_FULL;
-    TH_TRY(TH_DRIVE(cuMemAlloc, &fresh->address, fresh->bytes));
+    TH_TRY(TH_CU_CALL(cuMemAlloc, &fresh->address, fresh->bytes));
     pool->usage.reserved += fresh->bytes;
     return TH_OK;
 }
@@ -72,22 +72,22 @@ static th_status reserve(block *fresh, th_cuda_pool *pool)
     th_status status = ask_driver(fresh, pool);
     if (status != TH_EDEVICE_FULL)
         return status;
-    TH_TRY(free_spares(pool));
+    TH_TRY(free_cached(pool));
     return ask_driver(fresh, pool);
 }
 
 /* This uses plain malloc: th_alloc may run a collector, which would free a block under our lock. */
-static th_status obtain(block **out, th_gpu *gpu, ptrdiff_t bytes)
+static th_status take_block(block **out, th_gpu *gpu, ptrdiff_t bytes)
 {
     th_cuda_pool *pool = &gpu->pool;
     if (bytes > pool->capacity)
         return TH_EDEVICE_FULL;
     bytes = rounded(bytes);
-    if (!(*out = take_spare(pool, bytes))) {
+    if (!(*out = take_cached(pool, bytes))) {
         if (!(*out = malloc(sizeof **out)))
             return th_fail(TH_ENOMEM, "not enough memory to describe a block");
         **out = (block){.gpu = gpu, .bytes = bytes};
-        th_status status = TH_WITHIN(gpu, reserve(*out, pool));
+        th_status status = TH_IN_CONTEXT(gpu, reserve(*out, pool));
         if (status != TH_OK) {
             free(*out);
             return status;
@@ -97,7 +97,7 @@ static th_status obtain(block **out, th_gpu *gpu, ptrdiff_t bytes)
     return TH_OK;
 }
 
-static th_status refuse(const th_gpu *gpu, ptrdiff_t bytes)
+static th_status out_of_memory(const th_gpu *gpu, ptrdiff_t bytes)
 {
     const th_cuda_pool *pool = &gpu->pool;
     return th_fail(TH_EDEVICE_FULL,
@@ -106,21 +106,21 @@ static th_status refuse(const th_gpu *gpu, ptrdiff_t bytes)
                    gpu->device.name, bytes, pool->usage.allocated, pool->capacity, pool->limit);
 }
 
-static void give_back(void *context, void *data)
+static void release_block(void *context, void *data)
 {
-    block *spare = context;
+    block *cached = context;
     if (!data || th_cuda_forked)
         return;
-    th_cuda_pool *pool = &spare->gpu->pool;
+    th_cuda_pool *pool = &cached->gpu->pool;
     pthread_mutex_lock(&pool->lock);
-    spare->next = pool->spare[class_of(spare->bytes)];
-    pool->spare[class_of(spare->bytes)] = spare;
-    pool->usage.allocated -= spare->bytes;
+    cached->next = pool->cached[class_of(cached->bytes)];
+    pool->cached[class_of(cached->bytes)] = cached;
+    pool->usage.allocated -= cached->bytes;
     pthread_mutex_unlock(&pool->lock);
 }
 
 /* A storage's context is its block, or NULL if it is empty. */
-static THAllocator allocator = {.free = give_back};
+static THAllocator allocator = {.free = release_block};
 
 static th_status allocate(block **out, char **data, th_gpu *gpu, th_dtype dtype, ptrdiff_t size)
 {
@@ -132,9 +132,9 @@ static th_status allocate(block **out, char **data, th_gpu *gpu, th_dtype dtype,
     if (bytes == 0)
         return TH_OK;
     pthread_mutex_lock(&gpu->pool.lock);
-    th_status status = obtain(out, gpu, bytes);
+    th_status status = take_block(out, gpu, bytes);
     if (status == TH_EDEVICE_FULL)
-        refuse(gpu, bytes);
+        out_of_memory(gpu, bytes);
     pthread_mutex_unlock(&gpu->pool.lock);
     TH_TRY(status);
     *data = (char *)(uintptr_t)(*out)->address;
@@ -150,7 +150,7 @@ th_status th_cuda_new_storage(th_storage **out, th_device *device, th_dtype dtyp
     if (status == TH_OK)
         th_storage_set_device(*out, device);
     else
-        give_back(fresh, data);
+        release_block(fresh, data);
     return status;
 }
 
@@ -163,13 +163,13 @@ th_status th_cuda_resize_storage(th_storage *storage, th_dtype dtype, ptrdiff_t 
     size_t kept = th_min(size, storage->size) * th_item_size(dtype);
     th_status status = TH_OK;
     if (kept > 0)
-        status = TH_WITHIN(gpu, TH_DRIVE(cuMemcpyDtoDAsync, th_cuda_address_of(data),
-                                         th_cuda_address_of(storage->data), kept, NULL));
+        status = TH_IN_CONTEXT(gpu, TH_CU_CALL(cuMemcpyDtoDAsync, th_cuda_address_of(data),
+                                               th_cuda_address_of(storage->data), kept, NULL));
     if (status != TH_OK) {
-        give_back(fresh, data);
+        release_block(fresh, data);
         return status;
     }
-    give_back(storage->allocatorContext, storage->data);
+    release_block(storage->allocatorContext, storage->data);
     storage->data = data;
     storage->size = size;
     storage->allocatorContext = fresh;
@@ -197,7 +197,7 @@ th_status th_cuda_empty_cache(th_device *device)
 {
     th_gpu *gpu = th_gpu_of(device);
     pthread_mutex_lock(&gpu->pool.lock);
-    th_status status = TH_WITHIN(gpu, free_spares(&gpu->pool));
+    th_status status = TH_IN_CONTEXT(gpu, free_cached(&gpu->pool));
     pthread_mutex_unlock(&gpu->pool.lock);
     return status;
 }

@@ -1,10 +1,10 @@
-/* Copies between any two places. Only dense bytes cross between them, in the layout and type of
- * the host's side if it has one, so that a GPU does the converting and rearranging. */
+/* Copies between any two devices. Only dense bytes are sent, in the layout and dtype of the host's
+ * side if there is one, so that a GPU does the converting and rearranging. */
 #include "ops/copy/strided_copy.h"
 #include "core/overlap.h"
 #include "core/page_locked.h"
+#include "cuda/backend.h"
 #include "cuda/copy.h"
-#include "cuda/work.h"
 
 static th_gpu *gpu_of(const th_storage *storage)
 {
@@ -24,13 +24,13 @@ static th_status move_bytes(th_gpu *to, void *dst, th_gpu *from, const void *src
 {
     th_cuda_address target = th_cuda_address_of(dst), source = th_cuda_address_of(src);
     if (to && from)
-        return TH_WITHIN(to,
-                         TH_DRIVE(cuMemcpyPeer, target, to->context, source, from->context, bytes));
+        return TH_IN_CONTEXT(
+            to, TH_CU_CALL(cuMemcpyPeer, target, to->context, source, from->context, bytes));
     if (to)
-        return TH_WITHIN(to, queued ? TH_DRIVE(cuMemcpyHtoDAsync, target, src, bytes, NULL)
-                                    : TH_DRIVE(cuMemcpyHtoD, target, src, bytes));
-    return TH_WITHIN(from, queued ? TH_DRIVE(cuMemcpyDtoHAsync, dst, source, bytes, NULL)
-                                  : TH_DRIVE(cuMemcpyDtoH, dst, source, bytes));
+        return TH_IN_CONTEXT(to, queued ? TH_CU_CALL(cuMemcpyHtoDAsync, target, src, bytes, NULL)
+                                        : TH_CU_CALL(cuMemcpyHtoD, target, src, bytes));
+    return TH_IN_CONTEXT(from, queued ? TH_CU_CALL(cuMemcpyDtoHAsync, dst, source, bytes, NULL)
+                                      : TH_CU_CALL(cuMemcpyDtoH, dst, source, bytes));
 }
 
 static void exchange_operands(th_loop *loop)
@@ -73,7 +73,8 @@ static bool changes_nothing(const th_loop *loop)
 }
 
 /* Gives `operand` the memory of the other if it can, and otherwise scratch memory. */
-static th_status place(th_loop *loop, int operand, th_gpu *gpu, long count, th_storage **scratch)
+static th_status assign_memory(th_loop *loop, int operand, th_gpu *gpu, long count,
+                               th_storage **scratch)
 {
     if (!changes_nothing(loop))
         TH_TRY(th_storage_new_on(scratch, gpu ? &gpu->device : NULL, loop->dtype[operand], count));
@@ -81,14 +82,14 @@ static th_status place(th_loop *loop, int operand, th_gpu *gpu, long count, th_s
     return TH_OK;
 }
 
-static th_status cross(th_loop *loop, const th_storage *to, const th_storage *from,
-                       bool may_return_early, th_storage **scratch)
+static th_status copy_between(th_loop *loop, const th_storage *to, const th_storage *from,
+                              bool may_return_early, th_storage **scratch)
 {
     th_loop packing;
     split(loop, &packing, gpu_of(to));
     long count = packing.count;
-    TH_TRY(place(&packing, 0, gpu_of(from), count, &scratch[1]));
-    TH_TRY(place(loop, 1, gpu_of(to), count, &scratch[0]));
+    TH_TRY(assign_memory(&packing, 0, gpu_of(from), count, &scratch[1]));
+    TH_TRY(assign_memory(loop, 1, gpu_of(to), count, &scratch[0]));
     const char *packed = packing.data[0];
     if (scratch[1])
         TH_TRY(copy_within(gpu_of(from), &packing));
@@ -120,8 +121,8 @@ static bool reads_one_element(const th_loop *loop)
     return true;
 }
 
-th_status th_cuda_transfer(th_loop *loop, const th_storage *to, const th_storage *from,
-                           bool may_return_early)
+th_status th_cuda_strided_copy(th_loop *loop, const th_storage *to, const th_storage *from,
+                               bool may_return_early)
 {
     /* A lone element needs no kernel, and so no compiler. A constant has no storage. */
     if (!gpu_of(from) && reads_one_element(loop) && (loop->count > 1 || !from))
@@ -129,7 +130,7 @@ th_status th_cuda_transfer(th_loop *loop, const th_storage *to, const th_storage
     th_storage *scratch[2] = {0};
     th_status status = gpu_of(to) == gpu_of(from)
                            ? copy_overlapping(gpu_of(to), loop, scratch)
-                           : cross(loop, to, from, may_return_early, scratch);
+                           : copy_between(loop, to, from, may_return_early, scratch);
     th_storage_release(scratch[0]);
     th_storage_release(scratch[1]);
     return status;

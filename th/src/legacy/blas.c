@@ -18,45 +18,44 @@ typedef struct {
     th_storage storage;
 } matrix;
 
-TH_INLINE bool is_plain(char form)
+TH_INLINE bool is_untransposed(char trans)
 {
-    return form == 'n' || form == 'N';
+    return trans == 'n' || trans == 'N';
 }
 
-TH_INLINE bool is_transposed(char form)
+TH_INLINE bool is_transposed(char trans)
 {
-    return form == 't' || form == 'T' || form == 'c' || form == 'C';
+    return trans == 't' || trans == 'T' || trans == 'c' || trans == 'C';
 }
 
-static th_status describe(matrix *to, th_dtype dtype, void *data, th_dim rows, th_dim columns)
+static th_status wrap_matrix(matrix *to, th_dtype dtype, void *data, th_dim rows, th_dim columns)
 {
     th_view *view = &to->view;
     th_view_init(view, dtype, &to->storage);
     view->rank = 2;
-    /* Callers pass anything for a step that is never taken. */
+    /* Callers pass any stride for a dimension of size 1. */
     view->dim[0] = rows.size == 1 ? (th_dim){1, 1} : rows;
     view->dim[1] = columns.size == 1 ? (th_dim){1, 1} : columns;
     ptrdiff_t extent;
     TH_TRY(th_view_measure(view, &extent));
     if (extent > 0 && !data)
-        return th_fail(TH_EVALUE, "got NULL for an array of size %s", th_view_text(view).str);
+        return th_fail(TH_EVALUE, "got NULL for an array of size %s", legacy_size_text(view).str);
     to->storage = th_storage_over(data, extent);
     return TH_OK;
 }
 
-static th_status read_matrix(matrix *to, th_dtype dtype, array from, char form, long rows,
+static th_status read_matrix(matrix *to, th_dtype dtype, array from, char trans, long rows,
                              long columns)
 {
-    if (!is_plain(form) && !is_transposed(form))
+    if (!is_untransposed(trans) && !is_transposed(trans))
         return th_fail(TH_EVALUE, "expected 'n' or 't' for the form of a matrix, got code %d",
-                       form);
-    bool plain = is_plain(form);
-    return describe(to, dtype, from.data, (th_dim){rows, plain ? 1 : from.step},
-                    (th_dim){columns, plain ? from.step : 1});
+                       trans);
+    bool plain = is_untransposed(trans);
+    return wrap_matrix(to, dtype, from.data, (th_dim){rows, plain ? 1 : from.step},
+                       (th_dim){columns, plain ? from.step : 1});
 }
 
-/* A column. One with a negative step runs backwards from its far end, and is worked on as a copy.
- */
+/* A vector as a column. One with a negative step runs backwards from its end, so it is copied. */
 typedef struct {
     matrix own;
     legacy_temporary copy;
@@ -84,7 +83,7 @@ static void copy_reversed(const th_view *to, const th_view *from)
 static th_status read_column(column *x, th_dtype dtype, array from, long count)
 {
     th_dim rows = {th_max(count, 0), labs(th_max(from.step, -LONG_MAX))};
-    TH_TRY(describe(&x->own, dtype, from.data, rows, (th_dim){1, 1}));
+    TH_TRY(wrap_matrix(&x->own, dtype, from.data, rows, (th_dim){1, 1}));
     x->view = &x->own.view;
     if (from.step >= 0 || count < 2)
         return TH_OK;
@@ -99,7 +98,7 @@ static th_status write_back(const column *x)
 {
     if (x->view != &x->own.view)
         copy_reversed(&x->own.view, x->view);
-    th_note_write(&x->own.view);
+    th_track_write(&x->own.view);
     return TH_OK;
 }
 
@@ -116,19 +115,19 @@ static void swap_in_order(long size, long count, const th_view *x, const th_view
     for (long i = 0; i < count; i++) {
         char *first = th_view_data(x) + i * x->dim[0].stride * size;
         char *second = th_view_data(y) + i * y->dim[0].stride * size;
-        int64_t held = th_load_bits(size, first);
+        int64_t saved = th_load_bits(size, first);
         th_move_element(size, first, second);
-        th_store_bits(size, second, held);
+        th_store_bits(size, second, saved);
     }
 }
 
-static th_status swap_whole(const th_view *x, const th_view *y)
+static th_status swap_through_temporary(const th_view *x, const th_view *y)
 {
-    LEGACY_TEMPORARY(held);
-    TH_TRY(legacy_allocate_like(&held, x));
-    TH_TRY(th_copy_paired(&held.view, x));
+    LEGACY_TEMPORARY(saved);
+    TH_TRY(legacy_allocate_like(&saved, x));
+    TH_TRY(th_copy_paired(&saved.view, x));
     TH_TRY(th_copy_paired(x, y));
-    return th_copy_paired(y, &held.view);
+    return th_copy_paired(y, &saved.view);
 }
 
 static TH_NOINLINE th_status swap(th_dtype dtype, long count, array first, array second)
@@ -138,7 +137,7 @@ static TH_NOINLINE th_status swap(th_dtype dtype, long count, array first, array
     if (first.step == 0 || second.step == 0)
         swap_in_order(th_item_size(dtype), count, x.view, y.view);
     else
-        TH_TRY(swap_whole(x.view, y.view));
+        TH_TRY(swap_through_temporary(x.view, y.view));
     write_back(&x);
     return write_back(&y);
 }
@@ -148,14 +147,14 @@ static TH_NOINLINE th_status scale(th_dtype dtype, long count, const void *facto
     th_view number;
     th_storage storage;
     COLUMN(x, dtype, scaled, count);
-    legacy_number(&number, &storage, dtype, factor);
+    legacy_wrap_scalar(&number, &storage, dtype, factor);
     bool clears = th_load_double(dtype, factor) == 0; /* NaN too */
     th_plan plan;
     if (clears) {
         TH_TRY(th_plan_fill(&plan, x.view, &(th_element){0}));
         th_plan_run(&plan);
     } else {
-        TH_TRY(legacy_combine(LEGACY_mul, x.view, x.view, &number, NULL));
+        TH_TRY(legacy_binary_op(LEGACY_mul, x.view, x.view, &number, NULL));
     }
     return write_back(&x);
 }
@@ -165,36 +164,36 @@ static TH_NOINLINE th_status axpy(th_dtype dtype, long count, const void *factor
 {
     COLUMN(x, dtype, from, count);
     COLUMN(y, dtype, to, count);
-    TH_TRY(legacy_combine(LEGACY_add_scaled, y.view, y.view, x.view, factor));
+    TH_TRY(legacy_binary_op(LEGACY_add_scaled, y.view, y.view, x.view, factor));
     return write_back(&y);
 }
 
 /* BLAS goes down each column in turn. */
 static TH_NOINLINE th_status accumulate_in_order(const th_view *dst, const void *beta,
-                                                 th_product product)
+                                                 th_product matmul)
 {
     th_view by_columns;
     th_element one;
     LEGACY_TEMPORARY(terms);
-    product.addend = NULL;
+    matmul.addend = NULL;
     TH_TRY(legacy_allocate_like(&terms, dst));
-    TH_TRY(th_multiply(&terms.view, &product));
+    TH_TRY(th_multiply(&terms.view, &matmul));
     th_view_copy(&by_columns, dst);
     th_view_transpose(&by_columns, 0, 1);
     th_view_transpose(&terms.view, 0, 1);
     th_convert_element(dst->dtype, &one, TH_Long, &(long){1});
-    return legacy_blend(&by_columns, &terms.view, beta ? beta : &one, &by_columns);
+    return legacy_add_beta(&by_columns, &terms.view, beta ? beta : &one, &by_columns);
 }
 
 /* `alpha` and `beta` are 1 if NULL. */
 static th_status accumulate(const th_view *dst, const void *beta, const void *alpha,
                             const th_view *left, const th_view *right)
 {
-    th_product product = {
+    th_product matmul = {
         left, right, dst, legacy_widened(dst->dtype, alpha), legacy_widened(dst->dtype, beta),
         false};
-    return th_may_share_cells(dst) ? accumulate_in_order(dst, beta, product)
-                                   : th_multiply(dst, &product);
+    return th_may_overlap_internally(dst) ? accumulate_in_order(dst, beta, matmul)
+                                          : th_multiply(dst, &matmul);
 }
 
 static const th_view *as_row(th_view *row, const column *x)
@@ -211,17 +210,17 @@ static TH_NOINLINE th_status dot(void *result, th_dtype dtype, long count, array
     th_view row;
     COLUMN(x, dtype, first, count);
     COLUMN(y, dtype, second, count);
-    TH_TRY(describe(&sum, dtype, result, (th_dim){1, 1}, (th_dim){1, 1}));
+    TH_TRY(wrap_matrix(&sum, dtype, result, (th_dim){1, 1}, (th_dim){1, 1}));
     return accumulate(&sum.view, &(th_element){0}, NULL, as_row(&row, &x), y.view);
 }
 
-static TH_NOINLINE th_status gemv(th_dtype dtype, char form, long m, long n, const void *alpha,
+static TH_NOINLINE th_status gemv(th_dtype dtype, char trans, long m, long n, const void *alpha,
                                   array factor, array from, const void *beta, array to)
 {
-    bool plain = is_plain(form);
+    bool plain = is_untransposed(trans);
     long rows = plain ? m : n, columns = plain ? n : m;
     matrix a;
-    TH_TRY(read_matrix(&a, dtype, factor, form, rows, columns));
+    TH_TRY(read_matrix(&a, dtype, factor, trans, rows, columns));
     COLUMN(x, dtype, from, columns);
     COLUMN(y, dtype, to, rows);
     TH_TRY(accumulate(y.view, beta, alpha, &a.view, x.view));
@@ -237,71 +236,72 @@ static TH_NOINLINE th_status ger(th_dtype dtype, long m, long n, const void *alp
     COLUMN(x, dtype, first, m);
     COLUMN(y, dtype, second, n);
     TH_TRY(accumulate(&a.view, NULL, alpha, x.view, as_row(&row, &y)));
-    th_note_write(&a.view);
+    th_track_write(&a.view);
     return TH_OK;
 }
 
-static TH_NOINLINE th_status gemm(th_dtype dtype, const char *forms, long m, long n, long k,
+static TH_NOINLINE th_status gemm(th_dtype dtype, const char *trans, long m, long n, long k,
                                   const void *alpha, array left, array right, const void *beta,
                                   array to)
 {
     matrix a, b, c;
-    TH_TRY(read_matrix(&a, dtype, left, forms[0], m, k));
-    TH_TRY(read_matrix(&b, dtype, right, forms[1], k, n));
+    TH_TRY(read_matrix(&a, dtype, left, trans[0], m, k));
+    TH_TRY(read_matrix(&b, dtype, right, trans[1], k, n));
     TH_TRY(read_matrix(&c, dtype, to, 'n', m, n));
     TH_TRY(accumulate(&c.view, beta, alpha, &a.view, &b.view));
-    th_note_write(&c.view);
+    th_track_write(&c.view);
     return TH_OK;
 }
 
-/* The fast paths. Each says whether it did the work. */
+/* The fast paths. Each returns whether it did the work. */
 
-/* Its data is NULL unless it is short. */
-TH_INLINE legacy_run run_of(array x, long count, th_dtype dtype)
+/* Its data is NULL unless it is small. */
+TH_INLINE legacy_span span_of(array x, long count, th_dtype dtype)
 {
-    if (TH_UNLIKELY(!x.data || !legacy_is_short(count) || !legacy_is_modest(x.step)))
-        return (legacy_run){NULL, 1};
-    return (legacy_run){(char *)x.data - (count - 1) * th_min(x.step, 0) * th_item_size(dtype),
-                        x.step};
+    if (TH_UNLIKELY(!x.data || !legacy_is_small(count) || !legacy_fits_int(x.step)))
+        return (legacy_span){NULL, 1};
+    return (legacy_span){(char *)x.data - (count - 1) * th_min(x.step, 0) * th_item_size(dtype),
+                         x.step};
 }
 
 /* y = op(y, x), or for a copy op(x). */
-TH_INLINE bool try_update(th_short_op op, th_dtype dtype, long count, int64_t number, array from,
+TH_INLINE bool try_update(th_small_op op, th_dtype dtype, long count, int64_t number, array from,
                           array to)
 {
 #define TRY(x, y)                                                                                  \
-    legacy_try_map((legacy_short_map){op, dtype, count, y, op == TH_SHORT_COPY ? x : y, x, number})
+    legacy_try_map((legacy_small_map){op, dtype, count, y, op == TH_SMALL_COPY ? x : y, x, number})
     if (from.step == 1 && to.step == 1)
         return TRY(LEGACY_DENSE(from.data), LEGACY_DENSE(to.data));
-    legacy_run x = run_of(from, count, dtype), y = run_of(to, count, dtype);
+    legacy_span x = span_of(from, count, dtype), y = span_of(to, count, dtype);
     return TRY(x, y);
 }
 
 TH_INLINE bool try_swap(th_dtype dtype, long count, array first, array second)
 {
-    legacy_run x = run_of(first, count, dtype), y = run_of(second, count, dtype);
-    if (!x.data || !y.data || !legacy_is_safe(x, y, count, th_item_size(dtype)))
+    legacy_span x = span_of(first, count, dtype), y = span_of(second, count, dtype);
+    if (!x.data || !y.data || !legacy_overlap_is_safe(x, y, count, th_item_size(dtype)))
         return false;
-    legacy_short_kernels(dtype)->swap(x.data, x.step, y.data, y.step, count);
-    legacy_note_run(x, count, dtype);
-    legacy_note_run(y, count, dtype);
+    legacy_small_kernels(dtype)->swap(x.data, x.step, y.data, y.step, count);
+    legacy_track_span(x, count, dtype);
+    legacy_track_span(y, count, dtype);
     return true;
 }
 
 TH_INLINE bool try_dot(void *result, th_dtype dtype, long count, array first, array second)
 {
-    legacy_run x = run_of(first, count, dtype), y = run_of(second, count, dtype);
+    legacy_span x = span_of(first, count, dtype), y = span_of(second, count, dtype);
     if (!x.data || !y.data)
         return false;
     th_store_bits(th_item_size(dtype), result,
-                  legacy_short_kernels(dtype)->dot(x.data, x.step, y.data, y.step, count));
+                  legacy_small_kernels(dtype)->dot(x.data, x.step, y.data, y.step, count));
     return true;
 }
 
-TH_INLINE th_matrix matrix_of(array from, char form)
+TH_INLINE th_matrix matrix_of(array from, char trans)
 {
-    th_matrix plain = {is_plain(form) || is_transposed(form) ? from.data : NULL, 1, from.step};
-    return is_plain(form) ? plain : th_transposed(plain);
+    th_matrix plain = {is_untransposed(trans) || is_transposed(trans) ? from.data : NULL, 1,
+                       from.step};
+    return is_untransposed(trans) ? plain : th_transposed(plain);
 }
 
 TH_INLINE th_matrix column_of(array from)
@@ -309,15 +309,15 @@ TH_INLINE th_matrix column_of(array from)
     return (th_matrix){from.data, from.step, 0};
 }
 
-TH_INLINE bool try_product(th_dtype dtype, long m, long n, long k, const void *alpha,
-                           th_matrix left, th_matrix right, const void *beta, th_matrix result)
+TH_INLINE bool try_matmul(th_dtype dtype, long m, long n, long k, const void *alpha, th_matrix left,
+                          th_matrix right, const void *beta, th_matrix result)
 {
     th_product_block block; /* an initialiser would clear it first, which is slow */
     block.dtype = dtype, block.m = m, block.n = n, block.k = k;
     block.matrix[TH_RESULT] = block.matrix[TH_ADDEND] = result;
     block.matrix[TH_LEFT] = left, block.matrix[TH_RIGHT] = right;
-    legacy_set_factors(&block, alpha, beta);
-    return legacy_try_product(&block);
+    legacy_set_alpha_beta(&block, alpha, beta);
+    return legacy_try_matmul(&block);
 }
 
 #define TH_GENERIC_FILE "legacy/generic/blas.h"

@@ -24,9 +24,10 @@ static th_status extend(th_view *shape, const th_view *part, int dim)
     }
     for (int d = 0; d < shape->rank; d++)
         if (d != dim && part->dim[d].size != shape->dim[d].size)
-            return th_fail(TH_EVALUE,
-                           "inconsistent tensor size: cannot join %s to %s along dimension %d",
-                           th_view_text(part).str, th_view_text(shape).str, dim + 1);
+            return th_fail(
+                TH_EVALUE,
+                "inconsistent tensor size: cannot concatenate %s to %s along dimension %d",
+                legacy_size_text(part).str, legacy_size_text(shape).str, dim + 1);
     if (__builtin_add_overflow(shape->dim[dim].size, part->dim[dim].size, &shape->dim[dim].size))
         return th_fail(TH_EOVERFLOW, "the sizes along dimension %d overflow", dim + 1);
     shape->offset = 0;
@@ -34,7 +35,7 @@ static th_status extend(th_view *shape, const th_view *part, int dim)
 }
 
 /* Into `dst`, which overlaps no input. */
-static th_status assemble(const th_view *dst, th_tensor *const *inputs, int count, int dim)
+static th_status copy_inputs(const th_view *dst, th_tensor *const *inputs, int count, int dim)
 {
     th_ref *refs;
     th_plan plan;
@@ -49,28 +50,29 @@ static th_status assemble(const th_view *dst, th_tensor *const *inputs, int coun
 }
 
 /* The same, where the inputs' ranks differ. */
-static th_status assemble_padded(const th_view *dst, th_tensor *const *inputs, int count, int dim)
+static th_status copy_padded_inputs(const th_view *dst, th_tensor *const *inputs, int count,
+                                    int dim)
 {
-    th_view part, place;
-    th_view_copy(&place, dst);
+    th_view part, slice;
+    th_view_copy(&slice, dst);
     for (int i = 0; i < count; i++) {
         if (inputs[i]->nDimension == 0)
             continue;
         TH_TRY(read_padded(&part, (th_ref){inputs[i], dst->dtype}, dst->rank));
-        place.dim[dim].size = part.dim[dim].size;
-        TH_TRY(th_copy_paired(&place, &part));
-        place.offset += place.dim[dim].size * place.dim[dim].stride;
+        slice.dim[dim].size = part.dim[dim].size;
+        TH_TRY(th_copy_paired(&slice, &part));
+        slice.offset += slice.dim[dim].size * slice.dim[dim].stride;
     }
     return TH_OK;
 }
 
-th_status legacy_join(th_ref self, th_tensor *const *inputs, int count, int dim)
+th_status legacy_cat(th_ref self, th_tensor *const *inputs, int count, int dim)
 {
     if (count < 1 || !inputs)
         return th_fail_argument(3, TH_EVALUE, "needs at least 1 input, got %d", inputs ? count : 0);
     if (dim < 0 && dim != LAST_DIMENSION)
         return th_fail_argument(4, TH_EINDEX, "dimension %d is out of range", dim + 1);
-    TH_TRY(th_blame(4, th_check_rank(th_max(dim + 1L, 0))));
+    TH_TRY(th_in_argument(4, th_check_rank(th_max(dim + 1L, 0))));
     th_view shape, part;
     int rank = th_max(dim + 1, 1);
     for (int i = 0; i < count; i++)
@@ -90,13 +92,13 @@ th_status legacy_join(th_ref self, th_tensor *const *inputs, int count, int dim)
     TH_TRY(th_view_pack(&shape));
 
     LEGACY_OUTPUT(out);
-    TH_TRY(legacy_open(&out, self, &shape, LEGACY_ANYWHERE, NULL));
-    for (int i = 0; i < count && !out.aside; i++) {
+    TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_ANY_STRIDES, NULL));
+    for (int i = 0; i < count && !out.temporary; i++) {
         TH_TRY(legacy_read(&part, (th_ref){inputs[i], self.dtype}));
         if (th_views_may_overlap(&out.view, &part))
-            TH_TRY(legacy_step_aside(&out, &shape));
+            TH_TRY(legacy_use_temporary(&out, &shape));
     }
     if (th_view_count(&shape) > 0)
-        TH_TRY((padded ? assemble_padded : assemble)(&out.view, inputs, count, dim));
-    return legacy_deliver(&out);
+        TH_TRY((padded ? copy_padded_inputs : copy_inputs)(&out.view, inputs, count, dim));
+    return legacy_commit_output(&out);
 }

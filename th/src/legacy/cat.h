@@ -1,6 +1,6 @@
-/* Torch7's rules for laying tensors end to end. */
+/* Torch7's rules for concatenation. */
 #pragma once
 
 #include "core/tensor.h"
 
-th_status legacy_join(th_ref self, th_tensor *const *inputs, int count, int dim);
+th_status legacy_cat(th_ref self, th_tensor *const *inputs, int count, int dim);

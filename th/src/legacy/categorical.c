@@ -2,7 +2,7 @@
 #include "legacy/categorical.h"
 
 #include "base/memory.h"
-#include "legacy/shaping.h"
+#include "legacy/resize.h"
 #include "ops/copy/copy.h"
 #include "ops/random/categorical.h"
 
@@ -43,8 +43,8 @@ static th_status multinomial(workspace *work, th_ref self, THGenerator *rng, th_
     TH_TRY(read_dense(&work->weights, &count, TH_Double, weights));
     long rows = count / categories;
     for (long r = 0; r < rows; r++)
-        TH_TRY(th_blame(2, th_check_weights(work->weights + r * categories, categories,
-                                            replacement ? 1 : samples)));
+        TH_TRY(th_in_argument(2, th_check_weights(work->weights + r * categories, categories,
+                                                  replacement ? 1 : samples)));
     TH_TRY(th_alloc_array(&work->sums, th_multinomial_room(categories), sizeof(double)));
     TH_TRY(th_alloc_array(&work->results, rows, samples * sizeof(long)));
 
@@ -66,14 +66,14 @@ th_status legacy_multinomial(th_ref self, THGenerator *rng, th_ref weights, int 
     return clean_up(multinomial(&work, self, rng, weights, samples, replacement), &work);
 }
 
-/* Makes `*aside` what resizing `ref` to `shape` would give, so that it can be committed later. */
-static th_status resize_aside(th_ref *aside, th_ref ref, legacy_shape shape)
+/* Makes `*copy` what resizing `ref` to `shape` would give, so that it can be committed later. */
+static th_status resized_copy(th_ref *copy, th_ref ref, legacy_shape shape)
 {
     th_view view;
     TH_TRY(th_tensor_read_fields(&view, ref));
-    TH_TRY(th_tensor_new(&aside->tensor, &view));
+    TH_TRY(th_tensor_new(&copy->tensor, &view));
     TH_TRY(th_view_check_writable(&view));
-    return legacy_resize(aside, shape);
+    return legacy_resize(copy, shape);
 }
 
 static th_status store_table(const workspace *work, long categories, th_ref aliases,
@@ -81,17 +81,18 @@ static th_status store_table(const workspace *work, long categories, th_ref alia
 {
     legacy_shape shape = {1, &categories, NULL};
     th_ref new_aliases = {NULL, TH_Long}, new_thresholds = {NULL, thresholds.dtype};
-    legacy_room alias_room = legacy_room_of(aliases), threshold_room = legacy_room_of(thresholds);
-    th_status status = resize_aside(&new_aliases, aliases, shape);
+    legacy_old_size alias_size = legacy_old_size_of(aliases),
+                    threshold_size = legacy_old_size_of(thresholds);
+    th_status status = resized_copy(&new_aliases, aliases, shape);
     if (status == TH_OK)
-        status = resize_aside(&new_thresholds, thresholds, shape);
+        status = resized_copy(&new_thresholds, thresholds, shape);
     if (status == TH_OK) {
-        th_tensor_exchange(aliases.tensor, new_aliases.tensor);
-        th_tensor_exchange(thresholds.tensor, new_thresholds.tensor);
+        th_tensor_swap(aliases.tensor, new_aliases.tensor);
+        th_tensor_swap(thresholds.tensor, new_thresholds.tensor);
     }
     th_tensor_release(new_aliases.tensor);
     th_tensor_release(new_thresholds.tensor);
-    TH_TRY(legacy_settle(alias_room, legacy_settle(threshold_room, status)));
+    TH_TRY(legacy_roll_back(alias_size, legacy_roll_back(threshold_size, status)));
     TH_TRY(legacy_store(aliases, shape, TH_Long, work->aliases));
     return legacy_store(thresholds, shape, TH_Double, work->weights);
 }
@@ -100,7 +101,7 @@ static th_status alias_setup(workspace *work, th_ref weights, th_ref aliases, th
 {
     long categories;
     TH_TRY(read_dense(&work->weights, &categories, TH_Double, weights));
-    TH_TRY(th_blame(1, th_check_weights(work->weights, categories, 1)));
+    TH_TRY(th_in_argument(1, th_check_weights(work->weights, categories, 1)));
     TH_TRY(th_alloc_array(&work->aliases, categories, sizeof(long)));
     TH_TRY(th_alloc_array(&work->results, categories, sizeof(long)));
     th_alias_setup(work->aliases, work->weights, categories, work->results);

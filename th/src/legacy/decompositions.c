@@ -5,19 +5,19 @@
 #include "legacy/typed.h"
 #include "ops/copy/copy.h"
 
-#define DIVERGES "the iteration did not converge"
+#define NO_CONVERGENCE "the iteration did not converge"
 
 static th_status potrf(th_ref out, th_ref matrix, const char *uplo)
 {
     LEGACY_MATRIX(a);
     int info;
-    char part;
+    char triangle;
     TH_TRY(legacy_copy_square(&a, matrix, out, 1));
-    TH_TRY(legacy_letter(&part, uplo, "UL"));
-    TH_TRY(th_lapack_direct(CALL(a, potrf, &part, &a.rows, DATA(a), &a.rows, &info)));
+    TH_TRY(legacy_letter(&triangle, uplo, "UL"));
+    TH_TRY(th_lapack_direct(CALL(a, potrf, &triangle, &a.rows, DATA(a), &a.rows, &info)));
     TH_TRY(legacy_check_info(info, "potrf", "the matrix is not positive definite"));
-    TH_TRY(legacy_keep_triangle(&a, part));
-    return LEGACY_PUBLISH(RESULT(out, a));
+    TH_TRY(legacy_keep_triangle(&a, triangle));
+    return LEGACY_WRITE(RESULT(out, a));
 }
 
 static th_status pstrf(th_ref out, th_ref out_pivots, th_ref matrix, const char *uplo,
@@ -27,17 +27,17 @@ static th_status pstrf(th_ref out, th_ref out_pivots, th_ref matrix, const char 
     LEGACY_MATRIX(pivots);
     LEGACY_MATRIX(work);
     int info, rank;
-    char part;
+    char triangle;
     TH_TRY(legacy_copy_square(&a, matrix, out, 1));
-    TH_TRY(legacy_letter(&part, uplo, "UL"));
-    TH_TRY(legacy_keep_triangle(&a, part));
+    TH_TRY(legacy_letter(&triangle, uplo, "UL"));
+    TH_TRY(legacy_keep_triangle(&a, triangle));
     TH_TRY(legacy_check_finite(&a, "pstrf"));
     TH_TRY(legacy_new_vector(&pivots, TH_Int, a.rows));
     TH_TRY(legacy_new_matrix(&work, out.dtype, a.rows, 2));
-    TH_TRY(th_lapack_direct(CALL(a, pstrf, &part, &a.rows, DATA(a), &a.rows, DATA(pivots), &rank,
-                                 tolerance, DATA(work), &info)));
+    TH_TRY(th_lapack_direct(CALL(a, pstrf, &triangle, &a.rows, DATA(a), &a.rows, DATA(pivots),
+                                 &rank, tolerance, DATA(work), &info)));
     TH_TRY(legacy_check_info(info, "pstrf", "the matrix is singular or not positive semidefinite"));
-    return LEGACY_PUBLISH(RESULT(out, a), RESULT(out_pivots, pivots));
+    return LEGACY_WRITE(RESULT(out, a), RESULT(out_pivots, pivots));
 }
 
 static th_status syev(th_ref out_values, th_ref out_vectors, th_ref matrix, const char *jobz,
@@ -46,17 +46,17 @@ static th_status syev(th_ref out_values, th_ref out_vectors, th_ref matrix, cons
     LEGACY_MATRIX(a);
     LEGACY_MATRIX(values);
     int info;
-    char job, part;
+    char job, triangle;
     TH_TRY(legacy_copy_square(&a, matrix, out_vectors, 1));
     TH_TRY(legacy_letter(&job, jobz, "NV"));
-    TH_TRY(legacy_letter(&part, uplo, "UL"));
-    TH_TRY(legacy_keep_triangle(&a, part));
+    TH_TRY(legacy_letter(&triangle, uplo, "UL"));
+    TH_TRY(legacy_keep_triangle(&a, triangle));
     TH_TRY(legacy_check_finite(&a, "syev"));
     TH_TRY(legacy_new_vector(&values, out_values.dtype, a.rows));
     TH_TRY(th_lapack_with_workspace(
-        CALL(a, syev, &job, &part, &a.rows, DATA(a), &a.rows, DATA(values)), &info));
-    TH_TRY(legacy_check_info(info, "syev", DIVERGES));
-    return LEGACY_PUBLISH(RESULT(out_values, values), RESULT(out_vectors, a));
+        CALL(a, syev, &job, &triangle, &a.rows, DATA(a), &a.rows, DATA(values)), &info));
+    TH_TRY(legacy_check_info(info, "syev", NO_CONVERGENCE));
+    return LEGACY_WRITE(RESULT(out_values, values), RESULT(out_vectors, a));
 }
 
 static th_status geev(th_ref out_values, th_ref out_vectors, th_ref matrix, const char *jobvr)
@@ -76,9 +76,9 @@ static th_status geev(th_ref out_values, th_ref out_vectors, th_ref matrix, cons
         th_lapack_with_workspace(CALL(a, geev, "N", &job, &a.rows, DATA(a), &a.rows, DATA(values),
                                       imaginary, NULL, &a.rows, DATA(vectors), &a.rows),
                                  &info));
-    TH_TRY(legacy_check_info(info, "geev", DIVERGES));
+    TH_TRY(legacy_check_info(info, "geev", NO_CONVERGENCE));
     legacy_result pairs = {out_values, VIEW(values), LEGACY_BY_ROWS};
-    return job == 'V' ? LEGACY_PUBLISH(pairs, RESULT(out_vectors, vectors)) : LEGACY_PUBLISH(pairs);
+    return job == 'V' ? LEGACY_WRITE(pairs, RESULT(out_vectors, vectors)) : LEGACY_WRITE(pairs);
 }
 
 /* `out_a` may be NULL. */
@@ -101,7 +101,7 @@ static th_status gesvd(th_ref out_u, th_ref out_s, th_ref out_v, th_ref out_a, t
     TH_TRY(th_lapack_with_workspace(CALL(a, gesvd, &job, &job, &a.rows, &a.columns, DATA(a),
                                          &a.rows, DATA(s), DATA(u), &u.rows, DATA(v), &v.rows),
                                     &info));
-    TH_TRY(legacy_check_info(info, "gesvd", DIVERGES));
+    TH_TRY(legacy_check_info(info, "gesvd", NO_CONVERGENCE));
     th_view_transpose(VIEW(v), 0, 1);
 
     legacy_result results[5] = {RESULT(out_s, s)}, *next = results + 1;
@@ -111,97 +111,98 @@ static th_status gesvd(th_ref out_u, th_ref out_s, th_ref out_v, th_ref out_a, t
     }
     if (out_a.tensor)
         *next = RESULT(out_a, a);
-    return legacy_publish(results);
+    return legacy_write_results(results);
 }
 
-static th_status reflect(legacy_matrix *a, legacy_matrix *scales)
+static th_status factor_qr(legacy_matrix *a, legacy_matrix *taus)
 {
     int info;
-    TH_TRY(legacy_new_vector(scales, VIEW(*a)->dtype, th_min(a->rows, a->columns)));
+    TH_TRY(legacy_new_vector(taus, VIEW(*a)->dtype, th_min(a->rows, a->columns)));
     TH_TRY(th_lapack_with_workspace(
-        CALL(*a, geqrf, &a->rows, &a->columns, DATA(*a), &a->rows, DATA(*scales)), &info));
+        CALL(*a, geqrf, &a->rows, &a->columns, DATA(*a), &a->rows, DATA(*taus)), &info));
     return legacy_check_info(info, "geqrf", "");
 }
 
 /* Turns the reflectors into as many columns of Q. */
-static th_status form_columns(legacy_matrix *a, const legacy_matrix *scales)
+static th_status form_q(legacy_matrix *a, const legacy_matrix *taus)
 {
     int info;
     TH_TRY(th_lapack_with_workspace(
-        CALL(*a, orgqr, &a->rows, &scales->rows, &scales->rows, DATA(*a), &a->rows, DATA(*scales)),
+        CALL(*a, orgqr, &a->rows, &taus->rows, &taus->rows, DATA(*a), &a->rows, DATA(*taus)),
         &info));
     return legacy_check_info(info, "orgqr", "");
 }
 
-static th_status copy_scales(legacy_matrix *scales, th_ref tau, const legacy_matrix *a)
+static th_status copy_tau(legacy_matrix *taus, th_ref tau, const legacy_matrix *a)
 {
     th_view src;
     TH_TRY(legacy_read_ranked(&src, tau, 1, "tau", 2));
     if (src.dim[0].size > th_min(a->rows, a->columns))
         return th_fail(TH_EVALUE, "a matrix of size %d x %d cannot hold %ld reflectors", a->rows,
                        a->columns, src.dim[0].size);
-    TH_TRY(legacy_new_vector(scales, src.dtype, src.dim[0].size));
-    return th_copy_paired(VIEW(*scales), &src);
+    TH_TRY(legacy_new_vector(taus, src.dtype, src.dim[0].size));
+    return th_copy_paired(VIEW(*taus), &src);
 }
 
-static th_status geqrf(th_ref out, th_ref out_scales, th_ref matrix)
+static th_status geqrf(th_ref out, th_ref out_tau, th_ref matrix)
 {
     LEGACY_MATRIX(a);
-    LEGACY_MATRIX(scales);
+    LEGACY_MATRIX(taus);
     TH_TRY(legacy_copy_matrix(&a, matrix, out, 1));
-    TH_TRY(reflect(&a, &scales));
-    return LEGACY_PUBLISH(RESULT(out, a), RESULT(out_scales, scales));
+    TH_TRY(factor_qr(&a, &taus));
+    return LEGACY_WRITE(RESULT(out, a), RESULT(out_tau, taus));
 }
 
 static th_status orgqr(th_ref out, th_ref reflectors, th_ref tau)
 {
     LEGACY_MATRIX(a);
-    LEGACY_MATRIX(scales);
+    LEGACY_MATRIX(taus);
     TH_TRY(legacy_copy_matrix(&a, reflectors, out, 1));
-    TH_TRY(copy_scales(&scales, tau, &a));
-    TH_TRY(form_columns(&a, &scales));
-    return LEGACY_PUBLISH(RESULT(out, a));
+    TH_TRY(copy_tau(&taus, tau, &a));
+    TH_TRY(form_q(&a, &taus));
+    return LEGACY_WRITE(RESULT(out, a));
 }
 
 static th_status ormqr(th_ref out, th_ref reflectors, th_ref tau, th_ref matrix, const char *side,
                        const char *trans)
 {
     LEGACY_MATRIX(a);
-    LEGACY_MATRIX(scales);
+    LEGACY_MATRIX(taus);
     LEGACY_MATRIX(c);
     int info;
-    char hand, form;
+    char side_letter, trans_letter;
     TH_TRY(legacy_copy_matrix(&a, reflectors, out, 1));
-    TH_TRY(copy_scales(&scales, tau, &a));
+    TH_TRY(copy_tau(&taus, tau, &a));
     TH_TRY(legacy_copy_matrix(&c, matrix, matrix, 3));
-    TH_TRY(legacy_letter(&hand, side, "LR"));
-    TH_TRY(legacy_letter(&form, trans, "NT"));
-    if (a.rows != (hand == 'L' ? c.rows : c.columns))
+    TH_TRY(legacy_letter(&side_letter, side, "LR"));
+    TH_TRY(legacy_letter(&trans_letter, trans, "NT"));
+    if (a.rows != (side_letter == 'L' ? c.rows : c.columns))
         return th_fail(TH_EVALUE,
                        "size mismatch: Q of order %d cannot multiply size %d x %d from side %c",
-                       a.rows, c.rows, c.columns, hand);
-    TH_TRY(th_lapack_with_workspace(CALL(c, ormqr, &hand, &form, &c.rows, &c.columns, &scales.rows,
-                                         DATA(a), &a.rows, DATA(scales), DATA(c), &c.rows),
-                                    &info));
+                       a.rows, c.rows, c.columns, side_letter);
+    TH_TRY(
+        th_lapack_with_workspace(CALL(c, ormqr, &side_letter, &trans_letter, &c.rows, &c.columns,
+                                      &taus.rows, DATA(a), &a.rows, DATA(taus), DATA(c), &c.rows),
+                                 &info));
     TH_TRY(legacy_check_info(info, "ormqr", ""));
-    return LEGACY_PUBLISH(RESULT(out, c));
+    return LEGACY_WRITE(RESULT(out, c));
 }
 
 static th_status qr(th_ref out_q, th_ref out_r, th_ref matrix)
 {
     LEGACY_MATRIX(a);
-    LEGACY_MATRIX(scales);
+    LEGACY_MATRIX(taus);
     LEGACY_MATRIX(r);
     TH_TRY(legacy_copy_matrix(&a, matrix, matrix, 1));
-    TH_TRY(reflect(&a, &scales));
-    TH_TRY(legacy_new_matrix(&r, matrix.dtype, scales.rows, a.columns));
-    VIEW(a)->dim[0].size = scales.rows;
+    TH_TRY(factor_qr(&a, &taus));
+    TH_TRY(legacy_new_matrix(&r, matrix.dtype, taus.rows, a.columns));
+    VIEW(a)->dim[0].size = taus.rows;
     TH_TRY(th_copy_paired(VIEW(r), VIEW(a)));
     TH_TRY(legacy_keep_triangle(&r, 'U'));
-    TH_TRY(form_columns(&a, &scales));
+    TH_TRY(form_q(&a, &taus));
     VIEW(a)->dim[0].size = a.rows;
-    VIEW(a)->dim[1].size = scales.rows;
-    return LEGACY_PUBLISH(RESULT(out_q, a), {out_r, VIEW(r), LEGACY_BY_ROWS});
+    VIEW(a)->dim[1].size = taus.rows;
+    return LEGACY_WRITE(RESULT(out_q, a), {out_r, VIEW(r), LEGACY_BY_ROWS});
 }
 
 #define TH_GENERIC_FILE "legacy/generic/tensor_decompositions.h"

@@ -34,7 +34,7 @@ static size_t read_items(THFile *file, void *data, size_t size, size_t count)
     FILE *stream = stream_for(file, false);
     size_t bytes = fread(data, 1, size * count, stream), done = bytes / size;
     /* The file may end inside an item, which is then overwritten in part but not counted. */
-    th_note_bytes_written((char *)data + done * size, bytes % size);
+    th_track_bytes_written((char *)data + done * size, bytes % size);
     errno = ferror_unlocked(stream) ? errno : 0;
     return done;
 }

@@ -27,23 +27,24 @@ static th_status fill_view(const th_view *dst, const void *value)
 
 static TH_NOINLINE th_status fill_any_layout(th_ref self, const void *value)
 {
-    legacy_places places;
-    if (legacy_list_output(&places, self, LEGACY_MOST_LISTED) > 0) {
-        legacy_scatter(self, &places, value, 0);
+    legacy_offsets offsets;
+    if (legacy_list_output(&offsets, self, LEGACY_MAX_LISTED) > 0) {
+        legacy_scatter(self, &offsets, value, 0);
         return TH_OK;
     }
     th_view dst;
     TH_TRY(legacy_read(&dst, self));
     TH_TRY(fill_view(&dst, value));
-    th_note_write(&dst);
+    th_track_write(&dst);
     return TH_OK;
 }
 
 static th_status fill(th_ref self, int64_t bits)
 {
-    legacy_run run;
-    long count = legacy_run_of(&run, self.tensor, self.dtype);
-    if (legacy_try_map((legacy_short_map){TH_SHORT_FILL, self.dtype, count, run, run, run, bits}))
+    legacy_span span;
+    long count = legacy_span_of(&span, self.tensor, self.dtype);
+    if (legacy_try_map(
+            (legacy_small_map){TH_SMALL_FILL, self.dtype, count, span, span, span, bits}))
         return TH_OK;
     return fill_any_layout(self, &(int64_t){bits});
 }
@@ -63,9 +64,9 @@ static th_status read_sizes(th_view *shape, th_dtype dtype, const THLongStorage 
 static th_status fill_shape(th_ref self, const th_view *shape, const void *value)
 {
     LEGACY_OUTPUT(out);
-    TH_TRY(legacy_open(&out, self, shape, LEGACY_EVEN_SHARED, NULL));
+    TH_TRY(legacy_prepare_output(&out, self, shape, LEGACY_OVERLAP_OK, NULL));
     TH_TRY(fill_view(&out.view, value));
-    return legacy_deliver(&out);
+    return legacy_commit_output(&out);
 }
 
 static th_status fill_sized(th_ref self, const THLongStorage *size, const void *value)
@@ -84,15 +85,17 @@ static th_status fill_like(th_ref self, th_ref model, const void *value)
     return fill_shape(self, &shape, value);
 }
 
-static th_status draw(th_ref self, THGenerator *rng, const THLongStorage *size, th_law law)
+static th_status fill_random(th_ref self, THGenerator *rng, const THLongStorage *size,
+                             th_law distribution)
 {
     th_view shape;
-    th_source source = {.rng = rng, .stream = TH_STREAM_TORCH7, .law = law, .a = 0, .b = 1};
+    th_source source = {
+        .rng = rng, .stream = TH_STREAM_TORCH7, .law = distribution, .a = 0, .b = 1};
     LEGACY_OUTPUT(out);
     TH_TRY(read_sizes(&shape, self.dtype, size));
-    TH_TRY(legacy_open(&out, self, &shape, LEGACY_ANYWHERE, NULL));
+    TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_ANY_STRIDES, NULL));
     RUN(th_plan_random, &out.view, &source);
-    return legacy_deliver(&out);
+    return legacy_commit_output(&out);
 }
 
 static th_status permutation(th_ref self, THGenerator *rng, long count)
@@ -103,9 +106,9 @@ static th_status permutation(th_ref self, THGenerator *rng, long count)
     th_source source = {.rng = rng, .stream = TH_STREAM_TORCH7};
     LEGACY_OUTPUT(out);
     LEGACY_SIZED(&shape, self.dtype, count);
-    TH_TRY(legacy_open(&out, self, &shape, LEGACY_ANYWHERE, NULL));
+    TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_ANY_STRIDES, NULL));
     RUN(th_plan_permutation, &out.view, &source);
-    return legacy_deliver(&out);
+    return legacy_commit_output(&out);
 }
 
 /* An output with the right count keeps its shape. */
@@ -119,11 +122,11 @@ static th_status write_sequence(th_ref self, th_sequence sequence)
         th_view_copy(&shape, &vector);
     shape.offset = 0;
     TH_TRY(th_view_pack(&shape));
-    TH_TRY(legacy_open(&out, self, &shape, LEGACY_THESE_STRIDES, NULL));
+    TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_THESE_STRIDES, NULL));
     vector.storage = out.view.storage;
     vector.offset = out.view.offset;
     RUN(th_plan_sequence, &vector, &sequence);
-    return legacy_deliver(&out);
+    return legacy_commit_output(&out);
 }
 
 static th_status check_range(long double start, long double stop, long double step,
@@ -140,7 +143,7 @@ static th_status check_range(long double start, long double stop, long double st
     return TH_OK;
 }
 
-static th_status whole_range(th_ref self, long start, long stop, long step, bool inclusive)
+static th_status integer_range(th_ref self, long start, long stop, long step, bool inclusive)
 {
     __int128 span = (__int128)stop - start;
     __int128 count = step ? span / step + (inclusive || span % step) : 0;
@@ -148,7 +151,7 @@ static th_status whole_range(th_ref self, long start, long stop, long step, bool
     return write_sequence(self, (th_sequence){TH_WHOLE_STEPS, count, start, .whole_step = step});
 }
 
-static th_status real_range(th_ref self, double start, double stop, double step, bool inclusive)
+static th_status float_range(th_ref self, double start, double stop, double step, bool inclusive)
 {
     double last = !inclusive && fmod(stop - start, step) == 0 ? stop - step : stop;
     double count = !inclusive && stop == start ? 0 : fmax((last - start) / step + 1, 1);
@@ -167,15 +170,15 @@ static th_status spaced(th_ref self, th_formula formula, double a, double b, lon
 static th_status on_diagonal(th_ref self, long rows, long columns, long diagonal,
                              const th_view *src)
 {
-    th_view shape, line;
+    th_view shape, diagonal_view;
     LEGACY_OUTPUT(out);
     LEGACY_SIZED(&shape, self.dtype, rows, columns);
-    TH_TRY(legacy_open(&out, self, &shape, LEGACY_ANYWHERE, LEGACY_INPUTS(src)));
-    th_view_copy(&line, &out.view);
-    TH_TRY(th_view_diagonal(&line, diagonal, 0, 1));
+    TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_ANY_STRIDES, LEGACY_INPUTS(src)));
+    th_view_copy(&diagonal_view, &out.view);
+    TH_TRY(th_view_diagonal(&diagonal_view, diagonal, 0, 1));
     TH_TRY(fill_view(&out.view, &ZERO));
-    RUN(th_plan_copy, &line, src);
-    return legacy_deliver(&out);
+    RUN(th_plan_copy, &diagonal_view, src);
+    return legacy_commit_output(&out);
 }
 
 static th_status eye(th_ref self, long rows, long columns)
@@ -185,16 +188,16 @@ static th_status eye(th_ref self, long rows, long columns)
     th_view one;
     th_storage storage;
     uint8_t value = 1;
-    legacy_number(&one, &storage, TH_Byte, &value);
+    legacy_wrap_scalar(&one, &storage, TH_Byte, &value);
     return on_diagonal(self, rows, columns > 0 ? columns : rows, 0, &one);
 }
 
 static th_status copy_to_shape(th_ref self, const th_view *shape, const th_view *src)
 {
     LEGACY_OUTPUT(out);
-    TH_TRY(legacy_open(&out, self, shape, LEGACY_ANYWHERE, NULL));
+    TH_TRY(legacy_prepare_output(&out, self, shape, LEGACY_ANY_STRIDES, NULL));
     TH_TRY(th_copy_paired(&out.view, src));
-    return legacy_deliver(&out);
+    return legacy_commit_output(&out);
 }
 
 static th_status diag(th_ref self, th_ref x, long diagonal)
@@ -207,7 +210,7 @@ static th_status diag(th_ref self, th_ref x, long diagonal)
     }
     if (x.tensor->nDimension != 2)
         return th_fail_argument(1, TH_EVALUE, "needs a vector or a matrix, got size %s",
-                                th_view_text(&src).str);
+                                legacy_size_text(&src).str);
     TH_TRY(th_view_diagonal(&src, diagonal, 0, 1));
     LEGACY_SIZED(&shape, src.dtype, src.dim[0].size);
     return copy_to_shape(self, &shape, &src);
@@ -219,9 +222,9 @@ static th_status triangle(th_ref self, th_ref x, long diagonal, bool upper)
     LEGACY_OUTPUT(out);
     TH_TRY(legacy_read_ranked(&src, x, 2, "the matrix", 1));
     LEGACY_SIZED(&shape, src.dtype, src.dim[0].size, src.dim[1].size);
-    TH_TRY(legacy_open(&out, self, &shape, LEGACY_ANYWHERE, NULL));
+    TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_ANY_STRIDES, NULL));
     TH_TRY(th_keep_triangle(&out.view, &src, diagonal, upper));
-    return legacy_deliver(&out);
+    return legacy_commit_output(&out);
 }
 
 static th_status reshape(th_ref self, th_ref x, const THLongStorage *size)

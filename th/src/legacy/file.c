@@ -72,7 +72,7 @@ static th_status seek(THFile *file, size_t position, bool to_end)
         return th_fail_argument(2, TH_EVALUE, "position %zu is too large", position);
     if (file->kind->seek(file, to_end ? -1 : (long)position))
         return TH_OK;
-    return legacy_file_trouble(
+    return legacy_file_error(
         file, to_end ? th_fail(TH_ESYSTEM, "unable to seek to the end")
                      : th_fail(TH_ESYSTEM, "unable to seek to position %zu", position));
 }
@@ -93,14 +93,14 @@ size_t THFile_position(THFile *self)
         return 0;
     long position = self->kind->position(self);
     if (position < 0)
-        th_raise_if(legacy_file_trouble(self, th_fail(TH_ESYSTEM, "unable to tell the position")));
+        th_raise_if(legacy_file_error(self, th_fail(TH_ESYSTEM, "unable to tell the position")));
     return th_max(position, 0);
 }
 
 void THFile_synchronize(THFile *self)
 {
     if (!th_raise_if(legacy_file_check_open(self)) && !self->kind->flush(self))
-        th_raise_if(legacy_file_trouble(self, th_fail(TH_ESYSTEM, "write error in flushing")));
+        th_raise_if(legacy_file_error(self, th_fail(TH_ESYSTEM, "write error in flushing")));
 }
 
 void THFile_close(THFile *self)
@@ -109,7 +109,7 @@ void THFile_close(THFile *self)
         return;
     self->open = false;
     if (!self->kind->close(self))
-        th_raise_if(legacy_file_trouble(self, th_fail(TH_ESYSTEM, "write error in closing")));
+        th_raise_if(legacy_file_error(self, th_fail(TH_ESYSTEM, "write error in closing")));
 }
 
 void THFile_free(THFile *self)

@@ -1,4 +1,4 @@
-/* What every kind of THFile shares. A kind supplies only the moving of bytes. */
+/* What every kind of THFile shares. A kind supplies only the byte I/O. */
 #pragma once
 
 #include <TH/THFile.h>
@@ -9,7 +9,7 @@
 /* Each is called only on an open file. One that falls short leaves the reason in errno, or 0 there
  * at the end of the file. */
 typedef struct {
-    /* Each gives how many items it moved. */
+    /* Each returns how many items it moved. */
     size_t (*read)(THFile *file, void *data, size_t size, size_t count);
     size_t (*write)(THFile *file, const void *data, size_t size, size_t count);
     /* Skips white space, and parses one Long, Float or Double. */
@@ -41,8 +41,8 @@ th_status legacy_file_check_open(const THFile *file);
 
 th_status legacy_file_set_long_size(THFile *file, int size);
 
-/* Notes a failure that has just been recorded, which a quiet file keeps to itself. */
-static inline th_status legacy_file_trouble(THFile *file, th_status status)
+/* Sets the error flag after a recorded failure. A quiet file does not raise. */
+static inline th_status legacy_file_error(THFile *file, th_status status)
 {
     file->has_error = true;
     return file->quiet ? TH_OK : status;

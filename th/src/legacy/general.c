@@ -32,7 +32,7 @@ void _THError(const char *file, const int line, const char *fmt, ...)
 {
     va_list values;
     va_start(values, fmt);
-    th_vrecord(file, line, TH_EFOREIGN, TH_NO_ARGUMENT, fmt, values);
+    th_vrecord_error(file, line, TH_EFOREIGN, TH_NO_ARGUMENT, fmt, values);
     va_end(values);
     th_raise();
 }
@@ -43,7 +43,7 @@ void _THArgCheck(const char *file, int line, int condition, int arg_number, cons
         return;
     va_list values;
     va_start(values, fmt);
-    th_vrecord(file, line, TH_EVALUE, arg_number, fmt, values);
+    th_vrecord_error(file, line, TH_EVALUE, arg_number, fmt, values);
     va_end(values);
     th_raise();
 }
@@ -75,17 +75,17 @@ void(THFree)(void *ptr)
 
 void THSetGCHandler(void (*handler)(void *data), void *data)
 {
-    th_set_collector(handler, data);
+    th_set_gc_handler(handler, data);
 }
 
 void THHeapUpdate(ptrdiff_t size)
 {
-    th_note_growth(size);
+    th_heap_update(size);
 }
 
 void THSetNumThreads(int num_threads)
 {
-    th_set_own_thread_count(num_threads);
+    th_set_local_thread_count(num_threads);
     th_set_openmp_thread_count(th_thread_count());
 }
 

@@ -23,7 +23,7 @@ th_status legacy_read_ranked(th_view *view, th_ref ref, int rank, const char *na
     TH_TRY(legacy_read(view, ref));
     if (ref.tensor->nDimension != rank)
         return th_fail_argument(argument, TH_EVALUE, "%s must be %dD, got size %s", name, rank,
-                                th_view_text(view).str);
+                                legacy_size_text(view).str);
     return TH_OK;
 }
 
@@ -47,7 +47,7 @@ th_status legacy_allocate_like(legacy_temporary *temporary, const th_view *model
     return legacy_allocate(temporary);
 }
 
-th_status legacy_pair(legacy_temporary *input, const th_view *shape)
+th_status legacy_reshape(legacy_temporary *input, const th_view *shape)
 {
     th_view *view = &input->view, paired;
     if (th_view_same_shape(view, shape))
@@ -55,7 +55,8 @@ th_status legacy_pair(legacy_temporary *input, const th_view *shape)
     long count = th_view_count(shape);
     if (th_view_count(view) != count)
         return th_fail(TH_EVALUE, "inconsistent tensor size: %s has %ld elements, but %s has %ld",
-                       th_view_text(shape).str, count, th_view_text(view).str, th_view_count(view));
+                       legacy_size_text(shape).str, count, legacy_size_text(view).str,
+                       th_view_count(view));
     th_view_copy(&paired, shape);
     paired.dtype = view->dtype;
     paired.storage = view->storage;

@@ -4,8 +4,9 @@
 #include "base/memory.h"
 #include "core/element.h"
 #include "core/tensor.h"
+#include "legacy/size.h"
 
-/* A tensor as Torch7 sees it, with its reach checked. NULL is an error. */
+/* A tensor as Torch7 sees it, with its bounds checked. NULL is an error. */
 th_status legacy_read(th_view *view, th_ref ref);
 /* The same, for one that must have `dim`, or exactly `rank` dimensions. */
 th_status legacy_read_along(th_view *view, th_ref ref, int dim, int argument);
@@ -35,7 +36,7 @@ th_status legacy_allocate_like(legacy_temporary *temporary, const th_view *model
 
 /* Gives an input the sizes of `shape`, through a copy if its strides do not allow that. Its
  * elements keep their row-major order, and their count must not change. */
-th_status legacy_pair(legacy_temporary *input, const th_view *shape);
+th_status legacy_reshape(legacy_temporary *input, const th_view *shape);
 
 /* Row-major shapes. */
 void legacy_sized(th_view *shape, th_dtype dtype, int rank, const long *sizes);
@@ -44,17 +45,17 @@ void legacy_sized(th_view *shape, th_dtype dtype, int rank, const long *sizes);
 /* That of `src` with another size along `dim`; a size of 0 drops it. */
 th_status legacy_shape_along(th_view *shape, const th_view *src, int dim, long size);
 
-/* Describes `count` elements of plain memory as a vector. */
-static inline void legacy_over(th_view *view, th_storage *storage, th_dtype dtype, const void *data,
-                               long count)
+/* Wraps `count` elements of plain memory as a vector. */
+static inline void legacy_wrap_array(th_view *view, th_storage *storage, th_dtype dtype,
+                                     const void *data, long count)
 {
     *storage = th_storage_over(data, count);
     th_view_of_storage(view, dtype, storage);
 }
 
-/* Describes one element as a scalar. */
-static inline void legacy_number(th_view *view, th_storage *storage, th_dtype dtype,
-                                 const void *number)
+/* Wraps one element as a 0-dim view. */
+static inline void legacy_wrap_scalar(th_view *view, th_storage *storage, th_dtype dtype,
+                                      const void *number)
 {
     *storage = th_storage_over(number, 1);
     th_view_init(view, dtype, storage);
@@ -66,7 +67,7 @@ TH_INLINE th_dtype legacy_accumulator(th_dtype dtype)
     return th_is_floating(dtype) ? TH_Double : TH_Long;
 }
 
-/* An element as that type, which is how products take their factors. NULL gives 1. */
+/* An element as that type, which is how matmul takes alpha and beta. NULL gives 1. */
 TH_INLINE th_element legacy_widened(th_dtype dtype, const void *number)
 {
     th_element wide;

@@ -27,15 +27,15 @@ typedef struct {
 static void pass(const th_direct_call *call, const output *outputs, const void *work, int lwork,
                  const int *info)
 {
-    if (th_raise_if(th_lapack_direct(call)) || !th_is_watching())
+    if (th_raise_if(th_lapack_direct(call)) || !th_is_tracking())
         return;
-    th_note_bytes_written(info, sizeof *info);
+    th_track_bytes_written(info, sizeof *info);
     if (*info < 0)
         return;
-    th_note_bytes_written(work, labs(lwork) * th_item_size(call->dtype));
+    th_track_bytes_written(work, labs(lwork) * th_item_size(call->dtype));
     for (const output *out = outputs; out->dtype != TH_DTYPE_COUNT && lwork >= 0; out++)
-        th_note_strided_write(out->data, out->dtype, (th_dim){out->rows, 1},
-                              (th_dim){out->columns, out->lead});
+        th_track_strided_write(out->data, out->dtype, (th_dim){out->rows, 1},
+                               (th_dim){out->columns, out->lead});
 }
 
 static bool is_one_of(char option, const char *letters)

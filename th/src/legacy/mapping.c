@@ -41,11 +41,11 @@ void THMapAllocatorContext_free(THMapAllocatorContext *ctx)
 void THRefcountedMapAllocator_incref(THMapAllocatorContext *ctx, void *data)
 {
     (void)ctx;
-    THAtomicIncrementRef(th_mapping_users(data));
+    THAtomicIncrementRef(th_mapping_refcount(data));
 }
 
 int THRefcountedMapAllocator_decref(THMapAllocatorContext *ctx, void *data)
 {
     (void)ctx;
-    return THAtomicDecrementRef(th_mapping_users(data));
+    return THAtomicDecrementRef(th_mapping_refcount(data));
 }

@@ -33,7 +33,7 @@ static th_status copy_in(legacy_matrix *matrix, th_ref input, bool square, int a
     TH_TRY(legacy_read_ranked(&src, input, 2, "the matrix", argument));
     if (square && src.dim[0].size != src.dim[1].size)
         return th_fail_argument(argument, TH_EVALUE, "the matrix must be square, got size %s",
-                                th_view_text(&src).str);
+                                legacy_size_text(&src).str);
     TH_TRY(legacy_new_matrix(matrix, src.dtype, src.dim[0].size, src.dim[1].size));
     matrix->origin = input.tensor;
     return th_copy_paired(VIEW(*matrix), &src);
@@ -49,21 +49,21 @@ th_status legacy_copy_square(legacy_matrix *matrix, th_ref input, th_ref fallbac
     return copy_in(matrix, input.tensor ? input : fallback, true, argument);
 }
 
-th_status legacy_copy_sides(legacy_matrix *matrix, th_ref input, th_ref fallback, int rows,
-                            int room)
+th_status legacy_copy_rhs(legacy_matrix *matrix, th_ref input, th_ref fallback, int rows,
+                          int padded_rows)
 {
     th_view src, top;
     input = input.tensor ? input : fallback;
     TH_TRY(legacy_read(&src, input));
     if (src.rank > 2 || th_view_count(&src) == 0)
         return th_fail_argument(1, TH_EVALUE, "the right-hand side must be 1D or 2D, got size %s",
-                                th_view_text(&src).str);
+                                legacy_size_text(&src).str);
     if (src.dim[0].size != rows)
         return th_fail_argument(2, TH_EVALUE, "a right-hand side of size %s does not have %d rows",
-                                th_view_text(&src).str, rows);
-    TH_TRY(legacy_new_matrix(matrix, src.dtype, room, src.rank == 2 ? src.dim[1].size : 1));
+                                legacy_size_text(&src).str, rows);
+    TH_TRY(legacy_new_matrix(matrix, src.dtype, padded_rows, src.rank == 2 ? src.dim[1].size : 1));
     matrix->origin = input.tensor;
-    if (room > rows)
+    if (padded_rows > rows)
         memset(DATA(*matrix), 0, matrix->memory.storage.size * th_item_size(src.dtype));
     th_view_copy(&top, VIEW(*matrix));
     top.dim[0].size = rows;
@@ -79,9 +79,9 @@ th_status legacy_letter(char *letter, const char *option, const char *allowed)
     return TH_OK;
 }
 
-th_status legacy_keep_triangle(const legacy_matrix *matrix, char part)
+th_status legacy_keep_triangle(const legacy_matrix *matrix, char triangle)
 {
-    return th_keep_triangle(VIEW(*matrix), VIEW(*matrix), 0, part == 'U');
+    return th_keep_triangle(VIEW(*matrix), VIEW(*matrix), 0, triangle == 'U');
 }
 
 th_status legacy_check_finite(const legacy_matrix *matrix, const char *routine)
@@ -89,17 +89,17 @@ th_status legacy_check_finite(const legacy_matrix *matrix, const char *routine)
     th_view dst;
     th_storage storage;
     th_element largest;
-    legacy_number(&dst, &storage, VIEW(*matrix)->dtype, &largest);
+    legacy_wrap_scalar(&dst, &storage, VIEW(*matrix)->dtype, &largest);
     TH_TRY(th_reduce(TH_REDUCE_NORM, INFINITY, &dst, NULL, VIEW(*matrix), NULL));
     if (!isfinite(th_load_double(dst.dtype, &largest)))
         return th_fail(TH_EVALUE, "%s: the matrix holds NaN or infinity", routine);
     return TH_OK;
 }
 
-th_status legacy_check_info(int info, const char *routine, const char *trouble)
+th_status legacy_check_info(int info, const char *routine, const char *problem)
 {
     if (info < 0)
         return th_fail(TH_EVALUE, "%s: LAPACK refused its argument %d", routine, -info);
-    return info ? th_fail(TH_EVALUE, "%s: %s (LAPACK's info is %d)", routine, trouble, info)
+    return info ? th_fail(TH_EVALUE, "%s: %s (LAPACK's info is %d)", routine, problem, info)
                 : TH_OK;
 }

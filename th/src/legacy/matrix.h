@@ -36,18 +36,18 @@ th_status legacy_new_vector(legacy_matrix *vector, th_dtype dtype, long count);
 /* Copies of inputs. One that is NULL stands for the output `fallback`. */
 th_status legacy_copy_matrix(legacy_matrix *matrix, th_ref input, th_ref fallback, int argument);
 th_status legacy_copy_square(legacy_matrix *matrix, th_ref input, th_ref fallback, int argument);
-/* A right-hand side of `rows` rows, which may be a vector, atop a matrix of `room` rows. */
-th_status legacy_copy_sides(legacy_matrix *matrix, th_ref input, th_ref fallback, int rows,
-                            int room);
+/* A right-hand side of `rows` rows, which may be a vector, padded with zeros to `padded_rows`. */
+th_status legacy_copy_rhs(legacy_matrix *matrix, th_ref input, th_ref fallback, int rows,
+                          int padded_rows);
 
 /* The first letter of `option` in upper case, which must be among those `allowed`. */
 th_status legacy_letter(char *letter, const char *option, const char *allowed);
 
 /* Zeros what lies outside triangle 'U' or 'L'. */
-th_status legacy_keep_triangle(const legacy_matrix *matrix, char part);
+th_status legacy_keep_triangle(const legacy_matrix *matrix, char triangle);
 
 /* Iterations may not end, or may index wildly, on NaN or infinity. */
 th_status legacy_check_finite(const legacy_matrix *matrix, const char *routine);
 
-/* `trouble` is what a positive `info` means. */
-th_status legacy_check_info(int info, const char *routine, const char *trouble);
+/* `problem` is what a positive `info` means. */
+th_status legacy_check_info(int info, const char *routine, const char *problem);

@@ -52,7 +52,7 @@ static size_t write_items(THFile *file, const void *data, size_t size, size_t co
         data = inside ? storage->data + offset : data;
     }
     memmove(storage->data + memory->position, data, size * count);
-    th_note_bytes_written(storage->data + memory->position, size * count + (end > memory->size));
+    th_track_bytes_written(storage->data + memory->position, size * count + (end > memory->size));
     memory->position = end;
     if (end > memory->size)
         storage->data[memory->size = end] = '\0';
@@ -175,7 +175,7 @@ THCharStorage *THMemoryFile_storage(THFile *self)
     if (memory->storage->size > memory->size + 1) {
         if (th_raise_if(th_storage_resize(memory->storage, TH_Char, memory->size + 1)))
             return NULL;
-        th_note_move(memory->storage, false);
+        th_track_move(memory->storage, false);
     }
     return (THCharStorage *)memory->storage;
 }

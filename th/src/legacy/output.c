@@ -20,8 +20,8 @@ static void take_shape(th_view *view, const th_view *shape)
     }
 }
 
-static bool suits(const th_view *view, const th_view *shape, legacy_layout layout,
-                  const th_view *const *inputs)
+static bool is_usable(const th_view *view, const th_view *shape, legacy_layout layout,
+                      const th_view *const *inputs)
 {
     if ((layout == LEGACY_ALIGNED || layout == LEGACY_THESE_STRIDES) && !th_view_is_aligned(view))
         return false;
@@ -34,8 +34,8 @@ static bool suits(const th_view *view, const th_view *shape, legacy_layout layou
     return true;
 }
 
-th_status legacy_open(legacy_output *out, th_ref self, const th_view *shape, legacy_layout layout,
-                      const th_view *const *inputs)
+th_status legacy_prepare_output(legacy_output *out, th_ref self, const th_view *shape,
+                                legacy_layout layout, const th_view *const *inputs)
 {
     if (!self.tensor)
         return th_fail(TH_EVALUE, "got NULL for an output");
@@ -43,8 +43,8 @@ th_status legacy_open(legacy_output *out, th_ref self, const th_view *shape, leg
     ptrdiff_t extent;
     TH_TRY(th_tensor_read_fields(view, self));
     out->self = self;
-    out->shares = false;
-    out->room = legacy_room_of(self);
+    out->has_overlap = false;
+    out->old_size = legacy_old_size_of(self);
     TH_TRY(th_view_measure(shape, &extent));
     bool restrides =
         layout == LEGACY_RESTRIDED && extent == th_view_count(shape) && th_view_is_contiguous(view);
@@ -52,7 +52,7 @@ th_status legacy_open(legacy_output *out, th_ref self, const th_view *shape, leg
         (shape->rank == 0 && view->rank == 1 && view->dim[0].size == 1)) {
         TH_TRY(th_view_check_reach(view));
         TH_TRY(th_view_check_writable(view));
-        out->shares = th_may_share_cells(view);
+        out->has_overlap = th_may_overlap_internally(view);
     } else {
         take_shape(view, shape);
         TH_TRY(th_tensor_new_growing(&out->resized, view));
@@ -60,23 +60,23 @@ th_status legacy_open(legacy_output *out, th_ref self, const th_view *shape, leg
     /* The work sees the rank that it asked for. */
     if (extent == 0 || shape->rank == 0)
         take_dimensions(view, shape);
-    if (out->shares && layout != LEGACY_EVEN_SHARED)
-        return legacy_step_aside(out, shape);
-    return extent == 0 || suits(view, shape, layout, inputs) ? TH_OK
-                                                             : legacy_step_aside(out, shape);
+    if (out->has_overlap && layout != LEGACY_OVERLAP_OK)
+        return legacy_use_temporary(out, shape);
+    return extent == 0 || is_usable(view, shape, layout, inputs) ? TH_OK
+                                                                 : legacy_use_temporary(out, shape);
 }
 
-th_status legacy_step_aside(legacy_output *out, const th_view *shape)
+th_status legacy_use_temporary(legacy_output *out, const th_view *shape)
 {
     ptrdiff_t extent;
     TH_TRY(th_view_measure(shape, &extent));
-    TH_TRY(th_storage_new(&out->aside, out->view.dtype, extent));
-    th_view_init(&out->view, out->view.dtype, out->aside);
+    TH_TRY(th_storage_new(&out->temporary, out->view.dtype, extent));
+    th_view_init(&out->view, out->view.dtype, out->temporary);
     take_dimensions(&out->view, shape);
     return TH_OK;
 }
 
-/* For views of equal count that have been checked, and lie apart. */
+/* For views of equal count that have been checked, and do not overlap. */
 static TH_NOINLINE void copy_in_order(const th_view *dst, const th_view *src)
 {
     th_loop to, from;
@@ -90,23 +90,23 @@ static TH_NOINLINE void copy_in_order(const th_view *dst, const th_view *src)
     for (long left = to.count; left > 0;) {
         th_run out = th_cursor_next(&writer, from.axis[0].size - reader.position[0]);
         th_run in = th_cursor_next(&reader, out.count);
-        long lost = out.step == 0 ? out.count - 1 : 0;
+        long skipped = out.step == 0 ? out.count - 1 : 0;
         th_convert_run(dst->dtype, to.data[0] + out.offset, out.step, src->dtype,
-                       from.data[0] + in.offset + lost * in.step, in.step, out.count - lost);
+                       from.data[0] + in.offset + skipped * in.step, in.step, out.count - skipped);
         left -= out.count;
     }
 }
 
-static TH_NOINLINE th_status copy_to_shared(const th_view *dst, const th_view *src)
+static TH_NOINLINE th_status copy_to_overlapping(const th_view *dst, const th_view *src)
 {
     TH_TRY(th_view_check_reach(dst));
     TH_TRY(th_view_check_writable(dst));
     TH_TRY(th_view_check_reach(src));
-    LEGACY_TEMPORARY(aside);
+    LEGACY_TEMPORARY(temporary);
     if (th_views_may_overlap(dst, src)) {
-        TH_TRY(legacy_allocate_like(&aside, src));
-        TH_TRY(th_copy_paired(&aside.view, src));
-        src = &aside.view;
+        TH_TRY(legacy_allocate_like(&temporary, src));
+        TH_TRY(th_copy_paired(&temporary.view, src));
+        src = &temporary.view;
     }
     copy_in_order(dst, src);
     return TH_OK;
@@ -115,37 +115,37 @@ static TH_NOINLINE th_status copy_to_shared(const th_view *dst, const th_view *s
 th_status legacy_copy(const th_view *dst, const th_view *src)
 {
     TH_TRY(th_view_check_extent(dst));
-    bool shares = th_may_share_cells(dst) && th_view_count(dst) == th_view_count(src);
-    TH_TRY(shares ? copy_to_shared(dst, src) : th_copy_paired(dst, src));
-    th_note_write(dst);
+    bool has_overlap = th_may_overlap_internally(dst) && th_view_count(dst) == th_view_count(src);
+    TH_TRY(has_overlap ? copy_to_overlapping(dst, src) : th_copy_paired(dst, src));
+    th_track_write(dst);
     return TH_OK;
 }
 
-th_status legacy_deliver(legacy_output *out)
+th_status legacy_commit_output(legacy_output *out)
 {
-    out->room.storage = NULL;
+    out->old_size.storage = NULL;
     if (out->resized)
-        th_tensor_exchange(out->self.tensor, out->resized);
-    if (out->aside) {
+        th_tensor_swap(out->self.tensor, out->resized);
+    if (out->temporary) {
         th_view target;
         th_tensor_read_fields(&target, out->self);
         legacy_copy(&target, &out->view); /* the same shape, checked, and with no overlap */
     } else {
-        th_note_tensor_write(out->self);
+        th_track_tensor_write(out->self);
     }
     return TH_OK;
 }
 
-void legacy_close(legacy_output *out)
+void legacy_free_output(legacy_output *out)
 {
-    th_storage_release(out->aside);
+    th_storage_release(out->temporary);
     if (out->resized)
         th_tensor_release(out->resized);
-    if (out->room.storage)
-        legacy_settle(out->room, TH_EVALUE);
+    if (out->old_size.storage)
+        legacy_roll_back(out->old_size, TH_EVALUE);
 }
 
-th_status legacy_publish(const legacy_result *results)
+th_status legacy_write_results(const legacy_result *results)
 {
     if (!results->view)
         return TH_OK;
@@ -156,9 +156,9 @@ th_status legacy_publish(const legacy_result *results)
     if (results->strides == LEGACY_BY_ROWS)
         TH_TRY(th_view_pack(&shape));
     bool restrides = results->strides == LEGACY_ALWAYS_AS_VIEW;
-    TH_TRY(legacy_open(&out, results->self, &shape,
-                       restrides ? LEGACY_RESTRIDED : LEGACY_EVEN_SHARED, NULL));
-    TH_TRY(legacy_publish(results + 1));
-    legacy_copy(&out.view, results->view); /* as in delivering */
-    return legacy_deliver(&out);
+    TH_TRY(legacy_prepare_output(&out, results->self, &shape,
+                                 restrides ? LEGACY_RESTRIDED : LEGACY_OVERLAP_OK, NULL));
+    TH_TRY(legacy_write_results(results + 1));
+    legacy_copy(&out.view, results->view); /* cannot fail, as in committing */
+    return legacy_commit_output(&out);
 }

@@ -32,7 +32,7 @@ const th_op *legacy_kernels(legacy_op op, th_dtype dtype)
     return &ops[op][th_is_floating(dtype)];
 }
 
-static legacy_op quickest(const legacy_call *call)
+static legacy_op specialize_pow(const legacy_call *call)
 {
     if (call->op != LEGACY_pow || !call->operands[1].number)
         return call->op;
@@ -46,14 +46,14 @@ static legacy_op quickest(const legacy_call *call)
                               : LEGACY_pow;
 }
 
-/* Gives the count of a tensor that any kernel can take where it lies, or else 0. */
-TH_INLINE long dense_run_of(legacy_run *run, const void *tensor, th_dtype dtype)
+/* Returns the count of a small, contiguous and aligned tensor, or else 0. */
+TH_INLINE long dense_span_of(legacy_span *span, const void *tensor, th_dtype dtype)
 {
-    long count = legacy_run_of(run, tensor, dtype);
-    return run->step == 1 && !((uintptr_t)run->data & (th_item_size(dtype) - 1)) ? count : 0;
+    long count = legacy_span_of(span, tensor, dtype);
+    return span->step == 1 && !((uintptr_t)span->data & (th_item_size(dtype) - 1)) ? count : 0;
 }
 
-/* The fast path of every operation. Says whether it did the work. */
+/* The fast path of every operation. Returns whether it did the work. */
 static TH_NOINLINE bool try_small(th_ref self, const legacy_call *call, const th_pointwise *work)
 {
     th_map_form form = work->op->form;
@@ -61,14 +61,14 @@ static TH_NOINLINE bool try_small(th_ref self, const legacy_call *call, const th
     if (!work->op->kernels[dtype] || work->dtype != dtype ||
         self.dtype != (form.tests ? TH_Byte : dtype) || (form.divides && !th_is_floating(dtype)))
         return false;
-    legacy_run out, in;
+    legacy_span out, in;
     const void *first = call->operands[call->operands[0].number != NULL].tensor;
-    long count = dense_run_of(&out, self.tensor, self.dtype), size = th_item_size(dtype);
+    long count = dense_span_of(&out, self.tensor, self.dtype), size = th_item_size(dtype);
     legacy_dense_copy copies[1 + TH_MAX_INPUTS];
-    legacy_places places;
+    legacy_offsets offsets;
     bool scatters = count == 0;
     if (scatters) {
-        count = legacy_list_output(&places, self, LEGACY_MOST_LISTED);
+        count = legacy_list_output(&offsets, self, LEGACY_MAX_LISTED);
         out = LEGACY_DENSE(copies[0].bytes);
     }
     if (count == 0 || !first || !legacy_same_sizes(first, self.tensor))
@@ -85,10 +85,10 @@ static TH_NOINLINE bool try_small(th_ref self, const legacy_call *call, const th
         legacy_operand operand = call->operands[i - 1];
         if (operand.number) {
             th_repeat_each(size, in.data = line, line_bytes, operand.number, 0, 1);
-        } else if (dense_run_of(&in, operand.tensor, dtype) != count ||
+        } else if (dense_span_of(&in, operand.tensor, dtype) != count ||
                    !((in.data == out.data && size == out_size) ||
-                     legacy_lie_apart(legacy_run_span(out, count, out_size),
-                                      legacy_run_span(in, count, size)))) {
+                     legacy_are_disjoint(legacy_span_bytes(out, count, out_size),
+                                         legacy_span_bytes(in, count, size)))) {
             if (legacy_gather(&copies[i], operand.tensor, dtype) != count)
                 return false;
             in.data = copies[i].bytes;
@@ -99,9 +99,9 @@ static TH_NOINLINE bool try_small(th_ref self, const legacy_call *call, const th
     }
     th_map_columns(work, &block, count);
     if (scatters)
-        legacy_scatter(self, &places, out.data, 1);
+        legacy_scatter(self, &offsets, out.data, 1);
     else
-        legacy_note_run(out, count, self.dtype);
+        legacy_track_span(out, count, self.dtype);
     return true;
 }
 
@@ -117,12 +117,12 @@ static TH_NOINLINE th_status run_in_engine(th_ref self, const legacy_call *call,
         th_view *view = &inputs[i]->view;
         work->inputs[i] = view;
         if (call->operands[i].number) {
-            legacy_number(view, &number, call->dtype, call->operands[i].number);
+            legacy_wrap_scalar(view, &number, call->dtype, call->operands[i].number);
             continue;
         }
         TH_TRY(legacy_read(view, (th_ref){(th_tensor *)call->operands[i].tensor, call->dtype}));
         if (first)
-            TH_TRY(legacy_pair(inputs[i], first));
+            TH_TRY(legacy_reshape(inputs[i], first));
         else
             first = view;
     }
@@ -132,11 +132,11 @@ static TH_NOINLINE th_status run_in_engine(th_ref self, const legacy_call *call,
     TH_TRY(th_pointwise_describe(&shape, work));
     if (!work->plain_count)
         TH_TRY(th_view_pack(&shape));
-    TH_TRY(legacy_open(&out, self, &shape, LEGACY_EVEN_SHARED, NULL));
+    TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_OVERLAP_OK, NULL));
     if (work->op->form.tests && self.dtype == TH_Byte)
         out.view.dtype = TH_Bool; /* the same bytes, with no conversion */
-    TH_TRY((out.shares ? th_pointwise_run_in_order : th_pointwise_run)(&out.view, work));
-    return legacy_deliver(&out);
+    TH_TRY((out.has_overlap ? th_pointwise_run_in_order : th_pointwise_run)(&out.view, work));
+    return legacy_commit_output(&out);
 }
 
 static TH_NOINLINE th_status pointwise(th_ref self, const legacy_call *call)
@@ -144,41 +144,43 @@ static TH_NOINLINE th_status pointwise(th_ref self, const legacy_call *call)
     /* Torch7 raises integers to powers as doubles. */
     th_dtype dtype =
         call->op == LEGACY_pow && !th_is_floating(call->dtype) ? TH_Double : call->dtype;
-    th_pointwise work = {.op = legacy_kernels(quickest(call), dtype), .dtype = dtype};
+    th_pointwise work = {.op = legacy_kernels(specialize_pow(call), dtype), .dtype = dtype};
     for (int i = 0; i < TH_MAX_PARAMETERS && call->parameters[i]; i++)
         th_move_element(th_item_size(dtype), &work.parameters[i], call->parameters[i]);
     return try_small(self, call, &work) ? TH_OK : run_in_engine(self, call, &work);
 }
 
-th_status legacy_combine(legacy_op op, const th_view *dst, const th_view *a, const th_view *b,
-                         const void *parameter)
+th_status legacy_binary_op(legacy_op op, const th_view *dst, const th_view *a, const th_view *b,
+                           const void *parameter)
 {
     th_view shape;
     th_pointwise work = {.op = legacy_kernels(op, dst->dtype), dst->dtype, .inputs = {a, b}};
     if (parameter)
         th_move_element(th_item_size(dst->dtype), work.parameters, parameter);
     TH_TRY(th_pointwise_describe(&shape, &work));
-    return (th_may_share_cells(dst) ? th_pointwise_run_in_order : th_pointwise_run)(dst, &work);
+    return (th_may_overlap_internally(dst) ? th_pointwise_run_in_order : th_pointwise_run)(dst,
+                                                                                           &work);
 }
 
-th_status legacy_blend(const th_view *dst, const th_view *terms, const void *beta,
-                       const th_view *addend)
+th_status legacy_add_beta(const th_view *dst, const th_view *terms, const void *beta,
+                          const th_view *addend)
 {
     if (!beta || th_load_double(dst->dtype, beta) == 0)
         return legacy_copy(dst, terms);
-    return legacy_combine(LEGACY_add_scaled, dst, terms, addend, beta);
+    return legacy_binary_op(LEGACY_add_scaled, dst, terms, addend, beta);
 }
 
-/* `y` is `self` for an operation with a number. */
-static bool try_short(th_short_op op, th_ref self, const void *x, const void *y, int64_t number)
+/* `y` is `self` for an operation with a scalar. */
+static bool try_small_kernel(th_small_op op, th_ref self, const void *x, const void *y,
+                             int64_t number)
 {
-    legacy_short_map map = {op, self.dtype, .number = number};
-    map.count = legacy_run_of(&map.out, self.tensor, self.dtype);
+    legacy_small_map map = {op, self.dtype, .number = number};
+    map.count = legacy_span_of(&map.out, self.tensor, self.dtype);
     map.a = map.b = map.out;
     return map.count > 0 &&
            (x == self.tensor ||
-            (legacy_run_of(&map.a, x, self.dtype) && legacy_same_sizes(x, self.tensor))) &&
-           (y == self.tensor || legacy_run_of(&map.b, y, self.dtype) == map.count) &&
+            (legacy_span_of(&map.a, x, self.dtype) && legacy_same_sizes(x, self.tensor))) &&
+           (y == self.tensor || legacy_span_of(&map.b, y, self.dtype) == map.count) &&
            legacy_try_map(map);
 }
 
@@ -187,12 +189,12 @@ TH_INLINE void run(th_ref self, legacy_call call)
 {
     const legacy_operand x = call.operands[0], y = call.operands[1];
     const void *number = y.number ? y.number : call.parameters[0];
-#define TRY_SHORT(name, SHORT, takes_number)                                                       \
-    if (call.op == LEGACY_##name && (y.number != NULL) == takes_number &&                          \
-        try_short(TH_SHORT_##SHORT, self, x.tensor, takes_number ? self.tensor : y.tensor,         \
-                  number ? th_load_bits(th_item_size(call.dtype), number) : 0))                    \
+#define TRY_SMALL(name, SMALL, takes_scalar)                                                       \
+    if (call.op == LEGACY_##name && (y.number != NULL) == takes_scalar &&                          \
+        try_small_kernel(TH_SMALL_##SMALL, self, x.tensor, takes_scalar ? self.tensor : y.tensor,  \
+                         number ? th_load_bits(th_item_size(call.dtype), number) : 0))             \
         return;
-    LEGACY_SHORT_OPS(TRY_SHORT)
+    LEGACY_SMALL_OPS(TRY_SMALL)
     legacy_call general = call;
     th_raise_if(pointwise(self, &general));
 }

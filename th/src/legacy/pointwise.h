@@ -1,4 +1,5 @@
-/* Torch7's element-wise maths: operands pair by count, and the output takes the first's shape. */
+/* Torch7's pointwise operations. Operands need only equal counts, and pair their elements in
+ * row-major order. The output takes the shape of the first. */
 #pragma once
 
 #include "legacy/fast_paths.h"
@@ -26,8 +27,8 @@
     X(lerp, plain_lerp, plain_lerp)
 // clang-format on
 
-#define LEGACY_OP_TAG(name, ...) LEGACY_##name,
-typedef enum { LEGACY_OPS(LEGACY_OP_TAG, LEGACY_OP_TAG) LEGACY_OP_COUNT } legacy_op;
+#define LEGACY_OP_ENUMERATOR(name, ...) LEGACY_##name,
+typedef enum { LEGACY_OPS(LEGACY_OP_ENUMERATOR, LEGACY_OP_ENUMERATOR) LEGACY_OP_COUNT } legacy_op;
 
 /* A tensor, or else a pointer to one element. */
 typedef struct {
@@ -44,21 +45,21 @@ typedef struct {
 
 const th_op *legacy_kernels(legacy_op op, th_dtype dtype);
 
-/* The operations that have a fast path: its kernel, and whether the second operand is a number. */
-#define LEGACY_SHORT_OPS(X)                                                                        \
-    X(add, ADD_NUMBER, true)                                                                       \
-    X(sub, SUB_NUMBER, true)                                                                       \
-    X(mul, MUL_NUMBER, true)                                                                       \
-    X(div, DIV_NUMBER, true)                                                                       \
+/* The operations that have a fast path: its kernel, and whether the second operand is a scalar. */
+#define LEGACY_SMALL_OPS(X)                                                                        \
+    X(add, ADD_SCALAR, true)                                                                       \
+    X(sub, SUB_SCALAR, true)                                                                       \
+    X(mul, MUL_SCALAR, true)                                                                       \
+    X(div, DIV_SCALAR, true)                                                                       \
     X(add_scaled, ADD_SCALED, false)                                                               \
     X(mul, MUL, false)                                                                             \
     X(div, DIV, false)
 
 /* For views, which broadcast to the shape of `dst`. `parameter` may be NULL. */
-th_status legacy_combine(legacy_op op, const th_view *dst, const th_view *a, const th_view *b,
-                         const void *parameter);
+th_status legacy_binary_op(legacy_op op, const th_view *dst, const th_view *a, const th_view *b,
+                           const void *parameter);
 
-/* dst = terms + beta * addend, which is how a product ends where the elements of `dst` share cells.
+/* dst = terms + beta * addend, which ends a matmul or convolution where `dst` has internal overlap.
  * The addend is not read if `beta` is NULL or 0. */
-th_status legacy_blend(const th_view *dst, const th_view *terms, const void *beta,
-                       const th_view *addend);
+th_status legacy_add_beta(const th_view *dst, const th_view *terms, const void *beta,
+                          const th_view *addend);

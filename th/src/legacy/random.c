@@ -11,11 +11,11 @@ static th_status require(bool holds, int argument, const char *rule, double valu
     return holds ? TH_OK : th_fail_argument(argument, TH_EVALUE, "%s, got %g", rule, value);
 }
 
-th_status legacy_check_parameters(th_law law, double a, double b)
+th_status legacy_check_parameters(th_law distribution, double a, double b)
 {
     TH_TRY(require(!isnan(a), 1, "a distribution's parameters must be numbers", a));
     TH_TRY(require(!isnan(b), 2, "a distribution's parameters must be numbers", b));
-    switch (law) {
+    switch (distribution) {
     case TH_NORMAL:
     case TH_LOG_NORMAL: return require(b > 0, 2, "the standard deviation must be above 0", b);
     case TH_CAUCHY: return require(b > 0, 2, "sigma must be above 0", b);
@@ -78,9 +78,11 @@ unsigned long THRandom_random(THGenerator *rng)
     return th_draw(rng);
 }
 
-static double draw(THGenerator *rng, th_law law, double a, double b)
+static double draw(THGenerator *rng, th_law distribution, double a, double b)
 {
-    return th_raise_if(legacy_check_parameters(law, a, b)) ? 0 : th_torch7_value(rng, law, a, b);
+    return th_raise_if(legacy_check_parameters(distribution, a, b))
+               ? 0
+               : th_torch7_value(rng, distribution, a, b);
 }
 
 double THRandom_uniform(THGenerator *rng, double a, double b)

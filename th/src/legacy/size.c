@@ -23,7 +23,12 @@ th_status legacy_new_longs(THLongStorage **out, const long *numbers, long count,
 
 THDescBuff _THSizeDesc(const long *size, const long ndim)
 {
-    return th_describe("[", size, ndim, 1, " x ", "]");
+    return th_format_longs("[", size, ndim, 1, " x ", "]");
+}
+
+THDescBuff legacy_size_text(const th_view *view)
+{
+    return th_format_longs("[", (const long *)view->dim, view->rank, 2, " x ", "]");
 }
 
 THDescBuff THLongStorage_sizeDesc(const THLongStorage *size)
@@ -55,12 +60,12 @@ th_status legacy_infer_size(th_view *shape, const THLongStorage *sizes, long cou
         return TH_OK;
     if (shape->rank == 0 || count < 0)
         return th_fail_argument(2, TH_EVALUE, "size %s is invalid for %ld elements",
-                                th_view_text(shape).str, count);
+                                legacy_size_text(shape).str, count);
 
-    int open_sizes = 0;
+    int inferred_sizes = 0;
     for (int d = 0; d < shape->rank; d++)
-        open_sizes += shape->dim[d].size == -1;
-    return th_blame(open_sizes > 1 ? 1 : 2, th_shape_infer(shape, count));
+        inferred_sizes += shape->dim[d].size == -1;
+    return th_in_argument(inferred_sizes > 1 ? 1 : 2, th_shape_infer(shape, count));
 }
 
 THLongStorage *THLongStorage_newInferSize(THLongStorage *size, ptrdiff_t nElement)
@@ -73,9 +78,9 @@ THLongStorage *THLongStorage_newInferSize(THLongStorage *size, ptrdiff_t nElemen
 }
 
 /* The infer functions report shapes that disagree through a buffer, and raise for anything else. */
-static int report(th_status status, bool disagreed, char *buffer, int length)
+static int report(th_status status, bool mismatched, char *buffer, int length)
 {
-    if (disagreed)
+    if (mismatched)
         snprintf(buffer, buffer ? th_max(length, 0) : 0, "%s", th_last_error()->message);
     else
         th_raise_if(status);
@@ -83,7 +88,7 @@ static int report(th_status status, bool disagreed, char *buffer, int length)
 }
 
 static th_status infer_broadcast(THLongStorage *output, int n, long **sizes, long *dims,
-                                 bool *disagreed)
+                                 bool *mismatched)
 {
     if (n < 1)
         return th_fail_argument(2, TH_EVALUE, "broadcasting needs at least one size, got %d", n);
@@ -96,22 +101,22 @@ static th_status infer_broadcast(THLongStorage *output, int n, long **sizes, lon
     shape.rank = 0;
     for (int i = 0; i < n; i++) {
         TH_TRY(legacy_shape_read(&operand, (legacy_shape){dims[i], sizes[i], NULL}));
-        *disagreed = th_shape_broadcast(&shape, &operand) != TH_OK;
-        if (*disagreed)
+        *mismatched = th_shape_broadcast(&shape, &operand) != TH_OK;
+        if (*mismatched)
             return TH_EVALUE;
     }
     TH_TRY(th_storage_resize((th_storage *)output, TH_Long, shape.rank));
     write_longs(output->data, (long *)shape.dim, shape.rank, 2);
-    th_note_move((th_storage *)output, false);
+    th_track_move((th_storage *)output, false);
     return TH_OK;
 }
 
 int THLongStorage_inferSizeN(THLongStorage *output, int n, long **sizes, long *dims,
                              char *error_buffer, int buffer_len)
 {
-    bool disagreed = false;
-    th_status status = infer_broadcast(output, n, sizes, dims, &disagreed);
-    return report(status, disagreed, error_buffer, buffer_len);
+    bool mismatched = false;
+    th_status status = infer_broadcast(output, n, sizes, dims, &mismatched);
+    return report(status, mismatched, error_buffer, buffer_len);
 }
 
 int THLongStorage_inferSize2(THLongStorage *output, long *sizesA, long dimsA, long *sizesB,
@@ -122,15 +127,15 @@ int THLongStorage_inferSize2(THLongStorage *output, long *sizesA, long dimsA, lo
 }
 
 static th_status infer_expansion(legacy_shape tensor, THLongStorage *sizes, long **expanded_sizes,
-                                 long **expanded_strides, bool *disagreed)
+                                 long **expanded_strides, bool *mismatched)
 {
     if (tensor.rank < 1)
         return th_fail_argument(1, TH_EVALUE, "cannot expand an empty tensor");
     th_view view, shape;
     TH_TRY(legacy_shape_read(&view, tensor));
     TH_TRY(legacy_shape_read(&shape, legacy_sizes(sizes)));
-    *disagreed = th_view_expand(&view, &shape) != TH_OK;
-    if (*disagreed)
+    *mismatched = th_view_expand(&view, &shape) != TH_OK;
+    if (*mismatched)
         return TH_EVALUE;
 
     long *size, *stride;
@@ -149,8 +154,8 @@ int THLongStorage_inferExpandGeometry(long *tensorSizes, long *tensorStrides, lo
                                       THLongStorage *sizes, long **expandedSizes,
                                       long **expandedStrides, char *error_buffer, int buffer_len)
 {
-    bool disagreed = false;
+    bool mismatched = false;
     th_status status = infer_expansion((legacy_shape){tensorDim, tensorSizes, tensorStrides}, sizes,
-                                       expandedSizes, expandedStrides, &disagreed);
-    return report(status, disagreed, error_buffer, buffer_len);
+                                       expandedSizes, expandedStrides, &mismatched);
+    return report(status, mismatched, error_buffer, buffer_len);
 }

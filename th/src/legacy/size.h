@@ -33,7 +33,10 @@ static inline legacy_shape legacy_sizes(const THLongStorage *sizes)
     return sizes ? (legacy_shape){sizes->size, sizes->data, NULL} : (legacy_shape){0};
 }
 
-/* `sizes` with its one -1 worked out for `count` elements. */
+/* Torch7's "[2 x 3]", for messages. */
+THDescBuff legacy_size_text(const th_view *view);
+
+/* `sizes` with its one -1 inferred for `count` elements. */
 th_status legacy_infer_size(th_view *shape, const THLongStorage *sizes, long count);
 
 th_status legacy_new_longs(THLongStorage **out, const long *numbers, long count, long step);

@@ -1,27 +1,27 @@
 #include "legacy/small_tensors.h"
 
-enum { MOST_DIMENSIONS = 8, LONGEST_STRIDE = INT_MAX / LEGACY_MOST_LISTED };
+enum { MAX_DIMS = 8, MAX_STRIDE = INT_MAX / LEGACY_MAX_LISTED };
 
-TH_INLINE long list(legacy_places *places, const th_tensor *tensor, long item_size, long most)
+TH_INLINE long list(legacy_offsets *elements, const th_tensor *tensor, long item_size, long limit)
 {
-    if (!tensor || tensor->nDimension < 1 || tensor->nDimension > MOST_DIMENSIONS)
+    if (!tensor || tensor->nDimension < 1 || tensor->nDimension > MAX_DIMS)
         return 0;
     long count = 1;
     for (int d = 0; d < tensor->nDimension; d++)
-        if (!legacy_is_short(tensor->size[d]) || (count *= tensor->size[d]) > most ||
-            (unsigned long)tensor->stride[d] > LONGEST_STRIDE)
+        if (!legacy_is_small(tensor->size[d]) || (count *= tensor->size[d]) > limit ||
+            (unsigned long)tensor->stride[d] > MAX_STRIDE)
             return 0;
 
     /* Each element lies one stride past the one that is a slice before it. */
-    int *offsets = places->offsets;
+    int *offsets = elements->offsets;
     offsets[0] = 0;
     for (long d = tensor->nDimension - 1, slice = 1; d >= 0; slice *= tensor->size[d--]) {
         int stride = tensor->stride[d], end = slice * tensor->size[d];
         for (int i = slice; i < end; i++)
             offsets[i] = slice == 1 ? i * stride : offsets[i - slice] + stride;
     }
-    places->data = legacy_data_of(tensor, item_size, offsets[count - 1]);
-    return places->count = places->data ? count : 0;
+    elements->data = legacy_data_of(tensor, item_size, offsets[count - 1]);
+    return elements->count = elements->data ? count : 0;
 }
 
 /* Whether each stride clears all the dimensions that have no longer one. */
@@ -38,28 +38,28 @@ static bool is_nested(const th_tensor *tensor)
     return true;
 }
 
-long legacy_list_output(legacy_places *places, th_ref output, long most)
+long legacy_list_output(legacy_offsets *elements, th_ref output, long limit)
 {
-    long count = list(places, output.tensor, th_item_size(output.dtype), most);
+    long count = list(elements, output.tensor, th_item_size(output.dtype), limit);
     return count > 0 && is_nested(output.tensor) ? count : 0;
 }
 
-void legacy_scatter(th_ref output, const legacy_places *places, const void *src, long step)
+void legacy_scatter(th_ref output, const legacy_offsets *elements, const void *src, long step)
 {
-    char *data = places->data;
-    long count = places->count;
+    char *data = elements->data;
+    long count = elements->count;
     TH_WITH_SIZE(th_item_size(output.dtype), for (long i = 0; i < count; i++) th_move_element(
-                                                 SIZE, data + (long)places->offsets[i] * SIZE,
+                                                 SIZE, data + (long)elements->offsets[i] * SIZE,
                                                  (const char *)src + i * step * SIZE))
-    th_note_tensor_write(output);
+    th_track_tensor_write(output);
 }
 
 long legacy_gather(legacy_dense_copy *copy, const void *tensor, th_dtype dtype)
 {
-    legacy_places places;
-    long count = list(&places, tensor, th_item_size(dtype), LEGACY_MOST_LISTED);
-    TH_WITH_SIZE(th_item_size(dtype),
-                 for (long i = 0; i < count; i++) th_move_element(
-                     SIZE, copy->bytes + i * SIZE, places.data + (long)places.offsets[i] * SIZE))
+    legacy_offsets elements;
+    long count = list(&elements, tensor, th_item_size(dtype), LEGACY_MAX_LISTED);
+    TH_WITH_SIZE(th_item_size(dtype), for (long i = 0; i < count; i++) th_move_element(
+                                          SIZE, copy->bytes + i * SIZE,
+                                          elements.data + (long)elements.offsets[i] * SIZE))
     return count;
 }

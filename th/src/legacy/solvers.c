@@ -7,67 +7,67 @@
 
 #define SINGULAR "the matrix is singular"
 
-static th_status gesv(th_ref out_b, th_ref out_a, th_ref sides, th_ref matrix)
+static th_status gesv(th_ref out_b, th_ref out_a, th_ref rhs, th_ref matrix)
 {
     LEGACY_MATRIX(a);
     LEGACY_MATRIX(b);
     LEGACY_MATRIX(pivots);
     int info;
     TH_TRY(legacy_copy_square(&a, matrix, out_a, 2));
-    TH_TRY(legacy_copy_sides(&b, sides, out_b, a.rows, a.rows));
+    TH_TRY(legacy_copy_rhs(&b, rhs, out_b, a.rows, a.rows));
     TH_TRY(legacy_new_vector(&pivots, TH_Int, a.rows));
     TH_TRY(th_lapack_direct(CALL(a, gesv, &a.rows, &b.columns, DATA(a), &a.rows, DATA(pivots),
                                  DATA(b), &b.rows, &info)));
     TH_TRY(legacy_check_info(info, "gesv", SINGULAR));
-    return LEGACY_PUBLISH(RESULT(out_b, b), RESULT(out_a, a));
+    return LEGACY_WRITE(RESULT(out_b, b), RESULT(out_a, a));
 }
 
-static th_status trtrs(th_ref out_b, th_ref out_a, th_ref sides, th_ref matrix, const char *uplo,
+static th_status trtrs(th_ref out_b, th_ref out_a, th_ref rhs, th_ref matrix, const char *uplo,
                        const char *trans, const char *diag)
 {
     LEGACY_MATRIX(a);
     LEGACY_MATRIX(b);
     int info;
-    char part, form, unit;
+    char triangle, trans_letter, unit;
     TH_TRY(legacy_copy_square(&a, matrix, out_a, 2));
-    TH_TRY(legacy_copy_sides(&b, sides, out_b, a.rows, a.rows));
-    TH_TRY(legacy_letter(&part, uplo, "UL"));
-    TH_TRY(legacy_letter(&form, trans, "NTC"));
+    TH_TRY(legacy_copy_rhs(&b, rhs, out_b, a.rows, a.rows));
+    TH_TRY(legacy_letter(&triangle, uplo, "UL"));
+    TH_TRY(legacy_letter(&trans_letter, trans, "NTC"));
     TH_TRY(legacy_letter(&unit, diag, "NU"));
-    TH_TRY(th_lapack_direct(CALL(a, trtrs, &part, &form, &unit, &a.rows, &b.columns, DATA(a),
-                                 &a.rows, DATA(b), &b.rows, &info)));
+    TH_TRY(th_lapack_direct(CALL(a, trtrs, &triangle, &trans_letter, &unit, &a.rows, &b.columns,
+                                 DATA(a), &a.rows, DATA(b), &b.rows, &info)));
     TH_TRY(legacy_check_info(info, "trtrs", SINGULAR));
-    return LEGACY_PUBLISH(RESULT(out_b, b), RESULT(out_a, a));
+    return LEGACY_WRITE(RESULT(out_b, b), RESULT(out_a, a));
 }
 
-static th_status gels(th_ref out_b, th_ref out_a, th_ref sides, th_ref matrix)
+static th_status gels(th_ref out_b, th_ref out_a, th_ref rhs, th_ref matrix)
 {
     LEGACY_MATRIX(a);
     LEGACY_MATRIX(b);
     int info;
     TH_TRY(legacy_copy_matrix(&a, matrix, out_a, 2));
-    TH_TRY(legacy_copy_sides(&b, sides, out_b, a.rows, th_max(a.rows, a.columns)));
+    TH_TRY(legacy_copy_rhs(&b, rhs, out_b, a.rows, th_max(a.rows, a.columns)));
     TH_TRY(th_lapack_with_workspace(
         CALL(a, gels, "N", &a.rows, &a.columns, &b.columns, DATA(a), &a.rows, DATA(b), &b.rows),
         &info));
     TH_TRY(legacy_check_info(info, "gels", "the matrix does not have full rank"));
     VIEW(b)->dim[0].size = a.columns;
-    return LEGACY_PUBLISH(RESULT(out_b, b), RESULT(out_a, a));
+    return LEGACY_WRITE(RESULT(out_b, b), RESULT(out_a, a));
 }
 
-static th_status potrs(th_ref out_b, th_ref sides, th_ref factor, const char *uplo)
+static th_status potrs(th_ref out_b, th_ref rhs, th_ref factor, const char *uplo)
 {
     LEGACY_MATRIX(a);
     LEGACY_MATRIX(b);
     int info;
-    char part;
+    char triangle;
     TH_TRY(legacy_copy_square(&a, factor, factor, 2));
-    TH_TRY(legacy_copy_sides(&b, sides, out_b, a.rows, a.rows));
-    TH_TRY(legacy_letter(&part, uplo, "UL"));
+    TH_TRY(legacy_copy_rhs(&b, rhs, out_b, a.rows, a.rows));
+    TH_TRY(legacy_letter(&triangle, uplo, "UL"));
     TH_TRY(th_lapack_direct(
-        CALL(a, potrs, &part, &a.rows, &b.columns, DATA(a), &a.rows, DATA(b), &b.rows, &info)));
+        CALL(a, potrs, &triangle, &a.rows, &b.columns, DATA(a), &a.rows, DATA(b), &b.rows, &info)));
     TH_TRY(legacy_check_info(info, "potrs", SINGULAR));
-    return LEGACY_PUBLISH(RESULT(out_b, b));
+    return LEGACY_WRITE(RESULT(out_b, b));
 }
 
 static th_status getri(th_ref out, th_ref matrix)
@@ -80,26 +80,26 @@ static th_status getri(th_ref out, th_ref matrix)
     th_lapack_job job = {.routine = TH_INVERSE, .operands = {&transposed}};
     TH_TRY(th_lapack_run(&job));
     TH_TRY(legacy_check_info(job.failed < 0 ? 0 : job.reason, "getri", SINGULAR));
-    return LEGACY_PUBLISH(RESULT(out, a));
+    return LEGACY_WRITE(RESULT(out, a));
 }
 
 static th_status potri(th_ref out, th_ref factor, const char *uplo)
 {
     LEGACY_MATRIX(a);
     int info;
-    char part;
+    char triangle;
     TH_TRY(legacy_copy_square(&a, factor, out, 1));
-    TH_TRY(legacy_letter(&part, uplo, "UL"));
-    TH_TRY(th_lapack_direct(CALL(a, potri, &part, &a.rows, DATA(a), &a.rows, &info)));
+    TH_TRY(legacy_letter(&triangle, uplo, "UL"));
+    TH_TRY(th_lapack_direct(CALL(a, potri, &triangle, &a.rows, DATA(a), &a.rows, &info)));
     TH_TRY(legacy_check_info(info, "potri", SINGULAR));
     long size = th_item_size(out.dtype);
     for (long j = 0; j < a.rows; j++)
         for (long i = 0; i < j; i++) {
             char *upper = DATA(a) + (j * a.rows + i) * size,
                  *lower = DATA(a) + (i * a.rows + j) * size;
-            th_move_element(size, part == 'U' ? lower : upper, part == 'U' ? upper : lower);
+            th_move_element(size, triangle == 'U' ? lower : upper, triangle == 'U' ? upper : lower);
         }
-    return LEGACY_PUBLISH(RESULT(out, a));
+    return LEGACY_WRITE(RESULT(out, a));
 }
 
 /* A dense copy; in a batch of matrices each is transposed, as the engine wants. */
@@ -118,7 +118,7 @@ static th_status read_squares(th_view *batch, th_ref ref, int argument)
     TH_TRY(legacy_read_ranked(batch, ref, 3, "the batch", argument));
     if (batch->dim[1].size != batch->dim[2].size)
         return th_fail(TH_EVALUE, "the matrices must be square, got size %s",
-                       th_view_text(batch).str);
+                       legacy_size_text(batch).str);
     return TH_OK;
 }
 
@@ -156,27 +156,27 @@ static th_status btrifact(th_ref out, th_ref out_pivots, th_ref out_infos, bool 
                        job.failed + 1, job.reason);
     find_zero_pivots((int *)infos.storage.data, &factors.view);
     th_view_transpose(&factors.view, 1, 2);
-    return LEGACY_PUBLISH({out, &factors.view, LEGACY_BY_ROWS},
-                          {out_pivots, &pivots.view, LEGACY_BY_ROWS},
-                          {out_infos, out_infos.tensor ? &infos.view : NULL, LEGACY_BY_ROWS});
+    return LEGACY_WRITE({out, &factors.view, LEGACY_BY_ROWS},
+                        {out_pivots, &pivots.view, LEGACY_BY_ROWS},
+                        {out_infos, out_infos.tensor ? &infos.view : NULL, LEGACY_BY_ROWS});
 }
 
-static th_status btrisolve(th_ref out, th_ref sides, th_ref lu, th_ref swaps)
+static th_status btrisolve(th_ref out, th_ref rhs, th_ref lu, th_ref swaps)
 {
     th_view a, b, order;
     TH_TRY(read_squares(&a, lu, 1));
-    TH_TRY(legacy_read(&b, sides));
+    TH_TRY(legacy_read(&b, rhs));
     TH_TRY(legacy_read(&order, swaps));
     long count = a.dim[0].size, n = a.dim[1].size;
     if (b.rank < 2 || b.rank > 3)
         return th_fail_argument(4, TH_EVALUE, "the right-hand sides must be 2D or 3D, got size %s",
-                                th_view_text(&b).str);
+                                legacy_size_text(&b).str);
     if (b.dim[0].size != count || b.dim[1].size != n)
-        return th_fail_argument(3, TH_EVALUE, "right-hand sides of size %s do not suit size %s",
-                                th_view_text(&b).str, th_view_text(&a).str);
+        return th_fail_argument(3, TH_EVALUE, "right-hand sides of size %s do not match size %s",
+                                legacy_size_text(&b).str, legacy_size_text(&a).str);
     if (order.rank != 2 || order.dim[0].size != count || order.dim[1].size != n)
-        return th_fail(TH_EVALUE, "pivots of size %s do not suit size %s", th_view_text(&order).str,
-                       th_view_text(&a).str);
+        return th_fail(TH_EVALUE, "pivots of size %s do not match size %s",
+                       legacy_size_text(&order).str, legacy_size_text(&a).str);
 
     LEGACY_TEMPORARY(factors);
     LEGACY_TEMPORARY(pivots);
@@ -192,7 +192,7 @@ static th_status btrisolve(th_ref out, th_ref sides, th_ref lu, th_ref swaps)
     TH_TRY(th_lapack_run(&job));
     if (b.rank == 3)
         th_view_transpose(&solution.view, 1, 2);
-    return LEGACY_PUBLISH({out, &solution.view, LEGACY_BY_ROWS});
+    return LEGACY_WRITE({out, &solution.view, LEGACY_BY_ROWS});
 }
 
 #define TH_GENERIC_FILE "legacy/generic/tensor_solvers.h"

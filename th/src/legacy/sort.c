@@ -14,32 +14,32 @@ typedef struct {
     bool descending, keepdim;
 } request;
 
-static th_status order(request asked, th_ref values, th_ref indices, th_ref x, int dim)
+static th_status sort_or_select(request call, th_ref values, th_ref indices, th_ref x, int dim)
 {
     th_view src, shape;
-    TH_TRY(legacy_read_along(&src, x, dim, asked.kind == SORT ? 2 : 3));
+    TH_TRY(legacy_read_along(&src, x, dim, call.kind == SORT ? 2 : 3));
     long length = src.dim[dim].size;
-    if ((asked.kind == TOP || asked.kind == KTH) && (asked.k < 1 || asked.k > length))
-        return th_fail_argument(2, TH_EINDEX, "k must be from 1 to %ld, got %ld", length, asked.k);
-    long kept = asked.kind == SORT ? length : asked.kind == TOP ? asked.k : asked.keepdim;
+    if ((call.kind == TOP || call.kind == KTH) && (call.k < 1 || call.k > length))
+        return th_fail_argument(2, TH_EINDEX, "k must be from 1 to %ld, got %ld", length, call.k);
+    long kept = call.kind == SORT ? length : call.kind == TOP ? call.k : call.keepdim;
     TH_TRY(legacy_shape_along(&shape, &src, dim, kept));
 
     LEGACY_OUTPUT(out);
-    LEGACY_OUTPUT(positions);
-    TH_TRY(legacy_open(&out, values, &shape, LEGACY_ALIGNED, LEGACY_INPUTS(&src)));
-    TH_TRY(
-        legacy_open(&positions, indices, &shape, LEGACY_ALIGNED, LEGACY_INPUTS(&src, &out.view)));
+    LEGACY_OUTPUT(out_indices);
+    TH_TRY(legacy_prepare_output(&out, values, &shape, LEGACY_ALIGNED, LEGACY_INPUTS(&src)));
+    TH_TRY(legacy_prepare_output(&out_indices, indices, &shape, LEGACY_ALIGNED,
+                                 LEGACY_INPUTS(&src, &out.view)));
     if (kept == 0) {
         TH_TRY(th_view_unsqueeze(&out.view, dim));
-        TH_TRY(th_view_unsqueeze(&positions.view, dim));
+        TH_TRY(th_view_unsqueeze(&out_indices.view, dim));
     }
-    th_ordering operands = {&out.view, &positions.view, &src, dim};
-    long rank = asked.kind == KTH ? asked.k - 1 : (length - 1) / 2;
-    TH_TRY(asked.kind <= TOP    ? th_sort(&operands, asked.descending)
-           : asked.kind == MODE ? th_mode(&operands)
-                                : th_kth_value(&operands, rank, false));
-    legacy_deliver(&positions);
-    return legacy_deliver(&out);
+    th_ordering operands = {&out.view, &out_indices.view, &src, dim};
+    long rank = call.kind == KTH ? call.k - 1 : (length - 1) / 2;
+    TH_TRY(call.kind <= TOP    ? th_sort(&operands, call.descending)
+           : call.kind == MODE ? th_mode(&operands)
+                               : th_kth_value(&operands, rank, false));
+    legacy_commit_output(&out_indices);
+    return legacy_commit_output(&out);
 }
 
 static th_status median_of_all(void *result, th_ref x)
@@ -51,12 +51,12 @@ static th_status median_of_all(void *result, th_ref x)
     return th_kth_of_all(result, &src, (th_view_count(&src) - 1) / 2, false);
 }
 
-static th_status extreme(double *found, th_reduction kind, const th_view *src)
+static th_status min_or_max(double *found, th_reduction kind, const th_view *src)
 {
     th_view dst;
     th_storage storage;
     th_element element;
-    legacy_number(&dst, &storage, src->dtype, &element);
+    legacy_wrap_scalar(&dst, &storage, src->dtype, &element);
     TH_TRY(th_reduce(kind, 0, &dst, NULL, src, NULL));
     *found = th_load_double(src->dtype, &element);
     return TH_OK;
@@ -69,8 +69,8 @@ static th_status histogram(th_ref self, th_ref x, bool by_rows, long bins, doubl
     if (bins < 1)
         return th_fail_argument(3, TH_EVALUE, "needs at least 1 bin, got %ld", bins);
     if (by_rows && low == high) {
-        TH_TRY(extreme(&low, TH_REDUCE_MIN, &src));
-        TH_TRY(extreme(&high, TH_REDUCE_MAX, &src));
+        TH_TRY(min_or_max(&low, TH_REDUCE_MIN, &src));
+        TH_TRY(min_or_max(&high, TH_REDUCE_MAX, &src));
     }
 
     LEGACY_TEMPORARY(table);
@@ -85,7 +85,7 @@ static th_status histogram(th_ref self, th_ref x, bool by_rows, long bins, doubl
         th_view_select(&counts, 0, r);
         TH_TRY(th_histc(&counts, &row, low, high, TH_TORCH7_EDGES));
     }
-    return LEGACY_PUBLISH({self, by_rows ? &table.view : &counts, LEGACY_BY_ROWS});
+    return LEGACY_WRITE({self, by_rows ? &table.view : &counts, LEGACY_BY_ROWS});
 }
 
 #define TH_GENERIC_FILE "legacy/generic/tensor_sort.h"

@@ -41,7 +41,7 @@ static th_status fill(th_dtype dtype, th_storage *storage, const void *value)
     th_view_of_storage(&view, dtype, storage);
     TH_TRY(th_plan_fill(&plan, &view, value));
     th_plan_run(&plan);
-    th_note_write(&view);
+    th_track_write(&view);
     return TH_OK;
 }
 

@@ -44,21 +44,21 @@ static TH_NOINLINE th_status copy_in_engine(th_ref dst, th_ref src)
 
 static TH_NOINLINE bool try_small_copy(th_ref dst, th_ref src)
 {
-    legacy_places places;
+    legacy_offsets offsets;
     legacy_dense_copy elements;
-    if (dst.dtype != src.dtype || legacy_list_output(&places, dst, LEGACY_MOST_COPIED) == 0 ||
-        legacy_gather(&elements, src.tensor, src.dtype) != places.count)
+    if (dst.dtype != src.dtype || legacy_list_output(&offsets, dst, LEGACY_MAX_COPIED) == 0 ||
+        legacy_gather(&elements, src.tensor, src.dtype) != offsets.count)
         return false;
-    legacy_scatter(dst, &places, elements.bytes, 1);
+    legacy_scatter(dst, &offsets, elements.bytes, 1);
     return true;
 }
 
 static th_status copy(th_ref dst, th_ref src)
 {
-    legacy_run to, from;
-    long count = dst.dtype == src.dtype ? legacy_run_of(&to, dst.tensor, dst.dtype) : 0;
-    if (count > 0 && legacy_run_of(&from, src.tensor, dst.dtype) == count &&
-        legacy_try_map((legacy_short_map){TH_SHORT_COPY, dst.dtype, count, to, from, to, 0}))
+    legacy_span to, from;
+    long count = dst.dtype == src.dtype ? legacy_span_of(&to, dst.tensor, dst.dtype) : 0;
+    if (count > 0 && legacy_span_of(&from, src.tensor, dst.dtype) == count &&
+        legacy_try_map((legacy_small_map){TH_SMALL_COPY, dst.dtype, count, to, from, to, 0}))
         return TH_OK;
     return try_small_copy(dst, src) ? TH_OK : copy_in_engine(dst, src);
 }
@@ -103,10 +103,10 @@ static THDescBuff describe(th_ref ref)
 {
     char open[TH_DESC_BUFF_LEN];
     snprintf(open, sizeof open, "torch.%sTensor of size ", th_dtypes[ref.dtype].legacy_name);
-    return th_describe(open, ref.tensor->size, ref.tensor->nDimension, 1, "x", "");
+    return th_format_longs(open, ref.tensor->size, ref.tensor->nDimension, 1, "x", "");
 }
 
-static th_status locate(char **cell, th_ref ref, legacy_shape at)
+static th_status locate(char **element, th_ref ref, legacy_shape at)
 {
     th_view view;
     TH_TRY(th_tensor_read_fields(&view, ref));
@@ -117,11 +117,11 @@ static th_status locate(char **cell, th_ref ref, legacy_shape at)
     for (int d = 0; d < view.rank; d++) {
         if (at.size[d] < 0 || at.size[d] >= view.dim[d].size)
             return th_fail_argument(2, TH_EINDEX,
-                                    "position %ld is out of range for dimension %d of size %s",
-                                    at.size[d], d + 1, th_view_text(&view).str);
+                                    "index %ld is out of range for dimension %d of size %s",
+                                    at.size[d], d + 1, legacy_size_text(&view).str);
         view.offset += at.size[d] * view.dim[d].stride;
     }
-    *cell = th_view_data(&view);
+    *element = th_view_data(&view);
     return TH_OK;
 }
 

@@ -16,16 +16,16 @@ static th_status fill_from(th_ref self, th_source source)
     TH_TRY(legacy_read(&shape, self));
     shape.offset = 0;
     TH_TRY(th_view_pack(&shape));
-    TH_TRY(legacy_open(&out, self, &shape, LEGACY_ANYWHERE, NULL));
+    TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_ANY_STRIDES, NULL));
     TH_TRY(th_plan_random(&plan, &out.view, &source));
     th_plan_run(&plan);
-    return legacy_deliver(&out);
+    return legacy_commit_output(&out);
 }
 
-static th_status fill(th_ref self, THGenerator *rng, th_law law, double a, double b)
+static th_status fill(th_ref self, THGenerator *rng, th_law distribution, double a, double b)
 {
-    TH_TRY(legacy_check_parameters(law, a, b));
-    return fill_from(self, (th_source){.rng = rng, .law = law, .a = a, .b = b});
+    TH_TRY(legacy_check_parameters(distribution, a, b));
+    return fill_from(self, (th_source){.rng = rng, .law = distribution, .a = a, .b = b});
 }
 
 static th_status fill_between(th_ref self, THGenerator *rng, long min, long max, int argument)
@@ -57,39 +57,41 @@ static th_status read_parameter(parameter *parameter, long count)
     if (th_view_count(&view) != count)
         return th_fail(TH_EVALUE,
                        "inconsistent tensor size: got parameters of size %s for %ld elements",
-                       th_view_text(&view).str, count);
+                       legacy_size_text(&view).str, count);
     return th_copy_out(&parameter->values, TH_Double, &view);
 }
 
-static th_status draw_each(th_ref self, THGenerator *rng, th_law law, parameter *a, parameter *b)
+static th_status draw_each(th_ref self, THGenerator *rng, th_law distribution, parameter *a,
+                           parameter *b)
 {
     if ((a->varies && !a->tensor.tensor) || (b->varies && !b->tensor.tensor))
         return th_fail(TH_EVALUE, "got NULL for a tensor of parameters");
     /* Normals take the shape of their parameters, while Bernoulli keeps its own. */
-    th_ref model = law != TH_NORMAL ? self : a->varies ? a->tensor : b->tensor;
+    th_ref model = distribution != TH_NORMAL ? self : a->varies ? a->tensor : b->tensor;
     th_view shape;
     TH_TRY(th_tensor_read_fields(&shape, model));
     long count = th_view_count(&shape);
     TH_TRY(read_parameter(a, count));
     TH_TRY(read_parameter(b, count));
     for (long i = 0; i < count; i++)
-        TH_TRY(legacy_check_parameters(law, a->values ? a->values[i] : a->common,
+        TH_TRY(legacy_check_parameters(distribution, a->values ? a->values[i] : a->common,
                                        b->values ? b->values[i] : b->common));
 
     if (model.tensor != self.tensor)
         TH_TRY(legacy_resize(&self, legacy_sizes_of(model.tensor)));
     return fill_from(self, (th_source){.rng = rng,
-                                       .law = law,
+                                       .law = distribution,
                                        .a = a->common,
                                        .b = b->common,
                                        .each_a = {a->values, TH_Double},
                                        .each_b = {b->values, TH_Double}});
 }
 
-static th_status fill_each(th_ref self, THGenerator *rng, th_law law, parameter a, parameter b)
+static th_status fill_each(th_ref self, THGenerator *rng, th_law distribution, parameter a,
+                           parameter b)
 {
-    legacy_room before = legacy_room_of(self);
-    th_status status = legacy_settle(before, draw_each(self, rng, law, &a, &b));
+    legacy_old_size before = legacy_old_size_of(self);
+    th_status status = legacy_roll_back(before, draw_each(self, rng, distribution, &a, &b));
     th_free(a.values);
     th_free(b.values);
     return status;
@@ -113,7 +115,7 @@ static th_status set_state(THGenerator *rng, th_ref self)
     TH_TRY(th_copy_out(&bytes, TH_Byte, &view));
     th_status status = th_state_restore(rng, &(th_stream){0}, bytes, TH_TORCH7_STATE_BYTES);
     th_free(bytes);
-    return th_blame(1, status);
+    return th_in_argument(1, status);
 }
 
 #define TH_GENERIC_FILE "legacy/generic/tensor_random.h"

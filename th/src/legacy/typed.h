@@ -13,7 +13,7 @@
 #define UNTYPED(storage) ((th_storage *)(storage))
 #define BITS(element) th_load_bits(sizeof(element), &(element))
 
-/* Gives what `call` leaves in `result`, or 0 if it fails and the handler returns. */
+/* Returns what `call` leaves in `result`, or 0 if it fails and the handler returns. */
 #define RETURN(type, call)                                                                         \
     type result;                                                                                   \
     return th_raise_if(call) ? 0 : result

@@ -3,13 +3,13 @@
 #include "legacy/typed.h"
 #include "ops/copy/kernels/move.h"
 
-#define ENGINE_ROW(op, SHORT, takes_number) [TH_SHORT_##SHORT] = {LEGACY_##op, takes_number},
+#define ENGINE_ROW(op, SMALL, takes_scalar) [TH_SMALL_##SMALL] = {LEGACY_##op, takes_scalar},
 static const struct {
     legacy_op op;
-    bool takes_number;
-} in_engine[TH_SHORT_OPS] = {LEGACY_SHORT_OPS(ENGINE_ROW)};
+    bool takes_scalar;
+} in_engine[TH_SMALL_OPS] = {LEGACY_SMALL_OPS(ENGINE_ROW)};
 
-static TH_NOINLINE th_status run_in_engine(legacy_short_map call)
+static TH_NOINLINE th_status run_in_engine(legacy_small_map call)
 {
     if (call.count <= 0)
         return TH_OK;
@@ -18,43 +18,43 @@ static TH_NOINLINE th_status run_in_engine(legacy_short_map call)
     th_storage storages[3];
     th_view out, a, b;
     long size = th_item_size(call.dtype);
-    legacy_over(&out, &storages[0], call.dtype, call.out.data, call.count);
-    legacy_over(&a, &storages[1], call.dtype, call.a.data, call.count);
-    if (in_engine[call.op].takes_number)
-        legacy_number(&b, &storages[2], call.dtype, &call.number);
+    legacy_wrap_array(&out, &storages[0], call.dtype, call.out.data, call.count);
+    legacy_wrap_array(&a, &storages[1], call.dtype, call.a.data, call.count);
+    if (in_engine[call.op].takes_scalar)
+        legacy_wrap_scalar(&b, &storages[2], call.dtype, &call.number);
     else
-        legacy_over(&b, &storages[2], call.dtype, call.b.data, call.count);
-    if (call.op == TH_SHORT_FILL)
+        legacy_wrap_array(&b, &storages[2], call.dtype, call.b.data, call.count);
+    if (call.op == TH_SMALL_FILL)
         TH_WIDEST(th_fill)(size, call.out.data, &call.number, call.count, NULL);
-    else if (call.op == TH_SHORT_COPY)
+    else if (call.op == TH_SMALL_COPY)
         memmove(call.out.data, call.a.data, call.count * size);
     else
-        TH_TRY(legacy_combine(in_engine[call.op].op, &out, &a, &b, &call.number));
-    th_note_write(&out);
+        TH_TRY(legacy_binary_op(in_engine[call.op].op, &out, &a, &b, &call.number));
+    th_track_write(&out);
     return TH_OK;
 }
 
 #define CALL(op, dtype)                                                                            \
-    ((legacy_short_map){op, dtype, count, LEGACY_DENSE(out), LEGACY_DENSE(a), LEGACY_DENSE(b),     \
+    ((legacy_small_map){op, dtype, count, LEGACY_DENSE(out), LEGACY_DENSE(a), LEGACY_DENSE(b),     \
                         number})
 
 /* Its arguments all fit in registers, so that the entry points need no stack frame. */
-static TH_NOINLINE void map_with_care(void *out, const void *a, const void *b, long count,
-                                      int64_t number, int kind)
+static TH_NOINLINE void map_general(void *out, const void *a, const void *b, long count,
+                                    int64_t number, int kind)
 {
-    if (!legacy_try_map(CALL(kind % TH_SHORT_OPS, kind / TH_SHORT_OPS)))
-        th_raise_if(run_in_engine(CALL(kind % TH_SHORT_OPS, kind / TH_SHORT_OPS)));
+    if (!legacy_try_map(CALL(kind % TH_SMALL_OPS, kind / TH_SMALL_OPS)))
+        th_raise_if(run_in_engine(CALL(kind % TH_SMALL_OPS, kind / TH_SMALL_OPS)));
 }
 
-TH_INLINE void map(th_short_op op, th_dtype dtype, void *out, const void *a, const void *b,
+TH_INLINE void map(th_small_op op, th_dtype dtype, void *out, const void *a, const void *b,
                    long count, int64_t number)
 {
-    if (op == TH_SHORT_COPY && count > 0 && out && a && !th_is_watching())
+    if (op == TH_SMALL_COPY && count > 0 && out && a && !th_is_tracking())
         memmove(out, a, count * th_item_size(dtype));
-    else if (op != TH_SHORT_COPY && !th_is_watching() && legacy_can_map(CALL(op, dtype)))
+    else if (op != TH_SMALL_COPY && !th_is_tracking() && legacy_can_map(CALL(op, dtype)))
         legacy_map(CALL(op, dtype));
     else
-        map_with_care(out, a, b, count, number, dtype * TH_SHORT_OPS + op);
+        map_general(out, a, b, count, number, dtype * TH_SMALL_OPS + op);
 }
 
 #define TH_GENERIC_FILE "legacy/generic/vector.h"

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "core/geometry.h"
-#include "legacy/shaping.h"
+#include "legacy/resize.h"
 
 th_status legacy_check_dim(const th_tensor *tensor, int dim, int argument)
 {
@@ -23,12 +23,12 @@ static th_status begin(th_view *view, const th_ref *self, th_tensor **src)
     return th_tensor_read_fields(view, (th_ref){*src, self->dtype});
 }
 
-static th_status check_position(const th_view *view, int dim, long index, int argument)
+static th_status check_index(const th_view *view, int dim, long index, int argument)
 {
     if (index < 0 || index >= view->dim[dim].size)
         return th_fail_argument(argument, TH_EINDEX,
-                                "position %ld is out of range for dimension %d of size %s", index,
-                                dim + 1, th_view_text(view).str);
+                                "index %ld is out of range for dimension %d of size %s", index,
+                                dim + 1, legacy_size_text(view).str);
     return TH_OK;
 }
 
@@ -36,7 +36,7 @@ th_status legacy_set(th_ref *self, th_tensor *src)
 {
     th_view view;
     TH_TRY(begin(&view, self, &src));
-    return legacy_commit(self, &view);
+    return legacy_commit_view(self, &view);
 }
 
 th_status legacy_narrow(th_ref *self, th_tensor *src, int dim, long start, long length)
@@ -44,14 +44,14 @@ th_status legacy_narrow(th_ref *self, th_tensor *src, int dim, long start, long 
     th_view view;
     TH_TRY(begin(&view, self, &src));
     TH_TRY(legacy_check_dim(src, dim, 2));
-    TH_TRY(check_position(&view, dim, start, 3));
+    TH_TRY(check_index(&view, dim, start, 3));
     /* Subtract, because start + length can overflow. */
     if (length < 1 || length > view.dim[dim].size - start)
         return th_fail_argument(4, TH_EINDEX,
                                 "%ld slices from %ld are out of range for dimension %d of size %s",
-                                length, start, dim + 1, th_view_text(&view).str);
+                                length, start, dim + 1, legacy_size_text(&view).str);
     TH_TRY(th_view_slice(&view, dim, start, length, 1));
-    return legacy_commit(self, &view);
+    return legacy_commit_view(self, &view);
 }
 
 th_status legacy_select(th_ref *self, th_tensor *src, int dim, long index)
@@ -61,9 +61,9 @@ th_status legacy_select(th_ref *self, th_tensor *src, int dim, long index)
     if (src->nDimension < 2)
         return th_fail_argument(1, TH_EVALUE, "cannot select from a %dD tensor", src->nDimension);
     TH_TRY(legacy_check_dim(src, dim, 2));
-    TH_TRY(check_position(&view, dim, index, 3));
+    TH_TRY(check_index(&view, dim, index, 3));
     th_view_select(&view, dim, index);
-    return legacy_commit(self, &view);
+    return legacy_commit_view(self, &view);
 }
 
 th_status legacy_transpose(th_ref *self, th_tensor *src, int dim_a, int dim_b)
@@ -73,7 +73,7 @@ th_status legacy_transpose(th_ref *self, th_tensor *src, int dim_a, int dim_b)
     TH_TRY(legacy_check_dim(src, dim_a, 1));
     TH_TRY(legacy_check_dim(src, dim_b, 2));
     th_view_transpose(&view, dim_a, dim_b);
-    return legacy_commit(self, &view);
+    return legacy_commit_view(self, &view);
 }
 
 th_status legacy_unfold(th_ref *self, th_tensor *src, int dim, long size, long step)
@@ -86,11 +86,11 @@ th_status legacy_unfold(th_ref *self, th_tensor *src, int dim, long size, long s
     if (size < 1 || size > view.dim[dim].size)
         return th_fail_argument(3, TH_EVALUE,
                                 "a window of %ld is out of range for dimension %d of size %s", size,
-                                dim + 1, th_view_text(&view).str);
+                                dim + 1, legacy_size_text(&view).str);
     if (step < 1)
         return th_fail_argument(4, TH_EVALUE, "the step must be at least 1, got %ld", step);
     TH_TRY(th_view_unfold(&view, dim, size, step));
-    return legacy_commit(self, &view);
+    return legacy_commit_view(self, &view);
 }
 
 th_status legacy_squeeze(th_ref *self, th_tensor *src)
@@ -100,7 +100,7 @@ th_status legacy_squeeze(th_ref *self, th_tensor *src)
     th_view_squeeze(&view);
     if (view.rank == 0)
         TH_TRY(th_view_unsqueeze(&view, 0));
-    return legacy_commit(self, &view);
+    return legacy_commit_view(self, &view);
 }
 
 th_status legacy_squeeze_dim(th_ref *self, th_tensor *src, int dim)
@@ -110,7 +110,7 @@ th_status legacy_squeeze_dim(th_ref *self, th_tensor *src, int dim)
     TH_TRY(legacy_check_dim(src, dim, 2));
     if (view.rank > 1 && view.dim[dim].size == 1)
         th_view_select(&view, dim, 0);
-    return legacy_commit(self, &view);
+    return legacy_commit_view(self, &view);
 }
 
 th_status legacy_unsqueeze(th_ref *self, th_tensor *src, int dim)
@@ -122,7 +122,7 @@ th_status legacy_unsqueeze(th_ref *self, th_tensor *src, int dim)
     if (dim != view.rank)
         TH_TRY(legacy_check_dim(src, dim, 2));
     TH_TRY(th_view_unsqueeze(&view, dim));
-    return legacy_commit(self, &view);
+    return legacy_commit_view(self, &view);
 }
 
 /* A list of sizes ends at its first entry below 1. */
@@ -143,14 +143,14 @@ th_status legacy_view(th_ref *self, th_tensor *src, const THLongStorage *size)
     if (!th_view_is_contiguous(&view))
         return th_fail_argument(1, TH_EVALUE,
                                 "cannot view size %s with strides %s: it is not contiguous",
-                                th_view_text(&view).str, th_view_strides_text(&view).str);
+                                legacy_size_text(&view).str, th_view_strides_text(&view).str);
     long count = th_view_count(&view);
     TH_TRY(legacy_infer_size(&view, size, count));
     if (count == 0)
         view.rank = 0;
     end_at_first_empty(&view);
     TH_TRY(th_view_pack(&view));
-    return legacy_commit(self, &view);
+    return legacy_commit_view(self, &view);
 }
 
 static th_status expand_to(th_ref *self, th_tensor *src, const th_view *shape)
@@ -160,9 +160,9 @@ static th_status expand_to(th_ref *self, th_tensor *src, const th_view *shape)
     if (src->nDimension == 0)
         return th_fail_argument(0, TH_EVALUE, "cannot expand an empty tensor");
     int argument = shape->rank < view.rank ? 1 : TH_NO_ARGUMENT;
-    TH_TRY(th_blame(argument, th_view_expand(&view, shape)));
+    TH_TRY(th_in_argument(argument, th_view_expand(&view, shape)));
     end_at_first_empty(&view);
-    return legacy_commit(self, &view);
+    return legacy_commit_view(self, &view);
 }
 
 th_status legacy_expand(th_ref *self, th_tensor *src, const THLongStorage *size)
@@ -186,7 +186,7 @@ static th_status common_shape(th_view *shape, th_tensor **inputs, int count)
     return TH_OK;
 }
 
-/* All the views are made aside first: one may fail, and an output may be a later input. */
+/* All the views are made before any is committed: one may fail, and an output may be an input. */
 th_status legacy_expand_all(th_dtype dtype, th_tensor **outs, th_tensor **inputs, int count)
 {
     th_view shape;
@@ -202,7 +202,7 @@ th_status legacy_expand_all(th_dtype dtype, th_tensor **outs, th_tensor **inputs
     }
     for (int i = 0; i < begun; i++) {
         if (status == TH_OK)
-            th_tensor_exchange(outs[i], views[i].tensor);
+            th_tensor_swap(outs[i], views[i].tensor);
         th_tensor_release(views[i].tensor);
     }
     th_free(views);

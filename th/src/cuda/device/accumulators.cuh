@@ -4,7 +4,7 @@
 
 #include "formulas.cuh"
 
-template <class T> using Total = Either<is_real<T>, double, unsigned long>;
+template <class T> using Total = Conditional<is_real<T>, double, unsigned long>;
 
 template <class T> struct Sum {
     using State = Total<T>;
@@ -13,7 +13,7 @@ template <class T> struct Sum {
     static State merge(State a, State b) { return a + b; }
     static auto result(State total, long, double)
     {
-        return (Either<is_real<T>, double, long>)total;
+        return (Conditional<is_real<T>, double, long>)total;
     }
 };
 
@@ -27,7 +27,7 @@ template <class T> struct Mean : Sum<T> {
     static double result(double total, long count, double) { return total / count; }
 };
 
-// Merging moments about each part's own mean lets nothing cancel.
+// Welford's algorithm: merging moments about each part's own mean avoids cancellation.
 template <class T> struct Variance {
     struct State {
         double count, mean, squares;
@@ -41,28 +41,28 @@ template <class T> struct Variance {
         double count = a.count + b.count, gap = b.mean - a.mean, pull = gap * (b.count / count);
         return {count, a.mean + pull, a.squares + b.squares + gap * pull * a.count};
     }
-    static double result(State all, long count, double lost)
+    static double result(State all, long count, double correction)
     {
-        return all.squares / (count == 0 || count < lost ? 0 : count - lost);
+        return all.squares / (count == 0 || count < correction ? 0 : count - correction);
     }
 };
 
 template <class T> struct Deviation : Variance<T> {
-    static double result(typename Variance<T>::State all, long count, double lost)
+    static double result(typename Variance<T>::State all, long count, double correction)
     {
-        return sqrt(Variance<T>::result(all, count, lost));
+        return sqrt(Variance<T>::result(all, count, correction));
     }
 };
 
-template <class T> struct Nonzeros : Sum<T> {
+template <class T> struct L0Norm : Sum<T> {
     static double of(T x, long, double) { return x != 0; }
 };
 
-template <class T> struct Magnitudes : Sum<T> {
+template <class T> struct L1Norm : Sum<T> {
     static double of(T x, long, double) { return fabs(x); }
 };
 
-template <class T> struct Length : Sum<T> {
+template <class T> struct L2Norm : Sum<T> {
     static double of(T x, long, double) { return (double)x * x; }
     static double result(double total, long, double) { return sqrt(total); }
 };
@@ -89,33 +89,32 @@ template <class T> struct LogSumExp {
     static double result(State all, long, double) { return all.peak + log(all.sum); }
 };
 
-// NaN wins, and a tie goes to the first position.
-template <class T, bool LARGEST> struct Extreme {
+// NaN wins, and a tie goes to the first index.
+template <class T, bool IS_MAX> struct MinMax {
     struct State {
         T value;
-        long position; // negative if there is no element
+        long index; // negative if there is no element
     };
     static State empty() { return {0, -1}; }
-    static State of(T x, long position, double) { return {x, position}; }
-    static bool beats(T a, T b) { return b == b && (a != a || (LARGEST ? a > b : a < b)); }
+    static State of(T x, long index, double) { return {x, index}; }
+    static bool beats(T a, T b) { return b == b && (a != a || (IS_MAX ? a > b : a < b)); }
     static State merge(State a, State b)
     {
-        if (a.position < 0 || b.position < 0)
-            return a.position < 0 ? b : a;
-        bool later =
-            beats(b.value, a.value) || (!beats(a.value, b.value) && b.position < a.position);
+        if (a.index < 0 || b.index < 0)
+            return a.index < 0 ? b : a;
+        bool later = beats(b.value, a.value) || (!beats(a.value, b.value) && b.index < a.index);
         return later ? b : a;
     }
     static T result(State best, long, double) { return best.value; }
 };
-template <class T> using Largest = Extreme<T, true>;
-template <class T> using Smallest = Extreme<T, false>;
+template <class T> using Max = MinMax<T, true>;
+template <class T> using Min = MinMax<T, false>;
 
-template <class T, bool LARGEST> struct ExtremeMagnitude : Extreme<T, LARGEST> {
-    static typename Extreme<T, LARGEST>::State of(T x, long, double) { return {fabs(x), 0}; }
+template <class T, bool IS_MAX> struct MinMaxAbs : MinMax<T, IS_MAX> {
+    static typename MinMax<T, IS_MAX>::State of(T x, long, double) { return {fabs(x), 0}; }
 };
-template <class T> using LargestMagnitude = ExtremeMagnitude<T, true>;
-template <class T> using SmallestMagnitude = ExtremeMagnitude<T, false>;
+template <class T> using MaxAbs = MinMaxAbs<T, true>;
+template <class T> using MinAbs = MinMaxAbs<T, false>;
 
 template <class T> struct Any {
     using State = int;

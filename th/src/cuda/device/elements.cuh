@@ -30,11 +30,11 @@ template <bool FIRST, class A, class B> struct Choice {
 template <class A, class B> struct Choice<false, A, B> {
     using Type = B;
 };
-template <bool FIRST, class A, class B> using Either = typename Choice<FIRST, A, B>::Type;
+template <bool FIRST, class A, class B> using Conditional = typename Choice<FIRST, A, B>::Type;
 
 // The type whose arithmetic wraps.
 template <class T>
-using Wrapping = Either<is_real<T>, T, Either<sizeof(T) == 8, unsigned long, unsigned>>;
+using Wrapping = Conditional<is_real<T>, T, Conditional<sizeof(T) == 8, unsigned long, unsigned>>;
 
 // An element as a number that C++ can compute with.
 template <class T> __forceinline__ T number(T element)

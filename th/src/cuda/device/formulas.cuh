@@ -1,5 +1,4 @@
-// What the formulas in kernels/*.isa.c mean on a GPU. ops/pointwise/kernels/define_kernels.h is the
-// CPU's twin.
+// What the pointwise formulas mean on a GPU. ops/pointwise/kernels has the CPU's definitions.
 #pragma once
 
 #include "elements.cuh"

@@ -36,43 +36,43 @@ typedef struct {
     unsigned tiles_down, tiles_across;
 } th_cuda_transpose_job;
 
-/* How a block's threads are dealt out to lines: `lanes` to each, a power of two. */
+/* How a block's threads are grouped: `lanes` for each slice, a power of two. */
 typedef struct {
-    long lines, length;
+    long slices, length;
     int lanes;
-    int across; /* neighbouring threads take neighbouring lines, and not neighbouring elements */
-} th_cuda_teams;
+    int across; /* adjacent threads take adjacent slices, and not adjacent elements */
+} th_cuda_groups;
 
 typedef struct {
-    th_cuda_teams teams;
-    char *elements, *values, *positions; /* either output may be NULL */
-    char *partials; /* a state for each line and share, when blocks share a line */
+    th_cuda_groups groups;
+    char *elements, *values, *indices; /* either output may be NULL */
+    char *partials; /* a state for each slice and split, when several blocks split a slice */
     int merges;     /* the partials are the input */
     long count;     /* of the elements in each result */
     double parameter;
 } th_cuda_reduce_job;
 
 typedef struct {
-    th_cuda_teams teams;
+    th_cuda_groups groups;
     char *dst;
     const char *src;
-    long inner; /* the elements between neighbours in a line */
+    long inner; /* the stride within a slice */
 } th_cuda_scan_job;
 
-/* The operands are the packed side, the table and the index. */
+/* The operands are the packed side (shaped as the index), the indexed table and the index. */
 typedef struct {
     long count;
     char *data[3];
-    long length, step[3]; /* of the entries that one thread takes in order */
-    long size, wrap;      /* of the indexed dimension; `wrap` is added to a negative position */
+    long length, step[3]; /* of the indices that one thread takes in order */
+    long size, wrap;      /* of the indexed dimension; `wrap` is added to a negative index */
     long table_step;
     th_cuda_element factor;
-} th_cuda_pick_job;
+} th_cuda_index_job;
 
 typedef struct {
     long count;
     char *data;
-    unsigned long seed, turn;
+    unsigned long seed, offset;
     double a, b;
     long low;
     unsigned long range;

@@ -1,14 +1,14 @@
-// Copies, fills and pointwise operations. A thread takes a few packs of neighbouring elements.
+// Copies, fills and pointwise operations. A thread takes a few packs (vectorised loads).
 #pragma once
 
 #include "formulas.cuh"
-#include "walk.cuh"
+#include "offsets.cuh"
 
 // It holds whole words. Narrower fields would be picked apart as soon as they were loaded, which
 // makes each load wait for the last.
 template <class T, int WIDTH> struct alignas(sizeof(T) * WIDTH) Pack {
     static constexpr int BYTES = sizeof(T) * WIDTH;
-    using Word = Either<BYTES == 1, Byte, Either<BYTES == 2, unsigned short, unsigned>>;
+    using Word = Conditional<BYTES == 1, Byte, Conditional<BYTES == 2, unsigned short, unsigned>>;
     Word words[BYTES / sizeof(Word)];
 
     static __forceinline__ Pack of(const T (&elements)[WIDTH])
@@ -28,9 +28,9 @@ template <class T, int WIDTH> struct alignas(sizeof(T) * WIDTH) Pack {
 
 enum Access {
     PACKED,
-    REPEATED, // one element serves the whole pack
-    CONSTANT, // it comes with the job
-    SOUGHT,   // an output that is one flag, raised if any result equals the job's constant
+    BROADCAST, // one element serves the whole pack
+    CONSTANT,  // it comes with the job
+    FLAG,      // an output that is one flag, set if any result equals the job's constant
 };
 
 // An element is rounded to Via on its way between memory and the formula.
@@ -39,12 +39,12 @@ template <class Stored, class Via, Access HOW> struct Operand {
     static constexpr long dense_step = HOW == PACKED ? sizeof(Stored) : 0;
 
     template <int WIDTH>
-    static __forceinline__ Loaded<WIDTH> load(const th_cuda_map_job &job, int place, long offset)
+    static __forceinline__ Loaded<WIDTH> load(const th_cuda_map_job &job, int operand, long offset)
     {
         if constexpr (HOW == CONSTANT)
-            return unpack<Loaded<WIDTH>>(job.constants[place]);
+            return unpack<Loaded<WIDTH>>(job.constants[operand]);
         else
-            return *(const Loaded<WIDTH> *)(job.data[place] + offset);
+            return *(const Loaded<WIDTH> *)(job.data[operand] + offset);
     }
 
     template <class T, class Elements> static __forceinline__ T read(const Elements &pack, int i)
@@ -60,7 +60,7 @@ template <class Stored, class Via, Access HOW> struct Operand {
 #pragma unroll
         for (int i = 0; i < WIDTH; i++) {
             elements[i] = convert<Stored>(convert<Via>(results[i]));
-            if constexpr (HOW == SOUGHT)
+            if constexpr (HOW == FLAG)
                 if (number(elements[i]) == job.constants[0].bits)
                     *job.data[0] = 1;
         }
@@ -69,7 +69,7 @@ template <class Stored, class Via, Access HOW> struct Operand {
     }
 };
 
-template <class Formula, class Out, class A, class B, class C, int WIDTH> struct Slice {
+template <class Formula, class Out, class A, class B, class C, int WIDTH> struct Inputs {
     using T = typename Formula::T;
     typename A::template Loaded<WIDTH> a;
     typename B::template Loaded<WIDTH> b;
@@ -95,29 +95,29 @@ template <class Formula, class Out, class A, class B, class C, int WIDTH> struct
 
 // All of a thread's loads come before its first store, so that they are in flight together.
 template <class Formula, class Out, class A, class B, class C, int WIDTH, int PACKS, class Layout>
-__forceinline__ void map(const th_cuda_map_job &job, const Layout &walk)
+__forceinline__ void map(const th_cuda_map_job &job, const Layout &indexer)
 {
     using Index = typename Layout::Index;
     Index first = (Index)blockIdx.x * (TH_CUDA_THREADS * PACKS) + (Index)threadIdx.x;
-    Slice<Formula, Out, A, B, C, WIDTH> slices[PACKS];
-    Index places[PACKS];
+    Inputs<Formula, Out, A, B, C, WIDTH> inputs[PACKS];
+    Index offsets[PACKS];
 #pragma unroll
     for (int n = 0; n < PACKS; n++)
         if (first + n * TH_CUDA_THREADS < (Index)job.count) {
-            auto at = walk(first + n * TH_CUDA_THREADS);
-            slices[n].load(job, at.of[1], at.of[2], at.of[3]);
-            places[n] = at.of[0];
+            auto at = indexer(first + n * TH_CUDA_THREADS);
+            inputs[n].load(job, at.of[1], at.of[2], at.of[3]);
+            offsets[n] = at.of[0];
         }
 #pragma unroll
     for (int n = 0; n < PACKS; n++)
         if (first + n * TH_CUDA_THREADS < (Index)job.count)
-            slices[n].store(job, places[n]);
+            inputs[n].store(job, offsets[n]);
 
-    // Only a walk of one axis has a tail.
-    if constexpr (WIDTH > 1 && sizeof walk == sizeof(th_cuda_axis))
+    // Only a loop of one axis has a tail.
+    if constexpr (WIDTH > 1 && sizeof indexer == sizeof(th_cuda_axis))
         if (first < (Index)job.tail) {
             long i = job.count * WIDTH + first;
-            Slice<Formula, Out, A, B, C, 1> last;
+            Inputs<Formula, Out, A, B, C, 1> last;
             last.load(job, i * A::dense_step, i * B::dense_step, i * C::dense_step);
             last.store(job, i * Out::dense_step);
         }

@@ -1,20 +1,30 @@
-// Random fills. Philox 4x32-10 (Salmon and others, 2011) turns the seed, the generator's turn and
+// Random fills. Philox 4x32-10 (Salmon and others, 2011) turns the seed, the generator's offset and
 // the number of a pair of elements into 64 bits for each of the two.
 #pragma once
 
 #include "elements.cuh"
-#include "walk.cuh"
+#include "offsets.cuh"
 
-enum Law { UNIFORM, NORMAL, LOG_NORMAL, EXPONENTIAL, CAUCHY, GEOMETRIC, BERNOULLI, INTEGER, ORDER };
+enum Distribution {
+    UNIFORM,
+    NORMAL,
+    LOG_NORMAL,
+    EXPONENTIAL,
+    CAUCHY,
+    GEOMETRIC,
+    BERNOULLI,
+    INTEGER,
+    PERMUTATION
+};
 
 struct Bits {
     unsigned long of[2];
 };
 
-__forceinline__ Bits philox(unsigned long seed, unsigned long turn, unsigned long pair)
+__forceinline__ Bits philox(unsigned long seed, unsigned long offset, unsigned long pair)
 {
-    unsigned word[] = {(unsigned)pair, (unsigned)(pair >> 32), (unsigned)turn,
-                       (unsigned)(turn >> 32)};
+    unsigned word[] = {(unsigned)pair, (unsigned)(pair >> 32), (unsigned)offset,
+                       (unsigned)(offset >> 32)};
     unsigned key[] = {(unsigned)seed, (unsigned)(seed >> 32)};
 #pragma unroll
     for (int round = 0; round < 10; round++) {
@@ -56,7 +66,7 @@ __forceinline__ long shuffled(const th_cuda_random_job &job, unsigned long numbe
         unsigned long left = number >> half, right = number & mask;
 #pragma unroll 1
         for (unsigned long round = 0; round < 12; round++) {
-            unsigned long mixed = left + philox(job.seed, job.turn, round << 32 | right).of[0];
+            unsigned long mixed = left + philox(job.seed, job.offset, round << 32 | right).of[0];
             left = right;
             right = mixed & mask;
         }
@@ -65,45 +75,45 @@ __forceinline__ long shuffled(const th_cuda_random_job &job, unsigned long numbe
     return number;
 }
 
-template <Law LAW, class Out>
-__forceinline__ Out sample(const th_cuda_random_job &job, Bits bits, int which, long place)
+template <Distribution KIND, class Out>
+__forceinline__ Out sample(const th_cuda_random_job &job, Bits bits, int which, long index)
 {
-    using Real = Either<is_same<Out, Double>, double, float>;
+    using Real = Conditional<is_same<Out, Double>, double, float>;
     [[maybe_unused]] unsigned long own = bits.of[which];
-    if constexpr (LAW == UNIFORM) {
+    if constexpr (KIND == UNIFORM) {
         Real low = job.a, high = job.b;
         Out value = convert<Out>(low + fraction<Real>(own) * (high - low));
         return number(value) < number(convert<Out>(high)) ? value : convert<Out>(low);
-    } else if constexpr (LAW == NORMAL || LAW == LOG_NORMAL) {
+    } else if constexpr (KIND == NORMAL || KIND == LOG_NORMAL) {
         Real radius = sqrt(-2 * log(((Real)bits.of[0] + 1) * (Real)0x1p-64));
         Real half_turns = 2 * fraction<Real>(bits.of[1]);
         Real value =
             (Real)job.a + (Real)job.b * radius * (which ? sinpi(half_turns) : cospi(half_turns));
-        return convert<Out>(LAW == NORMAL ? value : exp(value));
-    } else if constexpr (LAW == EXPONENTIAL) {
+        return convert<Out>(KIND == NORMAL ? value : exp(value));
+    } else if constexpr (KIND == EXPONENTIAL) {
         return convert<Out>(-log(open_fraction(own)) / job.a);
-    } else if constexpr (LAW == CAUCHY) {
+    } else if constexpr (KIND == CAUCHY) {
         return convert<Out>(job.a + job.b * cospi(open_fraction(own)) / sinpi(open_fraction(own)));
-    } else if constexpr (LAW == GEOMETRIC) {
+    } else if constexpr (KIND == GEOMETRIC) {
         return convert<Out>(ceil(log(open_fraction(own)) / log1p(-job.a)));
-    } else if constexpr (LAW == BERNOULLI) {
+    } else if constexpr (KIND == BERNOULLI) {
         return convert<Out>((int)(fraction<double>(own) < job.a));
-    } else if constexpr (LAW == INTEGER) {
+    } else if constexpr (KIND == INTEGER) {
         return convert<Out>((long)(job.low + (job.range ? __umul64hi(own, job.range) : own)));
     } else {
-        return convert<Out>(shuffled(job, place));
+        return convert<Out>(shuffled(job, index));
     }
 }
 
-template <Law LAW, class Out, class Layout>
-__forceinline__ void draw(const th_cuda_random_job &job, const Layout &walk)
+template <Distribution KIND, class Out, class Layout>
+__forceinline__ void fill_random(const th_cuda_random_job &job, const Layout &indexer)
 {
     long pair = (long)blockIdx.x * TH_CUDA_THREADS + threadIdx.x;
-    Bits bits = philox(job.seed, job.turn, pair);
+    Bits bits = philox(job.seed, job.offset, pair);
 #pragma unroll
     for (int which = 0; which < 2; which++) {
-        long place = 2 * pair + which;
-        if (place < job.count)
-            *(Out *)(job.data + walk(place).of[0]) = sample<LAW, Out>(job, bits, which, place);
+        long index = 2 * pair + which;
+        if (index < job.count)
+            *(Out *)(job.data + indexer(index).of[0]) = sample<KIND, Out>(job, bits, which, index);
     }
 }

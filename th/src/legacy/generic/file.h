@@ -1,11 +1,11 @@
 size_t TH_FILE_NAME_(read, Raw)(THFile *self, real *data, size_t n)
 {
-    RETURN(size_t, read_run(&result, self, DTYPE, data, n));
+    RETURN(size_t, read_elements(&result, self, DTYPE, data, n));
 }
 
 size_t TH_FILE_NAME_(write, Raw)(THFile *self, real *data, size_t n)
 {
-    RETURN(size_t, write_run(&result, self, DTYPE, data, n));
+    RETURN(size_t, write_elements(&result, self, DTYPE, data, n));
 }
 
 size_t TH_FILE_NAME_(read, )(THFile *self, THStorage *storage)

@@ -108,15 +108,15 @@ void THStorage_(fill)(THStorage *storage, real value)
 void THStorage_(resize)(THStorage *storage, ptrdiff_t size)
 {
     if (!th_raise_if(th_storage_resize(UNTYPED(storage), DTYPE, size)))
-        th_note_move(UNTYPED(storage), false);
+        th_track_move(UNTYPED(storage), false);
 }
 
 void THStorage_(swap)(THStorage *storage1, THStorage *storage2)
 {
     if (th_raise_if(th_storage_swap(UNTYPED(storage1), UNTYPED(storage2))))
         return;
-    th_note_move(UNTYPED(storage1), false);
-    th_note_move(UNTYPED(storage2), false);
+    th_track_move(UNTYPED(storage1), false);
+    th_track_move(UNTYPED(storage2), false);
 }
 
 void THStorage_(rawCopy)(THStorage *storage, real *src)

@@ -96,17 +96,17 @@ int THTensor_(isSize)(const THTensor *self, const THLongStorage *dims)
 static real THTensor_(load)(const THTensor *self, legacy_shape at)
 {
     real value = {0};
-    char *cell;
-    if (!th_raise_if(locate(&cell, REF(self), at)))
-        memcpy(&value, cell, sizeof value);
+    char *element;
+    if (!th_raise_if(locate(&element, REF(self), at)))
+        memcpy(&value, element, sizeof value);
     return value;
 }
 
 static void THTensor_(store)(THTensor *self, legacy_shape at, real value)
 {
-    char *cell;
-    if (!th_raise_if(locate(&cell, REF(self), at)))
-        legacy_set_element(cell, &value, sizeof value);
+    char *element;
+    if (!th_raise_if(locate(&element, REF(self), at)))
+        legacy_set_element(element, &value, sizeof value);
 }
 
 real THTensor_(get1d)(const THTensor *self, long x0)

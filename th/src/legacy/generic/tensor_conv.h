@@ -2,8 +2,9 @@ void THTensor_(conv2Dmul)(THTensor *out, real beta, real alpha, THTensor *input,
                           long row_step, long col_step, const char *valid_or_full,
                           const char *xcorr_or_conv)
 {
-    th_raise_if(convolve(MUL, REF(out), &beta, &alpha, REF(input), REF(kernel),
-                         (motion){2, {row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
+    th_raise_if(
+        convolve(MUL, REF(out), &beta, &alpha, REF(input), REF(kernel),
+                 (conv_options){2, {row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
 }
 
 void THTensor_(conv3Dmul)(THTensor *out, real beta, real alpha, THTensor *input, THTensor *kernel,
@@ -12,15 +13,16 @@ void THTensor_(conv3Dmul)(THTensor *out, real beta, real alpha, THTensor *input,
 {
     th_raise_if(convolve(
         MUL, REF(out), &beta, &alpha, REF(input), REF(kernel),
-        (motion){3, {depth_step, row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
+        (conv_options){3, {depth_step, row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
 }
 
 void THTensor_(conv2Dcmul)(THTensor *out, real beta, real alpha, THTensor *input, THTensor *kernel,
                            long row_step, long col_step, const char *valid_or_full,
                            const char *xcorr_or_conv)
 {
-    th_raise_if(convolve(CMUL, REF(out), &beta, &alpha, REF(input), REF(kernel),
-                         (motion){2, {row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
+    th_raise_if(
+        convolve(CMUL, REF(out), &beta, &alpha, REF(input), REF(kernel),
+                 (conv_options){2, {row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
 }
 
 void THTensor_(conv3Dcmul)(THTensor *out, real beta, real alpha, THTensor *input, THTensor *kernel,
@@ -29,15 +31,16 @@ void THTensor_(conv3Dcmul)(THTensor *out, real beta, real alpha, THTensor *input
 {
     th_raise_if(convolve(
         CMUL, REF(out), &beta, &alpha, REF(input), REF(kernel),
-        (motion){3, {depth_step, row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
+        (conv_options){3, {depth_step, row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
 }
 
 void THTensor_(conv2Dger)(THTensor *out, real beta, real alpha, THTensor *input, THTensor *kernel,
                           long row_step, long col_step, const char *valid_or_full,
                           const char *xcorr_or_conv)
 {
-    th_raise_if(convolve(GER, REF(out), &beta, &alpha, REF(input), REF(kernel),
-                         (motion){2, {row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
+    th_raise_if(
+        convolve(GER, REF(out), &beta, &alpha, REF(input), REF(kernel),
+                 (conv_options){2, {row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
 }
 
 void THTensor_(conv3Dger)(THTensor *out, real beta, real alpha, THTensor *input, THTensor *kernel,
@@ -46,15 +49,16 @@ void THTensor_(conv3Dger)(THTensor *out, real beta, real alpha, THTensor *input,
 {
     th_raise_if(convolve(
         GER, REF(out), &beta, &alpha, REF(input), REF(kernel),
-        (motion){3, {depth_step, row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
+        (conv_options){3, {depth_step, row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
 }
 
 void THTensor_(conv2Dmv)(THTensor *out, real beta, real alpha, THTensor *input, THTensor *kernel,
                          long row_step, long col_step, const char *valid_or_full,
                          const char *xcorr_or_conv)
 {
-    th_raise_if(convolve(MV, REF(out), &beta, &alpha, REF(input), REF(kernel),
-                         (motion){2, {row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
+    th_raise_if(
+        convolve(MV, REF(out), &beta, &alpha, REF(input), REF(kernel),
+                 (conv_options){2, {row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
 }
 
 void THTensor_(conv3Dmv)(THTensor *out, real beta, real alpha, THTensor *input, THTensor *kernel,
@@ -63,42 +67,43 @@ void THTensor_(conv3Dmv)(THTensor *out, real beta, real alpha, THTensor *input, 
 {
     th_raise_if(convolve(
         MV, REF(out), &beta, &alpha, REF(input), REF(kernel),
-        (motion){3, {depth_step, row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
+        (conv_options){3, {depth_step, row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
 }
 
 void THTensor_(conv2Dmm)(THTensor *out, real beta, real alpha, THTensor *input, THTensor *kernel,
                          long row_step, long col_step, const char *valid_or_full,
                          const char *xcorr_or_conv)
 {
-    th_raise_if(convolve(MM, REF(out), &beta, &alpha, REF(input), REF(kernel),
-                         (motion){2, {row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
+    th_raise_if(
+        convolve(MM, REF(out), &beta, &alpha, REF(input), REF(kernel),
+                 (conv_options){2, {row_step, col_step}, valid_or_full, xcorr_or_conv, false}));
 }
 
 void THTensor_(conv2DRevger)(THTensor *out, real beta, real alpha, THTensor *input,
                              THTensor *kernel, long row_step, long col_step)
 {
     th_raise_if(convolve(GER, REF(out), &beta, &alpha, REF(input), REF(kernel),
-                         (motion){2, {row_step, col_step}, .reverse = true}));
+                         (conv_options){2, {row_step, col_step}, .reverse = true}));
 }
 
 void THTensor_(conv3DRevger)(THTensor *out, real beta, real alpha, THTensor *input,
                              THTensor *kernel, long depth_step, long row_step, long col_step)
 {
     th_raise_if(convolve(GER, REF(out), &beta, &alpha, REF(input), REF(kernel),
-                         (motion){3, {depth_step, row_step, col_step}, .reverse = true}));
+                         (conv_options){3, {depth_step, row_step, col_step}, .reverse = true}));
 }
 
 void THTensor_(conv2DRevgerm)(THTensor *out, real beta, real alpha, THTensor *input,
                               THTensor *kernel, long row_step, long col_step)
 {
     th_raise_if(convolve(REVERSE_GERM, REF(out), &beta, &alpha, REF(input), REF(kernel),
-                         (motion){2, {row_step, col_step}, .reverse = true}));
+                         (conv_options){2, {row_step, col_step}, .reverse = true}));
 }
 
 #define PLANE(input_depth, kernel_depth, step, ...)                                                \
     th_raise_if(add_plane(DTYPE, out, &alpha, input, (long[]){input_depth, in_rows, in_cols},      \
                           kernel, (long[]){kernel_depth, k_rows, k_cols},                          \
-                          (motion){3, {step, row_step, col_step}, __VA_ARGS__}))
+                          (conv_options){3, {step, row_step, col_step}, __VA_ARGS__}))
 
 void THTensor_(validXCorr2Dptr)(real *out, real alpha, real *input, long in_rows, long in_cols,
                                 real *kernel, long k_rows, long k_cols, long row_step,

@@ -38,7 +38,7 @@ void THTensor_(randperm)(THTensor *out, THGenerator *rng, long n)
     th_raise_if(permutation(REF(out), rng, n));
 }
 
-#define RANGE _Generic((accreal)0, double: real_range, default: whole_range)
+#define RANGE _Generic((accreal)0, double: float_range, default: integer_range)
 
 void THTensor_(range)(THTensor *out, accreal start, accreal stop, accreal step)
 {
@@ -72,12 +72,12 @@ void THTensor_(reshape)(THTensor *out, THTensor *x, THLongStorage *size)
 
 void THTensor_(cat)(THTensor *out, THTensor *a, THTensor *b, int dim)
 {
-    th_raise_if(legacy_join(REF(out), (th_tensor *[]){(th_tensor *)a, (th_tensor *)b}, 2, dim));
+    th_raise_if(legacy_cat(REF(out), (th_tensor *[]){(th_tensor *)a, (th_tensor *)b}, 2, dim));
 }
 
 void THTensor_(catArray)(THTensor *out, THTensor **inputs, int count, int dim)
 {
-    th_raise_if(legacy_join(REF(out), (th_tensor **)inputs, count, dim));
+    th_raise_if(legacy_cat(REF(out), (th_tensor **)inputs, count, dim));
 }
 
 #if defined(TH_REAL_IS_FLOAT) || defined(TH_REAL_IS_DOUBLE)
@@ -94,12 +94,12 @@ void THTensor_(logspace)(THTensor *out, real a, real b, long n)
 
 void THTensor_(rand)(THTensor *out, THGenerator *rng, THLongStorage *size)
 {
-    th_raise_if(draw(REF(out), rng, size, TH_UNIFORM));
+    th_raise_if(fill_random(REF(out), rng, size, TH_UNIFORM));
 }
 
 void THTensor_(randn)(THTensor *out, THGenerator *rng, THLongStorage *size)
 {
-    th_raise_if(draw(REF(out), rng, size, TH_NORMAL));
+    th_raise_if(fill_random(REF(out), rng, size, TH_NORMAL));
 }
 
 #endif

@@ -1,30 +1,30 @@
 /* Each macro defines one function of a form. */
 #define RUN(result, op, ...) run(result, (legacy_call){LEGACY_##op, DTYPE, __VA_ARGS__})
 #define TENSOR(x) {x, NULL}
-#define NUMBER(x) {NULL, &x}
+#define SCALAR(x) {NULL, &x}
 
-#define ALONE(name, op)                                                                            \
+#define UNARY(name, op)                                                                            \
     void THTensor_(name)(THTensor * out, THTensor * x)                                             \
     {                                                                                              \
         RUN(REF(out), op, {TENSOR(x)}, {0});                                                       \
     }
-#define WITH_NUMBER(name, op)                                                                      \
+#define WITH_SCALAR(name, op)                                                                      \
     void THTensor_(name)(THTensor * out, THTensor * x, real value)                                 \
     {                                                                                              \
-        RUN(REF(out), op, {TENSOR(x), NUMBER(value)}, {0});                                        \
+        RUN(REF(out), op, {TENSOR(x), SCALAR(value)}, {0});                                        \
     }
 #define WITH_TENSOR(name, op)                                                                      \
     void THTensor_(name)(THTensor * out, THTensor * x, THTensor * src)                             \
     {                                                                                              \
         RUN(REF(out), op, {TENSOR(x), TENSOR(src)}, {0});                                          \
     }
-#define WITH_EITHER(name, op) WITH_NUMBER(name, op) WITH_TENSOR(c##name, op)
+#define WITH_EITHER(name, op) WITH_SCALAR(name, op) WITH_TENSOR(c##name, op)
 #define COMPARISON(op)                                                                             \
-    WITH_NUMBER(op##ValueT, op)                                                                    \
+    WITH_SCALAR(op##ValueT, op)                                                                    \
     WITH_TENSOR(op##TensorT, op)                                                                   \
     void THTensor_(op##Value)(THByteTensor * out, THTensor * x, real value)                        \
     {                                                                                              \
-        RUN(REF_OF(Byte, out), op, {TENSOR(x), NUMBER(value)}, {0});                               \
+        RUN(REF_OF(Byte, out), op, {TENSOR(x), SCALAR(value)}, {0});                               \
     }                                                                                              \
     void THTensor_(op##Tensor)(THByteTensor * out, THTensor * x, THTensor * src)                   \
     {                                                                                              \
@@ -32,8 +32,8 @@
     }
 
 // clang-format off
-WITH_NUMBER(add, add)
-WITH_NUMBER(sub, sub)
+WITH_SCALAR(add, add)
+WITH_SCALAR(sub, sub)
 WITH_EITHER(mul, mul)
 WITH_EITHER(div, div)
 WITH_EITHER(fmod, fmod)
@@ -43,8 +43,8 @@ WITH_EITHER(rshift, rshift)
 WITH_EITHER(bitand, bitwise_and)
 WITH_EITHER(bitor, bitwise_or)
 WITH_EITHER(bitxor, bitwise_xor)
-WITH_NUMBER(cmaxValue, max)
-WITH_NUMBER(cminValue, min)
+WITH_SCALAR(cmaxValue, max)
+WITH_SCALAR(cminValue, min)
 WITH_TENSOR(cmax, max)
 WITH_TENSOR(cmin, min)
 WITH_TENSOR(cpow, pow)
@@ -54,35 +54,35 @@ COMPARISON(gt)
 COMPARISON(ge)
 COMPARISON(eq)
 COMPARISON(ne)
-ALONE(sign, sign)
+UNARY(sign, sign)
 #if !defined(TH_REAL_IS_BYTE) && !defined(TH_REAL_IS_CHAR)
-ALONE(neg, neg)
-ALONE(abs, abs)
+UNARY(neg, neg)
+UNARY(abs, abs)
 #endif
 #if defined(TH_REAL_IS_FLOAT) || defined(TH_REAL_IS_DOUBLE)
-ALONE(sigmoid, sigmoid)
-ALONE(log, log)
-ALONE(lgamma, lgamma)
-ALONE(log1p, log1p)
-ALONE(exp, exp)
-ALONE(cos, cos)
-ALONE(acos, acos)
-ALONE(cosh, cosh)
-ALONE(sin, sin)
-ALONE(asin, asin)
-ALONE(sinh, sinh)
-ALONE(tan, tan)
-ALONE(atan, atan)
-ALONE(tanh, tanh)
-ALONE(sqrt, sqrt)
-ALONE(rsqrt, rsqrt)
-ALONE(ceil, ceil)
-ALONE(floor, floor)
-ALONE(round, round)
-ALONE(trunc, trunc)
-ALONE(frac, frac)
-ALONE(cinv, reciprocal)
-WITH_NUMBER(pow, pow)
+UNARY(sigmoid, sigmoid)
+UNARY(log, log)
+UNARY(lgamma, lgamma)
+UNARY(log1p, log1p)
+UNARY(exp, exp)
+UNARY(cos, cos)
+UNARY(acos, acos)
+UNARY(cosh, cosh)
+UNARY(sin, sin)
+UNARY(asin, asin)
+UNARY(sinh, sinh)
+UNARY(tan, tan)
+UNARY(atan, atan)
+UNARY(tanh, tanh)
+UNARY(sqrt, sqrt)
+UNARY(rsqrt, rsqrt)
+UNARY(ceil, ceil)
+UNARY(floor, floor)
+UNARY(round, round)
+UNARY(trunc, trunc)
+UNARY(frac, frac)
+UNARY(cinv, reciprocal)
+WITH_SCALAR(pow, pow)
 WITH_TENSOR(atan2, atan2)
 // clang-format on
 
@@ -94,7 +94,7 @@ void THTensor_(lerp)(THTensor *out, THTensor *a, THTensor *b, real weight)
 
 void THTensor_(tpow)(THTensor *out, real value, THTensor *x)
 {
-    RUN(REF(out), pow, {NUMBER(value), TENSOR(x)}, {0});
+    RUN(REF(out), pow, {SCALAR(value), TENSOR(x)}, {0});
 }
 
 void THTensor_(clamp)(THTensor *out, THTensor *x, real min_value, real max_value)

@@ -5,24 +5,24 @@ ptrdiff_t THTensor_(numel)(THTensor *x)
 
 void THTensor_(sum)(THTensor *out, THTensor *x, int dim, int keepdim)
 {
-    th_raise_if(along(PLAIN(SUM), REF(out), NULL, REF(x), dim, keepdim, 2));
+    th_raise_if(reduce_dim(PLAIN(SUM), REF(out), NULL, REF(x), dim, keepdim, 2));
 }
 
 void THTensor_(prod)(THTensor *out, THTensor *x, int dim, int keepdim)
 {
-    th_raise_if(along(PLAIN(PRODUCT), REF(out), NULL, REF(x), dim, keepdim, 2));
+    th_raise_if(reduce_dim(PLAIN(PRODUCT), REF(out), NULL, REF(x), dim, keepdim, 2));
 }
 
 void THTensor_(max)(THTensor *out_values, THLongTensor *out_indices, THTensor *x, int dim,
                     int keepdim)
 {
-    th_raise_if(along(PLAIN(MAX), REF(out_values), out_indices, REF(x), dim, keepdim, 2));
+    th_raise_if(reduce_dim(PLAIN(MAX), REF(out_values), out_indices, REF(x), dim, keepdim, 2));
 }
 
 void THTensor_(min)(THTensor *out_values, THLongTensor *out_indices, THTensor *x, int dim,
                     int keepdim)
 {
-    th_raise_if(along(PLAIN(MIN), REF(out_values), out_indices, REF(x), dim, keepdim, 2));
+    th_raise_if(reduce_dim(PLAIN(MIN), REF(out_values), out_indices, REF(x), dim, keepdim, 2));
 }
 
 void THTensor_(cumsum)(THTensor *out, THTensor *x, int dim)
@@ -42,17 +42,17 @@ accreal THTensor_(sumall)(THTensor *x)
 
 accreal THTensor_(prodall)(THTensor *x)
 {
-    RETURN(accreal, whole(PLAIN(PRODUCT), legacy_accumulator(DTYPE), &result, REF(x)));
+    RETURN(accreal, reduce_all(PLAIN(PRODUCT), legacy_accumulator(DTYPE), &result, REF(x)));
 }
 
 real THTensor_(maxall)(THTensor *x)
 {
-    RETURN(real, whole(PLAIN(MAX), DTYPE, &result, REF(x)));
+    RETURN(real, reduce_all(PLAIN(MAX), DTYPE, &result, REF(x)));
 }
 
 real THTensor_(minall)(THTensor *x)
 {
-    RETURN(real, whole(PLAIN(MIN), DTYPE, &result, REF(x)));
+    RETURN(real, reduce_all(PLAIN(MIN), DTYPE, &result, REF(x)));
 }
 
 accreal THTensor_(trace)(THTensor *x)
@@ -64,12 +64,12 @@ accreal THTensor_(trace)(THTensor *x)
 
 int THTensor_(logicalall)(THTensor *self)
 {
-    RETURN(uint8_t, whole(PLAIN(ALL), DTYPE, &result, REF(self)));
+    RETURN(uint8_t, reduce_all(PLAIN(ALL), DTYPE, &result, REF(self)));
 }
 
 int THTensor_(logicalany)(THTensor *self)
 {
-    RETURN(uint8_t, whole(PLAIN(ANY), DTYPE, &result, REF(self)));
+    RETURN(uint8_t, reduce_all(PLAIN(ANY), DTYPE, &result, REF(self)));
 }
 
 #endif
@@ -78,42 +78,42 @@ int THTensor_(logicalany)(THTensor *self)
 
 void THTensor_(mean)(THTensor *out, THTensor *x, int dim, int keepdim)
 {
-    th_raise_if(along(PLAIN(MEAN), REF(out), NULL, REF(x), dim, keepdim, 2));
+    th_raise_if(reduce_dim(PLAIN(MEAN), REF(out), NULL, REF(x), dim, keepdim, 2));
 }
 
 void THTensor_(var)(THTensor *out, THTensor *x, int dim, int biased, int keepdim)
 {
-    th_raise_if(along(WITH(VARIANCE, !biased), REF(out), NULL, REF(x), dim, keepdim, 3));
+    th_raise_if(reduce_dim(WITH(VARIANCE, !biased), REF(out), NULL, REF(x), dim, keepdim, 3));
 }
 
 void THTensor_(std)(THTensor *out, THTensor *x, int dim, int biased, int keepdim)
 {
-    th_raise_if(along(WITH(DEVIATION, !biased), REF(out), NULL, REF(x), dim, keepdim, 3));
+    th_raise_if(reduce_dim(WITH(DEVIATION, !biased), REF(out), NULL, REF(x), dim, keepdim, 3));
 }
 
 accreal THTensor_(meanall)(THTensor *self)
 {
-    RETURN(accreal, whole(PLAIN(MEAN), TH_Double, &result, REF(self)));
+    RETURN(accreal, reduce_all(PLAIN(MEAN), TH_Double, &result, REF(self)));
 }
 
 accreal THTensor_(varall)(THTensor *self, int biased)
 {
-    RETURN(accreal, whole(WITH(VARIANCE, !biased), TH_Double, &result, REF(self)));
+    RETURN(accreal, reduce_all(WITH(VARIANCE, !biased), TH_Double, &result, REF(self)));
 }
 
 accreal THTensor_(stdall)(THTensor *self, int biased)
 {
-    RETURN(accreal, whole(WITH(DEVIATION, !biased), TH_Double, &result, REF(self)));
+    RETURN(accreal, reduce_all(WITH(DEVIATION, !biased), TH_Double, &result, REF(self)));
 }
 
 void THTensor_(norm)(THTensor *out, THTensor *x, real p, int dim, int keepdim)
 {
-    th_raise_if(along(WITH(NORM, p), REF(out), NULL, REF(x), dim, keepdim, 3));
+    th_raise_if(reduce_dim(WITH(NORM, p), REF(out), NULL, REF(x), dim, keepdim, 3));
 }
 
 accreal THTensor_(normall)(THTensor *x, real p)
 {
-    RETURN(accreal, whole(WITH(NORM, p), TH_Double, &result, REF(x)));
+    RETURN(accreal, reduce_all(WITH(NORM, p), TH_Double, &result, REF(x)));
 }
 
 accreal THTensor_(dist)(THTensor *a, THTensor *b, real p)

@@ -46,52 +46,52 @@ TH_INLINE int64_t long_quotient(int64_t a, int64_t b, bool huge)
         int32_t: int_quotient(a, b),                                                               \
         default: narrow_quotient(a, b))
 
-/* Each operation, how it covers a dense run, how many runs it reads, and its result. */
+/* Each operation, its loop for contiguous spans, its number of inputs, and its result. */
 // clang-format off
 #define FOR_EACH_OP(X, ...)                                                                        \
-    X(__VA_ARGS__, FILL, LIGHT, 0, p)                                                              \
-    X(__VA_ARGS__, COPY, LIGHT, 1, a)                                                              \
-    X(__VA_ARGS__, ADD_NUMBER, LIGHT, 1, (W)a + (W)p)                                              \
-    X(__VA_ARGS__, SUB_NUMBER, LIGHT, 1, (W)a - (W)p)                                              \
-    X(__VA_ARGS__, MUL_NUMBER, LIGHT, 1, (W)a * (W)p)                                              \
-    X(__VA_ARGS__, DIV_NUMBER, DIVIDING, 1, QUOTIENT(a, p))                                        \
-    X(__VA_ARGS__, ADD_SCALED, LIGHT, 2, SCALED_SUM(a, p, b))                                      \
-    X(__VA_ARGS__, MUL, LIGHT, 2, (W)a * (W)b)                                                     \
+    X(__VA_ARGS__, FILL, SIMPLE, 0, p)                                                              \
+    X(__VA_ARGS__, COPY, SIMPLE, 1, a)                                                              \
+    X(__VA_ARGS__, ADD_SCALAR, SIMPLE, 1, (W)a + (W)p)                                              \
+    X(__VA_ARGS__, SUB_SCALAR, SIMPLE, 1, (W)a - (W)p)                                              \
+    X(__VA_ARGS__, MUL_SCALAR, SIMPLE, 1, (W)a * (W)p)                                              \
+    X(__VA_ARGS__, DIV_SCALAR, DIVIDING, 1, QUOTIENT(a, p))                                        \
+    X(__VA_ARGS__, ADD_SCALED, SIMPLE, 2, SCALED_SUM(a, p, b))                                      \
+    X(__VA_ARGS__, MUL, SIMPLE, 2, (W)a * (W)b)                                                     \
     X(__VA_ARGS__, DIV, DIVIDING, 2, QUOTIENT(a, b))
 // clang-format on
 
 #define TYPES(Element, Wrapping)                                                                   \
     typedef Element T;                                                                             \
     __attribute__((unused)) typedef Wrapping W;                                                    \
-    typedef T TH_UNALIGNED cell
+    typedef T TH_UNALIGNED unaligned
 
-/* Covers `count` elements with whole lines and then one piece of each smaller power of two. A
- * masked store would be shorter, but stalls a following load of the next elements. `PIECE` takes a
+/* Covers `count` elements with whole cache lines and then one chunk of each smaller power of two. A
+ * masked store would be shorter, but stalls a following load of the next elements. `CHUNK` takes a
  * constant length, and works from element `i`. */
 // clang-format off
-#define IN_PIECES(PIECE, ...)                                                                      \
+#define IN_CHUNKS(CHUNK, ...)                                                                      \
     enum { LINE = TH_CACHE_LINE / sizeof(T) };                                                     \
     long i = 0;                                                                                    \
     if (count == 1) {                                                                              \
-        PIECE(1, __VA_ARGS__)                                                                      \
+        CHUNK(1, __VA_ARGS__)                                                                      \
         return;                                                                                    \
     }                                                                                              \
     _Pragma("GCC unroll 1") for (; i + LINE <= count; i += LINE)                                   \
-        PIECE(LINE, __VA_ARGS__)                                                                   \
-    PART(32, PIECE, __VA_ARGS__) PART(16, PIECE, __VA_ARGS__) PART(8, PIECE, __VA_ARGS__)          \
-    PART(4, PIECE, __VA_ARGS__) PART(2, PIECE, __VA_ARGS__) PART(1, PIECE, __VA_ARGS__)
+        CHUNK(LINE, __VA_ARGS__)                                                                   \
+    PART(32, CHUNK, __VA_ARGS__) PART(16, CHUNK, __VA_ARGS__) PART(8, CHUNK, __VA_ARGS__)          \
+    PART(4, CHUNK, __VA_ARGS__) PART(2, CHUNK, __VA_ARGS__) PART(1, CHUNK, __VA_ARGS__)
 // clang-format on
-#define PART(length, PIECE, ...)                                                                   \
+#define PART(length, CHUNK, ...)                                                                   \
     if (length < LINE && count & length) {                                                         \
-        PIECE(length, __VA_ARGS__)                                                                 \
+        CHUNK(length, __VA_ARGS__)                                                                 \
         i += length;                                                                               \
     }
 
 #define READ(inputs, first_at, second_at)                                                          \
-    __attribute__((unused)) const T a = inputs > 0 ? ((cell *)first)[first_at] : 0,                \
-                                    b = inputs > 1 ? ((cell *)second)[second_at] : 0
+    __attribute__((unused)) const T a = inputs > 0 ? ((unaligned *)first)[first_at] : 0,           \
+                                    b = inputs > 1 ? ((unaligned *)second)[second_at] : 0
 
-/* Covers `count` elements with pieces of one length, the last of which overlaps its neighbour. */
+/* Covers `count` elements with chunks of one length, the last of which overlaps its neighbour. */
 #define WITH_OVERLAP(COVER, ...)                                                                   \
     if (sizeof(T) < 8 && count > 16)                                                               \
         COVER(16, __VA_ARGS__)                                                                     \
@@ -110,20 +110,20 @@ TH_INLINE int64_t long_quotient(int64_t a, int64_t b, bool huge)
         (to)[j] = (T)(result);                                                                     \
     }
 
-#define MAP_PIECE(length, ...) COMPUTE(length, (cell *)out + i, i, __VA_ARGS__)
-#define LIGHT(...) IN_PIECES(MAP_PIECE, __VA_ARGS__)
+#define MAP_CHUNK(length, ...) COMPUTE(length, (unaligned *)out + i, i, __VA_ARGS__)
+#define SIMPLE(...) IN_CHUNKS(MAP_CHUNK, __VA_ARGS__)
 
-/* The last piece comes first and aside, in case the result replaces an input. */
+/* The last chunk is computed first, into a buffer, in case the output is an input. */
 #define MAP_COVER(length, ...)                                                                     \
     {                                                                                              \
         T last[length];                                                                            \
         COMPUTE(length, last, count - length, __VA_ARGS__)                                         \
         _Pragma("GCC unroll 1") for (long i = 0; i < count - length; i += length)                  \
         {                                                                                          \
-            MAP_PIECE(length, __VA_ARGS__)                                                         \
-            __asm__("" : "+r"(i)); /* keeps the compiler from vectorising across pieces */         \
+            MAP_CHUNK(length, __VA_ARGS__)                                                         \
+            __asm__("" : "+r"(i)); /* keeps the compiler from vectorising across chunks */         \
         }                                                                                          \
-        memcpy((cell *)out + count - length, last, sizeof last);                                   \
+        memcpy((unaligned *)out + count - length, last, sizeof last);                              \
     }
 
 /* Sets `found` if `test` is anywhere not 0. */
@@ -156,38 +156,38 @@ TH_INLINE int64_t long_quotient(int64_t a, int64_t b, bool huge)
         WITH_OVERLAP(MAP_COVER, inputs, result)                                                    \
     }
 
-#define NUMBER __attribute__((unused)) const T p = *(cell *)&bits
+#define SCALAR __attribute__((unused)) const T p = *(unaligned *)&bits
 
 #define DEFINE_MAP(Name, Element, Wrapping, OP, DENSE, inputs, result)                             \
     static void dense_##OP##_##Name(void *out, const void *first, const void *second, long count,  \
                                     int64_t bits)                                                  \
     {                                                                                              \
         TYPES(Element, Wrapping);                                                                  \
-        NUMBER;                                                                                    \
+        SCALAR;                                                                                    \
         DENSE(inputs, result)                                                                      \
     }                                                                                              \
     static void strided_##OP##_##Name(void *out, const void *first, const void *second,            \
                                       long count, int64_t bits, const long *steps)                 \
     {                                                                                              \
         TYPES(Element, Wrapping);                                                                  \
-        NUMBER;                                                                                    \
+        SCALAR;                                                                                    \
         __attribute__((unused)) const bool huge = true;                                            \
         const long out_step = steps[0], first_step = steps[1], second_step = steps[2];             \
         _Pragma("GCC unroll 4") for (long i = 0; i < count; i++)                                   \
         {                                                                                          \
             READ(inputs, i * first_step, i * second_step);                                         \
-            ((cell *)out)[i * out_step] = (T)(result);                                             \
+            ((unaligned *)out)[i * out_step] = (T)(result);                                        \
             th_keep_loads_in_order(); /* and the loop from being vectorised */                     \
         }                                                                                          \
     }
 
-#define SWAP_PIECE(length, unused)                                                                 \
+#define SWAP_CHUNK(length, unused)                                                                 \
     {                                                                                              \
-        T held[2][length];                                                                         \
-        memcpy(held[0], (cell *)a + i, sizeof held[0]);                                            \
-        memcpy(held[1], (cell *)b + i, sizeof held[1]);                                            \
-        memcpy((cell *)a + i, held[1], sizeof held[1]);                                            \
-        memcpy((cell *)b + i, held[0], sizeof held[0]);                                            \
+        T saved[2][length];                                                                        \
+        memcpy(saved[0], (unaligned *)a + i, sizeof saved[0]);                                     \
+        memcpy(saved[1], (unaligned *)b + i, sizeof saved[1]);                                     \
+        memcpy((unaligned *)a + i, saved[1], sizeof saved[1]);                                     \
+        memcpy((unaligned *)b + i, saved[0], sizeof saved[0]);                                     \
     }
 
 #define DEFINE_TYPE(Name, Element, Wrapping)                                                       \
@@ -197,14 +197,14 @@ TH_INLINE int64_t long_quotient(int64_t a, int64_t b, bool huge)
     {                                                                                              \
         TYPES(Element, Wrapping);                                                                  \
         if (a_step == 1 && b_step == 1) {                                                          \
-            IN_PIECES(SWAP_PIECE, )                                                                \
+            IN_CHUNKS(SWAP_CHUNK, )                                                                \
             return;                                                                                \
         }                                                                                          \
         _Pragma("GCC unroll 4") for (long i = 0; i < count; i++)                                   \
         {                                                                                          \
-            T held = ((cell *)a)[i * a_step];                                                      \
-            ((cell *)a)[i * a_step] = ((cell *)b)[i * b_step];                                     \
-            ((cell *)b)[i * b_step] = held;                                                        \
+            T saved = ((unaligned *)a)[i * a_step];                                                \
+            ((unaligned *)a)[i * a_step] = ((unaligned *)b)[i * b_step];                           \
+            ((unaligned *)b)[i * b_step] = saved;                                                  \
         }                                                                                          \
     }                                                                                              \
                                                                                                    \
@@ -217,7 +217,7 @@ TH_INLINE int64_t long_quotient(int64_t a, int64_t b, bool huge)
             WITH_OVERLAP(SEARCH_COVER, 1, a == 0)                                                  \
         }                                                                                          \
         for (long i = 0; i < count && step != 1 && !found; i++)                                    \
-            found = ((cell *)first)[i * step] == 0;                                                \
+            found = ((unaligned *)first)[i * step] == 0;                                           \
         return found;                                                                              \
     }                                                                                              \
                                                                                                    \
@@ -225,10 +225,10 @@ TH_INLINE int64_t long_quotient(int64_t a, int64_t b, bool huge)
     {                                                                                              \
         TYPES(Element, Wrapping);                                                                  \
         typedef __typeof__(_Generic((T)0, float: 0.0f, double: 0.0, default: 0UL)) Sum;            \
-        Sum sum = (Sum) * (cell *)a * (Sum) * (cell *)b;                                           \
+        Sum sum = (Sum) * (unaligned *)a * (Sum) * (unaligned *)b;                                 \
         _Pragma("GCC unroll 4") for (long i = 1; i < count; i++)                                   \
         {                                                                                          \
-            sum += (Sum)((cell *)a)[i * a_step] * (Sum)((cell *)b)[i * b_step];                    \
+            sum += (Sum)((unaligned *)a)[i * a_step] * (Sum)((unaligned *)b)[i * b_step];          \
             th_keep_loads_in_order();                                                              \
         }                                                                                          \
         return th_load_bits(sizeof sum, &sum);                                                     \
@@ -239,12 +239,12 @@ TH_INLINE int64_t long_quotient(int64_t a, int64_t b, bool huge)
         TYPES(Element, Wrapping);                                                                  \
         uint64_t sum = 0;                                                                          \
         for (long i = 0; i < count && !th_is_floating(TH_##Name); i++)                             \
-            sum += (int64_t)((cell *)a)[i * step];                                                 \
+            sum += (int64_t)((unaligned *)a)[i * step];                                            \
         return sum;                                                                                \
     }
 FOR_EACH_TYPE(DEFINE_TYPE)
 
-#define LIST(kind, Name, OP, ...) [TH_SHORT_##OP] = kind##_##OP##_##Name,
+#define LIST(kind, Name, OP, ...) [TH_SMALL_##OP] = kind##_##OP##_##Name,
 #define LIST_TYPE(Name, ...)                                                                       \
     [TH_##Name] = {{FOR_EACH_OP(LIST, dense, Name)},                                               \
                    {FOR_EACH_OP(LIST, strided, Name)},                                             \
@@ -252,4 +252,4 @@ FOR_EACH_TYPE(DEFINE_TYPE)
                    has_zero_##Name,                                                                \
                    dot_##Name,                                                                     \
                    sum_##Name},
-const th_short_kernels TH_OWN(th_short)[] = {FOR_EACH_TYPE(LIST_TYPE)};
+const th_small_kernels TH_OWN(th_small)[] = {FOR_EACH_TYPE(LIST_TYPE)};

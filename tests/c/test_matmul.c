@@ -1,4 +1,4 @@
-/* The engine's products and LAPACK, from a program without Python. */
+/* The engine's matmul and LAPACK, from a program without Python. */
 #include <math.h>
 
 #include "base/threads.h"
@@ -7,7 +7,7 @@
 #include "ops/linalg/lapack.h"
 #include "ops/linalg/matmul.h"
 
-static char *cell(const th_view *view, long row, long column)
+static char *location(const th_view *view, long row, long column)
 {
     long place = row * view->dim[0].stride + column * view->dim[1].stride;
     return th_view_data(view) + place * th_item_size(view->dtype);
@@ -15,12 +15,12 @@ static char *cell(const th_view *view, long row, long column)
 
 static double at(const th_view *view, long row, long column)
 {
-    return th_load_double(view->dtype, cell(view, row, column));
+    return th_load_double(view->dtype, location(view, row, column));
 }
 
 enum { BY_ROWS, BY_COLUMNS, WITH_GAPS, LAYOUTS };
 
-/* Of small whole numbers, in a storage that ends with its last element. */
+/* Of small integers, in a storage that ends with its last element. */
 static void new_matrix(th_view *view, th_dtype dtype, long rows, long columns, int layout)
 {
     long gap = layout == WITH_GAPS ? 2 : 1;
@@ -30,11 +30,11 @@ static void new_matrix(th_view *view, th_dtype dtype, long rows, long columns, i
     view->dim[0] = (th_dim){rows, layout == BY_COLUMNS ? 1 : columns * gap};
     view->dim[1] = (th_dim){columns, layout == BY_COLUMNS ? rows : gap};
     for (long i = 0; i < rows * columns; i++)
-        th_convert_element(dtype, cell(view, i / columns, i % columns), TH_Long,
+        th_convert_element(dtype, location(view, i / columns, i % columns), TH_Long,
                            &(long){i % 7 - 3});
 }
 
-static void check_product(th_dtype to, th_dtype from, const long *sizes, int layouts)
+static void check_matmul(th_dtype to, th_dtype from, const long *sizes, int layouts)
 {
     long m = sizes[0], k = sizes[1], n = sizes[2];
     th_view dst, left, right;
@@ -64,13 +64,13 @@ TEST(every_path_stays_inside_its_operands)
     for (long t = 0, layouts = 0; t < COUNT(types); t++)
         for (long s = 0; s < COUNT(sizes); s++)
             for (int turn = 0; turn < 3; turn++)
-                check_product(types[t][0], types[t][1], sizes[s], layouts += 5);
+                check_matmul(types[t][0], types[t][1], sizes[s], layouts += 5);
 }
 
 static void *multiply_floats(void *unused)
 {
     for (int layouts = 0; layouts < 4; layouts++)
-        check_product(TH_Float, TH_Float, LONGS(60, 50, 70), layouts);
+        check_matmul(TH_Float, TH_Float, LONGS(60, 50, 70), layouts);
     return unused;
 }
 
@@ -86,7 +86,8 @@ TEST(lapack_inverts_on_either_side_of_the_small_sizes)
         new_matrix(&a, TH_Double, n, n, BY_ROWS);
         new_matrix(&inverse, TH_Double, n, n, BY_ROWS);
         for (long i = 0; i < n; i++)
-            *(double *)cell(&a, i, n - 1 - i) = *(double *)cell(&inverse, i, n - 1 - i) = 50;
+            *(double *)location(&a, i, n - 1 - i) = *(double *)location(&inverse, i, n - 1 - i) =
+                50;
         th_lapack_job job = {.routine = TH_INVERSE, .operands = {&inverse}};
         CHECK(th_lapack_run(&job) == TH_OK && job.failed == -1);
         for (long i = 0; i < n * n; i++) {

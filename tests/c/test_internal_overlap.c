@@ -1,11 +1,11 @@
 /* A destination whose elements share memory is written element by element, in Torch7's order. Each
- * test runs a naive loop over a copy of the same cells. */
+ * test runs a naive loop over a copy of the same locations. */
 #ifndef TH_GENERIC_FILE
 #include "harness/harness.h"
 
 enum { ROWS = 3, COLUMNS = 4, ELEMENTS = ROWS * COLUMNS, CELLS = 27, LAYOUTS = 36 };
 
-/* Every pair of strides below 6: stretched, overlapping, interleaved and ordinary. */
+/* Every pair of strides below 6: broadcast, overlapping, interleaved and ordinary. */
 #define EACH_LAYOUT for (long layout = 0; layout < LAYOUTS; layout++)
 #define DOWN (layout / 6)
 #define ACROSS (layout % 6)
@@ -13,21 +13,23 @@ enum { ROWS = 3, COLUMNS = 4, ELEMENTS = ROWS * COLUMNS, CELLS = 27, LAYOUTS = 3
 #define W AT(i / COLUMNS, i % COLUMNS)
 #define EACH_ELEMENT for (long i = 0; i < ELEMENTS; i++)
 
-/* Makes `w` and `want`, runs the call on one and the loop on the other, and compares every cell. */
+/* Makes `w` and `want`, runs the call on one and the loop on the other, and compares every
+ * location. */
 #define AGREES(call, ...)                                                                          \
     EACH_LAYOUT                                                                                    \
     {                                                                                              \
         real want[CELLS];                                                                          \
-        THTensor *cells = THTensor_(newWithSize1d)(COUNT(want));                                   \
+        THTensor *locations = THTensor_(newWithSize1d)(COUNT(want));                               \
         for (long i = 0; i < COUNT(want); i++)                                                     \
-            cells->storage->data[i] = want[i] = i % 5 + 1;                                         \
-        THTensor *w = THTensor_(newWithStorage2d)(cells->storage, 1, ROWS, DOWN, COLUMNS, ACROSS); \
+            locations->storage->data[i] = want[i] = i % 5 + 1;                                     \
+        THTensor *w =                                                                              \
+            THTensor_(newWithStorage2d)(locations->storage, 1, ROWS, DOWN, COLUMNS, ACROSS);       \
         call;                                                                                      \
         __VA_ARGS__;                                                                               \
         for (long i = 0; i < COUNT(want); i++)                                                     \
-            CHECK_EQUAL(cells->storage->data[i], want[i]);                                         \
+            CHECK_EQUAL(locations->storage->data[i], want[i]);                                     \
         THTensor_(free)(w);                                                                        \
-        THTensor_(free)(cells);                                                                    \
+        THTensor_(free)(locations);                                                                \
     }
 
 static THLongTensor *index_of(THLongStorage *entries, THLongStorage *size)
@@ -42,26 +44,26 @@ static THByteTensor *two_in_three(void)
     return mask;
 }
 
-#define TH_GENERIC_FILE "test_shared_cells.c"
+#define TH_GENERIC_FILE "test_internal_overlap.c"
 #include <TH/THGenerateAllTypes.h>
 
-static THFloatTensor *one_cell(long count, float value)
+static THFloatTensor *one_location(long count, float value)
 {
     THFloatTensor *tensor = TENSOR(THFloatTensor_newWithSize(SIZES(count), SIZES(0)));
     tensor->storage->data[0] = value;
     return tensor;
 }
 
-TEST(a_long_sum_into_one_cell_loses_no_term_to_threads)
+TEST(a_long_sum_into_one_location_loses_no_term_to_threads)
 {
-    THFloatTensor *total = one_cell(1 << 20, 0), *ones = TENSOR(THFloatTensor_new());
+    THFloatTensor *total = one_location(1 << 20, 0), *ones = TENSOR(THFloatTensor_new());
     THFloatTensor_ones(ones, SIZES(1 << 20));
     THSetNumThreads(3);
     THFloatTensor_cadd(total, total, 1, ones);
     CHECK_EQUAL(total->storage->data[0], 1 << 20);
 }
 
-TEST(a_source_that_lies_otherwise_on_the_cells_is_read_as_it_was)
+TEST(a_source_that_partly_overlaps_is_read_as_it_was)
 {
     THFloatTensor *line = counting_vector(4);
     THFloatTensor *last = TENSOR(THFloatTensor_newWithStorage1d(line->storage, 3, 4, 0));
@@ -75,14 +77,14 @@ TEST(a_source_that_lies_otherwise_on_the_cells_is_read_as_it_was)
         CHECK_EQUAL(square->storage->data[i], LONGS(0, 0, 2, 3)[i]);
 }
 
-TEST(a_failed_call_leaves_shared_cells_alone)
+TEST(a_failed_call_changes_nothing)
 {
-    THFloatTensor *w = one_cell(4, 7), *x = counting_vector(4), *matrix = counting_matrix(4, 4);
+    THFloatTensor *w = one_location(4, 7), *x = counting_vector(4), *matrix = counting_matrix(4, 4);
     THLongTensor *good = index_of(SIZES(1, 2, 2, 4), SIZES(4));
     THLongTensor *bad = index_of(SIZES(1, 2, 2, 5), SIZES(4));
     THLongTensor *whole = TENSOR(THLongTensor_newWithStorage1d(SIZES(64), 0, 4, 0));
     THLongTensor *divisors = index_of(SIZES(2, 2, 0, 2), SIZES(4));
-    THFloatTensor *longer = one_cell(ELEMENTS, 7), *shorter = counting_vector(3);
+    THFloatTensor *longer = one_location(ELEMENTS, 7), *shorter = counting_vector(3);
     THByteTensor *mask = two_in_three();
     RAISES(GENERAL, "by zero", THLongTensor_cdiv(whole, whole, divisors));
     RAISES(GENERAL, "5", THFloatTensor_indexAdd(w, 0, bad, x));
@@ -174,7 +176,7 @@ TEST(masked_writes_take_the_source_in_order)
            for (long i = 0, taken = 0; i < ELEMENTS; i++) if (i % 3 != 1) W = G(taken++));
 }
 
-TEST(products_in_place_accumulate)
+TEST(matmul_in_place_accumulates)
 {
     THTensor *left = CYCLING(ROWS, 2), *right = CYCLING(2, COLUMNS);
     THTensor *column = CYCLING(ROWS), *row = CYCLING(COLUMNS);
@@ -203,12 +205,13 @@ TEST(blas_takes_an_increment_of_zero)
     THBlas_(gemv)('n', 3, 2, 1, matrix, 3, x + 1, 1, 2, &y, 0);
     CHECK_EQUAL(y, ((2 * 4 + 9) * 2 + 12) * 2 + 15);
 
-    /* Two columns of two, which share their middle cell. */
-    real cells[] = {1, 1, 1};
-    THBlas_(ger)(2, 2, 1, matrix, 1, matrix + 2, 1, cells, 1);
-    CHECK(cells[0] == 1 + 3 && cells[1] == 1 + 6 + 4 && cells[2] == 1 + 8);
-    THBlas_(gemm)('n', 'n', 2, 2, 1, 1, matrix, 2, matrix + 2, 1, 2, cells, 1);
-    CHECK(cells[0] == 2 * 4 + 3 && cells[1] == (2 * 11 + 6) * 2 + 4 && cells[2] == 2 * 9 + 8);
+    /* Two columns of two, which share their middle location. */
+    real locations[] = {1, 1, 1};
+    THBlas_(ger)(2, 2, 1, matrix, 1, matrix + 2, 1, locations, 1);
+    CHECK(locations[0] == 1 + 3 && locations[1] == 1 + 6 + 4 && locations[2] == 1 + 8);
+    THBlas_(gemm)('n', 'n', 2, 2, 1, 1, matrix, 2, matrix + 2, 1, 2, locations, 1);
+    CHECK(locations[0] == 2 * 4 + 3 && locations[1] == (2 * 11 + 6) * 2 + 4 &&
+          locations[2] == 2 * 9 + 8);
 }
 
 #endif

@@ -25,7 +25,7 @@ CASES = [case for case in reference.cases() if case["group"] != DESCRIBING and o
 
 
 @pytest.mark.parametrize("stride", [0, 1])
-def test_the_last_element_on_each_cell_stays(library, stride):
+def test_the_last_write_to_each_memory_location_stays(library, stride):
     assert len(CASES) > 300
     for case in CASES:
         library.errors.clear()
@@ -44,6 +44,6 @@ def test_the_last_element_on_each_cell_stays(library, stride):
             assert library.errors == [], case["id"]
             for at in outputs_of(case):
                 out = arguments[at]
-                last = dict(zip(out.cells(), case["after"][str(at)]["values"], strict=True))
-                want = [last[cell] for cell in out.cells()]
+                last = dict(zip(out.locations(), case["after"][str(at)]["values"], strict=True))
+                want = [last[location] for location in out.locations()]
                 assert all_close(out.state()["values"], want, out.element, case["tol"]), case["id"]

@@ -1,10 +1,10 @@
-#include "legacy/shaping.h"
+#include "legacy/resize.h"
 
 #include <TH/THTensor.h>
 
 #include "legacy/output.h"
 
-th_status legacy_commit(th_ref *self, const th_view *view)
+th_status legacy_commit_view(th_ref *self, const th_view *view)
 {
     return self->tensor ? th_tensor_assign(self->tensor, view) : th_tensor_new(&self->tensor, view);
 }
@@ -56,13 +56,13 @@ TH_INLINE bool needs_no_change(const th_tensor *tensor, legacy_shape shape)
     if (shape.rank < 1 || shape.rank != tensor->nDimension || !shape.size || shape.stride ||
         tensor->flag != TH_TENSOR_REFCOUNTED || !tensor->storage || tensor->storageOffset < 0)
         return false;
-    long room = tensor->storage->size - tensor->storageOffset, span;
+    long available = tensor->storage->size - tensor->storageOffset, span;
     for (int d = 0; d < shape.rank; d++) {
         long size = tensor->size[d], stride = tensor->stride[d];
         if (size != shape.size[d] || size < 1 || stride < 0 ||
-            __builtin_mul_overflow(size - 1, stride, &span) || span >= room)
+            __builtin_mul_overflow(size - 1, stride, &span) || span >= available)
             return false;
-        room -= span;
+        available -= span;
     }
     return true;
 }
@@ -86,21 +86,21 @@ th_status legacy_shape_of(legacy_shape *shape, const THLongStorage *size,
     return TH_OK;
 }
 
-th_status legacy_settle(legacy_room before, th_status status)
+th_status legacy_roll_back(legacy_old_size before, th_status status)
 {
     if (status != TH_OK && before.storage && before.storage->size > before.size)
-        th_storage_shrink_back(before.storage, before.dtype, before.size);
+        th_storage_undo_growth(before.storage, before.dtype, before.size);
     return status;
 }
 
 th_status legacy_store(th_ref self, legacy_shape shape, th_dtype dtype, const void *elements)
 {
-    legacy_room before = legacy_room_of(self);
+    legacy_old_size before = legacy_old_size_of(self);
     TH_TRY(legacy_resize(&self, shape));
     th_view dst, src;
     TH_TRY(th_tensor_read_fields(&dst, self));
     th_storage dense = th_storage_over(elements, th_view_count(&dst));
     th_view_of_storage(&src, dtype, &dense);
     /* This can fail only for strides that the resize kept, so only the storage can have changed. */
-    return legacy_settle(before, legacy_copy(&dst, &src));
+    return legacy_roll_back(before, legacy_copy(&dst, &src));
 }

@@ -1,14 +1,14 @@
 /* The fast path of small calls stays inside its operands, and leaves bad ones to the general path.
- * tests/abi/test_short_calls.py checks its values. */
+ * tests/abi/test_fast_paths.py checks its values. */
 #ifndef TH_GENERIC_FILE
 #include "harness/harness.h"
 
-#define TH_GENERIC_FILE "test_short_runs.c"
+#define TH_GENERIC_FILE "test_fast_paths.c"
 #include <TH/THGenerateAllTypes.h>
 
 #define F(name) THFloatTensor_##name
 
-TEST(a_tensor_that_outreaches_its_storage_is_refused)
+TEST(a_tensor_out_of_its_storages_bounds_is_refused)
 {
     THFloatTensor *whole = counting_vector(4), *cut = counting_vector(4);
     THFloatTensor *square = counting_matrix(4, 4), *cut_square = counting_matrix(4, 4);
@@ -64,9 +64,9 @@ TEST(an_output_of_the_right_count_still_takes_the_first_inputs_shape)
 /* Each block ends with its last element, so that the address sanitizer sees any overrun. */
 static real *THVector_(new_array)(long count, long step, real value)
 {
-    long cells = (count - 1) * labs(step) + 1;
-    THStorage *storage = STORAGE(THStorage_(newWithSize)(cells));
-    for (long i = 0; i < cells; i++)
+    long locations = (count - 1) * labs(step) + 1;
+    THStorage *storage = STORAGE(THStorage_(newWithSize)(locations));
+    for (long i = 0; i < locations; i++)
         storage->data[i] = value;
     return storage->data;
 }

@@ -1,4 +1,4 @@
-"""Torch7's products, THBlas and convolutions, against NumPy."""
+"""Torch7's matmul, THBlas and convolutions, against NumPy."""
 
 import itertools
 
@@ -15,7 +15,7 @@ def small(th, *shape):
 
 @every_type
 @pytest.mark.parametrize(("m", "k", "n"), [(1, 1, 1), (4, 4, 4), (17, 30, 9)])
-def test_products(th, m, k, n):
+def test_matmul(th, m, k, n):
     a, b, x = small(th, 3, m, k), small(th, 3, k, n), small(th, 3, m, n)
     th.check("addmm", Out(2 * x[0] + 3 * (a[0] @ b[0])), 2, x[0], 3, a[0], b[0])
     th.check("baddbmm", Out(2 * x + 3 * (a @ b)), 2, x, 3, a, b)

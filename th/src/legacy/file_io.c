@@ -55,25 +55,25 @@ static size_t write_binary(THFile *file, th_dtype dtype, const char *data, size_
     return count;
 }
 
-static locale_t plain_locale;
+static locale_t c_locale;
 
-static void make_plain_locale(void)
+static void make_c_locale(void)
 {
-    plain_locale = newlocale(LC_ALL_MASK, "C", NULL);
+    c_locale = newlocale(LC_ALL_MASK, "C", NULL);
 }
 
-/* Gives the locale to go back to. A program's own might write decimal commas. */
-static locale_t use_plain_locale(void)
+/* Returns the locale to go back to. A program's own might write decimal commas. */
+static locale_t use_c_locale(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_plain_locale);
-    return uselocale(plain_locale);
+    pthread_once(&once, make_c_locale);
+    return uselocale(c_locale);
 }
 
 static size_t read_numbers(THFile *file, th_dtype dtype, char *data, size_t count)
 {
     th_dtype parsed = !th_is_floating(dtype) ? TH_Long : dtype == TH_Double ? TH_Double : TH_Float;
-    locale_t own = use_plain_locale();
+    locale_t own = use_c_locale();
     size_t done = 0;
     for (th_element number; done < count && file->kind->scan(file, parsed, &number); done++)
         th_convert_element(dtype, data + done * th_item_size(dtype), parsed, &number);
@@ -88,7 +88,7 @@ static size_t write_numbers(THFile *file, th_dtype dtype, const char *data, size
         char text[32];
         const char *space = file->auto_spacing && done > 0 ? " " : "";
         /* Writing can reach an allocator, which is someone else's code. */
-        locale_t own = use_plain_locale();
+        locale_t own = use_c_locale();
         int length = th_is_floating(dtype)
                          ? sprintf(text, "%s%.*g", space, dtype == TH_Double ? 17 : 9,
                                    th_load_double(dtype, data))
@@ -113,12 +113,12 @@ static th_status check_transfer(const THFile *file, bool writing, const void *da
     return TH_OK;
 }
 
-static th_status fall_short(THFile *file, bool writing, size_t done, size_t count)
+static th_status fail_incomplete(THFile *file, bool writing, size_t done, size_t count)
 {
     th_status status = errno ? TH_ESYSTEM : TH_EVALUE;
-    return legacy_file_trouble(file, th_fail(status, "%s %zu blocks instead of %zu",
-                                             writing ? "write error: wrote" : "read error: read",
-                                             done, count));
+    return legacy_file_error(file, th_fail(status, "%s %zu blocks instead of %zu",
+                                           writing ? "write error: wrote" : "read error: read",
+                                           done, count));
 }
 
 static bool ends_line(const THFile *file, size_t count)
@@ -126,26 +126,26 @@ static bool ends_line(const THFile *file, size_t count)
     return !file->binary && file->auto_spacing && count > 0;
 }
 
-static th_status read_run(size_t *done, THFile *file, th_dtype dtype, void *data, size_t count)
+static th_status read_elements(size_t *done, THFile *file, th_dtype dtype, void *data, size_t count)
 {
     TH_TRY(check_transfer(file, false, data, count));
     bool raw = file->binary || th_item_size(dtype) == 1;
     *done = count == 0 ? 0 : (raw ? read_binary : read_numbers)(file, dtype, data, count);
-    th_note_bytes_written(data, *done * th_item_size(dtype));
+    th_track_bytes_written(data, *done * th_item_size(dtype));
     if (ends_line(file, count) && file->kind->peek(file) == '\n')
         file->kind->read(file, &(char){0}, 1, 1);
-    return *done == count ? TH_OK : fall_short(file, false, *done, count);
+    return *done == count ? TH_OK : fail_incomplete(file, false, *done, count);
 }
 
-static th_status write_run(size_t *done, THFile *file, th_dtype dtype, const void *data,
-                           size_t count)
+static th_status write_elements(size_t *done, THFile *file, th_dtype dtype, const void *data,
+                                size_t count)
 {
     TH_TRY(check_transfer(file, true, data, count));
     bool raw = file->binary || th_item_size(dtype) == 1;
     *done = count == 0 ? 0 : (raw ? write_binary : write_numbers)(file, dtype, data, count);
     if (*done == count && ends_line(file, count) && file->kind->write(file, "\n", 1, 1) != 1)
         --*done;
-    return *done == count ? TH_OK : fall_short(file, true, *done, count);
+    return *done == count ? TH_OK : fail_incomplete(file, true, *done, count);
 }
 
 static th_status check_storage(const void *storage)
@@ -155,12 +155,12 @@ static th_status check_storage(const void *storage)
 
 static th_status gather_text(char **text, size_t *length, THFile *file, bool line)
 {
-    for (size_t room = 0;;) {
-        if (*length == room)
-            TH_TRY(th_realloc(text, room = 2 * room + 128));
-        size_t got = file->kind->read(file, *text + *length, 1, line ? 1 : room - *length);
+    for (size_t capacity = 0;;) {
+        if (*length == capacity)
+            TH_TRY(th_realloc(text, capacity = 2 * capacity + 128));
+        size_t got = file->kind->read(file, *text + *length, 1, line ? 1 : capacity - *length);
         if (got == 0)
-            return *length > 0 && !errno ? TH_OK : fall_short(file, false, 0, 1);
+            return *length > 0 && !errno ? TH_OK : fail_incomplete(file, false, 0, 1);
         if (line && (*text)[*length] == '\n')
             return TH_OK;
         *length += got;
@@ -192,7 +192,7 @@ static th_status write_string(size_t *done, THFile *file, const char *str, size_
 {
     TH_TRY(check_transfer(file, true, str, size));
     *done = size == 0 ? 0 : file->kind->write(file, str, 1, size);
-    return *done == size ? TH_OK : fall_short(file, true, *done, size);
+    return *done == size ? TH_OK : fail_incomplete(file, true, *done, size);
 }
 
 size_t THFile_writeStringRaw(THFile *self, const char *str, size_t size)

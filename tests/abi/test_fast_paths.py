@@ -85,7 +85,7 @@ def test_vectors_of_every_length_however_they_overlap(th, name, order, result):
 
 @every_type
 @pytest.mark.parametrize(("name", "order", "result"), [(t, o, r) for _, t, _, o, r in OPERATIONS])
-def test_tensors_that_are_one_run(th, name, order, result):
+def test_tensors_that_are_one_span(th, name, order, result):
     for count in COUNTS:
         a, b, p = operands(th, count)
         layouts = th.rng.choice(["dense", "gapped"], 3, p=[0.7, 0.3])
@@ -94,7 +94,7 @@ def test_tensors_that_are_one_run(th, name, order, result):
         th.call(name, out, *(given[each] for each in order))
         assert out.array.tobytes() == result(a, b, p).tobytes(), count
         out.array[...] = UNTOUCHED
-        assert (out.cells_of_storage == UNTOUCHED).all()
+        assert (out.storage_elements == UNTOUCHED).all()
 
 
 @pytest.mark.parametrize("element", INTEGERS)
@@ -178,7 +178,7 @@ def test_tensor_sums_and_dot_products(th):
 
 @every_type
 @pytest.mark.parametrize("layout", ["dense", "transposed", "gapped"])
-def test_small_products_have_the_bits_of_a_batch_of_one(th, layout):
+def test_small_matmuls_have_the_bits_of_a_batch_of_one(th, layout):
     for m, k, n in [
         (1, 1, 1),
         (3, 4, 5),
@@ -213,16 +213,16 @@ def test_small_tensors_of_any_layout_on_one_storage(th, name, order, result):
         return view
 
     memory = th.tensor(np.ones(3000, th.dtype))
-    cells = awkward(th, len(memory.cells_of_storage), True)
+    values = awkward(th, len(memory.storage_elements), True)
     for _ in range(40):
         shape = th.rng.choice([1, 2, 3, 4, 11], th.rng.integers(1, 4))
         out, first, second = (view_of(memory, shape, at > 0) for at in range(3))
         p = awkward(th, 1, True)[0]
-        memory.cells_of_storage[:] = cells
+        memory.storage_elements[:] = values
         expected = result(first.array.flatten(), second.array.flatten(), p)
         before = out.array.copy()
         given = {"a": first, "b": second, "p": p.item()}
         th.call(name, out, *(given[each] for each in order))
         assert out.array.tobytes() == expected.tobytes(), (shape, out.strides)
         out.array[...] = before
-        assert memory.cells_of_storage.tobytes() == cells.tobytes()
+        assert memory.storage_elements.tobytes() == values.tobytes()

@@ -1,4 +1,4 @@
-/* Writes to the elements that an index or a mask picks. */
+/* Writes to the elements that an index or a mask selects. */
 #pragma once
 
 #include "legacy/input.h"
@@ -6,7 +6,7 @@
 #include "ops/index/selection.h"
 
 typedef struct {
-    enum { LEGACY_SLICES, LEGACY_SCATTERED, LEGACY_MARKED } picks;
+    enum { LEGACY_SLICES, LEGACY_SCATTERED, LEGACY_MASKED } indexing;
     const th_view *dst;
     th_index index;     /* or the mask, which has the shape of `dst` */
     const th_view *src; /* or NULL, to fill with `value` */

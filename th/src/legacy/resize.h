@@ -6,7 +6,7 @@
 #include "legacy/size.h"
 
 /* Commits a view as it is. */
-th_status legacy_commit(th_ref *self, const th_view *view);
+th_status legacy_commit_view(th_ref *self, const th_view *view);
 
 th_status legacy_set_storage(th_ref *self, th_storage *storage, ptrdiff_t offset,
                              legacy_shape shape);
@@ -26,16 +26,17 @@ typedef struct {
     th_storage *storage;
     th_dtype dtype;
     ptrdiff_t size;
-} legacy_room;
+} legacy_old_size;
 
-static inline legacy_room legacy_room_of(th_ref ref)
+static inline legacy_old_size legacy_old_size_of(th_ref ref)
 {
     th_storage *storage = ref.tensor->storage;
-    return (legacy_room){storage, ref.dtype, storage ? storage->size : 0};
+    return (legacy_old_size){storage, ref.dtype, storage ? storage->size : 0};
 }
 
-/* Passes `status` on, and on failure takes back any growth. */
-th_status legacy_settle(legacy_room before, th_status status);
+/* Passes `status` on, and on failure undoes any growth. */
+th_status legacy_roll_back(legacy_old_size before, th_status status);
 
-/* Stores dense elements of `dtype` in `self`, resized to `shape`: wholly, or not at all. */
+/* Stores contiguous elements of `dtype` in `self`, resized to `shape`. A failure changes nothing.
+ */
 th_status legacy_store(th_ref self, legacy_shape shape, th_dtype dtype, const void *elements);
