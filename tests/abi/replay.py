@@ -106,7 +106,9 @@ def check_rest_of_storage(storage, before, outputs):
     written = {location for each in sharing for location in each.locations()}
     now = storage.values()
     for location in set(range(len(before))) - written:
-        assert repr(now[location]) == repr(before[location]), f"location {location} is outside every output"
+        assert repr(now[location]) == repr(before[location]), (
+            f"location {location} is outside every output"
+        )
 
 
 def replay_case(library, case):

@@ -136,14 +136,14 @@ TEST(factories)
     RAISES(4, "dimension 0", F(cat)(out, x, x, -1));
     RAISES(4, "", F(cat)(out, x, x, INT_MAX));
     RAISES(3, "got 0", F(catArray)(out, &x, 0, 0));
-    RAISES(GENERAL, "cannot join", F(cat)(out, x, line, 1));
+    RAISES(GENERAL, "cannot concatenate", F(cat)(out, x, line, 1));
 }
 
 TEST(matmul_and_convolutions)
 {
     THFloatTensor *out = counting_vector(1), *x = counting_matrix(2, 3), *square = identity(3);
     THFloatTensor *planes = shaped(SIZES(2, 3, 3)), *bank = shaped(SIZES(1, 3, 2, 2));
-    RAISES(GENERAL, "[2 x 3]", F(addmm)(out, 1, x, 1, x, x));
+    RAISES(GENERAL, "(2, 3)", F(addmm)(out, 1, x, 1, x, x));
     RAISES(GENERAL, "cannot add [3 x 3]", F(addmm)(out, 0, square, 1, x, square));
     RAISES(2, "must be 3D", F(baddbmm)(out, 1, planes, 1, planes, x));
     RAISES(GENERAL, "inconsistent", CHECK(F(dot)(x, square) == 0));
@@ -278,14 +278,14 @@ TEST(matmul_calls_every_wrong_shape_a_size_mismatch)
 #define MISMATCH(argument, sizes, call)                                                            \
     RAISES(argument, "size mismatch", call);                                                       \
     RAISES(argument, sizes, call)
-    MISMATCH(GENERAL, "[2 x 3] by size [2]", F(addmv)(out, 1, two, 1, x, two));
+    MISMATCH(GENERAL, "(2,)", F(addmv)(out, 1, two, 1, x, two));
     MISMATCH(GENERAL, "[3] to a product of [2]", F(addmv)(out, 1, three, 1, x, three));
     MISMATCH(GENERAL, "[3 x 4]", F(addmv)(out, 1, two, 1, x, y));
-    MISMATCH(GENERAL, "[3 x 4] by size [2 x 3]", F(addmm)(out, 1, x, 1, y, x));
+    MISMATCH(GENERAL, "(3, 4)", F(addmm)(out, 1, x, 1, y, x));
     MISMATCH(GENERAL, "[2 x 3] to a product of [2 x 4]", F(addmm)(out, 1, x, 1, x, y));
     MISMATCH(GENERAL, "[2 x 3] to a product of [3 x 2]", F(addr)(out, 1, x, 1, three, two));
     MISMATCH(2, "[5 x 2 x 3] and [4 x 3 x 2]", F(addbmm)(out, 1, x, 1, batch, fewer));
-    MISMATCH(2, "[5 x 2 x 3] by size [5 x 2 x 3]", F(baddbmm)(out, 1, batch, 1, batch, batch));
+    MISMATCH(2, "(5, 2, 3)", F(baddbmm)(out, 1, batch, 1, batch, batch));
     MISMATCH(1, "to a product of [5 x 2 x 2]", F(baddbmm)(out, 1, batch, 1, batch, fitting));
     MISMATCH(1, "[2 x 3]", F(addbmm)(out, 1, x, 1, x, batch));
     MISMATCH(GENERAL, "[2] has 2 elements, but [3]", F(dot)(two, three));

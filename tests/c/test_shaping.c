@@ -120,7 +120,7 @@ TEST(a_hundred_dimensions_work)
     CHECK_EQUAL(THFloatTensor_get2d(clone, 1, 1), 4);
 
     CHECK(strstr(THFloatTensor_desc(deep).str, "..."));
-    RAISES(GENERAL, "...]", THFloatTensor_copy(deep, &(THFloatTensor){0}));
+    RAISES(GENERAL, "...)", THFloatTensor_copy(deep, &(THFloatTensor){0}));
 }
 
 TEST(more_dimensions_than_the_limit_are_an_error)
@@ -137,6 +137,7 @@ TEST(a_struct_built_with_too_many_dimensions_is_an_error)
 {
     THFloatTensor *out = TENSOR(THFloatTensor_new()), *x = counting_vector(1);
     THLongTensor *indices = TENSOR(THLongTensor_new());
+    THGenerator *rng = seeded(1);
     THFloatTensor deep = *x;
     deep.nDimension = 1000;
     deep.size = deep.stride = ones(deep.nDimension)->data;
@@ -154,7 +155,7 @@ TEST(a_struct_built_with_too_many_dimensions_is_an_error)
     TOO_DEEP(sort(out, indices, &deep, 999, 0));
     TOO_DEEP(dot(x, &deep));
     TOO_DEEP(cat(out, x, &deep, 0));
-    TOO_DEEP(uniform(&deep, seeded(1), 0, 1));
+    TOO_DEEP(uniform(&deep, rng, 0, 1));
 }
 
 TEST(counts_and_indices_go_past_32_bits)

@@ -55,7 +55,7 @@ TEST(size_that_cannot_hold_the_count_is_an_error)
     RAISES(2, "7 elements", CHECK(!THLongStorage_newInferSize(fixed, 7)));
     RAISES(2, "-4 elements", CHECK(!THLongStorage_newInferSize(open, -4)));
     RAISES(2, "6 elements", CHECK(!THLongStorage_newInferSize(zero, 6)));
-    RAISES(1, "[-1 x -1]", CHECK(!THLongStorage_newInferSize(twice, 6)));
+    RAISES(1, "(-1, -1)", CHECK(!THLongStorage_newInferSize(twice, 6)));
 }
 
 TEST(broadcasting_aligns_the_last_dimensions)
@@ -73,7 +73,7 @@ TEST(sizes_that_disagree_are_reported_in_the_buffer_and_not_raised)
     THLongStorage *out = SIZES(7);
     char reason[128], cramped[4];
     CHECK_EQUAL(THLongStorage_inferSize2(out, LONGS(2), 1, LONGS(3), 1, reason, sizeof reason), -1);
-    CHECK(strstr(reason, "[2]") && strstr(reason, "[3]"));
+    CHECK(strstr(reason, "(2,)") && strstr(reason, "(3,)"));
     CHECK_EQUAL(THLongStorage_inferSize2(out, LONGS(2), 1, LONGS(3), 1, cramped, 4), -1);
     CHECK_EQUAL(strlen(cramped), 3);
     CHECK_LONGS(out->data, out->size, 7);
@@ -82,7 +82,7 @@ TEST(sizes_that_disagree_are_reported_in_the_buffer_and_not_raised)
     CHECK_EQUAL(THLongStorage_inferExpandGeometry(LONGS(2), LONGS(1), 1, out, &size, &stride,
                                                   reason, sizeof reason),
                 -1);
-    CHECK(strstr(reason, "[7]") && !size && !stride);
+    CHECK(strstr(reason, "(7,)") && !size && !stride);
 }
 
 TEST(operand_without_dimensions_is_an_argument_error)

@@ -36,7 +36,7 @@ TEST(index_out_of_range_is_an_error)
     for (long i = 0; i < COUNT(positions); i++) {
         long at = positions[i];
         char text[32];
-        snprintf(text, sizeof text, "position %ld ", at);
+        snprintf(text, sizeof text, "index %ld ", at);
         REFUSES(3, text, narrow, newNarrow, src, 1, at, 1);
         REFUSES(3, text, select, newSelect, src, 1, at);
         RAISES(2, text, CHECK(!THFloatTensor_get2d(src, 1, at)));
@@ -119,15 +119,15 @@ TEST(view_needs_a_contiguous_source_and_a_matching_count)
     THFloatTensor *turned = TENSOR(THFloatTensor_newTranspose(src, 0, 1));
     THLongStorage *flat = SIZES(6), *odd = SIZES(4, -1), *negative = SIZES(-2, -3);
     RAISES(1, "not contiguous", CHECK(!THFloatTensor_newView(turned, flat)));
-    RAISES(2, "[4 x -1]", CHECK(!THFloatTensor_newView(src, odd)));
-    RAISES(2, "[-2 x -3]", CHECK(!THFloatTensor_newView(src, negative)));
+    RAISES(2, "(4, -1)", CHECK(!THFloatTensor_newView(src, odd)));
+    RAISES(2, "(-2, -3)", CHECK(!THFloatTensor_newView(src, negative)));
 }
 
 TEST(expand_broadcasts_only_dimensions_of_size_one)
 {
     THFloatTensor *src = counting_matrix(2, 1);
     THLongStorage *taller = SIZES(3, 1), *fewer = SIZES(2), *open = SIZES(-1, 2, 1);
-    REFUSES(GENERAL, "[2 x 1] to [3 x 1]", expand, newExpand, src, taller);
+    REFUSES(GENERAL, "(2, 1) to (3, 1)", expand, newExpand, src, taller);
     REFUSES(1, "fewer", expand, newExpand, src, fewer);
     REFUSES(GENERAL, "-1", expand, newExpand, src, open);
 }

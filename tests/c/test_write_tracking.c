@@ -1,6 +1,6 @@
 /* What libTH tells a tracker of writes. tests/autograd/test_writes_from_c.py sweeps every
  * function against the real tracker. */
-#include "core/track.h"
+#include "core/watch.h"
 #include "harness/harness.h"
 
 /* One span is tracked. The lock guards all these. */

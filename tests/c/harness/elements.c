@@ -34,7 +34,7 @@ static uint16_t nearest_half(float value)
 /* A long double holds every element exactly. */
 static long double value_of(element_type type, uint64_t bits)
 {
-    switch (type) {
+    switch ((int)type) {
     case CHAR: return (int8_t)bits;
     case SHORT: return (int16_t)bits;
     case INT: return (int32_t)bits;
@@ -119,7 +119,7 @@ const uint64_t *samples_of(element_type type)
 }
 
 #define COPY_FROM(prefix)                                                                          \
-    switch (from) {                                                                                \
+    switch ((int)from) {                                                                           \
     case BYTE: prefix##Byte(dst, src); break;                                                      \
     case CHAR: prefix##Char(dst, src); break;                                                      \
     case SHORT: prefix##Short(dst, src); break;                                                    \
@@ -131,7 +131,7 @@ const uint64_t *samples_of(element_type type)
     }
 
 #define COPY(Kind)                                                                                 \
-    switch (to) {                                                                                  \
+    switch ((int)to) {                                                                             \
     case BYTE: COPY_FROM(THByte##Kind##_copy) break;                                               \
     case CHAR: COPY_FROM(THChar##Kind##_copy) break;                                               \
     case SHORT: COPY_FROM(THShort##Kind##_copy) break;                                             \

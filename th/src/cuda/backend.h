@@ -11,7 +11,7 @@
 #include "ops/reduce/reduce.h"
 
 th_status th_cuda_strided_copy(th_loop *loop, const th_storage *to, const th_storage *from,
-                               bool may_return_early);
+                               bool non_blocking);
 th_status th_cuda_map(th_device *device, th_loop *loop, const th_pointwise *call);
 th_status th_cuda_search(th_device *device, bool *found, bool wanted, th_loop *loop,
                          const th_pointwise *call);

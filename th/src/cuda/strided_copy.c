@@ -83,7 +83,7 @@ static th_status assign_memory(th_loop *loop, int operand, th_gpu *gpu, long cou
 }
 
 static th_status copy_between(th_loop *loop, const th_storage *to, const th_storage *from,
-                              bool may_return_early, th_storage **scratch)
+                              bool non_blocking, th_storage **scratch)
 {
     th_loop packing;
     split(loop, &packing, gpu_of(to));
@@ -95,8 +95,7 @@ static th_status copy_between(th_loop *loop, const th_storage *to, const th_stor
         TH_TRY(copy_within(gpu_of(from), &packing));
 
     int host = gpu_of(to) ? 1 : 0;
-    bool queued =
-        may_return_early && !scratch[host] && th_storage_has_page_locker(host ? from : to);
+    bool queued = non_blocking && !scratch[host] && th_storage_has_page_locker(host ? from : to);
     TH_TRY(move_bytes(gpu_of(to), loop->data[1], gpu_of(from), packed,
                       count * th_item_size(loop->dtype[1]), queued));
     return scratch[0] ? copy_within(gpu_of(to), loop) : TH_OK;
@@ -122,7 +121,7 @@ static bool reads_one_element(const th_loop *loop)
 }
 
 th_status th_cuda_strided_copy(th_loop *loop, const th_storage *to, const th_storage *from,
-                               bool may_return_early)
+                               bool non_blocking)
 {
     /* A lone element needs no kernel, and so no compiler. A constant has no storage. */
     if (!gpu_of(from) && reads_one_element(loop) && (loop->count > 1 || !from))
@@ -130,7 +129,7 @@ th_status th_cuda_strided_copy(th_loop *loop, const th_storage *to, const th_sto
     th_storage *scratch[2] = {0};
     th_status status = gpu_of(to) == gpu_of(from)
                            ? copy_overlapping(gpu_of(to), loop, scratch)
-                           : copy_between(loop, to, from, may_return_early, scratch);
+                           : copy_between(loop, to, from, non_blocking, scratch);
     th_storage_release(scratch[0]);
     th_storage_release(scratch[1]);
     return status;

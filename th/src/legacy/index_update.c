@@ -32,7 +32,7 @@ static th_status run_in_engine(const legacy_update *call)
 }
 
 /* Filling a dummy of one element makes the engine check every index. */
-static TH_NOINLINE th_status check_indices(const legacy_update *call)
+static th_status check_indices(const legacy_update *call)
 {
     th_view dummy;
     th_element element, zero = {0};
@@ -66,7 +66,7 @@ static void free_locations(locations *indexed)
     th_free(indexed->offsets);
 }
 
-static TH_NOINLINE th_status list_locations(locations *indexed, const legacy_update *call)
+static th_status list_locations(locations *indexed, const legacy_update *call)
 {
     TH_TRY(check_indices(call));
     /* An entry for each element of `shape`, which leaves the indexed dimension to the entries. */
@@ -98,7 +98,7 @@ static TH_NOINLINE th_status list_locations(locations *indexed, const legacy_upd
     return TH_OK;
 }
 
-static TH_NOINLINE th_status run_in_order(const legacy_update *call, const locations *indexed)
+static th_status run_in_order(const legacy_update *call, const locations *indexed)
 {
     th_view src;
     char *values;
@@ -125,7 +125,7 @@ static TH_NOINLINE th_status run_in_order(const legacy_update *call, const locat
     return TH_OK;
 }
 
-static TH_NOINLINE void track_writes(const legacy_update *call, const locations *indexed)
+static void track_writes(const legacy_update *call, const locations *indexed)
 {
     th_view part;
     th_view_copy(&part, call->dst);

@@ -77,7 +77,7 @@ th_status legacy_use_temporary(legacy_output *out, const th_view *shape)
 }
 
 /* For views of equal count that have been checked, and do not overlap. */
-static TH_NOINLINE void copy_in_order(const th_view *dst, const th_view *src)
+static void copy_in_order(const th_view *dst, const th_view *src)
 {
     th_loop to, from;
     th_cursor writer, reader;
@@ -97,7 +97,7 @@ static TH_NOINLINE void copy_in_order(const th_view *dst, const th_view *src)
     }
 }
 
-static TH_NOINLINE th_status copy_to_overlapping(const th_view *dst, const th_view *src)
+static th_status copy_to_overlapping(const th_view *dst, const th_view *src)
 {
     TH_TRY(th_view_check_reach(dst));
     TH_TRY(th_view_check_writable(dst));

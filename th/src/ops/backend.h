@@ -1,5 +1,5 @@
-/* What a device does in place of the host's kernels. The operations check, and plan their loops, as
- * they do for the host. Each function queues its work and returns, and has at least one result. */
+/* A device's kernels. Each operation checks its operands and plans its loops as for the host, and
+ * then calls one of these, which queues the work and returns. A result is never empty. */
 #pragma once
 
 #include "core/device.h"
@@ -12,27 +12,27 @@
 
 struct th_backend {
     /* Copies operand 1, in `from`, to operand 0, in `to`, however they overlap. One of them is on
-     * a device. The host's side is finished with on return, unless it may return early. */
+     * a device. The host's memory is free again on return, unless the copy is non-blocking. */
     th_status (*transfer)(th_loop *loop, const th_storage *to, const th_storage *from,
-                          bool may_return_early);
-    /* As th_map_loop, with any overlap. An input in the host's memory is one element. */
+                          bool non_blocking);
+    /* A pointwise operation, with any overlap. An input in the host's memory is one element. */
     th_status (*map)(th_device *device, th_loop *loop, const th_pointwise *call);
-    /* As th_search_loop. It waits for the answer. */
+    /* Whether a pointwise test gives `wanted` anywhere. It waits for the answer. */
     th_status (*search)(th_device *device, bool *found, bool wanted, th_loop *loop,
                         const th_pointwise *call);
-    /* The loops are those of th_panels_sort. Elements are converted straight to `working`. */
+    /* The loops are those of ops/reduce/tiling.h. Elements are converted straight to `working`. */
     th_status (*reduce)(th_device *device, th_reduction kind, double parameter, th_dtype working,
                         const th_loop *kept, const th_loop *reduced, bool has_values,
-                        bool has_positions);
-    /* As th_scan. */
+                        bool has_indices);
+    /* A cumulative sum or product. */
     th_status (*scan)(const th_view *dst, const th_view *src, int dim, bool product);
-    /* As th_run_product. */
+    /* A batch of matmuls. */
     th_status (*multiply)(th_device *device, th_product_job *job);
-    /* For a merged loop, and a source whose parameters do not vary. */
+    /* A random fill, for a merged loop and a source whose parameters do not vary. */
     th_status (*draw)(th_device *device, const th_loop *loop, const th_source *source,
                       bool permutes);
-    /* As th_along_check and then th_along_move, with any overlap. `packed` may be one element in
-     * the host's memory. */
+    /* A gather, or with `update` a scatter, with any overlap. It checks the indices. `packed` has
+     * their shape, and may be one element in the host's memory. */
     th_status (*pick)(const th_view *table, th_index index, const th_view *packed,
                       const th_update *update);
 };
