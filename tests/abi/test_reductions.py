@@ -147,17 +147,17 @@ def test_sorting_and_selecting(th):
         length, rising = x.shape[dim], np.argsort(x, dim, "stable")
         order = np.argsort(-wide(x), dim, "stable") if flag else rising
 
-        def picked(positions, keep=True, x=x, dim=dim):
+        def selected(positions, keep=True, x=x, dim=dim):
             pair = np.take_along_axis(x, positions, dim), positions
             return [Out(each if keep else each.squeeze(dim)) for each in pair]
 
         k = (2 * length + 2) // 3
-        th.check("sort", *picked(order), x, dim, flag)
-        th.check("topk", *picked(order.take(range(k), dim)), x, k, dim, flag, 1)
-        th.check("kthvalue", *picked(rising.take([k - 1], dim), flag), x, k, dim, flag)
-        th.check("median", *picked(rising.take([(length - 1) // 2], dim), flag), x, dim, flag)
-        last = np.expand_dims(np.apply_along_axis(last_of_commonest, dim, x), dim)
-        th.check("mode", *picked(last, flag), x, dim, flag)
+        th.check("sort", *selected(order), x, dim, flag)
+        th.check("topk", *selected(order.take(range(k), dim)), x, k, dim, flag, 1)
+        th.check("kthvalue", *selected(rising.take([k - 1], dim), flag), x, k, dim, flag)
+        th.check("median", *selected(rising.take([(length - 1) // 2], dim), flag), x, dim, flag)
+        last = np.expand_dims(np.apply_along_axis(last_of_most_frequent, dim, x), dim)
+        th.check("mode", *selected(last, flag), x, dim, flag)
 
 
 def last_of_most_frequent(line):

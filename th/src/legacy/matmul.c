@@ -88,12 +88,13 @@ TH_INLINE th_matrix matrix_of(long *sizes, const th_tensor *tensor, int rank, lo
     if (!tensor || tensor->nDimension != rank)
         return (th_matrix){0};
     long rows = sizes[0] = tensor->size[0], columns = sizes[1] = rank == 2 ? tensor->size[1] : 1;
-    long down = tensor->stride[0], across = rank == 2 ? tensor->stride[1] : 0;
+    long row_stride = tensor->stride[0], col_stride = rank == 2 ? tensor->stride[1] : 0;
     if (!legacy_is_small(rows) || !legacy_is_small(columns) ||
-        (unsigned long)(down | across) > INT_MAX)
+        (unsigned long)(row_stride | col_stride) > INT_MAX)
         return (th_matrix){0};
-    return (th_matrix){legacy_data_of(tensor, size, (rows - 1) * down + (columns - 1) * across),
-                       down, across};
+    return (th_matrix){
+        legacy_data_of(tensor, size, (rows - 1) * row_stride + (columns - 1) * col_stride),
+        row_stride, col_stride};
 }
 
 static bool try_small_matmul(const form *form, th_product_block *block, const void *self,
