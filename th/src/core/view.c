@@ -58,8 +58,8 @@ th_status th_view_check_extent(const th_view *view)
     ptrdiff_t available = view->storage && view->storage->data ? view->storage->size : 0;
     if (TH_UNLIKELY(extent > available))
         return th_fail(TH_EVALUE,
-                       "a tensor of shape %s with strides %s at offset %td needs a storage of %td "
-                       "elements, and is out of bounds for one of %td",
+                       "a tensor of shape %s with strides %s at offset %td is out of bounds: it "
+                       "needs a storage of %td elements, but its storage has %td",
                        th_view_text(view).str, th_view_strides_text(view).str, view->offset, extent,
                        available);
     return TH_OK;
