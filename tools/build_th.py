@@ -25,6 +25,9 @@ FLAGS = [
     "-D_GNU_SOURCE",
     "-Wall",
     "-Wextra",
+    # A new dtype must fail to compile at each switch that omits it, with or without a default.
+    "-Werror=switch",
+    "-Werror=switch-enum",
     "-fPIC",
     "-pthread",
     "-fvisibility=hidden",
