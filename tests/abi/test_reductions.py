@@ -22,7 +22,7 @@ def wide(values):
 
 
 @every_type
-def test_sums_and_extremes_along_a_dimension(th):
+def test_sum_min_and_max_along_a_dimension(th):
     for x, dim, keep in lines(th):
         along = {"axis": dim, "keepdims": keep}
         th.check("sum", Out(wide(x).sum(**along)), x, dim, keep)
@@ -32,7 +32,7 @@ def test_sums_and_extremes_along_a_dimension(th):
 
 @floats
 @pytest.mark.parametrize("length", [3, 67, 1100])
-def test_nan_is_the_extreme_wherever_it_sits(th, length):
+def test_min_and_max_propagate_nan_from_any_index(th, length):
     places = [0, length // 2, length - 1]
     rows = th.values(4, length)
     rows[range(3), places] = np.nan
@@ -108,7 +108,7 @@ def test_distances_and_renorm(th):
 
 
 @pytest.mark.parametrize("element", ["Float"])
-def test_torch7s_defects_are_mended(th):
+def test_torch7s_defects_are_fixed(th):
     th.check("var", Out(np.ones(1)), np.array([10_000, 10_001, 10_002], np.float32), 0, 0, 0)
     holed = np.array([[1, np.nan, 3], [4, 5, 6]], np.float32)
     th.check_result("maxall", np.nan, holed)
@@ -147,20 +147,20 @@ def test_sorting_and_selecting(th):
         length, rising = x.shape[dim], np.argsort(x, dim, "stable")
         order = np.argsort(-wide(x), dim, "stable") if flag else rising
 
-        def picked(positions, keep=True, x=x, dim=dim):
+        def selected(positions, keep=True, x=x, dim=dim):
             pair = np.take_along_axis(x, positions, dim), positions
             return [Out(each if keep else each.squeeze(dim)) for each in pair]
 
         k = (2 * length + 2) // 3
-        th.check("sort", *picked(order), x, dim, flag)
-        th.check("topk", *picked(order.take(range(k), dim)), x, k, dim, flag, 1)
-        th.check("kthvalue", *picked(rising.take([k - 1], dim), flag), x, k, dim, flag)
-        th.check("median", *picked(rising.take([(length - 1) // 2], dim), flag), x, dim, flag)
-        last = np.expand_dims(np.apply_along_axis(last_of_commonest, dim, x), dim)
-        th.check("mode", *picked(last, flag), x, dim, flag)
+        th.check("sort", *selected(order), x, dim, flag)
+        th.check("topk", *selected(order.take(range(k), dim)), x, k, dim, flag, 1)
+        th.check("kthvalue", *selected(rising.take([k - 1], dim), flag), x, k, dim, flag)
+        th.check("median", *selected(rising.take([(length - 1) // 2], dim), flag), x, dim, flag)
+        last = np.expand_dims(np.apply_along_axis(last_of_most_frequent, dim, x), dim)
+        th.check("mode", *selected(last, flag), x, dim, flag)
 
 
-def last_of_commonest(line):
+def last_of_most_frequent(line):
     values, counts = np.unique(line, return_counts=True)
     return np.flatnonzero(line == values[counts.argmax()])[-1]
 

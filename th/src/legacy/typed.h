@@ -13,10 +13,10 @@
 #define UNTYPED(storage) ((th_storage *)(storage))
 #define BITS(element) th_load_bits(sizeof(element), &(element))
 
-/* Gives what `call` leaves in `result`, or 0 if it fails and the handler returns. */
+/* Returns what `call` leaves in `result`, or 0 if it fails and the handler returns. */
 #define RETURN(type, call)                                                                         \
     type result;                                                                                   \
     return th_raise_if(call) ? 0 : result
 
-/* Stamps `X` for the eight types that Torch7 has. */
+/* Torch7's eight dtypes. No other reaches this folder, whatever core/dtype.h lists. */
 #define LEGACY_TYPES(X) X(Byte) X(Char) X(Short) X(Int) X(Long) X(Half) X(Float) X(Double)
