@@ -1,8 +1,14 @@
-/* A *.isa.c file is compiled once per instruction set, with TH_ISA naming it. Only those named
- * *.wide.isa.c are built for AVX-512 too. Every build of a kernel must give the same bits. */
+/* CPU dispatch, and hints for the memory system. A *.isa.c file is compiled once per instruction
+ * set, with TH_ISA naming it. Only those named *.wide.isa.c are built for AVX-512 too. Every build
+ * of a kernel must give the same bits. */
 #pragma once
 
 #include "base/cpu.h"
+#include "core/dtype.h"
+
+#ifndef TH_NON_INTEGER_ /* until core/dtype.h has them */
+enum { TH_MAX_ITEM_SIZE = 8, TH_NON_INTEGER_COUNT = 5 };
+#endif
 
 /* Declares every build of a kernel. */
 #define TH_KERNEL(result, name, ...)                                                               \
@@ -32,6 +38,7 @@
         TH_SIZE_CASE_(4, statement)                                                                \
         TH_SIZE_CASE_(8, statement)                                                                \
     }
+_Static_assert(TH_MAX_ITEM_SIZE <= 8, "TH_WITH_SIZE and its users need a case for the new size");
 #define TH_SIZE_CASE_(size, statement)                                                             \
     case size: {                                                                                   \
         enum { SIZE = size };                                                                      \
@@ -39,7 +46,7 @@
         break;                                                                                     \
     }
 
-/* Before a loop: no pass reads what an earlier one wrote. */
+/* Before a loop: no iteration reads what an earlier one wrote. */
 #ifdef __clang__
 #define TH_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #pragma clang diagnostic ignored "-Wpass-failed" /* a loop may still stay scalar */
@@ -47,15 +54,15 @@
 #define TH_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
-/* How a kernel should reach memory that is not in the cache. NULL stands for all zeros. */
+/* How a kernel should access memory that is not in the cache. NULL stands for all zeros. */
 typedef struct {
-    bool stream;    /* write with streaming stores; only if th_cpu.can_stream */
-    long dst_ahead; /* unless 0, prefetch this many bytes past each line written */
+    bool stream;    /* write with non-temporal stores; only if th_cpu.can_stream */
+    long dst_ahead; /* unless 0, prefetch this many bytes past each cache line written */
     long src_ahead; /* and likewise each line read */
 } th_traffic;
 
-/* Streaming stores bypass the cache. They are weakly ordered, so a task that asked for them ends
- * with this. */
+/* Non-temporal stores bypass the cache. They are weakly ordered, so a task that used them ends with
+ * this. */
 static inline void th_stream_fence(void)
 {
 #ifdef __x86_64__
@@ -83,7 +90,7 @@ TH_INLINE void th_prefetch_run(const char *base, long bytes, long offset)
         th_prefetch(base + at, offset);
 }
 
-/* Stores wait for each line to arrive from the second-level cache, unless it is asked for early. */
+/* Stores wait for each cache line to arrive from L2, unless it is prefetched. */
 TH_INLINE void th_prefetch_near(const char *dst)
 {
     __builtin_prefetch((const void *)((uintptr_t)dst + 8 * TH_CACHE_LINE), 1, 3);

@@ -1,5 +1,6 @@
-/* The widest vector of this instruction set, and the steps that folds take on it. Each `size` is a
- * constant: the bytes in a lane. A mask has all ones in the lanes that it picks. */
+/* The SIMD vector type, as wide as this instruction set allows, with its loads, stores, comparisons
+ * and conversions. Each `size` is a constant: the bytes in a lane. A mask has all ones in the lanes
+ * that it selects. */
 #pragma once
 
 #include "core/element.h"
@@ -7,17 +8,19 @@
 #if defined(__AVX512F__)
 #include <immintrin.h>
 enum { VECTOR_BYTES = 64 };
-#define INTRINSIC(name, a, b) (vector) _mm512_##name((__m512i)(a), (__m512i)(b))
+typedef __m512i native;
+#define INTRINSIC(name, a, b) (vector) _mm512_##name((native)(a), (native)(b))
 #elif defined(__AVX2__)
 #include <immintrin.h>
 enum { VECTOR_BYTES = 32 };
-#define INTRINSIC(name, a, b) (vector) _mm256_##name((__m256i)(a), (__m256i)(b))
+typedef __m256i native;
+#define INTRINSIC(name, a, b) (vector) _mm256_##name((native)(a), (native)(b))
 #else
 enum { VECTOR_BYTES = 16 };
 #endif
 
 #define VECTOR_OF(type) type __attribute__((vector_size(VECTOR_BYTES)))
-typedef VECTOR_OF(uint64_t) vector;
+typedef VECTOR_OF(uint64_t) vector, uint64s;
 typedef VECTOR_OF(uint32_t) uint32s;
 typedef VECTOR_OF(uint16_t) uint16s;
 typedef VECTOR_OF(uint8_t) uint8s;
@@ -27,7 +30,7 @@ typedef VECTOR_OF(int16_t) int16s;
 typedef VECTOR_OF(int8_t) int8s;
 typedef VECTOR_OF(float) floats;
 typedef VECTOR_OF(double) doubles;
-typedef vector TH_UNALIGNED vector_cell;
+typedef vector TH_UNALIGNED unaligned_vector;
 
 /* `a operator b` in lanes of `size` bytes, whose `kind` is int or uint. */
 #define LANEWISE(kind, size, a, operator, b)                                                       \
@@ -35,16 +38,15 @@ typedef vector TH_UNALIGNED vector_cell;
      : size == 2 ? (vector)((kind##16s)(a) operator(kind##16s)(b))                                 \
      : size == 4 ? (vector)((kind##32s)(a) operator(kind##32s)(b))                                 \
                  : (vector)((kind##64s)(a) operator(kind##64s)(b)))
-typedef vector uint64s;
 
 TH_INLINE vector load(const void *src)
 {
-    return *(const vector_cell *)src;
+    return *(const unaligned_vector *)src;
 }
 
 TH_INLINE void store(void *dst, vector lanes)
 {
-    *(vector_cell *)dst = lanes;
+    *(unaligned_vector *)dst = lanes;
 }
 
 TH_INLINE vector splat(long size, int64_t bits)
@@ -55,102 +57,85 @@ TH_INLINE vector splat(long size, int64_t bits)
                        : (vector)((int64s){0} + bits);
 }
 
-TH_INLINE vector blend(vector mask, vector picked, vector other)
+TH_INLINE long lane_count(long size)
 {
-    return (mask & picked) | (~mask & other);
+    return VECTOR_BYTES / size;
+}
+
+TH_INLINE vector select_lanes(vector mask, vector yes, vector no)
+{
+    return (mask & yes) | (~mask & no);
 }
 
 /* The mask of the first 0 to VECTOR_BYTES bytes. */
-TH_INLINE vector first_bytes(long bytes)
+TH_INLINE vector prefix_mask(long bytes)
 {
     static const int64_t window[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
     return load((const char *)&window[8] - bytes);
 }
 
 /* Reads only `bytes`, up to 8. */
-TH_INLINE uint64_t load_word(const char *src, long bytes)
+TH_INLINE uint64_t load_up_to_8(const char *src, long bytes)
 {
     if (bytes >= 8)
         return th_load_bits(8, src);
-    uint64_t word = bytes & 1 ? (uint8_t)src[bytes - 1] : 0;
+    uint64_t bits = bytes & 1 ? (uint8_t)src[bytes - 1] : 0;
     if (bytes & 2)
-        word = word << 16 | (uint16_t)th_load_bits(2, src + (bytes & 4));
-    return bytes & 4 ? word << 32 | (uint32_t)th_load_bits(4, src) : word;
+        bits = bits << 16 | (uint16_t)th_load_bits(2, src + (bytes & 4));
+    return bytes & 4 ? bits << 32 | (uint32_t)th_load_bits(4, src) : bits;
 }
 
-/* Likewise up to 16. It is rare enough, and used in enough places, to stay out of line. */
-static TH_NOINLINE __attribute__((unused, pure)) vector load_words(const char *src, long bytes)
+/* Likewise up to 16. It is rarely run but has many callers, so it stays out of line. */
+static TH_NOINLINE __attribute__((unused, pure)) vector load_up_to_16(const char *src, long bytes)
 {
-    return (vector){load_word(src, bytes), bytes > 8 ? load_word(src + 8, bytes - 8) : 0};
+    return (vector){load_up_to_8(src, bytes), bytes > 8 ? load_up_to_8(src + 8, bytes - 8) : 0};
 }
 
 /* Reads only `bytes`, up to a whole vector. The other lanes are 0. */
-TH_INLINE vector load_first(long size, const char *src, long bytes)
+TH_INLINE vector load_partial(long size, const char *src, long bytes)
 {
 #if defined(__AVX512F__)
     (void)size;
-    return (vector)_mm512_maskz_loadu_epi8(_mm512_movepi8_mask((__m512i)first_bytes(bytes)), src);
+    return (vector)_mm512_maskz_loadu_epi8(_mm512_movepi8_mask((native)prefix_mask(bytes)), src);
 #elif defined(__AVX2__)
-    vector lanes = (vector)_mm256_maskload_epi32((const int *)src, (__m256i)first_bytes(bytes));
+    vector lanes = (vector)_mm256_maskload_epi32((const int *)src, (native)prefix_mask(bytes));
     if (size < 4 && (bytes & 3)) {
-        vector ragged = splat(4, load_word(src + (bytes & -4), bytes & 3));
-        lanes = blend(first_bytes(bytes & -4), lanes, ragged & first_bytes(bytes));
+        vector remainder = splat(4, load_up_to_8(src + (bytes & -4), bytes & 3));
+        lanes = select_lanes(prefix_mask(bytes & -4), lanes, remainder & prefix_mask(bytes));
     }
     return lanes;
 #else
     (void)size;
-    return load_words(src, bytes);
+    return load_up_to_16(src, bytes);
 #endif
 }
 
-TH_INLINE void store_first(char *dst, vector lanes, long bytes)
+TH_INLINE void store_partial(char *dst, vector lanes, long bytes)
 {
 #ifdef __AVX512F__
-    _mm512_mask_storeu_epi8(dst, _mm512_movepi8_mask((__m512i)first_bytes(bytes)), (__m512i)lanes);
+    _mm512_mask_storeu_epi8(dst, _mm512_movepi8_mask((native)prefix_mask(bytes)), (native)lanes);
 #else
     memcpy(dst, &lanes, bytes);
 #endif
 }
 
-/* Brings the second run of `bytes`, a power of two, to the front. What follows it is unspecified.
- */
-TH_INLINE vector second_run(vector lanes, long bytes)
-{
-    if (bytes < 8)
-        return lanes >> 8 * bytes;
-#if defined(__AVX512F__)
-    __m512i all = (__m512i)lanes;
-    if (bytes > 8)
-        return (vector)(bytes == 32 ? _mm512_shuffle_i64x2(all, all, 0x4E)
-                                    : _mm512_shuffle_i64x2(all, all, 0xB1));
-#elif defined(__AVX2__)
-    if (bytes > 8)
-        return (vector)_mm256_permute4x64_epi64((__m256i)lanes, 0x4E);
-#endif
-#ifdef INTRINSIC
-    return INTRINSIC(unpackhi_epi64, lanes, lanes);
-#else
-    return (vector){lanes[1], lanes[0]};
-#endif
-}
-
-/* A set of bits, which is 0 if no lanes are equal and otherwise is for offset_of_first. */
-TH_INLINE uint64_t equal_lanes(long size, vector a, vector b)
+/* A bit mask for offset_of_first, which is 0 if no lanes are equal. */
+TH_INLINE uint64_t equal_bits(long size, vector a, vector b)
 {
 #if defined(__AVX512F__)
-    return size == 1   ? _mm512_cmpeq_epi8_mask((__m512i)a, (__m512i)b)
-           : size == 2 ? _mm512_cmpeq_epi16_mask((__m512i)a, (__m512i)b)
-           : size == 4 ? _mm512_cmpeq_epi32_mask((__m512i)a, (__m512i)b)
-                       : _mm512_cmpeq_epi64_mask((__m512i)a, (__m512i)b);
+    return size == 1   ? _mm512_cmpeq_epi8_mask((native)a, (native)b)
+           : size == 2 ? _mm512_cmpeq_epi16_mask((native)a, (native)b)
+           : size == 4 ? _mm512_cmpeq_epi32_mask((native)a, (native)b)
+                       : _mm512_cmpeq_epi64_mask((native)a, (native)b);
 #elif defined(__AVX2__)
-    return (uint32_t)_mm256_movemask_epi8((__m256i)LANEWISE(int, size, a, ==, b));
+    return (uint32_t)_mm256_movemask_epi8((native)LANEWISE(int, size, a, ==, b));
 #else
     vector bits = (LANEWISE(int, size, a, ==, b) & 0x8040201008040201) * 0x0101010101010101 >> 56;
     return bits[0] | bits[1] << 8;
 #endif
 }
 
-/* In bytes. An empty set gives some multiple of `size`. */
+/* The byte offset of the first equal lane. If there is none, some multiple of `size`. */
 TH_INLINE long offset_of_first(long size, uint64_t lanes)
 {
     long bit = __builtin_ctzll(lanes | 1ULL << 63);
@@ -158,35 +143,35 @@ TH_INLINE long offset_of_first(long size, uint64_t lanes)
 }
 
 /* These take the lanes as signed integers. */
-TH_INLINE vector exceeds(long size, vector a, vector b)
+TH_INLINE vector greater(long size, vector a, vector b)
 {
     return LANEWISE(int, size, a, >, b);
 }
 
 #ifdef __AVX512F__
-#define PICK_AS(bits, test)                                                                        \
+#define SELECT_AS(bits, test)                                                                      \
     (vector) _mm512_mask_blend_epi##bits(                                                          \
-        _mm512_cmp##test##_epi##bits##_mask((__m512i)a, (__m512i)b), (__m512i)no, (__m512i)yes)
-#define PICK(test, operator)                                                                       \
-    (size == 1   ? PICK_AS(8, test)                                                                \
-     : size == 2 ? PICK_AS(16, test)                                                               \
-     : size == 4 ? PICK_AS(32, test)                                                               \
-                 : PICK_AS(64, test))
+        _mm512_cmp##test##_epi##bits##_mask((native)a, (native)b), (native)no, (native)yes)
+#define SELECT(test, operator)                                                                     \
+    (size == 1   ? SELECT_AS(8, test)                                                              \
+     : size == 2 ? SELECT_AS(16, test)                                                             \
+     : size == 4 ? SELECT_AS(32, test)                                                             \
+                 : SELECT_AS(64, test))
 #else
-#define PICK(test, operator) blend(LANEWISE(int, size, a, operator, b), yes, no)
+#define SELECT(test, operator) select_lanes(LANEWISE(int, size, a, operator, b), yes, no)
 #endif
 
-TH_INLINE vector if_exceeds(long size, vector a, vector b, vector yes, vector no)
+TH_INLINE vector select_greater(long size, vector a, vector b, vector yes, vector no)
 {
-    return PICK(gt, >);
+    return SELECT(gt, >);
 }
 
-TH_INLINE vector if_equals(long size, vector a, vector b, vector yes, vector no)
+TH_INLINE vector select_equal(long size, vector a, vector b, vector yes, vector no)
 {
-    return PICK(eq, ==);
+    return SELECT(eq, ==);
 }
 
-TH_INLINE vector larger(long size, vector a, vector b)
+TH_INLINE vector max_lanes(long size, vector a, vector b)
 {
 #ifdef INTRINSIC
     if (size < 8)
@@ -197,13 +182,13 @@ TH_INLINE vector larger(long size, vector a, vector b)
 #if defined(__AVX512F__)
     return INTRINSIC(max_epi64, a, b);
 #elif defined(__AVX2__)
-    return (vector)_mm256_blendv_pd((__m256d)b, (__m256d)a, (__m256d)exceeds(size, a, b));
+    return (vector)_mm256_blendv_pd((__m256d)b, (__m256d)a, (__m256d)greater(size, a, b));
 #else
-    return blend(exceeds(size, a, b), a, b);
+    return select_lanes(greater(size, a, b), a, b);
 #endif
 }
 
-TH_INLINE vector smaller(long size, vector a, vector b)
+TH_INLINE vector min_lanes(long size, vector a, vector b)
 {
 #ifdef INTRINSIC
     if (size == 2 || size == 4)
@@ -213,7 +198,7 @@ TH_INLINE vector smaller(long size, vector a, vector b)
     if (size == 8)
         return INTRINSIC(min_epi64, a, b);
 #endif
-    return blend(exceeds(size, a, b), b, a);
+    return select_lanes(greater(size, a, b), b, a);
 }
 
 TH_INLINE int64_t first_lane(long size, vector lanes)
@@ -221,15 +206,7 @@ TH_INLINE int64_t first_lane(long size, vector lanes)
     return (int64_t)(lanes[0] << (64 - 8 * size)) >> (64 - 8 * size);
 }
 
-TH_INLINE int64_t largest_lane(long size, vector lanes)
-{
-#pragma GCC unroll 6
-    for (long half = VECTOR_BYTES / 2; half >= size; half /= 2)
-        lanes = larger(size, lanes, second_run(lanes, half));
-    return first_lane(size, lanes);
-}
-
-TH_INLINE vector negatives(long size, vector lanes)
+TH_INLINE vector sign_mask(long size, vector lanes)
 {
     return size == 2   ? (vector)((int16s)lanes >> 15)
            : size == 4 ? (vector)((int32s)lanes >> 31)
@@ -237,7 +214,7 @@ TH_INLINE vector negatives(long size, vector lanes)
 }
 
 /* The floats of the first half, as doubles. */
-TH_INLINE vector widened(vector lanes)
+TH_INLINE vector to_doubles(vector lanes)
 {
 #if defined(__AVX512F__)
     return (vector)_mm512_cvtps_pd(_mm512_castps512_ps256((__m512)lanes));
@@ -261,14 +238,14 @@ TH_INLINE vector load_half(const char *src)
 }
 
 /* The 16-bit floats of the first half, as floats. */
-TH_INLINE vector floats_from(th_dtype dtype, vector lanes)
+TH_INLINE vector to_floats(th_dtype dtype, vector lanes)
 {
 #if defined(__AVX512F__)
-    __m256i half = _mm512_castsi512_si256((__m512i)lanes);
+    __m256i half = _mm512_castsi512_si256((native)lanes);
     return dtype == TH_Half ? (vector)_mm512_cvtph_ps(half)
                             : (vector)_mm512_cvtepu16_epi32(half) << 16;
 #elif defined(__AVX2__)
-    __m128i half = _mm256_castsi256_si128((__m256i)lanes);
+    __m128i half = _mm256_castsi256_si128((native)lanes);
     return dtype == TH_Half ? (vector)_mm256_cvtph_ps(half)
                             : (vector)_mm256_cvtepu16_epi32(half) << 16;
 #else
@@ -278,3 +255,56 @@ TH_INLINE vector floats_from(th_dtype dtype, vector lanes)
     return (vector)wide;
 #endif
 }
+
+#ifdef __AVX2__
+/* The rest needs AVX2, and a `size` of 4 or 8. */
+
+/* 0, 1, 2 and so on, in lanes of 4 bytes. */
+TH_INLINE int32s iota32(void)
+{
+    static const int32_t indices[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return (int32s)load(indices);
+}
+
+/* A bit for each lane where `a` is greater. */
+TH_INLINE unsigned greater_bits(long size, vector a, vector b)
+{
+#ifdef __AVX512F__
+    return size == 4 ? _mm512_cmpgt_epi32_mask((native)a, (native)b)
+                     : _mm512_cmpgt_epi64_mask((native)a, (native)b);
+#else
+    return size == 4 ? _mm256_movemask_ps((__m256)greater(4, a, b))
+                     : _mm256_movemask_pd((__m256d)greater(8, a, b));
+#endif
+}
+
+/* These touch only the first `count` lanes, where `count` may be negative or beyond the vector. */
+#ifdef __AVX512F__
+#define LANES_BELOW(size, count)                                                                   \
+    _mm512_cmplt_epi32_mask((native)iota32(), (native)splat(4, count *(size / 4)))
+#else
+#define LANES_BELOW(size, count) greater(4, splat(4, count *(size / 4)), (vector)iota32())
+#endif
+
+TH_INLINE vector load_masked(long size, const char *src, long count, vector fill)
+{
+#ifdef __AVX512F__
+    return (vector)_mm512_mask_loadu_epi32((native)fill, LANES_BELOW(size, count), src);
+#else
+    vector mask = LANES_BELOW(size, count);
+    return (vector)_mm256_maskload_epi32((const int *)src, (native)mask) | (~mask & fill);
+#endif
+}
+
+TH_INLINE void store_masked(long size, char *dst, vector lanes, long count)
+{
+#ifdef __AVX512F__
+    _mm512_mask_storeu_epi32(dst, LANES_BELOW(size, count), (native)lanes);
+#else
+    if (count >= lane_count(size)) /* masked stores are slow on AMD */
+        store(dst, lanes);
+    else if (count > 0)
+        _mm256_maskstore_epi32((int *)dst, (native)LANES_BELOW(size, count), (native)lanes);
+#endif
+}
+#endif

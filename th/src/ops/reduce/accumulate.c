@@ -5,309 +5,319 @@
 #include "ops/reduce/staging.h"
 
 enum {
-    WIDENED_COLUMNS = 256,
-    FEWEST_WIDENED_ROWS = 16,
-    GLANCE = 1024, /* elements that are worth a look before any thread is woken */
+    FLATTENED_COLUMNS = 256,
+    MIN_FLATTENED_ROWS = 16,
+    SERIAL_PREFIX = 1024, /* elements that any and all check before waking threads */
 };
 
 typedef struct {
-    const th_panel *panel;
+    const th_reduction_tile *tile;
     const th_pass *pass;
-    th_totals totals;
-} folding;
+    th_totals acc;
+} tile_job;
 
-th_pass th_extreme_pass(th_dtype dtype, bool smallest)
+th_pass th_minmax_pass(th_dtype dtype, bool is_min)
 {
-    th_ranking ranking = {.keep = -1, .flip = smallest ? -1 : 0};
+    th_key_map key_map = {.mask = -1, .flip = is_min ? -1 : 0};
     if (th_is_floating(dtype)) {
-        /* The offset wraps the NaNs that lie below the worst infinity round to the top. */
-        ranking.sign_magnitude = true;
-        ranking.offset = (1L << (th_dtypes[dtype].digits - 1)) - 1;
+        /* Subtracting the offset wraps the NaNs below the lowest infinity round to the top. */
+        key_map.sign_magnitude = true;
+        key_map.offset = (1L << (th_dtypes[dtype].digits - 1)) - 1;
     } else if (th_dtypes[dtype].kind != TH_SIGNED) {
-        ranking.flip ^= th_lowest_key(th_item_size(dtype));
+        key_map.flip ^= th_min_key(th_item_size(dtype));
     }
-    return (th_pass){.fold = {TH_FOLD_BEST, dtype, ranking}};
+    return (th_pass){.op = {TH_ACC_MAX, dtype, key_map}};
 }
 
-th_pass th_magnitude_pass(th_dtype dtype, bool smallest)
+th_pass th_abs_minmax_pass(th_dtype dtype, bool is_min)
 {
-    th_pass pass = th_extreme_pass(dtype, smallest);
-    pass.fold.ranking.sign_magnitude = false;
-    pass.fold.ranking.keep = ~th_lowest_key(th_item_size(dtype));
+    th_pass pass = th_minmax_pass(dtype, is_min);
+    pass.op.key_map.sign_magnitude = false;
+    pass.op.key_map.mask = ~th_min_key(th_item_size(dtype));
     return pass;
 }
 
-void th_keys_to_doubles(double *dst, const th_pass *pass, void *keys, long count)
+void th_minmax_as_doubles(double *dst, const th_reduction_tile *tile, th_pass pass,
+                          const th_totals *acc)
 {
-    th_dtype dtype = pass->fold.dtype;
-    TH_WIDEST(th_restore_elements)(&pass->fold, keys, keys, count);
-    th_convert_run(TH_Double, dst, sizeof *dst, dtype, keys, th_item_size(dtype), count);
+    th_dtype dtype = pass.op.dtype;
+    th_accumulate_tile(tile, &pass, &(th_totals){acc->values, acc->extras, NULL});
+    TH_WIDEST(th_keys_to_elements)(&pass.op, acc->values, acc->values, tile->width);
+    th_convert_run(TH_Double, dst, sizeof *dst, dtype, acc->values, th_item_size(dtype),
+                   tile->width);
 }
 
-static long value_size(const th_fold *fold)
+static long value_size(const th_fold *op)
 {
-    return th_fold_ranks(fold) ? th_item_size(fold->dtype) : 8;
+    return th_acc_uses_keys(op) ? th_item_size(op->dtype) : 8;
 }
 
-static bool has_extras(const th_fold *fold)
+static bool has_extras(const th_fold *op)
 {
-    return fold->kind == TH_FOLD_FIRST_BEST || th_fold_keeps_errors(fold->kind, fold->dtype);
+    return op->kind == TH_ACC_ARGMAX || th_acc_is_compensated(op->kind, op->dtype);
 }
 
-static th_totals totals_from(const th_fold *fold, const th_totals *totals, long first)
+static th_totals offset_by(const th_fold *op, const th_totals *acc, long first)
 {
-    return (th_totals){(char *)totals->values + first * value_size(fold),
-                       (long *)totals->extras + first,
-                       totals->centres ? totals->centres + first : NULL};
+    return (th_totals){(char *)acc->values + first * value_size(op), (long *)acc->extras + first,
+                       acc->centers ? acc->centers + first : NULL};
 }
 
-static void start(const th_fold *fold, const th_totals *totals, long count)
+static void initialize(const th_fold *op, const th_totals *acc, long count)
 {
     th_element initial = {0};
-    if (th_fold_ranks(fold))
-        initial.integer = th_lowest_key(value_size(fold));
-    else if (fold->kind == TH_FOLD_PRODUCT)
-        initial = fold->dtype == TH_Long ? (th_element){.integer = 1} : (th_element){.floating = 1};
-    TH_WIDEST(th_start_totals)(value_size(fold), totals->values, count, initial.integer);
-    if (has_extras(fold))
-        TH_WIDEST(th_start_totals)(8, totals->extras, count, 0);
+    if (th_acc_uses_keys(op))
+        initial.integer = th_min_key(value_size(op));
+    else if (op->kind == TH_ACC_PRODUCT)
+        initial = op->dtype == TH_Long ? (th_element){.integer = 1} : (th_element){.floating = 1};
+    TH_WIDEST(th_fill_accumulators)(value_size(op), acc->values, count, initial.integer);
+    if (has_extras(op))
+        TH_WIDEST(th_fill_accumulators)(8, acc->extras, count, 0);
 }
 
-static void settle(const th_fold *fold, const th_totals *totals, long count)
+static void compensate(const th_fold *op, const th_totals *acc, long count)
 {
-    if (th_fold_keeps_errors(fold->kind, fold->dtype))
-        TH_WIDEST(th_settle)(totals->values, totals->extras, count);
+    if (th_acc_is_compensated(op->kind, op->dtype))
+        TH_WIDEST(th_add_finite)(acc->values, acc->extras, count);
 }
 
-static void run_kernel(const th_fold *fold, const th_totals *totals, const th_block *block)
+static void run_kernel(const th_fold *op, const th_totals *acc, const th_block *block)
 {
-    (th_fold_ranks(fold) ? TH_WIDEST(th_fold_keys) : TH_WIDEST(th_fold_sums))(fold, totals, block);
+    if (th_acc_uses_keys(op))
+        TH_WIDEST(th_accumulate_keys)(op, acc, block);
+    else
+        TH_WIDEST(th_fold_sums)(op, acc, block);
 }
 
-static bool is_decided(const folding *job)
+static bool can_short_circuit(const tile_job *job)
 {
-    const th_fold *fold = &job->pass->fold;
-    return fold->ranking.stops_early && job->panel->width == 1 &&
-           th_load_bits(value_size(fold), job->totals.values) >= fold->ranking.enough;
+    const th_fold *op = &job->pass->op;
+    return op->key_map.short_circuits && job->tile->width == 1 &&
+           th_load_bits(value_size(op), job->acc.values) >= op->key_map.stop_key;
 }
 
-/* Folds `rows` settled totals into each of the job's. The positions in row n are n * stride short.
- */
-static void merge(const folding *job, const th_totals *parts, long rows, long stride)
+/* Combines `rows` partial results into each of the job's accumulators. The indices in row n lack an
+ * offset of n * index_step. */
+static void merge(const tile_job *job, const th_totals *partials, long rows, long index_step)
 {
-    const th_fold *fold = &job->pass->fold;
-    long size = value_size(fold), width = job->panel->width;
-    if (fold->kind == TH_FOLD_FIRST_BEST) {
+    const th_fold *op = &job->pass->op;
+    long size = value_size(op), width = job->tile->width;
+    if (op->kind == TH_ACC_ARGMAX) {
         for (long row = 0, part = 0; row < rows; row++)
             for (long i = 0; i < width; i++, part++) {
-                char *best = (char *)job->totals.values + i * size;
-                long *position = (long *)job->totals.extras + i;
-                long place = ((long *)parts->extras)[part] + row * stride;
-                int64_t key = th_load_bits(size, (char *)parts->values + part * size);
-                int64_t theirs = th_lowest_tie(&fold->ranking, size, key);
-                int64_t ours = th_lowest_tie(&fold->ranking, size, th_load_bits(size, best));
-                if (theirs > ours || (theirs == ours && place < *position)) {
+                char *best = (char *)job->acc.values + i * size;
+                long *index = (long *)job->acc.extras + i;
+                long at = ((long *)partials->extras)[part] + row * index_step;
+                int64_t key = th_load_bits(size, (char *)partials->values + part * size);
+                int64_t theirs = th_lowest_tie(&op->key_map, size, key);
+                int64_t ours = th_lowest_tie(&op->key_map, size, th_load_bits(size, best));
+                if (theirs > ours || (theirs == ours && at < *index)) {
                     th_store_bits(size, best, key);
-                    *position = place;
+                    *index = at;
                 }
             }
         return;
     }
-    th_fold merger = {fold->kind, fold->dtype, {.keep = -1}};
-    if (!th_fold_ranks(fold)) {
-        merger.kind = fold->kind == TH_FOLD_PRODUCT ? TH_FOLD_PRODUCT : TH_FOLD_SUM;
-        merger.dtype = fold->dtype == TH_Long ? TH_Long : TH_Double;
-        if (!has_extras(fold))
-            TH_WIDEST(th_start_totals)(8, job->totals.extras, width, 0);
+    th_fold combiner = {op->kind, op->dtype, {.mask = -1}};
+    if (!th_acc_uses_keys(op)) {
+        combiner.kind = op->kind == TH_ACC_PRODUCT ? TH_ACC_PRODUCT : TH_FOLD_SUM;
+        combiner.dtype = op->dtype == TH_Long ? TH_Long : TH_Double;
+        if (!has_extras(op))
+            TH_WIDEST(th_fill_accumulators)(8, job->acc.extras, width, 0);
     }
-    run_kernel(&merger, &job->totals,
-               &(th_block){parts->values, width * size, rows, width, true, 0, 0});
+    run_kernel(&combiner, &job->acc,
+               &(th_block){partials->values, width * size, rows, width, true, 0, 0});
 }
 
 typedef struct {
-    const folding *job;
+    const tile_job *job;
     long step;
 } staging;
 
-static void fold_tile(const void *context, th_block *tile, long first_total, char *buffer)
+static void accumulate_batch(const void *context, th_block *batch, long first_acc, char *buffer)
 {
     const staging *staged = context;
     const th_pass *pass = staged->job->pass;
-    if (is_decided(staged->job))
+    if (can_short_circuit(staged->job))
         return;
-    th_dtype to = pass->fold.dtype, from = staged->job->panel->all->kept.dtype[TH_PANEL_ELEMENTS];
-    th_totals totals = totals_from(&pass->fold, &staged->job->totals, first_total);
-    th_block place = *tile;
+    th_dtype to = pass->op.dtype, from = staged->job->tile->tiling->kept.dtype[TH_PANEL_ELEMENTS];
+    th_totals acc = offset_by(&pass->op, &staged->job->acc, first_acc);
+    th_block source = *batch;
     if (pass->map == TH_MAP_EXP)
-        th_stage_distances(to, buffer, from, tile, staged->step, totals.centres);
+        th_stage_centered(to, buffer, from, batch, staged->step, acc.centers);
     else
-        th_stage(to, buffer, from, tile, staged->step);
+        th_stage(to, buffer, from, batch, staged->step);
     if (pass->map)
-        TH_WIDEST(th_map_in_place)(pass->map, to, buffer, tile->rows * tile->columns, pass->power);
-    if (pass->keeps)
-        th_unstage(from, (char *)((uintptr_t)place.data + pass->keep_at), place.pitch, staged->step,
-                   to, tile);
-    run_kernel(&pass->fold, &totals, tile);
+        TH_WIDEST(th_map_in_place)(pass->map, to, buffer, batch->rows * batch->columns,
+                                   pass->power);
+    if (pass->saves)
+        th_unstage(from, (char *)((uintptr_t)source.data + pass->save_offset), source.pitch,
+                   staged->step, to, batch);
+    run_kernel(&pass->op, &acc, batch);
 }
 
-static bool reads_directly(const folding *job, long step, long columns)
+static bool reads_directly(const tile_job *job, long step, long columns)
 {
-    th_dtype dtype = job->panel->all->kept.dtype[TH_PANEL_ELEMENTS];
+    th_dtype dtype = job->tile->tiling->kept.dtype[TH_PANEL_ELEMENTS];
     bool adjacent = step == th_item_size(dtype) || columns == 1;
-    return adjacent && dtype == job->pass->fold.dtype && !job->pass->map;
+    return adjacent && dtype == job->pass->op.dtype && !job->pass->map;
 }
 
-static void fold_block(const folding *job, const th_block *block, long step)
+static void accumulate_block(const tile_job *job, const th_block *block, long step)
 {
     if (reads_directly(job, step, block->columns))
-        run_kernel(&job->pass->fold, &job->totals, block);
+        run_kernel(&job->pass->op, &job->acc, block);
     else
-        th_visit_tiles(job->pass->fold.dtype, block, step, fold_tile, &(staging){job, step});
+        th_visit_batches(job->pass->op.dtype, block, step, accumulate_batch, &(staging){job, step});
 }
 
-/* Narrow rows without gaps between them are taken `abreast` at a time, to fill the vectors. */
-static TH_NOINLINE void fold_widened(const folding *job, const th_block *block, long step,
-                                     long abreast)
+/* Narrow rows without gaps between them are flattened `factor` at a time, to fill the vectors. */
+static TH_NOINLINE void accumulate_flattened(const tile_job *job, const th_block *block, long step,
+                                             long factor)
 {
-    TH_TOTALS_ROOM(WIDENED_COLUMNS) room;
-    double centres[WIDENED_COLUMNS + TH_SPARE_TOTALS] = {0};
-    long width = block->columns, columns = abreast * width;
-    for (long i = 0; job->totals.centres && i < columns; i++)
-        centres[i] = i < width ? job->totals.centres[i] : centres[i - width];
-    folding wide = {job->panel, job->pass, {room.values, room.extras, centres}};
-    th_block part = {block->data, abreast * block->pitch, block->rows / abreast,  columns,
-                     true,        block->position,        abreast * block->stride};
-    start(&job->pass->fold, &wide.totals, columns);
-    fold_block(&wide, &part, step);
-    settle(&job->pass->fold, &wide.totals, columns);
-    merge(job, &wide.totals, abreast, block->stride);
+    TH_ACC_BUFFER(FLATTENED_COLUMNS) buffer;
+    double centers[FLATTENED_COLUMNS + TH_ACC_PADDING] = {0};
+    long width = block->columns, columns = factor * width;
+    for (long i = 0; job->acc.centers && i < columns; i++)
+        centers[i] = i < width ? job->acc.centers[i] : centers[i - width];
+    tile_job wide = {job->tile, job->pass, {buffer.values, buffer.extras, centers}};
+    th_block part = *block;
+    part.pitch *= factor, part.index_step *= factor;
+    part.rows /= factor, part.columns = columns;
+    initialize(&job->pass->op, &wide.acc, columns);
+    accumulate_block(&wide, &part, step);
+    compensate(&job->pass->op, &wide.acc, columns);
+    merge(job, &wide.acc, factor, block->index_step);
 
-    long done = part.rows * abreast;
+    long done = part.rows * factor;
     if (done < block->rows)
-        fold_block(job,
-                   &(th_block){block->data + done * block->pitch, block->pitch, block->rows - done,
-                               width, true, block->position + done * block->stride, block->stride},
-                   step);
+        accumulate_block(job,
+                         &(th_block){block->data + done * block->pitch, block->pitch,
+                                     block->rows - done, width, true,
+                                     block->index + done * block->index_step, block->index_step},
+                         step);
 }
 
-static void fold_run(const folding *job, const char *src, long length, long position)
+static void accumulate_span(const tile_job *job, const char *src, long length, long index)
 {
-    const th_panels *all = job->panel->all;
-    long step, width = job->panel->width;
-    th_block block = th_block_of_run(job->panel, src, length, position, &step);
-    bool narrow = all->across && all->kept.axis[0].size < TH_WIDEST_NARROW_PANEL;
+    const th_tiling *tiling = job->tile->tiling;
+    long step, width = job->tile->width;
+    th_block block = th_block_of_span(job->tile, src, length, index, &step);
+    bool narrow = tiling->across && tiling->kept.axis[0].size < TH_NARROW_TILE_WIDTH;
     if (narrow && block.pitch == width * step) {
-        long abreast = WIDENED_COLUMNS >> (64 - __builtin_clzl((width - 1) | 1));
-        if (length >= FEWEST_WIDENED_ROWS * abreast) {
-            fold_widened(job, &block, step, abreast);
+        long factor = FLATTENED_COLUMNS >> (64 - __builtin_clzl((width - 1) | 1));
+        if (length >= MIN_FLATTENED_ROWS * factor) {
+            accumulate_flattened(job, &block, step, factor);
             return;
         }
     }
-    fold_block(job, &block, step);
+    accumulate_block(job, &block, step);
 }
 
 /* Takes each result's elements from `begin` to `end`, in the order of the reduced axes. */
-static void fold_range(const folding *job, long begin, long end)
+static void accumulate_range(const tile_job *job, long begin, long end)
 {
-    const th_loop *reduced = &job->panel->all->reduced;
-    while (begin < end && !is_decided(job)) {
-        const char *src = job->panel->data[TH_PANEL_ELEMENTS];
-        long position = 0, length = end - begin, rest = begin;
+    const th_loop *reduced = &job->tile->tiling->reduced;
+    while (begin < end && !can_short_circuit(job)) {
+        const char *src = job->tile->data[TH_PANEL_ELEMENTS];
+        long index = 0, length = end - begin, rest = begin;
         for (int a = 0; a < reduced->rank; a++) {
             const th_axis *axis = &reduced->axis[a];
-            long place = rest < axis->size ? rest : rest % axis->size;
+            long at = rest < axis->size ? rest : rest % axis->size;
             rest = rest < axis->size ? 0 : rest / axis->size;
-            src += place * axis->step[TH_PANEL_ELEMENTS];
-            position += place * axis->step[TH_PANEL_POSITIONS];
-            length = a == 0 ? th_min(length, axis->size - place) : length;
+            src += at * axis->step[TH_PANEL_ELEMENTS];
+            index += at * axis->step[TH_PANEL_POSITIONS];
+            length = a == 0 ? th_min(length, axis->size - at) : length;
         }
-        fold_run(job, src, length, position);
+        accumulate_span(job, src, length, index);
         begin += length;
     }
 }
 
-/* The job's totals are those of all the pieces, one after another. */
-static void fold_pieces(void *context, long begin, long end)
+/* The job's accumulators are those of all the chunks, one after another. */
+static void accumulate_chunks(void *context, long begin, long end)
 {
-    const folding *job = context;
-    const th_fold *fold = &job->pass->fold;
-    const th_panels *all = job->panel->all;
-    TH_TOTALS_ROOM(TH_MOST_TOTALS) room;
-    folding own = {job->panel, job->pass, {room.values, room.extras, job->totals.centres}};
-    long width = job->panel->width;
-    for (long piece = begin; piece < end; piece++) {
-        long first = piece * all->piece;
-        start(fold, &own.totals, width);
-        fold_range(&own, first, first + th_min(all->piece, all->reduced.count - first));
-        settle(fold, &own.totals, width);
-        th_totals kept = totals_from(
-            fold, &(th_totals){job->totals.values, job->totals.extras, NULL}, piece * width);
-        memcpy(kept.values, room.values, width * value_size(fold));
-        if (fold->kind == TH_FOLD_FIRST_BEST)
-            memcpy(kept.extras, room.extras, width * sizeof(long));
+    const tile_job *job = context;
+    const th_fold *op = &job->pass->op;
+    const th_tiling *tiling = job->tile->tiling;
+    TH_ACC_BUFFER(TH_MAX_ACCS) buffer;
+    tile_job local = {job->tile, job->pass, {buffer.values, buffer.extras, job->acc.centers}};
+    long width = job->tile->width;
+    for (long chunk = begin; chunk < end; chunk++) {
+        long first = chunk * tiling->chunk;
+        initialize(op, &local.acc, width);
+        accumulate_range(&local, first,
+                         first + th_min(tiling->chunk, tiling->reduced.count - first));
+        compensate(op, &local.acc, width);
+        th_totals partial =
+            offset_by(op, &(th_totals){job->acc.values, job->acc.extras, NULL}, chunk * width);
+        memcpy(partial.values, buffer.values, width * value_size(op));
+        if (op->kind == TH_ACC_ARGMAX)
+            memcpy(partial.extras, buffer.extras, width * sizeof(long));
     }
 }
 
-/* Whether the pieces are parts of one distant run, and so can be the rows of a kernel's block. */
-static bool pieces_are_rows(const folding *job)
+/* Whether the chunks are parts of one span too large for the cache, and can be a block's rows. */
+static bool chunks_are_rows(const tile_job *job)
 {
-    const th_panels *all = job->panel->all;
-    const th_fold *fold = &job->pass->fold;
-    long step = all->reduced.axis[0].step[TH_PANEL_ELEMENTS];
-    return job->panel->width == 1 && !all->across && all->reduced.rank == 1 &&
-           reads_directly(job, step, all->piece) && th_outgrows_core(all->reduced.count * step) &&
-           fold->kind != TH_FOLD_FIRST_BEST && !fold->ranking.stops_early && !job->totals.centres;
+    const th_tiling *tiling = job->tile->tiling;
+    const th_fold *op = &job->pass->op;
+    long step = tiling->reduced.axis[0].step[TH_PANEL_ELEMENTS];
+    return job->tile->width == 1 && !tiling->across && tiling->reduced.rank == 1 &&
+           reads_directly(job, step, tiling->chunk) &&
+           th_outgrows_core(tiling->reduced.count * step) && op->kind != TH_ACC_ARGMAX &&
+           !op->key_map.short_circuits && !job->acc.centers;
 }
 
-/* As fold_pieces, for sets of TH_STREAMS. */
-static void fold_sets_of_pieces(void *context, long begin, long end)
+/* As accumulate_chunks, for TH_STREAMS chunks at a time. */
+static void accumulate_chunk_streams(void *context, long begin, long end)
 {
-    const folding *job = context;
-    const th_fold *fold = &job->pass->fold;
-    const th_panels *all = job->panel->all;
-    TH_TOTALS_ROOM(TH_STREAMS) room;
-    th_totals own = {room.values, room.extras, NULL};
-    long pitch = all->piece * th_item_size(fold->dtype), size = value_size(fold);
-    for (long piece = begin * TH_STREAMS; piece < end * TH_STREAMS; piece += TH_STREAMS) {
-        if ((piece + TH_STREAMS) * all->piece > all->reduced.count) {
-            fold_pieces(context, piece, th_ceil_div(all->reduced.count, all->piece));
+    const tile_job *job = context;
+    const th_fold *op = &job->pass->op;
+    const th_tiling *tiling = job->tile->tiling;
+    TH_ACC_BUFFER(TH_STREAMS) buffer;
+    th_totals local = {buffer.values, buffer.extras, NULL};
+    long pitch = tiling->chunk * th_item_size(op->dtype), size = value_size(op);
+    for (long chunk = begin * TH_STREAMS; chunk < end * TH_STREAMS; chunk += TH_STREAMS) {
+        if ((chunk + TH_STREAMS) * tiling->chunk > tiling->reduced.count) {
+            accumulate_chunks(context, chunk, th_ceil_div(tiling->reduced.count, tiling->chunk));
             return;
         }
-        const char *src = job->panel->data[TH_PANEL_ELEMENTS] + piece * pitch;
-        start(fold, &own, TH_STREAMS);
-        run_kernel(fold, &own, &(th_block){src, pitch, TH_STREAMS, all->piece, false, 0, 0});
-        settle(fold, &own, TH_STREAMS);
-        memcpy((char *)job->totals.values + piece * size, room.values, TH_STREAMS * size);
+        const char *src = job->tile->data[TH_PANEL_ELEMENTS] + chunk * pitch;
+        initialize(op, &local, TH_STREAMS);
+        run_kernel(op, &local, &(th_block){src, pitch, TH_STREAMS, tiling->chunk, false, 0, 0});
+        compensate(op, &local, TH_STREAMS);
+        memcpy((char *)job->acc.values + chunk * size, buffer.values, TH_STREAMS * size);
     }
 }
 
-static TH_NOINLINE void fold_in_pieces(const folding *job)
+static TH_NOINLINE void accumulate_in_chunks(const tile_job *job)
 {
-    const th_panels *all = job->panel->all;
-    if (job->pass->fold.ranking.stops_early && job->panel->width == 1) {
-        fold_range(job, 0, th_min(GLANCE, all->piece));
-        if (is_decided(job))
+    const th_tiling *tiling = job->tile->tiling;
+    if (job->pass->op.key_map.short_circuits && job->tile->width == 1) {
+        accumulate_range(job, 0, th_min(SERIAL_PREFIX, tiling->chunk));
+        if (can_short_circuit(job))
             return;
     }
-    TH_TOTALS_ROOM(TH_MOST_PIECE_TOTALS) room;
-    folding pieces = {job->panel, job->pass, {room.values, room.extras, job->totals.centres}};
-    long count = th_ceil_div(all->reduced.count, all->piece);
-    long elements = th_min(all->reduced.count * job->panel->width, LONG_MAX / 8);
-    long work = elements * th_item_size(all->kept.dtype[TH_PANEL_ELEMENTS]);
-    if (pieces_are_rows(job))
-        th_parallel_for(th_ceil_div(count, TH_STREAMS), work, fold_sets_of_pieces, &pieces);
+    TH_ACC_BUFFER(TH_MAX_CHUNK_ACCS) buffer;
+    tile_job chunks = {job->tile, job->pass, {buffer.values, buffer.extras, job->acc.centers}};
+    long count = th_ceil_div(tiling->reduced.count, tiling->chunk);
+    long elements = th_min(tiling->reduced.count * job->tile->width, LONG_MAX / 8);
+    long work = elements * th_item_size(tiling->kept.dtype[TH_PANEL_ELEMENTS]);
+    if (chunks_are_rows(job))
+        th_parallel_for(th_ceil_div(count, TH_STREAMS), work, accumulate_chunk_streams, &chunks);
     else
-        th_parallel_for(count, work, fold_pieces, &pieces);
-    merge(job, &pieces.totals, count, 0);
+        th_parallel_for(count, work, accumulate_chunks, &chunks);
+    merge(job, &chunks.acc, count, 0);
 }
 
-void th_fold_panel(const th_panel *panel, const th_pass *pass, const th_totals *totals)
+void th_accumulate_tile(const th_reduction_tile *tile, const th_pass *pass, const th_totals *acc)
 {
-    folding job = {panel, pass, *totals};
-    start(&pass->fold, totals, panel->width);
-    if (panel->all->piece < panel->all->reduced.count)
-        fold_in_pieces(&job);
+    tile_job job = {tile, pass, *acc};
+    initialize(&pass->op, acc, tile->width);
+    if (tile->tiling->chunk < tile->tiling->reduced.count)
+        accumulate_in_chunks(&job);
     else
-        fold_range(&job, 0, panel->all->reduced.count);
-    settle(&pass->fold, totals, panel->width);
+        accumulate_range(&job, 0, tile->tiling->reduced.count);
+    compensate(&pass->op, acc, tile->width);
 }

@@ -1,33 +1,35 @@
-/* One pass over a panel: brings its elements to a fold's kernels, whatever their type and layout.
- */
+/* One pass over a reduction tile: feeds its elements to the kernels, whatever their dtype and
+ * layout. */
 #pragma once
 
 #include "ops/reduce/kernels/transform.h"
 #include "ops/reduce/tiling.h"
 
 typedef struct {
-    th_fold fold;
-    /* Applied to each element first. TH_MAP_EXP takes its distance from its total's centre. */
+    th_fold op;
+    /* Applied to each element first. TH_MAP_EXP subtracts its accumulator's center before that. */
     th_map_kind map;
     double power;
-    ptrdiff_t keep_at; /* if `keeps`, each mapped element is stored this many bytes from its own */
-    bool keeps;
+    ptrdiff_t
+        save_offset; /* if `saves`, mapped elements are stored at this offset from the input */
+    bool saves;
 } th_pass;
 
-/* Room for a number of totals of any kind. */
-#define TH_TOTALS_ROOM(count)                                                                      \
+/* Storage for `count` accumulators of any kind. */
+#define TH_ACC_BUFFER(count)                                                                       \
     struct {                                                                                       \
-        _Alignas(TH_CACHE_LINE) double values[(count) + TH_SPARE_TOTALS];                          \
-        double extras[(count) + TH_SPARE_TOTALS];                                                  \
+        _Alignas(TH_CACHE_LINE) double values[(count) + TH_ACC_PADDING];                           \
+        double extras[(count) + TH_ACC_PADDING];                                                   \
     }
 
-/* Leaves one finished total for each of the panel's results. */
-void th_fold_panel(const th_panel *panel, const th_pass *pass, const th_totals *totals);
+/* Leaves a final value in the accumulator of each of the tile's results. */
+void th_accumulate_tile(const th_reduction_tile *tile, const th_pass *pass, const th_totals *acc);
 
-/* The pass that finds the largest or the smallest element, where NaN beats them all. */
-th_pass th_extreme_pass(th_dtype dtype, bool smallest);
-/* The same for magnitudes, of a floating type. */
-th_pass th_magnitude_pass(th_dtype dtype, bool smallest);
+/* The pass for max or min, which propagates NaN. */
+th_pass th_minmax_pass(th_dtype dtype, bool is_min);
+/* The same for absolute values, of a floating dtype. */
+th_pass th_abs_minmax_pass(th_dtype dtype, bool is_min);
 
-/* Decodes a panel's keys, and widens them to doubles. */
-void th_keys_to_doubles(double *dst, const th_pass *pass, void *keys, long count);
+/* Runs one of those two passes, and converts its results to doubles. `acc` is scratch space. */
+void th_minmax_as_doubles(double *dst, const th_reduction_tile *tile, th_pass pass,
+                          const th_totals *acc);

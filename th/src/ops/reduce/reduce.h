@@ -5,16 +5,16 @@
 #include "core/view.h"
 
 typedef enum {
-    /* These compute in Long, Float or Double, whichever the result's type calls for. Elements are
-     * converted straight to that. Only the first two take a result that is not floating. */
+    /* These convert elements straight to the result's compute dtype: Long, Float or Double. Only
+     * the first two allow a result that is not floating. */
     TH_REDUCE_SUM,
     TH_REDUCE_PRODUCT,
     TH_REDUCE_MEAN,
-    TH_REDUCE_VARIANCE,  /* the parameter is subtracted from the count */
+    TH_REDUCE_VARIANCE,  /* the parameter is the correction, subtracted from the count */
     TH_REDUCE_DEVIATION, /* likewise */
-    TH_REDUCE_NORM,      /* the parameter is the power */
+    TH_REDUCE_NORM,      /* the parameter is the order, p */
     TH_REDUCE_LOG_SUM_EXP,
-    /* These give the first NaN, or else the first of the extremes. */
+    /* These give the first NaN, or else the first occurrence of the max or min. */
     TH_REDUCE_MAX,
     TH_REDUCE_MIN,
     /* These give one byte each, of 0 or 1. */
@@ -27,14 +27,14 @@ typedef enum {
 TH_ENGINE th_status th_reduced_shape(th_view *dst, const th_view *src, const bool *reduced,
                                      bool keepdim);
 
-/* The outputs have that shape, with any strides, and overlap nothing. Every view's extent has been
- * checked, and all are on one device. Only the extremes have `positions`, which are Long and count
- * the reduced elements in row-major order; either of their outputs may be NULL. Fails, having
- * written nothing, only where no elements have no result. */
+/* The outputs have that shape, with any strides, and overlap nothing. Every view's bounds have been
+ * checked, and all are on one device. Only max and min have `indices`, which are Long and count the
+ * reduced elements in row-major order; either of their outputs may be NULL. Fails, having written
+ * nothing, only for an empty reduction that has no identity. */
 TH_ENGINE th_status th_reduce(th_reduction kind, double parameter, const th_view *values,
-                              const th_view *positions, const th_view *src, const bool *reduced);
-/* The same, computed as for values of type `to`, and rounded last to their own. As in Torch7, a
- * total that overflows or underflows on the way is not rescaled. */
+                              const th_view *indices, const th_view *src, const bool *reduced);
+/* The same, computed as for values of dtype `to`, and rounded last to their own. As in Torch7, an
+ * accumulator that overflows or underflows is not rescaled. */
 TH_ENGINE th_status th_reduce_as(th_dtype to, th_reduction kind, double parameter,
-                                 const th_view *values, const th_view *positions,
-                                 const th_view *src, const bool *reduced);
+                                 const th_view *values, const th_view *indices, const th_view *src,
+                                 const bool *reduced);

@@ -12,111 +12,109 @@ typedef struct {
     const char *first;
 } elements;
 
-static double element(const elements *all, long index)
+static double element_at(const elements *input, long index)
 {
-    const char *src = all->first;
-    for (int a = 0; a < all->loop->rank && index > 0; a++) {
-        const th_axis *axis = &all->loop->axis[a];
+    const char *src = input->first;
+    for (int a = 0; a < input->loop->rank && index > 0; a++) {
+        const th_axis *axis = &input->loop->axis[a];
         src += (index < axis->size ? index : index % axis->size) * axis->step[TH_PANEL_ELEMENTS];
         index = index < axis->size ? 0 : index / axis->size;
     }
-    return th_load_double(all->dtype, src);
+    return th_load_double(input->dtype, src);
 }
 
-/* Of each element over `unit`, less `centre`; or of a power of its magnitude, unless that is 0. */
-static double scaled_sum(const elements *all, double unit, double centre, double power)
+/* The compensated sum of x = element / unit - center, or of |x| ** power unless `power` is 0. */
+static double scaled_sum(const elements *input, double unit, double center, double power)
 {
     double total = 0, error = 0;
-    for (long i = 0; i < all->loop->count; i++) {
-        double term = element(all, i) / unit - centre;
+    for (long i = 0; i < input->loop->count; i++) {
+        double term = element_at(input, i) / unit - center;
         term = power == 0 ? term : power == 2 ? term * term : pow(fabs(term), power);
-        double sum = total + term, added = sum - total;
-        error += (total - (sum - added)) + (term - added);
-        total = sum;
+        TH_TWO_SUM(total, error, term);
     }
     return isfinite(total) ? total + error : total;
 }
 
-static double scaled_product(const elements *all)
+static double scaled_product(const elements *input)
 {
     double product = 1;
     long exponent = 0;
-    for (long i = 0; i < all->loop->count; i++) {
-        int ours = 0, theirs = 0;
-        product = frexp(product * frexp(element(all, i), &theirs), &ours);
-        exponent += ours + theirs;
+    for (long i = 0; i < input->loop->count; i++) {
+        int product_exponent = 0, element_exponent = 0;
+        product =
+            frexp(product * frexp(element_at(input, i), &element_exponent), &product_exponent);
+        exponent += product_exponent + element_exponent;
     }
     return scalbln(product, exponent);
 }
 
-static double rescaled(const elements *all, th_reduction kind, double parameter, double peak)
+static double rescaled(const elements *input, th_reduction kind, double parameter, double scale)
 {
     /* Dividing by a power of two rounds nothing. */
-    double unit = ldexp(1, ilogb(fmin(fmax(peak, DBL_MIN), DBL_MAX))), count = all->loop->count;
+    double unit = ldexp(1, ilogb(fmin(fmax(scale, DBL_MIN), DBL_MAX))), count = input->loop->count;
     if (kind == TH_REDUCE_PRODUCT)
-        return scaled_product(all);
+        return scaled_product(input);
     if (kind == TH_REDUCE_SUM || kind == TH_REDUCE_MEAN)
-        return scaled_sum(all, unit, 0, 0) / (kind == TH_REDUCE_MEAN ? count : 1) * unit;
+        return scaled_sum(input, unit, 0, 0) / (kind == TH_REDUCE_MEAN ? count : 1) * unit;
     if (kind == TH_REDUCE_NORM && parameter == 2)
-        return sqrt(scaled_sum(all, unit, 0, 2)) * unit;
-    if (kind == TH_REDUCE_NORM) /* a high power overflows for any base but the peak's own 1 */
-        return pow(scaled_sum(all, peak, 0, parameter), 1 / parameter) * peak;
+        return sqrt(scaled_sum(input, unit, 0, 2)) * unit;
+    if (kind == TH_REDUCE_NORM) /* a high power overflows any base above 1 */
+        return pow(scaled_sum(input, scale, 0, parameter), 1 / parameter) * scale;
 
-    double mean = element(all, 0) / unit;
-    mean += scaled_sum(all, unit, mean, 0) / count;
-    double variance = scaled_sum(all, unit, mean, 2) / fmax(count - parameter, 0);
+    double mean = element_at(input, 0) / unit;
+    mean += scaled_sum(input, unit, mean, 0) / count;
+    double variance = scaled_sum(input, unit, mean, 2) / fmax(count - parameter, 0);
     return kind == TH_REDUCE_DEVIATION ? sqrt(variance) * unit : variance * unit * unit;
 }
 
-/* Zeros, infinities and NaN are common, and their totals need no slow path. */
-static bool is_explained(th_reduction kind, double total, double peak)
+/* Zeros, infinities and NaN in the input are common, and their results need no slow path. */
+static bool is_already_right(th_reduction kind, double total, double scale)
 {
     if (kind == TH_REDUCE_PRODUCT)
-        return isnan(peak) || (peak == 0 && total == 0);
+        return isnan(scale) || (scale == 0 && total == 0);
     if (kind == TH_REDUCE_SUM || kind == TH_REDUCE_MEAN)
-        return isnan(peak) || (isinf(peak) && isinf(total));
+        return isnan(scale) || (isinf(scale) && isinf(total));
     /* Numbers this large cannot differ by so little that the square is lost. */
-    bool all_equal = kind != TH_REDUCE_NORM && isfinite(total) && peak > 0x1p-400;
-    return all_equal || peak == 0 || !isfinite(peak);
+    bool all_equal = kind != TH_REDUCE_NORM && isfinite(total) && scale > 0x1p-400;
+    return all_equal || scale == 0 || !isfinite(scale);
 }
 
-static bool is_in_range(double total, double least)
+static bool is_in_range(double total, double threshold)
 {
-    return fabs(total) >= least && fabs(total) <= DBL_MAX;
+    return fabs(total) >= threshold && fabs(total) <= DBL_MAX;
 }
 
-static TH_NOINLINE void find_peaks(double *peaks, const th_panel *panel, bool smallest)
+static TH_NOINLINE void find_scales(double *scales, const th_reduction_tile *tile, bool is_min)
 {
-    TH_TOTALS_ROOM(TH_MOST_TOTALS) room;
-    th_pass pass = th_magnitude_pass(panel->all->kept.dtype[TH_PANEL_ELEMENTS], smallest);
-    th_fold_panel(panel, &pass, &(th_totals){room.values, room.extras, NULL});
-    th_keys_to_doubles(peaks, &pass, room.values, panel->width);
+    TH_ACC_BUFFER(TH_MAX_ACCS) buffer;
+    th_pass pass = th_abs_minmax_pass(tile->tiling->kept.dtype[TH_PANEL_ELEMENTS], is_min);
+    th_minmax_as_doubles(scales, tile, pass, &(th_totals){buffer.values, buffer.extras, NULL});
 }
 
-void th_rescale_panel(const th_panel *panel, th_reduction kind, double parameter,
-                      const double *totals, double least)
+void th_rescale_tile(const th_reduction_tile *tile, th_reduction kind, double parameter,
+                     const double *sums, double threshold)
 {
-    const th_loop *kept = &panel->all->kept;
+    const th_loop *kept = &tile->tiling->kept;
     long first = 0;
-    while (first < panel->width && is_in_range(totals[first], least))
+    while (first < tile->width && is_in_range(sums[first], threshold))
         first++;
-    if (first == panel->width || panel->all->reduced.count == 0)
+    if (first == tile->width || tile->tiling->reduced.count == 0)
         return;
 
     /* The magnitude that dominates each result; for a product, the one that may be a zero. */
-    double peaks[TH_MOST_TOTALS + TH_SPARE_TOTALS];
-    find_peaks(peaks, panel,
-               kind == TH_REDUCE_PRODUCT || (kind == TH_REDUCE_NORM && parameter < 0));
+    double scales[TH_MAX_ACCS + TH_ACC_PADDING];
+    find_scales(scales, tile,
+                kind == TH_REDUCE_PRODUCT || (kind == TH_REDUCE_NORM && parameter < 0));
     const long *step = kept->axis[0].step;
-    for (long i = first; i < panel->width; i++) {
-        if (is_in_range(totals[i], least) || is_explained(kind, totals[i], peaks[i]))
+    for (long i = first; i < tile->width; i++) {
+        if (is_in_range(sums[i], threshold) || is_already_right(kind, sums[i], scales[i]))
             continue;
-        elements all = {&panel->all->reduced, kept->dtype[TH_PANEL_ELEMENTS],
-                        panel->data[TH_PANEL_ELEMENTS] + i * step[TH_PANEL_ELEMENTS]};
-        double result = rescaled(&all, kind, parameter, peaks[i]);
+        elements input = {&tile->tiling->reduced, kept->dtype[TH_PANEL_ELEMENTS],
+                          tile->data[TH_PANEL_ELEMENTS] + i * step[TH_PANEL_ELEMENTS]};
+        double result = rescaled(&input, kind, parameter, scales[i]);
         result = isnan(result) ? NAN : result;
         th_convert_element(kept->dtype[TH_PANEL_VALUES],
-                           panel->data[TH_PANEL_VALUES] + i * step[TH_PANEL_VALUES], TH_Double,
+                           tile->data[TH_PANEL_VALUES] + i * step[TH_PANEL_VALUES], TH_Double,
                            &result);
     }
 }

@@ -1,10 +1,10 @@
-/* The slow path of a floating reduction, for results whose totals overflowed or underflowed. */
+/* The slow path of a floating reduction, for accumulators that overflowed or underflowed. */
 #pragma once
 
 #include "ops/reduce/reduce.h"
 #include "ops/reduce/tiling.h"
 
-/* Writes again each result whose total is not finite, or is smaller in magnitude than `least`,
- * unless its elements explain that. A result never depends on its neighbours in the panel. */
-void th_rescale_panel(const th_panel *panel, th_reduction kind, double parameter,
-                      const double *totals, double least);
+/* Recomputes each result whose accumulator in `sums` is not finite or is below `threshold` in
+ * magnitude, unless that is the right answer. A result never depends on the others in the tile. */
+void th_rescale_tile(const th_reduction_tile *tile, th_reduction kind, double parameter,
+                     const double *sums, double threshold);

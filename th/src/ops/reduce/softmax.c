@@ -1,6 +1,5 @@
-/* Each panel is read three times, mostly from the cache: for its peaks, for the sums of the
- * exponentials of the distances from them, and to write the result. For softmax the
- * exponentials wait in the result meanwhile. */
+/* Each reduction tile is read three times, mostly from the cache: for its maxima, for the sums of
+ * exp(x - max), and to write the result. Softmax saves the exponentials in the output meanwhile. */
 #include "ops/reduce/softmax.h"
 
 #include "base/threads.h"
@@ -16,67 +15,67 @@ typedef struct {
 
 typedef struct {
     const softmax *job;
-    const th_panel *panel;
-    const double *peaks;
+    const th_reduction_tile *tile;
+    const double *maxima;
     const double *scales; /* the logarithms of the sums, or their reciprocals */
     long step;
-} writing;
+} output_job;
 
-static void write_tile(const void *context, th_block *tile, long first, char *buffer)
+static void write_batch(const void *context, th_block *batch, long first, char *buffer)
 {
-    const writing *own = context;
-    const softmax *job = own->job;
-    char *dst = job->dst + (tile->data - job->src);
-    long pitch = tile->pitch;
-    bool direct = own->step == th_item_size(job->dtype);
+    const output_job *output = context;
+    const softmax *job = output->job;
+    char *dst = job->dst + (batch->data - job->src);
+    long pitch = batch->pitch;
+    bool direct = output->step == th_item_size(job->dtype);
     if (job->logarithm) {
-        th_stage_distances(job->dtype, buffer, job->dtype, tile, own->step, own->peaks + first);
+        th_stage_centered(job->dtype, buffer, job->dtype, batch, output->step,
+                          output->maxima + first);
     } else {
-        tile->data = dst;
+        batch->data = dst;
         if (!direct)
-            th_stage(job->dtype, buffer, job->dtype, tile, own->step);
+            th_stage(job->dtype, buffer, job->dtype, batch, output->step);
     }
-    TH_WIDEST(th_spread)(job->logarithm ? TH_SPREAD_SUBTRACT : TH_SPREAD_MULTIPLY, job->dtype,
-                         direct ? dst : buffer, direct ? pitch : tile->pitch, tile,
-                         own->scales + first);
+    TH_WIDEST(th_apply_broadcast)(job->logarithm ? TH_BROADCAST_SUB : TH_BROADCAST_MUL, job->dtype,
+                                  direct ? dst : buffer, direct ? pitch : batch->pitch, batch,
+                                  output->scales + first);
     if (!direct)
-        th_unstage(job->dtype, dst, pitch, own->step, job->dtype, tile);
+        th_unstage(job->dtype, dst, pitch, output->step, job->dtype, batch);
 }
 
-static void write_pieces(void *context, long begin, long end)
+static void write_chunks(void *context, long begin, long end)
 {
-    writing own = *(const writing *)context;
-    const th_panels *all = own.panel->all;
-    long first = begin * all->piece, length = th_min(end * all->piece, all->reduced.count) - first;
-    const char *src =
-        own.panel->data[TH_PANEL_ELEMENTS] + first * all->reduced.axis[0].step[TH_PANEL_ELEMENTS];
-    th_block block = th_block_of_run(own.panel, src, length, 0, &own.step);
-    th_visit_tiles(own.job->dtype, &block, own.step, write_tile, &own);
+    output_job output = *(const output_job *)context;
+    const th_tiling *tiling = output.tile->tiling;
+    long first = begin * tiling->chunk,
+         length = th_min(end * tiling->chunk, tiling->reduced.count) - first;
+    const char *src = output.tile->data[TH_PANEL_ELEMENTS] +
+                      first * tiling->reduced.axis[0].step[TH_PANEL_ELEMENTS];
+    th_block block = th_block_of_span(output.tile, src, length, 0, &output.step);
+    th_visit_batches(output.job->dtype, &block, output.step, write_batch, &output);
 }
 
-static void normalise(const void *context, const th_panel *panel)
+static void normalize(const void *context, const th_reduction_tile *tile)
 {
     const softmax *job = context;
-    TH_TOTALS_ROOM(TH_MOST_TOTALS) room;
-    _Alignas(TH_CACHE_LINE) double peaks[TH_MOST_TOTALS + TH_SPARE_TOTALS];
-    th_totals totals = {room.values, room.extras, peaks};
-    th_pass pass = th_extreme_pass(job->dtype, false);
-    th_fold_panel(panel, &pass, &(th_totals){room.values, room.extras, NULL});
-    th_keys_to_doubles(peaks, &pass, room.values, panel->width);
+    TH_ACC_BUFFER(TH_MAX_ACCS) buffer;
+    _Alignas(TH_CACHE_LINE) double maxima[TH_MAX_ACCS + TH_ACC_PADDING];
+    th_totals acc = {buffer.values, buffer.extras, maxima};
+    th_minmax_as_doubles(maxima, tile, th_minmax_pass(job->dtype, false), &acc);
 
-    pass = (th_pass){.fold = {.kind = TH_FOLD_SUM, .dtype = job->dtype},
-                     .map = TH_MAP_EXP,
-                     .keeps = !job->logarithm,
-                     .keep_at = (uintptr_t)job->dst - (uintptr_t)job->src};
-    th_fold_panel(panel, &pass, &totals);
+    th_pass pass = {.op = {.kind = TH_FOLD_SUM, .dtype = job->dtype},
+                    .map = TH_MAP_EXP,
+                    .saves = !job->logarithm,
+                    .save_offset = (uintptr_t)job->dst - (uintptr_t)job->src};
+    th_accumulate_tile(tile, &pass, &acc);
     th_map_kind logarithm = job->dtype == TH_Float ? TH_MAP_FLOAT_LOG : TH_MAP_LOG;
     TH_WIDEST(th_map_in_place)(job->logarithm ? logarithm : TH_MAP_RECIPROCAL, TH_Double,
-                               room.values, panel->width, 0);
+                               buffer.values, tile->width, 0);
 
-    long length = panel->all->reduced.count;
-    th_parallel_for(th_ceil_div(length, panel->all->piece),
-                    2 * length * panel->width * th_item_size(job->dtype), write_pieces,
-                    &(writing){job, panel, peaks, room.values, 0});
+    long length = tile->tiling->reduced.count;
+    th_parallel_for(th_ceil_div(length, tile->tiling->chunk),
+                    2 * length * tile->width * th_item_size(job->dtype), write_chunks,
+                    &(output_job){job, tile, maxima, buffer.values, 0});
 }
 
 void th_softmax(const th_view *dst, const th_view *src, int dim, bool logarithm)
@@ -87,8 +86,8 @@ void th_softmax(const th_view *dst, const th_view *src, int dim, bool logarithm)
     for (int d = 0; d < src->rank; d++)
         reduced[d] = d == dim;
     softmax job = {th_view_data(dst), th_view_data(src), src->dtype, logarithm};
-    th_panels panels;
-    th_panels_sort(&panels, NULL, NULL, src, reduced);
-    th_panels_cut(&panels, false, true);
-    th_panels_run(&panels, normalise, &job);
+    th_tiling tiling;
+    th_tiling_start(&tiling, NULL, NULL, src, reduced);
+    th_tiling_split(&tiling, false, true);
+    th_tiling_run(&tiling, normalize, &job);
 }

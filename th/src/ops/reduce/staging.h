@@ -1,10 +1,10 @@
-/* Elements that a kernel cannot take where they lie pass through a small buffer, tile by tile. Each
- * `step` is the bytes between a block's columns. */
+/* Elements whose dtype or layout a kernel cannot read are staged in a small buffer, a batch at a
+ * time. Each `step` is the bytes between a block's columns. */
 #pragma once
 
 #include "ops/reduce/kernels/accumulate.h"
 
-/* The type that kernels work in for a result of type `dtype`. */
+/* The dtype that kernels compute in for a result of `dtype`. */
 static inline th_dtype th_working_type(th_dtype dtype)
 {
     return !th_is_floating(dtype) ? TH_Long : dtype == TH_Double ? TH_Double : TH_Float;
@@ -14,17 +14,18 @@ static inline th_dtype th_working_type(th_dtype dtype)
 void th_convert_run(th_dtype to, void *dst, long dst_step, th_dtype from, const void *src,
                     long src_step, long count);
 
-/* `buffer` holds the tile as the type that was asked for, and has spare room after it. */
-typedef void th_staging_function(const void *context, th_block *tile, long first_total,
+/* `buffer` can hold the batch as the dtype that was asked for, with padding after it. */
+typedef void th_staging_function(const void *context, th_block *batch, long first_acc,
                                  char *buffer);
-/* Each total meets its tiles in order. */
-void th_visit_tiles(th_dtype dtype, const th_block *block, long step, th_staging_function *function,
-                    const void *context);
+/* Splits a block into batches. Each accumulator sees its batches in order. */
+void th_visit_batches(th_dtype dtype, const th_block *block, long step,
+                      th_staging_function *function, const void *context);
 
-/* Packs a tile into the buffer, which it then describes. */
-void th_stage(th_dtype to, char *buffer, th_dtype from, th_block *tile, long step);
-/* Likewise, less the centre of each element's total. */
-void th_stage_distances(th_dtype to, char *buffer, th_dtype from, th_block *tile, long step,
-                        const double *centres);
-/* Writes out a tile that is in the buffer. */
-void th_unstage(th_dtype to, char *dst, long pitch, long step, th_dtype from, const th_block *tile);
+/* Packs a batch into the buffer, and points `batch` there. */
+void th_stage(th_dtype to, char *buffer, th_dtype from, th_block *batch, long step);
+/* Likewise, subtracting from each element the center of its accumulator. */
+void th_stage_centered(th_dtype to, char *buffer, th_dtype from, th_block *batch, long step,
+                       const double *centers);
+/* Writes out a batch that is in the buffer. */
+void th_unstage(th_dtype to, char *dst, long pitch, long step, th_dtype from,
+                const th_block *batch);

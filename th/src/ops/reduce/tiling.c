@@ -3,19 +3,19 @@
 #include "base/threads.h"
 
 enum {
-    SHORT_RUN = 16,          /* gathering this few elements is mostly overhead */
-    SMALL_BLOCK = 96,        /* and so is a kernel's call for this few */
-    LONGEST_TURNED_RUN = 10, /* rows this short are cheaper to transpose than to fold one by one */
-    LONGEST_TURNED_SEARCH = 48,
+    SHORT_SPAN = 16,          /* gathering this few elements is mostly overhead */
+    SMALL_BLOCK = 96,         /* and so is a kernel's call for this few */
+    MAX_TRANSPOSED_SPAN = 10, /* shorter rows are cheaper to transpose than to reduce singly */
+    MAX_TRANSPOSED_ARGMAX_SPAN = 48,
     UNSPLIT_BYTES = 16 << 10,
-    PANEL_BYTES = 128 << 10, /* what a panel of rows reads of each run, so that it stays cached */
-    FEW_ROWS = 16,           /* too few to keep the threads evenly busy */
-    FEW_COLUMNS = 1024,      /* too few for each thread to read long stretches */
-    PIECE_GRAIN = 128,       /* makes merging cheap beside folding */
-    PANELS_PER_THREAD = 4,
+    TILE_BYTES = 128 << 10, /* what a tile of rows reads of each span, so that it stays cached */
+    FEW_ROWS = 16,          /* too few to keep the threads evenly busy */
+    FEW_COLUMNS = 1024,     /* too few for each thread to read long spans */
+    CHUNK_GRAIN = 128,      /* makes merging cheap beside accumulating */
+    TILES_PER_THREAD = 4,
 };
 
-/* An axis that stands still counts as the outermost. */
+/* A broadcast axis, whose step is 0, counts as the outermost. */
 static bool is_inside(const th_axis *a, const th_axis *b)
 {
     return (unsigned long)a->step[TH_PANEL_ELEMENTS] - 1 <
@@ -27,10 +27,10 @@ static void insert_axis(th_loop *loop, th_axis axis)
     loop->count *= axis.size;
     if (axis.size <= 1)
         return;
-    int place = loop->rank++;
-    for (; place > 0 && is_inside(&axis, &loop->axis[place - 1]); place--)
-        loop->axis[place] = loop->axis[place - 1];
-    loop->axis[place] = axis;
+    int at = loop->rank++;
+    for (; at > 0 && is_inside(&axis, &loop->axis[at - 1]); at--)
+        loop->axis[at] = loop->axis[at - 1];
+    loop->axis[at] = axis;
 }
 
 /* The step of an output, which has either every dimension of the source or only the kept ones. */
@@ -38,26 +38,26 @@ static long step_of(const th_view *output, const th_view *src, int dim, int kept
 {
     if (!output)
         return 0;
-    int own = output->rank == src->rank ? dim : output->rank - 1 - kept_after;
-    return output->dim[own].stride * th_item_size(output->dtype);
+    int output_dim = output->rank == src->rank ? dim : output->rank - 1 - kept_after;
+    return output->dim[output_dim].stride * th_item_size(output->dtype);
 }
 
-void th_panels_sort(th_panels *panels, const th_view *values, const th_view *positions,
-                    const th_view *src, const bool *reduced)
+void th_tiling_start(th_tiling *tiling, const th_view *values, const th_view *indices,
+                     const th_view *src, const bool *reduced)
 {
-    const th_view *views[] = {src, values, positions};
-    th_loop *kept = &panels->kept, *folded = &panels->reduced;
+    const th_view *views[] = {src, values, indices};
+    th_loop *kept = &tiling->kept, *reduced_loop = &tiling->reduced;
     bool empty = th_view_count(src) == 0;
-    kept->operands = folded->operands = TH_PANEL_POSITIONS + 1;
-    kept->rank = folded->rank = 0;
-    kept->count = folded->count = 1;
+    kept->operands = reduced_loop->operands = TH_PANEL_POSITIONS + 1;
+    kept->rank = reduced_loop->rank = 0;
+    kept->count = reduced_loop->count = 1;
     for (int d = src->rank - 1, kept_after = 0; d >= 0; d--) {
         th_dim dim = src->dim[d];
         th_axis axis = {dim.size,
                         {empty || dim.size < 2 ? 0 : dim.stride * th_item_size(src->dtype)}};
         if (!reduced || reduced[d]) {
-            axis.step[TH_PANEL_POSITIONS] = views[TH_PANEL_POSITIONS] ? folded->count : 0;
-            insert_axis(folded, axis);
+            axis.step[TH_PANEL_POSITIONS] = views[TH_PANEL_POSITIONS] ? reduced_loop->count : 0;
+            insert_axis(reduced_loop, axis);
             continue;
         }
         for (int i = TH_PANEL_VALUES; i <= TH_PANEL_POSITIONS && dim.size > 1; i++)
@@ -65,17 +65,17 @@ void th_panels_sort(th_panels *panels, const th_view *values, const th_view *pos
         insert_axis(kept, axis);
         kept_after++;
     }
-    /* An operand that is absent stands still, on any address. */
+    /* An absent operand has steps of 0, and any address. */
     for (int i = 0; i <= TH_PANEL_POSITIONS; i++) {
         bool present = views[i] && !(i == TH_PANEL_ELEMENTS && empty);
-        kept->data[i] = present ? th_view_data(views[i]) : (char *)panels;
+        kept->data[i] = present ? th_view_data(views[i]) : (char *)tiling;
         kept->dtype[i] = views[i] ? views[i]->dtype : src->dtype;
     }
     th_loop_merge(kept);
-    th_loop_merge(folded);
+    th_loop_merge(reduced_loop);
 }
 
-static void bring_in_longest(th_loop *loop)
+static void move_longest_axis_first(th_loop *loop)
 {
     for (int a = 1; a < loop->rank; a++)
         if (loop->axis[a].size > loop->axis[0].size) {
@@ -85,106 +85,107 @@ static void bring_in_longest(th_loop *loop)
         }
 }
 
-/* Kernels follow the memory, unless that would leave them too little to do in each call. */
-static void choose_direction(th_panels *panels, bool converts, long longest_turned)
+/* Kernels follow the memory order, unless that would leave them too little to do in each call. */
+static void choose_direction(th_tiling *tiling, bool converts, long max_transposed)
 {
-    const th_axis *kept = panels->kept.axis, *run = panels->reduced.axis;
-    if (kept->size < SMALL_BLOCK && run->size < SMALL_BLOCK &&
-        kept->size * run->size < SMALL_BLOCK) {
-        bring_in_longest(&panels->kept);
-        if (kept->size * run->size < SMALL_BLOCK)
-            bring_in_longest(&panels->reduced);
+    const th_axis *kept = tiling->kept.axis, *span = tiling->reduced.axis;
+    if (kept->size < SMALL_BLOCK && span->size < SMALL_BLOCK &&
+        kept->size * span->size < SMALL_BLOCK) {
+        move_longest_axis_first(&tiling->kept);
+        if (kept->size * span->size < SMALL_BLOCK)
+            move_longest_axis_first(&tiling->reduced);
     }
-    panels->across = kept->size > 1 && (run->size == 1 || is_inside(kept, run));
-    const th_axis *inner = panels->across ? kept : run, *outer = panels->across ? run : kept;
+    tiling->across = kept->size > 1 && (span->size == 1 || is_inside(kept, span));
+    const th_axis *inner = tiling->across ? kept : span, *outer = tiling->across ? span : kept;
     long step = inner->step[TH_PANEL_ELEMENTS];
-    bool gathers = converts || step != th_item_size(panels->kept.dtype[TH_PANEL_ELEMENTS]);
+    bool gathers = converts || step != th_item_size(tiling->kept.dtype[TH_PANEL_ELEMENTS]);
     bool flat = outer->step[TH_PANEL_ELEMENTS] == inner->size * step;
-    if (gathers && !flat && inner->size < SHORT_RUN && outer->size > inner->size)
-        panels->across = !panels->across;
-    else if (!panels->across && run->size <= longest_turned && kept->size >= SMALL_BLOCK)
-        panels->across = true;
+    if (gathers && !flat && inner->size < SHORT_SPAN && outer->size > inner->size)
+        tiling->across = !tiling->across;
+    else if (!tiling->across && span->size <= max_transposed && kept->size >= SMALL_BLOCK)
+        tiling->across = true;
 }
 
-static long count_pieces(const th_panels *panels, long size)
+static long count_chunks(const th_tiling *tiling, long size)
 {
-    long length = panels->reduced.count;
-    if (panels->kept.count > (panels->across ? FEW_COLUMNS : FEW_ROWS) || length < 2 * PIECE_GRAIN)
+    long length = tiling->reduced.count;
+    if (tiling->kept.count > (tiling->across ? FEW_COLUMNS : FEW_ROWS) || length < 2 * CHUNK_GRAIN)
         return 1;
-    long most = th_min(TH_MOST_PIECES, TH_MOST_PIECE_TOTALS / panels->width);
-    long worthwhile = length * panels->width / (TH_WORK_PER_THREAD / size);
-    return th_max(1, th_min(most, th_min(worthwhile, length / PIECE_GRAIN)));
+    long limit = th_min(TH_MAX_CHUNKS, TH_MAX_CHUNK_ACCS / tiling->width);
+    long worthwhile = length * tiling->width / (TH_WORK_PER_THREAD / size);
+    return th_max(1, th_min(limit, th_min(worthwhile, length / CHUNK_GRAIN)));
 }
 
-/* An even share of `count`, rounded up to a multiple of `grain`. */
-static long share_of(long count, long shares, long grain)
+/* The size of each of `parts` equal parts of `count`, rounded up to a multiple of `grain`. */
+static long split_size(long count, long parts, long grain)
 {
-    return th_ceil_div(th_ceil_div(count, shares), grain) * grain;
+    return th_ceil_div(th_ceil_div(count, parts), grain) * grain;
 }
 
 /* In bytes. An expanded tensor can have more than a long holds. */
-static long work_of(const th_panels *panels)
+static long work_of(const th_tiling *tiling)
 {
-    long count = panels->kept.count * th_max(panels->reduced.count, 1);
-    return th_min(count, LONG_MAX / 8) * th_item_size(panels->kept.dtype[TH_PANEL_ELEMENTS]);
+    long count = tiling->kept.count * th_max(tiling->reduced.count, 1);
+    return th_min(count, LONG_MAX / 8) * th_item_size(tiling->kept.dtype[TH_PANEL_ELEMENTS]);
 }
 
-void th_panels_cut(th_panels *panels, bool locates, bool converts)
+void th_tiling_split(th_tiling *tiling, bool has_indices, bool converts)
 {
-    choose_direction(panels, converts, locates ? LONGEST_TURNED_SEARCH : LONGEST_TURNED_RUN);
-    long size = th_item_size(panels->kept.dtype[TH_PANEL_ELEMENTS]),
-         results = panels->kept.axis[0].size;
-    panels->width = th_min(results, TH_MOST_TOTALS);
-    panels->piece = panels->reduced.count;
-    if (work_of(panels) <= UNSPLIT_BYTES)
+    choose_direction(tiling, converts,
+                     has_indices ? MAX_TRANSPOSED_ARGMAX_SPAN : MAX_TRANSPOSED_SPAN);
+    long size = th_item_size(tiling->kept.dtype[TH_PANEL_ELEMENTS]),
+         results = tiling->kept.axis[0].size;
+    tiling->width = th_min(results, TH_MAX_ACCS);
+    tiling->chunk = tiling->reduced.count;
+    if (work_of(tiling) <= UNSPLIT_BYTES)
         return;
 
-    if (!panels->across)
-        panels->width =
-            th_min(panels->width, th_ceil_div(PANEL_BYTES / size, panels->reduced.axis[0].size));
-    long pieces = count_pieces(panels, size), threads = th_thread_count();
-    if (pieces > 1)
-        panels->piece = share_of(panels->piece, pieces, PIECE_GRAIN);
+    if (!tiling->across)
+        tiling->width =
+            th_min(tiling->width, th_ceil_div(TILE_BYTES / size, tiling->reduced.axis[0].size));
+    long chunks = count_chunks(tiling, size), threads = th_thread_count();
+    if (chunks > 1)
+        tiling->chunk = split_size(tiling->chunk, chunks, CHUNK_GRAIN);
 
-    /* From here on only the widths change, which no result can tell. */
-    long grain = panels->across ? TH_WIDEST_NARROW_PANEL : 1;
-    long wanted = th_ceil_div(results, panels->width), lines = panels->kept.count / results;
-    if (pieces < threads && lines < PANELS_PER_THREAD * threads &&
-        work_of(panels) >= 2 * TH_WORK_PER_THREAD)
-        wanted = share_of(wanted, 1, threads);
-    panels->width = th_min(panels->width, share_of(results, wanted, grain));
+    /* From here on only the width changes, which affects no result. */
+    long grain = tiling->across ? TH_NARROW_TILE_WIDTH : 1;
+    long wanted = th_ceil_div(results, tiling->width), outer = tiling->kept.count / results;
+    if (chunks < threads && outer < TILES_PER_THREAD * threads &&
+        work_of(tiling) >= 2 * TH_WORK_PER_THREAD)
+        wanted = split_size(wanted, 1, threads);
+    tiling->width = th_min(tiling->width, split_size(results, wanted, grain));
 }
 
 typedef struct {
-    const th_panels *panels;
-    th_panel_function *function;
+    const th_tiling *tiling;
+    th_reduce_function *function;
     const void *context;
 } job;
 
-static void run_panel(void *context, char *const *data, th_tile tile)
+static void run_tile(void *context, char *const *data, th_tile extent)
 {
     const job *job = context;
-    job->function(job->context, &(th_panel){job->panels, data, tile.columns});
+    job->function(job->context, &(th_reduction_tile){job->tiling, data, extent.columns});
 }
 
-static void run_panels(void *context, long begin, long end)
+static void run_tiles(void *context, long begin, long end)
 {
-    const th_panels *panels = ((const job *)context)->panels;
-    th_loop_visit(&panels->kept, (th_tile){panels->width, 1}, begin, end, run_panel, context);
+    const th_tiling *tiling = ((const job *)context)->tiling;
+    th_loop_visit(&tiling->kept, (th_tile){tiling->width, 1}, begin, end, run_tile, context);
 }
 
-void th_panels_run(const th_panels *panels, th_panel_function *function, const void *context)
+void th_tiling_run(const th_tiling *tiling, th_reduce_function *function, const void *context)
 {
-    if (panels->kept.count == panels->width) {
-        function(context, &(th_panel){panels, panels->kept.data, panels->width});
+    if (tiling->kept.count == tiling->width) {
+        function(context, &(th_reduction_tile){tiling, tiling->kept.data, tiling->width});
         return;
     }
-    job job = {panels, function, context};
-    long count = th_loop_tile_count(&panels->kept, (th_tile){panels->width, 1});
-    long pieces = th_ceil_div(panels->reduced.count, th_max(panels->piece, 1));
-    /* The pool takes one job at a time, so either the panels are shared out or their pieces are. */
-    if (pieces > count && count < PANELS_PER_THREAD * th_thread_count())
-        run_panels(&job, 0, count);
+    job job = {tiling, function, context};
+    long count = th_loop_tile_count(&tiling->kept, (th_tile){tiling->width, 1});
+    long chunks = th_ceil_div(tiling->reduced.count, th_max(tiling->chunk, 1));
+    /* The thread pool does not nest, so either the tiles or their chunks run in parallel. */
+    if (chunks > count && count < TILES_PER_THREAD * th_thread_count())
+        run_tiles(&job, 0, count);
     else
-        th_parallel_for(count, work_of(panels), run_panels, &job);
+        th_parallel_for(count, work_of(tiling), run_tiles, &job);
 }

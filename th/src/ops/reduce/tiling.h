@@ -1,55 +1,53 @@
-/* How a reduction is cut up. A panel is a run of neighbouring results, with all the elements that
- * go into them. Where results are few, their elements are cut into pieces too. Whatever can change
- * a result's bits depends only on the layout, never on the number of threads. */
+/* How a reduction is split. A reduction tile is a range of adjacent results, with all the elements
+ * that go into them. Where results are few, their elements are split into chunks too. Whatever can
+ * change a result's bits depends only on the layout, never on the number of threads. */
 #pragma once
 
 #include "core/loop.h"
 #include "ops/reduce/kernels/accumulate.h"
 
 enum {
-    TH_MOST_PIECES = 64,
-    TH_MOST_PIECE_TOTALS = 2048, /* of all the pieces of a panel */
-    TH_WIDEST_NARROW_PANEL = 64,
+    TH_MAX_CHUNKS = 64,
+    TH_MAX_CHUNK_ACCS = 2048, /* accumulators, for all the chunks of a tile */
+    TH_NARROW_TILE_WIDTH = 64,
 };
 
 /* The operands of the kept axes. A reduced axis has steps for the first and the last, and its step
- * in positions is counted in elements. */
+ * for the indices is counted in elements. */
 enum { TH_PANEL_ELEMENTS, TH_PANEL_VALUES, TH_PANEL_POSITIONS };
 
 typedef struct {
-    th_loop kept;    /* a panel lies along axis 0 */
-    th_loop reduced; /* kernels take runs along axis 0 */
-    bool across;     /* the kernels' rows cross the panel, and do not lie along the runs */
-    long width;      /* of a whole panel */
-    long piece;      /* the elements that a piece gives to each result */
-} th_panels;
+    th_loop kept;    /* a tile lies along axis 0 */
+    th_loop reduced; /* kernels take spans of axis 0 */
+    bool across;     /* a kernel's row goes across the results, not along the reduced axis */
+    long width;      /* results in a full tile */
+    long chunk;      /* elements of each result in a full chunk */
+} th_tiling;
 
 typedef struct {
-    const th_panels *all;
+    const th_tiling *tiling;
     char *const *data; /* of each operand */
     long width;
-} th_panel;
+} th_reduction_tile;
 
 /* Takes the operands of th_reduce, which has at least one result, and fills in the loops, each in
- * the source's order in memory. */
-void th_panels_sort(th_panels *panels, const th_view *values, const th_view *positions,
-                    const th_view *src, const bool *reduced);
-/* Fills in the rest. `converts` says that elements will pass through a buffer even where they are
- * adjacent. */
-void th_panels_cut(th_panels *panels, bool locates, bool converts);
+ * the source's memory order. */
+void th_tiling_start(th_tiling *tiling, const th_view *values, const th_view *indices,
+                     const th_view *src, const bool *reduced);
+/* Fills in the rest. `converts` says that even contiguous elements will be staged. */
+void th_tiling_split(th_tiling *tiling, bool has_indices, bool converts);
 
-/* A run of each result's elements, as kernels see it, except that its columns are `step` apart. */
-static inline th_block th_block_of_run(const th_panel *panel, const char *src, long length,
-                                       long position, long *step)
+/* A span of each result's elements as a block, except that its columns are `step` apart. */
+static inline th_block th_block_of_span(const th_reduction_tile *tile, const char *src, long length,
+                                        long index, long *step)
 {
-    const long *kept = panel->all->kept.axis[0].step, *run = panel->all->reduced.axis[0].step;
-    long stride = run[TH_PANEL_POSITIONS];
-    *step = (panel->all->across ? kept : run)[TH_PANEL_ELEMENTS];
-    if (panel->all->across)
-        return (th_block){src,   run[TH_PANEL_ELEMENTS], length, panel->width, true, position,
-                          stride};
-    return (th_block){src, kept[TH_PANEL_ELEMENTS], panel->width, length, false, position, stride};
+    const long *kept = tile->tiling->kept.axis[0].step, *span = tile->tiling->reduced.axis[0].step;
+    bool across = tile->tiling->across;
+    *step = (across ? kept : span)[TH_PANEL_ELEMENTS];
+    long pitch = (across ? span : kept)[TH_PANEL_ELEMENTS];
+    long rows = across ? length : tile->width, columns = across ? tile->width : length;
+    return (th_block){src, pitch, rows, columns, across, index, span[TH_PANEL_POSITIONS]};
 }
 
-typedef void th_panel_function(const void *context, const th_panel *panel);
-void th_panels_run(const th_panels *panels, th_panel_function *function, const void *context);
+typedef void th_reduce_function(const void *context, const th_reduction_tile *tile);
+void th_tiling_run(const th_tiling *tiling, th_reduce_function *function, const void *context);

@@ -1,123 +1,123 @@
-/* Deals tags into slots by their highest bits, keeping their order. Where a slot gets only one
- * distinct key, that sorts it. */
+/* Distributes packed keys into buckets by their highest bits, keeping their order. A bucket that
+ * gets only one distinct key is then sorted already. */
 #include "base/threads.h"
 #include "ops/sort/packed_keys.h"
 
 enum {
-    SLOT_BITS = 11,
-    COUNTERS = 4096,   /* for all the shares together */
-    FEWEST_SLOTS = 16, /* which keeps the shares' counters a cache line apart */
-    ELEMENTS_PER_SLOT = 4,
-    FEWEST_SAMPLED = 1 << 14,
+    BUCKET_BITS = 11,
+    COUNTERS = 4096,  /* for all the chunks together */
+    MIN_BUCKETS = 16, /* which keeps the chunks' counters a cache line apart */
+    ELEMENTS_PER_BUCKET = 4,
+    MIN_SAMPLED_COUNT = 1 << 14,
     SAMPLES = 128,
     FEW_DISTINCT_SAMPLES = 40,
     WORK_PER_ELEMENT = 16,
 };
 
 typedef struct {
-    th_tag_job *tags;
-    long slots; /* a power of two */
-    int shift;  /* from a tag to its slot */
-    long shares;
-    bool dealing; /* or still counting */
+    th_packed_sort *sort;
+    long buckets; /* a power of two */
+    int shift;    /* from a packed key to its bucket */
+    long chunks;
+    bool scatters; /* or still counting */
     _Alignas(TH_CACHE_LINE) long next[COUNTERS];
-} deal_job;
+} bucket_job;
 
-static void visit_share(deal_job *job, long share)
+static void visit_chunk(bucket_job *job, long chunk)
 {
-    const th_elements *src = &job->tags->line->src;
-    long each = th_ceil_div(src->count, job->shares), last = src->count - 1;
-    long *next = job->next + share * job->slots, slot_mask = job->slots - 1;
-    int64_t keys[TH_ORDER_BLOCK], tags[TH_ORDER_BLOCK], *dealt = job->tags->line->indices;
+    const th_elements *src = &job->sort->slice->src;
+    long chunk_size = th_ceil_div(src->count, job->chunks), last = src->count - 1;
+    long *next = job->next + chunk * job->buckets, bucket_mask = job->buckets - 1;
+    int64_t keys[TH_SORT_BLOCK], packed[TH_SORT_BLOCK], *dst = job->sort->slice->indices;
     int shift = job->shift;
     th_block_reader reader;
-    th_span span;
-    th_start_reading(&reader, src, th_min(share * each, src->count),
-                     th_min((share + 1) * each, src->count));
-    while (th_read_keys(&reader, keys, &span)) {
+    th_key_range range;
+    th_start_reading(&reader, src, th_min(chunk * chunk_size, src->count),
+                     th_min((chunk + 1) * chunk_size, src->count));
+    while (th_read_keys(&reader, keys, &range)) {
         long count = reader.count;
-        TH_WIDEST(th_make_tags)
-        (th_key_size(src->order.dtype), tags, keys, count, &job->tags->tagging, reader.first);
-        if (job->dealing) {
+        TH_WIDEST(th_pack_keys)
+        (th_key_size(src->order.dtype), packed, keys, count, &job->sort->packing, reader.first);
+        if (job->scatters) {
 #pragma GCC unroll 4
             for (long i = 0; i < count; i++) {
-                int64_t tag = tags[i];
-                dealt[th_min(next[tag >> shift & slot_mask]++, last)] = tag;
+                int64_t key = packed[i];
+                dst[th_min(next[key >> shift & bucket_mask]++, last)] = key;
             }
         } else {
 #pragma GCC unroll 4
             for (long i = 0; i < count; i++)
-                next[tags[i] >> shift & slot_mask]++;
+                next[packed[i] >> shift & bucket_mask]++;
         }
     }
 }
 
-static void visit_shares(void *context, long begin, long end)
+static void visit_chunks(void *context, long begin, long end)
 {
     for (; begin < end; begin++)
-        visit_share(context, begin);
+        visit_chunk(context, begin);
 }
 
-static void deal(deal_job *job, long work)
+static void distribute(bucket_job *job, long work)
 {
-    memset(job->next, 0, job->shares * job->slots * sizeof *job->next);
-    job->dealing = false;
-    th_parallel_for(job->shares, work, visit_shares, job);
-    for (long slot = 0, total = 0; slot < job->slots; slot++)
-        for (long share = 0; share < job->shares; share++) {
-            long *next = &job->next[share * job->slots + slot];
+    memset(job->next, 0, job->chunks * job->buckets * sizeof *job->next);
+    job->scatters = false;
+    th_parallel_for(job->chunks, work, visit_chunks, job);
+    for (long bucket = 0, total = 0; bucket < job->buckets; bucket++)
+        for (long chunk = 0; chunk < job->chunks; chunk++) {
+            long *next = &job->next[chunk * job->buckets + bucket];
             total += *next;
             *next = total - *next;
         }
-    job->dealing = true;
-    th_parallel_for(job->shares, work, visit_shares, job);
+    job->scatters = true;
+    th_parallel_for(job->chunks, work, visit_chunks, job);
 }
 
-static void finish_slots(void *context, long slot, long end_slot)
+static void finish_buckets(void *context, long bucket, long end_bucket)
 {
-    const deal_job *job = context;
-    const th_order_line *line = job->tags->line;
-    const long *ends = job->next + (job->shares - 1) * job->slots;
-    for (; slot < end_slot; slot++) {
-        long begin = slot ? ends[slot - 1] : 0, end = th_min(ends[slot], line->src.count);
+    const bucket_job *job = context;
+    const th_sort_slice *slice = job->sort->slice;
+    const long *ends = job->next + (job->chunks - 1) * job->buckets;
+    for (; bucket < end_bucket; bucket++) {
+        long begin = bucket ? ends[bucket - 1] : 0, end = th_min(ends[bucket], slice->src.count);
         if (begin >= end)
             continue;
-        if (!TH_WIDEST(th_keys_ascend)(8, line->indices + begin, end - begin))
-            TH_WIDEST(th_sort_words)(8, (char *)(line->indices + begin), end - begin);
-        th_finish_tags(job->tags, begin, end);
+        if (!TH_WIDEST(th_keys_are_sorted)(8, slice->indices + begin, end - begin))
+            TH_WIDEST(th_quicksort)(8, (char *)(slice->indices + begin), end - begin);
+        th_finish_packed_sort(job->sort, begin, end);
     }
 }
 
-static bool seems_repetitive(const th_elements *src)
+static bool has_few_distinct_keys(const th_elements *src)
 {
     int64_t keys[SAMPLES];
-    if (src->count < FEWEST_SAMPLED)
+    if (src->count < MIN_SAMPLED_COUNT)
         return false;
     th_sample_keys(keys, src, SAMPLES);
     return TH_WIDEST(th_count_key_changes)(th_key_size(src->order.dtype), keys, SAMPLES) <
            FEW_DISTINCT_SAMPLES;
 }
 
-bool th_sort_by_counting(th_tag_job *tags, th_span keys)
+bool th_counting_sort(th_packed_sort *sort, th_key_range keys)
 {
-    const th_elements *src = &tags->line->src;
-    int key_bits = th_bit_length((uint64_t)keys.high - keys.low) - tags->tagging.dropped_bits;
-    int slot_bits = th_min(key_bits, SLOT_BITS);
-    bool exact = slot_bits == key_bits && !tags->tagging.dropped_bits;
-    if (src->count >> slot_bits < ELEMENTS_PER_SLOT || !(exact || seems_repetitive(src)))
+    const th_elements *src = &sort->slice->src;
+    int key_bits = th_bit_length((uint64_t)keys.high - keys.low) - sort->packing.dropped_bits;
+    int bucket_bits = th_min(key_bits, BUCKET_BITS);
+    bool exact = bucket_bits == key_bits && !sort->packing.dropped_bits;
+    if (src->count >> bucket_bits < ELEMENTS_PER_BUCKET || !(exact || has_few_distinct_keys(src)))
         return false;
 
     long work = src->count * WORK_PER_ELEMENT;
-    deal_job job;
-    job.tags = tags;
-    job.slots = th_max(1L << slot_bits, FEWEST_SLOTS);
-    job.shift = tags->tagging.position_bits + key_bits - slot_bits;
-    job.shares = th_min(th_min(th_thread_count(), COUNTERS / job.slots),
+    bucket_job job;
+    job.sort = sort;
+    job.buckets = th_max(1L << bucket_bits, MIN_BUCKETS);
+    job.shift = sort->packing.index_bits + key_bits - bucket_bits;
+    job.chunks = th_min(th_min(th_thread_count(), COUNTERS / job.buckets),
                         th_ceil_div(work, TH_WORK_PER_THREAD));
-    deal(&job, work);
+    distribute(&job, work);
     if (exact)
-        th_parallel_for(src->count, work, th_write_results, tags);
+        th_parallel_for(src->count, work, th_write_results, sort);
     else
-        th_parallel_for(job.slots, work, finish_slots, &job);
+        th_parallel_for(job.buckets, work, finish_buckets, &job);
     return true;
 }

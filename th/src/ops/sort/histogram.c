@@ -11,71 +11,71 @@
 
 enum {
     WORK_PER_ELEMENT = 16,
-    MOST_CACHED_SUMS = 1 << 17,
-    SUMS_AHEAD = 48,
+    MAX_CACHED_SUMS = 1 << 17,
+    PREFETCH_DISTANCE = 48,
     ELEMENTS_PER_TABLE_ENTRY = 8, /* fewer do not pay for a table of a thread's own */
 };
 
 typedef struct {
     th_elements src;
-    const th_binning *binning; /* or NULL, if the elements are bin numbers */
+    const th_binning *binning; /* or NULL, if the elements are bin indices */
     long bins;
-    long shares;
+    long chunks;
     int64_t *first_table;
     int64_t *other_tables;
-} tally_job;
+} count_job;
 
-/* Tables are a cache line apart, since threads write to them all the time. */
-static long table_pitch(const tally_job *job)
+/* Tables are a cache line apart, to avoid false sharing. */
+static long table_pitch(const count_job *job)
 {
     return job->bins + TH_CACHE_LINE / sizeof(int64_t);
 }
 
-static int64_t *table_of(const tally_job *job, long share)
+static int64_t *table_of(const count_job *job, long chunk)
 {
-    return share ? job->other_tables + share * table_pitch(job) - job->bins : job->first_table;
+    return chunk ? job->other_tables + chunk * table_pitch(job) - job->bins : job->first_table;
 }
 
-/* Numbers are checked again as they are used, since another thread may have changed them. */
-TH_INLINE unsigned long bin_at(long size, const char *numbers, long i)
+/* Zero-extends. Callers check the bounds again, since another thread may have changed the input. */
+TH_INLINE unsigned long bin_at(long size, const char *indices, long i)
 {
-    return size == 1 ? (uint8_t)numbers[i] : th_load_bits(size, numbers + i * size);
+    return th_load_bits(size, indices + i * size) & UINT64_MAX >> (64 - 8 * size);
 }
 
-TH_INLINE void tally_block(long size, int64_t *table, unsigned long bins, const char *numbers,
+TH_INLINE void count_block(long size, int64_t *table, unsigned long bins, const char *indices,
                            long count)
 {
 #pragma GCC unroll 8
     for (long i = 0; i < count; i++) {
-        unsigned long bin = bin_at(size, numbers, i);
+        unsigned long bin = bin_at(size, indices, i);
         if (__builtin_expect(bin < bins, 1))
             table[bin]++;
     }
 }
 
-static void tally_shares(void *context, long share, long end)
+static void count_chunks(void *context, long chunk, long end)
 {
-    const tally_job *job = context;
+    const count_job *job = context;
     th_dtype dtype = job->binning ? job->binning->dtype : job->src.order.dtype;
-    long size = job->binning ? th_bin_number_size(job->binning) : th_item_size(dtype);
-    long each = th_ceil_div(job->src.count, job->shares);
-    int64_t numbers[TH_ORDER_BLOCK], *table = table_of(job, share);
-    for (long other = share; other < end; other++)
+    long size = job->binning ? th_bin_index_size(job->binning) : th_item_size(dtype);
+    long chunk_size = th_ceil_div(job->src.count, job->chunks);
+    int64_t indices[TH_SORT_BLOCK], *table = table_of(job, chunk);
+    for (long other = chunk; other < end; other++)
         memset(table_of(job, other), 0, job->bins * sizeof *table);
 
     th_block_reader reader;
-    th_start_reading(&reader, &job->src, th_min(share * each, job->src.count),
-                     th_min(end * each, job->src.count));
+    th_start_reading(&reader, &job->src, th_min(chunk * chunk_size, job->src.count),
+                     th_min(end * chunk_size, job->src.count));
     for (const char *block; (block = th_read_block(&reader, dtype));) {
         long count = reader.count;
         if (job->binning) {
-            char *found = (char *)numbers;
+            char *found = (char *)indices;
             if (!TH_WIDEST(th_find_bins)(found, block, count, job->binning))
-                count = TH_WIDEST(th_keep_words)(size, found, found, count,
-                                                 (th_span){0, job->bins - 1}, &(long){0});
+                count = TH_WIDEST(th_filter_keys)(size, found, found, count,
+                                                  (th_key_range){0, job->bins - 1}, &(long){0});
             block = found;
         }
-        TH_WITH_SIZE(size, tally_block(SIZE, table, job->bins, block, count));
+        TH_WITH_SIZE(size, count_block(SIZE, table, job->bins, block, count));
     }
 }
 
@@ -85,43 +85,43 @@ static void clear(const th_view *dst)
         memset(th_view_data(dst), 0, dst->dim[0].size * th_item_size(dst->dtype));
 }
 
-static th_status tally(const th_view *dst, const th_view *src, const th_binning *binning)
+static th_status count_into_bins(const th_view *dst, const th_view *src, const th_binning *binning)
 {
     th_loop loop;
-    tally_job job = {th_elements_of(&loop, src, false), binning, .bins = dst->dim[0].size};
+    count_job job = {th_elements_of(&loop, src, false), binning, .bins = dst->dim[0].size};
     long work = th_min(job.src.count, LONG_MAX / WORK_PER_ELEMENT) * WORK_PER_ELEMENT;
     long worthwhile =
         th_min(work / TH_WORK_PER_THREAD, job.src.count / ELEMENTS_PER_TABLE_ENTRY / job.bins);
-    job.shares = th_max(1, th_min(worthwhile, th_thread_count()));
+    job.chunks = th_max(1, th_min(worthwhile, th_thread_count()));
 
     bool in_place = dst->dtype == TH_Long;
     int64_t *memory;
-    TH_TRY(th_alloc_array(&memory, (job.shares - in_place) * table_pitch(&job), sizeof *memory));
+    TH_TRY(th_alloc_array(&memory, (job.chunks - in_place) * table_pitch(&job), sizeof *memory));
     job.first_table = in_place ? (int64_t *)th_view_data(dst) : memory;
     job.other_tables = in_place ? memory : memory + job.bins;
-    th_parallel_for(job.shares, work, tally_shares, &job);
+    th_parallel_for(job.chunks, work, count_chunks, &job);
 
-    for (long share = 1; share < job.shares; share++)
+    for (long chunk = 1; chunk < job.chunks; chunk++)
         for (long bin = 0; bin < job.bins; bin++)
-            job.first_table[bin] += table_of(&job, share)[bin];
+            job.first_table[bin] += table_of(&job, chunk)[bin];
     if (!in_place)
         TH_BEST(th_convert)(dst->dtype, th_view_data(dst), TH_Long, (char *)memory, job.bins, NULL);
     th_free(memory);
     return TH_OK;
 }
 
-static th_span span_of(const th_view *src)
+static th_key_range key_range_of(const th_view *src)
 {
     th_loop loop;
     th_elements all = th_elements_of(&loop, src, false);
-    return th_span_of_keys(&all);
+    return th_range_of_keys(&all);
 }
 
-static double number_of_key(th_dtype dtype, int64_t key)
+static double value_of_key(th_dtype dtype, int64_t key)
 {
-    th_element word, value;
-    th_set_word(th_key_size(dtype), &word, 0, key);
-    TH_WIDEST(th_decode_keys)((th_order){dtype, false}, value.bytes, &word, 1);
+    th_element stored, value;
+    th_set_key(th_key_size(dtype), &stored, 0, key);
+    TH_WIDEST(th_decode_keys)((th_sort_order){dtype, false}, value.bytes, &stored, 1);
     return th_load_double(dtype, &value);
 }
 
@@ -132,7 +132,7 @@ static double rounded(th_dtype dtype, double number)
     return th_load_double(dtype, &value);
 }
 
-/* One further in `direction`, or the next number if that is too large to change. */
+/* `bound` moved by 1 in `direction`, or to the next float if it is too large for that to show. */
 static double widened(th_dtype dtype, double bound, double direction)
 {
     double largest = dtype == TH_Double ? DBL_MAX : FLT_MAX;
@@ -146,9 +146,9 @@ th_status th_histc(const th_view *dst, const th_view *src, double low, double hi
 {
     bool empty = th_view_count(src) == 0, is_point = low == high;
     if (is_point && !empty) {
-        th_span span = span_of(src);
-        low = number_of_key(src->dtype, span.low);
-        high = number_of_key(src->dtype, span.high);
+        th_key_range range = key_range_of(src);
+        low = value_of_key(src->dtype, range.low);
+        high = value_of_key(src->dtype, range.high);
         is_point = low == high;
     }
     th_binning binning = {src->dtype == TH_Double ? TH_Double : TH_Float,
@@ -158,7 +158,7 @@ th_status th_histc(const th_view *dst, const th_view *src, double low, double hi
                           1,
                           edges == TH_TORCH7_EDGES};
     if (!isfinite(binning.low) || !isfinite(binning.high))
-        return th_fail(TH_EVALUE, "the range %g to %g is not finite in %s", low, high,
+        return th_fail(TH_EVALUE, "the range %g to %g is not finite in pyth.%s", low, high,
                        th_dtypes[src->dtype].name);
     if (low > high)
         return th_fail(TH_EVALUE, "min %g is above max %g", low, high);
@@ -172,29 +172,34 @@ th_status th_histc(const th_view *dst, const th_view *src, double low, double hi
     }
     if (isinf(rounded(binning.dtype, 2 * (binning.high - binning.low) * binning.bins)))
         binning.scale = 0x1p-66;
-    return tally(dst, src, &binning);
+    return count_into_bins(dst, src, &binning);
 }
 
 th_status th_count_bins(long *bins, const th_view *src)
 {
-    th_span span = th_view_count(src) ? span_of(src) : (th_span){0, -1};
-    if (span.low < 0)
-        return th_fail(TH_EVALUE, "elements cannot be negative, got %ld", (long)span.low);
-    if (span.high == LONG_MAX)
-        return th_fail(TH_EOVERFLOW, "the element %ld needs too many bins", LONG_MAX);
-    *bins = span.high + 1;
+    *bins = 0;
+    if (th_view_count(src) == 0)
+        return TH_OK;
+    th_key_range range = key_range_of(src);
+    int64_t bias = th_key_bias(src->dtype);
+    if (range.low < bias)
+        return th_fail(TH_EVALUE, "elements must be non-negative, got %ld", (long)range.low);
+    unsigned long max = (unsigned long)range.high - bias;
+    if (max >= LONG_MAX)
+        return th_fail(TH_EOVERFLOW, "the element %lu needs too many bins", max);
+    *bins = max + 1;
     return TH_OK;
 }
 
-TH_INLINE void add_block(long size, double *sums, unsigned long bins, const char *numbers,
+TH_INLINE void add_block(long size, double *sums, unsigned long bins, const char *indices,
                          th_dtype dtype, const char *weights, long count)
 {
-    long prefetching = bins > MOST_CACHED_SUMS ? count - SUMS_AHEAD : 0;
+    long prefetching = bins > MAX_CACHED_SUMS ? count - PREFETCH_DISTANCE : 0;
 #pragma GCC unroll 4
     for (long i = 0; i < count; i++) {
-        unsigned long bin = bin_at(size, numbers, i);
+        unsigned long bin = bin_at(size, indices, i);
         if (i < prefetching)
-            th_prefetch((char *)sums, bin_at(size, numbers, i + SUMS_AHEAD) * sizeof *sums);
+            th_prefetch((char *)sums, bin_at(size, indices, i + PREFETCH_DISTANCE) * sizeof *sums);
         if (__builtin_expect(bin < bins, 1))
             sums[bin] += th_load_double(dtype, weights + i * th_item_size(dtype));
     }
@@ -211,13 +216,13 @@ static void add_weights(double *sums, unsigned long bins, const th_view *src,
         th_start_reading(&readers[i], &from[i], 0, from[0].count);
     memset(sums, 0, bins * sizeof *sums);
     th_dtype dtype = weights->dtype == TH_Float ? TH_Float : TH_Double;
-    for (const char *numbers; (numbers = th_read_block(&readers[0], src->dtype));) {
+    for (const char *indices; (indices = th_read_block(&readers[0], src->dtype));) {
         const char *addends = th_read_block(&readers[1], dtype);
         long count = readers[0].count;
         TH_WITH_SIZE(th_item_size(src->dtype),
                      dtype == TH_Float
-                         ? add_block(SIZE, sums, bins, numbers, TH_Float, addends, count)
-                         : add_block(SIZE, sums, bins, numbers, TH_Double, addends, count));
+                         ? add_block(SIZE, sums, bins, indices, TH_Float, addends, count)
+                         : add_block(SIZE, sums, bins, indices, TH_Double, addends, count));
     }
 }
 
@@ -229,7 +234,7 @@ th_status th_bincount(const th_view *dst, const th_view *src, const th_view *wei
         return TH_OK;
     }
     if (!weights)
-        return tally(dst, src, NULL);
+        return count_into_bins(dst, src, NULL);
     if (dst->dtype == TH_Double) {
         add_weights((double *)th_view_data(dst), bins, src, weights);
         return TH_OK;

@@ -1,5 +1,5 @@
-/* Counting elements into bins. The caller checks every view's reach. Inputs may have any strides
- * and alignment. `dst` is aligned, is one contiguous dimension of bins, and overlaps no input. */
+/* histc and bincount. The caller checks every view's bounds. Inputs may have any strides and
+ * alignment. `dst` is aligned, is one contiguous dimension of bins, and overlaps no input. */
 #pragma once
 
 #include "core/view.h"

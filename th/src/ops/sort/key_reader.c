@@ -10,12 +10,13 @@ th_elements th_elements_of(th_loop *loop, const th_view *view, bool row_major)
     if (!row_major)
         th_loop_sort(loop);
     th_loop_merge(loop);
-    bool dense =
+    bool contiguous =
         loop->rank == 0 || (loop->rank == 1 && loop->axis[0].step[0] == th_item_size(view->dtype));
-    return (th_elements){{view->dtype, false}, loop->data[0], loop->count, dense ? NULL : loop};
+    return (th_elements){
+        {view->dtype, false}, loop->data[0], loop->count, contiguous ? NULL : loop};
 }
 
-static void convert_run(th_dtype to, char *dst, const th_elements *from, th_run run)
+static void convert_span(th_dtype to, char *dst, const th_elements *from, th_run run)
 {
     th_dtype dtype = from->order.dtype;
     const char *src = from->data + run.offset;
@@ -31,18 +32,18 @@ const char *th_read_block(th_block_reader *reader, th_dtype dtype)
     long size = th_item_size(from->order.dtype);
     char *buffer = (char *)reader->buffer;
     reader->first += reader->count;
-    reader->count = th_min(TH_ORDER_BLOCK, reader->end - reader->first);
+    reader->count = th_min(TH_SORT_BLOCK, reader->end - reader->first);
     if (reader->count == 0)
         return NULL;
     if (!from->loop) {
         if (dtype == from->order.dtype)
             return from->data + reader->first * size;
-        convert_run(dtype, buffer, from, (th_run){reader->first * size, size, reader->count});
+        convert_span(dtype, buffer, from, (th_run){reader->first * size, size, reader->count});
         return buffer;
     }
     for (long done = 0; done < reader->count;) {
         th_run run = th_cursor_next(&reader->cursor, reader->count - done);
-        convert_run(dtype, buffer + done * th_item_size(dtype), from, run);
+        convert_span(dtype, buffer + done * th_item_size(dtype), from, run);
         done += run.count;
     }
     return buffer;
@@ -58,9 +59,9 @@ static void encode_range(void *context, long begin, long end)
     const encoding *job = context;
     long size = th_key_size(job->from->order.dtype);
     th_block_reader reader;
-    th_span span;
+    th_key_range range;
     th_start_reading(&reader, job->from, begin, end);
-    while (th_read_keys(&reader, job->keys + begin * size, &span))
+    while (th_read_keys(&reader, job->keys + begin * size, &range))
         begin += reader.count;
 }
 
@@ -70,40 +71,40 @@ void th_encode_all(void *keys, const th_elements *from)
     th_parallel_for(from->count, work, encode_range, &(encoding){keys, from});
 }
 
-th_span th_span_of_keys(const th_elements *from)
+th_key_range th_range_of_keys(const th_elements *from)
 {
-    int64_t keys[TH_ORDER_BLOCK];
-    th_span whole = {INT64_MAX, INT64_MIN}, span;
+    int64_t keys[TH_SORT_BLOCK];
+    th_key_range overall = {INT64_MAX, INT64_MIN}, range;
     th_block_reader reader;
-    for (th_start_reading(&reader, from, 0, from->count); th_read_keys(&reader, keys, &span);)
-        whole = (th_span){th_min(whole.low, span.low), th_max(whole.high, span.high)};
-    return whole;
+    for (th_start_reading(&reader, from, 0, from->count); th_read_keys(&reader, keys, &range);)
+        overall = (th_key_range){th_min(overall.low, range.low), th_max(overall.high, range.high)};
+    return overall;
 }
 
 void th_sample_keys(void *keys, const th_elements *from, long count)
 {
     long size = th_item_size(from->order.dtype), spacing = from->count / count;
-    int64_t elements[TH_ORDER_BLOCK];
+    int64_t elements[TH_SORT_BLOCK];
     for (long i = 0; i < count; i++)
         th_move_element(size, (char *)elements + i * size,
-                        from->data + th_sample_place(i, spacing) * size);
+                        from->data + th_sample_index(i, spacing) * size);
     TH_WIDEST(th_encode_keys)(from->order, keys, (char *)elements, count);
-    TH_WIDEST(th_sort_words)(th_key_size(from->order.dtype), keys, count);
+    TH_WIDEST(th_quicksort)(th_key_size(from->order.dtype), keys, count);
 }
 
 long th_find_key(void *value, const th_elements *from, int64_t key, long earlier)
 {
     th_dtype dtype = from->order.dtype;
     long size = th_item_size(dtype);
-    int64_t keys[TH_ORDER_BLOCK], places[TH_ORDER_BLOCK];
+    int64_t keys[TH_SORT_BLOCK], indices[TH_SORT_BLOCK];
     th_block_reader reader;
     for (th_start_reading(&reader, from, 0, from->count);;) {
         const char *block = th_read_block(&reader, dtype);
         TH_WIDEST(th_encode_keys)(from->order, keys, block, reader.count);
-        long found = TH_WIDEST(th_find_words)(th_key_size(dtype), places, (char *)keys,
-                                              reader.count, (th_span){key, key}, 0);
+        long found = TH_WIDEST(th_find_in_range)(th_key_size(dtype), indices, (char *)keys,
+                                                 reader.count, (th_key_range){key, key}, 0);
         if (earlier < found || reader.first + reader.count == from->count) {
-            long at = earlier < found ? places[earlier] : reader.count - 1;
+            long at = earlier < found ? indices[earlier] : reader.count - 1;
             th_move_element(size, value, block + at * size);
             return reader.first + at;
         }
@@ -113,8 +114,8 @@ long th_find_key(void *value, const th_elements *from, int64_t key, long earlier
 
 void th_value_of_key(void *value, const th_elements *from, int64_t key)
 {
-    int64_t word;
-    th_set_word(th_key_size(from->order.dtype), &word, 0, key);
-    if (!TH_WIDEST(th_decode_keys)(from->order, value, &word, 1))
+    int64_t stored;
+    th_set_key(th_key_size(from->order.dtype), &stored, 0, key);
+    if (!TH_WIDEST(th_decode_keys)(from->order, value, &stored, 1))
         th_find_key(value, from, key, 0);
 }

@@ -1,28 +1,29 @@
-/* A line is sorted by sorting its tags, which lie where the indices will. Someone else may write to
- * any operand meanwhile, so no position is trusted. */
+/* A slice is sorted by sorting its packed keys, in the memory of the output indices. Another thread
+ * may write to any operand meanwhile, so every index is clamped before use. */
 #pragma once
 
 #include "ops/sort/slices.h"
 
 typedef struct {
-    const th_order_line *line;
-    th_tagging tagging;
-} th_tag_job;
+    const th_sort_slice *slice;
+    th_key_packing packing;
+} th_packed_sort;
 
 static inline int th_bit_length(uint64_t number)
 {
     return number ? 64 - __builtin_clzl(number) : 0;
 }
 
-th_tagging th_tagging_for(th_span keys, long length);
+th_key_packing th_packing_for(th_key_range keys, long length);
 
-/* Makes tags anew from the positions in them. */
-void th_retag(const th_elements *src, int64_t *tags, long count, const th_tagging *tagging);
+/* Packs the keys again, reading the elements at the indices that they hold. */
+void th_repack_keys(const th_elements *src, int64_t *packed, long count,
+                    const th_key_packing *packing);
 
-/* Turns a range of sorted tags into values and indices. The range must not part tied tags. */
-void th_finish_tags(th_tag_job *job, long begin, long end);
-/* The same for any range, if the keys fitted whole. It is a task for the thread pool. */
+/* Turns a range of sorted packed keys into values and indices. The range must not split a tie. */
+void th_finish_packed_sort(th_packed_sort *job, long begin, long end);
+/* The same for any range, if no bits were dropped. It is a task for the thread pool. */
 void th_write_results(void *job, long begin, long end);
 
-/* Sorts a long line by counting if it has few distinct keys, and says whether it did. */
-bool th_sort_by_counting(th_tag_job *job, th_span keys);
+/* Sorts a long slice if it has few distinct keys, and returns whether it did. */
+bool th_counting_sort(th_packed_sort *job, th_key_range keys);

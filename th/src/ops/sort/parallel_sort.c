@@ -1,144 +1,147 @@
-/* Chooses how to sort a line, and shares a long one among threads. */
+/* Chooses how to sort a slice, and splits a long one among threads. */
 #include "base/threads.h"
 #include "ops/sort/packed_keys.h"
 
-enum { FEWEST_SHARED = 1 << 13, MOST_PIECES = 256, PIECES_PER_THREAD = 8, WORK_PER_WORD = 64 };
+enum { MIN_PARALLEL_COUNT = 1 << 13, MAX_CHUNKS = 256, CHUNKS_PER_THREAD = 8, WORK_PER_KEY = 64 };
 
-/* Words are cut into pieces that each belong where they are, which threads then sort apart. */
+/* Keys are partitioned into chunks, which threads then sort independently. */
 typedef struct {
     long size;
-    char *words;
-    th_tag_job *tags; /* or NULL for plain keys */
-    long longest;     /* of the pieces that need no cut */
-    long edge[2 * MOST_PIECES + 1];
-} piece_job;
+    char *keys;
+    th_packed_sort *sort; /* or NULL for plain keys */
+    long max_length;      /* of a chunk that needs no partition */
+    long edge[2 * MAX_CHUNKS + 1];
+} chunk_job;
 
-/* Each piece lies between even edges, and its cut goes to the odd one. */
-static void cut_pieces(void *context, long begin, long end)
+/* Each chunk lies between even edges, and its partition point goes to the odd one. */
+static void partition_chunks(void *context, long begin, long end)
 {
-    piece_job *job = context;
-    const th_tagging *tagging = job->tags ? &job->tags->tagging : NULL;
-    int64_t together = tagging && tagging->dropped_bits ? th_position_mask(tagging) : 0;
+    chunk_job *job = context;
+    const th_key_packing *packing = job->sort ? &job->sort->packing : NULL;
+    int64_t tie_mask = packing && packing->dropped_bits ? th_index_mask(packing) : 0;
     for (long *edge = job->edge + 2 * begin; begin < end; begin++, edge += 2) {
         edge[1] = edge[0];
-        if (edge[2] - edge[0] > job->longest)
-            edge[1] += TH_WIDEST(th_halve_words)(job->size, job->words + edge[0] * job->size,
-                                                 edge[2] - edge[0], together);
+        if (edge[2] - edge[0] > job->max_length)
+            edge[1] += TH_WIDEST(th_partition_at_median)(job->size, job->keys + edge[0] * job->size,
+                                                         edge[2] - edge[0], tie_mask);
     }
 }
 
-static void sort_pieces(void *context, long begin, long end)
+static void sort_chunks(void *context, long begin, long end)
 {
-    piece_job *job = context;
+    chunk_job *job = context;
     for (const long *edge = job->edge + begin; begin < end; begin++, edge++) {
-        TH_WIDEST(th_sort_words)(job->size, job->words + edge[0] * job->size, edge[1] - edge[0]);
-        if (job->tags)
-            th_finish_tags(job->tags, edge[0], edge[1]);
+        TH_WIDEST(th_quicksort)(job->size, job->keys + edge[0] * job->size, edge[1] - edge[0]);
+        if (job->sort)
+            th_finish_packed_sort(job->sort, edge[0], edge[1]);
     }
 }
 
-static void sort_in_pieces(long size, char *words, long count, th_tag_job *tags)
+static void sort_in_chunks(long size, char *keys, long count, th_packed_sort *sort)
 {
-    long threads = count < FEWEST_SHARED ? 1 : th_thread_count(), pieces = 1;
-    long wanted = threads == 1 ? 1 : th_min(PIECES_PER_THREAD * threads, MOST_PIECES);
-    piece_job job;
+    long threads = count < MIN_PARALLEL_COUNT ? 1 : th_thread_count(), chunks = 1;
+    long wanted = threads == 1 ? 1 : th_min(CHUNKS_PER_THREAD * threads, MAX_CHUNKS);
+    chunk_job job;
     job.size = size;
-    job.words = words;
-    job.tags = tags;
+    job.keys = keys;
+    job.sort = sort;
     job.edge[0] = 0;
     job.edge[1] = count;
-    job.longest = wanted == 1 ? count : th_max(count / wanted, FEWEST_SHARED / 4);
-    for (; pieces < wanted; pieces *= 2) {
-        for (long i = pieces; i > 0; i--)
+    job.max_length = wanted == 1 ? count : th_max(count / wanted, MIN_PARALLEL_COUNT / 4);
+    for (; chunks < wanted; chunks *= 2) {
+        for (long i = chunks; i > 0; i--)
             job.edge[2 * i] = job.edge[i];
-        th_parallel_for(pieces, count * 2 * size, cut_pieces, &job);
+        th_parallel_for(chunks, count * 2 * size, partition_chunks, &job);
     }
-    if (pieces == 1)
-        sort_pieces(&job, 0, 1);
+    if (chunks == 1)
+        sort_chunks(&job, 0, 1);
     else
-        th_parallel_for(pieces, count * WORK_PER_WORD, sort_pieces, &job);
+        th_parallel_for(chunks, count * WORK_PER_KEY, sort_chunks, &job);
 }
 
-void th_sort_keys(long size, char *keys, long count)
+void th_parallel_sort(long size, char *keys, long count)
 {
-    sort_in_pieces(size, keys, count, NULL);
+    sort_in_chunks(size, keys, count, NULL);
 }
 
-static void tag_range(void *context, long begin, long end)
+static void pack_range(void *context, long begin, long end)
 {
-    const th_tag_job *job = context;
-    const th_elements *src = &job->line->src;
-    int64_t keys[TH_ORDER_BLOCK];
+    const th_packed_sort *job = context;
+    const th_elements *src = &job->slice->src;
+    long size = th_key_size(src->order.dtype);
+    int64_t keys[TH_SORT_BLOCK];
     th_block_reader reader;
-    th_span span;
-    for (th_start_reading(&reader, src, begin, end); th_read_keys(&reader, keys, &span);)
-        TH_WIDEST(th_make_tags)
-    (th_key_size(src->order.dtype), job->line->indices + reader.first, keys, reader.count,
-     &job->tagging, reader.first);
+    th_key_range range;
+    for (th_start_reading(&reader, src, begin, end); th_read_keys(&reader, keys, &range);) {
+        int64_t *packed = job->slice->indices + reader.first;
+        TH_WIDEST(th_pack_keys)(size, packed, keys, reader.count, &job->packing, reader.first);
+    }
 }
 
-static void keep_order(void *context, long begin, long end)
+static void copy_sorted(void *context, long begin, long end)
 {
-    const th_order_line *line = context;
-    long size = th_item_size(line->src.order.dtype);
+    const th_sort_slice *slice = context;
+    long size = th_item_size(slice->src.order.dtype);
     for (long i = begin; i < end; i++)
-        line->indices[i] = i;
-    if (line->values)
-        memcpy(line->values + begin * size, line->src.data + begin * size, (end - begin) * size);
+        slice->indices[i] = i;
+    if (slice->values)
+        memcpy(slice->values + begin * size, slice->src.data + begin * size, (end - begin) * size);
 }
 
-/* Gives the span of the keys, and whether they are in order already. */
-static bool survey(const th_elements *src, th_span *whole)
+/* Also finds the range of the keys. */
+static bool is_sorted(const th_elements *src, th_key_range *overall)
 {
     long size = th_key_size(src->order.dtype);
-    int64_t keys[TH_ORDER_BLOCK];
+    int64_t keys[TH_SORT_BLOCK];
     th_block_reader reader;
-    th_span span;
+    th_key_range range;
     bool sorted = true;
-    *whole = (th_span){INT64_MAX, INT64_MIN};
-    for (th_start_reading(&reader, src, 0, src->count); th_read_keys(&reader, keys, &span);) {
-        sorted = sorted && span.low >= whole->high &&
-                 TH_WIDEST(th_keys_ascend)(size, keys, reader.count);
-        *whole = (th_span){th_min(whole->low, span.low), th_max(whole->high, span.high)};
+    *overall = (th_key_range){INT64_MAX, INT64_MIN};
+    for (th_start_reading(&reader, src, 0, src->count); th_read_keys(&reader, keys, &range);) {
+        sorted = sorted && range.low >= overall->high &&
+                 TH_WIDEST(th_keys_are_sorted)(size, keys, reader.count);
+        *overall =
+            (th_key_range){th_min(overall->low, range.low), th_max(overall->high, range.high)};
     }
     return sorted;
 }
 
-static TH_NOINLINE void sort_long_line(const th_order_line *line)
+static TH_NOINLINE void sort_long_slice(const th_sort_slice *slice)
 {
-    long count = line->src.count, size = th_key_size(line->src.order.dtype);
+    long count = slice->src.count, size = th_key_size(slice->src.order.dtype);
     long work = count * (8 + size);
-    th_span span;
-    if (survey(&line->src, &span)) {
-        th_parallel_for(count, work, keep_order, (void *)line);
+    th_key_range range;
+    if (is_sorted(&slice->src, &range)) {
+        th_parallel_for(count, work, copy_sorted, (void *)slice);
         return;
     }
-    th_tag_job job = {line, th_tagging_for(span, count)};
-    if (th_sort_by_counting(&job, span))
+    th_packed_sort job = {slice, th_packing_for(range, count)};
+    if (th_counting_sort(&job, range))
         return;
-    th_parallel_for(count, work, tag_range, &job);
-    sort_in_pieces(8, (char *)line->indices, count, &job);
+    th_parallel_for(count, work, pack_range, &job);
+    sort_in_chunks(8, (char *)slice->indices, count, &job);
 }
 
-void th_sort_line(const th_order_line *line)
+void th_stable_sort(const th_sort_slice *slice)
 {
-    long count = line->src.count, size = th_key_size(line->src.order.dtype);
-    if (count > TH_ORDER_BLOCK) {
-        sort_long_line(line);
+    long count = slice->src.count, size = th_key_size(slice->src.order.dtype);
+    if (count > TH_SORT_BLOCK) {
+        sort_long_slice(slice);
         return;
     }
-    int64_t keys[TH_ORDER_BLOCK];
-    th_span span = TH_WIDEST(th_encode_keys)(line->src.order, keys, line->src.data, count);
-    th_tag_job job = {line, th_tagging_for(span, count)};
-    TH_WIDEST(th_make_tags)(size, line->indices, keys, count, &job.tagging, 0);
-    TH_WIDEST(th_sort_words)(8, (char *)line->indices, count);
-    th_finish_tags(&job, 0, count);
+    int64_t keys[TH_SORT_BLOCK];
+    th_key_range range = TH_WIDEST(th_encode_keys)(slice->src.order, keys, slice->src.data, count);
+    th_packed_sort job = {slice, th_packing_for(range, count)};
+    TH_WIDEST(th_pack_keys)(size, slice->indices, keys, count, &job.packing, 0);
+    TH_WIDEST(th_quicksort)(8, (char *)slice->indices, count);
+    th_finish_packed_sort(&job, 0, count);
 }
 
-void th_sort_chosen(const th_order_line *line)
+void th_sort_selected(const th_sort_slice *slice)
 {
-    int64_t largest = th_largest_word(th_key_size(line->src.order.dtype));
-    th_tag_job job = {line, th_tagging_for((th_span){~largest, largest}, line->src.count)};
-    th_retag(&line->src, line->indices, line->results, &job.tagging);
-    sort_in_pieces(8, (char *)line->indices, line->results, &job);
+    int64_t largest = th_max_key(th_key_size(slice->src.order.dtype));
+    th_packed_sort job = {slice,
+                          th_packing_for((th_key_range){~largest, largest}, slice->src.count)};
+    th_repack_keys(&slice->src, slice->indices, slice->results, &job.packing);
+    sort_in_chunks(8, (char *)slice->indices, slice->results, &job);
 }

@@ -1,45 +1,45 @@
-/* Hands each line of an ordering to a function as dense arrays, and shares the lines out. */
+/* Calls a function on each slice along a dimension, as contiguous arrays and in parallel. */
 #pragma once
 
 #include "ops/sort/key_reader.h"
 #include "ops/sort/sort.h"
 
 typedef struct {
-    th_elements src; /* always dense */
+    th_elements src; /* always contiguous */
     char *values;    /* possibly NULL */
     int64_t *indices;
     long results; /* in each output */
-} th_order_line;
+} th_sort_slice;
 
-typedef struct th_line_method th_line_method;
+typedef struct th_slice_method th_slice_method;
 
-struct th_line_method {
-    void (*function)(const th_order_line *line, char *scratch, const th_line_method *method);
-    long scratch_words; /* of 8 bytes */
-    bool shares_work;   /* it can use many threads on one line */
+struct th_slice_method {
+    void (*function)(const th_sort_slice *slice, char *scratch, const th_slice_method *method);
+    long scratch_count; /* of 8 bytes */
+    bool is_parallel;   /* it can use many threads on one slice */
     bool descending;
-    /* Whether the results are those of a sort from `first_rank` on, unless a NaN wins. */
-    bool goes_by_rank;
+    /* Whether the results are those of a sort from `first_rank` on, unless a NaN propagates. */
+    bool selects_ranks;
     long first_rank;
-    bool nan_wins;
+    bool propagates_nan;
 };
 
-th_status th_order_lines(const th_ordering *operands, const th_line_method *method);
+th_status th_for_each_slice(const th_ordering *operands, const th_slice_method *method);
 
-enum { TH_SOURCE, TH_INDICES, TH_VALUES, TH_LINE_OPERANDS };
+enum { TH_SOURCE, TH_INDICES, TH_VALUES, TH_SORT_OPERANDS };
 
 typedef struct {
-    th_loop loop;  /* over the lines, and merged */
-    th_axis along; /* one of them */
+    th_loop loop;  /* over the slices, and merged */
+    th_axis along; /* within a slice */
     long results;
-} th_lines;
+} th_sort_slices;
 
-/* Does the work of a method that goes by rank if the lines are many and short, and says whether. */
-bool th_order_short_lines(th_lines *lines, const th_line_method *method);
+/* The fast path for many short slices, if the method selects ranks. Returns whether it applied. */
+bool th_sort_short_slices(th_sort_slices *slices, const th_slice_method *method);
 
-/* A stable sort, which takes no memory beyond its outputs. */
-void th_sort_line(const th_order_line *line);
-/* Likewise, for only the elements whose positions are already in `indices`, in any order. */
-void th_sort_chosen(const th_order_line *line);
+/* Takes no memory beyond its outputs. */
+void th_stable_sort(const th_sort_slice *slice);
+/* Likewise, for only the elements that `indices` already lists, in any order. */
+void th_sort_selected(const th_sort_slice *slice);
 /* Sorts keys in place, with many threads. */
-void th_sort_keys(long size, char *keys, long count);
+void th_parallel_sort(long size, char *keys, long count);

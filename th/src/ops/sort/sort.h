@@ -1,14 +1,14 @@
-/* Sorting, and what rests on it. NaN is the largest value, the two zeros are equal, and equal
+/* Sorting, selection and unique. NaN is the largest value, the two zeros are equal, and equal
  * elements keep their order.
  *
- * The caller checks every view's reach. Inputs may have any strides and alignment. Outputs are
- * aligned, have distinct cells, and overlap nothing. Indices are Long, and count from 0. */
+ * The caller checks every view's bounds. Inputs may have any strides and alignment. Outputs are
+ * aligned, and overlap neither themselves nor anything else. Indices are Long, and count from 0. */
 #pragma once
 
 #include "core/view.h"
 
-/* Work on each line of `src` along `dim`. All three views have one rank, which is at least 1, and
- * the same sizes in the other dimensions. */
+/* For work on each slice of `src` along `dim`. All three views have one rank, which is at least 1,
+ * and the same sizes in the other dimensions. */
 typedef struct {
     const th_view *values; /* of the type of `src` */
     const th_view *indices;
@@ -22,14 +22,14 @@ TH_ENGINE th_status th_sort(const th_ordering *operands, bool descending);
 
 /* In these, the outputs have size 1 along `dim`, and `src` has more than 0. */
 
-/* The element that sorting would put at `rank`, from 0. With `nan_wins`, a line that holds a NaN
- * gives its first one instead. */
-TH_ENGINE th_status th_kth_value(const th_ordering *operands, long rank, bool nan_wins);
+/* The element that sorting would put at `rank`, from 0. With `propagates_nan`, a slice that holds a
+ * NaN gives its first one instead. */
+TH_ENGINE th_status th_kth_value(const th_ordering *operands, long rank, bool propagates_nan);
 /* The smallest of the most frequent values, at its last index. No NaN equals another. */
 TH_ENGINE th_status th_mode(const th_ordering *operands);
 
 /* As th_kth_value, over all the elements. `value` is one element. */
-TH_ENGINE th_status th_kth_of_all(void *value, const th_view *src, long rank, bool nan_wins);
+TH_ENGINE th_status th_kth_of_all(void *value, const th_view *src, long rank, bool propagates_nan);
 
 /* Storages that the caller must release. */
 typedef struct {
@@ -38,11 +38,11 @@ typedef struct {
     long count;
 } th_distinct;
 
-/* The distinct elements in ascending order. No NaN equals another. Unless `inverse` is NULL, it
- * gets the place among them of each element of `src`, in row-major order. */
+/* The unique elements in ascending order. No NaN equals another. Unless `inverse` is NULL, it gets
+ * the index among them of each element of `src`, in row-major order. */
 TH_ENGINE th_status th_unique(th_distinct *found, int64_t *inverse, const th_view *src,
-                              bool counted);
+                              bool with_counts);
 /* Likewise for the slices along dimension 0, in lexicographic order. `src` is contiguous, and
  * only that dimension may be empty. */
 TH_ENGINE th_status th_unique_slices(th_distinct *found, int64_t *inverse, const th_view *src,
-                                     bool counted);
+                                     bool with_counts);

@@ -1,16 +1,16 @@
-/* Distinct elements and slices, found as runs in sorted order. */
+/* Unique elements and slices, found as runs of equal keys in sorted order. */
 #include "base/memory.h"
 #include "core/element.h"
 #include "ops/sort/slices.h"
 #include "ops/sort/unique_table.h"
 
-enum { FEWEST_TABLED = 1 << 14 };
+enum { MIN_HASHED_COUNT = 1 << 14 };
 
-static th_status allocate_results(th_distinct *found, th_dtype dtype, long width, bool counted)
+static th_status allocate_results(th_distinct *found, th_dtype dtype, long width, bool with_counts)
 {
     found->counts = NULL;
     TH_TRY(th_storage_new(&found->values, dtype, found->count * width));
-    th_status status = counted ? th_storage_new(&found->counts, TH_Long, found->count) : TH_OK;
+    th_status status = with_counts ? th_storage_new(&found->counts, TH_Long, found->count) : TH_OK;
     if (status != TH_OK)
         th_storage_release(found->values);
     return status;
@@ -24,22 +24,22 @@ static int64_t *counts_of(const th_distinct *found)
 /* Sorted keys, of which the first `numbers` are not NaN. */
 typedef struct {
     char *keys;
-    const int64_t *positions; /* or NULL */
+    const int64_t *indices; /* or NULL */
     long count, numbers;
 } sorted_keys;
 
 /* `ends` gets where each run ends, and `inverse` each element's run. */
 TH_INLINE void number_runs(long size, sorted_keys sorted, int64_t *ends, int64_t *inverse)
 {
-    int64_t previous = th_word_at(size, sorted.keys, 0);
+    int64_t previous = th_key_at(size, sorted.keys, 0);
     for (long i = 0, run = 0; i < sorted.count; i++) {
-        int64_t key = th_word_at(size, sorted.keys, i);
+        int64_t key = th_key_at(size, sorted.keys, i);
         run += (key != previous) | (i > sorted.numbers);
         previous = key;
         if (ends)
             ends[run] = i + 1;
         if (inverse)
-            inverse[th_min(sorted.positions[i], sorted.count - 1)] = run;
+            inverse[th_min(sorted.indices[i], sorted.count - 1)] = run;
     }
 }
 
@@ -48,32 +48,32 @@ static void decode_numbers(char *values, const th_elements *src, const char *key
     long size = th_item_size(src->order.dtype), key_size = th_key_size(src->order.dtype), zero = 0;
     if (TH_WIDEST(th_decode_keys)(src->order, values, keys, count))
         return;
-    for (long span = count; span > 1; span -= span / 2)
-        zero += th_word_at(key_size, keys, zero + span / 2) <= 0 ? span / 2 : 0;
+    for (long left = count; left > 1; left -= left / 2)
+        zero += th_key_at(key_size, keys, zero + left / 2) <= 0 ? left / 2 : 0;
     th_value_of_key(values + zero * size, src, 0);
 }
 
 static th_status collect_runs(th_distinct *found, int64_t *inverse, const th_elements *src,
-                              sorted_keys sorted, bool counted)
+                              sorted_keys sorted, bool with_counts)
 {
     th_dtype dtype = src->order.dtype;
     long size = th_key_size(dtype);
     while (sorted.numbers > 0 &&
-           th_is_nan_key(dtype, th_word_at(size, sorted.keys, sorted.numbers - 1)))
+           th_is_nan_key(dtype, th_key_at(size, sorted.keys, sorted.numbers - 1)))
         sorted.numbers--;
     found->count = 1 + TH_WIDEST(th_count_key_changes)(size, sorted.keys, sorted.count) +
                    th_max(0, sorted.count - sorted.numbers - 1);
-    TH_TRY(allocate_results(found, dtype, 1, counted));
+    TH_TRY(allocate_results(found, dtype, 1, with_counts));
 
     int64_t *counts = counts_of(found);
     if (counts || inverse)
-        TH_BY_WORD_SIZE(number_runs, size, sorted, counts, inverse);
+        TH_BY_KEY_SIZE(number_runs, size, sorted, counts, inverse);
     for (long run = found->count - 1; counts && run > 0; run--)
         counts[run] -= counts[run - 1];
 
     long numbers = sorted.numbers;
     if (found->count < sorted.count)
-        numbers = TH_WIDEST(th_drop_repeated_words)(size, sorted.keys, numbers);
+        numbers = TH_WIDEST(th_deduplicate_keys)(size, sorted.keys, numbers);
     decode_numbers(found->values->data, src, sorted.keys, numbers);
     for (double nan = NAN; numbers < found->count; numbers++)
         th_convert_element(dtype, found->values->data + numbers * th_item_size(dtype), TH_Double,
@@ -81,18 +81,18 @@ static th_status collect_runs(th_distinct *found, int64_t *inverse, const th_ele
     return TH_OK;
 }
 
-/* Leaves the count at 0 if the elements do not suit a table. */
+/* Leaves the count at 0 if the elements do not suit a hash table. */
 static th_status collect_by_table(th_distinct *found, int64_t *inverse, const th_elements *src,
-                                  bool counted)
+                                  bool with_counts)
 {
     th_key_table *table;
     TH_TRY(th_alloc(&table, sizeof *table));
     th_status status = TH_OK;
-    if (th_fill_key_table(table, src, counted)) {
+    if (th_fill_key_table(table, src, with_counts)) {
         found->count = table->count;
-        status = allocate_results(found, src->order.dtype, 1, counted);
+        status = allocate_results(found, src->order.dtype, 1, with_counts);
         if (status == TH_OK) {
-            th_empty_key_table(table, counts_of(found), inverse, src);
+            th_write_counts_and_inverse(table, counts_of(found), inverse, src);
             decode_numbers(found->values->data, src, (char *)table->keys, table->count);
         }
     }
@@ -100,17 +100,17 @@ static th_status collect_by_table(th_distinct *found, int64_t *inverse, const th
     return status;
 }
 
-th_status th_unique(th_distinct *found, int64_t *inverse, const th_view *src, bool counted)
+th_status th_unique(th_distinct *found, int64_t *inverse, const th_view *src, bool with_counts)
 {
     long count = th_view_count(src), size = th_key_size(src->dtype);
     found->count = 0;
     if (count == 0)
-        return allocate_results(found, src->dtype, 1, counted);
+        return allocate_results(found, src->dtype, 1, with_counts);
 
     th_loop loop;
     th_elements all = th_elements_of(&loop, src, inverse != NULL);
-    if (count >= FEWEST_TABLED)
-        TH_TRY(collect_by_table(found, inverse, &all, counted));
+    if (count >= MIN_HASHED_COUNT)
+        TH_TRY(collect_by_table(found, inverse, &all, with_counts));
     if (found->count > 0)
         return TH_OK;
 
@@ -118,17 +118,17 @@ th_status th_unique(th_distinct *found, int64_t *inverse, const th_view *src, bo
     TH_TRY(th_alloc_array(&memory, count, inverse ? 8 + size : size));
     sorted_keys sorted = {memory, NULL, count, count};
     if (inverse) {
-        /* The keys wait in `inverse`, and are sorted from there as integers. */
+        /* `inverse` holds the keys meanwhile, and they are sorted from there as integers. */
         th_elements keys = {{size == 4 ? TH_Int : TH_Long, false}, (char *)inverse, count, NULL};
-        sorted.positions = (int64_t *)memory;
+        sorted.indices = (int64_t *)memory;
         sorted.keys = memory + 8 * count;
         th_encode_all(inverse, &all);
-        th_sort_line(&(th_order_line){keys, sorted.keys, (int64_t *)memory, count});
+        th_stable_sort(&(th_sort_slice){keys, sorted.keys, (int64_t *)memory, count});
     } else {
         th_encode_all(sorted.keys, &all);
-        th_sort_keys(size, sorted.keys, count);
+        th_parallel_sort(size, sorted.keys, count);
     }
-    th_status status = collect_runs(found, inverse, &all, sorted, counted);
+    th_status status = collect_runs(found, inverse, &all, sorted, with_counts);
     th_free(memory);
     return status;
 }
@@ -143,8 +143,8 @@ typedef struct {
 static int compare_slices(const slice_keys *table, long a, long b)
 {
     for (long i = 0; i < table->width; i++) {
-        int64_t left = th_word_at(table->size, table->keys, a * table->width + i);
-        int64_t right = th_word_at(table->size, table->keys, b * table->width + i);
+        int64_t left = th_key_at(table->size, table->keys, a * table->width + i);
+        int64_t right = th_key_at(table->size, table->keys, b * table->width + i);
         if (left != right)
             return left < right ? -1 : 1;
     }
@@ -156,13 +156,13 @@ static bool slices_are_equal(const slice_keys *table, long a, long b)
     if (compare_slices(table, a, b) != 0)
         return false;
     for (long i = a * table->width; i < (a + 1) * table->width; i++)
-        if (th_is_nan_key(table->dtype, th_word_at(table->size, table->keys, i)))
+        if (th_is_nan_key(table->dtype, th_key_at(table->size, table->keys, i)))
             return false;
     return true;
 }
 
 /* A stable merge sort of the slices numbered from `first`. */
-static void sort_slices(const slice_keys *table, int64_t *order, int64_t *spare, long first,
+static void sort_slices(const slice_keys *table, int64_t *order, int64_t *scratch, long first,
                         long count)
 {
     if (count == 1) {
@@ -170,23 +170,24 @@ static void sort_slices(const slice_keys *table, int64_t *order, int64_t *spare,
         return;
     }
     long half = count / 2;
-    sort_slices(table, order, spare, first, half);
-    sort_slices(table, order + half, spare, first + half, count - half);
-    memcpy(spare, order, half * sizeof *order);
+    sort_slices(table, order, scratch, first, half);
+    sort_slices(table, order + half, scratch, first + half, count - half);
+    memcpy(scratch, order, half * sizeof *order);
     for (long left = 0, right = half; left < half;) {
-        bool right_goes = right < count && compare_slices(table, order[right], spare[left]) < 0;
-        order[left + right - half] = right_goes ? order[right] : spare[left];
+        bool right_goes = right < count && compare_slices(table, order[right], scratch[left]) < 0;
+        order[left + right - half] = right_goes ? order[right] : scratch[left];
         right += right_goes;
         left += !right_goes;
     }
 }
 
-th_status th_unique_slices(th_distinct *found, int64_t *inverse, const th_view *src, bool counted)
+th_status th_unique_slices(th_distinct *found, int64_t *inverse, const th_view *src,
+                           bool with_counts)
 {
     long count = src->dim[0].size;
     found->count = 0;
     if (count == 0)
-        return allocate_results(found, src->dtype, 0, counted);
+        return allocate_results(found, src->dtype, 0, with_counts);
 
     slice_keys table = {src->dtype, th_key_size(src->dtype), th_view_count(src) / count, NULL};
     long bytes = table.width * th_item_size(src->dtype);
@@ -205,10 +206,10 @@ th_status th_unique_slices(th_distinct *found, int64_t *inverse, const th_view *
         if (inverse)
             inverse[order[i]] = found->count - 1;
     }
-    th_status status = allocate_results(found, src->dtype, table.width, counted);
+    th_status status = allocate_results(found, src->dtype, table.width, with_counts);
     for (long run = 0; status == TH_OK && run < found->count; run++) {
         memcpy(found->values->data + run * bytes, all.data + order[starts[run]] * bytes, bytes);
-        if (counted)
+        if (with_counts)
             counts_of(found)[run] =
                 (run + 1 < found->count ? starts[run + 1] : count) - starts[run];
     }

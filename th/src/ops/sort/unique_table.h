@@ -3,23 +3,23 @@
 
 #include "ops/sort/key_reader.h"
 
-enum { TH_KEY_SLOT_BITS = 12, TH_MOST_TABLED_KEYS = 1024 };
+enum { TH_KEY_SLOT_BITS = 12, TH_MAX_HASHED_KEYS = 1024 };
 
 typedef struct {
     int64_t key;
-    long number; /* its count, and later its place from 1. 0 in a free slot */
+    long number; /* its count, and later its rank from 1. 0 in a free slot */
 } th_key_slot;
 
 typedef struct {
     th_key_slot slots[1 << TH_KEY_SLOT_BITS];
-    int64_t keys[TH_MOST_TABLED_KEYS]; /* the distinct ones, as sorted words of the keys' size */
+    int64_t keys[TH_MAX_HASHED_KEYS]; /* the distinct ones, sorted, each of th_key_size bytes */
     long count;
 } th_key_table;
 
-/* Gives up, with false, at a NaN, too many keys, or keys that crowd one part of the table.
- * Counts are right only if `counted`. */
-bool th_fill_key_table(th_key_table *table, const th_elements *src, bool counted);
+/* Gives up, with false, at a NaN, too many keys or too many collisions. Counts are right only if
+ * `with_counts`. */
+bool th_fill_key_table(th_key_table *table, const th_elements *src, bool with_counts);
 
-/* Writes each distinct key's count, and each element's place among them. Either may be NULL. */
-void th_empty_key_table(th_key_table *table, int64_t *counts, int64_t *inverse,
-                        const th_elements *src);
+/* Writes each distinct key's count, and each element's index among them. Either may be NULL. */
+void th_write_counts_and_inverse(th_key_table *table, int64_t *counts, int64_t *inverse,
+                                 const th_elements *src);

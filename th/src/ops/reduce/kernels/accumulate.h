@@ -1,86 +1,90 @@
-/* Loops that fold a block of elements into running totals. Elements need no alignment. */
+/* Kernels that add a block of elements into accumulators. Elements need no alignment. */
 #pragma once
 
 #include "core/dtype.h"
 #include "simd/dispatch.h"
 
+_Static_assert(TH_MAX_ITEM_SIZE <= 8 && TH_NON_INTEGER_COUNT == 5,
+               "reductions need a compute dtype, kernels and keys for the new dtype");
+
 enum {
-    TH_MOST_TOTALS = 1024,
-    /* Arrays with a cell for each total need this many more, which kernels use as they please. */
-    TH_SPARE_TOTALS = 16,
-    /* Cutting a block at multiples of this many rows does not change the totals of its columns. */
+    TH_MAX_ACCS = 1024,
+    /* Arrays with an entry for each accumulator need this many more, which kernels may
+     * overwrite. */
+    TH_ACC_PADDING = 16,
+    /* Splitting a block at multiples of this many rows does not change the sums of its columns. */
     TH_ROWS_PER_GROUP = 8,
-    /* Memory serves several runs of reads at once faster than it serves one. */
+    /* Memory serves several sequential streams of reads at once faster than it serves one. */
     TH_STREAMS = 4,
 };
 
 typedef enum {
-    /* Of Float and Double, into doubles. The first two also fold Long into Long, and the first
-     * takes the 16-bit floats. */
+    /* Of Float and Double, into doubles. The first two also accumulate Long into Long, and the
+     * first takes the 16-bit floats. */
     TH_FOLD_SUM,
-    TH_FOLD_PRODUCT,
-    TH_FOLD_MAGNITUDES,
-    TH_FOLD_SQUARES,
-    TH_FOLD_DEVIATIONS,
-    TH_FOLD_SQUARED_DEVIATIONS,
+    TH_ACC_PRODUCT,
+    TH_ACC_ABS_SUM,
+    TH_ACC_SQUARES,
+    TH_ACC_DEVIATIONS,
+    TH_ACC_SQUARED_DEVIATIONS,
     /* Of Float alone, with each element widened first. */
     TH_FOLD_WIDE_SUM,
-    TH_FOLD_WIDE_SQUARES,
-    /* Of any type, into keys of the elements' size. */
-    TH_FOLD_BEST,
-    TH_FOLD_FIRST_BEST,
-} th_fold_kind;
+    TH_ACC_WIDE_SQUARES,
+    /* Of any dtype, into keys of the elements' size. A minimum is the maximum of inverted keys. */
+    TH_ACC_MAX,
+    TH_ACC_ARGMAX,
+} th_acc_kind;
 
-/* Maps elements to signed integers, their keys, so that the best element has the largest. One loop
- * for each size then serves every type, and the order of its steps cannot show. A key is
- * `((bits & keep) ^ flip) - offset`, which wraps. */
+/* Maps elements to signed integer keys, so that the wanted element has the largest. One loop for
+ * each size then serves every dtype, and the order of evaluation cannot show. A key is `((bits &
+ * mask) ^ flip) - offset`, which wraps. */
 typedef struct {
-    bool sign_magnitude; /* instead of `keep`, first invert the magnitude of a negative element */
-    int64_t keep, flip, offset;
-    bool stops_early; /* a row may stop at a key that is as large as `enough` */
-    int64_t enough;
-} th_ranking;
+    bool sign_magnitude; /* instead of `mask`, first invert the magnitude of a negative element */
+    int64_t mask, flip, offset;
+    bool short_circuits; /* a row may stop at a key of `stop_key` or more */
+    int64_t stop_key;
+} th_key_map;
 
 typedef struct {
-    th_fold_kind kind;
+    th_acc_kind kind;
     th_dtype dtype; /* of the elements */
-    th_ranking ranking;
+    th_key_map key_map;
 } th_fold;
 
 typedef struct {
     void *values;
-    void *extras; /* the rounding errors of sums of Double, or the positions of first bests */
-    const double *centres; /* what deviations are measured from */
+    void *extras;          /* the compensations of sums of Double, or the indices of argmax */
+    const double *centers; /* what deviations are measured from */
 } th_totals;
 
 typedef struct {
     const char *data;
-    long pitch; /* between rows, in bytes; a row's elements are adjacent */
+    long pitch; /* between rows, in bytes; a row is contiguous */
     long rows, columns;
-    bool across;           /* there is a total for each column, not for each row */
-    long position, stride; /* of the first element that a total takes, and from one to the next */
+    bool across;            /* there is an accumulator for each column, not for each row */
+    long index, index_step; /* of an accumulator's first element, and from one to the next */
 } th_block;
 
-TH_INLINE bool th_fold_squares(th_fold_kind kind)
+TH_INLINE bool th_acc_is_squared(th_acc_kind kind)
 {
-    return kind == TH_FOLD_SQUARES || kind == TH_FOLD_WIDE_SQUARES ||
-           kind == TH_FOLD_SQUARED_DEVIATIONS;
+    return kind == TH_ACC_SQUARES || kind == TH_ACC_WIDE_SQUARES ||
+           kind == TH_ACC_SQUARED_DEVIATIONS;
 }
 
-/* A kernel that goes along long rows may take one from each of TH_STREAMS shares at a time. */
+/* A kernel that reduces long rows may read TH_STREAMS of them at once, this many rows apart. */
 static inline long th_rows_per_stream(const th_block *block, long size)
 {
     return block->columns * size < 1024 ? 0 : block->rows / TH_STREAMS;
 }
 
-/* It also asks for the bytes that it will read this much later. 0 leaves that to the processor. */
-static inline long th_distance_ahead(const th_block *block, long size)
+/* How many bytes ahead it should prefetch. 0 leaves that to the processor. */
+static inline long th_prefetch_distance(const th_block *block, long size)
 {
-    enum { LEAD = 8 << 10 };
+    enum { DISTANCE = 8 << 10 };
     long bytes = block->columns * size;
-    if (block->rows == 1 || block->pitch == bytes || bytes > LEAD)
-        return th_cpu.reads_ahead ? 0 : LEAD;
-    return th_ceil_div(LEAD, bytes) * block->pitch;
+    if (block->rows == 1 || block->pitch == bytes || bytes > DISTANCE)
+        return th_cpu.reads_ahead ? 0 : DISTANCE;
+    return th_ceil_div(DISTANCE, bytes) * block->pitch;
 }
 
 TH_INLINE void th_prefetch_ahead(const char *src, long bytes, long ahead)
@@ -92,32 +96,40 @@ TH_INLINE void th_prefetch_ahead(const char *src, long bytes, long ahead)
         __builtin_prefetch((const void *)((uintptr_t)src + at + ahead));
 }
 
-static inline bool th_fold_ranks(const th_fold *fold)
+static inline bool th_acc_uses_keys(const th_fold *op)
 {
-    return fold->kind >= TH_FOLD_BEST;
+    return op->kind >= TH_ACC_MAX;
 }
 
-TH_INLINE bool th_fold_keeps_errors(th_fold_kind kind, th_dtype dtype)
+TH_INLINE bool th_acc_is_compensated(th_acc_kind kind, th_dtype dtype)
 {
-    return dtype == TH_Double && kind != TH_FOLD_PRODUCT && kind < TH_FOLD_BEST;
+    return dtype == TH_Double && kind != TH_ACC_PRODUCT && kind < TH_ACC_MAX;
 }
 
-TH_KERNEL(void, th_fold_sums, const th_fold *fold, const th_totals *totals, const th_block *block);
-TH_KERNEL(void, th_fold_keys, const th_fold *fold, const th_totals *totals, const th_block *block);
+/* Knuth's two-sum, for doubles or vectors of them. The error is NaN once the sum is not finite. */
+#define TH_TWO_SUM(sum, error, term)                                                               \
+    do {                                                                                           \
+        __typeof__(sum) next = sum + term, added = next - sum;                                     \
+        error += (sum - (next - added)) + (term - added);                                          \
+        sum = next;                                                                                \
+    } while (0)
 
-/* Turns keys back into elements, less any bits that the ranking dropped. `dst` may be `keys`. */
-TH_KERNEL(void, th_restore_elements, const th_fold *fold, char *dst, const void *keys, long count);
+TH_KERNEL(void, th_fold_sums, const th_fold *op, const th_totals *acc, const th_block *block);
+TH_KERNEL(void, th_accumulate_keys, const th_fold *op, const th_totals *acc, const th_block *block);
 
-TH_INLINE int64_t th_lowest_key(long size)
+/* Turns keys back into elements, less any bits that the mask dropped. `dst` may be `keys`. */
+TH_KERNEL(void, th_keys_to_elements, const th_fold *op, char *dst, const void *keys, long count);
+
+TH_INLINE int64_t th_min_key(long size)
 {
     return INT64_MIN >> (64 - 8 * size);
 }
 
 /* The lowest key that ties with `key`. All NaNs tie, as do the two zeros. */
-TH_INLINE int64_t th_lowest_tie(const th_ranking *ranking, long size, int64_t key)
+TH_INLINE int64_t th_lowest_tie(const th_key_map *key_map, long size, int64_t key)
 {
-    if (!ranking->sign_magnitude)
+    if (!key_map->sign_magnitude)
         return key;
-    int64_t first_nan = ~th_lowest_key(size) - 2 * ranking->offset + 1;
-    return key > first_nan ? first_nan : key - (key == -ranking->offset);
+    int64_t first_nan = ~th_min_key(size) - 2 * key_map->offset + 1;
+    return key > first_nan ? first_nan : key - (key == -key_map->offset);
 }

@@ -1,64 +1,65 @@
-/* A th_ranking, applied to vectors. */
+/* A th_key_map, applied to vectors. */
 #pragma once
 
 #include "ops/reduce/kernels/accumulate.h"
-#include "simd/vector.h"
+#include "simd/shuffle.h"
 
-enum { WHOLE = -1 };
+enum { FULL = -1 };
 
 /* The first two are constants, on which each loop specialises. */
 typedef struct {
     long size;
     bool sign_magnitude;
-    vector keep, flip, offset, first_nan;
-} ranker;
+    vector mask, flip, offset, first_nan;
+} encoder;
 
-TH_INLINE ranker ranker_of(long size, bool sign_magnitude, const th_ranking *ranking)
+TH_INLINE encoder encoder_of(long size, bool sign_magnitude, const th_key_map *key_map)
 {
-    return (ranker){size,
-                    sign_magnitude,
-                    splat(size, ranking->keep),
-                    splat(size, ranking->flip),
-                    splat(size, ranking->offset),
-                    splat(size, th_lowest_tie(ranking, size, ~th_lowest_key(size)))};
+    return (encoder){size,
+                     sign_magnitude,
+                     splat(size, key_map->mask),
+                     splat(size, key_map->flip),
+                     splat(size, key_map->offset),
+                     splat(size, th_lowest_tie(key_map, size, ~th_min_key(size)))};
 }
 
 /* Its own inverse. */
 TH_INLINE vector invert_negatives(long size, vector x)
 {
-    return x ^ (negatives(size, x) & splat(size, ~th_lowest_key(size)));
+    return x ^ (sign_mask(size, x) & splat(size, ~th_min_key(size)));
 }
 
-TH_INLINE vector keys_of(ranker by, vector x)
+TH_INLINE vector encode(encoder enc, vector x)
 {
-    x = by.sign_magnitude ? invert_negatives(by.size, x) : x & by.keep;
-    return LANEWISE(uint, by.size, x ^ by.flip, -, by.offset);
+    x = enc.sign_magnitude ? invert_negatives(enc.size, x) : x & enc.mask;
+    return LANEWISE(uint, enc.size, x ^ enc.flip, -, enc.offset);
 }
 
-TH_INLINE vector elements_of(ranker by, vector keys)
+TH_INLINE vector decode(encoder enc, vector keys)
 {
-    vector x = LANEWISE(uint, by.size, keys, +, by.offset) ^ by.flip;
-    return by.sign_magnitude ? invert_negatives(by.size, x) : x;
+    vector x = LANEWISE(uint, enc.size, keys, +, enc.offset) ^ enc.flip;
+    return enc.sign_magnitude ? invert_negatives(enc.size, x) : x;
 }
 
-/* `bytes` is WHOLE, or else how many may be read. */
-TH_INLINE vector keys_at(ranker by, const char *src, long bytes)
+/* `bytes` is FULL, or else how many may be read. */
+TH_INLINE vector load_keys(encoder enc, const char *src, long bytes)
 {
-    return keys_of(by, bytes == WHOLE ? load(src) : load_first(by.size, src, bytes));
+    return encode(enc, bytes == FULL ? load(src) : load_partial(enc.size, src, bytes));
 }
 
 /* th_lowest_tie, in every lane. */
-TH_INLINE vector lowest_ties(ranker by, vector keys)
+TH_INLINE vector lowest_ties(encoder enc, vector keys)
 {
-    if (!by.sign_magnitude)
+    if (!enc.sign_magnitude)
         return keys;
-    vector upper_zero = LANEWISE(uint, by.size, (vector){0}, -, by.offset);
-    return if_equals(by.size, keys, upper_zero, ~by.offset, smaller(by.size, keys, by.first_nan));
+    vector upper_zero = LANEWISE(uint, enc.size, (vector){0}, -, enc.offset);
+    return select_equal(enc.size, keys, upper_zero, ~enc.offset,
+                        min_lanes(enc.size, keys, enc.first_nan));
 }
 
 /* For a row shorter than a vector. */
-TH_INLINE vector keys_of_short_row(ranker by, const char *src, long bytes)
+TH_INLINE vector load_short_row(encoder enc, const char *src, long bytes)
 {
-    vector keys = keys_at(by, src, bytes & (VECTOR_BYTES - 1));
-    return blend(first_bytes(bytes), keys, splat(by.size, th_lowest_key(by.size)));
+    vector keys = load_keys(enc, src, bytes & (VECTOR_BYTES - 1));
+    return select_lanes(prefix_mask(bytes), keys, splat(enc.size, th_min_key(enc.size)));
 }

@@ -2,17 +2,18 @@
 
 #include "core/element.h"
 
-/* The carries of a few columns would wait on memory, so each is taken down a batch of rows. */
-enum { FEW_COLUMNS = 8, BATCH = 32, ABREAST = 2 };
+/* With few columns, each carry would wait on its own store, so it goes down a batch of rows. */
+enum { FEW_COLUMNS = 8, BATCH = 32, INTERLEAVED = 2 };
 
-TH_INLINE int64_t step_whole(bool product, char *dst, const char *src, uint64_t carry)
+TH_INLINE int64_t step_integer(bool product, char *dst, const char *src, uint64_t carry)
 {
     uint64_t x = th_load_bits(8, src);
     th_store_bits(8, dst, product ? carry * x : carry + x);
     return product ? carry * x : carry + x;
 }
 
-TH_INLINE double step_real(bool product, th_dtype dtype, char *dst, const char *src, double carry)
+TH_INLINE double step_floating(bool product, th_dtype dtype, char *dst, const char *src,
+                               double carry)
 {
     double x = th_load_double(dtype, src);
     carry = product ? carry * x : carry + x;
@@ -20,50 +21,50 @@ TH_INLINE double step_real(bool product, th_dtype dtype, char *dst, const char *
     return carry;
 }
 
-TH_INLINE void scan_line(bool product, th_dtype dtype, char *dst, long dst_step, const char *src,
-                         long step, long count, th_element *carry)
+TH_INLINE void scan_slice(bool product, th_dtype dtype, char *dst, long dst_step, const char *src,
+                          long step, long count, th_element *carry)
 {
-    int64_t whole = carry->integer;
-    double real = carry->floating;
+    int64_t integer = carry->integer;
+    double floating = carry->floating;
 #pragma GCC unroll 4
     for (long i = 0; i < count; i++)
         if (dtype == TH_Long)
-            whole = step_whole(product, dst + i * dst_step, src + i * step, whole);
+            integer = step_integer(product, dst + i * dst_step, src + i * step, integer);
         else
-            real = step_real(product, dtype, dst + i * dst_step, src + i * step, real);
+            floating = step_floating(product, dtype, dst + i * dst_step, src + i * step, floating);
     if (dtype == TH_Long)
-        carry->integer = whole;
+        carry->integer = integer;
     else
-        carry->floating = real;
+        carry->floating = floating;
 }
 
-/* Each step waits for the one before, so a few rows go side by side. */
-TH_INLINE void scan_abreast(bool product, th_dtype dtype, char *dst, long dst_pitch,
-                            const char *src, long pitch, long count, th_element *carries)
+/* Each step depends on the one before, so rows are interleaved to hide the latency. */
+TH_INLINE void scan_interleaved(bool product, th_dtype dtype, char *dst, long dst_pitch,
+                                const char *src, long pitch, long count, th_element *carries)
 {
     long size = th_item_size(dtype);
-    double real[ABREAST];
-    for (int row = 0; row < ABREAST; row++)
-        real[row] = carries[row].floating;
+    double floating[INTERLEAVED];
+    for (int row = 0; row < INTERLEAVED; row++)
+        floating[row] = carries[row].floating;
     for (long i = 0; i < count; i++)
 #pragma GCC unroll 4
-        for (int row = 0; row < ABREAST; row++)
-            real[row] = step_real(product, dtype, dst + row * dst_pitch + i * size,
-                                  src + row * pitch + i * size, real[row]);
-    for (int row = 0; row < ABREAST; row++)
-        carries[row].floating = real[row];
+        for (int row = 0; row < INTERLEAVED; row++)
+            floating[row] = step_floating(product, dtype, dst + row * dst_pitch + i * size,
+                                          src + row * pitch + i * size, floating[row]);
+    for (int row = 0; row < INTERLEAVED; row++)
+        carries[row].floating = floating[row];
 }
 
 TH_INLINE void scan_along(bool product, th_dtype dtype, char *dst, long dst_pitch, th_block block,
                           th_element *carries)
 {
     long size = th_item_size(dtype), row = 0;
-    for (; dtype != TH_Long && row + ABREAST <= block.rows; row += ABREAST)
-        scan_abreast(product, dtype, dst + row * dst_pitch, dst_pitch,
-                     block.data + row * block.pitch, block.pitch, block.columns, &carries[row]);
+    for (; dtype != TH_Long && row + INTERLEAVED <= block.rows; row += INTERLEAVED)
+        scan_interleaved(product, dtype, dst + row * dst_pitch, dst_pitch,
+                         block.data + row * block.pitch, block.pitch, block.columns, &carries[row]);
     for (; row < block.rows; row++)
-        scan_line(product, dtype, dst + row * dst_pitch, size, block.data + row * block.pitch, size,
-                  block.columns, &carries[row]);
+        scan_slice(product, dtype, dst + row * dst_pitch, size, block.data + row * block.pitch,
+                   size, block.columns, &carries[row]);
 }
 
 TH_INLINE void scan_row(bool product, th_dtype dtype, char *dst, const char *src, long count,
@@ -74,10 +75,10 @@ TH_INLINE void scan_row(bool product, th_dtype dtype, char *dst, const char *src
     for (long i = 0; i < count; i++)
         if (dtype == TH_Long)
             carries[i].integer =
-                step_whole(product, dst + i * size, src + i * size, carries[i].integer);
+                step_integer(product, dst + i * size, src + i * size, carries[i].integer);
         else
             carries[i].floating =
-                step_real(product, dtype, dst + i * size, src + i * size, carries[i].floating);
+                step_floating(product, dtype, dst + i * size, src + i * size, carries[i].floating);
 }
 
 TH_INLINE void scan(bool product, th_dtype dtype, char *dst, long dst_pitch, th_block block,
@@ -93,9 +94,9 @@ TH_INLINE void scan(bool product, th_dtype dtype, char *dst, long dst_pitch, th_
     else
         for (long row = 0; row < block.rows; row += BATCH)
             for (long i = 0; i < block.columns; i++)
-                scan_line(product, dtype, dst + row * dst_pitch + i * size, dst_pitch,
-                          block.data + row * block.pitch + i * size, block.pitch,
-                          th_min(BATCH, block.rows - row), &carries[i]);
+                scan_slice(product, dtype, dst + row * dst_pitch + i * size, dst_pitch,
+                           block.data + row * block.pitch + i * size, block.pitch,
+                           th_min(BATCH, block.rows - row), &carries[i]);
 }
 
 TH_INLINE void scan_type(bool product, th_dtype dtype, char *dst, long dst_pitch,

@@ -1,4 +1,4 @@
-/* Element-wise steps before and after a fold. Each `dtype` is Float or Double. */
+/* Elementwise steps before and after accumulation. Each `dtype` is Float or Double. */
 #pragma once
 
 #include "ops/reduce/kernels/accumulate.h"
@@ -10,30 +10,29 @@ typedef enum {
     TH_MAP_EXP,
     TH_MAP_LOG,
     TH_MAP_FLOAT_LOG, /* no more exact than a float needs */
-
     TH_MAP_RECIPROCAL
 } th_map_kind;
 
-/* In place, on aligned elements with two spare cache lines after them. The power, which is that
- * of the magnitude, the logarithms and the reciprocal are for Double only. */
+/* In place, on aligned elements with two cache lines of padding after them. The power, which is of
+ * the absolute value, the logarithms and the reciprocal are for Double only. */
 TH_KERNEL(void, th_map_in_place, th_map_kind kind, th_dtype dtype, void *data, long count,
           double power);
 
-/* Subtracts from each element, or multiplies it by, the operand of the total that it belongs to.
- * `dst` is the block itself, or does not overlap it. */
-typedef enum { TH_SPREAD_SUBTRACT, TH_SPREAD_MULTIPLY } th_spread_kind;
-TH_KERNEL(void, th_spread, th_spread_kind kind, th_dtype dtype, char *dst, long dst_pitch,
+/* Subtracts or multiplies by `operands`, one for each accumulator, broadcast over the block. `dst`
+ * is the block itself, or does not overlap it. */
+typedef enum { TH_BROADCAST_SUB, TH_BROADCAST_MUL } th_broadcast_op;
+TH_KERNEL(void, th_apply_broadcast, th_broadcast_op kind, th_dtype dtype, char *dst, long dst_pitch,
           const th_block *block, const double *operands);
 
-/* Fills totals of `size` bytes, and the spare ones that a kernel will read. */
-TH_KERNEL(void, th_start_totals, long size, void *totals, long count, int64_t bits);
+/* Fills accumulators of `size` bytes, and the padding that a kernel will read. */
+TH_KERNEL(void, th_fill_accumulators, long size, void *acc, long count, int64_t bits);
 
-/* Adds each error to its sum, unless it is not finite. */
-TH_KERNEL(void, th_settle, double *sums, const double *errors, long count);
+/* Adds each error to its sum, unless the error is not finite. */
+TH_KERNEL(void, th_add_finite, double *sums, const double *errors, long count);
 
-/* Writes each value over `divisor`, or the square root of that. Every NaN becomes the same one,
- * since instruction sets differ in which operand's they pass on. `dst` may be `values`. Gives
- * whether all the values were finite and no smaller in magnitude than `least`, which must be 0 for
- * a plain quotient. */
-TH_KERNEL(bool, th_conclude, th_dtype dtype, char *dst, const double *values, long count,
-          double divisor, bool root, double least);
+/* Writes each value over `divisor`, or the square root of that. NaNs are made canonical, since
+ * instruction sets differ in which operand's they propagate. `dst` may be `values`. Returns whether
+ * all the values were finite and at least `threshold` in magnitude, which must be 0 for a plain
+ * quotient. */
+TH_KERNEL(bool, th_finalize, th_dtype dtype, char *dst, const double *values, long count,
+          double divisor, bool root, double threshold);

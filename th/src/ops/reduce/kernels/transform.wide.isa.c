@@ -3,7 +3,7 @@
 #include "simd/math.h"
 #include "simd/vector.h"
 
-enum { LARGEST_MULTIPLIED_POWER = 8 };
+enum { MAX_MULTIPLIED_POWER = 8 };
 
 #define MAP(type, expression)                                                                      \
     for (long i = 0; i < count; i++) {                                                             \
@@ -11,7 +11,7 @@ enum { LARGEST_MULTIPLIED_POWER = 8 };
         ((type *)data)[i] = expression;                                                            \
     }
 
-static void multiply_magnitudes(double *data, long count, int power)
+static void abs_to_integer_power(double *data, long count, int power)
 {
     for (long i = 0; i < count; i += VECTOR_BYTES / 8) {
         doubles base = (doubles)(load(data + i) & splat(8, INT64_MAX)), raised = base;
@@ -23,14 +23,14 @@ static void multiply_magnitudes(double *data, long count, int power)
 
 void TH_OWN(th_map_in_place)(th_map_kind kind, th_dtype dtype, void *data, long count, double power)
 {
-    /* Whole vectors, so that nothing is left to a slow scalar loop. */
+    /* Full vectors, so that nothing is left to a slow scalar loop. */
     long size = th_item_size(dtype);
     store((char *)data + count * size, (vector){0});
     count = (count + VECTOR_BYTES / size - 1) & -(VECTOR_BYTES / size);
 
     if (kind == TH_MAP_POWER) {
-        if (power >= 1 && power <= LARGEST_MULTIPLIED_POWER && power == (int)power) {
-            multiply_magnitudes(data, count, power);
+        if (power >= 1 && power <= MAX_MULTIPLIED_POWER && power == (int)power) {
+            abs_to_integer_power(data, count, power);
             return;
         }
         /* A norm's root undoes what the power does to the logarithm's error. */
@@ -55,17 +55,17 @@ void TH_OWN(th_map_in_place)(th_map_kind kind, th_dtype dtype, void *data, long 
         MAP(double, x != 0)
 }
 
-#define APPLY(kind, x, operand) (kind == TH_SPREAD_SUBTRACT ? (x) - (operand) : (x) * (operand))
+#define APPLY(kind, x, operand) (kind == TH_BROADCAST_SUB ? (x) - (operand) : (x) * (operand))
 
-TH_INLINE vector apply(th_spread_kind kind, th_dtype dtype, vector x, vector operand)
+TH_INLINE vector apply(th_broadcast_op kind, th_dtype dtype, vector x, vector operand)
 {
     return dtype == TH_Float ? (vector)APPLY(kind, (floats)x, (floats)operand)
                              : (vector)APPLY(kind, (doubles)x, (doubles)operand);
 }
 
 /* There is an operand for each element if `across`, and otherwise one for all. */
-TH_INLINE void spread_row(th_spread_kind kind, th_dtype dtype, char *dst, const char *src,
-                          long bytes, bool across, const char *operands)
+TH_INLINE void broadcast_row(th_broadcast_op kind, th_dtype dtype, char *dst, const char *src,
+                             long bytes, bool across, const char *operands)
 {
     long size = th_item_size(dtype), last = bytes - VECTOR_BYTES;
     vector same = splat(size, th_load_bits(size, operands));
@@ -89,45 +89,45 @@ TH_INLINE void spread_row(th_spread_kind kind, th_dtype dtype, char *dst, const 
     store(dst + last, end);
 }
 
-TH_INLINE void spread(th_spread_kind kind, th_dtype dtype, char *dst, long dst_pitch,
-                      th_block block, const char *operands)
+TH_INLINE void broadcast(th_broadcast_op kind, th_dtype dtype, char *dst, long dst_pitch,
+                         th_block block, const char *operands)
 {
     long size = th_item_size(dtype), bytes = block.columns * size;
     for (long row = 0; row < block.rows; row++, dst += dst_pitch) {
         const char *src = block.data + row * block.pitch;
         if (block.across)
-            spread_row(kind, dtype, dst, src, bytes, true, operands);
+            broadcast_row(kind, dtype, dst, src, bytes, true, operands);
         else
-            spread_row(kind, dtype, dst, src, bytes, false, operands + row * size);
+            broadcast_row(kind, dtype, dst, src, bytes, false, operands + row * size);
     }
 }
 
-void TH_OWN(th_spread)(th_spread_kind kind, th_dtype dtype, char *dst, long dst_pitch,
-                       const th_block *block, const double *operands)
+void TH_OWN(th_apply_broadcast)(th_broadcast_op kind, th_dtype dtype, char *dst, long dst_pitch,
+                                const th_block *block, const double *operands)
 {
-    _Alignas(TH_CACHE_LINE) float narrowed[TH_MOST_TOTALS];
+    _Alignas(TH_CACHE_LINE) float narrowed[TH_MAX_ACCS];
     if (dtype == TH_Float)
         for (long i = 0; i < (block->across ? block->columns : block->rows); i++)
             narrowed[i] = operands[i];
-    if (kind == TH_SPREAD_SUBTRACT && dtype == TH_Float)
-        spread(TH_SPREAD_SUBTRACT, TH_Float, dst, dst_pitch, *block, (char *)narrowed);
-    else if (kind == TH_SPREAD_SUBTRACT)
-        spread(TH_SPREAD_SUBTRACT, TH_Double, dst, dst_pitch, *block, (const char *)operands);
+    if (kind == TH_BROADCAST_SUB && dtype == TH_Float)
+        broadcast(TH_BROADCAST_SUB, TH_Float, dst, dst_pitch, *block, (char *)narrowed);
+    else if (kind == TH_BROADCAST_SUB)
+        broadcast(TH_BROADCAST_SUB, TH_Double, dst, dst_pitch, *block, (const char *)operands);
     else if (dtype == TH_Float)
-        spread(TH_SPREAD_MULTIPLY, TH_Float, dst, dst_pitch, *block, (char *)narrowed);
+        broadcast(TH_BROADCAST_MUL, TH_Float, dst, dst_pitch, *block, (char *)narrowed);
     else
-        spread(TH_SPREAD_MULTIPLY, TH_Double, dst, dst_pitch, *block, (const char *)operands);
+        broadcast(TH_BROADCAST_MUL, TH_Double, dst, dst_pitch, *block, (const char *)operands);
 }
 
-void TH_OWN(th_start_totals)(long size, void *totals, long count, int64_t bits)
+void TH_OWN(th_fill_accumulators)(long size, void *acc, long count, int64_t bits)
 {
     vector initial = splat(size, bits);
     long bytes = (count * size + 2 * TH_CACHE_LINE - 1) & -(2 * TH_CACHE_LINE);
     for (long at = 0; at < bytes; at += VECTOR_BYTES)
-        store((char *)totals + at, initial);
+        store((char *)acc + at, initial);
 }
 
-void TH_OWN(th_settle)(double *sums, const double *errors, long count)
+void TH_OWN(th_add_finite)(double *sums, const double *errors, long count)
 {
     for (long i = 0; i < count; i += VECTOR_BYTES / 8) {
         doubles error = (doubles)load(errors + i);
@@ -136,16 +136,16 @@ void TH_OWN(th_settle)(double *sums, const double *errors, long count)
     }
 }
 
-TH_INLINE bool conclude(th_dtype dtype, char *dst, const double *values, long count, double divisor,
-                        bool divides, bool root, bool has_least, double least)
+TH_INLINE bool finalize(th_dtype dtype, char *dst, const double *values, long count, double divisor,
+                        bool divides, bool root, bool has_threshold, double threshold)
 {
     /* The top bit tells: adding 1 to an exponent of all ones flips the sign. */
-    uint64_t outside = 0, least_bits = th_load_bits(8, &least);
+    uint64_t outside = 0, threshold_bits = th_load_bits(8, &threshold);
     TH_INDEPENDENT
     for (long i = 0; i < count; i++) {
         uint64_t bits = th_load_bits(8, values + i);
         outside |= (bits + (1UL << 52)) ^ bits;
-        outside |= has_least ? (bits & INT64_MAX) - least_bits : 0;
+        outside |= has_threshold ? (bits & INT64_MAX) - threshold_bits : 0;
         double value = divides ? values[i] / divisor : values[i];
         value = root ? sqrt(value) : value;
         th_convert_element(dtype, dst + i * th_item_size(dtype), TH_Double, &value);
@@ -153,14 +153,14 @@ TH_INLINE bool conclude(th_dtype dtype, char *dst, const double *values, long co
     return !(outside >> 63);
 }
 
-TH_INLINE bool conclude_as(th_dtype dtype, char *dst, const double *values, long count,
-                           double divisor, bool root, double least)
+TH_INLINE bool finalize_as(th_dtype dtype, char *dst, const double *values, long count,
+                           double divisor, bool root, double threshold)
 {
-    bool in_range = root ? conclude(dtype, dst, values, count, divisor, true, true, true, least)
-                    : divisor != 1
-                        ? conclude(dtype, dst, values, count, divisor, true, false, false, 0)
-                    : least > 0 ? conclude(dtype, dst, values, count, 1, false, false, true, least)
-                                : conclude(dtype, dst, values, count, 1, false, false, false, 0);
+    bool in_range =
+        root            ? finalize(dtype, dst, values, count, divisor, true, true, true, threshold)
+        : divisor != 1  ? finalize(dtype, dst, values, count, divisor, true, false, false, 0)
+        : threshold > 0 ? finalize(dtype, dst, values, count, 1, false, false, true, threshold)
+                        : finalize(dtype, dst, values, count, 1, false, false, false, 0);
     if (!in_range || !(fabs(divisor) > 0))
         for (long i = 0; i < count; i++) {
             double value = th_load_double(dtype, dst + i * th_item_size(dtype));
@@ -170,9 +170,9 @@ TH_INLINE bool conclude_as(th_dtype dtype, char *dst, const double *values, long
     return in_range;
 }
 
-bool TH_OWN(th_conclude)(th_dtype dtype, char *dst, const double *values, long count,
-                         double divisor, bool root, double least)
+bool TH_OWN(th_finalize)(th_dtype dtype, char *dst, const double *values, long count,
+                         double divisor, bool root, double threshold)
 {
-    return dtype == TH_Float ? conclude_as(TH_Float, dst, values, count, divisor, root, least)
-                             : conclude_as(TH_Double, dst, values, count, divisor, root, least);
+    return dtype == TH_Float ? finalize_as(TH_Float, dst, values, count, divisor, root, threshold)
+                             : finalize_as(TH_Double, dst, values, count, divisor, root, threshold);
 }

@@ -12,12 +12,12 @@ typedef struct {
     bool divides_first; /* by the range, and only then multiplies by the bins */
 } th_binning;
 
-static inline long th_bin_number_size(const th_binning *binning)
+static inline long th_bin_index_size(const th_binning *binning)
 {
     return binning->bins <= 1 << 30 ? 4 : 8;
 }
 
-/* Gives each element's bin as a word of that size, or -1 if it is out of range.
- * `src` needs no alignment. Gives true if all are in range. */
-TH_KERNEL(bool, th_find_bins, void *numbers, const char *src, long count,
+/* Writes each element's bin as an integer of that size, or -1 if it is out of range. `src` needs no
+ * alignment. Returns true if all are in range. */
+TH_KERNEL(bool, th_find_bins, void *indices, const char *src, long count,
           const th_binning *binning);

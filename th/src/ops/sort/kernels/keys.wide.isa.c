@@ -2,50 +2,50 @@
 
 #include "core/element.h"
 
-/* Stamped for each size of word, since vectors are as narrow as the arithmetic's type. */
-#define DEFINE_CODING(word, bits)                                                                  \
-    TH_INLINE th_span encode_##bits(th_dtype dtype, word flip, word *restrict keys,                \
-                                    const char *restrict src, long count)                          \
+/* Instantiated for each size of key, since the arithmetic's type sets the width of a lane. */
+#define DEFINE_CODING(T, bits)                                                                     \
+    TH_INLINE th_key_range encode_##bits(th_dtype dtype, T flip, T *restrict keys,                 \
+                                         const char *restrict src, long count)                     \
     {                                                                                              \
         long size = th_item_size(dtype);                                                           \
-        word low = INT##bits##_MAX, high = INT##bits##_MIN;                                        \
+        T low = INT##bits##_MAX, high = INT##bits##_MIN;                                           \
         for (long i = 0; i < count; i++) {                                                         \
-            word key = th_load_whole(dtype, src + i * size);                                       \
+            T key = th_load_whole(dtype, src + i * size);                                          \
             if (th_is_floating(dtype)) {                                                           \
-                word magnitude = key & (INT##bits##_MAX >> (bits - 8 * size));                     \
-                word nan = th_nan_key(dtype);                                                      \
+                T magnitude = key & (INT##bits##_MAX >> (bits - 8 * size));                        \
+                T nan = th_nan_key(dtype);                                                         \
                 key = key < 0 ? -magnitude : magnitude;                                            \
                 key = magnitude >= nan ? nan : key;                                                \
             }                                                                                      \
-            keys[i] = key ^= flip;                                                                 \
+            keys[i] = key ^= flip ^ (T)th_key_bias(dtype);                                         \
             low = key < low ? key : low;                                                           \
             high = key > high ? key : high;                                                        \
         }                                                                                          \
-        return (th_span){low, high};                                                               \
+        return (th_key_range){low, high};                                                          \
     }                                                                                              \
                                                                                                    \
-    TH_INLINE bool decode_##bits(th_dtype dtype, word flip, char *restrict dst,                    \
-                                 const word *restrict keys, long count)                            \
+    TH_INLINE bool decode_##bits(th_dtype dtype, T flip, char *restrict dst,                       \
+                                 const T *restrict keys, long count)                               \
     {                                                                                              \
         long size = th_item_size(dtype);                                                           \
-        word lost = 0;                                                                             \
+        T lost = 0;                                                                                \
         for (long i = 0; i < count; i++) {                                                         \
-            word key = keys[i] ^ flip;                                                             \
+            T key = keys[i] ^ flip ^ (T)th_key_bias(dtype);                                        \
             if (th_is_floating(dtype)) {                                                           \
-                lost |= (key == 0) | (key == (word)th_nan_key(dtype));                             \
-                key = key < 0 ? (word)((1UL << (8 * size - 1)) - key) : key;                       \
+                lost |= (key == 0) | (key == (T)th_nan_key(dtype));                                \
+                key = key < 0 ? (T)((1UL << (8 * size - 1)) - key) : key;                          \
             }                                                                                      \
             th_store_bits(size, dst + i * size, key);                                              \
         }                                                                                          \
         return !lost;                                                                              \
     }                                                                                              \
                                                                                                    \
-    static bool ascend_##bits(const word *keys, long count)                                        \
+    static bool are_sorted_##bits(const T *keys, long count)                                       \
     {                                                                                              \
-        word falls = 0;                                                                            \
+        T descents = 0;                                                                            \
         for (long i = 1; i < count; i++)                                                           \
-            falls |= keys[i] < keys[i - 1];                                                        \
-        return !falls;                                                                             \
+            descents |= keys[i] < keys[i - 1];                                                     \
+        return !descents;                                                                          \
     }
 
 DEFINE_CODING(int32_t, 32)
@@ -57,90 +57,91 @@ DEFINE_CODING(int64_t, 64)
                    ? function##_32(TH_##Name, -order.descending, __VA_ARGS__)                      \
                    : function##_64(TH_##Name, -order.descending, __VA_ARGS__);
 
-th_span TH_OWN(th_encode_keys)(th_order order, void *keys, const char *src, long count)
+th_key_range TH_OWN(th_encode_keys)(th_sort_order order, void *keys, const char *src, long count)
 {
 #define ENCODE(Name, ...) CODING_CASE(Name, encode, keys, src, count)
     switch (order.dtype) {
         TH_FOR_EACH_DTYPE(ENCODE)
-    default: __builtin_unreachable();
+    case TH_DTYPE_COUNT: break;
     }
+    __builtin_unreachable();
 }
 
-bool TH_OWN(th_decode_keys)(th_order order, char *dst, const void *keys, long count)
+bool TH_OWN(th_decode_keys)(th_sort_order order, char *dst, const void *keys, long count)
 {
 #define DECODE(Name, ...) CODING_CASE(Name, decode, dst, keys, count)
     switch (order.dtype) {
         TH_FOR_EACH_DTYPE(DECODE)
-    default: __builtin_unreachable();
+    case TH_DTYPE_COUNT: break;
     }
+    __builtin_unreachable();
 }
 
-bool TH_OWN(th_keys_ascend)(long size, const void *keys, long count)
+bool TH_OWN(th_keys_are_sorted)(long size, const void *keys, long count)
 {
-    return size == 4 ? ascend_32(keys, count) : ascend_64(keys, count);
+    return size == 4 ? are_sorted_32(keys, count) : are_sorted_64(keys, count);
 }
 
 TH_INLINE long count_changes(long size, const void *keys, long count)
 {
     long changes = 0;
     for (long i = 1; i < count; i++)
-        changes += th_word_at(size, keys, i) != th_word_at(size, keys, i - 1);
+        changes += th_key_at(size, keys, i) != th_key_at(size, keys, i - 1);
     return changes;
 }
 
 long TH_OWN(th_count_key_changes)(long size, const void *keys, long count)
 {
-    return TH_BY_WORD_SIZE(count_changes, size, keys, count);
+    return TH_BY_KEY_SIZE(count_changes, size, keys, count);
 }
 
-TH_INLINE void make_tags(long size, int64_t *restrict tags, const void *restrict keys, long count,
-                         th_tagging tagging, long first)
+TH_INLINE void pack_keys(long size, int64_t *restrict packed, const void *restrict keys, long count,
+                         th_key_packing packing, long first)
 {
     for (long i = 0; i < count; i++) {
-        uint64_t key = ((uint64_t)th_word_at(size, keys, i) - tagging.origin) & tagging.unsorted;
-        long position = first < 0 ? tags[i] & th_position_mask(&tagging) : first + i;
-        tags[i] = key >> tagging.dropped_bits << tagging.position_bits | position;
+        uint64_t key = ((uint64_t)th_key_at(size, keys, i) - packing.origin) & packing.unsorted;
+        long index = first < 0 ? packed[i] & th_index_mask(&packing) : first + i;
+        packed[i] = key >> packing.dropped_bits << packing.index_bits | index;
     }
 }
 
-void TH_OWN(th_make_tags)(long size, int64_t *tags, const void *keys, long count,
-                          const th_tagging *tagging, long first)
+void TH_OWN(th_pack_keys)(long size, int64_t *packed, const void *keys, long count,
+                          const th_key_packing *packing, long first)
 {
-    TH_BY_WORD_SIZE(make_tags, size, tags, keys, count, *tagging, first);
+    TH_BY_KEY_SIZE(pack_keys, size, packed, keys, count, *packing, first);
 }
 
-TH_INLINE void split_tags(long size, int64_t *restrict tags, void *restrict keys, long count,
-                          th_tagging tagging)
+TH_INLINE void unpack_keys(long size, int64_t *restrict packed, void *restrict keys, long count,
+                           th_key_packing packing)
 {
     for (long i = 0; i < count; i++) {
         if (keys)
-            th_set_word(size, keys, i,
-                        ((uint64_t)tags[i] >> tagging.position_bits) + tagging.origin);
-        tags[i] &= th_position_mask(&tagging);
+            th_set_key(size, keys, i, ((uint64_t)packed[i] >> packing.index_bits) + packing.origin);
+        packed[i] &= th_index_mask(&packing);
     }
 }
 
-void TH_OWN(th_split_tags)(long size, int64_t *tags, void *keys, long count,
-                           const th_tagging *tagging)
+void TH_OWN(th_unpack_keys)(long size, int64_t *packed, void *keys, long count,
+                            const th_key_packing *packing)
 {
-    TH_BY_WORD_SIZE(split_tags, size, tags, keys, count, *tagging);
+    TH_BY_KEY_SIZE(unpack_keys, size, packed, keys, count, *packing);
 }
 
-long TH_OWN(th_find_tied_tag)(const int64_t *tags, long count, const th_tagging *tagging)
+long TH_OWN(th_find_tie)(const int64_t *packed, long count, const th_key_packing *packing)
 {
-    enum { STRETCH = 32 };
-    uint64_t mask = th_position_mask(tagging);
+    enum { BATCH = 32 };
+    uint64_t mask = th_index_mask(packing);
     long at = 0;
-    for (; at + STRETCH < count; at += STRETCH) {
+    for (; at + BATCH < count; at += BATCH) {
         long ties = 0;
 #pragma GCC unroll 1
-        for (long i = at; i < at + STRETCH; i++)
-            ties |= ((tags[i] ^ tags[i + 1]) & ~mask) == 0;
+        for (long i = at; i < at + BATCH; i++)
+            ties |= ((packed[i] ^ packed[i + 1]) & ~mask) == 0;
         if (ties)
             break;
     }
     for (; at + 1 < count; at++)
-        if (((tags[at] ^ tags[at + 1]) & ~mask) == 0)
+        if (((packed[at] ^ packed[at + 1]) & ~mask) == 0)
             return at;
     return count;
 }

@@ -1,21 +1,21 @@
-/* Quicksort and quickselect, which partition whole vectors without branching on the words. */
+/* Quicksort and quickselect, which partition a vector at a time without branching on the keys. */
 #include "ops/sort/kernels/sorting_network.h"
 
 enum {
-    STEP = MOST_ROWS / 2, /* vectors read for each choice of side, which cannot be predicted */
-    MOST_SAMPLES = 128,
-    LOPSIDED_CUTS_ALLOWED = 12,
+    STEP = MAX_ROWS / 2, /* vectors read for each choice of side, which cannot be predicted */
+    MAX_SAMPLES = 128,
+    MAX_UNBALANCED_PARTITIONS = 12,
 };
 
-static inline long most_for_network(long size)
+static inline long network_capacity(long size)
 {
     (void)size;
-    return MOST_ROWS * lanes(size);
+    return MAX_ROWS * lane_count(size);
 }
 
-static TH_NOINLINE void sort_few(long size, char *words, long count)
+static TH_NOINLINE void sort_small(long size, char *keys, long count)
 {
-    TH_BY_WORD_SIZE(sort_by_network, size, words, count);
+    TH_BY_KEY_SIZE(sort_by_network, size, keys, count);
 }
 
 /* The free space of a partition that is under way. */
@@ -23,189 +23,190 @@ typedef struct {
     char *front, *back;
 } gap;
 
-/* Places the first `count` lanes of `v`. */
-TH_INLINE void place(long size, gap *free, vector v, vector bound, long count)
+/* Partitions the first `count` lanes of `v` into the gap. */
+TH_INLINE void partition_vector(long size, gap *free, vector v, vector bound, long count)
 {
-    unsigned high = above(size, v, bound) & ((1u << count) - 1);
-    long high_bytes = size * count_lanes(high);
-    store_apart(size, free->front, free->back, v, high);
+    unsigned high = greater_bits(size, v, bound) & ((1u << count) - 1);
+    long high_bytes = size * popcount(high);
+    store_partitioned(size, free->front, free->back, v, high);
     free->front += count * size - high_bytes;
     free->back -= high_bytes;
 }
 
-/* Setting a step aside from each end makes room, and reading from the side that has less keeps it.
- */
-TH_INLINE long partition_many(long size, char *words, long count, int64_t limit)
+/* Saving STEP vectors from each end opens a gap, and reading from the tighter side keeps it. */
+TH_INLINE long partition_vectorized(long size, char *keys, long count, int64_t limit)
 {
-    long pitch = lanes(size) * size, step = STEP * pitch;
-    vector bound = splat(size, limit), aside[2 * STEP];
-    gap free = {words, words + count * size};
+    long pitch = lane_count(size) * size, step = STEP * pitch;
+    vector bound = splat(size, limit), saved[2 * STEP];
+    gap free = {keys, keys + count * size};
     char *next = free.front + step, *end = free.back - step;
     FOR_EACH_ROW(r, STEP)
     {
-        aside[r] = load(size, words + r * pitch);
-        aside[STEP + r] = load(size, end + r * pitch);
+        saved[r] = load_keys(size, keys + r * pitch);
+        saved[STEP + r] = load_keys(size, end + r * pitch);
     }
 
-    long odd = (unsigned long)count % lanes(size);
-    place(size, &free, load(size, next), bound, odd);
+    long odd = (unsigned long)count % lane_count(size);
+    partition_vector(size, &free, load_keys(size, next), bound, odd);
     for (next += odd * size; (end - next) & (step - 1); next += pitch)
-        place(size, &free, load(size, next), bound, lanes(size));
+        partition_vector(size, &free, load_keys(size, next), bound, lane_count(size));
 
     while (next < end) {
         const char *from = next - free.front <= step ? (next += step) - step : (end -= step);
         vector v[STEP];
         FOR_EACH_ROW(r, STEP)
         {
-            v[r] = load(size, from + r * pitch);
+            v[r] = load_keys(size, from + r * pitch);
         }
         FOR_EACH_ROW(r, STEP)
         {
-            place(size, &free, v[r], bound, lanes(size));
+            partition_vector(size, &free, v[r], bound, lane_count(size));
         }
     }
     FOR_EACH_ROW(r, 2 * STEP)
     {
-        place(size, &free, aside[r], bound, lanes(size));
+        partition_vector(size, &free, saved[r], bound, lane_count(size));
     }
-    return (free.front - words) / size;
+    return (free.front - keys) / size;
 }
 
-TH_INLINE long partition_few(long size, char *words, long count, int64_t bound)
+TH_INLINE long partition_scalar(long size, char *keys, long count, int64_t bound)
 {
-    long cut = 0;
+    long split = 0;
     for (long i = 0; i < count; i++) {
-        int64_t word = th_word_at(size, words, i);
-        th_set_word(size, words, i, th_word_at(size, words, cut));
-        th_set_word(size, words, cut, word);
-        cut += word <= bound;
+        int64_t key = th_key_at(size, keys, i);
+        th_set_key(size, keys, i, th_key_at(size, keys, split));
+        th_set_key(size, keys, split, key);
+        split += key <= bound;
     }
-    return cut;
+    return split;
 }
 
-TH_NOINLINE long TH_OWN(th_partition_words)(long size, char *words, long count, int64_t bound)
+TH_NOINLINE long TH_OWN(th_partition_keys)(long size, char *keys, long count, int64_t bound)
 {
-    if (count < most_for_network(size))
-        return TH_BY_WORD_SIZE(partition_few, size, words, count, bound);
-    return TH_BY_WORD_SIZE(partition_many, size, words, count, bound);
+    if (count < network_capacity(size))
+        return TH_BY_KEY_SIZE(partition_scalar, size, keys, count, bound);
+    return TH_BY_KEY_SIZE(partition_vectorized, size, keys, count, bound);
 }
 
-/* The middle of the lanes' medians of three. */
-TH_INLINE int64_t rough_median(long size, const char *words, long count)
+/* The median of the lanes' medians of three. */
+TH_INLINE int64_t pseudomedian(long size, const char *keys, long count)
 {
-    vector a = load(size, words + count / 8 * size), b = load(size, words + count / 2 * size),
-           c = load(size, words + (count - count / 4) * size);
-    exchange(size, &a, &b);
-    exchange(size, &b, &c);
-    exchange(size, &a, &b);
-    store(size, (char *)&a, b);
-    sort_rows(size, (char *)&a, lanes(size), 1);
-    return th_word_at(size, &a, lanes(size) / 2);
+    vector a = load_keys(size, keys + count / 8 * size),
+           b = load_keys(size, keys + count / 2 * size),
+           c = load_keys(size, keys + (count - count / 4) * size);
+    compare_exchange(size, &a, &b);
+    compare_exchange(size, &b, &c);
+    compare_exchange(size, &a, &b);
+    store_keys(size, (char *)&a, b);
+    sort_rows(size, (char *)&a, lane_count(size), 1);
+    return th_key_at(size, &a, lane_count(size) / 2);
 }
 
-/* A bound that likely has about `fraction` of the words at or below it. */
-static int64_t estimate(long size, const char *words, long count, double fraction)
+/* A pivot that likely has about `fraction` of the keys at or below it. */
+static int64_t estimate_quantile(long size, const char *keys, long count, double fraction)
 {
-    int64_t samples[MOST_SAMPLES];
-    long taken = th_min(count >= 1 << 15 ? MOST_SAMPLES : 32, count), spacing = count / taken;
+    int64_t samples[MAX_SAMPLES];
+    long taken = th_min(count >= 1 << 15 ? MAX_SAMPLES : 32, count), spacing = count / taken;
     for (long i = 0; i < taken; i++)
-        th_set_word(size, samples, i, th_word_at(size, words, th_sample_place(i, spacing)));
-    TH_OWN(th_sort_words)(size, (char *)samples, taken);
-    int64_t word = th_word_at(size, samples, (long)(fraction * (taken - 1) + 0.5));
-    bool is_largest = word == th_word_at(size, samples, taken - 1);
-    return word - (is_largest && word > th_word_at(size, samples, 0));
+        th_set_key(size, samples, i, th_key_at(size, keys, th_sample_index(i, spacing)));
+    TH_OWN(th_quicksort)(size, (char *)samples, taken);
+    int64_t key = th_key_at(size, samples, (long)(fraction * (taken - 1) + 0.5));
+    bool is_largest = key == th_key_at(size, samples, taken - 1);
+    return key - (is_largest && key > th_key_at(size, samples, 0));
 }
 
-/* Cutting here halves the span, so no input can need more cuts than a word has bits. */
-static int64_t middle_of_span(long size, const char *words, long count)
+/* This pivot halves the range, so no input can need more partitions than a key has bits. */
+static int64_t midrange(long size, const char *keys, long count)
 {
     int64_t low = INT64_MAX, high = INT64_MIN;
     for (long i = 0; i < count; i++) {
-        low = th_min(low, th_word_at(size, words, i));
-        high = th_max(high, th_word_at(size, words, i));
+        low = th_min(low, th_key_at(size, keys, i));
+        high = th_max(high, th_key_at(size, keys, i));
     }
     return low + (int64_t)(((uint64_t)high - (uint64_t)low) / 2);
 }
 
-/* Words before `low_end` and from `high_begin` on are still to be sorted. Any between are equal. */
+/* Keys before `low_end` and from `high_begin` on are still to be sorted. Any between are equal. */
 typedef struct {
     long low_end, high_begin;
-} cut;
+} split;
 
-static inline cut cut_at(long size, char *words, long count, int64_t pivot, int64_t together)
+static inline split partition_at(long size, char *keys, long count, int64_t pivot, int64_t tie_mask)
 {
-    long end = TH_OWN(th_partition_words)(size, words, count, pivot | together);
+    long end = TH_OWN(th_partition_keys)(size, keys, count, pivot | tie_mask);
     if (end < count - count / 8)
-        return (cut){end, end};
-    /* The pivot may be a word that is repeated often. */
-    pivot &= ~together;
-    if (pivot == ~th_largest_word(size))
-        return (cut){0, end};
-    return (cut){TH_OWN(th_partition_words)(size, words, end, pivot - 1), end};
+        return (split){end, end};
+    /* The pivot may be a key that is repeated often. */
+    pivot &= ~tie_mask;
+    if (pivot == ~th_max_key(size))
+        return (split){0, end};
+    return (split){TH_OWN(th_partition_keys)(size, keys, end, pivot - 1), end};
 }
 
-static inline cut cut_near(long size, char *words, long count, double fraction, int *patience)
+static inline split partition_near(long size, char *keys, long count, double fraction, int *budget)
 {
-    int64_t pivot = *patience <= 0 ? middle_of_span(size, words, count)
-                    : count < 2048 ? TH_BY_WORD_SIZE(rough_median, size, words, count)
-                                   : estimate(size, words, count, fraction);
-    if (th_word_at(size, words, 0) == pivot && th_word_at(size, words, count - 1) == pivot &&
-        TH_OWN(th_count_word)(size, words, count, pivot) == count)
-        return (cut){0, count};
-    cut made = cut_at(size, words, count, pivot, 0);
-    *patience -= th_max(made.low_end, count - made.high_begin) > count - count / 8;
-    return made;
+    int64_t pivot = *budget <= 0   ? midrange(size, keys, count)
+                    : count < 2048 ? TH_BY_KEY_SIZE(pseudomedian, size, keys, count)
+                                   : estimate_quantile(size, keys, count, fraction);
+    if (th_key_at(size, keys, 0) == pivot && th_key_at(size, keys, count - 1) == pivot &&
+        TH_OWN(th_count_key)(size, keys, count, pivot) == count)
+        return (split){0, count};
+    split parts = partition_at(size, keys, count, pivot, 0);
+    *budget -= th_max(parts.low_end, count - parts.high_begin) > count - count / 8;
+    return parts;
 }
 
-static void sort(long size, char *words, long count, int patience)
+static void sort(long size, char *keys, long count, int budget)
 {
-    while (count > most_for_network(size)) {
-        cut made = cut_near(size, words, count, 0.5, &patience);
-        char *high = words + made.high_begin * size;
-        long high_count = count - made.high_begin;
-        if (made.low_end <= high_count) {
-            sort(size, words, made.low_end, patience);
-            words = high;
+    while (count > network_capacity(size)) {
+        split parts = partition_near(size, keys, count, 0.5, &budget);
+        char *high = keys + parts.high_begin * size;
+        long high_count = count - parts.high_begin;
+        if (parts.low_end <= high_count) {
+            sort(size, keys, parts.low_end, budget);
+            keys = high;
             count = high_count;
         } else {
-            sort(size, high, high_count, patience);
-            count = made.low_end;
+            sort(size, high, high_count, budget);
+            count = parts.low_end;
         }
     }
     if (count > 1)
-        sort_few(size, words, count);
+        sort_small(size, keys, count);
 }
 
-void TH_OWN(th_sort_words)(long size, char *words, long count)
+void TH_OWN(th_quicksort)(long size, char *keys, long count)
 {
-    if (count <= most_for_network(size))
-        sort_few(size, words, count);
+    if (count <= network_capacity(size))
+        sort_small(size, keys, count);
     else
-        sort(size, words, count, LOPSIDED_CUTS_ALLOWED);
+        sort(size, keys, count, MAX_UNBALANCED_PARTITIONS);
 }
 
-int64_t TH_OWN(th_select_word)(long size, char *words, long count, long rank)
+int64_t TH_OWN(th_quickselect)(long size, char *keys, long count, long rank)
 {
-    for (int patience = LOPSIDED_CUTS_ALLOWED; count > most_for_network(size);) {
+    for (int budget = MAX_UNBALANCED_PARTITIONS; count > network_capacity(size);) {
         /* Aiming past the rank, towards the middle, most often leaves it in the smaller part. */
         double fraction = 0.08 + 0.84 * rank / count;
-        cut made = cut_near(size, words, count, fraction, &patience);
-        if (rank < made.low_end) {
-            count = made.low_end;
-        } else if (rank >= made.high_begin) {
-            words += made.high_begin * size;
-            count -= made.high_begin;
-            rank -= made.high_begin;
+        split parts = partition_near(size, keys, count, fraction, &budget);
+        if (rank < parts.low_end) {
+            count = parts.low_end;
+        } else if (rank >= parts.high_begin) {
+            keys += parts.high_begin * size;
+            count -= parts.high_begin;
+            rank -= parts.high_begin;
         } else {
-            return th_word_at(size, words, rank);
+            return th_key_at(size, keys, rank);
         }
     }
-    sort_few(size, words, count);
-    return th_word_at(size, words, rank);
+    sort_small(size, keys, count);
+    return th_key_at(size, keys, rank);
 }
 
-long TH_OWN(th_halve_words)(long size, char *words, long count, int64_t together)
+long TH_OWN(th_partition_at_median)(long size, char *keys, long count, int64_t tie_mask)
 {
-    cut made = cut_at(size, words, count, estimate(size, words, count, 0.5), together);
-    return made.low_end > count - made.high_begin ? made.low_end : made.high_begin;
+    split parts =
+        partition_at(size, keys, count, estimate_quantile(size, keys, count, 0.5), tie_mask);
+    return parts.low_end > count - parts.high_begin ? parts.low_end : parts.high_begin;
 }

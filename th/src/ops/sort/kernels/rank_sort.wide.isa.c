@@ -1,42 +1,36 @@
 #include "ops/sort/kernels/rank_sort.h"
 
-#if defined(__AVX512F__)
-enum { VECTOR_BYTES = 64 };
-#elif defined(__AVX2__)
-enum { VECTOR_BYTES = 32 };
-#else
-enum { VECTOR_BYTES = 16 };
-#endif
+#include "simd/vector.h"
 
 /* A comparison gives -1 in the lanes where it holds. */
-#define DEFINE_RANKING(word)                                                                       \
-    static void rank_##word(uint8_t *positions, const word *keys, long length)                     \
+#define DEFINE_RANK_SORT(T)                                                                        \
+    static void rank_##T(uint8_t *indices, const T *keys, long length)                             \
     {                                                                                              \
-        typedef word vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(word))));     \
-        enum { LANES = VECTOR_BYTES / sizeof(word), PITCH = TH_RANKED_LINES / LANES };             \
-        word ranks[TH_LONGEST_RANKED * TH_RANKED_LINES];                                           \
-        const vector *rows = (const vector *)keys;                                                 \
+        typedef VECTOR_OF(T) TH_UNALIGNED row;                                                     \
+        enum { LANES = VECTOR_BYTES / sizeof(T), PITCH = TH_RANK_SORT_SLICES / LANES };            \
+        T ranks[TH_RANK_SORT_MAX_LENGTH * TH_RANK_SORT_SLICES];                                    \
+        const row *rows = (const row *)keys;                                                       \
         for (long i = 0; i < length; i++)                                                          \
             for (long part = 0; part < PITCH; part++) {                                            \
-                vector key = rows[i * PITCH + part], rank = (vector){0} + (word)i;                 \
+                row key = rows[i * PITCH + part], rank = (row){0} + (T)i;                          \
                 for (long j = 0; j < i; j++)                                                       \
                     rank += rows[j * PITCH + part] > key;                                          \
                 for (long j = i + 1; j < length; j++)                                              \
                     rank -= key > rows[j * PITCH + part];                                          \
-                ((vector *)ranks)[i * PITCH + part] = rank * TH_RANKED_LINES;                      \
+                ((row *)ranks)[i * PITCH + part] = rank * TH_RANK_SORT_SLICES;                     \
             }                                                                                      \
         for (long i = 0; i < length; i++)                                                          \
-            for (long line = 0; line < TH_RANKED_LINES; line++)                                    \
-                positions[ranks[i * TH_RANKED_LINES + line] + line] = i;                           \
+            for (long column = 0; column < TH_RANK_SORT_SLICES; column++)                          \
+                indices[ranks[i * TH_RANK_SORT_SLICES + column] + column] = i;                     \
     }
 
-DEFINE_RANKING(int32_t)
-DEFINE_RANKING(int64_t)
+DEFINE_RANK_SORT(int32_t)
+DEFINE_RANK_SORT(int64_t)
 
-void TH_OWN(th_rank_columns)(long size, uint8_t *positions, const void *keys, long length)
+void TH_OWN(th_rank_sort)(long size, uint8_t *indices, const void *keys, long length)
 {
     if (size == 4)
-        rank_int32_t(positions, keys, length);
+        rank_int32_t(indices, keys, length);
     else
-        rank_int64_t(positions, keys, length);
+        rank_int64_t(indices, keys, length);
 }
