@@ -241,8 +241,8 @@ static th_status check_has_identity(const reduction *job, const th_view *src, co
     for (int d = 0; d < src->rank; d++)
         if (src->dim[d].size == 0 && (!reduced || reduced[d]))
             return th_fail(is_about_dim ? TH_EINDEX : TH_EVALUE,
-                           "dimension %d of shape %s is empty, and the reduction has no identity",
-                           d, th_view_text(src).str);
+                           "the reduction has no identity, and dimension %d of %s is empty", d,
+                           th_view_text(src).str);
     return TH_OK;
 }
 
