@@ -7,12 +7,13 @@
     static bool find_##real##_##integer(integer *restrict indices, const char *restrict src,       \
                                         long count, const th_binning *binning)                     \
     {                                                                                              \
+        typedef real TH_UNALIGNED unaligned;                                                       \
         real low = binning->low, high = binning->high, scale = binning->scale;                     \
         real bins = binning->bins, width = high * scale - low * scale;                             \
         real before = binning->divides_first ? 1 : bins, after = bins / before;                    \
         integer last = binning->bins - 1, outside = 0;                                             \
         for (long i = 0; i < count; i++) {                                                         \
-            real element = ((const th_##real##_cell *)src)[i];                                     \
+            real element = ((const unaligned *)src)[i];                                            \
             real scaled = (element * scale - low * scale) * before / width * after;                \
             scaled = scaled > 0 ? scaled : 0;                                                      \
             integer bin = (integer)(scaled < bins ? scaled : bins);                                \
