@@ -94,16 +94,16 @@ static void compare(THGenerator *rng)
         th_reduce_as(TH_Double, TH_REDUCE_SUM, 0, V(line), NULL, V(a), rows));
     ROW("max", F(max)(o->line, o->line_places, o->a, 1, 0),
         th_reduce(TH_REDUCE_MAX, 0, V(line), V(line_places), V(a), columns));
-    ROW("cumsum", F(cumsum)(o->out, o->a, 1), th_scan_anywhere(V(out), V(a), 1, false));
+    ROW("cumsum", F(cumsum)(o->out, o->a, 1), th_scan_any_device(V(out), V(a), 1, false));
     ROW("sort", F(sort)(o->out, o->places, o->a, 1, 0),
-        th_sort(&(th_ordering){V(out), V(places), V(a), 1}, false));
+        th_sort(&(th_sort_operands){V(out), V(places), V(a), 1}, false));
     ROW("indexSelect", F(indexSelect)(o->out, o->a, 0, o->rows),
-        th_index_select(V(out), V(a), (th_index){.counting = TH_FROM_ONE, .view = V(rows)},
+        th_index_select(V(out), V(a), (th_index){.counting = TH_ONE_BASED, .view = V(rows)},
                         TH_FOR_READING));
     ROW("maskedFill", F(maskedFill)(o->out, o->mask, 1),
-        th_masked_fill(V(out), V(mask), &(float){1}, TH_ANY_FLAGS));
+        th_masked_fill(V(out), V(mask), &(float){1}, TH_ANY_MASK));
     ROW("addmm", F(addmm)(o->out, 1, o->b, 1, o->a, o->b),
-        th_multiply(V(out), &(th_product){V(a), V(b), V(b), one, one, false}));
+        th_matmul(V(out), &(th_matmul_args){V(a), V(b), V(b), one, one, false}));
     ROW("getri", F(getri)(o->out, o->a), invert(o));
 }
 

@@ -163,13 +163,13 @@ cdef int add_in_place(list metas, dict gradients) except -1:
     cdef list pairs = []
     for meta in metas:
         read(meta.grad, &view)
-        check(th.th_view_check_extent(&view), "backward: grad")
-        check(th.th_check_distinct_cells(&view), "backward: grad")
+        check(th.th_view_check_bounds(&view), "backward: grad")
+        check(th.th_check_no_internal_overlap(&view), "backward: grad")
         written.add(<size_t>owner_of(view.storage))
     for meta in metas:
         gradient = gradients.pop(meta)
         read(gradient, &view)
-        check(th.th_view_check_extent(&view), "backward")
+        check(th.th_view_check_bounds(&view), "backward")
         # The caller may have started the pass from a `grad` that is about to change.
         is_written = <size_t>owner_of(view.storage) in written
         pairs.append((meta.grad, gradient.clone() if is_written else gradient))

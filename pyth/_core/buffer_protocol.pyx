@@ -58,7 +58,7 @@ cdef int export_buffer(Py_buffer *buffer, owner, const th_view *view, int flags)
             f"buffer: NumPy and Python's buffers cannot read memory on {owner.device}; "
             "call cpu() first"
         )
-    check(th.th_view_check_reach(view), "buffer")
+    check(th.th_view_check_on_host(view), "buffer")
     if flags & PyBUF_WRITABLE and th.th_view_check_writable(view) != th.TH_OK:
         raise ReadOnlyError(f"buffer: {th.th_last_error().message.decode()}")
     cdef long count = th.th_view_count(view), item_size = th.th_item_size(view.dtype)

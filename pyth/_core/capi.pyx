@@ -102,7 +102,7 @@ cdef th.th_tensor *checked_struct(th.th_ref ref, const char *op) except NULL nog
 cdef th.th_storage *checked_storage(th.th_storage *storage, th.th_dtype dtype) except NULL nogil:
     cdef th.th_view view
     th.th_view_of_storage(&view, dtype, storage)
-    if th.th_view_device(&view) != NULL and th.th_view_check_reach(&view):
+    if th.th_view_device(&view) != NULL and th.th_view_check_on_host(&view):
         raise_caught(b"native")
     check_writable(storage, b"native")
     return storage

@@ -20,10 +20,10 @@ cdef object load_element(th_dtype dtype, const void *element):
     if th.th_is_floating(dtype):
         return th.th_load_double(dtype, element)
     if dtype == th.TH_Bool:
-        return th.th_load_whole(dtype, element) != 0
+        return th.th_load_integer(dtype, element) != 0
     if th.th_dtypes[<int>dtype].kind == th.TH_UNSIGNED:
-        return <unsigned long>th.th_load_whole(dtype, element)
-    return th.th_load_whole(dtype, element)
+        return <unsigned long>th.th_load_integer(dtype, element)
+    return th.th_load_integer(dtype, element)
 
 
 cdef bint is_array(value) except -1:
@@ -156,7 +156,7 @@ cdef object only_element(const th_view *view, str op):
         th.th_view_init(&scalar, view.dtype, view.storage)
         scalar.offset = view.offset
         return lists_from_device(&scalar, op)
-    check(th.th_view_check_reach(view), op)
+    check(th.th_view_check_on_host(view), op)
     return load_element(view.dtype, th.th_view_data(view))
 
 
@@ -176,7 +176,7 @@ cdef object list_from(const th_view *view, int dim, Py_ssize_t offset):
 cdef object nested_lists(const th_view *view):
     if th.th_view_device(view) != NULL:
         return lists_from_device(view, "tolist")
-    check(th.th_view_check_reach(view), "tolist")
+    check(th.th_view_check_on_host(view), "tolist")
     # Making a list can start a garbage collection, and so run anything.
     check(th.th_pin(view.storage), "tolist")
     try:

@@ -74,7 +74,7 @@ cdef extern from "engine.h" nogil:
     th_dtype th_promote(th_dtype a, th_dtype b)
     bint th_can_cast(th_dtype source, th_dtype to)
     int64_t th_load_bits(long size, const void *src)
-    int64_t th_load_whole(th_dtype source, const void *src)
+    int64_t th_load_integer(th_dtype source, const void *src)
     double th_load_double(th_dtype source, const void *src)
     void th_convert_element(th_dtype to, void *dst, th_dtype source, const void *src)
 
@@ -117,13 +117,13 @@ cdef extern from "engine.h" nogil:
     void th_unpin(th_storage *storage)
 
     # core/page_locked.h, core/mapping.h, core/zeroed.h
-    bint th_zeroed_suits(th_dtype dtype, Py_ssize_t size)
+    bint th_prefers_zero_pages(th_dtype dtype, Py_ssize_t size)
     th_status th_storage_new_zeroed(th_storage **out, th_dtype dtype, Py_ssize_t size)
     enum: TH_ALLOCATOR_MAPPED_SHARED, TH_ALLOCATOR_MAPPED_KEEPFD
-    th_status th_storage_new_locked(th_storage **out, th_dtype dtype, Py_ssize_t size)
-    th_status th_storage_lock(th_storage *storage, Py_ssize_t offset, Py_ssize_t bytes)
-    bint th_storage_is_locked(const th_storage *storage)
-    void th_lock_new_storages(bint locked)
+    th_status th_storage_new_page_locked(th_storage **out, th_dtype dtype, Py_ssize_t size)
+    th_status th_storage_page_lock(th_storage *storage, Py_ssize_t offset, Py_ssize_t bytes)
+    bint th_storage_is_page_locked(const th_storage *storage)
+    void th_page_lock_new_storages(bint locked)
     th_status th_storage_map(th_storage **out, th_dtype, const char *path, Py_ssize_t, int flags)
     int th_storage_shared_file(const th_storage *storage)
 
@@ -152,11 +152,11 @@ cdef extern from "engine.h" nogil:
     th_status th_view_measure(const th_view *view, Py_ssize_t *extent)
     th_device *th_view_device(const th_view *view)
     th_status th_check_device(const th_view *view, const th_device *device)
-    th_status th_view_check_extent(const th_view *view)
-    th_status th_view_check_reach(const th_view *view)
+    th_status th_view_check_bounds(const th_view *view)
+    th_status th_view_check_on_host(const th_view *view)
     th_status th_view_check_addressable(const th_view *view)
     th_status th_view_check_writable(const th_view *view)
-    th_status th_check_distinct_cells(const th_view *view)
+    th_status th_check_no_internal_overlap(const th_view *view)
     th_status th_view_complete_strides(th_view *view)
     th_status th_view_pack(th_view *view)
     th_status th_view_pack_in_order(th_view *view)
@@ -174,7 +174,7 @@ cdef extern from "engine.h" nogil:
     th_status th_view_expand(th_view *view, const th_view *shape)
     th_status th_shape_broadcast(th_view *shape, const th_view *other)
     th_status th_shape_infer(th_view *shape, long count)
-    bint th_view_regroup(th_view *shape, const th_view *source)
+    bint th_view_reshape(th_view *shape, const th_view *source)
 
     # core/tensor.h
     ctypedef struct th_tensor:
@@ -192,7 +192,7 @@ cdef extern from "engine.h" nogil:
     th_status th_tensor_assign_growing(th_tensor *tensor, th_view *view)
     void th_tensor_retain(th_tensor *tensor)
     void th_tensor_release(th_tensor *tensor)
-    bint th_tensor_vacate(th_tensor *tensor, th_storage **storage)
+    bint th_tensor_detach_storage(th_tensor *tensor, th_storage **storage)
 
     # core/plan.h, ops/copy/copy.h
     ctypedef struct th_loop:
@@ -208,8 +208,8 @@ cdef extern from "engine.h" nogil:
     th_status th_plan_flip(th_plan *plan, const th_view *dst, const th_view *src, const bint *)
     th_status th_copy(const th_view *dst, const th_view *src, bint may_return_early)
     th_status th_copy_paired(const th_view *dst, const th_view *src)
-    bint th_copy_if_small(const th_view *dst, const th_view *src)
-    bint th_fill_if_small(const th_view *dst, const void *value)
+    bint th_try_fast_copy(const th_view *dst, const th_view *src)
+    bint th_try_fast_fill(const th_view *dst, const void *value)
     th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value)
 
     # ops/random/mt19937.h, ops/random/random.h, ops/random/generator_state.h

@@ -163,7 +163,7 @@ cdef class Generator:
             raise TypeError(f"set_state: a state is a uint8 tensor, got {new_state.dtype}")
         packed = converted(new_state, th.TH_Byte, options.contiguous_format, "set_state")
         read(packed, &view)
-        check(th.th_view_check_reach(&view), "set_state")
+        check(th.th_view_check_on_host(&view), "set_state")
         if self.gpu >= 0:
             return resume_gpu(self, bytes(memoryview(packed)))
         cdef long size = th.th_view_count(&view)

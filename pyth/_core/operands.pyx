@@ -30,7 +30,7 @@ cdef Tensor moved(
     """A copy in new memory on any device."""
     cdef th_view dst, src
     read(source, &src)
-    check(th.th_view_check_extent(&src), op)
+    check(th.th_view_check_bounds(&src), op)
     th.th_view_copy(&dst, &src)
     dst.dtype = dtype
     apply_format(&dst, preserve_format if memory_format is None else memory_format, op)
@@ -92,7 +92,7 @@ cdef bint can_write_directly(const th_view *present, const th_view *view, tuple 
     cdef int d
     if present.dtype != view.dtype or not th.th_view_same_shape(present, view):
         return False
-    if th.th_view_count(view) == 0 or th.th_view_check_extent(present) != th.TH_OK:
+    if th.th_view_count(view) == 0 or th.th_view_check_bounds(present) != th.TH_OK:
         return False
     if not th.th_view_is_aligned(present):
         return False
@@ -102,7 +102,7 @@ cdef bint can_write_directly(const th_view *present, const th_view *view, tuple 
     for tensor in inputs:
         if tensor is not None:
             read(<Tensor>tensor, &other)
-            if th.th_view_check_extent(&other) != th.TH_OK or th.th_views_may_overlap(
+            if th.th_view_check_bounds(&other) != th.TH_OK or th.th_views_may_overlap(
                 present, &other
             ):
                 return False
@@ -118,7 +118,7 @@ cdef Tensor destination(th_view *view, out, tuple inputs, str op):
     cdef th_view present
     if out is not None and device_of(as_output(out, op)) != NULL:
         read(out, &present)
-        check(th.th_view_check_reach(&present), op)
+        check(th.th_view_check_on_host(&present), op)
     return destination_on(NULL, view, out, inputs, op)
 
 
@@ -193,7 +193,7 @@ cdef tuple write_out_pair(tuple results, tuple outputs, str op):
         for i in range(2):
             read(results[i], &view)
             fit_output(outputs[i], &view, op)
-            check(th.th_check_distinct_cells(&view), op)
+            check(th.th_check_no_internal_overlap(&view), op)
     except Exception:
         read(original, &before)
         check(th.th_tensor_assign((<Tensor>outputs[0]).ref.tensor, &before), op)
@@ -222,9 +222,9 @@ cdef int release_gil(
     views[:] = [a, b, c, d, e, f]
     for i in range(MAX_PINNED):
         if views[i] != NULL and devices == HOST_ONLY:
-            check(th.th_view_check_reach(views[i]), op)
+            check(th.th_view_check_on_host(views[i]), op)
         elif views[i] != NULL:
-            check(th.th_view_check_extent(views[i]), op)
+            check(th.th_view_check_bounds(views[i]), op)
     gil.thread, gil.count = NULL, 0
     if elements < MIN_ELEMENTS_WITHOUT_GIL:
         return 0

@@ -431,7 +431,7 @@ cdef void recycle(PyObject *dead) noexcept:
         free_count < MAX_FREE_LIST
         and cls == CLASSES[<int>(<Tensor>dead).ref.dtype]
         and holds_no_extras(dead)
-        and th.th_tensor_vacate((<Tensor>dead).ref.tensor, &storage)
+        and th.th_tensor_detach_storage((<Tensor>dead).ref.tensor, &storage)
     ):
         PyObject_GC_UnTrack(dead)
         # Letting go can run any code, which may use the free list, so this joins it last.
@@ -544,6 +544,6 @@ cdef int assign(Tensor tensor, key, value, str op) except -1:
         th.th_view_select(&src, 0, 0)
     if src.rank > 0 or th.th_view_device(&src) != NULL:
         return move_view(&dst, &src, False, op)
-    check(th.th_view_check_reach(&src), op)
+    check(th.th_view_check_on_host(&src), op)
     th.th_convert_element(dst.dtype, &element, src.dtype, th.th_view_data(&src))
     return fill_view(&dst, &element, op)

@@ -188,7 +188,7 @@ cdef class TensorOptions:
         if self.out is not None:
             read(self.out, &present)
             if th.th_view_same_shape(view, &present):
-                check(th.th_check_distinct_cells(&present), self.op)
+                check(th.th_check_no_internal_overlap(&present), self.op)
         return 0
 
     cdef Tensor create_sparse(self, th_dtype dtype):
@@ -213,7 +213,7 @@ cdef class TensorOptions:
             return self.label(self.out, names)
         if self.pin_memory:
             prepare_pinning()
-            return self.label(allocate_by(th.th_storage_new_locked, view, self.op), names)
+            return self.label(allocate_by(th.th_storage_new_page_locked, view, self.op), names)
         return self.label(allocate_on(view, self.device, self.op), names)
 
     cdef Tensor create_zeroed(self, th_view *view):
@@ -224,7 +224,7 @@ cdef class TensorOptions:
         check(th.th_view_measure(view, &extent), self.op)
         if self.out is not None or self.pin_memory or self.device != NULL:
             return None
-        if not th.th_zeroed_suits(view.dtype, extent):
+        if not th.th_prefers_zero_pages(view.dtype, extent):
             return None
         names = self.checked_labels(view)
         return self.label(allocate_by(th.th_storage_new_zeroed, view, self.op), names)

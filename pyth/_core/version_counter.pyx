@@ -16,20 +16,20 @@ cdef extern from "core/intersection.h" nogil:
     bint th_views_intersect(const th_view *a, const th_view *b)
 
 
-cdef extern from "core/watch.h" nogil:
+cdef extern from "core/write_tracking.h" nogil:
     ctypedef bint th_bool "bool"
 
     ctypedef struct th_span:
         size_t begin, end
 
-    ctypedef struct th_observer:
+    ctypedef struct th_write_tracker:
         th_span (*gap_around)(th_span) noexcept nogil
         void (*written)(const th_view *, th_span) noexcept nogil
         void (*moved)(const th_storage *, th_bool) noexcept nogil
 
-    void th_lock_watches()
-    void th_unlock_watches()
-    void th_set_observer(const th_observer *observer)
+    void th_lock_tracker()
+    void th_unlock_tracker()
+    void th_set_write_tracker(const th_write_tracker *observer)
 
 
 cdef enum:
@@ -46,7 +46,7 @@ cdef Py_ssize_t free_count = 0
 # The tree of addresses is built at the first write from C, so that other programs never pay for it.
 cdef Entry *addresses = NULL
 cdef bint has_addresses = False
-cdef th_observer observer = th_observer(gap_around, note_foreign_write, follow_move)
+cdef th_write_tracker observer = th_write_tracker(gap_around, note_foreign_write, follow_move)
 
 
 cdef const th_storage *owner_of(const th_storage *storage) noexcept nogil:
@@ -255,7 +255,7 @@ cdef inline void announce(Watch *watched) noexcept nogil:
     watched.address = <size_t>watched.storage.data
     if has_addresses:
         add_address(watched)
-    th_set_observer(&observer)
+    th_set_write_tracker(&observer)
 
 
 cdef bint attach(Watcher *watcher, const th_view *view) noexcept nogil:
@@ -293,9 +293,9 @@ cdef int watch(Watcher *watcher, th_ref ref) except -1:
     if th.th_tensor_read(&view, ref) != th.TH_OK or view.storage == NULL:
         return 0
     watcher.ref = ref
-    th_lock_watches()
+    th_lock_tracker()
     cdef bint attached = attach(watcher, &view)
-    th_unlock_watches()
+    th_unlock_tracker()
     if not attached:
         raise MemoryError()
     return 0
@@ -321,13 +321,13 @@ cdef void detach(Watcher *watcher) noexcept nogil:
         free_watch(watched)
         watch_count -= 1
         if watch_count == 0:
-            th_set_observer(NULL)
+            th_set_write_tracker(NULL)
 
 
 cdef void unwatch(Watcher *watcher) noexcept:
-    th_lock_watches()
+    th_lock_tracker()
     detach(watcher)
-    th_unlock_watches()
+    th_unlock_tracker()
 
 
 cdef inline Watch *watch_of(const th_storage *storage) noexcept nogil:
@@ -395,17 +395,17 @@ cdef inline Watch *locked_watch_of(const th_storage *storage) noexcept:
     """Unless it gives NULL, it leaves the lock held."""
     if watch_count == 0:
         return NULL
-    th_lock_watches()
+    th_lock_tracker()
     cdef Watch *watched = watch_of(storage)
     if watched == NULL:
-        th_unlock_watches()
+        th_unlock_tracker()
     return watched
 
 
 cdef bint is_watched(const th_storage *storage) noexcept:
-    th_lock_watches()
+    th_lock_tracker()
     cdef bint found = watch_of(storage) != NULL
-    th_unlock_watches()
+    th_unlock_tracker()
     return found
 
 
@@ -414,14 +414,14 @@ cdef void bump_storage_version(const th_storage *storage) noexcept:
     cdef Watch *watched = locked_watch_of(storage)
     if watched != NULL:
         mark_changed(watched, NULL)
-        th_unlock_watches()
+        th_unlock_tracker()
 
 
 cdef void count_view_write(const th_view *view) noexcept:
     cdef Watch *watched = locked_watch_of(view.storage)
     if watched != NULL:
         mark_changed(watched, view)
-        th_unlock_watches()
+        th_unlock_tracker()
 
 
 cdef void bump_version(th_ref ref) noexcept:
@@ -429,7 +429,7 @@ cdef void bump_version(th_ref ref) noexcept:
     cdef Watch *watched = NULL if ref.tensor == NULL else locked_watch_of(ref.tensor.storage)
     if watched != NULL:
         mark_changed(watched, &view if th.th_tensor_read(&view, ref) == th.TH_OK else NULL)
-        th_unlock_watches()
+        th_unlock_tracker()
 
 
 cdef Entry *tree_of_addresses() noexcept nogil:

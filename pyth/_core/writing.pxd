@@ -6,7 +6,7 @@ from pyth._core.runtime cimport CopyMode, check, copy_between, run
 
 cdef inline int fill_view(const th.th_view *view, const void *value, str op) except -1:
     cdef th.th_plan plan
-    if th.th_fill_if_small(view, value):
+    if th.th_try_fast_fill(view, value):
         return 0
     return run(th.th_plan_fill(&plan, view, value), &plan, op)
 
@@ -15,11 +15,11 @@ cdef inline int copy_view(const th.th_view *dst, const th.th_view *src, str op) 
     """Copy by PyTorch's rule: `src` broadcasts. No work leaves a device by accident this way."""
     cdef th.th_plan plan
     cdef th.th_device *device = th.th_view_device(dst)
-    if th.th_copy_if_small(dst, src):
+    if th.th_try_fast_copy(dst, src):
         return 0
     if th.th_view_device(src) != device:
         if device == NULL:
-            check(th.th_view_check_reach(src), op)
+            check(th.th_view_check_on_host(src), op)
         check(th.th_check_device(src, device), op)
     return run(th.th_plan_copy(&plan, dst, src), &plan, op)
 

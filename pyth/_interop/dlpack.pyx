@@ -173,7 +173,7 @@ def __dlpack__(
         self = moved(self, self.ref.dtype, device, preserve_format, False, "__dlpack__")
     prepare_stream(device, stream)
     read(self, &view)
-    check(th.th_view_check_extent(&view), "__dlpack__")
+    check(th.th_view_check_bounds(&view), "__dlpack__")
     if device_of(self) == NULL and th.th_view_check_addressable(&view) != th.TH_OK:
         raise BufferError(f"__dlpack__: {th.th_last_error().message.decode()}")
 

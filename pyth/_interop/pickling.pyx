@@ -85,7 +85,7 @@ def _rebuild_tensor(version, *parts):
     view.offset = as_long(offset, "pickle", "offset")
     read_storage(storage, &whole)
     view.storage, view.dtype = whole.storage, whole.dtype
-    check(th.th_view_check_extent(&view), "pickle")
+    check(th.th_view_check_bounds(&view), "pickle")
     cdef Tensor tensor = wrap(&view, "pickle")
     if "class" in extras:
         plain, tensor = tensor, Tensor.__new__(extras["class"])
@@ -206,7 +206,7 @@ cdef tuple tensor_parts(Tensor self):
     cdef th_view view
     storage = self.storage()
     read(self, &view)
-    check(th.th_view_check_extent(&view), "pickle")
+    check(th.th_view_check_bounds(&view), "pickle")
     extras = {}
     parts = FORMAT, storage, view.offset, sizes_of(&view), strides_of(&view), extras
     if self.dim_names is not None:

@@ -11,19 +11,19 @@ from pyth._core.tensor cimport Tensor, allocate, read
 
 
 cdef extern from "ops/linalg/spmm.h" nogil:
-    ctypedef struct th_sparse_operands:
+    ctypedef struct th_spmm_operands:
         const th_view *rows
         const th_view *columns
         const th_view *values
         const th_view *left
         const th_view *right
 
-    void th_sparse_product(const th_sparse_operands *operands)
-    void th_sampled_product(const th_sparse_operands *operands)
+    void th_spmm(const th_spmm_operands *operands)
+    void th_sddmm(const th_spmm_operands *operands)
 
 
 cdef extern from "ops/linalg/spgemm.h" nogil:
-    ctypedef struct th_sparse_matmul:
+    ctypedef struct th_spgemm_job:
         long counts[3]
         void *values[3]
         const long *left_rows
@@ -35,8 +35,8 @@ cdef extern from "ops/linalg/spgemm.h" nogil:
         long *rows
         long *columns
 
-    th.th_status th_sparse_matmul_pattern(th_sparse_matmul *job)
-    th.th_status th_sparse_matmul_values(const th_sparse_matmul *job, th.th_dtype, int target)
+    th.th_status th_spgemm_pattern(th_spgemm_job *job)
+    th.th_status th_spgemm_values(const th_spgemm_job *job, th.th_dtype, int target)
 
 
 def can_cast(source, target):
@@ -77,13 +77,13 @@ def spmm_or_sddmm(
     if count == 0 or th.th_view_count(&a) == 0 or th.th_view_count(&b) == 0:
         return
 
-    cdef th_sparse_operands operands = th_sparse_operands(&row, &column, &value, &a, &b)
+    cdef th_spmm_operands operands = th_spmm_operands(&row, &column, &value, &a, &b)
     cdef long work = min(count, 1 << 30) * min(width, 1 << 30)
     release_gil(&gil, work, "mm", HOST_ONLY, &row, &column, &value, &a, &b)
     if sampled:
-        th_sampled_product(&operands)
+        th_sddmm(&operands)
     else:
-        th_sparse_product(&operands)
+        th_spmm(&operands)
     acquire_gil(&gil, th.TH_OK, "mm")
 
 
@@ -106,7 +106,7 @@ cdef void *vector_data(Tensor vector, long count, th.th_dtype dtype) except? NUL
 cdef class SpgemmPattern:
     """The sparsity patterns of two coalesced matrices, and of their product."""
 
-    cdef th_sparse_matmul job
+    cdef th_spgemm_job job
     cdef list vectors  # that the job points into. Nobody else holds them
 
     cdef long *keep_alive(self, Tensor vector, long count) except? NULL:
@@ -118,7 +118,7 @@ cdef class SpgemmPattern:
 
         Given the product's gradient, this gives an operand's gradient.
         """
-        cdef th_sparse_matmul job = self.job
+        cdef th_spgemm_job job = self.job
         cdef th.th_status status
         cdef int i, target = [vector is None for vector in given].index(True)
         cdef th.th_dtype dtype = (<Tensor?>given[target - 1]).ref.dtype
@@ -131,15 +131,15 @@ cdef class SpgemmPattern:
             exports.append(memoryview(vector))
             job.values[i] = vector_data(vector, job.counts[i], dtype)
         with nogil:
-            status = th_sparse_matmul_values(&job, dtype, target)
+            status = th_spgemm_values(&job, dtype, target)
         check(status, "mm")
         return result
 
 
-cdef int find_pattern(th_sparse_matmul *job) except -1:
+cdef int find_pattern(th_spgemm_job *job) except -1:
     cdef th.th_status status
     with nogil:
-        status = th_sparse_matmul_pattern(job)
+        status = th_spgemm_pattern(job)
     return check(status, "mm")
 
 
@@ -150,7 +150,7 @@ def spgemm_pattern(left_rows, begins, ends, right_columns, long width):
     below `width`.
     """
     cdef SpgemmPattern pattern = SpgemmPattern.__new__(SpgemmPattern)
-    cdef th_sparse_matmul *job = &pattern.job
+    cdef th_spgemm_job *job = &pattern.job
     cdef long count = len(left_rows)
     pattern.vectors = []
     job.width, job.counts[0], job.counts[1] = width, count, len(right_columns)

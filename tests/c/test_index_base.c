@@ -12,7 +12,7 @@ static const th_view *view_of(th_view *view, th_dtype dtype, void *tensor)
 
 static th_index from_one(th_view *view, THLongTensor *indices, int dim)
 {
-    return (th_index){.counting = TH_FROM_ONE,
+    return (th_index){.counting = TH_ONE_BASED,
                       .view = view_of(view, TH_Long, indices),
                       .dim = dim,
                       .shown_dim = dim};
@@ -57,8 +57,9 @@ TEST(elements_are_gathered_and_scattered_by_indices_from_one)
     view_of(&whole, TH_Float, table);
     view_of(&part, TH_Float, selected);
     th_index index = from_one(&entries, indices, 1);
-    CHECK(th_gather_along(&part, &whole, index, TH_FOR_READING) == TH_OK);
-    CHECK(th_scatter_along(&whole, index, &part, th_update_of(TH_UPDATE_ADD, TH_Float)) == TH_OK);
+    CHECK(th_gather_elements(&part, &whole, index, TH_FOR_READING) == TH_OK);
+    CHECK(th_scatter_elements(&whole, index, &part, th_update_of(TH_UPDATE_ADD, TH_Float)) ==
+          TH_OK);
     for (long i = 0; i < CELLS; i++) {
         CHECK_EQUAL(selected->storage->data[i], i - i % COLUMNS + COLUMNS - 1 - i % COLUMNS);
         CHECK_EQUAL(table->storage->data[i], 2 * i);

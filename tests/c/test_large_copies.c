@@ -14,7 +14,7 @@ TEST(dense_copies_past_40_mb)
 {
     element_type pairs[][2] = {{FLOAT, FLOAT}, {FLOAT, BYTE}, {HALF, FLOAT}, {INT, DOUBLE}};
     for (long i = 0; i < COUNT(pairs); i++) {
-        th_cpu.streams_runs = th_cpu.can_stream && i != 1;
+        th_cpu.prefers_streaming = th_cpu.can_stream && i != 1;
         long count = count_beyond_cache(pairs[i][0], pairs[i][1]);
         check_copy(at_offset(vector(pairs[i][0], count, 1), i), vector(pairs[i][1], count, 1));
     }
@@ -48,7 +48,7 @@ typedef enum { FITS_SHARED_CACHE, PREFETCHES, STREAMS, REGIMES } regime;
 static void enter(regime wanted)
 {
     th_cpu.cache_bytes = wanted == FITS_SHARED_CACHE ? 1L << 40 : 1;
-    th_cpu.streams_runs = wanted == STREAMS && th_cpu.can_stream;
+    th_cpu.prefers_streaming = wanted == STREAMS && th_cpu.can_stream;
 }
 
 /* The number of rows of `length` elements that is just too much for a core's own cache. */

@@ -42,7 +42,7 @@ static void check_matmul(th_dtype to, th_dtype from, const long *sizes, int layo
     new_matrix(&left, from, m, k, layouts / LAYOUTS % LAYOUTS);
     new_matrix(&right, from, k, n, layouts / LAYOUTS / LAYOUTS % LAYOUTS);
     th_element two = th_is_floating(to) ? (th_element){.floating = 2} : (th_element){.integer = 2};
-    CHECK(th_multiply(&dst, &(th_product){&left, &right, &dst, two, two, false}) == TH_OK);
+    CHECK(th_matmul(&dst, &(th_matmul_args){&left, &right, &dst, two, two, false}) == TH_OK);
     for (long i = m * n - 1; i >= 0; i -= 1 + m * n / 50) {
         double sum = i % 7 - 3;
         for (long p = 0; p < k; p++)

@@ -94,7 +94,7 @@ TEST(the_engine_finds_internal_overlap_exactly)
         static th_view view;
         THFloatTensor_resizeNd((THFloatTensor *)dst, 3, tried.size, tried.stride);
         CHECK(th_tensor_read(&view, (th_ref){dst, TH_Float}) == TH_OK);
-        CHECK_EQUAL(th_check_distinct_cells(&view) != TH_OK, has_internal_overlap(tried));
+        CHECK_EQUAL(th_check_no_internal_overlap(&view) != TH_OK, has_internal_overlap(tried));
         if (!has_internal_overlap(tried))
             check_copy(tried, vector(INT, 12, 1));
     }

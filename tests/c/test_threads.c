@@ -252,7 +252,7 @@ TEST(threaded_copies_match_a_naive_loop_with_and_without_streaming)
     THSetNumThreads(3);
     copy_in_every_way(NULL);
     th_cpu.cache_bytes = 1;
-    th_cpu.streams_runs = th_cpu.can_stream;
+    th_cpu.prefers_streaming = th_cpu.can_stream;
     copy_in_every_way(NULL);
 }
 

@@ -1,6 +1,6 @@
 /* What libTH tells a tracker of writes. tests/autograd/test_writes_from_c.py sweeps every
  * function against the real tracker. */
-#include "core/watch.h"
+#include "core/write_tracking.h"
 #include "harness/harness.h"
 
 /* One span is tracked. The lock guards all these. */
@@ -30,11 +30,11 @@ static void moved(const th_storage *storage, bool kept)
 
 static void track(const float *begin, long count)
 {
-    static const th_observer tracker = {gap_around, written, moved};
-    th_lock_watches();
+    static const th_write_tracker tracker = {gap_around, written, moved};
+    th_lock_tracker();
     tracked = (th_span){(uintptr_t)begin, (uintptr_t)(begin + count)};
-    th_set_observer(begin ? &tracker : NULL);
-    th_unlock_watches();
+    th_set_write_tracker(begin ? &tracker : NULL);
+    th_unlock_tracker();
 }
 
 TEST(untracked_memory_is_looked_up_once_until_more_is_tracked)

@@ -7,11 +7,11 @@
 
 enum { TURN = offsetof(THGenerator, normal_x), MOST_DRAWS = 1400 };
 
-static void draw(void *values, THGenerator *rng, th_stream stream, th_law law, th_dtype dtype,
-                 long count)
+static void draw(void *values, THGenerator *rng, th_stream stream, th_distribution distribution,
+                 th_dtype dtype, long count)
 {
-    th_source source = {rng, stream, law, .a = 0.5, .b = 1, .range = 1000};
-    th_fill_run(values, dtype, count, &source);
+    th_random_source source = {rng, stream, distribution, .a = 0.5, .b = 1, .range = 1000};
+    th_random_fill(values, dtype, count, &source);
 }
 
 static void check_saved_state_goes_on_alike(THGenerator *rng, th_stream stream)
@@ -47,7 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     input from = {data, size};
     long length = take(&from, 2) % (TH_PYTORCH_STATE_BYTES + 8);
     long count = take(&from, 2) % MOST_DRAWS;
-    th_law law = take(&from, 1) % (TH_ANY_INTEGER + 1);
+    th_distribution distribution = take(&from, 1) % (TH_ANY_INTEGER + 1);
     th_dtype dtype = take(&from, 1) % 2 ? TH_Float : TH_Double;
     char whole[TH_PYTORCH_STATE_BYTES + 8];
     take_bytes(&from, whole + TURN, sizeof whole - TURN);
@@ -67,7 +67,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
 
     double values[MOST_DRAWS];
-    draw(values, &rng, stream, law, dtype, count);
+    draw(values, &rng, stream, distribution, dtype, count);
     check_saved_state_goes_on_alike(&rng, stream);
     return 0;
 }

@@ -14,7 +14,7 @@ def is_pinned(Tensor self not None) -> bool:
     """Return whether the memory is page-locked."""
     cdef th_view view
     read(self, &view)
-    return view.storage != NULL and th.th_storage_is_locked(view.storage)
+    return view.storage != NULL and th.th_storage_is_page_locked(view.storage)
 
 
 @method
@@ -37,10 +37,10 @@ def pin_memory(Tensor self not None) -> Tensor:
 def set_pinned_memory_allocator() -> None:
     """Make the memory of every later tensor page-locked, in the whole process."""
     prepare_pinning()
-    th.th_lock_new_storages(True)
+    th.th_page_lock_new_storages(True)
 
 
 @operation
 def set_default_allocator() -> None:
     """Undo `set_pinned_memory_allocator`. Memory that is locked already stays so."""
-    th.th_lock_new_storages(False)
+    th.th_page_lock_new_storages(False)

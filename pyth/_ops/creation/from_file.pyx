@@ -20,7 +20,7 @@ from pyth._core.tensor_options import factory
 
 
 cdef extern from "engine.h":
-    enum: TH_STORAGE_LOCKED
+    enum: TH_STORAGE_PAGE_LOCKED
 
 cdef long OFFSET_UNIT = 4096
 
@@ -50,8 +50,8 @@ cdef Storage apart(Storage part, str op):
     if part.is_shared():
         return part
     made = borrow_storage(part.type_num, part.storage.data, part.storage.size, part, op)
-    if th.th_storage_is_locked(part.storage):
-        th.th_storage_set_flags(made.storage, TH_STORAGE_LOCKED)
+    if th.th_storage_is_page_locked(part.storage):
+        th.th_storage_set_flags(made.storage, TH_STORAGE_PAGE_LOCKED)
     return made
 
 
@@ -89,7 +89,7 @@ cdef Storage map_range(path, start, count, bint shared, bint locked, str op):
     """Maps from the file's start, which suits any page size and costs only address space."""
     whole = map_bytes(path, start + count, shared, op)
     if locked:
-        check(th.th_storage_lock(whole.storage, start, count), op)
+        check(th.th_storage_page_lock(whole.storage, start, count), op)
     return whole
 
 

@@ -5,19 +5,19 @@ from pyth._core.tensor_options cimport TensorOptions
 
 cdef extern from "ops/factories/sequence.h" nogil:
     ctypedef enum th_formula:
-        TH_WHOLE_STEPS
-        TH_STEPS
-        TH_SPACED
-        TH_POWERS
-        TH_FREQUENCIES
-        TH_TRIANGLE
-        TH_COSINES
+        TH_ARANGE_INTEGERS
+        TH_ARANGE
+        TH_LINSPACE
+        TH_LOGSPACE
+        TH_FFTFREQ
+        TH_BARTLETT
+        TH_COSINE_SUM
         TH_KAISER
 
     ctypedef struct th_sequence:
         th_formula formula
         long count
-        long whole_start, whole_step
+        long integer_start, integer_step
         double a, b, c, period
 
     ctypedef struct th_triangle:
@@ -25,7 +25,7 @@ cdef extern from "ops/factories/sequence.h" nogil:
         bint upper
 
     th_status th_plan_sequence(th_plan *plan, const th_view *dst, th_sequence *sequence)
-    th_status th_plan_triangle(th_plan *plan, const th_view *dst, th_triangle *triangle)
+    th_status th_plan_triangle_indices(th_plan *plan, const th_view *dst, th_triangle *triangle)
 
 
 cdef inline th_sequence sequence_of(

@@ -86,13 +86,13 @@ cdef Tensor stepped(TensorOptions how, start, end, step, bint closed):
         raise OverflowError(f"{op}: {number_text(count)} elements are too many")
     if count <= 1:
         step = 0  # it may be infinite
-    cdef th_sequence sequence = sequence_of(TH_STEPS, int(count), start, step, 0)
+    cdef th_sequence sequence = sequence_of(TH_ARANGE, int(count), start, step, 0)
     if count:
         check_fits(dtype, start, op)
         check_fits(dtype, start + (count - 1) * step, op)
     # Doubles convert to floats faster, and are exact this far.
     if whole and (th.th_is_integer(dtype) or max(abs(start), abs(end)) > 2**52):
-        sequence.formula, sequence.whole_start, sequence.whole_step = TH_WHOLE_STEPS, start, step
+        sequence.formula, sequence.integer_start, sequence.integer_step = TH_ARANGE_INTEGERS, start, step
     return generate(how, dtype, sequence)
 
 
@@ -144,7 +144,7 @@ def linspace(start: Number, end: Number, steps: int, **options: Any) -> Tensor:
     first, last = spaced_ends(dtype, start, end, "linspace")
     check_fits(dtype, first, "linspace")
     check_fits(dtype, last, "linspace")
-    result = generate(how, dtype, sequence_of(TH_SPACED, count, first, last, 0))
+    result = generate(how, dtype, sequence_of(TH_LINSPACE, count, first, last, 0))
     if th.th_is_integer(dtype) and max(abs(first), abs(last)) > 2**53:
         # A double cannot hold every int64.
         gaps = max(count - 1, 1)
@@ -164,7 +164,7 @@ def logspace(start: Number, end: Number, steps: int, base: float = 10.0, **optio
     cdef th_dtype dtype = numeric_tag(how, default_dtype())
     first, last = spaced_ends(dtype, start, end, op)
     count = as_count(steps, op, "steps")
-    return generate(how, dtype, sequence_of(TH_POWERS, count, first, last, plain_number(base, op)))
+    return generate(how, dtype, sequence_of(TH_LOGSPACE, count, first, last, plain_number(base, op)))
 
 
 cdef object cells_up_to(rows, columns, offset):
@@ -199,7 +199,7 @@ cdef Tensor triangle_indices(str op, dict options, row, col, offset, bint upper)
     result = how.create(&view)
     cdef th_triangle triangle = th_triangle(rows, columns, above, upper)
     draft = draft_of(result, &view, op)
-    run(th_plan_triangle(&plan, &view, &triangle), &plan, op)
+    run(th_plan_triangle_indices(&plan, &view, &triangle), &plan, op)
     return upload(result, draft, op)
 
 

@@ -26,19 +26,19 @@ cdef Tensor window(str op, dict options, length, periodic, seq.th_formula formul
         raise TypeError(f"{op}: periodic must be a bool, got {periodic!r:.80}")
     cdef th_sequence sequence = sequence_of(formula, count, a, b, c)
     sequence.period = count if periodic else count - 1
-    return floats(op, options, sequence_of(seq.TH_STEPS, 1, 1, 0, 0) if count == 1 else sequence)
+    return floats(op, options, sequence_of(seq.TH_ARANGE, 1, 1, 0, 0) if count == 1 else sequence)
 
 
 @factory()
 def bartlett_window(window_length: int, periodic: bool = True, **options: Any) -> Tensor:
     """Return 1 - |2k/D - 1|, where D is `window_length`, or one less if not `periodic`."""
-    return window("bartlett_window", options, window_length, periodic, seq.TH_TRIANGLE)
+    return window("bartlett_window", options, window_length, periodic, seq.TH_BARTLETT)
 
 
 @factory()
 def hann_window(window_length: int, periodic: bool = True, **options: Any) -> Tensor:
     """Return 0.5 - 0.5 cos(2πk/D), where D is `window_length`, or one less if not `periodic`."""
-    return window("hann_window", options, window_length, periodic, seq.TH_COSINES, 0.5, -0.5)
+    return window("hann_window", options, window_length, periodic, seq.TH_COSINE_SUM, 0.5, -0.5)
 
 
 @factory()
@@ -52,14 +52,14 @@ def hamming_window(
     """Return alpha - beta cos(2πk/D), where D is `window_length`, or one less if not `periodic`."""
     op = "hamming_window"
     alpha, beta = plain_number(alpha, op), plain_number(beta, op)
-    return window(op, options, window_length, periodic, seq.TH_COSINES, alpha, -beta)
+    return window(op, options, window_length, periodic, seq.TH_COSINE_SUM, alpha, -beta)
 
 
 @factory()
 def blackman_window(window_length: int, periodic: bool = True, **options: Any) -> Tensor:
     """Return 0.42 - 0.5 cos(2πk/D) + 0.08 cos(4πk/D), with D as for `hann_window`."""
     op = "blackman_window"
-    return window(op, options, window_length, periodic, seq.TH_COSINES, 0.42, -0.5, 0.08)
+    return window(op, options, window_length, periodic, seq.TH_COSINE_SUM, 0.42, -0.5, 0.08)
 
 
 @factory()
@@ -78,7 +78,7 @@ cdef Tensor frequencies(str op, dict options, n, d, bint real):
     cdef double spacing = plain_number(d, op)
     cdef double first_negative = count if real else count - count // 2
     cdef double unit = 1 / (length * spacing)
-    return floats(op, options, sequence_of(seq.TH_FREQUENCIES, count, unit, first_negative, 0))
+    return floats(op, options, sequence_of(seq.TH_FFTFREQ, count, unit, first_negative, 0))
 
 
 @factory("out", module="pyth.fft")

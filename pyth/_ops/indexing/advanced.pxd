@@ -4,23 +4,23 @@ from pyth._core.tensor cimport Tensor
 
 cdef extern from "ops/index/advanced.h" nogil:
     ctypedef enum th_index_kind:
-        TH_POSITIONS
+        TH_DIM_INDICES
         TH_MASK
-        TH_FLAT_POSITIONS
+        TH_FLAT_INDICES
 
-    ctypedef enum th_counting:
-        TH_FROM_ZERO
-        TH_FROM_EITHER_END
+    ctypedef enum th_index_convention:
+        TH_ZERO_BASED
+        TH_WRAP_NEGATIVE
 
     ctypedef struct th_index:
         th_index_kind kind
-        th_counting counting
+        th_index_convention counting
         const th_view *view
         th_ref tensor
         int dim
         int shown_dim
 
-    ctypedef enum th_purpose:
+    ctypedef enum th_access_mode:
         TH_FOR_WRITING
         TH_FOR_READING
         TH_FOR_NEW_RESULT
@@ -38,15 +38,15 @@ cdef extern from "ops/index/advanced.h" nogil:
         th_update_kind operation
         th_element factor
 
-    ctypedef struct th_pick_job:
+    ctypedef struct th_indexing_job:
         pass
 
-    th_storage th_storage_over(const void *data, Py_ssize_t size)
+    th_storage th_storage_wrap(const void *data, Py_ssize_t size)
     th_update th_update_of(th_update_kind operation, th_dtype dtype)
-    th_status th_select(th_selection *, const th_view *whole, const th_index *, int, th_purpose)
+    th_status th_select(th_selection *, const th_view *whole, const th_index *, int, th_access_mode)
     void th_selection_free(th_selection *selection)
-    th_status th_plan_take(th_plan *, th_pick_job *, const th_view *dst, th_selection *)
-    th_status th_plan_put(th_plan *, th_pick_job *, th_selection *, const th_view *src, th_update)
+    th_status th_plan_take(th_plan *, th_indexing_job *, const th_view *dst, th_selection *)
+    th_status th_plan_put(th_plan *, th_indexing_job *, th_selection *, const th_view *src, th_update)
 
 
 cdef int check_same_type(Tensor tensor, other, str name, str op) except -1

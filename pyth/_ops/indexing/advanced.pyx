@@ -23,11 +23,11 @@ from pyth._core.declare import operation
 
 
 cdef extern from "ops/index/fast_paths.h" nogil:
-    ctypedef struct th_few_picks:
+    ctypedef struct th_row_list:
         pass
 
-    bint th_list_few(th_few_picks *, th_view *result, const th_view *whole, const th_view *index)
-    void th_take_few(const th_view *result, const th_view *whole, const th_few_picks *)
+    bint th_try_list_rows(th_row_list *, th_view *result, const th_view *whole, const th_view *index)
+    void th_take_listed_rows(const th_view *result, const th_view *whole, const th_row_list *)
 
 cdef object EVERYTHING = slice(None)
 # PyTorch reads a list as a whole key only if it is shorter than this.
@@ -146,12 +146,12 @@ cdef tuple basic_part(tuple items):
 
 
 cdef inline th_index key_index(Tensor index, int dim, int shown_dim) noexcept:
-    cdef th_index_kind kind = TH_MASK if is_mask(index) else TH_POSITIONS
-    return th_index(kind, TH_FROM_EITHER_END, NULL, index.ref, dim, shown_dim)
+    cdef th_index_kind kind = TH_MASK if is_mask(index) else TH_DIM_INDICES
+    return th_index(kind, TH_WRAP_NEGATIVE, NULL, index.ref, dim, shown_dim)
 
 
 cdef int select(
-    th_selection *selection, th_view *view, tuple items, tuple basic, th_purpose purpose
+    th_selection *selection, th_view *view, tuple items, tuple basic, th_access_mode purpose
 ) except -1:
     """Apply a key's basic part to a view, and then select from it by the key's tensors."""
     cdef th_index indices[th.TH_MAX_RANK]
@@ -177,14 +177,14 @@ def read_advanced(Tensor tensor not None, key):
     cdef th_view view, dst, index
     cdef th_selection selection
     cdef th_plan plan
-    cdef th_pick_job job
-    cdef th_few_picks few
+    cdef th_indexing_job job
+    cdef th_row_list few
     if isinstance(key, Tensor):
         read(key, &index)
         read(tensor, &view)
-        if th_list_few(&few, &dst, &view, &index):
+        if th_try_list_rows(&few, &dst, &view, &index):
             result = allocate(&dst, "index")
-            th_take_few(&dst, &view, &few)
+            th_take_listed_rows(&dst, &view, &few)
             return result
 
     cdef tuple items = read_key(key)
@@ -212,7 +212,7 @@ def read_advanced(Tensor tensor not None, key):
 cdef int put(th_selection *selection, th_view *src, bint accumulate, str op) except -1:
     """Write to a selection, and free it."""
     cdef th_plan plan
-    cdef th_pick_job job
+    cdef th_indexing_job job
     cdef th_update_kind kind = TH_UPDATE_ADD if accumulate else TH_UPDATE_REPLACE
     cdef th_update update = th_update_of(kind, src.dtype)
     try:
@@ -228,7 +228,7 @@ def write_advanced(Tensor tensor not None, key, value, bint accumulate=False):
     cdef th_view view, src
     cdef th_selection selection
     cdef th.th_element element
-    cdef th_storage number = th_storage_over(&element, 1)
+    cdef th_storage number = th_storage_wrap(&element, 1)
     cdef tuple items = read_key(key)
     if is_plain_key(items):
         assign(tensor, items, value, "index")

@@ -23,14 +23,14 @@ from pyth._core.options import contiguous_format
 cdef extern from "ops/index/masked.h" nogil:
     th_status th_masked_select(th_view *result, const th_view *src, const th_view *mask)
     th_status th_nonzero(th_view *result, const th_view *mask)
-    ctypedef enum th_flag_rule:
-        TH_ANY_FLAGS
-    th_status th_masked_fill(const th_view *dst, const th_view *mask, void *value, th_flag_rule)
-    th_status th_masked_scatter(const th_view *dst, const th_view *mask, th_view *src, th_flag_rule)
+    ctypedef enum th_mask_rule:
+        TH_ANY_MASK
+    th_status th_masked_fill(const th_view *dst, const th_view *mask, void *value, th_mask_rule)
+    th_status th_masked_scatter(const th_view *dst, const th_view *mask, th_view *src, th_mask_rule)
 
 
 cdef extern from "ops/index/triangle.h" nogil:
-    th_status th_keep_triangle(const th_view *dst, const th_view *src, long diagonal, bint upper)
+    th_status th_tril_triu(const th_view *dst, const th_view *src, long diagonal, bint upper)
 
 
 cdef inline Tensor as_mask(mask, str op):
@@ -97,14 +97,14 @@ cdef Tensor fill_marked(Tensor target, Tensor mask, number, str op):
     read_mask(mask, &flags, op)
     read(target, &dst)
     check_on(mask, device_of(target), op)
-    check(th.th_view_check_extent(&dst), op)
-    check(th.th_check_distinct_cells(&dst), op)
+    check(th.th_view_check_bounds(&dst), op)
+    check(th.th_check_no_internal_overlap(&dst), op)
     if device_of(target) != NULL:
         check(th.th_view_expand(&flags, &dst), op)
         number = load_element(dst.dtype, &value)
         return pyth.where(mask.expand_as(target), number, target, out=target)
     release_gil(&gil, th.th_view_count(&dst), op, HOST_ONLY, &dst, &flags)
-    acquire_gil(&gil, th_masked_fill(&dst, &flags, &value, TH_ANY_FLAGS), op)
+    acquire_gil(&gil, th_masked_fill(&dst, &flags, &value, TH_ANY_MASK), op)
     return target
 
 
@@ -131,7 +131,7 @@ cdef Tensor scatter_marked(Tensor target, Tensor mask, Tensor source, str op):
     read(target, &dst)
     read(source, &src)
     release_gil(&gil, th.th_view_count(&dst), op, HOST_ONLY, &dst, &flags, &src)
-    acquire_gil(&gil, th_masked_scatter(&dst, &flags, &src, TH_ANY_FLAGS), op)
+    acquire_gil(&gil, th_masked_scatter(&dst, &flags, &src, TH_ANY_MASK), op)
     return target
 
 
@@ -193,7 +193,7 @@ cdef Tensor triangle(Tensor input, diagonal, bint upper, bint in_place, out, str
         check(th.th_view_pack(&dst), op)
         result = destination(&dst, out, (input,), op)
     release_gil(&gil, th.th_view_count(&dst), op, HOST_ONLY, &dst, &src)
-    acquire_gil(&gil, th_keep_triangle(&dst, &src, offset, upper), op)
+    acquire_gil(&gil, th_tril_triu(&dst, &src, offset, upper), op)
     return write_out(result, out, op)
 
 
@@ -242,7 +242,7 @@ def diag(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None)
     if out is not None:
         check_same_type(input, out, "out", "diag")
     read(input, &view)
-    check(th.th_view_check_extent(&view), "diag")
+    check(th.th_view_check_bounds(&view), "diag")
     if view.rank == 1:
         return write_out(with_diagonal(input, view.dim[0].size, offset), out, "diag")
     if view.rank != 2:
@@ -259,6 +259,6 @@ def trace(Tensor input not None) -> Tensor:
     read(input, &view)
     if view.rank != 2:
         raise ValueError(f"trace: needs a matrix, got size {sizes_of(&view)}")
-    check(th.th_view_check_extent(&view), "trace")
+    check(th.th_view_check_bounds(&view), "trace")
     check(th.th_view_diagonal(&view, 0, 0, 1), "trace")
     return wrap(&view, "trace").sum()

@@ -17,7 +17,7 @@ cdef extern from "ops/linalg/lapack.h" nogil:
         TH_LU, TH_LU_SOLVE, TH_INVERSE, TH_DETERMINANT, TH_TRIANGULAR
         TH_CHOLESKY, TH_QR, TH_SVD, TH_EIGH, TH_LEAST_SQUARES
 
-    enum: TH_MOST_LAPACK_OPERANDS, TH_NOT_FINITE, TH_BADLY_SCALED
+    enum: TH_MAX_LAPACK_OPERANDS, TH_NOT_FINITE, TH_BADLY_SCALED
 
     ctypedef struct th_lapack_job:
         th_lapack_routine routine
@@ -59,11 +59,11 @@ def run(
     The first operand is a batch of matrices; if it is empty, nothing is done. Shapes are trusted,
     so the operands are tensors that no other thread can reach.
     """
-    cdef th_view views[TH_MOST_LAPACK_OPERANDS]
+    cdef th_view views[TH_MAX_LAPACK_OPERANDS]
     cdef th_lapack_job job
     cdef Released gil
     cdef int i
-    for i in range(TH_MOST_LAPACK_OPERANDS):
+    for i in range(TH_MAX_LAPACK_OPERANDS):
         job.operands[i] = NULL
         if i < len(operands):
             read(<Tensor?>operands[i], &views[i])
@@ -89,8 +89,8 @@ def copy_results(tuple results not None, tuple outputs not None, str op):
         read(<Tensor?>result, &wanted)
         read(<Tensor?>out, &present)
         if th.th_view_same_shape(&wanted, &present):
-            check(th.th_view_check_reach(&present), op)
-            check(th.th_check_distinct_cells(&present), op)
+            check(th.th_view_check_on_host(&present), op)
+            check(th.th_check_no_internal_overlap(&present), op)
         elif present.storage != NULL:
             wanted.storage, wanted.offset = present.storage, present.offset
             check(th.th_view_pack_in_order(&wanted), op)

@@ -22,10 +22,10 @@ cdef extern from "base/openblas.h" nogil:
     th_status th_blas_open()
 
 cdef extern from "ops/linalg/kernels/gemm.h" nogil:
-    th_dtype th_product_type(th_dtype result)
+    th_dtype th_matmul_compute_type(th_dtype result)
 
 cdef extern from "ops/linalg/matmul.h" nogil:
-    ctypedef struct th_product:
+    ctypedef struct th_matmul_args:
         const th_view *left
         const th_view *right
         const th_view *addend
@@ -33,8 +33,8 @@ cdef extern from "ops/linalg/matmul.h" nogil:
         th_element beta
         bint sums_batch
 
-    th_status th_product_shape(th_view *shape, const th_product *product)
-    th_status th_multiply(const th_view *dst, const th_product *product)
+    th_status th_matmul_shape(th_view *shape, const th_matmul_args *product)
+    th_status th_matmul(const th_view *dst, const th_matmul_args *product)
     void th_cross(const th_view *dst, const th_view *a, const th_view *b, int dim)
 
 
@@ -72,8 +72,8 @@ cdef int read_scale(th_element *scale, number, th_dtype dtype, int form, str op)
     number = plain_number(number, op)
     if th.th_is_floating(dtype):
         # Rounded first, so that a scale which underflows counts as 0.
-        store_element(th_product_type(dtype), scale, number, op)
-        return store_element(th.TH_Double, scale, load_element(th_product_type(dtype), scale), op)
+        store_element(th_matmul_compute_type(dtype), scale, number, op)
+        return store_element(th.TH_Double, scale, load_element(th_matmul_compute_type(dtype), scale), op)
     if form & OUTER and type(number) is float:
         raise TypeError(f"{op}: cannot scale a tensor of {dtype_object(dtype)} by the float {number}")
     store_scale(dtype, scale, number, op)
@@ -135,7 +135,7 @@ cdef void mend_dot(const th_view *dst, const th_view *left, const th_view *right
 
 cdef Tensor multiply(str op, int form, Tensor a, Tensor b, out, Tensor addend, beta, alpha):
     cdef th_view dst, left, right, added
-    cdef th_product product
+    cdef th_matmul_args product
     cdef Released gil
     cdef th_dtype dtype = a.ref.dtype
     if form & OUTER:
@@ -151,7 +151,7 @@ cdef Tensor multiply(str op, int form, Tensor a, Tensor b, out, Tensor addend, b
     read_scale(&product.alpha, alpha, dtype, form, op)
     read_scale(&product.beta, beta, dtype, form, op)
     cdef bint vanishes = product.alpha.floating == 0 if floats else product.alpha.integer == 0
-    if form & OUTER and floats and dtype != th_product_type(dtype):
+    if form & OUTER and floats and dtype != th_matmul_compute_type(dtype):
         # Integers round to the 16-bit type before they are multiplied, as in `mul`.
         a, b = as_aligned(a, dtype, op), as_aligned(b, dtype, op)
         addend = None if addend is None else as_aligned(addend, dtype, op)
@@ -165,7 +165,7 @@ cdef Tensor multiply(str op, int form, Tensor a, Tensor b, out, Tensor addend, b
         read(addend, &added)
         product.addend = &added
     th.th_view_init(&dst, dtype, NULL)
-    check(th_product_shape(&dst, &product), op)
+    check(th_matmul_shape(&dst, &product), op)
     result = place_result(&dst, device_of(a), out, form, op)
     if vanishes and not form & OUTER:
         left.dim[left.rank - 1].size = right.dim[max(right.rank - 2, 0)].size = 0  # NaN and all
@@ -179,7 +179,7 @@ cdef Tensor multiply(str op, int form, Tensor a, Tensor b, out, Tensor addend, b
         dst.rank == 0 and floats and dtype != th.TH_Double and device_of(a) == NULL
     )
     release_gil(&gil, <long>min(work, 1e18), op, ANY_DEVICE, &dst, &left, &right, product.addend)
-    cdef th_status status = th_multiply(&dst, &product)
+    cdef th_status status = th_matmul(&dst, &product)
     if is_narrow_dot and status == th.TH_OK:
         mend_dot(&dst, &left, &right)
     acquire_gil(&gil, status, op)
@@ -383,7 +383,7 @@ def cross(
     cdef Released gil
     given = dim_or_axis(dim, axis, "cross")
     cdef long wanted = 0 if given is None else as_long(given, "cross", "dim")
-    cdef th_dtype dtype = input.ref.dtype, working = th_product_type(dtype)
+    cdef th_dtype dtype = input.ref.dtype, working = th_matmul_compute_type(dtype)
     check_types(input, other, "cross")
     check_output(out, dtype, "cross")
     input, other = as_aligned(input, working, "cross"), as_aligned(other, working, "cross")

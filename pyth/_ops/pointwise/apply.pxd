@@ -8,13 +8,13 @@ cdef extern from "ops/pointwise/pointwise.h" nogil:
     ctypedef bint flag "bool"
     enum: TH_MAX_INPUTS
 
-    ctypedef struct th_map_form:
+    ctypedef struct th_op_traits:
         int inputs
-        bint tests
-        bint selects
+        bint returns_bool
+        bint has_condition
 
     ctypedef struct th_op:
-        th_map_form form
+        th_op_traits traits
 
     ctypedef struct th_pointwise:
         const th_op *op

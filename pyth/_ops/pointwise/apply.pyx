@@ -23,7 +23,7 @@ import pyth
 
 
 cdef extern from "core/storage.h":
-    th_storage th_storage_over(const void *data, Py_ssize_t size)
+    th_storage th_storage_wrap(const void *data, Py_ssize_t size)
 
 
 cdef dict TYPES = {"promoted": PROMOTED, "floating": FLOATING, "bool": BOOLEAN}
@@ -125,7 +125,7 @@ cdef inline int enter(Call *call, int place, value, bint counts) except -1:
     return 0
 
 
-cdef inline th_dtype enter_all(Call *call, a, b, c, bint selects) except *:
+cdef inline th_dtype enter_all(Call *call, a, b, c, bint has_condition) except *:
     cdef int rank, dtype = -1
     for rank in range(RANKS):
         call.ranks[rank] = -1
@@ -153,7 +153,7 @@ cdef int enter_number(Call *call, int place, number, Op op, str name) except -1:
     cdef th_element stored
     cdef long whole = 0
     cdef int too_long = 0, bits = 8 * th.th_item_size(dtype)
-    view.storage[0] = th_storage_over(cell, 1)
+    view.storage[0] = th_storage_wrap(cell, 1)
     if type(number) is float:
         view.dtype, (<double *>cell)[0] = th.TH_Double, PyFloat_AS_DOUBLE(number)
         return 0
@@ -162,12 +162,12 @@ cdef int enter_number(Call *call, int place, number, Op op, str name) except -1:
     view.dtype, (<long *>cell)[0] = th.TH_Long, whole
     if th.th_is_integer(dtype):
         th.th_convert_element(dtype, &stored, th.TH_Long, &whole)
-        if not too_long and th.th_load_whole(dtype, &stored) == whole:
+        if not too_long and th.th_load_integer(dtype, &stored) == whole:
             return 0
         if op.wraps and number.bit_length() <= bits:
             (<unsigned long *>cell)[0] = number & 0xFFFFFFFFFFFFFFFF
             return 0
-        if not op.kernels.form.tests:
+        if not op.kernels.traits.returns_bool:
             raise OverflowError(
                 f"{name}: {number_text(number)} does not fit in {dtype_object(dtype)._name}"
             )
@@ -204,13 +204,13 @@ cdef inline int prepare(Call *call, Op op, str name, a, b, c, tuple parameters) 
         read(<Tensor>b, &call.views[1])
         call.pointwise.inputs[0], call.pointwise.inputs[1] = &call.views[0], &call.views[1]
     else:
-        dtype = enter_all(call, a, b, c, op.kernels.form.selects)
+        dtype = enter_all(call, a, b, c, op.kernels.traits.has_condition)
     if op.types == BOOLEAN:
         dtype = th.TH_Bool
     elif op.types == FLOATING and not th.th_is_floating(dtype):
         dtype = default_dtype()
     if op.refuses_bool:
-        for place in range(op.kernels.form.inputs):
+        for place in range(op.kernels.traits.inputs):
             if call.views[place].dtype == th.TH_Bool:
                 raise TypeError(f"{name}: not defined for bool; use ^ or ~, or convert it")
     call.pointwise.op = &op.kernels
@@ -233,7 +233,7 @@ cdef inline int prepare(Call *call, Op op, str name, a, b, c, tuple parameters) 
 
 
 cdef inline const th_view *tensor_at(const Call *call, int place) noexcept:
-    if place >= call.pointwise.op.form.inputs:
+    if place >= call.pointwise.op.traits.inputs:
         return NULL
     if call.views[place].storage == &call.number_storages[place]:
         return NULL

@@ -20,8 +20,8 @@ from pyth._core.tensor_options cimport TensorOptions, parse_options
 from pyth._core.writing cimport copy_view
 from pyth._ops.random.sampling cimport (
     TH_BERNOULLI, create_distinct, draw, draw_new, draw_with, normal_source, source_of,
-    th_check_each, th_check_lottery, th_each, th_lottery, th_plan_multinomial, th_plan_random,
-    th_source
+    th_check_param_range, th_check_multinomial, th_param_array, th_multinomial_job, th_plan_multinomial, th_plan_random,
+    th_random_source
 )
 
 import pyth
@@ -33,7 +33,7 @@ from pyth._core.tensor_options import factory
 cdef long MIN_CHECKED_WITHOUT_GIL = 1 << 15
 
 
-cdef Tensor dense_copy(th_each *each, Tensor parameter, const th_view *layout, str op):
+cdef Tensor dense_copy(th_param_array *each, Tensor parameter, const th_view *layout, str op):
     """Broadcast to `layout`, which is dense. The result keeps the memory that `each` points to."""
     cdef th_view dst, src
     th.th_view_copy(&dst, layout)
@@ -46,12 +46,12 @@ cdef Tensor dense_copy(th_each *each, Tensor parameter, const th_view *layout, s
     return copy
 
 
-cdef int check_each(th_each each, long count, const char *name, double high, str op) except -1:
+cdef int check_each(th_param_array each, long count, const char *name, double high, str op) except -1:
     cdef th_status status
     if count < MIN_CHECKED_WITHOUT_GIL:
-        return check(th_check_each(each, count, name, 0, high), op)
+        return check(th_check_param_range(each, count, name, 0, high), op)
     with nogil:
-        status = th_check_each(each, count, name, 0, high)
+        status = th_check_param_range(each, count, name, 0, high)
     return check(status, op)
 
 
@@ -125,10 +125,10 @@ cdef Tensor varying_normal(TensorOptions how, mean, std):
     cdef long count = th.th_view_count(&view)
     copies = []
     if each_std:
-        copies.append(dense_copy(&source.each_b, std, &layout, "normal"))
-        check_each(source.each_b, count, "std", INFINITY, "normal")
+        copies.append(dense_copy(&source.array_b, std, &layout, "normal"))
+        check_each(source.array_b, count, "std", INFINITY, "normal")
     if each_mean:
-        copies.append(dense_copy(&source.each_a, mean, &layout, "normal"))
+        copies.append(dense_copy(&source.array_a, mean, &layout, "normal"))
     result = create_distinct(how, &view)
     return draw_with(th_plan_random, result, generator, &source, count, "normal")
 
@@ -154,7 +154,7 @@ def normal(
     return draw_new(how, &view, source)
 
 
-cdef th_source bernoulli_source(p, str op) except *:
+cdef th_random_source bernoulli_source(p, str op) except *:
     cdef double chance = plain_number(p, op)
     if not 0 <= chance <= 1:
         raise ValueError(f"{op}: p must be from 0 to 1, got {p}")
@@ -163,7 +163,7 @@ cdef th_source bernoulli_source(p, str op) except *:
 
 cdef Tensor varying_bernoulli(TensorOptions how, th_view *view, Tensor chances, bint in_place):
     cdef th_view layout
-    cdef th_source source = source_of(TH_BERNOULLI, 0, 0)
+    cdef th_random_source source = source_of(TH_BERNOULLI, 0, 0)
     cdef long count = th.th_view_count(view)
     generator = chosen_generator(how.generator, how.device, how.op)
     require_floating(chances.ref.dtype, how.op)
@@ -171,8 +171,8 @@ cdef Tensor varying_bernoulli(TensorOptions how, th_view *view, Tensor chances, 
         noise = noise_on_gpu("rand", how, view, chances, "p", 1).lt_(chances)
         return filled_from(how.out if in_place else create_distinct(how, view), noise, how.op)
     visiting_layout(&layout, view, how.out, generator, how.op)
-    _copy = dense_copy(&source.each_a, chances, &layout, how.op)
-    check_each(source.each_a, count, "p", 1, how.op)
+    _copy = dense_copy(&source.array_a, chances, &layout, how.op)
+    check_each(source.array_a, count, "p", 1, how.op)
     result = how.out if in_place else create_distinct(how, view)
     return draw_with(th_plan_random, result, generator, &source, count, how.op)
 
@@ -202,7 +202,7 @@ def bernoulli(
     With `p`, that is the chance throughout, and `input` gives only the shape and type.
     """
     cdef th_view view
-    cdef th_source source
+    cdef th_random_source source
     how = output_request("bernoulli", input, generator, out)
     if p is not None:
         source = bernoulli_source(p, "bernoulli")
@@ -212,16 +212,16 @@ def bernoulli(
     return draw_new(how, &view, source)
 
 
-cdef th_status plan_lottery(th_plan *plan, const th_view *dst, th_source *source) noexcept nogil:
-    return th_plan_multinomial(plan, dst, <th_lottery *>source)
+cdef th_status plan_lottery(th_plan *plan, const th_view *dst, th_random_source *source) noexcept nogil:
+    return th_plan_multinomial(plan, dst, <th_multinomial_job *>source)
 
 
-cdef int check_lottery(const th_lottery *lottery) except -1:
+cdef int check_lottery(const th_multinomial_job *lottery) except -1:
     cdef th_status status
     if lottery.rows * lottery.categories < MIN_CHECKED_WITHOUT_GIL:
-        return check(th_check_lottery(lottery), "multinomial")
+        return check(th_check_multinomial(lottery), "multinomial")
     with nogil:
-        status = th_check_lottery(lottery)
+        status = th_check_multinomial(lottery)
     return check(status, "multinomial")
 
 
@@ -240,7 +240,7 @@ def multinomial(
     A weight of 0 is never drawn, so without replacement a row needs `num_samples` above 0.
     """
     cdef th_view view
-    cdef th_lottery lottery
+    cdef th_multinomial_job lottery
     op = "multinomial"
     lottery.samples = as_long(num_samples, op, "num_samples")
     lottery.replacement = as_flag(replacement, op, "replacement")

@@ -5,7 +5,7 @@ from pyth._core.tensor_options cimport TensorOptions
 
 
 cdef extern from "ops/random/random.h" nogil:
-    ctypedef enum th_law:
+    ctypedef enum th_distribution:
         TH_UNIFORM
         TH_NORMAL
         TH_LOG_NORMAL
@@ -16,50 +16,50 @@ cdef extern from "ops/random/random.h" nogil:
         TH_INTEGER
         TH_ANY_INTEGER
 
-    ctypedef struct th_each:
+    ctypedef struct th_param_array:
         const void *data
         th_dtype dtype
 
-    ctypedef struct th_source:
+    ctypedef struct th_random_source:
         THGenerator *rng
         th_stream stream
-        th_law law
+        th_distribution distribution
         double a, b
         long low
         unsigned long range
-        th_each each_a, each_b
+        th_param_array array_a, array_b
         unsigned long seed, turn
 
-    th_status th_plan_random(th_plan *plan, const th_view *dst, th_source *source)
-    th_status th_check_each(th_each each, long count, const char *name, double low, double high)
+    th_status th_plan_random(th_plan *plan, const th_view *dst, th_random_source *source)
+    th_status th_check_param_range(th_param_array each, long count, const char *name, double low, double high)
 
 
 cdef extern from "ops/random/permutation.h" nogil:
-    th_status th_plan_permutation(th_plan *plan, const th_view *dst, th_source *source)
+    th_status th_plan_permutation(th_plan *plan, const th_view *dst, th_random_source *source)
 
 
 cdef extern from "ops/random/multinomial.h" nogil:
-    ctypedef struct th_lottery:
-        th_source source
-        th_each weights
+    ctypedef struct th_multinomial_job:
+        th_random_source source
+        th_param_array weights
         bint by_columns
         long rows, categories, samples
         bint replacement
 
-    th_status th_check_lottery(const th_lottery *lottery)
-    th_status th_plan_multinomial(th_plan *plan, const th_view *dst, th_lottery *lottery)
+    th_status th_check_multinomial(const th_multinomial_job *lottery)
+    th_status th_plan_multinomial(th_plan *plan, const th_view *dst, th_multinomial_job *lottery)
 
 
 # `source` may be the first member of a larger description.
-ctypedef th_status (*Planner)(th_plan *plan, const th_view *dst, th_source *source) noexcept nogil
+ctypedef th_status (*Planner)(th_plan *plan, const th_view *dst, th_random_source *source) noexcept nogil
 
 
-cdef th_source source_of(th_law law, double a, double b) noexcept
+cdef th_random_source source_of(th_distribution distribution, double a, double b) noexcept
 cdef Tensor draw_with(
-    Planner planner, Tensor tensor, Generator generator, th_source *source, long count, str op
+    Planner planner, Tensor tensor, Generator generator, th_random_source *source, long count, str op
 )
-cdef Tensor draw(Tensor tensor, generator, th_source source, str op)
+cdef Tensor draw(Tensor tensor, generator, th_random_source source, str op)
 cdef Tensor create_distinct(TensorOptions how, th_view *view)
-cdef Tensor draw_new(TensorOptions how, th_view *view, th_source source)
-cdef th_source normal_source(mean, std, str op) except *
+cdef Tensor draw_new(TensorOptions how, th_view *view, th_random_source source)
+cdef th_random_source normal_source(mean, std, str op) except *
 cdef object lower_bound(given, dict reserved, str op)

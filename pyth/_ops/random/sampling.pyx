@@ -17,15 +17,15 @@ from pyth._core.declare import method
 from pyth._core.tensor_options import factory
 
 
-cdef th_source source_of(th_law law, double a, double b) noexcept:
-    cdef th_source source
+cdef th_random_source source_of(th_distribution distribution, double a, double b) noexcept:
+    cdef th_random_source source
     memset(&source, 0, sizeof(source))
-    source.law, source.a, source.b = law, a, b
+    source.distribution, source.a, source.b = distribution, a, b
     return source
 
 
 cdef Tensor draw_with(
-    Planner planner, Tensor tensor, Generator generator, th_source *source, long count, str op
+    Planner planner, Tensor tensor, Generator generator, th_random_source *source, long count, str op
 ):
     """Run a plan under the generator's lock. Unless it is -1, `count` is the size prepared for."""
     cdef th_view view
@@ -44,7 +44,7 @@ cdef Tensor draw_with(
     return tensor
 
 
-cdef Tensor draw(Tensor tensor, generator, th_source source, str op):
+cdef Tensor draw(Tensor tensor, generator, th_random_source source, str op):
     generator = chosen_generator(generator, device_of(tensor), op)
     return draw_with(th_plan_random, tensor, generator, &source, -1, op)
 
@@ -55,7 +55,7 @@ cdef Tensor create_distinct(TensorOptions how, th_view *view):
     return how.create(view)
 
 
-cdef Tensor draw_new(TensorOptions how, th_view *view, th_source source):
+cdef Tensor draw_new(TensorOptions how, th_view *view, th_random_source source):
     generator = chosen_generator(how.generator, how.device, how.op)
     return draw_with(th_plan_random, create_distinct(how, view), generator, &source, -1, how.op)
 
@@ -69,7 +69,7 @@ cdef object lower_bound(given, dict reserved, str op):
     return reserved["from"]
 
 
-cdef th_source normal_source(mean, std, str op) except *:
+cdef th_random_source normal_source(mean, std, str op) except *:
     cdef double centre = plain_number(mean, op), spread = plain_number(std, op)
     if isnan(centre) or not spread >= 0:
         raise ValueError(f"{op}: expected a mean, and a std of 0 or more, got {mean} and {std}")
@@ -90,7 +90,7 @@ cdef double positive(value, str op, str name) except -1:
     return number
 
 
-cdef Tensor draw_reals(Tensor tensor, generator, th_source source, str op):
+cdef Tensor draw_reals(Tensor tensor, generator, th_random_source source, str op):
     require_floating(tensor.ref.dtype, op)
     return draw(tensor, generator, source, op)
 
@@ -176,7 +176,7 @@ def geometric_(Tensor self not None, p: float, *, generator: Generator | None = 
     return draw(self, generator, source_of(TH_GEOMETRIC, chance, 0), "geometric_")
 
 
-cdef Tensor standard(str op, dict options, tuple size, Tensor model, th_law law):
+cdef Tensor standard(str op, dict options, tuple size, Tensor model, th_distribution distribution):
     cdef th_view view
     how = parse_options(op, options)
     if model is None:
@@ -184,7 +184,7 @@ cdef Tensor standard(str op, dict options, tuple size, Tensor model, th_law law)
     else:
         how.describe_like(&view, model)
     require_floating(view.dtype, op)
-    return draw_new(how, &view, source_of(law, 0, 1))
+    return draw_new(how, &view, source_of(distribution, 0, 1))
 
 
 @factory("size", "generator", "out", "names")

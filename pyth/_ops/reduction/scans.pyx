@@ -18,7 +18,7 @@ from pyth._core.declare import inplace, operation
 
 
 cdef extern from "ops/reduce/scan.h" nogil:
-    th.th_status th_scan_anywhere(const th_view *dst, const th_view *src, int dim, bint product)
+    th.th_status th_scan_any_device(const th_view *dst, const th_view *src, int dim, bint product)
 
 cdef extern from "ops/reduce/softmax.h" nogil:
     void th_softmax(const th_view *dst, const th_view *src, int dim, bint logarithm)
@@ -35,7 +35,7 @@ cdef int run_sweep(Sweep kind, const th_view *dst, const th_view *src, int dim, 
     cdef Released gil
     if kind in (SUMS, PRODUCTS):
         release_gil(&gil, th.th_view_count(src), op, ANY_DEVICE, dst, src, NULL, NULL)
-        return acquire_gil(&gil, th_scan_anywhere(dst, src, dim, kind == PRODUCTS), op)
+        return acquire_gil(&gil, th_scan_any_device(dst, src, dim, kind == PRODUCTS), op)
     release_gil(&gil, th.th_view_count(src), op, HOST_ONLY, dst, src)
     th_softmax(dst, src, dim, kind == LOG_SOFTMAX)
     return acquire_gil(&gil, th.TH_OK, op)

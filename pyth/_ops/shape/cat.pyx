@@ -56,7 +56,7 @@ cdef int describe(th_view *result, tuple inputs, long wanted, bint stacking, str
     for i in range(len(inputs)):
         read(<Tensor>inputs[i], &view)
         check_on(<Tensor>inputs[i], device_of(<Tensor>inputs[0]), op)
-        check(th.th_view_check_extent(&view), op)
+        check(th.th_view_check_bounds(&view), op)
         dtype = th.th_promote(dtype, view.dtype)
         if memory_format is not CONTIGUOUS:
             own = suggested_format(&view)
@@ -145,7 +145,7 @@ cdef int fill(const th_view *view, int dim, tuple inputs, str op) except -1:
             refs[i] = (<Tensor>inputs[i]).ref
             if refs[i].tensor == NULL:
                 raise ValueError(f"{op}: input {i} was released")
-        return run(th_plan_join(&plan, view, dim, refs, count), &plan, op)
+        return run(th_plan_cat(&plan, view, dim, refs, count), &plan, op)
     finally:
         PyMem_Free(refs)
 

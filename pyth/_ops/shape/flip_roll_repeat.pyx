@@ -24,7 +24,7 @@ cdef list as_longs(tuple entries, str op, str name):
 
 cdef int read_checked(Tensor tensor, th_view *view, str op) except -1:
     read(tensor, view)
-    return check(th.th_view_check_extent(view), op)
+    return check(th.th_view_check_bounds(view), op)
 
 
 @operation(method=True)

@@ -113,7 +113,7 @@ def data_ptr(Tensor self not None) -> int:
     """Return the address of the first element, or 0 if there is none. A resize may move it."""
     cdef th_view view
     read(self, &view)
-    check(th.th_view_check_extent(&view), "data_ptr")
+    check(th.th_view_check_bounds(&view), "data_ptr")
     return <size_t>th.th_view_data(&view) if th.th_view_count(&view) else 0
 
 

@@ -22,7 +22,7 @@ cdef Tensor reinterpret(Tensor tensor, th.th_dtype dtype):
     cdef th.th_storage *window
     cdef int d
     read(tensor, &view)
-    check(th.th_view_check_extent(&view), "view")
+    check(th.th_view_check_bounds(&view), "view")
     if dtype == view.dtype:
         return wrap(&view, "view")
 
@@ -59,7 +59,7 @@ cdef Tensor regroup(Tensor tensor, th_view *shape, bint may_copy, str op):
     cdef th_view source
     read(tensor, &source)
     check(th.th_shape_infer(shape, th.th_view_count(&source)), op)
-    if th.th_view_regroup(shape, &source):
+    if th.th_view_reshape(shape, &source):
         return wrap(shape, op)
     if not may_copy:
         raise ValueError(

@@ -233,7 +233,7 @@ def as_strided(
     view.storage, view.dtype = origin.storage, origin.dtype
     if storage_offset is None:
         view.offset = origin.offset
-    check(th.th_view_check_extent(&view), "as_strided")
+    check(th.th_view_check_bounds(&view), "as_strided")
     return wrap(&view, "as_strided")
 
 

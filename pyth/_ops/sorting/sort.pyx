@@ -18,15 +18,15 @@ from pyth._core.declare import operation
 
 
 cdef extern from "ops/sort/sort.h" nogil:
-    ctypedef struct th_ordering:
+    ctypedef struct th_sort_operands:
         const th_view *values
         const th_view *indices
         const th_view *src
         int dim
 
-    th_status th_sort(const th_ordering *operands, bint descending)
-    th_status th_kth_value(const th_ordering *operands, long rank, bint nan_wins)
-    th_status th_mode(const th_ordering *operands)
+    th_status th_sort(const th_sort_operands *operands, bint descending)
+    th_status th_kth_value(const th_sort_operands *operands, long rank, bint nan_wins)
+    th_status th_mode(const th_sort_operands *operands)
     th_status th_kth_of_all(void *value, const th_view *src, long rank, bint nan_wins)
 
 
@@ -65,7 +65,7 @@ cdef int check_line(Kind kind, long k, long length, int dim, str op) except -1:
 cdef object order(Kind kind, Tensor input, long dim, long k, bint flag, out, str op):
     """`flag` is `descending` or `keepdim`, whichever applies."""
     cdef th_view src, values, indices
-    cdef th_ordering operands
+    cdef th_sort_operands operands
     cdef th_status status
     cdef Released gil
     cdef int d

@@ -17,19 +17,19 @@ from pyth._core.declare import operation
 
 
 cdef extern from "ops/sort/sort.h" nogil:
-    ctypedef struct th_distinct:
+    ctypedef struct th_unique_result:
         th_storage *values
         th_storage *counts
         long count
 
-    th_status th_unique(th_distinct *found, int64_t *inverse, const th_view *src, bint counted)
-    th_status th_unique_slices(th_distinct *, int64_t *inverse, const th_view *src, bint counted)
+    th_status th_unique(th_unique_result *found, int64_t *inverse, const th_view *src, bint counted)
+    th_status th_unique_slices(th_unique_result *, int64_t *inverse, const th_view *src, bint counted)
 
 
 cdef extern from "ops/sort/histogram.h" nogil:
-    ctypedef enum th_edges:
+    ctypedef enum th_bin_edges:
         TH_PYTORCH_EDGES
-    th_status th_histc(const th_view *dst, const th_view *src, double low, double high, th_edges)
+    th_status th_histc(const th_view *dst, const th_view *src, double low, double high, th_bin_edges)
     th_status th_count_bins(long *bins, const th_view *src)
     th_status th_bincount(const th_view *dst, const th_view *src, const th_view *weights)
 
@@ -73,7 +73,7 @@ def unique(
     often each occurs. No NaN equals another.
     """
     cdef th_view src, view
-    cdef th_distinct found
+    cdef th_unique_result found
     cdef Released gil
     cdef int64_t *places = NULL
     cdef bint inverted = as_flag(return_inverse, "unique", "return_inverse")

@@ -78,9 +78,9 @@ __attribute__((constructor)) static void detect_cpu(void)
 {
     th_cpu.isa = chosen_isa();
     th_cpu.can_stream = th_cpu.isa >= TH_ISA_AVX2;
-    th_cpu.streams_runs = th_cpu.can_stream && chosen_streaming();
+    th_cpu.prefers_streaming = th_cpu.can_stream && chosen_streaming();
 #ifdef __x86_64__
-    th_cpu.reads_ahead = __builtin_cpu_is("amd");
+    th_cpu.has_fast_prefetcher = __builtin_cpu_is("amd");
 #endif
 #ifdef _SC_LEVEL3_CACHE_SIZE
     /* Virtual machines report a whole socket's cache, of which one process sees a part. */

@@ -76,4 +76,4 @@ int th_blas_thread_count(void);
 
 /* From this matrix size up, getrf is threaded whenever any caller has OpenBLAS's threads on. It
  * then recurses, with over half a megabyte in each frame. */
-enum { TH_SHORTEST_THREADED_LU = 100, TH_THREADED_LU_STACK = 6 << 20 };
+enum { TH_MIN_THREADED_LU = 100, TH_THREADED_LU_STACK = 6 << 20 };

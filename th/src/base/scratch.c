@@ -36,7 +36,7 @@ static void run_on_heap(void *context, long thread, long end)
 th_status th_parallel_with_scratch(long count, long work, long bytes, th_scratch_task *task,
                                    void *context)
 {
-    job shared = {task, context, .bytes = th_round_to_line(bytes), .count = count};
+    job shared = {task, context, .bytes = th_round_to_cache_line(bytes), .count = count};
     if (bytes <= MAX_ON_STACK) {
         th_parallel_for(count, work, run_on_stack, &shared);
         return TH_OK;

@@ -9,7 +9,7 @@ typedef void th_scratch_task(void *context, char *scratch, long begin, long end)
 th_status th_parallel_with_scratch(long count, long work, long bytes, th_scratch_task *task,
                                    void *context);
 
-static inline long th_round_to_line(long bytes)
+static inline long th_round_to_cache_line(long bytes)
 {
     return th_ceil_div(bytes, TH_CACHE_LINE) * TH_CACHE_LINE;
 }

@@ -13,7 +13,7 @@ typedef struct {
     long offset;
     long step;
     long count;
-} th_run;
+} th_strided_span;
 
 static inline void th_cursor_start(th_cursor *cursor, const th_loop *loop, long first)
 {
@@ -28,10 +28,11 @@ static inline void th_cursor_start(th_cursor *cursor, const th_loop *loop, long 
 }
 
 /* Returns the next span, of at most `limit` elements, and moves past it. */
-static inline th_run th_cursor_next(th_cursor *cursor, long limit)
+static inline th_strided_span th_cursor_next(th_cursor *cursor, long limit)
 {
     const th_axis *axis = cursor->loop->axis;
-    th_run span = {cursor->offset, axis->step[0], th_min(limit, axis->size - cursor->position[0])};
+    th_strided_span span = {cursor->offset, axis->step[0],
+                            th_min(limit, axis->size - cursor->position[0])};
     long distance = span.count;
     for (int a = 0; a < cursor->loop->rank; a++, distance = 1) {
         bool wraps = cursor->position[a] + distance == axis[a].size;

@@ -18,5 +18,5 @@ th_status th_check_device(const th_view *view, const th_device *device)
 th_status th_view_check_on(const th_view *view, const th_device *device)
 {
     TH_TRY(th_check_device(view, device));
-    return th_view_check_extent(view);
+    return th_view_check_bounds(view);
 }

@@ -24,5 +24,5 @@ TH_ENGINE th_status th_storage_new_on(th_storage **out, th_device *device, th_dt
 /* Fails unless the view is on `device`. */
 TH_ENGINE th_status th_check_device(const th_view *view, const th_device *device);
 
-/* That, and th_view_check_extent. */
+/* That, and th_view_check_bounds. */
 th_status th_view_check_on(const th_view *view, const th_device *device);

@@ -13,16 +13,16 @@ _Static_assert(TH_NON_INTEGER_COUNT == 5, "the new dtype needs conversions");
 #define TH_UNALIGNED __attribute__((aligned(1), may_alias))
 typedef int16_t TH_UNALIGNED th_int16_unaligned;
 typedef int32_t TH_UNALIGNED th_int32_unaligned;
-typedef int64_t TH_UNALIGNED th_int64_cell;
-typedef float TH_UNALIGNED th_float_cell;
-typedef double TH_UNALIGNED th_double_cell;
+typedef int64_t TH_UNALIGNED th_int64_unaligned;
+typedef float TH_UNALIGNED th_float_unaligned;
+typedef double TH_UNALIGNED th_double_unaligned;
 
 TH_INLINE int64_t th_load_bits(long size, const void *src)
 {
     return size == 1   ? *(const int8_t *)src
            : size == 2 ? *(const th_int16_unaligned *)src
            : size == 4 ? *(const th_int32_unaligned *)src
-                       : *(const th_int64_cell *)src;
+                       : *(const th_int64_unaligned *)src;
 }
 
 TH_INLINE void th_store_bits(long size, void *dst, int64_t bits)
@@ -31,7 +31,7 @@ TH_INLINE void th_store_bits(long size, void *dst, int64_t bits)
     case 1: *(int8_t *)dst = (int8_t)bits; break;
     case 2: *(th_int16_unaligned *)dst = (int16_t)bits; break;
     case 4: *(th_int32_unaligned *)dst = (int32_t)bits; break;
-    default: *(th_int64_cell *)dst = bits;
+    default: *(th_int64_unaligned *)dst = bits;
     }
 }
 
@@ -71,7 +71,7 @@ TH_INLINE bool th_exceeds_int64(th_dtype dtype)
 }
 
 /* For integers and Bool. A value that exceeds int64_t wraps. */
-TH_INLINE int64_t th_load_whole(th_dtype from, const void *src)
+TH_INLINE int64_t th_load_integer(th_dtype from, const void *src)
 {
     if (from == TH_Bool)
         return *(const uint8_t *)src != 0;
@@ -83,15 +83,15 @@ TH_INLINE int64_t th_load_whole(th_dtype from, const void *src)
 /* Converts from the narrowest C type that holds the integer, which vectorises best. */
 #define TH_INTEGER_AS_(real, from, src)                                                            \
     (th_exceeds_int64(from)   ? (real)th_load_unsigned(8, src)                                     \
-     : th_exceeds_int32(from) ? (real)th_load_whole(from, src)                                     \
-                              : (real)(int32_t)th_load_whole(from, src))
+     : th_exceeds_int32(from) ? (real)th_load_integer(from, src)                                   \
+                              : (real)(int32_t)th_load_integer(from, src))
 
 TH_INLINE float th_load_float(th_dtype from, const void *src)
 {
     if (from == TH_Float)
-        return *(const th_float_cell *)src;
+        return *(const th_float_unaligned *)src;
     if (from == TH_Double)
-        return (float)*(const th_double_cell *)src;
+        return (float)*(const th_double_unaligned *)src;
     if (from == TH_Half)
         return th_half_to_float(*(const th_int16_unaligned *)src);
     if (from == TH_BFloat16)
@@ -102,7 +102,7 @@ TH_INLINE float th_load_float(th_dtype from, const void *src)
 TH_INLINE double th_load_double(th_dtype from, const void *src)
 {
     if (from == TH_Double)
-        return *(const th_double_cell *)src;
+        return *(const th_double_unaligned *)src;
     return th_is_floating(from) ? th_load_float(from, src) : TH_INTEGER_AS_(double, from, src);
 }
 
@@ -110,7 +110,7 @@ TH_INLINE double th_load_double(th_dtype from, const void *src)
 TH_INLINE int32_t th_load_int32(th_dtype from, const void *src)
 {
     if (!th_is_floating(from))
-        return (int32_t)th_load_whole(from, src);
+        return (int32_t)th_load_integer(from, src);
     if (from == TH_Double) {
         double value = th_load_double(from, src);
         return (int32_t)(fabs(value) < 0x1p31 ? value : -0x1p31);
@@ -122,7 +122,7 @@ TH_INLINE int32_t th_load_int32(th_dtype from, const void *src)
 TH_INLINE int64_t th_load_int64(th_dtype from, const void *src)
 {
     if (!th_is_floating(from))
-        return th_load_whole(from, src);
+        return th_load_integer(from, src);
     double value = th_load_double(from, src);
     return (int64_t)(fabs(value) < 0x1p63 ? value : -0x1p63);
 }
@@ -140,7 +140,7 @@ TH_INLINE bool th_load_bool(th_dtype from, const void *src)
         return th_load_double(from, src) != 0;
     if (th_is_floating(from))
         return th_load_float(from, src) != 0;
-    return th_load_whole(from, src) != 0;
+    return th_load_integer(from, src) != 0;
 }
 
 /* Narrow integers keep the low bits of the Int result. The 16-bit floats are reached through Float,
@@ -151,9 +151,9 @@ TH_INLINE void th_convert_element(th_dtype to, void *dst, th_dtype from, const v
     if (th_same_bits(to, from))
         th_move_element(size, dst, src);
     else if (to == TH_Float)
-        *(th_float_cell *)dst = th_load_float(from, src);
+        *(th_float_unaligned *)dst = th_load_float(from, src);
     else if (to == TH_Double)
-        *(th_double_cell *)dst = th_load_double(from, src);
+        *(th_double_unaligned *)dst = th_load_double(from, src);
     else if (to == TH_Half)
         th_store_bits(2, dst, th_float_to_half(th_load_float(from, src)));
     else if (to == TH_BFloat16)

@@ -178,7 +178,7 @@ TH_INLINE th_dim merge_inner_dims(const th_view *view, int *end)
     return merged;
 }
 
-bool th_view_regroup(th_view *shape, const th_view *source)
+bool th_view_reshape(th_view *shape, const th_view *source)
 {
     shape->storage = source->storage;
     shape->offset = source->offset;

@@ -32,4 +32,4 @@ TH_ENGINE th_status th_shape_broadcast(th_view *shape, const th_view *other);
 TH_ENGINE th_status th_shape_infer(th_view *shape, long count);
 /* Turns `shape`, of equal count, into a view of `source` in the same row-major order. Returns false
  * if no strides can do that. */
-TH_ENGINE bool th_view_regroup(th_view *shape, const th_view *source);
+TH_ENGINE bool th_view_reshape(th_view *shape, const th_view *source);

@@ -130,7 +130,7 @@ bool th_loop_is_dense(const th_loop *loop, int operand)
     return loop->rank == 1 && loop->axis[0].step[operand] == th_item_size(loop->dtype[operand]);
 }
 
-bool th_loop_bring_densest_in(th_loop *loop, int operand)
+bool th_loop_move_densest_axis(th_loop *loop, int operand)
 {
     th_axis *axis = loop->axis;
     int densest = 0;

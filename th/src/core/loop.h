@@ -45,7 +45,7 @@ void th_loop_merge(th_loop *loop);
 bool th_loop_is_dense(const th_loop *loop, int operand);
 
 /* If `operand` has its smallest stride on an outer axis, makes that axis 1 and returns true. */
-bool th_loop_bring_densest_in(th_loop *loop, int operand);
+bool th_loop_move_densest_axis(th_loop *loop, int operand);
 
 /* Makes `staging` a copy of `operand` into new dense memory, which the loop then reads instead and
  * the caller frees. A broadcast axis stays broadcast. */

@@ -67,7 +67,7 @@ static th_status has_distinct_locations(bool *distinct, const th_loop *loop)
     return TH_OK;
 }
 
-th_status th_check_distinct_cells(const th_view *view)
+th_status th_check_no_internal_overlap(const th_view *view)
 {
     TH_TRY(th_view_check_writable(view));
     if (th_view_is_contiguous(view))
@@ -99,7 +99,7 @@ bool th_loop_may_overlap(const th_loop *loop, int operand)
            (uintptr_t)loop->data[operand] < end_of(loop, 0);
 }
 
-bool th_loop_coincides(const th_loop *loop, int operand)
+bool th_loop_fully_overlaps(const th_loop *loop, int operand)
 {
     if (loop->data[operand] != loop->data[0] ||
         th_item_size(loop->dtype[operand]) != th_item_size(loop->dtype[0]))

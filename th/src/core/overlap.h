@@ -6,7 +6,7 @@
 
 /* Fails if the view is read-only, or if two of its elements share a memory location. It is exact.
  */
-TH_ENGINE th_status th_check_distinct_cells(const th_view *view);
+TH_ENGINE th_status th_check_no_internal_overlap(const th_view *view);
 
 /* False only if a view, whose bounds have been checked, has no internal overlap. It is true too
  * for the rare strides that interleave without overlapping. */
@@ -19,7 +19,7 @@ bool th_loop_is_nested(const th_loop *loop);
 /* False only if `operand` certainly shares no byte with operand 0. */
 bool th_loop_may_overlap(const th_loop *loop, int operand);
 /* True if `operand` has the addresses of operand 0, element for element. */
-bool th_loop_coincides(const th_loop *loop, int operand);
+bool th_loop_fully_overlaps(const th_loop *loop, int operand);
 
 /* The address just past the last element of a view that has some. */
 TH_INLINE uintptr_t th_view_end(const th_view *view)

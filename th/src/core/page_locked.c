@@ -66,16 +66,16 @@ static void page_locked_free(void *context, void *block)
 
 static THAllocator page_locked_allocator = {.malloc = page_locked_malloc, .free = page_locked_free};
 
-th_status th_storage_new_locked(th_storage **out, th_dtype dtype, ptrdiff_t size)
+th_status th_storage_new_page_locked(th_storage **out, th_dtype dtype, ptrdiff_t size)
 {
     return th_storage_new_from(out, dtype, size, &page_locked_allocator, NULL);
 }
 
-th_status th_storage_lock(th_storage *storage, ptrdiff_t offset, ptrdiff_t bytes)
+th_status th_storage_page_lock(th_storage *storage, ptrdiff_t offset, ptrdiff_t bytes)
 {
     if (bytes > 0)
         TH_TRY(lock(storage->data + offset, bytes));
-    th_storage_set_flags(storage, TH_STORAGE_LOCKED);
+    th_storage_set_flags(storage, TH_STORAGE_PAGE_LOCKED);
     return TH_OK;
 }
 
@@ -92,14 +92,14 @@ bool th_storage_has_page_locker(const th_storage *storage)
            ((header *)(storage->data - HEADER))->locker;
 }
 
-bool th_storage_is_locked(const th_storage *storage)
+bool th_storage_is_page_locked(const th_storage *storage)
 {
     storage = owner_of(storage);
     return storage->allocator == &page_locked_allocator ||
-           th_storage_flags(storage) & TH_STORAGE_LOCKED;
+           th_storage_flags(storage) & TH_STORAGE_PAGE_LOCKED;
 }
 
-void th_lock_new_storages(bool locked)
+void th_page_lock_new_storages(bool locked)
 {
     th_set_storage_allocator(locked ? &page_locked_allocator : &THDefaultAllocator);
 }

@@ -3,13 +3,13 @@
 
 #include "core/storage.h"
 
-TH_ENGINE th_status th_storage_new_locked(th_storage **out, th_dtype dtype, ptrdiff_t size);
+TH_ENGINE th_status th_storage_new_page_locked(th_storage **out, th_dtype dtype, ptrdiff_t size);
 /* Page-locks part of a mapping, for as long as that lives. */
-TH_ENGINE th_status th_storage_lock(th_storage *storage, ptrdiff_t offset, ptrdiff_t bytes);
-TH_ENGINE bool th_storage_is_locked(const th_storage *storage);
+TH_ENGINE th_status th_storage_page_lock(th_storage *storage, ptrdiff_t offset, ptrdiff_t bytes);
+TH_ENGINE bool th_storage_is_page_locked(const th_storage *storage);
 
 /* Whether th_storage_new returns page-locked memory from now on, in every thread. */
-TH_ENGINE void th_lock_new_storages(bool locked);
+TH_ENGINE void th_page_lock_new_storages(bool locked);
 
 /* A device's driver, which page-locks later blocks in place of mlock, so that it can use DMA. */
 typedef struct {

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "core/allocator.h"
 #include "core/device.h"
-#include "core/watch.h"
+#include "core/write_tracking.h"
 
 th_status th_storage_adopt(th_storage **out, th_dtype dtype, void *data, ptrdiff_t size,
                            THAllocator *allocator, void *context)

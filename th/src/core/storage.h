@@ -24,13 +24,13 @@ typedef struct th_storage {
 /* Set while core/pins.c holds a record of the storage. */
 enum { TH_STORAGE_PINNED = 0x40 };
 /* Set on a mapping that is page-locked. */
-enum { TH_STORAGE_LOCKED = 0x20 };
+enum { TH_STORAGE_PAGE_LOCKED = 0x20 };
 /* Set if `data` is an address that only a device can read. */
 enum { TH_STORAGE_ON_DEVICE = 0x10 };
 /* Set if the memory's owner forbids writes. It is never cleared. */
 enum { TH_STORAGE_READ_ONLY = 0x80 };
 enum {
-    TH_STORAGE_OWN_FLAGS = TH_STORAGE_PINNED | TH_STORAGE_LOCKED | TH_STORAGE_ON_DEVICE |
+    TH_STORAGE_OWN_FLAGS = TH_STORAGE_PINNED | TH_STORAGE_PAGE_LOCKED | TH_STORAGE_ON_DEVICE |
     TH_STORAGE_READ_ONLY
 };
 
@@ -125,7 +125,7 @@ void th_storage_undo_growth(th_storage *storage, th_dtype dtype, ptrdiff_t size)
 TH_ENGINE th_status th_storage_swap(th_storage *a, th_storage *b);
 
 /* Wraps plain memory for the length of a call. It counts no references and frees nothing. */
-static inline th_storage th_storage_over(const void *data, ptrdiff_t size)
+static inline th_storage th_storage_wrap(const void *data, ptrdiff_t size)
 {
     return (th_storage){.data = (char *)data, .size = size};
 }

@@ -227,7 +227,7 @@ void th_tensor_release(th_tensor *tensor)
     th_storage_release(storage);
 }
 
-bool th_tensor_vacate(th_tensor *tensor, th_storage **storage)
+bool th_tensor_detach_storage(th_tensor *tensor, th_storage **storage)
 {
     if (!tensor || (tensor->flag & ~SCALAR) != TH_TENSOR_REFCOUNTED || tensor->nDimension > 8 ||
         __atomic_load_n(&tensor->refcount, __ATOMIC_ACQUIRE) != 1)

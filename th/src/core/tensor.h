@@ -44,4 +44,4 @@ TH_ENGINE void th_tensor_release(th_tensor *tensor);
 
 /* For a free list of tensors. If the caller holds the only reference to an ordinary tensor of low
  * rank, this hands it the storage to release, and returns true. */
-TH_ENGINE bool th_tensor_vacate(th_tensor *tensor, th_storage **storage);
+TH_ENGINE bool th_tensor_detach_storage(th_tensor *tensor, th_storage **storage);

@@ -51,7 +51,7 @@ th_status th_view_invalid(const th_view *view, bool negative)
                             : "overflows 64-bit indexing");
 }
 
-th_status th_view_check_extent(const th_view *view)
+th_status th_view_check_bounds(const th_view *view)
 {
     ptrdiff_t extent;
     TH_TRY(th_view_measure(view, &extent));
@@ -65,19 +65,19 @@ th_status th_view_check_extent(const th_view *view)
     return TH_OK;
 }
 
-th_status th_view_check_reach(const th_view *view)
+th_status th_view_check_on_host(const th_view *view)
 {
     if (th_view_device(view))
         return th_fail(TH_EHOST_ONLY,
                        "there is no GPU kernel for this, and the tensor is on %s; move it with "
                        "cpu() first",
                        th_view_device(view)->name);
-    return th_view_check_extent(view);
+    return th_view_check_bounds(view);
 }
 
 th_status th_view_check_addressable(const th_view *view)
 {
-    TH_TRY(th_view_check_reach(view));
+    TH_TRY(th_view_check_on_host(view));
     if (th_view_count(view) > 0 && (uintptr_t)th_view_data(view) % th_item_size(view->dtype) != 0)
         return th_fail(TH_EVALUE,
                        "the data at %p is misaligned for pyth.%s; clone() the tensor first",

@@ -70,7 +70,7 @@ static inline th_device *th_view_device(const th_view *view)
 }
 
 /* Whether `count` elements from the view's offset on are in bounds, and in the host's memory. */
-TH_INLINE bool th_view_holds(const th_view *view, long count)
+TH_INLINE bool th_view_in_bounds(const th_view *view, long count)
 {
     const th_storage *storage = view->storage;
     return storage && storage->data && view->offset >= 0 && view->offset <= storage->size - count &&
@@ -79,13 +79,13 @@ TH_INLINE bool th_view_holds(const th_view *view, long count)
 
 /* For fast paths: whether its `count` elements, at least one, are contiguous, in bounds and in the
  * host's memory. */
-TH_INLINE bool th_view_is_run(const th_view *view, long count)
+TH_INLINE bool th_view_is_host_span(const th_view *view, long count)
 {
     long expected = 1;
     for (int d = view->rank - 1; d >= 0; expected *= view->dim[d--].size)
         if (view->dim[d].stride != expected && view->dim[d].size != 1)
             return false;
-    return th_view_holds(view, count);
+    return th_view_in_bounds(view, count);
 }
 
 TH_ENGINE th_status th_check_rank(long rank);
@@ -117,15 +117,15 @@ static inline th_status th_view_measure(const th_view *view, ptrdiff_t *extent)
 }
 
 /* The bounds check. It comes before every read or write, since a storage may shrink. */
-TH_ENGINE th_status th_view_check_extent(const th_view *view);
+TH_ENGINE th_status th_view_check_bounds(const th_view *view);
 
 /* That, and that the memory is the host's. So code that has no GPU kernel refuses a GPU tensor. */
-TH_ENGINE th_status th_view_check_reach(const th_view *view);
+TH_ENGINE th_status th_view_check_on_host(const th_view *view);
 
 /* That, and aligned elements too, as code outside the engine needs. */
 TH_ENGINE th_status th_view_check_addressable(const th_view *view);
 
-/* Comes before every write. th_check_distinct_cells includes it. */
+/* Comes before every write. th_check_no_internal_overlap includes it. */
 TH_ENGINE th_status th_view_check_writable(const th_view *view);
 
 /* Sets each negative stride to what a row-major layout would give it. */

@@ -12,7 +12,7 @@ static void unmap(void *length, void *data)
 
 static THAllocator allocator = {.free = unmap};
 
-bool th_zeroed_suits(th_dtype dtype, ptrdiff_t size)
+bool th_prefers_zero_pages(th_dtype dtype, ptrdiff_t size)
 {
     return size >= TH_MMAP_THRESHOLD / th_item_size(dtype) &&
            th_storage_allocator() == &THDefaultAllocator;

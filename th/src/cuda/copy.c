@@ -69,7 +69,7 @@ th_status th_cuda_copy(th_gpu *gpu, th_loop *loop)
                                              th_cuda_address_of(loop->data[1]), loop->count * size,
                                              NULL));
     erase_dtypes(loop);
-    if (loop->axis[0].size >= MIN_TILED_SIDE && th_loop_bring_densest_in(loop, 1) &&
+    if (loop->axis[0].size >= MIN_TILED_SIDE && th_loop_move_densest_axis(loop, 1) &&
         loop->axis[1].size >= MIN_TILED_SIDE)
         return transpose(gpu, loop);
     return copy_pointwise(gpu, loop, false);

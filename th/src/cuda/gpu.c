@@ -8,14 +8,14 @@
 enum { MAX_GPUS = 64 };
 
 static const struct th_backend backend = {
-    .transfer = th_cuda_strided_copy,
+    .copy = th_cuda_strided_copy,
     .map = th_cuda_map,
     .search = th_cuda_search,
     .reduce = th_cuda_reduce,
     .scan = th_cuda_scan,
-    .multiply = th_cuda_matmul,
-    .draw = th_cuda_random,
-    .pick = th_cuda_gather_scatter,
+    .matmul = th_cuda_matmul,
+    .random = th_cuda_random,
+    .gather_scatter = th_cuda_gather_scatter,
 };
 
 bool th_cuda_forked;

@@ -28,7 +28,7 @@ static th_status out_of_bounds_error(const th_view *indices, th_bounds bounds, i
         th_loop loop;
         th_loop_start(&loop, &fetched);
         th_loop_merge(&loop);
-        status = th_check_positions(&loop, bounds, shown_dim);
+        status = th_check_indices(&loop, bounds, shown_dim);
     }
     th_storage_release(fetched.storage);
     return status;
@@ -64,7 +64,7 @@ static th_status copy_if_overlapping(th_view *view, const th_view *table, th_sto
         return TH_OK;
     th_view distinct, copy;
     th_view_copy(&distinct, view);
-    th_view_drop_repeats(&distinct);
+    th_view_unbroadcast(&distinct);
     th_view_copy(&copy, &distinct);
     TH_TRY(th_view_pack(&copy));
     TH_TRY(th_storage_new_on(scratch, th_view_device(table), copy.dtype, th_view_count(&copy)));

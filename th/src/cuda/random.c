@@ -12,7 +12,7 @@ static int write_source(char *source, size_t capacity, const th_cuda_spec *spec)
                     th_cuda_type(spec->types[0]));
 }
 
-th_status th_cuda_random(th_device *device, const th_loop *loop, const th_source *source,
+th_status th_cuda_random(th_device *device, const th_loop *loop, const th_random_source *source,
                          bool permutes)
 {
     static const char *const distributions[] = {
@@ -22,11 +22,12 @@ th_status th_cuda_random(th_device *device, const th_loop *loop, const th_source
     };
     th_cuda_indexer indexer;
     th_cuda_indexer_of(&indexer, loop, 0);
-    th_cuda_spec spec = {write_source, permutes ? "PERMUTATION" : distributions[source->law],
+    th_cuda_spec spec = {write_source,
+                         permutes ? "PERMUTATION" : distributions[source->distribution],
                          .types = {loop->dtype[0]}, .ranks = {indexer.rank}, .wide = indexer.wide};
     th_cuda_random_job job = {loop->count, loop->data[0], source->seed, source->turn,
                               source->a,   source->b,     source->low,  source->range};
-    if (source->law == TH_ANY_INTEGER)
+    if (source->distribution == TH_ANY_INTEGER)
         job.range = th_integer_range(loop->dtype[0], 63);
     return th_cuda_launch(th_gpu_of(device), &spec, th_ceil_div(loop->count, 2 * TH_CUDA_THREADS),
                           1, (void *[]){&job, indexer.axis});

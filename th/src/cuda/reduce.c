@@ -48,8 +48,8 @@ static int write_reducer(char *source, size_t capacity, const th_cuda_spec *spec
 /* An axis of stride 0 counts as the outermost. */
 static bool reads_across(const th_loop *kept, const th_loop *reduced)
 {
-    unsigned long slice = kept->axis[0].step[TH_PANEL_ELEMENTS];
-    unsigned long element = reduced->axis[0].step[TH_PANEL_ELEMENTS];
+    unsigned long slice = kept->axis[0].step[TH_TILE_INPUT];
+    unsigned long element = reduced->axis[0].step[TH_TILE_INPUT];
     return kept->count > 1 && (reduced->count <= 1 || slice - 1 < element - 1);
 }
 
@@ -59,27 +59,27 @@ static int count_splits(th_cuda_groups groups)
     return th_max(th_min(blocks, groups.length / groups.lanes / MIN_PER_SPLIT_LANE), 1);
 }
 
-th_status th_cuda_reduce(th_device *device, th_reduction kind, double parameter, th_dtype working,
+th_status th_cuda_reduce(th_device *device, int kind, double parameter, th_dtype working,
                          const th_loop *kept, const th_loop *reduced, bool has_values,
                          bool has_indices)
 {
-    th_dtype stored = kept->dtype[TH_PANEL_ELEMENTS];
+    th_dtype stored = kept->dtype[TH_TILE_INPUT];
     if (kind >= TH_REDUCE_MAX) /* these only compare, so elements must keep their values */
-        working = th_working_type(stored);
+        working = th_compute_dtype(stored);
     th_cuda_indexer slices, elements;
     th_cuda_indexer_of(&slices, kept, 0);
     th_cuda_indexer_of(&elements, reduced, 0);
     th_cuda_spec spec = {write_reducer,
                          reducer_of(kind, parameter),
-                         .types = {stored, working, kept->dtype[TH_PANEL_VALUES]},
+                         .types = {stored, working, kept->dtype[TH_TILE_VALUES]},
                          .ranks = {slices.rank, elements.rank},
                          .wide = slices.wide || elements.wide,
                          .options = {has_indices}};
     th_cuda_reduce_job job = {
         .groups = th_cuda_groups_for(kept->count, reduced->count, reads_across(kept, reduced)),
-        .elements = kept->data[TH_PANEL_ELEMENTS],
-        .values = has_values ? kept->data[TH_PANEL_VALUES] : NULL,
-        .indices = has_indices ? kept->data[TH_PANEL_POSITIONS] : NULL,
+        .elements = kept->data[TH_TILE_INPUT],
+        .values = has_values ? kept->data[TH_TILE_VALUES] : NULL,
+        .indices = has_indices ? kept->data[TH_TILE_INDICES] : NULL,
         .count = reduced->count,
         .parameter = parameter,
     };
@@ -118,7 +118,7 @@ th_status th_cuda_scan(const th_view *dst, const th_view *src, int dim, bool pro
     for (int d = dim + 1; d < src->rank; d++)
         inner *= src->dim[d].size;
     th_cuda_spec spec = {write_scanner, reducer_of(product ? TH_REDUCE_PRODUCT : TH_REDUCE_SUM, 0),
-                         .types = {src->dtype, th_working_type(dst->dtype), dst->dtype}};
+                         .types = {src->dtype, th_compute_dtype(dst->dtype), dst->dtype}};
     th_cuda_scan_job job = {th_cuda_groups_for(th_view_count(src) / length, length, inner > 1),
                             th_view_data(dst), th_view_data(src), inner};
     /* Out of order, a part of a product could overflow where the whole has met a 0 already. */

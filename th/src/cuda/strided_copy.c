@@ -15,7 +15,7 @@ static th_status copy_within(th_gpu *gpu, th_loop *loop)
 {
     if (gpu)
         return th_cuda_copy(gpu, loop);
-    th_transfer(loop);
+    th_strided_copy(loop);
     return TH_OK;
 }
 
@@ -103,7 +103,7 @@ static th_status copy_between(th_loop *loop, const th_storage *to, const th_stor
 
 static th_status copy_overlapping(th_gpu *gpu, th_loop *loop, th_storage **scratch)
 {
-    if (th_loop_coincides(loop, 1) && th_same_bits(loop->dtype[0], loop->dtype[1]))
+    if (th_loop_fully_overlaps(loop, 1) && th_same_bits(loop->dtype[0], loop->dtype[1]))
         return TH_OK;
     if (th_loop_may_overlap(loop, 1)) {
         th_loop_sort(loop);

@@ -40,7 +40,7 @@ static th_status wrap_matrix(matrix *to, th_dtype dtype, void *data, th_dim rows
     TH_TRY(th_view_measure(view, &extent));
     if (extent > 0 && !data)
         return th_fail(TH_EVALUE, "got NULL for an array of size %s", legacy_size_text(view).str);
-    to->storage = th_storage_over(data, extent);
+    to->storage = th_storage_wrap(data, extent);
     return TH_OK;
 }
 
@@ -170,14 +170,14 @@ static TH_NOINLINE th_status axpy(th_dtype dtype, long count, const void *factor
 
 /* BLAS goes down each column in turn. */
 static TH_NOINLINE th_status accumulate_in_order(const th_view *dst, const void *beta,
-                                                 th_product matmul)
+                                                 th_matmul_args matmul)
 {
     th_view by_columns;
     th_element one;
     LEGACY_TEMPORARY(terms);
     matmul.addend = NULL;
     TH_TRY(legacy_allocate_like(&terms, dst));
-    TH_TRY(th_multiply(&terms.view, &matmul));
+    TH_TRY(th_matmul(&terms.view, &matmul));
     th_view_copy(&by_columns, dst);
     th_view_transpose(&by_columns, 0, 1);
     th_view_transpose(&terms.view, 0, 1);
@@ -189,11 +189,11 @@ static TH_NOINLINE th_status accumulate_in_order(const th_view *dst, const void 
 static th_status accumulate(const th_view *dst, const void *beta, const void *alpha,
                             const th_view *left, const th_view *right)
 {
-    th_product matmul = {
+    th_matmul_args matmul = {
         left, right, dst, legacy_widened(dst->dtype, alpha), legacy_widened(dst->dtype, beta),
         false};
     return th_may_overlap_internally(dst) ? accumulate_in_order(dst, beta, matmul)
-                                          : th_multiply(dst, &matmul);
+                                          : th_matmul(dst, &matmul);
 }
 
 static const th_view *as_row(th_view *row, const column *x)
@@ -312,7 +312,7 @@ TH_INLINE th_matrix column_of(array from)
 TH_INLINE bool try_matmul(th_dtype dtype, long m, long n, long k, const void *alpha, th_matrix left,
                           th_matrix right, const void *beta, th_matrix result)
 {
-    th_product_block block; /* an initialiser would clear it first, which is slow */
+    th_gemm_block block; /* an initialiser would clear it first, which is slow */
     block.dtype = dtype, block.m = m, block.n = n, block.k = k;
     block.matrix[TH_RESULT] = block.matrix[TH_ADDEND] = result;
     block.matrix[TH_LEFT] = left, block.matrix[TH_RIGHT] = right;

@@ -42,7 +42,7 @@ static th_status copy_inputs(const th_view *dst, th_tensor *const *inputs, int c
     TH_TRY(th_alloc_array(&refs, count, sizeof *refs));
     for (int i = 0; i < count; i++)
         refs[i] = (th_ref){inputs[i], dst->dtype};
-    th_status status = th_plan_join(&plan, dst, dim, refs, count);
+    th_status status = th_plan_cat(&plan, dst, dim, refs, count);
     if (status == TH_OK)
         th_plan_run(&plan);
     th_free(refs);

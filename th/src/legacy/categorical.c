@@ -26,7 +26,7 @@ static th_status read_dense(void *block, long *count, th_dtype dtype, th_ref ref
     th_view view;
     TH_TRY(th_tensor_read_fields(&view, ref));
     *count = th_view_count(&view);
-    return th_copy_out(block, dtype, &view);
+    return th_copy_to_new_buffer(block, dtype, &view);
 }
 
 static th_status multinomial(workspace *work, th_ref self, THGenerator *rng, th_ref weights,
@@ -45,7 +45,7 @@ static th_status multinomial(workspace *work, th_ref self, THGenerator *rng, th_
     for (long r = 0; r < rows; r++)
         TH_TRY(th_in_argument(2, th_check_weights(work->weights + r * categories, categories,
                                                   replacement ? 1 : samples)));
-    TH_TRY(th_alloc_array(&work->sums, th_multinomial_room(categories), sizeof(double)));
+    TH_TRY(th_alloc_array(&work->sums, th_multinomial_workspace(categories), sizeof(double)));
     TH_TRY(th_alloc_array(&work->results, rows, samples * sizeof(long)));
 
     THGenerator advanced = *rng;
@@ -127,7 +127,7 @@ static th_status alias_draw(workspace *work, th_ref self, THGenerator *rng, th_r
 
     th_view view;
     TH_TRY(th_tensor_read_fields(&view, self));
-    TH_TRY(th_view_check_reach(&view));
+    TH_TRY(th_view_check_on_host(&view));
     TH_TRY(th_alloc_array(&work->results, th_view_count(&view), sizeof(long)));
     THGenerator advanced = *rng;
     th_alias_draw(work->results, th_view_count(&view), &advanced, work->aliases, work->weights,

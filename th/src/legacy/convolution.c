@@ -43,10 +43,10 @@ static th_status read_options(th_convolution *work, const conv_options *options)
     int argument = 5;
     for (int d = 0; d < 3; d++) {
         int own = d - (3 - options->rank);
-        work->steps[d] = own < 0 ? 1 : options->steps[own];
-        if (work->steps[d] < 1)
+        work->strides[d] = own < 0 ? 1 : options->steps[own];
+        if (work->strides[d] < 1)
             return th_fail_argument(argument, TH_EVALUE, "a step must be at least 1, got %ld",
-                                    work->steps[d]);
+                                    work->strides[d]);
         argument += own >= 0;
     }
     work->mode = TH_DILATED;
@@ -71,8 +71,8 @@ static th_status convolve(plane_roles dims, th_ref self, const void *beta, const
     TH_TRY(legacy_read_ranked(&input, x, strlen(dims.input) + options.rank, "the input", 3));
     TH_TRY(legacy_read_ranked(&kernel, k, strlen(dims.kernel) + options.rank, "the kernel", 4));
     TH_TRY(read_options(&work, &options));
-    arrange(&input, dims.input, TH_SPACE);
-    arrange(&kernel, dims.kernel, TH_SPACE);
+    arrange(&input, dims.input, TH_SPATIAL);
+    arrange(&kernel, dims.kernel, TH_SPATIAL);
 
     long sizes[5], space[3];
     char roles[3] = "";
@@ -121,7 +121,7 @@ static th_status wrap_plane(th_view *view, th_storage *storage, th_dtype dtype, 
     if (!data || extent == 0)
         return th_fail(TH_EVALUE, "got %s for a plane of size %ld x %ld x %ld",
                        data ? "no elements" : "NULL", space[0], space[1], space[2]);
-    *storage = th_storage_over(data, extent);
+    *storage = th_storage_wrap(data, extent);
     view->storage = storage;
     return TH_OK;
 }
@@ -137,8 +137,8 @@ static th_status add_plane(th_dtype dtype, void *out, const void *alpha, const v
     th_convolution work = {&input, &kernel, .alpha = alpha, .beta = &one};
     long sizes[3];
     TH_TRY(th_in_argument(TH_NO_ARGUMENT, read_options(&work, &options)));
-    TH_TRY(wrap_plane(&input, &storages[0], dtype, x, x_sizes, TH_SPACE));
-    TH_TRY(wrap_plane(&kernel, &storages[1], dtype, k, k_sizes, TH_SPACE));
+    TH_TRY(wrap_plane(&input, &storages[0], dtype, x, x_sizes, TH_SPATIAL));
+    TH_TRY(wrap_plane(&kernel, &storages[1], dtype, k, k_sizes, TH_SPATIAL));
     TH_TRY(th_convolution_sizes(sizes, &work));
     TH_TRY(wrap_plane(&dst, &storages[2], dtype, out, sizes, TH_PLANES));
     TH_TRY(th_convolve(&dst, &work));

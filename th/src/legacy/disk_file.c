@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "core/watch.h"
+#include "core/write_tracking.h"
 #include "legacy/file.h"
 
 typedef struct {

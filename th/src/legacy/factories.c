@@ -20,7 +20,7 @@ static const th_element ZERO;
 
 static th_status fill_view(const th_view *dst, const void *value)
 {
-    if (!th_fill_if_small(dst, value))
+    if (!th_try_fast_fill(dst, value))
         RUN(th_plan_fill, dst, value);
     return TH_OK;
 }
@@ -86,11 +86,11 @@ static th_status fill_like(th_ref self, th_ref model, const void *value)
 }
 
 static th_status fill_random(th_ref self, THGenerator *rng, const THLongStorage *size,
-                             th_law distribution)
+                             th_distribution distribution)
 {
     th_view shape;
-    th_source source = {
-        .rng = rng, .stream = TH_STREAM_TORCH7, .law = distribution, .a = 0, .b = 1};
+    th_random_source source = {
+        .rng = rng, .stream = TH_STREAM_TORCH7, .distribution = distribution, .a = 0, .b = 1};
     LEGACY_OUTPUT(out);
     TH_TRY(read_sizes(&shape, self.dtype, size));
     TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_ANY_STRIDES, NULL));
@@ -103,7 +103,7 @@ static th_status permutation(th_ref self, THGenerator *rng, long count)
     if (count < 1)
         return th_fail_argument(1, TH_EVALUE, "needs at least 1 element, got %ld", count);
     th_view shape;
-    th_source source = {.rng = rng, .stream = TH_STREAM_TORCH7};
+    th_random_source source = {.rng = rng, .stream = TH_STREAM_TORCH7};
     LEGACY_OUTPUT(out);
     LEGACY_SIZED(&shape, self.dtype, count);
     TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_ANY_STRIDES, NULL));
@@ -148,7 +148,8 @@ static th_status integer_range(th_ref self, long start, long stop, long step, bo
     __int128 span = (__int128)stop - start;
     __int128 count = step ? span / step + (inclusive || span % step) : 0;
     TH_TRY(check_range(start, stop, step, count));
-    return write_sequence(self, (th_sequence){TH_WHOLE_STEPS, count, start, .whole_step = step});
+    return write_sequence(self,
+                          (th_sequence){TH_ARANGE_INTEGERS, count, start, .integer_step = step});
 }
 
 static th_status float_range(th_ref self, double start, double stop, double step, bool inclusive)
@@ -156,7 +157,7 @@ static th_status float_range(th_ref self, double start, double stop, double step
     double last = !inclusive && fmod(stop - start, step) == 0 ? stop - step : stop;
     double count = !inclusive && stop == start ? 0 : fmax((last - start) / step + 1, 1);
     TH_TRY(check_range(start, stop, step, count));
-    return write_sequence(self, (th_sequence){TH_STEPS, count, .a = start, .b = step});
+    return write_sequence(self, (th_sequence){TH_ARANGE, count, .a = start, .b = step});
 }
 
 static th_status spaced(th_ref self, th_formula formula, double a, double b, long count)
@@ -223,7 +224,7 @@ static th_status triangle(th_ref self, th_ref x, long diagonal, bool upper)
     TH_TRY(legacy_read_ranked(&src, x, 2, "the matrix", 1));
     LEGACY_SIZED(&shape, src.dtype, src.dim[0].size, src.dim[1].size);
     TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_ANY_STRIDES, NULL));
-    TH_TRY(th_keep_triangle(&out.view, &src, diagonal, upper));
+    TH_TRY(th_tril_triu(&out.view, &src, diagonal, upper));
     return legacy_commit_output(&out);
 }
 

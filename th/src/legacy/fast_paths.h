@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/element.h"
-#include "core/watch.h"
+#include "core/write_tracking.h"
 #include "legacy/kernels/small.h"
 
 typedef struct {

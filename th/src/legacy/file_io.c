@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "core/element.h"
-#include "core/watch.h"
+#include "core/write_tracking.h"
 #include "legacy/file.h"
 #include "legacy/typed.h"
 
@@ -92,7 +92,7 @@ static size_t write_numbers(THFile *file, th_dtype dtype, const char *data, size
         int length = th_is_floating(dtype)
                          ? sprintf(text, "%s%.*g", space, dtype == TH_Double ? 17 : 9,
                                    th_load_double(dtype, data))
-                         : sprintf(text, "%s%ld", space, (long)th_load_whole(dtype, data));
+                         : sprintf(text, "%s%ld", space, (long)th_load_integer(dtype, data));
         uselocale(own);
         if (file->kind->write(file, text, length, 1) != 1)
             break;

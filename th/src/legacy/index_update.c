@@ -5,7 +5,7 @@
 
 #include "core/geometry.h"
 #include "core/overlap.h"
-#include "core/watch.h"
+#include "core/write_tracking.h"
 #include "ops/copy/copy.h"
 #include "ops/index/index_ops.h"
 #include "ops/index/masked.h"
@@ -16,7 +16,7 @@ static th_status fill(const legacy_update *call, const th_view *dst, const void 
         return th_index_fill(dst, call->index, value);
     if (call->indexing == LEGACY_SCATTERED)
         return th_scatter_value(dst, call->index, value, TH_OVERWRITE);
-    return th_masked_fill(dst, call->index.view, value, TH_ONLY_ONES);
+    return th_masked_fill(dst, call->index.view, value, TH_BINARY_MASK);
 }
 
 static th_status run_in_engine(const legacy_update *call)
@@ -27,8 +27,8 @@ static th_status run_in_engine(const legacy_update *call)
     if (call->indexing == LEGACY_SLICES)
         return th_index_update(call->dst, call->index, call->src, update);
     if (call->indexing == LEGACY_SCATTERED)
-        return th_scatter_along(call->dst, call->index, call->src, update);
-    return th_masked_scatter(call->dst, call->index.view, call->src, TH_ONLY_ONES);
+        return th_scatter_elements(call->dst, call->index, call->src, update);
+    return th_masked_scatter(call->dst, call->index.view, call->src, TH_BINARY_MASK);
 }
 
 /* Filling a dummy of one element makes the engine check every index. */
@@ -36,7 +36,7 @@ static th_status check_indices(const legacy_update *call)
 {
     th_view dummy;
     th_element element, zero = {0};
-    th_storage storage = th_storage_over(&element, 1);
+    th_storage storage = th_storage_wrap(&element, 1);
     th_view_copy(&dummy, call->dst);
     dummy.storage = &storage;
     dummy.offset = 0;
@@ -81,7 +81,7 @@ static th_status list_locations(locations *indexed, const legacy_update *call)
         entries.dim[dim] = call->index.view->dim[0];
     }
     take_in_order(&shape, &entries, call);
-    TH_TRY(th_copy_out(&indexed->offsets, TH_Long, &shape));
+    TH_TRY(th_copy_to_new_buffer(&indexed->offsets, TH_Long, &shape));
     for (int d = 0; d < entries.rank; d++)
         entries.dim[d].stride = d == dim && !is_mask ? 0 : call->dst->dim[d].stride;
     take_in_order(&shape, &entries, call);
@@ -111,13 +111,14 @@ static th_status run_in_order(const legacy_update *call, const locations *indexe
         return th_fail(TH_EVALUE, "%ld elements are selected, but the source has only %ld",
                        indexed->count, th_view_count(&src));
     TH_TRY(th_view_check_writable(call->dst));
-    TH_TRY(th_copy_out(&values, dtype, &src));
+    TH_TRY(th_copy_to_new_buffer(&values, dtype, &src));
     long size = th_item_size(dtype);
-    th_places to = {call->dst->storage->data, size, indexed->offsets}, from = {values, size, NULL};
+    th_block_array to = {call->dst->storage->data, size, indexed->offsets},
+                   from = {values, size, NULL};
     th_update update = th_update_of(call->kind, dtype);
     if (call->kind == TH_UPDATE_ADD)
-        TH_BEST(th_update_lines)(dtype, &update, &to, &from, indexed->count,
-                                 &(th_line){1, size, size}, false);
+        TH_BEST(th_update_slices)(dtype, &update, &to, &from, indexed->count,
+                                  &(th_slice_layout){1, size, size}, false);
     else
         for (long i = 0; i < indexed->count; i++)
             th_move_element(size, to.data + indexed->offsets[i], values + i * size);

@@ -9,7 +9,7 @@
 
 static th_index index_of(const th_view *indices, int dim)
 {
-    return (th_index){TH_POSITIONS, TH_FROM_ONE, indices, .dim = dim, .shown_dim = dim + 1};
+    return (th_index){TH_DIM_INDICES, TH_ONE_BASED, indices, .dim = dim, .shown_dim = dim + 1};
 }
 
 static th_status read_index_vector(th_view *list, th_view *view, th_ref index, th_ref indexed,
@@ -95,14 +95,14 @@ static th_status gather(th_ref self, th_ref x, int dim, th_ref index)
     TH_TRY(th_view_check_writable(&dst));
     if (!th_may_overlap_internally(&dst) && !th_views_may_overlap(&dst, &src) &&
         !th_views_may_overlap(&dst, &indices)) {
-        TH_TRY(th_gather_along(&dst, &src, index_of(&indices, dim), TH_FOR_READING));
+        TH_TRY(th_gather_elements(&dst, &src, index_of(&indices, dim), TH_FOR_READING));
         th_track_write(&dst);
         return TH_OK;
     }
 
     LEGACY_TEMPORARY(temporary);
     TH_TRY(legacy_allocate_like(&temporary, &dst));
-    TH_TRY(th_gather_along(&temporary.view, &src, index_of(&indices, dim), TH_FOR_NEW_RESULT));
+    TH_TRY(th_gather_elements(&temporary.view, &src, index_of(&indices, dim), TH_FOR_NEW_RESULT));
     return legacy_copy(&dst, &temporary.view);
 }
 
@@ -152,7 +152,7 @@ static th_status masked_select(th_ref self, th_ref x, THByteTensor *flags)
     LEGACY_TEMPORARY(mask);
     LEGACY_OUTPUT(out);
     TH_TRY(read_masked(&src, &mask, x, flags));
-    TH_TRY(th_select_marked(&selection, &src, &mask.view, TH_ONLY_ONES));
+    TH_TRY(th_select_masked(&selection, &src, &mask.view, TH_BINARY_MASK));
     LEGACY_SIZED(&shape, src.dtype, th_view_count(&selection.shape));
     th_status status =
         legacy_prepare_output(&out, self, &shape, LEGACY_ANY_STRIDES, LEGACY_INPUTS(&src));

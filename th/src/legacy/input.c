@@ -9,7 +9,7 @@ th_status legacy_read(th_view *view, th_ref ref)
     if (!ref.tensor)
         return th_fail(TH_EVALUE, "got NULL for a tensor");
     TH_TRY(th_tensor_read_fields(view, ref));
-    return th_view_check_reach(view);
+    return th_view_check_on_host(view);
 }
 
 th_status legacy_read_along(th_view *view, th_ref ref, int dim, int argument)
@@ -35,7 +35,7 @@ th_status legacy_allocate(legacy_temporary *temporary)
     view->offset = 0;
     TH_TRY(th_view_measure(view, &extent));
     TH_TRY(th_alloc_array(&data, extent, th_item_size(view->dtype)));
-    temporary->storage = th_storage_over(data, extent);
+    temporary->storage = th_storage_wrap(data, extent);
     view->storage = &temporary->storage;
     return TH_OK;
 }
@@ -61,10 +61,10 @@ th_status legacy_reshape(legacy_temporary *input, const th_view *shape)
     paired.dtype = view->dtype;
     paired.storage = view->storage;
     paired.offset = view->offset;
-    if (!th_view_regroup(&paired, view)) {
+    if (!th_view_reshape(&paired, view)) {
         void *copy;
-        TH_TRY(th_copy_out(&copy, view->dtype, view));
-        input->storage = th_storage_over(copy, count);
+        TH_TRY(th_copy_to_new_buffer(&copy, view->dtype, view));
+        input->storage = th_storage_wrap(copy, count);
         paired.storage = &input->storage;
         paired.offset = 0;
         TH_TRY(th_view_pack(&paired));

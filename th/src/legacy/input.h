@@ -49,7 +49,7 @@ th_status legacy_shape_along(th_view *shape, const th_view *src, int dim, long s
 static inline void legacy_wrap_array(th_view *view, th_storage *storage, th_dtype dtype,
                                      const void *data, long count)
 {
-    *storage = th_storage_over(data, count);
+    *storage = th_storage_wrap(data, count);
     th_view_of_storage(view, dtype, storage);
 }
 
@@ -57,7 +57,7 @@ static inline void legacy_wrap_array(th_view *view, th_storage *storage, th_dtyp
 static inline void legacy_wrap_scalar(th_view *view, th_storage *storage, th_dtype dtype,
                                       const void *number)
 {
-    *storage = th_storage_over(number, 1);
+    *storage = th_storage_wrap(number, 1);
     th_view_init(view, dtype, storage);
 }
 

@@ -1,5 +1,5 @@
 /* THLapack.h: each function passes its arguments straight on, in generic/lapack.h. */
-#include "core/watch.h"
+#include "core/write_tracking.h"
 #include "legacy/typed.h"
 #include "ops/linalg/lapack_direct.h"
 

@@ -54,14 +54,14 @@ static th_status add_matmul_in_engine(form form, th_ref self, const void *beta, 
                                 legacy_size_text(&left).str, legacy_size_text(&right).str,
                                 left.dim[0].size, right.dim[0].size);
 
-    th_product matmul = {&left,
-                         &right,
-                         NULL,
-                         legacy_widened(self.dtype, alpha),
-                         legacy_widened(self.dtype, beta),
-                         form.addend_rank < form.left_rank && form.right_rank == 3};
+    th_matmul_args matmul = {&left,
+                             &right,
+                             NULL,
+                             legacy_widened(self.dtype, alpha),
+                             legacy_widened(self.dtype, beta),
+                             form.addend_rank < form.left_rank && form.right_rank == 3};
     th_view_init(&shape, self.dtype, NULL);
-    TH_TRY(mismatch(second, th_product_shape(&shape, &matmul)));
+    TH_TRY(mismatch(second, th_matmul_shape(&shape, &matmul)));
     if (!th_view_same_shape(&addend, &shape))
         return th_fail_argument(first, TH_EVALUE, "size mismatch: cannot add %s to a product of %s",
                                 legacy_size_text(&addend).str, legacy_size_text(&shape).str);
@@ -72,11 +72,11 @@ static th_status add_matmul_in_engine(form form, th_ref self, const void *beta, 
     TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_OVERLAP_OK, NULL));
     if (out.has_overlap) {
         TH_TRY(legacy_allocate_like(&terms, &shape));
-        TH_TRY(th_multiply(&terms.view, &matmul));
+        TH_TRY(th_matmul(&terms.view, &matmul));
         TH_TRY(legacy_add_beta(&out.view, &terms.view, beta, &addend));
     } else {
         matmul.addend = &addend;
-        TH_TRY(th_multiply(&out.view, &matmul));
+        TH_TRY(th_matmul(&out.view, &matmul));
     }
     return legacy_commit_output(&out);
 }
@@ -97,7 +97,7 @@ TH_INLINE th_matrix matrix_of(long *sizes, const th_tensor *tensor, int rank, lo
         row_stride, col_stride};
 }
 
-static bool try_small_matmul(const form *form, th_product_block *block, const void *self,
+static bool try_small_matmul(const form *form, th_gemm_block *block, const void *self,
                              const void *x, const void *a, const void *b)
 {
     long size = th_item_size(block->dtype), out[2], addend[2], left[2], right[2];
@@ -116,7 +116,7 @@ static bool try_small_matmul(const form *form, th_product_block *block, const vo
 TH_INLINE void add_matmul(const form *form, th_ref self, const void *beta, th_ref x,
                           const void *alpha, th_ref a, th_ref b)
 {
-    th_product_block block;
+    th_gemm_block block;
     block.dtype = self.dtype;
     legacy_set_alpha_beta(&block, alpha, beta);
     if (!try_small_matmul(form, &block, self.tensor, x.tensor, a.tensor, b.tensor))
@@ -139,7 +139,7 @@ static TH_NOINLINE th_status dot_in_engine(void *result, th_ref a, th_ref b)
     th_element sum, one = legacy_widened(dtype, NULL);
     th_storage storage;
     legacy_wrap_scalar(&dst, &storage, dtype, &sum);
-    TH_TRY(th_multiply(&dst, &(th_product){&left.view, &right.view, .alpha = one}));
+    TH_TRY(th_matmul(&dst, &(th_matmul_args){&left.view, &right.view, .alpha = one}));
     th_convert_element(legacy_accumulator(dtype), result, dtype, &sum);
     return TH_OK;
 }
@@ -163,8 +163,8 @@ static th_status copy_if_needed(legacy_temporary *input, th_dtype dtype, bool de
     if (view->dtype == dtype && th_view_is_aligned(view) && (!dense || th_view_is_contiguous(view)))
         return TH_OK;
     void *copy;
-    TH_TRY(th_copy_out(&copy, dtype, view));
-    input->storage = th_storage_over(copy, th_view_count(view));
+    TH_TRY(th_copy_to_new_buffer(&copy, dtype, view));
+    input->storage = th_storage_wrap(copy, th_view_count(view));
     view->storage = &input->storage;
     view->offset = 0;
     view->dtype = dtype;
@@ -190,7 +190,7 @@ static th_status cross(th_ref self, th_ref a, th_ref b, int dim)
         return th_fail_argument(3, TH_EVALUE, "dimension %d of %s does not have size 3", dim + 1,
                                 legacy_size_text(&left.view).str);
 
-    th_dtype dtype = th_working_type(self.dtype);
+    th_dtype dtype = th_compute_dtype(self.dtype);
     TH_TRY(copy_if_needed(&left, dtype, false));
     TH_TRY(copy_if_needed(&right, dtype, false));
     LEGACY_TEMPORARY(wide);

@@ -81,7 +81,7 @@ th_status legacy_letter(char *letter, const char *option, const char *allowed)
 
 th_status legacy_keep_triangle(const legacy_matrix *matrix, char triangle)
 {
-    return th_keep_triangle(VIEW(*matrix), VIEW(*matrix), 0, triangle == 'U');
+    return th_tril_triu(VIEW(*matrix), VIEW(*matrix), 0, triangle == 'U');
 }
 
 th_status legacy_check_finite(const legacy_matrix *matrix, const char *routine)

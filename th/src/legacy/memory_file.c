@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/memory.h"
-#include "core/watch.h"
+#include "core/write_tracking.h"
 #include "legacy/file.h"
 
 enum { LONGEST_NUMBER = 1023 };

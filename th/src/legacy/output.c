@@ -3,7 +3,7 @@
 #include "core/cursor.h"
 #include "core/overlap.h"
 #include "ops/copy/copy.h"
-#include "ops/reduce/staging.h"
+#include "ops/copy/strided_copy.h"
 
 static void take_dimensions(th_view *view, const th_view *shape)
 {
@@ -50,7 +50,7 @@ th_status legacy_prepare_output(legacy_output *out, th_ref self, const th_view *
         layout == LEGACY_RESTRIDED && extent == th_view_count(shape) && th_view_is_contiguous(view);
     if ((th_view_same_shape(view, shape) && !restrides) ||
         (shape->rank == 0 && view->rank == 1 && view->dim[0].size == 1)) {
-        TH_TRY(th_view_check_reach(view));
+        TH_TRY(th_view_check_on_host(view));
         TH_TRY(th_view_check_writable(view));
         out->has_overlap = th_may_overlap_internally(view);
     } else {
@@ -88,20 +88,20 @@ static void copy_in_order(const th_view *dst, const th_view *src)
     th_cursor_start(&writer, &to, 0);
     th_cursor_start(&reader, &from, 0);
     for (long left = to.count; left > 0;) {
-        th_run out = th_cursor_next(&writer, from.axis[0].size - reader.position[0]);
-        th_run in = th_cursor_next(&reader, out.count);
+        th_strided_span out = th_cursor_next(&writer, from.axis[0].size - reader.position[0]);
+        th_strided_span in = th_cursor_next(&reader, out.count);
         long skipped = out.step == 0 ? out.count - 1 : 0;
-        th_convert_run(dst->dtype, to.data[0] + out.offset, out.step, src->dtype,
-                       from.data[0] + in.offset + skipped * in.step, in.step, out.count - skipped);
+        th_copy_1d(dst->dtype, to.data[0] + out.offset, out.step, src->dtype,
+                   from.data[0] + in.offset + skipped * in.step, in.step, out.count - skipped);
         left -= out.count;
     }
 }
 
 static th_status copy_to_overlapping(const th_view *dst, const th_view *src)
 {
-    TH_TRY(th_view_check_reach(dst));
+    TH_TRY(th_view_check_on_host(dst));
     TH_TRY(th_view_check_writable(dst));
-    TH_TRY(th_view_check_reach(src));
+    TH_TRY(th_view_check_on_host(src));
     LEGACY_TEMPORARY(temporary);
     if (th_views_may_overlap(dst, src)) {
         TH_TRY(legacy_allocate_like(&temporary, src));
@@ -114,7 +114,7 @@ static th_status copy_to_overlapping(const th_view *dst, const th_view *src)
 
 th_status legacy_copy(const th_view *dst, const th_view *src)
 {
-    TH_TRY(th_view_check_extent(dst));
+    TH_TRY(th_view_check_bounds(dst));
     bool has_overlap = th_may_overlap_internally(dst) && th_view_count(dst) == th_view_count(src);
     TH_TRY(has_overlap ? copy_to_overlapping(dst, src) : th_copy_paired(dst, src));
     th_track_write(dst);

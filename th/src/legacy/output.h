@@ -9,7 +9,7 @@
  * stored in row-major order, so the last one stays. */
 #pragma once
 
-#include "core/watch.h"
+#include "core/write_tracking.h"
 #include "legacy/input.h"
 #include "legacy/resize.h"
 

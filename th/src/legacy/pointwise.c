@@ -56,10 +56,11 @@ TH_INLINE long dense_span_of(legacy_span *span, const void *tensor, th_dtype dty
 /* The fast path of every operation. Returns whether it did the work. */
 static TH_NOINLINE bool try_small(th_ref self, const legacy_call *call, const th_pointwise *work)
 {
-    th_map_form form = work->op->form;
+    th_op_traits traits = work->op->traits;
     th_dtype dtype = call->dtype;
     if (!work->op->kernels[dtype] || work->dtype != dtype ||
-        self.dtype != (form.tests ? TH_Byte : dtype) || (form.divides && !th_is_floating(dtype)))
+        self.dtype != (traits.returns_bool ? TH_Byte : dtype) ||
+        (traits.divides && !th_is_floating(dtype)))
         return false;
     legacy_span out, in;
     const void *first = call->operands[call->operands[0].number != NULL].tensor;
@@ -80,8 +81,8 @@ static TH_NOINLINE bool try_small(th_ref self, const legacy_call *call, const th
     block.data[0] = out.data;
     block.line_step[0] = out_size << th_line_shift(work);
     block.row_step[0] = 0;
-    block.rows = 1, block.singly = false, block.traffic = NULL;
-    for (int i = 1; i <= form.inputs; i++) {
+    block.rows = 1, block.strided = false, block.traffic = NULL;
+    for (int i = 1; i <= traits.inputs; i++) {
         legacy_operand operand = call->operands[i - 1];
         if (operand.number) {
             th_repeat_each(size, in.data = line, line_bytes, operand.number, 0, 1);
@@ -113,7 +114,7 @@ static TH_NOINLINE th_status run_in_engine(th_ref self, const legacy_call *call,
     legacy_temporary *inputs[] = {&a, &b, &c};
     th_storage number;
     const th_view *first = NULL;
-    for (int i = 0; i < work->op->form.inputs; i++) {
+    for (int i = 0; i < work->op->traits.inputs; i++) {
         th_view *view = &inputs[i]->view;
         work->inputs[i] = view;
         if (call->operands[i].number) {
@@ -130,10 +131,10 @@ static TH_NOINLINE th_status run_in_engine(th_ref self, const legacy_call *call,
     th_view shape;
     LEGACY_OUTPUT(out);
     TH_TRY(th_pointwise_describe(&shape, work));
-    if (!work->plain_count)
+    if (!work->fast_count)
         TH_TRY(th_view_pack(&shape));
     TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_OVERLAP_OK, NULL));
-    if (work->op->form.tests && self.dtype == TH_Byte)
+    if (work->op->traits.returns_bool && self.dtype == TH_Byte)
         out.view.dtype = TH_Bool; /* the same bytes, with no conversion */
     TH_TRY((out.has_overlap ? th_pointwise_run_in_order : th_pointwise_run)(&out.view, work));
     return legacy_commit_output(&out);

@@ -11,7 +11,7 @@ static th_status require(bool holds, int argument, const char *rule, double valu
     return holds ? TH_OK : th_fail_argument(argument, TH_EVALUE, "%s, got %g", rule, value);
 }
 
-th_status legacy_check_parameters(th_law distribution, double a, double b)
+th_status legacy_check_parameters(th_distribution distribution, double a, double b)
 {
     TH_TRY(require(!isnan(a), 1, "a distribution's parameters must be numbers", a));
     TH_TRY(require(!isnan(b), 2, "a distribution's parameters must be numbers", b));
@@ -78,7 +78,7 @@ unsigned long THRandom_random(THGenerator *rng)
     return th_draw(rng);
 }
 
-static double draw(THGenerator *rng, th_law distribution, double a, double b)
+static double draw(THGenerator *rng, th_distribution distribution, double a, double b)
 {
     return th_raise_if(legacy_check_parameters(distribution, a, b))
                ? 0

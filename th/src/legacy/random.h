@@ -3,4 +3,4 @@
 
 #include "ops/random/random.h"
 
-th_status legacy_check_parameters(th_law distribution, double a, double b);
+th_status legacy_check_parameters(th_distribution distribution, double a, double b);

@@ -86,12 +86,12 @@ TH_INLINE th_status sum_all(void *result, th_ref x)
         *(long *)result = legacy_small_kernels(x.dtype)->sum(span.data, span.step, count);
     } else if (count > 0 && span.step == 1) {
         /* The engine's own kernel, since the grouping of the terms shows in the last bit. */
-        static const th_fold of_floats = {TH_FOLD_WIDE_SUM, TH_Float, {0}},
-                             of_doubles = {TH_FOLD_SUM, TH_Double, {0}};
+        static const th_acc_op of_floats = {TH_ACC_WIDE_SUM, TH_Float, {0}},
+                               of_doubles = {TH_ACC_SUM, TH_Double, {0}};
         *(double *)result = 0;
-        TH_WIDEST(th_fold_sums)(x.dtype == TH_Float ? &of_floats : &of_doubles,
-                                &(th_totals){result, &(double){0}, NULL},
-                                &(th_block){span.data, .rows = 1, .columns = count});
+        TH_WIDEST(th_accumulate_sums)(x.dtype == TH_Float ? &of_floats : &of_doubles,
+                                      &(th_accumulators){result, &(double){0}, NULL},
+                                      &(th_block){span.data, .rows = 1, .columns = count});
     } else {
         return reduce_all(PLAIN(SUM), legacy_accumulator(x.dtype), result, x);
     }

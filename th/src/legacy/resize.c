@@ -99,7 +99,7 @@ th_status legacy_store(th_ref self, legacy_shape shape, th_dtype dtype, const vo
     TH_TRY(legacy_resize(&self, shape));
     th_view dst, src;
     TH_TRY(th_tensor_read_fields(&dst, self));
-    th_storage dense = th_storage_over(elements, th_view_count(&dst));
+    th_storage dense = th_storage_wrap(elements, th_view_count(&dst));
     th_view_of_storage(&src, dtype, &dense);
     /* This can fail only for strides that the resize kept, so only the storage can have changed. */
     return legacy_roll_back(before, legacy_copy(&dst, &src));

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/raise.h"
 #include "core/geometry.h"
-#include "core/watch.h"
+#include "core/write_tracking.h"
 
 static void write_longs(long *out, const long *numbers, long count, long step)
 {

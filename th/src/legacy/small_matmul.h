@@ -6,12 +6,12 @@
 #include "ops/linalg/kernels/gemm.h"
 
 /* Sizes and strides are as the caller gave them. Returns whether it did the work. */
-bool legacy_try_matmul(th_product_block *block);
+bool legacy_try_matmul(th_gemm_block *block);
 
 /* `alpha` and `beta` have the block's dtype. `beta` is 1 if NULL. */
-TH_INLINE void legacy_set_alpha_beta(th_product_block *block, const void *alpha, const void *beta)
+TH_INLINE void legacy_set_alpha_beta(th_gemm_block *block, const void *alpha, const void *beta)
 {
     block->alpha = legacy_widened(block->dtype, alpha);
     block->beta = legacy_widened(block->dtype, beta);
-    block->adds = th_is_floating(block->dtype) ? block->beta.floating : block->beta.integer;
+    block->has_addend = th_is_floating(block->dtype) ? block->beta.floating : block->beta.integer;
 }

@@ -33,7 +33,7 @@ static th_status sort_or_select(request call, th_ref values, th_ref indices, th_
         TH_TRY(th_view_unsqueeze(&out.view, dim));
         TH_TRY(th_view_unsqueeze(&out_indices.view, dim));
     }
-    th_ordering operands = {&out.view, &out_indices.view, &src, dim};
+    th_sort_operands operands = {&out.view, &out_indices.view, &src, dim};
     long rank = call.kind == KTH ? call.k - 1 : (length - 1) / 2;
     TH_TRY(call.kind <= TOP    ? th_sort(&operands, call.descending)
            : call.kind == MODE ? th_mode(&operands)

@@ -113,7 +113,7 @@ static th_status locate(char **element, th_ref ref, legacy_shape at)
     if (ref.tensor->nDimension != at.rank)
         return th_fail_argument(1, TH_EINDEX, "got %ld indices for a %dD tensor", at.rank,
                                 ref.tensor->nDimension);
-    TH_TRY(th_view_check_reach(&view));
+    TH_TRY(th_view_check_on_host(&view));
     for (int d = 0; d < view.rank; d++) {
         if (at.size[d] < 0 || at.size[d] >= view.dim[d].size)
             return th_fail_argument(2, TH_EINDEX,

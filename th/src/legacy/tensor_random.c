@@ -7,7 +7,7 @@
 #include "ops/copy/copy.h"
 #include "ops/random/generator_state.h"
 
-static th_status fill_from(th_ref self, th_source source)
+static th_status fill_from(th_ref self, th_random_source source)
 {
     th_view shape;
     th_plan plan;
@@ -22,10 +22,12 @@ static th_status fill_from(th_ref self, th_source source)
     return legacy_commit_output(&out);
 }
 
-static th_status fill(th_ref self, THGenerator *rng, th_law distribution, double a, double b)
+static th_status fill(th_ref self, THGenerator *rng, th_distribution distribution, double a,
+                      double b)
 {
     TH_TRY(legacy_check_parameters(distribution, a, b));
-    return fill_from(self, (th_source){.rng = rng, .law = distribution, .a = a, .b = b});
+    return fill_from(self,
+                     (th_random_source){.rng = rng, .distribution = distribution, .a = a, .b = b});
 }
 
 static th_status fill_between(th_ref self, THGenerator *rng, long min, long max, int argument)
@@ -34,7 +36,8 @@ static th_status fill_between(th_ref self, THGenerator *rng, long min, long max,
         return th_fail_argument(argument, TH_EVALUE, "no integer is at least %ld and below %ld",
                                 min, max);
     unsigned long range = (unsigned long)max - min;
-    return fill_from(self, (th_source){.rng = rng, .law = TH_INTEGER, .low = min, .range = range});
+    return fill_from(self, (th_random_source){
+                               .rng = rng, .distribution = TH_INTEGER, .low = min, .range = range});
 }
 
 /* A parameter is one number, or a tensor. A tensor is read in full first, as `self` may be it. */
@@ -58,11 +61,11 @@ static th_status read_parameter(parameter *parameter, long count)
         return th_fail(TH_EVALUE,
                        "inconsistent tensor size: got parameters of size %s for %ld elements",
                        legacy_size_text(&view).str, count);
-    return th_copy_out(&parameter->values, TH_Double, &view);
+    return th_copy_to_new_buffer(&parameter->values, TH_Double, &view);
 }
 
-static th_status draw_each(th_ref self, THGenerator *rng, th_law distribution, parameter *a,
-                           parameter *b)
+static th_status draw_each(th_ref self, THGenerator *rng, th_distribution distribution,
+                           parameter *a, parameter *b)
 {
     if ((a->varies && !a->tensor.tensor) || (b->varies && !b->tensor.tensor))
         return th_fail(TH_EVALUE, "got NULL for a tensor of parameters");
@@ -79,15 +82,15 @@ static th_status draw_each(th_ref self, THGenerator *rng, th_law distribution, p
 
     if (model.tensor != self.tensor)
         TH_TRY(legacy_resize(&self, legacy_sizes_of(model.tensor)));
-    return fill_from(self, (th_source){.rng = rng,
-                                       .law = distribution,
-                                       .a = a->common,
-                                       .b = b->common,
-                                       .each_a = {a->values, TH_Double},
-                                       .each_b = {b->values, TH_Double}});
+    return fill_from(self, (th_random_source){.rng = rng,
+                                              .distribution = distribution,
+                                              .a = a->common,
+                                              .b = b->common,
+                                              .array_a = {a->values, TH_Double},
+                                              .array_b = {b->values, TH_Double}});
 }
 
-static th_status fill_each(th_ref self, THGenerator *rng, th_law distribution, parameter a,
+static th_status fill_each(th_ref self, THGenerator *rng, th_distribution distribution, parameter a,
                            parameter b)
 {
     legacy_old_size before = legacy_old_size_of(self);
@@ -112,7 +115,7 @@ static th_status set_state(THGenerator *rng, th_ref self)
         return th_fail_argument(1, TH_EVALUE, "a generator state has %d bytes, got %ld",
                                 TH_TORCH7_STATE_BYTES, th_view_count(&view));
     char *bytes;
-    TH_TRY(th_copy_out(&bytes, TH_Byte, &view));
+    TH_TRY(th_copy_to_new_buffer(&bytes, TH_Byte, &view));
     th_status status = th_state_restore(rng, &(th_stream){0}, bytes, TH_TORCH7_STATE_BYTES);
     th_free(bytes);
     return th_in_argument(1, status);

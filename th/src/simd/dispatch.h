@@ -6,10 +6,6 @@
 #include "base/cpu.h"
 #include "core/dtype.h"
 
-#ifndef TH_NON_INTEGER_ /* until core/dtype.h has them */
-enum { TH_MAX_ITEM_SIZE = 8, TH_NON_INTEGER_COUNT = 5 };
-#endif
-
 /* Declares every build of a kernel. */
 #define TH_KERNEL(result, name, ...)                                                               \
     result name##_baseline(__VA_ARGS__);                                                           \
@@ -48,10 +44,10 @@ _Static_assert(TH_MAX_ITEM_SIZE <= 8, "TH_WITH_SIZE and its users need a case fo
 
 /* Before a loop: no iteration reads what an earlier one wrote. */
 #ifdef __clang__
-#define TH_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#define TH_IVDEP _Pragma("clang loop vectorize(assume_safety)")
 #pragma clang diagnostic ignored "-Wpass-failed" /* a loop may still stay scalar */
 #else
-#define TH_INDEPENDENT _Pragma("GCC ivdep")
+#define TH_IVDEP _Pragma("GCC ivdep")
 #endif
 
 /* How a kernel should access memory that is not in the cache. NULL stands for all zeros. */
@@ -59,7 +55,7 @@ typedef struct {
     bool stream;    /* write with non-temporal stores; only if th_cpu.can_stream */
     long dst_ahead; /* unless 0, prefetch this many bytes past each cache line written */
     long src_ahead; /* and likewise each line read */
-} th_traffic;
+} th_cache_hints;
 
 /* Non-temporal stores bypass the cache. They are weakly ordered, so a task that used them ends with
  * this. */
@@ -83,7 +79,7 @@ TH_INLINE void th_keep_loads_in_order(void)
     __asm__ volatile("" ::: "memory");
 }
 
-TH_INLINE void th_prefetch_run(const char *base, long bytes, long offset)
+TH_INLINE void th_prefetch_span(const char *base, long bytes, long offset)
 {
 #pragma GCC unroll 8
     for (long at = 0; at < bytes; at += TH_CACHE_LINE)
@@ -91,7 +87,7 @@ TH_INLINE void th_prefetch_run(const char *base, long bytes, long offset)
 }
 
 /* Stores wait for each cache line to arrive from L2, unless it is prefetched. */
-TH_INLINE void th_prefetch_near(const char *dst)
+TH_INLINE void th_prefetch_for_store(const char *dst)
 {
     __builtin_prefetch((const void *)((uintptr_t)dst + 8 * TH_CACHE_LINE), 1, 3);
 }

@@ -1,7 +1,6 @@
 /* Shuffles: the operations that move data between the lanes of a vector. */
 #pragma once
 
-#include "simd/cache_line.h"
 #include "simd/vector.h"
 
 /* Moves the second group of `bytes`, a power of two, to the front. The rest is unspecified. */
@@ -34,11 +33,11 @@ TH_INLINE int64_t reduce_max(long size, vector lanes)
 }
 
 /* A vector is made of 128-bit segments, within which shuffles are cheapest. */
-enum { LANE_BYTES = 16, LANES = VECTOR_BYTES / LANE_BYTES };
+enum { SEGMENT_BYTES = 16, SEGMENTS = VECTOR_BYTES / SEGMENT_BYTES };
 
 #ifndef __AVX512F__
 /* In memory, a second segment is `spacing` bytes after the first. */
-TH_INLINE vector load_lanes(const char *src, long spacing)
+TH_INLINE vector load_segments(const char *src, long spacing)
 {
 #ifdef __AVX2__
     return (vector)_mm256_loadu2_m128i((const __m128i_u *)(src + spacing), (const __m128i_u *)src);
@@ -48,9 +47,9 @@ TH_INLINE vector load_lanes(const char *src, long spacing)
 #endif
 }
 
-TH_INLINE void store_lanes(char *dst, long spacing, vector v)
+TH_INLINE void store_segments(char *dst, long spacing, vector v)
 {
-    if (LANES == 1 || spacing == LANE_BYTES)
+    if (SEGMENTS == 1 || spacing == SEGMENT_BYTES)
         store(dst, v);
 #ifdef __AVX2__
     else

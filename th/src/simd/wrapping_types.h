@@ -7,10 +7,11 @@
 _Static_assert(TH_MAX_ITEM_SIZE <= 8 && TH_NON_INTEGER_COUNT == 5,
                "the new dtype needs a C type here");
 
-#define TH_FOR_EACH_RING(X) X(uint8_t) X(uint16_t) X(uint32_t) X(uint64_t) X(float) X(double)
+#define TH_FOR_EACH_WRAPPING_TYPE(X)                                                               \
+    X(uint8_t) X(uint16_t) X(uint32_t) X(uint64_t) X(float) X(double)
 
 /* The one of `name_uint8_t` and the rest that serves `dtype`, which is not a 16-bit float. */
-#define TH_FOR_RING(name, dtype)                                                                   \
+#define TH_WRAPPING_KERNEL(name, dtype)                                                            \
     (dtype == TH_Float          ? name##_float                                                     \
      : dtype == TH_Double       ? name##_double                                                    \
      : th_item_size(dtype) == 8 ? name##_uint64_t                                                  \
@@ -19,4 +20,4 @@ _Static_assert(TH_MAX_ITEM_SIZE <= 8 && TH_NON_INTEGER_COUNT == 5,
                                 : name##_uint8_t)
 
 /* Narrow operands would multiply as int, and overflow. */
-#define TH_RING_PRODUCT(a, b) ((__typeof__((a) + 0u))(a) * (b))
+#define TH_WRAPPING_MUL(a, b) ((__typeof__((a) + 0u))(a) * (b))

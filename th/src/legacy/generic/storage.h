@@ -121,7 +121,7 @@ void THStorage_(swap)(THStorage *storage1, THStorage *storage2)
 
 void THStorage_(rawCopy)(THStorage *storage, real *src)
 {
-    th_storage source = th_storage_over(src, storage->size);
+    th_storage source = th_storage_wrap(src, storage->size);
     th_raise_if(copy(DTYPE, UNTYPED(storage), DTYPE, &source));
 }
 

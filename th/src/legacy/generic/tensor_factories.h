@@ -84,12 +84,12 @@ void THTensor_(catArray)(THTensor *out, THTensor **inputs, int count, int dim)
 
 void THTensor_(linspace)(THTensor *out, real a, real b, long n)
 {
-    th_raise_if(spaced(REF(out), TH_SPACED, a, b, n));
+    th_raise_if(spaced(REF(out), TH_LINSPACE, a, b, n));
 }
 
 void THTensor_(logspace)(THTensor *out, real a, real b, long n)
 {
-    th_raise_if(spaced(REF(out), TH_POWERS, a, b, n));
+    th_raise_if(spaced(REF(out), TH_LOGSPACE, a, b, n));
 }
 
 void THTensor_(rand)(THTensor *out, THGenerator *rng, THLongStorage *size)

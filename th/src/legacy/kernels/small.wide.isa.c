@@ -104,7 +104,7 @@ TH_INLINE int64_t long_quotient(int64_t a, int64_t b, bool huge)
 
 /* Computes the elements from `at` on into `to`. Unrolled first, the loop would not vectorise. */
 #define COMPUTE(length, to, at, inputs, result)                                                    \
-    TH_INDEPENDENT _Pragma("GCC unroll 1") for (int j = 0; j < length; j++)                        \
+    TH_IVDEP _Pragma("GCC unroll 1") for (int j = 0; j < length; j++)                              \
     {                                                                                              \
         READ(inputs, at + j, at + j);                                                              \
         (to)[j] = (T)(result);                                                                     \

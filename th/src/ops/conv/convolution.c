@@ -11,7 +11,7 @@
 enum { DEPTH, ROWS, COLUMNS, CHUNK_BYTES = 4096 };
 
 /* The packed input has a dimension of phases for each spatial one. */
-enum { PHASES = TH_SPACE, PACKED_SPATIAL = PHASES + 3, PACKED_RANK = PACKED_SPATIAL + 3 };
+enum { PHASES = TH_SPATIAL, PACKED_SPATIAL = PHASES + 3, PACKED_RANK = PACKED_SPATIAL + 3 };
 
 typedef struct {
     th_convolution args;
@@ -33,8 +33,8 @@ typedef struct {
 th_status th_convolution_sizes(long *sizes, const th_convolution *args)
 {
     for (int d = 0; d < 3; d++) {
-        long input = args->input->dim[TH_SPACE + d].size, stride = args->steps[d];
-        long kernel = args->kernel->dim[TH_SPACE + d].size;
+        long input = args->input->dim[TH_SPATIAL + d].size, stride = args->strides[d];
+        long kernel = args->kernel->dim[TH_SPATIAL + d].size;
         __int128 size = args->mode == TH_FULL      ? (__int128)(input - 1) * stride + kernel
                         : args->mode == TH_DILATED ? input - (__int128)(kernel - 1) * stride
                         : input < kernel           ? 0
@@ -53,7 +53,7 @@ th_status th_convolution_sizes(long *sizes, const th_convolution *args)
 
 static long volume(const th_view *view)
 {
-    const th_dim *dims = view->dim + TH_SPACE;
+    const th_dim *dims = view->dim + TH_SPATIAL;
     return dims[DEPTH].size * dims[ROWS].size * dims[COLUMNS].size;
 }
 
@@ -65,7 +65,7 @@ static th_status copy_contiguous(char **block, th_view *dense, th_storage *stora
     dense->offset = 0;
     TH_TRY(th_view_pack(dense));
     TH_TRY(th_alloc_array(block, th_view_count(src), th_item_size(src->dtype)));
-    *storage = th_storage_over(*block, th_view_count(src));
+    *storage = th_storage_wrap(*block, th_view_count(src));
     dense->storage = storage;
     if (!flipped)
         return th_copy_paired(dense, src);
@@ -79,11 +79,11 @@ static th_status lay_out_packed(job *job, th_view *packed, const th_view *input)
 {
     th_view_init(packed, job->dtype, NULL);
     packed->rank = PACKED_RANK;
-    memcpy(packed->dim, input->dim, TH_SPACE * sizeof *input->dim);
+    memcpy(packed->dim, input->dim, TH_SPATIAL * sizeof *input->dim);
     for (int d = 0; d < 3; d++) {
-        long size = input->dim[TH_SPACE + d].size, kernel = job->weights[TH_SPACE + d].size;
-        long stride = job->args.mode == TH_VALID ? job->args.steps[d] : 1;
-        job->padding[d] = job->args.mode == TH_FULL ? (kernel - 1) / job->args.steps[d] : 0;
+        long size = input->dim[TH_SPATIAL + d].size, kernel = job->weights[TH_SPATIAL + d].size;
+        long stride = job->args.mode == TH_VALID ? job->args.strides[d] : 1;
+        job->padding[d] = job->args.mode == TH_FULL ? (kernel - 1) / job->args.strides[d] : 0;
         packed->dim[PHASES + d].size = th_min(stride, kernel);
         packed->dim[PACKED_SPATIAL + d].size = th_ceil_div(size, stride) + 2 * job->padding[d];
     }
@@ -104,7 +104,7 @@ static th_status pack_input(job *job, const th_view *input)
     TH_TRY(th_alloc_array(&job->input, th_min(count, LONG_MAX - spare) + spare, size));
     memset(job->input + filled * count * size, 0, (!filled * count + spare) * size);
 
-    th_storage storage = th_storage_over(job->input, count);
+    th_storage storage = th_storage_wrap(job->input, count);
     to.storage = &storage;
     to.rank = TH_CONVOLUTION_RANK;
     const th_dim *phases = job->packed + PHASES;
@@ -113,12 +113,12 @@ static th_status pack_input(job *job, const th_view *input)
         to.offset = p * phases[COLUMNS].stride;
         for (long d = COLUMNS, rest = p; d >= DEPTH; rest /= phases[d--].size) {
             long phase = rest % phases[d].size;
-            long stride = job->args.mode == TH_VALID ? job->args.steps[d] : 1;
-            th_dim *taken = &from.dim[TH_SPACE + d];
+            long stride = job->args.mode == TH_VALID ? job->args.strides[d] : 1;
+            th_dim *taken = &from.dim[TH_SPATIAL + d];
             from.offset += phase * taken->stride;
             taken->size = th_ceil_div(taken->size - phase, stride);
             taken->stride *= taken->size > 1 ? stride : 1;
-            to.dim[TH_SPACE + d] = (th_dim){taken->size, job->packed[PACKED_SPATIAL + d].stride};
+            to.dim[TH_SPATIAL + d] = (th_dim){taken->size, job->packed[PACKED_SPATIAL + d].stride};
             to.offset += job->padding[d] * job->packed[PACKED_SPATIAL + d].stride;
         }
         TH_TRY(th_copy_paired(&to, &from));
@@ -129,7 +129,7 @@ static th_status pack_input(job *job, const th_view *input)
 /* Where element `k` of the kernel reads along `d`, or -1 if it adds nothing to this phase. */
 static long tap_offset(const job *job, int d, long k, long phase)
 {
-    long stride = job->args.steps[d], pitch = job->packed[PACKED_SPATIAL + d].stride;
+    long stride = job->args.strides[d], pitch = job->packed[PACKED_SPATIAL + d].stride;
     if (job->args.mode == TH_FULL)
         return k % stride == phase ? (job->padding[d] - k / stride) * pitch : -1;
     if (job->args.mode == TH_DILATED)
@@ -139,7 +139,7 @@ static long tap_offset(const job *job, int d, long k, long phase)
 
 static void list_taps(job *job, const long *phase)
 {
-    const th_dim *kernel = job->weights + TH_SPACE;
+    const th_dim *kernel = job->weights + TH_SPATIAL;
     th_tap *tap = job->taps;
     for (long z = 0; z < kernel[DEPTH].size; z++) {
         long slice = tap_offset(job, DEPTH, z, phase[DEPTH]);
@@ -251,8 +251,8 @@ static void compute_phase(job *job, const th_view *dst, const long *phase)
     job->out = th_view_data(dst);
     for (int d = 0; d < 3 && job->args.mode == TH_FULL; d++) {
         job->out += phase[d] * dims[d].stride * size;
-        dims[d].size = th_ceil_div(dims[d].size - phase[d], job->args.steps[d]);
-        dims[d].stride *= dims[d].size > 1 ? job->args.steps[d] : 1;
+        dims[d].size = th_ceil_div(dims[d].size - phase[d], job->args.strides[d]);
+        dims[d].stride *= dims[d].size > 1 ? job->args.strides[d] : 1;
     }
     list_taps(job, phase);
 
@@ -277,7 +277,7 @@ static th_status convolve(job *job, const th_view *dst, char **flipped)
     th_storage storages[2];
     /* Convolution commutes, and padding the smaller operand for the larger would waste work. */
     bool unit_strides =
-        args->steps[DEPTH] == 1 && args->steps[ROWS] == 1 && args->steps[COLUMNS] == 1;
+        args->strides[DEPTH] == 1 && args->strides[ROWS] == 1 && args->strides[COLUMNS] == 1;
     if (args->mode == TH_FULL && unit_strides && volume(kernel) > volume(input)) {
         TH_TRY(copy_contiguous(flipped, &swapped, &storages[0], kernel, flips));
         kernel = input, input = &swapped, flips = false;
@@ -290,7 +290,7 @@ static th_status convolve(job *job, const th_view *dst, char **flipped)
 
     long phases[3];
     for (int d = 0; d < 3; d++)
-        phases[d] = args->mode == TH_FULL ? th_min(args->steps[d], dst->dim[2 + d].size) : 1;
+        phases[d] = args->mode == TH_FULL ? th_min(args->strides[d], dst->dim[2 + d].size) : 1;
     for (long z = 0; z < phases[DEPTH]; z++)
         for (long y = 0; y < phases[ROWS]; y++)
             for (long x = 0; x < phases[COLUMNS]; x++)

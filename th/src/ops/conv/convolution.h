@@ -11,7 +11,7 @@ typedef enum {
 
 /* The operands' dimensions. The first two broadcast to those of the result, which lacks the third:
  * the planes are added up. */
-enum { TH_OUTER, TH_INNER, TH_PLANES, TH_SPACE, TH_CONVOLUTION_RANK = TH_SPACE + 3 };
+enum { TH_OUTER, TH_INNER, TH_PLANES, TH_SPATIAL, TH_CONVOLUTION_RANK = TH_SPATIAL + 3 };
 
 /* dst = beta * dst + alpha * (input with kernel). The views may have any strides, alignment and
  * overlap. None is empty, and their bounds have been checked. */
@@ -19,7 +19,7 @@ typedef struct {
     const th_view *input, *kernel;
     th_convolution_mode mode;
     bool flipped;             /* the kernel is flipped first: convolution, not cross-correlation */
-    long steps[3];            /* each at least 1 */
+    long strides[3];          /* each at least 1 */
     const void *alpha, *beta; /* elements; `dst` is not read if beta is NULL */
 } th_convolution;
 

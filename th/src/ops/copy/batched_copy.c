@@ -70,12 +70,12 @@ static void copy_bands(void *context, long begin, long end)
             const long *step = part.rows.step;
             /* The processor cannot follow so many short reads at once. */
             if (job->count > MANY_ITEMS && part.width < NARROW && step[1] == part.width)
-                th_prefetch_run(item->data[1] + first * step[1], job->band * step[1],
-                                job->band * step[1]);
-            TH_BEST(th_move_blocks)(part.width,
-                                    &(th_places){item->data[0] + first * step[0], step[0], NULL},
-                                    &(th_places){item->data[1] + first * step[1], step[1], NULL},
-                                    th_min(job->band, job->rows - first), job->uncached);
+                th_prefetch_span(item->data[1] + first * step[1], job->band * step[1],
+                                 job->band * step[1]);
+            TH_BEST(th_move_blocks)(
+                part.width, &(th_block_array){item->data[0] + first * step[0], step[0], NULL},
+                &(th_block_array){item->data[1] + first * step[1], step[1], NULL},
+                th_min(job->band, job->rows - first), job->uncached);
         }
 }
 
@@ -118,7 +118,7 @@ static void copy_item(const th_copy_item *item)
     memcpy(loop.data, item->data, sizeof item->data);
     memcpy(loop.dtype, item->dtype, sizeof item->dtype);
     memcpy(loop.axis, item->axis, item->rank * sizeof(th_axis));
-    th_transfer(&loop);
+    th_strided_copy(&loop);
 }
 
 static void copy_small_items(void *context, long begin, long end)

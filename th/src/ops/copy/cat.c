@@ -42,7 +42,7 @@ static th_status add_inputs(th_plan *plan, const th_view *dst, int dim, const th
         th_loop_start(&loop, &part);
         th_loop_add_broadcast(&loop, &part, &src);
         if (th_view_device(dst)) {
-            TH_TRY(th_view_device(dst)->backend->transfer(&loop, dst->storage, src.storage, false));
+            TH_TRY(th_view_device(dst)->backend->copy(&loop, dst->storage, src.storage, false));
             continue;
         }
         items[plan->more_count] = th_copy_item_of(&loop, axes);
@@ -55,10 +55,10 @@ static th_status add_inputs(th_plan *plan, const th_view *dst, int dim, const th
     return TH_OK;
 }
 
-th_status th_plan_join(th_plan *plan, const th_view *dst, int dim, const th_ref *inputs, long count)
+th_status th_plan_cat(th_plan *plan, const th_view *dst, int dim, const th_ref *inputs, long count)
 {
-    TH_TRY(th_view_check_extent(dst));
-    TH_TRY(th_check_distinct_cells(dst));
+    TH_TRY(th_view_check_bounds(dst));
+    TH_TRY(th_check_no_internal_overlap(dst));
     th_plan_init(plan, dst->storage, NULL);
     if (th_view_count(dst) == 0)
         return TH_OK;

@@ -6,8 +6,8 @@
 
 /* Concatenates `inputs` along `dim` of `dst`, converting them. An input that lacks that dimension
  * is one slice, as in stack. Empty inputs are skipped. */
-TH_ENGINE th_status th_plan_join(th_plan *plan, const th_view *dst, int dim, const th_ref *inputs,
-                                 long count);
+TH_ENGINE th_status th_plan_cat(th_plan *plan, const th_view *dst, int dim, const th_ref *inputs,
+                                long count);
 
 /* Rolls each dimension by its shift, which is from 0 to its size - 1. `dst` is new memory of the
  * same shape. */

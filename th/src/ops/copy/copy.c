@@ -12,8 +12,8 @@ enum { FAST_PATH_MAX_ELEMENTS = 4096 };
 static void run_strided_copy(th_plan *plan)
 {
     if (plan->staging.count)
-        th_transfer(&plan->staging);
-    th_transfer(&plan->loop);
+        th_strided_copy(&plan->staging);
+    th_strided_copy(&plan->loop);
 }
 
 static void run_memmove(th_plan *plan)
@@ -29,8 +29,8 @@ static const struct th_backend *backend_of(const th_plan *plan)
 
 static th_status queue_on_device(th_plan *plan, bool may_return_early)
 {
-    th_status status = backend_of(plan)->transfer(&plan->loop, plan->storages[0], plan->storages[1],
-                                                  may_return_early);
+    th_status status =
+        backend_of(plan)->copy(&plan->loop, plan->storages[0], plan->storages[1], may_return_early);
     plan->loop.count = 0;
     return status;
 }
@@ -57,8 +57,8 @@ static th_status resolve_overlap(th_plan *plan, bool may_return_early)
     th_loop_merge(loop);
     if (th_same_bits(loop->dtype[0], loop->dtype[1])) {
         bool dense = th_loop_is_dense(loop, 0) && th_loop_is_dense(loop, 1);
-        if (dense || th_loop_coincides(loop, 1)) {
-            plan->run = th_loop_coincides(loop, 1) ? NULL : run_memmove;
+        if (dense || th_loop_fully_overlaps(loop, 1)) {
+            plan->run = th_loop_fully_overlaps(loop, 1) ? NULL : run_memmove;
             return TH_OK;
         }
     }
@@ -67,9 +67,9 @@ static th_status resolve_overlap(th_plan *plan, bool may_return_early)
 
 static th_status begin_copy(th_plan *plan, const th_view *dst, const th_view *src)
 {
-    TH_TRY(th_view_check_extent(dst));
-    TH_TRY(th_view_check_extent(src));
-    TH_TRY(th_check_distinct_cells(dst));
+    TH_TRY(th_view_check_bounds(dst));
+    TH_TRY(th_view_check_bounds(src));
+    TH_TRY(th_check_no_internal_overlap(dst));
     th_plan_init(plan, dst->storage, src->storage);
     return TH_OK;
 }
@@ -116,7 +116,7 @@ th_status th_copy(const th_view *dst, const th_view *src, bool may_return_early)
     return TH_OK;
 }
 
-th_status th_copy_aside(th_view *copy, const th_view *src)
+th_status th_contiguous_clone(th_view *copy, const th_view *src)
 {
     th_view_copy(copy, src);
     copy->offset = 0;
@@ -148,7 +148,7 @@ th_status th_plan_flip(th_plan *plan, const th_view *dst, const th_view *src, co
 /* Makes `loop` copy `src` into contiguous memory, in row-major order. */
 static void start_packing(th_loop *loop, th_dtype dtype, void *memory, const th_view *src)
 {
-    th_storage storage = th_storage_over(memory, th_view_count(src));
+    th_storage storage = th_storage_wrap(memory, th_view_count(src));
     th_view flat;
     th_view_of_storage(&flat, dtype, &storage);
     th_loop_start(loop, &flat);
@@ -159,7 +159,7 @@ static void start_packing(th_loop *loop, th_dtype dtype, void *memory, const th_
 static TH_NOINLINE th_status copy_paired_via_clone(const th_view *dst, const th_view *src)
 {
     th_view clone;
-    TH_TRY(th_copy_aside(&clone, src));
+    TH_TRY(th_contiguous_clone(&clone, src));
     th_status status = th_copy_paired(dst, &clone);
     th_storage_release(clone.storage);
     return status;
@@ -212,7 +212,7 @@ static void merge_overlapping_axes(th_loop *loop)
 
 th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value)
 {
-    TH_TRY(th_view_check_extent(dst));
+    TH_TRY(th_view_check_bounds(dst));
     TH_TRY(th_view_check_writable(dst));
     th_plan_init(plan, dst->storage, NULL);
     if (th_view_count(dst) == 0)
@@ -226,10 +226,10 @@ th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value)
 
 TH_INLINE bool is_small_contiguous(const th_view *view, long count)
 {
-    return count > 0 && count <= FAST_PATH_MAX_ELEMENTS && th_view_is_run(view, count);
+    return count > 0 && count <= FAST_PATH_MAX_ELEMENTS && th_view_is_host_span(view, count);
 }
 
-bool th_fill_if_small(const th_view *dst, const void *value)
+bool th_try_fast_fill(const th_view *dst, const void *value)
 {
     long count = th_view_count(dst), size = th_item_size(dst->dtype);
     if (!is_small_contiguous(dst, count) || th_storage_is_read_only(dst->storage))
@@ -238,7 +238,7 @@ bool th_fill_if_small(const th_view *dst, const void *value)
     return true;
 }
 
-bool th_copy_if_small(const th_view *dst, const th_view *src)
+bool th_try_fast_copy(const th_view *dst, const th_view *src)
 {
     long count = th_view_count(dst);
     if (dst->rank != src->rank || !is_small_contiguous(dst, count) ||
@@ -264,14 +264,14 @@ th_status th_copy_paired(const th_view *dst, const th_view *src)
     return TH_OK;
 }
 
-th_status th_copy_out(void *block, th_dtype dtype, const th_view *src)
+th_status th_copy_to_new_buffer(void *block, th_dtype dtype, const th_view *src)
 {
-    TH_TRY(th_view_check_reach(src));
+    TH_TRY(th_view_check_on_host(src));
     TH_TRY(th_alloc_array(block, th_view_count(src), th_item_size(dtype)));
     if (th_view_count(src) > 0) {
         th_loop loop;
         start_packing(&loop, dtype, *(void **)block, src);
-        th_transfer(&loop);
+        th_strided_copy(&loop);
     }
     return TH_OK;
 }

@@ -15,8 +15,8 @@ TH_ENGINE th_status th_plan_flip(th_plan *plan, const th_view *dst, const th_vie
 TH_ENGINE th_status th_plan_fill(th_plan *plan, const th_view *dst, const void *value);
 
 /* Fast paths for small contiguous operands, which skip planning. False means nothing was done. */
-TH_ENGINE bool th_fill_if_small(const th_view *dst, const void *value);
-TH_ENGINE bool th_copy_if_small(const th_view *dst, const th_view *src);
+TH_ENGINE bool th_try_fast_fill(const th_view *dst, const void *value);
+TH_ENGINE bool th_try_fast_copy(const th_view *dst, const th_view *src);
 
 /* Fails unless `src` broadcasts to the shape of `dst`. */
 th_status th_check_broadcast(const th_view *src, const th_view *dst);
@@ -25,6 +25,6 @@ th_status th_check_broadcast(const th_view *src, const th_view *dst);
 TH_ENGINE th_status th_copy(const th_view *dst, const th_view *src, bool may_return_early);
 TH_ENGINE th_status th_copy_paired(const th_view *dst, const th_view *src);
 /* Makes `copy` a contiguous clone on the same device, whose storage the caller must release. */
-th_status th_copy_aside(th_view *copy, const th_view *src);
+th_status th_contiguous_clone(th_view *copy, const th_view *src);
 /* The elements of `src` in row-major order, as `dtype`, in a block for the caller to th_free. */
-th_status th_copy_out(void *block, th_dtype dtype, const th_view *src);
+th_status th_copy_to_new_buffer(void *block, th_dtype dtype, const th_view *src);

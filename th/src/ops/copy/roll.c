@@ -47,7 +47,7 @@ static th_status roll(const th_plan *plan, const struct th_backend *backend)
             narrow_axis(&part, shifted[i], shifts[shifted[i]], corner >> i & 1);
         squeeze(&part);
         if (backend) {
-            TH_TRY(backend->transfer(&part, plan->storages[0], plan->storages[1], false));
+            TH_TRY(backend->copy(&part, plan->storages[0], plan->storages[1], false));
             continue;
         }
         halves[corner % 2] = th_copy_item_of(&part, axes[corner % 2]);
@@ -64,7 +64,7 @@ static void run_roll(th_plan *plan)
 
 th_status th_plan_roll(th_plan *plan, const th_view *dst, const th_view *src, const long *shifts)
 {
-    TH_TRY(th_view_check_extent(dst));
+    TH_TRY(th_view_check_bounds(dst));
     TH_TRY(th_view_check_on(src, th_view_device(dst)));
     th_plan_init(plan, dst->storage, src->storage);
     if (th_view_count(dst) == 0)

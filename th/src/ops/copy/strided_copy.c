@@ -17,7 +17,7 @@ void th_copy_1d(th_dtype to, void *dst, long dst_step, th_dtype from, const void
     if (packs && src_step == th_item_size(from))
         TH_BEST(th_convert)(to, dst, from, src, count, NULL);
     else if (packs && th_same_bits(to, from))
-        TH_BEST(th_gather)(dst_step, dst, src, src_step, count);
+        TH_BEST(th_pack_strided)(dst_step, dst, src, src_step, count);
     else
         TH_BEST(th_convert_strided)(to, dst, dst_step, from, src, src_step, count);
 }
@@ -60,7 +60,7 @@ static void peel_unaligned_columns(th_loop *loop, long size)
     th_loop head = *loop;
     head.axis[0].size = columns;
     head.count = loop->count / column->size * columns;
-    th_transfer(&head);
+    th_strided_copy(&head);
 
     column->size -= columns;
     loop->count -= head.count;
@@ -68,16 +68,16 @@ static void peel_unaligned_columns(th_loop *loop, long size)
         loop->data[i] += columns * column->step[i];
 }
 
-void th_transfer(th_loop *loop)
+void th_strided_copy(th_loop *loop)
 {
     th_loop_sort(loop);
     th_loop_merge(loop);
     long work = th_loop_work(loop);
     /* A fill may write one memory location twice, which threads must not race over. */
     long shared_work = th_loop_is_nested(loop) ? work : 0;
-    if (th_copy_short_rows(loop, th_outgrows_core(work), shared_work))
+    if (th_copy_short_rows(loop, th_exceeds_core_cache(work), shared_work))
         return;
-    bool crosswise = th_loop_bring_densest_in(loop, 1);
+    bool crosswise = th_loop_move_densest_axis(loop, 1);
 
     th_copy_job job = {
         .loop = loop,
@@ -85,9 +85,9 @@ void th_transfer(th_loop *loop)
         .from = loop->dtype[1],
         .to_size = th_item_size(loop->dtype[0]),
         .from_size = th_item_size(loop->dtype[1]),
-        .uncached = th_outgrows_core(work),
-        .large = th_outgrows_caches(work),
-        .streams_spans = th_streaming_pays(work, shared_work ? th_thread_count() : 1),
+        .uncached = th_exceeds_core_cache(work),
+        .large = th_exceeds_shared_cache(work),
+        .streams_spans = th_should_stream(work, shared_work ? th_thread_count() : 1),
     };
     bool transposes =
         crosswise && loop->axis[0].step[0] == job.to_size && loop->axis[1].step[1] == job.from_size;

@@ -4,7 +4,7 @@
 #include "core/loop.h"
 
 /* Copies operand 1 to operand 0, which it does not overlap. Reorders the loop's axes. */
-void th_transfer(th_loop *loop);
+void th_strided_copy(th_loop *loop);
 
 /* Copies and converts one row on this thread, with the kernel that suits the steps (in bytes). */
 void th_copy_1d(th_dtype to, void *dst, long dst_step, th_dtype from, const void *src,

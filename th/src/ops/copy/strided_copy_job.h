@@ -39,7 +39,7 @@ bool th_copy_short_rows(th_loop *loop, bool uncached, long work);
 /* The hints for a kernel that writes the destination, and reads `src_ahead` ahead. */
 #define TRAFFIC(job, src_ahead)                                                                    \
     ((job)->uncached                                                                               \
-         ? &(th_traffic){(job)->stream, (job)->stream ? 0 : (job)->dst_ahead, src_ahead}           \
+         ? &(th_cache_hints){(job)->stream, (job)->stream ? 0 : (job)->dst_ahead, src_ahead}       \
          : NULL)
 
 /* About `elements` of them, `columns` wide unless the loop is too small one way or the other. */

@@ -16,7 +16,7 @@ enum {
 static void convert_rows(void *context, char *const *data, th_tile tile)
 {
     const th_copy_job *job = context;
-    const th_traffic *traffic = TRAFFIC(job, job->src_ahead);
+    const th_cache_hints *traffic = TRAFFIC(job, job->src_ahead);
     for (long r = 0; r < tile.rows; r++)
         TH_BEST(th_convert)(job->to, data[0] + r * job->row.step[0], job->from,
                             data[1] + r * job->row.step[1], tile.columns, traffic);
@@ -25,7 +25,7 @@ static void convert_rows(void *context, char *const *data, th_tile tile)
 static void fill_rows(void *context, char *const *data, th_tile tile)
 {
     const th_copy_job *job = context;
-    const th_traffic *traffic = TRAFFIC(job, 0);
+    const th_cache_hints *traffic = TRAFFIC(job, 0);
     th_element value = {.bytes = {0}};
     for (long r = 0; r < tile.rows; r++) {
         if (r == 0 || job->row.step[1])
@@ -43,7 +43,7 @@ static void fill_rows(void *context, char *const *data, th_tile tile)
 static void pack_rows(void *context, char *const *data, th_tile tile)
 {
     const th_copy_job *job = context;
-    const th_traffic *traffic = TRAFFIC(job, 0);
+    const th_cache_hints *traffic = TRAFFIC(job, 0);
     _Alignas(TH_CACHE_LINE) char buffer[PACK_BYTES];
     long size = job->from_size, step = job->column.step[1], batch = PACK_BYTES / size;
     /* Streaming pays for the buffer only if the packing is vectorised. */
@@ -53,7 +53,7 @@ static void pack_rows(void *context, char *const *data, th_tile tile)
         char *dst = data[0] + r * job->row.step[0];
         const char *src = data[1] + r * job->row.step[1];
         if (direct) {
-            TH_BEST(th_gather)(size, dst, src, step, tile.columns);
+            TH_BEST(th_pack_strided)(size, dst, src, step, tile.columns);
             continue;
         }
         for (long c = 0, count; c < tile.columns; c += count) {
@@ -61,8 +61,8 @@ static void pack_rows(void *context, char *const *data, th_tile tile)
             long skew = (uintptr_t)(dst + c * job->to_size) % TH_CACHE_LINE / job->to_size;
             count = th_min(batch - skew, tile.columns - c);
             if (job->src_ahead && step <= TH_CACHE_LINE)
-                th_prefetch_run(src + c * step, count * step, job->src_ahead);
-            TH_BEST(th_gather)(size, buffer, src + c * step, step, count);
+                th_prefetch_span(src + c * step, count * step, job->src_ahead);
+            TH_BEST(th_pack_strided)(size, buffer, src + c * step, step, count);
             TH_BEST(th_convert)(job->to, dst + c * job->to_size, job->from, buffer, count, traffic);
         }
     }
@@ -73,7 +73,7 @@ static void narrow_rows(void *context, char *const *data, th_tile tile)
 {
     static const th_dtype integers[] = {[1] = TH_Char, [2] = TH_Short, [4] = TH_Int, [8] = TH_Long};
     const th_copy_job *job = context;
-    const th_traffic *traffic = TRAFFIC(job, job->src_ahead);
+    const th_cache_hints *traffic = TRAFFIC(job, job->src_ahead);
     long size = job->to_size, last = tile.columns - 1;
     for (long r = 0; r < tile.rows; r++) {
         char *dst = data[0] + r * job->row.step[0];
@@ -86,7 +86,7 @@ static void narrow_rows(void *context, char *const *data, th_tile tile)
 static void reverse_rows(void *context, char *const *data, th_tile tile)
 {
     const th_copy_job *job = context;
-    th_traffic traffic = {false, job->dst_ahead, job->src_ahead};
+    th_cache_hints traffic = {false, job->dst_ahead, job->src_ahead};
     for (long r = 0; r < tile.rows; r++)
         TH_BEST(th_reverse)(job->to_size, data[0] + r * job->row.step[0],
                             data[1] + r * job->row.step[1], tile.columns, &traffic);
@@ -119,7 +119,7 @@ static long prefetch_distance(const th_copy_job *job, int operand)
         return -PREFETCH_BYTES;
     row_bytes = labs(row_bytes);
     if (row_bytes >= 4 * PREFETCH_BYTES || row_bytes == 0 || job->row.size == 1)
-        return th_cpu.reads_ahead ? 0 : PREFETCH_BYTES;
+        return th_cpu.has_fast_prefetcher ? 0 : PREFETCH_BYTES;
     return th_min(th_ceil_div(PREFETCH_BYTES, row_bytes), job->row.size) * job->row.step[operand];
 }
 

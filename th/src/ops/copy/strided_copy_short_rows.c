@@ -20,9 +20,9 @@ static void copy_tile(void *context, char *const *data, th_tile tile)
     long length = downwards ? tile.rows : tile.columns,
          calls = downwards ? tile.columns : tile.rows;
     for (long i = 0; i < calls; i++)
-        TH_BEST(th_move_blocks)(job->bytes, &(th_places){data[0] + i * outer[0], inner[0], NULL},
-                                &(th_places){data[1] + i * outer[1], inner[1], NULL}, length,
-                                job->uncached);
+        TH_BEST(th_move_blocks)(
+            job->bytes, &(th_block_array){data[0] + i * outer[0], inner[0], NULL},
+            &(th_block_array){data[1] + i * outer[1], inner[1], NULL}, length, job->uncached);
 }
 
 static void copy_tiles(void *context, long begin, long end)

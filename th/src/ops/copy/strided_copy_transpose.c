@@ -45,7 +45,7 @@ static void transpose_through_buffer(void *context, char *const *data, th_tile t
         block.dst_pitch += TH_CACHE_LINE;
     TH_BEST(th_transpose)(job->from_size, &block, job->src_ahead);
 
-    const th_traffic *traffic = TRAFFIC(job, 0);
+    const th_cache_hints *traffic = TRAFFIC(job, 0);
     long spans = whole_rows ? 1 : block.rows,
          length = block.columns * (whole_rows ? block.rows : 1);
     for (long r = 0; r < spans; r++)
@@ -136,5 +136,5 @@ void th_choose_transpose(th_copy_job *job)
     long buffer_bytes =
         th_min(job->tile.columns, job->column.size) * job->tile.rows * job->from_size * 3 / 2;
     if (job->copy_tile == transpose_through_buffer && buffer_bytes > STACK_BUFFER)
-        job->scratch_bytes = th_round_to_line(buffer_bytes);
+        job->scratch_bytes = th_round_to_cache_line(buffer_bytes);
 }

@@ -24,9 +24,9 @@ static bool can_use_power_table(const th_sequence *s, th_dtype dtype)
 static void fill_table(th_sequence_table *table, const th_sequence *s, th_dtype dtype)
 {
     table->in_use =
-        s->formula == TH_COSINES || (s->formula == TH_POWERS && can_use_power_table(s, dtype));
+        s->formula == TH_COSINE_SUM || (s->formula == TH_LOGSPACE && can_use_power_table(s, dtype));
     for (int j = 0; table->in_use && j < th_min(s->count, TH_SEQUENCE_BATCH); j++) {
-        if (s->formula == TH_POWERS) {
+        if (s->formula == TH_LOGSPACE) {
             table->first[j] = pow(s->c, j * th_spacing(s));
         } else {
             table->first[j] = cos(2 * M_PI * j / s->period);
@@ -40,7 +40,7 @@ static void write_batches(void *context, long begin, long end)
     const job *job = context;
     const th_loop *loop = job->loop;
     th_dtype to = loop->dtype[0],
-             from = job->sequence->formula == TH_WHOLE_STEPS ? TH_Long : TH_Double;
+             from = job->sequence->formula == TH_ARANGE_INTEGERS ? TH_Long : TH_Double;
     long step = loop->axis[0].step[0];
     _Alignas(TH_CACHE_LINE) char values[TH_SEQUENCE_BATCH * sizeof(double)];
     for (long first = begin * TH_SEQUENCE_BATCH; begin < end; begin++, first += TH_SEQUENCE_BATCH) {
@@ -49,7 +49,7 @@ static void write_batches(void *context, long begin, long end)
         bool contiguous = step == th_item_size(to),
              direct = contiguous && to == from && (uintptr_t)dst % step == 0;
         if (contiguous)
-            th_prefetch_run(dst, count * step, 2 * count * step);
+            th_prefetch_span(dst, count * step, 2 * count * step);
         TH_BEST(th_sequence_batch)(direct ? dst : values, job->sequence, &job->table, first, count);
         if (!direct)
             th_copy_1d(to, dst, step, from, values, th_item_size(from), count);
@@ -68,8 +68,8 @@ static void run_sequence(th_plan *plan)
 
 static th_status plan_fill(th_plan *plan, const th_view *dst, void (*run)(th_plan *), void *details)
 {
-    TH_TRY(th_view_check_reach(dst));
-    TH_TRY(th_check_distinct_cells(dst));
+    TH_TRY(th_view_check_on_host(dst));
+    TH_TRY(th_check_no_internal_overlap(dst));
     th_plan_init(plan, dst->storage, NULL);
     if (th_view_count(dst) > 0) {
         th_loop_start(&plan->loop, dst);
@@ -100,7 +100,7 @@ static void run_triangle(th_plan *plan)
     th_parallel_for(2, th_loop_work(&plan->loop), write_coordinates, plan);
 }
 
-th_status th_plan_triangle(th_plan *plan, const th_view *dst, th_triangle *triangle)
+th_status th_plan_triangle_indices(th_plan *plan, const th_view *dst, th_triangle *triangle)
 {
     return plan_fill(plan, dst, run_triangle, triangle);
 }

@@ -9,4 +9,5 @@
 TH_ENGINE th_status th_plan_sequence(th_plan *plan, const th_view *dst, th_sequence *sequence);
 
 /* `dst` is new Int or Long memory of shape (2, n): the elements' rows, and then their columns. */
-TH_ENGINE th_status th_plan_triangle(th_plan *plan, const th_view *dst, th_triangle *triangle);
+TH_ENGINE th_status th_plan_triangle_indices(th_plan *plan, const th_view *dst,
+                                             th_triangle *triangle);

@@ -26,9 +26,9 @@ static bool accumulates_double(const th_selection *selection, th_update update)
 
 static void run_job(th_plan *plan)
 {
-    th_pick_job *job = plan->details;
+    th_indexing_job *job = plan->details;
     if (plan->staging.count)
-        th_transfer(&plan->staging);
+        th_strided_copy(&plan->staging);
     if (job->selection->list_count > 0) {
         if (accumulates_half(job->selection, job->update))
             th_accumulate_half(job, plan->scratch);
@@ -39,13 +39,13 @@ static void run_job(th_plan *plan)
         th_selection_finish(job->selection);
         return;
     }
-    th_places blocks = {job->values.data[0], job->values.axis[0].step[0], NULL};
+    th_block_array blocks = {job->values.data[0], job->values.axis[0].step[0], NULL};
     th_mask_move(&job->selection->mask, block_bytes(&job->kept), blocks, job->writing,
                  job->threaded);
 }
 
 /* `values` has the selection's shape, and is clobbered. */
-static void start_loops(th_pick_job *job, th_view *values)
+static void start_loops(th_indexing_job *job, th_view *values)
 {
     const th_selection *selection = job->selection;
     th_view part;
@@ -69,7 +69,7 @@ static void start_loops(th_pick_job *job, th_view *values)
 static th_status finish_plan(th_plan *plan, th_selection *selection, th_view *values, bool writing,
                              th_update update, bool threaded)
 {
-    th_pick_job *job = plan->details;
+    th_indexing_job *job = plan->details;
     job->selection = selection;
     job->writing = writing;
     job->update = update;
@@ -94,9 +94,10 @@ static th_status finish_plan(th_plan *plan, th_selection *selection, th_view *va
     return TH_OK;
 }
 
-th_status th_plan_take(th_plan *plan, th_pick_job *job, const th_view *dst, th_selection *selection)
+th_status th_plan_take(th_plan *plan, th_indexing_job *job, const th_view *dst,
+                       th_selection *selection)
 {
-    TH_TRY(th_view_check_reach(dst));
+    TH_TRY(th_view_check_on_host(dst));
     th_plan_init(plan, dst->storage, selection->indexed->storage);
     if (th_view_count(dst) == 0)
         return TH_OK;
@@ -121,7 +122,7 @@ static th_status prepare_scratch(th_plan *plan, long longs, th_view *src, const 
     long count = th_view_count(src), size = th_item_size(indexed->dtype);
     long more = th_min(count / sizeof(long) + 1, (LONG_MAX - longs) / size) * size;
     TH_TRY(th_alloc_array(&plan->scratch, longs + more, sizeof(long)));
-    *storage = th_storage_over((long *)plan->scratch + longs, count);
+    *storage = th_storage_wrap((long *)plan->scratch + longs, count);
     staged.storage = storage;
     staged.offset = 0;
     th_loop_start(&plan->staging, &staged);
@@ -130,13 +131,13 @@ static th_status prepare_scratch(th_plan *plan, long longs, th_view *src, const 
     return TH_OK;
 }
 
-static th_status plan_put(th_plan *plan, th_pick_job *job, th_selection *selection,
+static th_status plan_put(th_plan *plan, th_indexing_job *job, th_selection *selection,
                           const th_view *src, th_update update, bool allow_overlap)
 {
     const th_view *indexed = selection->indexed;
     TH_TRY(th_view_check_writable(indexed));
     TH_TRY(th_check_broadcast(src, &selection->shape));
-    TH_TRY(th_view_check_reach(src));
+    TH_TRY(th_view_check_on_host(src));
     th_plan_init(plan, indexed->storage, src->storage);
     if (th_view_count(&selection->shape) == 0)
         return TH_OK;
@@ -146,12 +147,12 @@ static th_status plan_put(th_plan *plan, th_pick_job *job, th_selection *selecti
     th_loop_start(&loop, indexed);
     th_loop_sort(&loop);
     if (!allow_overlap)
-        TH_TRY(th_check_distinct_cells(indexed));
+        TH_TRY(th_check_no_internal_overlap(indexed));
 
     th_view values;
     th_storage staged;
     th_view_copy(&values, src);
-    th_view_drop_repeats(&values);
+    th_view_unbroadcast(&values);
     long longs = accumulates_half(selection, update) ? th_accumulate_half_scratch(selection) : 0;
     if (accumulates_double(selection, update))
         longs = th_accumulate_double_scratch(selection);
@@ -160,8 +161,8 @@ static th_status plan_put(th_plan *plan, th_pick_job *job, th_selection *selecti
     return finish_plan(plan, selection, &values, true, update, th_loop_is_nested(&loop));
 }
 
-th_status th_plan_put(th_plan *plan, th_pick_job *job, th_selection *selection, const th_view *src,
-                      th_update update)
+th_status th_plan_put(th_plan *plan, th_indexing_job *job, th_selection *selection,
+                      const th_view *src, th_update update)
 {
     return plan_put(plan, job, selection, src, update, false);
 }
@@ -177,14 +178,14 @@ static th_status run_and_free(th_status planned, th_plan *plan, th_selection *se
 th_status th_take_selected(const th_view *dst, th_selection *selection)
 {
     th_plan plan;
-    th_pick_job job;
+    th_indexing_job job;
     return run_and_free(th_plan_take(&plan, &job, dst, selection), &plan, selection);
 }
 
 th_status th_put_selected(th_selection *selection, const th_view *src, th_update update)
 {
     th_plan plan;
-    th_pick_job job;
+    th_indexing_job job;
     bool fills = src->rank == 0 && update.operation == TH_UPDATE_REPLACE;
     return run_and_free(plan_put(&plan, &job, selection, src, update, fills), &plan, selection);
 }

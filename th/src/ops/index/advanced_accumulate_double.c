@@ -7,7 +7,7 @@
 enum { COLUMNS = 256 };
 
 typedef struct {
-    const th_pick_job *job;
+    const th_indexing_job *job;
     double *totals;
     th_tile tile;
 } sum_job;
@@ -23,7 +23,8 @@ long th_accumulate_double_scratch(const th_selection *selection)
 
 /* The offsets and steps are in bytes of Floats. */
 TH_INLINE void add_slices(double *restrict totals, const long *offsets, long count,
-                          const char *restrict terms, long pitch, th_line slice, double factor)
+                          const char *restrict terms, long pitch, th_slice_layout slice,
+                          double factor)
 {
     for (long i = 0; i < count; i++)
         for (long j = 0; j < slice.count; j++)
@@ -34,12 +35,12 @@ TH_INLINE void add_slices(double *restrict totals, const long *offsets, long cou
 static void add_tile(void *context, char *const *data, th_tile tile)
 {
     const sum_job *all = context;
-    const th_pick_job *job = all->job;
+    const th_indexing_job *job = all->job;
     const char *start = th_view_data(job->selection->indexed);
     double *totals = all->totals + (data[TH_INDEXED] - start) / sizeof(float);
     double factor = th_load_double(TH_Float, &job->update.factor);
     const long *step = job->kept.axis[0].step;
-    th_line slice = {tile.columns, step[TH_INDEXED], step[TH_VALUES]};
+    th_slice_layout slice = {tile.columns, step[TH_INDEXED], step[TH_VALUES]};
     long length = job->values.axis[0].size, pitch = job->values.axis[0].step[0];
     _Alignas(TH_CACHE_LINE) long offsets[TH_MAX_OFFSETS];
     for (long first = 0, count; first < job->selection->count; first += count) {
@@ -47,10 +48,10 @@ static void add_tile(void *context, char *const *data, th_tile tile)
         th_selection_offsets(offsets, job->selection, first, count);
         const char *terms = data[TH_VALUES] + th_value_offset(&job->values, first);
         if (slice.count == 1)
-            add_slices(totals, offsets, count, terms, pitch, (th_line){1, 0, 0}, factor);
+            add_slices(totals, offsets, count, terms, pitch, (th_slice_layout){1, 0, 0}, factor);
         else if (th_has_blocks(&job->kept))
             add_slices(totals, offsets, count, terms, pitch,
-                       (th_line){slice.count, sizeof(float), sizeof(float)}, factor);
+                       (th_slice_layout){slice.count, sizeof(float), sizeof(float)}, factor);
         else
             add_slices(totals, offsets, count, terms, pitch, slice, factor);
     }
@@ -67,13 +68,13 @@ static TH_NOINLINE void convert(const th_view *dst, const th_view *src)
     th_loop loop;
     th_loop_start(&loop, dst);
     th_loop_add_broadcast(&loop, dst, src);
-    th_transfer(&loop);
+    th_strided_copy(&loop);
 }
 
-void th_accumulate_double(const th_pick_job *job, double *scratch)
+void th_accumulate_double(const th_indexing_job *job, double *scratch)
 {
     const th_selection *selection = job->selection;
-    th_storage storage = th_storage_over(scratch, th_accumulate_double_scratch(selection));
+    th_storage storage = th_storage_wrap(scratch, th_accumulate_double_scratch(selection));
     th_view totals;
     th_view_copy(&totals, selection->indexed);
     totals.dtype = TH_Double;

@@ -16,7 +16,7 @@ typedef struct {
 } group;
 
 typedef struct {
-    const th_pick_job *job;
+    const th_indexing_job *job;
     int bits;
     group *slots;
     long *next; /* for slices: the index that follows each one in its group, or NONE */
@@ -67,7 +67,7 @@ static void accumulate_elements(void *context, char *const *data, th_tile tile)
 {
     (void)tile;
     const grouping *all = context;
-    const th_pick_job *job = all->job;
+    const th_indexing_job *job = all->job;
     th_dtype dtype = job->kept.dtype[TH_INDEXED];
     float factor = th_load_float(dtype, &job->update.factor);
     memset(all->slots, NONE, sizeof(group) << all->bits);
@@ -108,7 +108,7 @@ static void link_duplicates(const grouping *all, th_selection *selection)
 static void accumulate_chunk(void *context, char *const *data, th_tile tile)
 {
     const grouping *all = context;
-    const th_pick_job *job = all->job;
+    const th_indexing_job *job = all->job;
     th_dtype dtype = job->kept.dtype[TH_INDEXED];
     const long *step = job->kept.axis[0].step;
     float totals[CHUNK], terms[CHUNK], factor = th_load_float(dtype, &job->update.factor);
@@ -134,7 +134,7 @@ static void accumulate_slices(void *context, long begin, long end)
             th_loop_visit(&all.job->kept, tile, 0, chunks, accumulate_chunk, &all);
 }
 
-void th_accumulate_half(const th_pick_job *job, long *scratch)
+void th_accumulate_half(const th_indexing_job *job, long *scratch)
 {
     int bits = table_bits(job->selection);
     grouping all = {job, bits, (group *)scratch, scratch + (2L << bits), NULL};

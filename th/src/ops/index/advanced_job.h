@@ -14,7 +14,7 @@ typedef struct {
     bool threaded;  /* false if the indexed operand may have internal overlap */
     th_loop kept;   /* both operands, over the dimensions that no index covers; merged */
     th_loop values; /* the values alone, over the indices' dimensions; merged */
-} th_pick_job;
+} th_indexing_job;
 
 /* Whether axis 0 is contiguous in both operands. */
 static inline bool th_has_blocks(const th_loop *kept)
@@ -45,16 +45,16 @@ static inline bool th_is_long_sum(th_update update, const th_view *totals, const
 }
 
 /* Runs a job whose selection has lists, if it reads short rows, and says whether it did. */
-bool th_try_index_short_rows(const th_pick_job *job);
+bool th_try_index_short_rows(const th_indexing_job *job);
 
 /* Runs any job whose selection has lists. Reorders the axes of `kept`. */
-void th_run_indexing(th_pick_job *job);
+void th_run_indexing(th_indexing_job *job);
 
 /* Runs a job that adds to 16-bit floats, or multiplies them, and rounds each element once. Its
  * selection has lists and elements. The first function gives the size of `scratch`, in longs. */
 long th_accumulate_half_scratch(const th_selection *selection);
-void th_accumulate_half(const th_pick_job *job, long *scratch);
+void th_accumulate_half(const th_indexing_job *job, long *scratch);
 
 /* The same for a long sum of Floats. */
 long th_accumulate_double_scratch(const th_selection *selection);
-void th_accumulate_double(const th_pick_job *job, double *scratch);
+void th_accumulate_double(const th_indexing_job *job, double *scratch);

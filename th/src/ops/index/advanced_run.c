@@ -19,7 +19,7 @@ enum {
 };
 
 typedef struct {
-    const th_pick_job *job;
+    const th_indexing_job *job;
     long size;
     th_tile tile;
     long batch, batches;
@@ -46,7 +46,7 @@ static void list_values(long *offsets, const th_loop *values, long first, long c
     th_cursor cursor;
     th_cursor_start(&cursor, values, first);
     for (long done = 0; done < count;) {
-        th_run span = th_cursor_next(&cursor, count - done);
+        th_strided_span span = th_cursor_next(&cursor, count - done);
         for (long i = 0; i < span.count; i++, span.offset += span.step)
             offsets[done++] = span.offset;
     }
@@ -69,7 +69,7 @@ static void keep_owned(worker *self)
 static void load_batch(worker *self, long batch)
 {
     const schedule *how = self->how;
-    const th_pick_job *job = how->job;
+    const th_indexing_job *job = how->job;
     long first = batch * how->batch;
     self->loaded = batch;
     self->count = th_min(how->batch, job->selection->count - first);
@@ -81,16 +81,16 @@ static void load_batch(worker *self, long batch)
         keep_owned(self);
 }
 
-static void move_row(const worker *self, const th_places *operands, long columns)
+static void move_row(const worker *self, const th_block_array *operands, long columns)
 {
     const schedule *how = self->how;
     const th_loop *kept = &how->job->kept;
     int to = how->job->writing ? INDEXED : VALUES, from = how->job->writing ? VALUES : INDEXED;
     long to_step = kept->axis[0].step[to], from_step = kept->axis[0].step[from];
     if (how->job->update.operation != TH_UPDATE_REPLACE) {
-        TH_BEST(th_update_lines)(kept->dtype[INDEXED], &how->job->update, &operands[to],
-                                 &operands[from], self->count,
-                                 &(th_line){columns, to_step, from_step}, how->uncached);
+        TH_BEST(th_update_slices)(kept->dtype[INDEXED], &how->job->update, &operands[to],
+                                  &operands[from], self->count,
+                                  &(th_slice_layout){columns, to_step, from_step}, how->uncached);
         return;
     }
     if (th_has_blocks(kept)) {
@@ -103,15 +103,15 @@ static void move_row(const worker *self, const th_places *operands, long columns
         if (to_step == how->size && from_step == 0)
             TH_WIDEST(th_fill)(how->size, dst, src, columns, NULL);
         else
-            TH_BEST(th_move_blocks)(how->size, &(th_places){dst, to_step, NULL},
-                                    &(th_places){src, from_step, NULL}, columns, false);
+            TH_BEST(th_move_blocks)(how->size, &(th_block_array){dst, to_step, NULL},
+                                    &(th_block_array){src, from_step, NULL}, columns, false);
     }
 }
 
 /* The commonest case needs no offsets: contiguous indices, of single elements or whole blocks. */
 static bool is_direct(const schedule *how)
 {
-    const th_pick_job *job = how->job;
+    const th_indexing_job *job = how->job;
     const th_selection *selection = job->selection;
     const th_index_list *list = selection->lists;
     if (selection->list_count > 1 || selection->flat.rank > 0 ||
@@ -129,12 +129,12 @@ TH_INLINE void prefetch_next_row(const schedule *how, const char *row, long coun
 {
     long span = how->job->selection->span, pitch = how->job->kept.axis[1].step[INDEXED];
     if (!how->uncached && pitch > span && span > 4 * TH_CACHE_LINE && span < count * TH_CACHE_LINE)
-        th_prefetch_run(row, span, pitch);
+        th_prefetch_span(row, span, pitch);
 }
 
 static bool move_elements(const schedule *how, th_indexed_row *row, long rows)
 {
-    const th_pick_job *job = how->job;
+    const th_indexing_job *job = how->job;
     bool in_bounds = true;
     for (long r = 0; r < rows; r++) {
         prefetch_next_row(how, row->indexed, row->count);
@@ -150,7 +150,7 @@ static void move_directly(void *context, char *const *data, th_tile tile)
 {
     const worker *self = context;
     const schedule *how = self->how;
-    const th_pick_job *job = how->job;
+    const th_indexing_job *job = how->job;
     const th_index_list *list = job->selection->lists;
     long first = self->first_batch * how->batch, step = job->values.axis[0].step[0];
     th_indexed_row row = {
@@ -173,7 +173,8 @@ static void move_directly(void *context, char *const *data, th_tile tile)
                   tile.columns * how->size,
                   &(th_indexed_blocks){row.indexed, row.step, (const long *)row.indices,
                                        list->bounds.size, list->bounds.wrap},
-                  &(th_places){row.values, step, NULL}, row.count, job->writing, how->uncached);
+                  &(th_block_array){row.values, step, NULL}, row.count, job->writing,
+                  how->uncached);
     if (!in_bounds)
         atomic_store(&job->selection->out_of_bounds, true);
 }
@@ -181,13 +182,13 @@ static void move_directly(void *context, char *const *data, th_tile tile)
 static void move_tile(void *context, char *const *data, th_tile tile)
 {
     worker *self = context;
-    const th_pick_job *job = self->how->job;
+    const th_indexing_job *job = self->how->job;
     const long *pitch = job->kept.axis[1].step;
     for (long batch = self->first_batch; batch < self->end_batch; batch++) {
         if (batch != self->loaded)
             load_batch(self, batch);
         for (long r = 0; r < tile.rows; r++) {
-            th_places operands[] = {
+            th_block_array operands[] = {
                 {data[INDEXED] + r * pitch[INDEXED], 0, self->offsets},
                 {data[VALUES] + r * pitch[VALUES] + self->values_start, job->values.axis[0].step[0],
                  self->how->lists_values ? self->offsets + self->how->batch : NULL},
@@ -232,7 +233,7 @@ static void run_tasks(void *context, long begin, long end)
 }
 
 /* Whether each index should move a slice along axis 0, and not one element of each row. */
-static bool moves_slices(const th_pick_job *job)
+static bool moves_slices(const th_indexing_job *job)
 {
     const th_axis *axis = job->kept.axis;
     bool inside = axis->step[INDEXED] < job->selection->min_step;
@@ -253,7 +254,7 @@ static void share_by_address(schedule *how, long tiles)
     how->stripe_shift = 64 - __builtin_clzl(span) - STRIPE_BITS;
 }
 
-void th_run_indexing(th_pick_job *job)
+void th_run_indexing(th_indexing_job *job)
 {
     const th_selection *selection = job->selection;
     th_loop *kept = &job->kept;

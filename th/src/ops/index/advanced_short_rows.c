@@ -22,14 +22,14 @@ static void read_bands(void *context, long begin, long end)
              *src = job->rows->data[TH_INDEXED] + first * pitch;
         long done = TH_BEST(th_shuffle_rows)(dst, src, rows, &job->shuffle);
         for (long i = 0; i < job->count; i++)
-            TH_BEST(th_move_blocks)(job->size,
-                                    &(th_places){dst + done * width + i * job->size, width, NULL},
-                                    &(th_places){src + done * pitch + job->offsets[i], pitch, NULL},
-                                    rows - done, false);
+            TH_BEST(th_move_blocks)(
+                job->size, &(th_block_array){dst + done * width + i * job->size, width, NULL},
+                &(th_block_array){src + done * pitch + job->offsets[i], pitch, NULL}, rows - done,
+                false);
     }
 }
 
-bool th_try_index_short_rows(const th_pick_job *indexing)
+bool th_try_index_short_rows(const th_indexing_job *indexing)
 {
     const th_loop *rows = &indexing->kept;
     long size = th_item_size(rows->dtype[TH_INDEXED]), count = indexing->selection->count;

@@ -33,7 +33,7 @@ static void pack_chunks(void *context, long begin, long end)
         long count = th_min(CHUNK, job->loop.count - chunk * CHUNK);
         const char *bytes = buffer;
         for (long done = 0; done < count;) {
-            th_run span = th_cursor_next(&cursor, count - done);
+            th_strided_span span = th_cursor_next(&cursor, count - done);
             const char *src = job->loop.data[0] + span.offset;
             if (span.count == count && span.step == 1 && is_byte)
                 bytes = src;
@@ -81,7 +81,7 @@ typedef struct {
     const th_mask *mask;
     long *offsets;
     long bytes;
-    th_places packed;
+    th_block_array packed;
     bool expanding;
 } visit_job;
 
@@ -94,15 +94,15 @@ static void visit_chunks(void *context, long begin, long end)
     th_cursor_start(&cursor, &mask->elements, begin * CHUNK);
     for (th_bits bits = {mask->words, begin * CHUNK, 0}; bits.first < last;
          bits.first += bits.count) {
-        th_run span = th_cursor_next(&cursor, last - bits.first);
+        th_strided_span span = th_cursor_next(&cursor, last - bits.first);
         bits.count = span.count;
         if (job->offsets) {
             selected +=
                 TH_WIDEST(th_bits_list)(job->offsets + selected, &bits, span.offset, span.step);
             continue;
         }
-        th_places full = {mask->elements.data[0] + span.offset, span.step, NULL},
-                  packed = job->packed;
+        th_block_array full = {mask->elements.data[0] + span.offset, span.step, NULL},
+                       packed = job->packed;
         packed.data += selected * packed.step;
         selected += TH_WIDEST(th_bits_move)(job->bytes, &full, &packed, &bits, job->expanding);
     }
@@ -151,7 +151,8 @@ void th_mask_coordinates(long *coordinates, const th_mask *mask, const th_view *
                         unravel_chunks, &(nonzero_job){mask, shape, coordinates});
 }
 
-void th_mask_move(const th_mask *mask, long bytes, th_places packed, bool expanding, bool threaded)
+void th_mask_move(const th_mask *mask, long bytes, th_block_array packed, bool expanding,
+                  bool threaded)
 {
     long work = threaded ? mask->elements.count + 2 * mask->count * bytes : 0;
     th_parallel_for(chunk_count(mask), work, visit_chunks,

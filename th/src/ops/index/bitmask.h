@@ -24,4 +24,5 @@ th_status th_mask_list(long **offsets, const th_mask *mask);
 void th_mask_coordinates(long *coordinates, const th_mask *mask, const th_view *shape);
 
 /* Compresses `bytes` from each selected element into `packed`, or expands them back. */
-void th_mask_move(const th_mask *mask, long bytes, th_places packed, bool expanding, bool threaded);
+void th_mask_move(const th_mask *mask, long bytes, th_block_array packed, bool expanding,
+                  bool threaded);

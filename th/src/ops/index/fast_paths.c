@@ -5,7 +5,7 @@
 
 enum { MAX_RANK = 8, MAX_BYTES = 16 << 10 };
 
-static bool list_indices(th_few_picks *list, const char *indices, long count, long size)
+static bool list_indices(th_row_list *list, const char *indices, long count, long size)
 {
     for (long i = 0; i < count; i++) {
         long index = th_load_bits(sizeof(long), indices + i * sizeof(long));
@@ -17,7 +17,7 @@ static bool list_indices(th_few_picks *list, const char *indices, long count, lo
     return true;
 }
 
-static void list_mask(th_few_picks *list, const char *mask, long count)
+static void list_mask(th_row_list *list, const char *mask, long count)
 {
     long found = 0;
     for (long i = 0; i < count; i++) {
@@ -27,14 +27,16 @@ static void list_mask(th_few_picks *list, const char *mask, long count)
     list->count = found;
 }
 
-bool th_list_few(th_few_picks *list, th_view *result, const th_view *indexed, const th_view *index)
+bool th_try_list_rows(th_row_list *list, th_view *result, const th_view *indexed,
+                      const th_view *index)
 {
     bool is_mask = index->dtype == TH_Bool;
     int covered = is_mask ? index->rank : 1;
     long count = th_view_count(index), elements = th_view_count(indexed);
     if ((!is_mask && index->dtype != TH_Long) || index->rank == 0 || covered > indexed->rank ||
         index->rank + indexed->rank > MAX_RANK || count == 0 || count > TH_MAX_LISTED_ROWS ||
-        elements == 0 || !th_view_is_run(index, count) || !th_view_is_run(indexed, elements))
+        elements == 0 || !th_view_is_host_span(index, count) ||
+        !th_view_is_host_span(indexed, elements))
         return false;
     for (int d = 0; is_mask && d < covered; d++)
         if (index->dim[d].size != indexed->dim[d].size)
@@ -54,12 +56,13 @@ bool th_list_few(th_few_picks *list, th_view *result, const th_view *indexed, co
            th_view_pack(result) == TH_OK;
 }
 
-void th_take_few(const th_view *result, const th_view *indexed, const th_few_picks *list)
+void th_take_listed_rows(const th_view *result, const th_view *indexed, const th_row_list *list)
 {
     if (list->count == 0)
         return;
     long bytes = list->row_bytes;
     th_indexed_blocks rows = {th_view_data(indexed), bytes, list->rows, th_view_count(indexed), 0};
-    TH_BEST(th_move_indexed_blocks)(bytes, &rows, &(th_places){th_view_data(result), bytes, NULL},
+    TH_BEST(th_move_indexed_blocks)(bytes, &rows,
+                                    &(th_block_array){th_view_data(result), bytes, NULL},
                                     list->count, false, false);
 }

@@ -13,7 +13,7 @@ static th_status converted_copy(th_view *copy, th_dtype dtype, const th_view *vi
 {
     th_view distinct;
     th_view_copy(&distinct, view);
-    th_view_drop_repeats(&distinct);
+    th_view_unbroadcast(&distinct);
     th_view_copy(copy, &distinct);
     copy->dtype = dtype;
     copy->storage = NULL;
@@ -52,7 +52,7 @@ static TH_NOINLINE th_status update_widened(const th_view *indexed, th_index ind
         indices.dim[index.dim].size = part.dim[index.dim].size = th_min(chunk, left);
         status = converted_copy(&terms, dtype, &part);
         if (status == TH_OK && device)
-            status = device->backend->pick(&totals, index, &terms, &update);
+            status = device->backend->gather_scatter(&totals, index, &terms, &update);
         else if (status == TH_OK)
             th_gather_scatter(&totals, index, &terms, &update);
         th_storage_release(terms.storage);
@@ -72,12 +72,12 @@ static th_status run_on_device(const th_view *indexed, th_index index, const th_
     th_device *device = th_view_device(indexed);
     TH_TRY(th_view_check_on(indexed, device));
     TH_TRY(th_view_check_on(index.view, device));
-    TH_TRY(th_view_check_extent(values));
+    TH_TRY(th_view_check_bounds(values));
     if (update)
-        TH_TRY(th_check_distinct_cells(indexed));
+        TH_TRY(th_check_no_internal_overlap(indexed));
     if (needs_widening(indexed, index, update))
         return update_widened(indexed, index, values, *update);
-    return device->backend->pick(indexed, index, values, update);
+    return device->backend->gather_scatter(indexed, index, values, update);
 }
 
 /* A vector of indices is broadcast, so that there is one for each element. */
@@ -99,7 +99,7 @@ th_status th_move_slices_on_device(const th_view *indexed, th_index index, const
 static th_status crop(th_view *view, const th_view *full, const char *name, const th_view *indices,
                       int except)
 {
-    TH_TRY(th_view_check_extent(th_at_least_1d(view, full)));
+    TH_TRY(th_view_check_bounds(th_at_least_1d(view, full)));
     if (view->rank != indices->rank)
         return th_fail(TH_EVALUE,
                        "the index has shape %s and the %s %s, but they must have the same "
@@ -127,7 +127,8 @@ static bool reduce_to_vector(th_view *indices, int dim)
     return true;
 }
 
-th_status th_gather_along(const th_view *dst, const th_view *src, th_index index, th_purpose mode)
+th_status th_gather_elements(const th_view *dst, const th_view *src, th_index index,
+                             th_access_mode mode)
 {
     th_view indices, indexed, values;
     index.view = th_at_least_1d(&indices, index.view);
@@ -178,9 +179,9 @@ static th_status scatter(const th_view *dst, th_index index, th_view *indices, t
 
     TH_TRY(th_gather_scatter_check(&indexed, index));
     if (!fill)
-        TH_TRY(th_check_distinct_cells(&indexed));
+        TH_TRY(th_check_no_internal_overlap(&indexed));
     if (needs_widening(&indexed, index, &update) ||
-        (th_is_long_sum(update, &indexed, indices) && index.counting != TH_FROM_ONE))
+        (th_is_long_sum(update, &indexed, indices) && index.counting != TH_ONE_BASED))
         return update_widened(&indexed, index, values, update);
     th_storage *copies[2] = {0};
     th_status status = copy_if_overlapping(indices, &copies[0], &indexed);
@@ -193,7 +194,8 @@ static th_status scatter(const th_view *dst, th_index index, th_view *indices, t
     return status;
 }
 
-th_status th_scatter_along(const th_view *dst, th_index index, const th_view *src, th_update update)
+th_status th_scatter_elements(const th_view *dst, th_index index, const th_view *src,
+                              th_update update)
 {
     th_view indices, values;
     if (th_view_count(th_at_least_1d(&indices, index.view)) == 0)
@@ -205,7 +207,7 @@ th_status th_scatter_along(const th_view *dst, th_index index, const th_view *sr
 
 th_status th_scatter_value(const th_view *dst, th_index index, const void *value, th_update update)
 {
-    th_storage storage = th_storage_over(value, 1);
+    th_storage storage = th_storage_wrap(value, 1);
     th_view indices, scalar, values;
     if (th_view_count(th_at_least_1d(&indices, index.view)) == 0)
         return TH_OK;

@@ -42,14 +42,15 @@ static bool move_by_offsets(const gather_job *job, const th_indexed_row *row, lo
     for (long i = 0; i < count; i++)
         offsets[i] += i * row->drift;
 
-    th_places indexed = {row->indexed, 0, offsets}, values = {row->values, row->values_step, NULL};
+    th_block_array indexed = {row->indexed, 0, offsets},
+                   values = {row->values, row->values_step, NULL};
     if (!job->update)
         TH_BEST(th_move_blocks)(job->block * size, &values, &indexed, count, job->uncached);
     else if (job->update->operation == TH_UPDATE_REPLACE)
         TH_BEST(th_move_blocks)(job->block * size, &indexed, &values, count, job->uncached);
     else
-        TH_BEST(th_update_lines)(dtype, job->update, &indexed, &values, count,
-                                 &(th_line){job->block, size, size}, job->uncached);
+        TH_BEST(th_update_slices)(dtype, job->update, &indexed, &values, count,
+                                  &(th_slice_layout){job->block, size, size}, job->uncached);
     return in_bounds;
 }
 
@@ -114,7 +115,7 @@ static void move_tile(void *context, char *const *data, th_tile tile)
             for (int i = 0; i <= VALUES; i++)
                 start[i] = data[i] + first * step[i] + row * pitch[i];
             if (prefetches)
-                th_prefetch_run(start[INDEXED], share, pitch[INDEXED] + first / MAX_ROW * share);
+                th_prefetch_span(start[INDEXED], share, pitch[INDEXED] + first / MAX_ROW * share);
             move_row(job, start, count, 0);
         }
 }
@@ -227,11 +228,11 @@ th_status th_gather_scatter_check(const th_view *indexed, th_index index)
 {
     th_view distinct;
     th_view_copy(&distinct, index.view);
-    th_view_drop_repeats(&distinct);
+    th_view_unbroadcast(&distinct);
     th_loop loop;
     th_loop_start(&loop, &distinct);
     th_loop_sort(&loop);
     th_loop_merge(&loop);
-    return th_check_positions(&loop, th_bounds_of(indexed->dim[index.dim].size, index.counting),
-                              index.shown_dim);
+    return th_check_indices(&loop, th_bounds_of(indexed->dim[index.dim].size, index.counting),
+                            index.shown_dim);
 }

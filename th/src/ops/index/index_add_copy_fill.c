@@ -7,7 +7,7 @@
 enum { MANY_INDICES = 16 << 10, MIN_INDICES_PER_ELEMENT = 16 };
 
 static TH_NOINLINE th_status put(const th_view *dst, th_index index, const th_view *src,
-                                 th_update update, th_purpose mode)
+                                 th_update update, th_access_mode mode)
 {
     th_selection selection;
     TH_TRY(th_select(&selection, dst, &index, 1, mode));
@@ -19,8 +19,8 @@ static TH_NOINLINE th_status put(const th_view *dst, th_index index, const th_vi
 static th_status put_via_copy(const th_view *dst, th_index index, const th_view *src,
                               th_update update)
 {
-    th_storage storage = th_storage_over(NULL, th_view_count(dst));
-    TH_TRY(th_copy_out(&storage.data, dst->dtype, dst));
+    th_storage storage = th_storage_wrap(NULL, th_view_count(dst));
+    TH_TRY(th_copy_to_new_buffer(&storage.data, dst->dtype, dst));
     th_view copy;
     th_view_of_storage(&copy, dst->dtype, &storage);
     th_status status = put(&copy, index, src, update, TH_FOR_NEW_RESULT);
@@ -60,7 +60,7 @@ th_status th_index_update(const th_view *dst, th_index index, const th_view *src
 
 th_status th_index_fill(const th_view *dst, th_index index, const void *value)
 {
-    th_storage storage = th_storage_over(value, 1);
+    th_storage storage = th_storage_wrap(value, 1);
     th_view vector, indexed, scalar;
     th_view_init(&scalar, dst->dtype, &storage);
     TH_TRY(th_index_as_vector(&vector, &index));

@@ -11,7 +11,7 @@
 
 /* index_select, or take if the indices are flat. `dst` has the shape of the result. */
 TH_ENGINE th_status th_index_select(const th_view *dst, const th_view *src, th_index index,
-                                    th_purpose mode);
+                                    th_access_mode mode);
 
 /* index_add and index_copy: updates the slices of `dst` that a vector lists with those of `src`. */
 TH_ENGINE th_status th_index_update(const th_view *dst, th_index index, const th_view *src,
@@ -20,10 +20,10 @@ TH_ENGINE th_status th_index_fill(const th_view *dst, th_index index, const void
 
 /* gather and scatter. Each index stands for the element with its own coordinates, except in `dim`,
  * where it gives the coordinate. `dst` has the shape of the index. */
-TH_ENGINE th_status th_gather_along(const th_view *dst, const th_view *src, th_index index,
-                                    th_purpose mode);
+TH_ENGINE th_status th_gather_elements(const th_view *dst, const th_view *src, th_index index,
+                                       th_access_mode mode);
 /* `src` is at least as large as the index. */
-TH_ENGINE th_status th_scatter_along(const th_view *dst, th_index index, const th_view *src,
-                                     th_update update);
+TH_ENGINE th_status th_scatter_elements(const th_view *dst, th_index index, const th_view *src,
+                                        th_update update);
 TH_ENGINE th_status th_scatter_value(const th_view *dst, th_index index, const void *value,
                                      th_update update);

@@ -23,7 +23,8 @@ static inline th_status th_index_as_vector(th_view *vector, th_index *index)
 }
 
 /* index_select and the updates, once the shapes have been checked. */
-th_status th_take_slices(const th_view *dst, const th_view *src, th_index index, th_purpose mode);
+th_status th_take_slices(const th_view *dst, const th_view *src, th_index index,
+                         th_access_mode mode);
 th_status th_put_slices(const th_view *dst, th_index index, const th_view *src, th_update update);
 /* Either of those on a device. `update` is NULL for a read. */
 th_status th_move_slices_on_device(const th_view *indexed, th_index index, const th_view *slices,

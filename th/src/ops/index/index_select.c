@@ -2,9 +2,10 @@
 #include "base/threads.h"
 #include "ops/index/index_ops_shared.h"
 
-th_status th_take_slices(const th_view *dst, const th_view *src, th_index index, th_purpose mode)
+th_status th_take_slices(const th_view *dst, const th_view *src, th_index index,
+                         th_access_mode mode)
 {
-    if (th_view_device(src) && index.kind == TH_POSITIONS)
+    if (th_view_device(src) && index.kind == TH_DIM_INDICES)
         return th_move_slices_on_device(src, index, dst, NULL);
     th_selection selection;
     TH_TRY(th_select(&selection, src, &index, 1, mode));
@@ -17,8 +18,8 @@ static bool try_fast_path(const th_view *dst, const th_view *src, th_index index
 {
     const th_view *indices = index.view;
     long count = th_view_count(indices), all = th_view_count(src), size = th_item_size(src->dtype);
-    bool flat = index.kind == TH_FLAT_POSITIONS;
-    if (index.dim != 0 || index.counting == TH_FROM_ONE || indices->dtype != TH_Long ||
+    bool flat = index.kind == TH_FLAT_INDICES;
+    if (index.dim != 0 || index.counting == TH_ONE_BASED || indices->dtype != TH_Long ||
         count == 0 || all == 0 || src->rank == 0 || (indices->rank > 1 && !flat) ||
         th_view_count(dst) > TH_WORK_PER_THREAD / size)
         return false;
@@ -31,14 +32,15 @@ static bool try_fast_path(const th_view *dst, const th_view *src, th_index index
     th_indexed_blocks rows = {th_view_data(src), bytes, (const long *)th_view_data(indices),
                               bounds.size, bounds.wrap};
     return TH_BEST(th_move_indexed_blocks)(
-        bytes, &rows, &(th_places){th_view_data(dst), bytes, NULL}, count, false, false);
+        bytes, &rows, &(th_block_array){th_view_data(dst), bytes, NULL}, count, false, false);
 }
 
-th_status th_index_select(const th_view *dst, const th_view *src, th_index index, th_purpose mode)
+th_status th_index_select(const th_view *dst, const th_view *src, th_index index,
+                          th_access_mode mode)
 {
     if (mode == TH_FOR_NEW_RESULT && try_fast_path(dst, src, index))
         return TH_OK;
-    if (index.kind == TH_FLAT_POSITIONS)
+    if (index.kind == TH_FLAT_INDICES)
         return th_take_slices(dst, src, index, mode);
     th_view vector, indexed;
     TH_TRY(th_index_as_vector(&vector, &index));

@@ -22,7 +22,7 @@ const char *th_load_indices(long *buffer, const th_loop *loop, long first, long 
     th_cursor cursor;
     th_cursor_start(&cursor, loop, first);
     for (long done = 0; done < count;) {
-        th_run span = th_cursor_next(&cursor, count - done);
+        th_strided_span span = th_cursor_next(&cursor, count - done);
         const char *start = loop->data[0] + span.offset;
         if (span.count == count)
             return th_load_index_span(buffer, loop->dtype[0], start, span.step, count);
@@ -64,7 +64,7 @@ static th_status fail_out_of_bounds(long index, th_bounds bounds, int shown_dim)
                    shown_dim, bounds.size, hint);
 }
 
-th_status th_check_positions(const th_loop *loop, th_bounds bounds, int shown_dim)
+th_status th_check_indices(const th_loop *loop, th_bounds bounds, int shown_dim)
 {
     check_job job = {loop, bounds, false};
     th_parallel_for(th_ceil_div(loop->count, BATCH), th_loop_work(loop), check_batches, &job);

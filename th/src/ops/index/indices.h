@@ -5,14 +5,14 @@
 #include "ops/index/kernels/indices.h"
 
 typedef enum {
-    TH_FROM_ZERO,
-    TH_FROM_ONE,        /* as in Torch7 */
-    TH_FROM_EITHER_END, /* from 0, or if negative from the end */
-} th_counting;
+    TH_ZERO_BASED,
+    TH_ONE_BASED,     /* as in Torch7 */
+    TH_WRAP_NEGATIVE, /* from 0, or if negative from the end */
+} th_index_convention;
 
-static inline th_bounds th_bounds_of(long size, th_counting counting)
+static inline th_bounds th_bounds_of(long size, th_index_convention counting)
 {
-    return (th_bounds){size, counting == TH_FROM_ONE, counting == TH_FROM_EITHER_END ? size : 0};
+    return (th_bounds){size, counting == TH_ONE_BASED, counting == TH_WRAP_NEGATIVE ? size : 0};
 }
 
 /* Below, `loop` is a merged loop over an index tensor. */
@@ -31,4 +31,4 @@ const char *th_load_indices(long *buffer, const th_loop *loop, long first, long 
 enum { TH_NO_DIM = -1 };
 
 /* The message names the first index that is out of bounds, and `shown_dim`. */
-th_status th_check_positions(const th_loop *loop, th_bounds bounds, int shown_dim);
+th_status th_check_indices(const th_loop *loop, th_bounds bounds, int shown_dim);

@@ -16,14 +16,14 @@ static th_status expand_mask(th_view *expanded, const th_view *mask, const th_vi
     return th_view_expand(expanded, indexed);
 }
 
-th_status th_select_marked(th_selection *selection, const th_view *indexed, const th_view *mask,
-                           th_flag_rule rule)
+th_status th_select_masked(th_selection *selection, const th_view *indexed, const th_view *mask,
+                           th_mask_rule rule)
 {
     /* A mask is copied in every mode. */
     th_index index = {.kind = TH_MASK, .view = mask};
     TH_TRY(th_select(selection, indexed, &index, 1, TH_FOR_READING));
     int invalid_byte = selection->mask.invalid_byte;
-    if (rule == TH_ANY_FLAGS || invalid_byte == 0)
+    if (rule == TH_ANY_MASK || invalid_byte == 0)
         return TH_OK;
     th_selection_free(selection);
     return th_fail(TH_EVALUE, "a mask can hold only 0 and 1, got %d", invalid_byte);
@@ -46,7 +46,7 @@ th_status th_masked_select(th_view *result, const th_view *src, const th_view *m
     th_selection selection;
     TH_TRY(expand_mask(&expanded, mask, src));
     drop_broadcast_dims(&expanded);
-    TH_TRY(th_select_marked(&selection, src, &expanded, TH_ANY_FLAGS));
+    TH_TRY(th_select_masked(&selection, src, &expanded, TH_ANY_MASK));
     th_view_copy(&dst, &selection.shape);
     dst.offset = 0;
     th_status status = th_view_pack(&dst);
@@ -68,7 +68,7 @@ th_status th_nonzero(th_view *result, const th_view *mask)
 {
     th_mask bitmask;
     ptrdiff_t count;
-    TH_TRY(th_view_check_reach(mask));
+    TH_TRY(th_view_check_on_host(mask));
     TH_TRY(th_mask_read(&bitmask, mask, mask));
     th_view_init(result, TH_Long, NULL);
     result->rank = 2;
@@ -84,9 +84,9 @@ th_status th_nonzero(th_view *result, const th_view *mask)
 }
 
 th_status th_masked_fill(const th_view *dst, const th_view *mask, const void *value,
-                         th_flag_rule rule)
+                         th_mask_rule rule)
 {
-    th_storage storage = th_storage_over(value, 1);
+    th_storage storage = th_storage_wrap(value, 1);
     th_view indexed, expanded, scalar;
     th_view_init(&scalar, dst->dtype, &storage);
     th_view_copy(&indexed, dst);
@@ -99,7 +99,7 @@ th_status th_masked_fill(const th_view *dst, const th_view *mask, const void *va
         }
     drop_broadcast_dims(&expanded);
     th_selection selection;
-    TH_TRY(th_select_marked(&selection, &indexed, &expanded, rule));
+    TH_TRY(th_select_masked(&selection, &indexed, &expanded, rule));
     return th_put_selected(&selection, &scalar, TH_OVERWRITE);
 }
 
@@ -119,7 +119,7 @@ static th_status take_first(th_view *first, th_storage *storage, const th_view *
             first->dim[d].size = th_ceil_div(count, each);
         }
         storage->size = th_view_count(first);
-        TH_TRY(th_copy_out(&storage->data, src->dtype, first));
+        TH_TRY(th_copy_to_new_buffer(&storage->data, src->dtype, first));
         th_view_init(first, src->dtype, storage);
     }
     first->rank = selection->shape.rank;
@@ -128,15 +128,15 @@ static th_status take_first(th_view *first, th_storage *storage, const th_view *
 }
 
 th_status th_masked_scatter(const th_view *dst, const th_view *mask, const th_view *src,
-                            th_flag_rule rule)
+                            th_mask_rule rule)
 {
     th_view expanded, first;
     th_selection selection;
-    TH_TRY(th_view_check_reach(src));
+    TH_TRY(th_view_check_on_host(src));
     TH_TRY(expand_mask(&expanded, mask, dst));
     drop_broadcast_dims(&expanded);
-    TH_TRY(th_select_marked(&selection, dst, &expanded, rule));
-    th_storage copy = th_storage_over(NULL, 0);
+    TH_TRY(th_select_masked(&selection, dst, &expanded, rule));
+    th_storage copy = th_storage_wrap(NULL, 0);
     th_status status = take_first(&first, &copy, src, &selection);
     if (status == TH_OK)
         status = th_put_selected(&selection, &first, TH_OVERWRITE);

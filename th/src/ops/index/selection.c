@@ -7,7 +7,7 @@
 
 enum { BUFFERED_INDICES = 512 };
 
-void th_view_drop_repeats(th_view *view)
+void th_view_unbroadcast(th_view *view)
 {
     for (int d = 0; d < view->rank; d++)
         if (view->dim[d].stride == 0)
@@ -51,7 +51,7 @@ void th_selection_finish(th_selection *selection)
         return;
     for (int i = 0; i < selection->list_count && selection->verdict == TH_OK; i++) {
         const th_index_list *list = &selection->lists[i];
-        selection->verdict = th_check_positions(&list->loop, list->bounds, list->shown_dim);
+        selection->verdict = th_check_indices(&list->loop, list->bounds, list->shown_dim);
     }
 }
 
@@ -75,7 +75,7 @@ static th_status read_mask(th_mask *mask, const th_view *view, const th_view *in
         return th_fail(TH_EINDEX, "a mask of shape %s does not match shape %s at dimension %d",
                        th_view_text(view).str, th_view_text(&elements).str, index.shown_dim);
     /* Only the count matters then, and the view need not have memory. */
-    th_storage nothing = th_storage_over("", 0);
+    th_storage nothing = th_storage_wrap("", 0);
     if (th_view_count(indexed) == 0) {
         elements.storage = &nothing;
         elements.offset = 0;
@@ -91,7 +91,7 @@ static th_status list_mask(th_selection *selection, th_index_list *list)
     TH_TRY(th_mask_list((long **)&list->owned, &selection->mask));
     th_free(selection->mask.words);
     selection->mask.words = NULL;
-    list->bounds = th_bounds_of(LONG_MAX, TH_FROM_ZERO);
+    list->bounds = th_bounds_of(LONG_MAX, TH_ZERO_BASED);
     list->step = 1;
     list->loop.count = selection->mask.count;
     return TH_OK;
@@ -107,7 +107,7 @@ static th_status start_loop(th_index_list *list, th_view *view, const th_view *s
 
 static th_status start_offsets(th_index_list *list, const th_view *shared)
 {
-    th_storage storage = th_storage_over(list->owned, list->loop.count);
+    th_storage storage = th_storage_wrap(list->owned, list->loop.count);
     th_view view;
     th_view_of_storage(&view, TH_Long, &storage);
     return start_loop(list, &view, shared);
@@ -116,7 +116,7 @@ static th_status start_offsets(th_index_list *list, const th_view *shared)
 static void measure_list(th_selection *selection, th_index_list *list, th_index index)
 {
     const th_view *indexed = selection->indexed;
-    bool flat = index.kind == TH_FLAT_POSITIONS;
+    bool flat = index.kind == TH_FLAT_INDICES;
     long size = flat ? th_view_count(indexed) : indexed->dim[index.dim].size;
     list->bounds = th_bounds_of(size, index.counting);
     list->shown_dim = flat ? TH_NO_DIM : index.shown_dim;
@@ -141,16 +141,16 @@ static th_status start_indices(th_selection *selection, int i, th_index index,
     th_view view;
     th_storage copy;
     TH_TRY(read_index(&view, index));
-    th_view_drop_repeats(&view);
+    th_view_unbroadcast(&view);
     measure_list(selection, list, index);
     if (!selection->unchecked) {
         th_loop_start(&list->loop, &view);
         th_loop_merge(&list->loop);
-        TH_TRY(th_check_positions(&list->loop, list->bounds, list->shown_dim));
+        TH_TRY(th_check_indices(&list->loop, list->bounds, list->shown_dim));
     }
     if (writing && th_views_may_overlap(&view, indexed)) {
-        TH_TRY(th_copy_out(&list->owned, view.dtype, &view));
-        copy = th_storage_over(list->owned, th_view_count(&view));
+        TH_TRY(th_copy_to_new_buffer(&list->owned, view.dtype, &view));
+        copy = th_storage_wrap(list->owned, th_view_count(&view));
         view.storage = &copy;
         view.offset = 0;
         TH_TRY(th_view_pack(&view));
@@ -166,10 +166,10 @@ static th_status add_index(th_selection *selection, int i, th_index index, th_vi
 {
     th_view view;
     TH_TRY(read_index(&view, index));
-    TH_TRY(th_view_check_reach(&view));
-    *width = index.kind == TH_POSITIONS ? 1
-             : index.kind == TH_MASK    ? view.rank
-                                        : selection->indexed->rank;
+    TH_TRY(th_view_check_on_host(&view));
+    *width = index.kind == TH_DIM_INDICES ? 1
+             : index.kind == TH_MASK      ? view.rank
+                                          : selection->indexed->rank;
     if (index.dim + *width > selection->indexed->rank)
         return th_fail(TH_EINDEX, "too many indices for shape %s",
                        th_view_text(selection->indexed).str);
@@ -261,9 +261,9 @@ static th_status allocate_lists(th_selection *selection, int count)
 }
 
 th_status th_select(th_selection *selection, const th_view *indexed, const th_index *indices,
-                    int count, th_purpose mode)
+                    int count, th_access_mode mode)
 {
-    TH_TRY(th_view_check_reach(indexed));
+    TH_TRY(th_view_check_on_host(indexed));
     selection->indexed = indexed;
     th_view_init(&selection->shape, indexed->dtype, indexed->storage);
     selection->shape.offset = indexed->offset;

@@ -9,14 +9,14 @@
 #include "ops/index/indices.h"
 
 typedef enum {
-    TH_POSITIONS,      /* into one dimension */
-    TH_MASK,           /* covers as many dimensions as it has */
-    TH_FLAT_POSITIONS, /* into all the elements, in row-major order, as in take */
+    TH_DIM_INDICES,  /* into one dimension */
+    TH_MASK,         /* covers as many dimensions as it has */
+    TH_FLAT_INDICES, /* into all the elements, in row-major order, as in take */
 } th_index_kind;
 
 typedef struct th_index {
     th_index_kind kind;
-    th_counting counting;
+    th_index_convention counting;
     const th_view *view;
     th_ref tensor; /* read if there is no view, so that many indices take little stack */
     int dim;       /* the first that it covers */
@@ -29,7 +29,7 @@ typedef enum {
     /* Nobody sees the destination after a failure. So indices are checked as they are used, which
      * saves a pass, and the outcome is the selection's `verdict` after the run. */
     TH_FOR_NEW_RESULT,
-} th_purpose;
+} th_access_mode;
 
 /* One index tensor, in units of `step` bytes. A mask gives offsets, with a step of 1. */
 typedef struct {
@@ -69,7 +69,7 @@ typedef struct {
  * outlive the selection. If they are adjacent their dimensions stay in place, and otherwise they go
  * first, as in NumPy. */
 TH_ENGINE th_status th_select(th_selection *selection, const th_view *indexed,
-                              const th_index *indices, int count, th_purpose mode);
+                              const th_index *indices, int count, th_access_mode mode);
 /* Only after th_select has succeeded. */
 TH_ENGINE void th_selection_free(th_selection *selection);
 
@@ -86,4 +86,4 @@ void th_selection_offsets(long *offsets, th_selection *selection, long first, lo
 void th_selection_finish(th_selection *selection);
 
 /* Gives size 1 to each broadcast dimension. */
-void th_view_drop_repeats(th_view *view);
+void th_view_unbroadcast(th_view *view);

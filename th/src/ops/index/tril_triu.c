@@ -47,9 +47,9 @@ static void clear_rows(void *context, char *const *data, th_tile one)
         if (step == size)
             memset(dst + first_cleared * size, 0, cleared * size);
         else
-            TH_BEST(th_move_blocks)(size, &(th_places){dst + first_cleared * step, step, NULL},
-                                    &(th_places){(char[sizeof(th_element)]){0}, 0, NULL}, cleared,
-                                    false);
+            TH_BEST(th_move_blocks)(size, &(th_block_array){dst + first_cleared * step, step, NULL},
+                                    &(th_block_array){(char[sizeof(th_element)]){0}, 0, NULL},
+                                    cleared, false);
     }
 }
 
@@ -139,14 +139,14 @@ static void clear_triangle(const th_view *dst, const th_view *src, long diagonal
     th_parallel_for(job.matrices.count * job.tasks_per_matrix, work, clear_matrices, &job);
 }
 
-th_status th_keep_triangle(const th_view *dst, const th_view *src, long diagonal, bool upper)
+th_status th_tril_triu(const th_view *dst, const th_view *src, long diagonal, bool upper)
 {
     if (src->rank < 2)
         return th_fail(TH_EVALUE, "needs at least 2 dimensions, got shape %s",
                        th_view_text(src).str);
-    TH_TRY(th_view_check_reach(dst));
-    TH_TRY(th_view_check_reach(src));
-    TH_TRY(th_check_distinct_cells(dst));
+    TH_TRY(th_view_check_on_host(dst));
+    TH_TRY(th_view_check_on_host(src));
+    TH_TRY(th_check_no_internal_overlap(dst));
     if (th_view_count(dst) == 0)
         return TH_OK;
     int row = dst->rank - 2, column = dst->rank - 1;

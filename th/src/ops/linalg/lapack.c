@@ -70,7 +70,7 @@ static void run_matrices(void *context, char *scratch, long begin, long end)
     run *run = context;
     task task = {run, run->call, begin, end};
     task.call.iwork = (int *)scratch;
-    task.call.work = scratch + th_round_to_line(task.call.liwork * sizeof(int));
+    task.call.work = scratch + th_round_to_cache_line(task.call.liwork * sizeof(int));
     run->threaded ? th_blas_enter_threaded() : th_blas_enter();
     if (!th_call_with_stack(run->stack_bytes, run_task, &task))
         atomic_store(&run->lacked_stack, true);
@@ -138,7 +138,7 @@ th_status th_lapack_run(th_lapack_job *job)
     atomic_flag_clear(&run.reporting);
     job->failed = -1;
     run.batch.operands = 0;
-    for (int i = 0; i < TH_MOST_LAPACK_OPERANDS; i++)
+    for (int i = 0; i < TH_MAX_LAPACK_OPERANDS; i++)
         if (job->operands[i])
             TH_TRY(add_operand(&run, job->operands[i]));
         else
@@ -147,15 +147,14 @@ th_status th_lapack_run(th_lapack_job *job)
 
     long m = run.call.operand[0].rows, n = run.call.operand[0].columns, count = run.batch.count;
     TH_TRY(query_workspace(&run, th_min(m, n)));
-    long bytes = th_round_to_line(run.call.liwork * sizeof(int)) +
+    long bytes = th_round_to_cache_line(run.call.liwork * sizeof(int)) +
                  (run.call.lwork + 1L) * th_item_size(first->dtype);
     bool solves = job->routine == TH_LU_SOLVE || job->routine == TH_TRIANGULAR;
     double flops =
         (double)run.traits->cost * m * n * (solves ? run.call.operand[1].rows : th_min(m, n));
     run.threaded = flops >= MIN_THREADED_FLOPS && 2 * count <= th_blas_thread_count();
     long work = run.threaded ? 0 : fmin((flops + 128.0 * run.traits->cost * m * n) * count, 0x1p60);
-    run.stack_bytes =
-        run.traits->factors && n >= TH_SHORTEST_THREADED_LU ? TH_THREADED_LU_STACK : 0;
+    run.stack_bytes = run.traits->factors && n >= TH_MIN_THREADED_LU ? TH_THREADED_LU_STACK : 0;
     atomic_init(&run.lacked_stack, false);
     TH_TRY(th_parallel_with_scratch(count, work, bytes, run_matrices, &run));
     if (atomic_load(&run.lacked_stack))

@@ -18,14 +18,14 @@ typedef enum {
                          gelsy, gelsd or gelss, or a space for gels */
 } th_lapack_routine;
 
-enum { TH_MOST_LAPACK_OPERANDS = 4, TH_NOT_FINITE = INT_MIN, TH_BADLY_SCALED };
+enum { TH_MAX_LAPACK_OPERANDS = 4, TH_NOT_FINITE = INT_MIN, TH_BADLY_SCALED };
 
 /* The operands share their first `batch_rank` sizes. Past those, each is aligned and contiguous,
  * and a matrix is given as its transpose, since LAPACK is column-major. None is empty, and none
  * overlaps another. */
 typedef struct {
     th_lapack_routine routine;
-    const th_view *operands[TH_MOST_LAPACK_OPERANDS]; /* the unused ones are NULL */
+    const th_view *operands[TH_MAX_LAPACK_OPERANDS]; /* the unused ones are NULL */
     int batch_rank;
     const char *letters;
     double tolerance;

@@ -28,7 +28,7 @@ static void *invoke(void *context)
 static bool needs_large_stack(const th_direct_call *call)
 {
     const int *m = call->arguments[0], *n = call->arguments[1];
-    long side = TH_SHORTEST_THREADED_LU;
+    long side = TH_MIN_THREADED_LU;
     return call->side >= side ||
            (call->routine == offsetof(th_blas, getrf) && (long)*m * *n >= side * side);
 }

@@ -16,7 +16,7 @@ typedef struct {
     const th_lapack_job *job;
     const th_blas *blas;
     th_dtype dtype;
-    th_lapack_matrix operand[TH_MOST_LAPACK_OPERANDS];
+    th_lapack_matrix operand[TH_MAX_LAPACK_OPERANDS];
     int *iwork;
     int liwork;
     void *work;

@@ -18,13 +18,13 @@ static th_dim inner_dim_of_right(const th_view *right)
     return from_end(right, right->rank == 1 ? 1 : 2);
 }
 
-static th_status shape_mismatch(const th_product *args, const char *what, long left, long right)
+static th_status shape_mismatch(const th_matmul_args *args, const char *what, long left, long right)
 {
     return th_fail(TH_EVALUE, "shapes %s and %s cannot be multiplied: %s sizes %ld and %ld differ",
                    th_view_text(args->left).str, th_view_text(args->right).str, what, left, right);
 }
 
-th_status th_product_shape(th_view *shape, const th_product *args)
+th_status th_matmul_shape(th_view *shape, const th_matmul_args *args)
 {
     const th_view *left = args->left, *right = args->right, *addend = args->addend;
     if (left->rank == 0 || right->rank == 0)
@@ -60,7 +60,7 @@ static long stride_of(th_dim dim)
 }
 
 /* For the result or the addend, which lack the dimension that a vector factor lacks. */
-static th_matrix output_matrix(const th_view *view, const th_product *args)
+static th_matrix output_matrix(const th_view *view, const th_matmul_args *args)
 {
     bool has_rows = args->left->rank > 1, has_columns = args->right->rank > 1;
     return (th_matrix){th_view_data(view),
@@ -73,17 +73,17 @@ static long step_of(const th_view *view, int back)
     return stride_of(from_end(view, back)) * th_item_size(view->dtype);
 }
 
-static void describe_output(th_product_job *job, const th_view *dst, const th_view *addend,
-                            const th_product *args)
+static void describe_output(th_matmul_job *job, const th_view *dst, const th_view *addend,
+                            const th_matmul_args *args)
 {
-    th_product_block *block = &job->block;
+    th_gemm_block *block = &job->block;
     block->m = from_end(args->left, 2).size;
     block->n = args->right->rank > 1 ? from_end(args->right, 1).size : 1;
     block->matrix[TH_RESULT] = output_matrix(dst, args);
     block->matrix[TH_ADDEND] = output_matrix(addend, args);
 }
 
-static void describe_factors(th_product_job *job, const th_view *left, const th_view *right)
+static void describe_factors(th_matmul_job *job, const th_view *left, const th_view *right)
 {
     job->block.k = from_end(left, 1).size;
     job->block.matrix[TH_LEFT] =
@@ -111,7 +111,7 @@ static void describe_batch(th_loop *batch, const th_view *const *views, int matr
     th_loop_merge(batch);
 }
 
-static void transpose(th_product_job *job)
+static void transpose(th_matmul_job *job)
 {
 #define SWAP_FACTORS(pair)                                                                         \
     do {                                                                                           \
@@ -128,20 +128,21 @@ static void transpose(th_product_job *job)
 }
 
 /* Matrices that share a right factor, and whose rows are evenly spaced, are one tall matrix. */
-static void fold_batch_into_rows(th_product_job *job)
+static void fold_batch_into_rows(th_matmul_job *job)
 {
     static const int tall[] = {TH_RESULT, TH_LEFT, TH_ADDEND};
-    th_product_block *block = &job->block;
+    th_gemm_block *block = &job->block;
     th_axis *axis = &job->batch.axis[0];
     if (axis->size == 1 || axis->step[TH_RIGHT] != 0)
         return;
     for (int t = 0; t < 3 && block->m > 1; t++) {
-        long row_step = block->matrix[tall[t]].down * th_item_size(job->batch.dtype[tall[t]]);
+        long row_step = block->matrix[tall[t]].row_stride * th_item_size(job->batch.dtype[tall[t]]);
         if (axis->step[tall[t]] != block->m * row_step)
             return;
     }
     for (int t = 0; t < 3 && block->m == 1; t++)
-        block->matrix[tall[t]].down = axis->step[tall[t]] / th_item_size(job->batch.dtype[tall[t]]);
+        block->matrix[tall[t]].row_stride =
+            axis->step[tall[t]] / th_item_size(job->batch.dtype[tall[t]]);
     block->m *= axis->size;
     job->batch.count /= axis->size;
     job->batch.rank--;
@@ -150,34 +151,35 @@ static void fold_batch_into_rows(th_product_job *job)
 }
 
 /* Makes a skinny result tall rather than wide, and any other one row-major. */
-TH_INLINE void simplify(th_product_job *job)
+TH_INLINE void simplify(th_matmul_job *job)
 {
-    th_product_block *block = &job->block;
+    th_gemm_block *block = &job->block;
     fold_batch_into_rows(job);
     if (job->batch.count > 1 && block->n == 1) {
         transpose(job);
         fold_batch_into_rows(job);
     }
     th_matrix result = block->matrix[TH_RESULT];
-    if (block->m > 1 && block->n > 1 && result.down < result.across)
+    if (block->m > 1 && block->n > 1 && result.row_stride < result.col_stride)
         transpose(job);
     if (block->m < block->n) {
-        th_product_block transposed = *block;
+        th_gemm_block transposed = *block;
         th_transpose_gemm(&transposed);
         if (th_is_skinny(&transposed))
             transpose(job);
     }
 }
 
-static th_status matmul_disjoint(const th_view *dst, const th_view *addend, const th_product *args)
+static th_status matmul_disjoint(const th_view *dst, const th_view *addend,
+                                 const th_matmul_args *args)
 {
     /* What is never read is described as `dst`, which has an address. */
     bool has_terms = th_view_count(args->left) > 0;
     const th_view *views[] = {dst, has_terms ? args->left : dst, has_terms ? args->right : dst,
                               addend ? addend : dst};
-    th_product_job job;
-    job.block.dtype = th_product_type(dst->dtype);
-    job.block.adds = addend != NULL;
+    th_matmul_job job;
+    job.block.dtype = th_matmul_compute_type(dst->dtype);
+    job.block.has_addend = addend != NULL;
     job.block.alpha = has_terms ? args->alpha : (th_element){0};
     job.block.beta = args->beta;
     for (int i = 0; i < TH_MATRICES; i++) {
@@ -195,12 +197,12 @@ static th_status matmul_disjoint(const th_view *dst, const th_view *addend, cons
                               {0, step_of(args->left, 3), step_of(args->right, 3), 0}};
     simplify(&job);
     th_device *device = th_view_device(dst);
-    return device ? device->backend->multiply(device, &job) : th_run_product(&job);
+    return device ? device->backend->matmul(device, &job) : th_run_matmul(&job);
 }
 
-static TH_NOINLINE th_status plan_block(const th_product_block *block)
+static TH_NOINLINE th_status plan_block(const th_gemm_block *block)
 {
-    th_product_job job;
+    th_matmul_job job;
     job.block = *block;
     job.terms = (th_axis){.size = 1};
     job.batch.operands = TH_MATRICES;
@@ -212,15 +214,15 @@ static TH_NOINLINE th_status plan_block(const th_product_block *block)
         job.aligned[i] = true;
     }
     simplify(&job);
-    return th_run_product(&job);
+    return th_run_matmul(&job);
 }
 
-th_status th_multiply_block(th_product_block *block)
+th_status th_run_gemm_block(th_gemm_block *block)
 {
     if (block->m * block->n * block->k > TH_MAX_SCALAR_FLOPS)
         return plan_block(block);
     /* Our loops take vectors along rows, and give the same bits either way round. */
-    if (block->matrix[TH_RESULT].down == 1 && block->matrix[TH_LEFT].down == 1)
+    if (block->matrix[TH_RESULT].row_stride == 1 && block->matrix[TH_LEFT].row_stride == 1)
         th_transpose_gemm(block);
     static const th_axis once = {.size = 1};
     TH_WIDEST(th_gemm_batched)(block, &once);
@@ -228,7 +230,7 @@ th_status th_multiply_block(th_product_block *block)
 }
 
 static th_status matmul_via_temporary(const th_view *dst, const th_view *addend,
-                                      const th_product *args)
+                                      const th_matmul_args *args)
 {
     th_view temporary;
     th_view_copy(&temporary, dst);
@@ -244,13 +246,13 @@ static th_status matmul_via_temporary(const th_view *dst, const th_view *addend,
     return status;
 }
 
-th_status th_multiply(const th_view *dst, const th_product *args)
+th_status th_matmul(const th_view *dst, const th_matmul_args *args)
 {
     th_device *device = th_view_device(args->left);
     TH_TRY(th_view_check_on(dst, device));
     TH_TRY(th_view_check_on(args->left, device));
     TH_TRY(th_view_check_on(args->right, device));
-    TH_TRY(th_check_distinct_cells(dst));
+    TH_TRY(th_check_no_internal_overlap(dst));
     bool uses_addend = th_is_floating(dst->dtype) ? args->beta.floating : args->beta.integer;
     const th_view *addend = uses_addend ? args->addend : NULL;
     if (addend)

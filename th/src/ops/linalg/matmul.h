@@ -12,12 +12,12 @@ typedef struct {
     const th_view *addend;  /* broadcasts to `dst`; unread if NULL, or if beta is 0 */
     th_element alpha, beta; /* `floating` if `dst` is, and otherwise `integer` */
     bool sums_batch;        /* both factors have 3 dimensions, and their products are added up */
-} th_product;
+} th_matmul_args;
 
 /* Checks that the operands fit, and gives `shape` the rank and sizes of the result. */
-TH_ENGINE th_status th_product_shape(th_view *shape, const th_product *args);
+TH_ENGINE th_status th_matmul_shape(th_view *shape, const th_matmul_args *args);
 /* `dst` has that shape. */
-TH_ENGINE th_status th_multiply(const th_view *dst, const th_product *args);
+TH_ENGINE th_status th_matmul(const th_view *dst, const th_matmul_args *args);
 
 /* Cross products along `dim`, of size 3. The three views have one shape and one compute type, are
  * aligned, and `dst` overlaps neither of the others. */

@@ -6,28 +6,28 @@
 /* A batch of GEMMs of one shape. No operand overlaps a result, except an addend that is the result
  * itself. The loop's operands are in the order of the block's matrices. */
 typedef struct {
-    th_product_block block;
+    th_gemm_block block;
     th_loop batch;
     th_axis terms; /* the products that add up to each result */
     bool aligned[TH_MATRICES];
-} th_product_job;
+} th_matmul_job;
 
 /* The scalar or SIMD multiplications that our kernels finish before BLAS would start. */
 enum { TH_MAX_SCALAR_FLOPS = 400, TH_MAX_SIMD_FLOPS = 2048 };
 
 /* The fast path for one small block on the host, whose operands are aligned and of its dtype. It
  * may edit the block, and fails before any write. */
-th_status th_multiply_block(th_product_block *block);
+th_status th_run_gemm_block(th_gemm_block *block);
 
 /* Whether the result has so few columns that each is best computed as a GEMV. */
-bool th_is_skinny(const th_product_block *block);
+bool th_is_skinny(const th_gemm_block *block);
 
 /* Splits the job into tiles and runs them on the thread pool. It fails before any write. */
-th_status th_run_product(th_product_job *job);
+th_status th_run_matmul(th_matmul_job *job);
 
 /* Whether BLAS can read a matrix of the compute type without a copy. */
 bool th_blas_can_address(th_matrix matrix, long rows, long columns);
 /* The addend, if any, is the result, which is row-major unless it is one column. */
-void th_blas_gemm(const th_product_block *block);
+void th_blas_gemm(const th_gemm_block *block);
 /* SYRK: the right factor is the left one transposed, and there is no addend. */
-void th_blas_syrk(const th_product_block *block);
+void th_blas_syrk(const th_gemm_block *block);

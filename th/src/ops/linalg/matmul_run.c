@@ -20,7 +20,7 @@ static th_element one_of(th_dtype dtype)
 
 static th_matrix submatrix(th_matrix matrix, th_dtype dtype, long row, long column)
 {
-    matrix.data += (row * matrix.down + column * matrix.across) * th_item_size(dtype);
+    matrix.data += (row * matrix.row_stride + column * matrix.col_stride) * th_item_size(dtype);
     return matrix;
 }
 
@@ -37,10 +37,12 @@ static void copy_matrix(th_matrix to, th_dtype to_type, th_matrix from, th_dtype
     loop.data[0] = to.data, loop.dtype[0] = to_type;
     loop.data[1] = from.data, loop.dtype[1] = from_type;
     if (columns > 1)
-        loop.axis[loop.rank++] = (th_axis){columns, {to.across * to_size, from.across * from_size}};
+        loop.axis[loop.rank++] =
+            (th_axis){columns, {to.col_stride * to_size, from.col_stride * from_size}};
     if (rows > 1)
-        loop.axis[loop.rank++] = (th_axis){rows, {to.down * to_size, from.down * from_size}};
-    th_transfer(&loop);
+        loop.axis[loop.rank++] =
+            (th_axis){rows, {to.row_stride * to_size, from.row_stride * from_size}};
+    th_strided_copy(&loop);
 }
 
 static th_matrix buffer_of(const th_matmul_tiling *tiling, char *scratch, int which, long rows,
@@ -63,15 +65,15 @@ static th_matrix packed(const th_matmul_tiling *tiling, char *scratch, int which
 }
 
 /* Our kernels vectorise along rows. */
-static bool is_best_as_a_row(const th_product_block *block)
+static bool is_best_as_a_row(const th_gemm_block *block)
 {
-    return block->n == 1 && block->m >= 16 && block->matrix[TH_LEFT].down == 1;
+    return block->n == 1 && block->m >= 16 && block->matrix[TH_LEFT].row_stride == 1;
 }
 
-static void multiply_block(const th_matmul_tiling *tiling, const th_product_block *block)
+static void multiply_block(const th_matmul_tiling *tiling, const th_gemm_block *block)
 {
     if (tiling->uses_blas && tiling->skinny) {
-        th_product_block column = *block;
+        th_gemm_block column = *block;
         column.n = 1;
         for (long j = 0; j < block->n; j++) {
             column.matrix[TH_RIGHT] = submatrix(block->matrix[TH_RIGHT], block->dtype, 0, j);
@@ -81,7 +83,7 @@ static void multiply_block(const th_matmul_tiling *tiling, const th_product_bloc
     } else if (tiling->uses_blas) {
         th_blas_gemm(block);
     } else if (is_best_as_a_row(block)) {
-        th_product_block row = *block;
+        th_gemm_block row = *block;
         th_transpose_gemm(&row);
         TH_WIDEST(th_gemm_batched)(&row, &ONCE);
     } else {
@@ -89,7 +91,7 @@ static void multiply_block(const th_matmul_tiling *tiling, const th_product_bloc
     }
 }
 
-static void add_to_totals(double *totals, const th_product_block *block)
+static void add_to_totals(double *totals, const th_gemm_block *block)
 {
     const void *sums = block->matrix[TH_RESULT].data;
     for (long i = 0; i < block->m * block->n; i++)
@@ -98,10 +100,10 @@ static void add_to_totals(double *totals, const th_product_block *block)
 }
 
 /* Loops over k. The tile's result and addend are ready for use; its factors are not yet packed. */
-static void accumulate_blocks(const th_matmul_tiling *tiling, char *scratch, th_product_block *tile)
+static void accumulate_blocks(const th_matmul_tiling *tiling, char *scratch, th_gemm_block *tile)
 {
-    const th_product_job *job = tiling->job;
-    th_product_block block = *tile;
+    const th_matmul_job *job = tiling->job;
+    th_gemm_block block = *tile;
     long pending = 0;
     for (long term = 0; term < job->terms.size; term++) {
         long start = 0;
@@ -117,7 +119,7 @@ static void accumulate_blocks(const th_matmul_tiling *tiling, char *scratch, th_
             multiply_block(tiling, &block);
 
             block.matrix[TH_ADDEND] = block.matrix[TH_RESULT];
-            block.adds = true;
+            block.has_addend = true;
             block.beta = one_of(block.dtype);
             start += block.k;
             /* A small k counts for more, since it is one more addition to the result. */
@@ -125,7 +127,7 @@ static void accumulate_blocks(const th_matmul_tiling *tiling, char *scratch, th_
             if (tiling->totals && (pending >= TH_MAX_PARTIAL_SUM / 2 ||
                                    (start == tile->k && term == job->terms.size - 1))) {
                 add_to_totals((double *)(scratch + tiling->totals), &block);
-                block.adds = false;
+                block.has_addend = false;
                 pending = 0;
             }
         } while (start < tile->k);
@@ -133,11 +135,11 @@ static void accumulate_blocks(const th_matmul_tiling *tiling, char *scratch, th_
 }
 
 /* Scales a floating sum, adds the addend, and stores it. */
-static void store_sum(const th_product_block *block, const th_dtype *types, long row, long column,
+static void store_sum(const th_gemm_block *block, const th_dtype *types, long row, long column,
                       double sum)
 {
     sum *= block->alpha.floating;
-    if (block->adds) {
+    if (block->has_addend) {
         th_matrix addend = submatrix(block->matrix[TH_ADDEND], types[TH_ADDEND], row, column);
         sum += block->beta.floating * th_load_double(types[TH_ADDEND], addend.data);
     }
@@ -146,12 +148,12 @@ static void store_sum(const th_product_block *block, const th_dtype *types, long
 }
 
 static TH_NOINLINE void compute_tile_in_doubles(const th_matmul_tiling *tiling, char *scratch,
-                                                const th_product_block *tile)
+                                                const th_gemm_block *tile)
 {
     double *totals = memset(scratch + tiling->totals, 0, tile->m * tile->n * sizeof(double));
-    th_product_block unscaled = *tile;
+    th_gemm_block unscaled = *tile;
     unscaled.matrix[TH_RESULT] = buffer_of(tiling, scratch, TH_RESULT, tile->m, tile->n);
-    unscaled.adds = false;
+    unscaled.has_addend = false;
     unscaled.alpha = one_of(tile->dtype);
     accumulate_blocks(tiling, scratch, &unscaled);
     for (long row = 0; row < tile->m; row++)
@@ -159,7 +161,7 @@ static TH_NOINLINE void compute_tile_in_doubles(const th_matmul_tiling *tiling, 
             store_sum(tile, tiling->job->batch.dtype, row, column, *totals++);
 }
 
-static void compute_tile(const th_matmul_tiling *tiling, char *scratch, th_product_block *tile)
+static void compute_tile(const th_matmul_tiling *tiling, char *scratch, th_gemm_block *tile)
 {
     const th_dtype *types = tiling->job->batch.dtype;
     th_matrix destination = tile->matrix[TH_RESULT], *result = &tile->matrix[TH_RESULT];
@@ -185,7 +187,7 @@ static long divmod(long *index, long count)
 }
 
 /* Points the block at matrix `index` of the batch. Returns its index along the first axis. */
-static long locate_matrices(th_product_block *block, const th_loop *batch, long index)
+static long locate_matrices(th_gemm_block *block, const th_loop *batch, long index)
 {
     long first = 0;
     for (int a = 0; a < batch->rank; a++) {
@@ -198,7 +200,7 @@ static long locate_matrices(th_product_block *block, const th_loop *batch, long 
 }
 
 /* Narrows a block to `rows` by `columns` of its result, starting at `row` and `column`. */
-static void crop(th_product_block *block, const th_dtype *types, long row, long rows, long column,
+static void crop(th_gemm_block *block, const th_dtype *types, long row, long rows, long column,
                  long columns)
 {
     block->m = rows;
@@ -209,8 +211,8 @@ static void crop(th_product_block *block, const th_dtype *types, long row, long 
 }
 
 /* Two tiles that mirror each other take half of the upper one each, so all tiles cost the same. */
-static void compute_symmetric_tile(const th_matmul_tiling *tiling, th_product_block *block,
-                                   long row, long column)
+static void compute_symmetric_tile(const th_matmul_tiling *tiling, th_gemm_block *block, long row,
+                                   long column)
 {
     th_matrix mirror = th_transposed(block->matrix[TH_RESULT]);
     long top = th_min(row, column), left = th_max(row, column), half = tiling->rows / 2;
@@ -230,12 +232,12 @@ static void compute_symmetric_tile(const th_matmul_tiling *tiling, th_product_bl
 static void compute_numbered_tile(const run *run, char *scratch, long index)
 {
     const th_matmul_tiling *tiling = &run->tiling;
-    const th_product_job *job = tiling->job;
+    const th_matmul_job *job = tiling->job;
     long row_tile = divmod(&index, tiling->row_tiles), row = row_tile * tiling->rows;
     long column = divmod(&index, tiling->column_tiles) * tiling->columns;
     long split = divmod(&index, tiling->splits), start = split * tiling->split_depth;
 
-    th_product_block tile = job->block;
+    th_gemm_block tile = job->block;
     th_dtype types[TH_MATRICES];
     memcpy(types, job->batch.dtype, sizeof types);
     locate_matrices(&tile, &job->batch, index);
@@ -246,7 +248,7 @@ static void compute_numbered_tile(const run *run, char *scratch, long index)
         tile.matrix[TH_LEFT] = submatrix(tile.matrix[TH_LEFT], types[TH_LEFT], 0, start);
         tile.matrix[TH_RIGHT] = submatrix(tile.matrix[TH_RIGHT], types[TH_RIGHT], start, 0);
         tile.k = th_min(tiling->split_depth, tile.k - start);
-        tile.adds = false;
+        tile.has_addend = false;
         tile.alpha = one_of(tile.dtype);
     }
     if (tiling->symmetric) {
@@ -276,9 +278,9 @@ static void compute_tiles(void *context, char *scratch, long begin, long end)
 static void compute_untiled(void *context, char *scratch, long begin, long end)
 {
     (void)scratch;
-    const th_product_job *job = context;
+    const th_matmul_job *job = context;
     while (begin < end) {
-        th_product_block block = job->block;
+        th_gemm_block block = job->block;
         th_axis matrices = job->batch.axis[0];
         matrices.size =
             th_min(end - begin, matrices.size - locate_matrices(&block, &job->batch, begin));
@@ -289,7 +291,7 @@ static void compute_untiled(void *context, char *scratch, long begin, long end)
 
 static void reduce_splits(const run *run, long row, long column)
 {
-    const th_product_block *block = &run->tiling.job->block;
+    const th_gemm_block *block = &run->tiling.job->block;
     const th_dtype *types = run->tiling.job->batch.dtype;
     long size = th_item_size(block->dtype), step = block->m * block->n * size;
     const char *first = run->partial_sums + (row * block->n + column) * size;
@@ -306,7 +308,7 @@ static void reduce_splits(const run *run, long row, long column)
         for (long split = 0; split < run->tiling.splits; split++)
             sum += th_load_bits(size, first + split * step);
         sum *= block->alpha.integer;
-        if (block->adds)
+        if (block->has_addend)
             sum += (uint64_t)block->beta.integer * th_load_int64(types[TH_ADDEND], addend);
         th_convert_element(types[TH_RESULT], result, TH_Long, &sum);
     }
@@ -320,9 +322,9 @@ static bool is_untiled(const th_matmul_tiling *tiling)
            tiling->scratch_bytes == 0 && tiling->pack_at[TH_ADDEND] == TH_IN_PLACE;
 }
 
-th_status th_run_product(th_product_job *job)
+th_status th_run_matmul(th_matmul_job *job)
 {
-    const th_product_block *block = &job->block;
+    const th_gemm_block *block = &job->block;
     run run;
     th_matmul_tiling *tiling = &run.tiling;
     th_tile_matmul(tiling, job);

@@ -50,51 +50,53 @@ static long even_part(long size, long limit, long unit)
     return th_min(size, th_ceil_div(th_ceil_div(size, th_ceil_div(size, limit)), unit) * unit);
 }
 
-static double flops_of(const th_product_block *block)
+static double flops_of(const th_gemm_block *block)
 {
     return (double)block->m * block->n * block->k;
 }
 
-static bool suits_blas(const th_product_block *block)
+static bool suits_blas(const th_gemm_block *block)
 {
     if (!th_is_floating(block->dtype) || block->k <= 1 || flops_of(block) <= TH_MAX_SCALAR_FLOPS)
         return false;
     double simd_flops = (double)block->m * block->k * (block->n / 4 + block->n % 4);
-    return block->n < 4 || block->matrix[TH_RIGHT].across != 1 || simd_flops > TH_MAX_SIMD_FLOPS;
+    return block->n < 4 || block->matrix[TH_RIGHT].col_stride != 1 ||
+           simd_flops > TH_MAX_SIMD_FLOPS;
 }
 
-bool th_is_skinny(const th_product_block *block)
+bool th_is_skinny(const th_gemm_block *block)
 {
-    bool long_spans = block->matrix[TH_LEFT].across == 1 || block->m >= 2 * MIN_SKINNY_K;
+    bool long_spans = block->matrix[TH_LEFT].col_stride == 1 || block->m >= 2 * MIN_SKINNY_K;
     return block->n == 1 || (block->n <= MAX_SKINNY_N && block->k >= MIN_SKINNY_K && long_spans &&
                              suits_blas(block));
 }
 
-static bool blas_can_use(const th_product_block *block, int which)
+static bool blas_can_use(const th_gemm_block *block, int which)
 {
     th_matrix matrix = block->matrix[which];
-    if (which == TH_ADDEND || (which == TH_RESULT && !th_is_skinny(block) && matrix.across != 1))
+    if (which == TH_ADDEND ||
+        (which == TH_RESULT && !th_is_skinny(block) && matrix.col_stride != 1))
         return false;
     return th_blas_can_address(matrix, which == TH_RIGHT ? block->k : block->m,
                                which == TH_LEFT ? block->k : block->n);
 }
 
 /* Our kernels take any strides, but packing pays if it lets them vectorise or stay in the cache. */
-static bool kernel_should_use(const th_product_block *block, int which)
+static bool kernel_should_use(const th_gemm_block *block, int which)
 {
     if (which == TH_LEFT || block->m < 16 || block->n < 16)
         return true;
-    return block->matrix[which].across == 1 &&
+    return block->matrix[which].col_stride == 1 &&
            (which != TH_RIGHT || block->k < KERNEL_ROWS || block->n <= KERNEL_SIDE);
 }
 
-static bool choose_packing(th_matmul_tiling *tiling, const th_product_job *job)
+static bool choose_packing(th_matmul_tiling *tiling, const th_matmul_job *job)
 {
-    const th_product_block *block = &job->block;
+    const th_gemm_block *block = &job->block;
     bool any = false;
     for (int i = 0; i < TH_MATRICES; i++) {
         bool factor = i == TH_LEFT || i == TH_RIGHT;
-        bool unread = (factor && block->k == 0) || (i == TH_ADDEND && !block->adds);
+        bool unread = (factor && block->k == 0) || (i == TH_ADDEND && !block->has_addend);
         bool usable = th_same_bits(job->batch.dtype[i], block->dtype) && job->aligned[i] &&
                       (tiling->uses_blas ? blas_can_use : kernel_should_use)(block, i);
         tiling->pack_at[i] = unread || usable ? TH_IN_PLACE : 0;
@@ -102,15 +104,16 @@ static bool choose_packing(th_matmul_tiling *tiling, const th_product_job *job)
 
         th_matrix matrix = block->matrix[i];
         bool keeps_order = i == TH_LEFT || (i == TH_RIGHT && tiling->uses_blas);
-        bool column_major = matrix.down > 0 && (matrix.down < matrix.across || matrix.across == 0);
+        bool column_major = matrix.row_stride > 0 &&
+                            (matrix.row_stride < matrix.col_stride || matrix.col_stride == 0);
         tiling->packs_row_major[i] = !(keeps_order && column_major);
     }
     return any;
 }
 
-static void choose_split_k(th_matmul_tiling *tiling, const th_product_job *job)
+static void choose_split_k(th_matmul_tiling *tiling, const th_matmul_job *job)
 {
-    const th_product_block *block = &job->block;
+    const th_gemm_block *block = &job->block;
     long elements = block->m * block->n;
     tiling->split_depth = block->k;
     tiling->splits = 1;
@@ -124,9 +127,9 @@ static void choose_split_k(th_matmul_tiling *tiling, const th_product_job *job)
 }
 
 /* Whether one running total of the compute type would lose too many digits. */
-static bool has_long_sums(const th_matmul_tiling *tiling, const th_product_job *job)
+static bool has_long_sums(const th_matmul_tiling *tiling, const th_matmul_job *job)
 {
-    const th_product_block *block = &job->block;
+    const th_gemm_block *block = &job->block;
     bool blocked = !tiling->skinny && block->m * block->n > MAX_SPLIT_K_RESULT;
     return ((double)block->k * job->terms.size > (blocked ? MAX_BLOCKED_K : SPLIT_K) ||
             job->terms.size > MAX_ADDED_PRODUCTS) &&
@@ -134,7 +137,7 @@ static bool has_long_sums(const th_matmul_tiling *tiling, const th_product_job *
 }
 
 /* A matrix times a few vectors reads the matrix once, so tiles follow its order in memory. */
-static void size_for_gemv(th_matmul_tiling *tiling, const th_product_block *block, bool packs)
+static void size_for_gemv(th_matmul_tiling *tiling, const th_gemm_block *block, bool packs)
 {
     bool rereads = packs || block->n > 1;
     long k = tiling->split_depth;
@@ -151,7 +154,7 @@ static void size_for_gemv(th_matmul_tiling *tiling, const th_product_block *bloc
         even_part(k, in_cache ? th_max(GEMV_TILE_ELEMENTS / tiling->rows, 16) : MAX_SIDE, 16);
 }
 
-static void size_in_cache(th_matmul_tiling *tiling, const th_product_block *block, long rows,
+static void size_in_cache(th_matmul_tiling *tiling, const th_gemm_block *block, long rows,
                           long side)
 {
     long k = tiling->split_depth, area = side * side;
@@ -160,7 +163,7 @@ static void size_in_cache(th_matmul_tiling *tiling, const th_product_block *bloc
     tiling->depth = even_part(k, th_max(side, area / th_max(tiling->rows, tiling->columns)), 16);
 }
 
-static void choose_row_tiles(th_matmul_tiling *tiling, const th_product_block *block,
+static void choose_row_tiles(th_matmul_tiling *tiling, const th_gemm_block *block,
                              long tiles_per_row)
 {
     long threads = th_thread_count(), row_tiles = 1;
@@ -183,9 +186,9 @@ static long half_of(long size)
 }
 
 /* Each tile makes BLAS pack its operands anew, so tiles are as few as keep the threads busy. */
-static void size_for_blas(th_matmul_tiling *tiling, const th_product_job *job)
+static void size_for_blas(th_matmul_tiling *tiling, const th_matmul_job *job)
 {
-    const th_product_block *block = &job->block;
+    const th_gemm_block *block = &job->block;
     long max_columns = block->m < FEW_ROWS ? NARROW_TILE_COLUMNS : TILE_COLUMNS;
     long matrices = job->batch.count * tiling->splits;
     tiling->columns = even_part(block->n, max_columns, 16);
@@ -218,14 +221,15 @@ static void size_for_blas(th_matmul_tiling *tiling, const th_product_job *job)
     choose_row_tiles(tiling, block, matrices * th_ceil_div(block->n, tiling->columns));
 }
 
-static bool is_symmetric(const th_product_job *job)
+static bool is_symmetric(const th_matmul_job *job)
 {
-    const th_product_block *block = &job->block;
+    const th_gemm_block *block = &job->block;
     th_matrix left = block->matrix[TH_LEFT], right = block->matrix[TH_RIGHT];
-    bool same = left.data == right.data && left.down == right.across && left.across == right.down;
+    bool same = left.data == right.data && left.row_stride == right.col_stride &&
+                left.col_stride == right.row_stride;
     for (int a = 0; a < job->batch.rank; a++)
         same &= job->batch.axis[a].step[TH_LEFT] == job->batch.axis[a].step[TH_RIGHT];
-    return same && block->m == block->n && !block->adds && job->terms.size == 1 &&
+    return same && block->m == block->n && !block->has_addend && job->terms.size == 1 &&
            block->k >= MIN_SYRK_K && block->k <= MAX_SIDE;
 }
 
@@ -237,23 +241,23 @@ static void lay_out_scratch(th_matmul_tiling *tiling, long item_size)
     for (int i = 0; i < TH_ADDEND; i++)
         if (tiling->pack_at[i] != TH_IN_PLACE) {
             tiling->pack_at[i] = tiling->scratch_bytes;
-            tiling->scratch_bytes += th_round_to_line(elements[i] * item_size);
+            tiling->scratch_bytes += th_round_to_cache_line(elements[i] * item_size);
         }
 }
 
 /* In the pool's unit: the bytes that a thread could move in the same time. */
-static long work_of(const th_product_job *job, bool uses_blas)
+static long work_of(const th_matmul_job *job, bool uses_blas)
 {
-    const th_product_block *block = &job->block;
+    const th_gemm_block *block = &job->block;
     double elements = (double)block->m * block->n + ((double)block->m + block->n) * block->k;
     double each = (elements + flops_of(block) / (uses_blas ? 8 : 2)) * th_item_size(block->dtype);
     double work = (each + 256) * job->batch.count * job->terms.size;
     return work < 0x1p60 ? work : 0x1p60;
 }
 
-void th_tile_matmul(th_matmul_tiling *tiling, const th_product_job *job)
+void th_tile_matmul(th_matmul_tiling *tiling, const th_matmul_job *job)
 {
-    const th_product_block *block = &job->block;
+    const th_gemm_block *block = &job->block;
     tiling->job = job;
     tiling->uses_blas = suits_blas(block);
     tiling->work = work_of(job, tiling->uses_blas);

@@ -4,7 +4,7 @@
 #include "ops/linalg/matmul_job.h"
 
 typedef struct {
-    const th_product_job *job;
+    const th_matmul_job *job;
     bool uses_blas;
     bool skinny;    /* the result is computed a column at a time */
     bool symmetric; /* a matrix times its transpose: half is computed, and the rest copied */
@@ -28,4 +28,4 @@ enum {
     TH_MAX_PARTIAL_SUM = 2048, /* the terms that are summed before they join such a total */
 };
 
-void th_tile_matmul(th_matmul_tiling *tiling, const th_product_job *job);
+void th_tile_matmul(th_matmul_tiling *tiling, const th_matmul_job *job);

@@ -15,7 +15,7 @@ typedef struct {
 } range;
 
 /* The left entries in the row that starts at `entry`. */
-static range row_from(const th_sparse_matmul *job, long entry)
+static range row_from(const th_spgemm_job *job, long entry)
 {
     long end = entry + 1;
     while (end < job->counts[LEFT] && job->left_rows[end] == job->left_rows[entry])
@@ -33,7 +33,7 @@ static th_status new_entry_table(long **entry_in, long width)
 }
 
 /* Short rows would otherwise wait for one cache miss after another. */
-TH_INLINE void prefetch_after(const th_sparse_matmul *job, long left, const long *entry_in)
+TH_INLINE void prefetch_after(const th_spgemm_job *job, long left, const long *entry_in)
 {
     if (left + 2 * PREFETCH_DISTANCE >= job->counts[LEFT])
         return;
@@ -45,7 +45,7 @@ TH_INLINE void prefetch_after(const th_sparse_matmul *job, long left, const long
 
 /* Numbers from `first` the columns that a row of the result has, in the order that they are met,
  * and returns the next number. */
-static long find_columns(const th_sparse_matmul *job, range row, long *entry_in, long first)
+static long find_columns(const th_spgemm_job *job, range row, long *entry_in, long first)
 {
     const long *columns = job->right_columns;
     long next = first, *found = job->columns;
@@ -81,7 +81,7 @@ static void sort_columns(long *columns, range entries, const long *entry_in, lon
     }
 }
 
-th_status th_sparse_matmul_pattern(th_sparse_matmul *job)
+th_status th_spgemm_pattern(th_spgemm_job *job)
 {
     long *entry_in;
     TH_TRY(new_entry_table(&entry_in, job->width));
@@ -113,7 +113,7 @@ th_status th_sparse_matmul_pattern(th_sparse_matmul *job)
                 a[left] += b[i] * c[entry_in[columns[i]]];                                         \
     } while (0)
 
-static void accumulate(const th_sparse_matmul *job, th_dtype dtype, int target, long left,
+static void accumulate(const th_spgemm_job *job, th_dtype dtype, int target, long left,
                        const long *entry_in)
 {
     const long *columns = job->right_columns;
@@ -126,7 +126,7 @@ static void accumulate(const th_sparse_matmul *job, th_dtype dtype, int target, 
         ACCUMULATE(unsigned long);
 }
 
-th_status th_sparse_matmul_values(const th_sparse_matmul *job, th_dtype dtype, int target)
+th_status th_spgemm_values(const th_spgemm_job *job, th_dtype dtype, int target)
 {
     if (dtype != TH_Float && dtype != TH_Double && dtype != TH_Long)
         return th_fail(TH_ETYPE, "not defined for pyth.%s", th_dtypes[dtype].name);

@@ -14,14 +14,13 @@ typedef struct {
     long width;
     long *row_ends; /* at the first left entry of each row: where that row of the result ends */
     long *rows, *columns; /* of the result */
-} th_sparse_matmul;
+} th_spgemm_job;
 
 /* Counts the result's entries and fills `row_ends`. Unless `columns` is NULL, it also writes the
  * result's indices. */
-TH_ENGINE th_status th_sparse_matmul_pattern(th_sparse_matmul *job);
+TH_ENGINE th_status th_spgemm_pattern(th_spgemm_job *job);
 
 /* Each term joins an entry of each matrix. This adds to the entry of `values[target]` the product
  * of the other two, which gives the result or a factor's gradient. For Float, Double and Long. It
  * does not read `rows`. */
-TH_ENGINE th_status th_sparse_matmul_values(const th_sparse_matmul *job, th_dtype dtype,
-                                            int target);
+TH_ENGINE th_status th_spgemm_values(const th_spgemm_job *job, th_dtype dtype, int target);

@@ -14,7 +14,7 @@ typedef struct {
     long parts;
 } job;
 
-static job job_of(const th_sparse_operands *of)
+static job job_of(const th_spmm_operands *of)
 {
     return (job){
         .operands = {of->values->dtype, of->left->dtype != of->values->dtype, of->left->dim[1].size,
@@ -74,7 +74,7 @@ static void run_entries(void *context, long begin, long end)
     run(self, begin, end, 0, self->left_rows);
 }
 
-void th_sparse_product(const th_sparse_operands *operands)
+void th_spmm(const th_spmm_operands *operands)
 {
     job self = job_of(operands);
     self.kernel = TH_BEST(th_spmm_entries);
@@ -82,7 +82,7 @@ void th_sparse_product(const th_sparse_operands *operands)
     th_parallel_for(self.parts, work_of(&self), run_rows, &self);
 }
 
-void th_sampled_product(const th_sparse_operands *operands)
+void th_sddmm(const th_spmm_operands *operands)
 {
     job self = job_of(operands);
     self.kernel = TH_BEST(th_sddmm_entries);

@@ -9,11 +9,11 @@
 
 typedef struct {
     const th_view *rows, *columns, *values, *left, *right;
-} th_sparse_operands;
+} th_spmm_operands;
 
 /* left[rows[i]] += values[i] * right[columns[i]], for integers, Float or Double. Float terms may
  * also be added to a Double `left`. */
-TH_ENGINE void th_sparse_product(const th_sparse_operands *operands);
+TH_ENGINE void th_spmm(const th_spmm_operands *operands);
 
 /* values[i] = left[rows[i]] . right[columns[i]], for Float or Double. */
-TH_ENGINE void th_sampled_product(const th_sparse_operands *operands);
+TH_ENGINE void th_sddmm(const th_spmm_operands *operands);

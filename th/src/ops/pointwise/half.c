@@ -56,7 +56,7 @@ bool th_map_loop_half(th_loop *loop, const th_pointwise *call)
     th_op half_op;
     if (half_kernel) {
         /* Its conversions double the cost, and it has no strided loop. */
-        half_op = (th_op){.form = {.inputs = call->op->form.inputs, .effort = 2},
+        half_op = (th_op){.traits = {.inputs = call->op->traits.inputs, .cost = 2},
                           .kernels[TH_Short] = half_kernel};
         bits.op = &half_op;
     } else if (sets_sign) {

@@ -18,7 +18,7 @@ static int64_t scalar_divisor(const th_pointwise *call)
     th_element divisor;
     th_convert_element(call->dtype, &divisor, call->inputs[1]->dtype,
                        th_view_data(call->inputs[1]));
-    return th_load_whole(call->dtype, &divisor);
+    return th_load_integer(call->dtype, &divisor);
 }
 
 th_status th_check_divisor(const th_pointwise *call)
@@ -27,7 +27,7 @@ th_status th_check_divisor(const th_pointwise *call)
     pthread_once(&once, find_ops);
     bool found;
     if (call->inputs[1]->rank == 0 && !th_view_device(call->inputs[1])) {
-        TH_TRY(th_view_check_reach(call->inputs[1]));
+        TH_TRY(th_view_check_on_host(call->inputs[1]));
         found = scalar_divisor(call) == 0;
     } else {
         th_pointwise search = {.op = &is_zero, .dtype = call->dtype, .inputs = {call->inputs[1]}};

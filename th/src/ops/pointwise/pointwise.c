@@ -25,7 +25,7 @@ bool th_find_op(th_op *op, const char *name)
             if (entry->name[0] != name[0] || strcmp(entry->name, name) != 0)
                 continue;
             op->name = entry->name;
-            op->form = entry->form;
+            op->traits = entry->traits;
             for (int t = 0; t < TH_DTYPE_COUNT; t++)
                 if (entry->kernels[t]) {
                     op->kernels[t] = entry->kernels[t];
@@ -46,7 +46,7 @@ static long stride_along(const th_view *view, const th_view *shape, int dim)
  * outside, and 0 if none does. */
 static int compare_dims(const th_pointwise *call, const th_view *shape, int a, int b)
 {
-    for (int i = 0; i < call->op->form.inputs; i++) {
+    for (int i = 0; i < call->op->traits.inputs; i++) {
         long first = stride_along(call->inputs[i], shape, a);
         long second = stride_along(call->inputs[i], shape, b);
         if (first && second && first != second)
@@ -90,7 +90,7 @@ TH_INLINE bool is_laid_out_as(const th_view *view, const th_view *packed, long c
         if (view->dim[d].size != packed->dim[d].size ||
             view->dim[d].stride != packed->dim[d].stride)
             return false;
-    return th_view_holds(view, count) && th_view_is_aligned(view);
+    return th_view_in_bounds(view, count) && th_view_is_aligned(view);
 }
 
 /* The dtype that an operand must have for the fast path. */
@@ -102,7 +102,7 @@ TH_INLINE th_dtype stored_type(const th_pointwise *call, int operand)
 TH_INLINE const th_view *first_with_dimensions(const th_pointwise *call)
 {
     int i = 0;
-    while (call->inputs[i]->rank == 0 && i + 1 < call->op->form.inputs)
+    while (call->inputs[i]->rank == 0 && i + 1 < call->op->traits.inputs)
         i++;
     return call->inputs[i];
 }
@@ -121,7 +121,7 @@ TH_INLINE long describe_contiguous(th_view *result, const th_pointwise *call)
         if (size > TH_MAX_FAST_POINTWISE || (count *= size) > TH_MAX_FAST_POINTWISE)
             return 0;
     }
-    for (int i = 0; i < call->op->form.inputs; i++) {
+    for (int i = 0; i < call->op->traits.inputs; i++) {
         const th_view *input = call->inputs[i];
         if (input->rank == 0
                 ? !is_laid_out_as(input, input, 1)
@@ -133,7 +133,7 @@ TH_INLINE long describe_contiguous(th_view *result, const th_pointwise *call)
 
 static th_status check_devices(const th_pointwise *call, const th_device *device)
 {
-    for (int i = 0; i < call->op->form.inputs; i++)
+    for (int i = 0; i < call->op->traits.inputs; i++)
         if (call->inputs[i]->rank > 0 || th_view_device(call->inputs[i]))
             TH_TRY(th_check_device(call->inputs[i], device));
     return TH_OK;
@@ -141,20 +141,20 @@ static th_status check_devices(const th_pointwise *call, const th_device *device
 
 th_status th_pointwise_describe(th_view *result, th_pointwise *call)
 {
-    const th_map_form *form = &call->op->form;
+    const th_op_traits *traits = &call->op->traits;
     if (!call->op->kernels[th_kernel_type(call->dtype)])
         return th_fail(TH_ETYPE, "not defined for pyth.%s", th_dtypes[call->dtype].name);
-    th_view_init(result, form->tests ? TH_Bool : call->dtype, NULL);
+    th_view_init(result, traits->returns_bool ? TH_Bool : call->dtype, NULL);
     call->device = NULL;
-    if ((call->plain_count = describe_contiguous(result, call)))
+    if ((call->fast_count = describe_contiguous(result, call)))
         return TH_OK;
 
-    for (int i = 0; i < form->inputs && !call->device; i++)
+    for (int i = 0; i < traits->inputs && !call->device; i++)
         call->device = th_view_device(call->inputs[i]);
     if (call->device)
         TH_TRY(check_devices(call, call->device));
     result->rank = 0;
-    for (int i = 0; i < form->inputs; i++)
+    for (int i = 0; i < traits->inputs; i++)
         TH_TRY(th_shape_broadcast(result, call->inputs[i]));
     ptrdiff_t extent;
     TH_TRY(th_view_pack(result));
@@ -166,14 +166,14 @@ th_status th_pointwise_describe(th_view *result, th_pointwise *call)
 
 static th_status check_inputs(const th_pointwise *call)
 {
-    for (int i = 0; i < call->op->form.inputs; i++)
-        TH_TRY(th_view_check_extent(call->inputs[i]));
+    for (int i = 0; i < call->op->traits.inputs; i++)
+        TH_TRY(th_view_check_bounds(call->inputs[i]));
     return TH_OK;
 }
 
 static void add_inputs(th_loop *loop, const th_view *shape, const th_pointwise *call, bool in_order)
 {
-    for (int i = 0; i < call->op->form.inputs; i++)
+    for (int i = 0; i < call->op->traits.inputs; i++)
         th_loop_add_broadcast(loop, shape, call->inputs[i]);
     if (!in_order)
         th_loop_sort(loop);
@@ -207,9 +207,9 @@ static TH_NOINLINE void run_contiguous_half(const th_view *dst, const th_pointwi
 {
     _Alignas(TH_CACHE_LINE) char buffers[TH_MAX_OPERANDS][MAX_FAST_HALVES * sizeof(float)];
     int shift = th_line_shift(call);
-    long count = call->plain_count;
+    long count = call->fast_count;
     th_map_block block = {.rows = 1};
-    for (int i = 0; i <= call->op->form.inputs; i++) {
+    for (int i = 0; i <= call->op->traits.inputs; i++) {
         const th_view *view = i ? call->inputs[i - 1] : dst;
         th_dtype type = th_operand_type(call, i), own = view->dtype;
         block.data[i] = buffers[i];
@@ -233,7 +233,7 @@ static TH_NOINLINE void run_contiguous_half(const th_view *dst, const th_pointwi
 /* Returns false if `dst` is not contiguous too, or partly overlaps an input. */
 TH_INLINE bool run_contiguous(const th_view *dst, const th_pointwise *call)
 {
-    long count = call->plain_count;
+    long count = call->fast_count;
     if (dst->dtype != stored_type(call, 0) ||
         !is_laid_out_as(dst, first_with_dimensions(call), count) ||
         th_storage_is_read_only(dst->storage))
@@ -249,10 +249,10 @@ TH_INLINE bool run_contiguous(const th_view *dst, const th_pointwise *call)
     block.line_step[0] = th_item_size(dst->dtype) << shift;
     block.row_step[0] = 0;
     block.rows = 1;
-    block.singly = false;
+    block.strided = false;
     block.traffic = NULL;
     uintptr_t start = (uintptr_t)block.data[0], end = start + count * th_item_size(dst->dtype);
-    for (int i = 1; i <= call->op->form.inputs; i++) {
+    for (int i = 1; i <= call->op->traits.inputs; i++) {
         const th_view *input = call->inputs[i - 1];
         th_dtype type = th_operand_type(call, i);
         long size = th_item_size(type);
@@ -286,9 +286,9 @@ static TH_NOINLINE th_status run_loop(const th_view *dst, const th_pointwise *ca
     void *scratch[TH_MAX_OPERANDS] = {0};
     th_status status = TH_OK;
     for (int i = 1; i < loop.operands && status == TH_OK; i++)
-        if (th_loop_may_overlap(&loop, i) && !th_loop_coincides(&loop, i) &&
+        if (th_loop_may_overlap(&loop, i) && !th_loop_fully_overlaps(&loop, i) &&
             (status = th_loop_stage(&loop, i, &staging, &scratch[i])) == TH_OK)
-            th_transfer(&staging);
+            th_strided_copy(&staging);
     bool is_half = th_kernel_type(call->dtype) != call->dtype;
     if (status == TH_OK && in_order)
         th_map_loop_in_order(&loop, call);
@@ -303,25 +303,25 @@ static TH_NOINLINE th_status run_loop(const th_view *dst, const th_pointwise *ca
 th_status th_pointwise_run(const th_view *dst, const th_pointwise *call)
 {
     th_pointwise faster;
-    if (call->op->form.divides && !th_is_floating(call->dtype) && th_view_count(dst) > 0) {
+    if (call->op->traits.divides && !th_is_floating(call->dtype) && th_view_count(dst) > 0) {
         TH_TRY(th_check_divisor(call));
         if (!call->device && th_divide_by_multiplying(&faster, call))
             call = &faster;
     }
-    if (call->plain_count && run_contiguous(dst, call))
+    if (call->fast_count && run_contiguous(dst, call))
         return TH_OK;
     TH_TRY(check_inputs(call));
     TH_TRY(th_view_check_on(dst, call->device));
-    TH_TRY(th_check_distinct_cells(dst));
+    TH_TRY(th_check_no_internal_overlap(dst));
     return th_view_count(dst) > 0 ? run_loop(dst, call, false) : TH_OK;
 }
 
 th_status th_pointwise_run_in_order(const th_view *dst, const th_pointwise *call)
 {
-    if (call->op->form.divides && !th_is_floating(call->dtype))
+    if (call->op->traits.divides && !th_is_floating(call->dtype))
         TH_TRY(th_check_divisor(call));
     TH_TRY(check_inputs(call));
-    TH_TRY(th_view_check_reach(dst));
+    TH_TRY(th_view_check_on_host(dst));
     TH_TRY(th_view_check_writable(dst));
     return th_view_count(dst) > 0 ? run_loop(dst, call, true) : TH_OK;
 }

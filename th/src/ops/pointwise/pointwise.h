@@ -7,7 +7,7 @@
 /* An operation's kernel for each dtype, on this CPU. NULL where the dtype is not supported. */
 typedef struct {
     const char *name;
-    th_map_form form;
+    th_op_traits traits;
     th_map *kernels[TH_DTYPE_COUNT];
     const char *formulas[TH_DTYPE_COUNT];
 } th_op;
@@ -28,7 +28,7 @@ typedef struct {
     const th_view *inputs[TH_MAX_INPUTS];
     th_element parameters[TH_MAX_PARAMETERS];
     /* Set by th_pointwise_describe. */
-    long plain_count;  /* the element count if the fast path applies, or else 0 */
+    long fast_count;   /* the element count if the fast path applies, or else 0 */
     th_device *device; /* a 0-dim input may still be on the host */
 } th_pointwise;
 

@@ -141,7 +141,7 @@ static void map_with_overlapping_tails(th_map *kernel, th_map_block *block, int 
 void th_map_columns(const th_pointwise *call, th_map_block *block, long columns)
 {
     th_map *kernel = call->op->kernels[th_kernel_type(call->dtype)];
-    int inputs = call->op->form.inputs, shift = th_line_shift(call);
+    int inputs = call->op->traits.inputs, shift = th_line_shift(call);
     block->parameters = call->parameters;
     block->lines = columns >> shift;
     if (block->lines == 0) {

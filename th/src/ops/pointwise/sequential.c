@@ -34,7 +34,7 @@ static void map_padded(void *context, char *const *data, th_tile tile)
 
 void th_map_loop_in_order(const th_loop *loop, const th_pointwise *call)
 {
-    bool strided = call->op->form.has_strided_loop;
+    bool strided = call->op->traits.has_strided_loop;
     for (int i = 0; i < loop->operands; i++)
         strided &= loop->dtype[i] == th_operand_type(call, i) &&
                    (uintptr_t)loop->data[i] % th_item_size(loop->dtype[i]) == 0;

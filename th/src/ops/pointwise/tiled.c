@@ -42,7 +42,7 @@ typedef struct {
     th_tile_function *map;
     int shift;
     bool flat; /* the rows are so short that the kernel takes a whole tile as one */
-    const th_traffic *traffic;
+    const th_cache_hints *traffic;
     bool searching, wanted;
     atomic_bool found;
 } job;
@@ -66,7 +66,7 @@ static void round_to_half(th_dtype half, char *floats, long count)
 /* Copies a tile of an input into its buffer, or of the result out of its buffer. */
 static void copy_tile(const job *job, int operand, char *data, char *buffer, th_tile tile)
 {
-    static const th_traffic reading = {.src_ahead = PREFETCH_BYTES};
+    static const th_cache_hints reading = {.src_ahead = PREFETCH_BYTES};
     const th_loop *loop = job->loop;
     const arg *arg = &job->args[operand];
     int own = operand != 0, other = !own;
@@ -85,15 +85,15 @@ static void copy_tile(const job *job, int operand, char *data, char *buffer, th_
             copy.axis[a].step[own] = inner ? job->nest->axis[a].step[operand] : row;
             copy.axis[a].step[other] = dense;
         }
-        th_transfer(&copy);
+        th_strided_copy(&copy);
     } else if (contiguous_rows && column == th_item_size(copy.dtype[own])) {
-        const th_traffic *traffic = job->traffic;
+        const th_cache_hints *traffic = job->traffic;
         if (traffic && operand > 0)
             traffic = traffic->src_ahead ? &reading : NULL;
         TH_BEST(th_convert)(copy.dtype[0], copy.data[0], copy.dtype[1], copy.data[1], copy.count,
                             traffic);
     } else if (contiguous_rows && column && operand > 0 && copy.dtype[own] == arg->type) {
-        TH_BEST(th_gather)(arg->size, buffer, data, column, copy.count);
+        TH_BEST(th_pack_strided)(arg->size, buffer, data, column, copy.count);
     } else if (column == 0 && operand > 0 && copy.dtype[own] == arg->type) {
         th_repeat_each(arg->size, buffer, tile.columns * arg->size, data, row, tile.rows);
     } else {
@@ -103,7 +103,7 @@ static void copy_tile(const job *job, int operand, char *data, char *buffer, th_
         copy.axis[1] = (th_axis){.size = tile.rows};
         copy.axis[0].step[own] = column, copy.axis[0].step[other] = arg->size;
         copy.axis[1].step[own] = row, copy.axis[1].step[other] = arg->size * tile.columns;
-        th_transfer(&copy);
+        th_strided_copy(&copy);
     }
 }
 
@@ -164,7 +164,7 @@ static void map_tile(void *context, char *const *data, th_tile tile)
     long count = tile.columns * tile.rows;
     th_map_block block;
     block.rows = job->flat ? 1 : tile.rows;
-    block.singly = false;
+    block.strided = false;
     block.traffic = job->args[0].access == DIRECT ? job->traffic : NULL;
     for (int i = 0; i < loop->operands; i++) {
         const arg *arg = &job->args[i];
@@ -295,14 +295,14 @@ static bool should_map_strided(const job *job)
         if (step != size && step != 0)
             cost += size == 8 || step > 4 * size || (i == 0 && size == 4) ? 2 : size == 4;
     }
-    return cost >= 2 && call->op->form.has_strided_loop && call->op->form.inputs <= 2 &&
+    return cost >= 2 && call->op->traits.has_strided_loop && call->op->traits.inputs <= 2 &&
            !job->searching;
 }
 
 /* Streaming gains nothing in place, where each line has been read already. */
 static bool could_stream(const job *job, long work)
 {
-    bool stream = th_streaming_pays(work, th_thread_count()) && !job->searching;
+    bool stream = th_should_stream(work, th_thread_count()) && !job->searching;
     for (int i = 1; i < job->loop->operands; i++)
         stream &= job->loop->data[i] != job->loop->data[0];
     return stream;
@@ -320,7 +320,7 @@ static bool run(th_loop *loop, const th_pointwise *call, bool searching, bool wa
     job.nest = nest_short_axes(loop, &nest, size) ? &nest : NULL;
     bool transposed = false;
     for (int i = 1; i < loop->operands && !transposed && !job.nest; i++)
-        transposed = th_loop_bring_densest_in(loop, i);
+        transposed = th_loop_move_densest_axis(loop, i);
     bool stream = could_stream(&job, work);
     job.flat = job.nest || should_flatten(loop, job.shift, size, stream);
     stream &= job.flat || (!transposed && loop->axis[0].size * size >= MIN_STREAMED_ROW_BYTES);
@@ -332,10 +332,10 @@ static bool run(th_loop *loop, const th_pointwise *call, bool searching, bool wa
     if (strided)
         job.tile.columns = th_min(loop->axis[0].size, SEGMENT_BYTES / size);
 
-    long ahead = th_outgrows_core(work) && !th_cpu.reads_ahead ? PREFETCH_BYTES : 0;
-    th_traffic traffic = {stream, stream ? 0 : ahead, ahead};
+    long ahead = th_exceeds_core_cache(work) && !th_cpu.has_fast_prefetcher ? PREFETCH_BYTES : 0;
+    th_cache_hints traffic = {stream, stream ? 0 : ahead, ahead};
     job.traffic = stream || ahead ? &traffic : NULL;
-    long cost = th_min(th_max(work, loop->count), LONG_MAX / 16) * call->op->form.effort;
+    long cost = th_min(th_max(work, loop->count), LONG_MAX / 16) * call->op->traits.cost;
     th_parallel_for(th_loop_tile_count(loop, job.tile), cost, map_tiles, &job);
     return job.found;
 }

@@ -10,14 +10,15 @@ enum { TH_MAX_FAST_POINTWISE = 2048 };
 /* The type that the kernel wants for an operand. */
 static inline th_dtype th_operand_type(const th_pointwise *call, int operand)
 {
-    bool flag = operand == 0 ? call->op->form.tests : operand == 1 && call->op->form.selects;
+    bool flag = operand == 0 ? call->op->traits.returns_bool
+                             : operand == 1 && call->op->traits.has_condition;
     return flag ? TH_Bool : th_kernel_type(call->dtype);
 }
 
 /* log2 of the number of elements in a line. */
 static inline int th_line_shift(const th_pointwise *call)
 {
-    bool bytes = call->op->form.tests || call->op->form.selects;
+    bool bytes = call->op->traits.returns_bool || call->op->traits.has_condition;
     return __builtin_ctz(TH_CACHE_LINE) -
            (bytes ? 0 : __builtin_ctz(th_item_size(th_kernel_type(call->dtype))));
 }
@@ -35,7 +36,7 @@ TH_INLINE void th_map_strided(const th_loop *loop, const th_pointwise *call, cha
                               th_tile tile)
 {
     th_map_block block = {
-        .lines = tile.columns, .rows = tile.rows, .singly = true, .parameters = call->parameters};
+        .lines = tile.columns, .rows = tile.rows, .strided = true, .parameters = call->parameters};
     for (int i = 0; i < loop->operands; i++) {
         block.data[i] = data[i];
         block.line_step[i] = loop->axis[0].step[i];

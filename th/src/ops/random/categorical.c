@@ -29,7 +29,7 @@ static long leaf_count(long categories)
     return leaves;
 }
 
-long th_multinomial_room(long categories)
+long th_multinomial_workspace(long categories)
 {
     return 2 * leaf_count(categories);
 }

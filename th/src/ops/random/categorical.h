@@ -9,7 +9,7 @@
 th_status th_check_weights(const double *weights, long categories, long needed);
 
 /* The doubles of workspace that th_multinomial needs. */
-long th_multinomial_room(long categories);
+long th_multinomial_workspace(long categories);
 /* Each sample is the first category whose share of the cumulative weight reaches a uniform. */
 void th_multinomial(long *samples, long count, THGenerator *rng, const double *weights,
                     long categories, bool replacement, double *workspace);

@@ -17,14 +17,15 @@ enum {
 };
 
 /* `matrix` is laid out like the weights. */
-static const char *address_of(const th_lottery *job, const char *matrix, long row, long category)
+static const char *address_of(const th_multinomial_job *job, const char *matrix, long row,
+                              long category)
 {
     long index = job->by_columns ? category * job->rows + row : row * job->categories + category;
     return matrix + index * th_item_size(job->weights.dtype);
 }
 
-TH_INLINE void read_row_as(th_dtype to, char *values, const th_lottery *job, const char *matrix,
-                           long row, long first, long count)
+TH_INLINE void read_row_as(th_dtype to, char *values, const th_multinomial_job *job,
+                           const char *matrix, long row, long first, long count)
 {
     th_dtype dtype = job->weights.dtype;
     const char *src = address_of(job, matrix, row, first);
@@ -36,19 +37,19 @@ TH_INLINE void read_row_as(th_dtype to, char *values, const th_lottery *job, con
         th_convert_span(to, values, th_item_size(to), dtype, src, step, count);
 }
 
-static void read_row(double *values, const th_lottery *job, const char *matrix, long row,
+static void read_row(double *values, const th_multinomial_job *job, const char *matrix, long row,
                      long first, long count)
 {
     read_row_as(TH_Double, (char *)values, job, matrix, row, first, count);
 }
 
-static void store_sample(const th_lottery *job, long row, long sample, long category)
+static void store_sample(const th_multinomial_job *job, long row, long sample, long category)
 {
     char *dst = job->results + row * job->row_step + sample * job->sample_step;
     memcpy(dst, &category, sizeof category);
 }
 
-static th_status check_row(const th_lottery *job, long row)
+static th_status check_row(const th_multinomial_job *job, long row)
 {
     long needed = job->replacement ? 1 : job->samples, positive = 0;
     double weights[TH_BATCH], total = 0;
@@ -75,7 +76,7 @@ static th_status check_row(const th_lottery *job, long row)
     return TH_OK;
 }
 
-static bool has_enough_weights(const th_lottery *job, long row)
+static bool has_enough_weights(const th_multinomial_job *job, long row)
 {
     long missing = job->replacement ? 1 : job->samples;
     for (long i = 0; i < job->categories && missing > 0; i++)
@@ -85,11 +86,11 @@ static bool has_enough_weights(const th_lottery *job, long row)
 }
 
 /* One pass over the whole matrix usually shows that no row needs a close look. */
-th_status th_check_lottery(const th_lottery *job)
+th_status th_check_multinomial(const th_multinomial_job *job)
 {
     long count = job->rows * job->categories;
     double summable = DBL_MAX / 2 / th_max(1, job->categories);
-    bool ordinary = th_check_each(job->weights, count, "weight", 0, summable) == TH_OK;
+    bool ordinary = th_check_param_range(job->weights, count, "weight", 0, summable) == TH_OK;
     for (long row = 0; row < job->rows; row++)
         if (!ordinary || !has_enough_weights(job, row))
             TH_TRY(check_row(job, row));
@@ -99,7 +100,7 @@ th_status th_check_lottery(const th_lottery *job)
 /* Torch7's method. The scratch holds a row of weights, its samples and a tree of sums. */
 static void run_torch7(th_plan *plan)
 {
-    const th_lottery *job = plan->details;
+    const th_multinomial_job *job = plan->details;
     double *weights = plan->scratch, *workspace = weights + job->categories + job->samples;
     long *samples = (long *)(weights + job->categories);
     for (long row = 0; row < job->rows; row++) {
@@ -113,7 +114,7 @@ static void run_torch7(th_plan *plan)
 
 /* A row's cumulative sum. Like PyTorch, it adds in floats and returns true unless the weights are
  * doubles; unlike it, not where floats would overflow or stall. */
-static bool cumsum(double *totals, const th_lottery *job, long row)
+static bool cumsum(double *totals, const th_multinomial_job *job, long row)
 {
     long count = job->categories;
     if (job->weights.dtype != TH_Double && count <= MAX_FLOAT_CATEGORIES) {
@@ -139,8 +140,8 @@ static bool cumsum(double *totals, const th_lottery *job, long row)
  * searches goes level by level, so that their loads overlap. */
 static void run_inverse_cdf(th_plan *plan)
 {
-    const th_lottery *job = plan->details;
-    th_source uniform = {job->source.rng, TH_STREAM_PYTORCH, TH_UNIFORM, .b = 1};
+    const th_multinomial_job *job = plan->details;
+    th_random_source uniform = {job->source.rng, TH_STREAM_PYTORCH, TH_UNIFORM, .b = 1};
     double *totals = plan->scratch, uniforms[TH_BATCH];
     long found[TH_BATCH], undrawn = job->rows * job->samples, drawn = 0, used = 0;
     for (long row = 0; row < job->rows; row++) {
@@ -155,7 +156,7 @@ static void run_inverse_cdf(th_plan *plan)
                 drawn = th_min(TH_BATCH, undrawn);
                 undrawn -= drawn;
                 used = 0;
-                th_fill_run((char *)uniforms, TH_Double, drawn, &uniform);
+                th_random_fill((char *)uniforms, TH_Double, drawn, &uniform);
             }
             const double *targets = uniforms + used;
             count = th_min(drawn - used, job->samples - done);
@@ -223,12 +224,13 @@ static void radix_sort(candidate *best, candidate *spare, long count)
 }
 
 /* Room for the top k, and as many candidates again. */
-static long top_k_capacity(const th_lottery *job)
+static long top_k_capacity(const th_multinomial_job *job)
 {
     return th_min(2 * job->samples, job->categories + 1);
 }
 
-static void top_k_of_row(const th_lottery *job, long row, const char *noise, candidate *best)
+static void top_k_of_row(const th_multinomial_job *job, long row, const char *noise,
+                         candidate *best)
 {
     long capacity = top_k_capacity(job), kept = 0;
     double weights[TH_BATCH], scores[TH_BATCH], row_noise[TH_BATCH], threshold = -1;
@@ -260,20 +262,20 @@ static void top_k_of_row(const th_lottery *job, long row, const char *noise, can
  * holds two arrays of candidates, then the noise. */
 static void run_top_k(th_plan *plan)
 {
-    const th_lottery *job = plan->details;
-    th_source exponential = {job->source.rng, TH_STREAM_PYTORCH, TH_EXPONENTIAL, .a = 1};
+    const th_multinomial_job *job = plan->details;
+    th_random_source exponential = {job->source.rng, TH_STREAM_PYTORCH, TH_EXPONENTIAL, .a = 1};
     candidate *best = plan->scratch;
     char *noise = (char *)(best + 2 * top_k_capacity(job));
-    th_fill_run(noise, job->weights.dtype, job->rows * job->categories, &exponential);
+    th_random_fill(noise, job->weights.dtype, job->rows * job->categories, &exponential);
     for (long row = 0; row < job->rows; row++)
         top_k_of_row(job, row, noise, best);
 }
 
-th_status th_plan_multinomial(th_plan *plan, const th_view *dst, th_lottery *job)
+th_status th_plan_multinomial(th_plan *plan, const th_view *dst, th_multinomial_job *job)
 {
     long rows = job->rows, categories = job->categories, samples = job->samples;
-    TH_TRY(th_view_check_reach(dst));
-    TH_TRY(th_check_distinct_cells(dst));
+    TH_TRY(th_view_check_on_host(dst));
+    TH_TRY(th_check_no_internal_overlap(dst));
     if (dst->rank < 1 || dst->rank > 2 || dst->dim[dst->rank - 1].size != samples ||
         th_view_count(dst) / samples != rows)
         return th_fail(TH_EVALUE, "shape %s does not hold %ld rows of %ld samples",
@@ -286,7 +288,7 @@ th_status th_plan_multinomial(th_plan *plan, const th_view *dst, th_lottery *job
     long bytes;
     if (job->source.stream == TH_STREAM_TORCH7) {
         plan->run = run_torch7;
-        bytes = (categories + samples + th_multinomial_room(categories)) * sizeof(double);
+        bytes = (categories + samples + th_multinomial_workspace(categories)) * sizeof(double);
     } else if (job->replacement && samples > 1) {
         plan->run = run_inverse_cdf;
         bytes = categories * sizeof(double);

@@ -79,7 +79,7 @@ static void shuffle_huge_pytorch(long *items, long count, THGenerator *rng)
 
 static void run_permutation(th_plan *plan)
 {
-    const th_source *source = plan->details;
+    const th_random_source *source = plan->details;
     long count = plan->loop.count;
     if (count < MIN_HUGE)
         shuffle(plan->scratch, count, source->rng);
@@ -87,13 +87,13 @@ static void run_permutation(th_plan *plan)
         shuffle_huge_torch7(plan->scratch, count, source->rng);
     else
         shuffle_huge_pytorch(plan->scratch, count, source->rng);
-    th_transfer(&plan->loop);
+    th_strided_copy(&plan->loop);
 }
 
-th_status th_plan_permutation(th_plan *plan, const th_view *dst, th_source *source)
+th_status th_plan_permutation(th_plan *plan, const th_view *dst, th_random_source *source)
 {
-    TH_TRY(th_view_check_extent(dst));
-    TH_TRY(th_check_distinct_cells(dst));
+    TH_TRY(th_view_check_bounds(dst));
+    TH_TRY(th_check_no_internal_overlap(dst));
     th_plan_init(plan, dst->storage, NULL);
     long count = th_view_count(dst);
     if (count == 0)

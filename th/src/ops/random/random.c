@@ -15,7 +15,7 @@
 _Static_assert(true TH_FOR_EACH_DTYPE(IS_SAMPLED), "the samplers need code for a new dtype");
 
 typedef struct {
-    th_source *source;
+    th_random_source *source;
     th_sampler *sample;
     th_dtype dtype;
     long step, row_step;
@@ -24,10 +24,10 @@ typedef struct {
 /* The fast path: float32 `rand` needs no rounding or conversion, so it skips the batches. */
 static bool is_float_rand(const filler *fill, const char *data)
 {
-    const th_source *source = fill->source;
-    return source->stream == TH_STREAM_PYTORCH && source->law == TH_UNIFORM && source->a == 0 &&
-           source->b == 1 && fill->dtype == TH_Float && fill->step == sizeof(float) &&
-           (uintptr_t)data % sizeof(float) == 0;
+    const th_random_source *source = fill->source;
+    return source->stream == TH_STREAM_PYTORCH && source->distribution == TH_UNIFORM &&
+           source->a == 0 && source->b == 1 && fill->dtype == TH_Float &&
+           fill->step == sizeof(float) && (uintptr_t)data % sizeof(float) == 0;
 }
 
 static void fill_span(void *context, char *const *data, th_tile tile)
@@ -46,13 +46,13 @@ static void fill_span(void *context, char *const *data, th_tile tile)
     }
 }
 
-static filler filler_of(th_source *source, th_dtype dtype, long step)
+static filler filler_of(th_random_source *source, th_dtype dtype, long step)
 {
     bool torch7 = source->stream == TH_STREAM_TORCH7;
     return (filler){source, torch7 ? th_sample_torch7 : th_sample_pytorch, dtype, step, 0};
 }
 
-void th_fill_run(char *data, th_dtype dtype, long count, th_source *source)
+void th_random_fill(char *data, th_dtype dtype, long count, th_random_source *source)
 {
     filler fill = filler_of(source, dtype, th_item_size(dtype));
     fill_span(&fill, &data, (th_tile){count, 1});
@@ -70,7 +70,7 @@ static void fill_short_rows(void *context, char *const *data, th_tile tile)
                         (char *)batch.doubles + column * size, tile.columns * size, tile.rows);
 }
 
-static void visit_in_order(const th_loop *loop, th_source *source, long rows,
+static void visit_in_order(const th_loop *loop, th_random_source *source, long rows,
                            th_tile_function *function)
 {
     filler fill = filler_of(source, loop->dtype[0], loop->axis[0].step[0]);
@@ -79,7 +79,7 @@ static void visit_in_order(const th_loop *loop, th_source *source, long rows,
     th_loop_visit(loop, tile, 0, th_loop_tile_count(loop, tile), function, &fill);
 }
 
-static void fill_in_order(const th_loop *loop, th_source *source)
+static void fill_in_order(const th_loop *loop, th_random_source *source)
 {
     long columns = loop->axis[0].size;
     if (columns < loop->axis[1].size && columns < TH_BATCH / columns)
@@ -89,7 +89,7 @@ static void fill_in_order(const th_loop *loop, th_source *source)
 }
 
 /* Elements left over after the full blocks are covered by one more, which ends with the tensor. */
-static void fill_normal_blocks(const th_loop *loop, th_source *source)
+static void fill_normal_blocks(const th_loop *loop, th_random_source *source)
 {
     th_dtype dtype = loop->dtype[0];
     filler fill = {source, th_sample_pytorch_blocks, dtype, th_item_size(dtype), 0};
@@ -109,7 +109,7 @@ static void fill_normal_blocks(const th_loop *loop, th_source *source)
 static void scale_and_shift(void *context, char *const *data, th_tile tile)
 {
     const filler *fill = context;
-    th_source *source = fill->source;
+    th_random_source *source = fill->source;
     double values[TH_BATCH], operands[TH_BATCH], mean = source->a;
     th_round_to(fill->dtype, &mean, 1);
     for (long done = 0; done < tile.columns; done += TH_BATCH) {
@@ -117,29 +117,29 @@ static void scale_and_shift(void *context, char *const *data, th_tile tile)
         char *dst = data[0] + done * fill->step;
         th_convert_span(TH_Double, (char *)values, sizeof *values, fill->dtype, dst, fill->step,
                         count);
-        if (source->each_b.data) {
-            th_next_parameters(operands, &source->each_b, count);
+        if (source->array_b.data) {
+            th_next_parameters(operands, &source->array_b, count);
             TH_BEST(th_combine)(TH_COMBINE_MUL, values, operands, 0, count);
             th_round_to(fill->dtype, values, count);
         }
-        if (source->each_a.data)
-            th_next_parameters(operands, &source->each_a, count);
-        TH_BEST(th_combine)(TH_COMBINE_ADD, values, source->each_a.data ? operands : NULL, mean,
+        if (source->array_a.data)
+            th_next_parameters(operands, &source->array_a, count);
+        TH_BEST(th_combine)(TH_COMBINE_ADD, values, source->array_a.data ? operands : NULL, mean,
                             count);
         th_convert_span(fill->dtype, dst, fill->step, TH_Double, (char *)values, sizeof *values,
                         count);
     }
 }
 
-static void run_with(th_plan *plan, void (*fill)(const th_loop *, th_source *))
+static void run_with(th_plan *plan, void (*fill)(const th_loop *, th_random_source *))
 {
-    th_source *source = plan->details;
-    if (source->law != TH_NORMAL || !(source->each_a.data || source->each_b.data)) {
+    th_random_source *source = plan->details;
+    if (source->distribution != TH_NORMAL || !(source->array_a.data || source->array_b.data)) {
         fill(&plan->loop, source);
         return;
     }
-    th_source standard = {source->rng, source->stream, TH_NORMAL,
-                          .b = source->each_b.data ? 1 : source->b};
+    th_random_source standard = {source->rng, source->stream, TH_NORMAL,
+                                 .b = source->array_b.data ? 1 : source->b};
     fill(&plan->loop, &standard);
     visit_in_order(&plan->loop, source, 1, scale_and_shift);
 }
@@ -154,19 +154,19 @@ static void run_normal_blocks(th_plan *plan)
     run_with(plan, fill_normal_blocks);
 }
 
-th_status th_random_on_device(const th_view *dst, const th_source *source, bool permutes)
+th_status th_random_on_device(const th_view *dst, const th_random_source *source, bool permutes)
 {
     th_loop loop;
     th_loop_start(&loop, dst);
     th_loop_sort(&loop);
     th_loop_merge(&loop);
-    return th_view_device(dst)->backend->draw(th_view_device(dst), &loop, source, permutes);
+    return th_view_device(dst)->backend->random(th_view_device(dst), &loop, source, permutes);
 }
 
-th_status th_plan_random(th_plan *plan, const th_view *dst, th_source *source)
+th_status th_plan_random(th_plan *plan, const th_view *dst, th_random_source *source)
 {
-    TH_TRY(th_view_check_extent(dst));
-    TH_TRY(th_check_distinct_cells(dst));
+    TH_TRY(th_view_check_bounds(dst));
+    TH_TRY(th_check_no_internal_overlap(dst));
     th_plan_init(plan, dst->storage, NULL);
     if (th_view_count(dst) == 0)
         return TH_OK;
@@ -179,14 +179,15 @@ th_status th_plan_random(th_plan *plan, const th_view *dst, th_source *source)
         th_loop_sort(&plan->loop);
     th_loop_merge(&plan->loop);
 
-    bool in_blocks = pytorch && source->law == TH_NORMAL && plan->loop.count >= TH_NORMAL_BLOCK &&
-                     th_view_is_contiguous(dst);
+    bool in_blocks = pytorch && source->distribution == TH_NORMAL &&
+                     plan->loop.count >= TH_NORMAL_BLOCK && th_view_is_contiguous(dst);
     plan->run = in_blocks ? run_normal_blocks : run_in_order;
     plan->details = source;
     return TH_OK;
 }
 
-th_status th_check_each(th_each parameters, long count, const char *name, double low, double high)
+th_status th_check_param_range(th_param_array parameters, long count, const char *name, double low,
+                               double high)
 {
     double values[TH_BATCH];
     for (long done = 0; done < count; done += TH_BATCH) {

@@ -16,7 +16,7 @@ typedef struct {
 } th_batch;
 
 /* Draws the next `count` values, at most a batch, for elements of type `dtype`. */
-typedef void th_sampler(th_batch *batch, th_source *source, th_dtype dtype, long count);
+typedef void th_sampler(th_batch *batch, th_random_source *source, th_dtype dtype, long count);
 
 th_sampler th_sample_torch7, th_sample_pytorch;
 
@@ -27,14 +27,14 @@ th_sampler th_sample_pytorch_blocks;
 void th_unit_floats_pytorch(float *values, THGenerator *rng, long count);
 
 /* Fills `count` adjacent elements, from any distribution but TH_NORMAL. */
-void th_fill_run(char *data, th_dtype dtype, long count, th_source *source);
+void th_random_fill(char *data, th_dtype dtype, long count, th_random_source *source);
 
 /* How many values TH_ANY_INTEGER draws from: all that the type holds exactly and that are not
  * negative, but at most 2^`bits`. */
 unsigned long th_integer_range(th_dtype dtype, int bits);
 
 /* One value in Torch7's stream, from any distribution but the two of integers. */
-double th_torch7_value(THGenerator *rng, th_law law, double a, double b);
+double th_torch7_value(THGenerator *rng, th_distribution distribution, double a, double b);
 
 static inline double th_cached_normal(const THGenerator *rng)
 {
@@ -68,7 +68,7 @@ static inline void th_convert_span(th_dtype to, char *dst, long dst_step, th_dty
 }
 
 /* Takes the next `count` parameters. */
-static inline void th_next_parameters(double *values, th_each *parameters, long count)
+static inline void th_next_parameters(double *values, th_param_array *parameters, long count)
 {
     TH_BEST(th_convert)(TH_Double, (char *)values, parameters->dtype, parameters->data, count,
                         NULL);

@@ -34,7 +34,8 @@ void th_unit_floats_pytorch(float *values, THGenerator *rng, long count)
 }
 
 /* A value that rounds up to the upper bound becomes the lower one. */
-static void sample_uniform(th_batch *batch, const th_source *source, th_dtype dtype, long count)
+static void sample_uniform(th_batch *batch, const th_random_source *source, th_dtype dtype,
+                           long count)
 {
     if (dtype == TH_Double) {
         double low = source->a, high = source->b;
@@ -61,7 +62,8 @@ static void sample_uniform(th_batch *batch, const th_source *source, th_dtype dt
 
 /* Full pairs may come from a kernel. A normal that is cached never does, so that the
  * saved state is PyTorch's to the bit. */
-static void sample_normals(double *values, const th_source *source, long count, bool by_kernel)
+static void sample_normals(double *values, const th_random_source *source, long count,
+                           bool by_kernel)
 {
     THGenerator *rng = source->rng;
     long first = rng->normal_is_valid != 0, pairs = (count - first) / 2, end = first + 2 * pairs;
@@ -86,9 +88,9 @@ static void sample_normals(double *values, const th_source *source, long count, 
 }
 
 /* Only probabilities that are doubles are compared with 53 random bits. */
-static void sample_bernoulli(double *values, th_source *source, long count)
+static void sample_bernoulli(double *values, th_random_source *source, long count)
 {
-    if (source->each_a.data && source->each_a.dtype != TH_Double) {
+    if (source->array_a.data && source->array_a.dtype != TH_Double) {
         float floats[TH_BATCH];
         draw_floats(floats, source->rng, count, 0, 1);
         TH_BEST(th_convert)(TH_Double, (char *)values, TH_Float, (char *)floats, count, NULL);
@@ -96,9 +98,9 @@ static void sample_bernoulli(double *values, th_source *source, long count)
         draw_doubles(values, source->rng, count, 0, 1);
     }
     double probabilities[TH_BATCH];
-    if (source->each_a.data)
-        th_next_parameters(probabilities, &source->each_a, count);
-    TH_BEST(th_combine)(TH_COMBINE_LT, values, source->each_a.data ? probabilities : NULL,
+    if (source->array_a.data)
+        th_next_parameters(probabilities, &source->array_a, count);
+    TH_BEST(th_combine)(TH_COMBINE_LT, values, source->array_a.data ? probabilities : NULL,
                         source->a, count);
 }
 
@@ -124,12 +126,12 @@ static void sample_integers(th_batch *batch, THGenerator *rng, long count, long 
     }
 }
 
-void th_sample_pytorch(th_batch *batch, th_source *source, th_dtype dtype, long count)
+void th_sample_pytorch(th_batch *batch, th_random_source *source, th_dtype dtype, long count)
 {
     THGenerator *rng = source->rng;
     double *values = batch->doubles;
     batch->dtype = TH_Double;
-    switch (source->law) {
+    switch (source->distribution) {
     case TH_UNIFORM: sample_uniform(batch, source, dtype, count); break;
     case TH_BERNOULLI: sample_bernoulli(values, source, count); break;
     case TH_NORMAL: sample_normals(values, source, count, false); break;
@@ -161,7 +163,7 @@ void th_sample_pytorch(th_batch *batch, th_source *source, th_dtype dtype, long 
     }
 }
 
-void th_sample_pytorch_blocks(th_batch *batch, th_source *source, th_dtype dtype, long count)
+void th_sample_pytorch_blocks(th_batch *batch, th_random_source *source, th_dtype dtype, long count)
 {
     if (dtype != TH_Double) {
         uint32_t draws[TH_BATCH];

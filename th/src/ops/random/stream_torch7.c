@@ -19,9 +19,9 @@ static double standard_normal(THGenerator *rng)
 }
 
 /* The inverse CDF, for the distributions that take exactly one uniform per value. */
-TH_INLINE double inverse_cdf(th_law law, double u, double a, double b)
+TH_INLINE double inverse_cdf(th_distribution distribution, double u, double a, double b)
 {
-    switch (law) {
+    switch (distribution) {
     case TH_EXPONENTIAL: return -1 / a * log(1 - u);
     case TH_CAUCHY: return a + b * tan(M_PI * (u - 0.5));
     case TH_GEOMETRIC: return fmin(trunc(log(1 - u) / log(a)) + 1, INT_MAX);
@@ -35,12 +35,12 @@ TH_INLINE double inverse_cdf(th_law law, double u, double a, double b)
     return NAN;
 }
 
-double th_torch7_value(THGenerator *rng, th_law law, double a, double b)
+double th_torch7_value(THGenerator *rng, th_distribution distribution, double a, double b)
 {
-    if (law != TH_NORMAL && law != TH_LOG_NORMAL)
-        return inverse_cdf(law, to_unit(th_draw(rng)), a, b);
+    if (distribution != TH_NORMAL && distribution != TH_LOG_NORMAL)
+        return inverse_cdf(distribution, to_unit(th_draw(rng)), a, b);
     double normal = standard_normal(rng) * b + a;
-    return law == TH_NORMAL ? normal : exp(normal);
+    return distribution == TH_NORMAL ? normal : exp(normal);
 }
 
 /* The largest value of `dtype` that compares below `bound` once that is rounded to `dtype` too. */
@@ -58,7 +58,7 @@ static double largest_below(double bound, th_dtype dtype)
 }
 
 /* Conversion can round a uniform up to its bound, which must stay excluded. */
-static void sample_uniform(double *values, const uint32_t *draws, const th_source *source,
+static void sample_uniform(double *values, const uint32_t *draws, const th_random_source *source,
                            th_dtype dtype, long count)
 {
     double a = source->a, b = source->b, limit = INFINITY;
@@ -70,31 +70,32 @@ static void sample_uniform(double *values, const uint32_t *draws, const th_sourc
     }
 }
 
-void th_sample_torch7(th_batch *batch, th_source *source, th_dtype dtype, long count)
+void th_sample_torch7(th_batch *batch, th_random_source *source, th_dtype dtype, long count)
 {
-    th_law law = source->law;
+    th_distribution distribution = source->distribution;
     double *values = batch->doubles;
-    batch->dtype = law == TH_INTEGER || law == TH_ANY_INTEGER ? TH_Long : TH_Double;
-    if (law == TH_NORMAL || law == TH_LOG_NORMAL) {
+    batch->dtype =
+        distribution == TH_INTEGER || distribution == TH_ANY_INTEGER ? TH_Long : TH_Double;
+    if (distribution == TH_NORMAL || distribution == TH_LOG_NORMAL) {
         for (long i = 0; i < count; i++)
-            values[i] = th_torch7_value(source->rng, law, source->a, source->b);
+            values[i] = th_torch7_value(source->rng, distribution, source->a, source->b);
         return;
     }
 
     uint32_t draws[TH_BATCH];
     th_draw_many(source->rng, draws, count);
-    if (law == TH_INTEGER) {
+    if (distribution == TH_INTEGER) {
         TH_BEST(th_bounded_integers)(batch->longs, draws, count, source->low, source->range);
-    } else if (law == TH_ANY_INTEGER) {
+    } else if (distribution == TH_ANY_INTEGER) {
         TH_BEST(th_bounded_integers)(batch->longs, draws, count, 0, th_integer_range(dtype, 32));
-    } else if (law == TH_UNIFORM) {
+    } else if (distribution == TH_UNIFORM) {
         sample_uniform(values, draws, source, dtype, count);
-    } else if (source->each_a.data) {
-        th_next_parameters(values, &source->each_a, count);
+    } else if (source->array_a.data) {
+        th_next_parameters(values, &source->array_a, count);
         for (long i = 0; i < count; i++)
             values[i] = inverse_cdf(TH_BERNOULLI, to_unit(draws[i]), values[i], 0);
     } else {
         for (long i = 0; i < count; i++)
-            values[i] = inverse_cdf(law, to_unit(draws[i]), source->a, source->b);
+            values[i] = inverse_cdf(distribution, to_unit(draws[i]), source->a, source->b);
     }
 }

@@ -13,7 +13,7 @@ enum {
 typedef struct {
     const th_reduction_tile *tile;
     const th_pass *pass;
-    th_totals acc;
+    th_accumulators acc;
 } tile_job;
 
 th_pass th_minmax_pass(th_dtype dtype, bool is_min)
@@ -38,32 +38,32 @@ th_pass th_abs_minmax_pass(th_dtype dtype, bool is_min)
 }
 
 void th_minmax_as_doubles(double *dst, const th_reduction_tile *tile, th_pass pass,
-                          const th_totals *acc)
+                          const th_accumulators *acc)
 {
     th_dtype dtype = pass.op.dtype;
-    th_accumulate_tile(tile, &pass, &(th_totals){acc->values, acc->extras, NULL});
+    th_accumulate_tile(tile, &pass, &(th_accumulators){acc->values, acc->extras, NULL});
     TH_WIDEST(th_keys_to_elements)(&pass.op, acc->values, acc->values, tile->width);
-    th_convert_run(TH_Double, dst, sizeof *dst, dtype, acc->values, th_item_size(dtype),
-                   tile->width);
+    th_copy_1d(TH_Double, dst, sizeof *dst, dtype, acc->values, th_item_size(dtype), tile->width);
 }
 
-static long value_size(const th_fold *op)
+static long value_size(const th_acc_op *op)
 {
     return th_acc_uses_keys(op) ? th_item_size(op->dtype) : 8;
 }
 
-static bool has_extras(const th_fold *op)
+static bool has_extras(const th_acc_op *op)
 {
     return op->kind == TH_ACC_ARGMAX || th_acc_is_compensated(op->kind, op->dtype);
 }
 
-static th_totals offset_by(const th_fold *op, const th_totals *acc, long first)
+static th_accumulators offset_by(const th_acc_op *op, const th_accumulators *acc, long first)
 {
-    return (th_totals){(char *)acc->values + first * value_size(op), (long *)acc->extras + first,
-                       acc->centers ? acc->centers + first : NULL};
+    return (th_accumulators){(char *)acc->values + first * value_size(op),
+                             (long *)acc->extras + first,
+                             acc->centers ? acc->centers + first : NULL};
 }
 
-static void initialize(const th_fold *op, const th_totals *acc, long count)
+static void initialize(const th_acc_op *op, const th_accumulators *acc, long count)
 {
     th_element initial = {0};
     if (th_acc_uses_keys(op))
@@ -75,32 +75,32 @@ static void initialize(const th_fold *op, const th_totals *acc, long count)
         TH_WIDEST(th_fill_accumulators)(8, acc->extras, count, 0);
 }
 
-static void compensate(const th_fold *op, const th_totals *acc, long count)
+static void compensate(const th_acc_op *op, const th_accumulators *acc, long count)
 {
     if (th_acc_is_compensated(op->kind, op->dtype))
         TH_WIDEST(th_add_finite)(acc->values, acc->extras, count);
 }
 
-static void run_kernel(const th_fold *op, const th_totals *acc, const th_block *block)
+static void run_kernel(const th_acc_op *op, const th_accumulators *acc, const th_block *block)
 {
     if (th_acc_uses_keys(op))
         TH_WIDEST(th_accumulate_keys)(op, acc, block);
     else
-        TH_WIDEST(th_fold_sums)(op, acc, block);
+        TH_WIDEST(th_accumulate_sums)(op, acc, block);
 }
 
 static bool can_short_circuit(const tile_job *job)
 {
-    const th_fold *op = &job->pass->op;
+    const th_acc_op *op = &job->pass->op;
     return op->key_map.short_circuits && job->tile->width == 1 &&
            th_load_bits(value_size(op), job->acc.values) >= op->key_map.stop_key;
 }
 
 /* Combines `rows` partial results into each of the job's accumulators. The indices in row n lack an
  * offset of n * index_step. */
-static void merge(const tile_job *job, const th_totals *partials, long rows, long index_step)
+static void merge(const tile_job *job, const th_accumulators *partials, long rows, long index_step)
 {
-    const th_fold *op = &job->pass->op;
+    const th_acc_op *op = &job->pass->op;
     long size = value_size(op), width = job->tile->width;
     if (op->kind == TH_ACC_ARGMAX) {
         for (long row = 0, part = 0; row < rows; row++)
@@ -118,9 +118,9 @@ static void merge(const tile_job *job, const th_totals *partials, long rows, lon
             }
         return;
     }
-    th_fold combiner = {op->kind, op->dtype, {.mask = -1}};
+    th_acc_op combiner = {op->kind, op->dtype, {.mask = -1}};
     if (!th_acc_uses_keys(op)) {
-        combiner.kind = op->kind == TH_ACC_PRODUCT ? TH_ACC_PRODUCT : TH_FOLD_SUM;
+        combiner.kind = op->kind == TH_ACC_PRODUCT ? TH_ACC_PRODUCT : TH_ACC_SUM;
         combiner.dtype = op->dtype == TH_Long ? TH_Long : TH_Double;
         if (!has_extras(op))
             TH_WIDEST(th_fill_accumulators)(8, job->acc.extras, width, 0);
@@ -140,8 +140,8 @@ static void accumulate_batch(const void *context, th_block *batch, long first_ac
     const th_pass *pass = staged->job->pass;
     if (can_short_circuit(staged->job))
         return;
-    th_dtype to = pass->op.dtype, from = staged->job->tile->tiling->kept.dtype[TH_PANEL_ELEMENTS];
-    th_totals acc = offset_by(&pass->op, &staged->job->acc, first_acc);
+    th_dtype to = pass->op.dtype, from = staged->job->tile->tiling->kept.dtype[TH_TILE_INPUT];
+    th_accumulators acc = offset_by(&pass->op, &staged->job->acc, first_acc);
     th_block source = *batch;
     if (pass->map == TH_MAP_EXP)
         th_stage_centered(to, buffer, from, batch, staged->step, acc.centers);
@@ -158,7 +158,7 @@ static void accumulate_batch(const void *context, th_block *batch, long first_ac
 
 static bool reads_directly(const tile_job *job, long step, long columns)
 {
-    th_dtype dtype = job->tile->tiling->kept.dtype[TH_PANEL_ELEMENTS];
+    th_dtype dtype = job->tile->tiling->kept.dtype[TH_TILE_INPUT];
     bool adjacent = step == th_item_size(dtype) || columns == 1;
     return adjacent && dtype == job->pass->op.dtype && !job->pass->map;
 }
@@ -219,14 +219,14 @@ static void accumulate_range(const tile_job *job, long begin, long end)
 {
     const th_loop *reduced = &job->tile->tiling->reduced;
     while (begin < end && !can_short_circuit(job)) {
-        const char *src = job->tile->data[TH_PANEL_ELEMENTS];
+        const char *src = job->tile->data[TH_TILE_INPUT];
         long index = 0, length = end - begin, rest = begin;
         for (int a = 0; a < reduced->rank; a++) {
             const th_axis *axis = &reduced->axis[a];
             long at = rest < axis->size ? rest : rest % axis->size;
             rest = rest < axis->size ? 0 : rest / axis->size;
-            src += at * axis->step[TH_PANEL_ELEMENTS];
-            index += at * axis->step[TH_PANEL_POSITIONS];
+            src += at * axis->step[TH_TILE_INPUT];
+            index += at * axis->step[TH_TILE_INDICES];
             length = a == 0 ? th_min(length, axis->size - at) : length;
         }
         accumulate_span(job, src, length, index);
@@ -238,7 +238,7 @@ static void accumulate_range(const tile_job *job, long begin, long end)
 static void accumulate_chunks(void *context, long begin, long end)
 {
     const tile_job *job = context;
-    const th_fold *op = &job->pass->op;
+    const th_acc_op *op = &job->pass->op;
     const th_tiling *tiling = job->tile->tiling;
     TH_ACC_BUFFER(TH_MAX_ACCS) buffer;
     tile_job local = {job->tile, job->pass, {buffer.values, buffer.extras, job->acc.centers}};
@@ -249,8 +249,8 @@ static void accumulate_chunks(void *context, long begin, long end)
         accumulate_range(&local, first,
                          first + th_min(tiling->chunk, tiling->reduced.count - first));
         compensate(op, &local.acc, width);
-        th_totals partial =
-            offset_by(op, &(th_totals){job->acc.values, job->acc.extras, NULL}, chunk * width);
+        th_accumulators partial = offset_by(
+            op, &(th_accumulators){job->acc.values, job->acc.extras, NULL}, chunk * width);
         memcpy(partial.values, buffer.values, width * value_size(op));
         if (op->kind == TH_ACC_ARGMAX)
             memcpy(partial.extras, buffer.extras, width * sizeof(long));
@@ -261,11 +261,11 @@ static void accumulate_chunks(void *context, long begin, long end)
 static bool chunks_are_rows(const tile_job *job)
 {
     const th_tiling *tiling = job->tile->tiling;
-    const th_fold *op = &job->pass->op;
-    long step = tiling->reduced.axis[0].step[TH_PANEL_ELEMENTS];
+    const th_acc_op *op = &job->pass->op;
+    long step = tiling->reduced.axis[0].step[TH_TILE_INPUT];
     return job->tile->width == 1 && !tiling->across && tiling->reduced.rank == 1 &&
            reads_directly(job, step, tiling->chunk) &&
-           th_outgrows_core(tiling->reduced.count * step) && op->kind != TH_ACC_ARGMAX &&
+           th_exceeds_core_cache(tiling->reduced.count * step) && op->kind != TH_ACC_ARGMAX &&
            !op->key_map.short_circuits && !job->acc.centers;
 }
 
@@ -273,17 +273,17 @@ static bool chunks_are_rows(const tile_job *job)
 static void accumulate_chunk_streams(void *context, long begin, long end)
 {
     const tile_job *job = context;
-    const th_fold *op = &job->pass->op;
+    const th_acc_op *op = &job->pass->op;
     const th_tiling *tiling = job->tile->tiling;
     TH_ACC_BUFFER(TH_STREAMS) buffer;
-    th_totals local = {buffer.values, buffer.extras, NULL};
+    th_accumulators local = {buffer.values, buffer.extras, NULL};
     long pitch = tiling->chunk * th_item_size(op->dtype), size = value_size(op);
     for (long chunk = begin * TH_STREAMS; chunk < end * TH_STREAMS; chunk += TH_STREAMS) {
         if ((chunk + TH_STREAMS) * tiling->chunk > tiling->reduced.count) {
             accumulate_chunks(context, chunk, th_ceil_div(tiling->reduced.count, tiling->chunk));
             return;
         }
-        const char *src = job->tile->data[TH_PANEL_ELEMENTS] + chunk * pitch;
+        const char *src = job->tile->data[TH_TILE_INPUT] + chunk * pitch;
         initialize(op, &local, TH_STREAMS);
         run_kernel(op, &local, &(th_block){src, pitch, TH_STREAMS, tiling->chunk, false, 0, 0});
         compensate(op, &local, TH_STREAMS);
@@ -303,7 +303,7 @@ static TH_NOINLINE void accumulate_in_chunks(const tile_job *job)
     tile_job chunks = {job->tile, job->pass, {buffer.values, buffer.extras, job->acc.centers}};
     long count = th_ceil_div(tiling->reduced.count, tiling->chunk);
     long elements = th_min(tiling->reduced.count * job->tile->width, LONG_MAX / 8);
-    long work = elements * th_item_size(tiling->kept.dtype[TH_PANEL_ELEMENTS]);
+    long work = elements * th_item_size(tiling->kept.dtype[TH_TILE_INPUT]);
     if (chunks_are_rows(job))
         th_parallel_for(th_ceil_div(count, TH_STREAMS), work, accumulate_chunk_streams, &chunks);
     else
@@ -311,7 +311,8 @@ static TH_NOINLINE void accumulate_in_chunks(const tile_job *job)
     merge(job, &chunks.acc, count, 0);
 }
 
-void th_accumulate_tile(const th_reduction_tile *tile, const th_pass *pass, const th_totals *acc)
+void th_accumulate_tile(const th_reduction_tile *tile, const th_pass *pass,
+                        const th_accumulators *acc)
 {
     tile_job job = {tile, pass, *acc};
     initialize(&pass->op, acc, tile->width);

@@ -6,7 +6,7 @@
 #include "ops/reduce/tiling.h"
 
 typedef struct {
-    th_fold op;
+    th_acc_op op;
     /* Applied to each element first. TH_MAP_EXP subtracts its accumulator's center before that. */
     th_map_kind map;
     double power;
@@ -23,7 +23,8 @@ typedef struct {
     }
 
 /* Leaves a final value in the accumulator of each of the tile's results. */
-void th_accumulate_tile(const th_reduction_tile *tile, const th_pass *pass, const th_totals *acc);
+void th_accumulate_tile(const th_reduction_tile *tile, const th_pass *pass,
+                        const th_accumulators *acc);
 
 /* The pass for max or min, which propagates NaN. */
 th_pass th_minmax_pass(th_dtype dtype, bool is_min);
@@ -32,4 +33,4 @@ th_pass th_abs_minmax_pass(th_dtype dtype, bool is_min);
 
 /* Runs one of those two passes, and converts its results to doubles. `acc` is scratch space. */
 void th_minmax_as_doubles(double *dst, const th_reduction_tile *tile, th_pass pass,
-                          const th_totals *acc);
+                          const th_accumulators *acc);

@@ -16,8 +16,8 @@ TH_INLINE long argminmax(th_dtype dtype, const char *row, long length, bool is_m
                 break;
             best = (is_max ? next <= current : next >= current) ? best : i;
         } else {
-            int64_t next = th_load_whole(dtype, row + i * size);
-            int64_t current = th_load_whole(dtype, row + best * size);
+            int64_t next = th_load_integer(dtype, row + i * size);
+            int64_t current = th_load_integer(dtype, row + best * size);
             if (th_dtypes[dtype].kind == TH_UNSIGNED && size == sizeof next)
                 next ^= INT64_MIN, current ^= INT64_MIN;
             best = (is_max ? next <= current : next >= current) ? best : i;
@@ -42,7 +42,7 @@ bool th_argminmax_fast_path(const th_reduction_call *call)
 {
     const th_view *src = call->src, *values = call->values;
     long count = th_view_count(src), length = count;
-    if (count == 0 || count > MAX_SMALL_COUNT || !th_view_is_run(src, count))
+    if (count == 0 || count > MAX_SMALL_COUNT || !th_view_is_host_span(src, count))
         return false;
     for (int d = 0; call->reduced && d < src->rank; d++) {
         if (call->reduced[d] != (d == src->rank - 1))
@@ -50,7 +50,8 @@ bool th_argminmax_fast_path(const th_reduction_call *call)
         length = src->dim[d].size;
     }
     long rows = count / length, size = th_item_size(src->dtype);
-    if (!th_view_is_run(call->indices, rows) || (values && !th_view_is_run(values, rows)))
+    if (!th_view_is_host_span(call->indices, rows) ||
+        (values && !th_view_is_host_span(values, rows)))
         return false;
     for (long r = 0; r < rows; r++) {
         const char *row = th_view_data(src) + r * length * size;
@@ -73,7 +74,7 @@ static bool is_short(const th_loop *loop, th_dtype dtype)
 static TH_NOINLINE bool reduce_contiguous_copy(const th_reduction_call *call)
 {
     th_view packed;
-    if (th_copy_aside(&packed, call->src) != TH_OK)
+    if (th_contiguous_clone(&packed, call->src) != TH_OK)
         return false;
     th_reduction_call direct = *call;
     direct.src = &packed;
@@ -130,7 +131,7 @@ static bool follows_source(const th_loop *kept, int output)
 static bool is_broadcast(const th_loop *loop)
 {
     for (int a = 0; a < loop->rank; a++)
-        if (loop->axis[a].step[TH_PANEL_ELEMENTS] == 0)
+        if (loop->axis[a].step[TH_TILE_INPUT] == 0)
             return true;
     return false;
 }
@@ -143,7 +144,7 @@ bool th_reduce_reordered(const th_reduction_call *call, const th_tiling *tiling)
         return false;
     if (call->indices && kept->count == 1 && is_short(reduced, src->dtype))
         return reduced->count <= src->storage->size && reduce_contiguous_copy(call);
-    int output = call->values ? TH_PANEL_VALUES : TH_PANEL_POSITIONS;
+    int output = call->values ? TH_TILE_VALUES : TH_TILE_INDICES;
     return is_short(kept, src->dtype) && !is_broadcast(kept) && !follows_source(kept, output) &&
            reduce_in_source_order(call);
 }

@@ -31,28 +31,28 @@ th_status th_reduced_shape(th_view *dst, const th_view *src, const bool *reduced
 static void write_out(const th_reduction_tile *tile, int operand, th_dtype to, th_dtype from,
                       void *src)
 {
-    th_convert_run(to, tile->data[operand], tile->tiling->kept.axis[0].step[operand], from, src,
-                   th_item_size(from), tile->width);
+    th_copy_1d(to, tile->data[operand], tile->tiling->kept.axis[0].step[operand], from, src,
+               th_item_size(from), tile->width);
 }
 
 static bool has_contiguous_output(const th_reduction_tile *tile)
 {
     const th_loop *kept = &tile->tiling->kept;
     return tile->width == 1 ||
-           kept->axis[0].step[TH_PANEL_VALUES] == th_item_size(kept->dtype[TH_PANEL_VALUES]);
+           kept->axis[0].step[TH_TILE_VALUES] == th_item_size(kept->dtype[TH_TILE_VALUES]);
 }
 
 /* Returns what th_finalize does. `scratch` holds as many doubles as `values`. */
 static bool write_floats(const th_reduction_tile *tile, const double *values, double *scratch,
                          double divisor, bool root, double threshold)
 {
-    th_dtype dtype = tile->tiling->kept.dtype[TH_PANEL_VALUES];
+    th_dtype dtype = tile->tiling->kept.dtype[TH_TILE_VALUES];
     if (has_contiguous_output(tile) && (dtype == TH_Float || dtype == TH_Double))
-        return TH_WIDEST(th_finalize)(dtype, tile->data[TH_PANEL_VALUES], values, tile->width,
+        return TH_WIDEST(th_finalize)(dtype, tile->data[TH_TILE_VALUES], values, tile->width,
                                       divisor, root, threshold);
     bool in_range = TH_WIDEST(th_finalize)(TH_Double, (char *)scratch, values, tile->width, divisor,
                                            root, threshold);
-    write_out(tile, TH_PANEL_VALUES, dtype, TH_Double, scratch);
+    write_out(tile, TH_TILE_VALUES, dtype, TH_Double, scratch);
     return in_range;
 }
 
@@ -71,20 +71,20 @@ static double underflow_threshold(const reduction *job, const th_reduction_tile 
 static void reduce_by_keys(const void *context, const th_reduction_tile *tile)
 {
     const reduction *job = context;
-    const th_fold *op = &job->pass.op;
+    const th_acc_op *op = &job->pass.op;
     TH_ACC_BUFFER(TH_MAX_ACCS) buffer;
-    th_accumulate_tile(tile, &job->pass, &(th_totals){buffer.values, buffer.extras, NULL});
+    th_accumulate_tile(tile, &job->pass, &(th_accumulators){buffer.values, buffer.extras, NULL});
     if (op->kind == TH_ACC_ARGMAX)
-        write_out(tile, TH_PANEL_POSITIONS, TH_Long, TH_Long, buffer.extras);
+        write_out(tile, TH_TILE_INDICES, TH_Long, TH_Long, buffer.extras);
     if (job->has_values) {
         th_dtype to =
-            op->key_map.short_circuits ? TH_Bool : tile->tiling->kept.dtype[TH_PANEL_VALUES];
+            op->key_map.short_circuits ? TH_Bool : tile->tiling->kept.dtype[TH_TILE_VALUES];
         bool direct = th_same_bits(to, op->dtype) && has_contiguous_output(tile);
         TH_WIDEST(th_keys_to_elements)(op,
-                                       direct ? tile->data[TH_PANEL_VALUES] : (char *)buffer.values,
+                                       direct ? tile->data[TH_TILE_VALUES] : (char *)buffer.values,
                                        buffer.values, tile->width);
         if (!direct)
-            write_out(tile, TH_PANEL_VALUES, to, op->dtype, buffer.values);
+            write_out(tile, TH_TILE_VALUES, to, op->dtype, buffer.values);
     }
 }
 
@@ -92,9 +92,9 @@ static void reduce_by_sums(const void *context, const th_reduction_tile *tile)
 {
     const reduction *job = context;
     TH_ACC_BUFFER(TH_MAX_ACCS) buffer;
-    th_accumulate_tile(tile, &job->pass, &(th_totals){buffer.values, buffer.extras, NULL});
+    th_accumulate_tile(tile, &job->pass, &(th_accumulators){buffer.values, buffer.extras, NULL});
     if (job->pass.op.dtype == TH_Long) {
-        write_out(tile, TH_PANEL_VALUES, tile->tiling->kept.dtype[TH_PANEL_VALUES], TH_Long,
+        write_out(tile, TH_TILE_VALUES, tile->tiling->kept.dtype[TH_TILE_VALUES], TH_Long,
                   buffer.values);
         return;
     }
@@ -117,13 +117,12 @@ static void reduce_variance(const void *context, const th_reduction_tile *tile)
     const th_loop *kept = &tile->tiling->kept;
     TH_ACC_BUFFER(TH_MAX_ACCS) buffer;
     _Alignas(TH_CACHE_LINE) double centers[TH_MAX_ACCS + TH_ACC_PADDING];
-    th_totals acc = {buffer.values, buffer.extras, centers};
+    th_accumulators acc = {buffer.values, buffer.extras, centers};
     long count = tile->tiling->reduced.count;
     if (count > 0) {
         th_pass first = {.op = {.kind = TH_ACC_DEVIATIONS, .dtype = job->pass.op.dtype}};
-        th_convert_run(TH_Double, centers, sizeof *centers, kept->dtype[TH_PANEL_ELEMENTS],
-                       tile->data[TH_PANEL_ELEMENTS], kept->axis[0].step[TH_PANEL_ELEMENTS],
-                       tile->width);
+        th_copy_1d(TH_Double, centers, sizeof *centers, kept->dtype[TH_TILE_INPUT],
+                   tile->data[TH_TILE_INPUT], kept->axis[0].step[TH_TILE_INPUT], tile->width);
         memset(centers + tile->width, 0, TH_ACC_PADDING * sizeof *centers);
         th_accumulate_tile(tile, &first, &acc);
         TH_WIDEST(th_finalize)(TH_Double, (char *)buffer.values, buffer.values, tile->width, -count,
@@ -140,7 +139,7 @@ static void reduce_variance(const void *context, const th_reduction_tile *tile)
                                  count == 0 || degrees_of_freedom < 0 ? 0 : degrees_of_freedom,
                                  root, threshold);
     /* The squares of narrower elements are safe in a double. */
-    if (job->rescales && !in_range && kept->dtype[TH_PANEL_ELEMENTS] == TH_Double)
+    if (job->rescales && !in_range && kept->dtype[TH_TILE_INPUT] == TH_Double)
         th_rescale_tile(tile, job->kind, job->parameter, buffer.values, threshold);
 }
 
@@ -149,8 +148,8 @@ static void reduce_log_sum_exp(const void *context, const th_reduction_tile *til
     const reduction *job = context;
     TH_ACC_BUFFER(TH_MAX_ACCS) buffer;
     _Alignas(TH_CACHE_LINE) double maxima[TH_MAX_ACCS + TH_ACC_PADDING];
-    th_totals acc = {buffer.values, buffer.extras, maxima};
-    th_dtype dtype = tile->tiling->kept.dtype[TH_PANEL_ELEMENTS];
+    th_accumulators acc = {buffer.values, buffer.extras, maxima};
+    th_dtype dtype = tile->tiling->kept.dtype[TH_TILE_INPUT];
     th_pass first = th_minmax_pass(th_is_floating(dtype) ? dtype : job->pass.op.dtype, false);
     th_minmax_as_doubles(buffer.extras, tile, first, &acc);
     /* An infinite maximum counts as 0, since subtracting it from itself gives NaN. */
@@ -184,9 +183,9 @@ static th_pass make_pass(th_acc_kind kind, th_dtype dtype, th_map_kind map, doub
 static th_pass sum_pass(th_dtype from, th_dtype compute)
 {
     if (from == TH_Float && compute == TH_Double)
-        return make_pass(TH_FOLD_WIDE_SUM, from, TH_MAP_NONE, 0);
+        return make_pass(TH_ACC_WIDE_SUM, from, TH_MAP_NONE, 0);
     bool as_stored = compute == TH_Float && th_is_floating(from) && from != TH_Double;
-    return make_pass(TH_FOLD_SUM, as_stored ? from : compute, TH_MAP_NONE, 0);
+    return make_pass(TH_ACC_SUM, as_stored ? from : compute, TH_MAP_NONE, 0);
 }
 
 static th_pass norm_pass(th_dtype from, th_dtype compute, double power)
@@ -198,14 +197,14 @@ static th_pass norm_pass(th_dtype from, th_dtype compute, double power)
     if (power == 1 || power == 2)
         return make_pass(power == 1 ? TH_ACC_ABS_SUM : TH_ACC_SQUARES, compute, TH_MAP_NONE, 0);
     if (power == 0)
-        return make_pass(TH_FOLD_SUM, compute, TH_MAP_NONZERO, 0);
-    return make_pass(TH_FOLD_SUM, TH_Double, TH_MAP_POWER, power);
+        return make_pass(TH_ACC_SUM, compute, TH_MAP_NONZERO, 0);
+    return make_pass(TH_ACC_SUM, TH_Double, TH_MAP_POWER, power);
 }
 
 static th_pass last_pass(th_reduction kind, double parameter, th_dtype from, th_dtype to,
                          bool has_indices)
 {
-    th_dtype compute = th_working_type(to);
+    th_dtype compute = th_compute_dtype(to);
     /* The kernels for products and deviations widen Float to Double themselves. */
     th_dtype input_dtype = from == TH_Float && compute == TH_Double ? from : compute;
     switch (kind) {
@@ -218,7 +217,7 @@ static th_pass last_pass(th_reduction kind, double parameter, th_dtype from, th_
     case TH_REDUCE_DEVIATION:
         return make_pass(TH_ACC_SQUARED_DEVIATIONS, input_dtype, TH_MAP_NONE, 0);
     case TH_REDUCE_NORM: return norm_pass(from, compute, parameter);
-    case TH_REDUCE_LOG_SUM_EXP: return make_pass(TH_FOLD_SUM, compute, TH_MAP_EXP, 0);
+    case TH_REDUCE_LOG_SUM_EXP: return make_pass(TH_ACC_SUM, compute, TH_MAP_EXP, 0);
     case TH_REDUCE_ANY:
     case TH_REDUCE_ALL: return any_all_pass(from, kind == TH_REDUCE_ALL);
     case TH_REDUCE_MAX:
@@ -279,7 +278,7 @@ static th_status reduce_on_device(th_device *device, const th_reduction_call *ca
     th_reduction kind = call->kind;
     if (call->to == TH_Bool && (kind == TH_REDUCE_SUM || kind == TH_REDUCE_PRODUCT))
         kind = kind == TH_REDUCE_SUM ? TH_REDUCE_ANY : TH_REDUCE_ALL;
-    return device->backend->reduce(device, kind, call->parameter, th_working_type(call->to),
+    return device->backend->reduce(device, kind, call->parameter, th_compute_dtype(call->to),
                                    &tiling->kept, &tiling->reduced, call->values, call->indices);
 }
 

@@ -17,7 +17,7 @@ static double element_at(const elements *input, long index)
     const char *src = input->first;
     for (int a = 0; a < input->loop->rank && index > 0; a++) {
         const th_axis *axis = &input->loop->axis[a];
-        src += (index < axis->size ? index : index % axis->size) * axis->step[TH_PANEL_ELEMENTS];
+        src += (index < axis->size ? index : index % axis->size) * axis->step[TH_TILE_INPUT];
         index = index < axis->size ? 0 : index / axis->size;
     }
     return th_load_double(input->dtype, src);
@@ -87,8 +87,9 @@ static bool is_in_range(double total, double threshold)
 static TH_NOINLINE void find_scales(double *scales, const th_reduction_tile *tile, bool is_min)
 {
     TH_ACC_BUFFER(TH_MAX_ACCS) buffer;
-    th_pass pass = th_abs_minmax_pass(tile->tiling->kept.dtype[TH_PANEL_ELEMENTS], is_min);
-    th_minmax_as_doubles(scales, tile, pass, &(th_totals){buffer.values, buffer.extras, NULL});
+    th_pass pass = th_abs_minmax_pass(tile->tiling->kept.dtype[TH_TILE_INPUT], is_min);
+    th_minmax_as_doubles(scales, tile, pass,
+                         &(th_accumulators){buffer.values, buffer.extras, NULL});
 }
 
 void th_rescale_tile(const th_reduction_tile *tile, th_reduction kind, double parameter,
@@ -109,12 +110,12 @@ void th_rescale_tile(const th_reduction_tile *tile, th_reduction kind, double pa
     for (long i = first; i < tile->width; i++) {
         if (is_in_range(sums[i], threshold) || is_already_right(kind, sums[i], scales[i]))
             continue;
-        elements input = {&tile->tiling->reduced, kept->dtype[TH_PANEL_ELEMENTS],
-                          tile->data[TH_PANEL_ELEMENTS] + i * step[TH_PANEL_ELEMENTS]};
+        elements input = {&tile->tiling->reduced, kept->dtype[TH_TILE_INPUT],
+                          tile->data[TH_TILE_INPUT] + i * step[TH_TILE_INPUT]};
         double result = rescaled(&input, kind, parameter, scales[i]);
         result = isnan(result) ? NAN : result;
-        th_convert_element(kept->dtype[TH_PANEL_VALUES],
-                           tile->data[TH_PANEL_VALUES] + i * step[TH_PANEL_VALUES], TH_Double,
+        th_convert_element(kept->dtype[TH_TILE_VALUES],
+                           tile->data[TH_TILE_VALUES] + i * step[TH_TILE_VALUES], TH_Double,
                            &result);
     }
 }

@@ -98,7 +98,7 @@ void th_scan(const th_view *dst, const th_view *src, int dim, bool product)
     if (count == 0)
         return;
     scan job = {th_view_data(dst), th_view_data(src), dst->dtype, src->dtype, .product = product};
-    job.compute = th_working_type(dst->dtype);
+    job.compute = th_compute_dtype(dst->dtype);
     job.outer = job.length = job.inner = 1;
     for (int d = 0; d < src->rank; d++)
         *(d < dim ? &job.outer : d == dim ? &job.length : &job.inner) *= src->dim[d].size;
@@ -119,7 +119,7 @@ void th_scan(const th_view *dst, const th_view *src, int dim, bool product)
                     &job);
 }
 
-th_status th_scan_anywhere(const th_view *dst, const th_view *src, int dim, bool product)
+th_status th_scan_any_device(const th_view *dst, const th_view *src, int dim, bool product)
 {
     if (th_view_device(src) && th_view_count(src) > 0)
         return th_view_device(src)->backend->scan(dst, src, dim, product);

@@ -9,4 +9,5 @@
 void th_scan(const th_view *dst, const th_view *src, int dim, bool product);
 
 /* The same for views that may be on a device. */
-TH_ENGINE th_status th_scan_anywhere(const th_view *dst, const th_view *src, int dim, bool product);
+TH_ENGINE th_status th_scan_any_device(const th_view *dst, const th_view *src, int dim,
+                                       bool product);

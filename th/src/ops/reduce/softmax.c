@@ -49,8 +49,8 @@ static void write_chunks(void *context, long begin, long end)
     const th_tiling *tiling = output.tile->tiling;
     long first = begin * tiling->chunk,
          length = th_min(end * tiling->chunk, tiling->reduced.count) - first;
-    const char *src = output.tile->data[TH_PANEL_ELEMENTS] +
-                      first * tiling->reduced.axis[0].step[TH_PANEL_ELEMENTS];
+    const char *src =
+        output.tile->data[TH_TILE_INPUT] + first * tiling->reduced.axis[0].step[TH_TILE_INPUT];
     th_block block = th_block_of_span(output.tile, src, length, 0, &output.step);
     th_visit_batches(output.job->dtype, &block, output.step, write_batch, &output);
 }
@@ -60,10 +60,10 @@ static void normalize(const void *context, const th_reduction_tile *tile)
     const softmax *job = context;
     TH_ACC_BUFFER(TH_MAX_ACCS) buffer;
     _Alignas(TH_CACHE_LINE) double maxima[TH_MAX_ACCS + TH_ACC_PADDING];
-    th_totals acc = {buffer.values, buffer.extras, maxima};
+    th_accumulators acc = {buffer.values, buffer.extras, maxima};
     th_minmax_as_doubles(maxima, tile, th_minmax_pass(job->dtype, false), &acc);
 
-    th_pass pass = {.op = {.kind = TH_FOLD_SUM, .dtype = job->dtype},
+    th_pass pass = {.op = {.kind = TH_ACC_SUM, .dtype = job->dtype},
                     .map = TH_MAP_EXP,
                     .saves = !job->logarithm,
                     .save_offset = (uintptr_t)job->dst - (uintptr_t)job->src};

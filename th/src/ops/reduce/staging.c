@@ -1,23 +1,9 @@
 #include "ops/reduce/staging.h"
 
-#include "ops/copy/kernels/convert.h"
-#include "ops/copy/kernels/move.h"
 #include "ops/copy/kernels/transpose.h"
 #include "ops/reduce/kernels/transform.h"
 
-enum { BUFFER_BYTES = 16 << 10, MIN_VECTORIZED_COUNT = 8 };
-
-void th_convert_run(th_dtype to, void *dst, long dst_step, th_dtype from, const void *src,
-                    long src_step, long count)
-{
-    bool vectorizes = count >= MIN_VECTORIZED_COUNT && dst_step == th_item_size(to);
-    if (vectorizes && src_step == th_item_size(from))
-        TH_BEST(th_convert)(to, dst, from, src, count, NULL);
-    else if (vectorizes && th_same_bits(to, from))
-        TH_BEST(th_gather)(dst_step, dst, src, src_step, count);
-    else
-        TH_BEST(th_convert_strided)(to, dst, dst_step, from, src, src_step, count);
-}
+enum { BUFFER_BYTES = 16 << 10 };
 
 void th_visit_batches(th_dtype dtype, const th_block *block, long step,
                       th_staging_function *function, const void *context)
@@ -41,7 +27,7 @@ static void convert_batch(th_dtype to, char *dst, long dst_pitch, long dst_step,
                           const th_block *batch, long step)
 {
     if (batch->pitch == batch->columns * step && dst_pitch == batch->columns * dst_step) {
-        th_convert_run(to, dst, dst_step, from, batch->data, step, batch->rows * batch->columns);
+        th_copy_1d(to, dst, dst_step, from, batch->data, step, batch->rows * batch->columns);
         return;
     }
     long size = th_item_size(from);
@@ -59,8 +45,8 @@ static void convert_batch(th_dtype to, char *dst, long dst_pitch, long dst_step,
         return;
     }
     for (long row = 0; row < batch->rows; row++)
-        th_convert_run(to, dst + row * dst_pitch, dst_step, from, batch->data + row * batch->pitch,
-                       step, batch->columns);
+        th_copy_1d(to, dst + row * dst_pitch, dst_step, from, batch->data + row * batch->pitch,
+                   step, batch->columns);
 }
 
 void th_stage(th_dtype to, char *buffer, th_dtype from, th_block *batch, long step)

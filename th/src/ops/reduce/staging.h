@@ -2,17 +2,14 @@
  * time. Each `step` is the bytes between a block's columns. */
 #pragma once
 
+#include "ops/copy/strided_copy.h"
 #include "ops/reduce/kernels/accumulate.h"
 
 /* The dtype that kernels compute in for a result of `dtype`. */
-static inline th_dtype th_working_type(th_dtype dtype)
+static inline th_dtype th_compute_dtype(th_dtype dtype)
 {
     return !th_is_floating(dtype) ? TH_Long : dtype == TH_Double ? TH_Double : TH_Float;
 }
-
-/* Converts `count` elements, with whichever kernel suits the steps. */
-void th_convert_run(th_dtype to, void *dst, long dst_step, th_dtype from, const void *src,
-                    long src_step, long count);
 
 /* `buffer` can hold the batch as the dtype that was asked for, with padding after it. */
 typedef void th_staging_function(const void *context, th_block *batch, long first_acc,

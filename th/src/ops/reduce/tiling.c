@@ -18,8 +18,7 @@ enum {
 /* A broadcast axis, whose step is 0, counts as the outermost. */
 static bool is_inside(const th_axis *a, const th_axis *b)
 {
-    return (unsigned long)a->step[TH_PANEL_ELEMENTS] - 1 <
-           (unsigned long)b->step[TH_PANEL_ELEMENTS] - 1;
+    return (unsigned long)a->step[TH_TILE_INPUT] - 1 < (unsigned long)b->step[TH_TILE_INPUT] - 1;
 }
 
 static void insert_axis(th_loop *loop, th_axis axis)
@@ -48,7 +47,7 @@ void th_tiling_start(th_tiling *tiling, const th_view *values, const th_view *in
     const th_view *views[] = {src, values, indices};
     th_loop *kept = &tiling->kept, *reduced_loop = &tiling->reduced;
     bool empty = th_view_count(src) == 0;
-    kept->operands = reduced_loop->operands = TH_PANEL_POSITIONS + 1;
+    kept->operands = reduced_loop->operands = TH_TILE_INDICES + 1;
     kept->rank = reduced_loop->rank = 0;
     kept->count = reduced_loop->count = 1;
     for (int d = src->rank - 1, kept_after = 0; d >= 0; d--) {
@@ -56,18 +55,18 @@ void th_tiling_start(th_tiling *tiling, const th_view *values, const th_view *in
         th_axis axis = {dim.size,
                         {empty || dim.size < 2 ? 0 : dim.stride * th_item_size(src->dtype)}};
         if (!reduced || reduced[d]) {
-            axis.step[TH_PANEL_POSITIONS] = views[TH_PANEL_POSITIONS] ? reduced_loop->count : 0;
+            axis.step[TH_TILE_INDICES] = views[TH_TILE_INDICES] ? reduced_loop->count : 0;
             insert_axis(reduced_loop, axis);
             continue;
         }
-        for (int i = TH_PANEL_VALUES; i <= TH_PANEL_POSITIONS && dim.size > 1; i++)
+        for (int i = TH_TILE_VALUES; i <= TH_TILE_INDICES && dim.size > 1; i++)
             axis.step[i] = step_of(views[i], src, d, kept_after);
         insert_axis(kept, axis);
         kept_after++;
     }
     /* An absent operand has steps of 0, and any address. */
-    for (int i = 0; i <= TH_PANEL_POSITIONS; i++) {
-        bool present = views[i] && !(i == TH_PANEL_ELEMENTS && empty);
+    for (int i = 0; i <= TH_TILE_INDICES; i++) {
+        bool present = views[i] && !(i == TH_TILE_INPUT && empty);
         kept->data[i] = present ? th_view_data(views[i]) : (char *)tiling;
         kept->dtype[i] = views[i] ? views[i]->dtype : src->dtype;
     }
@@ -97,9 +96,9 @@ static void choose_direction(th_tiling *tiling, bool converts, long max_transpos
     }
     tiling->across = kept->size > 1 && (span->size == 1 || is_inside(kept, span));
     const th_axis *inner = tiling->across ? kept : span, *outer = tiling->across ? span : kept;
-    long step = inner->step[TH_PANEL_ELEMENTS];
-    bool gathers = converts || step != th_item_size(tiling->kept.dtype[TH_PANEL_ELEMENTS]);
-    bool flat = outer->step[TH_PANEL_ELEMENTS] == inner->size * step;
+    long step = inner->step[TH_TILE_INPUT];
+    bool gathers = converts || step != th_item_size(tiling->kept.dtype[TH_TILE_INPUT]);
+    bool flat = outer->step[TH_TILE_INPUT] == inner->size * step;
     if (gathers && !flat && inner->size < SHORT_SPAN && outer->size > inner->size)
         tiling->across = !tiling->across;
     else if (!tiling->across && span->size <= max_transposed && kept->size >= SMALL_BLOCK)
@@ -126,14 +125,14 @@ static long split_size(long count, long parts, long grain)
 static long work_of(const th_tiling *tiling)
 {
     long count = tiling->kept.count * th_max(tiling->reduced.count, 1);
-    return th_min(count, LONG_MAX / 8) * th_item_size(tiling->kept.dtype[TH_PANEL_ELEMENTS]);
+    return th_min(count, LONG_MAX / 8) * th_item_size(tiling->kept.dtype[TH_TILE_INPUT]);
 }
 
 void th_tiling_split(th_tiling *tiling, bool has_indices, bool converts)
 {
     choose_direction(tiling, converts,
                      has_indices ? MAX_TRANSPOSED_ARGMAX_SPAN : MAX_TRANSPOSED_SPAN);
-    long size = th_item_size(tiling->kept.dtype[TH_PANEL_ELEMENTS]),
+    long size = th_item_size(tiling->kept.dtype[TH_TILE_INPUT]),
          results = tiling->kept.axis[0].size;
     tiling->width = th_min(results, TH_MAX_ACCS);
     tiling->chunk = tiling->reduced.count;

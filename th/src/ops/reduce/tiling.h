@@ -14,7 +14,7 @@ enum {
 
 /* The operands of the kept axes. A reduced axis has steps for the first and the last, and its step
  * for the indices is counted in elements. */
-enum { TH_PANEL_ELEMENTS, TH_PANEL_VALUES, TH_PANEL_POSITIONS };
+enum { TH_TILE_INPUT, TH_TILE_VALUES, TH_TILE_INDICES };
 
 typedef struct {
     th_loop kept;    /* a tile lies along axis 0 */
@@ -43,10 +43,10 @@ static inline th_block th_block_of_span(const th_reduction_tile *tile, const cha
 {
     const long *kept = tile->tiling->kept.axis[0].step, *span = tile->tiling->reduced.axis[0].step;
     bool across = tile->tiling->across;
-    *step = (across ? kept : span)[TH_PANEL_ELEMENTS];
-    long pitch = (across ? span : kept)[TH_PANEL_ELEMENTS];
+    *step = (across ? kept : span)[TH_TILE_INPUT];
+    long pitch = (across ? span : kept)[TH_TILE_INPUT];
     long rows = across ? length : tile->width, columns = across ? tile->width : length;
-    return (th_block){src, pitch, rows, columns, across, index, span[TH_PANEL_POSITIONS]};
+    return (th_block){src, pitch, rows, columns, across, index, span[TH_TILE_INDICES]};
 }
 
 typedef void th_reduce_function(const void *context, const th_reduction_tile *tile);

@@ -36,10 +36,10 @@ static int64_t *table_of(const count_job *job, long chunk)
     return chunk ? job->other_tables + chunk * table_pitch(job) - job->bins : job->first_table;
 }
 
-/* Zero-extends. Callers check the bounds again, since another thread may have changed the input. */
+/* Callers check the bounds again, since another thread may have changed the input. */
 TH_INLINE unsigned long bin_at(long size, const char *indices, long i)
 {
-    return th_load_bits(size, indices + i * size) & UINT64_MAX >> (64 - 8 * size);
+    return th_load_unsigned(size, indices + i * size);
 }
 
 TH_INLINE void count_block(long size, int64_t *table, unsigned long bins, const char *indices,
@@ -142,7 +142,8 @@ static double widened(th_dtype dtype, double bound, double direction)
                               : nextafterf(bound, direction * largest);
 }
 
-th_status th_histc(const th_view *dst, const th_view *src, double low, double high, th_edges edges)
+th_status th_histc(const th_view *dst, const th_view *src, double low, double high,
+                   th_bin_edges edges)
 {
     bool empty = th_view_count(src) == 0, is_point = low == high;
     if (is_point && !empty) {

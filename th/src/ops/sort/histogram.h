@@ -5,13 +5,13 @@
 #include "core/view.h"
 
 /* An element on the edge between two bins goes where each library's rounding puts it. */
-typedef enum { TH_PYTORCH_EDGES, TH_TORCH7_EDGES } th_edges;
+typedef enum { TH_PYTORCH_EDGES, TH_TORCH7_EDGES } th_bin_edges;
 
 /* Equal bins from `low` to `high`, which the last bin includes. Other elements are ignored. If the
  * two are equal, the elements' own range is used. `src` is floating, and `dst` is of any type.
  * Counts are exact until they are converted to that. */
 TH_ENGINE th_status th_histc(const th_view *dst, const th_view *src, double low, double high,
-                             th_edges edges);
+                             th_bin_edges edges);
 
 /* The bins that the integers in `src` need. None may be negative. */
 TH_ENGINE th_status th_count_bins(long *bins, const th_view *src);

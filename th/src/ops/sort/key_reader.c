@@ -16,7 +16,7 @@ th_elements th_elements_of(th_loop *loop, const th_view *view, bool row_major)
         {view->dtype, false}, loop->data[0], loop->count, contiguous ? NULL : loop};
 }
 
-static void convert_span(th_dtype to, char *dst, const th_elements *from, th_run run)
+static void convert_span(th_dtype to, char *dst, const th_elements *from, th_strided_span run)
 {
     th_dtype dtype = from->order.dtype;
     const char *src = from->data + run.offset;
@@ -38,11 +38,12 @@ const char *th_read_block(th_block_reader *reader, th_dtype dtype)
     if (!from->loop) {
         if (dtype == from->order.dtype)
             return from->data + reader->first * size;
-        convert_span(dtype, buffer, from, (th_run){reader->first * size, size, reader->count});
+        convert_span(dtype, buffer, from,
+                     (th_strided_span){reader->first * size, size, reader->count});
         return buffer;
     }
     for (long done = 0; done < reader->count;) {
-        th_run run = th_cursor_next(&reader->cursor, reader->count - done);
+        th_strided_span run = th_cursor_next(&reader->cursor, reader->count - done);
         convert_span(dtype, buffer + done * th_item_size(dtype), from, run);
         done += run.count;
     }

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/memory.h"
+#include "base/scratch.h"
 #include "base/threads.h"
 #include "ops/copy/strided_copy.h"
 
@@ -63,7 +64,7 @@ static void copy_tile(const slice_job *job, int operand, char *data, char *copy,
         axis->step[contiguous] = loop.count * th_item_size(dtype);
         axis->step[!contiguous] = axes[a].stride;
     }
-    th_transfer(&loop);
+    th_strided_copy(&loop);
 }
 
 static void run_tile(void *context, char *const *data, th_tile tile)
@@ -116,7 +117,7 @@ static void run_worker(void *context, long begin, long end)
         th_loop_visit(job->loop, job->tile, tile, tile + 1, run_tile, &self);
 }
 
-static void find_slices(th_sort_slices *slices, const th_ordering *operands)
+static void find_slices(th_sort_slices *slices, const th_sort_operands *operands)
 {
     const th_view *views[] = {operands->src, operands->indices, operands->values};
     th_loop *loop = &slices->loop;
@@ -156,11 +157,6 @@ static void start_job(slice_job *job, const th_sort_slices *slices, const th_sli
     }
 }
 
-static long round_to_cache_lines(long bytes)
-{
-    return (bytes + TH_CACHE_LINE - 1) & -TH_CACHE_LINE;
-}
-
 static void split_into_tiles(slice_job *job)
 {
     const th_loop *loop = job->loop;
@@ -178,16 +174,16 @@ static void split_into_tiles(slice_job *job)
     job->tile.rows = th_min(slices / job->tile.columns, loop->axis[1].size);
     job->tiles = th_loop_tile_count(loop, job->tile);
 
-    job->worker_bytes = round_to_cache_lines(8 * job->method->scratch_count);
+    job->worker_bytes = th_round_to_cache_line(8 * job->method->scratch_count);
     for (int i = 0; i < loop->operands; i++)
         if (job->slice[i].staged >= 0) {
             job->slice[i].staged = job->worker_bytes;
             job->worker_bytes +=
-                round_to_cache_lines(job->slice[i].bytes * job->tile.columns * job->tile.rows);
+                th_round_to_cache_line(job->slice[i].bytes * job->tile.columns * job->tile.rows);
         }
 }
 
-th_status th_for_each_slice(const th_ordering *operands, const th_slice_method *method)
+th_status th_for_each_slice(const th_sort_operands *operands, const th_slice_method *method)
 {
     long length = operands->src->dim[operands->dim].size;
     if (th_view_count(operands->indices) == 0)

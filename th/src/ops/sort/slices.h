@@ -24,7 +24,7 @@ struct th_slice_method {
     bool propagates_nan;
 };
 
-th_status th_for_each_slice(const th_ordering *operands, const th_slice_method *method);
+th_status th_for_each_slice(const th_sort_operands *operands, const th_slice_method *method);
 
 enum { TH_SOURCE, TH_INDICES, TH_VALUES, TH_SORT_OPERANDS };
 

@@ -156,7 +156,7 @@ static void select_and_sort(const th_sort_slice *slice, char *keys, const th_sli
     th_sort_selected(slice);
 }
 
-th_status th_sort(const th_ordering *operands, bool descending)
+th_status th_sort(const th_sort_operands *operands, bool descending)
 {
     long length = operands->src->dim[operands->dim].size;
     long kept = operands->indices->dim[operands->dim].size;
@@ -182,7 +182,7 @@ static void select_rank(const th_sort_slice *slice, char *keys, const th_slice_m
     *slice->indices = th_find_key(slice->values, &slice->src, found.key, found.earlier);
 }
 
-th_status th_kth_value(const th_ordering *operands, long rank, bool propagates_nan)
+th_status th_kth_value(const th_sort_operands *operands, long rank, bool propagates_nan)
 {
     long capacity = capacity_for_rank(operands->src->dim[operands->dim].size, rank);
     return th_for_each_slice(operands,
@@ -231,7 +231,7 @@ static void find_mode(const th_sort_slice *slice, char *keys, const th_slice_met
     *slice->indices = th_find_key(slice->values, src, found.key, found.earlier);
 }
 
-th_status th_mode(const th_ordering *operands)
+th_status th_mode(const th_sort_operands *operands)
 {
     long length = operands->src->dim[operands->dim].size;
     return th_for_each_slice(operands,

@@ -14,19 +14,19 @@ typedef struct {
     const th_view *indices;
     const th_view *src;
     int dim;
-} th_ordering;
+} th_sort_operands;
 
 /* The outputs get as many of the first sorted elements as they have room for along `dim`, so this
  * is `topk` too. `values` may be NULL. */
-TH_ENGINE th_status th_sort(const th_ordering *operands, bool descending);
+TH_ENGINE th_status th_sort(const th_sort_operands *operands, bool descending);
 
 /* In these, the outputs have size 1 along `dim`, and `src` has more than 0. */
 
 /* The element that sorting would put at `rank`, from 0. With `propagates_nan`, a slice that holds a
  * NaN gives its first one instead. */
-TH_ENGINE th_status th_kth_value(const th_ordering *operands, long rank, bool propagates_nan);
+TH_ENGINE th_status th_kth_value(const th_sort_operands *operands, long rank, bool propagates_nan);
 /* The smallest of the most frequent values, at its last index. No NaN equals another. */
-TH_ENGINE th_status th_mode(const th_ordering *operands);
+TH_ENGINE th_status th_mode(const th_sort_operands *operands);
 
 /* As th_kth_value, over all the elements. `value` is one element. */
 TH_ENGINE th_status th_kth_of_all(void *value, const th_view *src, long rank, bool propagates_nan);
@@ -36,13 +36,13 @@ typedef struct {
     th_storage *values;
     th_storage *counts; /* Long, or NULL if not wanted */
     long count;
-} th_distinct;
+} th_unique_result;
 
 /* The unique elements in ascending order. No NaN equals another. Unless `inverse` is NULL, it gets
  * the index among them of each element of `src`, in row-major order. */
-TH_ENGINE th_status th_unique(th_distinct *found, int64_t *inverse, const th_view *src,
+TH_ENGINE th_status th_unique(th_unique_result *found, int64_t *inverse, const th_view *src,
                               bool with_counts);
 /* Likewise for the slices along dimension 0, in lexicographic order. `src` is contiguous, and
  * only that dimension may be empty. */
-TH_ENGINE th_status th_unique_slices(th_distinct *found, int64_t *inverse, const th_view *src,
+TH_ENGINE th_status th_unique_slices(th_unique_result *found, int64_t *inverse, const th_view *src,
                                      bool with_counts);

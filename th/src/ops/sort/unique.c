@@ -6,7 +6,8 @@
 
 enum { MIN_HASHED_COUNT = 1 << 14 };
 
-static th_status allocate_results(th_distinct *found, th_dtype dtype, long width, bool with_counts)
+static th_status allocate_results(th_unique_result *found, th_dtype dtype, long width,
+                                  bool with_counts)
 {
     found->counts = NULL;
     TH_TRY(th_storage_new(&found->values, dtype, found->count * width));
@@ -16,7 +17,7 @@ static th_status allocate_results(th_distinct *found, th_dtype dtype, long width
     return status;
 }
 
-static int64_t *counts_of(const th_distinct *found)
+static int64_t *counts_of(const th_unique_result *found)
 {
     return found->counts ? (int64_t *)found->counts->data : NULL;
 }
@@ -53,7 +54,7 @@ static void decode_numbers(char *values, const th_elements *src, const char *key
     th_value_of_key(values + zero * size, src, 0);
 }
 
-static th_status collect_runs(th_distinct *found, int64_t *inverse, const th_elements *src,
+static th_status collect_runs(th_unique_result *found, int64_t *inverse, const th_elements *src,
                               sorted_keys sorted, bool with_counts)
 {
     th_dtype dtype = src->order.dtype;
@@ -82,7 +83,7 @@ static th_status collect_runs(th_distinct *found, int64_t *inverse, const th_ele
 }
 
 /* Leaves the count at 0 if the elements do not suit a hash table. */
-static th_status collect_by_table(th_distinct *found, int64_t *inverse, const th_elements *src,
+static th_status collect_by_table(th_unique_result *found, int64_t *inverse, const th_elements *src,
                                   bool with_counts)
 {
     th_key_table *table;
@@ -100,7 +101,7 @@ static th_status collect_by_table(th_distinct *found, int64_t *inverse, const th
     return status;
 }
 
-th_status th_unique(th_distinct *found, int64_t *inverse, const th_view *src, bool with_counts)
+th_status th_unique(th_unique_result *found, int64_t *inverse, const th_view *src, bool with_counts)
 {
     long count = th_view_count(src), size = th_key_size(src->dtype);
     found->count = 0;
@@ -181,7 +182,7 @@ static void sort_slices(const slice_keys *table, int64_t *order, int64_t *scratc
     }
 }
 
-th_status th_unique_slices(th_distinct *found, int64_t *inverse, const th_view *src,
+th_status th_unique_slices(th_unique_result *found, int64_t *inverse, const th_view *src,
                            bool with_counts)
 {
     long count = src->dim[0].size;

@@ -51,20 +51,20 @@ enum { MAX_VECTORS = 8 };
         const T *sums = (const T *)from, scale = *(const T *)alpha;                                \
         const T kept = beta ? *(const T *)beta : 0;                                                \
         for (long i = 0; i < count; i++) {                                                         \
-            T added = TH_RING_PRODUCT(scale, sums[i]);                                             \
-            dst[i * stride] = beta ? (T)(TH_RING_PRODUCT(kept, dst[i * stride]) + added) : added;  \
+            T added = TH_WRAPPING_MUL(scale, sums[i]);                                             \
+            dst[i * stride] = beta ? (T)(TH_WRAPPING_MUL(kept, dst[i * stride]) + added) : added;  \
         }                                                                                          \
     }
-TH_FOR_EACH_RING(DEFINE_STENCIL)
+TH_FOR_EACH_WRAPPING_TYPE(DEFINE_STENCIL)
 
 void TH_OWN(th_apply_stencil)(th_dtype dtype, char *sums, const char *input, const char *weights,
                               const th_stencil *stencil, long count)
 {
-    TH_FOR_RING(apply, dtype)(sums, input, weights, stencil, count);
+    TH_WRAPPING_KERNEL(apply, dtype)(sums, input, weights, stencil, count);
 }
 
 void TH_OWN(th_blend_sums)(th_dtype dtype, char *dst, long stride, const char *sums, long count,
                            const void *alpha, const void *beta)
 {
-    TH_FOR_RING(blend, dtype)(dst, stride, sums, count, alpha, beta);
+    TH_WRAPPING_KERNEL(blend, dtype)(dst, stride, sums, count, alpha, beta);
 }

@@ -9,9 +9,9 @@ typedef struct {
     char *data;
     long step;
     const long *offsets;
-} th_places;
+} th_block_array;
 
-TH_INLINE char *th_block_at(th_places blocks, long i)
+TH_INLINE char *th_block_at(th_block_array blocks, long i)
 {
     return blocks.data + (blocks.offsets ? blocks.offsets[i] : i * blocks.step);
 }
@@ -19,8 +19,8 @@ TH_INLINE char *th_block_at(th_places blocks, long i)
 /* A block up to this size is moved without a call. */
 enum { TH_SMALL_BLOCK = 128 };
 
-TH_KERNEL(void, th_move_blocks, long bytes, const th_places *to, const th_places *from, long count,
-          bool uncached);
+TH_KERNEL(void, th_move_blocks, long bytes, const th_block_array *to, const th_block_array *from,
+          long count, bool uncached);
 
 enum { TH_SHUFFLE_BYTES = 16 };
 
@@ -44,4 +44,4 @@ typedef struct {
 /* Gathers into `strided`, which has no offsets, or scatters from it. An index that is out of bounds
  * counts as 0, and makes the result false. */
 TH_KERNEL(bool, th_move_indexed_blocks, long bytes, const th_indexed_blocks *indexed,
-          const th_places *strided, long count, bool scatter, bool uncached);
+          const th_block_array *strided, long count, bool scatter, bool uncached);

@@ -1,6 +1,7 @@
 #include "ops/copy/kernels/blocks.h"
 
 #include "ops/copy/kernels/move_block.h"
+#include "simd/cache_line.h"
 #include "simd/shuffle.h"
 
 enum { TINY_BLOCKS_AHEAD = 128, SMALL_BLOCKS_AHEAD = 32, BYTES_AHEAD = 4096, MEDIUM_BLOCK = 512 };
@@ -9,7 +10,7 @@ typedef enum { STRIDED, OFFSETS, INDEXED } addressing;
 
 typedef struct {
     addressing addressing;
-    th_places blocks;
+    th_block_array blocks;
     long size, wrap;
     bool *in_bounds;
 } operand;
@@ -106,17 +107,17 @@ static long reverse_tiny_blocks(long bytes, char *dst, const char *src, long cou
 {
     long done = 0;
 #ifdef __AVX2__
-    long each = LANE_BYTES / bytes;
-    char order[LANE_BYTES] = {0};
+    long each = SEGMENT_BYTES / bytes;
+    char order[SEGMENT_BYTES] = {0};
     for (long block = 0, at = 0; block < each; block++)
         for (long byte = 0; byte < bytes; byte++)
-            order[at++] = LANE_BYTES - (block + 1) * bytes + byte;
+            order[at++] = SEGMENT_BYTES - (block + 1) * bytes + byte;
     __m128i shuffle = _mm_loadu_si128((const __m128i_u *)order);
     /* A lane extends into one more block on each side, which a later step covers. */
     for (; done + each < count; done += each) {
         const char *end = src + bytes - done * bytes;
         th_prefetch(end, -BYTES_AHEAD / 4);
-        __m128i lane = _mm_loadu_si128((const __m128i_u *)(end - LANE_BYTES));
+        __m128i lane = _mm_loadu_si128((const __m128i_u *)(end - SEGMENT_BYTES));
         _mm_storeu_si128((__m128i_u *)(dst + done * bytes), _mm_shuffle_epi8(lane, shuffle));
     }
 #else
@@ -130,13 +131,13 @@ long TH_OWN(th_shuffle_rows)(char *dst, const char *src, long rows, const th_shu
     long done = 0;
 #ifdef __AVX2__
     long width = shuffle->dst_pitch, pitch = shuffle->src_pitch;
-    long each = LANE_BYTES / th_max(width, pitch);
-    char order[LANE_BYTES] = {0};
+    long each = SEGMENT_BYTES / th_max(width, pitch);
+    char order[SEGMENT_BYTES] = {0};
     for (long at = 0; at < each * width; at++)
         order[at] = at / width * pitch + shuffle->order[at % width];
     __m128i control = _mm_loadu_si128((const __m128i_u *)order);
     /* A lane extends into later rows, but never into the last, which may end early. */
-    for (; done + LANE_BYTES < rows; done += each, src += each * pitch, dst += each * width) {
+    for (; done + SEGMENT_BYTES < rows; done += each, src += each * pitch, dst += each * width) {
         th_prefetch(src, BYTES_AHEAD);
         __m128i lane = _mm_loadu_si128((const __m128i_u *)src);
         _mm_storeu_si128((__m128i_u *)dst, _mm_shuffle_epi8(lane, control));
@@ -147,8 +148,8 @@ long TH_OWN(th_shuffle_rows)(char *dst, const char *src, long rows, const th_shu
     return done;
 }
 
-TH_INLINE void move_blocks(block_kind kind, long bytes, th_places to, th_places from, long count,
-                           bool uncached)
+TH_INLINE void move_blocks(block_kind kind, long bytes, th_block_array to, th_block_array from,
+                           long count, bool uncached)
 {
     operand to_offsets = {.addressing = OFFSETS, .blocks = to},
             from_offsets = {.addressing = OFFSETS, .blocks = from};
@@ -164,10 +165,10 @@ TH_INLINE void move_blocks(block_kind kind, long bytes, th_places to, th_places 
         move_series(kind, bytes, to_strided, from_strided, count, uncached);
 }
 
-void TH_OWN(th_move_blocks)(long bytes, const th_places *to, const th_places *from, long count,
-                            bool uncached)
+void TH_OWN(th_move_blocks)(long bytes, const th_block_array *to, const th_block_array *from,
+                            long count, bool uncached)
 {
-    th_places dst = *to, src = *from;
+    th_block_array dst = *to, src = *from;
     if (src.step == -bytes && dst.step == bytes && bytes <= 8 && count >= 32 && !dst.offsets &&
         !src.offsets) {
         long done = reverse_tiny_blocks(bytes, dst.data, src.data, count);
@@ -179,7 +180,7 @@ void TH_OWN(th_move_blocks)(long bytes, const th_places *to, const th_places *fr
 }
 
 bool TH_OWN(th_move_indexed_blocks)(long bytes, const th_indexed_blocks *indexed,
-                                    const th_places *strided, long count, bool scatter,
+                                    const th_block_array *strided, long count, bool scatter,
                                     bool uncached)
 {
     bool in_bounds = true;

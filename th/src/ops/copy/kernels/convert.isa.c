@@ -36,22 +36,22 @@ TH_INLINE void convert_line(th_dtype to, char *restrict dst, th_dtype from,
 }
 
 TH_INLINE void convert_lines(th_dtype to, char *dst, th_dtype from, const char *src, long lines,
-                             const th_traffic *traffic)
+                             const th_cache_hints *traffic)
 {
     long consumed = TH_CACHE_LINE / th_item_size(to) * th_item_size(from);
     const char *end = dst + lines * TH_CACHE_LINE;
     if (!traffic) {
         for (; dst < end; dst += TH_CACHE_LINE, src += consumed) {
-            th_prefetch_near(dst);
+            th_prefetch_for_store(dst);
             convert_line(to, dst, from, src, false);
         }
         return;
     }
-    for (const th_traffic how = *traffic; dst < end; dst += TH_CACHE_LINE, src += consumed) {
+    for (const th_cache_hints how = *traffic; dst < end; dst += TH_CACHE_LINE, src += consumed) {
         if (how.dst_ahead)
             th_prefetch(dst, how.dst_ahead);
         if (how.src_ahead)
-            th_prefetch_run(src, consumed, how.src_ahead);
+            th_prefetch_span(src, consumed, how.src_ahead);
         convert_line(to, dst, from, src, how.stream);
     }
 }
@@ -60,7 +60,7 @@ TH_INLINE void convert_lines(th_dtype to, char *dst, th_dtype from, const char *
     case TH_##Name: convert_lines(to, dst, TH_##Name, src, lines, traffic); break;
 
 TH_INLINE void lines_to(th_dtype to, char *dst, th_dtype from, const char *src, long lines,
-                        const th_traffic *traffic)
+                        const th_cache_hints *traffic)
 {
     switch (from) {
         TH_FOR_EACH_DTYPE(FROM_CASE)
@@ -70,11 +70,11 @@ TH_INLINE void lines_to(th_dtype to, char *dst, th_dtype from, const char *src, 
 
 /* Converts enough elements to fill `lines` cache lines of the destination. */
 typedef void line_function(char *dst, th_dtype from, const char *src, long lines,
-                           const th_traffic *traffic);
+                           const th_cache_hints *traffic);
 
 #define DEFINE_LINES(Name, ...)                                                                    \
     static void lines_to_##Name(char *dst, th_dtype from, const char *src, long lines,             \
-                                const th_traffic *traffic)                                         \
+                                const th_cache_hints *traffic)                                     \
     {                                                                                              \
         lines_to(TH_##Name, dst, from, src, lines, traffic);                                       \
     }
@@ -101,7 +101,7 @@ static line_function *choose_lines(th_dtype to, th_dtype from, bool in_cache)
 enum { MIN_ALIGNED_LINES = 8 };
 
 void TH_OWN(th_convert)(th_dtype to, char *dst, th_dtype from, const char *src, long count,
-                        const th_traffic *traffic)
+                        const th_cache_hints *traffic)
 {
     long size = th_item_size(to), from_size = th_item_size(from), bytes = count * size;
     if (th_same_bits(to, from) && !traffic) {

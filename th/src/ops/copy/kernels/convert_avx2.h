@@ -4,9 +4,7 @@
 
 #include <immintrin.h>
 
-#include "core/element.h"
-
-enum { VECTOR_BYTES = 32 };
+#include "simd/vector.h"
 
 /* The dtypes that this file handles. Any other is left to the scalar loop. */
 TH_INLINE bool has_avx2_conversions(th_dtype dtype)

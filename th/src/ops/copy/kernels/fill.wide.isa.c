@@ -1,17 +1,15 @@
 #include "core/element.h"
 #include "ops/copy/kernels/move.h"
-#include "simd/shuffle.h"
+#include "simd/cache_line.h"
+#include "simd/vector.h"
 
 enum { MIN_HALF_BYTES = 16 << 10 };
 
-/* The widest vector. GCC would store one that is any wider 16 bytes at a time. */
-typedef uint64_t words __attribute__((vector_size(__BIGGEST_ALIGNMENT__), aligned(1), may_alias));
-
-TH_INLINE void fill_line(char *dst, words lanes)
+TH_INLINE void fill_line(char *dst, vector lanes)
 {
 #pragma GCC unroll 4
     for (size_t at = 0; at < TH_CACHE_LINE; at += sizeof lanes)
-        *(words *)(dst + at) = lanes;
+        store(dst + at, lanes);
 }
 
 /* Any part of a cache line. The two stores of each size overlap, so that there is no loop. */
@@ -26,11 +24,12 @@ TH_INLINE void fill_part(char *dst, const char *line, long bytes)
         }
 }
 
-static void fill_uncached(char *dst, const char *end, const char *line, const th_traffic *traffic)
+static void fill_uncached(char *dst, const char *end, const char *line,
+                          const th_cache_hints *traffic)
 {
     bool stream = traffic->stream && (uintptr_t)dst % TH_CACHE_LINE == 0;
     /* Streaming and ordinary stores wait in different queues, so half of each is fastest. */
-    long half = stream && th_cpu.reads_ahead ? (end - dst) / 2 & -TH_CACHE_LINE : 0;
+    long half = stream && th_cpu.has_fast_prefetcher ? (end - dst) / 2 & -TH_CACHE_LINE : 0;
     if (half >= MIN_HALF_BYTES) {
         for (long at = 0; at < half; at += TH_CACHE_LINE) {
             stream_line(dst + at, line);
@@ -48,10 +47,11 @@ static void fill_uncached(char *dst, const char *end, const char *line, const th
     }
 }
 
-void TH_OWN(th_fill)(long size, char *dst, const void *value, long count, const th_traffic *traffic)
+void TH_OWN(th_fill)(long size, char *dst, const void *value, long count,
+                     const th_cache_hints *traffic)
 {
     _Static_assert(sizeof(th_element) <= 8, "the pattern must repeat every 64 bits");
-    const words lanes = (words){0} + th_repeated_bits(size, value);
+    const vector lanes = (vector){0} + th_repeated_bits(size, value);
     char line[TH_CACHE_LINE];
     fill_line(line, lanes);
     long bytes = count * size;

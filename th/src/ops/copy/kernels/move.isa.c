@@ -1,14 +1,14 @@
 #include "ops/copy/kernels/move.h"
 
 #include "core/element.h"
-#include "simd/shuffle.h"
+#include "simd/cache_line.h"
 
 void TH_OWN(th_copy_forwards)(char *dst, const char *src, long bytes)
 {
     long at = th_min(-(uintptr_t)dst % TH_CACHE_LINE, bytes);
     memcpy(dst, src, at);
     for (; at + TH_CACHE_LINE <= bytes; at += TH_CACHE_LINE) {
-        th_prefetch_near(dst + at);
+        th_prefetch_for_store(dst + at);
         copy_line(dst + at, src + at);
     }
     memcpy(dst + at, src + at, bytes - at);
@@ -38,17 +38,17 @@ TH_INLINE void pack(long size, char *dst, const char *src, long step, long count
             th_move_element(size, dst + i * size, src + i * step);
 }
 
-void TH_OWN(th_gather)(long size, char *dst, const char *src, long src_step, long count)
+void TH_OWN(th_pack_strided)(long size, char *dst, const char *src, long src_step, long count)
 {
     TH_WITH_SIZE(size, pack(SIZE, dst, src, src_step, count));
 }
 
-TH_INLINE void reverse(long size, char *dst, const char *src, long count, th_traffic traffic)
+TH_INLINE void reverse(long size, char *dst, const char *src, long count, th_cache_hints traffic)
 {
     long done = 0, bytes = count * size;
     for (; done + 2 * TH_CACHE_LINE <= bytes; done += 2 * TH_CACHE_LINE) {
-        th_prefetch_run(dst + done, 2 * TH_CACHE_LINE, traffic.dst_ahead);
-        th_prefetch_run(src - done, 2 * TH_CACHE_LINE, traffic.src_ahead);
+        th_prefetch_span(dst + done, 2 * TH_CACHE_LINE, traffic.dst_ahead);
+        th_prefetch_span(src - done, 2 * TH_CACHE_LINE, traffic.src_ahead);
         pack_by(size, dst + done, src - done, -size, 2 * TH_CACHE_LINE / size);
     }
     if (done < bytes)
@@ -56,7 +56,7 @@ TH_INLINE void reverse(long size, char *dst, const char *src, long count, th_tra
 }
 
 void TH_OWN(th_reverse)(long size, char *dst, const char *src, long count,
-                        const th_traffic *traffic)
+                        const th_cache_hints *traffic)
 {
     TH_WITH_SIZE(size, reverse(SIZE, dst, src, count, *traffic));
 }

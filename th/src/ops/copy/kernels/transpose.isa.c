@@ -2,26 +2,27 @@
 
 #include "core/element.h"
 #include "ops/copy/kernels/move.h"
+#include "simd/cache_line.h"
 #include "simd/shuffle.h"
 
-_Static_assert(sizeof(th_element) <= LANE_BYTES, "a lane must hold at least one element");
+_Static_assert(sizeof(th_element) <= SEGMENT_BYTES, "a segment must hold at least one element");
 
-/* Transposes one square in each lane; the second is `apart` columns after the first. Interleaving
- * the top half of the rows with the bottom half, log2(side) times, does it. */
+/* Transposes one square in each segment; the second is `apart` columns after the first.
+ * Interleaving the top half of the rows with the bottom half, log2(side) times, does it. */
 TH_INLINE void transpose_squares(long size, char *dst, long dst_pitch, const char *src,
                                  long src_pitch, long apart)
 {
-    const int side = LANE_BYTES / size, rounds = __builtin_ctz(side);
-    vector rows[LANE_BYTES], zipped[LANE_BYTES];
+    const int side = SEGMENT_BYTES / size, rounds = __builtin_ctz(side);
+    int8s rows[SEGMENT_BYTES], zipped[SEGMENT_BYTES]; /* as bytes, GCC spills less */
 #pragma GCC unroll 16
     for (int r = 0; r < side; r++)
-        rows[r] = load_lanes(src + r * src_pitch, apart * src_pitch);
+        rows[r] = (int8s)load_segments(src + r * src_pitch, apart * src_pitch);
 #pragma GCC unroll 4
     for (int round = 0; round < rounds; round++) {
 #pragma GCC unroll 8
         for (int r = 0; r < side / 2; r++) {
-            zipped[2 * r] = ZIP(size, rows[r], rows[r + side / 2], lo);
-            zipped[2 * r + 1] = ZIP(size, rows[r], rows[r + side / 2], hi);
+            zipped[2 * r] = (int8s)ZIP(size, rows[r], rows[r + side / 2], lo);
+            zipped[2 * r + 1] = (int8s)ZIP(size, rows[r], rows[r + side / 2], hi);
         }
 #pragma GCC unroll 16
         for (int r = 0; r < side; r++)
@@ -29,14 +30,14 @@ TH_INLINE void transpose_squares(long size, char *dst, long dst_pitch, const cha
     }
 #pragma GCC unroll 16
     for (int r = 0; r < side; r++)
-        store_lanes(dst + r * dst_pitch, apart * size, rows[r]);
+        store_segments(dst + r * dst_pitch, apart * size, (vector)rows[r]);
 }
 
 /* Goes along a few source rows at a time. The last step in each direction moves back to fit, and
  * so does a few elements twice. */
 TH_INLINE void transpose_by_squares(long size, th_transposition t, long apart, long ahead)
 {
-    long side = LANE_BYTES / size, width = side + apart;
+    long side = SEGMENT_BYTES / size, width = side + apart;
     for (long next = 0; next < t.columns; next += width) {
         long column = th_min(next, t.columns - width);
         char *dst = t.dst + column * size;
@@ -66,8 +67,8 @@ TH_INLINE void transpose_thin(long size, th_transposition t)
 {
     if (t.rows <= t.columns) {
         for (long r = 0; r < t.rows; r++)
-            TH_OWN(th_gather)(size, t.dst + r * t.dst_pitch, t.src + r * size, t.src_pitch,
-                              t.columns);
+            TH_OWN(th_pack_strided)(size, t.dst + r * t.dst_pitch, t.src + r * size, t.src_pitch,
+                                    t.columns);
         return;
     }
     for (long c = 0; c < t.columns; c++)
@@ -86,11 +87,11 @@ static void prefetch_source(long size, th_transposition t, long ahead)
 
 TH_INLINE void transpose(long size, th_transposition t, long ahead)
 {
-    long side = LANE_BYTES / size;
+    long side = SEGMENT_BYTES / size;
     long planes = t.dst_pitch == t.columns * size && t.columns <= 4 ? t.columns : 0;
     if (!planes && t.rows >= side && t.columns >= side) {
-        if (t.columns >= LANES * side)
-            transpose_by_squares(size, t, (LANES - 1) * side, ahead);
+        if (t.columns >= SEGMENTS * side)
+            transpose_by_squares(size, t, (SEGMENTS - 1) * side, ahead);
         else
             transpose_by_squares(size, t, t.columns - side, ahead);
         return;

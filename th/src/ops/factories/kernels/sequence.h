@@ -4,21 +4,21 @@
 #include "simd/dispatch.h"
 
 typedef enum {
-    TH_WHOLE_STEPS, /* arange of integers: integer_start + k integer_step, as Long */
-    TH_STEPS,       /* arange: a + k b */
-    TH_SPACED,      /* linspace: from a to b, both exactly */
-    TH_POWERS,      /* logspace: c to the power of that */
-    TH_FREQUENCIES, /* fftfreq: k a, less `count` a from k = b on */
+    TH_ARANGE_INTEGERS, /* arange of integers: integer_start + k integer_step, as Long */
+    TH_ARANGE,          /* arange: a + k b */
+    TH_LINSPACE,        /* linspace: from a to b, both exactly */
+    TH_LOGSPACE,        /* logspace: c to the power of that */
+    TH_FFTFREQ,         /* fftfreq: k a, less `count` a from k = b on */
     /* Windows, whose last element would be at k = period. */
-    TH_TRIANGLE, /* Bartlett */
-    TH_COSINES,  /* Hann and the like: a + b cos(2 pi k / period) + c cos(4 pi k / period) */
-    TH_KAISER,   /* of beta a */
+    TH_BARTLETT,   /* Bartlett */
+    TH_COSINE_SUM, /* Hann and the like: a + b cos(2 pi k / period) + c cos(4 pi k / period) */
+    TH_KAISER,     /* of beta a */
 } th_formula;
 
 typedef struct {
     th_formula formula;
     long count;
-    long whole_start, whole_step;
+    long integer_start, integer_step;
     double a, b, c, period;
 } th_sequence;
 

@@ -84,27 +84,27 @@ void TH_OWN(th_sequence_batch)(void *out, const th_sequence *sequence,
     const double from_start = first;
     double *values = out;
     switch (s.formula) {
-    case TH_WHOLE_STEPS: {
-        unsigned long value = s.whole_start + (unsigned long)first * s.whole_step;
-        for (int j = 0; j < count; j++, value += s.whole_step)
+    case TH_ARANGE_INTEGERS: {
+        unsigned long value = s.integer_start + (unsigned long)first * s.integer_step;
+        for (int j = 0; j < count; j++, value += s.integer_step)
             ((long *)out)[j] = value;
         break;
     }
-    case TH_STEPS:
+    case TH_ARANGE:
         for (int j = 0; j < count; j++)
             values[j] = s.a + (from_start + j) * s.b;
         break;
-    case TH_FREQUENCIES:
+    case TH_FFTFREQ:
         for (int j = 0; j < count; j++)
             values[j] = (from_start + j - (from_start + j < s.b ? 0 : (double)s.count)) * s.a;
         break;
-    case TH_TRIANGLE:
+    case TH_BARTLETT:
         for (int j = 0; j < count; j++)
             values[j] = 1 - fabs(2 * (from_start + j) / s.period - 1);
         break;
-    case TH_SPACED: linspace(values, &s, first, count); break;
-    case TH_POWERS: logspace(values, &s, table, first, count); break;
-    case TH_COSINES: cosine_window(values, &s, table, first, count); break;
+    case TH_LINSPACE: linspace(values, &s, first, count); break;
+    case TH_LOGSPACE: logspace(values, &s, table, first, count); break;
+    case TH_COSINE_SUM: cosine_window(values, &s, table, first, count); break;
     case TH_KAISER: kaiser_window(values, &s, first, count);
     }
 }
@@ -116,7 +116,7 @@ TH_INLINE void write_triangle(long size, char *restrict out, th_triangle t, long
     for (long row = first_row; row < end_row; row++) {
         long begin = t.upper ? th_max(0, row + t.offset) : 0;
         long end = t.upper ? t.columns : th_min(t.columns, row + t.offset + 1);
-        th_prefetch_run(out, (end - begin) * size, 4096);
+        th_prefetch_span(out, (end - begin) * size, 4096);
         for (long column = begin; column < end; column++, out += size)
             th_store_bits(size, out, dim ? column : row);
     }

@@ -20,7 +20,7 @@ typedef struct {
 
 TH_INLINE unsigned long load_index(const char *indices)
 {
-    return *(const volatile th_int64_cell *)indices;
+    return *(const volatile th_int64_unaligned *)indices;
 }
 
 /* Loading all of a group's indices first lets the processor work on them together. */

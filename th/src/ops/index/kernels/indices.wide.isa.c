@@ -79,7 +79,7 @@ TH_INLINE bool to_offsets(long *offsets, const char *indices, const long *earlie
     }
     bool all_in_bounds = none_negative(margins);
     for (; i < count; i++) {
-        long index = *(const volatile th_int64_cell *)(indices + 8 * i);
+        long index = *(const volatile th_int64_unaligned *)(indices + 8 * i);
         bool in_bounds = th_index_in_bounds(index, bounds);
         long normalized = in_bounds ? index - bounds.base + (index < 0 ? bounds.wrap : 0) : 0;
         offsets[i] = normalized * step + (earlier ? earlier[i] : 0);

@@ -24,5 +24,5 @@ TH_KERNEL(void, th_carry, long *digits, long *next, long count, long start, long
 
 /* Compresses blocks from `full`, which has one for every bit, into `packed`, which has one for each
  * set bit, or expands them back. Neither has offsets. Blocks of clear bits are never written. */
-TH_KERNEL(long, th_bits_move, long bytes, const th_places *full, const th_places *packed,
+TH_KERNEL(long, th_bits_move, long bytes, const th_block_array *full, const th_block_array *packed,
           const th_bits *bits, bool expanding);

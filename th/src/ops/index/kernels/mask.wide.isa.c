@@ -135,7 +135,7 @@ void TH_OWN(th_carry)(long *restrict digits, long *restrict next, long count, lo
     }
 }
 
-TH_INLINE long move_masked(block_kind kind, long bytes, th_places full, th_places packed,
+TH_INLINE long move_masked(block_kind kind, long bytes, th_block_array full, th_block_array packed,
                            th_bits bits, bool expanding)
 {
     /* A fill value is repeated in a buffer, so that it can be copied as a span. */
@@ -183,7 +183,7 @@ TH_INLINE long move_masked(block_kind kind, long bytes, th_places full, th_place
     return set;
 }
 
-long TH_OWN(th_bits_move)(long bytes, const th_places *full, const th_places *packed,
+long TH_OWN(th_bits_move)(long bytes, const th_block_array *full, const th_block_array *packed,
                           const th_bits *bits, bool expanding)
 {
     long set;

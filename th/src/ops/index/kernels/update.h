@@ -32,9 +32,9 @@ static inline th_update th_update_of(th_update_kind operation, th_dtype dtype)
 typedef struct {
     long count;
     long to_step, from_step;
-} th_line;
+} th_slice_layout;
 
 /* Adds or multiplies `count` slices. `to` has offsets. Integers wrap, and the 16-bit floats are
  * rounded after each step. */
-TH_KERNEL(void, th_update_lines, th_dtype dtype, const th_update *update, const th_places *to,
-          const th_places *from, long count, const th_line *slice, bool uncached);
+TH_KERNEL(void, th_update_slices, th_dtype dtype, const th_update *update, const th_block_array *to,
+          const th_block_array *from, long count, const th_slice_layout *slice, bool uncached);

@@ -4,8 +4,8 @@
 
 enum { ELEMENTS_AHEAD = 128, BYTES_AHEAD = 4096, SHORT_SLICE = 8 };
 
-TH_INLINE void add_elements(th_dtype type, scale factor, th_places to, th_places from, long count,
-                            bool uncached)
+TH_INLINE void add_elements(th_dtype type, scale factor, th_block_array to, th_block_array from,
+                            long count, bool uncached)
 {
     for (long i = 0; i < count; i++) {
         if (uncached)
@@ -22,8 +22,8 @@ TH_INLINE void add_contiguous(th_dtype type, scale factor, char *restrict dst,
         combine(type, true, factor, dst + i * size, src + i * size);
 }
 
-TH_INLINE void combine_slices(th_dtype type, th_update update, th_places to, th_places from,
-                              long count, th_line slice, bool uncached)
+TH_INLINE void combine_slices(th_dtype type, th_update update, th_block_array to,
+                              th_block_array from, long count, th_slice_layout slice, bool uncached)
 {
     long size = th_item_size(type), bytes = slice.count * size;
     scale factor = scale_of(type, &update.factor);
@@ -51,8 +51,9 @@ TH_INLINE void combine_slices(th_dtype type, th_update update, th_places to, th_
     }
 }
 
-void TH_OWN(th_update_lines)(th_dtype dtype, const th_update *update, const th_places *to,
-                             const th_places *from, long count, const th_line *slice, bool uncached)
+void TH_OWN(th_update_slices)(th_dtype dtype, const th_update *update, const th_block_array *to,
+                              const th_block_array *from, long count, const th_slice_layout *slice,
+                              bool uncached)
 {
 #define COMBINE_CASE(Name, ...)                                                                    \
     case TH_##Name: combine_slices(TH_##Name, *update, *to, *from, count, *slice, uncached); break;

@@ -15,7 +15,7 @@ typedef struct {
 TH_INLINE scale scale_of(th_dtype type, const th_element *factor)
 {
     if (!th_is_floating(type))
-        return (scale){.as_integer = th_load_whole(type, factor)};
+        return (scale){.as_integer = th_load_integer(type, factor)};
     return (scale){.as_double = th_load_double(type, factor),
                    .as_float = th_load_float(type, factor)};
 }
@@ -37,7 +37,7 @@ TH_INLINE void combine(th_dtype type, bool adding, scale factor, char *dst, cons
     case TH_BOOLEAN:
     case TH_UNSIGNED:
     case TH_SIGNED: {
-        uint64_t old = th_load_whole(type, dst), value = th_load_whole(type, src);
+        uint64_t old = th_load_integer(type, dst), value = th_load_integer(type, src);
         uint64_t result = adding ? old + factor.as_integer * value : old * value;
         th_store_bits(th_item_size(type), dst, type == TH_Bool ? result != 0 : result);
     }

@@ -6,7 +6,7 @@
 #define DEFINE_DISTANCES(T)                                                                        \
     TH_INLINE T square_##T(T difference)                                                           \
     {                                                                                              \
-        return TH_RING_PRODUCT(difference, difference);                                            \
+        return TH_WRAPPING_MUL(difference, difference);                                            \
     }                                                                                              \
                                                                                                    \
     static void distances_##T(char *dst, const char *row, const char *others, long count,          \
@@ -24,13 +24,13 @@
                 total += lanes[i] + lanes[i + LANES / 2];                                          \
             for (; at < length; at++)                                                              \
                 total += square_##T(a[at] - b[at]);                                                \
-            ((T *)dst)[j] = TH_RING_PRODUCT(*(const T *)gain, total);                              \
+            ((T *)dst)[j] = TH_WRAPPING_MUL(*(const T *)gain, total);                              \
         }                                                                                          \
     }
-TH_FOR_EACH_RING(DEFINE_DISTANCES)
+TH_FOR_EACH_WRAPPING_TYPE(DEFINE_DISTANCES)
 
 void TH_OWN(th_row_distances)(th_dtype dtype, char *dst, const char *row, const char *others,
                               long count, long length, const void *gain)
 {
-    TH_FOR_RING(distances, dtype)(dst, row, others, count, length, gain);
+    TH_WRAPPING_KERNEL(distances, dtype)(dst, row, others, count, length, gain);
 }

@@ -10,7 +10,7 @@
 _Static_assert(true TH_FOR_EACH_DTYPE(TH_SUITS_GEMM_), "matmul needs code for a new dtype");
 
 /* The type that a result is computed in. */
-static inline th_dtype th_product_type(th_dtype result)
+static inline th_dtype th_matmul_compute_type(th_dtype result)
 {
     if (result == TH_Bool)
         return TH_Long;
@@ -20,13 +20,13 @@ static inline th_dtype th_product_type(th_dtype result)
 /* Strides are in elements. */
 typedef struct {
     char *data;
-    long down;
-    long across;
+    long row_stride;
+    long col_stride;
 } th_matrix;
 
 static inline th_matrix th_transposed(th_matrix matrix)
 {
-    return (th_matrix){matrix.data, matrix.across, matrix.down};
+    return (th_matrix){matrix.data, matrix.col_stride, matrix.row_stride};
 }
 
 enum { TH_RESULT, TH_LEFT, TH_RIGHT, TH_ADDEND, TH_MATRICES };
@@ -36,12 +36,12 @@ typedef struct {
     th_dtype dtype;
     long m, n, k;
     th_matrix matrix[TH_MATRICES];
-    bool adds;              /* otherwise the addend is not read */
+    bool has_addend;        /* otherwise the addend is not read */
     th_element alpha, beta; /* `integer` or `floating`, by the type */
-} th_product_block;
+} th_gemm_block;
 
 /* The same equation, transposed. */
-static inline void th_transpose_gemm(th_product_block *block)
+static inline void th_transpose_gemm(th_gemm_block *block)
 {
     long m = block->m;
     block->m = block->n;
@@ -54,7 +54,7 @@ static inline void th_transpose_gemm(th_product_block *block)
 }
 
 /* Multiplies `batch.size` blocks. It is fastest for a row-major result, right and addend. */
-TH_KERNEL(void, th_gemm_batched, const th_product_block *block, const th_axis *batch);
+TH_KERNEL(void, th_gemm_batched, const th_gemm_block *block, const th_axis *batch);
 
 /* Cross products of `vectors.size` pairs from operands 1 and 2, with components `component.step`
  * apart. */

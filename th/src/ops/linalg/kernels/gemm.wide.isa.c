@@ -12,19 +12,19 @@ enum { NARROW = 16, ROWS = 4, MIN_SIMD_DOT = 16 };
 #define TIMES(a, b) (_Generic((b), uint16_t: (unsigned)(a), default: (a)) * (b))
 
 #define AT(T, which, row, column)                                                                  \
-    ((T *)block->matrix[which].data + (row) * block->matrix[which].down +                          \
-     (column) * block->matrix[which].across)
+    ((T *)block->matrix[which].data + (row) * block->matrix[which].row_stride +                    \
+     (column) * block->matrix[which].col_stride)
 
 #define EPILOGUE(T, V, row, column, sum)                                                           \
     *(V *)AT(T, TH_RESULT, row, column) =                                                          \
-        block->adds ? TIMES(SCALAR(T, beta), *(V *)AT(T, TH_ADDEND, row, column)) +                \
-                          TIMES(SCALAR(T, alpha), sum)                                             \
-                    : TIMES(SCALAR(T, alpha), sum)
+        block->has_addend ? TIMES(SCALAR(T, beta), *(V *)AT(T, TH_ADDEND, row, column)) +          \
+                                TIMES(SCALAR(T, alpha), sum)                                       \
+                          : TIMES(SCALAR(T, alpha), sum)
 
 /* Fills `rows` rows from column `j` on, a V at a time, and gives the first column left over. Each
  * element adds its terms in order, so the width of V does not show in the result. */
 #define DEFINE_STRIP(name, T, V)                                                                   \
-    TH_INLINE long name(const th_product_block *block, int rows, long i, long j)                   \
+    TH_INLINE long name(const th_gemm_block *block, int rows, long i, long j)                      \
     {                                                                                              \
         for (long lanes = sizeof(V) / sizeof(T); j + lanes <= block->n; j += lanes) {              \
             V sums[ROWS] = {0};                                                                    \
@@ -50,7 +50,7 @@ enum { NARROW = 16, ROWS = 4, MIN_SIMD_DOT = 16 };
     DEFINE_STRIP(narrow_strip_##T, T, narrow_##T)                                                  \
     DEFINE_STRIP(single_strip_##T, T, T)                                                           \
                                                                                                    \
-    TH_INLINE void band_##T(const th_product_block *block, bool row_major, int rows, long i)       \
+    TH_INLINE void band_##T(const th_gemm_block *block, bool row_major, int rows, long i)          \
     {                                                                                              \
         long j = row_major ? wide_strip_##T(block, rows, i, 0) : 0;                                \
         if (row_major && (int)VECTOR_BYTES > NARROW)                                               \
@@ -59,7 +59,7 @@ enum { NARROW = 16, ROWS = 4, MIN_SIMD_DOT = 16 };
     }                                                                                              \
                                                                                                    \
     /* For a row-major left and a column-major right. */                                           \
-    TH_INLINE void dots_##T(const th_product_block *block)                                         \
+    TH_INLINE void dots_##T(const th_gemm_block *block)                                            \
     {                                                                                              \
         for (long i = 0; i < block->m; i++)                                                        \
             for (long j = 0; j < block->n; j++) {                                                  \
@@ -71,23 +71,23 @@ enum { NARROW = 16, ROWS = 4, MIN_SIMD_DOT = 16 };
     }                                                                                              \
                                                                                                    \
     /* For k = 1 and contiguous rows. */                                                           \
-    TH_INLINE void outer_##T(const th_product_block *block)                                        \
+    TH_INLINE void outer_##T(const th_gemm_block *block)                                           \
     {                                                                                              \
         for (long i = 0; i < block->m; i++) {                                                      \
             T left = *AT(T, TH_LEFT, i, 0), *right = AT(T, TH_RIGHT, 0, 0);                        \
             T *result = AT(T, TH_RESULT, i, 0), *addend = AT(T, TH_ADDEND, i, 0);                  \
             T alpha = SCALAR(T, alpha), beta = SCALAR(T, beta);                                    \
-            TH_INDEPENDENT for (long j = 0; j < block->n; j++)                                     \
+            TH_IVDEP for (long j = 0; j < block->n; j++)                                           \
             {                                                                                      \
                 T term = TIMES(alpha, (T)TIMES(left, right[j]));                                   \
-                result[j] = block->adds ? TIMES(beta, addend[j]) + term : term;                    \
+                result[j] = block->has_addend ? TIMES(beta, addend[j]) + term : term;              \
             }                                                                                      \
         }                                                                                          \
     }                                                                                              \
                                                                                                    \
-    TH_NOINLINE static void multiply_##T(const th_product_block *first, const th_axis *batch)      \
+    TH_NOINLINE static void multiply_##T(const th_gemm_block *first, const th_axis *batch)         \
     {                                                                                              \
-        th_product_block block = *first;                                                           \
+        th_gemm_block block = *first;                                                              \
         bool row_major = is_row_major(&block);                                                     \
         bool by_dots = !IS_FLOATING(T) && suits_dots(&block);                                      \
         for (long item = 0; item < batch->size; item++) {                                          \
@@ -109,23 +109,23 @@ enum { NARROW = 16, ROWS = 4, MIN_SIMD_DOT = 16 };
         }                                                                                          \
     }
 
-static bool is_row_major(const th_product_block *block)
+static bool is_row_major(const th_gemm_block *block)
 {
-    return block->matrix[TH_RESULT].across == 1 && block->matrix[TH_RIGHT].across == 1 &&
-           (!block->adds || block->matrix[TH_ADDEND].across == 1);
+    return block->matrix[TH_RESULT].col_stride == 1 && block->matrix[TH_RIGHT].col_stride == 1 &&
+           (!block->has_addend || block->matrix[TH_ADDEND].col_stride == 1);
 }
 
-static bool suits_dots(const th_product_block *block)
+static bool suits_dots(const th_gemm_block *block)
 {
-    return block->matrix[TH_LEFT].across == 1 && block->matrix[TH_RIGHT].down == 1 &&
+    return block->matrix[TH_LEFT].col_stride == 1 && block->matrix[TH_RIGHT].row_stride == 1 &&
            block->k >= MIN_SIMD_DOT;
 }
 
-TH_FOR_EACH_RING(DEFINE_GEMM)
+TH_FOR_EACH_WRAPPING_TYPE(DEFINE_GEMM)
 
-void TH_OWN(th_gemm_batched)(const th_product_block *block, const th_axis *batch)
+void TH_OWN(th_gemm_batched)(const th_gemm_block *block, const th_axis *batch)
 {
-    TH_FOR_RING(multiply, block->dtype)(block, batch);
+    TH_WRAPPING_KERNEL(multiply, block->dtype)(block, batch);
 }
 
 #define COMPONENT(T, operand, c)                                                                   \
@@ -143,10 +143,10 @@ void TH_OWN(th_gemm_batched)(const th_product_block *block, const th_axis *batch
             COMPONENT(T, 0, 2) = TIMES(a[0], b[1]) - TIMES(a[1], b[0]);                            \
         }                                                                                          \
     }
-TH_FOR_EACH_RING(DEFINE_CROSS)
+TH_FOR_EACH_WRAPPING_TYPE(DEFINE_CROSS)
 
 void TH_OWN(th_cross_vectors)(th_dtype dtype, char *const *data, const th_axis *vectors,
                               const th_axis *component)
 {
-    TH_FOR_RING(cross, dtype)(data, *vectors, *component);
+    TH_WRAPPING_KERNEL(cross, dtype)(data, *vectors, *component);
 }

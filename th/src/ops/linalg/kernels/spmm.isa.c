@@ -23,16 +23,16 @@ TH_INLINE void prefetch_rows(const th_entry_operands *of, const th_entries *entr
             const T *restrict src = (const T *)of.right + entries->right[i];                       \
             Sum value = ((const T *)of.values)[entries->index[i]];                                 \
             if (of.width == 1) {                                                                   \
-                *dst += TH_RING_PRODUCT(value, *src);                                              \
+                *dst += TH_WRAPPING_MUL(value, *src);                                              \
                 continue;                                                                          \
             }                                                                                      \
             prefetch_rows(&of, entries, i, sizeof(T));                                             \
             for (long j = 0; j < of.width; j++)                                                    \
-                dst[j] += TH_RING_PRODUCT(value, src[j]);                                          \
+                dst[j] += TH_WRAPPING_MUL(value, src[j]);                                          \
         }                                                                                          \
     }
 #define DEFINE_ADD(T) DEFINE_ADD_TO(add_##T, T, T)
-TH_FOR_EACH_RING(DEFINE_ADD)
+TH_FOR_EACH_WRAPPING_TYPE(DEFINE_ADD)
 DEFINE_ADD_TO(add_widened, double, float)
 
 /* A fixed number of accumulators, so that the SIMD width never changes a sum. */
@@ -62,7 +62,7 @@ DEFINE_DOT(double)
 
 void TH_OWN(th_spmm_entries)(const th_entry_operands *operands, const th_entries *entries)
 {
-    (operands->widens ? add_widened : TH_FOR_RING(add, operands->dtype))(*operands, entries);
+    (operands->widens ? add_widened : TH_WRAPPING_KERNEL(add, operands->dtype))(*operands, entries);
 }
 
 void TH_OWN(th_sddmm_entries)(const th_entry_operands *operands, const th_entries *entries)

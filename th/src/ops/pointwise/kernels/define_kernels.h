@@ -12,24 +12,24 @@
 #include <string.h>
 
 #include "ops/pointwise/kernels/pointwise.h"
-#include "simd/shuffle.h"
+#include "simd/cache_line.h"
 
 /* One expression serves signed and unsigned types. */
 #pragma GCC diagnostic ignored "-Wtype-limits"
 
 /* The signatures: the types of the result and of `a`, then the fields of th_op_traits. Gathering
  * strided elements takes longer than a cheap operation does, so those also get a strided loop. */
-#define CHEAP .effort = 1, .has_strided_loop = true
+#define CHEAP .cost = 1, .has_strided_loop = true
 #define UNARY(Y) Y(T, T, .inputs = 1, CHEAP)
 #define BINARY(Y) Y(T, T, .inputs = 2, CHEAP)
 #define TERNARY(Y) Y(T, T, .inputs = 3, CHEAP)
-#define SLOW_UNARY(Y) Y(T, T, .inputs = 1, .effort = 4)
-#define SLOW_BINARY(Y) Y(T, T, .inputs = 2, .effort = 4)
-#define DIVISION(Y) Y(T, T, .inputs = 2, .divides = true, .effort = 4)
-#define TERNARY_DIVISION(Y) Y(T, T, .inputs = 3, .divides = true, .effort = 4)
-#define UNARY_PREDICATE(Y) Y(uint8_t, T, .inputs = 1, .tests = true, CHEAP)
-#define BINARY_PREDICATE(Y) Y(uint8_t, T, .inputs = 2, .tests = true, CHEAP)
-#define SELECTION(Y) Y(T, uint8_t, .inputs = 3, .selects = true, .effort = 1)
+#define SLOW_UNARY(Y) Y(T, T, .inputs = 1, .cost = 4)
+#define SLOW_BINARY(Y) Y(T, T, .inputs = 2, .cost = 4)
+#define DIVISION(Y) Y(T, T, .inputs = 2, .divides = true, .cost = 4)
+#define TERNARY_DIVISION(Y) Y(T, T, .inputs = 3, .divides = true, .cost = 4)
+#define UNARY_PREDICATE(Y) Y(uint8_t, T, .inputs = 1, .returns_bool = true, CHEAP)
+#define BINARY_PREDICATE(Y) Y(uint8_t, T, .inputs = 2, .returns_bool = true, CHEAP)
+#define SELECTION(Y) Y(T, uint8_t, .inputs = 3, .has_condition = true, .cost = 1)
 
 /* Half precision goes through Float. Any other dtype that is not listed is a TypeError. */
 #define BOOLEAN(Y, ...) Y(Bool, uint8_t, __VA_ARGS__)
@@ -66,7 +66,7 @@
 /* Runs `statement` for each element `i` of the line that is `at`. The limit on unrolling keeps the
  * loop whole until it has been vectorised. */
 #define FOR_EACH_LANE(Type, statement)                                                             \
-    TH_INDEPENDENT _Pragma("GCC unroll 4") for (int i = 0; i < LINE; i++)                          \
+    TH_IVDEP _Pragma("GCC unroll 4") for (int i = 0; i < LINE; i++)                                \
     {                                                                                              \
         READ_INPUTS(Type, i);                                                                      \
         statement;                                                                                 \
@@ -92,14 +92,14 @@ TH_INLINE pointers advance(pointers at, strides by)
                       at.third + by.third};
 }
 
-TH_INLINE void prefetch(pointers at, strides by, const th_traffic *how)
+TH_INLINE void prefetch(pointers at, strides by, const th_cache_hints *how)
 {
     if (!how->src_ahead)
         return;
-    th_prefetch_run(at.first, by.first, how->src_ahead);
-    th_prefetch_run(at.second, by.second, how->src_ahead);
-    th_prefetch_run(at.third, by.third, how->src_ahead);
-    th_prefetch_run(at.out, how->dst_ahead ? by.out : 0, how->dst_ahead);
+    th_prefetch_span(at.first, by.first, how->src_ahead);
+    th_prefetch_span(at.second, by.second, how->src_ahead);
+    th_prefetch_span(at.third, by.third, how->src_ahead);
+    th_prefetch_span(at.out, how->dst_ahead ? by.out : 0, how->dst_ahead);
 }
 
 TH_INLINE void write_line(char *dst, const char *src, long bytes, bool stream)
@@ -122,7 +122,7 @@ TH_INLINE void write_line(char *dst, const char *src, long bytes, bool stream)
 
 /* Only a cheap kernel is memory-bound, so only that prefetches and streams. */
 #define MAP_ROW(Type, value)                                                                       \
-    if (form.has_strided_loop && TH_UNLIKELY(block->singly))                                       \
+    if (traits.has_strided_loop && TH_UNLIKELY(block->strided))                                    \
         _Pragma("GCC unroll 2") for (long left = lines; left > 0;                                  \
                                      left--, at = advance(at, line_step))                          \
         {                                                                                          \
@@ -172,22 +172,22 @@ TH_INLINE void write_line(char *dst, const char *src, long bytes, bool stream)
         typedef SIGNATURE(FIRST_TYPE) A;                                                           \
         enum { BATCH = 64 };                                                                       \
         enum { LINE = TH_CACHE_LINE / (sizeof(A) < sizeof(Result) ? sizeof(A) : sizeof(Result)) }; \
-        const th_map_form form = SIGNATURE(FIELDS);                                                \
+        const th_op_traits traits = SIGNATURE(FIELDS);                                             \
         const long lines = block->lines;                                                           \
-        __attribute__((unused)) const th_traffic *traffic =                                        \
-            form.effort > 1 ? NULL : block->traffic;                                               \
+        __attribute__((unused)) const th_cache_hints *traffic =                                    \
+            traits.cost > 1 ? NULL : block->traffic;                                               \
         __attribute__((unused)) const T p = *(T *)&block->parameters[0],                           \
                                         q = *(T *)&block->parameters[1];                           \
         __attribute__((unused)) const strides sizes = strides_of(                                  \
             (long[]){LINE * sizeof(Result), LINE * sizeof(A), LINE * sizeof(T), LINE * sizeof(T)}, \
-            form.inputs);                                                                          \
-        const strides line_step = strides_of(block->line_step, form.inputs);                       \
+            traits.inputs);                                                                        \
+        const strides line_step = strides_of(block->line_step, traits.inputs);                     \
         char *const *data = block->data;                                                           \
-        pointers row = {data[0], data[1], data[th_min(form.inputs, 2)], data[form.inputs]};        \
+        pointers row = {data[0], data[1], data[th_min(traits.inputs, 2)], data[traits.inputs]};    \
         for (long rows = block->rows; rows > 0; rows--) {                                          \
             pointers at = row;                                                                     \
             FOURTH(__VA_ARGS__, MAP_ROW_WITH_SLOW_PATH, , MAP_ROW, )(Type, __VA_ARGS__) row =      \
-                advance(row, strides_of(block->row_step, form.inputs));                            \
+                advance(row, strides_of(block->row_step, traits.inputs));                          \
         }                                                                                          \
     }
 #define DEFINE_KERNELS(name, SIGNATURE, TYPES, ...)                                                \

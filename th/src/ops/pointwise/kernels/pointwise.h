@@ -14,26 +14,27 @@ typedef struct {
     long line_step[1 + TH_MAX_INPUTS]; /* 0 repeats one line of an input */
     long row_step[1 + TH_MAX_INPUTS];
     long lines, rows;
-    bool singly;                  /* a line is one element; needs has_strided_loop */
+    bool strided;                 /* a line is one element; needs has_strided_loop */
     const th_element *parameters; /* numbers of the kernel's type */
-    const th_traffic *traffic;    /* a hint; it streams only a result that starts on a cache line */
+    const th_cache_hints
+        *traffic; /* a hint; it streams only a result that starts on a cache line */
 } th_map_block;
 
 typedef void th_map(const th_map_block *block);
 
 typedef struct {
     int inputs;
-    bool tests;            /* the result is Bool */
-    bool selects;          /* the first input is Bool */
+    bool returns_bool;     /* the result is Bool */
+    bool has_condition;    /* the first input is Bool */
     bool divides;          /* integers in the second input must not be 0 */
     bool has_strided_loop; /* the kernel can also step through elements one at a time */
-    int effort;            /* the time per element, relative to a copy */
-} th_map_form;
+    int cost;              /* the time per element, relative to a copy */
+} th_op_traits;
 
 /* An operation may have several entries, for different dtypes. Half precision needs no kernels. */
 typedef struct {
     const char *name;
-    th_map_form form;
+    th_op_traits traits;
     th_map *kernels[TH_DTYPE_COUNT];
     const char *formula; /* the text of its result, for a device to compile */
 } th_op_entry;

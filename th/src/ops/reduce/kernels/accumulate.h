@@ -21,14 +21,14 @@ enum {
 typedef enum {
     /* Of Float and Double, into doubles. The first two also accumulate Long into Long, and the
      * first takes the 16-bit floats. */
-    TH_FOLD_SUM,
+    TH_ACC_SUM,
     TH_ACC_PRODUCT,
     TH_ACC_ABS_SUM,
     TH_ACC_SQUARES,
     TH_ACC_DEVIATIONS,
     TH_ACC_SQUARED_DEVIATIONS,
     /* Of Float alone, with each element widened first. */
-    TH_FOLD_WIDE_SUM,
+    TH_ACC_WIDE_SUM,
     TH_ACC_WIDE_SQUARES,
     /* Of any dtype, into keys of the elements' size. A minimum is the maximum of inverted keys. */
     TH_ACC_MAX,
@@ -49,13 +49,13 @@ typedef struct {
     th_acc_kind kind;
     th_dtype dtype; /* of the elements */
     th_key_map key_map;
-} th_fold;
+} th_acc_op;
 
 typedef struct {
     void *values;
     void *extras;          /* the compensations of sums of Double, or the indices of argmax */
     const double *centers; /* what deviations are measured from */
-} th_totals;
+} th_accumulators;
 
 typedef struct {
     const char *data;
@@ -83,7 +83,7 @@ static inline long th_prefetch_distance(const th_block *block, long size)
     enum { DISTANCE = 8 << 10 };
     long bytes = block->columns * size;
     if (block->rows == 1 || block->pitch == bytes || bytes > DISTANCE)
-        return th_cpu.reads_ahead ? 0 : DISTANCE;
+        return th_cpu.has_fast_prefetcher ? 0 : DISTANCE;
     return th_ceil_div(DISTANCE, bytes) * block->pitch;
 }
 
@@ -96,7 +96,7 @@ TH_INLINE void th_prefetch_ahead(const char *src, long bytes, long ahead)
         __builtin_prefetch((const void *)((uintptr_t)src + at + ahead));
 }
 
-static inline bool th_acc_uses_keys(const th_fold *op)
+static inline bool th_acc_uses_keys(const th_acc_op *op)
 {
     return op->kind >= TH_ACC_MAX;
 }
@@ -114,11 +114,13 @@ TH_INLINE bool th_acc_is_compensated(th_acc_kind kind, th_dtype dtype)
         sum = next;                                                                                \
     } while (0)
 
-TH_KERNEL(void, th_fold_sums, const th_fold *op, const th_totals *acc, const th_block *block);
-TH_KERNEL(void, th_accumulate_keys, const th_fold *op, const th_totals *acc, const th_block *block);
+TH_KERNEL(void, th_accumulate_sums, const th_acc_op *op, const th_accumulators *acc,
+          const th_block *block);
+TH_KERNEL(void, th_accumulate_keys, const th_acc_op *op, const th_accumulators *acc,
+          const th_block *block);
 
 /* Turns keys back into elements, less any bits that the mask dropped. `dst` may be `keys`. */
-TH_KERNEL(void, th_keys_to_elements, const th_fold *op, char *dst, const void *keys, long count);
+TH_KERNEL(void, th_keys_to_elements, const th_acc_op *op, char *dst, const void *keys, long count);
 
 TH_INLINE int64_t th_min_key(long size)
 {

@@ -149,7 +149,7 @@ TH_INLINE long find_tie(encoder enc, const char *src, long bytes, int64_t tie)
 }
 
 /* find_max and locate both have a long latency, so each is done for a group of rows in turn. */
-TH_INLINE void argmax_along(encoder enc, th_key_map key_map, th_totals acc, th_block block)
+TH_INLINE void argmax_along(encoder enc, th_key_map key_map, th_accumulators acc, th_block block)
 {
     long size = enc.size, row_bytes = block.columns * size, *indices = acc.extras;
     long span = max_counter(size) * QUAD_BYTES, ahead = th_prefetch_distance(&block, size);
@@ -230,7 +230,7 @@ TH_INLINE void argmax_of_strip(encoder enc, char *maxima, char *counters, const 
     store(counters, counter);
 }
 
-TH_INLINE void argmax_across(encoder enc, th_totals acc, th_block block)
+TH_INLINE void argmax_across(encoder enc, th_accumulators acc, th_block block)
 {
     long size = enc.size, bytes = block.columns * size, remainder = bytes & (VECTOR_BYTES - 1);
     long batch = max_counter(size), *indices = acc.extras;
@@ -257,8 +257,8 @@ TH_INLINE void argmax_across(encoder enc, th_totals acc, th_block block)
     }
 }
 
-TH_INLINE void accumulate_keys(long size, bool sign_magnitude, const th_fold *op,
-                               const th_totals *acc, const th_block *block)
+TH_INLINE void accumulate_keys(long size, bool sign_magnitude, const th_acc_op *op,
+                               const th_accumulators *acc, const th_block *block)
 {
     th_key_map key_map = op->key_map;
     key_map.sign_magnitude = sign_magnitude;
@@ -277,7 +277,7 @@ TH_INLINE void accumulate_keys(long size, bool sign_magnitude, const th_fold *op
 #define FOR_EACH_ENCODER(X) X(1, 0) X(2, 0) X(4, 0) X(8, 0) X(2, 1) X(4, 1) X(8, 1)
 
 #define DEFINE_LOOP(size, floating)                                                                \
-    static void accumulate_##size##_##floating(const th_fold *op, const th_totals *acc,            \
+    static void accumulate_##size##_##floating(const th_acc_op *op, const th_accumulators *acc,    \
                                                const th_block *block)                              \
     {                                                                                              \
         accumulate_keys(size, floating, op, acc, block);                                           \
@@ -285,10 +285,11 @@ TH_INLINE void accumulate_keys(long size, bool sign_magnitude, const th_fold *op
 FOR_EACH_ENCODER(DEFINE_LOOP)
 
 #define LIST_LOOP(size, floating) [size][floating] = accumulate_##size##_##floating,
-static void (*const loops[][2])(const th_fold *, const th_totals *,
+static void (*const loops[][2])(const th_acc_op *, const th_accumulators *,
                                 const th_block *) = {FOR_EACH_ENCODER(LIST_LOOP)};
 
-void TH_OWN(th_accumulate_keys)(const th_fold *op, const th_totals *acc, const th_block *block)
+void TH_OWN(th_accumulate_keys)(const th_acc_op *op, const th_accumulators *acc,
+                                const th_block *block)
 {
     loops[th_item_size(op->dtype)][op->key_map.sign_magnitude](op, acc, block);
 }
@@ -304,7 +305,7 @@ TH_INLINE void decode_keys(encoder enc, char *dst, const char *keys, long count)
     }
 }
 
-void TH_OWN(th_keys_to_elements)(const th_fold *op, char *dst, const void *keys, long count)
+void TH_OWN(th_keys_to_elements)(const th_acc_op *op, char *dst, const void *keys, long count)
 {
     const th_key_map *key_map = &op->key_map;
     TH_WITH_SIZE(th_item_size(op->dtype),

@@ -71,7 +71,7 @@ TH_INLINE void scan_row(bool product, th_dtype dtype, char *dst, const char *src
                         th_element *carries)
 {
     long size = th_item_size(dtype);
-    TH_INDEPENDENT
+    TH_IVDEP
     for (long i = 0; i < count; i++)
         if (dtype == TH_Long)
             carries[i].integer =

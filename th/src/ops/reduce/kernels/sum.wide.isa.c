@@ -86,8 +86,8 @@ TH_INLINE void accumulate(variant v, vector *sum, vector *extra, vector x)
     }
 }
 
-TH_INLINE void accumulate_strip(variant v, th_totals acc, long column, const char *src, long pitch,
-                                long rows, long bytes)
+TH_INLINE void accumulate_strip(variant v, th_accumulators acc, long column, const char *src,
+                                long pitch, long rows, long bytes)
 {
     vector center = is_centered(v) ? load(acc.centers + column) : (vector){0}, x;
     if (rows == GROUP) {
@@ -108,7 +108,7 @@ TH_INLINE void accumulate_strip(variant v, th_totals acc, long column, const cha
         store(other, extra);
 }
 
-TH_INLINE void accumulate_across(variant v, th_totals acc, th_block block)
+TH_INLINE void accumulate_across(variant v, th_accumulators acc, th_block block)
 {
     long size = th_item_size(v.from), lanes = input_bytes(v) / size;
     for (long row = 0; row < block.rows; row += GROUP) {
@@ -202,7 +202,7 @@ TH_INLINE vector finish_groups(variant v, const vector *acc)
     return reduce_line(wide, line);
 }
 
-TH_INLINE void update_accumulator(variant v, th_totals acc, long row, vector x)
+TH_INLINE void update_accumulator(variant v, th_accumulators acc, long row, vector x)
 {
     uint64_t *integer = (uint64_t *)acc.values + row;
     double *floating = (double *)acc.values + row, term = ((doubles)x)[0];
@@ -215,8 +215,8 @@ TH_INLINE void update_accumulator(variant v, th_totals acc, long row, vector x)
 }
 
 /* Accumulates a constant number of rows at once, `spacing` rows apart. */
-TH_INLINE void accumulate_rows(variant v, th_totals acc, th_block block, long first, int count,
-                               long spacing, long ahead)
+TH_INLINE void accumulate_rows(variant v, th_accumulators acc, th_block block, long first,
+                               int count, long spacing, long ahead)
 {
     long bytes = block.columns * th_item_size(v.from), group_bytes = GROUP * PARTS * input_bytes(v),
          rest = bytes % group_bytes;
@@ -244,10 +244,10 @@ TH_INLINE void accumulate_rows(variant v, th_totals acc, th_block block, long fi
         update_accumulator(v, acc, first + i * spacing, finish_groups(v, sums[i]));
 }
 
-TH_INLINE void accumulate_along(variant v, th_totals acc, th_block block)
+TH_INLINE void accumulate_along(variant v, th_accumulators acc, th_block block)
 {
     long size = th_item_size(v.from), ahead = th_prefetch_distance(&block, size);
-    bool is_memory_bound = v.kind == TH_FOLD_SUM || v.kind == TH_ACC_SQUARES;
+    bool is_memory_bound = v.kind == TH_ACC_SUM || v.kind == TH_ACC_SQUARES;
     long per_stream = is_memory_bound ? th_rows_per_stream(&block, size) : 0;
     for (long row = 0; row < per_stream; row++)
         accumulate_rows(v, acc, block, row, TH_STREAMS, per_stream, ahead);
@@ -257,11 +257,11 @@ TH_INLINE void accumulate_along(variant v, th_totals acc, th_block block)
 
 /* The kind, the type of the elements, and that of the terms. */
 #define FOR_EACH_VARIANT(X)                                                                        \
-    X(TH_FOLD_SUM, Long, Long)                                                                     \
-    X(TH_FOLD_SUM, Half, Float)                                                                    \
-    X(TH_FOLD_SUM, BFloat16, Float)                                                                \
-    X(TH_FOLD_SUM, Float, Float)                                                                   \
-    X(TH_FOLD_SUM, Double, Double)                                                                 \
+    X(TH_ACC_SUM, Long, Long)                                                                      \
+    X(TH_ACC_SUM, Half, Float)                                                                     \
+    X(TH_ACC_SUM, BFloat16, Float)                                                                 \
+    X(TH_ACC_SUM, Float, Float)                                                                    \
+    X(TH_ACC_SUM, Double, Double)                                                                  \
     X(TH_ACC_PRODUCT, Long, Long)                                                                  \
     X(TH_ACC_PRODUCT, Float, Double)                                                               \
     X(TH_ACC_PRODUCT, Double, Double)                                                              \
@@ -273,11 +273,11 @@ TH_INLINE void accumulate_along(variant v, th_totals acc, th_block block)
     X(TH_ACC_DEVIATIONS, Double, Double)                                                           \
     X(TH_ACC_SQUARED_DEVIATIONS, Float, Double)                                                    \
     X(TH_ACC_SQUARED_DEVIATIONS, Double, Double)                                                   \
-    X(TH_FOLD_WIDE_SUM, Float, Double)                                                             \
+    X(TH_ACC_WIDE_SUM, Float, Double)                                                              \
     X(TH_ACC_WIDE_SQUARES, Float, Double)
 
 #define DEFINE_LOOP(KIND, From, Term)                                                              \
-    static void accumulate_##KIND##_##From(const th_totals *acc, const th_block *block)            \
+    static void accumulate_##KIND##_##From(const th_accumulators *acc, const th_block *block)      \
     {                                                                                              \
         variant v = {KIND, TH_##From, TH_##Term};                                                  \
         if (block->across)                                                                         \
@@ -288,10 +288,11 @@ TH_INLINE void accumulate_along(variant v, th_totals acc, th_block block)
 FOR_EACH_VARIANT(DEFINE_LOOP)
 
 #define LIST_LOOP(KIND, From, Term) [KIND][TH_##From] = accumulate_##KIND##_##From,
-static void (*const loops[][TH_DTYPE_COUNT])(const th_totals *,
+static void (*const loops[][TH_DTYPE_COUNT])(const th_accumulators *,
                                              const th_block *) = {FOR_EACH_VARIANT(LIST_LOOP)};
 
-void TH_OWN(th_fold_sums)(const th_fold *op, const th_totals *acc, const th_block *block)
+void TH_OWN(th_accumulate_sums)(const th_acc_op *op, const th_accumulators *acc,
+                                const th_block *block)
 {
     loops[op->kind][op->dtype](acc, block);
 }

@@ -74,10 +74,10 @@ TH_INLINE void broadcast_row(th_broadcast_op kind, th_dtype dtype, char *dst, co
         for (long at = 0; at < (bytes & (VECTOR_BYTES - 1)); at += size) {
             const char *operand = across ? operands + at : operands;
             if (dtype == TH_Float)
-                *(th_float_cell *)(dst + at) =
+                *(th_float_unaligned *)(dst + at) =
                     APPLY(kind, th_load_float(dtype, src + at), th_load_float(dtype, operand));
             else
-                *(th_double_cell *)(dst + at) =
+                *(th_double_unaligned *)(dst + at) =
                     APPLY(kind, th_load_double(dtype, src + at), th_load_double(dtype, operand));
         }
         return;
@@ -141,7 +141,7 @@ TH_INLINE bool finalize(th_dtype dtype, char *dst, const double *values, long co
 {
     /* The top bit tells: adding 1 to an exponent of all ones flips the sign. */
     uint64_t outside = 0, threshold_bits = th_load_bits(8, &threshold);
-    TH_INDEPENDENT
+    TH_IVDEP
     for (long i = 0; i < count; i++) {
         uint64_t bits = th_load_bits(8, values + i);
         outside |= (bits + (1UL << 52)) ^ bits;

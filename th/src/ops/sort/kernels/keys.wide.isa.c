@@ -10,7 +10,7 @@
         long size = th_item_size(dtype);                                                           \
         T low = INT##bits##_MAX, high = INT##bits##_MIN;                                           \
         for (long i = 0; i < count; i++) {                                                         \
-            T key = th_load_whole(dtype, src + i * size);                                          \
+            T key = th_load_integer(dtype, src + i * size);                                        \
             if (th_is_floating(dtype)) {                                                           \
                 T magnitude = key & (INT##bits##_MAX >> (bits - 8 * size));                        \
                 T nan = th_nan_key(dtype);                                                         \

@@ -15,26 +15,26 @@ typedef struct {
     void (*written)(const th_view *view, th_span bytes);
     /* The storage's `data` has changed. Its elements went along if `kept`. */
     void (*moved)(const th_storage *storage, bool kept);
-} th_observer;
+} th_write_tracker;
 
 /* A spin lock on the tracker's data. Python takes it twice for every saved tensor and it is rarely
  * contended, so it costs less than a mutex. A fork takes it too. */
 TH_ENGINE extern bool th_tracker_is_locked;
 TH_ENGINE void th_wait_for_tracker(void);
 
-static inline void th_lock_watches(void)
+static inline void th_lock_tracker(void)
 {
     while (TH_UNLIKELY(__atomic_exchange_n(&th_tracker_is_locked, true, __ATOMIC_ACQUIRE)))
         th_wait_for_tracker();
 }
 
-static inline void th_unlock_watches(void)
+static inline void th_unlock_tracker(void)
 {
     __atomic_store_n(&th_tracker_is_locked, false, __ATOMIC_RELEASE);
 }
 
 /* Called with the lock held, whenever more memory is tracked; and with NULL once none is. */
-TH_ENGINE void th_set_observer(const th_observer *tracker);
+TH_ENGINE void th_set_write_tracker(const th_write_tracker *tracker);
 
 /* 0 without a tracker. Otherwise a number that changes each time one is set. */
 extern __attribute__((visibility("hidden"))) unsigned long th_tracker_epoch;

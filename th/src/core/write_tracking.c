@@ -1,4 +1,4 @@
-#include "core/watch.h"
+#include "core/write_tracking.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@ enum { CACHED_GAPS = 4, SPINS = 1000 };
 
 bool th_tracker_is_locked;
 unsigned long th_tracker_epoch;
-static const th_observer *tracker;
+static const th_write_tracker *tracker;
 
 /* Writing again to memory that this thread has found untracked takes no lock. */
 static _Thread_local struct gap_cache {
@@ -28,10 +28,10 @@ void th_wait_for_tracker(void)
 
 __attribute__((constructor)) static void register_fork_handlers(void)
 {
-    pthread_atfork(th_lock_watches, th_unlock_watches, th_unlock_watches);
+    pthread_atfork(th_lock_tracker, th_unlock_tracker, th_unlock_tracker);
 }
 
-void th_set_observer(const th_observer *chosen)
+void th_set_write_tracker(const th_write_tracker *chosen)
 {
     static unsigned long epochs;
     tracker = chosen;
@@ -40,11 +40,11 @@ void th_set_observer(const th_observer *chosen)
 
 static TH_NOINLINE bool find_gap(th_span bytes)
 {
-    th_lock_watches();
+    th_lock_tracker();
     th_span gap = tracker ? tracker->gap_around(bytes) : bytes;
     if (cache.epoch != th_tracker_epoch)
         cache = (struct gap_cache){.epoch = th_tracker_epoch};
-    th_unlock_watches();
+    th_unlock_tracker();
     if (gap.begin < gap.end)
         cache.spans[cache.next++ % CACHED_GAPS] = gap;
     return gap.begin < gap.end;
@@ -73,10 +73,10 @@ bool th_may_be_tracked(const th_view *view)
 
 static void report(const th_view *view)
 {
-    th_lock_watches();
+    th_lock_tracker();
     if (tracker)
         tracker->written(view, span_of(view));
-    th_unlock_watches();
+    th_unlock_tracker();
 }
 
 void th_track_write(const th_view *view)
@@ -95,7 +95,7 @@ void th_track_tensor_write(th_ref ref)
 static TH_NOINLINE void report_matrix(const void *data, th_dtype dtype, th_dim rows, th_dim columns)
 {
     th_view view;
-    th_storage storage = th_storage_over(data, 0);
+    th_storage storage = th_storage_wrap(data, 0);
     th_view_init(&view, dtype, &storage);
     view.dim[view.rank++] = rows;
     view.dim[view.rank++] = columns;
@@ -122,8 +122,8 @@ void th_track_move(const th_storage *storage, bool kept)
 {
     if (!th_is_tracking())
         return;
-    th_lock_watches();
+    th_lock_tracker();
     if (tracker)
         tracker->moved(storage, kept);
-    th_unlock_watches();
+    th_unlock_tracker();
 }
