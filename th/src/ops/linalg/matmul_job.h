@@ -5,7 +5,7 @@
 
 /* A batch of GEMMs of one shape. No operand overlaps a result, except an addend that is the result
  * itself. The loop's operands are in the order of the block's matrices. */
-typedef struct {
+typedef struct th_matmul_job {
     th_gemm_block block;
     th_loop batch;
     th_axis terms; /* the products that add up to each result */

@@ -21,7 +21,7 @@ static inline th_dtype th_kernel_type(th_dtype dtype)
     return th_is_floating(dtype) && th_item_size(dtype) == 2 ? TH_Float : dtype;
 }
 
-typedef struct {
+typedef struct th_pointwise {
     const th_op *op;
     th_dtype dtype; /* the inputs are converted to this, and the result has it unless it is Bool */
     bool exact_scalars; /* a 0-dim input is not rounded to half precision first */

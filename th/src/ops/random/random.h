@@ -26,7 +26,7 @@ typedef struct {
     th_dtype dtype;
 } th_param_array;
 
-typedef struct {
+typedef struct th_random_source {
     THGenerator *rng;
     th_stream stream;
     th_distribution distribution;
