@@ -5,10 +5,10 @@ from pyth._core.namespace import export_lazily
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pyth._ops.linalg.decompositions import cholesky, eigh, eigvalsh, qr, svd, svdvals
-    from pyth._ops.linalg.matrices import LinAlgError
+    from pyth._ops.linalg.lapack_operands import LinAlgError
+    from pyth._ops.linalg.least_squares import lstsq, matrix_rank, pinv
     from pyth._ops.linalg.norms import norm, vector_norm
-    from pyth._ops.linalg.ranks import lstsq, matrix_rank, pinv
-    from pyth._ops.linalg.systems import det, inv, matrix_power, slogdet, solve, solve_triangular
+    from pyth._ops.linalg.solve import det, inv, matrix_power, slogdet, solve, solve_triangular
 del TYPE_CHECKING
 
 __all__ = [
@@ -33,6 +33,6 @@ __all__ = [
 ]
 
 
-_SOURCES = "decompositions", "matrices", "norms", "ranks", "systems"
+_SOURCES = "decompositions", "lapack_operands", "least_squares", "norms", "solve"
 export_lazily(globals(), *(f"pyth._ops.linalg.{name}" for name in _SOURCES))
 del export_lazily

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class _Results(tuple["Tensor", ...]):
-    """Made from one sequence, as PyTorch's are."""
+    """Constructed from one sequence, like PyTorch's structseq types."""
 
     __slots__ = ()
     _fields: tuple[str, ...] = ()

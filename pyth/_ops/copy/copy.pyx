@@ -3,7 +3,7 @@
 from cpython.sequence cimport PySequence_Check
 
 from pyth._core cimport engine as th
-from pyth._core.dtypes cimport as_dtype, dtype as ElementType
+from pyth._core.dtypes cimport as_dtype, dtype as DType
 from pyth._core.elements cimport is_array, nested_lists, only_element
 from pyth._core.engine cimport th_device, th_dtype, th_view
 from pyth._core.operands cimport converted, moved
@@ -20,10 +20,10 @@ from pyth._core.dtypes import ALL_DTYPES
 from pyth._core.options import contiguous_format, preserve_format
 
 
-cdef Tensor place(
+cdef Tensor maybe_convert(
     Tensor source, th_dtype dtype, th_device *device, memory_format, bint non_blocking, str op
 ):
-    """The tensor itself if it already has this type, device and format, otherwise a copy."""
+    """The tensor itself if it already has this dtype, device and format, otherwise a copy."""
     cdef th_view view
     if memory_format is None:
         memory_format = preserve_format
@@ -35,18 +35,18 @@ cdef Tensor place(
 
 
 cdef inline Tensor cast(Tensor source, th_dtype dtype, memory_format, str op):
-    return place(source, dtype, device_of(source), memory_format, False, op)
+    return maybe_convert(source, dtype, device_of(source), memory_format, False, op)
 
 
 @method(mutates="self")
 def copy_(Tensor self not None, src: Operand, non_blocking: bool = False) -> Self:
-    """Copy `src` into this tensor, converting its type and broadcasting its shape.
+    """Copy `src` into this tensor, casting its dtype and broadcasting its shape.
 
     The two may overlap: `src` is read as it was before the call. They may be on different devices,
     and with `non_blocking` a copy between a GPU and pinned memory returns before it is done.
     """
     cdef th_view dst, source
-    cdef bint queued = non_blocking
+    cdef bint is_async = non_blocking
     if not isinstance(src, Tensor):
         if is_array(src) and not is_numpy_scalar(src):
             Tensor.__setitem__(self, Ellipsis, src)
@@ -57,16 +57,11 @@ def copy_(Tensor self not None, src: Operand, non_blocking: bool = False) -> Sel
         return self
     read(self, &dst)
     read(src, &source)
-    move_view(&dst, &source, queued, "copy_")
+    move_view(&dst, &source, is_async, "copy_")
     return self
 
 
-@method(mutates="self")
-def copy(Tensor self not None, Tensor src not None) -> Self:
-    """Copy by Torch7's rule: element counts must be equal, and shapes need not be.
-
-    Each side is taken in its own row-major order. The type is converted.
-    """
+cdef Tensor copy_flat(Tensor self, Tensor src):
     cdef th_view dst, source
     read(self, &dst)
     read(src, &source)
@@ -74,9 +69,18 @@ def copy(Tensor self not None, Tensor src not None) -> Self:
     return self
 
 
+@method(mutates="self")
+def copy(Tensor self not None, Tensor src not None) -> Self:
+    """Copy by Torch7's rule: element counts must be equal, and shapes need not be.
+
+    Each side is taken in its own row-major order. The dtype is cast.
+    """
+    return copy_flat(self, src)
+
+
 @operation(method=True)
 def clone(Tensor input not None, *, memory_format: memory_format = preserve_format) -> Tensor:
-    """Return a copy in new memory. By default its dimensions keep their order in memory."""
+    """Return a copy in new memory. By default it keeps the memory format."""
     return converted(input, input.ref.dtype, memory_format, "clone")
 
 
@@ -84,12 +88,12 @@ def clone(Tensor input not None, *, memory_format: memory_format = preserve_form
 def contiguous(Tensor self not None, memory_format: memory_format = contiguous_format) -> Tensor:
     """Return this tensor if it is contiguous in `memory_format`, otherwise a copy that is."""
     if memory_format is preserve_format or memory_format is None:
-        raise ValueError(f"contiguous: {memory_format} names no order")
+        raise ValueError(f"contiguous: expected a specific memory format, got {memory_format}")
     return cast(self, self.ref.dtype, memory_format, "contiguous")
 
 
-cdef dict name_targets(tuple target, dict given):
-    """Add the positional arguments of `to`, whose first says which of its forms is meant."""
+cdef dict parse_to_arguments(tuple target, dict given):
+    """Add the positional arguments of `to`, whose first says which overload is meant."""
     names = ["dtype", "non_blocking", "copy"]
     if isinstance(target[0], Tensor):
         target = (target[0].device, target[0].dtype, *target[1:])
@@ -116,37 +120,33 @@ def to(
     copy: bool = False,
     memory_format: memory_format = preserve_format,
 ) -> Tensor:
-    """Return this tensor with another element type, device or memory format.
+    """Return this tensor with another dtype, device or memory format.
 
     Call it as `to(dtype)`, `to(device)`, `to(device, dtype)` or `to(other_tensor)`. If nothing
     changes and `copy` is false, the result is this tensor itself. `non_blocking` is as in `copy_`.
-    A lone int is the code of a type, so a GPU's number needs `device=`.
+    A lone int is a dtype code, so a device index needs `device=`.
     """
-    if len(target) == 1 and dtype is None and is_dtype(target[0]):
+    if len(target) == 1 and dtype is None and type(target[0]) is DType:
         dtype = target[0]
     elif target:
         given = dict(dtype=dtype, device=device, non_blocking=non_blocking, copy=copy)
-        given = name_targets(target, given)
+        given = parse_to_arguments(target, given)
         dtype, device, copy = given["dtype"], given["device"], given["copy"]
         non_blocking = given["non_blocking"]
-    cdef bint queued = non_blocking, copies = copy
+    cdef bint is_async = non_blocking, must_copy = copy
     if layout is not None and layout is not options.strided:
         raise TypeError(f"to: expected the layout pyth.strided, got {layout!r}")
     cdef th_dtype type_num = self.ref.dtype if dtype is None else as_dtype(dtype, "to")
-    cdef th_device *wanted = device_of(self) if device is None else as_device(device, "to")
-    if copies:
-        return moved(self, type_num, wanted, memory_format, queued, "to")
-    return place(self, type_num, wanted, memory_format, queued, "to")
-
-
-cdef inline bint is_dtype(value) noexcept:
-    return type(value) is ElementType
+    cdef th_device *new_device = device_of(self) if device is None else as_device(device, "to")
+    if must_copy:
+        return moved(self, type_num, new_device, memory_format, is_async, "to")
+    return maybe_convert(self, type_num, new_device, memory_format, is_async, "to")
 
 
 @method
 def cpu(Tensor self not None, memory_format: memory_format = preserve_format) -> Tensor:
     """Return this tensor if it is on the CPU and has `memory_format`, otherwise such a copy."""
-    return place(self, self.ref.dtype, NULL, memory_format, False, "cpu")
+    return maybe_convert(self, self.ref.dtype, NULL, memory_format, False, "cpu")
 
 
 @method
@@ -160,14 +160,14 @@ def cuda(
 
     With no `device`, any GPU will do, and a copy goes to the first.
     """
-    cdef th_device *wanted = chosen_gpu(device, device_of(self), "cuda")
-    return place(self, self.ref.dtype, wanted, memory_format, non_blocking, "cuda")
+    cdef th_device *gpu = chosen_gpu(device, device_of(self), "cuda")
+    return maybe_convert(self, self.ref.dtype, gpu, memory_format, non_blocking, "cuda")
 
 
 @method
 def type_as(Tensor self not None, Tensor other not None) -> Tensor:
-    """Return this tensor with the element type and device of `other`; see `to`."""
-    return place(self, other.ref.dtype, device_of(other), preserve_format, False, "type_as")
+    """Return this tensor with the dtype and device of `other`; see `to`."""
+    return maybe_convert(self, other.ref.dtype, device_of(other), preserve_format, False, "type_as")
 
 
 @method(mutates="self")
@@ -207,14 +207,14 @@ cdef int install_on_storage(str name, function, str doc) except -1:
     return install(Storage, name, function)
 
 
-cdef int require_type(source, ElementType element) except -1:
+cdef int check_source_dtype(source, DType element) except -1:
     if source.dtype is not element:
         raise TypeError(f"copy{element._legacy_name}: expected {element}, got {source.dtype}")
     return 0
 
 
-def install_typed_methods(ElementType element):
-    """Give tensors and storages `float()`, `copyFloat()` and the like for one element type."""
+def install_typed_methods(DType element):
+    """Give tensors and storages `float()`, `copyFloat()` and the like for one dtype."""
     cdef str cast_name = element._legacy_name.lower(), copy_name = f"copy{element._legacy_name}"
 
     def cast_tensor(
@@ -226,15 +226,15 @@ def install_typed_methods(ElementType element):
         return self.to(element)
 
     def copy_tensor(Tensor self not None, Tensor src not None) -> Self:
-        require_type(src, element)
-        return copy(self, src)
+        check_source_dtype(src, element)
+        return copy_flat(self, src)
 
     def copy_storage(Storage self not None, Storage src not None) -> Self:
-        require_type(src, element)
+        check_source_dtype(src, element)
         return self.copy_(src)
 
-    cast_doc = f"Return the values as {element._name}, without a copy if they are that already."
-    copy_doc = f"Copy as `copy` does, from a source that must be {element._name}."
+    cast_doc = f"Return the values as {element}, without a copy if the dtype is already that."
+    copy_doc = f"Copy as `copy` does, from a source that must be {element}."
     cast_tensor.__doc__, copy_tensor.__doc__ = cast_doc, copy_doc
     method(cast_tensor, name=cast_name, variant_of=clone)
     inplace(copy, name=copy_name)(copy_tensor)
@@ -247,5 +247,5 @@ def copy_any_storage(Storage self not None, Storage src not None) -> Self:
 
 
 install_on_storage("copy", copy_any_storage, "Copy and convert a storage of the same size.")
-for element_type in ALL_DTYPES:
-    install_typed_methods(element_type)
+for each_dtype in ALL_DTYPES:
+    install_typed_methods(each_dtype)

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from pyth._autograd.formulas import (
-    flat,
-    same,
-)
+from pyth._autograd.formulas import flat, same
 from pyth._core.declare import derivative
 
 derivative("clone", "contiguous", "cpu", "cuda", "pin_memory", "to", input=same)

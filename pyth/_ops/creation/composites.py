@@ -1,4 +1,4 @@
-"""New tensors like another."""
+"""The `new_*` methods, which inherit a tensor's dtype and device."""
 
 from __future__ import annotations
 
@@ -14,37 +14,37 @@ if TYPE_CHECKING:
     from pyth import Number, Shape, Tensor
 
 
-def _alike(op: str, model: Tensor, options: dict[str, Any], *more: str) -> dict[str, Any]:
-    require_tensor(model, op, "self").dim()  # which refuses one that was never constructed
+def _inherit_options(op: str, like: Tensor, options: dict[str, Any], *more: str) -> dict[str, Any]:
+    require_tensor(like, op, "self").dim()  # raises if the tensor is undefined
     inherited = (name for name in ("dtype", "device", *more) if options.get(name) is None)
-    return {**options, **{name: getattr(model, name) for name in inherited}}
+    return {**options, **{name: getattr(like, name) for name in inherited}}
 
 
 @method(composite=True)
 def new_empty(self: Tensor, *size: Shape, **options: Any) -> Tensor:
-    """`empty`, by default with this tensor's type, device and layout."""
-    return pyth.empty(*size, **_alike("new_empty", self, options, "layout"))
+    """`empty`, by default with this tensor's dtype, device and layout."""
+    return pyth.empty(*size, **_inherit_options("new_empty", self, options, "layout"))
 
 
 @method(composite=True)
 def new_zeros(self: Tensor, *size: Shape, **options: Any) -> Tensor:
-    """`zeros`, by default with this tensor's type, device and layout."""
-    return pyth.zeros(*size, **_alike("new_zeros", self, options, "layout"))
+    """`zeros`, by default with this tensor's dtype, device and layout."""
+    return pyth.zeros(*size, **_inherit_options("new_zeros", self, options, "layout"))
 
 
 @method(composite=True)
 def new_ones(self: Tensor, *size: Shape, **options: Any) -> Tensor:
-    """`ones`, by default with this tensor's type and device."""
-    return pyth.ones(*size, **_alike("new_ones", self, options))
+    """`ones`, by default with this tensor's dtype and device."""
+    return pyth.ones(*size, **_inherit_options("new_ones", self, options))
 
 
 @method(composite=True)
 def new_full(self: Tensor, size: Sequence[int], fill_value: Number, **options: Any) -> Tensor:
-    """`full`, by default with this tensor's type and device."""
-    return pyth.full(size, fill_value, **_alike("new_full", self, options))
+    """`full`, by default with this tensor's dtype and device."""
+    return pyth.full(size, fill_value, **_inherit_options("new_full", self, options))
 
 
 @method(composite=True)
 def new_tensor(self: Tensor, data: Any, **options: Any) -> Tensor:
-    """`tensor`, by default with this tensor's type and device."""
-    return pyth.tensor(data, **_alike("new_tensor", self, options))
+    """`tensor`, by default with this tensor's dtype and device."""
+    return pyth.tensor(data, **_inherit_options("new_tensor", self, options))

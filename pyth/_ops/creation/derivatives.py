@@ -1,10 +1,8 @@
-"""A factory starts a new tensor, with no history."""
+"""The derivatives of factories. A new tensor has no history."""
 
 from __future__ import annotations
 
-from pyth._autograd.formulas import (
-    same,
-)
+from pyth._autograd.formulas import same
 from pyth._core.declare import derivative
 
 derivative("as_tensor", data=same)

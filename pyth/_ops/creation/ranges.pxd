@@ -34,4 +34,4 @@ cdef inline th_sequence sequence_of(
     return th_sequence(formula, count, 0, 0, a, b, c, 0)
 
 
-cdef Tensor generate(TensorOptions how, th_dtype dtype, th_sequence sequence)
+cdef Tensor generate(TensorOptions opts, th_dtype dtype, th_sequence sequence)

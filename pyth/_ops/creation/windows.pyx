@@ -1,7 +1,7 @@
-"""Windows, and the frequencies of a Fourier transform."""
+"""Window functions, and the sample frequencies of a Fourier transform."""
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport require_floating
+from pyth._core.arguments cimport as_bool, require_floating
 from pyth._core.dtypes cimport default_dtype
 from pyth._core.elements cimport plain_number
 from pyth._core.shapes cimport as_count
@@ -13,20 +13,18 @@ from pyth._ops.creation.ranges cimport generate, sequence_of, th_sequence
 from pyth._core.tensor_options import factory
 
 
-cdef Tensor floats(str op, dict options, th_sequence sequence):
-    how = parse_options(op, options)
-    cdef th.th_dtype dtype = how.dtype_or(default_dtype())
+cdef Tensor create(str op, dict options, th_sequence sequence):
+    opts = parse_options(op, options)
+    cdef th.th_dtype dtype = opts.dtype_or(default_dtype())
     require_floating(dtype, op)
-    return generate(how, dtype, sequence)
+    return generate(opts, dtype, sequence)
 
 
 cdef Tensor window(str op, dict options, length, periodic, seq.th_formula formula, a=0, b=0, c=0):
     cdef long count = as_count(length, op, "window_length")
-    if type(periodic) is not bool:
-        raise TypeError(f"{op}: periodic must be a bool, got {periodic!r:.80}")
     cdef th_sequence sequence = sequence_of(formula, count, a, b, c)
-    sequence.period = count if periodic else count - 1
-    return floats(op, options, sequence_of(seq.TH_STEPS, 1, 1, 0, 0) if count == 1 else sequence)
+    sequence.period = count if as_bool(periodic, op, "periodic") else count - 1
+    return create(op, options, sequence_of(seq.TH_STEPS, 1, 1, 0, 0) if count == 1 else sequence)
 
 
 @factory()
@@ -69,7 +67,7 @@ def kaiser_window(
     """Return I0(beta sqrt(1 - (2k/D - 1)²)) / I0(beta), with D as for `hann_window`."""
     beta = plain_number(beta, "kaiser_window")
     if not abs(beta) <= 700:
-        raise ValueError(f"kaiser_window: beta must be at most 700 in size, got {beta}")
+        raise ValueError(f"kaiser_window: abs(beta) must be at most 700, got {beta}")
     return window("kaiser_window", options, window_length, periodic, seq.TH_KAISER, beta)
 
 
@@ -78,7 +76,7 @@ cdef Tensor frequencies(str op, dict options, n, d, bint real):
     cdef double spacing = plain_number(d, op)
     cdef double first_negative = count if real else count - count // 2
     cdef double unit = 1 / (length * spacing)
-    return floats(op, options, sequence_of(seq.TH_FREQUENCIES, count, unit, first_negative, 0))
+    return create(op, options, sequence_of(seq.TH_FREQUENCIES, count, unit, first_negative, 0))
 
 
 @factory("out", module="pyth.fft")

@@ -43,11 +43,11 @@ cdef extern from "ops/index/advanced.h" nogil:
 
     th_storage th_storage_over(const void *data, Py_ssize_t size)
     th_update th_update_of(th_update_kind operation, th_dtype dtype)
-    th_status th_select(th_selection *, const th_view *whole, const th_index *, int, th_purpose)
+    th_status th_select(th_selection *, const th_view *base, const th_index *, int, th_purpose)
     void th_selection_free(th_selection *selection)
     th_status th_plan_take(th_plan *, th_pick_job *, const th_view *dst, th_selection *)
     th_status th_plan_put(th_plan *, th_pick_job *, th_selection *, const th_view *src, th_update)
 
 
-cdef int check_same_type(Tensor tensor, other, str name, str op) except -1
+cdef int check_same_dtype(Tensor tensor, other, str name, str op) except -1
 cdef object fill_value(value, str op)

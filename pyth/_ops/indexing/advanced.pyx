@@ -1,4 +1,4 @@
-"""Advanced indexing: keys that hold lists, arrays, index tensors or masks."""
+"""Advanced indexing: lists, arrays, index tensors or masks in `t[...]`, and `index_put`."""
 
 from cpython.buffer cimport PyObject_CheckBuffer
 from cpython.exc cimport PyErr_WarnEx
@@ -6,7 +6,6 @@ from cpython.sequence cimport PySequence_Check
 
 from pyth._core cimport engine as th
 from pyth._core.basic_indexing cimport apply_key, is_plain_key, plain_item
-from pyth._core.dtypes cimport dtype_object
 from pyth._core.elements cimport is_array, only_element, plain_number, store_element
 from pyth._core.operands cimport converted
 from pyth._core.runtime cimport check, run
@@ -19,6 +18,7 @@ from pyth._interop.foreign_arrays cimport (
 )
 
 import pyth
+from pyth._core.arguments import require_tensor
 from pyth._core.declare import operation
 
 
@@ -26,16 +26,20 @@ cdef extern from "ops/index/fast_paths.h" nogil:
     ctypedef struct th_few_picks:
         pass
 
-    bint th_list_few(th_few_picks *, th_view *result, const th_view *whole, const th_view *index)
-    void th_take_few(const th_view *result, const th_view *whole, const th_few_picks *)
+    bint th_list_few(th_few_picks *, th_view *result, const th_view *base, const th_view *index)
+    void th_take_few(const th_view *result, const th_view *base, const th_few_picks *)
 
-cdef object EVERYTHING = slice(None)
-# PyTorch reads a list as a whole key only if it is shorter than this.
-cdef Py_ssize_t LONG_LIST = 32
+cdef object FULL_SLICE = slice(None)
+# PyTorch treats a list as a tuple of indices only if it is shorter than this.
+cdef Py_ssize_t MAX_LIST_AS_TUPLE = 32
 
 
 cdef inline bint is_mask(Tensor index) noexcept:
     return index.ref.dtype == th.TH_Bool or index.ref.dtype == th.TH_Byte
+
+
+cdef inline bint is_index_dtype(th_dtype dtype) noexcept:
+    return th.th_is_integer(dtype) or dtype == th.TH_Bool
 
 
 cdef inline bint is_sequence(item) noexcept:
@@ -44,7 +48,7 @@ cdef inline bint is_sequence(item) noexcept:
 
 cdef Tensor index_from_array(array):
     if array.dtype.kind not in "biu" and array.size:
-        raise IndexError(f"index: an array must hold integers or bools, got {array.dtype}")
+        raise IndexError(f"index: an index array must hold integers or bools, got {array.dtype}")
     if array.dtype.kind == "u" and array.itemsize == 8 and array.size and int(array.max()) >> 63:
         raise IndexError(f"index: {array.max()} is out of range")
     return read_buffer(array, th.TH_Long, "index")
@@ -61,28 +65,29 @@ cdef Tensor index_from_data(data):
             raise IndexError(f"index: expected 64-bit ints or bools ({error})") from None
     else:
         index = None
-    # An empty list has no type of its own.
-    if index is not None and th.th_is_floating(index.ref.dtype):
+    # An empty list has no dtype of its own.
+    if index is not None and not is_index_dtype(index.ref.dtype):
         index = None if index.numel() else index.long()
     if index is None:
         raise IndexError(
-            f"index: expected ints, slices, ..., None, or ints or bools in bulk, got {data!r:.80}"
+            "index: only integers, slices, ellipsis (...), None, and integer or bool arrays "
+            f"are valid indices, got {data!r:.80}"
         )
     return index
 
 
-cdef int check_foreign_mask(Tensor index, str op) except -1:
-    """uint8 is a mask to PyTorch and positions to NumPy. Above 1, the second is likely meant."""
+cdef int check_uint8_index(Tensor index, str op) except -1:
+    """uint8 is a mask to PyTorch and indices to NumPy. Above 1, the second is likely meant."""
     if index.ref.dtype == th.TH_Byte and index.numel() and index.max().item() > 1:
         raise IndexError(
             f"{op}: uint8 is read as a mask, but this holds {index.max().item()}; "
-            "convert it to int64 for positions, or to bool for a mask"
+            "convert it to int64 for indices, or to bool for a mask"
         )
     return 0
 
 
 cdef object read_key_item(item):
-    """A plain item, or a tensor of positions or flags."""
+    """A basic index, an index tensor or a mask."""
     cdef th_view view
     if is_plain_key(item) and type(item) is not tuple:
         return item
@@ -94,10 +99,10 @@ cdef object read_key_item(item):
                 if type(item) is not tuple and is_plain_key(item):
                     return item
             item = index_from_data(item)
-        check_foreign_mask(item, "index")
+        check_uint8_index(item, "index")
     read(item, &view)
-    if th.th_is_floating(view.dtype):
-        raise IndexError(f"index: a tensor must hold integers or bools, got {dtype_object(view.dtype)}")
+    if not is_index_dtype(view.dtype):
+        raise IndexError(f"index: an index tensor must hold integers or bools, got {item.dtype}")
     return only_element(&view, "index") if view.rank == 0 and not is_mask(item) else item
 
 
@@ -107,8 +112,8 @@ cdef inline bint has_dimensions(item) except -1:
     return is_sequence(item) or (is_array(item) and getattr(item, "ndim", 1) != 0)
 
 
-cdef bint stands_for_tuple(key) except -1:
-    if type(key) is not list or len(<list>key) >= LONG_LIST:
+cdef bint treat_as_tuple(key) except -1:
+    if type(key) is not list or len(<list>key) >= MAX_LIST_AS_TUPLE:
         return False
     for item in <list>key:
         if item is None or item is Ellipsis or type(item) is slice or has_dimensions(item):
@@ -124,12 +129,12 @@ cdef bint stands_for_tuple(key) except -1:
 
 cdef tuple read_key(key):
     """The items of a key, after which using it runs no Python code."""
-    if isinstance(key, tuple) or stands_for_tuple(key):
+    if isinstance(key, tuple) or treat_as_tuple(key):
         return tuple([read_key_item(item) for item in tuple(key)])
     return (read_key_item(key),)
 
 
-cdef int dims_covered(item) except -1:
+cdef int dims_consumed(item) except -1:
     cdef th_view view
     if not isinstance(item, Tensor):
         return item is not None and item is not Ellipsis
@@ -138,14 +143,14 @@ cdef int dims_covered(item) except -1:
 
 
 cdef tuple basic_part(tuple items):
-    """The key that applies all but the tensors, and leaves whole the dimensions that they cover."""
+    """The key with a full slice for each dimension that a tensor indexes."""
     cdef list basic = []
     for item in items:
-        basic += [EVERYTHING] * dims_covered(item) if isinstance(item, Tensor) else [item]
+        basic += [FULL_SLICE] * dims_consumed(item) if isinstance(item, Tensor) else [item]
     return tuple(basic)
 
 
-cdef inline th_index key_index(Tensor index, int dim, int shown_dim) noexcept:
+cdef inline th_index make_index(Tensor index, int dim, int shown_dim) noexcept:
     cdef th_index_kind kind = TH_MASK if is_mask(index) else TH_POSITIONS
     return th_index(kind, TH_FROM_EITHER_END, NULL, index.ref, dim, shown_dim)
 
@@ -155,19 +160,19 @@ cdef int select(
 ) except -1:
     """Apply a key's basic part to a view, and then select from it by the key's tensors."""
     cdef th_index indices[th.TH_MAX_RANK]
-    cdef int count = 0, dim = 0, shown_dim = 0, width, skipped = view.rank
+    cdef int count = 0, dim = 0, shown_dim = 0, consumed, skipped = view.rank
     apply_key(view, basic)
     for item in basic:
-        skipped -= dims_covered(item)
+        skipped -= dims_consumed(item)
     for item in items:
-        width = skipped if item is Ellipsis else dims_covered(item)
+        consumed = skipped if item is Ellipsis else dims_consumed(item)
         if isinstance(item, Tensor):
             if count == th.TH_MAX_RANK:
-                raise IndexError(f"index: a key holds at most {count} index tensors and masks")
-            indices[count] = key_index(item, dim, shown_dim)
+                raise IndexError(f"index: too many indices: at most {count} tensors and masks")
+            indices[count] = make_index(item, dim, shown_dim)
             count += 1
-        dim += 1 if item is None else 0 if type(item) is int else width
-        shown_dim += width
+        dim += 1 if item is None else 0 if type(item) is int else consumed
+        shown_dim += consumed
     if skipped < 0 or dim > view.rank:
         raise IndexError("index: a mask changed its shape while the key was read")
     return check(th_select(selection, view, indices, count, purpose), "index")
@@ -178,13 +183,13 @@ def read_advanced(Tensor tensor not None, key):
     cdef th_selection selection
     cdef th_plan plan
     cdef th_pick_job job
-    cdef th_few_picks few
+    cdef th_few_picks rows
     if isinstance(key, Tensor):
         read(key, &index)
         read(tensor, &view)
-        if th_list_few(&few, &dst, &view, &index):
+        if th_list_few(&rows, &dst, &view, &index):
             result = allocate(&dst, "index")
-            th_take_few(&dst, &view, &few)
+            th_take_few(&dst, &view, &rows)
             return result
 
     cdef tuple items = read_key(key)
@@ -245,9 +250,9 @@ def write_advanced(Tensor tensor not None, key, value, bint accumulate=False):
     put(&selection, &src, accumulate, "index")
 
 
-cdef int check_same_type(Tensor tensor, other, str name, str op) except -1:
+cdef int check_same_dtype(Tensor tensor, other, str name, str op) except -1:
     if not isinstance(other, Tensor):
-        raise TypeError(f"{op}: {name} must be a tensor, got {type(other).__name__}")
+        require_tensor(other, op, name)
     if (<Tensor>other).ref.dtype != tensor.ref.dtype:
         raise TypeError(f"{op}: the tensor is {tensor.dtype}, but {name} is {other.dtype}")
     return 0
@@ -260,50 +265,50 @@ cdef object fill_value(value, str op):
     if not isinstance(value, Tensor):
         refuse_requires_grad(value, op)
     elif value.ndim != 0:
-        raise ValueError(f"{op}: value must be a number or 0-dim, got size {tuple(value.shape)}")
+        raise ValueError(f"{op}: value must be a number or 0-dim, got shape {tuple(value.shape)}")
     return plain_number(value, op)
 
 
-cdef object listed_index(item, str op):
+cdef object as_index_tensor(item, str op):
     if item is None or isinstance(item, Tensor):
         return item
     index = array_argument(item, "an index", op)
-    check_foreign_mask(index, op)
+    check_uint8_index(index, op)
     return index
 
 
 cdef Tensor put_by_indices(Tensor target, indices, source, bint accumulate, bint copy, str op):
     cdef th_view view, src
     cdef th_selection selection
-    cdef th_index listed[th.TH_MAX_RANK]
+    cdef th_index parsed[th.TH_MAX_RANK]
     cdef int count = 0, dim = 0
     if not isinstance(indices, (tuple, list)):
         raise TypeError(f"{op}: indices must be a tuple of tensors, got {type(indices).__name__}")
     cdef tuple items = tuple(indices)
     for item in items:
         if item is not None and not isinstance(item, Tensor):
-            items = tuple([listed_index(entry, op) for entry in items])
+            items = tuple([as_index_tensor(entry, op) for entry in items])
             break
     cdef Tensor values = tensor_argument(source, "values", op)
-    check_same_type(target, values, "values", op)
+    check_same_dtype(target, values, "values", op)
     if copy:
         target = converted(target, target.ref.dtype, None, op)
     read(target, &view)
     for item in items:
         if dim > view.rank or count == th.TH_MAX_RANK:
-            raise IndexError(f"{op}: too many indices for {view.rank} dimensions")
+            raise IndexError(f"{op}: too many indices for a tensor of {view.rank} dimensions")
         if item is None:
             dim += 1
             continue
-        if th.th_is_floating((<Tensor>item).ref.dtype):
-            raise IndexError(f"{op}: an index must hold integers or bools, got {item.dtype}")
-        listed[count] = key_index(item, dim, dim)
+        if not is_index_dtype((<Tensor>item).ref.dtype):
+            raise IndexError(f"{op}: an index tensor must hold integers or bools, got {item.dtype}")
+        parsed[count] = make_index(item, dim, dim)
         count += 1
-        dim += dims_covered(item)
+        dim += dims_consumed(item)
     if count == 0 or dim > view.rank:
-        raise IndexError(f"{op}: {count} index tensors cover {dim} of {view.rank} dimensions")
+        raise IndexError(f"{op}: {count} index tensors index {dim} of {view.rank} dimensions")
     read(values, &src)
-    check(th_select(&selection, &view, listed, count, TH_FOR_WRITING), op)
+    check(th_select(&selection, &view, parsed, count, TH_FOR_WRITING), op)
     put(&selection, &src, accumulate, op)
     return target
 
@@ -315,7 +320,7 @@ def index_put(
     values: TensorLike,
     accumulate: bool = False,
 ) -> Tensor:
-    """Return a copy to which `index_put_` has been applied."""
+    """Out-of-place version of `Tensor.index_put_`."""
     return put_by_indices(input, indices, values, accumulate, True, "index_put")
 
 
@@ -328,7 +333,7 @@ def index_put_(
 ) -> Tensor:
     """Do `input[indices] = values`, where None stands for a whole dimension.
 
-    With `accumulate` the values are added, in order, and so repeated positions add up.
+    With `accumulate` the values are added, in order, and so duplicate indices add up.
     """
     return put_by_indices(input, indices, values, accumulate, False, "index_put_")
 

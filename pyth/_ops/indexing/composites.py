@@ -1,4 +1,4 @@
-"""The functions of indexing that are a few calls of others."""
+"""`argwhere` and `repeat_interleave`, composed of other operations."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 @operation(method=True, composite=True)
 def argwhere(input: Tensor) -> Tensor:
     """The same as `nonzero`."""
-    found: Tensor = pyth.nonzero(input)
-    return found
+    indices: Tensor = pyth.nonzero(input)
+    return indices
 
 
 @operation(method=True, composite=True)
@@ -37,7 +37,9 @@ def repeat_interleave(
     dim = dim_or_axis(dim, axis, op)
     if repeats is None and dim is None:
         if input.ndim != 1:
-            raise ValueError(f"{op}: repeats alone must be a vector, got size {tuple(input.shape)}")
+            raise ValueError(
+                f"{op}: repeats alone must be a vector, got shape {tuple(input.shape)}"
+            )
         return _repeated_indices(input, output_size).to(input.dtype)
     if dim is None:
         input, dim = input.flatten(), 0
@@ -48,10 +50,10 @@ def repeat_interleave(
         if count < 0:
             raise ValueError(f"{op}: repeats must not be negative, got {count}")
         _check_output_size(output_size, count * length)
-        tiles = [count if d == dim + 1 else 1 for d in range(input.ndim + 1)]
-        return input.unsqueeze(dim + 1).repeat(tiles).flatten(dim, dim + 1)
+        counts = [count if d == dim + 1 else 1 for d in range(input.ndim + 1)]
+        return input.unsqueeze(dim + 1).repeat(counts).flatten(dim, dim + 1)
     if repeats.shape != (length,):
-        raise ValueError(f"{op}: repeats has size {tuple(repeats.shape)}, for {length} slices")
+        raise ValueError(f"{op}: repeats has shape {tuple(repeats.shape)}, for {length} slices")
     return input.index_select(dim, _repeated_indices(repeats, output_size))
 
 
@@ -64,13 +66,13 @@ def _check_output_size(output_size: int | None, length: int) -> None:
 def _repeated_indices(repeats: Tensor, output_size: int | None) -> Tensor:
     op = "repeat_interleave"
     if repeats.dtype not in (pyth.int32, pyth.int64):
-        raise TypeError(f"{op}: repeats must be int32 or int64, got {repeats.dtype}")
+        raise TypeError(f"{op}: repeats must be pyth.int32 or pyth.int64, got {repeats.dtype}")
     if (repeats < 0).any():
         raise ValueError(f"{op}: repeats must not be negative, got {repeats.min().item()}")
     ends, length = repeats.cumsum(0), int(repeats.sum())
     if (ends < 0).any():
         raise OverflowError(f"{op}: the repeats add up to more than int64 holds")
     _check_output_size(output_size, length)
-    # A position takes the slice that is numbered by how many runs have ended by then.
+    # Each output index is the number of groups that have ended by then.
     steps = ends.new_zeros(length + 1).index_add_(0, ends, pyth.ones_like(ends))
     return steps[:-1].cumsum_(0)

@@ -1,3 +1,3 @@
-"""`matmul` and its kin, and what `pyth.linalg` loads on first use."""
+"""`matmul`, other products and `einsum`, and `pyth.linalg`, which loads on first use."""
 
 from pyth._ops.linalg import composites, matmul

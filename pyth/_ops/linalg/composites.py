@@ -1,4 +1,4 @@
-"""The functions of linear algebra that are a few calls of others."""
+"""`det`, `inverse` and `einsum`, whose code loads on first use."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def einsum(equation: str, *operands: Tensor | Sequence[Tensor]) -> Tensor:
 
     The operands are contracted from left to right.
     """
-    from pyth._ops.linalg.contraction import evaluate
+    from pyth._ops.linalg.einsum import evaluate
 
-    listed = len(operands) == 1 and isinstance(operands[0], (list, tuple))
-    return evaluate(equation, require_tensors(operands[0] if listed else operands, "einsum"))
+    is_list = len(operands) == 1 and isinstance(operands[0], (list, tuple))
+    return evaluate(equation, require_tensors(operands[0] if is_list else operands, "einsum"))

@@ -1,4 +1,4 @@
-"""Cholesky, QR, singular values and the eigenvalues of symmetric matrices."""
+"""The Cholesky, QR, singular value and symmetric eigenvalue decompositions."""
 
 from __future__ import annotations
 
@@ -8,61 +8,61 @@ from pyth import Tensor, return_types
 from pyth._core.arguments import as_bool
 from pyth._core.declare import operation
 from pyth._core.numerics import exponents, ldexp
-from pyth._ops.linalg.matrices import (
+from pyth._ops.linalg.equilibration import is_badly_scaled, largest_exponent
+from pyth._ops.linalg.lapack_operands import (
+    batched_eye,
+    check_and_transpose,
     check_choice,
-    failure,
-    identities,
-    packed,
-    transposed,
+    contiguous_copy,
+    lapack_error,
     write_out,
     write_out_all,
 )
-from pyth._ops.linalg.scaling import is_badly_scaled, largest_exponent
 
-UNCONVERGED = "did not converge (LAPACK's status is {})"
+NOT_CONVERGED = "did not converge (LAPACK's info is {})"
 
 
 @operation(module="pyth.linalg")
 def cholesky(input: Tensor, *, upper: bool = False, out: Tensor | None = None) -> Tensor:
-    """Return the lower triangle L for which L Lᵀ is `input`, or with `upper` its transpose.
+    """Return the lower-triangular L for which L Lᵀ is `input`, or with `upper` its transpose.
 
     Only that triangle is read. A matrix that is not positive definite raises `LinAlgError`.
     """
     op = "linalg.cholesky"
     as_bool(upper, op, "upper")
-    given, letter = transposed(input, op, square=True), b"U" if upper else b"L"
-    a_t = packed(given)
-    if found := lapack.run(lapack.CHOLESKY, op, (a_t,), letter):
-        if is_badly_scaled(found):
-            columns = (exponents(given.diagonal(0, -2, -1).double()) / 2).floor().unsqueeze(-1)
-            a_t = packed(ldexp(given.double(), -columns - columns.mT))
-            found = lapack.run(lapack.CHOLESKY, op, (a_t,), letter, False)
-            a_t = ldexp(a_t, columns if upper else columns.mT).to(given.dtype)
-        if found:
-            complaint = "is not positive definite: see its leading minor of order {}"
-            raise failure(found, a_t, op, complaint)
+    view_t, letter = check_and_transpose(input, op, square=True), b"U" if upper else b"L"
+    a_t = contiguous_copy(view_t)
+    if failure := lapack.run(lapack.CHOLESKY, op, (a_t,), letter):
+        if is_badly_scaled(failure):
+            columns = (exponents(view_t.diagonal(0, -2, -1).double()) / 2).floor().unsqueeze(-1)
+            a_t = contiguous_copy(ldexp(view_t.double(), -columns - columns.mT))
+            failure = lapack.run(lapack.CHOLESKY, op, (a_t,), letter, False)
+            a_t = ldexp(a_t, columns if upper else columns.mT).to(view_t.dtype)
+        if failure:
+            message = "is not positive definite: see its leading minor of order {}"
+            raise lapack_error(failure, a_t, op, message)
     return write_out(a_t.transpose(-2, -1), out, op)
 
 
 def factor_qr(
-    given: Tensor, mode: str, op: str, checks_scale: bool = True
+    view_t: Tensor, mode: str, op: str, checks_scale: bool = True
 ) -> tuple[Tensor, Tensor]:
-    a_t = packed(given)
+    a_t = contiguous_copy(view_t)
     *batch, n, m = a_t.shape
     dtype, k = a_t.dtype, m if mode == "complete" else min(m, n)
     r_t = pyth.empty((*batch, n, k), dtype=dtype)
     if mode == "r":
-        found = lapack.run(lapack.QR, op, (a_t, r_t), b"", checks_scale)
+        failure = lapack.run(lapack.QR, op, (a_t, r_t), b"", checks_scale)
         q = pyth.empty(0, dtype=dtype)
     else:
         q_t = a_t if k == n else pyth.empty((*batch, k, m), dtype=dtype)
-        found = lapack.run(lapack.QR, op, (a_t, r_t, q_t), b"", checks_scale)
-        q = identities(batch, m, dtype) if n == 0 < k else q_t.transpose(-2, -1)
-    if not found:
+        failure = lapack.run(lapack.QR, op, (a_t, r_t, q_t), b"", checks_scale)
+        q = batched_eye(batch, m, dtype) if n == 0 < k else q_t.transpose(-2, -1)
+    if not failure:
         return q, r_t.transpose(-2, -1)
     # Scaling the columns leaves Q as it is.
-    columns = largest_exponent(given.double(), 0, -1)
-    q, r = factor_qr(ldexp(given.double(), -columns), mode, op, False)
+    columns = largest_exponent(view_t.double(), 0, -1)
+    q, r = factor_qr(ldexp(view_t.double(), -columns), mode, op, False)
     return q.to(dtype), ldexp(r, columns.mT).to(dtype)
 
 
@@ -70,36 +70,38 @@ def factor_qr(
 def qr(
     A: Tensor, mode: str = "reduced", *, out: tuple[Tensor, Tensor] | None = None
 ) -> return_types._Results:
-    """Return `Q`, with orthonormal columns, and the upper triangle `R` for which QR is `A`.
+    """Return `Q`, with orthonormal columns, and the upper-triangular `R` for which QR is `A`.
 
     The mode "complete" makes Q square, and "r" leaves it empty.
     """
     op = "linalg.qr"
     check_choice(mode, ("reduced", "complete", "r"), op, "mode")
-    return return_types.linalg_qr(write_out_all(factor_qr(transposed(A, op), mode, op), out, op))
+    return return_types.linalg_qr(
+        write_out_all(factor_qr(check_and_transpose(A, op), mode, op), out, op)
+    )
 
 
 def singular_values(a_t: Tensor, op: str) -> Tensor:
-    a_t = packed(a_t)
+    a_t = contiguous_copy(a_t)
     *batch, n, m = a_t.shape
     values = pyth.empty((*batch, min(m, n)), dtype=a_t.dtype)
-    if found := lapack.run(lapack.SVD, op, (a_t, values), b"N"):
-        raise failure(found, a_t, op, UNCONVERGED)
+    if failure := lapack.run(lapack.SVD, op, (a_t, values), b"N"):
+        raise lapack_error(failure, a_t, op, NOT_CONVERGED)
     return values
 
 
-def singular_triplets(a_t: Tensor, full: bool, op: str) -> tuple[Tensor, Tensor, Tensor]:
+def factor_svd(a_t: Tensor, full: bool, op: str) -> tuple[Tensor, Tensor, Tensor]:
     *batch, n, m = a_t.shape
     dtype, k = a_t.dtype, min(m, n)
     values = pyth.empty((*batch, k), dtype=dtype)
     if k == 0 and full:
-        return identities(batch, m, dtype), values, identities(batch, n, dtype)
+        return batched_eye(batch, m, dtype), values, batched_eye(batch, n, dtype)
     u_t = pyth.empty((*batch, m if full else k, m), dtype=dtype)
     vh_t = pyth.empty((*batch, n, n if full else k), dtype=dtype)
-    if found := lapack.run(
-        lapack.SVD, op, (packed(a_t), values, u_t, vh_t), b"A" if full else b"S"
+    if failure := lapack.run(
+        lapack.SVD, op, (contiguous_copy(a_t), values, u_t, vh_t), b"A" if full else b"S"
     ):
-        raise failure(found, a_t, op, UNCONVERGED)
+        raise lapack_error(failure, a_t, op, NOT_CONVERGED)
     return u_t.transpose(-2, -1), values, vh_t.transpose(-2, -1)
 
 
@@ -118,16 +120,16 @@ def svd(
     op = "linalg.svd"
     as_bool(full_matrices, op, "full_matrices")
     check_choice(driver, (None,), op, "driver")
-    results = singular_triplets(transposed(A, op), full_matrices, op)
+    results = factor_svd(check_and_transpose(A, op), full_matrices, op)
     return return_types.linalg_svd(write_out_all(results, out, op))
 
 
-def eigenpairs(a_t: Tensor, letters: bytes, op: str) -> tuple[Tensor, Tensor]:
+def factor_eigh(a_t: Tensor, letters: bytes, op: str) -> tuple[Tensor, Tensor]:
     """The first letter is V if the vectors are wanted, or else N. The second names the triangle."""
-    a_t = packed(a_t)
+    a_t = contiguous_copy(a_t)
     values = pyth.empty(tuple(a_t.shape)[:-1], dtype=a_t.dtype)
-    if found := lapack.run(lapack.EIGH, op, (a_t, values), letters):
-        raise failure(found, a_t, op, UNCONVERGED)
+    if failure := lapack.run(lapack.EIGH, op, (a_t, values), letters):
+        raise lapack_error(failure, a_t, op, NOT_CONVERGED)
     return values, a_t.transpose(-2, -1)
 
 
@@ -141,7 +143,9 @@ def eigh(
     """
     op = "linalg.eigh"
     check_choice(UPLO, ("L", "U", "l", "u"), op, "UPLO")
-    results = eigenpairs(transposed(input, op, square=True), b"VL" if UPLO in "Ll" else b"VU", op)
+    results = factor_eigh(
+        check_and_transpose(input, op, square=True), b"VL" if UPLO in "Ll" else b"VU", op
+    )
     return return_types.linalg_eigh(write_out_all(results, out, op))
 
 
@@ -150,9 +154,9 @@ def svdvals(A: Tensor, *, driver: None = None, out: Tensor | None = None) -> Ten
     """Return the singular values of `svd` alone."""
     op = "linalg.svdvals"
     check_choice(driver, (None,), op, "driver")
-    a_t = transposed(A, op)
+    a_t = check_and_transpose(A, op)
     # Only the gradient needs the vectors.
-    values = pyth.linalg.svd(A, False).S if a_t.requires_grad else singular_values(a_t, op)
+    values = svd(A, False).S if a_t.requires_grad else singular_values(a_t, op)
     return write_out(values, out, op)
 
 
@@ -161,7 +165,7 @@ def eigvalsh(input: Tensor, UPLO: str = "L", *, out: Tensor | None = None) -> Te
     """Return the eigenvalues of `eigh` alone."""
     op = "linalg.eigvalsh"
     check_choice(UPLO, ("L", "U", "l", "u"), op, "UPLO")
-    a_t = transposed(input, op, square=True)
+    a_t = check_and_transpose(input, op, square=True)
     if a_t.requires_grad:
-        return write_out(pyth.linalg.eigh(input, UPLO).eigenvalues, out, op)
-    return write_out(eigenpairs(a_t, b"NL" if UPLO in "Ll" else b"NU", op)[0], out, op)
+        return write_out(eigh(input, UPLO).eigenvalues, out, op)
+    return write_out(factor_eigh(a_t, b"NL" if UPLO in "Ll" else b"NU", op)[0], out, op)

@@ -1,8 +1,10 @@
-"""The door to LAPACK, for pyth._linalg alone. th/src/ops/linalg/lapack.h says what each routine takes."""
+"""The LAPACK binding. th/src/ops/linalg/lapack.h says what each routine takes."""
 
 from pyth._core cimport engine as th
 from pyth._core.engine cimport th_status, th_view
-from pyth._core.operands cimport HOST_ONLY, Released, acquire_gil, converted, release_gil, write_out
+from pyth._core.operands cimport (
+    HOST_ONLY, Released, acquire_gil, as_output, converted, release_gil, write_out
+)
 from pyth._core.runtime cimport check
 from pyth._core.tensor cimport Tensor, read
 
@@ -45,7 +47,7 @@ def is_square(Tensor matrices not None) -> bool:
     return view.rank > 1 and view.dim[view.rank - 1].size == view.dim[view.rank - 2].size
 
 
-def packed(Tensor view not None) -> Tensor:
+def contiguous_copy(Tensor view not None) -> Tensor:
     """A contiguous copy of a dense tensor, with no history."""
     return converted(view, view.ref.dtype, contiguous_format, "clone")
 
@@ -54,7 +56,7 @@ def run(
     int routine, str op, tuple operands not None, bytes letters=b"", bint checks_scale=True,
     double tolerance=0,
 ):
-    """Give None, or else the place and reason of the first failure.
+    """Return None, or else the batch index and reason of the first failure.
 
     The first operand is a batch of matrices; if it is empty, nothing is done. Shapes are trusted,
     so the operands are tensors that no other thread can reach.
@@ -76,25 +78,26 @@ def run(
     check(th_blas_open(), op)  # with the GIL, so that no thread forks meanwhile
     # An element takes part in at least a row's worth of work.
     cdef long work = min(count, 1 << 20) * min(views[0].dim[views[0].rank - 1].size, 1 << 20)
-    release_gil(&gil, work, op, HOST_ONLY, job.operands[0], job.operands[1], job.operands[2], job.operands[3])
+    cdef const th_view **used = job.operands
+    release_gil(&gil, work, op, HOST_ONLY, used[0], used[1], used[2], used[3])
     acquire_gil(&gil, th_lapack_run(&job), op)
     return None if job.failed < 0 else (job.failed, job.reason)
 
 
 def copy_results(tuple results not None, tuple outputs not None, str op):
-    """Resize each output and copy its result in, once all have proved able to take theirs."""
-    cdef th_view wanted, present
+    """Resize each output and copy its result in, after checking that every one can be written."""
+    cdef th_view needed, current
     cdef th.th_tensor *trial
     for result, out in zip(results, outputs):
-        read(<Tensor?>result, &wanted)
-        read(<Tensor?>out, &present)
-        if th.th_view_same_shape(&wanted, &present):
-            check(th.th_view_check_reach(&present), op)
-            check(th.th_check_distinct_cells(&present), op)
-        elif present.storage != NULL:
-            wanted.storage, wanted.offset = present.storage, present.offset
-            check(th.th_view_pack_in_order(&wanted), op)
-            check(th.th_tensor_new_growing(&trial, &wanted), op)
+        read(<Tensor?>result, &needed)
+        read(as_output(out, op), &current)
+        if th.th_view_same_shape(&needed, &current):
+            check(th.th_view_check_reach(&current), op)
+            check(th.th_check_distinct_cells(&current), op)
+        elif current.storage != NULL:
+            needed.storage, needed.offset = current.storage, current.offset
+            check(th.th_view_pack_in_order(&needed), op)
+            check(th.th_tensor_new_growing(&trial, &needed), op)
             th.th_tensor_release(trial)
     for result, out in zip(results, outputs):
         write_out(result, out, op)

@@ -1,4 +1,4 @@
-"""Products of vectors and matrices."""
+"""`matmul`, `mm`, `bmm`, `mv`, `dot`, `outer`, `cross`, and `addmm` and its relatives."""
 
 from libc.math cimport isfinite
 
@@ -33,12 +33,12 @@ cdef extern from "ops/linalg/matmul.h" nogil:
         th_element beta
         bint sums_batch
 
-    th_status th_product_shape(th_view *shape, const th_product *product)
-    th_status th_multiply(const th_view *dst, const th_product *product)
+    th_status th_product_shape(th_view *shape, const th_product *args)
+    th_status th_multiply(const th_view *dst, const th_product *args)
     void th_cross(const th_view *dst, const th_view *a, const th_view *b, int dim)
 
 
-# A form is the ranks of the two factors, or 0 for any, and what else sets it apart.
+# Flags for `multiply`. The low byte has the ranks of the two operands, or 0 for any.
 cdef enum:
     ANY_RANKS = 0x00
     VECTORS = 0x11
@@ -48,22 +48,25 @@ cdef enum:
     TRANSPOSES_LEFT = 0x100
     TRANSPOSES_RIGHT = 0x200
     SUMS_BATCH = 0x400
-    OUTER = 0x800  # this form alone promotes types
+    OUTER = 0x800  # only this one promotes dtypes
     IN_PLACE = 0x1000
 
 cdef object ZERO = 0, ONE = 1
 
 
-cdef int check_types(Tensor one, Tensor other, str op) except -1:
+cdef int check_dtypes(Tensor one, Tensor other, str op) except -1:
     if one.ref.dtype != other.ref.dtype:
-        raise TypeError(f"{op}: operands must have one type, got {one.dtype} and {other.dtype}")
+        raise TypeError(f"{op}: expected the same dtype, got {one.dtype} and {other.dtype}")
     if one.ref.dtype == th.TH_Bool:
         raise TypeError(f"{op}: cannot multiply tensors of {one.dtype}")
     return 0
 
 
-cdef int read_scale(th_element *scale, number, th_dtype dtype, int form, str op) except -1:
-    if number is ZERO or number is ONE:  # the defaults, which every type holds
+cdef int read_scale(th_element *scale, number, th_dtype dtype, int flags, str op) except -1:
+    cdef th_element stored
+    if not (th.th_is_floating(dtype) or th.th_is_integer(dtype) or dtype == th.TH_Bool):
+        raise TypeError(f"{op}: cannot multiply tensors of {dtype_object(dtype)}")
+    if number is ZERO or number is ONE:  # the defaults, which every dtype holds
         if th.th_is_floating(dtype):
             scale.floating = number is ONE
         else:
@@ -74,51 +77,53 @@ cdef int read_scale(th_element *scale, number, th_dtype dtype, int form, str op)
         # Rounded first, so that a scale which underflows counts as 0.
         store_element(th_product_type(dtype), scale, number, op)
         return store_element(th.TH_Double, scale, load_element(th_product_type(dtype), scale), op)
-    if form & OUTER and type(number) is float:
-        raise TypeError(f"{op}: cannot scale a tensor of {dtype_object(dtype)} by the float {number}")
-    store_scale(dtype, scale, number, op)
-    return store_element(th.TH_Long, scale, int(load_element(dtype, scale)), op)
+    if flags & OUTER and type(number) is float:
+        raise TypeError(f"{op}: cannot scale {dtype_object(dtype)} by the float {number}")
+    store_scale(dtype, &stored, number, op)
+    th.th_convert_element(th.TH_Long, scale, dtype, &stored)
+    return 0
 
 
-cdef int arrange_factors(th_view *left, th_view *right, int form, str op) except -1:
-    cdef int ranks = form & 0xFF
+cdef int arrange_operands(th_view *left, th_view *right, int flags, str op) except -1:
+    cdef int ranks = flags & 0xFF
     if ranks != ANY_RANKS and (left.rank != ranks >> 4 or right.rank != ranks & 0xF):
         raise ValueError(
-            f"{op}: expected factors of {ranks >> 4} and {ranks & 0xF} dimensions, "
-            f"got sizes {sizes_of(left)} and {sizes_of(right)}"
+            f"{op}: expected operands of {ranks >> 4} and {ranks & 0xF} dimensions, "
+            f"got shapes {sizes_of(left)} and {sizes_of(right)}"
         )
     if ranks == BATCHES and left.dim[0].size != right.dim[0].size:
-        raise ValueError(f"{op}: the batches of {sizes_of(left)} and {sizes_of(right)} differ")
-    if form & TRANSPOSES_LEFT:
+        raise ValueError(f"{op}: batch sizes differ in {sizes_of(left)} and {sizes_of(right)}")
+    if flags & TRANSPOSES_LEFT:
         th.th_view_transpose(left, left.rank - 2, left.rank - 1)
-    if form & TRANSPOSES_RIGHT:
+    if flags & TRANSPOSES_RIGHT:
         th.th_view_transpose(right, right.rank - 2, right.rank - 1)
-    if form & OUTER:
+    if flags & OUTER:
         check(th.th_view_unsqueeze(left, 1), op)
         check(th.th_view_unsqueeze(right, 0), op)
     return 0
 
 
-cdef Tensor place_result(th_view *dst, th.th_device *device, out, int form, str op):
-    """`out` if it has the right type and shape, since the engine copes with any layout."""
-    cdef th_view present
+cdef Tensor result_tensor(th_view *dst, th.th_device *device, out, int flags, str op):
+    """`out` if it has the right dtype and shape, since the engine copes with any layout."""
+    cdef th_view current
     if out is not None:
-        read(as_output(out, op), &present)
+        read(as_output(out, op), &current)
         check_on(out, device, op)
-        if th.th_view_same_shape(&present, dst):
-            if present.dtype == dst.dtype:
-                th.th_view_copy(dst, &present)
+        if th.th_view_same_shape(&current, dst):
+            if current.dtype == dst.dtype:
+                th.th_view_copy(dst, &current)
                 return out
-        elif form & IN_PLACE:
+        elif flags & IN_PLACE:
             raise ValueError(
-                f"{op}: a result of size {sizes_of(dst)} does not fit size {sizes_of(&present)}"
+                f"{op}: the result's shape {sizes_of(dst)} does not match "
+                f"the in-place operand's {sizes_of(&current)}"
             )
     check(th.th_view_pack(dst), op)
     return allocate_on(dst, device, op)
 
 
-cdef void mend_dot(const th_view *dst, const th_view *left, const th_view *right) noexcept nogil:
-    """Take an inner product again in double if it overflowed, as narrower terms cannot there."""
+cdef void redo_dot(const th_view *dst, const th_view *left, const th_view *right) noexcept nogil:
+    """Recompute a dot product that overflowed. Narrower terms cannot overflow a double."""
     cdef long i, size = th.th_item_size(dst.dtype)
     cdef double total = 0
     if th.th_view_count(left) == 0 or isfinite(th.th_load_double(dst.dtype, th.th_view_data(dst))):
@@ -128,60 +133,60 @@ cdef void mend_dot(const th_view *dst, const th_view *left, const th_view *right
             th.th_load_double(dst.dtype, th.th_view_data(left) + i * left.dim[0].stride * size)
             * th.th_load_double(dst.dtype, th.th_view_data(right) + i * right.dim[0].stride * size)
         )
-        if not isfinite(total):  # so a factor is not, if only because `dst` lies on it
+        if not isfinite(total):  # so an operand is not finite, or `dst` overlaps it
             return
     th.th_convert_element(dst.dtype, th.th_view_data(dst), th.TH_Double, &total)
 
 
-cdef Tensor multiply(str op, int form, Tensor a, Tensor b, out, Tensor addend, beta, alpha):
-    cdef th_view dst, left, right, added
-    cdef th_product product
+cdef Tensor multiply(str op, int flags, Tensor a, Tensor b, out, Tensor addend, beta, alpha):
+    cdef th_view dst, left, right, addend_view
+    cdef th_product args
     cdef Released gil
     cdef th_dtype dtype = a.ref.dtype
-    if form & OUTER:
+    if flags & OUTER:
         dtype = th.th_promote(dtype, b.ref.dtype)
         if addend is not None:
             dtype = th.th_promote(dtype, addend.ref.dtype)
     else:
-        check_types(a, b, op)
+        check_dtypes(a, b, op)
         if addend is not None:
-            check_types(addend, a, op)
+            check_dtypes(addend, a, op)
         check_output(out, dtype, op)
-    cdef bint floats = th.th_is_floating(dtype)
-    read_scale(&product.alpha, alpha, dtype, form, op)
-    read_scale(&product.beta, beta, dtype, form, op)
-    cdef bint vanishes = product.alpha.floating == 0 if floats else product.alpha.integer == 0
-    if form & OUTER and floats and dtype != th_product_type(dtype):
-        # Integers round to the 16-bit type before they are multiplied, as in `mul`.
+    cdef bint is_float = th.th_is_floating(dtype)
+    read_scale(&args.alpha, alpha, dtype, flags, op)
+    read_scale(&args.beta, beta, dtype, flags, op)
+    cdef bint alpha_is_zero = args.alpha.floating == 0 if is_float else args.alpha.integer == 0
+    if flags & OUTER and is_float and dtype != th_product_type(dtype):
+        # Integers round to the 16-bit dtype before they are multiplied, as in `mul`.
         a, b = as_aligned(a, dtype, op), as_aligned(b, dtype, op)
         addend = None if addend is None else as_aligned(addend, dtype, op)
 
     read(a, &left)
     read(b, &right)
-    arrange_factors(&left, &right, form, op)
-    product.left, product.right, product.addend = &left, &right, NULL
-    product.sums_batch = form & SUMS_BATCH
+    arrange_operands(&left, &right, flags, op)
+    args.left, args.right, args.addend = &left, &right, NULL
+    args.sums_batch = flags & SUMS_BATCH
     if addend is not None:
-        read(addend, &added)
-        product.addend = &added
+        read(addend, &addend_view)
+        args.addend = &addend_view
     th.th_view_init(&dst, dtype, NULL)
-    check(th_product_shape(&dst, &product), op)
-    result = place_result(&dst, device_of(a), out, form, op)
-    if vanishes and not form & OUTER:
-        left.dim[left.rank - 1].size = right.dim[max(right.rank - 2, 0)].size = 0  # NaN and all
+    check(th_product_shape(&dst, &args), op)
+    result = result_tensor(&dst, device_of(a), out, flags, op)
+    if alpha_is_zero and not flags & OUTER:
+        left.dim[left.rank - 1].size = right.dim[max(right.rank - 2, 0)].size = 0  # to skip NaN
 
     # A multiplication costs far less than moving an element.
     cdef double work = th.th_view_count(&dst) * (1 + left.dim[left.rank - 1].size / 16.0)
     work += <double>th.th_view_count(&left) + th.th_view_count(&right)
-    if work >= MIN_ELEMENTS_WITHOUT_GIL and floats and device_of(a) == NULL:
+    if work >= MIN_ELEMENTS_WITHOUT_GIL and is_float and device_of(a) == NULL:
         check(th_blas_open(), op)  # with the GIL, so that no thread forks meanwhile
     cdef bint is_narrow_dot = (
-        dst.rank == 0 and floats and dtype != th.TH_Double and device_of(a) == NULL
+        dst.rank == 0 and is_float and th.th_item_size(dtype) < 8 and device_of(a) == NULL
     )
-    release_gil(&gil, <long>min(work, 1e18), op, ANY_DEVICE, &dst, &left, &right, product.addend)
-    cdef th_status status = th_multiply(&dst, &product)
+    release_gil(&gil, <long>min(work, 1e18), op, ANY_DEVICE, &dst, &left, &right, args.addend)
+    cdef th_status status = th_multiply(&dst, &args)
     if is_narrow_dot and status == th.TH_OK:
-        mend_dot(&dst, &left, &right)
+        redo_dot(&dst, &left, &right)
     acquire_gil(&gil, status, op)
     return write_out(result, out, op)
 
@@ -216,7 +221,7 @@ def mm(Tensor input not None, Tensor mat2 not None, *, out: Tensor | None = None
 
 @operation(method=True)
 def bmm(Tensor input not None, Tensor mat2 not None, *, out: Tensor | None = None) -> Tensor:
-    """Return the products of two equally long batches of matrices."""
+    """Return the products of two batches of matrices, of the same batch size."""
     return multiply("bmm", BATCHES, input, mat2, out, None, 0, 1)
 
 
@@ -234,7 +239,7 @@ def addmv_(
     Tensor self not None, Tensor mat not None, Tensor vec not None,
     *, beta: Number = 1, alpha: Number = 1,
 ) -> Self:
-    """The in-place form of `addmv`."""
+    """In-place version of `addmv`."""
     return multiply("addmv_", MATRIX_VECTOR | IN_PLACE, mat, vec, self, self, beta, alpha)
 
 
@@ -252,7 +257,7 @@ def addmm_(
     Tensor self not None, Tensor mat1 not None, Tensor mat2 not None,
     *, beta: Number = 1, alpha: Number = 1,
 ) -> Self:
-    """The in-place form of `addmm`."""
+    """In-place version of `addmm`."""
     return multiply("addmm_", MATRICES | IN_PLACE, mat1, mat2, self, self, beta, alpha)
 
 
@@ -270,7 +275,7 @@ def addr_(
     Tensor self not None, Tensor vec1 not None, Tensor vec2 not None,
     *, beta: Number = 1, alpha: Number = 1,
 ) -> Self:
-    """The in-place form of `addr`."""
+    """In-place version of `addr`."""
     return multiply("addr_", VECTORS | OUTER | IN_PLACE, vec1, vec2, self, self, beta, alpha)
 
 
@@ -288,7 +293,7 @@ def baddbmm_(
     Tensor self not None, Tensor batch1 not None, Tensor batch2 not None,
     *, beta: Number = 1, alpha: Number = 1,
 ) -> Self:
-    """The in-place form of `baddbmm`."""
+    """In-place version of `baddbmm`."""
     return multiply("baddbmm_", BATCHES | IN_PLACE, batch1, batch2, self, self, beta, alpha)
 
 
@@ -306,7 +311,7 @@ def addbmm_(
     Tensor self not None, Tensor batch1 not None, Tensor batch2 not None,
     *, beta: Number = 1, alpha: Number = 1,
 ) -> Self:
-    """The in-place form of `addbmm`."""
+    """In-place version of `addbmm`."""
     return multiply(
         "addbmm_", BATCHES | SUMS_BATCH | IN_PLACE, batch1, batch2, self, self, beta, alpha
     )
@@ -318,8 +323,8 @@ def addmm_out_transposed1(
     beta: Number = 1, alpha: Number = 1,
 ) -> Tensor:
     """Write `addmm` to `out`, with `mat1` transposed."""
-    cdef int form = MATRICES | TRANSPOSES_LEFT
-    return multiply("addmm_out_transposed1", form, mat1, mat2, out, input, beta, alpha)
+    cdef int flags = MATRICES | TRANSPOSES_LEFT
+    return multiply("addmm_out_transposed1", flags, mat1, mat2, out, input, beta, alpha)
 
 
 @operation
@@ -328,8 +333,8 @@ def addmm_out_transposed2(
     beta: Number = 1, alpha: Number = 1,
 ) -> Tensor:
     """Write `addmm` to `out`, with `mat2` transposed."""
-    cdef int form = MATRICES | TRANSPOSES_RIGHT
-    return multiply("addmm_out_transposed2", form, mat1, mat2, out, input, beta, alpha)
+    cdef int flags = MATRICES | TRANSPOSES_RIGHT
+    return multiply("addmm_out_transposed2", flags, mat1, mat2, out, input, beta, alpha)
 
 
 @operation
@@ -338,8 +343,8 @@ def baddbmm_out_transposed1(
     beta: Number = 1, alpha: Number = 1,
 ) -> Tensor:
     """Write `baddbmm` to `out`, with each matrix of `batch1` transposed."""
-    cdef int form = BATCHES | TRANSPOSES_LEFT
-    return multiply("baddbmm_out_transposed1", form, batch1, batch2, out, input, beta, alpha)
+    cdef int flags = BATCHES | TRANSPOSES_LEFT
+    return multiply("baddbmm_out_transposed1", flags, batch1, batch2, out, input, beta, alpha)
 
 
 @operation
@@ -348,8 +353,8 @@ def baddbmm_out_transposed2(
     beta: Number = 1, alpha: Number = 1,
 ) -> Tensor:
     """Write `baddbmm` to `out`, with each matrix of `batch2` transposed."""
-    cdef int form = BATCHES | TRANSPOSES_RIGHT
-    return multiply("baddbmm_out_transposed2", form, batch1, batch2, out, input, beta, alpha)
+    cdef int flags = BATCHES | TRANSPOSES_RIGHT
+    return multiply("baddbmm_out_transposed2", flags, batch1, batch2, out, input, beta, alpha)
 
 
 @operation(method=True)
@@ -358,7 +363,7 @@ def outer(Tensor input not None, Tensor vec2 not None, *, out: Tensor | None = N
     return multiply("outer", VECTORS | OUTER, input, vec2, out, None, 0, 1)
 
 
-cdef int crossed_dim(const th_view *a, const th_view *b, bint given, long dim) except -1:
+cdef int cross_dim(const th_view *a, const th_view *b, bint given, long dim) except -1:
     if not given:
         dim = 0
         while dim < a.rank - 1 and a.dim[dim].size != 3:
@@ -369,7 +374,7 @@ cdef int crossed_dim(const th_view *a, const th_view *b, bint given, long dim) e
             return dim
     raise ValueError(
         f"cross: expected equal ranks, and size 3 along dimension {dim}, "
-        f"got sizes {sizes_of(a)} and {sizes_of(b)}"
+        f"got shapes {sizes_of(a)} and {sizes_of(b)}"
     )
 
 
@@ -382,14 +387,14 @@ def cross(
     cdef th_view dst, a, b
     cdef Released gil
     given = dim_or_axis(dim, axis, "cross")
-    cdef long wanted = 0 if given is None else as_long(given, "cross", "dim")
-    cdef th_dtype dtype = input.ref.dtype, working = th_product_type(dtype)
-    check_types(input, other, "cross")
+    cdef long requested = 0 if given is None else as_long(given, "cross", "dim")
+    cdef th_dtype dtype = input.ref.dtype, opmath = th_product_type(dtype)
+    check_dtypes(input, other, "cross")
     check_output(out, dtype, "cross")
-    input, other = as_aligned(input, working, "cross"), as_aligned(other, working, "cross")
+    input, other = as_aligned(input, opmath, "cross"), as_aligned(other, opmath, "cross")
     read(input, &a)
     read(other, &b)
-    cdef int along = crossed_dim(&a, &b, given is not None, wanted)
+    cdef int d = cross_dim(&a, &b, given is not None, requested)
     th.th_view_copy(&dst, &a)
     check(th.th_shape_broadcast(&dst, &b), "cross")
     check(th.th_view_expand(&a, &dst), "cross")
@@ -397,8 +402,8 @@ def cross(
     check(th.th_view_pack(&dst), "cross")
     result = destination(&dst, out, (input, other), "cross")
     release_gil(&gil, th.th_view_count(&dst), "cross", HOST_ONLY, &dst, &a, &b)
-    th_cross(&dst, &a, &b, along)
+    th_cross(&dst, &a, &b, d)
     acquire_gil(&gil, th.TH_OK, "cross")
-    if out is None and dtype != working:
+    if out is None and dtype != opmath:
         return converted(result, dtype, None, "cross")
     return write_out(result, out, "cross")

@@ -28,32 +28,32 @@ cdef extern from "ops/pointwise/pointwise.h" nogil:
     th_dtype th_kernel_type(th_dtype dtype)
     th_status th_pointwise_describe(th_view *result, th_pointwise *call)
     th_status th_pointwise_run(const th_view *dst, const th_pointwise *call)
-    th_status th_pointwise_find(flag *found, bint wanted, th_pointwise *call)
+    th_status th_pointwise_find(flag *found, bint expected, th_pointwise *call)
 
 
-cdef enum Types:
+cdef enum Promotion:
     PROMOTED
     FLOATING
     BOOLEAN
 
 
 @cython.final
-cdef class Op:
+cdef class Ufunc:
     cdef th_op kernels
-    cdef Op for_integers
-    cdef Types types
-    cdef bint wraps, exact_scalars, refuses_bool, double_parameters
+    cdef Ufunc for_integers
+    cdef Promotion promotion
+    cdef bint wraps, exact_scalars, rejects_bool, double_parameters
 
 
-cdef object other_operand(value)
+cdef object convert_operand(value)
 cdef object operand(value, str name)
 cdef th_dtype result_type(a, b, c) except *
-cdef Tensor apply(Op op, str name, out, bint in_place, a, b=*, c=*, tuple parameters=*)
-cdef bint occurs(Op op, str name, bint wanted, a, b, tuple parameters=*) except -1
+cdef Tensor apply(Ufunc ufunc, str name, out, bint in_place, a, b=*, c=*, tuple parameters=*)
+cdef bint any_is(Ufunc ufunc, str name, bint expected, a, b, tuple parameters=*) except -1
 
 
 cdef inline object as_operand(value):
     """A tensor or a plain number, or else NotImplemented."""
     if isinstance(value, Tensor) or type(value) is float or type(value) is int:
         return value
-    return other_operand(value)
+    return convert_operand(value)

@@ -7,34 +7,35 @@ from pyth._core.runtime cimport number_text
 from pyth._core.shapes cimport as_long
 from pyth._core.tensor cimport Tensor
 from pyth._interop.foreign_arrays cimport left_to_numpy, may_be_on_left
-from pyth._ops.pointwise.apply cimport Op, apply, as_operand, operand, result_type
+from pyth._ops.pointwise.apply cimport Ufunc, apply, as_operand, operand, result_type
 
 import pyth
 from pyth._core.declare import alias, inplace, method, operation
 from pyth._ops.pointwise.variants import infix
 
 
-cdef Op ADD = Op("add", wraps=True), ADD_SCALED = Op("add_scaled", wraps=True)
-cdef Op SUB = Op("sub", wraps=True, refuses_bool=True)
-cdef Op SUB_SCALED = Op("add_scaled", wraps=True, refuses_bool=True)
-cdef Op DIV = Op("div", types="floating", exact_scalars=True)
-cdef Op FLOOR_DIV = Op("floor_divide", exact_scalars=True)
-cdef Op TRUNC_DIV = Op("trunc_divide", exact_scalars=True)
-cdef Op POW = Op("pow"), SQUARE = Op("square")
-cdef Op ADDCMUL = Op("addcmul"), ADDCDIV = Op("addcdiv"), LERP = Op("lerp", exact_scalars=True)
-cdef Op ROUND = Op("round", for_integers="same")
-cdef Op TO_FRACTION = Op("round_to_fraction"), TO_MULTIPLE = Op("round_to_multiple")
-cdef dict QUICK_POWERS = {
+cdef Ufunc ADD = Ufunc("add", wraps=True), ADD_SCALED = Ufunc("add_scaled", wraps=True)
+cdef Ufunc SUB = Ufunc("sub", wraps=True, rejects_bool=True)
+cdef Ufunc SUB_SCALED = Ufunc("add_scaled", wraps=True, rejects_bool=True)
+cdef Ufunc DIV = Ufunc("div", types="floating", exact_scalars=True)
+cdef Ufunc FLOOR_DIV = Ufunc("floor_divide", exact_scalars=True)
+cdef Ufunc TRUNC_DIV = Ufunc("trunc_divide", exact_scalars=True)
+cdef Ufunc POW = Ufunc("pow"), SQUARE = Ufunc("square")
+cdef Ufunc ADDCMUL = Ufunc("addcmul"), ADDCDIV = Ufunc("addcdiv")
+cdef Ufunc LERP = Ufunc("lerp", exact_scalars=True)
+cdef Ufunc ROUND = Ufunc("round", for_integers="same")
+cdef Ufunc TO_FRACTION = Ufunc("round_to_fraction"), TO_MULTIPLE = Ufunc("round_to_multiple")
+cdef dict SPECIAL_POWERS = {
     2: SQUARE,
-    3: Op("cube"),
-    0.5: Op("sqrt"),
-    -0.5: Op("rsqrt"),
-    -1: Op("reciprocal"),
-    -2: Op("reciprocal_square"),
+    3: Ufunc("cube"),
+    0.5: Ufunc("sqrt"),
+    -0.5: Ufunc("rsqrt"),
+    -1: Ufunc("reciprocal"),
+    -2: Ufunc("reciprocal_square"),
 }
 
 
-cdef Tensor combine(str name, out, bint in_place, a, b, alpha, bint subtracts):
+cdef Tensor add_or_sub(str name, out, bint in_place, a, b, alpha, bint subtracts):
     a, b, alpha = operand(a, name), operand(b, name), plain_number(alpha, name)
     if type(alpha) is int and alpha == 1:
         return apply(SUB if subtracts else ADD, name, out, in_place, a, b)
@@ -46,32 +47,32 @@ cdef Tensor combine(str name, out, bint in_place, a, b, alpha, bint subtracts):
 @operation(method=True)
 def add(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
     """Return `input + alpha * other`."""
-    return combine("add", out, False, input, other, alpha, False)
+    return add_or_sub("add", out, False, input, other, alpha, False)
 
 
 @inplace(add)
 def add_(Tensor self not None, other: Operand, *, alpha: Number = 1) -> Self:
-    """`add`, in place."""
-    return combine("add_", self, True, self, other, alpha, False)
+    """In-place version of `add`."""
+    return add_or_sub("add_", self, True, self, other, alpha, False)
 
 
 @operation(method=True)
 def sub(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
     """Return `input - alpha * other`."""
-    return combine("sub", out, False, input, other, alpha, True)
+    return add_or_sub("sub", out, False, input, other, alpha, True)
 
 
 @inplace(sub)
 def sub_(Tensor self not None, other: Operand, *, alpha: Number = 1) -> Self:
-    """`sub`, in place."""
-    return combine("sub_", self, True, self, other, alpha, True)
+    """In-place version of `sub`."""
+    return add_or_sub("sub_", self, True, self, other, alpha, True)
 
 
 cdef Tensor divide(str name, out, bint in_place, a, b, mode):
     if mode is not None and mode not in ("floor", "trunc"):
         raise ValueError(f'{name}: rounding_mode must be None, "floor" or "trunc", got {mode!r}')
-    cdef Op op = DIV if mode is None else FLOOR_DIV if mode == "floor" else TRUNC_DIV
-    return apply(op, name, out, in_place, operand(a, name), operand(b, name))
+    cdef Ufunc ufunc = DIV if mode is None else FLOOR_DIV if mode == "floor" else TRUNC_DIV
+    return apply(ufunc, name, out, in_place, operand(a, name), operand(b, name))
 
 
 @operation(method=True)
@@ -84,7 +85,7 @@ def div(
 
 @inplace(div)
 def div_(Tensor self not None, other: Operand, *, rounding_mode: str | None = None) -> Self:
-    """`div`, in place."""
+    """In-place version of `div`."""
     return divide("div_", self, True, self, other, rounding_mode)
 
 
@@ -98,13 +99,14 @@ cdef Tensor power(str name, out, bint in_place, base, exponent):
         dtype = result_type(base, exponent, None)
         if exponent < 0 and not th.th_is_floating(dtype):
             raise ValueError(
-                f"{name}: {dtype_object(dtype)._name} has no negative powers, got {number_text(exponent)}"
+                f"{name}: integers to negative integer powers are not allowed, "
+                f"got {dtype_object(dtype)} and {number_text(exponent)}"
             )
-        quick = QUICK_POWERS.get(exponent)
-        if quick is not None:
+        special = SPECIAL_POWERS.get(exponent)
+        if special is not None:
             if dtype != (<Tensor>base).ref.dtype:
                 base = base.to(dtype_object(dtype))
-            return apply(quick, name, out, in_place, base)
+            return apply(special, name, out, in_place, base)
     return apply(POW, name, out, in_place, base, exponent)
 
 
@@ -116,7 +118,7 @@ def pow(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> Tens
 
 @inplace(pow)
 def pow_(Tensor self not None, exponent: Operand) -> Self:
-    """`pow`, in place."""
+    """In-place version of `pow`."""
     return power("pow_", self, True, self, operand(exponent, "pow_"))
 
 
@@ -148,14 +150,14 @@ def square(Tensor input not None, *, out: Tensor | None = None) -> Tensor:
 
 @inplace(square)
 def square_(Tensor self not None) -> Self:
-    """`square`, in place."""
+    """In-place version of `square`."""
     return power("square_", self, True, self, 2)
 
 
 @method
 def __pos__(Tensor self not None, /) -> Tensor:
     if self.ref.dtype == th.TH_Bool:
-        raise TypeError("unary + is not defined for bool")
+        raise TypeError("unary + is not defined for pyth.bool")
     return self
 
 
@@ -191,14 +193,14 @@ def addcmul(
 def addcmul_(
     Tensor self not None, Tensor tensor1 not None, Tensor tensor2 not None, *, value: Number = 1
 ) -> Self:
-    """`addcmul`, in place."""
+    """In-place version of `addcmul`."""
     value = plain_number(value, "addcmul_")
     return apply(ADDCMUL, "addcmul_", self, True, self, tensor1, tensor2, (value,))
 
 
 cdef Tensor add_quotient(str name, out, bint in_place, a, Tensor b, Tensor c, value):
     if not th.th_is_floating(b.ref.dtype) and not th.th_is_floating(c.ref.dtype):
-        raise TypeError(f"{name}: needs floats to divide, got {b.dtype} and {c.dtype}")
+        raise TypeError(f"{name}: integer division is not supported, got {b.dtype} and {c.dtype}")
     return apply(ADDCDIV, name, out, in_place, a, b, c, (plain_number(value, name),))
 
 
@@ -219,13 +221,13 @@ def addcdiv(
 def addcdiv_(
     Tensor self not None, Tensor tensor1 not None, Tensor tensor2 not None, *, value: Number = 1
 ) -> Self:
-    """`addcdiv`, in place."""
+    """In-place version of `addcdiv`."""
     return add_quotient("addcdiv_", self, True, self, tensor1, tensor2, value)
 
 
 cdef Tensor interpolate(str name, out, bint in_place, Tensor start, Tensor end, weight):
     if start.ref.dtype != end.ref.dtype or not th.th_is_floating(end.ref.dtype):
-        raise TypeError(f"{name}: needs ends of one float type, got {start.dtype} and {end.dtype}")
+        raise TypeError(f"{name}: expected one floating dtype, got {start.dtype} and {end.dtype}")
     return apply(LERP, name, out, in_place, start, end, operand(weight, name))
 
 
@@ -239,32 +241,32 @@ def lerp(
 
 @inplace(lerp)
 def lerp_(Tensor self not None, Tensor end not None, weight: Operand) -> Self:
-    """`lerp`, in place."""
+    """In-place version of `lerp`."""
     return interpolate("lerp_", self, True, self, end, weight)
 
 
 cdef Tensor round_to(str name, out, bint in_place, Tensor input, decimals):
-    cdef long places = as_long(decimals, name, "decimals")
-    if places == 0:
+    cdef long digits = as_long(decimals, name, "decimals")
+    if digits == 0:
         return apply(ROUND, name, out, in_place, input)
-    cdef long most = 308 if input.ref.dtype == th.TH_Double else 38
-    if not -most <= places <= most:
-        raise OverflowError(f"{name}: decimals must be within {most} of 0, got {places}")
+    cdef long limit = 308 if input.ref.dtype == th.TH_Double else 38
+    if not -limit <= digits <= limit:
+        raise OverflowError(f"{name}: decimals must be within {limit} of 0, got {digits}")
     if not th.th_is_floating(input.ref.dtype):
-        raise TypeError(f"{name}: decimals needs floats, got {input.dtype}")
-    cdef Op op = TO_FRACTION if places > 0 else TO_MULTIPLE
-    return apply(op, name, out, in_place, input, None, None, (float(f"1e{abs(places)}"),))
+        raise TypeError(f"{name}: decimals needs a floating-point dtype, got {input.dtype}")
+    cdef Ufunc ufunc = TO_FRACTION if digits > 0 else TO_MULTIPLE
+    return apply(ufunc, name, out, in_place, input, None, None, (float(f"1e{abs(digits)}"),))
 
 
 @operation(method=True)
 def round(Tensor input not None, *, decimals: int = 0, out: Tensor | None = None) -> Tensor:
-    """Round to `decimals` places. Halves go to the even neighbour."""
+    """Round to `decimals` places. Ties round to even."""
     return round_to("round", out, False, input, decimals)
 
 
 @inplace(round)
 def round_(Tensor self not None, *, decimals: int = 0) -> Self:
-    """`round`, in place."""
+    """In-place version of `round`."""
     return round_to("round_", self, True, self, decimals)
 
 

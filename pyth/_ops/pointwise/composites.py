@@ -1,4 +1,4 @@
-"""The arithmetic that is a few calls of other operations."""
+"""`rsub`, `diff` and `nan_to_num`, composed of other operations."""
 
 from __future__ import annotations
 
@@ -28,10 +28,10 @@ def diff(
     axis: int | None = None,
 ) -> Tensor:
     """Return each element minus the one before it along `dim`, `n` times over."""
-    size = tuple(require_tensor(input, "diff", "input").shape)
-    if as_int(n, "diff", "n") < 0 or not size:
-        raise ValueError(f"diff: needs a dimension and n >= 0, got size {size} and n={n}")
-    dim = normalize_dim(dim_or_axis(dim, axis, "diff", -1), len(size), "diff")
+    shape = tuple(require_tensor(input, "diff", "input").shape)
+    if as_int(n, "diff", "n") < 0 or not shape:
+        raise ValueError(f"diff: expected a dimension and n >= 0, got shape {shape} and n={n}")
+    dim = normalize_dim(dim_or_axis(dim, axis, "diff", -1), len(shape), "diff")
     parts = [part for part in (prepend, input, append) if part is not None]
     result = pyth.cat(parts, dim) if len(parts) > 1 else input
     if n == 0 or result.size(dim) == 0:
@@ -46,7 +46,7 @@ def diff(
 def nan_to_num(
     input: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
 ) -> Tensor:
-    """Return a copy with NaN and the infinities replaced, these by default by the type's limits."""
+    """Return a copy with NaN and infinities replaced, by default by 0 and the dtype's limits."""
     result = require_tensor(input, "nan_to_num", "input").clone()
     for value in (nan, posinf, neginf):
         if value is not None and (pyth.is_tensor(value) or not hasattr(value, "__float__")):

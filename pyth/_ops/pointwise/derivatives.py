@@ -1,4 +1,4 @@
-"""The derivatives of the pointwise operations that are no row of table.py."""
+"""The derivatives of the pointwise operations that table.py does not give."""
 
 from __future__ import annotations
 
@@ -7,64 +7,61 @@ from typing import Any
 
 import pyth
 from pyth import Tensor, where
-from pyth._autograd.formulas import (
-    flat,
-    in_float32,
-    same,
-    scaled,
-)
+from pyth._autograd.formulas import flat, in_float32, same, scaled
 from pyth._core.declare import derivative, keep_half_precision
 
 BLOCK = 1 << 14  # elements, so that a long formula's temporaries stay in the cache
 
 
-def of_dividend(grad: Tensor, other: Any, rounding_mode: str | None) -> Tensor:
+def div_backward_input(grad: Tensor, other: Any, rounding_mode: str | None) -> Tensor:
     if rounding_mode:
         return flat(grad)
-    if grad.itemsize == 2 and isinstance(other, Tensor):
+    if grad.itemsize < 4 and isinstance(other, Tensor):
         return in_float32(pyth.div, grad, other)
     return grad / other
 
 
-def of_divisor(grad: Tensor, input: Any, other: Tensor, rounding_mode: str | None) -> Tensor:
+def div_backward_other(
+    grad: Tensor, input: Any, other: Tensor, rounding_mode: str | None
+) -> Tensor:
     if rounding_mode:
         return flat(grad)
-    if grad.itemsize == 2:
-        return in_float32(of_divisor, grad, input, other, None)
+    if grad.itemsize < 4:
+        return in_float32(div_backward_other, grad, input, other, None)
     return (pyth.div(input, other) / other * grad).neg_()
 
 
-def of_base(grad: Tensor, input: Tensor, exponent: Any) -> Tensor:
-    if grad.itemsize == 2:
-        return in_float32(of_base, grad, input, exponent)
+def pow_backward_base(grad: Tensor, input: Tensor, exponent: Any) -> Tensor:
+    if grad.itemsize < 4:
+        return in_float32(pow_backward_base, grad, input, exponent)
     if isinstance(exponent, Tensor):
         # The power is kept finite where it is masked, for the sake of the next derivative.
-        flat_at_zero = (exponent == 0) & (input == 0)
-        slope = exponent * input ** where(flat_at_zero, 1, exponent - 1)
+        zero_to_zero = (exponent == 0) & (input == 0)
+        slope = exponent * input ** where(zero_to_zero, 1, exponent - 1)
         return grad * where((exponent == 0) & ~slope.isfinite(), 0, slope)
     if exponent == 0:
         return flat(grad)
     return grad * ((input if exponent == 2 else input ** (exponent - 1)) * exponent)
 
 
-def of_exponent(grad: Tensor, input: Any, exponent: Tensor, result: Tensor) -> Tensor:
-    if grad.itemsize == 2:
-        return in_float32(of_exponent, grad, input, exponent, result)
+def pow_backward_exponent(grad: Tensor, input: Any, exponent: Tensor, result: Tensor) -> Tensor:
+    if grad.itemsize < 4:
+        return in_float32(pow_backward_exponent, grad, input, exponent, result)
     base = pyth.as_tensor(input, grad.dtype)
     return grad * result * where((base == 0) & (exponent >= 0), 1, base).log()
 
 
-def of_bounded(grad: Tensor, input: Tensor, min: Any, max: Any) -> Tensor:
+def clamp_backward(grad: Tensor, input: Tensor, min: Any, max: Any) -> Tensor:
     if min is None or max is None:
         return where(input <= max if min is None else input >= min, grad, 0)
     return where((input >= min) & (input <= max), grad, 0)
 
 
-def of_lower_bound(grad: Tensor, input: Tensor, min: Tensor, max: Any) -> Tensor:
+def clamp_backward_min(grad: Tensor, input: Tensor, min: Tensor, max: Any) -> Tensor:
     return where(input < min if max is None else (input < min) & (min < max), grad, 0)
 
 
-def of_upper_bound(grad: Tensor, input: Tensor, min: Any, max: Tensor) -> Tensor:
+def clamp_backward_max(grad: Tensor, input: Tensor, min: Any, max: Tensor) -> Tensor:
     return where(input > max if min is None else (input > max) | (max < min), grad, 0)
 
 
@@ -75,23 +72,23 @@ def digamma(x: Tensor) -> Tensor:
     wide = x.double()
     reflected = wide <= 0
     z = where(reflected, 1 - wide, wide)
-    far = z + 10
-    square = far**-2
+    shifted = z + 10
+    square = shifted**-2
     series: Any = 0.0
     for coefficient in (1 / 12, -691 / 32760, 1 / 132, -1 / 240, 1 / 252, -1 / 120, 1 / 12):
         series = square * (series + coefficient)
-    total = far.log() - 0.5 / far - series
+    total = shifted.log() - 0.5 / shifted - series
     for step in range(10):
         total = total - (z + step).reciprocal()
-    turn = where(reflected, wide - wide.detach().round(), 0.25)
-    total = where(reflected, total - math.pi / (math.pi * turn).tan(), total)
-    return where((turn == 0) & (wide < 0), math.nan, total).to(x.dtype)
+    fraction = where(reflected, wide - wide.detach().round(), 0.25)
+    total = where(reflected, total - math.pi / (math.pi * fraction).tan(), total)
+    return where((fraction == 0) & (wide < 0), math.nan, total).to(x.dtype)
 
 
 derivative("add", input=same, other=lambda grad, alpha: scaled(grad, alpha))
 derivative("sub", input=same, other=lambda grad, alpha: -scaled(grad, alpha))
-derivative("div", input=of_dividend, other=of_divisor)
-derivative("pow", input=of_base, exponent=of_exponent)
+derivative("div", input=div_backward_input, other=div_backward_other)
+derivative("pow", input=pow_backward_base, exponent=pow_backward_exponent)
 derivative("square", input=lambda grad, input: grad * input * 2)
 derivative("round", input=flat)
 derivative("lgamma", input=lambda grad, input: grad * digamma(input))
@@ -113,16 +110,16 @@ derivative(
     end=lambda grad, weight: grad * weight,
     weight=lambda grad, input, end: grad * (end / 2 - input / 2) * 2,  # the distance may overflow
 )
-derivative("clamp", input=of_bounded, min=of_lower_bound, max=of_upper_bound)
+derivative("clamp", input=clamp_backward, min=clamp_backward_min, max=clamp_backward_max)
 derivative(
     "clamp_min",
-    input=lambda grad, input, min: of_bounded(grad, input, min, None),
-    min=lambda grad, input, min: of_lower_bound(grad, input, min, None),
+    input=lambda grad, input, min: clamp_backward(grad, input, min, None),
+    min=lambda grad, input, min: clamp_backward_min(grad, input, min, None),
 )
 derivative(
     "clamp_max",
-    input=lambda grad, input, max: of_bounded(grad, input, None, max),
-    max=lambda grad, input, max: of_upper_bound(grad, input, None, max),
+    input=lambda grad, input, max: clamp_backward(grad, input, None, max),
+    max=lambda grad, input, max: clamp_backward_max(grad, input, None, max),
 )
 derivative(
     "where",
@@ -131,7 +128,7 @@ derivative(
 )
 
 
-# What these leave in a tensor does not vary smoothly with anything.
+# These write piecewise constant values.
 derivative("eq_", "ne_", "lt_", "le_", "gt_", "ge_", input=flat, other=flat)
 derivative("logical_and_", "logical_or_", "logical_xor_", input=flat, other=flat)
 derivative("logical_not_", input=flat)
@@ -141,4 +138,4 @@ keep_half_precision("abs", "clamp", "clamp_max", "clamp_min", "maximum", "minimu
 keep_half_precision(
     "cos", "exp", "expm1", "log", "log1p", "sigmoid", "sin", "sqrt", "square", "tanh"
 )
-keep_half_precision("div", "pow")  # these widen for themselves, a block at a time
+keep_half_precision("div", "pow")  # these upcast by themselves, a block at a time

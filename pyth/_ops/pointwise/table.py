@@ -1,6 +1,6 @@
 """The regular pointwise operations, a row each, with their derivatives.
 
-`Op` in apply.pyx explains the keywords, and `pyth._autograd.derivatives` the formulas.
+`Ufunc` in apply.pyx explains the keywords, and `pyth._autograd.derivatives` the formulas.
 """
 
 from __future__ import annotations
@@ -20,34 +20,34 @@ if TYPE_CHECKING:
 LOG_2, LOG_10, ERF_SLOPE = 0.6931471805599453, 2.302585092994046, 1.1283791670955126
 
 
-def over_squares(grad: Tensor, side: Any, other: Any) -> Tensor:
+def atan2_backward(grad: Tensor, side: Any, other: Any) -> Tensor:
     """`grad * side / (side**2 + other**2)`, scaled so that no square overflows or underflows."""
     side, other = (pyth.as_tensor(value, grad.dtype) for value in (side, other))
-    unit = pyth.maximum(side.detach().abs(), other.detach().abs())
-    side = side / unit.clamp_(min=pyth.finfo(grad.dtype).tiny)
-    squares = (other / unit).square().addcmul_(side, side)
-    slopes = side / squares.masked_fill_(squares == 0, 1)
-    return slopes.masked_fill_(unit == pyth.inf, 0) * grad / unit
+    scale = pyth.maximum(side.detach().abs(), other.detach().abs())
+    side = side / scale.clamp_(min=pyth.finfo(grad.dtype).tiny)
+    squares = (other / scale).square().addcmul_(side, side)
+    ratio = side / squares.masked_fill_(squares == 0, 1)
+    return ratio.masked_fill_(scale == pyth.inf, 0) * grad / scale
 
 
 def asinh_backward(grad: Tensor, input: Tensor) -> Tensor:
-    unit = input.detach().abs().clamp_(1, pyth.finfo(grad.dtype).max)
-    return grad * ((input / unit).square() + unit**-2).rsqrt() / unit
+    scale = input.detach().abs().clamp_(1, pyth.finfo(grad.dtype).max)
+    return grad * ((input / scale).square() + scale**-2).rsqrt() / scale
 
 
-def log_sum_share(grad: Tensor, ours: Tensor, theirs: Any) -> Tensor:
+def logaddexp_backward(grad: Tensor, input: Tensor, other: Any) -> Tensor:
     """As in `logsumexp`, -inf has no gradient, and two of inf share it."""
-    gap = ours - (theirs if pyth.is_tensor(theirs) else float(theirs))
-    gap.masked_fill_((ours == pyth.inf) & (ours == theirs), 0)
-    return grad * gap.masked_fill_(ours == -pyth.inf, -pyth.inf).sigmoid_()
+    difference = input - (other if pyth.is_tensor(other) else float(other))
+    difference.masked_fill_((input == pyth.inf) & (input == other), 0)
+    return grad * difference.masked_fill_(input == -pyth.inf, -pyth.inf).sigmoid_()
 
 
-def whole_quotient(input: Any, other: Tensor) -> Tensor:
-    """What `fmod` took. Truncating `input / other` gives one more if that was rounded up."""
+def fmod_quotient(input: Any, other: Tensor) -> Tensor:
+    """The quotient that `fmod` used. Truncating `input / other` is wrong if that rounded up."""
     return (input / other).sign() * pyth.div(abs(input), abs(other), rounding_mode="floor")
 
 
-def one_less_square(input: Tensor) -> Tensor:
+def one_minus_square(input: Tensor) -> Tensor:
     """`1 - input**2`, which does not cancel near 1."""
     return (1 - input) * (1 + input)
 
@@ -77,7 +77,7 @@ binary(
     "fmod",
     "Return the remainder that has the dividend's sign.",
     lambda grad: grad,
-    lambda grad, input, other: -grad * whole_quotient(input, other),
+    lambda grad, input, other: -grad * fmod_quotient(input, other),
 )
 binary(
     "maximum",
@@ -102,10 +102,10 @@ unary(
     lambda grad, result: pyth.where(result <= 0, 0, grad),
 )
 
-unary("floor", "Round downwards.", flat, for_integers="same")
-unary("ceil", "Round upwards.", flat, for_integers="same")
+unary("floor", "Round down to an integer.", flat, for_integers="same")
+unary("ceil", "Round up to an integer.", flat, for_integers="same")
 unary("trunc", "Round towards 0.", flat, for_integers="same")
-unary("frac", "Return what `trunc` removes.", lambda grad: grad)
+unary("frac", "Return the fractional part.", lambda grad: grad)
 
 floating(
     "reciprocal",
@@ -131,8 +131,8 @@ floating("log10", "Return the logarithm to base 10.", lambda grad, input: grad /
 binary(
     "logaddexp",
     "Return `log(exp(input) + exp(other))`, without overflow on the way.",
-    lambda grad, input, other: log_sum_share(grad, input, other),
-    lambda grad, input, other: log_sum_share(grad, other, input),
+    lambda grad, input, other: logaddexp_backward(grad, input, other),
+    lambda grad, input, other: logaddexp_backward(grad, other, input),
     in_place=False,
 )
 floating(
@@ -149,17 +149,19 @@ floating(
     "tan", "Return the tangent of angles in radians.", lambda grad, result: grad * (1 + result**2)
 )
 floating(
-    "asin", "Return the inverse sine.", lambda grad, input: grad * one_less_square(input).rsqrt()
+    "asin", "Return the inverse sine.", lambda grad, input: grad * one_minus_square(input).rsqrt()
 )
 floating(
-    "acos", "Return the inverse cosine.", lambda grad, input: -grad * one_less_square(input).rsqrt()
+    "acos",
+    "Return the inverse cosine.",
+    lambda grad, input: -grad * one_minus_square(input).rsqrt(),
 )
 floating("atan", "Return the inverse tangent.", lambda grad, input: grad / (1 + input**2))
 binary(
     "atan2",
-    "Return the angle of the point (`other`, `input`), within pi.",
-    lambda grad, input, other: over_squares(grad, other, input),
-    lambda grad, input, other: over_squares(-grad, input, other),
+    "Return the angle of the point (`other`, `input`), from -pi to pi.",
+    lambda grad, input, other: atan2_backward(grad, other, input),
+    lambda grad, input, other: atan2_backward(-grad, input, other),
     types="floating",
 )
 floating("sinh", "Return the hyperbolic sine.", lambda grad, input: grad * input.cosh())
@@ -176,7 +178,7 @@ floating(
 floating(
     "atanh",
     "Return the inverse hyperbolic tangent.",
-    lambda grad, input: grad / one_less_square(input),
+    lambda grad, input: grad / one_minus_square(input),
 )
 
 binary("eq", "Return where `input == other`.", operator="eq")
@@ -189,14 +191,14 @@ unary("isnan", "Return where the elements are NaN.", in_place=False)
 unary("isinf", "Return where the elements are infinite.", in_place=False)
 unary("isfinite", "Return where the elements are neither infinite nor NaN.", in_place=False)
 
-binary("logical_and", "Return where neither is 0.", kernel="bitwise_and", types="bool")
-binary("logical_or", "Return where either is not 0.", kernel="bitwise_or", types="bool")
-binary("logical_xor", "Return where just one is 0.", kernel="bitwise_xor", types="bool")
-unary("logical_not", "Return where the elements are 0.")
-binary("bitwise_and", "Return the bits that both have.", operator="and", wraps=True)
-binary("bitwise_or", "Return the bits that either has.", operator="or", wraps=True)
-binary("bitwise_xor", "Return the bits that just one has.", operator="xor", wraps=True)
-unary("bitwise_not", "Invert every bit, or a bool's truth.", operator="invert")
+binary("logical_and", "Return the logical AND.", kernel="bitwise_and", types="bool")
+binary("logical_or", "Return the logical OR.", kernel="bitwise_or", types="bool")
+binary("logical_xor", "Return the logical XOR.", kernel="bitwise_xor", types="bool")
+unary("logical_not", "Return the logical NOT.")
+binary("bitwise_and", "Return the bitwise AND.", operator="and", wraps=True)
+binary("bitwise_or", "Return the bitwise OR.", operator="or", wraps=True)
+binary("bitwise_xor", "Return the bitwise XOR.", operator="xor", wraps=True)
+unary("bitwise_not", "Return the bitwise NOT, which is logical for bools.", operator="invert")
 binary("bitwise_left_shift", "Shift left. A count outside the width gives 0.", operator="lshift")
 binary("bitwise_right_shift", "Shift right, keeping the sign.", operator="rshift")
 

@@ -1,10 +1,8 @@
-"""A sample does not vary smoothly with anything."""
+"""The derivatives of random sampling, which are zero."""
 
 from __future__ import annotations
 
-from pyth._autograd.formulas import (
-    flat,
-)
+from pyth._autograd.formulas import flat
 from pyth._core.declare import derivative
 
 derivative("bernoulli", "bernoulli_", input=flat, p=flat)

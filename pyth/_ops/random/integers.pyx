@@ -10,24 +10,24 @@ from pyth._core.shapes cimport as_count, as_long
 from pyth._core.tensor cimport Tensor, device_of
 from pyth._core.tensor_options cimport parse_options
 from pyth._ops.random.sampling cimport (
-    TH_ANY_INTEGER, TH_INTEGER, create_distinct, draw, draw_new, draw_with, lower_bound, source_of,
-    th_plan_permutation, th_source
+    TH_ANY_INTEGER, TH_INTEGER, create_output, lower_bound, make_source, sample, sample_new,
+    sample_with, th_plan_permutation, th_source
 )
 
 from pyth._core.declare import method
 from pyth._core.tensor_options import factory
 
-cdef object SMALLEST_LONG = -(1 << 63)
+cdef object LONG_MIN = -(1 << 63)
 
 
-cdef object largest_exact(th_dtype dtype):
-    """The type holds every integer from 0 to this."""
+cdef object max_exact_integer(th_dtype dtype):
+    """The dtype holds every integer from 0 to this."""
     cdef object digits = th.th_dtypes[<int>dtype].digits
     return (1 << digits) - (not th.th_is_floating(dtype))
 
 
 cdef object rounded(th_dtype dtype, number, str op):
-    """The integer as the type holds it. It must be within the type's range."""
+    """The integer as the dtype holds it. It must be within the dtype's range."""
     cdef th.th_element element
     if dtype == th.TH_Bool and number not in (0, 1) or dtype == th.TH_Half and abs(number) > 65504:
         raise OverflowError(f"{op}: {number} does not fit in {dtype_object(dtype)}")
@@ -41,35 +41,35 @@ cdef object spacing(th_dtype dtype, number):
 
 
 cdef th_source integer_source(th_dtype dtype, low, high, Generator generator, str op) except *:
-    """For ints from `low` and below `high`, or to the type's limit if that is None."""
+    """For ints from `low` and below `high`, or to the dtype's limit if that is None."""
     stream = generator.stream_kind
     if high is not None:
         end = high
-    elif low == SMALLEST_LONG:
-        end = -SMALLEST_LONG
+    elif low == LONG_MIN:
+        end = -LONG_MIN
     else:
-        end = largest_exact(dtype) + 1
+        end = max_exact_integer(dtype) + 1
     if low >= end:
         raise ValueError(f"{op}: no integer is at least {low} and below {end}")
     rounded(dtype, low, op)
     last = rounded(dtype, end - 1, op)
 
-    # Where floats are sparse, PyTorch pulls in a bound that rounding would cross.
+    # Where floats are over 1 apart, PyTorch narrows a bound that rounding would cross.
     if th.th_is_floating(dtype) and stream == th.TH_STREAM_PYTORCH and end - low > 1:
         second = rounded(dtype, low + 1, op)
-        asked = low, end
+        requested = low, end
         if second < low:
             low = second + spacing(dtype, low + 1)
         if high is not None and last >= high:
             end = last - spacing(dtype, high - 1)
         if low >= end:
-            raise ValueError(f"{op}: {dtype_object(dtype)} is too coarse for the range {asked}")
-    cdef th_source source = source_of(TH_INTEGER, 0, 0)
+            raise ValueError(f"{op}: {dtype_object(dtype)} is too coarse for the range {requested}")
+    cdef th_source source = make_source(TH_INTEGER, 0, 0)
     source.low, source.range = low, (end - low) % (1 << 64)
     return source
 
 
-cdef tuple bounds_of(low, high, str op):
+cdef tuple read_bounds(low, high, str op):
     return 0 if low is None else as_long(low, op, "low"), as_long(high, op, "high")
 
 
@@ -80,10 +80,10 @@ def random_(
     generator: Generator | None = None,
     **named: int | None,
 ) -> Self:
-    """Fill with integers drawn evenly: `random_(to)` from 0, or `random_(from_, to)`.
+    """Fill with integers drawn uniformly: `random_(to)` from 0, or `random_(from_, to)`.
 
     `to` is excluded. If it is omitted or None, the range ends with the last of the consecutive
-    integers that the type holds. The bounds may be named `from_` (or `from`) and `to`.
+    integers that the dtype holds. The bounds may be named `from_` (or `from`) and `to`.
     """
     op = "random_"
     if "to" in named:
@@ -92,13 +92,13 @@ def random_(
     if low is not None:
         bounds = (low, *(bounds or (None,)))
     if not bounds:
-        return draw(self, generator, source_of(TH_ANY_INTEGER, 0, 0), op)
+        return sample(self, generator, make_source(TH_ANY_INTEGER, 0, 0), op)
     if len(bounds) > 2 or bounds == (None,):
         raise TypeError(f"random_: expected no bounds, `to`, or `from_` and `to`, got {bounds}")
     low = as_long(bounds[0], op, "from_") if len(bounds) == 2 else 0
     high = None if bounds[-1] is None else as_long(bounds[-1], op, "to")
     generator = chosen_generator(generator, device_of(self), op)
-    return draw(self, generator, integer_source(self.ref.dtype, low, high, generator, op), op)
+    return sample(self, generator, integer_source(self.ref.dtype, low, high, generator, op), op)
 
 
 @factory("generator", "out")
@@ -109,7 +109,7 @@ def randint(
     size: Sequence[int] | None = None,
     **options: Any,
 ) -> Tensor:
-    """Return integers drawn evenly from `low` up to, but not including, `high`; int64 by default.
+    """Return integers drawn uniformly from [`low`, `high`); int64 by default.
 
     Call it as `randint(low, high, size)`, or as `randint(high, size)` to start from 0.
     """
@@ -117,11 +117,11 @@ def randint(
     low, high, size = fill_from_right("randint", given, {"low": low, "high": high, "size": size})
     if type(size) is int:
         raise TypeError(f"randint: the last of (low, high, size) must be a sequence, got {size}")
-    low, high = bounds_of(low, high, "randint")
-    how = parse_options("randint", options)
-    how.describe(&view, (size,), th.TH_Long)
-    generator = chosen_generator(how.generator, how.device, how.op)
-    return draw_new(how, &view, integer_source(view.dtype, low, high, generator, how.op))
+    low, high = read_bounds(low, high, "randint")
+    opts = parse_options("randint", options)
+    opts.describe(&view, (size,), th.TH_Long)
+    generator = chosen_generator(opts.generator, opts.device, opts.op)
+    return sample_new(opts, &view, integer_source(view.dtype, low, high, generator, opts.op))
 
 
 @factory("generator", "memory_format")
@@ -132,32 +132,32 @@ def randint_like(
     high: int | Tensor | None = None,
     **options: Any,
 ) -> Tensor:
-    """Return `randint` with the shape, type and order in memory of `input`.
+    """Return `randint` with the shape, dtype and memory format of `input`.
 
     The bounds are `low` and `high`, or `high` alone to start from 0.
     """
     cdef th_view view
     low, high = fill_from_right("randint_like", bounds, {"low": low, "high": high})
-    low, high = bounds_of(low, high, "randint_like")
-    how = parse_options("randint_like", options)
-    how.follow(input)
-    generator = chosen_generator(how.generator, how.device, how.op)
-    source = integer_source(how.dtype_or(input.ref.dtype), low, high, generator, how.op)
-    how.describe_like(&view, input)
-    return draw_new(how, &view, source)
+    low, high = read_bounds(low, high, "randint_like")
+    opts = parse_options("randint_like", options)
+    opts.follow(input)
+    generator = chosen_generator(opts.generator, opts.device, opts.op)
+    source = integer_source(opts.dtype_or(input.ref.dtype), low, high, generator, opts.op)
+    opts.describe_like(&view, input)
+    return sample_new(opts, &view, source)
 
 
 @factory("generator", "out")
 def randperm(n: int, **options: Any) -> Tensor:
-    """Return the integers from 0 to `n` - 1 in a random order; int64 by default."""
+    """Return a random permutation of the integers from 0 to `n` - 1; int64 by default."""
     cdef th_view view
-    cdef th_source source = source_of(TH_INTEGER, 0, 0)
+    cdef th_source source = make_source(TH_INTEGER, 0, 0)
     cdef long count = as_count(n, "randperm", "n")
-    how = parse_options("randperm", options)
-    generator = chosen_generator(how.generator, how.device, "randperm")
-    how.describe(&view, (count,), th.TH_Long)
+    opts = parse_options("randperm", options)
+    generator = chosen_generator(opts.generator, opts.device, "randperm")
+    opts.describe(&view, (count,), th.TH_Long)
     require_numeric(view.dtype, "randperm")
-    if count - 1 > largest_exact(view.dtype):
+    if count - 1 > max_exact_integer(view.dtype):
         raise OverflowError(f"randperm: {dtype_object(view.dtype)} cannot count up to {count - 1}")
-    result = create_distinct(how, &view)
-    return draw_with(th_plan_permutation, result, generator, &source, count, "randperm")
+    result = create_output(opts, &view)
+    return sample_with(th_plan_permutation, result, generator, &source, count, "randperm")

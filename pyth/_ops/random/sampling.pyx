@@ -1,4 +1,4 @@
-"""How every draw is run, and the distributions whose parameters are plain real numbers."""
+"""What all sampling shares, and the distributions whose parameters are scalars."""
 
 from libc.math cimport isfinite, isnan
 from libc.string cimport memset
@@ -17,17 +17,17 @@ from pyth._core.declare import method
 from pyth._core.tensor_options import factory
 
 
-cdef th_source source_of(th_law law, double a, double b) noexcept:
+cdef th_source make_source(th_law law, double a, double b) noexcept:
     cdef th_source source
     memset(&source, 0, sizeof(source))
     source.law, source.a, source.b = law, a, b
     return source
 
 
-cdef Tensor draw_with(
+cdef Tensor sample_with(
     Planner planner, Tensor tensor, Generator generator, th_source *source, long count, str op
 ):
-    """Run a plan under the generator's lock. Unless it is -1, `count` is the size prepared for."""
+    """Run a plan under the generator's lock. Unless it is -1, `count` is the expected numel."""
     cdef th_view view
     cdef th_plan plan
     acquire(generator)
@@ -35,7 +35,7 @@ cdef Tensor draw_with(
         source.rng, source.stream = generator.state, generator.stream_kind
         read(tensor, &view)
         if count >= 0 and th.th_view_count(&view) != count:
-            raise ValueError(f"{op}: {count} elements became {sizes_of(&view)} during the call")
+            raise ValueError(f"{op}: {count} elements became shape {sizes_of(&view)} in the call")
         source.seed, source.turn = generator.state.the_initial_seed, generator.turn
         run(planner(&plan, &view, source), &plan, op)
         generator.turn += 1
@@ -44,20 +44,20 @@ cdef Tensor draw_with(
     return tensor
 
 
-cdef Tensor draw(Tensor tensor, generator, th_source source, str op):
+cdef Tensor sample(Tensor tensor, generator, th_source source, str op):
     generator = chosen_generator(generator, device_of(tensor), op)
-    return draw_with(th_plan_random, tensor, generator, &source, -1, op)
+    return sample_with(th_plan_random, tensor, generator, &source, -1, op)
 
 
-cdef Tensor create_distinct(TensorOptions how, th_view *view):
-    """`create`, but an `out` that no draw can fill is refused before it is labelled."""
-    how.check_no_internal_overlap(view)
-    return how.create(view)
+cdef Tensor create_output(TensorOptions opts, th_view *view):
+    """`create`, but an `out` with internal overlap raises before anything changes it."""
+    opts.check_no_internal_overlap(view)
+    return opts.create(view)
 
 
-cdef Tensor draw_new(TensorOptions how, th_view *view, th_source source):
-    generator = chosen_generator(how.generator, how.device, how.op)
-    return draw_with(th_plan_random, create_distinct(how, view), generator, &source, -1, how.op)
+cdef Tensor sample_new(TensorOptions opts, th_view *view, th_source source):
+    generator = chosen_generator(opts.generator, opts.device, opts.op)
+    return sample_with(th_plan_random, create_output(opts, view), generator, &source, -1, opts.op)
 
 
 cdef object lower_bound(given, dict reserved, str op):
@@ -70,10 +70,10 @@ cdef object lower_bound(given, dict reserved, str op):
 
 
 cdef th_source normal_source(mean, std, str op) except *:
-    cdef double centre = plain_number(mean, op), spread = plain_number(std, op)
-    if isnan(centre) or not spread >= 0:
+    cdef double loc = plain_number(mean, op), scale = plain_number(std, op)
+    if isnan(loc) or not scale >= 0:
         raise ValueError(f"{op}: expected a mean, and a std of 0 or more, got {mean} and {std}")
-    return source_of(TH_NORMAL, centre, spread)
+    return make_source(TH_NORMAL, loc, scale)
 
 
 cdef double not_nan(value, str op, str name) except? -1:
@@ -90,9 +90,9 @@ cdef double positive(value, str op, str name) except -1:
     return number
 
 
-cdef Tensor draw_reals(Tensor tensor, generator, th_source source, str op):
+cdef Tensor sample_floats(Tensor tensor, generator, th_source source, str op):
     require_floating(tensor.ref.dtype, op)
-    return draw(tensor, generator, source, op)
+    return sample(tensor, generator, source, op)
 
 
 @method(mutates="self")
@@ -104,10 +104,10 @@ def uniform_(
     generator: Generator | None = None,
     **reserved: float,
 ) -> Self:
-    """Fill with numbers drawn evenly from `from_` up to, but not including, `to`.
+    """Fill with numbers drawn from the uniform distribution on [`from_`, `to`).
 
     PyTorch's name for the lower bound, `from`, works through `**`. On the "torch7" stream a
-    float64 can round up to `to`, as in Torch7, if the range is narrow beside its bounds.
+    float64 can round up to `to`, as in Torch7, if the range is narrow relative to its bounds.
     """
     if reserved:
         from_ = lower_bound(None if from_ == 0 else from_, reserved, "uniform_")
@@ -118,25 +118,25 @@ def uniform_(
         raise ValueError(f"uniform_: expected a finite range, lowest first, got {from_} to {to}")
     for number in (low, high, high - low):
         store_element(self.ref.dtype, &unused, number, "uniform_")
-    return draw(self, generator, source_of(TH_UNIFORM, low, high), "uniform_")
+    return sample(self, generator, make_source(TH_UNIFORM, low, high), "uniform_")
 
 
 @method(mutates="self")
 def normal_(
     Tensor self not None, mean: float = 0, std: float = 1, *, generator: Generator | None = None
 ) -> Self:
-    """Fill with numbers drawn from the normal distribution. A deviation of 0 is allowed."""
-    return draw_reals(self, generator, normal_source(mean, std, "normal_"), "normal_")
+    """Fill with numbers drawn from the normal distribution. `std` may be 0."""
+    return sample_floats(self, generator, normal_source(mean, std, "normal_"), "normal_")
 
 
 @method(mutates="self")
 def log_normal_(
     Tensor self not None, mean: float = 1, std: float = 2, *, generator: Generator | None = None
 ) -> Self:
-    """Fill with numbers whose logarithms are normal, with the given mean and deviation."""
+    """Fill with numbers whose logarithms are normal, with the given `mean` and `std`."""
     op = "log_normal_"
-    source = source_of(TH_LOG_NORMAL, not_nan(mean, op, "mean"), positive(std, op, "std"))
-    return draw_reals(self, generator, source, op)
+    source = make_source(TH_LOG_NORMAL, not_nan(mean, op, "mean"), positive(std, op, "std"))
+    return sample_floats(self, generator, source, op)
 
 
 @method(mutates="self")
@@ -144,8 +144,8 @@ def exponential_(
     Tensor self not None, lambd: float = 1, *, generator: Generator | None = None
 ) -> Self:
     """Fill with numbers drawn from the exponential distribution whose rate is `lambd`."""
-    source = source_of(TH_EXPONENTIAL, positive(lambd, "exponential_", "lambd"), 0)
-    return draw_reals(self, generator, source, "exponential_")
+    source = make_source(TH_EXPONENTIAL, positive(lambd, "exponential_", "lambd"), 0)
+    return sample_floats(self, generator, source, "exponential_")
 
 
 @method(mutates="self")
@@ -154,58 +154,58 @@ def cauchy_(
 ) -> Self:
     """Fill with numbers drawn from the Cauchy distribution. Half lie within `sigma` of `median`."""
     op = "cauchy_"
-    source = source_of(TH_CAUCHY, not_nan(median, op, "median"), positive(sigma, op, "sigma"))
-    return draw_reals(self, generator, source, op)
+    source = make_source(TH_CAUCHY, not_nan(median, op, "median"), positive(sigma, op, "sigma"))
+    return sample_floats(self, generator, source, op)
 
 
 @method(mutates="self")
 def geometric_(Tensor self not None, p: float, *, generator: Generator | None = None) -> Self:
-    """Fill with counts of trials up to and including the first success, whose chance is `p`.
+    """Fill with the number of trials up to and including the first success, of probability `p`.
 
-    A count that the type cannot hold converts as in `copy_`.
+    A count that the dtype cannot hold converts as in `copy_`.
     """
-    cdef double chance = plain_number(p, "geometric_")
+    cdef double probability = plain_number(p, "geometric_")
     require_numeric(self.ref.dtype, "geometric_")
-    if not 0 < chance < 1:
+    if not 0 < probability < 1:
         raise ValueError(f"geometric_: p must be above 0 and below 1, got {p}")
     generator = chosen_generator(generator, device_of(self), "geometric_")
     if generator.stream == "torch7":
-        chance = 1 - chance
-        if chance == 1:
+        probability = 1 - probability
+        if probability == 1:
             raise ValueError(f"geometric_: the torch7 stream needs 1 - p below 1, got p = {p}")
-    return draw(self, generator, source_of(TH_GEOMETRIC, chance, 0), "geometric_")
+    return sample(self, generator, make_source(TH_GEOMETRIC, probability, 0), "geometric_")
 
 
-cdef Tensor standard(str op, dict options, tuple size, Tensor model, th_law law):
+cdef Tensor sample_standard(str op, dict options, tuple size, Tensor like, th_law law):
     cdef th_view view
-    how = parse_options(op, options)
-    if model is None:
-        how.describe(&view, size, default_dtype())
+    opts = parse_options(op, options)
+    if like is None:
+        opts.describe(&view, size, default_dtype())
     else:
-        how.describe_like(&view, model)
+        opts.describe_like(&view, like)
     require_floating(view.dtype, op)
-    return draw_new(how, &view, source_of(law, 0, 1))
+    return sample_new(opts, &view, make_source(law, 0, 1))
 
 
 @factory("size", "generator", "out", "names")
 def rand(*shape: Shape, **options: Any) -> Tensor:
-    """Return numbers drawn evenly from 0 up to, but not including, 1."""
-    return standard("rand", options, shape, None, TH_UNIFORM)
+    """Return numbers drawn from the uniform distribution on [0, 1)."""
+    return sample_standard("rand", options, shape, None, TH_UNIFORM)
 
 
 @factory("size", "generator", "out", "names")
 def randn(*shape: Shape, **options: Any) -> Tensor:
-    """Return normal numbers of mean 0 and deviation 1."""
-    return standard("randn", options, shape, None, TH_NORMAL)
+    """Return numbers drawn from the standard normal distribution."""
+    return sample_standard("randn", options, shape, None, TH_NORMAL)
 
 
 @factory("generator", "memory_format")
 def rand_like(Tensor input not None, **options: Any) -> Tensor:
-    """Return `rand` with the shape, type and order in memory of `input`."""
-    return standard("rand_like", options, None, input, TH_UNIFORM)
+    """Return `rand` with the shape, dtype and memory format of `input`."""
+    return sample_standard("rand_like", options, None, input, TH_UNIFORM)
 
 
 @factory("generator", "memory_format")
 def randn_like(Tensor input not None, **options: Any) -> Tensor:
-    """Return `randn` with the shape, type and order in memory of `input`."""
-    return standard("randn_like", options, None, input, TH_NORMAL)
+    """Return `randn` with the shape, dtype and memory format of `input`."""
+    return sample_standard("randn_like", options, None, input, TH_NORMAL)

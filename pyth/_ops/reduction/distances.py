@@ -1,9 +1,15 @@
-"""Distances and angles between vectors."""
+"""`cdist` and `cosine_similarity`."""
 
 from __future__ import annotations
 
 import pyth
-from pyth._core.arguments import dim_or_axis, normalize_dim, require_float_tensor, require_tensor
+from pyth._core.arguments import (
+    broadcast_shapes,
+    dim_or_axis,
+    normalize_dim,
+    require_float_tensor,
+    require_tensor,
+)
 from pyth._core.declare import operation
 from pyth._core.numerics import largest_magnitude, widened
 
@@ -12,39 +18,40 @@ if TYPE_CHECKING:
     from pyth import Tensor
 
 
-def broadcast_sizes(x1: Tensor, x2: Tensor, spared: int, op: str) -> list[int]:
-    """Of all but the last `spared` dimensions."""
-    rank = max(x1.ndim, x2.ndim)
-    ours, theirs = (([1] * (rank - x.ndim) + [*x.shape])[: rank - spared] for x in (x1, x2))
-    pairs = [*zip(ours, theirs, strict=True)]
-    if any(1 != a != b != 1 for a, b in pairs):
-        raise ValueError(f"{op}: sizes {tuple(x1.shape)} and {tuple(x2.shape)} do not broadcast")
-    return [b if a == 1 else a for a, b in pairs]
+def broadcast_batch(x1: Tensor, x2: Tensor, core_dims: int, op: str) -> tuple[int, ...]:
+    """The broadcast shape of all but the last `core_dims` dimensions."""
+    a, b = tuple(x1.shape), tuple(x2.shape)
+    shape: tuple[int, ...] | None = broadcast_shapes(
+        a[: len(a) - core_dims], b[: len(b) - core_dims]
+    )
+    if shape is None:
+        raise ValueError(f"{op}: shapes {a} and {b} do not broadcast")
+    return shape
 
 
 @operation(composite=True)
 def cosine_similarity(
     x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8, *, axis: int | None = None
 ) -> Tensor:
-    """Return the cosines of the angles between vectors along `dim`. A length is at least `eps`."""
+    """Return the cosine similarity of vectors along `dim`. Each norm is at least `eps`."""
     op = "cosine_similarity"
     pair = require_tensor(x1, op, "x1"), require_tensor(x2, op, "x2")
-    sizes = broadcast_sizes(x1, x2, 0, op)
+    shape = broadcast_batch(x1, x2, 0, op)
     first, second = (x.detach()[(slice(1),) * x.ndim] for x in pair)
     dtype = require_float_tensor(first * second, op, "x1 or x2").dtype
-    dim = normalize_dim(dim_or_axis(dim, axis, op, 1), len(sizes), op)
+    dim = normalize_dim(dim_or_axis(dim, axis, op, 1), len(shape), op)
 
     def scaled(x: Tensor) -> tuple[Tensor, Tensor]:
-        """The vectors with no element above 1, and their squared lengths."""
-        x = widened(x.to(dtype))[(None,) * (len(sizes) - x.ndim)]
-        x = x.expand([size if d == dim else -1 for d, size in enumerate(sizes)])
-        unit = largest_magnitude(x, dim).clamp(min=eps)
-        x = x / unit
-        return x, (x * x).sum(dim, True).clamp(min=(max(eps, 0) / unit).square())
+        """The vectors with no element above 1, and their squared norms."""
+        x = widened(x.to(dtype))[(None,) * (len(shape) - x.ndim)]
+        x = x.expand([size if d == dim else -1 for d, size in enumerate(shape)])
+        scale = largest_magnitude(x, dim).clamp(min=eps)
+        x = x / scale
+        return x, (x * x).sum(dim, True).clamp(min=(max(eps, 0) / scale).square())
 
-    (first, ours), (second, theirs) = map(scaled, pair)
+    (first, squares1), (second, squares2) = map(scaled, pair)
     # One root of both gives exactly 1 for equal vectors.
-    cosines = ((first * second).sum(dim, True) / (ours * theirs).sqrt()).squeeze(dim)
+    cosines = ((first * second).sum(dim, True) / (squares1 * squares2).sqrt()).squeeze(dim)
     excess = cosines.detach() - cosines.detach().clamp(-1, 1)  # rounding, which has no gradient
     return (cosines - excess).to(dtype)
 
@@ -61,7 +68,7 @@ def chunk_shape(x2: Tensor) -> tuple[int, int]:
     return rows_per_chunk(batches * width * length, x2), width
 
 
-def rows_per_product(x1: Tensor, x2: Tensor) -> int:
+def rows_per_mm(x1: Tensor, x2: Tensor) -> int:
     """Each product reads all the other points, so there must not be many."""
     batches, rows, length = x1.shape
     return max(rows_per_chunk(batches * max(x2.size(1), length), x1), int(rows) // 16)
@@ -72,16 +79,16 @@ def centred_doubles(x: Tensor, others: Tensor) -> Tensor:
     return x - others.detach().mean(-2, True).double()
 
 
-def distances_by_product(x1: Tensor, x2: Tensor, result: Tensor) -> None:
+def distances_by_mm(x1: Tensor, x2: Tensor, result: Tensor) -> None:
     """Expands the squares in float64, and measures directly the pairs for which that cancels."""
     left, right = centred_doubles(x1, x2), centred_doubles(x2, x2)
     tolerance = 2.0**-10 if x1.dtype is pyth.float64 else 2.0**-26
-    ours, theirs = left.square().sum(-1, True), right.square().sum(-1).unsqueeze(-2)
+    squares1, squares2 = left.square().sum(-1, True), right.square().sum(-1).unsqueeze(-2)
     batches, rows, columns = result.shape
-    step = rows_per_product(x1, x2)
+    step = rows_per_mm(x1, x2)
     for first in range(0, rows, step):
         chunk = slice(first, first + step)
-        scale = ours[:, chunk] + theirs
+        scale = squares1[:, chunk] + squares2
         squares = scale.baddbmm(left[:, chunk], right.mT, alpha=-2)
         # This also fails for whatever overflowed or underflowed.
         accurate = (squares > scale.mul_(tolerance).add_(1e-290)) & (squares < pyth.inf)
@@ -89,22 +96,22 @@ def distances_by_product(x1: Tensor, x2: Tensor, result: Tensor) -> None:
         close = accurate.logical_not_().view(-1).cpu().nonzero().view(-1).to(result.device)
         for pairs in close.split(rows_per_chunk(x1.size(-1), result)) if len(close) else ():
             batch, row = pairs // distances[0].numel(), pairs // columns % distances.size(1)
-            gaps = x1.view(batches * rows, -1).index_select(0, batch * rows + first + row)
+            differences = x1.view(batches * rows, -1).index_select(0, batch * rows + first + row)
             others = batch * columns + pairs % columns
-            gaps -= x2.view(batches * columns, -1).index_select(0, others)
-            distances.view(-1).index_copy_(0, pairs, gaps.norm(2, 1))
+            differences -= x2.view(batches * columns, -1).index_select(0, others)
+            distances.view(-1).index_copy_(0, pairs, differences.norm(2, 1))
         result[:, chunk] = distances
 
 
 # It has a derivative of its own, since recording each step would keep every difference.
 @operation(module=None)
-def pairwise_distances(x1: Tensor, x2: Tensor, p: float, by_product: bool) -> Tensor:
+def pairwise_distances(x1: Tensor, x2: Tensor, p: float, use_mm: bool) -> Tensor:
     """For two contiguous batches of equal length."""
     result = x1.new_zeros(*x1.shape[:2], x2.size(1))
     if not (x1.numel() and x2.numel()):
         return result
-    if by_product:
-        distances_by_product(x1, x2, result)
+    if use_mm:
+        distances_by_mm(x1, x2, result)
         return result
     height, width = chunk_shape(x2)
     for others, strip in zip(x2.split(width, 1), result.split(width, 2), strict=True):
@@ -132,9 +139,11 @@ def cdist(
         tuple(require_float_tensor(x2, op, "x2").shape),
     )
     if min(len(a), len(b)) < 2 or a[-1] != b[-1]:
-        raise ValueError(f"{op}: expected matrices with equally long rows, got sizes {a} and {b}")
+        raise ValueError(
+            f"{op}: expected matrices with equally many columns, got shapes {a} and {b}"
+        )
     if x1.dtype is not x2.dtype:
-        raise TypeError(f"{op}: expected one type, got {x1.dtype} and {x2.dtype}")
+        raise TypeError(f"{op}: expected the same dtype, got {x1.dtype} and {x2.dtype}")
     if not p >= 0:
         raise ValueError(f"{op}: p must not be negative, got {p}")
     modes = {
@@ -144,11 +153,11 @@ def cdist(
     }
     if compute_mode not in modes:
         raise ValueError(f"{op}: compute_mode must be one of {[*modes]}, got {compute_mode!r:.80}")
-    batch = broadcast_sizes(x1, x2, 2, op)
+    batch = broadcast_batch(x1, x2, 2, op)
     left, right = (
         widened(x).expand(*batch, -1, -1).contiguous().view(pyth.Size(batch).numel(), *x.shape[-2:])
         for x in (x1, x2)
     )
-    found: Tensor = pairwise_distances(left, right, float(p), p == 2 and modes[compute_mode])
+    distances: Tensor = pairwise_distances(left, right, float(p), p == 2 and modes[compute_mode])
     # The derivative keeps the distances, and the caller may well write to the diagonal.
-    return found.view(*batch, a[-2], b[-2]).to(x1.dtype, copy=found.requires_grad)
+    return distances.view(*batch, a[-2], b[-2]).to(x1.dtype, copy=distances.requires_grad)

@@ -1,4 +1,4 @@
-"""The largest and smallest elements and their positions, and whether any or all are true."""
+"""`max`, `min`, `amax`, `amin`, `argmax`, `argmin`, `any` and `all`."""
 
 from pyth._core cimport engine as th
 from pyth._core.arguments cimport dim_or_axis
@@ -11,12 +11,13 @@ from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long
 from pyth._core.tensor cimport Tensor, device_of, read
 from pyth._ops.reduction.reduce cimport (
-    MAX_DIMS, TH_REDUCE_ALL, TH_REDUCE_ANY, TH_REDUCE_MAX, TH_REDUCE_MIN, Dims, flag, mark_dims,
+    MAX_DIMS, TH_REDUCE_ALL, TH_REDUCE_ANY, TH_REDUCE_MAX, TH_REDUCE_MIN, Dims, dim_mask, flag,
     read_dims, reduce, th_reduce, th_reduced_shape, th_reduction
 )
 
 import pyth
 from pyth import return_types
+from pyth._core.arguments import require_tensor
 from pyth._core.declare import operation
 
 
@@ -27,47 +28,48 @@ cdef int read_one_dim(Dims *dims, dim, axis, keepdim, keepdims, str op) except -
     return read_dims(dims, dim, None, keepdim, keepdims, op)
 
 
-cdef object locate(th_reduction kind, Tensor input, const Dims *dims, bint paired, out, str op):
-    """The positions of the extremes, or if `paired` their values and positions."""
-    cdef th_view src, best, places
-    cdef th_view *wanted = &best if paired else NULL
-    cdef flag marks[MAX_DIMS]
+cdef object reduce_with_indices(
+    th_reduction kind, Tensor input, const Dims *dims, bint with_values, out, str op
+):
+    """The indices of the maxima or minima, or the pair of their values and indices."""
+    cdef th_view src, values, indices
+    cdef th_view *values_or_null = &values if with_values else NULL
+    cdef flag mask[MAX_DIMS]
     cdef Released gil
-    cdef tuple outputs = output_pair(out, op) if paired else (None, out)
+    cdef tuple outputs = output_pair(out, op) if with_values else (None, out)
     check_output(outputs[0], input.ref.dtype, op)
     check_output(outputs[1], th.TH_Long, op)
     read(input, &src)
-    cdef const flag *reduced = mark_dims(marks, dims, src.rank, op)
-    th.th_view_init(&places, th.TH_Long, NULL)
-    check(th_reduced_shape(&places, &src, reduced, dims.keep), op)
-    if paired:
-        th.th_view_copy(&best, &places)
-        best.dtype = src.dtype
-        result = destination_pair(&best, &places, outputs, input, op)
+    cdef const flag *reduced = dim_mask(mask, dims, src.rank, op)
+    th.th_view_init(&indices, th.TH_Long, NULL)
+    check(th_reduced_shape(&indices, &src, reduced, dims.keep), op)
+    if with_values:
+        th.th_view_copy(&values, &indices)
+        values.dtype = src.dtype
+        result = destination_pair(&values, &indices, outputs, input, op)
     else:
         inputs = None if out is None else (input,)
-        result = destination_on(device_of(input), &places, out, inputs, op)
-    release_gil(&gil, th.th_view_count(&src), op, ANY_DEVICE, &places, &src, wanted, NULL)
-    acquire_gil(&gil, th_reduce(kind, 0, wanted, &places, &src, reduced), op)
-    return write_out_pair(result, outputs, op) if paired else write_out(result, out, op)
+        result = destination_on(device_of(input), &indices, out, inputs, op)
+    release_gil(&gil, th.th_view_count(&src), op, ANY_DEVICE, &indices, &src, values_or_null, NULL)
+    acquire_gil(&gil, th_reduce(kind, 0, values_or_null, &indices, &src, reduced), op)
+    return write_out_pair(result, outputs, op) if with_values else write_out(result, out, op)
 
 
-cdef object extreme(
+cdef object max_or_min(
     th_reduction kind, Tensor input, dim, keepdim, other, out, axis, keepdims, str op
 ):
     cdef Dims dims
     if other is None and isinstance(dim, Tensor):
         dim, other = None, dim
     if other is not None:
-        if not isinstance(other, Tensor):
-            raise TypeError(f"{op}: other must be a tensor, got {type(other).__name__}")
+        require_tensor(other, op, "other")
         if dim is not None or axis is not None or keepdim is not False or keepdims is not False:
             raise TypeError(f"{op}: takes either a second tensor, or dim and keepdim")
         return (pyth.maximum if kind == TH_REDUCE_MAX else pyth.minimum)(input, other, out=out)
     read_one_dim(&dims, dim, axis, keepdim, keepdims, op)
     if dims.count < 0:
         return reduce(kind, 0, input, &dims, input.ref.dtype, out, op)
-    results = locate(kind, input, &dims, True, out, op)
+    results = reduce_with_indices(kind, input, &dims, True, out, op)
     return (return_types.max if kind == TH_REDUCE_MAX else return_types.min)(results)
 
 
@@ -84,9 +86,9 @@ def max(
 ) -> Any:
     """Return the largest element, or with `dim` the `values` and `indices` of those along it.
 
-    NaN wins, and a tie gives the first index. With a second tensor, this is `maximum`.
+    NaN propagates, and a tie gives the first index. With a second tensor, this is `maximum`.
     """
-    return extreme(TH_REDUCE_MAX, input, dim, keepdim, other, out, axis, keepdims, "max")
+    return max_or_min(TH_REDUCE_MAX, input, dim, keepdim, other, out, axis, keepdims, "max")
 
 
 @operation(method=True)
@@ -102,9 +104,9 @@ def min(
 ) -> Any:
     """Return the smallest element, or with `dim` the `values` and `indices` of those along it.
 
-    NaN wins, and a tie gives the first index. With a second tensor, this is `minimum`.
+    NaN propagates, and a tie gives the first index. With a second tensor, this is `minimum`.
     """
-    return extreme(TH_REDUCE_MIN, input, dim, keepdim, other, out, axis, keepdims, "min")
+    return max_or_min(TH_REDUCE_MIN, input, dim, keepdim, other, out, axis, keepdims, "min")
 
 
 @operation(method=True)
@@ -117,7 +119,7 @@ def amax(
     axis: Shape | None = None,
     keepdims: bool = False,
 ) -> Tensor:
-    """Return the largest elements along `dim`, which may be several, or of all. NaN wins."""
+    """Return the largest elements along `dim`, which may be a tuple, or of all. NaN propagates."""
     cdef Dims dims
     read_dims(&dims, dim, axis, keepdim, keepdims, "amax")
     check_output(out, input.ref.dtype, "amax")
@@ -134,7 +136,7 @@ def amin(
     axis: Shape | None = None,
     keepdims: bool = False,
 ) -> Tensor:
-    """Return the smallest elements along `dim`, which may be several, or of all. NaN wins."""
+    """Return the smallest elements along `dim`, which may be a tuple, or of all. NaN propagates."""
     cdef Dims dims
     read_dims(&dims, dim, axis, keepdim, keepdims, "amin")
     check_output(out, input.ref.dtype, "amin")
@@ -154,7 +156,7 @@ def argmax(
     """Return the first index of the largest element along `dim`, or in the flattened tensor."""
     cdef Dims dims
     read_one_dim(&dims, dim, axis, keepdim, keepdims, "argmax")
-    return locate(TH_REDUCE_MAX, input, &dims, False, out, "argmax")
+    return reduce_with_indices(TH_REDUCE_MAX, input, &dims, False, out, "argmax")
 
 
 @operation(method=True)
@@ -170,10 +172,10 @@ def argmin(
     """Return the first index of the smallest element along `dim`, or in the flattened tensor."""
     cdef Dims dims
     read_one_dim(&dims, dim, axis, keepdim, keepdims, "argmin")
-    return locate(TH_REDUCE_MIN, input, &dims, False, out, "argmin")
+    return reduce_with_indices(TH_REDUCE_MIN, input, &dims, False, out, "argmin")
 
 
-cdef Tensor truth(th_reduction kind, Tensor input, dim, keepdim, out, axis, keepdims, str op):
+cdef Tensor any_or_all(th_reduction kind, Tensor input, dim, keepdim, out, axis, keepdims, str op):
     cdef Dims dims
     cdef th_dtype dtype = (<Tensor>out if isinstance(out, Tensor) else input).ref.dtype
     dim = dim_or_axis(dim, axis, op)
@@ -196,8 +198,8 @@ def any(
     axis: Shape | None = None,
     keepdims: bool = False,
 ) -> Tensor:
-    """Return whether any element along `dim`, or of all, is not zero. uint8 gives uint8."""
-    return truth(TH_REDUCE_ANY, input, dim, keepdim, out, axis, keepdims, "any")
+    """Return whether any element along `dim`, or of all, is nonzero. uint8 gives uint8."""
+    return any_or_all(TH_REDUCE_ANY, input, dim, keepdim, out, axis, keepdims, "any")
 
 
 @operation(method=True)
@@ -210,5 +212,5 @@ def all(
     axis: Shape | None = None,
     keepdims: bool = False,
 ) -> Tensor:
-    """Return whether no element along `dim`, or of all, is zero. uint8 gives uint8."""
-    return truth(TH_REDUCE_ALL, input, dim, keepdim, out, axis, keepdims, "all")
+    """Return whether every element along `dim`, or of all, is nonzero. uint8 gives uint8."""
+    return any_or_all(TH_REDUCE_ALL, input, dim, keepdim, out, axis, keepdims, "all")

@@ -43,9 +43,9 @@ cdef struct Dims:
 
 
 cdef int read_dims(Dims *dims, dim, axis, keepdim, keepdims, str op) except -1
-cdef const flag *mark_dims(flag *marks, const Dims *dims, int rank, str op) except? NULL
-cdef th_dtype total_type(Tensor input, dtype, out, str op) except *
-cdef bint needs_rounding(th_dtype own, th_dtype dtype) noexcept
+cdef const flag *dim_mask(flag *mask, const Dims *dims, int rank, str op) except? NULL
+cdef th_dtype sum_dtype(Tensor input, dtype, out, str op) except *
+cdef bint needs_cast(th_dtype input_dtype, th_dtype dtype) noexcept
 cdef Tensor reduce(
     th_reduction kind, double parameter, Tensor input, const Dims *dims, th_dtype dtype, out, str op
 )

@@ -26,8 +26,8 @@ cdef int read_dims(Dims *dims, dim, axis, keepdim, keepdims, str op) except -1:
     if isinstance(dim, (tuple, list)):
         dim = tuple(dim)
         check(th.th_check_rank(len(dim)), op)
-        for place, entry in enumerate(<tuple>dim):
-            dims.entries[<int>place] = as_long(entry, op, "dim")
+        for i, entry in enumerate(<tuple>dim):
+            dims.entries[<int>i] = as_long(entry, op, "dim")
         dims.count = len(dim) or -1
     elif dim is not None:
         dims.entries[0] = as_long(dim, op, "dim")
@@ -35,51 +35,55 @@ cdef int read_dims(Dims *dims, dim, axis, keepdim, keepdims, str op) except -1:
     return 0
 
 
-cdef const flag *mark_dims(flag *marks, const Dims *dims, int rank, str op) except? NULL:
+cdef const flag *dim_mask(flag *mask, const Dims *dims, int rank, str op) except? NULL:
     """The `reduced` argument of the engine, for a tensor of this rank."""
-    cdef int place, dim
+    cdef int i, dim
     if dims.count < 0:
         return NULL
-    memset(marks, 0, rank or 1)
-    for place in range(dims.count):
-        dim = wrap_dim(dims.entries[place], rank, op)
-        if marks[dim]:
-            raise ValueError(f"{op}: dimension {dim} is named more than once")
-        marks[dim] = True
-    return marks
+    memset(mask, 0, rank or 1)
+    for i in range(dims.count):
+        dim = wrap_dim(dims.entries[i], rank, op)
+        if mask[dim]:
+            raise ValueError(f"{op}: dimension {dim} appears more than once")
+        mask[dim] = True
+    return mask
 
 
-cdef th_dtype total_type(Tensor input, dtype, out, str op) except *:
-    """That which was asked for, or that of `out`. Otherwise integers add up in int64."""
+cdef inline bint is_integral(th_dtype dtype) noexcept:
+    return th.th_is_integer(dtype) or dtype == th.TH_Bool
+
+
+cdef th_dtype sum_dtype(Tensor input, dtype, out, str op) except *:
+    """`dtype`, or that of `out`. Otherwise integers and bools accumulate in int64."""
     cdef th_dtype type_num = input.ref.dtype
     if dtype is None:
-        return output_type(out, type_num if th.th_is_floating(type_num) else th.TH_Long, op)
+        return output_type(out, th.TH_Long if is_integral(type_num) else type_num, op)
     type_num = as_dtype(dtype, op)
     check_output(out, type_num, op)
     return type_num
 
 
 cdef th_dtype widest_float(th_dtype dtype, out, str op) except *:
-    """The type to compute in, where `out` may be of any floating type."""
+    """The dtype to compute in, where `out` may be of any floating dtype."""
     require_floating(dtype, op)
     return th.th_promote(dtype, output_type(out, dtype, op))
 
 
-cdef bint needs_rounding(th_dtype own, th_dtype dtype) noexcept:
-    """Whether elements would come out differently if they went straight to the working type."""
-    if dtype == own or dtype in (th.TH_Long, th.TH_Float, th.TH_Double):
+cdef bint needs_cast(th_dtype input_dtype, th_dtype dtype) noexcept:
+    """Whether skipping the cast to `dtype` before accumulating would change the result."""
+    if dtype == input_dtype or dtype in (th.TH_Long, th.TH_Float, th.TH_Double):
         return False
-    return th.th_is_floating(own) or th.th_is_floating(dtype)
+    return th.th_is_floating(input_dtype) or th.th_is_floating(dtype)
 
 
 cdef Tensor reduce(
     th_reduction kind, double parameter, Tensor input, const Dims *dims, th_dtype dtype, out, str op
 ):
     cdef th_view src, dst
-    cdef flag marks[MAX_DIMS]
+    cdef flag mask[MAX_DIMS]
     cdef Released gil
     read(input, &src)
-    cdef const flag *reduced = mark_dims(marks, dims, src.rank, op)
+    cdef const flag *reduced = dim_mask(mask, dims, src.rank, op)
     th.th_view_init(&dst, dtype, NULL)
     check(th_reduced_shape(&dst, &src, reduced, dims.keep), op)
     result = destination_on(device_of(input), &dst, out, None if out is None else (input,), op)
@@ -88,12 +92,12 @@ cdef Tensor reduce(
     return write_out(result, out, op)
 
 
-cdef Tensor total(th_reduction kind, Tensor input, const Dims *dims, dtype, out, str op):
-    cdef th_dtype type_num = total_type(input, dtype, out, op)
+cdef Tensor accumulate(th_reduction kind, Tensor input, const Dims *dims, dtype, out, str op):
+    cdef th_dtype type_num = sum_dtype(input, dtype, out, op)
     if kind == TH_REDUCE_MEAN:
         require_floating(input.ref.dtype if dtype is None else type_num, op)
         require_floating(type_num, op)
-    if needs_rounding(input.ref.dtype, type_num):
+    if needs_cast(input.ref.dtype, type_num):
         input = converted(input, type_num, None, op)
     return reduce(kind, 0, input, dims, type_num, out, op)
 
@@ -109,10 +113,10 @@ def sum(
     axis: Shape | None = None,
     keepdims: bool = False,
 ) -> Tensor:
-    """Add up the elements along `dim`, or all of them. Integers add up in int64 by default."""
+    """Return the sum along `dim`, or of all elements. Integers give int64 by default."""
     cdef Dims dims
     read_dims(&dims, dim, axis, keepdim, keepdims, "sum")
-    return total(TH_REDUCE_SUM, input, &dims, dtype, out, "sum")
+    return accumulate(TH_REDUCE_SUM, input, &dims, dtype, out, "sum")
 
 
 @operation(method=True)
@@ -126,10 +130,10 @@ def prod(
     axis: Shape | None = None,
     keepdims: bool = False,
 ) -> Tensor:
-    """Multiply the elements along `dim`, or all of them. Integers give int64 by default."""
+    """Return the product along `dim`, or of all elements. Integers give int64 by default."""
     cdef Dims dims
     read_dims(&dims, dim, axis, keepdim, keepdims, "prod")
-    return total(TH_REDUCE_PRODUCT, input, &dims, dtype, out, "prod")
+    return accumulate(TH_REDUCE_PRODUCT, input, &dims, dtype, out, "prod")
 
 
 @operation(method=True)
@@ -143,27 +147,27 @@ def mean(
     axis: Shape | None = None,
     keepdims: bool = False,
 ) -> Tensor:
-    """Average the elements along `dim`, or all of them. Integers need a floating `dtype`."""
+    """Return the mean along `dim`, or of all elements. Integers need a floating `dtype`."""
     cdef Dims dims
     read_dims(&dims, dim, axis, keepdim, keepdims, "mean")
-    return total(TH_REDUCE_MEAN, input, &dims, dtype, out, "mean")
+    return accumulate(TH_REDUCE_MEAN, input, &dims, dtype, out, "mean")
 
 
-cdef Tensor spread(
+cdef Tensor var_or_std(
     th_reduction kind, Tensor input, dim, unbiased, keepdim, correction, out, axis, keepdims, str op
 ):
     cdef Dims dims
-    cdef double lost = 1
+    cdef double ddof = 1
     if type(dim) is bool and unbiased is None:
         dim, unbiased = None, dim
     if correction is not None:
         if unbiased is not None:
             raise TypeError(f"{op}: got both unbiased={unbiased} and correction={correction}")
-        lost = plain_number(correction, op)
+        ddof = plain_number(correction, op)
     elif unbiased is not None:
-        lost = as_flag(unbiased, op, "unbiased")
+        ddof = as_flag(unbiased, op, "unbiased")
     read_dims(&dims, dim, axis, keepdim, keepdims, op)
-    return reduce(kind, lost, input, &dims, widest_float(input.ref.dtype, out, op), out, op)
+    return reduce(kind, ddof, input, &dims, widest_float(input.ref.dtype, out, op), out, op)
 
 
 @operation(method=True)
@@ -178,11 +182,11 @@ def var(
     axis: Shape | None = None,
     keepdims: bool = False,
 ) -> Tensor:
-    """Return the squared deviations from the mean, summed and divided by n - `correction`.
+    """Return the variance: the sum of squared deviations from the mean, over n - `correction`.
 
     The correction is 1 by default, and 0 with `unbiased=False`.
     """
-    return spread(
+    return var_or_std(
         TH_REDUCE_VARIANCE, input, dim, unbiased, keepdim, correction, out, axis, keepdims, "var"
     )
 
@@ -200,7 +204,7 @@ def std(
     keepdims: bool = False,
 ) -> Tensor:
     """Return the standard deviation, which is the square root of `var`."""
-    return spread(
+    return var_or_std(
         TH_REDUCE_DEVIATION, input, dim, unbiased, keepdim, correction, out, axis, keepdims, "std"
     )
 
@@ -217,10 +221,11 @@ def norm(
 ) -> Tensor:
     """Return the `p`-norm of the elements along `dim`, or of all of them.
 
-    "fro" is the 2-norm, and 0 counts what is not zero. "nuc" sums a matrix's singular values.
+    "fro" is the 2-norm, and 0 counts nonzero elements. "nuc" sums a matrix's singular values.
     """
     cdef Dims dims
-    cdef th_dtype own = input.ref.dtype, type_num = own if dtype is None else as_dtype(dtype, "norm")
+    cdef th_dtype input_dtype = input.ref.dtype
+    cdef th_dtype type_num = input_dtype if dtype is None else as_dtype(dtype, "norm")
     if isinstance(p, str):
         if p == "nuc":
             dim = (-2, -1) if dim is None else dim
@@ -230,9 +235,9 @@ def norm(
         p = None
     cdef double power = 2 if p is None else plain_number(p, "norm")
     read_dims(&dims, dim, None, keepdim, False, "norm")
-    require_floating(own, "norm")
-    if th.th_promote(own, type_num) != type_num:
-        raise TypeError(f"norm: {dtype_object(type_num)} cannot hold every value of {dtype_object(own)}")
+    require_floating(input_dtype, "norm")
+    if th.th_promote(input_dtype, type_num) != type_num:
+        raise TypeError(f"norm: {dtype_object(type_num)} cannot hold every value of {input.dtype}")
     check_output(out, type_num, "norm")
     return reduce(TH_REDUCE_NORM, power, input, &dims, type_num, out, "norm")
 
@@ -262,5 +267,5 @@ def logsumexp(
     cdef Dims dims
     read_dims(&dims, dim, axis, keepdim, keepdims, "logsumexp")
     cdef th_dtype dtype = input.ref.dtype
-    dtype = widest_float(dtype if th.th_is_floating(dtype) else default_dtype(), out, "logsumexp")
+    dtype = widest_float(default_dtype() if is_integral(dtype) else dtype, out, "logsumexp")
     return reduce(TH_REDUCE_LOG_SUM_EXP, 0, input, &dims, dtype, out, "logsumexp")

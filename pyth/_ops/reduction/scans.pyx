@@ -1,4 +1,4 @@
-"""Operations along one dimension that keep the shape: running totals and the softmax."""
+"""`cumsum`, `cumprod`, `softmax` and `log_softmax`: along one dimension, keeping the shape."""
 
 from pyth._core cimport engine as th
 from pyth._core.arguments cimport dim_or_axis, require_floating
@@ -12,7 +12,7 @@ from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long, wrap_dim
 from pyth._core.tensor cimport Tensor, allocate, device_of, read, wrap
 from pyth._core.writing cimport copy_view
-from pyth._ops.reduction.reduce cimport needs_rounding, total_type
+from pyth._ops.reduction.reduce cimport needs_cast, sum_dtype
 
 from pyth._core.declare import inplace, operation
 
@@ -24,52 +24,53 @@ cdef extern from "ops/reduce/softmax.h" nogil:
     void th_softmax(const th_view *dst, const th_view *src, int dim, bint logarithm)
 
 
-cdef enum Sweep:
-    SUMS
-    PRODUCTS
+cdef enum Kind:
+    CUMSUM
+    CUMPROD
     SOFTMAX
     LOG_SOFTMAX
 
 
-cdef int run_sweep(Sweep kind, const th_view *dst, const th_view *src, int dim, str op) except -1:
+cdef int run_kernel(Kind kind, const th_view *dst, const th_view *src, int dim, str op) except -1:
     cdef Released gil
-    if kind in (SUMS, PRODUCTS):
+    if kind in (CUMSUM, CUMPROD):
         release_gil(&gil, th.th_view_count(src), op, ANY_DEVICE, dst, src, NULL, NULL)
-        return acquire_gil(&gil, th_scan_anywhere(dst, src, dim, kind == PRODUCTS), op)
+        return acquire_gil(&gil, th_scan_anywhere(dst, src, dim, kind == CUMPROD), op)
     release_gil(&gil, th.th_view_count(src), op, HOST_ONLY, dst, src)
     th_softmax(dst, src, dim, kind == LOG_SOFTMAX)
     return acquire_gil(&gil, th.TH_OK, op)
 
 
-cdef Tensor softmax_by_steps(Tensor input, int dim, bint logarithm):
-    """For a device, which has reductions and pointwise operations but no kernel for this."""
+cdef Tensor composite_softmax(Tensor input, int dim, bint logarithm):
+    """For a GPU, which has reductions and pointwise operations but no kernel for this."""
     if input.numel() == 0:
         return input.clone()
-    wide = (input.float() if input.itemsize == 2 else input).contiguous()
+    wide = (input.float() if input.itemsize < 4 else input).contiguous()
     shifted = wide - wide.amax(dim, True)
     if logarithm:
         return shifted.sub_(shifted.logsumexp(dim, True)).to(input.dtype)
     return shifted.exp_().div_(shifted.sum(dim, True)).to(input.dtype)
 
 
-cdef int run_as_float(Sweep kind, th_view *dst, const th_view *src, int dim, str op) except -1:
+cdef int run_as_float(Kind kind, th_view *dst, const th_view *src, int dim, str op) except -1:
     cdef th_view wide
     th.th_view_copy(&wide, dst)
     wide.dtype = th.TH_Float
     _owner = allocate(&wide, op)
     copy_view(&wide, src, op)
-    run_sweep(kind, &wide, &wide, dim, op)
+    run_kernel(kind, &wide, &wide, dim, op)
     return copy_view(dst, &wide, op)
 
 
-cdef Tensor sweep(Sweep kind, Tensor input, dim, axis, th_dtype dtype, out, str op):
+cdef Tensor apply_along_dim(Kind kind, Tensor input, dim, axis, th_dtype dtype, out, str op):
     cdef th_view src, dst
-    cdef bint scans = kind in (SUMS, PRODUCTS)
-    cdef long wanted = as_long(dim_or_axis(dim, axis, op), op, "dim")
+    cdef bint is_scan = kind in (CUMSUM, CUMPROD)
+    cdef long requested = as_long(dim_or_axis(dim, axis, op), op, "dim")
     read(input, &src)
-    cdef int along = wrap_dim(wanted, src.rank, op)
-    if device_of(input) != NULL and not scans:
-        return write_out(softmax_by_steps(input.to(dtype_object(dtype)), along, kind != SOFTMAX), out, op)
+    cdef int d = wrap_dim(requested, src.rank, op)
+    if device_of(input) != NULL and not is_scan:
+        result = composite_softmax(input.to(dtype_object(dtype)), d, kind != SOFTMAX)
+        return write_out(result, out, op)
     th.th_view_copy(&dst, &src)
     dst.dtype = dtype
     check(th.th_view_pack(&dst), op)
@@ -78,30 +79,30 @@ cdef Tensor sweep(Sweep kind, Tensor input, dim, axis, th_dtype dtype, out, str 
     # Other threads run between the steps below, and might point `out` at other memory.
     _owner = None if out is None else wrap(&dst, op)
 
-    # The engine wants rows without gaps, so any other input is first copied to the result.
-    cdef bint converts = src.dtype != dtype and (not scans or needs_rounding(src.dtype, dtype))
+    # The engine needs a contiguous input, so any other input is first copied to the result.
+    cdef bint converts = src.dtype != dtype and (not is_scan or needs_cast(src.dtype, dtype))
     if converts or not th.th_view_is_contiguous(&src):
         copy_view(&dst, &src, op)
         th.th_view_copy(&src, &dst)
-    if scans or th.th_item_size(dtype) > 2:
-        run_sweep(kind, &dst, &src, along, op)
+    if is_scan or th.th_item_size(dtype) > 2:
+        run_kernel(kind, &dst, &src, d, op)
     else:
-        run_as_float(kind, &dst, &src, along, op)
+        run_as_float(kind, &dst, &src, d, op)
     return write_out(result, out, op)
 
 
-cdef Tensor scan(Sweep kind, Tensor input, dim, axis, dtype, out, str op):
-    cdef th_dtype type_num = total_type(input, dtype, out, op)
+cdef Tensor scan(Kind kind, Tensor input, dim, axis, dtype, out, str op):
+    cdef th_dtype type_num = sum_dtype(input, dtype, out, op)
     if type_num == th.TH_Bool:
-        raise TypeError(f"{op}: a running total cannot be {dtype_object(type_num)}")
-    return sweep(kind, input, dim, axis, type_num, out, op)
+        raise TypeError(f"{op}: the result cannot be {dtype_object(type_num)}")
+    return apply_along_dim(kind, input, dim, axis, type_num, out, op)
 
 
-cdef Tensor normalise(Sweep kind, Tensor input, dim, axis, dtype, out, str op):
+cdef Tensor apply_softmax(Kind kind, Tensor input, dim, axis, dtype, out, str op):
     cdef th_dtype type_num = input.ref.dtype if dtype is None else as_dtype(dtype, op)
     require_floating(type_num, op)
     check_output(out, type_num, op)
-    return sweep(kind, input, dim, axis, type_num, out, op)
+    return apply_along_dim(kind, input, dim, axis, type_num, out, op)
 
 
 @operation(method=True)
@@ -113,8 +114,8 @@ def cumsum(
     out: Tensor | None = None,
     axis: int | None = None,
 ) -> Tensor:
-    """Return the running sums along `dim`. Integers give int64 by default."""
-    return scan(SUMS, input, dim, axis, dtype, out, "cumsum")
+    """Return the cumulative sums along `dim`. Integers give int64 by default."""
+    return scan(CUMSUM, input, dim, axis, dtype, out, "cumsum")
 
 
 @inplace(cumsum)
@@ -125,8 +126,8 @@ def cumsum_(
     dtype: DTypeLike | None = None,
     axis: int | None = None,
 ) -> Self:
-    """Replace the elements with their running sums along `dim`."""
-    return scan(SUMS, self, dim, axis, dtype, self, "cumsum_")
+    """Replace the elements with their cumulative sums along `dim`."""
+    return scan(CUMSUM, self, dim, axis, dtype, self, "cumsum_")
 
 
 @operation(method=True)
@@ -138,8 +139,8 @@ def cumprod(
     out: Tensor | None = None,
     axis: int | None = None,
 ) -> Tensor:
-    """Return the running products along `dim`. Integers give int64 by default."""
-    return scan(PRODUCTS, input, dim, axis, dtype, out, "cumprod")
+    """Return the cumulative products along `dim`. Integers give int64 by default."""
+    return scan(CUMPROD, input, dim, axis, dtype, out, "cumprod")
 
 
 @inplace(cumprod)
@@ -150,8 +151,8 @@ def cumprod_(
     dtype: DTypeLike | None = None,
     axis: int | None = None,
 ) -> Self:
-    """Replace the elements with their running products along `dim`."""
-    return scan(PRODUCTS, self, dim, axis, dtype, self, "cumprod_")
+    """Replace the elements with their cumulative products along `dim`."""
+    return scan(CUMPROD, self, dim, axis, dtype, self, "cumprod_")
 
 
 @operation(method=True)
@@ -164,7 +165,7 @@ def softmax(
     axis: int | None = None,
 ) -> Tensor:
     """Return `exp(input)`, scaled to add up to 1 along `dim`."""
-    return normalise(SOFTMAX, input, dim, axis, dtype, out, "softmax")
+    return apply_softmax(SOFTMAX, input, dim, axis, dtype, out, "softmax")
 
 
 @operation(method=True)
@@ -177,4 +178,4 @@ def log_softmax(
     axis: int | None = None,
 ) -> Tensor:
     """Return the logarithm of `softmax`, without underflow on the way."""
-    return normalise(LOG_SOFTMAX, input, dim, axis, dtype, out, "log_softmax")
+    return apply_softmax(LOG_SOFTMAX, input, dim, axis, dtype, out, "log_softmax")

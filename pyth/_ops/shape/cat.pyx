@@ -1,10 +1,10 @@
-"""Joining tensors, end to end or along a new dimension."""
+"""`cat` and `stack`."""
 
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.limits cimport LONG_MAX
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport require_tensors
+from pyth._core.arguments cimport dim_or_axis, require_tensors
 from pyth._core.operands cimport as_output, fit_output, refuse_output_type
 from pyth._core.runtime cimport check, run
 from pyth._core.shapes cimport apply_format, as_long, sizes_of, wrap_dim
@@ -20,7 +20,7 @@ cdef object CHANNELS_LAST_3D = options.channels_last_3d
 
 
 cdef object suggested_format(const th_view *view):
-    """Channels-last if the strides, gaps or not, have that order and no plainer one."""
+    """PyTorch's `suggest_memory_format`: channels-last only if the strides are unambiguously so."""
     if view.rank not in (4, 5) or th.th_view_count(view) == 0 or view.dim[1].stride == 0:
         return CONTIGUOUS
     cdef th.th_dim inner = view.dim[1]
@@ -35,7 +35,7 @@ cdef object suggested_format(const th_view *view):
     return CHANNELS_LAST if view.rank == 4 else CHANNELS_LAST_3D
 
 
-cdef inline bint differs(const th_view *a, const th_view *b, int free_dim) noexcept:
+cdef inline bint shapes_differ(const th_view *a, const th_view *b, int free_dim) noexcept:
     cdef int d
     if a.rank != b.rank:
         return True
@@ -45,8 +45,8 @@ cdef inline bint differs(const th_view *a, const th_view *b, int free_dim) noexc
     return False
 
 
-cdef int describe(th_view *result, tuple inputs, long wanted, bint stacking, str op) except -1:
-    """Check the inputs and describe their join. Gives the dimension, counted from the front."""
+cdef int describe(th_view *result, tuple inputs, long requested, bint stacking, str op) except -1:
+    """Check the inputs and describe the result. Returns the normalized dimension."""
     cdef th_view view
     cdef th.th_dtype dtype = (<Tensor>inputs[0]).ref.dtype
     cdef Py_ssize_t i, first = -1
@@ -59,20 +59,21 @@ cdef int describe(th_view *result, tuple inputs, long wanted, bint stacking, str
         check(th.th_view_check_extent(&view), op)
         dtype = th.th_promote(dtype, view.dtype)
         if memory_format is not CONTIGUOUS:
-            own = suggested_format(&view)
-            memory_format = own if i == 0 or own is memory_format else CONTIGUOUS
+            suggested = suggested_format(&view)
+            memory_format = suggested if i == 0 or suggested is memory_format else CONTIGUOUS
         if view.rank == 0 and not stacking:
-            raise ValueError(f"{op}: input {i} is 0-dim, so it has no dimension to join; use stack")
-        # An empty vector once stood for any empty tensor, so it fits beside every shape.
+            raise ValueError(f"{op}: input {i} is 0-dim, so it cannot be concatenated; use stack")
+        # As in PyTorch, a tensor of shape (0,) is skipped whatever the other shapes.
         if view.rank == 1 and view.dim[0].size == 0 and not stacking:
             continue
         if first < 0:
-            first, dim = i, wrap_dim(wanted, view.rank + stacking, op)
+            first, dim = i, wrap_dim(requested, view.rank + stacking, op)
             th.th_view_copy(result, &view)
-        elif differs(&view, result, -1 if stacking else dim):
+        elif shapes_differ(&view, result, -1 if stacking else dim):
+            exception = "" if stacking else f" except in dimension {dim}"
             raise ValueError(
-                f"{op}: along dimension {dim}, input {i} of size {sizes_of(&view)} "
-                f"does not fit input {first} of size {sizes_of(result)}"
+                f"{op}: sizes of tensors must match{exception}, but input {i} has shape "
+                f"{sizes_of(&view)} and input {first} has shape {sizes_of(result)}"
             )
         added = 1 if stacking else view.dim[dim].size
         if added > LONG_MAX - length:
@@ -82,13 +83,13 @@ cdef int describe(th_view *result, tuple inputs, long wanted, bint stacking, str
         th.th_view_copy(result, &view)
     result.dtype = dtype
     if stacking:
-        return lay_out_stack(result, dim, length, memory_format, op)
+        return set_stack_strides(result, dim, length, memory_format, op)
     result.dim[dim].size = length
     apply_format(result, memory_format, op)
     return dim
 
 
-cdef int lay_out_stack(th_view *view, int dim, long count, memory_format, str op) except -1:
+cdef int set_stack_strides(th_view *view, int dim, long count, memory_format, str op) except -1:
     """Add a dimension to one input's shape. In memory it lies just outside the one it displaces."""
     if memory_format is CONTIGUOUS or dim == view.rank:
         check(th.th_view_unsqueeze(view, dim), op)
@@ -106,7 +107,7 @@ cdef int lay_out_stack(th_view *view, int dim, long count, memory_format, str op
     return dim
 
 
-cdef bint may_share(Tensor a, Tensor b) noexcept:
+cdef bint may_overlap(Tensor a, Tensor b) noexcept:
     """Whether resizing or writing one could change the other."""
     cdef th.th_storage *x = a.ref.tensor.storage
     cdef th.th_storage *y = b.ref.tensor.storage
@@ -118,23 +119,23 @@ cdef bint may_share(Tensor a, Tensor b) noexcept:
     )
 
 
-cdef bint takes_directly(Tensor out, tuple inputs) noexcept:
+cdef bint can_write_directly(Tensor out, tuple inputs) noexcept:
     for source in inputs:
-        if may_share(out, <Tensor>source):
+        if may_overlap(out, <Tensor>source):
             return False
     return True
 
 
-cdef int adopt_type(th_view *view, Tensor out, str op) except -1:
-    cdef th_view present
-    read(out, &present)
-    if not th.th_can_cast(view.dtype, present.dtype):
+cdef int use_output_dtype(th_view *view, Tensor out, str op) except -1:
+    cdef th_view current
+    read(out, &current)
+    if not th.th_can_cast(view.dtype, current.dtype):
         refuse_output_type(out, view.dtype, op)
-    view.dtype = present.dtype
+    view.dtype = current.dtype
     return 0
 
 
-cdef int fill(const th_view *view, int dim, tuple inputs, str op) except -1:
+cdef int copy_inputs(const th_view *view, int dim, tuple inputs, str op) except -1:
     cdef th_plan plan
     cdef Py_ssize_t i, count = len(inputs)
     cdef th_ref *refs = <th_ref *>PyMem_Malloc(count * sizeof(th_ref))
@@ -150,27 +151,23 @@ cdef int fill(const th_view *view, int dim, tuple inputs, str op) except -1:
         PyMem_Free(refs)
 
 
-cdef Tensor joined(tensors, dim, axis, out, bint stacking, str op):
+cdef Tensor cat_or_stack(tensors, dim, axis, out, bint stacking, str op):
     cdef th_view view, dst
     if out is not None:
         as_output(out, op)
-    cdef long wanted = as_long(dim, op, "dim")
-    if axis is not None:
-        if wanted != 0:
-            raise TypeError(f"{op}: got both dim={dim} and axis={axis}")
-        wanted = as_long(axis, op, "axis")
+    cdef long requested = as_long(dim if axis is None else dim_or_axis(dim, axis, op, 0), op, "dim")
     inputs = require_tensors(tensors, op)
 
-    cdef int along = describe(&view, inputs, wanted, stacking, op)
+    cdef int d = describe(&view, inputs, requested, stacking, op)
     if out is not None:
         check_on(out, device_of(<Tensor>inputs[0]), op)
-        adopt_type(&view, out, op)
-        if takes_directly(out, inputs):
+        use_output_dtype(&view, out, op)
+        if can_write_directly(out, inputs):
             fit_output(out, &view, op)
-            fill(&view, along, inputs, op)
+            copy_inputs(&view, d, inputs, op)
             return out
     result = allocate_on(&view, device_of(<Tensor>inputs[0]), op)
-    fill(&view, along, inputs, op)
+    copy_inputs(&view, d, inputs, op)
     if out is None:
         return result
     th.th_view_copy(&dst, &view)
@@ -183,28 +180,21 @@ cdef Tensor joined(tensors, dim, axis, out, bint stacking, str op):
 def cat(
     tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None, out: Tensor | None = None
 ) -> Tensor:
-    """Return the tensors end to end along `dim`, in a type that holds them all.
+    """Concatenate the tensors along `dim`, with type promotion.
 
-    Their other sizes must agree, except that a tensor of size `(0,)` is passed over. `out` is
+    Their other sizes must agree, except that a tensor of shape `(0,)` is skipped. `out` is
     resized, and may overlap the inputs. `axis` is another name for `dim`.
     """
-    return joined(tensors, dim, axis, out, False, "cat")
-
-
-@operation(tensor_lists="tensors")
-def concat(
-    tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None, out: Tensor | None = None
-) -> Tensor:
-    """Another name for `cat`."""
-    return joined(tensors, dim, axis, out, False, "concat")
+    return cat_or_stack(tensors, dim, axis, out, False, "cat")
 
 
 @operation(tensor_lists="tensors")
 def stack(
     tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None, out: Tensor | None = None
 ) -> Tensor:
-    """Return tensors of one shape as the slices of a new dimension `dim`; otherwise as `cat`."""
-    return joined(tensors, dim, axis, out, True, "stack")
+    """Concatenate tensors of the same shape along a new dimension `dim`; see `cat`."""
+    return cat_or_stack(tensors, dim, axis, out, True, "stack")
 
 
+alias("concat", cat)
 alias("concatenate", cat)

@@ -1,4 +1,4 @@
-"""The same elements in another arrangement, by a few calls of other operations."""
+"""Shape operations that are composed of others: `movedim`, `tile`, `hstack` and so on."""
 
 from __future__ import annotations
 
@@ -96,44 +96,44 @@ def tile(input: Tensor, *counts: Shape, dims: Sequence[int] | None = None) -> Te
 
 @operation(composite=True)
 def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str = "ij") -> tuple[Tensor, ...]:
-    """Return a view of each vector, spread over the grid of them all.
+    """Return a view of each vector, broadcast to the coordinate grid of them all.
 
-    With `indexing="xy"`, the first two dimensions of the grid change places.
+    With `indexing="xy"`, the first two dimensions of the grid are swapped.
     """
-    listed = len(tensors) == 1 and isinstance(tensors[0], (list, tuple))
-    vectors = require_tensors(tensors[0] if listed else tensors, "meshgrid")
+    is_list = len(tensors) == 1 and isinstance(tensors[0], (list, tuple))
+    vectors = require_tensors(tensors[0] if is_list else tensors, "meshgrid")
     if indexing not in ("ij", "xy"):
         raise ValueError(f'meshgrid: indexing must be "ij" or "xy", got {indexing!r:.80}')
     if any(vector.ndim > 1 for vector in vectors):
         raise ValueError(f"meshgrid: expected vectors, got {[tuple(v.shape) for v in vectors]}")
     if len(devices := {str(vector.device) for vector in vectors}) > 1:
         raise RuntimeError(f"meshgrid: expected tensors on the same device, got {sorted(devices)}")
-    size = [vector.numel() for vector in vectors]
+    shape = [vector.numel() for vector in vectors]
     grids = [
-        vector.view([n if d == own else 1 for d, n in enumerate(size)]).expand(size)
-        for own, vector in enumerate(vectors)
+        vector.view([n if d == i else 1 for d, n in enumerate(shape)]).expand(shape)
+        for i, vector in enumerate(vectors)
     ]
-    swaps = indexing == "xy" and len(size) > 1
+    swaps = indexing == "xy" and len(shape) > 1
     return tuple(grid.transpose(0, 1) if swaps else grid for grid in grids)
 
 
 @operation(composite=True)
 def hstack(tensors: Sequence[Tensor]) -> Tensor:
-    """Join tensors along dimension 1, or vectors and single numbers end to end."""
+    """Concatenate tensors along dimension 1, or vectors and scalars along dimension 0."""
     parts = [t if t.ndim else t.view(1) for t in require_tensors(tensors, "hstack")]
     return pyth.cat(parts, min(parts[0].ndim - 1, 1))
 
 
 @operation(composite=True)
 def vstack(tensors: Sequence[Tensor]) -> Tensor:
-    """Join tensors along dimension 0, where a vector is a row."""
+    """Concatenate tensors along dimension 0, where a vector is a row."""
     parts = require_tensors(tensors, "vstack")
     return pyth.cat([t if t.ndim > 1 else t.reshape(1, t.numel()) for t in parts])
 
 
 @operation(method=True, composite=True)
 def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
-    """Return a copy after `k` quarter turns, from the first of `dims` towards the second."""
+    """Return a copy rotated `k` times by 90 degrees, from `dims[0]` towards `dims[1]`."""
     plane = normalize_dims(dims, require_tensor(input, "rot90", "input").ndim, "rot90")
     if len(plane) != 2:
         raise ValueError(f"rot90: expected two dimensions, got {dims}")

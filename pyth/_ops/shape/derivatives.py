@@ -1,4 +1,4 @@
-"""Views, joins and rearrangements."""
+"""The derivatives of views, reshaping and concatenation."""
 
 from __future__ import annotations
 
@@ -8,34 +8,30 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._autograd.formulas import (
-    placed,
-    same,
-    zeros,
-)
+from pyth._autograd.formulas import placed, same, zeros
 from pyth._autograd.views import through_view
 from pyth._core.declare import derivative
 from pyth._core.numerics import widened
 
-Sizes = tuple[int, ...]
+Shape = tuple[int, ...]
 
 
-def through(method: str) -> Callable[..., Tensor]:
+def slicing_backward(method: str) -> Callable[..., Tensor]:
     view = getattr(Tensor, method)
     return lambda grad, shape, args, kwargs: placed(grad, shape, lambda t: view(t, *args, **kwargs))
 
 
-def reshaped(grad: Tensor, shape: Sizes) -> Tensor:
+def reshape_backward(grad: Tensor, shape: Shape) -> Tensor:
     return grad.reshape(shape)
 
 
-def of_view(grad: Tensor, shape: Sizes, args: Any, kwargs: Any) -> Tensor:
+def view_backward(grad: Tensor, shape: Shape, args: Any, kwargs: Any) -> Tensor:
     if isinstance(dtype := kwargs.get("dtype", args and args[0]), pyth.dtype):
         raise NotImplementedError(f"backward: view has no derivative when it is given {dtype}")
     return grad.reshape(shape)
 
 
-def of_permutation(grad: Tensor, args: Any, kwargs: Any) -> Tensor:
+def permute_backward(grad: Tensor, args: Any, kwargs: Any) -> Tensor:
     rank = grad.ndim
     if rank < 2:
         return grad
@@ -43,40 +39,44 @@ def of_permutation(grad: Tensor, args: Any, kwargs: Any) -> Tensor:
     return grad.permute(sorted(range(rank), key=lambda d: operator.index(order[d]) % rank))
 
 
-def of_windows(grad: Tensor, shape: Sizes, dimension: int, size: int, step: int) -> Tensor:
-    """Windows overlap, but no one window does, nor one position in them all."""
+def unfold_backward(grad: Tensor, shape: Shape, dimension: int, size: int, step: int) -> Tensor:
+    """Windows overlap, so add one window at a time, or one offset of all, whichever are fewer."""
     grad = widened(grad) if step < size else grad
-    whole = zeros(shape, grad)
-    along = operator.index(dimension) % len(shape) if shape else -1
-    along = along if grad.size(along) < size else -1
-    windows = whole.unfold(dimension, size, step)
-    for window, part in zip(windows.unbind(along), grad.unbind(along), strict=True):
+    base = zeros(shape, grad)
+    dim = operator.index(dimension) % len(shape) if shape else -1
+    dim = dim if grad.size(dim) < size else -1
+    windows = base.unfold(dimension, size, step)
+    for window, part in zip(windows.unbind(dim), grad.unbind(dim), strict=True):
         window.add_(part)
-    return whole
+    return base
 
 
-def of_parts(grad: list[Tensor | None], shape: Sizes, cut: Callable[[Tensor], Any]) -> list[Tensor]:
-    blanks = cut(zeros((), next(part for part in grad if part is not None)).expand(shape))
-    return [blank if part is None else part for part, blank in zip(grad, blanks, strict=True)]
+def materialize_grads(
+    grad: list[Tensor | None], shape: Shape, split: Callable[[Tensor], Any]
+) -> list[Tensor]:
+    zero_parts = split(zeros((), next(part for part in grad if part is not None)).expand(shape))
+    return [zero if part is None else part for part, zero in zip(grad, zero_parts, strict=True)]
 
 
-def of_split(grad: list[Tensor | None], shape: Sizes, dim: int, args: Any, kwargs: Any) -> Tensor:
+def split_backward(
+    grad: list[Tensor | None], shape: Shape, dim: int, args: Any, kwargs: Any
+) -> Tensor:
     # The function and the method name this parameter differently.
     sizes = args[0] if args else kwargs.get("split_size", kwargs.get("split_size_or_sections"))
-    return pyth.cat(of_parts(grad, shape, lambda whole: whole.split(sizes, dim)), dim)
+    return pyth.cat(materialize_grads(grad, shape, lambda base: base.split(sizes, dim)), dim)
 
 
-def of_joined(grad: Tensor, tensors_shape: list[Sizes], dim: int) -> list[Tensor]:
-    # A tensor of size (0,) is passed over, whatever the rank of the others.
+def cat_backward(grad: Tensor, tensors_shape: list[Shape], dim: int) -> list[Tensor]:
+    # A tensor of shape (0,) is skipped, whatever the rank of the others.
     sizes = [0 if shape == (0,) else shape[dim] for shape in tensors_shape]
     parts = grad.split(sizes, dim if grad.ndim > 1 else 0)
     return [part.reshape(shape) for part, shape in zip(parts, tensors_shape, strict=True)]
 
 
-def of_repeated(grad: Tensor, shape: Sizes) -> Tensor:
+def repeat_backward(grad: Tensor, shape: Shape) -> Tensor:
     if grad.numel() == 0:
         return zeros(shape, grad)
-    dtype = pyth.float32 if grad.itemsize == 2 else None  # a partial sum may not fit 16 bits
+    dtype = pyth.float32 if grad.itemsize < 4 else None  # a partial sum may not fit 16 bits
     for d, size in enumerate(shape, grad.ndim - len(shape)):
         if grad.size(d) != size:
             sizes = tuple(grad.shape)
@@ -84,24 +84,24 @@ def of_repeated(grad: Tensor, shape: Sizes) -> Tensor:
     return grad
 
 
-def of_rolled(grad: Tensor, shifts: Any, dims: Any) -> Tensor:
+def roll_backward(grad: Tensor, shifts: Any, dims: Any) -> Tensor:
     is_sequence = hasattr(shifts, "__len__") and getattr(shifts, "ndim", 1) > 0
     return grad.roll([-operator.index(s) for s in (shifts if is_sequence else [shifts])], dims)
 
 
-derivative("view", input=of_view)
-derivative("reshape", "flatten", "squeeze", "unsqueeze", input=reshaped)
-derivative("view_as", "reshape_as", input=reshaped, other=None)
+derivative("view", input=view_backward)
+derivative("reshape", "flatten", "squeeze", "unsqueeze", input=reshape_backward)
+derivative("view_as", "reshape_as", input=reshape_backward, other=None)
 derivative("expand", input=same)
 derivative("expand_as", input=same, other=None)
 derivative("t", input=lambda grad: grad.t())
 derivative("T", input=lambda grad: grad.T)
 derivative("transpose", input=lambda grad, dim0, dim1: grad.transpose(dim0, dim1))
-derivative("permute", input=of_permutation)
-derivative("narrow", input=through("narrow"))
-derivative("select", input=through("select"))
-derivative("diagonal", input=through("diagonal"))
-derivative("unfold", input=of_windows)
+derivative("permute", input=permute_backward)
+derivative("narrow", input=slicing_backward("narrow"))
+derivative("select", input=slicing_backward("select"))
+derivative("diagonal", input=slicing_backward("diagonal"))
+derivative("unfold", input=unfold_backward)
 derivative(
     "as_strided",
     input=lambda grad, input_geometry, result_geometry: through_view(
@@ -110,18 +110,20 @@ derivative(
 )
 derivative(
     "unbind",
-    input=lambda grad, shape, dim: pyth.stack(of_parts(grad, shape, lambda t: t.unbind(dim)), dim),
+    input=lambda grad, shape, dim: pyth.stack(
+        materialize_grads(grad, shape, lambda t: t.unbind(dim)), dim
+    ),
 )
 derivative(
     "chunk",
     input=lambda grad, shape, chunks, dim: pyth.cat(
-        of_parts(grad, shape, lambda whole: whole.chunk(chunks, dim)), dim
+        materialize_grads(grad, shape, lambda base: base.chunk(chunks, dim)), dim
     ),
 )
-derivative("split", input=of_split)
-derivative("cat", "concat", tensors=of_joined)
+derivative("split", input=split_backward)
+derivative("cat", tensors=cat_backward)
 derivative("stack", tensors=lambda grad, dim: grad.unbind(dim))
-derivative("repeat", input=of_repeated)
+derivative("repeat", input=repeat_backward)
 derivative("flip", input=lambda grad, args, kwargs: grad.flip(*args, **kwargs))
-derivative("roll", input=of_rolled)
+derivative("roll", input=roll_backward)
 derivative("type", input=same)

@@ -29,24 +29,24 @@ cdef int read_checked(Tensor tensor, th_view *view, str op) except -1:
 
 @operation(method=True)
 def flip(Tensor input not None, *entries: Any, dims: Sequence[int] | None = None) -> Tensor:
-    """Return a copy that runs backwards along each of `dims`, given as ints or one sequence."""
+    """Return a copy that is reversed along each of `dims`, given as ints or one sequence."""
     cdef th_view src, dst
     cdef th_plan plan
-    cdef bint backwards[th.TH_MAX_RANK]
+    cdef bint flipped[th.TH_MAX_RANK]
     cdef int d
-    wanted = as_longs(shape_argument(entries, dims, "flip"), "flip", "a dimension")
+    axes = as_longs(shape_argument(entries, dims, "flip"), "flip", "a dimension")
     read_checked(input, &src, "flip")
     for d in range(max(src.rank, 1)):
-        backwards[d] = False
-    for dim in wanted:
+        flipped[d] = False
+    for dim in axes:
         d = wrap_dim(dim, src.rank, "flip")
-        if backwards[d]:
-            raise ValueError(f"flip: dimension {d} appears twice in {wanted}")
-        backwards[d] = True
+        if flipped[d]:
+            raise ValueError(f"flip: dimension {d} appears more than once in {axes}")
+        flipped[d] = True
     th.th_view_copy(&dst, &src)
     check(th.th_view_pack_in_order(&dst), "flip")
     result = allocate_on(&dst, th.th_view_device(&src), "flip")
-    run(th.th_plan_flip(&plan, &dst, &src, backwards), &plan, "flip")
+    run(th.th_plan_flip(&plan, &dst, &src, flipped), &plan, "flip")
     return result
 
 
@@ -59,7 +59,7 @@ cdef long wrapped_sum(long shift, long added, long size) noexcept:
     return shift - (size - added) if shift >= size - added else shift + added
 
 
-cdef Tensor rolled_flat(Tensor source, long shift):
+cdef Tensor roll_flat(Tensor source, long shift):
     cdef th_view src, dst
     cdef th_plan plan
     read_checked(source, &src, "roll")
@@ -80,7 +80,7 @@ cdef Tensor rolled_flat(Tensor source, long shift):
 def roll(
     Tensor input not None, shifts: int | Sequence[int], dims: int | Sequence[int] | None = None
 ) -> Tensor:
-    """Return a copy moved on by `shifts` along `dims`. What leaves one end enters at the other.
+    """Return a copy shifted by `shifts` along `dims`. Elements wrap around at the ends.
 
     Without `dims`, the elements move in row-major order, as if the tensor were flat.
     """
@@ -90,17 +90,17 @@ def roll(
     cdef int d
     cdef Py_ssize_t i
     cdef list amounts = as_longs(unpack_ints((shifts,)), "roll", "a shift")
-    cdef list wanted = [] if dims is None else as_longs(unpack_ints((dims,)), "roll", "a dimension")
-    if len(amounts) != max(len(wanted), 1):
-        raise ValueError(f"roll: expected a shift for each dimension, got {amounts} for {wanted}")
-    if not wanted:
-        return rolled_flat(input, amounts[0])
+    cdef list axes = [] if dims is None else as_longs(unpack_ints((dims,)), "roll", "a dimension")
+    if len(amounts) != max(len(axes), 1):
+        raise ValueError(f"roll: expected a shift for each dimension, got {amounts} for {axes}")
+    if not axes:
+        return roll_flat(input, amounts[0])
 
     read_checked(input, &src, "roll")
     for d in range(src.rank):
         by_dim[d] = 0
-    for i in range(len(wanted)):
-        d = existing_dim(wanted[i], src.rank, "roll")
+    for i in range(len(axes)):
+        d = existing_dim(axes[i], src.rank, "roll")
         by_dim[d] = wrapped_sum(by_dim[d], amounts[i], src.dim[d].size)
     th.th_view_copy(&dst, &src)
     apply_format(&dst, suggested_format(&src), "roll")
@@ -128,7 +128,7 @@ def repeat(Tensor self not None, *counts: Any, repeats: Sequence[int] | None = N
     read_sizes(&times, shape_argument(counts, repeats, "repeat"), "repeat")
     read_checked(self, &src, "repeat")
     if times.rank < src.rank:
-        raise ValueError(f"repeat: counts {sizes_of(&times)} are too few for size {sizes_of(&src)}")
+        raise ValueError(f"repeat: too few counts {sizes_of(&times)} for shape {sizes_of(&src)}")
     while src.rank < times.rank:
         check(th.th_view_unsqueeze(&src, 0), "repeat")
     th.th_view_copy(&dst, &src)
@@ -144,7 +144,7 @@ def repeat(Tensor self not None, *counts: Any, repeats: Sequence[int] | None = N
     if th.th_view_count(&dst) == 0:
         return result
 
-    # Each dimension becomes two, and the source stands still along the outer one.
+    # Each dimension becomes two, and the source has stride 0 along the outer one.
     th.th_view_init(&tiles, src.dtype, src.storage)
     tiles.offset = src.offset
     dst.rank = 0

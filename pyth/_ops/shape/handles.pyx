@@ -1,4 +1,4 @@
-"""A tensor object as a handle: what it refers to, and letting go of that."""
+"""The methods of ATen's C++ tensor handle: `defined`, `release`, `use_count`, `type` and so on."""
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_dtype, default_dtype, dtype_object
@@ -12,38 +12,38 @@ from pyth._core.declare import method, operation
 
 @operation
 def undefined() -> Tensor:
-    """Return a handle to nothing. Unlike an empty tensor, it has no shape, and using it raises."""
-    cdef Tensor made = Tensor.__new__(Tensor)
-    made.ref.dtype = default_dtype()
-    return made
+    """Return an undefined tensor. Unlike an empty tensor, it has no shape, and using it raises."""
+    cdef Tensor tensor = Tensor.__new__(Tensor)
+    tensor.ref.dtype = default_dtype()
+    return tensor
 
 
 @method
 def defined(Tensor self not None) -> bool:
-    """Return whether this handle refers to a tensor."""
+    """Return whether this tensor is defined: neither `undefined()` nor released."""
     return self.ref.tensor != NULL
 
 
 @method
 def release(Tensor self not None) -> None:
-    """Drop this handle's reference now, leaving it undefined. Views and exports stay valid."""
-    cdef th.th_tensor *held = self.ref.tensor
+    """Drop this tensor's reference now, leaving it undefined. Views and exports stay valid."""
+    cdef th.th_tensor *struct_ptr = self.ref.tensor
     self.ref.tensor, self.needs_grad = NULL, False
     self.dim_names = self.base = self.autograd_meta = None
-    th.th_tensor_release(held)
+    th.th_tensor_release(struct_ptr)
 
 
 @operation(composite=True)
 def release_all(tensors: Iterable[Tensor]) -> None:
-    """Release every handle. If any item is not a tensor, none is released."""
+    """Release every tensor. If any item is not a tensor, none is released."""
     if isinstance(tensors, Tensor):
         raise TypeError("release_all: expected several tensors; one has release()")
-    handles = list(tensors)
-    for handle in handles:
-        if not isinstance(handle, Tensor):
-            raise TypeError(f"release_all: expected tensors, got {handle!r:.80}")
-    for handle in handles:
-        Tensor.release(handle)
+    items = list(tensors)
+    for item in items:
+        if not isinstance(item, Tensor):
+            raise TypeError(f"release_all: expected tensors, got {item!r:.80}")
+    for item in items:
+        Tensor.release(item)
 
 
 @method
@@ -60,14 +60,14 @@ def weak_use_count(Tensor self not None) -> int:
 
 @method
 def scalar_type(Tensor self not None) -> int:
-    """Return the code of the element type, which is accepted wherever a dtype is."""
+    """Return the dtype's integer code, which is accepted wherever a dtype is."""
     self.dim()  # raises if undefined
     return th.th_dtypes[<int>self.ref.dtype].code
 
 
 @method
 def get_device(Tensor self not None) -> int:
-    """Return the code of the device: -1 for the CPU, and otherwise the GPU's number."""
+    """Return the device index, which is -1 for the CPU."""
     self.dim()  # raises if undefined
     return -1 if device_of(self) == NULL else device_of(self).index
 
@@ -83,12 +83,12 @@ def options(Tensor self not None) -> dict[str, Any]:
 def type_name(Tensor self not None, dtype: Any = None, non_blocking: bool = False) -> Any:
     """Return the name of the typed class, such as "pyth.FloatTensor" or "pyth.cuda.FloatTensor".
 
-    Given such a name or such a class, convert to its type and device. A dtype keeps the device.
+    Given such a name or such a class, convert to its dtype and device. A dtype keeps the device.
     A name may start with "torch" in place of "pyth".
     """
     if dtype is None:
-        element = dtype_object(self.ref.dtype)._legacy_name if defined(self) else ""
-        return f"pyth.{'cuda.' * self.is_cuda}{element}Tensor"
+        prefix = dtype_object(self.ref.dtype)._legacy_name if self.ref.tensor != NULL else ""
+        return f"pyth.{'cuda.' * self.is_cuda}{prefix}Tensor"
     named = dtype
     if isinstance(dtype, str):
         module, _, name = dtype.rpartition(".")

@@ -1,4 +1,4 @@
-"""Methods that report or change what a tensor describes, without touching its elements."""
+"""Methods that read or change a tensor's shape, strides and storage, but not its elements."""
 
 from pyth._core cimport engine as th
 from pyth._core.arguments cimport dim_or_axis
@@ -20,28 +20,28 @@ from pyth._core.options import Size, contiguous_format, preserve_format
 
 @method
 def size(Tensor self not None, dim: int | None = None, *, axis: int | None = None) -> Any:
-    """Return the `Size` of all dimensions, or the size of `dim`."""
+    """Return the shape as a `Size`, or the size of `dim`."""
     cdef th_view view
     if axis is not None:
         dim = dim_or_axis(dim, axis, "size")
-    cdef long wanted = 0 if dim is None else as_long(dim, "size", "dim")
+    cdef long d = 0 if dim is None else as_long(dim, "size", "dim")
     read(self, &view)
     if dim is None:
         return Size(sizes_of(&view))
-    return view.dim[existing_dim(wanted, view.rank, "size")].size
+    return view.dim[existing_dim(d, view.rank, "size")].size
 
 
 @method
 def stride(Tensor self not None, dim: int | None = None, *, axis: int | None = None) -> Any:
-    """Return the elements between neighbours along each dimension, or along `dim`."""
+    """Return the strides, in elements, or the stride of `dim`."""
     cdef th_view view
     if axis is not None:
         dim = dim_or_axis(dim, axis, "stride")
-    cdef long wanted = 0 if dim is None else as_long(dim, "stride", "dim")
+    cdef long d = 0 if dim is None else as_long(dim, "stride", "dim")
     read(self, &view)
     if dim is None:
         return strides_of(&view)
-    return view.dim[existing_dim(wanted, view.rank, "stride")].stride
+    return view.dim[existing_dim(d, view.rank, "stride")].stride
 
 
 @method
@@ -62,13 +62,13 @@ def numel(Tensor input not None) -> int:
 
 @method
 def element_size(Tensor self not None) -> int:
-    """Return the bytes in one element."""
+    """Return the size of one element in bytes."""
     return th.th_item_size(self.ref.dtype)
 
 
 @operation(method=True)
 def is_floating_point(Tensor input not None) -> bool:
-    """Return whether the element type is a floating-point one."""
+    """Return whether the dtype is a floating-point one."""
     return th.th_is_floating(input.ref.dtype)
 
 
@@ -84,25 +84,29 @@ def is_storage(obj: object) -> bool:
     return isinstance(obj, Storage)
 
 
-@method
-def storage(Tensor self not None) -> Storage:
-    """Return the storage that this tensor views."""
+cdef Storage ensure_storage(Tensor self):
     cdef th_view view
-    cdef Storage made
+    cdef Storage created
     read(self, &view)
     if view.storage != NULL:
         th.th_storage_retain(view.storage)
         return adopt_storage(view.storage, view.dtype)
     # As in Torch7, an empty tensor has no storage until it needs one.
-    made = new_storage(view.dtype, 0, "storage")
-    view.storage = made.storage
+    created = new_storage(view.dtype, 0, "storage")
+    view.storage = created.storage
     check(th.th_tensor_assign(self.ref.tensor, &view), "storage")
-    return made
+    return created
+
+
+@method
+def storage(Tensor self not None) -> Storage:
+    """Return the storage that this tensor views."""
+    return ensure_storage(self)
 
 
 @method
 def storage_offset(Tensor self not None) -> int:
-    """Return the position of the first element in the storage."""
+    """Return the offset of the first element in the storage, in elements."""
     cdef th_view view
     read(self, &view)
     return view.offset
@@ -119,7 +123,7 @@ def data_ptr(Tensor self not None) -> int:
 
 @method
 def is_contiguous(Tensor self not None, memory_format: memory_format = contiguous_format) -> bool:
-    """Return whether the elements lie without gaps, in the order of `memory_format`."""
+    """Return whether the tensor is contiguous in `memory_format`."""
     cdef th_view view
     read(self, &view)
     return has_format(&view, memory_format, "is_contiguous")
@@ -128,13 +132,13 @@ def is_contiguous(Tensor self not None, memory_format: memory_format = contiguou
 @method
 def is_set_to(Tensor self not None, Tensor tensor not None) -> bool:
     """Return whether both tensors have the same storage, offset, sizes and strides."""
-    cdef th_view ours, theirs
-    read(self, &ours)
-    read(tensor, &theirs)
-    return th.th_view_same(&ours, &theirs) and (ours.storage != NULL or self is tensor)
+    cdef th_view a, b
+    read(self, &a)
+    read(tensor, &b)
+    return th.th_view_same(&a, &b) and (a.storage != NULL or self is tensor)
 
 
-cdef int check_reshapable(Tensor tensor, str op) except -1:
+cdef int check_metadata_mutable(Tensor tensor, str op) except -1:
     if is_tracked(tensor) and (grad_enabled() or not tensor.is_leaf):
         raise RuntimeError(f"{op}: this tensor requires gradients; detach() it first")
     return 0
@@ -148,7 +152,7 @@ def set_(
     size: Sequence[int] | None = None,
     stride: Sequence[int] | None = None,
 ) -> Self:
-    """Make this tensor view `source`, a tensor or a storage of the same element type.
+    """Make this tensor view `source`, a tensor or a storage of the same dtype.
 
     With no source it becomes empty. With a `size` it takes that shape, `storage_offset` elements
     into the source, and a resizable storage grows to fit.
@@ -164,7 +168,7 @@ def set_(
     if offset < 0:
         raise ValueError(f"set_: storage_offset cannot be negative, got {offset}")
 
-    check_reshapable(self, "set_")
+    check_metadata_mutable(self, "set_")
     if isinstance(source, Tensor) and is_tracked(source) and grad_enabled():
         raise RuntimeError("set_: the source requires gradients; detach() it first")
     read(self, &origin)
@@ -173,7 +177,7 @@ def set_(
     if source is None:
         th.th_view_of_storage(&origin, self.ref.dtype, NULL)
     elif isinstance(source, Tensor):
-        storage(source)  # an empty tensor may have none to share yet
+        ensure_storage(source)  # an empty tensor may have none to share yet
         read(source, &origin)
     elif isinstance(source, Storage):
         read_storage(source, &origin)
@@ -205,20 +209,24 @@ def resize_(
 
     The strides become contiguous unless the shape is unchanged. New elements are uninitialised.
     """
-    cdef th_view view, present
+    return resize(self, shape_argument(sizes, size, "resize_"), memory_format)
+
+
+cdef Tensor resize(Tensor self, shape, memory_format):
+    cdef th_view view, current
     if memory_format is preserve_format:
         raise ValueError("resize_: a new shape has no format to preserve")
-    read_shape(&view, shape_argument(sizes, size, "resize_"), "resize_")
+    read_shape(&view, shape, "resize_")
     if memory_format is not None:
         apply_format(&view, memory_format, "resize_")
     if is_tracked(self) and (memory_format is not None or self.shape != sizes_of(&view)):
-        check_reshapable(self, "resize_")
-    read(self, &present)
-    if memory_format is None and th.th_view_same_shape(&view, &present):
-        th.th_view_copy(&view, &present)
-    view.storage, view.offset, view.dtype = present.storage, present.offset, present.dtype
+        check_metadata_mutable(self, "resize_")
+    read(self, &current)
+    if memory_format is None and th.th_view_same_shape(&view, &current):
+        th.th_view_copy(&view, &current)
+    view.storage, view.offset, view.dtype = current.storage, current.offset, current.dtype
     check(th.th_tensor_assign_growing(self.ref.tensor, &view), "resize_")
-    if view.rank != present.rank:
+    if view.rank != current.rank:
         self.dim_names = None
     return self
 
@@ -231,4 +239,4 @@ def resize_as_(
     memory_format: memory_format | None = None,
 ) -> Self:
     """Resize to the shape of another tensor; see `resize_`."""
-    return resize_(self, the_template.shape, memory_format=memory_format)
+    return resize(self, the_template.shape, memory_format)

@@ -1,9 +1,9 @@
-"""The same elements under another shape, or the same bytes under another element type."""
+"""`view`, `reshape` and `flatten`."""
 
 from cpython.object cimport PyObject
 
 from pyth._core cimport engine as th
-from pyth._core.dtypes cimport as_dtype, dtype as ElementType, dtype_object
+from pyth._core.dtypes cimport as_dtype, dtype as DType, dtype_object
 from pyth._core.engine cimport th_view
 from pyth._core.fast_paths cimport (
     PyObject_Vectorcall, PyVectorcall_NARGS, fast_path, read_plain_sizes
@@ -27,21 +27,21 @@ cdef Tensor reinterpret(Tensor tensor, th.th_dtype dtype):
         return wrap(&view, "view")
 
     cdef long old = th.th_item_size(view.dtype), new = th.th_item_size(dtype)
-    failure = f"view: cannot view {dtype_object(view.dtype)} as {dtype_object(dtype)}"
+    prefix = f"view: cannot view {dtype_object(view.dtype)} as {dtype_object(dtype)}"
     if old != new:
         if view.rank == 0 or view.dim[view.rank - 1].stride != 1:
-            raise ValueError(f"{failure}: the last stride must be 1, got {strides_of(&view)}")
-        view.offset = rescale(view.offset, old, new, failure, "the offset")
+            raise ValueError(f"{prefix}: the last stride must be 1, got {strides_of(&view)}")
+        view.offset = rescale(view.offset, old, new, prefix, "the offset")
         for d in range(view.rank - 1):
-            view.dim[d].stride = rescale(view.dim[d].stride, old, new, failure, "a stride")
+            view.dim[d].stride = rescale(view.dim[d].stride, old, new, prefix, "a stride")
         d = view.rank - 1
-        view.dim[d].size = rescale(view.dim[d].size, old, new, failure, "the last size")
+        view.dim[d].size = rescale(view.dim[d].size, old, new, prefix, "the last size")
 
     view.dtype = dtype
     if view.storage == NULL:
         return wrap(&view, "view")
     if <size_t>view.storage.data % new != 0:
-        raise ValueError(f"{failure}: the memory is not aligned to {new} bytes; clone it first")
+        raise ValueError(f"{prefix}: the memory is not aligned to {new} bytes; clone it first")
     cdef long size = view.storage.size * old // new
     check(th.th_storage_window(&window, dtype, view.storage, tensor.ref.dtype, 0, size), "view")
     cdef Storage owner = adopt_storage(window, dtype)
@@ -49,13 +49,13 @@ cdef Tensor reinterpret(Tensor tensor, th.th_dtype dtype):
     return wrap(&view, "view")
 
 
-cdef long rescale(count, long old, long new, str failure, str name) except -1:
+cdef long rescale(count, long old, long new, str prefix, str name) except -1:
     if count * old % new != 0:
-        raise ValueError(f"{failure}: {name}, {count}, is not a multiple of {new // old}")
+        raise ValueError(f"{prefix}: {name}, {count}, is not a multiple of {new // old}")
     return count * old // new
 
 
-cdef Tensor regroup(Tensor tensor, th_view *shape, bint may_copy, str op):
+cdef Tensor view_or_copy(Tensor tensor, th_view *shape, bint may_copy, str op):
     cdef th_view source
     read(tensor, &source)
     check(th.th_shape_infer(shape, th.th_view_count(&source)), op)
@@ -63,13 +63,19 @@ cdef Tensor regroup(Tensor tensor, th_view *shape, bint may_copy, str op):
         return wrap(shape, op)
     if not may_copy:
         raise ValueError(
-            f"{op}: size {sizes_of(&source)} with strides {strides_of(&source)} cannot be viewed "
+            f"{op}: shape {sizes_of(&source)} with strides {strides_of(&source)} cannot be viewed "
             f"as {sizes_of(shape)}; use reshape(), which copies if it must"
         )
     check(th.th_view_pack(shape), op)
     result = allocate_on(shape, th.th_view_device(&source), op)
     copy_paired(shape, &source, op)
     return result
+
+
+cdef inline Tensor reshape_to(Tensor tensor, sizes, bint may_copy, str op):
+    cdef th_view target
+    read_sizes(&target, sizes, op)
+    return view_or_copy(tensor, &target, may_copy, op)
 
 
 @method(fast_path=fast_path(view_fast_path))
@@ -81,75 +87,71 @@ def view(
 ) -> Tensor:
     """Return a view of another shape, in which one size may be -1. Never copies.
 
-    Given a dtype, it reads the same bytes as that type, scaling the last dimension to fit. The
+    Given a dtype, it reads the same bytes as that dtype, scaling the last dimension to fit. The
     storage cannot be resized while such a view lives.
     """
-    cdef th_view wanted
     if dtype is not None:
         if shape or size is not None:
             raise TypeError(f"view: got both a shape, {shape or size}, and a dtype, {dtype}")
         return reinterpret(self, as_dtype(dtype, "view"))
-    if len(shape) == 1 and type(shape[0]) is ElementType and size is None:
+    if len(shape) == 1 and type(shape[0]) is DType and size is None:
         return reinterpret(self, as_dtype(shape[0], "view"))
-    read_sizes(&wanted, shape_argument(shape, size, "view"), "view")
-    return regroup(self, &wanted, False, "view")
+    return reshape_to(self, shape_argument(shape, size, "view"), False, "view")
 
 
 @method
 def view_as(Tensor self not None, Tensor other not None) -> Tensor:
     """Return a view with the shape of `other`."""
-    return view(self, other.shape)
+    return reshape_to(self, other.shape, False, "view_as")
 
 
 @operation(method=True, fast_path=fast_path(reshape_fast_path))
 def reshape(Tensor input not None, *size: Shape, shape: Shape | None = None) -> Tensor:
     """Return the elements in another shape, in which one size may be -1: a view if one exists."""
-    cdef th_view wanted
-    read_sizes(&wanted, shape_argument(size, shape, "reshape"), "reshape")
-    return regroup(input, &wanted, True, "reshape")
+    return reshape_to(input, shape_argument(size, shape, "reshape"), True, "reshape")
 
 
-cdef inline object regroup_fast_path(
-    function, PyObject **arguments, size_t flagged, PyObject *keywords, bint may_copy
+cdef inline object try_plain_sizes(
+    function, PyObject **arguments, size_t nargsf, PyObject *keywords, bint may_copy
 ):
-    cdef th_view wanted
-    cdef Py_ssize_t count = PyVectorcall_NARGS(flagged)
+    cdef th_view target
+    cdef Py_ssize_t count = PyVectorcall_NARGS(nargsf)
     if keywords == NULL and count > 1 and is_tensor(arguments[0]):
-        if read_plain_sizes(&wanted, arguments + 1, count - 1):
+        if read_plain_sizes(&target, arguments + 1, count - 1):
             op = "reshape" if may_copy else "view"
-            return regroup(<Tensor>arguments[0], &wanted, may_copy, op)
-    return PyObject_Vectorcall(function, arguments, flagged, keywords)
+            return view_or_copy(<Tensor>arguments[0], &target, may_copy, op)
+    return PyObject_Vectorcall(function, arguments, nargsf, keywords)
 
 
-cdef object view_fast_path(function, PyObject **arguments, size_t flagged, PyObject *keywords):
-    return regroup_fast_path(function, arguments, flagged, keywords, False)
+cdef object view_fast_path(function, PyObject **arguments, size_t nargsf, PyObject *keywords):
+    return try_plain_sizes(function, arguments, nargsf, keywords, False)
 
 
-cdef object reshape_fast_path(function, PyObject **arguments, size_t flagged, PyObject *keywords):
-    return regroup_fast_path(function, arguments, flagged, keywords, True)
+cdef object reshape_fast_path(function, PyObject **arguments, size_t nargsf, PyObject *keywords):
+    return try_plain_sizes(function, arguments, nargsf, keywords, True)
 
 
 @method
 def reshape_as(Tensor self not None, Tensor other not None) -> Tensor:
     """Return the elements in the shape of `other`."""
-    return reshape(self, other.shape)
+    return reshape_to(self, other.shape, True, "reshape_as")
 
 
 @operation(method=True)
 def flatten(Tensor input not None, start_dim: int = 0, end_dim: int = -1) -> Tensor:
-    """Join the dimensions from `start_dim` to `end_dim` into one: a view if one exists."""
-    cdef th_view wanted
+    """Flatten the dimensions from `start_dim` to `end_dim` into one: a view if one exists."""
+    cdef th_view target
     cdef long first = as_long(start_dim, "flatten", "start_dim")
     cdef long last = as_long(end_dim, "flatten", "end_dim")
-    read(input, &wanted)
-    first, last = wrap_dim(first, wanted.rank, "flatten"), wrap_dim(last, wanted.rank, "flatten")
+    read(input, &target)
+    first, last = wrap_dim(first, target.rank, "flatten"), wrap_dim(last, target.rank, "flatten")
     if first > last:
         raise ValueError(f"flatten: start_dim {start_dim} comes after end_dim {end_dim}")
-    if wanted.rank == 0:
-        check(th.th_view_unsqueeze(&wanted, 0), "flatten")
+    if target.rank == 0:
+        check(th.th_view_unsqueeze(&target, 0), "flatten")
     elif first == last:
         return input
     for _ in range(last - first):
-        wanted.dim[first].size *= wanted.dim[first + 1].size
-        th.th_view_select(&wanted, first + 1, 0)
-    return regroup(input, &wanted, True, "flatten")
+        target.dim[first].size *= target.dim[first + 1].size
+        th.th_view_select(&target, first + 1, 0)
+    return view_or_copy(input, &target, True, "flatten")

@@ -19,7 +19,7 @@ from pyth._core.declare import method, operation
 
 cdef inline long read_dim(dim, axis, default, str op) except? -1:
     if axis is not None:
-        dim = dim_or_axis(None if dim is default else dim, axis, op)
+        dim = dim_or_axis(dim, axis, op, default)
     return as_long(dim, op, "dim")
 
 
@@ -33,7 +33,7 @@ def detach(Tensor input not None) -> Tensor:
     return result
 
 
-cdef Tensor narrowed(Tensor input, long dim, start, length):
+cdef Tensor narrow_view(Tensor input, long dim, start, length):
     cdef th_view view
     cdef long first = as_long(start, "narrow", "start"), count = as_long(length, "narrow", "length")
     read(input, &view)
@@ -57,14 +57,22 @@ def narrow(
     length: int | None = None, *, axis: int | None = None,
 ) -> Tensor:
     """Return a view of `length` slices along `dim`, from `start`."""
-    return narrowed(input, read_dim(dim, axis, None, "narrow"), start, length)
+    return narrow_view(input, read_dim(dim, axis, None, "narrow"), start, length)
 
 
-cdef object narrow_fast_path(function, PyObject **arguments, size_t flagged, PyObject *keywords):
-    if keywords != NULL or PyVectorcall_NARGS(flagged) != 4 or not is_tensor(arguments[0]):
-        return PyObject_Vectorcall(function, arguments, flagged, keywords)
+cdef object narrow_fast_path(function, PyObject **arguments, size_t nargsf, PyObject *keywords):
+    if keywords != NULL or PyVectorcall_NARGS(nargsf) != 4 or not is_tensor(arguments[0]):
+        return PyObject_Vectorcall(function, arguments, nargsf, keywords)
     cdef long dim = as_long(<object>arguments[1], "narrow", "dim")
-    return narrowed(<Tensor>arguments[0], dim, <object>arguments[2], <object>arguments[3])
+    return narrow_view(<Tensor>arguments[0], dim, <object>arguments[2], <object>arguments[3])
+
+
+cdef inline Tensor select_view(Tensor input, long dim, long index, str op):
+    cdef th_view view
+    read(input, &view)
+    dim = existing_dim(dim, view.rank, op)
+    select_position(&view, dim, index, dim, op)
+    return wrap(&view, op)
 
 
 @operation(method=True)
@@ -73,12 +81,8 @@ def select(
     *, axis: int | None = None,
 ) -> Tensor:
     """Return a view of one slice along `dim`, without that dimension."""
-    cdef th_view view
-    cdef long d = read_dim(dim, axis, None, "select"), position = as_long(index, "select", "index")
-    read(input, &view)
-    d = existing_dim(d, view.rank, "select")
-    select_position(&view, d, position, d, "select")
-    return wrap(&view, "select")
+    cdef long d = read_dim(dim, axis, None, "select")
+    return select_view(input, d, as_long(index, "select", "index"), "select")
 
 
 @operation(method=True)
@@ -99,7 +103,7 @@ def t(Tensor input not None) -> Tensor:
     cdef th_view view
     read(input, &view)
     if view.rank > 2:
-        raise ValueError(f"t: expected at most 2 dimensions, got size {sizes_of(&view)}")
+        raise ValueError(f"t: expected at most 2 dimensions, got shape {sizes_of(&view)}")
     if view.rank == 2:
         th.th_view_transpose(&view, 0, 1)
     return wrap(&view, "t")
@@ -111,14 +115,14 @@ def permute(Tensor input not None, *order: Shape, dims: Sequence[int] | None = N
     cdef th_view view, permuted
     cdef int d, source
     read_sizes(&permuted, shape_argument(order, dims, "permute"), "permute")
-    wanted = sizes_of(&permuted)
+    requested = sizes_of(&permuted)
     read(input, &view)
     if permuted.rank != view.rank:
-        raise ValueError(f"permute: {wanted} does not list the {view.rank} dimensions")
+        raise ValueError(f"permute: {requested} is not a permutation of {view.rank} dimensions")
     for d in range(view.rank):
         source = wrap_dim(permuted.dim[d].size, view.rank, "permute")
         if view.dim[source].size < 0:
-            raise ValueError(f"permute: {wanted} repeats dimension {source}")
+            raise ValueError(f"permute: {requested} repeats dimension {source}")
         permuted.dim[d] = view.dim[source]
         view.dim[source].size = -1
     permuted.storage, permuted.offset, permuted.dtype = view.storage, view.offset, view.dtype
@@ -133,11 +137,11 @@ def unfold(Tensor self not None, dimension: int, size: int, step: int) -> Tensor
     """
     cdef th_view view
     cdef long d = as_long(dimension, "unfold", "dimension")
-    cdef long width = as_long(size, "unfold", "size"), apart = as_long(step, "unfold", "step")
+    cdef long width = as_long(size, "unfold", "size"), stride = as_long(step, "unfold", "step")
     read(self, &view)
     d = wrap_dim(d, view.rank, "unfold")
     cdef long available = view.dim[d].size if view.rank else 1
-    if not 1 <= width <= available or apart < 1:
+    if not 1 <= width <= available or stride < 1:
         raise ValueError(
             f"unfold: cannot take windows of size {size} with step {step} "
             f"from dimension {dimension} of size {available}"
@@ -145,19 +149,23 @@ def unfold(Tensor self not None, dimension: int, size: int, step: int) -> Tensor
     if view.rank == 0:
         check(th.th_view_unsqueeze(&view, 0), "unfold")
     else:
-        check(th.th_view_unfold(&view, d, width, apart), "unfold")
+        check(th.th_view_unfold(&view, d, width, stride), "unfold")
     return wrap(&view, "unfold")
 
 
 @method
 def expand(Tensor self not None, *sizes: Shape, size: Shape | None = None) -> Tensor:
-    """Return a view that repeats dimensions of size 1, and may add leading ones, by stride 0.
+    """Return a view broadcast to a larger shape: new and size-1 dimensions get stride 0.
 
     A size of -1 keeps that dimension as it is.
     """
+    return expand_view(self, shape_argument(sizes, size, "expand"))
+
+
+cdef Tensor expand_view(Tensor self, sizes):
     cdef th_view view, shape
     cdef int d
-    read_sizes(&shape, shape_argument(sizes, size, "expand"), "expand")
+    read_sizes(&shape, sizes, "expand")
     for d in range(shape.rank):
         if shape.dim[d].size < -1:
             raise ValueError(f"expand: sizes cannot be below -1, got {sizes_of(&shape)}")
@@ -169,39 +177,39 @@ def expand(Tensor self not None, *sizes: Shape, size: Shape | None = None) -> Te
 @method
 def expand_as(Tensor self not None, Tensor other not None) -> Tensor:
     """Return a view expanded to the shape of `other`."""
-    return expand(self, other.shape)
+    return expand_view(self, other.shape)
 
 
 @operation(method=True)
 def squeeze(
-    Tensor input not None, *which: Shape, dim: Shape | None = None, axis: Shape | None = None
+    Tensor input not None, *dims_given: Shape, dim: Shape | None = None, axis: Shape | None = None
 ) -> Tensor:
     """Return a view without its dimensions of size 1: all of them, or those among `dim`."""
-    cdef th_view view, listed
+    cdef th_view view, requested_dims
     cdef int d
     if axis is not None:
         dim = dim_or_axis(dim, axis, "squeeze")
-    if dim is not None and which:
-        raise TypeError(f"squeeze: got the dimensions twice, as {which} and {dim}")
+    if dim is not None and dims_given:
+        raise TypeError(f"squeeze: got the dimensions twice, as {dims_given} and {dim}")
     if dim is not None:
-        which = (dim,)
-    if not which:
+        dims_given = (dim,)
+    if not dims_given:
         read(input, &view)
         th.th_view_squeeze(&view)
         return wrap(&view, "squeeze")
 
-    read_sizes(&listed, unpack_ints(which), "squeeze")
-    cdef bint[th.TH_MAX_RANK] chosen
+    read_sizes(&requested_dims, unpack_ints(dims_given), "squeeze")
+    cdef bint[th.TH_MAX_RANK] squeezed
     read(input, &view)
     for d in range(max(view.rank, 1)):
-        chosen[d] = False
-    for entry in range(listed.rank):
-        d = wrap_dim(listed.dim[entry].size, view.rank, "squeeze")
-        if chosen[d]:
-            raise ValueError(f"squeeze: {sizes_of(&listed)} repeats dimension {d}")
-        chosen[d] = True
+        squeezed[d] = False
+    for entry in range(requested_dims.rank):
+        d = wrap_dim(requested_dims.dim[entry].size, view.rank, "squeeze")
+        if squeezed[d]:
+            raise ValueError(f"squeeze: {sizes_of(&requested_dims)} repeats dimension {d}")
+        squeezed[d] = True
     for d in reversed(range(view.rank)):
-        if chosen[d] and view.dim[d].size == 1:
+        if squeezed[d] and view.dim[d].size == 1:
             th.th_view_select(&view, d, 0)
     return wrap(&view, "squeeze")
 
@@ -244,23 +252,23 @@ def diagonal(Tensor input not None, offset: int = 0, dim1: int = 0, dim2: int = 
     A positive `offset` is above the main diagonal.
     """
     cdef th_view view
-    cdef long above = as_long(offset, "diagonal", "offset")
+    cdef long shift = as_long(offset, "diagonal", "offset")
     cdef long a = as_long(dim1, "diagonal", "dim1"), b = as_long(dim2, "diagonal", "dim2")
     read(input, &view)
     a, b = wrap_dim(a, view.rank, "diagonal"), wrap_dim(b, view.rank, "diagonal")
     if a == b:
         raise ValueError(f"diagonal: dim1 {dim1} and dim2 {dim2} are the same dimension")
-    check(th.th_view_diagonal(&view, above, a, b), "diagonal")
+    check(th.th_view_diagonal(&view, shift, a, b), "diagonal")
     return wrap(&view, "diagonal")
 
 
-cdef tuple cut(Tensor tensor, long dim, list lengths):
-    cdef list pieces = []
+cdef tuple split_views(Tensor tensor, long dim, list lengths):
+    cdef list views = []
     cdef long start = 0
     for length in lengths:
-        pieces.append(narrow(tensor, dim, start, length))
+        views.append(narrow_view(tensor, dim, start, length))
         start += length
-    return tuple(pieces)
+    return tuple(views)
 
 
 cdef long length_along(Tensor tensor, long dim, str op) except -1:
@@ -269,30 +277,30 @@ cdef long length_along(Tensor tensor, long dim, str op) except -1:
     return view.dim[existing_dim(dim, view.rank, op)].size
 
 
-cdef list even_lengths(long size, long each):
-    return [each] * (size // each) + ([size % each] if size % each else [])
+cdef list even_lengths(long size, long step):
+    return [step] * (size // step) + ([size % step] if size % step else [])
 
 
 cdef tuple split_along(Tensor tensor, split_size, dim):
-    cdef long d = as_long(dim, "split", "dim"), size, each
+    cdef long d = as_long(dim, "split", "dim"), size, step
     if isinstance(split_size, (list, tuple)):
         lengths = [as_long(length, "split", "a length") for length in split_size]
         size = length_along(tensor, d, "split")
         if sum(lengths) != size or min(lengths, default=0) < 0:
-            raise ValueError(f"split: lengths {lengths} do not make up a dimension of size {size}")
-        return cut(tensor, d, lengths)
-    each = as_long(split_size, "split", "split_size")
+            raise ValueError(f"split: lengths {lengths} do not sum to the dimension's size {size}")
+        return split_views(tensor, d, lengths)
+    step = as_long(split_size, "split", "split_size")
     size = length_along(tensor, d, "split")
-    if each < 0 or (each == 0 and size > 0):
-        raise ValueError(f"split: cannot cut a dimension of size {size} into pieces of {each}")
-    return cut(tensor, d, even_lengths(size, each) if size else [0])
+    if step < 0 or (step == 0 and size > 0):
+        raise ValueError(f"split: split_size {step} is invalid for a dimension of size {size}")
+    return split_views(tensor, d, even_lengths(size, step) if size else [0])
 
 
 @method
 def split(
     Tensor self not None, split_size: int | Sequence[int], dim: int = 0
 ) -> tuple[Tensor, ...]:
-    """Cut along `dim` into views of `split_size` slices, the last perhaps fewer.
+    """Split along `dim` into views of `split_size` slices, the last perhaps fewer.
 
     A sequence gives each view's length, and must add up to the size of `dim`.
     """
@@ -304,7 +312,7 @@ def split(
 def split_function(
     Tensor tensor not None, split_size_or_sections: int | Sequence[int], dim: int = 0
 ) -> tuple[Tensor, ...]:
-    """Cut `tensor` into views along `dim`; see `Tensor.split`."""
+    """Split `tensor` into views along `dim`; see `Tensor.split`."""
     return split_along(tensor, split_size_or_sections, dim)
 
 
@@ -312,22 +320,23 @@ def split_function(
 def chunk(
     Tensor input not None, chunks: int, dim: int = 0, *, axis: int | None = None
 ) -> tuple[Tensor, ...]:
-    """Cut along `dim` into at most `chunks` views of equal length, the last perhaps shorter."""
+    """Split along `dim` into at most `chunks` views of equal length, the last perhaps shorter."""
     cdef long count = as_long(chunks, "chunk", "chunks"), d = read_dim(dim, axis, 0, "chunk")
     cdef long size = length_along(input, d, "chunk")
     if count < 1:
         raise ValueError(f"chunk: chunks must be at least 1, got {count}")
-    return cut(input, d, even_lengths(size, (size - 1) // count + 1) if size else [0] * count)
+    lengths = even_lengths(size, (size - 1) // count + 1) if size else [0] * count
+    return split_views(input, d, lengths)
 
 
 @operation(method=True)
 def unbind(Tensor input not None, dim: int = 0, *, axis: int | None = None) -> tuple[Tensor, ...]:
     """Return a view of every slice along `dim`."""
     cdef long d = read_dim(dim, axis, 0, "unbind")
-    cdef long position, size = length_along(input, d, "unbind")
+    cdef long i, size = length_along(input, d, "unbind")
     cdef list slices = [None] * size
-    for position in range(size):
-        slices[position] = select(input, d, position)
+    for i in range(size):
+        slices[i] = select_view(input, d, i, "unbind")
     return tuple(slices)
 
 
@@ -345,7 +354,7 @@ def reverse_dimensions(Tensor input not None) -> Tensor:
 def mT(Tensor self not None) -> Tensor:
     """A view with the last two dimensions swapped."""
     if self.ndim < 2:
-        raise ValueError(f"mT: expected a matrix or a batch, got size {tuple(self.shape)}")
+        raise ValueError(f"mT: expected a matrix or a batch, got shape {tuple(self.shape)}")
     return self.transpose(-2, -1)
 
 

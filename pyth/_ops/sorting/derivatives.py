@@ -1,11 +1,8 @@
-"""The gradient of each value goes back to where it came from."""
+"""The derivatives of sorting and selection, which scatter the gradient to the indices."""
 
 from __future__ import annotations
 
-from pyth._autograd.formulas import (
-    among_ties,
-    to_indices,
-)
+from pyth._autograd.formulas import among_ties, to_indices
 from pyth._core.declare import derivative
 
 derivative("median", input=lambda grad, input, result: among_ties(grad, input, result, None))

@@ -1,9 +1,9 @@
-"""Sorting and selecting along a dimension."""
+"""`sort`, `argsort`, `topk`, `kthvalue`, `median` and `mode`."""
 
 from libc.math cimport NAN
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport as_flag, dim_or_axis, read_keepdim
+from pyth._core.arguments cimport as_flag, dim_or_axis, read_keepdim, require_numeric
 from pyth._core.engine cimport th_status, th_view
 from pyth._core.operands cimport (
     HOST_ONLY, Released, acquire_gil, check_output, destination, destination_pair, output_pair,
@@ -34,7 +34,7 @@ cdef enum Kind:
     ARGSORT
     SORT
     TOPK
-    # These give one element for each line.
+    # These give one element for each slice.
     KTHVALUE
     MEDIAN
     MODE
@@ -43,26 +43,20 @@ cdef enum Kind:
 cdef dict RESULT_TYPES = vars(return_types)
 
 
-cdef long chosen_dim(dim, axis, str op) except? -1:
+cdef long read_dim(dim, axis, str op) except? -1:
     dim = dim_or_axis(dim, axis, op)
     return -1 if dim is None else as_long(dim, op, "dim")
 
 
-cdef int refuse_bool(Tensor input, str op) except -1:
-    if input.ref.dtype == th.TH_Bool:
-        raise TypeError(f"{op}: needs numbers, got {input.dtype}")
-    return 0
-
-
-cdef int check_line(Kind kind, long k, long length, int dim, str op) except -1:
+cdef int check_length(Kind kind, long k, long length, int dim, str op) except -1:
     if kind >= KTHVALUE and length == 0:
         raise IndexError(f"{op}: dimension {dim} is empty")
     if (kind == TOPK or kind == KTHVALUE) and not (kind == KTHVALUE) <= k <= length:
-        raise ValueError(f"{op}: k is {k}, but dimension {dim} has {length} elements")
+        raise ValueError(f"{op}: k={k} is out of range for dimension {dim} of size {length}")
     return 0
 
 
-cdef object order(Kind kind, Tensor input, long dim, long k, bint flag, out, str op):
+cdef object sort_or_select(Kind kind, Tensor input, long dim, long k, bint flag, out, str op):
     """`flag` is `descending` or `keepdim`, whichever applies."""
     cdef th_view src, values, indices
     cdef th_ordering operands
@@ -70,7 +64,7 @@ cdef object order(Kind kind, Tensor input, long dim, long k, bint flag, out, str
     cdef Released gil
     cdef int d
     if kind == TOPK or kind == KTHVALUE or kind == MEDIAN:
-        refuse_bool(input, op)
+        require_numeric(input.ref.dtype, op)
     cdef tuple outputs = (None, out) if kind == ARGSORT else output_pair(out, op)
     check_output(outputs[0], input.ref.dtype, op)
     check_output(outputs[1], th.TH_Long, op)
@@ -78,14 +72,14 @@ cdef object order(Kind kind, Tensor input, long dim, long k, bint flag, out, str
     read(input, &src)
     d = wrap_dim(dim, src.rank, op)
     cdef long length = src.dim[d].size if src.rank else 1
-    cdef bint dropped = src.rank == 0 or (kind >= KTHVALUE and not flag)
-    check_line(kind, k, length, d, op)
+    cdef bint drops_dim = src.rank == 0 or (kind >= KTHVALUE and not flag)
+    check_length(kind, k, length, d, op)
     th.th_view_copy(&values, &src)
     if kind <= SORT:
         check(th.th_view_pack_in_order(&values), op)
     else:
         values.dim[d].size = k if kind == TOPK else 1
-        if dropped and src.rank:
+        if drops_dim and src.rank:
             th.th_view_select(&values, d, 0)
         check(th.th_view_pack(&values), op)
     th.th_view_copy(&indices, &values)
@@ -95,7 +89,7 @@ cdef object order(Kind kind, Tensor input, long dim, long k, bint flag, out, str
         result = destination(&indices, out, None if out is None else (input,), op)
     else:
         result = destination_pair(&values, &indices, outputs, input, op)
-    if dropped:
+    if drops_dim:
         check(th.th_view_unsqueeze(&values, d), op)
         check(th.th_view_unsqueeze(&indices, d), op)
     if src.rank == 0:
@@ -130,11 +124,11 @@ def sort(
 ) -> Any:
     """Return the `values` sorted along `dim`, by default the last, and their `indices`.
 
-    NaN is the largest value. Equal elements keep their order, whatever `stable` says.
+    NaN is the largest value. The sort is always stable, whatever `stable` says.
     """
-    cdef long d = chosen_dim(dim, axis, "sort")
+    cdef long d = read_dim(dim, axis, "sort")
     as_flag(stable, "sort", "stable")
-    return order(SORT, input, d, 0, as_flag(descending, "sort", "descending"), out, "sort")
+    return sort_or_select(SORT, input, d, 0, as_flag(descending, "sort", "descending"), out, "sort")
 
 
 @operation(method=True)
@@ -148,9 +142,10 @@ def argsort(
     out: Tensor | None = None,
 ) -> Tensor:
     """Return the indices that `sort` gives."""
-    cdef long d = chosen_dim(dim, axis, "argsort")
+    cdef long d = read_dim(dim, axis, "argsort")
     as_flag(stable, "argsort", "stable")
-    return order(ARGSORT, input, d, 0, as_flag(descending, "argsort", "descending"), out, "argsort")
+    cdef bint reverse = as_flag(descending, "argsort", "descending")
+    return sort_or_select(ARGSORT, input, d, 0, reverse, out, "argsort")
 
 
 @operation(method=True)
@@ -168,9 +163,9 @@ def topk(
 
     They are the first `k` that `sort` gives, whatever `sorted` says.
     """
-    cdef long count = as_count(k, "topk", "k"), d = chosen_dim(dim, axis, "topk")
+    cdef long count = as_count(k, "topk", "k"), d = read_dim(dim, axis, "topk")
     as_flag(sorted, "topk", "sorted")
-    return order(TOPK, input, d, count, as_flag(largest, "topk", "largest"), out, "topk")
+    return sort_or_select(TOPK, input, d, count, as_flag(largest, "topk", "largest"), out, "topk")
 
 
 @operation(method=True)
@@ -185,22 +180,22 @@ def kthvalue(
     out: Sequence[Tensor] | None = None,
 ) -> Any:
     """Return the `k`th smallest `values` along `dim`, counting from 1, and their `indices`."""
-    cdef long rank = as_long(k, "kthvalue", "k"), d = chosen_dim(dim, axis, "kthvalue")
+    cdef long rank = as_long(k, "kthvalue", "k"), d = read_dim(dim, axis, "kthvalue")
     cdef bint keep = read_keepdim(keepdim, keepdims, "kthvalue")
-    return order(KTHVALUE, input, d, rank, keep, out, "kthvalue")
+    return sort_or_select(KTHVALUE, input, d, rank, keep, out, "kthvalue")
 
 
 cdef Tensor median_of_all(Tensor input):
     cdef th_view src, dst
     cdef Released gil
-    cdef double nothing = NAN
-    refuse_bool(input, "median")
+    cdef double nan = NAN
+    require_numeric(input.ref.dtype, "median")
     th.th_view_init(&dst, input.ref.dtype, NULL)
     result = allocate(&dst, "median")
     read(input, &src)
     cdef long count = th.th_view_count(&src)
     if count == 0:
-        th.th_convert_element(dst.dtype, th.th_view_data(&dst), th.TH_Double, &nothing)
+        th.th_convert_element(dst.dtype, th.th_view_data(&dst), th.TH_Double, &nan)
         return result
     release_gil(&gil, count, "median", HOST_ONLY, &src, &dst)
     acquire_gil(&gil, th_kth_of_all(th.th_view_data(&dst), &src, (count - 1) // 2, True), "median")
@@ -223,7 +218,7 @@ def median(
     """
     cdef bint keep = read_keepdim(keepdim, keepdims, "median")
     if dim is not None or axis is not None:
-        return order(MEDIAN, input, chosen_dim(dim, axis, "median"), 0, keep, out, "median")
+        return sort_or_select(MEDIAN, input, read_dim(dim, axis, "median"), 0, keep, out, "median")
     if keep or out is not None:
         raise TypeError("median: keepdim and out need a dim")
     return median_of_all(input)
@@ -240,5 +235,5 @@ def mode(
     out: Sequence[Tensor] | None = None,
 ) -> Any:
     """Return the smallest most frequent `values` along `dim`, and their last `indices`."""
-    cdef long d = chosen_dim(dim, axis, "mode")
-    return order(MODE, input, d, 0, read_keepdim(keepdim, keepdims, "mode"), out, "mode")
+    cdef long d = read_dim(dim, axis, "mode")
+    return sort_or_select(MODE, input, d, 0, read_keepdim(keepdim, keepdims, "mode"), out, "mode")

@@ -1,4 +1,4 @@
-"""Distinct values and histograms."""
+"""`unique`, `histc` and `bincount`."""
 
 from libc.stdint cimport int64_t
 
@@ -13,6 +13,7 @@ from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_count, as_long, existing_dim, sizes_of
 from pyth._core.tensor cimport Tensor, allocate, read, wrap
 
+from pyth._core.arguments import require_tensor
 from pyth._core.declare import operation
 
 
@@ -47,7 +48,7 @@ cdef void move_dim(th_view *view, int source, int to) noexcept:
         source += step
 
 
-cdef Tensor packed_slices(Tensor input, int dim):
+cdef Tensor contiguous_slices(Tensor input, int dim):
     """The elements in row-major order, once `dim` has become the first dimension."""
     cdef th_view view
     cdef int d
@@ -67,56 +68,57 @@ def unique(
     return_counts: bool = False,
     dim: int | None = None,
 ) -> Any:
-    """Return the distinct elements, or the distinct slices along `dim`, always in ascending order.
+    """Return the unique elements, or the unique slices along `dim`, always in ascending order.
 
-    `return_inverse` adds the place among them of each of the input's, and `return_counts` adds how
+    `return_inverse` adds each input element's index in the result, and `return_counts` adds how
     often each occurs. No NaN equals another.
     """
     cdef th_view src, view
     cdef th_distinct found
     cdef Released gil
-    cdef int64_t *places = NULL
-    cdef bint inverted = as_flag(return_inverse, "unique", "return_inverse")
-    cdef bint counted = as_flag(return_counts, "unique", "return_counts"), sliced = dim is not None
-    cdef long d = as_long(dim, "unique", "dim") if sliced else 0
+    cdef int64_t *inverse_data = NULL
+    cdef bint with_inverse = as_flag(return_inverse, "unique", "return_inverse")
+    cdef bint with_counts = as_flag(return_counts, "unique", "return_counts")
+    cdef bint has_dim = dim is not None
+    cdef long d = as_long(dim, "unique", "dim") if has_dim else 0
     cdef Tensor inverse = None, counts = None
     as_flag(sorted, "unique", "sorted")
     read(input, &src)
-    if sliced:
+    if has_dim:
         d = existing_dim(d, src.rank, "unique")
-        input = packed_slices(input, d)
+        input = contiguous_slices(input, d)
         read(input, &src)
-    if inverted:
+    if with_inverse:
         th.th_view_copy(&view, &src)
-        view.dtype, view.rank = th.TH_Long, 1 if sliced else src.rank
+        view.dtype, view.rank = th.TH_Long, 1 if has_dim else src.rank
         check(th.th_view_pack(&view), "unique")
         inverse = allocate(&view, "unique")
         if th.th_view_count(&view):
-            places = <int64_t *>th.th_view_data(&view)
+            inverse_data = <int64_t *>th.th_view_data(&view)
 
     release_gil(&gil, th.th_view_count(&src), "unique", HOST_ONLY, &src)
     acquire_gil(
         &gil,
-        th_unique_slices(&found, places, &src, counted)
-        if sliced
-        else th_unique(&found, places, &src, counted),
+        th_unique_slices(&found, inverse_data, &src, with_counts)
+        if has_dim
+        else th_unique(&found, inverse_data, &src, with_counts),
         "unique",
     )
     try:
-        src.storage, src.offset, src.rank = found.values, 0, src.rank if sliced else 1
+        src.storage, src.offset, src.rank = found.values, 0, src.rank if has_dim else 1
         src.dim[0].size = found.count
         check(th.th_view_pack(&src), "unique")
         move_dim(&src, 0, d)
         values = wrap(&src, "unique")
-        if counted:
+        if with_counts:
             describe_vector(&view, th.TH_Long, found.counts, found.count)
             counts = wrap(&view, "unique")
     finally:
         th.th_storage_release(found.values)
         th.th_storage_release(found.counts)
-    if inverted and counted:
+    if with_inverse and with_counts:
         return values, inverse, counts
-    return (values, inverse) if inverted else (values, counts) if counted else values
+    return (values, inverse) if with_inverse else (values, counts) if with_counts else values
 
 
 @operation(method=True)
@@ -150,17 +152,17 @@ def histc(
     return write_out(result, out, "histc")
 
 
-cdef int read_weighted(Tensor input, Tensor weights, th_view *src, th_view *addends) except -1:
+cdef int read_inputs(Tensor input, Tensor weights, th_view *src, th_view *weights_view) except -1:
     read(input, src)
     if not th.th_is_integer(src.dtype):
-        raise TypeError(f"bincount: needs integers, got {input.dtype}")
+        raise TypeError(f"bincount: expected integers, got {input.dtype}")
     if src.rank != 1:
-        raise ValueError(f"bincount: needs one dimension, got size {sizes_of(src)}")
+        raise ValueError(f"bincount: expected a 1-D tensor, got shape {sizes_of(src)}")
     if weights is not None:
-        read(weights, addends)
-        if not th.th_view_same_shape(src, addends):
+        read(weights, weights_view)
+        if not th.th_view_same_shape(src, weights_view):
             raise ValueError(
-                f"bincount: the input has size {sizes_of(src)}, and the weights {sizes_of(addends)}"
+                f"bincount: input has shape {sizes_of(src)}, but weights {sizes_of(weights_view)}"
             )
     return 0
 
@@ -171,22 +173,25 @@ def bincount(Tensor input not None, weights: Tensor | None = None, minlength: in
 
     With `weights`, add those up instead: as `float32` if they are, and otherwise as `float64`.
     """
-    cdef th_view src, addends, dst
+    cdef th_view src, weights_view, dst
     cdef Released gil
-    cdef long bins = 0, fewest = as_count(minlength, "bincount", "minlength")
-    cdef th_view *weighted = NULL if weights is None else &addends
+    cdef long bins = 0, min_bins = as_count(minlength, "bincount", "minlength")
+    cdef th_view *weights_ptr = NULL if weights is None else &weights_view
     cdef th_dtype dtype = th.TH_Long
-    if weights is not None and not isinstance(weights, Tensor):
-        raise TypeError(f"bincount: weights must be a tensor, got {type(weights).__name__}")
-    read_weighted(input, weights, &src, &addends)
+    if weights is not None:
+        require_tensor(weights, "bincount", "weights")
+        if not th.th_can_cast((<Tensor>weights).ref.dtype, th.TH_Double):
+            raise TypeError(f"bincount: weights must be real, got {weights.dtype}")
+    read_inputs(input, weights, &src, &weights_view)
     release_gil(&gil, src.dim[0].size, "bincount", HOST_ONLY, &src)
     acquire_gil(&gil, th_count_bins(&bins, &src), "bincount")
 
-    if weighted and bins:
-        dtype = th.TH_Float if addends.dtype == th.TH_Float else th.TH_Double
-    describe_vector(&dst, dtype, NULL, max(bins, fewest))
+    if weights_ptr and bins:
+        dtype = th.TH_Float if weights_view.dtype == th.TH_Float else th.TH_Double
+    describe_vector(&dst, dtype, NULL, max(bins, min_bins))
     result = allocate(&dst, "bincount")
-    read_weighted(input, weights, &src, &addends)
-    release_gil(&gil, src.dim[0].size | dst.dim[0].size, "bincount", HOST_ONLY, &dst, &src, weighted)
-    acquire_gil(&gil, th_bincount(&dst, &src, weighted if bins else NULL), "bincount")
+    read_inputs(input, weights, &src, &weights_view)
+    cdef long work = src.dim[0].size | dst.dim[0].size
+    release_gil(&gil, work, "bincount", HOST_ONLY, &dst, &src, weights_ptr)
+    acquire_gil(&gil, th_bincount(&dst, &src, weights_ptr if bins else NULL), "bincount")
     return result

@@ -1,4 +1,4 @@
-"""Checking and arranging the operands of LAPACK, and handing back its results.
+"""Checking and arranging the operands of LAPACK, and writing out its results.
 
 LAPACK is column-major, so it works on contiguous tensors that hold each matrix transposed. Their
 names here end in `_t`. They are never the caller's objects, which another thread could resize.
@@ -7,25 +7,19 @@ names here end in `_t`. They are never the caller's objects, which another threa
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import zip_longest
 
 import pyth
 import pyth._ops.linalg.lapack as lapack
 from pyth import Tensor, float32, float64
-from pyth._core.arguments import require_tensor
+from pyth._core.arguments import broadcast_shapes, require_tensor
 
-Sizes = tuple[int, ...]
+Shape = tuple[int, ...]
 
-packed: Callable[[Tensor], Tensor] = lapack.packed
+contiguous_copy: Callable[[Tensor], Tensor] = lapack.contiguous_copy
 
 
 class LinAlgError(RuntimeError):
     """A matrix is singular, or not positive definite, or its decomposition did not converge."""
-
-
-def check_tensor(value: object, op: str) -> None:
-    if not isinstance(value, Tensor):
-        raise TypeError(f"{op}: expected a tensor, got {type(value).__name__}")
 
 
 def check_choice(value: object, choices: Sequence[object], op: str, name: str) -> None:
@@ -33,64 +27,66 @@ def check_choice(value: object, choices: Sequence[object], op: str, name: str) -
         raise ValueError(f"{op}: {name} must be one of {choices}, got {value!r:.80}")
 
 
-def transposed(matrices: Tensor, op: str, square: bool = False, any_type: bool = False) -> Tensor:
-    """A view of our own, once the argument has proved to be matrices."""
+def check_and_transpose(
+    matrices: Tensor, op: str, square: bool = False, any_dtype: bool = False
+) -> Tensor:
+    """Check that the argument is a batch of matrices, and return a private, transposed view."""
     if not isinstance(matrices, Tensor) or matrices.ndim < 2:
-        check_tensor(matrices, op)
-        raise ValueError(f"{op}: expected matrices, got size {tuple(matrices.shape)}")
+        require_tensor(matrices, op, "the input")
+        raise ValueError(f"{op}: expected matrices, got shape {tuple(matrices.shape)}")
     view = matrices.transpose(-2, -1)
     if square and not lapack.is_square(view):
-        raise ValueError(f"{op}: expected square matrices, got size {tuple(matrices.shape)}")
-    if not (view.dtype is float32 or view.dtype is float64 or any_type):
-        raise TypeError(f"{op}: needs pyth.float32 or pyth.float64, got {view.dtype}")
+        raise ValueError(f"{op}: expected square matrices, got shape {tuple(matrices.shape)}")
+    if not (view.dtype is float32 or view.dtype is float64 or any_dtype):
+        raise TypeError(f"{op}: expected pyth.float32 or pyth.float64, got {view.dtype}")
     return view
 
 
 def right_hand_sides(a_t: Tensor, b: Tensor, op: str, vectors: bool = True) -> tuple[Tensor, bool]:
     """`b` transposed, and whether it was a vector for each matrix and so gained a dimension."""
-    check_tensor(b, op)
+    require_tensor(b, op, "B")
     if b.dtype is not a_t.dtype:
-        raise TypeError(f"{op}: operands must have one type, got {a_t.dtype} and {b.dtype}")
+        raise TypeError(f"{op}: expected the same dtype, got {a_t.dtype} and {b.dtype}")
     if vectors and (
         b.ndim == 1 or (b.ndim == a_t.ndim - 1 and b.shape == a_t.transpose(-2, -1).shape[:-1])
     ):
         return b.unsqueeze(-2), True
-    return transposed(b, op), False
+    return check_and_transpose(b, op), False
 
 
-def common_batch(a_t: Tensor, b_t: Tensor, op: str, left: bool = True) -> Sizes:
-    """The batch of the equation AX = B, or else XA = B."""
+def broadcast_batch(a_t: Tensor, b_t: Tensor, op: str, left: bool = True) -> Shape:
+    """The batch shape of the equation AX = B, or else XA = B."""
     a, b = tuple(a_t.shape), tuple(b_t.shape)
-    fits = a[-1] == b[-1] if left else a[-2] == b[-2]
-    if fits and a[:-2] == b[:-2]:
+    matches = a[-1] == b[-1] if left else a[-2] == b[-2]
+    if matches and a[:-2] == b[:-2]:
         return a[:-2]
-    pairs = list(zip_longest(a[-3::-1], b[-3::-1], fillvalue=1))
-    if not fits or any(1 != ours != theirs != 1 for ours, theirs in pairs):
+    batch: Shape | None = broadcast_shapes(a[:-2], b[:-2])
+    if not matches or batch is None:
         raise ValueError(
-            f"{op}: sizes {(*a[:-2], a[-1], a[-2])} and {(*b[:-2], b[-1], b[-2])} "
-            f"do not fit as A and B in {'AX' if left else 'XA'} = B"
+            f"{op}: shapes {(*a[:-2], a[-1], a[-2])} and {(*b[:-2], b[-1], b[-2])} "
+            f"do not match or broadcast as A and B in {'AX' if left else 'XA'} = B"
         )
-    return tuple(theirs if ours == 1 else ours for ours, theirs in reversed(pairs))
+    return batch
 
 
-def spread(operand: Tensor, batch: Sizes, own_dims: int = 2) -> Tensor:
+def expand_batch(operand: Tensor, batch: Shape, core_dims: int = 2) -> Tensor:
     shape = tuple(operand.shape)
-    return operand if shape[:-own_dims] == batch else operand.expand(batch + shape[-own_dims:])
+    return operand if shape[:-core_dims] == batch else operand.expand(batch + shape[-core_dims:])
 
 
-def identities(batch: Sequence[int], size: int, dtype: pyth.dtype) -> Tensor:
+def batched_eye(batch: Sequence[int], size: int, dtype: pyth.dtype) -> Tensor:
     matrices = pyth.zeros((*batch, size, size), dtype=dtype)
     matrices.diagonal(0, -2, -1).fill_(1)
     return matrices
 
 
-def failure(found: tuple[int, int], a_t: Tensor, op: str, complaint: str) -> LinAlgError:
-    """The error for what `lapack.run` found. `complaint` has a place for LAPACK's number."""
-    place, reason = found
-    which = "the matrix" if a_t.ndim == 2 else f"matrix {place} of the batch"
+def lapack_error(failure: tuple[int, int], a_t: Tensor, op: str, message: str) -> LinAlgError:
+    """The error for what `lapack.run` returned. `message` is formatted with LAPACK's `info`."""
+    index, reason = failure
+    which = "the matrix" if a_t.ndim == 2 else f"matrix {index} of the batch"
     if reason == lapack.NOT_FINITE:
-        complaint = "holds NaN or infinity"
-    return LinAlgError(f"{op}: {which} {complaint.format(reason)}")
+        message = "contains NaN or infinity"
+    return LinAlgError(f"{op}: {which} {message.format(reason)}")
 
 
 def write_out(result: Tensor, out: Tensor | None, op: str, casts: bool = False) -> Tensor:
@@ -102,7 +98,7 @@ def write_out_all(
 ) -> Sequence[Tensor]:
     """The results, or else the tensors of `out`, resized and holding them.
 
-    With `casts`, an output may have any type that does not lose fractions and is not bool.
+    With `casts`, an output may have any dtype that does not lose fractions and is not bool.
     """
     if out is None:
         return results
@@ -110,8 +106,8 @@ def write_out_all(
         raise TypeError(f"{op}: out must be a tuple of {len(results)} tensors, got {out!r:.80}")
     for result, target in zip(results, out, strict=True):
         require_tensor(target, op, "out")
-        holds = target.is_floating_point() or not result.is_floating_point()
-        converts = casts and holds and target.dtype is not pyth.bool
+        keeps_fractions = target.is_floating_point() or not result.is_floating_point()
+        converts = casts and keeps_fractions and target.dtype is not pyth.bool
         if target.dtype is not result.dtype and not converts:
             raise TypeError(f"{op}: the result is {result.dtype}, but out is {target.dtype}")
     typed = tuple(result.to(target.dtype) for result, target in zip(results, out, strict=True))

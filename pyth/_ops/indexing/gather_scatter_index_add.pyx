@@ -1,4 +1,4 @@
-"""Reading and updating by one index tensor: `index_select`, `gather`, `scatter` and their kin."""
+"""`gather`, `scatter`, `take`, `index_select`, `index_add`, `index_copy` and `index_fill`."""
 
 from pyth._core cimport engine as th
 from pyth._core.arguments cimport dim_or_axis
@@ -13,8 +13,8 @@ from pyth._core.tensor cimport Tensor, check_on, device_of, read
 from pyth._interop.foreign_arrays cimport array_argument, refuse_requires_grad, tensor_argument
 from pyth._ops.indexing.advanced cimport (
     TH_FLAT_POSITIONS, TH_FOR_NEW_RESULT, TH_FOR_READING, TH_FROM_EITHER_END, TH_FROM_ZERO,
-    TH_POSITIONS, TH_UPDATE_ADD, TH_UPDATE_MULTIPLY, TH_UPDATE_REPLACE, check_same_type, fill_value,
-    th_index, th_purpose, th_update, th_update_kind, th_update_of
+    TH_POSITIONS, TH_UPDATE_ADD, TH_UPDATE_MULTIPLY, TH_UPDATE_REPLACE, check_same_dtype,
+    fill_value, th_index, th_purpose, th_update, th_update_kind, th_update_of
 )
 
 from pyth._core.declare import inplace, operation
@@ -30,10 +30,12 @@ cdef extern from "ops/index/index_ops.h" nogil:
     th_status th_scatter_value(const th_view *dst, th_index, const void *value, th_update)
 
 
-cdef enum Unit:  # what an entry of the index stands for
+cdef enum IndexUnit:  # what an entry of the index stands for
     SLICE
     ELEMENT
     FLAT_ELEMENT
+
+cdef object IN_PLACE = object()  # what the in-place variants pass as `out`
 
 
 cdef long read_dim(dim, axis, str op) except? -1:
@@ -41,72 +43,72 @@ cdef long read_dim(dim, axis, str op) except? -1:
 
 
 cdef int read_index(
-    th_index *index, th_view *entries, Tensor tensor, long dim, int rank, str op
+    th_index *index, th_view *index_view, Tensor tensor, long dim, int rank, str op
 ) except -1:
-    read(tensor, entries)
-    if th.th_dtypes[<int>entries.dtype].kind != th.TH_SIGNED and th.th_view_count(entries):
+    read(tensor, index_view)
+    if th.th_dtypes[<int>index_view.dtype].kind != th.TH_SIGNED and th.th_view_count(index_view):
         raise TypeError(f"{op}: index must hold signed integers, got {tensor.dtype}")
-    index.kind, index.counting, index.view = TH_POSITIONS, TH_FROM_ZERO, entries
+    index.kind, index.counting, index.view = TH_POSITIONS, TH_FROM_ZERO, index_view
     index.dim = index.shown_dim = wrap_dim(dim, rank, op)
     return 0
 
 
-cdef Tensor read_by_index(Tensor input, long dim, given, Unit unit, out, str op):
-    cdef th_view dst, src, entries
+cdef Tensor read_by_index(Tensor input, long dim, given, IndexUnit unit, out, str op):
+    cdef th_view dst, src, index_view
     cdef th_index index
     cdef Released gil
-    cdef Tensor positions = tensor_argument(given, "index", op)
+    cdef Tensor indices = tensor_argument(given, "index", op)
     if out is not None:
-        check_same_type(input, out, "out", op)
+        check_same_dtype(input, out, "out", op)
     read(input, &src)
-    read_index(&index, &entries, positions, dim, src.rank, op)
+    read_index(&index, &index_view, indices, dim, src.rank, op)
     if unit == FLAT_ELEMENT:
         index.kind, index.counting = TH_FLAT_POSITIONS, TH_FROM_EITHER_END
-    th.th_view_copy(&dst, &src if unit == SLICE else &entries)
+    th.th_view_copy(&dst, &src if unit == SLICE else &index_view)
     dst.dtype = src.dtype
     if unit == SLICE:
-        dst.dim[index.dim].size = th.th_view_count(&entries)
+        dst.dim[index.dim].size = th.th_view_count(&index_view)
     check(th.th_view_pack(&dst), op)
-    result = destination_on(device_of(input), &dst, out, (input, positions), op)
-    cdef th_purpose purpose = TH_FOR_READING if result is out else TH_FOR_NEW_RESULT
-    check_on(positions, device_of(input), op)
-    release_gil(&gil, th.th_view_count(&dst), op, ANY_DEVICE, &dst, &src, &entries, NULL)
+    result = destination_on(device_of(input), &dst, out, (input, indices), op)
+    cdef th_purpose access = TH_FOR_READING if result is out else TH_FOR_NEW_RESULT
+    check_on(indices, device_of(input), op)
+    release_gil(&gil, th.th_view_count(&dst), op, ANY_DEVICE, &dst, &src, &index_view, NULL)
     if unit == ELEMENT:
-        acquire_gil(&gil, th_gather_along(&dst, &src, index, purpose), op)
+        acquire_gil(&gil, th_gather_along(&dst, &src, index, access), op)
     else:
-        acquire_gil(&gil, th_index_select(&dst, &src, index, purpose), op)
+        acquire_gil(&gil, th_index_select(&dst, &src, index, access), op)
     return write_out(result, out, op)
 
 
 cdef Tensor update_by_index(
-    Tensor target, long dim, Tensor positions, Unit unit, source, th_update update, str op
+    Tensor target, long dim, Tensor indices, IndexUnit unit, source, th_update update, str op
 ):
     """`source` is a tensor, or a plain number."""
-    cdef th_view dst, src, entries
+    cdef th_view dst, src, index_view
     cdef th_index index
     cdef th.th_element value
     cdef Released gil
     cdef th_status status
-    cdef bint fills = not isinstance(source, Tensor)
-    if fills:
+    cdef bint is_scalar = not isinstance(source, Tensor)
+    if is_scalar:
         store_element(target.ref.dtype, &value, source, op)
     else:
         read(source, &src)
     read(target, &dst)
-    read_index(&index, &entries, positions, dim, dst.rank, op)
-    cdef long count = th.th_view_count(&entries)
+    read_index(&index, &index_view, indices, dim, dst.rank, op)
+    cdef long count = th.th_view_count(&index_view)
     if unit == SLICE and dst.rank:
         count = max(count, th.th_view_count(&dst) // max(dst.dim[index.dim].size, 1) * count)
-    check_on(positions, device_of(target), op)
-    if fills and count:  # the engine would allow it, for Torch7's sake
+    check_on(indices, device_of(target), op)
+    if is_scalar and count:  # the engine would allow it, for Torch7's sake
         check(th.th_view_check_extent(&dst), op)
         check(th.th_check_distinct_cells(&dst), op)
-    release_gil(&gil, count, op, ANY_DEVICE, &dst, &entries, NULL if fills else &src, NULL)
-    if unit == ELEMENT and fills:
+    release_gil(&gil, count, op, ANY_DEVICE, &dst, &index_view, NULL if is_scalar else &src, NULL)
+    if unit == ELEMENT and is_scalar:
         status = th_scatter_value(&dst, index, &value, update)
     elif unit == ELEMENT:
         status = th_scatter_along(&dst, index, &src, update)
-    elif fills:
+    elif is_scalar:
         index.counting = TH_FROM_EITHER_END
         status = th_index_fill(&dst, index, &value)
     else:
@@ -115,26 +117,26 @@ cdef Tensor update_by_index(
     return target
 
 
-cdef Tensor updated(
-    Tensor input, dim, axis, index, Unit unit, source, th_update_kind kind, alpha, out, str op
+cdef Tensor index_update(
+    Tensor input, dim, axis, index, IndexUnit unit, source, th_update_kind kind, alpha, out, str op
 ):
-    """The forms whose names end in an underscore update `input`, and the others a copy of it."""
-    cdef long along = read_dim(dim, axis, op)
+    cdef long d = read_dim(dim, axis, op)
     cdef th_update update = th_update_of(kind, input.ref.dtype)
-    cdef Tensor positions = tensor_argument(index, "index", op)
+    cdef Tensor indices = tensor_argument(index, "index", op)
     if alpha is not None:
         alpha = plain_number(alpha, op)
         if type(alpha) is float and not th.th_is_floating(input.ref.dtype) and alpha % 1:
-            raise TypeError(f"{op}: alpha must be whole for {input.dtype}, got {alpha}")
+            raise TypeError(f"{op}: alpha must be an integer for {input.dtype}, got {alpha}")
         store_scale(input.ref.dtype, &update.factor, alpha, op)
     if isinstance(source, Tensor):
-        check_same_type(input, source, "the source", op)
+        check_same_dtype(input, source, "the source", op)
+    if out is IN_PLACE:
+        return update_by_index(input, d, indices, unit, source, update, op)
     if out is not None:
-        check_same_type(input, out, "out", op)
-    if op[-1] != "_":
-        layout = contiguous_format if unit == ELEMENT or isinstance(source, Tensor) else None
-        input = converted(input, input.ref.dtype, layout, op)
-    return write_out(update_by_index(input, along, positions, unit, source, update, op), out, op)
+        check_same_dtype(input, out, "out", op)
+    memory_format = contiguous_format if unit == ELEMENT or isinstance(source, Tensor) else None
+    input = converted(input, input.ref.dtype, memory_format, op)
+    return write_out(update_by_index(input, d, indices, unit, source, update, op), out, op)
 
 
 cdef inline Tensor as_source(source, str op):
@@ -150,7 +152,7 @@ cdef object source_or_number(src, str op):
     return plain_number(src, op)
 
 
-cdef Tensor scattered(Tensor input, dim, axis, index, src, value, reduce, out, str op):
+cdef Tensor scatter_update(Tensor input, dim, axis, index, src, value, reduce, out, str op):
     cdef th_update_kind kind = TH_UPDATE_REPLACE
     if reduce is not None:
         if reduce not in ("add", "multiply"):
@@ -162,16 +164,16 @@ cdef Tensor scattered(Tensor input, dim, axis, index, src, value, reduce, out, s
         source = plain_number(value, op)
     else:
         source = src if isinstance(src, Tensor) else source_or_number(src, op)
-    return updated(input, dim, axis, index, ELEMENT, source, kind, None, out, op)
+    return index_update(input, dim, axis, index, ELEMENT, source, kind, None, out, op)
 
 
-cdef Tensor added(Tensor input, dim, axis, index, Unit unit, source, alpha, out, str op):
+cdef Tensor add_update(Tensor input, dim, axis, index, IndexUnit unit, source, alpha, out, str op):
     source = as_source(source, op)
-    return updated(input, dim, axis, index, unit, source, TH_UPDATE_ADD, alpha, out, op)
+    return index_update(input, dim, axis, index, unit, source, TH_UPDATE_ADD, alpha, out, op)
 
 
-cdef Tensor replaced(Tensor input, dim, axis, index, source, out, str op):
-    return updated(input, dim, axis, index, SLICE, source, TH_UPDATE_REPLACE, None, out, op)
+cdef Tensor replace_slices(Tensor input, dim, axis, index, source, out, str op):
+    return index_update(input, dim, axis, index, SLICE, source, TH_UPDATE_REPLACE, None, out, op)
 
 
 @operation(method=True)
@@ -180,8 +182,8 @@ def index_select(
     *, axis: int | None = None, out: Tensor | None = None,
 ) -> Tensor:
     """Return a copy of the slices along `dim` that the vector `index` lists."""
-    cdef long along = read_dim(dim, axis, "index_select")
-    return read_by_index(input, along, index, SLICE, out, "index_select")
+    cdef long d = read_dim(dim, axis, "index_select")
+    return read_by_index(input, d, index, SLICE, out, "index_select")
 
 
 @operation(method=True)
@@ -199,7 +201,7 @@ def gather(
 
 @operation(method=True)
 def take(Tensor input not None, index: TensorLike, *, out: Tensor | None = None) -> Tensor:
-    """Return the elements at row-major positions, in the shape of `index`. They may be negative."""
+    """Index the flattened tensor. The result has the shape of `index`, which may be negative."""
     return read_by_index(input, 0, index, FLAT_ELEMENT, out, "take")
 
 
@@ -210,8 +212,8 @@ def scatter(
     *, value: Number | None = None, reduce: str | None = None, axis: int | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Return a copy to which `Tensor.scatter_` has been applied."""
-    return scattered(input, dim, axis, index, src, value, reduce, out, "scatter")
+    """Out-of-place version of `Tensor.scatter_`."""
+    return scatter_update(input, dim, axis, index, src, value, reduce, out, "scatter")
 
 
 @inplace(scatter)
@@ -223,9 +225,9 @@ def scatter_(
     """Write an element for each entry of `index`: for `dim` 1, `src[i, j]` to (i, index[i, j]).
 
     `src` is a number, also called `value`, or a tensor no smaller than `index`. The last of
-    repeated positions wins, unless `reduce` is "add" or "multiply".
+    duplicate indices wins, unless `reduce` is "add" or "multiply".
     """
-    return scattered(self, dim, axis, index, src, value, reduce, None, "scatter_")
+    return scatter_update(self, dim, axis, index, src, value, reduce, IN_PLACE, "scatter_")
 
 
 @operation(method=True)
@@ -233,8 +235,8 @@ def scatter_add(
     Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
     src: TensorLike | None = None, *, axis: int | None = None, out: Tensor | None = None,
 ) -> Tensor:
-    """Return a copy to which `Tensor.scatter_add_` has been applied."""
-    return added(input, dim, axis, index, ELEMENT, src, None, out, "scatter_add")
+    """Out-of-place version of `Tensor.scatter_add_`."""
+    return add_update(input, dim, axis, index, ELEMENT, src, None, out, "scatter_add")
 
 
 @inplace(scatter_add)
@@ -243,7 +245,7 @@ def scatter_add_(
     src: TensorLike | None = None, *, axis: int | None = None,
 ) -> Tensor:
     """Add the elements of `src`, in order, where `scatter_` would write them."""
-    return added(self, dim, axis, index, ELEMENT, src, None, None, "scatter_add_")
+    return add_update(self, dim, axis, index, ELEMENT, src, None, IN_PLACE, "scatter_add_")
 
 
 @operation(method=True)
@@ -252,8 +254,8 @@ def index_add(
     source: TensorLike | None = None,
     *, alpha: Number = 1, axis: int | None = None, out: Tensor | None = None,
 ) -> Tensor:
-    """Return a copy to which `Tensor.index_add_` has been applied."""
-    return added(input, dim, axis, index, SLICE, source, alpha, out, "index_add")
+    """Out-of-place version of `Tensor.index_add_`."""
+    return add_update(input, dim, axis, index, SLICE, source, alpha, out, "index_add")
 
 
 @inplace(index_add)
@@ -262,7 +264,7 @@ def index_add_(
     source: TensorLike | None = None, *, alpha: Number = 1, axis: int | None = None,
 ) -> Tensor:
     """Add `alpha` times each slice of `source` along `dim`, in order, to the one `index` gives."""
-    return added(self, dim, axis, index, SLICE, source, alpha, None, "index_add_")
+    return add_update(self, dim, axis, index, SLICE, source, alpha, IN_PLACE, "index_add_")
 
 
 @operation(method=True)
@@ -270,8 +272,9 @@ def index_copy(
     Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
     source: TensorLike | None = None, *, axis: int | None = None, out: Tensor | None = None,
 ) -> Tensor:
-    """Return a copy to which `Tensor.index_copy_` has been applied."""
-    return replaced(input, dim, axis, index, as_source(source, "index_copy"), out, "index_copy")
+    """Out-of-place version of `Tensor.index_copy_`."""
+    op = "index_copy"
+    return replace_slices(input, dim, axis, index, as_source(source, op), out, op)
 
 
 @inplace(index_copy)
@@ -280,7 +283,8 @@ def index_copy_(
     source: TensorLike | None = None, *, axis: int | None = None,
 ) -> Tensor:
     """Copy each slice of `source` along `dim`, in order, to the one that `index` gives."""
-    return replaced(self, dim, axis, index, as_source(source, "index_copy_"), None, "index_copy_")
+    op = "index_copy_"
+    return replace_slices(self, dim, axis, index, as_source(source, op), IN_PLACE, op)
 
 
 @operation(method=True)
@@ -288,8 +292,9 @@ def index_fill(
     Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
     value: Number | None = None, *, axis: int | None = None,
 ) -> Tensor:
-    """Return a copy to which `Tensor.index_fill_` has been applied."""
-    return replaced(input, dim, axis, index, fill_value(value, "index_fill"), None, "index_fill")
+    """Out-of-place version of `Tensor.index_fill_`."""
+    op = "index_fill"
+    return replace_slices(input, dim, axis, index, fill_value(value, op), None, op)
 
 
 @inplace(index_fill)
@@ -298,4 +303,5 @@ def index_fill_(
     value: Number | None = None, *, axis: int | None = None,
 ) -> Tensor:
     """Fill the slices along `dim` that the vector `index` lists. Its entries may be negative."""
-    return replaced(self, dim, axis, index, fill_value(value, "index_fill_"), None, "index_fill_")
+    op = "index_fill_"
+    return replace_slices(self, dim, axis, index, fill_value(value, op), IN_PLACE, op)

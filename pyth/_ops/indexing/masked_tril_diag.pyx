@@ -1,4 +1,4 @@
-"""Operations on the elements that a mask marks, or that lie in a triangle or on a diagonal."""
+"""`masked_select`, `masked_fill`, `masked_scatter`, `nonzero`, `tril`, `triu`, `diag`, `trace`."""
 
 from libc.limits cimport LONG_MAX
 
@@ -13,7 +13,7 @@ from pyth._core.shapes cimport as_long, sizes_of
 from pyth._core.tensor cimport Tensor, allocate_on, check_on, device_of, read, wrap
 from pyth._core.writing cimport copy_view
 from pyth._interop.foreign_arrays cimport tensor_argument
-from pyth._ops.indexing.advanced cimport check_same_type, fill_value
+from pyth._ops.indexing.advanced cimport check_same_dtype, fill_value
 
 import pyth
 from pyth._core.declare import inplace, operation
@@ -37,26 +37,26 @@ cdef inline Tensor as_mask(mask, str op):
     return tensor_argument(mask, "the mask", op)
 
 
-cdef int read_mask(Tensor mask, th_view *flags, str op) except -1:
-    read(mask, flags)
-    if flags.dtype != th.TH_Bool:
+cdef int read_mask(Tensor mask, th_view *mask_view, str op) except -1:
+    read(mask, mask_view)
+    if mask_view.dtype != th.TH_Bool:
         raise TypeError(f"{op}: the mask must be pyth.bool, got {mask.dtype}")
     return 0
 
 
-cdef int read_broadcast(Tensor input, th_view *view, const th_view *flags, str op) except -1:
-    """Describe a tensor, expanded to the shape that it shares with a mask."""
+cdef int read_broadcast(Tensor input, th_view *view, const th_view *mask_view, str op) except -1:
+    """Describe a tensor, broadcast against a mask."""
     cdef th_view shape
     read(input, view)
     th.th_view_copy(&shape, view)
-    check(th.th_shape_broadcast(&shape, flags), op)
+    check(th.th_shape_broadcast(&shape, mask_view), op)
     return check(th.th_view_expand(view, &shape), op)
 
 
 cdef Tensor broadcast_copy(Tensor input, Tensor mask, str op):
-    cdef th_view flags, src, dst
-    read_mask(mask, &flags, op)
-    read_broadcast(input, &src, &flags, op)
+    cdef th_view mask_view, src, dst
+    read_mask(mask, &mask_view, op)
+    read_broadcast(input, &src, &mask_view, op)
     th.th_view_copy(&dst, &src)
     check(th.th_view_pack(&dst), op)
     result = allocate_on(&dst, device_of(input), op)
@@ -64,7 +64,7 @@ cdef Tensor broadcast_copy(Tensor input, Tensor mask, str op):
     return result
 
 
-cdef Tensor adopt(const th_view *view, str op):
+cdef Tensor wrap_owned(const th_view *view, str op):
     """A tensor that takes over the reference to a new storage."""
     try:
         return wrap(view, op)
@@ -77,116 +77,117 @@ def masked_select(
     Tensor input not None, mask: TensorLike, *, out: Tensor | None = None
 ) -> Tensor:
     """Return a vector of the elements where `mask` is true, in row-major order. Both broadcast."""
-    cdef th_view flags, src, dst
+    cdef th_view mask_view, src, dst
     cdef Released gil
-    cdef Tensor marks = as_mask(mask, "masked_select")
+    cdef Tensor mask_tensor = as_mask(mask, "masked_select")
     if out is not None:
-        check_same_type(input, out, "out", "masked_select")
-    read_mask(marks, &flags, "masked_select")
-    read_broadcast(input, &src, &flags, "masked_select")
-    release_gil(&gil, th.th_view_count(&src), "masked_select", HOST_ONLY, &src, &flags)
-    acquire_gil(&gil, th_masked_select(&dst, &src, &flags), "masked_select")
-    return write_out(adopt(&dst, "masked_select"), out, "masked_select")
+        check_same_dtype(input, out, "out", "masked_select")
+    read_mask(mask_tensor, &mask_view, "masked_select")
+    read_broadcast(input, &src, &mask_view, "masked_select")
+    release_gil(&gil, th.th_view_count(&src), "masked_select", HOST_ONLY, &src, &mask_view)
+    acquire_gil(&gil, th_masked_select(&dst, &src, &mask_view), "masked_select")
+    return write_out(wrap_owned(&dst, "masked_select"), out, "masked_select")
 
 
-cdef Tensor fill_marked(Tensor target, Tensor mask, number, str op):
-    cdef th_view flags, dst
+cdef Tensor fill_masked(Tensor target, Tensor mask, number, str op):
+    cdef th_view mask_view, dst
     cdef th.th_element value
     cdef Released gil
     store_element(target.ref.dtype, &value, number, op)
-    read_mask(mask, &flags, op)
+    read_mask(mask, &mask_view, op)
     read(target, &dst)
     check_on(mask, device_of(target), op)
     check(th.th_view_check_extent(&dst), op)
     check(th.th_check_distinct_cells(&dst), op)
     if device_of(target) != NULL:
-        check(th.th_view_expand(&flags, &dst), op)
+        check(th.th_view_expand(&mask_view, &dst), op)
         number = load_element(dst.dtype, &value)
         return pyth.where(mask.expand_as(target), number, target, out=target)
-    release_gil(&gil, th.th_view_count(&dst), op, HOST_ONLY, &dst, &flags)
-    acquire_gil(&gil, th_masked_fill(&dst, &flags, &value, TH_ANY_FLAGS), op)
+    release_gil(&gil, th.th_view_count(&dst), op, HOST_ONLY, &dst, &mask_view)
+    acquire_gil(&gil, th_masked_fill(&dst, &mask_view, &value, TH_ANY_FLAGS), op)
     return target
 
 
 @operation(method=True)
 def masked_fill(Tensor input not None, mask: TensorLike, value: Number) -> Tensor:
-    """Return a copy with a number wherever `mask` is true. Both tensors broadcast."""
-    number = fill_value(value, "masked_fill")
-    cdef Tensor marks = as_mask(mask, "masked_fill")
-    return fill_marked(broadcast_copy(input, marks, "masked_fill"), marks, number, "masked_fill")
+    """Return a copy with `value` wherever `mask` is true. Both tensors broadcast."""
+    op = "masked_fill"
+    number = fill_value(value, op)
+    cdef Tensor mask_tensor = as_mask(mask, op)
+    return fill_masked(broadcast_copy(input, mask_tensor, op), mask_tensor, number, op)
 
 
 @inplace(masked_fill)
 def masked_fill_(Tensor self not None, mask: TensorLike, value: Number) -> Tensor:
-    """Write a number wherever `mask`, which broadcasts, is true."""
-    cdef Tensor marks = as_mask(mask, "masked_fill_")
-    return fill_marked(self, marks, fill_value(value, "masked_fill_"), "masked_fill_")
+    """Write `value` wherever `mask`, which broadcasts, is true."""
+    cdef Tensor mask_tensor = as_mask(mask, "masked_fill_")
+    return fill_masked(self, mask_tensor, fill_value(value, "masked_fill_"), "masked_fill_")
 
 
-cdef Tensor scatter_marked(Tensor target, Tensor mask, Tensor source, str op):
-    cdef th_view flags, dst, src
+cdef Tensor scatter_masked(Tensor target, Tensor mask, Tensor source, str op):
+    cdef th_view mask_view, dst, src
     cdef Released gil
-    check_same_type(target, source, "the source", op)
-    read_mask(mask, &flags, op)
+    check_same_dtype(target, source, "the source", op)
+    read_mask(mask, &mask_view, op)
     read(target, &dst)
     read(source, &src)
-    release_gil(&gil, th.th_view_count(&dst), op, HOST_ONLY, &dst, &flags, &src)
-    acquire_gil(&gil, th_masked_scatter(&dst, &flags, &src, TH_ANY_FLAGS), op)
+    release_gil(&gil, th.th_view_count(&dst), op, HOST_ONLY, &dst, &mask_view, &src)
+    acquire_gil(&gil, th_masked_scatter(&dst, &mask_view, &src, TH_ANY_FLAGS), op)
     return target
 
 
 @operation(method=True)
 def masked_scatter(Tensor input not None, mask: TensorLike, source: TensorLike) -> Tensor:
-    """Return a copy, broadcast with `mask`, to which `Tensor.masked_scatter_` has been applied."""
+    """Out-of-place version of `Tensor.masked_scatter_`. `input` and `mask` broadcast."""
     op = "masked_scatter"
-    marks, values = as_mask(mask, op), tensor_argument(source, "the source", op)
-    return scatter_marked(broadcast_copy(input, marks, op), marks, values, op)
+    mask_tensor, values = as_mask(mask, op), tensor_argument(source, "the source", op)
+    return scatter_masked(broadcast_copy(input, mask_tensor, op), mask_tensor, values, op)
 
 
 @inplace(masked_scatter)
 def masked_scatter_(Tensor self not None, mask: TensorLike, source: TensorLike) -> Tensor:
     """Write the first elements of `source`, in row-major order, wherever `mask` is true."""
     op = "masked_scatter_"
-    return scatter_marked(self, as_mask(mask, op), tensor_argument(source, "the source", op), op)
+    return scatter_masked(self, as_mask(mask, op), tensor_argument(source, "the source", op), op)
 
 
 @operation(method=True)
 def nonzero(Tensor input not None, *, as_tuple: bool = False, out: Tensor | None = None) -> Any:
-    """Return a row of int64 coordinates for each element that is not zero, in row-major order.
+    """Return a row of int64 indices for each nonzero element, in row-major order.
 
     With `as_tuple`, return a vector for each dimension instead, which together index the elements.
     """
     cdef th_view src, dst
     cdef Released gil
-    cdef bint by_dimension = as_tuple
+    cdef bint split = as_tuple
     if out is not None:
-        if by_dimension or not isinstance(out, Tensor) or (<Tensor>out).ref.dtype != th.TH_Long:
-            raise TypeError(f"nonzero: out must be an int64 tensor, without as_tuple: {out!r:.80}")
+        if split or not isinstance(out, Tensor) or (<Tensor>out).ref.dtype != th.TH_Long:
+            raise TypeError(f"nonzero: out must be pyth.int64, without as_tuple, got {out!r:.80}")
     read(input, &src)
-    if by_dimension and src.rank == 0:
+    if split and src.rank == 0:
         check(th.th_view_unsqueeze(&src, 0), "nonzero")
     release_gil(&gil, th.th_view_count(&src), "nonzero", HOST_ONLY, &src)
     acquire_gil(&gil, th_nonzero(&dst, &src), "nonzero")
-    result = adopt(&dst, "nonzero")
-    return result.unbind(1) if by_dimension else write_out(result, out, "nonzero")
+    result = wrap_owned(&dst, "nonzero")
+    return result.unbind(1) if split else write_out(result, out, "nonzero")
 
 
-cdef Tensor triangle_by_mask(Tensor input, long offset, bint upper):
-    """For a device, which has no kernel for this."""
+cdef Tensor tril_triu_by_mask(Tensor input, long offset, bint upper):
+    """For a GPU, which has no kernel for this."""
     rows, columns = [pyth.arange(size, device=input.device) for size in input.shape[-2:]]
     edge = rows.unsqueeze(1) + max(-len(rows), min(offset, len(columns)))
     return input.masked_fill(columns < edge if upper else columns > edge, 0)
 
 
-cdef Tensor triangle(Tensor input, diagonal, bint upper, bint in_place, out, str op):
+cdef Tensor tril_triu(Tensor input, diagonal, bint upper, bint in_place, out, str op):
     cdef th_view dst, src
     cdef Released gil
     cdef long offset = as_long(diagonal, op, "diagonal")
     if out is not None:
-        check_same_type(input, out, "out", op)
+        check_same_dtype(input, out, "out", op)
     read(input, &src)
     if device_of(input) != NULL and src.rank >= 2:
-        return write_out(triangle_by_mask(input, offset, upper), input if in_place else out, op)
+        return write_out(tril_triu_by_mask(input, offset, upper), input if in_place else out, op)
     th.th_view_copy(&dst, &src)
     result = input
     if not in_place:
@@ -200,28 +201,28 @@ cdef Tensor triangle(Tensor input, diagonal, bint upper, bint in_place, out, str
 @operation(method=True)
 def tril(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
     """Return a copy with zeros above a diagonal of each matrix. Diagonal 0 is the main one."""
-    return triangle(input, diagonal, False, False, out, "tril")
+    return tril_triu(input, diagonal, False, False, out, "tril")
 
 
 @operation(method=True)
 def triu(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
     """Return a copy with zeros below a diagonal of each matrix. Diagonal 0 is the main one."""
-    return triangle(input, diagonal, True, False, out, "triu")
+    return tril_triu(input, diagonal, True, False, out, "triu")
 
 
 @inplace(tril)
 def tril_(Tensor self not None, diagonal: int = 0) -> Tensor:
     """Write zeros above a diagonal of each matrix. A positive `diagonal` is above the main one."""
-    return triangle(self, diagonal, False, True, None, "tril_")
+    return tril_triu(self, diagonal, False, True, None, "tril_")
 
 
 @inplace(triu)
 def triu_(Tensor self not None, diagonal: int = 0) -> Tensor:
     """Write zeros below a diagonal of each matrix. A positive `diagonal` is above the main one."""
-    return triangle(self, diagonal, True, True, None, "triu_")
+    return tril_triu(self, diagonal, True, True, None, "triu_")
 
 
-cdef Tensor with_diagonal(Tensor vector, long length, long offset):
+cdef Tensor diagonal_matrix(Tensor vector, long length, long offset):
     cdef th_view dst, src
     if not length - LONG_MAX <= offset <= LONG_MAX - length:
         raise OverflowError(f"diag: {length} elements on diagonal {offset} need too large a matrix")
@@ -236,17 +237,17 @@ cdef Tensor with_diagonal(Tensor vector, long length, long offset):
 
 @operation(method=True)
 def diag(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
-    """Return a copy of a matrix's diagonal, or a square of zeros with a vector on that diagonal."""
+    """Return a copy of a matrix's diagonal, or a square matrix with a vector on that diagonal."""
     cdef th_view view
     cdef long offset = as_long(diagonal, "diag", "diagonal")
     if out is not None:
-        check_same_type(input, out, "out", "diag")
+        check_same_dtype(input, out, "out", "diag")
     read(input, &view)
     check(th.th_view_check_extent(&view), "diag")
     if view.rank == 1:
-        return write_out(with_diagonal(input, view.dim[0].size, offset), out, "diag")
+        return write_out(diagonal_matrix(input, view.dim[0].size, offset), out, "diag")
     if view.rank != 2:
-        raise ValueError(f"diag: needs a vector or a matrix, got size {sizes_of(&view)}")
+        raise ValueError(f"diag: expected a vector or a matrix, got shape {sizes_of(&view)}")
     check(th.th_view_diagonal(&view, offset, 0, 1), "diag")
     result = converted(wrap(&view, "diag"), view.dtype, contiguous_format, "diag")
     return write_out(result, out, "diag")
@@ -258,7 +259,7 @@ def trace(Tensor input not None) -> Tensor:
     cdef th_view view
     read(input, &view)
     if view.rank != 2:
-        raise ValueError(f"trace: needs a matrix, got size {sizes_of(&view)}")
+        raise ValueError(f"trace: expected a matrix, got shape {sizes_of(&view)}")
     check(th.th_view_check_extent(&view), "trace")
     check(th.th_view_diagonal(&view, 0, 0, 1), "trace")
     return wrap(&view, "trace").sum()

@@ -1,7 +1,7 @@
 """The slow path for matrices whose factors would overflow or underflow.
 
 Rows and columns are equilibrated by powers of two, in float64, and the result is scaled back. The
-matrices are transposed, as in `pyth._ops.linalg.matrices`.
+matrices are transposed, as in `pyth._ops.linalg.lapack_operands`.
 """
 
 from __future__ import annotations
@@ -12,9 +12,9 @@ from pyth import Tensor
 from pyth._core.numerics import exponents, ldexp
 
 
-def is_badly_scaled(found: tuple[int, int] | None) -> bool:
-    """For what `lapack.run` gave."""
-    return found is not None and found[1] == lapack.BADLY_SCALED
+def is_badly_scaled(failure: tuple[int, int] | None) -> bool:
+    """For what `lapack.run` returned."""
+    return failure is not None and failure[1] == lapack.BADLY_SCALED
 
 
 def largest_exponent(values: Tensor, offsets: Tensor | float, dim: int, sign: int = 1) -> Tensor:
@@ -35,9 +35,9 @@ def equilibrated(a_t: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def equilibrated_system(a_t: Tensor, b_t: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """A and B of AX = B, and the exponents that their solution lacks."""
+    """A and B of AX = B, and the exponents that scale their solution back."""
     a_t, rows, columns = equilibrated(a_t)
     b_t = b_t.double()
     high, low = (largest_exponent(b_t, rows, -1, sign) for sign in (1, -1))
-    sides = ((high + low) / 2).floor().clamp(min=high - 1000)
-    return a_t, ldexp(b_t, -rows - sides), sides - columns.mT
+    rhs_exponents = ((high + low) / 2).floor().clamp(min=high - 1000)
+    return a_t, ldexp(b_t, -rows - rhs_exponents), rhs_exponents - columns.mT

@@ -1,4 +1,4 @@
-"""What depends on a matrix's numerical rank: that rank, pseudo-inverses and least squares."""
+"""`lstsq`, `pinv` and `matrix_rank`, which all depend on the numerical rank."""
 
 from __future__ import annotations
 
@@ -8,20 +8,21 @@ from pyth import Tensor, return_types
 from pyth._core.arguments import as_bool
 from pyth._core.declare import operation
 from pyth._core.numerics import exponents, largest_magnitude, ldexp
+from pyth._core.options import require_cpu
 from pyth._ops.linalg.decompositions import (
-    UNCONVERGED,
-    eigenpairs,
-    singular_triplets,
+    NOT_CONVERGED,
+    factor_eigh,
+    factor_svd,
     singular_values,
 )
-from pyth._ops.linalg.matrices import (
+from pyth._ops.linalg.lapack_operands import (
+    broadcast_batch,
+    check_and_transpose,
     check_choice,
-    common_batch,
-    failure,
-    packed,
+    contiguous_copy,
+    expand_batch,
+    lapack_error,
     right_hand_sides,
-    spread,
-    transposed,
     write_out,
     write_out_all,
 )
@@ -30,7 +31,7 @@ Tolerance = Tensor | float | None
 DRIVERS = {None: b"y", "gelsy": b"y", "gelsd": b"d", "gelss": b"s", "gels": b" "}
 
 
-def rounding_error(a_t: Tensor) -> float:
+def default_rtol(a_t: Tensor) -> float:
     epsilon = 2.0**-23 if a_t.dtype is pyth.float32 else 2.0**-52
     return epsilon * int(max(a_t.shape[-2:]))
 
@@ -48,39 +49,39 @@ def as_tolerance(value: Tensor | float, op: str, name: str) -> Tensor:
     return pyth.full((1,), as_number(value, op, name), dtype=pyth.float64)
 
 
-def within_range(a_t: Tensor, hermitian: bool) -> tuple[Tensor, Tensor | None]:
+def rescale_if_needed(a_t: Tensor, hermitian: bool) -> tuple[Tensor, Tensor | None]:
     """Scales the matrices if a singular value or its reciprocal might not fit.
 
-    The exponents that they lose then broadcast against their singular values.
+    The exponents that were divided out broadcast against their singular values.
     """
-    peaks = largest_magnitude(a_t.triu() if hermitian else a_t, (-2, -1))
-    if ((peaks < 1e20) & (peaks > 1e-20)).all():
+    largest = largest_magnitude(a_t.triu() if hermitian else a_t, (-2, -1))
+    if ((largest < 1e20) & (largest > 1e-20)).all():
         return a_t, None
-    exponent = exponents(peaks)
+    exponent = exponents(largest)
     return ldexp(a_t, -exponent), exponent[..., 0]
 
 
-def significant(
-    sizes: Tensor,
+def above_tolerance(
+    values: Tensor,
     exponent: Tensor | None,
     atol: Tolerance,
     rtol: Tolerance,
-    rounding: float,
+    fallback_rtol: float,
     op: str,
 ) -> Tensor:
-    """Which singular values are above both tolerances. `exponent` is from `within_range`."""
+    """Which singular values are above both tolerances. `exponent` is from `rescale_if_needed`."""
     absolute = as_tolerance(0 if atol is None else atol, op, "atol")
     relative = (
-        (absolute <= 0).double() * rounding if rtol is None else as_tolerance(rtol, op, "rtol")
+        (absolute <= 0).double() * fallback_rtol if rtol is None else as_tolerance(rtol, op, "rtol")
     )
-    largest = sizes.amax(-1, True) if sizes.size(-1) else sizes
+    largest = values.amax(-1, True) if values.size(-1) else values
     try:
-        least = absolute if exponent is None else ldexp(absolute, -exponent.double())
-        return sizes > pyth.maximum(least, relative * largest)
+        scaled_atol = absolute if exponent is None else ldexp(absolute, -exponent.double())
+        return values > pyth.maximum(scaled_atol, relative * largest)
     except ValueError:
         raise ValueError(
-            f"{op}: tolerances of sizes {tuple(absolute.shape[:-1])} and "
-            f"{tuple(relative.shape[:-1])} do not fit a batch of size {tuple(sizes.shape[:-1])}"
+            f"{op}: tolerances of shapes {tuple(absolute.shape[:-1])} and "
+            f"{tuple(relative.shape[:-1])} do not broadcast with batch {tuple(values.shape[:-1])}"
         ) from None
 
 
@@ -96,8 +97,8 @@ def matrix_rank(
 ) -> Tensor:
     """Count the singular values that are above `atol`, and above `rtol` times the largest.
 
-    Unless `atol` is positive, `rtol` defaults to the type's epsilon times the longer side. `tol` is
-    `atol` with an `rtol` of 0. `hermitian` reads only the lower triangle of symmetric matrices.
+    Unless `atol` is positive, `rtol` defaults to the dtype's epsilon times the longer side. `tol`
+    is `atol` with an `rtol` of 0. `hermitian` reads only the lower triangle of symmetric matrices.
     """
     op = "linalg.matrix_rank"
     as_bool(hermitian, op, "hermitian")
@@ -105,9 +106,9 @@ def matrix_rank(
         if atol is not None or rtol is not None:
             raise TypeError(f"{op}: got tol as well as atol or rtol")
         atol, rtol = tol, 0
-    a_t, exponent = within_range(transposed(input, op, square=hermitian), hermitian)
-    sizes = eigenpairs(a_t, b"NL", op)[0].abs() if hermitian else singular_values(a_t, op)
-    rank = significant(sizes, exponent, atol, rtol, rounding_error(a_t), op).sum(-1)
+    a_t, exponent = rescale_if_needed(check_and_transpose(input, op, square=hermitian), hermitian)
+    values = factor_eigh(a_t, b"NL", op)[0].abs() if hermitian else singular_values(a_t, op)
+    rank = above_tolerance(values, exponent, atol, rtol, default_rtol(a_t), op).sum(-1)
     return write_out(rank, out, op, casts=True)
 
 
@@ -131,15 +132,15 @@ def pinv(
         if atol is not None or rtol is not None:
             raise TypeError(f"{op}: got rcond as well as atol or rtol")
         rtol = rcond
-    a_t, exponent = within_range(transposed(input, op, square=hermitian), hermitian)
+    a_t, exponent = rescale_if_needed(check_and_transpose(input, op, square=hermitian), hermitian)
     if hermitian:
-        values, u = eigenpairs(a_t, b"VL", op)
+        values, u = factor_eigh(a_t, b"VL", op)
         v = u
     else:
-        u, values, vh = singular_triplets(a_t, False, op)
+        u, values, vh = factor_svd(a_t, False, op)
         v = vh.transpose(-2, -1)
-    kept = significant(values.abs(), exponent, atol, rtol, rounding_error(a_t), op)
-    scales = pyth.where(kept, values.reciprocal(), 0.0)
+    keep = above_tolerance(values.abs(), exponent, atol, rtol, default_rtol(a_t), op)
+    scales = pyth.where(keep, values.reciprocal(), 0.0)
     inverse = (v * scales.unsqueeze(-2)).matmul(u.transpose(-2, -1))
     if exponent is not None:
         inverse = ldexp(inverse, -exponent.unsqueeze(-1))
@@ -164,33 +165,34 @@ def lstsq(
     op = "linalg.lstsq"
     driver = driver.lower() if isinstance(driver, str) else driver
     check_choice(driver, tuple(DRIVERS), op, "driver")
-    a_t = transposed(input, op)
+    a_t = check_and_transpose(input, op)
     b_t, vectors = right_hand_sides(a_t, b, op)
-    batch = common_batch(a_t, b_t, op)
-    tolerance = rounding_error(a_t) if rcond is None else as_number(rcond, op, "rcond")
+    require_cpu(b_t.device, op)
+    batch = broadcast_batch(a_t, b_t, op)
+    tolerance = default_rtol(a_t) if rcond is None else as_number(rcond, op, "rcond")
     n, m = a_t.shape[-2:]
-    dtype, sides = a_t.dtype, b_t.size(-2)
+    dtype, nrhs = a_t.dtype, b_t.size(-2)
 
     # LAPACK needs a right-hand side, and room in it for a solution.
-    x_t = pyth.zeros((*batch, max(sides, 1), max(m, n)), dtype=dtype)
-    x_t[..., :sides, :m] = b_t
+    x_t = pyth.zeros((*batch, max(nrhs, 1), max(m, n)), dtype=dtype)
+    x_t[..., :nrhs, :m] = b_t
     rank = pyth.zeros(batch, dtype=pyth.int64)
     values = pyth.empty((*batch, min(m, n)), dtype=dtype)
-    operands = (packed(spread(a_t, batch)), x_t, rank, values)
-    if found := lapack.run(
+    operands = (contiguous_copy(expand_batch(a_t, batch)), x_t, rank, values)
+    if failure := lapack.run(
         lapack.LEAST_SQUARES, op, operands, DRIVERS[driver], tolerance=tolerance
     ):
-        complaint = "lacks full rank: pivot {} is zero" if driver == "gels" else UNCONVERGED
-        raise failure(found, x_t, op, complaint)
+        message = "lacks full rank: pivot {} is zero" if driver == "gels" else NOT_CONVERGED
+        raise lapack_error(failure, x_t, op, message)
 
     residuals = pyth.empty(0, dtype=dtype)
     if m > n and (driver == "gels" or (driver in ("gelsd", "gelss") and (rank == n).all())):
-        misses = x_t[..., :sides, n:]
-        residuals = (misses * misses).sum(-1)
-    solution = packed(x_t[..., :sides, :n]).transpose(-2, -1)
+        errors = x_t[..., :nrhs, n:]
+        residuals = (errors * errors).sum(-1)
+    solution = contiguous_copy(x_t[..., :nrhs, :n]).transpose(-2, -1)
     if a_t.shape[:-2] != batch and 0 not in batch:
-        own = (*[0] * (len(batch) + 2 - a_t.ndim), *map(slice, a_t.shape[:-2]))
-        rank, values = packed(rank[own]), packed(values[own])
+        unbroadcast = (*[0] * (len(batch) + 2 - a_t.ndim), *map(slice, a_t.shape[:-2]))
+        rank, values = contiguous_copy(rank[unbroadcast]), contiguous_copy(values[unbroadcast])
     results = (
         solution.squeeze(-1) if vectors else solution,
         residuals,
