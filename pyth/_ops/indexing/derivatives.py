@@ -53,10 +53,18 @@ def gather_backward(grad: Tensor, shape: Shape, dim: int, index: Tensor) -> Tens
     return zeros(shape, grad).scatter_add_(dim, index, grad)
 
 
-def setitem_backward_input(grad: Tensor, key: Any) -> Tensor:
+def zero_at_key(grad: Tensor, key: Any) -> Tensor:
     grad_input = grad.clone(memory_format=pyth.contiguous_format)
     grad_input[key] = 0
     return grad_input
+
+
+def zero_at_index(grad: Tensor, dim: int, index: Tensor) -> Tensor:
+    return grad.index_fill(dim, index, 0)
+
+
+def zero_at_mask(grad: Tensor, mask: Tensor) -> Tensor:
+    return grad.masked_fill(mask, 0)
 
 
 def setitem_backward_value(grad: Tensor, key: Any) -> Tensor:
@@ -157,11 +165,11 @@ def diag_backward(grad: Tensor, shape: Shape, diagonal: int) -> Tensor:
 
 derivative("__getitem__", input=getitem_backward)
 derivative("index_backward", input=lambda grad, key: grad[key])
-derivative("__setitem__", input=setitem_backward_input, value=setitem_backward_value)
+derivative("__setitem__", input=zero_at_key, value=setitem_backward_value)
 derivative(
     "index_put",
     input=lambda grad, indices, accumulate: (
-        grad if accumulate else setitem_backward_input(grad, as_key(indices))
+        grad if accumulate else zero_at_key(grad, as_key(indices))
     ),
     values=lambda grad, indices, accumulate: (
         grad[as_key(indices)] if accumulate else setitem_backward_value(grad, as_key(indices))
@@ -185,27 +193,11 @@ derivative(
         select_slices(grad, dim, index, source_shape), alpha
     ),
 )
-derivative(
-    "index_copy",
-    input=lambda grad, dim, index: grad.index_fill(dim, index, 0),
-    source=index_copy_backward_source,
-)
-derivative(
-    "index_fill",
-    input=lambda grad, dim, index: grad.index_fill(dim, index, 0),
-    value=index_fill_backward_value,
-)
+derivative("index_copy", input=zero_at_index, source=index_copy_backward_source)
+derivative("index_fill", input=zero_at_index, value=index_fill_backward_value)
 derivative("masked_select", input=masked_select_backward)
-derivative(
-    "masked_fill",
-    input=lambda grad, mask: grad.masked_fill(mask, 0),
-    value=lambda grad, mask: where(mask, grad, 0),
-)
-derivative(
-    "masked_scatter",
-    input=lambda grad, mask: grad.masked_fill(mask, 0),
-    source=masked_scatter_backward_source,
-)
+derivative("masked_fill", input=zero_at_mask, value=lambda grad, mask: where(mask, grad, 0))
+derivative("masked_scatter", input=zero_at_mask, source=masked_scatter_backward_source)
 derivative("tril", input=lambda grad, diagonal: grad.tril(diagonal))
 derivative("triu", input=lambda grad, diagonal: grad.triu(diagonal))
 derivative("diag", input=diag_backward)

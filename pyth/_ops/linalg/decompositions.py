@@ -10,11 +10,12 @@ from pyth._core.declare import operation
 from pyth._core.numerics import exponents, ldexp
 from pyth._ops.linalg.equilibration import is_badly_scaled, largest_exponent
 from pyth._ops.linalg.lapack_operands import (
+    OP,
     batched_eye,
-    check_and_transpose,
     check_choice,
     contiguous_copy,
     lapack_error,
+    transposed_view,
     write_out,
     write_out_all,
 )
@@ -28,41 +29,38 @@ def cholesky(input: Tensor, *, upper: bool = False, out: Tensor | None = None) -
 
     Only that triangle is read. A matrix that is not positive definite raises `LinAlgError`.
     """
-    op = "linalg.cholesky"
-    as_bool(upper, op, "upper")
-    view_t, letter = check_and_transpose(input, op, square=True), b"U" if upper else b"L"
+    as_bool(upper, OP, "upper")
+    view_t, letter = transposed_view(input, square=True), b"U" if upper else b"L"
     a_t = contiguous_copy(view_t)
-    if failure := lapack.run(lapack.CHOLESKY, op, (a_t,), letter):
+    if failure := lapack.run(lapack.CHOLESKY, (a_t,), letter):
         if is_badly_scaled(failure):
             columns = (exponents(view_t.diagonal(0, -2, -1).double()) / 2).floor().unsqueeze(-1)
             a_t = contiguous_copy(ldexp(view_t.double(), -columns - columns.mT))
-            failure = lapack.run(lapack.CHOLESKY, op, (a_t,), letter, False)
+            failure = lapack.run(lapack.CHOLESKY, (a_t,), letter, False)
             a_t = ldexp(a_t, columns if upper else columns.mT).to(view_t.dtype)
         if failure:
             message = "is not positive definite: see its leading minor of order {}"
-            raise lapack_error(failure, a_t, op, message)
-    return write_out(a_t.transpose(-2, -1), out, op)
+            raise lapack_error(failure, a_t, message)
+    return write_out(a_t.transpose(-2, -1), out)
 
 
-def factor_qr(
-    view_t: Tensor, mode: str, op: str, checks_scale: bool = True
-) -> tuple[Tensor, Tensor]:
+def factor_qr(view_t: Tensor, mode: str, checks_scale: bool = True) -> tuple[Tensor, Tensor]:
     a_t = contiguous_copy(view_t)
     *batch, n, m = a_t.shape
     dtype, k = a_t.dtype, m if mode == "complete" else min(m, n)
     r_t = pyth.empty((*batch, n, k), dtype=dtype)
     if mode == "r":
-        failure = lapack.run(lapack.QR, op, (a_t, r_t), b"", checks_scale)
+        failure = lapack.run(lapack.QR, (a_t, r_t), b"", checks_scale)
         q = pyth.empty(0, dtype=dtype)
     else:
         q_t = a_t if k == n else pyth.empty((*batch, k, m), dtype=dtype)
-        failure = lapack.run(lapack.QR, op, (a_t, r_t, q_t), b"", checks_scale)
+        failure = lapack.run(lapack.QR, (a_t, r_t, q_t), b"", checks_scale)
         q = batched_eye(batch, m, dtype) if n == 0 < k else q_t.transpose(-2, -1)
     if not failure:
         return q, r_t.transpose(-2, -1)
     # Scaling the columns leaves Q as it is.
     columns = largest_exponent(view_t.double(), 0, -1)
-    q, r = factor_qr(ldexp(view_t.double(), -columns), mode, op, False)
+    q, r = factor_qr(ldexp(view_t.double(), -columns), mode, False)
     return q.to(dtype), ldexp(r, columns.mT).to(dtype)
 
 
@@ -74,23 +72,20 @@ def qr(
 
     The mode "complete" makes Q square, and "r" leaves it empty.
     """
-    op = "linalg.qr"
-    check_choice(mode, ("reduced", "complete", "r"), op, "mode")
-    return return_types.linalg_qr(
-        write_out_all(factor_qr(check_and_transpose(A, op), mode, op), out, op)
-    )
+    check_choice(mode, ("reduced", "complete", "r"), "mode")
+    return return_types.linalg_qr(write_out_all(factor_qr(transposed_view(A), mode), out))
 
 
-def singular_values(a_t: Tensor, op: str) -> Tensor:
+def singular_values(a_t: Tensor) -> Tensor:
     a_t = contiguous_copy(a_t)
     *batch, n, m = a_t.shape
     values = pyth.empty((*batch, min(m, n)), dtype=a_t.dtype)
-    if failure := lapack.run(lapack.SVD, op, (a_t, values), b"N"):
-        raise lapack_error(failure, a_t, op, NOT_CONVERGED)
+    if failure := lapack.run(lapack.SVD, (a_t, values), b"N"):
+        raise lapack_error(failure, a_t, NOT_CONVERGED)
     return values
 
 
-def factor_svd(a_t: Tensor, full: bool, op: str) -> tuple[Tensor, Tensor, Tensor]:
+def factor_svd(a_t: Tensor, full: bool) -> tuple[Tensor, Tensor, Tensor]:
     *batch, n, m = a_t.shape
     dtype, k = a_t.dtype, min(m, n)
     values = pyth.empty((*batch, k), dtype=dtype)
@@ -99,9 +94,9 @@ def factor_svd(a_t: Tensor, full: bool, op: str) -> tuple[Tensor, Tensor, Tensor
     u_t = pyth.empty((*batch, m if full else k, m), dtype=dtype)
     vh_t = pyth.empty((*batch, n, n if full else k), dtype=dtype)
     if failure := lapack.run(
-        lapack.SVD, op, (contiguous_copy(a_t), values, u_t, vh_t), b"A" if full else b"S"
+        lapack.SVD, (contiguous_copy(a_t), values, u_t, vh_t), b"A" if full else b"S"
     ):
-        raise lapack_error(failure, a_t, op, NOT_CONVERGED)
+        raise lapack_error(failure, a_t, NOT_CONVERGED)
     return u_t.transpose(-2, -1), values, vh_t.transpose(-2, -1)
 
 
@@ -117,19 +112,18 @@ def svd(
 
     With `full_matrices`, U and Vh are square. PyTorch's `driver` is for GPUs, so it stays None.
     """
-    op = "linalg.svd"
-    as_bool(full_matrices, op, "full_matrices")
-    check_choice(driver, (None,), op, "driver")
-    results = factor_svd(check_and_transpose(A, op), full_matrices, op)
-    return return_types.linalg_svd(write_out_all(results, out, op))
+    as_bool(full_matrices, OP, "full_matrices")
+    check_choice(driver, (None,), "driver")
+    results = factor_svd(transposed_view(A), full_matrices)
+    return return_types.linalg_svd(write_out_all(results, out))
 
 
-def factor_eigh(a_t: Tensor, letters: bytes, op: str) -> tuple[Tensor, Tensor]:
+def factor_eigh(a_t: Tensor, letters: bytes) -> tuple[Tensor, Tensor]:
     """The first letter is V if the vectors are wanted, or else N. The second names the triangle."""
     a_t = contiguous_copy(a_t)
     values = pyth.empty(tuple(a_t.shape)[:-1], dtype=a_t.dtype)
-    if failure := lapack.run(lapack.EIGH, op, (a_t, values), letters):
-        raise lapack_error(failure, a_t, op, NOT_CONVERGED)
+    if failure := lapack.run(lapack.EIGH, (a_t, values), letters):
+        raise lapack_error(failure, a_t, NOT_CONVERGED)
     return values, a_t.transpose(-2, -1)
 
 
@@ -141,31 +135,26 @@ def eigh(
 
     Only the lower triangle is read, or the upper if `UPLO` is "U".
     """
-    op = "linalg.eigh"
-    check_choice(UPLO, ("L", "U", "l", "u"), op, "UPLO")
-    results = factor_eigh(
-        check_and_transpose(input, op, square=True), b"VL" if UPLO in "Ll" else b"VU", op
-    )
-    return return_types.linalg_eigh(write_out_all(results, out, op))
+    check_choice(UPLO, ("L", "U", "l", "u"), "UPLO")
+    results = factor_eigh(transposed_view(input, square=True), b"VL" if UPLO in "Ll" else b"VU")
+    return return_types.linalg_eigh(write_out_all(results, out))
 
 
 @operation(module="pyth.linalg")
 def svdvals(A: Tensor, *, driver: None = None, out: Tensor | None = None) -> Tensor:
     """Return the singular values of `svd` alone."""
-    op = "linalg.svdvals"
-    check_choice(driver, (None,), op, "driver")
-    a_t = check_and_transpose(A, op)
+    check_choice(driver, (None,), "driver")
+    a_t = transposed_view(A)
     # Only the gradient needs the vectors.
-    values = svd(A, False).S if a_t.requires_grad else singular_values(a_t, op)
-    return write_out(values, out, op)
+    values = svd(A, False).S if a_t.requires_grad else singular_values(a_t)
+    return write_out(values, out)
 
 
 @operation(module="pyth.linalg")
 def eigvalsh(input: Tensor, UPLO: str = "L", *, out: Tensor | None = None) -> Tensor:
     """Return the eigenvalues of `eigh` alone."""
-    op = "linalg.eigvalsh"
-    check_choice(UPLO, ("L", "U", "l", "u"), op, "UPLO")
-    a_t = check_and_transpose(input, op, square=True)
+    check_choice(UPLO, ("L", "U", "l", "u"), "UPLO")
+    a_t = transposed_view(input, square=True)
     if a_t.requires_grad:
-        return write_out(eigh(input, UPLO).eigenvalues, out, op)
-    return write_out(factor_eigh(a_t, b"NL" if UPLO in "Ll" else b"NU", op)[0], out, op)
+        return write_out(eigh(input, UPLO).eigenvalues, out)
+    return write_out(factor_eigh(a_t, b"NL" if UPLO in "Ll" else b"NU")[0], out)

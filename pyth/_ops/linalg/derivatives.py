@@ -244,7 +244,7 @@ def solve_backward_matrix(
     return matrix_gradient(grad_b, as_columns(result, B_shape, A)[0], left)
 
 
-def solve_triangular_backward_rhs(
+def triangular_backward_rhs(
     grad: Tensor, input: Tensor, upper: bool, left: bool, unitriangular: bool
 ) -> Tensor:
     return linalg.solve_triangular(
@@ -252,11 +252,11 @@ def solve_triangular_backward_rhs(
     )
 
 
-def solve_triangular_backward_matrix(
+def triangular_backward_matrix(
     grad: Tensor, input: Tensor, result: Tensor, upper: bool, left: bool, unitriangular: bool
 ) -> Tensor:
     full = matrix_gradient(
-        solve_triangular_backward_rhs(grad, input, upper, left, unitriangular), result, left
+        triangular_backward_rhs(grad, input, upper, left, unitriangular), result, left
     )
     return full.triu(int(unitriangular)) if upper else full.tril(-int(unitriangular))
 
@@ -351,11 +351,7 @@ derivative("linalg.inv", A=lambda grad, result: -result.mT @ grad @ result.mT)
 derivative("linalg.det", A=det_backward)
 derivative("linalg.slogdet", A=slogdet_backward)
 derivative("linalg.solve", A=solve_backward_matrix, B=solve_backward_rhs)
-derivative(
-    "linalg.solve_triangular",
-    input=solve_triangular_backward_matrix,
-    B=solve_triangular_backward_rhs,
-)
+derivative("linalg.solve_triangular", input=triangular_backward_matrix, B=triangular_backward_rhs)
 derivative("linalg.pinv", input=pinv_backward, rcond=None, atol=None, rtol=None)
 derivative("linalg.matrix_rank", input=None, tol=None, atol=None, rtol=None)
 derivative(

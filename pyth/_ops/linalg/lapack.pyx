@@ -38,6 +38,7 @@ LU, LU_SOLVE, INVERSE, DETERMINANT = TH_LU, TH_LU_SOLVE, TH_INVERSE, TH_DETERMIN
 TRIANGULAR, CHOLESKY, QR, SVD = TH_TRIANGULAR, TH_CHOLESKY, TH_QR, TH_SVD
 EIGH, LEAST_SQUARES = TH_EIGH, TH_LEAST_SQUARES
 NOT_FINITE, BADLY_SCALED = TH_NOT_FINITE, TH_BADLY_SCALED
+cdef str OP = "linalg"
 
 
 def is_square(Tensor matrices not None) -> bool:
@@ -53,7 +54,7 @@ def contiguous_copy(Tensor view not None) -> Tensor:
 
 
 def run(
-    int routine, str op, tuple operands not None, bytes letters=b"", bint checks_scale=True,
+    int routine, tuple operands not None, bytes letters=b"", bint checks_scale=True,
     double tolerance=0,
 ):
     """Return None, or else the batch index and reason of the first failure.
@@ -75,29 +76,29 @@ def run(
         return None
     job.routine, job.batch_rank = <th_lapack_routine>routine, views[0].rank - 2
     job.letters, job.tolerance, job.checks_scale = letters, tolerance, checks_scale
-    check(th_blas_open(), op)  # with the GIL, so that no thread forks meanwhile
+    check(th_blas_open(), OP)  # with the GIL, so that no thread forks meanwhile
     # An element takes part in at least a row's worth of work.
     cdef long work = min(count, 1 << 20) * min(views[0].dim[views[0].rank - 1].size, 1 << 20)
     cdef const th_view **used = job.operands
-    release_gil(&gil, work, op, HOST_ONLY, used[0], used[1], used[2], used[3])
-    acquire_gil(&gil, th_lapack_run(&job), op)
+    release_gil(&gil, work, OP, HOST_ONLY, used[0], used[1], used[2], used[3])
+    acquire_gil(&gil, th_lapack_run(&job), OP)
     return None if job.failed < 0 else (job.failed, job.reason)
 
 
-def copy_results(tuple results not None, tuple outputs not None, str op):
+def copy_results(tuple results not None, tuple outputs not None):
     """Resize each output and copy its result in, after checking that every one can be written."""
     cdef th_view needed, current
     cdef th.th_tensor *trial
     for result, out in zip(results, outputs):
         read(<Tensor?>result, &needed)
-        read(as_output(out, op), &current)
+        read(as_output(out, OP), &current)
         if th.th_view_same_shape(&needed, &current):
-            check(th.th_view_check_reach(&current), op)
-            check(th.th_check_distinct_cells(&current), op)
+            check(th.th_view_check_reach(&current), OP)
+            check(th.th_check_distinct_cells(&current), OP)
         elif current.storage != NULL:
             needed.storage, needed.offset = current.storage, current.offset
-            check(th.th_view_pack_in_order(&needed), op)
-            check(th.th_tensor_new_growing(&trial, &needed), op)
+            check(th.th_view_pack_in_order(&needed), OP)
+            check(th.th_tensor_new_growing(&trial, &needed), OP)
             th.th_tensor_release(trial)
     for result, out in zip(results, outputs):
-        write_out(result, out, op)
+        write_out(result, out, OP)

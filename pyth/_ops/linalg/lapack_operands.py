@@ -13,6 +13,7 @@ import pyth._ops.linalg.lapack as lapack
 from pyth import Tensor, float32, float64
 from pyth._core.arguments import broadcast_shapes, require_tensor
 
+OP = "linalg"  # in an error, the dispatcher replaces this with the name that was called
 Shape = tuple[int, ...]
 
 contiguous_copy: Callable[[Tensor], Tensor] = lapack.contiguous_copy
@@ -22,39 +23,37 @@ class LinAlgError(RuntimeError):
     """A matrix is singular, or not positive definite, or its decomposition did not converge."""
 
 
-def check_choice(value: object, choices: Sequence[object], op: str, name: str) -> None:
+def check_choice(value: object, choices: Sequence[object], name: str) -> None:
     if not (value is None or isinstance(value, str)) or value not in choices:
-        raise ValueError(f"{op}: {name} must be one of {choices}, got {value!r:.80}")
+        raise ValueError(f"{name} must be one of {choices}, got {value!r:.80}")
 
 
-def check_and_transpose(
-    matrices: Tensor, op: str, square: bool = False, any_dtype: bool = False
-) -> Tensor:
+def transposed_view(matrices: Tensor, square: bool = False, any_dtype: bool = False) -> Tensor:
     """Check that the argument is a batch of matrices, and return a private, transposed view."""
     if not isinstance(matrices, Tensor) or matrices.ndim < 2:
-        require_tensor(matrices, op, "the input")
-        raise ValueError(f"{op}: expected matrices, got shape {tuple(matrices.shape)}")
+        require_tensor(matrices, OP, "the input")
+        raise ValueError(f"expected matrices, got shape {tuple(matrices.shape)}")
     view = matrices.transpose(-2, -1)
     if square and not lapack.is_square(view):
-        raise ValueError(f"{op}: expected square matrices, got shape {tuple(matrices.shape)}")
+        raise ValueError(f"expected square matrices, got shape {tuple(matrices.shape)}")
     if not (view.dtype is float32 or view.dtype is float64 or any_dtype):
-        raise TypeError(f"{op}: expected pyth.float32 or pyth.float64, got {view.dtype}")
+        raise TypeError(f"expected pyth.float32 or pyth.float64, got {view.dtype}")
     return view
 
 
-def right_hand_sides(a_t: Tensor, b: Tensor, op: str, vectors: bool = True) -> tuple[Tensor, bool]:
+def right_hand_sides(a_t: Tensor, b: Tensor, vectors: bool = True) -> tuple[Tensor, bool]:
     """`b` transposed, and whether it was a vector for each matrix and so gained a dimension."""
-    require_tensor(b, op, "B")
+    require_tensor(b, OP, "B")
     if b.dtype is not a_t.dtype:
-        raise TypeError(f"{op}: expected the same dtype, got {a_t.dtype} and {b.dtype}")
+        raise TypeError(f"expected the same dtype, got {a_t.dtype} and {b.dtype}")
     if vectors and (
         b.ndim == 1 or (b.ndim == a_t.ndim - 1 and b.shape == a_t.transpose(-2, -1).shape[:-1])
     ):
         return b.unsqueeze(-2), True
-    return check_and_transpose(b, op), False
+    return transposed_view(b), False
 
 
-def broadcast_batch(a_t: Tensor, b_t: Tensor, op: str, left: bool = True) -> Shape:
+def broadcast_batch(a_t: Tensor, b_t: Tensor, left: bool = True) -> Shape:
     """The batch shape of the equation AX = B, or else XA = B."""
     a, b = tuple(a_t.shape), tuple(b_t.shape)
     matches = a[-1] == b[-1] if left else a[-2] == b[-2]
@@ -63,7 +62,7 @@ def broadcast_batch(a_t: Tensor, b_t: Tensor, op: str, left: bool = True) -> Sha
     batch: Shape | None = broadcast_shapes(a[:-2], b[:-2])
     if not matches or batch is None:
         raise ValueError(
-            f"{op}: shapes {(*a[:-2], a[-1], a[-2])} and {(*b[:-2], b[-1], b[-2])} "
+            f"shapes {(*a[:-2], a[-1], a[-2])} and {(*b[:-2], b[-1], b[-2])} "
             f"do not match or broadcast as A and B in {'AX' if left else 'XA'} = B"
         )
     return batch
@@ -80,21 +79,21 @@ def batched_eye(batch: Sequence[int], size: int, dtype: pyth.dtype) -> Tensor:
     return matrices
 
 
-def lapack_error(failure: tuple[int, int], a_t: Tensor, op: str, message: str) -> LinAlgError:
+def lapack_error(failure: tuple[int, int], a_t: Tensor, message: str) -> LinAlgError:
     """The error for what `lapack.run` returned. `message` is formatted with LAPACK's `info`."""
     index, reason = failure
     which = "the matrix" if a_t.ndim == 2 else f"matrix {index} of the batch"
     if reason == lapack.NOT_FINITE:
         message = "contains NaN or infinity"
-    return LinAlgError(f"{op}: {which} {message.format(reason)}")
+    return LinAlgError(f"{which} {message.format(reason)}")
 
 
-def write_out(result: Tensor, out: Tensor | None, op: str, casts: bool = False) -> Tensor:
-    return result if out is None else write_out_all((result,), (out,), op, casts)[0]
+def write_out(result: Tensor, out: Tensor | None, casts: bool = False) -> Tensor:
+    return result if out is None else write_out_all((result,), (out,), casts)[0]
 
 
 def write_out_all(
-    results: Sequence[Tensor], out: Sequence[Tensor] | None, op: str, casts: bool = False
+    results: Sequence[Tensor], out: Sequence[Tensor] | None, casts: bool = False
 ) -> Sequence[Tensor]:
     """The results, or else the tensors of `out`, resized and holding them.
 
@@ -103,13 +102,13 @@ def write_out_all(
     if out is None:
         return results
     if not isinstance(out, (tuple, list)) or len(out) != len(results):
-        raise TypeError(f"{op}: out must be a tuple of {len(results)} tensors, got {out!r:.80}")
+        raise TypeError(f"out must be a tuple of {len(results)} tensors, got {out!r:.80}")
     for result, target in zip(results, out, strict=True):
-        require_tensor(target, op, "out")
+        require_tensor(target, OP, "out")
         keeps_fractions = target.is_floating_point() or not result.is_floating_point()
         converts = casts and keeps_fractions and target.dtype is not pyth.bool
         if target.dtype is not result.dtype and not converts:
-            raise TypeError(f"{op}: the result is {result.dtype}, but out is {target.dtype}")
+            raise TypeError(f"the result is {result.dtype}, but out is {target.dtype}")
     typed = tuple(result.to(target.dtype) for result, target in zip(results, out, strict=True))
-    lapack.copy_results(typed, tuple(out), op)
+    lapack.copy_results(typed, tuple(out))
     return out

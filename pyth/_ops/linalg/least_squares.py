@@ -9,20 +9,16 @@ from pyth._core.arguments import as_bool
 from pyth._core.declare import operation
 from pyth._core.numerics import exponents, largest_magnitude, ldexp
 from pyth._core.options import require_cpu
-from pyth._ops.linalg.decompositions import (
-    NOT_CONVERGED,
-    factor_eigh,
-    factor_svd,
-    singular_values,
-)
+from pyth._ops.linalg.decompositions import NOT_CONVERGED, factor_eigh, factor_svd, singular_values
 from pyth._ops.linalg.lapack_operands import (
+    OP,
     broadcast_batch,
-    check_and_transpose,
     check_choice,
     contiguous_copy,
     expand_batch,
     lapack_error,
     right_hand_sides,
+    transposed_view,
     write_out,
     write_out_all,
 )
@@ -36,17 +32,17 @@ def default_rtol(a_t: Tensor) -> float:
     return epsilon * int(max(a_t.shape[-2:]))
 
 
-def as_number(value: object, op: str, name: str) -> float:
+def as_number(value: object, name: str) -> float:
     if not hasattr(value, "__float__") or any(size != 1 for size in getattr(value, "shape", ())):
-        raise TypeError(f"{op}: {name} must be a number, got {value!r:.80}")
+        raise TypeError(f"{name} must be a number, got {value!r:.80}")
     return float(value)
 
 
-def as_tolerance(value: Tensor | float, op: str, name: str) -> Tensor:
+def as_tolerance(value: Tensor | float, name: str) -> Tensor:
     """In a shape that broadcasts against the singular values."""
     if isinstance(value, Tensor):
         return value.double().unsqueeze(-1)
-    return pyth.full((1,), as_number(value, op, name), dtype=pyth.float64)
+    return pyth.full((1,), as_number(value, name), dtype=pyth.float64)
 
 
 def rescale_if_needed(a_t: Tensor, hermitian: bool) -> tuple[Tensor, Tensor | None]:
@@ -62,17 +58,12 @@ def rescale_if_needed(a_t: Tensor, hermitian: bool) -> tuple[Tensor, Tensor | No
 
 
 def above_tolerance(
-    values: Tensor,
-    exponent: Tensor | None,
-    atol: Tolerance,
-    rtol: Tolerance,
-    fallback_rtol: float,
-    op: str,
+    values: Tensor, exponent: Tensor | None, atol: Tolerance, rtol: Tolerance, fallback_rtol: float
 ) -> Tensor:
     """Which singular values are above both tolerances. `exponent` is from `rescale_if_needed`."""
-    absolute = as_tolerance(0 if atol is None else atol, op, "atol")
+    absolute = as_tolerance(0 if atol is None else atol, "atol")
     relative = (
-        (absolute <= 0).double() * fallback_rtol if rtol is None else as_tolerance(rtol, op, "rtol")
+        (absolute <= 0).double() * fallback_rtol if rtol is None else as_tolerance(rtol, "rtol")
     )
     largest = values.amax(-1, True) if values.size(-1) else values
     try:
@@ -80,7 +71,7 @@ def above_tolerance(
         return values > pyth.maximum(scaled_atol, relative * largest)
     except ValueError:
         raise ValueError(
-            f"{op}: tolerances of shapes {tuple(absolute.shape[:-1])} and "
+            f"tolerances of shapes {tuple(absolute.shape[:-1])} and "
             f"{tuple(relative.shape[:-1])} do not broadcast with batch {tuple(values.shape[:-1])}"
         ) from None
 
@@ -100,16 +91,15 @@ def matrix_rank(
     Unless `atol` is positive, `rtol` defaults to the dtype's epsilon times the longer side. `tol`
     is `atol` with an `rtol` of 0. `hermitian` reads only the lower triangle of symmetric matrices.
     """
-    op = "linalg.matrix_rank"
-    as_bool(hermitian, op, "hermitian")
+    as_bool(hermitian, OP, "hermitian")
     if tol is not None:
         if atol is not None or rtol is not None:
-            raise TypeError(f"{op}: got tol as well as atol or rtol")
+            raise TypeError("got tol as well as atol or rtol")
         atol, rtol = tol, 0
-    a_t, exponent = rescale_if_needed(check_and_transpose(input, op, square=hermitian), hermitian)
-    values = factor_eigh(a_t, b"NL", op)[0].abs() if hermitian else singular_values(a_t, op)
-    rank = above_tolerance(values, exponent, atol, rtol, default_rtol(a_t), op).sum(-1)
-    return write_out(rank, out, op, casts=True)
+    a_t, exponent = rescale_if_needed(transposed_view(input, square=hermitian), hermitian)
+    values = factor_eigh(a_t, b"NL")[0].abs() if hermitian else singular_values(a_t)
+    rank = above_tolerance(values, exponent, atol, rtol, default_rtol(a_t)).sum(-1)
+    return write_out(rank, out, casts=True)
 
 
 @operation(module="pyth.linalg")
@@ -126,25 +116,24 @@ def pinv(
 
     `rcond` is another name for `rtol`.
     """
-    op = "linalg.pinv"
-    as_bool(hermitian, op, "hermitian")
+    as_bool(hermitian, OP, "hermitian")
     if rcond is not None:
         if atol is not None or rtol is not None:
-            raise TypeError(f"{op}: got rcond as well as atol or rtol")
+            raise TypeError("got rcond as well as atol or rtol")
         rtol = rcond
-    a_t, exponent = rescale_if_needed(check_and_transpose(input, op, square=hermitian), hermitian)
+    a_t, exponent = rescale_if_needed(transposed_view(input, square=hermitian), hermitian)
     if hermitian:
-        values, u = factor_eigh(a_t, b"VL", op)
+        values, u = factor_eigh(a_t, b"VL")
         v = u
     else:
-        u, values, vh = factor_svd(a_t, False, op)
+        u, values, vh = factor_svd(a_t, False)
         v = vh.transpose(-2, -1)
-    keep = above_tolerance(values.abs(), exponent, atol, rtol, default_rtol(a_t), op)
+    keep = above_tolerance(values.abs(), exponent, atol, rtol, default_rtol(a_t))
     scales = pyth.where(keep, values.reciprocal(), 0.0)
     inverse = (v * scales.unsqueeze(-2)).matmul(u.transpose(-2, -1))
     if exponent is not None:
         inverse = ldexp(inverse, -exponent.unsqueeze(-1))
-    return write_out(inverse, out, op, casts=True)
+    return write_out(inverse, out, casts=True)
 
 
 @operation(module="pyth.linalg")
@@ -162,14 +151,13 @@ def lstsq(
     or "gels", which assumes full rank and gives none. All but the first give squared residuals, if
     every matrix is tall and of full rank. What is not given is empty. `rcond` is `pinv`'s.
     """
-    op = "linalg.lstsq"
     driver = driver.lower() if isinstance(driver, str) else driver
-    check_choice(driver, tuple(DRIVERS), op, "driver")
-    a_t = check_and_transpose(input, op)
-    b_t, vectors = right_hand_sides(a_t, b, op)
-    require_cpu(b_t.device, op)
-    batch = broadcast_batch(a_t, b_t, op)
-    tolerance = default_rtol(a_t) if rcond is None else as_number(rcond, op, "rcond")
+    check_choice(driver, tuple(DRIVERS), "driver")
+    a_t = transposed_view(input)
+    b_t, vectors = right_hand_sides(a_t, b)
+    require_cpu(b_t.device, OP)
+    batch = broadcast_batch(a_t, b_t)
+    tolerance = default_rtol(a_t) if rcond is None else as_number(rcond, "rcond")
     n, m = a_t.shape[-2:]
     dtype, nrhs = a_t.dtype, b_t.size(-2)
 
@@ -179,11 +167,9 @@ def lstsq(
     rank = pyth.zeros(batch, dtype=pyth.int64)
     values = pyth.empty((*batch, min(m, n)), dtype=dtype)
     operands = (contiguous_copy(expand_batch(a_t, batch)), x_t, rank, values)
-    if failure := lapack.run(
-        lapack.LEAST_SQUARES, op, operands, DRIVERS[driver], tolerance=tolerance
-    ):
+    if failure := lapack.run(lapack.LEAST_SQUARES, operands, DRIVERS[driver], tolerance=tolerance):
         message = "lacks full rank: pivot {} is zero" if driver == "gels" else NOT_CONVERGED
-        raise lapack_error(failure, x_t, op, message)
+        raise lapack_error(failure, x_t, message)
 
     residuals = pyth.empty(0, dtype=dtype)
     if m > n and (driver == "gels" or (driver in ("gelsd", "gelss") and (rank == n).all())):
@@ -199,4 +185,4 @@ def lstsq(
         pyth.empty(0, dtype=pyth.int64) if driver == "gels" else rank,
         values if driver in ("gelsd", "gelss") else pyth.empty(0, dtype=dtype),
     )
-    return return_types.linalg_lstsq(write_out_all(results, out, op, casts=True))
+    return return_types.linalg_lstsq(write_out_all(results, out, casts=True))

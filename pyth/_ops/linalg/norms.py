@@ -16,17 +16,16 @@ from pyth._core.arguments import (
 )
 from pyth._core.declare import operation
 from pyth._ops.linalg.decompositions import singular_values
-from pyth._ops.linalg.lapack_operands import check_and_transpose, write_out
+from pyth._ops.linalg.lapack_operands import OP, transposed_view, write_out
 from pyth._ops.linalg.least_squares import as_number
 
-OP = "linalg.norm"
 MATRIX_ORDERS = ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
 
 
 def one_or_two_dims(input: Tensor, dim: int | Sequence[int]) -> list[int]:
     dims: list[int] = normalize_dims(dim, input.ndim, OP)
     if len(dims) not in (1, 2):
-        raise ValueError(f"{OP}: dim must be one dimension or two, got {dim}")
+        raise ValueError(f"dim must be one dimension or two, got {dim}")
     return dims
 
 
@@ -35,7 +34,7 @@ def max_or_min(values: Tensor, dim: int, order: float) -> Tensor:
     if values.size(dim) > 0:
         return values.amax(dim, True) if order > 0 else values.amin(dim, True)
     if order < 0:
-        raise ValueError(f"{OP}: an empty matrix has no norm of order {order}")
+        raise ValueError(f"an empty matrix has no norm of order {order}")
     return values.sum(dim, True)
 
 
@@ -47,9 +46,9 @@ def matrix_norm(input: Tensor, order: float | str, row_dim: int, col_dim: int) -
         summed, compared = (row_dim, col_dim) if abs(order) == 1 else (col_dim, row_dim)
         return max_or_min(input.norm(1, summed, True), compared, order)
     others = [d for d in range(input.ndim) if d not in (row_dim, col_dim)]
-    a_t = check_and_transpose(input.permute(*others, row_dim, col_dim), OP)
+    a_t = transposed_view(input.permute(*others, row_dim, col_dim))
     # Only the gradient needs the singular vectors.
-    values = pyth.linalg.svd(a_t, False).S if a_t.requires_grad else singular_values(a_t, OP)
+    values = pyth.linalg.svd(a_t, False).S if a_t.requires_grad else singular_values(a_t)
     norms = values.sum(-1) if isinstance(order, str) else max_or_min(values, -1, order)
     return norms.view([size if d in others else 1 for d, size in enumerate(input.shape)])
 
@@ -78,27 +77,27 @@ def norm(
         target = pyth.empty(0, dtype=dtype).dtype
         widens = target.is_floating_point and target.itemsize > input.element_size()
         if target is not input.dtype and not widens:
-            raise TypeError(f"{OP}: {target} cannot hold every value of {input.dtype}")
+            raise TypeError(f"{target} cannot hold every value of {input.dtype}")
         input = input.to(target)
     if ord is None:
         return write_out(
-            input.norm(2, None if dim is None else one_or_two_dims(input, dim), keepdim), out, OP
+            input.norm(2, None if dim is None else one_or_two_dims(input, dim), keepdim), out
         )
 
-    order = ord if isinstance(ord, str) else as_number(ord, OP, "ord")
+    order = ord if isinstance(ord, str) else as_number(ord, "ord")
     if dim is None and input.ndim not in (1, 2):
-        raise ValueError(f"{OP}: ord {ord!r} needs a dim for shape {tuple(input.shape)}")
+        raise ValueError(f"ord {ord!r} needs a dim for shape {tuple(input.shape)}")
     dims = list(range(input.ndim)) if dim is None else one_or_two_dims(input, dim)
     if len(dims) == 2:
         if order not in MATRIX_ORDERS:
-            raise ValueError(f"{OP}: a matrix's ord must be one of {MATRIX_ORDERS}, got {ord!r}")
+            raise ValueError(f"a matrix's ord must be one of {MATRIX_ORDERS}, got {ord!r}")
         norms = matrix_norm(input, order, *dims)
-        return write_out(norms if keepdim else norms.squeeze(dims), out, OP)
+        return write_out(norms if keepdim else norms.squeeze(dims), out)
     if isinstance(order, str):
-        raise ValueError(f"{OP}: a vector's ord must be a number, got {ord!r}")
+        raise ValueError(f"a vector's ord must be a number, got {ord!r}")
     if input.ndim and input.size(dims[0]) == 0 and not 0 <= order < math.inf:
-        raise ValueError(f"{OP}: an empty vector has no norm of order {ord}")
-    return write_out(input.norm(order, dims[0], keepdim), out, OP)
+        raise ValueError(f"an empty vector has no norm of order {ord}")
+    return write_out(input.norm(order, dims[0], keepdim), out)
 
 
 @operation(module="pyth.linalg")
@@ -114,7 +113,6 @@ def vector_norm(
     keepdims: bool = False,
 ) -> Tensor:
     """Return the norms of vectors that span `dim`, which may be several, or the whole tensor."""
-    op = "linalg.vector_norm"
-    require_tensor(x, op, "x")
-    dim, keepdim = dim_or_axis(dim, axis, op), read_keepdim(keepdim, keepdims, op)
-    return write_out(x.norm(as_number(ord, op, "ord"), dim, keepdim, dtype=dtype), out, op)
+    require_tensor(x, OP, "x")
+    dim, keepdim = dim_or_axis(dim, axis, OP), read_keepdim(keepdim, keepdims, OP)
+    return write_out(x.norm(as_number(ord, "ord"), dim, keepdim, dtype=dtype), out)

@@ -134,10 +134,7 @@ def cdist(
     never.
     """
     op, always = "cdist", "use_mm_for_euclid_dist"
-    a, b = (
-        tuple(require_float_tensor(x1, op, "x1").shape),
-        tuple(require_float_tensor(x2, op, "x2").shape),
-    )
+    a, b = (tuple(require_float_tensor(x, op, n).shape) for x, n in ((x1, "x1"), (x2, "x2")))
     if min(len(a), len(b)) < 2 or a[-1] != b[-1]:
         raise ValueError(
             f"{op}: expected matrices with equally many columns, got shapes {a} and {b}"

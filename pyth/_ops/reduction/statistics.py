@@ -124,11 +124,11 @@ def quantile(
         weights = ranks.frac().view([-1] + [1] * (values.ndim - 1))
         if interpolation == "midpoint":
             weights = pyth.full_like(weights, 0.5)
-        computed = _interpolate(widened(below), widened(above), weights).to(input.dtype)
+        output = _interpolate(widened(below), widened(above), weights).to(input.dtype)
     else:
         rounded = {"lower": ranks.floor, "higher": ranks.ceil, "nearest": ranks.round}
-        computed = values.index_select(0, rounded[interpolation]().long())
-    result: Tensor = pyth.where(values[-1].isnan(), values[-1], computed)
+        output = values.index_select(0, rounded[interpolation]().long())
+    result: Tensor = pyth.where(values[-1].isnan(), values[-1], output)
     return result.reshape([*fractions.shape, *(keepdim_shape if keepdim else values.shape[1:])])
 
 
@@ -195,10 +195,10 @@ def cov(
     # Only large rows are scaled: the products of tiny ones underflow no sooner than their result.
     max_exponent = 480 if rows.dtype is pyth.float64 else 30
     excess = (exponents(largest_magnitude(rows, 1)) - max_exponent).clamp(min=0)
-    computed = _covariances(
+    output = _covariances(
         rows / 2.0**excess, as_int(correction, "cov", "correction"), fweights, aweights
     )
-    return ldexp(computed, excess + excess.t()).squeeze().to(dtype)
+    return ldexp(output, excess + excess.t()).squeeze().to(dtype)
 
 
 @operation(method=True, composite=True)

@@ -14,6 +14,7 @@ from pyth._core.declare import derivative
 from pyth._core.numerics import widened
 
 Shape = tuple[int, ...]
+Grads = list[Tensor | None]
 
 
 def slicing_backward(method: str) -> Callable[..., Tensor]:
@@ -51,16 +52,20 @@ def unfold_backward(grad: Tensor, shape: Shape, dimension: int, size: int, step:
     return base
 
 
-def materialize_grads(
-    grad: list[Tensor | None], shape: Shape, split: Callable[[Tensor], Any]
-) -> list[Tensor]:
+def materialize_grads(grad: Grads, shape: Shape, split: Callable[[Tensor], Any]) -> list[Tensor]:
     zero_parts = split(zeros((), next(part for part in grad if part is not None)).expand(shape))
     return [zero if part is None else part for part, zero in zip(grad, zero_parts, strict=True)]
 
 
-def split_backward(
-    grad: list[Tensor | None], shape: Shape, dim: int, args: Any, kwargs: Any
-) -> Tensor:
+def unbind_backward(grad: Grads, shape: Shape, dim: int) -> Tensor:
+    return pyth.stack(materialize_grads(grad, shape, lambda base: base.unbind(dim)), dim)
+
+
+def chunk_backward(grad: Grads, shape: Shape, chunks: int, dim: int) -> Tensor:
+    return pyth.cat(materialize_grads(grad, shape, lambda base: base.chunk(chunks, dim)), dim)
+
+
+def split_backward(grad: Grads, shape: Shape, dim: int, args: Any, kwargs: Any) -> Tensor:
     # The function and the method name this parameter differently.
     sizes = args[0] if args else kwargs.get("split_size", kwargs.get("split_size_or_sections"))
     return pyth.cat(materialize_grads(grad, shape, lambda base: base.split(sizes, dim)), dim)
@@ -108,18 +113,8 @@ derivative(
         grad, input_geometry, result_geometry
     ),
 )
-derivative(
-    "unbind",
-    input=lambda grad, shape, dim: pyth.stack(
-        materialize_grads(grad, shape, lambda t: t.unbind(dim)), dim
-    ),
-)
-derivative(
-    "chunk",
-    input=lambda grad, shape, chunks, dim: pyth.cat(
-        materialize_grads(grad, shape, lambda base: base.chunk(chunks, dim)), dim
-    ),
-)
+derivative("unbind", input=unbind_backward)
+derivative("chunk", input=chunk_backward)
 derivative("split", input=split_backward)
 derivative("cat", tensors=cat_backward)
 derivative("stack", tensors=lambda grad, dim: grad.unbind(dim))

@@ -189,11 +189,10 @@ def set_(
 
     if size is None:
         check(th.th_tensor_assign(self.ref.tensor, &origin), "set_")
-        self.dim_names = self.base = None
-        return self
-    view.storage, view.dtype = origin.storage, origin.dtype
-    view.offset = <object>origin.offset + offset
-    check(th.th_tensor_assign_growing(self.ref.tensor, &view), "set_")
+    else:
+        view.storage, view.dtype = origin.storage, origin.dtype
+        view.offset = <object>origin.offset + offset
+        check(th.th_tensor_assign_growing(self.ref.tensor, &view), "set_")
     self.dim_names = self.base = None
     return self
 
