@@ -21,7 +21,7 @@ Grads = list[Tensor | None]
 def operand_gradient(grad: Tensor, other: Tensor, like: Geometry, is_left: bool) -> Tensor:
     """For a matrix operand, in its own layout, so that a transposed weight's needs no copy."""
     shape, strides, _ = like
-    column_major = strides[-2] == 1 != strides[-1]
+    column_major = strides[-1] != 1 and (strides[-2] == 1 or grad.ndim == 2)
     if is_left:
         a, b = (other, grad.mT) if column_major else (grad, other.mT)
     else:
