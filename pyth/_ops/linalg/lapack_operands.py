@@ -1,0 +1,114 @@
+"""Checking and arranging the operands of LAPACK, and writing out its results.
+
+LAPACK is column-major, so it works on contiguous tensors that hold each matrix transposed. Their
+names here end in `_t`. They are never the caller's objects, which another thread could resize.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import pyth
+import pyth._ops.linalg.lapack as lapack
+from pyth import Tensor, float32, float64
+from pyth._core.arguments import broadcast_shapes, require_tensor
+
+OP = "linalg"  # in an error, the dispatcher replaces this with the name that was called
+Shape = tuple[int, ...]
+
+contiguous_copy: Callable[[Tensor], Tensor] = lapack.contiguous_copy
+
+
+class LinAlgError(RuntimeError):
+    """A matrix is singular, or not positive definite, or its decomposition did not converge."""
+
+
+def check_choice(value: object, choices: Sequence[object], name: str) -> None:
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        raise ValueError(f"{name} must be one of {choices}, got {value!r:.80}")
+
+
+def transposed_view(matrices: Tensor, square: bool = False, any_dtype: bool = False) -> Tensor:
+    """Check that the argument is a batch of matrices, and return a private, transposed view."""
+    if not isinstance(matrices, Tensor) or matrices.ndim < 2:
+        require_tensor(matrices, OP, "the input")
+        raise ValueError(f"expected matrices, got shape {tuple(matrices.shape)}")
+    view = matrices.transpose(-2, -1)
+    if square and not lapack.is_square(view):
+        raise ValueError(f"expected square matrices, got shape {tuple(matrices.shape)}")
+    if not (view.dtype is float32 or view.dtype is float64 or any_dtype):
+        raise TypeError(f"expected pyth.float32 or pyth.float64, got {view.dtype}")
+    return view
+
+
+def right_hand_sides(a_t: Tensor, b: Tensor, vectors: bool = True) -> tuple[Tensor, bool]:
+    """`b` transposed, and whether it was a vector for each matrix and so gained a dimension."""
+    require_tensor(b, OP, "B")
+    if b.dtype is not a_t.dtype:
+        raise TypeError(f"expected the same dtype, got {a_t.dtype} and {b.dtype}")
+    if vectors and (
+        b.ndim == 1 or (b.ndim == a_t.ndim - 1 and b.shape == a_t.transpose(-2, -1).shape[:-1])
+    ):
+        return b.unsqueeze(-2), True
+    return transposed_view(b), False
+
+
+def broadcast_batch(a_t: Tensor, b_t: Tensor, left: bool = True) -> Shape:
+    """The batch shape of the equation AX = B, or else XA = B."""
+    a, b = tuple(a_t.shape), tuple(b_t.shape)
+    matches = a[-1] == b[-1] if left else a[-2] == b[-2]
+    if matches and a[:-2] == b[:-2]:
+        return a[:-2]
+    batch: Shape | None = broadcast_shapes(a[:-2], b[:-2])
+    if not matches or batch is None:
+        raise ValueError(
+            f"shapes {(*a[:-2], a[-1], a[-2])} and {(*b[:-2], b[-1], b[-2])} "
+            f"do not match or broadcast as A and B in {'AX' if left else 'XA'} = B"
+        )
+    return batch
+
+
+def expand_batch(operand: Tensor, batch: Shape, core_dims: int = 2) -> Tensor:
+    shape = tuple(operand.shape)
+    return operand if shape[:-core_dims] == batch else operand.expand(batch + shape[-core_dims:])
+
+
+def batched_eye(batch: Sequence[int], size: int, dtype: pyth.dtype) -> Tensor:
+    matrices = pyth.zeros((*batch, size, size), dtype=dtype)
+    matrices.diagonal(0, -2, -1).fill_(1)
+    return matrices
+
+
+def lapack_error(failure: tuple[int, int], a_t: Tensor, message: str) -> LinAlgError:
+    """The error for what `lapack.run` returned. `message` is formatted with LAPACK's `info`."""
+    index, reason = failure
+    which = "the matrix" if a_t.ndim == 2 else f"matrix {index} of the batch"
+    if reason == lapack.NOT_FINITE:
+        message = "contains NaN or infinity"
+    return LinAlgError(f"{which} {message.format(reason)}")
+
+
+def write_out(result: Tensor, out: Tensor | None, casts: bool = False) -> Tensor:
+    return result if out is None else write_out_all((result,), (out,), casts)[0]
+
+
+def write_out_all(
+    results: Sequence[Tensor], out: Sequence[Tensor] | None, casts: bool = False
+) -> Sequence[Tensor]:
+    """The results, or else the tensors of `out`, resized and holding them.
+
+    With `casts`, an output may have any dtype that does not lose fractions and is not bool.
+    """
+    if out is None:
+        return results
+    if not isinstance(out, (tuple, list)) or len(out) != len(results):
+        raise TypeError(f"out must be a tuple of {len(results)} tensors, got {out!r:.80}")
+    for result, target in zip(results, out, strict=True):
+        require_tensor(target, OP, "out")
+        keeps_fractions = target.is_floating_point() or not result.is_floating_point()
+        converts = casts and keeps_fractions and target.dtype is not pyth.bool
+        if target.dtype is not result.dtype and not converts:
+            raise TypeError(f"the result is {result.dtype}, but out is {target.dtype}")
+    typed = tuple(result.to(target.dtype) for result, target in zip(results, out, strict=True))
+    lapack.copy_results(typed, tuple(out))
+    return out
