@@ -1,4 +1,4 @@
-"""For authors of native code: one kernel for every element type, and declaring a write."""
+"""For authors of native code: one kernel for every dtype, and declaring an in-place write."""
 
 from __future__ import annotations
 
@@ -19,20 +19,20 @@ def _is_pytorch_tensor(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
-def _refuse_if_recorded(tensor: Any, op: str, subject: str) -> None:
+def _check_no_grad(tensor: Any, op: str, subject: str) -> None:
     library = sys.modules["torch"] if _is_pytorch_tensor(tensor) else pyth
     if getattr(tensor, "requires_grad", None) is True and library.is_grad_enabled():
         raise RuntimeError(capi.unrecorded(op, subject))
 
 
 def declare_write(target: Any) -> None:
-    """Say that native code writes to a tensor, pyth's or PyTorch's, or to a storage.
+    """Declare that native code writes in place to a tensor, pyth's or PyTorch's, or to a storage.
 
-    A backward pass that saved any of its elements will then raise. A tensor that requires
-    gradients is refused while they are being recorded, so make the call before the write.
+    This bumps its version counter, so a backward pass that saved any of its elements will raise. A
+    tensor that requires gradients is refused in grad mode, so make the call before the write.
     """
     if _is_pytorch_tensor(target):
-        _refuse_if_recorded(target, "declare_write", "this tensor")
+        _check_no_grad(target, "declare_write", "this tensor")
         sys.modules["torch"].autograd.graph.increment_version(target)
     else:
         capi.declare_write(target)
@@ -41,7 +41,7 @@ def declare_write(target: Any) -> None:
 def elementwise(kernel: Callable[..., object]) -> Callable[..., pyth.Tensor]:
     """Turn `kernel(out, x, ...)`, which fills one flat buffer from another, into `f(x, ...)`.
 
-    `f` takes any dense CPU tensor, and returns a new one of its shape and type. The kernel sees
+    `f` takes any dense CPU tensor, and returns a new one of its shape and dtype. The kernel sees
     float16 and bfloat16 as float32, and bool as uint8. Other arguments are passed on as they are.
     """
     import functools  # which `import pyth` does not wait for
@@ -58,7 +58,7 @@ def elementwise(kernel: Callable[..., object]) -> Callable[..., pyth.Tensor]:
                 f"{name}: expected a dense, unquantized CPU tensor, got {input.dtype} with layout "
                 f"{input.layout} on {input.device}"
             )
-        _refuse_if_recorded(input, name, "the input")
+        _check_no_grad(input, name, "the input")
         computed = computed_as.get(input.dtype, input.dtype)
         flat = input.detach().to(computed).contiguous().view(-1)
         if flat.data_ptr() % flat.itemsize:

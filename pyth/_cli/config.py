@@ -21,8 +21,8 @@ def _build_settings() -> dict[str, tuple[str, list[str]]]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    for name, (meaning, _) in _build_settings().items():
-        parser.add_argument(f"--{name}", action="store_true", help=meaning)
+    for name, (help_text, _) in _build_settings().items():
+        parser.add_argument(f"--{name}", action="store_true", help=help_text)
     parser.set_defaults(refuse=parser.error)
 
 

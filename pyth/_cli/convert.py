@@ -10,18 +10,19 @@ from typing import Any
 
 import pyth
 from pyth._cli.exporting import Export
-from pyth._cli.inspect import read_shown
+from pyth._cli.inspect import read_with_progress
 from pyth._cli.terminal import byte_size, counted, printable, progress
+from pyth._serialization.atomic_write import atomic_write
 from pyth._serialization.contents import Contents
-from pyth._serialization.flattening import Flattened, flatten
 from pyth._serialization.numpy_arrays import is_numpy
 from pyth._serialization.objects import Record
-from pyth._serialization.pytorch.rebuilding import attributes_of
-from pyth._serialization.replacing import replacing
-from pyth._serialization.saving import format_named_by, write_parts
+from pyth._serialization.pytorch.rebuild_torch import attributes_of
+from pyth._serialization.saving import format_from_extension, write_chunks
+from pyth._serialization.state_dict import StateDict, build_state_dict
 from pyth._serialization.t7 import writer as t7_writer
 from pyth._serialization.t7.layers import is_scratch_name
-from pyth._serialization.walking import Paths, as_array, check_expansion, children, is_container
+from pyth._serialization.tensors import as_array, check_expansion
+from pyth._serialization.traversal import Paths, children, is_container
 
 _META = "torch._utils._rebuild_meta_tensor_no_storage"
 
@@ -32,27 +33,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
 
 
-def _check_vacant(options: argparse.Namespace) -> None:
+def _check_target(options: argparse.Namespace) -> None:
     if os.path.isdir(options.target):
         raise ValueError(f"{options.target} is a folder; name the file to write")
     if os.path.lexists(options.target) and not options.force:
         raise ValueError(f"{options.target} exists; use --force to replace it")
 
 
-def _write(options: argparse.Namespace, parts: Iterable[Any], total: int) -> None:
-    with replacing(options.target) as draft, progress("writing") as report:
+def _write(options: argparse.Namespace, chunks: Iterable[Any], total: int) -> None:
+    with atomic_write(options.target) as temp, progress("writing") as report:
 
         def reported() -> Iterator[Any]:
             done = 0
-            for part in parts:
-                yield part
-                report(done := done + len(part), total)
+            for chunk in chunks:
+                yield chunk
+                report(done := done + len(chunk), total)
 
-        write_parts(draft, reported())
-        _check_vacant(options)
+        write_chunks(temp, reported())
+        _check_target(options)
 
 
-def _listed(names: Iterable[str]) -> str:
+def _name_list(names: Iterable[str]) -> str:
     counts = Counter(name[-200:] for name in names)
     return ", ".join(name + f" ({count})" * (count > 1) for name, count in counts.items())
 
@@ -61,10 +62,10 @@ def _is_unusual_array(value: Any) -> bool:
     return is_numpy(value) or (isinstance(value, Record) and value.name == _META)
 
 
-def _left_out(paths: Paths, flattened: Flattened) -> Iterator[tuple[str, str]]:
+def _omitted_tensors(paths: Paths, state: StateDict) -> Iterator[tuple[str, str]]:
     """Why each tensor is not in the state dict, and its name."""
     for path, value in paths.arrays(also=_is_unusual_array):
-        if id(value) in flattened.sources:
+        if id(value) in state.sources:
             continue
         if isinstance(value, pyth.Storage):
             yield "of bare storage", path
@@ -78,23 +79,20 @@ def _left_out(paths: Paths, flattened: Flattened) -> Iterator[tuple[str, str]]:
             yield "of the meta device, without data", path
 
 
-def _other_things(paths: Paths, flattened: Flattened) -> Iterator[str]:
+def _omitted_values(paths: Paths, state: StateDict) -> Iterator[str]:
     """The entries of plain containers that gave no tensors, and the attributes of tensors."""
     prefixes = {
-        name[: end + 1]
-        for name in flattened.tensors
-        for end, c in enumerate(name[:200])
-        if c == "."
+        name[: end + 1] for name in state.tensors for end, c in enumerate(name[:200]) if c == "."
     }
-    waiting = [("", paths.root)]
-    for prefix, holder in waiting:
-        if is_container(holder) and not isinstance(holder, Record):
-            for place, (label, value) in enumerate(children(holder)):
+    queue = [("", paths.root)]
+    for prefix, parent in queue:
+        if is_container(parent) and not isinstance(parent, Record):
+            for position, (label, value) in enumerate(children(parent)):
                 if f"{prefix}{label}." not in prefixes or not is_container(value):
                     if not (as_array(value) or _is_unusual_array(value)):
                         yield prefix + label
-                elif paths.is_home(value, holder, place):
-                    waiting.append((f"{prefix}{label}.", value))
+                elif paths.is_first_reference(value, parent, position):
+                    queue.append((f"{prefix}{label}.", value))
     for path, value in paths.arrays():
         if isinstance(value, pyth.Tensor):
             yield from (f"{path}.{name}" for name in attributes_of(value))
@@ -112,15 +110,15 @@ def _keep_sparse_sizes(paths: Paths) -> Iterator[str]:
 def _convert_tensors(
     options: argparse.Namespace, root: Any, contents: Contents, format: str
 ) -> list[str]:
-    """Return what there is to say about it."""
+    """Return the lines of the report."""
     paths = Paths(root)
     changes = Counter(_keep_sparse_sizes(paths))
-    flattened = flatten(root)
-    export = Export(flattened.tensors, format)
-    for why, name in _left_out(paths, flattened):
+    state = build_state_dict(root)
+    export = Export(state.tensors, format)
+    for why, name in _omitted_tensors(paths, state):
         export.omitted.setdefault(why, []).append(name)
     omissions = [
-        f"Left out {counted(len(names), 'tensor')} {why}: {_listed(names)}"
+        f"Left out {counted(len(names), 'tensor')} {why}: {_name_list(names)}"
         for why, names in export.omitted.items()
     ]
     if not export.arrays:
@@ -133,32 +131,32 @@ def _convert_tensors(
     arrays = list(export.arrays.values())
     check_expansion(arrays, contents.size)
     _write(options, export.encode(), sum(array.nbytes for array in arrays))
-    changes["with ~2 or the like after a name that was taken"] = flattened.renamed + export.renamed
-    others = [*_other_things(paths, flattened)]
+    changes["with ~2 or the like after a name that was taken"] = state.renamed + export.renamed
+    others = [*_omitted_values(paths, state)]
     others += [f"__metadata__.{key}" for key in contents.metadata if key != "format"]
     others += ["the classes and other fields of objects"] * bool(paths.records)
     return [
         f"Wrote {counted(len(arrays), 'tensor')} to {options.target}",
-        *_stored(changes + export.changes),
+        *_change_notes(changes + export.changes),
         *omissions,
-        *[f"Left out whatever is not a tensor: {_listed(others)}"] * bool(others),
+        *[f"Left out whatever is not a tensor: {_name_list(others)}"] * bool(others),
     ]
 
 
-def _stored(changes: Counter[str]) -> list[str]:
+def _change_notes(changes: Counter[str]) -> list[str]:
     return [f"Stored {counted(count, 'tensor')} {how}" for how, count in changes.items()]
 
 
 def run(options: argparse.Namespace) -> None:
-    format = format_named_by(options.target)
+    format = format_from_extension(options.target)
     if format is None:
         raise ValueError(f"{options.target} must end in one of .pt, .safetensors, .npz, .t7")
-    _check_vacant(options)
-    contents, root = read_shown(options.source)
+    _check_target(options)
+    contents, root = read_with_progress(options.source)
     if format == "t7" and contents.format.startswith("t7"):
         changes = Counter[str]()
         _write(options, t7_writer.encode(contents.objects, False, changes), contents.size)
-        notes = [f"Wrote everything to {options.target}", *_stored(changes)]
+        notes = [f"Wrote everything to {options.target}", *_change_notes(changes)]
     else:
         notes = _convert_tensors(options, root, contents, format)
     notes[0] += f" ({byte_size(os.path.getsize(options.target))})"

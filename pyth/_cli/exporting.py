@@ -9,13 +9,17 @@ from typing import Any
 
 from pyth._cli.terminal import printable
 from pyth._serialization import npz, safetensors
-from pyth._serialization.flattening import unique_names
-from pyth._serialization.named_arrays import sharing
-from pyth._serialization.pytorch import writer as checkpoint_writer
-from pyth._serialization.pytorch.sparse_quantized import is_composite, parts_of
-from pyth._serialization.pytorch.torch_tensors import is_plain_type
+from pyth._serialization.dtypes import is_unquantized_dtype
+from pyth._serialization.pytorch import writer as pytorch_writer
+from pyth._serialization.state_dict import unique_names
 from pyth._serialization.t7 import writer as t7_writer
-from pyth._serialization.walking import Array, as_array
+from pyth._serialization.tensors import (
+    Array,
+    all_components,
+    as_array,
+    is_sparse_or_quantized,
+    overlapping,
+)
 
 _CONTROLS_AND_SURROGATES = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -34,7 +38,7 @@ class Export:
             if format == "npz" and array.dtype == "bfloat16":
                 self.changes["of bfloat16 as float32"] += 1
                 array = array._replace(dtype="float32")
-            if not self._has_type_of(array):
+            if not self._has_dtype_of(array):
                 why = f"of {array.dtype}, which .{format} lacks"
                 self.omitted.setdefault(why, []).append(name)
                 continue
@@ -44,20 +48,22 @@ class Export:
         self.renamed = sum(name != old for name, (old, _) in zip(self.arrays, kept, strict=True))
 
     def _dense(self, tensors: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-        """Sparse and quantized tensors go as their parts."""
+        """Sparse and quantized tensors are written as their dense components."""
         for name, value in tensors.items():
-            if is_composite(value):
-                parts = parts_of(value)
+            if is_sparse_or_quantized(value):
+                components = all_components(value)
                 kind = "the sparse layout" if value.is_sparse else value.dtype._name
-                self.changes[f"of {kind} in parts: {', '.join(parts)}"] += 1
-                yield from ((f"{name}.{part}", tensor) for part, tensor in parts.items())
+                self.changes[f"of {kind} in parts: {', '.join(components)}"] += 1
+                yield from ((f"{name}.{part}", tensor) for part, tensor in components.items())
             else:
                 yield name, value
 
-    def _has_type_of(self, array: Array) -> bool:
-        if self.format in ("pt", "t7"):
-            return array.is_native or (self.format == "pt" and is_plain_type(array.dtype))
-        return array.dtype in (npz.TYPES if self.format == "npz" else safetensors.CODES)
+    def _has_dtype_of(self, array: Array) -> bool:
+        if self.format == "pt":
+            return array.is_native or is_unquantized_dtype(array.dtype)
+        if self.format == "t7":
+            return array.is_native and array.data.dtype in t7_writer.WRITABLE_DTYPES
+        return array.dtype in (npz.DTYPE_NAMES if self.format == "npz" else safetensors.CODES)
 
     def _written_name(self, name: str) -> str:
         if self.format not in ("npz", "safetensors"):
@@ -69,7 +75,7 @@ class Export:
 
     def encode(self) -> Iterable[Any]:
         if self.format in ("npz", "safetensors"):
-            shared = sharing({name: array.data for name, array in self.arrays.items()})
+            shared = overlapping({name: array.data for name, array in self.arrays.items()})
             self.changes.update("as a copy of memory that was shared" for _ in shared)
         if self.format == "npz":
             return npz.encode(self.arrays)
@@ -78,4 +84,4 @@ class Export:
         tensors = {name: a.data if a.is_native else a for name, a in self.arrays.items()}
         if self.format == "t7":
             return t7_writer.encode([tensors], False, self.changes)
-        return checkpoint_writer.encode(tensors)
+        return pytorch_writer.encode(tensors)

@@ -13,11 +13,17 @@ import pyth
 from pyth._cli.terminal import byte_size, counted, printable, progress
 from pyth._cli.tree import outline
 from pyth._serialization.contents import Contents
-from pyth._serialization.formats import read
-from pyth._serialization.numpy_arrays import was_saved_as_array
-from pyth._serialization.pytorch.sparse_quantized import facts_of
+from pyth._serialization.loading import read
+from pyth._serialization.numpy_arrays import is_loaded_array
 from pyth._serialization.source import as_tensor
-from pyth._serialization.walking import Array, Paths, as_array, check_expansion, packed_parts
+from pyth._serialization.tensors import (
+    Array,
+    as_array,
+    check_expansion,
+    contiguous_chunks,
+    layout_details,
+)
+from pyth._serialization.traversal import Paths
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,12 +32,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sha256", action="store_true", help="add a hash of each tensor's bytes")
 
 
-def read_shown(path: str) -> tuple[Contents, Any]:
+def read_with_progress(path: str) -> tuple[Contents, Any]:
     """A file's contents, and its one object or the list of several."""
     with progress("reading") as report:
         contents = read(path, mapped=True, progress=report)
-    if contents.suspicion:
-        print(printable(f"pyth: warning: {contents.suspicion}"), file=sys.stderr)
+    if contents.ambiguity:
+        print(printable(f"pyth: warning: {contents.ambiguity}"), file=sys.stderr)
     return contents, contents.objects[0] if len(contents.objects) == 1 else contents.objects
 
 
@@ -41,9 +47,9 @@ def _digests(arrays: list[Array], file_size: int) -> list[str]:
     with progress("hashing") as report:
         for array in arrays:
             digest = hashlib.sha256()
-            for part in chain.from_iterable(map(packed_parts, array.contents)):
-                digest.update(part)
-                report(done := done + len(part), total)
+            for chunk in chain.from_iterable(map(contiguous_chunks, array.components)):
+                digest.update(chunk)
+                report(done := done + len(chunk), total)
             digests.append(digest.hexdigest())
     return digests
 
@@ -57,8 +63,8 @@ def _listing(contents: Contents, paths: Paths, hashed: bool) -> dict[str, list[d
         assert array
         arrays.append(array)
         entries.append({"path": printable(path), "dtype": array.dtype, "shape": array.shape})
-        entries[-1].update(facts_of(array.data))
-        kind = "storages" if is_storage else "arrays" if was_saved_as_array(value) else "tensors"
+        entries[-1].update(layout_details(array.data))
+        kind = "storages" if is_storage else "arrays" if is_loaded_array(value) else "tensors"
         listing[kind].append(entries[-1])
     if hashed:
         for entry, digest in zip(entries, _digests(arrays, contents.size), strict=True):
@@ -67,17 +73,21 @@ def _listing(contents: Contents, paths: Paths, hashed: bool) -> dict[str, list[d
 
 
 def run(options: argparse.Namespace) -> None:
-    contents, root = read_shown(options.file)
+    contents, root = read_with_progress(options.file)
     paths = Paths(root)
     listing = _listing(contents, paths, options.sha256)
     count = len(contents.objects)
     if options.json:
         print(json.dumps({"format": contents.format, "objects": count, **listing}))
         return
-    facts = [contents.format, byte_size(contents.size), counted(len(listing["tensors"]), "tensor")]
-    facts += [counted(len(listing["arrays"]), "array")] * bool(listing["arrays"])
-    facts += [counted(count, "object")] * (count > 1)
-    print(f"{printable(options.file)}: {', '.join(facts)}")
+    summary = [
+        contents.format,
+        byte_size(contents.size),
+        counted(len(listing["tensors"]), "tensor"),
+    ]
+    summary += [counted(len(listing["arrays"]), "array")] * bool(listing["arrays"])
+    summary += [counted(count, "object")] * (count > 1)
+    print(f"{printable(options.file)}: {', '.join(summary)}")
     for key, value in contents.metadata.items():
         print(printable(f"{key[:80]} = {value[:200]}"))
     for line in outline(paths):

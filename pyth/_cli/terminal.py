@@ -1,4 +1,4 @@
-"""What the commands show."""
+"""Formatting for the terminal, and the progress line."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _SECONDS_BETWEEN_UPDATES = 0.1
 
 
 def printable(text: str) -> str:
-    """Text from a file, with whatever could steer a terminal spelled as an escape."""
+    """Text from a file, with control characters escaped."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else _escaped(c) for c in text)
@@ -38,7 +38,7 @@ def counted(count: int, noun: str) -> str:
 
 @contextmanager
 def progress(action: str) -> Iterator[Callable[[int, int], None]]:
-    """Give a function of (bytes done, bytes in all), which shows long work on a terminal."""
+    """Yield a callback of (bytes done, bytes in all), which shows slow work on a terminal."""
     due = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else float("inf")
     shown = False
 

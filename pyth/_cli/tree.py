@@ -8,110 +8,115 @@ from typing import Any
 
 import pyth
 from pyth._cli.terminal import byte_size, counted, printable
-from pyth._serialization.numpy_arrays import was_saved_as_array
+from pyth._serialization.numpy_arrays import is_loaded_array
 from pyth._serialization.objects import Record
-from pyth._serialization.pytorch.sparse_quantized import facts_of
-from pyth._serialization.pytorch.unpickling import global_name
-from pyth._serialization.walking import Paths, as_array, is_container
+from pyth._serialization.pytorch.unpickler import global_name
+from pyth._serialization.tensors import as_array, layout_details
+from pyth._serialization.traversal import Paths, is_container
 
-_DEEPEST = 16
-_MOST_INDENTS = 100
-_MOST_FIELDS = 500
-_MOST_ITEMS = 10
-_WIDEST = 80
+_MAX_DEPTH = 16
+_MAX_INDENT = 100
+_MAX_FIELDS = 500
+_MAX_ITEMS = 10
+_MAX_WIDTH = 80
 
 
-def _cut(text: str) -> str:
-    return printable(text if len(text) <= _WIDEST else f"{text[: _WIDEST - 3]}...")
+def _truncate(text: str) -> str:
+    return printable(text if len(text) <= _MAX_WIDTH else f"{text[: _MAX_WIDTH - 3]}...")
 
 
 def _leaf(value: Any) -> str | None:
-    """The whole description of something that needs no lines below it."""
-    if was_saved_as_array(value):
-        return f"{_cut(str(value.dtype))} array {list(value.shape)}, {byte_size(value.nbytes)}"
+    """The description of something that needs no lines below it."""
+    if is_loaded_array(value):
+        return f"{_truncate(str(value.dtype))} array {list(value.shape)}, {byte_size(value.nbytes)}"
     if array := as_array(value):
-        facts = "".join(f", {name} {fact}" for name, fact in facts_of(array.data).items())
-        return f"{_cut(array.dtype)} tensor {list(array.shape)}{facts}, {byte_size(array.nbytes)}"
+        details = "".join(
+            f", {name} {detail}" for name, detail in layout_details(array.data).items()
+        )
+        size = byte_size(array.nbytes)
+        return f"{_truncate(array.dtype)} tensor {list(array.shape)}{details}, {size}"
     if isinstance(value, pyth.Storage):
         return f"{value.dtype._name} storage [{len(value)}], {byte_size(value.nbytes())}"
     if isinstance(value, str):
-        return f'"{_cut(value)}"'
+        return f'"{_truncate(value)}"'
     if isinstance(value, (bytes, bytearray)):
         return counted(len(value), "byte")
     if isinstance(value, int) and value.bit_length() > 256:
         return f"an integer of {value.bit_length()} bits"
     if name := global_name(value):
-        return _cut(name)
-    return None if is_container(value) else _cut(repr(value))
+        return _truncate(name)
+    return None if is_container(value) else _truncate(repr(value))
 
 
 def _heading(value: Any) -> str:
     if isinstance(value, Record):
         versioned = value.version != 1 and value.name != "function"
-        return _cut(value.name) + f" (version {value.version})" * versioned
+        return _truncate(value.name) + f" (version {value.version})" * versioned
     kind = "mapping" if isinstance(value, Mapping) else type(value).__name__
     return f"{kind} of {len(value):,}"
 
 
 def _leading_to_records(paths: Paths) -> set[int]:
-    """The ids of the records, such as layers, and of what holds them. These are never cut."""
+    """The ids of the records, such as layers, and of what holds them. These are never elided."""
     found: set[int] = set()
     for value in paths.records:
         while value is not None and id(value) not in found and not global_name(value):
             found.add(id(value))
-            value = paths.holder(value)
+            value = paths.parent(value)
     return found
 
 
-def _shown_children(value: Any, paths: Paths, needed: set[int]) -> Iterator[tuple[str, Any, bool]]:
-    """Each with its label, and whether this is its home."""
+def _shown_children(
+    value: Any, paths: Paths, expanded: set[int]
+) -> Iterator[tuple[str, Any, bool]]:
+    """Each with its label, and whether this is its first reference."""
     body = value.fields if isinstance(value, Record) else value
-    is_named = isinstance(body, Mapping) and len(body) <= _MOST_FIELDS
-    is_cut = False
-    for place, (label, child) in enumerate(paths.children(value)):
-        at_home = paths.is_home(child, value, place)
-        if is_named or place < _MOST_ITEMS or id(child) in needed:
-            yield label, child, at_home
+    is_named = isinstance(body, Mapping) and len(body) <= _MAX_FIELDS
+    is_truncated = False
+    for position, (label, child) in enumerate(paths.children(value)):
+        is_first = paths.is_first_reference(child, value, position)
+        if is_named or position < _MAX_ITEMS or id(child) in expanded:
+            yield label, child, is_first
         else:
-            is_cut = True
-    if is_cut:
-        yield f"... {place + 1:,} in all", ..., False
+            is_truncated = True
+    if is_truncated:
+        yield f"... {position + 1:,} in all", ..., False
 
 
-def _one_line(value: Any, at_home: bool, paths: Paths, needed: set[int]) -> str | None:
+def _one_line(value: Any, is_first: bool, paths: Paths, expanded: set[int]) -> str | None:
     """The description of something that gets no lines below it here."""
     if leaf := _leaf(value):
         return leaf
-    if not isinstance(value, (Record, Mapping)) and id(value) not in needed:
-        first = list(islice(value, _MOST_ITEMS))
+    if not isinstance(value, (Record, Mapping)) and id(value) not in expanded:
+        first = list(islice(value, _MAX_ITEMS))
         if all(isinstance(item, (int, float, str, type(None))) for item in first):
             more = [f"... {len(value):,} in all"] * (len(value) > len(first))
             return f"[{', '.join([*(str(_leaf(item)) for item in first), *more])}]"
-    if not at_home:
-        return f"{_heading(value)}, the same as {_cut(paths.path(value) or '') or 'the top'}"
+    if not is_first:
+        return f"{_heading(value)}, the same as {_truncate(paths.path(value) or '') or 'the top'}"
     return None
 
 
 def outline(paths: Paths) -> Iterator[str]:
-    needed = _leading_to_records(paths)
+    expanded = _leading_to_records(paths)
     # With each level, how many levels it lies below the last that leads to a record.
     stack = [(iter([("", paths.root, True)]), 0)]
     while stack:
         items, below = stack[-1]
         depth = len(stack) - 1
-        indent = "  " * min(depth, _MOST_INDENTS) + f"({depth} deep) " * (depth > _MOST_INDENTS)
-        for label, value, at_home in items:
-            start = indent + f"{_cut(label)}: " * (depth > 0)
+        indent = "  " * min(depth, _MAX_INDENT) + f"({depth} deep) " * (depth > _MAX_INDENT)
+        for label, value, is_first in items:
+            start = indent + f"{_truncate(label)}: " * (depth > 0)
             if value is ...:
                 yield indent + label
-            elif line := _one_line(value, at_home, paths, needed):
+            elif line := _one_line(value, is_first, paths, expanded):
                 yield start + line
-            elif below >= _DEEPEST and id(value) not in needed:
+            elif below >= _MAX_DEPTH and id(value) not in expanded:
                 yield f"{start}{_heading(value)} ..."
             else:
                 yield start + _heading(value)
-                inner = _shown_children(value, paths, needed)
-                stack.append((inner, 0 if id(value) in needed else below + 1))
+                inner = _shown_children(value, paths, expanded)
+                stack.append((inner, 0 if id(value) in expanded else below + 1))
                 break
         else:
             stack.pop()

@@ -11,18 +11,12 @@ from types import ModuleType
 from typing import Any, cast
 
 import pyth
-from pyth._interop.compact import compact, compact_bytes, on_storage
-from pyth._interop.pickling import Reduced, on_gpu
+from pyth._interop.compact import Reduced, compact, data_bytes, with_storage
+from pyth._interop.high_rank import HighRankTensor
 
 _PROTOCOL = "distributed.protocol"
 
 Header = dict[str, Any]
-
-
-def bytes_held(value: pyth.Tensor | pyth.Storage) -> int:
-    if isinstance(value, pyth.Storage):
-        return value.nbytes()
-    return compact_bytes(value) if value.defined() else 0
 
 
 def token(value: pyth.Tensor | pyth.Storage) -> tuple[object, ...]:
@@ -31,7 +25,7 @@ def token(value: pyth.Tensor | pyth.Storage) -> tuple[object, ...]:
 
     if isinstance(value, pyth.Storage):
         return "storage", token(pyth.empty(0, dtype=value.dtype, device=value.device).set_(value))
-    repeats = bytes_held(value) < value.nbytes
+    repeats = data_bytes(value) < value.nbytes
     elements, stride = compact(value if repeats else value.contiguous())
     _, (*_, extras), state = cast(Any, value.__reduce__())
     digest = hashlib.sha256(elements.cpu()).hexdigest()
@@ -44,13 +38,19 @@ def token(value: pyth.Tensor | pyth.Storage) -> tuple[object, ...]:
 
 def _serialize(tensor: pyth.Tensor) -> tuple[Header, list[Any]]:
     """Pickles the tensor's own elements, where plain pickle would take its whole storage."""
+    if isinstance(tensor, HighRankTensor):
+        raise NotImplementedError  # so Dask falls back on pickle
+    reduced: Any = tensor.__reduce__()
     elements, stride = compact(tensor)
     storage: object = pyth.frombuffer(elements.cpu().view(pyth.uint8), dtype=tensor.dtype).storage()
     if tensor.is_cuda:
-        storage = Reduced(*on_gpu(storage, tensor.device))
-    backward_fn = Reduced(*on_storage(tensor.__reduce__(), storage, stride))
+        version = reduced[1][0]
+        storage = Reduced(
+            vars(pyth)["_rebuild_gpu_storage"], (version, tensor.device.index, storage)
+        )
+    message = Reduced(*with_storage(reduced, storage, stride))
     buffers: list[pickle.PickleBuffer] = []
-    pickled = pickle.dumps(backward_fn, protocol=5, buffer_callback=buffers.append)
+    pickled = pickle.dumps(message, protocol=5, buffer_callback=buffers.append)
     # Dask receives the first frame that is not `bytes` at any address, and later ones aligned.
     return {}, [bytearray(pickled), *(buffer.raw() for buffer in buffers)]
 

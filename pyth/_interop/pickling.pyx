@@ -28,7 +28,7 @@ cdef extern from "Python.h":
 
 
 cdef int FORMAT = 1
-cdef set OWN_CLASSES = {member for member in vars(pyth).values() if isinstance(member, type)}
+cdef set BUILT_IN_CLASSES = {member for member in vars(pyth).values() if isinstance(member, type)}
 
 
 cpdef int check_format(version, int known=FORMAT, str kind="format") except -1:
@@ -40,9 +40,9 @@ cpdef int check_format(version, int known=FORMAT, str kind="format") except -1:
     return 0
 
 
-cdef dtype dtype_named(name):
+cdef dtype dtype_by_name(name):
     if type(vars(pyth).get(name)) is not dtype:
-        raise ValueError(f"this pyth has no element type {name!r}; upgrade pyth")
+        raise ValueError(f"this pyth has no dtype {name!r}; upgrade pyth")
     return getattr(pyth, name)
 
 
@@ -50,14 +50,14 @@ cdef dtype dtype_named(name):
 def _rebuild_dtype(version, *parts):
     check_format(version)
     (name,) = parts
-    return dtype_named(name)
+    return dtype_by_name(name)
 
 
 @public
 def _rebuild_storage(version, *parts):
     check_format(version)
     name, data = parts
-    return storage_of_bytes(data, dtype_named(name).type_num)
+    return storage_of_bytes(data, dtype_by_name(name).type_num)
 
 
 @public
@@ -72,27 +72,37 @@ def _rebuild_window(version, *parts):
     check_format(version)
     name, parent, offset, size = parts
     start, count = as_long(offset, "pickle", "offset"), as_long(size, "pickle", "size")
-    return checked_window(parent, start, count, dtype_named(name))
+    return checked_window(parent, start, count, dtype_by_name(name))
 
 
 @public
 def _rebuild_tensor(version, *parts):
-    cdef th_view view, whole
     check_format(version)
     storage, offset, size, stride, extras = parts
-    read_shape(&view, size, "pickle")
-    read_strides(&view, stride, "pickle")
-    view.offset = as_long(offset, "pickle", "offset")
-    read_storage(storage, &whole)
-    view.storage, view.dtype = whole.storage, whole.dtype
-    check(th.th_view_check_extent(&view), "pickle")
-    cdef Tensor tensor = wrap(&view, "pickle")
-    if "class" in extras:
-        plain, tensor = tensor, Tensor.__new__(extras["class"])
-        Tensor.__init__(tensor, plain)
+    cdef Tensor tensor
+    if len(size) > th.TH_MAX_RANK:
+        from pyth._interop.high_rank import strided_view
+
+        tensor = strided_view(<Storage?>storage, offset, size, stride, extras.get("class"))
+    else:
+        tensor = view_of(storage, offset, size, stride)
+        if "class" in extras:
+            plain, tensor = tensor, Tensor.__new__(extras["class"])
+            Tensor.__init__(tensor, plain)
     tensor.dim_names = extras.get("names")
     tensor.requires_grad = extras.get("requires_grad", False)
     return tensor
+
+
+cdef Tensor view_of(storage, offset, size, stride):
+    cdef th_view view, source
+    read_shape(&view, size, "pickle")
+    read_strides(&view, stride, "pickle")
+    view.offset = as_long(offset, "pickle", "offset")
+    read_storage(storage, &source)
+    view.storage, view.dtype = source.storage, source.dtype
+    check(th.th_view_check_extent(&view), "pickle")
+    return wrap(&view, "pickle")
 
 
 @public
@@ -121,18 +131,8 @@ def _rebuild_subclass(version, *parts):
     return Generator.set_state(made, plain.get_state())
 
 
-class Reduced:
-    """Pickles as whatever the given `__reduce__` result makes."""
-
-    def __init__(self, *reduced):
-        self.reduced = reduced
-
-    def __reduce__(self):
-        return self.reduced
-
-
-cdef inline bint is_subclass(instance) except -1:
-    return type(instance) not in OWN_CLASSES
+cdef inline bint is_user_subclass(instance) except -1:
+    return type(instance) not in BUILT_IN_CLASSES
 
 
 cdef object state_of(instance):
@@ -148,8 +148,10 @@ cdef object state_of(instance):
 
 def with_class(instance, tuple reduced, rebuild=_rebuild_subclass):
     """How to pickle a storage, given how to pickle one of pyth's own class."""
-    if not is_subclass(instance):
+    if not is_user_subclass(instance):
         return reduced
+    from pyth._interop.compact import Reduced
+
     return rebuild, (FORMAT, type(instance), Reduced(*reduced)), state_of(instance)
 
 
@@ -157,32 +159,27 @@ def reduce_dtype(dtype self not None):
     return _rebuild_dtype, (FORMAT, self._name)
 
 
-def on_gpu(storage, device):
-    """How to pickle a GPU's storage, given its copy on the CPU."""
-    return _rebuild_gpu_storage, (FORMAT, device.index, storage)
-
-
-cdef tuple plain_storage(Storage self, protocol):
+cdef tuple reduce_plain_storage(Storage self, protocol):
     cdef Storage parent = window_parent(self)
     name = dtype_object(self.type_num)._name
     if parent is not None:
         offset = self.data_ptr() - parent.data_ptr()
         return _rebuild_window, (FORMAT, name, parent, offset, len(self))
     if self.is_cuda:
-        return on_gpu(self.cpu(), self.device)
+        return _rebuild_gpu_storage, (FORMAT, self.device.index, self.cpu())
     raw = window(self, 0, self.nbytes(), th.TH_Byte, "pickle")
     data = memoryview(raw).tobytes() if protocol < 5 else pickle_buffer(raw)
     return _rebuild_storage, (FORMAT, name, data)
 
 
 def reduce_storage(Storage self not None, protocol):
-    reduced = plain_storage(self, protocol)
-    return with_class(self, reduced) if is_subclass(self) else reduced
+    reduced = reduce_plain_storage(self, protocol)
+    return with_class(self, reduced) if is_user_subclass(self) else reduced
 
 
 cdef object copy_like(Storage model, Storage plain, memo):
     """Give a plain copy the model's class and state, which is copied deeply if there is a memo."""
-    if not is_subclass(model):
+    if not is_user_subclass(model):
         return plain
     from copy import _reconstruct
 
@@ -198,70 +195,87 @@ def deepcopy_storage(Storage self not None, memo):
         return copy_like(self, Storage.clone(self), memo)
     from copy import deepcopy
 
-    rebuild, parts = plain_storage(self, 5)
+    rebuild, parts = reduce_plain_storage(self, 5)
     return copy_like(self, rebuild(*deepcopy(parts, memo)), memo)
 
 
-cdef tuple tensor_parts(Tensor self):
+cdef inline bint is_high_rank(Tensor tensor) except -1:
+    return tensor.ref.tensor == NULL and hasattr(tensor, "_squeezed")
+
+
+cdef tuple reduce_strided(Tensor self):
     cdef th_view view
     storage = self.storage()
-    read(self, &view)
+    cls, extras = type(self), {}
+    if is_high_rank(self):
+        read(self._squeezed, &view)
+        cls, size, stride = self._stored_class, tuple(self.shape), self.stride()
+    else:
+        read(self, &view)
+        size, stride = sizes_of(&view), strides_of(&view)
     check(th.th_view_check_extent(&view), "pickle")
-    extras = {}
-    parts = FORMAT, storage, view.offset, sizes_of(&view), strides_of(&view), extras
+    parts = FORMAT, storage, view.offset, size, stride, extras
     if self.dim_names is not None:
         extras["names"] = self.names
     if self.requires_grad:
         extras["requires_grad"] = True
-    if not is_subclass(self):
+    if cls in BUILT_IN_CLASSES:
         return _rebuild_tensor, parts, (<object>self).__dict__ or None
-    extras["class"] = type(self)
+    extras["class"] = cls
     return _rebuild_tensor, parts, state_of(self)
 
 
 def reduce_tensor(Tensor self not None):
-    return tensor_parts(self)
+    return reduce_strided(self)
 
 
 cdef bint is_multiprocessing_pickling() except -1:
-    """Whether its pickler is the caller. To register with that, pyth would have to import it."""
+    """Whether the caller is multiprocessing's pickler. Registering with it would import it."""
     cdef PyObject *names = PyEval_GetGlobals()
     return names != NULL and (<dict>names).get("__name__") == "multiprocessing.reduction"
 
 
 def reduce_tensor_ex(Tensor self not None, int protocol):
-    cdef bint is_plain = self.ref.tensor != NULL and not is_subclass(self)
-    reduced = tensor_parts(self) if is_plain else self.__reduce__()
+    cdef bint is_plain = self.ref.tensor != NULL and not is_user_subclass(self)
+    reduced = reduce_strided(self) if is_plain else self.__reduce__()
     if self.ref.tensor == NULL and vars(self) and len(reduced) == 2:
-        # A sparse or quantized tensor's class declares its own parts.
+        # A sparse or quantized tensor's class annotates its internal attributes.
         own = type(self).__annotations__
         added = {name: value for name, value in vars(self).items() if name not in own}
         return (*reduced, added or None)
-    if is_multiprocessing_pickling() and reduced[0] is _rebuild_tensor:
-        from pyth._interop.multiprocessing import reduce_for_message
-
-        return reduce_for_message(self, reduced, sys._getframe())
+    if is_multiprocessing_pickling() and reduced[0] is _rebuild_tensor and self.ref.tensor != NULL:
+        return reduce_for_multiprocessing(self, reduced)
     return reduced
 
 
-def owner_of(Storage storage not None) -> Storage:
-    """The storage whose memory this one shows, which is itself unless it is a window."""
-    parent = window_parent(storage)
-    return storage if parent is None else parent
+cdef object reduce_for_multiprocessing(Tensor tensor, reduced):
+    from pyth._interop.multiprocessing import storage_in_message
+
+    cdef Storage storage = tensor.storage(), parent = window_parent(storage)
+    owner = storage if parent is None else parent
+    if owner.is_shared():
+        return reduced
+    sent = storage_in_message(owner, sys._getframe())
+    (rebuild, parts, *state), moves = sent.add(tensor, reduced)
+    return (receive_tensor, (sent, moves, rebuild, parts), *state)
 
 
-def repoint(Tensor tensor not None, Tensor source not None) -> None:
-    """As `set_`, but the tensor keeps its names and may require gradients."""
+def receive_tensor(sent, moves, rebuild, parts):
+    """First move earlier views to new memory: as `set_`, but keeping names and `requires_grad`."""
     cdef th_view view
-    read(tensor, &view)
-    read(source, &view)
-    if view.dtype != tensor.ref.dtype:
-        raise TypeError(f"pickle: a tensor of {tensor.dtype} cannot view {source.dtype}")
-    check(th.th_tensor_assign(tensor.ref.tensor, &view), "pickle")
+    cdef Tensor tensor, source
+    for moved, target in moves:
+        tensor, source = <Tensor?>moved, <Tensor?>target
+        read(tensor, &view)
+        read(source, &view)
+        if view.dtype != tensor.ref.dtype:
+            raise TypeError(f"pickle: a tensor of {tensor.dtype} cannot view {source.dtype}")
+        check(th.th_tensor_assign(tensor.ref.tensor, &view), "pickle")
+    return rebuild(*parts)
 
 
 def reduce_generator(Generator self not None):
-    if is_subclass(self):
+    if is_user_subclass(self):
         return _rebuild_subclass, (FORMAT, type(self), Generator.clone_state(self)), state_of(self)
     state = bytes(memoryview(self.get_state()))
     if self.gpu >= 0:
@@ -269,21 +283,27 @@ def reduce_generator(Generator self not None):
     return _rebuild_generator, (FORMAT, state)
 
 
-def size_in_bytes(self) -> int:
-    from pyth._interop.dask import bytes_held
+cdef object tensor_or_storage(value, str op):
+    if not isinstance(value, (Tensor, Storage)):
+        raise TypeError(f"{op}: expected a tensor or a storage, got {type(value).__name__}")
+    return value
 
-    return object.__sizeof__(self) + bytes_held(self)
+
+def size_in_bytes(self) -> int:
+    from pyth._interop.compact import data_bytes
+
+    return object.__sizeof__(self) + data_bytes(tensor_or_storage(self, "__sizeof__"))
 
 
 def dask_token(self) -> tuple[object, ...]:
     from pyth._interop.dask import token
 
-    return token(self)
+    return token(tensor_or_storage(self, "__dask_tokenize__"))
 
 
-for holder in (Storage, Tensor):
-    install(holder, "__sizeof__", size_in_bytes)
-    install(holder, "__dask_tokenize__", dask_token)
+for cls in (Storage, Tensor):
+    install(cls, "__sizeof__", size_in_bytes)
+    install(cls, "__dask_tokenize__", dask_token)
 install(dtype, "__reduce__", reduce_dtype)
 install(Storage, "__reduce_ex__", reduce_storage)
 install(Storage, "__copy__", copy_storage)

@@ -1,4 +1,4 @@
-"""The public functions. Each imports its machinery on first use, to keep `import pyth` quick."""
+"""The public functions. Each imports what it needs on first use, to keep `import pyth` quick."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     Readers = Mapping[str, Callable[[Any, int], Any]]
 
 
-def _own_device(place: Any) -> Any:
-    """PyTorch's devices are spelled as ours."""
-    return str(place) if type(place).__name__ == "device" else place
+def _as_device(location: Any) -> Any:
+    """A `torch.device` becomes its name, which pyth spells the same way."""
+    return str(location) if type(location).__name__ == "device" else location
 
 
 @public
@@ -30,30 +30,30 @@ def load(
     weights_only: bool | None = None,
     encoding: str = "utf-8",
 ) -> Any:
-    """Return the object in a PyTorch, Torch7, safetensors or .npz file: a path or a file object.
+    """Load the object in a PyTorch, Torch7, safetensors or .npz file: a path or a file object.
 
     Nothing that the file names is imported or called: unknown classes become `Record`s. With
-    `mmap`, tensors are mapped privately onto the file where its format allows. `readers` maps a
-    Torch7 class with a body of its own to a function `(file, version)` that returns its fields.
-    `weights_only` changes nothing. Tensors load on the CPU, unless `map_location` names a GPU.
+    `mmap`, tensors are memory-mapped, copy-on-write, where the format allows. `readers` maps a
+    Torch7 class with custom serialization to a function `(file, version)` that returns its fields.
+    `weights_only` is ignored. Tensors load on the CPU, unless `map_location` names a GPU.
     `encoding` is that of the strings that Python 2 pickled; "bytes" leaves them as bytes.
     """
     import warnings
 
     from pyth._core.options import CPU, require_cpu
-    from pyth._serialization.formats import read
+    from pyth._serialization.loading import read
 
     target = CPU
     if isinstance(map_location, dict):
-        for place in map_location.values():
-            require_cpu(_own_device(place), "load: in a dict of locations")
+        for location in map_location.values():
+            require_cpu(_as_device(location), "load: in a dict of locations")
     elif map_location is not None and not callable(map_location):
-        target = pyth.empty(0, device=_own_device(map_location)).device
+        target = pyth.empty(0, device=_as_device(map_location)).device
     contents = read(f, mapped=bool(mmap), readers=readers, encoding=encoding, first_only=True)
-    if contents.doubt:
-        warnings.warn(f"load: {contents.doubt}", stacklevel=2)
+    if contents.warning:
+        warnings.warn(f"load: {contents.warning}", stacklevel=2)
     if target != CPU:
-        from pyth._serialization.walking import move_to_gpu
+        from pyth._serialization.traversal import move_to_gpu
 
         move_to_gpu(contents.objects[0], target)
     return contents.objects[0]
@@ -63,46 +63,46 @@ def load(
 def load_all(
     f: File, *, mmap: bool = False, readers: Readers | None = None, encoding: str = "utf-8"
 ) -> list[Any]:
-    """Like `load`, but return a list of every object in the file, with what they share."""
-    from pyth._serialization.formats import read
+    """Like `load`, but return a list of every object in the file. Shared storage stays shared."""
+    from pyth._serialization.loading import read
 
     return read(f, mapped=mmap, readers=readers, encoding=encoding).objects
 
 
 @public
 def save(obj: Any, f: File, *, text: bool = False, format: str | None = None) -> None:
-    """Write `obj` so that `load` returns its equal, by default in PyTorch's zip format.
+    """Serialize `obj` to a path or a file object, by default as a PyTorch zip checkpoint.
 
     The extensions .t7, .net and .th, or `text`, pick Torch7's format; .safetensors and .npz pick
     theirs. `format` overrides that with "pt", "t7", "safetensors" or "npz". What the format cannot
-    hold raises before anything is written, and a path is replaced only by a whole file.
+    hold raises before anything is written, and a path is replaced atomically.
     """
     import warnings
 
-    from pyth._serialization import saving
-    from pyth._serialization.source import name_of
+    from pyth._serialization.saving import choose_format, encode, format_from_extension, write
+    from pyth._serialization.source import file_name
 
-    name = name_of(f)
-    chosen = saving.chosen_format(name, format, text)
+    name = file_name(f)
+    chosen = choose_format(name, format, text)
     if format is None and name.lower().endswith(".npy"):
         warnings.warn(f"save: {name} will not be a .npy file; use numpy.save", stacklevel=2)
-    elif format is None and text and saving.format_named_by(name) in ("npz", "safetensors"):
+    elif format is None and text and format_from_extension(name) in ("npz", "safetensors"):
         warnings.warn(f"save: with text=True, {name} gets Torch7's format", stacklevel=2)
-    saving.write(f, saving.encode(obj, chosen, text))
+    write(f, encode(obj, chosen, text))
 
 
 @public
 def state_dict(obj: Any) -> dict[str, Any]:
     """Return the tensors of a loaded model or checkpoint, under PyTorch's dotted names.
 
-    Torch7's scratch buffers are left out, and its old layouts are brought up to date. The tensors
+    Torch7's scratch buffers are left out, and its weight layouts become PyTorch's. The tensors
     are detached, and share memory with `obj` unless their values had to change.
     """
     import os
     import warnings
 
-    from pyth._serialization.flattening import flatten
+    from pyth._serialization.state_dict import build_state_dict
 
     if isinstance(obj, (str, os.PathLike)):
         warnings.warn("state_dict: a path holds no tensors; pass pyth.load(path)", stacklevel=2)
-    return flatten(obj).tensors
+    return build_state_dict(obj).tensors

@@ -1,4 +1,4 @@
-"""What reading a file gives."""
+"""The result of reading a file."""
 
 from __future__ import annotations
 
@@ -11,6 +11,6 @@ class Contents:
     format: str
     objects: list[Any]
     size: int  # of the file, in bytes
-    doubt: str = ""  # why the first object may not be all that the caller wanted
-    suspicion: str = ""  # why several objects may really be one that was misread
+    warning: str = ""  # why the first object may not be all that the caller wanted
+    ambiguity: str = ""  # why several objects may really be one that was misread
     metadata: dict[str, str] = field(default_factory=dict)  # of a safetensors file

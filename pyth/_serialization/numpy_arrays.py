@@ -1,4 +1,4 @@
-"""NumPy arrays in files, where their bytes are all that they hold."""
+"""Reading and writing NumPy arrays whose dtypes hold no Python objects."""
 
 from __future__ import annotations
 
@@ -8,17 +8,15 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from pyth._serialization.objects import Record
-from pyth._serialization.pytorch.unpickling import Budget, as_text, is_word
+from pyth._serialization.budget import Budget
 
-_PICKLED_TYPE = re.compile(r"b1|[iu][1248]|f[248]|c8|c16|[SU][1-9][0-9]{0,6}")
 _TYPE_STRING = re.compile(r"[<>|][biufcSUVMm][1-9][0-9]{0,8}(\[[0-9]{0,9}[A-Za-z]{1,2}\])?")
-_LAST_CHARACTER = 0x10FFFF
+_MAX_CODE_POINT = 0x10FFFF
 _CHUNK = 1 << 20
 
 
 def is_numpy(value: Any, cls: str = "ndarray") -> bool:
-    """Whoever holds an array has imported NumPy."""
+    """Does not import NumPy: if an array exists, it is loaded already."""
     numpy = sys.modules.get("numpy")
     return numpy is not None and isinstance(value, getattr(numpy, cls))
 
@@ -34,73 +32,67 @@ def memory_owner(value: Any) -> Any:
     return value.obj if isinstance(value, memoryview) else value
 
 
-def was_saved_as_array(value: Any) -> bool:
-    """A tensor of a type that pyth lacks is an array too, but on a tensor's memory."""
+def is_loaded_array(value: Any) -> bool:
+    """Whether it was saved as an array. A tensor of a dtype that pyth lacks also loads as one."""
     return is_numpy(value) and isinstance(memory_owner(value), bytearray)
 
 
-def pickled_type(dtype: Any) -> Any:
-    """The type that NumPy pickled, or None if it holds objects, dates or structures."""
-    code = as_text(dtype.args[0]) if isinstance(dtype, Record) and dtype.args else None
-    if not (isinstance(code, str) and _PICKLED_TYPE.fullmatch(code)):
-        return None
-    import numpy
-
-    return numpy.dtype(code).newbyteorder(">" if is_word(dtype.fields["state"][1], ">") else "<")
-
-
-def _checked_description(description: Any, budget: Budget) -> Any:
-    if type(description) is list:
-        return [
-            (budget.copy_of(name), _checked_description(inner, budget), *map(budget.key, shape))
-            for name, inner, *shape in map(budget.copy_of, budget.copy_of(description))
-        ]
-    if type(description) is not str or not _TYPE_STRING.fullmatch(description):
+def _checked_descr(descr: Any, budget: Budget) -> Any:
+    if type(descr) is list:
+        charged, check = budget.charge_len, budget.check_key
+        with budget.nested():
+            return [
+                (charged(name), _checked_descr(inner, budget), *map(check, shape))
+                for name, inner, *shape in map(charged, charged(descr))
+            ]
+    if type(descr) is not str or not _TYPE_STRING.fullmatch(descr):
         raise ValueError("an array's type is not made of numbers, dates or text")
-    return description
+    return descr
 
 
-def described_type(description: Any, budget: Budget) -> Any:
-    """The inverse of `description_of`."""
+def dtype_from_descr(descr: Any, budget: Budget) -> Any:
+    """The inverse of `descr_of`."""
     import numpy
 
-    return numpy.dtype(_checked_description(description, budget))
+    return numpy.dtype(_checked_descr(descr, budget))
 
 
-def description_of(dtype: Any) -> Any:
-    """A type as plain data."""
+def descr_of(dtype: Any) -> Any:
+    """A dtype as plain data, like the `descr` of a .npy header."""
     try:
-        description = dtype.descr if dtype.names else dtype.str
-        if described_type(description, Budget(0)) == dtype and not dtype.metadata:
-            return description
+        descr = dtype.descr if dtype.names else dtype.str
+        if dtype_from_descr(descr, Budget(0)) == dtype and not dtype.metadata:
+            return descr
     except (TypeError, ValueError):
         pass
     raise TypeError(f"cannot store an array of {dtype!s:.80}; use astype() or tolist() first")
 
 
 def _check_characters(array: Any) -> None:
-    """Python cannot make a string of a number that is no character."""
+    """Python cannot make a string of a number that is not a code point."""
     import numpy
 
     for name in array.dtype.names or ():
         _check_characters(array[name])
     if array.dtype.kind == "U" and array.nbytes:
         codes = array[..., None].view(numpy.dtype("u4").newbyteorder(array.dtype.byteorder))
-        if codes.max() > _LAST_CHARACTER:
+        if codes.max() > _MAX_CODE_POINT:
             raise ValueError("an array of text holds something that is no character")
 
 
-def array_on(memory: Any, dtype: Any, sizes: list[int], by_columns: bool = False) -> Any:
+def array_from_buffer(
+    memory: Any, dtype: Any, sizes: list[int], fortran_order: bool = False
+) -> Any:
     import numpy
 
     if len(sizes) > 64 or math.prod(sizes) * dtype.itemsize != len(memory):
         raise ValueError(f"an array of {dtype.str} does not match its {len(memory)} bytes")
-    array = numpy.frombuffer(memory, dtype).reshape(sizes, order="F" if by_columns else "C")
+    array = numpy.frombuffer(memory, dtype).reshape(sizes, order="F" if fortran_order else "C")
     _check_characters(array)
     return array
 
 
-def array_parts(array: Any) -> Iterator[bytes]:
+def array_chunks(array: Any) -> Iterator[bytes]:
     """An array's bytes in row-major order, a megabyte at a time."""
     import numpy
 

@@ -1,4 +1,4 @@
-"""What a file's contents become where Python has nothing of its own."""
+"""The public classes of `load`: its error, and stand-ins for objects that Python lacks."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @public
 class FormatError(ValueError):
-    """A file is damaged, is not in a known format, or is past a limit."""
+    """A file is corrupt, is not in a known format, or exceeds a limit."""
 
 
 @public
@@ -36,16 +36,16 @@ class Record:
         self.args = args
 
     def __getattr__(self, name: str) -> Any:
-        # A file must not answer for a protocol, such as __array__.
+        # A file must not supply a protocol method, such as __array__.
         if not name.startswith("__") and name not in Record.__slots__:
             if isinstance(self.fields, (dict, Table)):
                 if name in self.fields:
                     return self.fields[name]
                 if name in ("get", "items", "keys", "values"):
                     return getattr(self.fields, name)
-            advice = "; a record is only data, and pyth.state_dict(record) gives its weights"
+            hint = "; a record is only data, and pyth.state_dict(record) gives its weights"
             is_method = name in ("eval", "evaluate", "forward", "parameters", "state_dict")
-            raise AttributeError(f"{self!r} has no field {name!r}{advice * is_method}")
+            raise AttributeError(f"{self!r} has no field {name!r}{hint * is_method}")
         raise AttributeError(name)
 
     def __getitem__(self, key: Any) -> Any:
@@ -72,7 +72,7 @@ class Record:
         return f"<pyth.Record {self.name[:80]!r}{f' with {shown}' if shown else ''}>"
 
 
-def _slot(key: Any) -> Any:
+def _hashable(key: Any) -> Any:
     if isinstance(key, (str, bytes, int, float)):
         return (key,) if isinstance(key, bool) else key
     return id(key), None
@@ -88,18 +88,18 @@ class Table(MutableMapping["Any", "Any"]):
     __slots__ = ("_pairs",)
 
     def __init__(self, pairs: Iterable[tuple[Any, Any]] = ()) -> None:
-        self._pairs = {_slot(key): (key, value) for key, value in pairs}
+        self._pairs = {_hashable(key): (key, value) for key, value in pairs}
 
     def __getitem__(self, key: Any) -> Any:
-        if _slot(key) not in self._pairs:
+        if _hashable(key) not in self._pairs:
             raise KeyError(key)
-        return self._pairs[_slot(key)][1]
+        return self._pairs[_hashable(key)][1]
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self._pairs[_slot(key)] = key, value
+        self._pairs[_hashable(key)] = key, value
 
     def __delitem__(self, key: Any) -> None:
-        if self._pairs.pop(_slot(key), None) is None:
+        if self._pairs.pop(_hashable(key), None) is None:
             raise KeyError(key)
 
     def __iter__(self) -> Iterator[Any]:
@@ -114,7 +114,7 @@ class Table(MutableMapping["Any", "Any"]):
         return self._pairs == other._pairs if isinstance(other, Table) else NotImplemented
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Identities change in a copy, so its pairs are put in afresh.
+        # Identities change in a copy, so its pairs are inserted again.
         return type(self), (), None, None, iter(self.items())
 
     def __repr__(self) -> str:

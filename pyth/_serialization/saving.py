@@ -1,4 +1,4 @@
-"""Picks the format of a new file, and sends its bytes there."""
+"""Chooses the format of a new file, and writes its bytes."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from pyth._serialization.replacing import replacing
-from pyth._serialization.source import PATHS
+from pyth._serialization.atomic_write import atomic_write
+from pyth._serialization.source import PATH_TYPES
 
 _EXTENSIONS = {
     **dict.fromkeys(("pt", "pth"), "pt"),
@@ -20,14 +20,14 @@ _FORMATS = {**_EXTENSIONS, "pytorch": "pt", "torch7": "t7"}
 _BATCH = 1 << 16
 
 
-def format_named_by(path: str) -> str | None:
+def format_from_extension(path: str) -> str | None:
     extension = os.path.basename(path).rpartition(".")[2].lower()
     return _EXTENSIONS.get(extension) if "." in os.path.basename(path) else None
 
 
-def chosen_format(path: str, format: Any, text: bool) -> str:
+def choose_format(path: str, format: Any, text: bool) -> str:
     if format is None:
-        return "t7" if text else format_named_by(path) or "pt"
+        return "t7" if text else format_from_extension(path) or "pt"
     chosen = _FORMATS.get(format.lstrip(".").lower()) if isinstance(format, str) else None
     if chosen is None:
         raise ValueError(
@@ -41,9 +41,9 @@ def chosen_format(path: str, format: Any, text: bool) -> str:
 def encode(root: Any, format: str, text: bool) -> Iterable[Any]:
     """The file's bytes, as buffers. Whatever the format cannot hold raises here, not later."""
     if format == "pt":
-        from pyth._serialization.pytorch import writer as checkpoint_writer
+        from pyth._serialization.pytorch import writer as pytorch_writer
 
-        return checkpoint_writer.encode(root)
+        return pytorch_writer.encode(root)
     if format == "t7":
         from pyth._serialization.t7 import writer as t7_writer
 
@@ -53,7 +53,7 @@ def encode(root: Any, format: str, text: bool) -> Iterable[Any]:
     return (named_arrays.encode_npz if format == "npz" else named_arrays.encode_safetensors)(root)
 
 
-def _write_whole(file: Any, data: Any) -> None:
+def _write_all(file: Any, data: Any) -> None:
     """An unbuffered file may take only part."""
     while len(data):
         count = file.write(data)
@@ -64,26 +64,26 @@ def _write_whole(file: Any, data: Any) -> None:
         data = memoryview(data)[count:]
 
 
-def write_parts(file: Any, parts: Iterable[Any]) -> None:
-    small = bytearray()
-    for part in parts:
-        if len(part) < _BATCH:
-            small += part
-        if len(part) >= _BATCH or len(small) >= _BATCH:
-            _write_whole(file, bytes(small))
-            small.clear()
-        if len(part) >= _BATCH:
-            _write_whole(file, part)
-    _write_whole(file, bytes(small))
+def write_chunks(file: Any, chunks: Iterable[Any]) -> None:
+    pending = bytearray()
+    for chunk in chunks:
+        if len(chunk) < _BATCH:
+            pending += chunk
+        if len(chunk) >= _BATCH or len(pending) >= _BATCH:
+            _write_all(file, bytes(pending))
+            pending.clear()
+        if len(chunk) >= _BATCH:
+            _write_all(file, chunk)
+    _write_all(file, bytes(pending))
     if hasattr(file, "flush"):
         file.flush()
 
 
-def write(file: Any, parts: Iterable[Any]) -> None:
-    if isinstance(file, PATHS):
-        with replacing(file) as draft:
-            write_parts(draft, parts)
+def write(file: Any, chunks: Iterable[Any]) -> None:
+    if isinstance(file, PATH_TYPES):
+        with atomic_write(file) as temp:
+            write_chunks(temp, chunks)
     elif hasattr(file, "write") and not isinstance(file, io.TextIOBase):
-        write_parts(file, parts)
+        write_chunks(file, chunks)
     else:
         raise TypeError(f"save: expected a path or a file opened with 'wb', got {file!r:.80}")

@@ -1,4 +1,4 @@
-"""Reading a file within its bounds."""
+"""Bounds-checked reading of a file, memory-mapped or not, and the errors for corrupt ones."""
 
 from __future__ import annotations
 
@@ -17,35 +17,32 @@ from pyth._ops.creation.from_file import mapped_range
 from pyth._serialization.objects import FormatError
 
 Progress = Callable[[int, int], None]
-PATHS = (str, bytes, os.PathLike)
+PATH_TYPES = (str, bytes, os.PathLike)
 
 # Small enough for Ctrl-C to be prompt, and for a file object's own copy not to count.
 _CHUNK = 16 << 20
 
-
 # What malformed data raises on its way through a reader.
-DAMAGE = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
+PARSE_ERRORS = (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError)
 
 
 class Truncated(FormatError):
     """The file ends before something that it declares."""
 
 
-def damaged(what: str, error: Exception) -> Exception:
-    if isinstance(error, RecursionError) and "threading.stack_size" in str(error):
-        return error  # the thread is at fault, not the file
+def format_error(what: str, error: Exception) -> FormatError:
     return FormatError(f"{what} ({type(error).__name__}: {error!s:.200})")
 
 
 @contextmanager
-def blaming(part: str, *errors: type[Exception]) -> Iterator[None]:
-    errors += DAMAGE
+def as_format_error(part: str, *errors: type[Exception]) -> Iterator[None]:
+    errors += PARSE_ERRORS
     try:
         yield
     except FormatError:
         raise
     except errors as error:
-        raise damaged(f"{part} is damaged", error) from None
+        raise format_error(f"{part} is damaged", error) from None
 
 
 def as_tensor(storage: pyth.Storage) -> pyth.Tensor:
@@ -53,8 +50,8 @@ def as_tensor(storage: pyth.Storage) -> pyth.Tensor:
 
 
 def swap_bytes(storage: pyth.Storage, width: int) -> None:
-    cells = as_tensor(storage).view(pyth.uint8).view(-1, width)
-    for part in cells.split(_CHUNK // width):
+    elements = as_tensor(storage).view(pyth.uint8).view(-1, width)
+    for part in elements.split(_CHUNK // width):
         part.copy_(part.flip(1))
 
 
@@ -71,14 +68,14 @@ class Source:
     ) -> None:
         self._file, self.start, self._mapping, self._progress = file, start, mapping, progress
         self.size, self.position = size, 0
-        self.ran_out = False
+        self.hit_eof = False
 
     @classmethod
     def of_bytes(cls, data: bytes, progress: Progress | None = None) -> Source:
         return cls(io.BytesIO(data), 0, len(data), None, progress)
 
     @property
-    def left(self) -> int:
+    def remaining(self) -> int:
         return self.size - self.position
 
     def truncated(self, detail: str = "") -> Truncated:
@@ -87,10 +84,10 @@ class Source:
     def require(self, count: int, what: str) -> None:
         if 0 <= count <= self.size - self.position:
             return
-        place = f"{what} at byte {self.start + self.position}"
+        where = f"{what} at byte {self.start + self.position}"
         if count < 0:
-            raise FormatError(f"{place} has a negative length, {count}")
-        raise self.truncated(f": {place} needs {count} bytes")
+            raise FormatError(f"{where} has a negative length, {count}")
+        raise self.truncated(f": {where} needs {count} bytes")
 
     def section(self, offset: int, size: int, what: str) -> Source:
         if offset < 0:
@@ -100,9 +97,9 @@ class Source:
         return Source(self._file, self.start + offset, size, self._mapping)
 
     def rest(self) -> Source:
-        """What follows the position, with the same reports of progress."""
+        """What follows the position, with the same progress callback."""
         return Source(
-            self._file, self.start + self.position, self.left, self._mapping, self._progress
+            self._file, self.start + self.position, self.remaining, self._mapping, self._progress
         )
 
     def seekable(self) -> bool:
@@ -116,12 +113,12 @@ class Source:
         return self.position
 
     def read(self, count: int = -1) -> bytes:
-        self.ran_out = count > self.left
-        return self._advance(self._file.read, self.left if count < 0 else count)
+        self.hit_eof = count > self.remaining
+        return self._advance(self._file.read, self.remaining if count < 0 else count)
 
     def readline(self) -> bytes:
-        line = self._advance(self._file.readline, self.left)
-        self.ran_out = not line.endswith(b"\n")
+        line = self._advance(self._file.readline, self.remaining)
+        self.hit_eof = not line.endswith(b"\n")
         return line
 
     def peek(self, count: int) -> bytes:
@@ -129,7 +126,7 @@ class Source:
         self.position -= len(data)
         return data
 
-    def take(self, count: int, what: str) -> bytes:
+    def read_exactly(self, count: int, what: str) -> bytes:
         self.require(count, what)
         data = self.read(count)
         if len(data) < count:
@@ -137,10 +134,10 @@ class Source:
         return data
 
     def _advance(self, read: Callable[[int], bytes], count: int) -> bytes:
-        if self.left <= 0:
+        if self.remaining <= 0:
             return b""
         self._file.seek(self.start + self.position)
-        data = read(min(count, self.left))
+        data = read(min(count, self.remaining))
         self.position += len(data)
         if self._progress:
             self._progress(self.position, self.size)
@@ -151,14 +148,14 @@ class Source:
         return self._mapping is not None
 
     def storage(self, dtype: pyth.dtype, count: int) -> pyth.Storage:
-        """The next `count` elements, as they lie in the file."""
+        """The next `count` elements, in the file's byte order."""
         size, start = count * dtype.itemsize, self.start + self.position
         self.require(size, f"a storage of {count} elements")
         self.position += size
         if self._mapping is not None and count:
             return cast("pyth.Storage", mapped_range(self._mapping, start, count, dtype))
         self._file.seek(start)
-        return fill_storage(self._file, dtype, count)
+        return read_storage(self._file, dtype, count)
 
     def bytearray(self, count: int) -> bytearray:
         self.require(count, "a string of bytes")
@@ -181,17 +178,17 @@ def _fill(file: Any, memory: memoryview) -> None:
         done += got
 
 
-def fill_storage(file: Any, dtype: pyth.dtype, count: int) -> pyth.Storage:
+def read_storage(file: Any, dtype: pyth.dtype, count: int) -> pyth.Storage:
     storage = pyth.empty(count, dtype=dtype).storage()
     with bytes_of(storage) as memory:
         _fill(file, memory)
     return storage
 
 
-def name_of(file: Any) -> str:
+def file_name(file: Any) -> str:
     """A path, or that of a file object if it has one."""
-    name = file if isinstance(file, PATHS) else getattr(file, "name", "")
-    return os.fsdecode(name) if isinstance(name, PATHS) else ""
+    name = file if isinstance(file, PATH_TYPES) else getattr(file, "name", "")
+    return os.fsdecode(name) if isinstance(name, PATH_TYPES) else ""
 
 
 def _is_on_disk(file: Any) -> bool:
@@ -200,19 +197,19 @@ def _is_on_disk(file: Any) -> bool:
 
 
 def _not_a_file(folder: str) -> IsADirectoryError:
-    advice = "name a file in it, such as an index.json"
+    hint = "name a file in it, such as an index.json"
     if os.path.exists(os.path.join(folder, "data.pkl")):
-        advice = "it is an unzipped PyTorch checkpoint, so load the original, or zip it again"
-    return IsADirectoryError(errno.EISDIR, f"Is a directory; {advice}", folder)
+        hint = "it is an unzipped PyTorch checkpoint, so load the original, or zip it again"
+    return IsADirectoryError(errno.EISDIR, f"Is a directory; {hint}", folder)
 
 
 @contextmanager
-def opened(file: Any, mapped: bool, progress: Progress | None = None) -> Iterator[Source]:
-    """A path's bytes, or a file object's from where it stands."""
+def open_source(file: Any, mapped: bool, progress: Progress | None = None) -> Iterator[Source]:
+    """A path's bytes, or a file object's from its current position."""
     if isinstance(file, bytes) and b"\0" in file:
         raise ValueError("load: bytes are taken as a path; wrap a file's contents in io.BytesIO")
     with ExitStack() as stack:
-        if isinstance(file, PATHS):
+        if isinstance(file, PATH_TYPES):
             try:
                 file = stack.enter_context(open(file, "rb"))
             except IsADirectoryError:
@@ -224,9 +221,9 @@ def opened(file: Any, mapped: bool, progress: Progress | None = None) -> Iterato
             file = stack.enter_context(tempfile.TemporaryFile())
             with suppress(AttributeError, OSError):
                 file.seek(stream.tell())  # since a zip's offsets may count from the stream's start
-            place = file.tell()
+            position = file.tell()
             shutil.copyfileobj(stream, file)
-            file.seek(place)
+            file.seek(position)
         start, end = file.tell(), file.seek(0, os.SEEK_END)
         mapping = None
         if mapped and end > start and _is_on_disk(file):
@@ -234,6 +231,6 @@ def opened(file: Any, mapped: bool, progress: Progress | None = None) -> Iterato
         source = Source(file, start, max(end - start, 0), mapping, progress)
         yield source
         file.seek(start + source.position)
-        if stream is not file and source.left > 0:
+        if stream is not file and source.remaining > 0:
             with suppress(AttributeError, OSError):  # a pipe cannot go back for the next object
                 stream.seek(file.tell())

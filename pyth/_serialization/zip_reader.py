@@ -9,33 +9,33 @@ from typing import IO, cast
 
 import pyth
 from pyth._serialization.objects import FormatError
-from pyth._serialization.source import Source, fill_storage
+from pyth._serialization.source import Source, read_storage
 
 ZIP_ERRORS = (EOFError, struct.error, zlib.error, zipfile.BadZipFile)
 
 _HEADER = struct.Struct("<4s22xHH")
 _END = struct.Struct("<4s8xIIH")
 _END_64 = struct.Struct("<4s36xQQ4s16x")  # with the locator that follows it
-_END_MARK = b"PK\x05\x06"
-_MOST_DEFLATED = 1032  # the best ratio that the format allows
-_LARGEST_READ = 4 << 20
+_END_SIGNATURE = b"PK\x05\x06"
+_MAX_DEFLATE_RATIO = 1032  # the best ratio that the format allows
+_MAX_READ_BYTES = 4 << 20
 
 
-def _end_at(source: Source, place: int) -> int | None:
-    """Where the zip ends, if the record at `place` closes one that starts with the source."""
-    source.seek(place)
-    if source.left < _END.size:
+def _end_at(source: Source, position: int) -> int | None:
+    """Where the zip ends, if the record at `position` closes one that starts with the source."""
+    source.seek(position)
+    if source.remaining < _END.size:
         return None
-    mark, size, offset, comment = _END.unpack(source.read(_END.size))
-    directory_end = place
-    if place >= _END_64.size:
-        source.seek(place - _END_64.size)
-        mark_64, *large, locator = _END_64.unpack(source.read(_END_64.size))
-        if (mark_64, locator) == (b"PK\x06\x06", b"PK\x06\x07"):
-            (size, offset), directory_end = large, place - _END_64.size
+    signature, size, offset, comment = _END.unpack(source.read(_END.size))
+    directory_end = position
+    if position >= _END_64.size:
+        source.seek(position - _END_64.size)
+        signature_64, *large, locator = _END_64.unpack(source.read(_END_64.size))
+        if (signature_64, locator) == (b"PK\x06\x06", b"PK\x06\x07"):
+            (size, offset), directory_end = large, position - _END_64.size
     # Offsets count from the zip's start, or with some writers from the file's.
-    is_ours = mark == _END_MARK and size + offset - directory_end in (0, source.start)
-    return min(place + _END.size + comment, source.size) if is_ours else None
+    is_ours = signature == _END_SIGNATURE and size + offset - directory_end in (0, source.start)
+    return min(position + _END.size + comment, source.size) if is_ours else None
 
 
 def _first_end(source: Source) -> int:
@@ -43,11 +43,11 @@ def _first_end(source: Source) -> int:
     start, wanted = 0, 4096
     while start < source.size:
         source.seek(start)
-        data, found = source.read(wanted + len(_END_MARK) - 1), -1
-        while (found := data.find(_END_MARK, found + 1)) >= 0:
+        data, found = source.read(wanted + len(_END_SIGNATURE) - 1), -1
+        while (found := data.find(_END_SIGNATURE, found + 1)) >= 0:
             if end := _end_at(source, start + found):
                 return end
-        start, wanted = start + wanted, min(2 * wanted, _LARGEST_READ)
+        start, wanted = start + wanted, min(2 * wanted, _MAX_READ_BYTES)
     raise source.truncated(": the zip's directory is missing or damaged")
 
 
@@ -76,7 +76,7 @@ class Archive:
             raise FormatError(f"the zip has no member {name!r:.80}")
         if member.flag_bits & 1 or member.compress_type not in (0, zipfile.ZIP_DEFLATED):
             raise FormatError(f"the member {name!r:.80} is encrypted or oddly compressed")
-        if member.file_size > _MOST_DEFLATED * member.compress_size:
+        if member.file_size > _MAX_DEFLATE_RATIO * member.compress_size:
             raise FormatError(f"the member {name!r:.80} claims {member.file_size} bytes")
         return member
 
@@ -85,7 +85,9 @@ class Archive:
         if offset < 0:
             raise FormatError(f"the member {name!r:.80} lies before the start of the file")
         self.source.seek(offset)
-        signature, name_size, extra_size = _HEADER.unpack(self.source.take(_HEADER.size, name))
+        signature, name_size, extra_size = _HEADER.unpack(
+            self.source.read_exactly(_HEADER.size, name)
+        )
         if signature != b"PK\x03\x04":
             raise FormatError(f"the member {name!r:.80} is not at byte {offset}")
         start = offset + _HEADER.size + name_size + extra_size
@@ -115,7 +117,7 @@ class Archive:
         if member.compress_type == zipfile.ZIP_DEFLATED:
             with self.zip.open(member) as file:
                 file.read(offset)
-                return fill_storage(file, dtype, count)
+                return read_storage(file, dtype, count)
         source = self._stored(member)
         source.position = offset
         return source.storage(dtype, count)

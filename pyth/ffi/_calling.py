@@ -8,7 +8,7 @@ from typing import Any
 
 import pyth
 from pyth._core.capi import adopt_address
-from pyth.extension import _refuse_if_recorded
+from pyth.extension import _check_no_grad
 from pyth.ffi._calls import address_of, call
 from pyth.ffi._declarations import STRUCTS, Prototype
 from pyth.ffi._operands import Operand, as_tensor
@@ -61,7 +61,7 @@ class Function:
         frame, held = self._ffi.new(self._frame_type), Call()
         for i, (c_type, value) in enumerate(zip(types, arguments, strict=True)):
             if c_type in self._structs:
-                _refuse_if_recorded(value, name, f"argument {i + 1}")
+                _check_no_grad(value, name, f"argument {i + 1}")
             try:
                 setattr(frame, f"a{i}_", self._to_c(c_type, value, held))
             except (TypeError, ValueError, OverflowError, BufferError) as error:
@@ -83,7 +83,7 @@ class Function:
         finally:
             for operand in operands:
                 operand.declare_writes(operands)
-        self._commit_shapes([operand for operand in operands if operand.was_moved()])
+        self._commit_shapes([operand for operand in operands if operand.was_reassigned()])
         return result
 
     def _address(self, pointer: Any) -> int:
@@ -93,7 +93,7 @@ class Function:
         if isinstance(value, self._ffi.CData):
             return value
         if c_type in self._structs:
-            return self._ffi.cast(c_type, self._lend(value, held, *self._structs[c_type]))
+            return self._ffi.cast(c_type, self._pass_struct(value, held, *self._structs[c_type]))
         if c_type.cname == "char *" and isinstance(value, (str, bytes, os.PathLike)):
             if b"\0" in os.fsencode(value):
                 raise ValueError(f"a C string cannot hold a null character, got {value!r:.80}")
@@ -106,14 +106,14 @@ class Function:
             return operator.index(value)  # cffi would truncate a tensor that holds a float
         return value
 
-    def _lend(self, value: Any, held: Call, kind: str, element: str) -> int:
+    def _pass_struct(self, value: Any, held: Call, kind: str, type_name: str) -> int:
         if kind == "Generator":
             if not isinstance(value, pyth.Generator) or value.device.type != "cpu":
                 raise TypeError(f"expected a pyth.Generator for the CPU, got {value!r:.80}")
             address: int = address_of(value)
             held.generators[address] = value
             return address
-        tensor = as_tensor(value, kind, element)
+        tensor = as_tensor(value, kind, type_name)
         if id(value) not in held.operands:
             held.operands[id(value)] = Operand(value, tensor, self._detect_writes)
         return held.operands[id(value)].address
@@ -136,13 +136,13 @@ class Function:
             return self._ffi.new(self._ffi.getctype(c_type, "*"), value)[0]
         return float(value) if c_type.cname in FLOATS else value
 
-    def _commit_shapes(self, moved: list[Operand]) -> None:
-        for operand in moved:
+    def _commit_shapes(self, reassigned: list[Operand]) -> None:
+        for operand in reassigned:
             if not isinstance(operand.given, pyth.Tensor):
                 raise ValueError(
                     f"{self.__name__}: cannot resize another library's tensor, or change its "
-                    f"strides or storage; C turned size {tuple(operand.given.shape)} into "
-                    f"{tuple(operand.alias.shape)}. Pass one of that size, or a pyth tensor"
+                    f"strides or storage; C turned shape {tuple(operand.given.shape)} into "
+                    f"{tuple(operand.alias.shape)}. Pass one of that shape, or a pyth tensor"
                 )
-        for operand in moved:
+        for operand in reassigned:
             operand.given.set_(operand.alias)

@@ -8,9 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-ELEMENTS = ("Byte", "Char", "Short", "Int", "Long", "Half", "Float", "Double")
-# The kind and the element type of each struct that has a Python class.
-STRUCTS = {f"TH{name}{kind}": (kind, name) for name in ELEMENTS for kind in ("Tensor", "Storage")}
+TH_TYPE_NAMES = ("Byte", "Char", "Short", "Int", "Long", "Half", "Float", "Double")
+# The kind and the type name of each struct that has a Python class.
+STRUCTS = {
+    f"TH{name}{kind}": (kind, name) for name in TH_TYPE_NAMES for kind in ("Tensor", "Storage")
+}
 STRUCTS["THGenerator"] = ("Generator", "")
 
 MARKER = re.compile(r'# \d+ "(.*)"(.*)')
@@ -45,17 +47,17 @@ def new_ffi() -> Any:
     return ffi
 
 
-def own_lines(preprocessed: str) -> Iterator[str]:
+def user_lines(preprocessed: str) -> Iterator[str]:
     """Those that come from neither TH's headers nor the system's."""
     system: set[str] = set()
-    is_own = False
+    is_user = False
     for line in preprocessed.split("\n"):
         if marker := MARKER.match(line):
             # Flag 3 alone may only mean that a system header's macro was expanded here.
             if {"1", "3"} <= set(marker[2].split()):
                 system.add(marker[1])
-            is_own = marker[1] not in system and not TH_HEADER.search(marker[1])
-        elif is_own and not line.lstrip().startswith("#"):
+            is_user = marker[1] not in system and not TH_HEADER.search(marker[1])
+        elif is_user and not line.lstrip().startswith("#"):
             yield line
 
 
@@ -115,7 +117,7 @@ def read(ffi: Any, preprocessed: str) -> list[Prototype]:
 
     unreadable = CDefError, FFIError, NotImplementedError, TypeError
     found: dict[str, Prototype] = {}
-    for text in statements(" ".join(own_lines(preprocessed))):
+    for text in statements(" ".join(user_lines(preprocessed))):
         match = PROTOTYPE.fullmatch(text)
         if not match and TYPE.match(text):
             # A type that cffi cannot read matters only if a prototype uses it.

@@ -1,4 +1,4 @@
-"""PyTorch's three containers: a tar, a stream of pickles, and a zip."""
+"""PyTorch's three checkpoint formats: the tar, the legacy stream of pickles, and the zip."""
 
 from __future__ import annotations
 
@@ -9,19 +9,18 @@ from dataclasses import dataclass
 from typing import IO, Any, cast
 
 import pyth
+from pyth._serialization.budget import Budget
+from pyth._serialization.dtypes import DTypeInfo, as_size, make_tensor
 from pyth._serialization.objects import FormatError, Record
-from pyth._serialization.pytorch.pyth_rules import PythUnpickler
-from pyth._serialization.pytorch.torch_tensors import (
-    Element,
-    as_loaded,
-    element_of_class,
-    make_tensor,
-    part_of,
-    unwrapped,
-    whole,
+from pyth._serialization.pytorch.rebuild_pyth import PythUnpickler
+from pyth._serialization.pytorch.storages import (
+    storage_class_info,
+    storage_view,
+    unwrap_storage,
+    wrap_storage,
 )
-from pyth._serialization.pytorch.unpickling import Budget, Unpickler, as_text, global_name, is_word
-from pyth._serialization.source import DAMAGE, Source, blaming, swap_bytes
+from pyth._serialization.pytorch.unpickler import Unpickler, as_text, equals_text, global_name
+from pyth._serialization.source import PARSE_ERRORS, Source, as_format_error, swap_bytes
 from pyth._serialization.zip_reader import Archive
 
 _MAGIC = 0x1950A86A20F9469CFC6C
@@ -30,22 +29,22 @@ _TAR_MEMBERS = ("storages", "tensors", "pickle")
 
 
 @dataclass
-class Pickles:
-    """What the pickles of one file have in common."""
+class PickleLoader:
+    """Loads the pickles of one file, which share a budget and an encoding."""
 
     budget: Budget
     encoding: str
 
     def load(
-        self, source: Source, persistent: Callable[[Any], Any] | None, swapped: bool = False
+        self, source: Source, persistent_load: Callable[[Any], Any] | None, byteswap: bool = False
     ) -> Any:
-        return PythUnpickler(self.budget, persistent, self.encoding, self._nested, swapped).load(
-            source
-        )
+        return PythUnpickler(
+            self.budget, persistent_load, self.encoding, self._nested, byteswap
+        ).load(source)
 
     def _nested(self, data: bytes) -> Any:
         """Plain `pickle` keeps each storage as a whole checkpoint, inside a string."""
-        return read_stream(Source.of_bytes(data), self)
+        return read_legacy(Source.of_bytes(data), self)
 
 
 def _key(key: Any) -> str:
@@ -54,13 +53,13 @@ def _key(key: Any) -> str:
     return str(as_text(key))
 
 
-def _counted_storage(source: Source, element: Element) -> pyth.Storage:
-    count = int.from_bytes(source.take(8, "a storage's length"), "little", signed=True)
-    return source.storage(element.carrier, element.carried(count))
+def _read_storage(source: Source, info: DTypeInfo) -> pyth.Storage:
+    count = int.from_bytes(source.read_exactly(8, "a storage's length"), "little", signed=True)
+    return source.storage(info.storage_dtype, info.storage_numel(count))
 
 
-def read_stream(source: Source, pickles: Pickles) -> Any:
-    budget, first = pickles.budget, pickles.load(source, None)
+def read_legacy(source: Source, loader: PickleLoader) -> Any:
+    budget, first = loader.budget, loader.load(source, None)
     if type(first) is not int or first != _MAGIC:
         return first  # a plain pickle
     plain = Unpickler(budget)
@@ -68,41 +67,41 @@ def read_stream(source: Source, pickles: Pickles) -> Any:
         raise FormatError(f"the checkpoint's version is not {_STREAM_VERSION}")
     plain.load(source)  # the writer's system, whose type sizes are wrong
 
-    # The data follow the object, which alone gives their types, so it is read twice.
+    # The data follow the object, which alone gives their dtypes, so it is read twice.
     start = source.position
-    elements: dict[Any, Any] = {}
+    dtypes: dict[Any, Any] = {}
 
-    def note(identity: Any) -> Any:
-        if is_word(identity[0], "module"):
-            return identity[1]
-        elements.setdefault(_key(identity[2]), element_of_class(global_name(identity[1])))
+    def record_dtype(persistent_id: Any) -> Any:
+        if equals_text(persistent_id[0], "module"):
+            return persistent_id[1]
+        dtypes.setdefault(_key(persistent_id[2]), storage_class_info(global_name(persistent_id[1])))
         return None
 
-    Unpickler(budget, note).load(source)
-    with blaming("the list of storages"):
+    Unpickler(budget, record_dtype).load(source)
+    with as_format_error("the list of storages"):
         keys = [_key(key) for key in plain.load(source)]
-        loaded = {key: _counted_storage(source, elements[key]) for key in keys}
+        loaded = {key: _read_storage(source, dtypes[key]) for key in keys}
     end, views = source.position, {}
 
-    def find(identity: Any) -> Any:
-        if is_word(identity[0], "module"):
-            return identity[1]
-        key, view = _key(identity[2]), identity[5] if len(identity) > 5 else None
-        element, storage = elements[key], loaded[key]
+    def load_storage(persistent_id: Any) -> Any:
+        if equals_text(persistent_id[0], "module"):
+            return persistent_id[1]
+        key, view = _key(persistent_id[2]), persistent_id[5] if len(persistent_id) > 5 else None
+        info, storage = dtypes[key], loaded[key]
         if view is not None:
             if _key(view[0]) not in views:
-                views[_key(view[0])] = element, part_of(storage, element, view[1], view[2])
-            element, storage = views[_key(view[0])]
-        return as_loaded(element, storage)
+                views[_key(view[0])] = info, storage_view(storage, info, view[1], view[2])
+            info, storage = views[_key(view[0])]
+        return wrap_storage(info, storage)
 
     source.seek(start)
-    result = pickles.load(source, find)
+    result = loader.load(source, load_storage)
     source.seek(end)
     return result
 
 
-def read_tar(source: Source, pickles: Pickles) -> Any:
-    members, budget = {}, pickles.budget
+def read_tar(source: Source, loader: PickleLoader) -> Any:
+    members, budget = {}, loader.budget
     try:
         with tarfile.open(fileobj=cast("IO[bytes]", source), mode="r:") as archive:
             for member in archive:
@@ -111,8 +110,8 @@ def read_tar(source: Source, pickles: Pickles) -> Any:
                     raise ValueError(f"the member at byte {member.offset} has a negative size")
                 members[member.name.removeprefix("./")] = member
             end = archive.offset
-    except (tarfile.TarError, *DAMAGE) as error:
-        if source.ran_out:
+    except (tarfile.TarError, *PARSE_ERRORS) as error:
+        if source.hit_eof:
             raise source.truncated() from None
         raise FormatError(f"the tar archive is damaged ({error!s:.200})") from None
     source.section(end, 2 * tarfile.BLOCKSIZE, "the archive's end")
@@ -121,67 +120,69 @@ def read_tar(source: Source, pickles: Pickles) -> Any:
     storages, tensors, pickle = (
         source.section(members[name].offset_data, members[name].size, name) for name in _TAR_MEMBERS
     )
-    known: dict[str, Any] = {}
-    with blaming("the member 'storages'"):
-        _read_tar_storages(storages, Unpickler(budget), known)
-    with blaming("the member 'tensors'", struct.error):
-        _read_tar_tensors(tensors, Unpickler(budget), known)
+    objects: dict[str, Any] = {}
+    with as_format_error("the member 'storages'"):
+        _read_tar_storages(storages, Unpickler(budget), objects)
+    with as_format_error("the member 'tensors'", struct.error):
+        _read_tar_tensors(tensors, Unpickler(budget), objects)
     source.seek(source.size)
-    return pickles.load(pickle, lambda key: key[0] if type(key) is tuple else known[_key(key)])
+    return loader.load(pickle, lambda key: key[0] if type(key) is tuple else objects[_key(key)])
 
 
-def _read_tar_storages(source: Source, plain: Unpickler, known: dict[str, Any]) -> None:
+def _read_tar_storages(source: Source, plain: Unpickler, objects: dict[str, Any]) -> None:
     for _ in range(plain.load(source)):
         key, _, cls = plain.load(source)
-        element = element_of_class(global_name(cls))
-        known[_key(key)] = as_loaded(element, _counted_storage(source, element))
+        info = storage_class_info(global_name(cls))
+        objects[_key(key)] = wrap_storage(info, _read_storage(source, info))
     for key, root, offset, count in plain.load(source):
-        element, storage = unwrapped(known[_key(root)])
-        known[_key(key)] = as_loaded(element, part_of(storage, element, offset, count))
+        info, storage = unwrap_storage(objects[_key(root)])
+        objects[_key(key)] = wrap_storage(info, storage_view(storage, info, offset, count))
 
 
-def _read_tar_tensors(source: Source, plain: Unpickler, known: dict[str, Any]) -> None:
+def _read_tar_tensors(source: Source, plain: Unpickler, objects: dict[str, Any]) -> None:
     for _ in range(plain.load(source)):
         key, storage_key, cls = plain.load(source)
-        (rank,) = struct.unpack("<I4x", source.take(8, "a tensor"))
-        *shape, offset = struct.unpack(f"<{2 * rank + 1}q", source.take(16 * rank + 8, "a tensor"))
+        (rank,) = struct.unpack("<I4x", source.read_exactly(8, "a tensor"))
+        *shape, offset = struct.unpack(
+            f"<{2 * rank + 1}q", source.read_exactly(16 * rank + 8, "a tensor")
+        )
         if storage_key is None:
-            element = element_of_class((global_name(cls) or "").replace("Tensor", "Storage"))
-            storage = pyth.empty(0, dtype=element.carrier).storage()
+            info = storage_class_info((global_name(cls) or "").replace("Tensor", "Storage"))
+            storage = pyth.empty(0, dtype=info.storage_dtype).storage()
         else:
-            element, storage = unwrapped(known[_key(storage_key)])
+            info, storage = unwrap_storage(objects[_key(storage_key)])
         # As in Torch7, no dimensions meant no elements.
-        place = (offset, shape[:rank], shape[rank:]) if rank else (0, [0], [1])
-        known[_key(key)] = make_tensor(element, storage, *place)
+        view = (offset, shape[:rank], shape[rank:]) if rank else (0, [0], [1])
+        objects[_key(key)] = make_tensor(info, storage, *view)
 
 
-def _read_member(archive: Archive, folder: str, name: str, pickles: Pickles) -> Any:
+def _read_member(archive: Archive, folder: str, name: str, loader: PickleLoader) -> Any:
     """The pickle `name`, whose storages are in the folder of that name."""
     order, loaded = folder + "byteorder", {}
-    swapped = order in archive.members and archive.head(order, 3) == b"big"
+    byteswap = order in archive.members and archive.head(order, 3) == b"big"
 
-    def find(identity: Any) -> Any:
-        _, cls, key, _, count, *_ = pickles.budget.copy_of(identity)
-        element, key = element_of_class(global_name(cls)), _key(key)
+    def load_storage(persistent_id: Any) -> Any:
+        _, cls, key, _, count, *_ = loader.budget.charge_len(persistent_id)
+        info, key = storage_class_info(global_name(cls)), _key(key)
         if key not in loaded:
-            count = element.carried(whole(count))
-            loaded[key] = element, archive.storage(f"{folder}{name}/{key}", element.carrier, count)
-            if swapped:
-                swap_bytes(loaded[key][1], element.swap_width)
+            count = info.storage_numel(as_size(count))
+            loaded[key] = info, archive.storage(f"{folder}{name}/{key}", info.storage_dtype, count)
+            if byteswap:
+                swap_bytes(loaded[key][1], info.swap_width)
         first, storage = loaded[key]
-        if first != element:
-            storage = part_of(storage, element, 0, storage.nbytes() // element.size)
-        return as_loaded(element, storage)
+        if first != info:
+            storage = storage_view(storage, info, 0, storage.nbytes() // info.size)
+        return wrap_storage(info, storage)
 
     source = archive.open(f"{folder}{name}.pkl")
-    pickles.budget.grant(max(0, source.size - archive.source.size))  # it was compressed
-    return pickles.load(source, find, swapped)
+    loader.budget.grant(max(0, source.size - archive.source.size))  # it was compressed
+    return loader.load(source, load_storage, byteswap)
 
 
-def read_zip(archive: Archive, folder: str, pickles: Pickles) -> Any:
-    result = _read_member(archive, folder, "data", pickles)
-    # A frozen TorchScript module keeps its weights apart.
+def read_zip(archive: Archive, folder: str, loader: PickleLoader) -> Any:
+    result = _read_member(archive, folder, "data", loader)
+    # A frozen TorchScript module keeps its weights in a second pickle.
     if folder + "constants.pkl" in archive.members and isinstance(result, Record):
-        constants = _read_member(archive, folder, "constants", pickles)
+        constants = _read_member(archive, folder, "constants", loader)
         result.fields.update({"CONSTANTS": constants} if constants else {})
     return result

@@ -1,4 +1,4 @@
-"""What a Torch7 module holds that PyTorch would call its state, in PyTorch's layouts."""
+"""The parameters and buffers of Torch7's nn modules, under PyTorch's names and in its layouts."""
 
 from __future__ import annotations
 
@@ -10,18 +10,18 @@ from typing import Any
 
 import pyth
 from pyth._serialization.objects import FormatError, Record
-from pyth._serialization.pytorch.sparse_quantized import is_composite
-from pyth._serialization.walking import children, is_container
+from pyth._serialization.tensors import is_sparse_or_quantized
+from pyth._serialization.traversal import children, is_container
 
 _STATE = ("weight", "bias", "running_mean", "running_var")
 _STOCK_PACKAGES = ("nn.", "cudnn.", "cunn.", "inn.")
-# By Torch7's conventions, these fields of any layer are work areas.
+# By Torch7's conventions, these fields of any layer are scratch buffers.
 _SCRATCH = re.compile(
     r"input|outputs?|finput|fgrad[Ii]nput|ones|cache|work|save_mean|save_std|"
     r"zeroTensor|typeTensor|_.*|grad[A-Z_].*|.*_slice|.*([Bb]uffer|[Ww]orkspace).*"
 )
-# The work areas of particular classes, from Torch7's packages and the commonest of others.
-_OWN_SCRATCH = {
+# The scratch buffers of particular classes, from Torch7's packages and the commonest of others.
+_CLASS_SCRATCH = {
     r"\w*BatchNormalization": "centered normalized std",
     r"(Spatial|Volumetric|Total)?Dropout|RReLU|WhiteNoise": "noise",
     r"(Spatial|Volumetric|Temporal)\w*Pooling|Max|Min|ArgMax": "indices",
@@ -59,9 +59,9 @@ def is_module(value: Any) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _own_scratch(cls: str) -> set[str]:
+def _class_scratch(cls: str) -> set[str]:
     package, _, name = cls[:200].rpartition(".")
-    known = _OWN_SCRATCH.items() if f"{package}." in _STOCK_PACKAGES else ()
+    known = _CLASS_SCRATCH.items() if f"{package}." in _STOCK_PACKAGES else ()
     return {
         field for kinds, fields in known if re.fullmatch(kinds, name) for field in fields.split()
     }
@@ -82,7 +82,7 @@ def _is_scratch(module: Record, name: Any) -> bool:
     if name == "running_std":
         return _is_batch_norm(module)
     is_gradient = name.startswith("grad") and name[4:] in module
-    return is_gradient or name in _own_scratch(module.name) or is_scratch_name(name)
+    return is_gradient or name in _class_scratch(module.name) or is_scratch_name(name)
 
 
 def _tensor(module: Record, name: str) -> pyth.Tensor | None:
@@ -91,11 +91,11 @@ def _tensor(module: Record, name: str) -> pyth.Tensor | None:
 
 
 def _check_dense(tensor: pyth.Tensor) -> pyth.Tensor:
-    if is_composite(tensor):
+    if is_sparse_or_quantized(tensor):
         raise FormatError("a parameter of a Torch7 layer cannot be sparse or quantized")
     if tensor.numel() > len(tensor.storage()):
         raise FormatError(
-            f"a parameter of size {tuple(tensor.shape)} expands past the limit: "
+            f"a parameter of shape {tuple(tensor.shape)} expands past the limit: "
             f"its storage has {len(tensor.storage())} elements"
         )
     return tensor.detach()
@@ -107,7 +107,7 @@ def _sizes(module: Record, *names: str) -> list[int]:
 
 
 def _convolution_weight(module: Record, weight: pyth.Tensor) -> pyth.Tensor:
-    if weight.ndim < 2 or is_composite(weight) or "Convolution" not in module.name:
+    if weight.ndim < 2 or is_sparse_or_quantized(weight) or "Convolution" not in module.name:
         return weight
     if module.name == "nn.VolumetricFullConvolution" and "adjW" not in module:
         return weight.transpose(0, 1)
@@ -128,7 +128,7 @@ def _convolution_weight(module: Record, weight: pyth.Tensor) -> pyth.Tensor:
     return weight
 
 
-def _in_pytorchs_layout(module: Record, name: str, field: pyth.Tensor) -> pyth.Tensor:
+def _to_pytorch_layout(module: Record, name: str, field: pyth.Tensor) -> pyth.Tensor:
     if name == "bias" and module.name == "nn.SpatialDepthWiseConvolution" and field.ndim == 2:
         return _check_dense(field).t().reshape(-1)
     return _convolution_weight(module, field) if name == "weight" else field
@@ -154,17 +154,21 @@ def _weight_norm(module: Record, v: pyth.Tensor, g: pyth.Tensor) -> Iterator[tup
     yield "weight_v", direction.transpose(0, dim), v
 
 
-def own_state(module: Record) -> Iterator[tuple[str, pyth.Tensor, pyth.Tensor]]:
+def parameters_and_buffers(module: Record) -> Iterator[tuple[str, pyth.Tensor, pyth.Tensor]]:
     """Each entry's name and value, and the field that it came from."""
     v, g = _tensor(module, "v"), _tensor(module, "g")
     if is_weight_norm(module) and v is not None and g is not None:
         yield from _weight_norm(module, v, g)
-        inner = [part for _, part in (*submodules(module), *other_parts(module)) if is_module(part)]
-        biases = (_tensor(holder, "bias") for holder in [module, *inner])
+        inner = [
+            part for _, part in (*submodules(module), *other_children(module)) if is_module(part)
+        ]
+        biases = (_tensor(owner, "bias") for owner in [module, *inner])
         yield from [("bias", bias, bias) for bias in biases if bias is not None][:1]
         if inner and not is_weight_norm(inner[0]):
             yield from (
-                entry for entry in own_state(inner[0]) if entry[0] not in ("weight", "bias")
+                entry
+                for entry in parameters_and_buffers(inner[0])
+                if entry[0] not in ("weight", "bias")
             )
         return
     inverse = _tensor(module, "running_std") if _is_batch_norm(module) else None
@@ -172,13 +176,13 @@ def own_state(module: Record) -> Iterator[tuple[str, pyth.Tensor, pyth.Tensor]]:
     for name in (*_STATE, *others):
         field = _tensor(module, name)
         if field is not None and not _is_scratch(module, name):
-            yield name, _in_pytorchs_layout(module, name, field), field
+            yield name, _to_pytorch_layout(module, name, field), field
         elif name == "running_var" and inverse is not None:
             yield name, _variance(module, inverse), inverse
 
 
 def is_weight_norm(module: Record) -> bool:
-    """Its own state stands for that of the layer that it wraps."""
+    """Its state replaces that of the layer that it wraps."""
     return module.name == "nn.WeightNorm" and "v" in module
 
 
@@ -191,7 +195,7 @@ def submodules(module: Record) -> list[tuple[str, Any]]:
     return list(children(parts)) if isinstance(parts, list) else []
 
 
-def other_parts(module: Record) -> Iterator[tuple[str, Any]]:
+def other_children(module: Record) -> Iterator[tuple[str, Any]]:
     """The modules and tables in its other fields, and the tensors whose keys are not names."""
     for label, value in children(module.fields):
         if not is_container(value):

@@ -12,8 +12,8 @@ import pyth
 from pyth._serialization.contents import Contents
 from pyth._serialization.objects import FormatError
 from pyth._serialization.source import Source, Truncated, as_tensor
-from pyth._serialization.t7.fields import Fields
-from pyth._serialization.t7.parser import Objects
+from pyth._serialization.t7.parser import Parser
+from pyth._serialization.t7.scanner import Scanner
 
 Reader = Callable[["Body", int], Any]
 
@@ -24,27 +24,27 @@ _UNINDEXED = (type(None), int, float, str)
 
 
 class Body:
-    """What a reader gets. Each call undoes one of THFile's writes, in binary or in text."""
+    """The `file` that a function in `readers` gets. Each call reads back one THFile write."""
 
-    def __init__(self, fields: Any, objects: Any) -> None:
-        self._fields, self._objects = fields, objects
+    def __init__(self, scanner: Any, parser: Any) -> None:
+        self._scanner, self._parser = scanner, parser
 
     def read_object(self) -> Any:
-        return self._objects.read_object()
+        return self._parser.read_object()
 
     def read_number(self, dtype: pyth.dtype) -> Any:
         return self.read_tensor(dtype, 1).item()
 
     def read_tensor(self, dtype: pyth.dtype, count: int) -> pyth.Tensor:
-        return as_tensor(self._fields.read_storage(dtype, count))
+        return as_tensor(self._scanner.read_storage(dtype, count))
 
     def read_bytes(self, count: int) -> bytes:
-        return bytes(memoryview(self._fields.read_storage(pyth.uint8, count)))
+        return bytes(memoryview(self._scanner.read_storage(pyth.uint8, count)))
 
 
 def _read_generator(body: Body, version: int) -> pyth.Generator:
     """The body is the writer's raw struct, whatever the file's own width and order."""
-    place, ahead = body._fields.position(), body._fields.peek(struct.calcsize(_GENERATOR))
+    start, ahead = body._scanner.position(), body._scanner.peek(struct.calcsize(_GENERATOR))
     for layout in ("<" + _GENERATOR, ">" + _GENERATOR, "<" + _NARROW_GENERATOR):
         size = struct.calcsize(layout)
         values = struct.unpack_from(layout, ahead.ljust(size, b"\0"))
@@ -58,16 +58,16 @@ def _read_generator(body: Body, version: int) -> pyth.Generator:
             except ValueError:
                 break
     else:
-        body.read_bytes(struct.calcsize("<" + _NARROW_GENERATOR))  # it may just be cut short
-    raise FormatError(f"the generator at byte {place} has no valid state")
+        body.read_bytes(struct.calcsize("<" + _NARROW_GENERATOR))  # it may just be truncated
+    raise FormatError(f"the generator at byte {start} has no valid state")
 
 
-def _call_reader(reader: Reader, fields: Any, objects: Any, version: int) -> Any:
-    return reader(Body(fields, objects), version)
+def _call_reader(reader: Reader, scanner: Any, parser: Any, version: int) -> Any:
+    return reader(Body(scanner, parser), version)
 
 
 class _Attempt:
-    """The file, read with one width of long as far as that goes."""
+    """One try at reading the file, with one width of long, up to the first error."""
 
     def __init__(
         self,
@@ -75,89 +75,95 @@ class _Attempt:
         text: bool,
         long_size: int,
         readers: dict[str, Reader],
-        apart: bool = False,
+        separate: bool = False,
     ) -> None:
         source.seek(0)
         swapped = not text and source.peek(4)[3] != 0
-        fields = Fields(source, text, swapped, long_size)
+        scanner = Scanner(source, text, swapped, long_size)
         readers = {"torch.Generator": _read_generator, **readers}
-        bound = {name: partial(_call_reader, read, fields) for name, read in readers.items()}
-        parser = Objects(fields, bound)
+        bound = {name: partial(_call_reader, read, scanner) for name, read in readers.items()}
+        parser = Parser(scanner, bound)
         self.objects: list[Any] = []
         self.error: FormatError | None = None
         self.text, self.long_size, self.first_end = text, long_size, 0
         try:
-            while not fields.at_end():
-                if apart:
-                    parser.forget()
+            while not scanner.at_end():
+                if separate:
+                    parser.clear_memo()
                 self.objects.append(parser.read_object())
-                parser.settle()
-                self.first_end = self.first_end or fields.position()
+                parser.resolve_placeholders()
+                self.first_end = self.first_end or scanner.position()
         except FormatError as error:
             self.error = error.with_traceback(None)
-        self.met_long, self.reach = fields.met_long, fields.position()
-        self.last_class, self.odd_class = parser.last_class, parser.odd_class
-        if self.odd_class and len(self.objects) > 1:
+        self.saw_long, self.end_position = scanner.saw_long, scanner.position()
+        self.last_class, self.custom_class = parser.last_class, parser.custom_class
+        if self.custom_class and len(self.objects) > 1:
             self.error = FormatError(f"{source.size - self.first_end} bytes are left over")
 
     def repeats_an_object(self) -> bool:
         indexed = [id(item) for item in self.objects if not isinstance(item, _UNINDEXED)]
         return len(set(indexed)) < len(indexed)
 
-    def explained(self) -> FormatError:
-        if self.odd_class:
-            return FormatError(f"{_own_body(self.odd_class, 'has')} ({self.error})")
+    def explain(self) -> FormatError:
+        if self.custom_class:
+            return FormatError(f"{_needs_reader(self.custom_class, 'has')} ({self.error})")
         if self.last_class and not isinstance(self.error, Truncated):
-            return FormatError(f"{self.error}; {_own_body(self.last_class, 'may have')}")
-        if self.text and not self.met_long and not self.last_class:
+            return FormatError(f"{self.error}; {_needs_reader(self.last_class, 'may have')}")
+        if self.text and not self.saw_long and not self.last_class:
             return FormatError(f"{self.error}; it may be plain text that starts with a digit")
         return FormatError(str(self.error))
 
 
-def _own_body(place: tuple[str, int], has: str) -> str:
+def _needs_reader(location: tuple[str, int], has: str) -> str:
     return (
-        f"the class {place[0]!r:.80} at byte {place[1]} {has} a body of its own, "
+        f"the class {location[0]!r:.80} at byte {location[1]} {has} a body of its own, "
         "which needs a function in load's `readers`"
     )
 
 
-def _as_written(source: Source) -> Source:
-    """A text file, without what a change of line endings or an editor added."""
-    marked = source.peek(3) == codecs.BOM_UTF8
+def _normalize_text(source: Source) -> Source:
+    """A text file, without the CRs or the byte order mark that an editor added."""
+    has_bom = source.peek(3) == codecs.BOM_UTF8
     first_line = source.readline()
     if first_line.endswith((b"\r\n", b"\r")):
-        source.seek(3 * marked)
+        source.seek(3 * has_bom)
         return Source.of_bytes(source.read().removesuffix(b"\r").replace(b"\r\n", b"\n"))
-    return source.section(3, source.size - 3, "the text") if marked else source
+    return source.section(3, source.size - 3, "the text") if has_bom else source
 
 
 def read_t7(source: Source, text: bool, readers: dict[str, Reader], first_only: bool) -> Contents:
-    content = _as_written(source) if text else source
+    content = _normalize_text(source) if text else source
     best = _Attempt(content, text, 8, readers)
-    if best.error and best.met_long and not text:
+    if best.error and best.saw_long and not text:
         narrow = _Attempt(content, text, 4, readers)
-        # A cut field is not consumed, whereas a wrong one is.
-        further = narrow.reach + 8 * isinstance(narrow.error, Truncated) > best.reach
-        # Half of a cut file's long can pass for a whole one, which leaves a stray object at best.
+        # A truncated field is not consumed, whereas a wrong one is.
+        further = narrow.end_position + 8 * isinstance(narrow.error, Truncated) > best.end_position
+        # Half a truncated long can pass for a narrow one, which leaves a stray object at best.
         if not narrow.error or (further and not narrow.objects):
             best = narrow
     # Each call of `save` counts its objects from 1 again, which reads like a reference.
     end = source.size
     if len(best.objects) > 1 and best.repeats_an_object():
-        apart = _Attempt(content, text, best.long_size, readers, apart=True)
-        if not apart.error:
-            best, end = apart, apart.first_end if first_only and content is source else end
+        separate = _Attempt(content, text, best.long_size, readers, separate=True)
+        if not separate.error:
+            best, end = separate, separate.first_end if first_only and content is source else end
     source.seek(end)
 
-    doubt = suspicion = ""
+    warning = ambiguity = ""
     if best.error:
-        if not (first_only and best.objects) or best.odd_class or isinstance(best.error, Truncated):
-            raise best.explained()
-        doubt = f"{content.size - best.first_end} bytes follow the object: {best.explained()}"
+        if (
+            not (first_only and best.objects)
+            or best.custom_class
+            or isinstance(best.error, Truncated)
+        ):
+            raise best.explain()
+        warning = f"{content.size - best.first_end} bytes follow the object: {best.explain()}"
     elif len(best.objects) > 1:
-        doubt = f"this is the first of {len(best.objects)} objects; load_all gives them all"
+        warning = f"this is the first of {len(best.objects)} objects; load_all gives them all"
         if best.last_class:
-            doubt += f". Or else {_own_body(best.last_class, 'has')}"
-            suspicion = f"the file holds several objects, or {_own_body(best.last_class, 'has')}"
+            warning += f". Or else {_needs_reader(best.last_class, 'has')}"
+            ambiguity = (
+                f"the file holds several objects, or {_needs_reader(best.last_class, 'has')}"
+            )
     name = "t7-ascii" if text else "t7-binary"
-    return Contents(name, best.objects, source.size, doubt, suspicion)
+    return Contents(name, best.objects, source.size, warning, ambiguity)

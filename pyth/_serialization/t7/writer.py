@@ -11,26 +11,26 @@ from numbers import Real
 from typing import Any
 
 import pyth
-from pyth._serialization.named_arrays import sharing
 from pyth._serialization.numpy_arrays import is_masked, is_numpy
 from pyth._serialization.objects import Record
-from pyth._serialization.source import as_tensor
-from pyth._serialization.t7.parser import BUILT_IN_CLASSES, DEEPEST
-from pyth._serialization.walking import (
+from pyth._serialization.save_errors import (
     USE_PT,
-    as_array,
-    check_extent,
-    is_foreign_tensor,
-    located,
+    densify_hint,
     type_name,
-    unstorable,
+    unsupported_type,
+    with_path,
 )
+from pyth._serialization.source import as_tensor
+from pyth._serialization.t7.parser import BUILT_IN_CLASSES, MAX_DEPTH
+from pyth._serialization.t7.scanner import TORCH7_DTYPES
+from pyth._serialization.tensors import as_array, check_extent, is_foreign_tensor, overlapping
 
 _NIL, _NUMBER, _STRING, _TABLE, _INSTANCE, _BOOLEAN, _UNINDEXED_FUNCTION = range(7)
 _FUNCTIONS = (6, 7, 8)
 
-# Torch7 lacks these types. `pyth convert` writes each as one that holds all its values.
-_STAND_INS = {pyth.bool: pyth.uint8, pyth.bfloat16: pyth.float32}
+# Torch7 lacks these dtypes. `pyth convert` writes each as one that holds all its values.
+_WIDER_DTYPES = {pyth.bool: pyth.uint8, pyth.bfloat16: pyth.float32}
+WRITABLE_DTYPES = (*TORCH7_DTYPES, *_WIDER_DTYPES)
 
 _BATCH = 1 << 18
 
@@ -44,7 +44,7 @@ def _encoded(value: str | bytes | bytearray) -> bytes:
 
 
 def _check_keys(table: Mapping[Any, Any], may_become_list: bool) -> None:
-    spellings: dict[bytes, Any] = {}
+    by_encoding: dict[bytes, Any] = {}
     in_sequence = 0
     for key in map(_plain, table):
         if key is None or (isinstance(key, float) and key != key):
@@ -55,7 +55,7 @@ def _check_keys(table: Mapping[Any, Any], may_become_list: bool) -> None:
                 f"use a str, or {USE_PT}"
             )
         if isinstance(key, (str, bytes)):
-            if (other := spellings.setdefault(_encoded(key), key)) is not key:
+            if (other := by_encoding.setdefault(_encoded(key), key)) is not key:
                 raise ValueError(
                     f"{other!r:.80} and {key!r:.80} are one key in Torch7; rename one, or {USE_PT}"
                 )
@@ -76,12 +76,12 @@ def _pairs(table: Any, may_become_list: bool = True) -> Iterator[Any]:
 
 
 def _elements(storage: pyth.Storage, count: int, text: bool) -> Iterator[Any]:
-    elements, dtype = as_tensor(storage), _STAND_INS.get(storage.dtype, storage.dtype)
-    spelling = {pyth.float64: b"%.17g"}.get(dtype, b"%.9g" if dtype.is_floating_point else b"%d")
+    elements, dtype = as_tensor(storage), _WIDER_DTYPES.get(storage.dtype, storage.dtype)
+    format = {pyth.float64: b"%.17g"}.get(dtype, b"%.9g" if dtype.is_floating_point else b"%d")
     for start in range(0, count, _BATCH):
         part = elements.narrow(0, start, min(_BATCH, count - start)).to("cpu", dtype)
         if text and dtype.itemsize > 1:
-            yield b" " * (start > 0) + b" ".join(spelling % x for x in part.tolist())
+            yield b" " * (start > 0) + b" ".join(format % x for x in part.tolist())
         else:
             yield memoryview(part.view(pyth.uint8))
     if text and count:
@@ -92,32 +92,32 @@ class _Writer:
     def __init__(self, text: bool, changes: Counter[str] | None) -> None:
         self.text, self.changes = text, changes
         # The elements of storages are read only when the file is written.
-        self.runs: list[Iterable[Any]] = []
-        self.start_run()
+        self.chunks: list[Iterable[Any]] = []
+        self.start_chunk()
         # The object is kept, so that no later one takes its id.
         self.indices: dict[int, tuple[int, Any]] = {}
         self.first_views: dict[str, pyth.Tensor] = {}  # of each storage
 
-    def start_run(self) -> None:
-        self.runs.append([fields := bytearray()])
+    def start_chunk(self) -> None:
+        self.chunks.append([fields := bytearray()])
         self.write = fields.extend
 
-    def change(self, how: str, refusal: str) -> None:
+    def convert_or_refuse(self, how: str, refusal: str) -> None:
         if self.changes is None:
             raise ValueError(f"Torch7 has no {refusal}, or {USE_PT}")
         self.changes[how] += 1
 
-    def check_type(self, dtype: pyth.dtype) -> None:
-        if stand_in := _STAND_INS.get(dtype):
-            how = f"of {dtype._name} as {stand_in._name}"
-            self.change(how, f"{dtype._name} type; convert it with to({stand_in})")
+    def check_dtype(self, dtype: pyth.dtype) -> None:
+        if wider := _WIDER_DTYPES.get(dtype):
+            how = f"of {dtype._name} as {wider._name}"
+            self.convert_or_refuse(how, f"{dtype._name} type; convert it with to({wider})")
 
     def numbers(self, code: str, *values: float) -> None:
         if not self.text:
             self.write(struct.pack(f"<{len(values)}{code}", *values))
         elif values:
-            spelling = b"%.17g" if code == "d" else b"%d"
-            self.write(b" ".join(spelling % value for value in values) + b"\n")
+            format = b"%.17g" if code == "d" else b"%d"
+            self.write(b" ".join(format % value for value in values) + b"\n")
 
     def raw(self, data: bytes) -> None:
         self.write(data + b"\n" if self.text and data else data)
@@ -132,22 +132,22 @@ class _Writer:
     def tag(self, tag: int) -> None:
         self.numbers("i", tag)
 
-    def is_new(self, tag: int, value: Any) -> bool:
-        """Write a tag and an index, which is all that an object needs the second time."""
+    def write_reference(self, tag: int, value: Any) -> bool:
+        """Write a tag and an index. Return whether the object is new, and so needs its body."""
         count = len(self.indices)
         index, _ = self.indices.setdefault(id(value), (count + 1, value))
         self.tag(tag)
         self.numbers("i", index)
         return index > count
 
-    def begins(self, value: Any, name: str, version: int = 1) -> bool:
-        new = self.is_new(_INSTANCE, value)
+    def begin_instance(self, value: Any, name: str, version: int = 1) -> bool:
+        new = self.write_reference(_INSTANCE, value)
         if new:
             self.string(f"V {version:d}")
             self.string(name)
         return new
 
-    def object(self, value: Any) -> Iterable[Any]:
+    def write_object(self, value: Any) -> Iterable[Any]:
         """Write the start of an object, and return the objects that must follow it."""
         value = _plain(value)
         if value is None:
@@ -161,7 +161,7 @@ class _Writer:
             self.tag(_STRING)
             self.string(value)
         elif isinstance(value, (Mapping, list, tuple)):
-            if self.is_new(_TABLE, value):
+            if self.write_reference(_TABLE, value):
                 self.numbers("i", len(value))
                 return _pairs(value)
         elif isinstance(value, pyth.Tensor):
@@ -173,7 +173,7 @@ class _Writer:
             return self.tensor(value, array.data.contiguous())
         elif isinstance(value, pyth.Storage):
             if id(value) not in self.indices:
-                self.check_type(value.dtype)
+                self.check_dtype(value.dtype)
             self.storage(value)
         elif isinstance(value, pyth.Generator):
             self.generator(value)
@@ -183,7 +183,7 @@ class _Writer:
             return self.function(value) if is_function else self.record(value)
         else:
             if is_foreign_tensor(value):
-                raise unstorable(value, "Torch7 has nothing that holds")
+                raise unsupported_type(value, "Torch7 has nothing that holds")
             raise TypeError(f"Torch7 has nothing that holds the type {type_name(value)}; {USE_PT}")
         return ()
 
@@ -195,22 +195,22 @@ class _Writer:
         self.tag(_NUMBER)
         self.numbers("d", float(value))
 
-    def tensor(self, identity: Any, tensor: pyth.Tensor) -> Iterable[Any]:
+    def tensor(self, original: Any, tensor: pyth.Tensor) -> Iterable[Any]:
         if tensor.is_sparse or tensor.is_quantized:
-            kind, way = ("sparse", "to_dense") if tensor.is_sparse else ("quantized", "dequantize")
-            raise TypeError(f"Torch7 has no {kind} tensors; use {way}() first, or {USE_PT}")
-        if not self.begins(identity, _class_name(tensor.dtype, "Tensor")):
+            kind, method = densify_hint(tensor)
+            raise TypeError(f"Torch7 has no {kind} tensors; use {method}() first, or {USE_PT}")
+        if not self.begin_instance(original, _class_name(tensor.dtype, "Tensor")):
             return ()
         sizes, strides = tuple(tensor.shape) or (1,), tensor.stride() or (1,)
-        self.check_type(tensor.dtype)
+        self.check_dtype(tensor.dtype)
         if not tensor.ndim:
-            self.change(
+            self.convert_or_refuse(
                 "of no dimensions with the size [1]", "0-dim tensors; use view(1) or item()"
             )
         if not check_extent(tensor):
             if tensor.ndim > 1:
                 refusal = f"empty size but [0]; reshape(0) this one of {list(sizes)}"
-                self.change("of no elements with the size [0]", refusal)
+                self.convert_or_refuse("of no elements with the size [0]", refusal)
             sizes = strides = ()
         self.numbers("i", len(sizes))
         self.numbers("q", *sizes)
@@ -219,17 +219,17 @@ class _Writer:
         storage = tensor.storage()
         if not (sizes or len(storage)):
             return [None]
-        if identity is tensor and id(storage) not in self.indices:
+        if original is tensor and id(storage) not in self.indices:
             self.first_views[str(len(self.indices))] = tensor
         self.storage(storage)
         return ()
 
     def storage(self, storage: pyth.Storage) -> None:
-        if not self.begins(storage, _class_name(storage.dtype, "Storage")):
+        if not self.begin_instance(storage, _class_name(storage.dtype, "Storage")):
             return
         self.numbers("q", len(storage))
-        self.runs.append(_elements(storage, len(storage), self.text))
-        self.start_run()
+        self.chunks.append(_elements(storage, len(storage), self.text))
+        self.start_chunk()
 
     def generator(self, generator: pyth.Generator) -> None:
         if generator.stream != "torch7":
@@ -237,14 +237,14 @@ class _Writer:
                 f"Torch7 cannot resume the {generator.stream!r} stream; save its get_state(), "
                 f"or {USE_PT}"
             )
-        if self.begins(generator, "torch.Generator"):
+        if self.begin_instance(generator, "torch.Generator"):
             self.raw(bytes(memoryview(generator.get_state())))
 
     def function(self, record: Record) -> Iterable[Any]:
         if record.version not in _FUNCTIONS or [type(arg) for arg in record.args] != [bytes]:
             raise ValueError(f"{record!r} is not a function as `load` gives them")
         # The oldest form has no index, so it could not be shared or lie in a cycle.
-        if not self.is_new(max(record.version, _UNINDEXED_FUNCTION + 1), record):
+        if not self.write_reference(max(record.version, _UNINDEXED_FUNCTION + 1), record):
             return ()
         self.string(record.args[0])
         return [record.fields]
@@ -257,7 +257,7 @@ class _Writer:
         has_gpus = name == "nn.DataParallelTable" and list(map(type, record.args)) == [list]
         if len(record.args) != (name == "nn.GPU" or has_gpus) or record.version < 0:
             raise ValueError(f"Torch7 has no place for the args or version of {record!r}")
-        if not self.begins(record, name, record.version):
+        if not self.begin_instance(record, name, record.version):
             return ()
         if not is_hash and not is_vector:
             return [*record.args, fields]
@@ -266,11 +266,13 @@ class _Writer:
 
 
 def _class_name(dtype: pyth.dtype, kind: str) -> str:
-    return f"torch.{_STAND_INS.get(dtype, dtype)._legacy_name}{kind}"
+    if dtype not in WRITABLE_DTYPES:
+        raise TypeError(f"Torch7 has nothing that holds {dtype}; convert it, or {USE_PT}")
+    return f"torch.{_WIDER_DTYPES.get(dtype, dtype)._legacy_name}{kind}"
 
 
 def encode(objects: list[Any], text: bool, changes: Counter[str] | None = None) -> Iterable[Any]:
-    """With `changes`, tensors that Torch7 lacks take the nearest form, and are counted there."""
+    """With `changes`, tensors that Torch7 lacks are converted, and are counted there."""
     writer, finished = _Writer(text, changes), object()
     stack: list[tuple[Any, Iterator[Any]]] = [(objects, iter(objects))]
     while stack:
@@ -279,16 +281,16 @@ def encode(objects: list[Any], text: bool, changes: Counter[str] | None = None) 
             stack.pop()
             continue
         try:
-            following = writer.object(value)
+            following = writer.write_object(value)
         except (TypeError, ValueError) as error:
-            raise located(error, objects[0], [*(held for held, _ in stack), value]) from None
+            raise with_path(error, objects[0], [*(held for held, _ in stack), value]) from None
         if following:
             stack.append((value, iter(following)))
-            if len(stack) > DEEPEST + 1:
-                raise ValueError(f"save: objects nest more than {DEEPEST:,} deep")
+            if len(stack) > MAX_DEPTH + 1:
+                raise ValueError(f"save: objects nest more than {MAX_DEPTH:,} deep")
     views = writer.first_views
     may_overlap = not all(view.storage().resizable() for view in views.values())
-    for _ in sharing(views) if may_overlap else ():
+    for _ in overlapping(views) if may_overlap else ():
         refusal = "way for two storages to share memory, as after view(dtype); clone() one tensor"
-        writer.change("as a copy of memory that was shared", refusal)
-    return chain.from_iterable(writer.runs)
+        writer.convert_or_refuse("as a copy of memory that was shared", refusal)
+    return chain.from_iterable(writer.chunks)

@@ -1,4 +1,4 @@
-"""Writing a file so that its old contents last until the new ones are whole and on disk."""
+"""Atomic writes: a file keeps its old contents until the new ones are complete and on disk."""
 
 from __future__ import annotations
 
@@ -13,25 +13,25 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 _DESCRIPTORS = "/proc/self/fd"
-_WRITEBACK = 8 << 20
+_WRITEBACK_BYTES = 8 << 20
 
 
-class _EagerFile(io.FileIO):
-    """Starts the disk on each few megabytes, so that the final sync has little left to wait for."""
+class _WritebackFile(io.FileIO):
+    """Starts writeback every few megabytes, so that the final sync has little left to wait for."""
 
     _started = _written = 0
 
     def write(self, data: Any) -> int:
         count = super().write(data)
         self._written += count
-        if (waiting := self._written - self._started) >= _WRITEBACK:
+        if (pending := self._written - self._started) >= _WRITEBACK_BYTES:
             # Dirty pages are queued for writing, and stay in the cache.
-            os.posix_fadvise(self.fileno(), self._started, waiting, os.POSIX_FADV_DONTNEED)
+            os.posix_fadvise(self.fileno(), self._started, pending, os.POSIX_FADV_DONTNEED)
             self._started = self._written
         return count
 
 
-class _Draft:
+class _TempFile:
     """A new file with no name, which a killed process cannot leave behind.
 
     Where the file system has no such files, it has a hidden name.
@@ -47,13 +47,13 @@ class _Draft:
         except OSError:
             descriptor = os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_RDWR, mode)
             self.is_named = True
-        self.file = stack.enter_context(_EagerFile(descriptor, "r+"))
+        self.file = stack.enter_context(_WritebackFile(descriptor, "r+"))
 
     def _remove(self) -> None:
         with suppress(OSError):
             os.unlink(self.path)
 
-    def take_the_place_of(self, target: str) -> None:
+    def rename_to(self, target: str) -> None:
         descriptor = self.file.fileno()
         os.fsync(descriptor)
         if not self.is_named:
@@ -68,8 +68,8 @@ class _Draft:
                 os.close(folder)
 
 
-def _take_attributes(new: int, old: int) -> None:
-    """The owner, the mode and any access list."""
+def _copy_metadata(new: int, old: int) -> None:
+    """The owner, the mode and extended attributes, such as an ACL."""
     ours, theirs = os.fstat(new), os.fstat(old)
     if (ours.st_uid, ours.st_gid) != (theirs.st_uid, theirs.st_gid):
         os.fchown(new, theirs.st_uid, theirs.st_gid)
@@ -81,7 +81,7 @@ def _take_attributes(new: int, old: int) -> None:
         os.fchmod(new, stat.S_IMODE(theirs.st_mode))
 
 
-def _is_held_open(old: int) -> bool:
+def _is_open_for_writing(old: int) -> bool:
     """Whether this process has it open to write, as a `NamedTemporaryFile` is."""
     with suppress(OSError):
         for other in set(map(int, os.listdir(_DESCRIPTORS))) - {old}:
@@ -92,16 +92,16 @@ def _is_held_open(old: int) -> bool:
     return False
 
 
-def _is_mapped(old: int) -> bool:
-    """Tensors that are mapped onto a file would change with it, or crash past its new end."""
+def _is_memory_mapped(old: int) -> bool:
+    """Memory-mapped tensors would change with the file, or crash past its new end."""
     path = os.fsencode(os.readlink(f"{_DESCRIPTORS}/{old}")).replace(b"\n", b"\\012")
     with open("/proc/self/maps", "rb") as maps:
         return any(line.endswith(b" " + path + b"\n") for line in maps)
 
 
-def _copy_over(old: int, new: int, name: str) -> None:
-    """For a file that must stay the same file. Room is reserved before anything changes."""
-    if _is_mapped(old):
+def _overwrite(old: int, new: int, name: str) -> None:
+    """For a file that must keep its inode. Space is reserved before anything changes."""
+    if _is_memory_mapped(old):
         raise OSError(
             errno.EBUSY, "cannot replace the file, or rewrite it while it is mapped", name
         )
@@ -133,49 +133,49 @@ def _in_place(file: io.FileIO) -> Iterator[io.FileIO]:
 
 
 @contextmanager
-def _over(file: io.FileIO, name: str, stack: ExitStack) -> Iterator[io.FileIO]:
+def _replace_existing(file: io.FileIO, name: str, stack: ExitStack) -> Iterator[io.FileIO]:
     old, target = file.fileno(), os.path.realpath(name)
-    draft = None
+    temp = None
     has_a_name = os.path.exists(target) and os.path.samestat(os.stat(target), os.fstat(old))
     if has_a_name:
         with suppress(PermissionError):
-            draft = _Draft(os.path.dirname(target), 0o600, stack)
-    new = (draft or _Draft(tempfile.gettempdir(), 0o600, stack)).file
+            temp = _TempFile(os.path.dirname(target), 0o600, stack)
+    new = (temp or _TempFile(tempfile.gettempdir(), 0o600, stack)).file
     yield new
-    if draft and (not _is_held_open(old) or _is_mapped(old)):
+    if temp and (not _is_open_for_writing(old) or _is_memory_mapped(old)):
         try:
-            _take_attributes(new.fileno(), old)
-            draft.take_the_place_of(target)
+            _copy_metadata(new.fileno(), old)
+            temp.rename_to(target)
             return
         except OSError as error:
             # It is another user's, or a mount point.
             if error.errno not in (errno.EPERM, errno.EACCES, errno.EINVAL, errno.EBUSY):
                 raise
-    _copy_over(old, new.fileno(), name)
+    _overwrite(old, new.fileno(), name)
 
 
 @contextmanager
-def replacing(path: Any) -> Iterator[io.FileIO]:
-    """Give a file to write to, whose contents become those of `path` if the block succeeds."""
+def atomic_write(path: Any) -> Iterator[io.FileIO]:
+    """Yield a file to write to, whose contents become those of `path` if the block succeeds."""
     name = os.fsdecode(path)
     with ExitStack() as stack:
         if os.path.basename(name) and not os.path.exists(name):
             target = os.path.realpath(name)
             try:
-                draft = _Draft(os.path.dirname(target), 0o666, stack)
+                temp = _TempFile(os.path.dirname(target), 0o666, stack)
             except OSError as error:
                 raise OSError(error.errno, error.strerror, name) from None
-            yield draft.file
-            draft.take_the_place_of(target)
+            yield temp.file
+            temp.rename_to(target)
             return
 
         file = stack.enter_context(io.FileIO(os.open(name, os.O_WRONLY | os.O_CREAT), "w"))
-        facts = os.fstat(file.fileno())
-        is_regular = stat.S_ISREG(facts.st_mode)
+        status = os.fstat(file.fileno())
+        is_regular = stat.S_ISREG(status.st_mode)
         # The system lets root write to a file that root itself has protected.
-        if is_regular and facts.st_uid == os.geteuid() and not facts.st_mode & stat.S_IWUSR:
+        if is_regular and status.st_uid == os.geteuid() and not status.st_mode & stat.S_IWUSR:
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), name)
         # A pipe, a device or an empty file has nothing to lose.
-        has_contents = is_regular and facts.st_size
-        with _over(file, name, stack) if has_contents else _in_place(file) as new:
+        has_contents = is_regular and status.st_size
+        with _replace_existing(file, name, stack) if has_contents else _in_place(file) as new:
             yield new

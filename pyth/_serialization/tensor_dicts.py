@@ -1,59 +1,21 @@
-"""What .safetensors and .npz can hold: dense arrays of values, each under a name."""
+"""Checks an object for .safetensors and .npz, which hold only a flat dict of dense tensors."""
 
 from __future__ import annotations
 
-import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-import pyth
-from pyth._interop.compact import without_repeats
 from pyth._serialization import npz, safetensors
 from pyth._serialization.numpy_arrays import is_masked, is_numpy
-from pyth._serialization.pytorch.sparse_quantized import is_composite
-from pyth._serialization.walking import (
-    USE_PT,
+from pyth._serialization.save_errors import USE_PT, densify_hint, type_name, unsupported_type
+from pyth._serialization.tensors import (
     Array,
     as_array,
-    check_extent,
     is_foreign_tensor,
-    type_name,
-    unstorable,
+    is_sparse_or_quantized,
+    overlapping,
 )
-
-
-def _clusters(tensors: dict[str, pyth.Tensor]) -> Iterator[tuple[int, int, list[str]]]:
-    """Ranges of addresses, each with the several tensors that lie in it."""
-    spans = sorted(
-        (tensor.data_ptr(), check_extent(tensor) * tensor.itemsize, name)
-        for name, tensor in tensors.items()
-        if tensor.numel()
-    )
-    first = end = 0
-    names: list[str] = []
-    for start, size, name in [*spans, (2**64, 0, "")]:
-        if start >= end:
-            if len(names) > 1:
-                yield first, end, names
-            first, names = start, []
-        names.append(name)
-        end = max(end, start + size)
-
-
-def sharing(tensors: dict[str, pyth.Tensor]) -> Iterator[str]:
-    """The name of each tensor that has an element in common with one before it in memory."""
-    for first, end, names in _clusters(tensors):
-        views = [without_repeats(tensors[name]) for name in names]
-        unit = math.gcd(*(size for t in views for size in (t.itemsize, t.data_ptr() - first)))
-        taken = pyth.zeros((end - first) // unit, dtype=pyth.bool)
-        for name, view in zip(names, views, strict=True):
-            width, offset = view.itemsize // unit, (view.data_ptr() - first) // unit
-            strides = [step * width for step in view.stride()]
-            flags = taken.as_strided([*view.shape, width], [*strides, 1], offset)
-            if flags.any():
-                yield name
-            flags.fill_(True)
 
 
 def _arrays_of(root: Any, suffix: str) -> dict[str, Any]:
@@ -69,11 +31,11 @@ def _arrays_of(root: Any, suffix: str) -> dict[str, Any]:
         if re.search("[\ud800-\udfff]", name):
             raise ValueError(f"save: {name!r:.80} is not Unicode text; rename it, or {USE_PT}")
         if is_foreign_tensor(value):
-            raise unstorable(value, f"save: at {name!r:.80}, {suffix} cannot hold")
-        if is_composite(value):
-            kind, way = ("sparse", "to_dense") if value.is_sparse else ("quantized", "dequantize")
+            raise unsupported_type(value, f"save: at {name!r:.80}, {suffix} cannot hold")
+        if is_sparse_or_quantized(value):
+            kind, method = densify_hint(value)
             raise TypeError(
-                f"save: {name!r:.80} is {kind}, which {suffix} lacks; use {way}(), or {USE_PT}"
+                f"save: {name!r:.80} is {kind}, which {suffix} lacks; use {method}(), or {USE_PT}"
             )
         array = value if is_numpy(value) and suffix == ".npz" else as_array(value)
         if array is None or is_masked(value):
@@ -82,7 +44,7 @@ def _arrays_of(root: Any, suffix: str) -> dict[str, Any]:
                 f"tensors; pyth.state_dict picks those, or {USE_PT}"
             )
         arrays[name] = array
-    for name in sharing({key: a.data for key, a in arrays.items() if not is_numpy(root[key])}):
+    for name in overlapping({key: a.data for key, a in arrays.items() if not is_numpy(root[key])}):
         raise ValueError(
             f"save: {name!r:.80} shares memory with another tensor, but {suffix} would bring them "
             f"back apart; clone() it, or {USE_PT}"
@@ -90,7 +52,7 @@ def _arrays_of(root: Any, suffix: str) -> dict[str, Any]:
     return arrays
 
 
-def _check_type(name: str, array: Array, known: Iterable[str], suffix: str) -> None:
+def _check_dtype(name: str, array: Array, known: Iterable[str], suffix: str) -> None:
     if array.dtype not in known:
         raise TypeError(
             f"save: {name!r:.80} is {array.dtype}, which {suffix} lacks; convert it, or {USE_PT}"
@@ -100,7 +62,7 @@ def _check_type(name: str, array: Array, known: Iterable[str], suffix: str) -> N
 def encode_safetensors(root: Any) -> Iterable[Any]:
     arrays = _arrays_of(root, ".safetensors")
     for name, array in arrays.items():
-        _check_type(name, array, safetensors.CODES, ".safetensors")
+        _check_dtype(name, array, safetensors.CODES, ".safetensors")
     if safetensors.METADATA in arrays:
         raise ValueError(f"save: .safetensors reserves the name {safetensors.METADATA}; rename it")
     return safetensors.encode(arrays)
@@ -110,7 +72,7 @@ def encode_npz(root: Any) -> Iterable[Any]:
     arrays = _arrays_of(root, ".npz")
     for name, array in arrays.items():
         if isinstance(array, Array):
-            _check_type(name, array, npz.TYPES, ".npz")
+            _check_dtype(name, array, npz.DTYPE_NAMES, ".npz")
         # numpy.load would give the array "a" for the key "a.npy".
         if not npz.is_safe_name(name) or (name.endswith(".npy") and name[:-4] in arrays):
             raise ValueError(

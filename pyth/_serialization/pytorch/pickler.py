@@ -47,23 +47,24 @@ from pickle import (
 )
 from typing import Any
 
-from pyth._serialization.numpy_arrays import array_parts, description_of, is_masked, is_numpy
+from pyth._serialization.budget import Budget
+from pyth._serialization.numpy_arrays import array_chunks, descr_of, is_masked, is_numpy
 from pyth._serialization.objects import Record, Table
-from pyth._serialization.pytorch.python_rules import FACTORIES, SCALAR_TYPES
-from pyth._serialization.pytorch.unpickling import Budget, is_free_name
-from pyth._serialization.walking import located, unstorable
+from pyth._serialization.pytorch.rebuild_python import FACTORIES, SCALAR_TYPES
+from pyth._serialization.pytorch.unpickler import is_safe_attribute
+from pyth._serialization.save_errors import unsupported_type, with_path
 
-# A writer puts down opcodes, and yields the objects that must be written in between.
+# A step writes opcodes, and yields the objects that must be written in between.
 Steps = Iterator[Any]
 
-# Protocol 2 spells bytes as text, which is larger and slower. Past these sizes they go as they are,
+# Protocol 2 stores bytes as text, which is larger and slower. Past these sizes they are stored raw,
 # which `weights_only` cannot read.
-_ALL_SPELLED_ARRAYS = 4 << 20
+_MAX_ARRAY_BYTES_AS_TEXT = 4 << 20
 _CHUNK = 1 << 20
-_LARGEST_SPELLED_BYTES = 1 << 30
+_MAX_BYTES_AS_TEXT = 1 << 30
 
 
-def integer(value: int) -> bytes:
+def int_opcode(value: int) -> bytes:
     if 0 <= value < 1 << 16:
         return BININT1 + bytes((value,)) if value < 256 else BININT2 + value.to_bytes(2, "little")
     if -(1 << 31) <= value < 1 << 31:
@@ -74,7 +75,7 @@ def integer(value: int) -> bytes:
     return LONG4 + len(data).to_bytes(4, "little") + data
 
 
-def text(value: str) -> bytes:
+def str_opcode(value: str) -> bytes:
     data = value.encode("utf-8", "surrogatepass")
     if len(data) < 1 << 32:
         return BINUNICODE + len(data).to_bytes(4, "little") + data
@@ -82,12 +83,12 @@ def text(value: str) -> bytes:
 
 
 @cache
-def named(name: str) -> bytes:
+def global_opcode(name: str) -> bytes:
     module, _, member = name.rpartition(".")
     return GLOBAL + f"{module}\n{member}\n".encode()
 
 
-def _spelled(data: bytes | bytearray) -> Iterator[bytes]:
+def _as_latin1_text(data: bytes | bytearray) -> Iterator[bytes]:
     for start in range(0, len(data), _CHUNK):
         yield data[start : start + _CHUNK].decode("latin-1").encode()
 
@@ -99,89 +100,89 @@ def _memo_opcode(short: bytes, long: bytes, key: int) -> bytes:
 _ATOMS: dict[type, Callable[[Any], bytes]] = {
     type(None): lambda _: NONE,
     bool: lambda value: NEWTRUE if value else NEWFALSE,
-    int: integer,
+    int: int_opcode,
     float: lambda value: BINFLOAT + struct.pack(">d", value),
 }
 
 
-class Name(str):
-    """A class, a function or a constant, which the reader will look up."""
+class Global(str):
+    """A class, a function or a constant, which the unpickler will look up."""
 
 
 class Pickler:
     def __init__(self) -> None:
         # Bytes, or for large data a size and buffers, which are read only as they are written.
         self.parts: list[Any] = [PROTO + b"\2"]
-        self.put = self.parts.append
-        # By id: the object, so that no other takes its id, and the place for its memo opcode.
+        self.write = self.parts.append
+        # By id: the object, so that no other takes its id, and the index for its memo opcode.
         self._written: dict[int, tuple[Any, int]] = {}
-        self._recalls: dict[int, bytes] = {}
+        self._memo_gets: dict[int, bytes] = {}
         self._memo_size = self._array_bytes = 0
 
     def dump(self, root: Any) -> None:
         stack: list[tuple[Any, Steps]] = [(root, iter((root,)))]
-        put, written = self.put, self._written
+        write, written = self.write, self._written
         try:
             while stack:
                 for value in stack[-1][1]:
                     kind = type(value)
                     if kind in _ATOMS:
-                        put(_ATOMS[kind](value))
+                        write(_ATOMS[kind](value))
                     elif id(value) in written:
-                        self._recall(value)
+                        self._write_memo_get(value)
                     elif kind is str:
-                        put(text(value))
-                        self.remember(value)
+                        write(str_opcode(value))
+                        self.memoize(value)
                     else:
-                        stack.append((value, self.object(value)))
+                        stack.append((value, self.save(value)))
                         break
                 else:
                     stack.pop()
         except (TypeError, ValueError) as error:
-            raise located(error, root, [value for value, _ in stack]) from None
-        put(STOP)
+            raise with_path(error, root, [value for value, _ in stack]) from None
+        write(STOP)
 
     def memo_opcodes(self) -> tuple[bytes, bytes]:
         """For a new entry: the opcode that stores the top of the stack, and the one to fetch it."""
         key, self._memo_size = self._memo_size, self._memo_size + 1
         return _memo_opcode(BINPUT, LONG_BINPUT, key), _memo_opcode(BINGET, LONG_BINGET, key)
 
-    def remember(self, value: Any) -> None:
+    def memoize(self, value: Any) -> None:
         """`value` is on top of the stack. It goes in the memo only if it comes up again."""
         if id(value) in self._written:  # a cycle has already led to it
-            self.put(POP)
-            self._recall(value)
+            self.write(POP)
+            self._write_memo_get(value)
         else:
             self._written[id(value)] = value, len(self.parts)
-            self.put(b"")
+            self.write(b"")
 
-    def _recall(self, value: Any) -> None:
-        place = self._written[id(value)][1]
-        if place not in self._recalls:
-            self.parts[place], self._recalls[place] = self.memo_opcodes()
-        self.put(self._recalls[place])
+    def _write_memo_get(self, value: Any) -> None:
+        index = self._written[id(value)][1]
+        if index not in self._memo_gets:
+            self.parts[index], self._memo_gets[index] = self.memo_opcodes()
+        self.write(self._memo_gets[index])
 
     def call(self, value: Any, function: str, *args: Any) -> Steps:
-        self.put(named(function) + MARK)
+        self.write(global_opcode(function) + MARK)
         yield from args
-        self.put(TUPLE + REDUCE)
-        self.remember(value)
+        self.write(TUPLE + REDUCE)
+        self.memoize(value)
 
-    def object(self, value: Any) -> Steps:
+    def save(self, value: Any) -> Steps:
         kind = type(value)
-        if kind is Name:
-            self.put(named(value))
+        if kind is Global:
+            self.write(global_opcode(value))
         elif kind is tuple:
-            self.put(MARK)
+            self.write(MARK)
             yield from value
-            self.put(TUPLE)
-            self.remember(value)
+            self.write(TUPLE)
+            self.memoize(value)
         elif kind in (list, deque):
             yield from self._sequence(value)
         elif kind in (dict, OrderedDict, Counter, defaultdict, Table):
             yield from self._mapping(value)
         elif kind in (set, frozenset):
-            yield from self.call(value, f"__builtin__.{kind.__name__}", _keys(value))
+            yield from self.call(value, f"__builtin__.{kind.__name__}", _checked_keys(value))
         elif kind is complex:
             yield from self.call(value, "__builtin__.complex", value.real, value.imag)
         elif kind is range and max(map(abs, (value.start, value.stop, value.step))) < 2**64:
@@ -193,72 +194,74 @@ class Pickler:
         elif is_numpy(value) or is_numpy(value, "generic"):
             yield from self._numpy(value)
         else:
-            raise unstorable(value, "load could not bring back")
+            raise unsupported_type(value, "load could not bring back")
 
-    def _batch(self, items: Iterable[Any], opcode: bytes) -> Steps:
-        self.put(MARK)
+    def _marked(self, items: Iterable[Any], opcode: bytes) -> Steps:
+        self.write(MARK)
         yield from items
-        self.put(opcode)
+        self.write(opcode)
 
     def _sequence(self, value: Any) -> Steps:
         if type(value) is list:
-            self.put(EMPTY_LIST)
-            self.remember(value)
+            self.write(EMPTY_LIST)
+            self.memoize(value)
         else:
             yield from self.call(value, "collections.deque", (), value.maxlen)
         if value:
-            yield from self._batch(value, APPENDS)
+            yield from self._marked(value, APPENDS)
 
     def _mapping(self, value: Any) -> Steps:
         kind, attributes = type(value), getattr(value, "__dict__", {})
         for name in attributes:
-            if kind is not OrderedDict or not is_free_name(kind, name):
+            if kind is not OrderedDict or not is_safe_attribute(kind, name):
                 raise ValueError(f"cannot store the attribute {name!r} of a {kind.__name__}")
         if kind is dict:
-            self.put(EMPTY_DICT)
-            self.remember(value)
+            self.write(EMPTY_DICT)
+            self.memoize(value)
         elif kind is defaultdict and value.default_factory is not None:
             if value.default_factory not in FACTORIES:
                 raise TypeError(
                     f"cannot store a defaultdict of {value.default_factory!r:.80}; use dict() first"
                 )
-            factory = Name(f"builtins.{value.default_factory.__name__}")
+            factory = Global(f"builtins.{value.default_factory.__name__}")
             yield from self.call(value, "collections.defaultdict", factory)
         else:
             package = "pyth" if kind is Table else "collections"
             yield from self.call(value, f"{package}.{kind.__name__}")
         if value:
-            pairs = zip(_keys(value), value.values(), strict=True)
-            yield from self._batch(chain.from_iterable(pairs), SETITEMS)
+            pairs = zip(_checked_keys(value), value.values(), strict=True)
+            yield from self._marked(chain.from_iterable(pairs), SETITEMS)
         if attributes:
             yield dict(attributes)
-            self.put(BUILD)
+            self.write(BUILD)
 
     def _bytes(self, value: bytes | bytearray) -> Steps:
-        if len(value) > _LARGEST_SPELLED_BYTES:
+        if len(value) > _MAX_BYTES_AS_TEXT:
             self._raw(BINBYTES8 if type(value) is bytes else BYTEARRAY8, len(value), [value])
         else:
-            size = sum(map(len, _spelled(value)))
-            outer = named("__builtin__.bytearray") if type(value) is bytearray else b""
-            self.put(outer + named("_codecs.encode") + BINUNICODE + size.to_bytes(4, "little"))
-            self.put((size, _spelled(value)))
+            size = sum(map(len, _as_latin1_text(value)))
+            outer = global_opcode("__builtin__.bytearray") if type(value) is bytearray else b""
+            self.write(
+                outer + global_opcode("_codecs.encode") + BINUNICODE + size.to_bytes(4, "little")
+            )
+            self.write((size, _as_latin1_text(value)))
             yield "latin1"
-            self.put(TUPLE2 + REDUCE + (TUPLE1 + REDUCE) * bool(outer))
-        self.remember(value)
+            self.write(TUPLE2 + REDUCE + (TUPLE1 + REDUCE) * bool(outer))
+        self.memoize(value)
 
     def _raw(self, opcode: bytes, size: int, buffers: Iterable[Any]) -> None:
-        self.put(opcode + size.to_bytes(8, "little"))
-        self.put((size, buffers))
+        self.write(opcode + size.to_bytes(8, "little"))
+        self.write((size, buffers))
 
     def _record(self, value: Record) -> Steps:
         """Never as the call that it may stand for, which `torch.load` would run."""
         slots = {name: getattr(value, name) for name in ("name", "version", "args", "fields")}
         if list(map(type, slots.values()))[:3] != [str, int, tuple]:
             raise TypeError("a record's name, version and args must be a str, an int and a tuple")
-        self.put(named("pyth.Record") + EMPTY_TUPLE + NEWOBJ)
-        self.remember(value)
+        self.write(global_opcode("pyth.Record") + EMPTY_TUPLE + NEWOBJ)
+        self.memoize(value)
         yield None, slots
-        self.put(BUILD)
+        self.write(BUILD)
 
     def _numpy(self, value: Any) -> Steps:
         import numpy
@@ -267,7 +270,7 @@ class Pickler:
             names = [name for name in sorted(SCALAR_TYPES) if getattr(numpy, name) == value.dtype]
             names += [name for name in SCALAR_TYPES if getattr(numpy, name) is type(value)]
             if not names:
-                raise unstorable(value, "load could not bring back")
+                raise unsupported_type(value, "load could not bring back")
             yield from self.call(value, f"numpy.{names[-1]}", numpy.asarray(value))
         elif is_masked(value) and type(value) is numpy.ma.MaskedArray:
             fill = None if value._fill_value is None else numpy.asarray(value.fill_value)  # type: ignore[attr-defined]
@@ -276,22 +279,22 @@ class Pickler:
         elif type(value) in (numpy.ndarray, numpy.memmap):
             yield from self._array(value)
         else:
-            raise unstorable(value, "load could not bring back")
+            raise unsupported_type(value, "load could not bring back")
 
     def _array(self, value: Any) -> Steps:
         order = "F" if value.flags.fnc else "C"
-        self.put(named("numpy.ndarray") + MARK)
-        yield from (value.shape, description_of(value.dtype))
+        self.write(global_opcode("numpy.ndarray") + MARK)
+        yield from (value.shape, descr_of(value.dtype))
         self._array_bytes += value.nbytes
-        if self._array_bytes > _ALL_SPELLED_ARRAYS:
-            self._raw(BYTEARRAY8, value.nbytes, array_parts(value.T if order == "F" else value))
+        if self._array_bytes > _MAX_ARRAY_BYTES_AS_TEXT:
+            self._raw(BYTEARRAY8, value.nbytes, array_chunks(value.T if order == "F" else value))
         else:
             yield bytearray(value.tobytes(order))
         yield from (0, None, order)
-        self.put(TUPLE + REDUCE)
-        self.remember(value)
+        self.write(TUPLE + REDUCE)
+        self.memoize(value)
 
 
-def _keys(container: Any) -> list[Any]:
+def _checked_keys(container: Any) -> list[Any]:
     """`load` has a limit on the parts of a key."""
-    return list(map(Budget(2**60).key, container))
+    return list(map(Budget(2**60).check_key, container))

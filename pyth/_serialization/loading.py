@@ -1,4 +1,4 @@
-"""Tells a file's format from its bytes, and hands it to that format's reader."""
+"""Detects a file's format from its first bytes, and calls that format's reader."""
 
 from __future__ import annotations
 
@@ -11,7 +11,14 @@ from typing import Any
 from pyth._serialization import shards
 from pyth._serialization.contents import Contents
 from pyth._serialization.objects import FormatError
-from pyth._serialization.source import PATHS, Progress, Source, blaming, name_of, opened
+from pyth._serialization.source import (
+    PATH_TYPES,
+    Progress,
+    Source,
+    as_format_error,
+    file_name,
+    open_source,
+)
 
 # It starts with a length, which can look like any of the others, and so is tried first.
 _SAFETENSORS = re.compile(rb'(?s)(?![\0\1]\0\0\0).{4}\0{4}\s*\{\s*["}]')
@@ -26,8 +33,8 @@ _ZEROS = rb"\0{16,}\Z"
 _COMPRESSED = (
     "is compressed with {}; use pyth.load({}.open(path)), or name it *.{} and unpack it with {}"
 )
-# What people have in place of the file that they wanted.
-_MISTAKES = {
+# Files that people load by mistake, by their magic bytes.
+_WRONG_FILES = {
     _ZEROS: "starts with nothing but zeros, as a failed download does",
     rb"version https://git-lfs": "is a Git LFS pointer; run `git lfs pull` to fetch the real one",
     rb"(\xef\xbb\xbf)?\s*<": "is an HTML page, probably from a failed download",
@@ -58,16 +65,16 @@ def read(
     is_shard: bool = False,
 ) -> Contents:
     if encoding not in ("utf-8", "bytes"):
-        b" ".decode(encoding, "ignore")  # raises for what is no text encoding
-    with opened(file, mapped, progress) as source:
+        b" ".decode(encoding, "ignore")  # raises unless it is a text encoding
+    with open_source(file, mapped, progress) as source:
         try:
             start = source.peek(512)
             if not is_shard and (index := shards.index_in(source, start)):
                 read_shard = partial(read, mapped=mapped, encoding=encoding, is_shard=True)
-                return shards.read_shards(index, name_of(file), read_shard)
+                return shards.read_shards(index, file_name(file), read_shard)
             return _read(source, start, dict(readers or {}), encoding, first_only)
         except FormatError as error:
-            named = isinstance(file, PATHS)
+            named = isinstance(file, PATH_TYPES)
             raise FormatError(f"{os.fsdecode(file)}: {error}" if named else str(error)) from None
 
 
@@ -75,28 +82,28 @@ def _read(
     source: Source, start: bytes, readers: dict[str, Any], encoding: str, first_only: bool
 ) -> Contents:
     if not start:
-        place = f" from byte {source.start} on, where it stands; seek(0) rewinds it"
-        raise FormatError("the file is empty" + place * (source.start > 0))
+        position = f" from byte {source.start} on, where it stands; seek(0) rewinds it"
+        raise FormatError("the file is empty" + position * (source.start > 0))
     is_t7 = (_BINARY_T7.match(start) and not re.match(_ZEROS, start)) or _TEXT_T7.match(start)
     if is_t7 and not _SAFETENSORS.match(start):
         from pyth._serialization.t7.reader import read_t7
 
         return read_t7(source, bool(_TEXT_T7.match(start)), readers, first_only)
 
-    from pyth._serialization.pytorch.reader import Pickles
-    from pyth._serialization.pytorch.unpickling import Budget
+    from pyth._serialization.pytorch.reader import PickleLoader
+    from pyth._serialization.pytorch.unpickler import Budget
 
-    pickles = Pickles(Budget(source.size), encoding)
+    loader = PickleLoader(Budget(source.size), encoding)
     contents = Contents("", [], source.size)
     while not contents.objects or _has_more(source):
         if contents.objects and first_only:
-            contents.doubt = (
-                f"{source.left} bytes follow the first object; load_all gives every object"
+            contents.warning = (
+                f"{source.remaining} bytes follow the first object; load_all gives every object"
             )
             break
         rest = source.rest()
         try:
-            name, found = _read_object(rest, pickles, contents.metadata)
+            name, found = _read_object(rest, loader, contents.metadata)
         except FormatError as error:
             after = f"after object {len(contents.objects)}, from byte {rest.start}: "
             raise FormatError(f"{after * bool(contents.objects)}{error}") from None
@@ -107,32 +114,32 @@ def _read(
 
 
 def _has_more(source: Source) -> bool:
-    """Some tools fill a file's last block, or end it with a line end."""
-    if source.left <= _PADDING and not source.peek(source.left).strip(b"\0\r\n "):
+    """Some tools pad a file's last block, or end it with a newline."""
+    if source.remaining <= _PADDING and not source.peek(source.remaining).strip(b"\0\r\n "):
         source.seek(source.size)
-    return source.left > 0
+    return source.remaining > 0
 
 
-def _read_object(source: Source, pickles: Any, metadata: dict[str, str]) -> tuple[str, Any]:
+def _read_object(source: Source, loader: Any, metadata: dict[str, str]) -> tuple[str, Any]:
     """The name of the format and one object. The position moves past it."""
     from pyth._serialization import safetensors
-    from pyth._serialization.pytorch import reader as checkpoints
+    from pyth._serialization.pytorch import reader as pytorch_reader
 
     start = source.peek(512)
     if _SAFETENSORS.match(start):
         return "safetensors", safetensors.read(source, metadata)
     if start.startswith(_ZIP):
-        return _read_zip(source, pickles)
+        return _read_zip(source, loader)
     if _PICKLE.match(start):
-        return "pytorch-pickle", checkpoints.read_stream(source, pickles)
+        return "pytorch-pickle", pytorch_reader.read_legacy(source, loader)
     if start[257:262] == b"ustar":
-        return "pytorch-tar", checkpoints.read_tar(source, pickles)
-    raise _diagnosis(source, start)
+        return "pytorch-tar", pytorch_reader.read_tar(source, loader)
+    raise _unknown_format(source, start)
 
 
-def _read_zip(source: Source, pickles: Any) -> tuple[str, Any]:
+def _read_zip(source: Source, loader: Any) -> tuple[str, Any]:
     from pyth._serialization import npz
-    from pyth._serialization.pytorch import reader as checkpoints
+    from pyth._serialization.pytorch import reader as pytorch_reader
     from pyth._serialization.pytorch import torchscript
     from pyth._serialization.zip_reader import ZIP_ERRORS, Archive
 
@@ -140,10 +147,10 @@ def _read_zip(source: Source, pickles: Any) -> tuple[str, Any]:
         found = [name for name in archive.members if f"/{name}".endswith(f"/{file}")]
         return min(found, key=len).removesuffix(file) if found else None
 
-    with blaming("the zip archive", *ZIP_ERRORS):
+    with as_format_error("the zip archive", *ZIP_ERRORS):
         archive = Archive(source)
         if (folder := folder_of("data.pkl")) is not None:
-            return "pytorch-zip", checkpoints.read_zip(archive, folder, pickles)
+            return "pytorch-zip", pytorch_reader.read_zip(archive, folder, loader)
         if all(name.endswith(".npy") for name in archive.members):
             return "npz", npz.read(archive)
         if any(folder_of(file) is not None for file in _EXPORTED_PROGRAM):
@@ -153,20 +160,20 @@ def _read_zip(source: Source, pickles: Any) -> tuple[str, Any]:
             )
         folder = folder_of("model.json")
         if folder is not None and folder + "version" in archive.members:
-            return "torchscript-json", torchscript.read(archive, folder, pickles)
+            return "torchscript-json", torchscript.read(archive, folder, loader)
     if folder_of("model.weights.h5") is not None:
         raise FormatError("the file is a Keras model; read it with the keras package")
     names = list(archive.members)[:5]
     raise FormatError(f"the file is a zip of {names}, not a checkpoint; unpack it")
 
 
-def _diagnosis(source: Source, start: bytes) -> FormatError:
-    for pattern, cause in _MISTAKES.items():
+def _unknown_format(source: Source, start: bytes) -> FormatError:
+    for pattern, cause in _WRONG_FILES.items():
         if re.match(pattern, start):
             return FormatError(f"the file {cause}")
-    cut_signature = any(whole.startswith(start) for whole in (*_ZIP, b"\x80", b"L1195470"))
-    cut_signature |= bool(re.fullmatch(rb"(?s).{4}\0{1,4}|.{4}\0{4}\{\s*", start))
-    if cut_signature or re.fullmatch(rb"[\0-\x08]\0{0,2}|[0-8]\r?|\./\.?/?@Pax(?s:.*)", start):
+    is_truncated = any(magic.startswith(start) for magic in (*_ZIP, b"\x80", b"L1195470"))
+    is_truncated |= bool(re.fullmatch(rb"(?s).{4}\0{1,4}|.{4}\0{4}\{\s*", start))
+    if is_truncated or re.fullmatch(rb"[\0-\x08]\0{0,2}|[0-8]\r?|\./\.?/?@Pax(?s:.*)", start):
         return source.truncated()
     if not re.search(rb"[\0-\x08\x0e-\x1a]", start):
         return FormatError(f"the file is plain text, not tensors: it starts {start[:30]!r}")
