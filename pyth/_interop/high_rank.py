@@ -26,6 +26,7 @@ _AS_SQUEEZED = {
     *("item", "type", "sum", "mean", "prod", "min", "max", "amin", "amax", "aminmax", "any", "all"),
     *("argmin", "argmax", "std", "var", "std_mean", "var_mean", "median", "norm", "count_nonzero"),
 }
+_OPTIONS = {"dtype", "correction", "unbiased", "p"}
 _SAME_SHAPE = {
     *("detach", "clone", "contiguous", "as_tensor", "to", "cpu", "cuda", "requires_grad_"),
     *("bool", "byte", "char", "short", "int", "long", "half", "bfloat16", "float", "double"),
@@ -66,11 +67,15 @@ class HighRankTensor(pyth.Tensor):
                 return _METHODS[name](self, *rest, **kwargs)
             if name in _SAME_SHAPE:
                 return self._like(function(self._squeezed, *rest, **kwargs))
+            if name == "view" and rest and isinstance(rest[0], tuple) and rest[0] == self.shape:
+                return self._like(self._squeezed[...])
             has_shape = not any(isinstance(arg, pyth.dtype) for arg in (*rest, *kwargs.values()))
             if name in ("reshape", "view") and has_shape:
                 return function(self._squeezed, *rest, **kwargs)
-            options = {key for key, value in kwargs.items() if value not in (None, False)}
-            if name in _AS_SQUEEZED and not rest and options <= {"dtype", "correction", "p"}:
+            if name == "norm" and len(rest) == 1 and "p" not in kwargs:
+                kwargs["p"] = rest.pop()
+            options = {key for key, v in kwargs.items() if v is not None and v is not False}
+            if name in _AS_SQUEEZED and not rest and options <= _OPTIONS:
                 return function(self._squeezed, **kwargs)
         raise _too_many_dims(name)
 
@@ -221,6 +226,14 @@ def reshaped(tensor: pyth.Tensor, shape: Sequence[int]) -> pyth.Tensor:
     squeezed = tensor.reshape([shape[dim] for dim in kept])
     strides = dict(zip(kept, squeezed.stride(), strict=True))
     return _assemble(squeezed, shape, [strides.get(dim, 1) for dim in range(len(shape))])
+
+
+def sparse_to_dense(indices: pyth.Tensor, values: pyth.Tensor, shape: pyth.Size) -> pyth.Tensor:
+    """For a sparse tensor of a high rank, whose indices have been checked."""
+    kept = _kept_dims(shape)
+    sizes, rows = [shape[dim] for dim in kept], [dim for dim in kept if dim < len(indices)]
+    values = values.reshape(len(values), *sizes[len(rows) :])
+    return reshaped(pyth.sparse_coo_tensor(indices[rows], values, sizes).to_dense(), shape)
 
 
 def strided_view(

@@ -184,5 +184,6 @@ def read_zip(archive: Archive, folder: str, loader: PickleLoader) -> Any:
     # A frozen TorchScript module keeps its weights in a second pickle.
     if folder + "constants.pkl" in archive.members and isinstance(result, Record):
         constants = _read_member(archive, folder, "constants", loader)
-        result.fields.update({"CONSTANTS": constants} if constants else {})
+        if constants:
+            result["CONSTANTS"] = constants
     return result

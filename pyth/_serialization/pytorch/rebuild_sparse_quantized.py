@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import pyth
+from pyth._interop.high_rank import MAX_RANK
 from pyth._serialization.budget import Budget
 from pyth._serialization.dtypes import as_size
 from pyth._serialization.tensors import is_sparse_or_quantized
@@ -52,10 +53,18 @@ def rebuild_sparse_coo(parts: Any, budget: Budget, checked: set[Any]) -> Any:
     sizes, is_coalesced = tuple(map(as_size, budget.charge_len(size))), rest[0] if rest else None
     budget.charge(indices.ndim)
     key = indices.storage(), indices.storage_offset(), indices.shape, indices.stride(), sizes
-    if (key, is_coalesced is True) in checked:
-        extras = {"is_coalesced": is_coalesced is True}
-        return vars(pyth)["_rebuild_sparse_coo"](1, indices, values, sizes, extras)
-    # Every index is checked, and a stride of 0 can claim any number of them.
-    budget.charge(max((indices.numel(), *indices.shape)))
-    checked.add((key, is_coalesced is True))
-    return pyth.sparse_coo_tensor(indices, values, sizes, is_coalesced=is_coalesced)
+    if (key, is_coalesced is True) not in checked:
+        # Every index is checked, and a stride of 0 can claim any number of them.
+        budget.charge(max((indices.numel(), *indices.shape)))
+        checked.add((key, is_coalesced is True))
+        if values.ndim <= MAX_RANK:
+            return pyth.sparse_coo_tensor(indices, values, sizes, is_coalesced=is_coalesced)
+        check_indices(indices, sizes, is_coalesced)
+    extras = {"is_coalesced": is_coalesced is True}
+    return vars(pyth)["_rebuild_sparse_coo"](1, indices, values, sizes, extras)
+
+
+def check_indices(indices: pyth.Tensor, shape: tuple[int, ...], is_coalesced: Any) -> None:
+    """Raise if a sparse tensor could not have them."""
+    values = pyth.empty(()).expand(indices.size(-1))
+    pyth.sparse_coo_tensor(indices, values, shape[: len(indices)], is_coalesced=is_coalesced)

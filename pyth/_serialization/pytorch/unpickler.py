@@ -105,7 +105,7 @@ class Unpickler:
             for key, value in self.budget.pairs(state):
                 if is_safe_attribute(OrderedDict, key):
                     setattr(target, key, value)
-        elif not isinstance(target, Record):
+        elif not (isinstance(target, Record) and isinstance(target.fields, dict)):
             raise TypeError(f"a {type(target).__name__} takes no state")
         elif isinstance(state, dict) and all(
             _is_same_value(target.fields.get(key, value), value)
@@ -200,7 +200,8 @@ class Unpickler:
 
     def _extend(self, items: list[Any]) -> None:
         target = self._stack[-1]
-        sequence = target.fields.setdefault("items", []) if isinstance(target, Record) else target
+        is_record = isinstance(target, Record) and isinstance(target.fields, dict)
+        sequence = target.fields.setdefault("items", []) if is_record else target
         if not isinstance(sequence, (list, deque)):
             raise TypeError(f"a {type(target).__name__} takes no items")
         sequence.extend(items)

@@ -39,6 +39,7 @@ from pyth._serialization.pytorch.pickler import (
     int_opcode,
     str_opcode,
 )
+from pyth._serialization.pytorch.rebuild_sparse_quantized import check_indices
 from pyth._serialization.pytorch.rebuild_torch import RETURN_TYPES, attributes_of, is_attribute
 from pyth._serialization.pytorch.storages import STORAGE_CLASSES
 from pyth._serialization.save_errors import unsupported_type
@@ -192,7 +193,7 @@ class _Writer(Pickler):
             indices = indices.contiguous() if 0 in indices.stride() else indices
             parts = indices, tensor._values(), tensor.shape
             try:
-                pyth.sparse_coo_tensor(*parts, is_coalesced=tensor.is_coalesced())
+                check_indices(indices, tensor.shape, tensor.is_coalesced())
             except IndexError as error:  # they were changed through `_indices()`
                 raise ValueError(str(error)) from None
             yield tensor.layout, (*parts, tensor.is_coalesced())

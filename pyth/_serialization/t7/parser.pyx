@@ -111,7 +111,7 @@ cdef class Parser:
     cdef Scanner scanner
     cdef dict readers, memo
     cdef list stack, unresolved
-    cdef long reader_depth
+    cdef readonly long reader_depth
     cdef bint body_is_next
     # The name and position of the latest unknown class, and of the first whose body was no table.
     cdef readonly tuple last_class, custom_class

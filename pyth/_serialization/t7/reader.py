@@ -20,6 +20,7 @@ Reader = Callable[["Body", int], Any]
 # THGenerator where a long has 8 bytes, and where it has 4. Only the first has fixed padding.
 _GENERATOR = "Qii625Q3di4x"
 _NARROW_GENERATOR = "Iii625I3di"
+_READERS_PER_STACK = 32  # well within 128 KB
 _UNINDEXED = (type(None), int, float, str)
 
 
@@ -63,7 +64,13 @@ def _read_generator(body: Body, version: int) -> pyth.Generator:
 
 
 def _call_reader(reader: Reader, scanner: Any, parser: Any, version: int) -> Any:
-    return reader(Body(scanner, parser), version)
+    """Nested readers recurse through C, so every so often they move to a new thread's stack."""
+    if parser.reader_depth % _READERS_PER_STACK:
+        return reader(Body(scanner, parser), version)
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(reader, Body(scanner, parser), version).result()
 
 
 class _Attempt:

@@ -72,7 +72,7 @@ cdef class Scanner:
         # Where storages are mapped, a large buffer would mostly read what they skip.
         wanted = max(wanted, BUFFER_BYTES // 16 if self.mapped else BUFFER_BYTES)
         wanted = min(wanted, self.size - position)
-        self.buffer = self.source.take(wanted, "a field")
+        self.buffer = self.source.read_exactly(wanted, "a field")
         self.cursor = self.buffer
         self.end, self.end_position = self.cursor + wanted, position + wanted
         return 0
