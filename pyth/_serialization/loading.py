@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from pyth._serialization import shards
+from pyth._serialization.budget import Budget
 from pyth._serialization.contents import Contents
 from pyth._serialization.objects import FormatError
 from pyth._serialization.source import (
@@ -91,7 +92,6 @@ def _read(
         return read_t7(source, bool(_TEXT_T7.match(start)), readers, first_only)
 
     from pyth._serialization.pytorch.reader import PickleLoader
-    from pyth._serialization.pytorch.unpickler import Budget
 
     loader = PickleLoader(Budget(source.size), encoding)
     contents = Contents("", [], source.size)

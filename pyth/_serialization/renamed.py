@@ -2,23 +2,25 @@
 
 import sys
 
+import pyth._interop
+import pyth._ops
 from pyth._autograd.graph import Node
-from pyth._interop.shared_memory import share_storage, storage_is_shared
-from pyth._ops.creation import composites as creation
-from pyth._ops.creation import windows
-from pyth._ops.shape import composites as shape
+from pyth._ops.creation.windows import fftfreq, rfftfreq
 
+_NEW = ("new_empty", "new_full", "new_ones", "new_tensor", "new_zeros")
+_MODULES: dict[str, dict[str, object]] = {
+    "_composites": {},
+    "_composites.shapes": {
+        name: getattr(pyth.Tensor, name) for name in ("ndimension", "nelement", *_NEW)
+    },
+    "_core.graph": {"Node": Node},
+    "_core.signal": {"fftfreq": fftfreq, "rfftfreq": rfftfreq},
+    "_core.sharing": {
+        "share_storage": pyth.Storage.share_memory_,
+        "storage_is_shared": pyth.Storage.is_shared,
+    },
+}
 
-def _alias_module(name: str, **members: object) -> None:
+for name, members in _MODULES.items():
     module = sys.modules[f"pyth.{name}"] = type(sys)(f"pyth.{name}")
     vars(module).update(members)
-
-
-_METHODS = {name: value for name, value in vars(creation).items() if name.startswith("new_")}
-_alias_module("_composites")
-_alias_module(
-    "_composites.shapes", ndimension=shape.ndimension, nelement=shape.nelement, **_METHODS
-)
-_alias_module("_core.graph", Node=Node)
-_alias_module("_core.signal", fftfreq=windows.fftfreq, rfftfreq=windows.rfftfreq)
-_alias_module("_core.sharing", share_storage=share_storage, storage_is_shared=storage_is_shared)

@@ -48,9 +48,9 @@ def encode(root: Any, format: str, text: bool) -> Iterable[Any]:
         from pyth._serialization.t7 import writer as t7_writer
 
         return t7_writer.encode([root], text)
-    from pyth._serialization import named_arrays
+    from pyth._serialization import tensor_dicts
 
-    return (named_arrays.encode_npz if format == "npz" else named_arrays.encode_safetensors)(root)
+    return (tensor_dicts.encode_npz if format == "npz" else tensor_dicts.encode_safetensors)(root)
 
 
 def _write_all(file: Any, data: Any) -> None:

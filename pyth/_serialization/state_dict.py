@@ -66,9 +66,9 @@ def _record_state(record: Record) -> Children:
         yield from _pytorch_module(record)
     elif record.name.startswith("__torch__."):
         # TorchScript: a list may only repeat parameters, as an RNN's flat weights do.
-        held = {id(item) for _, item in children(record)}
+        child_ids = {id(item) for _, item in children(record)}
         for name, item in children(record):
-            if type(item) is not list or not all(id(part) in held for part in item):
+            if type(item) is not list or not all(id(part) in child_ids for part in item):
                 yield name, item
     elif _is_script_object(record) and state and type(state[0]) in (tuple, list):
         yield from children(state[0])
@@ -164,7 +164,7 @@ class _StateDictBuilder:
                 stack.pop()
                 del labels[-1:]
 
-    def run(self, root: Any) -> None:
+    def build(self, root: Any) -> None:
         self.traverse(root, self.state_of(root))
         if self.deferred:
             self.seen_views = {_view_key(value) for _, value in self.entries}
@@ -189,7 +189,7 @@ def build_state_dict(root: Any) -> StateDict:
     if as_array(root):
         builder.add(root, "tensor")
     elif is_container(root):
-        builder.run(root)
+        builder.build(root)
     for name, (wanted, value) in zip(unique_names(builder.entries), builder.entries, strict=True):
         array = as_array(value)
         builder.result.renamed += name != wanted

@@ -16,7 +16,7 @@ from pyth.ffi._operands import Operand, as_tensor
 FLOATS = ("float", "double", "long double")
 
 
-class Call:
+class CallState:
     """One call's arguments, and all that must stay alive for them."""
 
     def __init__(self) -> None:
@@ -58,28 +58,28 @@ class Function:
             raise TypeError(
                 f"{name}: expected {len(types)} arguments, got {len(arguments)}: {self.__doc__}"
             )
-        frame, held = self._ffi.new(self._frame_type), Call()
+        frame, state = self._ffi.new(self._frame_type), CallState()
         for i, (c_type, value) in enumerate(zip(types, arguments, strict=True)):
             if c_type in self._structs:
                 _check_no_grad(value, name, f"argument {i + 1}")
             try:
-                setattr(frame, f"a{i}_", self._to_c(c_type, value, held))
+                setattr(frame, f"a{i}_", self._to_c(c_type, value, state))
             except (TypeError, ValueError, OverflowError, BufferError) as error:
                 kind = ValueError if isinstance(error, ValueError) else type(error)
                 reason = str(error).removeprefix("cptr: ")
                 raise kind(f"{name}: argument {i + 1}: {reason}") from None
 
-        operands = held.operands.values()
+        operands = state.operands.values()
         try:
             retained = call(
                 name,
                 self._entry_point,
                 self._address(frame),
                 [operand.alias for operand in operands],
-                [held.generators[key] for key in sorted(held.generators)],  # one order of locking
+                [state.generators[key] for key in sorted(state.generators)],  # one order of locking
                 self._release_gil,
             )
-            result = self._from_c(frame.result_, held, retained)
+            result = self._from_c(frame.result_, state, retained)
         finally:
             for operand in operands:
                 operand.declare_writes(operands)
@@ -89,42 +89,42 @@ class Function:
     def _address(self, pointer: Any) -> int:
         return int(self._ffi.cast("uintptr_t", pointer))
 
-    def _to_c(self, c_type: Any, value: Any, held: Call) -> Any:
+    def _to_c(self, c_type: Any, value: Any, state: CallState) -> Any:
         if isinstance(value, self._ffi.CData):
             return value
         if c_type in self._structs:
-            return self._ffi.cast(c_type, self._pass_struct(value, held, *self._structs[c_type]))
+            return self._ffi.cast(c_type, self._pass_struct(value, state, *self._structs[c_type]))
         if c_type.cname == "char *" and isinstance(value, (str, bytes, os.PathLike)):
             if b"\0" in os.fsencode(value):
                 raise ValueError(f"a C string cannot hold a null character, got {value!r:.80}")
             value = os.fsencode(value)
         if c_type.kind == "pointer" and isinstance(value, (bytes, list, tuple)):
-            held.arrays.append(self._ffi.new(self._ffi.getctype(c_type.item, "[]"), value))
-            return held.arrays[-1]
+            state.arrays.append(self._ffi.new(self._ffi.getctype(c_type.item, "[]"), value))
+            return state.arrays[-1]
         is_floating = any(name in c_type.cname for name in FLOATS)  # or complex
         if c_type.kind in ("primitive", "enum") and not is_floating:
             return operator.index(value)  # cffi would truncate a tensor that holds a float
         return value
 
-    def _pass_struct(self, value: Any, held: Call, kind: str, type_name: str) -> int:
+    def _pass_struct(self, value: Any, state: CallState, kind: str, type_name: str) -> int:
         if kind == "Generator":
             if not isinstance(value, pyth.Generator) or value.device.type != "cpu":
                 raise TypeError(f"expected a pyth.Generator for the CPU, got {value!r:.80}")
             address: int = address_of(value)
-            held.generators[address] = value
+            state.generators[address] = value
             return address
         tensor = as_tensor(value, kind, type_name)
-        if id(value) not in held.operands:
-            held.operands[id(value)] = Operand(value, tensor, self._detect_writes)
-        return held.operands[id(value)].address
+        if id(value) not in state.operands:
+            state.operands[id(value)] = Operand(value, tensor, self._detect_writes)
+        return state.operands[id(value)].address
 
-    def _from_c(self, value: Any, held: Call, retained: set[int]) -> Any:
+    def _from_c(self, value: Any, state: CallState, retained: set[int]) -> Any:
         c_type = self._type.result
         if c_type.kind == "void" or (c_type.kind == "pointer" and not value):
             return None
         if c_type in self._structs:
             address = self._address(value)
-            owner = held.owner_of(address)
+            owner = state.owner_of(address)
             if owner is None:
                 return adopt_address(address, *self._structs[c_type])
             if address in retained:

@@ -40,8 +40,8 @@ def as_tensor(given: Any, kind: str, type_name: str) -> pyth.Tensor:
 def geometry(tensor: pyth.Tensor) -> object:
     """Where the elements lie. C sees size [1] for a 0-dim tensor, and any empty one alike."""
     steps = [step for size, step in zip(tensor.shape, tensor.stride(), strict=True) if size > 1]
-    place = address_of(tensor.storage()), tensor.storage_offset()
-    return tensor.numel() and (tuple(tensor.shape) or (1,), steps, place)
+    start = address_of(tensor.storage()), tensor.storage_offset()
+    return tensor.numel() and (tuple(tensor.shape) or (1,), steps, start)
 
 
 def span_of(tensor: pyth.Tensor) -> range:

@@ -139,12 +139,12 @@ class Unpickler:
         try:
             while cursor < end:
                 opcode_start = cursor
-                run, read, size, argument = _STEPS[data[cursor]]
+                handler, read, size, argument = _STEPS[data[cursor]]
                 cursor += size
                 if size > 1:
                     (argument,) = read(data, opcode_start + 1)
-                    if run is _TEXT:
-                        length, run = argument, None
+                    if handler is _TEXT:
+                        length, handler = argument, None
                         if cursor + length <= filled:
                             argument = data[cursor : cursor + length]
                         else:
@@ -156,13 +156,13 @@ class Unpickler:
                     source.seek(start + cursor)
                     argument = read(source)
                     cursor = source.position - start
-                if run is None:
+                if handler is None:
                     push(argument)
-                elif run is _STOP:
+                elif handler is _STOP:
                     source.seek(start + cursor)
                     return True
                 else:
-                    run(self, argument)
+                    handler(self, argument)
         except FormatError:
             raise
         except PARSE_ERRORS as error:
@@ -342,7 +342,7 @@ def _read_bytearray(source: Source) -> bytearray:
 
 
 def _step(code: int) -> tuple[Any, Any, int, Any]:
-    """What runs an opcode, or None to push; what reads its argument; its size; its constant."""
+    """An opcode's handler (None to push), its argument's reader, its size and its constant."""
     opcode = _OPCODES.get(code)
     if opcode is None:
         return _invalid_opcode, None, 1, f"no opcode is {code:#x}"
@@ -353,14 +353,14 @@ def _step(code: int) -> tuple[Any, Any, int, Any]:
         return Unpickler._NEW, None, 1, _EMPTY[name]
     if name in ("TUPLE1", "TUPLE2", "TUPLE3"):
         return Unpickler._SHORT_TUPLE, None, 1, int(name[-1])
-    run = _STOP if name == "STOP" else getattr(Unpickler, f"_{name}", None)
-    if run is None and name not in _LITERALS:
+    handler = _STOP if name == "STOP" else getattr(Unpickler, f"_{name}", None)
+    if handler is None and name not in _LITERALS:
         return _invalid_opcode, None, 1, f"{name} refers to something outside the file"
     if layout := (_NUMBERS | _STRINGS).get(kind or ""):
         number = struct.Struct(layout)
-        return _TEXT if kind in _STRINGS else run, number.unpack_from, 1 + number.size, None
+        return _TEXT if kind in _STRINGS else handler, number.unpack_from, 1 + number.size, None
     read = _read_bytearray if name == "BYTEARRAY8" else opcode.arg and opcode.arg.reader
-    return run, read, 1, None
+    return handler, read, 1, None
 
 
 _OPCODES = {ord(opcode.code): opcode for opcode in pickletools.opcodes}

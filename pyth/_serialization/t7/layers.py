@@ -203,8 +203,10 @@ def other_children(module: Record) -> Iterator[tuple[str, Any]]:
         elif label == "sharedClones" or (label == "modules" and isinstance(value, list)):
             is_part = False
         else:
-            held = [value] if isinstance(value, Record) else (part for _, part in children(value))
-            is_part = not _is_scratch(module, label) or any(map(is_module, held))
+            members = (
+                [value] if isinstance(value, Record) else (part for _, part in children(value))
+            )
+            is_part = not _is_scratch(module, label) or any(map(is_module, members))
         if is_part:
             yield label, value
 

@@ -283,7 +283,7 @@ def encode(objects: list[Any], text: bool, changes: Counter[str] | None = None) 
         try:
             following = writer.write_object(value)
         except (TypeError, ValueError) as error:
-            raise with_path(error, objects[0], [*(held for held, _ in stack), value]) from None
+            raise with_path(error, objects[0], [*(parent for parent, _ in stack), value]) from None
         if following:
             stack.append((value, iter(following)))
             if len(stack) > MAX_DEPTH + 1:
