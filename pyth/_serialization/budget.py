@@ -63,7 +63,7 @@ class Budget:
         for part, depth in parts:
             if isinstance(part, (tuple, frozenset)):
                 if depth == _MAX_KEY_DEPTH:
-                    raise FormatError(f"a key nests over {depth} deep, which is the limit")
+                    raise FormatError(f"a key has over {depth} levels, which is the limit")
                 parts += [(item, depth + 1) for item in islice(part, _MAX_KEY_PARTS)]
             elif type(part) is int:
                 self.charge(part.bit_length() // 64)
