@@ -64,7 +64,7 @@ def in_float32(formula: Callable[..., Tensor], grad: Tensor, *operands: Any) -> 
     return whole
 
 
-def to_greater(grad: Tensor, ours: Any, theirs: Any) -> Tensor:
+def maximum_backward(grad: Tensor, ours: Any, theirs: Any) -> Tensor:
     """A tie splits the gradient."""
     return pyth.where(pyth.eq(ours, theirs), grad / 2, grad).masked_fill(pyth.lt(ours, theirs), 0)
 
@@ -86,14 +86,14 @@ def kept(reduced: Tensor, shape: Sizes, dim: Any) -> Tensor:
     return reduced
 
 
-def among_ties(grad: Tensor, values: Tensor, chosen: Tensor, dim: Any) -> Tensor:
+def split_among_ties(grad: Tensor, values: Tensor, chosen: Tensor, dim: Any) -> Tensor:
     """Elements that equal the chosen one share its gradient evenly."""
     chosen = kept(chosen, values.shape, dim)
     ties = (values == chosen) | (values.isnan() & chosen.isnan())
     return pyth.where(ties, kept(grad, values.shape, dim) / ties.sum(dim, True), 0)
 
 
-def to_indices(grad: Tensor, shape: Sizes, dim: Any, result_indices: Tensor) -> Tensor:
+def scatter_to_indices(grad: Tensor, shape: Sizes, dim: Any, result_indices: Tensor) -> Tensor:
     if not shape:
         return grad.reshape(())
     dim = -1 if dim is None else dim

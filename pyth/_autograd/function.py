@@ -9,7 +9,7 @@ from typing import Any
 import pyth
 from pyth import Tensor
 from pyth._autograd.custom_nodes import note_write, record_function, require_writable
-from pyth._autograd.sparse_gradients import carrier, gradient_for_carrier
+from pyth._autograd.sparse_gradients import values_if_sparse, to_values_gradient
 
 
 def only_tensors(values: tuple[Any, ...], op: str, or_none: bool = False) -> tuple[Any, ...]:
@@ -90,7 +90,7 @@ class Backward:
                 f"{name}.backward gave a gradient for argument {position}, no tensor"
             )
         return (
-            gradient_for_carrier(argument, gradient) if isinstance(argument, Tensor) else gradient
+            to_values_gradient(argument, gradient) if isinstance(argument, Tensor) else gradient
         )
 
     def __call__(self, gradients: list[Tensor | None], saved: list[Any]) -> list[Any]:
@@ -171,6 +171,6 @@ def record(function: type[Function], ctx: FunctionCtx, args: Any, outputs: Any) 
         raise NotImplementedError(f"{name}: return a sparse result's values, and build it outside")
     backward = Backward(function, ctx, args, outputs)
     results: list[Any] = record_function(
-        name, backward, list(map(carrier, args)), list(outputs), *marked
+        name, backward, list(map(values_if_sparse, args)), list(outputs), *marked
     )
     return results

@@ -48,7 +48,7 @@ cdef Node select_output(Node joint, Py_ssize_t output, Tensor result)
 cdef AutogradMeta autograd_meta_of(Tensor tensor)
 cdef Node node_of(Tensor tensor)
 cdef int set_node(Tensor tensor, Node node) except -1
-cdef int stand_at(Tensor tensor, Node node) except -1
+cdef int alias_node(Tensor tensor, Node node) except -1
 cdef int check_writable(Tensor target, str op) except -1
 cdef int rewrite_history(Tensor target, Node node) except -1
 cdef bint is_computed(Tensor tensor) except -1

@@ -142,7 +142,7 @@ cdef int set_node(Tensor tensor, Node node) except -1:
     return 0
 
 
-cdef int stand_at(Tensor tensor, Node node) except -1:
+cdef int alias_node(Tensor tensor, Node node) except -1:
     """Make a new tensor an alias of the one that a node was made for, `grad` included."""
     cdef AutogradMeta meta = None if node.sink is None else node.sink()
     if meta is None:

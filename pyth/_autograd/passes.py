@@ -8,8 +8,8 @@ from typing import Any
 import pyth
 from pyth import Tensor
 from pyth._autograd.engine import run
-from pyth._autograd.sparse_gradients import carrier, gradient_for_carrier, gradient_from_carrier
-from pyth._interop.foreign_arrays import copy_of_argument
+from pyth._autograd.sparse_gradients import values_if_sparse, to_values_gradient, to_sparse_gradient
+from pyth._interop.foreign_arrays import copy_if_array
 
 Tensors = Tensor | Iterable[Tensor] | Mapping[str, Tensor]
 Gradients = Tensor | Iterable[Tensor | None] | None
@@ -42,8 +42,8 @@ def grad_output(root: Tensor, gradient: Tensor | None, op: str) -> Any:
                 f"{op}: grad can be implicitly created only for scalar outputs, "
                 f"got shape {tuple(root.shape)}"
             )
-        return pyth.ones_like(carrier(root))
-    gradient = copy_of_argument(gradient, "a gradient", op)
+        return pyth.ones_like(values_if_sparse(root))
+    gradient = copy_if_array(gradient, "a gradient", op)
     if not isinstance(gradient, Tensor):
         raise TypeError(f"{op}: a gradient must be a tensor or None, got {type(gradient).__name__}")
     if gradient.shape != root.shape:
@@ -51,13 +51,13 @@ def grad_output(root: Tensor, gradient: Tensor | None, op: str) -> Any:
             f"{op}: got a gradient of shape {tuple(gradient.shape)} for a tensor of shape "
             f"{tuple(root.shape)}"
         )
-    return gradient_for_carrier(root, gradient)
+    return to_values_gradient(root, gradient)
 
 
 def make_grad_outputs(roots: list[Tensor], given: Gradients, op: str) -> list[Tensor]:
     if given is None:
         return [grad_output(root, None, op) for root in roots]
-    given = copy_of_argument(given, "a gradient", op)  # an array is one gradient, not its rows
+    given = copy_if_array(given, "a gradient", op)  # an array is one gradient, not its rows
     single = isinstance(given, Tensor) or not isinstance(given, Iterable)
     gradients: list[Any] = [given] if single else list(given)
     if len(gradients) != len(roots):
@@ -75,9 +75,9 @@ def make_pass(
     create_graph: bool,
     accumulates: bool = False,
 ) -> Any:
-    targets = None if inputs is None else list(map(carrier, inputs))
-    found = run(list(map(carrier, roots)), grads, targets, retain_graph, create_graph, accumulates)
-    return None if accumulates else list(map(gradient_from_carrier, inputs or (), found))
+    targets = None if inputs is None else list(map(values_if_sparse, inputs))
+    found = run(list(map(values_if_sparse, roots)), grads, targets, retain_graph, create_graph, accumulates)
+    return None if accumulates else list(map(to_sparse_gradient, inputs or (), found))
 
 
 def backward(
@@ -140,6 +140,6 @@ def run_backward(
     """
     roots = requiring_grad(tensors, "run_backward", "tensors")
     targets = requiring_grad(inputs, "run_backward", "inputs")
-    grads = [pyth.ones_like(carrier(root)) for root in roots]
+    grads = [pyth.ones_like(values_if_sparse(root)) for root in roots]
     found: list[Any] = make_pass(roots, grads, targets, keep_graph, create_graph)
     return found

@@ -5,14 +5,14 @@ from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Check
 
 from pyth._autograd.graph cimport (
-    PyObject_GC_UnTrack, allow_cycles, node_of, select_output, stand_at
+    PyObject_GC_UnTrack, allow_cycles, node_of, select_output, alias_node
 )
 from pyth._core.elements cimport is_array
 from pyth._core.engine cimport th_is_integer, th_view
 from pyth._core.tensor cimport is_tensor, read, storage_of, wrap
 from pyth._core.version_counter cimport Watcher, owner_of, unwatch, watch
 
-from pyth._interop.foreign_arrays import copy_of_array
+from pyth._interop.foreign_arrays import snapshot_array
 
 cdef enum:
     MAX_NESTING = 128  # past any tensor's rank, so the operation itself will refuse
@@ -62,9 +62,9 @@ cdef SavedTensor keep(Tensor alias, Node node, Node origin, Py_ssize_t output):
 
 cdef object pack_tensor(Tensor tensor, Node node, Tensor overwritten):
     cdef Disassembled saved
-    if tensor.ref.tensor == NULL and hasattr(tensor, "_disassembled"):
+    if tensor.ref.tensor == NULL and hasattr(tensor, "_tensor_flatten"):
         saved = Disassembled.__new__(Disassembled)
-        saved.assemble, parts = tensor._disassembled()
+        saved.assemble, parts = tensor._tensor_flatten()
         saved.parts = save(parts, node, overwritten)
         return saved
     cdef Tensor alias = alias_of(tensor)
@@ -87,7 +87,7 @@ cdef object pack(value, Node node, Tensor overwritten, dict done, int depth):
     if type(value) is dict:
         return {key: pack(value[key], node, overwritten, done, depth + 1) for key in value}
     if not isinstance(value, (tuple, list)) and is_array(value):
-        value = copy_of_array(value)
+        value = snapshot_array(value)
         return pack_tensor(value, node, None) if is_tensor(<PyObject *>value) else value
     if not PySequence_Check(value) or type(value) is range:
         return value
@@ -151,7 +151,7 @@ cdef object unpack(value, Node node, bint with_history):
     if saved.output >= 0:
         origin = node if node.shape is not None else select_output(node, saved.output, made)
     if origin is not None:
-        stand_at(made, origin)
+        alias_node(made, origin)
     return made
 
 

@@ -67,7 +67,7 @@ cdef object basic_key(key):
     return plain
 
 
-cdef int select_position(th_view *view, int dim, long index, int shown_dim, str op) except -1:
+cdef int select_index(th_view *view, int dim, long index, int shown_dim, str op) except -1:
     cdef long size = view.dim[dim].size
     if not -size <= index < size:
         raise IndexError(f"{op}: {index} is out of range for dimension {shown_dim} of size {size}")
@@ -80,7 +80,7 @@ cdef inline int apply_int(th_view *view, int dim, item, int shown_dim) except -1
     cdef long index = PyLong_AsLongAndOverflow(item, &too_long)
     if too_long:
         raise IndexError(f"index: {number_text(item)} is out of range for dimension {shown_dim}")
-    return select_position(view, dim, index, shown_dim, "index")
+    return select_index(view, dim, index, shown_dim, "index")
 
 
 cdef inline int apply_slice(th_view *view, int dim, item) except -1:

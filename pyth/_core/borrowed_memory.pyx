@@ -65,7 +65,7 @@ cdef Tensor borrow_on(th_device *device, th_view *view, void *data, owner, str o
     return made
 
 
-cdef object lender_of(const th_storage *storage):
+cdef object borrowed_from(const th_storage *storage):
     if storage == NULL or storage.allocator != &borrowed_allocator:
         return None
     return <object>storage.allocatorContext

@@ -8,7 +8,7 @@ from pyth._core.runtime cimport (
     check, chosen_gpu, device_at, gpu_index, search_for_libraries, wait_for
 )
 from pyth._core.shapes cimport as_long, read_shape, read_strides
-from pyth._core.storage cimport Storage, adopt_storage, window_parent
+from pyth._core.storage cimport Storage, adopt_storage, storage_view_base
 
 from pyth._core.dtypes import ALL_DTYPES
 
@@ -63,7 +63,7 @@ def move_storages(storages, device):
     """Move each in place, so that its tensors follow. A view of another gets memory of its own."""
     cdef Storage storage, moved
     # A view holds its parent's memory in place, so the views go first.
-    for storage in sorted(storages, key=lambda storage: window_parent(storage) is None):
+    for storage in sorted(storages, key=lambda storage: storage_view_base(storage) is None):
         moved = storage.cuda(device)
         if moved is not storage:
             check(th.th_storage_swap(storage.storage, moved.storage), "load")

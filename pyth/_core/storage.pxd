@@ -10,6 +10,6 @@ cdef class Storage:
 cdef Storage adopt_storage(th_storage *storage, th_dtype dtype)
 cdef Storage new_storage(th_dtype dtype, Py_ssize_t size, str op)
 cdef Storage window(Storage parent, long offset, long size, th_dtype dtype, str op)
-cdef Storage window_parent(Storage storage)
+cdef Storage storage_view_base(Storage storage)
 cdef int read_storage(Storage storage, th_view *view) except -1
 cdef void set_storage_builder(builder) noexcept

@@ -12,7 +12,7 @@ from pyth._core.dtypes cimport (
 from pyth._core.elements cimport nested_lists, only_element, store_element
 from pyth._core.runtime cimport check, chosen_gpu, device_object
 from pyth._core.shapes cimport as_long
-from pyth._core.version_counter cimport bump_storage_version, count_view_write
+from pyth._core.version_counter cimport bump_storage_version, bump_view_version
 from pyth._core.writing cimport copy_paired, fill_view
 
 
@@ -129,7 +129,7 @@ cdef class Storage:
                 f"into one of {dst.dim[0].size}"
             )
         copy_paired(&dst, &src, "copy_")
-        count_view_write(&dst)
+        bump_view_version(&dst)
         return self
 
     def clone(self) -> Storage:
@@ -218,7 +218,7 @@ cdef int assign_number(Storage storage, key, number, str op) except -1:
     read_storage(storage, &view)
     apply_key(&view, key)
     fill_view(&view, &value, op)
-    count_view_write(&view)
+    bump_view_version(&view)
     return 0
 
 
@@ -258,7 +258,7 @@ cdef Storage window(Storage parent, long offset, long size, th_dtype dtype, str 
     return adopt_storage(made, dtype)
 
 
-def checked_window(Storage parent not None, offset: int, size: int, dtype: DTypeLike) -> Storage:
+def checked_storage_view(Storage parent not None, offset: int, size: int, dtype: DTypeLike) -> Storage:
     """A storage view whose offset and size come from a file."""
     cdef th_dtype type_num = as_dtype(dtype, "storage view")
     room = parent.nbytes()
@@ -267,7 +267,7 @@ def checked_window(Storage parent not None, offset: int, size: int, dtype: DType
     return window(parent, offset, size, type_num, "storage view")
 
 
-cdef Storage window_parent(Storage storage):
+cdef Storage storage_view_base(Storage storage):
     """The storage whose bytes this one views, or None."""
     cdef th_dtype dtype
     cdef th_storage *root = th.th_window_root(struct_of(storage), &dtype)

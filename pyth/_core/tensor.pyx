@@ -289,6 +289,10 @@ cdef int refuse_without_struct(Tensor tensor) except -1:
         raise TypeError("a sparse tensor cannot be used here; convert it with to_dense()")
     if tensor.is_quantized:
         raise TypeError("a quantized tensor cannot be used here; convert it with dequantize()")
+    if hasattr(tensor, "_squeezed"):  # see _interop/high_rank.py
+        raise ValueError(
+            f"the limit is {th.TH_MAX_RANK} dimensions; squeeze() or reshape() the tensor first"
+        )
     raise ValueError("this tensor is undefined: it was released, or never constructed")
 
 

@@ -24,7 +24,7 @@ cdef class TensorOptions:
     cdef void follow(self, Tensor like) noexcept
     cdef int describe(self, th_view *view, tuple size, th_dtype fallback) except -1
     cdef int describe_like(self, th_view *view, Tensor like) except -1
-    cdef tuple checked_labels(self, const th_view *view)
+    cdef tuple checked_names_of(self, const th_view *view)
     cdef Tensor label(self, Tensor result, tuple names)
     cdef int check_no_internal_overlap(self, const th_view *view) except -1
     cdef Tensor create_sparse(self, th_dtype dtype)

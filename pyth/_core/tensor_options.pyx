@@ -167,7 +167,7 @@ cdef class TensorOptions:
         wanted = preserve_format if self.memory_format is None else self.memory_format
         return apply_format(view, wanted, self.op)
 
-    cdef tuple checked_labels(self, const th_view *view):
+    cdef tuple checked_names_of(self, const th_view *view):
         """Check that a result can be what was asked for, and give its names or None."""
         if self.pin_memory and self.device != NULL:
             where = device_object(self.device)
@@ -206,7 +206,7 @@ cdef class TensorOptions:
         """The result, its elements uninitialized. The view then describes it, if it is dense."""
         if self.sparse:
             return self.create_sparse(view.dtype)
-        names = self.checked_labels(view)
+        names = self.checked_names_of(view)
         if self.out is not None:
             check_on(self.out, self.device, self.op)
             fit_output(self.out, view, self.op)
@@ -226,7 +226,7 @@ cdef class TensorOptions:
             return None
         if not th.th_prefers_zero_pages(view.dtype, extent):
             return None
-        names = self.checked_labels(view)
+        names = self.checked_names_of(view)
         return self.label(allocate_by(th.th_storage_new_zeroed, view, self.op), names)
 
 

@@ -42,6 +42,6 @@ cdef int watch(Watcher *watcher, th_ref ref) except -1
 cdef void unwatch(Watcher *watcher) noexcept
 cdef bint is_watched(const th_storage *storage) noexcept
 cdef void bump_storage_version(const th_storage *storage) noexcept
-cdef void count_view_write(const th_view *view) noexcept
+cdef void bump_view_version(const th_view *view) noexcept
 cdef void bump_version(th_ref ref) noexcept
 cdef const th_storage *owner_of(const th_storage *storage) noexcept nogil

@@ -417,7 +417,7 @@ cdef void bump_storage_version(const th_storage *storage) noexcept:
         th_unlock_tracker()
 
 
-cdef void count_view_write(const th_view *view) noexcept:
+cdef void bump_view_version(const th_view *view) noexcept:
     cdef Watch *watched = locked_watch_of(view.storage)
     if watched != NULL:
         mark_changed(watched, view)

@@ -7,6 +7,6 @@ cdef bint is_ndarray(value) except -1
 cdef bint is_numpy_scalar(value) except -1
 cdef Tensor read_buffer(source, int wanted, str op)
 cdef Tensor share_if_possible(source, str op)
-cdef Storage storage_of_bytes(source, th_dtype dtype)
+cdef Storage storage_from_bytes(source, th_dtype dtype)
 cdef int buffer_dtype(source) except -2
 cdef int refuse_objects(const Py_buffer *buffer, str op) except -1

@@ -185,7 +185,7 @@ cdef Tensor read_buffer(source, int wanted, str op):
     return read_buffer(plain, wanted, op)
 
 
-cdef Storage storage_of_bytes(source, th_dtype dtype):
+cdef Storage storage_from_bytes(source, th_dtype dtype):
     """A resizable storage of a buffer's raw bytes. If it can, it shares them until resized."""
     cdef Export export = acquire_buffer(source, "pickle")
     cdef Py_buffer *buffer = &export.buffer

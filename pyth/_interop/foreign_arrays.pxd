@@ -5,10 +5,10 @@ from pyth._core.tensor cimport Tensor, is_tensor
 
 cdef object unwrap(data, str op, int wanted=*)
 cdef object unwrap_to_read(data, str op, int wanted=*)
-cdef int finish_reading(data, unwrapped, str op) except -1
+cdef int sync_after_read(data, unwrapped, str op) except -1
 cdef int refuse_requires_grad(data, str op) except -1
 cpdef bint is_foreign_array(data) except -1
-cdef object left_to_numpy(str name, left, right)
+cdef object defer_to_numpy(str name, left, right)
 cdef Tensor array_argument(data, str name, str op)
 
 
@@ -17,6 +17,6 @@ cdef inline Tensor tensor_argument(data, str name, str op):
     return <Tensor>data if is_tensor(<PyObject *>data) else array_argument(data, name, op)
 
 
-cdef inline bint may_be_on_left(data) except -1:
+cdef inline bint allows_reflected_op(data) except -1:
     """A reflected operator must decline a foreign array, or that one's `-=` rebinds the name."""
     return type(data) is float or type(data) is int or not is_foreign_array(data)

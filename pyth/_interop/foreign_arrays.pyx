@@ -94,18 +94,18 @@ cdef inline bint is_on_gpu(data, unwrapped) noexcept:
     return unwrapped is not data and isinstance(unwrapped, Tensor) and device_of(unwrapped) != NULL
 
 
-cdef int finish_reading(data, unwrapped, str op) except -1:
+cdef int sync_after_read(data, unwrapped, str op) except -1:
     """Wait for a queued copy, since the array's owner may next write it from another stream."""
     return wait_for(device_of(unwrapped), op) if is_on_gpu(data, unwrapped) else 0
 
 
 cdef object unwrap_to_read(data, str op, int wanted=-1):
-    """As `unwrap`, for a caller that does not call `finish_reading`."""
+    """As `unwrap`, for a caller that does not call `sync_after_read`."""
     found = unwrap(data, op, wanted)
     if not is_on_gpu(data, found):
         return found
     copy = found.clone()
-    finish_reading(data, found, op)
+    sync_after_read(data, found, op)
     return copy
 
 
@@ -125,7 +125,7 @@ cpdef bint is_foreign_array(data) except -1:
     return is_array(data)
 
 
-cdef object left_to_numpy(str name, left, right):
+cdef object defer_to_numpy(str name, left, right):
     """An operator with an array whose dtype pyth lacks. NumPy has deferred to the tensor."""
     if not (is_ndarray(left) or is_ndarray(right)):
         return NotImplemented
@@ -152,14 +152,14 @@ cdef Tensor array_argument(data, str name, str op):
     return read_buffer(found, TH_Long, op).clone()
 
 
-def copy_of_argument(data, str name, str op):
+def copy_if_array(data, str name, str op):
     """Copy another library's array into a tensor. Anything else is returned as it is."""
     if isinstance(data, Tensor) or is_numpy_scalar(data) or not is_array(data):
         return data
     return array_argument(data, name, op).clone()
 
 
-def copy_of_array(array):
+def snapshot_array(array):
     """A copy of an argument, to save for backward: a tensor, a number, or nested lists."""
     if is_numpy_scalar(array):
         return array.item()

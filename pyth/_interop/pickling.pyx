@@ -11,15 +11,15 @@ from pyth._core.engine cimport th_view
 from pyth._core.generator cimport Generator
 from pyth._core.runtime cimport check, install
 from pyth._core.shapes cimport as_long, read_shape, read_strides, sizes_of, strides_of
-from pyth._core.storage cimport Storage, read_storage, window, window_parent
+from pyth._core.storage cimport Storage, read_storage, window, storage_view_base
 from pyth._core.tensor cimport Tensor, read, wrap
-from pyth._interop.buffers cimport storage_of_bytes
+from pyth._interop.buffers cimport storage_from_bytes
 
 import sys
 
 import pyth
 from pyth._core.namespace import public
-from pyth._core.storage import checked_window, storage_as
+from pyth._core.storage import checked_storage_view, storage_as
 
 
 cdef extern from "Python.h":
@@ -57,7 +57,7 @@ def _rebuild_dtype(version, *parts):
 def _rebuild_storage(version, *parts):
     check_format(version)
     name, data = parts
-    return storage_of_bytes(data, dtype_by_name(name).type_num)
+    return storage_from_bytes(data, dtype_by_name(name).type_num)
 
 
 @public
@@ -72,7 +72,7 @@ def _rebuild_window(version, *parts):
     check_format(version)
     name, parent, offset, size = parts
     start, count = as_long(offset, "pickle", "offset"), as_long(size, "pickle", "size")
-    return checked_window(parent, start, count, dtype_by_name(name))
+    return checked_storage_view(parent, start, count, dtype_by_name(name))
 
 
 @public
@@ -101,7 +101,7 @@ cdef Tensor view_of(storage, offset, size, stride):
     view.offset = as_long(offset, "pickle", "offset")
     read_storage(storage, &source)
     view.storage, view.dtype = source.storage, source.dtype
-    check(th.th_view_check_extent(&view), "pickle")
+    check(th.th_view_check_bounds(&view), "pickle")
     return wrap(&view, "pickle")
 
 
@@ -109,14 +109,14 @@ cdef Tensor view_of(storage, offset, size, stride):
 def _rebuild_generator(version, *parts):
     check_format(version)
     (state,) = parts
-    return Generator().set_state(pyth.ByteTensor(storage_of_bytes(state, th.TH_Byte)))
+    return Generator().set_state(pyth.ByteTensor(storage_from_bytes(state, th.TH_Byte)))
 
 
 @public
 def _rebuild_gpu_generator(version, *parts):
     check_format(version)
     index, state = parts
-    return Generator(index).set_state(pyth.ByteTensor(storage_of_bytes(state, th.TH_Byte)))
+    return Generator(index).set_state(pyth.ByteTensor(storage_from_bytes(state, th.TH_Byte)))
 
 
 @public
@@ -160,7 +160,7 @@ def reduce_dtype(dtype self not None):
 
 
 cdef tuple reduce_plain_storage(Storage self, protocol):
-    cdef Storage parent = window_parent(self)
+    cdef Storage parent = storage_view_base(self)
     name = dtype_object(self.type_num)._name
     if parent is not None:
         offset = self.data_ptr() - parent.data_ptr()
@@ -191,7 +191,7 @@ def copy_storage(Storage self not None):
 
 
 def deepcopy_storage(Storage self not None, memo):
-    if window_parent(self) is None:
+    if storage_view_base(self) is None:
         return copy_like(self, Storage.clone(self), memo)
     from copy import deepcopy
 
@@ -213,7 +213,7 @@ cdef tuple reduce_strided(Tensor self):
     else:
         read(self, &view)
         size, stride = sizes_of(&view), strides_of(&view)
-    check(th.th_view_check_extent(&view), "pickle")
+    check(th.th_view_check_bounds(&view), "pickle")
     parts = FORMAT, storage, view.offset, size, stride, extras
     if self.dim_names is not None:
         extras["names"] = self.names
@@ -251,7 +251,7 @@ def reduce_tensor_ex(Tensor self not None, int protocol):
 cdef object reduce_for_multiprocessing(Tensor tensor, reduced):
     from pyth._interop.multiprocessing import storage_in_message
 
-    cdef Storage storage = tensor.storage(), parent = window_parent(storage)
+    cdef Storage storage = tensor.storage(), parent = storage_view_base(storage)
     owner = storage if parent is None else parent
     if owner.is_shared():
         return reduced

@@ -1,1 +1,1 @@
-cdef int prepare() except -1
+cdef int register_reducers() except -1

@@ -11,10 +11,10 @@ from posix.mman cimport MAP_FAILED, MAP_SHARED, PROT_READ, PROT_WRITE, mmap, mun
 from posix.unistd cimport close
 
 from pyth._core cimport engine as th
-from pyth._core.borrowed_memory cimport borrow_storage, lender_of
+from pyth._core.borrowed_memory cimport borrow_storage, borrowed_from
 from pyth._core.dtypes cimport dtype
 from pyth._core.runtime cimport check, install
-from pyth._core.storage cimport Storage, window_parent
+from pyth._core.storage cimport Storage, storage_view_base
 from pyth._core.tensor cimport Tensor
 
 import os
@@ -60,7 +60,7 @@ cdef Segment segment_of(int descriptor):
     cdef Segment segment
     cdef void *data
     try:
-        prepare()
+        register_reducers()
         os.set_inheritable(descriptor, False)
         file = os.fstat(descriptor)
         key = file.st_dev, file.st_ino, file.st_size
@@ -93,7 +93,7 @@ cdef Segment new_segment(size):
 
 
 def rebuild_segment(handle, key):
-    prepare()
+    register_reducers()
     known = segments.get(key)
     try:
         return segment_of(handle.detach())
@@ -121,7 +121,7 @@ cdef bint is_shared_file(Storage storage) noexcept:
 
 
 def reduce_shared_storage(Storage storage not None):
-    owner = lender_of(storage.storage)
+    owner = borrowed_from(storage.storage)
     if type(owner) is Segment:
         segment = owner
     elif is_shared_file(storage) and len(storage):
@@ -144,7 +144,7 @@ cdef int register_reducer(type cls) except -1:
     return 0
 
 
-cdef int prepare() except -1:
+cdef int register_reducers() except -1:
     """Register with multiprocessing, so that it sends shared storages by reference."""
     global segments
     if segments is None:
@@ -161,9 +161,9 @@ cdef int prepare() except -1:
 
 def storage_is_shared(Storage self not None) -> bool:
     """Return whether the memory is shared between processes."""
-    cdef Storage parent = window_parent(self)
+    cdef Storage parent = storage_view_base(self)
     cdef Storage root = self if parent is None else parent
-    return type(lender_of(root.storage)) is Segment or is_shared_file(root)
+    return type(borrowed_from(root.storage)) is Segment or is_shared_file(root)
 
 
 def share_storage(Storage self not None) -> Self:
@@ -177,7 +177,7 @@ def share_storage(Storage self not None) -> Self:
         raise NotImplementedError(f"share_memory_: memory on {self.device} cannot be shared")
     if th.th_storage_is_read_only(self.storage):
         raise ValueError("share_memory_: cannot move read-only memory; clone() it first")
-    if window_parent(self) is not None:
+    if storage_view_base(self) is not None:
         raise BufferError(
             "share_memory_: this storage is a view of another's bytes; "
             "share that one before making the view, or clone this"

@@ -39,7 +39,7 @@ def quantize_per_tensor(
     `dtype` is qint8, quint8 or qint32, and values outside its range are clamped. A list of
     tensors takes a vector of scales and one of zero points, and gives a tuple.
     """
-    from pyth._quantized.making import from_floats, from_list_of_floats
+    from pyth._quantized.construction import from_floats, from_list_of_floats
 
     if isinstance(input, (list, tuple)):
         return from_list_of_floats("quantize_per_tensor", input, dtype, scale, zero_point)
@@ -54,7 +54,7 @@ def quantize_per_channel(
 
     Floating-point `zero_points` need not be integers, nor lie in the range of `dtype`.
     """
-    from pyth._quantized.making import from_floats
+    from pyth._quantized.construction import from_floats
 
     return from_floats("quantize_per_channel", input, dtype, (scales, zero_points, axis))
 
@@ -73,7 +73,7 @@ def _empty_affine_quantized(
     memory_format: memory_format | None = None,
 ) -> Tensor:
     """Return a tensor that is quantized per tensor, its integers uninitialized."""
-    from pyth._quantized.making import empty
+    from pyth._quantized.construction import empty
 
     options: dict[str, Any] = {"size": size, "layout": layout, "device": device}
     options.update(requires_grad=requires_grad, pin_memory=pin_memory, memory_format=memory_format)
@@ -95,7 +95,7 @@ def _empty_per_channel_affine_quantized(
     memory_format: memory_format | None = None,
 ) -> Tensor:
     """Return a tensor that is quantized per channel along `axis`, its integers uninitialized."""
-    from pyth._quantized.making import empty
+    from pyth._quantized.construction import empty
 
     options: dict[str, Any] = {"size": size, "layout": layout, "device": device}
     options.update(requires_grad=requires_grad, pin_memory=pin_memory, memory_format=memory_format)
@@ -106,7 +106,7 @@ def _empty_per_channel_affine_quantized(
 @public
 def _make_per_tensor_quantized_tensor(input: Tensor, scale: Number, zero_point: Number) -> Tensor:
     """Return a quantized tensor whose integers are a copy of `input`: int8, uint8 or int32."""
-    from pyth._quantized.making import from_copy
+    from pyth._quantized.construction import from_copy
 
     return from_copy("_make_per_tensor_quantized_tensor", input, (scale, zero_point))
 
@@ -116,7 +116,7 @@ def _make_per_channel_quantized_tensor(
     input: Tensor, scale: Tensor, zero_point: Tensor, axis: int
 ) -> Tensor:
     """Like `_make_per_tensor_quantized_tensor`, with parameters for each index of `axis`."""
-    from pyth._quantized.making import from_copy
+    from pyth._quantized.construction import from_copy
 
     return from_copy("_make_per_channel_quantized_tensor", input, (scale, zero_point, axis))
 
@@ -124,7 +124,7 @@ def _make_per_channel_quantized_tensor(
 @public
 def _rebuild_quantized(version: int, *parts: Any) -> Tensor:
     """Pickles call this, so its name and arguments are a stored format: see docs/quantized.md."""
-    from pyth._quantized.making import from_integers
+    from pyth._quantized.construction import from_integers
     from pyth._quantized.tensor import PICKLE_FORMAT
 
     check_format(version, PICKLE_FORMAT)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pyth
 from pyth._core.arguments import as_int, require_tensor
 from pyth._core.dtypes import QUANTIZED, QUANTIZED_BY_CODE
+from pyth._interop.high_rank import HighRankTensor, reshaped
 from pyth._quantized.quantize import convert
 
 UNDERLYING_DTYPE = {dtype: traits.stored for dtype, traits in QUANTIZED.items()}
@@ -46,6 +47,11 @@ class Parameters(NamedTuple):
         return integers
 
     def dequantize(self, integers: pyth.Tensor, op: str) -> pyth.Tensor:
+        if isinstance(integers, HighRankTensor):
+            shape, axis = integers.shape, self.axis or 0
+            rows = integers.reshape(shape[:axis].numel(), shape[axis], shape[axis + 1 :].numel())
+            by_row = self if self.axis is None else self._replace(axis=1)
+            return reshaped(by_row.dequantize(rows, op), shape)
         floats: pyth.Tensor = convert(integers, pyth.float32, *self, op)
         return floats
 

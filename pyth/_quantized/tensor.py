@@ -93,7 +93,7 @@ class QuantizedTensor(WrapperTensor):
             return format(self.item(), spec)
         return object.__format__(self, spec)
 
-    def _disassembled(self) -> tuple[Callable[..., pyth.Tensor], tuple[Any, ...]]:
+    def _tensor_flatten(self) -> tuple[Callable[..., pyth.Tensor], tuple[Any, ...]]:
         """Autograd saves the integers, so that their version counter is checked."""
         return partial(self._wrap, parameters=self._parameters), (self._integers,)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import pyth
+from pyth._interop.high_rank import MAX_RANK, strided_view
 from pyth._quantized.parameters import Parameters, is_in_range
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ def _channel_map(tensor: QuantizedTensor) -> pyth.Tensor:
     """
     scales, _, axis = tensor._parameters
     strides = [int(dim == axis) for dim in range(tensor.ndim)]
+    if len(strides) > MAX_RANK:
+        return strided_view(scales.storage(), scales.storage_offset(), tensor.shape, strides)
     channels: pyth.Tensor = scales.as_strided(tensor.shape, strides)
     return channels
 

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any, cast
 
 import pyth
-from pyth._core.storage import checked_window
+from pyth._core.storage import checked_storage_view
 from pyth._ops.creation.from_file import mapped_range
 from pyth._serialization.objects import FormatError
 
@@ -166,7 +166,7 @@ class Source:
 
 
 def bytes_of(storage: pyth.Storage) -> memoryview:
-    return memoryview(checked_window(storage, 0, storage.nbytes(), pyth.uint8))
+    return memoryview(checked_storage_view(storage, 0, storage.nbytes(), pyth.uint8))
 
 
 def _fill(file: Any, memory: memoryview) -> None:

@@ -9,6 +9,7 @@ import pyth
 from pyth import Tensor
 from pyth._core.arguments import require_tensor
 from pyth._core.options import preserve_format, sparse_coo
+from pyth._interop.high_rank import MAX_RANK, sparse_to_dense
 from pyth._sparse.indices import linear_keys, sum_duplicates
 from pyth._sparse.tensor import (
     SparseTensor,
@@ -32,6 +33,8 @@ def coalesce(op: str, input: SparseTensor) -> SparseTensor:
 @implements("to_dense")
 def to_dense(op: str, input: SparseTensor) -> Tensor:
     index, rank = input._checked_index(op), len(input._index)
+    if len(input._size) > MAX_RANK:
+        return sparse_to_dense(index, input._data, input.shape)
     result = pyth.zeros(input.shape, dtype=input.dtype)
     slices = result.view(math.prod(input.shape[:rank]), *input.shape[rank:])
     slices.index_add_(0, linear_keys(index, input.shape), input._data)

@@ -17,7 +17,7 @@ from pyth._autograd.graph import mark_sparse_leaf
 from pyth._core.arguments import require_tensor
 from pyth._core.options import require_cpu, sparse_coo
 from pyth._core.registry import Registry, WrapperTensor
-from pyth._interop.foreign_arrays import copy_of_argument
+from pyth._interop.foreign_arrays import copy_if_array
 from pyth._sparse.indices import (
     advanced_index,
     check_bounds,
@@ -35,7 +35,7 @@ def as_operand(value: Any, op: str) -> Any:
     if isinstance(value, (Tensor, int, float)):
         return value
     is_number = getattr(value, "ndim", 1) == 0 and not getattr(value, "requires_grad", False)
-    return value if is_number else copy_of_argument(value, "an operand", op)
+    return value if is_number else copy_if_array(value, "an operand", op)
 
 
 REGISTRY = Registry("sparse", "to_dense", TypeError)
@@ -173,7 +173,7 @@ class SparseTensor(WrapperTensor):
     def grad(self, gradient: Tensor | None) -> None:
         self._data.grad = None if gradient is None else self._to_values_gradient(gradient)
 
-    def _disassembled(self) -> tuple[Callable[..., Tensor], tuple[Any, ...]]:
+    def _tensor_flatten(self) -> tuple[Callable[..., Tensor], tuple[Any, ...]]:
         """Autograd saves the parts, so that the version counter of each is checked."""
         return assemble, (self._index, self._data, self._size, self._coalesced)
 

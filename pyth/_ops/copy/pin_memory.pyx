@@ -12,7 +12,7 @@ from pyth._core.declare import method, operation
 cdef bint has_pinned_storage(Tensor tensor) except -1:
     cdef th_view view
     read(tensor, &view)
-    return view.storage != NULL and th.th_storage_is_locked(view.storage)
+    return view.storage != NULL and th.th_storage_is_page_locked(view.storage)
 
 
 @method
@@ -47,4 +47,4 @@ def set_pinned_memory_allocator() -> None:
 @operation
 def set_default_allocator() -> None:
     """Undo `set_pinned_memory_allocator`. Memory that is pinned already stays so."""
-    th.th_lock_new_storages(False)
+    th.th_page_lock_new_storages(False)

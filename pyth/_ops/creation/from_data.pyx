@@ -22,7 +22,7 @@ from pyth._core.tensor_options cimport parse_options
 from pyth._core.writing cimport move_view
 from pyth._interop.buffers cimport is_ndarray, read_buffer, share_if_possible
 from pyth._interop.foreign_arrays cimport (
-    finish_reading, refuse_requires_grad, unwrap, unwrap_to_read
+    sync_after_read, refuse_requires_grad, unwrap, unwrap_to_read
 )
 
 from _collections_abc import Mapping
@@ -252,15 +252,15 @@ def tensor(data: Any, *, dtype: DTypeLike | None = None, **options: Any) -> Tens
     if not options:
         result = copy_of(source, requested, preserve_format, "tensor")
         if source is not data:
-            finish_reading(data, source, "tensor")
+            sync_after_read(data, source, "tensor")
         return result
     opts = parse_options("tensor", dict(options, dtype=dtype))
     if isinstance(source, Tensor):
         opts.follow(source)
     result = copy_on_device(opts.device, source, opts.wanted, "tensor")
-    finish_reading(data, source, "tensor")
+    sync_after_read(data, source, "tensor")
     read(result, &view)
-    names = opts.checked_labels(&view)
+    names = opts.checked_names_of(&view)
     return opts.label(result.pin_memory() if opts.pin_memory else result, names)
 
 
@@ -295,7 +295,7 @@ def as_tensor(
         found = copy_of(source, requested, preserve_format, op)
     else:
         found = copy_on_device(target_device, source, requested, op)
-    finish_reading(data, source, op)
+    sync_after_read(data, source, op)
     return found
 
 

@@ -10,12 +10,12 @@ from pyth._core.shapes cimport as_count
 from pyth._core.storage cimport Storage, adopt_storage, read_storage, window
 from pyth._core.tensor cimport Tensor, check_gradient_type, wrap
 from pyth._core.tensor_options cimport parse_options
-from pyth._interop.shared_memory cimport prepare
+from pyth._interop.shared_memory cimport register_reducers
 
 import os
 
 from pyth._core.declare import operation
-from pyth._core.storage import checked_window
+from pyth._core.storage import checked_storage_view
 from pyth._core.tensor_options import factory
 
 
@@ -36,7 +36,7 @@ cdef Storage map_bytes(path, length, bint shared, str op):
     # The descriptor is what multiprocessing sends.
     cdef int flags = th.TH_ALLOCATOR_MAPPED_SHARED | th.TH_ALLOCATOR_MAPPED_KEEPFD if shared else 0
     if shared:
-        prepare()
+        register_reducers()
     check(th.th_storage_map(&storage, th.TH_Byte, name, length, flags), op)
     return adopt_storage(storage, th.TH_Byte)
 
@@ -50,14 +50,14 @@ cdef Storage standalone(Storage part, str op):
     if part.is_shared():
         return part
     result = borrow_storage(part.type_num, part.storage.data, part.storage.size, part, op)
-    if th.th_storage_is_locked(part.storage):
-        th.th_storage_set_flags(result.storage, TH_STORAGE_LOCKED)
+    if th.th_storage_is_page_locked(part.storage):
+        th.th_storage_set_flags(result.storage, TH_STORAGE_PAGE_LOCKED)
     return result
 
 
 def mapped_range(Storage mapping not None, offset, size, dtype):
     """A storage of a loaded file, whose untrusted offset and size come from that file."""
-    return standalone(checked_window(mapping, offset, size, dtype), "load")
+    return standalone(checked_storage_view(mapping, offset, size, dtype), "load")
 
 
 cdef Tensor as_vector(Storage storage, str op):
@@ -89,7 +89,7 @@ cdef Storage map_range(path, start, count, bint shared, bint locked, str op):
     """Maps from the file's start, which suits any page size and costs only address space."""
     mapping = map_bytes(path, start + count, shared, op)
     if locked:
-        check(th.th_storage_lock(mapping.storage, start, count), op)
+        check(th.th_storage_page_lock(mapping.storage, start, count), op)
     return mapping
 
 

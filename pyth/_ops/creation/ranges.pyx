@@ -93,7 +93,7 @@ cdef Tensor create_range(TensorOptions opts, start, end, step, bint inclusive):
         check_fits(dtype, start + (count - 1) * step, op)
     # Doubles convert to floats faster, and are exact up to 2**52.
     if integral and (th.th_is_integer(dtype) or max(abs(start), abs(end)) > 2**52):
-        sequence.formula, sequence.whole_start, sequence.whole_step = TH_WHOLE_STEPS, start, step
+        sequence.formula, sequence.integer_start, sequence.integer_step = TH_ARANGE_INTEGERS, start, step
     return generate(opts, dtype, sequence)
 
 
@@ -145,7 +145,7 @@ def linspace(start: Number, end: Number, steps: int, **options: Any) -> Tensor:
     first, last = read_endpoints(dtype, start, end, "linspace")
     check_fits(dtype, first, "linspace")
     check_fits(dtype, last, "linspace")
-    result = generate(opts, dtype, sequence_of(TH_SPACED, count, first, last, 0))
+    result = generate(opts, dtype, sequence_of(TH_LINSPACE, count, first, last, 0))
     if th.th_is_integer(dtype) and max(abs(first), abs(last)) > 2**53:
         # A double cannot hold every int64.
         intervals = max(count - 1, 1)
@@ -166,7 +166,7 @@ def logspace(start: Number, end: Number, steps: int, base: float = 10.0, **optio
     cdef th_dtype dtype = numeric_dtype(opts, default_dtype())
     first, last = read_endpoints(dtype, start, end, op)
     count = as_count(steps, op, "steps")
-    return generate(opts, dtype, sequence_of(TH_POWERS, count, first, last, plain_number(base, op)))
+    return generate(opts, dtype, sequence_of(TH_LOGSPACE, count, first, last, plain_number(base, op)))
 
 
 cdef object tril_count(rows, columns, offset):
@@ -201,7 +201,7 @@ cdef Tensor triangle_indices(str op, dict options, row, col, offset, bint upper)
     result = opts.create(&view)
     cdef th_triangle triangle = th_triangle(rows, columns, diagonal, upper)
     host = host_buffer_for(result, &view, op)
-    run(th_plan_triangle(&plan, &view, &triangle), &plan, op)
+    run(th_plan_triangle_indices(&plan, &view, &triangle), &plan, op)
     return upload(result, host, op)
 
 

@@ -24,7 +24,7 @@ cdef Tensor window(str op, dict options, length, periodic, seq.th_formula formul
     cdef long count = as_count(length, op, "window_length")
     cdef th_sequence sequence = sequence_of(formula, count, a, b, c)
     sequence.period = count if as_bool(periodic, op, "periodic") else count - 1
-    return create(op, options, sequence_of(seq.TH_STEPS, 1, 1, 0, 0) if count == 1 else sequence)
+    return create(op, options, sequence_of(seq.TH_ARANGE, 1, 1, 0, 0) if count == 1 else sequence)
 
 
 @factory()
@@ -76,7 +76,7 @@ cdef Tensor frequencies(str op, dict options, n, d, bint real):
     cdef double spacing = plain_number(d, op)
     cdef double first_negative = count if real else count - count // 2
     cdef double unit = 1 / (length * spacing)
-    return create(op, options, sequence_of(seq.TH_FREQUENCIES, count, unit, first_negative, 0))
+    return create(op, options, sequence_of(seq.TH_FFTFREQ, count, unit, first_negative, 0))
 
 
 @factory("out", module="pyth.fft")

@@ -43,7 +43,7 @@ cdef extern from "ops/index/advanced.h" nogil:
 
     th_storage th_storage_wrap(const void *data, Py_ssize_t size)
     th_update th_update_of(th_update_kind operation, th_dtype dtype)
-    th_status th_select(th_selection *, const th_view *base, const th_index *, int, th_purpose)
+    th_status th_select(th_selection *, const th_view *base, const th_index *, int, th_access_mode)
     void th_selection_free(th_selection *selection)
     th_status th_plan_take(th_plan *, th_indexing_job *, const th_view *dst, th_selection *)
     th_status th_plan_put(th_plan *, th_indexing_job *, th_selection *, const th_view *src, th_update)

@@ -26,8 +26,8 @@ cdef extern from "ops/index/fast_paths.h" nogil:
     ctypedef struct th_row_list:
         pass
 
-    bint th_list_few(th_few_picks *, th_view *result, const th_view *base, const th_view *index)
-    void th_take_few(const th_view *result, const th_view *base, const th_few_picks *)
+    bint th_try_list_rows(th_row_list *, th_view *result, const th_view *base, const th_view *index)
+    void th_take_listed_rows(const th_view *result, const th_view *base, const th_row_list *)
 
 cdef object FULL_SLICE = slice(None)
 # PyTorch treats a list as a tuple of indices only if it is shorter than this.
@@ -151,8 +151,8 @@ cdef tuple basic_part(tuple items):
 
 
 cdef inline th_index make_index(Tensor index, int dim, int shown_dim) noexcept:
-    cdef th_index_kind kind = TH_MASK if is_mask(index) else TH_POSITIONS
-    return th_index(kind, TH_FROM_EITHER_END, NULL, index.ref, dim, shown_dim)
+    cdef th_index_kind kind = TH_MASK if is_mask(index) else TH_DIM_INDICES
+    return th_index(kind, TH_WRAP_NEGATIVE, NULL, index.ref, dim, shown_dim)
 
 
 cdef int select(
@@ -182,14 +182,14 @@ def read_advanced(Tensor tensor not None, key):
     cdef th_view view, dst, index
     cdef th_selection selection
     cdef th_plan plan
-    cdef th_pick_job job
-    cdef th_few_picks rows
+    cdef th_indexing_job job
+    cdef th_row_list rows
     if isinstance(key, Tensor):
         read(key, &index)
         read(tensor, &view)
-        if th_list_few(&rows, &dst, &view, &index):
+        if th_try_list_rows(&rows, &dst, &view, &index):
             result = allocate(&dst, "index")
-            th_take_few(&dst, &view, &rows)
+            th_take_listed_rows(&dst, &view, &rows)
             return result
 
     cdef tuple items = read_key(key)

@@ -12,9 +12,9 @@ from pyth._core.shapes cimport as_long, wrap_dim
 from pyth._core.tensor cimport Tensor, check_on, device_of, read
 from pyth._interop.foreign_arrays cimport array_argument, refuse_requires_grad, tensor_argument
 from pyth._ops.indexing.advanced cimport (
-    TH_FLAT_POSITIONS, TH_FOR_NEW_RESULT, TH_FOR_READING, TH_FROM_EITHER_END, TH_FROM_ZERO,
-    TH_POSITIONS, TH_UPDATE_ADD, TH_UPDATE_MULTIPLY, TH_UPDATE_REPLACE, check_same_dtype,
-    fill_value, th_index, th_purpose, th_update, th_update_kind, th_update_of
+    TH_FLAT_INDICES, TH_FOR_NEW_RESULT, TH_FOR_READING, TH_WRAP_NEGATIVE, TH_ZERO_BASED,
+    TH_DIM_INDICES, TH_UPDATE_ADD, TH_UPDATE_MULTIPLY, TH_UPDATE_REPLACE, check_same_dtype,
+    fill_value, th_index, th_access_mode, th_update, th_update_kind, th_update_of
 )
 
 from pyth._core.declare import inplace, operation
@@ -48,7 +48,7 @@ cdef int read_index(
     read(tensor, index_view)
     if th.th_dtypes[<int>index_view.dtype].kind != th.TH_SIGNED and th.th_view_count(index_view):
         raise TypeError(f"{op}: index must hold signed integers, got {tensor.dtype}")
-    index.kind, index.counting, index.view = TH_POSITIONS, TH_FROM_ZERO, index_view
+    index.kind, index.counting, index.view = TH_DIM_INDICES, TH_ZERO_BASED, index_view
     index.dim = index.shown_dim = wrap_dim(dim, rank, op)
     return 0
 
@@ -63,18 +63,18 @@ cdef Tensor read_by_index(Tensor input, long dim, given, IndexUnit unit, out, st
     read(input, &src)
     read_index(&index, &index_view, indices, dim, src.rank, op)
     if unit == FLAT_ELEMENT:
-        index.kind, index.counting = TH_FLAT_POSITIONS, TH_FROM_EITHER_END
+        index.kind, index.counting = TH_FLAT_INDICES, TH_WRAP_NEGATIVE
     th.th_view_copy(&dst, &src if unit == SLICE else &index_view)
     dst.dtype = src.dtype
     if unit == SLICE:
         dst.dim[index.dim].size = th.th_view_count(&index_view)
     check(th.th_view_pack(&dst), op)
     result = destination_on(device_of(input), &dst, out, (input, indices), op)
-    cdef th_purpose access = TH_FOR_READING if result is out else TH_FOR_NEW_RESULT
+    cdef th_access_mode access = TH_FOR_READING if result is out else TH_FOR_NEW_RESULT
     check_on(indices, device_of(input), op)
     release_gil(&gil, th.th_view_count(&dst), op, ANY_DEVICE, &dst, &src, &index_view, NULL)
     if unit == ELEMENT:
-        acquire_gil(&gil, th_gather_along(&dst, &src, index, access), op)
+        acquire_gil(&gil, th_gather_elements(&dst, &src, index, access), op)
     else:
         acquire_gil(&gil, th_index_select(&dst, &src, index, access), op)
     return write_out(result, out, op)
@@ -101,15 +101,15 @@ cdef Tensor update_by_index(
         count = max(count, th.th_view_count(&dst) // max(dst.dim[index.dim].size, 1) * count)
     check_on(indices, device_of(target), op)
     if is_scalar and count:  # the engine would allow it, for Torch7's sake
-        check(th.th_view_check_extent(&dst), op)
-        check(th.th_check_distinct_cells(&dst), op)
+        check(th.th_view_check_bounds(&dst), op)
+        check(th.th_check_no_internal_overlap(&dst), op)
     release_gil(&gil, count, op, ANY_DEVICE, &dst, &index_view, NULL if is_scalar else &src, NULL)
     if unit == ELEMENT and is_scalar:
         status = th_scatter_value(&dst, index, &value, update)
     elif unit == ELEMENT:
-        status = th_scatter_along(&dst, index, &src, update)
+        status = th_scatter_elements(&dst, index, &src, update)
     elif is_scalar:
-        index.counting = TH_FROM_EITHER_END
+        index.counting = TH_WRAP_NEGATIVE
         status = th_index_fill(&dst, index, &value)
     else:
         status = th_index_update(&dst, index, &src, update)

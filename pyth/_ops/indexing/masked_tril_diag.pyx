@@ -104,7 +104,7 @@ cdef Tensor fill_masked(Tensor target, Tensor mask, number, str op):
         number = load_element(dst.dtype, &value)
         return pyth.where(mask.expand_as(target), number, target, out=target)
     release_gil(&gil, th.th_view_count(&dst), op, HOST_ONLY, &dst, &mask_view)
-    acquire_gil(&gil, th_masked_fill(&dst, &mask_view, &value, TH_ANY_FLAGS), op)
+    acquire_gil(&gil, th_masked_fill(&dst, &mask_view, &value, TH_ANY_MASK), op)
     return target
 
 
@@ -132,7 +132,7 @@ cdef Tensor scatter_masked(Tensor target, Tensor mask, Tensor source, str op):
     read(target, &dst)
     read(source, &src)
     release_gil(&gil, th.th_view_count(&dst), op, HOST_ONLY, &dst, &mask_view, &src)
-    acquire_gil(&gil, th_masked_scatter(&dst, &mask_view, &src, TH_ANY_FLAGS), op)
+    acquire_gil(&gil, th_masked_scatter(&dst, &mask_view, &src, TH_ANY_MASK), op)
     return target
 
 
@@ -260,6 +260,6 @@ def trace(Tensor input not None) -> Tensor:
     read(input, &view)
     if view.rank != 2:
         raise ValueError(f"trace: expected a matrix, got shape {sizes_of(&view)}")
-    check(th.th_view_check_extent(&view), "trace")
+    check(th.th_view_check_bounds(&view), "trace")
     check(th.th_view_diagonal(&view, 0, 0, 1), "trace")
     return wrap(&view, "trace").sum()

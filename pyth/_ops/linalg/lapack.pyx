@@ -93,8 +93,8 @@ def copy_results(tuple results not None, tuple outputs not None):
         read(<Tensor?>result, &needed)
         read(as_output(out, OP), &current)
         if th.th_view_same_shape(&needed, &current):
-            check(th.th_view_check_reach(&current), OP)
-            check(th.th_check_distinct_cells(&current), OP)
+            check(th.th_view_check_on_host(&current), OP)
+            check(th.th_check_no_internal_overlap(&current), OP)
         elif current.storage != NULL:
             needed.storage, needed.offset = current.storage, current.offset
             check(th.th_view_pack_in_order(&needed), OP)

@@ -33,8 +33,8 @@ cdef extern from "ops/linalg/matmul.h" nogil:
         th_element beta
         bint sums_batch
 
-    th_status th_product_shape(th_view *shape, const th_product *args)
-    th_status th_multiply(const th_view *dst, const th_product *args)
+    th_status th_matmul_shape(th_view *shape, const th_matmul_args *args)
+    th_status th_matmul(const th_view *dst, const th_matmul_args *args)
     void th_cross(const th_view *dst, const th_view *a, const th_view *b, int dim)
 
 
@@ -75,8 +75,8 @@ cdef int read_scale(th_element *scale, number, th_dtype dtype, int flags, str op
     number = plain_number(number, op)
     if th.th_is_floating(dtype):
         # Rounded first, so that a scale which underflows counts as 0.
-        store_element(th_product_type(dtype), scale, number, op)
-        return store_element(th.TH_Double, scale, load_element(th_product_type(dtype), scale), op)
+        store_element(th_matmul_compute_type(dtype), scale, number, op)
+        return store_element(th.TH_Double, scale, load_element(th_matmul_compute_type(dtype), scale), op)
     if flags & OUTER and type(number) is float:
         raise TypeError(f"{op}: cannot scale {dtype_object(dtype)} by the float {number}")
     store_scale(dtype, &stored, number, op)
@@ -140,7 +140,7 @@ cdef void redo_dot(const th_view *dst, const th_view *left, const th_view *right
 
 cdef Tensor multiply(str op, int flags, Tensor a, Tensor b, out, Tensor addend, beta, alpha):
     cdef th_view dst, left, right, addend_view
-    cdef th_product args
+    cdef th_matmul_args args
     cdef Released gil
     cdef th_dtype dtype = a.ref.dtype
     if flags & OUTER:
@@ -156,7 +156,7 @@ cdef Tensor multiply(str op, int flags, Tensor a, Tensor b, out, Tensor addend, 
     read_scale(&args.alpha, alpha, dtype, flags, op)
     read_scale(&args.beta, beta, dtype, flags, op)
     cdef bint alpha_is_zero = args.alpha.floating == 0 if is_float else args.alpha.integer == 0
-    if flags & OUTER and is_float and dtype != th_product_type(dtype):
+    if flags & OUTER and is_float and dtype != th_matmul_compute_type(dtype):
         # Integers round to the 16-bit dtype before they are multiplied, as in `mul`.
         a, b = as_aligned(a, dtype, op), as_aligned(b, dtype, op)
         addend = None if addend is None else as_aligned(addend, dtype, op)
@@ -170,7 +170,7 @@ cdef Tensor multiply(str op, int flags, Tensor a, Tensor b, out, Tensor addend, 
         read(addend, &addend_view)
         args.addend = &addend_view
     th.th_view_init(&dst, dtype, NULL)
-    check(th_product_shape(&dst, &args), op)
+    check(th_matmul_shape(&dst, &args), op)
     result = result_tensor(&dst, device_of(a), out, flags, op)
     if alpha_is_zero and not flags & OUTER:
         left.dim[left.rank - 1].size = right.dim[max(right.rank - 2, 0)].size = 0  # to skip NaN
@@ -184,7 +184,7 @@ cdef Tensor multiply(str op, int flags, Tensor a, Tensor b, out, Tensor addend, 
         dst.rank == 0 and is_float and th.th_item_size(dtype) < 8 and device_of(a) == NULL
     )
     release_gil(&gil, <long>min(work, 1e18), op, ANY_DEVICE, &dst, &left, &right, args.addend)
-    cdef th_status status = th_multiply(&dst, &args)
+    cdef th_status status = th_matmul(&dst, &args)
     if is_narrow_dot and status == th.TH_OK:
         redo_dot(&dst, &left, &right)
     acquire_gil(&gil, status, op)
@@ -388,7 +388,7 @@ def cross(
     cdef Released gil
     given = dim_or_axis(dim, axis, "cross")
     cdef long requested = 0 if given is None else as_long(given, "cross", "dim")
-    cdef th_dtype dtype = input.ref.dtype, opmath = th_product_type(dtype)
+    cdef th_dtype dtype = input.ref.dtype, opmath = th_matmul_compute_type(dtype)
     check_dtypes(input, other, "cross")
     check_output(out, dtype, "cross")
     input, other = as_aligned(input, opmath, "cross"), as_aligned(other, opmath, "cross")

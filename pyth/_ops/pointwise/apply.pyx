@@ -158,7 +158,7 @@ cdef int load_scalar(Call *call, int slot, number, Ufunc ufunc, str name) except
     cdef th_element stored
     cdef long integer = 0
     cdef int overflows = 0, bits = 8 * th.th_item_size(dtype)
-    view.storage[0] = th_storage_over(scalar, 1)
+    view.storage[0] = th_storage_wrap(scalar, 1)
     if type(number) is float:
         view.dtype, (<double *>scalar)[0] = th.TH_Double, PyFloat_AS_DOUBLE(number)
         return 0
@@ -173,7 +173,7 @@ cdef int load_scalar(Call *call, int slot, number, Ufunc ufunc, str name) except
         if ufunc.wraps and number.bit_length() <= bits:
             (<unsigned long *>scalar)[0] = number & 0xFFFFFFFFFFFFFFFF
             return 0
-        if not ufunc.kernels.form.tests:
+        if not ufunc.kernels.traits.returns_bool:
             raise OverflowError(
                 f"{name}: {number_text(number)} does not fit in {dtype_object(dtype)}"
             )
@@ -210,13 +210,13 @@ cdef inline int prepare(Call *call, Ufunc ufunc, str name, a, b, c, tuple parame
         read(<Tensor>b, &call.views[1])
         call.pointwise.inputs[0], call.pointwise.inputs[1] = &call.views[0], &call.views[1]
     else:
-        dtype = load_operands(call, a, b, c, ufunc.kernels.form.selects)
+        dtype = load_operands(call, a, b, c, ufunc.kernels.traits.has_condition)
     if ufunc.promotion == BOOLEAN:
         dtype = th.TH_Bool
     elif ufunc.promotion == FLOATING and category(dtype) <= th.TH_SIGNED:
         dtype = default_dtype()
     if ufunc.rejects_bool:
-        for slot in range(ufunc.kernels.form.inputs):
+        for slot in range(ufunc.kernels.traits.inputs):
             if call.views[slot].dtype == th.TH_Bool:
                 raise TypeError(f"{name}: not defined for pyth.bool; use ^ or ~, or convert it")
     call.pointwise.op = &ufunc.kernels
@@ -239,7 +239,7 @@ cdef inline int prepare(Call *call, Ufunc ufunc, str name, a, b, c, tuple parame
 
 
 cdef inline const th_view *tensor_at(const Call *call, int slot) noexcept:
-    if slot >= call.pointwise.op.form.inputs:
+    if slot >= call.pointwise.op.traits.inputs:
         return NULL
     if call.views[slot].storage == &call.number_storages[slot]:
         return NULL

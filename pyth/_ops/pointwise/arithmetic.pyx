@@ -1,16 +1,19 @@
 """The pointwise arithmetic whose arguments choose between kernels."""
 
+from cpython.object cimport PyObject
+
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_object
 from pyth._core.elements cimport plain_number
 from pyth._core.runtime cimport number_text
 from pyth._core.shapes cimport as_long
-from pyth._core.tensor cimport Tensor
-from pyth._interop.foreign_arrays cimport left_to_numpy, may_be_on_left
+from pyth._core.tensor cimport Tensor, is_tensor, needs_dispatch
+from pyth._interop.foreign_arrays cimport defer_to_numpy, allows_reflected_op
 from pyth._ops.pointwise.apply cimport Ufunc, apply, as_operand, operand, result_type
 
 import pyth
 from pyth._core.declare import alias, inplace, method, operation
+from pyth._interop.foreign_arrays import copy_if_array
 from pyth._ops.pointwise.variants import infix
 
 
@@ -130,9 +133,9 @@ def __pow__(Tensor self not None, other: Operand, /) -> Tensor:
 
 @method(variant_of=pow, reflected=True)
 def __rpow__(Tensor self not None, other: Operand, /) -> Tensor:
-    base = as_operand(other) if may_be_on_left(other) else NotImplemented
+    base = as_operand(other) if allows_reflected_op(other) else NotImplemented
     if base is NotImplemented:
-        return left_to_numpy("pow", other, self)
+        return defer_to_numpy("pow", other, self)
     return power("pow", None, False, base, self)
 
 
@@ -161,17 +164,24 @@ def __pos__(Tensor self not None, /) -> Tensor:
     return self
 
 
+cdef inline object matmul_operand(Tensor tensor, other):
+    """An array has no version counter, so one that may be saved for backward is copied."""
+    if needs_dispatch(tensor) and not is_tensor(<PyObject *>other):
+        other = copy_if_array(other, "other", "matmul")
+    return as_operand(other)
+
+
 @method(composite=True)
 def __matmul__(Tensor self not None, other: Tensor, /) -> Tensor:
-    other = as_operand(other)
+    other = matmul_operand(self, other)
     return pyth.matmul(self, other) if isinstance(other, Tensor) else NotImplemented
 
 
 @method(composite=True)
 def __rmatmul__(Tensor self not None, other: Tensor | NDArray[Any], /) -> Tensor:
-    left = as_operand(other) if may_be_on_left(other) else NotImplemented
+    left = matmul_operand(self, other) if allows_reflected_op(other) else NotImplemented
     if not isinstance(left, Tensor):
-        return left_to_numpy("matmul", other, self)
+        return defer_to_numpy("matmul", other, self)
     return pyth.matmul(left, self)
 
 

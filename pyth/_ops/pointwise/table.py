@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import pyth
-from pyth._autograd.formulas import flat, to_greater
+from pyth._autograd.formulas import flat, maximum_backward
 from pyth._core.declare import alias
 from pyth._ops.pointwise.variants import binary, unary
 
@@ -82,15 +82,15 @@ binary(
 binary(
     "maximum",
     "Return the larger of each pair, or NaN if either is.",
-    lambda grad, input, other: to_greater(grad, input, other),
-    lambda grad, input, other: to_greater(grad, other, input),
+    lambda grad, input, other: maximum_backward(grad, input, other),
+    lambda grad, input, other: maximum_backward(grad, other, input),
     in_place=False,
 )
 binary(
     "minimum",
     "Return the smaller of each pair, or NaN if either is.",
-    lambda grad, input, other: to_greater(grad, other, input),
-    lambda grad, input, other: to_greater(grad, input, other),
+    lambda grad, input, other: maximum_backward(grad, other, input),
+    lambda grad, input, other: maximum_backward(grad, input, other),
     in_place=False,
 )
 unary("neg", "Return the negation.", lambda grad: -grad, operator="neg")

@@ -3,7 +3,7 @@
 from cpython.object cimport PyObject, PyTypeObject
 
 from pyth._core.tensor cimport Tensor, is_tensor, needs_dispatch
-from pyth._interop.foreign_arrays cimport left_to_numpy, may_be_on_left
+from pyth._interop.foreign_arrays cimport defer_to_numpy, allows_reflected_op
 from pyth._ops.pointwise.apply cimport Ufunc, apply, as_operand, operand
 
 from pyth._core.declare import derivative, inplace, method, operation
@@ -80,11 +80,11 @@ cdef inline object binary_operator(Ufunc ufunc, str name, str operator, left, ri
         other = as_operand(right)
         if other is not NotImplemented:
             return apply(ufunc, name, None, False, left, other)
-    elif may_be_on_left(left):
+    elif allows_reflected_op(left):
         other = as_operand(left)
         if other is not NotImplemented:
             return apply(ufunc, name, None, False, other, right)
-    return left_to_numpy(operator, left, right)
+    return defer_to_numpy(operator, left, right)
 
 
 # The commonest operators skip the look-up of their method, which is a tenth of a small call.

@@ -20,8 +20,8 @@ from pyth._core.tensor_options cimport TensorOptions, parse_options
 from pyth._core.writing cimport copy_view
 from pyth._ops.random.sampling cimport (
     TH_BERNOULLI, create_output, make_source, normal_source, sample, sample_new, sample_with,
-    th_check_each, th_check_lottery, th_each, th_lottery, th_plan_multinomial, th_plan_random,
-    th_source
+    th_check_param_range, th_check_multinomial, th_param_array, th_multinomial_job, th_plan_multinomial, th_plan_random,
+    th_random_source
 )
 
 import pyth
@@ -33,7 +33,7 @@ from pyth._core.tensor_options import factory
 cdef long MIN_CHECKED_WITHOUT_GIL = 1 << 15
 
 
-cdef Tensor dense_copy(th_each *array, Tensor parameter, const th_view *layout, str op):
+cdef Tensor dense_copy(th_param_array *array, Tensor parameter, const th_view *layout, str op):
     """Broadcast to `layout`, which is dense. The result owns the memory that `array` points to."""
     cdef th_view dst, src
     th.th_view_copy(&dst, layout)
@@ -46,12 +46,12 @@ cdef Tensor dense_copy(th_each *array, Tensor parameter, const th_view *layout, 
     return copy
 
 
-cdef int check_range(th_each array, long count, const char *name, double high, str op) except -1:
+cdef int check_range(th_param_array array, long count, const char *name, double high, str op) except -1:
     cdef th_status status
     if count < MIN_CHECKED_WITHOUT_GIL:
-        return check(th_check_each(array, count, name, 0, high), op)
+        return check(th_check_param_range(array, count, name, 0, high), op)
     with nogil:
-        status = th_check_each(array, count, name, 0, high)
+        status = th_check_param_range(array, count, name, 0, high)
     return check(status, op)
 
 
@@ -127,10 +127,10 @@ cdef Tensor normal_tensor(TensorOptions opts, mean, std):
     cdef long count = th.th_view_count(&view)
     copies = []
     if std_is_tensor:
-        copies.append(dense_copy(&source.each_b, std, &layout, "normal"))
-        check_range(source.each_b, count, "std", INFINITY, "normal")
+        copies.append(dense_copy(&source.array_b, std, &layout, "normal"))
+        check_range(source.array_b, count, "std", INFINITY, "normal")
     if mean_is_tensor:
-        copies.append(dense_copy(&source.each_a, mean, &layout, "normal"))
+        copies.append(dense_copy(&source.array_a, mean, &layout, "normal"))
     result = create_output(opts, &view)
     return sample_with(th_plan_random, result, generator, &source, count, "normal")
 
@@ -156,7 +156,7 @@ def normal(
     return sample_new(opts, &view, source)
 
 
-cdef th_source bernoulli_source(p, str op) except *:
+cdef th_random_source bernoulli_source(p, str op) except *:
     cdef double probability = plain_number(p, op)
     if not 0 <= probability <= 1:
         raise ValueError(f"{op}: p must be from 0 to 1, got {p}")
@@ -165,7 +165,7 @@ cdef th_source bernoulli_source(p, str op) except *:
 
 cdef Tensor bernoulli_tensor(TensorOptions opts, th_view *view, Tensor p, bint in_place):
     cdef th_view layout
-    cdef th_source source = make_source(TH_BERNOULLI, 0, 0)
+    cdef th_random_source source = make_source(TH_BERNOULLI, 0, 0)
     cdef long count = th.th_view_count(view)
     generator = chosen_generator(opts.generator, opts.device, opts.op)
     require_floating(p.ref.dtype, opts.op)
@@ -173,8 +173,8 @@ cdef Tensor bernoulli_tensor(TensorOptions opts, th_view *view, Tensor p, bint i
         noise = noise_on_gpu("rand", opts, view, p, "p", 1).lt_(p)
         return copy_into(opts.out if in_place else create_output(opts, view), noise, opts.op)
     sampling_layout(&layout, view, opts.out, generator, opts.op)
-    _copy = dense_copy(&source.each_a, p, &layout, opts.op)
-    check_range(source.each_a, count, "p", 1, opts.op)
+    _copy = dense_copy(&source.array_a, p, &layout, opts.op)
+    check_range(source.array_a, count, "p", 1, opts.op)
     result = opts.out if in_place else create_output(opts, view)
     return sample_with(th_plan_random, result, generator, &source, count, opts.op)
 
@@ -204,7 +204,7 @@ def bernoulli(
     With `p`, that is the probability throughout, and `input` gives only the shape and dtype.
     """
     cdef th_view view
-    cdef th_source source
+    cdef th_random_source source
     opts = output_options("bernoulli", input, generator, out)
     if p is not None:
         source = bernoulli_source(p, "bernoulli")
@@ -214,16 +214,16 @@ def bernoulli(
     return sample_new(opts, &view, source)
 
 
-cdef th_status plan_job(th_plan *plan, const th_view *dst, th_source *source) noexcept nogil:
-    return th_plan_multinomial(plan, dst, <th_lottery *>source)
+cdef th_status plan_job(th_plan *plan, const th_view *dst, th_random_source *source) noexcept nogil:
+    return th_plan_multinomial(plan, dst, <th_multinomial_job *>source)
 
 
-cdef int check_multinomial(const th_lottery *job) except -1:
+cdef int check_multinomial(const th_multinomial_job *job) except -1:
     cdef th_status status
     if job.rows * job.categories < MIN_CHECKED_WITHOUT_GIL:
-        return check(th_check_lottery(job), "multinomial")
+        return check(th_check_multinomial(job), "multinomial")
     with nogil:
-        status = th_check_lottery(job)
+        status = th_check_multinomial(job)
     return check(status, "multinomial")
 
 
@@ -242,7 +242,7 @@ def multinomial(
     A weight of 0 is never drawn, so without replacement a row needs `num_samples` above 0.
     """
     cdef th_view view
-    cdef th_lottery job
+    cdef th_multinomial_job job
     op = "multinomial"
     job.samples = as_long(num_samples, op, "num_samples")
     job.replacement = as_flag(replacement, op, "replacement")

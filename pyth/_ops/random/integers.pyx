@@ -11,7 +11,7 @@ from pyth._core.tensor cimport Tensor, device_of
 from pyth._core.tensor_options cimport parse_options
 from pyth._ops.random.sampling cimport (
     TH_ANY_INTEGER, TH_INTEGER, create_output, lower_bound, make_source, sample, sample_new,
-    sample_with, th_plan_permutation, th_source
+    sample_with, th_plan_permutation, th_random_source
 )
 
 from pyth._core.declare import method
@@ -40,7 +40,7 @@ cdef object spacing(th_dtype dtype, number):
     return 1 << (number.bit_length() - th.th_dtypes[<int>dtype].digits)
 
 
-cdef th_source integer_source(th_dtype dtype, low, high, Generator generator, str op) except *:
+cdef th_random_source integer_source(th_dtype dtype, low, high, Generator generator, str op) except *:
     """For ints from `low` and below `high`, or to the dtype's limit if that is None."""
     stream = generator.stream_kind
     if high is not None:
@@ -64,7 +64,7 @@ cdef th_source integer_source(th_dtype dtype, low, high, Generator generator, st
             end = last - spacing(dtype, high - 1)
         if low >= end:
             raise ValueError(f"{op}: {dtype_object(dtype)} is too coarse for the range {requested}")
-    cdef th_source source = make_source(TH_INTEGER, 0, 0)
+    cdef th_random_source source = make_source(TH_INTEGER, 0, 0)
     source.low, source.range = low, (end - low) % (1 << 64)
     return source
 
@@ -151,7 +151,7 @@ def randint_like(
 def randperm(n: int, **options: Any) -> Tensor:
     """Return a random permutation of the integers from 0 to `n` - 1; int64 by default."""
     cdef th_view view
-    cdef th_source source = make_source(TH_INTEGER, 0, 0)
+    cdef th_random_source source = make_source(TH_INTEGER, 0, 0)
     cdef long count = as_count(n, "randperm", "n")
     opts = parse_options("randperm", options)
     generator = chosen_generator(opts.generator, opts.device, "randperm")

@@ -54,12 +54,12 @@ cdef extern from "ops/random/multinomial.h" nogil:
 ctypedef th_status (*Planner)(th_plan *plan, const th_view *dst, th_random_source *source) noexcept nogil
 
 
-cdef th_source make_source(th_law law, double a, double b) noexcept
+cdef th_random_source make_source(th_distribution distribution, double a, double b) noexcept
 cdef Tensor sample_with(
-    Planner planner, Tensor tensor, Generator generator, th_source *source, long count, str op
+    Planner planner, Tensor tensor, Generator generator, th_random_source *source, long count, str op
 )
-cdef Tensor sample(Tensor tensor, generator, th_source source, str op)
+cdef Tensor sample(Tensor tensor, generator, th_random_source source, str op)
 cdef Tensor create_output(TensorOptions opts, th_view *view)
-cdef Tensor sample_new(TensorOptions opts, th_view *view, th_source source)
-cdef th_source normal_source(mean, std, str op) except *
+cdef Tensor sample_new(TensorOptions opts, th_view *view, th_random_source source)
+cdef th_random_source normal_source(mean, std, str op) except *
 cdef object lower_bound(given, dict reserved, str op)

@@ -17,15 +17,15 @@ from pyth._core.declare import method
 from pyth._core.tensor_options import factory
 
 
-cdef th_source make_source(th_law law, double a, double b) noexcept:
-    cdef th_source source
+cdef th_random_source make_source(th_distribution distribution, double a, double b) noexcept:
+    cdef th_random_source source
     memset(&source, 0, sizeof(source))
     source.distribution, source.a, source.b = distribution, a, b
     return source
 
 
 cdef Tensor sample_with(
-    Planner planner, Tensor tensor, Generator generator, th_source *source, long count, str op
+    Planner planner, Tensor tensor, Generator generator, th_random_source *source, long count, str op
 ):
     """Run a plan under the generator's lock. Unless it is -1, `count` is the expected numel."""
     cdef th_view view
@@ -44,7 +44,7 @@ cdef Tensor sample_with(
     return tensor
 
 
-cdef Tensor sample(Tensor tensor, generator, th_source source, str op):
+cdef Tensor sample(Tensor tensor, generator, th_random_source source, str op):
     generator = chosen_generator(generator, device_of(tensor), op)
     return sample_with(th_plan_random, tensor, generator, &source, -1, op)
 
@@ -55,7 +55,7 @@ cdef Tensor create_output(TensorOptions opts, th_view *view):
     return opts.create(view)
 
 
-cdef Tensor sample_new(TensorOptions opts, th_view *view, th_source source):
+cdef Tensor sample_new(TensorOptions opts, th_view *view, th_random_source source):
     generator = chosen_generator(opts.generator, opts.device, opts.op)
     return sample_with(th_plan_random, create_output(opts, view), generator, &source, -1, opts.op)
 
@@ -69,7 +69,7 @@ cdef object lower_bound(given, dict reserved, str op):
     return reserved["from"]
 
 
-cdef th_source normal_source(mean, std, str op) except *:
+cdef th_random_source normal_source(mean, std, str op) except *:
     cdef double loc = plain_number(mean, op), scale = plain_number(std, op)
     if isnan(loc) or not scale >= 0:
         raise ValueError(f"{op}: expected a mean, and a std of 0 or more, got {mean} and {std}")
@@ -90,7 +90,7 @@ cdef double positive(value, str op, str name) except -1:
     return number
 
 
-cdef Tensor sample_floats(Tensor tensor, generator, th_source source, str op):
+cdef Tensor sample_floats(Tensor tensor, generator, th_random_source source, str op):
     require_floating(tensor.ref.dtype, op)
     return sample(tensor, generator, source, op)
 
@@ -176,7 +176,7 @@ def geometric_(Tensor self not None, p: float, *, generator: Generator | None = 
     return sample(self, generator, make_source(TH_GEOMETRIC, probability, 0), "geometric_")
 
 
-cdef Tensor sample_standard(str op, dict options, tuple size, Tensor like, th_law law):
+cdef Tensor sample_standard(str op, dict options, tuple size, Tensor like, th_distribution distribution):
     cdef th_view view
     opts = parse_options(op, options)
     if like is None:
@@ -184,7 +184,7 @@ cdef Tensor sample_standard(str op, dict options, tuple size, Tensor like, th_la
     else:
         opts.describe_like(&view, like)
     require_floating(view.dtype, op)
-    return sample_new(opts, &view, make_source(law, 0, 1))
+    return sample_new(opts, &view, make_source(distribution, 0, 1))
 
 
 @factory("size", "generator", "out", "names")

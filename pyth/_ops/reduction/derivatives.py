@@ -9,15 +9,15 @@ from typing import Any
 import pyth
 from pyth import Tensor, where
 from pyth._autograd.formulas import (
-    among_ties,
+    split_among_ties,
     dims_of,
     flat,
     in_float32,
     kept,
     products_before,
     products_of_others,
-    to_greater,
-    to_indices,
+    maximum_backward,
+    scatter_to_indices,
 )
 from pyth._core.declare import derivative, keep_half_precision
 from pyth._core.numerics import exponents, is_normal, largest_magnitude, ldexp
@@ -95,7 +95,7 @@ def norm_backward(grad: Tensor, input: Tensor, result: Tensor, p: Any, dim: Any)
     if p == 0:
         return flat(input)
     if math.isinf(p):
-        return among_ties(grad, input.abs(), result, dim) * input.sign()
+        return split_among_ties(grad, input.abs(), result, dim) * input.sign()
     grad, result = kept(grad, input.shape, dim), kept(result, input.shape, dim)
     if p == 1:
         return grad * input.sign()
@@ -138,11 +138,11 @@ def declare_max_min(name: str, reverse: bool) -> None:
     """`max` and `min` reduce everything or one dimension, or take another tensor as `dim`."""
 
     def binary_backward(grad: Tensor, a: Tensor, b: Tensor) -> Tensor:
-        return to_greater(grad, b, a) if reverse else to_greater(grad, a, b)
+        return maximum_backward(grad, b, a) if reverse else maximum_backward(grad, a, b)
 
     def input_backward(grad: Tensor, input: Tensor, dim: Any, other: Any) -> Tensor:
         if dim is None and other is None:
-            return among_ties(grad, input, getattr(input.detach(), name)(), None)
+            return split_among_ties(grad, input, getattr(input.detach(), name)(), None)
         return binary_backward(grad, input, dim if other is None else other)
 
     derivative(
@@ -294,11 +294,11 @@ derivative(
 )
 derivative("logsumexp", input=logsumexp_backward)
 derivative(
-    "amax", "amin", input=lambda grad, input, result, dim: among_ties(grad, input, result, dim)
+    "amax", "amin", input=lambda grad, input, result, dim: split_among_ties(grad, input, result, dim)
 )
 declare_max_min("max", reverse=False)
 declare_max_min("min", reverse=True)
-derivative("max.named", "min.named", input=to_indices)
+derivative("max.named", "min.named", input=scatter_to_indices)
 derivative("cumsum", input=lambda grad, dim: reverse_cumsum(grad, dim))
 derivative("cumprod", input=cumprod_backward)
 derivative("softmax", input=softmax_backward)

@@ -35,7 +35,7 @@ cdef int run_kernel(Kind kind, const th_view *dst, const th_view *src, int dim, 
     cdef Released gil
     if kind in (CUMSUM, CUMPROD):
         release_gil(&gil, th.th_view_count(src), op, ANY_DEVICE, dst, src, NULL, NULL)
-        return acquire_gil(&gil, th_scan_anywhere(dst, src, dim, kind == CUMPROD), op)
+        return acquire_gil(&gil, th_scan_any_device(dst, src, dim, kind == CUMPROD), op)
     release_gil(&gil, th.th_view_count(src), op, HOST_ONLY, dst, src)
     th_softmax(dst, src, dim, kind == LOG_SOFTMAX)
     return acquire_gil(&gil, th.TH_OK, op)

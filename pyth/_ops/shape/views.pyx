@@ -4,7 +4,7 @@ from cpython.object cimport PyObject
 
 from pyth._core cimport engine as th
 from pyth._core.arguments cimport dim_or_axis
-from pyth._core.basic_indexing cimport select_position
+from pyth._core.basic_indexing cimport select_index
 from pyth._core.engine cimport th_view
 from pyth._core.fast_paths cimport PyObject_Vectorcall, PyVectorcall_NARGS, fast_path
 from pyth._core.runtime cimport check, install
@@ -71,7 +71,7 @@ cdef inline Tensor select_view(Tensor input, long dim, long index, str op):
     cdef th_view view
     read(input, &view)
     dim = existing_dim(dim, view.rank, op)
-    select_position(&view, dim, index, dim, op)
+    select_index(&view, dim, index, dim, op)
     return wrap(&view, op)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import pyth
-from pyth._core.storage import checked_window
+from pyth._core.storage import checked_storage_view
 from pyth._interop.pickling import check_format
 from pyth._serialization.dtypes import as_size
 from pyth._serialization.json_text import as_dict
@@ -65,7 +65,7 @@ class PythUnpickler(CheckpointUnpickler):
 
     @rebuilds("pyth._rebuild_window")
     def storage_view(self, version: int, name: Any, parent: Any, offset: Any, size: Any) -> Any:
-        return checked_window(parent, as_size(offset), as_size(size), _dtype(name))
+        return checked_storage_view(parent, as_size(offset), as_size(size), _dtype(name))
 
     @rebuilds("pyth._rebuild_tensor")
     def pyth_tensor(self, version: int, *parts: Any) -> Any:

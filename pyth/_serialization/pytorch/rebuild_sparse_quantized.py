@@ -13,7 +13,7 @@ from pyth._serialization.tensors import is_sparse_or_quantized
 
 def rebuild_quantized(integers: pyth.Tensor, quantizer: Any, budget: Budget) -> pyth.Tensor:
     """`quantizer` is a scheme and then its parameters. The result shares `integers`."""
-    from pyth._quantized.making import from_integers  # which most files never need
+    from pyth._quantized.construction import from_integers  # which most files never need
 
     scheme, *qparams = budget.charge_len(quantizer)
     per_channel = (pyth.per_channel_affine, pyth.per_channel_affine_float_qparams)

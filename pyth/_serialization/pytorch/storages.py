@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, cast
 
 import pyth
-from pyth._core.storage import checked_window
+from pyth._core.storage import checked_storage_view
 from pyth._serialization.dtypes import DTYPES, DTypeInfo, as_size, dtype_info
 from pyth._serialization.objects import Record
 
@@ -50,4 +50,4 @@ def unwrap_storage(loaded: Any) -> tuple[DTypeInfo, pyth.Storage]:
 
 def storage_view(storage: pyth.Storage, info: DTypeInfo, offset: Any, count: Any) -> pyth.Storage:
     start, size = as_size(offset) * info.size, info.storage_numel(as_size(count))
-    return cast("pyth.Storage", checked_window(storage, start, size, info.storage_dtype))
+    return cast("pyth.Storage", checked_storage_view(storage, start, size, info.storage_dtype))
