@@ -1,13 +1,15 @@
 # Everything runs in a local virtual environment, which the first target creates.
 PYTHON ?= python3
 VENV ?= .venv
+ORACLE ?= 1
+SCALE ?= 1
 BIN := $(VENV)/bin
 OWN_PYTHON := $(shell command -v $(PYTHON) || echo $(PYTHON))
 export PATH := $(abspath $(BIN)):$(PATH)
-SOURCES := setup.py pyproject.toml $(wildcard tools/*.py pyth/_core/*.pyx pyth/_core/*.pxd) \
-           $(shell test -d th && find th -type f)
+SOURCES := setup.py pyproject.toml $(wildcard tools/*.py) \
+           $(shell test -d th && find th -type f && find pyth/_*/ -name '*.pyx' -o -name '*.pxd')
 C_FILES = $(shell find th tests examples benchmarks -name '*.[ch]' -o -name '*.cpp' -o -name '*.cuh')
-CYTHON_FILES = $(shell find pyth/_core tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
+CYTHON_FILES = $(shell find pyth/_*/ tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
 ARM_OPENBLAS := build/tests/aarch64/openblas
 
 # With a WHEEL, or INSTALLED=1, the GPU's targets use PYTHON as it is, and build and fetch nothing.
@@ -29,12 +31,15 @@ endif
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py $(if $(INPUT),"$(INPUT)")
 
-test: $(VENV)/built
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+# ORACLE=0 skips the tests that compare against PyTorch, and does not install it.
+# SCALE=50 gives Hypothesis 50 times the examples.
+test: $(VENV)/built $(if $(filter 0,$(ORACLE)),,$(VENV)/peers)
+	PYTH_TEST_ORACLE=$(ORACLE) PYTH_TEST_SCALE=$(SCALE) \
+	    $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 # The C tests under emulation. Debian: gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 test-aarch64: $(VENV)/built $(ARM_OPENBLAS)
-	$(BIN)/python -m pytest tests/c/emulated.py $(ARGS)
+	PYTH_TEST_ORACLE=0 $(BIN)/python -m pytest tests/c/emulated.py $(ARGS)
 
 # make bench ARGS="transpose --threads 1"
 bench: $(VENV)/built peers
@@ -76,7 +81,8 @@ generate: $(VENV)/built $(VENV)/lint
 	$(BIN)/python tools/gen_reference.py
 
 clean:
-	rm -rf $(VENV) build dist pyth/lib pyth/include pyth/*.pxd pyth/th/*.pxd pyth/_core/*.so *.egg-info
+	rm -rf $(VENV) build dist pyth/lib pyth/include pyth/*.pxd pyth/th/*.pxd *.egg-info
+	find pyth -name '*.so' -delete
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -12,7 +12,6 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "digits.py"
 
 @pytest.mark.parametrize("seed", [0, 7])
 def test_the_loss_curve_follows_pytorchs(torch, seed):
-    pytest.importorskip("sklearn")
     train = runpy.run_path(EXAMPLE)["train"]
     (curve, accuracy), (expected, _) = train(pyth, seed=seed), train(torch, seed=seed)
     assert curve == pytest.approx(expected, rel=1e-4)

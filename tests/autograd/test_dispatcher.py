@@ -5,22 +5,13 @@ import itertools
 import re
 
 import pytest
+from support.sweeps import attempt, failed, public_functions
 
 import pyth
 
-MODULES = pyth, pyth.fft, pyth.linalg, pyth.sparse
 # These change a setting of the process, or are for files or the terminal.
-PASSED_OVER = (
-    "set_",
-    "grad_set",
-    "manual_seed",
-    "seed",
-    "save",
-    "load",
-    "from_file",
-    "state_dict",
-    "print",
-)
+SKIPPED = ("set_", "grad_set", "manual_seed", "seed", "save", "load", "from_file", "state_dict")
+SKIPPED += ("print", "_rebuild")
 NEEDS_KEYWORDS = {"solve_triangular": {"upper": True}, "round": {"decimals": 1}}
 
 
@@ -65,30 +56,17 @@ WHOLE_CALLS = [
 ]
 
 
-def callables():
-    found = {f"Tensor.{name}": member for name, member in vars(pyth.Tensor).items()}
-    for module in MODULES:
-        found |= {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
-    return {
-        name: member
-        for name, member in found.items()
-        if hasattr(member, "__code__") and not member.__name__.startswith(PASSED_OVER)
-    }
-
-
 def working_call(function):
     """Makers of arguments that `function` accepts, or None."""
     parameters = inspect.signature(function).parameters.values()
     fewest = sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
     choices = (itertools.product(OPERANDS, repeat=n) for n in range(fewest, 4))
     for makers in itertools.chain(*choices, WHOLE_CALLS):
-        try:
-            result = call(function, [make() for make in makers])
-            if takes_out(function):
-                call(function, [make() for make in makers], out=outputs_like(result)[1])
-        except Exception:
-            continue
-        if result is not NotImplemented and result is not False:
+        result = attempt(call, function, [make() for make in makers])
+        if takes_out(function) and not failed(result):
+            out = outputs_like(result)[1]
+            result = attempt(call, function, [make() for make in makers], out=out)
+        if not failed(result) and result is not False:
             return makers
     return None
 
@@ -104,7 +82,7 @@ def takes_out(function):
 
 @pytest.fixture(scope="module")
 def calls():
-    found = {name: (function, working_call(function)) for name, function in callables().items()}
+    found = {name: (each, working_call(each)) for name, each in public_functions(SKIPPED).items()}
     writers = [
         name for name, (f, _) in found.items() if takes_out(f) or re.search("[a-z]_$|_out_", name)
     ]

@@ -57,8 +57,7 @@ print(json.dumps({{text: peak(text) for text in {cases}}}))
 
 
 @pytest.fixture(scope="module")
-def peaks():
-    pytest.importorskip("torch")
+def peaks(torch):
     # Freed blocks then go back to the system, so that no case reuses those of an earlier one.
     settings = {"MALLOC_MMAP_THRESHOLD_": "131072"}
     programs = (PROGRAM.format(library=name, cases=[*CASES]) for name in ("pyth", "torch"))

@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 from support import LEGACY_NAMES, protected
+from support.sweeps import attempt, distinct_functions, failed
 
 import pyth
 
@@ -67,10 +68,7 @@ def accepted_kinds(function, most):
             continue
         found = 0
         for rest in itertools.product(KINDS, repeat=count - 1):
-            try:
-                if function(*map(make, (first, *rest))) is NotImplemented:
-                    continue
-            except Exception:
+            if failed(attempt(function, *map(make, (first, *rest)))):
                 continue
             yield (first, *rest)
             if (found := found + 1) == most:
@@ -101,15 +99,16 @@ def check_in_place(function, kinds):
             yield f"took a read-only target of {n}"
 
 
-def check_out(function, kinds):
-    for n, gaps in LAYOUTS:
+def check_out(function, kinds, layouts):
+    for n, gaps in layouts:
         given = [make(kind, n) for kind in kinds]
-        try:
-            result = function(*given)
-            parts = list(result) if isinstance(result, tuple) else [result]
-            spares = [part.clone() for part in parts]
-            function(*given, out=tuple(spares) if isinstance(result, tuple) else spares[0])
-        except Exception:
+        if failed(result := attempt(function, *given)):
+            continue
+        parts = list(result) if isinstance(result, tuple) else [result]
+        spares = tuple(part.clone() for part in parts)
+        if failed(
+            attempt(function, *given, out=spares if isinstance(result, tuple) else spares[0])
+        ):
             continue
         COVERED.add(function)
         for place, longer in itertools.product(range(len(parts)), (False, True)):
@@ -128,11 +127,8 @@ def check_reading(function, kinds, start):
     """The arguments from `start` on may be read-only."""
     for n, gaps in LAYOUTS[:2]:
         given = [make(kind, n, gaps, place >= start) for place, kind in enumerate(kinds)]
-        try:
-            function(*given)
-        except Exception as error:
-            if "read-only" in str(error):
-                yield f"cannot read: {error}"
+        if failed(outcome := attempt(function, *given)) and "read-only" in str(outcome):
+            yield f"cannot read: {outcome}"
 
 
 def writes_first(name):
@@ -146,13 +142,9 @@ def writes_first(name):
 faulthandler.enable()
 warnings.simplefilter("ignore")
 COVERED, WRITERS = set(), {}
-FUNCTIONS = {
-    function: name
-    for owner in (pyth, pyth.Tensor, pyth.linalg, pyth.fft, pyth.sparse)
-    for name, function in vars(owner).items()
-    if hasattr(function, "__code__") and not name.startswith(SKIPPED)
-}
-for function, name in FUNCTIONS.items():
+for function, name in distinct_functions(SKIPPED).items():
+    if name == "solve_triangular":
+        function = partial(function, upper=True)
     in_place, has_out = writes_first(name), "out" in inspect.signature(function).parameters
     if in_place or has_out:
         WRITERS[function] = name
@@ -163,7 +155,8 @@ for function, name in FUNCTIONS.items():
             COVERED.add(function)
             found += check_in_place(function, kinds)
         elif has_out:
-            found += check_out(function, kinds)
+            # Large decompositions are slow, and a matrix of tolerances broadcasts to gigabytes.
+            found += check_out(function, kinds, LAYOUTS[: 2 if name in pyth.linalg.__all__ else 3])
         faults.update(dict.fromkeys(found, kinds))
     for fault, kinds in faults.items():
         print(name, fault, kinds, flush=True)

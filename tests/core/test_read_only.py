@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import assert_same, protected, run_python
+from support import assert_same, protected, run_python, run_with_support
 
 import pyth
 
@@ -28,10 +28,7 @@ def refused():
 
 def test_no_function_writes_it_and_every_function_reads_it():
     code = (Path(__file__).parent / "read_only_sweep.py").read_text()
-    folder = str(Path(__file__).parents[1])
-    *faults, missed, covered = run_python(
-        f"import sys; sys.path.append({folder!r})\n{code}", timeout=600
-    ).splitlines()
+    *faults, missed, covered = run_with_support(code, timeout=600).splitlines()
     assert faults == []
     assert missed.split() == ["copy_from_array"]  # which is among the routes below
     assert int(covered) > 250

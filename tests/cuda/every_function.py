@@ -7,6 +7,8 @@ import inspect
 import itertools
 import warnings
 
+from support.sweeps import attempt, distinct_functions
+
 import pyth
 
 TENSORS = {
@@ -58,9 +60,7 @@ def accepted_kinds(function):
             continue
         found = 0
         for kinds in itertools.product([*TENSORS, "list", "sparse"], *[KINDS] * (count - 1)):
-            try:
-                function(*(make(kind, "cpu") for kind in kinds))
-            except Exception:
+            if isinstance(attempt(function, *(make(kind, "cpu") for kind in kinds)), Exception):
                 continue
             yield kinds
             if (found := found + 1) == 30:
@@ -68,10 +68,9 @@ def accepted_kinds(function):
 
 
 def fault(name, function, kinds, devices):
-    try:
-        result = function(*map(make, kinds, devices))
-    except Exception as error:
-        return None if any(words in str(error) for words in REFUSALS) else repr(error)
+    result = attempt(function, *map(make, kinds, devices))
+    if isinstance(result, Exception):
+        return None if any(words in str(result) for words in REFUSALS) else repr(result)
     if name in CROSSING or name.startswith("copy") or result is NotImplemented:
         return None
     if kinds[0] == "sparse" and "list" in kinds:  # of dimensions
@@ -83,14 +82,8 @@ def fault(name, function, kinds, devices):
 
 
 warnings.simplefilter("ignore")
-functions = {
-    function: name
-    for owner in (pyth, pyth.Tensor, pyth.linalg, pyth.sparse)
-    for name, function in vars(owner).items()
-    if hasattr(function, "__code__") and not name.startswith(SKIPPED)
-}
 calls = 0
-for function, name in functions.items():
+for function, name in distinct_functions(SKIPPED).items():
     faults = {}
     for kinds in accepted_kinds(function):
         places = [place for place, kind in enumerate(kinds) if kind not in OTHERS]

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import child_environment, run_python
+from support import child_environment, run_with_support
 
 LIBRARIES = "libcuda.so.1", "libnvrtc.so.13", "libcublas.so.13", "libcudnn.so.9"
 
@@ -25,6 +25,6 @@ def test_the_gpu_tests_pass(stand_in_for, torch):
 def test_no_function_reads_a_gpu_from_the_host_or_moves_work_off_it(stand_in_for):
     code = (Path(__file__).parent / "every_function.py").read_text()
     environment = {"STAND_IN_SKIPS_KERNELS": "1", **stand_in_for(*LIBRARIES)}
-    *faults, calls = run_python(code, **environment).splitlines()
+    *faults, calls = run_with_support(code, **environment).splitlines()
     assert faults == []
     assert int(calls) > 5000

@@ -33,7 +33,7 @@ def lib(load):
 
 @pytest.fixture(params=["pyth", "torch"])
 def either(request):
-    return pytest.importorskip(request.param)
+    return pyth if request.param == "pyth" else request.getfixturevalue("torch")
 
 
 def references(struct):

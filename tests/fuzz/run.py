@@ -9,9 +9,9 @@ for those in Python, `pip install atheris`. After `make peers`, PyTorch writes m
 Options that start with one dash go to libFuzzer.
 
 A run stops at its first finding: a crash, a sanitizer's report, an exception other than
-`FormatError`, or an input that passes the caps on time and memory. The input is written to
-build/fuzz/NAME, where the corpus also stays for the next run. Make each finding a test in
-tests/serialization or tests/c.
+`FormatError`, an internal error behind one, or an input that passes the caps on time and memory.
+The input is written to build/fuzz/NAME, where the corpus also stays for the next run. Make each
+finding a test in tests/serialization or tests/c.
 """
 
 import argparse

@@ -4,10 +4,10 @@ import io
 import tempfile
 import warnings
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 
 import archives
+from support.sweeps import suppress_format_error
 from support.t7_bytes import loads
 
 import pyth
@@ -19,22 +19,20 @@ READERS = {"own": lambda file, _: [file.read_tensor(pyth.int64, 2), file.read_ob
 
 def load(data, **options):
     """The file's first object in a list, or an empty list. Its length picks the way to read it."""
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "load: ")
-            if len(data) % 4:
-                return [loads(data, **options)]
-            with tempfile.TemporaryFile(buffering=0) as file:
-                file.write(data)
-                file.seek(0)
-                return pyth.load_all(file, mmap=True, **options)
-    except pyth.FormatError:
-        return []
+    with suppress_format_error(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "load: ")
+        if len(data) % 4:
+            return [loads(data, **options)]
+        with tempfile.TemporaryFile(buffering=0) as file:
+            file.write(data)
+            file.seek(0)
+            return pyth.load_all(file, mmap=True, **options)
+    return []
 
 
 def flatten(objects):
     """The first element and the last of each tensor must be there to read."""
-    with suppress(pyth.FormatError):
+    with suppress_format_error():
         for tensor in pyth.state_dict(objects).values():
             if isinstance(tensor, pyth.Tensor) and not tensor.is_sparse and tensor.numel():
                 dense = tensor._integers if tensor.is_quantized else tensor
@@ -79,8 +77,7 @@ def safetensors(data):
         for name in "ab":
             pyth.save({name: pyth.ones(1)}, f"{folder}/{name}", format="safetensors")
         Path(folder, "index").write_bytes(data)
-        try:
+        with suppress_format_error():
             flatten(pyth.load_all(f"{folder}/index"))
-        except pyth.FormatError:
-            return False
-    return True
+            return True
+    return False

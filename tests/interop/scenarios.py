@@ -1,4 +1,4 @@
-"""Run by test_multiprocessing.py with a start method. Prints the name of each scenario that holds."""
+"""Run by test_multiprocessing.py with a start method. Prints each scenario that holds."""
 
 import multiprocessing
 import sys

@@ -7,6 +7,8 @@ from collections import UserDict
 import numpy as np
 import pytest
 from support import assert_same, counting
+from support.pytorch import import_torch
+from support.sweeps import attempt, distinct_functions
 
 import pyth
 
@@ -32,7 +34,7 @@ def image(array):
 
 
 def of_pytorch(array):
-    return pytest.importorskip("torch").tensor(array)
+    return import_torch().tensor(array)
 
 
 class Misleading:
@@ -259,19 +261,10 @@ UNSWEPT = ("set_", "load", "save", "from_", "tensors_from", "print", "release", 
 UNSWEPT += ("empty", "new_empty", "resize", "grad_set", "seed", "data_ptr", "frombuffer", "copy_")
 
 
-def public_functions():
-    for owner in pyth, pyth.Tensor, pyth.linalg:
-        for name, function in vars(owner).items():
-            if hasattr(function, "__code__") and not name.startswith(("_", *UNSWEPT)):
-                yield name, function
-
-
 def values_of(function, arguments):
     """What a call gives, as text, or None if it is refused."""
     pyth.manual_seed(0)
-    try:
-        result = function(*arguments)
-    except Exception:
+    if isinstance(result := attempt(function, *arguments), Exception):
         return None
     parts = result if isinstance(result, (tuple, list)) else [result]
     return [repr(part) for part in parts if isinstance(part, pyth.Tensor)]
@@ -290,11 +283,11 @@ def test_no_public_function_gives_other_values_than_for_the_array(wrapper):
         lambda x: [counting(3, 3, 3), x, x],
     ]
     arrays = [np.array([2, 0, 1]), np.array([2, 1]), ARRAYS[2] / 10 + 0.3, ARRAYS[4], ARRAYS[5]]
-    compared, wrong = 0, set()
+    functions, compared, wrong = distinct_functions(("_", *UNSWEPT)), 0, set()
     for array in arrays:
         if WRAPPERS[wrapper](array) is None:
             continue
-        for (name, function), call in itertools.product(public_functions(), calls):
+        for (function, name), call in itertools.product(functions.items(), calls):
             found = values_of(function, call(WRAPPERS[wrapper](array.copy())))
             compared += bool(found)
             if found and found != values_of(function, call(array.copy())):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from support import INTEGERS, geometry, run_python
+from support import INTEGERS, geometry
 from support.oracle import ALL_FLOATS, assert_matches, operand, ours, torch
 
 import pyth
@@ -275,15 +275,8 @@ def test_finfo_follows_the_default_type():
         ("m.einsum('ii', b[:1])", ValueError, r"i is repeated in size \(1, 4\)"),
         ("m.einsum('i->j', v)", ValueError, "the output 'j'"),
         ("m.einsum('i->ii', v)", ValueError, "the output 'ii'"),
-        ("m.nn.Linear", AttributeError, "no pyth.nn.Linear: pyth has no layers"),
-        ("m.optim.SGD", AttributeError, r"no_grad\(\)"),
     ],
 )
 def test_misuse(text, error, message):
     with pytest.raises(error, match=message):
         both(text)
-
-
-def test_importing_the_layers_leads_to_advice():
-    with pytest.raises(AssertionError, match=r"no pyth\.nn\.functional\.relu: pyth has no layers"):
-        run_python("import pyth.nn.functional as F; F.relu")

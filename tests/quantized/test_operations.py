@@ -1,12 +1,12 @@
 """Views, copies and writes, and the refusal of everything else."""
 
-import contextlib
 import inspect
 
 import numpy as np
 import pytest
 from support import assert_same, geometry
 from support.quantized_cases import AXES, assert_equal, parameters, sample
+from support.sweeps import attempt
 
 import pyth
 
@@ -185,11 +185,13 @@ def test_no_call_crashes(axis, tmp_path, monkeypatch, capsys):
     """A quantized tensor has no struct, which any compiled function might try to read."""
     monkeypatch.chdir(tmp_path)
     members = [getattr(pyth, name) for name in pyth.__all__ if not name.startswith("set_")]
+    skipped = "from_cptr", "__cuda_array_interface__"  # whose protocol is to raise AttributeError
     members += [
-        getattr(m, "fget", m) for name, m in vars(pyth.Tensor).items() if name != "from_cptr"
+        getattr(m, "fget", m) for name, m in vars(pyth.Tensor).items() if name not in skipped
     ]
     members += [getattr(pyth.linalg, name) for name in pyth.linalg.__all__]
     pristine = sample(pyth, axis=axis, shape=(2, 2))
+    assert not hasattr(pristine, "__cuda_array_interface__")
     for member in members:
         if not callable(member) or (
             inspect.isclass(member) and not issubclass(member, pyth.Tensor)
@@ -198,5 +200,4 @@ def test_no_call_crashes(axis, tmp_path, monkeypatch, capsys):
         for pattern in ("q", "qq", "qx", "xq", "qi", "qii", "xxq", "xiq", "xixq", "l", "xl"):
             q = pristine.clone()
             values = {"q": q, "x": pyth.ones(2, 2), "i": 0, "l": [q, q]}
-            with contextlib.suppress(Exception):
-                member(*map(values.get, pattern))
+            attempt(member, *map(values.get, pattern))

@@ -2,11 +2,10 @@
 
 import math
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
-from support import THREAD_COUNTS, assert_same, run_python
+from support import THREAD_COUNTS, assert_same, run_with_support
 from support.quantized_cases import STORED, assert_equal, quantize
 
 import pyth
@@ -81,10 +80,9 @@ def test_fractional_zero_points(name, axis, torch):
 def test_every_instruction_set(isa, tmp_path, torch):
     cases = [case for name in STORED for case in hard_cases(name)]
     (tmp_path / "cases").write_bytes(pickle.dumps(cases))
-    run_python(
+    run_with_support(
         f"""
-        import pickle, sys
-        sys.path.insert(0, {str(Path(__file__).parent.parent)!r})
+        import pickle
         import pyth
         from support.quantized_cases import quantize
         with open({str(tmp_path / "cases")!r}, "rb") as file:

@@ -9,6 +9,7 @@ import zipfile
 
 import pytest
 from support.pickle_bytes import called, expanded, named, pickled, pushed, stream, with_state
+from support.sweeps import suppress_format_error
 from support.t7_bytes import (
     dumps,
     float_storage,
@@ -44,17 +45,16 @@ def test_every_prefix_is_called_truncated(name, made):
 @pytest.mark.parametrize("name", [*SAMPLES, "whole_module_zip.pt", "namespace_zip.pt"])
 @pytest.mark.filterwarnings("ignore:load")
 def test_changed_bytes_load_or_raise_a_format_error(name, made):
-    rng, data, refused = random.Random(name), (made / name).read_bytes(), 0
+    rng, data, loaded = random.Random(name), (made / name).read_bytes(), 0
     places = [place for place, byte in enumerate(data) if byte or len(data) < 5000]
     for _ in range(300):
         changed = bytearray(data)
         for _ in range(rng.randint(1, 3)):
             changed[rng.choice(places)] = rng.choice([0, 1, 4, 255, rng.randrange(256)])
-        try:
+        with suppress_format_error():
             pyth.state_dict(loads(bytes(changed)))
-        except pyth.FormatError:
-            refused += 1
-    assert refused
+            loaded += 1
+    assert loaded < 300
 
 
 TWO = float_storage(2, [1, 2])

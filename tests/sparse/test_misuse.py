@@ -4,6 +4,7 @@ import contextlib
 import copy
 import itertools
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -150,9 +151,14 @@ def test_every_function_and_method_answers_or_raises(tmp_path, monkeypatch):
 
 def test_every_property_answers_or_raises():
     names = [name for name, member in vars(pyth.Tensor).items() if not callable(member)]
+    names.remove("__cuda_array_interface__")  # whose protocol is to raise AttributeError
+    assert not hasattr(specimen(), "__cuda_array_interface__")
     for name, value in itertools.product(names, [specimen(), pyth.ones(2, 2), True, None]):
         made = specimen()
-        with contextlib.suppress(TypeError, AttributeError, NotImplementedError):
+        with contextlib.suppress(TypeError, NotImplementedError):
             getattr(made, name)
-            setattr(made, name, value)
+            try:
+                setattr(made, name, value)
+            except AttributeError as error:  # only Python's refusal of a read-only attribute
+                assert re.search("not writable|read-only|no setter|can't set", str(error)), name
         assert made.detach().to_dense().tolist() == [[0, 4], [2, 0]]

@@ -30,6 +30,7 @@ TYPES = list(LEGACY_NAMES)
 INTEGERS = [name for name in TYPES if "int" in name]
 FLOATS = [name for name in TYPES if "float" in name]
 THREAD_COUNTS = (1, 2, 3)
+SCALE = int(os.environ.get("PYTH_TEST_SCALE", "1"))  # multiplies the examples that Hypothesis tries
 
 every_type = pytest.mark.parametrize("name", TYPES)
 
@@ -138,6 +139,12 @@ def run_python(code, timeout=120, **settings):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def run_with_support(code, **options):
+    """`run_python` for a program that imports these helpers."""
+    path = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r})"
+    return run_python(f"{path}\n{textwrap.dedent(code)}", **options)
 
 
 def resident_growth(work, count):

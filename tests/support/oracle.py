@@ -3,12 +3,12 @@
 import math
 
 import numpy as np
-import pytest
 
 import pyth
 from support import TYPES
+from support.pytorch import import_torch
 
-torch = pytest.importorskip("torch")
+torch = import_torch()
 
 ALL_TYPES = [*TYPES, "bfloat16"]
 ALL_FLOATS = [name for name in ALL_TYPES if "float" in name]

@@ -1,6 +1,5 @@
 """The vendored OpenBLAS: loading it, and sharing a process with peers, threads and forks."""
 
-import importlib.util
 import os
 import shutil
 import subprocess
@@ -88,8 +87,8 @@ USES = {
 
 
 @pytest.mark.parametrize("order", [list(USES), ["torch", "scipy", "pyth", "numpy"]], ids="-".join)
-def test_it_lives_beside_other_copies_of_blas(order):
-    uses = "; ".join(USES[name] for name in order if importlib.util.find_spec(name))
+def test_it_lives_beside_other_copies_of_blas(torch, order):
+    uses = "; ".join(USES[name] for name in order)
     assert run_python(f"{WORK}\n        {uses}; {uses}; print('done')") == "done"
 
 

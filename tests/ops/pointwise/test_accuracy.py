@@ -55,8 +55,7 @@ def test_function_is_within_3_units(name, dtype):
 
 
 @pytest.mark.parametrize("name", ["erf", "lgamma"])
-def test_special_function_is_accurate(name):
-    torch = pytest.importorskip("torch")
+def test_special_function_is_accurate(torch, name):
     x = spread("float32")
     exact = getattr(torch, name)(torch.from_numpy(x).double()).numpy()
     assert_within(3, computed(name, x), exact)
