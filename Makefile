@@ -61,7 +61,8 @@ cuda-bundle:
 	$(OWN_PYTHON) -m pip wheel --quiet --no-deps --wheel-dir dist/cuda .
 	tar -c --exclude=__pycache__ Makefile pyproject.toml benchmarks docs tests tools | tar -xC dist/cuda
 
-# PyTorch, for the benchmark and for the tests that compare against it.
+# PyTorch, for the benchmark and for the tests that compare against it. PyPI's brings gigabytes of
+# CUDA, which PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu avoids.
 peers: $(VENV)/peers
 
 # NVIDIA's headers and libraries, for the CUDA checks that need no GPU.

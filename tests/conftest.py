@@ -1,6 +1,7 @@
 """Settings, markers and fixtures that the Python tests share."""
 
 import contextlib
+import gc
 
 import pytest
 
@@ -11,7 +12,8 @@ pytest.register_assert_rewrite("support")
 from support import SCALE, pytorch  # noqa: E402
 
 with contextlib.suppress(ModuleNotFoundError):  # the GPU's tests run without Hypothesis
-    from hypothesis import HealthCheck, settings
+    from hypothesis import HealthCheck, Phase, settings
+    from hypothesis.internal.conjecture.engine import ConjectureRunner
 
     settings.register_profile(
         "pyth",
@@ -19,10 +21,13 @@ with contextlib.suppress(ModuleNotFoundError):  # the GPU's tests run without Hy
         database=None,
         deadline=None,
         max_examples=100 * SCALE,
+        phases=[Phase.explicit, Phase.generate, Phase.shrink],
         report_multiple_bugs=False,
         suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
     )
     settings.load_profile("pyth")
+    # Otherwise five examples in six are near copies of the last, which wastes a small budget.
+    ConjectureRunner.generate_mutations_from = lambda *_: None
 
 
 def pytest_addoption(parser, pluginmanager):
@@ -34,6 +39,10 @@ def pytest_collection_modifyitems(items):
     if SCALE > 1:
         for item in items:
             item.add_marker(pytest.mark.timeout(0), append=False)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would scan PyTorch and every test item
 
 
 def pytest_configure(config):

@@ -5,6 +5,14 @@ from contextlib import nullcontext
 
 import numpy as np
 import pytest
+from hypothesis import reject
+from hypothesis import strategies as st
+from support.strategies import (
+    for_all,
+    one_of,
+    rngs,
+    shapes,
+)
 
 import pyth
 
@@ -136,16 +144,17 @@ STEPS = [
 ]
 
 
-def program(rng):
+@st.composite
+def programs(draw):
     """Views of one computed tensor and one plain one, written to in any order."""
     lines, names = [], ["p", "q"]
-    for _ in range(10):
-        a, b = rng.choice(names, 2)
-        if rng.random() < 0.4:
+    for _ in range(draw(one_of(1, 2, 5, *[10] * 9))):
+        a, b = draw(one_of(*names)), draw(one_of(*names))
+        if draw(st.integers(0, 4)) > 2:
             names.append(f"v{len(names)}")
-            lines.append(f"{names[-1]} = {rng.choice(VIEWS).format(a)}")
+            lines.append(f"{names[-1]} = {draw(one_of(*VIEWS)).format(a)}")
         else:
-            lines.append(rng.choice(STEPS).format(a=a, b=b))
+            lines.append(draw(one_of(*STEPS)).format(a=a, b=b))
     return "\n".join([*lines, f"total = {' + '.join(f'{n}.sin().sum()' for n in names)}"])
 
 
@@ -155,15 +164,13 @@ def run(text, w):
     return names["total"]
 
 
-@pytest.mark.parametrize("seed", range(150))
-def test_random_writes_through_views_match_finite_differences(seed):
-    rng = np.random.default_rng(seed)
+@for_all(150, text=programs(), rng=rngs)
+def test_writes_through_views_match_finite_differences(text, rng):
     start, first, second = (pyth.tensor(rng.uniform(-1, 1, (4, 4))) for _ in range(3))
-    text = program(rng)
     try:
         run(text, start)
     except IndexError:  # it sliced until nothing was left
-        text = "p[1:].mul_(p[:3].clone())\ntotal = p.sum()"
+        reject()
 
     def slope(w):
         (gradient,) = pyth.autograd.grad(run(text, w), w, create_graph=True)
@@ -196,24 +203,25 @@ def test_a_key_that_holds_itself_is_refused():
         (leaf() * 1)[key, ...] = 0
 
 
-def random_view(rng, memory):
-    """Of any type, with strides that may interleave or repeat."""
-    typed = memory.view(rng.choice([pyth.uint8, pyth.int16, pyth.float32, pyth.float64]))
-    while True:
-        rank = rng.integers(4)
-        sizes, strides = rng.integers(1, 5, rank), rng.integers(0, 13, rank)
-        room = len(typed) - (sizes - 1) @ strides
-        if room > 0:
-            return typed.as_strided(sizes.tolist(), strides.tolist(), int(rng.integers(room)))
+@st.composite
+def strided_views(draw):
+    """A type, and `as_strided`'s arguments within 256 bytes. Strides may interleave or repeat."""
+    dtype = draw(one_of(pyth.uint8, pyth.int16, pyth.float32, pyth.float64))
+    sizes, strides, room = draw(shapes(3, (1, 2, 3, 4))), [], 256 // dtype.itemsize - 1
+    for size in sizes:
+        strides.append(draw(st.integers(0, min(12, room // max(size - 1, 1)))))
+        room -= (size - 1) * strides[-1]
+    return dtype, (sizes, strides, draw(st.integers(0, min(room, 99))))
 
 
 def test_a_write_fails_a_pass_exactly_when_it_touches_saved_elements():
-    rng, outcomes = np.random.default_rng(0), []
-    for _ in range(500):
+    outcomes = []
+
+    @for_all(300, views=st.tuples(*[strided_views()] * 5))
+    def check(views):
         memory = pyth.zeros(256, dtype=pyth.uint8)
-        saved, written = [random_view(rng, memory) for _ in range(4)], random_view(rng, memory)
-        weights = [pyth.ones((), requires_grad=True) for _ in saved]
-        totals = [(weight * view).sum() for weight, view in zip(weights, saved, strict=True)]
+        written, *saved = (memory.view(dtype).as_strided(*layout) for dtype, layout in views)
+        totals = [(pyth.ones((), requires_grad=True) * view).sum() for view in saved]
         written.fill_(0)
         for view, total in zip(saved, totals, strict=True):
             if view.ndim == 0 and not view.is_floating_point():
@@ -221,6 +229,8 @@ def test_a_write_fails_a_pass_exactly_when_it_touches_saved_elements():
             outcomes.append(np.shares_memory(view.numpy(), written.numpy()))
             with pytest.raises(RuntimeError, match="in-place") if outcomes[-1] else nullcontext():
                 total.backward()
+
+    check()
     assert 0.1 < np.mean(outcomes) < 0.9
 
 

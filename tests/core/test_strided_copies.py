@@ -1,17 +1,25 @@
-"""Copies and fills between random layouts, checked over the whole of the memory."""
+"""Copies and fills between any layouts, checked over the whole of the memory."""
 
+import itertools
 import math
 import random
 from typing import NamedTuple
 
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 from support import THREAD_COUNTS, TYPES, assert_same, convert, noise
+from support.strategies import (
+    broadcastable,
+    for_all,
+    one_of,
+    seeds,
+    shapes,
+)
 
 import pyth
 
 pytestmark = pytest.mark.kernels
-seeded = pytest.mark.parametrize("seed", range(4))
 
 
 class Layout(NamedTuple):
@@ -20,7 +28,7 @@ class Layout(NamedTuple):
     offset: int
 
     @property
-    def reach(self):
+    def extent(self):
         """Enough elements for the view and a margin after it."""
         spans = (max(n - 1, 0) * step for n, step in zip(self.shape, self.strides, strict=True))
         return self.offset + sum(spans) + 40
@@ -33,124 +41,104 @@ class Layout(NamedTuple):
         return pyth.from_numpy(memory).as_strided(*self)
 
 
-def random_shape(rng, most=6000):
-    sizes = [1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 31, 32, 33, 64, 65, 100, 129, 300, 513]
-    while True:
-        shape = [rng.choice(sizes) for _ in range(rng.choice([0, 1, 2, 2, 2, 3, 3, 4, 5]))]
-        if most // 6000 <= math.prod(shape) <= most:
-            return shape
+SIZES = (1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 31, 32, 33, 64, 65, 100, 129, 300, 513)
+NAMES = one_of(*TYPES)
+TYPE_PAIRS = NAMES.map(lambda name: (name, name)) | st.tuples(NAMES, NAMES)
 
 
-def distinct_layout(rng, shape):
+@st.composite
+def bounded_shapes(draw, limit=6000, ranks=(0, 1, 2, 2, 2, 3, 3, 4, 5)):
+    shape = []
+    for _ in range(draw(one_of(*ranks))):
+        shape.append(draw(one_of(*(n for n in SIZES if n * math.prod(shape) <= limit))))
+    return shape
+
+
+def layout(rng, shape, may_overlap=False):
     """Any order of dimensions, with or without steps and padding."""
     strides, stride = [0] * len(shape), 1
     for dim in rng.sample(range(len(shape)), len(shape)):
         strides[dim] = stride * rng.choice([1, 1, 1, 1, 2, 3])
         stride = strides[dim] * shape[dim] + rng.choice([0, 0, 0, 1, 5])
+        if may_overlap and rng.random() < 0.2:
+            strides[dim] = rng.randrange(5)
     return Layout(shape, strides, rng.randrange(40))
 
 
-def any_layout(rng, shape):
-    """Its elements may also share cells."""
-    layout = distinct_layout(rng, shape)
-    strides = [rng.randrange(5) if rng.random() < 0.2 else stride for stride in layout.strides]
-    return layout._replace(strides=strides)
+def for_all_shapes(count, *limits, **more):
+    rng = st.builds(random.Random, seeds.map(bytes))
+    return for_all(count, shape=bounded_shapes(*limits), rng=rng, **more)
 
 
-def random_types(rng):
-    source = rng.choice(TYPES)
-    return source, rng.choice([source, rng.choice(TYPES)])
-
-
-def check_copy(rng, dst, src, method):
-    source, target = random_types(rng)
-    values, found = noise(src.reach, source), noise(dst.reach, target, seed=1)
+def check_copy(rng, types, shape, source_shape, method):
+    dst, src, (source, target) = layout(rng, shape), layout(rng, source_shape, True), types
+    values, found = noise(src.extent, source), noise(dst.extent, target, seed=1)
     expected, converted = found.copy(), convert(src.array(values), target)
     dst.array(expected)[...] = converted.reshape(dst.shape) if method == "copy" else converted
     getattr(dst.tensor(found), method)(src.tensor(values))
-    assert_same(found, expected, (source, src, target, dst))
+    assert_same(found, expected, (src, dst))
 
 
-@seeded
-def test_broadcasting_copy_matches_numpy(seed):
-    rng = random.Random(seed)
-    for _ in range(400):
-        shape = random_shape(rng)
-        smaller = [1 if rng.random() < 0.1 else n for n in shape[rng.random() < 0.1 :]]
-        check_copy(rng, distinct_layout(rng, shape), any_layout(rng, smaller), "copy_")
+@for_all_shapes(800, types=TYPE_PAIRS, data=st.data())
+def test_broadcasting_copy_matches_numpy(shape, rng, types, data):
+    source_shape = data.draw(st.just(shape) | broadcastable(tuple(shape)))
+    check_copy(rng, types, shape, source_shape, "copy_")
 
 
-@seeded
-def test_torch7_copy_between_different_shapes_matches_numpy(seed):
-    rng = random.Random(seed)
-    for _ in range(200):
-        shape = random_shape(rng)
-        other = rng.sample(shape, len(shape))
-        other[:2] = rng.choice([other[:2], [math.prod(other[:2])]])
-        check_copy(rng, distinct_layout(rng, shape), any_layout(rng, other), "copy")
+@for_all_shapes(400, types=TYPE_PAIRS)
+def test_torch7_copy_between_different_shapes_matches_numpy(shape, rng, types):
+    other = rng.sample(shape, len(shape))
+    other[:2] = rng.choice([other[:2], [math.prod(other[:2])]])
+    check_copy(rng, types, shape, other, "copy")
 
 
 @pytest.mark.parametrize("threads", THREAD_COUNTS)
-def test_copy_shared_between_threads_matches_numpy(set_threads, threads):
+@for_all_shapes(25, 150_000, (1, 2, 3, 4), types=TYPE_PAIRS)
+def test_copy_shared_between_threads_matches_numpy(set_threads, threads, shape, rng, types):
     set_threads(threads)
-    rng = random.Random(threads)
-    for _ in range(25):
-        while math.prod(shape := random_shape(rng, most=900_000)) < 300_000:
-            continue
-        check_copy(rng, distinct_layout(rng, shape), any_layout(rng, shape), "copy_")
+    shape = [*shape, 300_000 // math.prod(shape) + 1]
+    check_copy(rng, types, shape, shape, "copy_")
 
 
-@seeded
-def test_overlapping_source_is_read_in_full_first(seed):
-    rng = random.Random(seed)
-    for _ in range(400):
-        shape, name, method = random_shape(rng), rng.choice(TYPES), rng.choice(["copy_", "copy"])
-        dst = distinct_layout(rng, shape)
-        other = any_layout(rng, shape[::-1] if method == "copy" else shape)
-        src = rng.choice([other, other, dst._replace(offset=rng.randrange(40)), dst])
-        found = noise(max(dst.reach, src.reach), name)
-        expected = found.copy()
-        dst.array(expected)[...] = src.array(found).copy().reshape(shape)
-        getattr(dst.tensor(found), method)(src.tensor(found))
-        assert_same(found, expected, (name, src, dst, method))
+@for_all_shapes(800, name=NAMES, method=one_of("copy_", "copy"))
+def test_overlapping_source_is_read_in_full_first(shape, rng, name, method):
+    dst, other = layout(rng, shape), layout(rng, shape[::-1] if method == "copy" else shape, True)
+    src = rng.choice([other, other, dst._replace(offset=rng.randrange(40)), dst])
+    found = noise(max(dst.extent, src.extent), name)
+    expected = found.copy()
+    dst.array(expected)[...] = src.array(found).copy().reshape(shape)
+    getattr(dst.tensor(found), method)(src.tensor(found))
+    assert_same(found, expected, (src, dst))
 
 
-@seeded
-def test_overlap_between_different_types_is_seen(seed):
-    rng = random.Random(seed)
-    for _ in range(150):
-        shape, (source, target) = random_shape(rng), rng.sample(TYPES[:-1], 2)
-        dst, src = distinct_layout(rng, shape), any_layout(rng, shape)
-        # These bytes never form a NaN, whose payload could differ.
-        found = noise(8 * max(dst.reach, src.reach), "uint8") % 0x50
-        expected = found.copy()
-        dst.array(expected.view(target))[...] = convert(src.array(found.view(source)), target)
-        dst.tensor(found.view(target)).copy_(src.tensor(found.view(source)))
-        assert_same(found, expected, (source, src, target, dst))
+@for_all_shapes(300, types=one_of(*itertools.permutations(TYPES[:-1], 2)))
+def test_overlap_between_different_types_is_seen(shape, rng, types):
+    dst, src, (source, target) = layout(rng, shape), layout(rng, shape, True), types
+    # These bytes never form a NaN, whose payload could differ.
+    found = noise(8 * max(dst.extent, src.extent), "uint8") % 0x50
+    expected = found.copy()
+    dst.array(expected.view(target))[...] = convert(src.array(found.view(source)), target)
+    dst.tensor(found.view(target)).copy_(src.tensor(found.view(source)))
+    assert_same(found, expected, (src, dst))
 
 
-@seeded
-def test_fill_reaches_exactly_the_cells_of_any_layout(seed):
-    rng = random.Random(seed)
-    for _ in range(300):
-        dst, name = any_layout(rng, random_shape(rng)), rng.choice(TYPES)
-        found, value = noise(dst.reach, name), noise(1, name, seed=2).item()
-        expected = found.copy()
-        dst.array(expected)[...] = value
-        dst.tensor(found).fill_(value)
-        assert_same(found, expected, (name, dst))
+@for_all_shapes(600, name=NAMES)
+def test_fill_writes_exactly_the_elements_of_any_layout(shape, rng, name):
+    dst = layout(rng, shape, True)
+    found, value = noise(dst.extent, name), noise(1, name, seed=2).item()
+    expected = found.copy()
+    dst.array(expected)[...] = value
+    dst.tensor(found).fill_(value)
+    assert_same(found, expected, dst)
 
 
-@seeded
-def test_destination_is_refused_exactly_when_two_elements_share_a_cell(seed):
-    rng = random.Random(seed)
-    for _ in range(300):
-        shape = [rng.randint(1, 4) for _ in range(rng.randint(1, 3))]
-        dst = Layout(shape, [rng.randrange(12) for _ in shape], 0)
-        cells, values = dst.array(np.arange(dst.reach)), noise(math.prod(shape), "int64")
-        tensor, source = dst.tensor(np.zeros(dst.reach, "int64")), pyth.tensor(values).view(shape)
-        if len(np.unique(cells)) == cells.size:
-            assert_same(tensor.copy_(source), values.reshape(shape), dst)
-        else:
-            with pytest.raises(ValueError, match="share one memory location"):
-                tensor.copy_(source)
+@for_all(600, shape=shapes(3, (1, 2, 3, 4), 1), strides=st.tuples(*[st.integers(0, 11)] * 3))
+def test_destination_is_refused_exactly_when_it_overlaps_itself(shape, strides):
+    dst = Layout(shape, strides[: len(shape)], 0)
+    offsets, values = dst.array(np.arange(dst.extent)), noise(math.prod(shape), "int64")
+    tensor, source = dst.tensor(np.zeros(dst.extent, "int64")), pyth.tensor(values).view(shape)
+    if len(np.unique(offsets)) == offsets.size:
+        assert_same(tensor.copy_(source), values.reshape(shape), dst)
+    else:
+        with pytest.raises(ValueError, match="share one memory location"):
+            tensor.copy_(source)

@@ -3,13 +3,12 @@
 import io
 import json
 import pickle
-import random
 import struct
 from pathlib import Path
 
 import archives
 import numpy as np
-from support.object_graphs import beyond_pytorch, composites, random_graph
+from support.object_graphs import beyond_weights, sample_graphs, sparse_and_quantized
 from support.pickle_bytes import called, pickled
 from support.t7_bytes import instance, ints, longs, number, table
 
@@ -27,9 +26,9 @@ def t7(files):
 
 def checkpoints(files):
     found = [data for path, data in files.items() if path.suffix in CHECKPOINTS]
-    own = [random_graph(seed, "all")[:1] for seed in range(12)]
-    own += beyond_pytorch(random.Random(0), [pyth.ones(2), pyth.ones(2)])
-    own += composites(random.Random(0), pyth)
+    own = [graph[:1] for graph in sample_graphs(12)]
+    own += beyond_weights([pyth.ones(2)])
+    own += sparse_and_quantized(pyth)
     found += [saved(value) for value in own] + [saved(1) + saved(pyth.ones(1))]
     found += [pickle.dumps(value, 4) for value in own[-20:]]
     return [seed for data in found for seed in archives.unpacked(data) if len(seed) <= LONGEST]

@@ -4,6 +4,11 @@ import numpy as np
 import pytest
 from support import TYPES, assert_same, convert, noise
 from support.oracle import ALL_TYPES, compare, ours, random_values, torch
+from support.strategies import (
+    for_all,
+    rngs,
+    shapes,
+)
 
 import pyth
 
@@ -20,33 +25,26 @@ def shuffled(rng, shape, name, specials=True):
     return values.permute(*np.argsort(order).tolist())
 
 
-def many_short_sides(rng):
-    return tuple(rng.integers(2, 7, rng.integers(3, 7)).tolist())
-
-
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_pointwise_work_in_many_short_dimensions(name):
-    rng = np.random.default_rng(0)
-    for _ in range(25):
-        shape = many_short_sides(rng)
-        narrowed = tuple(side if rng.random() < 0.7 else 1 for side in shape)
-        a, b = shuffled(rng, shape, name), shuffled(rng, narrowed, rng.choice([name, "float32"]))
-        compare("mul", a, b)
-        compare("lt", b, a)
-        compare("where", shuffled(rng, shape, "bool"), a, b)
-        compare("mul", a, a, out=shuffled(rng, shape, name))
+@for_all(25, shape=shapes(6, (2, 3, 4, 5, 6), 3), rng=rngs)
+def test_pointwise_work_in_many_short_dimensions(name, shape, rng):
+    narrowed = tuple(side if rng.random() < 0.7 else 1 for side in shape)
+    a, b = shuffled(rng, shape, name), shuffled(rng, narrowed, rng.choice([name, "float32"]))
+    compare("mul", a, b)
+    compare("lt", b, a)
+    compare("where", shuffled(rng, shape, "bool"), a, b)
+    compare("mul", a, a, out=shuffled(rng, shape, name))
 
 
 @pytest.mark.parametrize("name", ["uint8", "int64", "float16", "float32"])
-def test_reductions_whose_results_lie_in_another_order_than_the_source(name):
-    rng = np.random.default_rng(1)
-    for _ in range(25):
-        values = shuffled(rng, many_short_sides(rng), name)
-        dim, keepdim = int(rng.integers(values.ndim)), bool(rng.integers(2))
-        for function in ("max", "argmin", "amax", "any"):
-            compare(function, values, dim, keepdim)
-        compare("argmax", values)
-        compare("sum", shuffled(rng, values.shape, name, False).round(), dim, keepdim)
+@for_all(25, shape=shapes(6, (2, 3, 4, 5, 6), 3), rng=rngs)
+def test_reductions_whose_results_lie_in_another_order_than_the_source(name, shape, rng):
+    values = shuffled(rng, shape, name)
+    dim, keepdim = int(rng.integers(values.ndim)), bool(rng.integers(2))
+    for function in ("max", "argmin", "amax", "any"):
+        compare(function, values, dim, keepdim)
+    compare("argmax", values)
+    compare("sum", shuffled(rng, values.shape, name, False).round(), dim, keepdim)
 
 
 @pytest.mark.parametrize("name", [name for name in ALL_TYPES if name != "bool"])

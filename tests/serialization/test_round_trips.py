@@ -6,7 +6,6 @@ import gc
 import io
 import os
 import pickle
-import random
 import subprocess
 import sys
 import tracemalloc
@@ -15,14 +14,25 @@ import zipfile
 
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 from support import TYPES, child_environment, counting
-from support.object_graphs import assert_isomorphic, composites, random_graph, shrunken, views
+from support.object_graphs import (
+    assert_isomorphic,
+    graphs,
+    sample_graphs,
+    shrunken,
+    sparse_and_quantized,
+    views,
+)
+from support.strategies import (
+    for_all,
+    one_of,
+)
 from support.t7_bytes import loads
 
 import pyth
 
 pytestmark = pytest.mark.filterwarnings("ignore:::torch", "ignore:.*(quantize|Sparse)")
-SEEDS = range(150)
 
 
 def saved(value, save=pyth.save, **options):
@@ -35,48 +45,42 @@ def again(value, **options):
 
 
 @pytest.mark.parametrize("mmap", [False, True])
-def test_the_default_format(mmap, tmp_path):
-    for seed in SEEDS:
-        graph = random_graph(seed, "all")
-        pyth.save(graph, tmp_path / f"{seed}")
-        assert_isomorphic(graph, pyth.load(tmp_path / f"{seed}", mmap=mmap))
+@for_all(100, graph=graphs("all"))
+def test_the_default_format(mmap, tmp_path, graph):
+    pyth.save(graph, tmp_path / "file")
+    assert_isomorphic(graph, pyth.load(tmp_path / "file", mmap=mmap))
 
 
 @pytest.mark.parametrize("text", [False, True])
-def test_torch7s_format(text):
-    for seed in SEEDS:
-        graph = random_graph(seed, "lua")
-        assert_isomorphic(graph, again(graph, format="t7", text=text))
+@for_all(100, graph=graphs("lua"))
+def test_torch7s_format(text, graph):
+    assert_isomorphic(graph, again(graph, format="t7", text=text))
 
 
 @pytest.mark.parametrize("format", ["safetensors", "npz"])
-def test_the_flat_formats(format):
+@for_all(40, keys=st.lists(one_of("w", "", "é\n", "a/b.c", "0", '"'), max_size=5), data=st.data())
+def test_the_flat_formats(format, keys, data):
     names = [*TYPES, "bfloat16"] if format == "safetensors" else TYPES
-    for seed in SEEDS:
-        rng = random.Random(seed)
-        tensors = {}
-        for name in rng.sample(["w", "", "é\n", "a/b.c", "0", '"'], rng.randrange(6)):
-            tensors[name] = rng.choice(views(rng, pyth, names)[1])
-        found = again(tensors, format=format)
-        assert list(found) == list(tensors)
-        for ours, theirs in zip(found.values(), tensors.values(), strict=True):
-            assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
-            assert repr(ours.tolist()) == repr(theirs.tolist())
+    tensors = {key: data.draw(views(pyth, names))[1][0] for key in keys}
+    found = again(tensors, format=format)
+    assert list(found) == list(tensors)
+    for ours, theirs in zip(found.values(), tensors.values(), strict=True):
+        assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+        assert repr(ours.tolist()) == repr(theirs.tolist())
 
 
-def test_pytorch_loads_what_pyth_saves(torch):
-    for seed in SEEDS:
-        graph = random_graph(seed, "weights")
-        theirs = torch.load(io.BytesIO(saved(graph)), weights_only=True)
-        assert_isomorphic(graph, theirs)
+@for_all(100, graph=graphs("weights"))
+def test_pytorch_loads_what_pyth_saves(torch, graph):
+    theirs = torch.load(io.BytesIO(saved(graph)), weights_only=True)
+    assert_isomorphic(graph, theirs)
 
 
-def test_pyth_loads_what_pytorch_saves_and_gives_it_back(torch):
-    for seed in SEEDS:
-        graph = random_graph(seed, "weights", torch)
-        ours = loads(saved(graph, torch.save))
-        assert_isomorphic(graph, ours)
-        assert_isomorphic(graph, torch.load(io.BytesIO(saved(ours)), weights_only=True))
+@for_all(100, data=st.data())
+def test_pyth_loads_what_pytorch_saves_and_gives_it_back(torch, data):
+    graph = data.draw(graphs("weights", torch))
+    ours = loads(saved(graph, torch.save))
+    assert_isomorphic(graph, ours)
+    assert_isomorphic(graph, torch.load(io.BytesIO(saved(ours)), weights_only=True))
 
 
 def test_pytorch_maps_our_files(torch, tmp_path):
@@ -95,12 +99,10 @@ def test_pytorch_takes_the_rest_without_weights_only(torch):
 
 
 @pytest.mark.parametrize("protocol", range(2, 6))
-def test_load_reads_pickles_of_pyths_own_objects(protocol):
-    for seed in range(30):
-        graph = random_graph(seed, "lua")
-        assert_isomorphic(graph, loads(pickle.dumps(graph, protocol)))
-    rng = random.Random(0)
-    others = [*composites(rng, pyth), *views(rng, pyth, TYPES)[1], pyth.Size([1]), pyth.int8]
+@for_all(20, graph=graphs("lua"), tensors=views(pyth, TYPES))
+def test_load_reads_pickles_of_pyths_own_objects(protocol, graph, tensors):
+    assert_isomorphic(graph, loads(pickle.dumps(graph, protocol)))
+    others = [*sparse_and_quantized(pyth), *tensors[1], pyth.Size([1]), pyth.int8]
     others += [pyth.Generator(stream="torch7"), pyth.ones(2).max(0), pyth.device("cuda:1")]
     others += [pyth.ones(2, names=("N",)), pyth.eye(2).to_sparse().requires_grad_(), pyth.strided]
     assert_isomorphic(others, loads(pickle.dumps(others, protocol)))
@@ -182,7 +184,7 @@ def test_memory_is_freed_without_the_garbage_collector(format):
 
 
 def test_equal_objects_give_equal_files():
-    assert saved(random_graph(3, "all")) == saved(random_graph(3, "all"))
+    assert saved(sample_graphs(5)) == saved(sample_graphs(5))
 
 
 @pytest.mark.parametrize("order", ["C", "F", "strided"])

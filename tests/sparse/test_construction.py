@@ -6,8 +6,8 @@ from support import run_python
 from support.oracle import ALL_TYPES, assert_matches, torch
 from support.sparse_cases import (
     assert_same_entries,
+    for_all_sparse,
     ours,
-    random_layouts,
     random_sparse,
     small_values,
 )
@@ -40,29 +40,29 @@ def test_types_and_sizes_are_inferred_as_in_pytorch(arguments):
 
 
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_facts_coalescing_and_densifying_match_pytorch(name):
-    rng = np.random.default_rng(0)
-    for size, sparse_dim in random_layouts(rng, 25):
-        expected = random_sparse(rng, size, sparse_dim, name)
-        actual = ours(expected)
-        for fact in ("size", "dim", "numel", "sparse_dim", "dense_dim", "_nnz", "is_coalesced"):
-            assert getattr(actual, fact)() == getattr(expected, fact)(), fact
-        assert actual.dtype is ours(expected.dtype)
-        assert actual.element_size() == actual.itemsize == expected.itemsize
-        assert actual.is_floating_point() == expected.is_floating_point()
-        assert_matches(actual.to_dense(), expected.to_dense())
-        assert actual.coalesce().is_coalesced()
-        assert_same_entries(actual.coalesce(), expected.coalesce())
-        assert_same_entries(actual, expected)
+@for_all_sparse(25)
+def test_facts_coalescing_and_densifying_match_pytorch(name, layout, rng):
+    size, sparse_dim = layout
+    expected = random_sparse(rng, size, sparse_dim, name)
+    actual = ours(expected)
+    for fact in ("size", "dim", "numel", "sparse_dim", "dense_dim", "_nnz", "is_coalesced"):
+        assert getattr(actual, fact)() == getattr(expected, fact)(), fact
+    assert actual.dtype is ours(expected.dtype)
+    assert actual.element_size() == actual.itemsize == expected.itemsize
+    assert actual.is_floating_point() == expected.is_floating_point()
+    assert_matches(actual.to_dense(), expected.to_dense())
+    assert actual.coalesce().is_coalesced()
+    assert_same_entries(actual.coalesce(), expected.coalesce())
+    assert_same_entries(actual, expected)
 
 
 @pytest.mark.parametrize("name", ["float32", "bfloat16", "int8", "bool"])
-def test_to_sparse_matches_pytorch(name):
-    rng = np.random.default_rng(1)
-    for size, sparse_dim in random_layouts(rng, 40):
-        dense = small_values(rng, size, name)
-        assert_same_entries(ours(dense).to_sparse(), dense.to_sparse())
-        assert_same_entries(ours(dense).to_sparse(sparse_dim), dense.to_sparse(sparse_dim))
+@for_all_sparse(40)
+def test_to_sparse_matches_pytorch(name, layout, rng):
+    size, sparse_dim = layout
+    dense = small_values(rng, size, name)
+    assert_same_entries(ours(dense).to_sparse(), dense.to_sparse())
+    assert_same_entries(ours(dense).to_sparse(sparse_dim), dense.to_sparse(sparse_dim))
 
 
 def test_to_sparse_keeps_nan_and_drops_negative_zero():

@@ -5,44 +5,45 @@ import pytest
 from support import THREAD_COUNTS, assert_same, run_python
 from support.oracle import ALL_TYPES, assert_matches, torch
 from support.sparse_cases import check, check_as_dense, ours, random_sparse, small_values
+from support.strategies import (
+    for_all,
+    one_of,
+    rngs,
+)
 
 import pyth
 
-
-def random_sizes(rng, count):
-    return [tuple(rng.choice([0, 1, 2, 3, 5, 9, 33], 3).tolist()) for _ in range(count)]
+for_all_sizes = for_all(15, rng=rngs, **dict.fromkeys("mkn", one_of(1, 2, 3, 5, 9, 33, 0)))
 
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", [name for name in ALL_TYPES if name != "bool"])
-def test_mm_equals_the_dense_product(name):
-    rng = np.random.default_rng(0)
-    for m, k, n in random_sizes(rng, 15):
-        a, b = random_sparse(rng, (m, k), name=name), random_sparse(rng, (k, n), name=name)
-        left, right = small_values(rng, (m, k), name), small_values(rng, (k, n), name)
-        check_as_dense(lambda lib, a, b: lib.mm(a, b), a, right, sparse=False)
-        check_as_dense(lambda lib, a, b: a @ b, left, b, sparse=False)
-        check_as_dense(lambda lib, a, b: a.mm(b), a, b, sparse=True)
+@for_all_sizes
+def test_mm_equals_the_dense_product(name, m, k, n, rng):
+    a, b = random_sparse(rng, (m, k), name=name), random_sparse(rng, (k, n), name=name)
+    left, right = small_values(rng, (m, k), name), small_values(rng, (k, n), name)
+    check_as_dense(lambda lib, a, b: lib.mm(a, b), a, right, sparse=False)
+    check_as_dense(lambda lib, a, b: a @ b, left, b, sparse=False)
+    check_as_dense(lambda lib, a, b: a.mm(b), a, b, sparse=True)
 
 
 @pytest.mark.filterwarnings("ignore:Sparse CSR")
-def test_every_spelling_matches_pytorch():
-    rng = np.random.default_rng(1)
-    for m, k, n in random_sizes(rng, 15):
-        a, b = random_sparse(rng, (m, k)), small_values(rng, (k, n), "float32")
-        check(lambda lib, a, b: lib.sparse.mm(a, b), a, b)
-        check(lambda lib, a, b: lib.sparse.mm(a, b), a, b.to_sparse())
-        check(lambda lib, a, b: lib.matmul(a, b), a, b)
-        check(lambda lib, a, b: lib.mm(a, b, out=lib.empty(0)), a, b)
-        vector = small_values(rng, (k,), "float32")
-        check_as_dense(lambda lib, a, v: a.mv(v), a, vector, sparse=False)
-        check_as_dense(lambda lib, a, v: v @ a.t(), a, vector, sparse=False)
-        for size in [(m, n), (n,), (m, 1), ()]:
-            c = small_values(rng, size, "float32")
-            check(lambda lib, c, a, b: lib.addmm(c, a, b), c, a, b)
-            check(lambda lib, c, a, b: lib.sparse.addmm(c, a, b, beta=0.5, alpha=-2), c, a, b)
-        c = small_values(rng, (m, n), "float32")
-        check_as_dense(lambda lib, c, a, b: c.addmm_(a, b, beta=2), c, a, b, sparse=False)
+@for_all_sizes
+def test_every_spelling_matches_pytorch(m, k, n, rng):
+    a, b = random_sparse(rng, (m, k)), small_values(rng, (k, n), "float32")
+    check(lambda lib, a, b: lib.sparse.mm(a, b), a, b)
+    check(lambda lib, a, b: lib.sparse.mm(a, b), a, b.to_sparse())
+    check(lambda lib, a, b: lib.matmul(a, b), a, b)
+    check(lambda lib, a, b: lib.mm(a, b, out=lib.empty(0)), a, b)
+    vector = small_values(rng, (k,), "float32")
+    check_as_dense(lambda lib, a, v: a.mv(v), a, vector, sparse=False)
+    check_as_dense(lambda lib, a, v: v @ a.t(), a, vector, sparse=False)
+    for size in [(m, n), (n,), (m, 1), ()]:
+        c = small_values(rng, size, "float32")
+        check(lambda lib, c, a, b: lib.addmm(c, a, b), c, a, b)
+        check(lambda lib, c, a, b: lib.sparse.addmm(c, a, b, beta=0.5, alpha=-2), c, a, b)
+    c = small_values(rng, (m, n), "float32")
+    check_as_dense(lambda lib, c, a, b: c.addmm_(a, b, beta=2), c, a, b, sparse=False)
 
 
 def test_a_beta_of_zero_ignores_nan():

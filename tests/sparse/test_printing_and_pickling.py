@@ -7,42 +7,50 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.oracle import ALL_TYPES, torch
-from support.sparse_cases import assert_same_entries, ours, random_layouts, random_sparse
+from support.sparse_cases import assert_same_entries, for_all_sparse, ours, random_sparse
 
 import pyth
 
 FIXTURES = Path(__file__).parent.parent / "data" / "pickles"
 
+printed_types = pytest.mark.parametrize("name", ["float32", "float64", "int64", "uint8", "bool"])
 
-@pytest.mark.parametrize("name", ["float32", "float64", "int64", "uint8", "bool"])
-def test_repr_is_pytorchs(name):
+
+def check_repr(tensor, rng):
+    if tensor.is_floating_point():
+        tensor = (tensor / 7).requires_grad_(bool(rng.integers(2)))
+    actual = ours(tensor.detach()).requires_grad_(tensor.requires_grad)
+    # The libraries' names differ in length, so lines may break at other notes.
+    head, notes = repr(tensor).replace("torch.", "pyth.").rsplit("size=", 1)
+    assert repr(actual).startswith(f"{head}size=")
+    assert repr(actual).rsplit("size=", 1)[1].split() == notes.split()
+    assert f"{actual}" == str(actual) == repr(actual)
+
+
+@printed_types
+@for_all_sparse(40)
+def test_repr_is_pytorchs(name, layout, rng):
+    check_repr(random_sparse(rng, *layout, name), rng)
+
+
+@printed_types
+def test_repr_of_large_tensors_is_pytorchs(name):
     rng = np.random.default_rng(0)
-    tensors = [random_sparse(rng, *layout, name) for layout in random_layouts(rng, 40)]
-    tensors += [random_sparse(rng, (10**n, 7), name=name, count=3) for n in range(18)]
-    tensors += [random_sparse(rng, (99, 99), name=name, count=2000)]
-    for tensor in tensors:
-        if tensor.is_floating_point():
-            tensor = (tensor / 7).requires_grad_(bool(rng.integers(2)))
-        actual = ours(tensor.detach()).requires_grad_(tensor.requires_grad)
-        # The libraries' names differ in length, so lines may break at other notes.
-        head, notes = repr(tensor).replace("torch.", "pyth.").rsplit("size=", 1)
-        assert repr(actual).startswith(f"{head}size=")
-        assert repr(actual).rsplit("size=", 1)[1].split() == notes.split()
-        assert f"{actual}" == str(actual) == repr(actual)
+    for size, count in [((99, 99), 2000), *(((10**n, 7), 3) for n in range(18))]:
+        check_repr(random_sparse(rng, size, name=name, count=count), rng)
 
 
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_pickles_and_deep_copies_keep_the_entries(name):
-    rng = np.random.default_rng(1)
-    for protocol, layout in zip([2, 3, 4, 5] * 2, random_layouts(rng, 8), strict=True):
-        expected = random_sparse(rng, *layout, name)
-        tensor = ours(expected).requires_grad_(expected.is_floating_point())
-        for made in (pickle.loads(pickle.dumps(tensor, protocol)), copy.deepcopy(tensor)):
-            assert_same_entries(made, expected)
-            assert made.is_coalesced() == expected.is_coalesced()
-            assert made.requires_grad == expected.is_floating_point()
-            made._values().fill_(1)
-        assert_same_entries(tensor, expected)
+@for_all_sparse(8)
+def test_pickles_and_deep_copies_keep_the_entries(name, layout, rng):
+    expected, protocol = random_sparse(rng, *layout, name), int(rng.integers(2, 6))
+    tensor = ours(expected).requires_grad_(expected.is_floating_point())
+    for made in (pickle.loads(pickle.dumps(tensor, protocol)), copy.deepcopy(tensor)):
+        assert_same_entries(made, expected)
+        assert made.is_coalesced() == expected.is_coalesced()
+        assert made.requires_grad == expected.is_floating_point()
+        made._values().fill_(1)
+    assert_same_entries(tensor, expected)
 
 
 def test_values_that_were_shared_stay_shared():

@@ -4,19 +4,22 @@ import numpy as np
 import pytest
 
 from support.oracle import scattered, torch
+from support.strategies import (
+    for_all,
+    one_of,
+    rngs,
+)
 
-SIDES = (0, 1, 2, 3, 3, 4, 8, 9, 20)
+SIDES = (1, 2, 3, 4, 8, 9, 20, 0, 3)
 BATCHES = ((), (), (1,), (3,), (2, 3), (0,), (2, 1))
 CLOSE = {"float32": {"rtol": 2e-3, "atol": 2e-3}, "float64": {"rtol": 1e-9, "atol": 1e-9}}
 
 each_type = pytest.mark.parametrize("name", CLOSE)
 
 
-def trials(count):
-    """A generator, a batch and two sides."""
-    rng = np.random.default_rng(count)
-    for _ in range(count):
-        yield rng, BATCHES[rng.integers(len(BATCHES))], *rng.choice(SIDES, 2).tolist()
+def for_all_matrices(count, sides="mn"):
+    """Gives a test `rng`, `batch`, and a size for each letter of `sides`."""
+    return for_all(count, rng=rngs, batch=one_of(*BATCHES), **dict.fromkeys(sides, one_of(*SIDES)))
 
 
 def tame(rng, batch, m, n, name, rank=None):

@@ -1,14 +1,17 @@
-"""Random objects of the kinds that people save, and a strict comparison of two of them."""
+"""Objects of the kinds that people save, and a strict comparison of two of them."""
 
-import random
 import struct
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import pyth
 from support import TYPES, counting, noise
+from support.strategies import one_of, shapes
 
 LUA_SCALARS = [True, False, 0, -7, 2**53, 0.1, 1e300, float("inf"), "", "é\n\0 \r", "\udcff", "V 1"]
 SCALARS = [
@@ -19,27 +22,33 @@ SCALARS = [
 KEYS = [None, True, 0, 1, 2, 2.5, "a", b"a", "", (1, "b"), 2**70]
 
 
-def views(rng, library, names, lua=False):
-    """Tensors on a few storages, at any offsets and strides."""
-    wholes = []
-    for name in rng.choices(names, k=3):
-        values = noise(40, "float32" if name == "bfloat16" else name, rng.randrange(99))
-        wholes.append(library.tensor(values).to(getattr(library, name)))
-    found = []
-    for _ in range(6):
-        size = [rng.randint(lua, 3) for _ in range(rng.randint(lua, 3))]
-        stride = [rng.randint(0, 4) for _ in size]
-        view = rng.choice(wholes).as_strided(size, stride, rng.randint(0, 5)).detach()
+@st.composite
+def views(draw, library, names, lua=False):
+    """A few flat tensors, and views of them at any offsets and strides."""
+    bases, found = [], []
+    for seed in range(draw(st.integers(1, 3))):
+        name = draw(one_of(*names))
+        values = noise(40, "float32" if name == "bfloat16" else name, seed)
+        bases.append(library.tensor(values).to(getattr(library, name)))
+    for _ in range(draw(st.integers(1, 4))):
+        size = draw(shapes(3, (1, 2, 3) if lua else (1, 2, 3, 0), int(lua)))
+        stride, offset = [draw(st.integers(0, 4)) for _ in size], draw(st.integers(0, 5))
+        view = _choose(draw, bases).as_strided(size, stride, offset).detach()
         found.append(
-            view.requires_grad_(view.is_floating_point() and not lua and rng.random() < 0.3)
+            view.requires_grad_(view.is_floating_point() and not lua and draw(st.booleans()))
         )
-    return wholes, found
+    return bases, found
 
 
-def composites(rng, library):
-    dense = library.tensor(np.random.default_rng(rng.randrange(99)).normal(size=(3, 4))).float()
+def _choose(draw, items):
+    """By position, since tensors and cyclic containers neither hash nor compare."""
+    return items[draw(st.integers(0, len(items) - 1))]
+
+
+def sparse_and_quantized(library, kind="qint8"):
+    dense = library.tensor(np.random.default_rng(0).normal(size=(3, 4))).float()
     indices = library.tensor([[2, 0, 2], [1, 3, 1]])
-    scales, kind = library.tensor([0.1, 0.2, 0.5]), rng.choice(["qint8", "quint8", "qint32"])
+    scales = library.tensor([0.1, 0.2, 0.5])
     per_tensor = library.quantize_per_tensor(dense, 0.1, 3, getattr(library, kind))
     return [
         *(dense.to_sparse(), dense.to_sparse(1), (dense > 0).to_sparse(), dense[:0].to_sparse()),
@@ -50,12 +59,12 @@ def composites(rng, library):
     ]
 
 
-def beyond_pytorch(rng, wholes):
+def beyond_weights(bases, name="float32", normals=1):
     """What `torch.load` takes only without `weights_only`, or only pyth has."""
-    array = noise(24, rng.choice(TYPES), 1).reshape(2, 3, 4)
+    array = noise(24, name, 1).reshape(2, 3, 4)
     generators = [pyth.Generator(stream=name).manual_seed(7) for name in ("pytorch", "torch7")]
     for generator in generators:
-        pyth.randn(rng.randrange(4), dtype=pyth.float64, generator=generator)
+        pyth.randn(normals, dtype=pyth.float64, generator=generator)
     return [
         *(array, array.T, array[::-1, ::2], array[:0], array[0, 0, 0, ...], array[1, 2, 3]),
         *(np.arange(3).astype(kind) for kind in (">i4", "u8", "c16", "g", "U2", "S1", "M8[D]")),
@@ -63,50 +72,64 @@ def beyond_pytorch(rng, wholes):
         *(np.timedelta64(3, "ms"), np.ma.array(array, mask=array > 0), np.ma.array([1, 2])),
         np.ma.array([1.0, 2.0], mask=[0, 1], fill_value=-1, hard_mask=True),
         *(*generators, frozenset([1, "a"]), range(1, 9, 2), 2**3000, pyth.channels_last),
-        *(wholes[0].storage(), wholes[1].max(0), pyth.zeros(2, 3, names=("N", None))),
+        *(bases[0].storage(), bases[-1].max(0), pyth.zeros(2, 3, names=("N", None))),
         pyth.eye(2).to_sparse().requires_grad_(),
     ]
 
 
-def random_graph(seed, level, library=pyth):
+@st.composite
+def graphs(draw, level, library=pyth):
     """Each level has more kinds: "lua", then "weights" for `weights_only`, then "all"."""
-    rng, lua = random.Random(seed), level == "lua"
+    lua, choose = level == "lua", partial(_choose, draw)
     names = [name for name in TYPES if name != "bool"] if lua else [*TYPES, "bfloat16"]
-    wholes, tensors = views(rng, library, names, lua)
-    groups, kinds = [tensors, LUA_SCALARS if lua else SCALARS], [list, dict]
+    bases, tensors = draw(views(library, names, lua))
+    groups, kinds = [LUA_SCALARS if lua else SCALARS, tensors], [list, dict]
     if lua:
-        groups.append([whole.storage() for whole in wholes])
+        groups.append([base.storage() for base in bases])
     else:
         small = [library.Size([2, 0]), library.device("cuda", 1), library.float16, library.strided]
         small += [library.per_tensor_affine, {1, "a", (2,)}, set(), bytearray(b"\x80"), [], {}]
-        groups += [composites(rng, library), small]
+        groups += [sparse_and_quantized(library, choose(["qint8", "quint8", "qint32"])), small]
         kinds += [OrderedDict, Counter]
     if level == "all":
-        groups.append(beyond_pytorch(rng, wholes))
+        groups.append(beyond_weights(bases, choose(TYPES), choose(range(4))))
         kinds += [lambda: defaultdict(list), defaultdict, lambda: deque(maxlen=9)]
     if level != "weights":
-        kinds += [pyth.Table, lambda: pyth.Record("a.B", version=rng.randint(0, 3))]
+        kinds += [pyth.Table, lambda: pyth.Record("a.B", version=choose(range(4)))]
 
-    nodes = [rng.choice(kinds)() for _ in range(rng.randint(1, 12))]
+    nodes = [choose(kinds)() for _ in range(draw(st.integers(1, 12)))]
     # A Counter in a cycle is past PyTorch's own pickles.
     branches = [node for node in nodes if level == "all" or type(node) is not Counter] or [[0]]
     for node in nodes:
-        for place in range(rng.randint(1, 5)):
-            value = rng.choice(rng.choice([*groups, branches]))
-            value = (value, rng.choice(tensors)) if not lua and rng.random() < 0.1 else value
+        for place in range(draw(st.integers(1, 5))):
+            value = choose(choose([*groups, branches]))
+            value = (value, choose(tensors)) if not lua and choose(range(10)) == 5 else value
             if isinstance(node, (list, deque)):
                 node.append(value)
             elif isinstance(node, pyth.Table):
-                node[rng.choice([True, 1, *nodes]) if place else False] = value
+                node[choose([True, 1, *nodes]) if place else False] = value
             elif lua or isinstance(node, pyth.Record):
-                node[rng.choice([f"k{place}", -place, place + 0.5])] = value
+                node[choose([f"k{place}", -place, place + 0.5])] = value
             else:
-                node[rng.choice(KEYS)] = value
+                node[choose(KEYS)] = value
         if type(node) is OrderedDict:
             node._metadata = {"": {"version": 1}}
         if type(node) is pyth.Record and not lua:
-            node.args = (rng.choice(branches), "text")[: rng.randrange(3)]
+            node.args = (choose(branches), "text")[: choose(range(3))]
     return nodes
+
+
+def sample_graphs(count):
+    """New objects at each call, equal to those of the last."""
+    found = []
+
+    @settings(max_examples=count, derandomize=True, database=None, deadline=None)
+    @given(graphs("all"))
+    def collect(graph):
+        found.append(graph)
+
+    collect()
+    return found
 
 
 def shrunken():

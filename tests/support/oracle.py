@@ -15,10 +15,6 @@ ALL_FLOATS = [name for name in ALL_TYPES if "float" in name]
 SPECIALS = [0.0, -0.0, 1.0, -1.0, 0.5, math.inf, -math.inf, math.nan]
 
 
-def random_shape(rng, most_dims=4, sizes=(0, 1, 1, 2, 3, 3, 5, 8, 17)):
-    return tuple(rng.choice(sizes, rng.integers(most_dims + 1)).tolist())
-
-
 def random_values(rng, shape, name, specials=True):
     """A PyTorch tensor. Floats lie in -4..4, with some zeros, NaN and infinities if asked."""
     if name == "bool":
@@ -73,13 +69,11 @@ def assert_matches(actual, expected, note="", **tolerances):
         for one, other in zip(actual, expected, strict=True):
             assert_matches(one, other, note, **tolerances)
     elif isinstance(expected, torch.Tensor):
-        torch.testing.assert_close(
-            torch.from_dlpack(actual.to("cpu", copy=True)),
-            expected,
-            equal_nan=True,
-            msg=lambda text: f"{text}\n{note}",
-            **tolerances,
-        )
+        found = torch.from_dlpack(actual.to("cpu", copy=True))
+        if found.dtype != expected.dtype or not found.equal(expected):  # assert_close is slow
+            torch.testing.assert_close(
+                found, expected, equal_nan=True, msg=lambda text: f"{text}\n{note}", **tolerances
+            )
     else:
         assert (type(actual), actual) == (type(expected), expected), note
 

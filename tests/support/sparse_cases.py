@@ -3,10 +3,12 @@
 from itertools import pairwise
 
 import numpy as np
+from hypothesis import strategies as st
 
 import pyth
 from support import oracle
 from support.oracle import assert_matches, torch
+from support.strategies import for_all, rngs, shapes
 
 # Enough for every path: the two kinds of float, wide and wrapping integers, and bool.
 SOME_TYPES = ["float32", "float64", "float16", "int64", "uint8", "bool"]
@@ -27,15 +29,21 @@ def random_sparse(rng, size, sparse_dim=None, name="float32", count=None):
     rows = [rng.integers(max(length, 1), size=count) for length in size[:sparse_dim]]
     index = torch.tensor(np.array(rows, "int64").reshape(sparse_dim, count))
     values = small_values(rng, (count, *size[sparse_dim:]), name)
+    if count == 1:  # PyTorch's to_dense would trust the stride of that dimension
+        values = values.clone(memory_format=torch.contiguous_format)
     made = torch.sparse_coo_tensor(index, values, size, check_invariants=True)
     return made.coalesce() if rng.random() < 1 / 3 else made
 
 
-def random_layouts(rng, count):
-    """Sizes, each with a number of sparse dimensions."""
-    for _ in range(count):
-        size = oracle.random_shape(rng, 4, (0, 1, 2, 2, 3, 3, 4, 4, 5, 5))
-        yield size, int(rng.integers(min(len(size), 1), len(size) + 1))
+@st.composite
+def sparse_shapes(draw):
+    """A size, and a number of sparse dimensions."""
+    size = draw(shapes(4, (2, 1, 3, 4, 5, 0, 2, 3, 4, 5)))
+    return size, draw(st.integers(min(len(size), 1), len(size)))
+
+
+def for_all_sparse(count):
+    return for_all(count, layout=sparse_shapes(), rng=rngs)
 
 
 def ours(value):

@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 from support import (
     THREAD_COUNTS,
     assert_same,
@@ -16,44 +17,21 @@ from support import (
     run_python,
     snapshot,
 )
+from support.strategies import (
+    advanced_keys,
+    broadcastable,
+    for_all,
+    one_of,
+    rngs,
+    shapes,
+)
 
 import pyth
 
 pytestmark = [pytest.mark.kernels, pytest.mark.filterwarnings("ignore:.*uint8 is now deprecated")]
 
 
-def random_item(rng, sizes, shared):
-    """An item for the dimensions `sizes`, and how many of them it uses."""
-    kind, size = rng.integers(9), sizes[0]
-    if kind == 0:
-        return None, 0
-    if kind == 1:
-        return bool(rng.random() < 0.9), 0
-    if kind in (2, 3) or size == 0:
-        return slice(int(rng.integers(2)), None, int(rng.integers(1, 3))), 1
-    if kind == 4:
-        return int(rng.integers(-size, size)), 1
-    if kind == 5:
-        shape = sizes[: rng.integers(1, 4)]
-        flags = rng.permutation(math.prod(shape)) < shared[-1]
-        return flags.reshape(shape).astype(rng.choice(["bool", "uint8"])), len(shape)
-    shape = [n if rng.random() < 0.7 else 1 for n in shared[rng.integers(len(shared) + 1) :]]
-    return np.asarray(rng.integers(-size, size, shape), rng.choice(["int32", "int64"])), 1
-
-
-def random_key(rng, shape):
-    shared = rng.choice([0, 1, 2, 2, 3, 3, 9], rng.integers(1, 3)).tolist()
-    key, used, may_skip = [], 0, True
-    while used < len(shape) and rng.random() < 0.9:
-        item, width = random_item(rng, shape[used:], shared)
-        if may_skip and rng.random() < 0.1:
-            item, width, may_skip = ..., int(rng.integers(len(shape) - used + 1)), False
-        key.append(item)
-        used += width
-    return key if may_skip else key + [slice(None)] * (len(shape) - used)
-
-
-def spelled(rng, item):
+def in_any_form(rng, item):
     """An array as a tensor with gaps, as itself, or as lists."""
     if not isinstance(item, np.ndarray):
         return item
@@ -63,48 +41,49 @@ def spelled(rng, item):
     return item.tolist() if form == 1 and item.size and item.dtype != "uint8" else item
 
 
-def random_cases(torch, name, count):
+def for_all_keys(count):
+    sizes = (*[2, 1, 3, 4, 5, 19, 3] * 6, 0)
+    return for_all(count, shape=shapes(4, sizes, 1), rng=rngs, data=st.data())
+
+
+def indexed(torch, name, shape, rng, data):
     """A pyth tensor and its key, and the same for PyTorch."""
-    rng = np.random.default_rng(list(name.encode()))
-    for _ in range(count):
-        shape = tuple(rng.choice([1, 2, 3, 3, 4, 5, 19], rng.integers(1, 5)).tolist())
-        if rng.random() < 0.05:
-            shape = (*shape[:-1], 0)
-        array, key = random_layout(rng, shape, name), random_key(rng, shape)
-        theirs = tuple(torch.tensor(k) if isinstance(k, np.ndarray) else k for k in key)
-        ours = tuple(spelled(rng, item) for item in key)
-        yield rng, pyth.from_numpy(array), ours, torch.tensor(array), theirs
+    array, key = random_layout(rng, shape, name), data.draw(advanced_keys(shape))
+    theirs = tuple(torch.tensor(k) if isinstance(k, np.ndarray) else k for k in key)
+    ours = tuple(in_any_form(rng, item) for item in key)
+    return pyth.from_numpy(array), ours, torch.tensor(array), theirs
 
 
 @every_type
-def test_random_keys_read_what_pytorch_does(torch, name):
-    for _, tensor, key, peer, peer_key in random_cases(torch, name, 300):
-        try:
-            expected = peer[peer_key]
-        except IndexError:
-            with pytest.raises(IndexError):
-                tensor[key]
-        else:
-            assert_same(tensor[key], expected, f"{tensor.shape} {peer_key}")
+@for_all_keys(150)
+def test_any_key_reads_what_pytorch_does(torch, name, shape, rng, data):
+    tensor, key, peer, peer_key = indexed(torch, name, shape, rng, data)
+    try:
+        expected = peer[peer_key]
+    except IndexError:
+        with pytest.raises(IndexError):
+            tensor[key]
+    else:
+        assert_same(tensor[key], expected)
 
 
 @every_type
-def test_random_keys_assign_where_pytorch_reads(torch, name):
-    """PyTorch leaves repeats undefined, so it only says which cell each value goes to."""
-    for rng, tensor, key, peer, peer_key in random_cases(torch, name, 200):
-        try:
-            cells = torch.arange(peer.numel()).view(peer.shape)[peer_key].numpy()
-        except IndexError:
-            continue
-        shape = [n if rng.random() < 0.8 else 1 for n in cells.shape[rng.integers(3) :]]
-        value = random_layout(rng, shape, str(rng.choice([name, name, "int16", "float32"])))
-        expected = peer.numpy().flatten()
-        spread = np.broadcast_to(convert(value, name), cells.shape)
-        expected[cells.flatten()] = spread.flatten()
-        tensor[key] = pyth.from_numpy(value)
-        assert_same(tensor, expected.reshape(peer.shape), f"{peer.shape} {peer_key} {shape}")
-        tensor[key] = expected[cells.flatten()] = 1
-        assert_same(tensor, expected.reshape(peer.shape), f"{peer.shape} {peer_key}")
+@for_all_keys(100)
+def test_any_key_assigns_where_pytorch_reads(torch, name, shape, rng, data):
+    """PyTorch leaves repeats undefined, so it only says which element each value goes to."""
+    tensor, key, peer, peer_key = indexed(torch, name, shape, rng, data)
+    try:
+        offsets = torch.arange(peer.numel()).view(shape)[peer_key].numpy()
+    except IndexError:
+        return
+    value_type = data.draw(one_of(name, name, "int16", "float32"))
+    value = random_layout(rng, data.draw(broadcastable(offsets.shape)), value_type)
+    expected = peer.numpy().flatten()
+    expected[offsets.flatten()] = np.broadcast_to(convert(value, name), offsets.shape).flatten()
+    tensor[key] = pyth.from_numpy(value)
+    assert_same(tensor, expected.reshape(shape))
+    tensor[key] = expected[offsets.flatten()] = 1
+    assert_same(tensor, expected.reshape(shape))
 
 
 KEYS = [

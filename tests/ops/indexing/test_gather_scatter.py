@@ -16,22 +16,22 @@ from support.oracle import (
     compare,
     operand,
     ours,
-    random_shape,
     scattered,
     torch,
+)
+from support.strategies import (
+    for_all,
+    one_of,
+    rngs,
+    shapes,
+    shapes_with_dim,
 )
 
 import pyth
 
 EXACT = {"rtol": 0, "atol": 0}
-SIZES = (0, 1, 1, 2, 3, 3, 5, 8, 17, 40)
-
-
-def shape_and_dim(rng):
-    shape = random_shape(rng, 3, SIZES)
-    rank = max(len(shape), 1)
-    dim = int(rng.integers(-rank, rank))
-    return shape, dim, shape[dim] if shape else 1
+SIZES = (1, 2, 3, 5, 8, 1, 3, 17, 40, 0)
+for_all_dims = for_all(40, case=shapes_with_dim(3, SIZES), count=one_of(*SIZES), rng=rngs)
 
 
 def positions(rng, shape, size, negative=False):
@@ -46,10 +46,10 @@ def resized(shape, dim, size):
     return tuple(sizes)
 
 
-def element_index(rng, shape, dim, size):
+def element_index(rng, shape, dim, size, count):
     """No larger than `shape` across `dim`, and often expanded in some dimensions."""
     sizes = [n if rng.random() < 0.7 else int(rng.integers(n + 1)) for n in shape]
-    sizes = resized(sizes, dim, int(rng.choice(SIZES)) if size else 0)
+    sizes = resized(sizes, dim, count if size else 0)
     distinct = [n if rng.random() < 0.7 else min(n, 1) for n in sizes]
     return positions(rng, distinct, size).expand(sizes)
 
@@ -88,75 +88,71 @@ def one_peer_thread():
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_reads_match_pytorch(name):
-    rng = np.random.default_rng(ALL_TYPES.index(name))
-    for _ in range(60):
-        shape, dim, size = shape_and_dim(rng)
-        tensor = operand(rng, shape, name)
-        count = int(rng.choice(SIZES)) * (size > 0) if shape else 1
-        vector = positions(rng, () if count == 1 else count, size)
-        vector = vector.int() if rng.random() < 0.3 else vector
-        compare("index_select", tensor, dim, vector, tolerances=EXACT)
-        index = element_index(rng, shape, dim, size)
-        compare(
-            "gather", tensor, dim, index.int() if rng.random() < 0.2 else index, tolerances=EXACT
+@for_all_dims
+def test_reads_match_pytorch(name, case, count, rng):
+    shape, dim = case
+    size = shape[dim] if shape else 1
+    tensor = operand(rng, shape, name)
+    count = count * (size > 0) if shape else 1
+    vector = positions(rng, () if count == 1 else count, size)
+    vector = vector.int() if rng.random() < 0.3 else vector
+    compare("index_select", tensor, dim, vector, tolerances=EXACT)
+    index = element_index(rng, shape, dim, size, count)
+    compare("gather", tensor, dim, index.int() if rng.random() < 0.2 else index, tolerances=EXACT)
+    flat = positions(rng, index.shape[:2] if tensor.numel() else 0, tensor.numel(), True)
+    compare("take", tensor, flat, tolerances=EXACT)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("name", ALL_TYPES)
+@for_all_dims
+def test_scatters_match_pytorch(name, case, count, rng):
+    shape, dim = case
+    size = shape[dim] if shape else 1
+    index = element_index(rng, shape, dim, size, count)
+    room = [n + int(rng.integers(2)) for n in index.shape]
+    tensor = small_integers(rng, shape, name)
+    compare_forms("scatter", tensor, dim, index, operand(rng, room, name))
+    compare_forms("scatter", tensor, dim, index, 7)
+    compare_forms("scatter_add", tensor, dim, index, small_integers(rng, room, name))
+    compare_forms("scatter", tensor, dim, index, value=2, reduce="add")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        source = small_integers(rng, room, name)
+        compare_forms("scatter", tensor, dim, index, source, reduce="multiply")
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("name", ALL_TYPES)
+@for_all_dims
+def test_updates_of_slices_match_pytorch(name, case, count, rng):
+    shape, dim = case
+    size = shape[dim] if shape else 1
+    count = count * (size > 0) if shape else 1
+    tensor, index = small_integers(rng, shape, name), positions(rng, count, size)
+    source = small_integers(rng, resized(shape, dim, count), name)
+    compare_forms("index_add", tensor, dim, index, source)
+    compare_forms("index_add", tensor, dim, index, source, alpha=True if name == "bool" else 2)
+    compare_forms("index_copy", tensor, dim, index, source)
+    compare_forms("index_fill", tensor, dim, positions(rng, count, size, True), 9)
+    compare_forms("index_fill", tensor, dim, index, torch.tensor(5.0))
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("name", ALL_TYPES)
+@for_all(40, rest=shapes(2, SIZES[:-1]), shared=shapes(2, (*SIZES[:-3], 0)), rng=rngs)
+def test_index_put_matches_pytorch(name, rest, shared, rng):
+    shape = (3, *rest)
+    tensor, covered = small_integers(rng, shape, name), int(rng.integers(len(shape))) + 1
+    if rng.random() < 0.3:
+        indices = (operand(rng, shape[:covered], "bool"),)
+    else:
+        indices = tuple(
+            positions(rng, shared[rng.integers(2) :], size, True) for size in shape[:covered]
         )
-        flat = positions(rng, random_shape(rng, 2) if tensor.numel() else 0, tensor.numel(), True)
-        compare("take", tensor, flat, tolerances=EXACT)
-
-
-@pytest.mark.kernels
-@pytest.mark.parametrize("name", ALL_TYPES)
-def test_scatters_match_pytorch(name):
-    rng = np.random.default_rng(ALL_TYPES.index(name))
-    for _ in range(50):
-        shape, dim, size = shape_and_dim(rng)
-        index = element_index(rng, shape, dim, size)
-        room = [n + int(rng.integers(2)) for n in index.shape]
-        tensor = small_integers(rng, shape, name)
-        compare_forms("scatter", tensor, dim, index, operand(rng, room, name))
-        compare_forms("scatter", tensor, dim, index, 7)
-        compare_forms("scatter_add", tensor, dim, index, small_integers(rng, room, name))
-        compare_forms("scatter", tensor, dim, index, value=2, reduce="add")
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            source = small_integers(rng, room, name)
-            compare_forms("scatter", tensor, dim, index, source, reduce="multiply")
-
-
-@pytest.mark.kernels
-@pytest.mark.parametrize("name", ALL_TYPES)
-def test_updates_of_slices_match_pytorch(name):
-    rng = np.random.default_rng(ALL_TYPES.index(name))
-    for _ in range(50):
-        shape, dim, size = shape_and_dim(rng)
-        count = int(rng.choice(SIZES)) * (size > 0) if shape else 1
-        tensor, index = small_integers(rng, shape, name), positions(rng, count, size)
-        source = small_integers(rng, resized(shape, dim, count), name)
-        compare_forms("index_add", tensor, dim, index, source)
-        compare_forms("index_add", tensor, dim, index, source, alpha=True if name == "bool" else 2)
-        compare_forms("index_copy", tensor, dim, index, source)
-        compare_forms("index_fill", tensor, dim, positions(rng, count, size, True), 9)
-        compare_forms("index_fill", tensor, dim, index, torch.tensor(5.0))
-
-
-@pytest.mark.kernels
-@pytest.mark.parametrize("name", ALL_TYPES)
-def test_index_put_matches_pytorch(name):
-    rng = np.random.default_rng(ALL_TYPES.index(name))
-    for _ in range(50):
-        shape = (3, *random_shape(rng, 2, SIZES[1:]))
-        tensor, covered = small_integers(rng, shape, name), int(rng.integers(len(shape))) + 1
-        if rng.random() < 0.3:
-            indices = (operand(rng, shape[:covered], "bool"),)
-        else:
-            shared = random_shape(rng, 2, SIZES[:-2])
-            indices = tuple(
-                positions(rng, shared[rng.integers(2) :], size, True) for size in shape[:covered]
-            )
-        values = small_integers(rng, tensor[indices].shape[rng.integers(3) :], name)
-        compare_forms("index_put", tensor, indices, values)
-        compare_forms("index_put", tensor, indices, values, accumulate=True)
+    values = small_integers(rng, tensor[indices].shape[rng.integers(3) :], name)
+    compare_forms("index_put", tensor, indices, values)
+    compare_forms("index_put", tensor, indices, values, accumulate=True)
 
 
 def test_none_stands_for_a_whole_dimension_in_index_put():

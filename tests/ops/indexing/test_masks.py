@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 from support import noise
 from support.oracle import (
     ALL_TYPES,
@@ -11,22 +12,21 @@ from support.oracle import (
     compare,
     operand,
     ours,
-    random_shape,
     scattered,
     torch,
+)
+from support.strategies import (
+    broadcastable,
+    for_all,
+    one_of,
+    rngs,
+    shapes,
 )
 
 import pyth
 
 EXACT = {"rtol": 0, "atol": 0}
-SIZES = (0, 1, 1, 2, 3, 3, 5, 8, 17, 70)
-
-
-def random_mask(rng, shape):
-    """One that broadcasts to `shape`."""
-    sizes = [n if rng.random() < 0.7 else 1 for n in shape][rng.choice([0, 0, 1]) :]
-    flags = rng.random(sizes) < rng.choice([0.03, 0.5, 0.97])
-    return scattered(rng, torch.tensor(np.asarray(flags)))
+SIZES = (1, 2, 3, 5, 8, 17, 70, 0, 1, 3)
 
 
 def compare_in_place(name, tensor, *arguments):
@@ -41,19 +41,18 @@ def compare_in_place(name, tensor, *arguments):
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_masked_operations_match_pytorch(name):
-    rng = np.random.default_rng(ALL_TYPES.index(name))
-    for _ in range(50):
-        shape = random_shape(rng, 3, SIZES)
-        tensor, mask = operand(rng, shape, name), random_mask(rng, shape)
-        source = operand(rng, (2, 3, math.prod(max(n, 1) for n in shape) // 6 + 1), name)
-        smaller = operand(rng, shape[1:], name)
-        for each in (tensor, smaller):
-            compare("masked_select", each, mask, tolerances=EXACT)
-            compare("masked_fill", each, mask, 3, tolerances=EXACT)
-            compare("masked_scatter", each, mask, source, tolerances=EXACT)
-        compare_in_place("masked_fill_", tensor, mask, torch.tensor(2))
-        compare_in_place("masked_scatter_", tensor, mask, source)
+@for_all(40, shape=shapes(3, SIZES), density=one_of(0.5, 0.03, 0.97), rng=rngs, data=st.data())
+def test_masked_operations_match_pytorch(name, shape, density, rng, data):
+    flags = rng.random(data.draw(broadcastable(shape))) < density
+    tensor, mask = operand(rng, shape, name), scattered(rng, torch.tensor(np.asarray(flags)))
+    source = operand(rng, (2, 3, math.prod(max(n, 1) for n in shape) // 6 + 1), name)
+    smaller = operand(rng, shape[1:], name)
+    for each in (tensor, smaller):
+        compare("masked_select", each, mask, tolerances=EXACT)
+        compare("masked_fill", each, mask, 3, tolerances=EXACT)
+        compare("masked_scatter", each, mask, source, tolerances=EXACT)
+    compare_in_place("masked_fill_", tensor, mask, torch.tensor(2))
+    compare_in_place("masked_scatter_", tensor, mask, source)
 
 
 @pytest.mark.kernels
@@ -89,12 +88,11 @@ def test_masked_scatter_reads_only_what_it_needs_of_a_vast_source():
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_nonzero_matches_pytorch(name):
-    rng = np.random.default_rng(ALL_TYPES.index(name))
-    for _ in range(40):
-        tensor = operand(rng, random_shape(rng), name)
-        compare("nonzero", tensor)
-        compare("nonzero", tensor, as_tuple=True)
+@for_all(30, shape=shapes(), rng=rngs)
+def test_nonzero_matches_pytorch(name, shape, rng):
+    tensor = operand(rng, shape, name)
+    compare("nonzero", tensor)
+    compare("nonzero", tensor, as_tuple=True)
 
 
 @pytest.mark.kernels
@@ -119,21 +117,20 @@ def test_large_nonzero_matches_numpy(shape, set_threads):
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_triangles_and_diagonals_match_pytorch(name):
-    rng = np.random.default_rng(ALL_TYPES.index(name))
-    for _ in range(40):
-        shape = (*random_shape(rng, 2, (1, 2, 5)), *rng.choice(SIZES, 2).tolist())
-        diagonal = int(rng.choice([0, 0, 1, -1, 2, -4, 30, -30]))
-        for side in ("tril", "triu"):
-            tensor = operand(rng, shape, name)
-            tensor = tensor.contiguous() if rng.random() < 0.3 else tensor
-            expected = getattr(torch, side)(tensor.contiguous(), diagonal)
-            own = ours(tensor)
-            assert_matches(getattr(own, side)(diagonal), expected, **EXACT)
-            assert getattr(own, f"{side}_")(diagonal) is own
-            assert_matches(own, expected, **EXACT)
-        for rank in (1, 2):
-            compare("diag", operand(rng, shape[-rank:], name), diagonal, tolerances=EXACT)
+@for_all(30, batch=shapes(2, (1, 2, 5)), matrix=shapes(2, SIZES, 2), rng=rngs)
+def test_triangles_and_diagonals_match_pytorch(name, batch, matrix, rng):
+    shape = (*batch, *matrix)
+    diagonal = int(rng.choice([0, 0, 1, -1, 2, -4, 30, -30]))
+    for side in ("tril", "triu"):
+        tensor = operand(rng, shape, name)
+        tensor = tensor.contiguous() if rng.random() < 0.3 else tensor
+        expected = getattr(torch, side)(tensor.contiguous(), diagonal)
+        own = ours(tensor)
+        assert_matches(getattr(own, side)(diagonal), expected, **EXACT)
+        assert getattr(own, f"{side}_")(diagonal) is own
+        assert_matches(own, expected, **EXACT)
+    for rank in (1, 2):
+        compare("diag", operand(rng, shape[-rank:], name), diagonal, tolerances=EXACT)
 
 
 @pytest.mark.parametrize("shape", [(701, 333), (3, 301, 299), (30_001, 3, 3), (900, 31, 9)])

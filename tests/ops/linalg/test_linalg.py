@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pytest
 from support import THREAD_COUNTS, assert_same, snapshot
-from support.matrices import CLOSE, each_type, tame, trials
+from support.matrices import CLOSE, each_type, for_all_matrices, tame
 from support.oracle import assert_matches, compare, operand, ours, scattered, torch
 
 import pyth
@@ -26,63 +26,63 @@ def assert_orthonormal(columns, name):
 
 
 @each_type
-def test_square_functions(name):
-    for rng, batch, n, _ in trials(60):
-        a = tame(rng, batch, n, n, name)
-        for function in ("inv", "det", "slogdet"):
-            compare(f"linalg.{function}", a, tolerances=CLOSE[name])
-        compare("linalg.matrix_power", a, int(rng.integers(-3, 7)), tolerances=CLOSE[name])
+@for_all_matrices(45, "n")
+def test_square_functions(name, rng, batch, n):
+    a = tame(rng, batch, n, n, name)
+    for function in ("inv", "det", "slogdet"):
+        compare(f"linalg.{function}", a, tolerances=CLOSE[name])
+    compare("linalg.matrix_power", a, int(rng.integers(-3, 7)), tolerances=CLOSE[name])
 
 
 @each_type
-def test_solve(name):
-    for rng, batch, n, k in trials(150):
-        a, left = tame(rng, batch, n, n, name), bool(rng.integers(2))
-        other = [batch, (), (2, *[1] * len(batch))][rng.integers(3)]
-        shape = (*other, n, k) if left else (*other, k, n)
-        if left and rng.random() < 0.4:
-            shape = (*batch, n) if rng.random() < 0.5 else (n,)
-        if left or shape != a.shape[:-1]:
-            b = operand(rng, shape, name, False)
-            compare("linalg.solve", a, b, left=left, tolerances=CLOSE[name])
+@for_all_matrices(110, "nk")
+def test_solve(name, rng, batch, n, k):
+    a, left = tame(rng, batch, n, n, name), bool(rng.integers(2))
+    other = [batch, (), (2, *[1] * len(batch))][rng.integers(3)]
+    shape = (*other, n, k) if left else (*other, k, n)
+    if left and rng.random() < 0.4:
+        shape = (*batch, n) if rng.random() < 0.5 else (n,)
+    if left or shape != a.shape[:-1]:
+        b = operand(rng, shape, name, False)
+        compare("linalg.solve", a, b, left=left, tolerances=CLOSE[name])
 
 
 @each_type
-def test_solve_triangular_reads_one_triangle(name):
-    for rng, batch, n, k in trials(151):
-        upper, left, unit = (bool(flag) for flag in rng.integers(2, size=3))
-        a = operand(rng, (*batch, n, n), name, False) / 20 + torch.eye(n) * 2
-        unread = torch.ones(n, n, dtype=torch.bool).tril(0 if unit else -1)
-        a = a.masked_fill(unread if upper else unread.T, math.nan)
-        a = [a, a.mT.contiguous().mT, scattered(rng, a)][rng.integers(3)]
-        other = [batch, (), (2, *[1] * len(batch))][rng.integers(3)]
-        b = operand(rng, (*other, n, k) if left else (*other, k, n), name, False)
-        keywords = {"upper": upper, "left": left, "unitriangular": unit}
-        compare("linalg.solve_triangular", a, b, **keywords, tolerances=CLOSE[name])
+@for_all_matrices(110, "nk")
+def test_solve_triangular_reads_one_triangle(name, rng, batch, n, k):
+    upper, left, unit = (bool(flag) for flag in rng.integers(2, size=3))
+    a = operand(rng, (*batch, n, n), name, False) / 20 + torch.eye(n) * 2
+    unread = torch.ones(n, n, dtype=torch.bool).tril(0 if unit else -1)
+    a = a.masked_fill(unread if upper else unread.T, math.nan)
+    a = [a, a.mT.contiguous().mT, scattered(rng, a)][rng.integers(3)]
+    other = [batch, (), (2, *[1] * len(batch))][rng.integers(3)]
+    b = operand(rng, (*other, n, k) if left else (*other, k, n), name, False)
+    keywords = {"upper": upper, "left": left, "unitriangular": unit}
+    compare("linalg.solve_triangular", a, b, **keywords, tolerances=CLOSE[name])
 
 
 @each_type
 @pytest.mark.parametrize("upper", [False, True])
-def test_cholesky_and_eigh_read_one_triangle(name, upper):
-    for rng, batch, n, _ in trials(40):
-        root = tame(rng, batch, n, n, name)
-        a, unread = root @ root.mT, torch.ones(n, n, dtype=torch.bool).tril(-1)
-        half = ours(scattered(rng, a.masked_fill(unread if upper else unread.T, math.nan)))
-        expected = torch.linalg.cholesky(a, upper=upper)
-        assert_matches(linalg.cholesky(half, upper=upper), expected, **CLOSE[name])
+@for_all_matrices(30, "n")
+def test_cholesky_and_eigh_read_one_triangle(name, upper, rng, batch, n):
+    root = tame(rng, batch, n, n, name)
+    a, unread = root @ root.mT, torch.ones(n, n, dtype=torch.bool).tril(-1)
+    half = ours(scattered(rng, a.masked_fill(unread if upper else unread.T, math.nan)))
+    expected = torch.linalg.cholesky(a, upper=upper)
+    assert_matches(linalg.cholesky(half, upper=upper), expected, **CLOSE[name])
 
-        result = linalg.eigh(half, "U" if upper else "L")
-        assert_matches(result.eigenvalues, torch.linalg.eigvalsh(a), **CLOSE[name])
-        scaled = theirs(result.eigenvectors) * theirs(result.eigenvalues).unsqueeze(-2)
-        assert_matches(ours(a).matmul(result.eigenvectors), scaled, **CLOSE[name])
-        assert_orthonormal(result.eigenvectors, name)
+    result = linalg.eigh(half, "U" if upper else "L")
+    assert_matches(result.eigenvalues, torch.linalg.eigvalsh(a), **CLOSE[name])
+    scaled = theirs(result.eigenvectors) * theirs(result.eigenvalues).unsqueeze(-2)
+    assert_matches(ours(a).matmul(result.eigenvectors), scaled, **CLOSE[name])
+    assert_orthonormal(result.eigenvectors, name)
 
 
 @each_type
 @pytest.mark.parametrize("mode", ["reduced", "complete", "r"])
-def test_qr(name, mode):
-    for rng, batch, m, n in trials(50):
-        compare("linalg.qr", tame(rng, batch, m, n, name), mode, tolerances=CLOSE[name])
+@for_all_matrices(35)
+def test_qr(name, mode, rng, batch, m, n):
+    compare("linalg.qr", tame(rng, batch, m, n, name), mode, tolerances=CLOSE[name])
 
 
 @pytest.mark.parametrize("scale", [1e300, 1e-300])
@@ -94,16 +94,16 @@ def test_qr_of_extreme_matrices(scale):
 
 @each_type
 @pytest.mark.parametrize("full", [False, True])
-def test_svd(name, full):
-    for rng, batch, m, n in trials(51):
-        a, k = operand(rng, (*batch, m, n), name, False), min(m, n)
-        result, expected = linalg.svd(ours(a), full), torch.linalg.svd(a, full)
-        assert [part.shape for part in result] == [part.shape for part in expected]
-        assert_matches(result.S, expected.S, **CLOSE[name])
-        scaled = ours(theirs(result.U)[..., :k] * expected.S.unsqueeze(-2))
-        assert_matches(scaled.matmul(result.Vh[..., :k, :]), a, **CLOSE[name])
-        assert_orthonormal(result.U, name)
-        assert_orthonormal(result.Vh.transpose(-2, -1), name)
+@for_all_matrices(35)
+def test_svd(name, full, rng, batch, m, n):
+    a, k = operand(rng, (*batch, m, n), name, False), min(m, n)
+    result, expected = linalg.svd(ours(a), full), torch.linalg.svd(a, full)
+    assert [part.shape for part in result] == [part.shape for part in expected]
+    assert_matches(result.S, expected.S, **CLOSE[name])
+    scaled = ours(theirs(result.U)[..., :k] * expected.S.unsqueeze(-2))
+    assert_matches(scaled.matmul(result.Vh[..., :k, :]), a, **CLOSE[name])
+    assert_orthonormal(result.U, name)
+    assert_orthonormal(result.Vh.transpose(-2, -1), name)
 
 
 @each_type

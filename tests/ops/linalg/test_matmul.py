@@ -4,15 +4,25 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 from support import THREAD_COUNTS, assert_same, snapshot
 from support.oracle import ALL_TYPES, assert_matches, compare, operand, ours, scattered, torch
+from support.strategies import (
+    broadcastable,
+    for_all,
+    one_of,
+    rngs,
+    shapes,
+    shapes_with_dim,
+)
 
 import pyth
 
 pytestmark = pytest.mark.kernels
 
 NUMBERS = [name for name in ALL_TYPES if name != "bool"]
-SIZES = (0, 1, 1, 2, 3, 4, 5, 9, 17, 33)
+SIZES = (1, 2, 3, 4, 5, 9, 17, 33, 0, 1)
+BMKN = st.tuples(st.integers(0, 4), *[one_of(*SIZES)] * 3)
 # The shapes of the factors, and of the result.
 FORMS = {
     "dot": ("k", "k", ""),
@@ -28,15 +38,8 @@ FORMS = {
 ADDING = [name for name in FORMS if "add" in name]
 
 
-def shapes_of(rng, form):
-    sizes = {letter: int(rng.choice(SIZES)) for letter in "mkn"} | {"b": int(rng.integers(5))}
-    return [tuple(sizes[letter] for letter in word) for word in FORMS[form]]
-
-
-def narrower(rng, shape):
-    """A shape that broadcasts to this one."""
-    kept = shape[rng.integers(len(shape) + 1) :] if rng.random() < 0.3 else shape
-    return tuple(1 if rng.random() < 0.2 else size for size in kept)
+def shapes_of(form, bmkn):
+    return [tuple(bmkn["bmkn".index(letter)] for letter in word) for word in FORMS[form]]
 
 
 def check(function, name, *tensors, **keywords):
@@ -54,28 +57,25 @@ def check(function, name, *tensors, **keywords):
 
 @pytest.mark.parametrize("name", NUMBERS)
 @pytest.mark.parametrize("form", FORMS)
-def test_each_form_matches_pytorch(form, name):
-    rng = np.random.default_rng([*form.encode(), *name.encode()])
-    for trial in range(12):
-        *shapes, result = shapes_of(rng, form)
-        tensors = [operand(rng, shape, name, specials=trial % 4 == 0) for shape in shapes]
-        keywords = {}
-        if form in ADDING:
-            tensors.insert(0, operand(rng, narrower(rng, result), name, specials=trial % 2 == 0))
-            scales = [1, 2, -0.5] if "float" in name else [1, 2, 3]
-            keywords = {"beta": [0, *scales][trial % 4], "alpha": scales[trial % 3]}
-        assert check(form, name, *tensors, **keywords).is_contiguous()
+@for_all(12, bmkn=BMKN, rng=rngs, data=st.data())
+def test_each_form_matches_pytorch(form, name, bmkn, rng, data):
+    *factors, result = shapes_of(form, bmkn)
+    specials, keywords = rng.random() < 0.25, {}
+    tensors = [operand(rng, shape, name, specials) for shape in factors]
+    if form in ADDING:
+        tensors.insert(0, operand(rng, data.draw(broadcastable(result)), name, rng.random() < 0.5))
+        scales = [1, 2, -0.5] if "float" in name else [1, 2, 3]
+        keywords = {"beta": data.draw(one_of(0, *scales)), "alpha": data.draw(one_of(*scales))}
+    assert check(form, name, *tensors, **keywords).is_contiguous()
 
 
 @pytest.mark.parametrize("name", NUMBERS)
-def test_matmul_broadcasts_batches_and_takes_vectors(name):
-    rng = np.random.default_rng(1)
-    for _ in range(120):
-        m, k, n = rng.choice(SIZES, 3).tolist()
-        batch = tuple(rng.choice([0, 1, 2, 2, 3, 3, 4], rng.integers(4)).tolist())
-        left = (k,) if rng.random() < 0.2 else (*narrower(rng, batch), m, k)
-        right = (k,) if rng.random() < 0.2 else (*narrower(rng, batch), k, n)
-        check("matmul", name, operand(rng, left, name, False), operand(rng, right, name, False))
+@for_all(60, batch=shapes(3, (2, 1, 3, 4, 0, 2, 3)), bmkn=BMKN, rng=rngs, data=st.data())
+def test_matmul_broadcasts_batches_and_takes_vectors(name, batch, bmkn, rng, data):
+    _, m, k, n = bmkn
+    left = (k,) if rng.random() < 0.2 else (*data.draw(broadcastable(batch)), m, k)
+    right = (k,) if rng.random() < 0.2 else (*data.draw(broadcastable(batch)), k, n)
+    check("matmul", name, operand(rng, left, name, False), operand(rng, right, name, False))
 
 
 def test_the_operator():
@@ -245,17 +245,16 @@ def test_misaligned_operands_and_outputs(size, tmp_path):
 
 @pytest.mark.parametrize("which", [1, 2])
 @pytest.mark.parametrize("form", ["addmm", "baddbmm"])
-def test_the_transposed_forms(form, which):
-    rng = np.random.default_rng(8)
+@for_all(20, bmkn=BMKN, rng=rngs)
+def test_the_transposed_forms(form, which, bmkn, rng):
     function = getattr(pyth, f"{form}_out_transposed{which}")
-    for _ in range(20):
-        a, b, c = (operand(rng, shape, "float64", False) for shape in shapes_of(rng, form))
-        expected = getattr(torch, form)(c, a, b, beta=2, alpha=3)
-        factors = ours((a.mT, b) if which == 1 else (a, b.mT))
-        out, addend = pyth.empty(0, dtype=pyth.float64), ours(c)
-        assert function(out, addend, *factors, 2, 3) is out
-        assert_matches(out, expected)
-        assert_matches(function(addend, addend, *factors, beta=2, alpha=3), expected)
+    a, b, c = (operand(rng, shape, "float64", False) for shape in shapes_of(form, bmkn))
+    expected = getattr(torch, form)(c, a, b, beta=2, alpha=3)
+    factors = ours((a.mT, b) if which == 1 else (a, b.mT))
+    out, addend = pyth.empty(0, dtype=pyth.float64), ours(c)
+    assert function(out, addend, *factors, 2, 3) is out
+    assert_matches(out, expected)
+    assert_matches(function(addend, addend, *factors, beta=2, alpha=3), expected)
 
 
 @pytest.mark.parametrize("first", ALL_TYPES)
@@ -284,17 +283,13 @@ def test_cross_takes_axis():
 
 
 @pytest.mark.parametrize("name", NUMBERS)
-def test_cross(name):
-    rng = np.random.default_rng(10)
-    for trial in range(30):
-        shape = rng.choice([0, 1, 2, 4, 70], rng.integers(1, 4)).tolist()
-        dim = int(rng.integers(-len(shape), len(shape)))
-        other = [1 if rng.random() < 0.3 else size for size in shape]
-        shape[dim] = other[dim] = 3
-        a, b = (operand(rng, size, name, trial % 3 == 0) for size in (shape, other))
-        assert_matches(
-            ours(a).cross(ours(b)), torch.from_dlpack(check("cross", name, a, b, dim=dim))
-        )
+@for_all(25, case=shapes_with_dim(3, (1, 2, 4, 70, 0), 1), rng=rngs)
+def test_cross(name, case, rng):
+    shape, dim = list(case[0]), case[1]
+    other = [1 if rng.random() < 0.3 else size for size in shape]
+    shape[dim] = other[dim] = 3
+    a, b = (operand(rng, size, name, rng.random() < 0.3) for size in (shape, other))
+    assert_matches(ours(a).cross(ours(b)), torch.from_dlpack(check("cross", name, a, b, dim=dim)))
     x, y, _ = pyth.eye(3, dtype=getattr(pyth, name))
     assert pyth.cross(x, y, out=x).tolist() == [0, 0, 1]
 

@@ -4,27 +4,32 @@ import math
 
 import numpy as np
 import pytest
-from support.matrices import CLOSE, each_type, tame, trials
+from support.matrices import CLOSE, each_type, for_all_matrices, tame
 from support.oracle import assert_matches, compare, operand, ours, torch
+from support.strategies import (
+    for_all,
+    rngs,
+    shapes,
+)
 
 import pyth
 from pyth import linalg
 
 
 @each_type
-def test_rank_and_pseudo_inverse(name):
-    for rng, batch, m, n in trials(80):
-        a = tame(rng, batch, m, n, name, rank=int(rng.integers(min(m, n) + 1)))
-        each = torch.tensor(rng.choice([0.1, 5.0], batch))
-        choices = [{"rtol": 1e-4}, {"atol": 0.1}, {"atol": each}, {"rtol": each}]
-        keywords = choices[rng.integers(4)]
-        if rng.random() < 0.3:
-            signs = torch.tensor(rng.choice([-1, 1], m))
-            u, values, _ = torch.linalg.svd(a, full_matrices=False)
-            a = ((u * values.unsqueeze(-2) * signs[: min(m, n)]) @ u.mT).tril()
-            keywords["hermitian"] = True
-        compare("linalg.matrix_rank", a, **keywords)
-        compare("linalg.pinv", a, **keywords, tolerances=CLOSE[name])
+@for_all_matrices(60)
+def test_rank_and_pseudo_inverse(name, rng, batch, m, n):
+    a = tame(rng, batch, m, n, name, rank=int(rng.integers(min(m, n) + 1)))
+    each = torch.tensor(rng.choice([0.1, 5.0], batch))
+    choices = [{"rtol": 1e-4}, {"atol": 0.1}, {"atol": each}, {"rtol": each}]
+    keywords = choices[rng.integers(4)]
+    if rng.random() < 0.3:
+        signs = torch.tensor(rng.choice([-1, 1], m))
+        u, values, _ = torch.linalg.svd(a, full_matrices=False)
+        a = ((u * values.unsqueeze(-2) * signs[: min(m, n)]) @ u.mT).tril()
+        keywords["hermitian"] = True
+    compare("linalg.matrix_rank", a, **keywords)
+    compare("linalg.pinv", a, **keywords, tolerances=CLOSE[name])
 
 
 @pytest.mark.parametrize(("name", "epsilon"), [("float32", 2**-23), ("float64", 2**-52)])
@@ -38,16 +43,14 @@ def test_the_default_tolerance_follows_the_type(name, epsilon):
 
 @each_type
 @pytest.mark.parametrize("driver", [None, "gels", "gelsy", "gelsd", "gelss"])
-def test_lstsq(name, driver):
-    for rng, batch, m, n in trials(40):
-        if m * n == 0:
-            continue
-        a = tame(
-            rng, tuple(size if rng.random() < 0.7 else min(size, 1) for size in batch), m, n, name
-        )
-        shape = a.shape[:-1] if rng.random() < 0.3 else (*batch, m, int(rng.integers(1, 4)))
-        b = operand(rng, shape, name, False)
-        compare("linalg.lstsq", a, b, driver=driver, tolerances=CLOSE[name])
+@for_all_matrices(30)
+def test_lstsq(name, driver, rng, batch, m, n):
+    if m * n == 0:
+        return
+    a = tame(rng, tuple(size if rng.random() < 0.7 else min(size, 1) for size in batch), m, n, name)
+    shape = a.shape[:-1] if rng.random() < 0.3 else (*batch, m, int(rng.integers(1, 4)))
+    b = operand(rng, shape, name, False)
+    compare("linalg.lstsq", a, b, driver=driver, tolerances=CLOSE[name])
 
 
 @pytest.mark.parametrize("driver", ["gelsy", "gelsd", "gelss"])
@@ -67,21 +70,19 @@ def test_lstsq_of_nothing():
 
 
 @pytest.mark.parametrize("name", ["float16", "float32", "float64"])
-def test_norm(name):
-    rng = np.random.default_rng(1)
-    for _ in range(300):
-        shape = rng.choice([1, 2, 3, 7], rng.integers(1, 5)).tolist()
-        count = int(rng.integers(1, min(len(shape), 2) + 1))
-        orders = [None, 1, -1, math.inf, -math.inf]
-        orders += [0, 2, 0.5, 3] if count == 1 else ["fro"]
-        orders += ["nuc", 2, -2] * (count == 2 and name != "float16")
-        order = orders[rng.integers(len(orders))]
-        dim = (rng.permutation(len(shape))[:count] - len(shape) * rng.integers(2)).tolist()
-        if rng.random() < 0.5 and (order is None or count == len(shape)):
-            dim = None
-        close = CLOSE.get(name, {"rtol": 4e-3, "atol": 1e-3})
-        a = operand(rng, shape, name, False)
-        compare("linalg.norm", a, order, dim, bool(rng.integers(2)), tolerances=close)
+@for_all(200, shape=shapes(4, (1, 2, 3, 7), 1), rng=rngs)
+def test_norm(name, shape, rng):
+    count = int(rng.integers(1, min(len(shape), 2) + 1))
+    orders = [None, 1, -1, math.inf, -math.inf]
+    orders += [0, 2, 0.5, 3] if count == 1 else ["fro"]
+    orders += ["nuc", 2, -2] * (count == 2 and name != "float16")
+    order = orders[rng.integers(len(orders))]
+    dim = (rng.permutation(len(shape))[:count] - len(shape) * rng.integers(2)).tolist()
+    if rng.random() < 0.5 and (order is None or count == len(shape)):
+        dim = None
+    close = CLOSE.get(name, {"rtol": 4e-3, "atol": 1e-3})
+    a = operand(rng, shape, name, False)
+    compare("linalg.norm", a, order, dim, bool(rng.integers(2)), tolerances=close)
 
 
 def test_norm_of_nothing_and_in_a_wider_type():

@@ -1,10 +1,12 @@
 """Pointwise operations against PyTorch, over types, shapes, strides and special values."""
 
+import itertools
 import math
 import zlib
 
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 from support.oracle import (
     ALL_FLOATS,
     ALL_TYPES,
@@ -12,9 +14,15 @@ from support.oracle import (
     compare,
     operand,
     ours,
-    random_shape,
     random_values,
     torch,
+)
+from support.strategies import (
+    broadcastable,
+    for_all,
+    one_of,
+    rngs,
+    shapes,
 )
 
 import pyth
@@ -87,11 +95,6 @@ def seeded(*words):
     return np.random.default_rng(zlib.crc32(repr(words).encode()))
 
 
-def broadcastable(rng, shape):
-    kept = shape[rng.integers(len(shape) + 1) :] if rng.random() < 0.4 else shape
-    return tuple(1 if rng.random() < 0.15 else size for size in kept)
-
-
 def agree(name, *arguments, **keywords):
     """The same result as PyTorch, or a refusal where it refuses."""
     try:
@@ -110,43 +113,56 @@ def safe_divisor(tensor):
     return tensor if tensor.is_floating_point() else tensor.masked_fill(tensor == -1, 3)
 
 
+def check_unary(name, tensor):
+    overflows = (
+        name in ("sinh", "cosh") and tensor.dtype == torch.uint8
+    )  # PyTorch's, a little early
+    agree(name, tensor % 80 if overflows else tensor)
+
+
 @pytest.mark.parametrize("name", EXACT_UNARY + FUNCTIONS)
-def test_unary_operation_matches(name):
+@for_all(12, shape=shapes(), dtype=one_of(*ALL_TYPES), rng=rngs)
+def test_unary_operation_matches_in_any_layout(name, shape, dtype, rng):
+    check_unary(name, operand(rng, shape, dtype))
+
+
+@pytest.mark.parametrize("name", EXACT_UNARY + FUNCTIONS)
+def test_unary_operation_matches_for_every_type(name):
     rng = seeded(name)
-    for dtype in ALL_TYPES:
-        for shape in [(), (0, 3), (259,), random_shape(rng), random_shape(rng)]:
-            tensor = operand(rng, shape, dtype)
-            if name in ("sinh", "cosh") and dtype == "uint8":
-                tensor = tensor % 80  # PyTorch overflows a little early
-            agree(name, tensor)
+    for dtype, shape in itertools.product(ALL_TYPES, [(), (0, 3), (259,)]):
+        check_unary(name, operand(rng, shape, dtype))
+
+
+def check_binary(name, a, b, rng):
+    if name in DIVISIONS:
+        if a.is_floating_point() or b.is_floating_point():
+            a, b = (t if t.is_floating_point() or t.dtype == torch.bool else t % 9 for t in (a, b))
+            if name == "floor_divide" and torch.result_type(a, b).itemsize == 2:
+                return  # PyTorch rounds each step to 16 bits
+        else:
+            b = safe_divisor(b.to(torch.result_type(a, b)))
+            b = b.masked_fill(b == 0, 2) if rng.random() < 0.9 else b
+    if name in ("mul", "div") and b.numel() == 1 and b.ndim:
+        return  # PyTorch takes one element for a number, and spares it the rounding
+    if name in ("mul", "div") and a.ndim == 0:
+        a = a.reshape(1)  # on the left it does round a number
+    if name.startswith("logical"):
+        a, b = torch.atleast_1d(a, b)  # it would narrow a 0-dim one before testing it
+    agree(name, a, b)
 
 
 @pytest.mark.parametrize("name", BINARY)
 def test_binary_operation_matches_for_every_pair_of_types(name):
     rng = seeded(name)
-    for first in ALL_TYPES:
-        for second in ALL_TYPES:
-            shape = (131,) if first == second else random_shape(rng, sizes=(1, 2, 3, 5, 17))
-            shapes = [shape if first == second else broadcastable(rng, shape) for _ in range(2)]
-            a, b = operand(rng, shapes[0], first), operand(rng, shapes[1], second)
-            if name in DIVISIONS:
-                if a.is_floating_point() or b.is_floating_point():
-                    a, b = (
-                        t if t.is_floating_point() else t % 9 if t.dtype != torch.bool else t
-                        for t in (a, b)
-                    )
-                    if name == "floor_divide" and torch.result_type(a, b).itemsize == 2:
-                        continue  # PyTorch rounds each step to 16 bits
-                else:
-                    b = safe_divisor(b.to(torch.result_type(a, b)))
-                    b = b.masked_fill(b == 0, 2) if rng.random() < 0.9 else b
-            if name in ("mul", "div") and b.numel() == 1 and b.ndim:
-                continue  # PyTorch takes one element for a number, and spares it the rounding
-            if name in ("mul", "div") and a.ndim == 0:
-                a = a.reshape(1)  # on the left it does round a number
-            if name.startswith("logical"):
-                a, b = torch.atleast_1d(a, b)  # it would narrow a 0-dim one before testing it
-            agree(name, a, b)
+    for types in itertools.product(ALL_TYPES, repeat=2):
+        check_binary(name, *(operand(rng, (131,), dtype) for dtype in types), rng)
+
+
+@pytest.mark.parametrize("name", BINARY)
+@for_all(25, shape=shapes(4, (1, 2, 3, 5, 17)), rng=rngs, data=st.data())
+def test_binary_operation_broadcasts(name, shape, rng, data):
+    a, b = (operand(rng, data.draw(broadcastable(shape)), rng.choice(ALL_TYPES)) for _ in range(2))
+    check_binary(name, a, b, rng)
 
 
 @pytest.mark.parametrize("name", WITH_NUMBERS)
@@ -197,13 +213,13 @@ def test_keywords_match(dtype):
 
 
 @pytest.mark.parametrize("dtype", ALL_TYPES)
-def test_clamp_and_where_match(dtype):
-    rng = seeded(dtype)
+@for_all(3, shape=shapes(3, (3, 1, 17, 40)), rng=rngs, data=st.data())
+def test_clamp_and_where_match(dtype, shape, rng, data):
+    a = operand(rng, shape, dtype)
     for other in ALL_TYPES:
-        shape = random_shape(rng, sizes=(1, 3, 17, 40))
-        a = operand(rng, shape, dtype)
-        b, c = (operand(rng, broadcastable(rng, shape), other) for _ in range(2))
-        mask = operand(rng, broadcastable(rng, shape), "bool")
+        b, c, mask = (
+            operand(rng, data.draw(broadcastable(shape)), t) for t in (other, other, "bool")
+        )
         compare("where", mask, a, b)
         for bounds in [(b, c), (b, None), (None, c)]:
             agree("clamp", a, *bounds)
@@ -323,14 +339,12 @@ def test_results_beyond_the_cache_match(dtype):
     assert np.array_equal(out[1 + 1009 :], out[1:-1009])
 
 
-def test_result_follows_the_order_of_its_inputs_in_memory():
-    rng = seeded("strides")
-    for _ in range(300):
-        shape = random_shape(rng, sizes=(2, 3, 4))
-        a, b = (operand(rng, broadcastable(rng, shape), "float32") for _ in range(2))
-        expected, actual = a + b, ours(a) + ours(b)
-        if 1 not in expected.shape:
-            assert actual.stride() == expected.stride(), (a.shape, a.stride(), b.shape, b.stride())
+@for_all(200, shape=shapes(4, (2, 3, 4)), rng=rngs, data=st.data())
+def test_result_follows_the_order_of_its_inputs_in_memory(shape, rng, data):
+    a, b = (operand(rng, data.draw(broadcastable(shape)), "float32") for _ in range(2))
+    expected, actual = a + b, ours(a) + ours(b)
+    if 1 not in expected.shape:
+        assert actual.stride() == expected.stride(), (a.shape, a.stride(), b.shape, b.stride())
 
 
 @pytest.mark.parametrize("dtype", ALL_FLOATS)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from support.oracle import ALL_FLOATS, ALL_TYPES, assert_matches, compare, operand, ours, torch
-from support.reduction_cases import cases, compare_with_double
+from support.reduction_cases import cases, compare_with_double, for_all_shapes
 
 pytestmark = [pytest.mark.kernels, pytest.mark.filterwarnings("ignore:.*degrees of freedom")]
 
@@ -15,8 +15,9 @@ def length(tensor, dims):
 
 
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_sum(name):
-    for tensor, dims, keepdim in cases(1, name):
+@for_all_shapes(30)
+def test_sum(name, shape, seed):
+    for tensor, dims, keepdim in cases(shape, seed, name):
         if name in ALL_FLOATS:
             scale = 2 * math.sqrt(length(tensor, dims)) if tensor.element_size() > 2 else 0.1
             compare_with_double("sum", tensor, dims, keepdim, scale=scale)
@@ -27,8 +28,9 @@ def test_sum(name):
 
 
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_prod(name):
-    for tensor, dims, keepdim in cases(2, name):
+@for_all_shapes(30)
+def test_prod(name, shape, seed):
+    for tensor, dims, keepdim in cases(shape, seed, name):
         if name in ALL_FLOATS:
             tensor.div_(512).add_(1)
             count = length(tensor, dims[:1])
@@ -41,17 +43,19 @@ def test_prod(name):
 
 
 @pytest.mark.parametrize("name", ALL_FLOATS)
-def test_var_and_std(name):
-    for tensor, dims, keepdim in cases(3, name):
+@for_all_shapes(30)
+def test_var_and_std(name, shape, seed):
+    for tensor, dims, keepdim in cases(shape, seed, name):
         compare_with_double("var", tensor, dims, keepdim=keepdim)
         compare_with_double("std", tensor, dims, correction=0)
         compare_with_double("var", tensor, correction=2.5)
 
 
 @pytest.mark.parametrize("name", ALL_FLOATS)
-def test_norm(name):
+@for_all_shapes(45)
+def test_norm(name, shape, seed):
     powers = [0, 1, 2, 3, 1.5, 9, -1, -2.5, math.inf, -math.inf, 2]
-    for trial, (tensor, dims, keepdim) in enumerate(cases(4, name, trials=60)):
+    for trial, (tensor, dims, keepdim) in enumerate(cases(shape, seed, name), sum(seed)):
         power = powers[trial % len(powers)]
         if length(tensor, dims) or 0 <= power < math.inf:
             compare_with_double("norm", tensor, power, dims, keepdim)
@@ -71,16 +75,18 @@ def test_the_norm_of_one_element_is_its_magnitude(name, power):
 
 
 @pytest.mark.parametrize("name", ALL_FLOATS)
-def test_logsumexp(name):
-    for tensor, dims, keepdim in cases(5, name):
+@for_all_shapes(30)
+def test_logsumexp(name, shape, seed):
+    for tensor, dims, keepdim in cases(shape, seed, name):
         if tensor.ndim:
             compare_with_double("logsumexp", tensor.mul_(40), dims, keepdim)
 
 
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_extremes(name):
+@for_all_shapes(30)
+def test_min_and_max(name, shape, seed):
     exact = {"rtol": 0, "atol": 0}
-    for trial, (tensor, dims, keepdim) in enumerate(cases(6, name)):
+    for trial, (tensor, dims, keepdim) in enumerate(cases(shape, seed, name), sum(seed)):
         which = "max" if trial % 3 else "min"
         if length(tensor, dims):
             compare(f"a{which}", tensor, dims, keepdim, tolerances=exact)
@@ -93,9 +99,10 @@ def test_extremes(name):
 
 
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_any_and_all(name):
-    rng = np.random.default_rng(0)
-    for tensor, dims, keepdim in cases(7, name, trials=20):
+@for_all_shapes(15)
+def test_any_and_all(name, shape, seed):
+    rng = np.random.default_rng(seed)
+    for tensor, dims, keepdim in cases(shape, seed, name):
         rare = torch.tensor(rng.random(tensor.shape) < 0.7 / max(length(tensor, dims), 1))
         compare("all", tensor.masked_fill_(tensor == 0, 1).masked_fill_(rare, 0), dims, keepdim)
         compare("all", tensor)

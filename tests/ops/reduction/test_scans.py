@@ -4,7 +4,7 @@ import math
 
 import pytest
 from support.oracle import ALL_FLOATS, ALL_TYPES, assert_matches, compare, ours, torch
-from support.reduction_cases import cases, compare_with_double
+from support.reduction_cases import cases, compare_with_double, for_all_shapes
 
 import pyth
 
@@ -12,8 +12,9 @@ pytestmark = pytest.mark.kernels
 
 
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_running_totals(name):
-    for tensor, (dim, *_), _ in cases(10, name, trials=25):
+@for_all_shapes(19)
+def test_running_totals(name, shape, seed):
+    for tensor, (dim, *_), _ in cases(shape, seed, name):
         if name in ALL_FLOATS:
             compare_with_double("cumsum", tensor, dim)
             compare_with_double("cumprod", tensor.div_(512).add_(1), dim)
@@ -23,8 +24,9 @@ def test_running_totals(name):
 
 
 @pytest.mark.parametrize("name", [name for name in ALL_TYPES if name != "bool"])
-def test_running_totals_in_place(name):
-    for tensor, (dim, *_), _ in cases(11, name, trials=8):
+@for_all_shapes(6)
+def test_running_totals_in_place(name, shape, seed):
+    for tensor, (dim, *_), _ in cases(shape, seed, name):
         for function in ("cumsum", "cumprod"):
             own = ours(tensor)
             expected = getattr(own, function)(dim, dtype=own.dtype)
@@ -35,8 +37,9 @@ def test_running_totals_in_place(name):
 
 @pytest.mark.parametrize("name", ALL_FLOATS)
 @pytest.mark.parametrize("function", ["softmax", "log_softmax"])
-def test_softmax(function, name):
-    for tensor, (dim, *_), _ in cases(12, name, trials=25):
+@for_all_shapes(19)
+def test_softmax(function, name, shape, seed):
+    for tensor, (dim, *_), _ in cases(shape, seed, name):
         compare_with_double(function, tensor, dim, scale=1e-3 if function == "softmax" else 1)
 
 

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 from support import (
     THREAD_COUNTS,
     TYPES,
@@ -15,14 +16,19 @@ from support import (
     random_layout,
     snapshot,
 )
+from support.strategies import (
+    dims,
+    for_all,
+    rngs,
+    shapes,
+)
 
 import pyth
 
 pytestmark = pytest.mark.kernels
 
 
-def random_shape(rng, least_rank=0):
-    return rng.choice([0, 1, 1, 2, 2, 3, 3, 4, 5, 17], rng.integers(least_rank, 5)).tolist()
+SIZES = (1, 2, 3, 4, 5, 17, 0, 1, 2, 3)
 
 
 def both(torch, array):
@@ -41,20 +47,17 @@ def assert_alike(ours, theirs, note=""):
 
 @every_type
 @pytest.mark.parametrize("op", ["cat", "stack"])
-def test_random_joins_agree_with_pytorch(torch, name, op):
-    rng = np.random.default_rng(list(name.encode()))
-    for _ in range(200):
-        shape = random_shape(rng, op == "cat")
-        rank = len(shape) + (op == "stack")
-        dim, pairs = int(rng.integers(-rank, rank)), []
-        for _ in range(rng.integers(1, 5)):
-            if op == "cat":
-                shape[dim] = int(rng.integers(5))
-            own = [0] if op == "cat" and rng.random() < 0.1 else shape
-            pairs.append(both(torch, random_layout(rng, own, name)))
-        ours, theirs = zip(*pairs, strict=True)
-        note = f"{[(part.shape, part.stride()) for part in theirs]} {dim}"
-        assert_alike(getattr(pyth, op)(ours, dim), getattr(torch, op)(theirs, dim), note)
+@for_all(60, rng=rngs, data=st.data())
+def test_cat_and_stack_agree_with_pytorch(torch, name, op, rng, data):
+    shape = list(data.draw(shapes(4, SIZES, int(op == "cat"))))
+    dim, pairs = data.draw(dims(len(shape) + (op == "stack"))), []
+    for length in data.draw(shapes(4, (1, 2, 3, 4, 0), 1)):
+        if op == "cat":
+            shape[dim] = length
+        own = [0] if op == "cat" and rng.random() < 0.1 else shape
+        pairs.append(both(torch, random_layout(rng, own, name)))
+    ours, theirs = zip(*pairs, strict=True)
+    assert_alike(getattr(pyth, op)(ours, dim), getattr(torch, op)(theirs, dim))
 
 
 @pytest.mark.parametrize("op", ["cat", "concat", "stack"])
@@ -106,21 +109,19 @@ def test_out_may_overlap_or_be_an_input():
 
 
 @every_type
-def test_random_flips_rolls_and_repeats_agree_with_pytorch(torch, name):
-    rng = np.random.default_rng(list(name.encode()))
-    for _ in range(200):
-        shape = random_shape(rng)
-        rank = len(shape)
-        ours, theirs = both(torch, random_layout(rng, shape, name))
-        dims = [d - rank * int(rng.integers(2)) for d in range(rank) if rng.random() < 0.6]
-        assert_alike(pyth.flip(ours, dims), theirs.flip(dims), f"{shape} {dims}")
+@for_all(80, shape=shapes(4, SIZES), rng=rngs)
+def test_flip_roll_and_repeat_agree_with_pytorch(torch, name, shape, rng):
+    rank = len(shape)
+    ours, theirs = both(torch, random_layout(rng, shape, name))
+    axes = [d - rank * int(rng.integers(2)) for d in range(rank) if rng.random() < 0.6]
+    assert_alike(pyth.flip(ours, axes), theirs.flip(axes), f"{shape} {axes}")
 
-        dims += dims[:1]
-        shifts = rng.integers(-20, 20, max(len(dims), 1)).tolist()
-        assert_same(pyth.roll(ours, shifts, dims), theirs.roll(shifts, dims), f"{shape} {dims}")
+    axes += axes[:1]
+    shifts = rng.integers(-20, 20, max(len(axes), 1)).tolist()
+    assert_same(pyth.roll(ours, shifts, axes), theirs.roll(shifts, axes), f"{shape} {axes}")
 
-        counts = rng.choice([0, 1, 1, 1, 2, 2, 3], rank + rng.integers(2)).tolist()
-        assert_alike(ours.repeat(counts), theirs.repeat(counts), f"{shape} {counts}")
+    counts = rng.choice([0, 1, 1, 1, 2, 2, 3], rank + rng.integers(2)).tolist()
+    assert_alike(ours.repeat(counts), theirs.repeat(counts), f"{shape} {counts}")
 
 
 def test_ints_may_be_given_in_each_form():

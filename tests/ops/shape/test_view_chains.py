@@ -1,85 +1,87 @@
-"""Random chains of views, against NumPy for values and PyTorch for layouts and refusals."""
+"""Chains of views, against NumPy for values and PyTorch for layouts and errors."""
 
+import functools
 import math
-import random
 
 import numpy as np
-import pytest
+from hypothesis import strategies as st
 from support import assert_same, counting, geometry
-from support.view_steps import legal_step, random_key, random_shape, regrouped
+from support.strategies import (
+    SMALL_SIZES,
+    basic_keys,
+    for_all,
+    one_of,
+    reshapes,
+    shapes,
+    view_steps,
+)
 
 import pyth
 
-CHAINS, STEPS = 150, 8
+
+@for_all(300, shape=shapes(4, SMALL_SIZES), data=st.data())
+def test_chains_have_numpys_values(shape, data):
+    tensor, array = counting(*shape), np.arange(math.prod(shape), dtype="float32").reshape(shape)
+    for _ in range(8):
+        method, arguments, array = data.draw(view_steps(array))
+        tensor = getattr(tensor, method)(*arguments)
+        assert_same(tensor, array)
+        assert tensor.tolist() == array.tolist()
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_chains_pick_the_values_that_numpy_does(seed):
-    rng = random.Random(seed)
-    for _ in range(CHAINS):
-        shape = random_shape(rng)
-        tensor, history = counting(*shape), [shape]
-        array = np.arange(math.prod(shape), dtype="float32").reshape(shape)
-        for _ in range(STEPS):
-            method, arguments, array = legal_step(rng, array)
-            history.append((method, arguments))
-            tensor = getattr(tensor, method)(*arguments)
-            assert_same(tensor, array, history)
-            assert tensor.tolist() == array.tolist(), history
-
-
-def wild_step(rng, shape):
+@functools.cache
+@st.composite
+def unchecked_steps(draw, shape):
     """A method and its arguments, which are often a little out of range."""
     rank = len(shape)
+    dim, index, small = st.integers(-rank - 1, rank), st.integers(-5, 4), st.integers(-1, 4)
+    size = st.integers(0, 4)
 
-    def dim():
-        return rng.randint(-rank - 1, rank)
+    def new_shape():
+        sizes = draw(reshapes(math.prod(shape)))
+        at = draw(st.integers(0, len(sizes) - 1))
+        sizes[at] = draw(one_of(*[sizes[at]] * 7, -1, -1, -1, -2, 2))
+        return [st.just(sizes)]
 
-    def small(least=-1):
-        return rng.randint(least, 4)
+    def expanded():
+        sizes = [draw(one_of(*[n] * 8, *[-1] * 4, *range(5))) for n in shape]
+        return [st.just(draw(st.lists(size, max_size=1)) + sizes)]
 
-    new_shape = regrouped(rng, math.prod(shape))
-    if rng.random() < 0.4:
-        new_shape[rng.randrange(len(new_shape))] = rng.choice([-1, -1, -1, -2, 2])
-    stretched = [small(0)] * rng.randint(0, 1) + [rng.choice([n, n, -1, small(0)]) for n in shape]
-    sizes = [small(0) for _ in range(rng.randint(0, 3))]
-    return rng.choice(
-        [
-            ("__getitem__", random_key(rng, shape)),
-            ("__getitem__", tuple(small(-5) for _ in range(rng.randint(0, 3)))),
-            ("narrow", dim(), small(-5), small()),
-            ("select", dim(), small(-5)),
-            ("transpose", dim(), dim()),
-            ("t",),
-            ("permute", rng.sample(range(rank), rank)),
-            ("permute", [dim() for _ in range(rank)]),
-            ("unfold", dim(), small(1), small()),
+    def strided():
+        count = draw(st.integers(0, 3))
+        return st.tuples(*[size] * count), st.tuples(*[small] * count), st.none() | small
+
+    steps = [
+        ("__getitem__", lambda: [basic_keys(shape)]),
+        ("__getitem__", lambda: [st.lists(index, max_size=3).map(tuple)]),
+        ("narrow", lambda: [dim, index, small]),
+        ("select", lambda: [dim, index]),
+        ("permute", lambda: [st.permutations(range(rank))]),
+        ("permute", lambda: [st.tuples(*[dim] * rank)]),
+        ("unfold", lambda: [dim, st.integers(1, 4), small]),
+        ("squeeze", lambda: [st.tuples(dim, dim)]),
+        ("diagonal", lambda: [st.integers(-4, 4), dim, dim]),
+        ("split", lambda: [st.lists(size, min_size=2, max_size=2), dim]),
+        *[
             ("view", new_shape),
             ("reshape", new_shape),
-            ("flatten", dim(), dim()),
-            ("expand", stretched),
-            ("squeeze",),
-            ("squeeze", dim()),
-            ("squeeze", (dim(), dim())),
-            ("unsqueeze", dim()),
-            ("as_strided", sizes, [small() for _ in sizes], rng.choice([None, small()])),
-            ("diagonal", small(-4), dim(), dim()),
-            ("split", small(), dim()),
-            ("split", [small(0), small(0)], dim()),
-            ("chunk", small(), dim()),
-            ("unbind", dim()),
-            ("contiguous",),
-            ("clone",),
-            ("double",),
-        ]
-    )
+            ("expand", expanded),
+            ("as_strided", strided),
+        ],
+        *((name, lambda: [small, dim]) for name in ("split", "chunk")),
+        *((name, lambda: [dim, dim]) for name in ("transpose", "flatten")),
+        *((name, lambda: [dim]) for name in ("squeeze", "unsqueeze", "unbind")),
+        *((name, list) for name in ("t", "squeeze", "contiguous", "clone", "double")),
+    ]
+    method, arguments = steps[draw(st.integers(0, len(steps) - 1))]
+    return method, [draw(argument) for argument in arguments()]
 
 
-def outcome(tensor, method, arguments, refusals):
-    """The resulting tensors, or None if the call is refused."""
+def outcome(tensor, method, arguments, errors):
+    """The resulting tensors, or None if the call raises."""
     try:
         result = getattr(tensor, method)(*arguments)
-    except refusals:
+    except errors:
         return None
     return result if isinstance(result, tuple) else (result,)
 
@@ -88,20 +90,16 @@ def layouts(tensors):
     return tensors and [(*geometry(tensor), tensor.is_contiguous()) for tensor in tensors]
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_chains_have_pytorchs_layouts_and_refusals(torch, seed):
-    rng = random.Random(seed)
-    for _ in range(CHAINS):
-        shape = random_shape(rng)
-        theirs = torch.arange(math.prod(shape), dtype=torch.float32).view(shape)
-        ours = pyth.tensor(theirs.numpy().ravel()).view(shape)
-        for _ in range(2 * STEPS):
-            method, *arguments = wild_step(rng, theirs.shape)
-            call = geometry(theirs), method, arguments
-            expected = outcome(theirs, method, arguments, (IndexError, ValueError, RuntimeError))
-            found = outcome(ours, method, arguments, (IndexError, ValueError))
-            assert layouts(found) == layouts(expected), call
-            if expected:
-                piece = rng.randrange(len(expected))
-                ours, theirs = found[piece], expected[piece]
-                assert ours.tolist() == theirs.tolist(), call
+@for_all(300, shape=shapes(4, SMALL_SIZES), data=st.data())
+def test_chains_have_pytorchs_layouts_and_errors(torch, shape, data):
+    theirs = torch.arange(math.prod(shape), dtype=torch.float32).view(shape)
+    ours = pyth.tensor(theirs.numpy().ravel()).view(shape)
+    for _ in range(16):
+        step = data.draw(unchecked_steps(theirs.shape))
+        expected = outcome(theirs, *step, (IndexError, ValueError, RuntimeError))
+        found = outcome(ours, *step, (IndexError, ValueError))
+        assert layouts(found) == layouts(expected)
+        if expected:
+            which = data.draw(st.integers(0, len(expected) - 1)) if len(expected) > 1 else 0
+            ours, theirs = found[which], expected[which]
+            assert ours.tolist() == theirs.tolist()

@@ -5,15 +5,22 @@ import threading
 
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 from support.oracle import (
     ALL_TYPES,
     assert_matches,
     compare,
     operand,
     ours,
-    random_shape,
     scattered,
     torch,
+)
+from support.strategies import (
+    for_all,
+    one_of,
+    rngs,
+    shapes,
+    shapes_with_dim,
 )
 
 import pyth
@@ -71,29 +78,24 @@ def check_selections(tensor, dim, ranks, note):
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_sort_matches_pytorch_in_any_layout(name):
-    rng = np.random.default_rng(1)
-    for _ in range(60):
-        tensor = operand(rng, random_shape(rng), name)
-        rank = max(tensor.ndim, 1)
-        options = {"dim": int(rng.integers(-rank, rank)), "descending": bool(rng.integers(2))}
-        expected = tensor.sort(stable=True, **options)
-        assert_same(pyth.sort(ours(tensor), **options), *expected, f"{tensor} {options}")
-        compare("argsort", tensor, stable=True, **options)
+@for_all(40, case=shapes_with_dim(), descending=st.booleans(), rng=rngs)
+def test_sort_matches_pytorch_in_any_layout(name, case, descending, rng):
+    tensor, options = operand(rng, case[0], name), {"dim": case[1], "descending": descending}
+    expected = tensor.sort(stable=True, **options)
+    assert_same(pyth.sort(ours(tensor), **options), *expected, f"{tensor} {options}")
+    compare("argsort", tensor, stable=True, **options)
 
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", NUMBER_TYPES)
-def test_selections_agree_with_a_stable_sort_in_any_layout(name):
-    rng = np.random.default_rng(2)
-    for _ in range(25):
-        shape = list(random_shape(rng, 3, (0, 1, 2, 3, 5, 19)))
-        dim, length = int(rng.integers(len(shape) + 1)), int(rng.choice([1, 2, 7, 33, 150]))
-        shape.insert(dim, length)
-        tensor = operand(rng, tuple(shape), name, specials=rng.random() < 0.7)
-        check_selections(tensor, dim, [int(rng.integers(length)) + 1], f"{shape}, {dim}")
-        compare("median", tensor)
-        compare("median", tensor, dim, True)
+@for_all(25, rest=shapes(3, (1, 2, 3, 5, 19, 0)), length=one_of(1, 2, 7, 33, 150), rng=rngs)
+def test_selections_agree_with_a_stable_sort_in_any_layout(name, rest, length, rng):
+    dim = int(rng.integers(len(rest) + 1))
+    shape = (*rest[:dim], length, *rest[dim:])
+    tensor = operand(rng, shape, name, specials=rng.random() < 0.7)
+    check_selections(tensor, dim, [int(rng.integers(length)) + 1], f"{shape}, {dim}")
+    compare("median", tensor)
+    compare("median", tensor, dim, True)
 
 
 @pytest.mark.kernels

@@ -4,15 +4,21 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 from support.oracle import (
     ALL_TYPES,
     assert_matches,
     compare,
     operand,
     ours,
-    random_shape,
     scattered,
     torch,
+)
+from support.strategies import (
+    for_all,
+    one_of,
+    rngs,
+    shapes,
 )
 
 import pyth
@@ -23,12 +29,10 @@ INTEGERS = ["uint8", "int8", "int16", "int32", "int64"]
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_unique_matches_pytorch(name):
-    rng = np.random.default_rng(1)
-    for _ in range(50):
-        tensor = operand(rng, random_shape(rng), name).nan_to_num(2, math.inf, -math.inf)
-        inverse, counts = map(bool, rng.integers(2, size=2))
-        compare("unique", scattered(rng, tensor), True, inverse, counts, tolerances=EXACT)
+@for_all(40, shape=shapes(), inverse=st.booleans(), counts=st.booleans(), rng=rngs)
+def test_unique_matches_pytorch(name, shape, inverse, counts, rng):
+    tensor = operand(rng, shape, name).nan_to_num(2, math.inf, -math.inf)
+    compare("unique", scattered(rng, tensor), True, inverse, counts, tolerances=EXACT)
 
 
 @pytest.mark.kernels
@@ -68,28 +72,24 @@ def test_each_nan_is_distinct_and_the_first_zero_stands_for_both(dim):
 
 
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_unique_slices_match_pytorch(name):
-    rng = np.random.default_rng(3)
-    for _ in range(25):
-        shape = list(random_shape(rng, 2, (1, 2, 3)))
-        dim = int(rng.integers(len(shape) + 1))
-        shape.insert(dim, int(rng.choice([0, 1, 2, 9, 70])))
-        tensor = torch.from_numpy(rng.integers(-1, 2, shape)).to(getattr(torch, name))
-        compare("unique", scattered(rng, tensor), True, True, True, dim - len(shape))
+@for_all(25, rest=shapes(2, (1, 2, 3)), length=one_of(1, 2, 9, 70, 0), rng=rngs)
+def test_unique_slices_match_pytorch(name, rest, length, rng):
+    dim = int(rng.integers(len(rest) + 1))
+    shape = (*rest[:dim], length, *rest[dim:])
+    tensor = torch.from_numpy(rng.integers(-1, 2, shape)).to(getattr(torch, name))
+    compare("unique", scattered(rng, tensor), True, True, True, dim - len(shape))
 
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", ["float32", "float64"])
-def test_histc_puts_elements_on_edges_where_pytorch_does(name):
-    rng = np.random.default_rng(4)
+@for_all(15, shape=shapes(), rng=rngs)
+def test_histc_puts_elements_on_edges_where_pytorch_does(name, shape, rng):
     for bins, low, high in [(1, -1, 1), (100, 0, 3), (37, -1.3, 2.7), (1000, 0.1, 0.9)]:
         edges = torch.linspace(low, high, bins + 1, dtype=getattr(torch, name))
         compare("histc", edges, bins, low, high, tolerances=EXACT)
         compare("histc", edges, bins, tolerances=EXACT)
-        for _ in range(15):
-            shape = random_shape(rng)
-            compare("histc", operand(rng, shape, name), bins, low, high, tolerances=EXACT)
-            compare("histc", operand(rng, shape, name, specials=False), bins, tolerances=EXACT)
+        compare("histc", operand(rng, shape, name), bins, low, high, tolerances=EXACT)
+        compare("histc", operand(rng, shape, name, specials=False), bins, tolerances=EXACT)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
