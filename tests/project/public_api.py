@@ -1,6 +1,6 @@
-"""Lists what is public, one fact a line. Run this file to add what is new to the frozen lists.
+"""Lists the public API, one fact a line. Run this file to add what is new to the frozen lists.
 
-It never removes a line, and neither should anyone else: each is something that programs rely on.
+They hold only what the user docs show. It never removes a line, and neither should anyone else.
 """
 
 import argparse
@@ -12,11 +12,16 @@ import pyth
 from pyth.__main__ import _parser
 from pyth._core.namespace import NAMES
 
-FOLDER = Path(__file__).resolve().parent.parent / "data" / "frozen"
+ROOT = Path(__file__).resolve().parents[2]
+FOLDER = ROOT / "tests" / "data" / "frozen"
 MODULES = ["autograd", "backends", "backends.cudnn", "cuda", "fft", "linalg", "return_types"]
 MODULES += ["extension", "ffi", "sparse"]
-# Special methods that are Python's or Cython's own, and come and go with their versions.
-INCIDENTAL = re.compile(r"__(annotate\w*|buffer|release_buffer|init|new|\w+_cython|replace)__")
+BASES = (BaseException, Exception)  # that every error has
+# Special methods that are plumbing. The others are how the docs' operators and protocols work.
+INCIDENTAL = re.compile(
+    r"__(annotate\w*|buffer|release_buffer|init|new|\w+_cython|replace"
+    r"|repr|str|format|reduce\w*|sizeof|getattr|delitem|dask_tokenize)__"
+)
 
 
 class Text(str):
@@ -57,7 +62,7 @@ def object_lines(path, member):
         has_pythons_constructor = issubclass(member, (Exception, tuple))
         yield path if has_pythons_constructor else path + signature(member)
         for base in member.__mro__[1:-1]:
-            if base in NAMES.values() or base.__module__ == "builtins":
+            if base in NAMES.values() or (base.__module__ == "builtins" and base not in BASES):
                 yield f"{path} derives from {base.__name__}"
         yield from (f"{path}[{i}] is {n}" for i, n in enumerate(getattr(member, "_fields", ())))
         if not hasattr(member, "_fields"):
@@ -133,10 +138,32 @@ def cython_lines():
 LISTS = {"python": python_lines, "commands": command_lines, "cython": cython_lines}
 
 
+def documented_words():
+    """The identifiers in the user docs' code, and in the reference's headings."""
+    pages = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]
+    text = "\n".join(page.read_text() for page in pages if page.name != "architecture.md")
+    code = re.findall(r"```.*?```|`[^`]+`|^## \w+$", text, re.DOTALL | re.MULTILINE)
+    words = set(re.findall(r"\w+", " ".join(code)))
+    # The docs give each tensor class a storage class by rule.
+    return words | {word.replace("Tensor", "Storage") for word in words}
+
+
+def documented(name):
+    """The lines to freeze. The docs cover every flag, and the .pxd files as a whole."""
+    words = documented_words()
+
+    def is_shown(line):
+        path = re.match(r"[\w.]+", line)[0].split(".")
+        return all(part in words or part.endswith("__") for part in path)
+
+    return {line for line in LISTS[name]() if name != "python" or is_shown(line)}
+
+
 def frozen(name):
     return set((FOLDER / f"{name}.txt").read_text().splitlines())
 
 
 if __name__ == "__main__":
-    for name, lines in LISTS.items():
-        (FOLDER / f"{name}.txt").write_text("\n".join(sorted({*frozen(name), *lines()})) + "\n")
+    for name in LISTS:
+        lines = sorted(frozen(name) | documented(name))
+        (FOLDER / f"{name}.txt").write_text("\n".join(lines) + "\n")

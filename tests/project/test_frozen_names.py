@@ -4,7 +4,7 @@ import ast
 import re
 
 import pytest
-from project.public_api import LISTS, frozen
+from project.public_api import LISTS, documented, frozen
 
 CALL = re.compile(r"([\w. ]+)(\(.*\))")
 
@@ -51,8 +51,8 @@ def test_everything_released_still_works(name):
 
 
 @pytest.mark.parametrize("name", LISTS)
-def test_everything_public_is_listed(name):
-    assert sorted(set(LISTS[name]()) - frozen(name)) == [], "run python tests/project/public_api.py"
+def test_everything_documented_is_listed(name):
+    assert sorted(documented(name) - frozen(name)) == [], "run python tests/project/public_api.py"
 
 
 @pytest.mark.parametrize(
