@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from harness import Work
-from rows import Cells, row
+from rows import Cases, row
 
 import pyth
 
@@ -58,7 +58,7 @@ def chain(library: Any) -> Callable[[], None]:
     return step
 
 
-def stepping(models: dict[str, Model]) -> Cells:
+def stepping(models: dict[str, Model]) -> Cases:
     for name, model in models.items():
         steps = {"ours": model(pyth), "theirs": model(torch)}
         yield name, Work({"pyth": "ours()", "torch": "theirs()"}, steps)

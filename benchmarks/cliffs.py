@@ -149,7 +149,7 @@ def ratios(options: argparse.Namespace) -> Iterator[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="take the cases whose name holds them all")
-    parser.add_argument("--cases", type=int, default=2000)
+    parser.add_argument("--cases", "--cells", type=int, default=2000)
     parser.add_argument("--counts", type=int, nargs="+", default=COUNTS)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 
 from harness import Work
-from rows import TYPES, Array, Cells, K, M, call, operands, row, values
+from rows import TYPES, Array, Cases, K, M, call, operands, row, values
 
 
 def copying(dst: Array, src: Array, limit: bool = True) -> Work:
@@ -27,7 +27,7 @@ def add_memcpy(work: Work, traffic: int) -> None:
     work.statements["memcpy"] = "to[:] = source"
 
 
-def matrix(count: int, offset: int = 0) -> Cells:
+def matrix(count: int, offset: int = 0) -> Cases:
     sources = {dtype: values(count, dtype, offset) for dtype in TYPES}
     targets = {dtype: values(count, dtype, 3 * offset) for dtype in TYPES}
     for to, source in itertools.product(TYPES, TYPES):
@@ -36,21 +36,21 @@ def matrix(count: int, offset: int = 0) -> Cells:
 
 def permuted(
     shape: tuple[int, ...], order: tuple[int, ...], source: str = "float32", to: str = ""
-) -> Cells:
+) -> Cases:
     src = values(shape, source).transpose(order)
     yield "", copying(values(src.shape, to or source), src)
 
 
-def every(step: int, count: int, dtype: str = "float32") -> Cells:
+def every(step: int, count: int, dtype: str = "float32") -> Cases:
     src = values(count, dtype)[::step]
     yield "", copying(values(src.shape, dtype), src)
 
 
-def contiguous(count: int) -> Cells:
+def contiguous(count: int) -> Cases:
     yield "", copying(values(count), values(count))
 
 
-def fill(count: int, offset: int = 0) -> Cells:
+def fill(count: int, offset: int = 0) -> Cases:
     names = operands(a=values(count, offset=offset))
     work = Work({"pyth": "p_a.fill_(1.5)", "numpy": "n_a.fill(1.5)", "torch": "t_a.fill_(1.5)"})
     work.names = names

@@ -14,7 +14,7 @@ ROUNDS = 9
 BATCH_SECONDS = 0.0005
 TURN_SECONDS = 0.01
 NAP_SECONDS = 0.002
-MOST_NAPS = 250
+MAX_NAPS = 250
 
 
 @dataclass
@@ -44,7 +44,7 @@ def measure(work: Work, rounds: int) -> Timing:
     seconds = dict.fromkeys(timers, float("inf"))
     for _ in range(rounds):
         for who, timer in timers.items():
-            settle()
+            wait_until_idle()
             end = time.perf_counter() + TURN_SECONDS
             while time.perf_counter() < end:
                 seconds[who] = min(seconds[who], timer.timeit(batches[who]) / batches[who])
@@ -52,9 +52,9 @@ def measure(work: Work, rounds: int) -> Timing:
     return Timing(seconds, min(peers) / seconds["pyth"])
 
 
-def settle() -> None:
+def wait_until_idle() -> None:
     """Idle worker threads spin for a while. Wait until the last contender's are asleep."""
-    for _ in range(MOST_NAPS):
+    for _ in range(MAX_NAPS):
         if running_threads() == 1:
             return
         time.sleep(NAP_SECONDS)

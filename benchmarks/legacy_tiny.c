@@ -121,7 +121,7 @@ static void THVector_(time)(int type, long n)
     THTensor *memory = THTensor_(newWithSize1d)(5 * PAGE / sizeof(real));
     THTensor_(fill)(memory, 1);
     /* A store across two pages is slow, and so is a load from the same place in another page. */
-    real *cells = memory->storage->data, *x = cells + -(uintptr_t)cells % PAGE / sizeof(real);
+    real *data = memory->storage->data, *x = data + -(uintptr_t)data % PAGE / sizeof(real);
     real *y = x + (PAGE + PAGE / 8) / sizeof(real), *z = y + (PAGE + PAGE / 4) / sizeof(real);
     ROW("THVector_fill", 1.5, 32, THVector_(fill)(z, 1, n));
     ROW("THVector_copy", 1.5, 32, THVector_(copy)(z, x, n));
@@ -152,8 +152,8 @@ static void THVector_(time)(int type, long n)
         THBlas_(gemm)('n', 'n', side, side, side, 1, x, side, y, side, 0, z, side));
 
     THTensor_(fill)(memory, 1);
-#define OVER(array, ...) THTensor_(newWithStorage2d)(memory->storage, array - cells, __VA_ARGS__)
-#define LINE(array, count) THTensor_(newWithStorage1d)(memory->storage, array - cells, count, 1)
+#define OVER(array, ...) THTensor_(newWithStorage2d)(memory->storage, array - data, __VA_ARGS__)
+#define LINE(array, count) THTensor_(newWithStorage1d)(memory->storage, array - data, count, 1)
     THTensor *a = LINE(x, n), *b = LINE(y, n), *out = LINE(z, n), *view = THTensor_(new)();
     THTensor *left = OVER(x, 3, 4, 4, 1), *right = OVER(y, 4, 1, 5, 4), *sum = OVER(z, 3, 5, 5, 1);
     THTensor *three = LINE(z, 3), *four = LINE(y, 4), *outer = OVER(z, 4, 4, 4, 1);

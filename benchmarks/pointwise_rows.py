@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-from rows import Array, Cells, K, M, Row, row, values, work
+from rows import Array, Cases, K, M, Row, row, values, work
 
 AREA = "pointwise"
 NUMPY_NAMES = {"sub": "subtract", "mul": "multiply", "div": "divide", "pow": "power", "lt": "less"}
@@ -23,7 +23,7 @@ def positive(shape: Shape, dtype: str = "float32", offset: int = 0) -> Array:
     return array
 
 
-def between(name: str, a: Array, b: Array | float, label: str = "") -> Cells:
+def between(name: str, a: Array, b: Array | float, label: str = "") -> Cases:
     peer = NUMPY_NAMES.get(name, name)
     result = getattr(np, peer)(a, b)
     arrays = {"a": a, "out": values(result.shape, result.dtype.name)}
@@ -33,29 +33,29 @@ def between(name: str, a: Array, b: Array | float, label: str = "") -> Cells:
     yield label, work(f"pyth.{name}{operands}", f"np.{peer}{operands}", **arrays)
 
 
-def pair(name: str, shape: Shape, other: Shape | None = None, offset: int = 0) -> Cells:
+def pair(name: str, shape: Shape, other: Shape | None = None, offset: int = 0) -> Cases:
     return between(
         name, positive(shape, offset=offset), positive(other or shape, offset=2 * offset)
     )
 
 
-def each_type(name: str, count: int, types: tuple[str, ...], number: float | None = None) -> Cells:
+def each_type(name: str, count: int, types: tuple[str, ...], number: float | None = None) -> Cases:
     for dtype in types:
         a = positive(count, dtype)
         yield from between(name, a, number or positive(count + 7, dtype)[7:], dtype)
 
 
-def laid_out(layout: Layout) -> Cells:
+def laid_out(layout: Layout) -> Cases:
     return between("add", *layout())
 
 
-def expression(ours: str, numpy: str, shape: Shape) -> Cells:
+def expression(ours: str, numpy: str, shape: Shape) -> Cases:
     a, b = values(shape), values(shape)
     b[:] = b[::-1].copy()
     yield "", work(ours, numpy, a=a, b=b, mask=a > b)
 
 
-def function(name: str, dtype: str = "float32", label: str = "") -> Cells:
+def function(name: str, dtype: str = "float32", label: str = "") -> Cases:
     a = values(M, dtype)
     a[:] = a / 51 - 0.98 if name in ("asin", "acos", "atanh") else a / 12.5 - 4
     if name.startswith(("log", "sqrt", "lgamma", "acosh")):
@@ -68,7 +68,7 @@ def function(name: str, dtype: str = "float32", label: str = "") -> Cells:
     yield label, timed
 
 
-def functions(dtype: str) -> Cells:
+def functions(dtype: str) -> Cases:
     for name in FUNCTIONS:
         yield from function(name, dtype, name)
     for name in ("pow", "atan2", "fmod", "remainder", "floor_divide"):

@@ -6,7 +6,7 @@ import warnings
 
 import numpy as np
 from harness import Work
-from rows import Cells, operands, row, values
+from rows import Cases, operands, row, values
 
 warnings.filterwarnings("ignore", ".*quantized tensor creation functions")
 
@@ -18,7 +18,7 @@ PER_CHANNEL = [
 ]
 
 
-def converting(calls: list[str], back: bool) -> Cells:
+def converting(calls: list[str], back: bool) -> Cases:
     """In `calls`, `@` is the library and `$` starts an operand's name."""
     for axis, call in enumerate(calls):
         for dtype in TYPES:

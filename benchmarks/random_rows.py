@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 from harness import Work
-from rows import Cells, M, Row, operands, row
+from rows import Cases, M, Row, operands, row
 
 ODD = 1_000_003
 
 
-def drawing(count: int, dtype: str, ours: str, numpy: str, legacy: str) -> Cells:
-    """`ours` serves PyTorch too. `$` is the library, `@x` an output and `@p` chances."""
+def drawing(count: int, dtype: str, ours: str, numpy: str, legacy: str) -> Cases:
+    """`ours` serves PyTorch too. `$` is the library, `@x` an output and `@p` probabilities."""
     chances = np.random.default_rng(0).random(count)
     names = operands(x=np.zeros(count, dtype), p=chances.astype(dtype))
     names.update(n=count, new=np.random.default_rng(0), old=np.random.RandomState(0))

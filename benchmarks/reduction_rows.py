@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from harness import Work
-from rows import Cells, K, M, Row, row, values, work
+from rows import Cases, K, M, Row, row, values, work
 
 Shape = tuple[int, ...]
 Dim = int | Shape | None
@@ -55,40 +55,40 @@ def job(name: str, shape: Shape, dim: Dim, dtype: str = "float32", view: str = "
     return made
 
 
-def single(name: str, shape: Shape, dim: Dim) -> Cells:
+def single(name: str, shape: Shape, dim: Dim) -> Cases:
     yield "", job(name, shape, dim)
 
 
-def layouts(name: str) -> Cells:
+def layouts(name: str) -> Cases:
     for label, (shape, dim, view) in LAYOUTS.items():
         yield label, job(name, shape, dim, view=view)
 
 
-def types(name: str, *dtypes: str) -> Cells:
+def types(name: str, *dtypes: str) -> Cases:
     for dtype in dtypes:
         for dim in (0, 1):
             yield f"{dtype}, dim {dim}", job(name, (501, 1003), dim, dtype)
 
 
-def several_dims() -> Cells:
+def several_dims() -> Cases:
     for name in ("sum", "amax", "var"):
         for dims in ((0, 2, 3), (2, 3), (0, 1), (1, 3)):
             yield f"{name} {dims}", job(name, (32, 64, 14, 14), dims)
 
 
-def norms() -> Cells:
+def norms() -> Cases:
     for power in ("0", "1", "2", "3", "1.5", "np.inf"):
         yield f"p = {power}", work(f"$a.norm({power})", f"np.linalg.norm($a, {power})", a=values(M))
     yield "dist", work("$a.dist($b)", "np.linalg.norm($a - $b)", a=values(M), b=values(M))
 
 
-def early_answers() -> Cells:
+def early_answers() -> Cases:
     for dim in (None, 1):
         yield f"any, dim {dim}", work(f"$a.any({dim})", a=values((K, K)) > 50)
         yield f"all, dim {dim}", work(f"$a.all({dim})", a=values((K, K)) > 50)
 
 
-def tiny() -> Cells:
+def tiny() -> Cases:
     for name in ("sum", "mean", "var", "amax", "argmax", "any", "norm"):
         yield name, job(name, (4, 4), None)
     for name in ("sum", "max", "argmax", "cumsum", "softmax", "logsumexp"):

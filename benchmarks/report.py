@@ -31,7 +31,7 @@ HEADLINES = [
 
 @dataclass
 class Result:
-    """A row's ratio at each thread count, and pyth's time at the first if it has one cell."""
+    """A row's ratio at each thread count, and pyth's time at the first if it has one case."""
 
     row: Row
     ratios: list[float] = field(default_factory=list)

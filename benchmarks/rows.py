@@ -19,17 +19,17 @@ K, M = 1 << 10, 1 << 20
 FLOOR = 0.9  # the least ratio that any work should have
 
 Array = NDArray[Any]
-Cells = Iterator[tuple[str, Work]]
+Cases = Iterator[tuple[str, Work]]
 
 
 @dataclass
 class Row:
-    """A row of several cells reports their geometric mean, and its worst cell."""
+    """A row of several cases reports their geometric mean, and its worst case."""
 
     area: str
     name: str
     target: float
-    cells: Callable[[], Cells]
+    cases: Callable[[], Cases]
 
 
 def values(shape: int | tuple[int, ...], dtype: str = "float32", offset: int = 0) -> Array:
@@ -62,7 +62,7 @@ def work(ours: str, numpy: str = "", **arrays: Array) -> Work:
     return Work(statements, operands(**arrays))
 
 
-def call(ours: str, numpy: str, theirs: str = "") -> Cells:
+def call(ours: str, numpy: str, theirs: str = "") -> Cases:
     """`ours` uses `$` for a 4 x 4 tensor; it serves PyTorch too unless `theirs` is given."""
     statements = {
         "pyth": ours.replace("$", "p_a"),
@@ -72,5 +72,5 @@ def call(ours: str, numpy: str, theirs: str = "") -> Cells:
     yield "", Work(statements, operands(a=values((4, 4))))
 
 
-def row(area: str, name: str, target: float, cells: Callable[..., Cells], *args: Any) -> Row:
-    return Row(area, name, target, partial(cells, *args))
+def row(area: str, name: str, target: float, cases: Callable[..., Cases], *args: Any) -> Row:
+    return Row(area, name, target, partial(cases, *args))

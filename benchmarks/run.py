@@ -27,11 +27,11 @@ def print_line(name: str, threads: int, timing: Timing, target: float, note: str
     print(LINE.format(name, threads, *times, f"{timing.ratio:.2f}", target, note), flush=True)
 
 
-def run_row(result: Result, threads: int, show_cells: bool) -> None:
+def run_row(result: Result, threads: int, show_cases: bool) -> None:
     row, timings = result.row, {}
-    for name, work in row.cells():
+    for name, work in row.cases():
         timings[name] = measure(work, rounds=5 if name else work.rounds)
-        if name and show_cells:
+        if name and show_cases:
             print_line(f"  {name}", threads, timings[name], FLOOR)
 
     ratio = statistics.geometric_mean(timing.ratio for timing in timings.values())
@@ -50,7 +50,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run the rows whose area or name holds one")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--cells", action="store_true", help="show every cell of a matrix")
+    parser.add_argument(
+        "--cases", "--cells", action="store_true", help="show every case of a matrix"
+    )
     parser.add_argument("--chart", type=Path, metavar="SVG", help="and print the docs' table")
     options = parser.parse_args()
     rows = [
@@ -71,7 +73,7 @@ def main() -> None:
         for threads in options.threads:
             pyth.set_num_threads(threads)
             torch.set_num_threads(threads)
-            run_row(result, threads, options.cells)
+            run_row(result, threads, options.cases)
     print("geometric mean:", *(f"{mean:.2f}" for mean in means(results)))
     if options.chart:
         print(table(results, options.threads))

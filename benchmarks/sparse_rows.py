@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from harness import Work
-from rows import Cells, row, values
+from rows import Cases, row, values
 
 import pyth
 
@@ -40,11 +40,11 @@ def sparse_work(
     return Work(statements, names, ROUNDS)
 
 
-def coalescing(size: tuple[int, ...], dense_size: tuple[int, ...] = ()) -> Cells:
+def coalescing(size: tuple[int, ...], dense_size: tuple[int, ...] = ()) -> Cases:
     yield "", sparse_work("@s.coalesce()", size, dense_size)
 
 
-def multiplying(length: int, width: int, coalesced: bool, dtype: str = "float32") -> Cells:
+def multiplying(length: int, width: int, coalesced: bool, dtype: str = "float32") -> Cases:
     yield "", sparse_work("$.sparse.mm(@s, @d)", (length, length), (), width, dtype, coalesced)
 
 

@@ -46,7 +46,7 @@ OPERANDS = [
     lambda: (indices(),),
 ]
 # Too long or too particular for a search to find.
-WHOLE_CALLS = [
+FULL_CALLS = [
     (matrix, one, indices, matrix),
     (matrix, one, index_matrix, matrix),
     (matrix, one, indices, one),
@@ -59,9 +59,9 @@ WHOLE_CALLS = [
 def working_call(function):
     """Makers of arguments that `function` accepts, or None."""
     parameters = inspect.signature(function).parameters.values()
-    fewest = sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
-    choices = (itertools.product(OPERANDS, repeat=n) for n in range(fewest, 4))
-    for makers in itertools.chain(*choices, WHOLE_CALLS):
+    required = sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
+    choices = (itertools.product(OPERANDS, repeat=n) for n in range(required, 4))
+    for makers in itertools.chain(*choices, FULL_CALLS):
         result = attempt(call, function, [make() for make in makers])
         if takes_out(function) and not failed(result):
             out = outputs_like(result)[1]
@@ -124,7 +124,7 @@ def outputs_like(result):
     return outputs, outputs if isinstance(result, tuple) else outputs[0]
 
 
-def test_a_write_to_any_argument_is_noticed(calls):
+def test_a_write_to_any_argument_is_detected(calls):
     outcomes = {}
     for name, (function, makers) in calls.items():
         arguments, keywords = [make() for make in makers], {}
@@ -158,7 +158,7 @@ def quantized():
         "pyth.fft.rfftfreq(6, out=t.view(-1))",
     ],
 )
-def test_a_write_from_another_kind_of_operand_is_noticed(write):
+def test_a_write_from_another_kind_of_operand_is_detected(write):
     names = {"pyth": pyth, "t": pyth.full((2, 2), 9.0), "m": matrix(), "q": quantized()}
     assert list(unnoticed_writes([names["t"]], lambda: eval(write, names))) == [False]
 
@@ -192,7 +192,7 @@ def tracked(value):
     return value.requires_grad_() * 1 if is_float else value
 
 
-MISFITS = [
+BAD_ARGUMENTS = [
     lambda: None,
     lambda: "text",
     lambda: object(),
@@ -210,13 +210,16 @@ def test_a_bad_argument_beside_one_that_requires_gradients_gets_a_proper_error(c
     faults = set()
     for name, (function, makers) in calls.items():
         parameters = inspect.signature(function).parameters
-        places = [*range(name.startswith("Tensor."), len(makers)), *list(parameters)[len(makers) :]]
-        for place, misfit, with_out in itertools.product(
-            places, MISFITS, {False, takes_out(function)}
+        positions = [
+            *range(name.startswith("Tensor."), len(makers)),
+            *list(parameters)[len(makers) :],
+        ]
+        for place, bad, with_out in itertools.product(
+            positions, BAD_ARGUMENTS, {False, takes_out(function)}
         ):
             arguments = [tracked(make()) for make in makers]
             keywords = {"out": matrix()} if with_out else {}
-            (keywords if isinstance(place, str) else arguments)[place] = misfit()
+            (keywords if isinstance(place, str) else arguments)[place] = bad()
             try:
                 function(*arguments, **keywords)
             except (TypeError, ValueError, IndexError, RuntimeError, BufferError):

@@ -19,24 +19,26 @@ def fails(result):
 @pytest.mark.parametrize("seed", range(6))
 def test_only_the_touched_values_fail(seed):
     rng = np.random.default_rng(seed)
-    cells = np.arange(7 * 40 * 50).reshape(7, 40, 50)
-    buffer, weight = pyth.zeros(cells.shape), pyth.ones((), requires_grad=True)
+    offsets = np.arange(7 * 40 * 50).reshape(7, 40, 50)
+    buffer, weight = pyth.zeros(offsets.shape), pyth.ones((), requires_grad=True)
 
-    def random_key(whole):
-        starts = [int(rng.integers(size)) for size in cells.shape]
+    def random_key(full_dim):
+        starts = [int(rng.integers(size)) for size in offsets.shape]
         key = [slice(at, at + int(rng.integers(1, 4)), int(rng.integers(1, 3))) for at in starts]
-        key[whole] = slice(None)
+        key[full_dim] = slice(None)
         return tuple(key)
 
     saved = []
     for step in range(1500):
         key = random_key((seed + step // 500) % 3)
-        saved.append([buffer[key] * weight, set(cells[key].flat), False])
+        saved.append([buffer[key] * weight, set(offsets[key].flat), False])
         if step % 3 == 0:
             del saved[rng.integers(len(saved))]
-        key = random_key(step % 3) if step % 20 == 0 else tuple(map(int, rng.integers(cells.shape)))
+        key = (
+            random_key(step % 3) if step % 20 == 0 else tuple(map(int, rng.integers(offsets.shape)))
+        )
         buffer[key].fill_(1)
-        written = set(np.ravel(cells[key]))
+        written = set(np.ravel(offsets[key]))
         for item in saved:
             item[2] = item[2] or not written.isdisjoint(item[1])
     assert [fails(result) for result, _, _ in saved] == [touched for _, _, touched in saved]

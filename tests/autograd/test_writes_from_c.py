@@ -59,7 +59,7 @@ def storage_of(c, tensor):
     return c.new("THFloatTensor_storage", pointer(tensor))
 
 
-class SavedCells:
+class SavedElements:
     """Saves each element of an operand's memory for a backward pass of its own."""
 
     def __init__(self, operand):
@@ -71,13 +71,13 @@ class SavedCells:
         memory = (ctypes.c_uint8 * (count * size)).from_address(address or 0)
         self.bytes = np.ctypeslib.as_array(memory).reshape(count, size)
         self.before = self.bytes.copy()
-        self.results = [cell * WEIGHT for cell in pyth.from_numpy(self.bytes)] if count else []
+        self.results = [offset * WEIGHT for offset in pyth.from_numpy(self.bytes)] if count else []
 
     def changed(self):
         return set(np.flatnonzero((self.bytes != self.before).any(1)).tolist())
 
     def raising(self):
-        return {cell for cell, result in enumerate(self.results) if raises(result)}
+        return {offset for offset, result in enumerate(self.results) if raises(result)}
 
 
 def check_case(c, case):
@@ -95,7 +95,7 @@ def check_case(c, case):
         hold_storages(arguments, cleanup)
         parts = {part for each in arguments for part in getattr(each, "tensors", [each])}
         saved = {
-            each: SavedCells(each)
+            each: SavedElements(each)
             for each in parts
             if each.storage_address or isinstance(each, operands.Array)
         }
@@ -231,7 +231,7 @@ def raising_rows(x, write):
     return [at for at, result in enumerate(results) if raises(result)]
 
 
-def test_indexed_writes_spare_the_elements_that_they_do_not_pick(c, x):
+def test_indexed_writes_spare_the_elements_that_they_do_not_select(c, x):
     index, mask = pyth.tensor([[2, 2, 2, 2]]), (x == 12).to(pyth.uint8)
     slices, src = index[0, :1], pyth.zeros(1, 4)
     calls = {
@@ -255,14 +255,14 @@ def test_a_list_of_slices_counts_for_exactly_their_elements(c, dim):
     block = memory.as_strided((3, 3, 3), (1, 12, 4), 2)
     arguments = pointer(block), dim, pointer(index), c_float(0)
     raising = raising_rows(memory, lambda: c.call("THFloatTensor_indexFill", *arguments))
-    places = np.arange(2, 38).reshape(3, 3, 4)[..., :3].transpose(2, 0, 1)
-    assert raising == sorted(places.take([0, 1], dim).flat)
+    positions = np.arange(2, 38).reshape(3, 3, 4)[..., :3].transpose(2, 0, 1)
+    assert raising == sorted(positions.take([0, 1], dim).flat)
 
 
 @pytest.mark.parametrize("count", [1, 2])
 def test_a_call_for_each_element_counts_for_its_own(c, x, count):
-    cell, cells = c_void_p(x.data_ptr() + 20), x.view(-1)
-    arguments = cell, cell, cell, c_float(1), c_long(count)
+    offset, cells = c_void_p(x.data_ptr() + 20), x.view(-1)
+    arguments = offset, offset, offset, c_float(1), c_long(count)
     assert raising_rows(cells, lambda: c.call("THFloatVector_cadd", *arguments)) == [5, 6][:count]
 
 
@@ -317,7 +317,7 @@ def test_a_file_read_counts_as_far_as_it_gets(c, tmp_path, name, raw):
     target = (c_void_p(storage.fields.data), c_long(3)) if raw else (storage.argument,)
     c.call("THFile_binary", file)
     for touched in ({0, 1}, set()):
-        saved = SavedCells(storage)
+        saved = SavedElements(storage)
         c.call(f"THFile_read{name}{'Raw' * raw}", file, *target)
         assert saved.changed() == saved.raising() == touched
     c.call("THFile_free", file)
@@ -338,7 +338,7 @@ def test_a_memory_file_writes_to_its_storage(c):
 def test_a_write_may_start_before_a_storage_and_span_several(c):
     memory = np.ones(400, np.float32)
     first, second = pyth.from_numpy(memory[100:200]), pyth.from_numpy(memory[200:300])
-    results = [cell * WEIGHT for part in (first, second) for cell in part.view(100, 1)]
+    results = [offset * WEIGHT for part in (first, second) for offset in part.view(100, 1)]
     first[99:].fill_(1)  # passing many saved values by puts them in a tree
     start = c_void_p(memory[90:].ctypes.data)
     c.call("THFloatBlas_scal", c_long(40), c_float(2), start, c_long(3))

@@ -55,23 +55,23 @@ def make(kind, n=3, gaps=False, protect=False):
 
 def tensor_of(array, gaps, protect):
     wide = np.stack([array, array], -1) if gaps else array.copy()
-    whole = pyth.from_numpy(protected(wide) if protect else wide)
-    return whole[..., 0] if gaps else whole
+    base = pyth.from_numpy(protected(wide) if protect else wide)
+    return base[..., 0] if gaps else base
 
 
-def accepted_kinds(function, most):
+def accepted_kinds(function, limit):
     """Up to `most` lists of each length, for each kind of first argument."""
     signature = inspect.signature(function)
     lengths = [count for count in range(1, 5) if binds(signature, count)]
     for count, first in itertools.product(lengths, KINDS):
-        if count == 4 and (most == 1 or first not in ("matrix", "batch")):
+        if count == 4 and (limit == 1 or first not in ("matrix", "batch")):
             continue
         found = 0
         for rest in itertools.product(KINDS, repeat=count - 1):
             if failed(attempt(function, *map(make, (first, *rest)))):
                 continue
             yield (first, *rest)
-            if (found := found + 1) == most:
+            if (found := found + 1) == limit:
                 break
 
 

@@ -68,7 +68,7 @@ def test_typed_copy_takes_only_its_own_type(name):
             copy(counting(2, name=other))
 
 
-SHARED_CELLS = {
+OVERLAPPING = {
     "stride 0": lambda x: x[:1].expand(4),
     "windows": lambda x: x.unfold(0, 3, 2),
     "interleaved strides": lambda x: x.as_strided((4, 3), (2, 3)),
@@ -85,15 +85,15 @@ WRITES = {
 
 
 @pytest.mark.parametrize("write", WRITES)
-@pytest.mark.parametrize("layout", SHARED_CELLS)
-def test_destination_with_elements_on_one_cell_is_refused(layout, write):
+@pytest.mark.parametrize("layout", OVERLAPPING)
+def test_destination_with_elements_at_one_location_is_refused(layout, write):
     tensor = counting(13)
     with pytest.raises(ValueError, match="share one memory location"):
-        WRITES[write](SHARED_CELLS[layout](tensor))
+        WRITES[write](OVERLAPPING[layout](tensor))
     assert tensor.tolist() == list(range(13))
 
 
-def test_fill_of_a_vast_expanded_view_writes_each_cell_once():
+def test_fill_of_a_vast_expanded_view_writes_each_location_once():
     tensor = counting(3)
     tensor[1:].expand(2**60, 2).fill_(7)
     assert tensor.tolist() == [0, 7, 7]

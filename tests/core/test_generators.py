@@ -206,7 +206,7 @@ def test_refused_fill_leaves_the_generator_usable():
 
 
 @both_streams
-def test_threads_on_one_generator_take_whole_runs_of_its_stream(stream):
+def test_threads_on_one_generator_take_contiguous_spans_of_its_stream(stream):
     def block(generator):
         return pyth.DoubleTensor(50_001).uniform_(generator=generator).numpy().tobytes()
 

@@ -26,9 +26,9 @@ def count_for(traffic, *names):
 
 @pytest.fixture
 def check(set_threads):
-    def check(values, pick, target, *, padding=0, start=MARGIN):
-        """Copy `pick(values)` into rows that lie `padding` apart, on each thread count."""
-        converted = pick(values if values.dtype == target else convert(values, target))
+    def check(values, select, target, *, padding=0, start=MARGIN):
+        """Copy `select(values)` into rows that lie `padding` apart, on each thread count."""
+        converted = select(values if values.dtype == target else convert(values, target))
         *outer, columns = converted.shape
         count = math.prod(outer) * (columns + padding)
 
@@ -41,7 +41,7 @@ def check(set_threads):
         for threads in THREAD_COUNTS:
             set_threads(threads)
             found.fill(1)
-            pyth.from_numpy(window(found)).copy_(pyth.from_numpy(pick(values)))
+            pyth.from_numpy(window(found)).copy_(pyth.from_numpy(select(values)))
             assert_same(found, expected, (threads, values.shape))
 
     return check
@@ -129,11 +129,11 @@ def test_broadcast(check, shape):
     values = noise(2311, "int16").reshape(shape)
     strides = [0 if size == 1 else 1 for size in shape]
 
-    def stretch(array):
+    def broadcast(array):
         steps = [stride * array.itemsize for stride in strides]
         return np.lib.stride_tricks.as_strided(array, (2311, 2311), steps)
 
-    check(values, stretch, "float64")
+    check(values, broadcast, "float64")
 
 
 @both_sizes

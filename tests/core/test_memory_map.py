@@ -156,7 +156,7 @@ def test_one_map_is_cut_into_tensors_and_lasts_as_long_as_any(path):
         ([-4], [4], "negative"),
     ],
 )
-def test_pieces_that_do_not_fit_are_refused(path, offsets, lengths, text):
+def test_chunks_that_do_not_fit_are_refused(path, offsets, lengths, text):
     with pytest.raises(ValueError, match=text):
         pyth.tensors_from_file(path, 0, 64, False, [pyth.float32], offsets, lengths)
     assert not is_mapped(path)
@@ -164,7 +164,7 @@ def test_pieces_that_do_not_fit_are_refused(path, offsets, lengths, text):
 
 def test_a_private_map_is_pickled_and_shared_without_the_rest_of_its_file(tmp_path):
     (path := tmp_path / "f").write_bytes(bytes(range(256)) * 4096)
-    pieces = pyth.tensors_from_file(path, 0, 1 << 20, False, [pyth.uint8] * 2, [0, 4], [4, 9000])
-    for tensor in (pyth.from_file(path, offset=1 << 19, length=4, dtype=pyth.uint8), pieces[0]):
+    chunks = pyth.tensors_from_file(path, 0, 1 << 20, False, [pyth.uint8] * 2, [0, 4], [4, 9000])
+    for tensor in (pyth.from_file(path, offset=1 << 19, length=4, dtype=pyth.uint8), chunks[0]):
         assert len(pickle.dumps(tensor)) < 500
         assert (tensor.share_memory_().tolist(), tensor.is_shared()) == ([0, 1, 2, 3], True)

@@ -56,7 +56,7 @@ USES = {
 
 @pytest.mark.parametrize("use", USES)
 @pytest.mark.parametrize("left", [0, 5])
-def test_tensor_that_outreaches_its_shrunken_storage_is_refused(use, left):
+def test_tensor_that_exceeds_its_shrunken_storage_is_refused(use, left):
     tensor = counting(2, 3)
     storage = tensor.storage().resize_(left)
     with pytest.raises(ValueError, match=f"its storage has {left}"):
@@ -65,7 +65,7 @@ def test_tensor_that_outreaches_its_shrunken_storage_is_refused(use, left):
 
 
 @pytest.mark.parametrize("entries", [[0, 1], [True, True]])
-def test_index_that_outreaches_its_shrunken_storage_is_refused(entries):
+def test_index_that_exceeds_its_shrunken_storage_is_refused(entries):
     index = pyth.tensor(entries)
     index.storage().resize_(1)
     with pytest.raises(ValueError, match="its storage has 1"):
@@ -147,9 +147,9 @@ def test_more_than_two_to_the_31_elements_are_copied_reduced_and_indexed():
     tensor.clamp_(max=201)[2**31 + 9] = 250
     total = int(np.minimum(ramp + 1, 201).sum(dtype="int64")) * columns + 3 + 199 + 249
     assert (tensor.sum().item(), tensor.argmax().item()) == (total, 2**31 + 9)
-    places = pyth.tensor([2**31 + 9, -1, 2**31 + 5])
-    assert tensor[places].tolist() == tensor.take(places).tolist() == [250, 3, 200]
-    tensor.index_add_(0, places[::2], pyth.ByteTensor([1, 2]))
+    positions = pyth.tensor([2**31 + 9, -1, 2**31 + 5])
+    assert tensor[positions].tolist() == tensor.take(positions).tolist() == [250, 3, 200]
+    tensor.index_add_(0, positions[::2], pyth.ByteTensor([1, 2]))
     assert memory[[2**31 + 9, 2**31 + 5]].tolist() == [251, 202]
 
 

@@ -86,8 +86,8 @@ calls = 0
 for function, name in distinct_functions(SKIPPED).items():
     faults = {}
     for kinds in accepted_kinds(function):
-        places = [place for place, kind in enumerate(kinds) if kind not in OTHERS]
-        for on_cpu in [None, *places][: len(places) + (len(places) > 1)]:
+        positions = [place for place, kind in enumerate(kinds) if kind not in OTHERS]
+        for on_cpu in [None, *positions][: len(positions) + (len(positions) > 1)]:
             devices = ["cpu" if place == on_cpu else "cuda" for place in range(len(kinds))]
             faults.setdefault(fault(name, function, kinds, devices), (kinds, devices))
             calls += 1

@@ -1,4 +1,4 @@
-"""Asks for each formula, conversion, reduction and law in each type, and each kind of layout."""
+"""Asks for each formula, cast, reduction and distribution in each type, and each layout."""
 
 import contextlib
 import itertools
@@ -11,7 +11,7 @@ TYPES = [getattr(pyth, name) for name in NAMES.split()]
 # The 16-bit floats compute by float32's formulas, and the conversions cover the rest.
 FORMULA_TYPES = [dtype for dtype in TYPES if dtype.itemsize != 2 or not dtype.is_floating_point]
 
-WHOLE_OR_REAL = """
+INTEGER_OR_FLOAT = """
     a + a; a - a; a * a; a.add(a, alpha=2); a.addcmul(a, a); a.square(); a ** 3; a ** a; -a; a.abs()
     a.sign(); a.relu(); a.floor(); a // a; a % a; a.fmod(a); a.div(a, rounding_mode="trunc")
     a == a; a != a; a < a; a <= a; a > a; a >= a; a.isclose(a); a.isnan(); a.isinf(); a.isfinite()
@@ -59,7 +59,7 @@ def evaluate(texts, dtype):
 
 
 for dtype in FORMULA_TYPES:
-    evaluate(WHOLE_OR_REAL + REAL * dtype.is_floating_point, dtype)
+    evaluate(INTEGER_OR_FLOAT + REAL * dtype.is_floating_point, dtype)
 for dtype in TYPES:
     evaluate(ANY_TYPE, dtype)
 for source, target in itertools.product(TYPES, repeat=2):

@@ -67,7 +67,7 @@ def test_unusual_shapes_cross_both_ways(shape):
     assert_same(pyth.from_numpy(np.ones(shape)).numpy(), np.ones(shape))
 
 
-def test_storage_of_a_slice_covers_its_whole_reach():
+def test_storage_of_a_slice_covers_its_extent():
     assert pyth.from_numpy(np.arange(10)[1::4]).storage().tolist() == list(range(1, 10))
 
 
@@ -242,7 +242,7 @@ def test_borrowed_memory_cannot_grow():
     assert tensor.resize_(2, 2).tolist() == [[0, 1], [2, 3]]
 
 
-def test_long_chain_of_loans_is_freed_without_overflowing_the_stack():
+def test_long_chain_of_borrowed_memory_is_freed_without_overflowing_the_stack():
     program = """
         import weakref, numpy, pyth
         link = numpy.ones(1)

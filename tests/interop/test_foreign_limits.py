@@ -91,7 +91,7 @@ def test_uint8_positions_are_not_taken_for_a_mask(kind):
 
 MASK, INDEX, VALUES = np.array([True, False, True]), np.array([2, 0, 2]), np.float32([4, 5, 6])
 # Each takes the library, a leaf, and what makes an argument of an array.
-PICKS = {
+SELECTIONS = {
     "masked_fill": lambda _, x, a: x.masked_fill(a(MASK), 9),
     "masked_fill_": lambda _, x, a: x.clone().masked_fill_(mask=a(MASK), value=9),
     "masked_select": lambda _, x, a: x.masked_select(a(MASK)),
@@ -114,7 +114,7 @@ PICKS = {
 }
 
 
-@pytest.mark.parametrize("pick", PICKS.values(), ids=PICKS)
+@pytest.mark.parametrize("pick", SELECTIONS.values(), ids=SELECTIONS)
 def test_arrays_serve_as_masks_indices_and_sources(torch, pick):
     given = []
 

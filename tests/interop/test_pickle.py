@@ -35,8 +35,8 @@ every_way = pytest.mark.parametrize("again", WAYS.values(), ids=WAYS)
 @every_type
 def test_tensors_keep_type_layout_and_bits(again, name):
     array = noise(24, name).reshape(4, 6)
-    whole = pyth.tensor(array)
-    for view in (whole, whole.t()[1::2], whole[1, 2], whole[:0], whole[0].expand(3, 6)):
+    base = pyth.tensor(array)
+    for view in (base, base.t()[1::2], base[1, 2], base[:0], base[0].expand(3, 6)):
         result = again(view)
         assert (type(result), geometry(result)) == (type(view), geometry(view))
         assert_same(result, view.numpy())
@@ -69,13 +69,13 @@ def test_small_values_come_back(again):
 @every_way
 def test_what_was_shared_stays_shared(again):
     storage = pyth.FloatStorage(range(6))
-    whole = pyth.FloatTensor(storage).view(2, 3)
+    base = pyth.FloatTensor(storage).view(2, 3)
     row, column, bits, kept, other = again(
-        [whole[1], whole[:, 0], whole.view(pyth.int32), storage, whole.clone()]
+        [base[1], base[:, 0], base.view(pyth.int32), storage, base.clone()]
     )
     row[0] = 1.0
     assert (column[1].item(), bits[1, 0].item(), kept[3]) == (1.0, 0x3F800000, 1.0)
-    assert other[1, 0].item() == whole[1, 0].item() == 3
+    assert other[1, 0].item() == base[1, 0].item() == 3
 
 
 @every_way

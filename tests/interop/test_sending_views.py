@@ -109,12 +109,12 @@ def test_views_in_one_message_share_what_they_shared(first, second):
         assert_same(*pair)
 
 
-@pytest.mark.parametrize("with_whole", [False, True])
-def test_a_view_keeps_its_class_attributes_and_flag(with_whole):
+@pytest.mark.parametrize("with_base", [False, True])
+def test_a_view_keeps_its_class_attributes_and_flag(with_base):
     whole = counting(4, 6)
     row = Labelled(whole[1]).requires_grad_()
     row.note = "second"
-    arrived, *_ = sent([row, whole][: 1 + with_whole])
+    arrived, *_ = sent([row, whole][: 1 + with_base])
     assert (type(arrived), arrived.note, arrived.requires_grad) == (Labelled, "second", True)
     assert arrived.tolist() == [6, 7, 8, 9, 10, 11]
 

@@ -1,4 +1,4 @@
-"""The routes that small or awkwardly laid out work takes, on both sides of their limits."""
+"""The fast paths for small or awkwardly laid out work, on both sides of their limits."""
 
 import numpy as np
 import pytest
@@ -49,7 +49,7 @@ def test_reductions_whose_results_lie_in_another_order_than_the_source(name, sha
 
 @pytest.mark.parametrize("name", [name for name in ALL_TYPES if name != "bool"])
 @pytest.mark.parametrize("shape", [(1,), (7,), (64,), (65,), (4, 4), (16, 4), (5, 13), (2, 3, 4)])
-def test_extremes_of_a_few_elements(name, shape):
+def test_min_and_max_of_a_few_elements(name, shape):
     rng = np.random.default_rng(2)
     for _ in range(5):
         values = random_values(rng, shape, name)
@@ -61,7 +61,7 @@ def test_extremes_of_a_few_elements(name, shape):
 
 @pytest.mark.parametrize("name", NARROW)
 @pytest.mark.parametrize("count", [1, 15, 16, 17, 255, 256, 257])
-def test_short_runs_of_16_bit_floats(name, count):
+def test_short_vectors_of_16_bit_floats(name, count):
     rng = np.random.default_rng(3)
     a, b = (random_values(rng, (count,), name) for _ in range(2))
     for other in (b, b[0], 0.1, torch.tensor(0.1)):
@@ -185,5 +185,5 @@ def test_a_small_factory_names_itself_when_it_refuses_a_type(function):
 
 
 @pytest.mark.parametrize("key", [[0], ([0], slice(1, 3)), (slice(None), [1]), ([1], [2])])
-def test_a_single_picked_row_has_pytorchs_strides(key):
+def test_a_single_selected_row_has_pytorchs_strides(key):
     assert pyth.zeros(2, 3)[key].stride() == torch.zeros(2, 3)[key].stride()

@@ -79,7 +79,7 @@ def check(edge, function, reference, inputs, out_strides=None, exact=True):
 
 
 def cases(name):
-    """Small whole numbers, on which every order of adding agrees."""
+    """Small integers, on which every order of adding agrees."""
     rng = np.random.default_rng(6)
     for shape, strides in layouts():
         yield rng.integers(1, 8, shape).astype(name), strides
@@ -178,8 +178,10 @@ def check_order(edge, dim, operand):
         (along(dim, "topk", length // 2 + 1, largest=False), range(length // 2 + 1)),
         (along(dim, "median", keepdim=True), [(length - 1) // 2]),
     ]:
-        places = order.take(ranks, dim)
-        check(edge, function, lambda a, at=places: (np.take_along_axis(a, at, dim), at), [operand])
+        positions = order.take(ranks, dim)
+        check(
+            edge, function, lambda a, at=positions: (np.take_along_axis(a, at, dim), at), [operand]
+        )
 
 
 def test_order(name, edge):

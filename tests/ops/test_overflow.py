@@ -102,16 +102,16 @@ def test_the_cases_that_were_reported():
 def test_sums_and_products_that_come_back_into_range(name):
     huge = 2.0 ** (np.finfo(name).maxexp - 1)
 
-    def whole(function, values):
+    def reduce_all(function, values):
         return function(pyth.tensor(np.array(values, name))).item()
 
-    assert whole(pyth.sum, [huge] * 100 + [-huge] * 99) == huge
-    assert whole(pyth.sum, [huge] * 100 + [-math.inf]) == -math.inf
-    assert whole(pyth.sum, [huge] * 100) == math.inf
-    assert whole(pyth.prod, [huge] * 200 + [1 / huge] * 200 + [3]) == 3
-    assert whole(pyth.prod, [1 / huge] * 200 + [huge] * 200 + [-3]) == -3
-    assert whole(pyth.prod, [huge] * 200 + [0]) == 0
-    assert math.isnan(whole(pyth.prod, [math.inf, 0]))
+    assert reduce_all(pyth.sum, [huge] * 100 + [-huge] * 99) == huge
+    assert reduce_all(pyth.sum, [huge] * 100 + [-math.inf]) == -math.inf
+    assert reduce_all(pyth.sum, [huge] * 100) == math.inf
+    assert reduce_all(pyth.prod, [huge] * 200 + [1 / huge] * 200 + [3]) == 3
+    assert reduce_all(pyth.prod, [1 / huge] * 200 + [huge] * 200 + [-3]) == -3
+    assert reduce_all(pyth.prod, [huge] * 200 + [0]) == 0
+    assert math.isnan(reduce_all(pyth.prod, [math.inf, 0]))
 
 
 @pytest.mark.kernels

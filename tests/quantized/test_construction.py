@@ -68,11 +68,11 @@ def test_parameters_in_tensors_and_lists_of_tensors(torch):
 
 def test_from_integers():
     integers = pyth.tensor([[1, 2], [3, 4]], dtype=pyth.uint8)
-    whole = pyth._make_per_tensor_quantized_tensor(integers, 0.5, 2)
+    base = pyth._make_per_tensor_quantized_tensor(integers, 0.5, 2)
     by_column = pyth._make_per_channel_quantized_tensor(integers, SCALES, ZEROS, -1)
     integers.zero_()
-    whole.int_repr().zero_()
-    assert (whole.dtype, whole.dequantize().tolist()) == (pyth.quint8, [[-0.5, 0], [0.5, 1]])
+    base.int_repr().zero_()
+    assert (base.dtype, base.dequantize().tolist()) == (pyth.quint8, [[-0.5, 0], [0.5, 1]])
     assert (by_column.q_per_channel_axis(), by_column.dequantize().tolist()) == (
         1,
         [[0, 0], [1, 0.5]],

@@ -10,7 +10,7 @@ from support.quantized_cases import STORED, assert_equal, quantize
 
 import pyth
 
-EXTREMES = [0.0, -0.0, 1e-40, 3e9, -3e9, 1e20, -1e20, 3e38, math.inf, -math.inf, math.nan]
+SPECIAL_VALUES = [0.0, -0.0, 1e-40, 3e9, -3e9, 1e20, -1e20, 3e38, math.inf, -math.inf, math.nan]
 
 
 def hard_case(rng, name, shape, axis, extremes=True):
@@ -25,7 +25,7 @@ def hard_case(rng, name, shape, axis, extremes=True):
     values = (steps * scale.reshape(along)).astype("float32")
     values = (values.view("int32") + rng.integers(-1, 2, shape, "int32")).view("float32")
     if extremes:
-        values = np.where(rng.random(shape) < 0.1, rng.choice(EXTREMES, shape), values)
+        values = np.where(rng.random(shape) < 0.1, rng.choice(SPECIAL_VALUES, shape), values)
     return values.astype("float32"), scale, zero_point, axis, name
 
 
@@ -52,7 +52,7 @@ def test_pytorchs_bits(name, torch):
         assert_equal(quantize(pyth, *case), quantize(torch, *case))
 
 
-def test_extremes_in_32_bits(torch):
+def test_min_and_max_in_32_bits(torch):
     case = hard_case(np.random.default_rng(2), "qint32", (9, 70), None)
     assert_same(quantize(pyth, *case).int_repr().numpy(), quantize(torch, *case).int_repr().numpy())
 

@@ -28,20 +28,20 @@ def reloaded(torch):
 @pytest.mark.parametrize("protocol", range(1, 6))
 @pytest.mark.parametrize("dtype", ["?", "i1", ">i4", "u8", "f2", ">f8", ">c8", "S3", "U3", ">U2"])
 def test_numpy_arrays_and_scalars(dtype, protocol, reloaded):
-    whole = np.arange(24).reshape(2, 3, 4).astype(dtype)
+    base = np.arange(24).reshape(2, 3, 4).astype(dtype)
     views = [
-        whole,
-        whole.T,
-        whole.transpose(1, 0, 2),
-        whole[:, ::2],
-        whole[:0],
-        whole[1, 1, 1, ...],
+        base,
+        base.T,
+        base.transpose(1, 0, 2),
+        base[:, ::2],
+        base[:0],
+        base[1, 1, 1, ...],
     ]
-    *found, again, scalar = reloaded([*views, whole, whole[1, 2, 3]], pickle_protocol=protocol)
+    *found, again, scalar = reloaded([*views, base, base[1, 2, 3]], pickle_protocol=protocol)
     for ours, theirs in zip(found, views, strict=True):
         assert (ours.dtype, ours.shape) == (theirs.dtype.newbyteorder("="), theirs.shape)
         assert (ours.tolist(), ours.flags.writeable) == (theirs.tolist(), True)
-    assert (again is found[0], scalar) == (True, whole[1, 2, 3].item())
+    assert (again is found[0], scalar) == (True, base[1, 2, 3].item())
 
 
 def test_an_array_from_python_2():

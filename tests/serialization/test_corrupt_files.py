@@ -46,11 +46,11 @@ def test_every_prefix_is_called_truncated(name, made):
 @pytest.mark.filterwarnings("ignore:load")
 def test_changed_bytes_load_or_raise_a_format_error(name, made):
     rng, data, loaded = random.Random(name), (made / name).read_bytes(), 0
-    places = [place for place, byte in enumerate(data) if byte or len(data) < 5000]
+    positions = [place for place, byte in enumerate(data) if byte or len(data) < 5000]
     for _ in range(300):
         changed = bytearray(data)
         for _ in range(rng.randint(1, 3)):
-            changed[rng.choice(places)] = rng.choice([0, 1, 4, 255, rng.randrange(256)])
+            changed[rng.choice(positions)] = rng.choice([0, 1, 4, 255, rng.randrange(256)])
         with suppress_format_error():
             pyth.state_dict(loads(bytes(changed)))
             loaded += 1

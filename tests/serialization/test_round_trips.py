@@ -121,8 +121,8 @@ def test_storages_that_overlap_still_do(reader, request):
     library = pyth if reader == "pyth" else request.getfixturevalue("torch")
     array = np.zeros(8, "int32")
     parts = [array.view("uint8")[1:22], array[2:], array.view("int64")[1:2], array[:0]]
-    whole = pyth.zeros(2)
-    tensors = [*map(pyth.from_numpy, parts), whole.view(pyth.int32), whole]
+    base = pyth.zeros(2)
+    tensors = [*map(pyth.from_numpy, parts), base.view(pyth.int32), base]
     first, second, third, _, bits, floats = library.load(io.BytesIO(saved(tensors)))
     second[0], floats[1] = 0x01020304, 1
     assert (first.tolist()[7:11], third.tolist()) == ([4, 3, 2, 1], [0x01020304])
@@ -130,8 +130,8 @@ def test_storages_that_overlap_still_do(reader, request):
 
 
 def test_a_bare_storage_of_another_type_still_shares():
-    whole = pyth.zeros(2)
-    floats, storage = again([whole, whole.view(pyth.uint8).storage()])
+    base = pyth.zeros(2)
+    floats, storage = again([base, base.view(pyth.uint8).storage()])
     floats[0] = -0.0
     assert storage.tolist() == [0, 0, 0, 128, 0, 0, 0, 0]
 

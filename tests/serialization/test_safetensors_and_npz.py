@@ -172,7 +172,7 @@ def test_pickled_objects_in_an_npz_are_not_read():
 
 
 @pytest.mark.parametrize("mmap", [False, True])
-def test_a_changed_bit_in_an_npz_is_noticed(mmap, tmp_path):
+def test_a_changed_bit_in_an_npz_is_detected(mmap, tmp_path):
     np.savez(file := io.BytesIO(), a=np.ones(100_000, "float32"))
     file.getbuffer()[200_000] ^= 1
     (tmp_path / "f").write_bytes(file.getvalue())

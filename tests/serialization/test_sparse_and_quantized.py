@@ -62,8 +62,8 @@ def test_quantized_tensors(reloaded, torch):
 
 
 def test_quantized_views_still_share(torch):
-    whole, file = sample(torch, "qint32"), io.BytesIO()
-    torch.save([whole, whole[1]], file)
+    base, file = sample(torch, "qint32"), io.BytesIO()
+    torch.save([base, base[1]], file)
     first, second = loads(file.getvalue())
     assert first.storage() is second.storage()
 

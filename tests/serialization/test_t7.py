@@ -30,7 +30,7 @@ def test_keys_1_to_n_in_any_order_make_a_list():
     assert loads(table(1)) == {}
 
 
-def test_whole_numbers_are_ints():
+def test_integers_are_ints():
     found = [loads(number(value)) for value in (3.0, -(2.0**53), 2.0**60, 0.5, -0.0)]
     assert [type(value) for value in found] == [int, int, float, float, float]
 

@@ -14,7 +14,7 @@ import pyth
 make = pyth.sparse_coo_tensor
 
 
-def specimen():
+def sample():
     return make([[0, 1, 0], [1, 0, 1]], [1.0, 2.0, 3.0], (2, 2))
 
 
@@ -32,8 +32,8 @@ def specimen():
         (lambda: make([[0]], [1.0], (-2,)), ValueError, "negative"),
         (lambda: make([[0]], [1.0], 2), TypeError, "size must be"),
         (lambda: make([[0]]), TypeError, "both indices and values"),
-        (lambda: make([[0]], specimen()), NotImplementedError, "to_dense"),
-        (lambda: make(specimen(), [1.0, 2.0]), NotImplementedError, "to_dense"),
+        (lambda: make([[0]], sample()), NotImplementedError, "to_dense"),
+        (lambda: make(sample(), [1.0, 2.0]), NotImplementedError, "to_dense"),
         (lambda: make([[1, 0]], [1, 2], is_coalesced=True), ValueError, "unsorted"),
         (lambda: make([[0]], [1], requires_grad=True), TypeError, "floating-point"),
         (lambda: make([[0]], [1], layout=pyth.strided), TypeError, "sparse_coo"),
@@ -43,32 +43,32 @@ def specimen():
         (lambda: pyth.ones(2, layout=pyth.sparse_coo), TypeError, "strided"),
         (lambda: pyth.zeros(2, layout=pyth.sparse_coo, names=["a"]), TypeError, "names"),
         (lambda: pyth.ones(2).to_sparse(2), ValueError, "sparse_dim 2"),
-        (lambda: specimen() + 1, NotImplementedError, "add: .* int"),
-        (lambda: specimen() + pyth.ones(2), ValueError, r"\(2, 2\) and \(2,\)"),
-        (lambda: specimen() + pyth.ones(2, 2).to_sparse(1), ValueError, "sparse dimensions"),
-        (lambda: specimen().add_(pyth.ones(2, 2)), TypeError, "result is dense"),
-        (lambda: specimen().long().add_(specimen()), TypeError, "cannot hold"),
-        (lambda: specimen() * pyth.ones(3), ValueError, "broadcast"),
-        (lambda: 1 / specimen(), NotImplementedError, "div"),
-        (lambda: specimen() ** 0, NotImplementedError, "positive"),
-        (lambda: specimen() @ pyth.ones(3, 2), ValueError, "cannot multiply"),
-        (lambda: specimen() @ pyth.ones(2, 2).double(), TypeError, "one element type"),
+        (lambda: sample() + 1, NotImplementedError, "add: .* int"),
+        (lambda: sample() + pyth.ones(2), ValueError, r"\(2, 2\) and \(2,\)"),
+        (lambda: sample() + pyth.ones(2, 2).to_sparse(1), ValueError, "sparse dimensions"),
+        (lambda: sample().add_(pyth.ones(2, 2)), TypeError, "result is dense"),
+        (lambda: sample().long().add_(sample()), TypeError, "cannot hold"),
+        (lambda: sample() * pyth.ones(3), ValueError, "broadcast"),
+        (lambda: 1 / sample(), NotImplementedError, "div"),
+        (lambda: sample() ** 0, NotImplementedError, "positive"),
+        (lambda: sample() @ pyth.ones(3, 2), ValueError, "cannot multiply"),
+        (lambda: sample() @ pyth.ones(2, 2).double(), TypeError, "one element type"),
         (lambda: pyth.ones(2, 2).to_sparse(1) @ pyth.ones(2, 2), NotImplementedError, "dense dim"),
         (lambda: pyth.ones(2, 2).to_sparse(1).t(), NotImplementedError, "with a dense one"),
-        (lambda: pyth.sparse.sum(specimen(), 2), IndexError, "dimension"),
-        (lambda: pyth.sparse.sum(specimen(), [0, -2]), ValueError, "twice"),
+        (lambda: pyth.sparse.sum(sample(), 2), IndexError, "dimension"),
+        (lambda: pyth.sparse.sum(sample(), [0, -2]), ValueError, "twice"),
         (lambda: pyth.sparse.sum(pyth.ones(2)), TypeError, "expected a sparse"),
-        (lambda: pyth.neg(specimen(), out=pyth.empty(0)), TypeError, "out is dense"),
-        (lambda: pyth.neg(pyth.ones(2), out=specimen()), TypeError, "input is dense"),
-        (lambda: specimen().coalesce(out=specimen()), TypeError, "coalesce: .*'out'"),
-        (lambda: specimen().t(1), TypeError, r"^t\b"),
-        (lambda: specimen()[2], IndexError, "out of range"),
-        (lambda: specimen()[:1], NotImplementedError, "to_dense"),
-        (lambda: specimen().exp(), NotImplementedError, "exp: .* to_dense"),
-        (lambda: pyth.cat([specimen()]), NotImplementedError, "cat: .* to_dense"),
-        (lambda: np.asarray(specimen()), (NotImplementedError, TypeError), "to_dense"),
-        (lambda: memoryview(specimen()), TypeError, "to_dense"),
-        (lambda: pyth.ones(2)[specimen().long()], (NotImplementedError, TypeError), "to_dense"),
+        (lambda: pyth.neg(sample(), out=pyth.empty(0)), TypeError, "out is dense"),
+        (lambda: pyth.neg(pyth.ones(2), out=sample()), TypeError, "input is dense"),
+        (lambda: sample().coalesce(out=sample()), TypeError, "coalesce: .*'out'"),
+        (lambda: sample().t(1), TypeError, r"^t\b"),
+        (lambda: sample()[2], IndexError, "out of range"),
+        (lambda: sample()[:1], NotImplementedError, "to_dense"),
+        (lambda: sample().exp(), NotImplementedError, "exp: .* to_dense"),
+        (lambda: pyth.cat([sample()]), NotImplementedError, "cat: .* to_dense"),
+        (lambda: np.asarray(sample()), (NotImplementedError, TypeError), "to_dense"),
+        (lambda: memoryview(sample()), TypeError, "to_dense"),
+        (lambda: pyth.ones(2)[sample().long()], (NotImplementedError, TypeError), "to_dense"),
     ],
 )
 def test_errors_say_what_is_wrong(call, error, words):
@@ -80,7 +80,7 @@ USES = [
     lambda s, dense: s.to_dense(),
     lambda s, dense: s.coalesce(),
     lambda s, dense: s + s,
-    lambda s, dense: specimen() + s,
+    lambda s, dense: sample() + s,
     lambda s, dense: s * s,
     lambda s, dense: s * dense,
     lambda s, dense: dense.add_(s),
@@ -89,7 +89,7 @@ USES = [
     lambda s, dense: s @ s,
     lambda s, dense: dense.addmm_(s, dense),
     lambda s, dense: dense.sparse_mask(s),
-    lambda s, dense: s.sparse_mask(specimen()),
+    lambda s, dense: s.sparse_mask(sample()),
     lambda s, dense: pyth.sparse.sum(s, 0),
     lambda s, dense: s[0],
     lambda s, dense: (-s.t().clone()).to_dense(),
@@ -100,7 +100,7 @@ USES = [
 @pytest.mark.parametrize("bad", [2, -1, 2**63 - 1, -(2**63)])
 @pytest.mark.parametrize("dim", [0, 1])
 def test_a_bad_index_raises_when_it_is_used(bad, dim):
-    edited = specimen().coalesce()
+    edited = sample().coalesce()
     edited.indices()[dim, 1] = bad
     parts = edited.indices(), edited.values(), (2, 2)
     tensors = edited, pyth._sparse_coo_tensor_unsafe(*parts), make(*parts, check_invariants=False)
@@ -122,7 +122,7 @@ def test_reshaping_or_releasing_the_parts_does_not_reach_the_tensor():
 
 @pytest.mark.parametrize("part", ["_indices", "_values"])
 def test_a_shrunken_storage_raises(part):
-    made = specimen()
+    made = sample()
     getattr(made, part)().storage().resize_(1)
     for use in (made.to_dense, made.coalesce, made.clone, lambda: made @ pyth.ones(2, 2)):
         with pytest.raises((RuntimeError, ValueError, IndexError), match="storage"):
@@ -139,7 +139,7 @@ def test_every_function_and_method_answers_or_raises(tmp_path, monkeypatch):
     protocols = "__new__", "__deepcopy__"
     functions += [member for name, member in vars(pyth.Tensor).items() if name not in protocols]
     functions += [copy.copy, lambda x: copy.deepcopy(x), list, str, hash]
-    sparse, dense = specimen(), pyth.ones(2, 2)
+    sparse, dense = sample(), pyth.ones(2, 2)
     patterns = ["s", "ss", "sd", "ds", "s0", "l", "sdd", "dsd", "dds", "d0s", "s0d", "s00"]
     expected = TypeError, ValueError, IndexError, RuntimeError, BufferError
     for function, pattern in itertools.product(filter(callable, functions), patterns):
@@ -152,9 +152,9 @@ def test_every_function_and_method_answers_or_raises(tmp_path, monkeypatch):
 def test_every_property_answers_or_raises():
     names = [name for name, member in vars(pyth.Tensor).items() if not callable(member)]
     names.remove("__cuda_array_interface__")  # whose protocol is to raise AttributeError
-    assert not hasattr(specimen(), "__cuda_array_interface__")
-    for name, value in itertools.product(names, [specimen(), pyth.ones(2, 2), True, None]):
-        made = specimen()
+    assert not hasattr(sample(), "__cuda_array_interface__")
+    for name, value in itertools.product(names, [sample(), pyth.ones(2, 2), True, None]):
+        made = sample()
         with contextlib.suppress(TypeError, NotImplementedError):
             getattr(made, name)
             try:

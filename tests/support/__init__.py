@@ -59,7 +59,7 @@ def snapshot(tensor):
 
 
 def noise(count, name, seed=0):
-    """Finite values that vary in every byte. Long runs repeat with a prime period, for speed."""
+    """Finite values that vary in every byte. Long arrays repeat with a prime period, for speed."""
     rng, period = np.random.default_rng(seed), min(count, 10_007)
     if name == "bool":
         values = rng.random(period) < 0.5
@@ -97,9 +97,9 @@ def convert(values, name):
     with np.errstate(all="ignore"):
         if values.dtype.kind == "f" and name in INTEGERS:
             wide = np.iinfo("int64" if name == "int64" else "int32")
-            whole = np.trunc(values.astype("float64"))
-            fits = (whole >= wide.min) & (whole < -float(wide.min))
-            values = np.where(fits, whole, wide.min).astype(wide.dtype)
+            truncated = np.trunc(values.astype("float64"))
+            fits = (truncated >= wide.min) & (truncated < -float(wide.min))
+            values = np.where(fits, truncated, wide.min).astype(wide.dtype)
         elif name == "float16" and values.dtype != name:
             values = values.astype("float32")
         return values.astype(name)

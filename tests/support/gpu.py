@@ -29,9 +29,9 @@ def some(choices, count, *words):
 
 def on_gpu(array):
     """A tensor with the values and strides of a NumPy array."""
-    whole = pyth.from_numpy(array)
-    return pyth.empty(0, dtype=whole.dtype, device="cuda").set_(
-        whole.storage().cuda(), 0, whole.shape, whole.stride()
+    base = pyth.from_numpy(array)
+    return pyth.empty(0, dtype=base.dtype, device="cuda").set_(
+        base.storage().cuda(), 0, base.shape, base.stride()
     )
 
 
@@ -54,7 +54,7 @@ class StandIn:
         self.planned.add(function)
         self.library.stand_in_plan_error(function.encode(), error)
 
-    def mend(self):
+    def clear_errors(self):
         for function in self.planned:
             self.library.stand_in_plan_error(function.encode(), 0)
 

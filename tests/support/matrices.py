@@ -22,7 +22,7 @@ def for_all_matrices(count, sides="mn"):
     return for_all(count, rng=rngs, batch=one_of(*BATCHES), **dict.fromkeys(sides, one_of(*SIDES)))
 
 
-def tame(rng, batch, m, n, name, rank=None):
+def well_conditioned(rng, batch, m, n, name, rank=None):
     """Matrices whose singular values are zero, or lie between 1 and 2."""
     k = min(m, n) if rank is None else rank
     u, v = (np.linalg.qr(rng.standard_normal((*batch, side, side)))[0][..., :k] for side in (m, n))

@@ -53,8 +53,8 @@ def ours(value, device="cpu"):
         return type(value)(ours(item, device) for item in value)
     if not isinstance(value, torch.Tensor):
         return value
-    whole = torch.empty(0, dtype=value.dtype).set_(value.untyped_storage())
-    memory = pyth.from_dlpack(whole).to(device, copy=True)
+    base = torch.empty(0, dtype=value.dtype).set_(value.untyped_storage())
+    memory = pyth.from_dlpack(base).to(device, copy=True)
     return memory.as_strided(value.shape, value.stride(), value.storage_offset())
 
 

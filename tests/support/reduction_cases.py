@@ -37,7 +37,7 @@ def cases(shape, seed, name):
 
 
 def compare_with_double(function, tensor, *arguments, scale=1.0, **keywords):
-    """Narrow floats are judged by PyTorch's answer in float64, whose rounding is far finer."""
+    """Against PyTorch's answer in float64, whose rounding is far finer."""
     expected = getattr(torch, function)(tensor.double(), *arguments, **keywords).to(tensor.dtype)
     actual = getattr(pyth, function)(ours(tensor), *arguments, **keywords)
     unit = max(torch.finfo(tensor.dtype).eps, 1e-14)

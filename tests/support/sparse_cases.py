@@ -15,7 +15,7 @@ SOME_TYPES = ["float32", "float64", "float16", "int64", "uint8", "bool"]
 
 
 def small_values(rng, shape, name):
-    """Whole numbers, whose sums and products do not depend on their order."""
+    """Integers, whose sums and products do not depend on their order."""
     low = 0 if name in ("uint8", "bool") else -3
     values = rng.integers(low, 2 if name == "bool" else 4, shape)
     return oracle.scattered(rng, torch.tensor(np.asarray(values)).to(getattr(torch, name)))

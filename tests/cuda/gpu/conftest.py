@@ -33,4 +33,4 @@ def stand_in():
         pytest.skip("looks inside the stand-in")
     controls = StandIn()
     yield controls
-    controls.mend()
+    controls.clear_errors()

@@ -45,14 +45,14 @@ def test_any_byte_but_zero_is_true():
 @pytest.mark.parametrize("route", ["gpu to gpu", "cpu to gpu", "gpu to cpu"])
 def test_any_layouts_with_broadcasting(route):
     rng = seeded(route)
-    places = [on_gpu if word == "gpu" else pyth.from_numpy for word in route.split(" to ")]
+    positions = [on_gpu if word == "gpu" else pyth.from_numpy for word in route.split(" to ")]
     pairs = [*some(list(itertools.product(TYPES, repeat=2)), 1, route), ("int16", "int16")]
     for source, target in pairs:
         for _ in range(40):
             shape = rng.choice([0, 1, 2, 3, 8, 16, 33], rng.integers(5), p=[0.02, *[0.98 / 6] * 6])
             given = [1 if rng.random() < 0.15 else size for size in shape]
             values, room = random_layout(rng, given, source), random_layout(rng, shape, target)
-            src, dst = places[0](values), places[1](room)
+            src, dst = positions[0](values), positions[1](room)
             expected = np.array(dst.storage().cpu())
             if room.size:
                 seen = np.lib.stride_tricks.as_strided(expected, room.shape, room.strides)
@@ -177,19 +177,19 @@ def test_between_gpus():
 
 def test_offsets_past_32_bits():
     try:
-        whole = pyth.empty(2**32 + 99, dtype=pyth.uint8, device="cuda")
+        base = pyth.empty(2**32 + 99, dtype=pyth.uint8, device="cuda")
     except pyth.OutOfMemoryError:
         pytest.skip("needs 4 GB")
-    corners = whole.as_strided((5, 3), (2**30, 7))
+    corners = base.as_strided((5, 3), (2**30, 7))
     values = noise(15, "uint8").reshape(5, 3)
     corners.copy_(pyth.from_numpy(values))
     assert_same(fetched(corners + 1), values + 1)
-    assert (corners.sum().item(), whole[2**32 + 7].item()) == (values.sum(), values[4, 1])
+    assert (corners.sum().item(), base[2**32 + 7].item()) == (values.sum(), values[4, 1])
 
 
 @needs_real_gpu
 def test_more_than_2_to_the_31_elements():
-    whole = pyth.ones(2**31 + 5, dtype=pyth.uint8, device="cuda")
-    whole[-2] = 9
-    assert whole[1:].add_(1).sum().item() == 2 * (2**31 + 4) + 8
-    assert whole.argmax().item() == 2**31 + 3
+    base = pyth.ones(2**31 + 5, dtype=pyth.uint8, device="cuda")
+    base[-2] = 9
+    assert base[1:].add_(1).sum().item() == 2 * (2**31 + 4) + 8
+    assert base.argmax().item() == 2**31 + 3

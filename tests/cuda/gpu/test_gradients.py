@@ -58,7 +58,7 @@ def test_a_leaf_can_move_by_its_data():
     assert (leaf.grad.is_cuda, leaf.grad.tolist()) == (True, [3, 3])
 
 
-def test_a_change_in_place_is_noticed():
+def test_a_change_in_place_is_detected():
     leaf = pyth.ones(2, device="cuda", requires_grad=True)
     grown = leaf.exp()
     grown.detach().copy_(pyth.zeros(2))

@@ -36,7 +36,7 @@ ROWS = [(name, count, types) for count, types, names in GROUPS for name in names
 
 
 def chosen_types(types, name):
-    """A float and a whole type at least, since they may have different formulas."""
+    """A float and an integer type at least, since they may have different formulas."""
     floats, whole = [[t for t in types if (t in ALL_FLOATS) == wanted] for wanted in (True, False)]
     return some(floats, 1, name) + some(whole, 1, name)
 

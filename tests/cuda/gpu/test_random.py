@@ -45,7 +45,7 @@ def normal_cdf(x):
 
 @pytest.mark.parametrize("dtype", [pyth.float32, pyth.float64], ids=str)
 @pytest.mark.parametrize(
-    ("law", "arguments", "cdf"),
+    ("distribution", "arguments", "cdf"),
     [
         ("uniform_", (-1, 3), lambda x: (x + 1) / 4),
         ("normal_", (2, 3), lambda x: normal_cdf((x - 2) / 3)),
@@ -54,12 +54,14 @@ def normal_cdf(x):
         ("cauchy_", (1, 2), lambda x: 0.5 + np.arctan((x - 1) / 2) / np.pi),
     ],
 )
-def test_real_laws_pass_kolmogorovs_test(law, arguments, cdf, dtype):
+def test_real_distributions_pass_kolmogorovs_test(distribution, arguments, cdf, dtype):
     pyth.manual_seed(1)
-    drawn = fetched(getattr(pyth.empty(COUNT, dtype=dtype, device="cuda"), law)(*arguments))
-    places = cdf(drawn.astype("float64"))
-    assert np.abs(np.sort(places) - np.arange(COUNT) / COUNT).max() < 1.95 / math.sqrt(COUNT)
-    assert abs(np.corrcoef(places[:-1:2], places[1::2])[0, 1]) < 0.04
+    drawn = fetched(
+        getattr(pyth.empty(COUNT, dtype=dtype, device="cuda"), distribution)(*arguments)
+    )
+    positions = cdf(drawn.astype("float64"))
+    assert np.abs(np.sort(positions) - np.arange(COUNT) / COUNT).max() < 1.95 / math.sqrt(COUNT)
+    assert abs(np.corrcoef(positions[:-1:2], positions[1::2])[0, 1]) < 0.04
 
 
 def assert_shares(drawn, shares):
@@ -68,7 +70,7 @@ def assert_shares(drawn, shares):
         assert abs(counts[value] - share * len(drawn)) < 4.5 * math.sqrt(share * len(drawn))
 
 
-def test_whole_laws():
+def test_integer_distributions():
     pyth.manual_seed(2)
     room = pyth.empty(COUNT, dtype=pyth.int32, device="cuda")
     assert_shares(room.bernoulli_(0.2).tolist(), {0: 0.8, 1: 0.2})
@@ -107,9 +109,9 @@ def test_gpus_that_were_never_seeded_differ():
 
 def test_parameters_may_be_tensors():
     pyth.manual_seed(4)
-    chances = pyth.tensor([0, 0.3, 1], device="cuda").expand(COUNT, 3)
-    assert fetched(chances.bernoulli()).mean(0) == pytest.approx([0, 0.3, 1], abs=0.02)
-    drawn = fetched(pyth.normal(chances, chances))
+    probabilities = pyth.tensor([0, 0.3, 1], device="cuda").expand(COUNT, 3)
+    assert fetched(probabilities.bernoulli()).mean(0) == pytest.approx([0, 0.3, 1], abs=0.02)
+    drawn = fetched(pyth.normal(probabilities, probabilities))
     assert [*drawn.mean(0), *drawn.std(0)] == pytest.approx([0, 0.3, 1] * 2, abs=0.03)
     for bad in (1.5, math.nan):
         with pytest.raises(ValueError, match=f"every p must be from 0 to 1, got {bad}"):

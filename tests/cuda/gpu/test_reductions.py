@@ -41,7 +41,7 @@ def test_sums_and_moments(name):
 
 
 @pytest.mark.parametrize("name", ["sum", "prod", "cumsum", "cumprod", "any", "all", "amax", "amin"])
-def test_whole_numbers_are_exact(name):
+def test_integers_are_exact(name):
     for kind in some([t for t in ALL_TYPES if t not in ALL_FLOATS], 1, name):
         for shape, dim in LAYOUTS:
             values = random_values(seeded(shape), shape, kind)
@@ -49,7 +49,7 @@ def test_whole_numbers_are_exact(name):
 
 
 @pytest.mark.parametrize("name", ["max", "min", "argmax", "argmin"])
-def test_extremes_prefer_nan_and_then_the_first(name):
+def test_min_and_max_prefer_nan_and_then_the_first(name):
     for kind in ["float32", *some(ALL_TYPES[:8], 1, name)]:
         for shape, dim in LAYOUTS:
             for specials in (False, True):

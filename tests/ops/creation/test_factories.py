@@ -225,7 +225,7 @@ def test_a_refusal_leaves_out_alone(call):
 
 
 @pytest.mark.parametrize("factory", ["eye", "arange", "linspace"])
-def test_out_with_several_elements_on_one_cell_is_refused(factory):
+def test_out_with_several_elements_at_one_location_is_refused(factory):
     out = pyth.full([], 9.0).expand(make(factory).shape)
     with pytest.raises(ValueError, match="share one memory location"):
         make(factory, out=out)

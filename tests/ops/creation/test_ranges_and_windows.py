@@ -43,7 +43,7 @@ def test_arange_is_start_plus_i_steps_in_double(name):
 @pytest.mark.parametrize(
     "arguments", [(0,), (1,), (100,), (3, 3), (2, 120, 7), (100, 1, -3), (0, 1, 5), (1.0, 9.0, 2.0)]
 )
-def test_whole_ranges_equal_pytorch_s(torch, name, arguments):
+def test_integer_ranges_equal_pytorch_s(torch, name, arguments):
     for function in ["arange", "range"][: 1 + (len(arguments) > 1)]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -123,7 +123,7 @@ def test_logspace_equals_pytorch_s(torch, name, steps, start, end, base):
     assert_close(pyth.logspace(start, end, steps, base, dtype=getattr(pyth, name)), expected, name)
 
 
-def test_logspace_gives_whole_powers_exactly_and_overflows_only_where_it_must():
+def test_logspace_gives_integer_powers_exactly_and_overflows_only_where_it_must():
     assert pyth.logspace(0, 9, 10, dtype=pyth.int32).tolist() == [10**k for k in range(10)]
     assert pyth.logspace(0, 3, 4, -2).tolist() == [1, -2, 4, -8]
     with np.errstate(over="ignore"):

@@ -149,7 +149,7 @@ def test_scalar_takes_a_scalar_mask():
     assert (scalar[True].tolist(), scalar[pyth.tensor(False)].tolist()) == ([5], [])
 
 
-def test_any_nonzero_byte_marks_a_cell():
+def test_any_nonzero_byte_marks_an_element():
     assert counting(200)[pyth.ByteTensor([0, 2, 128, 0] * 50)].tolist()[-3:] == [194, 197, 198]
 
 
@@ -216,11 +216,11 @@ def test_last_entry_of_a_long_index_is_checked_before_the_first_write():
 
 
 @pytest.mark.parametrize("value", [5, [1, 2]])
-def test_shared_cells_take_no_assignment(value):
-    cell = pyth.zeros(1)
+def test_overlapping_elements_take_no_assignment(value):
+    offset = pyth.zeros(1)
     with pytest.raises(ValueError, match="share one memory location"):
-        cell.expand(4)[[0, 3]] = value
-    assert cell.tolist() == [0]
+        offset.expand(4)[[0, 3]] = value
+    assert offset.tolist() == [0]
 
 
 def test_result_too_large_to_count_is_refused():

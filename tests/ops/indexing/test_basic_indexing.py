@@ -32,19 +32,19 @@ def array_like_counting():
 
 
 @pytest.mark.parametrize("key", KEYS, ids=str)
-def test_key_picks_what_numpy_does(key):
+def test_key_selects_what_numpy_does(key):
     assert_same(counting(2, 3, 4)[key], array_like_counting()[key])
 
 
 @pytest.mark.parametrize("key", KEYS, ids=str)
-def test_assigning_a_number_fills_what_the_key_picks(key):
+def test_assigning_a_number_fills_what_the_key_selects(key):
     tensor, array = counting(2, 3, 4), array_like_counting()
     tensor[key] = array[key] = -1.5
     assert_same(tensor, array)
 
 
 @pytest.mark.parametrize("key", KEYS, ids=str)
-def test_assigning_a_tensor_converts_it_into_what_the_key_picks(key):
+def test_assigning_a_tensor_converts_it_into_what_the_key_selects(key):
     tensor, array = counting(2, 3, 4), array_like_counting()
     values = noise(array[key].size, "int16").reshape(array[key].shape)
     tensor[key], array[key] = pyth.tensor(values), values

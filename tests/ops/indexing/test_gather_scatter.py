@@ -221,8 +221,8 @@ def test_columns_of_narrow_rows(name, set_threads):
         rows = int(rng.choice([64, 4097, 30_001]))
         array = noise(rows * columns, name).reshape(rows, columns)[:, rng.integers(2) :]
         index = rng.integers(array.shape[1], size=count)
-        picked = pyth.from_numpy(array).index_select(1, pyth.from_numpy(index))
-        assert np.array_equal(picked, array[:, index])
+        selected = pyth.from_numpy(array).index_select(1, pyth.from_numpy(index))
+        assert np.array_equal(selected, array[:, index])
         with pytest.raises(IndexError, match="99 is out of range"):
             pyth.from_numpy(array).index_select(1, pyth.from_numpy(index * 0 + 99))
 
@@ -372,7 +372,7 @@ def test_no_position_fits_an_empty_dimension():
         empty.take(longs(1))
 
 
-def test_shared_cells_cannot_be_updated():
+def test_overlapping_elements_cannot_be_updated():
     shared = pyth.zeros(1, 3).expand(2, 3)
     with pytest.raises(ValueError, match="share one memory location"):
         shared.scatter_add_(1, longs(2, 2), pyth.ones(2, 2))

@@ -34,9 +34,9 @@ def compare_in_place(name, tensor, *arguments):
     own = ours(tensor)
     assert getattr(own, name)(*ours(arguments)) is own
     getattr(tensor, name)(*arguments)
-    whole = (own.storage().size(),), (1,), 0
+    entire = (own.storage().size(),), (1,), 0
     note = f"{name} {tensor.shape} {tensor.stride()} {arguments}"
-    assert_matches(own.as_strided(*whole), tensor.as_strided(*whole), note, **EXACT)
+    assert_matches(own.as_strided(*entire), tensor.as_strided(*base), note, **EXACT)
 
 
 @pytest.mark.kernels
@@ -142,9 +142,9 @@ def test_large_triangles_match_numpy(shape, set_threads):
 
 
 def test_triangle_leaves_the_gaps_between_elements_alone():
-    whole = pyth.ones(3, 6)
-    whole[:, ::2].tril_()
-    assert whole.tolist() == [[1, 1, 0, 1, 0, 1], [1, 1, 1, 1, 0, 1], [1] * 6]
+    entire = pyth.ones(3, 6)
+    entire[:, ::2].tril_()
+    assert entire.tolist() == [[1, 1, 0, 1, 0, 1], [1, 1, 1, 1, 0, 1], [1] * 6]
 
 
 def test_farthest_diagonals():

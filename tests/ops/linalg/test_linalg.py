@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pytest
 from support import THREAD_COUNTS, assert_same, snapshot
-from support.matrices import CLOSE, each_type, for_all_matrices, tame
+from support.matrices import CLOSE, each_type, for_all_matrices, well_conditioned
 from support.oracle import assert_matches, compare, operand, ours, scattered, torch
 
 import pyth
@@ -28,7 +28,7 @@ def assert_orthonormal(columns, name):
 @each_type
 @for_all_matrices(45, "n")
 def test_square_functions(name, rng, batch, n):
-    a = tame(rng, batch, n, n, name)
+    a = well_conditioned(rng, batch, n, n, name)
     for function in ("inv", "det", "slogdet"):
         compare(f"linalg.{function}", a, tolerances=CLOSE[name])
     compare("linalg.matrix_power", a, int(rng.integers(-3, 7)), tolerances=CLOSE[name])
@@ -37,7 +37,7 @@ def test_square_functions(name, rng, batch, n):
 @each_type
 @for_all_matrices(110, "nk")
 def test_solve(name, rng, batch, n, k):
-    a, left = tame(rng, batch, n, n, name), bool(rng.integers(2))
+    a, left = well_conditioned(rng, batch, n, n, name), bool(rng.integers(2))
     other = [batch, (), (2, *[1] * len(batch))][rng.integers(3)]
     shape = (*other, n, k) if left else (*other, k, n)
     if left and rng.random() < 0.4:
@@ -65,7 +65,7 @@ def test_solve_triangular_reads_one_triangle(name, rng, batch, n, k):
 @pytest.mark.parametrize("upper", [False, True])
 @for_all_matrices(30, "n")
 def test_cholesky_and_eigh_read_one_triangle(name, upper, rng, batch, n):
-    root = tame(rng, batch, n, n, name)
+    root = well_conditioned(rng, batch, n, n, name)
     a, unread = root @ root.mT, torch.ones(n, n, dtype=torch.bool).tril(-1)
     half = ours(scattered(rng, a.masked_fill(unread if upper else unread.T, math.nan)))
     expected = torch.linalg.cholesky(a, upper=upper)
@@ -82,12 +82,12 @@ def test_cholesky_and_eigh_read_one_triangle(name, upper, rng, batch, n):
 @pytest.mark.parametrize("mode", ["reduced", "complete", "r"])
 @for_all_matrices(35)
 def test_qr(name, mode, rng, batch, m, n):
-    compare("linalg.qr", tame(rng, batch, m, n, name), mode, tolerances=CLOSE[name])
+    compare("linalg.qr", well_conditioned(rng, batch, m, n, name), mode, tolerances=CLOSE[name])
 
 
 @pytest.mark.parametrize("scale", [1e300, 1e-300])
 def test_qr_of_extreme_matrices(scale):
-    a = tame(np.random.default_rng(0), (9,), 4, 3, "float64")
+    a = well_conditioned(np.random.default_rng(0), (9,), 4, 3, "float64")
     q, r = linalg.qr(ours(a * scale))
     assert_matches((q, r / scale), torch.linalg.qr(a))
 
@@ -110,7 +110,7 @@ def test_svd(name, full, rng, batch, m, n):
 def test_batches_are_shared_out_without_changing_a_bit(name, set_threads):
     rng = np.random.default_rng(0)
     for count, n in ((700, 3), (40, 12), (5, 70)):
-        a = ours(tame(rng, (count,), n, n, name))
+        a = ours(well_conditioned(rng, (count,), n, n, name))
         results = []
         for threads in THREAD_COUNTS:
             set_threads(threads)
@@ -122,7 +122,7 @@ def test_batches_are_shared_out_without_changing_a_bit(name, set_threads):
 
 def test_one_large_matrix_on_several_threads(set_threads):
     set_threads(2)
-    a = tame(np.random.default_rng(0), (), 260, 260, "float64")
+    a = well_conditioned(np.random.default_rng(0), (), 260, 260, "float64")
     for function, arguments in (("inv", [a]), ("solve", [a, a.T]), ("cholesky", [a @ a.T])):
         compare(f"linalg.{function}", *arguments, tolerances=CLOSE["float64"])
 

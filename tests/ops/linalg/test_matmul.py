@@ -85,7 +85,7 @@ def test_the_operator():
         a @ 2
 
 
-def whole_numbers(rng, shape, name, layout):
+def small_integers(rng, shape, name, layout):
     """Values whose sums are exact in every type, in an array and in a tensor of some layout."""
     values = rng.integers(0 if name == "uint8" else -2, 3, shape)
     if layout == "repeated":
@@ -125,10 +125,10 @@ def test_large_products_are_exact_in_every_layout(left, right, name, set_threads
     layouts = ["plain", "transposed", "scattered", "repeated"]
     for threads, first in enumerate(layouts, 1):
         set_threads(threads)
-        a, ours_a = whole_numbers(rng, left, name, first)
-        b, ours_b = whole_numbers(rng, right, name, rng.choice(layouts))
+        a, ours_a = small_integers(rng, left, name, first)
+        b, ours_b = small_integers(rng, right, name, rng.choice(layouts))
         exact = np.asarray(a.astype(float) @ b.astype(float)).astype("int64")
-        out = whole_numbers(rng, exact.shape, name, rng.choice(layouts[:3]))[1]
+        out = small_integers(rng, exact.shape, name, rng.choice(layouts[:3]))[1]
         assert pyth.matmul(ours_a, ours_b, out=out) is out
         with np.errstate(over="ignore"):
             np.testing.assert_array_equal(out.numpy(), exact.astype(name))
@@ -139,8 +139,8 @@ def test_large_products_are_exact_in_every_layout(left, right, name, set_threads
 def test_large_sums_scale_their_addend_once(m, k, n, name):
     rng = np.random.default_rng(3)
     for shape, layout in [((m, n), "plain"), ((m, n), "transposed"), ((n,), "scattered")]:
-        (a, x), (b, y) = (whole_numbers(rng, size, name, "plain") for size in ((m, k), (k, n)))
-        c, z = whole_numbers(rng, shape, name, layout)
+        (a, x), (b, y) = (small_integers(rng, size, name, "plain") for size in ((m, k), (k, n)))
+        c, z = small_integers(rng, shape, name, layout)
         exact = torch.tensor(3 * c - 2 * (a.astype(float) @ b)).long().to(getattr(torch, name))
         assert_matches(pyth.addmm(z, x, y, beta=3, alpha=-2), exact, rtol=0, atol=0)
         if shape == (m, n):
@@ -152,9 +152,9 @@ def test_large_sums_scale_their_addend_once(m, k, n, name):
 def test_a_matrix_times_its_own_transpose(shape, name):
     rng = np.random.default_rng(11)
     for layout in ("plain", "transposed"):
-        values, a = whole_numbers(rng, shape, name, layout)
+        values, a = small_integers(rng, shape, name, layout)
         exact = values.astype(name) @ values.astype(name).swapaxes(-1, -2).copy()
-        out = whole_numbers(rng, exact.shape, name, layout)[1].fill_(math.nan)
+        out = small_integers(rng, exact.shape, name, layout)[1].fill_(math.nan)
         assert np.array_equal(pyth.matmul(a, a.transpose(-1, -2), out=out).numpy(), exact)
     # These only start alike.
     first, expected = a[(0,) * (a.ndim - 2)], values[(0,) * (a.ndim - 2)]
@@ -200,7 +200,7 @@ def test_beta_zero_ignores_nan(form, size):
 
 
 @pytest.mark.parametrize("size", [3, 70])
-def test_nan_spreads_through_zeros_unless_alpha_is_zero(size):
+def test_nan_propagates_through_zeros_unless_alpha_is_zero(size):
     nans, zeros = pyth.full((size, size), math.nan), pyth.zeros(size, size)
     for product in (nans.mm(zeros), zeros.mm(nans), nans.mv(zeros[0]), nans.t().mv(zeros[0])):
         assert np.isnan(product.numpy()).all()

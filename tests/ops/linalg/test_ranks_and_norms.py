@@ -1,10 +1,10 @@
-"""The functions of pyth.linalg that judge a matrix's rank or size."""
+"""The functions of pyth.linalg that measure a matrix's rank or size."""
 
 import math
 
 import numpy as np
 import pytest
-from support.matrices import CLOSE, each_type, for_all_matrices, tame
+from support.matrices import CLOSE, each_type, for_all_matrices, well_conditioned
 from support.oracle import assert_matches, compare, operand, ours, torch
 from support.strategies import (
     for_all,
@@ -19,7 +19,7 @@ from pyth import linalg
 @each_type
 @for_all_matrices(60)
 def test_rank_and_pseudo_inverse(name, rng, batch, m, n):
-    a = tame(rng, batch, m, n, name, rank=int(rng.integers(min(m, n) + 1)))
+    a = well_conditioned(rng, batch, m, n, name, rank=int(rng.integers(min(m, n) + 1)))
     each = torch.tensor(rng.choice([0.1, 5.0], batch))
     choices = [{"rtol": 1e-4}, {"atol": 0.1}, {"atol": each}, {"rtol": each}]
     keywords = choices[rng.integers(4)]
@@ -47,7 +47,9 @@ def test_the_default_tolerance_follows_the_type(name, epsilon):
 def test_lstsq(name, driver, rng, batch, m, n):
     if m * n == 0:
         return
-    a = tame(rng, tuple(size if rng.random() < 0.7 else min(size, 1) for size in batch), m, n, name)
+    a = well_conditioned(
+        rng, tuple(size if rng.random() < 0.7 else min(size, 1) for size in batch), m, n, name
+    )
     shape = a.shape[:-1] if rng.random() < 0.3 else (*batch, m, int(rng.integers(1, 4)))
     b = operand(rng, shape, name, False)
     compare("linalg.lstsq", a, b, driver=driver, tolerances=CLOSE[name])
@@ -56,7 +58,10 @@ def test_lstsq(name, driver, rng, batch, m, n):
 @pytest.mark.parametrize("driver", ["gelsy", "gelsd", "gelss"])
 def test_lstsq_gives_the_shortest_solution_when_rank_is_short(driver):
     rng = np.random.default_rng(0)
-    a, b = tame(rng, (30,), 7, 5, "float64", rank=3), operand(rng, (30, 7, 2), "float64", False)
+    a, b = (
+        well_conditioned(rng, (30,), 7, 5, "float64", rank=3),
+        operand(rng, (30, 7, 2), "float64", False),
+    )
     result = linalg.lstsq(ours(a), ours(b), 1e-8, driver=driver)
     assert_matches(result.solution, torch.linalg.pinv(a, rtol=1e-8) @ b)
     assert (result.rank.tolist(), result.residuals.shape) == ([3] * 30, (0,))

@@ -6,7 +6,7 @@ import pytest
 import pyth
 from pyth import linalg
 
-# The elements are whole multiples of a power of two, so that even subnormal ones are exact.
+# The elements are integer multiples of a power of two, so that even subnormal ones are exact.
 SCALES = [("float32", -140), ("float32", -133), ("float32", 119)]
 SCALES += [("float64", -1060), ("float64", 1015)]
 every_scale = pytest.mark.parametrize(("name", "exponent"), SCALES)

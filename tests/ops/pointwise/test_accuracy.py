@@ -70,16 +70,16 @@ def test_functions_of_two_are_within_3_units(dtype):
     wide, other = x.astype(WIDER[dtype]), rng.permutation(x)
     assert_within(3, computed("atan2", x, other), np.arctan2(wide, other))
     assert_within(0, computed("fmod", x, other), np.fmod(wide, other))
-    whole_range = rng.uniform(-1.2, 1.1, len(x)) * np.finfo(dtype).maxexp / np.log2(np.abs(x))
-    for y in (other, whole_range.astype(dtype), np.rint(whole_range).astype(dtype)):
+    full_range = rng.uniform(-1.2, 1.1, len(x)) * np.finfo(dtype).maxexp / np.log2(np.abs(x))
+    for y in (other, full_range.astype(dtype), np.rint(full_range).astype(dtype)):
         quiet = ~np.isnan(x + y)  # a signalling NaN does not survive widening
         assert_within(1, computed("pow", x, y)[quiet], np.power(wide, y)[quiet])
 
 
 @pytest.mark.parametrize("dtype", WIDER)
 def test_exact_results_come_out_exact(dtype):
-    most = 2 ** (np.finfo(dtype).nmant + 1)
-    powers = [(b, e, b**e) for b in range(-99, 999) for e in range(54) if abs(b**e) < most]
+    limit = 2 ** (np.finfo(dtype).nmant + 1)
+    powers = [(b, e, b**e) for b in range(-99, 999) for e in range(54) if abs(b**e) < limit]
     base, exponent, power = np.array(powers, dtype).T.copy()
     assert np.array_equal(computed("pow", base, exponent), power)
     whole = np.arange(-37, 39)

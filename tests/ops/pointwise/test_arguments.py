@@ -137,7 +137,7 @@ def test_any_byte_of_a_bool_that_is_not_0_is_true():
         assert result.view(pyth.uint8).tolist() == [1, 0, 1] * 30
 
 
-def test_default_type_decides_what_whole_numbers_become():
+def test_default_type_decides_what_integers_become():
     program = """
         import pyth
         pyth.set_default_dtype(pyth.float64)

@@ -231,7 +231,7 @@ def test_clamp_and_where_match(dtype, shape, rng, data):
 
 
 @pytest.mark.parametrize("dtype", ALL_TYPES)
-def test_whole_comparisons_match(dtype):
+def test_equal_and_allclose_match(dtype):
     rng = seeded(dtype)
     for shape in [(), (0,), (7, 5), (70_001,), (300, 300)]:
         for specials in (False, True):
@@ -348,7 +348,7 @@ def test_result_follows_the_order_of_its_inputs_in_memory(shape, rng, data):
 
 
 @pytest.mark.parametrize("dtype", ALL_FLOATS)
-def test_hard_arguments_among_easy_ones_are_mended_in_place(dtype):
+def test_hard_arguments_among_easy_ones_are_fixed_up_in_place(dtype):
     angles = random_values(seeded(dtype), (1000,), dtype)
     angles[::97] = 1e15 if dtype != "float16" else 6e4
     assert_matches(ours(angles).sin_(), angles.sin())

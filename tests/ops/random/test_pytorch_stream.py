@@ -44,12 +44,12 @@ def compare(torch):
 
 @pytest.fixture
 def compare_fills(compare):
-    """Compares a method at every size and in every layout, with the cells around it."""
+    """Compares a method at every size and in every layout, with the elements around it."""
 
-    def compare_one(method, arguments, name, tolerance, shape, pick):
+    def compare_one(method, arguments, name, tolerance, shape, select):
         def fill(module, generator):
             array = np.zeros(shape, name)
-            view = module.from_numpy(pick(array))
+            view = module.from_numpy(select(array))
             assert getattr(view, method)(*arguments, generator=generator) is view
             return module.from_numpy(array)
 
@@ -58,14 +58,14 @@ def compare_fills(compare):
     def compare_fills(method, arguments, name, tolerance=0):
         for size in SIZES:
             compare_one(method, arguments, name, tolerance, size, lambda array: array)
-        for pick in LAYOUTS:
-            compare_one(method, arguments, name, tolerance, (3, 5, 7), pick)
+        for select in LAYOUTS:
+            compare_one(method, arguments, name, tolerance, (3, 5, 7), select)
         compare_one(method, arguments, name, tolerance, (401, 4), lambda array: array[:, :3])
 
     return compare_fills
 
 
-def chances(shape, name, seed=0):
+def probabilities(shape, name, seed=0):
     return np.asarray(np.random.default_rng(seed).random(shape), name)
 
 
@@ -109,7 +109,7 @@ def test_normal_fill(compare_fills, name, parameters):
 def test_normals_outside_blocks_match_to_the_bit(torch, compare, name):
     if torch.backends.cpu.get_cpu_capability() == "DEFAULT":
         pytest.skip("this PyTorch rounds the product before it adds")
-    compare(calling("normal", chances(15, name), chances(15, name, 1)))
+    compare(calling("normal", probabilities(15, name), probabilities(15, name, 1)))
     compare(calling("normal", 0.3, 1.7, (31, 45), out=lambda: np.zeros((45, 31), name).T))
 
 
@@ -127,7 +127,7 @@ def test_normals_outside_blocks_match_to_the_bit(torch, compare, name):
     ],
     ids=str,
 )
-def test_laws_computed_in_double(compare_fills, name, method, arguments):
+def test_distributions_computed_in_double(compare_fills, name, method, arguments):
     compare_fills(method, arguments, name, 1e-14 if name == "float64" else 0)
 
 
@@ -217,7 +217,7 @@ def test_randint_overloads(compare):
 def test_like_forms(compare, function, arguments, name):
     tolerance = ROUNDING[name] if function == "randn_like" else 0
     models = [np.zeros(shape, name) for shape in SHAPES]
-    for model in models + [pick(np.zeros((3, 5, 7), name)) for pick in LAYOUTS]:
+    for model in models + [select(np.zeros((3, 5, 7), name)) for select in LAYOUTS]:
         compare(calling(function, model, *arguments), tolerance)
     compare(calling(function, np.zeros(20, "int8"), *arguments, dtype=name), tolerance)
 
@@ -231,8 +231,8 @@ def test_like_forms(compare, function, arguments, name):
 
 @pytest.mark.parametrize("name", INTEGERS + FLOATS)
 def test_randperm(compare, name):
-    most = {"uint8": 256, "int8": 128, "int16": 2**15, "float16": 2049}.get(name, 100_003)
-    for n in [size for size in (*SIZES, 2048, 2049, 2050) if size < most] + [most]:
+    limit = {"uint8": 256, "int8": 128, "int16": 2**15, "float16": 2049}.get(name, 100_003)
+    for n in [size for size in (*SIZES, 2048, 2049, 2050) if size < limit] + [limit]:
         compare(calling("randperm", n, dtype=name))
     compare(calling("randperm", 50, out=lambda: np.zeros(100, name)[::2]))
     compare(calling("randperm", 50, out=lambda: np.zeros(0, name)))
@@ -241,11 +241,13 @@ def test_randperm(compare, name):
 
 @every_float
 def test_normal_of_tensors(compare, name):
-    tensors = [chances(shape, name) for shape in (*SHAPES, (1031,))] + [chances((9, 4), name).T]
+    tensors = [probabilities(shape, name) for shape in (*SHAPES, (1031,))] + [
+        probabilities((9, 4), name).T
+    ]
     for tensor in tensors:
         for mean, std in [(tensor, tensor), (tensor, 1.7), (0.3, tensor), (tensor, 0.0)]:
             compare(calling("normal", mean, std), ROUNDING[name])
-    column, row = chances((4, 1), name), chances(9, name, 1)
+    column, row = probabilities((4, 1), name), probabilities(9, name, 1)
     compare(calling("normal", row), ROUNDING[name])
     compare(calling("normal", mean=column, std=row), ROUNDING[name])
     compare(calling("normal", row, column.astype("float64")), ROUNDING[name])
@@ -256,7 +258,9 @@ def test_normal_of_tensors(compare, name):
 
 @every_float
 def test_bernoulli_of_a_tensor(compare, name):
-    for p in [chances(shape, name) for shape in (*SHAPES, (40_003,))] + [chances((9, 4), name).T]:
+    for p in [probabilities(shape, name) for shape in (*SHAPES, (40_003,))] + [
+        probabilities((9, 4), name).T
+    ]:
         compare(calling("bernoulli", p))
         compare(lambda module, generator, p=p: given(module, p).bernoulli(generator=generator))
 
@@ -264,7 +268,7 @@ def test_bernoulli_of_a_tensor(compare, name):
 @every_type
 @pytest.mark.parametrize("chance_type", FLOATS)
 def test_bernoulli_into_every_type(compare, name, chance_type):
-    p = chances((4, 9), chance_type)
+    p = probabilities((4, 9), chance_type)
     for out in (lambda: np.zeros(0, name), lambda: np.zeros((9, 8), name).T[::2]):
         compare(calling("bernoulli", p, out=out))
     for part in (p, p[0], p[:, :1], p[0, 0, ...]):
@@ -280,15 +284,15 @@ def test_bernoulli_into_every_type(compare, name, chance_type):
 @every_float
 @pytest.mark.parametrize("replacement", [False, True])
 def test_multinomial(compare, name, replacement):
-    matrix = chances((3, 1500), name) * (chances((3, 1500), name, 1) > 0.2)
+    matrix = probabilities((3, 1500), name) * (probabilities((3, 1500), name, 1) > 0.2)
     # Half scores often tie, and PyTorch leaves the order of ties to its sort.
     counts = [1, 2, 5] if name == "float16" and not replacement else [1, 2, 5, 150, 500]
     for weights in (matrix, matrix[0], matrix[:, ::2], np.asfortranarray(matrix), matrix[:0]):
         for count in counts:
             compare(calling("multinomial", weights, count, replacement))
-    compare(calling("multinomial", chances((400, 3), name), 1 + 2 * replacement, replacement))
+    compare(calling("multinomial", probabilities((400, 3), name), 1 + 2 * replacement, replacement))
     for size in (1, 2, 9):
-        compare(calling("multinomial", chances(size, name), size, replacement=replacement))
+        compare(calling("multinomial", probabilities(size, name), size, replacement=replacement))
     for out in (lambda: np.zeros(0, "int64"), lambda: np.zeros((5, 3), "int64").T):
         compare(calling("multinomial", matrix, 5, replacement, out=out))
     compare(lambda module, g: given(module, matrix).multinomial(4, replacement, generator=g))

@@ -184,9 +184,9 @@ def test_state_saved_inside_a_pair_of_normals_resumes(generator, method):
     def draw(count, source):
         return getattr(pyth.DoubleTensor(count), method)(generator=source).tolist()
 
-    whole = draw(8, generator.clone_state())
+    expected = draw(8, generator.clone_state())
     first = draw(3, generator)
-    assert first + draw(5, pyth.Generator().set_state(generator.get_state())) == whole
+    assert first + draw(5, pyth.Generator().set_state(generator.get_state())) == expected
 
 
 def test_threads_that_share_a_generator_share_out_its_numbers(generator):

@@ -15,7 +15,10 @@ pytestmark = pytest.mark.kernels
 REFERENCE = json.loads((Path(__file__).parents[2] / "data" / "rng.json").read_text())
 DTYPES = {legacy: getattr(pyth, name) for name, legacy in LEGACY_NAMES.items()}
 METHODS = {
-    **{law: f"{law}_" for law in ("uniform", "normal", "exponential", "cauchy", "geometric")},
+    **{
+        distribution: f"{distribution}_"
+        for distribution in ("uniform", "normal", "exponential", "cauchy", "geometric")
+    },
     **dict.fromkeys(["random", "cappedRandom", "clampedRandom"], "random_"),
     **dict.fromkeys(["bernoulli", "bernoulli_FloatTensor", "bernoulli_DoubleTensor"], "bernoulli_"),
     "logNormal": "log_normal_",

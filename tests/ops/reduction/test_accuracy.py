@@ -54,25 +54,25 @@ def test_the_first_of_equals_wins_and_any_nan_beats_them(name, length):
     for function, worse in [("max", -math.inf), ("min", math.inf)]:
         for first, second in [(0.0, -0.0), (-0.0, 0.0), (math.nan, late_nan), (late_nan, math.nan)]:
             array = np.full((3, length), -worse if math.isnan(first) else worse, name)
-            places = np.sort([rng.choice(length, 2, replace=False) for _ in array])
-            array[range(3), places[:, 0]], array[range(3), places[:, 1]] = first, second
+            positions = np.sort([rng.choice(length, 2, replace=False) for _ in array])
+            array[range(3), positions[:, 0]], array[range(3), positions[:, 1]] = first, second
             for laid_out in (array, np.asfortranarray(array)):
                 tensor = pyth.from_numpy(laid_out)
                 values, indices = getattr(tensor, function)(1)
-                assert indices.tolist() == places[:, 0].tolist()
+                assert indices.tolist() == positions[:, 0].tolist()
                 assert values.numpy().tobytes() == np.full(3, first, name).tobytes()
-                assert getattr(tensor, f"arg{function}")().item() == places[0, 0]
+                assert getattr(tensor, f"arg{function}")().item() == positions[0, 0]
                 np.testing.assert_equal(getattr(tensor, function)().item() + 0, float(first) + 0)
 
 
 @kernels
 @pytest.mark.parametrize("name", ["int8", "int16"])
-def test_positions_reach_past_what_the_type_can_count(name):
+def test_indices_go_past_what_the_type_can_count(name):
     array = np.full((33_000, 70), np.iinfo(name).min, name)
-    places = np.linspace(0, len(array) - 1, 70).astype(int)
-    array[places, range(70)] = 1
-    assert pyth.from_numpy(array).argmax(0).tolist() == places.tolist()
-    assert pyth.from_numpy(array.T.copy()).argmax(1).tolist() == places.tolist()
+    positions = np.linspace(0, len(array) - 1, 70).astype(int)
+    array[positions, range(70)] = 1
+    assert pyth.from_numpy(array).argmax(0).tolist() == positions.tolist()
+    assert pyth.from_numpy(array.T.copy()).argmax(1).tolist() == positions.tolist()
 
 
 @kernels

@@ -1,4 +1,4 @@
-"""Running totals and the softmax agree with PyTorch over types, shapes and layouts."""
+"""Scans and softmax agree with PyTorch over types, shapes and layouts."""
 
 import math
 

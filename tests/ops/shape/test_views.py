@@ -35,7 +35,7 @@ VIEWS = {
 
 
 @pytest.mark.parametrize("op", VIEWS)
-def test_view_reads_and_writes_the_cells_that_numpy_picks(op):
+def test_view_reads_and_writes_the_elements_that_numpy_selects(op):
     ours, theirs = VIEWS[op]
     tensor, array = counting(2, 3, 4), np.arange(24, dtype="float32").reshape(2, 3, 4)
     assert_same(ours(tensor), theirs(array))
@@ -69,7 +69,7 @@ def test_reshape_copies_when_no_view_exists(call):
         (lambda x: x.chunk(6), [2, 2, 2, 1]),
     ],
 )
-def test_pieces_cover_the_dimension_in_order(call, lengths):
+def test_chunks_cover_the_dimension_in_order(call, lengths):
     pieces = call(counting(7))
     assert [len(piece) for piece in pieces] == lengths
     assert [value for piece in pieces for value in piece.tolist()] == list(range(7))

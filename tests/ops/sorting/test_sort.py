@@ -1,4 +1,4 @@
-"""Sorting and selecting. Ties are judged by PyTorch's stable sort, which fixes every index."""
+"""Sorting and selecting, against PyTorch's stable sort, which fixes the index of every tie."""
 
 import math
 import threading
@@ -43,7 +43,7 @@ def assert_same(actual, values, indices, note=""):
 
 
 def patterns(rng, count, name):
-    """Lines that reach each way of sorting, and that trouble a careless quicksort."""
+    """Vectors that exercise each sorting algorithm, and that trouble a careless quicksort."""
     dtype = getattr(torch, name)
     steps = np.arange(count)
     any_bits = torch.from_numpy(rng.integers(0, 256, count * dtype.itemsize, "uint8")).view(dtype)
@@ -113,7 +113,7 @@ def test_every_length_around_the_sorting_networks(name):
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", WIDTHS)
 @pytest.mark.parametrize(("count", "threads"), [(1025, 1), (9001, 1), (35_003, 3)])
-def test_long_lines_of_every_pattern(name, count, threads, set_threads):
+def test_long_slices_of_every_pattern(name, count, threads, set_threads):
     set_threads(threads)
     for note, tensor in patterns(np.random.default_rng(count), count, name):
         check_selections(tensor, 0, [1, 40, count // 5, count // 2, count - 1], note)
@@ -121,7 +121,7 @@ def test_long_lines_of_every_pattern(name, count, threads, set_threads):
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", ["int8", "bfloat16", "float32", "float64"])
-def test_many_short_lines_of_every_length(name):
+def test_many_short_slices_of_every_length(name):
     rng = np.random.default_rng(10)
     for length in range(1, 35):
         tensor = operand(rng, (21, length, 2), name, specials=length % 3 > 0)
@@ -148,7 +148,7 @@ def test_a_sample_that_misleads(sign):
 
 
 @pytest.mark.parametrize("shape", [(3000, 37), (5, 20_001), (40, 50, 3), (70_001, 3)])
-def test_panels_of_lines_on_many_threads(shape, set_threads):
+def test_tiles_of_slices_on_many_threads(shape, set_threads):
     set_threads(4)
     rng = np.random.default_rng(4)
     tensor = scattered(rng, torch.from_numpy(rng.normal(size=shape)).float())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from rows import Array, Cells, K, M, row, work
+from rows import Array, Cases, K, M, row, work
 
 KINDS = ("uint8", "int16", "int64", "float32", "float64")
 FLOATS = ("float32", "float64")
@@ -31,11 +31,11 @@ def sort_statements(rank: int, dim: int) -> tuple[str, str]:
     return f"$a.sort({dim})", f"i = $a.argsort({dim}); {take}"
 
 
-def headline() -> Cells:
+def headline() -> Cases:
     yield "", work(*sort_statements(1, 0), a=shuffled((M,), "float32"))
 
 
-def each_type(ours: str, numpy: str, shape: Shape, dtypes: tuple[str, ...] = KINDS) -> Cells:
+def each_type(ours: str, numpy: str, shape: Shape, dtypes: tuple[str, ...] = KINDS) -> Cases:
     for dtype in dtypes:
         job = work(ours, numpy, a=shuffled(shape, dtype))
         if not numpy:
@@ -43,16 +43,16 @@ def each_type(ours: str, numpy: str, shape: Shape, dtypes: tuple[str, ...] = KIN
         yield dtype, job
 
 
-def sort(shape: Shape, dim: int = 0) -> Cells:
+def sort(shape: Shape, dim: int = 0) -> Cases:
     return each_type(*sort_statements(len(shape), dim), shape)
 
 
-def patterned(pattern: str, ours: str, numpy: str) -> Cells:
+def patterned(pattern: str, ours: str, numpy: str) -> Cases:
     for dtype in KINDS:
         yield dtype, work(ours, numpy, a=arranged(pattern, dtype))
 
 
-def topk(shape: Shape, k: int) -> Cells:
+def topk(shape: Shape, k: int) -> Cases:
     numpy = (
         f"i = $a.argpartition(-{k})[..., -{k}:]; v = np.take_along_axis($a, i, -1); "
         "j = v.argsort(); np.take_along_axis(i, j, -1), np.take_along_axis(v, j, -1)"
@@ -60,21 +60,21 @@ def topk(shape: Shape, k: int) -> Cells:
     return each_type(f"$a.topk({k})", numpy, shape)
 
 
-def median(shape: Shape, dim: int) -> Cells:
+def median(shape: Shape, dim: int) -> Cases:
     return each_type(f"$a.median({dim})", f"$a.argpartition({shape[dim] // 2}, {dim})", shape)
 
 
-def unique(keywords: str, shape: Shape) -> Cells:
+def unique(keywords: str, shape: Shape) -> Cases:
     numpy = f"np.unique($a, {keywords.replace('dim', 'axis')})"
     return each_type(f"$a.unique({keywords})", numpy, shape)
 
 
-def histc(low: int, high: int) -> Cells:
+def histc(low: int, high: int) -> Cases:
     numpy = f"np.histogram($a, 100, {(low, high) if low < high else None})"
     return each_type(f"$a.histc(100, {low}, {high})", numpy, (M,), FLOATS)
 
 
-def bincount(weights: str) -> Cells:
+def bincount(weights: str) -> Cases:
     for dtype, bins in (("uint8", 256), ("int32", 1000), ("int64", 10), ("int64", M)):
         a, w = np.random.default_rng(0).integers(0, bins, M, dtype), shuffled((M,), "float32")
         statements = f"$a.bincount({weights})", f"np.bincount($a, {weights})"

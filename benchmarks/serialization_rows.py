@@ -9,12 +9,12 @@ from typing import Any
 import torch
 import torchfile
 from harness import Work
-from rows import Cells, row
+from rows import Cases, row
 
 import pyth
 
 
-def loading(content: Any, ours: str, theirs: str) -> Cells:
+def loading(content: Any, ours: str, theirs: str) -> Cases:
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "data.t7"))
         pyth.save(content, path)
@@ -23,18 +23,18 @@ def loading(content: Any, ours: str, theirs: str) -> Cells:
         yield "", Work({"pyth": ours, "torchfile": theirs}, names, rounds=3)
 
 
-def small_tensors(count: int) -> Cells:
+def small_tensors(count: int) -> Cases:
     tensors = [pyth.rand(3, 4) for _ in range(count)]
     # torchfile fails when it turns a table of tensors into a list.
     return loading(tensors, "pyth.load(path)", "torchfile.load(path, use_list_heuristic=False)")
 
 
-def one_row(rows: int, columns: int) -> Cells:
+def one_row(rows: int, columns: int) -> Cases:
     ours = "pyth.load(path, mmap=True)[5000].clone()"
     return loading(pyth.rand(rows, columns), ours, "torchfile.load(path)[5000].copy()")
 
 
-def state_dict(action: str, count: int, elements: int) -> Cells:
+def state_dict(action: str, count: int, elements: int) -> Cases:
     """Each library has a file of its own, which a save replaces. Only pyth's waits for the disk."""
     ours = {f"layers.{place}.weight": pyth.rand(elements) for place in range(count)}
     theirs = {name: torch.from_dlpack(tensor) for name, tensor in ours.items()}

@@ -6,7 +6,7 @@ import ctypes
 import sys
 
 import numpy as np
-from rows import Array, Cells, K, M, Row, row, values, work
+from rows import Array, Cases, K, M, Row, row, values, work
 
 import pyth
 
@@ -21,7 +21,7 @@ def limit_numpy() -> None:
     library.scipy_openblas_set_num_threads64_(pyth.get_num_threads())
 
 
-def product(left: Shape, right: Shape, types: tuple[str, ...] = FLOATS, swap: str = "") -> Cells:
+def product(left: Shape, right: Shape, types: tuple[str, ...] = FLOATS, swap: str = "") -> Cases:
     """The factors that `swap` names are transposed views."""
     limit_numpy()
     for dtype in types:
@@ -36,7 +36,7 @@ def product(left: Shape, right: Shape, types: tuple[str, ...] = FLOATS, swap: st
         )
 
 
-def formula(ours: str, numpy: str, *shapes: Shape) -> Cells:
+def formula(ours: str, numpy: str, *shapes: Shape) -> Cases:
     limit_numpy()
     for dtype in FLOATS:
         arrays = {name: values(shape, dtype) for name, shape in zip("abc", shapes, strict=False)}
@@ -49,7 +49,7 @@ def positive_definite(shape: Shape, dtype: str) -> Array:
     return square.astype(dtype)
 
 
-def decomposition(call: str, shape: Shape) -> Cells:
+def decomposition(call: str, shape: Shape) -> Cases:
     limit_numpy()
     for dtype in FLOATS:
         a, b = positive_definite(shape, dtype), values((*shape[:-1], 4), dtype)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from rows import Array, Cells, K, M, operands, row, values, work
+from rows import Array, Cases, K, M, operands, row, values, work
 
 SIZES = ("uint8", "int16", "float32", "float64")
 DENSITIES = (0.01, 0.5, 0.99)
@@ -13,15 +13,18 @@ def positions(size: int, count: int, seed: int = 0) -> Array:
     return np.random.default_rng(seed).integers(0, size, count)
 
 
-def indexed(statement: str, shape: tuple[int, ...], dim: int, count: int) -> Cells:
-    """`i` holds positions in `dim`, `j` in the last dimension, and `v` is what `i` picks."""
+def indexed(statement: str, shape: tuple[int, ...], dim: int, count: int) -> Cases:
+    """`i` holds positions in `dim`, `j` in the last dimension, and `v` is what `i` selects."""
     i, j = positions(shape[dim], count), positions(shape[-1], count, 1)
-    picked = (*shape[:dim], count, *shape[dim + 1 :]) if "$v" in statement else 1
+    selected_shape = (*shape[:dim], count, *shape[dim + 1 :]) if "$v" in statement else 1
     for dtype in SIZES:
-        yield dtype, work(statement, a=values(shape, dtype), v=values(picked, dtype), i=i, j=j)
+        yield (
+            dtype,
+            work(statement, a=values(shape, dtype), v=values(selected_shape, dtype), i=i, j=j),
+        )
 
 
-def masked(statement: str, shape: tuple[int, ...]) -> Cells:
+def masked(statement: str, shape: tuple[int, ...]) -> Cases:
     for density in DENSITIES:
         mask = np.random.default_rng(0).random(shape[0]) < density
         for dtype in SIZES:
@@ -29,7 +32,7 @@ def masked(statement: str, shape: tuple[int, ...]) -> Cells:
             yield f"{density:.0%}, {dtype}", work(statement, a=a, v=v, m=mask)
 
 
-def joined(name: str, shape: tuple[int, ...], count: int, dim: int) -> Cells:
+def joined(name: str, shape: tuple[int, ...], count: int, dim: int) -> Cases:
     numpy = "concatenate" if name == "cat" else name
     for dtype in SIZES:
         job = work(f"pyth.{name}($parts, {dim})", f"np.{numpy}($parts, {dim})")
@@ -39,20 +42,20 @@ def joined(name: str, shape: tuple[int, ...], count: int, dim: int) -> Cells:
         yield dtype, job
 
 
-def unary(ours: str, numpy: str, shape: tuple[int, ...]) -> Cells:
+def unary(ours: str, numpy: str, shape: tuple[int, ...]) -> Cases:
     for dtype in SIZES:
         yield dtype, work(f"$a.{ours}", numpy, a=values(shape, dtype))
 
 
-def flipped(shape: tuple[int, ...], dim: int) -> Cells:
+def flipped(shape: tuple[int, ...], dim: int) -> Cases:
     return unary(f"flip({dim})", f"np.flip($a, {dim}).copy()", shape)
 
 
-def rolled(shape: tuple[int, ...], shifts: object, dims: object) -> Cells:
+def rolled(shape: tuple[int, ...], shifts: object, dims: object) -> Cases:
     return unary(f"roll({shifts}, {dims})", f"np.roll($a, {shifts}, {dims})", shape)
 
 
-def repeated(shape: tuple[int, ...], counts: tuple[int, ...]) -> Cells:
+def repeated(shape: tuple[int, ...], counts: tuple[int, ...]) -> Cases:
     return unary(f"repeat({counts})", f"np.tile($a, {counts})", shape)
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from harness import Work
-from rows import Cells, call, operands, row
+from rows import Cases, call, operands, row
 
 
-def making(ours: str, numpy: str) -> Cells:
+def making(ours: str, numpy: str) -> Cases:
     statements = {"pyth": f"pyth.{ours}", "torch": f"torch.{ours}", "numpy": f"np.{numpy}"}
     yield "", Work(statements, operands())
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 from harness import Work
-from index_rows import DENSITIES, positions
-from rows import Array, Cells, K, M, row, values, work
+from indexing_rows import DENSITIES, positions
+from rows import Array, Cases, K, M, row, values, work
 
 TYPES = ("int16", "float32", "float64")
 Shape = tuple[int, ...]
@@ -19,31 +19,31 @@ def beside(ours: str, numpy: str, **arrays: Array) -> Work:
     return job
 
 
-def sliced(ours: str, numpy: str, shape: Shape, dim: int, count: int) -> Cells:
+def sliced(ours: str, numpy: str, shape: Shape, dim: int, count: int) -> Cases:
     """`i` is a vector of positions in `dim`, and `v` has a slice for each."""
-    i, picked = positions(shape[dim], count), (*shape[:dim], count, *shape[dim + 1 :])
+    i, value_shape = positions(shape[dim], count), (*shape[:dim], count, *shape[dim + 1 :])
     for dtype in TYPES:
-        yield dtype, beside(ours, numpy, a=values(shape, dtype), i=i, v=values(picked, dtype))
+        yield dtype, beside(ours, numpy, a=values(shape, dtype), i=i, v=values(value_shape, dtype))
 
 
-def selected(shape: Shape, dim: int, count: int) -> Cells:
+def selected(shape: Shape, dim: int, count: int) -> Cases:
     return sliced(f"$a.index_select({dim}, $i)", f"$a.take($i, {dim})", shape, dim, count)
 
 
-def added(shape: Shape, dim: int, count: int) -> Cells:
+def added(shape: Shape, dim: int, count: int) -> Cases:
     numpy = "np.add.at($a, $i, $v)" if len(shape) == 1 else ""
     return sliced(f"$a.index_add_({dim}, $i, $v)", numpy, shape, dim, count)
 
 
-def along(ours: str, numpy: str, shape: Shape, dim: int, picked: Shape) -> Cells:
-    """`i` and `v` have the shape `picked`, and `#` stands for `dim`."""
-    i = positions(shape[dim], int(np.prod(picked))).reshape(picked)
+def gathered(ours: str, numpy: str, shape: Shape, dim: int, index_shape: Shape) -> Cases:
+    """`i` and `v` have the shape `index_shape`, and `#` stands for `dim`."""
+    i = positions(shape[dim], int(np.prod(index_shape))).reshape(index_shape)
     ours, numpy = ours.replace("#", str(dim)), numpy.replace("#", str(dim))
     for dtype in TYPES:
-        yield dtype, beside(ours, numpy, a=values(shape, dtype), i=i, v=values(picked, dtype))
+        yield dtype, beside(ours, numpy, a=values(shape, dtype), i=i, v=values(index_shape, dtype))
 
 
-def masked(ours: str, numpy: str, shape: Shape, mask_shape: Shape | None = None) -> Cells:
+def masked(ours: str, numpy: str, shape: Shape, mask_shape: Shape | None = None) -> Cases:
     for density in DENSITIES:
         m = np.random.default_rng(0).random(mask_shape or shape) < density
         for dtype in TYPES[1:] if density == 0.5 else TYPES[:1]:
@@ -51,19 +51,19 @@ def masked(ours: str, numpy: str, shape: Shape, mask_shape: Shape | None = None)
             yield f"{density:.0%}, {dtype}", beside(ours, numpy, a=a, m=m, v=v)
 
 
-def sparse(ours: str, numpy: str, shape: Shape) -> Cells:
+def sparse(ours: str, numpy: str, shape: Shape) -> Cases:
     for density in DENSITIES:
         flags = np.random.default_rng(0).random(shape) < density
         for dtype in ("bool", "float32"):
             yield f"{density:.0%}, {dtype}", work(ours, numpy, a=flags.astype(dtype))
 
 
-def unary(ours: str, numpy: str, shape: Shape) -> Cells:
+def unary(ours: str, numpy: str, shape: Shape) -> Cases:
     for dtype in TYPES:
         yield dtype, beside(ours, numpy, a=values(shape, dtype))
 
 
-def tiny() -> Cells:
+def tiny() -> Cases:
     arrays = {"a": values((4, 4)), "v": values((4, 4)), "i": positions(4, 4)}
     arrays |= {"e": positions(4, 16).reshape(4, 4), "m": values((4, 4)) > 50}
     for ours, numpy in {
@@ -98,26 +98,28 @@ ACCUMULATE = "$a.index_put_(($i,), $v, True)", "np.add.at($a, $i, $v)"
 SELECT = "$a.masked_select($m)", "$a[$m]"
 FILL_MARKED = "$a.masked_fill_($m, 1)", "np.copyto($a, 1, where=$m)"
 FILLED = "$a.masked_fill($m, 1)", "np.where($m, 1, $a)"
-SPREAD = "$a.masked_scatter_($m, $v)", "np.place($a, $m, $v)"
+MASKED_SCATTER = "$a.masked_scatter_($m, $v)", "np.place($a, $m, $v)"
 
 ROWS = [
     row("gather", "index_select 1M of 16K", 0.9, selected, (16 * K,), 0, M),
     row("gather", "index_select rows of 128", 0.9, selected, TABLE, 0, 20_001),
     row("gather", "index_select 64 rows", 0.9, selected, TABLE, 0, 64),
     row("gather", "index_select columns", 0.9, selected, SQUARE, 1, 501),
-    row("gather", "take 1M of 1M", 0.9, along, *TAKE, (M,), 0, (M,)),
-    row("gather", "take, transposed", 0.9, along, *TAKE_ACROSS, SQUARE, 0, (100 * K,)),
-    row("gather", "gather along rows", 0.9, along, *GATHER, SQUARE, 1, SQUARE),
-    row("gather", "gather down columns", 0.9, along, *GATHER, SQUARE, 0, SQUARE),
-    row("gather", "gather one of each row", 0.9, along, *GATHER, TABLE, 1, (50_000, 1)),
-    row("gather", "gather five of each row", 0.9, along, *GATHER, TABLE, 1, (50_000, 5)),
-    row("gather", "gather, expanded index", 0.9, along, *EXPANDED_GATHER, TOKENS, 1, (64, 200, 1)),
-    row("scatter", "scatter_ along rows", 0.9, along, *SCATTER, SQUARE, 1, SQUARE),
-    row("scatter", "scatter_ down columns", 0.9, along, *SCATTER, SQUARE, 0, SQUARE),
-    row("scatter", "scatter_ one-hot", 0.9, along, *ONE_HOT, TABLE, 1, (50_000, 1)),
-    row("scatter", "scatter_add_ 1M into 1000", 0.9, along, *SCATTER_ADD, (1000,), 0, (M,)),
-    row("scatter", "scatter_add_ along rows", 0.9, along, *SCATTER_ADD, SQUARE, 1, SQUARE),
-    row("scatter", "scatter_add_ down columns", 0.9, along, *SCATTER_ADD, SQUARE, 0, SQUARE),
+    row("gather", "take 1M of 1M", 0.9, gathered, *TAKE, (M,), 0, (M,)),
+    row("gather", "take, transposed", 0.9, gathered, *TAKE_ACROSS, SQUARE, 0, (100 * K,)),
+    row("gather", "gather along rows", 0.9, gathered, *GATHER, SQUARE, 1, SQUARE),
+    row("gather", "gather down columns", 0.9, gathered, *GATHER, SQUARE, 0, SQUARE),
+    row("gather", "gather one of each row", 0.9, gathered, *GATHER, TABLE, 1, (50_000, 1)),
+    row("gather", "gather five of each row", 0.9, gathered, *GATHER, TABLE, 1, (50_000, 5)),
+    row(
+        "gather", "gather, expanded index", 0.9, gathered, *EXPANDED_GATHER, TOKENS, 1, (64, 200, 1)
+    ),
+    row("scatter", "scatter_ along rows", 0.9, gathered, *SCATTER, SQUARE, 1, SQUARE),
+    row("scatter", "scatter_ down columns", 0.9, gathered, *SCATTER, SQUARE, 0, SQUARE),
+    row("scatter", "scatter_ one-hot", 0.9, gathered, *ONE_HOT, TABLE, 1, (50_000, 1)),
+    row("scatter", "scatter_add_ 1M into 1000", 0.9, gathered, *SCATTER_ADD, (1000,), 0, (M,)),
+    row("scatter", "scatter_add_ along rows", 0.9, gathered, *SCATTER_ADD, SQUARE, 1, SQUARE),
+    row("scatter", "scatter_add_ down columns", 0.9, gathered, *SCATTER_ADD, SQUARE, 0, SQUARE),
     row(
         "scatter", "scatter_add_, expanded index", 0.9, sliced, *EXPANDED_ADD, (1000, 64), 0, 50_000
     ),
@@ -131,7 +133,7 @@ ROWS = [
     row("masked", "masked_select 1M", 0.9, masked, *SELECT, SQUARE),
     row("masked", "masked_fill_ 1M", 0.9, masked, *FILL_MARKED, SQUARE),
     row("masked", "masked_fill, broadcast mask", 0.9, masked, *FILLED, (64, 127, 127), (127, 127)),
-    row("masked", "masked_scatter_ 1M", 0.9, masked, *SPREAD, SQUARE),
+    row("masked", "masked_scatter_ 1M", 0.9, masked, *MASKED_SCATTER, SQUARE),
     row("masked", "nonzero, vector", 0.9, sparse, "$a.nonzero()", "$a.nonzero()", (M,)),
     row(
         "masked",
