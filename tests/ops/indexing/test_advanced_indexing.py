@@ -217,10 +217,10 @@ def test_last_entry_of_a_long_index_is_checked_before_the_first_write():
 
 @pytest.mark.parametrize("value", [5, [1, 2]])
 def test_overlapping_elements_take_no_assignment(value):
-    offset = pyth.zeros(1)
+    element = pyth.zeros(1)
     with pytest.raises(ValueError, match="share one memory location"):
-        offset.expand(4)[[0, 3]] = value
-    assert offset.tolist() == [0]
+        element.expand(4)[[0, 3]] = value
+    assert element.tolist() == [0]
 
 
 def test_result_too_large_to_count_is_refused():

@@ -36,7 +36,7 @@ def compare_in_place(name, tensor, *arguments):
     getattr(tensor, name)(*arguments)
     entire = (own.storage().size(),), (1,), 0
     note = f"{name} {tensor.shape} {tensor.stride()} {arguments}"
-    assert_matches(own.as_strided(*entire), tensor.as_strided(*base), note, **EXACT)
+    assert_matches(own.as_strided(*entire), tensor.as_strided(*entire), note, **EXACT)
 
 
 @pytest.mark.kernels
