@@ -20,7 +20,6 @@ with contextlib.suppress(ModuleNotFoundError):  # the GPU's tests run without Hy
         derandomize=True,
         database=None,
         deadline=None,
-        max_examples=100 * SCALE,
         phases=[Phase.explicit, Phase.generate, Phase.shrink],
         report_multiple_bugs=False,
         suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],

@@ -7,12 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import reject
 from hypothesis import strategies as st
-from support.strategies import (
-    for_all,
-    one_of,
-    rngs,
-    shapes,
-)
+from support.strategies import for_all, one_of, rngs, shapes
 
 import pyth
 

@@ -9,13 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 from support import THREAD_COUNTS, TYPES, assert_same, convert, noise
-from support.strategies import (
-    broadcastable,
-    for_all,
-    one_of,
-    seeds,
-    shapes,
-)
+from support.strategies import broadcastable, for_all, one_of, seeds, shapes
 
 import pyth
 

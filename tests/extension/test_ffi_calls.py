@@ -248,7 +248,7 @@ def test_no_result_gains_or_loses_a_reference(lib):
     for call in lib.THFloatTensor_storage, lib.retained_storage:
         assert call(x) is x.storage()
         assert storage_references(x) == 1
-    assert lib.share_and_export(pyth.ones(1), x) is x.storage()
+    assert lib.share_and_lend(pyth.ones(1), x) is x.storage()
     assert storage_references(x) == 1
 
 
@@ -311,7 +311,7 @@ def test_reading_a_saved_tensor_is_no_write(lib, either):
 def test_making_a_view_of_a_saved_tensor_is_no_write(load, detect_writes):
     x, out, lib = counting(4), pyth.FloatTensor(), load(detect_writes=detect_writes)
     loss, weights = saving(pyth, x)
-    lib.share_and_export(out, x[1:])
+    lib.share_and_lend(out, x[1:])
     assert out.tolist() == [1, 2, 3]
     loss.backward()
     assert weights.grad.tolist() == [0, 1, 2, 3]

@@ -3,18 +3,13 @@
 import numpy as np
 import pytest
 from support import TYPES, assert_same, convert, noise
-from support.oracle import ALL_TYPES, compare, ours, random_values, torch
-from support.strategies import (
-    for_all,
-    rngs,
-    shapes,
-)
+from support.oracle import ALL_TYPES, EXACT, compare, ours, random_values, torch
+from support.strategies import for_all, rngs, shapes
 
 import pyth
 
 pytestmark = pytest.mark.kernels
 
-EXACTLY = {"rtol": 0, "atol": 0}
 NARROW = ["float16", "bfloat16"]
 
 
@@ -65,9 +60,9 @@ def test_short_vectors_of_16_bit_floats(name, count):
     rng = np.random.default_rng(3)
     a, b = (random_values(rng, (count,), name) for _ in range(2))
     for other in (b, b[0], 0.1, torch.tensor(0.1)):
-        compare("mul", a, other, tolerances=EXACTLY)
+        compare("mul", a, other, tolerances=EXACT)
         compare("lt", a, other)
-    compare("where", a > b, a, b[0], tolerances=EXACTLY)
+    compare("where", a > b, a, b[0], tolerances=EXACT)
     own = ours(a)
     assert_same(own.add_(own).float(), (a + a).float())
 
@@ -112,8 +107,8 @@ def test_arithmetic_of_16_bit_floats_rounds_once_in_any_layout(name, function):
     a, b = (random_values(rng, (37, 301), name) for _ in range(2))
     pairs = [(a, b), (a[:, 1:], b[:, :-1]), (a[:, ::3], b[0, ::3]), (a[:, :1], b), (a, b[0, 0])]
     for first, second in [*pairs, (a[:, :37], b[:, :37].t())]:
-        compare(function, first, second, tolerances=EXACTLY)
-    compare(function, a, b, out=a, tolerances=EXACTLY)
+        compare(function, first, second, tolerances=EXACT)
+    compare(function, a, b, out=a, tolerances=EXACT)
 
 
 @pytest.mark.parametrize("distance", [1, 16, 31, 32])
@@ -146,9 +141,9 @@ def test_light_operations_on_elements_that_lie_apart(name, step):
     rng = np.random.default_rng(7)
     a, b, out = (random_values(rng, (5, 7001), name)[:, ::step] for _ in range(3))
     for function in ("add", "mul", "maximum"):
-        compare(function, a, b, tolerances=EXACTLY)
-        compare(function, a.contiguous(), b[0], out=out, tolerances=EXACTLY)
-        compare(function, a, b[:, :1], out=a, tolerances=EXACTLY)
+        compare(function, a, b, tolerances=EXACT)
+        compare(function, a.contiguous(), b[0], out=out, tolerances=EXACT)
+        compare(function, a, b[:, :1], out=a, tolerances=EXACT)
     compare("lt", a, b)
     compare("logical_not", a)
 
@@ -158,7 +153,7 @@ def test_light_operations_on_elements_that_lie_apart(name, step):
 def test_long_runs_of_16_bit_floats_with_a_number(name, number):
     values = random_values(np.random.default_rng(8), (1001,), name)
     for function in ("add", "sub", "mul"):
-        compare(function, values, number, tolerances=EXACTLY)
+        compare(function, values, number, tolerances=EXACT)
 
 
 @pytest.mark.parametrize("name", ["uint8", "float16", "float64"])

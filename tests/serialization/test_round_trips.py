@@ -24,10 +24,7 @@ from support.object_graphs import (
     sparse_and_quantized,
     views,
 )
-from support.strategies import (
-    for_all,
-    one_of,
-)
+from support.strategies import for_all, one_of
 from support.t7_bytes import loads
 
 import pyth

@@ -5,11 +5,7 @@ import pytest
 from support import THREAD_COUNTS, assert_same, run_python
 from support.oracle import ALL_TYPES, assert_matches, torch
 from support.sparse_cases import check, check_as_dense, ours, random_sparse, small_values
-from support.strategies import (
-    for_all,
-    one_of,
-    rngs,
-)
+from support.strategies import for_all, one_of, rngs
 
 import pyth
 

@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -56,6 +57,10 @@ def geometry(tensor):
 def snapshot(tensor):
     """All that a refused call must leave as it was."""
     return geometry(tensor), tensor.storage().data_ptr(), tensor.storage().tolist()
+
+
+def seeded(*words):
+    return np.random.default_rng(zlib.crc32(repr(words).encode()))
 
 
 def noise(count, name, seed=0):

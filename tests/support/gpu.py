@@ -2,22 +2,17 @@
 
 import ctypes
 import os
-import zlib
 
-import numpy as np
 import pytest
 
 import pyth
+from support import seeded
 
 IS_STAND_IN = "STAND_IN_FOLDER" in os.environ
 IS_BRIEF = IS_STAND_IN and "STAND_IN_TAKES_ALL" not in os.environ
 
 needs_two_gpus = pytest.mark.skipif(pyth.cuda.device_count() < 2, reason="needs two GPUs")
 needs_real_gpu = pytest.mark.skipif(IS_STAND_IN, reason="too much for the stand-in")
-
-
-def seeded(*words):
-    return np.random.default_rng(zlib.crc32(repr(words).encode()))
 
 
 def some(choices, count, *words):

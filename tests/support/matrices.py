@@ -4,11 +4,7 @@ import numpy as np
 import pytest
 
 from support.oracle import scattered, torch
-from support.strategies import (
-    for_all,
-    one_of,
-    rngs,
-)
+from support.strategies import for_all, one_of, rngs
 
 SIDES = (1, 2, 3, 4, 8, 9, 20, 0, 3)
 BATCHES = ((), (), (1,), (3,), (2, 3), (0,), (2, 1))

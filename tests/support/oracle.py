@@ -12,6 +12,7 @@ torch = import_torch()
 
 ALL_TYPES = [*TYPES, "bfloat16"]
 ALL_FLOATS = [name for name in ALL_TYPES if "float" in name]
+EXACT = {"rtol": 0, "atol": 0}
 SPECIALS = [0.0, -0.0, 1.0, -1.0, 0.5, math.inf, -math.inf, math.nan]
 
 

@@ -23,7 +23,7 @@ def for_all(count, /, **strategies):
     return lambda test: settings(max_examples=count * SCALE)(given(**strategies)(test))
 
 
-@functools.cache
+@functools.lru_cache(None, typed=True)
 def one_of(*values):
     """`sampled_from`, which shrinks towards the first value."""
     return st.sampled_from(values)

@@ -1,7 +1,8 @@
 """Work that fills a GPU, where a race or a lost block would show, against PyTorch on the CPU."""
 
 import pytest
-from support.gpu import IS_STAND_IN, seeded, some
+from support import seeded
+from support.gpu import IS_STAND_IN, some
 from support.oracle import assert_matches, ours, random_values, torch
 
 import pyth

@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
-from support import TYPES, assert_same, convert, noise, random_layout
-from support.gpu import fetched, needs_real_gpu, needs_two_gpus, on_gpu, seeded, some
+from support import TYPES, assert_same, convert, noise, random_layout, seeded
+from support.gpu import fetched, needs_real_gpu, needs_two_gpus, on_gpu, some
 from support.oracle import ALL_TYPES, assert_matches, compare, operand, ours, random_values, torch
 
 import pyth

@@ -3,8 +3,9 @@
 import re
 
 import pytest
+from support import seeded
 from support.derivative_cases import CASES, LINALG, OUT_OF_PLACE
-from support.gpu import seeded, some
+from support.gpu import some
 from support.oracle import assert_matches, torch
 
 import pyth

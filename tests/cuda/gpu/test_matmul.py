@@ -3,7 +3,8 @@
 import math
 
 import pytest
-from support.gpu import seeded, some
+from support import seeded
+from support.gpu import some
 from support.oracle import ALL_FLOATS, assert_matches, compare, operand, ours, torch
 
 import pyth

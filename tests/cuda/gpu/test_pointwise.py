@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from support.gpu import IS_BRIEF, seeded, some
+from support import seeded
+from support.gpu import IS_BRIEF, some
 from support.oracle import (
     ALL_FLOATS,
     ALL_TYPES,

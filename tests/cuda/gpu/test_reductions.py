@@ -3,7 +3,8 @@
 import math
 
 import pytest
-from support.gpu import IS_BRIEF, IS_STAND_IN, seeded, some
+from support import seeded
+from support.gpu import IS_BRIEF, IS_STAND_IN, some
 from support.oracle import (
     ALL_FLOATS,
     ALL_TYPES,

@@ -17,14 +17,7 @@ from support import (
     run_python,
     snapshot,
 )
-from support.strategies import (
-    advanced_keys,
-    broadcastable,
-    for_all,
-    one_of,
-    rngs,
-    shapes,
-)
+from support.strategies import advanced_keys, broadcastable, for_all, one_of, rngs, shapes
 
 import pyth
 

@@ -12,6 +12,7 @@ import pytest
 from support import noise
 from support.oracle import (
     ALL_TYPES,
+    EXACT,
     assert_matches,
     compare,
     operand,
@@ -19,17 +20,10 @@ from support.oracle import (
     scattered,
     torch,
 )
-from support.strategies import (
-    for_all,
-    one_of,
-    rngs,
-    shapes,
-    shapes_with_dim,
-)
+from support.strategies import for_all, one_of, rngs, shapes, shapes_with_dim
 
 import pyth
 
-EXACT = {"rtol": 0, "atol": 0}
 SIZES = (1, 2, 3, 5, 8, 1, 3, 17, 40, 0)
 for_all_dims = for_all(40, case=shapes_with_dim(3, SIZES), count=one_of(*SIZES), rng=rngs)
 

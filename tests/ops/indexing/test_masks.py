@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from support import noise
 from support.oracle import (
     ALL_TYPES,
+    EXACT,
     assert_matches,
     compare,
     operand,
@@ -15,17 +16,10 @@ from support.oracle import (
     scattered,
     torch,
 )
-from support.strategies import (
-    broadcastable,
-    for_all,
-    one_of,
-    rngs,
-    shapes,
-)
+from support.strategies import broadcastable, for_all, one_of, rngs, shapes
 
 import pyth
 
-EXACT = {"rtol": 0, "atol": 0}
 SIZES = (1, 2, 3, 5, 8, 17, 70, 0, 1, 3)
 
 

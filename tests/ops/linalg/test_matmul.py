@@ -7,14 +7,7 @@ import pytest
 from hypothesis import strategies as st
 from support import THREAD_COUNTS, assert_same, snapshot
 from support.oracle import ALL_TYPES, assert_matches, compare, operand, ours, scattered, torch
-from support.strategies import (
-    broadcastable,
-    for_all,
-    one_of,
-    rngs,
-    shapes,
-    shapes_with_dim,
-)
+from support.strategies import broadcastable, for_all, one_of, rngs, shapes, shapes_with_dim
 
 import pyth
 

@@ -6,11 +6,7 @@ import numpy as np
 import pytest
 from support.matrices import CLOSE, each_type, for_all_matrices, well_conditioned
 from support.oracle import assert_matches, compare, operand, ours, torch
-from support.strategies import (
-    for_all,
-    rngs,
-    shapes,
-)
+from support.strategies import for_all, rngs, shapes
 
 import pyth
 from pyth import linalg

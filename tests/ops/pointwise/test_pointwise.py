@@ -2,14 +2,15 @@
 
 import itertools
 import math
-import zlib
 
 import numpy as np
 import pytest
 from hypothesis import strategies as st
+from support import seeded
 from support.oracle import (
     ALL_FLOATS,
     ALL_TYPES,
+    EXACT,
     assert_matches,
     compare,
     operand,
@@ -17,82 +18,29 @@ from support.oracle import (
     random_values,
     torch,
 )
-from support.strategies import (
-    broadcastable,
-    for_all,
-    one_of,
-    rngs,
-    shapes,
-)
+from support.strategies import broadcastable, for_all, one_of, rngs, shapes
 
 import pyth
 
 pytestmark = pytest.mark.kernels
 
 EXACT_UNARY = [
-    "neg",
-    "abs",
-    "sign",
-    "relu",
-    "floor",
-    "ceil",
-    "trunc",
-    "round",
-    "frac",
-    "square",
-    "reciprocal",
-    "isnan",
-    "isinf",
-    "isfinite",
-    "logical_not",
-    "bitwise_not",
+    *("neg", "abs", "sign", "relu", "floor", "ceil", "trunc", "round", "frac", "square"),
+    *("reciprocal", "isnan", "isinf", "isfinite", "logical_not", "bitwise_not"),
 ]
 FUNCTIONS = [
-    "sqrt",
-    "rsqrt",
-    "exp",
-    "expm1",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "sigmoid",
-    "erf",
-    "lgamma",
-    "sin",
-    "cos",
-    "tan",
-    "asin",
-    "acos",
-    "atan",
-    "sinh",
-    "cosh",
-    "tanh",
-    "asinh",
-    "acosh",
-    "atanh",
+    *("sqrt", "rsqrt", "exp", "expm1", "log", "log1p", "log2", "log10", "sigmoid", "erf"),
+    *("lgamma", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh"),
+    *("acosh", "atanh"),
 ]
 COMPARISONS = ["eq", "ne", "lt", "le", "gt", "ge"]
 DIVISIONS = ["floor_divide", "remainder", "fmod"]
 WITH_NUMBERS = [
-    "add",
-    "sub",
-    "mul",
-    "div",
-    "pow",
-    "bitwise_and",
-    "bitwise_or",
-    "bitwise_xor",
-    "bitwise_left_shift",
-    "bitwise_right_shift",
+    *("add", "sub", "mul", "div", "pow", "bitwise_and", "bitwise_or", "bitwise_xor"),
+    *("bitwise_left_shift", "bitwise_right_shift"),
 ]
 WITH_NUMBERS += COMPARISONS + DIVISIONS
 BINARY = [*WITH_NUMBERS, "maximum", "minimum", "atan2", "logical_and", "logical_or", "logical_xor"]
-EXACTLY = {"rtol": 0, "atol": 0}
-
-
-def seeded(*words):
-    return np.random.default_rng(zlib.crc32(repr(words).encode()))
 
 
 def agree(name, *arguments, **keywords):
@@ -185,9 +133,9 @@ def test_basic_arithmetic_is_exact(dtype):
     rng = seeded(dtype)
     a, b = (operand(rng, (1000,), dtype) for _ in range(2))
     for name in ("add", "mul", "div", "maximum"):
-        compare(name, a, b, tolerances=EXACTLY)
-    compare("mul", a, 0.3, tolerances=EXACTLY)
-    compare("add", a, 0.3, tolerances=EXACTLY)
+        compare(name, a, b, tolerances=EXACT)
+    compare("mul", a, 0.3, tolerances=EXACT)
+    compare("add", a, 0.3, tolerances=EXACT)
 
 
 @pytest.mark.parametrize("dtype", ALL_TYPES)
@@ -319,14 +267,14 @@ LAYOUTS = {
 def test_large_layouts_match(layout, types):
     rng, names = seeded(layout, types), iter(types)
     a, b = LAYOUTS[layout](lambda *shape: random_values(rng, shape, next(names)))
-    result = compare("sub", a, b, tolerances=EXACTLY)
+    result = compare("sub", a, b, tolerances=EXACT)
     assert result.stride() == (a - b).stride()
     compare("lt", a, b)
     compare("where", a > 0, a, b)
     room = torch.zeros(*result.shape, 2, dtype=torch.float64)
-    compare("sub", a, b, out=room[..., 1], tolerances=EXACTLY)
+    compare("sub", a, b, out=room[..., 1], tolerances=EXACT)
     if result.shape == a.shape and result.dtype == ours(a.dtype):
-        assert_matches(ours(a).sub_(ours(b)), a - b, **EXACTLY)
+        assert_matches(ours(a).sub_(ours(b)), a - b, **EXACT)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int16", "float16"])

@@ -16,12 +16,7 @@ from support import (
     random_layout,
     snapshot,
 )
-from support.strategies import (
-    dims,
-    for_all,
-    rngs,
-    shapes,
-)
+from support.strategies import dims, for_all, rngs, shapes
 
 import pyth
 

@@ -6,22 +6,8 @@ import threading
 import numpy as np
 import pytest
 from hypothesis import strategies as st
-from support.oracle import (
-    ALL_TYPES,
-    assert_matches,
-    compare,
-    operand,
-    ours,
-    scattered,
-    torch,
-)
-from support.strategies import (
-    for_all,
-    one_of,
-    rngs,
-    shapes,
-    shapes_with_dim,
-)
+from support.oracle import ALL_TYPES, assert_matches, compare, operand, ours, scattered, torch
+from support.strategies import for_all, one_of, rngs, shapes, shapes_with_dim
 
 import pyth
 

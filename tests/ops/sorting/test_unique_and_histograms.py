@@ -7,6 +7,7 @@ import pytest
 from hypothesis import strategies as st
 from support.oracle import (
     ALL_TYPES,
+    EXACT,
     assert_matches,
     compare,
     operand,
@@ -14,16 +15,10 @@ from support.oracle import (
     scattered,
     torch,
 )
-from support.strategies import (
-    for_all,
-    one_of,
-    rngs,
-    shapes,
-)
+from support.strategies import for_all, one_of, rngs, shapes
 
 import pyth
 
-EXACT = {"rtol": 0, "atol": 0}
 INTEGERS = ["uint8", "int8", "int16", "int32", "int64"]
 
 
