@@ -20,6 +20,8 @@ SCALARS = [
     *(1 - 2j, b"", b"a", b"\xff\0", "a", "\ud800", ()),
 ]
 KEYS = [None, True, 0, 1, 2, 2.5, "a", b"a", "", (1, "b"), 2**70]
+# Made once, since a long double's padding is uninitialised.
+ARRAYS = [np.arange(3).astype(kind) for kind in (">i4", "u8", "c16", "g", "U2", "S1", "M8[D]")]
 
 
 @st.composite
@@ -67,7 +69,7 @@ def beyond_weights(bases, name="float32", normals=1):
         pyth.randn(normals, dtype=pyth.float64, generator=generator)
     return [
         *(array, array.T, array[::-1, ::2], array[:0], array[0, 0, 0, ...], array[1, 2, 3]),
-        *(np.arange(3).astype(kind) for kind in (">i4", "u8", "c16", "g", "U2", "S1", "M8[D]")),
+        *(each.copy() for each in ARRAYS),
         *(np.zeros(2, [("a", "i2"), ("b", [("c", ">f4", (2,))])]), np.str_("é"), np.float64(1)),
         *(np.timedelta64(3, "ms"), np.ma.array(array, mask=array > 0), np.ma.array([1, 2])),
         np.ma.array([1.0, 2.0], mask=[0, 1], fill_value=-1, hard_mask=True),
