@@ -45,14 +45,14 @@ def test_any_byte_but_zero_is_true():
 @pytest.mark.parametrize("route", ["gpu to gpu", "cpu to gpu", "gpu to cpu"])
 def test_any_layouts_with_broadcasting(route):
     rng = seeded(route)
-    positions = [on_gpu if word == "gpu" else pyth.from_numpy for word in route.split(" to ")]
+    makers = [on_gpu if word == "gpu" else pyth.from_numpy for word in route.split(" to ")]
     pairs = [*some(list(itertools.product(TYPES, repeat=2)), 1, route), ("int16", "int16")]
     for source, target in pairs:
         for _ in range(40):
             shape = rng.choice([0, 1, 2, 3, 8, 16, 33], rng.integers(5), p=[0.02, *[0.98 / 6] * 6])
             given = [1 if rng.random() < 0.15 else size for size in shape]
             values, room = random_layout(rng, given, source), random_layout(rng, shape, target)
-            src, dst = positions[0](values), positions[1](room)
+            src, dst = makers[0](values), makers[1](room)
             expected = np.array(dst.storage().cpu())
             if room.size:
                 seen = np.lib.stride_tricks.as_strided(expected, room.shape, room.strides)

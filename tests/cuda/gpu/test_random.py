@@ -59,9 +59,9 @@ def test_real_distributions_pass_kolmogorovs_test(distribution, arguments, cdf, 
     drawn = fetched(
         getattr(pyth.empty(COUNT, dtype=dtype, device="cuda"), distribution)(*arguments)
     )
-    positions = cdf(drawn.astype("float64"))
-    assert np.abs(np.sort(positions) - np.arange(COUNT) / COUNT).max() < 1.95 / math.sqrt(COUNT)
-    assert abs(np.corrcoef(positions[:-1:2], positions[1::2])[0, 1]) < 0.04
+    quantiles = cdf(drawn.astype("float64"))
+    assert np.abs(np.sort(quantiles) - np.arange(COUNT) / COUNT).max() < 1.95 / math.sqrt(COUNT)
+    assert abs(np.corrcoef(quantiles[:-1:2], quantiles[1::2])[0, 1]) < 0.04
 
 
 def assert_shares(drawn, shares):
