@@ -5,22 +5,13 @@ import itertools
 import re
 
 import pytest
+from support.sweeps import attempt, failed, public_functions
 
 import pyth
 
-MODULES = pyth, pyth.fft, pyth.linalg, pyth.sparse
 # These change a setting of the process, or are for files or the terminal.
-PASSED_OVER = (
-    "set_",
-    "grad_set",
-    "manual_seed",
-    "seed",
-    "save",
-    "load",
-    "from_file",
-    "state_dict",
-    "print",
-)
+SKIPPED = ("set_", "grad_set", "manual_seed", "seed", "save", "load", "from_file", "state_dict")
+SKIPPED += ("print", "_rebuild")
 NEEDS_KEYWORDS = {"solve_triangular": {"upper": True}, "round": {"decimals": 1}}
 
 
@@ -55,7 +46,7 @@ OPERANDS = [
     lambda: (indices(),),
 ]
 # Too long or too particular for a search to find.
-WHOLE_CALLS = [
+FULL_CALLS = [
     (matrix, one, indices, matrix),
     (matrix, one, index_matrix, matrix),
     (matrix, one, indices, one),
@@ -65,30 +56,17 @@ WHOLE_CALLS = [
 ]
 
 
-def callables():
-    found = {f"Tensor.{name}": member for name, member in vars(pyth.Tensor).items()}
-    for module in MODULES:
-        found |= {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
-    return {
-        name: member
-        for name, member in found.items()
-        if hasattr(member, "__code__") and not member.__name__.startswith(PASSED_OVER)
-    }
-
-
 def working_call(function):
     """Makers of arguments that `function` accepts, or None."""
     parameters = inspect.signature(function).parameters.values()
-    fewest = sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
-    choices = (itertools.product(OPERANDS, repeat=n) for n in range(fewest, 4))
-    for makers in itertools.chain(*choices, WHOLE_CALLS):
-        try:
-            result = call(function, [make() for make in makers])
-            if takes_out(function):
-                call(function, [make() for make in makers], out=outputs_like(result)[1])
-        except Exception:
-            continue
-        if result is not NotImplemented and result is not False:
+    required = sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
+    choices = (itertools.product(OPERANDS, repeat=n) for n in range(required, 4))
+    for makers in itertools.chain(*choices, FULL_CALLS):
+        result = attempt(call, function, [make() for make in makers])
+        if takes_out(function) and not failed(result):
+            out = outputs_like(result)[1]
+            result = attempt(call, function, [make() for make in makers], out=out)
+        if not failed(result) and result is not False:
             return makers
     return None
 
@@ -104,7 +82,7 @@ def takes_out(function):
 
 @pytest.fixture(scope="module")
 def calls():
-    found = {name: (function, working_call(function)) for name, function in callables().items()}
+    found = {name: (each, working_call(each)) for name, each in public_functions(SKIPPED).items()}
     writers = [
         name for name, (f, _) in found.items() if takes_out(f) or re.search("[a-z]_$|_out_", name)
     ]
@@ -146,7 +124,7 @@ def outputs_like(result):
     return outputs, outputs if isinstance(result, tuple) else outputs[0]
 
 
-def test_a_write_to_any_argument_is_noticed(calls):
+def test_a_write_to_any_argument_is_detected(calls):
     outcomes = {}
     for name, (function, makers) in calls.items():
         arguments, keywords = [make() for make in makers], {}
@@ -180,7 +158,7 @@ def quantized():
         "pyth.fft.rfftfreq(6, out=t.view(-1))",
     ],
 )
-def test_a_write_from_another_kind_of_operand_is_noticed(write):
+def test_a_write_from_another_kind_of_operand_is_detected(write):
     names = {"pyth": pyth, "t": pyth.full((2, 2), 9.0), "m": matrix(), "q": quantized()}
     assert list(unnoticed_writes([names["t"]], lambda: eval(write, names))) == [False]
 
@@ -214,7 +192,7 @@ def tracked(value):
     return value.requires_grad_() * 1 if is_float else value
 
 
-MISFITS = [
+BAD_ARGUMENTS = [
     lambda: None,
     lambda: "text",
     lambda: object(),
@@ -232,13 +210,16 @@ def test_a_bad_argument_beside_one_that_requires_gradients_gets_a_proper_error(c
     faults = set()
     for name, (function, makers) in calls.items():
         parameters = inspect.signature(function).parameters
-        places = [*range(name.startswith("Tensor."), len(makers)), *list(parameters)[len(makers) :]]
-        for place, misfit, with_out in itertools.product(
-            places, MISFITS, {False, takes_out(function)}
+        positions = [
+            *range(name.startswith("Tensor."), len(makers)),
+            *list(parameters)[len(makers) :],
+        ]
+        for place, bad, with_out in itertools.product(
+            positions, BAD_ARGUMENTS, {False, takes_out(function)}
         ):
             arguments = [tracked(make()) for make in makers]
             keywords = {"out": matrix()} if with_out else {}
-            (keywords if isinstance(place, str) else arguments)[place] = misfit()
+            (keywords if isinstance(place, str) else arguments)[place] = bad()
             try:
                 function(*arguments, **keywords)
             except (TypeError, ValueError, IndexError, RuntimeError, BufferError):

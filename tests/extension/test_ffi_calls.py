@@ -33,7 +33,7 @@ def lib(load):
 
 @pytest.fixture(params=["pyth", "torch"])
 def either(request):
-    return pytest.importorskip(request.param)
+    return pyth if request.param == "pyth" else request.getfixturevalue("torch")
 
 
 def references(struct):
@@ -176,7 +176,7 @@ def test_pytorch_s_unusual_tensors_are_refused(lib, torch):
             lib.total(tensor)
 
 
-def test_a_storage_that_shrinks_while_arguments_are_read_is_noticed(lib):
+def test_a_storage_that_shrinks_while_arguments_are_read_is_detected(lib):
     x = counting(4)
 
     class Shrinking:

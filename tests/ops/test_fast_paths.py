@@ -1,15 +1,15 @@
-"""The routes that small or awkwardly laid out work takes, on both sides of their limits."""
+"""The fast paths for small or awkwardly laid out work, on both sides of their limits."""
 
 import numpy as np
 import pytest
 from support import TYPES, assert_same, convert, noise
-from support.oracle import ALL_TYPES, compare, ours, random_values, torch
+from support.oracle import ALL_TYPES, EXACT, compare, ours, random_values, torch
+from support.strategies import for_all, rngs, shapes
 
 import pyth
 
 pytestmark = pytest.mark.kernels
 
-EXACTLY = {"rtol": 0, "atol": 0}
 NARROW = ["float16", "bfloat16"]
 
 
@@ -20,38 +20,31 @@ def shuffled(rng, shape, name, specials=True):
     return values.permute(*np.argsort(order).tolist())
 
 
-def many_short_sides(rng):
-    return tuple(rng.integers(2, 7, rng.integers(3, 7)).tolist())
-
-
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_pointwise_work_in_many_short_dimensions(name):
-    rng = np.random.default_rng(0)
-    for _ in range(25):
-        shape = many_short_sides(rng)
-        narrowed = tuple(side if rng.random() < 0.7 else 1 for side in shape)
-        a, b = shuffled(rng, shape, name), shuffled(rng, narrowed, rng.choice([name, "float32"]))
-        compare("mul", a, b)
-        compare("lt", b, a)
-        compare("where", shuffled(rng, shape, "bool"), a, b)
-        compare("mul", a, a, out=shuffled(rng, shape, name))
+@for_all(25, shape=shapes(6, (2, 3, 4, 5, 6), 3), rng=rngs)
+def test_pointwise_work_in_many_short_dimensions(name, shape, rng):
+    narrowed = tuple(side if rng.random() < 0.7 else 1 for side in shape)
+    a, b = shuffled(rng, shape, name), shuffled(rng, narrowed, rng.choice([name, "float32"]))
+    compare("mul", a, b)
+    compare("lt", b, a)
+    compare("where", shuffled(rng, shape, "bool"), a, b)
+    compare("mul", a, a, out=shuffled(rng, shape, name))
 
 
 @pytest.mark.parametrize("name", ["uint8", "int64", "float16", "float32"])
-def test_reductions_whose_results_lie_in_another_order_than_the_source(name):
-    rng = np.random.default_rng(1)
-    for _ in range(25):
-        values = shuffled(rng, many_short_sides(rng), name)
-        dim, keepdim = int(rng.integers(values.ndim)), bool(rng.integers(2))
-        for function in ("max", "argmin", "amax", "any"):
-            compare(function, values, dim, keepdim)
-        compare("argmax", values)
-        compare("sum", shuffled(rng, values.shape, name, False).round(), dim, keepdim)
+@for_all(25, shape=shapes(6, (2, 3, 4, 5, 6), 3), rng=rngs)
+def test_reductions_whose_results_lie_in_another_order_than_the_source(name, shape, rng):
+    values = shuffled(rng, shape, name)
+    dim, keepdim = int(rng.integers(values.ndim)), bool(rng.integers(2))
+    for function in ("max", "argmin", "amax", "any"):
+        compare(function, values, dim, keepdim)
+    compare("argmax", values)
+    compare("sum", shuffled(rng, values.shape, name, False).round(), dim, keepdim)
 
 
 @pytest.mark.parametrize("name", [name for name in ALL_TYPES if name != "bool"])
 @pytest.mark.parametrize("shape", [(1,), (7,), (64,), (65,), (4, 4), (16, 4), (5, 13), (2, 3, 4)])
-def test_extremes_of_a_few_elements(name, shape):
+def test_min_and_max_of_a_few_elements(name, shape):
     rng = np.random.default_rng(2)
     for _ in range(5):
         values = random_values(rng, shape, name)
@@ -63,13 +56,13 @@ def test_extremes_of_a_few_elements(name, shape):
 
 @pytest.mark.parametrize("name", NARROW)
 @pytest.mark.parametrize("count", [1, 15, 16, 17, 255, 256, 257])
-def test_short_runs_of_16_bit_floats(name, count):
+def test_short_vectors_of_16_bit_floats(name, count):
     rng = np.random.default_rng(3)
     a, b = (random_values(rng, (count,), name) for _ in range(2))
     for other in (b, b[0], 0.1, torch.tensor(0.1)):
-        compare("mul", a, other, tolerances=EXACTLY)
+        compare("mul", a, other, tolerances=EXACT)
         compare("lt", a, other)
-    compare("where", a > b, a, b[0], tolerances=EXACTLY)
+    compare("where", a > b, a, b[0], tolerances=EXACT)
     own = ours(a)
     assert_same(own.add_(own).float(), (a + a).float())
 
@@ -114,8 +107,8 @@ def test_arithmetic_of_16_bit_floats_rounds_once_in_any_layout(name, function):
     a, b = (random_values(rng, (37, 301), name) for _ in range(2))
     pairs = [(a, b), (a[:, 1:], b[:, :-1]), (a[:, ::3], b[0, ::3]), (a[:, :1], b), (a, b[0, 0])]
     for first, second in [*pairs, (a[:, :37], b[:, :37].t())]:
-        compare(function, first, second, tolerances=EXACTLY)
-    compare(function, a, b, out=a, tolerances=EXACTLY)
+        compare(function, first, second, tolerances=EXACT)
+    compare(function, a, b, out=a, tolerances=EXACT)
 
 
 @pytest.mark.parametrize("distance", [1, 16, 31, 32])
@@ -148,9 +141,9 @@ def test_light_operations_on_elements_that_lie_apart(name, step):
     rng = np.random.default_rng(7)
     a, b, out = (random_values(rng, (5, 7001), name)[:, ::step] for _ in range(3))
     for function in ("add", "mul", "maximum"):
-        compare(function, a, b, tolerances=EXACTLY)
-        compare(function, a.contiguous(), b[0], out=out, tolerances=EXACTLY)
-        compare(function, a, b[:, :1], out=a, tolerances=EXACTLY)
+        compare(function, a, b, tolerances=EXACT)
+        compare(function, a.contiguous(), b[0], out=out, tolerances=EXACT)
+        compare(function, a, b[:, :1], out=a, tolerances=EXACT)
     compare("lt", a, b)
     compare("logical_not", a)
 
@@ -160,7 +153,7 @@ def test_light_operations_on_elements_that_lie_apart(name, step):
 def test_long_runs_of_16_bit_floats_with_a_number(name, number):
     values = random_values(np.random.default_rng(8), (1001,), name)
     for function in ("add", "sub", "mul"):
-        compare(function, values, number, tolerances=EXACTLY)
+        compare(function, values, number, tolerances=EXACT)
 
 
 @pytest.mark.parametrize("name", ["uint8", "float16", "float64"])
@@ -187,5 +180,5 @@ def test_a_small_factory_names_itself_when_it_refuses_a_type(function):
 
 
 @pytest.mark.parametrize("key", [[0], ([0], slice(1, 3)), (slice(None), [1]), ([1], [2])])
-def test_a_single_picked_row_has_pytorchs_strides(key):
+def test_a_single_selected_row_has_pytorchs_strides(key):
     assert pyth.zeros(2, 3)[key].stride() == torch.zeros(2, 3)[key].stride()

@@ -2,16 +2,15 @@
 
 import math
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
-from support import THREAD_COUNTS, assert_same, run_python
+from support import THREAD_COUNTS, assert_same, run_with_support
 from support.quantized_cases import STORED, assert_equal, quantize
 
 import pyth
 
-EXTREMES = [0.0, -0.0, 1e-40, 3e9, -3e9, 1e20, -1e20, 3e38, math.inf, -math.inf, math.nan]
+SPECIAL_VALUES = [0.0, -0.0, 1e-40, 3e9, -3e9, 1e20, -1e20, 3e38, math.inf, -math.inf, math.nan]
 
 
 def hard_case(rng, name, shape, axis, extremes=True):
@@ -26,7 +25,7 @@ def hard_case(rng, name, shape, axis, extremes=True):
     values = (steps * scale.reshape(along)).astype("float32")
     values = (values.view("int32") + rng.integers(-1, 2, shape, "int32")).view("float32")
     if extremes:
-        values = np.where(rng.random(shape) < 0.1, rng.choice(EXTREMES, shape), values)
+        values = np.where(rng.random(shape) < 0.1, rng.choice(SPECIAL_VALUES, shape), values)
     return values.astype("float32"), scale, zero_point, axis, name
 
 
@@ -53,7 +52,7 @@ def test_pytorchs_bits(name, torch):
         assert_equal(quantize(pyth, *case), quantize(torch, *case))
 
 
-def test_extremes_in_32_bits(torch):
+def test_min_and_max_in_32_bits(torch):
     case = hard_case(np.random.default_rng(2), "qint32", (9, 70), None)
     assert_same(quantize(pyth, *case).int_repr().numpy(), quantize(torch, *case).int_repr().numpy())
 
@@ -81,10 +80,9 @@ def test_fractional_zero_points(name, axis, torch):
 def test_every_instruction_set(isa, tmp_path, torch):
     cases = [case for name in STORED for case in hard_cases(name)]
     (tmp_path / "cases").write_bytes(pickle.dumps(cases))
-    run_python(
+    run_with_support(
         f"""
-        import pickle, sys
-        sys.path.insert(0, {str(Path(__file__).parent.parent)!r})
+        import pickle
         import pyth
         from support.quantized_cases import quantize
         with open({str(tmp_path / "cases")!r}, "rb") as file:

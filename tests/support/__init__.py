@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,7 @@ TYPES = list(LEGACY_NAMES)
 INTEGERS = [name for name in TYPES if "int" in name]
 FLOATS = [name for name in TYPES if "float" in name]
 THREAD_COUNTS = (1, 2, 3)
+SCALE = int(os.environ.get("PYTH_TEST_SCALE", "1"))  # multiplies the examples that Hypothesis tries
 
 every_type = pytest.mark.parametrize("name", TYPES)
 
@@ -57,8 +59,12 @@ def snapshot(tensor):
     return geometry(tensor), tensor.storage().data_ptr(), tensor.storage().tolist()
 
 
+def seeded(*words):
+    return np.random.default_rng(zlib.crc32(repr(words).encode()))
+
+
 def noise(count, name, seed=0):
-    """Finite values that vary in every byte. Long runs repeat with a prime period, for speed."""
+    """Finite values that vary in every byte. Long arrays repeat with a prime period, for speed."""
     rng, period = np.random.default_rng(seed), min(count, 10_007)
     if name == "bool":
         values = rng.random(period) < 0.5
@@ -96,9 +102,9 @@ def convert(values, name):
     with np.errstate(all="ignore"):
         if values.dtype.kind == "f" and name in INTEGERS:
             wide = np.iinfo("int64" if name == "int64" else "int32")
-            whole = np.trunc(values.astype("float64"))
-            fits = (whole >= wide.min) & (whole < -float(wide.min))
-            values = np.where(fits, whole, wide.min).astype(wide.dtype)
+            truncated = np.trunc(values.astype("float64"))
+            fits = (truncated >= wide.min) & (truncated < -float(wide.min))
+            values = np.where(fits, truncated, wide.min).astype(wide.dtype)
         elif name == "float16" and values.dtype != name:
             values = values.astype("float32")
         return values.astype(name)
@@ -138,6 +144,12 @@ def run_python(code, timeout=120, **settings):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def run_with_support(code, **options):
+    """`run_python` for a program that imports these helpers."""
+    path = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r})"
+    return run_python(f"{path}\n{textwrap.dedent(code)}", **options)
 
 
 def resident_growth(work, count):

@@ -2,22 +2,17 @@
 
 import ctypes
 import os
-import zlib
 
-import numpy as np
 import pytest
 
 import pyth
+from support import seeded
 
 IS_STAND_IN = "STAND_IN_FOLDER" in os.environ
 IS_BRIEF = IS_STAND_IN and "STAND_IN_TAKES_ALL" not in os.environ
 
 needs_two_gpus = pytest.mark.skipif(pyth.cuda.device_count() < 2, reason="needs two GPUs")
 needs_real_gpu = pytest.mark.skipif(IS_STAND_IN, reason="too much for the stand-in")
-
-
-def seeded(*words):
-    return np.random.default_rng(zlib.crc32(repr(words).encode()))
 
 
 def some(choices, count, *words):
@@ -29,9 +24,9 @@ def some(choices, count, *words):
 
 def on_gpu(array):
     """A tensor with the values and strides of a NumPy array."""
-    whole = pyth.from_numpy(array)
-    return pyth.empty(0, dtype=whole.dtype, device="cuda").set_(
-        whole.storage().cuda(), 0, whole.shape, whole.stride()
+    base = pyth.from_numpy(array)
+    return pyth.empty(0, dtype=base.dtype, device="cuda").set_(
+        base.storage().cuda(), 0, base.shape, base.stride()
     )
 
 
@@ -54,7 +49,7 @@ class StandIn:
         self.planned.add(function)
         self.library.stand_in_plan_error(function.encode(), error)
 
-    def mend(self):
+    def clear_errors(self):
         for function in self.planned:
             self.library.stand_in_plan_error(function.encode(), 0)
 

@@ -3,20 +3,17 @@
 import math
 
 import numpy as np
-import pytest
 
 import pyth
 from support import TYPES
+from support.pytorch import import_torch
 
-torch = pytest.importorskip("torch")
+torch = import_torch()
 
 ALL_TYPES = [*TYPES, "bfloat16"]
 ALL_FLOATS = [name for name in ALL_TYPES if "float" in name]
+EXACT = {"rtol": 0, "atol": 0}
 SPECIALS = [0.0, -0.0, 1.0, -1.0, 0.5, math.inf, -math.inf, math.nan]
-
-
-def random_shape(rng, most_dims=4, sizes=(0, 1, 1, 2, 3, 3, 5, 8, 17)):
-    return tuple(rng.choice(sizes, rng.integers(most_dims + 1)).tolist())
 
 
 def random_values(rng, shape, name, specials=True):
@@ -57,8 +54,8 @@ def ours(value, device="cpu"):
         return type(value)(ours(item, device) for item in value)
     if not isinstance(value, torch.Tensor):
         return value
-    whole = torch.empty(0, dtype=value.dtype).set_(value.untyped_storage())
-    memory = pyth.from_dlpack(whole).to(device, copy=True)
+    base = torch.empty(0, dtype=value.dtype).set_(value.untyped_storage())
+    memory = pyth.from_dlpack(base).to(device, copy=True)
     return memory.as_strided(value.shape, value.stride(), value.storage_offset())
 
 
@@ -73,13 +70,11 @@ def assert_matches(actual, expected, note="", **tolerances):
         for one, other in zip(actual, expected, strict=True):
             assert_matches(one, other, note, **tolerances)
     elif isinstance(expected, torch.Tensor):
-        torch.testing.assert_close(
-            torch.from_dlpack(actual.to("cpu", copy=True)),
-            expected,
-            equal_nan=True,
-            msg=lambda text: f"{text}\n{note}",
-            **tolerances,
-        )
+        found = torch.from_dlpack(actual.to("cpu", copy=True))
+        if found.dtype != expected.dtype or not found.equal(expected):  # assert_close is slow
+            torch.testing.assert_close(
+                found, expected, equal_nan=True, msg=lambda text: f"{text}\n{note}", **tolerances
+            )
     else:
         assert (type(actual), actual) == (type(expected), expected), note
 

@@ -3,8 +3,9 @@
 import re
 
 import pytest
+from support import seeded
 from support.derivative_cases import CASES, LINALG, OUT_OF_PLACE
-from support.gpu import seeded, some
+from support.gpu import some
 from support.oracle import assert_matches, torch
 
 import pyth
@@ -58,7 +59,7 @@ def test_a_leaf_can_move_by_its_data():
     assert (leaf.grad.is_cuda, leaf.grad.tolist()) == (True, [3, 3])
 
 
-def test_a_change_in_place_is_noticed():
+def test_a_change_in_place_is_detected():
     leaf = pyth.ones(2, device="cuda", requires_grad=True)
     grown = leaf.exp()
     grown.detach().copy_(pyth.zeros(2))

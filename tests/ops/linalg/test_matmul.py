@@ -4,15 +4,18 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 from support import THREAD_COUNTS, assert_same, snapshot
 from support.oracle import ALL_TYPES, assert_matches, compare, operand, ours, scattered, torch
+from support.strategies import broadcastable, for_all, one_of, rngs, shapes, shapes_with_dim
 
 import pyth
 
 pytestmark = pytest.mark.kernels
 
 NUMBERS = [name for name in ALL_TYPES if name != "bool"]
-SIZES = (0, 1, 1, 2, 3, 4, 5, 9, 17, 33)
+SIZES = (1, 2, 3, 4, 5, 9, 17, 33, 0, 1)
+BMKN = st.tuples(st.integers(0, 4), *[one_of(*SIZES)] * 3)
 # The shapes of the factors, and of the result.
 FORMS = {
     "dot": ("k", "k", ""),
@@ -28,15 +31,8 @@ FORMS = {
 ADDING = [name for name in FORMS if "add" in name]
 
 
-def shapes_of(rng, form):
-    sizes = {letter: int(rng.choice(SIZES)) for letter in "mkn"} | {"b": int(rng.integers(5))}
-    return [tuple(sizes[letter] for letter in word) for word in FORMS[form]]
-
-
-def narrower(rng, shape):
-    """A shape that broadcasts to this one."""
-    kept = shape[rng.integers(len(shape) + 1) :] if rng.random() < 0.3 else shape
-    return tuple(1 if rng.random() < 0.2 else size for size in kept)
+def shapes_of(form, bmkn):
+    return [tuple(bmkn["bmkn".index(letter)] for letter in word) for word in FORMS[form]]
 
 
 def check(function, name, *tensors, **keywords):
@@ -54,28 +50,25 @@ def check(function, name, *tensors, **keywords):
 
 @pytest.mark.parametrize("name", NUMBERS)
 @pytest.mark.parametrize("form", FORMS)
-def test_each_form_matches_pytorch(form, name):
-    rng = np.random.default_rng([*form.encode(), *name.encode()])
-    for trial in range(12):
-        *shapes, result = shapes_of(rng, form)
-        tensors = [operand(rng, shape, name, specials=trial % 4 == 0) for shape in shapes]
-        keywords = {}
-        if form in ADDING:
-            tensors.insert(0, operand(rng, narrower(rng, result), name, specials=trial % 2 == 0))
-            scales = [1, 2, -0.5] if "float" in name else [1, 2, 3]
-            keywords = {"beta": [0, *scales][trial % 4], "alpha": scales[trial % 3]}
-        assert check(form, name, *tensors, **keywords).is_contiguous()
+@for_all(12, bmkn=BMKN, rng=rngs, data=st.data())
+def test_each_form_matches_pytorch(form, name, bmkn, rng, data):
+    *factors, result = shapes_of(form, bmkn)
+    specials, keywords = rng.random() < 0.25, {}
+    tensors = [operand(rng, shape, name, specials) for shape in factors]
+    if form in ADDING:
+        tensors.insert(0, operand(rng, data.draw(broadcastable(result)), name, rng.random() < 0.5))
+        scales = [1, 2, -0.5] if "float" in name else [1, 2, 3]
+        keywords = {"beta": data.draw(one_of(0, *scales)), "alpha": data.draw(one_of(*scales))}
+    assert check(form, name, *tensors, **keywords).is_contiguous()
 
 
 @pytest.mark.parametrize("name", NUMBERS)
-def test_matmul_broadcasts_batches_and_takes_vectors(name):
-    rng = np.random.default_rng(1)
-    for _ in range(120):
-        m, k, n = rng.choice(SIZES, 3).tolist()
-        batch = tuple(rng.choice([0, 1, 2, 2, 3, 3, 4], rng.integers(4)).tolist())
-        left = (k,) if rng.random() < 0.2 else (*narrower(rng, batch), m, k)
-        right = (k,) if rng.random() < 0.2 else (*narrower(rng, batch), k, n)
-        check("matmul", name, operand(rng, left, name, False), operand(rng, right, name, False))
+@for_all(60, batch=shapes(3, (2, 1, 3, 4, 0, 2, 3)), bmkn=BMKN, rng=rngs, data=st.data())
+def test_matmul_broadcasts_batches_and_takes_vectors(name, batch, bmkn, rng, data):
+    _, m, k, n = bmkn
+    left = (k,) if rng.random() < 0.2 else (*data.draw(broadcastable(batch)), m, k)
+    right = (k,) if rng.random() < 0.2 else (*data.draw(broadcastable(batch)), k, n)
+    check("matmul", name, operand(rng, left, name, False), operand(rng, right, name, False))
 
 
 def test_the_operator():
@@ -85,7 +78,7 @@ def test_the_operator():
         a @ 2
 
 
-def whole_numbers(rng, shape, name, layout):
+def small_integers(rng, shape, name, layout):
     """Values whose sums are exact in every type, in an array and in a tensor of some layout."""
     values = rng.integers(0 if name == "uint8" else -2, 3, shape)
     if layout == "repeated":
@@ -125,10 +118,10 @@ def test_large_products_are_exact_in_every_layout(left, right, name, set_threads
     layouts = ["plain", "transposed", "scattered", "repeated"]
     for threads, first in enumerate(layouts, 1):
         set_threads(threads)
-        a, ours_a = whole_numbers(rng, left, name, first)
-        b, ours_b = whole_numbers(rng, right, name, rng.choice(layouts))
+        a, ours_a = small_integers(rng, left, name, first)
+        b, ours_b = small_integers(rng, right, name, rng.choice(layouts))
         exact = np.asarray(a.astype(float) @ b.astype(float)).astype("int64")
-        out = whole_numbers(rng, exact.shape, name, rng.choice(layouts[:3]))[1]
+        out = small_integers(rng, exact.shape, name, rng.choice(layouts[:3]))[1]
         assert pyth.matmul(ours_a, ours_b, out=out) is out
         with np.errstate(over="ignore"):
             np.testing.assert_array_equal(out.numpy(), exact.astype(name))
@@ -139,8 +132,8 @@ def test_large_products_are_exact_in_every_layout(left, right, name, set_threads
 def test_large_sums_scale_their_addend_once(m, k, n, name):
     rng = np.random.default_rng(3)
     for shape, layout in [((m, n), "plain"), ((m, n), "transposed"), ((n,), "scattered")]:
-        (a, x), (b, y) = (whole_numbers(rng, size, name, "plain") for size in ((m, k), (k, n)))
-        c, z = whole_numbers(rng, shape, name, layout)
+        (a, x), (b, y) = (small_integers(rng, size, name, "plain") for size in ((m, k), (k, n)))
+        c, z = small_integers(rng, shape, name, layout)
         exact = torch.tensor(3 * c - 2 * (a.astype(float) @ b)).long().to(getattr(torch, name))
         assert_matches(pyth.addmm(z, x, y, beta=3, alpha=-2), exact, rtol=0, atol=0)
         if shape == (m, n):
@@ -152,9 +145,9 @@ def test_large_sums_scale_their_addend_once(m, k, n, name):
 def test_a_matrix_times_its_own_transpose(shape, name):
     rng = np.random.default_rng(11)
     for layout in ("plain", "transposed"):
-        values, a = whole_numbers(rng, shape, name, layout)
+        values, a = small_integers(rng, shape, name, layout)
         exact = values.astype(name) @ values.astype(name).swapaxes(-1, -2).copy()
-        out = whole_numbers(rng, exact.shape, name, layout)[1].fill_(math.nan)
+        out = small_integers(rng, exact.shape, name, layout)[1].fill_(math.nan)
         assert np.array_equal(pyth.matmul(a, a.transpose(-1, -2), out=out).numpy(), exact)
     # These only start alike.
     first, expected = a[(0,) * (a.ndim - 2)], values[(0,) * (a.ndim - 2)]
@@ -200,7 +193,7 @@ def test_beta_zero_ignores_nan(form, size):
 
 
 @pytest.mark.parametrize("size", [3, 70])
-def test_nan_spreads_through_zeros_unless_alpha_is_zero(size):
+def test_nan_propagates_through_zeros_unless_alpha_is_zero(size):
     nans, zeros = pyth.full((size, size), math.nan), pyth.zeros(size, size)
     for product in (nans.mm(zeros), zeros.mm(nans), nans.mv(zeros[0]), nans.t().mv(zeros[0])):
         assert np.isnan(product.numpy()).all()
@@ -245,17 +238,16 @@ def test_misaligned_operands_and_outputs(size, tmp_path):
 
 @pytest.mark.parametrize("which", [1, 2])
 @pytest.mark.parametrize("form", ["addmm", "baddbmm"])
-def test_the_transposed_forms(form, which):
-    rng = np.random.default_rng(8)
+@for_all(20, bmkn=BMKN, rng=rngs)
+def test_the_transposed_forms(form, which, bmkn, rng):
     function = getattr(pyth, f"{form}_out_transposed{which}")
-    for _ in range(20):
-        a, b, c = (operand(rng, shape, "float64", False) for shape in shapes_of(rng, form))
-        expected = getattr(torch, form)(c, a, b, beta=2, alpha=3)
-        factors = ours((a.mT, b) if which == 1 else (a, b.mT))
-        out, addend = pyth.empty(0, dtype=pyth.float64), ours(c)
-        assert function(out, addend, *factors, 2, 3) is out
-        assert_matches(out, expected)
-        assert_matches(function(addend, addend, *factors, beta=2, alpha=3), expected)
+    a, b, c = (operand(rng, shape, "float64", False) for shape in shapes_of(form, bmkn))
+    expected = getattr(torch, form)(c, a, b, beta=2, alpha=3)
+    factors = ours((a.mT, b) if which == 1 else (a, b.mT))
+    out, addend = pyth.empty(0, dtype=pyth.float64), ours(c)
+    assert function(out, addend, *factors, 2, 3) is out
+    assert_matches(out, expected)
+    assert_matches(function(addend, addend, *factors, beta=2, alpha=3), expected)
 
 
 @pytest.mark.parametrize("first", ALL_TYPES)
@@ -284,17 +276,13 @@ def test_cross_takes_axis():
 
 
 @pytest.mark.parametrize("name", NUMBERS)
-def test_cross(name):
-    rng = np.random.default_rng(10)
-    for trial in range(30):
-        shape = rng.choice([0, 1, 2, 4, 70], rng.integers(1, 4)).tolist()
-        dim = int(rng.integers(-len(shape), len(shape)))
-        other = [1 if rng.random() < 0.3 else size for size in shape]
-        shape[dim] = other[dim] = 3
-        a, b = (operand(rng, size, name, trial % 3 == 0) for size in (shape, other))
-        assert_matches(
-            ours(a).cross(ours(b)), torch.from_dlpack(check("cross", name, a, b, dim=dim))
-        )
+@for_all(25, case=shapes_with_dim(3, (1, 2, 4, 70, 0), 1), rng=rngs)
+def test_cross(name, case, rng):
+    shape, dim = list(case[0]), case[1]
+    other = [1 if rng.random() < 0.3 else size for size in shape]
+    shape[dim] = other[dim] = 3
+    a, b = (operand(rng, size, name, rng.random() < 0.3) for size in (shape, other))
+    assert_matches(ours(a).cross(ours(b)), torch.from_dlpack(check("cross", name, a, b, dim=dim)))
     x, y, _ = pyth.eye(3, dtype=getattr(pyth, name))
     assert pyth.cross(x, y, out=x).tolist() == [0, 0, 1]
 

@@ -1,95 +1,46 @@
 """Pointwise operations against PyTorch, over types, shapes, strides and special values."""
 
+import itertools
 import math
-import zlib
 
 import numpy as np
 import pytest
+from hypothesis import strategies as st
+from support import seeded
 from support.oracle import (
     ALL_FLOATS,
     ALL_TYPES,
+    EXACT,
     assert_matches,
     compare,
     operand,
     ours,
-    random_shape,
     random_values,
     torch,
 )
+from support.strategies import broadcastable, for_all, one_of, rngs, shapes
 
 import pyth
 
 pytestmark = pytest.mark.kernels
 
 EXACT_UNARY = [
-    "neg",
-    "abs",
-    "sign",
-    "relu",
-    "floor",
-    "ceil",
-    "trunc",
-    "round",
-    "frac",
-    "square",
-    "reciprocal",
-    "isnan",
-    "isinf",
-    "isfinite",
-    "logical_not",
-    "bitwise_not",
+    *("neg", "abs", "sign", "relu", "floor", "ceil", "trunc", "round", "frac", "square"),
+    *("reciprocal", "isnan", "isinf", "isfinite", "logical_not", "bitwise_not"),
 ]
 FUNCTIONS = [
-    "sqrt",
-    "rsqrt",
-    "exp",
-    "expm1",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "sigmoid",
-    "erf",
-    "lgamma",
-    "sin",
-    "cos",
-    "tan",
-    "asin",
-    "acos",
-    "atan",
-    "sinh",
-    "cosh",
-    "tanh",
-    "asinh",
-    "acosh",
-    "atanh",
+    *("sqrt", "rsqrt", "exp", "expm1", "log", "log1p", "log2", "log10", "sigmoid", "erf"),
+    *("lgamma", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh"),
+    *("acosh", "atanh"),
 ]
 COMPARISONS = ["eq", "ne", "lt", "le", "gt", "ge"]
 DIVISIONS = ["floor_divide", "remainder", "fmod"]
 WITH_NUMBERS = [
-    "add",
-    "sub",
-    "mul",
-    "div",
-    "pow",
-    "bitwise_and",
-    "bitwise_or",
-    "bitwise_xor",
-    "bitwise_left_shift",
-    "bitwise_right_shift",
+    *("add", "sub", "mul", "div", "pow", "bitwise_and", "bitwise_or", "bitwise_xor"),
+    *("bitwise_left_shift", "bitwise_right_shift"),
 ]
 WITH_NUMBERS += COMPARISONS + DIVISIONS
 BINARY = [*WITH_NUMBERS, "maximum", "minimum", "atan2", "logical_and", "logical_or", "logical_xor"]
-EXACTLY = {"rtol": 0, "atol": 0}
-
-
-def seeded(*words):
-    return np.random.default_rng(zlib.crc32(repr(words).encode()))
-
-
-def broadcastable(rng, shape):
-    kept = shape[rng.integers(len(shape) + 1) :] if rng.random() < 0.4 else shape
-    return tuple(1 if rng.random() < 0.15 else size for size in kept)
 
 
 def agree(name, *arguments, **keywords):
@@ -110,43 +61,56 @@ def safe_divisor(tensor):
     return tensor if tensor.is_floating_point() else tensor.masked_fill(tensor == -1, 3)
 
 
+def check_unary(name, tensor):
+    overflows = (
+        name in ("sinh", "cosh") and tensor.dtype == torch.uint8
+    )  # PyTorch's, a little early
+    agree(name, tensor % 80 if overflows else tensor)
+
+
 @pytest.mark.parametrize("name", EXACT_UNARY + FUNCTIONS)
-def test_unary_operation_matches(name):
+@for_all(12, shape=shapes(), dtype=one_of(*ALL_TYPES), rng=rngs)
+def test_unary_operation_matches_in_any_layout(name, shape, dtype, rng):
+    check_unary(name, operand(rng, shape, dtype))
+
+
+@pytest.mark.parametrize("name", EXACT_UNARY + FUNCTIONS)
+def test_unary_operation_matches_for_every_type(name):
     rng = seeded(name)
-    for dtype in ALL_TYPES:
-        for shape in [(), (0, 3), (259,), random_shape(rng), random_shape(rng)]:
-            tensor = operand(rng, shape, dtype)
-            if name in ("sinh", "cosh") and dtype == "uint8":
-                tensor = tensor % 80  # PyTorch overflows a little early
-            agree(name, tensor)
+    for dtype, shape in itertools.product(ALL_TYPES, [(), (0, 3), (259,)]):
+        check_unary(name, operand(rng, shape, dtype))
+
+
+def check_binary(name, a, b, rng):
+    if name in DIVISIONS:
+        if a.is_floating_point() or b.is_floating_point():
+            a, b = (t if t.is_floating_point() or t.dtype == torch.bool else t % 9 for t in (a, b))
+            if name == "floor_divide" and torch.result_type(a, b).itemsize == 2:
+                return  # PyTorch rounds each step to 16 bits
+        else:
+            b = safe_divisor(b.to(torch.result_type(a, b)))
+            b = b.masked_fill(b == 0, 2) if rng.random() < 0.9 else b
+    if name in ("mul", "div") and b.numel() == 1 and b.ndim:
+        return  # PyTorch takes one element for a number, and spares it the rounding
+    if name in ("mul", "div") and a.ndim == 0:
+        a = a.reshape(1)  # on the left it does round a number
+    if name.startswith("logical"):
+        a, b = torch.atleast_1d(a, b)  # it would narrow a 0-dim one before testing it
+    agree(name, a, b)
 
 
 @pytest.mark.parametrize("name", BINARY)
 def test_binary_operation_matches_for_every_pair_of_types(name):
     rng = seeded(name)
-    for first in ALL_TYPES:
-        for second in ALL_TYPES:
-            shape = (131,) if first == second else random_shape(rng, sizes=(1, 2, 3, 5, 17))
-            shapes = [shape if first == second else broadcastable(rng, shape) for _ in range(2)]
-            a, b = operand(rng, shapes[0], first), operand(rng, shapes[1], second)
-            if name in DIVISIONS:
-                if a.is_floating_point() or b.is_floating_point():
-                    a, b = (
-                        t if t.is_floating_point() else t % 9 if t.dtype != torch.bool else t
-                        for t in (a, b)
-                    )
-                    if name == "floor_divide" and torch.result_type(a, b).itemsize == 2:
-                        continue  # PyTorch rounds each step to 16 bits
-                else:
-                    b = safe_divisor(b.to(torch.result_type(a, b)))
-                    b = b.masked_fill(b == 0, 2) if rng.random() < 0.9 else b
-            if name in ("mul", "div") and b.numel() == 1 and b.ndim:
-                continue  # PyTorch takes one element for a number, and spares it the rounding
-            if name in ("mul", "div") and a.ndim == 0:
-                a = a.reshape(1)  # on the left it does round a number
-            if name.startswith("logical"):
-                a, b = torch.atleast_1d(a, b)  # it would narrow a 0-dim one before testing it
-            agree(name, a, b)
+    for types in itertools.product(ALL_TYPES, repeat=2):
+        check_binary(name, *(operand(rng, (131,), dtype) for dtype in types), rng)
+
+
+@pytest.mark.parametrize("name", BINARY)
+@for_all(25, shape=shapes(4, (1, 2, 3, 5, 17)), rng=rngs, data=st.data())
+def test_binary_operation_broadcasts(name, shape, rng, data):
+    a, b = (operand(rng, data.draw(broadcastable(shape)), rng.choice(ALL_TYPES)) for _ in range(2))
+    check_binary(name, a, b, rng)
 
 
 @pytest.mark.parametrize("name", WITH_NUMBERS)
@@ -169,9 +133,9 @@ def test_basic_arithmetic_is_exact(dtype):
     rng = seeded(dtype)
     a, b = (operand(rng, (1000,), dtype) for _ in range(2))
     for name in ("add", "mul", "div", "maximum"):
-        compare(name, a, b, tolerances=EXACTLY)
-    compare("mul", a, 0.3, tolerances=EXACTLY)
-    compare("add", a, 0.3, tolerances=EXACTLY)
+        compare(name, a, b, tolerances=EXACT)
+    compare("mul", a, 0.3, tolerances=EXACT)
+    compare("add", a, 0.3, tolerances=EXACT)
 
 
 @pytest.mark.parametrize("dtype", ALL_TYPES)
@@ -197,13 +161,13 @@ def test_keywords_match(dtype):
 
 
 @pytest.mark.parametrize("dtype", ALL_TYPES)
-def test_clamp_and_where_match(dtype):
-    rng = seeded(dtype)
+@for_all(3, shape=shapes(3, (3, 1, 17, 40)), rng=rngs, data=st.data())
+def test_clamp_and_where_match(dtype, shape, rng, data):
+    a = operand(rng, shape, dtype)
     for other in ALL_TYPES:
-        shape = random_shape(rng, sizes=(1, 3, 17, 40))
-        a = operand(rng, shape, dtype)
-        b, c = (operand(rng, broadcastable(rng, shape), other) for _ in range(2))
-        mask = operand(rng, broadcastable(rng, shape), "bool")
+        b, c, mask = (
+            operand(rng, data.draw(broadcastable(shape)), t) for t in (other, other, "bool")
+        )
         compare("where", mask, a, b)
         for bounds in [(b, c), (b, None), (None, c)]:
             agree("clamp", a, *bounds)
@@ -215,7 +179,7 @@ def test_clamp_and_where_match(dtype):
 
 
 @pytest.mark.parametrize("dtype", ALL_TYPES)
-def test_whole_comparisons_match(dtype):
+def test_equal_and_allclose_match(dtype):
     rng = seeded(dtype)
     for shape in [(), (0,), (7, 5), (70_001,), (300, 300)]:
         for specials in (False, True):
@@ -303,14 +267,14 @@ LAYOUTS = {
 def test_large_layouts_match(layout, types):
     rng, names = seeded(layout, types), iter(types)
     a, b = LAYOUTS[layout](lambda *shape: random_values(rng, shape, next(names)))
-    result = compare("sub", a, b, tolerances=EXACTLY)
+    result = compare("sub", a, b, tolerances=EXACT)
     assert result.stride() == (a - b).stride()
     compare("lt", a, b)
     compare("where", a > 0, a, b)
     room = torch.zeros(*result.shape, 2, dtype=torch.float64)
-    compare("sub", a, b, out=room[..., 1], tolerances=EXACTLY)
+    compare("sub", a, b, out=room[..., 1], tolerances=EXACT)
     if result.shape == a.shape and result.dtype == ours(a.dtype):
-        assert_matches(ours(a).sub_(ours(b)), a - b, **EXACTLY)
+        assert_matches(ours(a).sub_(ours(b)), a - b, **EXACT)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int16", "float16"])
@@ -323,18 +287,16 @@ def test_results_beyond_the_cache_match(dtype):
     assert np.array_equal(out[1 + 1009 :], out[1:-1009])
 
 
-def test_result_follows_the_order_of_its_inputs_in_memory():
-    rng = seeded("strides")
-    for _ in range(300):
-        shape = random_shape(rng, sizes=(2, 3, 4))
-        a, b = (operand(rng, broadcastable(rng, shape), "float32") for _ in range(2))
-        expected, actual = a + b, ours(a) + ours(b)
-        if 1 not in expected.shape:
-            assert actual.stride() == expected.stride(), (a.shape, a.stride(), b.shape, b.stride())
+@for_all(200, shape=shapes(4, (2, 3, 4)), rng=rngs, data=st.data())
+def test_result_follows_the_order_of_its_inputs_in_memory(shape, rng, data):
+    a, b = (operand(rng, data.draw(broadcastable(shape)), "float32") for _ in range(2))
+    expected, actual = a + b, ours(a) + ours(b)
+    if 1 not in expected.shape:
+        assert actual.stride() == expected.stride(), (a.shape, a.stride(), b.shape, b.stride())
 
 
 @pytest.mark.parametrize("dtype", ALL_FLOATS)
-def test_hard_arguments_among_easy_ones_are_mended_in_place(dtype):
+def test_hard_arguments_among_easy_ones_are_fixed_up_in_place(dtype):
     angles = random_values(seeded(dtype), (1000,), dtype)
     angles[::97] = 1e15 if dtype != "float16" else 6e4
     assert_matches(ours(angles).sin_(), angles.sin())

@@ -1,20 +1,13 @@
-"""Sorting and selecting. Ties are judged by PyTorch's stable sort, which fixes every index."""
+"""Sorting and selecting, against PyTorch's stable sort, which fixes the index of every tie."""
 
 import math
 import threading
 
 import numpy as np
 import pytest
-from support.oracle import (
-    ALL_TYPES,
-    assert_matches,
-    compare,
-    operand,
-    ours,
-    random_shape,
-    scattered,
-    torch,
-)
+from hypothesis import strategies as st
+from support.oracle import ALL_TYPES, assert_matches, compare, operand, ours, scattered, torch
+from support.strategies import for_all, one_of, rngs, shapes, shapes_with_dim
 
 import pyth
 
@@ -36,7 +29,7 @@ def assert_same(actual, values, indices, note=""):
 
 
 def patterns(rng, count, name):
-    """Lines that reach each way of sorting, and that trouble a careless quicksort."""
+    """Vectors that exercise each sorting algorithm, and that trouble a careless quicksort."""
     dtype = getattr(torch, name)
     steps = np.arange(count)
     any_bits = torch.from_numpy(rng.integers(0, 256, count * dtype.itemsize, "uint8")).view(dtype)
@@ -71,29 +64,24 @@ def check_selections(tensor, dim, ranks, note):
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", ALL_TYPES)
-def test_sort_matches_pytorch_in_any_layout(name):
-    rng = np.random.default_rng(1)
-    for _ in range(60):
-        tensor = operand(rng, random_shape(rng), name)
-        rank = max(tensor.ndim, 1)
-        options = {"dim": int(rng.integers(-rank, rank)), "descending": bool(rng.integers(2))}
-        expected = tensor.sort(stable=True, **options)
-        assert_same(pyth.sort(ours(tensor), **options), *expected, f"{tensor} {options}")
-        compare("argsort", tensor, stable=True, **options)
+@for_all(40, case=shapes_with_dim(), descending=st.booleans(), rng=rngs)
+def test_sort_matches_pytorch_in_any_layout(name, case, descending, rng):
+    tensor, options = operand(rng, case[0], name), {"dim": case[1], "descending": descending}
+    expected = tensor.sort(stable=True, **options)
+    assert_same(pyth.sort(ours(tensor), **options), *expected, f"{tensor} {options}")
+    compare("argsort", tensor, stable=True, **options)
 
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", NUMBER_TYPES)
-def test_selections_agree_with_a_stable_sort_in_any_layout(name):
-    rng = np.random.default_rng(2)
-    for _ in range(25):
-        shape = list(random_shape(rng, 3, (0, 1, 2, 3, 5, 19)))
-        dim, length = int(rng.integers(len(shape) + 1)), int(rng.choice([1, 2, 7, 33, 150]))
-        shape.insert(dim, length)
-        tensor = operand(rng, tuple(shape), name, specials=rng.random() < 0.7)
-        check_selections(tensor, dim, [int(rng.integers(length)) + 1], f"{shape}, {dim}")
-        compare("median", tensor)
-        compare("median", tensor, dim, True)
+@for_all(25, rest=shapes(3, (1, 2, 3, 5, 19, 0)), length=one_of(1, 2, 7, 33, 150), rng=rngs)
+def test_selections_agree_with_a_stable_sort_in_any_layout(name, rest, length, rng):
+    dim = int(rng.integers(len(rest) + 1))
+    shape = (*rest[:dim], length, *rest[dim:])
+    tensor = operand(rng, shape, name, specials=rng.random() < 0.7)
+    check_selections(tensor, dim, [int(rng.integers(length)) + 1], f"{shape}, {dim}")
+    compare("median", tensor)
+    compare("median", tensor, dim, True)
 
 
 @pytest.mark.kernels
@@ -111,7 +99,7 @@ def test_every_length_around_the_sorting_networks(name):
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", WIDTHS)
 @pytest.mark.parametrize(("count", "threads"), [(1025, 1), (9001, 1), (35_003, 3)])
-def test_long_lines_of_every_pattern(name, count, threads, set_threads):
+def test_long_slices_of_every_pattern(name, count, threads, set_threads):
     set_threads(threads)
     for note, tensor in patterns(np.random.default_rng(count), count, name):
         check_selections(tensor, 0, [1, 40, count // 5, count // 2, count - 1], note)
@@ -119,7 +107,7 @@ def test_long_lines_of_every_pattern(name, count, threads, set_threads):
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", ["int8", "bfloat16", "float32", "float64"])
-def test_many_short_lines_of_every_length(name):
+def test_many_short_slices_of_every_length(name):
     rng = np.random.default_rng(10)
     for length in range(1, 35):
         tensor = operand(rng, (21, length, 2), name, specials=length % 3 > 0)
@@ -146,7 +134,7 @@ def test_a_sample_that_misleads(sign):
 
 
 @pytest.mark.parametrize("shape", [(3000, 37), (5, 20_001), (40, 50, 3), (70_001, 3)])
-def test_panels_of_lines_on_many_threads(shape, set_threads):
+def test_tiles_of_slices_on_many_threads(shape, set_threads):
     set_threads(4)
     rng = np.random.default_rng(4)
     tensor = scattered(rng, torch.from_numpy(rng.normal(size=shape)).float())
