@@ -7,9 +7,9 @@ BIN := $(VENV)/bin
 OWN_PYTHON := $(shell command -v $(PYTHON) || echo $(PYTHON))
 export PATH := $(abspath $(BIN)):$(PATH)
 SOURCES := setup.py pyproject.toml $(wildcard tools/*.py) \
-           $(shell test -d th && find th -type f && find pyth/_*/ -name '*.pyx' -o -name '*.pxd')
+           $(shell test -d th && find th -type f && find pyth/_*/ pyth/ffi -name '*.pyx' -o -name '*.pxd')
 C_FILES = $(shell find th tests examples benchmarks -name '*.[ch]' -o -name '*.cpp' -o -name '*.cuh')
-CYTHON_FILES = $(shell find pyth/_*/ tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
+CYTHON_FILES = $(shell find pyth/_*/ pyth/ffi tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
 ARM_OPENBLAS := build/tests/aarch64/openblas
 
 # With a WHEEL, or INSTALLED=1, the GPU's targets use PYTHON as it is, and build and fetch nothing.

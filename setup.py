@@ -27,7 +27,7 @@ DIRECTIVES = {
 # A few nanoseconds mean nothing to these modules' calls, and -O1 compiles in 60% of the time.
 UNHURRIED = (
     "_interop/dlpack", "_interop/pickling", "_interop/raw_copies", "_interop/shared_memory",
-    "_core/borrowed_memory", "_core/cuda", "_core/generator", "_autograd/custom_nodes",
+    "_interop/borrowed_memory", "_interop/cuda", "_core/generator", "_autograd/custom_nodes",
     "_ops/copy/pin_memory", "_ops/creation/from_file", "_ops/creation/windows", "_ops/random/",
     "_ops/shape/handles", "_ops/sorting/unique_histogram", "_quantized/", "_sparse/", "ffi/",
 )  # fmt: skip
@@ -81,7 +81,10 @@ def extension(source: Path) -> Extension:
         define_macros=[("NDEBUG", None), ("CYTHON_USE_TYPE_SPECS", "0")],
         extra_compile_args=[optimisation, "-g0", "-fwrapv", "-fno-strict-aliasing", "-fno-plt"],
         libraries=["dl"],
-        extra_link_args=[f"-Wl,-rpath,$ORIGIN/{library}", "-Wl,-z,noseparate-code"],  # fewer mappings
+        extra_link_args=[
+            f"-Wl,-rpath,$ORIGIN/{library}",
+            "-Wl,-z,noseparate-code",
+        ],  # fewer mappings
     )
 
 

@@ -18,54 +18,43 @@ from pyth import fft as fft
 from pyth import linalg as linalg
 from pyth import return_types as return_types
 from pyth import sparse as sparse
-from pyth._autograd.modes import enable_grad as enable_grad
-from pyth._autograd.modes import inference_mode as inference_mode
-from pyth._autograd.modes import no_grad as no_grad
-from pyth._autograd.modes import set_grad_enabled as set_grad_enabled
-from pyth._composites.distances import cdist as cdist
-from pyth._composites.distances import cosine_similarity as cosine_similarity
-from pyth._composites.maths import det as det
-from pyth._composites.maths import diff as diff
-from pyth._composites.maths import einsum as einsum
-from pyth._composites.maths import inverse as inverse
-from pyth._composites.maths import nan_to_num as nan_to_num
-from pyth._composites.maths import rsub as rsub
-from pyth._composites.shapes import argwhere as argwhere
-from pyth._composites.shapes import broadcast_to as broadcast_to
-from pyth._composites.shapes import hstack as hstack
-from pyth._composites.shapes import meshgrid as meshgrid
-from pyth._composites.shapes import movedim as movedim
-from pyth._composites.shapes import ravel as ravel
-from pyth._composites.shapes import repeat_interleave as repeat_interleave
-from pyth._composites.shapes import rot90 as rot90
-from pyth._composites.shapes import swapaxes as swapaxes
-from pyth._composites.shapes import tile as tile
-from pyth._composites.shapes import unflatten as unflatten
-from pyth._composites.shapes import vstack as vstack
-from pyth._composites.statistics import aminmax as aminmax
-from pyth._composites.statistics import corrcoef as corrcoef
-from pyth._composites.statistics import count_nonzero as count_nonzero
-from pyth._composites.statistics import cov as cov
-from pyth._composites.statistics import quantile as quantile
-from pyth._composites.statistics import std_mean as std_mean
-from pyth._composites.statistics import var_mean as var_mean
+from pyth._autograd.grad_mode import enable_grad as enable_grad
+from pyth._autograd.grad_mode import inference_mode as inference_mode
+from pyth._autograd.grad_mode import no_grad as no_grad
+from pyth._autograd.grad_mode import set_grad_enabled as set_grad_enabled
 from pyth._core.options import OutOfMemoryError as OutOfMemoryError
 from pyth._core.options import Size as Size
 from pyth._core.options import device as device
 from pyth._core.options import layout as layout
 from pyth._core.options import memory_format as memory_format
-from pyth._files.api import load as load
-from pyth._files.api import load_all as load_all
-from pyth._files.api import save as save
-from pyth._files.api import state_dict as state_dict
-from pyth._files.objects import FormatError as FormatError
-from pyth._files.objects import Record as Record
-from pyth._files.objects import Table as Table
-from pyth._numbers import finfo as finfo
-from pyth._numbers import iinfo as iinfo
-from pyth._paths import get_include as get_include
-from pyth._paths import get_library as get_library
-from pyth._print_options import set_printoptions as set_printoptions
+from pyth._core.type_info import finfo as finfo
+from pyth._core.type_info import iinfo as iinfo
+from pyth._ops.indexing.composites import argwhere as argwhere
+from pyth._ops.indexing.composites import repeat_interleave as repeat_interleave
+from pyth._ops.linalg.composites import det as det
+from pyth._ops.linalg.composites import einsum as einsum
+from pyth._ops.linalg.composites import inverse as inverse
+from pyth._ops.pointwise.composites import diff as diff
+from pyth._ops.pointwise.composites import nan_to_num as nan_to_num
+from pyth._ops.pointwise.composites import rsub as rsub
+from pyth._ops.reduction.distances import cdist as cdist
+from pyth._ops.reduction.distances import cosine_similarity as cosine_similarity
+from pyth._ops.reduction.statistics import aminmax as aminmax
+from pyth._ops.reduction.statistics import corrcoef as corrcoef
+from pyth._ops.reduction.statistics import count_nonzero as count_nonzero
+from pyth._ops.reduction.statistics import cov as cov
+from pyth._ops.reduction.statistics import quantile as quantile
+from pyth._ops.shape.composites import broadcast_to as broadcast_to
+from pyth._ops.shape.composites import hstack as hstack
+from pyth._ops.shape.composites import meshgrid as meshgrid
+from pyth._ops.shape.composites import movedim as movedim
+from pyth._ops.shape.composites import ravel as ravel
+from pyth._ops.shape.composites import rot90 as rot90
+from pyth._ops.shape.composites import swapaxes as swapaxes
+from pyth._ops.shape.composites import tile as tile
+from pyth._ops.shape.composites import unflatten as unflatten
+from pyth._ops.shape.composites import vstack as vstack
+from pyth._printing.api import set_printoptions as set_printoptions
 from pyth._quantized.api import _empty_affine_quantized as _empty_affine_quantized
 from pyth._quantized.api import (
     _empty_per_channel_affine_quantized as _empty_per_channel_affine_quantized,
@@ -79,7 +68,16 @@ from pyth._quantized.api import (
 from pyth._quantized.api import qscheme as qscheme
 from pyth._quantized.api import quantize_per_channel as quantize_per_channel
 from pyth._quantized.api import quantize_per_tensor as quantize_per_tensor
+from pyth._serialization.api import load as load
+from pyth._serialization.api import load_all as load_all
+from pyth._serialization.api import save as save
+from pyth._serialization.api import state_dict as state_dict
+from pyth._serialization.objects import FormatError as FormatError
+from pyth._serialization.objects import Record as Record
+from pyth._serialization.objects import Table as Table
 from pyth.backends.cudnn import _cudnn_init_dropout_state as _cudnn_init_dropout_state
+from pyth.extension import get_include as get_include
+from pyth.extension import get_library as get_library
 from pyth.sparse import _sparse_coo_tensor_unsafe as _sparse_coo_tensor_unsafe
 from pyth.sparse import _sparse_coo_tensor_with_dims as _sparse_coo_tensor_with_dims
 from pyth.sparse import (
@@ -148,18 +146,18 @@ class Generator:
     def device(self) -> _device:
         """Where this generator runs."""
     def get_state(self) -> Tensor:
-        """Return the whole state as a uint8 tensor, in the format of PyTorch or of Torch7.
+        """Return the RNG state as a uint8 tensor, in the format of PyTorch or of Torch7.
 
         Its length records the stream: 5056 bytes for "pytorch" and 5048 for "torch7". A GPU's
         state is 16 bytes: the seed and the number of fills since, both little-endian."""
     def initial_seed(self) -> builtins.int:
-        """Return the seed that the stream started from."""
+        """Return the seed that the generator started from."""
     def manual_seed(self, seed: builtins.int) -> Self:
-        """Restart the stream from `seed`, of which only the low 32 bits matter on the CPU."""
+        """Seed the generator with `seed`, of which only the low 32 bits matter on the CPU."""
     def seed(self) -> builtins.int:
-        """Restart the stream from a seed that the operating system picks, and return it."""
+        """Seed the generator from the operating system, and return the seed."""
     def set_state(self, new_state: Tensor) -> Self:
-        """Resume from a state saved here, by PyTorch or by Torch7, and switch to its stream."""
+        """Restore an RNG state saved here, by PyTorch or by Torch7, and switch to its stream."""
     @property
     def stream(self) -> str:
         """Whose numbers this generator gives: "pytorch", "torch7", or on a GPU "philox"."""
@@ -189,9 +187,9 @@ class ShortTensor(Tensor):
     """A `Tensor` of int16, made from sizes, nested sequences, a storage or a buffer."""
 
 class Storage:
-    """A flat, reference-counted array of one element type, which tensors view.
+    """A flat, reference-counted array of one dtype, which tensors view.
 
-    `source` is a number of uninitialised elements, or a sequence or buffer of values to copy.
+    `source` is a number of uninitialized elements, or a sequence or buffer of values to copy.
     Use a typed class such as `FloatStorage`; this one holds the default type."""
     def __dask_tokenize__(self) -> tuple[object, ...]: ...
     def __delitem__(self, key: Never) -> None: ...
@@ -204,37 +202,37 @@ class Storage:
     def __setitem__(self, key: SupportsIndex | slice, value: Number) -> None: ...
     def __sizeof__(self) -> builtins.int: ...
     def bfloat16(self) -> Storage:
-        """Return the values as bfloat16, without a copy if they are that already."""
+        """Return the values as pyth.bfloat16, without a copy if the dtype is already that."""
     def bool(self) -> Storage:
-        """Return the values as bool, without a copy if they are that already."""
+        """Return the values as pyth.bool, without a copy if the dtype is already that."""
     def byte(self) -> Storage:
-        """Return the values as uint8, without a copy if they are that already."""
+        """Return the values as pyth.uint8, without a copy if the dtype is already that."""
     def char(self) -> Storage:
-        """Return the values as int8, without a copy if they are that already."""
+        """Return the values as pyth.int8, without a copy if the dtype is already that."""
     def clone(self) -> Storage:
         """Return a copy in new memory."""
     def copy(self, src: Storage) -> Self:
         """Copy and convert a storage of the same size."""
     def copyBFloat16(self, src: Storage) -> Self:
-        """Copy as `copy` does, from a source that must be bfloat16."""
+        """Copy as `copy` does, from a source that must be pyth.bfloat16."""
     def copyBool(self, src: Storage) -> Self:
-        """Copy as `copy` does, from a source that must be bool."""
+        """Copy as `copy` does, from a source that must be pyth.bool."""
     def copyByte(self, src: Storage) -> Self:
-        """Copy as `copy` does, from a source that must be uint8."""
+        """Copy as `copy` does, from a source that must be pyth.uint8."""
     def copyChar(self, src: Storage) -> Self:
-        """Copy as `copy` does, from a source that must be int8."""
+        """Copy as `copy` does, from a source that must be pyth.int8."""
     def copyDouble(self, src: Storage) -> Self:
-        """Copy as `copy` does, from a source that must be float64."""
+        """Copy as `copy` does, from a source that must be pyth.float64."""
     def copyFloat(self, src: Storage) -> Self:
-        """Copy as `copy` does, from a source that must be float32."""
+        """Copy as `copy` does, from a source that must be pyth.float32."""
     def copyHalf(self, src: Storage) -> Self:
-        """Copy as `copy` does, from a source that must be float16."""
+        """Copy as `copy` does, from a source that must be pyth.float16."""
     def copyInt(self, src: Storage) -> Self:
-        """Copy as `copy` does, from a source that must be int32."""
+        """Copy as `copy` does, from a source that must be pyth.int32."""
     def copyLong(self, src: Storage) -> Self:
-        """Copy as `copy` does, from a source that must be int64."""
+        """Copy as `copy` does, from a source that must be pyth.int64."""
     def copyShort(self, src: Storage) -> Self:
-        """Copy as `copy` does, from a source that must be int16."""
+        """Copy as `copy` does, from a source that must be pyth.int16."""
     def copy_(self, source: Storage, non_blocking: builtins.bool = False) -> Self:
         """Copy and convert the elements of a storage of the same size."""
     def cpu(self) -> Storage:
@@ -247,16 +245,16 @@ class Storage:
     def device(self) -> _device:
         """Where the memory is."""
     def double(self) -> Storage:
-        """Return the values as float64, without a copy if they are that already."""
+        """Return the values as pyth.float64, without a copy if the dtype is already that."""
     @property
     def dtype(self) -> _dtype:
-        """The element type."""
+        """The dtype."""
     def element_size(self) -> builtins.int:
         """Return the bytes in one element."""
     def fill_(self, value: Number) -> Self:
         """Set every element to `value`."""
     def float(self) -> Storage:
-        """Return the values as float32, without a copy if they are that already."""
+        """Return the values as pyth.float32, without a copy if the dtype is already that."""
     @classmethod
     def from_file(
         cls,
@@ -264,26 +262,26 @@ class Storage:
         shared: builtins.bool = False,
         size: builtins.int = 0,
     ) -> Storage:
-        """Return a storage mapped onto `size` elements of a file, or with 0 onto all of it.
+        """Memory-map `size` elements of a file as a storage, or with 0 all of it.
 
         See `pyth.from_file`."""
     def half(self) -> Storage:
-        """Return the values as float16, without a copy if they are that already."""
+        """Return the values as pyth.float16, without a copy if the dtype is already that."""
     def int(self) -> Storage:
-        """Return the values as int32, without a copy if they are that already."""
+        """Return the values as pyth.int32, without a copy if the dtype is already that."""
     @property
     def is_cuda(self) -> builtins.bool:
         """Whether the memory is on a GPU."""
     def is_shared(self) -> builtins.bool:
         """Return whether the memory is shared between processes."""
     def long(self) -> Storage:
-        """Return the values as int64, without a copy if they are that already."""
+        """Return the values as pyth.int64, without a copy if the dtype is already that."""
     def nbytes(self) -> builtins.int:
         """Return the bytes in all the elements."""
     def resizable(self) -> builtins.bool:
         """Return whether the storage owns memory that it can resize."""
     def resize_(self, size: builtins.int) -> Self:
-        """Change the number of elements, keeping the values; new ones are uninitialised.
+        """Change the number of elements, keeping the values; new ones are uninitialized.
 
         Raises BufferError while the memory is exported. A tensor that no longer fits in the
         storage raises whenever its elements are used."""
@@ -292,7 +290,7 @@ class Storage:
 
         The storage can then no longer be resized. Raises BufferError while its memory is exported."""
     def short(self) -> Storage:
-        """Return the values as int16, without a copy if they are that already."""
+        """Return the values as pyth.int16, without a copy if the dtype is already that."""
     def size(self) -> builtins.int:
         """Return the number of elements."""
     def to(self, dtype: DTypeLike) -> Storage:
@@ -303,8 +301,8 @@ class Storage:
 class Tensor:
     """A strided view of a storage.
 
-    Ints, or a `Size`, give uninitialised elements of that shape; no arguments give an empty
-    tensor. A storage, a tensor or an array of the same element type is shared. Nested
+    Ints, or a `Size`, give uninitialized elements of that shape; no arguments give an empty
+    tensor. A storage, a tensor or an array of the same dtype is shared. Nested
     sequences and other buffers are copied.
 
     Use `pyth.tensor` or a typed class such as `FloatTensor`; this one makes the default type,
@@ -326,7 +324,7 @@ class Tensor:
     ) -> Any: ...
     @property
     def __array_priority__(self) -> builtins.float:
-        """Has NumPy leave `array + tensor` to the tensor, but keep `array += tensor` for itself."""
+        """Makes NumPy defer `array + tensor` to the tensor, but not `array += tensor`."""
     def __bool__(self) -> builtins.bool: ...
     def __contains__(self, element: Operand, /) -> builtins.bool: ...
     @property
@@ -372,7 +370,7 @@ class Tensor:
     ) -> None: ...
     def __int__(self) -> builtins.int: ...
     def __invert__(self, /) -> Tensor:
-        """Invert every bit, or a bool's truth."""
+        """Return the bitwise NOT, which is logical for bools."""
     def __ior__(self, other: Operand, /) -> Self: ...
     def __ipow__(self, other: Operand, /) -> Self: ...
     def __irshift__(self, other: Operand, /) -> Self: ...
@@ -416,29 +414,29 @@ class Tensor:
     def _indices(self) -> Tensor:
         """`indices`, whether or not the tensor is coalesced."""
     def _nnz(self) -> builtins.int:
-        """Return the number of entries of a sparse tensor, counting duplicates and zeros."""
+        """Return a sparse tensor's number of specified elements, counting duplicates and zeros."""
     def _values(self) -> Tensor:
         """`values`, detached, whether or not the tensor is coalesced."""
     def abs(self, *, out: Tensor | None = None) -> Tensor:
         """Return the absolute value."""
     def abs_(self) -> Self:
-        """`abs`, in place."""
+        """In-place version of `abs`."""
     def absolute(self, *, out: Tensor | None = None) -> Tensor:
         """Return the absolute value."""
     def absolute_(self) -> Self:
-        """`abs`, in place."""
+        """In-place version of `abs`."""
     def acos(self, *, out: Tensor | None = None) -> Tensor:
         """Return the inverse cosine."""
     def acos_(self) -> Self:
-        """`acos`, in place."""
+        """In-place version of `acos`."""
     def acosh(self, *, out: Tensor | None = None) -> Tensor:
         """Return the inverse hyperbolic cosine."""
     def acosh_(self) -> Self:
-        """`acosh`, in place."""
+        """In-place version of `acosh`."""
     def add(self, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
         """Return `input + alpha * other`."""
     def add_(self, other: Operand, *, alpha: Number = 1) -> Self:
-        """`add`, in place."""
+        """In-place version of `add`."""
     def addbmm(
         self,
         batch1: Tensor,
@@ -452,19 +450,19 @@ class Tensor:
     def addbmm_(
         self, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
     ) -> Self:
-        """The in-place form of `addbmm`."""
+        """In-place version of `addbmm`."""
     def addcdiv(
         self, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1, out: Tensor | None = None
     ) -> Tensor:
         """Return `input + value * tensor1 / tensor2`."""
     def addcdiv_(self, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Self:
-        """`addcdiv`, in place."""
+        """In-place version of `addcdiv`."""
     def addcmul(
         self, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1, out: Tensor | None = None
     ) -> Tensor:
         """Return `input + value * tensor1 * tensor2`."""
     def addcmul_(self, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Self:
-        """`addcmul`, in place."""
+        """In-place version of `addcmul`."""
     def addmm(
         self,
         mat1: Tensor,
@@ -476,7 +474,7 @@ class Tensor:
     ) -> Tensor:
         """Return `beta * input + alpha * (mat1 @ mat2)`. A `beta` of 0 ignores NaN."""
     def addmm_(self, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Self:
-        """The in-place form of `addmm`."""
+        """In-place version of `addmm`."""
     def addmv(
         self,
         mat: Tensor,
@@ -488,7 +486,7 @@ class Tensor:
     ) -> Tensor:
         """Return `beta * input + alpha * (mat @ vec)`. A `beta` of 0 ignores NaN."""
     def addmv_(self, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Self:
-        """The in-place form of `addmv`."""
+        """In-place version of `addmv`."""
     def addr(
         self,
         vec1: Tensor,
@@ -500,7 +498,7 @@ class Tensor:
     ) -> Tensor:
         """Return `beta * input + alpha * outer(vec1, vec2)`. A `beta` of 0 ignores NaN."""
     def addr_(self, vec1: Tensor, vec2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Self:
-        """The in-place form of `addr`."""
+        """In-place version of `addr`."""
     def all(
         self,
         dim: Shape | None = None,
@@ -510,7 +508,7 @@ class Tensor:
         axis: Shape | None = None,
         keepdims: builtins.bool = False,
     ) -> Tensor:
-        """Return whether no element along `dim`, or of all, is zero. uint8 gives uint8."""
+        """Return whether every element along `dim`, or of all, is nonzero. uint8 gives uint8."""
     def allclose(
         self,
         other: Tensor,
@@ -528,7 +526,7 @@ class Tensor:
         axis: Shape | None = None,
         keepdims: builtins.bool = False,
     ) -> Tensor:
-        """Return the largest elements along `dim`, which may be several, or of all. NaN wins."""
+        """Return the largest elements along `dim`, which may be a tuple, or of all. NaN propagates."""
     def amin(
         self,
         dim: Shape | None = None,
@@ -538,7 +536,7 @@ class Tensor:
         axis: Shape | None = None,
         keepdims: builtins.bool = False,
     ) -> Tensor:
-        """Return the smallest elements along `dim`, which may be several, or of all. NaN wins."""
+        """Return the smallest elements along `dim`, which may be a tuple, or of all. NaN propagates."""
     def aminmax(
         self,
         *,
@@ -557,35 +555,35 @@ class Tensor:
         axis: Shape | None = None,
         keepdims: builtins.bool = False,
     ) -> Tensor:
-        """Return whether any element along `dim`, or of all, is not zero. uint8 gives uint8."""
+        """Return whether any element along `dim`, or of all, is nonzero. uint8 gives uint8."""
     def arccos(self, *, out: Tensor | None = None) -> Tensor:
         """Return the inverse cosine."""
     def arccos_(self) -> Self:
-        """`acos`, in place."""
+        """In-place version of `acos`."""
     def arccosh(self, *, out: Tensor | None = None) -> Tensor:
         """Return the inverse hyperbolic cosine."""
     def arccosh_(self) -> Self:
-        """`acosh`, in place."""
+        """In-place version of `acosh`."""
     def arcsin(self, *, out: Tensor | None = None) -> Tensor:
         """Return the inverse sine."""
     def arcsin_(self) -> Self:
-        """`asin`, in place."""
+        """In-place version of `asin`."""
     def arcsinh(self, *, out: Tensor | None = None) -> Tensor:
         """Return the inverse hyperbolic sine."""
     def arcsinh_(self) -> Self:
-        """`asinh`, in place."""
+        """In-place version of `asinh`."""
     def arctan(self, *, out: Tensor | None = None) -> Tensor:
         """Return the inverse tangent."""
     def arctan2(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
-        """Return the angle of the point (`other`, `input`), within pi."""
+        """Return the angle of the point (`other`, `input`), from -pi to pi."""
     def arctan2_(self, other: Operand) -> Self:
-        """`atan2`, in place."""
+        """In-place version of `atan2`."""
     def arctan_(self) -> Self:
-        """`atan`, in place."""
+        """In-place version of `atan`."""
     def arctanh(self, *, out: Tensor | None = None) -> Tensor:
         """Return the inverse hyperbolic tangent."""
     def arctanh_(self) -> Self:
-        """`atanh`, in place."""
+        """In-place version of `atanh`."""
     def argmax(
         self,
         dim: builtins.int | None = None,
@@ -628,23 +626,23 @@ class Tensor:
     def asin(self, *, out: Tensor | None = None) -> Tensor:
         """Return the inverse sine."""
     def asin_(self) -> Self:
-        """`asin`, in place."""
+        """In-place version of `asin`."""
     def asinh(self, *, out: Tensor | None = None) -> Tensor:
         """Return the inverse hyperbolic sine."""
     def asinh_(self) -> Self:
-        """`asinh`, in place."""
+        """In-place version of `asinh`."""
     def atan(self, *, out: Tensor | None = None) -> Tensor:
         """Return the inverse tangent."""
     def atan2(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
-        """Return the angle of the point (`other`, `input`), within pi."""
+        """Return the angle of the point (`other`, `input`), from -pi to pi."""
     def atan2_(self, other: Operand) -> Self:
-        """`atan2`, in place."""
+        """In-place version of `atan2`."""
     def atan_(self) -> Self:
-        """`atan`, in place."""
+        """In-place version of `atan`."""
     def atanh(self, *, out: Tensor | None = None) -> Tensor:
         """Return the inverse hyperbolic tangent."""
     def atanh_(self) -> Self:
-        """`atanh`, in place."""
+        """In-place version of `atanh`."""
     def backward(
         self,
         gradient: Tensor | None = None,
@@ -652,7 +650,7 @@ class Tensor:
         create_graph: builtins.bool = False,
         inputs: Tensor | Iterable[Tensor] | dict[str, Tensor] | None = None,
     ) -> None:
-        """Add this tensor's gradient to the `grad` of every leaf that it depends on, or of `inputs`.
+        """Accumulate this tensor's gradient in the `grad` of each leaf of its graph, or of `inputs`.
 
         A tensor of several elements needs a `gradient` to weight them. `create_graph` records the pass
         itself, for higher derivatives. Saved values are freed unless `retain_graph`, which defaults to
@@ -670,7 +668,7 @@ class Tensor:
     def baddbmm_(
         self, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
     ) -> Self:
-        """The in-place form of `baddbmm`."""
+        """In-place version of `baddbmm`."""
     def bernoulli(
         self,
         p: builtins.float | None = None,
@@ -678,51 +676,51 @@ class Tensor:
         generator: Generator | None = None,
         out: Tensor | None = None,
     ) -> Tensor:
-        """Return 1 at the chance that each element of `input` gives, and 0 otherwise.
+        """Return 1 with the probability that each element of `input` gives, and 0 otherwise.
 
-        With `p`, that is the chance throughout, and `input` gives only the shape and type."""
+        With `p`, that is the probability throughout, and `input` gives only the shape and dtype."""
     def bernoulli_(
         self, p: builtins.float | Tensor = 0.5, *, generator: Generator | None = None
     ) -> Self:
-        """Fill with 1 at chance `p`, and 0 otherwise. A tensor of chances broadcasts."""
+        """Fill with 1 with probability `p`, and 0 otherwise. A tensor `p` broadcasts."""
     def bfloat16(self, *, memory_format: memory_format = ...) -> Tensor:
-        """Return the values as bfloat16, without a copy if they are that already."""
+        """Return the values as pyth.bfloat16, without a copy if the dtype is already that."""
     def bincount(self, weights: Tensor | None = None, minlength: builtins.int = 0) -> Tensor:
         """Count how often each integer from 0 up occurs, in at least `minlength` bins.
 
         With `weights`, add those up instead: as `float32` if they are, and otherwise as `float64`."""
     def bitwise_and(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
-        """Return the bits that both have."""
+        """Return the bitwise AND."""
     def bitwise_and_(self, other: Operand) -> Self:
-        """`bitwise_and`, in place."""
+        """In-place version of `bitwise_and`."""
     def bitwise_left_shift(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Shift left. A count outside the width gives 0."""
     def bitwise_left_shift_(self, other: Operand) -> Self:
-        """`bitwise_left_shift`, in place."""
+        """In-place version of `bitwise_left_shift`."""
     def bitwise_not(self, *, out: Tensor | None = None) -> Tensor:
-        """Invert every bit, or a bool's truth."""
+        """Return the bitwise NOT, which is logical for bools."""
     def bitwise_not_(self) -> Self:
-        """`bitwise_not`, in place."""
+        """In-place version of `bitwise_not`."""
     def bitwise_or(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
-        """Return the bits that either has."""
+        """Return the bitwise OR."""
     def bitwise_or_(self, other: Operand) -> Self:
-        """`bitwise_or`, in place."""
+        """In-place version of `bitwise_or`."""
     def bitwise_right_shift(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Shift right, keeping the sign."""
     def bitwise_right_shift_(self, other: Operand) -> Self:
-        """`bitwise_right_shift`, in place."""
+        """In-place version of `bitwise_right_shift`."""
     def bitwise_xor(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
-        """Return the bits that just one has."""
+        """Return the bitwise XOR."""
     def bitwise_xor_(self, other: Operand) -> Self:
-        """`bitwise_xor`, in place."""
+        """In-place version of `bitwise_xor`."""
     def bmm(self, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
-        """Return the products of two equally long batches of matrices."""
+        """Return the products of two batches of matrices, of the same batch size."""
     def bool(self, *, memory_format: memory_format = ...) -> Tensor:
-        """Return the values as bool, without a copy if they are that already."""
+        """Return the values as pyth.bool, without a copy if the dtype is already that."""
     def broadcast_to(self, size: Sequence[builtins.int]) -> Tensor:
         """`expand`, under NumPy's name."""
     def byte(self, *, memory_format: memory_format = ...) -> Tensor:
-        """Return the values as uint8, without a copy if they are that already."""
+        """Return the values as pyth.uint8, without a copy if the dtype is already that."""
     def cauchy_(
         self,
         median: builtins.float = 0,
@@ -732,102 +730,102 @@ class Tensor:
     ) -> Self:
         """Fill with numbers drawn from the Cauchy distribution. Half lie within `sigma` of `median`."""
     def ceil(self, *, out: Tensor | None = None) -> Tensor:
-        """Round upwards."""
+        """Round up to an integer."""
     def ceil_(self) -> Self:
-        """`ceil`, in place."""
+        """In-place version of `ceil`."""
     def char(self, *, memory_format: memory_format = ...) -> Tensor:
-        """Return the values as int8, without a copy if they are that already."""
+        """Return the values as pyth.int8, without a copy if the dtype is already that."""
     def chunk(
         self, chunks: builtins.int, dim: builtins.int = 0, *, axis: builtins.int | None = None
     ) -> tuple[Tensor, ...]:
-        """Cut along `dim` into at most `chunks` views of equal length, the last perhaps shorter."""
+        """Split along `dim` into at most `chunks` views of equal length, the last perhaps shorter."""
     def clamp(
         self, min: Operand | None = None, max: Operand | None = None, *, out: Tensor | None = None
     ) -> Tensor:
-        """Raise each element to `min`, then lower it to `max`. NaN in any of the three gives NaN."""
+        """Clamp each element to [`min`, `max`]. `max` wins if they cross, and NaN propagates."""
     def clamp_(self, min: Operand | None = None, max: Operand | None = None) -> Self:
-        """`clamp`, in place."""
+        """In-place version of `clamp`."""
     def clamp_max(self, max: Operand, *, out: Tensor | None = None) -> Tensor:
         """`clamp`, from above only."""
     def clamp_max_(self, max: Operand) -> Self:
-        """`clamp_max`, in place."""
+        """In-place version of `clamp_max`."""
     def clamp_min(self, min: Operand, *, out: Tensor | None = None) -> Tensor:
         """`clamp`, from below only."""
     def clamp_min_(self, min: Operand) -> Self:
-        """`clamp_min`, in place."""
+        """In-place version of `clamp_min`."""
     def clip(
         self, min: Operand | None = None, max: Operand | None = None, *, out: Tensor | None = None
     ) -> Tensor:
-        """Raise each element to `min`, then lower it to `max`. NaN in any of the three gives NaN."""
+        """Clamp each element to [`min`, `max`]. `max` wins if they cross, and NaN propagates."""
     def clip_(self, min: Operand | None = None, max: Operand | None = None) -> Self:
-        """`clamp`, in place."""
+        """In-place version of `clamp`."""
     def clone(self, *, memory_format: memory_format = ...) -> Tensor:
-        """Return a copy in new memory. By default its dimensions keep their order in memory."""
+        """Return a copy in new memory. By default it keeps the memory format."""
     def coalesce(self) -> Tensor:
-        """Return a sparse tensor with its entries sorted and its duplicates added up. Zeros stay."""
+        """Return a sparse tensor with sorted indices, and duplicates summed. Explicit zeros stay."""
     def contiguous(self, memory_format: memory_format = ...) -> Tensor:
         """Return this tensor if it is contiguous in `memory_format`, otherwise a copy that is."""
     def copy(self, src: Tensor) -> Self:
         """Copy by Torch7's rule: element counts must be equal, and shapes need not be.
 
-        Each side is taken in its own row-major order. The type is converted."""
+        Each side is taken in its own row-major order. The dtype is cast."""
     def copyBFloat16(self, src: Tensor) -> Self:
-        """Copy as `copy` does, from a source that must be bfloat16."""
+        """Copy as `copy` does, from a source that must be pyth.bfloat16."""
     def copyBool(self, src: Tensor) -> Self:
-        """Copy as `copy` does, from a source that must be bool."""
+        """Copy as `copy` does, from a source that must be pyth.bool."""
     def copyByte(self, src: Tensor) -> Self:
-        """Copy as `copy` does, from a source that must be uint8."""
+        """Copy as `copy` does, from a source that must be pyth.uint8."""
     def copyChar(self, src: Tensor) -> Self:
-        """Copy as `copy` does, from a source that must be int8."""
+        """Copy as `copy` does, from a source that must be pyth.int8."""
     def copyDouble(self, src: Tensor) -> Self:
-        """Copy as `copy` does, from a source that must be float64."""
+        """Copy as `copy` does, from a source that must be pyth.float64."""
     def copyFloat(self, src: Tensor) -> Self:
-        """Copy as `copy` does, from a source that must be float32."""
+        """Copy as `copy` does, from a source that must be pyth.float32."""
     def copyHalf(self, src: Tensor) -> Self:
-        """Copy as `copy` does, from a source that must be float16."""
+        """Copy as `copy` does, from a source that must be pyth.float16."""
     def copyInt(self, src: Tensor) -> Self:
-        """Copy as `copy` does, from a source that must be int32."""
+        """Copy as `copy` does, from a source that must be pyth.int32."""
     def copyLong(self, src: Tensor) -> Self:
-        """Copy as `copy` does, from a source that must be int64."""
+        """Copy as `copy` does, from a source that must be pyth.int64."""
     def copyShort(self, src: Tensor) -> Self:
-        """Copy as `copy` does, from a source that must be int16."""
+        """Copy as `copy` does, from a source that must be pyth.int16."""
     def copy_(self, src: Operand, non_blocking: builtins.bool = False) -> Self:
-        """Copy `src` into this tensor, converting its type and broadcasting its shape.
+        """Copy `src` into this tensor, casting its dtype and broadcasting its shape.
 
         The two may overlap: `src` is read as it was before the call. They may be on different devices,
         and with `non_blocking` a copy between a GPU and pinned memory returns before it is done."""
     def copy_data(self, buf: Any, numel: builtins.int | None = None) -> None:
         """Write the first `numel` elements, by default all, to the start of `buf` in row-major order.
 
-        `buf` is writable and contiguous: plain bytes, or an array whose items have this tensor's size."""
+        `buf` is writable and contiguous: plain bytes, or an array with this tensor's itemsize."""
     def copy_from_array(self, a: Any, offset: builtins.int | None = None) -> builtins.bool:
         """Copy a 1-D buffer into this tensor, and return whether that could be done.
 
-        The tensor must be contiguous, not empty, and of exactly the buffer's type and length. With an
-        `offset`, the buffer goes to the flat positions from there on, and need only fit. Otherwise
+        The tensor must be contiguous, not empty, and of exactly the buffer's dtype and length. With an
+        `offset`, the buffer is written from that flat index on, and need only fit. Otherwise
         nothing is written, and nothing is raised."""
     def copy_to_array(self, a: Any) -> builtins.bool:
         """Copy the elements, row-major, into a 1-D buffer, and return whether that could be done.
 
-        The tensor must not be empty, and must have exactly the buffer's type and length. Otherwise
+        The tensor must not be empty, and must have exactly the buffer's dtype and length. Otherwise
         nothing is written, and nothing is raised."""
     def corrcoef(self) -> Tensor:
         """Return Pearson's correlations of variables, one in each row."""
     def cos(self, *, out: Tensor | None = None) -> Tensor:
         """Return the cosine of angles in radians."""
     def cos_(self) -> Self:
-        """`cos`, in place."""
+        """In-place version of `cos`."""
     def cosh(self, *, out: Tensor | None = None) -> Tensor:
         """Return the hyperbolic cosine."""
     def cosh_(self) -> Self:
-        """`cosh`, in place."""
+        """In-place version of `cosh`."""
     def count_nonzero(
         self,
         dim: builtins.int | Sequence[builtins.int] | None = None,
         *,
         axis: builtins.int | Sequence[builtins.int] | None = None,
     ) -> Tensor:
-        """Return how many elements along `dim`, or in all, are not zero."""
+        """Return how many elements along `dim`, or in all, are nonzero."""
     def cov(
         self,
         *,
@@ -869,7 +867,7 @@ class Tensor:
         out: Tensor | None = None,
         axis: builtins.int | None = None,
     ) -> Tensor:
-        """Return the running products along `dim`. Integers give int64 by default."""
+        """Return the cumulative products along `dim`. Integers give int64 by default."""
     def cumprod_(
         self,
         dim: builtins.int | None = None,
@@ -877,7 +875,7 @@ class Tensor:
         dtype: DTypeLike | None = None,
         axis: builtins.int | None = None,
     ) -> Self:
-        """Replace the elements with their running products along `dim`."""
+        """Replace the elements with their cumulative products along `dim`."""
     def cumsum(
         self,
         dim: builtins.int | None = None,
@@ -886,7 +884,7 @@ class Tensor:
         out: Tensor | None = None,
         axis: builtins.int | None = None,
     ) -> Tensor:
-        """Return the running sums along `dim`. Integers give int64 by default."""
+        """Return the cumulative sums along `dim`. Integers give int64 by default."""
     def cumsum_(
         self,
         dim: builtins.int | None = None,
@@ -894,7 +892,7 @@ class Tensor:
         dtype: DTypeLike | None = None,
         axis: builtins.int | None = None,
     ) -> Self:
-        """Replace the elements with their running sums along `dim`."""
+        """Replace the elements with their cumulative sums along `dim`."""
     @property
     def data(self) -> Tensor:
         """`detach()`. Assigning to it makes this tensor view other memory, and keeps its history."""
@@ -903,11 +901,11 @@ class Tensor:
     def data_ptr(self) -> builtins.int:
         """Return the address of the first element, or 0 if there is none. A resize may move it."""
     def defined(self) -> builtins.bool:
-        """Return whether this handle refers to a tensor."""
+        """Return whether this tensor is defined: neither `undefined()` nor released."""
     def dense_dim(self) -> builtins.int:
         """Return how many trailing dimensions are stored in full: all, for a dense tensor."""
     def dequantize(self) -> Any:
-        """Return the values that a quantized tensor stands for, as float32.
+        """Return the real values of a quantized tensor, as float32.
 
         Any other tensor is converted to float32, and a list of tensors gives a tuple."""
     def det(self) -> Tensor:
@@ -920,7 +918,7 @@ class Tensor:
     def device(self) -> _device:
         """Where the memory is."""
     def diag(self, diagonal: builtins.int = 0, *, out: Tensor | None = None) -> Tensor:
-        """Return a copy of a matrix's diagonal, or a square of zeros with a vector on that diagonal."""
+        """Return a copy of a matrix's diagonal, or a square matrix with a vector on that diagonal."""
     def diagonal(
         self, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1
     ) -> Tensor:
@@ -946,38 +944,38 @@ class Tensor:
     ) -> Tensor:
         """Return the quotient, as floats unless `rounding_mode` is "floor" or "trunc"."""
     def div_(self, other: Operand, *, rounding_mode: str | None = None) -> Self:
-        """`div`, in place."""
+        """In-place version of `div`."""
     def divide(
         self, other: Operand, *, rounding_mode: str | None = None, out: Tensor | None = None
     ) -> Tensor:
         """Return the quotient, as floats unless `rounding_mode` is "floor" or "trunc"."""
     def divide_(self, other: Operand, *, rounding_mode: str | None = None) -> Self:
-        """`div`, in place."""
+        """In-place version of `div`."""
     def dot(self, tensor: Tensor, *, out: Tensor | None = None) -> Tensor:
         """Return the inner product of two vectors."""
     def double(self, *, memory_format: memory_format = ...) -> Tensor:
-        """Return the values as float64, without a copy if they are that already."""
+        """Return the values as pyth.float64, without a copy if the dtype is already that."""
     @property
     def dtype(self) -> _dtype:
-        """The element type."""
+        """The dtype."""
     def element_size(self) -> builtins.int:
-        """Return the bytes in one element."""
+        """Return the size of one element in bytes."""
     def eq(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where `input == other`."""
     def eq_(self, other: Operand) -> Self:
-        """`eq`, in place."""
+        """In-place version of `eq`."""
     def equal(self, other: Tensor) -> builtins.bool:
-        """Return whether the two have the same size and equal elements. NaN equals nothing."""
+        """Return whether the two have the same shape and equal elements. NaN equals nothing."""
     def erf(self, *, out: Tensor | None = None) -> Tensor:
         """Return the error function."""
     def erf_(self) -> Self:
-        """`erf`, in place."""
+        """In-place version of `erf`."""
     def exp(self, *, out: Tensor | None = None) -> Tensor:
         """Return e to the power of each element."""
     def exp_(self) -> Self:
-        """`exp`, in place."""
+        """In-place version of `exp`."""
     def expand(self, *sizes: Shape, size: Shape | None = None) -> Tensor:
-        """Return a view that repeats dimensions of size 1, and may add leading ones, by stride 0.
+        """Return a view broadcast to a larger shape: new and size-1 dimensions get stride 0.
 
         A size of -1 keeps that dimension as it is."""
     def expand_as(self, other: Tensor) -> Tensor:
@@ -985,7 +983,7 @@ class Tensor:
     def expm1(self, *, out: Tensor | None = None) -> Tensor:
         """Return `exp(input) - 1`, accurately near 0."""
     def expm1_(self) -> Self:
-        """`expm1`, in place."""
+        """In-place version of `expm1`."""
     def exponential_(
         self, lambd: builtins.float = 1, *, generator: Generator | None = None
     ) -> Self:
@@ -993,32 +991,32 @@ class Tensor:
     def fill_(self, value: Tensor | Number) -> Self:
         """Set every element to `value`. A number that does not fit raises OverflowError."""
     def flatten(self, start_dim: builtins.int = 0, end_dim: builtins.int = -1) -> Tensor:
-        """Join the dimensions from `start_dim` to `end_dim` into one: a view if one exists."""
+        """Flatten the dimensions from `start_dim` to `end_dim` into one: a view if one exists."""
     def flip(self, *entries: Any, dims: Sequence[builtins.int] | None = None) -> Tensor:
-        """Return a copy that runs backwards along each of `dims`, given as ints or one sequence."""
+        """Return a copy that is reversed along each of `dims`, given as ints or one sequence."""
     def float(self, *, memory_format: memory_format = ...) -> Tensor:
-        """Return the values as float32, without a copy if they are that already."""
+        """Return the values as pyth.float32, without a copy if the dtype is already that."""
     def floor(self, *, out: Tensor | None = None) -> Tensor:
-        """Round downwards."""
+        """Round down to an integer."""
     def floor_(self) -> Self:
-        """`floor`, in place."""
+        """In-place version of `floor`."""
     def floor_divide(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return the quotient's floor."""
     def floor_divide_(self, other: Operand) -> Self:
-        """`floor_divide`, in place."""
+        """In-place version of `floor_divide`."""
     def fmod(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return the remainder that has the dividend's sign."""
     def fmod_(self, other: Operand) -> Self:
-        """`fmod`, in place."""
+        """In-place version of `fmod`."""
     def frac(self, *, out: Tensor | None = None) -> Tensor:
-        """Return what `trunc` removes."""
+        """Return the fractional part."""
     def frac_(self) -> Self:
-        """`frac`, in place."""
+        """In-place version of `frac`."""
     @staticmethod
     def from_cptr(pointer: Any, dtype: DTypeLike) -> Tensor:
         """Return a tensor that retains the C struct at `pointer`, an int or a ctypes.c_void_p.
 
-        The caller vouches for the address and the element type, and keeps its own reference."""
+        The caller vouches for the address and the dtype, and keeps its own reference."""
     def gather(
         self,
         dim: builtins.int | None = None,
@@ -1035,16 +1033,16 @@ class Tensor:
     def ge(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where `input >= other`."""
     def ge_(self, other: Operand) -> Self:
-        """`ge`, in place."""
+        """In-place version of `ge`."""
     def geometric_(self, p: builtins.float, *, generator: Generator | None = None) -> Self:
-        """Fill with counts of trials up to and including the first success, whose chance is `p`.
+        """Fill with the number of trials up to and including the first success, of probability `p`.
 
-        A count that the type cannot hold converts as in `copy_`."""
+        A count that the dtype cannot hold converts as in `copy_`."""
     def get_device(self) -> builtins.int:
-        """Return the code of the device: -1 for the CPU, and otherwise the GPU's number."""
+        """Return the device index, which is -1 for the CPU."""
     @property
     def grad(self) -> Tensor | None:
-        """The sum of the gradients that `backward` has brought here, or None."""
+        """The gradient that `backward` has accumulated here, or None."""
     @grad.setter
     def grad(self, gradient: Tensor | None) -> None: ...
     @property
@@ -1053,17 +1051,17 @@ class Tensor:
     def greater(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where `input > other`."""
     def greater_(self, other: Operand) -> Self:
-        """`gt`, in place."""
+        """In-place version of `gt`."""
     def greater_equal(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where `input >= other`."""
     def greater_equal_(self, other: Operand) -> Self:
-        """`ge`, in place."""
+        """In-place version of `ge`."""
     def gt(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where `input > other`."""
     def gt_(self, other: Operand) -> Self:
-        """`gt`, in place."""
+        """In-place version of `gt`."""
     def half(self, *, memory_format: memory_format = ...) -> Tensor:
-        """Return the values as float16, without a copy if they are that already."""
+        """Return the values as pyth.float16, without a copy if the dtype is already that."""
     def histc(
         self,
         bins: builtins.int = 100,
@@ -1085,7 +1083,7 @@ class Tensor:
         axis: builtins.int | None = None,
         out: Tensor | None = None,
     ) -> Tensor:
-        """Return a copy to which `Tensor.index_add_` has been applied."""
+        """Out-of-place version of `Tensor.index_add_`."""
     def index_add_(
         self,
         dim: builtins.int | None = None,
@@ -1105,7 +1103,7 @@ class Tensor:
         axis: builtins.int | None = None,
         out: Tensor | None = None,
     ) -> Tensor:
-        """Return a copy to which `Tensor.index_copy_` has been applied."""
+        """Out-of-place version of `Tensor.index_copy_`."""
     def index_copy_(
         self,
         dim: builtins.int | None = None,
@@ -1123,7 +1121,7 @@ class Tensor:
         *,
         axis: builtins.int | None = None,
     ) -> Tensor:
-        """Return a copy to which `Tensor.index_fill_` has been applied."""
+        """Out-of-place version of `Tensor.index_fill_`."""
     def index_fill_(
         self,
         dim: builtins.int | None = None,
@@ -1139,7 +1137,7 @@ class Tensor:
         values: TensorLike,
         accumulate: builtins.bool = False,
     ) -> Tensor:
-        """Return a copy to which `index_put_` has been applied."""
+        """Out-of-place version of `Tensor.index_put_`."""
     def index_put_(
         self,
         indices: Sequence[TensorLike | None],
@@ -1148,7 +1146,7 @@ class Tensor:
     ) -> Tensor:
         """Do `input[indices] = values`, where None stands for a whole dimension.
 
-        With `accumulate` the values are added, in order, and so repeated positions add up."""
+        With `accumulate` the values are added, in order, and so duplicate indices add up."""
     def index_select(
         self,
         dim: builtins.int | None = None,
@@ -1159,37 +1157,37 @@ class Tensor:
     ) -> Tensor:
         """Return a copy of the slices along `dim` that the vector `index` lists."""
     def indices(self) -> Tensor:
-        """Return a view of a coalesced sparse tensor's indices, with a column for each entry."""
+        """Return a view of a coalesced sparse tensor's indices, of shape `(sparse_dim, nnz)`."""
     def int(self, *, memory_format: memory_format = ...) -> Tensor:
-        """Return the values as int32, without a copy if they are that already."""
+        """Return the values as pyth.int32, without a copy if the dtype is already that."""
     def int_repr(self) -> Tensor:
         """Return a copy of a quantized tensor's integers, as int8, uint8 or int32."""
     def inverse(self) -> Tensor:
         """The same as `linalg.inv`."""
     def is_coalesced(self) -> builtins.bool:
-        """Return whether a sparse tensor's entries are known to be sorted and distinct."""
+        """Return whether a sparse tensor's indices are known to be sorted and unique."""
     def is_contiguous(self, memory_format: memory_format = ...) -> builtins.bool:
-        """Return whether the elements lie without gaps, in the order of `memory_format`."""
+        """Return whether the tensor is contiguous in `memory_format`."""
     @property
     def is_cuda(self) -> builtins.bool:
         """Whether the memory is on a GPU."""
     def is_floating_point(self) -> builtins.bool:
-        """Return whether the element type is a floating-point one."""
+        """Return whether the dtype is a floating-point one."""
     @property
     def is_leaf(self) -> builtins.bool:
         """Whether no recorded operation made this tensor."""
     def is_pinned(self) -> builtins.bool:
-        """Return whether the memory is page-locked."""
+        """Return whether the tensor is in pinned (page-locked) memory."""
     @property
     def is_quantized(self) -> builtins.bool:
-        """Whether the elements are integers that stand for floats."""
+        """Whether the dtype is a quantized one."""
     def is_set_to(self, tensor: Tensor) -> builtins.bool:
         """Return whether both tensors have the same storage, offset, sizes and strides."""
     def is_shared(self) -> builtins.bool:
         """Return whether the storage is shared between processes."""
     @property
     def is_sparse(self) -> builtins.bool:
-        """Whether only the entries at listed indices are stored."""
+        """Whether the layout is sparse COO."""
     def isclose(
         self,
         other: Tensor,
@@ -1226,39 +1224,39 @@ class Tensor:
     def le(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where `input <= other`."""
     def le_(self, other: Operand) -> Self:
-        """`le`, in place."""
+        """In-place version of `le`."""
     def lerp(self, end: Tensor, weight: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return `input + weight * (end - input)`, which is exact at both ends."""
     def lerp_(self, end: Tensor, weight: Operand) -> Self:
-        """`lerp`, in place."""
+        """In-place version of `lerp`."""
     def less(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where `input < other`."""
     def less_(self, other: Operand) -> Self:
-        """`lt`, in place."""
+        """In-place version of `lt`."""
     def less_equal(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where `input <= other`."""
     def less_equal_(self, other: Operand) -> Self:
-        """`le`, in place."""
+        """In-place version of `le`."""
     def lgamma(self, *, out: Tensor | None = None) -> Tensor:
         """Return the logarithm of the gamma function's absolute value."""
     def lgamma_(self) -> Self:
-        """`lgamma`, in place."""
+        """In-place version of `lgamma`."""
     def log(self, *, out: Tensor | None = None) -> Tensor:
         """Return the natural logarithm."""
     def log10(self, *, out: Tensor | None = None) -> Tensor:
         """Return the logarithm to base 10."""
     def log10_(self) -> Self:
-        """`log10`, in place."""
+        """In-place version of `log10`."""
     def log1p(self, *, out: Tensor | None = None) -> Tensor:
         """Return `log(1 + input)`, accurately near 0."""
     def log1p_(self) -> Self:
-        """`log1p`, in place."""
+        """In-place version of `log1p`."""
     def log2(self, *, out: Tensor | None = None) -> Tensor:
         """Return the logarithm to base 2."""
     def log2_(self) -> Self:
-        """`log2`, in place."""
+        """In-place version of `log2`."""
     def log_(self) -> Self:
-        """`log`, in place."""
+        """In-place version of `log`."""
     def log_normal_(
         self,
         mean: builtins.float = 1,
@@ -1266,7 +1264,7 @@ class Tensor:
         *,
         generator: Generator | None = None,
     ) -> Self:
-        """Fill with numbers whose logarithms are normal, with the given mean and deviation."""
+        """Fill with numbers whose logarithms are normal, with the given `mean` and `std`."""
     def log_softmax(
         self,
         dim: builtins.int | None = None,
@@ -1279,21 +1277,21 @@ class Tensor:
     def logaddexp(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return `log(exp(input) + exp(other))`, without overflow on the way."""
     def logical_and(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
-        """Return where neither is 0."""
+        """Return the logical AND."""
     def logical_and_(self, other: Operand) -> Self:
-        """`logical_and`, in place."""
+        """In-place version of `logical_and`."""
     def logical_not(self, *, out: Tensor | None = None) -> Tensor:
-        """Return where the elements are 0."""
+        """Return the logical NOT."""
     def logical_not_(self) -> Self:
-        """`logical_not`, in place."""
+        """In-place version of `logical_not`."""
     def logical_or(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
-        """Return where either is not 0."""
+        """Return the logical OR."""
     def logical_or_(self, other: Operand) -> Self:
-        """`logical_or`, in place."""
+        """In-place version of `logical_or`."""
     def logical_xor(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
-        """Return where just one is 0."""
+        """Return the logical XOR."""
     def logical_xor_(self, other: Operand) -> Self:
-        """`logical_xor`, in place."""
+        """In-place version of `logical_xor`."""
     def logsumexp(
         self,
         dim: Shape | None = None,
@@ -1305,20 +1303,20 @@ class Tensor:
     ) -> Tensor:
         """Return `log(sum(exp(input)))` along `dim`, without overflow on the way."""
     def long(self, *, memory_format: memory_format = ...) -> Tensor:
-        """Return the values as int64, without a copy if they are that already."""
+        """Return the values as pyth.int64, without a copy if the dtype is already that."""
     def lt(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where `input < other`."""
     def lt_(self, other: Operand) -> Self:
-        """`lt`, in place."""
+        """In-place version of `lt`."""
     @property
     def mT(self) -> Tensor:
         """A view with the last two dimensions swapped."""
     def masked_fill(self, mask: TensorLike, value: Number) -> Tensor:
-        """Return a copy with a number wherever `mask` is true. Both tensors broadcast."""
+        """Return a copy with `value` wherever `mask` is true. Both tensors broadcast."""
     def masked_fill_(self, mask: TensorLike, value: Number) -> Tensor:
-        """Write a number wherever `mask`, which broadcasts, is true."""
+        """Write `value` wherever `mask`, which broadcasts, is true."""
     def masked_scatter(self, mask: TensorLike, source: TensorLike) -> Tensor:
-        """Return a copy, broadcast with `mask`, to which `Tensor.masked_scatter_` has been applied."""
+        """Out-of-place version of `Tensor.masked_scatter_`. `input` and `mask` broadcast."""
     def masked_scatter_(self, mask: TensorLike, source: TensorLike) -> Tensor:
         """Write the first elements of `source`, in row-major order, wherever `mask` is true."""
     def masked_select(self, mask: TensorLike, *, out: Tensor | None = None) -> Tensor:
@@ -1340,7 +1338,7 @@ class Tensor:
     ) -> Any:
         """Return the largest element, or with `dim` the `values` and `indices` of those along it.
 
-        NaN wins, and a tie gives the first index. With a second tensor, this is `maximum`."""
+        NaN propagates, and a tie gives the first index. With a second tensor, this is `maximum`."""
     def maximum(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return the larger of each pair, or NaN if either is."""
     def mean(
@@ -1353,7 +1351,7 @@ class Tensor:
         axis: Shape | None = None,
         keepdims: builtins.bool = False,
     ) -> Tensor:
-        """Average the elements along `dim`, or all of them. Integers need a floating `dtype`."""
+        """Return the mean along `dim`, or of all elements. Integers need a floating `dtype`."""
     def median(
         self,
         dim: builtins.int | None = None,
@@ -1378,7 +1376,7 @@ class Tensor:
     ) -> Any:
         """Return the smallest element, or with `dim` the `values` and `indices` of those along it.
 
-        NaN wins, and a tie gives the first index. With a second tensor, this is `minimum`."""
+        NaN propagates, and a tie gives the first index. With a second tensor, this is `minimum`."""
     def minimum(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return the smaller of each pair, or NaN if either is."""
     def mm(self, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -1402,7 +1400,7 @@ class Tensor:
     def mul(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return the product."""
     def mul_(self, other: Operand) -> Self:
-        """`mul`, in place."""
+        """In-place version of `mul`."""
     def multinomial(
         self,
         num_samples: builtins.int,
@@ -1418,7 +1416,7 @@ class Tensor:
     def multiply(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return the product."""
     def multiply_(self, other: Operand) -> Self:
-        """`mul`, in place."""
+        """In-place version of `mul`."""
     def mv(self, vec: Tensor, *, out: Tensor | None = None) -> Tensor:
         """Return the product of a matrix and a vector."""
     @property
@@ -1430,7 +1428,7 @@ class Tensor:
         posinf: builtins.float | None = None,
         neginf: builtins.float | None = None,
     ) -> Tensor:
-        """Return a copy with NaN and the infinities replaced, these by default by the type's limits."""
+        """Return a copy with NaN and infinities replaced, by default by 0 and the dtype's limits."""
     def narrow(
         self,
         dim: builtins.int | None = None,
@@ -1442,7 +1440,7 @@ class Tensor:
         """Return a view of `length` slices along `dim`, from `start`."""
     @property
     def nbytes(self) -> builtins.int:
-        """The bytes that the elements would take if packed."""
+        """The bytes that the elements take if contiguous."""
     @property
     def ndim(self) -> builtins.int:
         """The number of dimensions."""
@@ -1451,29 +1449,29 @@ class Tensor:
     def ne(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where `input != other`."""
     def ne_(self, other: Operand) -> Self:
-        """`ne`, in place."""
+        """In-place version of `ne`."""
     def neg(self, *, out: Tensor | None = None) -> Tensor:
         """Return the negation."""
     def neg_(self) -> Self:
-        """`neg`, in place."""
+        """In-place version of `neg`."""
     def negative(self, *, out: Tensor | None = None) -> Tensor:
         """Return the negation."""
     def negative_(self) -> Self:
-        """`neg`, in place."""
+        """In-place version of `neg`."""
     def nelement(self) -> builtins.int:
         """The same as `numel`."""
     def new_empty(self, *size: Shape, **options: Any) -> Tensor:
-        """`empty`, by default with this tensor's type, device and layout."""
+        """`empty`, by default with this tensor's dtype, device and layout."""
     def new_full(self, size: Sequence[builtins.int], fill_value: Number, **options: Any) -> Tensor:
-        """`full`, by default with this tensor's type and device."""
+        """`full`, by default with this tensor's dtype and device."""
     def new_ones(self, *size: Shape, **options: Any) -> Tensor:
-        """`ones`, by default with this tensor's type and device."""
+        """`ones`, by default with this tensor's dtype and device."""
     def new_tensor(self, data: Any, **options: Any) -> Tensor:
-        """`tensor`, by default with this tensor's type and device."""
+        """`tensor`, by default with this tensor's dtype and device."""
     def new_zeros(self, *size: Shape, **options: Any) -> Tensor:
-        """`zeros`, by default with this tensor's type, device and layout."""
+        """`zeros`, by default with this tensor's dtype, device and layout."""
     def nonzero(self, *, as_tuple: builtins.bool = False, out: Tensor | None = None) -> Any:
-        """Return a row of int64 coordinates for each element that is not zero, in row-major order.
+        """Return a row of int64 indices for each nonzero element, in row-major order.
 
         With `as_tuple`, return a vector for each dimension instead, which together index the elements."""
     def norm(
@@ -1487,7 +1485,7 @@ class Tensor:
     ) -> Tensor:
         """Return the `p`-norm of the elements along `dim`, or of all of them.
 
-        "fro" is the 2-norm, and 0 counts what is not zero. "nuc" sums a matrix's singular values."""
+        "fro" is the 2-norm, and 0 counts nonzero elements. "nuc" sums a matrix's singular values."""
     def normal_(
         self,
         mean: builtins.float = 0,
@@ -1495,11 +1493,11 @@ class Tensor:
         *,
         generator: Generator | None = None,
     ) -> Self:
-        """Fill with numbers drawn from the normal distribution. A deviation of 0 is allowed."""
+        """Fill with numbers drawn from the normal distribution. `std` may be 0."""
     def not_equal(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where `input != other`."""
     def not_equal_(self, other: Operand) -> Self:
-        """`ne`, in place."""
+        """In-place version of `ne`."""
     def numel(self) -> builtins.int:
         """Return the number of elements."""
     def numpy(self, *, force: builtins.bool = False) -> NDArray[Any]:
@@ -1515,14 +1513,14 @@ class Tensor:
     def permute(self, *order: Shape, dims: Sequence[builtins.int] | None = None) -> Tensor:
         """Return a view whose dimensions are those of `input` in the given order."""
     def pin_memory(self) -> Tensor:
-        """Return a copy in page-locked memory, or this tensor if it is there already.
+        """Return a copy in pinned memory, or this tensor if it is there already.
 
         With a GPU, this starts CUDA and its driver locks the pages. Otherwise it raises OSError if the
         system refuses to lock that much; see `ulimit -l`."""
     def pow(self, exponent: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return `input` to the power `exponent`."""
     def pow_(self, exponent: Operand) -> Self:
-        """`pow`, in place."""
+        """In-place version of `pow`."""
     def print(self) -> None:
         """Print `to_string()`."""
     def prod(
@@ -1535,7 +1533,7 @@ class Tensor:
         axis: Shape | None = None,
         keepdims: builtins.bool = False,
     ) -> Tensor:
-        """Multiply the elements along `dim`, or all of them. Integers give int64 by default."""
+        """Return the product along `dim`, or of all elements. Integers give int64 by default."""
     def q_per_channel_axis(self) -> builtins.int:
         """Return the dimension that has a scale and a zero point for each index."""
     def q_per_channel_scales(self) -> Tensor:
@@ -1547,7 +1545,7 @@ class Tensor:
     def q_zero_point(self) -> builtins.int:
         """Return the zero point of a tensor that is quantized per tensor."""
     def qscheme(self) -> qscheme:
-        """Return how a quantized tensor's integers stand for values, such as `per_tensor_affine`."""
+        """Return a quantized tensor's quantization scheme, such as `per_tensor_affine`."""
     def quantile(
         self,
         q: builtins.float | Tensor,
@@ -1558,7 +1556,7 @@ class Tensor:
         axis: builtins.int | None = None,
         keepdims: builtins.bool = False,
     ) -> Tensor:
-        """Return the value a fraction `q` of the way through the sorted `dim`, or the whole. NaN wins.
+        """Return the `q`-th quantiles along `dim`, or of all elements. NaN propagates.
 
         A vector `q` adds a first dimension. Between two elements, `interpolation` is "linear",
         "lower", "higher", "midpoint" or "nearest"."""
@@ -1568,26 +1566,26 @@ class Tensor:
         generator: Generator | None = None,
         **named: builtins.int | None,
     ) -> Self:
-        """Fill with integers drawn evenly: `random_(to)` from 0, or `random_(from_, to)`.
+        """Fill with integers drawn uniformly: `random_(to)` from 0, or `random_(from_, to)`.
 
         `to` is excluded. If it is omitted or None, the range ends with the last of the consecutive
-        integers that the type holds. The bounds may be named `from_` (or `from`) and `to`."""
+        integers that the dtype holds. The bounds may be named `from_` (or `from`) and `to`."""
     def ravel(self) -> Tensor:
         """Return the elements as a contiguous vector, which is a view where it can be."""
     def reciprocal(self, *, out: Tensor | None = None) -> Tensor:
         """Return 1 divided by each element."""
     def reciprocal_(self) -> Self:
-        """`reciprocal`, in place."""
+        """In-place version of `reciprocal`."""
     def release(self) -> None:
-        """Drop this handle's reference now, leaving it undefined. Views and exports stay valid."""
+        """Drop this tensor's reference now, leaving it undefined. Views and exports stay valid."""
     def relu(self, *, out: Tensor | None = None) -> Tensor:
         """Return the elements, with 0 for those that are negative."""
     def relu_(self) -> Self:
-        """`relu`, in place."""
+        """In-place version of `relu`."""
     def remainder(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return the remainder that has the divisor's sign."""
     def remainder_(self, other: Operand) -> Self:
-        """`remainder`, in place."""
+        """In-place version of `remainder`."""
     def repeat(self, *counts: Any, repeats: Sequence[builtins.int] | None = None) -> Tensor:
         """Return a copy that is tiled `counts` times along each dimension.
 
@@ -1635,21 +1633,21 @@ class Tensor:
         shifts: builtins.int | Sequence[builtins.int],
         dims: builtins.int | Sequence[builtins.int] | None = None,
     ) -> Tensor:
-        """Return a copy moved on by `shifts` along `dims`. What leaves one end enters at the other.
+        """Return a copy shifted by `shifts` along `dims`. Elements wrap around at the ends.
 
         Without `dims`, the elements move in row-major order, as if the tensor were flat."""
     def rot90(self, k: builtins.int = 1, dims: Sequence[builtins.int] = ...) -> Tensor:
-        """Return a copy after `k` quarter turns, from the first of `dims` towards the second."""
+        """Return a copy rotated `k` times by 90 degrees, from `dims[0]` towards `dims[1]`."""
     def round(self, *, decimals: builtins.int = 0, out: Tensor | None = None) -> Tensor:
-        """Round to `decimals` places. Halves go to the even neighbour."""
+        """Round to `decimals` places. Ties round to even."""
     def round_(self, *, decimals: builtins.int = 0) -> Self:
-        """`round`, in place."""
+        """In-place version of `round`."""
     def rsqrt(self, *, out: Tensor | None = None) -> Tensor:
         """Return 1 divided by the square root."""
     def rsqrt_(self) -> Self:
-        """`rsqrt`, in place."""
+        """In-place version of `rsqrt`."""
     def scalar_type(self) -> builtins.int:
-        """Return the code of the element type, which is accepted wherever a dtype is."""
+        """Return the dtype's integer code, which is accepted wherever a dtype is."""
     def scatter(
         self,
         dim: builtins.int | None = None,
@@ -1661,7 +1659,7 @@ class Tensor:
         axis: builtins.int | None = None,
         out: Tensor | None = None,
     ) -> Tensor:
-        """Return a copy to which `Tensor.scatter_` has been applied."""
+        """Out-of-place version of `Tensor.scatter_`."""
     def scatter_(
         self,
         dim: builtins.int | None = None,
@@ -1675,7 +1673,7 @@ class Tensor:
         """Write an element for each entry of `index`: for `dim` 1, `src[i, j]` to (i, index[i, j]).
 
         `src` is a number, also called `value`, or a tensor no smaller than `index`. The last of
-        repeated positions wins, unless `reduce` is "add" or "multiply"."""
+        duplicate indices wins, unless `reduce` is "add" or "multiply"."""
     def scatter_add(
         self,
         dim: builtins.int | None = None,
@@ -1685,7 +1683,7 @@ class Tensor:
         axis: builtins.int | None = None,
         out: Tensor | None = None,
     ) -> Tensor:
-        """Return a copy to which `Tensor.scatter_add_` has been applied."""
+        """Out-of-place version of `Tensor.scatter_add_`."""
     def scatter_add_(
         self,
         dim: builtins.int | None = None,
@@ -1710,7 +1708,7 @@ class Tensor:
         size: Sequence[builtins.int] | None = None,
         stride: Sequence[builtins.int] | None = None,
     ) -> Self:
-        """Make this tensor view `source`, a tensor or a storage of the same element type.
+        """Make this tensor view `source`, a tensor or a storage of the same dtype.
 
         With no source it becomes empty. With a `size` it takes that shape, `storage_offset` elements
         into the source, and a resizable storage grows to fit."""
@@ -1718,29 +1716,29 @@ class Tensor:
     def shape(self) -> Size:
         """The size of each dimension."""
     def share_memory_(self) -> Self:
-        """Move the storage to memory that `multiprocessing` sends by reference; every view follows.
+        """Move the storage to memory that `multiprocessing` sends by reference; all views share it.
 
         The storage can then no longer be resized. Raises BufferError while its memory is exported."""
     def short(self, *, memory_format: memory_format = ...) -> Tensor:
-        """Return the values as int16, without a copy if they are that already."""
+        """Return the values as pyth.int16, without a copy if the dtype is already that."""
     def sigmoid(self, *, out: Tensor | None = None) -> Tensor:
         """Return `1 / (1 + exp(-input))`."""
     def sigmoid_(self) -> Self:
-        """`sigmoid`, in place."""
+        """In-place version of `sigmoid`."""
     def sign(self, *, out: Tensor | None = None) -> Tensor:
         """Return -1, 0 or 1. NaN gives 0."""
     def sign_(self) -> Self:
-        """`sign`, in place."""
+        """In-place version of `sign`."""
     def sin(self, *, out: Tensor | None = None) -> Tensor:
         """Return the sine of angles in radians."""
     def sin_(self) -> Self:
-        """`sin`, in place."""
+        """In-place version of `sin`."""
     def sinh(self, *, out: Tensor | None = None) -> Tensor:
         """Return the hyperbolic sine."""
     def sinh_(self) -> Self:
-        """`sinh`, in place."""
+        """In-place version of `sinh`."""
     def size(self, dim: builtins.int | None = None, *, axis: builtins.int | None = None) -> Any:
-        """Return the `Size` of all dimensions, or the size of `dim`."""
+        """Return the shape as a `Size`, or the size of `dim`."""
     def softmax(
         self,
         dim: builtins.int | None = None,
@@ -1761,28 +1759,30 @@ class Tensor:
     ) -> Any:
         """Return the `values` sorted along `dim`, by default the last, and their `indices`.
 
-        NaN is the largest value. Equal elements keep their order, whatever `stable` says."""
+        NaN is the largest value. The sort is always stable, whatever `stable` says."""
     def sparse_dim(self) -> builtins.int:
         """Return how many leading dimensions are stored as indices: 0 for a dense tensor."""
     def sparse_mask(self, mask: Tensor) -> Tensor:
-        """Return a sparse tensor of this one's elements at the entries of the sparse `mask`.
+        """Return a sparse tensor of this one's elements at the indices of the sparse `mask`.
 
-        A position that the mask lists twice counts twice."""
+        An index that the mask lists twice counts twice."""
     def split(
         self, split_size: builtins.int | Sequence[builtins.int], dim: builtins.int = 0
     ) -> tuple[Tensor, ...]:
-        """Cut along `dim` into views of `split_size` slices, the last perhaps fewer.
+        """Split along `dim` into views of `split_size` slices, the last perhaps fewer.
 
         A sequence gives each view's length, and must add up to the size of `dim`."""
     def sqrt(self, *, out: Tensor | None = None) -> Tensor:
         """Return the square root."""
     def sqrt_(self) -> Self:
-        """`sqrt`, in place."""
+        """In-place version of `sqrt`."""
     def square(self, *, out: Tensor | None = None) -> Tensor:
         """Return each element times itself."""
     def square_(self) -> Self:
-        """`square`, in place."""
-    def squeeze(self, *which: Shape, dim: Shape | None = None, axis: Shape | None = None) -> Tensor:
+        """In-place version of `square`."""
+    def squeeze(
+        self, *dims_given: Shape, dim: Shape | None = None, axis: Shape | None = None
+    ) -> Tensor:
         """Return a view without its dimensions of size 1: all of them, or those among `dim`."""
     def std(
         self,
@@ -1799,17 +1799,17 @@ class Tensor:
     def storage(self) -> Storage:
         """Return the storage that this tensor views."""
     def storage_offset(self) -> builtins.int:
-        """Return the position of the first element in the storage."""
+        """Return the offset of the first element in the storage, in elements."""
     def stride(self, dim: builtins.int | None = None, *, axis: builtins.int | None = None) -> Any:
-        """Return the elements between neighbours along each dimension, or along `dim`."""
+        """Return the strides, in elements, or the stride of `dim`."""
     def sub(self, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
         """Return `input - alpha * other`."""
     def sub_(self, other: Operand, *, alpha: Number = 1) -> Self:
-        """`sub`, in place."""
+        """In-place version of `sub`."""
     def subtract(self, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
         """Return `input - alpha * other`."""
     def subtract_(self, other: Operand, *, alpha: Number = 1) -> Self:
-        """`sub`, in place."""
+        """In-place version of `sub`."""
     def sum(
         self,
         dim: Shape | None = None,
@@ -1820,21 +1820,21 @@ class Tensor:
         axis: Shape | None = None,
         keepdims: builtins.bool = False,
     ) -> Tensor:
-        """Add up the elements along `dim`, or all of them. Integers add up in int64 by default."""
+        """Return the sum along `dim`, or of all elements. Integers give int64 by default."""
     def swapaxes(self, axis0: builtins.int, axis1: builtins.int) -> Tensor:
         """`transpose`, under NumPy's name."""
     def t(self) -> Tensor:
         """Return the transposed view of a matrix. A vector or a scalar keeps its shape."""
     def take(self, index: TensorLike, *, out: Tensor | None = None) -> Tensor:
-        """Return the elements at row-major positions, in the shape of `index`. They may be negative."""
+        """Index the flattened tensor. The result has the shape of `index`, which may be negative."""
     def tan(self, *, out: Tensor | None = None) -> Tensor:
         """Return the tangent of angles in radians."""
     def tan_(self) -> Self:
-        """`tan`, in place."""
+        """In-place version of `tan`."""
     def tanh(self, *, out: Tensor | None = None) -> Tensor:
         """Return the hyperbolic tangent."""
     def tanh_(self) -> Self:
-        """`tanh`, in place."""
+        """In-place version of `tanh`."""
     def tile(self, *counts: Shape, dims: Sequence[builtins.int] | None = None) -> Tensor:
         """`repeat`, where counts that are missing at the front are 1."""
     def to(
@@ -1847,19 +1847,19 @@ class Tensor:
         copy: builtins.bool = False,
         memory_format: memory_format = ...,
     ) -> Tensor:
-        """Return this tensor with another element type, device or memory format.
+        """Return this tensor with another dtype, device or memory format.
 
         Call it as `to(dtype)`, `to(device)`, `to(device, dtype)` or `to(other_tensor)`. If nothing
         changes and `copy` is false, the result is this tensor itself. `non_blocking` is as in `copy_`.
-        A lone int is the code of a type, so a GPU's number needs `device=`."""
+        A lone int is a dtype code, so a device index needs `device=`."""
     def to_dense(self) -> Tensor:
         """Return a dense tensor of the same values, which for a dense tensor is itself."""
     def to_numpy(self) -> NDArray[Any]:
         """`numpy()`, under the name that matplotlib and others look for."""
     def to_sparse(self, sparse_dim: builtins.int | None = None) -> Tensor:
-        """Return a coalesced sparse tensor of the elements that are not zero.
+        """Return a coalesced sparse tensor of the nonzero elements.
 
-        With `sparse_dim`, only that many dimensions are sparse, and each entry is a slice of the rest."""
+        With `sparse_dim`, only that many dimensions are sparse, and the others are dense (hybrid COO)."""
     def to_string(self, line_size: builtins.int = 80) -> str:
         """Return every value in a table as Torch7 prints it, over a footer of the type and size.
 
@@ -1896,18 +1896,18 @@ class Tensor:
     ) -> Tensor:
         """Return the quotient, as floats unless `rounding_mode` is "floor" or "trunc"."""
     def true_divide_(self, other: Operand, *, rounding_mode: str | None = None) -> Self:
-        """`div`, in place."""
+        """In-place version of `div`."""
     def trunc(self, *, out: Tensor | None = None) -> Tensor:
         """Round towards 0."""
     def trunc_(self) -> Self:
-        """`trunc`, in place."""
+        """In-place version of `trunc`."""
     def type(self, dtype: Any = None, non_blocking: builtins.bool = False) -> Any:
         """Return the name of the typed class, such as "pyth.FloatTensor" or "pyth.cuda.FloatTensor".
 
-        Given such a name or such a class, convert to its type and device. A dtype keeps the device.
+        Given such a name or such a class, convert to its dtype and device. A dtype keeps the device.
         A name may start with "torch" in place of "pyth"."""
     def type_as(self, other: Tensor) -> Tensor:
-        """Return this tensor with the element type and device of `other`; see `to`."""
+        """Return this tensor with the dtype and device of `other`; see `to`."""
     def unbind(
         self, dim: builtins.int = 0, *, axis: builtins.int | None = None
     ) -> tuple[Tensor, ...]:
@@ -1932,10 +1932,10 @@ class Tensor:
         generator: Generator | None = None,
         **reserved: builtins.float,
     ) -> Self:
-        """Fill with numbers drawn evenly from `from_` up to, but not including, `to`.
+        """Fill with numbers drawn from the uniform distribution on [`from_`, `to`).
 
         PyTorch's name for the lower bound, `from`, works through `**`. On the "torch7" stream a
-        float64 can round up to `to`, as in Torch7, if the range is narrow beside its bounds."""
+        float64 can round up to `to`, as in Torch7, if the range is narrow relative to its bounds."""
     def unique(
         self,
         sorted: builtins.bool = True,
@@ -1943,9 +1943,9 @@ class Tensor:
         return_counts: builtins.bool = False,
         dim: builtins.int | None = None,
     ) -> Any:
-        """Return the distinct elements, or the distinct slices along `dim`, always in ascending order.
+        """Return the unique elements, or the unique slices along `dim`, always in ascending order.
 
-        `return_inverse` adds the place among them of each of the input's, and `return_counts` adds how
+        `return_inverse` adds each input element's index in the result, and `return_counts` adds how
         often each occurs. No NaN equals another."""
     def unsqueeze(
         self, dim: builtins.int | None = None, *, axis: builtins.int | None = None
@@ -1966,7 +1966,7 @@ class Tensor:
         axis: Shape | None = None,
         keepdims: builtins.bool = False,
     ) -> Tensor:
-        """Return the squared deviations from the mean, summed and divided by n - `correction`.
+        """Return the variance: the sum of squared deviations from the mean, over n - `correction`.
 
         The correction is 1 by default, and 0 with `unbiased=False`."""
     def view(
@@ -1974,7 +1974,7 @@ class Tensor:
     ) -> Tensor:
         """Return a view of another shape, in which one size may be -1. Never copies.
 
-        Given a dtype, it reads the same bytes as that type, scaling the last dimension to fit. The
+        Given a dtype, it reads the same bytes as that dtype, scaling the last dimension to fit. The
         storage cannot be resized while such a view lives."""
     def view_as(self, other: Tensor) -> Tensor:
         """Return a view with the shape of `other`."""
@@ -2073,7 +2073,7 @@ def all(
     axis: Shape | None = None,
     keepdims: builtins.bool = False,
 ) -> Tensor:
-    """Return whether no element along `dim`, or of all, is zero. uint8 gives uint8."""
+    """Return whether every element along `dim`, or of all, is nonzero. uint8 gives uint8."""
 
 def allclose(
     input: Tensor,
@@ -2093,7 +2093,7 @@ def amax(
     axis: Shape | None = None,
     keepdims: builtins.bool = False,
 ) -> Tensor:
-    """Return the largest elements along `dim`, which may be several, or of all. NaN wins."""
+    """Return the largest elements along `dim`, which may be a tuple, or of all. NaN propagates."""
 
 def amin(
     input: Tensor,
@@ -2104,7 +2104,7 @@ def amin(
     axis: Shape | None = None,
     keepdims: builtins.bool = False,
 ) -> Tensor:
-    """Return the smallest elements along `dim`, which may be several, or of all. NaN wins."""
+    """Return the smallest elements along `dim`, which may be a tuple, or of all. NaN propagates."""
 
 def any(
     input: Tensor,
@@ -2115,7 +2115,7 @@ def any(
     axis: Shape | None = None,
     keepdims: builtins.bool = False,
 ) -> Tensor:
-    """Return whether any element along `dim`, or of all, is not zero. uint8 gives uint8."""
+    """Return whether any element along `dim`, or of all, is nonzero. uint8 gives uint8."""
 
 def arange(
     *bounds: Number,
@@ -2131,7 +2131,7 @@ def arange(
 ) -> Tensor:
     """Return `start`, `start + step` and so on, up to but not including `end`.
 
-    Call it as `arange(end)`, from 0, or as `arange(start, end, step=1)`. The type is int64 if all
+    Call it as `arange(end)`, from 0, or as `arange(start, end, step=1)`. The dtype is int64 if all
     are ints, and then it is exact."""
 
 def arccos(input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -2150,7 +2150,7 @@ def arctan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse tangent."""
 
 def arctan2(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """Return the angle of the point (`other`, `input`), within pi."""
+    """Return the angle of the point (`other`, `input`), from -pi to pi."""
 
 def arctanh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic tangent."""
@@ -2213,7 +2213,7 @@ def atan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse tangent."""
 
 def atan2(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """Return the angle of the point (`other`, `input`), within pi."""
+    """Return the angle of the point (`other`, `input`), from -pi to pi."""
 
 def atanh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic tangent."""
@@ -2258,9 +2258,9 @@ def bernoulli(
     generator: Generator | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Return 1 at the chance that each element of `input` gives, and 0 otherwise.
+    """Return 1 with the probability that each element of `input` gives, and 0 otherwise.
 
-    With `p`, that is the chance throughout, and `input` gives only the shape and type."""
+    With `p`, that is the probability throughout, and `input` gives only the shape and dtype."""
 
 bfloat16: dtype
 
@@ -2270,22 +2270,22 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: builtins.i
     With `weights`, add those up instead: as `float32` if they are, and otherwise as `float64`."""
 
 def bitwise_and(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """Return the bits that both have."""
+    """Return the bitwise AND."""
 
 def bitwise_left_shift(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Shift left. A count outside the width gives 0."""
 
 def bitwise_not(input: Tensor, *, out: Tensor | None = None) -> Tensor:
-    """Invert every bit, or a bool's truth."""
+    """Return the bitwise NOT, which is logical for bools."""
 
 def bitwise_or(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """Return the bits that either has."""
+    """Return the bitwise OR."""
 
 def bitwise_right_shift(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Shift right, keeping the sign."""
 
 def bitwise_xor(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """Return the bits that just one has."""
+    """Return the bitwise XOR."""
 
 def blackman_window(
     window_length: builtins.int,
@@ -2300,7 +2300,7 @@ def blackman_window(
     """Return 0.42 - 0.5 cos(2πk/D) + 0.08 cos(4πk/D), with D as for `hann_window`."""
 
 def bmm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
-    """Return the products of two equally long batches of matrices."""
+    """Return the products of two batches of matrices, of the same batch size."""
 
 bool: dtype
 
@@ -2311,13 +2311,13 @@ def cat(
     axis: builtins.int | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Return the tensors end to end along `dim`, in a type that holds them all.
+    """Concatenate the tensors along `dim`, with type promotion.
 
-    Their other sizes must agree, except that a tensor of size `(0,)` is passed over. `out` is
+    Their other sizes must agree, except that a tensor of shape `(0,)` is skipped. `out` is
     resized, and may overlap the inputs. `axis` is another name for `dim`."""
 
 def ceil(input: Tensor, *, out: Tensor | None = None) -> Tensor:
-    """Round upwards."""
+    """Round up to an integer."""
 
 channels_last: memory_format
 channels_last_3d: memory_format
@@ -2325,7 +2325,7 @@ channels_last_3d: memory_format
 def chunk(
     input: Tensor, chunks: builtins.int, dim: builtins.int = 0, *, axis: builtins.int | None = None
 ) -> tuple[Tensor, ...]:
-    """Cut along `dim` into at most `chunks` views of equal length, the last perhaps shorter."""
+    """Split along `dim` into at most `chunks` views of equal length, the last perhaps shorter."""
 
 def clamp(
     input: Tensor,
@@ -2334,7 +2334,7 @@ def clamp(
     *,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Raise each element to `min`, then lower it to `max`. NaN in any of the three gives NaN."""
+    """Clamp each element to [`min`, `max`]. `max` wins if they cross, and NaN propagates."""
 
 def clamp_max(input: Tensor, max: Operand, *, out: Tensor | None = None) -> Tensor:
     """`clamp`, from above only."""
@@ -2349,10 +2349,10 @@ def clip(
     *,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Raise each element to `min`, then lower it to `max`. NaN in any of the three gives NaN."""
+    """Clamp each element to [`min`, `max`]. `max` wins if they cross, and NaN propagates."""
 
 def clone(input: Tensor, *, memory_format: memory_format = ...) -> Tensor:
-    """Return a copy in new memory. By default its dimensions keep their order in memory."""
+    """Return a copy in new memory. By default it keeps the memory format."""
 
 def concat(
     tensors: Sequence[Tensor],
@@ -2361,7 +2361,10 @@ def concat(
     axis: builtins.int | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Another name for `cat`."""
+    """Concatenate the tensors along `dim`, with type promotion.
+
+    Their other sizes must agree, except that a tensor of shape `(0,)` is skipped. `out` is
+    resized, and may overlap the inputs. `axis` is another name for `dim`."""
 
 def concatenate(
     tensors: Sequence[Tensor],
@@ -2370,9 +2373,9 @@ def concatenate(
     axis: builtins.int | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Return the tensors end to end along `dim`, in a type that holds them all.
+    """Concatenate the tensors along `dim`, with type promotion.
 
-    Their other sizes must agree, except that a tensor of size `(0,)` is passed over. `out` is
+    Their other sizes must agree, except that a tensor of shape `(0,)` is skipped. `out` is
     resized, and may overlap the inputs. `axis` is another name for `dim`."""
 
 contiguous_format: memory_format
@@ -2401,7 +2404,7 @@ def cumprod(
     out: Tensor | None = None,
     axis: builtins.int | None = None,
 ) -> Tensor:
-    """Return the running products along `dim`. Integers give int64 by default."""
+    """Return the cumulative products along `dim`. Integers give int64 by default."""
 
 def cumsum(
     input: Tensor,
@@ -2411,12 +2414,12 @@ def cumsum(
     out: Tensor | None = None,
     axis: builtins.int | None = None,
 ) -> Tensor:
-    """Return the running sums along `dim`. Integers give int64 by default."""
+    """Return the cumulative sums along `dim`. Integers give int64 by default."""
 
 default_generator: Generator
 
 def dequantize(input: Tensor | Sequence[Tensor]) -> Any:
-    """Return the values that a quantized tensor stands for, as float32.
+    """Return the real values of a quantized tensor, as float32.
 
     Any other tensor is converted to float32, and a list of tensors gives a tuple."""
 
@@ -2424,7 +2427,7 @@ def detach(input: Tensor) -> Tensor:
     """Return a view of the same elements that does not require gradients."""
 
 def diag(input: Tensor, diagonal: builtins.int = 0, *, out: Tensor | None = None) -> Tensor:
-    """Return a copy of a matrix's diagonal, or a square of zeros with a vector on that diagonal."""
+    """Return a copy of a matrix's diagonal, or a square matrix with a vector on that diagonal."""
 
 def diagonal(
     input: Tensor, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1
@@ -2452,11 +2455,11 @@ def dot(input: Tensor, tensor: Tensor, *, out: Tensor | None = None) -> Tensor:
 double: dtype
 
 class dtype:
-    """An element type, such as `pyth.float32`. There is one object for each."""
+    """A dtype, such as `pyth.float32`. There is one object for each."""
     def __init__(self) -> None: ...
     @property
     def __numpy_dtype__(self) -> Any:
-        """NumPy's type of this name. `numpy.ma` passes it any array's `dtype`."""
+        """NumPy's dtype of this name. `numpy.ma` passes it any array's `dtype`."""
     def __repr__(self) -> str: ...
     @property
     def _legacy_name(self) -> str: ...
@@ -2486,7 +2489,7 @@ def empty(
     pin_memory: builtins.bool = False,
     memory_format: memory_format | None = None,
 ) -> Tensor:
-    """Return a tensor of uninitialised elements. The size is several ints or one sequence."""
+    """Return a tensor of uninitialised elements. The shape is several ints or one sequence."""
 
 def empty_like(
     input: Tensor,
@@ -2498,7 +2501,7 @@ def empty_like(
     pin_memory: builtins.bool = False,
     memory_format: memory_format | None = None,
 ) -> Tensor:
-    """Return uninitialised elements with the shape, type and order in memory of `input`."""
+    """Return uninitialised elements with the shape, dtype and memory format of `input`."""
 
 def empty_strided(
     size: Sequence[builtins.int],
@@ -2516,7 +2519,7 @@ def eq(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return where `input == other`."""
 
 def equal(input: Tensor, other: Tensor) -> builtins.bool:
-    """Return whether the two have the same size and equal elements. NaN equals nothing."""
+    """Return whether the two have the same shape and equal elements. NaN equals nothing."""
 
 def erf(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the error function."""
@@ -2538,13 +2541,13 @@ def eye(
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
 ) -> Tensor:
-    """Return a matrix of `n` rows and `m` columns, with ones on its diagonal, else zeros."""
+    """Return the identity matrix of `n` rows and `m` columns, by default square."""
 
 def flatten(input: Tensor, start_dim: builtins.int = 0, end_dim: builtins.int = -1) -> Tensor:
-    """Join the dimensions from `start_dim` to `end_dim` into one: a view if one exists."""
+    """Flatten the dimensions from `start_dim` to `end_dim` into one: a view if one exists."""
 
 def flip(input: Tensor, *entries: Any, dims: Sequence[builtins.int] | None = None) -> Tensor:
-    """Return a copy that runs backwards along each of `dims`, given as ints or one sequence."""
+    """Return a copy that is reversed along each of `dims`, given as ints or one sequence."""
 
 float: dtype
 float16: dtype
@@ -2552,7 +2555,7 @@ float32: dtype
 float64: dtype
 
 def floor(input: Tensor, *, out: Tensor | None = None) -> Tensor:
-    """Round downwards."""
+    """Round down to an integer."""
 
 def floor_divide(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return the quotient's floor."""
@@ -2561,7 +2564,7 @@ def fmod(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor
     """Return the remainder that has the dividend's sign."""
 
 def frac(input: Tensor, *, out: Tensor | None = None) -> Tensor:
-    """Return what `trunc` removes."""
+    """Return the fractional part."""
 
 def from_dlpack(
     ext_tensor: Any, *, device: DeviceLike | None = None, copy: builtins.bool | None = None
@@ -2585,7 +2588,7 @@ def from_file(
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
 ) -> Tensor:
-    """Return a 1-D tensor, which cannot be resized, mapped onto a file's first `size` elements.
+    """Memory-map a file's first `size` elements as a 1-D tensor, which cannot be resized.
 
     Writes stay in memory, unless `shared`: then they reach the file, which is created or extended
     with zeros as needed. Its holes are allocated too, and a full disk raises OSError. With `offset`
@@ -2618,7 +2621,7 @@ def full(
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
 ) -> Tensor:
-    """Return a tensor of `fill_value`. By default a bool gives bool, and an int gives int64."""
+    """Return a tensor filled with `fill_value`, from which the dtype is inferred by default."""
 
 def full_like(
     input: Tensor,
@@ -2631,7 +2634,7 @@ def full_like(
     pin_memory: builtins.bool = False,
     memory_format: memory_format | None = None,
 ) -> Tensor:
-    """Return `fill_value` with the shape, type and order in memory of `input`."""
+    """Return `fill_value` with the shape, dtype and memory format of `input`."""
 
 def gather(
     input: Tensor,
@@ -2654,7 +2657,7 @@ def get_default_dtype() -> _dtype:
     """Return the type that factories and Python floats give by default. It starts as float32."""
 
 def get_instruction_set() -> str:
-    """Return the kernels in use: "avx512", "avx2" or "baseline". PYTH_ISA chooses, at import."""
+    """Return the SIMD kernels in use: "avx512", "avx2" or "baseline". PYTH_ISA sets them."""
 
 def get_num_threads() -> builtins.int:
     """Return the most threads that one operation uses.
@@ -2662,10 +2665,10 @@ def get_num_threads() -> builtins.int:
     It starts as OMP_NUM_THREADS, or else as the number of cores that the process may run on."""
 
 def get_rng_state() -> Tensor:
-    """Return the default generator's state; see `Generator.get_state`."""
+    """Return the default generator's RNG state; see `Generator.get_state`."""
 
 def grad_set_enabled(flag: builtins.bool) -> builtins.bool:
-    """Turn this thread's recording on or off, and return the previous setting."""
+    """Turn this thread's grad mode on or off, and return the previous setting."""
 
 def greater(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return where `input > other`."""
@@ -2726,7 +2729,7 @@ def index_add(
     axis: builtins.int | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Return a copy to which `Tensor.index_add_` has been applied."""
+    """Out-of-place version of `Tensor.index_add_`."""
 
 def index_copy(
     input: Tensor,
@@ -2737,7 +2740,7 @@ def index_copy(
     axis: builtins.int | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Return a copy to which `Tensor.index_copy_` has been applied."""
+    """Out-of-place version of `Tensor.index_copy_`."""
 
 def index_fill(
     input: Tensor,
@@ -2747,7 +2750,7 @@ def index_fill(
     *,
     axis: builtins.int | None = None,
 ) -> Tensor:
-    """Return a copy to which `Tensor.index_fill_` has been applied."""
+    """Out-of-place version of `Tensor.index_fill_`."""
 
 def index_put(
     input: Tensor,
@@ -2755,7 +2758,7 @@ def index_put(
     values: TensorLike,
     accumulate: builtins.bool = False,
 ) -> Tensor:
-    """Return a copy to which `index_put_` has been applied."""
+    """Out-of-place version of `Tensor.index_put_`."""
 
 def index_put_(
     input: Tensor,
@@ -2765,7 +2768,7 @@ def index_put_(
 ) -> Tensor:
     """Do `input[indices] = values`, where None stands for a whole dimension.
 
-    With `accumulate` the values are added, in order, and so repeated positions add up."""
+    With `accumulate` the values are added, in order, and so duplicate indices add up."""
 
 def index_select(
     input: Tensor,
@@ -2792,10 +2795,10 @@ def int_repr(input: Tensor) -> Tensor:
     """Return a copy of a quantized tensor's integers, as int8, uint8 or int32."""
 
 def is_floating_point(input: Tensor) -> builtins.bool:
-    """Return whether the element type is a floating-point one."""
+    """Return whether the dtype is a floating-point one."""
 
 def is_grad_enabled() -> builtins.bool:
-    """Return whether this thread records operations for gradients."""
+    """Return whether grad mode is on in this thread, so that autograd records operations."""
 
 def is_storage(obj: object) -> builtins.bool:
     """Return whether `obj` is a pyth storage."""
@@ -2875,7 +2878,7 @@ def linspace(
 ) -> Tensor:
     """Return `steps` evenly spaced numbers from `start` to `end`, both exactly.
 
-    An integer type truncates the bounds, and then each element."""
+    An integer dtype truncates the bounds, and then each element."""
 
 def log(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the natural logarithm."""
@@ -2903,16 +2906,16 @@ def logaddexp(input: Operand, other: Operand, *, out: Tensor | None = None) -> T
     """Return `log(exp(input) + exp(other))`, without overflow on the way."""
 
 def logical_and(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """Return where neither is 0."""
+    """Return the logical AND."""
 
 def logical_not(input: Tensor, *, out: Tensor | None = None) -> Tensor:
-    """Return where the elements are 0."""
+    """Return the logical NOT."""
 
 def logical_or(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """Return where either is not 0."""
+    """Return the logical OR."""
 
 def logical_xor(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """Return where just one is 0."""
+    """Return the logical XOR."""
 
 def logspace(
     start: Number,
@@ -2929,7 +2932,7 @@ def logspace(
 ) -> Tensor:
     """Return `base` to the power of each element of `linspace(start, end, steps)`.
 
-    A power that the type cannot hold converts as in `copy_`."""
+    A power that the dtype cannot hold converts as in `copy_`."""
 
 def logsumexp(
     input: Tensor,
@@ -2948,7 +2951,7 @@ def lt(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return where `input < other`."""
 
 def manual_seed(seed: builtins.int, *, stream: str = "pytorch") -> Generator:
-    """Restart every device's default generator from `seed`, and return the CPU's.
+    """Seed every device's default generator, and return the CPU's.
 
     `stream` is for the CPU's."""
 
@@ -2956,10 +2959,10 @@ def manual_seed_cpu(seed: builtins.int, *, stream: str = "pytorch") -> Generator
     """Like `manual_seed`, but for the CPU's generator alone."""
 
 def masked_fill(input: Tensor, mask: TensorLike, value: Number) -> Tensor:
-    """Return a copy with a number wherever `mask` is true. Both tensors broadcast."""
+    """Return a copy with `value` wherever `mask` is true. Both tensors broadcast."""
 
 def masked_scatter(input: Tensor, mask: TensorLike, source: TensorLike) -> Tensor:
-    """Return a copy, broadcast with `mask`, to which `Tensor.masked_scatter_` has been applied."""
+    """Out-of-place version of `Tensor.masked_scatter_`. `input` and `mask` broadcast."""
 
 def masked_select(input: Tensor, mask: TensorLike, *, out: Tensor | None = None) -> Tensor:
     """Return a vector of the elements where `mask` is true, in row-major order. Both broadcast."""
@@ -2982,7 +2985,7 @@ def max(
 ) -> Any:
     """Return the largest element, or with `dim` the `values` and `indices` of those along it.
 
-    NaN wins, and a tie gives the first index. With a second tensor, this is `maximum`."""
+    NaN propagates, and a tie gives the first index. With a second tensor, this is `maximum`."""
 
 def maximum(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return the larger of each pair, or NaN if either is."""
@@ -2997,7 +3000,7 @@ def mean(
     axis: Shape | None = None,
     keepdims: builtins.bool = False,
 ) -> Tensor:
-    """Average the elements along `dim`, or all of them. Integers need a floating `dtype`."""
+    """Return the mean along `dim`, or of all elements. Integers need a floating `dtype`."""
 
 def median(
     input: Tensor,
@@ -3024,7 +3027,7 @@ def min(
 ) -> Any:
     """Return the smallest element, or with `dim` the `values` and `indices` of those along it.
 
-    NaN wins, and a tie gives the first index. With a second tensor, this is `minimum`."""
+    NaN propagates, and a tie gives the first index. With a second tensor, this is `minimum`."""
 
 def minimum(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return the smaller of each pair, or NaN if either is."""
@@ -3089,7 +3092,7 @@ def negative(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 newaxis: None
 
 def nonzero(input: Tensor, *, as_tuple: builtins.bool = False, out: Tensor | None = None) -> Any:
-    """Return a row of int64 coordinates for each element that is not zero, in row-major order.
+    """Return a row of int64 indices for each nonzero element, in row-major order.
 
     With `as_tuple`, return a vector for each dimension instead, which together index the elements."""
 
@@ -3104,7 +3107,7 @@ def norm(
 ) -> Tensor:
     """Return the `p`-norm of the elements along `dim`, or of all of them.
 
-    "fro" is the 2-norm, and 0 counts what is not zero. "nuc" sums a matrix's singular values."""
+    "fro" is the 2-norm, and 0 counts nonzero elements. "nuc" sums a matrix's singular values."""
 
 def normal(
     mean: builtins.float | Tensor,
@@ -3119,10 +3122,10 @@ def normal(
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
 ) -> Tensor:
-    """Return normal numbers. A deviation of 0 is allowed.
+    """Return numbers drawn from the normal distribution. `std` may be 0.
 
     Give two numbers and a `size`, or else at least one tensor. Tensors broadcast together, and the
-    result has the type of the first."""
+    result has the dtype of the first."""
 
 def not_equal(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return where `input != other`."""
@@ -3141,7 +3144,7 @@ def ones(
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
 ) -> Tensor:
-    """Return a tensor of ones. The size is several ints or one sequence."""
+    """Return a tensor of ones. The shape is several ints or one sequence."""
 
 def ones_like(
     input: Tensor,
@@ -3153,7 +3156,7 @@ def ones_like(
     pin_memory: builtins.bool = False,
     memory_format: memory_format | None = None,
 ) -> Tensor:
-    """Return ones with the shape, type and order in memory of `input`."""
+    """Return ones with the shape, dtype and memory format of `input`."""
 
 def outer(input: Tensor, vec2: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the matrix of `input[i] * vec2[j]`."""
@@ -3184,7 +3187,7 @@ def prod(
     axis: Shape | None = None,
     keepdims: builtins.bool = False,
 ) -> Tensor:
-    """Multiply the elements along `dim`, or all of them. Integers give int64 by default."""
+    """Return the product along `dim`, or of all elements. Integers give int64 by default."""
 
 def q_per_channel_axis(input: Tensor) -> builtins.int:
     """Return the dimension that has a scale and a zero point for each index."""
@@ -3217,7 +3220,7 @@ def rand(
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
 ) -> Tensor:
-    """Return numbers drawn evenly from 0 up to, but not including, 1."""
+    """Return numbers drawn from the uniform distribution on [0, 1)."""
 
 def rand_like(
     input: Tensor,
@@ -3230,7 +3233,7 @@ def rand_like(
     pin_memory: builtins.bool = False,
     memory_format: memory_format | None = None,
 ) -> Tensor:
-    """Return `rand` with the shape, type and order in memory of `input`."""
+    """Return `rand` with the shape, dtype and memory format of `input`."""
 
 def randint(
     *given: builtins.int | Sequence[builtins.int],
@@ -3245,7 +3248,7 @@ def randint(
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
 ) -> Tensor:
-    """Return integers drawn evenly from `low` up to, but not including, `high`; int64 by default.
+    """Return integers drawn uniformly from [`low`, `high`); int64 by default.
 
     Call it as `randint(low, high, size)`, or as `randint(high, size)` to start from 0."""
 
@@ -3262,7 +3265,7 @@ def randint_like(
     pin_memory: builtins.bool = False,
     memory_format: memory_format | None = None,
 ) -> Tensor:
-    """Return `randint` with the shape, type and order in memory of `input`.
+    """Return `randint` with the shape, dtype and memory format of `input`.
 
     The bounds are `low` and `high`, or `high` alone to start from 0."""
 
@@ -3278,7 +3281,7 @@ def randn(
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
 ) -> Tensor:
-    """Return normal numbers of mean 0 and deviation 1."""
+    """Return numbers drawn from the standard normal distribution."""
 
 def randn_like(
     input: Tensor,
@@ -3291,7 +3294,7 @@ def randn_like(
     pin_memory: builtins.bool = False,
     memory_format: memory_format | None = None,
 ) -> Tensor:
-    """Return `randn` with the shape, type and order in memory of `input`."""
+    """Return `randn` with the shape, dtype and memory format of `input`."""
 
 def randperm(
     n: builtins.int,
@@ -3304,7 +3307,7 @@ def randperm(
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
 ) -> Tensor:
-    """Return the integers from 0 to `n` - 1 in a random order; int64 by default."""
+    """Return a random permutation of the integers from 0 to `n` - 1; int64 by default."""
 
 def range(
     start: Number,
@@ -3324,7 +3327,7 @@ def reciprocal(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return 1 divided by each element."""
 
 def release_all(tensors: Iterable[Tensor]) -> None:
-    """Release every handle. If any item is not a tensor, none is released."""
+    """Release every tensor. If any item is not a tensor, none is released."""
 
 def relu(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the elements, with 0 for those that are negative."""
@@ -3340,12 +3343,12 @@ def roll(
     shifts: builtins.int | Sequence[builtins.int],
     dims: builtins.int | Sequence[builtins.int] | None = None,
 ) -> Tensor:
-    """Return a copy moved on by `shifts` along `dims`. What leaves one end enters at the other.
+    """Return a copy shifted by `shifts` along `dims`. Elements wrap around at the ends.
 
     Without `dims`, the elements move in row-major order, as if the tensor were flat."""
 
 def round(input: Tensor, *, decimals: builtins.int = 0, out: Tensor | None = None) -> Tensor:
-    """Round to `decimals` places. Halves go to the even neighbour."""
+    """Round to `decimals` places. Ties round to even."""
 
 def rsqrt(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return 1 divided by the square root."""
@@ -3359,7 +3362,7 @@ def scalar_tensor(
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
 ) -> Tensor:
-    """Return a 0-dim tensor. It has the default type even for an int, unless told otherwise."""
+    """Return a 0-dim tensor. Without `dtype` it has the default dtype, even for an int."""
 
 def scatter(
     input: Tensor,
@@ -3372,7 +3375,7 @@ def scatter(
     axis: builtins.int | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Return a copy to which `Tensor.scatter_` has been applied."""
+    """Out-of-place version of `Tensor.scatter_`."""
 
 def scatter_add(
     input: Tensor,
@@ -3383,10 +3386,10 @@ def scatter_add(
     axis: builtins.int | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Return a copy to which `Tensor.scatter_add_` has been applied."""
+    """Out-of-place version of `Tensor.scatter_add_`."""
 
 def seed() -> builtins.int:
-    """Restart the default generators from a seed that the operating system picks, and return it."""
+    """Seed the default generators from the operating system, and return the seed."""
 
 def select(
     input: Tensor,
@@ -3398,7 +3401,7 @@ def select(
     """Return a view of one slice along `dim`, without that dimension."""
 
 def set_default_allocator() -> None:
-    """Undo `set_pinned_memory_allocator`. Memory that is locked already stays so."""
+    """Undo `set_pinned_memory_allocator`. Memory that is pinned already stays so."""
 
 def set_default_dtype(d: DTypeLike, /) -> None:
     """Set the default floating-point type, for the whole process."""
@@ -3407,10 +3410,10 @@ def set_num_threads(count: builtins.int, /) -> None:
     """Set the most threads that one operation uses, for the whole process."""
 
 def set_pinned_memory_allocator() -> None:
-    """Make the memory of every later tensor page-locked, in the whole process."""
+    """Allocate every later tensor in pinned memory, in the whole process."""
 
 def set_rng_state(new_state: Tensor) -> None:
-    """Resume the default generator from a saved state; see `Generator.set_state`."""
+    """Restore the default generator's RNG state; see `Generator.set_state`."""
 
 short: dtype
 
@@ -3447,7 +3450,7 @@ def sort(
 ) -> Any:
     """Return the `values` sorted along `dim`, by default the last, and their `indices`.
 
-    NaN is the largest value. Equal elements keep their order, whatever `stable` says."""
+    NaN is the largest value. The sort is always stable, whatever `stable` says."""
 
 sparse_coo: layout
 
@@ -3456,7 +3459,7 @@ def split(
     split_size_or_sections: builtins.int | Sequence[builtins.int],
     dim: builtins.int = 0,
 ) -> tuple[Tensor, ...]:
-    """Cut `tensor` into views along `dim`; see `Tensor.split`."""
+    """Split `tensor` into views along `dim`; see `Tensor.split`."""
 
 def sqrt(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the square root."""
@@ -3465,7 +3468,7 @@ def square(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return each element times itself."""
 
 def squeeze(
-    input: Tensor, *which: Shape, dim: Shape | None = None, axis: Shape | None = None
+    input: Tensor, *dims_given: Shape, dim: Shape | None = None, axis: Shape | None = None
 ) -> Tensor:
     """Return a view without its dimensions of size 1: all of them, or those among `dim`."""
 
@@ -3476,7 +3479,7 @@ def stack(
     axis: builtins.int | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Return tensors of one shape as the slices of a new dimension `dim`; otherwise as `cat`."""
+    """Concatenate tensors of the same shape along a new dimension `dim`; see `cat`."""
 
 def std(
     input: Tensor,
@@ -3490,6 +3493,18 @@ def std(
     keepdims: builtins.bool = False,
 ) -> Tensor:
     """Return the standard deviation, which is the square root of `var`."""
+
+def std_mean(
+    input: Tensor,
+    dim: Shape | None = None,
+    unbiased: builtins.bool | None = None,
+    keepdim: builtins.bool = False,
+    *,
+    correction: Number | None = None,
+    axis: Shape | None = None,
+    keepdims: builtins.bool = False,
+) -> tuple[Tensor, Tensor]:
+    """Return `std` and `mean`."""
 
 strided: layout
 
@@ -3511,13 +3526,13 @@ def sum(
     axis: Shape | None = None,
     keepdims: builtins.bool = False,
 ) -> Tensor:
-    """Add up the elements along `dim`, or all of them. Integers add up in int64 by default."""
+    """Return the sum along `dim`, or of all elements. Integers give int64 by default."""
 
 def t(input: Tensor) -> Tensor:
     """Return the transposed view of a matrix. A vector or a scalar keeps its shape."""
 
 def take(input: Tensor, index: TensorLike, *, out: Tensor | None = None) -> Tensor:
-    """Return the elements at row-major positions, in the shape of `index`. They may be negative."""
+    """Index the flattened tensor. The result has the shape of `index`, which may be negative."""
 
 def tan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the tangent of angles in radians."""
@@ -3538,12 +3553,12 @@ def tensor(
     """Return a new tensor that holds a copy of `data`.
 
     `data` is a number, nested sequences, a tensor, a buffer, or any library's array. Without a
-    `dtype`, bools give bool, ints int64 and floats float32, and arrays keep their own type."""
+    `dtype`, bools give bool, ints int64 and floats float32, and arrays keep their own dtype."""
 
 def tensor_of_data(buf: Any, shape: Sequence[builtins.int], dtype: DTypeLike) -> Tensor:
     """Return a tensor that holds a copy of the raw, row-major bytes at the start of `buf`.
 
-    `buf` is plain bytes, or an array whose items have the size of `dtype`. Nothing is converted."""
+    `buf` is plain bytes, or an array with the itemsize of `dtype`. Nothing is converted."""
 
 def tensors_from_file(
     path: str | bytes | PathLike[Any],
@@ -3554,10 +3569,10 @@ def tensors_from_file(
     offsets: Sequence[builtins.int],
     lengths: Sequence[builtins.int],
 ) -> list[Tensor]:
-    """Map a range of a file's bytes once, as `from_file` does, and cut it into 1-D tensors.
+    """Memory-map a byte range of a file once, as `from_file` does, and split it into 1-D tensors.
 
-    `offsets`, from the range's start, and `lengths` are in bytes. The pieces may overlap. The file
-    is unmapped when the last tensor goes."""
+    `offsets`, from the range's start, and `lengths` are in bytes. The tensors may overlap. The file
+    is unmapped when the last one is freed."""
 
 def topk(
     input: Tensor,
@@ -3593,7 +3608,7 @@ def tril_indices(
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
 ) -> Tensor:
-    """Return the rows and the columns, as 2 x K, of the cells with column - row <= `offset`."""
+    """Return the (2, N) row and column indices of the elements with column - row <= `offset`."""
 
 def triu(input: Tensor, diagonal: builtins.int = 0, *, out: Tensor | None = None) -> Tensor:
     """Return a copy with zeros below a diagonal of each matrix. Diagonal 0 is the main one."""
@@ -3609,7 +3624,7 @@ def triu_indices(
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
 ) -> Tensor:
-    """Return the rows and the columns, as 2 x K, of the cells with column - row >= `offset`."""
+    """Return the (2, N) row and column indices of the elements with column - row >= `offset`."""
 
 def true_divide(
     input: Operand, other: Operand, *, rounding_mode: str | None = None, out: Tensor | None = None
@@ -3627,7 +3642,7 @@ def unbind(
     """Return a view of every slice along `dim`."""
 
 def undefined() -> Tensor:
-    """Return a handle to nothing. Unlike an empty tensor, it has no shape, and using it raises."""
+    """Return an undefined tensor. Unlike an empty tensor, it has no shape, and using it raises."""
 
 def unique(
     input: Tensor,
@@ -3636,9 +3651,9 @@ def unique(
     return_counts: builtins.bool = False,
     dim: builtins.int | None = None,
 ) -> Any:
-    """Return the distinct elements, or the distinct slices along `dim`, always in ascending order.
+    """Return the unique elements, or the unique slices along `dim`, always in ascending order.
 
-    `return_inverse` adds the place among them of each of the input's, and `return_counts` adds how
+    `return_inverse` adds each input element's index in the result, and `return_counts` adds how
     often each occurs. No NaN equals another."""
 
 def unsqueeze(
@@ -3657,9 +3672,21 @@ def var(
     axis: Shape | None = None,
     keepdims: builtins.bool = False,
 ) -> Tensor:
-    """Return the squared deviations from the mean, summed and divided by n - `correction`.
+    """Return the variance: the sum of squared deviations from the mean, over n - `correction`.
 
     The correction is 1 by default, and 0 with `unbiased=False`."""
+
+def var_mean(
+    input: Tensor,
+    dim: Shape | None = None,
+    unbiased: builtins.bool | None = None,
+    keepdim: builtins.bool = False,
+    *,
+    correction: Number | None = None,
+    axis: Shape | None = None,
+    keepdims: builtins.bool = False,
+) -> tuple[Tensor, Tensor]:
+    """Return `var` and `mean`."""
 
 def where(
     condition: TensorLike,
@@ -3683,7 +3710,7 @@ def zeros(
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
 ) -> Tensor:
-    """Return a tensor of zeros. The size is several ints or one sequence."""
+    """Return a tensor of zeros. The shape is several ints or one sequence."""
 
 def zeros_like(
     input: Tensor,
@@ -3695,4 +3722,4 @@ def zeros_like(
     pin_memory: builtins.bool = False,
     memory_format: memory_format | None = None,
 ) -> Tensor:
-    """Return zeros with the shape, type and order in memory of `input`."""
+    """Return zeros with the shape, dtype and memory format of `input`."""

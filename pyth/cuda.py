@@ -29,7 +29,7 @@ __all__ = [
 
 def _compiled() -> Any:
     """The compiled half, which `import pyth` does not wait for."""
-    from pyth._core import cuda
+    from pyth._interop import cuda
 
     return cuda
 

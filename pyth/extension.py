@@ -1,11 +1,13 @@
-"""For authors of native code: one kernel for every dtype, and declaring an in-place write."""
+"""For authors of native code: where libTH is, a kernel for every dtype, and in-place writes."""
 
 from __future__ import annotations
 
+import os
 import sys
 
 import pyth
 from pyth._core import capi
+from pyth._core.namespace import public
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 __all__ = ["declare_write", "elementwise"]
+_PACKAGE = os.path.dirname(os.path.abspath(__file__))
 
 
 def _is_pytorch_tensor(value: object) -> bool:
@@ -69,3 +72,15 @@ def elementwise(kernel: Callable[..., object]) -> Callable[..., pyth.Tensor]:
 
     del apply.__wrapped__  # or `inspect` would show the kernel's parameters
     return apply
+
+
+@public
+def get_include() -> str:
+    """Return the folder to put on a compiler's include path, for `#include <TH/TH.h>`."""
+    return os.path.join(_PACKAGE, "include")
+
+
+@public
+def get_library() -> str:
+    """Return the path of the shared library, `libTH.so.0`."""
+    return os.path.join(_PACKAGE, "lib", "libTH.so.0")

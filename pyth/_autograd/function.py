@@ -9,7 +9,7 @@ from typing import Any
 import pyth
 from pyth import Tensor
 from pyth._autograd.custom_nodes import note_write, record_function, require_writable
-from pyth._autograd.sparse_gradients import values_if_sparse, to_values_gradient
+from pyth._autograd.sparse_gradients import to_values_gradient, values_if_sparse
 
 
 def only_tensors(values: tuple[Any, ...], op: str, or_none: bool = False) -> tuple[Any, ...]:
@@ -89,9 +89,7 @@ class Backward:
             raise RuntimeError(
                 f"{name}.backward gave a gradient for argument {position}, no tensor"
             )
-        return (
-            to_values_gradient(argument, gradient) if isinstance(argument, Tensor) else gradient
-        )
+        return to_values_gradient(argument, gradient) if isinstance(argument, Tensor) else gradient
 
     def __call__(self, gradients: list[Tensor | None], saved: list[Any]) -> list[Any]:
         self.ctx._restored[get_ident()] = tuple(saved)

@@ -8,7 +8,7 @@ from typing import Any
 import pyth
 from pyth import Tensor
 from pyth._autograd.engine import run
-from pyth._autograd.sparse_gradients import values_if_sparse, to_values_gradient, to_sparse_gradient
+from pyth._autograd.sparse_gradients import to_sparse_gradient, to_values_gradient, values_if_sparse
 from pyth._interop.foreign_arrays import copy_if_array
 
 Tensors = Tensor | Iterable[Tensor] | Mapping[str, Tensor]
@@ -76,7 +76,9 @@ def make_pass(
     accumulates: bool = False,
 ) -> Any:
     targets = None if inputs is None else list(map(values_if_sparse, inputs))
-    found = run(list(map(values_if_sparse, roots)), grads, targets, retain_graph, create_graph, accumulates)
+    found = run(
+        list(map(values_if_sparse, roots)), grads, targets, retain_graph, create_graph, accumulates
+    )
     return None if accumulates else list(map(to_sparse_gradient, inputs or (), found))
 
 

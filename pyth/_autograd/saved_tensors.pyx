@@ -5,7 +5,7 @@ from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Check
 
 from pyth._autograd.graph cimport (
-    PyObject_GC_UnTrack, allow_cycles, node_of, select_output, alias_node
+    PyObject_GC_UnTrack, alias_node, allow_cycles, node_of, select_output
 )
 from pyth._core.elements cimport is_array
 from pyth._core.engine cimport th_is_integer, th_view

@@ -70,7 +70,9 @@ cdef object basic_key(key):
 cdef int select_index(th_view *view, int dim, long index, int shown_dim, str op) except -1:
     cdef long size = view.dim[dim].size
     if not -size <= index < size:
-        raise IndexError(f"{op}: {index} is out of range for dimension {shown_dim} of size {size}")
+        raise IndexError(
+            f"{op}: index {index} is out of bounds for dimension {shown_dim} with size {size}"
+        )
     th.th_view_select(view, dim, index + size if index < 0 else index)
     return 0
 
@@ -79,7 +81,7 @@ cdef inline int apply_int(th_view *view, int dim, item, int shown_dim) except -1
     cdef int too_long
     cdef long index = PyLong_AsLongAndOverflow(item, &too_long)
     if too_long:
-        raise IndexError(f"index: {number_text(item)} is out of range for dimension {shown_dim}")
+        raise IndexError(f"index: {number_text(item)} is out of bounds for dimension {shown_dim}")
     return select_index(view, dim, index, shown_dim, "index")
 
 

@@ -10,7 +10,9 @@ from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_REFCNT
 
 from pyth._core.fast_paths cimport PyObject_Vectorcall, PyVectorcall_NARGS, entry_of
-from pyth._core.tensor cimport device_of, is_tensor, link_view, needs_dispatch
+from pyth._core.tensor cimport (
+    device_of, is_tensor, link_view, needs_dispatch, refuse_without_struct
+)
 from pyth._core.version_counter cimport bump_version, watch_count
 
 import pyth
@@ -308,8 +310,7 @@ cdef object slow_path(Operation operation, Call call):
     if out >= 0:
         for tensor in tensors_in(<object>call.arguments[out]):
             if handler_of(tensor) is not None:
-                kind = "sparse" if tensor.is_sparse else "quantized"
-                raise TypeError(f"{operation.name}: the input is dense, so out cannot be {kind}")
+                refuse_without_struct(tensor)
     return recorder(operation, &call)
 
 

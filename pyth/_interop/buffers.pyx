@@ -12,13 +12,13 @@ from cpython.object cimport Py_TPFLAGS_HEAPTYPE, Py_TYPE
 from libc.string cimport memcpy, strcmp
 
 from pyth._core cimport engine as th
-from pyth._core.borrowed_memory cimport borrow, borrow_storage
 from pyth._core.dtypes cimport as_dtype
 from pyth._core.elements cimport refuse_masked
 from pyth._core.engine cimport th_view
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long
 from pyth._core.storage cimport new_storage
+from pyth._interop.borrowed_memory cimport borrow, borrow_storage
 
 import sys
 

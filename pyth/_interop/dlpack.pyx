@@ -13,7 +13,6 @@ from cpython.pycapsule cimport (
 from libc.stdlib cimport free, malloc
 
 from pyth._core cimport engine as th
-from pyth._core.borrowed_memory cimport borrow_on
 from pyth._core.elements cimport refuse_masked
 from pyth._core.engine cimport th_view
 from pyth._core.operands cimport moved
@@ -22,6 +21,7 @@ from pyth._core.shapes cimport as_long, sizes_of
 from pyth._core.tensor cimport (
     Tensor, allocate_on, check_exportable, device_of, is_tracked, read, storage_of
 )
+from pyth._interop.borrowed_memory cimport borrow_on
 from pyth._interop.buffers cimport is_ndarray, read_buffer, share_if_possible
 
 from pyth._core.buffer_protocol import ReadOnlyError

@@ -44,7 +44,7 @@ cdef object unwrap(data, str op, int wanted=-1):
             dlpack_error = str(error)  # another protocol may have the dtype, or fill in nulls
     interface = getattr(data, "__cuda_array_interface__", None)
     if isinstance(interface, dict):
-        from pyth._core.cuda import from_cuda_array
+        from pyth._interop.cuda import from_cuda_array
 
         return from_cuda_array(data, interface)
     if not any([hasattr(data, name) for name in NUMPY_PROTOCOLS]):

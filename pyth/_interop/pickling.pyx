@@ -11,7 +11,7 @@ from pyth._core.engine cimport th_view
 from pyth._core.generator cimport Generator
 from pyth._core.runtime cimport check, install
 from pyth._core.shapes cimport as_long, read_shape, read_strides, sizes_of, strides_of
-from pyth._core.storage cimport Storage, read_storage, window, storage_view_base
+from pyth._core.storage cimport Storage, read_storage, storage_view_base, window
 from pyth._core.tensor cimport Tensor, read, wrap
 from pyth._interop.buffers cimport storage_from_bytes
 

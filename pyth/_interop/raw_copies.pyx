@@ -3,12 +3,12 @@
 from cpython.buffer cimport PyObject_CheckBuffer
 
 from pyth._core cimport engine as th
-from pyth._core.borrowed_memory cimport borrow
 from pyth._core.dtypes cimport as_dtype, dtype_object
 from pyth._core.elements cimport refuse_masked
 from pyth._core.engine cimport th_view
 from pyth._core.shapes cimport as_long, read_shape, sizes_of
 from pyth._core.tensor cimport Tensor
+from pyth._interop.borrowed_memory cimport borrow
 from pyth._interop.buffers cimport buffer_dtype, read_buffer, refuse_objects
 
 from pyth._core.declare import method, operation

@@ -11,11 +11,11 @@ from posix.mman cimport MAP_FAILED, MAP_SHARED, PROT_READ, PROT_WRITE, mmap, mun
 from posix.unistd cimport close
 
 from pyth._core cimport engine as th
-from pyth._core.borrowed_memory cimport borrow_storage, borrowed_from
 from pyth._core.dtypes cimport dtype
 from pyth._core.runtime cimport check, install
 from pyth._core.storage cimport Storage, storage_view_base
 from pyth._core.tensor cimport Tensor
+from pyth._interop.borrowed_memory cimport borrow_storage, borrowed_from
 
 import os
 

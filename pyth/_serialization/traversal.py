@@ -142,7 +142,7 @@ def _is_branch(value: Any) -> bool:
 
 def move_to_gpu(root: Any, device: pyth.device) -> None:
     """Move every tensor and storage in the graph of `root`, in place."""
-    from pyth._core.cuda import move_storages
+    from pyth._interop.cuda import move_storages
 
     storages = {}
     for _, value in Paths(root).arrays():

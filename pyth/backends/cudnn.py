@@ -10,7 +10,7 @@ __all__ = ["is_available"]
 
 def is_available() -> bool:
     """Return whether there is a GPU, and cuDNN can be opened."""
-    from pyth._core import cuda
+    from pyth._interop import cuda
 
     return bool(cuda.has_cudnn())
 
@@ -28,7 +28,7 @@ def _cudnn_init_dropout_state(
     pin_memory: bool = False,
 ) -> pyth.Tensor:
     """Return cuDNN's opaque random state for dropout, as uint8 on a GPU."""
-    from pyth._core import cuda
+    from pyth._interop import cuda
 
     op = "_cudnn_init_dropout_state"
     if not 0 <= dropout <= 1:

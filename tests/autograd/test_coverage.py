@@ -3,12 +3,12 @@
 import re
 
 import pytest
-from pyth._core.dispatch import Operation
+from pyth._core.dispatch import declaration_of
 from support.derivative_cases import CASES
 
 import pyth
-from pyth._core.namespace import DERIVATIVES
-from pyth._derivatives.table import row_of
+from pyth._autograd.derivatives import rule_for
+from pyth._core.declare import DERIVATIVES, OPERATIONS
 
 # Built from other public operations, which record themselves.
 COMPOSITE = {"linalg.matrix_power", "linalg.norm", "dequantize", "to_dense"}
@@ -18,9 +18,6 @@ GIVES_NO_FLOATS = """
     bitwise_right_shift bitwise_xor bool byte char eq equal ge gt int isclose isfinite isinf isnan
     le logical_and logical_not logical_or logical_xor long lt multinomial ne nonzero short
     quantize_per_channel quantize_per_tensor int_repr indices _indices
-    __and__ __or__ __xor__ __lshift__ __rshift__ __invert__ __rand__ __ror__ __rxor__ __rlshift__
-    __rrshift__ __iand__ __ior__ __ixor__ __ilshift__ __irshift__
-    __eq__ __ne__ __lt__ __le__ __gt__ __ge__
 """
 # tests/sparse has their gradients.
 SPARSE = "coalesce sparse_coo_tensor sparse_mask to_sparse values _values"
@@ -48,12 +45,12 @@ UNTESTED_ROWS = re.compile(
 
 
 def operations():
-    members = [*vars(pyth).values(), *vars(pyth.Tensor).values()]
-    found = {member.__name__: member for member in members if isinstance(member, Operation)}
-    for name in pyth.linalg.__all__:
-        if name != "LinAlgError":
-            found[f"linalg.{name}"] = getattr(pyth.linalg, name)
-    return found
+    """Those that are no composite, by the name of the operation that each is a variant of."""
+    assert pyth.linalg.det
+    for op in list(OPERATIONS):
+        declared = declaration_of(op)
+        if not declared["composite"]:
+            yield declaration_of(declared["variant_of"] or op)["name"], op, rule_for(op)
 
 
 def turns_tensors_into_tensors(function):
@@ -75,9 +72,10 @@ def test_every_operation_has_a_derivative_or_a_reason():
     excused.add("to_numpy")
     unaccounted = {
         name
-        for name, function in operations().items()
+        for name, function, rule in operations()
         if turns_tensors_into_tensors(function)
-        and row_of(name) not in {*DERIVATIVES, *excused}
+        and rule is None
+        and not {name, name.removesuffix("_")} & excused
         and "_out_" not in name
         and not re.match("q_per", name)
     }
@@ -85,9 +83,9 @@ def test_every_operation_has_a_derivative_or_a_reason():
 
 
 def test_every_row_of_derivatives_has_a_case():
-    operations()
+    list(operations())
     used = set(re.findall(r"(?:linalg\.)?\w+", " ".join(case.text for case in CASES)))
-    used.add("index_backward")  # the second derivatives of keys go through it
+    used |= {"index_backward", "pairwise_distances"}  # inside `t[key]` and `cdist`
     assert not {row for row in DERIVATIVES if row not in used and not UNTESTED_ROWS.fullmatch(row)}
 
 

@@ -37,7 +37,7 @@ TEST(pointwise)
     THFloatTensor *out = counting_vector(2), *x = counting_matrix(2, 3), *y = counting_vector(5);
     THFloatTensor *expanded = TENSOR(F(newExpand)(counting_vector(3), SIZES(2, 3)));
     RAISES(GENERAL, "[2 x 3] has 6 elements, but [5] has 5", F(cmul)(out, x, y));
-    RAISES(GENERAL, "not defined for float32", F(bitand)(out, x, 1));
+    RAISES(GENERAL, "not defined for pyth.float32", F(bitand)(out, x, 1));
     RAISES(GENERAL, "NULL", F(exp)(out, NULL));
     RAISES(GENERAL, "NULL", F(exp)(NULL, x));
 

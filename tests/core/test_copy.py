@@ -37,7 +37,7 @@ def test_copy_refuses_other_sources(source):
 def test_equal_counts_are_not_enough_to_broadcast(shape):
     tensor = counting(2, 3)
     before = snapshot(tensor)
-    with pytest.raises(ValueError, match=r"\[2 x 3\]"):
+    with pytest.raises(ValueError, match=r"\(2, 3\)"):
         tensor.copy_(counting(*shape))
     assert snapshot(tensor) == before
 

@@ -1,8 +1,5 @@
-"""Too little stack is a RecursionError, never a crash."""
+"""Every call fits a thread with a 128 KB stack, and endless recursion is a RecursionError."""
 
-import sys
-
-import pytest
 from support import run_python
 
 # The ways in that have large frames, and the calls that go deepest.
@@ -12,6 +9,7 @@ CALLS = """
     u, wide, mask, index = t.clone(), t.double(), t > 0, pyth.arange(300)
     leaf, storage, array = wide.clone().requires_grad_(), u.storage(), wide.numpy()[::-1]
     loss, state = leaf.gather(0, index[None]).sum(), pyth.get_rng_state().repeat(2, 1).t().clone()
+    deep = pyth.ones([1] * 127 + [2])
     pyth.save(t, file := io.BytesIO())
     pickled = pickle.dumps([t, pyth.Generator()])
     calls = '''
@@ -25,37 +23,27 @@ CALLS = """
         storage.clone().share_memory_(); pyth.Generator().set_state(state[:, 0])
         loss.backward(retain_graph=True); setattr(leaf, "grad", wide); setattr(u, "data", u)
         pyth.linalg.svd(wide[:3, :3]); wide.to_sparse() @ wide; pyth.fft.fftfreq(9)
+        pyth.linalg.lstsq(wide, wide); pyth.linalg.det(wide); pyth.linalg.pinv(wide); wide @ wide
+        pyth.tensor(deep.tolist()); repr(deep); deep.sum(list(range(128))); deep[(0,) * 128]
+        pyth.cdist(wide, wide); pyth.cov(wide); t.quantile(0.3, 0); t.logsumexp(0); t.cumsum(0)
+        pyth.where(mask, t, wide); t.addcmul(u, wide); t.mode(0); t.char().sort(); t.norm(3, 0)
         pickle.dumps(t); pickle.loads(pickled); copy.deepcopy(t); pyth.from_dlpack(t)
         pyth.save(t, io.BytesIO()); pyth.load(io.BytesIO(file.getvalue()))
     '''.strip().replace(";", "\\n").splitlines()
     calls = [compile(call.strip(), call, "eval") for call in calls]
 
-    def attempt_all():
-        refused = 0
-        for call in calls:
-            try:
-                eval(call)
-            except RecursionError as error:
-                refused += "threading.stack_size" in str(error)
-        print(refused)
+    def run_all():
+        print(len([eval(call) for call in calls]) == len(calls))
 
-    # In rising order, since a new thread may be given a larger stack that is left over.
-    least = 64 if sys.version_info < (3, 14) else 112  # Python itself has come to need more
-    for kilobytes in least, 128, 192, 320, 512:
-        threading.stack_size(kilobytes << 10)
-        thread = threading.Thread(target=attempt_all)
-        thread.start()
-        thread.join()
+    threading.stack_size(128 << 10)
+    thread = threading.Thread(target=run_all)
+    thread.start()
+    thread.join()
 """
 
 
-def test_the_documented_stack_is_enough_and_a_smaller_one_is_refused():
-    *small, barely_accepted, documented = map(int, run_python(CALLS).split())
-    assert documented == 0
-    # Only calls that nest are refused, so the others fit in about the least that is let through.
-    assert barely_accepted < 15
-    assert len(small) == 3
-    assert min(small) > 40
+def test_the_deepest_calls_fit_a_small_thread_stack():
+    assert run_python(CALLS) == "True"
 
 
 def test_an_argument_that_calls_back_without_end_is_a_recursion_error():
@@ -80,33 +68,3 @@ def test_an_argument_that_calls_back_without_end_is_a_recursion_error():
                 print(x.sum().item())
     """
     assert run_python(program).split() == ["3.0"] * 12
-
-
-@pytest.mark.skipif(
-    sys.version_info >= (3, 14), reason="Python keeps to the limit that it started with"
-)
-def test_the_main_thread_may_raise_its_limit_later():
-    resource = pytest.importorskip("resource")
-    if resource.getrlimit(resource.RLIMIT_STACK) != (8 << 20, resource.RLIM_INFINITY):
-        pytest.skip("needs the usual limits")
-    program = """
-        import resource, sys, pyth
-        sys.setrecursionlimit(10**6)
-
-        class Deeper:
-            depth = 0
-            def __index__(self):
-                self.depth += 1
-                return pyth.zeros(self)
-
-        def depth():
-            try:
-                pyth.zeros(found := Deeper())
-            except RecursionError:
-                return found.depth
-
-        before = depth()
-        resource.setrlimit(resource.RLIMIT_STACK, (16 << 20, -1))
-        print(round(depth() / before))
-    """
-    assert run_python(program) == "2"

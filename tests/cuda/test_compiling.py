@@ -41,8 +41,12 @@ def test_that_list_has_every_pointwise_formula():
     }  # fmt: skip
     names = set()
     for family in ("arithmetic", "division", "logic", "functions"):
-        lines = (ROOT / f"th/src/kernels/{family}.wide.isa.c").read_text().split("LINES(X)")[1]
-        names.update(re.findall(r"(?:\bX\(|_LINE\(X, )(\w+),", lines))
+        lines = (
+            (ROOT / f"th/src/ops/pointwise/kernels/{family}.wide.isa.c")
+            .read_text()
+            .split("OPS(X)")[1]
+        )
+        names.update(re.findall(r"(?:\bX\(|_OP\(X, )(\w+),", lines))
     names.remove("floor_by_reciprocal")  # a fast path that only the CPU takes
     assert len(names) > 70
     assert {name for name in names if spellings.get(name, f".{name}(") not in listed} == set()

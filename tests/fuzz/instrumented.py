@@ -63,8 +63,9 @@ def package(name):
 
     flags = ["-w", "-fPIC", "-fwrapv", "-fno-strict-aliasing", "-DCYTHON_USE_TYPE_SPECS=0"]
     flags += [*COVERED, f"-I{sysconfig.get_path('include')}"]
-    for source in (ROOT / "build" / "cython" / "pyth" / "_core").glob("t7_*.c"):
+    folder, rpath = Path("_serialization", "t7"), "-Wl,-rpath,$ORIGIN/../../lib"
+    for source in (ROOT / "build" / "cython" / "pyth" / folder).glob("*.c"):
         module = BUILD / "modules" / (source.stem + sysconfig.get_config_var("EXT_SUFFIX"))
         objects = [compiled(source, *flags), library]
-        shutil.copy(linked(module, objects, "-shared", "-Wl,-rpath,$ORIGIN/../lib"), copy / "_core")
+        shutil.copy(linked(module, objects, "-shared", rpath), copy / folder)
     return copy.parent

@@ -11,7 +11,7 @@ from support.sweeps import suppress_format_error
 from support.t7_bytes import loads
 
 import pyth
-from pyth._files import t7_writer
+from pyth._serialization.t7 import writer as t7_writer
 
 ENCODINGS = ("utf-8", "utf-8", "utf-8", "latin1", "bytes")
 READERS = {"own": lambda file, _: [file.read_tensor(pyth.int64, 2), file.read_object()]}

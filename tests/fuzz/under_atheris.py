@@ -10,8 +10,8 @@ import atheris
 import pyth  # before the instrumentation, which is for the readers alone
 
 with atheris.instrument_imports(include=["pyth"]):
-    for module in pkgutil.iter_modules(pyth._files.__path__):
-        importlib.import_module(f"pyth._files.{module.name}")
+    for module in pkgutil.walk_packages(pyth._serialization.__path__, "pyth._serialization."):
+        importlib.import_module(module.name)
 
 import mutations
 import targets

@@ -30,7 +30,7 @@ UNSHAREABLE = {
     "negative": lambda values: values[::-1].copy()[::-1],
     "swapped": lambda values: values.astype(values.dtype.newbyteorder()),
     "misaligned": misaligned,
-    "splits": split_elements,
+    "multiple of the itemsize": split_elements,
 }
 EXPORTS = {
     "numpy": lambda tensor: tensor.numpy(),
@@ -99,12 +99,12 @@ def test_unshareable_array_is_copied_correctly(cause, name):
 @pytest.mark.parametrize("make", [pyth.from_numpy, pyth.tensor])
 @pytest.mark.parametrize("name", ["uint16", "complex64", "datetime64[s]", "<U1", "V0"])
 def test_array_of_a_type_that_pyth_lacks_is_refused(make, name):
-    with pytest.raises(TypeError, match="no element type"):
+    with pytest.raises(TypeError, match="no dtype"):
         make(np.zeros(2, name))
 
 
 def test_array_of_objects_cannot_be_shared():
-    with pytest.raises(TypeError, match="no element type"):
+    with pytest.raises(TypeError, match="no dtype"):
         pyth.from_numpy(np.zeros(2, object))
 
 

@@ -172,7 +172,7 @@ def test_a_negative_stride_that_is_never_taken_is_ignored():
 def test_a_type_that_pyth_lacks_is_refused_and_let_go(name):
     array = np.zeros(3, name)
     before = sys.getrefcount(array)
-    with pytest.raises(BufferError, match="no element type"):
+    with pytest.raises(BufferError, match="no dtype"):
         pyth.from_dlpack(array)
     gc.collect()
     assert sys.getrefcount(array) == before

@@ -245,7 +245,7 @@ def test_an_unsigned_index_has_a_gradient():
 def test_dlpack_that_cannot_be_shared_is_copied():
     backwards = with_only("__dlpack__")(np.arange(3)[::-1])
     assert pyth.as_tensor(backwards).tolist() == [2, 1, 0]
-    with pytest.raises(TypeError, match=r"tensor: cannot read this Only: .* no element type"):
+    with pytest.raises(TypeError, match=r"tensor: cannot read this Only: .* no dtype"):
         pyth.tensor(with_only("__dlpack__")(np.zeros(2, "complex64")))
 
 

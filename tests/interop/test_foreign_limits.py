@@ -191,7 +191,7 @@ def test_numpy_computes_with_a_type_that_pyth_lacks(sign):
 @pytest.mark.parametrize("moment", [np.timedelta64(335, "D"), np.datetime64("2020-01-01")])
 def test_a_date_is_not_read_as_its_bytes(moment):
     for data in moment, [moment]:
-        with pytest.raises(TypeError, match="no element type"):
+        with pytest.raises(TypeError, match="no dtype"):
             pyth.tensor(data, dtype=pyth.float32)
 
 

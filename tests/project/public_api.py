@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pyth
 from pyth.__main__ import _parser
-from pyth._core.namespace import NAMES
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT / "tests" / "data" / "frozen"
@@ -44,7 +43,7 @@ def is_ours(cls):
 def member_lines(path, cls):
     """What the class has that its public bases do not."""
     owners = [each for each in cls.__mro__ if is_ours(each)]
-    owners = [each for each in owners if each is cls or each not in NAMES.values()]
+    owners = [each for each in owners if each is cls or each not in vars(pyth).values()]
     for name in {name for owner in owners for name in vars(owner)}:
         member = getattr(cls, name)
         if name.startswith("__"):
@@ -62,7 +61,7 @@ def object_lines(path, member):
         has_pythons_constructor = issubclass(member, (Exception, tuple))
         yield path if has_pythons_constructor else path + signature(member)
         for base in member.__mro__[1:-1]:
-            if base in NAMES.values() or (base.__module__ == "builtins" and base not in BASES):
+            if base in vars(pyth).values() or (base.__module__ == "builtins" and base not in BASES):
                 yield f"{path} derives from {base.__name__}"
         yield from (f"{path}[{i}] is {n}" for i, n in enumerate(getattr(member, "_fields", ())))
         if not hasattr(member, "_fields"):
@@ -75,7 +74,7 @@ def object_lines(path, member):
 
 def python_lines():
     yield "pyth.__version__"
-    for name, member in NAMES.items():
+    for name, member in vars(pyth).items():
         yield from object_lines(f"pyth.{name}", getattr(pyth, name, member))
     for path in MODULES:
         module = eval(f"pyth.{path}")

@@ -13,7 +13,6 @@ from project.public_api import FOLDER
 from support import LEGACY_NAMES, assert_same, geometry
 
 import pyth
-from pyth._core.namespace import NAMES
 
 TORCH7_TYPES = [name for name in LEGACY_NAMES if name != "bool"]
 SEED = 5
@@ -111,4 +110,4 @@ def test_pickles_of_the_other_classes_load():
 def test_each_function_that_pickles_call_is_in_a_stored_one():
     stored = b"".join(path.read_bytes() for path in FOLDER.parent.rglob("*.pickle"))
     called = {name.decode() for name in re.findall(rb"_rebuild_[a-z_]+", stored)}
-    assert called == {name for name in NAMES if name.startswith("_rebuild_")}
+    assert called == {name for name in vars(pyth) if name.startswith("_rebuild_")}

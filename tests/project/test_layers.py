@@ -92,7 +92,7 @@ def cython_sources():
 
 
 def python_imports():
-    """The modules that each one imports, inside functions too. `pyth` itself is everyone's."""
+    """The modules that each one imports, inside functions too. Public names are everyone's."""
     texts = collections.defaultdict(str)
     for path in [*sources(PACKAGE, ".py"), *cython_sources()]:
         text = re.sub(r"(?m)^if TYPE_CHECKING:\n(    .*\n|\n)*", "", path.read_text())
@@ -103,7 +103,8 @@ def python_imports():
         pattern = r"(?m)^ *from pyth\.?([\w.]*) c?import (\([^)]*\)|.*)"
         for module, members in re.findall(pattern, text):
             named.add(module)
-            named.update(f"{module}.{word}".lstrip(".") for word in re.findall(r"\w+", members))
+            words = re.findall(r"\w+" if module else r"\b_\w+", members)
+            named.update(f"{module}.{word}".lstrip(".") for word in words)
         imports[name] = named & texts.keys() - {name}
     return imports
 

@@ -14,7 +14,7 @@ import pytest
 from support import child_environment, counting
 
 import pyth
-from pyth._files import checkpoint_writer
+from pyth._serialization.pytorch import writer as checkpoint_writer
 
 NOBODY = 65534
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
@@ -48,7 +48,7 @@ def test_a_failure_midway_changes_nothing(before, tmp_path, monkeypatch):
 
 KILLED = """
 import os, signal, sys, pyth
-from pyth._files import checkpoint_writer
+from pyth._serialization.pytorch import writer as checkpoint_writer
 
 def encode(_):
     yield bytes(1 << 20)

@@ -141,7 +141,7 @@ def test_text_keeps_every_digit_of_a_long():
     head = b"4\n1\n3\nV 1\n17\ntorch.LongStorage\n2\n"
     assert loads(head + b"%d %d\n" % (2**63 - 1, -(2**63))).tolist() == [2**63 - 1, -(2**63)]
     for bad in (b"%d" % 2**63, b"1.5", b"-"):
-        with pytest.raises(pyth.FormatError, match="expected a whole number of 8 bytes at byte 35"):
+        with pytest.raises(pyth.FormatError, match="expected an integer of 8 bytes at byte 35"):
             loads(head + b"1 " + bad + b"\n")
 
 

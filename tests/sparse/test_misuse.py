@@ -21,14 +21,14 @@ def sample():
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [
-        (lambda: make([[3]], [1.0], (3,)), IndexError, "index 3 .* dimension 0 of size 3"),
+        (lambda: make([[3]], [1.0], (3,)), IndexError, "index 3 .* dimension 0 with size 3"),
         (lambda: make([[0], [-1]], [1.0]), IndexError, "index -1 .* dimension 1"),
-        (lambda: make([[2**63 - 1]], [1.0]), OverflowError, "int64"),
+        (lambda: make([[2**63 - 1]], [1.0]), OverflowError, "64 bits"),
         (lambda: make([0, 1], [1.0, 2.0]), ValueError, "a row for each sparse dimension"),
         (lambda: make([[0.5]], [1.0]), TypeError, "must be integers"),
         (lambda: make([[0, 1]], [1.0]), ValueError, "2 entries, and 1 values"),
-        (lambda: make([[0]], [1.0], (2, 2)), ValueError, "do not make size"),
-        (lambda: make([[0], [0]], [1.0], (2,)), ValueError, "do not make size"),
+        (lambda: make([[0]], [1.0], (2, 2)), ValueError, "do not match shape"),
+        (lambda: make([[0], [0]], [1.0], (2,)), ValueError, "do not match shape"),
         (lambda: make([[0]], [1.0], (-2,)), ValueError, "negative"),
         (lambda: make([[0]], [1.0], 2), TypeError, "size must be"),
         (lambda: make([[0]]), TypeError, "both indices and values"),
@@ -38,8 +38,8 @@ def sample():
         (lambda: make([[0]], [1], requires_grad=True), TypeError, "floating-point"),
         (lambda: make([[0]], [1], layout=pyth.strided), TypeError, "sparse_coo"),
         (lambda: make([[0]], [1], device="cuda"), RuntimeError, "CPU"),
-        (lambda: pyth._sparse_coo_tensor_with_dims(2, 1, (2, 2)), ValueError, "do not make"),
-        (lambda: pyth._sparse_coo_tensor_with_dims(3, -1, (2, 2)), ValueError, "do not make"),
+        (lambda: pyth._sparse_coo_tensor_with_dims(2, 1, (2, 2)), ValueError, "do not match"),
+        (lambda: pyth._sparse_coo_tensor_with_dims(3, -1, (2, 2)), ValueError, "do not match"),
         (lambda: pyth.ones(2, layout=pyth.sparse_coo), TypeError, "strided"),
         (lambda: pyth.zeros(2, layout=pyth.sparse_coo, names=["a"]), TypeError, "names"),
         (lambda: pyth.ones(2).to_sparse(2), ValueError, "sparse_dim 2"),
@@ -52,17 +52,17 @@ def sample():
         (lambda: 1 / sample(), NotImplementedError, "div"),
         (lambda: sample() ** 0, NotImplementedError, "positive"),
         (lambda: sample() @ pyth.ones(3, 2), ValueError, "cannot multiply"),
-        (lambda: sample() @ pyth.ones(2, 2).double(), TypeError, "one element type"),
+        (lambda: sample() @ pyth.ones(2, 2).double(), TypeError, "the same dtype"),
         (lambda: pyth.ones(2, 2).to_sparse(1) @ pyth.ones(2, 2), NotImplementedError, "dense dim"),
         (lambda: pyth.ones(2, 2).to_sparse(1).t(), NotImplementedError, "with a dense one"),
         (lambda: pyth.sparse.sum(sample(), 2), IndexError, "dimension"),
-        (lambda: pyth.sparse.sum(sample(), [0, -2]), ValueError, "twice"),
+        (lambda: pyth.sparse.sum(sample(), [0, -2]), ValueError, "more than once"),
         (lambda: pyth.sparse.sum(pyth.ones(2)), TypeError, "expected a sparse"),
         (lambda: pyth.neg(sample(), out=pyth.empty(0)), TypeError, "out is dense"),
         (lambda: pyth.neg(pyth.ones(2), out=sample()), TypeError, "input is dense"),
         (lambda: sample().coalesce(out=sample()), TypeError, "coalesce: .*'out'"),
         (lambda: sample().t(1), TypeError, r"^t\b"),
-        (lambda: sample()[2], IndexError, "out of range"),
+        (lambda: sample()[2], IndexError, "out of bounds"),
         (lambda: sample()[:1], NotImplementedError, "to_dense"),
         (lambda: sample().exp(), NotImplementedError, "exp: .* to_dense"),
         (lambda: pyth.cat([sample()]), NotImplementedError, "cat: .* to_dense"),
@@ -106,7 +106,7 @@ def test_a_bad_index_raises_when_it_is_used(bad, dim):
     tensors = edited, pyth._sparse_coo_tensor_unsafe(*parts), make(*parts, check_invariants=False)
     for tensor, use in itertools.product(tensors, USES):
         dense = pyth.ones(2, 2)
-        with pytest.raises(IndexError, match=f"index {bad} is out of range"):
+        with pytest.raises(IndexError, match=f"index {bad} is out of bounds"):
             use(tensor, dense)
         assert dense.tolist() == [[1, 1], [1, 1]]
 

@@ -22,7 +22,7 @@ from pyth._core.tensor_options cimport parse_options
 from pyth._core.writing cimport move_view
 from pyth._interop.buffers cimport is_ndarray, read_buffer, share_if_possible
 from pyth._interop.foreign_arrays cimport (
-    sync_after_read, refuse_requires_grad, unwrap, unwrap_to_read
+    refuse_requires_grad, sync_after_read, unwrap, unwrap_to_read
 )
 
 from _collections_abc import Mapping

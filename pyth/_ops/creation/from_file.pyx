@@ -2,7 +2,6 @@
 
 from pyth._core cimport engine as th
 from pyth._core.arguments cimport as_flag
-from pyth._core.borrowed_memory cimport borrow_storage
 from pyth._core.dtypes cimport as_dtype, default_dtype, dtype_object
 from pyth._core.engine cimport th_dtype, th_view
 from pyth._core.runtime cimport check, install
@@ -10,6 +9,7 @@ from pyth._core.shapes cimport as_count
 from pyth._core.storage cimport Storage, adopt_storage, read_storage, window
 from pyth._core.tensor cimport Tensor, check_gradient_type, wrap
 from pyth._core.tensor_options cimport parse_options
+from pyth._interop.borrowed_memory cimport borrow_storage
 from pyth._interop.shared_memory cimport register_reducers
 
 import os

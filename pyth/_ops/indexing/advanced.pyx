@@ -50,7 +50,7 @@ cdef Tensor index_from_array(array):
     if array.dtype.kind not in "biu" and array.size:
         raise IndexError(f"index: an index array must hold integers or bools, got {array.dtype}")
     if array.dtype.kind == "u" and array.itemsize == 8 and array.size and int(array.max()) >> 63:
-        raise IndexError(f"index: {array.max()} is out of range")
+        raise IndexError(f"index: index {array.max()} is out of bounds")
     return read_buffer(array, th.TH_Long, "index")
 
 
@@ -204,8 +204,6 @@ def read_advanced(Tensor tensor not None, key):
     try:
         th.th_view_copy(&dst, &selection.shape)
         check(th.th_view_pack_in_order(&dst), "index")
-        if th.th_view_is_contiguous(&dst):  # a dimension of size 1 may still have a stride of 0
-            check(th.th_view_pack(&dst), "index")
         result = allocate(&dst, "index")
         run(th_plan_take(&plan, &job, &dst, &selection), &plan, "index")
         check(selection.verdict, "index")

@@ -12,9 +12,9 @@ from pyth._core.shapes cimport as_long, wrap_dim
 from pyth._core.tensor cimport Tensor, check_on, device_of, read
 from pyth._interop.foreign_arrays cimport array_argument, refuse_requires_grad, tensor_argument
 from pyth._ops.indexing.advanced cimport (
-    TH_FLAT_INDICES, TH_FOR_NEW_RESULT, TH_FOR_READING, TH_WRAP_NEGATIVE, TH_ZERO_BASED,
-    TH_DIM_INDICES, TH_UPDATE_ADD, TH_UPDATE_MULTIPLY, TH_UPDATE_REPLACE, check_same_dtype,
-    fill_value, th_index, th_access_mode, th_update, th_update_kind, th_update_of
+    TH_DIM_INDICES, TH_FLAT_INDICES, TH_FOR_NEW_RESULT, TH_FOR_READING, TH_UPDATE_ADD,
+    TH_UPDATE_MULTIPLY, TH_UPDATE_REPLACE, TH_WRAP_NEGATIVE, TH_ZERO_BASED, check_same_dtype,
+    fill_value, th_access_mode, th_index, th_update, th_update_kind, th_update_of
 )
 
 from pyth._core.declare import inplace, operation

@@ -8,7 +8,7 @@ from pyth._core.elements cimport plain_number
 from pyth._core.runtime cimport number_text
 from pyth._core.shapes cimport as_long
 from pyth._core.tensor cimport Tensor, is_tensor, needs_dispatch
-from pyth._interop.foreign_arrays cimport defer_to_numpy, allows_reflected_op
+from pyth._interop.foreign_arrays cimport allows_reflected_op, defer_to_numpy
 from pyth._ops.pointwise.apply cimport Ufunc, apply, as_operand, operand, result_type
 
 import pyth

@@ -3,7 +3,7 @@
 from cpython.object cimport PyObject, PyTypeObject
 
 from pyth._core.tensor cimport Tensor, is_tensor, needs_dispatch
-from pyth._interop.foreign_arrays cimport defer_to_numpy, allows_reflected_op
+from pyth._interop.foreign_arrays cimport allows_reflected_op, defer_to_numpy
 from pyth._ops.pointwise.apply cimport Ufunc, apply, as_operand, operand
 
 from pyth._core.declare import derivative, inplace, method, operation

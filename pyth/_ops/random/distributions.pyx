@@ -20,8 +20,8 @@ from pyth._core.tensor_options cimport TensorOptions, parse_options
 from pyth._core.writing cimport copy_view
 from pyth._ops.random.sampling cimport (
     TH_BERNOULLI, create_output, make_source, normal_source, sample, sample_new, sample_with,
-    th_check_param_range, th_check_multinomial, th_param_array, th_multinomial_job, th_plan_multinomial, th_plan_random,
-    th_random_source
+    th_check_multinomial, th_check_param_range, th_multinomial_job, th_param_array,
+    th_plan_multinomial, th_plan_random, th_random_source
 )
 
 import pyth

@@ -9,15 +9,15 @@ from typing import Any
 import pyth
 from pyth import Tensor, where
 from pyth._autograd.formulas import (
-    split_among_ties,
     dims_of,
     flat,
     in_float32,
     kept,
+    maximum_backward,
     products_before,
     products_of_others,
-    maximum_backward,
     scatter_to_indices,
+    split_among_ties,
 )
 from pyth._core.declare import derivative, keep_half_precision
 from pyth._core.numerics import exponents, is_normal, largest_magnitude, ldexp
@@ -294,7 +294,9 @@ derivative(
 )
 derivative("logsumexp", input=logsumexp_backward)
 derivative(
-    "amax", "amin", input=lambda grad, input, result, dim: split_among_ties(grad, input, result, dim)
+    "amax",
+    "amin",
+    input=lambda grad, input, result, dim: split_among_ties(grad, input, result, dim),
 )
 declare_max_min("max", reverse=False)
 declare_max_min("min", reverse=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pyth._autograd.formulas import split_among_ties, scatter_to_indices
+from pyth._autograd.formulas import scatter_to_indices, split_among_ties
 from pyth._core.declare import derivative
 
 derivative("median", input=lambda grad, input, result: split_among_ties(grad, input, result, None))

@@ -158,18 +158,18 @@ def test_assigned_sequence_is_converted_and_broadcast(value):
 @pytest.mark.parametrize(
     ("key", "named"),
     [
-        ([0, 1, 2], "2 is out of range for dimension 0 of size 2"),
-        (np.s_[0, None, [0, -4]], "-4 is out of range for dimension 1 of size 3"),
-        (np.s_[..., [-(2**63)]], f"{-(2**63)} is out of range for dimension 1"),
+        ([0, 1, 2], "2 is out of bounds for dimension 0 with size 2"),
+        (np.s_[0, None, [0, -4]], "-4 is out of bounds for dimension 1 with size 3"),
+        (np.s_[..., [-(2**63)]], f"{-(2**63)} is out of bounds for dimension 1"),
         ([2**63 - 1], str(2**63 - 1)),
         ([2**70], str(2**70)),
         (np.array([2**64 - 1], "uint64"), str(2**64 - 1)),
-        (np.s_[:0, [3]], "3 is out of range"),
+        (np.s_[:0, [3]], "3 is out of bounds"),
         (np.s_[[0], [0], [0]], "3 indices"),
         (np.ones((2, 3, 1), bool), "3 indices"),
-        (np.s_[[0, 1], [0, 1, 2]], r"\[2\] and \[3\]"),
-        (np.s_[False, [0, 1]], r"\[0\] and \[2\]"),
-        (np.s_[:, [True, False]], r"\[2\] does not match size \[3\] at dimension 1"),
+        (np.s_[[0, 1], [0, 1, 2]], r"\(2,\) and \(3,\)"),
+        (np.s_[False, [0, 1]], r"\(0,\) and \(2,\)"),
+        (np.s_[:, [True, False]], r"\(2,\) does not match shape \(3,\) at dimension 1"),
         ([0.0], "0.0"),
         (np.array([1.0]), "float64"),
         (pyth.tensor([1.0]), "float32"),
@@ -203,7 +203,7 @@ def test_bad_value_is_refused_before_any_write(key, value, error):
 def test_last_entry_of_a_long_index_is_checked_before_the_first_write():
     tensor, index = pyth.zeros(10), pyth.zeros(300_001, dtype=pyth.int32)
     index[-1] = 10
-    with pytest.raises(IndexError, match="10 is out of range"):
+    with pytest.raises(IndexError, match="10 is out of bounds"):
         tensor[index] = 1
     assert tensor.tolist() == [0] * 10
 

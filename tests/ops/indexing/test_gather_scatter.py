@@ -217,7 +217,7 @@ def test_columns_of_narrow_rows(name, set_threads):
         index = rng.integers(array.shape[1], size=count)
         selected = pyth.from_numpy(array).index_select(1, pyth.from_numpy(index))
         assert np.array_equal(selected, array[:, index])
-        with pytest.raises(IndexError, match="99 is out of range"):
+        with pytest.raises(IndexError, match="99 is out of bounds"):
             pyth.from_numpy(array).index_select(1, pyth.from_numpy(index * 0 + 99))
 
 
@@ -272,7 +272,7 @@ def test_axis_is_another_name_for_dim():
 
 
 def test_a_source_with_no_dimensions_is_named_as_such():
-    with pytest.raises(ValueError, match=r"^scatter: .*\[1 x 1\] and the source \[\]"):
+    with pytest.raises(ValueError, match=r"^scatter: .*\(1, 1\) and the source \(\)"):
         pyth.ones(2, 2).scatter(0, pyth.tensor([[1]]), pyth.tensor(7.0))
 
 
@@ -303,7 +303,9 @@ def test_one_bad_position_is_named_and_nothing_is_written(bad, count):
                 (tensor.index_put_, (vector,), source, True),
             ]
         for function, *arguments in calls:
-            with pytest.raises(IndexError, match=f"^{function.__name__}: {bad} is out of range"):
+            with pytest.raises(
+                IndexError, match=f"^{function.__name__}: index {bad} is out of bounds"
+            ):
                 function(*arguments)
         for function, entries in ((pyth.gather, index), (pyth.index_select, vector)):
             with pytest.raises(IndexError):
@@ -324,7 +326,7 @@ def longs(*shape):
         ("index_select", (0, [0]), TypeError, "list"),
         ("index_select", (0, pyth.zeros(1)), TypeError, "float32"),
         ("index_select", (0, longs(1).bool()), TypeError, "bool"),
-        ("gather", (0, longs(2)), ValueError, "as many"),
+        ("gather", (0, longs(2)), ValueError, "same number of dimensions"),
         ("gather", (0, longs(2, 4)), ValueError, "dimension 1"),
         ("gather", (0,), TypeError, "NoneType"),
         ("scatter_", (0, longs(2, 3), pyth.ones(1, 3)), ValueError, "source"),

@@ -152,9 +152,9 @@ def test_integer_powers_are_exact_and_never_the_input():
         ("solve", 0, "is singular: pivot 2"),
         ("cholesky", -1, "is not positive definite.* order 2"),
         ("cholesky", math.nan, "is not positive definite.* order 2"),
-        ("svd", math.nan, "holds NaN"),
-        ("svd", math.inf, "holds NaN or infinity"),
-        ("eigh", math.nan, "holds NaN"),
+        ("svd", math.nan, "contains NaN"),
+        ("svd", math.inf, "contains NaN or infinity"),
+        ("eigh", math.nan, "contains NaN"),
     ],
 )
 def test_the_first_bad_matrix_is_named(function, spoiler, complaint, n, capfd):

@@ -290,13 +290,13 @@ def test_cross(name, case, rng):
 M, V, B = pyth.ones(2, 3), pyth.ones(3), pyth.ones(2, 3, 3)
 I8 = pyth.ones(2, 2, dtype=pyth.int8)
 REFUSED = [
-    (ValueError, r"mm: .*\[2 x 3\].*\[2 x 3\].* 3 and 2", lambda out: pyth.mm(M, M, out=out)),
+    (ValueError, r"mm: .*\(2, 3\).*\(2, 3\).* 3 and 2", lambda out: pyth.mm(M, M, out=out)),
     (ValueError, r"mm: .*\(2, 3\) and \(3,\)", lambda out: pyth.mm(M, V, out=out)),
     (ValueError, "dot: .* 3 and 2", lambda out: pyth.dot(V, V[:2], out=out)),
     (ValueError, "matmul: .*dimension", lambda out: pyth.matmul(V[0], V, out=out)),
     (ValueError, "matmul: .*2 and 4", lambda out: pyth.matmul(B, B.repeat(2, 1, 1), out=out)),
-    (ValueError, "bmm: the batches", lambda out: pyth.bmm(B, B[:1], out=out)),
-    (ValueError, r"addmv: .*\[3\].*\[2\]", lambda out: pyth.addmv(V, M, V, out=out)),
+    (ValueError, "bmm: batch sizes differ", lambda out: pyth.bmm(B, B[:1], out=out)),
+    (ValueError, r"addmv: .*\(3,\).*\(2,\)", lambda out: pyth.addmv(V, M, V, out=out)),
     (ValueError, r"addmm_: .*\(2, 2\).*\(2,\)", lambda out: out.addmm_(M, M.t())),
     (ValueError, "addmm_: .*share", lambda out: out.expand(2, 2).addmm_(M, M.t())),
     (ValueError, "outer: ", lambda out: pyth.outer(M, V, out=out)),

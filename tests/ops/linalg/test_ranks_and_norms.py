@@ -110,7 +110,7 @@ REFUSED = [
     (TypeError, "norm: .*int64", lambda: linalg.norm(EYE.long())),
     (TypeError, "norm: .*float16", lambda: linalg.norm(EYE, dtype=pyth.float16)),
     (IndexError, "norm: .*dimension 2", lambda: linalg.norm(EYE, dim=2)),
-    (ValueError, "norm: dim", lambda: linalg.norm(EYE, dim=(0, -2))),
+    (ValueError, "norm: .*more than once", lambda: linalg.norm(EYE, dim=(0, -2))),
     (ValueError, "norm: .*got 3", lambda: linalg.norm(EYE, 3)),
     (ValueError, "norm: .*'fro'", lambda: linalg.norm(EYE[0], "fro")),
     (ValueError, "norm: .*needs a dim", lambda: linalg.norm(EYE[None], 1)),

@@ -181,7 +181,7 @@ HUGE = pyth.zeros(1).expand(2**62)
         (lambda t: pyth.stack([t, t[:1]], out=t), ValueError, r"\(1, 3\)"),
         (lambda t: pyth.stack([t], -4), IndexError, "-4"),
         (lambda t: pyth.stack([HUGE] * 4), OverflowError, str(2**62)),
-        (lambda t: t.flip(0, -2), ValueError, "twice"),
+        (lambda t: t.flip(0, -2), ValueError, "more than once"),
         (lambda t: t.flip(2), IndexError, "dimension 2"),
         (lambda t: t.flip(), TypeError, "ints"),
         (lambda t: t.roll((1, 2)), ValueError, r"\[1, 2\]"),

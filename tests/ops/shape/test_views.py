@@ -151,7 +151,7 @@ REFUSALS = [
     ("as_strided", ((2,), (1, 1)), ValueError, "(1, 1)"),
     ("as_strided", ((5,), (2**62,)), OverflowError, str(2**62)),
     ("diagonal", (0, 1, -1), ValueError, "-1"),
-    ("split", (0,), ValueError, "of 0"),
+    ("split", (0,), ValueError, "split_size 0"),
     ("split", ([1, 2],), ValueError, "[1, 2]"),
     ("split", ([3, -1],), ValueError, "[3, -1]"),
     ("chunk", (0,), ValueError, "got 0"),

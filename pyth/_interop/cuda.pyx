@@ -1,7 +1,6 @@
 """What `pyth.cuda` asks of the engine."""
 
 from pyth._core cimport engine as th
-from pyth._core.borrowed_memory cimport borrow_on
 from pyth._core.dtypes cimport as_dtype
 from pyth._core.generator cimport as_seed, default_of, seed_gpus
 from pyth._core.runtime cimport (
@@ -9,6 +8,7 @@ from pyth._core.runtime cimport (
 )
 from pyth._core.shapes cimport as_long, read_shape, read_strides
 from pyth._core.storage cimport Storage, adopt_storage, storage_view_base
+from pyth._interop.borrowed_memory cimport borrow_on
 
 from pyth._core.dtypes import ALL_DTYPES
 
