@@ -10,14 +10,15 @@ from pyth._core.runtime import install
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, TypeVar, overload
+    from typing import Any, Protocol, TypeVar, overload
 
     Function = TypeVar("Function", bound=Callable[..., Any])
 
-    @overload
-    def operation(function: Function, /, **declared: Any) -> Function: ...
-    @overload
-    def operation(**declared: Any) -> Callable[[Function], Function]: ...
+    class Decorator(Protocol):
+        @overload
+        def __call__(self, function: Function, /, **declared: Any) -> Function: ...
+        @overload
+        def __call__(self, **declared: Any) -> Callable[[Function], Function]: ...
 
 
 OPERATIONS: list[Any] = []
@@ -25,8 +26,14 @@ DERIVATIVES: dict[str, dict[str, Callable[..., Any] | None]] = {}
 HALF_PRECISION_DERIVATIVES: set[str] = set()
 
 
-def operation(function: Any = None, /, **declared: Any) -> Any:
-    """Declare `pyth.<name>`.
+def declare(
+    function: Any,
+    method: bool = False,
+    module: str | None = "pyth",
+    name: str | None = None,
+    **semantics: Any,
+) -> Any:
+    """Declare `pyth.<name>`. `@operation` and `@method` take these keywords.
 
     method: it is `Tensor.<name>` too.
     module: the public module that has it in place of "pyth", or None if none does.
@@ -39,18 +46,6 @@ def operation(function: Any = None, /, **declared: Any) -> Any:
     composite: it only calls other operations, which see to gradients and to sparse tensors.
     fast_path: a C function that is called in its place; see fast_paths.pxd.
     """
-    if function is None:
-        return lambda function: declare(function, **declared)
-    return declare(function, **declared)
-
-
-def declare(
-    function: Any,
-    method: bool = False,
-    module: str | None = "pyth",
-    name: str | None = None,
-    **semantics: Any,
-) -> Any:
     if name is not None:
         function.__name__ = function.__qualname__ = name
     name = function.__name__
@@ -65,15 +60,22 @@ def declare(
     return op
 
 
-def method(function: Any = None, /, **declared: Any) -> Any:
-    """Declare `Tensor.<name>` alone."""
-    keywords = {"method": True, "module": None, **declared}
-    return operation(**keywords) if function is None else operation(function, **keywords)
+def decorator(**defaults: Any) -> Decorator:
+    def decorate(function: Any = None, /, **declared: Any) -> Any:
+        if function is None:
+            return lambda function: declare(function, **defaults | declared)
+        return declare(function, **defaults | declared)
+
+    return decorate
+
+
+operation = decorator()
+method = decorator(method=True, module=None)  # `Tensor.<name>` alone
 
 
 def inplace(op: Any, **declared: Any) -> Callable[[Function], Function]:
     """Declare the method that does `op` in place, such as `add_`."""
-    return operation(method=True, module=None, mutates="self", variant_of=op, **declared)
+    return method(mutates="self", variant_of=op, **declared)
 
 
 def alias(name: str, op: Any) -> None:
