@@ -2,6 +2,7 @@
  * takes tiny, cached and large operands, contiguous and transposed, since their paths differ. */
 #include <TH/TH.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 #define F(name) THFloatTensor_##name
 #define D(name) THDoubleTensor_##name
@@ -127,6 +128,37 @@ static void lapack(void)
     F(btrifact)(out, THIntTensor_new(), THIntTensor_new(), 1, other);
 }
 
+static void factor(int rows, int columns)
+{
+    double *a = malloc(sizeof *a * rows * columns);
+    int *pivots = malloc(sizeof *pivots * rows), info;
+    unsigned seed = 1;
+    for (int i = 0; i < rows * columns; i++)
+        a[i] = rand_r(&seed);
+    THDoubleLapack_getrf(rows, columns, a, rows, pivots, &info);
+    free(a);
+    free(pivots);
+}
+
+static void *factor_squares(void *left)
+{
+    for (; *(atomic_int *)left > 0; --*(atomic_int *)left)
+        factor(300, 300);
+    return NULL;
+}
+
+/* While another caller has OpenBLAS's threads on, even a thin matrix takes its recursive LU. */
+static void thin_lu(void)
+{
+    atomic_int left = 3;
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, factor_squares, &left) != 0)
+        exit(1);
+    while (left > 0)
+        factor(400, 60);
+    pthread_join(thread, NULL);
+}
+
 static void convolutions(void)
 {
     THFloatTensor *kernel = F(newNarrow)(F(newNarrow)(y, 0, 0, 3), 1, 0, 3);
@@ -159,7 +191,7 @@ static const struct group {
 #define GROUP(name, largest_side) {#name, name, largest_side}
     GROUP(copies, 2048),       GROUP(pointwise, 2048), GROUP(reductions, 2048), GROUP(sorting, 700),
     GROUP(indexing, 700),      GROUP(sampling, 700),   GROUP(matmul, 700),      GROUP(lapack, 210),
-    GROUP(convolutions, 2048), GROUP(files, 700),
+    GROUP(convolutions, 2048), GROUP(files, 700),      GROUP(thin_lu, 5),
 };
 
 static void *run_group(void *chosen)

@@ -20,22 +20,16 @@ const char *th_isa_name(void)
     return isa_names[th_cpu.isa];
 }
 
-#ifdef TH_HAS_AVX_KERNELS
-static bool has_avx512(void)
-{
-    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-}
-#endif
-
 static th_isa best_isa(void)
 {
 #ifdef TH_HAS_AVX_KERNELS
     unsigned eax, ebx, ecx, edx;
     __builtin_cpu_init();
+    bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
         __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C))
-        return has_avx512() ? TH_ISA_AVX512 : TH_ISA_AVX2;
+        return has_avx512 ? TH_ISA_AVX512 : TH_ISA_AVX2;
 #endif
     return TH_ISA_BASELINE;
 }

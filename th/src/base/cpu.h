@@ -14,8 +14,7 @@ typedef struct {
     long cache_bytes;         /* of the last-level cache */
     bool can_stream;          /* the kernels have streaming (non-temporal) stores */
     bool prefers_streaming;   /* they beat prefetching for long spans */
-    bool has_fast_prefetcher; /* the hardware prefetcher suffices; software prefetches only slow it
-                               */
+    bool has_fast_prefetcher; /* software prefetches only slow the hardware's own */
 } th_cpu_traits;
 
 extern th_cpu_traits th_cpu;

@@ -4,6 +4,13 @@
 
 #include "base/lock.h"
 
+typedef struct {
+    THErrorHandlerFunction general;
+    void *general_data;
+    THArgErrorHandlerFunction argument;
+    void *argument_data;
+} th_handlers;
+
 typedef struct frame {
     struct frame *outer;
     sigjmp_buf jump;

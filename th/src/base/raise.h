@@ -3,13 +3,6 @@
 
 #include "base/error.h"
 
-typedef struct {
-    THErrorHandlerFunction general;
-    void *general_data;
-    THArgErrorHandlerFunction argument;
-    void *argument_data;
-} th_handlers;
-
 typedef enum { TH_THIS_THREAD, TH_ALL_THREADS } th_handler_scope;
 
 void th_set_general_handler(th_handler_scope scope, THErrorHandlerFunction handler, void *data);

@@ -167,8 +167,7 @@ static void *worker_main(void *argument)
     return NULL;
 }
 
-/* Returns the number of threads available, which is fewer than wanted if the system refuses more.
- */
+/* Returns how many threads there are, which is fewer than wanted if the system refuses more. */
 static int start_workers(int threads)
 {
     if (pool.started + 1 >= threads)

@@ -65,11 +65,6 @@ static bool can_cover(search *search, const term *first, long distance)
     return false;
 }
 
-static uintptr_t first_byte(const th_view *view)
-{
-    return (uintptr_t)view->storage->data + view->offset * th_item_size(view->dtype);
-}
-
 bool th_views_intersect(const th_view *a, const th_view *b)
 {
     if (th_view_count(a) == 0 || th_view_count(b) == 0)
@@ -78,7 +73,7 @@ bool th_views_intersect(const th_view *a, const th_view *b)
     search.count = search.slack = 0;
     search.steps_left = MAX_STEPS;
     long span_of_a = add_view(&search, a), span_of_b = add_view(&search, b);
-    long distance = first_byte(b) + span_of_b - first_byte(a);
+    long distance = (uintptr_t)th_view_data(b) + span_of_b - (uintptr_t)th_view_data(a);
     if (distance < 0 || distance > span_of_a + span_of_b)
         return false;
 

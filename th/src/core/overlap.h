@@ -4,8 +4,7 @@
 
 #include "core/loop.h"
 
-/* Fails if the view is read-only, or if two of its elements share a memory location. It is exact.
- */
+/* Fails exactly if the view is read-only, or if two of its elements share a memory location. */
 TH_ENGINE th_status th_check_no_internal_overlap(const th_view *view);
 
 /* False only if a view, whose bounds have been checked, has no internal overlap. It is true too

@@ -21,17 +21,13 @@ typedef struct th_storage {
     };
 } th_storage;
 
-/* Set while core/pins.c holds a record of the storage. */
-enum { TH_STORAGE_PINNED = 0x40 };
-/* Set on a mapping that is page-locked. */
-enum { TH_STORAGE_PAGE_LOCKED = 0x20 };
-/* Set if `data` is an address that only a device can read. */
-enum { TH_STORAGE_ON_DEVICE = 0x10 };
-/* Set if the memory's owner forbids writes. It is never cleared. */
-enum { TH_STORAGE_READ_ONLY = 0x80 };
 enum {
+    TH_STORAGE_ON_DEVICE = 0x10,   /* `data` is an address that only a device can read */
+    TH_STORAGE_PAGE_LOCKED = 0x20, /* a mapping that is page-locked */
+    TH_STORAGE_PINNED = 0x40,      /* core/pins.c holds a record of the storage */
+    TH_STORAGE_READ_ONLY = 0x80,   /* the memory's owner forbids writes; never cleared */
     TH_STORAGE_OWN_FLAGS = TH_STORAGE_PINNED | TH_STORAGE_PAGE_LOCKED | TH_STORAGE_ON_DEVICE |
-    TH_STORAGE_READ_ONLY
+        TH_STORAGE_READ_ONLY
 };
 
 /* Atomic, because a pin may come or go on any thread. */

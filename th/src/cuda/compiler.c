@@ -1,4 +1,4 @@
-#include "cuda/compiler.h"
+#include "cuda/gpu.h"
 
 /* tools/build_th.py writes this. It defines DEVICE_FILES(X) as X(name, text) for each. */
 #include "device_files.h"

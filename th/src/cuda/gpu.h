@@ -67,3 +67,7 @@ th_status th_cuda_leave(const th_gpu *gpu, void *previous, th_status status);
 
 th_status th_cuda_new_storage(th_storage **out, th_device *device, th_dtype dtype, ptrdiff_t size);
 th_status th_cuda_resize_storage(th_storage *storage, th_dtype dtype, ptrdiff_t size);
+
+/* Compiles source that may include the files of cuda/device, and loads its `kernel` into the GPU's
+ * context, which is the thread's. */
+th_status th_cuda_compile(void **function, th_gpu *gpu, const char *source);

@@ -1,7 +1,5 @@
 #include "cuda/launch.h"
 
-#include "cuda/compiler.h"
-
 enum { MAX_SOURCE_BYTES = 4096, WARP = 32, ELEMENTS_PER_LANE = 8 };
 
 typedef struct th_cuda_kernel {

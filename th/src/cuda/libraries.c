@@ -73,8 +73,7 @@ static void *load_from_wheels(th_nvidia_library library, const char *file, int v
     return handle;
 }
 
-/* In order of preference. One that the process has loaded already, as PyTorch may have, is shared.
- */
+/* In order of preference. One that is loaded already, perhaps by PyTorch, is shared. */
 typedef enum { IN_PROCESS, IN_WHEELS, IN_SYSTEM, LOCATIONS } location;
 
 static void *load(th_nvidia_library library, location location, int major)

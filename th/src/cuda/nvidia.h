@@ -7,8 +7,7 @@
 
 typedef unsigned long long th_cuda_address;
 
-/* The result, the name in NVIDIA's header, what the symbol adds to that name, and the parameters.
- */
+/* The result, the name in NVIDIA's header, the suffix of its symbol, and the parameters. */
 #define TH_DRIVER_FUNCTIONS(X)                                                                     \
     X(int, cuInit, , unsigned)                                                                     \
     X(int, cuDriverGetVersion, , int *)                                                            \

@@ -121,23 +121,19 @@ static void swap_in_order(long size, long count, const th_view *x, const th_view
     }
 }
 
-static th_status swap_through_temporary(const th_view *x, const th_view *y)
-{
-    LEGACY_TEMPORARY(saved);
-    TH_TRY(legacy_allocate_like(&saved, x));
-    TH_TRY(th_copy_paired(&saved.view, x));
-    TH_TRY(th_copy_paired(x, y));
-    return th_copy_paired(y, &saved.view);
-}
-
 static TH_NOINLINE th_status swap(th_dtype dtype, long count, array first, array second)
 {
     COLUMN(x, dtype, first, count);
     COLUMN(y, dtype, second, count);
-    if (first.step == 0 || second.step == 0)
+    if (first.step == 0 || second.step == 0) {
         swap_in_order(th_item_size(dtype), count, x.view, y.view);
-    else
-        TH_TRY(swap_through_temporary(x.view, y.view));
+    } else {
+        LEGACY_TEMPORARY(saved);
+        TH_TRY(legacy_allocate_like(&saved, x.view));
+        TH_TRY(th_copy_paired(&saved.view, x.view));
+        TH_TRY(th_copy_paired(x.view, y.view));
+        TH_TRY(th_copy_paired(y.view, &saved.view));
+    }
     write_back(&x);
     return write_back(&y);
 }
@@ -149,13 +145,8 @@ static TH_NOINLINE th_status scale(th_dtype dtype, long count, const void *facto
     COLUMN(x, dtype, scaled, count);
     legacy_wrap_scalar(&number, &storage, dtype, factor);
     bool clears = th_load_double(dtype, factor) == 0; /* NaN too */
-    th_plan plan;
-    if (clears) {
-        TH_TRY(th_plan_fill(&plan, x.view, &(th_element){0}));
-        th_plan_run(&plan);
-    } else {
-        TH_TRY(legacy_binary_op(LEGACY_mul, x.view, x.view, &number, NULL));
-    }
+    TH_TRY(clears ? legacy_fill(x.view, &(th_element){0})
+                  : legacy_binary_op(LEGACY_mul, x.view, x.view, &number, NULL));
     return write_back(&x);
 }
 
@@ -214,11 +205,10 @@ static TH_NOINLINE th_status dot(void *result, th_dtype dtype, long count, array
     return accumulate(&sum.view, &(th_element){0}, NULL, as_row(&row, &x), y.view);
 }
 
-static TH_NOINLINE th_status gemv(th_dtype dtype, char trans, long m, long n, const void *alpha,
-                                  array factor, array from, const void *beta, array to)
+static TH_NOINLINE th_status gemv(th_dtype dtype, char trans, long rows, long columns,
+                                  const void *alpha, array factor, array from, const void *beta,
+                                  array to)
 {
-    bool plain = is_untransposed(trans);
-    long rows = plain ? m : n, columns = plain ? n : m;
     matrix a;
     TH_TRY(read_matrix(&a, dtype, factor, trans, rows, columns));
     COLUMN(x, dtype, from, columns);
@@ -255,10 +245,10 @@ static TH_NOINLINE th_status gemm(th_dtype dtype, const char *trans, long m, lon
 
 /* The fast paths. Each returns whether it did the work. */
 
-/* Its data is NULL unless it is small. */
+/* Its data is NULL unless it is small. A step that fits an int then cannot overflow. */
 TH_INLINE legacy_span span_of(array x, long count, th_dtype dtype)
 {
-    if (TH_UNLIKELY(!x.data || !legacy_is_small(count) || !legacy_fits_int(x.step)))
+    if (TH_UNLIKELY(!x.data || !legacy_is_small(count) || x.step != (int)x.step))
         return (legacy_span){NULL, 1};
     return (legacy_span){(char *)x.data - (count - 1) * th_min(x.step, 0) * th_item_size(dtype),
                          x.step};

@@ -30,23 +30,20 @@ static th_status extend(th_view *shape, const th_view *part, int dim)
                 legacy_size_text(part).str, legacy_size_text(shape).str, dim + 1);
     if (__builtin_add_overflow(shape->dim[dim].size, part->dim[dim].size, &shape->dim[dim].size))
         return th_fail(TH_EOVERFLOW, "the sizes along dimension %d overflow", dim + 1);
-    shape->offset = 0;
-    return th_view_pack(shape);
+    return legacy_pack(shape);
 }
 
 /* Into `dst`, which overlaps no input. */
 static th_status copy_inputs(const th_view *dst, th_tensor *const *inputs, int count, int dim)
 {
-    th_ref *refs;
+    LEGACY_BUFFER(th_ref, refs);
     th_plan plan;
     TH_TRY(th_alloc_array(&refs, count, sizeof *refs));
     for (int i = 0; i < count; i++)
         refs[i] = (th_ref){inputs[i], dst->dtype};
-    th_status status = th_plan_cat(&plan, dst, dim, refs, count);
-    if (status == TH_OK)
-        th_plan_run(&plan);
-    th_free(refs);
-    return status;
+    TH_TRY(th_plan_cat(&plan, dst, dim, refs, count));
+    th_plan_run(&plan);
+    return TH_OK;
 }
 
 /* The same, where the inputs' ranks differ. */
@@ -88,8 +85,7 @@ th_status legacy_cat(th_ref self, th_tensor *const *inputs, int count, int dim)
             TH_TRY(extend(&shape, &part, dim));
         padded |= inputs[i]->nDimension > 0 && inputs[i]->nDimension < rank;
     }
-    shape.offset = 0;
-    TH_TRY(th_view_pack(&shape));
+    TH_TRY(legacy_pack(&shape));
 
     LEGACY_OUTPUT(out);
     TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_ANY_STRIDES, NULL));

@@ -1,25 +1,9 @@
 /* Samples are drawn from a copy of the generator, which is kept only once they have been stored. */
-#include "legacy/categorical.h"
-
-#include "base/memory.h"
+#include "ops/random/categorical.h"
+#include "legacy/input.h"
+#include "legacy/random.h"
 #include "legacy/resize.h"
 #include "ops/copy/copy.h"
-#include "ops/random/categorical.h"
-
-/* The dense arrays that one call works on. */
-typedef struct {
-    double *weights, *sums;
-    long *aliases, *results;
-} workspace;
-
-static th_status clean_up(th_status status, workspace *work)
-{
-    th_free(work->weights);
-    th_free(work->sums);
-    th_free(work->aliases);
-    th_free(work->results);
-    return status;
-}
 
 static th_status read_dense(void *block, long *count, th_dtype dtype, th_ref ref)
 {
@@ -29,8 +13,8 @@ static th_status read_dense(void *block, long *count, th_dtype dtype, th_ref ref
     return th_copy_to_new_buffer(block, dtype, &view);
 }
 
-static th_status multinomial(workspace *work, th_ref self, THGenerator *rng, th_ref weights,
-                             int samples, bool replacement)
+th_status legacy_multinomial(th_ref self, THGenerator *rng, th_ref weights, int samples,
+                             bool replacement)
 {
     int rank = weights.tensor->nDimension;
     if (rank != 1 && rank != 2)
@@ -39,31 +23,26 @@ static th_status multinomial(workspace *work, th_ref self, THGenerator *rng, th_
     if (samples < 1)
         return th_fail_argument(2, TH_EVALUE, "cannot draw %d samples", samples);
 
+    LEGACY_BUFFER(double, dense);
+    LEGACY_BUFFER(double, sums);
+    LEGACY_BUFFER(long, results);
     long count, categories = weights.tensor->size[rank - 1];
-    TH_TRY(read_dense(&work->weights, &count, TH_Double, weights));
+    TH_TRY(read_dense(&dense, &count, TH_Double, weights));
     long rows = count / categories;
     for (long r = 0; r < rows; r++)
-        TH_TRY(th_in_argument(2, th_check_weights(work->weights + r * categories, categories,
-                                                  replacement ? 1 : samples)));
-    TH_TRY(th_alloc_array(&work->sums, th_multinomial_workspace(categories), sizeof(double)));
-    TH_TRY(th_alloc_array(&work->results, rows, samples * sizeof(long)));
+        TH_TRY(th_in_argument(
+            2, th_check_weights(dense + r * categories, categories, replacement ? 1 : samples)));
+    TH_TRY(th_alloc_array(&sums, th_multinomial_workspace(categories), sizeof(double)));
+    TH_TRY(th_alloc_array(&results, rows, samples * sizeof(long)));
 
     THGenerator advanced = *rng;
     for (long r = 0; r < rows; r++)
-        th_multinomial(work->results + r * samples, samples, &advanced,
-                       work->weights + r * categories, categories, replacement, work->sums);
+        th_multinomial(results + r * samples, samples, &advanced, dense + r * categories,
+                       categories, replacement, sums);
     long sizes[] = {rows, samples};
-    TH_TRY(
-        legacy_store(self, (legacy_shape){rank, sizes + 2 - rank, NULL}, TH_Long, work->results));
+    TH_TRY(legacy_store(self, (legacy_shape){rank, sizes + 2 - rank, NULL}, TH_Long, results));
     *rng = advanced;
     return TH_OK;
-}
-
-th_status legacy_multinomial(th_ref self, THGenerator *rng, th_ref weights, int samples,
-                             bool replacement)
-{
-    workspace work = {0};
-    return clean_up(multinomial(&work, self, rng, weights, samples, replacement), &work);
 }
 
 /* Makes `*copy` what resizing `ref` to `shape` would give, so that it can be committed later. */
@@ -76,10 +55,9 @@ static th_status resized_copy(th_ref *copy, th_ref ref, legacy_shape shape)
     return legacy_resize(copy, shape);
 }
 
-static th_status store_table(const workspace *work, long categories, th_ref aliases,
-                             th_ref thresholds)
+/* Resizes both, or neither. */
+static th_status resize_table(th_ref aliases, th_ref thresholds, legacy_shape shape)
 {
-    legacy_shape shape = {1, &categories, NULL};
     th_ref new_aliases = {NULL, TH_Long}, new_thresholds = {NULL, thresholds.dtype};
     legacy_old_size alias_size = legacy_old_size_of(aliases),
                     threshold_size = legacy_old_size_of(thresholds);
@@ -92,53 +70,46 @@ static th_status store_table(const workspace *work, long categories, th_ref alia
     }
     th_tensor_release(new_aliases.tensor);
     th_tensor_release(new_thresholds.tensor);
-    TH_TRY(legacy_roll_back(alias_size, legacy_roll_back(threshold_size, status)));
-    TH_TRY(legacy_store(aliases, shape, TH_Long, work->aliases));
-    return legacy_store(thresholds, shape, TH_Double, work->weights);
-}
-
-static th_status alias_setup(workspace *work, th_ref weights, th_ref aliases, th_ref thresholds)
-{
-    long categories;
-    TH_TRY(read_dense(&work->weights, &categories, TH_Double, weights));
-    TH_TRY(th_in_argument(1, th_check_weights(work->weights, categories, 1)));
-    TH_TRY(th_alloc_array(&work->aliases, categories, sizeof(long)));
-    TH_TRY(th_alloc_array(&work->results, categories, sizeof(long)));
-    th_alias_setup(work->aliases, work->weights, categories, work->results);
-    return store_table(work, categories, aliases, thresholds);
+    return legacy_roll_back(alias_size, legacy_roll_back(threshold_size, status));
 }
 
 th_status legacy_alias_setup(th_ref weights, th_ref aliases, th_ref thresholds)
 {
-    workspace work = {0};
-    return clean_up(alias_setup(&work, weights, aliases, thresholds), &work);
-}
-
-static th_status alias_draw(workspace *work, th_ref self, THGenerator *rng, th_ref aliases,
-                            th_ref thresholds)
-{
-    long categories, threshold_count;
-    TH_TRY(read_dense(&work->aliases, &categories, TH_Long, aliases));
-    TH_TRY(read_dense(&work->weights, &threshold_count, TH_Double, thresholds));
-    if (categories == 0 || categories != threshold_count)
-        return th_fail(TH_EVALUE, "%ld aliases and %ld thresholds do not make an alias table",
-                       categories, threshold_count);
-    TH_TRY(th_check_alias_table(work->aliases, work->weights, categories));
-
-    th_view view;
-    TH_TRY(th_tensor_read_fields(&view, self));
-    TH_TRY(th_view_check_on_host(&view));
-    TH_TRY(th_alloc_array(&work->results, th_view_count(&view), sizeof(long)));
-    THGenerator advanced = *rng;
-    th_alias_draw(work->results, th_view_count(&view), &advanced, work->aliases, work->weights,
-                  categories);
-    TH_TRY(legacy_store(self, legacy_sizes_of(self.tensor), TH_Long, work->results));
-    *rng = advanced;
-    return TH_OK;
+    LEGACY_BUFFER(double, dense);
+    LEGACY_BUFFER(long, table);
+    LEGACY_BUFFER(long, scratch);
+    long categories;
+    TH_TRY(read_dense(&dense, &categories, TH_Double, weights));
+    TH_TRY(th_in_argument(1, th_check_weights(dense, categories, 1)));
+    TH_TRY(th_alloc_array(&table, categories, sizeof(long)));
+    TH_TRY(th_alloc_array(&scratch, categories, sizeof(long)));
+    th_alias_setup(table, dense, categories, scratch);
+    legacy_shape shape = {1, &categories, NULL};
+    TH_TRY(resize_table(aliases, thresholds, shape));
+    TH_TRY(legacy_store(aliases, shape, TH_Long, table));
+    return legacy_store(thresholds, shape, TH_Double, dense);
 }
 
 th_status legacy_alias_draw(th_ref self, THGenerator *rng, th_ref aliases, th_ref thresholds)
 {
-    workspace work = {0};
-    return clean_up(alias_draw(&work, self, rng, aliases, thresholds), &work);
+    LEGACY_BUFFER(double, dense);
+    LEGACY_BUFFER(long, table);
+    LEGACY_BUFFER(long, results);
+    long categories, threshold_count;
+    TH_TRY(read_dense(&table, &categories, TH_Long, aliases));
+    TH_TRY(read_dense(&dense, &threshold_count, TH_Double, thresholds));
+    if (categories == 0 || categories != threshold_count)
+        return th_fail(TH_EVALUE, "%ld aliases and %ld thresholds do not make an alias table",
+                       categories, threshold_count);
+    TH_TRY(th_check_alias_table(table, dense, categories));
+
+    th_view view;
+    TH_TRY(th_tensor_read_fields(&view, self));
+    TH_TRY(th_view_check_on_host(&view));
+    TH_TRY(th_alloc_array(&results, th_view_count(&view), sizeof(long)));
+    THGenerator advanced = *rng;
+    th_alias_draw(results, th_view_count(&view), &advanced, table, dense, categories);
+    TH_TRY(legacy_store(self, legacy_sizes_of(self.tensor), TH_Long, results));
+    *rng = advanced;
+    return TH_OK;
 }

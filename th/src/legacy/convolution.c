@@ -16,7 +16,7 @@ static const plane_roles MUL = {"", ""}, CMUL = {"o", "o"}, GER = {"i", "o"}, MV
 typedef struct {
     int rank; /* of the spatial dimensions */
     long steps[3];
-    const char *extent, *direction; /* "V" or "F", and "X" or "C"; both NULL for the Rev forms */
+    const char *extent, *direction; /* "V" or "F", and "X" or "C"; unused if `reverse` */
     bool reverse;
 } conv_options;
 

@@ -10,12 +10,11 @@
 static th_status potrf(th_ref out, th_ref matrix, const char *uplo)
 {
     LEGACY_MATRIX(a);
-    int info;
     char triangle;
     TH_TRY(legacy_copy_square(&a, matrix, out, 1));
     TH_TRY(legacy_letter(&triangle, uplo, "UL"));
-    TH_TRY(th_lapack_direct(CALL(a, potrf, &triangle, &a.rows, DATA(a), &a.rows, &info)));
-    TH_TRY(legacy_check_info(info, "potrf", "the matrix is not positive definite"));
+    TH_TRY(CALL("the matrix is not positive definite", a, potrf, &triangle, &a.rows, DATA(a),
+                &a.rows));
     TH_TRY(legacy_keep_triangle(&a, triangle));
     return LEGACY_WRITE(RESULT(out, a));
 }
@@ -26,7 +25,7 @@ static th_status pstrf(th_ref out, th_ref out_pivots, th_ref matrix, const char 
     LEGACY_MATRIX(a);
     LEGACY_MATRIX(pivots);
     LEGACY_MATRIX(work);
-    int info, rank;
+    int rank;
     char triangle;
     TH_TRY(legacy_copy_square(&a, matrix, out, 1));
     TH_TRY(legacy_letter(&triangle, uplo, "UL"));
@@ -34,9 +33,8 @@ static th_status pstrf(th_ref out, th_ref out_pivots, th_ref matrix, const char 
     TH_TRY(legacy_check_finite(&a, "pstrf"));
     TH_TRY(legacy_new_vector(&pivots, TH_Int, a.rows));
     TH_TRY(legacy_new_matrix(&work, out.dtype, a.rows, 2));
-    TH_TRY(th_lapack_direct(CALL(a, pstrf, &triangle, &a.rows, DATA(a), &a.rows, DATA(pivots),
-                                 &rank, tolerance, DATA(work), &info)));
-    TH_TRY(legacy_check_info(info, "pstrf", "the matrix is singular or not positive semidefinite"));
+    TH_TRY(CALL("the matrix is singular or not positive semidefinite", a, pstrf, &triangle, &a.rows,
+                DATA(a), &a.rows, DATA(pivots), &rank, tolerance, DATA(work)));
     return LEGACY_WRITE(RESULT(out, a), RESULT(out_pivots, pivots));
 }
 
@@ -45,7 +43,6 @@ static th_status syev(th_ref out_values, th_ref out_vectors, th_ref matrix, cons
 {
     LEGACY_MATRIX(a);
     LEGACY_MATRIX(values);
-    int info;
     char job, triangle;
     TH_TRY(legacy_copy_square(&a, matrix, out_vectors, 1));
     TH_TRY(legacy_letter(&job, jobz, "NV"));
@@ -53,9 +50,8 @@ static th_status syev(th_ref out_values, th_ref out_vectors, th_ref matrix, cons
     TH_TRY(legacy_keep_triangle(&a, triangle));
     TH_TRY(legacy_check_finite(&a, "syev"));
     TH_TRY(legacy_new_vector(&values, out_values.dtype, a.rows));
-    TH_TRY(th_lapack_with_workspace(
-        CALL(a, syev, &job, &triangle, &a.rows, DATA(a), &a.rows, DATA(values)), &info));
-    TH_TRY(legacy_check_info(info, "syev", NO_CONVERGENCE));
+    TH_TRY(CALL_WORK(NO_CONVERGENCE, a, syev, &job, &triangle, &a.rows, DATA(a), &a.rows,
+                     DATA(values)));
     return LEGACY_WRITE(RESULT(out_values, values), RESULT(out_vectors, a));
 }
 
@@ -64,7 +60,6 @@ static th_status geev(th_ref out_values, th_ref out_vectors, th_ref matrix, cons
     LEGACY_MATRIX(a);
     LEGACY_MATRIX(values);
     LEGACY_MATRIX(vectors);
-    int info;
     char job;
     TH_TRY(legacy_copy_square(&a, matrix, matrix, 1));
     TH_TRY(legacy_letter(&job, jobvr, "NV"));
@@ -72,11 +67,8 @@ static th_status geev(th_ref out_values, th_ref out_vectors, th_ref matrix, cons
     TH_TRY(legacy_new_matrix(&values, matrix.dtype, a.rows, 2));
     TH_TRY(legacy_new_matrix(&vectors, matrix.dtype, a.rows, job == 'V' ? a.rows : 1));
     char *imaginary = DATA(values) + a.rows * th_item_size(matrix.dtype);
-    TH_TRY(
-        th_lapack_with_workspace(CALL(a, geev, "N", &job, &a.rows, DATA(a), &a.rows, DATA(values),
-                                      imaginary, NULL, &a.rows, DATA(vectors), &a.rows),
-                                 &info));
-    TH_TRY(legacy_check_info(info, "geev", NO_CONVERGENCE));
+    TH_TRY(CALL_WORK(NO_CONVERGENCE, a, geev, "N", &job, &a.rows, DATA(a), &a.rows, DATA(values),
+                     imaginary, NULL, &a.rows, DATA(vectors), &a.rows));
     legacy_result pairs = {out_values, VIEW(values), LEGACY_BY_ROWS};
     return job == 'V' ? LEGACY_WRITE(pairs, RESULT(out_vectors, vectors)) : LEGACY_WRITE(pairs);
 }
@@ -89,7 +81,6 @@ static th_status gesvd(th_ref out_u, th_ref out_s, th_ref out_v, th_ref out_a, t
     LEGACY_MATRIX(u);
     LEGACY_MATRIX(s);
     LEGACY_MATRIX(v);
-    int info;
     char job;
     TH_TRY(legacy_copy_matrix(&a, matrix, out_a, 1));
     TH_TRY(legacy_letter(&job, jobu, "SAN"));
@@ -98,10 +89,8 @@ static th_status gesvd(th_ref out_u, th_ref out_s, th_ref out_v, th_ref out_a, t
     TH_TRY(legacy_new_matrix(&u, matrix.dtype, a.rows, job == 'A' ? a.rows : kept));
     TH_TRY(legacy_new_vector(&s, matrix.dtype, k));
     TH_TRY(legacy_new_matrix(&v, matrix.dtype, job == 'A' ? a.columns : kept, a.columns));
-    TH_TRY(th_lapack_with_workspace(CALL(a, gesvd, &job, &job, &a.rows, &a.columns, DATA(a),
-                                         &a.rows, DATA(s), DATA(u), &u.rows, DATA(v), &v.rows),
-                                    &info));
-    TH_TRY(legacy_check_info(info, "gesvd", NO_CONVERGENCE));
+    TH_TRY(CALL_WORK(NO_CONVERGENCE, a, gesvd, &job, &job, &a.rows, &a.columns, DATA(a), &a.rows,
+                     DATA(s), DATA(u), &u.rows, DATA(v), &v.rows));
     th_view_transpose(VIEW(v), 0, 1);
 
     legacy_result results[5] = {RESULT(out_s, s)}, *next = results + 1;
@@ -116,21 +105,15 @@ static th_status gesvd(th_ref out_u, th_ref out_s, th_ref out_v, th_ref out_a, t
 
 static th_status factor_qr(legacy_matrix *a, legacy_matrix *taus)
 {
-    int info;
     TH_TRY(legacy_new_vector(taus, VIEW(*a)->dtype, th_min(a->rows, a->columns)));
-    TH_TRY(th_lapack_with_workspace(
-        CALL(*a, geqrf, &a->rows, &a->columns, DATA(*a), &a->rows, DATA(*taus)), &info));
-    return legacy_check_info(info, "geqrf", "");
+    return CALL_WORK("", *a, geqrf, &a->rows, &a->columns, DATA(*a), &a->rows, DATA(*taus));
 }
 
 /* Turns the reflectors into as many columns of Q. */
 static th_status form_q(legacy_matrix *a, const legacy_matrix *taus)
 {
-    int info;
-    TH_TRY(th_lapack_with_workspace(
-        CALL(*a, orgqr, &a->rows, &taus->rows, &taus->rows, DATA(*a), &a->rows, DATA(*taus)),
-        &info));
-    return legacy_check_info(info, "orgqr", "");
+    return CALL_WORK("", *a, orgqr, &a->rows, &taus->rows, &taus->rows, DATA(*a), &a->rows,
+                     DATA(*taus));
 }
 
 static th_status copy_tau(legacy_matrix *taus, th_ref tau, const legacy_matrix *a)
@@ -169,7 +152,6 @@ static th_status ormqr(th_ref out, th_ref reflectors, th_ref tau, th_ref matrix,
     LEGACY_MATRIX(a);
     LEGACY_MATRIX(taus);
     LEGACY_MATRIX(c);
-    int info;
     char side_letter, trans_letter;
     TH_TRY(legacy_copy_matrix(&a, reflectors, out, 1));
     TH_TRY(copy_tau(&taus, tau, &a));
@@ -180,11 +162,8 @@ static th_status ormqr(th_ref out, th_ref reflectors, th_ref tau, th_ref matrix,
         return th_fail(TH_EVALUE,
                        "size mismatch: Q of order %d cannot multiply size %d x %d from side %c",
                        a.rows, c.rows, c.columns, side_letter);
-    TH_TRY(
-        th_lapack_with_workspace(CALL(c, ormqr, &side_letter, &trans_letter, &c.rows, &c.columns,
-                                      &taus.rows, DATA(a), &a.rows, DATA(taus), DATA(c), &c.rows),
-                                 &info));
-    TH_TRY(legacy_check_info(info, "ormqr", ""));
+    TH_TRY(CALL_WORK("", c, ormqr, &side_letter, &trans_letter, &c.rows, &c.columns, &taus.rows,
+                     DATA(a), &a.rows, DATA(taus), DATA(c), &c.rows));
     return LEGACY_WRITE(RESULT(out, c));
 }
 

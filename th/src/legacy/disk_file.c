@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "core/write_tracking.h"
 #include "legacy/file.h"
+#include "legacy/typed.h"
 
 typedef struct {
     THFile common;
@@ -134,16 +135,12 @@ static th_status open_file(THFile **made, const char *name, const char *mode, bo
 
 THFile *THDiskFile_new(const char *name, const char *mode, int quiet)
 {
-    THFile *file;
-    th_raise_if(open_file(&file, name, mode, quiet, false));
-    return file;
+    RETURN(THFile *, open_file(&result, name, mode, quiet, false));
 }
 
 THFile *THPipeFile_new(const char *name, const char *mode, int quiet)
 {
-    THFile *file;
-    th_raise_if(open_file(&file, name, mode, quiet, true));
-    return file;
+    RETURN(THFile *, open_file(&result, name, mode, quiet, true));
 }
 
 static th_status check_kind(const THFile *file, bool open)

@@ -2,28 +2,14 @@
 #include "core/geometry.h"
 #include "legacy/cat.h"
 #include "legacy/output.h"
+#include "legacy/random.h"
 #include "legacy/small_tensors.h"
 #include "legacy/typed.h"
 #include "ops/copy/copy.h"
 #include "ops/factories/sequence.h"
 #include "ops/index/triangle.h"
-#include "ops/random/permutation.h"
 
 static const th_element ZERO;
-
-#define RUN(planner, ...)                                                                          \
-    do {                                                                                           \
-        th_plan plan;                                                                              \
-        TH_TRY(planner(&plan, __VA_ARGS__));                                                       \
-        th_plan_run(&plan);                                                                        \
-    } while (0)
-
-static th_status fill_view(const th_view *dst, const void *value)
-{
-    if (!th_try_fast_fill(dst, value))
-        RUN(th_plan_fill, dst, value);
-    return TH_OK;
-}
 
 static TH_NOINLINE th_status fill_any_layout(th_ref self, const void *value)
 {
@@ -34,7 +20,7 @@ static TH_NOINLINE th_status fill_any_layout(th_ref self, const void *value)
     }
     th_view dst;
     TH_TRY(legacy_read(&dst, self));
-    TH_TRY(fill_view(&dst, value));
+    TH_TRY(legacy_fill(&dst, value));
     th_track_write(&dst);
     return TH_OK;
 }
@@ -49,30 +35,18 @@ static th_status fill(th_ref self, int64_t bits)
     return fill_any_layout(self, &(int64_t){bits});
 }
 
-static th_status read_sizes(th_view *shape, th_dtype dtype, const THLongStorage *size)
-{
-    if (!size)
-        return th_fail_argument(2, TH_EVALUE, "got NULL for the sizes");
-    legacy_shape sizes = legacy_sizes(size);
-    for (sizes.rank = 0; sizes.rank < size->size && size->data[sizes.rank] > 0;)
-        sizes.rank++;
-    th_view_init(shape, dtype, NULL);
-    TH_TRY(legacy_shape_read(shape, sizes.rank ? sizes : (legacy_shape){1, &(long){0}, NULL}));
-    return th_view_pack(shape);
-}
-
 static th_status fill_shape(th_ref self, const th_view *shape, const void *value)
 {
     LEGACY_OUTPUT(out);
     TH_TRY(legacy_prepare_output(&out, self, shape, LEGACY_OVERLAP_OK, NULL));
-    TH_TRY(fill_view(&out.view, value));
+    TH_TRY(legacy_fill(&out.view, value));
     return legacy_commit_output(&out);
 }
 
 static th_status fill_sized(th_ref self, const THLongStorage *size, const void *value)
 {
     th_view shape;
-    TH_TRY(read_sizes(&shape, self.dtype, size));
+    TH_TRY(legacy_read_sizes(&shape, self.dtype, size));
     return fill_shape(self, &shape, value);
 }
 
@@ -80,8 +54,7 @@ static th_status fill_like(th_ref self, th_ref model, const void *value)
 {
     th_view shape;
     TH_TRY(legacy_read(&shape, model));
-    shape.offset = 0;
-    TH_TRY(th_view_pack(&shape));
+    TH_TRY(legacy_pack(&shape));
     return fill_shape(self, &shape, value);
 }
 
@@ -89,13 +62,9 @@ static th_status fill_random(th_ref self, THGenerator *rng, const THLongStorage 
                              th_distribution distribution)
 {
     th_view shape;
-    th_random_source source = {
-        .rng = rng, .stream = TH_STREAM_TORCH7, .distribution = distribution, .a = 0, .b = 1};
-    LEGACY_OUTPUT(out);
-    TH_TRY(read_sizes(&shape, self.dtype, size));
-    TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_ANY_STRIDES, NULL));
-    RUN(th_plan_random, &out.view, &source);
-    return legacy_commit_output(&out);
+    TH_TRY(legacy_read_sizes(&shape, self.dtype, size));
+    th_random_source source = {.rng = rng, .distribution = distribution, .a = 0, .b = 1};
+    return legacy_draw(self, &shape, source, false);
 }
 
 static th_status permutation(th_ref self, THGenerator *rng, long count)
@@ -103,29 +72,26 @@ static th_status permutation(th_ref self, THGenerator *rng, long count)
     if (count < 1)
         return th_fail_argument(1, TH_EVALUE, "needs at least 1 element, got %ld", count);
     th_view shape;
-    th_random_source source = {.rng = rng, .stream = TH_STREAM_TORCH7};
-    LEGACY_OUTPUT(out);
     LEGACY_SIZED(&shape, self.dtype, count);
-    TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_ANY_STRIDES, NULL));
-    RUN(th_plan_permutation, &out.view, &source);
-    return legacy_commit_output(&out);
+    return legacy_draw(self, &shape, (th_random_source){.rng = rng}, true);
 }
 
 /* An output with the right count keeps its shape. */
 static th_status write_sequence(th_ref self, th_sequence sequence)
 {
     th_view shape, vector;
+    th_plan plan;
     LEGACY_OUTPUT(out);
     LEGACY_SIZED(&vector, self.dtype, sequence.count);
     TH_TRY(legacy_read(&shape, self));
     if (th_view_count(&shape) != sequence.count)
         th_view_copy(&shape, &vector);
-    shape.offset = 0;
-    TH_TRY(th_view_pack(&shape));
+    TH_TRY(legacy_pack(&shape));
     TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_THESE_STRIDES, NULL));
     vector.storage = out.view.storage;
     vector.offset = out.view.offset;
-    RUN(th_plan_sequence, &vector, &sequence);
+    TH_TRY(th_plan_sequence(&plan, &vector, &sequence));
+    th_plan_run(&plan);
     return legacy_commit_output(&out);
 }
 
@@ -177,8 +143,8 @@ static th_status on_diagonal(th_ref self, long rows, long columns, long diagonal
     TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_ANY_STRIDES, LEGACY_INPUTS(src)));
     th_view_copy(&diagonal_view, &out.view);
     TH_TRY(th_view_diagonal(&diagonal_view, diagonal, 0, 1));
-    TH_TRY(fill_view(&out.view, &ZERO));
-    RUN(th_plan_copy, &diagonal_view, src);
+    TH_TRY(legacy_fill(&out.view, &ZERO));
+    TH_TRY(th_copy(&diagonal_view, src, false));
     return legacy_commit_output(&out);
 }
 
@@ -232,7 +198,7 @@ static th_status reshape(th_ref self, th_ref x, const THLongStorage *size)
 {
     th_view src, shape;
     TH_TRY(legacy_read(&src, x));
-    TH_TRY(read_sizes(&shape, self.dtype, size));
+    TH_TRY(legacy_read_sizes(&shape, self.dtype, size));
     return copy_to_shape(self, &shape, &src);
 }
 

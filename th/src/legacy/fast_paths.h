@@ -18,12 +18,6 @@ TH_INLINE bool legacy_is_small(long count)
     return (unsigned long)count - 1 < TH_MAX_SMALL_SPAN;
 }
 
-/* Such a step cannot overflow in a small span. */
-TH_INLINE bool legacy_fits_int(long step)
-{
-    return step == (int)step;
-}
-
 TH_INLINE const th_small_kernels *legacy_small_kernels(th_dtype dtype)
 {
     return &TH_WIDEST(th_small)[dtype == TH_Half ? TH_Short : dtype]; /* Half only copies */

@@ -101,7 +101,7 @@ static th_status list_locations(locations *indexed, const legacy_update *call)
 static th_status run_in_order(const legacy_update *call, const locations *indexed)
 {
     th_view src;
-    char *values;
+    LEGACY_BUFFER(char, values);
     th_dtype dtype = call->dst->dtype;
     take_in_order(&src, call->src, call);
     if (call->indexing == LEGACY_SCATTERED)
@@ -122,7 +122,6 @@ static th_status run_in_order(const legacy_update *call, const locations *indexe
     else
         for (long i = 0; i < indexed->count; i++)
             th_move_element(size, to.data + indexed->offsets[i], values + i * size);
-    th_free(values);
     return TH_OK;
 }
 

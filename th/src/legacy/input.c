@@ -1,8 +1,16 @@
 #include "legacy/input.h"
 
 #include "core/geometry.h"
-#include "legacy/views.h"
 #include "ops/copy/copy.h"
+
+th_status legacy_check_dim(const th_tensor *tensor, int dim, int argument)
+{
+    if (dim < 0 || dim >= tensor->nDimension)
+        return th_fail_argument(argument, TH_EINDEX,
+                                "dimension %ld is out of range for a %dD tensor", dim + 1L,
+                                tensor->nDimension);
+    return TH_OK;
+}
 
 th_status legacy_read(th_view *view, th_ref ref)
 {
@@ -47,6 +55,17 @@ th_status legacy_allocate_like(legacy_temporary *temporary, const th_view *model
     return legacy_allocate(temporary);
 }
 
+th_status legacy_make_dense(legacy_temporary *input, th_dtype dtype)
+{
+    th_view *view = &input->view;
+    void *copy;
+    TH_TRY(th_copy_to_new_buffer(&copy, dtype, view));
+    input->storage = th_storage_wrap(copy, th_view_count(view));
+    view->storage = &input->storage;
+    view->dtype = dtype;
+    return legacy_pack(view);
+}
+
 th_status legacy_reshape(legacy_temporary *input, const th_view *shape)
 {
     th_view *view = &input->view, paired;
@@ -58,19 +77,19 @@ th_status legacy_reshape(legacy_temporary *input, const th_view *shape)
                        legacy_size_text(shape).str, count, legacy_size_text(view).str,
                        th_view_count(view));
     th_view_copy(&paired, shape);
-    paired.dtype = view->dtype;
-    paired.storage = view->storage;
-    paired.offset = view->offset;
     if (!th_view_reshape(&paired, view)) {
-        void *copy;
-        TH_TRY(th_copy_to_new_buffer(&copy, view->dtype, view));
-        input->storage = th_storage_wrap(copy, count);
-        paired.storage = &input->storage;
-        paired.offset = 0;
-        TH_TRY(th_view_pack(&paired));
+        TH_TRY(legacy_make_dense(input, view->dtype));
+        paired.storage = view->storage;
+        TH_TRY(legacy_pack(&paired));
     }
     th_view_copy(view, &paired);
     return TH_OK;
+}
+
+th_status legacy_pack(th_view *shape)
+{
+    shape->offset = 0;
+    return th_view_pack(shape);
 }
 
 void legacy_sized(th_view *shape, th_dtype dtype, int rank, const long *sizes)
@@ -89,6 +108,5 @@ th_status legacy_shape_along(th_view *shape, const th_view *src, int dim, long s
     shape->dim[dim].size = size;
     if (size == 0)
         th_view_select(shape, dim, 0);
-    shape->offset = 0;
-    return th_view_pack(shape);
+    return legacy_pack(shape);
 }

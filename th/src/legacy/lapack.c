@@ -13,14 +13,7 @@ typedef struct {
 #define MATRIX(array, rows, columns, lead)                                                         \
     {array, _Generic(*array, int: TH_Int, default: DTYPE), rows, columns, lead}
 #define VECTOR(array, count) MATRIX(array, count, 1, 0)
-#define WRITES(...)                                                                                \
-    (output[])                                                                                     \
-    {                                                                                              \
-        __VA_ARGS__,                                                                               \
-        {                                                                                          \
-            .dtype = TH_DTYPE_COUNT                                                                \
-        }                                                                                          \
-    }
+#define WRITES(...) ((output[]){__VA_ARGS__, {.dtype = TH_DTYPE_COUNT}})
 
 /* A routine that refuses an argument writes only `info`, and one that is asked how much workspace
  * it needs writes only the answer too. */

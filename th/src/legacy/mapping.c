@@ -1,16 +1,12 @@
 /* The functions of THAllocator.h. */
 #include "core/mapping.h"
 
-#include <TH/THAtomic.h>
-
 #include "base/memory.h"
-#include "base/raise.h"
+#include "legacy/typed.h"
 
 THMapAllocatorContext *THMapAllocatorContext_newWithFd(const char *filename, int fd, int flags)
 {
-    THMapAllocatorContext *ctx = NULL;
-    th_raise_if(th_mapping_new(&ctx, filename, fd, flags));
-    return ctx;
+    RETURN(THMapAllocatorContext *, th_mapping_new(&result, filename, fd, flags));
 }
 
 THMapAllocatorContext *THMapAllocatorContext_new(const char *filename, int flags)

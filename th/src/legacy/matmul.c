@@ -5,8 +5,6 @@
 #include "legacy/pointwise.h"
 #include "legacy/small_matmul.h"
 #include "legacy/typed.h"
-#include "legacy/views.h"
-#include "ops/copy/copy.h"
 #include "ops/linalg/distances.h"
 #include "ops/reduce/staging.h"
 
@@ -162,13 +160,7 @@ static th_status copy_if_needed(legacy_temporary *input, th_dtype dtype, bool de
     th_view *view = &input->view;
     if (view->dtype == dtype && th_view_is_aligned(view) && (!dense || th_view_is_contiguous(view)))
         return TH_OK;
-    void *copy;
-    TH_TRY(th_copy_to_new_buffer(&copy, dtype, view));
-    input->storage = th_storage_wrap(copy, th_view_count(view));
-    view->storage = &input->storage;
-    view->offset = 0;
-    view->dtype = dtype;
-    return th_view_pack(view);
+    return legacy_make_dense(input, dtype);
 }
 
 static th_status cross(th_ref self, th_ref a, th_ref b, int dim)

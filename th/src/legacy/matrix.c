@@ -103,3 +103,13 @@ th_status legacy_check_info(int info, const char *routine, const char *problem)
     return info ? th_fail(TH_EVALUE, "%s: %s (LAPACK's info is %d)", routine, problem, info)
                 : TH_OK;
 }
+
+th_status legacy_call_lapack(th_direct_call *call, bool has_workspace, const char *routine,
+                             const char *problem)
+{
+    int info;
+    if (!has_workspace)
+        call->arguments[call->count++] = &info;
+    TH_TRY(has_workspace ? th_lapack_with_workspace(call, &info) : th_lapack_direct(call));
+    return legacy_check_info(info, routine, problem);
+}

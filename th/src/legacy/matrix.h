@@ -26,8 +26,6 @@ static inline void legacy_free_matrix(legacy_matrix *matrix)
 #define RESULT(out, matrix)                                                                        \
     ((legacy_result){out, VIEW(matrix),                                                            \
                      (matrix).origin == (out).tensor ? LEGACY_AS_VIEW : LEGACY_ALWAYS_AS_VIEW})
-#define CALL(matrix, ...)                                                                          \
-    TH_DIRECT_CALL(VIEW(matrix)->dtype, th_min((matrix).rows, (matrix).columns), __VA_ARGS__)
 
 /* Uninitialised. A vector is one column, whose view has one dimension. */
 th_status legacy_new_matrix(legacy_matrix *matrix, th_dtype dtype, long rows, long columns);
@@ -51,3 +49,15 @@ th_status legacy_check_finite(const legacy_matrix *matrix, const char *routine);
 
 /* `problem` is what a positive `info` means. */
 th_status legacy_check_info(int info, const char *routine, const char *problem);
+
+/* Calls a routine and checks its `info`. That is the last argument, which these add, after `work`
+ * and `lwork` for a routine that has a workspace. */
+th_status legacy_call_lapack(th_direct_call *call, bool has_workspace, const char *routine,
+                             const char *problem);
+#define CALL_(has_workspace, problem, matrix, routine, ...)                                        \
+    legacy_call_lapack(TH_DIRECT_CALL(VIEW(matrix)->dtype,                                         \
+                                      th_min((matrix).rows, (matrix).columns), routine,            \
+                                      __VA_ARGS__),                                                \
+                       has_workspace, #routine, problem)
+#define CALL(...) CALL_(false, __VA_ARGS__)
+#define CALL_WORK(...) CALL_(true, __VA_ARGS__)

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "core/write_tracking.h"
 #include "legacy/file.h"
+#include "legacy/typed.h"
 
 enum { LONGEST_NUMBER = 1023 };
 
@@ -127,7 +128,6 @@ static const legacy_file_kind in_memory = {read_items, write_items, scan,  peek,
 static th_status open_file(THFile **made, th_storage *storage, const char *mode)
 {
     THFile common;
-    *made = NULL;
     if (storage && (storage->size == 0 || storage->data[storage->size - 1] != '\0'))
         return th_fail_argument(1, TH_EVALUE, "a storage of %td bytes does not end in a NUL",
                                 storage->size);
@@ -151,9 +151,7 @@ static th_status open_file(THFile **made, th_storage *storage, const char *mode)
 
 THFile *THMemoryFile_newWithStorage(THCharStorage *storage, const char *mode)
 {
-    THFile *file;
-    th_raise_if(open_file(&file, (th_storage *)storage, mode));
-    return file;
+    RETURN(THFile *, open_file(&result, (th_storage *)storage, mode));
 }
 
 THFile *THMemoryFile_new(const char *mode)

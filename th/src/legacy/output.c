@@ -60,10 +60,9 @@ th_status legacy_prepare_output(legacy_output *out, th_ref self, const th_view *
     /* The work sees the rank that it asked for. */
     if (extent == 0 || shape->rank == 0)
         take_dimensions(view, shape);
-    if (out->has_overlap && layout != LEGACY_OVERLAP_OK)
-        return legacy_use_temporary(out, shape);
-    return extent == 0 || is_usable(view, shape, layout, inputs) ? TH_OK
-                                                                 : legacy_use_temporary(out, shape);
+    bool direct = (!out->has_overlap || layout == LEGACY_OVERLAP_OK) &&
+                  (extent == 0 || is_usable(view, shape, layout, inputs));
+    return direct ? TH_OK : legacy_use_temporary(out, shape);
 }
 
 th_status legacy_use_temporary(legacy_output *out, const th_view *shape)
@@ -118,6 +117,16 @@ th_status legacy_copy(const th_view *dst, const th_view *src)
     bool has_overlap = th_may_overlap_internally(dst) && th_view_count(dst) == th_view_count(src);
     TH_TRY(has_overlap ? copy_to_overlapping(dst, src) : th_copy_paired(dst, src));
     th_track_write(dst);
+    return TH_OK;
+}
+
+th_status legacy_fill(const th_view *dst, const void *value)
+{
+    if (th_try_fast_fill(dst, value))
+        return TH_OK;
+    th_plan plan;
+    TH_TRY(th_plan_fill(&plan, dst, value));
+    th_plan_run(&plan);
     return TH_OK;
 }
 

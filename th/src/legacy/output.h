@@ -55,6 +55,9 @@ th_status legacy_commit_output(legacy_output *out);
 /* As th_copy_paired, for a `dst` that may have internal overlap. It tracks the write. */
 th_status legacy_copy(const th_view *dst, const th_view *src);
 
+/* The caller tracks this write. */
+th_status legacy_fill(const th_view *dst, const void *value);
+
 TH_INLINE void legacy_set_element(char *element, const void *value, long size)
 {
     memcpy(element, value, size);

@@ -10,6 +10,19 @@
 #include "legacy/typed.h"
 #include "ops/pointwise/tiled.h"
 
+/* A tensor, or else a pointer to one element. */
+typedef struct {
+    const void *tensor;
+    const void *number;
+} legacy_operand;
+
+typedef struct {
+    legacy_op op;
+    th_dtype dtype;
+    legacy_operand operands[TH_MAX_INPUTS];
+    const void *parameters[TH_MAX_PARAMETERS];
+} legacy_call;
+
 static th_op ops[LEGACY_OP_COUNT][2];
 static atomic_bool has_ops;
 
@@ -24,7 +37,7 @@ static void find_ops(void)
     has_ops = true;
 }
 
-const th_op *legacy_kernels(legacy_op op, th_dtype dtype)
+static const th_op *engine_op(legacy_op op, th_dtype dtype)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (TH_UNLIKELY(!atomic_load_explicit(&has_ops, memory_order_acquire)))
@@ -145,7 +158,7 @@ static TH_NOINLINE th_status pointwise(th_ref self, const legacy_call *call)
     /* Torch7 raises integers to powers as doubles. */
     th_dtype dtype =
         call->op == LEGACY_pow && !th_is_floating(call->dtype) ? TH_Double : call->dtype;
-    th_pointwise work = {.op = legacy_kernels(specialize_pow(call), dtype), .dtype = dtype};
+    th_pointwise work = {.op = engine_op(specialize_pow(call), dtype), .dtype = dtype};
     for (int i = 0; i < TH_MAX_PARAMETERS && call->parameters[i]; i++)
         th_move_element(th_item_size(dtype), &work.parameters[i], call->parameters[i]);
     return try_small(self, call, &work) ? TH_OK : run_in_engine(self, call, &work);
@@ -155,7 +168,7 @@ th_status legacy_binary_op(legacy_op op, const th_view *dst, const th_view *a, c
                            const void *parameter)
 {
     th_view shape;
-    th_pointwise work = {.op = legacy_kernels(op, dst->dtype), dst->dtype, .inputs = {a, b}};
+    th_pointwise work = {.op = engine_op(op, dst->dtype), dst->dtype, .inputs = {a, b}};
     if (parameter)
         th_move_element(th_item_size(dst->dtype), work.parameters, parameter);
     TH_TRY(th_pointwise_describe(&shape, &work));
@@ -166,7 +179,7 @@ th_status legacy_binary_op(legacy_op op, const th_view *dst, const th_view *a, c
 th_status legacy_add_beta(const th_view *dst, const th_view *terms, const void *beta,
                           const th_view *addend)
 {
-    if (!beta || th_load_double(dst->dtype, beta) == 0)
+    if (th_load_double(dst->dtype, beta) == 0)
         return legacy_copy(dst, terms);
     return legacy_binary_op(LEGACY_add_scaled, dst, terms, addend, beta);
 }
@@ -207,7 +220,7 @@ static th_status equal(bool *same, th_ref a, th_ref b)
     TH_TRY(legacy_read(&second, b));
     bool differs = !th_view_same_shape(&first, &second);
     th_pointwise search = {
-        .op = legacy_kernels(LEGACY_ne, a.dtype), .dtype = a.dtype, .inputs = {&first, &second}};
+        .op = engine_op(LEGACY_ne, a.dtype), .dtype = a.dtype, .inputs = {&first, &second}};
     if (!differs)
         TH_TRY(th_pointwise_find(&differs, true, &search));
     *same = !differs;

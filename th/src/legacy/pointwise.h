@@ -30,21 +30,6 @@
 #define LEGACY_OP_ENUMERATOR(name, ...) LEGACY_##name,
 typedef enum { LEGACY_OPS(LEGACY_OP_ENUMERATOR, LEGACY_OP_ENUMERATOR) LEGACY_OP_COUNT } legacy_op;
 
-/* A tensor, or else a pointer to one element. */
-typedef struct {
-    const void *tensor;
-    const void *number;
-} legacy_operand;
-
-typedef struct {
-    legacy_op op;
-    th_dtype dtype;
-    legacy_operand operands[TH_MAX_INPUTS];
-    const void *parameters[TH_MAX_PARAMETERS];
-} legacy_call;
-
-const th_op *legacy_kernels(legacy_op op, th_dtype dtype);
-
 /* The operations that have a fast path: its kernel, and whether the second operand is a scalar. */
 #define LEGACY_SMALL_OPS(X)                                                                        \
     X(add, ADD_SCALAR, true)                                                                       \
@@ -60,6 +45,6 @@ th_status legacy_binary_op(legacy_op op, const th_view *dst, const th_view *a, c
                            const void *parameter);
 
 /* dst = terms + beta * addend, which ends a matmul or convolution where `dst` has internal overlap.
- * The addend is not read if `beta` is NULL or 0. */
+ * The addend is not read if `beta` is 0. */
 th_status legacy_add_beta(const th_view *dst, const th_view *terms, const void *beta,
                           const th_view *addend);

@@ -14,7 +14,7 @@ typedef struct {
     double parameter;
 } reduction;
 
-#define PLAIN(kind) ((reduction){TH_REDUCE_##kind, 0})
+#define KIND(kind) ((reduction){TH_REDUCE_##kind, 0})
 #define WITH(kind, parameter) ((reduction){TH_REDUCE_##kind, parameter})
 
 /* Up to this length, a product of doubles is taken in order, so that it has Torch7's last bit. */
@@ -93,7 +93,7 @@ TH_INLINE th_status sum_all(void *result, th_ref x)
                                       &(th_accumulators){result, &(double){0}, NULL},
                                       &(th_block){span.data, .rows = 1, .columns = count});
     } else {
-        return reduce_all(PLAIN(SUM), legacy_accumulator(x.dtype), result, x);
+        return reduce_all(KIND(SUM), legacy_accumulator(x.dtype), result, x);
     }
     return TH_OK;
 }
@@ -111,7 +111,7 @@ static th_status trace(void *result, th_ref x)
     th_view diagonal;
     TH_TRY(legacy_read_ranked(&diagonal, x, 2, "the matrix", 1));
     TH_TRY(th_view_diagonal(&diagonal, 0, 0, 1));
-    return reduce_view(PLAIN(SUM), legacy_accumulator(x.dtype), result, &diagonal);
+    return reduce_view(KIND(SUM), legacy_accumulator(x.dtype), result, &diagonal);
 }
 
 static th_status distance(double *result, th_ref a, th_ref b, double p)

@@ -4,11 +4,6 @@
 
 #include "legacy/output.h"
 
-th_status legacy_commit_view(th_ref *self, const th_view *view)
-{
-    return self->tensor ? th_tensor_assign(self->tensor, view) : th_tensor_new(&self->tensor, view);
-}
-
 static bool has_shape(const th_tensor *tensor, const th_view *view)
 {
     if (!tensor || tensor->nDimension != view->rank)
@@ -36,6 +31,14 @@ TH_INLINE th_status resolve(th_view *view, const th_tensor *tensor, legacy_shape
     if (has_shape(tensor, view))
         return legacy_shape_read(view, (legacy_shape){rank, tensor->size, tensor->stride});
     return th_view_complete_strides(view);
+}
+
+th_status legacy_read_sizes(th_view *shape, th_dtype dtype, const THLongStorage *size)
+{
+    if (!size)
+        return th_fail_argument(2, TH_EVALUE, "got NULL for the sizes");
+    th_view_init(shape, dtype, NULL);
+    return resolve(shape, NULL, legacy_sizes(size));
 }
 
 th_status legacy_set_storage(th_ref *self, th_storage *storage, ptrdiff_t offset,
@@ -73,17 +76,6 @@ th_status legacy_resize(th_ref *self, legacy_shape shape)
     if (needs_no_change(tensor, shape))
         return TH_OK;
     return legacy_set_storage(self, tensor->storage, tensor->storageOffset, shape);
-}
-
-th_status legacy_shape_of(legacy_shape *shape, const THLongStorage *size,
-                          const THLongStorage *stride, int argument)
-{
-    *shape = legacy_sizes(size);
-    if (size && stride && size->size != stride->size)
-        return th_fail_argument(argument, TH_EVALUE, "got %td sizes but %td strides", size->size,
-                                stride->size);
-    shape->stride = stride ? stride->data : NULL;
-    return TH_OK;
 }
 
 th_status legacy_roll_back(legacy_old_size before, th_status status)

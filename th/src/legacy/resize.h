@@ -5,16 +5,11 @@
 #include "core/tensor.h"
 #include "legacy/size.h"
 
-/* Commits a view as it is. */
-th_status legacy_commit_view(th_ref *self, const th_view *view);
-
 th_status legacy_set_storage(th_ref *self, th_storage *storage, ptrdiff_t offset,
                              legacy_shape shape);
 th_status legacy_resize(th_ref *self, legacy_shape shape);
 
-/* Sizes and strides that come as storages, either of which may be NULL. */
-th_status legacy_shape_of(legacy_shape *shape, const THLongStorage *size,
-                          const THLongStorage *stride, int argument);
+th_status legacy_read_sizes(th_view *shape, th_dtype dtype, const THLongStorage *size);
 
 static inline legacy_shape legacy_sizes_of(const th_tensor *tensor)
 {
@@ -37,6 +32,5 @@ static inline legacy_old_size legacy_old_size_of(th_ref ref)
 /* Passes `status` on, and on failure undoes any growth. */
 th_status legacy_roll_back(legacy_old_size before, th_status status);
 
-/* Stores contiguous elements of `dtype` in `self`, resized to `shape`. A failure changes nothing.
- */
+/* Stores dense elements of `dtype` in `self`, resized to `shape`. A failure changes nothing. */
 th_status legacy_store(th_ref self, legacy_shape shape, th_dtype dtype, const void *elements);

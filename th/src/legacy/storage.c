@@ -2,18 +2,10 @@
 #include "core/mapping.h"
 #include "legacy/output.h"
 #include "legacy/typed.h"
-#include "ops/copy/copy.h"
-
-/* What a constructor returns, once it has filled in `*made` or failed. */
-static void *result(th_status status, th_storage **made)
-{
-    return th_raise_if(status) ? NULL : *made;
-}
 
 static void *new_from(th_dtype dtype, ptrdiff_t size, THAllocator *allocator, void *context)
 {
-    th_storage *made;
-    return result(th_storage_new_from(&made, dtype, size, allocator, context), &made);
+    RETURN(th_storage *, th_storage_new_from(&result, dtype, size, allocator, context));
 }
 
 static void *new_holding(th_dtype dtype, const void *values, ptrdiff_t count)
@@ -37,10 +29,8 @@ static bool has_index(const th_storage *storage, ptrdiff_t index)
 static th_status fill(th_dtype dtype, th_storage *storage, const void *value)
 {
     th_view view;
-    th_plan plan;
     th_view_of_storage(&view, dtype, storage);
-    TH_TRY(th_plan_fill(&plan, &view, value));
-    th_plan_run(&plan);
+    TH_TRY(legacy_fill(&view, value));
     th_track_write(&view);
     return TH_OK;
 }

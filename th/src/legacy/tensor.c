@@ -2,26 +2,29 @@
 #include "legacy/output.h"
 #include "legacy/small_tensors.h"
 #include "legacy/typed.h"
-#include "legacy/views.h"
 
-/* An adapter's `self`: an existing tensor, or room for a new one. */
-#define SELF (&REF(self))
-#define NEW(adapter, ...)                                                                          \
-    th_ref made = REF(NULL);                                                                       \
-    th_raise_if(adapter(&made, __VA_ARGS__));                                                      \
-    return (THTensor *)made.tensor
-
-#define PLAIN(tensor) ((th_tensor *)(tensor))
 #define LONGS(...) ((const long[]){__VA_ARGS__})
 #define SIZES(...)                                                                                 \
     ((legacy_shape){sizeof LONGS(__VA_ARGS__) / sizeof(long), LONGS(__VA_ARGS__), NULL})
 #define STRIDED(rank, sizes, strides) ((legacy_shape){rank, LONGS sizes, LONGS strides})
 
+/* Sizes and strides that come as storages, either of which may be NULL. */
+static th_status shape_of(legacy_shape *shape, const THLongStorage *size,
+                          const THLongStorage *stride, int argument)
+{
+    *shape = legacy_sizes(size);
+    if (size && stride && size->size != stride->size)
+        return th_fail_argument(argument, TH_EVALUE, "got %td sizes but %td strides", size->size,
+                                stride->size);
+    shape->stride = stride ? stride->data : NULL;
+    return TH_OK;
+}
+
 static th_status set_storage(th_ref *self, th_storage *storage, ptrdiff_t offset,
                              THLongStorage *size, THLongStorage *stride)
 {
     legacy_shape shape;
-    TH_TRY(legacy_shape_of(&shape, size, stride, self->tensor ? 5 : 4));
+    TH_TRY(shape_of(&shape, size, stride, self->tensor ? 5 : 4));
     return legacy_set_storage(self, storage, offset, shape);
 }
 
@@ -30,7 +33,7 @@ static th_status resize(th_ref *self, THLongStorage *size, THLongStorage *stride
     if (!size)
         return th_fail_argument(2, TH_EVALUE, "cannot resize to a NULL size");
     legacy_shape shape;
-    TH_TRY(legacy_shape_of(&shape, size, stride, 3));
+    TH_TRY(shape_of(&shape, size, stride, 3));
     return legacy_resize(self, shape);
 }
 
@@ -92,13 +95,6 @@ static bool is_set_to(const th_tensor *a, const th_tensor *b)
            THSize_isSameSizeAs(a->stride, a->nDimension, b->stride, b->nDimension);
 }
 
-static THLongStorage *new_longs(const long *numbers, long count)
-{
-    THLongStorage *made = NULL;
-    th_raise_if(legacy_new_longs(&made, numbers, count, 1));
-    return made;
-}
-
 static THDescBuff describe(th_ref ref)
 {
     char open[TH_DESC_BUFF_LEN];
@@ -129,9 +125,6 @@ static th_status locate(char **element, th_ref ref, legacy_shape at)
 #include <TH/THGenerateStoredTypes.h>
 
 #define TH_GENERIC_FILE "legacy/generic/tensor_shaping.h"
-#include <TH/THGenerateStoredTypes.h>
-
-#define TH_GENERIC_FILE "legacy/generic/tensor_views.h"
 #include <TH/THGenerateStoredTypes.h>
 
 #define TH_GENERIC_FILE "legacy/generic/tensor_copy.h"

@@ -1,25 +1,29 @@
 /* THTensorRandom.h: untyped adapters here, casts in generic/tensor_random.h. */
 #include "base/memory.h"
-#include "legacy/categorical.h"
 #include "legacy/output.h"
 #include "legacy/random.h"
 #include "legacy/typed.h"
 #include "ops/copy/copy.h"
 #include "ops/random/generator_state.h"
+#include "ops/random/permutation.h"
+
+th_status legacy_draw(th_ref self, const th_view *shape, th_random_source source, bool permutes)
+{
+    th_plan plan;
+    LEGACY_OUTPUT(out);
+    source.stream = TH_STREAM_TORCH7;
+    TH_TRY(legacy_prepare_output(&out, self, shape, LEGACY_ANY_STRIDES, NULL));
+    TH_TRY((permutes ? th_plan_permutation : th_plan_random)(&plan, &out.view, &source));
+    th_plan_run(&plan);
+    return legacy_commit_output(&out);
+}
 
 static th_status fill_from(th_ref self, th_random_source source)
 {
     th_view shape;
-    th_plan plan;
-    LEGACY_OUTPUT(out);
-    source.stream = TH_STREAM_TORCH7;
     TH_TRY(legacy_read(&shape, self));
-    shape.offset = 0;
-    TH_TRY(th_view_pack(&shape));
-    TH_TRY(legacy_prepare_output(&out, self, &shape, LEGACY_ANY_STRIDES, NULL));
-    TH_TRY(th_plan_random(&plan, &out.view, &source));
-    th_plan_run(&plan);
-    return legacy_commit_output(&out);
+    TH_TRY(legacy_pack(&shape));
+    return legacy_draw(self, &shape, source, false);
 }
 
 static th_status fill(th_ref self, THGenerator *rng, th_distribution distribution, double a,
@@ -114,11 +118,9 @@ static th_status set_state(THGenerator *rng, th_ref self)
     if (th_view_count(&view) != TH_TORCH7_STATE_BYTES)
         return th_fail_argument(1, TH_EVALUE, "a generator state has %d bytes, got %ld",
                                 TH_TORCH7_STATE_BYTES, th_view_count(&view));
-    char *bytes;
+    LEGACY_BUFFER(char, bytes);
     TH_TRY(th_copy_to_new_buffer(&bytes, TH_Byte, &view));
-    th_status status = th_state_restore(rng, &(th_stream){0}, bytes, TH_TORCH7_STATE_BYTES);
-    th_free(bytes);
-    return th_in_argument(1, status);
+    return th_in_argument(1, th_state_restore(rng, &(th_stream){0}, bytes, TH_TORCH7_STATE_BYTES));
 }
 
 #define TH_GENERIC_FILE "legacy/generic/tensor_random.h"

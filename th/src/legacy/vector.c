@@ -15,15 +15,16 @@ static TH_NOINLINE th_status run_in_engine(legacy_small_map call)
         return TH_OK;
     if (!call.out.data || !call.a.data || !call.b.data)
         return th_fail(TH_EVALUE, "got NULL for an array of %ld elements", call.count);
-    th_storage storages[3];
     th_view out, a, b;
+    th_storage out_array = th_storage_wrap(call.out.data, call.count),
+               a_array = th_storage_wrap(call.a.data, call.count),
+               b_array = th_storage_wrap(call.b.data, call.count);
     long size = th_item_size(call.dtype);
-    legacy_wrap_array(&out, &storages[0], call.dtype, call.out.data, call.count);
-    legacy_wrap_array(&a, &storages[1], call.dtype, call.a.data, call.count);
+    th_view_of_storage(&out, call.dtype, &out_array);
+    th_view_of_storage(&a, call.dtype, &a_array);
+    th_view_of_storage(&b, call.dtype, &b_array);
     if (in_engine[call.op].takes_scalar)
-        legacy_wrap_scalar(&b, &storages[2], call.dtype, &call.number);
-    else
-        legacy_wrap_array(&b, &storages[2], call.dtype, call.b.data, call.count);
+        legacy_wrap_scalar(&b, &b_array, call.dtype, &call.number);
     if (call.op == TH_SMALL_FILL)
         TH_WIDEST(th_fill)(size, call.out.data, &call.number, call.count, NULL);
     else if (call.op == TH_SMALL_COPY)

@@ -1,18 +1,10 @@
-/* Argument numbers are Torch7's, which are not C positions. Dimensions in messages count from 1. */
-#include "legacy/views.h"
-
-#include "base/memory.h"
+/* THTensor.h's views: untyped adapters here, casts in generic/tensor_views.h. Each makes `self` a
+ * view of `src`, or a new tensor if self->tensor is NULL. A NULL `src` means `self`.
+ * Argument numbers are Torch7's, which are not C positions. Dimensions in messages count from 1. */
 #include "core/geometry.h"
+#include "legacy/input.h"
 #include "legacy/resize.h"
-
-th_status legacy_check_dim(const th_tensor *tensor, int dim, int argument)
-{
-    if (dim < 0 || dim >= tensor->nDimension)
-        return th_fail_argument(argument, TH_EINDEX,
-                                "dimension %ld is out of range for a %dD tensor", dim + 1L,
-                                tensor->nDimension);
-    return TH_OK;
-}
+#include "legacy/typed.h"
 
 static th_status begin(th_view *view, const th_ref *self, th_tensor **src)
 {
@@ -21,6 +13,11 @@ static th_status begin(th_view *view, const th_ref *self, th_tensor **src)
     if (!*src)
         return th_fail_argument(1, TH_EVALUE, "cannot make a view of a NULL tensor");
     return th_tensor_read_fields(view, (th_ref){*src, self->dtype});
+}
+
+static th_status commit(th_ref *self, const th_view *view)
+{
+    return self->tensor ? th_tensor_assign(self->tensor, view) : th_tensor_new(&self->tensor, view);
 }
 
 static th_status check_index(const th_view *view, int dim, long index, int argument)
@@ -32,14 +29,14 @@ static th_status check_index(const th_view *view, int dim, long index, int argum
     return TH_OK;
 }
 
-th_status legacy_set(th_ref *self, th_tensor *src)
+static th_status set(th_ref *self, th_tensor *src)
 {
     th_view view;
     TH_TRY(begin(&view, self, &src));
-    return legacy_commit_view(self, &view);
+    return commit(self, &view);
 }
 
-th_status legacy_narrow(th_ref *self, th_tensor *src, int dim, long start, long length)
+static th_status narrow(th_ref *self, th_tensor *src, int dim, long start, long length)
 {
     th_view view;
     TH_TRY(begin(&view, self, &src));
@@ -51,10 +48,10 @@ th_status legacy_narrow(th_ref *self, th_tensor *src, int dim, long start, long 
                                 "%ld slices from %ld are out of range for dimension %d of size %s",
                                 length, start, dim + 1, legacy_size_text(&view).str);
     TH_TRY(th_view_slice(&view, dim, start, length, 1));
-    return legacy_commit_view(self, &view);
+    return commit(self, &view);
 }
 
-th_status legacy_select(th_ref *self, th_tensor *src, int dim, long index)
+static th_status select_slice(th_ref *self, th_tensor *src, int dim, long index)
 {
     th_view view;
     TH_TRY(begin(&view, self, &src));
@@ -63,20 +60,20 @@ th_status legacy_select(th_ref *self, th_tensor *src, int dim, long index)
     TH_TRY(legacy_check_dim(src, dim, 2));
     TH_TRY(check_index(&view, dim, index, 3));
     th_view_select(&view, dim, index);
-    return legacy_commit_view(self, &view);
+    return commit(self, &view);
 }
 
-th_status legacy_transpose(th_ref *self, th_tensor *src, int dim_a, int dim_b)
+static th_status transpose(th_ref *self, th_tensor *src, int dim_a, int dim_b)
 {
     th_view view;
     TH_TRY(begin(&view, self, &src));
     TH_TRY(legacy_check_dim(src, dim_a, 1));
     TH_TRY(legacy_check_dim(src, dim_b, 2));
     th_view_transpose(&view, dim_a, dim_b);
-    return legacy_commit_view(self, &view);
+    return commit(self, &view);
 }
 
-th_status legacy_unfold(th_ref *self, th_tensor *src, int dim, long size, long step)
+static th_status unfold(th_ref *self, th_tensor *src, int dim, long size, long step)
 {
     th_view view;
     TH_TRY(begin(&view, self, &src));
@@ -90,30 +87,30 @@ th_status legacy_unfold(th_ref *self, th_tensor *src, int dim, long size, long s
     if (step < 1)
         return th_fail_argument(4, TH_EVALUE, "the step must be at least 1, got %ld", step);
     TH_TRY(th_view_unfold(&view, dim, size, step));
-    return legacy_commit_view(self, &view);
+    return commit(self, &view);
 }
 
-th_status legacy_squeeze(th_ref *self, th_tensor *src)
+static th_status squeeze(th_ref *self, th_tensor *src)
 {
     th_view view;
     TH_TRY(begin(&view, self, &src));
     th_view_squeeze(&view);
     if (view.rank == 0)
         TH_TRY(th_view_unsqueeze(&view, 0));
-    return legacy_commit_view(self, &view);
+    return commit(self, &view);
 }
 
-th_status legacy_squeeze_dim(th_ref *self, th_tensor *src, int dim)
+static th_status squeeze_dim(th_ref *self, th_tensor *src, int dim)
 {
     th_view view;
     TH_TRY(begin(&view, self, &src));
     TH_TRY(legacy_check_dim(src, dim, 2));
     if (view.rank > 1 && view.dim[dim].size == 1)
         th_view_select(&view, dim, 0);
-    return legacy_commit_view(self, &view);
+    return commit(self, &view);
 }
 
-th_status legacy_unsqueeze(th_ref *self, th_tensor *src, int dim)
+static th_status unsqueeze(th_ref *self, th_tensor *src, int dim)
 {
     th_view view;
     TH_TRY(begin(&view, self, &src));
@@ -122,7 +119,7 @@ th_status legacy_unsqueeze(th_ref *self, th_tensor *src, int dim)
     if (dim != view.rank)
         TH_TRY(legacy_check_dim(src, dim, 2));
     TH_TRY(th_view_unsqueeze(&view, dim));
-    return legacy_commit_view(self, &view);
+    return commit(self, &view);
 }
 
 /* A list of sizes ends at its first entry below 1. */
@@ -136,7 +133,7 @@ static void end_at_first_empty(th_view *view)
     view->rank = th_max(rank, 1);
 }
 
-th_status legacy_view(th_ref *self, th_tensor *src, const THLongStorage *size)
+static th_status view_as(th_ref *self, th_tensor *src, const THLongStorage *size)
 {
     th_view view;
     TH_TRY(begin(&view, self, &src));
@@ -150,7 +147,7 @@ th_status legacy_view(th_ref *self, th_tensor *src, const THLongStorage *size)
         view.rank = 0;
     end_at_first_empty(&view);
     TH_TRY(th_view_pack(&view));
-    return legacy_commit_view(self, &view);
+    return commit(self, &view);
 }
 
 static th_status expand_to(th_ref *self, th_tensor *src, const th_view *shape)
@@ -162,10 +159,10 @@ static th_status expand_to(th_ref *self, th_tensor *src, const th_view *shape)
     int argument = shape->rank < view.rank ? 1 : TH_NO_ARGUMENT;
     TH_TRY(th_in_argument(argument, th_view_expand(&view, shape)));
     end_at_first_empty(&view);
-    return legacy_commit_view(self, &view);
+    return commit(self, &view);
 }
 
-th_status legacy_expand(th_ref *self, th_tensor *src, const THLongStorage *size)
+static th_status expand(th_ref *self, th_tensor *src, const THLongStorage *size)
 {
     th_view shape;
     TH_TRY(legacy_shape_read(&shape, legacy_sizes(size)));
@@ -187,10 +184,10 @@ static th_status common_shape(th_view *shape, th_tensor **inputs, int count)
 }
 
 /* All the views are made before any is committed: one may fail, and an output may be an input. */
-th_status legacy_expand_all(th_dtype dtype, th_tensor **outs, th_tensor **inputs, int count)
+static th_status expand_all(th_dtype dtype, th_tensor **outs, th_tensor **inputs, int count)
 {
     th_view shape;
-    th_ref *views;
+    LEGACY_BUFFER(th_ref, views);
     TH_TRY(common_shape(&shape, inputs, count));
     TH_TRY(th_alloc_array(&views, count, sizeof *views));
 
@@ -205,6 +202,8 @@ th_status legacy_expand_all(th_dtype dtype, th_tensor **outs, th_tensor **inputs
             th_tensor_swap(outs[i], views[i].tensor);
         th_tensor_release(views[i].tensor);
     }
-    th_free(views);
     return status;
 }
+
+#define TH_GENERIC_FILE "legacy/generic/tensor_views.h"
+#include <TH/THGenerateStoredTypes.h>

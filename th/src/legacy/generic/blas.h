@@ -39,7 +39,7 @@ void THBlas_(gemv)(char trans, long m, long n, real alpha, real *a, long lda, re
     long rows = is_untransposed(trans) ? m : n, columns = is_untransposed(trans) ? n : m;
     if (!try_matmul(DTYPE, rows, 1, columns, &alpha, matrix_of(factor, trans), column_of(from),
                     &beta, column_of(to)))
-        th_raise_if(gemv(DTYPE, trans, m, n, &alpha, factor, from, &beta, to));
+        th_raise_if(gemv(DTYPE, trans, rows, columns, &alpha, factor, from, &beta, to));
 }
 
 void THBlas_(ger)(long m, long n, real alpha, real *x, long incx, real *y, long incy, real *a,

@@ -41,14 +41,12 @@ THStorage *THStorage_(newWithData)(real *data, ptrdiff_t size)
 THStorage *THStorage_(newWithDataAndAllocator)(real *data, ptrdiff_t size, THAllocator *allocator,
                                                void *context)
 {
-    th_storage *made;
-    return result(th_storage_adopt(&made, DTYPE, data, size, allocator, context), &made);
+    RETURN(void *, th_storage_adopt((th_storage **)&result, DTYPE, data, size, allocator, context));
 }
 
 THStorage *THStorage_(newWithMapping)(const char *filename, ptrdiff_t size, int flags)
 {
-    th_storage *made;
-    return result(th_storage_map(&made, DTYPE, filename, size, flags), &made);
+    RETURN(void *, th_storage_map((th_storage **)&result, DTYPE, filename, size, flags));
 }
 
 void THStorage_(retain)(THStorage *storage)

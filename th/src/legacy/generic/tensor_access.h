@@ -55,12 +55,12 @@ long THTensor_(stride)(const THTensor *self, int dim)
 
 THLongStorage *THTensor_(newSizeOf)(THTensor *self)
 {
-    return new_longs(self->size, self->nDimension);
+    RETURN(THLongStorage *, legacy_new_longs(&result, self->size, self->nDimension, 1));
 }
 
 THLongStorage *THTensor_(newStrideOf)(THTensor *self)
 {
-    return new_longs(self->stride, self->nDimension);
+    RETURN(THLongStorage *, legacy_new_longs(&result, self->stride, self->nDimension, 1));
 }
 
 THDescBuff THTensor_(desc)(const THTensor *self)

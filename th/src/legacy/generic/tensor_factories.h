@@ -72,7 +72,7 @@ void THTensor_(reshape)(THTensor *out, THTensor *x, THLongStorage *size)
 
 void THTensor_(cat)(THTensor *out, THTensor *a, THTensor *b, int dim)
 {
-    th_raise_if(legacy_cat(REF(out), (th_tensor *[]){(th_tensor *)a, (th_tensor *)b}, 2, dim));
+    th_raise_if(legacy_cat(REF(out), (th_tensor *[]){PLAIN(a), PLAIN(b)}, 2, dim));
 }
 
 void THTensor_(catArray)(THTensor *out, THTensor **inputs, int count, int dim)

@@ -8,28 +8,24 @@
     {                                                                                              \
         RUN(REF(out), op, {TENSOR(x)}, {0});                                                       \
     }
-#define WITH_SCALAR(name, op)                                                                      \
-    void THTensor_(name)(THTensor * out, THTensor * x, real value)                                 \
+#define WITH_SCALAR_INTO(Out, name, op)                                                            \
+    void THTensor_(name)(TH_CONCAT_3(TH, Out, Tensor) * out, THTensor * x, real value)             \
     {                                                                                              \
-        RUN(REF(out), op, {TENSOR(x), SCALAR(value)}, {0});                                        \
+        RUN(REF_OF(Out, out), op, {TENSOR(x), SCALAR(value)}, {0});                                \
     }
-#define WITH_TENSOR(name, op)                                                                      \
-    void THTensor_(name)(THTensor * out, THTensor * x, THTensor * src)                             \
+#define WITH_TENSOR_INTO(Out, name, op)                                                            \
+    void THTensor_(name)(TH_CONCAT_3(TH, Out, Tensor) * out, THTensor * x, THTensor * src)         \
     {                                                                                              \
-        RUN(REF(out), op, {TENSOR(x), TENSOR(src)}, {0});                                          \
+        RUN(REF_OF(Out, out), op, {TENSOR(x), TENSOR(src)}, {0});                                  \
     }
+#define WITH_SCALAR(name, op) WITH_SCALAR_INTO(Real, name, op)
+#define WITH_TENSOR(name, op) WITH_TENSOR_INTO(Real, name, op)
 #define WITH_EITHER(name, op) WITH_SCALAR(name, op) WITH_TENSOR(c##name, op)
 #define COMPARISON(op)                                                                             \
     WITH_SCALAR(op##ValueT, op)                                                                    \
     WITH_TENSOR(op##TensorT, op)                                                                   \
-    void THTensor_(op##Value)(THByteTensor * out, THTensor * x, real value)                        \
-    {                                                                                              \
-        RUN(REF_OF(Byte, out), op, {TENSOR(x), SCALAR(value)}, {0});                               \
-    }                                                                                              \
-    void THTensor_(op##Tensor)(THByteTensor * out, THTensor * x, THTensor * src)                   \
-    {                                                                                              \
-        RUN(REF_OF(Byte, out), op, {TENSOR(x), TENSOR(src)}, {0});                                 \
-    }
+    WITH_SCALAR_INTO(Byte, op##Value, op)                                                          \
+    WITH_TENSOR_INTO(Byte, op##Tensor, op)
 
 // clang-format off
 WITH_SCALAR(add, add)

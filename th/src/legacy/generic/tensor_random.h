@@ -79,19 +79,18 @@ void THTensor_(normal_means_stddevs)(THTensor *self, THGenerator *rng, THTensor 
 void THTensor_(multinomial)(THLongTensor *self, THGenerator *rng, THTensor *weights, int n_sample,
                             int with_replacement)
 {
-    th_raise_if(
-        legacy_multinomial(REF_OF(Long, self), rng, REF(weights), n_sample, with_replacement));
+    th_raise_if(legacy_multinomial(LONG_REF(self), rng, REF(weights), n_sample, with_replacement));
 }
 
 void THTensor_(multinomialAliasSetup)(THTensor *weights, THLongTensor *alias, THTensor *threshold)
 {
-    th_raise_if(legacy_alias_setup(REF(weights), REF_OF(Long, alias), REF(threshold)));
+    th_raise_if(legacy_alias_setup(REF(weights), LONG_REF(alias), REF(threshold)));
 }
 
 void THTensor_(multinomialAliasDraw)(THLongTensor *self, THGenerator *rng, THLongTensor *alias,
                                      THTensor *threshold)
 {
-    th_raise_if(legacy_alias_draw(REF_OF(Long, self), rng, REF_OF(Long, alias), REF(threshold)));
+    th_raise_if(legacy_alias_draw(LONG_REF(self), rng, LONG_REF(alias), REF(threshold)));
 }
 
 #endif

@@ -5,24 +5,24 @@ ptrdiff_t THTensor_(numel)(THTensor *x)
 
 void THTensor_(sum)(THTensor *out, THTensor *x, int dim, int keepdim)
 {
-    th_raise_if(reduce_dim(PLAIN(SUM), REF(out), NULL, REF(x), dim, keepdim, 2));
+    th_raise_if(reduce_dim(KIND(SUM), REF(out), NULL, REF(x), dim, keepdim, 2));
 }
 
 void THTensor_(prod)(THTensor *out, THTensor *x, int dim, int keepdim)
 {
-    th_raise_if(reduce_dim(PLAIN(PRODUCT), REF(out), NULL, REF(x), dim, keepdim, 2));
+    th_raise_if(reduce_dim(KIND(PRODUCT), REF(out), NULL, REF(x), dim, keepdim, 2));
 }
 
 void THTensor_(max)(THTensor *out_values, THLongTensor *out_indices, THTensor *x, int dim,
                     int keepdim)
 {
-    th_raise_if(reduce_dim(PLAIN(MAX), REF(out_values), out_indices, REF(x), dim, keepdim, 2));
+    th_raise_if(reduce_dim(KIND(MAX), REF(out_values), out_indices, REF(x), dim, keepdim, 2));
 }
 
 void THTensor_(min)(THTensor *out_values, THLongTensor *out_indices, THTensor *x, int dim,
                     int keepdim)
 {
-    th_raise_if(reduce_dim(PLAIN(MIN), REF(out_values), out_indices, REF(x), dim, keepdim, 2));
+    th_raise_if(reduce_dim(KIND(MIN), REF(out_values), out_indices, REF(x), dim, keepdim, 2));
 }
 
 void THTensor_(cumsum)(THTensor *out, THTensor *x, int dim)
@@ -42,17 +42,17 @@ accreal THTensor_(sumall)(THTensor *x)
 
 accreal THTensor_(prodall)(THTensor *x)
 {
-    RETURN(accreal, reduce_all(PLAIN(PRODUCT), legacy_accumulator(DTYPE), &result, REF(x)));
+    RETURN(accreal, reduce_all(KIND(PRODUCT), legacy_accumulator(DTYPE), &result, REF(x)));
 }
 
 real THTensor_(maxall)(THTensor *x)
 {
-    RETURN(real, reduce_all(PLAIN(MAX), DTYPE, &result, REF(x)));
+    RETURN(real, reduce_all(KIND(MAX), DTYPE, &result, REF(x)));
 }
 
 real THTensor_(minall)(THTensor *x)
 {
-    RETURN(real, reduce_all(PLAIN(MIN), DTYPE, &result, REF(x)));
+    RETURN(real, reduce_all(KIND(MIN), DTYPE, &result, REF(x)));
 }
 
 accreal THTensor_(trace)(THTensor *x)
@@ -64,12 +64,12 @@ accreal THTensor_(trace)(THTensor *x)
 
 int THTensor_(logicalall)(THTensor *self)
 {
-    RETURN(uint8_t, reduce_all(PLAIN(ALL), DTYPE, &result, REF(self)));
+    RETURN(uint8_t, reduce_all(KIND(ALL), DTYPE, &result, REF(self)));
 }
 
 int THTensor_(logicalany)(THTensor *self)
 {
-    RETURN(uint8_t, reduce_all(PLAIN(ANY), DTYPE, &result, REF(self)));
+    RETURN(uint8_t, reduce_all(KIND(ANY), DTYPE, &result, REF(self)));
 }
 
 #endif
@@ -78,7 +78,7 @@ int THTensor_(logicalany)(THTensor *self)
 
 void THTensor_(mean)(THTensor *out, THTensor *x, int dim, int keepdim)
 {
-    th_raise_if(reduce_dim(PLAIN(MEAN), REF(out), NULL, REF(x), dim, keepdim, 2));
+    th_raise_if(reduce_dim(KIND(MEAN), REF(out), NULL, REF(x), dim, keepdim, 2));
 }
 
 void THTensor_(var)(THTensor *out, THTensor *x, int dim, int biased, int keepdim)
@@ -93,7 +93,7 @@ void THTensor_(std)(THTensor *out, THTensor *x, int dim, int biased, int keepdim
 
 accreal THTensor_(meanall)(THTensor *self)
 {
-    RETURN(accreal, reduce_all(PLAIN(MEAN), TH_Double, &result, REF(self)));
+    RETURN(accreal, reduce_all(KIND(MEAN), TH_Double, &result, REF(self)));
 }
 
 accreal THTensor_(varall)(THTensor *self, int biased)

@@ -1,3 +1,6 @@
+#define NEW_WITH_STORAGE(shape) NEW(legacy_set_storage, UNTYPED(storage), offset, shape)
+#define SET_STORAGE(shape) th_raise_if(legacy_set_storage(SELF, UNTYPED(storage), offset, shape))
+
 THTensor *THTensor_(new)(void)
 {
     NEW(legacy_set_storage, NULL, 0, SIZES(0));
@@ -37,29 +40,27 @@ THTensor *THTensor_(newWithStorage)(THStorage *storage, ptrdiff_t offset, THLong
 THTensor *THTensor_(newWithStorage1d)(THStorage *storage, ptrdiff_t offset, long size0,
                                       long stride0)
 {
-    NEW(legacy_set_storage, UNTYPED(storage), offset, STRIDED(1, (size0), (stride0)));
+    NEW_WITH_STORAGE(STRIDED(1, (size0), (stride0)));
 }
 
 THTensor *THTensor_(newWithStorage2d)(THStorage *storage, ptrdiff_t offset, long size0,
                                       long stride0, long size1, long stride1)
 {
-    NEW(legacy_set_storage, UNTYPED(storage), offset,
-        STRIDED(2, (size0, size1), (stride0, stride1)));
+    NEW_WITH_STORAGE(STRIDED(2, (size0, size1), (stride0, stride1)));
 }
 
 THTensor *THTensor_(newWithStorage3d)(THStorage *storage, ptrdiff_t offset, long size0,
                                       long stride0, long size1, long stride1, long size2,
                                       long stride2)
 {
-    NEW(legacy_set_storage, UNTYPED(storage), offset,
-        STRIDED(3, (size0, size1, size2), (stride0, stride1, stride2)));
+    NEW_WITH_STORAGE(STRIDED(3, (size0, size1, size2), (stride0, stride1, stride2)));
 }
 
 THTensor *THTensor_(newWithStorage4d)(THStorage *storage, ptrdiff_t offset, long size0,
                                       long stride0, long size1, long stride1, long size2,
                                       long stride2, long size3, long stride3)
 {
-    NEW(legacy_set_storage, UNTYPED(storage), offset,
+    NEW_WITH_STORAGE(
         STRIDED(4, (size0, size1, size2, size3), (stride0, stride1, stride2, stride3)));
 }
 
@@ -72,37 +73,32 @@ void THTensor_(setStorage)(THTensor *self, THStorage *storage, ptrdiff_t offset,
 void THTensor_(setStorageNd)(THTensor *self, THStorage *storage, ptrdiff_t offset, int ndim,
                              long *size, long *stride)
 {
-    th_raise_if(
-        legacy_set_storage(SELF, UNTYPED(storage), offset, (legacy_shape){ndim, size, stride}));
+    SET_STORAGE(((legacy_shape){ndim, size, stride}));
 }
 
 void THTensor_(setStorage1d)(THTensor *self, THStorage *storage, ptrdiff_t offset, long size0,
                              long stride0)
 {
-    th_raise_if(legacy_set_storage(SELF, UNTYPED(storage), offset, STRIDED(1, (size0), (stride0))));
+    SET_STORAGE(STRIDED(1, (size0), (stride0)));
 }
 
 void THTensor_(setStorage2d)(THTensor *self, THStorage *storage, ptrdiff_t offset, long size0,
                              long stride0, long size1, long stride1)
 {
-    th_raise_if(legacy_set_storage(SELF, UNTYPED(storage), offset,
-                                   STRIDED(2, (size0, size1), (stride0, stride1))));
+    SET_STORAGE(STRIDED(2, (size0, size1), (stride0, stride1)));
 }
 
 void THTensor_(setStorage3d)(THTensor *self, THStorage *storage, ptrdiff_t offset, long size0,
                              long stride0, long size1, long stride1, long size2, long stride2)
 {
-    th_raise_if(legacy_set_storage(SELF, UNTYPED(storage), offset,
-                                   STRIDED(3, (size0, size1, size2), (stride0, stride1, stride2))));
+    SET_STORAGE(STRIDED(3, (size0, size1, size2), (stride0, stride1, stride2)));
 }
 
 void THTensor_(setStorage4d)(THTensor *self, THStorage *storage, ptrdiff_t offset, long size0,
                              long stride0, long size1, long stride1, long size2, long stride2,
                              long size3, long stride3)
 {
-    th_raise_if(legacy_set_storage(
-        SELF, UNTYPED(storage), offset,
-        STRIDED(4, (size0, size1, size2, size3), (stride0, stride1, stride2, stride3))));
+    SET_STORAGE(STRIDED(4, (size0, size1, size2, size3), (stride0, stride1, stride2, stride3)));
 }
 
 void THTensor_(resize)(THTensor *self, THLongStorage *size, THLongStorage *stride)

@@ -1,30 +1,30 @@
+#define ORDER(...)                                                                                 \
+    th_raise_if(sort_or_select((request){__VA_ARGS__}, REF(out_values), LONG_REF(out_indices),     \
+                               REF(x), dim))
+
 void THTensor_(sort)(THTensor *out_values, THLongTensor *out_indices, THTensor *x, int dim,
                      int descending)
 {
-    th_raise_if(sort_or_select((request){SORT, .descending = descending}, REF(out_values),
-                               LONG_REF(out_indices), REF(x), dim));
+    ORDER(SORT, .descending = descending);
 }
 
 void THTensor_(topk)(THTensor *out_values, THLongTensor *out_indices, THTensor *x, long k, int dim,
                      int largest, int sorted)
 {
     (void)sorted;
-    th_raise_if(sort_or_select((request){TOP, k, .descending = largest}, REF(out_values),
-                               LONG_REF(out_indices), REF(x), dim));
+    ORDER(TOP, k, .descending = largest);
 }
 
 void THTensor_(kthvalue)(THTensor *out_values, THLongTensor *out_indices, THTensor *x, long k,
                          int dim, int keepdim)
 {
-    th_raise_if(sort_or_select((request){KTH, k, .keepdim = keepdim}, REF(out_values),
-                               LONG_REF(out_indices), REF(x), dim));
+    ORDER(KTH, k, .keepdim = keepdim);
 }
 
 void THTensor_(median)(THTensor *out_values, THLongTensor *out_indices, THTensor *x, int dim,
                        int keepdim)
 {
-    th_raise_if(sort_or_select((request){MEDIAN, .keepdim = keepdim}, REF(out_values),
-                               LONG_REF(out_indices), REF(x), dim));
+    ORDER(MEDIAN, .keepdim = keepdim);
 }
 
 real THTensor_(medianall)(THTensor *x)
@@ -35,8 +35,7 @@ real THTensor_(medianall)(THTensor *x)
 void THTensor_(mode)(THTensor *out_values, THLongTensor *out_indices, THTensor *x, int dim,
                      int keepdim)
 {
-    th_raise_if(sort_or_select((request){MODE, .keepdim = keepdim}, REF(out_values),
-                               LONG_REF(out_indices), REF(x), dim));
+    ORDER(MODE, .keepdim = keepdim);
 }
 
 #if defined(TH_REAL_IS_FLOAT) || defined(TH_REAL_IS_DOUBLE)
