@@ -3,15 +3,6 @@
 #include "core/geometry.h"
 #include "ops/copy/copy.h"
 
-th_status legacy_check_dim(const th_tensor *tensor, int dim, int argument)
-{
-    if (dim < 0 || dim >= tensor->nDimension)
-        return th_fail_argument(argument, TH_EINDEX,
-                                "dimension %ld is out of range for a %dD tensor", dim + 1L,
-                                tensor->nDimension);
-    return TH_OK;
-}
-
 th_status legacy_read(th_view *view, th_ref ref)
 {
     if (!ref.tensor)

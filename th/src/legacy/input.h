@@ -6,7 +6,14 @@
 #include "core/tensor.h"
 #include "legacy/size.h"
 
-th_status legacy_check_dim(const th_tensor *tensor, int dim, int argument);
+static inline th_status legacy_check_dim(const th_tensor *tensor, int dim, int argument)
+{
+    if (dim < 0 || dim >= tensor->nDimension)
+        return th_fail_argument(argument, TH_EINDEX,
+                                "dimension %ld is out of range for a %dD tensor", dim + 1L,
+                                tensor->nDimension);
+    return TH_OK;
+}
 
 /* A tensor as Torch7 sees it, with its bounds checked. NULL is an error. */
 th_status legacy_read(th_view *view, th_ref ref);
