@@ -41,11 +41,8 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except OSError as error:
-        sys.exit(
-            printable(
-                f"pyth: {error.filename}: {error.strerror}" if error.filename else f"pyth: {error}"
-            )
-        )
+        reason = f"{error.filename}: {error.strerror}" if error.filename else error
+        sys.exit(printable(f"pyth: {reason}"))
     except (ImportError, MemoryError, OverflowError, TypeError, ValueError) as error:
         sys.exit(printable(f"pyth: {str(error) or 'not enough memory'}"))
 

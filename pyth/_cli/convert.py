@@ -4,33 +4,106 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyth
-from pyth._cli.exporting import Export
 from pyth._cli.inspect import read_with_progress
 from pyth._cli.terminal import byte_size, counted, printable, progress
+from pyth._serialization import npz, safetensors
 from pyth._serialization.atomic_write import atomic_write
-from pyth._serialization.contents import Contents
+from pyth._serialization.dtypes import is_unquantized_dtype
 from pyth._serialization.numpy_arrays import is_numpy
 from pyth._serialization.objects import Record
+from pyth._serialization.pytorch import writer as pytorch_writer
 from pyth._serialization.pytorch.rebuild_torch import attributes_of
 from pyth._serialization.saving import format_from_extension, write_chunks
-from pyth._serialization.state_dict import StateDict, build_state_dict
+from pyth._serialization.source import Contents
+from pyth._serialization.state_dict import StateDict, unique_names
 from pyth._serialization.t7 import writer as t7_writer
 from pyth._serialization.t7.layers import is_scratch_name
-from pyth._serialization.tensors import as_array, check_expansion
+from pyth._serialization.tensors import (
+    Array,
+    all_components,
+    as_array,
+    check_expansion,
+    is_sparse_or_quantized,
+    overlapping,
+)
 from pyth._serialization.traversal import Paths, children, is_container
 
 _META = "torch._utils._rebuild_meta_tensor_no_storage"
+_CONTROLS_AND_SURROGATES = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="IN")
     parser.add_argument("target", metavar="OUT", help="its extension picks the format")
     parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
+
+
+class Export:
+    """The tensors that a format holds, and what was changed or left out where `save` refuses."""
+
+    def __init__(self, tensors: dict[str, Any], format: str) -> None:
+        self.format = format
+        self.changes = Counter[str]()
+        self.omitted: dict[str, list[str]] = {}
+        kept = []
+        for name, value in tensors.items() if format == "pt" else self._dense(tensors):
+            array = as_array(value)
+            assert array
+            if format == "npz" and array.dtype == "bfloat16":
+                self.changes["of bfloat16 as float32"] += 1
+                array = array._replace(dtype="float32")
+            if not self._has_dtype_of(array):
+                why = f"of {array.dtype}, which .{format} lacks"
+                self.omitted.setdefault(why, []).append(name)
+                continue
+            kept.append((self._written_name(name), array))
+            self.changes.update(["under an escaped name"] * (kept[-1][0] != name))
+        self.arrays, self.renamed = unique_names(kept)
+
+    def _dense(self, tensors: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+        """Sparse and quantized tensors are written as their dense components."""
+        for name, value in tensors.items():
+            if is_sparse_or_quantized(value):
+                components = all_components(value)
+                kind = "the sparse layout" if value.is_sparse else value.dtype._name
+                self.changes[f"of {kind} in parts: {', '.join(components)}"] += 1
+                yield from ((f"{name}.{part}", tensor) for part, tensor in components.items())
+            else:
+                yield name, value
+
+    def _has_dtype_of(self, array: Array) -> bool:
+        if self.format == "pt":
+            return array.is_native or is_unquantized_dtype(array.dtype)
+        if self.format == "t7":
+            return array.is_native and array.data.dtype in t7_writer.WRITABLE_DTYPES
+        return array.dtype in (npz.DTYPE_NAMES if self.format == "npz" else safetensors.CODES)
+
+    def _written_name(self, name: str) -> str:
+        if self.format not in ("npz", "safetensors"):
+            return name
+        name = _CONTROLS_AND_SURROGATES.sub(lambda found: printable(found[0]), name)
+        if self.format == "npz":
+            return name if npz.is_safe_name(name) else name.replace("/", "\\x2f")
+        return f"\\x5f{name[1:]}" if name == safetensors.METADATA else name
+
+    def encode(self) -> Iterable[Any]:
+        if self.format in ("npz", "safetensors"):
+            shared = overlapping({name: array.data for name, array in self.arrays.items()})
+            self.changes.update("as a copy of memory that was shared" for _ in shared)
+        if self.format == "npz":
+            return npz.encode(self.arrays)
+        if self.format == "safetensors":
+            return safetensors.encode(self.arrays)
+        tensors = {name: a.data if a.is_native else a for name, a in self.arrays.items()}
+        if self.format == "t7":
+            return t7_writer.encode([tensors], False, self.changes)
+        return pytorch_writer.encode(tensors)
 
 
 def _check_target(options: argparse.Namespace) -> None:
@@ -113,7 +186,7 @@ def _convert_tensors(
     """Return the lines of the report."""
     paths = Paths(root)
     changes = Counter(_keep_sparse_sizes(paths))
-    state = build_state_dict(root)
+    state = StateDict(root)
     export = Export(state.tensors, format)
     for why, name in _omitted_tensors(paths, state):
         export.omitted.setdefault(why, []).append(name)

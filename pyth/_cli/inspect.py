@@ -6,16 +6,18 @@ import argparse
 import hashlib
 import json
 import sys
-from itertools import chain
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
 from typing import Any
 
 import pyth
 from pyth._cli.terminal import byte_size, counted, printable, progress
-from pyth._cli.tree import outline
-from pyth._serialization.contents import Contents
+from pyth._interop.compact import as_tensor
 from pyth._serialization.loading import read
 from pyth._serialization.numpy_arrays import is_loaded_array
-from pyth._serialization.source import as_tensor
+from pyth._serialization.objects import Record
+from pyth._serialization.pytorch.unpickler import global_name
+from pyth._serialization.source import Contents
 from pyth._serialization.tensors import (
     Array,
     as_array,
@@ -23,7 +25,13 @@ from pyth._serialization.tensors import (
     contiguous_chunks,
     layout_details,
 )
-from pyth._serialization.traversal import Paths
+from pyth._serialization.traversal import Paths, is_container
+
+_MAX_DEPTH = 16
+_MAX_INDENT = 100
+_MAX_FIELDS = 500
+_MAX_ITEMS = 10
+_MAX_WIDTH = 80
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -72,6 +80,106 @@ def _listing(contents: Contents, paths: Paths, hashed: bool) -> dict[str, list[d
     return listing
 
 
+def _truncate(text: str) -> str:
+    return printable(text if len(text) <= _MAX_WIDTH else f"{text[: _MAX_WIDTH - 3]}...")
+
+
+def _leaf(value: Any) -> str | None:
+    """The description of something that needs no lines below it."""
+    if is_loaded_array(value):
+        return f"{_truncate(str(value.dtype))} array {list(value.shape)}, {byte_size(value.nbytes)}"
+    if array := as_array(value):
+        details = "".join(f", {key} {value}" for key, value in layout_details(array.data).items())
+        size = byte_size(array.nbytes)
+        return f"{_truncate(array.dtype)} tensor {list(array.shape)}{details}, {size}"
+    if isinstance(value, pyth.Storage):
+        return f"{value.dtype._name} storage [{len(value)}], {byte_size(value.nbytes())}"
+    if isinstance(value, str):
+        return f'"{_truncate(value)}"'
+    if isinstance(value, (bytes, bytearray)):
+        return counted(len(value), "byte")
+    if isinstance(value, int) and value.bit_length() > 256:
+        return f"an integer of {value.bit_length()} bits"
+    if name := global_name(value):
+        return _truncate(name)
+    return None if is_container(value) else _truncate(repr(value))
+
+
+def _heading(value: Any) -> str:
+    if isinstance(value, Record):
+        versioned = value.version != 1 and value.name != "function"
+        return _truncate(value.name) + f" (version {value.version})" * versioned
+    kind = "mapping" if isinstance(value, Mapping) else type(value).__name__
+    return f"{kind} of {len(value):,}"
+
+
+def _leading_to_records(paths: Paths) -> set[int]:
+    """The ids of the records, such as layers, and of what holds them. These are never elided."""
+    found: set[int] = set()
+    for value in paths.records:
+        while value is not None and id(value) not in found and not global_name(value):
+            found.add(id(value))
+            value = paths.parent(value)
+    return found
+
+
+def _shown_children(
+    value: Any, paths: Paths, expanded: set[int]
+) -> Iterator[tuple[str, Any, bool]]:
+    """Each with its label, and whether this is its first reference."""
+    body = value.fields if isinstance(value, Record) else value
+    is_named = isinstance(body, Mapping) and len(body) <= _MAX_FIELDS
+    is_truncated = False
+    for position, (label, child) in enumerate(paths.children(value)):
+        is_first = paths.is_first_reference(child, value, position)
+        if is_named or position < _MAX_ITEMS or id(child) in expanded:
+            yield label, child, is_first
+        else:
+            is_truncated = True
+    if is_truncated:
+        yield f"... {position + 1:,} in all", ..., False
+
+
+def _one_line(value: Any, is_first: bool, paths: Paths, expanded: set[int]) -> str | None:
+    """The description of something that gets no lines below it here."""
+    if leaf := _leaf(value):
+        return leaf
+    if not isinstance(value, (Record, Mapping)) and id(value) not in expanded:
+        first = list(islice(value, _MAX_ITEMS))
+        if all(isinstance(item, (int, float, str, type(None))) for item in first):
+            more = [f"... {len(value):,} in all"] * (len(value) > len(first))
+            return f"[{', '.join([*(str(_leaf(item)) for item in first), *more])}]"
+    if not is_first:
+        return f"{_heading(value)}, the same as {_truncate(paths.path(value) or '') or 'the top'}"
+    return None
+
+
+def _outline(paths: Paths) -> Iterator[str]:
+    """The lines that show a loaded object as an indented tree."""
+    expanded = _leading_to_records(paths)
+    # With each level, how many levels it lies below the last that leads to a record.
+    stack = [(iter([("", paths.root, True)]), 0)]
+    while stack:
+        items, below = stack[-1]
+        depth = len(stack) - 1
+        indent = "  " * min(depth, _MAX_INDENT) + f"({depth} deep) " * (depth > _MAX_INDENT)
+        for label, value, is_first in items:
+            start = indent + f"{_truncate(label)}: " * (depth > 0)
+            if value is ...:
+                yield indent + label
+            elif line := _one_line(value, is_first, paths, expanded):
+                yield start + line
+            elif below >= _MAX_DEPTH and id(value) not in expanded:
+                yield f"{start}{_heading(value)} ..."
+            else:
+                yield start + _heading(value)
+                inner = _shown_children(value, paths, expanded)
+                stack.append((inner, 0 if id(value) in expanded else below + 1))
+                break
+        else:
+            stack.pop()
+
+
 def run(options: argparse.Namespace) -> None:
     contents, root = read_with_progress(options.file)
     paths = Paths(root)
@@ -80,17 +188,14 @@ def run(options: argparse.Namespace) -> None:
     if options.json:
         print(json.dumps({"format": contents.format, "objects": count, **listing}))
         return
-    summary = [
-        contents.format,
-        byte_size(contents.size),
-        counted(len(listing["tensors"]), "tensor"),
-    ]
-    summary += [counted(len(listing["arrays"]), "array")] * bool(listing["arrays"])
+    tensors, arrays = listing["tensors"], listing["arrays"]
+    summary = [contents.format, byte_size(contents.size), counted(len(tensors), "tensor")]
+    summary += [counted(len(arrays), "array")] * bool(arrays)
     summary += [counted(count, "object")] * (count > 1)
     print(f"{printable(options.file)}: {', '.join(summary)}")
     for key, value in contents.metadata.items():
         print(printable(f"{key[:80]} = {value[:200]}"))
-    for line in outline(paths):
+    for line in _outline(paths):
         print(line)
-    for entry in listing["tensors"] + listing["arrays"] if options.sha256 else ():
+    for entry in tensors + arrays if options.sha256 else ():
         print(f"{entry['sha256']}  {entry['path']}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple, NoReturn, TypeVar
 
 from pyth import Tensor
@@ -43,6 +44,11 @@ class Registry:
         return NotImplementedError(f"{op}: not supported for {what}; {self.advice}")
 
 
+def forwarded(path: str) -> Any:
+    """A read-only property that is one of a component's, such as "_data.dtype"."""
+    return property(attrgetter(path))
+
+
 class WrapperTensor(Tensor):
     """A tensor made of dense ones. It has no TH struct, so no dense kernel can misread it."""
 
@@ -50,6 +56,8 @@ class WrapperTensor(Tensor):
     _registry: ClassVar[Registry]
     # A function of (result, out, op). Without it, implementations get `out` as an argument.
     _write_out: ClassVar[Any] = None
+
+    itemsize = forwarded("dtype.itemsize")
 
     @classmethod
     def _dispatch(cls, op: str, dense: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -87,12 +95,17 @@ class WrapperTensor(Tensor):
         raise NotImplementedError
 
     @property
-    def itemsize(self) -> int:
-        return self.dtype.itemsize
+    def ndim(self) -> int:
+        return len(self.shape)
 
     @property
     def T(self) -> Tensor:
         return self.permute(tuple(reversed(range(self.ndim))))
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a 0-dim tensor has no length and cannot be iterated; use item()")
+        return int(self.shape[0])
 
     def __bool__(self) -> bool:
         return bool(self._dense_for_item())

@@ -1,4 +1,4 @@
-"""Pickling a view's own elements, without the rest of its storage, for another process."""
+"""The memory that a view covers, and pickling only that for another process."""
 
 from __future__ import annotations
 
@@ -17,6 +17,10 @@ class Reduced:
         return self.reduced
 
 
+def as_tensor(storage: pyth.Storage) -> pyth.Tensor:
+    return pyth.empty(0, dtype=storage.dtype, device=storage.device).set_(storage)
+
+
 def unbroadcast(tensor: pyth.Tensor) -> pyth.Tensor:
     """The tensor with each broadcast dimension cut to one slice."""
     return tensor[tuple(slice(None if stride else 1) for stride in tensor.stride())]
@@ -33,9 +37,8 @@ def compact(tensor: pyth.Tensor) -> tuple[pyth.Tensor, tuple[int, ...]]:
     elements = unbroadcast(tensor.detach())
     if storage_extent(elements) > elements.numel():
         elements = elements.clone()
-    return elements.as_strided([storage_extent(elements)], [1]), elements.expand(
-        tensor.shape
-    ).stride()
+    flat = elements.as_strided([storage_extent(elements)], [1])
+    return flat, elements.expand(tensor.shape).stride()
 
 
 def compact_bytes(tensor: pyth.Tensor) -> int:

@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any, cast
 
 import pyth
-from pyth._interop.compact import Reduced, compact, data_bytes, with_storage
+from pyth._interop.compact import Reduced, as_tensor, compact, data_bytes, with_storage
 from pyth._interop.high_rank import HighRankTensor
 
 _PROTOCOL = "distributed.protocol"
@@ -24,16 +24,15 @@ def token(value: pyth.Tensor | pyth.Storage) -> tuple[object, ...]:
     from dask.base import tokenize
 
     if isinstance(value, pyth.Storage):
-        return "storage", token(pyth.empty(0, dtype=value.dtype, device=value.device).set_(value))
+        return "storage", token(as_tensor(value))
     repeats = data_bytes(value) < value.nbytes
     elements, stride = compact(value if repeats else value.contiguous())
     _, (*_, extras), state = cast(Any, value.__reduce__())
     digest = hashlib.sha256(elements.cpu()).hexdigest()
     if value.is_cuda:
         extras["device"] = str(value.device)
-    return (
-        tokenize(str(value.dtype), tuple(value.shape), repeats and stride, digest, extras, state),
-    )
+    parts = str(value.dtype), tuple(value.shape), repeats and stride, digest, extras, state
+    return (tokenize(*parts),)
 
 
 def _serialize(tensor: pyth.Tensor) -> tuple[Header, list[Any]]:
@@ -44,10 +43,8 @@ def _serialize(tensor: pyth.Tensor) -> tuple[Header, list[Any]]:
     elements, stride = compact(tensor)
     storage: object = pyth.frombuffer(elements.cpu().view(pyth.uint8), dtype=tensor.dtype).storage()
     if tensor.is_cuda:
-        version = reduced[1][0]
-        storage = Reduced(
-            vars(pyth)["_rebuild_gpu_storage"], (version, tensor.device.index, storage)
-        )
+        version, index = reduced[1][0], tensor.device.index
+        storage = Reduced(vars(pyth)["_rebuild_gpu_storage"], (version, index, storage))
     message = Reduced(*with_storage(reduced, storage, stride))
     buffers: list[pickle.PickleBuffer] = []
     pickled = pickle.dumps(message, protocol=5, buffer_callback=buffers.append)

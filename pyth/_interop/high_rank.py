@@ -11,10 +11,12 @@ import operator
 from collections.abc import Callable, Sequence
 from functools import cache
 from numbers import Integral
-from typing import Any
+from typing import Any, NoReturn
 
 import pyth
 from pyth._core.arguments import as_int, normalize_dim, normalize_dims
+from pyth._core.registry import WrapperTensor, forwarded
+from pyth._interop.compact import as_tensor
 
 MAX_RANK = 128  # TH_MAX_RANK
 MAX_STORED_RANK = 1024
@@ -39,14 +41,7 @@ def _kept_dims(shape: Sequence[int]) -> list[int]:
     return [dim for dim, size in enumerate(shape) if size > 1 or dim == first_empty]
 
 
-def _forwarded(name: str) -> Any:
-    return property(
-        lambda self: getattr(self._squeezed, name),
-        lambda self, value: setattr(self._squeezed, name, value),
-    )
-
-
-class HighRankTensor(pyth.Tensor):
+class HighRankTensor(WrapperTensor):
     """An ordinary tensor of the kept dimensions, the full shape and strides, and no TH struct."""
 
     __slots__ = ()
@@ -55,9 +50,15 @@ class HighRankTensor(pyth.Tensor):
     _full_strides: tuple[int, ...]
     _stored_class: type
 
-    dtype, device, is_cuda = map(_forwarded, ("dtype", "device", "is_cuda"))
-    itemsize, requires_grad = map(_forwarded, ("itemsize", "requires_grad"))
-    is_leaf, grad_fn = map(_forwarded, ("is_leaf", "grad_fn"))
+    shape = forwarded("_full_shape")
+    dtype = forwarded("_squeezed.dtype")
+    device = forwarded("_squeezed.device")
+    is_cuda = forwarded("_squeezed.is_cuda")
+    is_leaf = forwarded("_squeezed.is_leaf")
+    grad_fn = forwarded("_squeezed.grad_fn")
+    requires_grad = forwarded("_squeezed.requires_grad").setter(
+        lambda self, wanted: setattr(self._squeezed, "requires_grad", wanted)
+    )
 
     @classmethod
     def _dispatch(cls, name: str, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
@@ -87,13 +88,8 @@ class HighRankTensor(pyth.Tensor):
             strides[dim] = stride
         return _assemble(squeezed, self.shape, strides)
 
-    @property
-    def shape(self) -> pyth.Size:
-        return self._full_shape
-
-    @property
-    def ndim(self) -> int:
-        return len(self._full_shape)
+    def _dense_for_item(self) -> pyth.Tensor:
+        return self._squeezed
 
     @property
     def grad(self) -> pyth.Tensor | None:
@@ -106,12 +102,6 @@ class HighRankTensor(pyth.Tensor):
                 f"grad: expected shape {tuple(self.shape)}, got {tuple(gradient.shape)}"
             )
         self._squeezed.grad = getattr(gradient, "_squeezed", None)
-
-    def __len__(self) -> int:
-        return int(self.shape[0])
-
-    def __iter__(self) -> Any:
-        return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, key: Any) -> pyth.Tensor:
         keys = key if isinstance(key, tuple) else (key,)
@@ -130,14 +120,8 @@ class HighRankTensor(pyth.Tensor):
     def __setitem__(self, key: Any, value: Any) -> None:
         self[key][...] = value
 
-    def __bool__(self) -> bool:
-        return bool(self._squeezed)
-
-    def __float__(self) -> float:
-        return float(self._squeezed)
-
-    def __int__(self) -> int:
-        return int(self._squeezed)
+    def __index__(self) -> NoReturn:
+        raise _too_many_dims("index")
 
     def __sizeof__(self) -> int:
         return self._squeezed.__sizeof__()
@@ -240,7 +224,7 @@ def strided_view(
     storage: Any, offset: int, shape: Sequence[int], strides: Sequence[int], cls: type | None = None
 ) -> pyth.Tensor:
     """As `as_strided` on a whole storage, to any rank that a file may have."""
-    flat = pyth.empty(0, dtype=storage.dtype, device=storage.device).set_(storage)
+    flat = as_tensor(storage)
     if len(shape) <= MAX_RANK:
         return flat.as_strided(shape, strides, offset)
     if len(shape) > MAX_STORED_RANK:

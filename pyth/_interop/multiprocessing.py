@@ -13,7 +13,14 @@ from weakref import WeakValueDictionary
 
 import pyth
 from pyth._core.dtypes import ALL_DTYPES
-from pyth._interop.compact import Reduced, compact, compact_bytes, storage_extent, with_storage
+from pyth._interop.compact import (
+    Reduced,
+    as_tensor,
+    compact,
+    compact_bytes,
+    storage_extent,
+    with_storage,
+)
 
 _ALIGNMENT = max(dtype.itemsize for dtype in ALL_DTYPES)  # of a span
 
@@ -98,7 +105,7 @@ class SentStorage:
             span = self._merge(0, total)
             span.memory = self.owner
         else:
-            flat = pyth.empty(0, dtype=self.owner.dtype, device=self.owner.device).set_(self.owner)
+            flat = as_tensor(self.owner)
             part = flat[span.begin // flat.itemsize : span.end // flat.itemsize]
             span.memory = part.clone().storage()
         return span
@@ -109,7 +116,7 @@ class SentStorage:
         offset = self._offset(tensor) - span.begin
         if tensor.dtype is self.owner.dtype and offset % tensor.itemsize == 0:
             return with_storage(reduced, span.memory, tensor.stride(), offset // tensor.itemsize)
-        version, name = reduced[1][0], str(tensor.dtype).removeprefix("pyth.")
+        version, name = reduced[1][0], tensor.dtype._name
         parts = version, name, span.memory, offset, storage_extent(tensor)
         return with_storage(reduced, Reduced(vars(pyth)["_rebuild_window"], parts), tensor.stride())
 

@@ -9,9 +9,9 @@ from typing import Any
 import pyth
 from pyth._core.arguments import require_tensor
 from pyth._core.dtypes import QUANTIZED
-from pyth._quantized import assignment, views
+from pyth._quantized import views
 from pyth._quantized.parameters import parse_parameters, underlying_dtype
-from pyth._quantized.quantize import suggest_memory_format
+from pyth._quantized.quantize import shares_storage, suggest_memory_format
 from pyth._quantized.tensor import REGISTRY, QuantizedTensor
 
 Dense = Callable[..., Any]
@@ -149,16 +149,10 @@ def _rearrange(op: str, dense: Dense, tensor: Any, /, *args: Any, **kwargs: Any)
 # Copies, which keep each element's index and so its channel.
 
 
-@redispatches("detach", "clone")
-def _clone_or_detach(op: str, dense: Dense, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
+@redispatches("detach", "clone", "contiguous", "cpu", "cuda", "pin_memory", "share_memory_")
+def _same_shape(op: str, dense: Dense, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
     if op == "clone":
         kwargs.setdefault("memory_format", pyth.contiguous_format)
-    result = _bind(op, dense, args, kwargs)(tensor._integers)
-    return tensor._wrap(result, tensor._parameters)
-
-
-@redispatches("contiguous", "cpu", "cuda", "pin_memory", "share_memory_")
-def _move(op: str, dense: Dense, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
     result = _bind(op, dense, args, kwargs)(tensor._integers)
     return tensor if result is tensor._integers else tensor._wrap(result, tensor._parameters)
 
@@ -175,7 +169,8 @@ def _to(op: str, dense: Dense, tensor: Any, /, *args: Any, **kwargs: Any) -> Any
             return tensor._integers if is_tensor else tensor._integers.dtype
         return value
 
-    return _move(op, dense, tensor, *map(target, args), **{k: target(v) for k, v in kwargs.items()})
+    kwargs = {key: target(value) for key, value in kwargs.items()}
+    return _same_shape(op, dense, tensor, *map(target, args), **kwargs)
 
 
 @redispatches("empty_like")
@@ -196,19 +191,39 @@ def _cat(op: str, dense: Dense, tensors: Any, /, *args: Any, **kwargs: Any) -> A
         raise TypeError(f"{op}: expected the same dtype, got {found!s:.200}; {REGISTRY.advice}")
     for tensor in tensors:
         _require_per_tensor(op, tensor)
-    parts: Any = [assignment.integers_for(op, tensors[0], tensor) for tensor in tensors]
+    parts: Any = [tensors[0]._integers_for(tensor, op) for tensor in tensors]
     return QuantizedTensor._wrap(_bind(op, dense, args, kwargs)(parts), tensors[0]._parameters)
 
 
 # In place.
 
 
+def _copy_quantized(tensor: QuantizedTensor, src: QuantizedTensor) -> None:
+    """As in PyTorch, `copy_` between quantized tensors copies the integers and the parameters."""
+    old, new = tensor._parameters, src._parameters
+    if tensor.dtype is not src.dtype or old.scheme is not new.scheme:
+        raise TypeError(
+            f"copy_: cannot copy {src.dtype}, {new.scheme} into {tensor.dtype}, {old.scheme}; "
+            "convert with dequantize() first"
+        )
+    if new.axis is not None and tensor.shape != src.shape:
+        raise ValueError(
+            "copy_: tensors that are quantized per channel must have the same shape, "
+            f"got {tuple(tensor.shape)} and {tuple(src.shape)}"
+        )
+    if shares_storage(tensor._integers) and not old.same_as(new):
+        tensor._assign(src, "copy_")  # the other views would misread integers of another scale
+    else:
+        tensor._integers.copy_(src._integers)
+        tensor._parameters = new
+
+
 @implements("copy_")
 def _copy(op: str, tensor: Any, src: Any, non_blocking: bool = False) -> Any:
     if _is_quantized(src):
-        assignment.copy_quantized(tensor, src)
+        _copy_quantized(tensor, src)
     elif isinstance(src, pyth.Tensor) or not hasattr(src, "__len__"):
-        assignment.write(op, tensor, src)
+        tensor._assign(src, op)
     else:
         raise TypeError(f"copy_: expected a tensor or a number, got {type(src).__name__}")
     return tensor
@@ -218,5 +233,5 @@ def _copy(op: str, tensor: Any, src: Any, non_blocking: bool = False) -> Any:
 def _fill(op: str, tensor: Any, value: Any) -> Any:
     if getattr(value, "ndim", hasattr(value, "__len__")):
         raise ValueError(f"fill_: expected a number or a 0-dim tensor, got {value!r:.80}")
-    assignment.write(op, tensor, value)
+    tensor._assign(value, op)
     return tensor

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import pyth
 from pyth._core.arguments import as_bool
 from pyth._core.options import require_cpu
-from pyth._core.registry import Registry, WrapperTensor
-from pyth._quantized import assignment, views
-from pyth._quantized.parameters import QUANTIZED_DTYPE, Parameters
+from pyth._core.registry import Registry, WrapperTensor, forwarded
+from pyth._quantized import views
+from pyth._quantized.parameters import QUANTIZED_DTYPE, Parameters, detached_dense
 
 PICKLE_FORMAT = 1
 REGISTRY = Registry("quantized", "dequantize", NotImplementedError)
+
+
+def _floats(op: str, value: Any) -> pyth.Tensor:
+    if not isinstance(value, pyth.Tensor):
+        # Through float64, a number too large for float32 becomes infinite and then saturates.
+        return pyth.tensor(value, dtype=pyth.float64).float()
+    return detached_dense(value.dequantize() if value.is_quantized else value, op, "value").float()
 
 
 class QuantizedTensor(WrapperTensor):
@@ -24,6 +31,9 @@ class QuantizedTensor(WrapperTensor):
     _registry = REGISTRY
     _integers: pyth.Tensor  # which nobody else holds
     _parameters: Parameters
+
+    shape = forwarded("_integers.shape")
+    ndim = forwarded("_integers.ndim")
 
     def __init__(self, *source: Any, **options: Any) -> None:
         raise TypeError("quantized tensors come from quantize_per_tensor or quantize_per_channel")
@@ -47,14 +57,6 @@ class QuantizedTensor(WrapperTensor):
         return dtype
 
     @property
-    def shape(self) -> pyth.Size:
-        return self._integers.shape
-
-    @property
-    def ndim(self) -> int:
-        return self._integers.ndim
-
-    @property
     def requires_grad(self) -> bool:
         return False
 
@@ -71,17 +73,36 @@ class QuantizedTensor(WrapperTensor):
 
     _dense_for_item = dequantize
 
+    def _integers_for(self, value: Any, op: str) -> pyth.Tensor:
+        """The integers for `value` under the parameters of this tensor, which are per tensor."""
+        same_dtype = isinstance(value, pyth.Tensor) and value.dtype is self.dtype
+        if same_dtype and value._parameters.same_as(self._parameters):
+            integers: pyth.Tensor = value._integers
+            return integers
+        return self._parameters.quantize(_floats(op, value), self._integers.dtype, op)
+
+    def _assign(self, value: Any, op: str) -> None:
+        """Set every element, broadcasting `value` and quantizing it by this tensor's parameters."""
+        if self._parameters.axis is None:
+            self._integers.copy_(self._integers_for(value, op))
+        else:
+            floats = pyth.empty(self.shape, dtype=pyth.float32).copy_(_floats(op, value))
+            self._integers.copy_(self._parameters.quantize(floats, self._integers.dtype, op))
+
     def __len__(self) -> int:
         return len(self._integers)
-
-    def __iter__(self) -> Iterator[pyth.Tensor]:
-        return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, key: Any) -> pyth.Tensor:
         return views.getitem(self, key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        assignment.setitem(self, key, value, "index")
+        if self._parameters.axis is None:
+            self._integers[key] = self._integers_for(value, "index")
+        else:
+            target = views.getitem(self, key)
+            floats = pyth.empty(target.shape, dtype=pyth.float32)
+            floats[...] = _floats("index", value)
+            target._assign(floats, "index")
 
     def __repr__(self) -> str:
         from pyth._printing.formatting import quantized_repr

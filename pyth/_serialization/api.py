@@ -101,8 +101,8 @@ def state_dict(obj: Any) -> dict[str, Any]:
     import os
     import warnings
 
-    from pyth._serialization.state_dict import build_state_dict
+    from pyth._serialization.state_dict import StateDict
 
     if isinstance(obj, (str, os.PathLike)):
         warnings.warn("state_dict: a path holds no tensors; pass pyth.load(path)", stacklevel=2)
-    return build_state_dict(obj).tensors
+    return StateDict(obj).tensors

@@ -1,14 +1,29 @@
-"""The dtypes that files name, including those that pyth lacks, and making tensors of them."""
+"""The dtypes that files name, including those that pyth lacks, and their tensors and storages."""
 
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple, cast
 
 import pyth
 from pyth._core.dtypes import ALL_DTYPES
+from pyth._core.storage import checked_storage_view
 from pyth._interop.high_rank import strided_view
+from pyth._serialization.limits import as_size
 from pyth._serialization.objects import Record
+
+# PyTorch's later dtypes, such as uint16, have no class. Their storages are saved as bytes.
+_DTYPE_OF_CLASS = {
+    **{"Byte": "uint8", "Char": "int8", "Short": "int16", "Int": "int32", "Long": "int64"},
+    **{"Half": "float16", "Float": "float32", "Double": "float64"},
+    **{name: name.lower() for name in ("Bool", "BFloat16", "QInt8", "QUInt8", "QInt32")},
+    **{name: name.lower() for name in ("QUInt4x2", "QUInt2x4")},
+    "ComplexFloat": "complex64",
+    "ComplexDouble": "complex128",
+    "Untyped": "uint8",
+}
+STORAGE_CLASSES = {name: f"torch.{cls}Storage" for cls, name in reversed(_DTYPE_OF_CLASS.items())}
 
 
 class DTypeInfo(NamedTuple):
@@ -49,14 +64,6 @@ def is_unquantized_dtype(name: str) -> bool:
     return (name in DTYPES or bool(_ONE_BYTE.fullmatch(name))) and not name.startswith("q")
 
 
-def as_size(value: Any) -> int:
-    """Check a size, a stride or an offset that comes from a file."""
-    if type(value) is not int or not 0 <= value < 2**63:
-        shown = value if type(value) is int and value.bit_length() < 99 else type(value).__name__
-        raise ValueError(f"expected a size, a stride or an offset, got {shown}")
-    return value
-
-
 def make_tensor(info: DTypeInfo, storage: pyth.Storage, offset: Any, size: Any, stride: Any) -> Any:
     """A pyth tensor, or else a NumPy array, or else a record whose last dimension is bytes."""
     sizes, strides = list(map(as_size, size)), list(map(as_size, stride))
@@ -77,3 +84,32 @@ def make_contiguous(
         strides.append(step)
         step *= max(size, 1)
     return make_tensor(info, storage, 0, sizes, strides if fortran_order else reversed(strides))
+
+
+@lru_cache(maxsize=64)
+def storage_class_info(name: str | None) -> DTypeInfo:
+    """For `torch.FloatStorage` and its like."""
+    match = re.fullmatch(r"torch\.(?:cuda\.|storage\.)?_?(\w+)Storage", name or "")
+    if not match or match[1] not in _DTYPE_OF_CLASS:
+        raise ValueError(f"{name!r:.80} is no storage class that pyth knows")
+    return dtype_info(_DTYPE_OF_CLASS[match[1]])
+
+
+def wrap_storage(info: DTypeInfo, storage: pyth.Storage) -> pyth.Storage | Record:
+    """A storage of a dtype that pyth lacks loads as a record."""
+    return storage if info.dtype else Record("storage", {"dtype": info.name, "bytes": storage})
+
+
+def unwrap_storage(loaded: Any) -> tuple[DTypeInfo, pyth.Storage]:
+    if isinstance(loaded, pyth.Storage):
+        return DTYPES[loaded.dtype._name], loaded
+    if isinstance(loaded, Record) and loaded.name == "storage":
+        name, storage = loaded.fields["dtype"], loaded.fields["bytes"]
+        if isinstance(name, str) and isinstance(storage, pyth.ByteStorage):
+            return dtype_info(name), storage
+    raise TypeError(f"expected a storage, got a {type(loaded).__name__}")
+
+
+def storage_view(storage: pyth.Storage, info: DTypeInfo, offset: Any, count: Any) -> pyth.Storage:
+    start, size = as_size(offset) * info.size, info.storage_numel(as_size(count))
+    return cast("pyth.Storage", checked_storage_view(storage, start, size, info.storage_dtype))

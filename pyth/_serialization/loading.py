@@ -1,4 +1,7 @@
-"""Detects a file's format from its first bytes, and calls that format's reader."""
+"""Detects a file's format from its first bytes, and calls that format's reader.
+
+A sharded checkpoint is several files, which an index.json lists.
+"""
 
 from __future__ import annotations
 
@@ -8,12 +11,11 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from pyth._serialization import shards
-from pyth._serialization.budget import Budget
-from pyth._serialization.contents import Contents
+from pyth._serialization.limits import Budget, as_dict, parse_json
 from pyth._serialization.objects import FormatError
 from pyth._serialization.source import (
     PATH_TYPES,
+    Contents,
     Progress,
     Source,
     as_format_error,
@@ -53,6 +55,8 @@ _WRONG_FILES = {
     rb"(?s)\x08.\x12.(pytorch|tf2onnx|onnx)": "is an ONNX model; read it with the onnx package",
     rb"7z\xbc\xaf|Rar!\x1a": "is a 7-Zip or RAR archive; unpack it",
 }
+_MAX_INDEX_BYTES = 100_000_000
+_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"[^\0]*')
 
 
 def read(
@@ -70,9 +74,9 @@ def read(
     with open_source(file, mapped, progress) as source:
         try:
             start = source.peek(512)
-            if not is_shard and (index := shards.index_in(source, start)):
+            if not is_shard and (index := _shard_index(source, start)):
                 read_shard = partial(read, mapped=mapped, encoding=encoding, is_shard=True)
-                return shards.read_shards(index, file_name(file), read_shard)
+                return _read_shards(index, file_name(file), read_shard)
             return _read(source, start, dict(readers or {}), encoding, first_only)
         except FormatError as error:
             named = isinstance(file, PATH_TYPES)
@@ -123,7 +127,7 @@ def _has_more(source: Source) -> bool:
 def _read_object(source: Source, loader: Any, metadata: dict[str, str]) -> tuple[str, Any]:
     """The name of the format and one object. The position moves past it."""
     from pyth._serialization import safetensors
-    from pyth._serialization.pytorch import reader as pytorch_reader
+    from pyth._serialization.pytorch import reader
 
     start = source.peek(512)
     if _SAFETENSORS.match(start):
@@ -131,16 +135,15 @@ def _read_object(source: Source, loader: Any, metadata: dict[str, str]) -> tuple
     if start.startswith(_ZIP):
         return _read_zip(source, loader)
     if _PICKLE.match(start):
-        return "pytorch-pickle", pytorch_reader.read_legacy(source, loader)
+        return "pytorch-pickle", reader.read_legacy(source, loader)
     if start[257:262] == b"ustar":
-        return "pytorch-tar", pytorch_reader.read_tar(source, loader)
+        return "pytorch-tar", reader.read_tar(source, loader)
     raise _unknown_format(source, start)
 
 
 def _read_zip(source: Source, loader: Any) -> tuple[str, Any]:
     from pyth._serialization import npz
-    from pyth._serialization.pytorch import reader as pytorch_reader
-    from pyth._serialization.pytorch import torchscript
+    from pyth._serialization.pytorch import reader, torchscript
     from pyth._serialization.zip_reader import ZIP_ERRORS, Archive
 
     def folder_of(file: str) -> str | None:
@@ -150,7 +153,7 @@ def _read_zip(source: Source, loader: Any) -> tuple[str, Any]:
     with as_format_error("the zip archive", *ZIP_ERRORS):
         archive = Archive(source)
         if (folder := folder_of("data.pkl")) is not None:
-            return "pytorch-zip", pytorch_reader.read_zip(archive, folder, loader)
+            return "pytorch-zip", reader.read_zip(archive, folder, loader)
         if all(name.endswith(".npy") for name in archive.members):
             return "npz", npz.read(archive)
         if any(folder_of(file) is not None for file in _EXPORTED_PROGRAM):
@@ -178,3 +181,55 @@ def _unknown_format(source: Source, start: bytes) -> FormatError:
     if not re.search(rb"[\0-\x08\x0e-\x1a]", start):
         return FormatError(f"the file is plain text, not tensors: it starts {start[:30]!r}")
     return FormatError(f"the file is neither Torch7's nor PyTorch's: it starts {start[:16]!r}")
+
+
+def _shard_index(source: Source, start: bytes) -> dict[str, str] | None:
+    """The file of each tensor, if this is an index."""
+    if not _JSON.fullmatch(start) or source.size > _MAX_INDEX_BYTES:
+        return None
+    text = source.read()
+    if b'"weight_map"' not in text:
+        source.seek(0)
+        return None
+    with as_format_error("the index"):
+        files = as_dict(parse_json(text)["weight_map"])
+        if not files or not all(type(file) is str for file in files.values()):
+            raise ValueError("its weight_map names no files")
+    return dict(files)
+
+
+def _shard_path(folder: str, file: str) -> str:
+    if os.path.isabs(file) or ".." in file.split("/") or not file.isprintable():
+        raise FormatError(f"the index names the shard {file!r:.80}, which is not in its folder")
+    path = os.path.join(folder, file)
+    if not os.path.isfile(path):
+        raise FormatError(f"the shard {file!r:.80} is missing; it must be beside the index")
+    return path
+
+
+def _read_shards(index: dict[str, str], name: str, read: Callable[[str], Contents]) -> Contents:
+    if not name:
+        raise FormatError("the file is the index of a sharded model, which loads only by its path")
+    paths = {file: _shard_path(os.path.dirname(name), file) for file in index.values()}
+    contents = Contents("", [], 0)
+    # By real path, so that a shard with several names is read once.
+    loaded: dict[str, Mapping[Any, Any]] = {}
+    for file, path in paths.items():
+        paths[file] = real = os.path.realpath(path)
+        if real not in loaded:
+            shard = read(path)
+            if len(shard.objects) > 1 or not isinstance(shard.objects[0], Mapping):
+                raise FormatError(f"the shard {file!r:.80} is not one dict of tensors")
+            loaded[real] = shard.objects[0]
+            contents.format, contents.size = f"{shard.format} shards", contents.size + shard.size
+            contents.metadata |= shard.metadata
+
+    tensors = {}
+    for key, file in index.items():
+        if key not in loaded[paths[file]]:
+            raise FormatError(f"the shard {file!r:.80} lacks {key!r:.80}, which the index lists")
+        tensors[key] = loaded[paths[file]][key]
+    for found in loaded.values():
+        tensors.update({key: value for key, value in found.items() if key not in tensors})
+    contents.objects.append(tensors)
+    return contents

@@ -13,8 +13,9 @@ from itertools import chain
 from typing import Any
 
 import pyth
-from pyth._serialization.dtypes import DTYPES, as_size, make_contiguous
-from pyth._serialization.json_text import bracket_depth
+from pyth._serialization.dtypes import DTYPES, make_contiguous
+from pyth._serialization.limits import as_size, bracket_depth
+from pyth._serialization.nesting import check_nesting
 from pyth._serialization.numpy_arrays import array_chunks, array_from_buffer, descr_of
 from pyth._serialization.objects import FormatError
 from pyth._serialization.source import as_format_error, bytes_of, swap_bytes
@@ -29,7 +30,6 @@ DTYPE_NAMES = {
 _MAX_HEADER_BYTES = 10_000  # as in NumPy, whose parser is not safe for more
 _STRING = re.compile(rb"""[bu]?('(\\.|[^'\\])*'|"(\\.|[^"\\])*")""", re.DOTALL)
 _LITERAL = re.compile(rb"([][(){},:\s0-9L]|True|False|S(?!S))*")
-_MAX_HEADER_DEPTH = 24
 
 
 def _check_header(head: io.BytesIO, length_bytes: int) -> None:
@@ -37,8 +37,9 @@ def _check_header(head: io.BytesIO, length_bytes: int) -> None:
     rest = head.getvalue()[head.tell() :]
     header = rest[length_bytes:][: int.from_bytes(rest[:length_bytes], "little")]
     outline = _STRING.sub(b"S", header)
-    if not _LITERAL.fullmatch(outline) or bracket_depth(outline) > _MAX_HEADER_DEPTH:
-        raise ValueError("its header is not a literal, or nests too deep")
+    if not _LITERAL.fullmatch(outline):
+        raise ValueError("its header is not a literal")
+    check_nesting("the brackets of an array's header", bracket_depth(outline), 24)
 
 
 def _read_member(archive: Archive, name: str) -> Any:
@@ -98,16 +99,14 @@ def _member(name: str, array: Any) -> Member:
     if not str(descr).isascii():
         raise ValueError(f"the fields of {name!r:.80} need names in ASCII for .npz")
     header = io.BytesIO()
-    npy.write_array_header_1_0(
-        header, {"descr": descr, "fortran_order": False, "shape": array.shape}
-    )
+    fields = {"descr": descr, "fortran_order": False, "shape": array.shape}
+    npy.write_array_header_1_0(header, fields)
     if header.tell() > _MAX_HEADER_BYTES:
         raise ValueError(f"the type of {name!r:.80} is too long for .npz")
     data: Iterable[Any]
     if isinstance(array, Array):
-        data = contiguous_chunks(
-            array.data, getattr(pyth, array.dtype) if array.is_native else None
-        )
+        dtype = getattr(pyth, array.dtype) if array.is_native else None
+        data = contiguous_chunks(array.data, dtype)
     else:
         data = array_chunks(array)
     size = header.tell() + math.prod(array.shape) * numpy.dtype(array.dtype).itemsize

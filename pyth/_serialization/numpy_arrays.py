@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from pyth._serialization.budget import Budget
+from pyth._serialization.limits import Budget
 
 _TYPE_STRING = re.compile(r"[<>|][biufcSUVMm][1-9][0-9]{0,8}(\[[0-9]{0,9}[A-Za-z]{1,2}\])?")
 _MAX_CODE_POINT = 0x10FFFF

@@ -9,8 +9,8 @@ from itertools import chain
 from typing import Any
 
 from pyth._interop.high_rank import MAX_STORED_RANK
-from pyth._serialization.dtypes import as_size, dtype_info, make_contiguous
-from pyth._serialization.json_text import as_dict, parse_json
+from pyth._serialization.dtypes import dtype_info, make_contiguous
+from pyth._serialization.limits import as_dict, as_size, parse_json
 from pyth._serialization.objects import FormatError
 from pyth._serialization.source import Source, as_format_error
 from pyth._serialization.tensors import Array, contiguous_chunks

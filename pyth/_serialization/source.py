@@ -9,10 +9,12 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import IO, Any, cast
 
 import pyth
 from pyth._core.storage import checked_storage_view
+from pyth._interop.compact import as_tensor
 from pyth._ops.creation.from_file import mapped_range
 from pyth._serialization.objects import FormatError
 
@@ -24,6 +26,18 @@ _CHUNK = 16 << 20
 
 # What malformed data raises on its way through a reader.
 PARSE_ERRORS = (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError)
+
+
+@dataclass
+class Contents:
+    """The result of reading a file."""
+
+    format: str
+    objects: list[Any]
+    size: int  # of the file, in bytes
+    warning: str = ""  # why the first object may not be all that the caller wanted
+    ambiguity: str = ""  # why several objects may really be one that was misread
+    metadata: dict[str, str] = field(default_factory=dict)  # of a safetensors file
 
 
 class Truncated(FormatError):
@@ -43,10 +57,6 @@ def as_format_error(part: str, *errors: type[Exception]) -> Iterator[None]:
         raise
     except errors as error:
         raise format_error(f"{part} is damaged", error) from None
-
-
-def as_tensor(storage: pyth.Storage) -> pyth.Tensor:
-    return pyth.empty(0, dtype=storage.dtype, device=storage.device).set_(storage)
 
 
 def swap_bytes(storage: pyth.Storage, width: int) -> None:
@@ -71,8 +81,8 @@ class Source:
         self.hit_eof = False
 
     @classmethod
-    def of_bytes(cls, data: bytes, progress: Progress | None = None) -> Source:
-        return cls(io.BytesIO(data), 0, len(data), None, progress)
+    def of_bytes(cls, data: bytes) -> Source:
+        return cls(io.BytesIO(data), 0, len(data))
 
     @property
     def remaining(self) -> int:
@@ -98,9 +108,8 @@ class Source:
 
     def rest(self) -> Source:
         """What follows the position, with the same progress callback."""
-        return Source(
-            self._file, self.start + self.position, self.remaining, self._mapping, self._progress
-        )
+        start = self.start + self.position
+        return Source(self._file, start, self.remaining, self._mapping, self._progress)
 
     def seekable(self) -> bool:
         return True

@@ -6,7 +6,6 @@ import io
 import pickle
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
 
 import pyth
@@ -19,13 +18,6 @@ from pyth._serialization.traversal import Children, NameJoiner, children, is_con
 _MAX_REPEATS = 250_000
 # Where a pickled quantized convolution, whose state is a tuple, has what its state dict has.
 _QUANTIZED_CONVOLUTION = {"weight": 10, "bias": 11, "scale": 12, "zero_point": 13}
-
-
-@dataclass
-class StateDict:
-    tensors: dict[str, Any] = field(default_factory=dict)
-    sources: set[int] = field(default_factory=set)  # the ids of the objects that they came from
-    renamed: int = 0  # how many got a suffix because their name was taken
 
 
 def _quantized_state(fields: Mapping[str, Any]) -> Children:
@@ -73,9 +65,8 @@ def _record_state(record: Record) -> Children:
     elif _is_script_object(record) and state and type(state[0]) in (tuple, list):
         yield from children(state[0])
     elif ".quantized.modules.conv" in record.name and type(state) is tuple and len(state) == 15:
-        yield from _quantized_state(
-            {name: state[at] for name, at in _QUANTIZED_CONVOLUTION.items()}
-        )
+        fields = {name: state[at] for name, at in _QUANTIZED_CONVOLUTION.items()}
+        yield from _quantized_state(fields)
     else:
         yield from children(record)
 
@@ -99,9 +90,11 @@ def _view_key(tensor: Any) -> Any:
     return tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype
 
 
-class _StateDictBuilder:
-    def __init__(self) -> None:
-        self.result, self.names = StateDict(), NameJoiner()
+class StateDict:
+    def __init__(self, root: Any) -> None:
+        self.tensors: dict[str, Any] = {}
+        self.sources: set[int] = set()  # the ids of the objects that they came from
+        self.names = NameJoiner()
         self.entries: list[tuple[str, Any]] = []
         # For a finished container: its range of entries, and the length of their common prefix.
         self.finished: dict[int, tuple[int, int, int]] = {}
@@ -112,12 +105,18 @@ class _StateDictBuilder:
         self.deferred: list[tuple[str, Any]] = []
         self.seen_views: set[Any] | None = None
 
+        self.collect(_as_native(root))
+        named, self.renamed = unique_names(self.entries)
+        for name, value in named.items():
+            array = as_array(value)
+            self.tensors[name] = array.data if array and array.is_native else value
+
     def state_of(self, value: Any) -> Children:
         if not layers.is_module(value):
             yield from _record_state(value) if isinstance(value, Record) else children(value)
             return
         for name, tensor, source in layers.parameters_and_buffers(value):
-            self.result.sources.add(id(source))
+            self.sources.add(id(source))
             yield name, tensor
         if layers.is_weight_norm(value):
             return
@@ -126,7 +125,7 @@ class _StateDictBuilder:
         self.deferred += [(self.names.join(label), part) for label, part in others]
 
     def add(self, value: Any, *labels: str) -> None:
-        self.result.sources.add(id(value))
+        self.sources.add(id(value))
         if self.seen_views is not None:
             if _view_key(value) in self.seen_views:
                 return
@@ -164,15 +163,18 @@ class _StateDictBuilder:
                 stack.pop()
                 del labels[-1:]
 
-    def build(self, root: Any) -> None:
-        self.traverse(root, self.state_of(root))
+    def collect(self, root: Any) -> None:
+        if as_array(root):
+            self.add(root, "tensor")
+        elif is_container(root):
+            self.traverse(root, self.state_of(root))
         if self.deferred:
             self.seen_views = {_view_key(value) for _, value in self.entries}
             self.traverse(self.deferred, iter(self.deferred))
 
 
-def unique_names(entries: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Keys such as 1 and "1" give the same name; later ones get "~2", "~3" and so on."""
+def unique_names(entries: list[tuple[str, Any]]) -> tuple[dict[str, Any], int]:
+    """Keys such as 1 and "1" give one name, so later ones get "~2" and so on. Counts those too."""
     named: dict[str, Any] = {}
     counts: dict[str, int] = {}
     for name, value in entries:
@@ -181,17 +183,4 @@ def unique_names(entries: list[tuple[str, Any]]) -> dict[str, Any]:
             counts[name] = counts.get(name, 1) + 1
             unique = f"{name}~{counts[name]}"
         named[unique] = value
-    return named
-
-
-def build_state_dict(root: Any) -> StateDict:
-    builder, root = _StateDictBuilder(), _as_native(root)
-    if as_array(root):
-        builder.add(root, "tensor")
-    elif is_container(root):
-        builder.build(root)
-    for name, (wanted, value) in zip(unique_names(builder.entries), builder.entries, strict=True):
-        array = as_array(value)
-        builder.result.renamed += name != wanted
-        builder.result.tensors[name] = array.data if array and array.is_native else value
-    return builder.result
+    return named, sum(new != old for new, (old, _) in zip(named, entries, strict=True))

@@ -8,13 +8,16 @@ from typing import Any
 
 from pyth._serialization import npz, safetensors
 from pyth._serialization.numpy_arrays import is_masked, is_numpy
-from pyth._serialization.save_errors import USE_PT, densify_hint, type_name, unsupported_type
 from pyth._serialization.tensors import (
+    USE_PT,
     Array,
     as_array,
+    densify_hint,
     is_foreign_tensor,
     is_sparse_or_quantized,
     overlapping,
+    type_name,
+    unsupported_type,
 )
 
 

@@ -8,13 +8,14 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import pyth
-from pyth._interop.compact import storage_extent, unbroadcast
+from pyth._interop.compact import as_tensor, storage_extent, unbroadcast
 from pyth._serialization.dtypes import DTYPES, dtype_info
 from pyth._serialization.numpy_arrays import is_masked, is_numpy
 from pyth._serialization.objects import FormatError, Record
-from pyth._serialization.source import as_tensor, bytes_of
+from pyth._serialization.source import bytes_of
 
 _CHUNK = 1 << 20  # small enough to stay in the cache between its checksum and its write
+USE_PT = "save a .pt file, which keeps everything"
 
 
 class Array(NamedTuple):
@@ -31,11 +32,9 @@ class Array(NamedTuple):
     @property
     def components(self) -> list[pyth.Tensor]:
         """The dense tensors that hold its bytes."""
-        return (
-            list(dense_components(self.data).values())
-            if is_sparse_or_quantized(self.data)
-            else [self.data]
-        )
+        if is_sparse_or_quantized(self.data):
+            return list(dense_components(self.data).values())
+        return [self.data]
 
     @property
     def nbytes(self) -> int:
@@ -75,19 +74,13 @@ def dense_components(tensor: Any) -> dict[str, pyth.Tensor]:
 
 def all_components(tensor: Any) -> dict[str, pyth.Tensor]:
     """All that it takes to rebuild a sparse or quantized tensor, as dense tensors."""
-    metadata: dict[str, Any]
-    if tensor.is_sparse:
-        metadata = {"size": tuple(tensor.shape)}
-    else:
-        metadata = dict(
-            zip(("scale", "zero_point", "axis"), tensor._parameters.copied(), strict=False)
-        )
     components = dense_components(tensor)
-    for name, value in metadata.items():
-        dtype = pyth.float64 if type(value) is float else pyth.int64
-        components[name] = (
-            value if isinstance(value, pyth.Tensor) else pyth.tensor(value, dtype=dtype)
-        )
+    if tensor.is_sparse:
+        return components | {"size": pyth.tensor(tuple(tensor.shape), dtype=pyth.int64)}
+    names, dtypes = ("scale", "zero_point", "axis"), (pyth.float64, pyth.int64, pyth.int64)
+    for name, dtype, value in zip(names, dtypes, tensor._parameters.copied(), strict=False):
+        is_tensor = isinstance(value, pyth.Tensor)
+        components[name] = value if is_tensor else pyth.tensor(value, dtype=dtype)
     return components
 
 
@@ -100,6 +93,27 @@ def layout_details(tensor: pyth.Tensor) -> dict[str, Any]:
 
 def is_foreign_tensor(value: Any) -> bool:
     return hasattr(value, "__dlpack__") and not (is_numpy(value) or isinstance(value, pyth.Tensor))
+
+
+def type_name(value: Any) -> str:
+    return f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
+
+
+def unsupported_type(value: Any, reason: str) -> TypeError:
+    if isinstance(value, pyth.Tensor):
+        hint = "detach() it, or use pickle"
+    elif is_foreign_tensor(value):
+        hint = "convert it with pyth.from_dlpack"
+    elif hasattr(value, "state_dict"):
+        hint = "save its state_dict()"
+    else:
+        hint = "save plain data in its place, such as a dict or a str, or use pickle"
+    return TypeError(f"{reason} the type {type_name(value)}; {hint}")
+
+
+def densify_hint(tensor: pyth.Tensor) -> tuple[str, str]:
+    """For a message: what a tensor is, and the method that makes it dense."""
+    return ("sparse", "to_dense") if tensor.is_sparse else ("quantized", "dequantize")
 
 
 def check_expansion(arrays: list[Array], file_size: int) -> None:

@@ -76,24 +76,20 @@ class Paths:
         while queue:
             parent = queue.popleft()
             self.records += [parent] * isinstance(parent, Record)
-            if _has_field_container(parent):
+            if _has_fields(parent):
                 self._first_references.setdefault(id(parent.fields), (parent, _FIELDS, ""))
             for position, (label, value) in enumerate(self.children(parent)):
-                if (
-                    not isinstance(value, (str, int, float))
-                    and id(value) not in self._first_references
-                ):
-                    self._first_references[id(value)] = parent, position, label
-                    if _is_branch(value):
-                        queue.append(value)
+                if isinstance(value, (str, int, float)) or id(value) in self._first_references:
+                    continue
+                self._first_references[id(value)] = parent, position, label
+                if _is_branch(value):
+                    queue.append(value)
 
     def children(self, parent: Any) -> Children:
         """Records may share their `fields`, which are visited once."""
-        if _has_field_container(parent) and not self.is_first_reference(
-            parent.fields, parent, _FIELDS
-        ):
-            return islice(children(parent), len(parent.args))
-        return children(parent)
+        if not _has_fields(parent) or self.is_first_reference(parent.fields, parent, _FIELDS):
+            return children(parent)
+        return islice(children(parent), len(parent.args))
 
     def is_first_reference(self, value: Any, parent: Any, position: int) -> bool:
         first = self._first_references.get(id(value))
@@ -132,12 +128,20 @@ class Paths:
                 del names.labels[-1:]
 
 
-def _has_field_container(value: Any) -> bool:
+def _has_fields(value: Any) -> bool:
     return isinstance(value, Record) and isinstance(value.fields, (Mapping, list))
 
 
 def _is_branch(value: Any) -> bool:
     return is_container(value) and not as_array(value)
+
+
+def with_path(error: Exception, root: Any, values: list[Any]) -> Exception:
+    """An error of `save`, with the path to the last of `values` that `root` holds."""
+    paths = Paths(root)
+    path = next(filter(None, map(paths.path, reversed(values))), "")
+    kind = TypeError if isinstance(error, TypeError) else ValueError
+    return kind(f"save: {f'at {path!r}, ' * bool(path)}{error}")
 
 
 def move_to_gpu(root: Any, device: pyth.device) -> None:

@@ -85,9 +85,8 @@ class Archive:
         if offset < 0:
             raise FormatError(f"the member {name!r:.80} lies before the start of the file")
         self.source.seek(offset)
-        signature, name_size, extra_size = _HEADER.unpack(
-            self.source.read_exactly(_HEADER.size, name)
-        )
+        header = self.source.read_exactly(_HEADER.size, name)
+        signature, name_size, extra_size = _HEADER.unpack(header)
         if signature != b"PK\x03\x04":
             raise FormatError(f"the member {name!r:.80} is not at byte {offset}")
         start = offset + _HEADER.size + name_size + extra_size

@@ -30,10 +30,8 @@ def zip_chunks(members: Iterable[Member]) -> Iterator[Any]:
         extra = struct.pack("<2H2Q", 1, 16, size, size) if is_large else b""
         padding = -(position + _HEADER.size + len(name) + len(extra) + 4) % _ALIGNMENT
         extra += struct.pack("<2sH", b"FB", padding) + bytes(padding)
-        version, short = (
-            45 if is_large or position >= _ZIP64_MARKER else 20,
-            min(size, _ZIP64_MARKER),
-        )
+        version = 45 if is_large or position >= _ZIP64_MARKER else 20
+        short = min(size, _ZIP64_MARKER)
         common = version, _FLAGS, 0, 0, _DATE
         header = _HEADER.pack(b"PK\x03\x04", *common, 0, short, short, len(name), len(extra))
         yield header + name + extra
@@ -42,9 +40,8 @@ def zip_chunks(members: Iterable[Member]) -> Iterator[Any]:
         for chunk in chunks:
             checksum = zlib.crc32(chunk, checksum)
             yield chunk
-        trailer = struct.pack(
-            "<4sI2Q" if is_large else "<4s3I", b"PK\x07\x08", checksum, size, size
-        )
+        layout = "<4sI2Q" if is_large else "<4s3I"
+        trailer = struct.pack(layout, b"PK\x07\x08", checksum, size, size)
         yield trailer
 
         large = [value for value in (size, size, position) if value >= _ZIP64_MARKER]
@@ -61,9 +58,6 @@ def zip_chunks(members: Iterable[Member]) -> Iterator[Any]:
     if count >= 0xFFFF or max(size, position) >= _ZIP64_MARKER:
         yield struct.pack("<4sQ2H2I4Q", b"PK\6\6", 44, 45, 45, 0, 0, count, count, size, position)
         yield struct.pack("<4sIQI", b"PK\6\7", 0, position + size, 1)
-    count, size, position = (
-        min(count, 0xFFFF),
-        min(size, _ZIP64_MARKER),
-        min(position, _ZIP64_MARKER),
-    )
+    count = min(count, 0xFFFF)
+    size, position = min(size, _ZIP64_MARKER), min(position, _ZIP64_MARKER)
     yield struct.pack("<4s4H2IH", b"PK\5\6", 0, 0, count, count, size, position, 0)

@@ -27,9 +27,8 @@ def _spmm(op: str, a: SparseTensor, b: Tensor, transposed: bool = False) -> Tens
     if len(b) > len(columns) and (b.dtype in _COMPUTE_DTYPES or not b.is_contiguous()):
         # The kernel needs a copy, so copy only the rows that are used.
         b, columns = b.index_select(0, columns), pyth.arange(len(columns))
-    result: Tensor = SparseMm.apply(
-        rows, columns, _to_compute_dtype(a._data), _to_compute_dtype(b), height
-    )
+    values, right = _to_compute_dtype(a._data), _to_compute_dtype(b)
+    result: Tensor = SparseMm.apply(rows, columns, values, right, height)
     return result.to(b.dtype)
 
 
@@ -45,9 +44,8 @@ def _spgemm(op: str, a: SparseTensor, b: SparseTensor) -> SparseTensor:
         used, columns = columns.unique(return_inverse=True)
         width = len(used)
     begins, ends = equal_ranges(first[1], second[0], b.shape[0])
-    pattern, index = spgemm_pattern(
-        first[0].contiguous(), begins, ends, columns.contiguous(), width
-    )
+    rows, columns = first[0].contiguous(), columns.contiguous()
+    pattern, index = spgemm_pattern(rows, begins, ends, columns, width)
     if used is not None:
         index[1] = used[index[1]]
     left, right = (

@@ -79,9 +79,8 @@ class SparseSparseMm(Function):
     def forward(ctx: Any, pattern: Any, *values: Tensor | None) -> Tensor:
         ctx.pattern = pattern
         ctx.save_for_backward(*values)
-        result: Tensor = pattern.values(
-            tuple(v if v is None else _contiguous(v)[0] for v in values)
-        )
+        given = tuple(v if v is None else _contiguous(v)[0] for v in values)
+        result: Tensor = pattern.values(given)
         return result
 
     @staticmethod

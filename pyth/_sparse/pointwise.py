@@ -77,9 +77,8 @@ def div(op: str, input: Any, other: Any, *, rounding_mode: str | None = None) ->
         raise unsupported(op, "sparse tensors, unless the divisor is a scalar")
     linear = rounding_mode is None and input.is_floating_point()
     other = _match_values_rank(other, input)
-    return (_on_values if linear else _on_coalesced_values)(
-        op, input, other, rounding_mode=rounding_mode
-    )
+    apply = _on_values if linear else _on_coalesced_values
+    return apply(op, input, other, rounding_mode=rounding_mode)
 
 
 def _coalesce_if_narrow(op: str, input: SparseTensor, other: Any) -> SparseTensor:

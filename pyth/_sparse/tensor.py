@@ -16,8 +16,9 @@ from pyth import Tensor
 from pyth._autograd.graph import mark_sparse_leaf
 from pyth._core.arguments import require_tensor
 from pyth._core.options import require_cpu, sparse_coo
-from pyth._core.registry import Registry, WrapperTensor
+from pyth._core.registry import Registry, WrapperTensor, forwarded
 from pyth._interop.foreign_arrays import copy_if_array
+from pyth._printing.formatting import OPTIONS, _values, gradient_notes
 from pyth._sparse.indices import (
     advanced_index,
     check_bounds,
@@ -28,6 +29,7 @@ from pyth._sparse.indices import (
 from pyth._sparse.kernels import can_cast
 
 PICKLE_FORMAT = 1
+_MARGIN = " " * len("tensor(")
 
 
 def as_operand(value: Any, op: str) -> Any:
@@ -57,6 +59,11 @@ class SparseTensor(WrapperTensor):
     _coalesced: bool
     # `grad` makes a new tensor at each access, so an in-place change is written back to its owner.
     _grad_owner: weakref.ref[SparseTensor] | None = None
+
+    dtype = forwarded("_data.dtype")
+    is_leaf = forwarded("_data.is_leaf")
+    retains_grad = forwarded("_data.retains_grad")
+    grad_fn = forwarded("_data.grad_fn")
 
     def __init__(self, *source: Any, **options: Any) -> None:
         raise TypeError("use pyth.sparse_coo_tensor to make a sparse tensor")
@@ -117,14 +124,6 @@ class SparseTensor(WrapperTensor):
         return self._size
 
     @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def dtype(self) -> pyth.dtype:
-        return self._data.dtype
-
-    @property
     def layout(self) -> pyth.layout:
         return sparse_coo
 
@@ -148,18 +147,6 @@ class SparseTensor(WrapperTensor):
     def requires_grad(self, wanted: bool) -> None:
         self._data.requires_grad = wanted
         mark_sparse_leaf(self._data, self._index)
-
-    @property
-    def is_leaf(self) -> bool:
-        return self._data.is_leaf
-
-    @property
-    def retains_grad(self) -> bool:
-        return self._data.retains_grad
-
-    @property
-    def grad_fn(self) -> Any:
-        return self._data.grad_fn
 
     @property
     def grad(self) -> Tensor | None:
@@ -191,11 +178,6 @@ class SparseTensor(WrapperTensor):
         """The reverse of `_to_sparse_gradient`, for a sparse or a dense gradient."""
         return values_at(require_tensor(gradient, "grad", "a gradient"), self, "grad")
 
-    def __len__(self) -> int:
-        if not self._size:
-            raise TypeError("a 0-dim tensor has no length and cannot be iterated; use item()")
-        return int(self._size[0])
-
     def __getitem__(self, key: Any) -> Tensor:
         keys = key if isinstance(key, tuple) else (key,)
         if not all(map(_is_int, keys)):
@@ -209,9 +191,7 @@ class SparseTensor(WrapperTensor):
         raise unsupported("setitem")
 
     def __repr__(self) -> str:
-        from pyth._sparse.printing import sparse_repr
-
-        return sparse_repr(self) if self.defined() else repr(self._data)
+        return _repr(self) if self.defined() else repr(self._data)
 
     def __format__(self, spec: str) -> str:
         return format(self.item(), spec) if spec else repr(self)
@@ -285,3 +265,25 @@ def store(result: Tensor, target: SparseTensor, op: str) -> SparseTensor:
     require_castable(result, target, op)
     result._data = result._data.to(target.dtype)
     return target._replace_parts(result, op)
+
+
+def _field(name: str, part: Tensor) -> str:
+    opening = f"{name}=tensor("
+    size = "" if part.numel() else f", size={tuple(part.shape)}"
+    return f"{opening}{_values(part, len(_MARGIN + opening))}{size})"
+
+
+def _repr(tensor: Tensor) -> str:
+    """Laid out as PyTorch does."""
+    suffixes = [f"nnz={tensor._nnz()}"]
+    if tensor.dtype not in (pyth.get_default_dtype(), pyth.int64, pyth.bool):
+        suffixes.append(f"dtype={tensor.dtype}")
+    suffixes += [f"layout={tensor.layout}", *gradient_notes(tensor)]
+    lines = [_field("indices", tensor._indices()), _field("values", tensor._values())]
+    lines.append(f"size={tuple(tensor.shape)}")
+    for suffix in suffixes:
+        if len(f"{_MARGIN}{lines[-1]}, {suffix}") <= OPTIONS.linewidth:
+            lines[-1] += f", {suffix}"
+        else:
+            lines.append(suffix)
+    return "tensor(" + f",\n{_MARGIN}".join(lines) + ")"

@@ -5,54 +5,21 @@ Python's own pickler imports whatever it names, and recurses.
 
 from __future__ import annotations
 
+import pickle
 import struct
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import chain
-from pickle import (
-    APPENDS,
-    BINBYTES8,
-    BINFLOAT,
-    BINGET,
-    BININT,
-    BININT1,
-    BININT2,
-    BINPUT,
-    BINUNICODE,
-    BINUNICODE8,
-    BUILD,
-    BYTEARRAY8,
-    EMPTY_DICT,
-    EMPTY_LIST,
-    EMPTY_TUPLE,
-    GLOBAL,
-    LONG1,
-    LONG4,
-    LONG_BINGET,
-    LONG_BINPUT,
-    MARK,
-    NEWFALSE,
-    NEWOBJ,
-    NEWTRUE,
-    NONE,
-    POP,
-    PROTO,
-    REDUCE,
-    SETITEMS,
-    STOP,
-    TUPLE,
-    TUPLE1,
-    TUPLE2,
-)
 from typing import Any
 
-from pyth._serialization.budget import Budget
+from pyth._serialization.limits import Budget
 from pyth._serialization.numpy_arrays import array_chunks, descr_of, is_masked, is_numpy
 from pyth._serialization.objects import Record, Table
 from pyth._serialization.pytorch.rebuild_python import FACTORIES, SCALAR_TYPES
 from pyth._serialization.pytorch.unpickler import is_safe_attribute
-from pyth._serialization.save_errors import unsupported_type, with_path
+from pyth._serialization.tensors import unsupported_type
+from pyth._serialization.traversal import with_path
 
 # A step writes opcodes, and yields the objects that must be written in between.
 Steps = Iterator[Any]
@@ -66,26 +33,30 @@ _MAX_BYTES_AS_TEXT = 1 << 30
 
 def int_opcode(value: int) -> bytes:
     if 0 <= value < 1 << 16:
-        return BININT1 + bytes((value,)) if value < 256 else BININT2 + value.to_bytes(2, "little")
+        return (
+            pickle.BININT1 + bytes((value,))
+            if value < 256
+            else pickle.BININT2 + value.to_bytes(2, "little")
+        )
     if -(1 << 31) <= value < 1 << 31:
-        return BININT + value.to_bytes(4, "little", signed=True)
+        return pickle.BININT + value.to_bytes(4, "little", signed=True)
     data = value.to_bytes(value.bit_length() // 8 + 1, "little", signed=True)
     if len(data) < 256:
-        return LONG1 + bytes((len(data),)) + data
-    return LONG4 + len(data).to_bytes(4, "little") + data
+        return pickle.LONG1 + bytes((len(data),)) + data
+    return pickle.LONG4 + len(data).to_bytes(4, "little") + data
 
 
 def str_opcode(value: str) -> bytes:
     data = value.encode("utf-8", "surrogatepass")
     if len(data) < 1 << 32:
-        return BINUNICODE + len(data).to_bytes(4, "little") + data
-    return BINUNICODE8 + len(data).to_bytes(8, "little") + data
+        return pickle.BINUNICODE + len(data).to_bytes(4, "little") + data
+    return pickle.BINUNICODE8 + len(data).to_bytes(8, "little") + data
 
 
 @cache
 def global_opcode(name: str) -> bytes:
     module, _, member = name.rpartition(".")
-    return GLOBAL + f"{module}\n{member}\n".encode()
+    return pickle.GLOBAL + f"{module}\n{member}\n".encode()
 
 
 def _as_latin1_text(data: bytes | bytearray) -> Iterator[bytes]:
@@ -98,10 +69,10 @@ def _memo_opcode(short: bytes, long: bytes, key: int) -> bytes:
 
 
 _ATOMS: dict[type, Callable[[Any], bytes]] = {
-    type(None): lambda _: NONE,
-    bool: lambda value: NEWTRUE if value else NEWFALSE,
+    type(None): lambda _: pickle.NONE,
+    bool: lambda value: pickle.NEWTRUE if value else pickle.NEWFALSE,
     int: int_opcode,
-    float: lambda value: BINFLOAT + struct.pack(">d", value),
+    float: lambda value: pickle.BINFLOAT + struct.pack(">d", value),
 }
 
 
@@ -112,7 +83,7 @@ class Global(str):
 class Pickler:
     def __init__(self) -> None:
         # Bytes, or for large data a size and buffers, which are read only as they are written.
-        self.parts: list[Any] = [PROTO + b"\2"]
+        self.parts: list[Any] = [pickle.PROTO + b"\2"]
         self.write = self.parts.append
         # By id: the object, so that no other takes its id, and the index for its memo opcode.
         self._written: dict[int, tuple[Any, int]] = {}
@@ -140,17 +111,19 @@ class Pickler:
                     stack.pop()
         except (TypeError, ValueError) as error:
             raise with_path(error, root, [value for value, _ in stack]) from None
-        write(STOP)
+        write(pickle.STOP)
 
     def memo_opcodes(self) -> tuple[bytes, bytes]:
         """For a new entry: the opcode that stores the top of the stack, and the one to fetch it."""
         key, self._memo_size = self._memo_size, self._memo_size + 1
-        return _memo_opcode(BINPUT, LONG_BINPUT, key), _memo_opcode(BINGET, LONG_BINGET, key)
+        return _memo_opcode(pickle.BINPUT, pickle.LONG_BINPUT, key), _memo_opcode(
+            pickle.BINGET, pickle.LONG_BINGET, key
+        )
 
     def memoize(self, value: Any) -> None:
         """`value` is on top of the stack. It goes in the memo only if it comes up again."""
         if id(value) in self._written:  # a cycle has already led to it
-            self.write(POP)
+            self.write(pickle.POP)
             self._write_memo_get(value)
         else:
             self._written[id(value)] = value, len(self.parts)
@@ -163,9 +136,9 @@ class Pickler:
         self.write(self._memo_gets[index])
 
     def call(self, value: Any, function: str, *args: Any) -> Steps:
-        self.write(global_opcode(function) + MARK)
+        self.write(global_opcode(function) + pickle.MARK)
         yield from args
-        self.write(TUPLE + REDUCE)
+        self.write(pickle.TUPLE + pickle.REDUCE)
         self.memoize(value)
 
     def save(self, value: Any) -> Steps:
@@ -173,9 +146,9 @@ class Pickler:
         if kind is Global:
             self.write(global_opcode(value))
         elif kind is tuple:
-            self.write(MARK)
+            self.write(pickle.MARK)
             yield from value
-            self.write(TUPLE)
+            self.write(pickle.TUPLE)
             self.memoize(value)
         elif kind in (list, deque):
             yield from self._sequence(value)
@@ -197,18 +170,18 @@ class Pickler:
             raise unsupported_type(value, "load could not bring back")
 
     def _marked(self, items: Iterable[Any], opcode: bytes) -> Steps:
-        self.write(MARK)
+        self.write(pickle.MARK)
         yield from items
         self.write(opcode)
 
     def _sequence(self, value: Any) -> Steps:
         if type(value) is list:
-            self.write(EMPTY_LIST)
+            self.write(pickle.EMPTY_LIST)
             self.memoize(value)
         else:
             yield from self.call(value, "collections.deque", (), value.maxlen)
         if value:
-            yield from self._marked(value, APPENDS)
+            yield from self._marked(value, pickle.APPENDS)
 
     def _mapping(self, value: Any) -> Steps:
         kind, attributes = type(value), getattr(value, "__dict__", {})
@@ -216,37 +189,39 @@ class Pickler:
             if kind is not OrderedDict or not is_safe_attribute(kind, name):
                 raise ValueError(f"cannot store the attribute {name!r} of a {kind.__name__}")
         if kind is dict:
-            self.write(EMPTY_DICT)
+            self.write(pickle.EMPTY_DICT)
             self.memoize(value)
         elif kind is defaultdict and value.default_factory is not None:
-            if value.default_factory not in FACTORIES:
-                raise TypeError(
-                    f"cannot store a defaultdict of {value.default_factory!r:.80}; use dict() first"
-                )
-            factory = Global(f"builtins.{value.default_factory.__name__}")
-            yield from self.call(value, "collections.defaultdict", factory)
+            factory = value.default_factory
+            if factory not in FACTORIES:
+                raise TypeError(f"cannot store a defaultdict of {factory!r:.80}; use dict() first")
+            name = Global(f"builtins.{factory.__name__}")
+            yield from self.call(value, "collections.defaultdict", name)
         else:
             package = "pyth" if kind is Table else "collections"
             yield from self.call(value, f"{package}.{kind.__name__}")
         if value:
             pairs = zip(_checked_keys(value), value.values(), strict=True)
-            yield from self._marked(chain.from_iterable(pairs), SETITEMS)
+            yield from self._marked(chain.from_iterable(pairs), pickle.SETITEMS)
         if attributes:
             yield dict(attributes)
-            self.write(BUILD)
+            self.write(pickle.BUILD)
 
     def _bytes(self, value: bytes | bytearray) -> Steps:
         if len(value) > _MAX_BYTES_AS_TEXT:
-            self._raw(BINBYTES8 if type(value) is bytes else BYTEARRAY8, len(value), [value])
+            self._raw(
+                pickle.BINBYTES8 if type(value) is bytes else pickle.BYTEARRAY8, len(value), [value]
+            )
         else:
             size = sum(map(len, _as_latin1_text(value)))
             outer = global_opcode("__builtin__.bytearray") if type(value) is bytearray else b""
-            self.write(
-                outer + global_opcode("_codecs.encode") + BINUNICODE + size.to_bytes(4, "little")
-            )
+            self.write(outer + global_opcode("_codecs.encode"))
+            self.write(pickle.BINUNICODE + size.to_bytes(4, "little"))
             self.write((size, _as_latin1_text(value)))
             yield "latin1"
-            self.write(TUPLE2 + REDUCE + (TUPLE1 + REDUCE) * bool(outer))
+            self.write(
+                pickle.TUPLE2 + pickle.REDUCE + (pickle.TUPLE1 + pickle.REDUCE) * bool(outer)
+            )
         self.memoize(value)
 
     def _raw(self, opcode: bytes, size: int, buffers: Iterable[Any]) -> None:
@@ -258,10 +233,10 @@ class Pickler:
         slots = {name: getattr(value, name) for name in ("name", "version", "args", "fields")}
         if list(map(type, slots.values()))[:3] != [str, int, tuple]:
             raise TypeError("a record's name, version and args must be a str, an int and a tuple")
-        self.write(global_opcode("pyth.Record") + EMPTY_TUPLE + NEWOBJ)
+        self.write(global_opcode("pyth.Record") + pickle.EMPTY_TUPLE + pickle.NEWOBJ)
         self.memoize(value)
         yield None, slots
-        self.write(BUILD)
+        self.write(pickle.BUILD)
 
     def _numpy(self, value: Any) -> Steps:
         import numpy
@@ -283,15 +258,17 @@ class Pickler:
 
     def _array(self, value: Any) -> Steps:
         order = "F" if value.flags.fnc else "C"
-        self.write(global_opcode("numpy.ndarray") + MARK)
+        self.write(global_opcode("numpy.ndarray") + pickle.MARK)
         yield from (value.shape, descr_of(value.dtype))
         self._array_bytes += value.nbytes
         if self._array_bytes > _MAX_ARRAY_BYTES_AS_TEXT:
-            self._raw(BYTEARRAY8, value.nbytes, array_chunks(value.T if order == "F" else value))
+            self._raw(
+                pickle.BYTEARRAY8, value.nbytes, array_chunks(value.T if order == "F" else value)
+            )
         else:
             yield bytearray(value.tobytes(order))
         yield from (0, None, order)
-        self.write(TUPLE + REDUCE)
+        self.write(pickle.TUPLE + pickle.REDUCE)
         self.memoize(value)
 
 

@@ -9,16 +9,17 @@ from dataclasses import dataclass
 from typing import IO, Any, cast
 
 import pyth
-from pyth._serialization.budget import Budget
-from pyth._serialization.dtypes import DTypeInfo, as_size, make_tensor
-from pyth._serialization.objects import FormatError, Record
-from pyth._serialization.pytorch.rebuild_pyth import PythUnpickler
-from pyth._serialization.pytorch.storages import (
+from pyth._serialization.dtypes import (
+    DTypeInfo,
+    make_tensor,
     storage_class_info,
     storage_view,
     unwrap_storage,
     wrap_storage,
 )
+from pyth._serialization.limits import Budget, as_size
+from pyth._serialization.objects import FormatError, Record
+from pyth._serialization.pytorch.rebuild_pyth import PythUnpickler
 from pyth._serialization.pytorch.unpickler import Unpickler, as_text, equals_text, global_name
 from pyth._serialization.source import PARSE_ERRORS, Source, as_format_error, swap_bytes
 from pyth._serialization.zip_reader import Archive
@@ -38,9 +39,8 @@ class PickleLoader:
     def load(
         self, source: Source, persistent_load: Callable[[Any], Any] | None, byteswap: bool = False
     ) -> Any:
-        return PythUnpickler(
-            self.budget, persistent_load, self.encoding, self._nested, byteswap
-        ).load(source)
+        options = persistent_load, self.encoding, self._nested, byteswap
+        return PythUnpickler(self.budget, *options).load(source)
 
     def _nested(self, data: bytes) -> Any:
         """Plain `pickle` keeps each storage as a whole checkpoint, inside a string."""
@@ -143,9 +143,8 @@ def _read_tar_tensors(source: Source, plain: Unpickler, objects: dict[str, Any])
     for _ in range(plain.load(source)):
         key, storage_key, cls = plain.load(source)
         (rank,) = struct.unpack("<I4x", source.read_exactly(8, "a tensor"))
-        *shape, offset = struct.unpack(
-            f"<{2 * rank + 1}q", source.read_exactly(16 * rank + 8, "a tensor")
-        )
+        data = source.read_exactly(16 * rank + 8, "a tensor")
+        *shape, offset = struct.unpack(f"<{2 * rank + 1}q", data)
         if storage_key is None:
             info = storage_class_info((global_name(cls) or "").replace("Tensor", "Storage"))
             storage = pyth.empty(0, dtype=info.storage_dtype).storage()

@@ -7,15 +7,14 @@ from typing import Any
 import pyth
 from pyth._core.storage import checked_storage_view
 from pyth._interop.pickling import check_format
-from pyth._serialization.dtypes import as_size
-from pyth._serialization.json_text import as_dict
+from pyth._serialization.limits import as_dict, as_size
 from pyth._serialization.objects import Record, Table
 from pyth._serialization.pytorch.rebuild_python import rebuilds
-from pyth._serialization.pytorch.rebuild_sparse_quantized import (
+from pyth._serialization.pytorch.rebuild_torch import (
+    CheckpointUnpickler,
     rebuild_quantized,
-    rebuild_sparse_coo,
+    set_requires_grad,
 )
-from pyth._serialization.pytorch.rebuild_torch import CheckpointUnpickler, set_requires_grad
 from pyth._serialization.source import Source
 
 
@@ -76,8 +75,7 @@ class PythUnpickler(CheckpointUnpickler):
     @rebuilds("pyth._rebuild_sparse_coo")
     def pyth_sparse(self, version: int, indices: Any, values: Any, size: Any, extras: Any) -> Any:
         parts = indices, values, size, as_dict(extras).get("is_coalesced")
-        result = rebuild_sparse_coo(parts, self.budget, self.checked_indices)
-        return set_requires_grad(result, extras.get("requires_grad"))
+        return set_requires_grad(self.sparse_coo(parts), extras.get("requires_grad"))
 
     @rebuilds("pyth._rebuild_quantized")
     def pyth_quantized(self, version: int, integers: Any, *qparams: Any) -> Any:

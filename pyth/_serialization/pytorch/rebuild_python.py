@@ -7,7 +7,7 @@ from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable
 from typing import Any
 
-from pyth._serialization.dtypes import as_size
+from pyth._serialization.limits import as_size
 from pyth._serialization.numpy_arrays import (
     array_from_buffer,
     dtype_from_descr,
@@ -57,17 +57,15 @@ def _pickled_dtype(dtype: Any) -> Any:
         return None
     import numpy
 
-    return numpy.dtype(code).newbyteorder(
-        ">" if equals_text(dtype.fields["state"][1], ">") else "<"
-    )
+    is_big_endian = equals_text(dtype.fields["state"][1], ">")
+    return numpy.dtype(code).newbyteorder(">" if is_big_endian else "<")
 
 
 class PythonUnpickler(Unpickler):
     def call(self, name: str, args: tuple[Any, ...]) -> Any:
         self.budget.charge(len(args))
-        result = (
-            _REBUILD_FUNCTIONS[name](self, *args) if name in _REBUILD_FUNCTIONS else NotImplemented
-        )
+        rebuild = _REBUILD_FUNCTIONS.get(name)
+        result = rebuild(self, *args) if rebuild else NotImplemented
         return super().call(name, args) if result is NotImplemented else result
 
     def set_state(self, target: Any, state: Any) -> Any:

@@ -10,16 +10,18 @@ from typing import Any
 
 import pyth
 from pyth._core.dtypes import QUANTIZED
-from pyth._serialization.budget import Budget
-from pyth._serialization.dtypes import DTYPES, DTypeInfo, as_size, dtype_info, make_tensor
-from pyth._serialization.json_text import as_dict
+from pyth._interop.high_rank import MAX_RANK
+from pyth._serialization.dtypes import (
+    DTYPES,
+    DTypeInfo,
+    dtype_info,
+    make_tensor,
+    storage_view,
+    unwrap_storage,
+)
+from pyth._serialization.limits import Budget, as_dict, as_size
 from pyth._serialization.objects import Record
 from pyth._serialization.pytorch.rebuild_python import PythonUnpickler, rebuilds
-from pyth._serialization.pytorch.rebuild_sparse_quantized import (
-    rebuild_quantized,
-    rebuild_sparse_coo,
-)
-from pyth._serialization.pytorch.storages import storage_view, unwrap_storage
 from pyth._serialization.pytorch.unpickler import (
     as_text,
     equals_text,
@@ -32,24 +34,22 @@ from pyth._serialization.tensors import is_sparse_or_quantized
 _VARIABLES = ("torch.nn.parameter.Parameter", "torch.autograd.variable.Variable")
 _OLD_TENSOR = re.compile(r"torch\.(cuda\.)?\w+Tensor")
 _QUANTIZED = {traits.name: traits.stored for traits in QUANTIZED.values()}
-CONSTANT_TYPES = (pyth.dtype, pyth.qscheme, pyth.layout, pyth.memory_format)
+_CONSTANT_TYPES = (pyth.dtype, pyth.qscheme, pyth.layout, pyth.memory_format)
 _CONSTANTS = {
     f"{package}.{name}": value
     for package in ("torch", "pyth")
     for name, value in vars(pyth).items()
-    if isinstance(value, CONSTANT_TYPES) and value._name == name
+    if isinstance(value, _CONSTANT_TYPES) and value._name == name
 }
 RETURN_TYPES = {
     name: cls for name, cls in vars(pyth.return_types).items() if getattr(cls, "_fields", None)
 }
 _SPARSE_PARTS = {
     "torch.sparse_coo": ("indices", "values", "size"),
-    **dict.fromkeys(
-        ("torch.sparse_csr", "torch.sparse_bsr"), ("crow_indices", "col_indices", "values", "size")
-    ),
-    **dict.fromkeys(
-        ("torch.sparse_csc", "torch.sparse_bsc"), ("ccol_indices", "row_indices", "values", "size")
-    ),
+    "torch.sparse_csr": ("crow_indices", "col_indices", "values", "size"),
+    "torch.sparse_bsr": ("crow_indices", "col_indices", "values", "size"),
+    "torch.sparse_csc": ("ccol_indices", "row_indices", "values", "size"),
+    "torch.sparse_bsc": ("ccol_indices", "row_indices", "values", "size"),
 }
 
 
@@ -64,7 +64,7 @@ class CheckpointUnpickler(PythonUnpickler):
     ) -> None:
         super().__init__(budget, persistent_load, encoding)
         self.load_nested, self.byteswap = load_nested, byteswap
-        self.checked_indices: set[Any] = set()
+        self.checked_indices: set[Any] = set()  # many sparse tensors may share theirs
         self.retyped: dict[tuple[pyth.Storage, str], pyth.Storage] = {}
         self.integers: dict[tuple[pyth.Storage, DTypeInfo], pyth.Storage] = {}
 
@@ -88,9 +88,9 @@ class CheckpointUnpickler(PythonUnpickler):
                 self.budget.charge(state[-1].numel())
                 with suppress(ValueError):  # a GPU's stays a record
                     return pyth.Generator().set_state(state[-1])
-        if isinstance(target, pyth.Tensor) and type(state) is tuple and len(state) > 2:
-            return set_requires_grad(target, state[3] if len(state) == 5 else state[0])
         if isinstance(target, pyth.Tensor):
+            if type(state) is tuple and len(state) > 2:
+                return set_requires_grad(target, state[3] if len(state) == 5 else state[0])
             return self.with_attributes(target, state)
         return super().set_state(target, state)
 
@@ -180,10 +180,31 @@ class CheckpointUnpickler(PythonUnpickler):
         if type(layout) is not str or layout not in _SPARSE_PARTS:
             return NotImplemented
         if layout == "torch.sparse_coo":
-            result = rebuild_sparse_coo(parts, self.budget, self.checked_indices)
+            result = self.sparse_coo(parts)
             if result is not NotImplemented:
                 return result
         return Record(layout, dict(zip(_SPARSE_PARTS[layout], parts, strict=False)))
+
+    def sparse_coo(self, parts: Any) -> Any:
+        """The tensor, or NotImplemented if pyth lacks the type of its values."""
+        indices, values, size, *rest = self.budget.charge_len(parts)
+        if not isinstance(values, pyth.Tensor):
+            return NotImplemented
+        if not (_is_dense(indices) and _is_dense(values)):
+            raise TypeError("a sparse tensor's indices and values must be dense tensors")
+        sizes = tuple(map(as_size, self.budget.charge_len(size)))
+        is_coalesced = rest[0] if rest else None
+        self.budget.charge(indices.ndim)
+        key = indices.storage(), indices.storage_offset(), indices.shape, indices.stride(), sizes
+        if (key, is_coalesced is True) not in self.checked_indices:
+            # Every index is checked, and a stride of 0 can claim any number of them.
+            self.budget.charge(max((indices.numel(), *indices.shape)))
+            self.checked_indices.add((key, is_coalesced is True))
+            if values.ndim <= MAX_RANK:
+                return pyth.sparse_coo_tensor(indices, values, sizes, is_coalesced=is_coalesced)
+            check_indices(indices, sizes, is_coalesced)
+        extras = {"is_coalesced": is_coalesced is True}
+        return vars(pyth)["_rebuild_sparse_coo"](1, indices, values, sizes, extras)
 
     def _view(
         self,
@@ -196,12 +217,9 @@ class CheckpointUnpickler(PythonUnpickler):
         hooks: Any = None,
         flags: Any = None,
     ) -> Any:
-        result = make_tensor(
-            info, storage, offset, self.budget.charge_len(size), self.budget.charge_len(stride)
-        )
-        pending = (
-            {name: True for name in ("neg", "conj") if as_dict(flags).get(name)} if flags else {}
-        )
+        charge_len = self.budget.charge_len
+        result = make_tensor(info, storage, offset, charge_len(size), charge_len(stride))
+        pending = {name: True for name in ("neg", "conj") if flags and as_dict(flags).get(name)}
         if isinstance(result, Record):
             result.fields.update(pending)
         elif pending:
@@ -233,6 +251,41 @@ class CheckpointUnpickler(PythonUnpickler):
     @rebuilds("torch._utils._rebuild_device_tensor_from_cpu_tensor")
     def from_device(self, tensor: Any, dtype: Any, device: Any, requires_grad: Any) -> Any:
         return self.parameter(tensor, requires_grad)
+
+
+def rebuild_quantized(integers: pyth.Tensor, quantizer: Any, budget: Budget) -> pyth.Tensor:
+    """`quantizer` is a scheme and then its parameters. The result shares `integers`."""
+    from pyth._quantized.construction import from_integers  # which most files never need
+
+    scheme, *qparams = budget.charge_len(quantizer)
+    per_channel = (pyth.per_channel_affine, pyth.per_channel_affine_float_qparams)
+    if not isinstance(scheme, pyth.qscheme) or scheme not in (pyth.per_tensor_affine, *per_channel):
+        raise ValueError("a quantized tensor's scheme is not an affine one")
+    if len(qparams) != 2 + (scheme in per_channel):
+        raise ValueError(f"a tensor of {scheme} has {len(qparams)} parameters")
+    if scheme in per_channel:
+        qparams[:2] = map(_vector, qparams[:2], (pyth.float64, pyth.int64), (budget, budget))
+    return from_integers("a quantized tensor", integers, tuple(qparams))
+
+
+def _vector(values: Any, dtype: pyth.dtype, budget: Budget) -> Any:
+    """PyTorch 1.3 wrote lists, and later versions write tensors."""
+    if isinstance(values, pyth.Tensor):
+        budget.charge(values.numel())
+        return values
+    if not all(type(value) in (int, float) for value in budget.charge_len(values)):
+        raise TypeError("a quantized tensor's scales and zero points must be numbers")
+    return pyth.tensor(values, dtype=dtype)
+
+
+def check_indices(indices: pyth.Tensor, shape: tuple[int, ...], is_coalesced: Any) -> None:
+    """Raise if a sparse tensor could not have them."""
+    values = pyth.empty(()).expand(indices.size(-1))
+    pyth.sparse_coo_tensor(indices, values, shape[: len(indices)], is_coalesced=is_coalesced)
+
+
+def _is_dense(value: Any) -> bool:
+    return isinstance(value, pyth.Tensor) and not is_sparse_or_quantized(value)
 
 
 def _is_internal(tensor: pyth.Tensor, name: str) -> bool:

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import pyth
-from pyth._serialization.dtypes import DTYPES, as_size, make_tensor
-from pyth._serialization.json_text import as_dict, parse_json
+from pyth._serialization.dtypes import DTYPES, make_tensor
+from pyth._serialization.limits import as_dict, as_size, parse_json
 from pyth._serialization.objects import Record
 from pyth._serialization.pytorch.reader import PickleLoader
-from pyth._serialization.pytorch.rebuild_sparse_quantized import rebuild_quantized
-from pyth._serialization.pytorch.rebuild_torch import set_requires_grad
+from pyth._serialization.pytorch.rebuild_torch import rebuild_quantized, set_requires_grad
 from pyth._serialization.zip_reader import Archive
 
 _DTYPE_NAMES = {

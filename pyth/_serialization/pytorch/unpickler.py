@@ -12,7 +12,7 @@ from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable
 from typing import Any, cast
 
-from pyth._serialization.budget import Budget
+from pyth._serialization.limits import Budget
 from pyth._serialization.objects import FormatError, Record, Table
 from pyth._serialization.source import PARSE_ERRORS, Source, format_error
 
@@ -167,9 +167,8 @@ class Unpickler:
             raise
         except PARSE_ERRORS as error:
             if not source.hit_eof and cursor <= remaining:
-                raise format_error(
-                    f"a pickle is damaged at its byte {start + opcode_start}", error
-                ) from None
+                position = start + opcode_start
+                raise format_error(f"a pickle is damaged at its byte {position}", error) from None
             cursor = remaining
         if cursor >= remaining:
             raise source.truncated()

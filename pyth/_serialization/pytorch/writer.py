@@ -2,22 +2,11 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, groupby
-from pickle import (
-    BINPERSID,
-    BUILD,
-    EMPTY_DICT,
-    EMPTY_TUPLE,
-    MARK,
-    NEWFALSE,
-    NEWTRUE,
-    REDUCE,
-    SETITEM,
-    TUPLE,
-)
 from typing import Any
 
 import pyth
@@ -25,6 +14,7 @@ from pyth._interop.high_rank import stored_class
 from pyth._serialization.dtypes import (
     DTYPES,
     NUMPY_ONLY,
+    STORAGE_CLASSES,
     DTypeInfo,
     dtype_info,
     is_unquantized_dtype,
@@ -39,11 +29,19 @@ from pyth._serialization.pytorch.pickler import (
     int_opcode,
     str_opcode,
 )
-from pyth._serialization.pytorch.rebuild_sparse_quantized import check_indices
-from pyth._serialization.pytorch.rebuild_torch import RETURN_TYPES, attributes_of, is_attribute
-from pyth._serialization.pytorch.storages import STORAGE_CLASSES
-from pyth._serialization.save_errors import unsupported_type
-from pyth._serialization.tensors import Array, as_array, check_extent, storage_chunks
+from pyth._serialization.pytorch.rebuild_torch import (
+    RETURN_TYPES,
+    attributes_of,
+    check_indices,
+    is_attribute,
+)
+from pyth._serialization.tensors import (
+    Array,
+    as_array,
+    check_extent,
+    storage_chunks,
+    unsupported_type,
+)
 from pyth._serialization.zip_writer import Member, zip_chunks
 
 _FOLDER = "archive/"
@@ -113,7 +111,16 @@ class _StorageRef:
 
 @lru_cache(maxsize=256)
 def _size_and_stride(sizes: tuple[int, ...], strides: tuple[int, ...]) -> bytes:
-    return b"".join((MARK, *map(int_opcode, sizes), TUPLE, MARK, *map(int_opcode, strides), TUPLE))
+    return b"".join(
+        (
+            pickle.MARK,
+            *map(int_opcode, sizes),
+            pickle.TUPLE,
+            pickle.MARK,
+            *map(int_opcode, strides),
+            pickle.TUPLE,
+        )
+    )
 
 
 class _Writer(Pickler):
@@ -161,9 +168,8 @@ class _Writer(Pickler):
         check_extent(tensor)
         entry = self.entry_of(storage, quantized)
         offset = tensor.storage_offset() * entry.info.size
-        return _StorageRef(
-            entry, entry.info, offset, _size_and_stride(sizes, strides), tensor.requires_grad
-        )
+        geometry = _size_and_stride(sizes, strides)
+        return _StorageRef(entry, entry.info, offset, geometry, tensor.requires_grad)
 
     def storage(self, storage: pyth.Storage) -> Steps:
         entry = self.entry_of(storage)
@@ -180,7 +186,7 @@ class _Writer(Pickler):
             if id(tensor) in self.unfinished:
                 raise ValueError("cannot store a tensor whose attributes lead back to it")
             self.unfinished.add(id(tensor))
-            self.write(global_opcode(_WITH_STATE) + MARK)
+            self.write(global_opcode(_WITH_STATE) + pickle.MARK)
         between = global_opcode("torch.Tensor") if state else b""
         if is_dense:
             self.write(ref := self.ref_to(tensor))
@@ -198,19 +204,24 @@ class _Writer(Pickler):
                 raise ValueError(str(error)) from None
             yield tensor.layout, (*parts, tensor.is_coalesced())
         else:
-            self.write(global_opcode("torch._utils._rebuild_qtensor") + between + MARK)
+            self.write(global_opcode("torch._utils._rebuild_qtensor") + between + pickle.MARK)
             self.write(ref := self.ref_to(tensor._integers, dtype_info(tensor.dtype._name)))
             ref.form = "start"
             # PyTorch tells the two kinds of channels apart by the type of the zero points.
             per_tensor = tensor.qscheme() is pyth.per_tensor_affine
             scheme = pyth.per_tensor_affine if per_tensor else pyth.per_channel_affine
             yield from ((scheme, *tensor._parameters.copied()), False)
-            self.write(global_opcode("collections.OrderedDict") + EMPTY_TUPLE + REDUCE + TUPLE)
+            self.write(
+                global_opcode("collections.OrderedDict")
+                + pickle.EMPTY_TUPLE
+                + pickle.REDUCE
+                + pickle.TUPLE
+            )
         if state:
             yield state
-            self.write(TUPLE + REDUCE)
+            self.write(pickle.TUPLE + pickle.REDUCE)
         elif not is_dense:
-            self.write(REDUCE)
+            self.write(pickle.REDUCE)
         self.memoize(tensor)
 
     def tensor_of_bytes(self, value: Any) -> Steps:
@@ -231,7 +242,7 @@ class _Writer(Pickler):
         if generator.stream == "pytorch":
             yield from self.call(generator, "torch._C.Generator", generator.device)
             yield generator.initial_seed(), None, generator.get_state()
-            self.write(BUILD)
+            self.write(pickle.BUILD)
             return
         state = bytes(memoryview(generator.get_state()))
         if generator.device.type == "cpu":
@@ -249,13 +260,10 @@ class _Writer(Pickler):
 
     def persistent_id(self, block: _Block) -> bytes:
         cls, device = global_opcode(STORAGE_CLASSES[block.info.name]), block.entries[0].device
-        return b"".join(
-            (
-                *(MARK, self.constant(_STORAGE), self.constant(cls), str_opcode(str(block.key))),
-                *(self.constant(str_opcode(device)), int_opcode(block.size // block.info.size)),
-                *(TUPLE, BINPERSID),
-            )
-        )
+        kind = self.constant(_STORAGE) + self.constant(cls)
+        location = str_opcode(str(block.key)) + self.constant(str_opcode(device))
+        count = int_opcode(block.size // block.info.size)
+        return pickle.MARK + kind + location + count + pickle.TUPLE + pickle.BINPERSID
 
     def opcodes_of(self, ref: _StorageRef, block: _Block) -> bytes:
         entry, info = ref.entry, ref.info
@@ -263,14 +271,10 @@ class _Writer(Pickler):
         if ref.offset is None:
             if not is_retyped and entry.size == block.size:
                 return self.persistent_id(block)
-            start = (
-                global_opcode("pyth._rebuild_window")
-                + MARK
-                + int_opcode(_PICKLE_FORMAT)
-                + str_opcode(info.name)
-            )
+            function = global_opcode("pyth._rebuild_window")
+            start = function + pickle.MARK + int_opcode(_PICKLE_FORMAT) + str_opcode(info.name)
             extent = int_opcode(shift) + int_opcode(entry.size // info.size)
-            return start + self.persistent_id(block) + extent + TUPLE + REDUCE
+            return start + self.persistent_id(block) + extent + pickle.TUPLE + pickle.REDUCE
 
         offset, remainder = divmod(shift + ref.offset, info.size)
         if remainder:
@@ -282,19 +286,31 @@ class _Writer(Pickler):
             return self.persistent_id(block) + int_opcode(offset) + ref.size_and_stride
         if is_retyped and ref.requires_grad:  # for which PyTorch's own call fails
             arguments = self.opcodes_of(replace(ref, requires_grad=False, form="arguments"), block)
-            state = EMPTY_DICT + str_opcode("requires_grad") + NEWTRUE + SETITEM
-            return global_opcode(_WITH_STATE) + MARK + arguments + state + TUPLE + REDUCE
-        function = self.constant(
-            global_opcode(f"torch._utils._rebuild_tensor_v{3 if is_retyped else 2}")
-        )
+            state = (
+                pickle.EMPTY_DICT + str_opcode("requires_grad") + pickle.NEWTRUE + pickle.SETITEM
+            )
+            return (
+                global_opcode(_WITH_STATE)
+                + pickle.MARK
+                + arguments
+                + state
+                + pickle.TUPLE
+                + pickle.REDUCE
+            )
+        version = 3 if is_retyped else 2
+        function = self.constant(global_opcode(f"torch._utils._rebuild_tensor_v{version}"))
         return b"".join(
             (
                 *(function, global_opcode("torch.Tensor") if ref.form == "arguments" else b""),
-                *(MARK, self.persistent_id(block), int_opcode(offset), ref.size_and_stride),
-                NEWTRUE if ref.requires_grad else NEWFALSE,
-                *(self.constant(global_opcode("collections.OrderedDict")), EMPTY_TUPLE, REDUCE),
+                *(pickle.MARK, self.persistent_id(block), int_opcode(offset), ref.size_and_stride),
+                pickle.NEWTRUE if ref.requires_grad else pickle.NEWFALSE,
+                *(
+                    self.constant(global_opcode("collections.OrderedDict")),
+                    pickle.EMPTY_TUPLE,
+                    pickle.REDUCE,
+                ),
                 global_opcode(f"torch.{info.name}") if is_retyped else b"",
-                TUPLE if ref.form == "arguments" else TUPLE + REDUCE,
+                pickle.TUPLE if ref.form == "arguments" else pickle.TUPLE + pickle.REDUCE,
             )
         )
 
@@ -371,10 +387,8 @@ def encode(root: Any) -> Iterable[Any]:
     for kind, same in groupby(parts, type):
         found: list[Any] = list(same)
         chunks += [(len(data := b"".join(found)), [data])] if kind is bytes else found
-    size, buffers = (
-        sum(size for size, _ in chunks),
-        chain.from_iterable(chunk for _, chunk in chunks),
-    )
+    size = sum(size for size, _ in chunks)
+    buffers = chain.from_iterable(chunk for _, chunk in chunks)
 
     def members() -> Iterator[Member]:
         yield f"{_FOLDER}data.pkl", size, buffers

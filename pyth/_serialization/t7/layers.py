@@ -159,17 +159,13 @@ def parameters_and_buffers(module: Record) -> Iterator[tuple[str, pyth.Tensor, p
     v, g = _tensor(module, "v"), _tensor(module, "g")
     if is_weight_norm(module) and v is not None and g is not None:
         yield from _weight_norm(module, v, g)
-        inner = [
-            part for _, part in (*submodules(module), *other_children(module)) if is_module(part)
-        ]
+        parts = *submodules(module), *other_children(module)
+        inner = [part for _, part in parts if is_module(part)]
         biases = (_tensor(owner, "bias") for owner in [module, *inner])
         yield from [("bias", bias, bias) for bias in biases if bias is not None][:1]
         if inner and not is_weight_norm(inner[0]):
-            yield from (
-                entry
-                for entry in parameters_and_buffers(inner[0])
-                if entry[0] not in ("weight", "bias")
-            )
+            entries = parameters_and_buffers(inner[0])
+            yield from (entry for entry in entries if entry[0] not in ("weight", "bias"))
         return
     inverse = _tensor(module, "running_std") if _is_batch_norm(module) else None
     others = sorted(name for name in module if isinstance(name, str) and name not in _STATE)
@@ -203,10 +199,8 @@ def other_children(module: Record) -> Iterator[tuple[str, Any]]:
         elif label == "sharedClones" or (label == "modules" and isinstance(value, list)):
             is_part = False
         else:
-            members = (
-                [value] if isinstance(value, Record) else (part for _, part in children(value))
-            )
-            is_part = not _is_scratch(module, label) or any(map(is_module, members))
+            members = [(label, value)] if isinstance(value, Record) else children(value)
+            is_part = not _is_scratch(module, label) or any(is_module(part) for _, part in members)
         if is_part:
             yield label, value
 

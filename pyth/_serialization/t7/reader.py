@@ -9,9 +9,10 @@ from functools import partial
 from typing import Any
 
 import pyth
-from pyth._serialization.contents import Contents
+from pyth._interop.compact import as_tensor
+from pyth._serialization.nesting import check_nesting
 from pyth._serialization.objects import FormatError
-from pyth._serialization.source import Source, Truncated, as_tensor
+from pyth._serialization.source import Contents, Source, Truncated
 from pyth._serialization.t7.parser import Parser
 from pyth._serialization.t7.scanner import Scanner
 
@@ -20,7 +21,6 @@ Reader = Callable[["Body", int], Any]
 # THGenerator where a long has 8 bytes, and where it has 4. Only the first has fixed padding.
 _GENERATOR = "Qii625Q3di4x"
 _NARROW_GENERATOR = "Iii625I3di"
-_READERS_PER_STACK = 32  # well within 128 KB
 _UNINDEXED = (type(None), int, float, str)
 
 
@@ -64,13 +64,8 @@ def _read_generator(body: Body, version: int) -> pyth.Generator:
 
 
 def _call_reader(reader: Reader, scanner: Any, parser: Any, version: int) -> Any:
-    """Nested readers recurse through C, so every so often they move to a new thread's stack."""
-    if parser.reader_depth % _READERS_PER_STACK:
-        return reader(Body(scanner, parser), version)
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(reader, Body(scanner, parser), version).result()
+    check_nesting("classes with readers", parser.reader_depth, 32)
+    return reader(Body(scanner, parser), version)
 
 
 class _Attempt:
@@ -158,19 +153,15 @@ def read_t7(source: Source, text: bool, readers: dict[str, Reader], first_only: 
 
     warning = ambiguity = ""
     if best.error:
-        if (
-            not (first_only and best.objects)
-            or best.custom_class
-            or isinstance(best.error, Truncated)
-        ):
+        has_wanted_object = first_only and best.objects
+        if not has_wanted_object or best.custom_class or isinstance(best.error, Truncated):
             raise best.explain()
         warning = f"{content.size - best.first_end} bytes follow the object: {best.explain()}"
     elif len(best.objects) > 1:
         warning = f"this is the first of {len(best.objects)} objects; load_all gives them all"
         if best.last_class:
-            warning += f". Or else {_needs_reader(best.last_class, 'has')}"
-            ambiguity = (
-                f"the file holds several objects, or {_needs_reader(best.last_class, 'has')}"
-            )
+            other_cause = _needs_reader(best.last_class, "has")
+            warning += f". Or else {other_cause}"
+            ambiguity = f"the file holds several objects, or {other_cause}"
     name = "t7-ascii" if text else "t7-binary"
     return Contents(name, best.objects, source.size, warning, ambiguity)

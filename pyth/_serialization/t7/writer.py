@@ -11,19 +11,22 @@ from numbers import Real
 from typing import Any
 
 import pyth
+from pyth._interop.compact import as_tensor
 from pyth._serialization.numpy_arrays import is_masked, is_numpy
 from pyth._serialization.objects import Record
-from pyth._serialization.save_errors import (
-    USE_PT,
-    densify_hint,
-    type_name,
-    unsupported_type,
-    with_path,
-)
-from pyth._serialization.source import as_tensor
 from pyth._serialization.t7.parser import BUILT_IN_CLASSES, MAX_DEPTH
 from pyth._serialization.t7.scanner import TORCH7_DTYPES
-from pyth._serialization.tensors import as_array, check_extent, is_foreign_tensor, overlapping
+from pyth._serialization.tensors import (
+    USE_PT,
+    as_array,
+    check_extent,
+    densify_hint,
+    is_foreign_tensor,
+    overlapping,
+    type_name,
+    unsupported_type,
+)
+from pyth._serialization.traversal import with_path
 
 _NIL, _NUMBER, _STRING, _TABLE, _INSTANCE, _BOOLEAN, _UNINDEXED_FUNCTION = range(7)
 _FUNCTIONS = (6, 7, 8)
@@ -181,9 +184,9 @@ class _Writer:
             # A class may be called "function" too, but has no bytecode.
             is_function = value.name == "function" and value.args
             return self.function(value) if is_function else self.record(value)
+        elif is_foreign_tensor(value):
+            raise unsupported_type(value, "Torch7 has nothing that holds")
         else:
-            if is_foreign_tensor(value):
-                raise unsupported_type(value, "Torch7 has nothing that holds")
             raise TypeError(f"Torch7 has nothing that holds the type {type_name(value)}; {USE_PT}")
         return ()
 
@@ -204,9 +207,8 @@ class _Writer:
         sizes, strides = tuple(tensor.shape) or (1,), tensor.stride() or (1,)
         self.check_dtype(tensor.dtype)
         if not tensor.ndim:
-            self.convert_or_refuse(
-                "of no dimensions with the size [1]", "0-dim tensors; use view(1) or item()"
-            )
+            refusal = "0-dim tensors; use view(1) or item()"
+            self.convert_or_refuse("of no dimensions with the size [1]", refusal)
         if not check_extent(tensor):
             if tensor.ndim > 1:
                 refusal = f"empty size but [0]; reshape(0) this one of {list(sizes)}"

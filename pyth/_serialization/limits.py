@@ -1,20 +1,36 @@
-"""A limit on the work that a file can ask for, in proportion to its size."""
+"""Checks on the values in a file, and limits on the work that it can ask for."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sized
+import json
+from collections.abc import Callable, Iterator, Sized
 from contextlib import contextmanager
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any, TypeVar
 
 import pyth
+from pyth._serialization.nesting import check_nesting
 from pyth._serialization.objects import FormatError
 
 _Sized = TypeVar("_Sized", bound=Sized)
 
 _MAX_KEY_PARTS = 1000
-_MAX_KEY_DEPTH = 100
-_MAX_NESTING = 16
+_STEPS = {**dict.fromkeys(b"([{", 1), **dict.fromkeys(b")]}", -1)}
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+
+
+def as_size(value: Any) -> int:
+    """Check a size, a stride or an offset that comes from a file."""
+    if type(value) is not int or not 0 <= value < 2**63:
+        shown = value if type(value) is int and value.bit_length() < 99 else type(value).__name__
+        raise ValueError(f"expected a size, a stride or an offset, got {shown}")
+    return value
+
+
+def as_dict(value: Any) -> dict[Any, Any]:
+    if not isinstance(value, dict):
+        raise TypeError(f"expected a dict, got a {type(value).__name__}")
+    return value
 
 
 def _sequence(items: _Sized) -> _Sized:
@@ -47,8 +63,7 @@ class Budget:
     @contextmanager
     def nested(self) -> Iterator[None]:
         """Enter a level of a recursion through C, which could overflow a small stack."""
-        if self._depth == _MAX_NESTING:
-            raise FormatError(f"objects nest more than {_MAX_NESTING} deep, which is the limit")
+        check_nesting("objects", self._depth + 1, 16)
         self._depth += 1
         try:
             yield
@@ -62,8 +77,7 @@ class Budget:
         parts = [(key, 0)]
         for part, depth in parts:
             if isinstance(part, (tuple, frozenset)):
-                if depth == _MAX_KEY_DEPTH:
-                    raise FormatError(f"a key has over {depth} levels, which is the limit")
+                check_nesting("the tuples of a key", depth + 1, 100)
                 parts += [(item, depth + 1) for item in islice(part, _MAX_KEY_PARTS)]
             elif type(part) is int:
                 self.charge(part.bit_length() // 64)
@@ -76,3 +90,15 @@ class Budget:
         items = self.charge_len(items)
         pairs = items.items() if isinstance(items, dict) else map(_sequence, items)
         return [(self.check_key(key), value) for key, value in pairs]
+
+
+def bracket_depth(text: bytes) -> int:
+    """How deep the brackets nest, in text that has no strings."""
+    return max(accumulate(filter(None, map(_STEPS.get, text))), default=0)
+
+
+def parse_json(data: bytes, pairs_hook: Callable[[Any], Any] | None = None) -> dict[str, Any]:
+    structure = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
+    depth = bracket_depth(b"".join(structure.split(b'"')[::2]))
+    check_nesting("the JSON's brackets", depth, 200)
+    return as_dict(json.loads(data.decode("utf-8-sig"), object_pairs_hook=pairs_hook))
