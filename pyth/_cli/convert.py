@@ -26,9 +26,9 @@ from pyth._serialization.t7 import writer as t7_writer
 from pyth._serialization.t7.layers import is_scratch_name
 from pyth._serialization.tensors import (
     Array,
-    all_components,
     as_array,
     check_expansion,
+    dense_components,
     is_sparse_or_quantized,
     overlapping,
 )
@@ -42,6 +42,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="IN")
     parser.add_argument("target", metavar="OUT", help="its extension picks the format")
     parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
+
+
+def _all_components(tensor: Any) -> dict[str, pyth.Tensor]:
+    """All that it takes to rebuild a sparse or quantized tensor, as dense tensors."""
+    components = dense_components(tensor)
+    if tensor.is_sparse:
+        return components | {"size": pyth.tensor(tuple(tensor.shape), dtype=pyth.int64)}
+    names, dtypes = ("scale", "zero_point", "axis"), (pyth.float64, pyth.int64, pyth.int64)
+    for name, dtype, value in zip(names, dtypes, tensor._parameters.copied(), strict=False):
+        is_tensor = isinstance(value, pyth.Tensor)
+        components[name] = value if is_tensor else pyth.tensor(value, dtype=dtype)
+    return components
 
 
 class Export:
@@ -70,7 +82,7 @@ class Export:
         """Sparse and quantized tensors are written as their dense components."""
         for name, value in tensors.items():
             if is_sparse_or_quantized(value):
-                components = all_components(value)
+                components = _all_components(value)
                 kind = "the sparse layout" if value.is_sparse else value.dtype._name
                 self.changes[f"of {kind} in parts: {', '.join(components)}"] += 1
                 yield from ((f"{name}.{part}", tensor) for part, tensor in components.items())

@@ -18,13 +18,7 @@ from pyth._serialization.numpy_arrays import is_loaded_array
 from pyth._serialization.objects import Record
 from pyth._serialization.pytorch.unpickler import global_name
 from pyth._serialization.source import Contents
-from pyth._serialization.tensors import (
-    Array,
-    as_array,
-    check_expansion,
-    contiguous_chunks,
-    layout_details,
-)
+from pyth._serialization.tensors import Array, as_array, check_expansion, contiguous_chunks
 from pyth._serialization.traversal import Paths, is_container
 
 _MAX_DEPTH = 16
@@ -62,6 +56,13 @@ def _digests(arrays: list[Array], file_size: int) -> list[str]:
     return digests
 
 
+def _layout_details(tensor: pyth.Tensor) -> dict[str, Any]:
+    """What is shown about a tensor, beyond its dtype and shape."""
+    if tensor.is_sparse:
+        return {"layout": "sparse_coo", "nnz": tensor._nnz()}
+    return {"qscheme": tensor.qscheme()._name} if tensor.is_quantized else {}
+
+
 def _listing(contents: Contents, paths: Paths, hashed: bool) -> dict[str, list[dict[str, Any]]]:
     listing: dict[str, list[dict[str, Any]]] = {"tensors": [], "storages": [], "arrays": []}
     entries, arrays = [], []
@@ -71,7 +72,7 @@ def _listing(contents: Contents, paths: Paths, hashed: bool) -> dict[str, list[d
         assert array
         arrays.append(array)
         entries.append({"path": printable(path), "dtype": array.dtype, "shape": array.shape})
-        entries[-1].update(layout_details(array.data))
+        entries[-1].update(_layout_details(array.data))
         kind = "storages" if is_storage else "arrays" if is_loaded_array(value) else "tensors"
         listing[kind].append(entries[-1])
     if hashed:
@@ -89,7 +90,7 @@ def _leaf(value: Any) -> str | None:
     if is_loaded_array(value):
         return f"{_truncate(str(value.dtype))} array {list(value.shape)}, {byte_size(value.nbytes)}"
     if array := as_array(value):
-        details = "".join(f", {key} {value}" for key, value in layout_details(array.data).items())
+        details = "".join(f", {key} {item}" for key, item in _layout_details(array.data).items())
         size = byte_size(array.nbytes)
         return f"{_truncate(array.dtype)} tensor {list(array.shape)}{details}, {size}"
     if isinstance(value, pyth.Storage):

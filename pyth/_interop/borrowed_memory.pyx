@@ -48,21 +48,15 @@ cdef Storage borrow_storage(th_dtype dtype, void *data, Py_ssize_t size, owner, 
     return adopt_storage(storage, dtype)
 
 
-cdef Tensor borrow(th_view *view, void *data, owner, str op):
-    """A tensor with the view's type, sizes and strides, on the memory from `data`."""
+cdef Tensor borrow(th_view *view, void *data, owner, str op, th_device *device=NULL):
+    """A tensor with the view's dtype, sizes and strides, on the memory from `data`."""
     cdef Py_ssize_t extent
     view.offset = 0
     check(th.th_view_measure(view, &extent), op)
     storage = borrow_storage(view.dtype, data, extent, owner, op)
     view.storage = storage.storage
-    return wrap(view, op)
-
-
-cdef Tensor borrow_on(th_device *device, th_view *view, void *data, owner, str op):
-    """The same, for memory on any device."""
-    made = borrow(view, data, owner, op)
     th.th_storage_set_device(view.storage, device)
-    return made
+    return wrap(view, op)
 
 
 cdef object borrowed_from(const th_storage *storage):

@@ -8,7 +8,7 @@ from pyth._core.runtime cimport (
 )
 from pyth._core.shapes cimport as_long, read_shape, read_strides
 from pyth._core.storage cimport Storage, adopt_storage, storage_view_base
-from pyth._interop.borrowed_memory cimport borrow_on
+from pyth._interop.borrowed_memory cimport borrow
 
 from pyth._core.dtypes import ALL_DTYPES
 
@@ -125,7 +125,7 @@ def from_cuda_array(array, dict interface):
         check(th.th_cuda_device_at(&gpu, lowest), op)
     if stream != 1:
         check(th.th_cuda_order_streams(gpu, NULL, <void *>stream), op)
-    shared = borrow_on(gpu, &view, lowest, array, op)
+    shared = borrow(&view, lowest, array, op, gpu)
     if not reversed_dims and not is_read_only:
         return shared
     copy = shared.flip(reversed_dims)

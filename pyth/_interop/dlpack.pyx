@@ -21,7 +21,7 @@ from pyth._core.shapes cimport as_long, sizes_of
 from pyth._core.tensor cimport (
     Tensor, allocate_on, check_exportable, device_of, is_tracked, read, storage_of
 )
-from pyth._interop.borrowed_memory cimport borrow_on
+from pyth._interop.borrowed_memory cimport borrow
 from pyth._interop.buffers cimport is_ndarray, read_buffer, share_if_possible
 
 from pyth._core.buffer_protocol import ReadOnlyError
@@ -316,7 +316,7 @@ cdef Tensor consume(capsule, bint copy, bint may_copy):
         PyCapsule_SetName(capsule, b"used_dltensor")
     found.taken = True
     first -= view.offset * th.th_item_size(view.dtype)
-    shared = borrow_on(device, &view, first, found, "from_dlpack")
+    shared = borrow(&view, first, found, "from_dlpack", device)
     if found.flags & FLAG_READ_ONLY:
         th.th_storage_set_flags(view.storage, th.TH_STORAGE_READ_ONLY)
     if reason is None and not copy:

@@ -199,15 +199,11 @@ def deepcopy_storage(Storage self not None, memo):
     return copy_like(self, rebuild(*deepcopy(parts, memo)), memo)
 
 
-cdef inline bint is_high_rank(Tensor tensor) except -1:
-    return tensor.ref.tensor == NULL and hasattr(tensor, "_squeezed")
-
-
 cdef tuple reduce_strided(Tensor self):
     cdef th_view view
     storage = self.storage()
     cls, extras = type(self), {}
-    if is_high_rank(self):
+    if self.ref.tensor == NULL and hasattr(self, "_squeezed"):  # see high_rank.py
         read(self._squeezed, &view)
         cls, size, stride = self._stored_class, tuple(self.shape), self.stride()
     else:

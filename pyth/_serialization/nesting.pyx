@@ -4,6 +4,11 @@ from pyth._serialization.objects import FormatError
 
 
 cdef extern from "<pthread.h>":
+    """
+    static _Thread_local size_t stack_size;
+    """
+    size_t stack_size  # 0 until it is first needed
+
     ctypedef struct pthread_attr_t:
         pass
 
@@ -16,8 +21,9 @@ cdef extern from "<pthread.h>":
 def check_nesting(str what, size_t depth, size_t levels_per_128_kb):
     """On a stack of the usual 8 MB, Python's own limit on recursion comes first."""
     cdef pthread_attr_t attributes
-    cdef size_t stack_size = 0
-    if depth > levels_per_128_kb and pthread_getattr_np(pthread_self(), &attributes) == 0:
+    if depth <= levels_per_128_kb:
+        return
+    if not stack_size and pthread_getattr_np(pthread_self(), &attributes) == 0:
         pthread_attr_getstacksize(&attributes, &stack_size)
         pthread_attr_destroy(&attributes)
     cdef size_t limit = levels_per_128_kb * max(stack_size >> 17, 1)

@@ -72,25 +72,6 @@ def dense_components(tensor: Any) -> dict[str, pyth.Tensor]:
     return {"int_repr": tensor._integers.detach()}
 
 
-def all_components(tensor: Any) -> dict[str, pyth.Tensor]:
-    """All that it takes to rebuild a sparse or quantized tensor, as dense tensors."""
-    components = dense_components(tensor)
-    if tensor.is_sparse:
-        return components | {"size": pyth.tensor(tuple(tensor.shape), dtype=pyth.int64)}
-    names, dtypes = ("scale", "zero_point", "axis"), (pyth.float64, pyth.int64, pyth.int64)
-    for name, dtype, value in zip(names, dtypes, tensor._parameters.copied(), strict=False):
-        is_tensor = isinstance(value, pyth.Tensor)
-        components[name] = value if is_tensor else pyth.tensor(value, dtype=dtype)
-    return components
-
-
-def layout_details(tensor: pyth.Tensor) -> dict[str, Any]:
-    """What `pyth inspect` says about a tensor, beyond its dtype and shape."""
-    if tensor.is_sparse:
-        return {"layout": "sparse_coo", "nnz": tensor._nnz()}
-    return {"qscheme": tensor.qscheme()._name} if tensor.is_quantized else {}
-
-
 def is_foreign_tensor(value: Any) -> bool:
     return hasattr(value, "__dlpack__") and not (is_numpy(value) or isinstance(value, pyth.Tensor))
 

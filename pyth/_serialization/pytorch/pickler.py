@@ -32,12 +32,10 @@ _MAX_BYTES_AS_TEXT = 1 << 30
 
 
 def int_opcode(value: int) -> bytes:
+    if 0 <= value < 256:
+        return pickle.BININT1 + bytes((value,))
     if 0 <= value < 1 << 16:
-        return (
-            pickle.BININT1 + bytes((value,))
-            if value < 256
-            else pickle.BININT2 + value.to_bytes(2, "little")
-        )
+        return pickle.BININT2 + value.to_bytes(2, "little")
     if -(1 << 31) <= value < 1 << 31:
         return pickle.BININT + value.to_bytes(4, "little", signed=True)
     data = value.to_bytes(value.bit_length() // 8 + 1, "little", signed=True)
@@ -62,10 +60,6 @@ def global_opcode(name: str) -> bytes:
 def _as_latin1_text(data: bytes | bytearray) -> Iterator[bytes]:
     for start in range(0, len(data), _CHUNK):
         yield data[start : start + _CHUNK].decode("latin-1").encode()
-
-
-def _memo_opcode(short: bytes, long: bytes, key: int) -> bytes:
-    return short + bytes((key,)) if key < 256 else long + key.to_bytes(4, "little")
 
 
 _ATOMS: dict[type, Callable[[Any], bytes]] = {
@@ -116,9 +110,10 @@ class Pickler:
     def memo_opcodes(self) -> tuple[bytes, bytes]:
         """For a new entry: the opcode that stores the top of the stack, and the one to fetch it."""
         key, self._memo_size = self._memo_size, self._memo_size + 1
-        return _memo_opcode(pickle.BINPUT, pickle.LONG_BINPUT, key), _memo_opcode(
-            pickle.BINGET, pickle.LONG_BINGET, key
-        )
+        if key < 256:
+            return pickle.BINPUT + bytes((key,)), pickle.BINGET + bytes((key,))
+        argument = key.to_bytes(4, "little")
+        return pickle.LONG_BINPUT + argument, pickle.LONG_BINGET + argument
 
     def memoize(self, value: Any) -> None:
         """`value` is on top of the stack. It goes in the memo only if it comes up again."""

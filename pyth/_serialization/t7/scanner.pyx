@@ -235,6 +235,6 @@ cdef class Scanner:
         return self.buffer[:count]
 
 
-cdef object unexpected(Scanner fields, str wanted, const char *token, long length):
-    position = fields.position() - length
+cdef object unexpected(Scanner scanner, str wanted, const char *token, long length):
+    position = scanner.position() - length
     return FormatError(f"expected {wanted} at byte {position}, got {token[:min(length, 30)]!r}")
