@@ -204,9 +204,8 @@ class Pickler:
 
     def _bytes(self, value: bytes | bytearray) -> Steps:
         if len(value) > _MAX_BYTES_AS_TEXT:
-            self._raw(
-                pickle.BINBYTES8 if type(value) is bytes else pickle.BYTEARRAY8, len(value), [value]
-            )
+            opcode = pickle.BINBYTES8 if type(value) is bytes else pickle.BYTEARRAY8
+            self._raw(opcode, len(value), [value])
         else:
             size = sum(map(len, _as_latin1_text(value)))
             outer = global_opcode("__builtin__.bytearray") if type(value) is bytearray else b""
@@ -214,9 +213,9 @@ class Pickler:
             self.write(pickle.BINUNICODE + size.to_bytes(4, "little"))
             self.write((size, _as_latin1_text(value)))
             yield "latin1"
-            self.write(
-                pickle.TUPLE2 + pickle.REDUCE + (pickle.TUPLE1 + pickle.REDUCE) * bool(outer)
-            )
+            self.write(pickle.TUPLE2 + pickle.REDUCE)
+            if outer:
+                self.write(pickle.TUPLE1 + pickle.REDUCE)
         self.memoize(value)
 
     def _raw(self, opcode: bytes, size: int, buffers: Iterable[Any]) -> None:
@@ -257,9 +256,8 @@ class Pickler:
         yield from (value.shape, descr_of(value.dtype))
         self._array_bytes += value.nbytes
         if self._array_bytes > _MAX_ARRAY_BYTES_AS_TEXT:
-            self._raw(
-                pickle.BYTEARRAY8, value.nbytes, array_chunks(value.T if order == "F" else value)
-            )
+            chunks = array_chunks(value.T if order == "F" else value)
+            self._raw(pickle.BYTEARRAY8, value.nbytes, chunks)
         else:
             yield bytearray(value.tobytes(order))
         yield from (0, None, order)

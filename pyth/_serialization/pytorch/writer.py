@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
-import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, groupby
+from pickle import (
+    BINPERSID,
+    BUILD,
+    EMPTY_DICT,
+    EMPTY_TUPLE,
+    MARK,
+    NEWFALSE,
+    NEWTRUE,
+    REDUCE,
+    SETITEM,
+    TUPLE,
+)
 from typing import Any
 
 import pyth
@@ -111,16 +122,7 @@ class _StorageRef:
 
 @lru_cache(maxsize=256)
 def _size_and_stride(sizes: tuple[int, ...], strides: tuple[int, ...]) -> bytes:
-    return b"".join(
-        (
-            pickle.MARK,
-            *map(int_opcode, sizes),
-            pickle.TUPLE,
-            pickle.MARK,
-            *map(int_opcode, strides),
-            pickle.TUPLE,
-        )
-    )
+    return b"".join((MARK, *map(int_opcode, sizes), TUPLE, MARK, *map(int_opcode, strides), TUPLE))
 
 
 class _Writer(Pickler):
@@ -186,7 +188,7 @@ class _Writer(Pickler):
             if id(tensor) in self.unfinished:
                 raise ValueError("cannot store a tensor whose attributes lead back to it")
             self.unfinished.add(id(tensor))
-            self.write(global_opcode(_WITH_STATE) + pickle.MARK)
+            self.write(global_opcode(_WITH_STATE) + MARK)
         between = global_opcode("torch.Tensor") if state else b""
         if is_dense:
             self.write(ref := self.ref_to(tensor))
@@ -204,24 +206,19 @@ class _Writer(Pickler):
                 raise ValueError(str(error)) from None
             yield tensor.layout, (*parts, tensor.is_coalesced())
         else:
-            self.write(global_opcode("torch._utils._rebuild_qtensor") + between + pickle.MARK)
+            self.write(global_opcode("torch._utils._rebuild_qtensor") + between + MARK)
             self.write(ref := self.ref_to(tensor._integers, dtype_info(tensor.dtype._name)))
             ref.form = "start"
             # PyTorch tells the two kinds of channels apart by the type of the zero points.
             per_tensor = tensor.qscheme() is pyth.per_tensor_affine
             scheme = pyth.per_tensor_affine if per_tensor else pyth.per_channel_affine
             yield from ((scheme, *tensor._parameters.copied()), False)
-            self.write(
-                global_opcode("collections.OrderedDict")
-                + pickle.EMPTY_TUPLE
-                + pickle.REDUCE
-                + pickle.TUPLE
-            )
+            self.write(global_opcode("collections.OrderedDict") + EMPTY_TUPLE + REDUCE + TUPLE)
         if state:
             yield state
-            self.write(pickle.TUPLE + pickle.REDUCE)
+            self.write(TUPLE + REDUCE)
         elif not is_dense:
-            self.write(pickle.REDUCE)
+            self.write(REDUCE)
         self.memoize(tensor)
 
     def tensor_of_bytes(self, value: Any) -> Steps:
@@ -242,7 +239,7 @@ class _Writer(Pickler):
         if generator.stream == "pytorch":
             yield from self.call(generator, "torch._C.Generator", generator.device)
             yield generator.initial_seed(), None, generator.get_state()
-            self.write(pickle.BUILD)
+            self.write(BUILD)
             return
         state = bytes(memoryview(generator.get_state()))
         if generator.device.type == "cpu":
@@ -263,7 +260,7 @@ class _Writer(Pickler):
         kind = self.constant(_STORAGE) + self.constant(cls)
         location = str_opcode(str(block.key)) + self.constant(str_opcode(device))
         count = int_opcode(block.size // block.info.size)
-        return pickle.MARK + kind + location + count + pickle.TUPLE + pickle.BINPERSID
+        return MARK + kind + location + count + TUPLE + BINPERSID
 
     def opcodes_of(self, ref: _StorageRef, block: _Block) -> bytes:
         entry, info = ref.entry, ref.info
@@ -272,9 +269,9 @@ class _Writer(Pickler):
             if not is_retyped and entry.size == block.size:
                 return self.persistent_id(block)
             function = global_opcode("pyth._rebuild_window")
-            start = function + pickle.MARK + int_opcode(_PICKLE_FORMAT) + str_opcode(info.name)
+            start = function + MARK + int_opcode(_PICKLE_FORMAT) + str_opcode(info.name)
             extent = int_opcode(shift) + int_opcode(entry.size // info.size)
-            return start + self.persistent_id(block) + extent + pickle.TUPLE + pickle.REDUCE
+            return start + self.persistent_id(block) + extent + TUPLE + REDUCE
 
         offset, remainder = divmod(shift + ref.offset, info.size)
         if remainder:
@@ -286,31 +283,18 @@ class _Writer(Pickler):
             return self.persistent_id(block) + int_opcode(offset) + ref.size_and_stride
         if is_retyped and ref.requires_grad:  # for which PyTorch's own call fails
             arguments = self.opcodes_of(replace(ref, requires_grad=False, form="arguments"), block)
-            state = (
-                pickle.EMPTY_DICT + str_opcode("requires_grad") + pickle.NEWTRUE + pickle.SETITEM
-            )
-            return (
-                global_opcode(_WITH_STATE)
-                + pickle.MARK
-                + arguments
-                + state
-                + pickle.TUPLE
-                + pickle.REDUCE
-            )
+            state = EMPTY_DICT + str_opcode("requires_grad") + NEWTRUE + SETITEM
+            return global_opcode(_WITH_STATE) + MARK + arguments + state + TUPLE + REDUCE
         version = 3 if is_retyped else 2
         function = self.constant(global_opcode(f"torch._utils._rebuild_tensor_v{version}"))
         return b"".join(
             (
                 *(function, global_opcode("torch.Tensor") if ref.form == "arguments" else b""),
-                *(pickle.MARK, self.persistent_id(block), int_opcode(offset), ref.size_and_stride),
-                pickle.NEWTRUE if ref.requires_grad else pickle.NEWFALSE,
-                *(
-                    self.constant(global_opcode("collections.OrderedDict")),
-                    pickle.EMPTY_TUPLE,
-                    pickle.REDUCE,
-                ),
+                *(MARK, self.persistent_id(block), int_opcode(offset), ref.size_and_stride),
+                NEWTRUE if ref.requires_grad else NEWFALSE,
+                *(self.constant(global_opcode("collections.OrderedDict")), EMPTY_TUPLE, REDUCE),
                 global_opcode(f"torch.{info.name}") if is_retyped else b"",
-                pickle.TUPLE if ref.form == "arguments" else pickle.TUPLE + pickle.REDUCE,
+                TUPLE if ref.form == "arguments" else TUPLE + REDUCE,
             )
         )
 
