@@ -100,5 +100,5 @@ def bracket_depth(text: bytes) -> int:
 def parse_json(data: bytes, pairs_hook: Callable[[Any], Any] | None = None) -> dict[str, Any]:
     structure = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
     depth = bracket_depth(b"".join(structure.split(b'"')[::2]))
-    check_nesting("the JSON's brackets", depth, 200)
+    check_nesting("the JSON's brackets", depth, 200, ValueError)  # the caller names the part
     return as_dict(json.loads(data.decode("utf-8-sig"), object_pairs_hook=pairs_hook))

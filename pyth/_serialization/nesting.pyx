@@ -18,7 +18,7 @@ cdef extern from "<pthread.h>":
     int pthread_attr_destroy(pthread_attr_t *attributes)
 
 
-def check_nesting(str what, size_t depth, size_t levels_per_128_kb):
+def check_nesting(str what, size_t depth, size_t levels_per_128_kb, error=FormatError):
     """On a stack of the usual 8 MB, Python's own limit on recursion comes first."""
     cdef pthread_attr_t attributes
     if depth <= levels_per_128_kb:
@@ -28,4 +28,4 @@ def check_nesting(str what, size_t depth, size_t levels_per_128_kb):
         pthread_attr_destroy(&attributes)
     cdef size_t limit = levels_per_128_kb * max(stack_size >> 17, 1)
     if depth > limit:
-        raise FormatError(f"{what} nest more than {limit} deep, the limit for this thread's stack")
+        raise error(f"{what} nest more than {limit} deep, the limit for this thread's stack")
