@@ -25,6 +25,7 @@ from pyth._interop.high_rank import stored_class
 from pyth._serialization.dtypes import (
     DTYPES,
     NUMPY_ONLY,
+    STORAGE_CLASSES,
     DTypeInfo,
     dtype_info,
     is_unquantized_dtype,
@@ -39,11 +40,19 @@ from pyth._serialization.pytorch.pickler import (
     int_opcode,
     str_opcode,
 )
-from pyth._serialization.pytorch.rebuild_sparse_quantized import check_indices
-from pyth._serialization.pytorch.rebuild_torch import RETURN_TYPES, attributes_of, is_attribute
-from pyth._serialization.pytorch.storages import STORAGE_CLASSES
-from pyth._serialization.save_errors import unsupported_type
-from pyth._serialization.tensors import Array, as_array, check_extent, storage_chunks
+from pyth._serialization.pytorch.rebuild_torch import (
+    RETURN_TYPES,
+    attributes_of,
+    check_indices,
+    is_attribute,
+)
+from pyth._serialization.tensors import (
+    Array,
+    as_array,
+    check_extent,
+    storage_chunks,
+    unsupported_type,
+)
 from pyth._serialization.zip_writer import Member, zip_chunks
 
 _FOLDER = "archive/"
@@ -161,9 +170,8 @@ class _Writer(Pickler):
         check_extent(tensor)
         entry = self.entry_of(storage, quantized)
         offset = tensor.storage_offset() * entry.info.size
-        return _StorageRef(
-            entry, entry.info, offset, _size_and_stride(sizes, strides), tensor.requires_grad
-        )
+        geometry = _size_and_stride(sizes, strides)
+        return _StorageRef(entry, entry.info, offset, geometry, tensor.requires_grad)
 
     def storage(self, storage: pyth.Storage) -> Steps:
         entry = self.entry_of(storage)
@@ -249,13 +257,10 @@ class _Writer(Pickler):
 
     def persistent_id(self, block: _Block) -> bytes:
         cls, device = global_opcode(STORAGE_CLASSES[block.info.name]), block.entries[0].device
-        return b"".join(
-            (
-                *(MARK, self.constant(_STORAGE), self.constant(cls), str_opcode(str(block.key))),
-                *(self.constant(str_opcode(device)), int_opcode(block.size // block.info.size)),
-                *(TUPLE, BINPERSID),
-            )
-        )
+        kind = self.constant(_STORAGE) + self.constant(cls)
+        location = str_opcode(str(block.key)) + self.constant(str_opcode(device))
+        count = int_opcode(block.size // block.info.size)
+        return MARK + kind + location + count + TUPLE + BINPERSID
 
     def opcodes_of(self, ref: _StorageRef, block: _Block) -> bytes:
         entry, info = ref.entry, ref.info
@@ -263,12 +268,8 @@ class _Writer(Pickler):
         if ref.offset is None:
             if not is_retyped and entry.size == block.size:
                 return self.persistent_id(block)
-            start = (
-                global_opcode("pyth._rebuild_window")
-                + MARK
-                + int_opcode(_PICKLE_FORMAT)
-                + str_opcode(info.name)
-            )
+            function = global_opcode("pyth._rebuild_window")
+            start = function + MARK + int_opcode(_PICKLE_FORMAT) + str_opcode(info.name)
             extent = int_opcode(shift) + int_opcode(entry.size // info.size)
             return start + self.persistent_id(block) + extent + TUPLE + REDUCE
 
@@ -284,9 +285,8 @@ class _Writer(Pickler):
             arguments = self.opcodes_of(replace(ref, requires_grad=False, form="arguments"), block)
             state = EMPTY_DICT + str_opcode("requires_grad") + NEWTRUE + SETITEM
             return global_opcode(_WITH_STATE) + MARK + arguments + state + TUPLE + REDUCE
-        function = self.constant(
-            global_opcode(f"torch._utils._rebuild_tensor_v{3 if is_retyped else 2}")
-        )
+        version = 3 if is_retyped else 2
+        function = self.constant(global_opcode(f"torch._utils._rebuild_tensor_v{version}"))
         return b"".join(
             (
                 *(function, global_opcode("torch.Tensor") if ref.form == "arguments" else b""),
@@ -371,10 +371,8 @@ def encode(root: Any) -> Iterable[Any]:
     for kind, same in groupby(parts, type):
         found: list[Any] = list(same)
         chunks += [(len(data := b"".join(found)), [data])] if kind is bytes else found
-    size, buffers = (
-        sum(size for size, _ in chunks),
-        chain.from_iterable(chunk for _, chunk in chunks),
-    )
+    size = sum(size for size, _ in chunks)
+    buffers = chain.from_iterable(chunk for _, chunk in chunks)
 
     def members() -> Iterator[Member]:
         yield f"{_FOLDER}data.pkl", size, buffers
