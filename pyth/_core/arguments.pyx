@@ -19,6 +19,11 @@ cpdef bint as_bool(value, str op, str name) except -1:
     return value is True
 
 
+def check_choice(value, choices, str op, str name):
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        raise ValueError(f"{op}: {name} must be one of {tuple(choices)}, got {value!r:.80}")
+
+
 def normalize_dim(dim, int rank, str op):
     """A dimension from 0 up. As in PyTorch, a 0-dim tensor counts as having one."""
     return wrap_dim(as_long(dim, op, "dim"), rank, op)

@@ -1,4 +1,4 @@
-"""Copies, casts and fills."""
+"""Copies, casts and fills, and pinned memory."""
 
 from cpython.sequence cimport PySequence_Check
 
@@ -7,10 +7,11 @@ from pyth._core.dtypes cimport as_dtype, dtype as DType
 from pyth._core.elements cimport is_array, nested_lists, only_element
 from pyth._core.engine cimport th_device, th_dtype, th_view
 from pyth._core.operands cimport converted, moved
-from pyth._core.runtime cimport as_device, chosen_gpu, install
+from pyth._core.runtime cimport as_device, chosen_gpu, install, prepare_pinning
 from pyth._core.shapes cimport has_format
 from pyth._core.storage cimport Storage
 from pyth._core.tensor cimport Tensor, assign, device_of, read
+from pyth._core.tensor_options cimport parse_options
 from pyth._core.writing cimport copy_paired, move_view
 from pyth._interop.buffers cimport is_numpy_scalar
 
@@ -200,6 +201,43 @@ def tolist(Tensor self not None) -> Any:
     cdef th_view view
     read(self, &view)
     return nested_lists(&view)
+
+
+@method
+def is_pinned(Tensor self not None) -> bool:
+    """Return whether the tensor is in pinned (page-locked) memory."""
+    cdef th_view view
+    read(self, &view)
+    return view.storage != NULL and th.th_storage_is_page_locked(view.storage)
+
+
+@method
+def pin_memory(Tensor self not None) -> Tensor:
+    """Return a copy in pinned memory, or this tensor if it is there already.
+
+    With a GPU, this starts CUDA and its driver locks the pages. Otherwise it raises OSError if the
+    system refuses to lock that much; see `ulimit -l`.
+    """
+    cdef th_view view
+    if is_pinned(self):
+        return self
+    opts = parse_options("pin_memory", {})
+    opts.pin_memory, opts.names = True, self.dim_names and self.names
+    opts.describe_like(&view, self)
+    return opts.create(&view).copy_(self)
+
+
+@operation
+def set_pinned_memory_allocator() -> None:
+    """Allocate every later tensor in pinned memory, in the whole process."""
+    prepare_pinning()
+    th.th_page_lock_new_storages(True)
+
+
+@operation
+def set_default_allocator() -> None:
+    """Undo `set_pinned_memory_allocator`. Memory that is pinned already stays so."""
+    th.th_page_lock_new_storages(False)
 
 
 cdef int install_on_storage(str name, function, str doc) except -1:

@@ -1,7 +1,5 @@
 """The derivatives of copies, casts and fills."""
 
-from __future__ import annotations
-
 from pyth._autograd.formulas import flat, same
 from pyth._core.declare import derivative
 

@@ -1,7 +1,5 @@
 """The derivatives of factories. A new tensor has no history."""
 
-from __future__ import annotations
-
 from pyth._autograd.formulas import same
 from pyth._core.declare import derivative
 

@@ -93,7 +93,8 @@ cdef Tensor create_range(TensorOptions opts, start, end, step, bint inclusive):
         check_fits(dtype, start + (count - 1) * step, op)
     # Doubles convert to floats faster, and are exact up to 2**52.
     if integral and (th.th_is_integer(dtype) or max(abs(start), abs(end)) > 2**52):
-        sequence.formula, sequence.integer_start, sequence.integer_step = TH_ARANGE_INTEGERS, start, step
+        sequence.formula = TH_ARANGE_INTEGERS
+        sequence.integer_start, sequence.integer_step = start, step
     return generate(opts, dtype, sequence)
 
 
@@ -165,8 +166,8 @@ def logspace(start: Number, end: Number, steps: int, base: float = 10.0, **optio
     opts = parse_options(op, options)
     cdef th_dtype dtype = numeric_dtype(opts, default_dtype())
     first, last = read_endpoints(dtype, start, end, op)
-    count = as_count(steps, op, "steps")
-    return generate(opts, dtype, sequence_of(TH_LOGSPACE, count, first, last, plain_number(base, op)))
+    count, base = as_count(steps, op, "steps"), plain_number(base, op)
+    return generate(opts, dtype, sequence_of(TH_LOGSPACE, count, first, last, base))
 
 
 cdef object tril_count(rows, columns, offset):
@@ -183,9 +184,9 @@ cdef Tensor triangle_indices(str op, dict options, row, col, offset, bint upper)
     cdef th_view view
     cdef th_plan plan
     opts = parse_options(op, options)
-    cdef th_dtype type_num = opts.dtype_or(th.TH_Long)
-    if type_num not in (th.TH_Int, th.TH_Long):
-        raise TypeError(f"{op}: expected pyth.int32 or pyth.int64, got {dtype_object(type_num)}")
+    cdef th_dtype dtype = opts.dtype_or(th.TH_Long)
+    if dtype not in (th.TH_Int, th.TH_Long):
+        raise TypeError(f"{op}: expected pyth.int32 or pyth.int64, got {dtype_object(dtype)}")
     cdef object rows = as_count(row, op, "row"), columns = as_count(col, op, "col")
     cdef object diagonal = as_long(offset, op, "offset")
     if max(rows, columns) >= 2**61:
@@ -195,9 +196,9 @@ cdef Tensor triangle_indices(str op, dict options, row, col, offset, bint upper)
     if upper:
         count = rows * columns - count
     if count:
-        check_fits(type_num, min(rows, columns - diagonal) - 1 if upper else rows - 1, op)
-        check_fits(type_num, columns - 1 if upper else min(columns, rows + diagonal) - 1, op)
-    opts.describe(&view, (2, count), type_num)
+        check_fits(dtype, min(rows, columns - diagonal) - 1 if upper else rows - 1, op)
+        check_fits(dtype, columns - 1 if upper else min(columns, rows + diagonal) - 1, op)
+    opts.describe(&view, (2, count), dtype)
     result = opts.create(&view)
     cdef th_triangle triangle = th_triangle(rows, columns, diagonal, upper)
     host = host_buffer_for(result, &view, op)

@@ -46,8 +46,8 @@ cdef extern from "ops/index/advanced.h" nogil:
     th_status th_select(th_selection *, const th_view *base, const th_index *, int, th_access_mode)
     void th_selection_free(th_selection *selection)
     th_status th_plan_take(th_plan *, th_indexing_job *, const th_view *dst, th_selection *)
-    th_status th_plan_put(th_plan *, th_indexing_job *, th_selection *, const th_view *src, th_update)
+    th_status th_plan_put(th_plan *, th_indexing_job *, th_selection *, const th_view *, th_update)
 
 
-cdef int check_same_dtype(Tensor tensor, other, str name, str op) except -1
+cdef int check_same_dtype(Tensor tensor, Tensor other, str name, str op) except -1
 cdef object fill_value(value, str op)

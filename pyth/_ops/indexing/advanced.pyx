@@ -5,6 +5,7 @@ from cpython.exc cimport PyErr_WarnEx
 from cpython.sequence cimport PySequence_Check
 
 from pyth._core cimport engine as th
+from pyth._core.arguments cimport is_integral
 from pyth._core.basic_indexing cimport apply_key, is_plain_key, plain_item
 from pyth._core.elements cimport is_array, only_element, plain_number, store_element
 from pyth._core.operands cimport converted
@@ -18,7 +19,6 @@ from pyth._interop.foreign_arrays cimport (
 )
 
 import pyth
-from pyth._core.arguments import require_tensor
 from pyth._core.declare import operation
 
 
@@ -36,10 +36,6 @@ cdef Py_ssize_t MAX_LIST_AS_TUPLE = 32
 
 cdef inline bint is_mask(Tensor index) noexcept:
     return index.ref.dtype == th.TH_Bool or index.ref.dtype == th.TH_Byte
-
-
-cdef inline bint is_index_dtype(th_dtype dtype) noexcept:
-    return th.th_is_integer(dtype) or dtype == th.TH_Bool
 
 
 cdef inline bint is_sequence(item) noexcept:
@@ -66,7 +62,7 @@ cdef Tensor index_from_data(data):
     else:
         index = None
     # An empty list has no dtype of its own.
-    if index is not None and not is_index_dtype(index.ref.dtype):
+    if index is not None and not is_integral(index.ref.dtype):
         index = None if index.numel() else index.long()
     if index is None:
         raise IndexError(
@@ -101,7 +97,7 @@ cdef object read_key_item(item):
             item = index_from_data(item)
         check_uint8_index(item, "index")
     read(item, &view)
-    if not is_index_dtype(view.dtype):
+    if not is_integral(view.dtype):
         raise IndexError(f"index: an index tensor must hold integers or bools, got {item.dtype}")
     return only_element(&view, "index") if view.rank == 0 and not is_mask(item) else item
 
@@ -156,7 +152,7 @@ cdef inline th_index make_index(Tensor index, int dim, int shown_dim) noexcept:
 
 
 cdef int select(
-    th_selection *selection, th_view *view, tuple items, tuple basic, th_access_mode purpose
+    th_selection *selection, th_view *view, tuple items, tuple basic, th_access_mode access
 ) except -1:
     """Apply a key's basic part to a view, and then select from it by the key's tensors."""
     cdef th_index indices[th.TH_MAX_RANK]
@@ -175,7 +171,7 @@ cdef int select(
         shown_dim += consumed
     if skipped < 0 or dim > view.rank:
         raise IndexError("index: a mask changed its shape while the key was read")
-    return check(th_select(selection, view, indices, count, purpose), "index")
+    return check(th_select(selection, view, indices, count, access), "index")
 
 
 def read_advanced(Tensor tensor not None, key):
@@ -248,10 +244,8 @@ def write_advanced(Tensor tensor not None, key, value, bint accumulate=False):
     put(&selection, &src, accumulate, "index")
 
 
-cdef int check_same_dtype(Tensor tensor, other, str name, str op) except -1:
-    if not isinstance(other, Tensor):
-        require_tensor(other, op, name)
-    if (<Tensor>other).ref.dtype != tensor.ref.dtype:
+cdef int check_same_dtype(Tensor tensor, Tensor other, str name, str op) except -1:
+    if other.ref.dtype != tensor.ref.dtype:
         raise TypeError(f"{op}: the tensor is {tensor.dtype}, but {name} is {other.dtype}")
     return 0
 
@@ -298,7 +292,7 @@ cdef Tensor put_by_indices(Tensor target, indices, source, bint accumulate, bint
         if item is None:
             dim += 1
             continue
-        if not is_index_dtype((<Tensor>item).ref.dtype):
+        if not is_integral((<Tensor>item).ref.dtype):
             raise IndexError(f"{op}: an index tensor must hold integers or bools, got {item.dtype}")
         parsed[count] = make_index(item, dim, dim)
         count += 1

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import pyth
+from pyth import Tensor
 from pyth._core.arguments import as_int, dim_or_axis, normalize_dim, require_tensor
 from pyth._core.declare import operation
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pyth import Tensor
 
 
 @operation(method=True, composite=True)
@@ -37,41 +34,37 @@ def repeat_interleave(
     dim = dim_or_axis(dim, axis, op)
     if repeats is None and dim is None:
         if input.ndim != 1:
-            raise ValueError(
-                f"{op}: repeats alone must be a vector, got shape {tuple(input.shape)}"
-            )
+            raise ValueError(f"repeats alone must be a vector, got shape {tuple(input.shape)}")
         return _repeated_indices(input, output_size).to(input.dtype)
     if dim is None:
         input, dim = input.flatten(), 0
     length = input.size(dim)
     dim = normalize_dim(dim, input.ndim, op)
-    if not isinstance(repeats, pyth.Tensor) or (repeats.ndim < 2 and repeats.numel() == 1):
+    if not isinstance(repeats, Tensor) or (repeats.ndim < 2 and repeats.numel() == 1):
         count = as_int(repeats, op, "repeats")
         if count < 0:
-            raise ValueError(f"{op}: repeats must not be negative, got {count}")
+            raise ValueError(f"repeats must not be negative, got {count}")
         _check_output_size(output_size, count * length)
         counts = [count if d == dim + 1 else 1 for d in range(input.ndim + 1)]
         return input.unsqueeze(dim + 1).repeat(counts).flatten(dim, dim + 1)
     if repeats.shape != (length,):
-        raise ValueError(f"{op}: repeats has shape {tuple(repeats.shape)}, for {length} slices")
+        raise ValueError(f"repeats has shape {tuple(repeats.shape)}, for {length} slices")
     return input.index_select(dim, _repeated_indices(repeats, output_size))
 
 
-def _check_output_size(output_size: int | None, length: int) -> None:
-    op = "repeat_interleave"
-    if output_size is not None and as_int(output_size, op, "output_size") != length:
-        raise ValueError(f"{op}: output_size is {output_size}, but the repeats add up to {length}")
+def _check_output_size(size: int | None, length: int) -> None:
+    if size is not None and as_int(size, "repeat_interleave", "output_size") != length:
+        raise ValueError(f"output_size is {size}, but the repeats add up to {length}")
 
 
 def _repeated_indices(repeats: Tensor, output_size: int | None) -> Tensor:
-    op = "repeat_interleave"
     if repeats.dtype not in (pyth.int32, pyth.int64):
-        raise TypeError(f"{op}: repeats must be pyth.int32 or pyth.int64, got {repeats.dtype}")
+        raise TypeError(f"repeats must be pyth.int32 or pyth.int64, got {repeats.dtype}")
     if (repeats < 0).any():
-        raise ValueError(f"{op}: repeats must not be negative, got {repeats.min().item()}")
+        raise ValueError(f"repeats must not be negative, got {repeats.min().item()}")
     ends, length = repeats.cumsum(0), int(repeats.sum())
     if (ends < 0).any():
-        raise OverflowError(f"{op}: the repeats add up to more than int64 holds")
+        raise OverflowError("the repeats add up to more than int64 holds")
     _check_output_size(output_size, length)
     # Each output index is the number of groups that have ended by then.
     steps = ends.new_zeros(length + 1).index_add_(0, ends, pyth.ones_like(ends))

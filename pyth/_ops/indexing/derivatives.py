@@ -14,7 +14,6 @@ from pyth._ops.indexing.advanced import write_advanced
 
 Shape = tuple[int, ...]
 BASIC_INDEX_TYPES = (int, slice, type(None), type(Ellipsis))
-MASK_DTYPES = (pyth.bool, pyth.uint8)
 
 
 @operation(module=None)
@@ -26,18 +25,19 @@ def index_backward(input: Tensor, shape: Shape, key: Any) -> Tensor:
 
 
 def getitem_backward(grad: Tensor, shape: Shape, key: Any) -> Any:
-    parts = key if isinstance(key, tuple) else [key]
-    if all(type(part) in BASIC_INDEX_TYPES or is_scalar_index(part) for part in parts):
+    if all(map(is_basic_index, key if isinstance(key, tuple) else [key])):
         return placed(grad, shape, lambda base: base[key])
     return index_backward(grad, shape, key)
 
 
-def is_scalar_index(part: Any) -> bool:
-    return isinstance(part, Tensor) and part.ndim == 0 and not is_mask(part)
+def is_basic_index(part: Any) -> bool:
+    if isinstance(part, Tensor):
+        return part.ndim == 0 and not is_mask(part)
+    return type(part) in BASIC_INDEX_TYPES
 
 
 def is_mask(part: Any) -> bool:
-    return isinstance(part, Tensor) and part.dtype in MASK_DTYPES
+    return isinstance(part, Tensor) and part.dtype in (pyth.bool, pyth.uint8)
 
 
 def take_backward(grad: Tensor, shape: Shape, index: Tensor) -> Tensor:
@@ -69,9 +69,7 @@ def zero_at_mask(grad: Tensor, mask: Tensor) -> Tensor:
 
 def setitem_backward_value(grad: Tensor, key: Any) -> Tensor:
     parts = key if isinstance(key, tuple) else [key]
-    if all(
-        type(part) in BASIC_INDEX_TYPES or is_scalar_index(part) or is_mask(part) for part in parts
-    ):
+    if all(is_basic_index(part) or is_mask(part) for part in parts):
         return grad[key]
 
     def write_and_read(base: Tensor, ids: Tensor) -> Tensor:
@@ -120,6 +118,10 @@ def scatter_backward_src(
         return gathered
     corner = tuple(map(slice, gathered.shape or (1,)))
     return placed(gathered, src_shape, lambda base: base[corner])
+
+
+def scatter_add_backward_src(grad: Tensor, dim: int, index: Tensor, src_shape: Shape) -> Tensor:
+    return scatter_backward_src(grad, dim, index, src_shape, "add")
 
 
 def check_differentiable(reduce: str | None) -> None:
@@ -179,13 +181,7 @@ derivative("take", input=take_backward)
 derivative("index_select", input=index_select_backward)
 derivative("gather", input=gather_backward)
 derivative("scatter", input=scatter_backward_input, src=scatter_backward_src)
-derivative(
-    "scatter_add",
-    input=same,
-    src=lambda grad, dim, index, src_shape: scatter_backward_src(
-        grad, dim, index, src_shape, "add"
-    ),
-)
+derivative("scatter_add", input=same, src=scatter_add_backward_src)
 derivative(
     "index_add",
     input=same,

@@ -1,14 +1,15 @@
 """`gather`, `scatter`, `take`, `index_select`, `index_add`, `index_copy` and `index_fill`."""
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport dim_or_axis
+from pyth._core.arguments cimport read_dim
 from pyth._core.elements cimport is_array, plain_number, store_element, store_scale
 from pyth._core.engine cimport th_status, th_view
 from pyth._core.operands cimport (
-    ANY_DEVICE, Released, acquire_gil, converted, destination_on, release_gil, write_out
+    ANY_DEVICE, Released, acquire_gil, check_output, converted, destination_on, release_gil,
+    write_out
 )
 from pyth._core.runtime cimport check
-from pyth._core.shapes cimport as_long, wrap_dim
+from pyth._core.shapes cimport wrap_dim
 from pyth._core.tensor cimport Tensor, check_on, device_of, read
 from pyth._interop.foreign_arrays cimport array_argument, refuse_requires_grad, tensor_argument
 from pyth._ops.indexing.advanced cimport (
@@ -38,10 +39,6 @@ cdef enum IndexUnit:  # what an entry of the index stands for
 cdef object IN_PLACE = object()  # what the in-place variants pass as `out`
 
 
-cdef long read_dim(dim, axis, str op) except? -1:
-    return as_long(dim_or_axis(dim, axis, op), op, "dim")
-
-
 cdef int read_index(
     th_index *index, th_view *index_view, Tensor tensor, long dim, int rank, str op
 ) except -1:
@@ -53,15 +50,15 @@ cdef int read_index(
     return 0
 
 
-cdef Tensor read_by_index(Tensor input, long dim, given, IndexUnit unit, out, str op):
+cdef Tensor read_by_index(Tensor input, dim, axis, given, IndexUnit unit, out, str op):
     cdef th_view dst, src, index_view
     cdef th_index index
     cdef Released gil
+    cdef long d = read_dim(dim, axis, None, op)
     cdef Tensor indices = tensor_argument(given, "index", op)
-    if out is not None:
-        check_same_dtype(input, out, "out", op)
+    check_output(out, input.ref.dtype, op)
     read(input, &src)
-    read_index(&index, &index_view, indices, dim, src.rank, op)
+    read_index(&index, &index_view, indices, d, src.rank, op)
     if unit == FLAT_ELEMENT:
         index.kind, index.counting = TH_FLAT_INDICES, TH_WRAP_NEGATIVE
     th.th_view_copy(&dst, &src if unit == SLICE else &index_view)
@@ -72,7 +69,7 @@ cdef Tensor read_by_index(Tensor input, long dim, given, IndexUnit unit, out, st
     result = destination_on(device_of(input), &dst, out, (input, indices), op)
     cdef th_access_mode access = TH_FOR_READING if result is out else TH_FOR_NEW_RESULT
     check_on(indices, device_of(input), op)
-    release_gil(&gil, th.th_view_count(&dst), op, ANY_DEVICE, &dst, &src, &index_view, NULL)
+    release_gil(&gil, th.th_view_count(&dst), op, ANY_DEVICE, &dst, &src, &index_view)
     if unit == ELEMENT:
         acquire_gil(&gil, th_gather_elements(&dst, &src, index, access), op)
     else:
@@ -103,7 +100,7 @@ cdef Tensor update_by_index(
     if is_scalar and count:  # the engine would allow it, for Torch7's sake
         check(th.th_view_check_bounds(&dst), op)
         check(th.th_check_no_internal_overlap(&dst), op)
-    release_gil(&gil, count, op, ANY_DEVICE, &dst, &index_view, NULL if is_scalar else &src, NULL)
+    release_gil(&gil, count, op, ANY_DEVICE, &dst, &index_view, NULL if is_scalar else &src)
     if unit == ELEMENT and is_scalar:
         status = th_scatter_value(&dst, index, &value, update)
     elif unit == ELEMENT:
@@ -120,7 +117,7 @@ cdef Tensor update_by_index(
 cdef Tensor index_update(
     Tensor input, dim, axis, index, IndexUnit unit, source, th_update_kind kind, alpha, out, str op
 ):
-    cdef long d = read_dim(dim, axis, op)
+    cdef long d = read_dim(dim, axis, None, op)
     cdef th_update update = th_update_of(kind, input.ref.dtype)
     cdef Tensor indices = tensor_argument(index, "index", op)
     if alpha is not None:
@@ -132,15 +129,10 @@ cdef Tensor index_update(
         check_same_dtype(input, source, "the source", op)
     if out is IN_PLACE:
         return update_by_index(input, d, indices, unit, source, update, op)
-    if out is not None:
-        check_same_dtype(input, out, "out", op)
+    check_output(out, input.ref.dtype, op)
     memory_format = contiguous_format if unit == ELEMENT or isinstance(source, Tensor) else None
     input = converted(input, input.ref.dtype, memory_format, op)
     return write_out(update_by_index(input, d, indices, unit, source, update, op), out, op)
-
-
-cdef inline Tensor as_source(source, str op):
-    return tensor_argument(source, "the source", op)
 
 
 cdef object source_or_number(src, str op):
@@ -168,7 +160,7 @@ cdef Tensor scatter_update(Tensor input, dim, axis, index, src, value, reduce, o
 
 
 cdef Tensor add_update(Tensor input, dim, axis, index, IndexUnit unit, source, alpha, out, str op):
-    source = as_source(source, op)
+    source = tensor_argument(source, "the source", op)
     return index_update(input, dim, axis, index, unit, source, TH_UPDATE_ADD, alpha, out, op)
 
 
@@ -182,8 +174,7 @@ def index_select(
     *, axis: int | None = None, out: Tensor | None = None,
 ) -> Tensor:
     """Return a copy of the slices along `dim` that the vector `index` lists."""
-    cdef long d = read_dim(dim, axis, "index_select")
-    return read_by_index(input, d, index, SLICE, out, "index_select")
+    return read_by_index(input, dim, axis, index, SLICE, out, "index_select")
 
 
 @operation(method=True)
@@ -196,13 +187,13 @@ def gather(
     `index` has as many dimensions as `input`, and is no larger except in `dim`. `sparse_grad` has
     no effect.
     """
-    return read_by_index(input, read_dim(dim, axis, "gather"), index, ELEMENT, out, "gather")
+    return read_by_index(input, dim, axis, index, ELEMENT, out, "gather")
 
 
 @operation(method=True)
 def take(Tensor input not None, index: TensorLike, *, out: Tensor | None = None) -> Tensor:
     """Index the flattened tensor. The result has the shape of `index`, which may be negative."""
-    return read_by_index(input, 0, index, FLAT_ELEMENT, out, "take")
+    return read_by_index(input, 0, None, index, FLAT_ELEMENT, out, "take")
 
 
 @operation(method=True)
@@ -273,8 +264,8 @@ def index_copy(
     source: TensorLike | None = None, *, axis: int | None = None, out: Tensor | None = None,
 ) -> Tensor:
     """Out-of-place version of `Tensor.index_copy_`."""
-    op = "index_copy"
-    return replace_slices(input, dim, axis, index, as_source(source, op), out, op)
+    source = tensor_argument(source, "the source", "index_copy")
+    return replace_slices(input, dim, axis, index, source, out, "index_copy")
 
 
 @inplace(index_copy)
@@ -283,8 +274,8 @@ def index_copy_(
     source: TensorLike | None = None, *, axis: int | None = None,
 ) -> Tensor:
     """Copy each slice of `source` along `dim`, in order, to the one that `index` gives."""
-    op = "index_copy_"
-    return replace_slices(self, dim, axis, index, as_source(source, op), IN_PLACE, op)
+    source = tensor_argument(source, "the source", "index_copy_")
+    return replace_slices(self, dim, axis, index, source, IN_PLACE, "index_copy_")
 
 
 @operation(method=True)

@@ -6,7 +6,7 @@ from pyth._core cimport engine as th
 from pyth._core.elements cimport load_element, store_element
 from pyth._core.engine cimport th_status, th_view
 from pyth._core.operands cimport (
-    HOST_ONLY, Released, acquire_gil, converted, destination, release_gil, write_out
+    HOST_ONLY, Released, acquire_gil, check_output, converted, destination, release_gil, write_out
 )
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long, sizes_of
@@ -73,15 +73,12 @@ cdef Tensor wrap_owned(const th_view *view, str op):
 
 
 @operation(method=True)
-def masked_select(
-    Tensor input not None, mask: TensorLike, *, out: Tensor | None = None
-) -> Tensor:
+def masked_select(Tensor input not None, mask: TensorLike, *, out: Tensor | None = None) -> Tensor:
     """Return a vector of the elements where `mask` is true, in row-major order. Both broadcast."""
     cdef th_view mask_view, src, dst
     cdef Released gil
     cdef Tensor mask_tensor = as_mask(mask, "masked_select")
-    if out is not None:
-        check_same_dtype(input, out, "out", "masked_select")
+    check_output(out, input.ref.dtype, "masked_select")
     read_mask(mask_tensor, &mask_view, "masked_select")
     read_broadcast(input, &src, &mask_view, "masked_select")
     release_gil(&gil, th.th_view_count(&src), "masked_select", HOST_ONLY, &src, &mask_view)
@@ -183,8 +180,7 @@ cdef Tensor tril_triu(Tensor input, diagonal, bint upper, bint in_place, out, st
     cdef th_view dst, src
     cdef Released gil
     cdef long offset = as_long(diagonal, op, "diagonal")
-    if out is not None:
-        check_same_dtype(input, out, "out", op)
+    check_output(out, input.ref.dtype, op)
     read(input, &src)
     if device_of(input) != NULL and src.rank >= 2:
         return write_out(tril_triu_by_mask(input, offset, upper), input if in_place else out, op)
@@ -240,8 +236,7 @@ def diag(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None)
     """Return a copy of a matrix's diagonal, or a square matrix with a vector on that diagonal."""
     cdef th_view view
     cdef long offset = as_long(diagonal, "diag", "diagonal")
-    if out is not None:
-        check_same_dtype(input, out, "out", "diag")
+    check_output(out, input.ref.dtype, "diag")
     read(input, &view)
     check(th.th_view_check_bounds(&view), "diag")
     if view.rank == 1:

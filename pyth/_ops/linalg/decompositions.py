@@ -5,14 +5,13 @@ from __future__ import annotations
 import pyth
 import pyth._ops.linalg.lapack as lapack
 from pyth import Tensor, return_types
-from pyth._core.arguments import as_bool
+from pyth._core.arguments import as_bool, check_choice
 from pyth._core.declare import operation
 from pyth._core.numerics import exponents, ldexp
 from pyth._ops.linalg.equilibration import is_badly_scaled, largest_exponent
 from pyth._ops.linalg.lapack_operands import (
     OP,
     batched_eye,
-    check_choice,
     contiguous_copy,
     lapack_error,
     transposed_view,
@@ -72,7 +71,7 @@ def qr(
 
     The mode "complete" makes Q square, and "r" leaves it empty.
     """
-    check_choice(mode, ("reduced", "complete", "r"), "mode")
+    check_choice(mode, ("reduced", "complete", "r"), OP, "mode")
     return return_types.linalg_qr(write_out_all(factor_qr(transposed_view(A), mode), out))
 
 
@@ -113,7 +112,7 @@ def svd(
     With `full_matrices`, U and Vh are square. PyTorch's `driver` is for GPUs, so it stays None.
     """
     as_bool(full_matrices, OP, "full_matrices")
-    check_choice(driver, (None,), "driver")
+    check_choice(driver, (None,), OP, "driver")
     results = factor_svd(transposed_view(A), full_matrices)
     return return_types.linalg_svd(write_out_all(results, out))
 
@@ -135,7 +134,7 @@ def eigh(
 
     Only the lower triangle is read, or the upper if `UPLO` is "U".
     """
-    check_choice(UPLO, ("L", "U", "l", "u"), "UPLO")
+    check_choice(UPLO, ("L", "U", "l", "u"), OP, "UPLO")
     results = factor_eigh(transposed_view(input, square=True), b"VL" if UPLO in "Ll" else b"VU")
     return return_types.linalg_eigh(write_out_all(results, out))
 
@@ -143,7 +142,7 @@ def eigh(
 @operation(module="pyth.linalg")
 def svdvals(A: Tensor, *, driver: None = None, out: Tensor | None = None) -> Tensor:
     """Return the singular values of `svd` alone."""
-    check_choice(driver, (None,), "driver")
+    check_choice(driver, (None,), OP, "driver")
     a_t = transposed_view(A)
     # Only the gradient needs the vectors.
     values = svd(A, False).S if a_t.requires_grad else singular_values(a_t)
@@ -153,7 +152,7 @@ def svdvals(A: Tensor, *, driver: None = None, out: Tensor | None = None) -> Ten
 @operation(module="pyth.linalg")
 def eigvalsh(input: Tensor, UPLO: str = "L", *, out: Tensor | None = None) -> Tensor:
     """Return the eigenvalues of `eigh` alone."""
-    check_choice(UPLO, ("L", "U", "l", "u"), "UPLO")
+    check_choice(UPLO, ("L", "U", "l", "u"), OP, "UPLO")
     a_t = transposed_view(input, square=True)
     if a_t.requires_grad:
         return write_out(eigh(input, UPLO).eigenvalues, out)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple
 
@@ -21,8 +22,11 @@ class _Operand(NamedTuple):
     def permuted(self, labels: list[str]) -> Tensor:
         return self.tensor.permute([self.labels.index(label) for label in labels])
 
+    def expanded(self, sizes: dict[str, int]) -> _Operand:
+        return _Operand(self.tensor.expand([sizes[label] for label in self.labels]), self.labels)
 
-def evaluate(equation: str, tensors: list[Tensor]) -> Tensor:
+
+def evaluate(equation: str, tensors: Sequence[Tensor]) -> Tensor:
     if not isinstance(equation, str):
         raise TypeError(f"einsum: equation must be a str, got {type(equation).__name__}")
     left, arrow, right = equation.replace(" ", "").partition("->")
@@ -35,7 +39,7 @@ def evaluate(equation: str, tensors: list[Tensor]) -> Tensor:
     sizes = _broadcast_sizes(operands)
     output = _output_labels(right if arrow else None, operands)
 
-    operands = [_broadcast(_take_diagonals(operand), sizes) for operand in operands]
+    operands = [_take_diagonals(operand).expanded(sizes) for operand in operands]
     dtype = tensors[0].dtype
     is_half = dtype in (float16, bfloat16) and all(t.dtype is dtype for t in tensors)
     if is_half and _has_intermediates(operands, output):  # a partial result may not fit 16 bits
@@ -100,12 +104,6 @@ def _take_diagonals(operand: _Operand) -> _Operand:
             rest = [other for dim, other in enumerate(labels) if dim not in (first, second)]
             return _take_diagonals(_Operand(tensor.diagonal(0, first, second), [*rest, label]))
     return operand
-
-
-def _broadcast(operand: _Operand, sizes: dict[str, int]) -> _Operand:
-    return _Operand(
-        operand.tensor.expand([sizes[label] for label in operand.labels]), operand.labels
-    )
 
 
 def _sum_out(operand: _Operand, keep: set[str]) -> _Operand:

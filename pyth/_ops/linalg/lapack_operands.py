@@ -23,11 +23,6 @@ class LinAlgError(RuntimeError):
     """A matrix is singular, or not positive definite, or its decomposition did not converge."""
 
 
-def check_choice(value: object, choices: Sequence[object], name: str) -> None:
-    if not (value is None or isinstance(value, str)) or value not in choices:
-        raise ValueError(f"{name} must be one of {choices}, got {value!r:.80}")
-
-
 def transposed_view(matrices: Tensor, square: bool = False, any_dtype: bool = False) -> Tensor:
     """Check that the argument is a batch of matrices, and return a private, transposed view."""
     if not isinstance(matrices, Tensor) or matrices.ndim < 2:
@@ -59,7 +54,7 @@ def broadcast_batch(a_t: Tensor, b_t: Tensor, left: bool = True) -> Shape:
     matches = a[-1] == b[-1] if left else a[-2] == b[-2]
     if matches and a[:-2] == b[:-2]:
         return a[:-2]
-    batch: Shape | None = broadcast_shapes(a[:-2], b[:-2])
+    batch = broadcast_shapes(a[:-2], b[:-2])
     if not matches or batch is None:
         raise ValueError(
             f"shapes {(*a[:-2], a[-1], a[-2])} and {(*b[:-2], b[-1], b[-2])} "

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyth
 import pyth._ops.linalg.lapack as lapack
 from pyth import Tensor, return_types
-from pyth._core.arguments import as_bool
+from pyth._core.arguments import as_bool, check_choice
 from pyth._core.declare import operation
 from pyth._core.numerics import exponents, largest_magnitude, ldexp
 from pyth._core.options import require_cpu
@@ -13,7 +13,6 @@ from pyth._ops.linalg.decompositions import NOT_CONVERGED, factor_eigh, factor_s
 from pyth._ops.linalg.lapack_operands import (
     OP,
     broadcast_batch,
-    check_choice,
     contiguous_copy,
     expand_batch,
     lapack_error,
@@ -152,7 +151,7 @@ def lstsq(
     every matrix is tall and of full rank. What is not given is empty. `rcond` is `pinv`'s.
     """
     driver = driver.lower() if isinstance(driver, str) else driver
-    check_choice(driver, tuple(DRIVERS), "driver")
+    check_choice(driver, DRIVERS, OP, "driver")
     a_t = transposed_view(input)
     b_t, vectors = right_hand_sides(a_t, b)
     require_cpu(b_t.device, OP)

@@ -3,7 +3,7 @@
 from libc.math cimport isfinite
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport dim_or_axis
+from pyth._core.arguments cimport dim_or_axis, is_integral
 from pyth._core.dtypes cimport dtype_object
 from pyth._core.elements cimport load_element, plain_number, store_element, store_scale
 from pyth._core.engine cimport th_dtype, th_element, th_status, th_view
@@ -64,7 +64,7 @@ cdef int check_dtypes(Tensor one, Tensor other, str op) except -1:
 
 cdef int read_scale(th_element *scale, number, th_dtype dtype, int flags, str op) except -1:
     cdef th_element stored
-    if not (th.th_is_floating(dtype) or th.th_is_integer(dtype) or dtype == th.TH_Bool):
+    if not (th.th_is_floating(dtype) or is_integral(dtype)):
         raise TypeError(f"{op}: cannot multiply tensors of {dtype_object(dtype)}")
     if number is ZERO or number is ONE:  # the defaults, which every dtype holds
         if th.th_is_floating(dtype):
@@ -75,8 +75,9 @@ cdef int read_scale(th_element *scale, number, th_dtype dtype, int flags, str op
     number = plain_number(number, op)
     if th.th_is_floating(dtype):
         # Rounded first, so that a scale which underflows counts as 0.
-        store_element(th_matmul_compute_type(dtype), scale, number, op)
-        return store_element(th.TH_Double, scale, load_element(th_matmul_compute_type(dtype), scale), op)
+        opmath = th_matmul_compute_type(dtype)
+        store_element(opmath, scale, number, op)
+        return store_element(th.TH_Double, scale, load_element(opmath, scale), op)
     if flags & OUTER and type(number) is float:
         raise TypeError(f"{op}: cannot scale {dtype_object(dtype)} by the float {number}")
     store_scale(dtype, &stored, number, op)

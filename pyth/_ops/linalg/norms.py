@@ -23,7 +23,7 @@ MATRIX_ORDERS = ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
 
 
 def one_or_two_dims(input: Tensor, dim: int | Sequence[int]) -> list[int]:
-    dims: list[int] = normalize_dims(dim, input.ndim, OP)
+    dims = normalize_dims(dim, input.ndim, OP)
     if len(dims) not in (1, 2):
         raise ValueError(f"dim must be one dimension or two, got {dim}")
     return dims

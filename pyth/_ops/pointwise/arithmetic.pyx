@@ -9,12 +9,12 @@ from pyth._core.runtime cimport number_text
 from pyth._core.shapes cimport as_long
 from pyth._core.tensor cimport Tensor, is_tensor, needs_dispatch
 from pyth._interop.foreign_arrays cimport allows_reflected_op, defer_to_numpy
-from pyth._ops.pointwise.apply cimport Ufunc, apply, as_operand, operand, result_type
+from pyth._ops.pointwise.ufunc cimport Ufunc, apply, as_operand, operand, result_type
 
 import pyth
-from pyth._core.declare import alias, inplace, method, operation
+from pyth._core.declare import inplace, method, operation
 from pyth._interop.foreign_arrays import copy_if_array
-from pyth._ops.pointwise.variants import infix
+from pyth._ops.pointwise.ufunc import infix
 
 
 cdef Ufunc ADD = Ufunc("add", wraps=True), ADD_SCALED = Ufunc("add_scaled", wraps=True)
@@ -278,10 +278,3 @@ def round(Tensor input not None, *, decimals: int = 0, out: Tensor | None = None
 def round_(Tensor self not None, *, decimals: int = 0) -> Self:
     """In-place version of `round`."""
     return round_to("round_", self, True, self, decimals)
-
-
-for name, function, in_place in (
-    ("subtract", sub, sub_), ("divide", div, div_), ("true_divide", div, div_)
-):
-    alias(name, function)
-    alias(f"{name}_", in_place)

@@ -1,14 +1,14 @@
 """`clamp`, `where`, `equal`, `isclose` and `allclose`."""
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport as_flag
+from pyth._core.arguments cimport as_flag, is_integral
 from pyth._core.elements cimport plain_number, store_element
 from pyth._core.tensor cimport Tensor, check_on, device_of
 from pyth._interop.foreign_arrays cimport tensor_argument
-from pyth._ops.pointwise.apply cimport Ufunc, any_is, apply, operand, result_type
+from pyth._ops.pointwise.ufunc cimport Ufunc, any_is, apply, operand, result_type
 
 import pyth
-from pyth._core.declare import alias, inplace, method, operation
+from pyth._core.declare import inplace, method, operation
 
 
 cdef Ufunc CLAMP = Ufunc("clamp"), MAXIMUM = Ufunc("maximum"), MINIMUM = Ufunc("minimum")
@@ -128,8 +128,7 @@ cdef tuple read_tolerances(str name, Tensor input, Tensor other, rtol, atol):
 
 cdef Ufunc isclose_ufunc(str name, Tensor input, equal_nan):
     cdef bint nans_match = as_flag(equal_nan, name, "equal_nan")
-    cdef bint is_integral = th.th_is_integer(input.ref.dtype) or input.ref.dtype == th.TH_Bool
-    return CLOSE_OR_NAN if nans_match and not is_integral else CLOSE
+    return CLOSE_OR_NAN if nans_match and not is_integral(input.ref.dtype) else CLOSE
 
 
 @operation(method=True)
@@ -158,7 +157,3 @@ def allclose(
     tolerances = read_tolerances("allclose", input, other, rtol, atol)
     ufunc = isclose_ufunc("allclose", input, equal_nan)
     return not any_is(ufunc, "allclose", False, input, other, tolerances)
-
-
-alias("clip", clamp)
-alias("clip_", clamp_)

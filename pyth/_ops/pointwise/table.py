@@ -1,14 +1,14 @@
 """The regular pointwise operations, a row each, with their derivatives.
 
-`Ufunc` in apply.pyx explains the keywords, and `pyth._autograd.derivatives` the formulas.
+`Ufunc` in ufunc.pyx explains the keywords, and `pyth._autograd.derivatives` the formulas.
 """
 
 from __future__ import annotations
 
 import pyth
-from pyth._autograd.formulas import flat, maximum_backward
+from pyth._autograd.formulas import flat, maximum_backward, same
 from pyth._core.declare import alias
-from pyth._ops.pointwise.variants import binary, unary
+from pyth._ops.pointwise.ufunc import binary, unary
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,14 +69,14 @@ binary("floor_divide", "Return the quotient's floor.", operator="floordiv", exac
 binary(
     "remainder",
     "Return the remainder that has the divisor's sign.",
-    lambda grad: grad,
+    same,
     lambda grad, input, other: -grad * pyth.div(input, other, rounding_mode="floor"),
     operator="mod",
 )
 binary(
     "fmod",
     "Return the remainder that has the dividend's sign.",
-    lambda grad: grad,
+    same,
     lambda grad, input, other: -grad * fmod_quotient(input, other),
 )
 binary(
@@ -105,7 +105,7 @@ unary(
 unary("floor", "Round down to an integer.", flat, for_integers="same")
 unary("ceil", "Round up to an integer.", flat, for_integers="same")
 unary("trunc", "Round towards 0.", flat, for_integers="same")
-unary("frac", "Return the fractional part.", lambda grad: grad)
+unary("frac", "Return the fractional part.", same)
 
 floating(
     "reciprocal",
@@ -202,6 +202,7 @@ unary("bitwise_not", "Return the bitwise NOT, which is logical for bools.", oper
 binary("bitwise_left_shift", "Shift left. A count outside the width gives 0.", operator="lshift")
 binary("bitwise_right_shift", "Shift right, keeping the sign.", operator="rshift")
 
+# Some are of arithmetic.pyx and comparison.pyx, which are imported first.
 ALIASES = {
     "absolute": "abs",
     "arccos": "acos",
@@ -211,6 +212,8 @@ ALIASES = {
     "arctan": "atan",
     "arctan2": "atan2",
     "arctanh": "atanh",
+    "clip": "clamp",
+    "divide": "div",
     "greater": "gt",
     "greater_equal": "ge",
     "less": "lt",
@@ -218,6 +221,8 @@ ALIASES = {
     "multiply": "mul",
     "negative": "neg",
     "not_equal": "ne",
+    "subtract": "sub",
+    "true_divide": "div",
 }
 for new_name, name in ALIASES.items():
     alias(new_name, getattr(pyth, name))

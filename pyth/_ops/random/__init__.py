@@ -1,3 +1,3 @@
 """Random sampling."""
 
-from pyth._ops.random import distributions, integers, sampling
+from pyth._ops.random import distributions, sampling

@@ -1,7 +1,5 @@
 """The derivatives of random sampling, which are zero."""
 
-from __future__ import annotations
-
 from pyth._autograd.formulas import flat
 from pyth._core.declare import derivative
 

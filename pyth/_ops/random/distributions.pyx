@@ -46,7 +46,9 @@ cdef Tensor dense_copy(th_param_array *array, Tensor parameter, const th_view *l
     return copy
 
 
-cdef int check_range(th_param_array array, long count, const char *name, double high, str op) except -1:
+cdef int check_range(
+    th_param_array array, long count, const char *name, double high, str op
+) except -1:
     cdef th_status status
     if count < MIN_CHECKED_WITHOUT_GIL:
         return check(th_check_param_range(array, count, name, 0, high), op)

@@ -31,7 +31,7 @@ cdef extern from "ops/random/random.h" nogil:
         unsigned long seed, turn
 
     th_status th_plan_random(th_plan *plan, const th_view *dst, th_random_source *source)
-    th_status th_check_param_range(th_param_array each, long count, const char *name, double low, double high)
+    th_status th_check_param_range(th_param_array, long n, const char *, double low, double high)
 
 
 cdef extern from "ops/random/permutation.h" nogil:
@@ -46,20 +46,19 @@ cdef extern from "ops/random/multinomial.h" nogil:
         long rows, categories, samples
         bint replacement
 
-    th_status th_check_multinomial(const th_multinomial_job *lottery)
-    th_status th_plan_multinomial(th_plan *plan, const th_view *dst, th_multinomial_job *lottery)
+    th_status th_check_multinomial(const th_multinomial_job *job)
+    th_status th_plan_multinomial(th_plan *plan, const th_view *dst, th_multinomial_job *job)
 
 
 # `source` may be the first member of a larger description.
-ctypedef th_status (*Planner)(th_plan *plan, const th_view *dst, th_random_source *source) noexcept nogil
+ctypedef th_status (*Planner)(th_plan *, const th_view *, th_random_source *source) noexcept nogil
 
 
 cdef th_random_source make_source(th_distribution distribution, double a, double b) noexcept
 cdef Tensor sample_with(
-    Planner planner, Tensor tensor, Generator generator, th_random_source *source, long count, str op
+    Planner planner, Tensor tensor, Generator rng, th_random_source *source, long count, str op
 )
 cdef Tensor sample(Tensor tensor, generator, th_random_source source, str op)
 cdef Tensor create_output(TensorOptions opts, th_view *view)
 cdef Tensor sample_new(TensorOptions opts, th_view *view, th_random_source source)
 cdef th_random_source normal_source(mean, std, str op) except *
-cdef object lower_bound(given, dict reserved, str op)

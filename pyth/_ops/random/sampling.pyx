@@ -1,20 +1,22 @@
-"""What all sampling shares, and the distributions whose parameters are scalars."""
+"""What all sampling shares, and the distributions whose parameters are scalars: floats and ints."""
 
 from libc.math cimport isfinite, isnan
 from libc.string cimport memset
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport require_floating, require_numeric
-from pyth._core.dtypes cimport default_dtype
-from pyth._core.elements cimport plain_number, store_element
+from pyth._core.arguments cimport fill_from_right, require_floating, require_numeric
+from pyth._core.dtypes cimport default_dtype, dtype_object
+from pyth._core.elements cimport load_element, plain_number, store_element
 from pyth._core.generator cimport acquire, chosen_generator, release
 from pyth._core.runtime cimport run
-from pyth._core.shapes cimport sizes_of
+from pyth._core.shapes cimport as_count, as_long, sizes_of
 from pyth._core.tensor cimport device_of, read
 from pyth._core.tensor_options cimport parse_options
 
 from pyth._core.declare import method
 from pyth._core.tensor_options import factory
+
+cdef object LONG_MIN = -(1 << 63)
 
 
 cdef th_random_source make_source(th_distribution distribution, double a, double b) noexcept:
@@ -25,22 +27,22 @@ cdef th_random_source make_source(th_distribution distribution, double a, double
 
 
 cdef Tensor sample_with(
-    Planner planner, Tensor tensor, Generator generator, th_random_source *source, long count, str op
+    Planner planner, Tensor tensor, Generator rng, th_random_source *source, long count, str op
 ):
     """Run a plan under the generator's lock. Unless it is -1, `count` is the expected numel."""
     cdef th_view view
     cdef th_plan plan
-    acquire(generator)
+    acquire(rng)
     try:
-        source.rng, source.stream = generator.state, generator.stream_kind
+        source.rng, source.stream = rng.state, rng.stream_kind
         read(tensor, &view)
         if count >= 0 and th.th_view_count(&view) != count:
             raise ValueError(f"{op}: {count} elements became shape {sizes_of(&view)} in the call")
-        source.seed, source.turn = generator.state.the_initial_seed, generator.turn
+        source.seed, source.turn = rng.state.the_initial_seed, rng.turn
         run(planner(&plan, &view, source), &plan, op)
-        generator.turn += 1
+        rng.turn += 1
     finally:
-        release(generator)
+        release(rng)
     return tensor
 
 
@@ -176,7 +178,7 @@ def geometric_(Tensor self not None, p: float, *, generator: Generator | None = 
     return sample(self, generator, make_source(TH_GEOMETRIC, probability, 0), "geometric_")
 
 
-cdef Tensor sample_standard(str op, dict options, tuple size, Tensor like, th_distribution distribution):
+cdef Tensor sample_standard(str op, dict options, tuple size, Tensor like, th_distribution kind):
     cdef th_view view
     opts = parse_options(op, options)
     if like is None:
@@ -184,7 +186,7 @@ cdef Tensor sample_standard(str op, dict options, tuple size, Tensor like, th_di
     else:
         opts.describe_like(&view, like)
     require_floating(view.dtype, op)
-    return sample_new(opts, &view, make_source(distribution, 0, 1))
+    return sample_new(opts, &view, make_source(kind, 0, 1))
 
 
 @factory("size", "generator", "out", "names")
@@ -209,3 +211,145 @@ def rand_like(Tensor input not None, **options: Any) -> Tensor:
 def randn_like(Tensor input not None, **options: Any) -> Tensor:
     """Return `randn` with the shape, dtype and memory format of `input`."""
     return sample_standard("randn_like", options, None, input, TH_NORMAL)
+
+
+cdef object max_exact_integer(th_dtype dtype):
+    """The dtype holds every integer from 0 to this."""
+    cdef object digits = th.th_dtypes[<int>dtype].digits
+    return (1 << digits) - (not th.th_is_floating(dtype))
+
+
+cdef object rounded(th_dtype dtype, number, str op):
+    """The integer as the dtype holds it. It must be within the dtype's range."""
+    cdef th.th_element element
+    if dtype == th.TH_Bool and number not in (0, 1) or dtype == th.TH_Half and abs(number) > 65504:
+        raise OverflowError(f"{op}: {number} does not fit in {dtype_object(dtype)}")
+    store_element(dtype, &element, number, op)
+    return int(load_element(dtype, &element))
+
+
+cdef object spacing(th_dtype dtype, number):
+    """The gap between floats near an integer that is too large to be exact."""
+    return 1 << (number.bit_length() - th.th_dtypes[<int>dtype].digits)
+
+
+cdef th_random_source integer_source(th_dtype dtype, low, high, Generator rng, str op) except *:
+    """For ints from `low` and below `high`, or to the dtype's limit if that is None."""
+    if high is not None:
+        end = high
+    elif low == LONG_MIN:
+        end = -LONG_MIN
+    else:
+        end = max_exact_integer(dtype) + 1
+    if low >= end:
+        raise ValueError(f"{op}: no integer is at least {low} and below {end}")
+    rounded(dtype, low, op)
+    last = rounded(dtype, end - 1, op)
+
+    # Where floats are over 1 apart, PyTorch narrows a bound that rounding would cross.
+    if th.th_is_floating(dtype) and rng.stream_kind == th.TH_STREAM_PYTORCH and end - low > 1:
+        second = rounded(dtype, low + 1, op)
+        requested = low, end
+        if second < low:
+            low = second + spacing(dtype, low + 1)
+        if high is not None and last >= high:
+            end = last - spacing(dtype, high - 1)
+        if low >= end:
+            raise ValueError(f"{op}: {dtype_object(dtype)} is too coarse for the range {requested}")
+    cdef th_random_source source = make_source(TH_INTEGER, 0, 0)
+    source.low, source.range = low, (end - low) % (1 << 64)
+    return source
+
+
+cdef tuple read_bounds(low, high, str op):
+    return 0 if low is None else as_long(low, op, "low"), as_long(high, op, "high")
+
+
+@method(mutates="self")
+def random_(
+    Tensor self not None,
+    *bounds: int | None,
+    generator: Generator | None = None,
+    **named: int | None,
+) -> Self:
+    """Fill with integers drawn uniformly: `random_(to)` from 0, or `random_(from_, to)`.
+
+    `to` is excluded. If it is omitted or None, the range ends with the last of the consecutive
+    integers that the dtype holds. The bounds may be named `from_` (or `from`) and `to`.
+    """
+    op = "random_"
+    if "to" in named:
+        bounds += (named.pop("to"),)
+    low = lower_bound(named.pop("from_", None), named, op)
+    if low is not None:
+        bounds = (low, *(bounds or (None,)))
+    if not bounds:
+        return sample(self, generator, make_source(TH_ANY_INTEGER, 0, 0), op)
+    if len(bounds) > 2 or bounds == (None,):
+        raise TypeError(f"random_: expected no bounds, `to`, or `from_` and `to`, got {bounds}")
+    low = as_long(bounds[0], op, "from_") if len(bounds) == 2 else 0
+    high = None if bounds[-1] is None else as_long(bounds[-1], op, "to")
+    generator = chosen_generator(generator, device_of(self), op)
+    return sample(self, generator, integer_source(self.ref.dtype, low, high, generator, op), op)
+
+
+@factory("generator", "out")
+def randint(
+    *given: int | Sequence[int],
+    low: int | None = None,
+    high: int | None = None,
+    size: Sequence[int] | None = None,
+    **options: Any,
+) -> Tensor:
+    """Return integers drawn uniformly from [`low`, `high`); int64 by default.
+
+    Call it as `randint(low, high, size)`, or as `randint(high, size)` to start from 0.
+    """
+    cdef th_view view
+    low, high, size = fill_from_right("randint", given, {"low": low, "high": high, "size": size})
+    if type(size) is int:
+        raise TypeError(f"randint: the last of (low, high, size) must be a sequence, got {size}")
+    low, high = read_bounds(low, high, "randint")
+    opts = parse_options("randint", options)
+    opts.describe(&view, (size,), th.TH_Long)
+    generator = chosen_generator(opts.generator, opts.device, opts.op)
+    return sample_new(opts, &view, integer_source(view.dtype, low, high, generator, opts.op))
+
+
+@factory("generator", "memory_format")
+def randint_like(
+    Tensor input not None,
+    *bounds: int | Tensor,
+    low: int | None = None,
+    high: int | Tensor | None = None,
+    **options: Any,
+) -> Tensor:
+    """Return `randint` with the shape, dtype and memory format of `input`.
+
+    The bounds are `low` and `high`, or `high` alone to start from 0.
+    """
+    cdef th_view view
+    low, high = fill_from_right("randint_like", bounds, {"low": low, "high": high})
+    low, high = read_bounds(low, high, "randint_like")
+    opts = parse_options("randint_like", options)
+    opts.follow(input)
+    generator = chosen_generator(opts.generator, opts.device, opts.op)
+    source = integer_source(opts.dtype_or(input.ref.dtype), low, high, generator, opts.op)
+    opts.describe_like(&view, input)
+    return sample_new(opts, &view, source)
+
+
+@factory("generator", "out")
+def randperm(n: int, **options: Any) -> Tensor:
+    """Return a random permutation of the integers from 0 to `n` - 1; int64 by default."""
+    cdef th_view view
+    cdef th_random_source source = make_source(TH_INTEGER, 0, 0)
+    cdef long count = as_count(n, "randperm", "n")
+    opts = parse_options("randperm", options)
+    generator = chosen_generator(opts.generator, opts.device, "randperm")
+    opts.describe(&view, (count,), th.TH_Long)
+    require_numeric(view.dtype, "randperm")
+    if count - 1 > max_exact_integer(view.dtype):
+        raise OverflowError(f"randperm: {dtype_object(view.dtype)} cannot count up to {count - 1}")
+    result = create_output(opts, &view)
+    return sample_with(th_plan_permutation, result, generator, &source, count, "randperm")

@@ -153,9 +153,9 @@ def declare_max_min(name: str, reverse: bool) -> None:
     )
 
 
-def reverse_cumsum(values: Tensor, dim: int) -> Tensor:
+def reverse_cumsum(grad: Tensor, dim: int) -> Tensor:
     """The sum of each element and those after it."""
-    return values.flip(dim).cumsum(dim).flip(dim) if values.ndim else values
+    return grad.flip(dim).cumsum(dim).flip(dim) if grad.ndim else grad
 
 
 def cumprod_backward(grad: Tensor, input: Tensor, result: Tensor, dim: int) -> Tensor:
@@ -301,7 +301,7 @@ derivative(
 declare_max_min("max", reverse=False)
 declare_max_min("min", reverse=True)
 derivative("max.named", "min.named", input=scatter_to_indices)
-derivative("cumsum", input=lambda grad, dim: reverse_cumsum(grad, dim))
+derivative("cumsum", input=reverse_cumsum)
 derivative("cumprod", input=cumprod_backward)
 derivative("softmax", input=softmax_backward)
 derivative("log_softmax", input=log_softmax_backward)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import pyth
+from pyth import Tensor
 from pyth._core.arguments import (
     broadcast_shapes,
+    check_choice,
     dim_or_axis,
     normalize_dim,
     require_float_tensor,
@@ -13,19 +15,13 @@ from pyth._core.arguments import (
 from pyth._core.declare import operation
 from pyth._core.numerics import largest_magnitude, widened
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pyth import Tensor
 
-
-def broadcast_batch(x1: Tensor, x2: Tensor, core_dims: int, op: str) -> tuple[int, ...]:
+def broadcast_batch(x1: Tensor, x2: Tensor, core_dims: int) -> tuple[int, ...]:
     """The broadcast shape of all but the last `core_dims` dimensions."""
     a, b = tuple(x1.shape), tuple(x2.shape)
-    shape: tuple[int, ...] | None = broadcast_shapes(
-        a[: len(a) - core_dims], b[: len(b) - core_dims]
-    )
+    shape = broadcast_shapes(a[: len(a) - core_dims], b[: len(b) - core_dims])
     if shape is None:
-        raise ValueError(f"{op}: shapes {a} and {b} do not broadcast")
+        raise ValueError(f"shapes {a} and {b} do not broadcast")
     return shape
 
 
@@ -36,7 +32,7 @@ def cosine_similarity(
     """Return the cosine similarity of vectors along `dim`. Each norm is at least `eps`."""
     op = "cosine_similarity"
     pair = require_tensor(x1, op, "x1"), require_tensor(x2, op, "x2")
-    shape = broadcast_batch(x1, x2, 0, op)
+    shape = broadcast_batch(x1, x2, 0)
     first, second = (x.detach()[(slice(1),) * x.ndim] for x in pair)
     dtype = require_float_tensor(first * second, op, "x1 or x2").dtype
     dim = normalize_dim(dim_or_axis(dim, axis, op, 1), len(shape), op)
@@ -136,21 +132,18 @@ def cdist(
     op, always = "cdist", "use_mm_for_euclid_dist"
     a, b = (tuple(require_float_tensor(x, op, n).shape) for x, n in ((x1, "x1"), (x2, "x2")))
     if min(len(a), len(b)) < 2 or a[-1] != b[-1]:
-        raise ValueError(
-            f"{op}: expected matrices with equally many columns, got shapes {a} and {b}"
-        )
+        raise ValueError(f"expected matrices with equally many columns, got shapes {a} and {b}")
     if x1.dtype is not x2.dtype:
-        raise TypeError(f"{op}: expected the same dtype, got {x1.dtype} and {x2.dtype}")
+        raise TypeError(f"expected the same dtype, got {x1.dtype} and {x2.dtype}")
     if not p >= 0:
-        raise ValueError(f"{op}: p must not be negative, got {p}")
+        raise ValueError(f"p must not be negative, got {p}")
     modes = {
         always: True,
         f"{always}_if_necessary": max(a[-2], b[-2]) > 25,
         f"donot_{always}": False,
     }
-    if compute_mode not in modes:
-        raise ValueError(f"{op}: compute_mode must be one of {[*modes]}, got {compute_mode!r:.80}")
-    batch = broadcast_batch(x1, x2, 2, op)
+    check_choice(compute_mode, modes, op, "compute_mode")
+    batch = broadcast_batch(x1, x2, 2)
     left, right = (
         widened(x).expand(*batch, -1, -1).contiguous().view(pyth.Size(batch).numel(), *x.shape[-2:])
         for x in (x1, x2)

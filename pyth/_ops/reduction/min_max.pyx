@@ -11,8 +11,8 @@ from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long
 from pyth._core.tensor cimport Tensor, device_of, read
 from pyth._ops.reduction.reduce cimport (
-    MAX_DIMS, TH_REDUCE_ALL, TH_REDUCE_ANY, TH_REDUCE_MAX, TH_REDUCE_MIN, Dims, dim_mask, flag,
-    read_dims, reduce, th_reduce, th_reduced_shape, th_reduction
+    TH_REDUCE_ALL, TH_REDUCE_ANY, TH_REDUCE_MAX, TH_REDUCE_MIN, Dims, dim_mask, flag, read_dims,
+    reduce, th_reduce, th_reduced_shape, th_reduction
 )
 
 import pyth
@@ -34,7 +34,7 @@ cdef object reduce_with_indices(
     """The indices of the maxima or minima, or the pair of their values and indices."""
     cdef th_view src, values, indices
     cdef th_view *values_or_null = &values if with_values else NULL
-    cdef flag mask[MAX_DIMS]
+    cdef flag mask[th.TH_MAX_RANK]
     cdef Released gil
     cdef tuple outputs = output_pair(out, op) if with_values else (None, out)
     check_output(outputs[0], input.ref.dtype, op)
@@ -50,7 +50,7 @@ cdef object reduce_with_indices(
     else:
         inputs = None if out is None else (input,)
         result = destination_on(device_of(input), &indices, out, inputs, op)
-    release_gil(&gil, th.th_view_count(&src), op, ANY_DEVICE, &indices, &src, values_or_null, NULL)
+    release_gil(&gil, th.th_view_count(&src), op, ANY_DEVICE, &indices, &src, values_or_null)
     acquire_gil(&gil, th_reduce(kind, 0, values_or_null, &indices, &src, reduced), op)
     return write_out_pair(result, outputs, op) if with_values else write_out(result, out, op)
 

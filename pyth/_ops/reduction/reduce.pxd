@@ -1,4 +1,4 @@
-from pyth._core.engine cimport th_dtype, th_status, th_view
+from pyth._core.engine cimport TH_MAX_RANK, th_dtype, th_status, th_view
 from pyth._core.tensor cimport Tensor
 
 
@@ -22,24 +22,16 @@ cdef extern from "ops/reduce/reduce.h" nogil:
 
     th_status th_reduced_shape(th_view *dst, const th_view *src, const flag *reduced, bint keepdim)
     th_status th_reduce(
-        th_reduction kind,
-        double parameter,
-        const th_view *values,
-        const th_view *positions,
-        const th_view *src,
-        const flag *reduced,
+        th_reduction kind, double parameter, const th_view *values, const th_view *indices,
+        const th_view *src, const flag *reduced,
     )
-
-
-cdef extern from *:
-    enum: MAX_DIMS "TH_MAX_RANK"
 
 
 # The `dim` and `keepdim` of a call.
 cdef struct Dims:
     int count  # or -1 for all of them
     bint keep
-    long entries[MAX_DIMS]
+    long entries[TH_MAX_RANK]
 
 
 cdef int read_dims(Dims *dims, dim, axis, keepdim, keepdims, str op) except -1

@@ -3,7 +3,7 @@
 from libc.string cimport memset
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport as_flag, dim_or_axis, read_keepdim, require_floating
+from pyth._core.arguments cimport as_flag, dim_or_axis, is_integral, read_keepdim, require_floating
 from pyth._core.dtypes cimport as_dtype, default_dtype, dtype_object
 from pyth._core.elements cimport plain_number
 from pyth._core.operands cimport (
@@ -49,10 +49,6 @@ cdef const flag *dim_mask(flag *mask, const Dims *dims, int rank, str op) except
     return mask
 
 
-cdef inline bint is_integral(th_dtype dtype) noexcept:
-    return th.th_is_integer(dtype) or dtype == th.TH_Bool
-
-
 cdef th_dtype sum_dtype(Tensor input, dtype, out, str op) except *:
     """`dtype`, or that of `out`. Otherwise integers and bools accumulate in int64."""
     cdef th_dtype type_num = input.ref.dtype
@@ -80,26 +76,30 @@ cdef Tensor reduce(
     th_reduction kind, double parameter, Tensor input, const Dims *dims, th_dtype dtype, out, str op
 ):
     cdef th_view src, dst
-    cdef flag mask[MAX_DIMS]
+    cdef flag mask[th.TH_MAX_RANK]
     cdef Released gil
     read(input, &src)
     cdef const flag *reduced = dim_mask(mask, dims, src.rank, op)
     th.th_view_init(&dst, dtype, NULL)
     check(th_reduced_shape(&dst, &src, reduced, dims.keep), op)
     result = destination_on(device_of(input), &dst, out, None if out is None else (input,), op)
-    release_gil(&gil, th.th_view_count(&src), op, ANY_DEVICE, &dst, &src, NULL, NULL)
+    release_gil(&gil, th.th_view_count(&src), op, ANY_DEVICE, &dst, &src)
     acquire_gil(&gil, th_reduce(kind, parameter, &dst, NULL, &src, reduced), op)
     return write_out(result, out, op)
 
 
-cdef Tensor accumulate(th_reduction kind, Tensor input, const Dims *dims, dtype, out, str op):
+cdef Tensor accumulate(
+    th_reduction kind, Tensor input, dim, keepdim, dtype, out, axis, keepdims, str op
+):
+    cdef Dims dims
+    read_dims(&dims, dim, axis, keepdim, keepdims, op)
     cdef th_dtype type_num = sum_dtype(input, dtype, out, op)
     if kind == TH_REDUCE_MEAN:
         require_floating(input.ref.dtype if dtype is None else type_num, op)
         require_floating(type_num, op)
     if needs_cast(input.ref.dtype, type_num):
         input = converted(input, type_num, None, op)
-    return reduce(kind, 0, input, dims, type_num, out, op)
+    return reduce(kind, 0, input, &dims, type_num, out, op)
 
 
 @operation(method=True)
@@ -114,9 +114,7 @@ def sum(
     keepdims: bool = False,
 ) -> Tensor:
     """Return the sum along `dim`, or of all elements. Integers give int64 by default."""
-    cdef Dims dims
-    read_dims(&dims, dim, axis, keepdim, keepdims, "sum")
-    return accumulate(TH_REDUCE_SUM, input, &dims, dtype, out, "sum")
+    return accumulate(TH_REDUCE_SUM, input, dim, keepdim, dtype, out, axis, keepdims, "sum")
 
 
 @operation(method=True)
@@ -131,9 +129,7 @@ def prod(
     keepdims: bool = False,
 ) -> Tensor:
     """Return the product along `dim`, or of all elements. Integers give int64 by default."""
-    cdef Dims dims
-    read_dims(&dims, dim, axis, keepdim, keepdims, "prod")
-    return accumulate(TH_REDUCE_PRODUCT, input, &dims, dtype, out, "prod")
+    return accumulate(TH_REDUCE_PRODUCT, input, dim, keepdim, dtype, out, axis, keepdims, "prod")
 
 
 @operation(method=True)
@@ -148,9 +144,7 @@ def mean(
     keepdims: bool = False,
 ) -> Tensor:
     """Return the mean along `dim`, or of all elements. Integers need a floating `dtype`."""
-    cdef Dims dims
-    read_dims(&dims, dim, axis, keepdim, keepdims, "mean")
-    return accumulate(TH_REDUCE_MEAN, input, &dims, dtype, out, "mean")
+    return accumulate(TH_REDUCE_MEAN, input, dim, keepdim, dtype, out, axis, keepdims, "mean")
 
 
 cdef Tensor var_or_std(

@@ -1,7 +1,7 @@
 """`cumsum`, `cumprod`, `softmax` and `log_softmax`: along one dimension, keeping the shape."""
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport dim_or_axis, require_floating
+from pyth._core.arguments cimport read_dim, require_floating
 from pyth._core.dtypes cimport as_dtype, dtype_object
 from pyth._core.engine cimport th_dtype, th_view
 from pyth._core.operands cimport (
@@ -9,7 +9,7 @@ from pyth._core.operands cimport (
     write_out
 )
 from pyth._core.runtime cimport check
-from pyth._core.shapes cimport as_long, wrap_dim
+from pyth._core.shapes cimport wrap_dim
 from pyth._core.tensor cimport Tensor, allocate, device_of, read, wrap
 from pyth._core.writing cimport copy_view
 from pyth._ops.reduction.reduce cimport needs_cast, sum_dtype
@@ -34,7 +34,7 @@ cdef enum Kind:
 cdef int run_kernel(Kind kind, const th_view *dst, const th_view *src, int dim, str op) except -1:
     cdef Released gil
     if kind in (CUMSUM, CUMPROD):
-        release_gil(&gil, th.th_view_count(src), op, ANY_DEVICE, dst, src, NULL, NULL)
+        release_gil(&gil, th.th_view_count(src), op, ANY_DEVICE, dst, src)
         return acquire_gil(&gil, th_scan_any_device(dst, src, dim, kind == CUMPROD), op)
     release_gil(&gil, th.th_view_count(src), op, HOST_ONLY, dst, src)
     th_softmax(dst, src, dim, kind == LOG_SOFTMAX)
@@ -65,7 +65,7 @@ cdef int run_as_float(Kind kind, th_view *dst, const th_view *src, int dim, str 
 cdef Tensor apply_along_dim(Kind kind, Tensor input, dim, axis, th_dtype dtype, out, str op):
     cdef th_view src, dst
     cdef bint is_scan = kind in (CUMSUM, CUMPROD)
-    cdef long requested = as_long(dim_or_axis(dim, axis, op), op, "dim")
+    cdef long requested = read_dim(dim, axis, None, op)
     read(input, &src)
     cdef int d = wrap_dim(requested, src.rank, op)
     if device_of(input) != NULL and not is_scan:
@@ -94,7 +94,7 @@ cdef Tensor apply_along_dim(Kind kind, Tensor input, dim, axis, th_dtype dtype, 
 cdef Tensor scan(Kind kind, Tensor input, dim, axis, dtype, out, str op):
     cdef th_dtype type_num = sum_dtype(input, dtype, out, op)
     if type_num == th.TH_Bool:
-        raise TypeError(f"{op}: the result cannot be {dtype_object(type_num)}")
+        raise TypeError(f"{op}: the result cannot be pyth.bool")
     return apply_along_dim(kind, input, dim, axis, type_num, out, op)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pyth
 from pyth._core.arguments import (
     as_int,
+    check_choice,
     dim_or_axis,
     normalize_dim,
     read_keepdim,
@@ -30,8 +31,7 @@ def count_nonzero(
     axis: int | Sequence[int] | None = None,
 ) -> Tensor:
     """Return how many elements along `dim`, or in all, are nonzero."""
-    op = "count_nonzero"
-    return (require_tensor(input, op, "input") != 0).sum(dim_or_axis(dim, axis, op))
+    return (require_tensor(input, "count_nonzero", "input") != 0).sum(dim, axis=axis)
 
 
 @operation(method=True, composite=True)
@@ -101,8 +101,7 @@ def quantile(
     op, methods = "quantile", ("linear", "lower", "higher", "midpoint", "nearest")
     shape = tuple(require_float_tensor(input, op, "input").shape)
     dim, keepdim = dim_or_axis(dim, axis, op), read_keepdim(keepdim, keepdims, op)
-    if interpolation not in methods:
-        raise ValueError(f"{op}: interpolation must be one of {methods}, got {interpolation!r:.80}")
+    check_choice(interpolation, methods, op, "interpolation")
     if not input.numel():
         raise ValueError(f"{op}: the input must not be empty, got shape {shape}")
     fractions = q if isinstance(q, pyth.Tensor) else input.new_tensor(q, dtype=pyth.float64)

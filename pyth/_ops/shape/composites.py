@@ -5,6 +5,7 @@ from __future__ import annotations
 import pyth
 from pyth._core.arguments import (
     as_int,
+    check_choice,
     dim_or_axis,
     normalize_dim,
     normalize_dims,
@@ -102,8 +103,7 @@ def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str = "ij") -> tuple
     """
     is_list = len(tensors) == 1 and isinstance(tensors[0], (list, tuple))
     vectors = require_tensors(tensors[0] if is_list else tensors, "meshgrid")
-    if indexing not in ("ij", "xy"):
-        raise ValueError(f'meshgrid: indexing must be "ij" or "xy", got {indexing!r:.80}')
+    check_choice(indexing, ("ij", "xy"), "meshgrid", "indexing")
     if any(vector.ndim > 1 for vector in vectors):
         raise ValueError(f"meshgrid: expected vectors, got {[tuple(v.shape) for v in vectors]}")
     if len(devices := {str(vector.device) for vector in vectors}) > 1:

@@ -1,9 +1,12 @@
-"""Methods that read or change a tensor's shape, strides and storage, but not its elements."""
+"""Methods that read or change a tensor's shape, strides and storage, but not its elements.
+
+Those of ATen's C++ tensor handle come last: `defined`, `release`, `use_count`, `type` and so on.
+"""
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport dim_or_axis
+from pyth._core.arguments cimport read_dim
 from pyth._core.dispatch cimport grad_enabled
-from pyth._core.dtypes cimport dtype_object
+from pyth._core.dtypes cimport as_dtype, default_dtype, dtype_object
 from pyth._core.engine cimport th_view
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport (
@@ -13,6 +16,9 @@ from pyth._core.shapes cimport (
 from pyth._core.storage cimport Storage, adopt_storage, new_storage, read_storage
 from pyth._core.tensor cimport Tensor, device_of, is_tracked, read
 
+from _weakref import getweakrefcount
+
+import pyth
 from pyth._core.declare import method, operation
 from pyth._core.namespace import public
 from pyth._core.options import Size, contiguous_format, preserve_format
@@ -22,11 +28,10 @@ from pyth._core.options import Size, contiguous_format, preserve_format
 def size(Tensor self not None, dim: int | None = None, *, axis: int | None = None) -> Any:
     """Return the shape as a `Size`, or the size of `dim`."""
     cdef th_view view
-    if axis is not None:
-        dim = dim_or_axis(dim, axis, "size")
-    cdef long d = 0 if dim is None else as_long(dim, "size", "dim")
+    cdef bint all_dims = dim is None and axis is None
+    cdef long d = 0 if all_dims else read_dim(dim, axis, None, "size")
     read(self, &view)
-    if dim is None:
+    if all_dims:
         return Size(sizes_of(&view))
     return view.dim[existing_dim(d, view.rank, "size")].size
 
@@ -35,11 +40,10 @@ def size(Tensor self not None, dim: int | None = None, *, axis: int | None = Non
 def stride(Tensor self not None, dim: int | None = None, *, axis: int | None = None) -> Any:
     """Return the strides, in elements, or the stride of `dim`."""
     cdef th_view view
-    if axis is not None:
-        dim = dim_or_axis(dim, axis, "stride")
-    cdef long d = 0 if dim is None else as_long(dim, "stride", "dim")
+    cdef bint all_dims = dim is None and axis is None
+    cdef long d = 0 if all_dims else read_dim(dim, axis, None, "stride")
     read(self, &view)
-    if dim is None:
+    if all_dims:
         return strides_of(&view)
     return view.dim[existing_dim(d, view.rank, "stride")].stride
 
@@ -239,3 +243,95 @@ def resize_as_(
 ) -> Self:
     """Resize to the shape of another tensor; see `resize_`."""
     return resize(self, the_template.shape, memory_format)
+
+
+@operation
+def undefined() -> Tensor:
+    """Return an undefined tensor. Unlike an empty tensor, it has no shape, and using it raises."""
+    cdef Tensor tensor = Tensor.__new__(Tensor)
+    tensor.ref.dtype = default_dtype()
+    return tensor
+
+
+@method
+def defined(Tensor self not None) -> bool:
+    """Return whether this tensor is defined: neither `undefined()` nor released."""
+    return self.ref.tensor != NULL
+
+
+@method
+def release(Tensor self not None) -> None:
+    """Drop this tensor's reference now, leaving it undefined. Views and exports stay valid."""
+    cdef th.th_tensor *struct_ptr = self.ref.tensor
+    self.ref.tensor, self.needs_grad = NULL, False
+    self.dim_names = self.base = self.autograd_meta = None
+    th.th_tensor_release(struct_ptr)
+
+
+@operation(composite=True)
+def release_all(tensors: Iterable[Tensor]) -> None:
+    """Release every tensor. If any item is not a tensor, none is released."""
+    if isinstance(tensors, Tensor):
+        raise TypeError("release_all: expected several tensors; one has release()")
+    items = list(tensors)
+    for item in items:
+        if not isinstance(item, Tensor):
+            raise TypeError(f"release_all: expected tensors, got {item!r:.80}")
+    for item in items:
+        Tensor.release(item)
+
+
+@method
+def use_count(Tensor self not None) -> int:
+    """Return how many owners the C tensor has, not counting other views of its storage."""
+    return 0 if self.ref.tensor == NULL else self.ref.tensor.refcount
+
+
+@method
+def weak_use_count(Tensor self not None) -> int:
+    """Return the number of weak references plus one, or 0 if undefined."""
+    return 0 if self.ref.tensor == NULL else getweakrefcount(self) + 1
+
+
+@method
+def scalar_type(Tensor self not None) -> int:
+    """Return the dtype's integer code, which is accepted wherever a dtype is."""
+    self.dim()  # raises if undefined
+    return th.th_dtypes[<int>self.ref.dtype].code
+
+
+@method
+def get_device(Tensor self not None) -> int:
+    """Return the device index, which is -1 for the CPU."""
+    self.dim()  # raises if undefined
+    return -1 if device_of(self) == NULL else device_of(self).index
+
+
+@method
+def options(Tensor self not None) -> dict[str, Any]:
+    """Return the dtype, device and layout, as in `pyth.zeros(3, **t.options())`."""
+    self.dim()  # raises if undefined
+    return {"dtype": dtype_object(self.ref.dtype), "device": self.device, "layout": self.layout}
+
+
+@method(name="type")
+def type_name(Tensor self not None, dtype: Any = None, non_blocking: bool = False) -> Any:
+    """Return the name of the typed class, such as "pyth.FloatTensor" or "pyth.cuda.FloatTensor".
+
+    Given such a name or such a class, convert to its dtype and device. A dtype keeps the device.
+    A name may start with "torch" in place of "pyth".
+    """
+    if dtype is None:
+        prefix = dtype_object(self.ref.dtype)._legacy_name if self.ref.tensor != NULL else ""
+        return f"pyth.{'cuda.' * self.is_cuda}{prefix}Tensor"
+    named = dtype
+    if isinstance(dtype, str):
+        module, _, name = dtype.rpartition(".")
+        if module in ("pyth.cuda", "torch.cuda"):
+            return self.cuda().to(getattr(vars(pyth).get(name), "dtype", dtype))
+        if module in ("", "pyth", "torch"):
+            named = vars(pyth).get(name)
+    is_typed_class = isinstance(named, type) and issubclass(named, Tensor) and named is not Tensor
+    if is_typed_class:
+        return self.to("cpu", named.dtype)
+    return self.to(dtype_object(as_dtype(dtype, "type")))

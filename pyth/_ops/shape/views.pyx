@@ -3,7 +3,7 @@
 from cpython.object cimport PyObject
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport dim_or_axis
+from pyth._core.arguments cimport dim_or_axis, read_dim
 from pyth._core.basic_indexing cimport select_index
 from pyth._core.engine cimport th_view
 from pyth._core.fast_paths cimport PyObject_Vectorcall, PyVectorcall_NARGS, fast_path
@@ -15,12 +15,6 @@ from pyth._core.shapes cimport (
 from pyth._core.tensor cimport Tensor, is_tensor, read, wrap
 
 from pyth._core.declare import method, operation
-
-
-cdef inline long read_dim(dim, axis, default, str op) except? -1:
-    if axis is not None:
-        dim = dim_or_axis(dim, axis, op, default)
-    return as_long(dim, op, "dim")
 
 
 @operation(method=True, detaches=True)

@@ -1,7 +1,5 @@
 """The derivatives of sorting and selection, which scatter the gradient to the indices."""
 
-from __future__ import annotations
-
 from pyth._autograd.formulas import scatter_to_indices, split_among_ties
 from pyth._core.declare import derivative
 

@@ -3,7 +3,7 @@
 from libc.math cimport NAN
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport as_flag, dim_or_axis, read_keepdim, require_numeric
+from pyth._core.arguments cimport as_flag, read_dim, read_keepdim, require_numeric
 from pyth._core.engine cimport th_status, th_view
 from pyth._core.operands cimport (
     HOST_ONLY, Released, acquire_gil, check_output, destination, destination_pair, output_pair,
@@ -43,11 +43,6 @@ cdef enum Kind:
 cdef dict RESULT_TYPES = vars(return_types)
 
 
-cdef long read_dim(dim, axis, str op) except? -1:
-    dim = dim_or_axis(dim, axis, op)
-    return -1 if dim is None else as_long(dim, op, "dim")
-
-
 cdef int check_length(Kind kind, long k, long length, int dim, str op) except -1:
     if kind >= KTHVALUE and length == 0:
         raise IndexError(f"{op}: dimension {dim} is empty")
@@ -56,13 +51,13 @@ cdef int check_length(Kind kind, long k, long length, int dim, str op) except -1
     return 0
 
 
-cdef object sort_or_select(Kind kind, Tensor input, long dim, long k, bint flag, out, str op):
+cdef object sort_or_select(Kind kind, Tensor input, dim, axis, long k, bint flag, out, str op):
     """`flag` is `descending` or `keepdim`, whichever applies."""
     cdef th_view src, values, indices
     cdef th_sort_operands operands
     cdef th_status status
     cdef Released gil
-    cdef int d
+    cdef long d = -1 if dim is None and axis is None else read_dim(dim, axis, None, op)
     if kind == TOPK or kind == KTHVALUE or kind == MEDIAN:
         require_numeric(input.ref.dtype, op)
     cdef tuple outputs = (None, out) if kind == ARGSORT else output_pair(out, op)
@@ -70,7 +65,7 @@ cdef object sort_or_select(Kind kind, Tensor input, long dim, long k, bint flag,
     check_output(outputs[1], th.TH_Long, op)
 
     read(input, &src)
-    d = wrap_dim(dim, src.rank, op)
+    d = wrap_dim(d, src.rank, op)
     cdef long length = src.dim[d].size if src.rank else 1
     cdef bint drops_dim = src.rank == 0 or (kind >= KTHVALUE and not flag)
     check_length(kind, k, length, d, op)
@@ -126,9 +121,9 @@ def sort(
 
     NaN is the largest value. The sort is always stable, whatever `stable` says.
     """
-    cdef long d = read_dim(dim, axis, "sort")
     as_flag(stable, "sort", "stable")
-    return sort_or_select(SORT, input, d, 0, as_flag(descending, "sort", "descending"), out, "sort")
+    cdef bint reverse = as_flag(descending, "sort", "descending")
+    return sort_or_select(SORT, input, dim, axis, 0, reverse, out, "sort")
 
 
 @operation(method=True)
@@ -142,10 +137,9 @@ def argsort(
     out: Tensor | None = None,
 ) -> Tensor:
     """Return the indices that `sort` gives."""
-    cdef long d = read_dim(dim, axis, "argsort")
     as_flag(stable, "argsort", "stable")
     cdef bint reverse = as_flag(descending, "argsort", "descending")
-    return sort_or_select(ARGSORT, input, d, 0, reverse, out, "argsort")
+    return sort_or_select(ARGSORT, input, dim, axis, 0, reverse, out, "argsort")
 
 
 @operation(method=True)
@@ -163,9 +157,9 @@ def topk(
 
     They are the first `k` that `sort` gives, whatever `sorted` says.
     """
-    cdef long count = as_count(k, "topk", "k"), d = read_dim(dim, axis, "topk")
     as_flag(sorted, "topk", "sorted")
-    return sort_or_select(TOPK, input, d, count, as_flag(largest, "topk", "largest"), out, "topk")
+    cdef bint reverse = as_flag(largest, "topk", "largest")
+    return sort_or_select(TOPK, input, dim, axis, as_count(k, "topk", "k"), reverse, out, "topk")
 
 
 @operation(method=True)
@@ -180,9 +174,9 @@ def kthvalue(
     out: Sequence[Tensor] | None = None,
 ) -> Any:
     """Return the `k`th smallest `values` along `dim`, counting from 1, and their `indices`."""
-    cdef long rank = as_long(k, "kthvalue", "k"), d = read_dim(dim, axis, "kthvalue")
+    cdef long rank = as_long(k, "kthvalue", "k")
     cdef bint keep = read_keepdim(keepdim, keepdims, "kthvalue")
-    return sort_or_select(KTHVALUE, input, d, rank, keep, out, "kthvalue")
+    return sort_or_select(KTHVALUE, input, dim, axis, rank, keep, out, "kthvalue")
 
 
 cdef Tensor median_of_all(Tensor input):
@@ -218,7 +212,7 @@ def median(
     """
     cdef bint keep = read_keepdim(keepdim, keepdims, "median")
     if dim is not None or axis is not None:
-        return sort_or_select(MEDIAN, input, read_dim(dim, axis, "median"), 0, keep, out, "median")
+        return sort_or_select(MEDIAN, input, dim, axis, 0, keep, out, "median")
     if keep or out is not None:
         raise TypeError("median: keepdim and out need a dim")
     return median_of_all(input)
@@ -235,5 +229,5 @@ def mode(
     out: Sequence[Tensor] | None = None,
 ) -> Any:
     """Return the smallest most frequent `values` along `dim`, and their last `indices`."""
-    cdef long d = read_dim(dim, axis, "mode")
-    return sort_or_select(MODE, input, d, 0, read_keepdim(keepdim, keepdims, "mode"), out, "mode")
+    cdef bint keep = read_keepdim(keepdim, keepdims, "mode")
+    return sort_or_select(MODE, input, dim, axis, 0, keep, out, "mode")

@@ -24,21 +24,20 @@ cdef extern from "ops/sort/sort.h" nogil:
         long count
 
     th_status th_unique(th_unique_result *found, int64_t *inverse, const th_view *src, bint counted)
-    th_status th_unique_slices(th_unique_result *, int64_t *inverse, const th_view *src, bint counted)
+    th_status th_unique_slices(th_unique_result *, int64_t *inverse, const th_view *, bint counted)
 
 
 cdef extern from "ops/sort/histogram.h" nogil:
     ctypedef enum th_bin_edges:
         TH_PYTORCH_EDGES
-    th_status th_histc(const th_view *dst, const th_view *src, double low, double high, th_bin_edges)
+    th_status th_histc(const th_view *dst, const th_view *, double low, double high, th_bin_edges)
     th_status th_count_bins(long *bins, const th_view *src)
     th_status th_bincount(const th_view *dst, const th_view *src, const th_view *weights)
 
 
 cdef void describe_vector(th_view *view, th_dtype dtype, th_storage *storage, long size) noexcept:
-    th.th_view_init(view, dtype, storage)
-    view.rank = 1
-    view.dim[0] = th.th_dim(size, 1)
+    th.th_view_of_storage(view, dtype, storage)
+    view.dim[0].size = size
 
 
 cdef void move_dim(th_view *view, int source, int to) noexcept:
@@ -97,13 +96,10 @@ def unique(
             inverse_data = <int64_t *>th.th_view_data(&view)
 
     release_gil(&gil, th.th_view_count(&src), "unique", HOST_ONLY, &src)
-    acquire_gil(
-        &gil,
-        th_unique_slices(&found, inverse_data, &src, with_counts)
-        if has_dim
-        else th_unique(&found, inverse_data, &src, with_counts),
-        "unique",
-    )
+    if has_dim:
+        acquire_gil(&gil, th_unique_slices(&found, inverse_data, &src, with_counts), "unique")
+    else:
+        acquire_gil(&gil, th_unique(&found, inverse_data, &src, with_counts), "unique")
     try:
         src.storage, src.offset, src.rank = found.values, 0, src.rank if has_dim else 1
         src.dim[0].size = found.count

@@ -1,9 +1,13 @@
-"""PyTorch's rules for pointwise operations: type promotion, scalar operands and `out=`."""
+"""Applies pointwise kernels by PyTorch's rules for type promotion, scalar operands and `out=`.
+
+`unary` and `binary` make a row of table.py into a function, methods and operators.
+"""
 
 cimport cython
 from cpython.buffer cimport PyObject_CheckBuffer
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongAndOverflow
+from cpython.object cimport PyObject, binaryfunc
 from libc.string cimport memset
 
 from pyth._core cimport engine as th
@@ -17,17 +21,29 @@ from pyth._core.operands cimport (
 )
 from pyth._core.runtime cimport MIN_ELEMENTS_WITHOUT_GIL, check, number_text
 from pyth._core.shapes cimport sizes_of
-from pyth._core.tensor cimport allocate_on, check_on, read
+from pyth._core.tensor cimport allocate_on, check_on, is_tensor, needs_dispatch, read
 from pyth._interop.buffers cimport is_numpy_scalar
-from pyth._interop.foreign_arrays cimport refuse_requires_grad, unwrap_to_read
+from pyth._interop.foreign_arrays cimport (
+    allows_reflected_op, defer_to_numpy, refuse_requires_grad, unwrap_to_read
+)
 
 import pyth
+from pyth._core.declare import derivative, inplace, method, operation
 
 
 cdef extern from "core/storage.h":
     th_storage th_storage_wrap(const void *data, Py_ssize_t size)
 
 
+cdef extern from "Python.h":
+    ctypedef struct PyNumberMethods:
+        binaryfunc nb_add, nb_subtract, nb_multiply
+
+    ctypedef struct NumberType "PyTypeObject":
+        PyNumberMethods *tp_as_number
+
+
+cdef tuple COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 cdef dict PROMOTIONS = {"promoted": PROMOTED, "floating": FLOATING, "bool": BOOLEAN}
 cdef dict NUMBER_TYPES = {"b": bool, "i": int, "u": int, "f": float}  # by NumPy's `dtype.kind`
 
@@ -305,3 +321,122 @@ cdef bint any_is(Ufunc ufunc, str name, bint expected, a, b, tuple parameters=No
     release_gil_for(&gil, &call, th.th_view_count(&shape), NULL, name)
     acquire_gil(&gil, th_pointwise_find(&found, expected, &call.pointwise), name)
     return found
+
+
+cdef object declare_variants(function, in_place_function, str name, str doc):
+    function.__doc__ = doc
+    declared = operation(function, name=name, method=True)
+    if in_place_function is not None:
+        in_place_function.__doc__ = f"In-place version of `{name}`."
+        inplace(declared, name=f"{name}_")(in_place_function)
+    return declared
+
+
+def unary(str name, str doc, formula=None, *, str operator=None, bint in_place=True, **rules):
+    if formula is not None:
+        derivative(name, input=formula)
+    cdef Ufunc ufunc = Ufunc(name, **rules)
+    cdef str name_ = f"{name}_"
+
+    def function(Tensor input not None, *, out: Tensor | None = None) -> Tensor:
+        return apply(ufunc, name, out, False, input)
+
+    def in_place_function(Tensor self not None) -> Self:
+        return apply(ufunc, name_, self, True, self)
+
+    def prefix(Tensor self not None, /) -> Tensor:
+        return apply(ufunc, name, None, False, self)
+
+    declared = declare_variants(function, in_place_function if in_place else None, name, doc)
+    if operator:
+        prefix.__doc__ = doc
+        method(prefix, name=f"__{operator}__", variant_of=declared)
+
+
+def binary(
+    str name, str doc, *formulas, kernel=None, str operator=None, bint in_place=True, **rules
+):
+    if formulas:
+        derivative(name, input=formulas[0], other=formulas[-1])
+    cdef Ufunc ufunc = Ufunc(kernel or name, **rules)
+    cdef str name_ = f"{name}_"
+
+    def function(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+        return apply(ufunc, name, out, False, operand(input, name), operand(other, name))
+
+    def in_place_function(Tensor self not None, other: Operand) -> Self:
+        return apply(ufunc, name_, self, True, self, operand(other, name_))
+
+    declared = declare_variants(function, in_place_function if in_place else None, name, doc)
+    if operator:
+        infix(operator, ufunc, declared)
+
+
+cdef inline object binary_operator(Ufunc ufunc, str name, str operator, left, right):
+    if isinstance(left, Tensor):
+        other = as_operand(right)
+        if other is not NotImplemented:
+            return apply(ufunc, name, None, False, left, other)
+    elif allows_reflected_op(left):
+        other = as_operand(left)
+        if other is not NotImplemented:
+            return apply(ufunc, name, None, False, other, right)
+    return defer_to_numpy(operator, left, right)
+
+
+# The commonest operators skip the look-up of their method, which is a tenth of a small call.
+cdef Ufunc add_ufunc, sub_ufunc, mul_ufunc
+
+
+cdef inline object slot_fast_path(Ufunc ufunc, str name, str forward, str reflected, left, right):
+    cdef bint on_left = is_tensor(<PyObject *>left), on_right = is_tensor(<PyObject *>right)
+    if on_left and (needs_dispatch(<Tensor>left) or (on_right and needs_dispatch(<Tensor>right))):
+        return getattr(Tensor, forward)(left, right)
+    if on_right and needs_dispatch(<Tensor>right):
+        return getattr(Tensor, reflected)(right, left)
+    return binary_operator(ufunc, name, forward, left, right)
+
+
+cdef object add_slot(left, right):
+    return slot_fast_path(add_ufunc, "add", "__add__", "__radd__", left, right)
+
+
+cdef object sub_slot(left, right):
+    return slot_fast_path(sub_ufunc, "sub", "__sub__", "__rsub__", left, right)
+
+
+cdef object mul_slot(left, right):
+    return slot_fast_path(mul_ufunc, "mul", "__mul__", "__rmul__", left, right)
+
+
+cdef int set_fast_slot(str operator, Ufunc ufunc) except -1:
+    global add_ufunc, sub_ufunc, mul_ufunc
+    for cls in (Tensor, *Tensor.__subclasses__()):
+        slots = (<NumberType *><PyObject *>cls).tp_as_number
+        if operator == "add":
+            add_ufunc, slots.nb_add = ufunc, add_slot
+        elif operator == "sub":
+            sub_ufunc, slots.nb_subtract = ufunc, sub_slot
+        elif operator == "mul":
+            mul_ufunc, slots.nb_multiply = ufunc, mul_slot
+    return 0
+
+
+def infix(str operator, Ufunc ufunc, declared):
+    cdef str name = declared.__name__, name_ = f"{name}_", special_name = f"__{operator}__"
+
+    def forward(Tensor self not None, other: Operand, /) -> Tensor:
+        return binary_operator(ufunc, name, special_name, self, other)
+
+    def reflected(Tensor self not None, other: Operand, /) -> Tensor:
+        return binary_operator(ufunc, name, special_name, other, self)
+
+    def augmented(Tensor self not None, other: Operand, /) -> Self:
+        other = as_operand(other)
+        return other if other is NotImplemented else apply(ufunc, name_, self, True, self, other)
+
+    method(forward, name=special_name, variant_of=declared)
+    if operator not in COMPARISONS:
+        method(reflected, name=f"__r{operator}__", variant_of=declared, reflected=True)
+        inplace(declared, name=f"__i{operator}__")(augmented)
+    set_fast_slot(operator, ufunc)
