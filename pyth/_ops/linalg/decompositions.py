@@ -8,12 +8,13 @@ from pyth import Tensor, return_types
 from pyth._core.arguments import as_bool, check_choice
 from pyth._core.declare import operation
 from pyth._core.numerics import exponents, ldexp
-from pyth._ops.linalg.equilibration import is_badly_scaled, largest_exponent
 from pyth._ops.linalg.lapack_operands import (
     OP,
     batched_eye,
     contiguous_copy,
+    is_badly_scaled,
     lapack_error,
+    largest_exponent,
     transposed_view,
     write_out,
     write_out_all,

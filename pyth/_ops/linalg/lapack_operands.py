@@ -2,6 +2,8 @@
 
 LAPACK is column-major, so it works on contiguous tensors that hold each matrix transposed. Their
 names here end in `_t`. They are never the caller's objects, which another thread could resize.
+
+A badly scaled matrix is equilibrated by powers of two, in float64, and its result is scaled back.
 """
 
 from __future__ import annotations
@@ -12,6 +14,7 @@ import pyth
 import pyth._ops.linalg.lapack as lapack
 from pyth import Tensor, float32, float64
 from pyth._core.arguments import broadcast_shapes, require_tensor
+from pyth._core.numerics import exponents, ldexp
 
 OP = "linalg"  # in an error, the dispatcher replaces this with the name that was called
 Shape = tuple[int, ...]
@@ -72,6 +75,37 @@ def batched_eye(batch: Sequence[int], size: int, dtype: pyth.dtype) -> Tensor:
     matrices = pyth.zeros((*batch, size, size), dtype=dtype)
     matrices.diagonal(0, -2, -1).fill_(1)
     return matrices
+
+
+def is_badly_scaled(failure: tuple[int, int] | None) -> bool:
+    """Whether `lapack.run` stopped because the factors would overflow or underflow."""
+    return failure is not None and failure[1] == lapack.BADLY_SCALED
+
+
+def largest_exponent(values: Tensor, offsets: Tensor | float, dim: int, sign: int = 1) -> Tensor:
+    """Along `dim`, of the nonzero elements once they are divided by `2**offsets`.
+
+    A `sign` of -1 gives the smallest.
+    """
+    shifted = ((exponents(values) - offsets) * sign).masked_fill_(values == 0, -pyth.inf)
+    return shifted.amax(dim, True).nan_to_num(0, 0, 0) * sign
+
+
+def equilibrated(a_t: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The matrices with each row and column at most about 1, and the exponents taken from those."""
+    a_t = a_t.double()
+    rows = largest_exponent(a_t, 0, -2)
+    columns = largest_exponent(a_t, rows, -1)
+    return ldexp(a_t, -rows - columns), rows, columns
+
+
+def equilibrated_system(a_t: Tensor, b_t: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """A and B of AX = B, and the exponents that scale their solution back."""
+    a_t, rows, columns = equilibrated(a_t)
+    b_t = b_t.double()
+    high, low = (largest_exponent(b_t, rows, -1, sign) for sign in (1, -1))
+    rhs_exponents = ((high + low) / 2).floor().clamp(min=high - 1000)
+    return a_t, ldexp(b_t, -rows - rhs_exponents), rhs_exponents - columns.mT
 
 
 def lapack_error(failure: tuple[int, int], a_t: Tensor, message: str) -> LinAlgError:

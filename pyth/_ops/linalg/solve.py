@@ -10,14 +10,16 @@ from pyth import Tensor, return_types
 from pyth._core.arguments import as_bool, as_int
 from pyth._core.declare import operation
 from pyth._core.numerics import ldexp
-from pyth._ops.linalg.equilibration import equilibrated, equilibrated_system, is_badly_scaled
 from pyth._ops.linalg.lapack_operands import (
     OP,
     Shape,
     batched_eye,
     broadcast_batch,
     contiguous_copy,
+    equilibrated,
+    equilibrated_system,
     expand_batch,
+    is_badly_scaled,
     lapack_error,
     right_hand_sides,
     transposed_view,
