@@ -1780,9 +1780,7 @@ class Tensor:
         """Return each element times itself."""
     def square_(self) -> Self:
         """In-place version of `square`."""
-    def squeeze(
-        self, *dims_given: Shape, dim: Shape | None = None, axis: Shape | None = None
-    ) -> Tensor:
+    def squeeze(self, *which: Shape, dim: Shape | None = None, axis: Shape | None = None) -> Tensor:
         """Return a view without its dimensions of size 1: all of them, or those among `dim`."""
     def std(
         self,
@@ -3468,7 +3466,7 @@ def square(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return each element times itself."""
 
 def squeeze(
-    input: Tensor, *dims_given: Shape, dim: Shape | None = None, axis: Shape | None = None
+    input: Tensor, *which: Shape, dim: Shape | None = None, axis: Shape | None = None
 ) -> Tensor:
     """Return a view without its dimensions of size 1: all of them, or those among `dim`."""
 

@@ -5,7 +5,7 @@ from cpython.number cimport PyIndex_Check, PyNumber_Index
 from cpython.object cimport PyObject
 
 from pyth._core cimport engine as th
-from pyth._core.runtime cimport check, number_text
+from pyth._core.runtime cimport check, check_recursion, number_text
 
 
 cdef extern from "Python.h":
@@ -37,6 +37,7 @@ cdef object plain_item(item):
     """An equal item made of built-in types alone, or the item itself if it is not basic."""
     if is_plain(item):
         return item
+    check_recursion()
     if type(item) is slice:
         bounds = item.start, item.stop, item.step
         return slice(*[None if bound is None else int(PyNumber_Index(bound)) for bound in bounds])

@@ -10,9 +10,7 @@ from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_REFCNT
 
 from pyth._core.fast_paths cimport PyObject_Vectorcall, PyVectorcall_NARGS, entry_of
-from pyth._core.tensor cimport (
-    device_of, is_tensor, link_view, needs_dispatch, refuse_without_struct
-)
+from pyth._core.tensor cimport device_of, is_tensor, link_view, needs_dispatch
 from pyth._core.version_counter cimport bump_version, watch_count
 
 import pyth
@@ -309,8 +307,9 @@ cdef object slow_path(Operation operation, Call call):
             return call_handler(handler, operation, &call)
     if out >= 0:
         for tensor in tensors_in(<object>call.arguments[out]):
-            if handler_of(tensor) is not None:
-                refuse_without_struct(tensor)
+            if handler_of(tensor) is not None and (tensor.is_sparse or tensor.is_quantized):
+                kind = "sparse" if tensor.is_sparse else "quantized"
+                raise TypeError(f"{operation.name}: the input is dense, so out cannot be {kind}")
     return recorder(operation, &call)
 
 

@@ -169,7 +169,7 @@ def set_default_dtype(d: DTypeLike, /) -> None:
     global default
     cdef th_dtype dtype = as_dtype(d, "set_default_dtype")
     if not th.th_is_floating(dtype):
-        raise TypeError(f"set_default_dtype: needs a float dtype, got {dtype_object(dtype)}")
+        raise TypeError(f"set_default_dtype: needs a floating-point dtype, got {d}")
     default = dtype
 
 

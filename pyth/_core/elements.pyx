@@ -11,7 +11,7 @@ from libc.math cimport isinf
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_object
-from pyth._core.runtime cimport BLOCKING, check, copy_between, number_text
+from pyth._core.runtime cimport BLOCKING, check, check_recursion, copy_between, number_text
 
 import sys
 
@@ -49,6 +49,7 @@ cdef object plain_number(value, str op):
     """A Python int or float for anything that is one number, such as a NumPy scalar."""
     if type(value) is float or type(value) is int:
         return value
+    check_recursion()
     number = value
     if hasattr(value, "item") and hasattr(value, "dtype"):
         refuse_masked(value, op)

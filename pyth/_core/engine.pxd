@@ -32,6 +32,8 @@ cdef extern from "engine.h" nogil:
     int th_thread_count()
     void th_set_thread_count(long count)
     const char *th_isa_name()
+    size_t th_stack_size()
+    size_t th_stack_left()
 
     # core/dtype.h, core/element.h
     ctypedef enum th_dtype:

@@ -12,6 +12,7 @@ cdef enum CopyMode:
 
 cdef int raise_last_error(str op) except -1
 cdef str number_text(number)
+cdef int check_recursion() except -1
 
 
 cdef inline int check(th_status status, str op) except -1:

@@ -51,6 +51,20 @@ cdef str number_text(number):
     return str(number)
 
 
+cdef int check_recursion() except -1:
+    """Comes before an argument's own code runs, since that may call pyth again, without end.
+
+    Our frames are larger than Python's limit on recursion allows for.
+    """
+    if 0 < th.th_stack_left() < min(th.th_stack_size() // 4, 256 << 10):
+        raise RecursionError("maximum recursion depth exceeded while converting an argument")
+    return 0
+
+
+def stack_size():
+    return th.th_stack_size()
+
+
 cdef int run(th_status planned, th_plan *plan, str op) except -1:
     """Run a plan, given the status of the call that made it. No Python may come between the two."""
     check(planned, op)

@@ -12,7 +12,7 @@ from cpython.sequence cimport PySequence_Check
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 
 from pyth._core cimport engine as th
-from pyth._core.runtime cimport check, number_text
+from pyth._core.runtime cimport check, check_recursion, number_text
 
 from pyth._core import options
 
@@ -25,6 +25,7 @@ cdef long convert_long(value, str op, str name) except? -1:
     if type(value) is not int:
         if type(value) is bool or not PyIndex_Check(value):
             raise TypeError(f"{op}: {name} must be an int, got {value!r:.80}")
+        check_recursion()
         value = PyNumber_Index(value)
     cdef int too_long
     cdef long number = PyLong_AsLongAndOverflow(value, &too_long)
@@ -69,6 +70,7 @@ cdef tuple unpack_sequence(tuple arguments):
 cdef tuple as_int_tuple(values, str op, str name):
     if type(values) is tuple:
         return values
+    check_recursion()
     if type(values) is not list and (not is_int_sequence(values) or is_table(values)):
         raise TypeError(f"{op}: {name} must be a sequence of ints, got {values!r:.80}")
     check(th.th_check_rank(len(values)), op)

@@ -258,7 +258,7 @@ cdef Storage window(Storage parent, long offset, long size, th_dtype dtype, str 
     return adopt_storage(made, dtype)
 
 
-def checked_storage_view(Storage parent not None, offset: int, size: int, dtype: DTypeLike) -> Storage:
+def checked_storage_view(Storage parent not None, offset: int, size: int, dtype: DTypeLike):
     """A storage view whose offset and size come from a file."""
     cdef th_dtype type_num = as_dtype(dtype, "storage view")
     room = parent.nbytes()

@@ -8,7 +8,7 @@ from cpython.buffer cimport PyObject_CheckBuffer
 
 from pyth._core.elements cimport is_array, store_element
 from pyth._core.engine cimport TH_Long, th_dtype, th_element, th_is_integer
-from pyth._core.runtime cimport wait_for
+from pyth._core.runtime cimport check_recursion, wait_for
 from pyth._core.tensor cimport Tensor, device_of
 from pyth._interop.buffers cimport is_ndarray, is_numpy_scalar, read_buffer, share_if_possible
 
@@ -25,6 +25,7 @@ cdef object unwrap(data, str op, int wanted=-1):
     """
     if type(data) is list or type(data) is float or type(data) is int or isinstance(data, Tensor):
         return data
+    check_recursion()
     if PyObject_CheckBuffer(data):
         # CuPy's arrays have a buffer, but refuse to fill it.
         if not hasattr(data, "__cuda_array_interface__") and not holds_objects(data):

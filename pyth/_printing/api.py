@@ -43,12 +43,13 @@ def set_printoptions(
 def repr_tensor(self: Tensor) -> str:
     from pyth._printing.formatting import tensor_repr
 
-    return tensor_repr(self) if self.defined() else "tensor(undefined)"
+    return tensor_repr(self) if pyth.Tensor.defined(self) else "tensor(undefined)"
 
 
 def repr_storage(self: Storage) -> str:
     from pyth._printing.formatting import storage_repr
 
+    pyth.Storage.size(self)  # which refuses anything else
     return storage_repr(self)
 
 
@@ -64,10 +65,10 @@ def to_string(self: Tensor, line_size: int = 80) -> str:
     """
     from pyth._printing.torch7 import table
 
-    width = as_int(line_size, "to_string", "line_size")
+    is_defined, width = pyth.Tensor.defined(self), as_int(line_size, "to_string", "line_size")
     if width < 1:
         raise ValueError(f"to_string: line_size must be at least 1, got {width}")
-    return table(self, width) if pyth.Tensor.defined(self) else "[pyth.Tensor, undefined]"
+    return table(self, width) if is_defined else "[pyth.Tensor, undefined]"
 
 
 @method(name="print")

@@ -9,7 +9,7 @@ from itertools import accumulate, islice
 from typing import Any, TypeVar
 
 import pyth
-from pyth._serialization.nesting import check_nesting
+from pyth._core.runtime import stack_size
 from pyth._serialization.objects import FormatError
 
 _Sized = TypeVar("_Sized", bound=Sized)
@@ -17,6 +17,14 @@ _Sized = TypeVar("_Sized", bound=Sized)
 _MAX_KEY_PARTS = 1000
 _STEPS = {**dict.fromkeys(b"([{", 1), **dict.fromkeys(b")]}", -1)}
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+
+
+def check_nesting(
+    what: str, depth: int, levels_per_128_kb: int, error: type[Exception] = FormatError
+) -> None:
+    """For where reading recurses in C. On the usual 8 MB, Python's own limit comes first."""
+    if depth > (limit := levels_per_128_kb * (stack_size() >> 17 or 1)):
+        raise error(f"{what} nest more than {limit} deep, the limit for this thread's stack")
 
 
 def as_size(value: Any) -> int:

@@ -14,8 +14,7 @@ from typing import Any
 
 import pyth
 from pyth._serialization.dtypes import DTYPES, make_contiguous
-from pyth._serialization.limits import as_size, bracket_depth
-from pyth._serialization.nesting import check_nesting
+from pyth._serialization.limits import as_size, bracket_depth, check_nesting
 from pyth._serialization.numpy_arrays import array_chunks, array_from_buffer, descr_of
 from pyth._serialization.objects import FormatError
 from pyth._serialization.source import as_format_error, bytes_of, swap_bytes

@@ -99,7 +99,7 @@ def test_an_older_view_follows_its_base_into_the_graph():
 def test_a_failed_write_leaves_the_history_as_it_was():
     x = leaf()
     y = x.exp()
-    with pytest.raises(ValueError, match="size"):
+    with pytest.raises(ValueError, match="broadcast"):
         y.mul_(pyth.ones(2))
     y.sum().backward()
     assert x.grad.equal(y)

@@ -112,7 +112,9 @@ def check_case(c, case):
 
         written = {arguments[at] for at in outputs}
         for each, cells in saved.items():
-            own = range(len(cells.results)) if isinstance(each, operands.Array) else each.cells()
+            own = (
+                range(len(cells.results)) if isinstance(each, operands.Array) else each.locations()
+            )
             allowed = set(own) if each in written and case["group"] != "tensor" else cells.changed()
             assert cells.changed() <= cells.raising() <= allowed, case
         return any(cells.changed() for cells in saved.values())

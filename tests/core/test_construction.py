@@ -77,7 +77,7 @@ def test_untyped_class_keeps_the_type_of_a_tensor_that_it_shares():
     ("sizes", "error"),
     [
         ((2, -1), ValueError),
-        ((1,) * 1025, ValueError),
+        ((1,) * 129, ValueError),
         ((2, 1.0), TypeError),
         ((2.0,), TypeError),
         ((True,), TypeError),
@@ -185,23 +185,23 @@ def test_list_that_contains_itself_is_refused(before):
 
 
 def test_nesting_beyond_the_rank_limit_is_refused():
-    with pytest.raises(ValueError, match="1024"):
-        pyth.tensor(nest(1, 1025))
+    with pytest.raises(ValueError, match="128"):
+        pyth.tensor(nest(1, 129))
 
 
 def test_deepest_nesting_fits_a_small_stack():
     program = """
         import threading, pyth
         data = pyth.tensor([7])
-        for _ in range(1024):
+        for _ in range(128):
             data = [data]
         def build():
             tensor = pyth.tensor(data)
             print(tensor.dim(), tensor.item(), len(tensor.tolist()))
-        threading.stack_size(1 << 20)
+        threading.stack_size(128 << 10)
         threading.Thread(target=build).start()
     """
-    assert run_python(program) == "1024 7 1"
+    assert run_python(program) == "128 7 1"
 
 
 def test_data_that_claims_an_absurd_size_fails_before_it_is_read():
@@ -229,7 +229,7 @@ def test_integer_limits_fit_exactly(name):
 def test_number_that_does_not_fit_is_refused_by_name(name, number):
     with pytest.raises(OverflowError) as refusal:
         tensor_class(name)([0, number])
-    assert f"{number} does not fit in {name}" in str(refusal.value)
+    assert f"{number} does not fit in pyth.{name}" in str(refusal.value)
 
 
 @pytest.mark.parametrize("dtype", [None, pyth.uint8, pyth.float64])

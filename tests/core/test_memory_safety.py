@@ -95,7 +95,7 @@ def test_hundred_dimensions_work():
 
 
 def test_message_about_a_hundred_dimensions_is_cut_short():
-    with pytest.raises(ValueError, match=r"1 x 1.*\.\.\.\]"):
+    with pytest.raises(ValueError, match=r"1, 1.*\.\.\.\)"):
         counting(2).copy_(counting(1).view([1] * 100))
 
 
@@ -109,9 +109,9 @@ def test_more_dimensions_than_numpy_allows_are_refused_without_pinning():
 @pytest.mark.parametrize(
     "grow", [lambda x: x.unsqueeze(0), lambda x: x.unfold(0, 1, 1), lambda x: x.expand(1, *x.shape)]
 )
-def test_rank_stops_at_1024(grow):
-    with pytest.raises(ValueError, match="1025"):
-        grow(counting(1).view([1] * 1024))
+def test_rank_stops_at_128(grow):
+    with pytest.raises(ValueError, match="129"):
+        grow(counting(1).view([1] * 128))
 
 
 def test_expanded_view_counts_past_32_bits():

@@ -68,7 +68,7 @@ def test_one_element_converts_to_builtin_numbers():
 @pytest.mark.parametrize("convert", [float, int, bool, pyth.Tensor.item])
 @pytest.mark.parametrize("count", [0, 2])
 def test_other_counts_are_not_numbers(convert, count):
-    with pytest.raises(ValueError, match=f"got {count}"):
+    with pytest.raises(ValueError, match=f"got {count}|of {count} elements is ambiguous"):
         convert(counting(count))
 
 

@@ -48,23 +48,35 @@ def test_the_deepest_calls_fit_a_small_thread_stack():
 
 def test_an_argument_that_calls_back_without_end_is_a_recursion_error():
     program = """
-        import pyth
+        import pyth, sys
+        sys.setrecursionlimit(10**6)  # so that only the stack's size limits it
         x = pyth.ones(3)
         storage = x.storage()
 
-        class Endless:
-            def __index__(self):
-                return eval(call)
+        def again(*arguments, **keywords):
+            return call()
+
+        def endless(*methods):
+            return type("Endless", (), dict.fromkeys(methods, again))()
 
         calls = '''
-            x.narrow(0, self, 1); x.sum(self); x[self]; x.__setitem__(0, self); pyth.tensor([self])
-            pyth.FloatTensor(self); pyth.FloatStorage(self); storage[self]; storage.fill_(self)
-            storage.__setitem__(self, 0); storage.resize_(self); pyth.zeros(self)
+            x.narrow(0, y, 1); x.sum(y); x[y]; x[[y]]; x[0, y:]; x.__setitem__(0, y); x.copy_(y)
+            x.__setitem__(y, 0); pyth.tensor([y]); pyth.FloatTensor(y); pyth.FloatStorage(y)
+            storage[y]; storage.fill_(y); storage.__setitem__(y, 0); storage.resize_(y); x + y
+            pyth.zeros(y); x.tile(y); x.repeat(y); x.roll(y); x.flip(y); pyth.cat([x], y)
+            x.take(y); x.gather(0, y); x.masked_select(y); pyth.eye(y); x.fill_(y); x.cumsum(y)
         '''.strip().replace(";", "\\n").splitlines()
-        for call in map(str.strip, calls):
-            try:
-                Endless().__index__()
-            except RecursionError:
-                print(x.sum().item())
+        arguments = endless("__index__"), endless("__array__"), endless("__len__", "__getitem__")
+        recursed = set()
+        for text in calls:
+            call = eval(f"lambda: {text}")
+            for y in arguments:
+                try:
+                    call()
+                except RecursionError:
+                    recursed.add(text)
+                except (IndexError, TypeError):
+                    pass
+        print(len(recursed), len(calls), x.sum().item())
     """
-    assert run_python(program).split() == ["3.0"] * 12
+    assert run_python(program).split() == ["28", "28", "3.0"]

@@ -57,8 +57,8 @@ def test_a_result_equal_to_the_failure_value_is_still_a_result(probe):
     ("call", "error", "text"),
     [
         (lambda p, t: p.rows(t, 3, 9), IndexError, "newNarrow: 9 slices from 3"),
-        (lambda p, t: p.element(t, 4), IndexError, "get1d: position 4"),
-        (lambda p, t: p.half_element(t.half(), 7), IndexError, "position 7"),
+        (lambda p, t: p.element(t, 4), IndexError, "get1d: index 4"),
+        (lambda p, t: p.half_element(t.half(), 7), IndexError, "index 7"),
         (lambda p, t: p.allocate(1 << 58), MemoryError, "not enough memory"),
         (lambda p, t: p.allocate(1 << 62), OverflowError, "overflow"),
         (lambda p, t: p.from_failing_allocator(), MemoryError, "16 bytes"),

@@ -83,9 +83,9 @@ def test_dlpack_does_not_lose_a_negation(torch):
 
 
 @pytest.mark.parametrize("kind", [np.array, pd.Series, list])
-def test_uint8_positions_are_not_taken_for_a_mask(kind):
+def test_uint8_indices_are_not_taken_for_a_mask(kind):
     assert pyth.arange(3)[kind(np.array([1, 0, 1], "uint8"))].tolist() == [0, 2]
-    with pytest.raises(IndexError, match="int64 for positions"):
+    with pytest.raises(IndexError, match="int64 for indices"):
         pyth.arange(3)[kind(np.array([2, 0, 1], "uint8"))]
 
 
@@ -159,7 +159,7 @@ INTO_INTEGERS = {
 def test_a_column_must_fit_an_integer_type(take):
     assert take(pd.Series([0, 255.0])).tolist() == [0, 255]
     for values in pd.array([1, None], "Int64"), [1, np.nan], [1, np.inf], [1, 256], [-1, 1]:
-        with pytest.raises(OverflowError, match="does not fit in uint8"):
+        with pytest.raises(OverflowError, match="does not fit in pyth.uint8"):
             take(pd.Series(values))
 
 

@@ -75,7 +75,8 @@ def object_lines(path, member):
 def python_lines():
     yield "pyth.__version__"
     for name, member in vars(pyth).items():
-        yield from object_lines(f"pyth.{name}", getattr(pyth, name, member))
+        if not name.startswith("__") and not inspect.ismodule(member):
+            yield from object_lines(f"pyth.{name}", member)
     for path in MODULES:
         module = eval(f"pyth.{path}")
         classes = [name for name, value in vars(module).items() if hasattr(value, "_fields")]

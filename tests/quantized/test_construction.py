@@ -155,5 +155,5 @@ def test_dense_functions_refuse_the_types(call, name):
 
 
 def test_importing_pyth_loads_only_the_names():
-    code = "import pyth, sys; print(*[m for m in sys.modules if m.startswith('pyth._quantized.')])"
-    assert run_python(code) == "pyth._quantized.api"
+    code = "import pyth, sys; print(*[m for m in sys.modules if 'pyth._quantized.' in m])"
+    assert run_python(code) == "pyth._quantized.api pyth._quantized.quantize"

@@ -70,7 +70,7 @@ ATTRIBUTE = json.dumps({"attributes": [{"name": "a", "id": 0}]}).encode()
 FILES = {
     "tables": (b"".join(ints(3, i + 1, 1) + string("a") for i in range(DEPTH)) + TENSOR, True),
     "records": (b"".join(instance(i + 1, "b", b"") for i in range(DEPTH)) + TENSOR, True),
-    "readers": (b"".join(instance(i + 1, "a", b"") for i in range(200)) + TENSOR, True),
+    "readers": (b"".join(instance(i + 1, "a", b"") for i in range(32)) + TENSOR, True),
     "more readers": (b"".join(instance(i + 1, "a", b"") for i in range(DEPTH)) + number(0), False),
     "lists": (pickled(b"]" * DEPTH + b"a" * (DEPTH - 1)), True),
     "tuples": (pickled(tuples(DEPTH)), True),

@@ -144,7 +144,7 @@ def test_types_that_pyth_lacks_stay_records(reloaded, torch):
         ("range|bounds", "sparse(index - 1, ones, (3,))"),
         ("unsorted or repeat", "sparse(index * 0, ones, (3,), True)"),
         ("2 entries, and 1 values", "sparse(index, ones[:1], (3,))"),
-        ("do not make size", "sparse(index, ones, (3, 3))"),
+        ("do not match shape", "sparse(index, ones, (3, 3))"),
         ("expected a size", "sparse(index, ones, (-3,))"),
         ("must be integers", "sparse(index.float(), ones, (3,))"),
         ("must be dense", "sparse(index, ones.to_sparse(), (3,))"),

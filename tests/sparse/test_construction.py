@@ -159,8 +159,8 @@ def test_releasing_leaves_a_handle_undefined():
 def test_the_implementation_loads_on_first_use():
     program = """
         import sys, pyth
-        print("pyth._sparse" in sys.modules)
+        print("pyth._sparse.tensor" in sys.modules)
         pyth.ones(2).to_sparse().to_dense()
-        print("pyth._sparse" in sys.modules, "numpy" in sys.modules)
+        print("pyth._sparse.tensor" in sys.modules, "numpy" in sys.modules)
     """
     assert run_python(program).split() == ["False", "True", "False"]

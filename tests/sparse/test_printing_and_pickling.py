@@ -86,9 +86,9 @@ def test_dask_can_send_and_tokenize_one():
     from dask.base import tokenize
     from dask.sizeof import sizeof
 
-    from pyth import _dask
+    from pyth._interop import dask
 
-    _dask.register(sizeof)
+    dask.register(sizeof)
     expected = torch.eye(30).to_sparse()
     tensor = ours(expected)
     assert_same_entries(protocol.deserialize(*protocol.serialize(tensor)), expected)

@@ -3,6 +3,7 @@
 
 #include "base/cpu.h"
 #include "base/raise.h"
+#include "base/stack.h"
 #include "base/threads.h"
 #include "core/device.h"
 #include "core/element.h"

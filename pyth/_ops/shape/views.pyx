@@ -176,23 +176,23 @@ def expand_as(Tensor self not None, Tensor other not None) -> Tensor:
 
 @operation(method=True)
 def squeeze(
-    Tensor input not None, *dims_given: Shape, dim: Shape | None = None, axis: Shape | None = None
+    Tensor input not None, *which: Shape, dim: Shape | None = None, axis: Shape | None = None
 ) -> Tensor:
     """Return a view without its dimensions of size 1: all of them, or those among `dim`."""
     cdef th_view view, requested_dims
     cdef int d
     if axis is not None:
         dim = dim_or_axis(dim, axis, "squeeze")
-    if dim is not None and dims_given:
-        raise TypeError(f"squeeze: got the dimensions twice, as {dims_given} and {dim}")
+    if dim is not None and which:
+        raise TypeError(f"squeeze: got the dimensions twice, as {which} and {dim}")
     if dim is not None:
-        dims_given = (dim,)
-    if not dims_given:
+        which = (dim,)
+    if not which:
         read(input, &view)
         th.th_view_squeeze(&view)
         return wrap(&view, "squeeze")
 
-    read_sizes(&requested_dims, unpack_ints(dims_given), "squeeze")
+    read_sizes(&requested_dims, unpack_ints(which), "squeeze")
     cdef bint[th.TH_MAX_RANK] squeezed
     read(input, &view)
     for d in range(max(view.rank, 1)):

@@ -10,7 +10,7 @@ from typing import Any
 
 import pyth
 from pyth._interop.compact import as_tensor
-from pyth._serialization.nesting import check_nesting
+from pyth._serialization.limits import check_nesting
 from pyth._serialization.objects import FormatError
 from pyth._serialization.source import Contents, Source, Truncated
 from pyth._serialization.t7.parser import Parser

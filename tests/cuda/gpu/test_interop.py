@@ -189,7 +189,7 @@ def test_what_cannot_be_a_stream_is_refused(stream):
     ("change", "cause"),
     [
         ({"strides": (24, 6)}, "aligned"),
-        ({"typestr": ">f4"}, "no element type"),
+        ({"typestr": ">f4"}, "no dtype"),
         ({"mask": 1}, "mask"),
         ({"data": (4096, False)}, "cuPointerGetAttribute"),
         ({"shape": (3, 2**40)}, "cuPointerGetAttribute"),

@@ -75,7 +75,7 @@ def test_in_place_and_into_a_factor():
 def test_integers_have_outer_products_alone():
     vector = torch.tensor([100, -3, 7], dtype=torch.int8)
     compare("outer", vector, vector, on="cuda")
-    with pytest.raises(NotImplementedError, match="no GPU kernel for matmul of pyth.int8"):
+    with pytest.raises(NotImplementedError, match=r"no GPU kernel for matmul of pyth\.int8"):
         ours(vector, "cuda") @ ours(vector, "cuda")
 
 

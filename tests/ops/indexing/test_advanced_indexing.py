@@ -175,7 +175,7 @@ def test_assigned_sequence_is_converted_and_broadcast(value):
         (pyth.tensor([1.0]), "float32"),
         (np.s_[:, ["a"]], "'a'"),
         ({0}, "{0}"),
-        ((True,) * 2000, "at most 1024"),
+        ((True,) * 2000, "at most 128"),
     ],
     ids=lambda value: str(value)[:40],
 )

@@ -78,11 +78,11 @@ def test_scalar_has_no_dimension_to_index(key):
 @pytest.mark.parametrize(
     ("key", "error", "named"),
     [
-        (np.s_[2], IndexError, "2 is out of range for dimension 0 of size 2"),
-        (np.s_[0, None, -4], IndexError, "-4 is out of range for dimension 1 of size 3"),
+        (np.s_[2], IndexError, "2 is out of bounds for dimension 0 with size 2"),
+        (np.s_[0, None, -4], IndexError, "-4 is out of bounds for dimension 1 with size 3"),
         (np.s_[..., 3], IndexError, "dimension 1"),
         (np.s_[2**70], IndexError, str(2**70)),
-        pytest.param(10**5000, IndexError, "out of range", id="unprintable"),
+        pytest.param(10**5000, IndexError, "out of bounds", id="unprintable"),
         (np.s_[0, 0, 0], IndexError, "3 indices"),
         (np.s_[..., ...], IndexError, "only one"),
         (np.s_[1.0], IndexError, "1.0"),
@@ -90,7 +90,7 @@ def test_scalar_has_no_dimension_to_index(key):
         (np.s_[::0], ValueError, "zero"),
         (np.s_[::-1], ValueError, "-1"),
         (np.s_[0.5:], TypeError, "float"),
-        ((None,) * 1023, ValueError, "1024"),
+        ((None,) * 127, ValueError, "128"),
     ],
 )
 def test_bad_key_is_refused_before_any_write(key, error, named):

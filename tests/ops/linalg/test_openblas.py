@@ -24,7 +24,8 @@ def test_nothing_loads_until_it_is_needed_and_nothing_leaks_out():
     program = f"""{WORK}
         import ctypes, os, sys, pyth
         def loaded():
-            return "openblas" in open("/proc/self/maps").read(), "pyth._linalg" in sys.modules
+            maps = open("/proc/self/maps").read()
+            return "openblas" in maps, "pyth._ops.linalg.solve" in sys.modules
         pyth.ones(3, 3).mm(pyth.ones(3, 3)), pyth.ones(99, 99).int().mm(pyth.ones(99, 99).int())
         assert loaded() == (False, False) and "solve" in dir(pyth.linalg)
         cores = os.sched_getaffinity(0)

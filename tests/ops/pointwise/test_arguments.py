@@ -161,7 +161,7 @@ REFUSALS = [
     ("t.byte() + 256", OverflowError, "256 does not fit in pyth.uint8"),
     ("t.byte() // -1", OverflowError, "-1 does not fit in pyth.uint8"),
     ("t.float() * 10**400", OverflowError, "does not fit"),
-    ("pyth.where(t > 0, t.half(), 1e9)", OverflowError, "does not fit in float16"),
+    ("pyth.where(t > 0, t.half(), 1e9)", OverflowError, "does not fit in pyth.float16"),
     ("pyth.where(t, t, t)", TypeError, "condition must be pyth.bool"),
     ("t.floor_divide_(pyth.tensor([1, 0]))", ZeroDivisionError, "by zero"),
     ("t.byte() % pyth.tensor(256)", ZeroDivisionError, "by zero"),

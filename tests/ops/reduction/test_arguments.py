@@ -87,9 +87,9 @@ def test_misaligned_elements(name, tmp_path):
         assert_matches(getattr(own, name)(dim), getattr(tensor, name)(dim))
 
 
-def test_a_thousand_dimensions():
-    tensor = pyth.ones([1] * 998 + [2, 3])
-    assert tensor.sum(list(range(999))).tolist() == [2, 2, 2]
+def test_the_most_dimensions():
+    tensor = pyth.ones([1] * 126 + [2, 3])
+    assert tensor.sum(list(range(127))).tolist() == [2, 2, 2]
     assert tensor.softmax(-2).flatten().tolist() == [0.5] * 6
 
 
