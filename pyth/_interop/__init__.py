@@ -1,3 +1,3 @@
 """Exchange with NumPy, DLPack, pickle, other processes and Dask."""
 
-from pyth._interop import dlpack, numpy_protocols, pickling, raw_copies, shared_memory
+from pyth._interop import dlpack, numpy_protocols, pickling, raw_copies, shared_memory  # type: ignore[attr-defined]

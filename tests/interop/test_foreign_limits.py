@@ -159,7 +159,7 @@ INTO_INTEGERS = {
 def test_a_column_must_fit_an_integer_type(take):
     assert take(pd.Series([0, 255.0])).tolist() == [0, 255]
     for values in pd.array([1, None], "Int64"), [1, np.nan], [1, np.inf], [1, 256], [-1, 1]:
-        with pytest.raises(OverflowError, match="does not fit in pyth.uint8"):
+        with pytest.raises(OverflowError, match=r"does not fit in pyth\.uint8"):
             take(pd.Series(values))
 
 

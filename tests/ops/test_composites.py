@@ -224,7 +224,7 @@ def test_finfo_follows_the_default_type():
         ("m.ravel([1])", TypeError, "ravel: input must be a tensor, got list"),
         ("b.unflatten(1, (3, -1))", ValueError, r"dimension 1 of \(3, 4\) into \(3, -1\)"),
         ("b.unflatten(1, (-1, -1, 4))", ValueError, "cannot split"),
-        ("b.unflatten(1, 4)", TypeError, "sizes must be a list or tuple, got 4"),
+        ("b.unflatten(1, 4)", TypeError, "sizes must be a list or a tuple, got 4"),
         ("a.movedim(3, 0)", IndexError, "movedim: dimension 3 is out of range"),
         ("a.movedim((0, 1), 2)", ValueError, "differ in length"),
         ("a.movedim((0, -3), (1, 2))", ValueError, r"more than once in \(0, -3\)"),

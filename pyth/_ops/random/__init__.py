@@ -1,3 +1,3 @@
 """Random sampling."""
 
-from pyth._ops.random import distributions, sampling
+from pyth._ops.random import distributions, sampling  # type: ignore[attr-defined]

@@ -1,3 +1,3 @@
 """`sort`, `topk`, `median`, `unique` and histograms."""
 
-from pyth._ops.sorting import sort, unique_histogram
+from pyth._ops.sorting import sort, unique_histogram  # type: ignore[attr-defined]
