@@ -39,10 +39,3 @@ struct th_backend {
     th_status (*gather_scatter)(const th_view *table, th_index index, const th_view *packed,
                                 const th_update *update);
 };
-
-/* The backend that copies between two storages, or NULL if both are the host's. */
-static inline const struct th_backend *th_backend_between(const th_storage *a, const th_storage *b)
-{
-    th_device *device = th_storage_device(a) ? th_storage_device(a) : th_storage_device(b);
-    return device ? device->backend : NULL;
-}

@@ -42,6 +42,18 @@ _Static_assert(TH_MAX_ITEM_SIZE <= 8, "TH_WITH_SIZE and its users need a case fo
         break;                                                                                     \
     }
 
+/* A switch on `dtype`, in which `CASE(Name, ...)` gives the case for each row of the table. */
+#define TH_SWITCH_DTYPE(dtype, CASE)                                                               \
+    switch (dtype) {                                                                               \
+        TH_FOR_EACH_DTYPE(CASE)                                                                    \
+    case TH_DTYPE_COUNT:                                                                           \
+    default: __builtin_unreachable();                                                              \
+    }
+
+/* For code whose vectors need a lane type or a width that simd/vector.h does not have. */
+#define TH_UNALIGNED_VECTOR(type, bytes)                                                           \
+    type __attribute__((vector_size(bytes), aligned(1), may_alias))
+
 /* Before a loop: no iteration reads what an earlier one wrote. */
 #ifdef __clang__
 #define TH_IVDEP _Pragma("clang loop vectorize(assume_safety)")

@@ -111,14 +111,8 @@ static void interleave_bands(void *context, long begin, long end)
 
 static void copy_item(const th_copy_item *item)
 {
-    th_loop loop;
-    loop.operands = 2;
-    loop.rank = item->rank;
-    loop.count = item->count;
-    memcpy(loop.data, item->data, sizeof item->data);
-    memcpy(loop.dtype, item->dtype, sizeof item->dtype);
-    memcpy(loop.axis, item->axis, item->rank * sizeof(th_axis));
-    th_strided_copy(&loop);
+    th_copy_nd(item->dtype[0], item->data[0], item->dtype[1], item->data[1], item->axis,
+               item->rank);
 }
 
 static void copy_small_items(void *context, long begin, long end)

@@ -22,9 +22,12 @@ static void run_memmove(th_plan *plan)
     th_copy_bytes(loop->data[0], loop->data[1], loop->count * th_item_size(loop->dtype[0]));
 }
 
+/* NULL if both operands are the host's. */
 static const struct th_backend *backend_of(const th_plan *plan)
 {
-    return th_backend_between(plan->storages[0], plan->storages[1]);
+    th_device *to = th_storage_device(plan->storages[0]),
+              *from = th_storage_device(plan->storages[1]);
+    return to ? to->backend : from ? from->backend : NULL;
 }
 
 static th_status queue_on_device(th_plan *plan, bool may_return_early)
@@ -74,18 +77,13 @@ static th_status begin_copy(th_plan *plan, const th_view *dst, const th_view *sr
     return TH_OK;
 }
 
-static bool broadcasts_to(const th_view *src, const th_view *dst)
-{
-    int added = dst->rank - src->rank;
-    for (int d = 0; d < src->rank && added >= 0; d++)
-        if (src->dim[d].size != 1 && src->dim[d].size != dst->dim[added + d].size)
-            return false;
-    return added >= 0;
-}
-
 th_status th_check_broadcast(const th_view *src, const th_view *dst)
 {
-    if (!broadcasts_to(src, dst))
+    int added = dst->rank - src->rank;
+    bool fits = added >= 0;
+    for (int d = 0; d < src->rank && fits; d++)
+        fits = src->dim[d].size == 1 || src->dim[d].size == dst->dim[added + d].size;
+    if (!fits)
         return th_fail(TH_EVALUE, "cannot broadcast shape %s to shape %s", th_view_text(src).str,
                        th_view_text(dst).str);
     return TH_OK;
@@ -116,12 +114,18 @@ th_status th_copy(const th_view *dst, const th_view *src, bool may_return_early)
     return TH_OK;
 }
 
+th_status th_empty_like(th_view *view, const th_view *like, th_dtype dtype)
+{
+    th_view_init(view, dtype, NULL);
+    view->rank = like->rank;
+    memcpy(view->dim, like->dim, like->rank * sizeof(th_dim));
+    TH_TRY(th_view_pack(view));
+    return th_storage_new_on(&view->storage, th_view_device(like), dtype, th_view_count(like));
+}
+
 th_status th_contiguous_clone(th_view *copy, const th_view *src)
 {
-    th_view_copy(copy, src);
-    copy->offset = 0;
-    TH_TRY(th_view_pack(copy));
-    TH_TRY(th_storage_new_on(&copy->storage, th_view_device(src), src->dtype, th_view_count(src)));
+    TH_TRY(th_empty_like(copy, src, src->dtype));
     th_status status = th_copy(copy, src, false);
     if (status != TH_OK)
         th_storage_release(copy->storage);

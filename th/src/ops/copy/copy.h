@@ -24,7 +24,8 @@ th_status th_check_broadcast(const th_view *src, const th_view *dst);
 /* Plan and run in one step. Only a copy between pinned memory and a device can return early. */
 TH_ENGINE th_status th_copy(const th_view *dst, const th_view *src, bool may_return_early);
 TH_ENGINE th_status th_copy_paired(const th_view *dst, const th_view *src);
-/* Makes `copy` a contiguous clone on the same device, whose storage the caller must release. */
+/* Each makes a contiguous view of a new storage on the same device, which the caller releases. */
+th_status th_empty_like(th_view *view, const th_view *like, th_dtype dtype);
 th_status th_contiguous_clone(th_view *copy, const th_view *src);
 /* The elements of `src` in row-major order, as `dtype`, in a block for the caller to th_free. */
 th_status th_copy_to_new_buffer(void *block, th_dtype dtype, const th_view *src);

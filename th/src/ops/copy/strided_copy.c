@@ -2,13 +2,14 @@
 
 #include <stdlib.h>
 
-#include "base/threads.h"
 #include "core/overlap.h"
+#include "ops/copy/kernels/blocks.h"
 #include "ops/copy/kernels/convert.h"
 #include "ops/copy/kernels/move.h"
 #include "ops/copy/strided_copy_job.h"
+#include "ops/parallel.h"
 
-enum { MIN_SIMD_ELEMENTS = 8 };
+enum { MIN_SIMD_ELEMENTS = 8, BLOCK_TILE_BYTES = 16 << 10, SHORT_ROW = 16 };
 
 void th_copy_1d(th_dtype to, void *dst, long dst_step, th_dtype from, const void *src,
                 long src_step, long count)
@@ -68,6 +69,44 @@ static void peel_unaligned_columns(th_loop *loop, long size)
         loop->data[i] += columns * column->step[i];
 }
 
+typedef struct {
+    const th_loop *loop; /* over blocks */
+    long bytes;
+    bool uncached;
+} block_job;
+
+static void copy_blocks(void *context, char *const *data, th_tile tile)
+{
+    const block_job *job = context;
+    bool downwards = tile.columns < SHORT_ROW && tile.rows > tile.columns;
+    const long *inner = job->loop->axis[downwards].step, *outer = job->loop->axis[!downwards].step;
+    long length = downwards ? tile.rows : tile.columns,
+         calls = downwards ? tile.columns : tile.rows;
+    for (long i = 0; i < calls; i++)
+        TH_BEST(th_move_blocks)(
+            job->bytes, &(th_block_array){data[0] + i * outer[0], inner[0], NULL},
+            &(th_block_array){data[1] + i * outer[1], inner[1], NULL}, length, job->uncached);
+}
+
+/* Does the whole copy if its rows are contiguous, unconverted and so short that each is best moved
+ * as one block. Otherwise it gives false. */
+static bool copy_short_rows(th_loop *loop, bool uncached, long work)
+{
+    th_axis *axis = loop->axis;
+    long size = th_item_size(loop->dtype[0]), bytes = axis->size * size;
+    if (loop->rank < 2 || bytes > TH_SMALL_BLOCK || axis->step[0] != size ||
+        axis->step[1] != size || !th_same_bits(loop->dtype[0], loop->dtype[1]))
+        return false;
+    loop->count /= axis->size;
+    memmove(axis, axis + 1, --loop->rank * sizeof *axis);
+    th_loop_merge(loop);
+
+    long blocks = BLOCK_TILE_BYTES / bytes, columns = th_min(axis->size, blocks);
+    th_parallel_tiles(loop, (th_tile){columns, blocks / columns}, work, copy_blocks,
+                      &(block_job){loop, bytes, uncached});
+    return true;
+}
+
 void th_strided_copy(th_loop *loop)
 {
     th_loop_sort(loop);
@@ -75,7 +114,7 @@ void th_strided_copy(th_loop *loop)
     long work = th_loop_work(loop);
     /* A fill may write one memory location twice, which threads must not race over. */
     long shared_work = th_loop_is_nested(loop) ? work : 0;
-    if (th_copy_short_rows(loop, th_exceeds_core_cache(work), shared_work))
+    if (copy_short_rows(loop, th_exceeds_core_cache(work), shared_work))
         return;
     bool crosswise = th_loop_move_densest_axis(loop, 1);
 
@@ -109,4 +148,18 @@ void th_strided_copy(th_loop *loop)
         th_parallel_for(th_ceil_div(loop->count, TH_CACHE_LINE), shared_work, copy_span, &job);
     else
         th_parallel_for(th_loop_tile_count(loop, job.tile), shared_work, copy_tiles, &job);
+}
+
+void th_copy_nd(th_dtype to, char *dst, th_dtype from, char *src, const th_axis *axes, int rank)
+{
+    th_loop loop;
+    loop.operands = 2;
+    loop.rank = 0;
+    loop.count = 1;
+    loop.data[0] = dst, loop.dtype[0] = to;
+    loop.data[1] = src, loop.dtype[1] = from;
+    for (int a = 0; a < rank; loop.count *= axes[a++].size)
+        if (axes[a].size > 1)
+            loop.axis[loop.rank++] = axes[a];
+    th_strided_copy(&loop);
 }

@@ -33,9 +33,6 @@ void th_choose_rows(th_copy_job *job, bool crosswise);
 /* Suits any job. */
 th_tile_function th_copy_tile_elementwise;
 
-/* Does the whole copy if its rows are short, contiguous and unconverted, or else gives false. */
-bool th_copy_short_rows(th_loop *loop, bool uncached, long work);
-
 /* The hints for a kernel that writes the destination, and reads `src_ahead` ahead. */
 #define TRAFFIC(job, src_ahead)                                                                    \
     ((job)->uncached                                                                               \

@@ -3,6 +3,7 @@
 #include "ops/copy/kernels/convert.h"
 #include "ops/copy/kernels/transpose.h"
 #include "ops/copy/strided_copy_job.h"
+#include "ops/parallel.h"
 
 enum {
     THIN = 32, /* a side shorter than this makes the other operand one long span */
@@ -63,8 +64,7 @@ static void transpose_in_strips(void *context, char *const *data, th_tile tile)
 /* Splits `length` evenly into the fewest parts of about `limit`, and gives the length of one. */
 static long even_split(long length, long limit)
 {
-    return th_ceil_div(th_ceil_div(length, th_ceil_div(length, limit)), TH_CACHE_LINE) *
-           TH_CACHE_LINE;
+    return th_part_size(length, th_ceil_div(length, limit), TH_CACHE_LINE);
 }
 
 /* Rows this far apart compete for the same cache sets and memory banks. */

@@ -1,24 +1,21 @@
 /* A long sum of Floats drifts, and stalls at 2^24 terms. So the terms are added, in order, to a
  * Double copy of the indexed view. The copy has the same strides, so the same offsets serve. */
-#include "base/threads.h"
+#include "core/overlap.h"
 #include "ops/copy/strided_copy.h"
 #include "ops/index/advanced_job.h"
+#include "ops/parallel.h"
 
 enum { COLUMNS = 256 };
 
 typedef struct {
     const th_indexing_job *job;
     double *totals;
-    th_tile tile;
 } sum_job;
 
 long th_accumulate_double_scratch(const th_selection *selection)
 {
     const th_view *indexed = selection->indexed;
-    long last = 0;
-    for (int d = 0; d < indexed->rank; d++)
-        last += (indexed->dim[d].size - 1) * indexed->dim[d].stride;
-    return last + 1;
+    return (th_view_end(indexed) - (uintptr_t)th_view_data(indexed)) / sizeof(float);
 }
 
 /* The offsets and steps are in bytes of Floats. */
@@ -57,12 +54,6 @@ static void add_tile(void *context, char *const *data, th_tile tile)
     }
 }
 
-static void add_tiles(void *context, long begin, long end)
-{
-    const sum_job *all = context;
-    th_loop_visit(&all->job->kept, all->tile, begin, end, add_tile, context);
-}
-
 static TH_NOINLINE void convert(const th_view *dst, const th_view *src)
 {
     th_loop loop;
@@ -85,9 +76,8 @@ void th_accumulate_double(const th_indexing_job *job, double *scratch)
     /* The terms are read in memory order. */
     bool by_slices = job->kept.axis[0].step[TH_VALUES] <= job->values.axis[0].step[0] ||
                      job->values.axis[0].step[0] == 0;
-    sum_job all = {job, scratch, {by_slices ? COLUMNS : 1, 1}};
-    long work = th_min(th_view_count(&selection->shape), LONG_MAX / 8) * 8;
-    th_parallel_for(th_loop_tile_count(&job->kept, all.tile), job->threaded ? work : 0, add_tiles,
-                    &all);
+    long work = job->threaded ? th_work(th_view_count(&selection->shape), sizeof(double)) : 0;
+    th_parallel_tiles(&job->kept, (th_tile){by_slices ? COLUMNS : 1, 1}, work, add_tile,
+                      &(sum_job){job, scratch});
     convert(selection->indexed, &totals);
 }

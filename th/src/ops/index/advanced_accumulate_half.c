@@ -1,8 +1,8 @@
 /* Adding into 16-bit floats one term at a time soon stalls. So a hash table groups duplicate
  * indices, and each group is accumulated as Float, in order, and rounded once. */
-#include "base/threads.h"
 #include "ops/copy/strided_copy.h"
 #include "ops/index/advanced_job.h"
+#include "ops/parallel.h"
 
 enum { CHUNK = 1024, SHORT_SLICE = 16, NONE = -1 };
 
@@ -143,6 +143,6 @@ void th_accumulate_half(const th_indexing_job *job, long *scratch)
         return;
     }
     link_duplicates(&all, job->selection);
-    long work = th_min(job->selection->count * job->kept.count, LONG_MAX / 8) * 8;
+    long work = th_work(job->selection->count * job->kept.count, 8);
     th_parallel_for(1L << bits, work, accumulate_slices, &all);
 }

@@ -1,10 +1,10 @@
 /* The general path of advanced indexing. The kept dimensions are cut into tiles, and the indices
  * into batches. Each index moves a tile's columns, a slice, once for each of its rows. */
-#include "base/threads.h"
 #include "core/cursor.h"
 #include "ops/copy/kernels/move.h"
 #include "ops/index/advanced_job.h"
 #include "ops/index/kernels/gather_scatter.h"
+#include "ops/parallel.h"
 
 enum { INDEXED = TH_INDEXED, VALUES = TH_VALUES };
 
@@ -114,8 +114,8 @@ static bool is_direct(const schedule *how)
     const th_indexing_job *job = how->job;
     const th_selection *selection = job->selection;
     const th_index_list *list = selection->lists;
-    if (selection->list_count > 1 || selection->flat.rank > 0 ||
-        !th_indices_are_contiguous(&list->loop) || job->values.rank != 1 || how->owners > 1)
+    if (selection->list_count > 1 || selection->flat.rank > 0 || list->loop.dtype[0] != TH_Long ||
+        !th_loop_is_dense(&list->loop, 0) || job->values.rank != 1 || how->owners > 1)
         return false;
     if (job->kept.axis[0].size == 1)
         return job->update.operation != TH_UPDATE_MULTIPLY;
@@ -279,14 +279,13 @@ void th_run_indexing(th_indexing_job *job)
     how.tile.rows =
         th_max(TILE_BYTES / (slice_bytes * how.batch), slice_bytes < TH_CACHE_LINE ? MIN_ROWS : 1);
 
-    long tiles = th_loop_tile_count(kept, how.tile), work;
+    long tiles = th_loop_tile_count(kept, how.tile);
     if (how.ordered)
         share_by_address(&how, tiles);
     how.lists_values = job->values.rank > 1 || how.owners > 1;
     if (how.lists_values)
         how.batch = th_min(how.batch, TH_MAX_OFFSETS / 2);
     how.batches = th_ceil_div(selection->count, how.batch);
-    if (__builtin_mul_overflow(selection->count * kept->count, 2 * how.size + sizeof(long), &work))
-        work = LONG_MAX;
+    long work = th_work(selection->count * kept->count, 2 * how.size + sizeof(long));
     th_parallel_for(tiles * tasks_per_tile(&how), job->threaded ? work : 0, run_tasks, &how);
 }

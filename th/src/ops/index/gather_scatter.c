@@ -1,220 +1,231 @@
-/* gather, scatter and scatter_add: their checks, and the choice of a path. */
-#include "core/geometry.h"
-#include "core/overlap.h"
-#include "ops/backend.h"
-#include "ops/copy/copy.h"
-#include "ops/index/index_ops_shared.h"
+/* Runs a gather or a scatter on the host. Axis 0 of the loop goes along the indexed dimension, and
+ * the others across it. Two elements can collide only if they differ in axis 0 alone, so a scatter
+ * never splits that axis between threads. */
+#include "ops/index/gather_scatter.h"
 
-enum { CHUNK_ELEMENTS = 64 << 10 };
+#include "ops/index/kernels/gather_scatter.h"
+#include "ops/parallel.h"
 
-/* Makes `copy` a converted copy of `view`, in a storage that the caller must release, even on
- * failure. Broadcast dimensions stay broadcast. */
-static th_status converted_copy(th_view *copy, th_dtype dtype, const th_view *view)
+enum { INDEXED, INDICES, VALUES };
+enum { ALONG, ACROSS };
+enum {
+    MAX_ROW = 2048, /* the most elements that move in one call */
+    SHORT_ROW = 16,
+    MIN_STRIP = 64,
+    TILE_ELEMENTS = 16 << 10,
+    CACHED_BYTES = 2 << 20,
+};
+
+typedef struct {
+    th_loop loop;
+    th_bounds bounds;
+    long step;  /* along the indexed dimension */
+    long block; /* the contiguous elements that share an index */
+    const th_update *update;
+    th_tile tile;
+    int inner;           /* the axis that a kernel's rows follow */
+    bool plain;          /* single elements, and no multiplying */
+    bool has_short_rows; /* which move many to a call */
+    bool uncached;
+    atomic_bool out_of_bounds;
+} gather_job;
+
+/* For rows of blocks, and for multiplying. The row's indices may be in `offsets`. */
+static bool move_by_offsets(const gather_job *job, const th_indexed_row *row, long *offsets)
+{
+    th_dtype dtype = job->loop.dtype[INDEXED];
+    long size = th_item_size(dtype), count = row->count;
+    const char *indices =
+        th_load_index_span(offsets, TH_Long, row->indices, row->index_step, count);
+    bool in_bounds =
+        TH_WIDEST(th_indices_to_offsets)(offsets, indices, NULL, count, &job->bounds, job->step);
+    for (long i = 0; i < count; i++)
+        offsets[i] += i * row->drift;
+
+    th_block_array indexed = {row->indexed, 0, offsets},
+                   values = {row->values, row->values_step, NULL};
+    if (!job->update)
+        TH_BEST(th_move_blocks)(job->block * size, &values, &indexed, count, job->uncached);
+    else if (job->update->operation == TH_UPDATE_REPLACE)
+        TH_BEST(th_move_blocks)(job->block * size, &indexed, &values, count, job->uncached);
+    else
+        TH_BEST(th_update_slices)(dtype, job->update, &indexed, &values, count,
+                                  &(th_slice_layout){job->block, size, size}, job->uncached);
+    return in_bounds;
+}
+
+/* A prefetch distance that is a whole number of rows. */
+static long rows_ahead(long pitch)
+{
+    return pitch ? th_ceil_div(TH_INDICES_AHEAD, pitch) * pitch : 0;
+}
+
+static void move_row(gather_job *job, char *const *data, long count, long more_rows)
+{
+    const long *step = job->loop.axis[job->inner].step, *pitch = job->loop.axis[!job->inner].step;
+    bool in_strips = job->inner == ACROSS && pitch[INDICES] > step[INDICES];
+    th_indexed_row row = {
+        .indexed = data[INDEXED],
+        .step = job->step,
+        .drift = step[INDEXED],
+        .indices = data[INDICES],
+        .index_step = step[INDICES],
+        .bounds = job->bounds,
+        .values = data[VALUES],
+        .values_step = step[VALUES],
+        .count = count,
+        .more_rows = more_rows,
+        .indexed_pitch = pitch[INDEXED],
+        .index_pitch = pitch[INDICES],
+        .values_pitch = pitch[VALUES],
+        .indices_ahead = in_strips ? rows_ahead(pitch[INDICES]) : TH_INDICES_AHEAD,
+        .values_ahead = in_strips ? rows_ahead(pitch[VALUES]) : TH_INDICES_AHEAD,
+        .uncached = job->uncached,
+    };
+    _Alignas(TH_CACHE_LINE) long buffer[MAX_ROW];
+    if (job->loop.dtype[INDICES] != TH_Long) {
+        row.indices = th_load_index_span(buffer, job->loop.dtype[INDICES], data[INDICES],
+                                         step[INDICES], count);
+        row.index_step = sizeof(long);
+    }
+    if (!(job->plain ? th_gather_scatter_row(job->loop.dtype[INDEXED], job->update, &row)
+                     : move_by_offsets(job, &row, buffer)))
+        atomic_store(&job->out_of_bounds, true);
+}
+
+static void move_tile(void *context, char *const *data, th_tile tile)
+{
+    gather_job *job = context;
+    bool along = job->inner == ALONG;
+    const long *step = job->loop.axis[job->inner].step, *pitch = job->loop.axis[!job->inner].step;
+    long length = along ? tile.columns : tile.rows, rows = along ? tile.rows : tile.columns;
+    if (job->has_short_rows) {
+        move_row(job, data, length, rows - 1);
+        return;
+    }
+    long span = job->bounds.size * job->step;
+    /* Where the indices touch most of a row, it is faster to prefetch all of it in order. */
+    bool prefetches =
+        along && !job->uncached && pitch[INDEXED] >= span && span < length * TH_CACHE_LINE;
+    long share = th_ceil_div(span, th_ceil_div(length, MAX_ROW));
+    for (long first = 0; first < length; first += MAX_ROW)
+        for (long row = 0; row < rows; row++) {
+            long count = th_min(MAX_ROW, length - first);
+            char *start[VALUES + 1];
+            for (int i = 0; i <= VALUES; i++)
+                start[i] = data[i] + first * step[i] + row * pitch[i];
+            if (prefetches)
+                th_prefetch_span(start[INDEXED], share, pitch[INDEXED] + first / MAX_ROW * share);
+            move_row(job, start, count, 0);
+        }
+}
+
+static void start_loop(gather_job *job, const th_view *indexed, th_index index,
+                       const th_view *values)
+{
+    th_loop *loop = &job->loop;
+    long size = th_item_size(indexed->dtype);
+    th_view slice;
+    th_view_copy(&slice, indexed);
+    slice.dim[index.dim].size = 1;
+    th_loop_start(loop, &slice);
+    th_loop_add_broadcast(loop, &slice, index.view);
+    th_loop_add_broadcast(loop, &slice, values);
+    th_loop_sort(loop);
+    th_loop_merge(loop);
+
+    const long *step = loop->axis[0].step;
+    bool has_blocks =
+        loop->rank > 1 && step[INDICES] == 0 && step[INDEXED] == size && step[VALUES] == size;
+    job->block = has_blocks ? loop->axis[0].size : 1;
+    if (!has_blocks)
+        memmove(loop->axis + 1, loop->axis, loop->rank++ * sizeof(th_axis));
+
+    th_dim along = index.view->dim[index.dim];
+    loop->axis[ALONG] = (th_axis){.size = along.size};
+    if (along.size > 1) {
+        loop->axis[ALONG].step[INDICES] = along.stride * th_item_size(index.view->dtype);
+        loop->axis[ALONG].step[VALUES] = values->dim[index.dim].stride * size;
+    }
+    /* Kernels need one of the two axes to be long. */
+    for (int a = ACROSS + 1; a < loop->rank && along.size < SHORT_ROW; a++) {
+        th_axis held = loop->axis[ACROSS];
+        if (held.size < th_min(SHORT_ROW, loop->axis[a].size)) {
+            loop->axis[ACROSS] = loop->axis[a];
+            loop->axis[a] = held;
+        }
+    }
+}
+
+/* Wide strips are read fastest, but a write needs one for each thread. */
+static long strip_width(const gather_job *job, long max_width)
+{
+    long size = job->loop.axis[ACROSS].size, strips = th_ceil_div(size, max_width);
+    if (job->update) {
+        long planes = job->loop.count / job->block / size;
+        strips = th_max(strips, th_min(th_ceil_div(th_thread_count(), planes), size / MIN_STRIP));
+    }
+    return th_ceil_div(size, strips * SHORT_ROW) * SHORT_ROW;
+}
+
+static void choose_tiles(gather_job *job)
+{
+    const th_axis *along = &job->loop.axis[ALONG], *across = &job->loop.axis[ACROSS];
+    long pitch = across->step[INDEXED], bytes = job->block * th_item_size(job->loop.dtype[INDEXED]);
+    bool interleaved = pitch < job->step;
+    job->plain = job->block == 1 && !(job->update && job->update->operation == TH_UPDATE_MULTIPLY);
+    /* The processor fetches rows by itself if each is finished before the next is begun. */
+    job->has_short_rows = job->plain && !interleaved && along->size > 1 &&
+                          along->size < SHORT_ROW && job->loop.dtype[INDICES] == TH_Long;
+    if (job->has_short_rows)
+        job->inner = ALONG;
+    else if (th_min(along->size, across->size) < SHORT_ROW)
+        job->inner = along->size >= across->size ? ALONG : ACROSS;
+    else
+        job->inner = interleaved ? ACROSS : ALONG;
+
+    long per_tile = th_ceil_div(TILE_ELEMENTS, job->block), width;
+    if (job->inner == ALONG)
+        width = interleaved ? across->size : th_max(1, per_tile / along->size);
+    else if (!interleaved && along->size > 1)
+        width = MIN_STRIP; /* each call crosses the same rows, which must stay cached */
+    else
+        width = strip_width(job, th_min(MAX_ROW, th_max(per_tile, SHORT_ROW)));
+    width = th_min(width, across->size);
+    job->tile = (th_tile){job->update ? along->size : th_ceil_div(per_tile, width), width};
+    long touched = interleaved ? th_max(width * bytes, TH_CACHE_LINE) : bytes;
+    job->uncached = job->bounds.size > CACHED_BYTES / touched || bytes > TH_SMALL_BLOCK;
+    /* A few elements from each of many rows miss the cache every time. */
+    if (!interleaved && along->size < SHORT_ROW && pitch >= TH_CACHE_LINE)
+        job->uncached |= job->loop.count > CACHED_BYTES / pitch;
+}
+
+bool th_gather_scatter(const th_view *indexed, th_index index, const th_view *values,
+                       const th_update *update)
+{
+    gather_job job;
+    th_dim dim = indexed->dim[index.dim];
+    long size = th_item_size(indexed->dtype);
+    job.bounds = th_bounds_of(dim.size, index.counting);
+    job.step = dim.size > 1 ? dim.stride * size : 0;
+    job.update = update;
+    atomic_init(&job.out_of_bounds, false);
+    start_loop(&job, indexed, index, values);
+    choose_tiles(&job);
+    long work = th_work(th_view_count(values), 2 * size + sizeof(long));
+    th_parallel_tiles(&job.loop, job.tile, work, move_tile, &job);
+    return !atomic_load(&job.out_of_bounds);
+}
+
+th_status th_gather_scatter_check(const th_view *indexed, th_index index)
 {
     th_view distinct;
-    th_view_copy(&distinct, view);
+    th_view_copy(&distinct, index.view);
     th_view_unbroadcast(&distinct);
-    th_view_copy(copy, &distinct);
-    copy->dtype = dtype;
-    copy->storage = NULL;
-    copy->offset = 0;
-    TH_TRY(th_view_pack(copy));
-    TH_TRY(th_storage_new_on(&copy->storage, th_view_device(view), dtype, th_view_count(copy)));
-    TH_TRY(th_copy(copy, &distinct, false));
-    return th_view_expand(copy, view);
-}
-
-static bool needs_widening(const th_view *indexed, th_index index, const th_update *update)
-{
-    return update && th_accumulates_as_float(update->operation, indexed->dtype) &&
-           th_view_count(index.view) > 0 && index.view->dim[index.dim].size > 1;
-}
-
-/* Takes the checked operands of th_gather_scatter, on any device, and accumulates in a wider copy:
- * Float for the 16-bit floats, and Double for a long sum of Floats, which goes a chunk at a time.
- */
-static TH_NOINLINE th_status update_widened(const th_view *indexed, th_index index,
-                                            const th_view *values, th_update update)
-{
-    th_device *device = th_view_device(indexed);
-    th_dtype dtype = indexed->dtype == TH_Float ? TH_Double : TH_Float;
-    th_element factor = update.factor;
-    th_convert_element(dtype, &update.factor, indexed->dtype, &factor);
-    th_view totals, terms, indices, part;
-    th_view_copy(&indices, index.view);
-    th_view_copy(&part, values);
-    index.view = &indices;
-    long left = indices.dim[index.dim].size;
-    long chunk =
-        dtype == TH_Float ? left : th_ceil_div(CHUNK_ELEMENTS, th_view_count(&indices) / left);
-    th_status status = converted_copy(&totals, dtype, indexed);
-    for (; left > 0 && status == TH_OK; left -= chunk) {
-        indices.dim[index.dim].size = part.dim[index.dim].size = th_min(chunk, left);
-        status = converted_copy(&terms, dtype, &part);
-        if (status == TH_OK && device)
-            status = device->backend->gather_scatter(&totals, index, &terms, &update);
-        else if (status == TH_OK)
-            th_gather_scatter(&totals, index, &terms, &update);
-        th_storage_release(terms.storage);
-        indices.offset += th_min(chunk, left) * indices.dim[index.dim].stride;
-        part.offset += th_min(chunk, left) * part.dim[index.dim].stride;
-    }
-    if (status == TH_OK)
-        status = th_copy(indexed, &totals, false);
-    th_storage_release(totals.storage);
-    return status;
-}
-
-/* Takes the operands of th_gather_scatter, but checks them. */
-static th_status run_on_device(const th_view *indexed, th_index index, const th_view *values,
-                               const th_update *update)
-{
-    th_device *device = th_view_device(indexed);
-    TH_TRY(th_view_check_on(indexed, device));
-    TH_TRY(th_view_check_on(index.view, device));
-    TH_TRY(th_view_check_bounds(values));
-    if (update)
-        TH_TRY(th_check_no_internal_overlap(indexed));
-    if (needs_widening(indexed, index, update))
-        return update_widened(indexed, index, values, *update);
-    return device->backend->gather_scatter(indexed, index, values, update);
-}
-
-/* A vector of indices is broadcast, so that there is one for each element. */
-th_status th_move_slices_on_device(const th_view *indexed, th_index index, const th_view *slices,
-                                   const th_update *update)
-{
-    th_view indices, values;
-    th_view_copy(&indices, index.view);
-    indices.rank = indexed->rank;
-    for (int d = 0; d < indexed->rank; d++)
-        indices.dim[d] = d == index.dim ? index.view->dim[0] : (th_dim){indexed->dim[d].size, 0};
-    index.view = &indices;
-    th_view_copy(&values, slices);
-    TH_TRY(th_view_expand(&values, &indices));
-    return run_on_device(indexed, index, &values, update);
-}
-
-/* Makes `view` the part of `full` that has the index's size in every dimension but `except`. */
-static th_status crop(th_view *view, const th_view *full, const char *name, const th_view *indices,
-                      int except)
-{
-    TH_TRY(th_view_check_bounds(th_at_least_1d(view, full)));
-    if (view->rank != indices->rank)
-        return th_fail(TH_EVALUE,
-                       "the index has shape %s and the %s %s, but they must have the same "
-                       "number of dimensions",
-                       th_view_text(indices).str, name, th_view_text(full).str);
-    for (int d = 0; d < view->rank; d++)
-        if (d != except && indices->dim[d].size > view->dim[d].size)
-            return th_fail(TH_EVALUE,
-                           "an index of shape %s exceeds the %s's shape %s in dimension %d",
-                           th_view_text(indices).str, name, th_view_text(full).str, d);
-    for (int d = 0; d < view->rank; d++)
-        if (d != except)
-            view->dim[d].size = indices->dim[d].size;
-    return TH_OK;
-}
-
-/* An index that varies along `dim` alone selects whole slices, and becomes a vector. */
-static bool reduce_to_vector(th_view *indices, int dim)
-{
-    for (int d = 0; d < indices->rank; d++)
-        if (d != dim && indices->dim[d].size > 1 && indices->dim[d].stride != 0)
-            return false;
-    indices->dim[0] = indices->dim[dim];
-    indices->rank = 1;
-    return true;
-}
-
-th_status th_gather_elements(const th_view *dst, const th_view *src, th_index index,
-                             th_access_mode mode)
-{
-    th_view indices, indexed, values;
-    index.view = th_at_least_1d(&indices, index.view);
-    if (th_view_count(&indices) == 0)
-        return TH_OK;
-    TH_TRY(th_view_check_on(&indices, th_view_device(src)));
-    TH_TRY(th_view_check_on(dst, th_view_device(src)));
-    TH_TRY(crop(&indexed, src, "tensor", &indices, index.dim));
-    if (reduce_to_vector(&indices, index.dim))
-        return th_take_slices(dst, &indexed, index, mode);
-    if (th_view_device(src))
-        return run_on_device(&indexed, index, th_at_least_1d(&values, dst), NULL);
-
-    bool unchecked = mode == TH_FOR_NEW_RESULT && th_view_count(&indexed) > 0;
-    if (!unchecked)
-        TH_TRY(th_gather_scatter_check(&indexed, index));
-    bool in_bounds = th_gather_scatter(&indexed, index, th_at_least_1d(&values, dst), NULL);
-    return unchecked && !in_bounds ? th_gather_scatter_check(&indexed, index) : TH_OK;
-}
-
-/* If `view` may overlap `indexed`, points it at a copy in `storage`, which must be released. */
-static TH_NOINLINE th_status copy_if_overlapping(th_view *view, th_storage **storage,
-                                                 const th_view *indexed)
-{
-    if (!th_views_may_overlap(view, indexed))
-        return TH_OK;
-    th_view original;
-    th_view_copy(&original, view);
-    th_status status = converted_copy(view, view->dtype, &original);
-    *storage = view->storage;
-    return status;
-}
-
-/* `values` has the shape of `indices`, and both are clobbered. `fill` is its one element if that
- * overwrites the targets, which may then have internal overlap. Otherwise it is NULL. */
-static th_status scatter(const th_view *dst, th_index index, th_view *indices, th_view *values,
-                         const th_view *fill, th_update update)
-{
-    th_view indexed;
-    index.view = indices;
-    TH_TRY(th_view_check_writable(dst));
-    TH_TRY(th_view_check_on(indices, th_view_device(dst)));
-    TH_TRY(crop(&indexed, dst, "tensor", indices, index.dim));
-    if (reduce_to_vector(indices, index.dim))
-        return th_put_slices(&indexed, index, fill ? fill : values, update);
-    if (th_view_device(dst))
-        return run_on_device(&indexed, index, values, &update);
-
-    TH_TRY(th_gather_scatter_check(&indexed, index));
-    if (!fill)
-        TH_TRY(th_check_no_internal_overlap(&indexed));
-    if (needs_widening(&indexed, index, &update) ||
-        (th_is_long_sum(update, &indexed, indices) && index.counting != TH_ONE_BASED))
-        return update_widened(&indexed, index, values, update);
-    th_storage *copies[2] = {0};
-    th_status status = copy_if_overlapping(indices, &copies[0], &indexed);
-    if (status == TH_OK)
-        status = copy_if_overlapping(values, &copies[1], &indexed);
-    if (status == TH_OK)
-        th_gather_scatter(&indexed, index, values, &update);
-    th_storage_release(copies[0]);
-    th_storage_release(copies[1]);
-    return status;
-}
-
-th_status th_scatter_elements(const th_view *dst, th_index index, const th_view *src,
-                              th_update update)
-{
-    th_view indices, values;
-    if (th_view_count(th_at_least_1d(&indices, index.view)) == 0)
-        return TH_OK;
-    TH_TRY(th_check_device(src, th_view_device(dst)));
-    TH_TRY(crop(&values, src, "source", &indices, TH_NO_DIM));
-    return scatter(dst, index, &indices, &values, NULL, update);
-}
-
-th_status th_scatter_value(const th_view *dst, th_index index, const void *value, th_update update)
-{
-    th_storage storage = th_storage_wrap(value, 1);
-    th_view indices, scalar, values;
-    if (th_view_count(th_at_least_1d(&indices, index.view)) == 0)
-        return TH_OK;
-    th_view_init(&scalar, dst->dtype, &storage);
-    th_view_copy(&values, &scalar);
-    for (; values.rank < indices.rank; values.rank++)
-        values.dim[values.rank] = (th_dim){indices.dim[values.rank].size, 0};
-    bool replaces = update.operation == TH_UPDATE_REPLACE;
-    return scatter(dst, index, &indices, &values, replaces ? &scalar : NULL, update);
+    th_loop loop;
+    th_loop_start(&loop, &distinct);
+    th_loop_sort(&loop);
+    th_loop_merge(&loop);
+    return th_check_indices(&loop, th_bounds_of(indexed->dim[index.dim].size, index.counting),
+                            index.shown_dim);
 }

@@ -15,15 +15,8 @@ static inline th_bounds th_bounds_of(long size, th_index_convention counting)
     return (th_bounds){size, counting == TH_ONE_BASED, counting == TH_WRAP_NEGATIVE ? size : 0};
 }
 
-/* Below, `loop` is a merged loop over an index tensor. */
-
-static inline bool th_indices_are_contiguous(const th_loop *loop)
-{
-    return loop->dtype[0] == TH_Long && loop->rank == 1 && loop->axis[0].step[0] == sizeof(long);
-}
-
 /* Each gives `count` indices as contiguous longs: in place if they are so already, and otherwise in
- * `buffer`. */
+ * `buffer`. Here and below, `loop` is a merged loop over an index tensor. */
 const char *th_load_index_span(long *buffer, th_dtype dtype, const char *src, long step,
                                long count);
 const char *th_load_indices(long *buffer, const th_loop *loop, long first, long count);

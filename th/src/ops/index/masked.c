@@ -47,11 +47,7 @@ th_status th_masked_select(th_view *result, const th_view *src, const th_view *m
     TH_TRY(expand_mask(&expanded, mask, src));
     drop_broadcast_dims(&expanded);
     TH_TRY(th_select_masked(&selection, src, &expanded, TH_ANY_MASK));
-    th_view_copy(&dst, &selection.shape);
-    dst.offset = 0;
-    th_status status = th_view_pack(&dst);
-    if (status == TH_OK)
-        status = th_storage_new(&dst.storage, src->dtype, th_view_count(&dst));
+    th_status status = th_empty_like(&dst, &selection.shape, src->dtype);
     if (status != TH_OK) {
         th_selection_free(&selection);
         return status;

@@ -71,7 +71,7 @@ static void clear_matrices(void *context, long begin, long end)
 
 static void apply_masks(void *context, long begin, long end)
 {
-    typedef char lane __attribute__((vector_size(16), aligned(1), may_alias));
+    typedef TH_UNALIGNED_VECTOR(char, 16) lane;
     const triangle_job *job = context;
     long total = job->matrices.count * job->row.size * job->row.step[0];
     for (long at = begin * job->mask_bytes; begin < end; begin++, at += job->mask_bytes) {

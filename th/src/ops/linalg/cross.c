@@ -1,7 +1,7 @@
-#include "base/threads.h"
 #include "core/geometry.h"
 #include "ops/linalg/kernels/gemm.h"
 #include "ops/linalg/matmul.h"
+#include "ops/parallel.h"
 
 enum { VECTORS_PER_TILE = 2048 };
 
@@ -16,12 +16,6 @@ static void cross_tile(void *context, char *const *data, th_tile tile)
     th_axis vectors = job->loop.axis[0];
     vectors.size = tile.columns;
     TH_BEST(th_cross_vectors)(job->loop.dtype[0], data, &vectors, &job->component);
-}
-
-static void cross_tiles(void *context, long begin, long end)
-{
-    cross_job *job = context;
-    th_loop_visit(&job->loop, (th_tile){VECTORS_PER_TILE, 1}, begin, end, cross_tile, job);
 }
 
 void th_cross(const th_view *dst, const th_view *a, const th_view *b, int dim)
@@ -42,6 +36,6 @@ void th_cross(const th_view *dst, const th_view *a, const th_view *b, int dim)
     }
     th_loop_sort(&job.loop);
     th_loop_merge(&job.loop);
-    long tiles = th_loop_tile_count(&job.loop, (th_tile){VECTORS_PER_TILE, 1});
-    th_parallel_for(tiles, 3 * th_loop_work(&job.loop), cross_tiles, &job);
+    th_parallel_tiles(&job.loop, (th_tile){VECTORS_PER_TILE, 1}, 3 * th_loop_work(&job.loop),
+                      cross_tile, &job);
 }

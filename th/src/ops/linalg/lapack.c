@@ -106,7 +106,7 @@ static th_status add_operand(run *run, const th_view *view)
 static th_status query_workspace(run *run, long k)
 {
     th_lapack_call *call = &run->call;
-    long iwork = th_lapack_liwork(call->operand[0].rows, call->operand[0].columns);
+    long iwork = 128 * k + call->operand[0].columns + 8; /* enough for any routine */
     if (iwork > INT_MAX || run->traits->squares * (k + 64.0) * k > INT_MAX)
         return too_large(run->job->operands[0]);
     call->liwork = iwork;
@@ -132,7 +132,7 @@ th_status th_lapack_run(th_lapack_job *job)
     TH_TRY(th_blas_open());
     run run;
     run.job = job;
-    run.traits = th_lapack_traits_of(job->routine);
+    run.traits = &th_lapack_routines[job->routine];
     run.call =
         (th_lapack_call){job, th_blas_for(th_item_size(first->dtype)), .dtype = first->dtype};
     atomic_flag_clear(&run.reporting);

@@ -277,19 +277,15 @@ int th_lapack_lwork(th_dtype dtype, const void *answer)
     return count >= 0 && count < INT_MAX ? count : -1;
 }
 
-const th_lapack_traits *th_lapack_traits_of(th_lapack_routine routine)
-{
-    static const th_lapack_traits traits[] = {
-        [TH_LU] = {lu, .cost = 1, .factors = true},
-        [TH_LU_SOLVE] = {lu_solve, .cost = 1},
-        [TH_INVERSE] = {inverse, .takes_workspace = true, .cost = 2, .factors = true},
-        [TH_DETERMINANT] = {determinant, .cost = 1, .factors = true},
-        [TH_TRIANGULAR] = {triangular, .cost = 1},
-        [TH_CHOLESKY] = {cholesky, .cost = 1},
-        [TH_QR] = {qr, .takes_workspace = true, .cost = 4},
-        [TH_SVD] = {svd, .takes_workspace = true, .squares = 5, .cost = 20},
-        [TH_EIGH] = {eigh, .takes_workspace = true, .squares = 2, .cost = 10},
-        [TH_LEAST_SQUARES] = {least_squares, .takes_workspace = true, .squares = 2, .cost = 10},
-    };
-    return &traits[routine];
-}
+const th_lapack_traits th_lapack_routines[] = {
+    [TH_LU] = {lu, .cost = 1, .factors = true},
+    [TH_LU_SOLVE] = {lu_solve, .cost = 1},
+    [TH_INVERSE] = {inverse, .takes_workspace = true, .cost = 2, .factors = true},
+    [TH_DETERMINANT] = {determinant, .cost = 1, .factors = true},
+    [TH_TRIANGULAR] = {triangular, .cost = 1},
+    [TH_CHOLESKY] = {cholesky, .cost = 1},
+    [TH_QR] = {qr, .takes_workspace = true, .cost = 4},
+    [TH_SVD] = {svd, .takes_workspace = true, .squares = 5, .cost = 20},
+    [TH_EIGH] = {eigh, .takes_workspace = true, .squares = 2, .cost = 10},
+    [TH_LEAST_SQUARES] = {least_squares, .takes_workspace = true, .squares = 2, .cost = 10},
+};

@@ -31,13 +31,7 @@ typedef struct {
     bool factors; /* it calls getrf */
 } th_lapack_traits;
 
-const th_lapack_traits *th_lapack_traits_of(th_lapack_routine routine);
+extern const th_lapack_traits th_lapack_routines[]; /* by th_lapack_routine */
 
 /* The length that a workspace query asks for, or -1 if an int cannot hold it. */
 int th_lapack_lwork(th_dtype dtype, const void *answer);
-
-/* Enough integers for any routine. */
-static inline long th_lapack_liwork(long m, long n)
-{
-    return 128 * th_min(m, n) + n + 8;
-}

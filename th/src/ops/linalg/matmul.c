@@ -233,13 +233,8 @@ static th_status matmul_via_temporary(const th_view *dst, const th_view *addend,
                                       const th_matmul_args *args)
 {
     th_view temporary;
-    th_view_copy(&temporary, dst);
-    TH_TRY(
-        th_storage_new_on(&temporary.storage, th_view_device(dst), dst->dtype, th_view_count(dst)));
-    temporary.offset = 0;
-    th_status status = th_view_pack(&temporary);
-    if (status == TH_OK)
-        status = matmul_disjoint(&temporary, addend, args);
+    TH_TRY(th_empty_like(&temporary, dst, dst->dtype));
+    th_status status = matmul_disjoint(&temporary, addend, args);
     if (status == TH_OK)
         status = th_copy_paired(dst, &temporary);
     th_storage_release(temporary.storage);

@@ -30,19 +30,9 @@ static void copy_matrix(th_matrix to, th_dtype to_type, th_matrix from, th_dtype
     if (to.data == from.data)
         return;
     long to_size = th_item_size(to_type), from_size = th_item_size(from_type);
-    th_loop loop;
-    loop.operands = 2;
-    loop.rank = 0;
-    loop.count = rows * columns;
-    loop.data[0] = to.data, loop.dtype[0] = to_type;
-    loop.data[1] = from.data, loop.dtype[1] = from_type;
-    if (columns > 1)
-        loop.axis[loop.rank++] =
-            (th_axis){columns, {to.col_stride * to_size, from.col_stride * from_size}};
-    if (rows > 1)
-        loop.axis[loop.rank++] =
-            (th_axis){rows, {to.row_stride * to_size, from.row_stride * from_size}};
-    th_strided_copy(&loop);
+    th_axis axes[] = {{columns, {to.col_stride * to_size, from.col_stride * from_size}},
+                      {rows, {to.row_stride * to_size, from.row_stride * from_size}}};
+    th_copy_nd(to_type, to.data, from_type, from.data, axes, 2);
 }
 
 static th_matrix buffer_of(const th_matmul_tiling *tiling, char *scratch, int which, long rows,

@@ -2,7 +2,7 @@
 #include "ops/linalg/matmul_tiling.h"
 
 #include "base/scratch.h"
-#include "base/threads.h"
+#include "ops/parallel.h"
 
 enum {
     /* Up to this many columns, multiplying each from the cache beats BLAS's packing. */
@@ -45,9 +45,7 @@ enum {
  * a multiple of `unit`. */
 static long even_part(long size, long limit, long unit)
 {
-    if (size <= limit)
-        return size;
-    return th_min(size, th_ceil_div(th_ceil_div(size, th_ceil_div(size, limit)), unit) * unit);
+    return size <= limit ? size : th_min(size, th_part_size(size, th_ceil_div(size, limit), unit));
 }
 
 static double flops_of(const th_gemm_block *block)

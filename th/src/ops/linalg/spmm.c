@@ -1,7 +1,7 @@
 #include "ops/linalg/spmm.h"
 
-#include "base/threads.h"
 #include "ops/linalg/kernels/spmm.h"
+#include "ops/parallel.h"
 
 /* Threads that split the rows each read every index, which narrow rows do not repay. */
 enum { ROW_BYTES_PER_THREAD = 16 };
@@ -30,12 +30,6 @@ static job job_of(const th_spmm_operands *of)
 static long row_bytes(const job *self)
 {
     return self->operands.width * th_item_size(self->operands.dtype);
-}
-
-static long work_of(const job *self)
-{
-    long work;
-    return __builtin_mul_overflow(self->count, 2 * row_bytes(self), &work) ? LONG_MAX : work;
 }
 
 /* Processes the entries from `begin` to `end` whose row is one of the `rows` from `first`. */
@@ -79,12 +73,12 @@ void th_spmm(const th_spmm_operands *operands)
     job self = job_of(operands);
     self.kernel = TH_BEST(th_spmm_entries);
     self.parts = th_max(1, th_min(th_thread_count(), row_bytes(&self) / ROW_BYTES_PER_THREAD));
-    th_parallel_for(self.parts, work_of(&self), run_rows, &self);
+    th_parallel_for(self.parts, th_work(self.count, 2 * row_bytes(&self)), run_rows, &self);
 }
 
 void th_sddmm(const th_spmm_operands *operands)
 {
     job self = job_of(operands);
     self.kernel = TH_BEST(th_sddmm_entries);
-    th_parallel_for(self.count, work_of(&self), run_entries, &self);
+    th_parallel_for(self.count, th_work(self.count, 2 * row_bytes(&self)), run_entries, &self);
 }

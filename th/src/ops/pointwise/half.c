@@ -64,6 +64,6 @@ bool th_map_loop_half(th_loop *loop, const th_pointwise *call)
         th_loop_add_constant(loop, TH_Short, &mask);
         th_loop_merge(loop);
     }
-    th_map_loop(loop, &bits);
+    th_map_loop(loop, &bits, NULL);
     return true;
 }

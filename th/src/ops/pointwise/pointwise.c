@@ -9,9 +9,8 @@
 #include "ops/copy/strided_copy.h"
 #include "ops/pointwise/tiled.h"
 
-enum {
-    MAX_FAST_HALVES = 256
-}; /* half-precision elements that the fast path converts on the stack */
+/* The half-precision elements that the fast path converts on the stack. */
+enum { MAX_FAST_HALVES = 256 };
 
 bool th_find_op(th_op *op, const char *name)
 {
@@ -198,7 +197,7 @@ th_status th_pointwise_find(bool *found, bool wanted, th_pointwise *call)
         loop.axis[a].step[0] = 0;
     if (call->device)
         return call->device->backend->search(call->device, found, wanted, &loop, call);
-    *found = th_search_loop(&loop, call, wanted);
+    *found = th_map_loop(&loop, call, &wanted);
     return TH_OK;
 }
 
@@ -293,7 +292,7 @@ static TH_NOINLINE th_status run_loop(const th_view *dst, const th_pointwise *ca
     if (status == TH_OK && in_order)
         th_map_loop_in_order(&loop, call);
     else if (status == TH_OK && !(is_half && th_map_loop_half(&loop, call)))
-        th_map_loop(&loop, call);
+        th_map_loop(&loop, call, NULL);
     for (int i = 1; i < loop.operands; i++)
         if (scratch[i])
             th_free(scratch[i]);

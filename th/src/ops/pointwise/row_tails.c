@@ -26,7 +26,7 @@ TH_INLINE void copy_short(char *dst, const char *src, long bytes)
 
 void th_repeat_each(long size, char *dst, long bytes, const char *src, long step, long count)
 {
-    typedef uint64_t __attribute__((vector_size(16))) TH_UNALIGNED pair;
+    typedef TH_UNALIGNED_VECTOR(uint64_t, 16) pair;
     for (; count > 0; count--, src += step, dst += bytes) {
         uint64_t word = th_repeated_bits(size, src);
         for (long at = 0; at < bytes; at += 2 * sizeof(pair)) {

@@ -1,22 +1,27 @@
-/* Pointwise operations on an output with internal overlap: each element sees the earlier ones. */
+/* Pointwise operations an element at a time: for wide strides, and for an output with internal
+ * overlap, where each element sees the earlier ones. */
 #include "core/element.h"
 #include "ops/pointwise/tiled.h"
 
-typedef struct {
-    const th_loop *loop;
-    const th_pointwise *call;
-} job;
-
-static void map_strided(void *context, char *const *data, th_tile tile)
+void th_map_strided(void *context, char *const *data, th_tile tile)
 {
-    const job *job = context;
-    th_map_strided(job->loop, job->call, data, tile);
+    const th_strided_job *job = context;
+    th_map_block block = {.lines = tile.columns,
+                          .rows = tile.rows,
+                          .strided = true,
+                          .parameters = job->call->parameters};
+    for (int i = 0; i < job->loop->operands; i++) {
+        block.data[i] = data[i];
+        block.line_step[i] = job->loop->axis[0].step[i];
+        block.row_step[i] = job->loop->axis[1].step[i];
+    }
+    job->call->op->kernels[th_kernel_type(job->call->dtype)](&block);
 }
 
 /* Each element is padded to a full line. */
 static void map_padded(void *context, char *const *data, th_tile tile)
 {
-    const job *job = context;
+    const th_strided_job *job = context;
     const th_loop *loop = job->loop;
     _Alignas(TH_CACHE_LINE) char lines[TH_MAX_OPERANDS][TH_LINE_BYTES] = {0};
     th_map_block block = {.data = {lines[0], lines[1], lines[2], lines[3]}, .lines = 1, .rows = 1};
@@ -40,5 +45,5 @@ void th_map_loop_in_order(const th_loop *loop, const th_pointwise *call)
                    (uintptr_t)loop->data[i] % th_item_size(loop->dtype[i]) == 0;
     th_tile plane = {loop->axis[0].size, loop->axis[1].size};
     th_loop_visit(loop, plane, 0, th_loop_tile_count(loop, plane),
-                  strided ? map_strided : map_padded, &(job){loop, call});
+                  strided ? th_map_strided : map_padded, &(th_strided_job){loop, call});
 }

@@ -4,10 +4,10 @@
 
 #include <stdatomic.h>
 
-#include "base/threads.h"
 #include "ops/copy/kernels/convert.h"
 #include "ops/copy/kernels/move.h"
 #include "ops/copy/strided_copy.h"
+#include "ops/parallel.h"
 
 enum {
     BUFFER_BYTES = TH_TILE_BYTES + TH_CACHE_LINE,
@@ -39,11 +39,10 @@ typedef struct {
     const th_loop *nest; /* the short axes that the loop's first stands for, if several */
     arg args[TH_MAX_OPERANDS];
     th_tile tile;
-    th_tile_function *map;
     int shift;
     bool flat; /* the rows are so short that the kernel takes a whole tile as one */
     const th_cache_hints *traffic;
-    bool searching, wanted;
+    const bool *wanted; /* NULL unless this is a search */
     atomic_bool found;
 } job;
 
@@ -148,7 +147,7 @@ static void map_tile(void *context, char *const *data, th_tile tile)
     worker *self = context;
     job *job = self->job;
     const th_loop *loop = job->loop;
-    if (job->searching && job->found)
+    if (job->wanted && job->found)
         return;
     if (tile.rows > 1 && !job->flat && tile.columns >> job->shift == 0) {
         /* The partial tile at the edge of a transposed input. */
@@ -183,8 +182,8 @@ static void map_tile(void *context, char *const *data, th_tile tile)
     }
     th_map_columns(job->call, &block, job->flat ? count : tile.columns);
 
-    if (job->searching) {
-        if (memchr(self->buffers[0], job->wanted, count))
+    if (job->wanted) {
+        if (memchr(self->buffers[0], *job->wanted, count))
             job->found = true;
     } else if (job->args[0].access == PACKED) {
         if (job->args[0].rounded)
@@ -193,17 +192,11 @@ static void map_tile(void *context, char *const *data, th_tile tile)
     }
 }
 
-static void map_strided(void *context, char *const *data, th_tile tile)
-{
-    const job *job = ((worker *)context)->job;
-    th_map_strided(job->loop, job->call, data, tile);
-}
-
 static void map_tiles(void *context, long begin, long end)
 {
     _Alignas(TH_CACHE_LINE) char buffers[((job *)context)->loop->operands][BUFFER_BYTES];
     worker self = {.job = context, .buffers = buffers};
-    th_loop_visit(self.job->loop, self.job->tile, begin, end, self.job->map, &self);
+    th_loop_visit(self.job->loop, self.job->tile, begin, end, map_tile, &self);
     if (self.job->traffic && self.job->traffic->stream)
         th_stream_fence();
 }
@@ -296,25 +289,21 @@ static bool should_map_strided(const job *job)
             cost += size == 8 || step > 4 * size || (i == 0 && size == 4) ? 2 : size == 4;
     }
     return cost >= 2 && call->op->traits.has_strided_loop && call->op->traits.inputs <= 2 &&
-           !job->searching;
+           !job->wanted;
 }
 
 /* Streaming gains nothing in place, where each line has been read already. */
 static bool could_stream(const job *job, long work)
 {
-    bool stream = th_should_stream(work, th_thread_count()) && !job->searching;
+    bool stream = th_should_stream(work, th_thread_count()) && !job->wanted;
     for (int i = 1; i < job->loop->operands; i++)
         stream &= job->loop->data[i] != job->loop->data[0];
     return stream;
 }
 
-static bool run(th_loop *loop, const th_pointwise *call, bool searching, bool wanted)
+bool th_map_loop(th_loop *loop, const th_pointwise *call, const bool *wanted)
 {
-    job job = {.call = call,
-               .loop = loop,
-               .shift = th_line_shift(call),
-               .searching = searching,
-               .wanted = wanted};
+    job job = {.call = call, .loop = loop, .shift = th_line_shift(call), .wanted = wanted};
     long work = th_loop_work(loop), size = th_item_size(th_kernel_type(call->dtype));
     th_loop nest;
     job.nest = nest_short_axes(loop, &nest, size) ? &nest : NULL;
@@ -326,26 +315,17 @@ static bool run(th_loop *loop, const th_pointwise *call, bool searching, bool wa
     stream &= job.flat || (!transposed && loop->axis[0].size * size >= MIN_STREAMED_ROW_BYTES);
     for (int i = 0; i < loop->operands; i++)
         classify_operand(&job, i);
-    bool strided = !transposed && !job.flat && should_map_strided(&job);
-    job.map = strided ? map_strided : map_tile;
     job.tile = choose_tile(&job, size, transposed, stream);
-    if (strided)
-        job.tile.columns = th_min(loop->axis[0].size, SEGMENT_BYTES / size);
 
     long ahead = th_exceeds_core_cache(work) && !th_cpu.has_fast_prefetcher ? PREFETCH_BYTES : 0;
     th_cache_hints traffic = {stream, stream ? 0 : ahead, ahead};
     job.traffic = stream || ahead ? &traffic : NULL;
     long cost = th_min(th_max(work, loop->count), LONG_MAX / 16) * call->op->traits.cost;
-    th_parallel_for(th_loop_tile_count(loop, job.tile), cost, map_tiles, &job);
+    if (!transposed && !job.flat && should_map_strided(&job)) {
+        job.tile.columns = th_min(loop->axis[0].size, SEGMENT_BYTES / size);
+        th_parallel_tiles(loop, job.tile, cost, th_map_strided, &(th_strided_job){loop, call});
+    } else {
+        th_parallel_for(th_loop_tile_count(loop, job.tile), cost, map_tiles, &job);
+    }
     return job.found;
-}
-
-void th_map_loop(th_loop *loop, const th_pointwise *call)
-{
-    run(loop, call, false, false);
-}
-
-bool th_search_loop(th_loop *loop, const th_pointwise *call, bool wanted)
-{
-    return run(loop, call, true, wanted);
 }

@@ -31,35 +31,28 @@ enum { TH_LINE_BYTES = TH_CACHE_LINE * sizeof(th_element), TH_TILE_BYTES = 8192 
  * rest. */
 void th_map_columns(const th_pointwise *call, th_map_block *block, long columns);
 
-/* Runs a kernel's strided loop on a tile of aligned operands that need no cast. */
-TH_INLINE void th_map_strided(const th_loop *loop, const th_pointwise *call, char *const *data,
-                              th_tile tile)
-{
-    th_map_block block = {
-        .lines = tile.columns, .rows = tile.rows, .strided = true, .parameters = call->parameters};
-    for (int i = 0; i < loop->operands; i++) {
-        block.data[i] = data[i];
-        block.line_step[i] = loop->axis[0].step[i];
-        block.row_step[i] = loop->axis[1].step[i];
-    }
-    call->op->kernels[th_kernel_type(call->dtype)](&block);
-}
+typedef struct {
+    const th_loop *loop;
+    const th_pointwise *call;
+} th_strided_job;
+
+/* Runs a kernel's strided loop on aligned operands that need no cast. It takes such a job. */
+th_tile_function th_map_strided;
 
 /* Repeats each of `count` elements, `step` apart, into `bytes` of its own. It may overrun the
  * last of them to the next multiple of 32 bytes. */
 void th_repeat_each(long size, char *dst, long bytes, const char *src, long step, long count);
 
-/* For a sorted and merged loop, whose inputs alias operand 0 exactly or not at all. */
-void th_map_loop(th_loop *loop, const th_pointwise *call);
+/* For a sorted and merged loop, whose inputs alias operand 0 exactly or not at all. Unless `wanted`
+ * is NULL, it writes nothing, and only returns whether any result has that value. */
+bool th_map_loop(th_loop *loop, const th_pointwise *call, const bool *wanted);
 
-/* The same for a loop that is merged but not sorted, whose output may have internal overlap. */
+/* Maps a loop that is merged but not sorted, whose output may have internal overlap. */
 void th_map_loop_in_order(const th_loop *loop, const th_pointwise *call);
 
-/* The same for half precision, if that needs no buffers of Float. Returns whether it ran. */
+/* Maps a sorted loop in half precision, if that needs no buffers of Float. Returns whether it ran.
+ */
 bool th_map_loop_half(th_loop *loop, const th_pointwise *call);
-
-/* As th_map_loop, but it only looks for `wanted` among the results, and writes nothing. */
-bool th_search_loop(th_loop *loop, const th_pointwise *call, bool wanted);
 
 /* For an integer division: fails if any divisor is 0. */
 th_status th_check_divisor(const th_pointwise *call);

@@ -6,7 +6,7 @@
 #include "core/element.h"
 #include "core/overlap.h"
 #include "ops/random/categorical.h"
-#include "ops/random/kernels/distributions.h"
+#include "ops/random/kernels/random.h"
 #include "ops/random/sampling.h"
 
 enum {
@@ -34,7 +34,7 @@ TH_INLINE void read_row_as(th_dtype to, char *values, const th_multinomial_job *
         for (long i = 0; i < count; i++)
             th_convert_element(to, values + i * th_item_size(to), dtype, src + i * step);
     else
-        th_convert_span(to, values, th_item_size(to), dtype, src, step, count);
+        th_copy_1d(to, values, th_item_size(to), dtype, src, step, count);
 }
 
 static void read_row(double *values, const th_multinomial_job *job, const char *matrix, long row,

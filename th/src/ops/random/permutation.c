@@ -19,7 +19,7 @@ enum {
 
 static void iota(int32_t *items, long count)
 {
-    typedef int32_t __attribute__((vector_size(16))) TH_UNALIGNED four;
+    typedef TH_UNALIGNED_VECTOR(int32_t, 16) four;
     long i = 0;
     for (four next = {0, 1, 2, 3}; i + 4 <= count; i += 4, next += 4)
         *(four *)(items + i) = next;

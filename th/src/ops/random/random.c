@@ -4,8 +4,6 @@
 
 #include "core/overlap.h"
 #include "ops/backend.h"
-#include "ops/copy/kernels/convert.h"
-#include "ops/random/kernels/distributions.h"
 #include "ops/random/kernels/random.h"
 #include "ops/random/mt19937.h"
 #include "ops/random/sampling.h"
@@ -34,15 +32,15 @@ static void fill_span(void *context, char *const *data, th_tile tile)
 {
     const filler *fill = context;
     if (is_float_rand(fill, data[0])) {
-        th_unit_floats_pytorch((float *)data[0], fill->source->rng, tile.columns);
+        th_draw_floats((float *)data[0], fill->source->rng, tile.columns, 0, 1);
         return;
     }
     th_batch batch;
     for (long done = 0; done < tile.columns; done += TH_BATCH) {
         long count = th_min(TH_BATCH, tile.columns - done);
         fill->sample(&batch, fill->source, fill->dtype, count);
-        th_convert_span(fill->dtype, data[0] + done * fill->step, fill->step, batch.dtype,
-                        (char *)batch.doubles, th_item_size(batch.dtype), count);
+        th_copy_1d(fill->dtype, data[0] + done * fill->step, fill->step, batch.dtype, batch.doubles,
+                   th_item_size(batch.dtype), count);
     }
 }
 
@@ -66,8 +64,8 @@ static void fill_short_rows(void *context, char *const *data, th_tile tile)
     fill->sample(&batch, fill->source, fill->dtype, tile.columns * tile.rows);
     long size = th_item_size(batch.dtype);
     for (long column = 0; column < tile.columns; column++)
-        th_convert_span(fill->dtype, data[0] + column * fill->step, fill->row_step, batch.dtype,
-                        (char *)batch.doubles + column * size, tile.columns * size, tile.rows);
+        th_copy_1d(fill->dtype, data[0] + column * fill->step, fill->row_step, batch.dtype,
+                   (char *)batch.doubles + column * size, tile.columns * size, tile.rows);
 }
 
 static void visit_in_order(const th_loop *loop, th_random_source *source, long rows,
@@ -115,8 +113,7 @@ static void scale_and_shift(void *context, char *const *data, th_tile tile)
     for (long done = 0; done < tile.columns; done += TH_BATCH) {
         long count = th_min(TH_BATCH, tile.columns - done);
         char *dst = data[0] + done * fill->step;
-        th_convert_span(TH_Double, (char *)values, sizeof *values, fill->dtype, dst, fill->step,
-                        count);
+        th_copy_1d(TH_Double, values, sizeof *values, fill->dtype, dst, fill->step, count);
         if (source->array_b.data) {
             th_next_parameters(operands, &source->array_b, count);
             TH_BEST(th_combine)(TH_COMBINE_MUL, values, operands, 0, count);
@@ -126,8 +123,7 @@ static void scale_and_shift(void *context, char *const *data, th_tile tile)
             th_next_parameters(operands, &source->array_a, count);
         TH_BEST(th_combine)(TH_COMBINE_ADD, values, source->array_a.data ? operands : NULL, mean,
                             count);
-        th_convert_span(fill->dtype, dst, fill->step, TH_Double, (char *)values, sizeof *values,
-                        count);
+        th_copy_1d(fill->dtype, dst, fill->step, TH_Double, values, sizeof *values, count);
     }
 }
 

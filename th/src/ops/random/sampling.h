@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/copy/kernels/convert.h"
+#include "ops/copy/strided_copy.h"
 #include "ops/random/random.h"
 
 enum { TH_BATCH = 512 };
@@ -23,8 +24,8 @@ th_sampler th_sample_torch7, th_sample_pytorch;
 /* PyTorch's normals for a contiguous tensor of at least one block. `count` is full blocks. */
 th_sampler th_sample_pytorch_blocks;
 
-/* PyTorch's float uniforms from 0 to 1, any number of them. */
-void th_unit_floats_pytorch(float *values, THGenerator *rng, long count);
+/* PyTorch's float uniforms from `low`, `width` wide; any number of them. */
+void th_draw_floats(float *values, THGenerator *rng, long count, float low, float width);
 
 /* Fills `count` adjacent elements, from any distribution but TH_NORMAL. */
 void th_random_fill(char *data, th_dtype dtype, long count, th_random_source *source);
@@ -56,15 +57,6 @@ static inline double th_finish_normal_pair(THGenerator *rng)
 {
     rng->normal_is_valid = 0;
     return th_cached_normal(rng);
-}
-
-static inline void th_convert_span(th_dtype to, char *dst, long dst_step, th_dtype from,
-                                   const char *src, long src_step, long count)
-{
-    if (dst_step == th_item_size(to) && src_step == th_item_size(from))
-        TH_BEST(th_convert)(to, dst, from, src, count, NULL);
-    else
-        TH_BEST(th_convert_strided)(to, dst, dst_step, from, src, src_step, count);
 }
 
 /* Takes the next `count` parameters. */

@@ -1,7 +1,5 @@
 /* PyTorch's CPU stream: 24 random bits for a float uniform, and 53 for a double. */
 #include "core/element.h"
-#include "ops/copy/kernels/convert.h"
-#include "ops/random/kernels/distributions.h"
 #include "ops/random/kernels/random.h"
 #include "ops/random/mt19937.h"
 #include "ops/random/sampling.h"
@@ -16,8 +14,8 @@ static void draw_doubles(double *values, THGenerator *rng, long count, double lo
     TH_BEST(th_uniform_doubles)(values, draws, count, low, width);
 }
 
-/* Takes any count. Each step ends where a generation does, so the next starts with full ones. */
-static void draw_floats(float *values, THGenerator *rng, long count, float low, float width)
+/* Each step ends where a generation does, so the next starts with full ones. */
+void th_draw_floats(float *values, THGenerator *rng, long count, float low, float width)
 {
     enum { WORDS = _MERSENNE_STATE_N, GENERATIONS = 8 };
     _Alignas(TH_CACHE_LINE) uint32_t draws[(GENERATIONS + 1) * WORDS];
@@ -26,11 +24,6 @@ static void draw_floats(float *values, THGenerator *rng, long count, float low, 
         th_draw_many(rng, draws, taken);
         TH_BEST(th_uniform_floats)(values + done, draws, taken, low, width);
     }
-}
-
-void th_unit_floats_pytorch(float *values, THGenerator *rng, long count)
-{
-    draw_floats(values, rng, count, 0, 1);
 }
 
 /* A value that rounds up to the upper bound becomes the lower one. */
@@ -48,7 +41,7 @@ static void sample_uniform(th_batch *batch, const th_random_source *source, th_d
 
     float low = source->a, high = source->b;
     batch->dtype = TH_Float;
-    draw_floats(batch->floats, source->rng, count, low, high - low);
+    th_draw_floats(batch->floats, source->rng, count, low, high - low);
     if (dtype != TH_Float) {
         char rounded[TH_BATCH * sizeof(th_element)];
         TH_BEST(th_convert)(dtype, rounded, TH_Float, (char *)batch->floats, count, NULL);
@@ -92,7 +85,7 @@ static void sample_bernoulli(double *values, th_random_source *source, long coun
 {
     if (source->array_a.data && source->array_a.dtype != TH_Double) {
         float floats[TH_BATCH];
-        draw_floats(floats, source->rng, count, 0, 1);
+        th_draw_floats(floats, source->rng, count, 0, 1);
         TH_BEST(th_convert)(TH_Double, (char *)values, TH_Float, (char *)floats, count, NULL);
     } else {
         draw_doubles(values, source->rng, count, 0, 1);

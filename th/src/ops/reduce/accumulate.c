@@ -1,7 +1,7 @@
 #include "ops/reduce/accumulate.h"
 
-#include "base/threads.h"
 #include "core/element.h"
+#include "ops/parallel.h"
 #include "ops/reduce/staging.h"
 
 enum {
@@ -302,8 +302,8 @@ static TH_NOINLINE void accumulate_in_chunks(const tile_job *job)
     TH_ACC_BUFFER(TH_MAX_CHUNK_ACCS) buffer;
     tile_job chunks = {job->tile, job->pass, {buffer.values, buffer.extras, job->acc.centers}};
     long count = th_ceil_div(tiling->reduced.count, tiling->chunk);
-    long elements = th_min(tiling->reduced.count * job->tile->width, LONG_MAX / 8);
-    long work = elements * th_item_size(tiling->kept.dtype[TH_TILE_INPUT]);
+    long size = th_item_size(tiling->kept.dtype[TH_TILE_INPUT]);
+    long work = th_work(tiling->reduced.count * job->tile->width, size);
     if (chunks_are_rows(job))
         th_parallel_for(th_ceil_div(count, TH_STREAMS), work, accumulate_chunk_streams, &chunks);
     else

@@ -10,9 +10,8 @@ typedef struct {
     /* Applied to each element first. TH_MAP_EXP subtracts its accumulator's center before that. */
     th_map_kind map;
     double power;
-    ptrdiff_t
-        save_offset; /* if `saves`, mapped elements are stored at this offset from the input */
-    bool saves;
+    bool saves; /* the mapped elements, at `save_offset` from the input */
+    ptrdiff_t save_offset;
 } th_pass;
 
 /* Storage for `count` accumulators of any kind. */

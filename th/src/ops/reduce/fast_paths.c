@@ -31,11 +31,7 @@ TH_INLINE long argminmax(th_dtype dtype, const char *row, long length, bool is_m
 
 static long argminmax_of_row(th_dtype dtype, const char *row, long length, bool is_max)
 {
-    switch (dtype) {
-        TH_FOR_EACH_DTYPE(ARGMINMAX_CASE)
-    case TH_DTYPE_COUNT: break;
-    }
-    __builtin_unreachable();
+    TH_SWITCH_DTYPE(dtype, ARGMINMAX_CASE);
 }
 
 bool th_argminmax_fast_path(const th_reduction_call *call)

@@ -1,7 +1,7 @@
 #include "ops/reduce/scan.h"
 
-#include "base/threads.h"
 #include "ops/backend.h"
+#include "ops/parallel.h"
 #include "ops/reduce/kernels/scan.h"
 #include "ops/reduce/kernels/transform.h"
 #include "ops/reduce/staging.h"
@@ -111,8 +111,7 @@ void th_scan(const th_view *dst, const th_view *src, int dim, bool product)
     } else {
         long splits =
             th_max(th_ceil_div(job.inner, TH_MAX_ACCS), th_ceil_div(th_thread_count(), job.outer));
-        job.width = th_min(job.inner, th_ceil_div(th_ceil_div(job.inner, splits), COLUMN_GRAIN) *
-                                          COLUMN_GRAIN);
+        job.width = th_min(job.inner, th_part_size(job.inner, splits, COLUMN_GRAIN));
         tiles = job.outer * tiles_per_slab(&job);
     }
     th_parallel_for(tiles, count * (th_item_size(job.to) + th_item_size(job.from)), scan_tiles,

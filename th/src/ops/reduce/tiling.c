@@ -1,6 +1,6 @@
 #include "ops/reduce/tiling.h"
 
-#include "base/threads.h"
+#include "ops/parallel.h"
 
 enum {
     SHORT_SPAN = 16,          /* gathering this few elements is mostly overhead */
@@ -115,17 +115,10 @@ static long count_chunks(const th_tiling *tiling, long size)
     return th_max(1, th_min(limit, th_min(worthwhile, length / CHUNK_GRAIN)));
 }
 
-/* The size of each of `parts` equal parts of `count`, rounded up to a multiple of `grain`. */
-static long split_size(long count, long parts, long grain)
-{
-    return th_ceil_div(th_ceil_div(count, parts), grain) * grain;
-}
-
-/* In bytes. An expanded tensor can have more than a long holds. */
 static long work_of(const th_tiling *tiling)
 {
     long count = tiling->kept.count * th_max(tiling->reduced.count, 1);
-    return th_min(count, LONG_MAX / 8) * th_item_size(tiling->kept.dtype[TH_TILE_INPUT]);
+    return th_work(count, th_item_size(tiling->kept.dtype[TH_TILE_INPUT]));
 }
 
 void th_tiling_split(th_tiling *tiling, bool has_indices, bool converts)
@@ -144,15 +137,15 @@ void th_tiling_split(th_tiling *tiling, bool has_indices, bool converts)
             th_min(tiling->width, th_ceil_div(TILE_BYTES / size, tiling->reduced.axis[0].size));
     long chunks = count_chunks(tiling, size), threads = th_thread_count();
     if (chunks > 1)
-        tiling->chunk = split_size(tiling->chunk, chunks, CHUNK_GRAIN);
+        tiling->chunk = th_part_size(tiling->chunk, chunks, CHUNK_GRAIN);
 
     /* From here on only the width changes, which affects no result. */
     long grain = tiling->across ? TH_NARROW_TILE_WIDTH : 1;
     long wanted = th_ceil_div(results, tiling->width), outer = tiling->kept.count / results;
     if (chunks < threads && outer < TILES_PER_THREAD * threads &&
         work_of(tiling) >= 2 * TH_WORK_PER_THREAD)
-        wanted = split_size(wanted, 1, threads);
-    tiling->width = th_min(tiling->width, split_size(results, wanted, grain));
+        wanted = th_part_size(wanted, 1, threads);
+    tiling->width = th_min(tiling->width, th_part_size(results, wanted, grain));
 }
 
 typedef struct {
@@ -167,24 +160,17 @@ static void run_tile(void *context, char *const *data, th_tile extent)
     job->function(job->context, &(th_reduction_tile){job->tiling, data, extent.columns});
 }
 
-static void run_tiles(void *context, long begin, long end)
-{
-    const th_tiling *tiling = ((const job *)context)->tiling;
-    th_loop_visit(&tiling->kept, (th_tile){tiling->width, 1}, begin, end, run_tile, context);
-}
-
 void th_tiling_run(const th_tiling *tiling, th_reduce_function *function, const void *context)
 {
     if (tiling->kept.count == tiling->width) {
         function(context, &(th_reduction_tile){tiling, tiling->kept.data, tiling->width});
         return;
     }
-    job job = {tiling, function, context};
-    long count = th_loop_tile_count(&tiling->kept, (th_tile){tiling->width, 1});
+    th_tile tile = {tiling->width, 1};
+    long count = th_loop_tile_count(&tiling->kept, tile);
     long chunks = th_ceil_div(tiling->reduced.count, th_max(tiling->chunk, 1));
     /* The thread pool does not nest, so either the tiles or their chunks run in parallel. */
-    if (chunks > count && count < TILES_PER_THREAD * th_thread_count())
-        run_tiles(&job, 0, count);
-    else
-        th_parallel_for(count, work_of(tiling), run_tiles, &job);
+    bool by_chunks = chunks > count && count < TILES_PER_THREAD * th_thread_count();
+    th_parallel_tiles(&tiling->kept, tile, by_chunks ? 0 : work_of(tiling), run_tile,
+                      &(job){tiling, function, context});
 }

@@ -31,10 +31,9 @@ static void visit_chunk(bucket_job *job, long chunk)
     int64_t keys[TH_SORT_BLOCK], packed[TH_SORT_BLOCK], *dst = job->sort->slice->indices;
     int shift = job->shift;
     th_block_reader reader;
-    th_key_range range;
     th_start_reading(&reader, src, th_min(chunk * chunk_size, src->count),
                      th_min((chunk + 1) * chunk_size, src->count));
-    while (th_read_keys(&reader, keys, &range)) {
+    while (th_read_keys(&reader, keys)) {
         long count = reader.count;
         TH_WIDEST(th_pack_keys)
         (th_key_size(src->order.dtype), packed, keys, count, &job->sort->packing, reader.first);

@@ -3,9 +3,9 @@
 #include <float.h>
 
 #include "base/memory.h"
-#include "base/threads.h"
 #include "core/element.h"
 #include "ops/copy/kernels/convert.h"
+#include "ops/parallel.h"
 #include "ops/sort/kernels/bins.h"
 #include "ops/sort/key_reader.h"
 
@@ -89,7 +89,7 @@ static th_status count_into_bins(const th_view *dst, const th_view *src, const t
 {
     th_loop loop;
     count_job job = {th_elements_of(&loop, src, false), binning, .bins = dst->dim[0].size};
-    long work = th_min(job.src.count, LONG_MAX / WORK_PER_ELEMENT) * WORK_PER_ELEMENT;
+    long work = th_work(job.src.count, WORK_PER_ELEMENT);
     long worthwhile =
         th_min(work / TH_WORK_PER_THREAD, job.src.count / ELEMENTS_PER_TABLE_ENTRY / job.bins);
     job.chunks = th_max(1, th_min(worthwhile, th_thread_count()));
@@ -114,7 +114,7 @@ static th_key_range key_range_of(const th_view *src)
 {
     th_loop loop;
     th_elements all = th_elements_of(&loop, src, false);
-    return th_range_of_keys(&all);
+    return th_range_of_keys(&all, NULL);
 }
 
 static double value_of_key(th_dtype dtype, int64_t key)

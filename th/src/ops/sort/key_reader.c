@@ -2,7 +2,7 @@
 
 #include "base/threads.h"
 #include "core/element.h"
-#include "ops/copy/kernels/convert.h"
+#include "ops/copy/strided_copy.h"
 
 th_elements th_elements_of(th_loop *loop, const th_view *view, bool row_major)
 {
@@ -10,26 +10,15 @@ th_elements th_elements_of(th_loop *loop, const th_view *view, bool row_major)
     if (!row_major)
         th_loop_sort(loop);
     th_loop_merge(loop);
-    bool contiguous =
-        loop->rank == 0 || (loop->rank == 1 && loop->axis[0].step[0] == th_item_size(view->dtype));
+    bool contiguous = loop->rank == 0 || th_loop_is_dense(loop, 0);
     return (th_elements){
         {view->dtype, false}, loop->data[0], loop->count, contiguous ? NULL : loop};
-}
-
-static void convert_span(th_dtype to, char *dst, const th_elements *from, th_strided_span run)
-{
-    th_dtype dtype = from->order.dtype;
-    const char *src = from->data + run.offset;
-    if (run.step == th_item_size(dtype))
-        TH_BEST(th_convert)(to, dst, dtype, src, run.count, NULL);
-    else
-        TH_BEST(th_convert_strided)(to, dst, th_item_size(to), dtype, src, run.step, run.count);
 }
 
 const char *th_read_block(th_block_reader *reader, th_dtype dtype)
 {
     const th_elements *from = reader->from;
-    long size = th_item_size(from->order.dtype);
+    long size = th_item_size(from->order.dtype), to_size = th_item_size(dtype);
     char *buffer = (char *)reader->buffer;
     reader->first += reader->count;
     reader->count = th_min(TH_SORT_BLOCK, reader->end - reader->first);
@@ -38,14 +27,15 @@ const char *th_read_block(th_block_reader *reader, th_dtype dtype)
     if (!from->loop) {
         if (dtype == from->order.dtype)
             return from->data + reader->first * size;
-        convert_span(dtype, buffer, from,
-                     (th_strided_span){reader->first * size, size, reader->count});
+        th_copy_1d(dtype, buffer, to_size, from->order.dtype, from->data + reader->first * size,
+                   size, reader->count);
         return buffer;
     }
     for (long done = 0; done < reader->count;) {
-        th_strided_span run = th_cursor_next(&reader->cursor, reader->count - done);
-        convert_span(dtype, buffer + done * th_item_size(dtype), from, run);
-        done += run.count;
+        th_strided_span span = th_cursor_next(&reader->cursor, reader->count - done);
+        th_copy_1d(dtype, buffer + done * to_size, to_size, from->order.dtype,
+                   from->data + span.offset, span.step, span.count);
+        done += span.count;
     }
     return buffer;
 }
@@ -60,9 +50,8 @@ static void encode_range(void *context, long begin, long end)
     const encoding *job = context;
     long size = th_key_size(job->from->order.dtype);
     th_block_reader reader;
-    th_key_range range;
     th_start_reading(&reader, job->from, begin, end);
-    while (th_read_keys(&reader, job->keys + begin * size, &range))
+    while (th_read_keys(&reader, job->keys + begin * size))
         begin += reader.count;
 }
 
@@ -72,14 +61,20 @@ void th_encode_all(void *keys, const th_elements *from)
     th_parallel_for(from->count, work, encode_range, &(encoding){keys, from});
 }
 
-th_key_range th_range_of_keys(const th_elements *from)
+th_key_range th_range_of_keys(const th_elements *from, bool *sorted)
 {
+    long size = th_key_size(from->order.dtype);
     int64_t keys[TH_SORT_BLOCK];
-    th_key_range overall = {INT64_MAX, INT64_MIN}, range;
+    th_key_range all = {INT64_MAX, INT64_MIN};
     th_block_reader reader;
-    for (th_start_reading(&reader, from, 0, from->count); th_read_keys(&reader, keys, &range);)
-        overall = (th_key_range){th_min(overall.low, range.low), th_max(overall.high, range.high)};
-    return overall;
+    for (th_start_reading(&reader, from, 0, from->count); th_read_keys(&reader, keys);) {
+        if (sorted && *sorted)
+            *sorted = reader.range.low >= all.high &&
+                      TH_WIDEST(th_keys_are_sorted)(size, keys, reader.count);
+        all =
+            (th_key_range){th_min(all.low, reader.range.low), th_max(all.high, reader.range.high)};
+    }
+    return all;
 }
 
 void th_sample_keys(void *keys, const th_elements *from, long count)

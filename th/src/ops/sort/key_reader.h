@@ -19,7 +19,8 @@ th_elements th_elements_of(th_loop *loop, const th_view *view, bool row_major);
 
 typedef struct {
     const th_elements *from;
-    long first, count; /* of the current block */
+    long first, count;  /* of the current block */
+    th_key_range range; /* of its keys, if th_read_keys read it */
     long end;
     th_cursor cursor;
     int64_t buffer[TH_SORT_BLOCK];
@@ -39,20 +40,20 @@ static inline void th_start_reading(th_block_reader *reader, const th_elements *
 /* The next block as `dtype`, at any alignment, or NULL at the end. Only the last block is short. */
 const char *th_read_block(th_block_reader *reader, th_dtype dtype);
 
-/* The next block's keys and their range, or false at the end. */
-static inline bool th_read_keys(th_block_reader *reader, void *keys, th_key_range *range)
+/* The next block's keys, or false at the end. */
+static inline bool th_read_keys(th_block_reader *reader, void *keys)
 {
     th_sort_order order = reader->from->order;
     const char *block = th_read_block(reader, order.dtype);
     if (block)
-        *range = TH_WIDEST(th_encode_keys)(order, keys, block, reader->count);
+        reader->range = TH_WIDEST(th_encode_keys)(order, keys, block, reader->count);
     return block;
 }
 
 /* The keys of all the elements, computed in parallel. */
 void th_encode_all(void *keys, const th_elements *from);
-/* The smallest and the largest key. */
-th_key_range th_range_of_keys(const th_elements *from);
+/* The smallest and the largest key. `sorted` is cleared if they are out of order, unless NULL. */
+th_key_range th_range_of_keys(const th_elements *from, bool *sorted);
 
 /* The sorted keys of a sample of `count` contiguous elements. `count` is at most a block. */
 void th_sample_keys(void *keys, const th_elements *from, long count);

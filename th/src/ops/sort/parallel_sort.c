@@ -71,8 +71,7 @@ static void pack_range(void *context, long begin, long end)
     long size = th_key_size(src->order.dtype);
     int64_t keys[TH_SORT_BLOCK];
     th_block_reader reader;
-    th_key_range range;
-    for (th_start_reading(&reader, src, begin, end); th_read_keys(&reader, keys, &range);) {
+    for (th_start_reading(&reader, src, begin, end); th_read_keys(&reader, keys);) {
         int64_t *packed = job->slice->indices + reader.first;
         TH_WIDEST(th_pack_keys)(size, packed, keys, reader.count, &job->packing, reader.first);
     }
@@ -88,30 +87,13 @@ static void copy_sorted(void *context, long begin, long end)
         memcpy(slice->values + begin * size, slice->src.data + begin * size, (end - begin) * size);
 }
 
-/* Also finds the range of the keys. */
-static bool is_sorted(const th_elements *src, th_key_range *overall)
-{
-    long size = th_key_size(src->order.dtype);
-    int64_t keys[TH_SORT_BLOCK];
-    th_block_reader reader;
-    th_key_range range;
-    bool sorted = true;
-    *overall = (th_key_range){INT64_MAX, INT64_MIN};
-    for (th_start_reading(&reader, src, 0, src->count); th_read_keys(&reader, keys, &range);) {
-        sorted = sorted && range.low >= overall->high &&
-                 TH_WIDEST(th_keys_are_sorted)(size, keys, reader.count);
-        *overall =
-            (th_key_range){th_min(overall->low, range.low), th_max(overall->high, range.high)};
-    }
-    return sorted;
-}
-
 static TH_NOINLINE void sort_long_slice(const th_sort_slice *slice)
 {
     long count = slice->src.count, size = th_key_size(slice->src.order.dtype);
     long work = count * (8 + size);
-    th_key_range range;
-    if (is_sorted(&slice->src, &range)) {
+    bool sorted = true;
+    th_key_range range = th_range_of_keys(&slice->src, &sorted);
+    if (sorted) {
         th_parallel_for(count, work, copy_sorted, (void *)slice);
         return;
     }

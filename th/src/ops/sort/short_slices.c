@@ -1,6 +1,6 @@
 /* Sorts short slices a group at a time, since one alone would not fill a vector. */
-#include "base/threads.h"
 #include "core/element.h"
+#include "ops/parallel.h"
 #include "ops/sort/kernels/rank_sort.h"
 #include "ops/sort/slices.h"
 
@@ -9,7 +9,6 @@ enum { GROUP = TH_RANK_SORT_SLICES, GROUPS_PER_TILE = 16, WORK_PER_ELEMENT = 16 
 typedef struct {
     const th_sort_slices *slices;
     const th_slice_method *method;
-    th_tile tile;
 } group_job;
 
 /* The rank of the first NaN in a column of keys, or `otherwise`. */
@@ -79,12 +78,6 @@ static void sort_tile(void *context, char *const *data, th_tile tile)
     }
 }
 
-static void sort_tiles(void *context, long begin, long end)
-{
-    const group_job *job = context;
-    th_loop_visit(&job->slices->loop, job->tile, begin, end, sort_tile, context);
-}
-
 bool th_sort_short_slices(th_sort_slices *slices, const th_slice_method *method)
 {
     th_loop *loop = &slices->loop;
@@ -94,9 +87,8 @@ bool th_sort_short_slices(th_sort_slices *slices, const th_slice_method *method)
         return false;
     loop->axis[across] = loop->axis[0];
     loop->axis[0] = grouped;
-    group_job job = {slices, method, {GROUP * GROUPS_PER_TILE, 1}};
-    long elements = th_min(loop->count * slices->along.size, LONG_MAX / WORK_PER_ELEMENT);
-    th_parallel_for(th_loop_tile_count(loop, job.tile), elements * WORK_PER_ELEMENT, sort_tiles,
-                    &job);
+    long work = th_work(loop->count * slices->along.size, WORK_PER_ELEMENT);
+    th_parallel_tiles(loop, (th_tile){GROUP * GROUPS_PER_TILE, 1}, work, sort_tile,
+                      &(group_job){slices, method});
     return true;
 }

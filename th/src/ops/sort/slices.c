@@ -1,11 +1,8 @@
 #include "ops/sort/slices.h"
 
-#include <stdatomic.h>
-
-#include "base/memory.h"
 #include "base/scratch.h"
-#include "base/threads.h"
 #include "ops/copy/strided_copy.h"
+#include "ops/parallel.h"
 
 enum {
     /* Strided slices are copied a tile at a time, so that whole cache lines are used. */
@@ -14,7 +11,6 @@ enum {
     SLICES_PER_WIDE_TILE = 16,
     WORK_PER_ELEMENT = 32,
     LONG_SLICE = 1 << 15,
-    STACK_SCRATCH_COUNT = 512,
 };
 
 typedef struct {
@@ -29,10 +25,6 @@ typedef struct {
     const th_loop *loop; /* over the slices */
     slice_layout slice[TH_SORT_OPERANDS];
     th_tile tile;
-    long tiles;
-    long workers;
-    atomic_long next_tile;
-    char *memory;
     long worker_bytes;
 } slice_job;
 
@@ -45,26 +37,14 @@ static void copy_tile(const slice_job *job, int operand, char *data, char *copy,
 {
     const slice_layout *slice = &job->slice[operand];
     th_dtype dtype = job->loop->dtype[operand];
-    th_dim axes[] = {{slice->length, slice->step},
-                     {tile.columns, job->loop->axis[0].step[operand]},
-                     {tile.rows, job->loop->axis[1].step[operand]}};
-    int contiguous = operand != TH_SOURCE;
-    th_loop loop;
-    loop.operands = 2;
-    loop.rank = 0;
-    loop.count = 1;
-    loop.data[contiguous] = copy;
-    loop.data[!contiguous] = data;
-    loop.dtype[0] = loop.dtype[1] = dtype;
-    for (int a = 0; a < 3; loop.count *= axes[a++].size) {
-        if (axes[a].size == 1)
-            continue;
-        th_axis *axis = &loop.axis[loop.rank++];
-        *axis = (th_axis){.size = axes[a].size};
-        axis->step[contiguous] = loop.count * th_item_size(dtype);
-        axis->step[!contiguous] = axes[a].stride;
+    const th_axis *outer = job->loop->axis;
+    bool reads = operand == TH_SOURCE;
+    th_axis axes[] = {{.size = slice->length}, {.size = tile.columns}, {.size = tile.rows}};
+    for (long a = 0, dense = th_item_size(dtype); a < 3; dense *= axes[a++].size) {
+        axes[a].step[reads] = a == 0 ? slice->step : outer[a - 1].step[operand];
+        axes[a].step[!reads] = dense;
     }
-    th_strided_copy(&loop);
+    th_copy_nd(dtype, reads ? copy : data, dtype, reads ? data : copy, axes, 3);
 }
 
 static void run_tile(void *context, char *const *data, th_tile tile)
@@ -90,6 +70,8 @@ static void run_tile(void *context, char *const *data, th_tile tile)
         .src = {{job->loop->dtype[TH_SOURCE], method->descending},
                 .count = job->slice[TH_SOURCE].length},
         .results = job->slice[TH_INDICES].length,
+        .method = method,
+        .scratch = self->memory,
     };
     for (long row = 0; row < tile.rows; row++)
         for (long column = 0; column < tile.columns; column++) {
@@ -97,24 +79,17 @@ static void run_tile(void *context, char *const *data, th_tile tile)
             slice.src.data = SLICE_OF(TH_SOURCE);
             slice.indices = (int64_t *)SLICE_OF(TH_INDICES);
             slice.values = at[TH_VALUES].first ? SLICE_OF(TH_VALUES) : NULL;
-            method->function(&slice, self->memory, method);
+            method->function(&slice);
         }
     for (int i = TH_INDICES; i < job->loop->operands; i++)
         if (job->slice[i].staged >= 0)
             copy_tile(job, i, data[i], at[i].first, tile);
 }
 
-/* Each task owns one worker's memory, and claims tiles until none is left. */
-static void run_worker(void *context, long begin, long end)
+static void run_tiles(void *context, char *memory, long begin, long end)
 {
-    slice_job *job = context;
-    worker self = {job, job->memory + begin * job->worker_bytes};
-    if (end - begin == job->workers) {
-        th_loop_visit(job->loop, job->tile, 0, job->tiles, run_tile, &self);
-        return;
-    }
-    for (long tile; (tile = atomic_fetch_add(&job->next_tile, 1)) < job->tiles;)
-        th_loop_visit(job->loop, job->tile, tile, tile + 1, run_tile, &self);
+    const slice_job *job = context;
+    th_loop_visit(job->loop, job->tile, begin, end, run_tile, &(worker){job, memory});
 }
 
 static void find_slices(th_sort_slices *slices, const th_sort_operands *operands)
@@ -149,7 +124,6 @@ static void start_job(slice_job *job, const th_sort_slices *slices, const th_sli
 {
     job->method = method;
     job->loop = &slices->loop;
-    atomic_init(&job->next_tile, 0);
     for (int i = 0; i < slices->loop.operands; i++) {
         long size = th_item_size(slices->loop.dtype[i]), step = slices->along.step[i];
         long length = i == TH_SOURCE ? slices->along.size : slices->results;
@@ -157,7 +131,7 @@ static void start_job(slice_job *job, const th_sort_slices *slices, const th_sli
     }
 }
 
-static void split_into_tiles(slice_job *job)
+static void split_into_tiles(slice_job *job, long workers)
 {
     const th_loop *loop = job->loop;
     long bytes = 0;
@@ -169,10 +143,9 @@ static void split_into_tiles(slice_job *job)
     long slices = TILE_BYTES / bytes;
     if (staged && slices < SLICES_PER_WIDE_TILE)
         slices = th_min(SLICES_PER_WIDE_TILE, MAX_TILE_BYTES / bytes);
-    slices = th_max(1, th_min(slices, loop->count / job->workers));
+    slices = th_max(1, th_min(slices, loop->count / workers));
     job->tile.columns = th_min(slices, loop->axis[0].size);
     job->tile.rows = th_min(slices / job->tile.columns, loop->axis[1].size);
-    job->tiles = th_loop_tile_count(loop, job->tile);
 
     job->worker_bytes = th_round_to_cache_line(8 * job->method->scratch_count);
     for (int i = 0; i < loop->operands; i++)
@@ -200,21 +173,11 @@ th_status th_for_each_slice(const th_sort_operands *operands, const th_slice_met
     slice_job job;
     start_job(&job, &found, method);
     long slices = found.loop.count, threads = th_thread_count();
-    long work = th_min(slices * length, LONG_MAX / 256) * WORK_PER_ELEMENT;
+    long work = th_work(slices * length, WORK_PER_ELEMENT);
     long workers = th_max(1, th_min(th_min(slices, threads), work / TH_WORK_PER_THREAD));
     if (method->is_parallel && length >= LONG_SLICE && 2 * slices <= threads)
         workers = 1;
-    job.workers = workers;
-    split_into_tiles(&job);
-
-    int64_t small_memory[STACK_SCRATCH_COUNT];
-    bool is_small = workers == 1 && job.worker_bytes <= (long)sizeof small_memory;
-    char *block = NULL;
-    if (!is_small)
-        TH_TRY(th_alloc_array(&block, workers, job.worker_bytes));
-    job.memory = block ? block : (char *)small_memory;
-    th_parallel_for(workers, work, run_worker, &job);
-    if (block)
-        th_free(block);
-    return TH_OK;
+    split_into_tiles(&job, workers);
+    return th_parallel_with_scratch(th_loop_tile_count(job.loop, job.tile), workers > 1 ? work : 0,
+                                    job.worker_bytes, run_tiles, &job);
 }

@@ -4,17 +4,19 @@
 #include "ops/sort/key_reader.h"
 #include "ops/sort/sort.h"
 
+typedef struct th_slice_method th_slice_method;
+
 typedef struct {
     th_elements src; /* always contiguous */
     char *values;    /* possibly NULL */
     int64_t *indices;
     long results; /* in each output */
+    const th_slice_method *method;
+    char *scratch;
 } th_sort_slice;
 
-typedef struct th_slice_method th_slice_method;
-
 struct th_slice_method {
-    void (*function)(const th_sort_slice *slice, char *scratch, const th_slice_method *method);
+    void (*function)(const th_sort_slice *slice);
     long scratch_count; /* of 8 bytes */
     bool is_parallel;   /* it can use many threads on one slice */
     bool descending;

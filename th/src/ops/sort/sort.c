@@ -41,14 +41,13 @@ static ranked_key rank_among_all(const th_elements *src, long rank, bool propaga
     int64_t bound = 0;
     bool bounded = false;
     th_block_reader reader;
-    th_key_range range;
     th_start_reading(&reader, src, 0, src->count);
-    while (th_read_keys(&reader, keys + held * size, &range)) {
-        if (propagates_nan && th_is_nan_key(src->order.dtype, range.high))
-            return (ranked_key){range.high, 0};
+    while (th_read_keys(&reader, keys + held * size)) {
+        if (propagates_nan && th_is_nan_key(src->order.dtype, reader.range.high))
+            return (ranked_key){reader.range.high, 0};
         if (!bounded)
             held += reader.count;
-        else if (range.low < bound)
+        else if (reader.range.low < bound)
             held += TH_WIDEST(th_partition_keys)(size, keys + held * size, reader.count, bound - 1);
         if (capacity < src->count && held > capacity - TH_SORT_BLOCK) {
             bound = TH_WIDEST(th_quickselect)(size, keys, held, rank);
@@ -77,11 +76,11 @@ static bool rank_in_window(ranked_key *found, const th_elements *src, long rank,
     long size = th_key_size(src->order.dtype), held = 0;
     int64_t memory[TH_SORT_BLOCK];
     char *block = (char *)memory;
-    th_key_range window = estimate_window(src, rank), range;
+    th_key_range window = estimate_window(src, rank);
     th_block_reader reader;
-    for (th_start_reading(&reader, src, 0, src->count); th_read_keys(&reader, block, &range);) {
-        if (propagates_nan && th_is_nan_key(src->order.dtype, range.high)) {
-            *found = (ranked_key){range.high, 0};
+    for (th_start_reading(&reader, src, 0, src->count); th_read_keys(&reader, block);) {
+        if (propagates_nan && th_is_nan_key(src->order.dtype, reader.range.high)) {
+            *found = (ranked_key){reader.range.high, 0};
             return true;
         }
         long below, inside = TH_WIDEST(th_filter_keys)(size, keys + held * size, block,
@@ -105,19 +104,11 @@ static ranked_key find_rank(const th_elements *src, long rank, bool propagates_n
     return rank_among_all(src, rank, propagates_nan, keys);
 }
 
-static void sort_all(const th_sort_slice *slice, char *scratch, const th_slice_method *method)
+static void sort_and_keep_first(const th_sort_slice *slice)
 {
-    (void)scratch, (void)method;
-    th_stable_sort(slice);
-}
-
-static void sort_and_keep_first(const th_sort_slice *slice, char *scratch,
-                                const th_slice_method *method)
-{
-    (void)method;
     long size = th_item_size(slice->src.order.dtype);
-    int64_t *sorted = (int64_t *)scratch;
-    th_stable_sort(&(th_sort_slice){slice->src, NULL, sorted, slice->src.count});
+    int64_t *sorted = (int64_t *)slice->scratch;
+    th_stable_sort(&(th_sort_slice){slice->src, NULL, sorted, .results = slice->src.count});
     for (long i = 0; i < slice->results; i++) {
         long index = slice->indices[i] = th_min(sorted[i], slice->src.count - 1);
         if (slice->values)
@@ -137,20 +128,19 @@ static int64_t *append_indices(int64_t *list, const int64_t *end, const th_block
     return list + found;
 }
 
-static void select_and_sort(const th_sort_slice *slice, char *keys, const th_slice_method *method)
+static void select_and_sort(const th_sort_slice *slice)
 {
-    (void)method;
+    char *keys = slice->scratch;
     ranked_key last = find_rank(&slice->src, slice->results - 1, false, keys);
     int64_t *end = slice->indices + slice->results, *smaller_end = end - last.earlier - 1;
     int64_t *smaller = slice->indices, *equal = smaller_end;
     th_block_reader reader;
-    th_key_range range;
     th_start_reading(&reader, &slice->src, 0, slice->src.count);
-    while ((smaller < smaller_end || equal < end) && th_read_keys(&reader, keys, &range)) {
-        if (range.low < last.key)
+    while ((smaller < smaller_end || equal < end) && th_read_keys(&reader, keys)) {
+        if (reader.range.low < last.key)
             smaller = append_indices(smaller, smaller_end, &reader, keys,
-                                     (th_key_range){range.low, last.key - 1});
-        if (range.low <= last.key && equal < end)
+                                     (th_key_range){reader.range.low, last.key - 1});
+        if (reader.range.low <= last.key && equal < end)
             equal = append_indices(equal, end, &reader, keys, (th_key_range){last.key, last.key});
     }
     th_sort_selected(slice);
@@ -162,7 +152,7 @@ th_status th_sort(const th_sort_operands *operands, bool descending)
     long kept = operands->indices->dim[operands->dim].size;
     th_slice_method method = {.descending = descending, .selects_ranks = true};
     if (kept == length) {
-        method.function = sort_all;
+        method.function = th_stable_sort;
         method.is_parallel = true;
     } else if (length <= MAX_FULL_SORT_LENGTH || kept > length - length / 4) {
         method.function = sort_and_keep_first;
@@ -176,9 +166,11 @@ th_status th_sort(const th_sort_operands *operands, bool descending)
     return th_for_each_slice(operands, &method);
 }
 
-static void select_rank(const th_sort_slice *slice, char *keys, const th_slice_method *method)
+static void select_rank(const th_sort_slice *slice)
 {
-    ranked_key found = find_rank(&slice->src, method->first_rank, method->propagates_nan, keys);
+    const th_slice_method *method = slice->method;
+    ranked_key found =
+        find_rank(&slice->src, method->first_rank, method->propagates_nan, slice->scratch);
     *slice->indices = th_find_key(slice->values, &slice->src, found.key, found.earlier);
 }
 
@@ -218,9 +210,9 @@ TH_INLINE ranked_key longest_run(long size, const char *keys, long count)
     return (ranked_key){th_key_at(size, keys, best_end), best};
 }
 
-static void find_mode(const th_sort_slice *slice, char *keys, const th_slice_method *method)
+static void find_mode(const th_sort_slice *slice)
 {
-    (void)method;
+    char *keys = slice->scratch;
     const th_elements *src = &slice->src;
     long size = th_key_size(src->order.dtype), numbers = src->count;
     TH_WIDEST(th_encode_keys)(src->order, keys, src->data, src->count);

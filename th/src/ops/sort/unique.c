@@ -1,10 +1,10 @@
-/* Unique elements and slices, found as runs of equal keys in sorted order. */
+/* Unique elements and slices, found as runs of equal keys in sorted order, or by hashing. */
 #include "base/memory.h"
 #include "core/element.h"
 #include "ops/sort/slices.h"
-#include "ops/sort/unique_table.h"
 
-enum { MIN_HASHED_COUNT = 1 << 14 };
+enum { MIN_HASHED_COUNT = 1 << 14, MAX_HASHED_KEYS = 1024, MAX_PROBES = 16 };
+enum { SLOT_BITS = 12, SLOT_MASK = (1 << SLOT_BITS) - 1 };
 
 static th_status allocate_results(th_unique_result *found, th_dtype dtype, long width,
                                   bool with_counts)
@@ -82,18 +82,129 @@ static th_status collect_runs(th_unique_result *found, int64_t *inverse, const t
     return TH_OK;
 }
 
+typedef struct {
+    int64_t key;
+    long number; /* its count, and later its rank from 1. 0 in a free slot */
+} key_slot;
+
+/* Counting in a small hash table beats sorting when few keys are distinct, as labels are. */
+typedef struct {
+    key_slot slots[1 << SLOT_BITS];
+    int64_t keys[MAX_HASHED_KEYS]; /* the distinct ones, sorted, each of th_key_size bytes */
+    long count;
+} key_table;
+
+static inline long hash(int64_t key)
+{
+    return (uint64_t)key * 0x9E3779B97F4A7C15UL >> (64 - SLOT_BITS);
+}
+
+/* The key's slot, or a free one for it, or NULL. */
+static key_slot *probe(key_table *table, int64_t key)
+{
+    for (long step = 0; step < MAX_PROBES; step++) {
+        key_slot *slot = &table->slots[(hash(key) + step) & SLOT_MASK];
+        if (slot->key == key || slot->number == 0)
+            return slot;
+    }
+    return NULL;
+}
+
+/* Goes through the keys from `i` on, up to the first that is not in the slot of its hash. */
+TH_INLINE long count_hits(long size, key_table *table, const void *keys, long i, long count,
+                          bool with_counts)
+{
+#pragma GCC unroll 4
+    for (; i < count; i++) {
+        int64_t key = th_key_at(size, keys, i);
+        key_slot *slot = &table->slots[hash(key)];
+        if (slot->key != key)
+            break;
+        if (with_counts)
+            slot->number++;
+    }
+    return i;
+}
+
+TH_INLINE bool count_block(long size, key_table *table, const void *keys, long count,
+                           bool with_counts)
+{
+    for (long i = 0;; i++) {
+        i = with_counts ? count_hits(size, table, keys, i, count, true)
+                        : count_hits(size, table, keys, i, count, false);
+        if (i == count)
+            return true;
+        int64_t key = th_key_at(size, keys, i);
+        key_slot *slot = probe(table, key);
+        if (!slot || (slot->number == 0 && table->count == MAX_HASHED_KEYS))
+            return false;
+        if (slot->number++ == 0)
+            th_set_key(size, table->keys, table->count++, slot->key = key);
+    }
+}
+
+/* Gives up, with false, at a NaN, too many keys or too many collisions. Counts are right only if
+ * `with_counts`. */
+static TH_NOINLINE bool fill_key_table(key_table *table, const th_elements *src, bool with_counts)
+{
+    long size = th_key_size(src->order.dtype);
+    int64_t keys[TH_SORT_BLOCK];
+    th_block_reader reader;
+    memset(table->slots, 0, sizeof table->slots);
+    table->slots[hash(0)].key = 1; /* so that no free slot matches a key that hashes to it */
+    table->count = 0;
+    for (th_start_reading(&reader, src, 0, src->count); th_read_keys(&reader, keys);)
+        if (th_is_nan_key(src->order.dtype, reader.range.high) ||
+            !TH_BY_KEY_SIZE(count_block, size, table, keys, reader.count, with_counts))
+            return false;
+    TH_WIDEST(th_quicksort)(size, (char *)table->keys, table->count);
+    return true;
+}
+
+/* A key that another thread has written since the count gets index 0. */
+TH_INLINE void look_up_block(long size, key_table *table, int64_t *inverse, const void *keys,
+                             long count)
+{
+    for (long i = 0; i < count; i++) {
+        int64_t key = th_key_at(size, keys, i);
+        const key_slot *slot = &table->slots[hash(key)];
+        if (TH_UNLIKELY(slot->key != key))
+            slot = probe(table, key);
+        inverse[i] = slot ? th_max(slot->number - 1, 0) : 0;
+    }
+}
+
+/* Writes each distinct key's count, and each element's index among them. Either may be NULL. */
+static TH_NOINLINE void write_counts_and_inverse(key_table *table, int64_t *counts,
+                                                 int64_t *inverse, const th_elements *src)
+{
+    long size = th_key_size(src->order.dtype);
+    for (long index = 0; index < table->count; index++) {
+        key_slot *slot = probe(table, th_key_at(size, table->keys, index));
+        if (counts)
+            counts[index] = slot->number;
+        slot->number = index + 1;
+    }
+    if (!inverse)
+        return;
+    int64_t keys[TH_SORT_BLOCK];
+    th_block_reader reader;
+    for (th_start_reading(&reader, src, 0, src->count); th_read_keys(&reader, keys);)
+        TH_BY_KEY_SIZE(look_up_block, size, table, inverse + reader.first, keys, reader.count);
+}
+
 /* Leaves the count at 0 if the elements do not suit a hash table. */
 static th_status collect_by_table(th_unique_result *found, int64_t *inverse, const th_elements *src,
                                   bool with_counts)
 {
-    th_key_table *table;
+    key_table *table;
     TH_TRY(th_alloc(&table, sizeof *table));
     th_status status = TH_OK;
-    if (th_fill_key_table(table, src, with_counts)) {
+    if (fill_key_table(table, src, with_counts)) {
         found->count = table->count;
         status = allocate_results(found, src->order.dtype, 1, with_counts);
         if (status == TH_OK) {
-            th_write_counts_and_inverse(table, counts_of(found), inverse, src);
+            write_counts_and_inverse(table, counts_of(found), inverse, src);
             decode_numbers(found->values->data, src, (char *)table->keys, table->count);
         }
     }
@@ -124,7 +235,7 @@ th_status th_unique(th_unique_result *found, int64_t *inverse, const th_view *sr
         sorted.indices = (int64_t *)memory;
         sorted.keys = memory + 8 * count;
         th_encode_all(inverse, &all);
-        th_stable_sort(&(th_sort_slice){keys, sorted.keys, (int64_t *)memory, count});
+        th_stable_sort(&(th_sort_slice){keys, sorted.keys, (int64_t *)memory, .results = count});
     } else {
         th_encode_all(sorted.keys, &all);
         th_parallel_sort(size, sorted.keys, count);

@@ -1,7 +1,6 @@
 /* Weighted sums of shifted inputs, which is what a convolution comes to. */
 #pragma once
 
-#include "core/dtype.h"
 #include "simd/dispatch.h"
 
 /* Offsets and steps are in elements. */

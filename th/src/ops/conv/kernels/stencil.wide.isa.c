@@ -7,7 +7,7 @@ enum { MAX_VECTORS = 8 };
 
 /* The sums of a block stay in registers through all the taps. */
 #define DEFINE_STENCIL(T)                                                                          \
-    typedef T __attribute__((vector_size(VECTOR_BYTES))) TH_UNALIGNED vector_##T;                  \
+    typedef TH_UNALIGNED_VECTOR(T, VECTOR_BYTES) vector_##T;                                       \
                                                                                                    \
     TH_INLINE long block_##T(int vectors, T *sums, const T *input, const T *weights,               \
                              const th_stencil *stencil)                                            \

@@ -2,7 +2,6 @@
  * operands must not overlap. */
 #pragma once
 
-#include "core/dtype.h"
 #include "simd/dispatch.h"
 
 TH_KERNEL(void, th_convert, th_dtype to, char *dst, th_dtype from, const char *src, long count,

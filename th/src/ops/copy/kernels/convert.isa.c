@@ -62,10 +62,7 @@ TH_INLINE void convert_lines(th_dtype to, char *dst, th_dtype from, const char *
 TH_INLINE void lines_to(th_dtype to, char *dst, th_dtype from, const char *src, long lines,
                         const th_cache_hints *traffic)
 {
-    switch (from) {
-        TH_FOR_EACH_DTYPE(FROM_CASE)
-    case TH_DTYPE_COUNT: __builtin_unreachable();
-    }
+    TH_SWITCH_DTYPE(from, FROM_CASE);
 }
 
 /* Converts enough elements to fill `lines` cache lines of the destination. */

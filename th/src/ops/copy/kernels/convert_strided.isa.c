@@ -40,10 +40,7 @@ TH_INLINE void convert_span(th_dtype to, th_dtype from, span span)
 
 TH_INLINE void convert_span_to(th_dtype to, th_dtype from, span span)
 {
-    switch (from) {
-        TH_FOR_EACH_DTYPE(FROM_CASE)
-    case TH_DTYPE_COUNT: __builtin_unreachable();
-    }
+    TH_SWITCH_DTYPE(from, FROM_CASE);
 }
 
 #define TO_CASE(Name, ...)                                                                         \
@@ -54,8 +51,5 @@ TH_INLINE void convert_span_to(th_dtype to, th_dtype from, span span)
 void TH_OWN(th_convert_strided)(th_dtype to, char *dst, long dst_step, th_dtype from,
                                 const char *src, long src_step, long count)
 {
-    switch (to) {
-        TH_FOR_EACH_DTYPE(TO_CASE)
-    case TH_DTYPE_COUNT: __builtin_unreachable();
-    }
+    TH_SWITCH_DTYPE(to, TO_CASE);
 }

@@ -12,7 +12,7 @@ typedef struct {
 TH_INLINE void move_part(long part, char *dst, const char *src)
 {
     /* The compiler would split a plain 32-byte copy in two. */
-    typedef char wide __attribute__((vector_size(32), aligned(1), may_alias));
+    typedef TH_UNALIGNED_VECTOR(char, 32) wide;
     if (part < 32)
         memcpy(dst, src, part);
     for (long at = 0; at + 32 <= part; at += 32)

@@ -135,10 +135,7 @@ bool th_gather_scatter_row(th_dtype dtype, const th_update *update, const th_ind
     } else {
 #define ADD_CASE(Name, ...)                                                                        \
     case TH_##Name: return add_all(TH_##Name, &update->factor, row);
-        switch (dtype) {
-            TH_FOR_EACH_DTYPE(ADD_CASE)
-        case TH_DTYPE_COUNT: break;
-        }
+        TH_SWITCH_DTYPE(dtype, ADD_CASE);
     }
     __builtin_unreachable();
 }

@@ -1,39 +1,23 @@
 #include "ops/index/kernels/indices.h"
 
-#include "core/element.h"
+#include "simd/vector.h"
 
-#if defined(__AVX512F__)
-enum { WIDTH = 8 };
-#elif defined(__AVX2__)
-enum { WIDTH = 4 };
-#else
-enum { WIDTH = 2 };
-#endif
-enum { LINE = TH_CACHE_LINE / sizeof(long) };
-
-typedef unsigned long lanes __attribute__((vector_size(WIDTH * sizeof(long))));
-typedef long signed_lanes __attribute__((vector_size(sizeof(lanes))));
-typedef lanes TH_UNALIGNED unaligned_lanes;
+enum { WIDTH = VECTOR_BYTES / sizeof(long), LINE = TH_CACHE_LINE / sizeof(long) };
 
 /* These test sign bits, since not every instruction set compares 64-bit lanes. */
 
-TH_INLINE lanes where_negative(lanes values)
+TH_INLINE vector normalize(vector indices, th_bounds bounds)
 {
-    return (lanes)((signed_lanes)values >> 63);
-}
-
-TH_INLINE lanes normalize(lanes indices, th_bounds bounds)
-{
-    return indices - bounds.base + (where_negative(indices) & bounds.wrap);
+    return indices - bounds.base + (sign_mask(8, indices) & bounds.wrap);
 }
 
 /* Negative unless 0 <= index < size. */
-TH_INLINE lanes margin(lanes normalized, long size)
+TH_INLINE vector margin(vector normalized, long size)
 {
     return normalized | (size - 1 - normalized);
 }
 
-TH_INLINE bool none_negative(lanes values)
+TH_INLINE bool none_negative(vector values)
 {
     unsigned long all = 0;
     for (int lane = 0; lane < WIDTH; lane++)
@@ -44,13 +28,12 @@ TH_INLINE bool none_negative(lanes values)
 bool TH_OWN(th_indices_in_bounds)(const char *indices, long count, const th_bounds *within)
 {
     th_bounds bounds = *within;
-    lanes margins = {0};
+    vector margins = {0};
     long i = 0;
     for (; i + LINE <= count; i += LINE) {
         th_prefetch(indices + 8 * i, TH_INDICES_AHEAD);
         for (long at = i; at < i + LINE; at += WIDTH)
-            margins |= margin(normalize(*(const unaligned_lanes *)(indices + 8 * at), bounds),
-                              bounds.size);
+            margins |= margin(normalize(load(indices + 8 * at), bounds), bounds.size);
     }
     bool in_bounds = none_negative(margins);
     for (; i < count; i++)
@@ -62,19 +45,18 @@ TH_INLINE bool to_offsets(long *offsets, const char *indices, const long *earlie
                           th_bounds bounds, bool shifting, long step)
 {
     int shift = shifting ? __builtin_ctzl(step) : 0;
-    lanes margins = {0};
+    vector margins = {0};
     long i = 0;
     for (; i + LINE <= count; i += LINE) {
         th_prefetch(indices + 8 * i, TH_INDICES_AHEAD);
         for (long at = i; at < i + LINE; at += WIDTH) {
-            lanes normalized =
-                normalize(*(const volatile unaligned_lanes *)(indices + 8 * at), bounds);
-            lanes room = margin(normalized, bounds.size);
+            vector normalized =
+                normalize(*(const volatile unaligned_vector *)(indices + 8 * at), bounds);
+            vector room = margin(normalized, bounds.size);
             margins |= room;
-            normalized &= ~where_negative(room);
+            normalized &= ~sign_mask(8, room);
             normalized = shifting ? normalized << shift : normalized * step;
-            *(unaligned_lanes *)(offsets + at) =
-                earlier ? normalized + *(const unaligned_lanes *)(earlier + at) : normalized;
+            store(offsets + at, earlier ? normalized + load(earlier + at) : normalized);
         }
     }
     bool all_in_bounds = none_negative(margins);

@@ -57,8 +57,5 @@ void TH_OWN(th_update_slices)(th_dtype dtype, const th_update *update, const th_
 {
 #define COMBINE_CASE(Name, ...)                                                                    \
     case TH_##Name: combine_slices(TH_##Name, *update, *to, *from, count, *slice, uncached); break;
-    switch (dtype) {
-        TH_FOR_EACH_DTYPE(COMBINE_CASE)
-    case TH_DTYPE_COUNT: break;
-    }
+    TH_SWITCH_DTYPE(dtype, COMBINE_CASE);
 }

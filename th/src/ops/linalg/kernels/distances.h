@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/dtype.h"
 #include "simd/dispatch.h"
 
 /* `gain` times the squared distance from `row` to each of `count` consecutive others. Everything is

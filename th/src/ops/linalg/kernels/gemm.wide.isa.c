@@ -44,8 +44,8 @@ enum { NARROW = 16, ROWS = 4, MIN_SIMD_DOT = 16 };
     }
 
 #define DEFINE_GEMM(T)                                                                             \
-    typedef T wide_##T __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));          \
-    typedef T narrow_##T __attribute__((vector_size(NARROW), aligned(1), may_alias));              \
+    typedef TH_UNALIGNED_VECTOR(T, VECTOR_BYTES) wide_##T;                                         \
+    typedef TH_UNALIGNED_VECTOR(T, NARROW) narrow_##T;                                             \
     DEFINE_STRIP(wide_strip_##T, T, wide_##T)                                                      \
     DEFINE_STRIP(narrow_strip_##T, T, narrow_##T)                                                  \
     DEFINE_STRIP(single_strip_##T, T, T)                                                           \

@@ -1,7 +1,6 @@
 /* Fast paths for LAPACK on small, contiguous, column-major Float or Double matrices. */
 #pragma once
 
-#include "core/dtype.h"
 #include "simd/dispatch.h"
 
 enum { TH_MAX_SMALL_SIDE = 8 };

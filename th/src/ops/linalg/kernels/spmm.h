@@ -1,7 +1,6 @@
 /* SpMM and SDDMM, one sparse entry at a time. Everything is contiguous, aligned and in bounds. */
 #pragma once
 
-#include "core/dtype.h"
 #include "simd/dispatch.h"
 
 enum { TH_ENTRY_BATCH = 512 };

@@ -40,7 +40,7 @@ DEFINE_ADD_TO(add_widened, double, float)
     static void dot_##T(th_entry_operands of, const th_entries *entries)                           \
     {                                                                                              \
         enum { LANES = 32 / sizeof(T) };                                                           \
-        typedef T vector __attribute__((vector_size(32), aligned(sizeof(T))));                     \
+        typedef TH_UNALIGNED_VECTOR(T, 32) vector;                                                 \
         for (long i = 0; i < entries->count; i++) {                                                \
             const T *a = (const T *)of.left + entries->left[i];                                    \
             const T *b = (const T *)of.right + entries->right[i];                                  \

@@ -3,15 +3,11 @@
 #include "simd/math.h"
 
 /* lgamma itself writes a global variable. */
-static float safe_lgammaf(float x)
-{
-    return lgamma_r(x, &(int){0});
-}
-
 static double safe_lgamma(double x)
 {
     return lgamma_r(x, &(int){0});
 }
+#define safe_lgammaf safe_lgamma
 
 /* For a function that has a fast path without its special cases. */
 #define FAST_OP(X, name, is_special)                                                               \

@@ -1,7 +1,6 @@
 /* Affine quantization: an integer stands for the float (integer - zero point) * scale. */
 #pragma once
 
-#include "core/dtype.h"
 #include "simd/dispatch.h"
 
 /* Element k of dense memory belongs to channel k / run % channels. */

@@ -2,10 +2,7 @@
  * suit it, with the bits of the plain loop, and returns that count. */
 #pragma once
 
-#include "core/dtype.h"
-
-#include <immintrin.h>
-#include <string.h>
+#include "ops/copy/kernels/convert_avx2.h"
 
 TH_INLINE __m256i quantize_eight(const float *floats, __m256 inverse, __m256 zero)
 {
@@ -18,7 +15,6 @@ TH_INLINE long quantize_bytes(th_dtype stored, uint8_t *bytes, const float *floa
                               float scale, float zero_point)
 {
     __m256 inverse = _mm256_set1_ps(1 / scale), zero = _mm256_set1_ps(zero_point);
-    __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
     long i = 0;
     for (; i + 32 <= count; i += 32) {
         __m256i low = _mm256_packs_epi32(quantize_eight(floats + i, inverse, zero),
@@ -27,38 +23,28 @@ TH_INLINE long quantize_bytes(th_dtype stored, uint8_t *bytes, const float *floa
                                           quantize_eight(floats + i + 24, inverse, zero));
         __m256i all =
             stored == TH_Char ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high);
-        _mm256_storeu_si256((__m256i_u *)(bytes + i), _mm256_permutevar8x32_epi32(all, order));
+        _mm256_storeu_si256((__m256i_u *)(bytes + i), unshuffle_twice(all));
     }
     return i;
 }
 
-TH_INLINE __m256i load_eight(th_dtype stored, const void *integers, long i)
+TH_INLINE __m128i load_four(th_dtype stored, const char *src)
 {
-    if (stored == TH_Int)
-        return _mm256_loadu_si256((const __m256i_u *)((const int32_t *)integers + i));
-    __m128i bytes = _mm_loadl_epi64((const __m128i_u *)((const char *)integers + i));
-    return stored == TH_Char ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes);
-}
-
-TH_INLINE __m128i load_four(th_dtype stored, const void *integers, long i)
-{
-    if (stored == TH_Int)
-        return _mm_loadu_si128((const __m128i_u *)((const int32_t *)integers + i));
-    int32_t four;
-    memcpy(&four, (const char *)integers + i, sizeof four);
-    __m128i bytes = _mm_cvtsi32_si128(four);
-    return stored == TH_Char ? _mm_cvtepi8_epi32(bytes) : _mm_cvtepu8_epi32(bytes);
+    __m128i four = load_low(src, 4 * th_item_size(stored));
+    return stored == TH_Int    ? four
+           : stored == TH_Char ? _mm_cvtepi8_epi32(four)
+                               : _mm_cvtepu8_epi32(four);
 }
 
 /* Gives up, and returns 0, if a difference from the zero point overflowed. */
-TH_INLINE long dequantize_tensor(th_dtype stored, const void *integers, float *floats, long count,
+TH_INLINE long dequantize_tensor(th_dtype stored, const char *integers, float *floats, long count,
                                  float scale, int32_t zero_point)
 {
     __m256i zero = _mm256_set1_epi32(zero_point), min = zero, max = zero;
     long i = 0;
 #pragma GCC unroll 4
     for (; i + 8 <= count; i += 8) {
-        __m256i q = load_eight(stored, integers, i);
+        __m256i q = integers_as_ints(stored, integers + i * th_item_size(stored));
         if (stored == TH_Int) {
             min = _mm256_min_epi32(min, q);
             max = _mm256_max_epi32(max, q);
@@ -71,19 +57,22 @@ TH_INLINE long dequantize_tensor(th_dtype stored, const void *integers, float *f
     return _mm256_testz_si256(wrapped, wrapped) ? i : 0;
 }
 
-TH_INLINE long dequantize_channel(th_dtype stored, const void *integers, float *floats, long count,
+TH_INLINE long dequantize_channel(th_dtype stored, const char *integers, float *floats, long count,
                                   double scale, float zero_point)
 {
     long i = 0;
     /* A double holds the product of two floats exactly, so it would be rounded only once too. */
     if ((float)scale == scale)
         for (; i + 8 <= count; i += 8) {
-            __m256 steps = _mm256_cvtepi32_ps(load_eight(stored, integers, i)) - zero_point;
+            __m256 steps =
+                _mm256_cvtepi32_ps(integers_as_ints(stored, integers + i * th_item_size(stored))) -
+                zero_point;
             _mm256_storeu_ps(floats + i, steps * (float)scale);
         }
 #pragma GCC unroll 4
     for (; i + 4 <= count; i += 4) {
-        __m128 steps = _mm_cvtepi32_ps(load_four(stored, integers, i)) - zero_point;
+        __m128 steps =
+            _mm_cvtepi32_ps(load_four(stored, integers + i * th_item_size(stored))) - zero_point;
         _mm_storeu_ps(floats + i, _mm256_cvtpd_ps(_mm256_cvtps_pd(steps) * scale));
     }
     return i;

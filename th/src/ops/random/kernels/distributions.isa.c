@@ -1,5 +1,3 @@
-#include "ops/random/kernels/distributions.h"
-
 #include "ops/random/kernels/random.h"
 #include "simd/math.h"
 

@@ -1,7 +1,6 @@
 /* Which of a histogram's equal bins each element falls in. */
 #pragma once
 
-#include "core/dtype.h"
 #include "simd/dispatch.h"
 
 typedef struct {

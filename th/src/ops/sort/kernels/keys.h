@@ -2,7 +2,6 @@
  * all NaNs share the one after infinity's. Elements need no alignment. */
 #pragma once
 
-#include "core/dtype.h"
 #include "ops/sort/kernels/quicksort.h"
 
 _Static_assert(TH_MAX_ITEM_SIZE <= 8 && TH_NON_INTEGER_COUNT == 5,

@@ -60,21 +60,13 @@ DEFINE_CODING(int64_t, 64)
 th_key_range TH_OWN(th_encode_keys)(th_sort_order order, void *keys, const char *src, long count)
 {
 #define ENCODE(Name, ...) CODING_CASE(Name, encode, keys, src, count)
-    switch (order.dtype) {
-        TH_FOR_EACH_DTYPE(ENCODE)
-    case TH_DTYPE_COUNT: break;
-    }
-    __builtin_unreachable();
+    TH_SWITCH_DTYPE(order.dtype, ENCODE);
 }
 
 bool TH_OWN(th_decode_keys)(th_sort_order order, char *dst, const void *keys, long count)
 {
 #define DECODE(Name, ...) CODING_CASE(Name, decode, dst, keys, count)
-    switch (order.dtype) {
-        TH_FOR_EACH_DTYPE(DECODE)
-    case TH_DTYPE_COUNT: break;
-    }
-    __builtin_unreachable();
+    TH_SWITCH_DTYPE(order.dtype, DECODE);
 }
 
 bool TH_OWN(th_keys_are_sorted)(long size, const void *keys, long count)

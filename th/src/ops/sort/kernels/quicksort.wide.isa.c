@@ -40,8 +40,8 @@ TH_INLINE long partition_vectorized(long size, char *keys, long count, int64_t l
     vector bound = splat(size, limit), saved[2 * STEP];
     gap free = {keys, keys + count * size};
     char *next = free.front + step, *end = free.back - step;
-    FOR_EACH_ROW(r, STEP)
-    {
+#pragma GCC unroll 16
+    for (int r = 0; r < STEP; r++) {
         saved[r] = load_keys(size, keys + r * pitch);
         saved[STEP + r] = load_keys(size, end + r * pitch);
     }
@@ -54,19 +54,16 @@ TH_INLINE long partition_vectorized(long size, char *keys, long count, int64_t l
     while (next < end) {
         const char *from = next - free.front <= step ? (next += step) - step : (end -= step);
         vector v[STEP];
-        FOR_EACH_ROW(r, STEP)
-        {
+#pragma GCC unroll 16
+        for (int r = 0; r < STEP; r++)
             v[r] = load_keys(size, from + r * pitch);
-        }
-        FOR_EACH_ROW(r, STEP)
-        {
+#pragma GCC unroll 16
+        for (int r = 0; r < STEP; r++)
             partition_vector(size, &free, v[r], bound, lane_count(size));
-        }
     }
-    FOR_EACH_ROW(r, 2 * STEP)
-    {
+#pragma GCC unroll 16
+    for (int r = 0; r < 2 * STEP; r++)
         partition_vector(size, &free, saved[r], bound, lane_count(size));
-    }
     return (free.front - keys) / size;
 }
 

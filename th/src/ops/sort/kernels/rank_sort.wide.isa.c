@@ -6,7 +6,7 @@
 #define DEFINE_RANK_SORT(T)                                                                        \
     static void rank_##T(uint8_t *indices, const T *keys, long length)                             \
     {                                                                                              \
-        typedef VECTOR_OF(T) TH_UNALIGNED row;                                                     \
+        typedef TH_UNALIGNED_VECTOR(T, VECTOR_BYTES) row;                                          \
         enum { LANES = VECTOR_BYTES / sizeof(T), PITCH = TH_RANK_SORT_SLICES / LANES };            \
         T ranks[TH_RANK_SORT_MAX_LENGTH * TH_RANK_SORT_SLICES];                                    \
         const row *rows = (const row *)keys;                                                       \

@@ -8,26 +8,23 @@
 
 enum { MAX_ROWS = 16 };
 
-#define UNROLLED _Pragma("GCC unroll 16")
-#define FOR_EACH_ROW(r, rows) UNROLLED for (int r = 0; r < (rows); r++)
 #define LOG2(power) __builtin_ctz(power)
 
 /* Batcher's odd-even merges. */
 TH_INLINE void sort_columns(long size, vector *v, int rows)
 {
-    UNROLLED for (int level = 0; level < LOG2(rows); level++)
-    {
-        UNROLLED for (int step = 0; step < LOG2(rows); step++)
-        {
+#pragma GCC unroll 16
+    for (int level = 0; level < LOG2(rows); level++)
+#pragma GCC unroll 16
+        for (int step = 0; step < LOG2(rows); step++) {
             int run = 1 << level, gap = run >> step;
-            FOR_EACH_ROW(r, rows)
-            {
+#pragma GCC unroll 16
+            for (int r = 0; r < rows; r++) {
                 bool inside = r >> (level + 1) == (r + gap) >> (level + 1);
                 if (gap && inside && !(r & gap) == (gap == run))
                     compare_exchange(size, &v[r], &v[r + gap]);
             }
         }
-    }
 }
 
 TH_INLINE vector compare_exchange_lanes(long size, vector v, int flip, int bit)
@@ -43,45 +40,39 @@ TH_INLINE void merge_columns(long size, vector *v, int rows, int run)
 {
     if (rows == 1)
         v[0] = compare_exchange_lanes(size, v[0], 2 * run - 1, run);
-    FOR_EACH_ROW(r, rows / 2)
-    {
+#pragma GCC unroll 16
+    for (int r = 0; r < rows / 2; r++) {
         vector low = v[r], high = xor_lanes(size, v[rows - 1 - r], 2 * run - 1);
         compare_exchange(size, &low, &high);
         v[r] = blend_by_bit(size, low, high, run);
         v[rows - 1 - r] = xor_lanes(size, blend_by_bit(size, high, low, run), 2 * run - 1);
     }
-    UNROLLED for (int step = 1; step < LOG2(lane_count(size)); step++)
-    {
-        FOR_EACH_ROW(r, rows)
-        {
+#pragma GCC unroll 16
+    for (int step = 1; step < LOG2(lane_count(size)); step++)
+#pragma GCC unroll 16
+        for (int r = 0; r < rows; r++)
             if (run >> step)
                 v[r] = compare_exchange_lanes(size, v[r], run >> step, run >> step);
-        }
-    }
-    UNROLLED for (int step = 1; step <= LOG2(rows); step++)
-    {
-        FOR_EACH_ROW(r, rows)
-        {
+#pragma GCC unroll 16
+    for (int step = 1; step <= LOG2(rows); step++)
+#pragma GCC unroll 16
+        for (int r = 0; r < rows; r++)
             if (!(r & rows >> step))
                 compare_exchange(size, &v[r], &v[r + (rows >> step)]);
-        }
-    }
 }
 
 TH_INLINE void transpose(long size, vector *v, int rows)
 {
     (void)size;
-    UNROLLED for (int step = 0; step < LOG2(rows); step++)
-    {
+#pragma GCC unroll 16
+    for (int step = 0; step < LOG2(rows); step++) {
         vector zipped[MAX_ROWS];
-        FOR_EACH_ROW(r, rows)
-        {
+#pragma GCC unroll 16
+        for (int r = 0; r < rows; r++)
             zipped[r] = zip(size, v[r / 2], v[(r + rows) / 2], r & 1);
-        }
-        FOR_EACH_ROW(r, rows)
-        {
+#pragma GCC unroll 16
+        for (int r = 0; r < rows; r++)
             v[r] = zipped[r];
-        }
     }
 }
 
@@ -90,24 +81,21 @@ TH_INLINE void sort_rows(long size, char *keys, long count, int rows)
 {
     vector v[MAX_ROWS];
     long pitch = lane_count(size) * size;
-    FOR_EACH_ROW(r, rows)
-    {
+#pragma GCC unroll 16
+    for (int r = 0; r < rows; r++)
         v[r] = r < rows / 2 ? load_keys(size, keys + r * pitch)
                             : load_padded(size, keys + r * pitch, count - r * lane_count(size));
-    }
     sort_columns(size, v, rows);
-    UNROLLED for (int level = 0; level < LOG2(lane_count(size)); level++)
-    {
+#pragma GCC unroll 16
+    for (int level = 0; level < LOG2(lane_count(size)); level++)
         merge_columns(size, v, rows, 1 << level);
-    }
     transpose(size, v, rows);
-    FOR_EACH_ROW(r, rows)
-    {
+#pragma GCC unroll 16
+    for (int r = 0; r < rows; r++)
         if (r < rows / 2)
             store_keys(size, keys + r * pitch, v[r]);
         else
             store_masked(size, keys + r * pitch, v[r], count - r * lane_count(size));
-    }
 }
 
 /* For up to MAX_ROWS vectors of keys. */
