@@ -34,7 +34,7 @@ void th_choose_rows(th_copy_job *job, bool crosswise);
 th_tile_function th_copy_tile_elementwise;
 
 /* The hints for a kernel that writes the destination, and reads `src_ahead` ahead. */
-#define TRAFFIC(job, src_ahead)                                                                    \
+#define CACHE_HINTS(job, src_ahead)                                                                \
     ((job)->uncached                                                                               \
          ? &(th_cache_hints){(job)->stream, (job)->stream ? 0 : (job)->dst_ahead, src_ahead}       \
          : NULL)

@@ -16,16 +16,16 @@ enum {
 static void convert_rows(void *context, char *const *data, th_tile tile)
 {
     const th_copy_job *job = context;
-    const th_cache_hints *traffic = TRAFFIC(job, job->src_ahead);
+    const th_cache_hints *hints = CACHE_HINTS(job, job->src_ahead);
     for (long r = 0; r < tile.rows; r++)
         TH_BEST(th_convert)(job->to, data[0] + r * job->row.step[0], job->from,
-                            data[1] + r * job->row.step[1], tile.columns, traffic);
+                            data[1] + r * job->row.step[1], tile.columns, hints);
 }
 
 static void fill_rows(void *context, char *const *data, th_tile tile)
 {
     const th_copy_job *job = context;
-    const th_cache_hints *traffic = TRAFFIC(job, 0);
+    const th_cache_hints *hints = CACHE_HINTS(job, 0);
     th_element value = {.bytes = {0}};
     for (long r = 0; r < tile.rows; r++) {
         if (r == 0 || job->row.step[1])
@@ -36,14 +36,14 @@ static void fill_rows(void *context, char *const *data, th_tile tile)
         if (!job->large && memcmp(&value, &(th_element){.bytes = {0}}, sizeof value) == 0)
             memset(dst, 0, tile.columns * job->to_size);
         else
-            TH_WIDEST(th_fill)(job->to_size, dst, &value, tile.columns, traffic);
+            TH_WIDEST(th_fill)(job->to_size, dst, &value, tile.columns, hints);
     }
 }
 
 static void pack_rows(void *context, char *const *data, th_tile tile)
 {
     const th_copy_job *job = context;
-    const th_cache_hints *traffic = TRAFFIC(job, 0);
+    const th_cache_hints *hints = CACHE_HINTS(job, 0);
     _Alignas(TH_CACHE_LINE) char buffer[PACK_BYTES];
     long size = job->from_size, step = job->column.step[1], batch = PACK_BYTES / size;
     /* Streaming pays for the buffer only if the packing is vectorised. */
@@ -63,7 +63,7 @@ static void pack_rows(void *context, char *const *data, th_tile tile)
             if (job->src_ahead && step <= TH_CACHE_LINE)
                 th_prefetch_span(src + c * step, count * step, job->src_ahead);
             TH_BEST(th_pack_strided)(size, buffer, src + c * step, step, count);
-            TH_BEST(th_convert)(job->to, dst + c * job->to_size, job->from, buffer, count, traffic);
+            TH_BEST(th_convert)(job->to, dst + c * job->to_size, job->from, buffer, count, hints);
         }
     }
 }
@@ -73,12 +73,12 @@ static void narrow_rows(void *context, char *const *data, th_tile tile)
 {
     static const th_dtype integers[] = {[1] = TH_Char, [2] = TH_Short, [4] = TH_Int, [8] = TH_Long};
     const th_copy_job *job = context;
-    const th_cache_hints *traffic = TRAFFIC(job, job->src_ahead);
+    const th_cache_hints *hints = CACHE_HINTS(job, job->src_ahead);
     long size = job->to_size, last = tile.columns - 1;
     for (long r = 0; r < tile.rows; r++) {
         char *dst = data[0] + r * job->row.step[0];
         const char *src = data[1] + r * job->row.step[1];
-        TH_BEST(th_convert)(integers[size], dst, integers[2 * size], src, last, traffic);
+        TH_BEST(th_convert)(integers[size], dst, integers[2 * size], src, last, hints);
         memcpy(dst + last * size, src + 2 * last * size, size);
     }
 }
@@ -86,10 +86,10 @@ static void narrow_rows(void *context, char *const *data, th_tile tile)
 static void reverse_rows(void *context, char *const *data, th_tile tile)
 {
     const th_copy_job *job = context;
-    th_cache_hints traffic = {false, job->dst_ahead, job->src_ahead};
+    th_cache_hints hints = {false, job->dst_ahead, job->src_ahead};
     for (long r = 0; r < tile.rows; r++)
         TH_BEST(th_reverse)(job->to_size, data[0] + r * job->row.step[0],
-                            data[1] + r * job->row.step[1], tile.columns, &traffic);
+                            data[1] + r * job->row.step[1], tile.columns, &hints);
 }
 
 static void convert_strided(const th_copy_job *job, char *const *data, int inner, long length,

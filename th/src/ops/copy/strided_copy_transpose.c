@@ -2,8 +2,8 @@
 #include "base/scratch.h"
 #include "ops/copy/kernels/convert.h"
 #include "ops/copy/kernels/transpose.h"
+#include "ops/copy/parallel.h"
 #include "ops/copy/strided_copy_job.h"
-#include "ops/parallel.h"
 
 enum {
     THIN = 32, /* a side shorter than this makes the other operand one long span */
@@ -46,12 +46,12 @@ static void transpose_through_buffer(void *context, char *const *data, th_tile t
         block.dst_pitch += TH_CACHE_LINE;
     TH_BEST(th_transpose)(job->from_size, &block, job->src_ahead);
 
-    const th_cache_hints *traffic = TRAFFIC(job, 0);
+    const th_cache_hints *hints = CACHE_HINTS(job, 0);
     long spans = whole_rows ? 1 : block.rows,
          length = block.columns * (whole_rows ? block.rows : 1);
     for (long r = 0; r < spans; r++)
         TH_BEST(th_convert)(job->to, data[0] + r * job->row.step[0], job->from,
-                            buffer + r * block.dst_pitch, length, traffic);
+                            buffer + r * block.dst_pitch, length, hints);
 }
 
 static void transpose_in_strips(void *context, char *const *data, th_tile tile)

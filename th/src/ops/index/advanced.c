@@ -34,7 +34,7 @@ static void run_job(th_plan *plan)
             th_accumulate_half(job, plan->scratch);
         else if (accumulates_double(job->selection, job->update))
             th_accumulate_double(job, plan->scratch);
-        else if (!th_try_index_short_rows(job))
+        else
             th_run_indexing(job);
         th_selection_finish(job->selection);
         return;

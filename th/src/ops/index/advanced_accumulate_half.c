@@ -1,8 +1,8 @@
 /* Adding into 16-bit floats one term at a time soon stalls. So a hash table groups duplicate
  * indices, and each group is accumulated as Float, in order, and rounded once. */
+#include "ops/copy/parallel.h"
 #include "ops/copy/strided_copy.h"
 #include "ops/index/advanced_job.h"
-#include "ops/parallel.h"
 
 enum { CHUNK = 1024, SHORT_SLICE = 16, NONE = -1 };
 

@@ -44,9 +44,6 @@ static inline bool th_is_long_sum(th_update update, const th_view *totals, const
            th_view_count(terms) / TH_LONG_SUM >= th_view_count(totals);
 }
 
-/* Runs a job whose selection has lists, if it reads short rows, and says whether it did. */
-bool th_try_index_short_rows(const th_indexing_job *job);
-
 /* Runs any job whose selection has lists. Reorders the axes of `kept`. */
 void th_run_indexing(th_indexing_job *job);
 

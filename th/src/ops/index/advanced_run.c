@@ -2,9 +2,9 @@
  * into batches. Each index moves a tile's columns, a slice, once for each of its rows. */
 #include "core/cursor.h"
 #include "ops/copy/kernels/move.h"
+#include "ops/copy/parallel.h"
 #include "ops/index/advanced_job.h"
 #include "ops/index/kernels/gather_scatter.h"
-#include "ops/parallel.h"
 
 enum { INDEXED = TH_INDEXED, VALUES = TH_VALUES };
 
@@ -16,13 +16,15 @@ enum {
     CACHED_BYTES = 2 << 20,
     STRIPE_BITS = 6, /* the indexed operand is dealt to its owners in up to 64 stripes */
     MAX_OWNERS = 16,
+    MIN_SHUFFLED_ROWS = 64,
+    BAND = 4096, /* short rows in a task */
 };
 
 typedef struct {
     const th_indexing_job *job;
     long size;
     th_tile tile;
-    long batch, batches;
+    long batch, batches, tasks_per_tile;
     bool lists_values; /* the values need offsets too, which follow those of a batch */
     bool uncached;
     /* Indices that may repeat are written in order. Threads then share the work by address: each
@@ -199,15 +201,10 @@ static void move_tile(void *context, char *const *data, th_tile tile)
     }
 }
 
-static long tasks_per_tile(const schedule *how)
-{
-    return how->ordered ? how->owners : how->batches;
-}
-
 static void run_tasks(void *context, long begin, long end)
 {
     const schedule *how = context;
-    long per_tile = tasks_per_tile(how);
+    long per_tile = how->tasks_per_tile;
     th_tile_function *move = is_direct(how) ? move_directly : move_tile;
     worker self;
     self.how = how;
@@ -254,8 +251,55 @@ static void share_by_address(schedule *how, long tiles)
     how->stripe_shift = 64 - __builtin_clzl(span) - STRIPE_BITS;
 }
 
+typedef struct {
+    const th_loop *rows;
+    long size, count;
+    long offsets[TH_SHUFFLE_BYTES];
+    th_shuffle shuffle;
+} shuffle_job;
+
+static void read_bands(void *context, long begin, long end)
+{
+    const shuffle_job *job = context;
+    long pitch = job->shuffle.src_pitch, width = job->shuffle.dst_pitch;
+    for (long first = begin * BAND; first < end * BAND; first += BAND) {
+        long rows = th_min(BAND, job->rows->count - first);
+        char *dst = job->rows->data[TH_VALUES] + first * width,
+             *src = job->rows->data[TH_INDEXED] + first * pitch;
+        long done = TH_BEST(th_shuffle_rows)(dst, src, rows, &job->shuffle);
+        for (long i = 0; i < job->count; i++)
+            TH_BEST(th_move_blocks)(
+                job->size, &(th_block_array){dst + done * width + i * job->size, width, NULL},
+                &(th_block_array){src + done * pitch + job->offsets[i], pitch, NULL}, rows - done,
+                false);
+    }
+}
+
+/* The fast path for reading columns from rows so short that a vector holds whole ones, such as an
+ * image's channels. */
+static TH_NOINLINE bool try_short_rows(const th_indexing_job *indexing)
+{
+    const th_loop *rows = &indexing->kept;
+    long size = th_item_size(rows->dtype[TH_INDEXED]), count = indexing->selection->count;
+    long pitch = rows->axis->step[TH_INDEXED], width = count * size;
+    if (indexing->writing || rows->rank != 1 || rows->count < MIN_SHUFFLED_ROWS ||
+        pitch > TH_SHUFFLE_BYTES || indexing->selection->span + size > pitch ||
+        width > TH_SHUFFLE_BYTES || rows->axis->step[TH_VALUES] != width ||
+        (count > 1 && (indexing->values.rank > 1 || indexing->values.axis->step[0] != size)))
+        return false;
+    shuffle_job job = {rows, size, count, .shuffle = {.dst_pitch = width, .src_pitch = pitch}};
+    th_selection_offsets(job.offsets, indexing->selection, 0, count);
+    for (long byte = 0; byte < width; byte++)
+        job.shuffle.order[byte] = job.offsets[byte / size] + byte % size;
+    th_parallel_for(th_ceil_div(rows->count, BAND), rows->count * (pitch + width), read_bands,
+                    &job);
+    return true;
+}
+
 void th_run_indexing(th_indexing_job *job)
 {
+    if (try_short_rows(job))
+        return;
     const th_selection *selection = job->selection;
     th_loop *kept = &job->kept;
     if (!moves_slices(job)) {
@@ -286,6 +330,7 @@ void th_run_indexing(th_indexing_job *job)
     if (how.lists_values)
         how.batch = th_min(how.batch, TH_MAX_OFFSETS / 2);
     how.batches = th_ceil_div(selection->count, how.batch);
+    how.tasks_per_tile = how.ordered ? how.owners : how.batches;
     long work = th_work(selection->count * kept->count, 2 * how.size + sizeof(long));
-    th_parallel_for(tiles * tasks_per_tile(&how), job->threaded ? work : 0, run_tasks, &how);
+    th_parallel_for(tiles * how.tasks_per_tile, job->threaded ? work : 0, run_tasks, &how);
 }

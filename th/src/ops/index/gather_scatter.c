@@ -3,8 +3,8 @@
  * never splits that axis between threads. */
 #include "ops/index/gather_scatter.h"
 
+#include "ops/copy/parallel.h"
 #include "ops/index/kernels/gather_scatter.h"
-#include "ops/parallel.h"
 
 enum { INDEXED, INDICES, VALUES };
 enum { ALONG, ACROSS };

@@ -1,7 +1,7 @@
 #include "core/geometry.h"
+#include "ops/copy/parallel.h"
 #include "ops/linalg/kernels/gemm.h"
 #include "ops/linalg/matmul.h"
-#include "ops/parallel.h"
 
 enum { VECTORS_PER_TILE = 2048 };
 

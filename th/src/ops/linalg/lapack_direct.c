@@ -48,7 +48,7 @@ th_status th_lapack_direct(const th_direct_call *call)
 th_status th_lapack_with_workspace(th_direct_call *call, int *info)
 {
     th_element answer = {0};
-    int lwork = -1;
+    int lwork = TH_WORKSPACE_QUERY;
     const void **added = call->arguments + call->count;
     call->count += 3;
     added[0] = &answer, added[1] = &lwork, added[2] = info;

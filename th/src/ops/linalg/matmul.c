@@ -1,7 +1,5 @@
 #include "ops/linalg/matmul.h"
 
-#include "base/threads.h"
-#include "core/geometry.h"
 #include "core/overlap.h"
 #include "ops/backend.h"
 #include "ops/copy/copy.h"
@@ -71,16 +69,6 @@ static th_matrix output_matrix(const th_view *view, const th_matmul_args *args)
 static long step_of(const th_view *view, int back)
 {
     return stride_of(from_end(view, back)) * th_item_size(view->dtype);
-}
-
-static void describe_output(th_matmul_job *job, const th_view *dst, const th_view *addend,
-                            const th_matmul_args *args)
-{
-    th_gemm_block *block = &job->block;
-    block->m = from_end(args->left, 2).size;
-    block->n = args->right->rank > 1 ? from_end(args->right, 1).size : 1;
-    block->matrix[TH_RESULT] = output_matrix(dst, args);
-    block->matrix[TH_ADDEND] = output_matrix(addend, args);
 }
 
 static void describe_factors(th_matmul_job *job, const th_view *left, const th_view *right)
@@ -186,7 +174,10 @@ static th_status matmul_disjoint(const th_view *dst, const th_view *addend,
         job.batch.dtype[i] = views[i]->dtype;
         job.aligned[i] = th_view_is_aligned(views[i]);
     }
-    describe_output(&job, dst, views[TH_ADDEND], args);
+    job.block.m = from_end(args->left, 2).size;
+    job.block.n = args->right->rank > 1 ? from_end(args->right, 1).size : 1;
+    job.block.matrix[TH_RESULT] = output_matrix(dst, args);
+    job.block.matrix[TH_ADDEND] = output_matrix(views[TH_ADDEND], args);
     describe_factors(&job, views[TH_LEFT], views[TH_RIGHT]);
     describe_batch(&job.batch, views, (args->left->rank > 1) + (args->right->rank > 1));
     job.terms = (th_axis){.size = 1};

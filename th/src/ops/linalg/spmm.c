@@ -1,7 +1,7 @@
 #include "ops/linalg/spmm.h"
 
+#include "ops/copy/parallel.h"
 #include "ops/linalg/kernels/spmm.h"
-#include "ops/parallel.h"
 
 /* Threads that split the rows each read every index, which narrow rows do not repay. */
 enum { ROW_BYTES_PER_THREAD = 16 };

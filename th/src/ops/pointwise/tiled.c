@@ -6,8 +6,8 @@
 
 #include "ops/copy/kernels/convert.h"
 #include "ops/copy/kernels/move.h"
+#include "ops/copy/parallel.h"
 #include "ops/copy/strided_copy.h"
-#include "ops/parallel.h"
 
 enum {
     BUFFER_BYTES = TH_TILE_BYTES + TH_CACHE_LINE,
@@ -41,7 +41,7 @@ typedef struct {
     th_tile tile;
     int shift;
     bool flat; /* the rows are so short that the kernel takes a whole tile as one */
-    const th_cache_hints *traffic;
+    const th_cache_hints *hints;
     const bool *wanted; /* NULL unless this is a search */
     atomic_bool found;
 } job;
@@ -86,11 +86,11 @@ static void copy_tile(const job *job, int operand, char *data, char *buffer, th_
         }
         th_strided_copy(&copy);
     } else if (contiguous_rows && column == th_item_size(copy.dtype[own])) {
-        const th_cache_hints *traffic = job->traffic;
-        if (traffic && operand > 0)
-            traffic = traffic->src_ahead ? &reading : NULL;
+        const th_cache_hints *hints = job->hints;
+        if (hints && operand > 0)
+            hints = hints->src_ahead ? &reading : NULL;
         TH_BEST(th_convert)(copy.dtype[0], copy.data[0], copy.dtype[1], copy.data[1], copy.count,
-                            traffic);
+                            hints);
     } else if (contiguous_rows && column && operand > 0 && copy.dtype[own] == arg->type) {
         TH_BEST(th_pack_strided)(arg->size, buffer, data, column, copy.count);
     } else if (column == 0 && operand > 0 && copy.dtype[own] == arg->type) {
@@ -164,7 +164,7 @@ static void map_tile(void *context, char *const *data, th_tile tile)
     th_map_block block;
     block.rows = job->flat ? 1 : tile.rows;
     block.strided = false;
-    block.traffic = job->args[0].access == DIRECT ? job->traffic : NULL;
+    block.traffic = job->args[0].access == DIRECT ? job->hints : NULL;
     for (int i = 0; i < loop->operands; i++) {
         const arg *arg = &job->args[i];
         long line = arg->size << job->shift, row = loop->axis[1].step[i];
@@ -197,7 +197,7 @@ static void map_tiles(void *context, long begin, long end)
     _Alignas(TH_CACHE_LINE) char buffers[((job *)context)->loop->operands][BUFFER_BYTES];
     worker self = {.job = context, .buffers = buffers};
     th_loop_visit(self.job->loop, self.job->tile, begin, end, map_tile, &self);
-    if (self.job->traffic && self.job->traffic->stream)
+    if (self.job->hints && self.job->hints->stream)
         th_stream_fence();
 }
 
@@ -318,8 +318,8 @@ bool th_map_loop(th_loop *loop, const th_pointwise *call, const bool *wanted)
     job.tile = choose_tile(&job, size, transposed, stream);
 
     long ahead = th_exceeds_core_cache(work) && !th_cpu.has_fast_prefetcher ? PREFETCH_BYTES : 0;
-    th_cache_hints traffic = {stream, stream ? 0 : ahead, ahead};
-    job.traffic = stream || ahead ? &traffic : NULL;
+    th_cache_hints hints = {stream, stream ? 0 : ahead, ahead};
+    job.hints = stream || ahead ? &hints : NULL;
     long cost = th_min(th_max(work, loop->count), LONG_MAX / 16) * call->op->traits.cost;
     if (!transposed && !job.flat && should_map_strided(&job)) {
         job.tile.columns = th_min(loop->axis[0].size, SEGMENT_BYTES / size);

@@ -3,7 +3,6 @@
 #include "ops/random/permutation.h"
 
 #include "base/memory.h"
-#include "core/element.h"
 #include "core/overlap.h"
 #include "ops/copy/strided_copy.h"
 #include "ops/random/kernels/random.h"

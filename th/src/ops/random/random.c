@@ -1,7 +1,5 @@
 #include "ops/random/random.h"
 
-#include <float.h>
-
 #include "core/overlap.h"
 #include "ops/backend.h"
 #include "ops/random/kernels/random.h"

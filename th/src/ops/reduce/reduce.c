@@ -1,8 +1,8 @@
 #include "ops/reduce/reduce.h"
 
 #include <float.h>
+#include <math.h>
 
-#include "core/element.h"
 #include "ops/backend.h"
 #include "ops/reduce/accumulate.h"
 #include "ops/reduce/fast_paths.h"
@@ -175,17 +175,17 @@ static th_pass any_all_pass(th_dtype dtype, bool all)
     return (th_pass){.op = {TH_ACC_MAX, dtype, key_map}};
 }
 
-static th_pass make_pass(th_acc_kind kind, th_dtype dtype, th_map_kind map, double power)
+static th_pass make_pass(th_acc_kind kind, th_dtype dtype, th_map_kind map)
 {
-    return (th_pass){.op = {.kind = kind, .dtype = dtype}, .map = map, .power = power};
+    return (th_pass){.op = {.kind = kind, .dtype = dtype}, .map = map};
 }
 
 static th_pass sum_pass(th_dtype from, th_dtype compute)
 {
     if (from == TH_Float && compute == TH_Double)
-        return make_pass(TH_ACC_WIDE_SUM, from, TH_MAP_NONE, 0);
+        return make_pass(TH_ACC_WIDE_SUM, from, TH_MAP_NONE);
     bool as_stored = compute == TH_Float && th_is_floating(from) && from != TH_Double;
-    return make_pass(TH_ACC_SUM, as_stored ? from : compute, TH_MAP_NONE, 0);
+    return make_pass(TH_ACC_SUM, as_stored ? from : compute, TH_MAP_NONE);
 }
 
 static th_pass norm_pass(th_dtype from, th_dtype compute, double power)
@@ -193,12 +193,12 @@ static th_pass norm_pass(th_dtype from, th_dtype compute, double power)
     if (isinf(power))
         return th_abs_minmax_pass(th_is_floating(from) ? from : compute, power < 0);
     if (power == 2 && from == TH_Float && compute == TH_Double)
-        return make_pass(TH_ACC_WIDE_SQUARES, from, TH_MAP_NONE, 0);
+        return make_pass(TH_ACC_WIDE_SQUARES, from, TH_MAP_NONE);
     if (power == 1 || power == 2)
-        return make_pass(power == 1 ? TH_ACC_ABS_SUM : TH_ACC_SQUARES, compute, TH_MAP_NONE, 0);
+        return make_pass(power == 1 ? TH_ACC_ABS_SUM : TH_ACC_SQUARES, compute, TH_MAP_NONE);
     if (power == 0)
-        return make_pass(TH_ACC_SUM, compute, TH_MAP_NONZERO, 0);
-    return make_pass(TH_ACC_SUM, TH_Double, TH_MAP_POWER, power);
+        return make_pass(TH_ACC_SUM, compute, TH_MAP_NONZERO);
+    return (th_pass){{.kind = TH_ACC_SUM, .dtype = TH_Double}, TH_MAP_POWER, .power = power};
 }
 
 static th_pass last_pass(th_reduction kind, double parameter, th_dtype from, th_dtype to,
@@ -211,13 +211,12 @@ static th_pass last_pass(th_reduction kind, double parameter, th_dtype from, th_
     case TH_REDUCE_SUM: return to == TH_Bool ? any_all_pass(from, false) : sum_pass(from, compute);
     case TH_REDUCE_PRODUCT:
         return to == TH_Bool ? any_all_pass(from, true)
-                             : make_pass(TH_ACC_PRODUCT, input_dtype, TH_MAP_NONE, 0);
+                             : make_pass(TH_ACC_PRODUCT, input_dtype, TH_MAP_NONE);
     case TH_REDUCE_MEAN: return sum_pass(from, compute);
     case TH_REDUCE_VARIANCE:
-    case TH_REDUCE_DEVIATION:
-        return make_pass(TH_ACC_SQUARED_DEVIATIONS, input_dtype, TH_MAP_NONE, 0);
+    case TH_REDUCE_DEVIATION: return make_pass(TH_ACC_SQUARED_DEVIATIONS, input_dtype, TH_MAP_NONE);
     case TH_REDUCE_NORM: return norm_pass(from, compute, parameter);
-    case TH_REDUCE_LOG_SUM_EXP: return make_pass(TH_ACC_SUM, compute, TH_MAP_EXP, 0);
+    case TH_REDUCE_LOG_SUM_EXP: return make_pass(TH_ACC_SUM, compute, TH_MAP_EXP);
     case TH_REDUCE_ANY:
     case TH_REDUCE_ALL: return any_all_pass(from, kind == TH_REDUCE_ALL);
     case TH_REDUCE_MAX:

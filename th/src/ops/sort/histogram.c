@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "core/element.h"
 #include "ops/copy/kernels/convert.h"
-#include "ops/parallel.h"
+#include "ops/copy/parallel.h"
 #include "ops/sort/kernels/bins.h"
 #include "ops/sort/key_reader.h"
 
@@ -36,18 +36,13 @@ static int64_t *table_of(const count_job *job, long chunk)
     return chunk ? job->other_tables + chunk * table_pitch(job) - job->bins : job->first_table;
 }
 
-/* Callers check the bounds again, since another thread may have changed the input. */
-TH_INLINE unsigned long bin_at(long size, const char *indices, long i)
-{
-    return th_load_unsigned(size, indices + i * size);
-}
-
+/* The bounds are checked again, since another thread may have changed the input. */
 TH_INLINE void count_block(long size, int64_t *table, unsigned long bins, const char *indices,
                            long count)
 {
 #pragma GCC unroll 8
     for (long i = 0; i < count; i++) {
-        unsigned long bin = bin_at(size, indices, i);
+        unsigned long bin = th_load_unsigned(size, indices + i * size);
         if (__builtin_expect(bin < bins, 1))
             table[bin]++;
     }
@@ -198,9 +193,11 @@ TH_INLINE void add_block(long size, double *sums, unsigned long bins, const char
     long prefetching = bins > MAX_CACHED_SUMS ? count - PREFETCH_DISTANCE : 0;
 #pragma GCC unroll 4
     for (long i = 0; i < count; i++) {
-        unsigned long bin = bin_at(size, indices, i);
+        unsigned long bin = th_load_unsigned(size, indices + i * size);
         if (i < prefetching)
-            th_prefetch((char *)sums, bin_at(size, indices, i + PREFETCH_DISTANCE) * sizeof *sums);
+            th_prefetch((char *)sums,
+                        th_load_unsigned(size, indices + (i + PREFETCH_DISTANCE) * size) *
+                            sizeof *sums);
         if (__builtin_expect(bin < bins, 1))
             sums[bin] += th_load_double(dtype, weights + i * th_item_size(dtype));
     }

@@ -25,5 +25,9 @@ void th_finish_packed_sort(th_packed_sort *job, long begin, long end);
 /* The same for any range, if no bits were dropped. It is a task for the thread pool. */
 void th_write_results(void *job, long begin, long end);
 
+/* Sorts keys in place, with many threads. If they are the packed keys of `job`, it finishes that.
+ */
+void th_parallel_sort(long size, char *keys, long count, th_packed_sort *job);
+
 /* Sorts a long slice if it has few distinct keys, and returns whether it did. */
 bool th_counting_sort(th_packed_sort *job, th_key_range keys);

@@ -37,7 +37,7 @@ static void sort_chunks(void *context, long begin, long end)
     }
 }
 
-static void sort_in_chunks(long size, char *keys, long count, th_packed_sort *sort)
+void th_parallel_sort(long size, char *keys, long count, th_packed_sort *sort)
 {
     long threads = count < MIN_PARALLEL_COUNT ? 1 : th_thread_count(), chunks = 1;
     long wanted = threads == 1 ? 1 : th_min(CHUNKS_PER_THREAD * threads, MAX_CHUNKS);
@@ -57,11 +57,6 @@ static void sort_in_chunks(long size, char *keys, long count, th_packed_sort *so
         sort_chunks(&job, 0, 1);
     else
         th_parallel_for(chunks, count * WORK_PER_KEY, sort_chunks, &job);
-}
-
-void th_parallel_sort(long size, char *keys, long count)
-{
-    sort_in_chunks(size, keys, count, NULL);
 }
 
 static void pack_range(void *context, long begin, long end)
@@ -101,7 +96,7 @@ static TH_NOINLINE void sort_long_slice(const th_sort_slice *slice)
     if (th_counting_sort(&job, range))
         return;
     th_parallel_for(count, work, pack_range, &job);
-    sort_in_chunks(8, (char *)slice->indices, count, &job);
+    th_parallel_sort(8, (char *)slice->indices, count, &job);
 }
 
 void th_stable_sort(const th_sort_slice *slice)
@@ -125,5 +120,5 @@ void th_sort_selected(const th_sort_slice *slice)
     th_packed_sort job = {slice,
                           th_packing_for((th_key_range){~largest, largest}, slice->src.count)};
     th_repack_keys(&slice->src, slice->indices, slice->results, &job.packing);
-    sort_in_chunks(8, (char *)slice->indices, slice->results, &job);
+    th_parallel_sort(8, (char *)slice->indices, slice->results, &job);
 }

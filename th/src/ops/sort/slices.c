@@ -1,8 +1,8 @@
 #include "ops/sort/slices.h"
 
 #include "base/scratch.h"
+#include "ops/copy/parallel.h"
 #include "ops/copy/strided_copy.h"
-#include "ops/parallel.h"
 
 enum {
     /* Strided slices are copied a tile at a time, so that whole cache lines are used. */
@@ -120,17 +120,6 @@ static void find_slices(th_sort_slices *slices, const th_sort_operands *operands
     th_loop_merge(loop);
 }
 
-static void start_job(slice_job *job, const th_sort_slices *slices, const th_slice_method *method)
-{
-    job->method = method;
-    job->loop = &slices->loop;
-    for (int i = 0; i < slices->loop.operands; i++) {
-        long size = th_item_size(slices->loop.dtype[i]), step = slices->along.step[i];
-        long length = i == TH_SOURCE ? slices->along.size : slices->results;
-        job->slice[i] = (slice_layout){length, step, length * size, step == size ? -1 : 0};
-    }
-}
-
 static void split_into_tiles(slice_job *job, long workers)
 {
     const th_loop *loop = job->loop;
@@ -170,8 +159,12 @@ th_status th_for_each_slice(const th_sort_operands *operands, const th_slice_met
     if (method->selects_ranks && th_sort_short_slices(&found, method))
         return TH_OK;
 
-    slice_job job;
-    start_job(&job, &found, method);
+    slice_job job = {method, .loop = &found.loop};
+    for (int i = 0; i < found.loop.operands; i++) {
+        long size = th_item_size(found.loop.dtype[i]), step = found.along.step[i];
+        long count = i == TH_SOURCE ? length : found.results;
+        job.slice[i] = (slice_layout){count, step, count * size, step == size ? -1 : 0};
+    }
     long slices = found.loop.count, threads = th_thread_count();
     long work = th_work(slices * length, WORK_PER_ELEMENT);
     long workers = th_max(1, th_min(th_min(slices, threads), work / TH_WORK_PER_THREAD));

@@ -43,5 +43,3 @@ bool th_sort_short_slices(th_sort_slices *slices, const th_slice_method *method)
 void th_stable_sort(const th_sort_slice *slice);
 /* Likewise, for only the elements that `indices` already lists, in any order. */
 void th_sort_selected(const th_sort_slice *slice);
-/* Sorts keys in place, with many threads. */
-void th_parallel_sort(long size, char *keys, long count);

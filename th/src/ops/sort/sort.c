@@ -1,7 +1,7 @@
 /* Sorting and selecting along a dimension. */
 #include "base/memory.h"
 #include "core/element.h"
-#include "ops/sort/slices.h"
+#include "ops/sort/packed_keys.h"
 
 enum {
     MAX_FULL_SORT_LENGTH = 32, /* sorting so few is quicker than selecting among them */
@@ -216,7 +216,7 @@ static void find_mode(const th_sort_slice *slice)
     const th_elements *src = &slice->src;
     long size = th_key_size(src->order.dtype), numbers = src->count;
     TH_WIDEST(th_encode_keys)(src->order, keys, src->data, src->count);
-    th_parallel_sort(size, keys, src->count);
+    th_parallel_sort(size, keys, src->count, NULL);
     while (numbers > 0 && th_is_nan_key(src->order.dtype, th_key_at(size, keys, numbers - 1)))
         numbers--;
     ranked_key found = TH_BY_KEY_SIZE(longest_run, size, keys, numbers ? numbers : src->count);

@@ -1,7 +1,7 @@
 /* Unique elements and slices, found as runs of equal keys in sorted order, or by hashing. */
 #include "base/memory.h"
 #include "core/element.h"
-#include "ops/sort/slices.h"
+#include "ops/sort/packed_keys.h"
 
 enum { MIN_HASHED_COUNT = 1 << 14, MAX_HASHED_KEYS = 1024, MAX_PROBES = 16 };
 enum { SLOT_BITS = 12, SLOT_MASK = (1 << SLOT_BITS) - 1 };
@@ -238,7 +238,7 @@ th_status th_unique(th_unique_result *found, int64_t *inverse, const th_view *sr
         th_stable_sort(&(th_sort_slice){keys, sorted.keys, (int64_t *)memory, .results = count});
     } else {
         th_encode_all(sorted.keys, &all);
-        th_parallel_sort(size, sorted.keys, count);
+        th_parallel_sort(size, sorted.keys, count, NULL);
     }
     th_status status = collect_runs(found, inverse, &all, sorted, with_counts);
     th_free(memory);

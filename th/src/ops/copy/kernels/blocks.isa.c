@@ -102,7 +102,7 @@ TH_INLINE void move_series(block_kind kind, long bytes, operand to, operand from
         move_block(kind, bytes, address(to, i), address(from, i));
 }
 
-/* Reverses the order of neighbouring blocks a lane at a time, and gives how many it has done. */
+/* Reverses the order of neighbouring blocks a segment at a time, and gives how many it has done. */
 static long reverse_tiny_blocks(long bytes, char *dst, const char *src, long count)
 {
     long done = 0;
@@ -113,12 +113,12 @@ static long reverse_tiny_blocks(long bytes, char *dst, const char *src, long cou
         for (long byte = 0; byte < bytes; byte++)
             order[at++] = SEGMENT_BYTES - (block + 1) * bytes + byte;
     __m128i shuffle = _mm_loadu_si128((const __m128i_u *)order);
-    /* A lane extends into one more block on each side, which a later step covers. */
+    /* A segment extends into one more block on each side, which a later step covers. */
     for (; done + each < count; done += each) {
         const char *end = src + bytes - done * bytes;
         th_prefetch(end, -BYTES_AHEAD / 4);
-        __m128i lane = _mm_loadu_si128((const __m128i_u *)(end - SEGMENT_BYTES));
-        _mm_storeu_si128((__m128i_u *)(dst + done * bytes), _mm_shuffle_epi8(lane, shuffle));
+        __m128i segment = _mm_loadu_si128((const __m128i_u *)(end - SEGMENT_BYTES));
+        _mm_storeu_si128((__m128i_u *)(dst + done * bytes), _mm_shuffle_epi8(segment, shuffle));
     }
 #else
     (void)bytes, (void)dst, (void)src, (void)count;
@@ -136,11 +136,11 @@ long TH_OWN(th_shuffle_rows)(char *dst, const char *src, long rows, const th_shu
     for (long at = 0; at < each * width; at++)
         order[at] = at / width * pitch + shuffle->order[at % width];
     __m128i control = _mm_loadu_si128((const __m128i_u *)order);
-    /* A lane extends into later rows, but never into the last, which may end early. */
+    /* A segment extends into later rows, but never into the last, which may end early. */
     for (; done + SEGMENT_BYTES < rows; done += each, src += each * pitch, dst += each * width) {
         th_prefetch(src, BYTES_AHEAD);
-        __m128i lane = _mm_loadu_si128((const __m128i_u *)src);
-        _mm_storeu_si128((__m128i_u *)dst, _mm_shuffle_epi8(lane, control));
+        __m128i segment = _mm_loadu_si128((const __m128i_u *)src);
+        _mm_storeu_si128((__m128i_u *)dst, _mm_shuffle_epi8(segment, control));
     }
 #else
     (void)dst, (void)src, (void)rows, (void)shuffle;

@@ -36,18 +36,18 @@ TH_INLINE void convert_line(th_dtype to, char *restrict dst, th_dtype from,
 }
 
 TH_INLINE void convert_lines(th_dtype to, char *dst, th_dtype from, const char *src, long lines,
-                             const th_cache_hints *traffic)
+                             const th_cache_hints *hints)
 {
     long consumed = TH_CACHE_LINE / th_item_size(to) * th_item_size(from);
     const char *end = dst + lines * TH_CACHE_LINE;
-    if (!traffic) {
+    if (!hints) {
         for (; dst < end; dst += TH_CACHE_LINE, src += consumed) {
             th_prefetch_for_store(dst);
             convert_line(to, dst, from, src, false);
         }
         return;
     }
-    for (const th_cache_hints how = *traffic; dst < end; dst += TH_CACHE_LINE, src += consumed) {
+    for (const th_cache_hints how = *hints; dst < end; dst += TH_CACHE_LINE, src += consumed) {
         if (how.dst_ahead)
             th_prefetch(dst, how.dst_ahead);
         if (how.src_ahead)
@@ -57,23 +57,23 @@ TH_INLINE void convert_lines(th_dtype to, char *dst, th_dtype from, const char *
 }
 
 #define FROM_CASE(Name, ...)                                                                       \
-    case TH_##Name: convert_lines(to, dst, TH_##Name, src, lines, traffic); break;
+    case TH_##Name: convert_lines(to, dst, TH_##Name, src, lines, hints); break;
 
 TH_INLINE void lines_to(th_dtype to, char *dst, th_dtype from, const char *src, long lines,
-                        const th_cache_hints *traffic)
+                        const th_cache_hints *hints)
 {
     TH_SWITCH_DTYPE(from, FROM_CASE);
 }
 
 /* Converts enough elements to fill `lines` cache lines of the destination. */
 typedef void line_function(char *dst, th_dtype from, const char *src, long lines,
-                           const th_cache_hints *traffic);
+                           const th_cache_hints *hints);
 
 #define DEFINE_LINES(Name, ...)                                                                    \
     static void lines_to_##Name(char *dst, th_dtype from, const char *src, long lines,             \
-                                const th_cache_hints *traffic)                                     \
+                                const th_cache_hints *hints)                                       \
     {                                                                                              \
-        lines_to(TH_##Name, dst, from, src, lines, traffic);                                       \
+        lines_to(TH_##Name, dst, from, src, lines, hints);                                         \
     }
 TH_FOR_EACH_DTYPE(DEFINE_LINES)
 
@@ -98,10 +98,10 @@ static line_function *choose_lines(th_dtype to, th_dtype from, bool in_cache)
 enum { MIN_ALIGNED_LINES = 8 };
 
 void TH_OWN(th_convert)(th_dtype to, char *dst, th_dtype from, const char *src, long count,
-                        const th_cache_hints *traffic)
+                        const th_cache_hints *hints)
 {
     long size = th_item_size(to), from_size = th_item_size(from), bytes = count * size;
-    if (th_same_bits(to, from) && !traffic) {
+    if (th_same_bits(to, from) && !hints) {
         th_copy_bytes(dst, src, bytes);
         return;
     }
@@ -111,13 +111,13 @@ void TH_OWN(th_convert)(th_dtype to, char *dst, th_dtype from, const char *src, 
     }
 
     int shift = __builtin_ctz(size);
-    bool stream = traffic && traffic->stream, alignable = !((uintptr_t)dst & (size - 1));
+    bool stream = hints && hints->stream, alignable = !((uintptr_t)dst & (size - 1));
     bool align = alignable && (stream || bytes >= MIN_ALIGNED_LINES * TH_CACHE_LINE);
     long head = align ? -(uintptr_t)dst % TH_CACHE_LINE : 0;
     long lines = (bytes - head) / TH_CACHE_LINE, tail = (bytes - head) % TH_CACHE_LINE;
-    line_function *convert = choose_lines(to, from, !traffic);
+    line_function *convert = choose_lines(to, from, !hints);
     convert(dst + head, from, src + (head >> shift) * from_size, lines,
-            stream && !align ? NULL : traffic);
+            stream && !align ? NULL : hints);
 
     /* A partial line at either end is converted whole into a buffer: touching a line that was just
      * streamed would fetch it back from memory. */

@@ -15,11 +15,6 @@ TH_INLINE bool has_avx2_conversions(th_dtype dtype)
            dtype == TH_Double;
 }
 
-TH_INLINE __m256i load_bytes32(const char *src)
-{
-    return _mm256_loadu_si256((const __m256i_u *)src);
-}
-
 TH_INLINE __m128i load_bytes16(const char *src)
 {
     return _mm_loadu_si128((const __m128i_u *)src);
@@ -28,11 +23,6 @@ TH_INLINE __m128i load_bytes16(const char *src)
 TH_INLINE __m128i load_low(const char *src, long bytes)
 {
     return bytes == 4 ? _mm_loadu_si32(src) : bytes == 8 ? _mm_loadu_si64(src) : load_bytes16(src);
-}
-
-TH_INLINE __m256i splat64(int64_t value)
-{
-    return _mm256_set1_epi64x(value);
 }
 
 /* Packing works inside each 128-bit half; this restores the order after one round of it. */
@@ -86,8 +76,8 @@ TH_INLINE __m256d longs_to_doubles(__m256i longs)
  * for a double, the low 11 bits are first folded into the next as a sticky bit. */
 TH_INLINE __m256i sticky(__m256i longs)
 {
-    __m256i excess = _mm256_srli_epi64(_mm256_add_epi64(longs, splat64(1L << 53)), 54);
-    __m256i low = _mm256_cmpgt_epi64(excess, splat64(0)) & splat64(0x7FF);
+    __m256i excess = _mm256_srli_epi64(_mm256_add_epi64(longs, _mm256_set1_epi64x(1L << 53)), 54);
+    __m256i low = _mm256_cmpgt_epi64(excess, _mm256_set1_epi64x(0)) & _mm256_set1_epi64x(0x7FF);
     return _mm256_andnot_si256(low, longs | _mm256_add_epi64(longs & low, low));
 }
 
@@ -98,16 +88,16 @@ TH_INLINE __m256 doubles_to_floats(__m256d first, __m256d second)
 
 TH_INLINE __m256 longs_to_floats(__m256i first, __m256i second)
 {
-    __m256i shift = splat64(1L << 51);
+    __m256i shift = _mm256_set1_epi64x(1L << 51);
     __m256i shifted = _mm256_add_epi64(first, shift) | _mm256_add_epi64(second, shift);
-    if (_mm256_testz_si256(shifted, splat64(-(1L << 52))))
+    if (_mm256_testz_si256(shifted, _mm256_set1_epi64x(-(1L << 52))))
         return doubles_to_floats(small_longs_to_doubles(first), small_longs_to_doubles(second));
     return doubles_to_floats(longs_to_doubles(sticky(first)), longs_to_doubles(sticky(second)));
 }
 
 TH_INLINE __m256i doubles_to_longs(__m256d doubles)
 {
-    __m256i magnitude = (__m256i)doubles & splat64(INT64_MAX);
+    __m256i magnitude = (__m256i)doubles & _mm256_set1_epi64x(INT64_MAX);
     if (!_mm256_movemask_pd(
             _mm256_cmp_pd((__m256d)magnitude, _mm256_set1_pd(0x1p51), _CMP_NLT_UQ))) {
         __m256d integers = _mm256_round_pd(doubles, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
@@ -115,12 +105,13 @@ TH_INLINE __m256i doubles_to_longs(__m256d doubles)
     }
     /* Put the mantissa at the top and shift it down by the exponent. From 2^63 on, nothing is
      * shifted and only the top bit is kept, which gives the minimum. */
-    __m256i top = splat64(INT64_MIN);
-    __m256i shift = _mm256_subs_epu16(splat64(1023 + 63), _mm256_srli_epi64(magnitude, 52));
-    __m256i in_range = _mm256_cmpgt_epi64(shift, splat64(0));
+    __m256i top = _mm256_set1_epi64x(INT64_MIN);
+    __m256i shift =
+        _mm256_subs_epu16(_mm256_set1_epi64x(1023 + 63), _mm256_srli_epi64(magnitude, 52));
+    __m256i in_range = _mm256_cmpgt_epi64(shift, _mm256_set1_epi64x(0));
     __m256i integers =
         _mm256_srlv_epi64((_mm256_slli_epi64(magnitude, 11) & in_range) | top, shift);
-    __m256i negative = _mm256_cmpgt_epi64(splat64(0), (__m256i)doubles);
+    __m256i negative = _mm256_cmpgt_epi64(_mm256_set1_epi64x(0), (__m256i)doubles);
     return _mm256_sub_epi64(integers ^ negative, negative);
 }
 
@@ -128,8 +119,8 @@ TH_INLINE __m256i doubles_to_longs(__m256d doubles)
 TH_INLINE __m256i integers_as_ints(th_dtype from, const char *src)
 {
     if (from == TH_Long)
-        return low_halves(load_bytes32(src), load_bytes32(src + 32));
-    return from == TH_Int ? load_bytes32(src) : widened(4, from, src);
+        return low_halves((native)load(src), (native)load(src + 32));
+    return from == TH_Int ? (native)load(src) : widened(4, from, src);
 }
 
 TH_INLINE __m256 as_floats(th_dtype from, const char *src)
@@ -139,11 +130,11 @@ TH_INLINE __m256 as_floats(th_dtype from, const char *src)
     if (from == TH_BFloat16)
         return (__m256)_mm256_slli_epi32(widened(4, TH_Short, src), 16);
     if (from == TH_Float)
-        return (__m256)load_bytes32(src);
+        return (__m256)load(src);
     if (from == TH_Double)
-        return doubles_to_floats((__m256d)load_bytes32(src), (__m256d)load_bytes32(src + 32));
+        return doubles_to_floats((__m256d)load(src), (__m256d)load(src + 32));
     if (from == TH_Long)
-        return longs_to_floats(load_bytes32(src), load_bytes32(src + 32));
+        return longs_to_floats((native)load(src), (native)load(src + 32));
     return _mm256_cvtepi32_ps(integers_as_ints(from, src));
 }
 
@@ -156,9 +147,9 @@ TH_INLINE __m256d as_doubles(th_dtype from, const char *src)
     if (from == TH_Float)
         return _mm256_cvtps_pd((__m128)load_bytes16(src));
     if (from == TH_Double)
-        return (__m256d)load_bytes32(src);
+        return (__m256d)load(src);
     if (from == TH_Long)
-        return longs_to_doubles(load_bytes32(src));
+        return longs_to_doubles((native)load(src));
     return from == TH_Int ? _mm256_cvtepi32_pd(load_bytes16(src))
                           : small_longs_to_doubles(widened(8, from, src));
 }
@@ -221,7 +212,7 @@ TH_INLINE __m256i as_bytes(th_dtype from, const char *src)
     if (th_is_integer(from) && th_item_size(from) == 2) {
         __m256i low = _mm256_set1_epi16(0xFF);
         return unshuffle(
-            _mm256_packus_epi16(load_bytes32(src) & low, load_bytes32(src + 32) & low));
+            _mm256_packus_epi16((native)load(src) & low, (native)load(src + 32) & low));
     }
     __m256i ints[4];
 #pragma GCC unroll 4
@@ -237,11 +228,11 @@ TH_INLINE __m256i nonzero_lanes(th_dtype from, const char *src)
     long size = th_item_size(from);
     __m256i unsigned_bits = size == 2   ? _mm256_set1_epi16(INT16_MAX)
                             : size == 4 ? _mm256_set1_epi32(INT32_MAX)
-                                        : splat64(INT64_MAX);
-    __m256i significant = th_is_floating(from) ? unsigned_bits : splat64(-1);
-    __m256i lanes = load_bytes32(src) & significant;
+                                        : _mm256_set1_epi64x(INT64_MAX);
+    __m256i significant = th_is_floating(from) ? unsigned_bits : _mm256_set1_epi64x(-1);
+    __m256i lanes = (native)load(src) & significant;
     /* Saturation keeps a nonzero number nonzero. */
-    return size == 8 ? unshuffle(_mm256_packs_epi32(lanes, load_bytes32(src + 32) & significant))
+    return size == 8 ? unshuffle(_mm256_packs_epi32(lanes, (native)load(src + 32) & significant))
                      : lanes;
 }
 
@@ -262,7 +253,7 @@ TH_INLINE __m256i as_bools(th_dtype from, const char *src)
 TH_INLINE __m256i convert_vector(th_dtype to, th_dtype from, const char *src)
 {
     if (th_same_bits(to, from))
-        return load_bytes32(src);
+        return (native)load(src);
     long size = th_item_size(to);
     if (to == TH_Bool || (from == TH_Bool && size == 1))
         return as_bools(from, src);

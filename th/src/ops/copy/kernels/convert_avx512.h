@@ -39,9 +39,9 @@ WIDE TH_INLINE __m512i wide_narrowed(th_dtype to, const char *src)
 }
 
 WIDE static void wide_lines_to_floats(char *dst, th_dtype from, const char *src, long lines,
-                                      const th_cache_hints *traffic)
+                                      const th_cache_hints *hints)
 {
-    (void)traffic;
+    (void)hints;
     for (; lines > 0; lines--, dst += TH_CACHE_LINE, src += TH_CACHE_LINE / 2) {
         th_prefetch_for_store(dst);
         _mm512_storeu_si512(dst, wide_floats(from, src));
@@ -50,9 +50,9 @@ WIDE static void wide_lines_to_floats(char *dst, th_dtype from, const char *src,
 
 #define DEFINE_WIDE_LINES(Name)                                                                    \
     WIDE static void wide_lines_to_##Name(char *dst, th_dtype from, const char *src, long lines,   \
-                                          const th_cache_hints *traffic)                           \
+                                          const th_cache_hints *hints)                             \
     {                                                                                              \
-        (void)from, (void)traffic;                                                                 \
+        (void)from, (void)hints;                                                                   \
         for (; lines > 0; lines--, dst += TH_CACHE_LINE, src += 2 * TH_CACHE_LINE) {               \
             th_prefetch_for_store(dst);                                                            \
             _mm512_storeu_si512(dst, wide_narrowed(TH_##Name, src));                               \

@@ -24,10 +24,9 @@ TH_INLINE void fill_part(char *dst, const char *line, long bytes)
         }
 }
 
-static void fill_uncached(char *dst, const char *end, const char *line,
-                          const th_cache_hints *traffic)
+static void fill_uncached(char *dst, const char *end, const char *line, const th_cache_hints *hints)
 {
-    bool stream = traffic->stream && (uintptr_t)dst % TH_CACHE_LINE == 0;
+    bool stream = hints->stream && (uintptr_t)dst % TH_CACHE_LINE == 0;
     /* Streaming and ordinary stores wait in different queues, so half of each is fastest. */
     long half = stream && th_cpu.has_fast_prefetcher ? (end - dst) / 2 & -TH_CACHE_LINE : 0;
     if (half >= MIN_HALF_BYTES) {
@@ -37,7 +36,7 @@ static void fill_uncached(char *dst, const char *end, const char *line,
         }
         dst += 2 * half;
     }
-    for (long ahead = traffic->dst_ahead; dst < end; dst += TH_CACHE_LINE) {
+    for (long ahead = hints->dst_ahead; dst < end; dst += TH_CACHE_LINE) {
         if (stream) {
             stream_line(dst, line);
         } else {
@@ -48,7 +47,7 @@ static void fill_uncached(char *dst, const char *end, const char *line,
 }
 
 void TH_OWN(th_fill)(long size, char *dst, const void *value, long count,
-                     const th_cache_hints *traffic)
+                     const th_cache_hints *hints)
 {
     _Static_assert(sizeof(th_element) <= 8, "the pattern must repeat every 64 bits");
     const vector lanes = (vector){0} + th_repeated_bits(size, value);
@@ -61,10 +60,10 @@ void TH_OWN(th_fill)(long size, char *dst, const void *value, long count,
     }
     char *end = dst + bytes;
     long head = -(uintptr_t)dst % TH_CACHE_LINE & -size, tail = (bytes - head) % TH_CACHE_LINE;
-    if (traffic && (traffic->stream || traffic->dst_ahead)) {
+    if (hints && (hints->stream || hints->dst_ahead)) {
         /* Touching a line that was just streamed would fetch it back from memory. */
         fill_part(dst, line, head);
-        fill_uncached(dst + head, end - tail, line, traffic);
+        fill_uncached(dst + head, end - tail, line, hints);
         fill_part(end - tail, line, tail);
         return;
     }

@@ -21,11 +21,11 @@ TH_INLINE void th_copy_bytes(char *dst, const char *src, long bytes)
 }
 
 TH_KERNEL(void, th_fill, long size, char *dst, const void *value, long count,
-          const th_cache_hints *traffic);
+          const th_cache_hints *hints);
 
 /* Packs `count` elements that lie `src_step` apart. */
 TH_KERNEL(void, th_pack_strided, long size, char *dst, const char *src, long src_step, long count);
 
 /* Packs `count` contiguous elements from `src` downwards. */
 TH_KERNEL(void, th_reverse, long size, char *dst, const char *src, long count,
-          const th_cache_hints *traffic);
+          const th_cache_hints *hints);

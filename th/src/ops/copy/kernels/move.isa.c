@@ -43,12 +43,12 @@ void TH_OWN(th_pack_strided)(long size, char *dst, const char *src, long src_ste
     TH_WITH_SIZE(size, pack(SIZE, dst, src, src_step, count));
 }
 
-TH_INLINE void reverse(long size, char *dst, const char *src, long count, th_cache_hints traffic)
+TH_INLINE void reverse(long size, char *dst, const char *src, long count, th_cache_hints hints)
 {
     long done = 0, bytes = count * size;
     for (; done + 2 * TH_CACHE_LINE <= bytes; done += 2 * TH_CACHE_LINE) {
-        th_prefetch_span(dst + done, 2 * TH_CACHE_LINE, traffic.dst_ahead);
-        th_prefetch_span(src - done, 2 * TH_CACHE_LINE, traffic.src_ahead);
+        th_prefetch_span(dst + done, 2 * TH_CACHE_LINE, hints.dst_ahead);
+        th_prefetch_span(src - done, 2 * TH_CACHE_LINE, hints.src_ahead);
         pack_by(size, dst + done, src - done, -size, 2 * TH_CACHE_LINE / size);
     }
     if (done < bytes)
@@ -56,7 +56,7 @@ TH_INLINE void reverse(long size, char *dst, const char *src, long count, th_cac
 }
 
 void TH_OWN(th_reverse)(long size, char *dst, const char *src, long count,
-                        const th_cache_hints *traffic)
+                        const th_cache_hints *hints)
 {
-    TH_WITH_SIZE(size, reverse(SIZE, dst, src, count, *traffic));
+    TH_WITH_SIZE(size, reverse(SIZE, dst, src, count, *hints));
 }

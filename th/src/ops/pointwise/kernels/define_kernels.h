@@ -134,9 +134,9 @@ TH_INLINE void write_line(char *dst, const char *src, long bytes, bool stream)
         for (long left = lines; left > 0; left--, at = advance(at, line_step)) {                   \
             Result line[LINE];                                                                     \
             bool stream = false;                                                                   \
-            if (TH_UNLIKELY(traffic)) {                                                            \
-                prefetch(at, sizes, traffic);                                                      \
-                stream = traffic->stream;                                                          \
+            if (TH_UNLIKELY(hints)) {                                                              \
+                prefetch(at, sizes, hints);                                                        \
+                stream = hints->stream;                                                            \
             }                                                                                      \
             FOR_EACH_LANE(Type, line[i] = NORMALIZE(Type, (Result)(value)))                        \
             write_line(at.out, (char *)line, sizeof line, stream);                                 \
@@ -174,7 +174,7 @@ TH_INLINE void write_line(char *dst, const char *src, long bytes, bool stream)
         enum { LINE = TH_CACHE_LINE / (sizeof(A) < sizeof(Result) ? sizeof(A) : sizeof(Result)) }; \
         const th_op_traits traits = SIGNATURE(FIELDS);                                             \
         const long lines = block->lines;                                                           \
-        __attribute__((unused)) const th_cache_hints *traffic =                                    \
+        __attribute__((unused)) const th_cache_hints *hints =                                      \
             traits.cost > 1 ? NULL : block->traffic;                                               \
         __attribute__((unused)) const T p = *(T *)&block->parameters[0],                           \
                                         q = *(T *)&block->parameters[1];                           \

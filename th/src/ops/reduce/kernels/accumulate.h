@@ -1,6 +1,7 @@
 /* Kernels that add a block of elements into accumulators. Elements need no alignment. */
 #pragma once
 
+#include "core/dtype.h"
 #include "simd/dispatch.h"
 
 _Static_assert(TH_MAX_ITEM_SIZE <= 8 && TH_NON_INTEGER_COUNT == 5,
@@ -88,8 +89,11 @@ static inline long th_prefetch_distance(const th_block *block, long size)
 
 TH_INLINE void th_prefetch_ahead(const char *src, long bytes, long ahead)
 {
-    if (ahead)
-        th_prefetch_span(src, bytes, ahead);
+    if (!ahead)
+        return;
+#pragma GCC unroll 8
+    for (long at = 0; at < bytes; at += TH_CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)src + at + ahead));
 }
 
 static inline bool th_acc_uses_keys(const th_acc_op *op)

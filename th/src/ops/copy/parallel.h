@@ -1,4 +1,4 @@
-/* Dividing a loop among threads. */
+/* Dividing a loop among threads, for copies and every other family. */
 #pragma once
 
 #include "base/threads.h"

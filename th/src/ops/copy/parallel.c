@@ -1,4 +1,4 @@
-#include "ops/parallel.h"
+#include "ops/copy/parallel.h"
 
 typedef struct {
     const th_loop *loop;
