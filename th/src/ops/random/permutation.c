@@ -3,7 +3,6 @@
 #include "ops/random/permutation.h"
 
 #include "base/memory.h"
-#include "core/element.h"
 #include "core/overlap.h"
 #include "ops/copy/strided_copy.h"
 #include "ops/random/kernels/random.h"
@@ -19,7 +18,7 @@ enum {
 
 static void iota(int32_t *items, long count)
 {
-    typedef int32_t __attribute__((vector_size(16))) TH_UNALIGNED four;
+    typedef TH_UNALIGNED_VECTOR(int32_t, 16) four;
     long i = 0;
     for (four next = {0, 1, 2, 3}; i + 4 <= count; i += 4, next += 4)
         *(four *)(items + i) = next;

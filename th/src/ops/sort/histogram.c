@@ -3,9 +3,9 @@
 #include <float.h>
 
 #include "base/memory.h"
-#include "base/threads.h"
 #include "core/element.h"
 #include "ops/copy/kernels/convert.h"
+#include "ops/copy/parallel.h"
 #include "ops/sort/kernels/bins.h"
 #include "ops/sort/key_reader.h"
 
@@ -36,18 +36,13 @@ static int64_t *table_of(const count_job *job, long chunk)
     return chunk ? job->other_tables + chunk * table_pitch(job) - job->bins : job->first_table;
 }
 
-/* Callers check the bounds again, since another thread may have changed the input. */
-TH_INLINE unsigned long bin_at(long size, const char *indices, long i)
-{
-    return th_load_unsigned(size, indices + i * size);
-}
-
+/* The bounds are checked again, since another thread may have changed the input. */
 TH_INLINE void count_block(long size, int64_t *table, unsigned long bins, const char *indices,
                            long count)
 {
 #pragma GCC unroll 8
     for (long i = 0; i < count; i++) {
-        unsigned long bin = bin_at(size, indices, i);
+        unsigned long bin = th_load_unsigned(size, indices + i * size);
         if (__builtin_expect(bin < bins, 1))
             table[bin]++;
     }
@@ -89,7 +84,7 @@ static th_status count_into_bins(const th_view *dst, const th_view *src, const t
 {
     th_loop loop;
     count_job job = {th_elements_of(&loop, src, false), binning, .bins = dst->dim[0].size};
-    long work = th_min(job.src.count, LONG_MAX / WORK_PER_ELEMENT) * WORK_PER_ELEMENT;
+    long work = th_work(job.src.count, WORK_PER_ELEMENT);
     long worthwhile =
         th_min(work / TH_WORK_PER_THREAD, job.src.count / ELEMENTS_PER_TABLE_ENTRY / job.bins);
     job.chunks = th_max(1, th_min(worthwhile, th_thread_count()));
@@ -114,7 +109,7 @@ static th_key_range key_range_of(const th_view *src)
 {
     th_loop loop;
     th_elements all = th_elements_of(&loop, src, false);
-    return th_range_of_keys(&all);
+    return th_range_of_keys(&all, NULL);
 }
 
 static double value_of_key(th_dtype dtype, int64_t key)
@@ -198,9 +193,11 @@ TH_INLINE void add_block(long size, double *sums, unsigned long bins, const char
     long prefetching = bins > MAX_CACHED_SUMS ? count - PREFETCH_DISTANCE : 0;
 #pragma GCC unroll 4
     for (long i = 0; i < count; i++) {
-        unsigned long bin = bin_at(size, indices, i);
+        unsigned long bin = th_load_unsigned(size, indices + i * size);
         if (i < prefetching)
-            th_prefetch((char *)sums, bin_at(size, indices, i + PREFETCH_DISTANCE) * sizeof *sums);
+            th_prefetch((char *)sums,
+                        th_load_unsigned(size, indices + (i + PREFETCH_DISTANCE) * size) *
+                            sizeof *sums);
         if (__builtin_expect(bin < bins, 1))
             sums[bin] += th_load_double(dtype, weights + i * th_item_size(dtype));
     }

@@ -4,17 +4,19 @@
 #include "ops/sort/key_reader.h"
 #include "ops/sort/sort.h"
 
+typedef struct th_slice_method th_slice_method;
+
 typedef struct {
     th_elements src; /* always contiguous */
     char *values;    /* possibly NULL */
     int64_t *indices;
     long results; /* in each output */
+    const th_slice_method *method;
+    char *scratch;
 } th_sort_slice;
 
-typedef struct th_slice_method th_slice_method;
-
 struct th_slice_method {
-    void (*function)(const th_sort_slice *slice, char *scratch, const th_slice_method *method);
+    void (*function)(const th_sort_slice *slice);
     long scratch_count; /* of 8 bytes */
     bool is_parallel;   /* it can use many threads on one slice */
     bool descending;
@@ -41,5 +43,3 @@ bool th_sort_short_slices(th_sort_slices *slices, const th_slice_method *method)
 void th_stable_sort(const th_sort_slice *slice);
 /* Likewise, for only the elements that `indices` already lists, in any order. */
 void th_sort_selected(const th_sort_slice *slice);
-/* Sorts keys in place, with many threads. */
-void th_parallel_sort(long size, char *keys, long count);
