@@ -94,7 +94,7 @@ static TH_NOINLINE bool try_small(th_ref self, const legacy_call *call, const th
     block.data[0] = out.data;
     block.line_step[0] = out_size << th_line_shift(work);
     block.row_step[0] = 0;
-    block.rows = 1, block.strided = false, block.traffic = NULL;
+    block.rows = 1, block.strided = false, block.hints = NULL;
     for (int i = 1; i <= traits.inputs; i++) {
         legacy_operand operand = call->operands[i - 1];
         if (operand.number) {

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "core/overlap.h"
+#include "core/parallel.h"
 #include "ops/copy/kernels/blocks.h"
 #include "ops/copy/kernels/convert.h"
 #include "ops/copy/kernels/move.h"
-#include "ops/copy/parallel.h"
 #include "ops/copy/strided_copy_job.h"
 
 enum { MIN_SIMD_ELEMENTS = 8, BLOCK_TILE_BYTES = 16 << 10, SHORT_ROW = 16 };

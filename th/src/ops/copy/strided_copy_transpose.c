@@ -1,8 +1,8 @@
 /* Copies that swap rows and columns. Each tile function copies one tile. */
 #include "base/scratch.h"
+#include "core/parallel.h"
 #include "ops/copy/kernels/convert.h"
 #include "ops/copy/kernels/transpose.h"
-#include "ops/copy/parallel.h"
 #include "ops/copy/strided_copy_job.h"
 
 enum {

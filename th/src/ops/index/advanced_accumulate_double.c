@@ -1,7 +1,7 @@
 /* A long sum of Floats drifts, and stalls at 2^24 terms. So the terms are added, in order, to a
  * Double copy of the indexed view. The copy has the same strides, so the same offsets serve. */
 #include "core/overlap.h"
-#include "ops/copy/parallel.h"
+#include "core/parallel.h"
 #include "ops/copy/strided_copy.h"
 #include "ops/index/advanced_job.h"
 

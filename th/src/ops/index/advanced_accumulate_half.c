@@ -1,6 +1,6 @@
 /* Adding into 16-bit floats one term at a time soon stalls. So a hash table groups duplicate
  * indices, and each group is accumulated as Float, in order, and rounded once. */
-#include "ops/copy/parallel.h"
+#include "core/parallel.h"
 #include "ops/copy/strided_copy.h"
 #include "ops/index/advanced_job.h"
 

@@ -1,8 +1,8 @@
 /* The general path of advanced indexing. The kept dimensions are cut into tiles, and the indices
  * into batches. Each index moves a tile's columns, a slice, once for each of its rows. */
 #include "core/cursor.h"
+#include "core/parallel.h"
 #include "ops/copy/kernels/move.h"
-#include "ops/copy/parallel.h"
 #include "ops/index/advanced_job.h"
 #include "ops/index/kernels/gather_scatter.h"
 

@@ -3,7 +3,7 @@
  * never splits that axis between threads. */
 #include "ops/index/gather_scatter.h"
 
-#include "ops/copy/parallel.h"
+#include "core/parallel.h"
 #include "ops/index/kernels/gather_scatter.h"
 
 enum { INDEXED, INDICES, VALUES };

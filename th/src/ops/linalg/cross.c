@@ -1,5 +1,5 @@
 #include "core/geometry.h"
-#include "ops/copy/parallel.h"
+#include "core/parallel.h"
 #include "ops/linalg/kernels/gemm.h"
 #include "ops/linalg/matmul.h"
 

@@ -2,7 +2,7 @@
 #include "ops/linalg/matmul_tiling.h"
 
 #include "base/scratch.h"
-#include "ops/copy/parallel.h"
+#include "core/parallel.h"
 
 enum {
     /* Up to this many columns, multiplying each from the cache beats BLAS's packing. */

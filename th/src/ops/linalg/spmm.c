@@ -1,6 +1,6 @@
 #include "ops/linalg/spmm.h"
 
-#include "ops/copy/parallel.h"
+#include "core/parallel.h"
 #include "ops/linalg/kernels/spmm.h"
 
 /* Threads that split the rows each read every index, which narrow rows do not repay. */

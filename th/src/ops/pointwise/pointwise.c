@@ -249,7 +249,7 @@ TH_INLINE bool run_contiguous(const th_view *dst, const th_pointwise *call)
     block.row_step[0] = 0;
     block.rows = 1;
     block.strided = false;
-    block.traffic = NULL;
+    block.hints = NULL;
     uintptr_t start = (uintptr_t)block.data[0], end = start + count * th_item_size(dst->dtype);
     for (int i = 1; i <= call->op->traits.inputs; i++) {
         const th_view *input = call->inputs[i - 1];

@@ -54,7 +54,7 @@ static void map_partial_line(th_map *kernel, th_map_block *block, int inputs, in
     char *out = block->data[0];
     block->data[0] = lines[0];
     block->lines = 1;
-    block->traffic = NULL;
+    block->hints = NULL;
     kernel(block);
     copy_short(out, lines[0], columns * block->line_step[0] >> shift);
 }
@@ -74,7 +74,7 @@ static void map_to_buffer(th_map *kernel, const th_map_block *block, int inputs,
     edge.data[0] = buffer;
     edge.row_step[0] = edge.line_step[0];
     edge.lines = 1;
-    edge.traffic = NULL;
+    edge.hints = NULL;
     kernel(&edge);
 }
 
@@ -85,7 +85,7 @@ static void map_with_buffered_ends(th_map *kernel, th_map_block *block, int inpu
 {
     _Alignas(TH_CACHE_LINE) char first[TH_LINE_BYTES], last[TH_TILE_BYTES];
     long line = 1 << shift, bytes = block->line_step[0], tail = (columns - head) & (line - 1);
-    bool stream = block->traffic && block->traffic->stream;
+    bool stream = block->hints && block->hints->stream;
     char *out = block->data[0];
     if (head)
         map_to_buffer(kernel, block, inputs, shift, 0, first);
@@ -149,11 +149,11 @@ void th_map_columns(const th_pointwise *call, th_map_block *block, long columns)
         return;
     }
     long head = 0;
-    if (block->rows == 1 && (block->lines >= MIN_LINES_TO_ALIGN || block->traffic))
+    if (block->rows == 1 && (block->lines >= MIN_LINES_TO_ALIGN || block->hints))
         head = (-(uintptr_t)block->data[0] % TH_CACHE_LINE << shift) >>
                __builtin_ctz(block->line_step[0]);
     bool has_tail = block->lines << shift != columns;
-    bool stream = block->traffic && block->traffic->stream;
+    bool stream = block->hints && block->hints->stream;
     if (head || (has_tail && (stream || is_in_place(block, inputs))))
         map_with_buffered_ends(kernel, block, inputs, shift, head, columns);
     else if (has_tail)

@@ -4,9 +4,9 @@
 
 #include <stdatomic.h>
 
+#include "core/parallel.h"
 #include "ops/copy/kernels/convert.h"
 #include "ops/copy/kernels/move.h"
-#include "ops/copy/parallel.h"
 #include "ops/copy/strided_copy.h"
 
 enum {
@@ -164,7 +164,7 @@ static void map_tile(void *context, char *const *data, th_tile tile)
     th_map_block block;
     block.rows = job->flat ? 1 : tile.rows;
     block.strided = false;
-    block.traffic = job->args[0].access == DIRECT ? job->hints : NULL;
+    block.hints = job->args[0].access == DIRECT ? job->hints : NULL;
     for (int i = 0; i < loop->operands; i++) {
         const arg *arg = &job->args[i];
         long line = arg->size << job->shift, row = loop->axis[1].step[i];

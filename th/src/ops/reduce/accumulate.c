@@ -1,7 +1,7 @@
 #include "ops/reduce/accumulate.h"
 
 #include "core/element.h"
-#include "ops/copy/parallel.h"
+#include "core/parallel.h"
 #include "ops/reduce/staging.h"
 
 enum {

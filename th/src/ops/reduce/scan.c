@@ -1,7 +1,7 @@
 #include "ops/reduce/scan.h"
 
+#include "core/parallel.h"
 #include "ops/backend.h"
-#include "ops/copy/parallel.h"
 #include "ops/reduce/kernels/scan.h"
 #include "ops/reduce/kernels/transform.h"
 #include "ops/reduce/staging.h"

@@ -1,6 +1,6 @@
 #include "ops/reduce/tiling.h"
 
-#include "ops/copy/parallel.h"
+#include "core/parallel.h"
 
 enum {
     SHORT_SPAN = 16,          /* gathering this few elements is mostly overhead */

@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "core/element.h"
+#include "core/parallel.h"
 #include "ops/copy/kernels/convert.h"
-#include "ops/copy/parallel.h"
 #include "ops/sort/kernels/bins.h"
 #include "ops/sort/key_reader.h"
 

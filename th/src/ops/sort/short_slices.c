@@ -1,6 +1,6 @@
 /* Sorts short slices a group at a time, since one alone would not fill a vector. */
 #include "core/element.h"
-#include "ops/copy/parallel.h"
+#include "core/parallel.h"
 #include "ops/sort/kernels/rank_sort.h"
 #include "ops/sort/slices.h"
 

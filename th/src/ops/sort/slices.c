@@ -1,7 +1,7 @@
 #include "ops/sort/slices.h"
 
 #include "base/scratch.h"
-#include "ops/copy/parallel.h"
+#include "core/parallel.h"
 #include "ops/copy/strided_copy.h"
 
 enum {

@@ -175,7 +175,7 @@ TH_INLINE void write_line(char *dst, const char *src, long bytes, bool stream)
         const th_op_traits traits = SIGNATURE(FIELDS);                                             \
         const long lines = block->lines;                                                           \
         __attribute__((unused)) const th_cache_hints *hints =                                      \
-            traits.cost > 1 ? NULL : block->traffic;                                               \
+            traits.cost > 1 ? NULL : block->hints;                                                 \
         __attribute__((unused)) const T p = *(T *)&block->parameters[0],                           \
                                         q = *(T *)&block->parameters[1];                           \
         __attribute__((unused)) const strides sizes = strides_of(                                  \

@@ -16,7 +16,7 @@
 
 TH_INLINE void map_lines(th_dtype type, __m256 (*result)(__m256, __m256), th_map_block block)
 {
-    bool stream = block.traffic && block.traffic->stream;
+    bool stream = block.hints && block.hints->stream;
     for (long row = 0; row < block.rows; row++) {
         char *out = block.data[0] + row * block.row_step[0];
         const char *a = block.data[1] + row * block.row_step[1];

@@ -13,9 +13,9 @@ typedef struct {
     long line_step[1 + TH_MAX_INPUTS]; /* 0 repeats one line of an input */
     long row_step[1 + TH_MAX_INPUTS];
     long lines, rows;
-    bool strided;                  /* a line is one element; needs has_strided_loop */
-    const th_element *parameters;  /* numbers of the kernel's type */
-    const th_cache_hints *traffic; /* it streams only a result that starts on a cache line */
+    bool strided;                 /* a line is one element; needs has_strided_loop */
+    const th_element *parameters; /* numbers of the kernel's type */
+    const th_cache_hints *hints;  /* it streams only a result that starts on a cache line */
 } th_map_block;
 
 typedef void th_map(const th_map_block *block);

@@ -1,4 +1,4 @@
-#include "ops/copy/parallel.h"
+#include "core/parallel.h"
 
 typedef struct {
     const th_loop *loop;
