@@ -24,6 +24,9 @@ DIRECTIVES = {
     "cdivision": True,
 }
 
+# Without the alignment, an edit elsewhere can slow a small call by a fifth.
+FLAGS = ["-g0", "-fwrapv", "-fno-strict-aliasing", "-fno-plt", "-falign-functions=64"]
+
 # A few nanoseconds mean nothing to these modules' calls, and -O1 compiles in 60% of the time.
 UNHURRIED = (
     "_interop/dlpack", "_interop/pickling", "_interop/raw_copies", "_interop/shared_memory",
@@ -79,7 +82,7 @@ def extension(source: Path) -> Extension:
         include_dirs=["th/include", "th/src", "th/cython"],
         # Recycling tensor objects relies on the base class being a static type.
         define_macros=[("NDEBUG", None), ("CYTHON_USE_TYPE_SPECS", "0")],
-        extra_compile_args=[optimisation, "-g0", "-fwrapv", "-fno-strict-aliasing", "-fno-plt"],
+        extra_compile_args=[optimisation, *FLAGS],
         libraries=["dl"],
         extra_link_args=[
             f"-Wl,-rpath,$ORIGIN/{library}",

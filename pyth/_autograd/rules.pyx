@@ -69,6 +69,7 @@ cdef class FormulaBackward(BackwardFunction):
     cdef list sources  # for each saved value: its kind, and a position or a field's name
     cdef list parameters
     cdef list lists  # for each, whether it is a list of tensors. None if none is
+    cdef bint has_only_list  # the one argument is such a list, so its gradients need no sorting out
     cdef list operands  # where the operands and the result are among those saved
     cdef bint widens  # a 16-bit gradient is worked out in float32
 
@@ -77,7 +78,7 @@ cdef class FormulaBackward(BackwardFunction):
         if self.lists is not None:
             wanted = [True in wanted[span] for span in node.saved[-1]]
         for i in range(len(self.formulas)):
-            if self.formulas[i] is None and wanted[i]:
+            if self.formulas[i] is None and (self.has_only_list or wanted[i]):
                 raise NotImplementedError(
                     f"backward: {self.name} has no derivative for `{self.parameters[i]}`"
                 )
@@ -111,11 +112,13 @@ cdef class FormulaBackward(BackwardFunction):
             wanted = [True in wanted[span] for span in saved[-1]]
         arguments[0] = <PyObject *>gradient
         for i in range(len(self.formulas)):
-            if wanted[i] is True:
+            if self.has_only_list or wanted[i] is True:
                 function, slots = <tuple>self.formulas[i]
                 for k in range(len(slots)):
                     arguments[k + 1] = <PyObject *>saved[<Py_ssize_t>slots[k]]
                 results[i] = PyObject_Vectorcall(function, arguments, len(slots) + 1, NULL)
+        if self.has_only_list:
+            return results[0]
         return results if self.lists is None else self.flatten(results, saved[-1])
 
     cdef list flatten(self, list results, list spans):
@@ -219,8 +222,9 @@ cdef class Rule:
                 slots.append(backward.sources.index(source))
             backward.formulas.append((function, tuple(slots)))
         backward.widens = self.widens
-        if self.lists:
-            backward.lists = [self.lists >> position & 1 for position in backward.positions]
+        lists = [self.lists >> position & 1 for position in backward.positions]
+        backward.has_only_list = lists == [1]
+        backward.lists = lists if any(lists) and lists != [1] else None
         backward.operands = [
             slot
             for slot, (kind, position) in enumerate(backward.sources)
@@ -237,7 +241,11 @@ cdef class Rule:
         for i in range(len(self.defaults)):
             tracked |= <long>requires_gradient(bound.values[i]) << i
         cdef FormulaBackward backward = self.backwards.get(tracked) or self.backward_for(tracked)
-        if backward.lists is None:
+        if backward.has_only_list:
+            value = <object>bound.values[<Py_ssize_t>backward.positions[0]]
+            tensors = () if value is None else require_tensors(value, self.name)
+            inputs = [node_of(tensor) for tensor in <tuple>tensors]
+        elif backward.lists is None:
             inputs = [node_of(<Tensor>bound.values[<Py_ssize_t>k]) for k in backward.positions]
         else:
             inputs, spans = [], []  # which of the inputs belong to each argument

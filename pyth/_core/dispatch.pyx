@@ -301,8 +301,9 @@ cdef object slow_path(Operation operation, Call call):
     for i in range(call.count):
         handler = None if i == out else handler_of(<object>call.arguments[i])
         if operation.list_positions and is_list_argument(operation, &call, i):
-            for tensor in tensors_in(<object>call.arguments[i]):
-                handler = handler or handler_of(tensor)
+            if isinstance(<object>call.arguments[i], (tuple, list)):
+                for item in <object>call.arguments[i]:
+                    handler = handler or handler_of(item)
         if handler is not None:
             return call_handler(handler, operation, &call)
     if out >= 0:

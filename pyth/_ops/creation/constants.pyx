@@ -23,13 +23,15 @@ cdef enum Fill:
     UNINITIALIZED, ZEROS, ONES
 
 
+cdef th.th_element ZERO  # all of its bytes
+
+
 cdef Tensor create_filled(TensorOptions opts, th_view *view, value):
-    cdef th.th_element element, zero
-    memset(&zero, 0, sizeof(zero))
+    cdef th.th_element element = ZERO
     if isinstance(value, Tensor) and value.ndim != 0:
         raise TypeError(f"{opts.op}: expected a number or a 0-dim tensor, got {value.shape}")
     store_element(view.dtype, &element, value, opts.op)
-    cdef bint is_zero = memcmp(&element, &zero, th.th_item_size(view.dtype)) == 0
+    cdef bint is_zero = memcmp(&element, &ZERO, sizeof(ZERO)) == 0
     result = opts.create_zeroed(view) if is_zero else None
     if result is None:
         result = opts.create(view)

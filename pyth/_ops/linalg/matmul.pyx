@@ -184,7 +184,9 @@ cdef Tensor multiply(str op, int flags, Tensor a, Tensor b, out, Tensor addend, 
     cdef bint is_narrow_dot = (
         dst.rank == 0 and is_float and th.th_item_size(dtype) < 8 and device_of(a) == NULL
     )
-    release_gil(&gil, <long>min(work, 1e18), op, ANY_DEVICE, &dst, &left, &right, args.addend)
+    gil.thread = NULL
+    if work >= MIN_ELEMENTS_WITHOUT_GIL:  # otherwise the engine's own checks are enough
+        release_gil(&gil, <long>min(work, 1e18), op, ANY_DEVICE, &dst, &left, &right, args.addend)
     cdef th_status status = th_matmul(&dst, &args)
     if is_narrow_dot and status == th.TH_OK:
         redo_dot(&dst, &left, &right)

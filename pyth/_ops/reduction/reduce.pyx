@@ -243,7 +243,7 @@ def dist(Tensor input not None, Tensor other not None, p: Number = 2) -> Tensor:
     cdef double power = plain_number(p, "dist")
     read_dims(&dims, None, None, False, False, "dist")
     require_floating(th.th_promote(input.ref.dtype, other.ref.dtype), "dist")
-    difference = <Tensor>(input - other)
+    cdef Tensor difference = <Tensor?>(input - other)
     return reduce(TH_REDUCE_NORM, power, difference, &dims, difference.ref.dtype, None, "dist")
 
 
