@@ -50,7 +50,6 @@ from pyth._ops.shape.composites import meshgrid as meshgrid
 from pyth._ops.shape.composites import movedim as movedim
 from pyth._ops.shape.composites import ravel as ravel
 from pyth._ops.shape.composites import rot90 as rot90
-from pyth._ops.shape.composites import swapaxes as swapaxes
 from pyth._ops.shape.composites import tile as tile
 from pyth._ops.shape.composites import unflatten as unflatten
 from pyth._ops.shape.composites import vstack as vstack
@@ -3525,6 +3524,9 @@ def sum(
     keepdims: builtins.bool = False,
 ) -> Tensor:
     """Return the sum along `dim`, or of all elements. Integers give int64 by default."""
+
+def swapaxes(input: Tensor, axis0: builtins.int, axis1: builtins.int) -> Tensor:
+    """`transpose`, under NumPy's name."""
 
 def t(input: Tensor) -> Tensor:
     """Return the transposed view of a matrix. A vector or a scalar keeps its shape."""

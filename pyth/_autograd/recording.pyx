@@ -8,7 +8,8 @@ from pyth._autograd.graph cimport (
 )
 from pyth._autograd.rules cimport BoundArguments, Rule, missing
 from pyth._core.dispatch cimport (
-    Call, Operation, argument, enable_grad, grad_enabled, link_views, set_recorder, tensors_in
+    Call, Operation, argument, enable_grad, grad_enabled, link_views, out_argument, set_recorder,
+    tensors_in
 )
 from pyth._core.tensor cimport Tensor, is_float_tensor, is_tensor, is_tracked, link_view
 
@@ -135,7 +136,7 @@ cdef object record(Operation operation, const Call *call):
         return result
 
     cdef Rule rule = rule_of(operation)
-    out = argument(call, operation.out)
+    out = out_argument(operation, call)
     if out is not None:
         check_out(operation, rule, call, out)
         return run_unrecorded(operation, call)

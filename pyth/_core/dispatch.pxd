@@ -37,5 +37,6 @@ cdef bint enable_grad(bint enabled) noexcept
 cdef void set_recorder(Recorder recorder) noexcept
 cdef object record(Operation operation, const Call *call)
 cdef object argument(const Call *call, tuple parameter)
+cdef object out_argument(Operation operation, const Call *call)
 cdef list tensors_in(value)
 cdef int link_views(result, Tensor source, bint no_grad_view) except -1

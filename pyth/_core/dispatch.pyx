@@ -127,7 +127,7 @@ cdef class Operation:
         if watch_count:
             for parameter in self.mutated:
                 bump_versions(argument(call, parameter))
-            bump_versions(argument(call, self.out))
+            bump_versions(out_argument(self, call))
         return result
 
 
@@ -161,6 +161,17 @@ cdef inline Py_ssize_t argument_index(const Call *call, tuple parameter) except 
 cdef object argument(const Call *call, tuple parameter):
     """What a call gives for a parameter, by position or by name, or else None."""
     cdef Py_ssize_t i = argument_index(call, parameter)
+    return None if i < 0 else <object>call.arguments[i]
+
+
+cdef inline Py_ssize_t out_index(Operation operation, const Call *call) except -2:
+    if call.keywords == NULL and not operation.mutates:
+        return -1
+    return argument_index(call, operation.out)
+
+
+cdef object out_argument(Operation operation, const Call *call):
+    cdef Py_ssize_t i = out_index(operation, call)
     return None if i < 0 else <object>call.arguments[i]
 
 
@@ -259,7 +270,7 @@ cdef bint is_list_argument(Operation operation, const Call *call, Py_ssize_t i) 
 cdef bint list_needs_dispatch(Operation operation, Call call, Py_ssize_t i) except -1:
     """Only declared lists and `out` are searched: other sequences may be data, and long."""
     value = <object>call.arguments[i]
-    if is_list_argument(operation, &call, i) or value is argument(&call, operation.out):
+    if is_list_argument(operation, &call, i) or value is out_argument(operation, &call):
         for item in value:
             if is_tensor(<PyObject *>item) and needs_dispatch(<Tensor>item):
                 return True
@@ -297,7 +308,7 @@ cdef object call_handler(handler, Operation operation, const Call *call):
 
 
 cdef object slow_path(Operation operation, Call call):
-    cdef Py_ssize_t i, out = argument_index(&call, operation.out)
+    cdef Py_ssize_t i, out = out_index(operation, &call)
     for i in range(call.count):
         handler = None if i == out else handler_of(<object>call.arguments[i])
         if operation.list_positions and is_list_argument(operation, &call, i):

@@ -164,6 +164,9 @@ def __pos__(Tensor self not None, /) -> Tensor:
     return self
 
 
+cdef dict PUBLIC = vars(pyth)  # quicker than a module's attributes
+
+
 cdef inline object matmul_operand(Tensor tensor, other):
     """An array has no version counter, so one that may be saved for backward is copied."""
     if needs_dispatch(tensor) and not is_tensor(<PyObject *>other):
@@ -174,7 +177,7 @@ cdef inline object matmul_operand(Tensor tensor, other):
 @method(composite=True)
 def __matmul__(Tensor self not None, other: Tensor, /) -> Tensor:
     other = matmul_operand(self, other)
-    return pyth.matmul(self, other) if isinstance(other, Tensor) else NotImplemented
+    return PUBLIC["matmul"](self, other) if isinstance(other, Tensor) else NotImplemented
 
 
 @method(composite=True)

@@ -225,6 +225,9 @@ cdef inline int prepare(Call *call, Ufunc ufunc, str name, a, b, c, tuple parame
         read(<Tensor>a, &call.views[0])
         read(<Tensor>b, &call.views[1])
         call.pointwise.inputs[0], call.pointwise.inputs[1] = &call.views[0], &call.views[1]
+    elif b is None and isinstance(a, Tensor):
+        dtype = (<Tensor>a).ref.dtype
+        load_operand(call, 0, a, False)
     else:
         dtype = load_operands(call, a, b, c, ufunc.kernels.traits.has_condition)
     if ufunc.promotion == BOOLEAN:

@@ -63,12 +63,6 @@ def unflatten(
 
 
 @operation(method=True, composite=True)
-def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
-    """`transpose`, under NumPy's name."""
-    return pyth.transpose(input, axis0, axis1)
-
-
-@operation(method=True, composite=True)
 def movedim(input: Tensor, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
     """Return a view with the dimensions `source` at `destination`, and the rest in their order."""
     rank = require_tensor(input, "movedim", "input").ndim

@@ -91,6 +91,12 @@ def transpose(Tensor input not None, dim0: int, dim1: int) -> Tensor:
     return wrap(&view, "transpose")
 
 
+@operation(method=True, composite=True)
+def swapaxes(Tensor input not None, axis0: int, axis1: int) -> Tensor:
+    """`transpose`, under NumPy's name."""
+    return transpose(input, axis0, axis1)
+
+
 @operation(method=True)
 def t(Tensor input not None) -> Tensor:
     """Return the transposed view of a matrix. A vector or a scalar keeps its shape."""
