@@ -124,7 +124,7 @@ TEST(spare_normal_that_is_not_finite_is_refused)
     bad->normal_is_valid = 1;
     bad->normal_x = 0.25;
     bad->normal_rho = INFINITY;
-    RAISES(1, "spare normal is inf", THByteTensor_setRNGState(rng, state));
+    RAISES(1, "cached normal is inf", THByteTensor_setRNGState(rng, state));
     bad->normal_x = NAN;
     bad->normal_rho = 1;
     RAISES(1, "nan", THByteTensor_setRNGState(rng, state));
