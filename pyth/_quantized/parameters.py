@@ -47,7 +47,7 @@ class Parameters(NamedTuple):
         return integers
 
     def dequantize(self, integers: pyth.Tensor, op: str) -> pyth.Tensor:
-        if type(integers) is HighRankTensor:
+        if isinstance(integers, HighRankTensor):
             shape, axis = integers.shape, self.axis or 0
             rows = integers.reshape(shape[:axis].numel(), shape[axis], shape[axis + 1 :].numel())
             by_row = self if self.axis is None else self._replace(axis=1)
