@@ -340,25 +340,27 @@ cdef PyObject *name_error(Operation operation) noexcept:
         PyErr_NormalizeException(&kind, &error, &traceback)
         try:
             frames = None if traceback == NULL else <object>traceback
-            rename(<object>error, frames, operation.called)
+            rename(<object>error, frames, operation)
         except BaseException:  # memory is short, and the error matters more than its name
             pass
         PyErr_Restore(kind, error, traceback)
     return NULL
 
 
-cdef int rename(error, traceback, str name) except -1:
+cdef int rename(error, traceback, Operation operation) except -1:
     if not isinstance(error, NAMED_ERRORS) or [type(part) for part in error.args] != [str]:
         return 0
     while traceback is not None:  # an error from the user's own code stays as it is
         if not traceback.tb_frame.f_globals.get("__name__", "").startswith("pyth."):
             return 0
         traceback = traceback.tb_next
-    message = error.args[0]
-    for separator in (": ", "() "):
-        head, found, rest = message.partition(separator)
-        if found and head.replace(".", "_").isidentifier():
-            error.args = (name + separator + rest,)
-            return 0
-    error.args = (f"{name}: {message}",)
+    message, function = error.args[0], operation.function
+    head, found, rest = message.partition("() ")
+    # Any other function that was called wrongly, such as a user's `backward`, keeps its name.
+    if found and head in (operation.called, function.__qualname__, function.__code__.co_name):
+        error.args = (f"{operation.called}() {rest}",)
+        return 0
+    head, found, rest = message.partition(": ")
+    is_named = found and head.replace(".", "_").isidentifier()
+    error.args = (f"{operation.called}: {rest if is_named else message}",)
     return 0

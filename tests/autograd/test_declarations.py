@@ -162,6 +162,24 @@ def test_an_error_from_the_callers_own_code_is_left_alone():
         pyth.ones(3).narrow(0, Index(), 1)
 
 
+def test_a_wrong_signature_is_blamed_on_the_function_that_has_it():
+    class Square(pyth.autograd.Function):
+        forward = staticmethod(lambda ctx, x: x * x)
+
+        @staticmethod
+        def backward(ctx):
+            pass
+
+    Square.backward.__qualname__ = "Square.backward"  # as at the top of a module
+    with pytest.raises(TypeError, match=r"Square\.backward\(\) takes 1 positional"):
+        Square.apply(leaf(1.0)).backward()
+    for name in ("concatenate", "multiply", "exp", "rsub"):
+        with pytest.raises(TypeError, match=rf"^{name}\(\) "):
+            getattr(pyth, name)()
+    with pytest.raises(TypeError, match=r"^greater\(\) "):  # which is dispatched twice
+        pyth.greater(pyth.quantize_per_tensor(pyth.ones(1), 0.5, 0, pyth.qint8))
+
+
 def test_every_public_operation_and_class_pickles_by_a_public_name():
     members = [getattr(pyth, name) for name in pyth.__all__]
     members += [op for op in vars(pyth.Tensor).values() if type(op) is type(pyth.add)]
