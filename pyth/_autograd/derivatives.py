@@ -59,6 +59,8 @@ def rule_for(operation: Any) -> Any:
         parameters = {key: parameters[key] for key in (second, first, *others)}
     lists = [lists] if isinstance(lists, str) else lists
     widens = name not in HALF_PRECISION_DERIVATIVES
-    common = name.strip("_"), parameters, positional, aliases, lists, widens
+    # Operators and in-place forms are named after what they vary, but `double` is no `clone`.
+    shown = name if own["name"].endswith("_") else own["name"]
+    common = shown.strip("_"), parameters, positional, aliases, lists, widens
     named = DERIVATIVES.get(f"{name}.named")
     return Rule(*common, DERIVATIVES[name], named and Rule(*common, named))

@@ -180,6 +180,12 @@ def test_a_wrong_signature_is_blamed_on_the_function_that_has_it():
         pyth.greater(pyth.quantize_per_tensor(pyth.ones(1), 0.5, 0, pyth.qint8))
 
 
+def test_a_cast_is_not_called_a_clone_in_the_graph():
+    x = leaf(1.0).float()
+    assert x.half().grad_fn.name() == "HalfBackward"
+    assert (1 - x).grad_fn.name() == (x * 1).sub_(1).grad_fn.name() == "SubBackward"
+
+
 def test_every_public_operation_and_class_pickles_by_a_public_name():
     members = [getattr(pyth, name) for name in pyth.__all__]
     members += [op for op in vars(pyth.Tensor).values() if type(op) is type(pyth.add)]
