@@ -216,7 +216,7 @@ def __getattr__(name):
 
 
 def cptr(Tensor self not None) -> int:
-    """The address of the C struct, such as a THFloatTensor. It is lent, not retained."""
+    """The address of the C struct, such as a THFloatTensor. It is a borrowed reference."""
     cdef th.th_view view
     read(self, &view)  # raises for a tensor that has no struct
     return <size_t>checked_struct(self.ref, b"cptr")
