@@ -73,6 +73,7 @@ cdef extern from "engine.h" nogil:
     long th_item_size(th_dtype dtype)
     bint th_is_floating(th_dtype dtype)
     bint th_is_integer(th_dtype dtype)
+    bint th_exceeds_int64(th_dtype dtype)
     th_dtype th_promote(th_dtype a, th_dtype b)
     bint th_can_cast(th_dtype source, th_dtype to)
     int64_t th_load_bits(long size, const void *src)

@@ -50,10 +50,12 @@ cdef const flag *dim_mask(flag *mask, const Dims *dims, int rank, str op) except
 
 
 cdef th_dtype sum_dtype(Tensor input, dtype, out, str op) except *:
-    """`dtype`, or that of `out`. Otherwise integers and bools accumulate in int64."""
+    """`dtype`, or that of `out`. Otherwise integers and bools accumulate in int64, if they fit."""
     cdef th_dtype type_num = input.ref.dtype
     if dtype is None:
-        return output_type(out, th.TH_Long if is_integral(type_num) else type_num, op)
+        if is_integral(type_num) and not th.th_exceeds_int64(type_num):
+            type_num = th.TH_Long
+        return output_type(out, type_num, op)
     type_num = as_dtype(dtype, op)
     check_output(out, type_num, op)
     return type_num
