@@ -283,6 +283,8 @@ def random_(
     low = lower_bound(named.pop("from_", None), named, op)
     if low is not None:
         bounds = (low, *(bounds or (None,)))
+    if not bounds and th.th_exceeds_int64(self.ref.dtype):
+        bounds = (0, None)  # TH_ANY_INTEGER draws at most 63 bits
     if not bounds:
         return sample(self, generator, make_source(TH_ANY_INTEGER, 0, 0), op)
     if len(bounds) > 2 or bounds == (None,):
