@@ -72,6 +72,8 @@ th_status th_check_indices(const th_loop *loop, th_bounds bounds, int shown_dim)
         return TH_OK;
     for (long i = 0, buffer; i < loop->count; i++) {
         long index = th_load_bits(sizeof(long), th_load_indices(&buffer, loop, i, 1));
+        if (index < 0 && th_exceeds_int64(loop->dtype[0]))
+            return th_fail(TH_EINDEX, "index %lu is out of bounds", (unsigned long)index);
         if (!th_index_in_bounds(index, bounds))
             return fail_out_of_bounds(index, bounds, shown_dim);
     }

@@ -1,6 +1,7 @@
 #include "ops/index/selection.h"
 
 #include "base/memory.h"
+#include "core/element.h"
 #include "core/geometry.h"
 #include "core/overlap.h"
 #include "ops/copy/copy.h"
@@ -143,6 +144,8 @@ static th_status start_indices(th_selection *selection, int i, th_index index,
     TH_TRY(read_index(&view, index));
     th_view_unbroadcast(&view);
     measure_list(selection, list, index);
+    if (th_exceeds_int64(view.dtype))
+        list->bounds.wrap = false; /* its largest values load as negative */
     if (!selection->unchecked) {
         th_loop_start(&list->loop, &view);
         th_loop_merge(&list->loop);
