@@ -217,6 +217,14 @@ cdef inline bint have_same_dtype(a, b) noexcept:
     return (<Tensor>a).ref.dtype == (<Tensor>b).ref.dtype
 
 
+cdef inline bint compares_inexactly(const Call *call, Ufunc ufunc, th_dtype dtype) noexcept:
+    """Whether 64-bit integers would be compared as doubles, in which neighbours can be equal."""
+    cdef th_dtype a = call.views[0].dtype, b = call.views[1].dtype
+    if not (th.th_exceeds_int64(a) or th.th_exceeds_int64(b)) or dtype != th.TH_Double:
+        return False
+    return ufunc.kernels.traits.returns_bool and th.TH_Long in (a, b)
+
+
 cdef inline int prepare(Call *call, Ufunc ufunc, str name, a, b, c, tuple parameters) except -1:
     cdef th_dtype dtype
     cdef int slot
@@ -234,6 +242,8 @@ cdef inline int prepare(Call *call, Ufunc ufunc, str name, a, b, c, tuple parame
         dtype = th.TH_Bool
     elif ufunc.promotion == FLOATING and category(dtype) <= th.TH_SIGNED:
         dtype = default_dtype()
+    elif b is not None and compares_inexactly(call, ufunc, dtype):
+        raise TypeError(f"{name}: no integer dtype holds both {a.dtype} and {b.dtype}; convert one")
     if ufunc.rejects_bool:
         for slot in range(ufunc.kernels.traits.inputs):
             if call.views[slot].dtype == th.TH_Bool:
