@@ -16,6 +16,13 @@ from pyth._core.runtime cimport BLOCKING, check, check_recursion, copy_between, 
 import sys
 
 
+cdef extern from "core/dtype.h":
+    """
+    _Static_assert(TH_MAX_ITEM_SIZE <= 8 && TH_NON_INTEGER_COUNT == 5,
+                   "Python's numbers reach the new dtype only as a long or a double");
+    """
+
+
 cdef object load_element(th_dtype dtype, const void *element):
     if th.th_is_floating(dtype):
         return th.th_load_double(dtype, element)
