@@ -1617,7 +1617,7 @@ class Tensor:
     ) -> Self:
         """Give this tensor a new shape over the same memory; its storage grows if it must.
 
-        The strides become contiguous unless the shape is unchanged. New elements are uninitialised."""
+        The strides become contiguous unless the shape is unchanged. New elements are uninitialized."""
     def resize_as_(
         self, the_template: Tensor, *, memory_format: memory_format | None = None
     ) -> Self:
@@ -2486,7 +2486,7 @@ def empty(
     pin_memory: builtins.bool = False,
     memory_format: memory_format | None = None,
 ) -> Tensor:
-    """Return a tensor of uninitialised elements. The shape is several ints or one sequence."""
+    """Return a tensor of uninitialized elements. The shape is several ints or one sequence."""
 
 def empty_like(
     input: Tensor,
@@ -2498,7 +2498,7 @@ def empty_like(
     pin_memory: builtins.bool = False,
     memory_format: memory_format | None = None,
 ) -> Tensor:
-    """Return uninitialised elements with the shape, dtype and memory format of `input`."""
+    """Return uninitialized elements with the shape, dtype and memory format of `input`."""
 
 def empty_strided(
     size: Sequence[builtins.int],
@@ -2510,7 +2510,7 @@ def empty_strided(
     requires_grad: builtins.bool = False,
     pin_memory: builtins.bool = False,
 ) -> Tensor:
-    """Return uninitialised elements with the given strides, in a storage just large enough."""
+    """Return uninitialized elements with the given strides, in a storage just large enough."""
 
 def eq(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return where `input == other`."""

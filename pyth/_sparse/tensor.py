@@ -97,7 +97,7 @@ class SparseTensor(WrapperTensor):
         """Take the indices and values of a result, for an in-place operation that changes both."""
         if self.requires_grad and self.is_leaf == pyth.is_grad_enabled():
             kind = "a leaf outside" if self.is_leaf else "a non-leaf tensor inside"
-            raise RuntimeError(f"{op}: cannot change the entries of {kind} no_grad in place")
+            raise RuntimeError(f"{op}: an in-place operation cannot change {kind} no_grad()")
         if self.requires_grad and self.is_leaf:
             same_nnz = other.shape == self.shape and len(other._index) == len(self._index)
             if same_nnz and other._index.equal(self._index):

@@ -1,4 +1,4 @@
-"""Factories of uninitialised or constant elements."""
+"""Factories of uninitialized or constant elements."""
 
 from cpython.object cimport PyObject
 from libc.string cimport memcmp, memset
@@ -55,7 +55,7 @@ cdef Tensor full_like_tensor(str op, dict options, Tensor like, value):
 
 @factory("size", "out", "names", "memory_format", fast_path=fast_path(empty_fast_path))
 def empty(*shape: Shape, **options: Any) -> Tensor:
-    """Return a tensor of uninitialised elements. The shape is several ints or one sequence."""
+    """Return a tensor of uninitialized elements. The shape is several ints or one sequence."""
     cdef th_view view
     opts = parse_options("empty", options)
     opts.describe(&view, shape, default_dtype())
@@ -136,7 +136,7 @@ def full(size: Sequence[int], fill_value: Number, **options: Any) -> Tensor:
 
 @factory("memory_format")
 def empty_like(Tensor input not None, **options: Any) -> Tensor:
-    """Return uninitialised elements with the shape, dtype and memory format of `input`."""
+    """Return uninitialized elements with the shape, dtype and memory format of `input`."""
     cdef th_view view
     opts = parse_options("empty_like", options)
     opts.describe_like(&view, input)
@@ -163,7 +163,7 @@ def full_like(Tensor input not None, fill_value: Number, **options: Any) -> Tens
 
 @factory()
 def empty_strided(size: Sequence[int], stride: Sequence[int], **options: Any) -> Tensor:
-    """Return uninitialised elements with the given strides, in a storage just large enough."""
+    """Return uninitialized elements with the given strides, in a storage just large enough."""
     cdef th_view view
     opts = parse_options("empty_strided", options)
     opts.describe(&view, (as_int_tuple(size, opts.op, "size"),), default_dtype())

@@ -27,7 +27,7 @@ cdef extern from "ops/index/advanced.h" nogil:
 
     ctypedef struct th_selection:
         th_view shape
-        th_status verdict
+        th_status bounds_status
 
     ctypedef enum th_update_kind:
         TH_UPDATE_REPLACE

@@ -202,7 +202,7 @@ def read_advanced(Tensor tensor not None, key):
         check(th.th_view_pack_in_order(&dst), "index")
         result = allocate(&dst, "index")
         run(th_plan_take(&plan, &job, &dst, &selection), &plan, "index")
-        check(selection.verdict, "index")
+        check(selection.bounds_status, "index")
     finally:
         th_selection_free(&selection)
     return result

@@ -210,7 +210,7 @@ def resize_(
 ) -> Self:
     """Give this tensor a new shape over the same memory; its storage grows if it must.
 
-    The strides become contiguous unless the shape is unchanged. New elements are uninitialised.
+    The strides become contiguous unless the shape is unchanged. New elements are uninitialized.
     """
     return resize(self, shape_argument(sizes, size, "resize_"), memory_format)
 

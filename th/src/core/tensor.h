@@ -29,7 +29,7 @@ TH_ENGINE th_status th_tensor_new(th_tensor **out, const th_view *view);
 TH_ENGINE th_status th_tensor_assign(th_tensor *tensor, const th_view *view);
 
 /* The same, but a storage that is too small grows first, and a missing one is created and stored
- * in `view`. New elements are uninitialised. */
+ * in `view`. New elements are uninitialized. */
 TH_ENGINE th_status th_tensor_new_growing(th_tensor **out, th_view *view);
 TH_ENGINE th_status th_tensor_assign_growing(th_tensor *tensor, th_view *view);
 

@@ -45,7 +45,7 @@ static inline void legacy_free_temporary(legacy_temporary *temporary)
     __attribute__((cleanup(legacy_free_temporary))) legacy_temporary name;                         \
     name.storage.data = NULL
 
-/* Gives the view, which has its type and dimensions, uninitialised memory. */
+/* Gives the view, which has its type and dimensions, uninitialized memory. */
 th_status legacy_allocate(legacy_temporary *temporary);
 
 /* The same, with the type and sizes of `model`, in row-major order. */

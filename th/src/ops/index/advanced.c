@@ -172,7 +172,7 @@ static th_status run_and_free(th_status planned, th_plan *plan, th_selection *se
     if (planned == TH_OK)
         th_plan_run(plan);
     th_selection_free(selection);
-    return planned == TH_OK ? selection->verdict : planned;
+    return planned == TH_OK ? selection->bounds_status : planned;
 }
 
 th_status th_take_selected(const th_view *dst, th_selection *selection)

@@ -50,9 +50,9 @@ void th_selection_finish(th_selection *selection)
 {
     if (!selection->unchecked || !atomic_load(&selection->out_of_bounds))
         return;
-    for (int i = 0; i < selection->list_count && selection->verdict == TH_OK; i++) {
+    for (int i = 0; i < selection->list_count && selection->bounds_status == TH_OK; i++) {
         const th_index_list *list = &selection->lists[i];
-        selection->verdict = th_check_indices(&list->loop, list->bounds, list->shown_dim);
+        selection->bounds_status = th_check_indices(&list->loop, list->bounds, list->shown_dim);
     }
 }
 
@@ -276,7 +276,7 @@ th_status th_select(th_selection *selection, const th_view *indexed, const th_in
     selection->may_repeat = count > 1 || indices[0].kind != TH_MASK;
     selection->unchecked = mode == TH_FOR_NEW_RESULT && th_view_count(indexed) > 0;
     atomic_init(&selection->out_of_bounds, false);
-    selection->verdict = TH_OK;
+    selection->bounds_status = TH_OK;
     selection->flat.rank = 0;
     selection->mask.words = NULL;
     selection->lists = selection->inline_lists;

@@ -27,7 +27,7 @@ typedef enum {
     TH_FOR_WRITING, /* an index that overlaps the indexed view is copied */
     TH_FOR_READING,
     /* Nobody sees the destination after a failure. So indices are checked as they are used, which
-     * saves a pass, and the outcome is the selection's `verdict` after the run. */
+     * saves a pass, and the outcome is the selection's `bounds_status` after the run. */
     TH_FOR_NEW_RESULT,
 } th_access_mode;
 
@@ -55,7 +55,7 @@ typedef struct {
     bool may_repeat;
     bool unchecked;            /* the run is to check the indices */
     atomic_bool out_of_bounds; /* and has met a bad one */
-    th_status verdict;
+    th_status bounds_status;
     th_loop flat; /* over `indexed`, if flat indices must be unravelled; otherwise of rank 0 */
     th_mask mask; /* if that is the only index; it has no list until th_selection_list */
     int list_count;
@@ -82,7 +82,7 @@ enum { TH_MAX_OFFSETS = 2048 };
  * has changed since it was checked. */
 void th_selection_offsets(long *offsets, th_selection *selection, long first, long count);
 
-/* Ends a run: sets `verdict` if an unchecked index was out of bounds. */
+/* Ends a run: sets `bounds_status` if an unchecked index was out of bounds. */
 void th_selection_finish(th_selection *selection);
 
 /* Gives size 1 to each broadcast dimension. */

@@ -41,6 +41,8 @@
 #define INTEGRAL(Y, ...) BOOLEAN(Y, __VA_ARGS__) INTEGERS(Y, __VA_ARGS__)
 #define NUMBERS(Y, ...) INTEGERS(Y, __VA_ARGS__) FLOATS(Y, __VA_ARGS__)
 #define ALL(Y, ...) INTEGRAL(Y, __VA_ARGS__) FLOATS(Y, __VA_ARGS__)
+#define ONE(...) +1
+_Static_assert(ALL(ONE, ) + 2 == TH_DTYPE_COUNT, "list each dtype but the two 16-bit floats above");
 
 /* An integer as unsigned, so that its arithmetic wraps. */
 #define WRAP(x) ((__typeof__(_Generic(+(T)0, int: 0U, long: 0UL, default: (T)0)))(x))
