@@ -837,7 +837,7 @@ class Tensor:
         `fweights` says how often each observation occurred, and `aweights` how much it matters."""
     @property
     def cptr(self) -> builtins.int:
-        """The address of the C struct, such as a THFloatTensor. It is lent, not retained."""
+        """The address of the C struct, such as a THFloatTensor. It is a borrowed reference."""
     def cpu(self, memory_format: memory_format = ...) -> Tensor:
         """Return this tensor if it is on the CPU and has `memory_format`, otherwise such a copy."""
     def cross(

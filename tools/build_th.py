@@ -139,7 +139,7 @@ def compile_objects(
     extras = {SOURCE / "cuda" / "compiler.c": [f"-I{folder / 'cuda'}"]}
     steps += [step(source, "", ["-O2", *extras.get(source, [])]) for source in others]
     with ThreadPoolExecutor(job_count()) as pool:
-        return list(pool.map(Step.run, steps))
+        return sorted(pool.map(Step.run, steps))  # so that a family's code lies together
 
 
 def build_library(folder: Path) -> Path:

@@ -8,7 +8,7 @@ from pyth._core.dtypes cimport as_dtype
 from pyth._core.engine cimport th_dtype, th_view
 from pyth._core.operands cimport HOST_ONLY, Released, acquire_gil, as_aligned, release_gil
 from pyth._core.shapes cimport has_format
-from pyth._core.tensor cimport Tensor, allocate, read, storage_of
+from pyth._core.tensor cimport Tensor, allocate, read, storage_of, wrap
 
 from pyth._core.declare import method, operation
 from pyth._core.options import channels_last, channels_last_3d, contiguous_format
@@ -65,7 +65,8 @@ def convert(Tensor source not None, to, scale, zero_point, axis, str op):
         scale = as_aligned(scale.contiguous(), th.TH_Double, op)
         zero_point = as_aligned(zero_point.contiguous(), th.TH_Double, op)
     # An alias, whose strides no other thread can change.
-    source = source.detach()
+    read(source, &src)
+    source = wrap(&src, op)
     source = as_aligned(source.contiguous(suggest_memory_format(source)), source_dtype, op)
 
     read(source, &src)

@@ -22,7 +22,7 @@ from pyth._core.declare import operation
 
 
 cdef int read_one_dim(Dims *dims, dim, axis, keepdim, keepdims, str op) except -1:
-    dim = dim_or_axis(dim, axis, op)
+    dim = dim if axis is None else dim_or_axis(dim, axis, op)
     if dim is not None and type(dim) is not int:
         dim = as_long(dim, op, "dim")
     return read_dims(dims, dim, None, keepdim, keepdims, op)

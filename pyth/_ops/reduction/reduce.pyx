@@ -3,7 +3,7 @@
 from libc.string cimport memset
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport as_flag, dim_or_axis, is_integral, read_keepdim, require_floating
+from pyth._core.arguments cimport as_flag, dim_or_axis, is_integral, require_floating
 from pyth._core.dtypes cimport as_dtype, default_dtype, dtype_object
 from pyth._core.elements cimport plain_number
 from pyth._core.operands cimport (
@@ -20,8 +20,8 @@ from pyth._core.declare import operation
 
 cdef int read_dims(Dims *dims, dim, axis, keepdim, keepdims, str op) except -1:
     """No dimensions, as None or as an empty list, stand for all of them."""
-    dim = dim_or_axis(dim, axis, op)
-    dims.keep = read_keepdim(keepdim, keepdims, op)
+    dim = dim if axis is None else dim_or_axis(dim, axis, op)
+    dims.keep = as_flag(keepdim, op, "keepdim") | as_flag(keepdims, op, "keepdims")
     dims.count = -1
     if isinstance(dim, (tuple, list)):
         dim = tuple(dim)
