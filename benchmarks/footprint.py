@@ -6,7 +6,8 @@ import compileall
 import statistics
 import subprocess
 import sys
-from pathlib import Path
+
+import numpy
 
 import pyth
 
@@ -29,7 +30,8 @@ def probe(module: str) -> list[float]:
 
 
 def main() -> None:
-    compileall.compile_dir(Path(pyth.__file__).parent, quiet=1)  # as installing it does
+    for package in (pyth, numpy):
+        compileall.compile_dir(package.__path__[0], quiet=1)  # as installing it does
     rounds = [{module: probe(module) for module in ("pyth", "numpy")} for _ in range(ROUNDS)]
     for module in rounds[0]:
         time, memory = (statistics.median(run[module][i] for run in rounds) for i in range(2))

@@ -65,7 +65,8 @@ def test_no_c_family_includes_a_sibling_but_copy():
 
 
 def test_no_folder_has_over_40_source_files():
-    paths = [*sources(SOURCE / "ops", ".c", ".h"), *sources(PACKAGE, ".py"), *cython_sources()]
+    paths = [*sources(SOURCE / "ops", ".c", ".h"), *sources(PACKAGE, ".py", ".pyi")]
+    paths += cython_sources()
     assert max(collections.Counter(path.parent for path in paths).values()) <= 40
 
 
