@@ -15,6 +15,11 @@ Saved operands and results that are narrower than `grad` are converted to its ty
 takes any of them gets float32 in place of 16-bit floats, unless `keep_half_precision` names it. So
 does any formula of a call that has a wider input.
 
+A complex gradient is PyTorch's: `grad` times the conjugate of the derivative. So where the one
+result is complex, a formula gets the conjugates of what was saved, and a holomorphic function needs
+only its real formula. Those that `nonholomorphic` names get the values as they were. A real input
+takes the real part of what its formula returns.
+
 The formula of a list of tensors returns a list. With several float results, `grad` is a list that
 has None for those that were not used. What a formula returns is summed over broadcast dimensions
 and cast for it. Since it is written with public operations, it has derivatives itself.
@@ -25,7 +30,7 @@ from __future__ import annotations
 from typing import Any
 
 from pyth._autograd.rules import Rule
-from pyth._core.declare import DERIVATIVES, HALF_PRECISION_DERIVATIVES
+from pyth._core.declare import DERIVATIVES, HALF_PRECISION_DERIVATIVES, NONHOLOMORPHIC
 from pyth._core.dispatch import declaration_of
 
 ALIASES = {"axis": "dim", "keepdims": "keepdim"}
@@ -58,9 +63,9 @@ def rule_for(operation: Any) -> Any:
         first, second, *others = parameters
         parameters = {key: parameters[key] for key in (second, first, *others)}
     lists = [lists] if isinstance(lists, str) else lists
-    widens = name not in HALF_PRECISION_DERIVATIVES
+    widens, holomorphic = name not in HALF_PRECISION_DERIVATIVES, name not in NONHOLOMORPHIC
     # Operators and in-place forms are named after what they vary, but `double` is no `clone`.
     shown = name if own["name"].endswith("_") else own["name"]
-    common = shown.strip("_"), parameters, positional, aliases, lists, widens
+    common = shown.strip("_"), parameters, positional, aliases, lists, widens, holomorphic
     named = DERIVATIVES.get(f"{name}.named")
     return Rule(*common, DERIVATIVES[name], named and Rule(*common, named))

@@ -101,6 +101,8 @@ cdef Tensor sum_to_shape(Tensor gradient, tuple shape, str name):
 cdef Tensor match_node(Tensor gradient, Node node, str name):
     if gradient.ref.tensor == NULL:
         gradient = gradient.to_dense()
+    if th.th_is_complex(gradient.ref.dtype) and not th.th_is_complex(node.dtype):
+        gradient = gradient.real
     if not has_shape(gradient, node.shape):
         gradient = sum_to_shape(gradient, node.shape, name)
     if gradient.ref.dtype == node.dtype and device_of(gradient) == node.device:

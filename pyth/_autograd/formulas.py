@@ -110,3 +110,10 @@ def products_before(values: Tensor, dim: int) -> Tensor:
 def products_of_others(values: Tensor) -> Tensor:
     """Along the last dimension, with no division by what may be 0."""
     return products_before(values, -1) * products_before(values.flip(-1), -1).flip(-1)
+
+
+def to_complex(parts: Tensor) -> Tensor:
+    """`view_as_complex`, for any strides."""
+    if parts.storage_offset() % 2 or not parts.is_contiguous():
+        parts = parts.clone(memory_format=pyth.contiguous_format)
+    return pyth.view_as_complex(parts)

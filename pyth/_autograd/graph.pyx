@@ -7,7 +7,7 @@ but those through the context of a user's `Function`. Those are left to the garb
 cimport cython
 from cpython.weakref cimport PyWeakref_NewRef
 
-from pyth._core.engine cimport th_view
+from pyth._core.engine cimport th_is_complex, th_view
 from pyth._core.shapes cimport sizes_of, strides_of
 from pyth._core.tensor cimport device_of, is_tracked, read, views_base
 from pyth._core.version_counter cimport Watcher, unwatch, watch
@@ -177,16 +177,18 @@ cdef class ViewBackward(BackwardFunction):
     """Relates a view to its base by where each lies in their storage."""
 
     cdef tuple base, view
+    cdef bint base_is_complex, view_is_complex
 
     def __cinit__(self, str name, Tensor view):
         self.name, self.base, self.view = name, geometry_of(view.base), geometry_of(view)
+        self.base_is_complex = th_is_complex(view.base.ref.dtype)
+        self.view_is_complex = th_is_complex(view.ref.dtype)
 
     cdef object differentiate(self, Node node, gradient, list wanted):
-        from pyth._autograd.views import through_view, through_write
+        from pyth._autograd.views import through_base
 
-        if len(node.inputs) == 1:
-            return (through_view(gradient, self.base, self.view),)
-        return through_write(gradient, self.base, self.view)
+        sides = (self.base, self.base_is_complex), (self.view, self.view_is_complex)
+        return through_base(gradient, *sides, len(node.inputs) > 1)
 
 
 cdef int rebase_view(Tensor view) except -1:

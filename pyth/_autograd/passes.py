@@ -42,6 +42,11 @@ def grad_output(root: Tensor, gradient: Tensor | None, op: str) -> Any:
                 f"{op}: grad can be implicitly created only for scalar outputs, "
                 f"got shape {tuple(root.shape)}"
             )
+        if root.dtype.is_complex:
+            raise RuntimeError(
+                f"{op}: grad can be implicitly created only for real scalar outputs, "
+                f"got {root.dtype}"
+            )
         return pyth.ones_like(values_if_sparse(root))
     gradient = copy_if_array(gradient, "a gradient", op)
     if not isinstance(gradient, Tensor):
@@ -51,6 +56,8 @@ def grad_output(root: Tensor, gradient: Tensor | None, op: str) -> Any:
             f"{op}: got a gradient of shape {tuple(gradient.shape)} for a tensor of shape "
             f"{tuple(root.shape)}"
         )
+    if gradient.dtype.is_complex != root.dtype.is_complex:
+        raise RuntimeError(f"{op}: got a gradient of {gradient.dtype} for a tensor of {root.dtype}")
     return to_values_gradient(root, gradient)
 
 

@@ -23,7 +23,7 @@ cdef class Rule:
     cdef dict backwards
     cdef Rule for_named_results
     cdef long lists  # a bit for each parameter that takes a list of tensors
-    cdef bint widens
+    cdef bint widens, holomorphic
 
     cdef int bind(self, const Call *call, BoundArguments *bound) except -1
     cdef Node begin(self, const BoundArguments *bound, Tensor overwritten)

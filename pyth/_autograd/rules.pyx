@@ -8,7 +8,9 @@ from pyth._autograd.saved_tensors cimport restore_saved, save, save_result
 from pyth._core.arguments cimport require_tensors
 from pyth._core.dispatch cimport grad_enabled
 from pyth._core.dtypes cimport dtype_object
-from pyth._core.engine cimport TH_Float, th_dtype, th_is_floating, th_item_size, th_promote, th_view
+from pyth._core.engine cimport (
+    TH_Float, th_dtype, th_is_complex, th_is_inexact, th_item_size, th_promote, th_view
+)
 from pyth._core.shapes cimport sizes_of
 from pyth._core.tensor cimport is_tensor, is_tracked, read
 
@@ -52,6 +54,15 @@ cdef inline Tensor at_least(Tensor tensor, th_dtype least):
     return tensor if promoted == tensor.ref.dtype else tensor.to(dtype_object(promoted))
 
 
+cdef object conjugated(value):
+    """The conjugate of each complex tensor or number. Anything else stays as it is."""
+    if is_tensor(<PyObject *>value):
+        return value.conj() if th_is_complex((<Tensor>value).ref.dtype) else value
+    if type(value) is tuple or type(value) is list:
+        return type(value)([conjugated(item) for item in value])
+    return value.conjugate() if isinstance(value, complex) else value
+
+
 cdef bint has_wider_input(Node node) except -1:
     """Such as a float32 scale of float16 elements, whose gradient may not fit their type."""
     for source in node.inputs:
@@ -72,6 +83,7 @@ cdef class FormulaBackward(BackwardFunction):
     cdef bint has_only_list  # the one argument is such a list, so its gradients need no sorting out
     cdef list operands  # where the operands and the result are among those saved
     cdef bint widens  # a 16-bit gradient is worked out in float32
+    cdef bint holomorphic
 
     cdef int check(self, Node node, list wanted) except -1:
         cdef Py_ssize_t i
@@ -104,6 +116,8 @@ cdef class FormulaBackward(BackwardFunction):
         cdef list saved = restore_saved(node, grad_enabled())
         cdef list results = [None] * len(self.formulas)
         if is_tensor(<PyObject *>gradient):
+            if self.holomorphic and th_is_complex((<Tensor>gradient).ref.dtype):
+                saved = conjugated(saved)
             if th_item_size((<Tensor>gradient).ref.dtype) == 2 and has_wider_input(node):
                 gradient = at_least(gradient, TH_Float)
             if self.operands:
@@ -168,7 +182,7 @@ cdef class Rule:
 
     def __init__(
         self, str name, dict parameters, positional, dict aliases, lists, bint widens,
-        dict formulas, Rule named=None,
+        bint holomorphic, dict formulas, Rule named=None,
     ):
         if len(parameters) > MAX_PARAMETERS:
             raise ValueError(f"{name} has more than {<int>MAX_PARAMETERS} parameters")
@@ -179,6 +193,7 @@ cdef class Rule:
             if parameter in parameters:
                 self.positions.setdefault(alias, self.positions[parameter])
         self.backwards, self.for_named_results, self.widens = {}, named, widens
+        self.holomorphic = holomorphic
         self.lists = sum([1 << self.positions[parameter] for parameter in lists])
         for parameter, formula in formulas.items():
             if parameter not in self.positions:
@@ -221,7 +236,7 @@ cdef class Rule:
                     backward.sources.append(source)
                 slots.append(backward.sources.index(source))
             backward.formulas.append((function, tuple(slots)))
-        backward.widens = self.widens
+        backward.widens, backward.holomorphic = self.widens, self.holomorphic
         lists = [self.lists >> position & 1 for position in backward.positions]
         backward.has_only_list = lists == [1]
         backward.lists = lists if any(lists) and lists != [1] else None
@@ -296,7 +311,7 @@ cdef class Rule:
                 node.saved[i] = geometry_of(result)
             elif kind == FIELD:
                 output = result._fields.index(field)
-                floating = th_is_floating((<Tensor>result[output]).ref.dtype)
+                floating = th_is_inexact((<Tensor>result[output]).ref.dtype)
                 node.saved[i] = save_result(result[output], node, output if floating else -1)
         return 0
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pyth
 from pyth import Tensor
-from pyth._autograd.formulas import zeros
+from pyth._autograd.formulas import to_complex, zeros
 from pyth._core.numerics import widened
 
 Geometry = tuple[tuple[int, ...], tuple[int, ...], int]  # sizes, strides and offset
@@ -69,3 +69,25 @@ def through_write(grad: Tensor, base: Geometry, view: Geometry) -> tuple[Tensor,
     written = buffer.gradient_of(view).clone()
     buffer.view_of(buffer.values, view).zero_()
     return buffer.gradient_of(base), written
+
+
+def parts_of(geometry: Geometry) -> Geometry:
+    """That of `view_as_real`."""
+    sizes, strides, offset = geometry
+    return (*sizes, 2), (*(2 * step for step in strides), 1), 2 * offset
+
+
+def through_base(
+    grad: Tensor, base: tuple[Geometry, bool], view: tuple[Geometry, bool], is_write: bool
+) -> tuple[Tensor, ...]:
+    """`through_write` or `through_view`. Each side also says whether it is complex."""
+    if base[1] == view[1]:
+        if is_write:
+            return through_write(grad, base[0], view[0])
+        return (through_view(grad, base[0], view[0]),)
+    sides = [
+        (parts_of(shape) if is_complex else shape, False) for shape, is_complex in (base, view)
+    ]
+    grad = pyth.view_as_real(grad) if grad.is_complex() else grad
+    gradients = zip(through_base(grad, sides[0], sides[1], is_write), (base, view), strict=False)
+    return tuple(to_complex(parts) if side[1] else parts for parts, side in gradients)

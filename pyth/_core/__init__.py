@@ -1,3 +1,3 @@
 """Tensors, storages, dtypes and the dispatcher. Only what `pyth` exports is public."""
 
-from pyth._core import capi, type_info
+from pyth._core import capi

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import pyth
-from pyth._core.dispatch import Operation, renamed
-from pyth._core.namespace import export
+from pyth._core.dispatch import Operation, define, define_alias
 from pyth._core.runtime import install
 
 TYPE_CHECKING = False
@@ -24,6 +23,37 @@ if TYPE_CHECKING:
 OPERATIONS: list[Any] = []
 DERIVATIVES: dict[str, dict[str, Callable[..., Any] | None]] = {}
 HALF_PRECISION_DERIVATIVES: set[str] = set()
+NONHOLOMORPHIC: set[str] = set()
+# Published, but not yet declared. A method that is no function has "Tensor." before its name.
+UNLOADED: dict[str, Any] = {}
+
+
+def publish(op: Any, name: str, is_function: bool, is_method: bool) -> None:
+    if is_function:
+        vars(pyth)[name] = op
+    if is_method:
+        install(pyth.Tensor, name, op)
+
+
+def declare_lazily(module: str, both: str = "", *, functions: str = "", methods: str = "") -> None:
+    """Publish what a module declares, aliases too, and import it when the first is used.
+
+    Each list has names between spaces: those that are both a function and a method, or only one.
+    """
+    for names, is_function, is_method in (both, 1, 1), (functions, 1, 0), (methods, 0, 1):
+        for name in names.split():
+            op = UNLOADED[name if is_function else f"Tensor.{name}"] = Operation(module)
+            publish(op, name, bool(is_function), bool(is_method))
+
+
+def published(name: str, is_function: bool, is_method: bool, definer: Callable[[Any], None]) -> Any:
+    """Define the operation that `declare_lazily` published, or else publish a new one."""
+    key = name if is_function else f"Tensor.{name}" if is_method else ""
+    op = UNLOADED.get(key) or Operation()
+    definer(op)
+    if UNLOADED.pop(key, None) is None:
+        publish(op, name, is_function, is_method)
+    return op
 
 
 def declare(
@@ -50,13 +80,15 @@ def declare(
         function.__name__ = function.__qualname__ = name
     name = function.__name__
     prefix = f"{module}.".removeprefix("pyth.") if module else ""
-    op = Operation(function, prefix + name, bool(module or method), **semantics)
+    is_public = bool(module or method)
+    op = published(
+        name,
+        module == "pyth",
+        method,
+        lambda op: define(op, function, prefix + name, is_public, **semantics),
+    )
     function.__module__ = module or "pyth"
     OPERATIONS.append(op)
-    if module == "pyth":
-        export(**{name: op})
-    if method:
-        install(pyth.Tensor, name, op)
     return op
 
 
@@ -80,11 +112,9 @@ def inplace(op: Any, **declared: Any) -> Callable[[Function], Function]:
 
 def alias(name: str, op: Any) -> None:
     """Give an operation a second name, as a function and as a method if it is one."""
-    other = renamed(op, name)
-    if getattr(pyth, op.__name__, None) is op:
-        export(**{name: other})
-    if vars(pyth.Tensor).get(op.__name__) is op:
-        install(pyth.Tensor, name, other)
+    is_function = vars(pyth).get(op.__name__) is op
+    is_method = vars(pyth.Tensor).get(op.__name__) is op
+    published(name, is_function, is_method, lambda other: define_alias(other, op, name))
 
 
 def derivative(*names: str, **formulas: Callable[..., Any] | None) -> None:
@@ -95,3 +125,8 @@ def derivative(*names: str, **formulas: Callable[..., Any] | None) -> None:
 def keep_half_precision(*names: str) -> None:
     """No step of these derivatives leaves its result's range, so float32 would only cost memory."""
     HALF_PRECISION_DERIVATIVES.update(names)
+
+
+def nonholomorphic(*names: str) -> None:
+    """These derivatives conjugate for themselves, so they get complex values as they were saved."""
+    NONHOLOMORPHIC.update(names)

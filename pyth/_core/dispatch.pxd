@@ -17,6 +17,7 @@ cdef class Operation:
     cdef object function
     cdef str name  # which derivatives and sparse tensors know it by
     cdef str called  # which its errors start with, or None to leave them
+    cdef str module  # which is still to be imported, or None
     cdef str family  # the package that defines it
     cdef dict declared
     cdef tuple mutated, lists  # the position and the name of each such parameter
@@ -27,6 +28,10 @@ cdef class Operation:
     cdef bint detaches
     cdef object rule  # for gradients; looked up on first use
 
+    cdef int load(self) except -1
+    cdef int define(
+        self, function, str name, bint is_public, mutates, tensor_lists, bint detaches, fast_path
+    ) except -1
     cdef object run(self, const Call *call)
 
 

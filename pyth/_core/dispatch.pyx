@@ -72,11 +72,21 @@ cdef tuple find_parameters(function, names, bint required):
 
 @cython.final
 cdef class Operation:
-    def __cinit__(
-        self, function, str name, bint is_public, *, mutates=(), tensor_lists=(), variant_of=None,
-        bint reflected=False, bint detaches=False, bint composite=False, fast_path=None,
-    ):
-        self.entry = <VectorCall>(enter_composite if composite else enter)
+    """It has no function until `define` gives it one. Its first use imports `module` for that."""
+
+    def __cinit__(self, str module=None):
+        self.entry, self.module = <VectorCall>enter_after_import, module
+
+    cdef int load(self) except -1:
+        if self.module is not None:
+            __import__(self.module)  # which waits for any other thread that is importing it
+        if self.function is None:
+            raise ImportError(f"{self.module} did not declare this operation")
+        return 0
+
+    cdef int define(
+        self, function, str name, bint is_public, mutates, tensor_lists, bint detaches, fast_path
+    ) except -1:
         if fast_path is not None:
             self.function_entry = entry_of(fast_path)
         else:
@@ -94,10 +104,7 @@ cdef class Operation:
             self.in_place |= position == 0
         for position, _ in self.lists:
             self.list_positions |= 1UL << <int>position
-        self.declared = dict(
-            mutates=mutates, tensor_lists=tensor_lists, variant_of=variant_of, reflected=reflected,
-            detaches=detaches, composite=composite, fast_path=fast_path,
-        )
+        return 0
 
     def __get__(self, instance, owner):
         return self if instance is None else PyMethod_New(self, instance)
@@ -106,19 +113,24 @@ cdef class Operation:
         # To `help`, `inspect` and pickle, this is the function itself.
         if name in ("__call__", "__class__", "__get__", "__reduce__", "__reduce_ex__"):
             return object.__getattribute__(self, name)
+        if self.function is None:
+            self.load()
         return getattr(self.function, name)
 
     @property
     def __doc__(self):
+        self.load()
         return self.function.__doc__
 
     def __reduce__(self):
+        self.load()
         name = (self.called or self.name).rpartition(".")[2]
         if vars(Tensor).get(name) is self and getattr(pyth, name, None) is not self:
             return getattr, (Tensor, name)
         return name
 
     def __repr__(self):
+        self.load()
         return f"<function {self.called or self.name}>"
 
     cdef object run(self, const Call *call):
@@ -131,18 +143,34 @@ cdef class Operation:
         return result
 
 
-def renamed(Operation operation not None, str name):
-    """The same operation, whose errors start with another name."""
-    cdef Operation other = Operation(operation.function, operation.name, True, **operation.declared)
+def define(
+    Operation operation not None, function, str name, bint is_public, *, mutates=(),
+    tensor_lists=(), variant_of=None, reflected=False, detaches=False, composite=False,
+    fast_path=None,
+):
+    operation.declared = dict(
+        mutates=mutates, tensor_lists=tensor_lists, variant_of=variant_of, reflected=reflected,
+        detaches=detaches, composite=composite, fast_path=fast_path,
+    )
+    operation.define(function, name, is_public, mutates, tensor_lists, detaches, fast_path)
+    # Until its module is complete, the function may lack what it calls.
+    if operation.module is None:
+        operation.entry = <VectorCall>(enter_composite if composite else enter)
+
+
+def define_alias(Operation other not None, Operation operation not None, str name):
+    """Make `other` the same operation, whose errors start with another name."""
+    operation.load()
+    define(other, operation.function, operation.name, True, **operation.declared)
     other.called, other.family = name, operation.family
-    return other
 
 
 def declaration_of(Operation operation not None):
+    operation.load()
     return dict(operation.declared, name=operation.name, family=operation.family)
 
 
-cdef Operation specimen = Operation(renamed, "renamed", False)
+cdef Operation specimen = Operation()
 enable_vector_calls(
     <PyTypeObject *>Operation, <char *>&specimen.entry - <char *><PyObject *>specimen
 )
@@ -209,6 +237,16 @@ cdef PyObject *enter(
         <VectorCall>dispatch, self, arguments, count_and_flag, keywords
     )
     return result if result != NULL else name_error(<Operation>self)
+
+
+cdef object enter_after_import(
+    PyObject *self, PyObject **arguments, size_t count_and_flag, PyObject *keywords
+):
+    cdef Operation operation = <Operation>self
+    operation.load()
+    operation.entry = <VectorCall>(enter_composite if operation.declared["composite"] else enter)
+    operation.module = None
+    return operation.entry(operation, arguments, count_and_flag, keywords)
 
 
 cdef PyObject *enter_composite(

@@ -71,9 +71,24 @@ cdef class dtype:
         return th.th_is_floating(self.type_num)
 
     @property
+    def is_complex(self) -> bool:
+        """Whether this is a complex type."""
+        return th.th_is_complex(self.type_num)
+
+    @property
     def is_signed(self) -> bool:
         """Whether elements can be negative."""
         return th.th_dtypes[<int>self.type_num].kind >= th.TH_SIGNED
+
+    def to_real(self) -> dtype:
+        """Return the dtype of a complex type's parts. Any other dtype gives itself."""
+        return dtype_object(th.th_to_real(self.type_num)) if self.is_complex else self
+
+    def to_complex(self) -> dtype:
+        """Return the narrowest complex dtype that holds this floating-point or complex one."""
+        if not th.th_is_inexact(self.type_num):
+            raise TypeError(f"to_complex: {self} has no complex counterpart")
+        return dtype_object(th.th_to_complex(self.type_num))
 
     @property
     def _name(self) -> str:
@@ -111,6 +126,7 @@ cdef dict BY_BUILTIN = {
     bool: dtype_object(th.TH_Bool),
     int: dtype_object(th.TH_Long),
     float: dtype_object(th.TH_Double),
+    complex: dtype_object(th.TH_ComplexDouble),
 }
 ALL_DTYPES = BY_TYPE_NUM
 QUANTIZED = {
@@ -122,8 +138,11 @@ QUANTIZED_BY_CODE = {traits.code: element for element, traits in QUANTIZED.items
 
 export_class(dtype)
 export(**{element._name: element for element in (*ALL_DTYPES, *QUANTIZED)})
-# PyTorch's short names. It has none for the one-byte types.
-export(**{element._legacy_name.lower(): element for element in ALL_DTYPES if element.itemsize > 1})
+# PyTorch's short names, which are those of its casts too.
+CAST_NAMES = {element: element._legacy_name.lower() for element in ALL_DTYPES[: th.TH_UInt16]}
+CAST_NAMES[dtype_object(th.TH_ComplexFloat)] = "cfloat"
+CAST_NAMES[dtype_object(th.TH_ComplexDouble)] = "cdouble"
+export(**{name: element for element, name in CAST_NAMES.items() if element.itemsize > 1})
 
 
 cdef dtype dtype_object(th_dtype type_num):
@@ -171,6 +190,19 @@ def set_default_dtype(d: DTypeLike, /) -> None:
     if not th.th_is_floating(dtype):
         raise TypeError(f"set_default_dtype: needs a floating-point dtype, got {d}")
     default = dtype
+
+
+@public
+def promote_types(type1: DTypeLike, type2: DTypeLike) -> dtype:
+    """Return the narrowest dtype that holds both, by the rules of arithmetic."""
+    cdef th_dtype first = as_dtype(type1, "promote_types")
+    return dtype_object(th.th_promote(first, as_dtype(type2, "promote_types")))
+
+
+@public
+def can_cast(from_: DTypeLike, to: DTypeLike) -> bool:
+    """Return whether a result of one dtype may be written to an `out` of the other."""
+    return th.th_can_cast(as_dtype(from_, "can_cast"), as_dtype(to, "can_cast"))
 
 
 cdef type make_typed_class(type base, dtype element, str doc):

@@ -1,6 +1,7 @@
 """Elements to and from Python numbers."""
 
-from cpython.exc cimport PyErr_CheckSignals
+from cpython.complex cimport PyComplex_FromDoubles
+from cpython.exc cimport PyErr_CheckSignals, PyErr_WarnEx
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.list cimport PyList_New, PyList_SET_ITEM
 from cpython.long cimport PyLong_AsLongAndOverflow
@@ -18,14 +19,17 @@ import sys
 
 cdef extern from "core/dtype.h":
     """
-    _Static_assert(TH_MAX_ITEM_SIZE <= 8 && TH_NON_INTEGER_COUNT == 5,
-                   "Python's numbers reach the new dtype only as a long or a double");
+    _Static_assert(TH_NON_INTEGER_COUNT == 7, "the new dtype needs a Python type");
     """
 
 
 cdef object load_element(th_dtype dtype, const void *element):
+    cdef th.th_element wide
     if th.th_is_floating(dtype):
         return th.th_load_double(dtype, element)
+    if th.th_is_complex(dtype):
+        th.th_convert_element(th.TH_ComplexDouble, &wide, dtype, element)
+        return PyComplex_FromDoubles(wide.parts[0], wide.parts[1])
     if dtype == th.TH_Bool:
         return th.th_load_integer(dtype, element) != 0
     if th.th_dtypes[<int>dtype].kind == th.TH_UNSIGNED:
@@ -53,8 +57,18 @@ cdef int refuse_masked(source, str op) except -1:
 
 
 cdef object plain_number(value, str op):
-    """A Python int or float for anything that is one number, such as a NumPy scalar."""
+    """A Python int or float for anything that is one real number, such as a NumPy scalar."""
     if type(value) is float or type(value) is int:
+        return value
+    number = plain_scalar(value, op)
+    if type(number) is complex:
+        raise TypeError(f"{op}: expected a real number, got {type(value).__name__} {value!r:.80}")
+    return number
+
+
+cdef object plain_scalar(value, str op):
+    """The same, or a Python complex."""
+    if type(value) is float or type(value) is int or type(value) is complex:
         return value
     check_recursion()
     number = value
@@ -63,7 +77,9 @@ cdef object plain_number(value, str op):
         number = value.item()
     if hasattr(number, "__index__"):
         return int(PyNumber_Index(number))
-    if hasattr(number, "__float__") and not isinstance(number, complex):
+    if isinstance(number, complex) or getattr(getattr(number, "dtype", None), "kind", "") == "c":
+        return complex(number)
+    if hasattr(number, "__float__"):
         return float(number)
     raise TypeError(f"{op}: expected a number, got {type(value).__name__} {value!r:.80}")
 
@@ -83,9 +99,9 @@ cdef inline bint store_double(th_dtype dtype, void *element, double value) noexc
         largest = largest_integer(dtype)  # that of a 64-bit type rounds up, and is then too large
         if not smallest_integer(dtype) <= value <= largest or value == largest >= 2.0**63:
             return False
-    elif th.th_is_floating(dtype) and not -65504 <= value <= 65504 and not isinf(value):
+    elif th.th_is_inexact(dtype) and not -65504 <= value <= 65504 and not isinf(value):
         th.th_convert_element(dtype, &rounded, th.TH_Double, &value)
-        if isinf(th.th_load_double(dtype, &rounded)):
+        if isinf(th.th_load_double(th.th_to_real(dtype), &rounded)):
             return False
     th.th_convert_element(dtype, element, th.TH_Double, &value)
     return True
@@ -111,21 +127,40 @@ cdef inline int store_integer(th_dtype dtype, void *element, number) except -1:
     return True
 
 
+cdef bint store_complex(th_dtype dtype, void *element, number) except -1:
+    cdef th.th_element parts
+    cdef th_dtype part = th.th_to_real(dtype)
+    if dtype == th.TH_Bool:
+        return store_double(dtype, element, number != 0)
+    if part == dtype:
+        return number.imag == 0 and store_double(dtype, element, number.real)
+    if not store_double(part, &parts, number.real):
+        return False
+    if not store_double(part, <char *>&parts + th.th_item_size(part), number.imag):
+        return False
+    th.th_convert_element(dtype, element, dtype, &parts)
+    return True
+
+
 cdef bint store_if_fits(th_dtype dtype, void *element, number) except -1:
-    """For one of Python's own floats, ints or bools."""
+    """For one of Python's own numbers. A real dtype holds no imaginary part but 0."""
     if type(number) is float:
         return store_double(dtype, element, PyFloat_AS_DOUBLE(number))
+    if type(number) is complex:
+        return store_complex(dtype, element, number)
     return store_integer(dtype, element, number)
 
 
 cdef object overflow_error(th_dtype dtype, number, str op):
+    if type(number) is complex and not th.th_is_complex(dtype) and number.imag != 0:
+        return TypeError(f"{op}: the complex number {number} does not fit in {dtype_object(dtype)}")
     return OverflowError(f"{op}: {number_text(number)} does not fit in {dtype_object(dtype)}")
 
 
 cdef int store_element(th_dtype dtype, void *element, number, str op) except -1:
     """Write a number that must fit. Converting it may run Python, so `element` must not move."""
     if type(number) is not float and type(number) is not int and type(number) is not bool:
-        number = plain_number(number, op)
+        number = plain_scalar(number, op)
     if not store_if_fits(dtype, element, number):
         raise overflow_error(dtype, number, op)
     return 0
@@ -137,6 +172,11 @@ cdef int store_scale(th_dtype dtype, void *element, number, str op) except -1:
         if 0 < -number <= largest_integer(dtype):
             number = number + largest_integer(dtype) + 1
     return store_element(dtype, element, number, op)
+
+
+cdef int warn_of_lost_imaginary_part() except -1:
+    message = b"Casting complex values to real discards the imaginary part"
+    return PyErr_WarnEx(UserWarning, message, 1)
 
 
 cdef object lists_from_device(const th_view *view, str op):

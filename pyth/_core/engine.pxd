@@ -47,6 +47,11 @@ cdef extern from "engine.h" nogil:
         TH_Double
         TH_Bool
         TH_BFloat16
+        TH_UInt16
+        TH_UInt32
+        TH_UInt64
+        TH_ComplexFloat
+        TH_ComplexDouble
 
     enum: TH_DTYPE_COUNT
 
@@ -55,6 +60,7 @@ cdef extern from "engine.h" nogil:
         TH_UNSIGNED
         TH_SIGNED
         TH_FLOATING
+        TH_COMPLEX
 
     ctypedef struct th_dtype_traits:
         const char *legacy_name
@@ -69,9 +75,14 @@ cdef extern from "engine.h" nogil:
     ctypedef union th_element:
         long integer
         double floating
+        double parts[2]
 
     long th_item_size(th_dtype dtype)
     bint th_is_floating(th_dtype dtype)
+    bint th_is_complex(th_dtype dtype)
+    bint th_is_inexact(th_dtype dtype)
+    th_dtype th_to_real(th_dtype dtype)
+    th_dtype th_to_complex(th_dtype dtype)
     bint th_is_integer(th_dtype dtype)
     bint th_exceeds_int64(th_dtype dtype)
     th_dtype th_promote(th_dtype a, th_dtype b)
@@ -99,6 +110,7 @@ cdef extern from "engine.h" nogil:
 
     th_device *th_storage_device(const th_storage *storage)
     void th_storage_set_device(th_storage *storage, th_device *device)
+    th_status th_check_device_dtype(const th_device *device, th_dtype dtype)
     th_status th_storage_new_on(th_storage **out, th_device *, th_dtype dtype, Py_ssize_t size)
     bint th_storage_is_read_only(const th_storage *storage)
     int th_storage_flags(const th_storage *storage)

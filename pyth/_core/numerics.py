@@ -32,7 +32,7 @@ def ldexp(values: Tensor, exponent: Tensor) -> Tensor:
 
 def widened(tensor: Tensor) -> Tensor:
     """The 16-bit floats compute in float32."""
-    return tensor if tensor.dtype is pyth.float64 else tensor.float()
+    return tensor if tensor.dtype is pyth.float64 or tensor.is_complex() else tensor.float()
 
 
 def is_normal(values: Tensor) -> Tensor:

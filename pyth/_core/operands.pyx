@@ -11,6 +11,7 @@
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_object
+from pyth._core.elements cimport check_cast
 from pyth._core.runtime cimport MIN_ELEMENTS_WITHOUT_GIL, check
 from pyth._core.shapes cimport apply_format
 from pyth._core.tensor cimport allocate_on, check_not_read_only, check_on, device_of, read, wrap
@@ -29,6 +30,7 @@ cdef Tensor moved(
 ):
     """A copy in new memory on any device."""
     cdef th_view dst, src
+    check_cast(source.ref.dtype, dtype)
     read(source, &src)
     check(th.th_view_check_bounds(&src), op)
     th.th_view_copy(&dst, &src)
@@ -152,6 +154,10 @@ cdef Tensor write_out(Tensor result, out, str op):
     fit_output(out, &dst, op)
     copy_view(&dst, &src, op)
     return out
+
+
+def copy_to_out(Tensor result not None, *, out):
+    return write_out(result, out, "out")
 
 
 cdef tuple output_pair(out, str op):

@@ -1,8 +1,8 @@
 from cpython.object cimport PyObject, PyObject_TypeCheck, PyTypeObject
 
 from pyth._core.engine cimport (
-    TH_OK, th_device, th_dtype, th_is_floating, th_ref, th_storage, th_storage_device,
-    th_storage_is_read_only, th_tensor_read, th_view
+    TH_OK, th_device, th_dtype, th_is_inexact, th_ref, th_storage, th_storage_device,
+    th_storage_is_read_only, th_tensor_read, th_to_real, th_view
 )
 from pyth._core.runtime cimport raise_last_error
 
@@ -25,6 +25,9 @@ cdef class Tensor:
     cdef bint no_grad_view  # a view made under no_grad, which follows no history
 
 
+cdef bint share_root(Tensor a, Tensor b) noexcept
+
+
 cdef inline bint is_tensor(PyObject *value) noexcept:
     return value.ob_type.tp_base == <PyTypeObject *>Tensor or (
         has_buffer(value) and PyObject_TypeCheck(<object>value, <PyTypeObject *>Tensor)
@@ -32,17 +35,19 @@ cdef inline bint is_tensor(PyObject *value) noexcept:
 
 
 cdef inline bint is_float_tensor(value) noexcept:
-    """A dense one: sparse and quantized tensors look after their own history."""
+    """A dense one, real or complex: sparse and quantized tensors look after their own history."""
     return (
         is_tensor(<PyObject *>value)
         and (<Tensor>value).ref.tensor != NULL
-        and th_is_floating((<Tensor>value).ref.dtype)
+        and th_is_inexact((<Tensor>value).ref.dtype)
     )
 
 
 cdef inline bint views_base(Tensor tensor) noexcept:
     """The base may have been set to another storage since the view was made."""
-    return tensor.base is not None and storage_of(tensor.base) == storage_of(tensor)
+    return tensor.base is not None and (
+        storage_of(tensor.base) == storage_of(tensor) or share_root(tensor.base, tensor)
+    )
 
 
 cdef inline bint is_tracked(Tensor tensor) noexcept:
@@ -68,13 +73,16 @@ cdef inline th_device *device_of(Tensor tensor) noexcept:
 
 
 cdef inline void link_view(Tensor made, Tensor source, bint no_grad_view) noexcept:
-    """Give a new tensor its base, if it views the source. Only floats can ever need one."""
-    if (
-        storage_of(made) == storage_of(source)
-        and storage_of(made) != NULL
-        and made.ref.dtype == source.ref.dtype
-        and th_is_floating(made.ref.dtype)
-    ):
+    """Give a new tensor its base, if it views the source. Only floats can ever need one.
+
+    A complex tensor and the real view of its parts have storages of their own, on one root.
+    """
+    if made.ref.dtype == source.ref.dtype:
+        if storage_of(made) != storage_of(source) or storage_of(made) == NULL:
+            return
+    elif th_to_real(made.ref.dtype) != th_to_real(source.ref.dtype) or not share_root(made, source):
+        return
+    if th_is_inexact(made.ref.dtype):
         made.base = source if source.base is None else source.base
         made.no_grad_view = no_grad_view or source.no_grad_view
 

@@ -12,7 +12,7 @@ from pyth._core.buffer_protocol cimport export_buffer, release_buffer
 from pyth._core.dtypes cimport (
     become, default_dtype, dtype_object, dtype_of_class, make_typed_classes
 )
-from pyth._core.elements cimport is_array, only_element, store_element
+from pyth._core.elements cimport check_cast, is_array, only_element, store_element
 from pyth._core.runtime cimport check, device_object
 from pyth._core.shapes cimport read_shape, sizes_of, small_int
 from pyth._core.version_counter cimport watch_count
@@ -150,6 +150,11 @@ cdef class Tensor:
         return options.strided
 
     @property
+    def is_cpu(self) -> bool:
+        """Whether the memory is the host's."""
+        return not self.is_cuda
+
+    @property
     def is_cuda(self) -> bool:
         """Whether the memory is on a GPU."""
         return device_of(self) != NULL
@@ -217,17 +222,20 @@ cdef class Tensor:
         return bool(to_scalar(self, "bool"))
 
     def __float__(self) -> float:
-        return float(to_scalar(self, "float"))
+        return float(to_real_scalar(self, "float"))
+
+    def __complex__(self) -> complex:
+        return complex(to_scalar(self, "complex"))
 
     def __int__(self) -> int:
-        return int(to_scalar(self, "int"))
+        return int(to_real_scalar(self, "int"))
 
     def __index__(self) -> int:
         cdef th_view view
         read(self, &view)
         # NumPy asks this first, and would take a mask of one element for index 0 or 1.
         cdef bint is_mask = view.dtype == th.TH_Bool and view.rank > 0
-        if is_mask or th.th_is_floating(view.dtype) or th.th_view_count(&view) != 1:
+        if is_mask or th.th_is_inexact(view.dtype) or th.th_view_count(&view) != 1:
             raise TypeError(
                 "only an integer tensor of one element can be used as an int, "
                 f"got {dtype_object(view.dtype)} of shape {sizes_of(&view)}"
@@ -309,9 +317,9 @@ cdef int refuse_read_only(Tensor tensor, str op) except -1:
 
 
 cdef int check_gradient_type(th.th_dtype dtype, str op) except -1:
-    if not th.th_is_floating(dtype):
+    if not th.th_is_inexact(dtype):
         found = dtype_object(dtype)
-        raise TypeError(f"{op}: only floating-point types can require gradients: {found}")
+        raise TypeError(f"{op}: only floating-point and complex types can require gradients: {found}")
     return 0
 
 
@@ -325,6 +333,27 @@ cdef object to_scalar(Tensor tensor, str op):
     cdef th_view view
     read(tensor, &view)
     return only_element(&view, op)
+
+
+cdef inline object to_real_scalar(Tensor tensor, str op):
+    number = to_scalar(tensor, op)
+    if type(number) is not complex:
+        return number
+    if number.imag != 0:
+        raise TypeError(f"{op}: {number} has an imaginary part; take real or abs() first")
+    return number.real
+
+
+cdef bint share_root(Tensor a, Tensor b) noexcept:
+    """Whether their storages are the same, or windows on the same."""
+    cdef th.th_dtype dtype
+    cdef th_storage *first = storage_of(a)
+    cdef th_storage *second = storage_of(b)
+    if first == NULL or second == NULL:
+        return False
+    return (th.th_window_root(first, &dtype) or first) == (
+        th.th_window_root(second, &dtype) or second
+    )
 
 
 cdef inline bint is_size(value) except -1:
@@ -502,7 +531,7 @@ cdef Tensor allocate(th_view *view, str op):
         check(th.th_tensor_new_growing(&made.ref.tensor, view), op)
     else:
         check(th.th_tensor_assign_growing(made.ref.tensor, view), op)
-    if view.storage == NULL and th.th_is_floating(view.dtype):
+    if view.storage == NULL and th.th_is_inexact(view.dtype):
         # Even with no elements, a view needs a storage in common to follow its base's history.
         check(th.th_storage_new(&view.storage, view.dtype, 0), op)
         made.ref.tensor.storage = view.storage
@@ -537,6 +566,8 @@ cdef int assign(Tensor tensor, key, value, str op) except -1:
     cdef bint is_number = not isinstance(value, Tensor)
     if is_number:
         store_element(tensor.ref.dtype, &element, value, op)
+    else:
+        check_cast((<Tensor>value).ref.dtype, tensor.ref.dtype)
     read(tensor, &dst)
     if key is not Ellipsis:
         apply_key(&dst, key)

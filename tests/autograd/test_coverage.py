@@ -4,6 +4,7 @@ import re
 
 import pytest
 from pyth._core.dispatch import declaration_of
+from support import load_every_operation
 from support.derivative_cases import CASES
 
 import pyth
@@ -46,7 +47,7 @@ UNTESTED_ROWS = re.compile(
 
 def operations():
     """Those that are no composite, by the name of the operation that each is a variant of."""
-    assert pyth.linalg.det
+    load_every_operation()
     for op in list(OPERATIONS):
         declared = declaration_of(op)
         if not declared["composite"]:

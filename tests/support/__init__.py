@@ -163,3 +163,10 @@ def resident_growth(work, count):
 
     before = resident_after(min(count, 5000))
     return resident_after(count) - before
+
+
+def load_every_operation():
+    """Import the modules that would wait for their first use."""
+    for namespace in (pyth, pyth.Tensor, pyth.linalg, pyth.fft):
+        for name in dir(namespace):
+            getattr(getattr(namespace, name, None), "__name__", None)

@@ -4,7 +4,7 @@ from cpython.sequence cimport PySequence_Check
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_dtype, dtype as DType
-from pyth._core.elements cimport is_array, nested_lists, only_element
+from pyth._core.elements cimport check_cast, is_array, nested_lists, only_element
 from pyth._core.engine cimport th_device, th_dtype, th_view
 from pyth._core.operands cimport converted, moved
 from pyth._core.runtime cimport as_device, chosen_gpu, install, prepare_pinning
@@ -17,7 +17,7 @@ from pyth._interop.buffers cimport is_numpy_scalar
 
 from pyth._core import options
 from pyth._core.declare import inplace, method, operation
-from pyth._core.dtypes import ALL_DTYPES
+from pyth._core.dtypes import CAST_NAMES
 from pyth._core.options import contiguous_format, preserve_format
 
 
@@ -56,6 +56,7 @@ def copy_(Tensor self not None, src: Operand, non_blocking: bool = False) -> Sel
             raise TypeError(f"copy_: expected a tensor or a number, got {type(src).__name__}")
         assign(self, Ellipsis, src, "copy_")
         return self
+    check_cast((<Tensor>src).ref.dtype, self.ref.dtype)
     read(self, &dst)
     read(src, &source)
     move_view(&dst, &source, is_async, "copy_")
@@ -64,6 +65,7 @@ def copy_(Tensor self not None, src: Operand, non_blocking: bool = False) -> Sel
 
 cdef Tensor copy_flat(Tensor self, Tensor src):
     cdef th_view dst, source
+    check_cast(src.ref.dtype, self.ref.dtype)
     read(self, &dst)
     read(src, &source)
     copy_paired(&dst, &source, "copy")
@@ -251,9 +253,9 @@ cdef int check_source_dtype(source, DType element) except -1:
     return 0
 
 
-def install_typed_methods(DType element):
+def install_typed_methods(DType element, str cast_name):
     """Give tensors and storages `float()`, `copyFloat()` and the like for one dtype."""
-    cdef str cast_name = element._legacy_name.lower(), copy_name = f"copy{element._legacy_name}"
+    cdef str copy_name = f"copy{element._legacy_name}"
 
     def cast_tensor(
         Tensor self not None, *, memory_format: memory_format = preserve_format
@@ -275,9 +277,10 @@ def install_typed_methods(DType element):
     copy_doc = f"Copy as `copy` does, from a source that must be {element}."
     cast_tensor.__doc__, copy_tensor.__doc__ = cast_doc, copy_doc
     method(cast_tensor, name=cast_name, variant_of=clone)
-    inplace(copy, name=copy_name)(copy_tensor)
     install_on_storage(cast_name, cast_storage, cast_doc)
-    install_on_storage(copy_name, copy_storage, copy_doc)
+    if not element.is_complex:
+        inplace(copy, name=copy_name)(copy_tensor)
+        install_on_storage(copy_name, copy_storage, copy_doc)
 
 
 def copy_any_storage(Storage self not None, Storage src not None) -> Self:
@@ -285,5 +288,5 @@ def copy_any_storage(Storage self not None, Storage src not None) -> Self:
 
 
 install_on_storage("copy", copy_any_storage, "Copy and convert a storage of the same size.")
-for each_dtype in ALL_DTYPES:
-    install_typed_methods(each_dtype)
+for each_dtype, each_name in CAST_NAMES.items():
+    install_typed_methods(each_dtype, each_name)

@@ -1,3 +1,8 @@
 """Factories: `tensor`, `zeros`, `arange`, windows, `from_file`."""
 
-from pyth._ops.creation import composites, constants, from_data, from_file, ranges, windows  # type: ignore[attr-defined]
+from pyth._core.declare import declare_lazily
+from pyth._ops.creation import constants, from_data, from_file, ranges, windows  # type: ignore[attr-defined]
+
+declare_lazily(
+    "pyth._ops.creation.composites", methods="new_empty new_full new_ones new_tensor new_zeros"
+)

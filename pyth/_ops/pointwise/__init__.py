@@ -1,3 +1,6 @@
 """Elementwise arithmetic, functions and comparisons."""
 
-from pyth._ops.pointwise import arithmetic, comparison, composites, table  # type: ignore[attr-defined]
+from pyth._core.declare import declare_lazily
+from pyth._ops.pointwise import arithmetic, comparison, table  # type: ignore[attr-defined]
+
+declare_lazily("pyth._ops.pointwise.composites", "diff nan_to_num", functions="rsub")

@@ -32,9 +32,6 @@ from pyth._core.declare import derivative, inplace, method, operation
 
 
 cdef extern from "core/storage.h":
-    """
-    _Static_assert(TH_MAX_ITEM_SIZE <= 8, "load_scalar wraps an int to at most 64 bits");
-    """
     th_storage th_storage_wrap(const void *data, Py_ssize_t size)
 
 

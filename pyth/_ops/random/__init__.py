@@ -1,3 +1,15 @@
 """Random sampling."""
 
-from pyth._ops.random import distributions, sampling  # type: ignore[attr-defined]
+from pyth._core.declare import declare_lazily
+
+declare_lazily(
+    "pyth._ops.random.distributions",
+    "bernoulli multinomial",
+    functions="normal",
+    methods="bernoulli_",
+)
+declare_lazily(
+    "pyth._ops.random.sampling",
+    functions="rand rand_like randint randint_like randn randn_like randperm",
+    methods="cauchy_ exponential_ geometric_ log_normal_ normal_ random_ uniform_",
+)

@@ -1,3 +1,13 @@
 """Views, reshaping and concatenation, and a tensor's metadata."""
 
-from pyth._ops.shape import cat_flip_roll_repeat, composites, metadata, reshape, views  # type: ignore[attr-defined]
+from pyth._core.declare import declare_lazily
+from pyth._ops.shape import (  # type: ignore[attr-defined]
+
+declare_lazily("pyth._ops.shape.composites", "broadcast_to movedim ravel rot90 tile unflatten", functions="hstack meshgrid vstack", methods="ndimension nelement")
+    cat_flip_roll_repeat,
+    complex_parts,
+    composites,
+    metadata,
+    reshape,
+    views,
+)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._autograd.formulas import placed, same, zeros
+from pyth._autograd.formulas import placed, same, to_complex, zeros
 from pyth._autograd.views import through_view
 from pyth._core.declare import derivative
 from pyth._core.numerics import widened
@@ -122,3 +122,5 @@ derivative("repeat", input=repeat_backward)
 derivative("flip", input=lambda grad, args, kwargs: grad.flip(*args, **kwargs))
 derivative("roll", input=roll_backward)
 derivative("type", input=same)
+derivative("view_as_real", input=to_complex)
+derivative("view_as_complex", input=lambda grad: pyth.view_as_real(grad))

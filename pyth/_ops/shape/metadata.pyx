@@ -76,6 +76,12 @@ def is_floating_point(Tensor input not None) -> bool:
     return th.th_is_floating(input.ref.dtype)
 
 
+@operation(method=True)
+def is_complex(Tensor input not None) -> bool:
+    """Return whether the dtype is a complex one."""
+    return th.th_is_complex(input.ref.dtype)
+
+
 @public
 def is_tensor(obj: object) -> bool:
     """Return whether `obj` is a pyth tensor."""

@@ -10,7 +10,6 @@ from pyth._core.fast_paths cimport (
 )
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long, read_sizes, shape_argument, sizes_of, strides_of, wrap_dim
-from pyth._core.storage cimport Storage, adopt_storage
 from pyth._core.tensor cimport Tensor, allocate_on, is_tensor, read, wrap
 from pyth._core.writing cimport copy_paired
 
@@ -19,7 +18,6 @@ from pyth._core.declare import method, operation
 
 cdef Tensor reinterpret(Tensor tensor, th.th_dtype dtype):
     cdef th_view view
-    cdef th.th_storage *window
     cdef int d
     read(tensor, &view)
     check(th.th_view_check_bounds(&view), "view")
@@ -37,16 +35,25 @@ cdef Tensor reinterpret(Tensor tensor, th.th_dtype dtype):
         d = view.rank - 1
         view.dim[d].size = rescale(view.dim[d].size, old, new, prefix, "the last size")
 
+    if view.storage != NULL and <size_t>view.storage.data % th.th_item_size(th.th_to_real(dtype)):
+        raise ValueError(f"{prefix}: the memory is not aligned to {new} bytes; clone it first")
+    return wrap_as(&view, dtype, "view")
+
+
+cdef Tensor wrap_as(th_view *view, th.th_dtype dtype, str op):
+    """A tensor of another dtype on the same memory. The view's geometry is in its elements."""
+    cdef th.th_storage *window
+    cdef th.th_dtype old = view.dtype
     view.dtype = dtype
     if view.storage == NULL:
-        return wrap(&view, "view")
-    if <size_t>view.storage.data % new != 0:
-        raise ValueError(f"{prefix}: the memory is not aligned to {new} bytes; clone it first")
-    cdef long size = view.storage.size * old // new
-    check(th.th_storage_window(&window, dtype, view.storage, tensor.ref.dtype, 0, size), "view")
-    cdef Storage owner = adopt_storage(window, dtype)
-    view.storage = owner.storage
-    return wrap(&view, "view")
+        return wrap(view, op)
+    cdef long size = view.storage.size * th.th_item_size(old) // th.th_item_size(dtype)
+    check(th.th_storage_window(&window, dtype, view.storage, old, 0, size), op)
+    view.storage = window
+    try:
+        return wrap(view, op)
+    finally:
+        th.th_storage_release(window)
 
 
 cdef long rescale(count, long old, long new, str prefix, str name) except -1:
@@ -155,3 +162,52 @@ def flatten(Tensor input not None, start_dim: int = 0, end_dim: int = -1) -> Ten
         target.dim[first].size *= target.dim[first + 1].size
         th.th_view_select(&target, first + 1, 0)
     return view_or_copy(input, &target, True, "flatten")
+
+
+@operation
+def view_as_real(Tensor input not None) -> Tensor:
+    """Return a real view of a complex tensor, whose new last dimension has the two parts."""
+    cdef th_view view
+    cdef int d
+    read(input, &view)
+    if not th.th_is_complex(view.dtype):
+        raise TypeError(f"view_as_real: expected a complex tensor, got {input.dtype}")
+    check(th.th_view_check_bounds(&view), "view_as_real")
+    check(th.th_check_rank(view.rank + 1), "view_as_real")
+    view.offset *= 2
+    for d in range(view.rank):
+        view.dim[d].stride *= 2
+    view.dim[view.rank] = th.th_dim(2, 1)
+    view.rank += 1
+    return wrap_as(&view, th.th_to_real(view.dtype), "view_as_real")
+
+
+@operation
+def view_as_complex(Tensor input not None) -> Tensor:
+    """Return a complex view of a real tensor, whose last dimension has the two parts."""
+    cdef th_view view
+    cdef int d
+    read(input, &view)
+    if view.dtype != th.TH_Float and view.dtype != th.TH_Double:
+        raise TypeError(f"view_as_complex: expected float32 or float64, got {input.dtype}")
+    check(th.th_view_check_bounds(&view), "view_as_complex")
+    cdef bint has_elements = th.th_view_count(&view) > 0
+    cdef int last = view.rank - 1
+    if last < 0 or view.dim[last].size != 2 or (has_elements and view.dim[last].stride != 1):
+        raise ValueError(
+            "view_as_complex: the last dimension must have size 2 and stride 1, "
+            f"got shape {sizes_of(&view)} with strides {strides_of(&view)}"
+        )
+    cdef long odd = view.offset
+    for d in range(last):
+        odd |= view.dim[d].stride if view.dim[d].size > 1 else 0
+    if has_elements and odd & 1:
+        raise ValueError(
+            "view_as_complex: the offset and the other strides must be even, "
+            f"got offset {view.offset} and strides {strides_of(&view)}; clone it first"
+        )
+    view.offset //= 2
+    view.rank = last
+    for d in range(last):
+        view.dim[d].stride //= 2
+    return wrap_as(&view, th.th_to_complex(view.dtype), "view_as_complex")

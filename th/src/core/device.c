@@ -1,7 +1,16 @@
 #include "core/device.h"
 
+th_status th_check_device_dtype(const th_device *device, th_dtype dtype)
+{
+    if (device && dtype > TH_BFloat16)
+        return th_fail(TH_ETYPE, "%s does not support pyth.%s; use the CPU", th_device_name(device),
+                       th_dtypes[dtype].name);
+    return TH_OK;
+}
+
 th_status th_storage_new_on(th_storage **out, th_device *device, th_dtype dtype, ptrdiff_t size)
 {
+    TH_TRY(th_check_device_dtype(device, dtype));
     return device ? device->new_storage(out, device, dtype, size)
                   : th_storage_new(out, dtype, size);
 }

@@ -26,3 +26,5 @@ TH_ENGINE th_status th_check_device(const th_view *view, const th_device *device
 
 /* That, and th_view_check_bounds. */
 th_status th_view_check_on(const th_view *view, const th_device *device);
+/* A device has kernels for the dtypes up to BFloat16. The host, which is NULL, has them for all. */
+TH_ENGINE th_status th_check_device_dtype(const th_device *device, th_dtype dtype);

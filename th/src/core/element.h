@@ -3,12 +3,12 @@
 #pragma once
 
 #include <math.h>
+#include <string.h>
 
 #include "base/half.h"
 #include "core/dtype.h"
 
-_Static_assert(TH_MAX_ITEM_SIZE <= 8, "th_load_bits and its callers hold an element in 64 bits");
-_Static_assert(TH_NON_INTEGER_COUNT == 5, "the new dtype needs conversions");
+_Static_assert(TH_NON_INTEGER_COUNT == 7, "the new dtype needs conversions");
 
 #define TH_UNALIGNED __attribute__((aligned(1), may_alias))
 typedef int16_t TH_UNALIGNED th_int16_unaligned;
@@ -17,6 +17,7 @@ typedef int64_t TH_UNALIGNED th_int64_unaligned;
 typedef float TH_UNALIGNED th_float_unaligned;
 typedef double TH_UNALIGNED th_double_unaligned;
 
+/* These two take up to 8 bytes. */
 TH_INLINE int64_t th_load_bits(long size, const void *src)
 {
     return size == 1   ? *(const int8_t *)src
@@ -37,7 +38,10 @@ TH_INLINE void th_store_bits(long size, void *dst, int64_t bits)
 
 TH_INLINE void th_move_element(long size, void *dst, const void *src)
 {
-    th_store_bits(size, dst, th_load_bits(size, src));
+    if (size == 16)
+        memmove(dst, src, 16);
+    else
+        th_store_bits(size, dst, th_load_bits(size, src));
 }
 
 /* th_load_bits extends the sign, and this does not. */
@@ -67,7 +71,7 @@ TH_INLINE bool th_exceeds_int32(th_dtype dtype)
 
 TH_INLINE bool th_exceeds_int64(th_dtype dtype)
 {
-    return TH_MAX_DIGITS > 63 && th_dtypes[dtype].digits > 63;
+    return th_dtypes[dtype].digits > 63;
 }
 
 /* For integers and Bool. A value that exceeds int64_t wraps. */
@@ -86,6 +90,7 @@ TH_INLINE int64_t th_load_integer(th_dtype from, const void *src)
      : th_exceeds_int32(from) ? (real)th_load_integer(from, src)                                   \
                               : (real)(int32_t)th_load_integer(from, src))
 
+/* The loads that follow take a real dtype. */
 TH_INLINE float th_load_float(th_dtype from, const void *src)
 {
     if (from == TH_Float)
@@ -145,11 +150,11 @@ TH_INLINE bool th_load_bool(th_dtype from, const void *src)
 
 /* Narrow integers keep the low bits of the Int result. The 16-bit floats are reached through Float,
  * so Double rounds twice, as in Torch7 and PyTorch. */
-TH_INLINE void th_convert_element(th_dtype to, void *dst, th_dtype from, const void *src)
+TH_INLINE void th_convert_real(th_dtype to, void *dst, th_dtype from, const void *src)
 {
     long size = th_item_size(to);
     if (th_same_bits(to, from))
-        th_move_element(size, dst, src);
+        th_store_bits(size, dst, th_load_bits(size, src));
     else if (to == TH_Float)
         *(th_float_unaligned *)dst = th_load_float(from, src);
     else if (to == TH_Double)
@@ -166,4 +171,35 @@ TH_INLINE void th_convert_element(th_dtype to, void *dst, th_dtype from, const v
         th_store_bits(size, dst, th_load_int64(from, src));
     else
         th_store_bits(size, dst, th_load_int32(from, src));
+}
+
+/* A complex number becomes its real part, except that Bool asks whether either part is nonzero. */
+TH_INLINE void th_convert_complex(th_dtype to, char *dst, th_dtype from, const char *src)
+{
+    const th_dtype to_part = th_to_real(to), from_part = th_to_real(from);
+    const char *imaginary = src + th_item_size(from_part);
+    if (to == from) {
+        th_move_element(th_item_size(to), dst, src);
+    } else if (to == TH_Bool) {
+        *dst = th_load_bool(from_part, src) | th_load_bool(from_part, imaginary);
+    } else if (to == to_part) {
+        th_convert_real(to, dst, from_part, src);
+    } else {
+        double second = from == from_part ? 0 : th_load_double(from_part, imaginary);
+        th_convert_real(to_part, dst, from_part, src);
+        th_convert_real(to_part, dst + th_item_size(to_part), TH_Double, &second);
+    }
+}
+
+/* The same out of line, so that callers which seldom meet a complex number stay small. */
+TH_ENGINE void th_convert_any_complex(th_dtype to, void *dst, th_dtype from, const void *src);
+
+TH_INLINE void th_convert_element(th_dtype to, void *dst, th_dtype from, const void *src)
+{
+    if (!th_is_complex(to) && !th_is_complex(from))
+        th_convert_real(to, dst, from, src);
+    else if (__builtin_constant_p(to) && __builtin_constant_p(from))
+        th_convert_complex(to, dst, from, src);
+    else
+        th_convert_any_complex(to, dst, from, src);
 }

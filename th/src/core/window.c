@@ -1,5 +1,6 @@
 #include "core/window.h"
 
+#include "core/device.h"
 #include "core/pins.h"
 
 static void close_window(void *root, void *data)
@@ -27,6 +28,7 @@ th_status th_storage_window(th_storage **out, th_dtype dtype, th_storage *parent
     /* A window on a window refers to the same root, so freeing them never recurses. */
     th_storage *root = th_window_root(parent, &parent_dtype);
     root = root ? root : parent;
+    TH_TRY(th_check_device_dtype(th_storage_device(root), dtype));
     TH_TRY(th_pin(root));
     th_status status = th_storage_adopt(out, dtype, data, size, &allocators[parent_dtype], root);
     if (status != TH_OK) {

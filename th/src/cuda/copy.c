@@ -8,7 +8,6 @@ enum { MIN_TILED_SIDE = 16, MIN_DRIVER_COPY_BYTES = 1 << 20 };
 static void erase_dtypes(th_loop *loop)
 {
     static const th_dtype by_size[] = {[1] = TH_Byte, [2] = TH_Short, [4] = TH_Int, [8] = TH_Long};
-    _Static_assert(TH_MAX_ITEM_SIZE <= 8, "by_size needs a dtype of the new size");
     if (th_same_bits(loop->dtype[0], loop->dtype[1]))
         loop->dtype[0] = loop->dtype[1] = by_size[th_item_size(loop->dtype[0])];
 }

@@ -84,7 +84,8 @@ static th_status launch(th_gpu *gpu, th_loop *loop, const th_cuda_op *op, int wa
     long width = pack_width(loop), packs = op->is_slow ? 1 : width > 1 ? 2 : 4;
     th_cuda_spec spec = {.write = write_source, .text = op->formula};
     th_cuda_map_job job = {.count = loop->count / width, .tail = loop->count % width};
-    memcpy(job.parameters, op->parameters, sizeof job.parameters);
+    for (int i = 0; i < TH_MAX_PARAMETERS; i++)
+        memcpy(&job.parameters[i], &op->parameters[i], sizeof *job.parameters);
     describe_operands(&spec, &job, loop, op, width);
     if (wanted >= 0) {
         spec.options[0] = FLAG;

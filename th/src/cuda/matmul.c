@@ -158,7 +158,6 @@ static th_status call_gemm(th_gpu *gpu, const th_matmul_job *job)
                                               [TH_BFloat16] = TH_CUDA_R_16BF,
                                               [TH_Float] = TH_CUDA_R_32F,
                                               [TH_Double] = TH_CUDA_R_64F};
-    _Static_assert(TH_NON_INTEGER_COUNT == 5, "the new dtype needs its cuBLAS type");
     if (!gpu->cublas) {
         void *handle;
         TH_TRY(CALL(cublasCreate, &handle));

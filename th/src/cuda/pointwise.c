@@ -26,6 +26,7 @@ static th_cuda_op pointwise_op_of(const th_pointwise *call)
 
 th_status th_cuda_map(th_device *device, th_loop *loop, const th_pointwise *call)
 {
+    TH_TRY(th_check_device_dtype(device, call->dtype));
     th_cuda_op op = pointwise_op_of(call);
     th_storage *scratch[TH_MAX_OPERANDS] = {0};
     th_status status = TH_OK;
@@ -42,6 +43,7 @@ th_status th_cuda_map(th_device *device, th_loop *loop, const th_pointwise *call
 th_status th_cuda_search(th_device *device, bool *found, bool wanted, th_loop *loop,
                          const th_pointwise *call)
 {
+    TH_TRY(th_check_device_dtype(device, call->dtype));
     th_cuda_op op = pointwise_op_of(call);
     return th_cuda_search_op(th_gpu_of(device), found, wanted, loop, &op);
 }

@@ -33,8 +33,9 @@
         TH_SIZE_CASE_(2, statement)                                                                \
         TH_SIZE_CASE_(4, statement)                                                                \
         TH_SIZE_CASE_(8, statement)                                                                \
+        TH_SIZE_CASE_(16, statement)                                                               \
     }
-_Static_assert(TH_MAX_ITEM_SIZE <= 8, "TH_WITH_SIZE and its users need a case for the new size");
+_Static_assert(TH_MAX_ITEM_SIZE <= 16, "TH_WITH_SIZE and its users need a case for the new size");
 #define TH_SIZE_CASE_(size, statement)                                                             \
     case size: {                                                                                   \
         enum { SIZE = size };                                                                      \

@@ -4,8 +4,7 @@
 
 #include "simd/dispatch.h"
 
-_Static_assert(TH_MAX_ITEM_SIZE <= 8 && TH_NON_INTEGER_COUNT == 5,
-               "the new dtype needs a C type here");
+_Static_assert(TH_NON_INTEGER_COUNT == 7, "the new dtype needs a C type here");
 
 #define TH_FOR_EACH_WRAPPING_TYPE(X)                                                               \
     X(uint8_t) X(uint16_t) X(uint32_t) X(uint64_t) X(float) X(double)

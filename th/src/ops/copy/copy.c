@@ -1,6 +1,7 @@
 #include "ops/copy/copy.h"
 
 #include "base/memory.h"
+#include "core/device.h"
 #include "core/overlap.h"
 #include "ops/backend.h"
 #include "ops/copy/kernels/convert.h"
@@ -32,6 +33,8 @@ static const struct th_backend *backend_of(const th_plan *plan)
 
 static th_status queue_on_device(th_plan *plan, bool may_return_early)
 {
+    for (int i = 0; i < 2; i++)
+        TH_TRY(th_check_device_dtype(th_storage_device(plan->storages[!i]), plan->loop.dtype[i]));
     th_status status =
         backend_of(plan)->copy(&plan->loop, plan->storages[0], plan->storages[1], may_return_early);
     plan->loop.count = 0;

@@ -8,8 +8,8 @@
 enum {
     TILE_ELEMENTS = 8192, /* these layouts need no blocking; it only sets the grain */
     SHORT_ROW = 8,        /* under this many elements, a kernel call per row costs too much */
-    /* Small, so that reads and writes stay interleaved, but enough to fill any cache line. */
-    PACK_BYTES = TH_CACHE_LINE * sizeof(th_element),
+    /* Small, so that reads and writes stay interleaved, but enough to fill a cache line. */
+    PACK_BYTES = 8 * TH_CACHE_LINE,
     PREFETCH_BYTES = 4096,
 };
 
@@ -58,7 +58,8 @@ static void pack_rows(void *context, char *const *data, th_tile tile)
         }
         for (long c = 0, count; c < tile.columns; c += count) {
             /* A batch ends on a cache line of the destination, so that none is written twice. */
-            long skew = (uintptr_t)(dst + c * job->to_size) % TH_CACHE_LINE / job->to_size;
+            long skew =
+                ((uintptr_t)(dst + c * job->to_size) % TH_CACHE_LINE / job->to_size) & (batch - 1);
             count = th_min(batch - skew, tile.columns - c);
             if (job->src_ahead && step <= TH_CACHE_LINE)
                 th_prefetch_span(src + c * step, count * step, job->src_ahead);

@@ -7,7 +7,7 @@
 #include "ops/random/sampling.h"
 
 /* Samples are drawn as float, double or int64, and converted. */
-#define IS_SAMPLED(Name, name, code, size, digits, kind, ...) &&size <= 8 && kind <= TH_FLOATING
+#define IS_SAMPLED(Name, name, code, size, digits, kind, ...) &&kind <= TH_COMPLEX
 _Static_assert(true TH_FOR_EACH_DTYPE(IS_SAMPLED), "the samplers need code for a new dtype");
 
 typedef struct {

@@ -105,6 +105,10 @@ void TH_OWN(th_convert)(th_dtype to, char *dst, th_dtype from, const char *src, 
         th_copy_bytes(dst, src, bytes);
         return;
     }
+    if (th_is_complex(to) && th_is_complex(from)) {
+        TH_OWN(th_convert)(th_to_real(to), dst, th_to_real(from), src, 2 * count, hints);
+        return;
+    }
     if (bytes < TH_CACHE_LINE) {
         TH_OWN(th_convert_strided)(to, dst, size, from, src, from_size, count);
         return;

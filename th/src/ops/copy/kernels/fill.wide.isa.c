@@ -49,8 +49,10 @@ static void fill_uncached(char *dst, const char *end, const char *line, const th
 void TH_OWN(th_fill)(long size, char *dst, const void *value, long count,
                      const th_cache_hints *hints)
 {
-    _Static_assert(sizeof(th_element) <= 8, "the pattern must repeat every 64 bits");
-    const vector lanes = (vector){0} + th_repeated_bits(size, value);
+    vector lanes = (vector){0} + th_repeated_bits(size, value);
+    if (size == 16)
+        for (size_t i = 1; i < sizeof lanes / sizeof lanes[0]; i += 2)
+            lanes[i] = th_load_bits(8, (const char *)value + 8);
     char line[TH_CACHE_LINE];
     fill_line(line, lanes);
     long bytes = count * size;

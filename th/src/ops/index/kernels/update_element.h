@@ -3,8 +3,6 @@
 
 #include "ops/index/kernels/update.h"
 
-_Static_assert(sizeof(th_element) <= 8, "the arithmetic here has at most 64 bits");
-
 /* A factor in each type that arithmetic is done in. Unlike a union, it stays in a register. */
 typedef struct {
     double as_double;
@@ -23,6 +21,7 @@ TH_INLINE scale scale_of(th_dtype type, const th_element *factor)
 TH_INLINE void combine(th_dtype type, bool adding, scale factor, char *dst, const char *src)
 {
     switch (th_dtypes[type].kind) {
+    case TH_COMPLEX: break;
     case TH_FLOATING:
         if (th_item_size(type) > 4) {
             double old = th_load_double(type, dst), value = th_load_double(type, src);

@@ -6,7 +6,7 @@
 #include "simd/dispatch.h"
 
 /* Scalars are int64 or double, and a float's compute type is Float or Double. */
-#define TH_SUITS_GEMM_(Name, name, code, size, digits, kind, ...) &&size <= 8 && kind <= TH_FLOATING
+#define TH_SUITS_GEMM_(Name, name, code, size, digits, kind, ...) &&kind <= TH_COMPLEX
 _Static_assert(true TH_FOR_EACH_DTYPE(TH_SUITS_GEMM_), "matmul needs code for a new dtype");
 
 /* The type that a result is computed in. */

@@ -36,13 +36,16 @@
 #define INTEGERS(Y, ...)                                                                           \
     Y(Byte, uint8_t, __VA_ARGS__)                                                                  \
     Y(Char, int8_t, __VA_ARGS__)                                                                   \
-    Y(Short, int16_t, __VA_ARGS__) Y(Int, int32_t, __VA_ARGS__) Y(Long, int64_t, __VA_ARGS__)
+    Y(Short, int16_t, __VA_ARGS__)                                                                 \
+    Y(Int, int32_t, __VA_ARGS__)                                                                   \
+    Y(Long, int64_t, __VA_ARGS__) Y(UInt16, uint16_t, __VA_ARGS__)                                 \
+        Y(UInt32, uint32_t, __VA_ARGS__) Y(UInt64, uint64_t, __VA_ARGS__)
 #define FLOATS(Y, ...) Y(Float, float, __VA_ARGS__) Y(Double, double, __VA_ARGS__)
 #define INTEGRAL(Y, ...) BOOLEAN(Y, __VA_ARGS__) INTEGERS(Y, __VA_ARGS__)
 #define NUMBERS(Y, ...) INTEGERS(Y, __VA_ARGS__) FLOATS(Y, __VA_ARGS__)
 #define ALL(Y, ...) INTEGRAL(Y, __VA_ARGS__) FLOATS(Y, __VA_ARGS__)
 #define ONE(...) +1
-_Static_assert(ALL(ONE, ) + 2 == TH_DTYPE_COUNT, "list each dtype but the two 16-bit floats above");
+_Static_assert(ALL(ONE, ) + 4 == TH_DTYPE_COUNT, "list each dtype but the two 16-bit floats above");
 
 /* An integer as unsigned, so that its arithmetic wraps. */
 #define WRAP(x) ((__typeof__(_Generic(+(T)0, int: 0U, long: 0UL, default: (T)0)))(x))

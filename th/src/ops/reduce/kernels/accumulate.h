@@ -4,7 +4,7 @@
 #include "core/dtype.h"
 #include "simd/dispatch.h"
 
-_Static_assert(TH_MAX_ITEM_SIZE <= 8 && TH_NON_INTEGER_COUNT == 5,
+_Static_assert(TH_NON_INTEGER_COUNT == 7,
                "reductions need a compute dtype, kernels and keys for the new dtype");
 
 enum {

@@ -4,8 +4,7 @@
 
 #include "ops/sort/kernels/quicksort.h"
 
-_Static_assert(TH_MAX_ITEM_SIZE <= 8 && TH_NON_INTEGER_COUNT == 5,
-               "sorting needs keys for the new dtype");
+_Static_assert(TH_NON_INTEGER_COUNT == 7, "sorting needs keys for the new dtype");
 
 typedef struct {
     th_dtype dtype;

@@ -27,6 +27,7 @@ class finfo(_Limits):
 
     def __init__(self, type: pyth.dtype | None = None) -> None:
         type = pyth.get_default_dtype() if type is None else type
+        type = type.to_real() if isinstance(type, pyth.dtype) else type
         self.dtype = _name_of(type)
         if self.dtype not in _PRECISIONS:
             raise TypeError(f"finfo: expected a floating-point type, got {type!r:.80}; see iinfo")

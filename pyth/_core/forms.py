@@ -1,0 +1,62 @@
+"""The `out=` and in-place forms of composite operations."""
+
+from __future__ import annotations
+
+import pyth
+from pyth._core.declare import method, operation
+from pyth._core.operands import copy_to_out
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any, TypeVar
+
+    from pyth import Tensor
+
+    Results = TypeVar("Results", bound=tuple[Tensor, ...])
+
+# Through the dispatcher, which refuses what requires gradients, and bumps the version.
+_copy_to_out = operation(copy_to_out, module=None, name="out")
+
+
+def write_out(result: Tensor, out: Tensor | None) -> Tensor:
+    """The result, or else `out`, resized and holding its values. Casts are as in arithmetic."""
+    return result if out is None else _copy_to_out(result, out=out)  # type: ignore[no-any-return]
+
+
+def write_outs(results: Results, out: Sequence[Tensor] | None) -> Results:
+    """The same for several. Their dtypes are all checked before any is written."""
+    if out is None:
+        return results
+    if not isinstance(out, (tuple, list)) or len(out) != len(results):
+        raise TypeError(f"out must be a tuple of {len(results)} tensors, got {out!r:.80}")
+    for result, target in zip(results, out, strict=True):
+        if not isinstance(target, pyth.Tensor):
+            raise TypeError(f"out must hold tensors, got {type(target).__name__}")
+        if not pyth.can_cast(result.dtype, target.dtype):
+            raise TypeError(f"the result is {result.dtype}, but out is {target.dtype}")
+    return type(results)(map(write_out, results, out))  # type: ignore[return-value]
+
+
+def declare_inplace(op: Any) -> None:
+    """Declare `Tensor.<name>_`, which copies the result of a composite over its first argument."""
+
+    def function(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        source = self
+        values = (self, *args, *kwargs.values())
+        if pyth.is_grad_enabled() and any(getattr(v, "requires_grad", False) for v in values):
+            source = self.clone()  # since the derivative may need the old values
+            args = tuple(source if value is self else value for value in args)
+            kwargs = {name: source if value is self else value for name, value in kwargs.items()}
+        result = op(source, *args, **kwargs)
+        if result.shape != self.shape:
+            raise ValueError(
+                f"the result's shape {tuple(result.shape)} does not match "
+                f"the in-place operand's shape {tuple(self.shape)}"
+            )
+        if not pyth.can_cast(result.dtype, self.dtype):
+            raise TypeError(f"the result is {result.dtype}, which cannot be cast to {self.dtype}")
+        return self.copy_(result)
+
+    function.__doc__ = f"In-place version of `{op.__name__}`."
+    method(function, name=f"{op.__name__}_", composite=True)
