@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 ORACLE ?= 1
 SCALE ?= 1
+OP_DB ?= quick
 BIN := $(VENV)/bin
 OWN_PYTHON := $(shell command -v $(PYTHON) || echo $(PYTHON))
 export PATH := $(abspath $(BIN)):$(PATH)
@@ -33,8 +34,9 @@ demo: $(VENV)/built
 
 # ORACLE=0 skips the tests that compare against PyTorch, and does not install it.
 # SCALE=50 gives Hypothesis 50 times the examples.
+# OP_DB=full runs every sample of PyTorch's operator database, in every form.
 test: $(VENV)/built $(if $(filter 0,$(ORACLE)),,$(VENV)/peers)
-	PYTH_TEST_ORACLE=$(ORACLE) PYTH_TEST_SCALE=$(SCALE) \
+	PYTH_TEST_ORACLE=$(ORACLE) PYTH_TEST_SCALE=$(SCALE) PYTH_TEST_OP_DB=$(OP_DB) \
 	    $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 # The C tests under emulation. Debian: gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
