@@ -9,7 +9,7 @@ from cpython.buffer cimport (
     PyObject_GetBuffer,
 )
 from cpython.object cimport Py_TPFLAGS_HEAPTYPE, Py_TYPE
-from libc.string cimport memcpy, strcmp
+from libc.string cimport memcpy
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_dtype
@@ -34,6 +34,7 @@ cdef dict KINDS = {
     **dict.fromkeys(b"BHILQNc", th.TH_UNSIGNED),
     **dict.fromkeys(b"bhilqn", th.TH_SIGNED),
     **dict.fromkeys(b"efdg", th.TH_FLOATING),
+    **dict.fromkeys(b"FDG", th.TH_COMPLEX),
 }
 
 
@@ -51,13 +52,18 @@ cdef class Export:
         PyBuffer_Release(&self.buffer)
 
 
-cdef inline int find_dtype(const char *format, int kind, Py_ssize_t item_size) noexcept:
-    """One-letter formats have synonyms, as "q" is for "l", so those match by kind and size."""
+cdef inline int find_kind(const char *format) except -2:
+    if format[0] == b"Z" and format[1] in b"fdg" and not format[2]:
+        return th.TH_COMPLEX
+    return KINDS.get(format[0], -1) if format[0] and not format[1] else -1
+
+
+cdef inline int find_dtype(int kind, Py_ssize_t item_size) noexcept:
+    """Formats have synonyms, as "q" is for "l", so they match by kind and size."""
     cdef int i
     for i in range(th.TH_DTYPE_COUNT):
-        own = th.th_dtypes[i].format
-        if own != NULL and th.th_item_size(<th.th_dtype>i) == item_size:
-            if strcmp(own, format) == 0 if own[1] else th.th_dtypes[i].kind == kind:
+        if th.th_dtypes[i].kind == kind and th.th_item_size(<th.th_dtype>i) == item_size:
+            if th.th_dtypes[i].format != NULL:
                 return i
     return -1
 
@@ -76,12 +82,10 @@ cdef Export acquire_buffer(source, str op):
         export.swapped = format[0] in b">!" if PY_LITTLE_ENDIAN else format[0] == b"<"
         export.swapped &= export.buffer.itemsize > 1
         format += 1
-    export.kind = KINDS.get(format[0], -1) if format[0] and not format[1] else -1
+    export.kind = find_kind(format)
     if export.kind == th.TH_UNSIGNED and export.buffer.ndim == 1 and is_numpy_scalar(source):
         export.kind = export.kind if isinstance(source, bytes) else -1  # datetime64 exports bytes
-    export.type_num = find_dtype(format, export.kind, export.buffer.itemsize)
-    if export.type_num >= 0:
-        export.kind = th.th_dtypes[export.type_num].kind
+    export.type_num = find_dtype(export.kind, export.buffer.itemsize)
     if export.kind >= 0 and Py_TYPE(source).tp_flags & Py_TPFLAGS_HEAPTYPE:  # not plain ndarray
         refuse_masked(source, op)
     return export
@@ -116,9 +120,8 @@ cdef str describe(Export export, th_view *view):
 
 cdef str why_not_shareable(Export export, th_view *view):
     reason = describe(export, view)
-    cdef Py_ssize_t item_size = export.buffer.itemsize
-    if reason is None and export.buffer.len and <size_t>export.buffer.buf % item_size:
-        return f"its data is misaligned for {item_size}-byte elements"
+    if reason is None and export.buffer.len and is_misaligned(export.buffer.buf, view.dtype):
+        return f"its data is misaligned for {export.buffer.itemsize}-byte elements"
     return reason
 
 
@@ -176,9 +179,8 @@ cdef Tensor read_buffer(source, int wanted, str op):
         raise unsupported_dtype(source, op)
 
     cdef int type_num = export.type_num
-    if type_num < 0:
-        integral = export.kind != th.TH_FLOATING and th.th_is_integer(<th.th_dtype>wanted)
-        type_num = th.TH_Long if integral else th.TH_Double
+    if type_num < 0:  # extended precision
+        type_num = th.TH_ComplexDouble if export.kind == th.TH_COMPLEX else th.TH_Double
     import numpy
 
     plain = numpy.array(memoryview(source), dtype=th.th_dtypes[type_num].name.decode(), order="C")
@@ -193,7 +195,7 @@ cdef Storage storage_from_bytes(source, th_dtype dtype):
     cdef Storage result
     if buffer.len % item_size or not PyBuffer_IsContiguous(buffer, b"C"):
         raise ValueError(f"pickle: {buffer.len} bytes are not contiguous {item_size}-byte items")
-    if buffer.len and not buffer.readonly and <size_t>buffer.buf % item_size == 0:
+    if buffer.len and not buffer.readonly and not is_misaligned(buffer.buf, dtype):
         result = borrow_storage(dtype, buffer.buf, buffer.len // item_size, export, "pickle")
         th.th_storage_set_flags(result.storage, th.TH_STORAGE_RESIZABLE)
         return result
@@ -249,6 +251,6 @@ def frombuffer(buffer: Any, *, dtype: DTypeLike, count: int = -1, offset: int = 
     cdef char *data = <char *>export.buffer.buf + start
     th.th_view_of_storage(&view, type_num, NULL)
     view.dim[0].size = available // item_size if size == -1 else size
-    if view.dim[0].size and <size_t>data % item_size:
+    if view.dim[0].size and is_misaligned(data, type_num):
         raise ValueError(f"frombuffer: offset {offset} is misaligned for {item_size}-byte elements")
     return tensor_from_export(export, &view, data, "frombuffer")

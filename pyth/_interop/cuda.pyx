@@ -13,7 +13,11 @@ from pyth._interop.borrowed_memory cimport borrow
 from pyth._core.dtypes import ALL_DTYPES
 
 cdef dict KIND_CODES = {
-    th.TH_BOOLEAN: "b", th.TH_UNSIGNED: "u", th.TH_SIGNED: "i", th.TH_FLOATING: "f"
+    th.TH_BOOLEAN: "b",
+    th.TH_UNSIGNED: "u",
+    th.TH_SIGNED: "i",
+    th.TH_FLOATING: "f",
+    th.TH_COMPLEX: "c",
 }
 
 search_for_libraries()
@@ -123,6 +127,7 @@ def from_cuda_array(array, dict interface):
         # Asking about both ends catches most descriptions that are wrong.
         check(th.th_cuda_device_at(&gpu, lowest + (extent - 1) * <long>size), op)
         check(th.th_cuda_device_at(&gpu, lowest), op)
+    check(th.th_check_device_dtype(gpu, view.dtype), op)
     if stream != 1:
         check(th.th_cuda_order_streams(gpu, NULL, <void *>stream), op)
     shared = borrow(&view, lowest, array, op, gpu)

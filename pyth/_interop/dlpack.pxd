@@ -19,6 +19,7 @@ cdef enum:
     CODE_UNSIGNED = 1
     CODE_FLOAT = 2
     CODE_BFLOAT = 4
+    CODE_COMPLEX = 5
     CODE_BOOL = 6
 
     FLAG_READ_ONLY = 1

@@ -22,8 +22,9 @@ from pyth._core.tensor cimport (
     Tensor, allocate_on, check_exportable, device_of, is_tracked, read, storage_of
 )
 from pyth._interop.borrowed_memory cimport borrow
-from pyth._interop.buffers cimport is_ndarray, read_buffer, share_if_possible
+from pyth._interop.buffers cimport is_misaligned, is_ndarray, read_buffer, share_if_possible
 
+from pyth._core.arguments import require_tensor
 from pyth._core.buffer_protocol import ReadOnlyError
 from pyth._core.declare import method, operation
 from pyth._core.options import preserve_format
@@ -46,6 +47,8 @@ cdef int type_code(th.th_dtype dtype) noexcept:
         return CODE_SIGNED if traits.kind == th.TH_SIGNED else CODE_UNSIGNED
     if traits.kind == th.TH_BOOLEAN:
         return CODE_BOOL
+    if traits.kind == th.TH_COMPLEX:
+        return CODE_COMPLEX
     if traits.format != NULL and traits.format[0] in b"efd":  # IEEE 754
         return CODE_FLOAT
     return CODE_BFLOAT if dtype == th.TH_BFloat16 else -1
@@ -188,6 +191,12 @@ def __dlpack__(
         raise
 
 
+@operation(composite=True)
+def to_dlpack(tensor: Tensor) -> Any:
+    """Return a DLPack capsule of a tensor's memory, for a library that takes only capsules."""
+    return __dlpack__(require_tensor(tensor, "to_dlpack", "tensor"))
+
+
 @method(composite=True)
 def __dlpack_device__(Tensor self not None) -> tuple[int, int]:
     """Return DLPack's device type and index: (1, 0) for the CPU, and (2, n) for GPU n."""
@@ -290,7 +299,7 @@ cdef int describe(th_view *view, bint *flipped, const DLTensor *tensor) except -
 cdef str why_not_shareable(const th_view *view, char *data):
     if view.offset:
         return "a stride is negative"
-    if th.th_view_count(view) and <size_t>data % th.th_item_size(view.dtype):
+    if th.th_view_count(view) and is_misaligned(data, view.dtype):
         return "the data is misaligned"
     return None
 
@@ -303,11 +312,12 @@ cdef Tensor consume(capsule, bint copy, bint may_copy):
     cdef Import found = open_capsule(capsule)
     cdef th.th_device *device = device_from(found.tensor)
     describe(&view, flipped, found.tensor)
+    check(th.th_check_device_dtype(device, view.dtype), "from_dlpack")
     cdef char *first = <char *>found.tensor.data + found.tensor.byte_offset
     reason = why_not_shareable(&view, first)
     if reason is not None and not (copy or may_copy):
         raise BufferError(f"from_dlpack: cannot share: {reason}; pass copy=True")
-    if reason is not None and device != NULL and <size_t>first % th.th_item_size(view.dtype):
+    if reason is not None and device != NULL and is_misaligned(first, view.dtype):
         raise BufferError("from_dlpack: a GPU cannot read data that is misaligned")
 
     if found.versioned != NULL:
@@ -332,13 +342,14 @@ cdef Tensor consume(capsule, bint copy, bint may_copy):
 cdef Tensor import_tensor(source, bint wants_host, copy, bint may_copy=False):
     if PyCapsule_CheckExact(source):
         return consume(source, copy, may_copy)
-    # DLPack cannot express a mask, nor PyTorch's lazy negation (the negative bit).
+    # DLPack cannot express a mask, nor PyTorch's negative and conjugate bits.
     if Py_TYPE(source).tp_flags & Py_TPFLAGS_HEAPTYPE and not isinstance(source, Tensor):
         refuse_masked(source, "from_dlpack")
-        if hasattr(source, "is_neg") and source.is_neg():
-            if not (copy or may_copy):
-                raise BufferError("from_dlpack: cannot share a lazy negation; pass copy=True")
-            source = source.resolve_neg()
+        for bit, name in ("neg", "negation"), ("conj", "conjugate"):
+            if hasattr(source, f"is_{bit}") and getattr(source, f"is_{bit}")():
+                if not (copy or may_copy):
+                    raise BufferError(f"from_dlpack: cannot share a lazy {name}; pass copy=True")
+                source = getattr(source, f"resolve_{bit}")()
     if copy and is_ndarray(source):
         # NumPy refuses to export byte-swapped data or fractional strides, even to be copied.
         return read_buffer(source, -1, "from_dlpack").clone()

@@ -7,7 +7,7 @@ protocols are tried before anything is treated as a sequence or a number.
 from cpython.buffer cimport PyObject_CheckBuffer
 
 from pyth._core.elements cimport is_array, store_element
-from pyth._core.engine cimport TH_Long, th_dtype, th_element, th_is_integer
+from pyth._core.engine cimport TH_Double, th_dtype, th_element, th_is_integer
 from pyth._core.runtime cimport check_recursion, wait_for
 from pyth._core.tensor cimport Tensor, device_of
 from pyth._interop.buffers cimport is_ndarray, is_numpy_scalar, read_buffer, share_if_possible
@@ -36,6 +36,8 @@ cdef object unwrap(data, str op, int wanted=-1):
         data = data.detach()  # PyTorch exports no other way, and pyth cannot join its graph
     if hasattr(type(data), "resolve_neg"):
         data = data.resolve_neg()  # every protocol below needs this of PyTorch
+    if hasattr(type(data), "resolve_conj"):
+        data = data.resolve_conj()
 
     dlpack_error = None
     if hasattr(data, "__dlpack__") and not is_ndarray(data):
@@ -82,9 +84,10 @@ cdef object from_objects(array):
     items = array.ravel().tolist()
     types = set(map(type, items))
     fractional = [cls for cls in types if not issubclass(cls, (Integral, numpy.bool_))]
-    for cls in fractional:
-        if not issubclass(cls, Number) or issubclass(cls, (complex, numpy.complexfloating)):
-            return array.tolist()
+    if not all([issubclass(cls, Number) for cls in fractional]):
+        return array.tolist()
+    if any([issubclass(cls, (complex, numpy.complexfloating)) for cls in fractional]):
+        return array.astype("complex128")
     if fractional or not items:
         return array.astype("float64")
     integers = numpy.array(items).reshape(array.shape)
@@ -146,11 +149,7 @@ cdef Tensor array_argument(data, str name, str op):
     if not PyObject_CheckBuffer(found):
         raise TypeError(f"{op}: {name} must hold numbers, but this {type(data).__name__} does not")
     shared = share_if_possible(found, op)
-    if shared is not None:
-        return shared
-    if is_ndarray(found) and found.dtype.kind == "u" and found.size and int(found.max()) >> 63:
-        raise OverflowError(f"{op}: {found.max()} does not fit in int64")
-    return read_buffer(found, TH_Long, op).clone()
+    return read_buffer(found, TH_Double, op).clone() if shared is None else shared
 
 
 def copy_if_array(data, str name, str op):
@@ -167,5 +166,6 @@ def snapshot_array(array):
     found = unwrap_to_read(array, "tensor")
     if isinstance(found, Tensor):
         return found.clone()
-    # Only an index can have an integer dtype that pyth lacks.
-    return read_buffer(found, TH_Long, "tensor").clone() if PyObject_CheckBuffer(found) else found
+    if PyObject_CheckBuffer(found):
+        return read_buffer(found, TH_Double, "tensor").clone()
+    return found

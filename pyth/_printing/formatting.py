@@ -22,6 +22,8 @@ _MAX_SHOWN = 50_000
 _MAX_RANK_SHOWN = 128
 
 _GAP = ...
+# How to write one number, and the width that it is reckoned to take.
+_Style = tuple[Callable[[Any], str], int]
 
 
 def configure(
@@ -51,7 +53,8 @@ def tensor_repr(tensor: pyth.Tensor) -> str:
         if tensor.ndim != 1:
             notes.append(f"size={tuple(tensor.shape)}")
     else:
-        implied = [pyth.get_default_dtype(), pyth.int64, pyth.bool]
+        default = pyth.get_default_dtype()
+        implied = [default, default.to_complex(), pyth.int64, pyth.bool]
     if tensor.dtype not in implied:
         notes.append(f"dtype={tensor.dtype}")
     if any(tensor.names):
@@ -111,8 +114,7 @@ def _values(tensor: pyth.Tensor, indent: int) -> str:
         return f"<size {tuple(tensor.shape)}>"
     shown = _edges(tensor) if tensor.numel() > OPTIONS.threshold else tensor.tolist()
     numbers = list(_flatten(shown))
-    to_text, width = (_float_style if tensor.is_floating_point() else _integer_style)(numbers)
-    return _nest(shown, tensor.ndim, indent, to_text, width)
+    return _nest(shown, tensor.ndim, indent, *_STYLES[type(numbers[0])](numbers))
 
 
 def _edges(tensor: pyth.Tensor) -> Any:
@@ -133,11 +135,12 @@ def _flatten(shown: Any) -> Iterator[Any]:
         yield shown
 
 
-def _integer_style(numbers: list[int]) -> tuple[Callable[[Any], str], int]:
-    return str, max(len(str(number)) for number in numbers)
+def _integer_style(numbers: list[int]) -> _Style:
+    width = max(len(str(number)) for number in numbers)
+    return lambda number: str(number).rjust(width), width
 
 
-def _float_style(numbers: list[float]) -> tuple[Callable[[Any], str], int]:
+def _float_style(numbers: list[float]) -> _Style:
     """One notation and width for all, chosen from those that are finite and not zero."""
     nonzero_finite = [number for number in numbers if math.isfinite(number) and number != 0]
     smallest = min(map(abs, nonzero_finite), default=1)
@@ -149,11 +152,28 @@ def _float_style(numbers: list[float]) -> tuple[Callable[[Any], str], int]:
         notation = "#.0f"
     else:
         notation = f".{OPTIONS.precision}f"
+    width = max((len(format(number, notation)) for number in nonzero_finite), default=1)
+    return lambda number: format(number, notation).rjust(width), width
 
-    def to_text(number: float) -> str:
-        return format(number, notation)
 
-    return to_text, max((len(to_text(number)) for number in nonzero_finite), default=1)
+def _complex_style(numbers: list[complex]) -> _Style:
+    """Each part has its own notation, and only the real one is padded."""
+    real_text, real_width = _float_style([number.real for number in numbers])
+    imag_text, imag_width = _float_style([number.imag for number in numbers])
+
+    def to_text(number: complex) -> str:
+        imag = imag_text(number.imag).lstrip()
+        return f"{real_text(number.real)}{'' if imag[0] == '-' else '+'}{imag}j"
+
+    return to_text, real_width + imag_width + 1
+
+
+_STYLES: dict[type, Callable[[list[Any]], _Style]] = {
+    bool: _integer_style,
+    int: _integer_style,
+    float: _float_style,
+    complex: _complex_style,
+}
 
 
 def _nest(shown: Any, rank: int, indent: int, to_text: Callable[[Any], str], width: int) -> str:
@@ -161,7 +181,7 @@ def _nest(shown: Any, rank: int, indent: int, to_text: Callable[[Any], str], wid
         return to_text(shown)
     margin = " " * (indent + 1)
     if rank == 1:
-        items = [" ..." if item is _GAP else to_text(item).rjust(width) for item in shown]
+        items = [" ..." if item is _GAP else to_text(item) for item in shown]
         per_line = max(1, (OPTIONS.linewidth - indent) // (width + 2))
         parts = [", ".join(items[i : i + per_line]) for i in range(0, len(items), per_line)]
     else:

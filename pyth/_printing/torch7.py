@@ -20,7 +20,10 @@ def table(tensor: pyth.Tensor, line_size: int) -> str:
     if tensor.numel() == 0:
         return footer
     numbers = tensor.reshape(-1).tolist()
-    notation = _notation(numbers) if tensor.is_floating_point() else "d"
+    if tensor.is_complex():
+        notation = _notation([part for number in numbers for part in (number.real, number.imag)])
+    else:
+        notation = _notation(numbers) if tensor.is_floating_point() else "d"
     cells = [format(number, notation) for number in numbers]
     # Every cell has room for a sign.
     width = 1 + max(len(cell.removeprefix("-")) for cell in cells)

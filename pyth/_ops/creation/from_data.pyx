@@ -8,7 +8,13 @@ from cpython.sequence cimport PySequence_Check
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_dtype, default_dtype, dtype_object
 from pyth._core.elements cimport (
-    dtype_of_number, only_element, overflow_error, plain_number, store_element, store_if_fits
+    check_cast,
+    dtype_of_number,
+    only_element,
+    overflow_error,
+    plain_scalar,
+    store_element,
+    store_if_fits,
 )
 from pyth._core.engine cimport th_dtype, th_view
 from pyth._core.operands cimport converted, moved
@@ -38,7 +44,7 @@ cdef str ASSIGNMENT = "index"
 
 
 cdef inline bint is_number(item) noexcept:
-    return type(item) is float or type(item) is int or type(item) is bool
+    return type(item) is float or type(item) is int or type(item) is bool or type(item) is complex
 
 
 cdef inline bint is_plain_sequence(item) noexcept:
@@ -104,7 +110,7 @@ cdef class NestedReader:
             return item
         if is_buffer(item):
             return read_buffer(item, self.requested, self.op)
-        return item if is_sequence(item) else plain_number(item, self.op)
+        return item if is_sequence(item) else plain_scalar(item, self.op)
 
     cdef int infer_shape(self, data) except -1:
         """Take the shape and a first dtype from the first item at each depth."""
@@ -181,6 +187,8 @@ cdef class NestedReader:
 
     cdef int store_tensor(self, Tensor leaf, int depth, Py_ssize_t offset) except -1:
         cdef th_view src, dst
+        if self.requested != INFERRED and th.th_is_complex(leaf.ref.dtype) and leaf.ndim:
+            check_cast(leaf.ref.dtype, self.view.dtype)
         th.th_view_copy(&dst, self.view)
         for _ in range(depth):
             th.th_view_select(&dst, 0, 0)
@@ -244,7 +252,8 @@ def tensor(data: Any, *, dtype: DTypeLike | None = None, **options: Any) -> Tens
     """Return a new tensor that holds a copy of `data`.
 
     `data` is a number, nested sequences, a tensor, a buffer, or any library's array. Without a
-    `dtype`, bools give bool, ints int64 and floats float32, and arrays keep their own dtype.
+    `dtype`, bools give bool, ints int64, floats float32 and complex numbers complex64, and arrays
+    keep their own dtype.
     """
     cdef th_view view
     cdef int requested = requested_dtype(dtype, "tensor")
