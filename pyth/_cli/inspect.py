@@ -14,7 +14,7 @@ import pyth
 from pyth._cli.terminal import byte_size, counted, printable, progress
 from pyth._interop.compact import as_tensor
 from pyth._serialization.loading import read
-from pyth._serialization.numpy_arrays import is_loaded_array
+from pyth._serialization.numpy_arrays import is_numpy
 from pyth._serialization.objects import Record
 from pyth._serialization.pytorch.unpickler import global_name
 from pyth._serialization.source import Contents
@@ -73,7 +73,7 @@ def _listing(contents: Contents, paths: Paths, hashed: bool) -> dict[str, list[d
         arrays.append(array)
         entries.append({"path": printable(path), "dtype": array.dtype, "shape": array.shape})
         entries[-1].update(_layout_details(array.data))
-        kind = "storages" if is_storage else "arrays" if is_loaded_array(value) else "tensors"
+        kind = "storages" if is_storage else "arrays" if is_numpy(value) else "tensors"
         listing[kind].append(entries[-1])
     if hashed:
         for entry, digest in zip(entries, _digests(arrays, contents.size), strict=True):
@@ -87,7 +87,7 @@ def _truncate(text: str) -> str:
 
 def _leaf(value: Any) -> str | None:
     """The description of something that needs no lines below it."""
-    if is_loaded_array(value):
+    if is_numpy(value):
         return f"{_truncate(str(value.dtype))} array {list(value.shape)}, {byte_size(value.nbytes)}"
     if array := as_array(value):
         details = "".join(f", {key} {item}" for key, item in _layout_details(array.data).items())

@@ -8,7 +8,7 @@ from posix.dlfcn cimport RTLD_NOW, dlopen, dlsym
 
 from pyth._core cimport engine as th
 from pyth._core.dispatch cimport grad_enabled
-from pyth._core.dtypes cimport as_dtype
+from pyth._core.dtypes cimport as_dtype, dtype_object
 from pyth._core.generator cimport Generator
 from pyth._core.runtime cimport install, raise_last_error
 from pyth._core.shapes cimport as_long
@@ -215,10 +215,20 @@ def __getattr__(name):
     return object
 
 
+cdef int check_c_dtype(th.th_dtype dtype, str op) except -1:
+    if dtype > th.TH_BFloat16:
+        raise TypeError(
+            f"{op}: TH has no tensor of {dtype_object(dtype)}; "
+            "use the tensor's buffer, or view() it as another dtype"
+        )
+    return 0
+
+
 def cptr(Tensor self not None) -> int:
     """The address of the C struct, such as a THFloatTensor. It is a borrowed reference."""
     cdef th.th_view view
     read(self, &view)  # raises for a tensor that has no struct
+    check_c_dtype(view.dtype, "cptr")
     return <size_t>checked_struct(self.ref, b"cptr")
 
 
@@ -228,6 +238,7 @@ def from_cptr(pointer: Any, dtype: DTypeLike) -> Tensor:
     The caller vouches for the address and the dtype, and keeps its own reference.
     """
     cdef th.th_dtype type_num = as_dtype(dtype, "from_cptr")
+    check_c_dtype(type_num, "from_cptr")
     address = getattr(pointer, "value", pointer)
     cdef long number = 0 if address is None else as_long(address, "from_cptr", "the pointer")
     if number <= 0 or number % sizeof(void *):

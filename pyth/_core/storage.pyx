@@ -1,5 +1,6 @@
 """The storage classes."""
 
+cimport cython
 from cpython.number cimport PyIndex_Check
 from cpython.object cimport PyObject, PyTypeObject
 
@@ -9,8 +10,8 @@ from pyth._core.buffer_protocol cimport export_buffer, release_buffer
 from pyth._core.dtypes cimport (
     as_dtype, become, default_dtype, dtype_object, dtype_of_class, make_typed_classes
 )
-from pyth._core.elements cimport nested_lists, only_element, store_element
-from pyth._core.runtime cimport check, chosen_gpu, device_object
+from pyth._core.elements cimport check_cast, nested_lists, only_element, store_element
+from pyth._core.runtime cimport as_device, check, chosen_gpu, device_object, export_class
 from pyth._core.shapes cimport as_long
 from pyth._core.version_counter cimport bump_storage_version, bump_view_version
 from pyth._core.writing cimport copy_paired, fill_view
@@ -23,6 +24,7 @@ cdef extern from "Python.h":
 # A struct has one Python object at a time, so that pickle and deepcopy can see what is shared. This
 # maps the struct's address to the object's, and holds no reference.
 cdef dict WRAPPERS = {}
+cdef dict UNTYPED = {}  # the same, for its `UntypedStorage`
 
 
 cdef inline PyObject *wrapper_of(th_storage *storage) except? NULL:
@@ -121,6 +123,7 @@ cdef class Storage:
     def copy_(self, Storage source not None, non_blocking: bool = False) -> Self:
         """Copy and convert the elements of a storage of the same size."""
         cdef th_view dst, src
+        check_cast(source.type_num, self.type_num)
         read_storage(self, &dst)
         read_storage(source, &src)
         if dst.dim[0].size != src.dim[0].size:
@@ -152,6 +155,17 @@ cdef class Storage:
         if type_num == self.type_num:
             return self
         return duplicate(self, type_num, th.th_storage_device(self.storage), "to")
+
+    def untyped(self) -> UntypedStorage:
+        """Return the same memory as bytes."""
+        cdef Storage root = storage_view_base(self)
+        # Offsets count from this storage's start, so only a root that starts there can replace it.
+        if root is None or root.storage.data != self.storage.data:
+            root = self
+        known = UNTYPED.get(<size_t>root.storage)
+        if known is not None:
+            return <object><PyObject *><size_t>known
+        return attach(UntypedStorage.__new__(UntypedStorage), root)
 
     def tolist(self) -> list[Any]:
         """Return the elements as a list of Python numbers."""
@@ -197,6 +211,161 @@ cdef class Storage:
 cdef tuple TYPED = make_typed_classes(
     Storage, "{name}(source=0, /)\n--\n\nA `Storage` of {dtype}, made from a size or from values."
 )
+
+
+@cython.final
+@cython.no_gc
+cdef class UntypedStorage:
+    """UntypedStorage(source=0, /, *, device=None)\n--\n
+    The memory under a tensor, as bytes. Views of every dtype have the same one.
+
+    `source` is a number of uninitialized bytes, or a sequence of them to copy.
+    """
+
+    # It holds no byte view between calls, since that would stop the storage from being resized.
+    cdef readonly Storage _typed
+
+    def __init__(self, source: Any = 0, /, *, device: DeviceLike | None = None) -> None:
+        cdef th.th_device *place = NULL if device is None else as_device(device, "UntypedStorage")
+        made = TYPED[<int>th.TH_Byte](source)
+        if place != NULL:
+            made = duplicate(made, th.TH_Byte, place, "UntypedStorage")
+        if self._typed is not None:
+            raise TypeError("UntypedStorage: this storage has already been constructed")
+        attach(self, made)
+
+    def __dealloc__(self):
+        if self._typed is not None:
+            UNTYPED.pop(<size_t>self._typed.storage, None)
+
+    def _as_typed(self, dtype: DTypeLike) -> Storage:
+        cdef th_dtype type_num = as_dtype(dtype, "UntypedStorage")
+        cdef Storage typed = typed_of(self)
+        if type_num == typed.type_num:
+            return typed
+        count = Storage.nbytes(typed) // th.th_item_size(type_num)
+        return window(typed, 0, count, type_num, "UntypedStorage")
+
+    @property
+    def device(self) -> device:
+        """Where the memory is."""
+        return typed_of(self).device
+
+    @property
+    def is_cuda(self) -> bool:
+        """Whether the memory is on a GPU."""
+        return typed_of(self).is_cuda
+
+    def size(self) -> int:
+        """Return the number of bytes."""
+        return len(self)
+
+    def nbytes(self) -> int:
+        """Return the number of bytes."""
+        return len(self)
+
+    def element_size(self) -> int:
+        """Return 1."""
+        return 1
+
+    def data_ptr(self) -> int:
+        """Return the address of the first byte. A resize may move it."""
+        return typed_of(self).data_ptr()
+
+    def resizable(self) -> bool:
+        """Return whether the storage owns memory that it can resize."""
+        return typed_of(self).resizable()
+
+    def resize_(self, size: int) -> Self:
+        """Change the number of bytes, to a whole number of the elements that it was made for."""
+        cdef long count = as_long(size, "resize_", "size")
+        cdef Storage typed = typed_of(self)
+        if count < 0 or count % th.th_item_size(typed.type_num):
+            raise ValueError(f"resize_: a storage of {typed.dtype} cannot have {count} bytes")
+        typed.resize_(count // th.th_item_size(typed.type_num))
+        return self
+
+    def is_shared(self) -> bool:
+        """Return whether the memory is shared between processes."""
+        return typed_of(self).is_shared()
+
+    def share_memory_(self) -> Self:
+        """Move the bytes to memory that `multiprocessing` sends by reference."""
+        typed_of(self).share_memory_()
+        return self
+
+    def fill_(self, value: int) -> Self:
+        """Set every byte to `value`."""
+        bytes_of(self).fill_(value)
+        return self
+
+    def copy_(self, UntypedStorage source not None, non_blocking: bool = False) -> Self:
+        """Copy the bytes of a storage of the same size."""
+        bytes_of(self).copy_(bytes_of(source))
+        return self
+
+    def clone(self) -> UntypedStorage:
+        """Return a copy in new memory."""
+        return bytes_of(self).clone().untyped()
+
+    def cpu(self) -> UntypedStorage:
+        """Return this storage if it is on the CPU, otherwise a copy that is."""
+        return bytes_of(self).cpu().untyped() if self.is_cuda else self
+
+    def untyped(self) -> Self:
+        """Return this storage."""
+        return self
+
+    def tolist(self) -> list[int]:
+        """Return the bytes as a list of ints."""
+        return bytes_of(self).tolist()
+
+    def __copy__(self) -> UntypedStorage:
+        return self.clone()
+
+    def __len__(self) -> int:
+        return Storage.nbytes(typed_of(self))
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.tolist())
+
+    def __getitem__(self, key: SupportsIndex | slice) -> Any:
+        cdef th_view view
+        if type(key) is not slice:
+            return bytes_of(self)[key]
+        key = basic_key(key)
+        whole = bytes_of(self)
+        read_storage(whole, &view)
+        apply_key(&view, key)
+        if view.dim[0].size > 1 and view.dim[0].stride != 1:
+            raise ValueError("index: a storage can be sliced only with a step of 1")
+        part = window(whole, view.offset, view.dim[0].size, th.TH_Byte, "index")
+        return attach(UntypedStorage.__new__(UntypedStorage), part)
+
+    def __setitem__(self, key: SupportsIndex | slice, value: int) -> None:
+        bytes_of(self)[key] = value
+
+    def __delitem__(self, key: Never) -> None:
+        raise TypeError("elements cannot be deleted from a storage")
+
+
+export_class(UntypedStorage)
+
+
+cdef UntypedStorage attach(UntypedStorage untyped, Storage typed):
+    UNTYPED[<size_t>typed.storage] = <size_t><PyObject *>untyped
+    untyped._typed = typed
+    return untyped
+
+
+cdef Storage typed_of(UntypedStorage untyped):
+    if untyped._typed is None:
+        raise ValueError("this storage was never constructed")
+    return untyped._typed
+
+
+cdef Storage bytes_of(UntypedStorage untyped):
+    return untyped._as_typed(dtype_object(th.TH_Byte))
 
 
 cdef inline th_storage *struct_of(Storage storage) except NULL:
@@ -265,6 +434,25 @@ def checked_storage_view(Storage parent not None, offset: int, size: int, dtype:
     if not (0 <= offset <= room and 0 <= size <= (room - offset) // th.th_item_size(type_num)):
         raise ValueError(f"{size} elements from byte {offset} exceed a storage of {room} bytes")
     return window(parent, offset, size, type_num, "storage view")
+
+
+def hand_over(Storage raw not None, dtype: DTypeLike):
+    """A storage of `dtype` that takes over the memory of `raw`, which becomes a view of it.
+
+    Or None, unless `raw` is a whole number of elements that nothing else uses yet.
+    """
+    cdef th_dtype type_num = as_dtype(dtype, "load")
+    cdef long size = struct_of(raw).size, item_size = th.th_item_size(type_num)
+    if raw.type_num != th.TH_Byte or size % item_size or raw.storage.refcount > 1:
+        return None
+    if storage_view_base(raw) is not None or <size_t>raw.storage in UNTYPED:
+        return None
+    cdef Storage owner = new_storage(type_num, 0, "load")
+    check(th.th_storage_swap(owner.storage, raw.storage), "load")
+    owner.storage.size = size // item_size
+    cdef Storage view = window(owner, 0, size, th.TH_Byte, "load")
+    check(th.th_storage_swap(raw.storage, view.storage), "load")
+    return owner
 
 
 cdef Storage storage_view_base(Storage storage):

@@ -25,6 +25,7 @@ MAX_STORED_RANK = 1024
 _AS_SQUEEZED = {
     *("numel", "element_size", "is_floating_point", "is_contiguous", "is_pinned", "is_shared"),
     *("storage", "storage_offset", "data_ptr", "defined", "get_device", "scalar_type", "options"),
+    *("untyped_storage", "is_complex"),
     *("item", "type", "sum", "mean", "prod", "min", "max", "amin", "amax", "aminmax", "any", "all"),
     *("argmin", "argmax", "std", "var", "std_mean", "var_mean", "median", "norm", "count_nonzero"),
 }
@@ -32,6 +33,7 @@ _OPTIONS = {"dtype", "correction", "unbiased", "p"}
 _SAME_SHAPE = {
     *("detach", "clone", "contiguous", "as_tensor", "to", "cpu", "cuda", "requires_grad_"),
     *("bool", "byte", "char", "short", "int", "long", "half", "bfloat16", "float", "double"),
+    *("cfloat", "cdouble", "conj", "neg"),
 }
 
 

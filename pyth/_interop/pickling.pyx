@@ -19,7 +19,7 @@ import sys
 
 import pyth
 from pyth._core.namespace import public
-from pyth._core.storage import checked_storage_view, storage_as
+from pyth._core.storage import UntypedStorage, checked_storage_view, storage_as
 
 
 cdef extern from "Python.h":
@@ -73,6 +73,13 @@ def _rebuild_window(version, *parts):
     name, parent, offset, size = parts
     start, count = as_long(offset, "pickle", "offset"), as_long(size, "pickle", "size")
     return checked_storage_view(parent, start, count, dtype_by_name(name))
+
+
+@public
+def _rebuild_untyped_storage(version, *parts):
+    check_format(version)
+    (storage,) = parts
+    return Storage.untyped(storage)
 
 
 @public
@@ -175,6 +182,10 @@ cdef tuple reduce_plain_storage(Storage self, protocol):
 def reduce_storage(Storage self not None, protocol):
     reduced = reduce_plain_storage(self, protocol)
     return with_class(self, reduced) if is_user_subclass(self) else reduced
+
+
+def reduce_untyped_storage(self):
+    return _rebuild_untyped_storage, (FORMAT, self._typed)
 
 
 cdef object copy_like(Storage model, Storage plain, memo):
@@ -304,6 +315,7 @@ install(dtype, "__reduce__", reduce_dtype)
 install(Storage, "__reduce_ex__", reduce_storage)
 install(Storage, "__copy__", copy_storage)
 install(Storage, "__deepcopy__", deepcopy_storage)
+install(UntypedStorage, "__reduce__", reduce_untyped_storage)
 install(Tensor, "__reduce__", reduce_tensor)
 install(Tensor, "__reduce_ex__", reduce_tensor_ex)
 install(Generator, "__reduce__", reduce_generator)

@@ -10,7 +10,7 @@ from pyth._core.runtime import install
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from pyth import Storage, Tensor
+    from pyth import Storage, Tensor, UntypedStorage
 
 
 @public
@@ -50,11 +50,18 @@ def repr_storage(self: Storage) -> str:
     from pyth._printing.formatting import storage_repr
 
     pyth.Storage.size(self)  # which refuses anything else
-    return storage_repr(self)
+    return storage_repr(self, type(self).__name__)
+
+
+def repr_untyped_storage(self: UntypedStorage) -> str:
+    from pyth._printing.formatting import storage_repr
+
+    return storage_repr(pyth.UntypedStorage._as_typed(self, pyth.uint8), "UntypedStorage")
 
 
 install(pyth.Tensor, "__repr__", repr_tensor)
 install(pyth.Storage, "__repr__", repr_storage)
+install(pyth.UntypedStorage, "__repr__", repr_untyped_storage)
 
 
 @method

@@ -46,6 +46,12 @@ def configure(
     vars(OPTIONS).update(chosen, sci_mode=sci_mode)
 
 
+def implied_dtypes() -> list[pyth.dtype]:
+    """Those that Python's numbers give, and so need no note."""
+    default = pyth.get_default_dtype()
+    return [default, default.to_complex(), pyth.int64, pyth.bool]
+
+
 def tensor_repr(tensor: pyth.Tensor) -> str:
     notes = _device_notes(tensor)
     if tensor.numel() == 0:
@@ -53,8 +59,7 @@ def tensor_repr(tensor: pyth.Tensor) -> str:
         if tensor.ndim != 1:
             notes.append(f"size={tuple(tensor.shape)}")
     else:
-        default = pyth.get_default_dtype()
-        implied = [default, default.to_complex(), pyth.int64, pyth.bool]
+        implied = implied_dtypes()
     if tensor.dtype not in implied:
         notes.append(f"dtype={tensor.dtype}")
     if any(tensor.names):
@@ -90,10 +95,10 @@ def quantized_repr(tensor: pyth.Tensor) -> str:
     return _call("tensor", tensor.dequantize(), notes)
 
 
-def storage_repr(storage: pyth.Storage) -> str:
+def storage_repr(storage: pyth.Storage, name: str) -> str:
     values = pyth.tensor([], dtype=storage.dtype, device=storage.device).set_(storage)
     notes = [f"size={len(storage)}"] if len(storage) > OPTIONS.threshold else []
-    return _call(type(storage).__name__, values, _device_notes(storage) + notes)
+    return _call(name, values, _device_notes(storage) + notes)
 
 
 def _call(name: str, tensor: pyth.Tensor, notes: list[str]) -> str:

@@ -36,7 +36,7 @@ def _bind(op: str, dense: Dense, args: tuple[Any, ...], kwargs: dict[str, Any]) 
 
 @redispatches("size", "stride", "dim", "numel", "element_size", "is_contiguous", "is_pinned")
 @redispatches("storage", "storage_offset", "data_ptr", "get_device", "is_shared", "defined")
-@redispatches("is_floating_point", "release", "use_count")
+@redispatches("untyped_storage", "is_floating_point", "is_complex", "release", "use_count")
 def _forward_to_integers(op: str, dense: Dense, tensor: Any, /, *args: Any, **kwargs: Any) -> Any:
     return _bind(op, dense, args, kwargs)(tensor._integers)
 

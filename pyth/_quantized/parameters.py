@@ -70,6 +70,8 @@ def detached_dense(value: Any, op: str, name: str) -> pyth.Tensor:
     tensor = require_tensor(value, op, name)
     if tensor.dtype in UNDERLYING_DTYPE or tensor.layout is not pyth.strided:
         raise TypeError(f"{op}: {name} must be a dense tensor that is not quantized")
+    if tensor.is_complex():
+        raise TypeError(f"{op}: {name} must be real, got {tensor.dtype}")
     return tensor.detach()
 
 
@@ -85,6 +87,8 @@ def parse_parameters(
 
 
 def _number(op: str, name: str, value: Any) -> Any:
+    if isinstance(value, complex) or "complex" in str(getattr(value, "dtype", "")):
+        raise TypeError(f"{op}: {name} must be real, got {value!r:.80}")
     if not isinstance(value, pyth.Tensor):
         return value
     if value.numel() != 1:

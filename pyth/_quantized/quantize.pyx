@@ -99,9 +99,11 @@ def convert(Tensor source not None, to, scale, zero_point, axis, str op):
 def dequantize(input: Tensor | Sequence[Tensor]) -> Any:
     """Return the real values of a quantized tensor, as float32.
 
-    Any other tensor is converted to float32, and a list of tensors gives a tuple.
+    Any other real tensor is converted to float32, and a list of tensors gives a tuple.
     """
     if isinstance(input, Tensor):
+        if input.is_complex():
+            raise TypeError(f"dequantize: expected a real tensor, got {input.dtype}")
         return input.float()
     if not isinstance(input, (list, tuple)) or not all([isinstance(t, Tensor) for t in input]):
         raise TypeError(f"dequantize: expected a tensor or a list of them, got {input!r:.80}")

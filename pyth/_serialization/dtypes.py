@@ -44,11 +44,10 @@ class DTypeInfo(NamedTuple):
         return self.size // 2 if "complex" in self.name else self.size
 
 
-NUMPY_ONLY = {"complex64": 8, "complex128": 16, "uint16": 2, "uint32": 4, "uint64": 8}
 _TORCH_ONLY = {"complex32": 4, "bcomplex32": 4, "qint32": 4, "bits16": 2}
 _ONE_BYTE = re.compile(r"float[48]_\w+|bits\w+|qu?int\w+|u?int[1-7]")
 DTYPES = {
-    **{name: DTypeInfo(name, size) for name, size in (NUMPY_ONLY | _TORCH_ONLY).items()},
+    **{name: DTypeInfo(name, size) for name, size in _TORCH_ONLY.items()},
     **{dtype._name: DTypeInfo(dtype._name, dtype.itemsize, dtype) for dtype in ALL_DTYPES},
 }
 
@@ -65,14 +64,12 @@ def is_unquantized_dtype(name: str) -> bool:
 
 
 def make_tensor(info: DTypeInfo, storage: pyth.Storage, offset: Any, size: Any, stride: Any) -> Any:
-    """A pyth tensor, or else a NumPy array, or else a record whose last dimension is bytes."""
+    """A pyth tensor, or else a record whose last dimension is bytes."""
     sizes, strides = list(map(as_size, size)), list(map(as_size, stride))
     if info.dtype:
         return strided_view(storage, as_size(offset), sizes, strides)
     byte_strides = [*(step * info.size for step in strides), 1]
     raw = strided_view(storage, as_size(offset) * info.size, [*sizes, info.size], byte_strides)
-    if info.name in NUMPY_ONLY:
-        return raw.numpy().view(info.name)[..., 0]
     return Record("tensor", {"dtype": info.name, "bytes": raw})
 
 
@@ -106,7 +103,8 @@ def unwrap_storage(loaded: Any) -> tuple[DTypeInfo, pyth.Storage]:
     if isinstance(loaded, Record) and loaded.name == "storage":
         name, storage = loaded.fields["dtype"], loaded.fields["bytes"]
         if isinstance(name, str) and isinstance(storage, pyth.ByteStorage):
-            return dtype_info(name), storage
+            if not dtype_info(name).dtype:
+                return dtype_info(name), storage
     raise TypeError(f"expected a storage, got a {type(loaded).__name__}")
 
 

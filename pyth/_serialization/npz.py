@@ -22,10 +22,7 @@ from pyth._serialization.tensors import Array, contiguous_chunks
 from pyth._serialization.zip_reader import Archive
 from pyth._serialization.zip_writer import MAX_NAME_BYTES, Member, zip_chunks
 
-DTYPE_NAMES = {
-    *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
-    *("bool", "float16", "float32", "float64", "complex64", "complex128"),
-}
+DTYPE_NAMES = {name for name, info in DTYPES.items() if info.dtype} - {"bfloat16"}
 _MAX_HEADER_BYTES = 10_000  # as in NumPy, whose parser is not safe for more
 _STRING = re.compile(rb"""[bu]?('(\\.|[^'\\])*'|"(\\.|[^"\\])*")""", re.DOTALL)
 _LITERAL = re.compile(rb"([][(){},:\s0-9L]|True|False|S(?!S))*")
@@ -62,7 +59,7 @@ def _read_member(archive: Archive, name: str) -> Any:
     count = math.prod(sizes)
     is_tensor = dtype.name in DTYPE_NAMES
     info = DTYPES[dtype.name if is_tensor else "uint8"]
-    count *= dtype.itemsize // info.storage_dtype.itemsize
+    count *= dtype.itemsize // info.size
     storage = archive.storage(name, info.storage_dtype, count, head.tell())
     checksum = zlib.crc32(bytes_of(storage), zlib.crc32(head.getvalue()[: head.tell()]))
     if checksum != archive.member(name).CRC:

@@ -26,17 +26,6 @@ def is_masked(value: Any) -> bool:
     return masked is not None and isinstance(value, masked.MaskedArray)
 
 
-def memory_owner(value: Any) -> Any:
-    while is_numpy(value):
-        value = value.base
-    return value.obj if isinstance(value, memoryview) else value
-
-
-def is_loaded_array(value: Any) -> bool:
-    """Whether it was saved as an array. A tensor of a dtype that pyth lacks also loads as one."""
-    return is_numpy(value) and isinstance(memory_owner(value), bytearray)
-
-
 def _checked_descr(descr: Any, budget: Budget) -> Any:
     if type(descr) is list:
         charged, check = budget.charge_len, budget.check_key

@@ -19,7 +19,7 @@ USE_PT = "save a .pt file, which keeps everything"
 
 
 class Array(NamedTuple):
-    """A pyth tensor, or the NumPy array or record that `load` gives for a dtype that pyth lacks."""
+    """A tensor, a NumPy array, or the record that `load` gives for a dtype that pyth lacks."""
 
     dtype: str
     shape: tuple[int, ...]
@@ -52,11 +52,10 @@ def as_array(value: Any) -> Array | None:
                 if data.shape[-1:] == (dtype_info(dtype).size,):
                     return Array(dtype, tuple(data.shape[:-1]), data)
     if is_numpy(value) and value.dtype.kind in "biufc" and not is_masked(value):
-        shareable = value.flags.aligned and min(value.strides, default=0) >= 0
-        if not (shareable and value.dtype.isnative):
+        has_strides = all(step >= 0 and step % value.itemsize == 0 for step in value.strides)
+        if not (has_strides and value.flags.aligned and value.dtype.isnative):
             value = value.astype(value.dtype.newbyteorder("="))
-        info = DTYPES.get(value.dtype.name)
-        data = value if info and info.dtype else value[..., None].view("uint8")
+        data = value if value.dtype.name in DTYPES else value[..., None].view("uint8")
         return Array(value.dtype.name, value.shape, pyth.from_numpy(data))
     return None
 

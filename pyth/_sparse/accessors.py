@@ -32,7 +32,8 @@ def metadata(op: str, input: SparseTensor) -> Any:
     return _METADATA[op](input)
 
 
-@implements("element_size", "get_device", "is_floating_point", "retain_grad", "scalar_type")
+@implements("element_size", "get_device", "retain_grad", "scalar_type")
+@implements("is_complex", "is_floating_point")
 def forward_to_values(op: str, input: SparseTensor) -> Any:
     return getattr(input._data, op)()
 

@@ -14,7 +14,6 @@ from pyth._core.options import require_cpu, sparse_coo
 from pyth._interop.pickling import check_format
 from pyth._sparse import accessors, conversions, matmul, pointwise, reduction, shape  # noqa: F401
 from pyth._sparse.indices import advanced_index, check_bounds, is_strictly_increasing, linear_keys
-from pyth._sparse.kernels import can_cast
 from pyth._sparse.tensor import PICKLE_FORMAT, SparseTensor, alias, assemble
 
 
@@ -84,7 +83,7 @@ def _as_index(indices: Any, op: str) -> Tensor:
             f"entry, got shape {tuple(index.shape)}"
         )
     # An empty list has the default dtype, which is floating-point.
-    if index.numel() and (index.dtype is pyth.bool or not can_cast(index.dtype, pyth.int64)):
+    if index.numel() and (index.dtype is pyth.bool or not pyth.can_cast(index.dtype, pyth.int64)):
         raise TypeError(f"{op}: indices must be integers, got {index.dtype}")
     return index.detach().long()
 

@@ -67,7 +67,7 @@ def clone(op: str, input: SparseTensor, *, memory_format: Any = None) -> SparseT
 
 
 @implements("to", "type_as", mixed=True)
-@implements("cpu", "cuda", "type")
+@implements("cpu", "cuda", "type", "cfloat", "cdouble")
 @implements("bfloat16", "bool", "byte", "char", "double", "float", "half", "int", "long", "short")
 def cast(op: str, input: Tensor, *target: Any, **kwargs: Any) -> Any:
     """Either the tensor or the one whose dtype it takes may be the sparse one."""

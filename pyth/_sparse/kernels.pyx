@@ -3,7 +3,6 @@
 cimport cython
 
 from pyth._core cimport engine as th
-from pyth._core.dtypes cimport as_dtype
 from pyth._core.engine cimport th_view
 from pyth._core.operands cimport HOST_ONLY, Released, acquire_gil, release_gil
 from pyth._core.runtime cimport check
@@ -37,11 +36,6 @@ cdef extern from "ops/linalg/spgemm.h" nogil:
 
     th.th_status th_spgemm_pattern(th_spgemm_job *job)
     th.th_status th_spgemm_values(const th_spgemm_job *job, th.th_dtype, int target)
-
-
-def can_cast(source, target):
-    """The casting rule for outputs: no floats into integers, and no numbers into bool."""
-    return th.th_can_cast(as_dtype(source, "can_cast"), as_dtype(target, "can_cast"))
 
 
 cdef int read_contiguous(Tensor tensor, th_view *view, int rank, th.th_dtype dtype) except -1:

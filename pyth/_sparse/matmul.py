@@ -2,20 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import pyth
 from pyth import Tensor
 from pyth._core.arguments import broadcast_shapes, require_tensor
 from pyth._sparse.indices import equal_ranges, sum_duplicates
-from pyth._sparse.kernels import can_cast, spgemm_pattern
-from pyth._sparse.tensor import SparseTensor, assemble, implements_mixed, unsupported
+from pyth._sparse.kernels import spgemm_pattern
+from pyth._sparse.tensor import SparseTensor, assemble, implements_mixed, is_integral, unsupported
 
 _COMPUTE_DTYPES = {pyth.float16: pyth.float32, pyth.bfloat16: pyth.float32, pyth.bool: pyth.int64}
 
 
 def _to_compute_dtype(values: Tensor) -> Tensor:
     return values.to(_COMPUTE_DTYPES.get(values.dtype, values.dtype))
+
+
+def _product(kernel: Callable[[Tensor, Tensor], Tensor], a: Tensor, b: Tensor) -> Tensor:
+    """The kernels are real, so a complex product takes four of theirs."""
+    if not a.is_complex():
+        return kernel(a, b)
+    (a_real, a_imag), (b_real, b_imag) = (
+        [part.contiguous() for part in pyth.view_as_real(factor).unbind(-1)] for factor in (a, b)
+    )
+    real = kernel(a_real, b_real) - kernel(a_imag, b_imag)
+    return pyth.complex(real, kernel(a_real, b_imag) + kernel(a_imag, b_real))
 
 
 def _spmm(op: str, a: SparseTensor, b: Tensor, transposed: bool = False) -> Tensor:
@@ -28,7 +40,7 @@ def _spmm(op: str, a: SparseTensor, b: Tensor, transposed: bool = False) -> Tens
         # The kernel needs a copy, so copy only the rows that are used.
         b, columns = b.index_select(0, columns), pyth.arange(len(columns))
     values, right = _to_compute_dtype(a._data), _to_compute_dtype(b)
-    result: Tensor = SparseMm.apply(rows, columns, values, right, height)
+    result = _product(lambda x, y: SparseMm.apply(rows, columns, x, y, height), values, right)
     return result.to(b.dtype)
 
 
@@ -48,11 +60,8 @@ def _spgemm(op: str, a: SparseTensor, b: SparseTensor) -> SparseTensor:
     pattern, index = spgemm_pattern(rows, begins, ends, columns, width)
     if used is not None:
         index[1] = used[index[1]]
-    left, right = (
-        v.long() if can_cast(v.dtype, pyth.int64) and v.itemsize <= 8 else _to_compute_dtype(v)
-        for v in (left, right)
-    )
-    values = SparseSparseMm.apply(pattern, left, right, None)
+    left, right = (v.long() if is_integral(v) else _to_compute_dtype(v) for v in (left, right))
+    values = _product(lambda x, y: SparseSparseMm.apply(pattern, x, y, None), left, right)
     return assemble(index, values.to(a.dtype), (a.shape[0], b.shape[1]), True)
 
 

@@ -17,6 +17,7 @@ from pyth._sparse.tensor import (
     assemble,
     implements,
     implements_mixed,
+    is_integral,
     require_castable,
     require_same_shape,
     store,
@@ -25,12 +26,17 @@ from pyth._sparse.tensor import (
 
 _ZERO_PRESERVING = (
     *("abs", "sign", "relu", "floor", "ceil", "trunc", "frac", "round", "sqrt", "square"),
+    "sgn",
     *("expm1", "log1p", "erf", "sin", "tan", "asin", "atan", "sinh", "tanh", "asinh", "atanh"),
 )
 
 
 def _is_scalar(value: Any) -> bool:
     return not isinstance(value, SparseTensor) and getattr(value, "ndim", 0) == 0
+
+
+def _is_complex(scalar: Any) -> bool:
+    return isinstance(scalar.item() if hasattr(scalar, "item") else scalar, complex)
 
 
 def _match_values_rank(scalar: Any, input: SparseTensor) -> Any:
@@ -59,14 +65,20 @@ def neg(op: str, input: SparseTensor) -> SparseTensor:
     return _on_values(op, input)
 
 
-@implements(*_ZERO_PRESERVING, *(f"{name}_" for name in _ZERO_PRESERVING), "isnan", "isinf")
+@implements("conj", "conj_physical", "conj_physical_")
+def conj(op: str, input: SparseTensor) -> SparseTensor:
+    return _on_values(op, input) if input.is_complex() else input
+
+
+@implements(*_ZERO_PRESERVING, *(f"{name}_" for name in _ZERO_PRESERVING))
+@implements("angle", "isnan", "isinf")
 def unary(op: str, input: SparseTensor, **kwargs: Any) -> SparseTensor:
     return _on_coalesced_values(op, input, **kwargs)
 
 
 @implements("pow", "pow_")
 def power(op: str, input: Any, exponent: Any) -> SparseTensor:
-    if not _is_scalar(exponent) or not exponent > 0:
+    if not _is_scalar(exponent) or _is_complex(exponent) or not exponent > 0:
         raise unsupported(op, "sparse tensors, unless the exponent is a positive scalar")
     return _on_coalesced_values(op, input, _match_values_rank(exponent, input))
 
@@ -75,7 +87,7 @@ def power(op: str, input: Any, exponent: Any) -> SparseTensor:
 def div(op: str, input: Any, other: Any, *, rounding_mode: str | None = None) -> SparseTensor:
     if not _is_scalar(other):
         raise unsupported(op, "sparse tensors, unless the divisor is a scalar")
-    linear = rounding_mode is None and input.is_floating_point()
+    linear = rounding_mode is None and not is_integral(input)
     other = _match_values_rank(other, input)
     apply = _on_values if linear else _on_coalesced_values
     return apply(op, input, other, rounding_mode=rounding_mode)
@@ -83,7 +95,7 @@ def div(op: str, input: Any, other: Any, *, rounding_mode: str | None = None) ->
 
 def _coalesce_if_narrow(op: str, input: SparseTensor, other: Any) -> SparseTensor:
     """Sums of duplicates wrap around in a narrow dtype, so take them before any promotion."""
-    if input.is_floating_point() or input.dtype in (pyth.int64, getattr(other, "dtype", None)):
+    if not is_integral(input) or input.dtype in (pyth.int64, getattr(other, "dtype", None)):
         return input
     return coalesce(op, input)
 
@@ -185,7 +197,7 @@ def _operator(symbol: str, name: str, reflected: bool = False) -> None:
         if reflected and is_foreign_array(args[-1]):
             return NotImplemented  # or its `-=` would rebind the name
         operands = [as_operand(value, op) for value in (args[::-1] if reflected else args)]
-        if not all(isinstance(x, Tensor) or hasattr(x, "__float__") for x in operands):
+        if not all(isinstance(x, (Tensor, complex)) or hasattr(x, "__float__") for x in operands):
             return NotImplemented
         if not mixed and not isinstance(operands[0], SparseTensor):
             raise unsupported(name, "a sparse second operand")

@@ -8,8 +8,7 @@ import pyth
 from pyth import Tensor
 from pyth._core.arguments import dim_or_axis, normalize_dims
 from pyth._sparse.conversions import coalesce
-from pyth._sparse.kernels import can_cast
-from pyth._sparse.tensor import SparseTensor, assemble, implements
+from pyth._sparse.tensor import SparseTensor, assemble, implements, is_integral
 
 
 def _dims(op: str, input: SparseTensor, dim: Any) -> list[int]:
@@ -18,10 +17,10 @@ def _dims(op: str, input: SparseTensor, dim: Any) -> list[int]:
 
 
 def _sum_over(op: str, input: SparseTensor, dims: list[int], keepdim: bool, dtype: Any) -> Tensor:
-    if input.dtype is not pyth.int64 and not input.is_floating_point():
+    if input.dtype is not pyth.int64 and is_integral(input):
         input = coalesce(op, input)  # duplicates wrap around in their own dtype
     if dtype is None:
-        dtype = pyth.int64 if can_cast(input.dtype, pyth.int64) else input.dtype
+        dtype = input._data.detach()[:0].sum().dtype
     index, rank = input._checked_index(op), input.sparse_dim()
     kept = [dim for dim in range(input.ndim) if keepdim or dim not in dims]
     size = tuple(1 if dim in dims else input.shape[dim] for dim in kept)

@@ -18,7 +18,7 @@ from pyth._core.arguments import require_tensor
 from pyth._core.options import require_cpu, sparse_coo
 from pyth._core.registry import Registry, WrapperTensor, forwarded
 from pyth._interop.foreign_arrays import copy_if_array
-from pyth._printing.formatting import OPTIONS, _values, gradient_notes
+from pyth._printing.formatting import OPTIONS, _values, gradient_notes, implied_dtypes
 from pyth._sparse.indices import (
     advanced_index,
     check_bounds,
@@ -26,7 +26,6 @@ from pyth._sparse.indices import (
     intersect,
     sum_duplicates,
 )
-from pyth._sparse.kernels import can_cast
 
 PICKLE_FORMAT = 1
 _MARGIN = " " * len("tensor(")
@@ -34,7 +33,7 @@ _MARGIN = " " * len("tensor(")
 
 def as_operand(value: Any, op: str) -> Any:
     """Copy an array into a tensor. A 0-dim one stays a number, unless it requires gradients."""
-    if isinstance(value, (Tensor, int, float)):
+    if isinstance(value, (Tensor, int, float, complex)):
         return value
     is_number = getattr(value, "ndim", 1) == 0 and not getattr(value, "requires_grad", False)
     return value if is_number else copy_if_array(value, "an operand", op)
@@ -231,6 +230,11 @@ def alias(values: Tensor) -> Tensor:
     return values.view(values.shape) if recorded else values.detach()
 
 
+def is_integral(tensor: Tensor) -> bool:
+    """Whether it holds integers or bools, whose duplicates wrap around when they are summed."""
+    return pyth.can_cast(tensor.dtype, pyth.int64)
+
+
 def require_same_shape(a: Tensor, b: Tensor, op: str) -> None:
     if a.shape != b.shape:
         raise ValueError(f"{op}: expected equal shapes, got {tuple(a.shape)} and {tuple(b.shape)}")
@@ -255,7 +259,7 @@ def values_at(source: Tensor, pattern: SparseTensor, op: str) -> Tensor:
 
 
 def require_castable(result: Tensor, target: Tensor, op: str) -> None:
-    if not can_cast(result.dtype, target.dtype):
+    if not pyth.can_cast(result.dtype, target.dtype):
         raise TypeError(f"{op}: the result is {result.dtype}, which {target.dtype} cannot hold")
 
 
@@ -276,7 +280,7 @@ def _field(name: str, part: Tensor) -> str:
 def _repr(tensor: Tensor) -> str:
     """Laid out as PyTorch does."""
     suffixes = [f"nnz={tensor._nnz()}"]
-    if tensor.dtype not in (pyth.get_default_dtype(), pyth.int64, pyth.bool):
+    if tensor.dtype not in implied_dtypes():
         suffixes.append(f"dtype={tensor.dtype}")
     suffixes += [f"layout={tensor.layout}", *gradient_notes(tensor)]
     lines = [_field("indices", tensor._indices()), _field("values", tensor._values())]

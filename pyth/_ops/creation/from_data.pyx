@@ -36,6 +36,7 @@ from _collections_abc import Mapping
 import pyth
 from pyth._core.declare import operation
 from pyth._core.options import contiguous_format, preserve_format
+from pyth._core.storage import UntypedStorage
 from pyth._core.tensor_options import factory
 
 cdef int INFERRED = -1
@@ -315,6 +316,8 @@ def build_tensor(data, dtype, bint is_assigned=False):
     op = ASSIGNMENT if is_assigned else f"{dtype._legacy_name}Tensor"
     if is_assigned and type(data) is not list:
         refuse_requires_grad(data, op)
+    if type(data) is UntypedStorage and not is_assigned:
+        data = data._as_typed(dtype)
     if isinstance(data, Storage):
         read_storage(data, &view)
     elif isinstance(data, Tensor):

@@ -22,6 +22,7 @@ import pyth
 from pyth._core.declare import method, operation
 from pyth._core.namespace import public
 from pyth._core.options import Size, contiguous_format, preserve_format
+from pyth._core.storage import UntypedStorage
 
 
 @method
@@ -91,7 +92,7 @@ def is_tensor(obj: object) -> bool:
 @public
 def is_storage(obj: object) -> bool:
     """Return whether `obj` is a pyth storage."""
-    return isinstance(obj, Storage)
+    return isinstance(obj, (Storage, UntypedStorage))
 
 
 cdef Storage ensure_storage(Tensor self):
@@ -112,6 +113,12 @@ cdef Storage ensure_storage(Tensor self):
 def storage(Tensor self not None) -> Storage:
     """Return the storage that this tensor views."""
     return ensure_storage(self)
+
+
+@method
+def untyped_storage(Tensor self not None) -> UntypedStorage:
+    """Return the memory that this tensor views, as bytes."""
+    return ensure_storage(self).untyped()
 
 
 @method
@@ -157,12 +164,12 @@ cdef int check_metadata_mutable(Tensor tensor, str op) except -1:
 @method
 def set_(
     Tensor self not None,
-    source: Tensor | Storage | None = None,
+    source: Tensor | Storage | UntypedStorage | None = None,
     storage_offset: int = 0,
     size: Sequence[int] | None = None,
     stride: Sequence[int] | None = None,
 ) -> Self:
-    """Make this tensor view `source`, a tensor or a storage of the same dtype.
+    """Make this tensor view `source`, a tensor or a storage of its dtype, or an untyped storage.
 
     With no source it becomes empty. With a `size` it takes that shape, `storage_offset` elements
     into the source, and a resizable storage grows to fit.
@@ -178,6 +185,8 @@ def set_(
     if offset < 0:
         raise ValueError(f"set_: storage_offset cannot be negative, got {offset}")
 
+    if type(source) is UntypedStorage:
+        source = source._as_typed(self.dtype)
     check_metadata_mutable(self, "set_")
     if isinstance(source, Tensor) and is_tracked(source) and grad_enabled():
         raise RuntimeError("set_: the source requires gradients; detach() it first")

@@ -7,6 +7,7 @@ from typing import Any
 import pyth
 from pyth._core.storage import checked_storage_view
 from pyth._interop.pickling import check_format
+from pyth._serialization.dtypes import DTYPES
 from pyth._serialization.limits import as_dict, as_size
 from pyth._serialization.objects import Record, Table
 from pyth._serialization.pytorch.rebuild_python import rebuilds
@@ -64,7 +65,15 @@ class PythUnpickler(CheckpointUnpickler):
 
     @rebuilds("pyth._rebuild_window")
     def storage_view(self, version: int, name: Any, parent: Any, offset: Any, size: Any) -> Any:
-        return checked_storage_view(parent, as_size(offset), as_size(size), _dtype(name))
+        dtype, start, count = _dtype(name), as_size(offset), as_size(size)
+        is_bytes = type(parent) is pyth.ByteStorage and dtype.itemsize > 1 and name in DTYPES
+        if is_bytes and (start, count * dtype.itemsize) == (0, len(parent)):
+            return self.retype(parent, DTYPES[name])
+        return checked_storage_view(parent, start, count, dtype)
+
+    @rebuilds("pyth._rebuild_untyped_storage")
+    def untyped_storage(self, version: int, storage: Any) -> Any:
+        return pyth.Storage.untyped(storage)
 
     @rebuilds("pyth._rebuild_tensor")
     def pyth_tensor(self, version: int, *parts: Any) -> Any:

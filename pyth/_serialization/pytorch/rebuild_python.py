@@ -8,12 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pyth._serialization.limits import as_size
-from pyth._serialization.numpy_arrays import (
-    array_from_buffer,
-    dtype_from_descr,
-    is_loaded_array,
-    is_numpy,
-)
+from pyth._serialization.numpy_arrays import array_from_buffer, dtype_from_descr, is_numpy
 from pyth._serialization.objects import Record
 from pyth._serialization.pytorch.unpickler import Unpickler, as_text, equals_text, global_name
 
@@ -188,14 +183,14 @@ class PythonUnpickler(Unpickler):
 
     @rebuilds("numpy.ma.MaskedArray")
     def masked_array(self, data: Any = None, mask: Any = None, *options: Any) -> Any:
-        if not is_loaded_array(data) or len(options) != 7:
+        if not is_numpy(data) or len(options) != 7:
             return NotImplemented
         import numpy.ma
 
         fill, is_hard = options[4], options[6] is True
         for part in (mask, fill):
             if part is not None and not is_numpy(part, "generic"):
-                if not is_loaded_array(part):
+                if not is_numpy(part):
                     raise TypeError(f"a masked array holds a {type(part).__name__}")
                 self.budget.charge(part.nbytes)
         self.budget.charge(data.nbytes)

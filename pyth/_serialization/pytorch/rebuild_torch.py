@@ -10,9 +10,11 @@ from typing import Any
 
 import pyth
 from pyth._core.dtypes import QUANTIZED
+from pyth._core.storage import hand_over
 from pyth._interop.high_rank import MAX_RANK
 from pyth._serialization.dtypes import (
     DTYPES,
+    STORAGE_CLASSES,
     DTypeInfo,
     dtype_info,
     make_tensor,
@@ -151,15 +153,22 @@ class CheckpointUnpickler(PythonUnpickler):
         offset, size, stride, requires_grad, hooks, dtype, *rest = args
         name = dtype._name if isinstance(dtype, pyth.dtype) else global_name(dtype) or ""
         info = dtype_info(name.removeprefix("torch."))
-        _, raw = unwrap_storage(storage)
+        typed = self.retype(unwrap_storage(storage)[1], info)
+        return self._view(info, typed, offset, size, stride, requires_grad, hooks, *rest)
+
+    def retype(self, raw: pyth.Storage, info: DTypeInfo) -> pyth.Storage:
+        """The one storage that has all of these bytes as that dtype."""
         if (raw, info.name) not in self.retyped:
-            typed = storage_view(raw, info, 0, raw.nbytes() // info.size)
+            # A dtype with no class of storage is always saved as bytes, so it is no view of them.
+            is_owner = info.dtype and info.name not in STORAGE_CLASSES
+            typed = hand_over(raw, info.dtype) if is_owner else None
+            if typed is None:
+                typed = storage_view(raw, info, 0, raw.nbytes() // info.size)
             if self.byteswap:
                 typed = self.budget.charge_len(typed).clone()
                 swap_bytes(typed, info.swap_width)
             self.retyped[raw, info.name] = typed
-        typed = self.retyped[raw, info.name]
-        return self._view(info, typed, offset, size, stride, requires_grad, hooks, *rest)
+        return self.retyped[raw, info.name]
 
     @rebuilds("torch._utils._rebuild_qtensor")
     def quantized(self, storage: Any, offset: Any, size: Any, stride: Any, *rest: Any) -> Any:
@@ -224,7 +233,8 @@ class CheckpointUnpickler(PythonUnpickler):
             result.fields.update(pending)
         elif pending:
             self.budget.charge(math.prod(size))
-            result = _resolve_neg_conj(result, "neg" in pending, "conj" in pending)
+            result = result.conj() if "conj" in pending else result
+            result = -result if "neg" in pending else result
         return set_requires_grad(result, True) if requires_grad is True else result
 
     @rebuilds("torch._utils._rebuild_parameter_with_state")
@@ -316,17 +326,6 @@ def _integer(value: Any) -> int:
 
 
 def set_requires_grad(tensor: Any, requires_grad: Any) -> Any:
-    if isinstance(tensor, pyth.Tensor) and tensor.is_floating_point():
+    if isinstance(tensor, pyth.Tensor) and (tensor.is_floating_point() or tensor.is_complex()):
         tensor.requires_grad = requires_grad is True
     return tensor
-
-
-def _resolve_neg_conj(values: Any, negated: bool, conjugated: bool) -> Any:
-    if conjugated and "complex" in str(values.dtype):
-        values = values.conj()
-    values = -values if negated else values
-    if isinstance(values, pyth.Tensor):
-        return values
-    import numpy
-
-    return numpy.asarray(values)

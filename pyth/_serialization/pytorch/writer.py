@@ -24,13 +24,11 @@ import pyth
 from pyth._interop.high_rank import stored_class
 from pyth._serialization.dtypes import (
     DTYPES,
-    NUMPY_ONLY,
     STORAGE_CLASSES,
     DTypeInfo,
     dtype_info,
     is_unquantized_dtype,
 )
-from pyth._serialization.numpy_arrays import is_numpy, memory_owner
 from pyth._serialization.objects import Record
 from pyth._serialization.pytorch.pickler import (
     Global,
@@ -304,16 +302,10 @@ _STORAGE = str_opcode("storage")
 
 def _has_unsupported_dtype(value: Any) -> bool:
     """Whether `load` would give this for a tensor of a dtype that pyth lacks."""
-    if is_numpy(value):
-        is_plain = type(value).__name__ == "ndarray" and value.dtype.isnative
-        owner = memory_owner(value)
-        is_loaded = isinstance(owner, pyth.ByteTensor) and min(value.strides, default=0) >= 0
-        return is_plain and is_loaded and value.dtype.name in NUMPY_ONLY
     array = as_array(value) if type(value) is Record else None
     if array is None or (value.version, value.args) != (1, ()):
         return False
-    is_unsupported = array.dtype not in NUMPY_ONLY and dtype_info(array.dtype).dtype is None
-    return is_unsupported and is_unquantized_dtype(array.dtype)
+    return dtype_info(array.dtype).dtype is None and is_unquantized_dtype(array.dtype)
 
 
 def _state_of(tensor: Any) -> dict[str, Any]:
