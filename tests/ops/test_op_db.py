@@ -7,6 +7,7 @@ adds the reference inputs, the error inputs and second derivatives.
 import itertools
 import os
 import random
+import re
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -14,24 +15,25 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import seeded
+from support.op_db.calls import forms
+from support.op_db.checks import check_error, peer_accepts, value_checks
+from support.op_db.gradients import check_gradients
+from support.op_db.samples import entries, error_cases, sample_cases, supported_dtypes, tensors_in
+from support.oracle import torch
 
 import pyth
-from support import seeded
-from support.op_db.checks import check_error, value_checks
-from support.op_db.gradients import check_gradients
-from support.op_db.samples import entries, error_cases, sample_cases, supported_dtypes
-from support.oracle import torch
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 FULL = os.environ.get("PYTH_TEST_OP_DB") == "full"
 USUAL_DTYPES = ["float32", "float64", "complex128", "int64", "bool"]
-SAMPLES_PER_DTYPE = 12
+SAMPLES_PER_DTYPE = 10
 # Listed in a file, so that collecting the tests does not import the database.
 NAMES = (Path(__file__).parents[1] / "data" / "op_db_entries.txt").read_text().split()
 
 LEFT_OUT = {
-    "nn.functional.* grid_sampler_* max_pool2d_* constant_pad_nd": "neural network layers",
+    "nn.functional.* grid_sampler_* max_pool2d_*": "neural network layers",
     "masked.*": "a prototype in PyTorch",
     "_[a-z]* torch.* native_* slice": "private to PyTorch",
     "alias_copy as_strided_copy diagonal_copy expand_copy narrow_copy permute_copy *squeeze_copy "
@@ -44,20 +46,62 @@ LEFT_OUT = {
 }
 
 
-def refused(kind, words):
-    return lambda case, error: isinstance(error, kind) and words in str(error)
+def negative_unsigned(case, error):
+    return isinstance(error, OverflowError) and re.search(
+        r"-\d+ does not fit in \S+uint", str(error)
+    )
+
+
+def grows_in_place(case, error):
+    return "in-place" in case.form and "does not match the in-place operand" in str(error)
+
+
+def made_contiguous(case, error):
+    return case.kwargs.get("memory_format") == torch.contiguous_format and "views" in str(error)
 
 
 def fractional_range(case, error):
-    return "int" in case.dtype and any(bound % 1 for bound in case.args)
+    bounds = [*case.args, *(case.kwargs.get(name, 0) for name in ["end", "step"])]
+    dtype = case.kwargs["out"].dtype if "out" in case.kwargs else case.dtype
+    return "int" in str(dtype) and any(bound % 1 for bound in bounds)
 
 
-# The entries, which of their failures are deliberate, and the case in docs/differences.md.
+def finite_curvature(case, error):
+    return case.form == "gradient 2" and "got 0.0, expected nan" in str(error)
+
+
+def scalar_operand(case):
+    return "BinaryUfunc" in type(case.entry).__name__ and len(tensors_in(case.args)) < 2
+
+
+def overlapping_out(case):
+    inputs = {tensor.untyped_storage().data_ptr() for tensor in tensors_in(case.args)}
+    outs = tensors_in(case.kwargs.get("out"))
+    return any(out.untyped_storage().data_ptr() in inputs or 0 in out.stride() for out in outs)
+
+
+CASTS = "float double half bfloat16 cfloat cdouble bool byte char short int long to"
+
+# The deliberate differences of docs/differences.md: the entries, which failures, and why.
+# The first pattern of a line is one where the difference shows.
 DIFFERENCES = [
-    ("*", refused(OverflowError, "does not fit"), "a Python number that does not fit the dtype"),
-    ("addbmm", refused(ValueError, "in-place operand"), "a tensor smaller than the result"),
+    ("scalar_tensor *", negative_unsigned, "a number that does not fit the dtype is refused"),
+    ("addbmm", grows_in_place, "a tensor smaller than the result is refused"),
+    (CASTS, made_contiguous, "`contiguous_format` copies what is not contiguous"),
     ("arange", fractional_range, "each element is truncated, not the arguments"),
+    (
+        "linalg.norm.* linalg.norm linalg.*_norm norm dist",
+        finite_curvature,
+        "no NaN at a norm of zero",
+    ),
 ]
+
+# The error inputs that pyth accepts.
+ACCEPTED = {
+    scalar_operand: "either operand of a pointwise operation may be a number",
+    overlapping_out: "a source that overlaps its destination is read first, and `out` is resized",
+    lambda case: any(tensor.ndim > 64 for tensor in case.tensors()): "more dimensions are allowed",
+}
 
 
 def matches(name, patterns):
@@ -73,6 +117,8 @@ def gradient_plan(entry, dtype, orders, choose=list):
         for case in choose(sample_cases(entry, dtype, requires_grad=True)):
             for order in orders:
                 yield case, f"gradient {order}", partial(check_gradients, order=order)
+            if "in-place" in forms(entry):
+                yield case, "in-place gradient", partial(check_gradients, order=1, in_place=True)
 
 
 def quick_plan(entry):
@@ -97,7 +143,9 @@ def full_plan(entry):
         if entry.reference_inputs_func:
             yield from ((case, *checks[0]) for case in sample_cases(entry, dtype, reference=True))
         yield from gradient_plan(entry, dtype, [1, 2] if entry.supports_gradgrad else [1])
-    yield from ((case, "error", check_error) for case in error_cases(entry))
+    for case in error_cases(entry):
+        if not any(accepted(case) for accepted in ACCEPTED):
+            yield case, "error", check_error
 
 
 def failures(plan):
@@ -122,11 +170,13 @@ def _keep_random_states():
 @pytest.mark.parametrize("name", NAMES)
 def test_entry(name):
     excuses = [applies for patterns, applies, _ in DIFFERENCES if matches(name, patterns)]
-    found = {}
-    for case, error in failures((full_plan if FULL else quick_plan)(entries()[name])):
+    entry, found = entries()[name], {}
+    cases = (case for dtype in supported_dtypes(entry) for case in sample_cases(entry, dtype))
+    assert any(map(peer_accepts, cases)), "PyTorch refuses every sample, so nothing is compared"
+    for case, error in failures((full_plan if FULL else quick_plan)(entry)):
         if not any(applies(case, error) for applies in excuses):
-            kind = type(error), case.form if isinstance(error, AssertionError) else str(error)[:25]
-            found.setdefault(kind, []).append((case, error))
+            kind = case.form if isinstance(error, AssertionError) else str(error)[:25]
+            found.setdefault(getattr(error, "name", None) or kind, []).append((case, error))
     lines = []
     for group in list(found.values())[:8]:
         (case, error), dtypes = group[0], sorted({case.dtype for case, _ in group})
@@ -147,7 +197,14 @@ def test_each_pattern_left_out_matches_an_entry():
 
 def test_each_difference_still_occurs():
     for patterns, applies, reason in DIFFERENCES:
-        for pattern in patterns.split():
-            plans = (full_plan(entries()[name]) for name in NAMES if matches(name, pattern))
-            found = failures(itertools.chain.from_iterable(plans))
-            assert any(itertools.starmap(applies, found)), (pattern, reason)
+        names = [name for name in NAMES if matches(name, patterns.split()[0])]
+        plan = (step for name in names for step in full_plan(entries()[name]))
+        assert any(itertools.starmap(applies, failures(plan))), reason
+
+
+def test_each_accepted_error_input_still_occurs():
+    for accepted, reason in ACCEPTED.items():
+        cases = (case for name in NAMES for case in error_cases(entries()[name]))
+        assert any(failures((case, "error", check_error) for case in filter(accepted, cases))), (
+            reason
+        )

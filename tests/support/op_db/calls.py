@@ -38,7 +38,7 @@ CALLS = {
     "normal.number_mean": swapped(function("normal")),
     "normal.in_place": method("normal_"),
     "linalg.pinv.singular": of_product(function("linalg.pinv")),
-    "linalg.lstsq.grad_oriented": lambda lib, a, b, how: lib.linalg.lstsq(a, b, driver=how)[:2],
+    "linalg.lstsq.grad_oriented": lambda lib, a, b, **how: lib.linalg.lstsq(a, b, **how)[:2],
 }
 
 
@@ -106,6 +106,8 @@ def ours(value):
         return oracle.ours(value)
     if value.is_sparse:
         return pyth.sparse_coo_tensor(ours(value._indices()), ours(value._values()), value.shape)
+    if value._is_zerotensor():  # a gradient with no memory
+        value = torch.zeros(value.shape, dtype=value.dtype)
     return oracle.ours(value.detach().resolve_conj().resolve_neg())
 
 

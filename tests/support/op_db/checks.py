@@ -10,15 +10,21 @@ from support.op_db.results import assert_agrees, assert_close, invariants
 from support.op_db.samples import mapped, tensors_in
 from support.oracle import scattered, torch
 
-REFUSED = object()
 RANDOM = ["bernoulli", "normal", "randint", "randn"]  # the numbers depend on the layout of `out`
 
 
 def peer_result(call, case):
+    """PyTorch's result, or NotImplemented. The call may change the case's tensors."""
     try:
-        return run(call, torch, case.map(copied))
+        result = run(call, torch, case)
     except Exception:
-        return REFUSED
+        return NotImplemented
+    dtypes = {tensor.dtype for tensor in tensors_in((result, case.tensors()))}
+    return NotImplemented if torch.complex32 in dtypes else result  # pyth has no such dtype
+
+
+def peer_accepts(case):
+    return peer_result(main_form(case.entry), case.map(copied)) is not NotImplemented
 
 
 def widened(value):
@@ -30,22 +36,34 @@ def widened(value):
 
 
 def precise_result(call, case):
-    wide = case.map(widened)
+    wide = case.map(copied).map(widened)
     result = peer_result(call, wide)
-    return None if result is REFUSED else invariants(wide, result)
+    return None if result is NotImplemented else invariants(wide, result)
+
+
+def views(case, result):
+    """Which tensors of a result of either library share the memory of an argument."""
+    dense = [tensor for tensor in case.tensors() if not tensor.is_sparse and tensor.numel()]
+    memory = {tensor.storage().data_ptr() for tensor in dense}
+    return [not one.is_sparse and one.storage().data_ptr() in memory for one in tensors_in(result)]
 
 
 def check_call(case, call):
-    expected = peer_result(call, case)
-    if expected is REFUSED:
+    peer = case.map(copied)
+    expected = peer_result(call, peer)
+    if expected is NotImplemented:
         return
     own = case.map(ours)
     actual = run(call, pyth, own)
     assert_agrees(case, actual, expected, lambda: precise_result(call, case))
+    if not any(tensor.is_conj() for tensor in tensors_in(expected)):  # pyth conjugates at once
+        found, wanted = views(own, actual), views(peer, expected)
+        if found != wanted:
+            raise AssertionError(f"views of the arguments: got {found}, expected {wanted}")
     if case.form.startswith("in-place"):
         assert actual is own.args[0], "the result is not the input"
-    elif case.form == "function" and case.entry.full_name != "normal.in_place":
-        assert_close(case.entry, mapped(theirs, own.tensors()), case.tensors())
+    elif case.form == "function":  # no argument has changed, unless PyTorch changes it
+        assert_close(case.entry, mapped(theirs, own.tensors()), peer.tensors())
 
 
 def with_gaps(value):
@@ -66,33 +84,32 @@ def no_elements(like):
 def check_out(case, make):
     """`make` gives the `out` tensor for one of PyTorch's results."""
     call = main_form(case.entry)
-    result = peer_result(call, case)
+    result = peer_result(call, case.map(copied))
     if not tensors_in(result):
         return
 
     def with_out(make):
         return replace(case, kwargs={**case.kwargs, "out": mapped(make, result)})
 
-    if peer_result(call, with_out(no_elements)) is REFUSED:  # a strided `out` can crash PyTorch
+    probe = with_out(no_elements).map(copied)  # a strided `out` can crash PyTorch
+    if peer_result(call, probe) is NotImplemented:
         return
     own = with_out(make).map(ours)
     actual = run(call, pyth, own)
     pairs = zip(tensors_in(actual), tensors_in(own.kwargs["out"]), strict=False)
     assert all(one is other for one, other in pairs), "the result is not `out`"
-    written = own.kwargs["out"] if actual is None else actual
-    assert_agrees(case, written, result, lambda: precise_result(call, case))
+    expected = mapped(copied, result)  # a plain tuple, like `out`
+    assert_agrees(case, own.kwargs["out"], expected, lambda: precise_result(call, case))
 
 
 def check_error(case):
     call = main_form(case.entry)
-    try:
-        run(call, torch, case)  # not a copy, since some errors are about shared memory
-    except Exception:
+    if peer_result(call, case) is NotImplemented:  # not a copy: some errors are about overlap
         try:
             run(call, pyth, case.map(ours))
         except Exception:
             return
-        raise AssertionError("PyTorch raises, and pyth does not") from None
+        raise AssertionError("PyTorch raises, and pyth does not")
 
 
 def value_checks(entry):

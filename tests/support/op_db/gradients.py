@@ -3,9 +3,9 @@
 from torch.utils import _pytree
 
 import pyth
-from support.op_db.calls import copied, main_form, ours, run, theirs
+from support.op_db.calls import copied, forms, main_form, ours, run, theirs
 from support.op_db.results import assert_close, invariants, outline
-from support.op_db.samples import mapped, tensors_in
+from support.op_db.samples import tensors_in
 from support.oracle import torch
 
 
@@ -60,10 +60,6 @@ def dense(tensor):
     return tensor.to_dense() if tensor.is_sparse else tensor
 
 
-def single_precision(tensor):
-    return tensor.cfloat() if tensor.is_complex() else tensor.float()
-
-
 def loss_terms(case, result):
     """The parts of a result that have a well-defined gradient."""
     part = case.differentiable_part(result)
@@ -86,8 +82,13 @@ def derivatives(terms, variables, order):
     return found if order == 1 else derivatives(found, variables + weights, order - 1)
 
 
-def check_gradients(case, order):
-    call = main_form(case.entry)
+def in_place_on_clone(entry):
+    call = forms(entry)["in-place"]
+    return lambda lib, input, *args, **kwargs: call(lib, input.clone(), *args, **kwargs)
+
+
+def check_gradients(case, order, in_place=False):
+    call = in_place_on_clone(case.entry) if in_place else main_form(case.entry)
     variables = [
         copied(tensor).requires_grad_() for tensor in case.tensors() if is_variable(tensor)
     ]
@@ -108,6 +109,5 @@ def check_gradients(case, order):
     outputs = iter(InPyth.apply(in_pyth, *variables))
     terms = loss_terms(peer, _pytree.tree_map_only(torch.Tensor, lambda _: next(outputs), result))
     actual = derivatives([terms[index] for index in chosen], variables, order)
-    if any(tensor.dtype == torch.float32 for tensor in case.tensors()):  # which limits the accuracy
-        actual, expected = mapped(single_precision, (actual, expected))
-    assert_close(case.entry, actual, expected)
+    has_single = any(tensor.dtype in (torch.float32, torch.complex64) for tensor in case.tensors())
+    assert_close(case.entry, actual, expected, least=1e-4 * has_single)

@@ -41,21 +41,33 @@ def orthogonal_triangular(case, q, r):
     return (r.abs(), q @ r, q.mH @ q) if q.numel() else r.abs()
 
 
+def gathered(input, dim, indices):
+    signed = input if input.dtype.is_signed else input.long()  # PyTorch cannot gather uint16
+    return signed.gather(dim, indices)
+
+
 def selection(dim_position):
-    """Which of several equal elements is chosen is open, and so is the order of an unsorted topk."""
+    """The choice among equal elements is open, and so is the order of an unsorted `topk`."""
 
     def invariants(case, values, indices=None):
         input = case.args[0]
-        if indices is None or input.ndim == 0:
+        if indices is None or input.ndim == 0 or case.kwargs.get("stable"):
             return values, indices
         dim = case.kwargs.get("dim", (*case.args[dim_position:], -1)[0])
         if values.ndim < input.ndim:
             values, indices = values.unsqueeze(dim), indices.unsqueeze(dim)
-        found = values, input.gather(dim, indices)
+        found = values, gathered(input, dim, indices)
         is_sorted = case.kwargs.get("sorted", (*case.args[4:], True)[0])
         return found if is_sorted else [part.sort(dim).values for part in found]
 
     return invariants
+
+
+def sorting_order(case, indices):
+    if indices.ndim == 0 or case.kwargs.get("stable"):
+        return indices
+    dim = case.kwargs.get("dim", (*case.args[1:], -1)[0])
+    return gathered(case.args[0], dim, indices), indices.sort(dim).values
 
 
 # What is compared of results that are not unique, given the case and the parts of the result.
@@ -63,9 +75,10 @@ INVARIANTS = {
     **dict.fromkeys(["empty", "empty_like", "empty_permuted", "new_empty"], lambda case, _: ()),
     **dict.fromkeys(["empty_strided", "new_empty_strided"], lambda case, result: result.stride()),
     **dict.fromkeys(["topk", "kthvalue"], selection(2)),
-    **dict.fromkeys(["mode", "median", "nanmedian"], selection(1)),
+    **dict.fromkeys(["mode", "median", "nanmedian", "sort"], selection(1)),
     **dict.fromkeys(["qr", "linalg.qr"], orthogonal_triangular),
     **dict.fromkeys(["svd_lowrank", "pca_lowrank"], low_rank),
+    "argsort": sorting_order,
     "svd": lambda case, u, s, v: singular_triplets(u, s, v),
     "linalg.svd": lambda case, u, s, vh: singular_triplets(u, s, vh.mH),
     "linalg.eig": eigenpairs,
@@ -91,9 +104,9 @@ def outline(result):
     return f"{'sparse ' * result.is_sparse}{dtype}{list(result.shape)}"
 
 
-def tolerances(entry, dtype):
+def tolerances(entry, dtype, least):
     """The relative and absolute tolerances, widened where PyTorch's own CPU tests widen them."""
-    rtol = atol = TOLERANCES[dtype]
+    rtol = atol = max(TOLERANCES[dtype], least)
     for group in entry.decorators:
         if getattr(group, "device_type", None) in (None, "cpu") and getattr(group, "active_if", 1):
             for decorator in getattr(group, "decorators", [group]):
@@ -104,11 +117,11 @@ def tolerances(entry, dtype):
     return rtol, atol
 
 
-def wrong_elements(entry, actual, expected):
+def wrong_elements(entry, actual, expected, least):
     """A mask. Unless the operation is pointwise, errors scale with the largest element."""
     if expected.dtype not in TOLERANCES:
         return actual != expected
-    rtol, atol = tolerances(entry, expected.dtype)
+    rtol, atol = tolerances(entry, expected.dtype, least)
     if "Ufunc" not in type(entry).__name__:
         atol *= max(1, expected.abs().nan_to_num(0, 0).max().item())
     return ~torch.isclose(actual, expected, rtol, atol, equal_nan=True)
@@ -127,16 +140,19 @@ def flattened(result):
     ]
 
 
-def assert_close(entry, actual, expected, precise=None):
-    """`precise()` is PyTorch's result in double precision, which an element may match instead."""
+def assert_close(entry, actual, expected, precise=None, least=0):
+    """`precise()` is PyTorch's result in double precision, which an element may match instead.
+
+    No tolerance is below `least`.
+    """
     for index, (one, other) in enumerate(zip(flattened(actual), flattened(expected), strict=True)):
         if one.equal(other):
             continue
-        wrong = wrong_elements(entry, one, other)
+        wrong = wrong_elements(entry, one, other, least)
         if wrong.any() and precise and (better := precise()) is not None:
             better = flattened(better)[index]
             if better.shape == one.shape:
-                wrong &= wrong_elements(entry, one, better.to(one.dtype))
+                wrong &= wrong_elements(entry, one, better.to(one.dtype), least)
         if wrong.any():
             where = tuple(wrong.nonzero()[0].tolist())
             raise AssertionError(
