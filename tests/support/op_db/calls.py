@@ -68,8 +68,8 @@ def forms(entry):
         found["operator"] = operator(entry.operator_variant)
     if entry.inplace_operator_variant:
         found["in-place operator"] = operator(entry.inplace_operator_variant)
-    for alias in entry.aliases:
-        found |= {f"{form} {alias.name}": call for form, call in named_forms(alias.name).items()}
+    for name in (alias.name for alias in entry.aliases if not alias.name.startswith("nn.")):
+        found |= {f"{form} {name}": call for form, call in named_forms(name).items()}
     return found
 
 
