@@ -34,6 +34,16 @@ def matrix(count: int, offset: int = 0) -> Cases:
         yield f"{source} to {to}", copying(targets[to], sources[source], limit=False)
 
 
+def wider_matrix(count: int) -> Cases:
+    """The types that TH lacks, to and from each other and the commonest of the rest."""
+    for own in NON_TH_TYPES:
+        for other in (*NON_TH_TYPES, "uint8", "int64", "float32", "float64"):
+            for source, to in {(own, other): None, (other, own): None}:
+                is_repeat = source != own and source in NON_TH_TYPES
+                if not is_repeat and ("complex" in to or "complex" not in source):
+                    yield f"{source} to {to}", copying(values(count, to), values(count, source), False)
+
+
 def permuted(
     shape: tuple[int, ...], order: tuple[int, ...], source: str = "float32", to: str = ""
 ) -> Cases:
@@ -58,6 +68,7 @@ def fill(count: int, offset: int = 0) -> Cases:
     yield "", work
 
 
+NON_TH_TYPES = ("uint16", "uint32", "uint64", "complex64", "complex128")
 NHWC, CHW = (0, 2, 3, 1), (2, 0, 1)
 
 ROWS = [
@@ -65,6 +76,8 @@ ROWS = [
     row("copy", "type matrix, 65,003 at odd offsets", 1.5, matrix, 65_003, 1),
     row("copy", "type matrix, 16M", 1.25, matrix, 16 * M),
     row("copy", "type matrix, 15,000,017 at odd offsets", 1.25, matrix, 15_000_017, 1),
+    row("copy", "complex and unsigned types, 65,003", 0.9, wider_matrix, 65_003),
+    row("copy", "transpose, complex128 1001 x 1501", 0.9, permuted, (1001, 1501), (1, 0), "D"),
     row("copy", "contiguous, 16M", 0.9, contiguous, 16 * M),
     row("copy", "transpose, 4096 x 4096", 2, permuted, (4096, 4096), (1, 0)),
     row("copy", "transpose, 4000 x 4000", 3.5, permuted, (4000, 4000), (1, 0)),

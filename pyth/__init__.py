@@ -9,6 +9,7 @@ from pyth import (
     _printing,
     _quantized,
     _serialization,
+    array_api,
     autograd,
     backends,
     cuda,

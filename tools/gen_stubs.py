@@ -31,6 +31,7 @@ from os import PathLike
 from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
 from numpy.typing import NDArray
 from typing_extensions import Never, Self
+from pyth import array_api as array_api
 from pyth import autograd as autograd
 from pyth import backends as backends
 from pyth import cuda as cuda
@@ -41,7 +42,7 @@ from pyth import linalg as linalg
 from pyth import return_types as return_types
 from pyth import sparse as sparse
 __version__: str
-Number: TypeAlias = SupportsFloat | SupportsIndex
+Number: TypeAlias = SupportsFloat | SupportsIndex | builtins.complex
 TensorLike: TypeAlias = Tensor | NDArray[Any]
 Operand: TypeAlias = Tensor | Number | NDArray[Any]
 Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]

@@ -25,6 +25,13 @@ def public(member: Member) -> Member:
     return member
 
 
+def name_functions(namespace: dict[str, Any]) -> None:
+    """Give each closure in a module the name that it has there, for errors, `help` and pickle."""
+    for name, member in namespace.items():
+        if type(member) is type(name_functions) and "<locals>" in member.__qualname__:
+            member.__name__ = member.__qualname__ = name
+
+
 def export_lazily(namespace: dict[str, Any], *sources: str) -> None:
     """Have a submodule import the names in its `__all__` from `sources` when first asked for one.
 

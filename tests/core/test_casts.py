@@ -4,28 +4,34 @@ import math
 
 import numpy as np
 import pytest
-from support import FLOATS, INTEGERS, TYPES, assert_same, convert, noise, tensor_class
+from support import COMPLEX, FLOATS, NUMPY_TYPES, assert_same, convert, noise, tensor_class
 
 import pyth
 
-pytestmark = pytest.mark.kernels
+pytestmark = [pytest.mark.kernels, pytest.mark.filterwarnings("ignore:Casting complex")]
 
 LENGTHS = [*range(10), 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 1031]
 EVERY_HALF = np.arange(1 << 16, dtype="uint16").view("float16")
 
 
 def every_pair(test):
-    return pytest.mark.parametrize("source", TYPES)(pytest.mark.parametrize("target", TYPES)(test))
+    return pytest.mark.parametrize("source", NUMPY_TYPES)(
+        pytest.mark.parametrize("target", NUMPY_TYPES)(test)
+    )
 
 
 def special_values(name):
     """Both sides of every edge at which some conversion changes its behaviour."""
     if name == "bool":
         return np.array([False, True, True])
+    if name in COMPLEX:
+        parts = special_values(np.finfo(name).dtype.name)
+        pairs = [(parts, np.roll(parts, 5)), (np.zeros_like(parts), parts)]
+        return np.concatenate([np.stack(pair, -1) for pair in pairs]).view(name)[:, 0]
     edges = [0, 300, 2049, 2051, 65504, 65520, 2**24 + 1, 2**53 + 1, 2**60 + 2**36]
     edges += [2**bits for bits in (7, 8, 15, 16, 31, 32, 52, 63, 64)]
     whole = [sign * (edge + nudge) for edge in edges for nudge in (-1, 0, 1) for sign in (1, -1)]
-    if name in INTEGERS:
+    if "int" in name:
         return np.array([n for n in whole if np.iinfo(name).min <= n <= np.iinfo(name).max], name)
     sizes = [0.0, 0.5, 0.999, 2.5, 255.9, 2**31 - 0.5, 2**31 + 0.5, 2**-24, 2**-25, 1e-40, 5e-324]
     sizes += [1e30, 1e300, math.inf, math.nan]
@@ -90,14 +96,14 @@ def test_floats_out_of_range_give_the_minimum_or_its_low_bits(source, target, ex
     assert copied(values, target).tolist() == expected * 11
 
 
-@pytest.mark.parametrize("target", TYPES)
+@pytest.mark.parametrize("target", NUMPY_TYPES)
 def test_any_nonzero_byte_is_a_true_bool(target):
     raw = np.arange(256, dtype="uint8").repeat(3)
     found = tensor_class(target)(len(raw)).copy_(pyth.from_numpy(raw).view(pyth.bool))
     assert found.tolist() == (raw != 0).tolist()
 
 
-@pytest.mark.parametrize("target", TYPES)
+@pytest.mark.parametrize("target", NUMPY_TYPES)
 def test_every_half_converts(target):
     assert_same(copied(EVERY_HALF, target), convert(EVERY_HALF, target))
 
@@ -134,3 +140,31 @@ def test_nan_with_only_low_payload_bits_stays_nan_as_a_half():
 def test_copy_within_a_type_keeps_nan_payloads(name):
     bits = np.full(37, np.inf, name).view(f"u{np.dtype(name).itemsize}") + 1
     assert_same(copied(bits.view(name), name).numpy().view(bits.dtype), bits)
+
+
+def test_a_cast_that_drops_imaginary_parts_warns():
+    z, real = pyth.tensor([1 + 2j]), pyth.zeros(1)
+    for cast in z.float, lambda: z.to(real), lambda: real.copy_(z), lambda: real.fill_(z[0]):
+        with pytest.warns(UserWarning, match="discards the imaginary part"):
+            assert cast().tolist() == [1]
+
+
+@pytest.mark.parametrize("name", ["float32", "int64", "uint16"])
+def test_a_real_tensor_refuses_a_number_with_an_imaginary_part(name):
+    tensor = pyth.ones(2, dtype=getattr(pyth, name))
+    with pytest.raises(TypeError, match=r"\(3\+1j\) does not fit"):
+        tensor[0] = 3 + 1j
+    tensor[1] = 3 + 0j
+    assert tensor.tolist() == [1, 3]
+
+
+def test_complex_scalars():
+    z = pyth.zeros((), dtype=pyth.complex64)
+    assert (bool(z), float(z.fill_(2.5)), int(z)) == (False, 2.5, 2)
+    assert (bool(z.fill_(np.complex64(1j))), complex(z), complex(pyth.tensor(3))) == (True, 1j, 3)
+    for convert_to in float, int:
+        with pytest.raises(TypeError, match="has an imaginary part"):
+            convert_to(z)
+    with pytest.raises(OverflowError, match="does not fit"):
+        z.fill_(1e300j)
+    assert z.item() == 1j

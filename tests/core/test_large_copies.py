@@ -13,8 +13,9 @@ pytestmark = pytest.mark.kernels
 # Bytes read plus bytes written. The larger is past any cache that the copy planner believes in.
 CACHED, STREAMED = 3 << 20, 49 << 20
 MARGIN = 67
-SAME = [(name, name) for name in ("uint8", "int16", "float32", "float64")]
+SAME = [(name, name) for name in ("uint8", "int16", "float32", "float64", "complex128")]
 CONVERTING = [("uint8", "float32"), ("int16", "int8"), ("float32", "float16"), ("int64", "float32")]
+CONVERTING += [("float32", "complex64"), ("complex128", "bool")]
 
 both_sizes = pytest.mark.parametrize("traffic", [CACHED, STREAMED], ids=["cached", "streamed"])
 some_pairs = pytest.mark.parametrize(("source", "target"), SAME + CONVERTING)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 from hypothesis import strategies as st
-from support import THREAD_COUNTS, TYPES, assert_same, convert, noise
+from support import NUMPY_TYPES, THREAD_COUNTS, assert_same, convert, noise
 from support.strategies import broadcastable, for_all, one_of, seeds, shapes
 
 import pyth
 
-pytestmark = pytest.mark.kernels
+pytestmark = [pytest.mark.kernels, pytest.mark.filterwarnings("ignore:Casting complex")]
 
 
 class Layout(NamedTuple):
@@ -36,7 +36,7 @@ class Layout(NamedTuple):
 
 
 SIZES = (1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 31, 32, 33, 64, 65, 100, 129, 300, 513)
-NAMES = one_of(*TYPES)
+NAMES = one_of(*NUMPY_TYPES)
 TYPE_PAIRS = NAMES.map(lambda name: (name, name)) | st.tuples(NAMES, NAMES)
 
 
@@ -105,7 +105,7 @@ def test_overlapping_source_is_read_in_full_first(shape, rng, name, method):
     assert_same(found, expected, (src, dst))
 
 
-@for_all_shapes(300, types=one_of(*itertools.permutations(TYPES[:-1], 2)))
+@for_all_shapes(300, types=one_of(*itertools.permutations(NUMPY_TYPES[:-1], 2)))
 def test_overlap_between_different_types_is_seen(shape, rng, types):
     dst, src, (source, target) = layout(rng, shape), layout(rng, shape, True), types
     # These bytes never form a NaN, whose payload could differ.

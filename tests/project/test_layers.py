@@ -18,7 +18,7 @@ C_LAYERS = ["base", "core", "simd", "ops", "cuda", "legacy"]
 PYTHON_LAYERS = [
     *("return_types", "_core", "_interop", "_autograd", "_printing", "_ops"),
     *("autograd", "backends", "cuda", "fft", "linalg", "th", "_quantized", "_sparse", "sparse"),
-    *("_serialization", "extension", "ffi", "_cli", "__init__", "__main__"),
+    *("_serialization", "array_api", "extension", "ffi", "_cli", "__init__", "__main__"),
 ]
 
 

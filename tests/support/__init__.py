@@ -30,6 +30,12 @@ LEGACY_NAMES = {
 TYPES = list(LEGACY_NAMES)
 INTEGERS = [name for name in TYPES if "int" in name]
 FLOATS = [name for name in TYPES if "float" in name]
+# The TH interface never sees these.
+WIDE_UNSIGNED = ["uint16", "uint32", "uint64"]
+COMPLEX = ["complex64", "complex128"]
+NUMPY_TYPES = [*TYPES, *WIDE_UNSIGNED, *COMPLEX]
+CLASS_NAMES = LEGACY_NAMES | {name: f"UI{name[2:]}" for name in WIDE_UNSIGNED}
+CLASS_NAMES |= {"complex64": "ComplexFloat", "complex128": "ComplexDouble"}
 THREAD_COUNTS = (1, 2, 3)
 SCALE = int(os.environ.get("PYTH_TEST_SCALE", "1"))  # multiplies the examples that Hypothesis tries
 
@@ -37,11 +43,11 @@ every_type = pytest.mark.parametrize("name", TYPES)
 
 
 def tensor_class(name):
-    return getattr(pyth, f"{LEGACY_NAMES[name]}Tensor")
+    return getattr(pyth, f"{CLASS_NAMES[name]}Tensor")
 
 
 def storage_class(name):
-    return getattr(pyth, f"{LEGACY_NAMES[name]}Storage")
+    return getattr(pyth, f"{CLASS_NAMES[name]}Storage")
 
 
 def counting(*shape, name="float32"):
@@ -70,6 +76,8 @@ def noise(count, name, seed=0):
         values = rng.random(period) < 0.5
     elif name in FLOATS:
         values = rng.uniform(-300, 300, period).astype(name)
+    elif name in COMPLEX:
+        values = rng.uniform(-300, 300, 2 * period).view("complex128").astype(name)
     else:
         limits = np.iinfo(name)
         values = rng.integers(limits.min, limits.max, period, name, endpoint=True)
@@ -100,9 +108,13 @@ def random_layout(rng, shape, name):
 def convert(values, name):
     """What a copy gives: NumPy's cast, with pyth's rules where that is undefined or differs."""
     with np.errstate(all="ignore"):
-        if values.dtype.kind == "f" and name in INTEGERS:
-            wide = np.iinfo("int64" if name == "int64" else "int32")
+        if values.dtype.kind == "c" and name not in ("bool", *COMPLEX):
+            values = values.real
+        if values.dtype.kind == "f" and "int" in name:
+            wide = np.iinfo("int64" if name in ("int64", "uint32", "uint64") else "int32")
             truncated = np.trunc(values.astype("float64"))
+            if name == "uint64":
+                truncated -= 2.0**64 * ((truncated >= 2.0**63) & (truncated < 2.0**64))
             fits = (truncated >= wide.min) & (truncated < -float(wide.min))
             values = np.where(fits, truncated, wide.min).astype(wide.dtype)
         elif name == "float16" and values.dtype != name:
@@ -114,6 +126,8 @@ def assert_same(actual, expected, note=""):
     """The same type, shape and bits, except that any NaN stands for any other."""
     actual, expected = np.asarray(actual), np.asarray(expected)
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), note
+    if actual.dtype.kind == "c":
+        actual, expected = (np.stack([z.real, z.imag], -1) for z in (actual, expected))
     bits = f"u{actual.itemsize}"
     wrong = actual.view(bits) != expected.view(bits)
     if wrong.any() and actual.dtype.kind == "f":

@@ -1,0 +1,153 @@
+"""The standard's elementwise functions."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import pyth
+from pyth import Tensor
+from pyth._core.namespace import name_functions
+from pyth.array_api._dtypes import KINDS, promoted, result_type
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+Operand = Tensor | complex
+
+
+def _unary(op: Callable[..., Tensor]) -> Callable[[Tensor], Tensor]:
+    def function(x: Tensor, /) -> Tensor:
+        return op(x)
+
+    return function
+
+
+def _binary(op: Callable[..., Tensor]) -> Callable[[Operand, Operand], Tensor]:
+    def function(x1: Operand, x2: Operand, /) -> Tensor:
+        if type(x1) is type(x2) and isinstance(x1, Tensor) and type(x1) is not Tensor:
+            return op(x1, x2)
+        return op(*_operands(x1, x2))
+
+    return function
+
+
+def _operands(x1: Operand, x2: Operand) -> list[Any]:
+    """A number takes the result's dtype. An int among integers stays one, and so stays exact."""
+    if isinstance(x1, Tensor) and isinstance(x2, Tensor):
+        return promoted(x1, x2)
+    if not isinstance(x1, Tensor) and not isinstance(x2, Tensor):
+        raise TypeError(f"at least one operand must be a tensor, got {x1!r:.40} and {x2!r:.40}")
+    if not all(type(x) in (int, float, complex) for x in (x1, x2) if not isinstance(x, Tensor)):
+        return [x1, x2]
+    dtype = result_type(x1, x2)
+    if dtype in KINDS["integral"]:
+        return [x1, x2]
+    wide = pyth.complex128 if dtype.is_complex else pyth.float64  # whose cast overflows to inf
+    return [x if isinstance(x, Tensor) else pyth.tensor(x, dtype=wide).to(dtype) for x in (x1, x2)]
+
+
+abs = _unary(pyth.abs)
+acos = _unary(pyth.acos)
+acosh = _unary(pyth.acosh)
+asin = _unary(pyth.asin)
+asinh = _unary(pyth.asinh)
+atan = _unary(pyth.atan)
+atanh = _unary(pyth.atanh)
+bitwise_invert = _unary(pyth.bitwise_not)
+ceil = _unary(pyth.ceil)
+conj = _unary(pyth.conj)
+cos = _unary(pyth.cos)
+cosh = _unary(pyth.cosh)
+exp = _unary(pyth.exp)
+expm1 = _unary(pyth.expm1)
+floor = _unary(pyth.floor)
+imag = _unary(pyth.imag)
+isfinite = _unary(pyth.isfinite)
+isinf = _unary(pyth.isinf)
+isnan = _unary(pyth.isnan)
+log = _unary(pyth.log)
+log10 = _unary(pyth.log10)
+log1p = _unary(pyth.log1p)
+log2 = _unary(pyth.log2)
+logical_not = _unary(pyth.logical_not)
+negative = _unary(pyth.neg)
+positive = _unary(pyth.clone)
+real = _unary(pyth.real)
+reciprocal = _unary(pyth.reciprocal)
+signbit = _unary(pyth.signbit)
+sin = _unary(pyth.sin)
+sinh = _unary(pyth.sinh)
+sqrt = _unary(pyth.sqrt)
+square = _unary(pyth.square)
+tan = _unary(pyth.tan)
+tanh = _unary(pyth.tanh)
+trunc = _unary(pyth.trunc)
+
+add = _binary(pyth.add)
+atan2 = _binary(pyth.atan2)
+bitwise_and = _binary(pyth.bitwise_and)
+bitwise_left_shift = _binary(pyth.bitwise_left_shift)
+bitwise_or = _binary(pyth.bitwise_or)
+bitwise_right_shift = _binary(pyth.bitwise_right_shift)
+bitwise_xor = _binary(pyth.bitwise_xor)
+copysign = _binary(pyth.copysign)
+divide = _binary(pyth.div)
+equal = _binary(pyth.eq)
+floor_divide = _binary(pyth.floor_divide)
+greater = _binary(pyth.gt)
+greater_equal = _binary(pyth.ge)
+hypot = _binary(pyth.hypot)
+less = _binary(pyth.lt)
+less_equal = _binary(pyth.le)
+logaddexp = _binary(pyth.logaddexp)
+logical_and = _binary(pyth.logical_and)
+logical_or = _binary(pyth.logical_or)
+logical_xor = _binary(pyth.logical_xor)
+maximum = _binary(pyth.maximum)
+minimum = _binary(pyth.minimum)
+multiply = _binary(pyth.mul)
+nextafter = _binary(pyth.nextafter)
+not_equal = _binary(pyth.ne)
+pow = _binary(pyth.pow)
+remainder = _binary(pyth.remainder)
+subtract = _binary(pyth.sub)
+
+
+def clip(x: Tensor, /, min: Any = None, max: Any = None) -> Tensor:
+    """The result has the dtype of `x`, whatever the bounds have."""
+    if min is None and max is None:
+        return x.clone()
+    if x.dtype in KINDS["integral"]:
+        info = pyth.iinfo(x.dtype)
+        min, max = (_saturated(bound, x.dtype, info.min, info.max) for bound in (min, max))
+    return pyth.clamp(x, min, max).to(x.dtype)
+
+
+def _saturated(bound: Any, dtype: pyth.dtype, lowest: int, highest: int) -> Any:
+    """An integer bound within the range of `dtype`, so that promotion loses nothing."""
+    if isinstance(bound, int):
+        return sorted((lowest, bound, highest))[1]
+    if isinstance(bound, Tensor) and bound.dtype is not dtype and bound.dtype in KINDS["integral"]:
+        own = pyth.iinfo(bound.dtype)
+        return bound.clamp(max(lowest, own.min), min(highest, own.max)).to(dtype)
+    return bound
+
+
+def round(x: Tensor, /) -> Tensor:
+    return pyth.view_as_complex(pyth.view_as_real(x).round()) if x.is_complex() else x.round()
+
+
+def sign(x: Tensor, /) -> Tensor:
+    """NaN stays NaN, where PyTorch gives 0."""
+    if x.is_complex():
+        return x.sgn()
+    return pyth.where(x.isnan(), x, x.sign()) if x.is_floating_point() else x.sign()
+
+
+def where(condition: Tensor, x1: Operand, x2: Operand, /) -> Tensor:
+    has_tensor = isinstance(x1, Tensor) or isinstance(x2, Tensor)
+    operands = _operands(x1, x2) if has_tensor else (x1, x2)
+    return pyth.where(condition.bool(), *operands)
+
+
+name_functions(globals())

@@ -1,0 +1,73 @@
+"""Most operations are published at import, and declared when their module is first used."""
+
+import pickle
+
+from support import load_every_operation, run_python
+
+import pyth
+from pyth._core.declare import UNLOADED
+
+
+def test_each_published_name_is_declared_by_its_module():
+    load_every_operation()
+    assert UNLOADED == {}
+
+
+def test_loading_adds_no_name_and_replaces_none():
+    run_python("""
+        import pyth
+        spaces = pyth, pyth.Tensor
+        before = [dict(vars(space)) for space in spaces]
+        for members in before:
+            for member in members.values():
+                getattr(member, "__name__", None)
+        for space, members in zip(spaces, before):
+            now = {name: value for name, value in vars(space).items() if name[0] != "_"}
+            changed = [name for name in now if now[name] is not members.get(name)]
+            assert not changed, changed
+    """)
+
+
+def test_a_name_taken_before_loading_is_the_operation_itself():
+    run_python("""
+        import sys
+        from pyth import Tensor, tensor, tile
+        assert "pyth._ops.shape.composites" not in sys.modules
+        assert tile(tensor([1, 2]), (2,)).tolist() == [1, 2, 1, 2]
+        assert tile is Tensor.tile is sys.modules["pyth._ops.shape.composites"].tile
+    """)
+
+
+def test_loading_keeps_what_the_user_put_in_an_operations_place():
+    run_python("""
+        import pyth
+        original = pyth.tile
+        pyth.tile = mine = lambda *arguments: original(*arguments) + 1
+        assert pyth.tile(pyth.tensor([1]), (2,)).tolist() == [2, 2]
+        assert pyth.tile is mine
+    """)
+
+
+def test_threads_may_race_to_the_first_call():
+    run_python("""
+        import sys, threading, pyth
+        sys.setswitchinterval(1e-6)
+        start, found = threading.Barrier(8), []
+        def call():
+            start.wait()
+            found.append(pyth.tensor([1, 2]).repeat_interleave(pyth.tensor([2, 1])).tolist())
+        threads = [threading.Thread(target=call) for _ in range(8)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+        assert found == [[1, 1, 2]] * 8, found
+    """)
+
+
+def test_an_unloaded_operation_pickles_by_name():
+    run_python(f"""
+        import pickle, pyth
+        assert pickle.dumps(pyth.tile) == {pickle.dumps(pyth.tile)!r}
+        assert pickle.loads(pickle.dumps(pyth.Tensor.cumsum_)) is pyth.Tensor.cumsum_
+    """)
