@@ -55,7 +55,19 @@ def test_a_result_can_be_cast_to_its_own_kind_or_a_later_one():
 
 @pytest.mark.parametrize(
     ("alias", "name"),
-    [*enumerate(CODES), (11, "bool"), (bool, "bool"), (int, "int64"), (float, "float64"), (9, "complex64"), (10, "complex128"), (complex, "complex128"), (27, "uint16"), (28, "uint32"), (29, "uint64")],
+    [
+        *enumerate(CODES),
+        (11, "bool"),
+        (bool, "bool"),
+        (int, "int64"),
+        (float, "float64"),
+        (9, "complex64"),
+        (10, "complex128"),
+        (complex, "complex128"),
+        (27, "uint16"),
+        (28, "uint32"),
+        (29, "uint64"),
+    ],
 )
 def test_type_codes_and_builtin_types_stand_for_dtypes(alias, name):
     assert pyth.tensor([1], dtype=alias).dtype is getattr(pyth, name)

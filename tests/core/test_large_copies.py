@@ -111,7 +111,10 @@ def test_large_images_change_layout(check, source, target, channels, move):
 
 @pytest.mark.parametrize(
     ("source", "target", "step"),
-    [(*pair, step) for pair, step in zip(SAME + CONVERTING, [2, 3, 2, 3, 3, 2, 4, 9], strict=True)],
+    [
+        (*pair, step)
+        for pair, step in zip(SAME + CONVERTING, [2, 3, 2, 3, 2, 3, 2, 4, 9, 2, 3], strict=True)
+    ],
 )
 def test_strided_gather(check, source, target, step):
     values = noise(count_for(STREAMED, source, target) * step, source)

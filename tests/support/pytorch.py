@@ -16,7 +16,12 @@ def check_installed():
         )
 
 
-def import_torch():
+def import_peer(name):
+    """PyTorch, or another of the large packages in tools/requirements-peers.txt."""
     if not ENABLED:
-        pytest.skip("needs PyTorch, which PYTH_TEST_ORACLE=0 turns off", allow_module_level=True)
-    return importlib.import_module("torch")
+        pytest.skip(f"needs {name}, which PYTH_TEST_ORACLE=0 turns off", allow_module_level=True)
+    return importlib.import_module(name)
+
+
+def import_torch():
+    return import_peer("torch")

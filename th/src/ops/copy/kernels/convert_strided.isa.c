@@ -14,7 +14,8 @@ TH_INLINE void convert_one(th_dtype to, char *dst, th_dtype from, const char *sr
         return;
     }
     if (to == TH_Half && from != TH_Half) {
-        th_store_bits(2, dst, _cvtss_sh(th_load_float(from, src), _MM_FROUND_TO_NEAREST_INT));
+        float value = th_load_float(th_to_real(from), src);
+        th_store_bits(2, dst, _cvtss_sh(value, _MM_FROUND_TO_NEAREST_INT));
         return;
     }
 #endif
