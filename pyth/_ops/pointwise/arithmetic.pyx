@@ -4,7 +4,7 @@ from cpython.object cimport PyObject
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_object
-from pyth._core.elements cimport plain_number
+from pyth._core.elements cimport plain_scalar
 from pyth._core.runtime cimport number_text
 from pyth._core.shapes cimport as_long
 from pyth._core.tensor cimport Tensor, is_tensor, needs_dispatch
@@ -39,7 +39,7 @@ cdef dict SPECIAL_POWERS = {
 
 
 cdef Tensor add_or_sub(str name, out, bint in_place, a, b, alpha, bint subtracts):
-    a, b, alpha = operand(a, name), operand(b, name), plain_number(alpha, name)
+    a, b, alpha = operand(a, name), operand(b, name), plain_scalar(alpha, name)
     if type(alpha) is int and alpha == 1:
         return apply(SUB if subtracts else ADD, name, out, in_place, a, b)
     if subtracts:
@@ -100,7 +100,7 @@ infix("truediv", DIV, div)
 cdef Tensor power(str name, out, bint in_place, base, exponent):
     if isinstance(base, Tensor) and not isinstance(exponent, Tensor):
         dtype = result_type(base, exponent, None)
-        if exponent < 0 and not th.th_is_floating(dtype):
+        if not th.th_is_inexact(dtype) and exponent < 0:
             raise ValueError(
                 f"{name}: integers to negative integer powers are not allowed, "
                 f"got {dtype_object(dtype)} and {number_text(exponent)}"
@@ -198,7 +198,7 @@ def addcmul(
     out: Tensor | None = None,
 ) -> Tensor:
     """Return `input + value * tensor1 * tensor2`."""
-    value = plain_number(value, "addcmul")
+    value = plain_scalar(value, "addcmul")
     return apply(ADDCMUL, "addcmul", out, False, input, tensor1, tensor2, (value,))
 
 
@@ -207,14 +207,14 @@ def addcmul_(
     Tensor self not None, Tensor tensor1 not None, Tensor tensor2 not None, *, value: Number = 1
 ) -> Self:
     """In-place version of `addcmul`."""
-    value = plain_number(value, "addcmul_")
+    value = plain_scalar(value, "addcmul_")
     return apply(ADDCMUL, "addcmul_", self, True, self, tensor1, tensor2, (value,))
 
 
 cdef Tensor add_quotient(str name, out, bint in_place, a, Tensor b, Tensor c, value):
-    if not th.th_is_floating(b.ref.dtype) and not th.th_is_floating(c.ref.dtype):
+    if not th.th_is_inexact(b.ref.dtype) and not th.th_is_inexact(c.ref.dtype):
         raise TypeError(f"{name}: integer division is not supported, got {b.dtype} and {c.dtype}")
-    return apply(ADDCDIV, name, out, in_place, a, b, c, (plain_number(value, name),))
+    return apply(ADDCDIV, name, out, in_place, a, b, c, (plain_scalar(value, name),))
 
 
 @operation(method=True)
@@ -239,7 +239,7 @@ def addcdiv_(
 
 
 cdef Tensor interpolate(str name, out, bint in_place, Tensor start, Tensor end, weight):
-    if start.ref.dtype != end.ref.dtype or not th.th_is_floating(end.ref.dtype):
+    if start.ref.dtype != end.ref.dtype or not th.th_is_inexact(end.ref.dtype):
         raise TypeError(f"{name}: expected one floating dtype, got {start.dtype} and {end.dtype}")
     return apply(LERP, name, out, in_place, start, end, operand(weight, name))
 

@@ -1,7 +1,7 @@
 """`clamp`, `where`, `equal`, `isclose` and `allclose`."""
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport as_flag, is_integral
+from pyth._core.arguments cimport as_flag
 from pyth._core.elements cimport plain_number, store_element
 from pyth._core.tensor cimport Tensor, check_on, device_of
 from pyth._interop.foreign_arrays cimport tensor_argument
@@ -128,7 +128,7 @@ cdef tuple read_tolerances(str name, Tensor input, Tensor other, rtol, atol):
 
 cdef Ufunc isclose_ufunc(str name, Tensor input, equal_nan):
     cdef bint nans_match = as_flag(equal_nan, name, "equal_nan")
-    return CLOSE_OR_NAN if nans_match and not is_integral(input.ref.dtype) else CLOSE
+    return CLOSE_OR_NAN if nans_match and th.th_is_inexact(input.ref.dtype) else CLOSE
 
 
 @operation(method=True)

@@ -94,7 +94,7 @@ binary(
     in_place=False,
 )
 unary("neg", "Return the negation.", lambda grad: -grad, operator="neg")
-unary("abs", "Return the absolute value.", lambda grad, input: grad * input.sign(), operator="abs")
+unary("abs", "Return the absolute value.", lambda grad, input: grad * input.sgn(), operator="abs")
 unary("sign", "Return -1, 0 or 1. NaN gives 0.", flat)
 unary(
     "relu",

@@ -11,9 +11,11 @@ cdef extern from "ops/pointwise/pointwise.h" nogil:
     ctypedef struct th_op_traits:
         int inputs
         bint returns_bool
+        bint returns_real
         bint has_condition
 
     ctypedef struct th_op:
+        const char *name
         th_op_traits traits
 
     ctypedef struct th_pointwise:
@@ -39,8 +41,8 @@ cdef enum Promotion:
 
 @cython.final
 cdef class Ufunc:
-    cdef th_op kernels
-    cdef Ufunc for_integers
+    cdef th_op kernels, complex_kernels
+    cdef Ufunc for_integers, for_mixed_signs
     cdef Promotion promotion
     cdef bint wraps, exact_scalars, rejects_bool, double_parameters
 

@@ -8,12 +8,13 @@ from cpython.buffer cimport PyObject_CheckBuffer
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongAndOverflow
 from cpython.object cimport PyObject, binaryfunc
+from libc.limits cimport LONG_MIN
 from libc.string cimport memset
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport default_dtype, dtype_object
 from pyth._core.elements cimport (
-    dtype_of_number, is_array, store_element, store_if_fits, store_scale
+    dtype_of_number, is_array, plain_number, store_element, store_if_fits, store_scale
 )
 from pyth._core.engine cimport th_storage
 from pyth._core.operands cimport (
@@ -45,7 +46,8 @@ cdef extern from "Python.h":
 
 cdef tuple COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 cdef dict PROMOTIONS = {"promoted": PROMOTED, "floating": FLOATING, "bool": BOOLEAN}
-cdef dict NUMBER_TYPES = {"b": bool, "i": int, "u": int, "f": float}  # by NumPy's `dtype.kind`
+# By NumPy's `dtype.kind`.
+cdef dict NUMBER_TYPES = {"b": bool, "i": int, "u": int, "f": float, "c": complex}
 
 
 @cython.final
@@ -53,7 +55,8 @@ cdef class Ufunc:
     """As in NumPy: an operation's kernels for each dtype, and the rules that choose among them.
 
     types: how the operands are promoted. "floating" turns integers into the default dtype.
-    for_integers: the kernel that serves integer dtypes, if that is another.
+    for_integers: the kernel that serves integer dtypes and bool, if that is another.
+    for_complex: likewise for complex dtypes. Its name in C starts with `complex_`.
     wraps: the result wraps, so an int need only fit the dtype's bits, with either sign.
     exact_scalars: a number is not first rounded to a 16-bit float.
     rejects_bool: no operand may be a bool.
@@ -66,17 +69,30 @@ cdef class Ufunc:
         *,
         types: str = "promoted",
         for_integers: str | None = None,
+        for_complex: str | None = None,
         wraps: bool = False,
         exact_scalars: bool = False,
         rejects_bool: bool = False,
         double_parameters: bool = False,
     ) -> None:
+        th_find_op(&self.complex_kernels, f"complex_{for_complex or kernel}".encode())
         if not th_find_op(&self.kernels, kernel.encode()):
             raise LookupError(f"no kernel is named {kernel}")
         self.for_integers = None if for_integers is None else Ufunc(for_integers)
+        self.for_mixed_signs = Ufunc(f"mixed_{kernel}") if kernel in COMPARISONS else None
         self.promotion = PROMOTIONS[types]
         self.wraps, self.exact_scalars, self.rejects_bool = wraps, exact_scalars, rejects_bool
         self.double_parameters = double_parameters
+
+    def apply(self, str name, a, b=None, *, tuple parameters=None, out=None, bint in_place=False):
+        """For Python modules. With `in_place` the result goes to `a`."""
+        a = operand(a, name)
+        b = operand(b, name) if self.kernels.traits.inputs > 1 else None
+        if parameters is not None:
+            parameters = tuple([plain_number(value, name) for value in parameters[:2]])
+        if self.kernels.traits.inputs > 2:
+            raise TypeError(f"{name}: the kernel takes three inputs")
+        return apply(self, name, a if in_place else out, in_place, a, b, None, parameters)
 
 
 cdef object convert_operand(value):
@@ -84,6 +100,8 @@ cdef object convert_operand(value):
         return value
     if isinstance(value, (int, float)):
         return float(value) if isinstance(value, float) else int(value)
+    if isinstance(value, complex):
+        return complex(value)
     cdef bint is_scalar = is_numpy_scalar(value)
     if not is_scalar:
         if not is_array(value):
@@ -109,7 +127,7 @@ cdef object operand(value, str name):
 
 
 cdef inline int category(int dtype) noexcept:
-    """Bool, integer or floating point, in ascending order."""
+    """Bool, integer, floating point or complex, in ascending order."""
     if dtype < 0:
         return -1
     return th.TH_SIGNED if th.th_is_integer(<th_dtype>dtype) else th.th_dtypes[dtype].kind
@@ -156,7 +174,11 @@ cdef inline th_dtype load_operands(Call *call, a, b, c, bint has_condition) exce
     if c is not None:
         load_operand(call, 2, c, True)
     for priority in range(PRIORITIES):
-        if category(call.dtypes[priority]) > category(dtype):
+        if category(call.dtypes[priority]) <= category(dtype):
+            continue
+        if category(dtype) == th.TH_FLOATING:  # it becomes complex, and keeps its precision
+            dtype = th.th_to_complex(<th_dtype>dtype)
+        else:
             dtype = call.dtypes[priority]
     return <th_dtype>dtype
 
@@ -178,6 +200,9 @@ cdef int load_scalar(Call *call, int slot, number, Ufunc ufunc, str name) except
     if type(number) is float:
         view.dtype, (<double *>scalar)[0] = th.TH_Double, PyFloat_AS_DOUBLE(number)
         return 0
+    if type(number) is complex:
+        view.dtype = th.TH_ComplexDouble
+        return store_element(view.dtype, scalar, number, name)
 
     integer = PyLong_AsLongAndOverflow(number, &overflows)
     view.dtype, (<long *>scalar)[0] = th.TH_Long, integer
@@ -206,7 +231,7 @@ cdef int load_parameter(Call *call, int slot, number, Ufunc ufunc, str name) exc
     cdef th_dtype dtype = th_kernel_type(call.pointwise.dtype)
     if ufunc.double_parameters:
         dtype = th.TH_Double
-    if type(number) is float and not th.th_is_floating(dtype):
+    if type(number) is not int and category(dtype_of_number(number)) > category(dtype):
         raise TypeError(f"{name}: {dtype_object(dtype)} operands cannot be scaled by {number}")
     return store_scale(dtype, &call.pointwise.parameters[slot], number, name)
 
@@ -217,12 +242,18 @@ cdef inline bint have_same_dtype(a, b) noexcept:
     return (<Tensor>a).ref.dtype == (<Tensor>b).ref.dtype
 
 
-cdef inline bint compares_inexactly(const Call *call, Ufunc ufunc, th_dtype dtype) noexcept:
-    """Whether 64-bit integers would be compared as doubles, in which neighbours can be equal."""
-    cdef th_dtype a = call.views[0].dtype, b = call.views[1].dtype
-    if not (th.th_exceeds_int64(a) or th.th_exceeds_int64(b)) or dtype != th.TH_Double:
-        return False
-    return ufunc.kernels.traits.returns_bool and th.TH_Long in (a, b)
+cdef inline bint is_signed(th_dtype dtype) noexcept:
+    return th.th_dtypes[<int>dtype].kind == th.TH_SIGNED
+
+
+cdef inline void compare_mixed_signs(Call *call, Ufunc ufunc) noexcept:
+    """No dtype holds both uint64 and a signed integer, so such tensors have their own kernels."""
+    cdef int slot
+    for slot in range(2):
+        if is_signed(call.views[slot].dtype) and th.th_exceeds_int64(call.views[1 - slot].dtype):
+            call.pointwise.op = &ufunc.for_mixed_signs.kernels
+            call.pointwise.dtype = call.views[1 - slot].dtype
+            (<long *>&call.pointwise.parameters[slot])[0] = LONG_MIN
 
 
 cdef inline int prepare(Call *call, Ufunc ufunc, str name, a, b, c, tuple parameters) except -1:
@@ -242,15 +273,15 @@ cdef inline int prepare(Call *call, Ufunc ufunc, str name, a, b, c, tuple parame
         dtype = th.TH_Bool
     elif ufunc.promotion == FLOATING and category(dtype) <= th.TH_SIGNED:
         dtype = default_dtype()
-    elif b is not None and compares_inexactly(call, ufunc, dtype):
-        raise TypeError(f"{name}: no integer dtype holds both {a.dtype} and {b.dtype}; convert one")
     if ufunc.rejects_bool:
         for slot in range(ufunc.kernels.traits.inputs):
             if call.views[slot].dtype == th.TH_Bool:
                 raise TypeError(f"{name}: not defined for pyth.bool; use ^ or ~, or convert it")
     call.pointwise.op = &ufunc.kernels
-    if ufunc.for_integers is not None and th.th_is_integer(dtype):
+    if ufunc.for_integers is not None and not th.th_is_inexact(dtype):
         call.pointwise.op = &ufunc.for_integers.kernels
+    elif th.th_is_complex(dtype) and ufunc.complex_kernels.name != NULL:
+        call.pointwise.op = &ufunc.complex_kernels
     call.pointwise.dtype = dtype
     call.pointwise.exact_scalars = ufunc.exact_scalars
 
@@ -264,6 +295,8 @@ cdef inline int prepare(Call *call, Ufunc ufunc, str name, a, b, c, tuple parame
     if parameters is not None:
         for slot in range(len(parameters)):
             load_parameter(call, slot, parameters[slot], ufunc, name)
+    if ufunc.for_mixed_signs is not None and isinstance(a, Tensor) and isinstance(b, Tensor):
+        compare_mixed_signs(call, ufunc)
     return 0
 
 
@@ -310,6 +343,8 @@ cdef Tensor apply(
                 f"{name}: the result is {dtype_object(result.dtype)}, "
                 f"which cannot be cast to {dtype_object(dst.dtype)}"
             )
+        if in_place and call.pointwise.op.traits.returns_real:
+            raise TypeError(f"{name}: the result is real, so it cannot be computed in place")
         if th.th_view_same_shape(&result, &dst):
             run(&call, &dst, name)
             return <Tensor>out
@@ -336,19 +371,26 @@ cdef bint any_is(Ufunc ufunc, str name, bint expected, a, b, tuple parameters=No
     return found
 
 
-cdef object declare_variants(function, in_place_function, str name, str doc):
+cdef object declare_variants(function, in_place_function, str name, str doc, module):
     function.__doc__ = doc
-    declared = operation(function, name=name, method=True)
-    if in_place_function is not None:
+    declared = operation(function, name=name, module=module, method=module == "pyth")
+    if in_place_function and module == "pyth":
         in_place_function.__doc__ = f"In-place version of `{name}`."
         inplace(declared, name=f"{name}_")(in_place_function)
     return declared
 
 
-def unary(str name, str doc, formula=None, *, str operator=None, bint in_place=True, **rules):
+cdef str qualified(str name, module):
+    return name if module is None else f"{module}.{name}".removeprefix("pyth.")
+
+
+def unary(
+    str name, str doc, formula=None, *, kernel=None, str operator=None, bint in_place=True,
+    module="pyth", **rules
+):
     if formula is not None:
-        derivative(name, input=formula)
-    cdef Ufunc ufunc = Ufunc(name, **rules)
+        derivative(qualified(name, module), input=formula)
+    cdef Ufunc ufunc = Ufunc(kernel or name, **rules)
     cdef str name_ = f"{name}_"
 
     def function(Tensor input not None, *, out: Tensor | None = None) -> Tensor:
@@ -360,17 +402,19 @@ def unary(str name, str doc, formula=None, *, str operator=None, bint in_place=T
     def prefix(Tensor self not None, /) -> Tensor:
         return apply(ufunc, name, None, False, self)
 
-    declared = declare_variants(function, in_place_function if in_place else None, name, doc)
+    declared = declare_variants(function, in_place and in_place_function, name, doc, module)
     if operator:
         prefix.__doc__ = doc
         method(prefix, name=f"__{operator}__", variant_of=declared)
+    return declared
 
 
 def binary(
-    str name, str doc, *formulas, kernel=None, str operator=None, bint in_place=True, **rules
+    str name, str doc, *formulas, kernel=None, str operator=None, bint in_place=True,
+    module="pyth", **rules
 ):
     if formulas:
-        derivative(name, input=formulas[0], other=formulas[-1])
+        derivative(qualified(name, module), input=formulas[0], other=formulas[-1])
     cdef Ufunc ufunc = Ufunc(kernel or name, **rules)
     cdef str name_ = f"{name}_"
 
@@ -380,9 +424,10 @@ def binary(
     def in_place_function(Tensor self not None, other: Operand) -> Self:
         return apply(ufunc, name_, self, True, self, operand(other, name_))
 
-    declared = declare_variants(function, in_place_function if in_place else None, name, doc)
+    declared = declare_variants(function, in_place and in_place_function, name, doc, module)
     if operator:
         infix(operator, ufunc, declared)
+    return declared
 
 
 cdef inline object binary_operator(Ufunc ufunc, str name, str operator, left, right):

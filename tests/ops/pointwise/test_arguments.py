@@ -156,7 +156,7 @@ REFUSALS = [
     ("t.exp_()", TypeError, "cannot be cast to pyth.int64"),
     ("t.add_('1')", TypeError, "expected a tensor or a number, got str"),
     ("t.add_(None)", TypeError, "got NoneType"),
-    ("t.mul_(1j)", TypeError, "got complex"),
+    ("t.mul_(1j)", TypeError, "pyth.complex64, which cannot be cast"),
     ("t.mul_(2**64)", OverflowError, "does not fit in pyth.int64"),
     ("t.byte() + 256", OverflowError, "256 does not fit in pyth.uint8"),
     ("t.byte() // -1", OverflowError, "-1 does not fit in pyth.uint8"),

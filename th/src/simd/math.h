@@ -17,10 +17,5 @@
 #define TH_HAS_FMA 0
 #endif
 
-#define TH_REAL_BITS 32
-#include "simd/math/instantiate.h"
-#undef TH_REAL_BITS
-
-#define TH_REAL_BITS 64
-#include "simd/math/instantiate.h"
-#undef TH_REAL_BITS
+#define TH_MATH_FILE "simd/math/elementary.h"
+#include "simd/math/both_widths.h"

@@ -14,6 +14,8 @@ using uint64_t = unsigned long;
 #define INFINITY __uint_as_float(0x7F800000)
 #undef NAN
 #define NAN __uint_as_float(0x7FC00000)
+#undef M_PI
+#define M_PI 3.141592653589793
 
 // The CPU's polynomials exist to vectorise, which CUDA's own functions need not.
 #define th_acos acos

@@ -12,12 +12,24 @@
 /* The half-precision elements that the fast path converts on the stack. */
 enum { MAX_FAST_HALVES = 256 };
 
+static th_dtype as_unsigned(th_dtype dtype)
+{
+    long size = th_item_size(dtype);
+    if (th_dtypes[dtype].kind != TH_SIGNED)
+        return dtype;
+    return size == 1 ? TH_Byte : size == 2 ? TH_UInt16 : size == 4 ? TH_UInt32 : TH_UInt64;
+}
+
 bool th_find_op(th_op *op, const char *name)
 {
     /* The last entry with this name gives the traits. */
-    const th_op_entry *tables[] = {TH_BEST(th_half_ops)(),       TH_WIDEST(th_arithmetic_ops)(),
-                                   TH_WIDEST(th_division_ops)(), TH_WIDEST(th_logic_ops)(),
-                                   TH_WIDEST(th_function_ops)(), TH_WIDEST(th_torch7_ops)()};
+    const th_op_entry *tables[] = {TH_BEST(th_half_ops)(),
+                                   TH_WIDEST(th_arithmetic_ops)(),
+                                   TH_WIDEST(th_division_ops)(),
+                                   TH_WIDEST(th_logic_ops)(),
+                                   TH_WIDEST(th_function_ops)(),
+                                   TH_WIDEST(th_torch7_ops)(),
+                                   TH_WIDEST(th_complex_arithmetic_ops)()};
     *op = (th_op){0};
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
         for (const th_op_entry *entry = tables[i]; entry->name; entry++) {
@@ -25,11 +37,13 @@ bool th_find_op(th_op *op, const char *name)
                 continue;
             op->name = entry->name;
             op->traits = entry->traits;
-            for (int t = 0; t < TH_DTYPE_COUNT; t++)
-                if (entry->kernels[t]) {
-                    op->kernels[t] = entry->kernels[t];
+            for (int t = 0; t < TH_DTYPE_COUNT; t++) {
+                th_map *kernel = entry->kernels[t] ?: entry->kernels[as_unsigned(t)];
+                if (kernel) {
+                    op->kernels[t] = kernel;
                     op->formulas[t] = entry->formula;
                 }
+            }
         }
     return op->name;
 }
@@ -92,12 +106,6 @@ TH_INLINE bool is_laid_out_as(const th_view *view, const th_view *packed, long c
     return th_view_in_bounds(view, count) && th_view_is_aligned(view);
 }
 
-/* The dtype that an operand must have for the fast path. */
-TH_INLINE th_dtype stored_type(const th_pointwise *call, int operand)
-{
-    return th_operand_type(call, operand) == TH_Bool ? TH_Bool : call->dtype;
-}
-
 TH_INLINE const th_view *first_with_dimensions(const th_pointwise *call)
 {
     int i = 0;
@@ -122,9 +130,9 @@ TH_INLINE long describe_contiguous(th_view *result, const th_pointwise *call)
     }
     for (int i = 0; i < call->op->traits.inputs; i++) {
         const th_view *input = call->inputs[i];
-        if (input->rank == 0
-                ? !is_laid_out_as(input, input, 1)
-                : input->dtype != stored_type(call, i + 1) || !is_laid_out_as(input, result, count))
+        if (input->rank == 0 ? !is_laid_out_as(input, input, 1)
+                             : input->dtype != th_promoted_type(call, i + 1) ||
+                                   !is_laid_out_as(input, result, count))
             return 0;
     }
     return is_half && count > MAX_FAST_HALVES ? 0 : count;
@@ -132,9 +140,12 @@ TH_INLINE long describe_contiguous(th_view *result, const th_pointwise *call)
 
 static th_status check_devices(const th_pointwise *call, const th_device *device)
 {
-    for (int i = 0; i < call->op->traits.inputs; i++)
+    for (int i = 0; i < call->op->traits.inputs; i++) {
+        if (!call->op->formulas[th_kernel_type(call->dtype)])
+            TH_TRY(th_view_check_on_host(call->inputs[i]));
         if (call->inputs[i]->rank > 0 || th_view_device(call->inputs[i]))
             TH_TRY(th_check_device(call->inputs[i], device));
+    }
     return TH_OK;
 }
 
@@ -143,7 +154,7 @@ th_status th_pointwise_describe(th_view *result, th_pointwise *call)
     const th_op_traits *traits = &call->op->traits;
     if (!call->op->kernels[th_kernel_type(call->dtype)])
         return th_fail(TH_ETYPE, "not defined for pyth.%s", th_dtypes[call->dtype].name);
-    th_view_init(result, traits->returns_bool ? TH_Bool : call->dtype, NULL);
+    th_view_init(result, th_promoted_type(call, 0), NULL);
     call->device = NULL;
     if ((call->fast_count = describe_contiguous(result, call)))
         return TH_OK;
@@ -217,7 +228,7 @@ static TH_NOINLINE void run_contiguous_half(const th_view *dst, const th_pointwi
             TH_BEST(th_convert)(type, buffers[i], own, th_view_data(view), count, NULL);
         } else if (i > 0) {
             th_element rounded, value;
-            th_dtype via = call->exact_scalars ? type : stored_type(call, i);
+            th_dtype via = call->exact_scalars ? type : th_promoted_type(call, i);
             th_convert_element(via, &rounded, own, th_view_data(view));
             th_convert_element(type, &value, via, &rounded);
             th_repeat_each(th_item_size(type), buffers[i], block.line_step[i], value.bytes, 0, 1);
@@ -233,7 +244,7 @@ static TH_NOINLINE void run_contiguous_half(const th_view *dst, const th_pointwi
 TH_INLINE bool run_contiguous(const th_view *dst, const th_pointwise *call)
 {
     long count = call->fast_count;
-    if (dst->dtype != stored_type(call, 0) ||
+    if (dst->dtype != th_promoted_type(call, 0) ||
         !is_laid_out_as(dst, first_with_dimensions(call), count) ||
         th_storage_is_read_only(dst->storage))
         return false;

@@ -23,7 +23,7 @@ static inline th_dtype th_kernel_type(th_dtype dtype)
 
 typedef struct th_pointwise {
     const th_op *op;
-    th_dtype dtype; /* the inputs are converted to this, and the result has it unless it is Bool */
+    th_dtype dtype;     /* the inputs are converted to this, and most results have it */
     bool exact_scalars; /* a 0-dim input is not rounded to half precision first */
     const th_view *inputs[TH_MAX_INPUTS];
     th_element parameters[TH_MAX_PARAMETERS];

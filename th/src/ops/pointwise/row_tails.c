@@ -28,10 +28,11 @@ void th_repeat_each(long size, char *dst, long bytes, const char *src, long step
 {
     typedef TH_UNALIGNED_VECTOR(uint64_t, 16) pair;
     for (; count > 0; count--, src += step, dst += bytes) {
-        uint64_t word = th_repeated_bits(size, src);
+        uint64_t word = th_repeated_bits(th_min(size, 8), src);
+        pair words = {word, size == 16 ? (uint64_t)th_load_bits(8, src + 8) : word};
         for (long at = 0; at < bytes; at += 2 * sizeof(pair)) {
-            *(pair *)(dst + at) = (pair){word, word};
-            *(pair *)(dst + at + sizeof(pair)) = (pair){word, word};
+            *(pair *)(dst + at) = words;
+            *(pair *)(dst + at + sizeof(pair)) = words;
         }
     }
 }

@@ -211,7 +211,8 @@ static void classify_operand(job *job, int operand)
     bool exact = operand > 0 && call->exact_scalars && call->inputs[operand - 1]->rank == 0;
     arg->type = th_operand_type(call, operand);
     arg->size = th_item_size(arg->type);
-    arg->rounded = arg->type == TH_Float && call->dtype != TH_Float && own != call->dtype && !exact;
+    arg->rounded = th_kernel_type(call->dtype) != call->dtype && arg->type == TH_Float &&
+                   own != call->dtype && !exact;
     arg->usable =
         own == arg->type && !arg->rounded && !((uintptr_t)loop->data[operand] & (arg->size - 1));
     for (int a = 1; job->nest && a < job->nest->rank; a++) {
@@ -286,7 +287,7 @@ static bool should_map_strided(const job *job)
         if (!job->args[i].usable)
             return false;
         if (step != size && step != 0)
-            cost += size == 8 || step > 4 * size || (i == 0 && size == 4) ? 2 : size == 4;
+            cost += size >= 8 || step > 4 * size || (i == 0 && size == 4) ? 2 : size == 4;
     }
     return cost >= 2 && call->op->traits.has_strided_loop && call->op->traits.inputs <= 2 &&
            !job->wanted;
@@ -305,6 +306,7 @@ bool th_map_loop(th_loop *loop, const th_pointwise *call, const bool *wanted)
 {
     job job = {.call = call, .loop = loop, .shift = th_line_shift(call), .wanted = wanted};
     long work = th_loop_work(loop), size = th_item_size(th_kernel_type(call->dtype));
+    size = th_max(size, th_item_size(th_operand_type(call, 0)));
     th_loop nest;
     job.nest = nest_short_axes(loop, &nest, size) ? &nest : NULL;
     bool transposed = false;

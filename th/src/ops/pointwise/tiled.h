@@ -7,12 +7,21 @@
 /* The limit of the fast path: more may be worth a second thread. */
 enum { TH_MAX_FAST_POINTWISE = 2048 };
 
+/* The dtype of an operand once it is promoted. Operand 0 is the result. */
+TH_INLINE th_dtype th_promoted_type(const th_pointwise *call, int operand)
+{
+    const th_op_traits *traits = &call->op->traits;
+    if (operand > 0)
+        return operand == 1 && traits->has_condition ? TH_Bool : call->dtype;
+    if (TH_UNLIKELY(traits->returns_real | traits->returns_complex))
+        return traits->returns_real ? th_to_real(call->dtype) : th_to_complex(call->dtype);
+    return traits->returns_bool ? TH_Bool : call->dtype;
+}
+
 /* The type that the kernel wants for an operand. */
 static inline th_dtype th_operand_type(const th_pointwise *call, int operand)
 {
-    bool flag = operand == 0 ? call->op->traits.returns_bool
-                             : operand == 1 && call->op->traits.has_condition;
-    return flag ? TH_Bool : th_kernel_type(call->dtype);
+    return th_kernel_type(th_promoted_type(call, operand));
 }
 
 /* log2 of the number of elements in a line. */
@@ -20,7 +29,7 @@ static inline int th_line_shift(const th_pointwise *call)
 {
     bool bytes = call->op->traits.returns_bool || call->op->traits.has_condition;
     return __builtin_ctz(TH_CACHE_LINE) -
-           (bytes ? 0 : __builtin_ctz(th_item_size(th_kernel_type(call->dtype))));
+           (bytes ? 0 : __builtin_ctz(th_item_size(th_to_real(th_kernel_type(call->dtype)))));
 }
 
 /* Enough for a line of any operand, and for a tile of one. */

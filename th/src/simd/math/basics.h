@@ -81,3 +81,19 @@ TH_INLINE F(th_pair) F(th_two_product)(real a, real b)
     real product = a * b;
     return (F(th_pair)){product, FMA(a, b, -product)};
 }
+
+/* A power of 2 that takes a magnitude to where its square is normal and finite. */
+TH_INLINE real F(th_scale_for_squares)(real size, bool inverse)
+{
+    const real up = BY_WIDTH(0x1p90, 0x1p600), limit = BY_WIDTH(0x1p40, 0x1p400);
+    return size > limit ? (inverse ? up : 1 / up) : size < 1 / limit ? (inverse ? 1 / up : up) : 1;
+}
+
+TH_INLINE real F(th_hypot)(real x, real y)
+{
+    USE_LIBM_WITHOUT_FMA(hypot(x, y));
+    real a = ABS(x), b = ABS(y), size = a > b ? a : b, scale = F(th_scale_for_squares)(size, false);
+    real large = size * scale, small = (a > b ? b : a) * scale;
+    real result = F(sqrt)(FMA(large, large, small * small)) * F(th_scale_for_squares)(size, true);
+    return (a == R(INFINITY)) | (b == R(INFINITY)) ? R(INFINITY) : result;
+}

@@ -1,4 +1,4 @@
-/* Defines every elementary function for the floats of TH_REAL_BITS. */
+/* Defines the functions of the header TH_MATH_FILE for the floats of TH_REAL_BITS. */
 
 #if TH_REAL_BITS == 32
 #define real float
@@ -36,14 +36,7 @@
 /* Adding this rounds a number to an integer, which the low bits of the sum then hold. */
 #define ROUNDER BY_WIDTH(0x1.8p23, 0x1.8p52)
 
-/* Each uses those before it. */
-#include "simd/math/basics.h"
-
-#include "simd/math/exponential.h"
-#include "simd/math/logarithm.h"
-#include "simd/math/power.h"
-#include "simd/math/special.h"
-#include "simd/math/trigonometric.h"
+#include TH_MATH_FILE
 
 #undef real
 #undef word

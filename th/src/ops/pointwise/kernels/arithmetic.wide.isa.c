@@ -20,23 +20,25 @@
 
 // clang-format off
 #define OPS(X)                                                                                     \
-    X(add, BINARY, ALL, WRAP(a) + WRAP(b))                                                         \
-    X(sub, BINARY, NUMBERS, WRAP(a) - WRAP(b))                                                     \
+    X(add, BINARY, ALL_BITS, WRAP(a) + WRAP(b))                                                    \
+    X(sub, BINARY, NUMBER_BITS, WRAP(a) - WRAP(b))                                                 \
     X(mul, BINARY, BOOLEAN, a & b)                                                                 \
-    X(mul, BINARY, NUMBERS, WRAP(a) * WRAP(b))                                                     \
-    X(add_scaled, BINARY, INTEGRAL, WRAP(a) + WRAP(p) * WRAP(b))                                   \
+    X(mul, BINARY, NUMBER_BITS, WRAP(a) * WRAP(b))                                                 \
+    X(add_scaled, BINARY, INTEGRAL_BITS, WRAP(a) + WRAP(p) * WRAP(b))                              \
     X(add_scaled, BINARY, FLOATS, REAL(fma)(p, b, a))                                              \
-    X(addcmul, TERNARY, INTEGERS, WRAP(a) + WRAP(p) * WRAP(b) * WRAP(c))                           \
+    X(addcmul, TERNARY, BITS, WRAP(a) + WRAP(p) * WRAP(b) * WRAP(c))                               \
     X(addcmul, TERNARY, FLOATS, REAL(fma)(p * b, c, a))                                            \
     X(addcdiv, TERNARY, FLOATS, a + p * b / c)                                                     \
     X(lerp, TERNARY, FLOATS, LERP)                                                                 \
-    X(square, UNARY, NUMBERS, WRAP(a) * WRAP(a))                                                   \
-    X(cube, UNARY, NUMBERS, WRAP(a) * WRAP(a) * WRAP(a))                                           \
+    X(square, UNARY, NUMBER_BITS, WRAP(a) * WRAP(a))                                               \
+    X(cube, UNARY, NUMBER_BITS, WRAP(a) * WRAP(a) * WRAP(a))                                       \
     X(pow, SLOW_BINARY, INTEGERS, INTEGER_POWER)                                                   \
-    X(neg, UNARY, NUMBERS, -WRAP(a))                                                               \
+    X(neg, UNARY, NUMBER_BITS, -WRAP(a))                                                           \
     X(abs, UNARY, INTEGERS, a > 0 ? WRAP(a) : -WRAP(a))                                            \
     X(abs, UNARY, FLOATS, REAL(fabs)(a))                                                           \
     X(sign, UNARY, ALL, a > 0 ? 1 : a < 0 ? (T)-1 : 0)                                             \
+    X(copysign, BINARY, FLOATS, REAL(copysign)(a, b))                                              \
+    X(angle, UNARY, FLOATS, a < 0 ? (T)M_PI : a == a ? (T)0 : a)                                   \
     X(relu, UNARY, NUMBERS, a < 0 ? 0 : a)                                                         \
     X(floor, UNARY, FLOATS, REAL(floor)(a))                                                        \
     X(ceil, UNARY, FLOATS, REAL(ceil)(a))                                                          \
@@ -45,7 +47,7 @@
     X(round, UNARY, FLOATS, REAL(rint)(a))                                                         \
     X(round_to_fraction, UNARY, FLOATS, IS_INFINITE(a * p) ? a : REAL(rint)(a * p) / p)            \
     X(round_to_multiple, UNARY, FLOATS, REAL(rint)(a / p) * p)                                     \
-    X(same, UNARY, INTEGERS, a)
+    X(same, UNARY, BITS, a)
 // clang-format on
 
 #define TABLE th_arithmetic_ops

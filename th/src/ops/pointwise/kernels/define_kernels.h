@@ -5,7 +5,8 @@
  * `result` is an expression of the inputs a, b and c and the parameters p and q, in the type T.
  * With one or two inputs, two more expressions may follow: which elements are special cases that it
  * cannot take, and the slow path for those. A GPU compiles the last expression as C++, so that must
- * hold for any input. A file defines OPS and TABLE, and ends by including kernel_table.h. */
+ * hold for any input. A file defines OPS and TABLE, and HOST_ONLY if its expressions are not for a
+ * GPU, and ends by including kernel_table.h. */
 #pragma once
 
 #include <math.h>
@@ -25,32 +26,48 @@
 #define TERNARY(Y) Y(T, T, .inputs = 3, CHEAP)
 #define SLOW_UNARY(Y) Y(T, T, .inputs = 1, .cost = 4)
 #define SLOW_BINARY(Y) Y(T, T, .inputs = 2, .cost = 4)
+#define SLOW_TERNARY(Y) Y(T, T, .inputs = 3, .cost = 4)
 #define DIVISION(Y) Y(T, T, .inputs = 2, .divides = true, .cost = 4)
 #define TERNARY_DIVISION(Y) Y(T, T, .inputs = 3, .divides = true, .cost = 4)
 #define UNARY_PREDICATE(Y) Y(uint8_t, T, .inputs = 1, .returns_bool = true, CHEAP)
 #define BINARY_PREDICATE(Y) Y(uint8_t, T, .inputs = 2, .returns_bool = true, CHEAP)
+#define SLOW_PREDICATE(Y) Y(uint8_t, T, .inputs = 2, .returns_bool = true, .cost = 2)
+#define TO_REAL(Y) Y(PART(T), T, .inputs = 1, .returns_real = true, .cost = 4)
+#define TO_COMPLEX(Y) Y(COMPLEX_OF(T), T, .inputs = 2, .returns_complex = true, CHEAP)
+#define SLOW_TO_COMPLEX(Y) Y(COMPLEX_OF(T), T, .inputs = 2, .returns_complex = true, .cost = 4)
 #define SELECTION(Y) Y(T, uint8_t, .inputs = 3, .has_condition = true, .cost = 1)
 
 /* Half precision goes through Float. Any other dtype that is not listed is a TypeError. */
 #define BOOLEAN(Y, ...) Y(Bool, uint8_t, __VA_ARGS__)
-#define INTEGERS(Y, ...)                                                                           \
+/* Also serves the signed integers, for a result whose bits do not depend on the sign. */
+#define BITS(Y, ...)                                                                               \
     Y(Byte, uint8_t, __VA_ARGS__)                                                                  \
+    Y(UInt16, uint16_t, __VA_ARGS__) Y(UInt32, uint32_t, __VA_ARGS__) UINT64(Y, __VA_ARGS__)
+#define UINT64(Y, ...) Y(UInt64, uint64_t, __VA_ARGS__)
+#define SIGNED(Y, ...)                                                                             \
     Y(Char, int8_t, __VA_ARGS__)                                                                   \
-    Y(Short, int16_t, __VA_ARGS__)                                                                 \
-    Y(Int, int32_t, __VA_ARGS__)                                                                   \
-    Y(Long, int64_t, __VA_ARGS__) Y(UInt16, uint16_t, __VA_ARGS__)                                 \
-        Y(UInt32, uint32_t, __VA_ARGS__) Y(UInt64, uint64_t, __VA_ARGS__)
+    Y(Short, int16_t, __VA_ARGS__) Y(Int, int32_t, __VA_ARGS__) Y(Long, int64_t, __VA_ARGS__)
 #define FLOATS(Y, ...) Y(Float, float, __VA_ARGS__) Y(Double, double, __VA_ARGS__)
+#define COMPLEX(Y, ...)                                                                            \
+    Y(ComplexFloat, float _Complex, __VA_ARGS__) Y(ComplexDouble, double _Complex, __VA_ARGS__)
+#define INTEGERS(Y, ...) BITS(Y, __VA_ARGS__) SIGNED(Y, __VA_ARGS__)
 #define INTEGRAL(Y, ...) BOOLEAN(Y, __VA_ARGS__) INTEGERS(Y, __VA_ARGS__)
 #define NUMBERS(Y, ...) INTEGERS(Y, __VA_ARGS__) FLOATS(Y, __VA_ARGS__)
 #define ALL(Y, ...) INTEGRAL(Y, __VA_ARGS__) FLOATS(Y, __VA_ARGS__)
+#define INTEGRAL_BITS(Y, ...) BOOLEAN(Y, __VA_ARGS__) BITS(Y, __VA_ARGS__)
+#define NUMBER_BITS(Y, ...) BITS(Y, __VA_ARGS__) FLOATS(Y, __VA_ARGS__)
+#define ALL_BITS(Y, ...) INTEGRAL_BITS(Y, __VA_ARGS__) FLOATS(Y, __VA_ARGS__)
 #define ONE(...) +1
-_Static_assert(ALL(ONE, ) + 4 == TH_DTYPE_COUNT, "list each dtype but the two 16-bit floats above");
+_Static_assert(ALL(ONE, ) COMPLEX(ONE, ) + 2 == TH_DTYPE_COUNT,
+               "list each dtype but the two 16-bit floats above");
 
+/* The type of a complex type's parts. Any other is its own. */
+#define PART(Type) __typeof__(__real__(Type) 0)
+#define COMPLEX_OF(Type) __typeof__(__builtin_complex((Type)0, (Type)0))
 /* An integer as unsigned, so that its arithmetic wraps. */
 #define WRAP(x) ((__typeof__(_Generic(+(T)0, int: 0U, long: 0UL, default: (T)0)))(x))
-/* The function of this name for T, which is float or double. */
-#define REAL(name) _Generic((T)0, float: name##f, double: name)
+/* The function of this name for T, or for its parts: float or double. */
+#define REAL(name) _Generic((PART(T))0, float: name##f, double: name)
 /* Statements as an expression. The last one starts with YIELD. */
 #define STEPS(...) ({ __VA_ARGS__; })
 #define YIELD
@@ -152,7 +169,8 @@ TH_INLINE void write_line(char *dst, const char *src, long bytes, bool stream)
     for (long left = lines; left > 0; left -= BATCH) {                                             \
         Result buffer[BATCH * LINE];                                                               \
         Result *results = at.out == at.first || at.out == at.second ? buffer : (Result *)at.out;   \
-        __typeof__(__builtin_choose_expr(sizeof(T) == 8, 0L, 0)) special[LINE] = {0}, any = 0;     \
+        __typeof__(__builtin_choose_expr(sizeof(PART(T)) == 8, 0L, 0)) special[LINE] = {0},        \
+                                                                       any = 0;                    \
         const long count = th_min(left, BATCH) * LINE;                                             \
         const pointers start = at;                                                                 \
         for (long done = 0; done < count; done += LINE, at = advance(at, line_step))               \
@@ -172,11 +190,11 @@ TH_INLINE void write_line(char *dst, const char *src, long bytes, bool stream)
     static void name##_##Type(const th_map_block *block)                                           \
     {                                                                                              \
         typedef Element T;                                                                         \
-        _Static_assert(sizeof(T) <= 8, "th_repeat_each cannot broadcast a wider scalar");          \
         typedef SIGNATURE(RESULT_TYPE) Result;                                                     \
         typedef SIGNATURE(FIRST_TYPE) A;                                                           \
         enum { BATCH = 64 };                                                                       \
-        enum { LINE = TH_CACHE_LINE / (sizeof(A) < sizeof(Result) ? sizeof(A) : sizeof(Result)) }; \
+        enum { FIRST = sizeof(PART(A)), RESULT = sizeof(PART(Result)) };                           \
+        enum { LINE = TH_CACHE_LINE / (FIRST < RESULT ? FIRST : RESULT) };                         \
         const th_op_traits traits = SIGNATURE(FIELDS);                                             \
         const long lines = block->lines;                                                           \
         __attribute__((unused)) const th_cache_hints *hints =                                      \

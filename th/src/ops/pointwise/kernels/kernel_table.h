@@ -13,7 +13,11 @@ OPS(DEFINE_KERNELS)
 #define TEXT(...) #__VA_ARGS__
 #define ONLY_TEXT(result) TEXT(result)
 #define THIRD_TEXT(result, is_special, slow_result) TEXT(slow_result)
+#ifdef HOST_ONLY
+#define LAST_TEXT(...) NULL
+#else
 #define LAST_TEXT(...) FOURTH(__VA_ARGS__, THIRD_TEXT, , ONLY_TEXT, )(__VA_ARGS__)
+#endif
 
 #define LIST_KERNEL(Type, Element, name) [TH_##Type] = name##_##Type,
 #define LIST_ENTRY(name, SIGNATURE, TYPES, ...)                                                    \
