@@ -157,3 +157,22 @@ def test_dense_functions_refuse_the_types(call, name):
 def test_importing_pyth_loads_only_the_names():
     code = "import pyth, sys; print(*[m for m in sys.modules if 'pyth._quantized.' in m])"
     assert run_python(code) == "pyth._quantized.api pyth._quantized.quantize"
+
+
+def test_complex_and_wide_unsigned_values_are_refused():
+    floats, numbers = pyth.ones(2), pyth.tensor([1j, 2])
+    quantized = pyth.quantize_per_tensor(floats, 1.0, 0, pyth.qint8)
+    for call in (
+        lambda: pyth.quantize_per_tensor(numbers, 1.0, 0, pyth.qint8),
+        lambda: pyth.quantize_per_tensor(floats, numbers[0], 0, pyth.qint8),
+        lambda: pyth.quantize_per_tensor(floats, 1.0, 1j, pyth.qint8),
+        lambda: pyth.quantize_per_channel(floats, floats, numbers, 0, pyth.qint8),
+        lambda: quantized.copy_(numbers),
+        numbers.dequantize,
+    ):
+        with pytest.raises(TypeError, match="real"):
+            call()
+    with pytest.raises(TypeError, match="uint16"):
+        pyth._make_per_tensor_quantized_tensor(floats.to(pyth.uint16), 1.0, 0)
+    with pytest.raises(TypeError, match="uint16"):
+        pyth.quantize_per_tensor(floats, 1.0, 0, pyth.uint16)
