@@ -46,7 +46,7 @@ def asarray(
     """Convert a tensor, an array, a DLPack capsule, a buffer, a number or nested sequences.
 
     Memory is shared if it can be. With `copy=True` it never is, and with `copy=False` whatever
-    needs a copy raises ValueError. A buffer that is not an array is read as raw elements of `dtype`.
+    needs a copy raises ValueError. A buffer that is not an array holds raw elements of `dtype`.
     """
     for name, flag in ("copy", copy), ("requires_grad", requires_grad):
         if flag is not None:

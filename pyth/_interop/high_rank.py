@@ -33,7 +33,7 @@ _OPTIONS = {"dtype", "correction", "unbiased", "p"}
 _SAME_SHAPE = {
     *("detach", "clone", "contiguous", "as_tensor", "to", "cpu", "cuda", "requires_grad_"),
     *("bool", "byte", "char", "short", "int", "long", "half", "bfloat16", "float", "double"),
-    *("cfloat", "cdouble", "conj", "neg"),
+    *("cfloat", "cdouble", "conjugate", "neg"),
 }
 
 

@@ -102,9 +102,9 @@ def unwrap_storage(loaded: Any) -> tuple[DTypeInfo, pyth.Storage]:
         return DTYPES[loaded.dtype._name], loaded
     if isinstance(loaded, Record) and loaded.name == "storage":
         name, storage = loaded.fields["dtype"], loaded.fields["bytes"]
-        if isinstance(name, str) and isinstance(storage, pyth.ByteStorage):
-            if not dtype_info(name).dtype:
-                return dtype_info(name), storage
+        info = dtype_info(name) if isinstance(name, str) else None
+        if info and not info.dtype and isinstance(storage, pyth.ByteStorage):
+            return info, storage
     raise TypeError(f"expected a storage, got a {type(loaded).__name__}")
 
 

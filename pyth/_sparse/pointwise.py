@@ -65,9 +65,9 @@ def neg(op: str, input: SparseTensor) -> SparseTensor:
     return _on_values(op, input)
 
 
-@implements("conj", "conj_physical", "conj_physical_")
+@implements("conjugate", "conj_physical_")
 def conj(op: str, input: SparseTensor) -> SparseTensor:
-    return _on_values(op, input) if input.is_complex() else input
+    return _on_values(op if op.endswith("_") else "conj", input)
 
 
 @implements(*_ZERO_PRESERVING, *(f"{name}_" for name in _ZERO_PRESERVING))

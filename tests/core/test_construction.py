@@ -165,7 +165,7 @@ def test_ragged_data_is_refused(data):
         pyth.tensor(data)
 
 
-@pytest.mark.parametrize("data", ["ab", ["a"], None, [1, None], {1: 2}, {1}, [1j], iter([1])])
+@pytest.mark.parametrize("data", ["ab", ["a"], None, [1, None], {1: 2}, {1}, iter([1])])
 def test_data_that_is_not_numbers_is_refused(data):
     with pytest.raises(TypeError):
         pyth.tensor(data)

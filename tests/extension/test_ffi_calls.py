@@ -151,6 +151,8 @@ class OnAGpu:
         (lambda: [1.0], TypeError, "got list"),
         (lambda: pyth.FloatStorage(2), TypeError, "got FloatStorage"),
         (lambda: pyth.ones(2).double(), TypeError, r"float32\), got pyth.float64"),
+        (lambda: pyth.ones(2).cfloat(), TypeError, r"float32\), got pyth.complex64"),
+        (lambda: np.ones(2, "uint32"), TypeError, r"float32\), got pyth.uint32"),
         (lambda: np.ones(2, "int32"), TypeError, "got pyth.int32"),
         (lambda: pyth.eye(2).to_sparse(), TypeError, "sparse"),
         (lambda: pyth.quantize_per_tensor(pyth.ones(2), 1, 0, pyth.qint8), TypeError, "qint8"),

@@ -15,7 +15,6 @@ import pyth
         lambda _: np.arange(4.0),
         lambda _: array.array("d", [1.5, 2]),
         lambda _: [[1, 2.5]],
-        lambda _: np.float64(2),
         lambda _: 3,
     ],
 )
@@ -30,6 +29,11 @@ def test_it_shares_copies_and_refuses_as_pytorch_does(make, dtype, copy, torch):
         return result.numpy().dtype, result.tolist(), shared
 
     assert run(pyth) == run(torch)
+
+
+def test_a_numpy_scalar_is_not_read_as_raw_bytes():
+    assert pyth.asarray(np.float64(2)).dtype is pyth.float64
+    assert pyth.asarray(np.float64(2), dtype=pyth.int32).tolist() == 2
 
 
 def test_other_libraries_and_capsules(torch):

@@ -97,7 +97,7 @@ def test_unshareable_array_is_copied_correctly(cause, name):
 
 
 @pytest.mark.parametrize("make", [pyth.from_numpy, pyth.tensor])
-@pytest.mark.parametrize("name", ["uint16", "complex64", "datetime64[s]", "<U1", "V0"])
+@pytest.mark.parametrize("name", ["longdouble", "clongdouble", "datetime64[s]", "<U1", "V0"])
 def test_array_of_a_type_that_pyth_lacks_is_refused(make, name):
     with pytest.raises(TypeError, match="no dtype"):
         make(np.zeros(2, name))
@@ -108,9 +108,9 @@ def test_array_of_objects_cannot_be_shared():
         pyth.from_numpy(np.zeros(2, object))
 
 
-@pytest.mark.parametrize("name", ["uint16", "uint32", "uint64", "longdouble"])
+@pytest.mark.parametrize("name", ["longdouble", "clongdouble"])
 def test_other_number_types_convert_when_a_dtype_is_given(name):
-    assert pyth.tensor(np.array([1, 65535], name), dtype=pyth.int32).tolist() == [1, 65535]
+    assert pyth.tensor(np.array([1, 65535], name), dtype=pyth.complex64).tolist() == [1, 65535]
 
 
 def test_from_numpy_takes_only_arrays():

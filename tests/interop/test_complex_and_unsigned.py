@@ -169,8 +169,13 @@ def test_repr(name, torch):
                 part *= rng.choice([1, -1, 1, -1, 0], shape)
                 part[rng.random(shape) < 0.1] = rng.choice([np.nan, np.inf, -np.inf])
         # The names differ in length, so the dtype may start a new line in only one of them.
-        ours, theirs = (repr(library.tensor(array)).partition("dtype=") for library in (pyth, torch))
-        assert (ours[0].rstrip(), ours[2]) == (theirs[0].rstrip(), theirs[2].replace("torch", "pyth"))
+        ours, theirs = (
+            repr(library.tensor(array)).partition("dtype=") for library in (pyth, torch)
+        )
+        assert (ours[0].rstrip(), ours[2]) == (
+            theirs[0].rstrip(),
+            theirs[2].replace("torch", "pyth"),
+        )
 
 
 def test_to_string():

@@ -168,12 +168,12 @@ def test_a_negative_stride_that_is_never_taken_is_ignored():
     assert pyth.from_dlpack(array).data_ptr() == array.ctypes.data
 
 
-@pytest.mark.parametrize("name", ["complex64", "uint32"])
-def test_a_type_that_pyth_lacks_is_refused_and_let_go(name):
-    array = np.zeros(3, name)
+@pytest.mark.parametrize("name", ["complex32", "float8_e5m2"])
+def test_a_type_that_pyth_lacks_is_refused_and_let_go(name, torch):
+    array = np.zeros(4, "uint8")
     before = sys.getrefcount(array)
     with pytest.raises(BufferError, match="no dtype"):
-        pyth.from_dlpack(array)
+        pyth.from_dlpack(torch.from_numpy(array).view(getattr(torch, name)))
     gc.collect()
     assert sys.getrefcount(array) == before
 

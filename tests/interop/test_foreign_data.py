@@ -245,8 +245,8 @@ def test_an_unsigned_index_has_a_gradient():
 def test_dlpack_that_cannot_be_shared_is_copied():
     backwards = with_only("__dlpack__")(np.arange(3)[::-1])
     assert pyth.as_tensor(backwards).tolist() == [2, 1, 0]
-    with pytest.raises(TypeError, match=r"tensor: cannot read this Only: .* no dtype"):
-        pyth.tensor(with_only("__dlpack__")(np.zeros(2, "complex64")))
+    with pytest.raises(TypeError, match="tensor: cannot read this Only: "):
+        pyth.tensor(with_only("__dlpack__")(np.zeros(2, "datetime64[s]")))
 
 
 def test_a_one_bit_image_counts_its_pixels():

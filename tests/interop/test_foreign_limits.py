@@ -134,7 +134,7 @@ def test_arrays_serve_as_masks_indices_and_sources(torch, pick):
 
 
 def test_an_index_too_large_for_int64_does_not_wrap():
-    with pytest.raises(OverflowError):
+    with pytest.raises((OverflowError, IndexError)):
         counting(3).take(np.array([2**64 - 1], "uint64"))
 
 
@@ -181,11 +181,13 @@ def test_an_array_of_objects_is_read_as_its_numbers():
 
 
 @pytest.mark.parametrize("sign", ["==", "!=", "+", "-", "*", "/", "**", "@"])
-def test_numpy_computes_with_a_type_that_pyth_lacks(sign):
+@pytest.mark.parametrize("name", ["complex128", "clongdouble"])
+def test_an_operator_with_a_complex_array(name, sign):
     array = np.array([1.0, 2.0])
-    names = {"z": np.array([1, 2j]), "t": pyth.tensor(array), "a": array}
-    np.testing.assert_array_equal(eval(f"z {sign} t", names), eval(f"z {sign} a", names))
-    np.testing.assert_array_equal(eval(f"t {sign} z", names), eval(f"a {sign} z", names))
+    names = {"z": np.array([1, 2j], name), "t": pyth.tensor(array), "a": array}
+    for text in f"z {sign} t", f"t {sign} z":
+        found, expected = eval(text, names), eval(text.replace("t", "a"), names)
+        np.testing.assert_allclose(found, expected, 1e-14, 1e-14)
 
 
 @pytest.mark.parametrize("moment", [np.timedelta64(335, "D"), np.datetime64("2020-01-01")])

@@ -17,7 +17,12 @@ def test_every_view_has_the_same_one():
         geometry = view.storage_offset(), view.shape, view.stride()
         assert pyth.empty(0, dtype=view.dtype).set_(storage, *geometry).tolist() == view.tolist()
     assert (storage.data_ptr(), storage.device) == (tensor.data_ptr(), tensor.device)
-    assert (storage.nbytes(), storage.size(), len(storage), storage.element_size()) == (32, 32, 32, 1)
+    assert (storage.nbytes(), storage.size(), len(storage), storage.element_size()) == (
+        32,
+        32,
+        32,
+        1,
+    )
     assert bytes(storage.tolist()) == bytes(storage) == array.tobytes()
     assert pyth.is_storage(storage)
 
@@ -34,7 +39,11 @@ def test_it_behaves_as_pytorchs(torch):
         seen += [storage.nbytes(), storage.resizable(), storage.is_shared()]
         storage.resize_(8).copy_(saved)
         made = library.UntypedStorage([1, 0, 2, 0])
-        seen += [tensor.tolist(), library.ShortTensor(made).tolist(), len(library.UntypedStorage(3))]
+        seen += [
+            tensor.tolist(),
+            library.ShortTensor(made).tolist(),
+            len(library.UntypedStorage(3)),
+        ]
         return [*seen, library.empty(0, dtype=library.int32).set_(storage).tolist()]
 
     assert run(pyth) == run(torch)
@@ -51,7 +60,9 @@ def test_holding_it_does_not_stop_a_resize():
 
 def test_a_storage_inside_another_keeps_its_own_offsets(tmp_path):
     (tmp_path / "f").write_bytes(bytes(range(16)))
-    _, part = pyth.tensors_from_file(tmp_path / "f", 0, 16, False, [pyth.uint8] * 2, [0, 4], [16, 4])
+    _, part = pyth.tensors_from_file(
+        tmp_path / "f", 0, 16, False, [pyth.uint8] * 2, [0, 4], [16, 4]
+    )
     assert part.untyped_storage().tolist() == [4, 5, 6, 7]
 
 
@@ -74,7 +85,7 @@ def test_refusals():
 def test_backward_notices_a_write():
     result = pyth.ones(2, requires_grad=True).exp()
     result.untyped_storage()[0] = 1
-    with pytest.raises(RuntimeError, match="modified|changed|written"):
+    with pytest.raises(RuntimeError, match="saved"):
         result.sum().backward()
 
 

@@ -28,7 +28,7 @@ def saved(request, torch):
 
 
 @pytest.mark.parametrize("protocol", range(1, 6))
-@pytest.mark.parametrize("name", [*TYPES, "bfloat16"])
+@pytest.mark.parametrize("name", [*TYPES, "bfloat16", "uint16", "uint64", "complex64"])
 def test_views_of_every_type(name, protocol, saved, torch):
     base = torch.arange(24).reshape(4, 6).to(getattr(torch, name))
     views = [base, base.t()[1:, ::2], base[2, 3], base[:0], base[:1].expand(5, 6)]
@@ -37,16 +37,6 @@ def test_views_of_every_type(name, protocol, saved, torch):
         assert (ours.dtype, geometry(ours)) == (getattr(pyth, name), geometry(theirs))
         assert ours.tolist() == theirs.tolist()
         assert ours.storage() is found[0].storage()
-
-
-@pytest.mark.parametrize("name", ["complex64", "complex128", "uint16", "uint32", "uint64"])
-def test_types_that_only_numpy_has(name, saved, torch):
-    base = np.arange(12).reshape(3, 4).astype(name) * (1 + 2j if "complex" in name else 1)
-    tensor = torch.from_numpy(base.astype(name))
-    first, second, scalar = loads(saved([tensor, tensor.t()[1:], tensor[1, 1]]))
-    assert (first.dtype, scalar.shape, scalar) == (name, (), base[1, 1])
-    np.testing.assert_array_equal(second, base.T[1:])
-    assert np.shares_memory(first, second)
 
 
 def test_types_that_nobody_has_are_records_and_are_listed(saved, torch, tmp_path, listing):

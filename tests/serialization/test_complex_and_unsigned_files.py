@@ -117,7 +117,9 @@ def test_a_sparse_complex_tensor(torch):
 def test_a_tensor_of_a_high_rank():
     extras = (1,) * 200
     storage = pyth.ComplexFloatStorage([1j, 2])
-    tensor = pyth._rebuild_tensor(1, storage, 0, (*extras, 2), (*extras, 1), {"requires_grad": True})
+    tensor = pyth._rebuild_tensor(
+        1, storage, 0, (*extras, 2), (*extras, 1), {"requires_grad": True}
+    )
     found = loads(saved(tensor))
     assert (found.ndim, found.requires_grad, found.is_complex()) == (201, True, True)
     assert found.cdouble().squeeze().tolist() == [1j, 2]

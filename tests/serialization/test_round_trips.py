@@ -150,7 +150,7 @@ def test_attributes_of_tensors(torch):
 
 
 def test_types_that_pyth_lacks_return_to_pytorch(torch):
-    kinds = (torch.complex64, torch.uint16, torch.float8_e4m3fn)
+    kinds = (torch.float8_e5m2, torch.float8_e4m3fn)
     tensors = [torch.arange(6.0).reshape(2, 3).to(kind).t()[1:] for kind in kinds]
     found = torch.load(io.BytesIO(saved(loads(saved(tensors, torch.save)))), weights_only=True)
     assert repr(found) == repr(tensors)

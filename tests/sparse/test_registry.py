@@ -4,7 +4,7 @@ import pickle
 
 import pytest
 from pyth._core.dispatch import declaration_of
-from support import run_python
+from support import load_every_operation, run_python
 
 import pyth
 from pyth._core.declare import OPERATIONS
@@ -18,6 +18,7 @@ SAMPLES = {
 @pytest.mark.parametrize("kind", SAMPLES)
 def test_every_registered_name_is_a_dispatched_operation(kind):
     registered = set(SAMPLES[kind]()._registry.implementations)
+    load_every_operation()
     declared = map(declaration_of, OPERATIONS)
     dispatched = {found["name"] for found in declared if not found["composite"]}
     assert registered
