@@ -144,6 +144,9 @@ def test_a_kernel_refuses_what_it_cannot_serve(helpers):
     for x, text in (None, "got NoneType"), (pyth.eye(2).to_sparse(), "dense"):
         with pytest.raises(TypeError, match=f"running_maximum: .*{text}"):
             helpers.running_maximum(x)
+    for dtype in pyth.uint16, pyth.uint32, pyth.uint64, pyth.complex64, pyth.complex128:
+        with pytest.raises(TypeError):
+            helpers.running_maximum(pyth.ones(2, dtype=dtype))
     w = pyth.tensor([2.0, 1.0], requires_grad=True)
     with pytest.raises(RuntimeError, match="requires gradients"):
         helpers.running_maximum(w)

@@ -36,6 +36,15 @@ def test_sizeof_counts_the_tensor_s_own_elements():
     assert sizeof(tensor[0].expand(10**6, 100)) < 600
 
 
+@pytest.mark.parametrize("name", ["uint64", "complex128"])
+def test_complex_and_unsigned_views_are_serialized(name):
+    array = np.arange(-6, 6).astype(name).reshape(3, 4)
+    view = pyth.from_numpy(array)[:, ::2]
+    found = deserialize(*serialize(view, ["dask"], on_error="raise"))
+    assert (found.dtype, found.tolist()) == (view.dtype, array[:, ::2].tolist())
+    assert tokenize(found) == tokenize(view)
+
+
 def test_tokens_follow_type_shape_and_values_alone():
     tensor = counting(2, 3)
     assert tokenize(tensor.t()) == tokenize(tensor.t().contiguous())

@@ -134,6 +134,22 @@ def test_managed_memory_is_shared_as_the_gpu_s():
     assert made.tolist() == VALUES
 
 
+@pytest.mark.parametrize(("typestr", "code", "bits"), [("<u4", 1, 32), ("<c8", 5, 64)])
+def test_an_array_of_a_dtype_that_a_gpu_lacks_is_refused(typestr, code, bits):
+    tensor = pyth.zeros(4, dtype=pyth.int64, device="cuda")
+    described = {**tensor.__cuda_array_interface__, "typestr": typestr}
+    with pytest.raises(TypeError, match="does not support"):
+        pyth.as_tensor(SimpleNamespace(__cuda_array_interface__=described))
+    with pytest.raises(TypeError, match="does not support"):
+        pyth.from_dlpack(altered_capsule(tensor, 52, code | bits << 8 | 1 << 16))
+
+
+def test_an_untyped_storage():
+    tensor = pyth.zeros(1, dtype=pyth.int16, device="cuda")
+    storage = tensor.untyped_storage().copy_(pyth.UntypedStorage([1, 2], device="cuda"))
+    assert (storage.device, storage.cpu().tolist(), tensor.item()) == (tensor.device, [1, 2], 513)
+
+
 def test_read_only_memory_is_shared_and_never_written():
     tensor = sample()
     made = pyth.from_dlpack(altered_capsule(tensor, 24, 1))  # the flags
