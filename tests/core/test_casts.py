@@ -28,7 +28,7 @@ def special_values(name):
         parts = special_values(np.finfo(name).dtype.name)
         pairs = [(parts, np.roll(parts, 5)), (np.zeros_like(parts), parts)]
         return np.concatenate([np.stack(pair, -1) for pair in pairs]).view(name)[:, 0]
-    edges = [0, 300, 2049, 2051, 65504, 65520, 2**24 + 1, 2**53 + 1, 2**60 + 2**36]
+    edges = [0, 300, 2049, 2051, 65504, 65520, 2**24 + 1, 2**53 + 1, 2**60 + 2**36, 2**63 + 2**39]
     edges += [2**bits for bits in (7, 8, 15, 16, 31, 32, 52, 63, 64)]
     whole = [sign * (edge + nudge) for edge in edges for nudge in (-1, 0, 1) for sign in (1, -1)]
     if "int" in name:

@@ -13,16 +13,15 @@ TH_INLINE void convert_line(th_dtype to, char *restrict dst, th_dtype from,
                             const char *restrict src, bool stream)
 {
 #ifdef __AVX2__
-    if (th_same_bits(to, from) || (has_avx2_conversions(to) && has_avx2_conversions(from))) {
-        long consumed = VECTOR_BYTES / th_item_size(to) * th_item_size(from);
-        __m256i first = convert_vector(to, from, src);
-        __m256i second = convert_vector(to, from, src + consumed);
+    if (!th_is_complex(from)) {
+        __m256i pair[2];
+        convert_pair(pair, to, from, src);
         if (stream) {
-            _mm256_stream_si256((__m256i *)dst, first);
-            _mm256_stream_si256((__m256i *)dst + 1, second);
+            _mm256_stream_si256((__m256i *)dst, pair[0]);
+            _mm256_stream_si256((__m256i *)dst + 1, pair[1]);
         } else {
-            _mm256_storeu_si256((__m256i_u *)dst, first);
-            _mm256_storeu_si256((__m256i_u *)dst + 1, second);
+            _mm256_storeu_si256((__m256i_u *)dst, pair[0]);
+            _mm256_storeu_si256((__m256i_u *)dst + 1, pair[1]);
         }
         return;
     }

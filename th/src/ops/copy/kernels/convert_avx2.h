@@ -6,14 +6,7 @@
 
 #include "simd/vector.h"
 
-/* The dtypes that this file handles. Any other is left to the scalar loop. */
-TH_INLINE bool has_avx2_conversions(th_dtype dtype)
-{
-    if (th_is_integer(dtype))
-        return th_item_size(dtype) <= 2 || dtype == TH_Int || dtype == TH_Long;
-    return dtype == TH_Bool || dtype == TH_Half || dtype == TH_BFloat16 || dtype == TH_Float ||
-           dtype == TH_Double;
-}
+_Static_assert(TH_NON_INTEGER_COUNT == 7, "the new dtype needs vector conversions");
 
 TH_INLINE __m128i load_bytes16(const char *src)
 {
@@ -65,18 +58,20 @@ TH_INLINE __m256d small_longs_to_doubles(__m256i longs)
 }
 
 /* Both 32-bit halves convert exactly, so only the final sum rounds. */
-TH_INLINE __m256d longs_to_doubles(__m256i longs)
+TH_INLINE __m256d longs_to_doubles(__m256i longs, bool is_signed)
 {
+    const double bias = is_signed ? 0x1p84 + 0x1p63 : 0x1p84;
     __m256i low = _mm256_blend_epi32(longs, (__m256i)_mm256_set1_pd(0x1p52), 0xAA);
-    __m256i high = _mm256_srli_epi64(longs, 32) ^ (__m256i)_mm256_set1_pd(0x1p84 + 0x1p63);
-    return ((__m256d)high - _mm256_set1_pd(0x1p84 + 0x1p63 + 0x1p52)) + (__m256d)low;
+    __m256i high = _mm256_srli_epi64(longs, 32) ^ (__m256i)_mm256_set1_pd(bias);
+    return ((__m256d)high - _mm256_set1_pd(bias + 0x1p52)) + (__m256d)low;
 }
 
 /* Rounding to Double and again to Float could differ from rounding once. So for numbers too long
  * for a double, the low 11 bits are first folded into the next as a sticky bit. */
-TH_INLINE __m256i sticky(__m256i longs)
+TH_INLINE __m256i sticky(__m256i longs, bool is_signed)
 {
-    __m256i excess = _mm256_srli_epi64(_mm256_add_epi64(longs, _mm256_set1_epi64x(1L << 53)), 54);
+    __m256i shifted = _mm256_add_epi64(longs, _mm256_set1_epi64x((long)is_signed << 53));
+    __m256i excess = _mm256_srli_epi64(shifted, 53 + is_signed);
     __m256i low = _mm256_cmpgt_epi64(excess, _mm256_set1_epi64x(0)) & _mm256_set1_epi64x(0x7FF);
     return _mm256_andnot_si256(low, longs | _mm256_add_epi64(longs & low, low));
 }
@@ -86,16 +81,17 @@ TH_INLINE __m256 doubles_to_floats(__m256d first, __m256d second)
     return _mm256_set_m128(_mm256_cvtpd_ps(second), _mm256_cvtpd_ps(first));
 }
 
-TH_INLINE __m256 longs_to_floats(__m256i first, __m256i second)
+TH_INLINE __m256 longs_to_floats(__m256i first, __m256i second, bool is_signed)
 {
-    __m256i shift = _mm256_set1_epi64x(1L << 51);
+    __m256i shift = _mm256_set1_epi64x((long)is_signed << 51);
     __m256i shifted = _mm256_add_epi64(first, shift) | _mm256_add_epi64(second, shift);
-    if (_mm256_testz_si256(shifted, _mm256_set1_epi64x(-(1L << 52))))
+    if (_mm256_testz_si256(shifted, _mm256_set1_epi64x(-(1L << (51 + is_signed)))))
         return doubles_to_floats(small_longs_to_doubles(first), small_longs_to_doubles(second));
-    return doubles_to_floats(longs_to_doubles(sticky(first)), longs_to_doubles(sticky(second)));
+    return doubles_to_floats(longs_to_doubles(sticky(first, is_signed), is_signed),
+                             longs_to_doubles(sticky(second, is_signed), is_signed));
 }
 
-TH_INLINE __m256i doubles_to_longs(__m256d doubles)
+TH_INLINE __m256i doubles_to_longs(__m256d doubles, bool is_signed)
 {
     __m256i magnitude = (__m256i)doubles & _mm256_set1_epi64x(INT64_MAX);
     if (!_mm256_movemask_pd(
@@ -104,11 +100,14 @@ TH_INLINE __m256i doubles_to_longs(__m256d doubles)
         return _mm256_sub_epi64((__m256i)(integers + INTEGER_BIAS), (__m256i)INTEGER_BIAS);
     }
     /* Put the mantissa at the top and shift it down by the exponent. From 2^63 on, nothing is
-     * shifted and only the top bit is kept, which gives the minimum. */
+     * shifted and only the top bit is kept, which gives the minimum, unless it fits unsigned. */
     __m256i top = _mm256_set1_epi64x(INT64_MIN);
     __m256i shift =
         _mm256_subs_epu16(_mm256_set1_epi64x(1023 + 63), _mm256_srli_epi64(magnitude, 52));
     __m256i in_range = _mm256_cmpgt_epi64(shift, _mm256_set1_epi64x(0));
+    if (!is_signed)
+        in_range |= _mm256_cmpeq_epi64(_mm256_srli_epi64((__m256i)doubles, 52),
+                                       _mm256_set1_epi64x(1023 + 63));
     __m256i integers =
         _mm256_srlv_epi64((_mm256_slli_epi64(magnitude, 11) & in_range) | top, shift);
     __m256i negative = _mm256_cmpgt_epi64(_mm256_set1_epi64x(0), (__m256i)doubles);
@@ -118,9 +117,9 @@ TH_INLINE __m256i doubles_to_longs(__m256d doubles)
 /* From Bool or an integer. */
 TH_INLINE __m256i integers_as_ints(th_dtype from, const char *src)
 {
-    if (from == TH_Long)
+    if (th_item_size(from) == 8)
         return low_halves((native)load(src), (native)load(src + 32));
-    return from == TH_Int ? (native)load(src) : widened(4, from, src);
+    return th_item_size(from) == 4 ? (native)load(src) : widened(4, from, src);
 }
 
 TH_INLINE __m256 as_floats(th_dtype from, const char *src)
@@ -133,8 +132,11 @@ TH_INLINE __m256 as_floats(th_dtype from, const char *src)
         return (__m256)load(src);
     if (from == TH_Double)
         return doubles_to_floats((__m256d)load(src), (__m256d)load(src + 32));
-    if (from == TH_Long)
-        return longs_to_floats((native)load(src), (native)load(src + 32));
+    if (th_item_size(from) == 8)
+        return longs_to_floats((native)load(src), (native)load(src + 32), from == TH_Long);
+    if (from == TH_UInt32) /* both halves convert exactly */
+        return _mm256_cvtepi32_ps(_mm256_srli_epi32((native)load(src), 16)) * 0x1p16f +
+               _mm256_cvtepi32_ps((native)load(src) & _mm256_set1_epi32(0xFFFF));
     return _mm256_cvtepi32_ps(integers_as_ints(from, src));
 }
 
@@ -148,15 +150,16 @@ TH_INLINE __m256d as_doubles(th_dtype from, const char *src)
         return _mm256_cvtps_pd((__m128)load_bytes16(src));
     if (from == TH_Double)
         return (__m256d)load(src);
-    if (from == TH_Long)
-        return longs_to_doubles((native)load(src));
+    if (th_item_size(from) == 8)
+        return longs_to_doubles((native)load(src), from == TH_Long);
     return from == TH_Int ? _mm256_cvtepi32_pd(load_bytes16(src))
                           : small_longs_to_doubles(widened(8, from, src));
 }
 
-TH_INLINE __m256i as_longs(th_dtype from, const char *src)
+TH_INLINE __m256i as_longs(th_dtype from, const char *src, bool is_signed)
 {
-    return th_is_floating(from) ? doubles_to_longs(as_doubles(from, src)) : widened(8, from, src);
+    return th_is_floating(from) ? doubles_to_longs(as_doubles(from, src), is_signed)
+                                : widened(8, from, src);
 }
 
 TH_INLINE __m256i as_ints(th_dtype from, const char *src)
@@ -166,6 +169,17 @@ TH_INLINE __m256i as_ints(th_dtype from, const char *src)
                                 _mm256_cvttpd_epi32(as_doubles(from, src)));
     return th_is_floating(from) ? _mm256_cvttps_epi32(as_floats(from, src))
                                 : integers_as_ints(from, src);
+}
+
+/* A float that overflows Int, which gives the minimum, goes by way of Long. */
+TH_INLINE __m256i as_unsigned_ints(th_dtype from, const char *src)
+{
+    __m256i ints = as_ints(from, src);
+    if (!th_is_floating(from) ||
+        !_mm256_movemask_epi8(_mm256_cmpeq_epi32(ints, _mm256_set1_epi32(INT32_MIN))))
+        return ints;
+    return low_halves(as_longs(from, src, true),
+                      as_longs(from, src + 4 * th_item_size(from), true));
 }
 
 TH_INLINE __m256i as_shorts(th_dtype from, const char *src)
@@ -258,11 +272,27 @@ TH_INLINE __m256i convert_vector(th_dtype to, th_dtype from, const char *src)
     if (to == TH_Bool || (from == TH_Bool && size == 1))
         return as_bools(from, src);
     if (th_is_integer(to))
-        return size == 1   ? as_bytes(from, src)
-               : size == 2 ? as_shorts(from, src)
-               : size == 4 ? as_ints(from, src)
-                           : as_longs(from, src);
+        return size == 1      ? as_bytes(from, src)
+               : size == 2    ? as_shorts(from, src)
+               : to == TH_Int ? as_ints(from, src)
+               : size == 4    ? as_unsigned_ints(from, src)
+                              : as_longs(from, src, to == TH_Long);
     if (size == 2)
         return to == TH_Half ? as_halves(from, src) : as_bfloat16s(from, src);
     return to == TH_Float ? (__m256i)as_floats(from, src) : (__m256i)as_doubles(from, src);
+}
+
+/* Two vectors of results, from a real dtype. */
+TH_INLINE void convert_pair(__m256i pair[2], th_dtype to, th_dtype from, const char *src)
+{
+    if (!th_is_complex(to)) {
+        pair[0] = convert_vector(to, from, src);
+        pair[1] =
+            convert_vector(to, from, src + VECTOR_BYTES / th_item_size(to) * th_item_size(from));
+        return;
+    }
+    __m256i reals = unshuffle(convert_vector(th_to_real(to), from, src)), zeros = {0};
+    bool is_float = to == TH_ComplexFloat;
+    pair[0] = is_float ? _mm256_unpacklo_epi32(reals, zeros) : _mm256_unpacklo_epi64(reals, zeros);
+    pair[1] = is_float ? _mm256_unpackhi_epi32(reals, zeros) : _mm256_unpackhi_epi64(reals, zeros);
 }
