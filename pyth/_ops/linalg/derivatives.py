@@ -11,7 +11,7 @@ from pyth import Tensor, linalg, where
 from pyth._autograd.formulas import flat, products_of_others, scaled
 from pyth._autograd.function import Function
 from pyth._autograd.views import Geometry
-from pyth._core.declare import derivative, keep_half_precision
+from pyth._core.declare import derivative, keep_half_precision, nonholomorphic
 from pyth._core.numerics import is_normal, ldexp
 from pyth._ops.linalg.lapack_operands import LinAlgError, batched_eye
 
@@ -295,6 +295,10 @@ def lstsq_backward(grad: Grads, input: Tensor, b: Tensor, rcond: Any, for_matrix
 
 derivative("dot", input=lambda grad, tensor: grad * tensor, tensor=lambda grad, input: grad * input)
 derivative(
+    "vdot", input=lambda grad, other: grad.conj() * other, other=lambda grad, input: grad * input
+)
+nonholomorphic("vdot")
+derivative(
     "outer",
     input=lambda grad, vec2: grad.mv(vec2.to(grad.dtype)),
     vec2=lambda grad, input: grad.t().mv(input.to(grad.dtype)),
@@ -360,4 +364,4 @@ derivative(
     b=lambda grad, input, b, rcond: lstsq_backward(grad, input, b, rcond, False),
 )
 keep_half_precision("addbmm", "addmm", "addmv", "addr", "baddbmm", "bmm", "dot", "matmul")
-keep_half_precision("mm", "mv", "outer")
+keep_half_precision("mm", "mv", "outer", "vdot")

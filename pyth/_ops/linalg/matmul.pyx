@@ -3,9 +3,11 @@
 from libc.math cimport isfinite
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport dim_or_axis, is_integral
+from pyth._core.arguments cimport dim_or_axis
 from pyth._core.dtypes cimport dtype_object
-from pyth._core.elements cimport load_element, plain_number, store_element, store_scale
+from pyth._core.elements cimport (
+    load_element, plain_number, plain_scalar, store_element, store_scale
+)
 from pyth._core.engine cimport th_dtype, th_element, th_status, th_view
 from pyth._core.operands cimport (
     ANY_DEVICE, HOST_ONLY, Released, acquire_gil, as_aligned, as_output, check_output, converted,
@@ -15,7 +17,7 @@ from pyth._core.runtime cimport MIN_ELEMENTS_WITHOUT_GIL, check
 from pyth._core.shapes cimport as_long, existing_dim, sizes_of
 from pyth._core.tensor cimport Tensor, allocate_on, check_on, device_of, read
 
-from pyth._core.declare import inplace, operation
+from pyth._core.declare import alias, inplace, operation
 
 
 cdef extern from "base/openblas.h" nogil:
@@ -32,7 +34,9 @@ cdef extern from "ops/linalg/matmul.h" nogil:
         th_element alpha
         th_element beta
         bint sums_batch
+        bint conjugates_left
 
+    bint th_is_zero_scale(th_dtype dtype, const th_element *scale)
     th_status th_matmul_shape(th_view *shape, const th_matmul_args *args)
     th_status th_matmul(const th_view *dst, const th_matmul_args *args)
     void th_cross(const th_view *dst, const th_view *a, const th_view *b, int dim)
@@ -50,6 +54,7 @@ cdef enum:
     SUMS_BATCH = 0x400
     OUTER = 0x800  # only this one promotes dtypes
     IN_PLACE = 0x1000
+    CONJUGATES_LEFT = 0x2000
 
 cdef object ZERO = 0, ONE = 1
 
@@ -64,20 +69,20 @@ cdef int check_dtypes(Tensor one, Tensor other, str op) except -1:
 
 cdef int read_scale(th_element *scale, number, th_dtype dtype, int flags, str op) except -1:
     cdef th_element stored
-    if not (th.th_is_floating(dtype) or is_integral(dtype)):
-        raise TypeError(f"{op}: cannot multiply tensors of {dtype_object(dtype)}")
+    cdef th_dtype opmath, wide
+    scale.parts[1] = 0
     if number is ZERO or number is ONE:  # the defaults, which every dtype holds
-        if th.th_is_floating(dtype):
+        if th.th_is_inexact(dtype):
             scale.floating = number is ONE
         else:
             scale.integer = number is ONE
         return 0
-    number = plain_number(number, op)
-    if th.th_is_floating(dtype):
+    number = plain_scalar(number, op) if th.th_is_complex(dtype) else plain_number(number, op)
+    if th.th_is_inexact(dtype):
         # Rounded first, so that a scale which underflows counts as 0.
-        opmath = th_matmul_compute_type(dtype)
+        opmath, wide = th_matmul_compute_type(dtype), th.th_promote(dtype, th.TH_Double)
         store_element(opmath, scale, number, op)
-        return store_element(th.TH_Double, scale, load_element(opmath, scale), op)
+        return store_element(wide, scale, load_element(opmath, scale), op)
     if flags & OUTER and type(number) is float:
         raise TypeError(f"{op}: cannot scale {dtype_object(dtype)} by the float {number}")
     store_scale(dtype, &stored, number, op)
@@ -123,20 +128,34 @@ cdef Tensor result_tensor(th_view *dst, th.th_device *device, out, int flags, st
     return allocate_on(dst, device, op)
 
 
-cdef void redo_dot(const th_view *dst, const th_view *left, const th_view *right) noexcept nogil:
+cdef inline double complex load_number(const th_view *vector, long i) noexcept nogil:
+    cdef double complex number
+    cdef long offset = i * vector.dim[0].stride * th.th_item_size(vector.dtype) if i else 0
+    th.th_convert_element(
+        th.TH_ComplexDouble, &number, vector.dtype, th.th_view_data(vector) + offset
+    )
+    return number
+
+
+cdef inline bint is_finite(double complex number) noexcept nogil:
+    return isfinite(number.real) and isfinite(number.imag)
+
+
+cdef void redo_dot(const th_view *dst, const th_matmul_args *args) noexcept nogil:
     """Recompute a dot product that overflowed. Narrower terms cannot overflow a double."""
-    cdef long i, size = th.th_item_size(dst.dtype)
-    cdef double total = 0
-    if th.th_view_count(left) == 0 or isfinite(th.th_load_double(dst.dtype, th.th_view_data(dst))):
-        return
-    for i in range(left.dim[0].size):
-        total += (
-            th.th_load_double(dst.dtype, th.th_view_data(left) + i * left.dim[0].stride * size)
-            * th.th_load_double(dst.dtype, th.th_view_data(right) + i * right.dim[0].stride * size)
-        )
-        if not isfinite(total):  # so an operand is not finite, or `dst` overlaps it
+    cdef long i
+    cdef double complex left, total = 0
+    if th.th_is_complex(dst.dtype):
+        if is_finite(load_number(dst, 0)):
             return
-    th.th_convert_element(dst.dtype, th.th_view_data(dst), th.TH_Double, &total)
+    elif isfinite(th.th_load_double(dst.dtype, th.th_view_data(dst))):
+        return
+    for i in range(args.left.dim[0].size):
+        left = load_number(args.left, i)
+        total += (left.conjugate() if args.conjugates_left else left) * load_number(args.right, i)
+        if not is_finite(total):  # so an operand is not finite, or `dst` overlaps it
+            return
+    th.th_convert_element(dst.dtype, th.th_view_data(dst), th.TH_ComplexDouble, &total)
 
 
 cdef Tensor multiply(str op, int flags, Tensor a, Tensor b, out, Tensor addend, beta, alpha):
@@ -153,10 +172,9 @@ cdef Tensor multiply(str op, int flags, Tensor a, Tensor b, out, Tensor addend, 
         if addend is not None:
             check_dtypes(addend, a, op)
         check_output(out, dtype, op)
-    cdef bint is_float = th.th_is_floating(dtype)
+    cdef bint is_float = th.th_is_inexact(dtype)
     read_scale(&args.alpha, alpha, dtype, flags, op)
     read_scale(&args.beta, beta, dtype, flags, op)
-    cdef bint alpha_is_zero = args.alpha.floating == 0 if is_float else args.alpha.integer == 0
     if flags & OUTER and is_float and dtype != th_matmul_compute_type(dtype):
         # Integers round to the 16-bit dtype before they are multiplied, as in `mul`.
         a, b = as_aligned(a, dtype, op), as_aligned(b, dtype, op)
@@ -166,14 +184,14 @@ cdef Tensor multiply(str op, int flags, Tensor a, Tensor b, out, Tensor addend, 
     read(b, &right)
     arrange_operands(&left, &right, flags, op)
     args.left, args.right, args.addend = &left, &right, NULL
-    args.sums_batch = flags & SUMS_BATCH
+    args.sums_batch, args.conjugates_left = flags & SUMS_BATCH, flags & CONJUGATES_LEFT
     if addend is not None:
         read(addend, &addend_view)
         args.addend = &addend_view
     th.th_view_init(&dst, dtype, NULL)
     check(th_matmul_shape(&dst, &args), op)
     result = result_tensor(&dst, device_of(a), out, flags, op)
-    if alpha_is_zero and not flags & OUTER:
+    if th_is_zero_scale(dtype, &args.alpha) and not flags & OUTER:
         left.dim[left.rank - 1].size = right.dim[max(right.rank - 2, 0)].size = 0  # to skip NaN
 
     # A multiplication costs far less than moving an element.
@@ -182,14 +200,14 @@ cdef Tensor multiply(str op, int flags, Tensor a, Tensor b, out, Tensor addend, 
     if work >= MIN_ELEMENTS_WITHOUT_GIL and is_float and device_of(a) == NULL:
         check(th_blas_open(), op)  # with the GIL, so that no thread forks meanwhile
     cdef bint is_narrow_dot = (
-        dst.rank == 0 and is_float and th.th_item_size(dtype) < 8 and device_of(a) == NULL
+        dst.rank == 0 and is_float and th.th_to_real(dtype) != th.TH_Double and device_of(a) == NULL
     )
     gil.thread = NULL
     if work >= MIN_ELEMENTS_WITHOUT_GIL:  # otherwise the engine's own checks are enough
         release_gil(&gil, <long>min(work, 1e18), op, ANY_DEVICE, &dst, &left, &right, args.addend)
     cdef th_status status = th_matmul(&dst, &args)
     if is_narrow_dot and status == th.TH_OK:
-        redo_dot(&dst, &left, &right)
+        redo_dot(&dst, &args)
     acquire_gil(&gil, status, op)
     return write_out(result, out, op)
 
@@ -208,6 +226,12 @@ def matmul(Tensor input not None, Tensor other not None, *, out: Tensor | None =
 def dot(Tensor input not None, Tensor tensor not None, *, out: Tensor | None = None) -> Tensor:
     """Return the inner product of two vectors."""
     return multiply("dot", VECTORS, input, tensor, out, None, 0, 1)
+
+
+@operation(method=True)
+def vdot(Tensor input not None, Tensor other not None, *, out: Tensor | None = None) -> Tensor:
+    """Return the inner product of two vectors, with `input` conjugated."""
+    return multiply("vdot", VECTORS | CONJUGATES_LEFT, input, other, out, None, 0, 1)
 
 
 @operation(method=True)
@@ -364,6 +388,9 @@ def baddbmm_out_transposed2(
 def outer(Tensor input not None, Tensor vec2 not None, *, out: Tensor | None = None) -> Tensor:
     """Return the matrix of `input[i] * vec2[j]`."""
     return multiply("outer", VECTORS | OUTER, input, vec2, out, None, 0, 1)
+
+
+alias("ger", outer)
 
 
 cdef int cross_dim(const th_view *a, const th_view *b, bint given, long dim) except -1:

@@ -23,7 +23,7 @@ enum { BYTES_TO_LOAD = (32 << 20) + TH_BLAS_BUFFER_BYTES };
 static char path[PATH_MAX + sizeof FILE_NAME] = FILE_NAME;
 static char failure[TH_MESSAGE_SIZE / 2];
 
-static th_blas singles, doubles;
+static th_blas singles, doubles, complex_singles, complex_doubles;
 static float (*single_dot)(const int *, const void *, const int *, const void *, const int *);
 static void (*set_threads)(int count);
 
@@ -240,10 +240,20 @@ static void load(void)
         snprintf(failure, sizeof failure, "%s", dlerror());
         return;
     }
-#define FIND_BOTH(name, ...)                                                                       \
+#define FIND_REAL(name, ...)                                                                       \
     singles.name = find(library, "scipy_s" #name "_");                                             \
     doubles.name = find(library, "scipy_d" #name "_");
-    TH_FOR_EACH_BLAS_ROUTINE(FIND_BOTH)
+#define FIND_COMPLEX_AS(field, prefix, name)                                                       \
+    complex_singles.field = find(library, prefix "c" name);                                        \
+    complex_doubles.field = find(library, prefix "z" name);
+#define FIND_ALL(name, ...) FIND_REAL(name) FIND_COMPLEX_AS(name, "scipy_", #name "_")
+#define FIND_COMPLEX(name, ...) FIND_COMPLEX_AS(complexes.name, "scipy_", #name "_")
+    TH_FOR_EACH_BLAS_ROUTINE(FIND_ALL)
+    TH_FOR_EACH_REAL_ROUTINE(FIND_REAL)
+    TH_FOR_EACH_COMPLEX_ROUTINE(FIND_COMPLEX)
+    /* Fortran compilers disagree on how to return a complex number. */
+    FIND_COMPLEX_AS(complexes.dotu, "scipy_cblas_", "dotu_sub")
+    FIND_COMPLEX_AS(complexes.dotc, "scipy_cblas_", "dotc_sub")
     single_dot = find(library, "scipy_sdot_");
     singles.dot = widened_dot;
     doubles.dot = find(library, "scipy_ddot_");
@@ -300,7 +310,9 @@ th_status th_blas_open(void)
     return th_blas_reserve_headroom() ? TH_OK : out_of_memory(TH_BLAS_HEADROOM_BYTES);
 }
 
-const th_blas *th_blas_for(long item_size)
+const th_blas *th_blas_for(long item_size, bool is_complex)
 {
+    if (is_complex)
+        return item_size == 2 * sizeof(float) ? &complex_singles : &complex_doubles;
     return item_size == sizeof(float) ? &singles : &doubles;
 }

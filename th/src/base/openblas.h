@@ -16,23 +16,40 @@
     X(getri, 7, 0)                                                                                 \
     X(getrs, 9, 1)                                                                                 \
     X(potrf, 5, 1)                                                                                 \
+    X(potri, 5, 1)                                                                                 \
+    X(sytrf, 8, 1)                                                                                 \
+    X(sytrs, 9, 1)                                                                                 \
     X(geqrf, 8, 0)                                                                                 \
+    X(gels, 11, 1)
+
+#define TH_FOR_EACH_REAL_ROUTINE(X)                                                                \
     X(orgqr, 9, 0)                                                                                 \
+    X(ormqr, 13, 2)                                                                                \
     X(gesdd, 14, 1)                                                                                \
     X(syevd, 11, 2)                                                                                \
-    X(gels, 11, 1)                                                                                 \
+    X(geev, 14, 2)                                                                                 \
     X(gelsy, 13, 0)                                                                                \
     X(gelsd, 14, 0)                                                                                \
     X(gelss, 13, 0)                                                                                \
     X(gesv, 8, 0)                                                                                  \
     X(trtrs, 10, 3)                                                                                \
     X(potrs, 8, 1)                                                                                 \
-    X(potri, 5, 1)                                                                                 \
     X(pstrf, 9, 1)                                                                                 \
-    X(ormqr, 13, 2)                                                                                \
     X(syev, 9, 2)                                                                                  \
-    X(geev, 14, 2)                                                                                 \
     X(gesvd, 14, 2)
+
+/* These have other names or arguments than the real ones. */
+#define TH_FOR_EACH_COMPLEX_ROUTINE(X)                                                             \
+    X(hetrf, 8, 1)                                                                                 \
+    X(hetrs, 9, 1)                                                                                 \
+    X(ungqr, 9, 0)                                                                                 \
+    X(unmqr, 13, 2)                                                                                \
+    X(gesdd, 15, 1)                                                                                \
+    X(heevd, 13, 2)                                                                                \
+    X(geev, 14, 2)                                                                                 \
+    X(gelsy, 14, 0)                                                                                \
+    X(gelsd, 15, 0)                                                                                \
+    X(gelss, 14, 0)
 
 #define TH_ADDRESSES_5 const void *, const void *, const void *, const void *, const void *
 #define TH_ADDRESSES_6 TH_ADDRESSES_5, const void *
@@ -43,6 +60,7 @@
 #define TH_ADDRESSES_11 TH_ADDRESSES_10, const void *
 #define TH_ADDRESSES_13 TH_ADDRESSES_11, const void *, const void *
 #define TH_ADDRESSES_14 TH_ADDRESSES_13, const void *
+#define TH_ADDRESSES_15 TH_ADDRESSES_14, const void *
 #define TH_LENGTHS_0
 #define TH_LENGTHS_1 , size_t
 #define TH_LENGTHS_2 , size_t, size_t
@@ -51,17 +69,24 @@
 #define TH_BLAS_FIELD(name, addresses, strings)                                                    \
     void (*name)(TH_ADDRESSES_##addresses TH_LENGTHS_##strings);
 
+typedef void th_complex_dot(int n, const void *x, int x_step, const void *y, int y_step, void *sum);
+
 typedef struct {
     TH_FOR_EACH_BLAS_ROUTINE(TH_BLAS_FIELD)
+    TH_FOR_EACH_REAL_ROUTINE(TH_BLAS_FIELD)
     double (*dot)(const int *n, const void *x, const int *x_step, const void *y, const int *y_step);
+    struct {
+        TH_FOR_EACH_COMPLEX_ROUTINE(TH_BLAS_FIELD)
+        th_complex_dot *dotu, *dotc;
+    } complexes;
 } th_blas;
 
 /* Comes before each use, and reserves the memory that one caller needs. A program must not fork
  * during the first call. */
 TH_ENGINE th_status th_blas_open(void);
 
-/* The routines for elements of 4 or 8 bytes. */
-const th_blas *th_blas_for(long item_size);
+/* The routines for elements of this size. Those of the other kind are NULL. */
+const th_blas *th_blas_for(long item_size, bool is_complex);
 
 /* Routines are called between these two, which do not nest. Fork and exit wait for callers to
  * leave. */

@@ -9,7 +9,8 @@ _Static_assert(TH_NON_INTEGER_COUNT == 7, "the new dtype needs a C type here");
 #define TH_FOR_EACH_WRAPPING_TYPE(X)                                                               \
     X(uint8_t) X(uint16_t) X(uint32_t) X(uint64_t) X(float) X(double)
 
-/* The one of `name_uint8_t` and the rest that serves `dtype`, which is not a 16-bit float. */
+/* The one of `name_uint8_t` and the rest that serves `dtype`, which is neither complex nor a
+ * 16-bit float. */
 #define TH_WRAPPING_KERNEL(name, dtype)                                                            \
     (dtype == TH_Float          ? name##_float                                                     \
      : dtype == TH_Double       ? name##_double                                                    \

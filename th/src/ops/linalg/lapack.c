@@ -133,8 +133,8 @@ th_status th_lapack_run(th_lapack_job *job)
     run run;
     run.job = job;
     run.traits = &th_lapack_routines[job->routine];
-    run.call =
-        (th_lapack_call){job, th_blas_for(th_item_size(first->dtype)), .dtype = first->dtype};
+    run.call = (th_lapack_call){job, th_blas_for(th_item_size(first->dtype), false),
+                                .dtype = first->dtype};
     atomic_flag_clear(&run.reporting);
     job->failed = -1;
     run.batch.operands = 0;

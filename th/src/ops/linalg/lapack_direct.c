@@ -17,7 +17,7 @@ static void *invoke(void *context)
     for (int i = 0; i < 16; i++)
         a[i] = i < call->count ? call->arguments[i] : (void *)1;
     any_routine *routine;
-    memcpy(&routine, (char *)th_blas_for(th_item_size(call->dtype)) + call->routine,
+    memcpy(&routine, (char *)th_blas_for(th_item_size(call->dtype), false) + call->routine,
            sizeof routine);
     routine(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13],
             a[14], a[15]);

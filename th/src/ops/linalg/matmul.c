@@ -168,7 +168,8 @@ static th_status matmul_disjoint(const th_view *dst, const th_view *addend,
     th_matmul_job job;
     job.block.dtype = th_matmul_compute_type(dst->dtype);
     job.block.has_addend = addend != NULL;
-    job.block.alpha = has_terms ? args->alpha : (th_element){0};
+    job.block.conjugates_left = args->conjugates_left;
+    job.block.alpha = has_terms ? args->alpha : (th_element){.parts = {0, 0}};
     job.block.beta = args->beta;
     for (int i = 0; i < TH_MATRICES; i++) {
         job.batch.dtype[i] = views[i]->dtype;
@@ -239,8 +240,7 @@ th_status th_matmul(const th_view *dst, const th_matmul_args *args)
     TH_TRY(th_view_check_on(args->left, device));
     TH_TRY(th_view_check_on(args->right, device));
     TH_TRY(th_check_no_internal_overlap(dst));
-    bool uses_addend = th_is_floating(dst->dtype) ? args->beta.floating : args->beta.integer;
-    const th_view *addend = uses_addend ? args->addend : NULL;
+    const th_view *addend = th_is_zero_scale(dst->dtype, &args->beta) ? NULL : args->addend;
     if (addend)
         TH_TRY(th_view_check_on(addend, device));
     if (th_view_count(dst) == 0)

@@ -10,9 +10,17 @@
 typedef struct {
     const th_view *left, *right;
     const th_view *addend;  /* broadcasts to `dst`; unread if NULL, or if beta is 0 */
-    th_element alpha, beta; /* `floating` if `dst` is, and otherwise `integer` */
+    th_element alpha, beta; /* `integer`, `floating` or `parts`, by the kind of `dst` */
     bool sums_batch;        /* both factors have 3 dimensions, and their products are added up */
+    bool conjugates_left;   /* both factors are vectors */
 } th_matmul_args;
+
+static inline bool th_is_zero_scale(th_dtype dtype, const th_element *scale)
+{
+    if (!th_is_inexact(dtype))
+        return scale->integer == 0;
+    return scale->floating == 0 && (!th_is_complex(dtype) || scale->parts[1] == 0);
+}
 
 /* Checks that the operands fit, and gives `shape` the rank and sizes of the result. */
 TH_ENGINE th_status th_matmul_shape(th_view *shape, const th_matmul_args *args);

@@ -3,6 +3,8 @@
 #include "core/element.h"
 #include "ops/linalg/matmul_job.h"
 
+static const th_element ZERO = {.parts = {0, 0}};
+
 static bool is_row_major(th_matrix matrix, long rows, long columns)
 {
     return (matrix.col_stride == 1 || columns == 1) && (matrix.row_stride >= columns || rows == 1);
@@ -37,37 +39,74 @@ static int increment(th_matrix column, long rows)
     return rows == 1 ? 1 : column.row_stride;
 }
 
-static th_element blas_scalar(const th_gemm_block *block, double value)
+static const th_blas *blas_for(const th_gemm_block *block)
 {
-    th_element element = {.floating = value};
-    if (block->dtype == TH_Float)
-        *(th_float_unaligned *)&element = value;
-    return element;
+    return th_blas_for(th_item_size(block->dtype), th_is_complex(block->dtype));
+}
+
+static th_element blas_scalar(const th_gemm_block *block, th_element value)
+{
+    if (th_to_real(block->dtype) == TH_Float)
+        memcpy(&value, (float[]){value.parts[0], value.parts[1]}, 2 * sizeof(float));
+    return value;
+}
+
+/* A real scale leaves an infinite part out of the other one. */
+static th_element scaled(th_element value, th_element scale)
+{
+    double x = value.parts[0], y = value.parts[1], a = scale.parts[0], b = scale.parts[1];
+    return (th_element){.parts = {b ? a * x - b * y : a * x, b ? a * y + b * x : a * y}};
+}
+
+void th_store_sum(const th_gemm_block *block, th_dtype result_type, void *result,
+                  th_dtype addend_type, const void *addend, th_element sum)
+{
+    if (!th_is_complex(block->dtype)) {
+        double total = block->alpha.floating * sum.floating;
+        if (block->has_addend)
+            total += block->beta.floating * th_load_double(addend_type, addend);
+        th_convert_real(result_type, result, TH_Double, &total);
+        return;
+    }
+    sum = scaled(sum, block->alpha);
+    if (block->has_addend) {
+        th_element term;
+        th_convert_element(TH_ComplexDouble, &term, addend_type, addend);
+        term = scaled(term, block->beta);
+        sum.parts[0] += term.parts[0];
+        sum.parts[1] += term.parts[1];
+    }
+    th_convert_element(result_type, result, TH_ComplexDouble, &sum);
 }
 
 static void dot(const th_blas *blas, const th_gemm_block *block)
 {
     th_matrix row = th_transposed(block->matrix[TH_LEFT]), column = block->matrix[TH_RIGHT];
     int k = block->k, row_step = increment(row, k), column_step = increment(column, k);
+    th_element sum, narrow;
+    if (th_is_complex(block->dtype)) {
+        (block->conjugates_left ? blas->complexes.dotc : blas->complexes.dotu)(
+            k, row.data, row_step, column.data, column_step, &narrow);
+        th_convert_element(TH_ComplexDouble, &sum, block->dtype, &narrow);
+    } else {
+        sum =
+            (th_element){.floating = blas->dot(&k, row.data, &row_step, column.data, &column_step)};
+    }
     char *result = block->matrix[TH_RESULT].data;
-    double sum =
-        block->alpha.floating * blas->dot(&k, row.data, &row_step, column.data, &column_step);
-    if (block->has_addend)
-        sum += block->beta.floating * th_load_double(block->dtype, result);
-    th_convert_element(block->dtype, result, TH_Double, &sum);
+    th_store_sum(block, block->dtype, result, block->dtype, result, sum);
 }
 
 void th_blas_gemm(const th_gemm_block *block)
 {
-    const th_blas *blas = th_blas_for(th_item_size(block->dtype));
+    const th_blas *blas = blas_for(block);
     int m = block->m, n = block->n, k = block->k;
     if (m == 1 && n == 1) {
         dot(blas, block);
         return;
     }
 
-    th_element alpha = blas_scalar(block, block->alpha.floating);
-    th_element beta = blas_scalar(block, block->has_addend ? block->beta.floating : 0);
+    th_element alpha = blas_scalar(block, block->alpha);
+    th_element beta = block->has_addend ? blas_scalar(block, block->beta) : ZERO;
     th_matrix result = block->matrix[TH_RESULT], right = block->matrix[TH_RIGHT];
     operand a = describe(block->matrix[TH_LEFT], m, k);
     if (n == 1) {
@@ -93,15 +132,12 @@ TH_INLINE void mirror_lower_triangle(char *data, long n, long ld, long size)
 void th_blas_syrk(const th_gemm_block *block)
 {
     int n = block->n, k = block->k;
-    th_element alpha = blas_scalar(block, block->alpha.floating), zero = {0};
+    th_element alpha = blas_scalar(block, block->alpha);
     char *result = block->matrix[TH_RESULT].data;
     operand a = describe(block->matrix[TH_LEFT], n, k),
             c = describe(block->matrix[TH_RESULT], n, n);
-    const th_blas *blas = th_blas_for(th_item_size(block->dtype));
-    blas->syrk("U", a.row_major ? "T" : "N", &n, &k, &alpha, a.data, &a.ld, &zero, result, &c.ld, 1,
+    const th_blas *blas = blas_for(block);
+    blas->syrk("U", a.row_major ? "T" : "N", &n, &k, &alpha, a.data, &a.ld, &ZERO, result, &c.ld, 1,
                1);
-    if (block->dtype == TH_Float)
-        mirror_lower_triangle(result, n, c.ld, sizeof(float));
-    else
-        mirror_lower_triangle(result, n, c.ld, sizeof(double));
+    TH_WITH_SIZE(th_item_size(block->dtype), mirror_lower_triangle(result, n, c.ld, SIZE))
 }

@@ -25,6 +25,10 @@ bool th_is_skinny(const th_gemm_block *block);
 /* Splits the job into tiles and runs them on the thread pool. It fails before any write. */
 th_status th_run_matmul(th_matmul_job *job);
 
+/* Scales an inexact sum of products, given as `parts`, adds the addend, and stores the result. */
+void th_store_sum(const th_gemm_block *block, th_dtype result_type, void *result,
+                  th_dtype addend_type, const void *addend, th_element sum);
+
 /* Whether BLAS can read a matrix of the compute type without a copy. */
 bool th_blas_can_address(th_matrix matrix, long rows, long columns);
 /* The addend, if any, is the result, which is row-major unless it is one column. */

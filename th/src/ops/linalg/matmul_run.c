@@ -15,7 +15,7 @@ static const th_axis ONCE = {.size = 1};
 
 static th_element one_of(th_dtype dtype)
 {
-    return th_is_floating(dtype) ? (th_element){.floating = 1} : (th_element){.integer = 1};
+    return th_is_inexact(dtype) ? (th_element){.parts = {1, 0}} : (th_element){.integer = 1};
 }
 
 static th_matrix submatrix(th_matrix matrix, th_dtype dtype, long row, long column)
@@ -84,9 +84,9 @@ static void multiply_block(const th_matmul_tiling *tiling, const th_gemm_block *
 static void add_to_totals(double *totals, const th_gemm_block *block)
 {
     const void *sums = block->matrix[TH_RESULT].data;
-    for (long i = 0; i < block->m * block->n; i++)
-        totals[i] +=
-            block->dtype == TH_Float ? ((const float *)sums)[i] : ((const double *)sums)[i];
+    bool is_single = th_to_real(block->dtype) == TH_Float;
+    for (long i = 0, count = block->m * block->n * th_part_count(block->dtype); i < count; i++)
+        totals[i] += is_single ? ((const float *)sums)[i] : ((const double *)sums)[i];
 }
 
 /* Loops over k. The tile's result and addend are ready for use; its factors are not yet packed. */
@@ -124,31 +124,29 @@ static void accumulate_blocks(const th_matmul_tiling *tiling, char *scratch, th_
     }
 }
 
-/* Scales a floating sum, adds the addend, and stores it. */
 static void store_sum(const th_gemm_block *block, const th_dtype *types, long row, long column,
-                      double sum)
+                      th_element sum)
 {
-    sum *= block->alpha.floating;
-    if (block->has_addend) {
-        th_matrix addend = submatrix(block->matrix[TH_ADDEND], types[TH_ADDEND], row, column);
-        sum += block->beta.floating * th_load_double(types[TH_ADDEND], addend.data);
-    }
+    th_matrix addend = submatrix(block->matrix[TH_ADDEND], types[TH_ADDEND], row, column);
     th_matrix result = submatrix(block->matrix[TH_RESULT], types[TH_RESULT], row, column);
-    th_convert_element(types[TH_RESULT], result.data, TH_Double, &sum);
+    th_store_sum(block, types[TH_RESULT], result.data, types[TH_ADDEND], addend.data, sum);
 }
 
 static TH_NOINLINE void compute_tile_in_doubles(const th_matmul_tiling *tiling, char *scratch,
                                                 const th_gemm_block *tile)
 {
-    double *totals = memset(scratch + tiling->totals, 0, tile->m * tile->n * sizeof(double));
+    long parts = th_part_count(tile->dtype);
+    double *totals =
+        memset(scratch + tiling->totals, 0, tile->m * tile->n * parts * sizeof(double));
     th_gemm_block unscaled = *tile;
     unscaled.matrix[TH_RESULT] = buffer_of(tiling, scratch, TH_RESULT, tile->m, tile->n);
     unscaled.has_addend = false;
     unscaled.alpha = one_of(tile->dtype);
     accumulate_blocks(tiling, scratch, &unscaled);
     for (long row = 0; row < tile->m; row++)
-        for (long column = 0; column < tile->n; column++)
-            store_sum(tile, tiling->job->batch.dtype, row, column, *totals++);
+        for (long column = 0; column < tile->n; column++, totals += parts)
+            store_sum(tile, tiling->job->batch.dtype, row, column,
+                      (th_element){.parts = {totals[0], totals[parts - 1]}});
 }
 
 static void compute_tile(const th_matmul_tiling *tiling, char *scratch, th_gemm_block *tile)
@@ -285,10 +283,12 @@ static void reduce_splits(const run *run, long row, long column)
     const th_dtype *types = run->tiling.job->batch.dtype;
     long size = th_item_size(block->dtype), step = block->m * block->n * size;
     const char *first = run->partial_sums + (row * block->n + column) * size;
-    if (th_is_floating(block->dtype)) {
-        double sum = 0;
-        for (long split = 0; split < run->tiling.splits; split++)
-            sum += th_load_double(block->dtype, first + split * step);
+    if (th_is_inexact(block->dtype)) {
+        th_dtype part = th_to_real(block->dtype);
+        th_element sum = {.parts = {0, 0}};
+        for (int i = 0; i < th_part_count(block->dtype); i++)
+            for (long split = 0; split < run->tiling.splits; split++)
+                sum.parts[i] += th_load_double(part, first + split * step + i * th_item_size(part));
         store_sum(block, types, row, column, sum);
     } else {
         const char *addend =

@@ -48,14 +48,15 @@ static long even_part(long size, long limit, long unit)
     return size <= limit ? size : th_min(size, th_part_size(size, th_ceil_div(size, limit), unit));
 }
 
+/* In real multiplications. */
 static double flops_of(const th_gemm_block *block)
 {
-    return (double)block->m * block->n * block->k;
+    return (double)block->m * block->n * block->k * (th_is_complex(block->dtype) ? 4 : 1);
 }
 
 static bool suits_blas(const th_gemm_block *block)
 {
-    if (!th_is_floating(block->dtype) || block->k <= 1 || flops_of(block) <= TH_MAX_SCALAR_FLOPS)
+    if (!th_is_inexact(block->dtype) || block->k <= 1 || flops_of(block) <= TH_MAX_SCALAR_FLOPS)
         return false;
     double simd_flops = (double)block->m * block->k * (block->n / 4 + block->n % 4);
     return block->n < 4 || block->matrix[TH_RIGHT].col_stride != 1 ||
@@ -131,7 +132,7 @@ static bool has_long_sums(const th_matmul_tiling *tiling, const th_matmul_job *j
     bool blocked = !tiling->skinny && block->m * block->n > MAX_SPLIT_K_RESULT;
     return ((double)block->k * job->terms.size > (blocked ? MAX_BLOCKED_K : SPLIT_K) ||
             job->terms.size > MAX_ADDED_PRODUCTS) &&
-           th_is_floating(block->dtype) && tiling->splits == 1;
+           th_is_inexact(block->dtype) && tiling->splits == 1;
 }
 
 /* A matrix times a few vectors reads the matrix once, so tiles follow its order in memory. */
@@ -285,7 +286,8 @@ void th_tile_matmul(th_matmul_tiling *tiling, const th_matmul_job *job)
         lay_out_scratch(tiling, th_item_size(block->dtype));
         if (long_sums) {
             tiling->totals = tiling->scratch_bytes;
-            tiling->scratch_bytes += tiling->rows * tiling->columns * sizeof(double);
+            tiling->scratch_bytes +=
+                tiling->rows * tiling->columns * th_part_count(block->dtype) * sizeof(double);
         }
     }
     tiling->column_tiles = th_ceil_div(block->n, tiling->columns);

@@ -5,9 +5,8 @@
 #include "core/loop.h"
 #include "simd/dispatch.h"
 
-/* Scalars are int64 or double, and a float's compute type is Float or Double. */
-#define TH_SUITS_GEMM_(Name, name, code, size, digits, kind, ...) &&kind <= TH_COMPLEX
-_Static_assert(true TH_FOR_EACH_DTYPE(TH_SUITS_GEMM_), "matmul needs code for a new dtype");
+/* Scalars are int64, double or two doubles, and a float's compute type is Float or Double. */
+_Static_assert(TH_NON_INTEGER_COUNT == 7, "matmul needs code for a new dtype");
 
 /* The type that a result is computed in. */
 static inline th_dtype th_matmul_compute_type(th_dtype result)
@@ -15,6 +14,11 @@ static inline th_dtype th_matmul_compute_type(th_dtype result)
     if (result == TH_Bool)
         return TH_Long;
     return th_is_floating(result) && result != TH_Double ? TH_Float : result;
+}
+
+static inline int th_part_count(th_dtype dtype)
+{
+    return th_is_complex(dtype) ? 2 : 1;
 }
 
 /* Strides are in elements. */
@@ -37,7 +41,8 @@ typedef struct {
     long m, n, k;
     th_matrix matrix[TH_MATRICES];
     bool has_addend;        /* otherwise the addend is not read */
-    th_element alpha, beta; /* `integer` or `floating`, by the type */
+    bool conjugates_left;   /* only for a complex type, and a result of one element */
+    th_element alpha, beta; /* `integer`, `floating` or `parts`, by the type */
 } th_gemm_block;
 
 /* The same equation, transposed. */
@@ -60,3 +65,14 @@ TH_KERNEL(void, th_gemm_batched, const th_gemm_block *block, const th_axis *batc
  * apart. */
 TH_KERNEL(void, th_cross_vectors, th_dtype dtype, char *const *data, const th_axis *vectors,
           const th_axis *component);
+
+/* What those two call for complex types. */
+TH_KERNEL(void, th_complex_gemm_batched, const th_gemm_block *block, const th_axis *batch);
+TH_KERNEL(void, th_complex_cross_vectors, th_dtype dtype, char *const *data, const th_axis *vectors,
+          const th_axis *component);
+
+static inline bool th_is_row_major_gemm(const th_gemm_block *block)
+{
+    return block->matrix[TH_RESULT].col_stride == 1 && block->matrix[TH_RIGHT].col_stride == 1 &&
+           (!block->has_addend || block->matrix[TH_ADDEND].col_stride == 1);
+}

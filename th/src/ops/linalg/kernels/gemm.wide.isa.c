@@ -88,7 +88,7 @@ enum { NARROW = 16, ROWS = 4, MIN_SIMD_DOT = 16 };
     TH_NOINLINE static void multiply_##T(const th_gemm_block *first, const th_axis *batch)         \
     {                                                                                              \
         th_gemm_block block = *first;                                                              \
-        bool row_major = is_row_major(&block);                                                     \
+        bool row_major = th_is_row_major_gemm(&block);                                             \
         bool by_dots = !IS_FLOATING(T) && suits_dots(&block);                                      \
         for (long item = 0; item < batch->size; item++) {                                          \
             for (int which = 0; which < TH_MATRICES; which++)                                      \
@@ -109,12 +109,6 @@ enum { NARROW = 16, ROWS = 4, MIN_SIMD_DOT = 16 };
         }                                                                                          \
     }
 
-static bool is_row_major(const th_gemm_block *block)
-{
-    return block->matrix[TH_RESULT].col_stride == 1 && block->matrix[TH_RIGHT].col_stride == 1 &&
-           (!block->has_addend || block->matrix[TH_ADDEND].col_stride == 1);
-}
-
 static bool suits_dots(const th_gemm_block *block)
 {
     return block->matrix[TH_LEFT].col_stride == 1 && block->matrix[TH_RIGHT].row_stride == 1 &&
@@ -125,7 +119,10 @@ TH_FOR_EACH_WRAPPING_TYPE(DEFINE_GEMM)
 
 void TH_OWN(th_gemm_batched)(const th_gemm_block *block, const th_axis *batch)
 {
-    TH_WRAPPING_KERNEL(multiply, block->dtype)(block, batch);
+    if (th_is_complex(block->dtype))
+        TH_OWN(th_complex_gemm_batched)(block, batch);
+    else
+        TH_WRAPPING_KERNEL(multiply, block->dtype)(block, batch);
 }
 
 #define COMPONENT(T, operand, c)                                                                   \
@@ -148,5 +145,8 @@ TH_FOR_EACH_WRAPPING_TYPE(DEFINE_CROSS)
 void TH_OWN(th_cross_vectors)(th_dtype dtype, char *const *data, const th_axis *vectors,
                               const th_axis *component)
 {
-    TH_WRAPPING_KERNEL(cross, dtype)(data, *vectors, *component);
+    if (th_is_complex(dtype))
+        TH_OWN(th_complex_cross_vectors)(dtype, data, vectors, component);
+    else
+        TH_WRAPPING_KERNEL(cross, dtype)(data, *vectors, *component);
 }
