@@ -13,8 +13,9 @@ pytestmark = pytest.mark.kernels
 # Bytes read plus bytes written. The larger is past any cache that the copy planner believes in.
 CACHED, STREAMED = 3 << 20, 49 << 20
 MARGIN = 67
-SAME = [(name, name) for name in ("uint8", "int16", "float32", "float64")]
+SAME = [(name, name) for name in ("uint8", "int16", "float32", "float64", "complex128")]
 CONVERTING = [("uint8", "float32"), ("int16", "int8"), ("float32", "float16"), ("int64", "float32")]
+CONVERTING += [("float32", "complex64"), ("complex128", "bool")]
 
 both_sizes = pytest.mark.parametrize("traffic", [CACHED, STREAMED], ids=["cached", "streamed"])
 some_pairs = pytest.mark.parametrize(("source", "target"), SAME + CONVERTING)
@@ -110,7 +111,10 @@ def test_large_images_change_layout(check, source, target, channels, move):
 
 @pytest.mark.parametrize(
     ("source", "target", "step"),
-    [(*pair, step) for pair, step in zip(SAME + CONVERTING, [2, 3, 2, 3, 3, 2, 4, 9], strict=True)],
+    [
+        (*pair, step)
+        for pair, step in zip(SAME + CONVERTING, [2, 3, 2, 3, 2, 3, 2, 4, 9, 2, 3], strict=True)
+    ],
 )
 def test_strided_gather(check, source, target, step):
     values = noise(count_for(STREAMED, source, target) * step, source)
