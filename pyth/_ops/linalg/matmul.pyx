@@ -34,11 +34,11 @@ cdef extern from "ops/linalg/matmul.h" nogil:
         th_element alpha
         th_element beta
         bint sums_batch
-        bint conjugates_left
 
     bint th_is_zero_scale(th_dtype dtype, const th_element *scale)
     th_status th_matmul_shape(th_view *shape, const th_matmul_args *args)
     th_status th_matmul(const th_view *dst, const th_matmul_args *args)
+    th_status th_vdot(const th_view *dst, const th_matmul_args *args)
     void th_cross(const th_view *dst, const th_view *a, const th_view *b, int dim)
 
 
@@ -54,7 +54,7 @@ cdef enum:
     SUMS_BATCH = 0x400
     OUTER = 0x800  # only this one promotes dtypes
     IN_PLACE = 0x1000
-    CONJUGATES_LEFT = 0x2000
+    VDOT = 0x2000
 
 cdef object ZERO = 0, ONE = 1
 
@@ -141,7 +141,7 @@ cdef inline bint is_finite(double complex number) noexcept nogil:
     return isfinite(number.real) and isfinite(number.imag)
 
 
-cdef void redo_dot(const th_view *dst, const th_matmul_args *args) noexcept nogil:
+cdef void redo_dot(const th_view *dst, const th_matmul_args *args, int flags) noexcept nogil:
     """Recompute a dot product that overflowed. Narrower terms cannot overflow a double."""
     cdef long i
     cdef double complex left, total = 0
@@ -152,7 +152,7 @@ cdef void redo_dot(const th_view *dst, const th_matmul_args *args) noexcept nogi
         return
     for i in range(args.left.dim[0].size):
         left = load_number(args.left, i)
-        total += (left.conjugate() if args.conjugates_left else left) * load_number(args.right, i)
+        total += (left.conjugate() if flags & VDOT else left) * load_number(args.right, i)
         if not is_finite(total):  # so an operand is not finite, or `dst` overlaps it
             return
     th.th_convert_element(dst.dtype, th.th_view_data(dst), th.TH_ComplexDouble, &total)
@@ -184,7 +184,7 @@ cdef Tensor multiply(str op, int flags, Tensor a, Tensor b, out, Tensor addend, 
     read(b, &right)
     arrange_operands(&left, &right, flags, op)
     args.left, args.right, args.addend = &left, &right, NULL
-    args.sums_batch, args.conjugates_left = flags & SUMS_BATCH, flags & CONJUGATES_LEFT
+    args.sums_batch = flags & SUMS_BATCH
     if addend is not None:
         read(addend, &addend_view)
         args.addend = &addend_view
@@ -205,9 +205,9 @@ cdef Tensor multiply(str op, int flags, Tensor a, Tensor b, out, Tensor addend, 
     gil.thread = NULL
     if work >= MIN_ELEMENTS_WITHOUT_GIL:  # otherwise the engine's own checks are enough
         release_gil(&gil, <long>min(work, 1e18), op, ANY_DEVICE, &dst, &left, &right, args.addend)
-    cdef th_status status = th_matmul(&dst, &args)
+    cdef th_status status = th_vdot(&dst, &args) if flags & VDOT else th_matmul(&dst, &args)
     if is_narrow_dot and status == th.TH_OK:
-        redo_dot(&dst, &args)
+        redo_dot(&dst, &args, flags)
     acquire_gil(&gil, status, op)
     return write_out(result, out, op)
 
@@ -231,7 +231,7 @@ def dot(Tensor input not None, Tensor tensor not None, *, out: Tensor | None = N
 @operation(method=True)
 def vdot(Tensor input not None, Tensor other not None, *, out: Tensor | None = None) -> Tensor:
     """Return the inner product of two vectors, with `input` conjugated."""
-    return multiply("vdot", VECTORS | CONJUGATES_LEFT, input, other, out, None, 0, 1)
+    return multiply("vdot", VECTORS | VDOT, input, other, out, None, 0, 1)
 
 
 @operation(method=True)

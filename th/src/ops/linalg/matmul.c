@@ -159,7 +159,7 @@ TH_INLINE void simplify(th_matmul_job *job)
 }
 
 static th_status matmul_disjoint(const th_view *dst, const th_view *addend,
-                                 const th_matmul_args *args)
+                                 const th_matmul_args *args, bool conjugates_left)
 {
     /* What is never read is described as `dst`, which has an address. */
     bool has_terms = th_view_count(args->left) > 0;
@@ -168,7 +168,7 @@ static th_status matmul_disjoint(const th_view *dst, const th_view *addend,
     th_matmul_job job;
     job.block.dtype = th_matmul_compute_type(dst->dtype);
     job.block.has_addend = addend != NULL;
-    job.block.conjugates_left = args->conjugates_left;
+    job.block.conjugates_left = conjugates_left;
     job.block.alpha = has_terms ? args->alpha : (th_element){.parts = {0, 0}};
     job.block.beta = args->beta;
     for (int i = 0; i < TH_MATRICES; i++) {
@@ -222,18 +222,18 @@ th_status th_run_gemm_block(th_gemm_block *block)
 }
 
 static th_status matmul_via_temporary(const th_view *dst, const th_view *addend,
-                                      const th_matmul_args *args)
+                                      const th_matmul_args *args, bool conjugates_left)
 {
     th_view temporary;
     TH_TRY(th_empty_like(&temporary, dst, dst->dtype));
-    th_status status = matmul_disjoint(&temporary, addend, args);
+    th_status status = matmul_disjoint(&temporary, addend, args, conjugates_left);
     if (status == TH_OK)
         status = th_copy_paired(dst, &temporary);
     th_storage_release(temporary.storage);
     return status;
 }
 
-th_status th_matmul(const th_view *dst, const th_matmul_args *args)
+static th_status multiply(const th_view *dst, const th_matmul_args *args, bool conjugates_left)
 {
     th_device *device = th_view_device(args->left);
     TH_TRY(th_view_check_on(dst, device));
@@ -249,5 +249,15 @@ th_status th_matmul(const th_view *dst, const th_matmul_args *args)
     bool overlaps = th_views_may_overlap(dst, args->left) ||
                     th_views_may_overlap(dst, args->right) ||
                     (addend && !th_view_same(dst, addend) && th_views_may_overlap(dst, addend));
-    return (overlaps ? matmul_via_temporary : matmul_disjoint)(dst, addend, args);
+    return (overlaps ? matmul_via_temporary : matmul_disjoint)(dst, addend, args, conjugates_left);
+}
+
+th_status th_matmul(const th_view *dst, const th_matmul_args *args)
+{
+    return multiply(dst, args, false);
+}
+
+th_status th_vdot(const th_view *dst, const th_matmul_args *args)
+{
+    return multiply(dst, args, true);
 }

@@ -12,7 +12,6 @@ typedef struct {
     const th_view *addend;  /* broadcasts to `dst`; unread if NULL, or if beta is 0 */
     th_element alpha, beta; /* `integer`, `floating` or `parts`, by the kind of `dst` */
     bool sums_batch;        /* both factors have 3 dimensions, and their products are added up */
-    bool conjugates_left;   /* both factors are vectors */
 } th_matmul_args;
 
 static inline bool th_is_zero_scale(th_dtype dtype, const th_element *scale)
@@ -26,6 +25,8 @@ static inline bool th_is_zero_scale(th_dtype dtype, const th_element *scale)
 TH_ENGINE th_status th_matmul_shape(th_view *shape, const th_matmul_args *args);
 /* `dst` has that shape. */
 TH_ENGINE th_status th_matmul(const th_view *dst, const th_matmul_args *args);
+/* The same for two vectors, of which the left one is conjugated. */
+TH_ENGINE th_status th_vdot(const th_view *dst, const th_matmul_args *args);
 
 /* Cross products along `dim`, of size 3. The three views have one shape and one compute type, are
  * aligned, and `dst` overlaps neither of the others. */
