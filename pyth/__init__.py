@@ -17,6 +17,7 @@ from pyth import (
     fft,
     linalg,
     return_types,
+    signal,
     sparse,
 )
 

@@ -13,6 +13,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,7 @@ from pyth import ffi as ffi
 from pyth import fft as fft
 from pyth import linalg as linalg
 from pyth import return_types as return_types
+from pyth import signal as signal
 from pyth import sparse as sparse
 __version__: str
 Number: TypeAlias = SupportsFloat | SupportsIndex
@@ -190,10 +192,11 @@ def package_stub() -> str:
 
 def module_stub(name: str) -> str:
     """For a submodule that only gathers compiled functions."""
-    module = getattr(pyth, name)
-    wanted = "DeviceLike, DTypeLike, Tensor, _layout"
+    module = import_module(f"pyth.{name}")
+    wanted = "DeviceLike, DTypeLike, Shape, Tensor, _layout"
     stubs = [function_stub(getattr(module, item), item, method=False) for item in module.__all__]
-    return "\n".join([NOTICE, "import builtins", f"from pyth import {wanted}", *stubs])
+    imports = "import builtins", "from collections.abc import Iterable", f"from pyth import {wanted}"
+    return "\n".join([NOTICE, *imports, *stubs])
 
 
 def tidied(text: str, path: Path) -> str:
@@ -204,8 +207,9 @@ def tidied(text: str, path: Path) -> str:
 
 
 def main() -> None:
-    for name, draft in {"__init__": package_stub(), "fft": module_stub("fft")}.items():
-        path = PACKAGE / f"{name}.pyi"
+    drafts = {name: module_stub(name) for name in ("fft", "signal.windows")}
+    for name, draft in {"__init__": package_stub(), **drafts}.items():
+        path = PACKAGE / f"{name.replace('.', '/')}.pyi"
         if "--check" not in sys.argv:
             path.write_text(tidied(draft, path))
         elif tidied(draft, path) != path.read_text():

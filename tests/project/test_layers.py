@@ -17,7 +17,8 @@ PACKAGE = ROOT / "pyth"
 C_LAYERS = ["base", "core", "simd", "ops", "cuda", "legacy"]
 PYTHON_LAYERS = [
     *("return_types", "_core", "_interop", "_autograd", "_printing", "_ops"),
-    *("autograd", "backends", "cuda", "fft", "linalg", "th", "_quantized", "_sparse", "sparse"),
+    *("autograd", "backends", "cuda", "fft", "linalg", "signal", "th"),
+    *("_quantized", "_sparse", "sparse"),
     *("_serialization", "extension", "ffi", "_cli", "__init__", "__main__"),
 ]
 

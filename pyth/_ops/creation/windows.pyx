@@ -1,5 +1,7 @@
 """Window functions, and the sample frequencies of a Fourier transform."""
 
+from libc.math cimport M_PI
+
 from pyth._core cimport engine as th
 from pyth._core.arguments cimport as_bool, require_floating
 from pyth._core.dtypes cimport default_dtype
@@ -10,6 +12,7 @@ from pyth._core.tensor_options cimport parse_options
 from pyth._ops.creation cimport ranges as seq
 from pyth._ops.creation.ranges cimport generate, sequence_of, th_sequence
 
+import pyth
 from pyth._core.tensor_options import factory
 
 
@@ -20,11 +23,53 @@ cdef Tensor create(str op, dict options, th_sequence sequence):
     return generate(opts, dtype, sequence)
 
 
+cdef str length_name(str op):
+    return "window_length" if op.endswith("_window") else "M"
+
+
 cdef Tensor window(str op, dict options, length, periodic, seq.th_formula formula, a=0, b=0, c=0):
-    cdef long count = as_count(length, op, "window_length")
+    cdef long count = as_count(length, op, length_name(op))
     cdef th_sequence sequence = sequence_of(formula, count, a, b, c)
     sequence.period = count if as_bool(periodic, op, "periodic") else count - 1
     return create(op, options, sequence_of(seq.TH_ARANGE, 1, 1, 0, 0) if count == 1 else sequence)
+
+
+cdef Tensor tabulate(str op, dict options, length, bint periodic, formula, center=None):
+    """`formula` maps the float64 distances from the centre, and the period, to the values."""
+    cdef long count = as_count(length, op, length_name(op))
+    result = create(op, options, sequence_of(seq.TH_ARANGE, count, 0, 0, 0))
+    cdef double period = count if periodic and count > 1 else count - 1
+    distances = pyth.arange(count, dtype=pyth.float64)
+    distances.sub_(period / 2 if center is None else center).abs_()
+    result.detach().copy_(formula(distances, period))
+    return result
+
+
+cdef Tensor cosine_sum(str op, dict options, length, periodic, weights):
+    """a0 - a1 cos(2πk/D) + a2 cos(4πk/D) and so on."""
+    terms = [plain_number(weight, op) for weight in weights]
+    if len(terms) <= 3 or as_count(length, op, length_name(op)) <= 1:
+        a, b, c = (terms + [0, 0])[:3]
+        return window(op, options, length, periodic, seq.TH_COSINE_SUM, a, -b, c)
+
+    def formula(distances, period):
+        total = pyth.full_like(distances, terms[0])
+        for harmonic in range(1, len(terms)):
+            total.add_((distances * (2 * M_PI * harmonic / period)).cos_(), alpha=terms[harmonic])
+        return total
+
+    return tabulate(op, options, length, periodic, formula)
+
+
+cdef Tensor bessel_window(str op, dict options, length, periodic, beta):
+    beta = plain_number(beta, op)
+    if not abs(beta) <= 700:
+        raise ValueError(f"{op}: abs(beta) must be at most 700, got {beta}")
+    return window(op, options, length, periodic, seq.TH_KAISER, beta)
+
+
+cdef tuple HANN = (0.5, 0.5), BLACKMAN = (0.42, 0.5, 0.08)
+cdef tuple NUTTALL = (0.3635819, 0.4891775, 0.1365995, 0.0106411)
 
 
 @factory()
@@ -36,7 +81,7 @@ def bartlett_window(window_length: int, periodic: bool = True, **options: Any) -
 @factory()
 def hann_window(window_length: int, periodic: bool = True, **options: Any) -> Tensor:
     """Return 0.5 - 0.5 cos(2πk/D), where D is `window_length`, or one less if not `periodic`."""
-    return window("hann_window", options, window_length, periodic, seq.TH_COSINE_SUM, 0.5, -0.5)
+    return cosine_sum("hann_window", options, window_length, periodic, HANN)
 
 
 @factory()
@@ -48,16 +93,13 @@ def hamming_window(
     **options: Any,
 ) -> Tensor:
     """Return alpha - beta cos(2πk/D), where D is `window_length`, or one less if not `periodic`."""
-    op = "hamming_window"
-    alpha, beta = plain_number(alpha, op), plain_number(beta, op)
-    return window(op, options, window_length, periodic, seq.TH_COSINE_SUM, alpha, -beta)
+    return cosine_sum("hamming_window", options, window_length, periodic, (alpha, beta))
 
 
 @factory()
 def blackman_window(window_length: int, periodic: bool = True, **options: Any) -> Tensor:
     """Return 0.42 - 0.5 cos(2πk/D) + 0.08 cos(4πk/D), with D as for `hann_window`."""
-    op = "blackman_window"
-    return window(op, options, window_length, periodic, seq.TH_COSINE_SUM, 0.42, -0.5, 0.08)
+    return cosine_sum("blackman_window", options, window_length, periodic, BLACKMAN)
 
 
 @factory()
@@ -65,10 +107,112 @@ def kaiser_window(
     window_length: int, periodic: bool = True, beta: float = 12.0, **options: Any
 ) -> Tensor:
     """Return I0(beta sqrt(1 - (2k/D - 1)²)) / I0(beta), with D as for `hann_window`."""
-    beta = plain_number(beta, "kaiser_window")
-    if not abs(beta) <= 700:
-        raise ValueError(f"kaiser_window: abs(beta) must be at most 700, got {beta}")
-    return window("kaiser_window", options, window_length, periodic, seq.TH_KAISER, beta)
+    return bessel_window("kaiser_window", options, window_length, periodic, beta)
+
+
+signal_window = factory(module="pyth.signal.windows")
+
+
+cdef bint is_periodic(sym) except -1:
+    return not as_bool(sym, "window", "sym")
+
+
+cdef double positive(value, str name) except -1:
+    cdef double number = plain_number(value, name)
+    if not number > 0:
+        raise ValueError(f"{name} must be positive, got {value}")
+    return number
+
+
+@signal_window
+def bartlett(M: int, *, sym: bool = True, **options: Any) -> Tensor:
+    """Return the triangular window of `M` points: `bartlett_window(M, not sym)`."""
+    return window("bartlett", options, M, is_periodic(sym), seq.TH_BARTLETT)
+
+
+@signal_window
+def blackman(M: int, *, sym: bool = True, **options: Any) -> Tensor:
+    """Return `blackman_window(M, not sym)`."""
+    return cosine_sum("blackman", options, M, is_periodic(sym), BLACKMAN)
+
+
+@signal_window
+def cosine(M: int, *, sym: bool = True, **options: Any) -> Tensor:
+    """Return sin(π(k + 0.5)/D), where D is `M`, or one more if not `sym`."""
+    return tabulate(
+        "cosine", options, M, is_periodic(sym),
+        lambda distances, period: distances.div_((period + 1) / M_PI).cos_(),
+    )
+
+
+@signal_window
+def exponential(
+    M: int, *, center: float | None = None, tau: float = 1.0, sym: bool = True, **options: Any
+) -> Tensor:
+    """Return exp(-|k - center| / tau). Only a window that is not `sym` takes a `center`."""
+    decay, periodic = positive(tau, "tau"), is_periodic(sym)
+    if center is not None:
+        if not periodic:
+            raise ValueError(f"a symmetric window takes no center, got {center}")
+        center = plain_number(center, "exponential")
+    return tabulate(
+        "exponential", options, M, periodic,
+        lambda distances, period: distances.div_(-decay).exp_(), center,
+    )
+
+
+@signal_window
+def gaussian(M: int, *, std: float = 1.0, sym: bool = True, **options: Any) -> Tensor:
+    """Return exp(-(d / std)² / 2), where d is each point's distance from the centre."""
+    width = positive(std, "std")
+    return tabulate(
+        "gaussian", options, M, is_periodic(sym),
+        lambda distances, period: distances.div_(width).square_().mul_(-0.5).exp_(),
+    )
+
+
+@signal_window
+def general_cosine(M: int, *, a: Iterable[float], sym: bool = True, **options: Any) -> Tensor:
+    """Return the sum of (-1)^i a[i] cos(2πik/D), where D is `M`, or one less if `sym`."""
+    if not hasattr(a, "__iter__"):
+        raise TypeError(f"a must be a sequence of coefficients, got {a!r:.80}")
+    weights = list(a)
+    if not weights:
+        raise ValueError("a must hold at least one coefficient")
+    return cosine_sum("general_cosine", options, M, is_periodic(sym), weights)
+
+
+@signal_window
+def general_hamming(M: int, *, alpha: float = 0.54, sym: bool = True, **options: Any) -> Tensor:
+    """Return `hamming_window(M, not sym, alpha, 1 - alpha)`."""
+    alpha = plain_number(alpha, "general_hamming")
+    return cosine_sum("general_hamming", options, M, is_periodic(sym), (alpha, 1 - alpha))
+
+
+@signal_window
+def hamming(M: int, *, sym: bool = True, **options: Any) -> Tensor:
+    """Return `hamming_window(M, not sym)`."""
+    return cosine_sum("hamming", options, M, is_periodic(sym), (0.54, 0.46))
+
+
+@signal_window
+def hann(M: int, *, sym: bool = True, **options: Any) -> Tensor:
+    """Return `hann_window(M, not sym)`."""
+    return cosine_sum("hann", options, M, is_periodic(sym), HANN)
+
+
+@signal_window
+def kaiser(M: int, *, beta: float = 12.0, sym: bool = True, **options: Any) -> Tensor:
+    """Return `kaiser_window(M, not sym, beta)`."""
+    if plain_number(beta, "kaiser") < 0:
+        raise ValueError(f"beta cannot be negative, got {beta}")
+    return bessel_window("kaiser", options, M, is_periodic(sym), beta)
+
+
+@signal_window
+def nuttall(M: int, *, sym: bool = True, **options: Any) -> Tensor:
+    """Return Nuttall's four-term Blackman-Harris window, a `general_cosine`."""
+    return cosine_sum("nuttall", options, M, is_periodic(sym), NUTTALL)
 
 
 cdef Tensor frequencies(str op, dict options, n, d, bint real):
