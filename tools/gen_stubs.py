@@ -32,6 +32,7 @@ from os import PathLike
 from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
 from numpy.typing import NDArray
 from typing_extensions import Never, Self
+from pyth import array_api as array_api
 from pyth import autograd as autograd
 from pyth import backends as backends
 from pyth import cuda as cuda
@@ -43,7 +44,7 @@ from pyth import return_types as return_types
 from pyth import signal as signal
 from pyth import sparse as sparse
 __version__: str
-Number: TypeAlias = SupportsFloat | SupportsIndex
+Number: TypeAlias = SupportsFloat | SupportsIndex | builtins.complex
 TensorLike: TypeAlias = Tensor | NDArray[Any]
 Operand: TypeAlias = Tensor | Number | NDArray[Any]
 Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
@@ -195,7 +196,11 @@ def module_stub(name: str) -> str:
     module = import_module(f"pyth.{name}")
     wanted = "DeviceLike, DTypeLike, Shape, Tensor, _layout"
     stubs = [function_stub(getattr(module, item), item, method=False) for item in module.__all__]
-    imports = "import builtins", "from collections.abc import Iterable", f"from pyth import {wanted}"
+    imports = (
+        "import builtins",
+        "from collections.abc import Iterable",
+        f"from pyth import {wanted}",
+    )
     return "\n".join([NOTICE, *imports, *stubs])
 
 

@@ -37,7 +37,9 @@ def read_framing(
 
 def require_host(tensor: Tensor, name: str) -> None:
     if require_tensor(tensor, "stft", name).is_sparse or tensor.is_quantized:
-        raise TypeError(f"{name} must be dense, not {'sparse' if tensor.is_sparse else 'quantized'}")
+        raise TypeError(
+            f"{name} must be dense, not {'sparse' if tensor.is_sparse else 'quantized'}"
+        )
     if tensor.is_cuda:
         raise NotImplementedError(f"{name} is on {tensor.device}, but transforms run on the CPU")
 
