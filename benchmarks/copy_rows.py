@@ -41,7 +41,10 @@ def wider_matrix(count: int) -> Cases:
             for source, to in {(own, other): None, (other, own): None}:
                 is_repeat = source != own and source in NON_TH_TYPES
                 if not is_repeat and ("complex" in to or "complex" not in source):
-                    yield f"{source} to {to}", copying(values(count, to), values(count, source), False)
+                    yield (
+                        f"{source} to {to}",
+                        copying(values(count, to), values(count, source), False),
+                    )
 
 
 def permuted(

@@ -25,6 +25,7 @@ class Work:
     names: dict[str, Any] = field(default_factory=dict)
     rounds: int = ROUNDS
     setup: str = "pass"  # runs before each batch, and is not timed
+    references: tuple[str, ...] = ()  # contenders that are timed, but set no target
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Timing:
 
     seconds: dict[str, float]
     ratio: float
+    references: dict[str, float]  # the same ratio for each
 
 
 def measure(work: Work, rounds: int) -> Timing:
@@ -48,8 +50,9 @@ def measure(work: Work, rounds: int) -> Timing:
             end = time.perf_counter() + TURN_SECONDS
             while time.perf_counter() < end:
                 seconds[who] = min(seconds[who], timer.timeit(batches[who]) / batches[who])
-    peers = [best for who, best in seconds.items() if who not in ("pyth", LIMIT)]
-    return Timing(seconds, min(peers) / seconds["pyth"])
+    peers = [best for who, best in seconds.items() if who not in ("pyth", LIMIT, *work.references)]
+    references = {who: seconds[who] / seconds["pyth"] for who in work.references}
+    return Timing(seconds, min(peers) / seconds["pyth"], references)
 
 
 def wait_until_idle() -> None:

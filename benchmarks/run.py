@@ -24,6 +24,7 @@ LINE = "{:<42} {:>7} {:>9} {:>9} {:>9} {:>9} {:>9} {:>6} {:>6}  {}"
 
 def print_line(name: str, threads: int, timing: Timing, target: float, note: str = "") -> None:
     times = [duration(timing.seconds[who]) if who in timing.seconds else "" for who in CONTENDERS]
+    note = " ".join([*(f"{who}: {ratio:.2f}" for who, ratio in timing.references.items()), note])
     print(LINE.format(name, threads, *times, f"{timing.ratio:.2f}", target, note), flush=True)
 
 
