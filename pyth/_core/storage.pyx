@@ -2,7 +2,7 @@
 
 cimport cython
 from cpython.number cimport PyIndex_Check
-from cpython.object cimport PyObject, PyTypeObject
+from cpython.object cimport PyObject, PyObject_TypeCheck, PyTypeObject
 
 from pyth._core cimport engine as th
 from pyth._core.basic_indexing cimport apply_key, basic_key
@@ -29,6 +29,13 @@ cdef dict UNTYPED = {}  # the same, for its `UntypedStorage`
 
 cdef inline PyObject *wrapper_of(th_storage *storage) except? NULL:
     return <PyObject *><size_t>WRAPPERS.get(<size_t>storage, 0)
+
+
+cdef inline int check_self(instance, type cls) except -1:
+    """Cython trusts `self`, though a method that is called through its class can get anything."""
+    if not PyObject_TypeCheck(instance, <PyTypeObject *>cls):
+        raise TypeError(f"expected a pyth.{cls.__name__}, got {type(instance).__name__}")
+    return 0
 
 
 # Makes a storage from (data, dtype). It belongs to a higher module, which registers it.
@@ -90,6 +97,7 @@ cdef class Storage:
 
     def element_size(self) -> int:
         """Return the bytes in one element."""
+        check_self(self, Storage)
         return th.th_item_size(self.type_num)
 
     def nbytes(self) -> int:
@@ -137,21 +145,24 @@ cdef class Storage:
 
     def clone(self) -> Storage:
         """Return a copy in new memory."""
-        return duplicate(self, self.type_num, th.th_storage_device(self.storage), "clone")
+        return duplicate(self, self.type_num, th.th_storage_device(struct_of(self)), "clone")
 
     def cpu(self) -> Storage:
         """Return this storage if it is on the CPU, otherwise a copy that is."""
-        return duplicate(self, self.type_num, NULL, "cpu") if self.is_cuda else self
+        if th.th_storage_device(struct_of(self)) == NULL:
+            return self
+        return duplicate(self, self.type_num, NULL, "cpu")
 
     def cuda(self, device: DeviceLike | None = None) -> Storage:
         """Return this storage if it is on that GPU, otherwise a copy that is."""
-        cdef th.th_device *present = th.th_storage_device(self.storage)
+        cdef th.th_device *present = th.th_storage_device(struct_of(self))
         cdef th.th_device *wanted = chosen_gpu(device, present, "cuda")
         return self if wanted == present else duplicate(self, self.type_num, wanted, "cuda")
 
     def to(self, dtype: DTypeLike) -> Storage:
         """Return the values as `dtype`: this storage if it has that type, otherwise a copy."""
         cdef th_dtype type_num = as_dtype(dtype, "to")
+        check_self(self, Storage)
         if type_num == self.type_num:
             return self
         return duplicate(self, type_num, th.th_storage_device(self.storage), "to")
@@ -310,7 +321,7 @@ cdef class UntypedStorage:
 
     def cpu(self) -> UntypedStorage:
         """Return this storage if it is on the CPU, otherwise a copy that is."""
-        return bytes_of(self).cpu().untyped() if self.is_cuda else self
+        return bytes_of(self).cpu().untyped() if typed_of(self).is_cuda else self
 
     def untyped(self) -> Self:
         """Return this storage."""
@@ -321,7 +332,7 @@ cdef class UntypedStorage:
         return bytes_of(self).tolist()
 
     def __copy__(self) -> UntypedStorage:
-        return self.clone()
+        return UntypedStorage.clone(self)
 
     def __len__(self) -> int:
         return Storage.nbytes(typed_of(self))
@@ -359,16 +370,18 @@ cdef UntypedStorage attach(UntypedStorage untyped, Storage typed):
 
 
 cdef Storage typed_of(UntypedStorage untyped):
+    check_self(untyped, UntypedStorage)
     if untyped._typed is None:
         raise ValueError("this storage was never constructed")
     return untyped._typed
 
 
 cdef Storage bytes_of(UntypedStorage untyped):
-    return untyped._as_typed(dtype_object(th.TH_Byte))
+    return UntypedStorage._as_typed(untyped, dtype_object(th.TH_Byte))
 
 
 cdef inline th_storage *struct_of(Storage storage) except NULL:
+    check_self(storage, Storage)
     if storage.storage == NULL:
         raise ValueError("this storage was never constructed")
     return storage.storage
@@ -382,6 +395,7 @@ cdef int read_storage(Storage storage, th_view *view) except -1:
 cdef int assign_number(Storage storage, key, number, str op) except -1:
     cdef th.th_element value
     cdef th_view view
+    check_self(storage, Storage)
     key = basic_key(key)
     store_element(storage.type_num, &value, number, op)
     read_storage(storage, &view)

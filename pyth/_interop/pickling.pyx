@@ -185,6 +185,7 @@ def reduce_storage(Storage self not None, protocol):
 
 
 def reduce_untyped_storage(self):
+    UntypedStorage.data_ptr(self)  # which refuses anything else
     return _rebuild_untyped_storage, (FORMAT, self._typed)
 
 

@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from support.sweeps import attempt, failed
 
 import pyth
 
@@ -80,6 +81,15 @@ def test_refusals():
         pyth.frombuffer(bytes(4), dtype=pyth.int16).untyped_storage().fill_(1)
     with pytest.raises(ValueError, match="never constructed"):
         len(pyth.UntypedStorage.__new__(pyth.UntypedStorage))
+
+
+@pytest.mark.parametrize("cls", [pyth.Storage, pyth.UntypedStorage])
+def test_a_method_that_is_given_another_object_does_not_crash(cls):
+    methods = {name: member for name, member in vars(cls).items() if hasattr(member, "__code__")}
+    for method in methods.values():
+        for arguments in (), (0,), (cls(1),):
+            attempt(method, 3, *arguments)
+    assert failed(attempt(methods["size"], 3))
 
 
 def test_backward_notices_a_write():
