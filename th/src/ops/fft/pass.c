@@ -12,7 +12,7 @@
 enum {
     VECTOR_BYTES = 16, /* of the kernels */
     MIN_SIGNALS = 32,  /* that repay the cost of a plan */
-    TILE_BYTES = 256 << 10,
+    TILE_BYTES = 512 << 10,
     MAX_TILE_BYTES = 8 << 20,
     MAX_TILES_PER_THREAD = 8,
     ALIASING_STEP = 512, /* elements a multiple of this apart compete for a few cache sets */
@@ -45,20 +45,34 @@ typedef struct {
     char *scratch;
 } task;
 
-#define CONJUGATE(real)                                                                            \
-    for (long j = 0; j < inner.size; j++, to += inner.step[0], from += inner.step[1]) {            \
-        real parts[2] = {((real *)from)[0], -((real *)from)[1]};                                   \
-        memcpy(to, parts, sizeof parts);                                                           \
+typedef uint64_t bits __attribute__((vector_size(VECTOR_BYTES)));
+
+/* Moves `bytes` at a time, and flips the sign bits of the imaginary parts. */
+TH_INLINE void flip_signs(long bytes, bits signs, char *to, const char *from, th_axis axis)
+{
+    for (long i = 0; i < axis.size; i++, to += axis.step[0], from += axis.step[1]) {
+        bits value = {0};
+        memcpy(&value, from, bytes);
+        value ^= signs;
+        memcpy(to, &value, bytes);
     }
+}
 
 void th_fft_conjugate(th_dtype dtype, char *const *data, th_axis inner, th_axis outer)
 {
+    const uint64_t sign = UINT64_C(1) << 63;
+    bool is_dense = inner.step[0] == 8 && inner.step[1] == 8;
+    th_axis pairs = {is_dense ? inner.size / 2 : 0, {VECTOR_BYTES, VECTOR_BYTES}};
+    long paired = pairs.size * VECTOR_BYTES;
+    inner.size -= 2 * pairs.size;
     for (long i = 0; i < outer.size; i++) {
         char *to = data[0] + i * outer.step[0], *from = data[1] + i * outer.step[1];
-        if (dtype == TH_ComplexFloat)
-            CONJUGATE(float)
-        else
-            CONJUGATE(double)
+        if (dtype == TH_ComplexDouble) {
+            flip_signs(16, (bits){0, sign}, to, from, inner);
+        } else {
+            flip_signs(16, (bits){sign, sign}, to, from, pairs);
+            flip_signs(8, (bits){sign}, to + paired, from + paired, inner);
+        }
     }
 }
 
@@ -165,7 +179,8 @@ static long pitch_of(const operand *side)
 static bool thrashes_cache(const pass *pass, const operand *side)
 {
     return side->step % ALIASING_STEP == 0 && side->length >= MIN_ALIASING_LENGTH &&
-           pass->batch.axis[0].size >= MIN_SIGNALS && pitch_of(side) <= MAX_TILE_BYTES / MIN_SIGNALS;
+           side->step * side->length >= TILE_BYTES && pass->batch.axis[0].size >= MIN_SIGNALS &&
+           pitch_of(side) <= MAX_TILE_BYTES / MIN_SIGNALS;
 }
 
 /* Chooses what to stage, and the tile, and gives the bytes of scratch memory that it takes. Tiles
@@ -176,8 +191,8 @@ static long plan_tiles(pass *pass, bool is_aligned, long threads)
     const th_loop *batch = &pass->batch;
     long lanes = VECTOR_BYTES / th_item_size(th_to_real(output->dtype));
     long columns = batch->axis[0].size, widest = th_max(pitch_of(input), pitch_of(output));
-    bool joins_rows =
-        batch->rank > 1 && columns < MIN_SIGNALS && widest <= MAX_TILE_BYTES / (columns * lanes);
+    bool joins_rows = batch->rank > 1 && columns < MIN_SIGNALS / 2 &&
+                      widest <= MAX_TILE_BYTES / (columns * lanes);
     /* The kernels pad only out of place, and without their vectors. */
     bool pads = input->length < input->kernel_length &&
                 (batch->data[0] == batch->data[1] ||
