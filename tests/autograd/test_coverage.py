@@ -87,6 +87,7 @@ def test_every_row_of_derivatives_has_a_case():
     list(operations())
     used = set(re.findall(r"(?:linalg\.)?\w+", " ".join(case.text for case in CASES)))
     used |= {"index_backward", "pairwise_distances"}  # inside `t[key]` and `cdist`
+    used |= {"fourier_transform", "overlap_add"}  # inside `pyth.fft` and `istft`
     assert not {row for row in DERIVATIVES if row not in used and not UNTESTED_ROWS.fullmatch(row)}
 
 

@@ -4,7 +4,7 @@ from libc.math cimport M_PI
 
 from pyth._core cimport engine as th
 from pyth._core.arguments cimport as_bool, require_floating
-from pyth._core.dtypes cimport default_dtype
+from pyth._core.dtypes cimport default_dtype, dtype_object
 from pyth._core.elements cimport plain_number
 from pyth._core.shapes cimport as_count
 from pyth._core.tensor cimport Tensor
@@ -16,19 +16,28 @@ import pyth
 from pyth._core.tensor_options import factory
 
 
+# The windows of pyth.signal, which name their length M and have no 16-bit dtypes.
+cdef set SIGNAL_WINDOWS = set()
+
+
 cdef Tensor create(str op, dict options, th_sequence sequence):
     opts = parse_options(op, options)
     cdef th.th_dtype dtype = opts.dtype_or(default_dtype())
     require_floating(dtype, op)
+    if th.th_item_size(dtype) < 4 and op in SIGNAL_WINDOWS:
+        raise TypeError(f"{op}: expected pyth.float32 or pyth.float64, got {dtype_object(dtype)}")
     return generate(opts, dtype, sequence)
 
 
-cdef str length_name(str op):
-    return "window_length" if op.endswith("_window") else "M"
+cdef long read_length(length, str op) except -1:
+    return as_count(length, op, "M" if op in SIGNAL_WINDOWS else "window_length")
 
 
-cdef Tensor window(str op, dict options, length, periodic, seq.th_formula formula, a=0, b=0, c=0):
-    cdef long count = as_count(length, op, length_name(op))
+cdef Tensor window(
+    str op, dict options, length, periodic, seq.th_formula formula, double a=0, double b=0,
+    double c=0,
+):
+    cdef long count = read_length(length, op)
     cdef th_sequence sequence = sequence_of(formula, count, a, b, c)
     sequence.period = count if as_bool(periodic, op, "periodic") else count - 1
     return create(op, options, sequence_of(seq.TH_ARANGE, 1, 1, 0, 0) if count == 1 else sequence)
@@ -36,7 +45,7 @@ cdef Tensor window(str op, dict options, length, periodic, seq.th_formula formul
 
 cdef Tensor tabulate(str op, dict options, length, bint periodic, formula, center=None):
     """`formula` maps the float64 distances from the centre, and the period, to the values."""
-    cdef long count = as_count(length, op, length_name(op))
+    cdef long count = read_length(length, op)
     result = create(op, options, sequence_of(seq.TH_ARANGE, count, 0, 0, 0))
     cdef double period = count if periodic and count > 1 else count - 1
     distances = pyth.arange(count, dtype=pyth.float64)
@@ -45,17 +54,19 @@ cdef Tensor tabulate(str op, dict options, length, bint periodic, formula, cente
     return result
 
 
-cdef Tensor cosine_sum(str op, dict options, length, periodic, weights):
-    """a0 - a1 cos(2πk/D) + a2 cos(4πk/D) and so on."""
-    terms = [plain_number(weight, op) for weight in weights]
-    if len(terms) <= 3 or as_count(length, op, length_name(op)) <= 1:
-        a, b, c = (terms + [0, 0])[:3]
-        return window(op, options, length, periodic, seq.TH_COSINE_SUM, a, -b, c)
+cdef Tensor cosine_sum(str op, dict options, length, periodic, tuple weights):
+    """a0 - a1 cos(2πk/D) + a2 cos(4πk/D) and so on. The engine's formula has three terms."""
+    if len(weights) > 3 and read_length(length, op) > 1:
+        return long_cosine_sum(op, options, length, periodic, weights)
+    cdef double b = weights[1] if len(weights) > 1 else 0, c = weights[2] if len(weights) > 2 else 0
+    return window(op, options, length, periodic, seq.TH_COSINE_SUM, weights[0], -b, c)
 
+
+cdef Tensor long_cosine_sum(str op, dict options, length, periodic, tuple weights):
     def formula(distances, period):
-        total = pyth.full_like(distances, terms[0])
-        for harmonic in range(1, len(terms)):
-            total.add_((distances * (2 * M_PI * harmonic / period)).cos_(), alpha=terms[harmonic])
+        total = pyth.full_like(distances, weights[0])
+        for harmonic in range(1, len(weights)):
+            total.add_((distances * (2 * M_PI * harmonic / period)).cos_(), alpha=weights[harmonic])
         return total
 
     return tabulate(op, options, length, periodic, formula)
@@ -93,7 +104,9 @@ def hamming_window(
     **options: Any,
 ) -> Tensor:
     """Return alpha - beta cos(2πk/D), where D is `window_length`, or one less if not `periodic`."""
-    return cosine_sum("hamming_window", options, window_length, periodic, (alpha, beta))
+    op = "hamming_window"
+    weights = plain_number(alpha, op), plain_number(beta, op)
+    return cosine_sum(op, options, window_length, periodic, weights)
 
 
 @factory()
@@ -110,7 +123,9 @@ def kaiser_window(
     return bessel_window("kaiser_window", options, window_length, periodic, beta)
 
 
-signal_window = factory(module="pyth.signal.windows")
+def signal_window(function):
+    SIGNAL_WINDOWS.add(function.__name__)
+    return factory(module="pyth.signal.windows")(function)
 
 
 cdef bint is_periodic(sym) except -1:
@@ -176,7 +191,7 @@ def general_cosine(M: int, *, a: Iterable[float], sym: bool = True, **options: A
     """Return the sum of (-1)^i a[i] cos(2πik/D), where D is `M`, or one less if `sym`."""
     if not hasattr(a, "__iter__"):
         raise TypeError(f"a must be a sequence of coefficients, got {a!r:.80}")
-    weights = list(a)
+    weights = tuple([plain_number(weight, "general_cosine") for weight in a])
     if not weights:
         raise ValueError("a must hold at least one coefficient")
     return cosine_sum("general_cosine", options, M, is_periodic(sym), weights)

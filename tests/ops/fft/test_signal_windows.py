@@ -40,6 +40,7 @@ def test_an_exponential_window_with_a_center():
     [
         ("hann(-1)", ValueError, "M cannot be negative"),
         ("cosine(3, dtype=pyth.int64)", TypeError, "pyth.int64"),
+        ("hann(3, dtype=pyth.float16)", TypeError, "pyth.float16"),
         ("nuttall(3, sym=1)", TypeError, "sym must be a bool"),
         ("exponential(3, center=1)", ValueError, "takes no center"),
         ("exponential(3, tau=0)", ValueError, "tau must be positive"),
