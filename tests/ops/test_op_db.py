@@ -70,6 +70,10 @@ def finite_curvature(case, error):
     return case.form == "gradient 2" and "got 0.0, expected nan" in str(error)
 
 
+def finite_window(case, error):
+    return case.kwargs.get("beta", 0) > 88 and "expected nan" in str(error)
+
+
 def scalar_operand(case):
     return "BinaryUfunc" in type(case.entry).__name__ and len(tensors_in(case.args)) < 2
 
@@ -86,6 +90,7 @@ CASTS = "float double half bfloat16 cfloat cdouble bool byte char short int long
 # The first pattern of a line is one where the difference shows.
 DIFFERENCES = [
     ("scalar_tensor *", negative_unsigned, "a number that does not fit the dtype is refused"),
+    ("signal.windows.kaiser", finite_window, "computed in float64, where I0(beta) is finite"),
     ("addbmm", grows_in_place, "a tensor smaller than the result is refused"),
     (CASTS, made_contiguous, "`contiguous_format` copies what is not contiguous"),
     ("arange", fractional_range, "each element is truncated, not the arguments"),

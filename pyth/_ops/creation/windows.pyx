@@ -6,7 +6,7 @@ from pyth._core cimport engine as th
 from pyth._core.arguments cimport as_bool, require_floating
 from pyth._core.dtypes cimport default_dtype, dtype_object
 from pyth._core.elements cimport plain_number
-from pyth._core.shapes cimport as_count
+from pyth._core.shapes cimport as_count, small_int
 from pyth._core.tensor cimport Tensor
 from pyth._core.tensor_options cimport parse_options
 from pyth._ops.creation cimport ranges as seq
@@ -30,6 +30,9 @@ cdef Tensor create(str op, dict options, th_sequence sequence):
 
 
 cdef long read_length(length, str op) except -1:
+    cdef long count
+    if small_int(length, &count) and count >= 0:
+        return count
     return as_count(length, op, "M" if op in SIGNAL_WINDOWS else "window_length")
 
 

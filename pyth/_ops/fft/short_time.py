@@ -204,6 +204,8 @@ def istft(
             f"the squared windows add up to only {least:.3g} at some sample, which is lost; "
             f"use a shorter hop_length than {hop}, another window, or center=True"
         )
-    frames = (pyth.fft.ifft if as_complex else pyth.fft.irfft)(input.mT, size, -1, norm) * window
+    frames = (pyth.fft.ifft if as_complex else pyth.fft.irfft)(input.mT, size, -1, norm)
+    is_wider = pyth.promote_types(frames.dtype, window.dtype) is not frames.dtype
+    frames = frames * window if is_wider or window.requires_grad else frames.mul_(window)
     signal = overlap_add(frames, hop)[..., kept] / envelope
     return with_zeros(signal, 0, length - signal.size(-1))

@@ -95,12 +95,14 @@ cdef int emulated_loop(
     return 0
 
 
+# Through this type, Cython neither reports nor clears the exception.
+ctypedef int (*UncheckedLoop)(char **, const long *, const long *, void *) noexcept nogil
+
+
 cdef void run_emulated_loop(
     char **operands, const long *sizes, const long *steps, void *data
 ) noexcept nogil:
-    (<int (*)(char **, const long *, const long *, void *) noexcept nogil><void *>emulated_loop)(
-        operands, sizes, steps, data
-    )
+    (<UncheckedLoop><void *>emulated_loop)(operands, sizes, steps, data)
 
 
 cdef int find_kernels() except -1:
