@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
 from rows import FLOOR, Array, Cases, row, values, work
 
 Shape = tuple[int, ...]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pyth
 from pyth._core.arguments import as_bool, as_int, check_choice, require_tensor
 from pyth._core.declare import operation
+from pyth._core.options import require_cpu
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def require_host(tensor: Tensor, name: str) -> None:
             f"{name} must be dense, not {'sparse' if tensor.is_sparse else 'quantized'}"
         )
     if tensor.is_cuda:
-        raise NotImplementedError(f"{name} is on {tensor.device}, but transforms run on the CPU")
+        require_cpu(tensor.device, "stft")
 
 
 def with_zeros(signal: Tensor, before: int, after: int) -> Tensor:
