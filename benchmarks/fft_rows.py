@@ -37,7 +37,7 @@ def spectrogram() -> Cases:
         yield f"{length} samples, n_fft {size}", replace(job, references=("torch",))
 
 
-CASES = {
+CASES: dict[str, list[tuple[str, Shape]]] = {
     "short transforms": [("fft($a)", (16,)), ("rfft($a)", (1000,)), ("irfft($a)", (513,))],
     "long transforms": [("fft($a)", (1 << 18,)), ("rfft($a)", (1_000_000,))],
     "prime sizes": [("fft($a)", (10_007,)), ("rfft($a)", (201, 1009))],

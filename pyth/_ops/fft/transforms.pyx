@@ -284,7 +284,7 @@ def declare_transforms(str name, int domain, bint inverse, str result, str note=
 
     along_one.__doc__ = f"Return {result}, of `n` points along `dim`.{note}"
     along_two.__doc__ = f"Return `{name}n` over the last two dimensions, or over `dim`."
-    along_any.__doc__ = f"Return {result}, of size `s` over `dim`, which is all by default."
+    along_any.__doc__ = f"Return {result}, of size `s` over `dim` or all dimensions."
     for suffix, function in ("", along_one), ("2", along_two), ("n", along_any):
         declared = operation(function, module="pyth.fft", name=name + suffix, composite=True)
         globals()[name + suffix] = declared
