@@ -35,6 +35,11 @@ def widened(tensor: Tensor) -> Tensor:
     return tensor if tensor.dtype is pyth.float64 or tensor.is_complex() else tensor.float()
 
 
+def in_double(tensor: Tensor) -> Tensor:
+    """As float64, or as complex128."""
+    return tensor.to(pyth.complex128) if tensor.is_complex() else tensor.double()
+
+
 def is_normal(values: Tensor) -> Tensor:
     """Neither 0, subnormal, infinite nor NaN."""
-    return values.isfinite() & (values.detach().abs() >= pyth.finfo(values.dtype).tiny)
+    return values.isfinite() & (values.detach().abs() >= pyth.finfo(values.dtype.to_real()).tiny)

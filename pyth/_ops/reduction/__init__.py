@@ -10,5 +10,7 @@ declare_lazily(
     functions="std_mean var_mean",
 )
 declare_lazily(
-    "pyth._ops.reduction.scans", "cumprod cumsum log_softmax softmax", methods="cumprod_ cumsum_"
+    "pyth._ops.reduction.scans",
+    "cummax cummin cumprod cumsum log_softmax logcumsumexp softmax",
+    methods="cumprod_ cumsum_",
 )

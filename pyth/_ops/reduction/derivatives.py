@@ -18,13 +18,15 @@ from pyth._autograd.formulas import (
     products_of_others,
     scatter_to_indices,
     split_among_ties,
+    zeros,
 )
 from pyth._core.declare import derivative, keep_half_precision
-from pyth._core.numerics import exponents, is_normal, largest_magnitude, ldexp
+from pyth._core.numerics import exponents, in_double, is_normal, largest_magnitude, ldexp
 from pyth._ops.reduction.distances import centred_doubles, chunk_shape, rows_per_mm
 
 Shape = tuple[int, ...]
 MAX_GROWTH = 2.0**64  # of a running product, past which float64 may not hold its steps
+MAX_EXPONENT = 100  # of e, which leaves room in float64 for the gradient as a factor
 Scaled = tuple[Tensor, Tensor]  # fractions, and the binary exponents that go with them
 
 
@@ -34,6 +36,15 @@ def reduced_count(shape: Shape, dim: Any) -> int:
 
 def sum_backward(grad: Tensor, shape: Shape, dim: Any) -> Tensor:
     return kept(grad, shape, dim).expand(shape)
+
+
+def nansum_backward(grad: Tensor, input: Tensor, dim: Any) -> Tensor:
+    return where(input.isnan(), 0, kept(grad, input.shape, dim))
+
+
+def nanmean_backward(grad: Tensor, input: Tensor, dim: Any) -> Tensor:
+    is_nan = input.isnan()
+    return where(is_nan, 0, kept(grad, input.shape, dim) / (~is_nan).sum(dim, True).clamp_(min=1))
 
 
 def prod_backward(grad: Tensor, input: Tensor, dim: Any) -> Tensor:
@@ -50,7 +61,7 @@ def prod_backward(grad: Tensor, input: Tensor, dim: Any) -> Tensor:
     dims = dims_of(dim, input.ndim)
     last = range(-len(dims), 0)
     moved = input.movedim(dims, [*last])
-    others = products_of_others(moved.flatten(last[0]).double())  # so that partial products fit
+    others = products_of_others(in_double(moved.flatten(last[0])))  # so partial products fit
     return grad * others.to(grad.dtype).reshape(moved.shape).movedim([*last], dims)
 
 
@@ -95,21 +106,21 @@ def norm_backward(grad: Tensor, input: Tensor, result: Tensor, p: Any, dim: Any)
     if p == 0:
         return flat(input)
     if math.isinf(p):
-        return split_among_ties(grad, input.abs(), result, dim) * input.sign()
+        return split_among_ties(grad, input.abs(), result, dim) * input.sgn()
     grad, result = kept(grad, input.shape, dim), kept(result, input.shape, dim)
     if p == 1:
-        return grad * input.sign()
+        return grad * input.sgn()
     if p > 0 and not result.is_cuda and not (is_normal(result) | (result == 0)).all():
         # The gradient is the same at a scale where the norm fits.
         input = input / 2.0 ** exponents(largest_magnitude(input, dim) / 2)
         result = input.norm(p, dim, True)
     if 0 < p < 2:  # the ratio to the norm may underflow where its power would not
         top, bottom = (where(t == 0, 1, t.abs()) ** abs(p - 1) for t in (input, result))
-        return grad * where(input == 0, 0, (bottom / top if p < 1 else top / bottom) * input.sign())
+        return grad * where(input == 0, 0, (bottom / top if p < 1 else top / bottom) * input.sgn())
     ratio = safe_div(input, result)
     if p == 2:
         return grad * ratio
-    return grad * ratio.sign() * where(ratio == 0, 1, ratio.abs()) ** (p - 1)
+    return grad * ratio.sgn() * where(ratio == 0, 1, ratio.abs()) ** (p - 1)
 
 
 def nuclear_norm_backward(grad: Tensor, input: Tensor, dim: Any) -> Tensor:
@@ -127,6 +138,8 @@ def dist_backward(grad: Tensor, input: Tensor, other: Tensor, result: Tensor, p:
 
 def logsumexp_backward(grad: Tensor, input: Tensor, result: Tensor, dim: Any) -> Tensor:
     """The softmax, where -inf has no gradient even if all is -inf, and elements of inf share it."""
+    if result.is_complex():
+        return kept(grad, input.shape, dim) * (input - kept(result, input.shape, dim)).exp()
     largest = pyth.finfo(grad.dtype).max
     shift = kept(result.detach(), input.shape, dim).clamp(-largest, largest)
     weights = input.clamp(max=largest).sub_(shift).exp_()
@@ -158,11 +171,41 @@ def reverse_cumsum(grad: Tensor, dim: int) -> Tensor:
     return grad.flip(dim).cumsum(dim).flip(dim) if grad.ndim else grad
 
 
+def running_extrema_backward(grad: Tensor, dim: int, result_indices: Tensor) -> Tensor:
+    return zeros(grad.shape, grad).scatter_add_(dim, result_indices, grad)
+
+
+def logcumsumexp_backward(grad: Tensor, input: Tensor, dim: int) -> Tensor:
+    """Element j gets the sum, over i from j on, of `grad[i] * exp(input[j] - result[i])`."""
+    if input.numel() == 0:
+        return grad
+    if input.ndim == 0:
+        return logcumsumexp_backward(grad[None], input[None], 0)[0]
+    # From the largest element, since a large result has few decimals.
+    x, size = in_double(input), input.size(dim)
+    peak = x.detach().real.nan_to_num(0, 0, -math.inf).amax(dim, True).nan_to_num_(0, 0, 0)
+    shifted = x - peak
+    logs = shifted.logcumsumexp(dim)
+    if logs.detach().real.norm(pyth.inf) < MAX_EXPONENT:
+        return (shifted.exp() * reverse_cumsum(grad * (-logs).exp(), dim)).to(grad.dtype)
+
+    # Solve s[i] = grad[i] + exp(logs[i] - logs[i + 1]) * s[i + 1] by a doubling scan.
+    largest, is_empty = pyth.finfo(pyth.float64).max, x.real == -pyth.inf
+    x = x.masked_fill(is_empty, -largest).masked_fill_(x.real == pyth.inf, largest)
+    logs, sums, step = x.logcumsumexp(dim), in_double(grad), 1
+    while step < size:
+        rest = size - step
+        factors = (logs.narrow(dim, 0, rest) - logs.narrow(dim, step, rest)).exp()
+        earlier = sums.narrow(dim, 0, rest) + factors * sums.narrow(dim, step, rest)
+        sums, step = pyth.cat([earlier, sums.narrow(dim, rest, step)], dim), step * 2
+    return ((x - logs).exp() * sums).masked_fill(is_empty, 0).to(grad.dtype)
+
+
 def cumprod_backward(grad: Tensor, input: Tensor, result: Tensor, dim: int) -> Tensor:
     if input.numel() <= 1:
         return grad
     input = input.to(grad.dtype)
-    limits, values = pyth.finfo(result.dtype), result.detach()
+    limits, values = pyth.finfo(result.dtype.to_real()), result.detach()
     smallest = limits.tiny / limits.eps  # which leaves room for the gradient as a factor
     if smallest <= values.norm(-pyth.inf).item() and values.norm(pyth.inf).item() <= 1 / smallest:
         return reverse_cumsum(grad * result, dim) / input
@@ -170,7 +213,7 @@ def cumprod_backward(grad: Tensor, input: Tensor, result: Tensor, dim: int) -> T
     # Solve s[i] = grad[i] + input[i + 1] * s[i + 1] with no division, by a doubling scan.
     growth = largest_magnitude(input, None).item()
     if growth > 1:  # so a product that is too small for float32 may come back
-        grad, input = grad.double(), input.double()
+        grad, input = in_double(grad), in_double(input)
     size, step = input.size(dim), 1
     sums, factors = grad, shift_left(input, dim, 1)
     while step < size:
@@ -283,6 +326,8 @@ derivative(
     "mean",
     input=lambda grad, shape, dim: sum_backward(grad, shape, dim) / reduced_count(shape, dim),
 )
+derivative("nansum", input=nansum_backward)
+derivative("nanmean", input=nanmean_backward)
 derivative("prod", input=prod_backward)
 derivative("var", input=var_backward)
 derivative("std", input=std_backward)
@@ -303,6 +348,8 @@ declare_max_min("min", reverse=True)
 derivative("max.named", "min.named", input=scatter_to_indices)
 derivative("cumsum", input=reverse_cumsum)
 derivative("cumprod", input=cumprod_backward)
+derivative("cummax", "cummin", input=running_extrema_backward)
+derivative("logcumsumexp", input=logcumsumexp_backward)
 derivative("softmax", input=softmax_backward)
 derivative("log_softmax", input=log_softmax_backward)
 derivative(

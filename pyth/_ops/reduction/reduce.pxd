@@ -15,6 +15,8 @@ cdef extern from "ops/reduce/reduce.h" nogil:
         TH_REDUCE_DEVIATION
         TH_REDUCE_NORM
         TH_REDUCE_LOG_SUM_EXP
+        TH_REDUCE_NAN_SUM
+        TH_REDUCE_NAN_MEAN
         TH_REDUCE_MAX
         TH_REDUCE_MIN
         TH_REDUCE_ANY
@@ -36,6 +38,7 @@ cdef struct Dims:
 
 cdef int read_dims(Dims *dims, dim, axis, keepdim, keepdims, str op) except -1
 cdef const flag *dim_mask(flag *mask, const Dims *dims, int rank, str op) except? NULL
+cdef int require_inexact(th_dtype dtype, str op) except -1
 cdef th_dtype sum_dtype(Tensor input, dtype, out, str op) except *
 cdef bint needs_cast(th_dtype input_dtype, th_dtype dtype) noexcept
 cdef Tensor reduce(

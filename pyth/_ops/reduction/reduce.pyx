@@ -61,15 +61,23 @@ cdef th_dtype sum_dtype(Tensor input, dtype, out, str op) except *:
     return type_num
 
 
+cdef int require_inexact(th_dtype dtype, str op) except -1:
+    return 0 if th.th_is_complex(dtype) else require_floating(dtype, op)
+
+
 cdef th_dtype widest_float(th_dtype dtype, out, str op) except *:
-    """The dtype to compute in, where `out` may be of any floating dtype."""
-    require_floating(dtype, op)
-    return th.th_promote(dtype, output_type(out, dtype, op))
+    """The real dtype to compute in, where `out` may be of any inexact dtype."""
+    require_inexact(dtype, op)
+    return th.th_to_real(th.th_promote(dtype, output_type(out, dtype, op)))
 
 
 cdef bint needs_cast(th_dtype input_dtype, th_dtype dtype) noexcept:
     """Whether skipping the cast to `dtype` before accumulating would change the result."""
-    if dtype == input_dtype or dtype in (th.TH_Long, th.TH_Float, th.TH_Double):
+    if dtype == input_dtype:
+        return False
+    if th.th_is_complex(input_dtype) != th.th_is_complex(dtype):
+        return True
+    if dtype in (th.TH_Long, th.TH_Float, th.TH_Double):
         return False
     return th.th_is_floating(input_dtype) or th.th_is_floating(dtype)
 
@@ -97,8 +105,8 @@ cdef Tensor accumulate(
     read_dims(&dims, dim, axis, keepdim, keepdims, op)
     cdef th_dtype type_num = sum_dtype(input, dtype, out, op)
     if kind == TH_REDUCE_MEAN:
-        require_floating(input.ref.dtype if dtype is None else type_num, op)
-        require_floating(type_num, op)
+        require_inexact(input.ref.dtype if dtype is None else type_num, op)
+        require_inexact(type_num, op)
     if needs_cast(input.ref.dtype, type_num):
         input = converted(input, type_num, None, op)
     return reduce(kind, 0, input, &dims, type_num, out, op)
@@ -149,6 +157,61 @@ def mean(
     return accumulate(TH_REDUCE_MEAN, input, dim, keepdim, dtype, out, axis, keepdims, "mean")
 
 
+cdef Tensor skip_nan(
+    th_reduction kind, Tensor input, dim, keepdim, dtype, out, axis, keepdims, str op
+):
+    cdef Dims dims
+    read_dims(&dims, dim, axis, keepdim, keepdims, op)
+    cdef th_dtype type_num = sum_dtype(input, dtype, out, op)
+    if kind == TH_REDUCE_NAN_MEAN:
+        require_inexact(input.ref.dtype, op)
+        require_inexact(type_num, op)
+    if th.th_is_floating(input.ref.dtype) and th.th_is_floating(type_num) and not device_of(input):
+        if needs_cast(input.ref.dtype, type_num):
+            input = converted(input, type_num, None, op)
+        return reduce(kind, 0, input, &dims, type_num, out, op)
+    if th.th_is_inexact(input.ref.dtype):
+        is_nan = input.isnan()
+        input = input.masked_fill(is_nan, 0)
+    if kind == TH_REDUCE_NAN_SUM:
+        return accumulate(TH_REDUCE_SUM, input, dim, keepdim, dtype, out, axis, keepdims, op)
+    counts = reduce(TH_REDUCE_SUM, 0, ~is_nan, &dims, th.TH_Long, None, op)
+    result_type = dtype_object(type_num)
+    wide = dtype_object(th.th_promote(type_num, th.TH_Double))
+    totals = input.to(result_type).sum(dim, keepdim, dtype=wide, axis=axis, keepdims=keepdims)
+    return write_out((totals / counts).to(result_type), out, op)
+
+
+@operation(method=True)
+def nansum(
+    Tensor input not None,
+    dim: Shape | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+    axis: Shape | None = None,
+    keepdims: bool = False,
+) -> Tensor:
+    """Return the sum along `dim`, or of all elements, with NaN counted as 0."""
+    return skip_nan(TH_REDUCE_NAN_SUM, input, dim, keepdim, dtype, out, axis, keepdims, "nansum")
+
+
+@operation(method=True)
+def nanmean(
+    Tensor input not None,
+    dim: Shape | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+    axis: Shape | None = None,
+    keepdims: bool = False,
+) -> Tensor:
+    """Return the mean of the elements that are not NaN, along `dim` or of all."""
+    return skip_nan(TH_REDUCE_NAN_MEAN, input, dim, keepdim, dtype, out, axis, keepdims, "nanmean")
+
+
 cdef Tensor var_or_std(
     th_reduction kind, Tensor input, dim, unbiased, keepdim, correction, out, axis, keepdims, str op
 ):
@@ -163,7 +226,14 @@ cdef Tensor var_or_std(
     elif unbiased is not None:
         ddof = as_flag(unbiased, op, "unbiased")
     read_dims(&dims, dim, axis, keepdim, keepdims, op)
-    return reduce(kind, ddof, input, &dims, widest_float(input.ref.dtype, out, op), out, op)
+    cdef th_dtype dtype = widest_float(input.ref.dtype, out, op)
+    if not th.th_is_complex(input.ref.dtype):
+        return reduce(kind, ddof, input, &dims, dtype, out, op)
+    real = reduce(kind, ddof, input.real, &dims, dtype, None, op)
+    imag = reduce(kind, ddof, input.imag, &dims, dtype, None, op)
+    if kind == TH_REDUCE_VARIANCE:
+        return write_out(real + imag, out, op)
+    return write_out(pyth.complex(real, imag).abs(), out, op)
 
 
 @operation(method=True)
@@ -205,6 +275,12 @@ def std(
     )
 
 
+cdef Tensor vector_norm(double power, Tensor input, const Dims *dims, th_dtype dtype, out, str op):
+    if th.th_is_complex(dtype) and power != 2:
+        input = input.to(dtype_object(dtype)).abs()
+    return reduce(TH_REDUCE_NORM, power, input, dims, th.th_to_real(dtype), out, op)
+
+
 @operation(method=True)
 def norm(
     Tensor input not None,
@@ -231,11 +307,13 @@ def norm(
         p = None
     cdef double power = 2 if p is None else plain_number(p, "norm")
     read_dims(&dims, dim, None, keepdim, False, "norm")
-    require_floating(input_dtype, "norm")
+    require_inexact(input_dtype, "norm")
+    if th.th_is_complex(type_num) and not th.th_is_complex(input_dtype):
+        raise TypeError(f"norm: dtype must be real for {input.dtype}, got {dtype_object(type_num)}")
     if th.th_promote(input_dtype, type_num) != type_num:
         raise TypeError(f"norm: {dtype_object(type_num)} cannot hold every value of {input.dtype}")
-    check_output(out, type_num, "norm")
-    return reduce(TH_REDUCE_NORM, power, input, &dims, type_num, out, "norm")
+    check_output(out, th.th_to_real(type_num), "norm")
+    return vector_norm(power, input, &dims, type_num, out, "norm")
 
 
 @operation(method=True)
@@ -244,9 +322,20 @@ def dist(Tensor input not None, Tensor other not None, p: Number = 2) -> Tensor:
     cdef Dims dims
     cdef double power = plain_number(p, "dist")
     read_dims(&dims, None, None, False, False, "dist")
-    require_floating(th.th_promote(input.ref.dtype, other.ref.dtype), "dist")
+    require_inexact(th.th_promote(input.ref.dtype, other.ref.dtype), "dist")
     cdef Tensor difference = <Tensor?>(input - other)
-    return reduce(TH_REDUCE_NORM, power, difference, &dims, difference.ref.dtype, None, "dist")
+    return vector_norm(power, difference, &dims, difference.ref.dtype, None, "dist")
+
+
+cdef Tensor complex_logsumexp(Tensor input, Dims dims):
+    cdef bint keep = dims.keep
+    cdef th_dtype dtype = input.ref.dtype, part = th.th_to_real(dtype)
+    dims.keep = True
+    cdef th_reduction largest = TH_REDUCE_MAX if input.numel() else TH_REDUCE_SUM
+    shift = reduce(largest, 0, input.real, &dims, part, None, "logsumexp").nan_to_num(0, 0, 0)
+    dims.keep = keep
+    sums = reduce(TH_REDUCE_SUM, 0, (input - shift).exp_(), &dims, dtype, None, "logsumexp")
+    return sums.log_().add_(shift.view_as(sums))
 
 
 @operation(method=True)
@@ -263,5 +352,7 @@ def logsumexp(
     cdef Dims dims
     read_dims(&dims, dim, axis, keepdim, keepdims, "logsumexp")
     cdef th_dtype dtype = input.ref.dtype
+    if th.th_is_complex(dtype):
+        return write_out(complex_logsumexp(input, dims), out, "logsumexp")
     dtype = widest_float(default_dtype() if is_integral(dtype) else dtype, out, "logsumexp")
     return reduce(TH_REDUCE_LOG_SUM_EXP, 0, input, &dims, dtype, out, "logsumexp")

@@ -1,24 +1,30 @@
-"""`cumsum`, `cumprod`, `softmax` and `log_softmax`: along one dimension, keeping the shape."""
+"""Cumulative operations, `softmax` and `log_softmax`: along one dimension, keeping the shape."""
 
 from pyth._core cimport engine as th
 from pyth._core.arguments cimport read_dim, require_floating
 from pyth._core.dtypes cimport as_dtype, dtype_object
+from pyth._core.elements cimport check_cast
 from pyth._core.engine cimport th_dtype, th_view
 from pyth._core.operands cimport (
-    ANY_DEVICE, HOST_ONLY, Released, acquire_gil, check_output, destination_on, release_gil,
-    write_out
+    ANY_DEVICE, HOST_ONLY, Released, acquire_gil, check_output, destination_on, destination_pair,
+    output_pair, release_gil, write_out, write_out_pair
 )
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport wrap_dim
 from pyth._core.tensor cimport Tensor, allocate, device_of, read, wrap
 from pyth._core.writing cimport copy_view
-from pyth._ops.reduction.reduce cimport needs_cast, sum_dtype
+from pyth._ops.reduction.reduce cimport needs_cast, require_inexact, sum_dtype
 
+from pyth import return_types
 from pyth._core.declare import inplace, operation
 
 
 cdef extern from "ops/reduce/scan.h" nogil:
     th.th_status th_scan_any_device(const th_view *dst, const th_view *src, int dim, bint product)
+    void th_log_cumsum_exp(const th_view *dst, const th_view *src, int dim)
+    void th_running_extrema(
+        const th_view *values, const th_view *indices, const th_view *src, int dim, bint is_min
+    )
 
 cdef extern from "ops/reduce/softmax.h" nogil:
     void th_softmax(const th_view *dst, const th_view *src, int dim, bint logarithm)
@@ -27,6 +33,7 @@ cdef extern from "ops/reduce/softmax.h" nogil:
 cdef enum Kind:
     CUMSUM
     CUMPROD
+    LOGCUMSUMEXP
     SOFTMAX
     LOG_SOFTMAX
 
@@ -37,7 +44,10 @@ cdef int run_kernel(Kind kind, const th_view *dst, const th_view *src, int dim, 
         release_gil(&gil, th.th_view_count(src), op, ANY_DEVICE, dst, src)
         return acquire_gil(&gil, th_scan_any_device(dst, src, dim, kind == CUMPROD), op)
     release_gil(&gil, th.th_view_count(src), op, HOST_ONLY, dst, src)
-    th_softmax(dst, src, dim, kind == LOG_SOFTMAX)
+    if kind == LOGCUMSUMEXP:
+        th_log_cumsum_exp(dst, src, dim)
+    else:
+        th_softmax(dst, src, dim, kind == LOG_SOFTMAX)
     return acquire_gil(&gil, th.TH_OK, op)
 
 
@@ -64,8 +74,9 @@ cdef int run_as_float(Kind kind, th_view *dst, const th_view *src, int dim, str 
 
 cdef Tensor apply_along_dim(Kind kind, Tensor input, dim, axis, th_dtype dtype, out, str op):
     cdef th_view src, dst
-    cdef bint is_scan = kind in (CUMSUM, CUMPROD)
+    cdef bint is_scan = kind <= LOGCUMSUMEXP
     cdef long requested = read_dim(dim, axis, None, op)
+    check_cast(input.ref.dtype, dtype)
     read(input, &src)
     cdef int d = wrap_dim(requested, src.rank, op)
     if device_of(input) != NULL and not is_scan:
@@ -102,6 +113,8 @@ cdef Tensor apply_softmax(Kind kind, Tensor input, dim, axis, dtype, out, str op
     cdef th_dtype type_num = input.ref.dtype if dtype is None else as_dtype(dtype, op)
     require_floating(type_num, op)
     check_output(out, type_num, op)
+    if th.th_is_complex(input.ref.dtype):
+        require_floating(input.ref.dtype, op)
     return apply_along_dim(kind, input, dim, axis, type_num, out, op)
 
 
@@ -153,6 +166,71 @@ def cumprod_(
 ) -> Self:
     """Replace the elements with their cumulative products along `dim`."""
     return scan(CUMPROD, self, dim, axis, dtype, self, "cumprod_")
+
+
+@operation(method=True)
+def logcumsumexp(
+    Tensor input not None,
+    dim: int | None = None,
+    *,
+    out: Tensor | None = None,
+    axis: int | None = None,
+) -> Tensor:
+    """Return `log(cumsum(exp(input)))` along `dim`, without overflow or underflow on the way."""
+    require_inexact(input.ref.dtype, "logcumsumexp")
+    check_output(out, input.ref.dtype, "logcumsumexp")
+    return apply_along_dim(LOGCUMSUMEXP, input, dim, axis, input.ref.dtype, out, "logcumsumexp")
+
+
+cdef tuple running_extrema(bint is_min, Tensor input, dim, axis, out, str op):
+    cdef th_view src, values, indices
+    cdef Released gil
+    cdef long requested = read_dim(dim, axis, None, op)
+    cdef tuple outputs = output_pair(out, op)
+    if th.th_is_complex(input.ref.dtype):
+        raise TypeError(f"{op}: the elements of {input.dtype} have no order")
+    check_output(outputs[0], input.ref.dtype, op)
+    check_output(outputs[1], th.TH_Long, op)
+    read(input, &src)
+    check(th.th_view_check_on_host(&src), op)
+    cdef int d = wrap_dim(requested, src.rank, op)
+    th.th_view_copy(&values, &src)
+    check(th.th_view_pack(&values), op)
+    th.th_view_copy(&indices, &values)
+    indices.dtype = th.TH_Long
+    results = destination_pair(&values, &indices, outputs, input, op)
+    if src.dtype == th.TH_Bool or not th.th_view_is_contiguous(&src):
+        _owners = wrap(&values, op), wrap(&indices, op)  # as in apply_along_dim
+        copy_view(&values, &src, op)
+        th.th_view_copy(&src, &values)
+    release_gil(&gil, th.th_view_count(&src), op, HOST_ONLY, &values, &indices, &src)
+    th_running_extrema(&values, &indices, &src, d, is_min)
+    acquire_gil(&gil, th.TH_OK, op)
+    return write_out_pair(results, outputs, op)
+
+
+@operation(method=True)
+def cummax(
+    Tensor input not None,
+    dim: int | None = None,
+    *,
+    out: Sequence[Tensor] | None = None,
+    axis: int | None = None,
+) -> Any:
+    """Return the largest `values` so far along `dim`, and their last `indices`. NaN propagates."""
+    return return_types.cummax(running_extrema(False, input, dim, axis, out, "cummax"))
+
+
+@operation(method=True)
+def cummin(
+    Tensor input not None,
+    dim: int | None = None,
+    *,
+    out: Sequence[Tensor] | None = None,
+    axis: int | None = None,
+) -> Any:
+    """Return the smallest `values` so far along `dim`, and their last `indices`. NaN propagates."""
+    return return_types.cummin(running_extrema(True, input, dim, axis, out, "cummin"))
 
 
 @operation(method=True)

@@ -48,7 +48,7 @@ void th_minmax_as_doubles(double *dst, const th_reduction_tile *tile, th_pass pa
 
 static long value_size(const th_acc_op *op)
 {
-    return th_acc_uses_keys(op) ? th_item_size(op->dtype) : 8;
+    return th_acc_uses_keys(op) ? th_item_size(op->dtype) : 8 * th_accs_per_result(op->dtype);
 }
 
 static bool has_extras(const th_acc_op *op)
@@ -59,12 +59,24 @@ static bool has_extras(const th_acc_op *op)
 static th_accumulators offset_by(const th_acc_op *op, const th_accumulators *acc, long first)
 {
     return (th_accumulators){(char *)acc->values + first * value_size(op),
-                             (long *)acc->extras + first,
+                             (long *)acc->extras + first * th_accs_per_result(op->dtype),
                              acc->centers ? acc->centers + first : NULL};
+}
+
+static void initialize_complex(const th_acc_op *op, const th_accumulators *acc, long count)
+{
+    TH_WIDEST(th_fill_accumulators)(8, acc->values, 2 * count, 0);
+    TH_WIDEST(th_fill_accumulators)(8, acc->extras, 2 * count, 0);
+    for (long i = 0; op->kind == TH_ACC_PRODUCT && i < count; i++)
+        ((double *)acc->values)[2 * i] = 1;
 }
 
 static void initialize(const th_acc_op *op, const th_accumulators *acc, long count)
 {
+    if (th_is_complex(op->dtype)) {
+        initialize_complex(op, acc, count);
+        return;
+    }
     th_element initial = {0};
     if (th_acc_uses_keys(op))
         initial.integer = th_min_key(value_size(op));
@@ -78,7 +90,7 @@ static void initialize(const th_acc_op *op, const th_accumulators *acc, long cou
 static void compensate(const th_acc_op *op, const th_accumulators *acc, long count)
 {
     if (th_acc_is_compensated(op->kind, op->dtype))
-        TH_WIDEST(th_add_finite)(acc->values, acc->extras, count);
+        TH_WIDEST(th_add_finite)(acc->values, acc->extras, count * th_accs_per_result(op->dtype));
 }
 
 static void run_kernel(const th_acc_op *op, const th_accumulators *acc, const th_block *block)
@@ -121,9 +133,9 @@ static void merge(const tile_job *job, const th_accumulators *partials, long row
     th_acc_op combiner = {op->kind, op->dtype, {.mask = -1}};
     if (!th_acc_uses_keys(op)) {
         combiner.kind = op->kind == TH_ACC_PRODUCT ? TH_ACC_PRODUCT : TH_ACC_SUM;
-        combiner.dtype = op->dtype == TH_Long ? TH_Long : TH_Double;
+        combiner.dtype = op->dtype == TH_Long ? TH_Long : th_promote(op->dtype, TH_Double);
         if (!has_extras(op))
-            TH_WIDEST(th_fill_accumulators)(8, job->acc.extras, width, 0);
+            TH_WIDEST(th_fill_accumulators)(8, job->acc.extras, width * size / 8, 0);
     }
     run_kernel(&combiner, &job->acc,
                &(th_block){partials->values, width * size, rows, width, true, 0, 0});
@@ -160,7 +172,7 @@ static bool reads_directly(const tile_job *job, long step, long columns)
 {
     th_dtype dtype = job->tile->tiling->kept.dtype[TH_TILE_INPUT];
     bool adjacent = step == th_item_size(dtype) || columns == 1;
-    return adjacent && dtype == job->pass->op.dtype && !job->pass->map;
+    return adjacent && th_pass_reads(job->pass, dtype);
 }
 
 static void accumulate_block(const tile_job *job, const th_block *block, long step)
@@ -205,7 +217,8 @@ static void accumulate_span(const tile_job *job, const char *src, long length, l
     th_block block = th_block_of_span(job->tile, src, length, index, &step);
     bool narrow = tiling->across && tiling->kept.axis[0].size < TH_NARROW_TILE_WIDTH;
     if (narrow && block.pitch == width * step) {
-        long factor = FLATTENED_COLUMNS >> (64 - __builtin_clzl((width - 1) | 1));
+        long columns = width * th_accs_per_result(job->pass->op.dtype);
+        long factor = FLATTENED_COLUMNS >> (64 - __builtin_clzl((columns - 1) | 1));
         if (length >= MIN_FLATTENED_ROWS * factor) {
             accumulate_flattened(job, &block, step, factor);
             return;
@@ -275,7 +288,7 @@ static void accumulate_chunk_streams(void *context, long begin, long end)
     const tile_job *job = context;
     const th_acc_op *op = &job->pass->op;
     const th_tiling *tiling = job->tile->tiling;
-    TH_ACC_BUFFER(TH_STREAMS) buffer;
+    TH_ACC_BUFFER(2 * TH_STREAMS) buffer;
     th_accumulators local = {buffer.values, buffer.extras, NULL};
     long pitch = tiling->chunk * th_item_size(op->dtype), size = value_size(op);
     for (long chunk = begin * TH_STREAMS; chunk < end * TH_STREAMS; chunk += TH_STREAMS) {

@@ -14,6 +14,13 @@ typedef struct {
     ptrdiff_t save_offset;
 } th_pass;
 
+/* Whether kernels take elements of this dtype as they are. */
+static inline bool th_pass_reads(const th_pass *pass, th_dtype dtype)
+{
+    return (dtype == pass->op.dtype || (dtype == TH_UInt64 && pass->op.dtype == TH_Long)) &&
+           !pass->map;
+}
+
 /* Storage for `count` accumulators of any kind. */
 #define TH_ACC_BUFFER(count)                                                                       \
     struct {                                                                                       \

@@ -26,8 +26,7 @@ TH_INLINE long argminmax(th_dtype dtype, const char *row, long length, bool is_m
     return best;
 }
 
-#define ARGMINMAX_CASE(Name, ...)                                                                  \
-    case TH_##Name: return argminmax(TH_##Name, row, length, is_max);
+#define ARGMINMAX_CASE(Name, ...) TH_REAL_CASE(Name, argminmax(TH_##Name, row, length, is_max))
 
 static long argminmax_of_row(th_dtype dtype, const char *row, long length, bool is_max)
 {

@@ -109,6 +109,37 @@ static void reduce_by_sums(const void *context, const th_reduction_tile *tile)
         th_rescale_tile(tile, job->kind, job->parameter, buffer.values, threshold);
 }
 
+static void reduce_complex(const void *context, const th_reduction_tile *tile)
+{
+    const reduction *job = context;
+    TH_ACC_BUFFER(TH_MAX_ACCS) buffer;
+    th_accumulate_tile(tile, &job->pass, &(th_accumulators){buffer.values, buffer.extras, NULL});
+    bool in_range = TH_WIDEST(th_finalize)(
+        TH_Double, (char *)buffer.extras, buffer.values, 2 * tile->width,
+        job->kind == TH_REDUCE_MEAN ? tile->tiling->reduced.count : 1, false, 0);
+    write_out(tile, TH_TILE_VALUES, tile->tiling->kept.dtype[TH_TILE_VALUES], TH_ComplexDouble,
+              buffer.extras);
+    if (job->kind == TH_REDUCE_PRODUCT)
+        th_rescale_complex_products(tile, buffer.values);
+    else if (!in_range)
+        th_rescale_complex_sums(tile, job->kind, buffer.values);
+}
+
+static void reduce_nan_mean(const void *context, const th_reduction_tile *tile)
+{
+    const reduction *job = context;
+    TH_ACC_BUFFER(TH_MAX_ACCS) buffer;
+    _Alignas(TH_CACHE_LINE) double counts[TH_MAX_ACCS + TH_ACC_PADDING];
+    th_pass counting = {.op = {.kind = TH_ACC_SUM, .dtype = job->pass.op.dtype},
+                        .map = TH_MAP_NOT_NAN};
+    th_accumulate_tile(tile, &counting, &(th_accumulators){counts, buffer.extras, NULL});
+    th_accumulate_tile(tile, &job->pass, &(th_accumulators){buffer.values, buffer.extras, NULL});
+    for (long i = 0; i < tile->width; i++)
+        counts[i] = buffer.values[i] / counts[i];
+    if (!write_floats(tile, counts, buffer.extras, 1, false, 0))
+        th_rescale_tile(tile, job->kind, 0, buffer.values, 0);
+}
+
 /* Two passes, so that nothing cancels. The mean is measured from the first element, which makes it
  * exact for elements that are all equal. */
 static void reduce_variance(const void *context, const th_reduction_tile *tile)
@@ -167,6 +198,7 @@ static void reduce_log_sum_exp(const void *context, const th_reduction_tile *til
  * one, and `any` for anything larger. */
 static th_pass any_all_pass(th_dtype dtype, bool all)
 {
+    dtype = th_is_complex(dtype) ? TH_Bool : dtype;
     int64_t sign = th_min_key(th_item_size(dtype));
     th_key_map key_map = {.mask = th_is_floating(dtype) ? ~sign : -1,
                           .flip = all ? ~sign : sign,
@@ -213,9 +245,11 @@ static th_pass last_pass(th_reduction kind, double parameter, th_dtype from, th_
         return to == TH_Bool ? any_all_pass(from, true)
                              : make_pass(TH_ACC_PRODUCT, input_dtype, TH_MAP_NONE);
     case TH_REDUCE_MEAN: return sum_pass(from, compute);
+    case TH_REDUCE_NAN_SUM:
+    case TH_REDUCE_NAN_MEAN: return make_pass(TH_ACC_NAN_SUM, compute, TH_MAP_NONE);
     case TH_REDUCE_VARIANCE:
     case TH_REDUCE_DEVIATION: return make_pass(TH_ACC_SQUARED_DEVIATIONS, input_dtype, TH_MAP_NONE);
-    case TH_REDUCE_NORM: return norm_pass(from, compute, parameter);
+    case TH_REDUCE_NORM: return norm_pass(th_to_real(from), compute, parameter);
     case TH_REDUCE_LOG_SUM_EXP: return make_pass(TH_ACC_SUM, compute, TH_MAP_EXP);
     case TH_REDUCE_ANY:
     case TH_REDUCE_ALL: return any_all_pass(from, kind == TH_REDUCE_ALL);
@@ -249,15 +283,20 @@ static reduction job_for(const th_reduction_call *call)
     th_pass pass =
         last_pass(call->kind, call->parameter, call->src->dtype, call->to, call->indices);
     return (reduction){call->kind, call->parameter, pass, call->values,
-                       call->rescales && th_is_floating(call->src->dtype)};
+                       call->rescales && th_is_inexact(call->src->dtype)};
 }
 
 static void run_tiles(th_tiling *tiling, const reduction *job, const th_reduction_call *call)
 {
-    th_tiling_split(tiling, call->indices, job->pass.op.dtype != call->src->dtype || job->pass.map);
+    if (job->kind == TH_REDUCE_NORM && th_is_complex(call->src->dtype))
+        th_tiling_reduce_parts(tiling);
+    th_tiling_split(tiling, call->indices,
+                    !th_pass_reads(&job->pass, tiling->kept.dtype[TH_TILE_INPUT]));
     th_tiling_run(tiling,
                   th_acc_uses_keys(&job->pass.op)                  ? reduce_by_keys
                   : job->pass.op.kind == TH_ACC_SQUARED_DEVIATIONS ? reduce_variance
+                  : th_is_complex(job->pass.op.dtype)              ? reduce_complex
+                  : job->kind == TH_REDUCE_NAN_MEAN                ? reduce_nan_mean
                   : job->kind == TH_REDUCE_LOG_SUM_EXP             ? reduce_log_sum_exp
                                                                    : reduce_by_sums,
                   job);
@@ -286,8 +325,11 @@ static th_status reduce(th_reduction_call *call)
     const th_view *values = call->values, *indices = call->indices, *src = call->src;
     /* The norm of one element is its magnitude, which a power could overflow, lose or round. */
     if (call->kind == TH_REDUCE_NORM && call->parameter != 0 && th_view_count(src) > 0 &&
-        th_view_count(src) == th_view_count(values))
+        th_view_count(src) == th_view_count(values) && !th_is_complex(src->dtype))
         call->parameter = 1;
+    if (th_is_complex(src->dtype) && (call->kind == TH_REDUCE_MAX || call->kind == TH_REDUCE_MIN))
+        return th_fail(TH_ETYPE, "the elements of pyth.%s have no order",
+                       th_dtypes[src->dtype].name);
     if (indices && th_argminmax_fast_path(call))
         return TH_OK;
     reduction job = job_for(call);

@@ -6,7 +6,8 @@
 
 typedef enum {
     /* These convert elements straight to the result's compute dtype: Long, Float or Double. Only
-     * the first two allow a result that is not floating. */
+     * the first two allow an integer result. The first three take complex numbers to a complex
+     * result, and the 2-norm takes them to a real one. */
     TH_REDUCE_SUM,
     TH_REDUCE_PRODUCT,
     TH_REDUCE_MEAN,
@@ -14,7 +15,10 @@ typedef enum {
     TH_REDUCE_DEVIATION, /* likewise */
     TH_REDUCE_NORM,      /* the parameter is the order, p */
     TH_REDUCE_LOG_SUM_EXP,
-    /* These give the first NaN, or else the first occurrence of the max or min. */
+    /* These skip NaN. They take floating elements, on the host. */
+    TH_REDUCE_NAN_SUM,
+    TH_REDUCE_NAN_MEAN,
+    /* These give the first NaN, or else the first occurrence of the max or min of real numbers. */
     TH_REDUCE_MAX,
     TH_REDUCE_MIN,
     /* These give one byte each, of 0 or 1. */

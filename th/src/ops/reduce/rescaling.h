@@ -8,3 +8,7 @@
  * magnitude, unless that is the right answer. A result never depends on the others in the tile. */
 void th_rescale_tile(const th_reduction_tile *tile, th_reduction kind, double parameter,
                      const double *sums, double threshold);
+
+/* The same for complex accumulators, of a sum or a mean and of a product. */
+void th_rescale_complex_sums(const th_reduction_tile *tile, th_reduction kind, const double *pairs);
+void th_rescale_complex_products(const th_reduction_tile *tile, const double *pairs);

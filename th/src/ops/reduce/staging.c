@@ -3,13 +3,11 @@
 #include "ops/copy/kernels/transpose.h"
 #include "ops/reduce/kernels/transform.h"
 
-enum { BUFFER_BYTES = 16 << 10 };
-
 void th_visit_batches(th_dtype dtype, const th_block *block, long step,
                       th_staging_function *function, const void *context)
 {
-    _Alignas(TH_CACHE_LINE) char buffer[BUFFER_BYTES + 2 * TH_CACHE_LINE];
-    long capacity = BUFFER_BYTES >> __builtin_ctz(th_item_size(dtype));
+    _Alignas(TH_CACHE_LINE) char buffer[TH_BATCH_BYTES + 2 * TH_CACHE_LINE];
+    long capacity = TH_BATCH_BYTES >> __builtin_ctz(th_item_size(dtype));
     long grain = block->across ? TH_ROWS_PER_GROUP : 1;
     long columns = th_min(block->columns, capacity / grain), rows = capacity / columns & -grain;
     for (long row = 0; row < block->rows; row += rows)

@@ -5,9 +5,13 @@
 #include "ops/copy/strided_copy.h"
 #include "ops/reduce/kernels/accumulate.h"
 
+enum { TH_BATCH_BYTES = 16 << 10 };
+
 /* The dtype that kernels compute in for a result of `dtype`. */
 static inline th_dtype th_compute_dtype(th_dtype dtype)
 {
+    if (th_is_complex(dtype))
+        return dtype;
     return !th_is_floating(dtype) ? TH_Long : dtype == TH_Double ? TH_Double : TH_Float;
 }
 

@@ -74,6 +74,19 @@ void th_tiling_start(th_tiling *tiling, const th_view *values, const th_view *in
     th_loop_merge(reduced_loop);
 }
 
+void th_tiling_reduce_parts(th_tiling *tiling)
+{
+    th_dtype part = tiling->kept.dtype[TH_TILE_INPUT] =
+        th_to_real(tiling->kept.dtype[TH_TILE_INPUT]);
+    insert_axis(&tiling->reduced, (th_axis){2, {th_item_size(part)}});
+    th_loop_merge(&tiling->reduced);
+}
+
+static long accs_of(const th_tiling *tiling)
+{
+    return th_accs_per_result(tiling->kept.dtype[TH_TILE_VALUES]);
+}
+
 static void move_longest_axis_first(th_loop *loop)
 {
     for (int a = 1; a < loop->rank; a++)
@@ -110,7 +123,7 @@ static long count_chunks(const th_tiling *tiling, long size)
     long length = tiling->reduced.count;
     if (tiling->kept.count > (tiling->across ? FEW_COLUMNS : FEW_ROWS) || length < 2 * CHUNK_GRAIN)
         return 1;
-    long limit = th_min(TH_MAX_CHUNKS, TH_MAX_CHUNK_ACCS / tiling->width);
+    long limit = th_min(TH_MAX_CHUNKS, TH_MAX_CHUNK_ACCS / (tiling->width * accs_of(tiling)));
     long worthwhile = length * tiling->width / (TH_WORK_PER_THREAD / size);
     return th_max(1, th_min(limit, th_min(worthwhile, length / CHUNK_GRAIN)));
 }
@@ -127,7 +140,7 @@ void th_tiling_split(th_tiling *tiling, bool has_indices, bool converts)
                      has_indices ? MAX_TRANSPOSED_ARGMAX_SPAN : MAX_TRANSPOSED_SPAN);
     long size = th_item_size(tiling->kept.dtype[TH_TILE_INPUT]),
          results = tiling->kept.axis[0].size;
-    tiling->width = th_min(results, TH_MAX_ACCS);
+    tiling->width = th_min(results, TH_MAX_ACCS / accs_of(tiling));
     tiling->chunk = tiling->reduced.count;
     if (work_of(tiling) <= UNSPLIT_BYTES)
         return;

@@ -34,6 +34,8 @@ typedef struct {
  * the source's memory order. */
 void th_tiling_start(th_tiling *tiling, const th_view *values, const th_view *indices,
                      const th_view *src, const bool *reduced);
+/* Reads a complex source as real numbers, with both parts going into the same result. */
+void th_tiling_reduce_parts(th_tiling *tiling);
 /* Fills in the rest. `converts` says that even contiguous elements will be staged. */
 void th_tiling_split(th_tiling *tiling, bool has_indices, bool converts);
 

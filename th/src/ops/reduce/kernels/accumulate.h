@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/dtype.h"
-#include "simd/dispatch.h"
+#include "simd/real_dtypes.h"
 
 _Static_assert(TH_NON_INTEGER_COUNT == 7,
                "reductions need a compute dtype, kernels and keys for the new dtype");
@@ -20,9 +20,10 @@ enum {
 
 typedef enum {
     /* Of Float and Double, into doubles. The first two also accumulate Long into Long, and the
-     * first takes the 16-bit floats. */
+     * first takes the 16-bit floats. Both take complex numbers, into pairs of doubles. */
     TH_ACC_SUM,
     TH_ACC_PRODUCT,
+    TH_ACC_NAN_SUM, /* NaN counts as 0 */
     TH_ACC_ABS_SUM,
     TH_ACC_SQUARES,
     TH_ACC_DEVIATIONS,
@@ -30,7 +31,7 @@ typedef enum {
     /* Of Float alone, with each element widened first. */
     TH_ACC_WIDE_SUM,
     TH_ACC_WIDE_SQUARES,
-    /* Of any dtype, into keys of the elements' size. A minimum is the maximum of inverted keys. */
+    /* Of a real dtype, into keys of its size. A minimum is the maximum of inverted keys. */
     TH_ACC_MAX,
     TH_ACC_ARGMAX,
 } th_acc_kind;
@@ -64,6 +65,12 @@ typedef struct {
     bool across;            /* there is an accumulator for each column, not for each row */
     long index, index_step; /* of an accumulator's first element, and from one to the next */
 } th_block;
+
+/* How many of the TH_MAX_ACCS one result takes. */
+TH_INLINE long th_accs_per_result(th_dtype dtype)
+{
+    return th_is_complex(dtype) ? 2 : 1;
+}
 
 TH_INLINE bool th_acc_is_squared(th_acc_kind kind)
 {
@@ -103,7 +110,7 @@ static inline bool th_acc_uses_keys(const th_acc_op *op)
 
 TH_INLINE bool th_acc_is_compensated(th_acc_kind kind, th_dtype dtype)
 {
-    return dtype == TH_Double && kind != TH_ACC_PRODUCT && kind < TH_ACC_MAX;
+    return th_to_real(dtype) == TH_Double && kind != TH_ACC_PRODUCT && kind < TH_ACC_MAX;
 }
 
 /* Knuth's two-sum, for doubles or vectors of them. The error is NaN once the sum is not finite. */

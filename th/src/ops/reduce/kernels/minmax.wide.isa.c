@@ -368,6 +368,7 @@ TH_INLINE void decode_keys(encoder enc, char *dst, const char *keys, long count)
 void TH_OWN(th_keys_to_elements)(const th_acc_op *op, char *dst, const void *keys, long count)
 {
     const th_key_map *key_map = &op->key_map;
-    TH_WITH_SIZE(th_item_size(op->dtype),
-                 decode_keys(encoder_of(SIZE, key_map->sign_magnitude, key_map), dst, keys, count))
+    TH_WITH_REAL_SIZE(
+        th_item_size(op->dtype),
+        decode_keys(encoder_of(SIZE, key_map->sign_magnitude, key_map), dst, keys, count))
 }

@@ -21,8 +21,41 @@ TH_INLINE double step_floating(bool product, th_dtype dtype, char *dst, const ch
     return carry;
 }
 
+TH_INLINE void step_complex(bool product, th_dtype dtype, char *dst, const char *src,
+                            th_carry *carry)
+{
+    th_dtype part = th_to_real(dtype);
+    double a = carry[0].floating, b = carry[1].floating;
+    double c = th_load_double(part, src), d = th_load_double(part, src + th_item_size(part));
+    /* Compilers would fuse a subtraction with its product, so the sign is flipped as a bit. */
+    th_carry minus_d = {.floating = d};
+    minus_d.integer ^= INT64_MIN;
+    carry[0].floating = product ? a * c + b * minus_d.floating : a + c;
+    carry[1].floating = product ? a * d + b * c : b + d;
+    th_convert_element(part, dst, TH_Double, &carry[0]);
+    th_convert_element(part, dst + th_item_size(part), TH_Double, &carry[1]);
+}
+
+TH_INLINE void scan_complex(bool product, th_dtype dtype, char *dst, long dst_pitch, th_block block,
+                            th_carry *carries)
+{
+    long size = th_item_size(dtype);
+    for (long row = 0; row < block.rows; row++, dst += dst_pitch, block.data += block.pitch)
+        if (block.across) {
+            TH_IVDEP
+            for (long i = 0; i < block.columns; i++)
+                step_complex(product, dtype, dst + i * size, block.data + i * size,
+                             carries + 2 * i);
+        } else {
+            th_carry carry[] = {carries[2 * row], carries[2 * row + 1]};
+            for (long i = 0; i < block.columns; i++)
+                step_complex(product, dtype, dst + i * size, block.data + i * size, carry);
+            carries[2 * row] = carry[0], carries[2 * row + 1] = carry[1];
+        }
+}
+
 TH_INLINE void scan_slice(bool product, th_dtype dtype, char *dst, long dst_step, const char *src,
-                          long step, long count, th_element *carry)
+                          long step, long count, th_carry *carry)
 {
     int64_t integer = carry->integer;
     double floating = carry->floating;
@@ -40,7 +73,7 @@ TH_INLINE void scan_slice(bool product, th_dtype dtype, char *dst, long dst_step
 
 /* Each step depends on the one before, so rows are interleaved to hide the latency. */
 TH_INLINE void scan_interleaved(bool product, th_dtype dtype, char *dst, long dst_pitch,
-                                const char *src, long pitch, long count, th_element *carries)
+                                const char *src, long pitch, long count, th_carry *carries)
 {
     long size = th_item_size(dtype);
     double floating[INTERLEAVED];
@@ -56,7 +89,7 @@ TH_INLINE void scan_interleaved(bool product, th_dtype dtype, char *dst, long ds
 }
 
 TH_INLINE void scan_along(bool product, th_dtype dtype, char *dst, long dst_pitch, th_block block,
-                          th_element *carries)
+                          th_carry *carries)
 {
     long size = th_item_size(dtype), row = 0;
     for (; dtype != TH_Long && row + INTERLEAVED <= block.rows; row += INTERLEAVED)
@@ -68,7 +101,7 @@ TH_INLINE void scan_along(bool product, th_dtype dtype, char *dst, long dst_pitc
 }
 
 TH_INLINE void scan_row(bool product, th_dtype dtype, char *dst, const char *src, long count,
-                        th_element *carries)
+                        th_carry *carries)
 {
     long size = th_item_size(dtype);
     TH_IVDEP
@@ -82,7 +115,7 @@ TH_INLINE void scan_row(bool product, th_dtype dtype, char *dst, const char *src
 }
 
 TH_INLINE void scan(bool product, th_dtype dtype, char *dst, long dst_pitch, th_block block,
-                    th_element *carries)
+                    th_carry *carries)
 {
     long size = th_item_size(dtype);
     if (!block.across)
@@ -100,18 +133,22 @@ TH_INLINE void scan(bool product, th_dtype dtype, char *dst, long dst_pitch, th_
 }
 
 TH_INLINE void scan_type(bool product, th_dtype dtype, char *dst, long dst_pitch,
-                         const th_block *block, th_element *carries)
+                         const th_block *block, th_carry *carries)
 {
     if (dtype == TH_Long)
         scan(product, TH_Long, dst, dst_pitch, *block, carries);
     else if (dtype == TH_Float)
         scan(product, TH_Float, dst, dst_pitch, *block, carries);
-    else
+    else if (dtype == TH_Double)
         scan(product, TH_Double, dst, dst_pitch, *block, carries);
+    else if (dtype == TH_ComplexFloat)
+        scan_complex(product, TH_ComplexFloat, dst, dst_pitch, *block, carries);
+    else
+        scan_complex(product, TH_ComplexDouble, dst, dst_pitch, *block, carries);
 }
 
 void TH_OWN(th_scan_block)(bool product, th_dtype dtype, char *dst, long dst_pitch,
-                           const th_block *block, th_element *carries)
+                           const th_block *block, th_carry *carries)
 {
     if (product)
         scan_type(true, dtype, dst, dst_pitch, block, carries);

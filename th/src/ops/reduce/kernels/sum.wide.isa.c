@@ -12,6 +12,7 @@ typedef struct {
     th_acc_kind kind;
     th_dtype from;
     th_dtype term;
+    bool is_complex; /* lanes go in pairs, and the two dtypes are those of the parts */
 } variant;
 
 TH_INLINE bool is_centered(variant v)
@@ -29,11 +30,22 @@ TH_INLINE vector identity(variant v)
 {
     if (v.kind != TH_ACC_PRODUCT)
         return (vector){0};
-    return v.term == TH_Long ? splat(8, 1) : (vector)((doubles){0} + 1);
+    vector ones = v.term == TH_Long ? splat(8, 1) : (vector)((doubles){0} + 1);
+    return v.is_complex ? ZIP(8, ones, (vector){0}, lo) : ones;
+}
+
+/* A sign is flipped in place of a subtraction, which compilers would fuse with the product. */
+TH_INLINE vector complex_product(vector a, vector b)
+{
+    vector negated = ZIP(8, b, b, hi) ^ splat(8, INT64_MIN), turned = ZIP(8, negated, b, lo);
+    return (vector)((doubles)ZIP(8, a, a, lo) * (doubles)b +
+                    (doubles)ZIP(8, a, a, hi) * (doubles)turned);
 }
 
 TH_INLINE vector combine(variant v, vector a, vector b)
 {
+    if (v.kind == TH_ACC_PRODUCT && v.is_complex)
+        return complex_product(a, b);
     if (v.kind == TH_ACC_PRODUCT)
         return v.term == TH_Long ? a * b : (vector)((doubles)a * (doubles)b);
     return v.term == TH_Long    ? a + b
@@ -51,6 +63,9 @@ TH_INLINE vector load_terms(variant v, const char *src, long bytes, vector cente
         x = v.from == TH_Float ? to_doubles(x) : to_floats(v.from, x);
     if (is_centered(v))
         x = (vector)((doubles)x - (doubles)center);
+    if (v.kind == TH_ACC_NAN_SUM)
+        return x & (v.term == TH_Float ? (vector)((floats)x == (floats)x)
+                                       : (vector)((doubles)x == (doubles)x));
     if (v.kind == TH_ACC_ABS_SUM)
         return x & (v.term == TH_Float ? splat(4, INT32_MAX) : splat(8, INT64_MAX));
     if (th_acc_is_squared(v.kind))
@@ -122,7 +137,7 @@ TH_INLINE void accumulate_across(variant v, th_accumulators acc, th_block block)
     }
 }
 
-/* Halves a cache line of terms until the first lane holds them all. */
+/* Halves a cache line of terms until the first lane, or pair, holds them all. */
 TH_INLINE vector reduce_line(variant v, vector *line)
 {
 #pragma GCC unroll 2
@@ -131,7 +146,7 @@ TH_INLINE vector reduce_line(variant v, vector *line)
             line[part] = combine(v, line[part], line[part + half]);
     vector x = line[0];
 #pragma GCC unroll 4
-    for (long half = VECTOR_BYTES / 2; half >= th_item_size(v.term); half /= 2)
+    for (long half = VECTOR_BYTES / 2; half >= th_item_size(v.term) << v.is_complex; half /= 2)
         x = combine(v, x, shift_down(x, half));
     return x;
 }
@@ -187,7 +202,7 @@ TH_INLINE void add_group(variant v, vector *acc, const char *src, vector center,
 /* The first lane of the result is a double or a Long. */
 TH_INLINE vector finish_groups(variant v, const vector *acc)
 {
-    variant wide = {v.kind, v.from, v.term == TH_Float ? TH_Double : v.term};
+    variant wide = {v.kind, v.from, v.term == TH_Float ? TH_Double : v.term, v.is_complex};
     vector line[PARTS];
 #pragma GCC unroll 4
     for (int part = 0; part < PARTS; part++) {
@@ -202,16 +217,30 @@ TH_INLINE vector finish_groups(variant v, const vector *acc)
     return reduce_line(wide, line);
 }
 
-TH_INLINE void update_accumulator(variant v, th_accumulators acc, long row, vector x)
+TH_INLINE void update_part(variant v, th_accumulators acc, long row, vector x, int part)
 {
     uint64_t *integer = (uint64_t *)acc.values + row;
-    double *floating = (double *)acc.values + row, term = ((doubles)x)[0];
+    double *floating = (double *)acc.values + row, term = ((doubles)x)[part];
     if (v.term == TH_Long)
         *integer = v.kind == TH_ACC_PRODUCT ? *integer * x[0] : *integer + x[0];
     else if (th_acc_is_compensated(v.kind, v.from))
         TH_TWO_SUM(*floating, ((double *)acc.extras)[row], term);
     else
         *floating = v.kind == TH_ACC_PRODUCT ? *floating * term : *floating + term;
+}
+
+TH_INLINE void update_accumulator(variant v, th_accumulators acc, long row, vector x)
+{
+    if (!v.is_complex) {
+        update_part(v, acc, row, x, 0);
+    } else if (v.kind == TH_ACC_PRODUCT) {
+        uint64_t *pair = (uint64_t *)acc.values + 2 * row;
+        x = complex_product((vector){pair[0], pair[1]}, x);
+        pair[0] = x[0], pair[1] = x[1];
+    } else {
+        update_part(v, acc, 2 * row, x, 0);
+        update_part(v, acc, 2 * row + 1, x, 1);
+    }
 }
 
 /* Accumulates a constant number of rows at once, `spacing` rows apart. */
@@ -247,7 +276,8 @@ TH_INLINE void accumulate_rows(variant v, th_accumulators acc, th_block block, l
 TH_INLINE void accumulate_along(variant v, th_accumulators acc, th_block block)
 {
     long size = th_item_size(v.from), ahead = th_prefetch_distance(&block, size);
-    bool is_memory_bound = v.kind == TH_ACC_SUM || v.kind == TH_ACC_SQUARES;
+    bool is_memory_bound =
+        v.kind == TH_ACC_SUM || v.kind == TH_ACC_NAN_SUM || v.kind == TH_ACC_SQUARES;
     long per_stream = is_memory_bound ? th_rows_per_stream(&block, size) : 0;
     for (long row = 0; row < per_stream; row++)
         accumulate_rows(v, acc, block, row, TH_STREAMS, per_stream, ahead);
@@ -262,6 +292,12 @@ TH_INLINE void accumulate_along(variant v, th_accumulators acc, th_block block)
     X(TH_ACC_SUM, BFloat16, Float)                                                                 \
     X(TH_ACC_SUM, Float, Float)                                                                    \
     X(TH_ACC_SUM, Double, Double)                                                                  \
+    X(TH_ACC_SUM, ComplexFloat, Float)                                                             \
+    X(TH_ACC_SUM, ComplexDouble, Double)                                                           \
+    X(TH_ACC_NAN_SUM, Float, Float)                                                                \
+    X(TH_ACC_NAN_SUM, Double, Double)                                                              \
+    X(TH_ACC_PRODUCT, ComplexFloat, Double)                                                        \
+    X(TH_ACC_PRODUCT, ComplexDouble, Double)                                                       \
     X(TH_ACC_PRODUCT, Long, Long)                                                                  \
     X(TH_ACC_PRODUCT, Float, Double)                                                               \
     X(TH_ACC_PRODUCT, Double, Double)                                                              \
@@ -276,14 +312,24 @@ TH_INLINE void accumulate_along(variant v, th_accumulators acc, th_block block)
     X(TH_ACC_WIDE_SUM, Float, Double)                                                              \
     X(TH_ACC_WIDE_SQUARES, Float, Double)
 
+TH_INLINE void accumulate_block(variant v, const th_accumulators *acc, th_block block)
+{
+    block.columns <<= v.is_complex;
+    if (!block.across) {
+        accumulate_along(v, *acc, block);
+    } else if (v.is_complex && v.kind == TH_ACC_SUM) {
+        th_block parts = block;
+        TH_OWN(th_accumulate_sums)(&(th_acc_op){.kind = v.kind, .dtype = v.from}, acc, &parts);
+    } else {
+        accumulate_across(v, *acc, block);
+    }
+}
+
 #define DEFINE_LOOP(KIND, From, Term)                                                              \
     static void accumulate_##KIND##_##From(const th_accumulators *acc, const th_block *block)      \
     {                                                                                              \
-        variant v = {KIND, TH_##From, TH_##Term};                                                  \
-        if (block->across)                                                                         \
-            accumulate_across(v, *acc, *block);                                                    \
-        else                                                                                       \
-            accumulate_along(v, *acc, *block);                                                     \
+        variant v = {KIND, th_to_real(TH_##From), TH_##Term, th_is_complex(TH_##From)};            \
+        accumulate_block(v, acc, *block);                                                          \
     }
 FOR_EACH_VARIANT(DEFINE_LOOP)
 

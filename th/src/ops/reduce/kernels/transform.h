@@ -6,6 +6,7 @@
 typedef enum {
     TH_MAP_NONE,
     TH_MAP_NONZERO,
+    TH_MAP_NOT_NAN,
     TH_MAP_POWER,
     TH_MAP_EXP,
     TH_MAP_LOG,

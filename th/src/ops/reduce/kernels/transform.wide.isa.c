@@ -49,6 +49,10 @@ void TH_OWN(th_map_in_place)(th_map_kind kind, th_dtype dtype, void *data, long 
         MAP(double, th_logf(x))
     else if (kind == TH_MAP_RECIPROCAL)
         MAP(double, 1 / x)
+    else if (kind == TH_MAP_NOT_NAN && dtype == TH_Float)
+        MAP(float, x == x)
+    else if (kind == TH_MAP_NOT_NAN)
+        MAP(double, x == x)
     else if (dtype == TH_Float)
         MAP(float, x != 0)
     else
