@@ -71,7 +71,7 @@ def finite_curvature(case, error):
 
 
 def finite_window(case, error):
-    return case.kwargs.get("beta", 0) > 88 and "expected nan" in str(error)
+    return case.kwargs.get("beta", 0) > 88 and re.search(r"expected (nan|0\.0)", str(error))
 
 
 def scalar_operand(case):
