@@ -1,6 +1,7 @@
 import copy
 import io
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -107,3 +108,8 @@ def test_copies_and_repr():
         assert found.untyped_storage() is storage
     assert copy.copy(pair[1]).data_ptr() != tensor.data_ptr()
     assert repr(pair[1]) == "UntypedStorage([1, 0, 2, 0])"
+
+
+def test_a_stored_pickle_loads():
+    stored = Path(__file__).parents[1] / "data" / "pickles" / "untyped-storage-format1.pickle"
+    assert pickle.loads(stored.read_bytes()).tolist() == [1, 0, 2, 0]
