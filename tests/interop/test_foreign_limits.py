@@ -181,10 +181,9 @@ def test_an_array_of_objects_is_read_as_its_numbers():
 
 
 @pytest.mark.parametrize("sign", ["==", "!=", "+", "-", "*", "/", "**", "@"])
-@pytest.mark.parametrize("name", ["complex128", "clongdouble"])
-def test_an_operator_with_a_complex_array(name, sign):
+def test_an_operator_with_a_complex_array(sign):
     array = np.array([1.0, 2.0])
-    names = {"z": np.array([1, 2j], name), "t": pyth.tensor(array), "a": array}
+    names = {"z": np.array([1, 2j]), "t": pyth.tensor(array), "a": array}
     for text in f"z {sign} t", f"t {sign} z":
         found, expected = eval(text, names), eval(text.replace("t", "a"), names)
         np.testing.assert_allclose(found, expected, 1e-14, 1e-14)

@@ -123,9 +123,10 @@ def test_sparse_tensors(reloaded, torch):
 def test_types_that_pyth_lacks_stay_records(reloaded, torch):
     vectors = torch.ones(2), torch.zeros(2)
     nibbles = torch.quantize_per_channel(torch.ones(2, 2), *vectors, 0, torch.quint4x2)
-    packed, sparse = reloaded([nibbles, torch.tensor([0, 1j]).to_sparse()])
+    small = torch.sparse_coo_tensor([[1]], torch.ones(1).to(torch.complex32), (2,))
+    packed, sparse = reloaded([nibbles, small])
     assert (packed.name, sparse.name) == ("torch._utils._rebuild_qtensor", "torch.sparse_coo")
-    assert sparse["values"].tolist() == [1j]
+    assert sparse["values"].dtype == "complex32"
 
 
 @pytest.mark.parametrize(
