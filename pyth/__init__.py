@@ -18,6 +18,7 @@ from pyth import (
     fft,
     linalg,
     return_types,
+    signal,
     sparse,
 )
 
