@@ -82,11 +82,11 @@ cdef class dtype:
 
     def to_real(self) -> dtype:
         """Return the dtype of a complex type's parts. Any other dtype gives itself."""
-        return dtype_object(th.th_to_real(self.type_num)) if self.is_complex else self
+        return dtype_object(th.th_to_real(self.type_num)) if (<dtype?>self).is_complex else self
 
     def to_complex(self) -> dtype:
         """Return the narrowest complex dtype that holds this floating-point or complex one."""
-        if not th.th_is_inexact(self.type_num):
+        if not th.th_is_inexact((<dtype?>self).type_num):
             raise TypeError(f"to_complex: {self} has no complex counterpart")
         return dtype_object(th.th_to_complex(self.type_num))
 

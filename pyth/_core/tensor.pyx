@@ -225,7 +225,7 @@ cdef class Tensor:
         return float(to_real_scalar(self, "float"))
 
     def __complex__(self) -> complex:
-        return complex(to_scalar(self, "complex"))
+        return complex(to_scalar(<Tensor?>self, "complex"))
 
     def __int__(self) -> int:
         return int(to_real_scalar(self, "int"))
