@@ -6,6 +6,7 @@ from pyth._autograd.graph cimport AutogradMeta, autograd_meta_of, has_shape, is_
 from pyth._core cimport engine as th
 from pyth._core.arguments cimport as_flag
 from pyth._core.dispatch cimport Call, Operation, enable_grad, grad_enabled, record, set_recorder
+from pyth._core.engine cimport th_is_floating
 from pyth._core.runtime cimport check, install
 from pyth._core.tensor cimport Tensor, check_gradient_type, check_on, device_of, is_tracked, read
 
@@ -173,7 +174,8 @@ def backward(
     global passes
     if passes is None:
         from pyth._autograd import passes
-    if gradient is None and inputs is None and is_tracked(self) and has_shape(self, ()):
+    cdef bint is_loss = is_tracked(self) and th_is_floating(self.ref.dtype) and has_shape(self, ())
+    if is_loss and gradient is None and inputs is None:
         # A loss needs none of the checks, which would be a tenth of a small network's pass.
         grad_output = pyth.ones_like(self.detach())
         passes.run([self], [grad_output], None, retain_graph, create_graph, True)

@@ -8,6 +8,7 @@ cimport cython
 from cpython.weakref cimport PyWeakref_NewRef
 
 from pyth._core.engine cimport th_is_complex, th_view
+from pyth._core.runtime cimport check_self
 from pyth._core.shapes cimport sizes_of, strides_of
 from pyth._core.tensor cimport device_of, is_tracked, read, views_base
 from pyth._core.version_counter cimport Watcher, unwatch, watch
@@ -60,6 +61,7 @@ cdef class Node:
 
     def name(self) -> str:
         """Return a name such as "MulBackward"."""
+        check_self(self, Node)
         cdef str name = "leaf" if self.backward_fn is None else self.backward_fn.name
         words = name.replace(".", "_").split("_")
         return "".join([word[:1].upper() + word[1:] for word in words]) + "Backward"

@@ -10,6 +10,7 @@ from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_REFCNT
 
 from pyth._core.fast_paths cimport PyObject_Vectorcall, PyVectorcall_NARGS, entry_of
+from pyth._core.runtime cimport check_self
 from pyth._core.tensor cimport device_of, is_tensor, link_view, needs_dispatch
 from pyth._core.version_counter cimport bump_version, watch_count
 
@@ -123,6 +124,7 @@ cdef class Operation:
         return self.function.__doc__
 
     def __reduce__(self):
+        check_self(self, Operation)
         self.load()
         name = (self.called or self.name).rpartition(".")[2]
         if vars(Tensor).get(name) is self and getattr(pyth, name, None) is not self:

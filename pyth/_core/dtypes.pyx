@@ -7,7 +7,7 @@ from cpython.tuple cimport PyTuple_GET_ITEM
 from cpython.type cimport PyType_IsSubtype
 
 from pyth._core cimport engine as th
-from pyth._core.runtime cimport export_class
+from pyth._core.runtime cimport check_self, export_class
 
 from pyth._core.namespace import export, public
 
@@ -82,11 +82,13 @@ cdef class dtype:
 
     def to_real(self) -> dtype:
         """Return the dtype of a complex type's parts. Any other dtype gives itself."""
-        return dtype_object(th.th_to_real(self.type_num)) if (<dtype?>self).is_complex else self
+        check_self(self, dtype)
+        return dtype_object(th.th_to_real(self.type_num)) if self.is_complex else self
 
     def to_complex(self) -> dtype:
         """Return the narrowest complex dtype that holds this floating-point or complex one."""
-        if not th.th_is_inexact((<dtype?>self).type_num):
+        check_self(self, dtype)
+        if not th.th_is_inexact(self.type_num):
             raise TypeError(f"to_complex: {self} has no complex counterpart")
         return dtype_object(th.th_to_complex(self.type_num))
 

@@ -15,7 +15,7 @@ from pyth._core cimport engine as th
 from pyth._core.engine cimport th_view
 from pyth._core.operands cimport converted
 from pyth._core.runtime cimport (
-    check, device_at, device_object, export_class, gpu_index, number_text
+    check, check_self, device_at, device_object, export_class, gpu_index, number_text
 )
 from pyth._core.tensor cimport Tensor, allocate, read
 
@@ -122,18 +122,21 @@ cdef class Generator:
 
     def manual_seed(self, seed: int) -> Self:
         """Seed the generator with `seed`, of which only the low 32 bits matter on the CPU."""
+        check_self(self, Generator)
         reseed(self, as_seed(seed), self.stream_kind)
         return self
 
     def seed(self) -> int:
         """Seed the generator from the operating system, and return the seed."""
         cdef unsigned long seed
+        check_self(self, Generator)
         check(th.th_entropy(&seed), "seed")
         reseed(self, seed, self.stream_kind)
         return seed
 
     def initial_seed(self) -> int:
         """Return the seed that the generator started from."""
+        check_self(self, Generator)
         return self.state.the_initial_seed
 
     def get_state(self) -> Tensor:
@@ -143,6 +146,7 @@ cdef class Generator:
         state is 16 bytes: the seed and the number of fills since, both little-endian.
         """
         cdef th_view view
+        check_self(self, Generator)
         if self.gpu >= 0:
             both = <object>self.turn << 64 | self.initial_seed()
             return pyth.tensor(both.to_bytes(16, "little"), dtype=pyth.uint8)
@@ -159,6 +163,7 @@ cdef class Generator:
     def set_state(self, Tensor new_state not None) -> Self:
         """Restore an RNG state saved here, by PyTorch or by Torch7, and switch to its stream."""
         cdef th_view view
+        check_self(self, Generator)
         if new_state.ref.dtype != th.TH_Byte:
             raise TypeError(f"set_state: a state is a uint8 tensor, got {new_state.dtype}")
         packed = converted(new_state, th.TH_Byte, options.contiguous_format, "set_state")

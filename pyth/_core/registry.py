@@ -113,6 +113,9 @@ class WrapperTensor(Tensor):
     def __float__(self) -> float:
         return float(self._dense_for_item())
 
+    def __complex__(self) -> complex:
+        return complex(self._dense_for_item())
+
     def __int__(self) -> int:
         return int(self._dense_for_item())
 

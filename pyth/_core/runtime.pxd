@@ -1,3 +1,5 @@
+from cpython.object cimport PyObject_TypeCheck, PyTypeObject
+
 from pyth._core.engine cimport TH_OK, th_device, th_plan, th_status, th_view
 
 
@@ -39,3 +41,10 @@ cdef int prepare_pinning() except -1
 cdef inline th_device *as_device(where, str op) except? NULL:
     """The device that an argument names, started if need be. NULL is the CPU."""
     return device_at(gpu_index(where, op), op)
+
+
+cdef inline int check_self(instance, type cls) except -1:
+    """Cython trusts `self`, though a method that is called through its class can get anything."""
+    if not PyObject_TypeCheck(instance, <PyTypeObject *>cls):
+        raise TypeError(f"expected a pyth.{cls.__name__}, got {type(instance).__name__}")
+    return 0

@@ -11,7 +11,9 @@ from pyth._core.dtypes cimport (
     as_dtype, become, default_dtype, dtype_object, dtype_of_class, make_typed_classes
 )
 from pyth._core.elements cimport check_cast, nested_lists, only_element, store_element
-from pyth._core.runtime cimport as_device, check, chosen_gpu, device_object, export_class
+from pyth._core.runtime cimport (
+    as_device, check, check_self, chosen_gpu, device_object, export_class
+)
 from pyth._core.shapes cimport as_long
 from pyth._core.version_counter cimport bump_storage_version, bump_view_version
 from pyth._core.writing cimport copy_paired, fill_view
@@ -29,13 +31,6 @@ cdef dict UNTYPED = {}  # the same, for its `UntypedStorage`
 
 cdef inline PyObject *wrapper_of(th_storage *storage) except? NULL:
     return <PyObject *><size_t>WRAPPERS.get(<size_t>storage, 0)
-
-
-cdef inline int check_self(instance, type cls) except -1:
-    """Cython trusts `self`, though a method that is called through its class can get anything."""
-    if not PyObject_TypeCheck(instance, <PyTypeObject *>cls):
-        raise TypeError(f"expected a pyth.{cls.__name__}, got {type(instance).__name__}")
-    return 0
 
 
 # Makes a storage from (data, dtype). It belongs to a higher module, which registers it.

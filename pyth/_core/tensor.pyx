@@ -13,7 +13,7 @@ from pyth._core.dtypes cimport (
     become, default_dtype, dtype_object, dtype_of_class, make_typed_classes
 )
 from pyth._core.elements cimport check_cast, is_array, only_element, store_element
-from pyth._core.runtime cimport check, device_object
+from pyth._core.runtime cimport check, check_self, device_object
 from pyth._core.shapes cimport read_shape, sizes_of, small_int
 from pyth._core.version_counter cimport watch_count
 from pyth._core.writing cimport fill_view, move_view
@@ -225,7 +225,8 @@ cdef class Tensor:
         return float(to_real_scalar(self, "float"))
 
     def __complex__(self) -> complex:
-        return complex(to_scalar(<Tensor?>self, "complex"))
+        check_self(self, Tensor)
+        return complex(to_scalar(self, "complex"))
 
     def __int__(self) -> int:
         return int(to_real_scalar(self, "int"))
@@ -252,7 +253,8 @@ cdef class Tensor:
         release_buffer(buffer)
 
     def __format__(self, spec: str) -> str:
-        if (<Tensor?>self).ref.tensor != NULL and self.ndim == 0:
+        check_self(self, Tensor)
+        if self.ref.tensor != NULL and self.ndim == 0:
             return format(to_scalar(self, "format"), spec)
         return object.__format__(self, spec)
 

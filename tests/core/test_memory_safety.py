@@ -1,8 +1,11 @@
 """Storages that change under their tensors, extreme shapes, and arguments that run code."""
 
+import itertools
+
 import numpy as np
 import pytest
 from support import counting
+from support.sweeps import attempt, failed
 
 import pyth
 
@@ -233,3 +236,15 @@ def test_sizes_emptied_while_they_are_read_count_as_given():
     sizes = [2, 3]
     sizes[0] = Meddler(2, sizes.clear)
     assert counting(6).view(sizes).shape == (2, 3)
+
+
+def test_a_method_called_through_its_class_checks_its_receiver():
+    node = type((pyth.ones(1, requires_grad=True) * 2).grad_fn)
+    classes = pyth.Storage, pyth.UntypedStorage, pyth.Generator, pyth.dtype, node, type(pyth.add)
+    for cls in classes:
+        for name, member in vars(cls).items():
+            if hasattr(member, "__code__"):
+                for receiver, arguments in itertools.product(
+                    (3, None), ((), (1,), (pyth.ones(1),))
+                ):
+                    assert failed(attempt(member, receiver, *arguments)), (cls, name)

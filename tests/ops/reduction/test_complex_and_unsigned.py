@@ -92,8 +92,12 @@ def test_unsigned_reductions_match_numpy(shape, name):
     for a in (array, array.T, array[::2]):
         t = pyth.from_numpy(a)
         for dim in (0, 1):
-            expected = {op: getattr(a, op)(dim, wide) for op in ("sum", "prod", "cumsum", "cumprod")}
-            expected |= {op: getattr(np, op)(a, dim) for op in ("amax", "amin", "argmax", "argmin", "all")}
+            expected = {
+                op: getattr(a, op)(dim, wide) for op in ("sum", "prod", "cumsum", "cumprod")
+            }
+            expected |= {
+                op: getattr(np, op)(a, dim) for op in ("amax", "amin", "argmax", "argmin", "all")
+            }
             for op, values in expected.items():
                 found = getattr(t, op)(dim).numpy()
                 assert found.dtype == values.dtype and np.array_equal(found, values), op

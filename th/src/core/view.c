@@ -78,7 +78,8 @@ th_status th_view_check_on_host(const th_view *view)
 th_status th_view_check_addressable(const th_view *view)
 {
     TH_TRY(th_view_check_on_host(view));
-    if (th_view_count(view) > 0 && (uintptr_t)th_view_data(view) % th_item_size(view->dtype) != 0)
+    if (th_view_count(view) > 0 &&
+        (uintptr_t)th_view_data(view) % th_item_size(th_to_real(view->dtype)) != 0)
         return th_fail(TH_EVALUE,
                        "the data at %p is misaligned for pyth.%s; clone() the tensor first",
                        (void *)th_view_data(view), th_dtypes[view->dtype].name);
