@@ -18,6 +18,7 @@ from pyth import (
     linalg,
     return_types,
     sparse,
+    special,
 )
 
 __version__ = "0.1.0"

@@ -1,16 +1,13 @@
-"""The derivatives of the pointwise operations that table.py does not give."""
+"""The derivatives of the pointwise operations whose rows do not give them."""
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import pyth
 from pyth import Tensor, where
 from pyth._autograd.formulas import flat, in_float32, same, scaled
-from pyth._core.declare import derivative, keep_half_precision
-
-BLOCK = 1 << 14  # elements, so that a long formula's temporaries stay in the cache
+from pyth._core.declare import derivative, keep_half_precision, nonholomorphic
 
 
 def div_backward_input(grad: Tensor, other: Any, rounding_mode: str | None) -> Tensor:
@@ -31,6 +28,10 @@ def div_backward_other(
     return (pyth.div(input, other) / other * grad).neg_()
 
 
+def conjugated(values: Tensor) -> Tensor:
+    return values.conj() if values.is_complex() else values
+
+
 def pow_backward_base(grad: Tensor, input: Tensor, exponent: Any) -> Tensor:
     if grad.itemsize < 4:
         return in_float32(pow_backward_base, grad, input, exponent)
@@ -38,17 +39,18 @@ def pow_backward_base(grad: Tensor, input: Tensor, exponent: Any) -> Tensor:
         # The power is kept finite where it is masked, for the sake of the next derivative.
         zero_to_zero = (exponent == 0) & (input == 0)
         slope = exponent * input ** where(zero_to_zero, 1, exponent - 1)
-        return grad * where((exponent == 0) & ~slope.isfinite(), 0, slope)
+        return grad * conjugated(where((exponent == 0) & ~slope.isfinite(), 0, slope))
     if exponent == 0:
         return flat(grad)
-    return grad * ((input if exponent == 2 else input ** (exponent - 1)) * exponent)
+    return grad * conjugated((input if exponent == 2 else input ** (exponent - 1)) * exponent)
 
 
 def pow_backward_exponent(grad: Tensor, input: Any, exponent: Tensor, result: Tensor) -> Tensor:
     if grad.itemsize < 4:
         return in_float32(pow_backward_exponent, grad, input, exponent, result)
     base = pyth.as_tensor(input, grad.dtype)
-    return grad * result * where((base == 0) & (exponent >= 0), 1, base).log()
+    logarithm = where((base == 0) & (exponent.real >= 0), 1, base).log()
+    return grad * conjugated(result) * conjugated(logarithm)
 
 
 def clamp_backward(grad: Tensor, input: Tensor, min: Any, max: Any) -> Tensor:
@@ -65,33 +67,13 @@ def clamp_backward_max(grad: Tensor, input: Tensor, min: Any, max: Tensor) -> Te
     return where(input > max if min is None else (input > max) | (max < min), grad, 0)
 
 
-def digamma(x: Tensor) -> Tensor:
-    """By reflection to x > 0, ten steps of the recurrence, and the asymptotic series."""
-    if x.numel() > BLOCK and not x.is_cuda:
-        return pyth.cat([digamma(block) for block in x.flatten().split(BLOCK)]).view(x.shape)
-    wide = x.double()
-    reflected = wide <= 0
-    z = where(reflected, 1 - wide, wide)
-    shifted = z + 10
-    square = shifted**-2
-    series: Any = 0.0
-    for coefficient in (1 / 12, -691 / 32760, 1 / 132, -1 / 240, 1 / 252, -1 / 120, 1 / 12):
-        series = square * (series + coefficient)
-    total = shifted.log() - 0.5 / shifted - series
-    for step in range(10):
-        total = total - (z + step).reciprocal()
-    fraction = where(reflected, wide - wide.detach().round(), 0.25)
-    total = where(reflected, total - math.pi / (math.pi * fraction).tan(), total)
-    return where((fraction == 0) & (wide < 0), math.nan, total).to(x.dtype)
-
-
 derivative("add", input=same, other=lambda grad, alpha: scaled(grad, alpha))
 derivative("sub", input=same, other=lambda grad, alpha: -scaled(grad, alpha))
 derivative("div", input=div_backward_input, other=div_backward_other)
 derivative("pow", input=pow_backward_base, exponent=pow_backward_exponent)
+nonholomorphic("pow")  # a negative real base is on the branch cut, and is its own conjugate
 derivative("square", input=lambda grad, input: grad * input * 2)
 derivative("round", input=flat)
-derivative("lgamma", input=lambda grad, input: grad * digamma(input))
 derivative(
     "addcmul",
     input=same,

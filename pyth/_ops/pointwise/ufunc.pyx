@@ -1,6 +1,6 @@
 """Applies pointwise kernels by PyTorch's rules for type promotion, scalar operands and `out=`.
 
-`unary` and `binary` make a row of table.py into a function, methods and operators.
+`unary` and `binary` make a row, as in table.py, into a function, methods and operators.
 """
 
 cimport cython
@@ -29,7 +29,7 @@ from pyth._interop.foreign_arrays cimport (
 )
 
 import pyth
-from pyth._core.declare import derivative, inplace, method, operation
+from pyth._core.declare import alias, derivative, inplace, method, operation
 
 
 cdef extern from "core/storage.h":
@@ -187,6 +187,10 @@ cdef th_dtype result_type(a, b, c) except *:
     """The dtype that these operands promote to. The last two may be None."""
     cdef Call call
     return load_operands(&call, a, b, c, False)
+
+
+def promoted_dtype(a, b, str name):
+    return dtype_object(result_type(operand(a, name), operand(b, name), None))
 
 
 cdef int load_scalar(Call *call, int slot, number, Ufunc ufunc, str name) except -1:
@@ -407,6 +411,18 @@ def unary(
         prefix.__doc__ = doc
         method(prefix, name=f"__{operator}__", variant_of=declared)
     return declared
+
+
+def floating(str name, str doc, formula=None, **keywords):
+    """A `unary` row that takes integers as the default dtype."""
+    return unary(name, doc, formula, types="floating", **keywords)
+
+
+def declare_aliases(dict aliases):
+    """Each key becomes a second name for its value's function, method and in-place method."""
+    for new_name, name in aliases.items():
+        alias(new_name, getattr(pyth, name))
+        alias(f"{new_name}_", getattr(Tensor, f"{name}_"))
 
 
 def binary(

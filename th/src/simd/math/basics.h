@@ -82,18 +82,26 @@ TH_INLINE F(th_pair) F(th_two_product)(real a, real b)
     return (F(th_pair)){product, FMA(a, b, -product)};
 }
 
-/* A power of 2 that takes a magnitude to where its square is normal and finite. */
-TH_INLINE real F(th_scale_for_squares)(real size, bool inverse)
+/* The power of 2 at or below a magnitude, or the nearest whose reciprocal is normal too. */
+TH_INLINE real F(th_binade)(real size)
 {
-    const real up = BY_WIDTH(0x1p90, 0x1p600), limit = BY_WIDTH(0x1p40, 0x1p400);
-    return size > limit ? (inverse ? up : 1 / up) : size < 1 / limit ? (inverse ? 1 / up : up) : 1;
+    const real least = BY_WIDTH(FLT_MIN, DBL_MIN);
+    real power = F(th_from_bits)(F(th_bits)(size) & F(th_bits)(INFINITY));
+    return F(th_clamp_max)(F(th_clamp_min)(power, least), 1 / least);
+}
+
+/* The reciprocal of such a power. */
+TH_INLINE real F(th_over_binade)(real power)
+{
+    return F(th_from_bits)(2 * F(th_bits)(1) - F(th_bits)(power));
 }
 
 TH_INLINE real F(th_hypot)(real x, real y)
 {
     USE_LIBM_WITHOUT_FMA(hypot(x, y));
-    real a = ABS(x), b = ABS(y), size = a > b ? a : b, scale = F(th_scale_for_squares)(size, false);
-    real large = size * scale, small = (a > b ? b : a) * scale;
-    real result = F(sqrt)(FMA(large, large, small * small)) * F(th_scale_for_squares)(size, true);
+    real a = ABS(x), b = ABS(y), large = F(th_clamp_min)(a, b), small = F(th_clamp_max)(b, a);
+    real unit = F(th_binade)(large), scale = F(th_over_binade)(unit);
+    large *= scale, small *= scale;
+    real result = F(sqrt)(FMA(large, large, small * small)) * unit;
     return (a == R(INFINITY)) | (b == R(INFINITY)) ? R(INFINITY) : result;
 }

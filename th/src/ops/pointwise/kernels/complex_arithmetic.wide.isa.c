@@ -40,6 +40,7 @@
     X(complex_square, UNARY, COMPLEX, MUL(a, a))                                                   \
     X(complex_cube, UNARY, COMPLEX, MUL(MUL(a, a), a))                                             \
     X(complex_reciprocal, SLOW_UNARY, COMPLEX, DIV(1, a))                                          \
+    X(complex_reciprocal_square, SLOW_UNARY, COMPLEX, MUL(DIV(1, a), DIV(1, a)))                   \
     X(complex_neg, UNARY, COMPLEX, -a)                                                             \
     X(complex_conj, UNARY, COMPLEX, TH_COMPLEX_OF(TH_RE(a), -TH_IM(a)))                            \
     X(complex_abs, TO_REAL, COMPLEX, ABS(a))                                                       \

@@ -47,8 +47,9 @@ TH_KERNEL(const th_op_entry *, th_logic_ops, void);
 TH_KERNEL(const th_op_entry *, th_function_ops, void);
 TH_KERNEL(const th_op_entry *, th_torch7_ops, void);
 TH_KERNEL(const th_op_entry *, th_special_ops, void);
-TH_KERNEL(const th_op_entry *, th_rare_ops, void);
+TH_KERNEL(const th_op_entry *, th_host_special_ops, void);
 TH_KERNEL(const th_op_entry *, th_complex_arithmetic_ops, void);
 TH_KERNEL(const th_op_entry *, th_complex_function_ops, void);
+const th_op_entry *th_scalar_ops_baseline(void);
 /* These have only names and kernels. */
 TH_KERNEL(const th_op_entry *, th_half_ops, void);

@@ -1,0 +1,159 @@
+"""Signs, exponents, neighbours, NaN and infinities."""
+
+from __future__ import annotations
+
+import math
+
+import pyth
+from pyth import return_types
+from pyth._autograd.formulas import flat, same
+from pyth._core.arguments import require_tensor
+from pyth._core.declare import derivative, inplace, operation
+from pyth._core.forms import declare_inplace, write_out, write_outs
+from pyth._ops.pointwise.ufunc import Ufunc, binary, unary
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from pyth import Operand, Tensor
+
+NEXT_AFTER, NAN_TO_NUM = Ufunc("nextafter"), Ufunc("nan_to_num", exact_scalars=True)
+MANTISSA, EXPONENT, HEAVISIDE = Ufunc("mantissa"), Ufunc("exponent"), Ufunc("heaviside")
+
+
+def is_nan(value: Any) -> Any:
+    return value != value
+
+
+unary("signbit", "Return where the sign bit is set, as it is in -0.0.", in_place=False)
+unary("isposinf", "Return where the elements are positive infinity.", in_place=False)
+unary("isneginf", "Return where the elements are negative infinity.", in_place=False)
+binary(
+    "copysign",
+    "Return the magnitude of `input` with the sign of `other`.",
+    lambda grad, input, result: grad * input.sign() * result.sign(),
+    flat,
+    types="floating",
+)
+binary(
+    "fmax",
+    "Return the larger of each pair. A number wins over NaN.",
+    lambda grad, input, other: pyth.where((input >= other) | is_nan(other), grad, 0),
+    lambda grad, input, other: pyth.where((input >= other) | is_nan(other), 0, grad),
+    for_integers="maximum",
+    in_place=False,
+)
+binary(
+    "fmin",
+    "Return the smaller of each pair. A number wins over NaN.",
+    lambda grad, input, other: pyth.where((input <= other) | is_nan(other), grad, 0),
+    lambda grad, input, other: pyth.where((input <= other) | is_nan(other), 0, grad),
+    for_integers="minimum",
+    in_place=False,
+)
+binary(
+    "ldexp",
+    "Return `input * 2**other`, without overflow or underflow on the way.",
+    lambda grad, other: pyth.ldexp(grad, other),
+    lambda grad, result: grad * result * math.log(2),
+    types="floating",
+    exact_scalars=True,
+)
+
+
+@operation(method=True)
+def frexp(input: Tensor, *, out: tuple[Tensor, Tensor] | None = None) -> Any:
+    """Return `mantissa`, of a size in [0.5, 1), and the `int32` `exponent` that `ldexp` undoes."""
+    mantissa = MANTISSA.apply("frexp", require_tensor(input, "frexp", "input"))
+    results = return_types.frexp((mantissa, EXPONENT.apply("frexp", input).int()))
+    for result, target in zip(results, out if isinstance(out, (tuple, list)) else (), strict=False):
+        if isinstance(target, pyth.Tensor) and target.dtype is not result.dtype:
+            raise TypeError(f"the result is {result.dtype}, but out is {target.dtype}")
+    return write_outs(results, out)
+
+
+def next_half(input: Any, other: Any, dtype: pyth.dtype) -> Tensor:
+    """A step in `float32` gives the direction, and the bits of the magnitude then follow it."""
+    start, end = (pyth.as_tensor(value, dtype) for value in (input, other))
+    wide = NEXT_AFTER.apply("nextafter", start.float(), end.float())
+    size = start.abs()
+    bits = size.view(pyth.int16) + (wide.abs() > size) + (wide.abs() < size).short().neg_()
+    return pyth.where(wide.isnan(), math.nan, bits.view(dtype).copysign(wide).to(dtype))
+
+
+@operation(method=True)
+def nextafter(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Return the floating-point number next to `input`, in the direction of `other`."""
+    dtype = pyth.result_type(input, other)
+    if dtype in (pyth.float16, pyth.bfloat16):
+        return write_out(next_half(input, other, dtype), out)
+    return NEXT_AFTER.apply("nextafter", input, other, out=out)
+
+
+declare_inplace(nextafter)
+
+
+@operation(method=True)
+def heaviside(input: Tensor, values: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Return 1 where `input` is positive, `values` where it is 0, and 0 elsewhere."""
+    require_tensor(input, "heaviside", "input")
+    if isinstance(values, pyth.Tensor) and values.dtype is not input.dtype:
+        raise TypeError(f"expected the same dtype, got {input.dtype} and {values.dtype}")
+    return HEAVISIDE.apply("heaviside", input, values, out=out)
+
+
+declare_inplace(heaviside)
+
+
+def replace_non_finite(input: Tensor, out: Tensor | None, *values: Any) -> Tensor:
+    require_tensor(input, "nan_to_num", "input")
+    for value in values:
+        if value is not None and (pyth.is_tensor(value) or not hasattr(value, "__float__")):
+            raise TypeError(f"expected a number, got {type(value).__name__}")
+    if input.is_complex():
+        parts = replace_non_finite(pyth.view_as_real(input), None, *values)
+        return write_out(pyth.view_as_complex(parts), out)
+    if not input.is_floating_point():
+        return input.clone() if out is None else write_out(input, out)
+    limits = pyth.finfo(input.dtype)
+    nan, posinf, neginf = (
+        default if value is None else float(value)
+        for value, default in zip(values, (0.0, limits.max, limits.min), strict=True)
+    )
+    return NAN_TO_NUM.apply("nan_to_num", input, nan, parameters=(posinf, neginf), out=out)
+
+
+@operation(method=True)
+def nan_to_num(
+    input: Tensor,
+    nan: float | None = 0.0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return a copy with NaN and infinities replaced, by default by 0 and the dtype's limits."""
+    return replace_non_finite(input, out, nan, posinf, neginf)
+
+
+@inplace(nan_to_num)
+def nan_to_num_(
+    self: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> Tensor:
+    """In-place version of `nan_to_num`."""
+    return replace_non_finite(self, self, nan, posinf, neginf)
+
+
+def nan_to_num_backward(grad: Tensor, input: Tensor) -> Tensor:
+    if not input.is_complex():
+        return pyth.where(input.isfinite(), grad, 0)
+    return pyth.complex(
+        nan_to_num_backward(grad.real, input.real), nan_to_num_backward(grad.imag, input.imag)
+    )
+
+
+derivative("frexp", input=lambda grad, result_exponent: grad.ldexp(-result_exponent))
+derivative("nextafter", input=same, other=flat)
+derivative("heaviside", input=flat, values=lambda grad, input: pyth.where(input == 0, grad, 0))
+derivative("nan_to_num", input=nan_to_num_backward)
