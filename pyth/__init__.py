@@ -9,6 +9,7 @@ from pyth import (
     _printing,
     _quantized,
     _serialization,
+    array_api,
     autograd,
     backends,
     cuda,
@@ -17,6 +18,7 @@ from pyth import (
     fft,
     linalg,
     return_types,
+    signal,
     sparse,
     special,
 )
