@@ -43,6 +43,7 @@ from pyth import linalg as linalg
 from pyth import return_types as return_types
 from pyth import signal as signal
 from pyth import sparse as sparse
+from pyth import special as special
 __version__: str
 Number: TypeAlias = SupportsFloat | SupportsIndex | builtins.complex
 TensorLike: TypeAlias = Tensor | NDArray[Any]

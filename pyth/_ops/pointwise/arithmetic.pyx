@@ -171,7 +171,12 @@ cdef inline object matmul_operand(Tensor tensor, other):
     """An array has no version counter, so one that may be saved for backward is copied."""
     if needs_dispatch(tensor) and not is_tensor(<PyObject *>other):
         other = copy_if_array(other, "other", "matmul")
-    return as_operand(other)
+    found = as_operand(other)
+    if found is not other and isinstance(found, Tensor) and found.dtype is not tensor.dtype:
+        # NumPy multiplies these by any dtype, and did so before tensors could hold them.
+        if found.is_complex() or (not found.dtype.is_signed and found.itemsize > 1):
+            return NotImplemented
+    return found
 
 
 @method(composite=True)

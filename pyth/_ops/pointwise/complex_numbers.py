@@ -50,7 +50,9 @@ def conjugate(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 @inplace(conjugate)
 def conj_physical_(self: Tensor) -> Tensor:
     """In-place version of `conj_physical`."""
-    return CONJUGATE.apply("conj_physical_", self, in_place=True) if self.is_complex() else self
+    if not require_tensor(self, "conj_physical_", "self").is_complex():
+        return self
+    return CONJUGATE.apply("conj_physical_", self, in_place=True)
 
 
 @operation(method=True, composite=True)

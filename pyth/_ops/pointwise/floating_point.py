@@ -153,7 +153,7 @@ def nan_to_num_backward(grad: Tensor, input: Tensor) -> Tensor:
     )
 
 
-derivative("frexp", input=lambda grad, result_exponent: grad.ldexp(-result_exponent))
+derivative("frexp", input=lambda grad, result_exponent: grad[0].ldexp(-result_exponent))
 derivative("nextafter", input=same, other=flat)
 derivative("heaviside", input=flat, values=lambda grad, input: pyth.where(input == 0, grad, 0))
 derivative("nan_to_num", input=nan_to_num_backward)

@@ -348,7 +348,7 @@ cdef Tensor apply(
                 f"which cannot be cast to {dtype_object(dst.dtype)}"
             )
         if in_place and call.pointwise.op.traits.returns_real:
-            raise TypeError(f"{name}: the result is real, so it cannot be computed in place")
+            raise TypeError(f"{name}: the result is real, so it cannot replace {a.dtype}")
         if th.th_view_same_shape(&result, &dst):
             run(&call, &dst, name)
             return <Tensor>out

@@ -96,12 +96,18 @@ TH_INLINE real F(th_over_binade)(real power)
     return F(th_from_bits)(2 * F(th_bits)(1) - F(th_bits)(power));
 }
 
-TH_INLINE real F(th_hypot)(real x, real y)
+/* hypot, but that NaN wins over an infinity. */
+TH_INLINE real F(th_length)(real x, real y)
 {
     USE_LIBM_WITHOUT_FMA(hypot(x, y));
     real a = ABS(x), b = ABS(y), large = F(th_clamp_min)(a, b), small = F(th_clamp_max)(b, a);
     real unit = F(th_binade)(large), scale = F(th_over_binade)(unit);
     large *= scale, small *= scale;
-    real result = F(sqrt)(FMA(large, large, small * small)) * unit;
-    return (a == R(INFINITY)) | (b == R(INFINITY)) ? R(INFINITY) : result;
+    return F(sqrt)(FMA(large, large, small * small)) * unit;
+}
+
+TH_INLINE real F(th_hypot)(real x, real y)
+{
+    real length = F(th_length)(x, y);
+    return (ABS(x) == R(INFINITY)) | (ABS(y) == R(INFINITY)) ? R(INFINITY) : length;
 }

@@ -52,7 +52,7 @@ TH_INLINE real _Complex F(th_ctanh)(real _Complex z)
 TH_INLINE bool F(th_clog_is_special)(real _Complex z)
 {
     const real limit = BY_WIDTH(0x1p40, 0x1p400), size = ABS(TH_RE(z)) + ABS(TH_IM(z));
-    return !(size < limit) | ((size < 1 / limit) & (size != 0));
+    return !((size < limit) & ((size > 1 / limit) | (size == 0)));
 }
 
 /* The squared size is kept as a pair, since near 1 its logarithm is all in the last digits. */

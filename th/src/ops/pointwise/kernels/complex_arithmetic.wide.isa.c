@@ -4,7 +4,6 @@
 
 #define MUL REAL(th_cmul)
 #define DIV REAL(th_cdiv)
-#define ABS REAL(th_cabs)
 /* A real factor multiplies each part, so an infinite part does not make the other NaN. */
 #define SCALED(z)                                                                                  \
     STEPS(T plain = z, product = MUL(p, plain); bool is_real = TH_IM(p) == 0;                      \
@@ -17,10 +16,10 @@
 
 /* The parameters are the relative and the absolute tolerance, as doubles. */
 #define PARAMETER(i) ((PART(T))block->parameters[i].floating)
+#define LENGTH(z) REAL(th_length)(TH_RE(z), TH_IM(z))
 #define IS_CLOSE                                                                                   \
-    STEPS(PART(T) distance = ABS(a - b);                                                           \
-          YIELD EQUAL(a, b) |                                                                      \
-          (IS_FINITE(distance) & (distance <= PARAMETER(1) + ABS(PARAMETER(0) * b))))
+    STEPS(PART(T) distance = LENGTH(a - b), tolerance = PARAMETER(1) + LENGTH(PARAMETER(0) * b);   \
+          YIELD EQUAL(a, b) | (IS_FINITE(distance) & (distance <= tolerance)))
 
 #define POLAR(sine, cosine) TH_COMPLEX_OF(a *(T)cosine(b), a *(T)sine(b))
 
@@ -43,7 +42,7 @@
     X(complex_reciprocal_square, SLOW_UNARY, COMPLEX, MUL(DIV(1, a), DIV(1, a)))                   \
     X(complex_neg, UNARY, COMPLEX, -a)                                                             \
     X(complex_conj, UNARY, COMPLEX, TH_COMPLEX_OF(TH_RE(a), -TH_IM(a)))                            \
-    X(complex_abs, TO_REAL, COMPLEX, ABS(a))                                                       \
+    X(complex_abs, TO_REAL, COMPLEX, REAL(th_cabs)(a))                                             \
     X(complex_angle, TO_REAL, COMPLEX, REAL(th_atan2)(TH_IM(a), TH_RE(a)))                         \
     X(complex_sgn, SLOW_UNARY, COMPLEX, REAL(th_csgn)(a))                                          \
     X(complex_eq, BINARY_PREDICATE, COMPLEX, EQUAL(a, b))                                          \

@@ -19,15 +19,15 @@
 
 /* Powers work in doubles. Within these limits the exponent is in range; whole powers multiply. */
 #define POWER_EXPONENT th_cmul(b, th_clog(a))
+#define SIZE(z) (REAL(fabs)(TH_RE(z)) + REAL(fabs)(TH_IM(z)))
 #define POWER_IS_SPECIAL                                                                           \
-    (!(fabs(TH_RE(b)) + fabs(TH_IM(b)) < 64) | !(fabs(TH_RE(a)) + fabs(TH_IM(a)) > 0x1p-12) |      \
-     !(fabs(TH_RE(a)) + fabs(TH_IM(a)) < 0x1p12) |                                                 \
-     ((TH_IM(b) == 0) & (REAL(rint)(TH_RE(b)) == TH_RE(b))))
+    (!((SIZE(b) < 64) & (SIZE(a) > 0x1p-12f) & (SIZE(a) < 0x1p12f) &                               \
+       ((TH_IM(b) != 0) | (REAL(rint)(TH_RE(b)) != TH_RE(b)))))
 
 // clang-format off
 #define OPS(X)                                                                                     \
     EXPONENTIAL(X, exp, REAL(th_cexp)(a), a, cexp(a))                                              \
-    EXPONENTIAL(X, expm1, REAL(th_cexpm1)(a), a, cexp(a) - 1)                                      \
+    EXPONENTIAL(X, expm1, REAL(th_cexpm1)(a), a, th_complex_expm1(a))                              \
     EXPONENTIAL(X, sigmoid, REAL(th_csigmoid)(a), a, th_complex_sigmoid(a))                        \
     EXPONENTIAL(X, sinh, REAL(th_csinh)(a), a, csinh(a))                                           \
     EXPONENTIAL(X, cosh, REAL(th_ccosh)(a), a, ccosh(a))                                           \

@@ -28,7 +28,7 @@ static TH_NOINLINE uint64_t greatest_divisor(uint64_t a, uint64_t b)
 /* It wraps in C's arithmetic, where small types are promoted to int first. */
 #define LCM                                                                                        \
     STEPS(__typeof__(+a) product = MAGNITUDE(a) / (GCD ?: 1) * MAGNITUDE(b);                       \
-          YIELD MAGNITUDE(product))
+          YIELD(T) - 1 < 0 ? MAGNITUDE(product) : (uint64_t)product)
 
 #define IS_DOUBLE (sizeof(T) == sizeof(double))
 
@@ -48,7 +48,7 @@ static TH_NOINLINE uint64_t greatest_divisor(uint64_t a, uint64_t b)
     X(complex_atanh, SLOW_UNARY, COMPLEX, REAL(catanh)(a))                                         \
     X(complex_log1p, SLOW_UNARY, COMPLEX, th_complex_log1p(a))                                     \
     X(complex_logaddexp, SLOW_BINARY, COMPLEX, th_complex_logaddexp(a, b))                         \
-    X(complex_exp2, SLOW_UNARY, COMPLEX, th_complex_times_exp2(CMPLX(1, copysign(0, cimag(a))), a))\
+    X(complex_exp2, SLOW_UNARY, COMPLEX, th_complex_exp2(a))                                       \
     X(complex_ldexp, SLOW_BINARY, COMPLEX, th_complex_times_exp2(a, b))                            \
     X(complex_sinc, SLOW_UNARY, COMPLEX, th_complex_sinc(a))
 // clang-format on

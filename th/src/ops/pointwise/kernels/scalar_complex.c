@@ -41,11 +41,24 @@ double complex th_complex_times_exp2(double complex z, double complex exponent)
     if (cimag(exponent) != 0)
         z = th_cmul(z, cexp(CMPLX(0, cimag(exponent) * M_LN2)));
     if (isnan(x))
-        return CMPLX(x, cimag(z) == 0 ? cimag(z) : x);
+        return CMPLX(x, x);
     x = fmin(fmax(x, -4000), 4000);
     double whole = ceil(x);
     z *= exp2(x - whole);
     return CMPLX(ldexp(creal(z), whole), ldexp(cimag(z), whole));
+}
+
+double complex th_complex_exp2(double complex z)
+{
+    if (!is_finite(z))
+        return cexp(z);
+    return th_complex_times_exp2(CMPLX(1, copysign(0, cimag(z))), z);
+}
+
+double complex th_complex_expm1(double complex z)
+{
+    double x = creal(z), y = cimag(z), half = sin(y / 2);
+    return fabs(x) < 1 ? CMPLX(expm1(x) * cos(y) - 2 * half * half, exp(x) * sin(y)) : cexp(z) - 1;
 }
 
 double complex th_complex_rsqrt(double complex z)

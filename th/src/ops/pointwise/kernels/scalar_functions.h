@@ -13,6 +13,8 @@ double th_incomplete_gamma(double a, double x, bool upper);
 
 double _Complex th_complex_pow(double _Complex base, double _Complex exponent);
 double _Complex th_complex_times_exp2(double _Complex z, double _Complex exponent);
+double _Complex th_complex_exp2(double _Complex z);
+double _Complex th_complex_expm1(double _Complex z);
 double _Complex th_complex_rsqrt(double _Complex z);
 double _Complex th_complex_log1p(double _Complex z);
 double _Complex th_complex_logaddexp(double _Complex a, double _Complex b);
