@@ -3,4 +3,15 @@
 from pyth._core.declare import declare_lazily
 from pyth._ops.linalg import matmul  # type: ignore[attr-defined]
 
-declare_lazily("pyth._ops.linalg.composites", "det inverse", functions="einsum")
+declare_lazily(
+    "pyth._ops.linalg.composites", "inner kron", functions="chain_matmul einsum tensordot vander"
+)
+declare_lazily("pyth._ops.linalg.householder", "geqrf ormqr")
+declare_lazily("pyth._ops.linalg.low_rank", functions="pca_lowrank svd_lowrank")
+declare_lazily("pyth._ops.linalg.lu", functions="lu_unpack")
+declare_lazily("pyth._ops.linalg.symmetric", "cholesky_inverse cholesky_solve")
+declare_lazily(
+    "pyth._ops.linalg.older_names",
+    "cholesky det inverse logdet lu lu_solve matrix_exp matrix_power orgqr pinverse qr slogdet svd "
+    "triangular_solve",
+)

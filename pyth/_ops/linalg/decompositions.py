@@ -1,4 +1,4 @@
-"""The Cholesky, QR, singular value and symmetric eigenvalue decompositions."""
+"""The QR, singular value and eigenvalue decompositions."""
 
 from __future__ import annotations
 
@@ -7,41 +7,19 @@ import pyth._ops.linalg.lapack as lapack
 from pyth import Tensor, return_types
 from pyth._core.arguments import as_bool, check_choice
 from pyth._core.declare import operation
-from pyth._core.numerics import exponents, ldexp
+from pyth._core.numerics import ldexp
 from pyth._ops.linalg.lapack_operands import (
     OP,
     batched_eye,
     contiguous_copy,
-    is_badly_scaled,
     lapack_error,
-    largest_exponent,
+    scaled_columns,
     transposed_view,
     write_out,
     write_out_all,
 )
 
 NOT_CONVERGED = "did not converge (LAPACK's info is {})"
-
-
-@operation(module="pyth.linalg")
-def cholesky(input: Tensor, *, upper: bool = False, out: Tensor | None = None) -> Tensor:
-    """Return the lower-triangular L for which L Lᵀ is `input`, or with `upper` its transpose.
-
-    Only that triangle is read. A matrix that is not positive definite raises `LinAlgError`.
-    """
-    as_bool(upper, OP, "upper")
-    view_t, letter = transposed_view(input, square=True), b"U" if upper else b"L"
-    a_t = contiguous_copy(view_t)
-    if failure := lapack.run(lapack.CHOLESKY, (a_t,), letter):
-        if is_badly_scaled(failure):
-            columns = (exponents(view_t.diagonal(0, -2, -1).double()) / 2).floor().unsqueeze(-1)
-            a_t = contiguous_copy(ldexp(view_t.double(), -columns - columns.mT))
-            failure = lapack.run(lapack.CHOLESKY, (a_t,), letter, False)
-            a_t = ldexp(a_t, columns if upper else columns.mT).to(view_t.dtype)
-        if failure:
-            message = "is not positive definite: see its leading minor of order {}"
-            raise lapack_error(failure, a_t, message)
-    return write_out(a_t.transpose(-2, -1), out)
 
 
 def factor_qr(view_t: Tensor, mode: str, checks_scale: bool = True) -> tuple[Tensor, Tensor]:
@@ -59,8 +37,8 @@ def factor_qr(view_t: Tensor, mode: str, checks_scale: bool = True) -> tuple[Ten
     if not failure:
         return q, r_t.transpose(-2, -1)
     # Scaling the columns leaves Q as it is.
-    columns = largest_exponent(view_t.double(), 0, -1)
-    q, r = factor_qr(ldexp(view_t.double(), -columns), mode, False)
+    scaled, columns = scaled_columns(view_t)
+    q, r = factor_qr(scaled, mode, False)
     return q.to(dtype), ldexp(r, columns.mT).to(dtype)
 
 
@@ -79,7 +57,7 @@ def qr(
 def singular_values(a_t: Tensor) -> Tensor:
     a_t = contiguous_copy(a_t)
     *batch, n, m = a_t.shape
-    values = pyth.empty((*batch, min(m, n)), dtype=a_t.dtype)
+    values = pyth.empty((*batch, min(m, n)), dtype=a_t.dtype.to_real())
     if failure := lapack.run(lapack.SVD, (a_t, values), b"N"):
         raise lapack_error(failure, a_t, NOT_CONVERGED)
     return values
@@ -88,7 +66,7 @@ def singular_values(a_t: Tensor) -> Tensor:
 def factor_svd(a_t: Tensor, full: bool) -> tuple[Tensor, Tensor, Tensor]:
     *batch, n, m = a_t.shape
     dtype, k = a_t.dtype, min(m, n)
-    values = pyth.empty((*batch, k), dtype=dtype)
+    values = pyth.empty((*batch, k), dtype=dtype.to_real())
     if k == 0 and full:
         return batched_eye(batch, m, dtype), values, batched_eye(batch, n, dtype)
     u_t = pyth.empty((*batch, m if full else k, m), dtype=dtype)
@@ -121,7 +99,7 @@ def svd(
 def factor_eigh(a_t: Tensor, letters: bytes) -> tuple[Tensor, Tensor]:
     """The first letter is V if the vectors are wanted, or else N. The second names the triangle."""
     a_t = contiguous_copy(a_t)
-    values = pyth.empty(tuple(a_t.shape)[:-1], dtype=a_t.dtype)
+    values = pyth.empty(tuple(a_t.shape)[:-1], dtype=a_t.dtype.to_real())
     if failure := lapack.run(lapack.EIGH, (a_t, values), letters):
         raise lapack_error(failure, a_t, NOT_CONVERGED)
     return values, a_t.transpose(-2, -1)
@@ -131,7 +109,7 @@ def factor_eigh(a_t: Tensor, letters: bytes) -> tuple[Tensor, Tensor]:
 def eigh(
     input: Tensor, UPLO: str = "L", *, out: tuple[Tensor, Tensor] | None = None
 ) -> return_types._Results:
-    """Return the ascending `eigenvalues` of symmetric matrices, and `eigenvectors` in columns.
+    """Return the ascending `eigenvalues` of Hermitian matrices, and `eigenvectors` in columns.
 
     Only the lower triangle is read, or the upper if `UPLO` is "U".
     """
@@ -158,3 +136,31 @@ def eigvalsh(input: Tensor, UPLO: str = "L", *, out: Tensor | None = None) -> Te
     if a_t.requires_grad:
         return write_out(eigh(input, UPLO).eigenvalues, out)
     return write_out(factor_eigh(a_t, b"NL" if UPLO in "Ll" else b"NU")[0], out)
+
+
+def factor_eig(view_t: Tensor, with_vectors: bool) -> list[Tensor]:
+    a_t = contiguous_copy(view_t)
+    shape, dtype = tuple(a_t.shape), a_t.dtype.to_complex()
+    results = [pyth.empty(shape[:-1], dtype=dtype)]
+    if with_vectors:
+        results.append(pyth.empty(shape, dtype=dtype))
+    if failure := lapack.run(lapack.EIG, (a_t, *results)):
+        raise lapack_error(failure, a_t, NOT_CONVERGED)
+    return results
+
+
+@operation(module="pyth.linalg")
+def eig(input: Tensor, *, out: tuple[Tensor, Tensor] | None = None) -> return_types._Results:
+    """Return the complex `eigenvalues`, in no set order, and unit `eigenvectors` in columns."""
+    values, vectors_t = factor_eig(transposed_view(input, square=True), True)
+    return return_types.linalg_eig(
+        write_out_all((values, vectors_t.transpose(-2, -1)), out, casts=True)
+    )
+
+
+@operation(module="pyth.linalg")
+def eigvals(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return the eigenvalues of `eig` alone."""
+    a_t = transposed_view(input, square=True)
+    values = eig(input).eigenvalues if a_t.requires_grad else factor_eig(a_t, False)[0]
+    return write_out(values, out, casts=True)

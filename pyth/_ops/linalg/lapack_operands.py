@@ -3,7 +3,8 @@
 LAPACK is column-major, so it works on contiguous tensors that hold each matrix transposed. Their
 names here end in `_t`. They are never the caller's objects, which another thread could resize.
 
-A badly scaled matrix is equilibrated by powers of two, in float64, and its result is scaled back.
+A badly scaled matrix is equilibrated by powers of two, in double precision, and its result is scaled
+back.
 """
 
 from __future__ import annotations
@@ -12,12 +13,14 @@ from collections.abc import Callable, Sequence
 
 import pyth
 import pyth._ops.linalg.lapack as lapack
-from pyth import Tensor, float32, float64
-from pyth._core.arguments import broadcast_shapes, require_tensor
+from pyth import Tensor, complex64, complex128, float32, float64
+from pyth._core.arguments import as_bool, broadcast_shapes, require_tensor
 from pyth._core.numerics import exponents, ldexp
 
 OP = "linalg"  # in an error, the dispatcher replaces this with the name that was called
 Shape = tuple[int, ...]
+DTYPES = frozenset((float32, float64, complex64, complex128))
+SINGULAR = "is singular: pivot {} is zero"
 
 contiguous_copy: Callable[[Tensor], Tensor] = lapack.contiguous_copy
 
@@ -34,16 +37,43 @@ def transposed_view(matrices: Tensor, square: bool = False, any_dtype: bool = Fa
     view = matrices.transpose(-2, -1)
     if square and not lapack.is_square(view):
         raise ValueError(f"expected square matrices, got shape {tuple(matrices.shape)}")
-    if not (view.dtype is float32 or view.dtype is float64 or any_dtype):
-        raise TypeError(f"expected pyth.float32 or pyth.float64, got {view.dtype}")
+    if not (view.dtype is float32 or view.dtype is float64 or view.dtype in DTYPES or any_dtype):
+        raise TypeError(f"expected pyth.float32, pyth.float64 or a complex dtype, got {view.dtype}")
     return view
+
+
+def check_same_dtype(first: Tensor, second: Tensor) -> None:
+    if first.dtype is not second.dtype:
+        raise TypeError(f"expected the same dtype, got {first.dtype} and {second.dtype}")
+
+
+def readable(view: Tensor) -> Tensor:
+    """A private view that LAPACK only reads is not copied unless it must be."""
+    is_usable = view.is_contiguous() and view.data_ptr() % view.element_size() == 0
+    return view if is_usable else contiguous_copy(view)
+
+
+def copy_of_pivots(pivots: Tensor, factors_t: Tensor) -> Tensor:
+    *batch, n, m = factors_t.shape
+    if require_tensor(pivots, OP, "pivots").dtype is not pyth.int32:
+        raise TypeError(f"pivots must be pyth.int32, got {pivots.dtype}")
+    copy, expected = contiguous_copy(pivots), (*batch, min(m, n))
+    if copy.shape != expected:
+        raise ValueError(f"expected pivots of shape {expected}, got {tuple(copy.shape)}")
+    return copy
+
+
+def new_info(a_t: Tensor, check_errors: bool) -> tuple[Tensor, Tensor | None]:
+    """The `info` of an `_ex` function, and what `lapack.run` takes for it."""
+    info = pyth.zeros(tuple(a_t.shape)[:-2], dtype=pyth.int32)
+    return info, None if as_bool(check_errors, OP, "check_errors") else info
 
 
 def right_hand_sides(a_t: Tensor, b: Tensor, vectors: bool = True) -> tuple[Tensor, bool]:
     """`b` transposed, and whether it was a vector for each matrix and so gained a dimension."""
     require_tensor(b, OP, "B")
     if b.dtype is not a_t.dtype:
-        raise TypeError(f"expected the same dtype, got {a_t.dtype} and {b.dtype}")
+        check_same_dtype(a_t, b)
     if vectors and (
         b.ndim == 1 or (b.ndim == a_t.ndim - 1 and b.shape == a_t.transpose(-2, -1).shape[:-1])
     ):
@@ -82,6 +112,10 @@ def is_badly_scaled(failure: tuple[int, int] | None) -> bool:
     return failure is not None and failure[1] == lapack.BADLY_SCALED
 
 
+def in_double(values: Tensor) -> Tensor:
+    return values.to(complex128 if values.is_complex() else float64)
+
+
 def largest_exponent(values: Tensor, offsets: Tensor | float, dim: int, sign: int = 1) -> Tensor:
     """Along `dim`, of the nonzero elements once they are divided by `2**offsets`.
 
@@ -91,9 +125,22 @@ def largest_exponent(values: Tensor, offsets: Tensor | float, dim: int, sign: in
     return shifted.amax(dim, True).nan_to_num(0, 0, 0) * sign
 
 
+def scaled_columns(a_t: Tensor) -> tuple[Tensor, Tensor]:
+    """The matrices with each column at most about 1, and the exponents taken from those."""
+    a_t = in_double(a_t)
+    columns = largest_exponent(a_t, 0, -1)
+    return ldexp(a_t, -columns), columns
+
+
+def unscaled_upper(packed: Tensor, columns: Tensor) -> Tensor:
+    """Undoes `scaled_columns` for factors that share a matrix. The lower one was not affected."""
+    is_upper = pyth.ones(packed.shape[-2:], dtype=pyth.bool).triu()
+    return pyth.where(is_upper, ldexp(packed, columns.mT), packed)
+
+
 def equilibrated(a_t: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The matrices with each row and column at most about 1, and the exponents taken from those."""
-    a_t = a_t.double()
+    a_t = in_double(a_t)
     rows = largest_exponent(a_t, 0, -2)
     columns = largest_exponent(a_t, rows, -1)
     return ldexp(a_t, -rows - columns), rows, columns
@@ -102,7 +149,7 @@ def equilibrated(a_t: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 def equilibrated_system(a_t: Tensor, b_t: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """A and B of AX = B, and the exponents that scale their solution back."""
     a_t, rows, columns = equilibrated(a_t)
-    b_t = b_t.double()
+    b_t = in_double(b_t)
     high, low = (largest_exponent(b_t, rows, -1, sign) for sign in (1, -1))
     rhs_exponents = ((high + low) / 2).floor().clamp(min=high - 1000)
     return a_t, ldexp(b_t, -rows - rhs_exponents), rhs_exponents - columns.mT
@@ -126,7 +173,7 @@ def write_out_all(
 ) -> Sequence[Tensor]:
     """The results, or else the tensors of `out`, resized and holding them.
 
-    With `casts`, an output may have any dtype that does not lose fractions and is not bool.
+    With `casts`, an output may have any dtype that `can_cast` allows.
     """
     if out is None:
         return results
@@ -134,8 +181,7 @@ def write_out_all(
         raise TypeError(f"out must be a tuple of {len(results)} tensors, got {out!r:.80}")
     for result, target in zip(results, out, strict=True):
         require_tensor(target, OP, "out")
-        keeps_fractions = target.is_floating_point() or not result.is_floating_point()
-        converts = casts and keeps_fractions and target.dtype is not pyth.bool
+        converts = casts and pyth.can_cast(result.dtype, target.dtype)
         if target.dtype is not result.dtype and not converts:
             raise TypeError(f"the result is {result.dtype}, but out is {target.dtype}")
     typed = tuple(result.to(target.dtype) for result, target in zip(results, out, strict=True))

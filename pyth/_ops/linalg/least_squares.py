@@ -27,19 +27,25 @@ DRIVERS = {None: b"y", "gelsy": b"y", "gelsd": b"d", "gelss": b"s", "gels": b" "
 
 
 def default_rtol(a_t: Tensor) -> float:
-    epsilon = 2.0**-23 if a_t.dtype is pyth.float32 else 2.0**-52
+    epsilon = 2.0**-23 if a_t.dtype.to_real() is pyth.float32 else 2.0**-52
     return epsilon * int(max(a_t.shape[-2:]))
 
 
 def as_number(value: object, name: str) -> float:
+    if type(value) is int or type(value) is float:
+        return float(value)
     if not hasattr(value, "__float__") or any(size != 1 for size in getattr(value, "shape", ())):
         raise TypeError(f"{name} must be a number, got {value!r:.80}")
+    if isinstance(value, complex) or "complex" in str(getattr(value, "dtype", "")):
+        raise TypeError(f"{name} must be real, got {value!r:.80}")
     return float(value)
 
 
 def as_tolerance(value: Tensor | float, name: str) -> Tensor:
     """In a shape that broadcasts against the singular values."""
     if isinstance(value, Tensor):
+        if value.is_complex():
+            raise TypeError(f"{name} must be real, got {value.dtype}")
         return value.double().unsqueeze(-1)
     return pyth.full((1,), as_number(value, name), dtype=pyth.float64)
 
@@ -88,7 +94,7 @@ def matrix_rank(
     """Count the singular values that are above `atol`, and above `rtol` times the largest.
 
     Unless `atol` is positive, `rtol` defaults to the dtype's epsilon times the longer side. `tol`
-    is `atol` with an `rtol` of 0. `hermitian` reads only the lower triangle of symmetric matrices.
+    is `atol` with an `rtol` of 0. `hermitian` reads only the lower triangle of Hermitian matrices.
     """
     as_bool(hermitian, OP, "hermitian")
     if tol is not None:
@@ -126,10 +132,10 @@ def pinv(
         v = u
     else:
         u, values, vh = factor_svd(a_t, False)
-        v = vh.transpose(-2, -1)
+        v = vh.mH
     keep = above_tolerance(values.abs(), exponent, atol, rtol, default_rtol(a_t))
     scales = pyth.where(keep, values.reciprocal(), 0.0)
-    inverse = (v * scales.unsqueeze(-2)).matmul(u.transpose(-2, -1))
+    inverse = (v * scales.unsqueeze(-2)).matmul(u.mH)
     if exponent is not None:
         inverse = ldexp(inverse, -exponent.unsqueeze(-1))
     return write_out(inverse, out, casts=True)
@@ -158,22 +164,22 @@ def lstsq(
     batch = broadcast_batch(a_t, b_t)
     tolerance = default_rtol(a_t) if rcond is None else as_number(rcond, "rcond")
     n, m = a_t.shape[-2:]
-    dtype, nrhs = a_t.dtype, b_t.size(-2)
+    dtype, real, nrhs = a_t.dtype, a_t.dtype.to_real(), b_t.size(-2)
 
     # LAPACK needs a right-hand side, and room in it for a solution.
     x_t = pyth.zeros((*batch, max(nrhs, 1), max(m, n)), dtype=dtype)
     x_t[..., :nrhs, :m] = b_t
     rank = pyth.zeros(batch, dtype=pyth.int64)
-    values = pyth.empty((*batch, min(m, n)), dtype=dtype)
+    values = pyth.empty((*batch, min(m, n)), dtype=real)
     operands = (contiguous_copy(expand_batch(a_t, batch)), x_t, rank, values)
     if failure := lapack.run(lapack.LEAST_SQUARES, operands, DRIVERS[driver], tolerance=tolerance):
         message = "lacks full rank: pivot {} is zero" if driver == "gels" else NOT_CONVERGED
         raise lapack_error(failure, x_t, message)
 
-    residuals = pyth.empty(0, dtype=dtype)
+    residuals = pyth.empty(0, dtype=real)
     if m > n and (driver == "gels" or (driver in ("gelsd", "gelss") and (rank == n).all())):
         errors = x_t[..., :nrhs, n:]
-        residuals = (errors * errors).sum(-1)
+        residuals = (errors * errors.conj()).real.sum(-1)
     solution = contiguous_copy(x_t[..., :nrhs, :n]).transpose(-2, -1)
     if a_t.shape[:-2] != batch and 0 not in batch:
         unbroadcast = (*[0] * (len(batch) + 2 - a_t.ndim), *map(slice, a_t.shape[:-2]))
@@ -182,6 +188,6 @@ def lstsq(
         solution.squeeze(-1) if vectors else solution,
         residuals,
         pyth.empty(0, dtype=pyth.int64) if driver == "gels" else rank,
-        values if driver in ("gelsd", "gelss") else pyth.empty(0, dtype=dtype),
+        values if driver in ("gelsd", "gelss") else pyth.empty(0, dtype=real),
     )
     return return_types.linalg_lstsq(write_out_all(results, out, casts=True))

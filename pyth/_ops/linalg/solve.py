@@ -1,19 +1,20 @@
-"""Square systems: solutions, inverses, determinants and powers."""
+"""Square systems: solutions, inverses and determinants."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import pyth
 import pyth._ops.linalg.lapack as lapack
 from pyth import Tensor, return_types
-from pyth._core.arguments import as_bool, as_int
+from pyth._core.arguments import as_bool, as_int, normalize_dims, require_tensor
 from pyth._core.declare import operation
 from pyth._core.numerics import ldexp
 from pyth._ops.linalg.lapack_operands import (
     OP,
+    SINGULAR,
     Shape,
-    batched_eye,
     broadcast_batch,
     contiguous_copy,
     equilibrated,
@@ -21,41 +22,59 @@ from pyth._ops.linalg.lapack_operands import (
     expand_batch,
     is_badly_scaled,
     lapack_error,
+    new_info,
+    readable,
     right_hand_sides,
     transposed_view,
     write_out,
     write_out_all,
 )
 
-SINGULAR = "is singular: pivot {} is zero"
 
-
-def invert(a_t: Tensor, checks_scale: bool = True) -> Tensor:
+def invert(a_t: Tensor, info: Tensor | None = None, checks_scale: bool = True) -> Tensor:
     x_t = contiguous_copy(a_t)
-    if failure := lapack.run(lapack.INVERSE, (x_t,), b"", checks_scale):
+    if failure := lapack.run(lapack.INVERSE, (x_t,), b"", checks_scale, info):
         if not is_badly_scaled(failure):
             raise lapack_error(failure, x_t, SINGULAR)
         scaled, rows, columns = equilibrated(a_t)
-        return ldexp(invert(scaled, False), -rows - columns).to(a_t.dtype)
+        return ldexp(invert(scaled, info, False), -rows - columns).to(a_t.dtype)
     return x_t.transpose(-2, -1)
 
 
-def lu_solve(a_t: Tensor, b_t: Tensor, batch: Shape, checks_scale: bool = True) -> Tensor:
+def substitution_operands(
+    x_t: Tensor, factors_t: Tensor, pivots: Tensor, batch: Shape
+) -> tuple[Tensor, Tensor, Tensor]:
+    if factors_t.ndim > 2:
+        return x_t, expand_batch(factors_t, batch), expand_batch(pivots, batch, 1)
+    return x_t.flatten(0, -2) if batch else x_t, factors_t, pivots
+
+
+def factor_and_solve(
+    a_t: Tensor, b_t: Tensor, batch: Shape, info: Tensor | None, checks_scale: bool = True
+) -> Tensor:
     """The transposed X of AX = B."""
     lu_t, x_t = contiguous_copy(a_t), contiguous_copy(expand_batch(b_t, batch))
     pivots = pyth.empty(tuple(lu_t.shape)[:-1], dtype=pyth.int32)
-    if not (failure := lapack.run(lapack.LU, (lu_t, pivots), b"", checks_scale)):
-        if lu_t.ndim > 2:
-            operands = x_t, expand_batch(lu_t, batch), expand_batch(pivots, batch, 1)
-        else:
-            operands = x_t.flatten(0, -2) if batch else x_t, lu_t, pivots
+    if not (failure := lapack.run(lapack.LU, (lu_t, pivots), b"", checks_scale, info)):
+        operands = substitution_operands(x_t, lu_t, pivots, batch)
         failure = lapack.run(lapack.LU_SOLVE, operands, b"", checks_scale)
     if not failure:
         return x_t
     if not is_badly_scaled(failure):
         raise lapack_error(failure, lu_t, SINGULAR)
     a_t, b_t, exponent = equilibrated_system(a_t, b_t)
-    return ldexp(lu_solve(a_t, b_t, batch, False), exponent).to(x_t.dtype)
+    return ldexp(factor_and_solve(a_t, b_t, batch, info, False), exponent).to(x_t.dtype)
+
+
+def solution(a_t: Tensor, b: Tensor, left: bool, info: Tensor | None = None) -> Tensor:
+    as_bool(left, OP, "left")
+    b_t, vectors = right_hand_sides(a_t, b)
+    batch = broadcast_batch(a_t, b_t, left)
+    if not left:
+        a_t, b_t = a_t.transpose(-2, -1), b_t.transpose(-2, -1)
+    x_t = factor_and_solve(a_t, b_t, batch, info)
+    x = x_t.transpose(-2, -1) if left else x_t
+    return x.squeeze(-1) if vectors else x
 
 
 @operation(module="pyth.linalg")
@@ -65,20 +84,73 @@ def inv(A: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 
 @operation(module="pyth.linalg")
+def inv_ex(
+    A: Tensor, *, check_errors: bool = False, out: tuple[Tensor, Tensor] | None = None
+) -> return_types._Results:
+    """Return the `inverse`, and `info`: the first pivot that is zero, from 1 up, or else 0.
+
+    A singular matrix raises only with `check_errors`.
+    """
+    a_t = transposed_view(A, square=True)
+    info, wanted = new_info(a_t, check_errors)
+    return return_types.linalg_inv_ex(write_out_all((invert(a_t, wanted), info), out))
+
+
+@operation(module="pyth.linalg")
 def solve(A: Tensor, B: Tensor, *, left: bool = True, out: Tensor | None = None) -> Tensor:
     """Return X such that AX = B, or XA = B if `left` is false. Batches broadcast.
 
     B is taken as vectors if it has one dimension, or the shape of A without its last.
     """
-    as_bool(left, OP, "left")
+    x = solution(transposed_view(A, square=True), B, left)
+    return x if out is None else write_out(x, out)
+
+
+@operation(module="pyth.linalg")
+def solve_ex(
+    A: Tensor,
+    B: Tensor,
+    *,
+    left: bool = True,
+    check_errors: bool = False,
+    out: tuple[Tensor, Tensor] | None = None,
+) -> return_types._Results:
+    """Return the `result` of `solve`, and the `info` of `inv_ex`."""
     a_t = transposed_view(A, square=True)
-    b_t, vectors = right_hand_sides(a_t, B)
-    batch = broadcast_batch(a_t, b_t, left)
-    if not left:
-        a_t, b_t = a_t.transpose(-2, -1), b_t.transpose(-2, -1)
-    x_t = lu_solve(a_t, b_t, batch)
-    x = x_t.transpose(-2, -1) if left else x_t
-    return write_out(x.squeeze(-1) if vectors else x, out)
+    info, wanted = new_info(a_t, check_errors)
+    return return_types.linalg_solve_ex(write_out_all((solution(a_t, B, left, wanted), info), out))
+
+
+def as_square(tensor: Tensor, row_dims: int) -> Tensor:
+    rows, columns = tuple(tensor.shape)[:row_dims], tuple(tensor.shape)[row_dims:]
+    if math.prod(rows) != math.prod(columns):
+        raise ValueError(f"the shapes {rows} and {columns} must have as many elements")
+    return tensor.reshape(math.prod(rows), math.prod(rows))
+
+
+@operation(module="pyth.linalg")
+def tensorinv(input: Tensor, ind: int = 2, *, out: Tensor | None = None) -> Tensor:
+    """Return the inverse for `tensordot`, taking the first `ind` dimensions as rows."""
+    shape, ind = require_tensor(input, OP, "input").shape, as_int(ind, OP, "ind")
+    if not 0 < ind <= len(shape):
+        raise ValueError(f"ind must be from 1 to {len(shape)}, got {ind}")
+    return write_out(inv(as_square(input, ind)).reshape(shape[ind:] + shape[:ind]), out)
+
+
+@operation(module="pyth.linalg")
+def tensorsolve(
+    input: Tensor, other: Tensor, dims: Sequence[int] | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """Return X such that `tensordot(input, X, X.ndim)` is `other`. `dims` first move to the end."""
+    rank, row_dims = (
+        require_tensor(input, OP, "input").ndim,
+        require_tensor(other, OP, "other").ndim,
+    )
+    if dims is not None:
+        moved = normalize_dims(dims, rank, OP)
+        input = input.permute([d for d in range(rank) if d not in moved] + moved)
+    x = solve(as_square(input, row_dims), other.flatten())
+    return write_out(x.reshape(input.shape[row_dims:]), out)
 
 
 @operation(module="pyth.linalg")
@@ -103,11 +175,8 @@ def solve_triangular(
     batch = broadcast_batch(a_t, b_t, left)
     x_t = contiguous_copy(expand_batch(b_t, batch))
 
-    # A is only read, so it is not copied unless it must be.
     row_major = a_t.stride(-2) == 1
-    stored = a_t.transpose(-2, -1) if row_major else a_t
-    if not stored.is_contiguous() or stored.data_ptr() % stored.element_size():
-        stored = contiguous_copy(stored)
+    stored = readable(a_t.transpose(-2, -1) if row_major else a_t)
     letters = "RL"[left] + "LU"[upper != row_major] + "NT"[row_major] + "NU"[unitriangular]
     if lapack.run(lapack.TRIANGULAR, (x_t, expand_batch(stored, batch)), letters.encode()):
         a_t = a_t.tril() if upper else a_t.triu()
@@ -126,55 +195,34 @@ def solve_scaled_triangle(a_t: Tensor, b_t: Tensor, upper: bool, batch: Shape) -
     return ldexp(x_t, exponent)
 
 
-def determinants(a: Tensor, *initial: float, checks_scale: bool = True) -> list[Tensor]:
-    """`initial` are the results for a matrix of no rows: one, or two for a sign and a logarithm."""
+def determinants(a: Tensor, logarithmic: bool, checks_scale: bool = True) -> list[Tensor]:
+    """The determinants, or else their signs and the logarithms of their magnitudes."""
     # A matrix has the determinant of its transpose, which is quicker to copy.
     copy = contiguous_copy(transposed_view(a, square=True).transpose(-2, -1))
     batch, dtype = tuple(copy.shape)[:-2], copy.dtype
-    results = [pyth.full(batch, number, dtype=dtype) for number in initial]
+    results = [pyth.full(batch, 1.0, dtype=dtype)]
+    if logarithmic:
+        results.append(pyth.full(batch, 0.0, dtype=dtype.to_real()))
     if not lapack.run(lapack.DETERMINANT, (copy, *results), b"", checks_scale):
         return results
     scaled, rows, columns = equilibrated(a)
     exponent = rows.sum((-2, -1)) + columns.sum((-2, -1))
-    sign, logarithm = determinants(scaled, 1.0, 0.0, checks_scale=False)
+    sign, logarithm = determinants(scaled, True, checks_scale=False)
     logabsdet = logarithm + exponent * math.log(2)
-    if len(initial) == 2:
-        return [sign.to(dtype), logabsdet.to(dtype)]
+    if logarithmic:
+        return [sign.to(dtype), logabsdet.to(dtype.to_real())]
     # A logarithm has fewer digits, so it serves only where the scaled determinant does not fit.
-    value = ldexp(determinants(scaled, 1.0, checks_scale=False)[0], exponent)
+    value = ldexp(determinants(scaled, False, checks_scale=False)[0], exponent)
     return [pyth.where(logarithm.abs() < 700, value, sign * logabsdet.exp()).to(dtype)]
 
 
 @operation(module="pyth.linalg")
 def det(A: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the determinant of each matrix."""
-    return write_out(determinants(A, 1.0)[0], out)
+    return write_out(determinants(A, False)[0], out)
 
 
 @operation(module="pyth.linalg")
 def slogdet(A: Tensor, *, out: tuple[Tensor, Tensor] | None = None) -> return_types._Results:
     """Return the `sign` of each determinant and `logabsdet`, the log of its magnitude."""
-    return return_types.linalg_slogdet(write_out_all(determinants(A, 1.0, 0.0), out))
-
-
-@operation(module="pyth.linalg")
-def matrix_power(input: Tensor, n: int, *, out: Tensor | None = None) -> Tensor:
-    """Return each matrix to the power `n`. Integer matrices take any `n` but a negative one."""
-    n = as_int(n, OP, "n")
-    a_t = transposed_view(input, square=True, any_dtype=n >= 0)
-    if n == 0:
-        identity = batched_eye(a_t.shape[:-2], a_t.size(-1), a_t.dtype).to(a_t.device)
-        if input.requires_grad:  # a constant, but one that stays in the graph
-            identity = input.clone().copy_(identity)
-        return write_out(identity, out)
-    if n > 1 and a_t.dtype is pyth.bool:
-        raise TypeError(f"cannot multiply tensors of {a_t.dtype}")
-    base = a_t.transpose(-2, -1)
-    if n < 0:
-        base = inv(input) if input.requires_grad else invert(a_t)
-    power = base.clone(memory_format=pyth.contiguous_format) if n == 1 else base
-    for bit in f"{abs(n):b}"[1:]:
-        power = power.matmul(power)
-        if bit == "1":
-            power = power.matmul(base)
-    return write_out(power, out)
+    return return_types.linalg_slogdet(write_out_all(determinants(A, True), out))

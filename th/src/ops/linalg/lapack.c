@@ -16,6 +16,7 @@ typedef struct {
     const th_lapack_traits *traits;
     th_lapack_call call;
     th_loop batch;
+    long rwork_at, work_at; /* in a thread's scratch memory */
     bool threaded;
     size_t stack_bytes;
     atomic_bool lacked_stack;
@@ -51,7 +52,9 @@ static void run_batch_row(void *context, char *const *data, th_tile tile)
         for (int i = 0; i < batch->operands; i++)
             task->call.operand[i].data = data[i] + at * batch->axis[0].step[i];
         int reason = routine(&task->call);
-        if (reason != 0)
+        if (reason >= 0 && task->run->job->infos)
+            task->run->job->infos[task->index] = reason;
+        else if (reason != 0)
             record_failure(task->run, task->index, reason);
     }
 }
@@ -70,7 +73,8 @@ static void run_matrices(void *context, char *scratch, long begin, long end)
     run *run = context;
     task task = {run, run->call, begin, end};
     task.call.iwork = (int *)scratch;
-    task.call.work = scratch + th_round_to_cache_line(task.call.liwork * sizeof(int));
+    task.call.rwork = scratch + run->rwork_at;
+    task.call.work = scratch + run->work_at;
     run->threaded ? th_blas_enter_threaded() : th_blas_enter();
     if (!th_call_with_stack(run->stack_bytes, run_task, &task))
         atomic_store(&run->lacked_stack, true);
@@ -107,16 +111,20 @@ static th_status query_workspace(run *run, long k)
 {
     th_lapack_call *call = &run->call;
     long iwork = 128 * k + call->operand[0].columns + 8; /* enough for any routine */
-    if (iwork > INT_MAX || run->traits->squares * (k + 64.0) * k > INT_MAX)
+    double rwork =
+        th_is_complex(call->dtype) && run->traits->lrwork ? run->traits->lrwork(call) : 0;
+    if (iwork > INT_MAX || rwork > INT_MAX || run->traits->squares * (k + 64.0) * k > INT_MAX)
         return too_large(run->job->operands[0]);
     call->liwork = iwork;
+    call->lrwork = rwork;
     if (!run->traits->takes_workspace)
         return TH_OK;
 
-    th_element answer = {0};
+    th_element answer = {0}, unused_real;
     int unused;
     th_lapack_call query = *call;
     query.iwork = &unused;
+    query.rwork = &unused_real;
     query.work = &answer;
     query.lwork = TH_WORKSPACE_QUERY;
     if (run->traits->run(&query) != 0 || (call->lwork = th_lapack_lwork(call->dtype, &answer)) < 0)
@@ -127,14 +135,16 @@ static th_status query_workspace(run *run, long k)
 th_status th_lapack_run(th_lapack_job *job)
 {
     const th_view *first = job->operands[0];
-    if (first->dtype != TH_Float && first->dtype != TH_Double)
+    if (!th_is_inexact(first->dtype) || th_item_size(first->dtype) < 4)
         return th_fail(TH_ETYPE, "not defined for pyth.%s", th_dtypes[first->dtype].name);
     TH_TRY(th_blas_open());
     run run;
     run.job = job;
     run.traits = &th_lapack_routines[job->routine];
-    run.call = (th_lapack_call){job, th_blas_for(th_item_size(first->dtype), false),
-                                .dtype = first->dtype};
+    long item_size = th_item_size(first->dtype);
+    bool is_complex = th_is_complex(first->dtype);
+    run.call = (th_lapack_call){job, th_blas_for(item_size, is_complex), first->dtype,
+                                .item_size = item_size};
     atomic_flag_clear(&run.reporting);
     job->failed = -1;
     run.batch.operands = 0;
@@ -147,11 +157,11 @@ th_status th_lapack_run(th_lapack_job *job)
 
     long m = run.call.operand[0].rows, n = run.call.operand[0].columns, count = run.batch.count;
     TH_TRY(query_workspace(&run, th_min(m, n)));
-    long bytes = th_round_to_cache_line(run.call.liwork * sizeof(int)) +
-                 (run.call.lwork + 1L) * th_item_size(first->dtype);
-    bool solves = job->routine == TH_LU_SOLVE || job->routine == TH_TRIANGULAR;
-    double flops =
-        (double)run.traits->cost * m * n * (solves ? run.call.operand[1].rows : th_min(m, n));
+    run.rwork_at = th_round_to_cache_line(run.call.liwork * sizeof(int));
+    run.work_at = run.rwork_at + th_round_to_cache_line(run.call.lrwork * item_size / 2);
+    long bytes = run.work_at + (run.call.lwork + 1L) * item_size;
+    long depth = run.traits->solves ? run.call.operand[1].rows : th_min(m, n);
+    double flops = (is_complex ? 4.0 : 1.0) * run.traits->cost * m * n * depth;
     run.threaded = flops >= MIN_THREADED_FLOPS && 2 * count <= th_blas_thread_count();
     long work = run.threaded ? 0 : fmin((flops + 128.0 * run.traits->cost * m * n) * count, 0x1p60);
     run.stack_bytes = run.traits->factors && n >= TH_MIN_THREADED_LU ? TH_THREADED_LU_STACK : 0;

@@ -19,6 +19,9 @@ enum { TH_MAX_SCALAR_FLOPS = 400, TH_MAX_SIMD_FLOPS = 2048 };
  * may edit the block, and fails before any write. */
 th_status th_run_gemm_block(th_gemm_block *block);
 
+/* Whether BLAS is quicker than our kernels. */
+bool th_suits_blas(const th_gemm_block *block);
+
 /* Whether the result has so few columns that each is best computed as a GEMV. */
 bool th_is_skinny(const th_gemm_block *block);
 

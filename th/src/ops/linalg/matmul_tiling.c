@@ -54,7 +54,7 @@ static double flops_of(const th_gemm_block *block)
     return (double)block->m * block->n * block->k * (th_is_complex(block->dtype) ? 4 : 1);
 }
 
-static bool suits_blas(const th_gemm_block *block)
+bool th_suits_blas(const th_gemm_block *block)
 {
     if (!th_is_inexact(block->dtype) || block->k <= 1 || flops_of(block) <= TH_MAX_SCALAR_FLOPS)
         return false;
@@ -67,7 +67,7 @@ bool th_is_skinny(const th_gemm_block *block)
 {
     bool long_spans = block->matrix[TH_LEFT].col_stride == 1 || block->m >= 2 * MIN_SKINNY_K;
     return block->n == 1 || (block->n <= MAX_SKINNY_N && block->k >= MIN_SKINNY_K && long_spans &&
-                             suits_blas(block));
+                             th_suits_blas(block));
 }
 
 static bool blas_can_use(const th_gemm_block *block, int which)
@@ -258,7 +258,7 @@ void th_tile_matmul(th_matmul_tiling *tiling, const th_matmul_job *job)
 {
     const th_gemm_block *block = &job->block;
     tiling->job = job;
-    tiling->uses_blas = suits_blas(block);
+    tiling->uses_blas = th_suits_blas(block);
     tiling->work = work_of(job, tiling->uses_blas);
     tiling->scratch_bytes = 0;
     bool packs = choose_packing(tiling, job);

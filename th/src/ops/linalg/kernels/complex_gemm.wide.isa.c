@@ -30,7 +30,7 @@ enum { ROWS = 4 };
     }                                                                                              \
                                                                                                    \
     /* Fills `rows` rows from column `j` on, and gives the first column left over. The real and    \
-     * the imaginary parts of the left factor have a sum each, so the inner loop needs no shuffle.           \
+     * the imaginary parts of the left factor have a sum each, so the inner loop needs no shuffle. \
      */                                                                                            \
     TH_INLINE long strip_##V(const th_gemm_block *block, int rows, long i, long j)                 \
     {                                                                                              \

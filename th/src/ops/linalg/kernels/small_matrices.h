@@ -5,7 +5,7 @@
 
 enum { TH_MAX_SMALL_SIDE = 8 };
 
-/* For getrf and getrs. */
+/* For getrf and getrs. These two take complex matrices too. */
 TH_KERNEL(int, th_small_lu, th_dtype dtype, int n, void *a, int *pivots);
 TH_KERNEL(void, th_small_lu_solve, th_dtype dtype, int n, const void *lu, const int *pivots,
           void *b, int columns);

@@ -16,14 +16,21 @@ static double safe_scaling(double largest)
     return largest > 0x1p400 ? 0x1p-600 : largest < 0x1p-400 ? 0x1p600 : 1;
 }
 
-#define DEFINE_ROUTINES(T)                                                                         \
+typedef float _Complex complex_float;
+typedef double _Complex complex_double;
+
+/* What LAPACK chooses pivots by. */
+#define MAGNITUDE(z)                                                                               \
+    (sizeof(z) == sizeof(__real__(z)) ? fabs(__real__(z)) : fabs(__real__(z)) + fabs(__imag__(z)))
+
+#define DEFINE_LU(T)                                                                               \
     TH_INLINE int lu_##T(int n, T a[n][n], int *pivots)                                            \
     {                                                                                              \
         int first_zero = 0;                                                                        \
         for (int j = 0; j < n; j++) {                                                              \
             int best = j;                                                                          \
             for (int i = j + 1; i < n; i++)                                                        \
-                best = fabs(a[j][i]) > fabs(a[j][best]) ? i : best;                                \
+                best = MAGNITUDE(a[j][i]) > MAGNITUDE(a[j][best]) ? i : best;                      \
             pivots[j] = best + 1;                                                                  \
             for (int column = 0; column < n; column++)                                             \
                 SWAP(T, a[column][j], a[column][best]);                                            \
@@ -56,7 +63,10 @@ static double safe_scaling(double largest)
                 for (int i = 0; i < j; i++)                                                        \
                     x[rhs][i] -= known * lu[j][i];                                                 \
             }                                                                                      \
-    }                                                                                              \
+    }
+
+#define DEFINE_ROUTINES(T)                                                                         \
+    DEFINE_LU(T)                                                                                   \
                                                                                                    \
     /* Element i, j of the lower triangle is at i * down + j * across. */                          \
     static int cholesky_##T(int n, T *a, int down, int across)                                     \
@@ -120,16 +130,20 @@ static double safe_scaling(double largest)
 
 DEFINE_ROUTINES(float)
 DEFINE_ROUTINES(double)
+DEFINE_LU(complex_float)
+DEFINE_LU(complex_double)
 
 #define FOR_TYPE(routine, ...)                                                                     \
     (dtype == TH_Float ? routine##_float(__VA_ARGS__) : routine##_double(__VA_ARGS__))
 
 /* The commonest sizes become constants, so that their loops unroll. */
 #define FOR_TYPE_AND_SIZE(routine, n, ...)                                                         \
-    (n == 2   ? FOR_TYPE(routine, 2, __VA_ARGS__)                                                  \
-     : n == 3 ? FOR_TYPE(routine, 3, __VA_ARGS__)                                                  \
-     : n == 4 ? FOR_TYPE(routine, 4, __VA_ARGS__)                                                  \
-              : FOR_TYPE(routine, n, __VA_ARGS__))
+    (dtype == TH_ComplexFloat    ? routine##_complex_float(n, __VA_ARGS__)                         \
+     : dtype == TH_ComplexDouble ? routine##_complex_double(n, __VA_ARGS__)                        \
+     : n == 2                    ? FOR_TYPE(routine, 2, __VA_ARGS__)                               \
+     : n == 3                    ? FOR_TYPE(routine, 3, __VA_ARGS__)                               \
+     : n == 4                    ? FOR_TYPE(routine, 4, __VA_ARGS__)                               \
+                                 : FOR_TYPE(routine, n, __VA_ARGS__))
 
 int TH_OWN(th_small_lu)(th_dtype dtype, int n, void *a, int *pivots)
 {
