@@ -12,6 +12,7 @@ import pyth
 
 Shape = tuple[int, ...]
 FLOATS = ("float32", "float64")
+COMPLEX = ("complex64", "complex128")
 INTEGERS = ("int8", "int32", "int64")
 
 
@@ -54,6 +55,23 @@ def decomposition(call: str, shape: Shape) -> Cases:
     for dtype in FLOATS:
         a, b = positive_definite(shape, dtype), values((*shape[:-1], 4), dtype)
         yield dtype, work(f"pyth.linalg.{call}", f"np.linalg.{call}", a=a, b=b)
+
+
+def general(ours: str, numpy: str | None, shape: Shape) -> Cases:
+    """On matrices with no symmetry, whose eigenvalues are about 1. NumPy may lack the function."""
+    limit_numpy()
+    for dtype in FLOATS:
+        a = np.random.default_rng(0).standard_normal(shape) / shape[-1] ** 0.5
+        case = work(ours, numpy or "", a=a.astype(dtype))
+        if numpy is None:
+            del case.statements["numpy"]
+        yield dtype, case
+
+
+def contraction(call: str, *pairs: tuple[Shape, Shape]) -> Cases:
+    for left, right in pairs:
+        for dtype, case in formula(f"pyth.{call}", f"np.{call}", left, right):
+            yield f"{left} {right} {dtype}", case
 
 
 SIZES = {
@@ -148,6 +166,47 @@ ROWS: list[Row] = [
         (1000,),
         INTEGERS,
         "a",
+    ),
+    *(
+        row("product", f"complex, square {n}", 0.9, product, (n, n), (n, n), COMPLEX)
+        for n in (4, 16, 31, 100, 500)
+    ),
+    row("product", "complex, 10,000 of 3", 0.9, product, (10_000, 3, 3), (10_000, 3, 3), COMPLEX),
+    row("product", "complex, 1000 of 16", 0.9, product, (1000, 16, 16), (1000, 16, 16), COMPLEX),
+    row("product", "complex, mv 1000", 0.9, product, (1000, 1000), (1000,), COMPLEX),
+    row(
+        "product",
+        "tensordot",
+        0.9,
+        contraction,
+        "tensordot($a, $b)",
+        ((3, 4, 5), (4, 5, 2)),
+        ((300, 20, 31), (20, 31, 257)),
+    ),
+    row(
+        "product",
+        "tensordot, permuted",
+        0.9,
+        contraction,
+        "tensordot($a, $b, ([2, 0], [0, 2]))",
+        ((3, 4, 5), (5, 2, 3)),
+        ((40, 100, 50), (50, 61, 40)),
+    ),
+    row(
+        "product",
+        "kron",
+        0.9,
+        contraction,
+        "kron($a, $b)",
+        ((4, 4), (4, 4)),
+        ((32, 32), (31, 33)),
+        ((300, 300), (2, 2)),
+        ((3, 3), (300, 301)),
+    ),
+    *(
+        row("linalg", f"{name} {size}", 0.9, general, f"pyth.linalg.{name}($a)", numpy, shape)
+        for name, numpy in (("eig", "np.linalg.eig($a)"), ("lu", None), ("matrix_exp", None))
+        for size, shape in SIZES.items()
     ),
     *(
         row("linalg", f"{call.partition('(')[0]} {name}", 0.9, decomposition, call, shape)

@@ -14,6 +14,8 @@ from pyth._core.declare import DERIVATIVES, OPERATIONS
 # Built from other public operations, which record themselves.
 COMPOSITE = {"linalg.matrix_power", "linalg.norm", "dequantize", "to_dense"}
 COMPOSITE |= {"linalg.eigvalsh", "linalg.svdvals", "linalg.vector_norm"}
+COMPOSITE |= {"linalg.cond", "linalg.eigvals", "linalg.householder_product", "linalg.lu_solve"}
+COMPOSITE |= {"linalg.matrix_norm", "linalg.tensorinv", "linalg.tensorsolve", "ormqr"}
 GIVES_NO_FLOATS = """
     all allclose any argmax argmin argsort bitwise_and bitwise_left_shift bitwise_not bitwise_or
     bitwise_right_shift bitwise_xor bool byte char eq equal ge gt int isclose isfinite isinf isnan
@@ -36,6 +38,10 @@ RAISES = {
     "copy_from_array": "(y := x * 2, y.copy_from_array(x.detach().numpy()))[0]",
     "full": "pyth.full((2,), x[0])",
     "qr": "pyth.linalg.qr(x[:, None], 'complete').Q",
+    "geqrf": "x[:, None].geqrf().a",
+    "linalg.ldl_factor": "pyth.linalg.ldl_factor(x.diag()).LD",
+    "linalg.ldl_factor_ex": "pyth.linalg.ldl_factor_ex(x.diag()).LD",
+    "linalg.ldl_solve": "pyth.linalg.ldl_solve(x.diag(), pyth.arange(1, 4).int(), x[:, None])",
     "alpha": "pyth.add(x, x, alpha=x[0])",
 }
 # Their rows give zeros or nothing, and test_graph.py runs them.

@@ -230,6 +230,14 @@ LINALG += [
 
 LINALG += cases("a.det(); m.inverse(spd(a) + a / 4)", (2, 3, 3))
 LINALG += linalg("L.eigvalsh(spd(a)); L.svdvals(a); L.vector_norm(a, 3, (0, 2))", (2, 3, 3))
+LINALG += [
+    *linalg("L.inv_ex(spd(a) + a / 4); L.cholesky_ex(spd(a)); L.matrix_exp(a)", (2, 3, 3)),
+    *linalg("L.eig(a).eigenvalues.abs().sum(); L.eig(a).eigenvectors.abs().sum(-1)", (3, 3)),
+    *linalg("L.solve_ex(spd(a) + a / 4, b); b.cholesky_solve(L.cholesky(spd(a)))", (3, 3), CUBE),
+    *linalg("L.cholesky(spd(a), upper=True).cholesky_inverse(True)", (2, 3, 3)),
+    *linalg("L.lu_factor(a); L.lu_factor_ex(a.mT); L.lu(a[..., :3])[1:]", CUBE),
+    *linalg("a.vdot(b)", (3,), (3,)),
+]
 
 COMPOSITES = [
     *cases("a.rot90(); m.std_mean(a, 1); m.var_mean(a); a.aminmax(dim=1); a.corrcoef()", M),

@@ -106,7 +106,7 @@ def inner(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 @operation(method=True, composite=True)
 def kron(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
-    """Return the Kronecker product: a block for each element of `input`, which is it times `other`."""
+    """Return the Kronecker product: each element of `input` times `other`, as a block."""
     a_sizes = list(require_tensor(input, "kron", "input").shape)
     b_sizes = list(require_tensor(other, "kron", "other").shape)
     rank = max(len(a_sizes), len(b_sizes))

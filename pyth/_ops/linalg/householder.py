@@ -38,7 +38,7 @@ def find_reflectors(view_t: Tensor, checks_scale: bool = True) -> tuple[Tensor, 
 
 @operation(method=True)
 def geqrf(input: Tensor, *, out: tuple[Tensor, Tensor] | None = None) -> return_types._Results:
-    """Return LAPACK's compact QR: `a` has R, and below it the reflectors, whose scales are `tau`."""
+    """Return LAPACK's compact QR: `a` has R and, below it, reflectors with scales `tau`."""
     return return_types.geqrf(
         write_out_all(find_reflectors(transposed_view(input)), out, casts=True)
     )
@@ -56,7 +56,7 @@ def view_of_scales(tau: Tensor, a_t: Tensor) -> Tensor:
 
 
 def low_rank_form(a_t: Tensor, tau: Tensor) -> tuple[Tensor, Tensor]:
-    """V and W for which the product of the reflectors is I - VW. Unlike LAPACK, it has gradients."""
+    """V and W for which the product of the reflectors is I - VW. This form has gradients."""
     k, m = tau.size(-1), a_t.size(-1)
     v = a_t.mT[..., :k].tril(-1) + pyth.eye(m, k, dtype=a_t.dtype)
     rows = tau.unsqueeze(-1) * v.mH

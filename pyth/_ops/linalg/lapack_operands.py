@@ -3,8 +3,8 @@
 LAPACK is column-major, so it works on contiguous tensors that hold each matrix transposed. Their
 names here end in `_t`. They are never the caller's objects, which another thread could resize.
 
-A badly scaled matrix is equilibrated by powers of two, in double precision, and its result is scaled
-back.
+A badly scaled matrix is equilibrated by powers of two, in double precision, and its result is
+scaled back.
 """
 
 from __future__ import annotations

@@ -120,7 +120,7 @@ def lu_unpack(
     *,
     out: tuple[Tensor, Tensor, Tensor] | None = None,
 ) -> return_types._Results:
-    """Return `P`, `L` and `U` from the results of `linalg.lu_factor`. Those not unpacked are empty."""
+    """Return `P`, `L` and `U` from the results of `linalg.lu_factor`. Unwanted ones are empty."""
     packed_t = transposed_view(LU_data, any_dtype=True)
     *batch, n, m = packed_t.shape
     k, dtype = min(m, n), packed_t.dtype

@@ -51,5 +51,5 @@ def matrix_exp(input: Tensor) -> Tensor:
     result = pyth.empty_like(copy)
     if copy.size(-1) == 1:
         return pyth.exp(copy, out=result)
-    lapack.run(lapack.EXPONENTIAL, (copy, result))
+    lapack.run(lapack.MATRIX_EXP, (copy, result))
     return result

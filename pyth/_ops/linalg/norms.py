@@ -146,7 +146,7 @@ def matrix_norm(
 
 @operation(module="pyth.linalg")
 def cond(input: Tensor, p: float | str | None = None, *, out: Tensor | None = None) -> Tensor:
-    """Return the `matrix_norm` of each matrix times that of its inverse, or infinity if it has none.
+    """Return each `matrix_norm` times that of the inverse, or infinity if there is none.
 
     The orders 2, which is the default, and -2 also take matrices that are not square.
     """

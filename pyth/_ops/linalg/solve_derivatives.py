@@ -93,7 +93,7 @@ def lstsq_backward(grad: Grads, input: Tensor, b: Tensor, rcond: Any, for_matrix
 
 
 def factor_gradient(grad_matrix: Tensor, factor: Tensor, upper: bool) -> Tensor:
-    """For a Cholesky factor, from the gradient of its product. As in PyTorch, it is a full matrix."""
+    """For a Cholesky factor, from the gradient of its product. It is full, as in PyTorch."""
     hermitian = grad_matrix + grad_matrix.mH
     # The other triangle was read as zeros.
     factor = factor - (factor.tril(-1) if upper else factor.triu(1)).detach()

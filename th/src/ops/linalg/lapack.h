@@ -25,7 +25,7 @@ typedef enum {
     TH_EIG,           /* A; n complex values; perhaps complex vectors */
     TH_LEAST_SQUARES, /* A; B with max(m, n) rows; Long rank; k values. The letter is the last of
                          gelsy, gelsd or gelss, or a space for gels */
-    TH_EXPONENTIAL,   /* A; the result */
+    TH_MATRIX_EXP,    /* A; the result */
 } th_lapack_routine;
 
 enum { TH_MAX_LAPACK_OPERANDS = 4, TH_NOT_FINITE = INT_MIN, TH_BADLY_SCALED };

@@ -387,5 +387,5 @@ const th_lapack_traits th_lapack_routines[] = {
                 .lrwork = th_lapack_eig_lrwork},
     [TH_LEAST_SQUARES] = {th_lapack_least_squares, .takes_workspace = true, .squares = 2,
                           .cost = 10, .lrwork = th_lapack_least_squares_lrwork},
-    [TH_EXPONENTIAL] = {th_lapack_exponential, .takes_workspace = true, .squares = 5, .cost = 8},
+    [TH_MATRIX_EXP] = {th_lapack_exponential, .takes_workspace = true, .squares = 5, .cost = 8},
 };
