@@ -237,6 +237,7 @@ LINALG += [
     *linalg("L.cholesky(spd(a), upper=True).cholesky_inverse(True)", (2, 3, 3)),
     *linalg("L.lu_factor(a); L.lu_factor_ex(a.mT); L.lu(a[..., :3])[1:]", CUBE),
     *linalg("a.vdot(b)", (3,), (3,)),
+    *linalg("a.kron(b); b.kron(a); m.tensordot(a, b, ([1, 0], [1, 0]))", CUBE, M),
 ]
 
 COMPOSITES = [

@@ -3,9 +3,7 @@
 from pyth._core.declare import declare_lazily
 from pyth._ops.linalg import matmul  # type: ignore[attr-defined]
 
-declare_lazily(
-    "pyth._ops.linalg.composites", "inner kron", functions="chain_matmul einsum tensordot vander"
-)
+declare_lazily("pyth._ops.linalg.composites", "inner", functions="chain_matmul einsum vander")
 declare_lazily("pyth._ops.linalg.householder", "geqrf ormqr")
 declare_lazily("pyth._ops.linalg.low_rank", functions="pca_lowrank svd_lowrank")
 declare_lazily("pyth._ops.linalg.lu", functions="lu_unpack")

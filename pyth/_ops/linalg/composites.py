@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from math import prod
-
 import pyth
 from pyth._core.arguments import (
     as_bool,
     as_int,
-    normalize_dims,
     require_tensor,
     require_tensors,
 )
@@ -20,8 +17,6 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from pyth import Tensor
-
-    Dims = int | Sequence[Sequence[int]] | Tensor
 
 
 @operation(composite=True)
@@ -36,59 +31,6 @@ def einsum(equation: str, *operands: Tensor | Sequence[Tensor]) -> Tensor:
     return evaluate(equation, require_tensors(operands[0] if is_list else operands, "einsum"))
 
 
-def contracted_dims(dims: Dims, a_rank: int, b_rank: int) -> tuple[list[int], list[int]]:
-    if isinstance(dims, pyth.Tensor):
-        dims = as_int(dims, "tensordot", "dims") if dims.numel() == 1 else dims.tolist()
-    if not isinstance(dims, (tuple, list)):
-        count, most = as_int(dims, "tensordot", "dims"), min(a_rank, b_rank)
-        if not 0 <= count <= most:
-            raise ValueError(f"dims must be from 0 to {most} for these operands, got {count}")
-        return list(range(a_rank - count, a_rank)), list(range(count))
-    if len(dims) == 2:
-        left = normalize_dims(dims[0], a_rank, "tensordot")
-        right = normalize_dims(dims[1], b_rank, "tensordot")
-        if len(left) == len(right) <= min(a_rank, b_rank):
-            return left, right
-    raise ValueError(f"dims must be two lists of as many dimensions, got {dims!r:.80}")
-
-
-def as_matrix(tensor: Tensor, order: list[int], rows: int, columns: int) -> Tensor:
-    return (tensor if order == sorted(order) else tensor.permute(order)).reshape(rows, columns)
-
-
-@operation(composite=True)
-def tensordot(
-    a: Tensor,
-    b: Tensor,
-    dims: int | Sequence[Sequence[int]] | Tensor = 2,
-    out: Tensor | None = None,
-) -> Tensor:
-    """Return the sums of products over the last `dims` dimensions of `a` and the first of `b`.
-
-    `dims` may also list the dimensions of each. One of size 1 broadcasts against its partner.
-    """
-    a_sizes = list(require_tensor(a, "tensordot", "a").shape)
-    b_sizes = list(require_tensor(b, "tensordot", "b").shape)
-    a_dims, b_dims = contracted_dims(dims, len(a_sizes), len(b_sizes))
-    depth = 1
-    for i, j in zip(a_dims, b_dims, strict=True):
-        if a_sizes[i] != b_sizes[j]:
-            if 1 not in (a_sizes[i], b_sizes[j]):
-                raise ValueError(
-                    f"dimension {i} of shape {tuple(a.shape)} does not match "
-                    f"dimension {j} of shape {tuple(b.shape)}"
-                )
-            a_sizes[i] = b_sizes[j] = a_sizes[i] * b_sizes[j]
-            a, b = a.expand(a_sizes), b.expand(b_sizes)
-        depth *= a_sizes[i]
-    a_kept = [d for d in range(len(a_sizes)) if d not in a_dims]
-    b_kept = [d for d in range(len(b_sizes)) if d not in b_dims]
-    rows, columns = [a_sizes[d] for d in a_kept], [b_sizes[d] for d in b_kept]
-    left = as_matrix(a, a_kept + a_dims, prod(rows), depth)
-    right = as_matrix(b, b_dims + b_kept, depth, prod(columns))
-    return write_out(left.mm(right).view(rows + columns), out)
-
-
 @operation(method=True, composite=True)
 def inner(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the sums of products over the last dimension of each. A 0-dim operand multiplies."""
@@ -100,22 +42,8 @@ def inner(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
             f"the last sizes of shapes {tuple(input.shape)} and {tuple(other.shape)} differ"
         )
     if other.ndim > 2:
-        return tensordot(input, other, ([-1], [-1]), out)
+        return pyth.tensordot(input, other, ([-1], [-1]), out)
     return write_out(input.matmul(other.t()), out)
-
-
-@operation(method=True, composite=True)
-def kron(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
-    """Return the Kronecker product: each element of `input` times `other`, as a block."""
-    a_sizes = list(require_tensor(input, "kron", "input").shape)
-    b_sizes = list(require_tensor(other, "kron", "other").shape)
-    rank = max(len(a_sizes), len(b_sizes))
-    blocks, within = [1] * 2 * rank, [1] * 2 * rank
-    blocks[2 * (rank - len(a_sizes)) :: 2] = a_sizes
-    within[2 * (rank - len(b_sizes)) + 1 :: 2] = b_sizes
-    product = input.contiguous().view(blocks) * other.contiguous().view(within)
-    sizes = [blocks[d] * within[d + 1] for d in range(0, 2 * rank, 2)]
-    return write_out(product.reshape(sizes), out)
 
 
 @operation(composite=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import pyth
@@ -52,6 +53,20 @@ def cross_product(a: Tensor, b: Tensor, dim: int | None, input_shape: tuple[int,
     return pyth.cross(a, b, input_shape.index(3) if dim is None else dim)
 
 
+def kron_backward(grad: Tensor, factor: Tensor, shape: Sequence[int], is_left: bool) -> Tensor:
+    """For the operand of `shape`, where `factor` is the other."""
+    own, others = ((1,) * (grad.ndim - len(s)) + tuple(s) for s in (shape, factor.shape))
+    pairs = zip(own, others, strict=True) if is_left else zip(others, own, strict=True)
+    blocks = grad.reshape([size for pair in pairs for size in pair])
+    dims = list(range(is_left, blocks.ndim, 2)), list(range(grad.ndim))
+    return pyth.tensordot(blocks, factor.to(grad.dtype).reshape(others), dims).reshape(shape)
+
+
+derivative(
+    "kron",
+    input=lambda grad, other, shape: kron_backward(grad, other, shape, True),
+    other=lambda grad, input, other_shape: kron_backward(grad, input, other_shape, False),
+)
 derivative("dot", input=lambda grad, tensor: grad * tensor, tensor=lambda grad, input: grad * input)
 derivative(
     "vdot", input=lambda grad, other: grad.conj() * other, other=lambda grad, input: grad * input
@@ -107,4 +122,4 @@ derivative(
     other=lambda grad, input, dim, shape: cross_product(grad, input, dim, shape),
 )
 keep_half_precision("addbmm", "addmm", "addmv", "addr", "baddbmm", "bmm", "dot", "matmul")
-keep_half_precision("mm", "mv", "outer", "vdot")
+keep_half_precision("kron", "mm", "mv", "outer", "vdot")

@@ -1,4 +1,4 @@
-"""`matmul`, `mm`, `bmm`, `mv`, `dot`, `outer`, `cross`, and `addmm` and its relatives."""
+"""`matmul`, `mm`, `bmm`, `mv`, `dot`, `outer`, `kron`, `tensordot`, `cross`, and `addmm`'s kin."""
 
 from libc.math cimport isfinite
 
@@ -55,6 +55,7 @@ cdef enum:
     OUTER = 0x800  # only this one promotes dtypes
     IN_PLACE = 0x1000
     VDOT = 0x2000
+    KRON = 0x4000  # with OUTER
 
 cdef object ZERO = 0, ONE = 1
 
@@ -90,6 +91,15 @@ cdef int read_scale(th_element *scale, number, th_dtype dtype, int flags, str op
     return 0
 
 
+cdef int interleave(th_view *view, int pairs, int side, str op) except -1:
+    """Make each dimension one side of a pair, whose other has size 1."""
+    while view.rank < pairs:
+        check(th.th_view_unsqueeze(view, 0), op)
+    for pair in range(pairs):
+        check(th.th_view_unsqueeze(view, 2 * pair + 1 - side), op)
+    return 0
+
+
 cdef int arrange_operands(th_view *left, th_view *right, int flags, str op) except -1:
     cdef int ranks = flags & 0xFF
     if ranks != ANY_RANKS and (left.rank != ranks >> 4 or right.rank != ranks & 0xF):
@@ -103,9 +113,10 @@ cdef int arrange_operands(th_view *left, th_view *right, int flags, str op) exce
         th.th_view_transpose(left, left.rank - 2, left.rank - 1)
     if flags & TRANSPOSES_RIGHT:
         th.th_view_transpose(right, right.rank - 2, right.rank - 1)
-    if flags & OUTER:
-        check(th.th_view_unsqueeze(left, 1), op)
-        check(th.th_view_unsqueeze(right, 0), op)
+    if flags & OUTER:  # a Kronecker product is a batch of outer products
+        pairs = max(left.rank, right.rank, 1)
+        interleave(left, pairs, 0, op)
+        interleave(right, pairs, 1, op)
     return 0
 
 
@@ -126,6 +137,23 @@ cdef Tensor result_tensor(th_view *dst, th.th_device *device, out, int flags, st
             )
     check(th.th_view_pack(dst), op)
     return allocate_on(dst, device, op)
+
+
+cdef Tensor kron_tensor(th_view *dst, int rank, th.th_device *device, out, str op):
+    """The same, but with each pair of the dimensions of `dst` as one."""
+    cdef th_view merged
+    cdef int d
+    check(th.th_view_pack(dst), op)  # which checks that the sizes can be multiplied
+    th.th_view_init(&merged, dst.dtype, NULL)
+    merged.rank = rank
+    for d in range(rank):
+        merged.dim[d].size = dst.dim[2 * d].size * dst.dim[2 * d + 1].size
+    result = result_tensor(&merged, device, out, 0, op)
+    dst.storage, dst.offset = merged.storage, merged.offset
+    for d in range(rank):
+        dst.dim[2 * d].stride = merged.dim[d].stride * dst.dim[2 * d + 1].size
+        dst.dim[2 * d + 1].stride = merged.dim[d].stride
+    return result
 
 
 cdef inline double complex load_number(const th_view *vector, long i) noexcept nogil:
@@ -182,6 +210,7 @@ cdef Tensor multiply(str op, int flags, Tensor a, Tensor b, out, Tensor addend, 
 
     read(a, &left)
     read(b, &right)
+    cdef int rank = max(left.rank, right.rank)
     arrange_operands(&left, &right, flags, op)
     args.left, args.right, args.addend = &left, &right, NULL
     args.sums_batch = flags & SUMS_BATCH
@@ -190,7 +219,10 @@ cdef Tensor multiply(str op, int flags, Tensor a, Tensor b, out, Tensor addend, 
         args.addend = &addend_view
     th.th_view_init(&dst, dtype, NULL)
     check(th_matmul_shape(&dst, &args), op)
-    result = result_tensor(&dst, device_of(a), out, flags, op)
+    if flags & KRON:
+        result = kron_tensor(&dst, rank, device_of(a), out, op)
+    else:
+        result = result_tensor(&dst, device_of(a), out, flags, op)
     if th_is_zero_scale(dtype, &args.alpha) and not flags & OUTER:
         left.dim[left.rank - 1].size = right.dim[max(right.rank - 2, 0)].size = 0  # to skip NaN
 
@@ -391,6 +423,81 @@ def outer(Tensor input not None, Tensor vec2 not None, *, out: Tensor | None = N
 
 
 alias("ger", outer)
+
+
+@operation(method=True)
+def kron(Tensor input not None, Tensor other not None, *, out: Tensor | None = None) -> Tensor:
+    """Return the Kronecker product: each element of `input` times `other`, as a block."""
+    return multiply("kron", OUTER | KRON, input, other, out, None, 0, 1)
+
+
+cdef list listed_dims(dims, int rank):
+    cdef list found = []
+    for dim in dims if isinstance(dims, (tuple, list)) else (dims,):
+        found.append(existing_dim(as_long(dim, "tensordot", "dims"), rank, "tensordot"))
+        if found.count(found[-1]) > 1:
+            raise ValueError(f"tensordot: a dimension appears more than once in {dims!r:.80}")
+    return found
+
+
+cdef tuple contracted_dims(dims, int a_rank, int b_rank):
+    cdef long count, most = min(a_rank, b_rank)
+    if isinstance(dims, Tensor):
+        dims = dims.item() if dims.numel() == 1 else dims.tolist()
+    if not isinstance(dims, (tuple, list)):
+        count = as_long(dims, "tensordot", "dims")
+        if not 0 <= count <= most:
+            raise ValueError(f"tensordot: dims must be from 0 to {most} here, got {count}")
+        return list(range(a_rank - count, a_rank)), list(range(count))
+    if len(dims) == 2:
+        left, right = listed_dims(dims[0], a_rank), listed_dims(dims[1], b_rank)
+        if len(left) == len(right):
+            return left, right
+    raise ValueError(f"tensordot: dims must be two lists of one length, got {dims!r:.80}")
+
+
+cdef object as_matrix(tensor, list sizes, list summed, depth, bint is_left, list shape):
+    """The summed dimensions become one, and so do the others, whose sizes are added to `shape`."""
+    cdef list kept = []
+    count = 1
+    for dim, size in enumerate(sizes):
+        if dim not in summed:
+            kept.append(dim)
+            shape.append(size)
+            count *= size
+    if is_left:
+        return tensor.permute(kept + summed).reshape(count, depth)
+    return tensor.permute(summed + kept).reshape(depth, count)
+
+
+@operation(composite=True)
+def tensordot(
+    Tensor a not None, Tensor b not None, dims: int | Sequence[Sequence[int]] | Tensor = 2,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the sums of products over the last `dims` dimensions of `a` and the first of `b`.
+
+    `dims` may also list the dimensions of each. One of size 1 broadcasts against its partner.
+    """
+    cdef list a_sizes = list(a.shape), b_sizes = list(b.shape), shape = []
+    a_dims, b_dims = contracted_dims(dims, len(a_sizes), len(b_sizes))
+    depth = 1
+    for i, j in zip(a_dims, b_dims):
+        if a_sizes[i] != b_sizes[j]:
+            if a_sizes[i] != 1 and b_sizes[j] != 1:
+                raise ValueError(
+                    f"tensordot: dimension {i} of shape {tuple(a_sizes)} does not match "
+                    f"dimension {j} of shape {tuple(b_sizes)}"
+                )
+            a_sizes[i] = b_sizes[j] = a_sizes[i] * b_sizes[j]
+            a, b = a.expand(a_sizes), b.expand(b_sizes)
+        depth *= a_sizes[i]
+    left = as_matrix(a, a_sizes, a_dims, depth, True, shape)
+    result = left.mm(as_matrix(b, b_sizes, b_dims, depth, False, shape)).view(shape)
+    if out is None:
+        return result
+    from pyth._core import forms
+    return forms.write_out(result, out)
 
 
 cdef int cross_dim(const th_view *a, const th_view *b, bint given, long dim) except -1:

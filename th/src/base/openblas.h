@@ -31,6 +31,10 @@
     X(gelsy, 13, 0)                                                                                \
     X(gelsd, 14, 0)                                                                                \
     X(gelss, 13, 0)                                                                                \
+    X(gebal, 8, 1)                                                                                 \
+    X(gebak, 10, 2)                                                                                \
+    X(lanv2, 10, 0)                                                                                \
+    X(trevc, 14, 2)                                                                                \
     X(gesv, 8, 0)                                                                                  \
     X(trtrs, 10, 3)                                                                                \
     X(potrs, 8, 1)                                                                                 \

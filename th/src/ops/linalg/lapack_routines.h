@@ -42,7 +42,7 @@ extern const th_lapack_traits th_lapack_routines[]; /* by th_lapack_routine */
 /* The length that a workspace query asks for, or -1 if an int cannot hold it. */
 int th_lapack_lwork(th_dtype dtype, const void *answer);
 
-/* lapack_spectral.c has the iterative routines, and matrix_exp.c the last. */
+/* From lapack_spectral.c, lapack_eig.c and matrix_exp.c. */
 int th_lapack_svd(const th_lapack_call *call);
 int th_lapack_eigh(const th_lapack_call *call);
 int th_lapack_eig(const th_lapack_call *call);

@@ -1,5 +1,5 @@
-/* Singular values, eigenvalues and least squares. LAPACK may hang or index out of bounds on inf or
- * NaN, so each refuses them. */
+/* Singular values, Hermitian eigenvalues and least squares. LAPACK may hang or index out of bounds
+ * on inf or NaN, so each refuses them. */
 #include "ops/linalg/lapack_routines.h"
 
 typedef th_lapack_matrix matrix;
@@ -48,58 +48,6 @@ double th_lapack_eigh_lrwork(const th_lapack_call *call)
 {
     double n = call->operand[0].rows;
     return call->job->letters[0] == 'N' ? n : 1 + 5 * n + 2 * n * n;
-}
-
-/* geev gives a real matrix's conjugate pair of vectors as two columns, of real and of imaginary
- * parts. */
-static void unpack_eigenvectors(const th_lapack_call *call, const matrix *packed,
-                                const void *imaginary, void *vectors)
-{
-    long n = packed->rows;
-    for (long j = 0; j < n; j++) {
-        double side = load_part(call, imaginary, j);
-        const char *x = address(call, packed, 0, j - (side < 0)), *y = x + n * call->item_size;
-        for (long i = 0; i < n; i++) {
-            double part = side == 0 ? 0 : load_part(call, y, i);
-            store_part(call, vectors, 2 * (j * n + i), load_part(call, x, i));
-            store_part(call, vectors, 2 * (j * n + i) + 1, side < 0 ? -part : part);
-        }
-    }
-}
-
-int th_lapack_eig(const th_lapack_call *call)
-{
-    const matrix *a = &call->operand[0], *v = &call->operand[2];
-    char *values = call->operand[1].data;
-    const char *wanted = v->data ? "V" : "N";
-    int n = a->rows, one = 1, info = 0;
-    if (!th_lapack_is_finite(call, a, 'A'))
-        return TH_NOT_FINITE;
-    if (th_is_complex(call->dtype)) {
-        call->blas->complexes.geev("N", wanted, &n, a->data, &n, values, NULL, &one, v->data,
-                                   &v->ld, WORKSPACE, call->rwork, &info, 1, 1);
-        return info;
-    }
-    char *real = (char *)call->iwork,
-         *imaginary = is_query(call) ? real : real + n * call->item_size;
-    call->blas->geev("N", wanted, &n, a->data, &n, real, imaginary, NULL, &one, v->data, &v->ld,
-                     WORKSPACE, &info, 1, 1);
-    if (is_query(call) || info != 0)
-        return info;
-    if (v->data) {
-        memcpy(a->data, v->data, call->item_size * n * n);
-        unpack_eigenvectors(call, a, imaginary, v->data);
-    }
-    for (long j = 0; j < n; j++) {
-        store_part(call, values, 2 * j, load_part(call, real, j));
-        store_part(call, values, 2 * j + 1, load_part(call, imaginary, j));
-    }
-    return 0;
-}
-
-double th_lapack_eig_lrwork(const th_lapack_call *call)
-{
-    return 2.0 * call->operand[0].rows;
 }
 
 int th_lapack_least_squares(const th_lapack_call *call)
