@@ -240,6 +240,12 @@ LINALG += [
     *linalg("a.kron(b); b.kron(a); m.tensordot(a, b, ([1, 0], [1, 0]))", CUBE, M),
 ]
 
+FOURIER = [
+    *cases("m.fft.fft(a, 5, 1).imag; m.fft.ihfft2(a).imag; m.fft.irfft(m.fft.rfft(a), 3)", CUBE),
+    *cases("m.fft.hfftn(a, (3, 5), norm='ortho'); m.fft.fftshift(a)", CUBE),
+    *cases("a.stft(4, 2, window=b, return_complex=True).istft(4, 1, window=b + 3)", (9,), (4,)),
+]
+
 COMPOSITES = [
     *cases("a.rot90(); m.std_mean(a, 1); m.var_mean(a); a.aminmax(dim=1); a.corrcoef()", M),
     *cases("a.quantile(0.3); a.quantile(b.sigmoid(), 1); a.cov(aweights=b.exp())", M, (3,)),
@@ -257,6 +263,7 @@ COMPOSITES = [
 ]
 
 OUT_OF_PLACE = [*POINTWISE, *REDUCTIONS, *SHAPING, *INDEXING, *PRODUCTS, *LINALG, *COMPOSITES]
+OUT_OF_PLACE += FOURIER
 
 
 def in_place_forms(case):

@@ -95,12 +95,14 @@ cdef int emulated_loop(
     return 0
 
 
+# Through this type, Cython neither reports nor clears the exception.
+ctypedef int (*UncheckedLoop)(char **, const long *, const long *, void *) noexcept nogil
+
+
 cdef void run_emulated_loop(
     char **operands, const long *sizes, const long *steps, void *data
 ) noexcept nogil:
-    (<int (*)(char **, const long *, const long *, void *) noexcept nogil><void *>emulated_loop)(
-        operands, sizes, steps, data
-    )
+    (<UncheckedLoop><void *>emulated_loop)(operands, sizes, steps, data)
 
 
 cdef int find_kernels() except -1:
@@ -282,7 +284,7 @@ def declare_transforms(str name, int domain, bint inverse, str result, str note=
 
     along_one.__doc__ = f"Return {result}, of `n` points along `dim`.{note}"
     along_two.__doc__ = f"Return `{name}n` over the last two dimensions, or over `dim`."
-    along_any.__doc__ = f"Return {result}, of size `s` over `dim`, which is all by default."
+    along_any.__doc__ = f"Return {result}, of size `s` over `dim` or all dimensions."
     for suffix, function in ("", along_one), ("2", along_two), ("n", along_any):
         declared = operation(function, module="pyth.fft", name=name + suffix, composite=True)
         globals()[name + suffix] = declared
