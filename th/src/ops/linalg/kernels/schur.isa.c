@@ -95,7 +95,7 @@ TH_INLINE void choose_shifts(const th_schur *p, long low, long high, long sweeps
     double size = fabs(a) + fabs(b) + fabs(c) + fabs(d), unit = 1 / size, half_gap = (a - d) / 2;
     double square = (half_gap * unit) * (half_gap * unit) + (b * unit) * (c * unit);
     double root = sqrt(fabs(square)) * size;
-    *re = (a + d) / 2 - (square > 0 ? copysign(root, half_gap) : 0);
+    *re = (a + d) / 2 - (square <= 0 ? 0 : half_gap > 0 ? root : -root);
     *im = square > 0 ? 0 : root;
 }
 
@@ -118,13 +118,16 @@ TH_INLINE void reflect_short(double *x, long pitch, long step, long count, int o
 }
 
 /* One step of the bulge down the active block. `v` is the column to clear. */
-TH_INLINE void chase(const th_schur *p, long low, long high, long k, int order, double *v)
+TH_INLINE void chase(const th_schur *p, long low, long start, long high, long k, int order,
+                     double *v)
 {
-    for (int i = 0; i < order && k > low; i++)
+    for (int i = 0; i < order && k > start; i++)
         v[i] = A(k + i, k - 1);
     double tau = make_reflector(v, order);
-    for (int i = 0; i < order && k > low; i++)
+    for (int i = 0; i < order && k > start; i++)
         A(k + i, k - 1) = i ? 0 : v[0];
+    if (k == start && k > low)
+        A(k, k - 1) *= 1 - tau;
     long top = p->z ? 0 : low, end = p->z ? p->n : high + 1;
     reflect_short(&A(k, k), 1, p->ld, end - k, order, v, tau);
     reflect_short(&A(top, k), p->ld, 1, th_min(k + 3, high) + 1 - top, order, v, tau);
@@ -132,18 +135,32 @@ TH_INLINE void chase(const th_schur *p, long low, long high, long k, int order, 
         reflect_short(&Z(0, k), p->ld, 1, p->n, order, v, tau);
 }
 
+/* The first column of the shifted product of the block that starts at row k. Returns whether the
+ * sweep may start there, since the bulge would leave only negligible elements to its left. */
+TH_INLINE bool find_bulge(const th_schur *p, long low, long k, double re, double im, double *v)
+{
+    double first = A(k, k) - re, unit = 1 / (fabs(first) + im + fabs(A(k + 1, k)));
+    double below = A(k + 1, k) * unit;
+    v[0] = below * A(k, k + 1) + first * (first * unit) + im * (im * unit);
+    v[1] = below * (first + (A(k + 1, k + 1) - re));
+    v[2] = below * A(k + 2, k + 1);
+    if (k == low)
+        return true;
+    double diagonal = fabs(A(k - 1, k - 1)) + fabs(A(k, k)) + fabs(A(k + 1, k + 1));
+    return fabs(A(k, k - 1)) * (fabs(v[1]) + fabs(v[2])) < p->epsilon * fabs(v[0]) * diagonal;
+}
+
 /* Francis's implicit double shift. */
 static void sweep(const th_schur *p, long low, long high, long sweeps)
 {
-    double re, im;
+    double re, im, v[3];
+    long start = high - 2;
     choose_shifts(p, low, high, sweeps, &re, &im);
-    double first = A(low, low) - re, unit = 1 / (fabs(first) + im + fabs(A(low + 1, low)));
-    double below = A(low + 1, low) * unit;
-    double v[] = {below * A(low, low + 1) + first * (first * unit) + im * (im * unit),
-                  below * (first + (A(low + 1, low + 1) - re)), below * A(low + 2, low + 1)};
-    for (long k = low; k < high - 1; k++)
-        chase(p, low, high, k, 3, v);
-    chase(p, low, high, high - 1, 2, v);
+    while (!find_bulge(p, low, start, re, im, v))
+        start--;
+    for (long k = start; k < high - 1; k++)
+        chase(p, low, start, high, k, 3, v);
+    chase(p, low, start, high, high - 1, 2, v);
 }
 
 bool TH_OWN(th_schur_form)(const th_schur *problem)
