@@ -10,6 +10,8 @@ declare_lazily("pyth._ops.linalg.lu", functions="lu_unpack")
 declare_lazily("pyth._ops.linalg.symmetric", "cholesky_inverse cholesky_solve")
 declare_lazily(
     "pyth._ops.linalg.older_names",
-    "cholesky det inverse logdet lu lu_solve matrix_exp matrix_power orgqr pinverse qr slogdet svd "
+    "cholesky det inverse logdet lu_solve matrix_exp matrix_power orgqr pinverse qr slogdet svd "
     "triangular_solve",
+    functions="lu",
+    methods="lu",
 )

@@ -8,7 +8,7 @@ from pyth._core.arguments import (
     as_bool,
     require_tensor,
 )
-from pyth._core.declare import operation
+from pyth._core.declare import method, operation
 from pyth._core.forms import write_out, write_outs
 
 TYPE_CHECKING = False
@@ -105,13 +105,19 @@ def svd(
     return write_outs(return_types.svd((u, values, v)), out)
 
 
-@operation(method=True, composite=True)
+@operation(composite=True)
 def lu(
     A: Tensor, pivot: bool = True, get_infos: bool = False, out: Sequence[Tensor] | None = None
 ) -> tuple[Tensor, ...]:
     """The same as `linalg.lu_factor_ex`, but with `info` only if `get_infos` is true."""
     results = linalg.lu_factor_ex(A, pivot=pivot)
     return write_outs(results if get_infos else results[:2], out)
+
+
+@method(name="lu", composite=True)
+def lu_method(self: Tensor, pivot: bool = True, get_infos: bool = False) -> tuple[Tensor, ...]:
+    """The same as `pyth.lu`."""
+    return tuple(lu(self, pivot, get_infos))
 
 
 @operation(method=True, composite=True)

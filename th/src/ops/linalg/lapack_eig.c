@@ -7,7 +7,7 @@
 typedef th_lapack_matrix matrix;
 
 /* Up to this size, geev's blocking gains less than its many small calls cost. */
-enum { MAX_UNBLOCKED_SIDE = 150 };
+enum { MAX_UNBLOCKED_SIDE = 140 };
 
 static const int ONE = 1;
 
