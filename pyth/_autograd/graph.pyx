@@ -7,9 +7,11 @@ but those through the context of a user's `Function`. Those are left to the garb
 cimport cython
 from cpython.weakref cimport PyWeakref_NewRef
 
-from pyth._core.engine cimport th_is_complex, th_view
+from pyth._core.dispatch cimport grad_enabled
+from pyth._core.engine cimport th_is_complex, th_tensor_assign, th_view
+from pyth._core.runtime cimport check
 from pyth._core.shapes cimport sizes_of, strides_of
-from pyth._core.tensor cimport device_of, is_tracked, read, views_base
+from pyth._core.tensor cimport device_of, is_tracked, read, views_base, wrap
 from pyth._core.version_counter cimport Watcher, unwatch, watch
 
 
@@ -193,6 +195,8 @@ cdef class ViewBackward(BackwardFunction):
 
 cdef int rebase_view(Tensor view) except -1:
     """Derive a view's history again if its base's has changed."""
+    while views_base(view.base):  # as it does after `as_strided_`
+        view.base = view.base.base
     cdef Node source = node_of(view.base)
     if view.needs_grad and autograd_meta_of(view).base_node is source:
         return 0
@@ -312,3 +316,37 @@ cdef int rewrite_history(Tensor target, Node node) except -1:
         return set_node(target, node)
     backward_fn = ViewBackward("copy_slices", target)
     return set_node(base, new_node(backward_fn, (node_of(base), node), base))
+
+
+def become_view(Tensor tensor not None, Tensor view not None, bint keeps_elements, str op):
+    """Give a tensor that requires gradients the geometry and history of a new view of itself."""
+    from pyth._autograd.views import through_view
+
+    cdef th_view geometry
+    if grad_enabled():
+        check_writable(tensor, op)
+    before, after = geometry_of(tensor), geometry_of(view)
+    if before == after:
+        return
+    cdef AutogradMeta meta = autograd_meta_of(tensor)
+    grad = None if meta.grad is None else through_view(meta.grad, after, before)
+    cdef Node old = node_of(tensor), new = None
+    if old.inputs:
+        # Even under no_grad, since the old node's gradient has the old shape.
+        if view.needs_grad:
+            new = node_of(view)
+        else:
+            view.base = tensor
+            new = new_node(ViewBackward("as_strided", view), (old,), view)
+        if not (keeps_elements or views_base(tensor)):
+            # Its views may hold elements that it gives up, so they need a base that keeps those.
+            read(tensor, &geometry)
+            tensor.base = wrap(&geometry, op)
+            set_node(tensor.base, old)
+    read(view, &geometry)
+    check(th_tensor_assign(tensor.ref.tensor, &geometry), op)
+    meta.grad = grad
+    if new is None:
+        renew_leaf(tensor, old)
+    else:
+        set_node(tensor, new)

@@ -1,4 +1,8 @@
-"""Basic indexing: ints, slices, `...` and None, which only ever make views."""
+"""Basic indexing: ints, slices, `...` and None, which make views.
+
+No view has a negative stride, so a slice with a negative step is not plain, and is left to advanced
+indexing. `apply_key` gives it the same elements in ascending order.
+"""
 
 from cpython.long cimport PyLong_AsLongAndOverflow
 from cpython.number cimport PyIndex_Check, PyNumber_Index
@@ -6,6 +10,7 @@ from cpython.object cimport PyObject
 
 from pyth._core cimport engine as th
 from pyth._core.runtime cimport check, check_recursion, number_text
+from pyth._core.shapes cimport small_int
 
 
 cdef extern from "Python.h":
@@ -22,13 +27,21 @@ cdef inline bint is_plain_bound(PyObject *bound) noexcept:
     return <object>bound is None or type(<object>bound) is int
 
 
+cdef inline bint is_forward(step) noexcept:
+    cdef long number
+    cdef int too_long
+    if small_int(step, &number):
+        return number >= 0
+    return type(step) is int and (PyLong_AsLongAndOverflow(step, &too_long) >= 0 or too_long > 0)
+
+
 cdef inline bint is_plain(item) noexcept:
     cdef PySliceObject *bounds = <PySliceObject *><PyObject *>item
     if type(item) is slice:
         return (
             is_plain_bound(bounds.start)
             and is_plain_bound(bounds.stop)
-            and is_plain_bound(bounds.step)
+            and (<object>bounds.step is None or is_forward(<object>bounds.step))
         )
     return type(item) is int or item is None or item is Ellipsis
 
@@ -63,6 +76,9 @@ cdef object basic_key(key):
     if is_plain_key(key):
         return key
     plain = tuple([plain_item(item) for item in key]) if isinstance(key, tuple) else plain_item(key)
+    for item in plain if type(plain) is tuple else (plain,):
+        if type(item) is slice and not is_plain(item):
+            raise ValueError(f"index: a slice's step must be positive, got {item.step}")
     if not is_plain_key(plain):
         raise IndexError(f"index: expected ints, slices, ... or None, got {key!r:.80}")
     return plain
@@ -89,9 +105,9 @@ cdef inline int apply_int(th_view *view, int dim, item, int shown_dim) except -1
 cdef inline int apply_slice(th_view *view, int dim, item) except -1:
     cdef Py_ssize_t start, stop, step
     PySlice_Unpack(item, &start, &stop, &step)
-    if step < 0:
-        raise ValueError(f"index: a slice's step must be positive, got {item.step}")
     cdef Py_ssize_t length = PySlice_AdjustIndices(view.dim[dim].size, &start, &stop, step)
+    if step < 0:
+        start, step = start + (length - 1) * step if length else 0, -step
     return check(th.th_view_slice(view, dim, start, length, step), "index")
 
 

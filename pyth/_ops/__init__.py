@@ -1,3 +1,14 @@
 """The operations, a folder for each family. Families call each other only through `pyth`."""
 
-from pyth._ops import copy, creation, fft, indexing, linalg, pointwise, random, reduction, shape, sorting
+from pyth._ops import (
+    copy,
+    creation,
+    fft,
+    indexing,
+    linalg,
+    pointwise,
+    random,
+    reduction,
+    shape,
+    sorting,
+)

@@ -130,6 +130,7 @@ SHAPING = [
     *cases("m.cat([a, b]); m.concat((a, b, a), 1); m.cat([a, mask, b], axis=-1)", M, M),
     *cases("m.stack([a, b]); m.stack([a, b], -1); m.stack(tensors=[b, a], dim=1)", M, M),
     *cases("m.cat([a, b], 1)", M, (0,)),
+    *cases("a.tensor_split(3, 2); a.tensor_split([3, 1], -1); a.tensor_split([1], dim=1)[1]", CUBE),
 ]
 
 INDEXING = [
@@ -157,7 +158,15 @@ INDEXING = [
         (3,),
     ),
     *cases("a.clone().copy_(b); a.clone().zero_() + b; a.clone().fill_(2) + b", M, (3,)),
+    *cases("a.take_along_dim(ix([2, -1]), 1); a[:1].take_along_dim(ix([0], [-1]), 1)", M),
+    *cases("a.diag_embed(); a.diag_embed(-1, 2, 0); a.clone().fill_diagonal_(2)", M),
 ]
+for how in ("'prod'", "'mean'", "'amax'", "'amin', include_self=False"):
+    INDEXING += cases(
+        f"a.scatter_reduce(1, ix([0, 0], [2, 0]), b, {how}); a.index_reduce(1, ix(2, 2), b, {how})",
+        M,
+        (2, 2),
+    )
 
 PRODUCTS = [
     *cases("a.dot(b); a.outer(b); a.cross(b, 0); a @ b", (3,), (3,)),

@@ -5,16 +5,18 @@ from libc.string cimport memcmp, memset
 
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport as_dtype, default_dtype, dtype as DType
-from pyth._core.elements cimport dtype_of_number, plain_number, store_element
+from pyth._core.elements cimport dtype_of_number, plain_scalar, store_element
 from pyth._core.engine cimport th_view
 from pyth._core.fast_paths cimport (
     PyObject_Vectorcall, PyVectorcall_NARGS, fast_path, read_plain_sizes
 )
 from pyth._core.shapes cimport as_int_tuple, read_strides
-from pyth._core.tensor cimport Tensor, allocate, read
+from pyth._core.tensor cimport Tensor, allocate, device_of, is_tensor, read
 from pyth._core.tensor_options cimport TensorOptions, parse_options
 from pyth._core.writing cimport fill_view
 
+import pyth
+from pyth._core.declare import method
 from pyth._core.tensor_options import factory
 
 cdef long FAST_PATH_MAX_NUMEL = 1 << 14
@@ -78,8 +80,6 @@ cdef inline bint describe_small(
     th_view *view, PyObject **arguments, Py_ssize_t positional, PyObject *keywords, str op
 ) except -1:
     """Describe a small result that has no keyword but dtype."""
-    cdef long count = 1
-    cdef int d
     if keywords == NULL:
         th.th_view_init(view, default_dtype(), NULL)
     elif len(<tuple>keywords) != 1 or (<tuple>keywords)[0] != "dtype":
@@ -88,7 +88,13 @@ cdef inline bint describe_small(
         th.th_view_init(view, as_dtype(<object>arguments[positional], op), NULL)
     else:
         return False
-    if not read_plain_sizes(view, arguments, positional):
+    return read_small_shape(view, arguments, positional)
+
+
+cdef inline bint read_small_shape(th_view *view, PyObject **sizes, Py_ssize_t given) noexcept:
+    cdef long count = 1
+    cdef int d
+    if not read_plain_sizes(view, sizes, given):
         return False
     for d in reversed(range(view.rank)):
         view.dim[d].stride = count
@@ -126,11 +132,41 @@ cdef object ones_fast_path(function, PyObject **arguments, size_t nargsf, PyObje
     return create_small(function, arguments, nargsf, keywords, ONES, "ones")
 
 
+@method(composite=True, fast_path=fast_path(new_fast_path))
+def new(
+    Tensor self not None,
+    *source: Any,
+    size: Sequence[int] | None = None,
+    device: DeviceLike | None = None,
+) -> Tensor:
+    """Call the constructor of this tensor's dtype, by default on its device; see `Tensor`."""
+    cdef th_view view
+    read(self, &view)
+    if len(source) == 1 and isinstance(source[0], Tensor) and source[0].dtype is not self.dtype:
+        raise TypeError(f"new: expected a tensor of {self.dtype}, got {source[0].dtype}")
+    typed_class = getattr(pyth, f"{self.dtype._legacy_name}Tensor")
+    if size is None and device is None and device_of(self) == NULL:
+        return typed_class(*source)
+    return typed_class(*source, size=size, device=self.device if device is None else device)
+
+
+cdef object new_fast_path(function, PyObject **arguments, size_t nargsf, PyObject *keywords):
+    cdef th_view view
+    cdef Py_ssize_t count = PyVectorcall_NARGS(nargsf)
+    # One tuple is data here, not a shape.
+    if keywords == NULL and count > 1 and type(<object>arguments[1]) is int:
+        if is_tensor(arguments[0]):
+            read(<Tensor>arguments[0], &view)
+            if th.th_view_device(&view) == NULL and read_small_shape(&view, arguments + 1, count - 1):
+                return allocate(&view, "new")
+    return PyObject_Vectorcall(function, arguments, nargsf, keywords)
+
+
 @factory("out", "names")
 def full(size: Sequence[int], fill_value: Number, **options: Any) -> Tensor:
     """Return a tensor filled with `fill_value`, from which the dtype is inferred by default."""
     number = fill_value.item() if hasattr(fill_value, "item") else fill_value
-    dtype = dtype_of_number(number if type(number) is bool else plain_number(number, "full"))
+    dtype = dtype_of_number(number if type(number) is bool else plain_scalar(number, "full"))
     return full_of_shape("full", options, (as_int_tuple(size, "full", "size"),), fill_value, dtype)
 
 

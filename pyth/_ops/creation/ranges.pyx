@@ -1,11 +1,12 @@
 """`arange`, `linspace`, `logspace`, `tril_indices` and `triu_indices`."""
 
+from libc.limits cimport ULONG_MAX
 from libc.math cimport ceil, floor, isfinite
 
 from pyth._core cimport engine as th
 from pyth._core.arguments cimport fill_from_right, require_numeric
 from pyth._core.dtypes cimport default_dtype, dtype_object
-from pyth._core.elements cimport plain_number, store_element
+from pyth._core.elements cimport plain_number, plain_scalar, store_element
 from pyth._core.runtime cimport check, number_text, run
 from pyth._core.shapes cimport as_count, as_long
 from pyth._core.tensor cimport allocate, device_of, read
@@ -71,7 +72,7 @@ cdef Tensor create_range(TensorOptions opts, start, end, step, bint inclusive):
     cdef th_dtype dtype = numeric_dtype(opts, fallback)
     if th.th_is_integer(dtype) and all([number % 1 == 0 for number in (start, end, step)]):
         start, end, step, integral = int(start), int(end), int(step), True
-    if integral:
+    if integral and not th.th_exceeds_int64(dtype):
         start, end, step = [as_long(number, op, "a bound or step") for number in (start, end, step)]
     if not (isfinite(start) and isfinite(end)) or step != step or step == 0:
         raise ValueError(f"{op}: expected finite bounds and a step, got {start} to {end} by {step}")
@@ -94,7 +95,8 @@ cdef Tensor create_range(TensorOptions opts, start, end, step, bint inclusive):
     # Doubles convert to floats faster, and are exact up to 2**52.
     if integral and (th.th_is_integer(dtype) or max(abs(start), abs(end)) > 2**52):
         sequence.formula = TH_ARANGE_INTEGERS
-        sequence.integer_start, sequence.integer_step = start, step
+        sequence.integer_start = <unsigned long>(start & ULONG_MAX)
+        sequence.integer_step = <unsigned long>(step & ULONG_MAX)
     return generate(opts, dtype, sequence)
 
 
@@ -124,14 +126,20 @@ def range(start: Number, end: Number, step: Number = 1, **options: Any) -> Tenso
     return create_range(parse_options("range", options), start, end, step, True)
 
 
-cdef tuple read_endpoints(th_dtype dtype, start, end, str op):
-    """As in PyTorch, an integer dtype truncates them."""
-    start, end = plain_number(start, op), plain_number(end, op)
+cdef tuple read_endpoints(TensorOptions opts, start, end):
+    """The dtype and both ends. As in PyTorch, an integer dtype truncates them."""
+    op = opts.op
+    start, end = plain_scalar(start, op), plain_scalar(end, op)
+    cdef bint is_complex = type(start) is complex or type(end) is complex
+    cdef th_dtype dtype = default_dtype()
+    dtype = numeric_dtype(opts, th.th_to_complex(dtype) if is_complex else dtype)
+    if is_complex and not th.th_is_complex(dtype):
+        raise TypeError(f"{op}: {start} to {end} needs a complex dtype, got {dtype_object(dtype)}")
     if not th.th_is_integer(dtype):
-        return start, end
+        return dtype, start, end
     if not (isfinite(start) and isfinite(end)):
         raise OverflowError(f"{op}: an integer dtype needs finite bounds, got {start} and {end}")
-    return int(start), int(end)
+    return dtype, int(start), int(end)
 
 
 @factory("out")
@@ -141,12 +149,15 @@ def linspace(start: Number, end: Number, steps: int, **options: Any) -> Tensor:
     An integer dtype truncates the bounds, and then each element.
     """
     opts = parse_options("linspace", options)
-    cdef th_dtype dtype = numeric_dtype(opts, default_dtype())
+    cdef th_dtype dtype
     cdef object count = as_count(steps, "linspace", "steps")
-    first, last = read_endpoints(dtype, start, end, "linspace")
+    dtype, first, last = read_endpoints(opts, start, end)
     check_fits(dtype, first, "linspace")
     check_fits(dtype, last, "linspace")
-    result = generate(opts, dtype, sequence_of(TH_LINSPACE, count, first, last, 0))
+    result = generate(opts, dtype, sequence_of(TH_LINSPACE, count, first.real, last.real, 0))
+    if th.th_is_complex(dtype) and (first.imag or last.imag):
+        parts = result.detach().imag
+        parts.copy(linspace(first.imag, last.imag, count, dtype=parts.dtype))
     if th.th_is_integer(dtype) and max(abs(first), abs(last)) > 2**53:
         # A double cannot hold every int64.
         intervals = max(count - 1, 1)
@@ -164,10 +175,15 @@ def logspace(start: Number, end: Number, steps: int, base: float = 10.0, **optio
     """
     op = "logspace"
     opts = parse_options(op, options)
-    cdef th_dtype dtype = numeric_dtype(opts, default_dtype())
-    first, last = read_endpoints(dtype, start, end, op)
+    cdef th_dtype dtype
+    dtype, first, last = read_endpoints(opts, start, end)
     count, base = as_count(steps, op, "steps"), plain_number(base, op)
-    return generate(opts, dtype, sequence_of(TH_LOGSPACE, count, first, last, base))
+    if not th.th_is_complex(dtype) or not (first.imag or last.imag or base < 0):
+        return generate(opts, dtype, sequence_of(TH_LOGSPACE, count, first.real, last.real, base))
+    powers = base ** linspace(first, last, count, dtype=pyth.complex128)
+    result = generate(opts, dtype, sequence_of(TH_ARANGE, count, 0, 0, 0))
+    result.detach().copy(powers)
+    return result
 
 
 cdef object tril_count(rows, columns, offset):

@@ -33,6 +33,8 @@ cdef extern from "ops/index/advanced.h" nogil:
         TH_UPDATE_REPLACE
         TH_UPDATE_ADD
         TH_UPDATE_MULTIPLY
+        TH_UPDATE_MAXIMUM
+        TH_UPDATE_MINIMUM
 
     ctypedef struct th_update:
         th_update_kind operation

@@ -1,4 +1,4 @@
-"""Advanced indexing: lists, arrays, index tensors or masks in `t[...]`, and `index_put`."""
+"""Advanced indexing: lists, arrays, tensors or negative steps in `t[...]`, and `index_put`."""
 
 from cpython.buffer cimport PyObject_CheckBuffer
 from cpython.exc cimport PyErr_WarnEx
@@ -7,11 +7,11 @@ from cpython.sequence cimport PySequence_Check
 from pyth._core cimport engine as th
 from pyth._core.arguments cimport is_integral
 from pyth._core.basic_indexing cimport apply_key, is_plain_key, plain_item
-from pyth._core.elements cimport is_array, only_element, plain_number, store_element
+from pyth._core.elements cimport check_cast, is_array, only_element, plain_scalar, store_element
 from pyth._core.operands cimport converted
 from pyth._core.runtime cimport check, run
 from pyth._core.tensor cimport (
-    Tensor, allocate, assign, read, read_item, set_indexers, wrap, write_item
+    Tensor, allocate, allocate_on, assign, device_of, read, read_item, set_indexers, wrap, write_item
 )
 from pyth._interop.buffers cimport is_ndarray, read_buffer
 from pyth._interop.foreign_arrays cimport (
@@ -87,6 +87,8 @@ cdef object read_key_item(item):
     cdef th_view view
     if is_plain_key(item) and type(item) is not tuple:
         return item
+    if type(item) is slice:
+        return plain_item(item)
     if not isinstance(item, Tensor):
         item = unwrap_to_read(item, "index")
         if not isinstance(item, Tensor):
@@ -146,6 +148,74 @@ cdef tuple basic_part(tuple items):
     return tuple(basic)
 
 
+cdef inline bint is_reversed(item) except -1:
+    return type(item) is slice and item.step is not None and item.step < 0
+
+
+cdef inline bint has_tensors(tuple items) noexcept:
+    for item in items:
+        if isinstance(item, Tensor):
+            return True
+    return False
+
+
+cdef list reversed_dims(Tensor tensor, tuple items):
+    """The result's dimensions that have a negative step, counted from its end, or None."""
+    cdef th_view view
+    cdef int kept = 0, first = -1, previous = 0, inserted = 0, dim
+    for item in items:
+        if is_reversed(item):
+            break
+    else:
+        return None
+    read(tensor, &view)
+    cdef int unnamed = view.rank
+    for item in items:
+        unnamed -= dims_consumed(item)
+    unnamed = max(unnamed, 0)
+    cdef list found = []
+    for item in items:
+        if isinstance(item, Tensor):
+            read(item, &view)
+            inserted = max(inserted, 1 if is_mask(item) else view.rank)
+            # The dimensions of the indices go first, unless those are adjacent.
+            first, previous = kept if first < 0 else first if kept == previous else 0, kept
+        elif item is Ellipsis:
+            kept, unnamed = kept + unnamed, 0
+        elif type(item) is not int:
+            if is_reversed(item):
+                found.append(kept)
+            kept += 1
+    return [dim - kept - unnamed - (inserted if dim < first else 0) for dim in found]
+
+
+cdef int copy_reversed(const th_view *dst, const th_view *src, list dims) except -1:
+    cdef th_plan plan
+    cdef bint flipped[th.TH_MAX_RANK]
+    cdef int d
+    for d in range(dst.rank):
+        flipped[d] = d - dst.rank in dims
+    return run(th.th_plan_flip(&plan, dst, src, flipped), &plan, "index")
+
+
+cdef bint try_assign_reversed(Tensor tensor, tuple items, Tensor value, list dims) except -1:
+    """Without a temporary, for a basic key and a source that is like the destination."""
+    cdef th_view dst, src
+    if has_tensors(items) or value.ref.dtype != tensor.ref.dtype:
+        return False
+    read(tensor, &dst)
+    read(value, &src)
+    apply_key(&dst, items)
+    check(th.th_view_check_bounds(&dst), "index")
+    check(th.th_view_check_bounds(&src), "index")
+    if device_of(value) != device_of(tensor) or not th.th_view_same_shape(&dst, &src):
+        return False
+    if th.th_views_may_overlap(&dst, &src):
+        return False
+    copy_reversed(&dst, &src, dims)
+    return True
+
+
 cdef inline th_index make_index(Tensor index, int dim, int shown_dim) noexcept:
     cdef th_index_kind kind = TH_MASK if is_mask(index) else TH_DIM_INDICES
     return th_index(kind, TH_WRAP_NEGATIVE, NULL, index.ref, dim, shown_dim)
@@ -189,10 +259,18 @@ def read_advanced(Tensor tensor not None, key):
             return result
 
     cdef tuple items = read_key(key)
-    if is_plain_key(items):
+    cdef list flipped = reversed_dims(tensor, items)
+    if not has_tensors(items):
         read(tensor, &view)
         apply_key(&view, items)
-        return wrap(&view, "index")
+        if flipped is None:
+            return wrap(&view, "index")
+        check(th.th_view_check_bounds(&view), "index")
+        th.th_view_copy(&dst, &view)
+        check(th.th_view_pack_in_order(&dst), "index")
+        result = allocate_on(&dst, device_of(tensor), "index")
+        copy_reversed(&dst, &view, flipped)
+        return result
 
     basic = basic_part(items)
     read(tensor, &view)
@@ -205,7 +283,7 @@ def read_advanced(Tensor tensor not None, key):
         check(selection.bounds_status, "index")
     finally:
         th_selection_free(&selection)
-    return result
+    return result if flipped is None else result.flip(flipped)
 
 
 cdef int put(th_selection *selection, th_view *src, bint accumulate, str op) except -1:
@@ -229,11 +307,18 @@ def write_advanced(Tensor tensor not None, key, value, bint accumulate=False):
     cdef th.th_element element
     cdef th_storage number = th_storage_wrap(&element, 1)
     cdef tuple items = read_key(key)
-    if is_plain_key(items):
+    cdef list flipped = reversed_dims(tensor, items) if isinstance(value, Tensor) else None
+    if flipped is not None:
+        if try_assign_reversed(tensor, items, value, flipped):
+            return
+        value = value.flip([dim for dim in flipped if dim >= -value.ndim])
+    if not has_tensors(items):
         assign(tensor, items, value, "index")
         return
 
-    if not isinstance(value, Tensor):
+    if isinstance(value, Tensor):
+        check_cast((<Tensor>value).ref.dtype, tensor.ref.dtype)
+    else:
         th.th_view_init(&src, tensor.ref.dtype, &number)
         store_element(src.dtype, &element, value, "index")
     basic = basic_part(items)
@@ -258,7 +343,7 @@ cdef object fill_value(value, str op):
         refuse_requires_grad(value, op)
     elif value.ndim != 0:
         raise ValueError(f"{op}: value must be a number or 0-dim, got shape {tuple(value.shape)}")
-    return plain_number(value, op)
+    return plain_scalar(value, op)
 
 
 cdef object as_index_tensor(item, str op):

@@ -1,11 +1,16 @@
-"""`argwhere` and `repeat_interleave`, composed of other operations."""
+"""`argwhere`, `put`, `repeat_interleave` and so on, composed of other operations."""
 
 from __future__ import annotations
 
 import pyth
 from pyth import Tensor
-from pyth._core.arguments import as_int, dim_or_axis, normalize_dim, require_tensor
-from pyth._core.declare import operation
+from pyth._core.arguments import as_bool, as_int, dim_or_axis, normalize_dim, require_tensor
+from pyth._core.declare import method, operation
+from pyth._core.forms import write_out
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pyth import Shape
 
 
 @operation(method=True, composite=True)
@@ -13,6 +18,75 @@ def argwhere(input: Tensor) -> Tensor:
     """The same as `nonzero`."""
     indices: Tensor = pyth.nonzero(input)
     return indices
+
+
+@operation(method=True, composite=True)
+def nonzero_static(
+    input: Tensor, *, size: int, fill_value: int = -1, out: Tensor | None = None
+) -> Tensor:
+    """`nonzero` with exactly `size` rows: the first ones, and then rows of `fill_value`."""
+    op = "nonzero_static"
+    if as_int(size, op, "size") < 0:
+        raise ValueError(f"size cannot be negative, got {size}")
+    if isinstance(out, Tensor) and out.dtype is not pyth.int64:
+        raise TypeError(f"out must be pyth.int64, got {out.dtype}")
+    found = pyth.nonzero(input)[:size]
+    result = pyth.full((size, input.ndim), as_int(fill_value, op, "fill_value"))
+    result[: len(found)] = found
+    return write_out(result, out)
+
+
+def _require_integers(index: Tensor, name: str) -> Tensor:
+    dtype = require_tensor(index, "index", name).dtype
+    if dtype.is_floating_point or dtype.is_complex or dtype is pyth.bool:
+        raise TypeError(f"{name} must hold integers, got {dtype}")
+    return index
+
+
+@operation(composite=True)
+def unravel_index(indices: Tensor, shape: Shape) -> tuple[Tensor, ...]:
+    """Return the coordinates of flat indices into `shape`: an int64 tensor for each dimension.
+
+    A negative index counts from the end.
+    """
+    given = shape if isinstance(shape, (tuple, list)) else [shape]
+    sizes = pyth.Size(as_int(size, "unravel_index", "each size") for size in given)
+    if min(sizes, default=0) < 0:
+        raise ValueError(f"sizes cannot be negative, got {tuple(sizes)}")
+    if _require_integers(indices, "indices").numel():
+        for index in int(indices.min()), int(indices.max()):
+            if not -sizes.numel() <= index < min(sizes.numel(), 2**63):
+                raise IndexError(f"index {index} is out of bounds for shape {tuple(sizes)}")
+    rest, coordinates = indices.long(), []
+    for size in reversed(sizes):
+        coordinates.append(rest % max(size, 1))
+        rest = rest // max(size, 1)
+    return tuple(reversed(coordinates))
+
+
+@operation(method=True, composite=True)
+def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
+    """Out-of-place version of `Tensor.put_`."""
+    copy = require_tensor(input, "put", "input").clone(memory_format=pyth.contiguous_format)
+    return put_(copy, index, source, accumulate)
+
+
+@method(composite=True)
+def put_(self: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
+    """Write the elements of `source` where `take(index)` reads, or with `accumulate` add them."""
+    op = "put_"
+    flat = _require_integers(index, "index").flatten()
+    values, adds = (
+        require_tensor(source, op, "source").flatten(),
+        as_bool(accumulate, op, "accumulate"),
+    )
+    if len(flat) != len(values):
+        raise IndexError(f"got {len(flat)} indices, but {len(values)} elements in source")
+    if require_tensor(self, op, "self").is_contiguous():
+        self.view(-1).index_put_([flat.long() if flat.itemsize == 1 else flat], values, adds)
+    else:
+        self.index_put_(unravel_index(flat, self.shape), values, adds)
+    return self
 
 
 @operation(method=True, composite=True)

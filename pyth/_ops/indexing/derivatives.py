@@ -26,7 +26,9 @@ def index_backward(input: Tensor, shape: Shape, key: Any) -> Tensor:
 
 def getitem_backward(grad: Tensor, shape: Shape, key: Any) -> Any:
     if all(map(is_basic_index, key if isinstance(key, tuple) else [key])):
-        return placed(grad, shape, lambda base: base[key])
+        base = zeros(shape, grad)
+        base[key] = grad
+        return base
     return index_backward(grad, shape, key)
 
 
@@ -43,6 +45,22 @@ def is_mask(part: Any) -> bool:
 def take_backward(grad: Tensor, shape: Shape, index: Tensor) -> Tensor:
     base = zeros((math.prod(shape),), grad)
     return base.index_put_([index.flatten().long()], grad.flatten(), True).view(shape)
+
+
+def take_along_dim_backward(grad: Tensor, shape: Shape, indices: Tensor, dim: int | None) -> Any:
+    if dim is None or not shape:
+        return take_backward(grad, shape, indices)
+    dim %= len(shape)
+    if all(d == dim or size == grad.size(d) for d, size in enumerate(shape)):
+        wrapped = (indices.long() % max(shape[dim], 1)).expand(grad.shape)
+        return gather_backward(grad, shape, dim, wrapped)
+    # Scattering into the broadcast shape could take far more memory.
+    key = [along(pyth.arange(size), d, len(shape)) for d, size in enumerate(shape)]
+    return index_backward(grad, shape, (*key[:dim], indices.long(), *key[dim + 1 :]))
+
+
+def along(vector: Tensor, dim: int, rank: int) -> Tensor:
+    return vector.reshape([vector.numel() if d == dim else 1 for d in range(rank)])
 
 
 def index_select_backward(grad: Tensor, shape: Shape, dim: int, index: Tensor) -> Tensor:
@@ -114,14 +132,128 @@ def scatter_backward_src(
             grad.shape,
             lambda base, src: base.scatter_(dim, index, src).gather(dim, index),
         )
-    if not src_shape or gathered.shape == src_shape:
-        return gathered
-    corner = tuple(map(slice, gathered.shape or (1,)))
-    return placed(gathered, src_shape, lambda base: base[corner])
+    return in_corner(gathered, src_shape)
+
+
+def corner_of(tensor: Tensor, shape: Shape) -> Tensor:
+    return tensor[tuple(map(slice, shape or (1,)))]
+
+
+def in_corner(part: Tensor, shape: Shape) -> Tensor:
+    if not shape or part.shape == shape:
+        return part
+    return placed(part, shape, lambda base: corner_of(base, part.shape))
 
 
 def scatter_add_backward_src(grad: Tensor, dim: int, index: Tensor, src_shape: Shape) -> Tensor:
     return scatter_backward_src(grad, dim, index, src_shape, "add")
+
+
+class ScatterReduction:
+    """The gradients of `scatter_reduce`, whose operands here have at least one dimension."""
+
+    def __init__(
+        self, input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, include_self: bool
+    ) -> None:
+        self.input, self.index = pyth.atleast_1d(input, index)
+        self.src = corner_of(pyth.atleast_1d(src), self.index.shape)
+        self.dim, self.reduce, self.include_self = dim, reduce, include_self
+
+    def own(self, values: Tensor, identity: int) -> Tensor:
+        """With `identity` for the elements of the input that took no part."""
+        return values if self.include_self else values.scatter(self.dim, self.index, identity)
+
+    def total(self, own: Tensor, terms: Tensor) -> Tensor:
+        return self.own(own, 0).scatter_add(self.dim, self.index, terms)
+
+    def gathered(self, values: Tensor) -> Tensor:
+        return values.gather(self.dim, self.index)
+
+    def shares(self, grad: Tensor, result: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Which elements of the input and the source count, and what each that does receives."""
+        pairs = (self.input, result), (self.src, self.gathered(result))
+        if self.reduce == "mean":
+            own, terms = (pyth.ones_like(values, dtype=pyth.bool) for values, _ in pairs)
+        else:
+            own, terms = ((values == chosen) | values.isnan() for values, chosen in pairs)
+        return own, terms, grad / self.total(own.long(), terms.long())
+
+    def products_of_other_terms(self) -> Tensor:
+        """Zeros are set aside, so nothing is divided by one. A lone one keeps its derivative."""
+        wide = pyth.promote_types(self.src.dtype, pyth.float64)
+        own, terms = self.own(self.input, 1).to(wide), self.src.to(wide)
+        own_zeros, term_zeros = own == 0, terms == 0
+        factors = where(term_zeros, 1, terms)
+        product = where(own_zeros, 1, own).scatter_reduce(self.dim, self.index, factors, "prod")
+        other_zeros = (
+            self.gathered(self.total(own_zeros.long(), term_zeros.long())) - term_zeros.long()
+        )
+        zero = where(term_zeros, terms, 0)
+        lone = self.gathered(self.total(where(own_zeros, own, 0), zero)) - zero
+        return (
+            self.gathered(product) / factors * where(other_zeros == 0, 1, lone * (other_zeros == 1))
+        )
+
+    def backward_input(self, grad: Tensor, result: Tensor) -> Tensor:
+        if self.reduce == "prod":
+            ones = pyth.ones_like(self.input)
+            grad = grad * ones.scatter_reduce(self.dim, self.index, self.src, "prod")
+        elif self.reduce != "sum":
+            counts, _, share = self.shares(grad, result)
+            grad = where(counts, share, 0)
+        return self.own(grad, 0)
+
+    def backward_src(self, grad: Tensor, result: Tensor) -> Tensor:
+        if self.reduce == "sum":
+            return self.gathered(grad)
+        if self.reduce == "prod":
+            return self.gathered(grad) * self.products_of_other_terms()
+        _, counts, share = self.shares(grad, result)
+        return where(counts, self.gathered(share), 0)
+
+
+def scatter_reduce_backward_input(
+    grad: Tensor,
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Tensor,
+    reduce: str,
+    include_self: bool,
+    result: Tensor,
+) -> Tensor:
+    if index.numel() == 0:
+        return grad
+    reduction = ScatterReduction(input, dim, index, src, reduce, include_self)
+    return reduction.backward_input(*pyth.atleast_1d(grad, result)).reshape(input.shape)
+
+
+def scatter_reduce_backward_src(
+    grad: Tensor,
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Tensor,
+    reduce: str,
+    include_self: bool,
+    result: Tensor,
+) -> Tensor:
+    if index.numel() == 0:
+        return zeros(src.shape, grad)
+    reduction = ScatterReduction(input, dim, index, src, reduce, include_self)
+    return in_corner(reduction.backward_src(*pyth.atleast_1d(grad, result)), src.shape)
+
+
+def by_slices(formula: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """`index_reduce` is `scatter_reduce` with an expanded index."""
+
+    def expanded(index: Tensor, dim: int, source: Tensor) -> Tensor:
+        rank = max(source.ndim, 1)
+        return along(index, dim % rank, rank).expand(source.shape or (1,))
+
+    return lambda grad, input, dim, index, source, reduce, include_self, result: formula(
+        grad, input, dim, expanded(index, dim, source), source, reduce, include_self, result
+    )
 
 
 def check_differentiable(reduce: str | None) -> None:
@@ -178,10 +310,17 @@ derivative(
     ),
 )
 derivative("take", input=take_backward)
+derivative("take_along_dim", input=take_along_dim_backward)
 derivative("index_select", input=index_select_backward)
 derivative("gather", input=gather_backward)
 derivative("scatter", input=scatter_backward_input, src=scatter_backward_src)
 derivative("scatter_add", input=same, src=scatter_add_backward_src)
+derivative("scatter_reduce", input=scatter_reduce_backward_input, src=scatter_reduce_backward_src)
+derivative(
+    "index_reduce",
+    input=by_slices(scatter_reduce_backward_input),
+    source=by_slices(scatter_reduce_backward_src),
+)
 derivative(
     "index_add",
     input=same,
@@ -197,4 +336,6 @@ derivative("masked_scatter", input=zero_at_mask, source=masked_scatter_backward_
 derivative("tril", input=lambda grad, diagonal: grad.tril(diagonal))
 derivative("triu", input=lambda grad, diagonal: grad.triu(diagonal))
 derivative("diag", input=diag_backward)
+derivative("diag_embed", input=lambda grad, offset, dim1, dim2: grad.diagonal(offset, dim1, dim2))
+derivative("fill_diagonal_", input=lambda grad, wrap: grad.clone().fill_diagonal_(0, wrap))
 derivative("trace", input=lambda grad, shape: placed(grad, shape, Tensor.diagonal))

@@ -1,23 +1,24 @@
-"""`gather`, `scatter`, `take`, `index_select`, `index_add`, `index_copy` and `index_fill`."""
+"""`gather`, `scatter`, `take`, `index_select`, `index_add` and their relatives."""
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport read_dim
-from pyth._core.elements cimport is_array, plain_number, store_element, store_scale
+from pyth._core.arguments cimport as_bool, read_dim
+from pyth._core.elements cimport is_array, plain_scalar, store_element, store_scale
 from pyth._core.engine cimport th_status, th_view
 from pyth._core.operands cimport (
     ANY_DEVICE, Released, acquire_gil, check_output, converted, destination_on, release_gil,
     write_out
 )
 from pyth._core.runtime cimport check
-from pyth._core.shapes cimport wrap_dim
+from pyth._core.shapes cimport sizes_of, wrap_dim
 from pyth._core.tensor cimport Tensor, check_on, device_of, read
 from pyth._interop.foreign_arrays cimport array_argument, refuse_requires_grad, tensor_argument
 from pyth._ops.indexing.advanced cimport (
     TH_DIM_INDICES, TH_FLAT_INDICES, TH_FOR_NEW_RESULT, TH_FOR_READING, TH_UPDATE_ADD,
-    TH_UPDATE_MULTIPLY, TH_UPDATE_REPLACE, TH_WRAP_NEGATIVE, TH_ZERO_BASED, check_same_dtype,
-    fill_value, th_access_mode, th_index, th_update, th_update_kind, th_update_of
+    TH_UPDATE_MAXIMUM, TH_UPDATE_MINIMUM, TH_UPDATE_MULTIPLY, TH_UPDATE_REPLACE, TH_WRAP_NEGATIVE,
+    TH_ZERO_BASED, check_same_dtype, fill_value, th_access_mode, th_index, th_update, th_update_kind, th_update_of
 )
 
+import pyth
 from pyth._core.declare import inplace, operation
 from pyth._core.options import contiguous_format
 
@@ -35,6 +36,7 @@ cdef enum IndexUnit:  # what an entry of the index stands for
     SLICE
     ELEMENT
     FLAT_ELEMENT
+    BROADCAST_ELEMENT  # as in take_along_dim
 
 cdef object IN_PLACE = object()  # what the in-place variants pass as `out`
 
@@ -43,10 +45,31 @@ cdef int read_index(
     th_index *index, th_view *index_view, Tensor tensor, long dim, int rank, str op
 ) except -1:
     read(tensor, index_view)
-    if th.th_dtypes[<int>index_view.dtype].kind != th.TH_SIGNED and th.th_view_count(index_view):
-        raise TypeError(f"{op}: index must hold signed integers, got {tensor.dtype}")
+    cdef bint holds_indices = th.th_is_integer(index_view.dtype) and index_view.dtype != th.TH_Byte
+    if not holds_indices and th.th_view_count(index_view):
+        raise TypeError(f"{op}: index must hold integers other than uint8, got {tensor.dtype}")
     index.kind, index.counting, index.view = TH_DIM_INDICES, TH_ZERO_BASED, index_view
     index.dim = index.shown_dim = wrap_dim(dim, rank, op)
+    return 0
+
+
+cdef int broadcast_across(th_view *src, th_view *indices, int dim, str op) except -1:
+    """Broadcast both in every dimension but `dim`."""
+    cdef int d
+    cdef bint fits = src.rank == indices.rank
+    for d in range(src.rank if fits else 0):
+        if d != dim and 1 != src.dim[d].size != indices.dim[d].size != 1:
+            fits = False
+    if not fits:
+        raise ValueError(
+            f"{op}: shape {sizes_of(src)} and indices of shape {sizes_of(indices)} must have the "
+            f"same number of dimensions, and broadcast except in dimension {dim}"
+        )
+    for d in range(src.rank):
+        if d != dim and src.dim[d].size == 1:
+            src.dim[d] = th.th_dim(indices.dim[d].size, 0)
+        elif d != dim and indices.dim[d].size == 1:
+            indices.dim[d] = th.th_dim(src.dim[d].size, 0)
     return 0
 
 
@@ -61,6 +84,10 @@ cdef Tensor read_by_index(Tensor input, dim, axis, given, IndexUnit unit, out, s
     read_index(&index, &index_view, indices, d, src.rank, op)
     if unit == FLAT_ELEMENT:
         index.kind, index.counting = TH_FLAT_INDICES, TH_WRAP_NEGATIVE
+    elif unit == BROADCAST_ELEMENT:
+        broadcast_across(&src, &index_view, index.dim, op)
+        index.counting = TH_ZERO_BASED if th.th_exceeds_int64(index_view.dtype) else TH_WRAP_NEGATIVE
+        unit = ELEMENT
     th.th_view_copy(&dst, &src if unit == SLICE else &index_view)
     dst.dtype = src.dtype
     if unit == SLICE:
@@ -121,8 +148,8 @@ cdef Tensor index_update(
     cdef th_update update = th_update_of(kind, input.ref.dtype)
     cdef Tensor indices = tensor_argument(index, "index", op)
     if alpha is not None:
-        alpha = plain_number(alpha, op)
-        if type(alpha) is float and not th.th_is_floating(input.ref.dtype) and alpha % 1:
+        alpha = plain_scalar(alpha, op)
+        if type(alpha) is not int and not th.th_is_inexact(input.ref.dtype) and alpha.real % 1:
             raise TypeError(f"{op}: alpha must be an integer for {input.dtype}, got {alpha}")
         store_scale(input.ref.dtype, &update.factor, alpha, op)
     if isinstance(source, Tensor):
@@ -141,7 +168,7 @@ cdef object source_or_number(src, str op):
     if is_array(src) and getattr(src, "ndim", 1) != 0:
         return array_argument(src, "the source", op)
     refuse_requires_grad(src, op)
-    return plain_number(src, op)
+    return plain_scalar(src, op)
 
 
 cdef Tensor scatter_update(Tensor input, dim, axis, index, src, value, reduce, out, str op):
@@ -153,7 +180,7 @@ cdef Tensor scatter_update(Tensor input, dim, axis, index, src, value, reduce, o
     if (src is None) == (value is None):
         raise TypeError(f"{op}: expected exactly one of src and value")
     if src is None:
-        source = plain_number(value, op)
+        source = plain_scalar(value, op)
     else:
         source = src if isinstance(src, Tensor) else source_or_number(src, op)
     return index_update(input, dim, axis, index, ELEMENT, source, kind, None, out, op)
@@ -194,6 +221,22 @@ def gather(
 def take(Tensor input not None, index: TensorLike, *, out: Tensor | None = None) -> Tensor:
     """Index the flattened tensor. The result has the shape of `index`, which may be negative."""
     return read_by_index(input, 0, None, index, FLAT_ELEMENT, out, "take")
+
+
+@operation(method=True)
+def take_along_dim(
+    Tensor input not None, indices: TensorLike, dim: int | None = None,
+    *, axis: int | None = None, out: Tensor | None = None,
+) -> Tensor:
+    """`gather`, where both tensors broadcast except in `dim`, and indices may be negative.
+
+    Without `dim`, both are flattened.
+    """
+    op = "take_along_dim"
+    if dim is None and axis is None:
+        flat = tensor_argument(indices, "indices", op).flatten()
+        return read_by_index(input, 0, None, flat, FLAT_ELEMENT, out, op)
+    return read_by_index(input, dim, axis, indices, BROADCAST_ELEMENT, out, op)
 
 
 @operation(method=True)
@@ -296,3 +339,169 @@ def index_fill_(
     """Fill the slices along `dim` that the vector `index` lists. Its entries may be negative."""
     op = "index_fill_"
     return replace_slices(self, dim, axis, index, fill_value(value, op), IN_PLACE, op)
+
+
+cdef dict REDUCTIONS = {
+    "sum": TH_UPDATE_ADD,
+    "prod": TH_UPDATE_MULTIPLY,
+    "mean": TH_UPDATE_ADD,
+    "amax": TH_UPDATE_MAXIMUM,
+    "amin": TH_UPDATE_MINIMUM,
+}
+
+
+cdef object identity_of(th_update_kind kind, Tensor like):
+    if kind == TH_UPDATE_ADD or kind == TH_UPDATE_MULTIPLY:
+        return kind == TH_UPDATE_MULTIPLY
+    if th.th_is_integer(like.ref.dtype):
+        limits = pyth.iinfo(like.dtype)
+        return limits.min if kind == TH_UPDATE_MAXIMUM else limits.max
+    if like.ref.dtype == th.TH_Bool:
+        return kind == TH_UPDATE_MINIMUM
+    return -pyth.inf if kind == TH_UPDATE_MAXIMUM else pyth.inf
+
+
+cdef bint can_reset_in_place(
+    Tensor target, long dim, Tensor indices, IndexUnit unit, Tensor source, str op
+) except -1:
+    """Whether writing identities leaves the operands alone, and the reduction then cannot fail."""
+    cdef th_view dst, src, index_view
+    read(target, &dst)
+    read(source, &src)
+    read(indices, &index_view)
+    check(th.th_view_check_bounds(&dst), op)
+    check(th.th_view_check_bounds(&src), op)
+    check(th.th_view_check_bounds(&index_view), op)
+    if th.th_views_may_overlap(&dst, &src) or th.th_views_may_overlap(&dst, &index_view):
+        return False
+    if unit == SLICE:
+        dst.dim[wrap_dim(dim, dst.rank, op)].size = th.th_view_count(&index_view)
+    return th.th_view_same_shape(&src, &dst if unit == SLICE else &index_view)
+
+
+cdef Tensor reduce_into(
+    Tensor target, long dim, Tensor indices, IndexUnit unit, source, th_update_kind kind,
+    bint include_self, str op,
+):
+    cdef th.th_dtype dtype = target.ref.dtype
+    if not include_self:
+        if unit == SLICE and indices.numel() and indices.min() < 0:  # which a fill would accept
+            raise IndexError(f"{op}: indices cannot be negative here, got {indices.min().item()}")
+        identity = identity_of(kind, target)
+        update_by_index(target, dim, indices, unit, identity, th_update_of(TH_UPDATE_REPLACE, dtype), op)
+    return update_by_index(target, dim, indices, unit, source, th_update_of(kind, dtype), op)
+
+
+cdef Tensor mean_by_index(
+    Tensor input, long dim, Tensor indices, IndexUnit unit, Tensor source, bint include_self, str op
+):
+    cdef th.th_dtype dtype = input.ref.dtype
+    if th.th_item_size(dtype) < 8:
+        dtype = th.th_promote(dtype, th.TH_Float if th.th_is_inexact(dtype) else th.TH_Long)
+    totals = converted(input, dtype, contiguous_format, op)
+    terms = source.to(totals.dtype)
+    reduce_into(totals, dim, indices, unit, terms, TH_UPDATE_ADD, include_self, op)
+
+    # Slices have one count each, which broadcasts.
+    dim = wrap_dim(dim, input.ndim, op)
+    shape = [n if unit == ELEMENT or d == dim else 1 for d, n in enumerate(input.shape)]
+    where = indices
+    if unit == SLICE and shape:
+        where = indices.reshape([indices.numel() if d == dim else 1 for d in range(len(shape))])
+    counts = pyth.full(shape, int(include_self), device=input.device)
+    reduce_into(counts, dim, where, ELEMENT, 1, TH_UPDATE_ADD, True, op)
+    counts.clamp_(min=1)
+    if not th.th_is_inexact(dtype):
+        return totals.floor_divide_(counts.to(totals.dtype)).to(input.dtype)
+    parts = pyth.view_as_real(totals) if th.th_is_complex(dtype) else totals
+    divisors = (counts[..., None] if th.th_is_complex(dtype) else counts).to(parts.dtype)
+    parts.div_(divisors)
+    if not parts.isfinite().all():  # the sum alone may have overflowed
+        scale = 2.0 ** int(counts.max()).bit_length()
+        scaled = (input.to(totals.dtype) / scale).contiguous()
+        reduce_into(scaled, dim, indices, unit, terms / scale, TH_UPDATE_ADD, include_self, op)
+        scaled = pyth.view_as_real(scaled) if th.th_is_complex(dtype) else scaled
+        pyth.where(parts.isfinite(), parts, scaled.div_(divisors).mul_(scale), out=parts)
+    return totals.to(input.dtype)
+
+
+cdef Tensor reduce_by_index(
+    Tensor input, dim, axis, index, IndexUnit unit, src, reduce, include_self, out, str op
+):
+    cdef th_view view
+    if reduce in ("max", "min"):
+        reduce = "a" + reduce
+    if not isinstance(reduce, str) or reduce not in REDUCTIONS or (unit == SLICE and reduce == "sum"):
+        choices = tuple(REDUCTIONS)[unit == SLICE:]
+        raise ValueError(f"{op}: reduce must be one of {choices}, got {reduce!r:.80}")
+    cdef th_update_kind kind = REDUCTIONS[reduce]
+    cdef long d = read_dim(dim, axis, None, op)
+    cdef bint keeps = as_bool(include_self, op, "include_self")
+    cdef Tensor indices = tensor_argument(index, "index", op)
+    cdef Tensor source = tensor_argument(src, "the source", op), result
+    check_same_dtype(input, source, "the source", op)
+    check_on(source, device_of(input), op)
+    cdef bint orders = kind == TH_UPDATE_MAXIMUM or kind == TH_UPDATE_MINIMUM
+    if th.th_is_complex(input.ref.dtype) if orders else input.ref.dtype == th.TH_Bool and reduce == "mean":
+        raise TypeError(f"{op}: {reduce} is not defined for {input.dtype}")
+    if orders:
+        read(input, &view)
+        check(th.th_view_check_on_host(&view), op)
+    if out is not IN_PLACE:
+        check_output(out, input.ref.dtype, op)
+    if reduce == "mean":
+        result = mean_by_index(input, d, indices, unit, source, keeps, op)
+    elif out is IN_PLACE and (keeps or can_reset_in_place(input, d, indices, unit, source, op)):
+        return reduce_into(input, d, indices, unit, source, kind, keeps, op)
+    else:
+        result = converted(input, input.ref.dtype, contiguous_format, op)
+        reduce_into(result, d, indices, unit, source, kind, keeps, op)
+    return write_out(result, input if out is IN_PLACE else out, op)
+
+
+@operation(method=True)
+def scatter_reduce(
+    Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
+    src: TensorLike | None = None, reduce: str | None = None,
+    *, include_self: bool = True, axis: int | None = None, out: Tensor | None = None,
+) -> Tensor:
+    """Out-of-place version of `Tensor.scatter_reduce_`."""
+    op = "scatter_reduce"
+    return reduce_by_index(input, dim, axis, index, ELEMENT, src, reduce, include_self, out, op)
+
+
+@inplace(scatter_reduce)
+def scatter_reduce_(
+    Tensor self not None, dim: int | None = None, index: TensorLike | None = None,
+    src: TensorLike | None = None, reduce: str | None = None,
+    *, include_self: bool = True, axis: int | None = None,
+) -> Tensor:
+    """Reduce the elements of `src` that `scatter_` would write to each place.
+
+    `reduce` is "sum", "prod", "mean", "amax" or "amin". Without `include_self`, an element that an
+    index names takes no part itself. The mean of integers is rounded down.
+    """
+    op = "scatter_reduce_"
+    return reduce_by_index(self, dim, axis, index, ELEMENT, src, reduce, include_self, IN_PLACE, op)
+
+
+@operation(method=True)
+def index_reduce(
+    Tensor input not None, dim: int | None = None, index: TensorLike | None = None,
+    source: TensorLike | None = None, reduce: str | None = None,
+    *, include_self: bool = True, axis: int | None = None, out: Tensor | None = None,
+) -> Tensor:
+    """Out-of-place version of `Tensor.index_reduce_`."""
+    op = "index_reduce"
+    return reduce_by_index(input, dim, axis, index, SLICE, source, reduce, include_self, out, op)
+
+
+@inplace(index_reduce)
+def index_reduce_(
+    Tensor self not None, dim: int | None = None, index: TensorLike | None = None,
+    source: TensorLike | None = None, reduce: str | None = None,
+    *, include_self: bool = True, axis: int | None = None,
+) -> Tensor:
+    """`scatter_reduce_` of whole slices, which the vector `index` lists. A sum is `index_add_`."""
+    op = "index_reduce_"
+    return reduce_by_index(self, dim, axis, index, SLICE, source, reduce, include_self, IN_PLACE, op)

@@ -1,22 +1,23 @@
-"""`masked_select`, `masked_fill`, `masked_scatter`, `nonzero`, `tril`, `triu`, `diag`, `trace`."""
+"""`masked_select`, `masked_fill`, `masked_scatter`, `nonzero`, triangles, diagonals, `trace`."""
 
 from libc.limits cimport LONG_MAX
 
 from pyth._core cimport engine as th
+from pyth._core.arguments cimport as_flag
 from pyth._core.elements cimport load_element, store_element
 from pyth._core.engine cimport th_status, th_view
 from pyth._core.operands cimport (
     HOST_ONLY, Released, acquire_gil, check_output, converted, destination, release_gil, write_out
 )
 from pyth._core.runtime cimport check
-from pyth._core.shapes cimport as_long, sizes_of
-from pyth._core.tensor cimport Tensor, allocate_on, check_on, device_of, read, wrap
-from pyth._core.writing cimport copy_view
+from pyth._core.shapes cimport as_long, sizes_of, wrap_dim
+from pyth._core.tensor cimport Tensor, allocate_on, check_on, device_of, read, wrap as wrap_view
+from pyth._core.writing cimport copy_view, fill_view
 from pyth._interop.foreign_arrays cimport tensor_argument
 from pyth._ops.indexing.advanced cimport check_same_dtype, fill_value
 
 import pyth
-from pyth._core.declare import inplace, operation
+from pyth._core.declare import inplace, method, operation
 from pyth._core.options import contiguous_format
 
 
@@ -67,7 +68,7 @@ cdef Tensor broadcast_copy(Tensor input, Tensor mask, str op):
 cdef Tensor wrap_owned(const th_view *view, str op):
     """A tensor that takes over the reference to a new storage."""
     try:
-        return wrap(view, op)
+        return wrap_view(view, op)
     finally:
         th.th_storage_release(view.storage)
 
@@ -218,17 +219,76 @@ def triu_(Tensor self not None, diagonal: int = 0) -> Tensor:
     return tril_triu(self, diagonal, True, True, None, "triu_")
 
 
-cdef Tensor diagonal_matrix(Tensor vector, long length, long offset):
+cdef Tensor diagonal_matrices(Tensor vectors, long offset, long dim1, long dim2, str op):
     cdef th_view dst, src
+    read(vectors, &src)
+    if src.rank == 0:
+        raise ValueError(f"{op}: expected a vector or a batch, got a 0-dim tensor")
+    cdef long length = src.dim[src.rank - 1].size
     if not length - LONG_MAX <= offset <= LONG_MAX - length:
-        raise OverflowError(f"diag: {length} elements on diagonal {offset} need too large a matrix")
-    side = length + abs(offset)
-    result = pyth.zeros(side, side, dtype=vector.dtype, device=vector.device)
+        raise OverflowError(f"{op}: {length} elements on diagonal {offset} need too large a matrix")
+    cdef int a = wrap_dim(dim1, src.rank + 1, op), b = wrap_dim(dim2, src.rank + 1, op)
+    if a == b:
+        raise ValueError(f"{op}: dim1 {dim1} and dim2 {dim2} are the same dimension")
+    cdef list sizes = list(sizes_of(&src)[:-1])
+    sizes.insert(min(a, b), length + abs(offset))
+    sizes.insert(max(a, b), length + abs(offset))
+    if device_of(vectors) == NULL:
+        result = pyth.zeros(tuple(sizes), dtype=vectors.dtype)  # which has a fast path
+    else:
+        result = pyth.zeros(sizes, dtype=vectors.dtype, device=vectors.device)
     read(result, &dst)
-    check(th.th_view_diagonal(&dst, offset, 0, 1), "diag")
-    read(vector, &src)
-    copy_view(&dst, &src, "diag")
+    check(th.th_view_diagonal(&dst, offset, a, b), op)
+    read(vectors, &src)
+    copy_view(&dst, &src, op)
     return result
+
+
+@operation(method=True)
+def diag_embed(Tensor input not None, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
+    """Return zeros whose `diagonal(offset, dim1, dim2)` is `input`: a matrix for each vector."""
+    op = "diag_embed"
+    return diagonal_matrices(
+        input, as_long(offset, op, "offset"), as_long(dim1, op, "dim1"), as_long(dim2, op, "dim2"), op
+    )
+
+
+cdef object number_to_fill(value):
+    return fill_value(value, "fill_diagonal_")
+
+
+@method(mutates="self")
+def fill_diagonal_(Tensor self not None, fill_value: Number, wrap: bool = False) -> Self:
+    """Fill the main diagonal of a matrix, or of a tensor whose sizes are all equal.
+
+    With `wrap`, the diagonal of a tall matrix starts again each time that it ends, a row later.
+    """
+    cdef th_view view
+    cdef th.th_element value
+    cdef int d
+    op = "fill_diagonal_"
+    cdef bint wraps = as_flag(wrap, op, "wrap")
+    store_element(self.ref.dtype, &value, number_to_fill(fill_value), op)
+    read(self, &view)
+    if view.rank < 2 or (view.rank > 2 and len(set(sizes_of(&view))) > 1):
+        raise ValueError(f"{op}: expected a matrix or equal sizes, got shape {sizes_of(&view)}")
+    check(th.th_view_check_bounds(&view), op)
+    cdef th.th_dim rows = view.dim[0]
+    while view.rank > 1:
+        check(th.th_view_diagonal(&view, 0, 0, 1), op)
+    cdef long length = view.dim[0].size, laps = (rows.size + 1) // (length + 1)
+    if not wraps or not 0 < length < rows.size - 1:
+        fill_view(&view, &value, op)
+        return self
+    view.dim[1], view.rank = th.th_dim(laps, (length + 1) * rows.stride), 2
+    cdef Tensor whole_laps = wrap_view(&view, op)
+    view.offset += laps * view.dim[1].stride
+    view.dim[0].size, view.rank = rows.size - laps * (length + 1), 1
+    if view.dim[0].size > 0:
+        fill_view(&view, &value, op)
+    read(whole_laps, &view)
+    fill_view(&view, &value, op)
+    return self
 
 
 @operation(method=True)
@@ -240,11 +300,11 @@ def diag(Tensor input not None, diagonal: int = 0, *, out: Tensor | None = None)
     read(input, &view)
     check(th.th_view_check_bounds(&view), "diag")
     if view.rank == 1:
-        return write_out(diagonal_matrix(input, view.dim[0].size, offset), out, "diag")
+        return write_out(diagonal_matrices(input, offset, 0, 1, "diag"), out, "diag")
     if view.rank != 2:
         raise ValueError(f"diag: expected a vector or a matrix, got shape {sizes_of(&view)}")
     check(th.th_view_diagonal(&view, offset, 0, 1), "diag")
-    result = converted(wrap(&view, "diag"), view.dtype, contiguous_format, "diag")
+    result = converted(wrap_view(&view, "diag"), view.dtype, contiguous_format, "diag")
     return write_out(result, out, "diag")
 
 
@@ -257,4 +317,4 @@ def trace(Tensor input not None) -> Tensor:
         raise ValueError(f"trace: expected a matrix, got shape {sizes_of(&view)}")
     check(th.th_view_check_bounds(&view), "trace")
     check(th.th_view_diagonal(&view, 0, 0, 1), "trace")
-    return wrap(&view, "trace").sum()
+    return wrap_view(&view, "trace").sum()

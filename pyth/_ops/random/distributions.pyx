@@ -8,7 +8,7 @@ from libc.math cimport INFINITY
 
 from pyth._core cimport engine as th
 from pyth._core.arguments cimport as_flag, require_floating
-from pyth._core.dtypes cimport default_dtype
+from pyth._core.dtypes cimport default_dtype, dtype_object
 from pyth._core.elements cimport plain_number
 from pyth._core.engine cimport th_dtype, th_plan, th_status, th_view
 from pyth._core.generator cimport Generator, chosen_generator
@@ -19,9 +19,9 @@ from pyth._core.tensor cimport Tensor, allocate, check_on, read
 from pyth._core.tensor_options cimport TensorOptions, parse_options
 from pyth._core.writing cimport copy_view
 from pyth._ops.random.sampling cimport (
-    TH_BERNOULLI, create_output, make_source, normal_source, sample, sample_new, sample_with,
-    th_check_multinomial, th_check_param_range, th_multinomial_job, th_param_array,
-    th_plan_multinomial, th_plan_random, th_random_source
+    TH_BERNOULLI, create_output, make_source, normal_source, require_inexact, require_real, sample,
+    sample_new, sample_with, th_check_multinomial, th_check_param_range, th_multinomial_job,
+    th_param_array, th_plan_multinomial, th_plan_random, th_random_source
 )
 
 import pyth
@@ -83,16 +83,16 @@ cdef TensorOptions output_options(str op, Tensor input, generator, out):
     return opts
 
 
-cdef Tensor noise_on_gpu(
+cdef Tensor standard_noise(
     str sampler, TensorOptions opts, const th_view *view, Tensor parameter, str name, high
 ):
-    """A GPU has no kernel for tensor parameters, so it transforms standard samples."""
+    """A GPU, or a complex dtype, has no kernel for tensor parameters, and transforms these."""
     if parameter is not None:
         check_on(parameter, opts.device, opts.op)
         for value in (parameter.min().item(), parameter.max().item()) if parameter.numel() else ():
             if not 0 <= value <= high:
                 raise ValueError(f"{opts.op}: every {name} must be from 0 to {high}, got {value}")
-    wide = pyth.float64 if view.dtype == th.TH_Double else pyth.float32
+    wide = dtype_object(th.th_promote(view.dtype, th.TH_Float))
     return getattr(pyth, sampler)(
         sizes_of(view), dtype=wide, device=device_object(opts.device), generator=opts.generator
     )
@@ -113,15 +113,19 @@ cdef Tensor normal_tensor(TensorOptions opts, mean, std):
     cdef Tensor like = mean if mean_is_tensor else std
     opts.follow(like)
     generator = chosen_generator(opts.generator, opts.device, "normal")
-    require_floating(like.ref.dtype, "normal")
+    require_inexact(like.ref.dtype, "normal")
+    if std_is_tensor:
+        require_real((<Tensor>std).ref.dtype, "normal")
     describe_contiguous(&view, like, opts.dtype_or(like.ref.dtype), "normal")
-    require_floating(view.dtype, "normal")
+    require_inexact(view.dtype, "normal")
+    if th.th_is_complex(like.ref.dtype) and not th.th_is_complex(view.dtype):
+        raise TypeError(f"normal: the mean is {like.dtype}, so the result must be complex too")
     if mean_is_tensor and std_is_tensor:
         read(std, &layout)
         check(th.th_shape_broadcast(&view, &layout), "normal")
         check(th.th_view_pack(&view), "normal")
-    if opts.device != NULL:
-        noise = noise_on_gpu("randn", opts, &view, std if std_is_tensor else None, "std", INFINITY)
+    if opts.device != NULL or th.th_is_complex(view.dtype):
+        noise = standard_noise("randn", opts, &view, std if std_is_tensor else None, "std", INFINITY)
         noise.mul_(std).add_(mean)
         return copy_into(create_output(opts, &view), noise, "normal")
 
@@ -154,7 +158,7 @@ def normal(
         return normal_tensor(opts, mean, std)
     source = normal_source(mean, std, "normal")
     opts.describe(&view, (size,), default_dtype())
-    require_floating(view.dtype, "normal")
+    require_inexact(view.dtype, "normal")
     return sample_new(opts, &view, source)
 
 
@@ -171,8 +175,9 @@ cdef Tensor bernoulli_tensor(TensorOptions opts, th_view *view, Tensor p, bint i
     cdef long count = th.th_view_count(view)
     generator = chosen_generator(opts.generator, opts.device, opts.op)
     require_floating(p.ref.dtype, opts.op)
+    require_real(view.dtype, opts.op)
     if opts.device != NULL:
-        noise = noise_on_gpu("rand", opts, view, p, "p", 1).lt_(p)
+        noise = standard_noise("rand", opts, view, p, "p", 1).lt_(p)
         return copy_into(opts.out if in_place else create_output(opts, view), noise, opts.op)
     sampling_layout(&layout, view, opts.out, generator, opts.op)
     _copy = dense_copy(&source.array_a, p, &layout, opts.op)
@@ -213,6 +218,7 @@ def bernoulli(
     describe_contiguous(&view, input, (input if out is None else opts.out).ref.dtype, "bernoulli")
     if p is None:
         return bernoulli_tensor(opts, &view, input, False)
+    require_real(view.dtype, "bernoulli")
     return sample_new(opts, &view, source)
 
 

@@ -1,6 +1,7 @@
 """What all sampling shares, and the distributions whose parameters are scalars: floats and ints."""
 
-from libc.math cimport isfinite, isnan
+from libc.limits cimport ULONG_MAX
+from libc.math cimport M_SQRT2, isfinite, isnan
 from libc.string cimport memset
 
 from pyth._core cimport engine as th
@@ -13,10 +14,21 @@ from pyth._core.shapes cimport as_count, as_long, sizes_of
 from pyth._core.tensor cimport device_of, read
 from pyth._core.tensor_options cimport parse_options
 
+import pyth
 from pyth._core.declare import method
 from pyth._core.tensor_options import factory
 
 cdef object LONG_MIN = -(1 << 63)
+
+
+cdef int require_inexact(th_dtype dtype, str op) except -1:
+    return 0 if th.th_is_complex(dtype) else require_floating(dtype, op)
+
+
+cdef int require_real(th_dtype dtype, str op) except -1:
+    if th.th_is_complex(dtype):
+        raise TypeError(f"{op}: needs a real type, got {dtype_object(dtype)}")
+    return 0
 
 
 cdef th_random_source make_source(th_distribution distribution, double a, double b) noexcept:
@@ -46,9 +58,20 @@ cdef Tensor sample_with(
     return tensor
 
 
+cdef Tensor sample_parts(Tensor tensor, Generator rng, th_random_source *source, str op):
+    """Each part of a complex number is a sample, and the two share a normal one's variance."""
+    if not th.th_is_complex(tensor.ref.dtype):
+        return sample_with(th_plan_random, tensor, rng, source, -1, op)
+    if source.distribution == TH_NORMAL:
+        source.b /= M_SQRT2
+    elif source.distribution != TH_UNIFORM:
+        require_real(tensor.ref.dtype, op)
+    sample_with(th_plan_random, pyth.view_as_real(tensor.detach()), rng, source, -1, op)
+    return tensor
+
+
 cdef Tensor sample(Tensor tensor, generator, th_random_source source, str op):
-    generator = chosen_generator(generator, device_of(tensor), op)
-    return sample_with(th_plan_random, tensor, generator, &source, -1, op)
+    return sample_parts(tensor, chosen_generator(generator, device_of(tensor), op), &source, op)
 
 
 cdef Tensor create_output(TensorOptions opts, th_view *view):
@@ -59,7 +82,7 @@ cdef Tensor create_output(TensorOptions opts, th_view *view):
 
 cdef Tensor sample_new(TensorOptions opts, th_view *view, th_random_source source):
     generator = chosen_generator(opts.generator, opts.device, opts.op)
-    return sample_with(th_plan_random, create_output(opts, view), generator, &source, -1, opts.op)
+    return sample_parts(create_output(opts, view), generator, &source, opts.op)
 
 
 cdef object lower_bound(given, dict reserved, str op):
@@ -115,7 +138,7 @@ def uniform_(
         from_ = lower_bound(None if from_ == 0 else from_, reserved, "uniform_")
     cdef double low = plain_number(from_, "uniform_"), high = plain_number(to, "uniform_")
     cdef th.th_element unused
-    require_floating(self.ref.dtype, "uniform_")
+    require_inexact(self.ref.dtype, "uniform_")
     if not (low <= high and isfinite(high - low)):
         raise ValueError(f"uniform_: expected a finite range, lowest first, got {from_} to {to}")
     for number in (low, high, high - low):
@@ -127,8 +150,12 @@ def uniform_(
 def normal_(
     Tensor self not None, mean: float = 0, std: float = 1, *, generator: Generator | None = None
 ) -> Self:
-    """Fill with numbers drawn from the normal distribution. `std` may be 0."""
-    return sample_floats(self, generator, normal_source(mean, std, "normal_"), "normal_")
+    """Fill with numbers drawn from the normal distribution. `std` may be 0.
+
+    Both parts of a complex number have this `mean`, and half the variance.
+    """
+    require_inexact(self.ref.dtype, "normal_")
+    return sample(self, generator, normal_source(mean, std, "normal_"), "normal_")
 
 
 @method(mutates="self")
@@ -185,7 +212,7 @@ cdef Tensor sample_standard(str op, dict options, tuple size, Tensor like, th_di
         opts.describe(&view, size, default_dtype())
     else:
         opts.describe_like(&view, like)
-    require_floating(view.dtype, op)
+    require_inexact(view.dtype, op)
     return sample_new(opts, &view, make_source(kind, 0, 1))
 
 
@@ -235,6 +262,7 @@ cdef object spacing(th_dtype dtype, number):
 
 cdef th_random_source integer_source(th_dtype dtype, low, high, Generator rng, str op) except *:
     """For ints from `low` and below `high`, or to the dtype's limit if that is None."""
+    require_real(dtype, op)
     if high is not None:
         end = high
     elif low == LONG_MIN:
@@ -257,12 +285,19 @@ cdef th_random_source integer_source(th_dtype dtype, low, high, Generator rng, s
         if low >= end:
             raise ValueError(f"{op}: {dtype_object(dtype)} is too coarse for the range {requested}")
     cdef th_random_source source = make_source(TH_INTEGER, 0, 0)
-    source.low, source.range = low, (end - low) % (1 << 64)
+    source.low, source.range = <unsigned long>(low & ULONG_MAX), (end - low) % (1 << 64)
     return source
 
 
-cdef tuple read_bounds(low, high, str op):
-    return 0 if low is None else as_long(low, op, "low"), as_long(high, op, "high")
+cdef object read_bound(value, th_dtype dtype, str op, str name):
+    if th.th_exceeds_int64(dtype) and type(value) is not bool and hasattr(value, "__index__"):
+        return int(value.__index__())
+    return as_long(value, op, name)
+
+
+cdef tuple read_bounds(low, high, th_dtype dtype, str op):
+    low = 0 if low is None else read_bound(low, dtype, op, "low")
+    return low, read_bound(high, dtype, op, "high")
 
 
 @method(mutates="self")
@@ -289,8 +324,8 @@ def random_(
         return sample(self, generator, make_source(TH_ANY_INTEGER, 0, 0), op)
     if len(bounds) > 2 or bounds == (None,):
         raise TypeError(f"random_: expected no bounds, `to`, or `from_` and `to`, got {bounds}")
-    low = as_long(bounds[0], op, "from_") if len(bounds) == 2 else 0
-    high = None if bounds[-1] is None else as_long(bounds[-1], op, "to")
+    low = read_bound(bounds[0], self.ref.dtype, op, "from_") if len(bounds) == 2 else 0
+    high = None if bounds[-1] is None else read_bound(bounds[-1], self.ref.dtype, op, "to")
     generator = chosen_generator(generator, device_of(self), op)
     return sample(self, generator, integer_source(self.ref.dtype, low, high, generator, op), op)
 
@@ -311,8 +346,8 @@ def randint(
     low, high, size = fill_from_right("randint", given, {"low": low, "high": high, "size": size})
     if type(size) is int:
         raise TypeError(f"randint: the last of (low, high, size) must be a sequence, got {size}")
-    low, high = read_bounds(low, high, "randint")
     opts = parse_options("randint", options)
+    low, high = read_bounds(low, high, opts.dtype_or(th.TH_Long), "randint")
     opts.describe(&view, (size,), th.TH_Long)
     generator = chosen_generator(opts.generator, opts.device, opts.op)
     return sample_new(opts, &view, integer_source(view.dtype, low, high, generator, opts.op))
@@ -332,8 +367,8 @@ def randint_like(
     """
     cdef th_view view
     low, high = fill_from_right("randint_like", bounds, {"low": low, "high": high})
-    low, high = read_bounds(low, high, "randint_like")
     opts = parse_options("randint_like", options)
+    low, high = read_bounds(low, high, opts.dtype_or(input.ref.dtype), "randint_like")
     opts.follow(input)
     generator = chosen_generator(opts.generator, opts.device, opts.op)
     source = integer_source(opts.dtype_or(input.ref.dtype), low, high, generator, opts.op)
@@ -351,6 +386,7 @@ def randperm(n: int, **options: Any) -> Tensor:
     generator = chosen_generator(opts.generator, opts.device, "randperm")
     opts.describe(&view, (count,), th.TH_Long)
     require_numeric(view.dtype, "randperm")
+    require_real(view.dtype, "randperm")
     if count - 1 > max_exact_integer(view.dtype):
         raise OverflowError(f"randperm: {dtype_object(view.dtype)} cannot count up to {count - 1}")
     result = create_output(opts, &view)

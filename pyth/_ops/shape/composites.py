@@ -1,25 +1,24 @@
-"""Shape operations that are composed of others: `movedim`, `tile`, `hstack` and so on."""
+"""Shape operations that are composed of others: `movedim`, `tile`, `hsplit` and so on."""
 
 from __future__ import annotations
 
 import pyth
 from pyth._core.arguments import (
     as_int,
-    check_choice,
+    broadcast_shapes as broadcast_pair,
     dim_or_axis,
     normalize_dim,
     normalize_dims,
     require_tensor,
-    require_tensors,
 )
-from pyth._core.declare import method, operation
+from pyth._core.declare import alias, method, operation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from pyth import Shape, Tensor
+    from pyth import Shape, Size, Tensor
 
 
 @method(composite=True)
@@ -32,6 +31,25 @@ def ndimension(self: Tensor) -> int:
 def nelement(self: Tensor) -> int:
     """The same as `numel`."""
     return require_tensor(self, "nelement", "self").numel()
+
+
+@operation(method=True, composite=True)
+def is_nonzero(input: Tensor) -> bool:
+    """Return whether the only element is not zero."""
+    return bool(require_tensor(input, "is_nonzero", "input"))
+
+
+@operation(method=True, composite=True)
+def is_same_size(input: Tensor, other: Tensor) -> bool:
+    """Return whether both tensors have the same shape."""
+    shape = require_tensor(input, "is_same_size", "input").shape
+    return shape == require_tensor(other, "is_same_size", "other").shape
+
+
+@operation(method=True, composite=True)
+def is_signed(input: Tensor) -> bool:
+    """Return whether the dtype has negative numbers."""
+    return require_tensor(input, "is_signed", "input").dtype.is_signed
 
 
 @operation(method=True, composite=True)
@@ -73,6 +91,33 @@ def movedim(input: Tensor, source: int | Sequence[int], destination: int | Seque
     return input.permute([moved[d] if d in moved else next(rest) for d in range(rank)])
 
 
+alias("moveaxis", movedim)
+alias("swapdims", pyth.transpose)
+
+
+@operation(method=True, composite=True)
+def adjoint(input: Tensor) -> Tensor:
+    """Return the conjugate with the last two dimensions swapped: a view, unless it is complex."""
+    if require_tensor(input, "adjoint", "input").ndim == 1:
+        raise ValueError(f"expected a matrix or a batch, got shape {tuple(input.shape)}")
+    swapped = input.transpose(-2, -1) if input.ndim else input
+    return swapped.conj() if input.is_complex() else swapped
+
+
+@operation(composite=True)
+def broadcast_shapes(*shapes: int | Sequence[int]) -> Size:
+    """Return the shape that tensors of these shapes broadcast to. An int stands for a vector."""
+    common: tuple[int, ...] | None = ()
+    for shape in shapes:
+        given = shape if isinstance(shape, (tuple, list)) else [shape]
+        sizes = tuple(as_int(size, "broadcast_shapes", "each size") for size in given)
+        if min(sizes, default=0) < 0:
+            raise ValueError(f"sizes cannot be negative, got {sizes}")
+        if (common := broadcast_pair(common, sizes)) is None:
+            raise ValueError(f"the shapes {shapes} do not broadcast together")
+    return pyth.Size(common or ())
+
+
 @operation(method=True, composite=True)
 def broadcast_to(input: Tensor, size: Sequence[int]) -> Tensor:
     """`expand`, under NumPy's name."""
@@ -89,42 +134,6 @@ def tile(input: Tensor, *counts: Shape, dims: Sequence[int] | None = None) -> Te
     return input.repeat([1] * (rank - len(given)) + given)
 
 
-@operation(composite=True)
-def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str = "ij") -> tuple[Tensor, ...]:
-    """Return a view of each vector, broadcast to the coordinate grid of them all.
-
-    With `indexing="xy"`, the first two dimensions of the grid are swapped.
-    """
-    is_list = len(tensors) == 1 and isinstance(tensors[0], (list, tuple))
-    vectors = require_tensors(tensors[0] if is_list else tensors, "meshgrid")
-    check_choice(indexing, ("ij", "xy"), "meshgrid", "indexing")
-    if any(vector.ndim > 1 for vector in vectors):
-        raise ValueError(f"meshgrid: expected vectors, got {[tuple(v.shape) for v in vectors]}")
-    if len(devices := {str(vector.device) for vector in vectors}) > 1:
-        raise RuntimeError(f"meshgrid: expected tensors on the same device, got {sorted(devices)}")
-    shape = [vector.numel() for vector in vectors]
-    grids = [
-        vector.view([n if d == i else 1 for d, n in enumerate(shape)]).expand(shape)
-        for i, vector in enumerate(vectors)
-    ]
-    swaps = indexing == "xy" and len(shape) > 1
-    return tuple(grid.transpose(0, 1) if swaps else grid for grid in grids)
-
-
-@operation(composite=True)
-def hstack(tensors: Sequence[Tensor]) -> Tensor:
-    """Concatenate tensors along dimension 1, or vectors and scalars along dimension 0."""
-    parts = [t if t.ndim else t.view(1) for t in require_tensors(tensors, "hstack")]
-    return pyth.cat(parts, min(parts[0].ndim - 1, 1))
-
-
-@operation(composite=True)
-def vstack(tensors: Sequence[Tensor]) -> Tensor:
-    """Concatenate tensors along dimension 0, where a vector is a row."""
-    parts = require_tensors(tensors, "vstack")
-    return pyth.cat([t if t.ndim > 1 else t.reshape(1, t.numel()) for t in parts])
-
-
 @operation(method=True, composite=True)
 def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
     """Return a copy rotated `k` times by 90 degrees, from `dims[0]` towards `dims[1]`."""
@@ -134,3 +143,74 @@ def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
     turns = as_int(k, "rot90", "k") % 4
     flipped = input.flip(([], plane[1:], plane, plane[:1])[turns])
     return flipped.transpose(*plane) if turns % 2 else flipped
+
+
+def _with_dim(input: Tensor, dim: int, op: str) -> Tensor:
+    if require_tensor(input, op, "input").ndim <= dim:
+        raise ValueError(f"expected {dim + 1} or more dimensions, got shape {tuple(input.shape)}")
+    return input
+
+
+@operation(method=True, composite=True)
+def fliplr(input: Tensor) -> Tensor:
+    """Return a copy with the columns, dimension 1, in reverse order."""
+    return _with_dim(input, 1, "fliplr").flip(1)
+
+
+@operation(method=True, composite=True)
+def flipud(input: Tensor) -> Tensor:
+    """Return a copy with the rows, dimension 0, in reverse order."""
+    return _with_dim(input, 0, "flipud").flip(0)
+
+
+def _split_evenly(
+    input: Tensor, dim: int, sections: Any, indices: Any, op: str
+) -> tuple[Tensor, ...]:
+    parts = _with_dim(input, dim, op).tensor_split(sections, dim, indices=indices)
+    is_count = hasattr(sections, "__index__") and not getattr(sections, "ndim", 0)
+    if is_count and input.size(dim) % len(parts):
+        raise ValueError(f"cannot split size {input.size(dim)} into {len(parts)} equal sections")
+    return parts
+
+
+@operation(method=True, composite=True)
+def hsplit(
+    input: Tensor, sections: Shape | None = None, *, indices: Sequence[int] | None = None
+) -> tuple[Tensor, ...]:
+    """`tensor_split` along dimension 1, or 0 for a vector. Sections must be equal."""
+    dim = int(require_tensor(input, "hsplit", "input").ndim > 1)
+    return _split_evenly(input, dim, sections, indices, "hsplit")
+
+
+@operation(method=True, composite=True)
+def vsplit(
+    input: Tensor, sections: Shape | None = None, *, indices: Sequence[int] | None = None
+) -> tuple[Tensor, ...]:
+    """`tensor_split` along dimension 0 of a matrix or more. Sections must be equal."""
+    return _split_evenly(_with_dim(input, 1, "vsplit"), 0, sections, indices, "vsplit")
+
+
+@operation(method=True, composite=True)
+def dsplit(
+    input: Tensor, sections: Shape | None = None, *, indices: Sequence[int] | None = None
+) -> tuple[Tensor, ...]:
+    """`tensor_split` along dimension 2. Sections must be equal."""
+    return _split_evenly(input, 2, sections, indices, "dsplit")
+
+
+@operation(method=True, composite=True)
+def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+    """`split`, given the length of each view."""
+    if not isinstance(split_sizes, (list, tuple)):
+        raise TypeError(f"split_sizes must be a list or a tuple, got {split_sizes!r:.80}")
+    return pyth.split(input, split_sizes, dim)
+
+
+@operation(method=True, composite=True)
+def unsafe_split(input: Tensor, split_size: int, dim: int = 0) -> tuple[Tensor, ...]:
+    """The same as `split`, whose views can always be changed in place."""
+    return pyth.split(input, split_size, dim)
+
+
+alias("unsafe_chunk", pyth.chunk)
+alias("unsafe_split_with_sizes", split_with_sizes)

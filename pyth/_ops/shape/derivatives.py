@@ -71,6 +71,16 @@ def split_backward(grad: Grads, shape: Shape, dim: int, args: Any, kwargs: Any) 
     return pyth.cat(materialize_grads(grad, shape, lambda base: base.split(sizes, dim)), dim)
 
 
+def tensor_split_backward(grad: Grads, shape: Shape, dim: int, args: Any, kwargs: Any) -> Tensor:
+    parts = materialize_grads(grad, shape, lambda base: base.tensor_split(*args, **kwargs))
+    if sum(part.size(dim) for part in parts) == shape[dim]:
+        return pyth.cat(parts, dim)
+    base = zeros(shape, widened(parts[0]))  # indices that go back give parts that overlap
+    for view, part in zip(base.tensor_split(*args, **kwargs), parts, strict=True):
+        view.add_(part)
+    return base
+
+
 def cat_backward(grad: Tensor, tensors_shape: list[Shape], dim: int) -> list[Tensor]:
     # A tensor of shape (0,) is skipped, whatever the rank of the others.
     sizes = [0 if shape == (0,) else shape[dim] for shape in tensors_shape]
@@ -116,6 +126,7 @@ derivative(
 derivative("unbind", input=unbind_backward)
 derivative("chunk", input=chunk_backward)
 derivative("split", input=split_backward)
+derivative("tensor_split", input=tensor_split_backward)
 derivative("cat", tensors=cat_backward)
 derivative("stack", tensors=lambda grad, dim: grad.unbind(dim))
 derivative("repeat", input=repeat_backward)

@@ -240,7 +240,7 @@ cdef Tensor resize(Tensor self, shape, memory_format):
     return self
 
 
-@method
+@operation(method=True)
 def resize_as_(
     Tensor self not None,
     Tensor the_template not None,

@@ -3,7 +3,7 @@
 from cpython.object cimport PyObject
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport dim_or_axis, read_dim
+from pyth._core.arguments cimport dim_or_axis, read_dim, require_tensors
 from pyth._core.basic_indexing cimport select_index
 from pyth._core.engine cimport th_view
 from pyth._core.fast_paths cimport PyObject_Vectorcall, PyVectorcall_NARGS, fast_path
@@ -14,6 +14,7 @@ from pyth._core.shapes cimport (
 )
 from pyth._core.tensor cimport Tensor, is_tensor, read, wrap
 
+import pyth
 from pyth._core.declare import method, operation
 
 
@@ -29,6 +30,8 @@ def detach(Tensor input not None) -> Tensor:
 
 cdef Tensor narrow_view(Tensor input, long dim, start, length):
     cdef th_view view
+    if type(start) is not int and isinstance(start, Tensor) and start.dtype is pyth.bool:
+        raise TypeError("narrow: start must be an int, got a tensor of pyth.bool")
     cdef long first = as_long(start, "narrow", "start"), count = as_long(length, "narrow", "length")
     read(input, &view)
     cdef int d = existing_dim(dim, view.rank, "narrow")
@@ -180,6 +183,18 @@ def expand_as(Tensor self not None, Tensor other not None) -> Tensor:
     return expand_view(self, other.shape)
 
 
+@operation(composite=True)
+def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
+    """Return a view of each tensor, expanded to the shape that they all broadcast to."""
+    cdef th_view view, shape
+    shape.rank = 0
+    for tensor in require_tensors(tensors, "broadcast_tensors") if tensors else ():
+        read(tensor, &view)
+        check(th.th_shape_broadcast(&shape, &view), "broadcast_tensors")
+    sizes = sizes_of(&shape)
+    return tuple([expand(tensor, sizes) for tensor in tensors])
+
+
 @operation(method=True)
 def squeeze(
     Tensor input not None, *which: Shape, dim: Shape | None = None, axis: Shape | None = None
@@ -329,6 +344,54 @@ def chunk(
     return split_views(input, d, lengths)
 
 
+cdef object read_cuts(cuts):
+    """A number of sections, or a list of indices."""
+    if isinstance(cuts, Tensor) and (cuts.dtype is not pyth.int64 or cuts.ndim > 1):
+        raise TypeError(
+            "tensor_split: a tensor of indices or sections must be an int64 vector or scalar, "
+            f"got {cuts.dtype} of shape {tuple(cuts.shape)}"
+        )
+    if type(cuts) is not int and hasattr(cuts, "tolist"):
+        cuts = cuts.tolist()
+    if isinstance(cuts, (list, tuple, range)):
+        return [as_long(index, "tensor_split", "an index") for index in cuts]
+    if as_long(cuts, "tensor_split", "sections") < 1:
+        raise ValueError(f"tensor_split: sections must be at least 1, got {cuts}")
+    return as_long(cuts, "tensor_split", "sections")
+
+
+@operation(method=True)
+def tensor_split(
+    Tensor input not None,
+    tensor_indices_or_sections: int | Sequence[int] | Tensor | None = None,
+    dim: int = 0,
+    *,
+    sections: int | None = None,
+    indices: Sequence[int] | None = None,
+    axis: int | None = None,
+) -> tuple[Tensor, ...]:
+    """Split along `dim` into exactly `sections` views, the longer ones first, or at `indices`.
+
+    The indices are the bounds of slices: `[2, 3]` gives `[:2]`, `[2:3]` and `[3:]`.
+    """
+    cuts = tensor_indices_or_sections
+    if (cuts is not None) + (sections is not None) + (indices is not None) != 1:
+        raise TypeError("tensor_split: expected either a number of sections or the indices")
+    cuts = read_cuts(cuts if cuts is not None else indices if sections is None else sections)
+    cdef long d = read_dim(dim, axis, 0, "tensor_split"), start = 0, end, count
+    cdef long size = length_along(input, d, "tensor_split")
+    if type(cuts) is int:
+        count = cuts
+        lengths = [size // count + 1] * (size % count) + [size // count] * (count - size % count)
+        return split_views(input, d, lengths)
+    cdef list parts = []
+    for end in cuts + [size]:
+        end = max(end + size, 0) if end < 0 else min(end, size)
+        parts.append(narrow_view(input, d, start, max(end - start, 0)))
+        start = end
+    return tuple(parts)
+
+
 @operation(method=True)
 def unbind(Tensor input not None, dim: int = 0, *, axis: int | None = None) -> tuple[Tensor, ...]:
     """Return a view of every slice along `dim`."""
@@ -358,5 +421,19 @@ def mT(Tensor self not None) -> Tensor:
     return self.transpose(-2, -1)
 
 
+def H(Tensor self not None) -> Tensor:
+    """The conjugate transpose of a matrix: a view, unless it is complex."""
+    if self.ndim not in (0, 2):
+        raise ValueError(f"H: expected a matrix, got shape {tuple(self.shape)}; a batch has mH")
+    return self.adjoint()
+
+
+def mH(Tensor self not None) -> Tensor:
+    """The same as `adjoint()`."""
+    return self.adjoint()
+
+
+install(Tensor, "H", property(H))
+install(Tensor, "mH", property(mH))
 install(Tensor, "T", property(reverse_dimensions))
 install(Tensor, "mT", property(mT))

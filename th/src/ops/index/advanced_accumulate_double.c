@@ -44,7 +44,11 @@ static void add_tile(void *context, char *const *data, th_tile tile)
         count = th_min(TH_MAX_OFFSETS, length - first % length);
         th_selection_offsets(offsets, job->selection, first, count);
         const char *terms = data[TH_VALUES] + th_value_offset(&job->values, first);
-        if (slice.count == 1)
+        if (th_is_complex(job->kept.dtype[TH_INDEXED]))
+            for (int part = 0; part < 2; part++)
+                add_slices(totals + part, offsets, count, terms + part * sizeof(float), pitch,
+                           slice, factor);
+        else if (slice.count == 1)
             add_slices(totals, offsets, count, terms, pitch, (th_slice_layout){1, 0, 0}, factor);
         else if (th_has_blocks(&job->kept))
             add_slices(totals, offsets, count, terms, pitch,
@@ -65,10 +69,12 @@ static TH_NOINLINE void convert(const th_view *dst, const th_view *src)
 void th_accumulate_double(const th_indexing_job *job, double *scratch)
 {
     const th_selection *selection = job->selection;
-    th_storage storage = th_storage_wrap(scratch, th_accumulate_double_scratch(selection));
+    th_storage storage =
+        th_storage_wrap(scratch, th_accumulate_double_scratch(selection) * sizeof(float) /
+                                     th_item_size(selection->indexed->dtype));
     th_view totals;
     th_view_copy(&totals, selection->indexed);
-    totals.dtype = TH_Double;
+    totals.dtype = th_promote(totals.dtype, TH_Double);
     totals.storage = &storage;
     totals.offset = 0;
     convert(&totals, selection->indexed);

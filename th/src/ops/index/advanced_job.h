@@ -34,13 +34,16 @@ static inline long th_value_offset(const th_loop *values, long i)
     return offset + i * values->axis[a].step[0];
 }
 
-/* From so many terms for each element, on average, Floats are accumulated as Double. Fewer lose
- * little, and would not repay the time. The C interface adds in Float, as Torch7 does. */
+/* From so many terms for each element, on average, Floats and the parts of ComplexFloats are
+ * accumulated as Double. Fewer lose little, and would not repay the time. The C interface adds in
+ * Float, as Torch7 does. */
 enum { TH_LONG_SUM = 4096 };
 
 static inline bool th_is_long_sum(th_update update, const th_view *totals, const th_view *terms)
 {
-    return update.operation == TH_UPDATE_ADD && totals->dtype == TH_Float &&
+    bool adds_parts = totals->dtype == TH_ComplexFloat &&
+                      th_load_float(TH_Float, update.factor.bytes + sizeof(float)) == 0;
+    return update.operation == TH_UPDATE_ADD && (totals->dtype == TH_Float || adds_parts) &&
            th_view_count(terms) / TH_LONG_SUM >= th_view_count(totals);
 }
 

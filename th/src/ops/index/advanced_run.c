@@ -120,7 +120,7 @@ static bool is_direct(const schedule *how)
         !th_loop_is_dense(&list->loop, 0) || job->values.rank != 1 || how->owners > 1)
         return false;
     if (job->kept.axis[0].size == 1)
-        return job->update.operation != TH_UPDATE_MULTIPLY;
+        return true;
     return job->update.operation == TH_UPDATE_REPLACE && job->kept.rank == 1 &&
            th_has_blocks(&job->kept) && list->bounds.base == 0 &&
            (uintptr_t)list->loop.data[0] % sizeof(long) == 0;

@@ -24,13 +24,12 @@ typedef struct {
     const th_update *update;
     th_tile tile;
     int inner;           /* the axis that a kernel's rows follow */
-    bool plain;          /* single elements, and no multiplying */
     bool has_short_rows; /* which move many to a call */
     bool uncached;
     atomic_bool out_of_bounds;
 } gather_job;
 
-/* For rows of blocks, and for multiplying. The row's indices may be in `offsets`. */
+/* For rows of blocks. The row's indices may be in `offsets`. */
 static bool move_by_offsets(const gather_job *job, const th_indexed_row *row, long *offsets)
 {
     th_dtype dtype = job->loop.dtype[INDEXED];
@@ -88,8 +87,8 @@ static void move_row(gather_job *job, char *const *data, long count, long more_r
                                          step[INDICES], count);
         row.index_step = sizeof(long);
     }
-    if (!(job->plain ? th_gather_scatter_row(job->loop.dtype[INDEXED], job->update, &row)
-                     : move_by_offsets(job, &row, buffer)))
+    if (!(job->block == 1 ? th_gather_scatter_row(job->loop.dtype[INDEXED], job->update, &row)
+                          : move_by_offsets(job, &row, buffer)))
         atomic_store(&job->out_of_bounds, true);
 }
 
@@ -173,9 +172,8 @@ static void choose_tiles(gather_job *job)
     const th_axis *along = &job->loop.axis[ALONG], *across = &job->loop.axis[ACROSS];
     long pitch = across->step[INDEXED], bytes = job->block * th_item_size(job->loop.dtype[INDEXED]);
     bool interleaved = pitch < job->step;
-    job->plain = job->block == 1 && !(job->update && job->update->operation == TH_UPDATE_MULTIPLY);
     /* The processor fetches rows by itself if each is finished before the next is begun. */
-    job->has_short_rows = job->plain && !interleaved && along->size > 1 &&
+    job->has_short_rows = job->block == 1 && !interleaved && along->size > 1 &&
                           along->size < SHORT_ROW && job->loop.dtype[INDICES] == TH_Long;
     if (job->has_short_rows)
         job->inner = ALONG;

@@ -55,7 +55,8 @@ static TH_NOINLINE th_status update_widened(const th_view *indexed, th_index ind
                                             const th_view *values, th_update update)
 {
     th_device *device = th_view_device(indexed);
-    th_dtype dtype = indexed->dtype == TH_Float ? TH_Double : TH_Float;
+    th_dtype dtype =
+        th_item_size(indexed->dtype) < 4 ? TH_Float : th_promote(indexed->dtype, TH_Double);
     th_element factor = update.factor;
     th_convert_element(dtype, &update.factor, indexed->dtype, &factor);
     th_view totals, terms, indices, part;

@@ -1,4 +1,4 @@
-/* Reads and checks the elements of an index tensor, which may have any signed integer dtype. */
+/* Reads and checks the elements of an index tensor, which may have any integer dtype. */
 #pragma once
 
 #include "core/loop.h"

@@ -6,9 +6,9 @@
 #include "ops/random/mt19937.h"
 #include "ops/random/sampling.h"
 
-/* Samples are drawn as float, double or int64, and converted. */
-#define IS_SAMPLED(Name, name, code, size, digits, kind, ...) &&kind <= TH_COMPLEX
-_Static_assert(true TH_FOR_EACH_DTYPE(IS_SAMPLED), "the samplers need code for a new dtype");
+/* Samples are drawn as float, double or int64, and converted. A complex tensor comes as the real
+ * view of its parts. */
+_Static_assert(TH_NON_INTEGER_COUNT == 7, "the samplers need code for a new dtype");
 
 typedef struct {
     th_random_source *source;

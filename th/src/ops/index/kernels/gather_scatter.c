@@ -5,9 +5,10 @@
 enum { CONTIGUOUS_GROUP = 8, GROUP = 4, ELEMENTS_AHEAD = 128, ROWS_AHEAD = 32 };
 
 typedef struct {
-    enum { GATHER, SCATTER, SCATTER_ADD } kind;
+    enum { GATHER, SCATTER, COMBINE } kind;
     long size;
     th_dtype type;
+    th_update_kind operation;
     scale factor;
 } action;
 
@@ -39,8 +40,8 @@ TH_INLINE void move_group(action act, th_indexed_row *at, long count, spilled *r
 #pragma GCC unroll 8
     for (long j = 0; j < count; j++, at->indexed += at->drift, at->values += at->values_step) {
         char *element = at->indexed + normalized[j] * at->step;
-        if (act.kind == SCATTER_ADD)
-            combine(act.type, true, act.factor, element, at->values);
+        if (act.kind == COMBINE)
+            combine(act.type, act.operation, act.factor, element, at->values);
         else if (act.kind == GATHER)
             th_move_element(act.size, at->values, element);
         else
@@ -104,9 +105,12 @@ TH_INLINE bool move_all(action act, const th_indexed_row *given)
 {
     spilled rest = {given, true};
     th_indexed_row at = *given;
-    /* For the 16-bit floats, converting is what takes the time. */
-    bool converts = act.kind == SCATTER_ADD && th_accumulates_as_float(TH_UPDATE_ADD, act.type);
-    if (!converts && at.more_rows == 0) {
+    /* Unrolled loops are large, so the rarer updates have none. For the 16-bit floats, converting
+     * is what takes the time. */
+    bool adds = act.kind == COMBINE && act.operation == TH_UPDATE_ADD;
+    bool unrolls = act.kind != COMBINE || act.type == TH_Float || act.type == TH_Double ||
+                   (adds && !th_accumulates_as_float(TH_UPDATE_ADD, act.type));
+    if (unrolls && at.more_rows == 0) {
         bool contiguous = at.step == act.size && at.drift == 0 && at.index_step == sizeof(long) &&
                           at.bounds.base == 0;
         if (contiguous && at.values_step == act.size)
@@ -120,9 +124,13 @@ TH_INLINE bool move_all(action act, const th_indexed_row *given)
     return rest.in_bounds;
 }
 
-TH_INLINE bool add_all(th_dtype type, const th_element *factor, const th_indexed_row *row)
+TH_INLINE bool combine_all(th_dtype type, const th_update *update, const th_indexed_row *row)
 {
-    return move_all((action){SCATTER_ADD, th_item_size(type), type, scale_of(type, factor)}, row);
+    scale factor = scale_of(type, &update->factor);
+    WITH_OPERATION(
+        update->operation,
+        return move_all((action){COMBINE, th_item_size(type), type, OPERATION, factor}, row));
+    __builtin_unreachable();
 }
 
 bool th_gather_scatter_row(th_dtype dtype, const th_update *update, const th_indexed_row *row)
@@ -133,9 +141,9 @@ bool th_gather_scatter_row(th_dtype dtype, const th_update *update, const th_ind
     } else if (update->operation == TH_UPDATE_REPLACE) {
         TH_WITH_SIZE(size, return move_all((action){.kind = SCATTER, .size = SIZE}, row));
     } else {
-#define ADD_CASE(Name, ...)                                                                        \
-    case TH_##Name: return add_all(TH_##Name, &update->factor, row);
-        TH_SWITCH_DTYPE(dtype, ADD_CASE);
+#define COMBINE_CASE(Name, ...)                                                                    \
+    case TH_##Name: return combine_all(TH_##Name, update, row);
+        TH_SWITCH_DTYPE(dtype, COMBINE_CASE);
     }
     __builtin_unreachable();
 }

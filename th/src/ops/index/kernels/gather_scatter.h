@@ -21,7 +21,7 @@ typedef struct {
     bool uncached;                    /* the indexed operand is worth prefetching */
 } th_indexed_row;
 
-/* Gathers if `update` is NULL, and otherwise scatters; it does not multiply. Each index is read
+/* Gathers if `update` is NULL, and otherwise scatters. Each index is read
  * once, since another thread may be writing it. One that is out of bounds counts as the first, and
  * makes the result false. */
 bool th_gather_scatter_row(th_dtype dtype, const th_update *update, const th_indexed_row *row);

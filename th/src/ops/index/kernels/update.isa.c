@@ -10,16 +10,27 @@ TH_INLINE void add_elements(th_dtype type, scale factor, th_block_array to, th_b
     for (long i = 0; i < count; i++) {
         if (uncached)
             th_prefetch(to.data, to.offsets[th_min(i + ELEMENTS_AHEAD, count - 1)]);
-        combine(type, true, factor, to.data + to.offsets[i], th_block_at(from, i));
+        combine(type, TH_UPDATE_ADD, factor, to.data + to.offsets[i], th_block_at(from, i));
     }
 }
 
-TH_INLINE void add_contiguous(th_dtype type, scale factor, char *restrict dst,
-                              const char *restrict src, long count)
+TH_INLINE void combine_contiguous(th_dtype type, th_update_kind operation, scale factor,
+                                  char *restrict dst, const char *restrict src, long count)
 {
     long size = th_item_size(type);
     for (long i = 0; i < count; i++)
-        combine(type, true, factor, dst + i * size, src + i * size);
+        combine(type, operation, factor, dst + i * size, src + i * size);
+}
+
+TH_INLINE void combine_slice(th_dtype type, th_update_kind operation, scale factor, char *dst,
+                             const char *src, th_slice_layout slice)
+{
+    long size = th_item_size(type);
+    if (slice.to_step == size && slice.from_step == size && slice.count >= SHORT_SLICE)
+        combine_contiguous(type, operation, factor, dst, src, slice.count);
+    else
+        for (long j = 0; j < slice.count; j++, dst += slice.to_step, src += slice.from_step)
+            combine(type, operation, factor, dst, src);
 }
 
 TH_INLINE void combine_slices(th_dtype type, th_update update, th_block_array to,
@@ -27,8 +38,7 @@ TH_INLINE void combine_slices(th_dtype type, th_update update, th_block_array to
 {
     long size = th_item_size(type), bytes = slice.count * size;
     scale factor = scale_of(type, &update.factor);
-    bool adding = update.operation == TH_UPDATE_ADD;
-    if (adding && slice.count == 1) {
+    if (update.operation == TH_UPDATE_ADD && slice.count == 1) {
         add_elements(type, factor, to, from, count, uncached);
         return;
     }
@@ -43,11 +53,7 @@ TH_INLINE void combine_slices(th_dtype type, th_update update, th_block_array to
             if (uncached)
                 th_prefetch(to.data, to.offsets[i + ahead] + at);
         }
-        if (adding && contiguous && slice.count >= SHORT_SLICE)
-            add_contiguous(type, factor, dst, src, slice.count);
-        else
-            for (long j = 0; j < slice.count; j++, dst += slice.to_step, src += slice.from_step)
-                combine(type, adding, factor, dst, src);
+        WITH_OPERATION(update.operation, combine_slice(type, OPERATION, factor, dst, src, slice));
     }
 }
 
