@@ -1,4 +1,4 @@
-"""What PyTorch's samples lack: large, complex, badly scaled and singular matrices, and bad pivots."""
+"""What PyTorch's samples lack: large, badly scaled and singular matrices, and bad pivots."""
 
 import numpy as np
 import pytest
