@@ -130,6 +130,7 @@ SHAPING = [
     *cases("m.cat([a, b]); m.concat((a, b, a), 1); m.cat([a, mask, b], axis=-1)", M, M),
     *cases("m.stack([a, b]); m.stack([a, b], -1); m.stack(tensors=[b, a], dim=1)", M, M),
     *cases("m.cat([a, b], 1)", M, (0,)),
+    *cases("a.tensor_split(3, 2); a.tensor_split([3, 1], -1); a.tensor_split([1], dim=1)[1]", CUBE),
 ]
 
 INDEXING = [
@@ -157,7 +158,15 @@ INDEXING = [
         (3,),
     ),
     *cases("a.clone().copy_(b); a.clone().zero_() + b; a.clone().fill_(2) + b", M, (3,)),
+    *cases("a.take_along_dim(ix([2, -1]), 1); a[:1].take_along_dim(ix([0], [-1]), 1)", M),
+    *cases("a.diag_embed(); a.diag_embed(-1, 2, 0); a.clone().fill_diagonal_(2)", M),
 ]
+for how in ("'prod'", "'mean'", "'amax'", "'amin', include_self=False"):
+    INDEXING += cases(
+        f"a.scatter_reduce(1, ix([0, 0], [2, 0]), b, {how}); a.index_reduce(1, ix(2, 2), b, {how})",
+        M,
+        (2, 2),
+    )
 
 PRODUCTS = [
     *cases("a.dot(b); a.outer(b); a.cross(b, 0); a @ b", (3,), (3,)),
@@ -230,6 +239,21 @@ LINALG += [
 
 LINALG += cases("a.det(); m.inverse(spd(a) + a / 4)", (2, 3, 3))
 LINALG += linalg("L.eigvalsh(spd(a)); L.svdvals(a); L.vector_norm(a, 3, (0, 2))", (2, 3, 3))
+LINALG += [
+    *linalg("L.inv_ex(spd(a) + a / 4); L.cholesky_ex(spd(a)); L.matrix_exp(a)", (2, 3, 3)),
+    *linalg("L.eig(a).eigenvalues.abs().sum(); L.eig(a).eigenvectors.abs().sum(-1)", (3, 3)),
+    *linalg("L.solve_ex(spd(a) + a / 4, b); b.cholesky_solve(L.cholesky(spd(a)))", (3, 3), CUBE),
+    *linalg("L.cholesky(spd(a), upper=True).cholesky_inverse(True)", (2, 3, 3)),
+    *linalg("L.lu_factor(a); L.lu_factor_ex(a.mT); L.lu(a[..., :3])[1:]", CUBE),
+    *linalg("a.vdot(b)", (3,), (3,)),
+    *linalg("a.kron(b); b.kron(a); m.tensordot(a, b, ([1, 0], [1, 0]))", CUBE, M),
+]
+
+FOURIER = [
+    *cases("m.fft.fft(a, 5, 1).imag; m.fft.ihfft2(a).imag; m.fft.irfft(m.fft.rfft(a), 3)", CUBE),
+    *cases("m.fft.hfftn(a, (3, 5), norm='ortho'); m.fft.fftshift(a)", CUBE),
+    *cases("a.stft(4, 2, window=b, return_complex=True).istft(4, 1, window=b + 3)", (9,), (4,)),
+]
 
 COMPOSITES = [
     *cases("a.rot90(); m.std_mean(a, 1); m.var_mean(a); a.aminmax(dim=1); a.corrcoef()", M),
@@ -248,6 +272,7 @@ COMPOSITES = [
 ]
 
 OUT_OF_PLACE = [*POINTWISE, *REDUCTIONS, *SHAPING, *INDEXING, *PRODUCTS, *LINALG, *COMPOSITES]
+OUT_OF_PLACE += FOURIER
 
 
 def in_place_forms(case):
