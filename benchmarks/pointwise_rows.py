@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-from rows import Array, Cases, K, M, Row, row, values, work
+from rows import FLOOR, Array, Cases, K, M, Row, row, values, work
 
 AREA = "pointwise"
 NUMPY_NAMES = {"sub": "subtract", "mul": "multiply", "div": "divide", "pow": "power", "lt": "less"}
 NUMBER_TYPES = ("uint8", "int16", "int32", "int64", "float16", "float32", "float64")
 FUNCTIONS = ["sqrt", "exp", "expm1", "log", "log1p", "log2", "log10", "sin", "cos", "tan", "asin"]
 FUNCTIONS += ["acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "lgamma"]
+SPECIAL_CALLS = """
+    erfc $x; erfinv $p; digamma $y; exp2 $x; logit $p; xlogy $x, $y; hypot $x, $y; i0 $x; sinc $x;
+    special.ndtr $x; special.ndtri $p; special.log_ndtr $x; special.erfcx $x; polygamma 1, $y
+"""
 
 Shape = int | tuple[int, ...]
 Layout = Callable[[], tuple[Array, Array]]
@@ -75,6 +79,27 @@ def functions(dtype: str) -> Cases:
         yield from between(name, positive(M, dtype), positive(M + 7, dtype)[7:] / 16, name)
 
 
+def special_functions(dtype: str, count: int) -> Cases:
+    p = (np.random.default_rng(0).random(count) * 0.998 + 0.001).astype(dtype)
+    arrays = {"p": p, "x": p * 8 - 4, "y": p[::-1] * 20, "out": values(count, dtype)}
+    for text in SPECIAL_CALLS.split(";"):
+        name, _, operands = text.strip().partition(" ")
+        call = f"{name}({operands}, out=$out)"
+        timed = work(f"pyth.{call}", f"np.{call}", **arrays)
+        if not hasattr(np, name) or name in ("i0", "sinc"):  # which take no `out`
+            del timed.statements["numpy"]
+        yield name, timed
+
+
+def complex_operations(dtype: str, count: int) -> Cases:
+    a, b = ((values(2 * count + 7)[at:][: 2 * count] / 25 - 2).view("complex64") for at in (0, 7))
+    a, b = a.astype(dtype), b.astype(dtype)
+    for name in ("add", "mul", "div", "pow"):
+        yield from between(name, a, b, name)
+    for name in ("abs", "exp", "log", "sqrt", "sin", "tanh", "angle"):
+        yield name, work(f"pyth.{name}($a)", f"np.{name}($a)", a=a)
+
+
 LAYOUTS: dict[str, Layout] = {
     "a short row, 1M x 3": lambda: (values((M, 3)), values(3)),
     "a row of 100, 1M": lambda: (values((10_007, 100)), values(100)),
@@ -133,4 +158,8 @@ ROWS: list[Row] = [
     row(AREA, "sigmoid, 1M", 1.5, function, "sigmoid"),
     row(AREA, "26 functions, float32, 1M", 0.9, functions, "float32"),
     row(AREA, "26 functions, float64, 1M", 0.9, functions, "float64"),
+    row(AREA, "special functions, float32, 256K", FLOOR, special_functions, "float32", 256 * K),
+    row(AREA, "special functions, float64, 100,003", FLOOR, special_functions, "float64", 100_003),
+    row(AREA, "complex64 operations, 256K", FLOOR, complex_operations, "complex64", 256 * K),
+    row(AREA, "complex128 operations, 30,011", FLOOR, complex_operations, "complex128", 30_011),
 ]

@@ -22,7 +22,7 @@ A function marked "Also a method" takes its first argument as `self`. The dtypes
 classes are listed in [Tensors](tensors.md#data-types-dtypes).
 """
 MODULES = (pyth, pyth.autograd, pyth.backends.cudnn, pyth.cuda, pyth.fft, pyth.linalg, pyth.sparse)
-SIGNAL_MODULES = (pyth.signal.windows,)
+SCIENCE_MODULES = (pyth.signal.windows, pyth.special)
 EXTENSION_MODULES = (pyth.extension, pyth.ffi)
 CLASSES = (pyth.Tensor, pyth.Storage, pyth.Generator, pyth.dtype, pyth.device, pyth.Size)
 GRADIENT_CLASSES = (pyth.autograd.Function, pyth.autograd.FunctionCtx)
@@ -52,7 +52,7 @@ def other_names(function: Any) -> str:
 
 
 def functions() -> Iterator[str]:
-    for module in MODULES + SIGNAL_MODULES + EXTENSION_MODULES:
+    for module in MODULES + SCIENCE_MODULES + EXTENSION_MODULES:
         prefix = f"{module.__name__}.".removeprefix("pyth.")
         for name in vars(module)["__all__"]:
             member = getattr(module, name)

@@ -195,7 +195,7 @@ def package_stub() -> str:
 def module_stub(name: str) -> str:
     """For a submodule that only gathers compiled functions."""
     module = import_module(f"pyth.{name}")
-    wanted = "DeviceLike, DTypeLike, Shape, Tensor, _layout"
+    wanted = "DeviceLike, DTypeLike, Operand, Shape, Tensor, _layout"
     stubs = [function_stub(getattr(module, item), item, method=False) for item in module.__all__]
     imports = (
         "import builtins",
@@ -213,7 +213,7 @@ def tidied(text: str, path: Path) -> str:
 
 
 def main() -> None:
-    drafts = {name: module_stub(name) for name in ("fft", "signal.windows")}
+    drafts = {name: module_stub(name) for name in ("fft", "signal.windows", "special")}
     for name, draft in {"__init__": package_stub(), **drafts}.items():
         path = PACKAGE / f"{name.replace('.', '/')}.pyi"
         if "--check" not in sys.argv:

@@ -20,6 +20,7 @@ GIVES_NO_FLOATS = """
     all allclose any argmax argmin argsort bitwise_and bitwise_left_shift bitwise_not bitwise_or
     bitwise_right_shift bitwise_xor bool byte char eq equal ge gt int isclose isfinite isinf isnan
     le logical_and logical_not logical_or logical_xor long lt multinomial ne nonzero short
+    gcd isneginf isposinf lcm signbit
     quantize_per_channel quantize_per_tensor int_repr indices _indices
 """
 # tests/sparse has their gradients.
@@ -91,7 +92,8 @@ def test_every_operation_has_a_derivative_or_a_reason():
 
 def test_every_row_of_derivatives_has_a_case():
     list(operations())
-    used = set(re.findall(r"(?:linalg\.)?\w+", " ".join(case.text for case in CASES)))
+    used = set(re.findall(r"(?:linalg\.|special\.)?\w+", " ".join(case.text for case in CASES)))
+    used.add("conjugate")  # inside `conj`
     used |= {"index_backward", "pairwise_distances"}  # inside `t[key]` and `cdist`
     used |= {"fourier_transform", "overlap_add"}  # inside `pyth.fft` and `istft`
     assert not {row for row in DERIVATIVES if row not in used and not UNTESTED_ROWS.fullmatch(row)}

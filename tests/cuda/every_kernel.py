@@ -16,6 +16,7 @@ INTEGER_OR_FLOAT = """
     a.sign(); a.relu(); a.floor(); a // a; a % a; a.fmod(a); a.div(a, rounding_mode="trunc")
     a == a; a != a; a < a; a <= a; a > a; a >= a; a.isclose(a); a.isnan(); a.isinf(); a.isfinite()
     a.logical_not(); a.maximum(a); a.minimum(a); a.clamp(a, a); pyth.where(a == a, a, a)
+    a.isposinf(); a.isneginf(); a.signbit(); a.heaviside(a)
     a & a; a | a; a ^ a; ~a; a << a; a >> a
 """
 REAL = """
@@ -23,7 +24,10 @@ REAL = """
     a.round(decimals=1); a.round(decimals=-1); a.reciprocal(); a.sqrt(); a.rsqrt(); a.exp()
     a.expm1(); a.sigmoid(); a.log(); a.log2(); a.log10(); a.log1p(); a.sin(); a.cos(); a.tan()
     a.asin(); a.acos(); a.atan(); a.atan2(a); a.sinh(); a.cosh(); a.tanh(); a.asinh(); a.acosh()
-    a.logaddexp(a)
+    a.logaddexp(a); a.copysign(a); a.angle(); a.fmax(a); a.fmin(a); a.nan_to_num(); a.hypot(a)
+    a.nextafter(a); a.exp2(); a.logaddexp2(a); a.xlogy(a); a.logit(); a.erfc(); a.erfinv()
+    a.digamma(); a.polygamma(1); pyth.special.xlog1py(a, a); pyth.special.entr(a)
+    pyth.special.erfcx(a); pyth.special.ndtr(a); pyth.special.ndtri(a)
     a.atanh(); a.erf(); a.lgamma(); a.isclose(a, equal_nan=True); a.outer(a); a.addr(a, a)
     a.prod(); a.mean(); a.var(); a.std(); a.logsumexp(0); a.cumprod(0); a.all()
     a.norm(0); a.norm(1); a.norm(2); a.norm(3); a.norm(float("inf")); a.norm(-float("inf"))
@@ -65,3 +69,9 @@ for dtype in TYPES:
 for source, target in itertools.product(TYPES, repeat=2):
     pyth.empty(64, dtype=source, device="cuda").to(target, copy=True)
 evaluate(LAYOUTS, pyth.float32)
+for text in ("a.i0()", "a.igamma(2)", "i.gcd(i)", "pyth.complex(a, a)", "a * 1j"):
+    try:
+        eval(text, {"pyth": pyth, "a": pyth.ones(9).cuda(), "i": pyth.arange(9).cuda()})
+    except NotImplementedError:
+        continue
+    raise AssertionError(f"{text} has no GPU kernel, but was not refused")

@@ -37,10 +37,10 @@ def test_that_list_has_every_pointwise_formula():
         "trunc_divide": '"trunc"', "floor_divide": "a // a", "isclose_or_nan": "equal_nan",
         "eq": "==", "ne": "!=", "lt": "a < a", "le": "<=", "gt": "a > a", "ge": ">=",
         "bitwise_and": "&", "bitwise_or": "|", "bitwise_xor": "^", "bitwise_not": "~",
-        "bitwise_left_shift": "<<", "bitwise_right_shift": ">>",
+        "bitwise_left_shift": "<<", "bitwise_right_shift": ">>", "trigamma": "polygamma(1)",
     }  # fmt: skip
     names = set()
-    for family in ("arithmetic", "division", "logic", "functions"):
+    for family in ("arithmetic", "division", "logic", "functions", "special"):
         lines = (
             (ROOT / f"th/src/ops/pointwise/kernels/{family}.wide.isa.c")
             .read_text()

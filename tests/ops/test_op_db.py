@@ -74,6 +74,24 @@ def finite_window(case, error):
     return case.kwargs.get("beta", 0) > 88 and re.search(r"expected (nan|0\.0)", str(error))
 
 
+def has_extremes(case, error):
+    """An operand is 0, huge, infinite or NaN, and one of the results is not finite."""
+    extreme = any(((t == 0) | ~(t.abs() < 500)).any() for t in case.tensors())
+    return case.form == "function" and extreme and re.search(r"got .*(nan|inf)", str(error))
+
+
+def complex_extremes(case, error):
+    return "complex" in case.dtype and has_extremes(case, error)
+
+
+def infinite_at_pole(case, error):
+    return 1 in [n for n in case.args if isinstance(n, int)] and "got inf" in str(error)
+
+
+def negative_divisor(case, error):
+    return re.search(r"got \d+, expected -", str(error))
+
+
 def scalar_operand(case):
     return "BinaryUfunc" in type(case.entry).__name__ and len(tensors_in(case.args)) < 2
 
@@ -91,6 +109,14 @@ CASTS = "float double half bfloat16 cfloat cdouble bool byte char short int long
 DIFFERENCES = [
     ("scalar_tensor *", negative_unsigned, "a number that does not fit the dtype is refused"),
     ("signal.windows.kaiser", finite_window, "computed in float64, where I0(beta) is finite"),
+    ("i0 special.i1 special.zeta igamma* ldexp", has_extremes, "the limit, and NaN for NaN"),
+    (
+        "expm1 add sub rsub mul square *pow* rsqrt sigmoid exp2 logaddexp",
+        complex_extremes,
+        "complex infinities, overflow and `0 ** 0` are as in NumPy and C",
+    ),
+    ("polygamma.*_1 *polygamma*", infinite_at_pole, "trigamma is infinite at its poles"),
+    ("gcd", negative_divisor, "a divisor is positive if it fits"),
     ("addbmm", grows_in_place, "a tensor smaller than the result is refused"),
     (CASTS, made_contiguous, "`contiguous_format` copies what is not contiguous"),
     ("arange", fractional_range, "each element is truncated, not the arguments"),

@@ -14,7 +14,7 @@ from pyth.__main__ import _parser
 ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT / "tests" / "data" / "frozen"
 MODULES = ["autograd", "backends", "backends.cudnn", "cuda", "fft", "linalg", "return_types"]
-MODULES += ["extension", "ffi", "signal.windows", "sparse"]
+MODULES += ["extension", "ffi", "signal.windows", "sparse", "special"]
 BASES = (BaseException, Exception)  # that every error has
 # Special methods that are plumbing. The others are how the docs' operators and protocols work.
 INCIDENTAL = re.compile(

@@ -53,15 +53,15 @@ def test_the_operation_with_a_kernel_has_the_right_gradient(tmp_path):
 
 
 def test_the_pointwise_row_has_the_right_gradient():
-    """With the kernel of `mul`, which is copysign for positive inputs and others of 1 or -1."""
-    row = BLOCKS["table.py"].replace("types=", 'kernel="mul", types=')
+    """With the kernel of `sub`, which is absdiff where the input is the larger."""
+    row = BLOCKS["table.py"].replace("types=", 'kernel="sub", types=')
     program = f"""
-        from pyth._ops.pointwise.table import binary, flat
+        from pyth._ops.pointwise.table import binary
         import pyth
         exec({row!r})
-        x, signs = pyth.tensor([2.0, 3.0], requires_grad=True), pyth.tensor([-1.0, 1.0])
+        x, other = pyth.tensor([2.0, 3.0], requires_grad=True), pyth.tensor([-1.0, 1.0])
         y = x * 1
-        (pyth.copysign(y, signs) + y * y + y.clone().copysign_(signs)).sum().backward()
+        (pyth.absdiff(y, other) + y * y + y.clone().absdiff_(other)).sum().backward()
         print(x.grad.tolist())
     """
-    assert run_python(program) == "[2.0, 8.0]"
+    assert run_python(program) == "[6.0, 8.0]"

@@ -24,6 +24,7 @@ PYTHON_LAYERS = [
         "fft",
         "linalg",
         "signal",
+        "special",
         "th",
         "_quantized",
         "_sparse",

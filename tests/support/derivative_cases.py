@@ -79,6 +79,26 @@ POINTWISE += [
     *cases("a.addcmul(b, c, value=2); a.lerp(b, c); a.clamp(b, c)", M, (3,), (2, 1)),
     *cases("a.addcdiv(b, c, value=2); a.addcdiv(b, c)", M, (3,), (2, 1), low=0.3),
 ]
+POINTWISE += [
+    *cases(calls("erfc exp2 sinc i0 angle deg2rad rad2deg nan_to_num conj positive"), M),
+    *cases("m.special.erfcx(a); m.special.ndtr(a); m.special.log_ndtr(a); a.frexp()", M),
+    *cases("m.special.i1(a); m.special.i0e(a); m.special.i1e(a)", M),
+    *cases("a.erfinv(); a.logit(); a.logit(0.3); m.special.ndtri(a)", M, low=0.1, high=0.9),
+    *cases(
+        "(a * a + 0.1).digamma(); a.polygamma(2); (a + 4).mvlgamma(3); m.special.entr(a)",
+        M,
+        low=0.3,
+    ),
+    *cases(calls("copysign fmax fmin hypot ldexp logaddexp2 nextafter", "b"), M, (3,)),
+    *cases("a.xlogy(b); m.special.xlog1py(a, b); a.float_power(b)", M, (3,), low=0.3),
+]
+# Checked by finite differences alone: PyTorch lacks some, and has finite values at digamma's poles.
+OTHER_POINTWISE = [
+    *cases("a.sgn(); a.digamma(); (a - 3).digamma()", M, low=0.2, high=0.8),
+    *cases("m.igamma(2.5, a); m.igammac(2.5, a); m.special.zeta(2.5, a)", M, low=0.3),
+    *cases("(a * mask).heaviside(b); m.complex(a, b).sgn().real; m.polar(a, b).conj().imag", M, M),
+    *cases("m.complex(a, b).angle(); m.complex(a, b).nan_to_num().abs()", M, M),
+]
 
 REDUCTIONS = [
     *cases(calls("sum mean prod var std norm max min amax amin median"), CUBE),
@@ -290,4 +310,8 @@ def in_place_forms(case):
     return [case._replace(text=f"a.clone().{call}"), case._replace(text=on_view)]
 
 
-CASES = [*OUT_OF_PLACE, *(form for case in OUT_OF_PLACE for form in in_place_forms(case))]
+CASES = [
+    *OUT_OF_PLACE,
+    *OTHER_POINTWISE,
+    *(form for case in OUT_OF_PLACE for form in in_place_forms(case)),
+]

@@ -24,6 +24,7 @@ cdef Ufunc DIV = Ufunc("div", types="floating", exact_scalars=True)
 cdef Ufunc FLOOR_DIV = Ufunc("floor_divide", exact_scalars=True)
 cdef Ufunc TRUNC_DIV = Ufunc("trunc_divide", exact_scalars=True)
 cdef Ufunc POW = Ufunc("pow"), SQUARE = Ufunc("square")
+cdef Ufunc SMALL_POWER = Ufunc("pow", for_complex="small_power")
 cdef Ufunc ADDCMUL = Ufunc("addcmul"), ADDCDIV = Ufunc("addcdiv")
 cdef Ufunc LERP = Ufunc("lerp", exact_scalars=True)
 cdef Ufunc ROUND = Ufunc("round", for_integers="same")
@@ -110,6 +111,8 @@ cdef Tensor power(str name, out, bint in_place, base, exponent):
             if dtype != (<Tensor>base).ref.dtype:
                 base = base.to(dtype_object(dtype))
             return apply(special, name, out, in_place, base)
+        if th.th_is_complex(dtype) and type(exponent) is int and 3 < exponent < 16:
+            return apply(SMALL_POWER, name, out, in_place, base, exponent)
     return apply(POW, name, out, in_place, base, exponent)
 
 

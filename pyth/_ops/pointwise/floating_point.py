@@ -6,7 +6,7 @@ import math
 
 import pyth
 from pyth import return_types
-from pyth._autograd.formulas import flat, same
+from pyth._autograd.formulas import flat
 from pyth._core.arguments import require_tensor
 from pyth._core.declare import derivative, inplace, operation
 from pyth._core.forms import declare_inplace, write_out, write_outs
@@ -18,8 +18,13 @@ if TYPE_CHECKING:
 
     from pyth import Operand, Tensor
 
-NEXT_AFTER, NAN_TO_NUM = Ufunc("nextafter"), Ufunc("nan_to_num", exact_scalars=True)
+NEXT_AFTER, NAN_TO_NUM = (
+    Ufunc("nextafter"),
+    Ufunc("nan_to_num", exact_scalars=True, double_parameters=True),
+)
 MANTISSA, EXPONENT, HEAVISIDE = Ufunc("mantissa"), Ufunc("exponent"), Ufunc("heaviside")
+FLOATS = pyth.float16, pyth.bfloat16, pyth.float32, pyth.float64
+LARGEST = {dtype: pyth.finfo(dtype).max for dtype in FLOATS}
 
 
 def is_nan(value: Any) -> Any:
@@ -106,22 +111,24 @@ def heaviside(input: Tensor, values: Operand, *, out: Tensor | None = None) -> T
 declare_inplace(heaviside)
 
 
-def replace_non_finite(input: Tensor, out: Tensor | None, *values: Any) -> Tensor:
-    require_tensor(input, "nan_to_num", "input")
-    for value in values:
-        if value is not None and (pyth.is_tensor(value) or not hasattr(value, "__float__")):
-            raise TypeError(f"expected a number, got {type(value).__name__}")
+def replacement(value: Any) -> float:
+    if pyth.is_tensor(value) or not hasattr(value, "__float__"):
+        raise TypeError(f"expected a number, got {type(value).__name__}")
+    return float(value)
+
+
+def replace_non_finite(input: Tensor, out: Tensor | None, nan: Any, high: Any, low: Any) -> Tensor:
+    largest = LARGEST.get(require_tensor(input, "nan_to_num", "input").dtype, 0.0)
+    nan = 0.0 if nan is None else nan if type(nan) is float else replacement(nan)
+    high = None if high is None else replacement(high)
+    low = None if low is None else replacement(low)
+    if largest:
+        limits = largest if high is None else high, -largest if low is None else low
+        return NAN_TO_NUM.apply("nan_to_num", input, nan, parameters=limits, out=out)
     if input.is_complex():
-        parts = replace_non_finite(pyth.view_as_real(input), None, *values)
+        parts = replace_non_finite(pyth.view_as_real(input), None, nan, high, low)
         return write_out(pyth.view_as_complex(parts), out)
-    if not input.is_floating_point():
-        return input.clone() if out is None else write_out(input, out)
-    limits = pyth.finfo(input.dtype)
-    nan, posinf, neginf = (
-        default if value is None else float(value)
-        for value, default in zip(values, (0.0, limits.max, limits.min), strict=True)
-    )
-    return NAN_TO_NUM.apply("nan_to_num", input, nan, parameters=(posinf, neginf), out=out)
+    return input.clone() if out is None else write_out(input, out)
 
 
 @operation(method=True)
@@ -154,6 +161,8 @@ def nan_to_num_backward(grad: Tensor, input: Tensor) -> Tensor:
 
 
 derivative("frexp", input=lambda grad, result_exponent: grad[0].ldexp(-result_exponent))
-derivative("nextafter", input=same, other=flat)
+derivative(
+    "nextafter", input=lambda grad, input, other: pyth.where(input != other, grad, 0), other=flat
+)
 derivative("heaviside", input=flat, values=lambda grad, input: pyth.where(input == 0, grad, 0))
 derivative("nan_to_num", input=nan_to_num_backward)

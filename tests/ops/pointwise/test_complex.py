@@ -92,6 +92,9 @@ def test_powers(dtype):
     rng = np.random.default_rng(0)
     a, b = (from_parts(*rng.uniform(-3, 3, (2, 999)), dtype) for _ in range(2))
     assert largest_error(computed("pow", a, b), a.astype(WIDER[dtype]) ** b) < 20
+    for n in (5, 10, 15, 16, -7):
+        power = (pyth.from_numpy(a) ** n).numpy()
+        assert largest_error(power, a.astype(WIDER[dtype]) ** n) < 20
     base = pyth.from_numpy(np.array([1j, 1 + 1j, 0], dtype))
     assert (base**8).tolist() == [1, 16, 0]
     assert (base ** pyth.tensor([-2, -4, 0])).tolist() == [-1, -0.25, 1]
@@ -135,10 +138,10 @@ def test_promotion_is_pytorchs(torch):
 
 @pytest.mark.parametrize(
     "text",
-    """z < z; z.maximum(z); z.clamp(0); z.floor(); z.round(); z.sign(); z // z; z % 2; z & z; z.erf()
-    z.relu(); z.abs_(); z.atan2(z); z.hypot(z); z.deg2rad(); z.logit(); z.frexp(); z.signbit()
+    """z < z; z.maximum(z); z.clamp(0); z.floor(); z.round(); z.sign(); z // z; z % 2; z & z
+    z.erf(); z.relu(); z.abs_(); z.atan2(z); z.hypot(z); z.deg2rad(); z.logit(); z.frexp()
     z.mvlgamma(2); z.real.mul_(z); z.real.add(z.real, alpha=1j); pyth.neg(z, out=z.real)
-    pyth.complex(z, z); pyth.polar(z.real, z.real.double()); z.nextafter(z); z.fmax(z)
+    pyth.complex(z, z); pyth.polar(z.real, z.real.double()); z.nextafter(z); z.fmax(z); z.signbit()
     """.strip().replace("\n", ";").split(";"),
 )  # fmt: skip
 def test_what_is_not_defined_is_refused(text):

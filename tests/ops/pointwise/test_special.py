@@ -154,7 +154,7 @@ def test_function_is_within_a_few_units(name, dtype):
 LIMITS = {
     "exp2": {-inf: 0, inf: inf, 0: 1, -126: 2.0**-126, -149: 2.0**-149, 127: 2.0**127},
     "sinc": {0: 1, 1: 0, -3: 0, 1e30: 0, inf: nan},
-    "logit": {0: -inf, -0.0: -inf, 1: inf, 0.5: 0, -1e-44: nan, 2: nan, inf: nan, -inf: nan},
+    "logit": {0: -inf, 1: inf, 0.5: 0, -1e-44: nan, 2: nan, inf: nan, -inf: nan},
     "entr": {0: 0, -1: -inf, inf: -inf, -inf: -inf},
     "erfc": {0: 1, inf: 0, -inf: 2, -30: 2},
     "erfcx": {0: 1, inf: 0, -inf: inf},

@@ -16,8 +16,8 @@ using uint64_t = unsigned long;
 #define NAN __uint_as_float(0x7FC00000)
 #undef M_PI
 #define M_PI 3.141592653589793
-#undef M_LN2
-#define M_LN2 0.6931471805599453
+#undef M_LOG2E
+#define M_LOG2E 1.4426950408889634
 
 // The CPU's polynomials exist to vectorise, which CUDA's own functions need not.
 #define th_acos acos

@@ -32,7 +32,7 @@ bool th_find_op(th_op *op, const char *name)
                                    TH_WIDEST(th_complex_arithmetic_ops)(),
                                    TH_BEST(th_complex_function_ops)(),
                                    TH_WIDEST(th_special_ops)(),
-                                   TH_BEST(th_host_special_ops)(),
+                                   TH_WIDEST(th_host_special_ops)(),
                                    th_scalar_ops_baseline()};
     *op = (th_op){0};
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)

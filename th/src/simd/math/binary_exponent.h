@@ -1,6 +1,25 @@
 /* Powers of 2, and taking floats apart. */
 
-/* Past this, no number times 2^x or e^x is in range. */
+/* 2^r within 1 / 2. */
+#if TH_REAL_BITS == 32
+static const float th_exp2_termsf[] = {1.0,         0.6931472,    0.24022645,   0.055503592,
+                                       0.009618841, 0.0013391137, 0.00015238006};
+#else
+static const double th_exp2_terms[] = {1.0,
+                                       0.6931471805599453,
+                                       0.24022650695910133,
+                                       0.05550410866482226,
+                                       0.009618129107593498,
+                                       0.001333355814638067,
+                                       0.0001540353045776364,
+                                       1.5252733805490327e-05,
+                                       1.321543500187624e-06,
+                                       1.0178086783711526e-07,
+                                       7.073825909691154e-09,
+                                       4.4499536946299633e-10};
+#endif
+
+/* Past this, 2^x is far out of range. */
 #define EXPONENT_LIMIT BY_WIDTH(160, 1100)
 
 TH_INLINE real F(th_clamp_size)(real x, real limit)
@@ -14,13 +33,31 @@ TH_INLINE real F(th_scaled_exp2)(real value, real x, real shift)
     x = F(th_clamp_size)(x, 4 * EXPONENT_LIMIT);
     real whole = x + ROUNDER - ROUNDER, r = x - whole;
     real n = F(th_clamp_size)(whole + shift, EXPONENT_LIMIT);
-    value *= F(th_exp_near_0)(FMA(r, LN2, r * LN2_LOW));
+    value *= POLYNOMIAL(r, F(th_exp2_terms));
     return F(th_ldexp)(value, F(th_bits)(n + ROUNDER), (n + 2) * LN2);
 }
 
 TH_INLINE real F(th_exp2)(real x)
 {
     return F(th_scaled_exp2)(1, x, 0);
+}
+
+/* Short of this, 2^x is normal and the fast paths hold. */
+TH_INLINE bool F(th_exp2_is_special)(real x)
+{
+    return !(ABS(x) < BIAS - 2);
+}
+
+TH_INLINE real F(th_fast_exp2)(real x)
+{
+    real rounded = x + ROUNDER, fraction = POLYNOMIAL(x - (rounded - ROUNDER), F(th_exp2_terms));
+    return F(th_from_bits)(F(th_bits)(fraction) + (F(th_bits)(rounded) << FRACTION_BITS));
+}
+
+/* For a whole y that is not special. */
+TH_INLINE real F(th_fast_times_exp2)(real x, real y)
+{
+    return x * F(th_pow2i)(F(th_bits)(y + ROUNDER));
 }
 
 TH_INLINE bool F(th_has_exponent)(real x)

@@ -17,6 +17,12 @@ TH_INLINE real _Complex F(th_cexp)(real _Complex z)
     return F(th_turned)(size, size, TH_IM(z));
 }
 
+TH_INLINE real _Complex F(th_cexp2)(real _Complex z)
+{
+    real size = F(th_fast_exp2)(TH_RE(z));
+    return F(th_turned)(size, size, TH_IM(z) * LN2);
+}
+
 TH_INLINE real _Complex F(th_cexpm1)(real _Complex z)
 {
     real size = F(th_fast_exp)(TH_RE(z)), half = F(th_sin)(TH_IM(z) / 2);
@@ -64,6 +70,16 @@ TH_INLINE real _Complex F(th_clog)(real _Complex z)
     F(th_pair) sum = F(th_fast_two_sum)(first.high, second.high);
     real twice = F(th_fast_log)(sum.high) + (sum.low + first.low + second.low) / sum.high;
     return TH_COMPLEX_OF(large == 0 ? -R(INFINITY) : twice / 2, F(th_atan2)(TH_IM(z), TH_RE(z)));
+}
+
+/* The logarithm of 1 + z as it was rounded, and a step along its slope for what that lost. */
+TH_INLINE real _Complex F(th_clog1p)(real _Complex z)
+{
+    real x = 1 + TH_RE(z), y = TH_IM(z);
+    real step = (TH_RE(z) - (x - 1)) / F(th_clamp_min)(x * x + y * y, BY_WIDTH(FLT_MIN, DBL_MIN));
+    real _Complex rounded = F(th_clog)(TH_COMPLEX_OF(x, y));
+    return TH_COMPLEX_OF(FMA(step, x, TH_RE(rounded)),
+                         F(copysign)(FMA(-step, y, TH_IM(rounded)), y));
 }
 
 /* It has the special cases of the logarithm. */

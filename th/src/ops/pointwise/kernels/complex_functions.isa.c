@@ -4,6 +4,7 @@
 #include "ops/pointwise/kernels/define_kernels.h"
 #include "ops/pointwise/kernels/scalar_functions.h"
 #include "simd/complex_math.h"
+#include "simd/special_math.h"
 
 #define TH_MATH_FILE "simd/math/complex_functions.h"
 #include "simd/math/both_widths.h"
@@ -24,9 +25,25 @@
     (!((SIZE(b) < 64) & (SIZE(a) > 0x1p-12f) & (SIZE(a) < 0x1p12f) &                               \
        ((TH_IM(b) != 0) | (REAL(rint)(TH_RE(b)) != TH_RE(b)))))
 
+/* For a whole exponent from 1 to 15. */
+TH_INLINE double _Complex small_power(double _Complex base, double exponent)
+{
+    double _Complex power = 1;
+#pragma GCC unroll 4
+    for (int bit = 8; bit > 0; bit /= 2) {
+        double _Complex square = th_cmul(power, power), product = th_cmul(square, base);
+        bool is_set = exponent >= bit;
+        exponent -= is_set ? bit : 0.0;
+        power = TH_COMPLEX_OF(is_set ? TH_RE(product) : TH_RE(square),
+                              is_set ? TH_IM(product) : TH_IM(square));
+    }
+    return power;
+}
+
 // clang-format off
 #define OPS(X)                                                                                     \
     EXPONENTIAL(X, exp, REAL(th_cexp)(a), a, cexp(a))                                              \
+    EXPONENTIAL(X, exp2, REAL(th_cexp2)(a), a, th_complex_exp2(a))                                 \
     EXPONENTIAL(X, expm1, REAL(th_cexpm1)(a), a, th_complex_expm1(a))                              \
     EXPONENTIAL(X, sigmoid, REAL(th_csigmoid)(a), a, th_complex_sigmoid(a))                        \
     EXPONENTIAL(X, sinh, REAL(th_csinh)(a), a, csinh(a))                                           \
@@ -40,6 +57,10 @@
     LOGARITHMIC(X, log10, REAL(th_clog)(a) / (PART(T))M_LN10, clog(a) / M_LN10)                    \
     LOGARITHMIC(X, sqrt, REAL(th_csqrt)(a), csqrt(a))                                              \
     LOGARITHMIC(X, rsqrt, REAL(th_cdiv)(1, REAL(th_csqrt)(a)), th_complex_rsqrt(a))                \
+    X(complex_log1p, SLOW_UNARY, COMPLEX, REAL(th_clog1p)(a), REAL(th_clog_is_special)(1 + a),     \
+      th_complex_log1p(a))                                                                         \
+    X(complex_small_power, SLOW_BINARY, COMPLEX, small_power(a, TH_RE(b)),                         \
+      !((SIZE(a) > 0x1p-60f) & (SIZE(a) < 0x1p60f)), th_complex_pow(a, b))                         \
     X(complex_pow, SLOW_BINARY, COMPLEX, th_cexp(POWER_EXPONENT), POWER_IS_SPECIAL,                \
       th_complex_pow(a, b))
 // clang-format on

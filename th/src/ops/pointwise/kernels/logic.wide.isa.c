@@ -21,6 +21,14 @@
     (sizeof(T) < 8 ? fabs((double)a - b) : (double)(a > b ? WRAP(a) - WRAP(b) : WRAP(b) - WRAP(a)))
 #define INTEGER_IS_CLOSE ((a == b) | (INTEGER_DISTANCE <= TOLERANCE(double, fabs)))
 
+/* The parameters replace inf and -inf, and are doubles too. */
+#define NAN_TO_NUM                                                                                 \
+    STEPS(T high = block->parameters[0].floating, low = block->parameters[1].floating;             \
+          T finite = a == (T)INFINITY    ? high                                                    \
+                     : a == -(T)INFINITY ? low                                                     \
+                                         : a;                                                      \
+          YIELD a != a ? b : finite)
+
 /* Compares a uint64 with an int64. The parameter of the signed one has the sign bit. */
 #define MIXED_OP(X, name, operator)                                                                \
     X(mixed_##name, SLOW_PREDICATE, UINT64,                                                        \
@@ -61,7 +69,7 @@
     X(fmax, BINARY, FLOATS, ((b != b) | (a >= b)) ? a : b)                                         \
     X(fmin, BINARY, FLOATS, ((b != b) | (a <= b)) ? a : b)                                         \
     X(heaviside, BINARY, ALL, a == 0 ? b : a > 0 ? (T)1 : (T)0)                                    \
-    X(nan_to_num, BINARY, FLOATS, a != a ? b : a == (T)INFINITY ? p : a == -(T)INFINITY ? q : a)   \
+    X(nan_to_num, BINARY, FLOATS, NAN_TO_NUM)                                                      \
     X(clamp, TERNARY, NUMBERS, CLAMPED)                                                            \
     X(where, SELECTION, ALL_BITS, a ? b : c)                                                       \
     X(bitwise_and, BINARY, INTEGRAL_BITS, a & b)                                                   \

@@ -38,17 +38,15 @@ static TH_NOINLINE uint64_t greatest_divisor(uint64_t a, uint64_t b)
     X(lcm, SLOW_BINARY, INTEGERS, LCM)                                                             \
     X(zeta, SLOW_BINARY, FLOATS, th_zeta(a, b, IS_DOUBLE))                                         \
     X(polygamma, SLOW_UNARY, FLOATS, th_polygamma(p, a, IS_DOUBLE))                                \
-    X(igamma, SLOW_BINARY, FLOATS, th_incomplete_gamma(a, b, false))                               \
-    X(igammac, SLOW_BINARY, FLOATS, th_incomplete_gamma(a, b, true))                               \
+    X(igamma, SLOW_BINARY, FLOATS, REAL(th_incomplete_gamma)(a, b, false))                         \
+    X(igammac, SLOW_BINARY, FLOATS, REAL(th_incomplete_gamma)(a, b, true))                         \
     X(complex_asin, SLOW_UNARY, COMPLEX, REAL(casin)(a))                                           \
     X(complex_acos, SLOW_UNARY, COMPLEX, REAL(cacos)(a))                                           \
     X(complex_atan, SLOW_UNARY, COMPLEX, REAL(catan)(a))                                           \
     X(complex_asinh, SLOW_UNARY, COMPLEX, REAL(casinh)(a))                                         \
     X(complex_acosh, SLOW_UNARY, COMPLEX, REAL(cacosh)(a))                                         \
     X(complex_atanh, SLOW_UNARY, COMPLEX, REAL(catanh)(a))                                         \
-    X(complex_log1p, SLOW_UNARY, COMPLEX, th_complex_log1p(a))                                     \
     X(complex_logaddexp, SLOW_BINARY, COMPLEX, th_complex_logaddexp(a, b))                         \
-    X(complex_exp2, SLOW_UNARY, COMPLEX, th_complex_exp2(a))                                       \
     X(complex_ldexp, SLOW_BINARY, COMPLEX, th_complex_times_exp2(a, b))                            \
     X(complex_sinc, SLOW_UNARY, COMPLEX, th_complex_sinc(a))
 // clang-format on

@@ -10,6 +10,7 @@ double th_polygamma(double order, double x, bool precise);
 
 /* The regularized incomplete gamma function: P(a, x), or if `upper`, Q(a, x). */
 double th_incomplete_gamma(double a, double x, bool upper);
+double th_incomplete_gammaf(double a, double x, bool upper);
 
 double _Complex th_complex_pow(double _Complex base, double _Complex exponent);
 double _Complex th_complex_times_exp2(double _Complex z, double _Complex exponent);

@@ -13,8 +13,8 @@ static TH_NOINLINE double far_ndtri(double p)
 #define far_ndtrif far_ndtri
 
 /* Equal infinities are no distance apart. */
-#define LOG_ADD_EXP2                                                                               \
-    ((a > b ? a : b) + REAL(th_log1p)(REAL(th_exp2)(a == b ? (T)0 : -REAL(fabs)(a - b))) / (T)M_LN2)
+#define LOG_ADD_EXP2(exp2)                                                                         \
+    ((a > b ? a : b) + REAL(th_log1p)(exp2(a == b ? (T)0 : -REAL(fabs)(a - b))) * (T)M_LOG2E)
 
 #define TIMES_LOG(logarithm)                                                                       \
     STEPS(T product = a * logarithm(b); YIELD(a == 0) & (b == b) ? (T)0 : product)
@@ -28,8 +28,10 @@ static TH_NOINLINE double far_ndtri(double p)
 #define OPS(X)                                                                                     \
     X(hypot, SLOW_BINARY, FLOATS, REAL(th_hypot)(a, b))                                            \
     X(nextafter, SLOW_BINARY, FLOATS, REAL(th_nextafter)(a, b))                                    \
-    X(exp2, SLOW_UNARY, FLOATS, REAL(th_exp2)(a))                                                  \
-    X(logaddexp2, SLOW_BINARY, FLOATS, LOG_ADD_EXP2)                                               \
+    X(exp2, SLOW_UNARY, FLOATS, REAL(th_fast_exp2)(a), REAL(th_exp2_is_special)(a),                \
+      REAL(th_exp2)(a))                                                                            \
+    X(logaddexp2, SLOW_BINARY, FLOATS, LOG_ADD_EXP2(REAL(th_fast_exp2)),                           \
+      REAL(th_exp2_is_special)(a - b), LOG_ADD_EXP2(REAL(th_exp2)))                                \
     X(xlogy, SLOW_BINARY, FLOATS, TIMES_LOG(REAL(th_log)))                                         \
     X(xlog1py, SLOW_BINARY, FLOATS, TIMES_LOG(REAL(th_log1p)))                                     \
     X(entr, SLOW_UNARY, FLOATS, ENTROPY)                                                           \

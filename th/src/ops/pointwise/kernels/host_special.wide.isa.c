@@ -4,7 +4,8 @@
 
 // clang-format off
 #define OPS(X)                                                                                     \
-    X(ldexp, SLOW_BINARY, FLOATS, REAL(th_times_exp2)(a, b))                                       \
+    X(ldexp, SLOW_BINARY, FLOATS, REAL(th_fast_times_exp2)(a, b),                                  \
+      REAL(th_exp2_is_special)(b) | (REAL(rint)(b) != b), REAL(th_times_exp2)(a, b))               \
     X(mantissa, SLOW_UNARY, FLOATS, REAL(th_mantissa)(a))                                          \
     X(exponent, SLOW_UNARY, FLOATS, REAL(th_exponent)(a))                                          \
     X(sinc, SLOW_UNARY, FLOATS, REAL(th_sinc)(a))                                                  \
