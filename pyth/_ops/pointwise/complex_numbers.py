@@ -42,9 +42,9 @@ def polar(abs: Tensor, angle: Tensor, *, out: Tensor | None = None) -> Tensor:
     return from_parts(POLAR, "polar", abs, angle, out)
 
 
-@operation(module=None, name="conjugate")
-def conjugate(input: Tensor, *, out: Tensor | None = None) -> Tensor:
-    return CONJUGATE.apply("conj", input, out=out)
+conjugate = unary(
+    "conjugate", "", lambda grad: grad.conj(), kernel="same", for_complex="conj", module=None
+)
 
 
 @inplace(conjugate)
@@ -139,7 +139,6 @@ unary(
     types="floating",
     in_place=False,
 )
-derivative("conjugate", input=lambda grad: grad.conj())
 derivative("complex", real=lambda grad: grad.real, imag=lambda grad: grad.imag)
 derivative("polar", abs=polar_backward_abs, angle=lambda grad, result: (result.conj() * grad).imag)
 nonholomorphic("sgn", "polar")

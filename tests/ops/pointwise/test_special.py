@@ -192,6 +192,7 @@ def test_extreme_orders_and_shapes():
     for order, x in [(100, 1e4), (200, 90.0)]:
         expected = float(-mp.factorial(order) * zeta(order + 1, x))
         assert pyth.polygamma(order, wide(x)).item() == pytest.approx(expected, rel=1e-14, abs=0)
+    assert pyth.polygamma(5001, wide([1.4, 3000.0])).tolist() == [inf, 0]
     assert special.zeta(2, wide(1e200)).item() == pytest.approx(1e-200, rel=1e-15, abs=0)
     assert special.zeta(2, wide(-1e12 - 0.5)).item() == pytest.approx(math.pi**2)
     # The gamma distribution tends to the normal one.

@@ -109,7 +109,7 @@ double F(th_incomplete_gamma)(double a, double x, bool upper)
         return (x > a) != upper;
     extended tail;
     bool is_upper = x > a;
-    if (a >= LARGE_SHAPE && x > 0.31 * a && x < 2.35 * a)
+    if (a >= LARGE_SHAPE && x > 0.4 * a && x < 1.8 * a)
         tail = F(tail_by_expansion)(a, x);
     else if (x > 1.5 && x > a)
         tail = F(upper_by_fraction)(a, x);

@@ -74,7 +74,11 @@ double th_polygamma(double order, double x, bool precise)
     /* The factorial or the sum is out of range, though their product may not be. */
     double unit = exp2(fmin(rint(log2(x)), 1023));
     long double scale = lgammal_r(order + 1, &(int){0}) - (order + 1) * logl(unit);
-    return sign * expl(scale + logl(positive_zeta(order + 1, x, unit, precise)));
+    sum = positive_zeta(order + 1, x, unit, precise);
+    /* Past an order of 2000 even that may be, and the terms are then nearly a geometric series. */
+    long double log_sum =
+        isnormal(sum) ? logl(sum) : -(order + 1) * logl(x / unit) - logl(-expm1l(-(order + 1) / x));
+    return sign * expl(scale + log_sum);
 }
 
 #include <tgmath.h>
