@@ -76,7 +76,8 @@ def finite_window(case, error):
 
 def has_extremes(case, error):
     """An operand is 0, huge, infinite or NaN, and one of the results is not finite."""
-    extreme = any(((t == 0) | ~(t.abs() < 500)).any() for t in case.tensors())
+    sizes = [tensor.to(torch.complex128).abs() for tensor in case.tensors()]
+    extreme = any(((size == 0) | ~(size < 100)).any() for size in sizes)
     return case.form == "function" and extreme and re.search(r"got .*(nan|inf)", str(error))
 
 

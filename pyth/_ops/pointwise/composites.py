@@ -62,7 +62,7 @@ def positive(input: Tensor) -> Tensor:
 @operation(composite=True)
 def result_type(tensor: Operand, other: Operand) -> pyth.dtype:
     """Return the dtype that arithmetic promotes two tensors or numbers to."""
-    return promoted_dtype(tensor, other, "result_type")  # type: ignore[no-any-return]
+    return promoted_dtype(tensor, other, "result_type")
 
 
 def slopes_on_grid(values: Tensor, step: Any) -> list[Tensor]:

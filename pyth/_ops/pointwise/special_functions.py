@@ -70,9 +70,6 @@ floating(
     "Return the logarithm of the gamma function's absolute value.",
     lambda grad, input: grad * input.digamma(),
 )
-floating(
-    "digamma", "Return the derivative of `lgamma`.", lambda grad, input: grad * polygamma(1, input)
-)
 
 
 @operation
@@ -92,6 +89,9 @@ def polygamma_method(self: Tensor, n: int) -> Tensor:
 
 
 declare_inplace(polygamma_method)
+floating(
+    "digamma", "Return the derivative of `lgamma`.", lambda grad, input: grad * polygamma(1, input)
+)
 derivative("polygamma", input=lambda grad, n, input: grad * polygamma(n + 1, input))
 
 
@@ -144,17 +144,17 @@ floating(
     "Return the modified Bessel function of the first kind, of order 0.",
     lambda grad, input: grad * i1(input),
 )
-i1 = special(
+i1: Any = special(
     "i1",
     "Return the modified Bessel function of the first kind, of order 1.",
     lambda grad, input, result: grad * (input.i0() - over_input(result, input)),
 )
-i0e = special(
+i0e: Any = special(
     "i0e",
     "Return `exp(-abs(input)) * i0(input)`.",
     lambda grad, input, result: grad * (i1e(input) - input.sign() * result),
 )
-i1e = special(
+i1e: Any = special(
     "i1e",
     "Return `exp(-abs(input)) * i1(input)`.",
     lambda grad, input, result: grad * (i0e(input) - result.abs() - over_input(result, input)),
