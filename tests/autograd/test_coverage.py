@@ -19,6 +19,7 @@ GIVES_NO_FLOATS = """
     bitwise_right_shift bitwise_xor bool byte char eq equal ge gt int isclose isfinite isinf isnan
     le logical_and logical_not logical_or logical_xor long lt multinomial ne nonzero short
     quantize_per_channel quantize_per_tensor int_repr indices _indices
+    bucketize isin searchsorted
 """
 # tests/sparse has their gradients.
 SPARSE = "coalesce sparse_coo_tensor sparse_mask to_sparse values _values"
@@ -29,7 +30,9 @@ KEEPS_OR_REFUSES_HISTORY = """
 RAISES = {
     "floor_divide": "x // 2",
     "histc": "x.histc(3)",
+    "histogram": "x.histogram(3).hist",
     "unique": "x.unique()",
+    "unique_consecutive": "x.unique_consecutive()",
     "bincount": "pyth.bincount(pyth.tensor([0, 1, 1]), x)",
     "view": "x.view(pyth.float16)",
     "scatter": "x.scatter(0, pyth.tensor([0]), x, reduce='multiply')",

@@ -103,6 +103,9 @@ REDUCTIONS += [
     *cases(calls("sum mean var std logsumexp amax amin", "(2, 0)"), CUBE),
     *cases("(a * mask).prod(); (a * mask).prod(1); (a * mask).cumprod(1)", M),
     *cases("(a * ix(1, 1, 0, 1, 1, 0, 1)).cumprod(0)", (7,)),
+    *cases(calls("nansum nanmean nanmedian cummax cummin logcumsumexp", "1"), CUBE),
+    *cases("a.nanmedian(); a.msort(); a.nanquantile(0.3, 1); a.renorm(2, 0, 1.5)", M),
+    *cases("(a + ix(-300, 0, 0, 1, 1)).logcumsumexp(0); m.trapezoid(a, a * a)", (5,)),
 ]
 
 SHAPING = [

@@ -5,8 +5,16 @@ from pyth._ops.reduction import min_max, reduce  # type: ignore[attr-defined]
 
 declare_lazily("pyth._ops.reduction.distances", functions="cdist cosine_similarity")
 declare_lazily(
+    "pyth._ops.reduction.composites",
+    "hash_tensor renorm",
+    functions="segment_reduce",
+    methods="renorm_ sum_to_size",
+)
+declare_lazily("pyth._ops.reduction.integration", functions="cumulative_trapezoid trapezoid trapz")
+declare_lazily("pyth._ops.reduction.quantiles", "nanquantile quantile")
+declare_lazily(
     "pyth._ops.reduction.statistics",
-    "aminmax corrcoef count_nonzero cov quantile",
+    "aminmax corrcoef count_nonzero cov",
     functions="std_mean var_mean",
 )
 declare_lazily(

@@ -1,9 +1,10 @@
-"""`sort`, `argsort`, `topk`, `kthvalue`, `median` and `mode`."""
+"""`sort`, `argsort`, `topk`, `kthvalue`, `median`, `nanmedian` and `mode`."""
 
 from libc.math cimport NAN
 
 from pyth._core cimport engine as th
 from pyth._core.arguments cimport as_flag, read_dim, read_keepdim, require_numeric
+from pyth._core.dtypes cimport dtype_object
 from pyth._core.engine cimport th_status, th_view
 from pyth._core.operands cimport (
     HOST_ONLY, Released, acquire_gil, check_output, destination, destination_pair, output_pair,
@@ -14,6 +15,7 @@ from pyth._core.shapes cimport as_count, as_long, wrap_dim
 from pyth._core.tensor cimport Tensor, allocate, read
 
 from pyth import return_types
+from pyth._core import forms
 from pyth._core.declare import operation
 
 
@@ -26,6 +28,8 @@ cdef extern from "ops/sort/sort.h" nogil:
 
     th_status th_sort(const th_sort_operands *operands, bint descending)
     th_status th_kth_value(const th_sort_operands *operands, long rank, bint nan_wins)
+    th_status th_nan_median(const th_sort_operands *operands)
+    long th_count_numbers(const th_view *src)
     th_status th_mode(const th_sort_operands *operands)
     th_status th_kth_of_all(void *value, const th_view *src, long rank, bint nan_wins)
 
@@ -37,10 +41,17 @@ cdef enum Kind:
     # These give one element for each slice.
     KTHVALUE
     MEDIAN
+    NANMEDIAN
     MODE
 
 
 cdef dict RESULT_TYPES = vars(return_types)
+
+
+cdef int require_ordered(th_dtype dtype, str op) except -1:
+    if th.th_is_complex(dtype):
+        raise TypeError(f"{op}: the elements of {dtype_object(dtype)} have no order")
+    return 0
 
 
 cdef int check_length(Kind kind, long k, long length, int dim, str op) except -1:
@@ -58,7 +69,8 @@ cdef object sort_or_select(Kind kind, Tensor input, dim, axis, long k, bint flag
     cdef th_status status
     cdef Released gil
     cdef long d = -1 if dim is None and axis is None else read_dim(dim, axis, None, op)
-    if kind == TOPK or kind == KTHVALUE or kind == MEDIAN:
+    require_ordered(input.ref.dtype, op)
+    if TOPK <= kind < MODE:
         require_numeric(input.ref.dtype, op)
     cdef tuple outputs = (None, out) if kind == ARGSORT else output_pair(out, op)
     check_output(outputs[0], input.ref.dtype, op)
@@ -95,6 +107,8 @@ cdef object sort_or_select(Kind kind, Tensor input, dim, axis, long k, bint flag
     release_gil(&gil, th.th_view_count(&src), op, HOST_ONLY, &src, &indices, operands.values)
     if kind <= TOPK:
         status = th_sort(&operands, flag)
+    elif kind == NANMEDIAN:
+        status = th_nan_median(&operands)
     elif kind == MODE:
         status = th_mode(&operands)
     else:
@@ -142,6 +156,13 @@ def argsort(
     return sort_or_select(ARGSORT, input, dim, axis, 0, reverse, out, "argsort")
 
 
+@operation(method=True, composite=True)
+def msort(Tensor input not None, *, out: Tensor | None = None) -> Tensor:
+    """Return the values sorted along the first dimension."""
+    check_output(out, input.ref.dtype, "msort")
+    return forms.write_out(input.sort(0)[0], out)
+
+
 @operation(method=True)
 def topk(
     Tensor input not None,
@@ -179,21 +200,32 @@ def kthvalue(
     return sort_or_select(KTHVALUE, input, dim, axis, rank, keep, out, "kthvalue")
 
 
-cdef Tensor median_of_all(Tensor input):
+cdef Tensor median_of_all(Tensor input, bint skips_nan, str op):
     cdef th_view src, dst
     cdef Released gil
     cdef double nan = NAN
-    require_numeric(input.ref.dtype, "median")
+    require_ordered(input.ref.dtype, op)
+    require_numeric(input.ref.dtype, op)
     th.th_view_init(&dst, input.ref.dtype, NULL)
-    result = allocate(&dst, "median")
+    result = allocate(&dst, op)
     read(input, &src)
     cdef long count = th.th_view_count(&src)
     if count == 0:
         th.th_convert_element(dst.dtype, th.th_view_data(&dst), th.TH_Double, &nan)
         return result
-    release_gil(&gil, count, "median", HOST_ONLY, &src, &dst)
-    acquire_gil(&gil, th_kth_of_all(th.th_view_data(&dst), &src, (count - 1) // 2, True), "median")
+    release_gil(&gil, count, op, HOST_ONLY, &src, &dst)
+    cdef long rank = (max(th_count_numbers(&src) if skips_nan else count, 1) - 1) >> 1
+    acquire_gil(&gil, th_kth_of_all(th.th_view_data(&dst), &src, rank, not skips_nan), op)
     return result
+
+
+cdef object any_median(Kind kind, Tensor input, dim, axis, keepdim, keepdims, out, str op):
+    cdef bint keep = read_keepdim(keepdim, keepdims, op)
+    if dim is not None or axis is not None:
+        return sort_or_select(kind, input, dim, axis, 0, keep, out, op)
+    if keep or out is not None:
+        raise TypeError(f"{op}: keepdim and out need a dim")
+    return median_of_all(input, kind == NANMEDIAN, op)
 
 
 @operation(method=True)
@@ -210,12 +242,21 @@ def median(
 
     Of two middle elements it is the lower. Where there is a NaN, it is the first NaN.
     """
-    cdef bint keep = read_keepdim(keepdim, keepdims, "median")
-    if dim is not None or axis is not None:
-        return sort_or_select(MEDIAN, input, dim, axis, 0, keep, out, "median")
-    if keep or out is not None:
-        raise TypeError("median: keepdim and out need a dim")
-    return median_of_all(input)
+    return any_median(MEDIAN, input, dim, axis, keepdim, keepdims, out, "median")
+
+
+@operation(method=True)
+def nanmedian(
+    Tensor input not None,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    axis: int | None = None,
+    keepdims: bool = False,
+    out: Sequence[Tensor] | None = None,
+) -> Any:
+    """Return the `median` of the elements that are not NaN, or NaN if there are none."""
+    return any_median(NANMEDIAN, input, dim, axis, keepdim, keepdims, out, "nanmedian")
 
 
 @operation(method=True)

@@ -1,9 +1,10 @@
-"""`unique`, `histc` and `bincount`."""
+"""`unique`, `unique_consecutive`, `histc`, `bincount` and the kernel of `histogram`."""
 
 from libc.stdint cimport int64_t
 
 from pyth._core cimport engine as th
 from pyth._core.arguments cimport as_flag, require_floating
+from pyth._core.dtypes cimport as_dtype
 from pyth._core.elements cimport store_element
 from pyth._core.engine cimport th_dtype, th_status, th_storage, th_view
 from pyth._core.operands cimport (
@@ -12,6 +13,7 @@ from pyth._core.operands cimport (
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_count, as_long, existing_dim, sizes_of
 from pyth._core.tensor cimport Tensor, allocate, read, wrap
+from pyth._ops.sorting.sort cimport require_ordered
 
 from pyth._core.arguments import require_tensor
 from pyth._core.declare import operation
@@ -25,12 +27,16 @@ cdef extern from "ops/sort/sort.h" nogil:
 
     th_status th_unique(th_unique_result *found, int64_t *inverse, const th_view *src, bint counted)
     th_status th_unique_slices(th_unique_result *, int64_t *inverse, const th_view *, bint counted)
+    th_status th_unique_consecutive(
+        th_unique_result *found, int64_t *inverse, const th_view *src, bint by_slices, bint counted
+    )
 
 
 cdef extern from "ops/sort/histogram.h" nogil:
     ctypedef enum th_bin_edges:
         TH_PYTORCH_EDGES
     th_status th_histc(const th_view *dst, const th_view *, double low, double high, th_bin_edges)
+    th_status th_histogram(const th_view *dst, const th_view *, const th_view *, const th_view *)
     th_status th_count_bins(long *bins, const th_view *src)
     th_status th_bincount(const th_view *dst, const th_view *src, const th_view *weights)
 
@@ -47,16 +53,68 @@ cdef void move_dim(th_view *view, int source, int to) noexcept:
         source += step
 
 
-cdef Tensor contiguous_slices(Tensor input, int dim):
+cdef Tensor contiguous_slices(Tensor input, int dim, str op):
     """The elements in row-major order, once `dim` has become the first dimension."""
     cdef th_view view
     cdef int d
     read(input, &view)
     for d in range(view.rank):
         if d != dim and view.dim[d].size == 0:
-            raise ValueError(f"unique: the slices of {sizes_of(&view)} along {dim} are empty")
+            raise ValueError(f"{op}: the slices of {sizes_of(&view)} along {dim} are empty")
     move_dim(&view, dim, 0)
-    return wrap(&view, "unique").contiguous()
+    return wrap(&view, op).contiguous()
+
+
+cdef object find_unique(bint consecutive, Tensor input, return_inverse, return_counts, dim, str op):
+    cdef th_view src, view
+    cdef th_unique_result found
+    cdef th_status status
+    cdef Released gil
+    cdef int64_t *inverse_data = NULL
+    cdef bint with_inverse = as_flag(return_inverse, op, "return_inverse")
+    cdef bint with_counts = as_flag(return_counts, op, "return_counts")
+    cdef bint has_dim = dim is not None
+    cdef long d = as_long(dim, op, "dim") if has_dim else 0
+    cdef Tensor inverse = None, counts = None
+    require_ordered(input.ref.dtype, op)
+    if consecutive and not has_dim:
+        input = input.contiguous()
+    read(input, &src)
+    if has_dim:
+        d = existing_dim(d, src.rank, op)
+        input = contiguous_slices(input, d, op)
+        read(input, &src)
+    if with_inverse:
+        th.th_view_copy(&view, &src)
+        view.dtype, view.rank = th.TH_Long, 1 if has_dim else src.rank
+        check(th.th_view_pack(&view), op)
+        inverse = allocate(&view, op)
+        if th.th_view_count(&view):
+            inverse_data = <int64_t *>th.th_view_data(&view)
+
+    release_gil(&gil, th.th_view_count(&src), op, HOST_ONLY, &src)
+    if consecutive:
+        status = th_unique_consecutive(&found, inverse_data, &src, has_dim, with_counts)
+    elif has_dim:
+        status = th_unique_slices(&found, inverse_data, &src, with_counts)
+    else:
+        status = th_unique(&found, inverse_data, &src, with_counts)
+    acquire_gil(&gil, status, op)
+    try:
+        src.storage, src.offset, src.rank = found.values, 0, src.rank if has_dim else 1
+        src.dim[0].size = found.count
+        check(th.th_view_pack(&src), op)
+        move_dim(&src, 0, d)
+        values = wrap(&src, op)
+        if with_counts:
+            describe_vector(&view, th.TH_Long, found.counts, found.count)
+            counts = wrap(&view, op)
+    finally:
+        th.th_storage_release(found.values)
+        th.th_storage_release(found.counts)
+    if with_inverse and with_counts:
+        return values, inverse, counts
+    return (values, inverse) if with_inverse else (values, counts) if with_counts else values
 
 
 @operation(method=True)
@@ -72,49 +130,22 @@ def unique(
     `return_inverse` adds each input element's index in the result, and `return_counts` adds how
     often each occurs. No NaN equals another.
     """
-    cdef th_view src, view
-    cdef th_unique_result found
-    cdef Released gil
-    cdef int64_t *inverse_data = NULL
-    cdef bint with_inverse = as_flag(return_inverse, "unique", "return_inverse")
-    cdef bint with_counts = as_flag(return_counts, "unique", "return_counts")
-    cdef bint has_dim = dim is not None
-    cdef long d = as_long(dim, "unique", "dim") if has_dim else 0
-    cdef Tensor inverse = None, counts = None
     as_flag(sorted, "unique", "sorted")
-    read(input, &src)
-    if has_dim:
-        d = existing_dim(d, src.rank, "unique")
-        input = contiguous_slices(input, d)
-        read(input, &src)
-    if with_inverse:
-        th.th_view_copy(&view, &src)
-        view.dtype, view.rank = th.TH_Long, 1 if has_dim else src.rank
-        check(th.th_view_pack(&view), "unique")
-        inverse = allocate(&view, "unique")
-        if th.th_view_count(&view):
-            inverse_data = <int64_t *>th.th_view_data(&view)
+    return find_unique(False, input, return_inverse, return_counts, dim, "unique")
 
-    release_gil(&gil, th.th_view_count(&src), "unique", HOST_ONLY, &src)
-    if has_dim:
-        acquire_gil(&gil, th_unique_slices(&found, inverse_data, &src, with_counts), "unique")
-    else:
-        acquire_gil(&gil, th_unique(&found, inverse_data, &src, with_counts), "unique")
-    try:
-        src.storage, src.offset, src.rank = found.values, 0, src.rank if has_dim else 1
-        src.dim[0].size = found.count
-        check(th.th_view_pack(&src), "unique")
-        move_dim(&src, 0, d)
-        values = wrap(&src, "unique")
-        if with_counts:
-            describe_vector(&view, th.TH_Long, found.counts, found.count)
-            counts = wrap(&view, "unique")
-    finally:
-        th.th_storage_release(found.values)
-        th.th_storage_release(found.counts)
-    if with_inverse and with_counts:
-        return values, inverse, counts
-    return (values, inverse) if with_inverse else (values, counts) if with_counts else values
+
+@operation(method=True)
+def unique_consecutive(
+    Tensor input not None,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    dim: int | None = None,
+) -> Any:
+    """Return the first of each run of equal elements, or of equal slices along `dim`.
+
+    `return_inverse` and `return_counts` are as for `unique`.
+    """
+    return find_unique(True, input, return_inverse, return_counts, dim, "unique_consecutive")
 
 
 @operation(method=True)
@@ -190,4 +221,26 @@ def bincount(Tensor input not None, weights: Tensor | None = None, minlength: in
     cdef long work = src.dim[0].size | dst.dim[0].size
     release_gil(&gil, work, "bincount", HOST_ONLY, &dst, &src, weights_ptr)
     acquire_gil(&gil, th_bincount(&dst, &src, weights_ptr if bins else NULL), "bincount")
+    return result
+
+
+def count_between(Tensor input not None, Tensor edges not None, Tensor weights, dtype):
+    """The kernel of `histogram`. The input is floating, and the other two have its dtype."""
+    cdef th_view src, edges_view, weights_view, dst
+    cdef Released gil
+    cdef th_view *weights_ptr = NULL if weights is None else &weights_view
+    cdef th_dtype result_dtype = as_dtype(dtype, "histogram")
+    read(input, &src)
+    read(edges, &edges_view)
+    if edges_view.rank != 1 or edges_view.dim[0].size < 2:
+        raise ValueError(f"expected a vector of 2 or more edges, got shape {sizes_of(&edges_view)}")
+    if weights is not None:
+        read(weights, weights_ptr)
+        if not th.th_view_same_shape(&src, weights_ptr):
+            raise ValueError(f"input is {sizes_of(&src)}, but weight is {sizes_of(weights_ptr)}")
+    describe_vector(&dst, result_dtype, NULL, edges_view.dim[0].size - 1)
+    result = allocate(&dst, "histogram")
+    cdef long work = th.th_view_count(&src) | dst.dim[0].size
+    release_gil(&gil, work, "histogram", HOST_ONLY, &dst, &src, &edges_view, weights_ptr)
+    acquire_gil(&gil, th_histogram(&dst, &src, &edges_view, weights_ptr), "histogram")
     return result

@@ -6,6 +6,7 @@
 #include "core/element.h"
 #include "core/parallel.h"
 #include "ops/copy/kernels/convert.h"
+#include "ops/copy/strided_copy.h"
 #include "ops/sort/kernels/bins.h"
 #include "ops/sort/key_reader.h"
 
@@ -14,11 +15,21 @@ enum {
     MAX_CACHED_SUMS = 1 << 17,
     PREFETCH_DISTANCE = 48,
     ELEMENTS_PER_TABLE_ENTRY = 8, /* fewer do not pay for a table of a thread's own */
+    ELEMENTS_PER_CELL = 16,
+    MAX_EXTRA_CELLS = 4096,
 };
+
+/* Equal bins, or else a grid of equal cells, each of which leaves only a few edges to search. */
+typedef struct {
+    th_binning equal;
+    const double *inner_edges; /* all but the first and the last, or NULL */
+    const long *first_edges;   /* to search in each cell, from cell -1 */
+    long window;               /* how many to search */
+} bin_finder;
 
 typedef struct {
     th_elements src;
-    const th_binning *binning; /* or NULL, if the elements are bin indices */
+    const bin_finder *finder; /* or NULL, if the elements are bin indices */
     long bins;
     long chunks;
     int64_t *first_table;
@@ -36,6 +47,40 @@ static int64_t *table_of(const count_job *job, long chunk)
     return chunk ? job->other_tables + chunk * table_pitch(job) - job->bins : job->first_table;
 }
 
+TH_INLINE void search_edges(long size, th_dtype dtype, long window, const bin_finder *finder,
+                            void *indices, const char *src, long count)
+{
+    const double *edges = finder->inner_edges;
+    const long *first_edges = finder->first_edges;
+    for (long i = 0; i < count; i++) {
+        double element = th_load_double(dtype, src + i * th_item_size(dtype));
+        long cell = th_key_at(size, indices, i), bin = first_edges[cell];
+        for (long candidates = window + 1, half; candidates > 1; candidates -= half) {
+            half = candidates / 2;
+            bin += half & -(long)(edges[bin + half - 1] <= element);
+        }
+        th_set_key(size, indices, i, bin | cell >> 63);
+    }
+}
+
+/* As th_find_bins. */
+static bool find_bins(const bin_finder *finder, void *indices, const char *src, long count)
+{
+    bool all_inside = TH_WIDEST(th_find_bins)(indices, src, count, &finder->equal);
+    if (!finder->inner_edges)
+        return all_inside;
+    th_dtype dtype = finder->equal.dtype;
+    long size = th_bin_index_size(&finder->equal);
+    if (size > 4 || finder->window != 1)
+        search_edges(size, dtype == TH_Float ? TH_Float : TH_Double, finder->window, finder,
+                     indices, src, count);
+    else if (dtype == TH_Float)
+        search_edges(4, TH_Float, 1, finder, indices, src, count);
+    else
+        search_edges(4, TH_Double, 1, finder, indices, src, count);
+    return all_inside;
+}
+
 /* The bounds are checked again, since another thread may have changed the input. */
 TH_INLINE void count_block(long size, int64_t *table, unsigned long bins, const char *indices,
                            long count)
@@ -51,8 +96,8 @@ TH_INLINE void count_block(long size, int64_t *table, unsigned long bins, const 
 static void count_chunks(void *context, long chunk, long end)
 {
     const count_job *job = context;
-    th_dtype dtype = job->binning ? job->binning->dtype : job->src.order.dtype;
-    long size = job->binning ? th_bin_index_size(job->binning) : th_item_size(dtype);
+    th_dtype dtype = job->finder ? job->finder->equal.dtype : job->src.order.dtype;
+    long size = job->finder ? th_bin_index_size(&job->finder->equal) : th_item_size(dtype);
     long chunk_size = th_ceil_div(job->src.count, job->chunks);
     int64_t indices[TH_SORT_BLOCK], *table = table_of(job, chunk);
     for (long other = chunk; other < end; other++)
@@ -63,14 +108,14 @@ static void count_chunks(void *context, long chunk, long end)
                      th_min(end * chunk_size, job->src.count));
     for (const char *block; (block = th_read_block(&reader, dtype));) {
         long count = reader.count;
-        if (job->binning) {
+        if (job->finder) {
             char *found = (char *)indices;
-            if (!TH_WIDEST(th_find_bins)(found, block, count, job->binning))
+            if (!find_bins(job->finder, found, block, count))
                 count = TH_WIDEST(th_filter_keys)(size, found, found, count,
                                                   (th_key_range){0, job->bins - 1}, &(long){0});
             block = found;
         }
-        TH_WITH_SIZE(size, count_block(SIZE, table, job->bins, block, count));
+        TH_WITH_REAL_SIZE(size, count_block(SIZE, table, job->bins, block, count));
     }
 }
 
@@ -80,10 +125,10 @@ static void clear(const th_view *dst)
         memset(th_view_data(dst), 0, dst->dim[0].size * th_item_size(dst->dtype));
 }
 
-static th_status count_into_bins(const th_view *dst, const th_view *src, const th_binning *binning)
+static th_status count_into_bins(const th_view *dst, const th_view *src, const bin_finder *finder)
 {
     th_loop loop;
-    count_job job = {th_elements_of(&loop, src, false), binning, .bins = dst->dim[0].size};
+    count_job job = {th_elements_of(&loop, src, false), finder, .bins = dst->dim[0].size};
     long work = th_work(job.src.count, WORK_PER_ELEMENT);
     long worthwhile =
         th_min(work / TH_WORK_PER_THREAD, job.src.count / ELEMENTS_PER_TABLE_ENTRY / job.bins);
@@ -168,7 +213,7 @@ th_status th_histc(const th_view *dst, const th_view *src, double low, double hi
     }
     if (isinf(rounded(binning.dtype, 2 * (binning.high - binning.low) * binning.bins)))
         binning.scale = 0x1p-66;
-    return count_into_bins(dst, src, &binning);
+    return count_into_bins(dst, src, &(bin_finder){.equal = binning});
 }
 
 th_status th_count_bins(long *bins, const th_view *src)
@@ -204,8 +249,11 @@ TH_INLINE void add_block(long size, double *sums, unsigned long bins, const char
 }
 
 static void add_weights(double *sums, unsigned long bins, const th_view *src,
-                        const th_view *weights)
+                        const bin_finder *finder, const th_view *weights)
 {
+    int64_t found[TH_SORT_BLOCK];
+    th_dtype read_as = finder ? finder->equal.dtype : src->dtype;
+    long size = finder ? th_bin_index_size(&finder->equal) : th_item_size(src->dtype);
     th_loop loops[2];
     th_elements from[] = {th_elements_of(&loops[0], src, true),
                           th_elements_of(&loops[1], weights, true)};
@@ -214,17 +262,22 @@ static void add_weights(double *sums, unsigned long bins, const th_view *src,
         th_start_reading(&readers[i], &from[i], 0, from[0].count);
     memset(sums, 0, bins * sizeof *sums);
     th_dtype dtype = weights->dtype == TH_Float ? TH_Float : TH_Double;
-    for (const char *indices; (indices = th_read_block(&readers[0], src->dtype));) {
+    for (const char *indices; (indices = th_read_block(&readers[0], read_as));) {
         const char *addends = th_read_block(&readers[1], dtype);
         long count = readers[0].count;
-        TH_WITH_SIZE(th_item_size(src->dtype),
-                     dtype == TH_Float
-                         ? add_block(SIZE, sums, bins, indices, TH_Float, addends, count)
-                         : add_block(SIZE, sums, bins, indices, TH_Double, addends, count));
+        if (finder) {
+            find_bins(finder, found, indices, count);
+            indices = (char *)found;
+        }
+        TH_WITH_REAL_SIZE(size,
+                          dtype == TH_Float
+                              ? add_block(SIZE, sums, bins, indices, TH_Float, addends, count)
+                              : add_block(SIZE, sums, bins, indices, TH_Double, addends, count));
     }
 }
 
-th_status th_bincount(const th_view *dst, const th_view *src, const th_view *weights)
+static th_status fill_bins(const th_view *dst, const th_view *src, const bin_finder *finder,
+                           const th_view *weights)
 {
     long bins = dst->dim[0].size;
     if (th_view_count(src) == 0 || bins == 0) {
@@ -232,15 +285,68 @@ th_status th_bincount(const th_view *dst, const th_view *src, const th_view *wei
         return TH_OK;
     }
     if (!weights)
-        return count_into_bins(dst, src, NULL);
+        return count_into_bins(dst, src, finder);
     if (dst->dtype == TH_Double) {
-        add_weights((double *)th_view_data(dst), bins, src, weights);
+        add_weights((double *)th_view_data(dst), bins, src, finder, weights);
         return TH_OK;
     }
     double *sums;
     TH_TRY(th_alloc_array(&sums, bins, sizeof *sums));
-    add_weights(sums, bins, src, weights);
+    add_weights(sums, bins, src, finder, weights);
     TH_BEST(th_convert)(dst->dtype, th_view_data(dst), TH_Double, (char *)sums, bins, NULL);
     th_free(sums);
     return TH_OK;
+}
+
+th_status th_bincount(const th_view *dst, const th_view *src, const th_view *weights)
+{
+    return fill_bins(dst, src, NULL, weights);
+}
+
+/* Rounding keeps the order, so an edge in an earlier cell than an element's is below it, and one in
+ * a later cell is above it. */
+static TH_NOINLINE void index_edges(bin_finder *finder, long *first_edges, long count)
+{
+    long cells = finder->equal.bins, size = th_bin_index_size(&finder->equal);
+    th_elements edges = {{TH_Double, false}, (const char *)finder->inner_edges, count, NULL};
+    int64_t found[TH_SORT_BLOCK];
+    th_block_reader reader;
+    memset(first_edges - 1, 0, (cells + 1) * sizeof *first_edges);
+    th_start_reading(&reader, &edges, 0, count);
+    for (const char *block; (block = th_read_block(&reader, finder->equal.dtype));) {
+        TH_WIDEST(th_find_bins)(found, block, reader.count, &finder->equal);
+        for (long i = 0; i < reader.count; i++)
+            finder->window = th_max(finder->window, ++first_edges[th_key_at(size, found, i)]);
+    }
+    for (long cell = 0, before = 0; cell < cells; cell++) {
+        long inside = first_edges[cell];
+        first_edges[cell] = th_min(before, count - finder->window);
+        before += inside;
+    }
+    finder->first_edges = first_edges;
+}
+
+th_status th_histogram(const th_view *dst, const th_view *src, const th_view *edges,
+                       const th_view *weights)
+{
+    long bins = dst->dim[0].size;
+    long cells = th_max(2 * bins, th_min(th_view_count(src) / ELEMENTS_PER_CELL, MAX_EXTRA_CELLS));
+    double *bounds;
+    TH_TRY(th_alloc_array(&bounds, bins + 1 + cells + 1, 8));
+    th_copy_1d(TH_Double, bounds, sizeof *bounds, edges->dtype, th_view_data(edges),
+               edges->dim[0].stride * th_item_size(edges->dtype), bins + 1);
+    th_status status = TH_OK;
+    for (long i = 0; i < bins && status == TH_OK; i++)
+        if (!(bounds[i] <= bounds[i + 1]))
+            status = th_fail(TH_EVALUE, "the edges must ascend, but %g follows %g", bounds[i + 1],
+                             bounds[i]);
+    if (status == TH_OK) {
+        bin_finder finder = {.equal = {src->dtype == TH_Double ? TH_Double : TH_Float, cells,
+                                       bounds[0], bounds[bins], 1, true},
+                             .inner_edges = bounds + 1};
+        index_edges(&finder, (long *)(bounds + bins + 1) + 1, bins - 1);
+        status = fill_bins(dst, src, &finder, weights);
+    }
+    th_free(bounds);
+    return status;
 }

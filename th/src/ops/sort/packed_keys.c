@@ -26,7 +26,7 @@ TH_INLINE void gather_sized(long size, char *dst, const char *src, long last, co
 static void gather(char *dst, const th_elements *src, const int64_t *packed, long count,
                    const th_key_packing *packing)
 {
-    TH_WITH_SIZE(
+    TH_WITH_REAL_SIZE(
         th_item_size(src->order.dtype),
         gather_sized(SIZE, dst, src->data, src->count - 1, packed, count, th_index_mask(packing)));
 }

@@ -11,13 +11,12 @@ typedef struct {
     const th_slice_method *method;
 } group_job;
 
-/* The rank of the first NaN in a column of keys, or `otherwise`. */
-static long rank_of_nan(th_dtype dtype, const void *keys, long column, long length, long otherwise)
+static long count_numbers(th_dtype dtype, const void *keys, long column, long length)
 {
     long numbers = 0;
     for (long i = 0; i < length; i++)
         numbers += !th_is_nan_key(dtype, th_key_at(th_key_size(dtype), keys, i * GROUP + column));
-    return numbers < length ? numbers : otherwise;
+    return numbers;
 }
 
 TH_INLINE void sort_group(long size, const group_job *job, char *const *data, long count)
@@ -43,9 +42,13 @@ TH_INLINE void sort_group(long size, const group_job *job, char *const *data, lo
     TH_WIDEST(th_rank_sort)(th_key_size(order.dtype), indices, keys, along.size);
 
     uint8_t *kept = indices + job->method->first_rank * GROUP;
-    if (job->method->propagates_nan && th_is_nan_key(order.dtype, range.high))
+    bool skips_nan = job->method->skips_nan;
+    if ((job->method->propagates_nan || skips_nan) && th_is_nan_key(order.dtype, range.high))
         for (long column = 0; column < count; column++) {
-            long rank = rank_of_nan(order.dtype, keys, column, along.size, job->method->first_rank);
+            long numbers = count_numbers(order.dtype, keys, column, along.size);
+            long rank = numbers == along.size ? job->method->first_rank
+                        : skips_nan           ? (numbers - 1) / 2
+                                              : numbers;
             kept[column] = indices[rank * GROUP + column];
         }
 
@@ -73,8 +76,8 @@ static void sort_tile(void *context, char *const *data, th_tile tile)
     for (long first = 0; first < tile.columns; first += GROUP) {
         for (int i = 0; i < loop->operands; i++)
             group[i] = data[i] + first * loop->axis[0].step[i];
-        TH_WITH_SIZE(th_item_size(loop->dtype[TH_SOURCE]),
-                     sort_group(SIZE, job, group, th_min(GROUP, tile.columns - first)));
+        TH_WITH_REAL_SIZE(th_item_size(loop->dtype[TH_SOURCE]),
+                          sort_group(SIZE, job, group, th_min(GROUP, tile.columns - first)));
     }
 }
 

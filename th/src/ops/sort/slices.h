@@ -24,6 +24,7 @@ struct th_slice_method {
     bool selects_ranks;
     long first_rank;
     bool propagates_nan;
+    bool skips_nan; /* the rank is then the median of the rest */
 };
 
 th_status th_for_each_slice(const th_sort_operands *operands, const th_slice_method *method);

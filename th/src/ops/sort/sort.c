@@ -166,11 +166,32 @@ th_status th_sort(const th_sort_operands *operands, bool descending)
     return th_for_each_slice(operands, &method);
 }
 
+static TH_NOINLINE long count_numbers(const th_elements *src)
+{
+    th_dtype dtype = src->order.dtype;
+    long numbers = src->count;
+    int64_t keys[TH_SORT_BLOCK];
+    th_block_reader reader;
+    for (th_start_reading(&reader, src, 0, src->count);
+         th_is_floating(dtype) && th_read_keys(&reader, keys);)
+        if (th_is_nan_key(dtype, reader.range.high))
+            numbers -= TH_WIDEST(th_count_key)(th_key_size(dtype), (char *)keys, reader.count,
+                                               reader.range.high);
+    return numbers;
+}
+
+long th_count_numbers(const th_view *src)
+{
+    th_loop loop;
+    th_elements all = th_elements_of(&loop, src, false);
+    return count_numbers(&all);
+}
+
 static void select_rank(const th_sort_slice *slice)
 {
     const th_slice_method *method = slice->method;
-    ranked_key found =
-        find_rank(&slice->src, method->first_rank, method->propagates_nan, slice->scratch);
+    long rank = method->skips_nan ? (count_numbers(&slice->src) - 1) / 2 : method->first_rank;
+    ranked_key found = find_rank(&slice->src, rank, method->propagates_nan, slice->scratch);
     *slice->indices = th_find_key(slice->values, &slice->src, found.key, found.earlier);
 }
 
@@ -184,6 +205,19 @@ th_status th_kth_value(const th_sort_operands *operands, long rank, bool propaga
                                  .first_rank = rank,
                                  .propagates_nan = propagates_nan,
                                  .scratch_count = scratch_for_keys(operands->src->dtype, capacity),
+                             });
+}
+
+th_status th_nan_median(const th_sort_operands *operands)
+{
+    long length = operands->src->dim[operands->dim].size;
+    return th_for_each_slice(operands,
+                             &(th_slice_method){
+                                 .function = select_rank,
+                                 .selects_ranks = true,
+                                 .first_rank = (length - 1) / 2,
+                                 .skips_nan = true,
+                                 .scratch_count = scratch_for_keys(operands->src->dtype, length),
                              });
 }
 

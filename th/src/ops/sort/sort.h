@@ -1,8 +1,9 @@
 /* Sorting, selection and unique. NaN is the largest value, the two zeros are equal, and equal
  * elements keep their order.
  *
- * The caller checks every view's bounds. Inputs may have any strides and alignment. Outputs are
- * aligned, and overlap neither themselves nor anything else. Indices are Long, and count from 0. */
+ * The caller checks every view's bounds, and that no dtype is complex. Inputs may have any strides
+ * and alignment. Outputs are aligned, and overlap neither themselves nor anything else. Indices are
+ * Long, and count from 0. */
 #pragma once
 
 #include "core/view.h"
@@ -25,11 +26,15 @@ TH_ENGINE th_status th_sort(const th_sort_operands *operands, bool descending);
 /* The element that sorting would put at `rank`, from 0. With `propagates_nan`, a slice that holds a
  * NaN gives its first one instead. */
 TH_ENGINE th_status th_kth_value(const th_sort_operands *operands, long rank, bool propagates_nan);
+/* The lower median of the elements that are not NaN, or else the first NaN. */
+TH_ENGINE th_status th_nan_median(const th_sort_operands *operands);
 /* The smallest of the most frequent values, at its last index. No NaN equals another. */
 TH_ENGINE th_status th_mode(const th_sort_operands *operands);
 
 /* As th_kth_value, over all the elements. `value` is one element. */
 TH_ENGINE th_status th_kth_of_all(void *value, const th_view *src, long rank, bool propagates_nan);
+/* How many are not NaN. `src` has elements. */
+TH_ENGINE long th_count_numbers(const th_view *src);
 
 /* Storages that the caller must release. */
 typedef struct {
@@ -46,3 +51,6 @@ TH_ENGINE th_status th_unique(th_unique_result *found, int64_t *inverse, const t
  * only that dimension may be empty. */
 TH_ENGINE th_status th_unique_slices(th_unique_result *found, int64_t *inverse, const th_view *src,
                                      bool with_counts);
+/* The first of each run of equal elements, or of such slices. `src` is contiguous. */
+TH_ENGINE th_status th_unique_consecutive(th_unique_result *found, int64_t *inverse,
+                                          const th_view *src, bool by_slices, bool with_counts);

@@ -1,6 +1,7 @@
-/* Unique elements and slices, found as runs of equal keys in sorted order, or by hashing. */
+/* Unique elements and slices, found as runs of equal ones, mostly after sorting, or by hashing. */
 #include "base/memory.h"
 #include "core/element.h"
+#include "ops/sort/kernels/compare.h"
 #include "ops/sort/packed_keys.h"
 
 enum { MIN_HASHED_COUNT = 1 << 14, MAX_HASHED_KEYS = 1024, MAX_PROBES = 16 };
@@ -326,5 +327,84 @@ th_status th_unique_slices(th_unique_result *found, int64_t *inverse, const th_v
                 (run + 1 < found->count ? starts[run + 1] : count) - starts[run];
     }
     th_free(order);
+    return status;
+}
+
+/* Sets a bit for each slice that the next differs from, and counts them. */
+static long mark_changes(uint64_t *marks, const th_view *src, long count, long width)
+{
+    long size = th_item_size(src->dtype), changes = 0;
+    const char *slice = th_view_data(src);
+    if (width == 1)
+        return TH_BEST(th_mark_differences)(src->dtype, marks, slice, slice + size, count - 1);
+    memset(marks, 0, th_ceil_div(count, 64) * sizeof *marks);
+    for (long i = 0; i < count - 1; i++, slice += width * size) {
+        uint64_t unused[TH_SORT_BLOCK / 64];
+        bool differs = false;
+        for (long at = 0; at < width && !differs; at += TH_SORT_BLOCK)
+            differs = TH_BEST(th_mark_differences)(src->dtype, unused, slice + at * size,
+                                                   slice + (width + at) * size,
+                                                   th_min(TH_SORT_BLOCK, width - at));
+        marks[i / 64] |= (uint64_t)differs << i % 64;
+        changes += differs;
+    }
+    return changes;
+}
+
+/* A set bit is the end of a run. `size` is a constant, or else 0 for slices of `bytes`. */
+TH_INLINE void write_runs(long size, long bytes, char *values, int64_t *counts, const char *src,
+                          const uint64_t *ends, long count)
+{
+    for (long base = 0, start = 0; base < count; base += 64)
+        for (uint64_t word = *ends++; word; word &= word - 1) {
+            long end = base + __builtin_ctzl(word) + 1;
+            if (size)
+                th_move_element(size, values, src + start * size);
+            else
+                memcpy(values, src + start * bytes, bytes);
+            values += size ? size : bytes;
+            if (counts)
+                *counts++ = end - start;
+            start = end;
+        }
+}
+
+static void number_elements(int64_t *inverse, const uint64_t *ends, long count)
+{
+    for (long base = 0, run = 0; base < count; base += 64) {
+        uint64_t word = *ends++;
+#pragma GCC unroll 4
+        for (long i = base; i < th_min(base + 64, count); i++, word >>= 1)
+            inverse[i] = run, run += word & 1;
+    }
+}
+
+th_status th_unique_consecutive(th_unique_result *found, int64_t *inverse, const th_view *src,
+                                bool by_slices, bool with_counts)
+{
+    long count = by_slices ? src->dim[0].size : th_view_count(src);
+    found->count = 0;
+    if (count == 0)
+        return allocate_results(found, src->dtype, 0, with_counts);
+
+    long width = th_view_count(src) / count, bytes = width * th_item_size(src->dtype),
+         last = count - 1;
+    uint64_t *ends;
+    TH_TRY(th_alloc_array(&ends, last / 64 + 1, sizeof *ends));
+    ends[last / 64] = 0;
+    found->count = 1 + mark_changes(ends, src, count, width);
+    ends[last / 64] |= 1UL << last % 64;
+    th_status status = allocate_results(found, src->dtype, width, with_counts);
+    if (status == TH_OK) {
+        char *values = found->values->data, *data = th_view_data(src);
+        if (width > 1)
+            write_runs(0, bytes, values, counts_of(found), data, ends, count);
+        else
+            TH_WITH_REAL_SIZE(bytes,
+                              write_runs(SIZE, 0, values, counts_of(found), data, ends, count));
+        if (inverse)
+            number_elements(inverse, ends, count);
+    }
+    th_free(ends);
     return status;
 }

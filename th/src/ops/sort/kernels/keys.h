@@ -1,10 +1,11 @@
 /* A sort key is a signed integer that orders as its element should. Both zeros share one key, and
- * all NaNs share the one after infinity's. Elements need no alignment. */
+ * all NaNs share the one after infinity's. Elements are real, and need no alignment. */
 #pragma once
 
 #include "ops/sort/kernels/quicksort.h"
+#include "simd/real_dtypes.h"
 
-_Static_assert(TH_NON_INTEGER_COUNT == 7, "sorting needs keys for the new dtype");
+_Static_assert(TH_NON_INTEGER_COUNT == 7, "sorting must refuse the new dtype, or have keys for it");
 
 typedef struct {
     th_dtype dtype;

@@ -52,10 +52,9 @@ DEFINE_CODING(int32_t, 32)
 DEFINE_CODING(int64_t, 64)
 
 #define CODING_CASE(Name, function, ...)                                                           \
-    case TH_##Name:                                                                                \
-        return th_key_size(TH_##Name) == 4                                                         \
-                   ? function##_32(TH_##Name, -order.descending, __VA_ARGS__)                      \
-                   : function##_64(TH_##Name, -order.descending, __VA_ARGS__);
+    TH_REAL_CASE(Name, th_key_size(TH_##Name) == 4                                                 \
+                           ? function##_32(TH_##Name, -order.descending, __VA_ARGS__)              \
+                           : function##_64(TH_##Name, -order.descending, __VA_ARGS__))
 
 th_key_range TH_OWN(th_encode_keys)(th_sort_order order, void *keys, const char *src, long count)
 {

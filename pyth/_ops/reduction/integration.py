@@ -1,0 +1,93 @@
+"""The trapezoidal rule."""
+
+from __future__ import annotations
+
+import pyth
+from pyth import Tensor
+from pyth._core.arguments import dim_or_axis, normalize_dim, require_tensor
+from pyth._core.declare import alias, operation
+from pyth._core.numerics import widened
+
+
+def samples(tensor: Tensor, dtype: pyth.dtype) -> Tensor:
+    """Integers would wrap, and float32 may not tell large ones apart."""
+    if not (tensor.is_floating_point() or tensor.is_complex()):
+        return tensor.double()
+    wider = pyth.promote_types(tensor.dtype, dtype.to_real())
+    return widened(tensor.to(wider))
+
+
+def ends(values: Tensor, dim: int) -> tuple[Tensor, Tensor]:
+    """The left and the right one of each interval."""
+    size = values.size(dim)
+    count = max(size - 1, 0)
+    return values.narrow(dim, 0, count), values.narrow(dim, size - count, count)
+
+
+def areas(
+    y: Tensor, x: Tensor | None, dx: float | None, dim: int, op: str
+) -> tuple[Tensor, int, pyth.dtype]:
+    """Of each interval, with their dimension and the dtype of the result."""
+    dtype = require_tensor(y, op, "y").dtype
+    if x is not None:
+        if dx is not None:
+            raise TypeError(f"got both x and dx={dx!r:.80}")
+        dtype = pyth.promote_types(dtype, require_tensor(x, op, "x").dtype)
+    if y.dtype is pyth.bool or (x is not None and x.dtype is pyth.bool):
+        raise TypeError("y and x must hold numbers, got pyth.bool; call float() first")
+    if not (dtype.is_floating_point or dtype.is_complex):
+        dtype = pyth.get_default_dtype()
+    if y.ndim == 0:
+        raise IndexError(f"a 0-dim tensor has no dimension {dim}")
+    dim = normalize_dim(dim, y.ndim, op) - y.ndim
+    left, right = ends(samples(y, dtype), dim)
+    heights = (left * 0.5).add_(right, alpha=0.5)  # since their sum may not fit
+    if x is None:
+        if isinstance(dx, complex) or (isinstance(dx, Tensor) and (dx.ndim or dx.is_complex())):
+            raise TypeError(f"dx must be a real number, got {dx!r:.80}")
+        return heights if dx is None else heights.mul_(dx), dim, dtype
+    given = tuple(x.shape)
+    if x.ndim == 1:
+        x = x.reshape([len(x)] + [1] * (-dim - 1))
+    if x.ndim < -dim or x.size(dim) != y.size(dim):
+        raise ValueError(
+            f"x of shape {given} must have a point for each sample of y, "
+            f"of shape {tuple(y.shape)}, along dimension {dim + y.ndim}"
+        )
+    start, stop = ends(samples(x, dtype), dim)
+    return heights * (stop - start), dim, dtype
+
+
+@operation(composite=True)
+def trapezoid(
+    y: Tensor,
+    x: Tensor | None = None,
+    *,
+    dx: float | None = None,
+    dim: int = -1,
+    axis: int | None = None,
+) -> Tensor:
+    """Integrate `y` along `dim` by the trapezoidal rule.
+
+    The samples lie at the points `x`, or else `dx` apart, which is 1 by default.
+    """
+    parts, dim, dtype = areas(y, x, dx, dim_or_axis(dim, axis, "trapezoid", -1), "trapezoid")
+    return parts.sum(dim).to(dtype)
+
+
+@operation(composite=True)
+def cumulative_trapezoid(
+    y: Tensor,
+    x: Tensor | None = None,
+    *,
+    dx: float | None = None,
+    dim: int = -1,
+    axis: int | None = None,
+) -> Tensor:
+    """Return the `trapezoid` integral up to each sample after the first."""
+    op = "cumulative_trapezoid"
+    parts, dim, dtype = areas(y, x, dx, dim_or_axis(dim, axis, op, -1), op)
+    return parts.cumsum(dim).to(dtype)
+
+
+alias("trapz", trapezoid)
