@@ -1,9 +1,11 @@
 import copy
 import io
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
+from support.sweeps import attempt, failed
 
 import pyth
 
@@ -82,6 +84,15 @@ def test_refusals():
         len(pyth.UntypedStorage.__new__(pyth.UntypedStorage))
 
 
+@pytest.mark.parametrize("cls", [pyth.Storage, pyth.UntypedStorage])
+def test_a_method_that_is_given_another_object_does_not_crash(cls):
+    methods = {name: member for name, member in vars(cls).items() if hasattr(member, "__code__")}
+    for method in methods.values():
+        for arguments in (), (0,), (cls(1),):
+            attempt(method, 3, *arguments)
+    assert failed(attempt(methods["size"], 3))
+
+
 def test_backward_notices_a_write():
     result = pyth.ones(2, requires_grad=True).exp()
     result.untyped_storage()[0] = 1
@@ -97,3 +108,8 @@ def test_copies_and_repr():
         assert found.untyped_storage() is storage
     assert copy.copy(pair[1]).data_ptr() != tensor.data_ptr()
     assert repr(pair[1]) == "UntypedStorage([1, 0, 2, 0])"
+
+
+def test_a_stored_pickle_loads():
+    stored = Path(__file__).parents[1] / "data" / "pickles" / "untyped-storage-format1.pickle"
+    assert pickle.loads(stored.read_bytes()).tolist() == [1, 0, 2, 0]
