@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import numpy as np
 from harness import Work
-from rows import Cases, K, M, Row, row, values, work
+from rows import FLOOR, Cases, K, M, Row, row, values, work
 
 Shape = tuple[int, ...]
 Dim = int | Shape | None
@@ -14,6 +15,9 @@ IN_NUMPY = {
     "max": "",
     "var": "{a}.var({d}, ddof=1)",
     "norm": "np.linalg.norm({a}, axis={d})",
+    "nansum": "np.nansum({a}, {d})",
+    "cummax": "np.maximum.accumulate({a}, {d})",
+    "logcumsumexp": "np.logaddexp.accumulate({a}, {d})",
     "logsumexp": "",
     "softmax": "",
     "log_softmax": "",
@@ -36,6 +40,11 @@ LAYOUTS: dict[str, tuple[Shape, Dim, str]] = {
     "transposed, dim 0": ((700, 500), 0, ".T"),
     "every second, dim 1": ((500, 1400), 1, "[:, ::2]"),
 }
+SIZES = [
+    ((100,), 0), ((5000,), 0), ((1_000_003,), 0), ((501, 1003), 0), ((501, 1003), 1),
+    ((30_000, 5), 0), ((30_000, 5), 1),
+]  # fmt: skip
+COMPLEX = ("complex64", "complex128")
 TYPES = ("uint8", "int16", "int32", "int64", "float16", "float64")
 
 
@@ -43,8 +52,12 @@ def job(name: str, shape: Shape, dim: Dim, dtype: str = "float32", view: str = "
     array = values(shape, dtype)
     if "prod" in name and "float" in dtype:
         array[:] = 1 + (array - 50) / 1e5
-    elif "softmax" in name or name == "logsumexp":
+    elif "prod" in name and "complex" in dtype:
+        array[:] = np.exp(1j * array)
+    elif "softmax" in name or name.endswith("sumexp"):
         array /= 10
+    elif name.startswith("nan"):
+        array[array < 10] = np.nan
     elif name == "any":
         array[:] = 0  # or it would stop at the first element
     arguments = "" if dim is None else f"2, {dim}" if name == "norm" else dim
@@ -68,6 +81,23 @@ def types(name: str, *dtypes: str) -> Cases:
     for dtype in dtypes:
         for dim in (0, 1):
             yield f"{dtype}, dim {dim}", job(name, (501, 1003), dim, dtype)
+
+
+def sizes(name: str, *dtypes: str) -> Cases:
+    for dtype in dtypes:
+        for shape, dim in SIZES:
+            yield f"{dtype}, {shape}, dim {dim}", job(name, shape, dim, dtype)
+
+
+def running_maxima_of_a_walk() -> Cases:
+    walk = np.random.default_rng(0).normal(0.3, size=100_003).cumsum()
+    for dtype in ("int64", "float32"):
+        yield dtype, work("$a.cummax(0)", "np.maximum.accumulate($a)", a=walk.astype(dtype))
+
+
+def unsigned_sums() -> Cases:
+    for dtype in ("uint16", "uint32", "uint64"):
+        yield dtype, job("sum", (1_000_003,), 0, dtype)
 
 
 def several_dims() -> Cases:
@@ -124,6 +154,16 @@ ROWS: list[Row] = [
         row("reduce", f"{name}, by type", 0.9, types, name, "float16", "float64")
         for name in ("var", "softmax")
     ),
+    *(
+        row("reduce", f"{name}, by size", FLOOR, sizes, name, "float32", "float64")
+        for name in ("nansum", "cummax", "logcumsumexp")
+    ),
+    row("reduce", "cummax of a random walk", FLOOR, running_maxima_of_a_walk),
+    *(
+        row("reduce", f"complex {name}, by size", FLOOR, sizes, name, *COMPLEX)
+        for name in ("sum", "prod", "cumsum", "norm", "var")
+    ),
+    row("reduce", "sum of unsigned types", FLOOR, unsigned_sums),
     row("reduce", "several dimensions", 0.9, several_dims),
     row("reduce", "norms, 1M", 0.9, norms),
     row("reduce", "any and all, decided early", 0.9, early_answers),

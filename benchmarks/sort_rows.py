@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import numpy as np
-from rows import Array, Cases, K, M, row, work
+from rows import FLOOR, Array, Cases, K, M, row, work
 
 KINDS = ("uint8", "int16", "int64", "float32", "float64")
 FLOATS = ("float32", "float64")
+UNSIGNED = ("uint16", "uint32", "uint64")
 Shape = tuple[int, ...]
 
 
@@ -81,6 +82,51 @@ def bincount(weights: str) -> Cases:
         yield f"{dtype}, {bins} bins", work(*statements, a=a, w=w)
 
 
+def searchsorted() -> Cases:
+    for dtype in ("int64", "float32"):
+        for length, count in ((100, 10), (10, 300_001), (1000, 100_000), (M, 1000), (M, 100_003)):
+            a, v = np.sort(shuffled((length,), dtype)), shuffled((count + length,), dtype)[length:]
+            statements = "pyth.searchsorted($a, $v)", "$a.searchsorted($v)"
+            yield f"{dtype}, {count} in {length}", work(*statements, a=a, v=v)
+        yield f"{dtype}, in order", work(*statements, a=a, v=np.sort(v))
+
+
+def bucketize() -> Cases:
+    for dtype in FLOATS:
+        for length, count in ((5, 100), (3, 100_000), (255, 300_001)):
+            a, v = np.linspace(-2, 2, length, dtype=dtype), shuffled((count,), dtype)
+            statements = "pyth.bucketize($v, $a)", "$a.searchsorted($v)"
+            yield f"{dtype}, {count} in {length}", work(*statements, a=a, v=v)
+
+
+def isin() -> Cases:
+    for dtype in ("int64", "float32"):
+        for count, tests in ((100, 5), (300_001, 2), (300_001, 50), (100_000, 30_000)):
+            a = np.random.default_rng(0).integers(0, 100_000, count + tests).astype(dtype)
+            a = a / np.float32(7) if dtype in FLOATS else a
+            statements = "pyth.isin($a, $b)", "np.isin($a, $b)"
+            yield f"{dtype}, {count} in {tests}", work(*statements, a=a[tests:], b=a[:tests])
+
+
+def unique_consecutive() -> Cases:
+    for dtype in ("uint8", "int64", "float32"):
+        for count, run in ((100, 3), (300_001, 1.2), (300_001, 5), (M, 500)):
+            a = (np.random.default_rng(0).random(count) < 1 / run).cumsum().astype(dtype)
+            numpy = "$a[np.concatenate(([True], $a[1:] != $a[:-1]))]"
+            yield f"{dtype}, {count} in runs of {run}", work("$a.unique_consecutive()", numpy, a=a)
+
+
+def histogram() -> Cases:
+    for dtype in FLOATS:
+        edges = np.sort(shuffled((101,), dtype))
+        for count in (100, 1_000_003):
+            a = shuffled((count,), dtype)
+            for given in ("20", "1000, range=(-1.0, 1.0)", "$e", "50, weight=$a"):
+                numpy = f"np.histogram($a, {given.replace('weight', 'weights')})"
+                job = work(f"$a.histogram({given})", numpy, a=a, e=edges)
+                yield f"{dtype}, {count}, {given.replace('$', '')}", job
+
+
 SORT, WITH_ALL = sort_statements(1, 0), "return_inverse=True, return_counts=True"
 
 ROWS = [
@@ -115,4 +161,10 @@ ROWS = [
     row("order", "histc 1M, part of the range", 0.9, histc, -1, 1),
     row("order", "bincount 1M", 0.9, bincount, ""),
     row("order", "bincount 1M, weighted", 0.9, bincount, "$w"),
+    row("order", "sort unsigned types", FLOOR, each_type, *SORT, (200_003,), UNSIGNED),
+    row("order", "searchsorted", FLOOR, searchsorted),
+    row("order", "bucketize", FLOOR, bucketize),
+    row("order", "isin", FLOOR, isin),
+    row("order", "unique_consecutive", FLOOR, unique_consecutive),
+    row("order", "histogram", FLOOR, histogram),
 ]

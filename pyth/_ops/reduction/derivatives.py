@@ -183,7 +183,7 @@ def logcumsumexp_backward(grad: Tensor, input: Tensor, dim: int) -> Tensor:
         return logcumsumexp_backward(grad[None], input[None], 0)[0]
     # From the largest element, since a large result has few decimals.
     x, size = in_double(input), input.size(dim)
-    peak = x.detach().real.nan_to_num(0, 0, -math.inf).amax(dim, True).nan_to_num_(0, 0, 0)
+    peak = x.detach().real.nan_to_num(0, 0, -math.inf).amax(dim, True).nan_to_num(0, 0, 0)
     shifted = x - peak
     logs = shifted.logcumsumexp(dim)
     if logs.detach().real.norm(pyth.inf) < MAX_EXPONENT:

@@ -26,6 +26,7 @@ def test_against_pytorch(shape):
     rng = np.random.default_rng(len(shape))
     for name in ALL_TYPES:
         x = operand(rng, shape, name)
+        drift = 1000 if name == "float64" else 4  # of PyTorch's running logarithm
         for dim in range(max(len(shape), 1)):
             for values in (x, x.nan_to_num().contiguous()):
                 compare("cummax", values, dim, tolerances=EXACT)
@@ -37,7 +38,7 @@ def test_against_pytorch(shape):
                 compare_with_double("nansum", values, dim, scale=50)
                 compare_with_double("nanmean", values, dim)
             for values in (x, x.nan_to_num(30, -30, -math.inf)):
-                compare_with_double("logcumsumexp", values, dim, scale=50)
+                compare_with_double("logcumsumexp", values, dim, scale=drift)
 
 
 @pytest.mark.parametrize("dtype", [pyth.float32, pyth.float64])
@@ -48,7 +49,7 @@ def test_results_that_fit_do_not_overflow(dtype):
     assert x[:4].repeat(50).nanmean().item() == big
     assert pyth.trapezoid(x[2:4]).item() == big
     scaled = x[2:].view(1, 4).renorm(2, 0, 1e-20)
-    assert scaled[0].tolist() == pytest.approx([5e-21, 5e-21, -5e-21, -5e-21], abs=0)
+    assert scaled[0].tolist() == pytest.approx([5e-21, 5e-21, -5e-21, -5e-21], rel=1e-6, abs=0)
 
 
 def test_logcumsumexp_keeps_small_terms_and_early_ones():
@@ -57,7 +58,7 @@ def test_logcumsumexp_keeps_small_terms_and_early_ones():
     expected = [-2000, -2000 + math.log(2), 0, math.exp(-50)]
     assert result.tolist() == pytest.approx(expected, rel=1e-15, abs=0)
     result.sum().backward()
-    assert x.grad.tolist() == pytest.approx([1.5, 0.5, 2, math.exp(-50)], abs=0)
+    assert x.grad.tolist() == pytest.approx([1.5, 0.5, 2, math.exp(-50)], rel=1e-12, abs=0)
 
 
 def test_minus_infinity_has_no_gradient_in_logcumsumexp():
