@@ -67,7 +67,7 @@ def fractional_range(case, error):
 
 
 def finite_curvature(case, error):
-    return case.form == "gradient 2" and "got 0.0, expected nan" in str(error)
+    return case.form == "gradient 2" and re.search(r"got 0(\.0|j), expected \(?nan", str(error))
 
 
 def finite_window(case, error):
@@ -90,6 +90,18 @@ def infinite_at_pole(case, error):
 
 def negative_divisor(case, error):
     return re.search(r"got \d+, expected -", str(error))
+
+
+def fixed_phases(case, error):
+    return case.form == "gradient 2" and "depends on the phases" in str(error)
+
+
+def reflector_curvature(case, error):
+    return case.form == "gradient 2" and case.dtype == "complex128" and "differ" in str(error)
+
+
+def unsigned_total(case, error):
+    return case.dtype == "uint64" and re.match(r"got uint64.*, expected int64", str(error))
 
 
 def scalar_operand(case):
@@ -117,6 +129,9 @@ DIFFERENCES = [
     ),
     ("polygamma.*_1 *polygamma*", infinite_at_pole, "trigamma is infinite at its poles"),
     ("gcd", negative_divisor, "a divisor is positive if it fits"),
+    ("linalg.eigh linalg.eig *svd *_lowrank", fixed_phases, "this test fixes arbitrary phases"),
+    ("linalg.householder_product", reflector_curvature, "PyTorch loses digits there"),
+    ("einsum linalg.vander", unsigned_total, "sums and products of uint64 keep their dtype"),
     ("addbmm", grows_in_place, "a tensor smaller than the result is refused"),
     (CASTS, made_contiguous, "`contiguous_format` copies what is not contiguous"),
     ("arange", fractional_range, "each element is truncated, not the arguments"),

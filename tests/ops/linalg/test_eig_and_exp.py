@@ -63,6 +63,23 @@ def test_a_gradient_that_depends_on_phases_is_refused(call):
         vectors.imag.sum().backward()
 
 
+@pytest.mark.parametrize("name", ["eig", "eigh", "svd"])
+def test_second_derivatives_of_a_complex_matrix_that_is_put_together_again(name):
+    array, weights = gaussian(seeded(), (2, 4, 4), "complex128")
+    a, w = tensor(array, requires_grad=True), tensor(weights)
+    if name == "svd":
+        left, values, right = linalg.svd(a + a.mH)
+    else:
+        values, left = getattr(linalg, name)(a + a.mH)
+        right = left.inverse()
+
+    def curvature(whole):
+        (grad,) = pyth.autograd.grad((whole * whole * w).real.sum(), a, create_graph=True)
+        return pyth.autograd.grad((grad * w).real.sum(), a)[0]
+
+    assert_near(curvature(left * values @ right), curvature(a + a.mH).numpy(), 5000)
+
+
 def test_the_gradient_of_a_singular_complex_determinant():
     array = np.array([[1, 2j, 3], [2j, -4, 6j], [1 + 1j, 5, 7j]])
     a = tensor(array, requires_grad=True)

@@ -6,6 +6,9 @@
 
 typedef th_lapack_matrix matrix;
 
+/* Where it can, GCC fuses complex products whatever its flags say, which would change bits. */
+#define UNFUSED(name) (th_is_complex(call->dtype) ? name##_baseline : TH_BEST(name))
+
 static void clear_rows(const th_lapack_call *call, const matrix *a, long column, long begin,
                        long end)
 {
@@ -69,7 +72,7 @@ static int factor(const th_lapack_call *call, int *pivots)
     const matrix *a = &call->operand[0];
     int info = 0;
     if (is_small(a) && a->rows == a->columns)
-        info = TH_BEST(th_small_lu)(call->dtype, a->rows, a->data, pivots);
+        info = UNFUSED(th_small_lu)(call->dtype, a->rows, a->data, pivots);
     else
         call->blas->getrf(&a->rows, &a->columns, a->data, &a->ld, pivots, &info);
     return check_pivots(call, a, th_min(a->rows, a->columns), info);
@@ -123,7 +126,7 @@ static int lu_solve(const th_lapack_call *call)
     const int *pivots = (int *)call->operand[2].data;
     int info = 0;
     if (is_small(factors))
-        TH_BEST(th_small_lu_solve)(call->dtype, b->rows, factors->data, pivots, b->data,
+        UNFUSED(th_small_lu_solve)(call->dtype, b->rows, factors->data, pivots, b->data,
                                    b->columns);
     else
         call->blas->getrs("N", &b->rows, &b->columns, factors->data, &factors->ld, pivots, b->data,
@@ -152,7 +155,7 @@ static int inverse(const th_lapack_call *call)
         clear_rows(call, a, 0, 0, n * n);
         for (int i = 0; i < n; i++)
             store(call, address(call, a, i, i), 1);
-        TH_BEST(th_small_lu_solve)(call->dtype, n, factors, call->iwork, a->data, n);
+        UNFUSED(th_small_lu_solve)(call->dtype, n, factors, call->iwork, a->data, n);
     }
     return info;
 }

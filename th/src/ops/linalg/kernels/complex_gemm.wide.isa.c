@@ -13,7 +13,7 @@ enum { ROWS = 4 };
                                                                                                    \
     TH_INLINE V times_i_##V(V z)                                                                   \
     {                                                                                              \
-        V swapped, signs;                                                                          \
+        V swapped = z, signs = z;                                                                  \
         _Pragma("GCC unroll 16") for (size_t lane = 0; lane < sizeof(V) / sizeof(T); lane++)       \
         {                                                                                          \
             swapped[lane] = z[lane ^ 1];                                                           \
@@ -61,14 +61,17 @@ enum { ROWS = 4 };
 
 #define DEFINE_PRODUCTS(T)                                                                         \
     DEFINE_VECTOR(wide_##T, T, VECTOR_BYTES)                                                       \
-    DEFINE_VECTOR(half_##T, T, (VECTOR_BYTES > 16 ? VECTOR_BYTES / 2 : 16))                        \
+    DEFINE_VECTOR(half_##T, T, (VECTOR_BYTES > 32 ? 32 : 16))                                      \
+    DEFINE_VECTOR(narrow_##T, T, 16)                                                               \
     DEFINE_VECTOR(single_##T, T, 2 * sizeof(T))                                                    \
                                                                                                    \
     TH_INLINE void band_##T(const th_gemm_block *block, bool row_major, int rows, long i)          \
     {                                                                                              \
         long j = row_major ? strip_wide_##T(block, rows, i, 0) : 0;                                \
-        if (row_major && VECTOR_BYTES > 16)                                                        \
+        if (row_major && VECTOR_BYTES > 32)                                                        \
             j = strip_half_##T(block, rows, i, j);                                                 \
+        if (row_major && VECTOR_BYTES > 16 && sizeof(single_##T) < 16)                             \
+            j = strip_narrow_##T(block, rows, i, j);                                               \
         strip_single_##T(block, rows, i, j);                                                       \
     }                                                                                              \
                                                                                                    \
