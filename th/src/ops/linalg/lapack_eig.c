@@ -53,7 +53,7 @@ static void rotate(double *x, double *y, long step, long count, double cosine, d
 static void standardize(const th_blas *blas, const th_schur *p, double *real, double *imaginary)
 {
     for (long k = 0, ld = p->ld; k < p->n; k++) {
-        double *column = p->a + k * ld, *block = column + k, cosine, sine;
+        double *column = p->a + k * ld, *block = column + k, cosine = 1, sine = 0;
         real[k] = *block;
         imaginary[k] = 0;
         if (k + 1 == p->n || block[1] == 0)

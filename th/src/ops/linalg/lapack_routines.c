@@ -160,6 +160,14 @@ static int inverse(const th_lapack_call *call)
     return info;
 }
 
+/* glibc has no CMPLX for Clang. */
+static double complex complex_of(double real, double imaginary)
+{
+    double complex z = real;
+    __imag__ z = imaginary;
+    return z;
+}
+
 /* Moves the binary exponent of a finite number into `exponent`. */
 static double complex without_exponent(double complex z, long *exponent)
 {
@@ -167,7 +175,7 @@ static double complex without_exponent(double complex z, long *exponent)
     if (isfinite(creal(z)) && isfinite(cimag(z)))
         frexp(fmax(fabs(creal(z)), fabs(cimag(z))), &own);
     *exponent += own;
-    return CMPLX(ldexp(creal(z), -own), ldexp(cimag(z), -own));
+    return complex_of(ldexp(creal(z), -own), ldexp(cimag(z), -own));
 }
 
 static void complex_determinant(const th_lapack_call *call, char *value, char *logarithm)
@@ -177,7 +185,7 @@ static void complex_determinant(const th_lapack_call *call, char *value, char *l
     long exponent = 0;
     for (int i = 0; i < a->rows; i++) {
         const char *at = address(call, a, i, i);
-        double complex pivot = CMPLX(load_part(call, at, 0), load_part(call, at, 1));
+        double complex pivot = complex_of(load_part(call, at, 0), load_part(call, at, 1));
         double complex next = product * pivot;
         double size = fabs(creal(next)) + fabs(cimag(next));
         if (!(size > 0x1p-900 && size < 0x1p900))
