@@ -93,6 +93,7 @@ cdef int read_scale(th_element *scale, number, th_dtype dtype, int flags, str op
 
 cdef int interleave(th_view *view, int pairs, int side, str op) except -1:
     """Make each dimension one side of a pair, whose other has size 1."""
+    cdef int pair
     while view.rank < pairs:
         check(th.th_view_unsqueeze(view, 0), op)
     for pair in range(pairs):

@@ -134,9 +134,9 @@ static int lu_solve(const th_lapack_call *call)
     /* Whatever overflowed on the way has reached the first row, which is found last. */
     double zero = 0;
     long pitch = b->rows * call->item_size;
-    for (const char *first = b->data; first < b->data + b->columns * pitch; first += pitch)
-        zero +=
-            0 * load_part(call, first, 0) + 0 * load_part(call, first, th_is_complex(call->dtype));
+    for (int part = 0; part <= th_is_complex(call->dtype); part++)
+        for (const char *first = b->data; first < b->data + b->columns * pitch; first += pitch)
+            zero += 0 * load_part(call, first, part);
     return zero == 0 || !call->job->checks_scale ? info : TH_BADLY_SCALED;
 }
 
@@ -178,7 +178,8 @@ static double complex without_exponent(double complex z, long *exponent)
     return complex_of(ldexp(creal(z), -own), ldexp(cimag(z), -own));
 }
 
-static void complex_determinant(const th_lapack_call *call, char *value, char *logarithm)
+static TH_NOINLINE void complex_determinant(const th_lapack_call *call, char *value,
+                                            char *logarithm)
 {
     const matrix *a = &call->operand[0];
     double complex product = 1;
