@@ -101,7 +101,10 @@ def lu(
     check_pivoting(pivot)
     a_t = transposed_view(A)
     factors = None if a_t.requires_grad else factor_unpacked(a_t)
-    return write_outs(return_types.linalg_lu(factors or lu_unpack(*lu_factor_ex(A)[:2])), out)
+    if factors is not None:
+        return write_outs(return_types.linalg_lu(factors), out)
+    packed, pivots, _ = lu_factor_ex(A)
+    return write_outs(return_types.linalg_lu(lu_unpack(packed, pivots)), out)
 
 
 def row_order(pivots: Tensor, rows: int) -> Tensor:
