@@ -41,7 +41,7 @@ def cofactor_derivative(a: Tensor, directions: Sequence[Tensor]) -> Tensor:
     direction = u.mT @ directions[0] @ vh.mT
     along = in_double(direction.diagonal(0, -2, -1).unsqueeze(-1))
     diagonal = without_pairs.to(along.dtype) @ along
-    inner = where(eye, diagonal, -without_pairs * direction.mT)
+    inner = diagonal.where(eye, -without_pairs * direction.mT)
     return sign * (u @ inner.to(a.dtype) @ vh)
 
 
@@ -97,7 +97,7 @@ def slogdet_backward(grad: Grads, A: Tensor, result_sign: Tensor) -> Tensor:
         return pyth.zeros_like(A)
     singular = result_sign == 0
     inverses = inverse_transposes(A, singular).conj()
-    return per_matrix(weight) * where(per_matrix(singular), float("nan"), inverses)
+    return per_matrix(weight) * inverses.masked_fill(per_matrix(singular), float("nan"))
 
 
 derivative("linalg.det", A=det_backward)

@@ -135,7 +135,7 @@ def scaled_columns(a_t: Tensor) -> tuple[Tensor, Tensor]:
 def unscaled_upper(packed: Tensor, columns: Tensor) -> Tensor:
     """Undoes `scaled_columns` for factors that share a matrix. The lower one was not affected."""
     is_upper = pyth.ones(packed.shape[-2:], dtype=pyth.bool).triu()
-    return pyth.where(is_upper, ldexp(packed, columns.mT), packed)
+    return ldexp(packed, columns.mT).where(is_upper, packed)
 
 
 def equilibrated(a_t: Tensor) -> tuple[Tensor, Tensor, Tensor]:
