@@ -43,6 +43,7 @@ from pyth import linalg as linalg
 from pyth import return_types as return_types
 from pyth import signal as signal
 from pyth import sparse as sparse
+from pyth import special as special
 __version__: str
 Number: TypeAlias = SupportsFloat | SupportsIndex | builtins.complex
 TensorLike: TypeAlias = Tensor | NDArray[Any]
@@ -194,7 +195,7 @@ def package_stub() -> str:
 def module_stub(name: str) -> str:
     """For a submodule that only gathers compiled functions."""
     module = import_module(f"pyth.{name}")
-    wanted = "DeviceLike, DTypeLike, Shape, Tensor, _layout"
+    wanted = "DeviceLike, DTypeLike, Operand, Shape, Tensor, _layout"
     stubs = [function_stub(getattr(module, item), item, method=False) for item in module.__all__]
     imports = (
         "import builtins",
@@ -212,7 +213,7 @@ def tidied(text: str, path: Path) -> str:
 
 
 def main() -> None:
-    drafts = {name: module_stub(name) for name in ("fft", "signal.windows")}
+    drafts = {name: module_stub(name) for name in ("fft", "signal.windows", "special")}
     for name, draft in {"__init__": package_stub(), **drafts}.items():
         path = PACKAGE / f"{name.replace('.', '/')}.pyi"
         if "--check" not in sys.argv:

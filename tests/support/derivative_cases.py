@@ -79,6 +79,26 @@ POINTWISE += [
     *cases("a.addcmul(b, c, value=2); a.lerp(b, c); a.clamp(b, c)", M, (3,), (2, 1)),
     *cases("a.addcdiv(b, c, value=2); a.addcdiv(b, c)", M, (3,), (2, 1), low=0.3),
 ]
+POINTWISE += [
+    *cases(calls("erfc exp2 sinc i0 angle deg2rad rad2deg nan_to_num conj positive"), M),
+    *cases("m.special.erfcx(a); m.special.ndtr(a); m.special.log_ndtr(a); a.frexp()", M),
+    *cases("m.special.i1(a); m.special.i0e(a); m.special.i1e(a)", M),
+    *cases("a.erfinv(); a.logit(); a.logit(0.3); m.special.ndtri(a)", M, low=0.1, high=0.9),
+    *cases(
+        "(a * a + 0.1).digamma(); a.polygamma(2); (a + 4).mvlgamma(3); m.special.entr(a)",
+        M,
+        low=0.3,
+    ),
+    *cases(calls("copysign fmax fmin hypot ldexp logaddexp2 nextafter", "b"), M, (3,)),
+    *cases("a.xlogy(b); m.special.xlog1py(a, b); a.float_power(b)", M, (3,), low=0.3),
+]
+# Checked by finite differences alone: PyTorch lacks some, and has finite values at digamma's poles.
+OTHER_POINTWISE = [
+    *cases("a.sgn(); a.digamma(); (a - 3).digamma()", M, low=0.2, high=0.8),
+    *cases("m.igamma(2.5, a); m.igammac(2.5, a); m.special.zeta(2.5, a)", M, low=0.3),
+    *cases("(a * mask).heaviside(b); m.complex(a, b).sgn().real; m.polar(a, b).conj().imag", M, M),
+    *cases("m.complex(a, b).angle(); m.complex(a, b).nan_to_num().abs()", M, M),
+]
 
 REDUCTIONS = [
     *cases(calls("sum mean prod var std norm max min amax amin median"), CUBE),
@@ -103,6 +123,9 @@ REDUCTIONS += [
     *cases(calls("sum mean var std logsumexp amax amin", "(2, 0)"), CUBE),
     *cases("(a * mask).prod(); (a * mask).prod(1); (a * mask).cumprod(1)", M),
     *cases("(a * ix(1, 1, 0, 1, 1, 0, 1)).cumprod(0)", (7,)),
+    *cases(calls("nansum nanmean nanmedian cummax cummin logcumsumexp", "1"), CUBE),
+    *cases("a.nanmedian(); a.msort(); a.nanquantile(0.3, 1); a.renorm(2, 0, 1.5)", M),
+    *cases("(a + ix(-300, 0, 0, 1, 1)).logcumsumexp(0); m.trapezoid(a, a * a)", (5,)),
 ]
 
 SHAPING = [
@@ -130,6 +153,7 @@ SHAPING = [
     *cases("m.cat([a, b]); m.concat((a, b, a), 1); m.cat([a, mask, b], axis=-1)", M, M),
     *cases("m.stack([a, b]); m.stack([a, b], -1); m.stack(tensors=[b, a], dim=1)", M, M),
     *cases("m.cat([a, b], 1)", M, (0,)),
+    *cases("a.tensor_split(3, 2); a.tensor_split([3, 1], -1); a.tensor_split([1], dim=1)[1]", CUBE),
 ]
 
 INDEXING = [
@@ -157,7 +181,15 @@ INDEXING = [
         (3,),
     ),
     *cases("a.clone().copy_(b); a.clone().zero_() + b; a.clone().fill_(2) + b", M, (3,)),
+    *cases("a.take_along_dim(ix([2, -1]), 1); a[:1].take_along_dim(ix([0], [-1]), 1)", M),
+    *cases("a.diag_embed(); a.diag_embed(-1, 2, 0); a.clone().fill_diagonal_(2)", M),
 ]
+for how in ("'prod'", "'mean'", "'amax'", "'amin', include_self=False"):
+    INDEXING += cases(
+        f"a.scatter_reduce(1, ix([0, 0], [2, 0]), b, {how}); a.index_reduce(1, ix(2, 2), b, {how})",
+        M,
+        (2, 2),
+    )
 
 PRODUCTS = [
     *cases("a.dot(b); a.outer(b); a.cross(b, 0); a @ b", (3,), (3,)),
@@ -230,6 +262,15 @@ LINALG += [
 
 LINALG += cases("a.det(); m.inverse(spd(a) + a / 4)", (2, 3, 3))
 LINALG += linalg("L.eigvalsh(spd(a)); L.svdvals(a); L.vector_norm(a, 3, (0, 2))", (2, 3, 3))
+LINALG += [
+    *linalg("L.inv_ex(spd(a) + a / 4); L.cholesky_ex(spd(a)); L.matrix_exp(a)", (2, 3, 3)),
+    *linalg("L.eig(a).eigenvalues.abs().sum(); L.eig(a).eigenvectors.abs().sum(-1)", (3, 3)),
+    *linalg("L.solve_ex(spd(a) + a / 4, b); b.cholesky_solve(L.cholesky(spd(a)))", (3, 3), CUBE),
+    *linalg("L.cholesky(spd(a), upper=True).cholesky_inverse(True)", (2, 3, 3)),
+    *linalg("L.lu_factor(a); L.lu_factor_ex(a.mT); L.lu(a[..., :3])[1:]", CUBE),
+    *linalg("a.vdot(b)", (3,), (3,)),
+    *linalg("a.kron(b); b.kron(a); m.tensordot(a, b, ([1, 0], [1, 0]))", CUBE, M),
+]
 
 FOURIER = [
     *cases("m.fft.fft(a, 5, 1).imag; m.fft.ihfft2(a).imag; m.fft.irfft(m.fft.rfft(a), 3)", CUBE),
@@ -272,4 +313,8 @@ def in_place_forms(case):
     return [case._replace(text=f"a.clone().{call}"), case._replace(text=on_view)]
 
 
-CASES = [*OUT_OF_PLACE, *(form for case in OUT_OF_PLACE for form in in_place_forms(case))]
+CASES = [
+    *OUT_OF_PLACE,
+    *OTHER_POINTWISE,
+    *(form for case in OUT_OF_PLACE for form in in_place_forms(case)),
+]
