@@ -40,7 +40,7 @@ RAISES = {
 }
 # Their rows give zeros or nothing, and test_graph.py runs them.
 UNTESTED_ROWS = re.compile(
-    r".*_like|tensor|copy[A-Z]?\w*|.*_|bernoulli|normal|linalg.matrix_rank|.*\.named"
+    r".*_like|tensor|copy[A-Z]?\w*|.*_|bernoulli|normal|poisson|linalg.matrix_rank|.*\.named"
     r"|bfloat16|float|half|type|pin_memory|cuda"
 )
 

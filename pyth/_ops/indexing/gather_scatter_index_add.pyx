@@ -392,6 +392,13 @@ cdef Tensor reduce_into(
     return update_by_index(target, dim, indices, unit, source, th_update_of(kind, dtype), op)
 
 
+cdef bint may_wrap(Tensor input, Tensor source, Tensor counts) except -1:
+    if input.numel() == 0 or source.numel() == 0:
+        return False
+    ends = input.min(), input.max(), source.min(), source.max()
+    return max([abs(end.item()) for end in ends]) * counts.max().item() >= 2**63
+
+
 cdef Tensor mean_by_index(
     Tensor input, long dim, Tensor indices, IndexUnit unit, Tensor source, bint include_self, str op
 ):
@@ -412,7 +419,15 @@ cdef Tensor mean_by_index(
     reduce_into(counts, dim, where, ELEMENT, 1, TH_UPDATE_ADD, True, op)
     counts.clamp_(min=1)
     if not th.th_is_inexact(dtype):
-        return totals.floor_divide_(counts.to(totals.dtype)).to(input.dtype)
+        counts = counts.to(totals.dtype)
+        if input.itemsize < 8 or not may_wrap(input, source, counts):
+            return totals.floor_divide_(counts).to(input.dtype)
+        # The sum of the high halves gives most of the mean. What is left is small, so it is right
+        # although the totals have wrapped.
+        high = (input >> 32).contiguous()
+        reduce_into(high, dim, indices, unit, source >> 32, TH_UPDATE_ADD, include_self, op)
+        high = high.floor_divide_(counts) << 32
+        return totals.sub_(high * counts).floor_divide_(counts).add_(high)
     parts = pyth.view_as_real(totals) if th.th_is_complex(dtype) else totals
     divisors = (counts[..., None] if th.th_is_complex(dtype) else counts).to(parts.dtype)
     parts.div_(divisors)

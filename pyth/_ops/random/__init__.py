@@ -5,7 +5,7 @@ from pyth._core.declare import declare_lazily
 declare_lazily(
     "pyth._ops.random.distributions",
     "bernoulli multinomial",
-    functions="normal",
+    functions="normal poisson",
     methods="bernoulli_",
 )
 declare_lazily(

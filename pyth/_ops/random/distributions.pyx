@@ -1,9 +1,10 @@
-"""Distributions whose parameters can be tensors: `normal`, `bernoulli` and `multinomial`.
+"""Distributions whose parameters can be tensors: `normal`, `bernoulli`, `poisson`, `multinomial`.
 
 Parameters are copied first. The copy is what is checked and used, so neither writing the result
 nor another thread can change it, and it can be read without the GIL.
 """
 
+from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY
 
 from pyth._core cimport engine as th
@@ -21,7 +22,7 @@ from pyth._core.writing cimport copy_view
 from pyth._ops.random.sampling cimport (
     TH_BERNOULLI, create_output, make_source, normal_source, require_inexact, require_real, sample,
     sample_new, sample_with, th_check_multinomial, th_check_param_range, th_multinomial_job,
-    th_param_array, th_plan_multinomial, th_plan_random, th_random_source
+    th_param_array, th_plan_multinomial, th_plan_poisson, th_plan_random, th_random_source
 )
 
 import pyth
@@ -220,6 +221,23 @@ def bernoulli(
         return bernoulli_tensor(opts, &view, input, False)
     require_real(view.dtype, "bernoulli")
     return sample_new(opts, &view, source)
+
+
+@operation
+def poisson(Tensor input not None, generator: Generator | None = None) -> Tensor:
+    """Return a count drawn from the Poisson distribution for each rate in `input`."""
+    cdef th_view view
+    cdef th_random_source source = make_source(TH_BERNOULLI, 0, 0)  # only its rates are read
+    op = "poisson"
+    require_floating(input.ref.dtype, op)
+    read(input, &view)
+    check(th.th_view_check_on_host(&view), op)
+    rng = chosen_generator(generator, NULL, op)
+    describe_contiguous(&view, input, input.ref.dtype, op)
+    cdef long count = th.th_view_count(&view)
+    _copy = dense_copy(&source.array_a, input, &view, op)
+    check_range(source.array_a, count, "rate", DBL_MAX, op)
+    return sample_with(th_plan_poisson, allocate(&view, op), rng, &source, count, op)
 
 
 cdef th_status plan_job(th_plan *plan, const th_view *dst, th_random_source *source) noexcept nogil:

@@ -38,6 +38,10 @@ cdef extern from "ops/random/permutation.h" nogil:
     th_status th_plan_permutation(th_plan *plan, const th_view *dst, th_random_source *source)
 
 
+cdef extern from "ops/random/poisson.h" nogil:
+    th_status th_plan_poisson(th_plan *plan, const th_view *dst, th_random_source *source)
+
+
 cdef extern from "ops/random/multinomial.h" nogil:
     ctypedef struct th_multinomial_job:
         th_random_source source

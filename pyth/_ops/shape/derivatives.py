@@ -41,13 +41,13 @@ def permute_backward(grad: Tensor, args: Any, kwargs: Any) -> Tensor:
 
 
 def unfold_backward(grad: Tensor, shape: Shape, dimension: int, size: int, step: int) -> Tensor:
-    """Windows overlap, so add one window at a time, or one offset of all, whichever are fewer."""
+    """Windows overlap, so add one at a time, or `step` offsets of all, whichever are fewer."""
     grad = widened(grad) if step < size else grad
     base = zeros(shape, grad)
     dim = operator.index(dimension) % len(shape) if shape else -1
-    dim = dim if grad.size(dim) < size else -1
+    dim, block = (dim, 1) if grad.size(dim) * step < size else (-1, step)
     windows = base.unfold(dimension, size, step)
-    for window, part in zip(windows.unbind(dim), grad.unbind(dim), strict=True):
+    for window, part in zip(windows.split(block, dim), grad.split(block, dim), strict=True):
         window.add_(part)
     return base
 

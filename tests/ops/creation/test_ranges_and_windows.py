@@ -248,3 +248,27 @@ def test_neither_threads_nor_instruction_set_change_a_bit(set_threads):
         set_threads(count)
         digests.add(digest())
     assert len(digests) == 1
+
+
+@pytest.mark.parametrize(
+    "bounds", [(2**64 - 3, 2**64), (0, 2**64, 2**63 + 1), (2**64 - 1, -1, -(2**63)), (2**63, 2**63)]
+)
+def test_arange_covers_uint64(bounds):
+    assert pyth.arange(*bounds, dtype=pyth.uint64).tolist() == list(range(*bounds))
+
+
+def test_ranges_refuse_what_the_dtype_cannot_hold():
+    for bounds in (2**64 - 1, 2**64 + 1), (-1, 1):
+        with pytest.raises(OverflowError, match="uint64"):
+            pyth.arange(*bounds, dtype=pyth.uint64)
+    with pytest.raises(TypeError, match="complex dtype"):
+        pyth.linspace(0, 1j, 3, dtype=pyth.float32)
+
+
+def test_complex_ranges_match_numpy():
+    assert pyth.linspace(0, 1j, 3).dtype is pyth.full((), 1j).dtype is pyth.complex64
+    line = np.linspace(1 - 2j, 3j, 301)
+    found = pyth.linspace(1 - 2j, 3j, 301, dtype=pyth.complex128, requires_grad=True)
+    np.testing.assert_allclose(found.detach().numpy(), line, atol=1e-15)
+    found = pyth.logspace(1 - 2j, 3j, 301, -2, out=pyth.empty(0, dtype=pyth.complex128))
+    np.testing.assert_allclose(found.numpy(), (-2 + 0j) ** line, rtol=1e-13)

@@ -88,7 +88,7 @@ def test_scalar_has_no_dimension_to_index(key):
         (np.s_[1.0], IndexError, "1.0"),
         (np.s_["a"], IndexError, "'a'"),
         (np.s_[::0], ValueError, "zero"),
-        (np.s_[::-1], ValueError, "-1"),
+        (np.s_[::-1, 3], IndexError, "dimension 1"),
         (np.s_[0.5:], TypeError, "float"),
         ((None,) * 127, ValueError, "128"),
     ],

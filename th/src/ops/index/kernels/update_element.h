@@ -56,23 +56,23 @@ TH_INLINE void combine_real(th_dtype type, th_update_kind operation, scale facto
     }
 }
 
+/* Sets `dst` to `a * b`, or adds that to it. There is one build, since the compiler would fuse this
+ * arithmetic where the instruction set allows, and so change its bits. */
+void th_complex_product(th_dtype type, char *dst, const double *a, const char *b, bool adding);
+
 TH_INLINE void combine_complex(th_dtype type, bool adding, scale factor, char *dst, const char *src)
 {
     th_dtype part = th_to_real(type);
-    long size = th_item_size(part);
-    /* A real factor scales each part, so that an infinite one does not make the other NaN. */
-    if (adding && factor.imaginary == 0) {
+    if (!adding) {
+        double old[] = {th_load_double(part, dst), imaginary_part(type, dst)};
+        th_complex_product(type, dst, old, src, false);
+    } else if (factor.imaginary != 0) {
+        th_complex_product(type, dst, (double[]){factor.as_double, factor.imaginary}, src, true);
+    } else { /* a real factor scales each part, so that an infinite one leaves the other alone */
+        long size = th_item_size(part);
         combine_real(part, TH_UPDATE_ADD, factor, dst, src);
         combine_real(part, TH_UPDATE_ADD, factor, dst + size, src + size);
-        return;
     }
-    double old[] = {th_load_double(part, dst), imaginary_part(type, dst)};
-    double a = adding ? factor.as_double : old[0], b = adding ? factor.imaginary : old[1];
-    double c = th_load_double(part, src), d = imaginary_part(type, src);
-    double product[] = {a * c - b * d, a * d + b * c};
-    for (int i = 0; i < 2; i++)
-        th_convert_element(part, dst + i * size, TH_Double,
-                           &(double){adding ? old[i] + product[i] : product[i]});
 }
 
 TH_INLINE void combine(th_dtype type, th_update_kind operation, scale factor, char *dst,
