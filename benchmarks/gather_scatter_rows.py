@@ -70,6 +70,9 @@ def tiny() -> Cases:
         "index_select(0, $i)": "$a.take($i, 0)",
         "take($i)": "$a.take($i)",
         "gather(1, $e)": "np.take_along_axis($a, $e, 1)",
+        "take_along_dim($e, 1)": "np.take_along_axis($a, $e, 1)",
+        "fill_diagonal_(1)": "np.fill_diagonal($a, 1)",
+        "diag_embed()": "np.zeros((4, 4, 4), 'f').reshape(4, 16)[:, ::5] = $a",
         "scatter_(1, $e, $v)": "np.put_along_axis($a, $e, $v, 1)",
         "index_add_(0, $i, $v)": "np.add.at($a, $i, $v)",
         "masked_select($m)": "$a[$m]",
@@ -82,10 +85,38 @@ def tiny() -> Cases:
         yield ours.partition("(")[0], work(f"$a.{ours}", numpy, **arrays)
 
 
+def reduced(ours: str, shape: Shape, dim: int, index_shape: Shape) -> Cases:
+    """`?` stands for the reduction. Factors of 1 keep a product in range."""
+    i = positions(shape[dim], int(np.prod(index_shape))).reshape(index_shape)
+    source_shape = index_shape if len(index_shape) == len(shape) else (*index_shape, *shape[1:])
+    for how, ufunc in {"sum": "add", "prod": "multiply", "amax": "maximum", "mean": ""}.items():
+        if how == "sum" and "index_reduce" in ours:
+            continue
+        numpy = f"np.{ufunc}.at($a.copy(), $i, $v)" if ufunc and len(shape) == 1 else ""
+        for dtype in "float32", "int64":
+            v = np.ones(source_shape, dtype) if how == "prod" else values(source_shape, dtype)
+            job = beside(ours.replace("?", repr(how)), numpy, a=values(shape, dtype), i=i, v=v)
+            yield f"{how}, {dtype}", job
+
+
+def wide(ours: str, numpy: str) -> Cases:
+    for dtype in "uint32", "complex64", "complex128":
+        a, i = values((100_003,), dtype), positions(100_003, 100_003)
+        yield dtype, work(ours, numpy, a=a, i=i, v=a.copy(), m=values(a.shape) < 50)
+
+
+def tiny_reductions() -> Cases:
+    return reduced(REDUCE, (4,), 0, (16,))
+
+
 SQUARE, TABLE, TOKENS = (1001, 1003), (50_000, 128), (64, 500, 96)
 GATHER = "$a.gather(#, $i)", "np.take_along_axis($a, $i, #)"
 SCATTER = "$a.scatter_(#, $i, $v)", "np.put_along_axis($a, $i, $v, #)"
 SCATTER_ADD = "$a.scatter_add_(#, $i, $v)", ""
+ALONG = "$a.take_along_dim($i, #)", "np.take_along_axis($a, $i, #)"
+REDUCE, REDUCE_ROWS = "$a.scatter_reduce(0, $i, $v, ?)", "$a.index_reduce(0, $i, $v, ?)"
+REDUCE_OTHERS = "$a.scatter_reduce(1, $i, $v, ?, include_self=False)"
+DIAGONAL = "$a.fill_diagonal_(1)", "np.fill_diagonal($a, 1)"
 ONE_HOT = "$a.scatter_(#, $i, 1)", "np.put_along_axis($a, $i, 1, #)"
 EXPANDED_GATHER = "$a.gather(#, $i.expand(-1, -1, 96))", ""
 EXPANDED_ADD = "$a.scatter_add_(0, $i[:, None].expand(-1, 64), $v)", ""
@@ -114,6 +145,13 @@ ROWS = [
     row(
         "gather", "gather, expanded index", 0.9, gathered, *EXPANDED_GATHER, TOKENS, 1, (64, 200, 1)
     ),
+    row("gather", "take_along_dim", 0.9, gathered, *ALONG, SQUARE, 1, SQUARE),
+    row("gather", "take_along_dim, broadcast", 0.9, gathered, *ALONG, TOKENS, 1, (64, 200, 1)),
+    row("gather", "index by a tensor, new dtypes", 0.9, wide, "$a[$i]", ""),
+    row("scatter", "scatter_reduce 1M into 1001", 0.9, reduced, REDUCE, (1001,), 0, (M,)),
+    row("scatter", "scatter_reduce 100K into 1M", 0.9, reduced, REDUCE, (M,), 0, (100_003,)),
+    row("scatter", "scatter_reduce along rows", 0.9, reduced, REDUCE_OTHERS, SQUARE, 1, SQUARE),
+    row("scatter", "index_reduce rows of 65", 0.9, reduced, REDUCE_ROWS, (1000, 65), 0, (20_001,)),
     row("scatter", "scatter_ along rows", 0.9, gathered, *SCATTER, SQUARE, 1, SQUARE),
     row("scatter", "scatter_ down columns", 0.9, gathered, *SCATTER, SQUARE, 0, SQUARE),
     row("scatter", "scatter_ one-hot", 0.9, gathered, *ONE_HOT, TABLE, 1, (50_000, 1)),
@@ -152,6 +190,10 @@ ROWS = [
     ),
     row("triangle", "diag of a vector", 0.9, unary, "$a.diag()", "np.diag($a)", (1001,)),
     row("triangle", "diag of a matrix", 0.9, unary, "$a.diag()", "np.diag($a).copy()", SQUARE),
+    row("triangle", "diag_embed", 0.9, unary, "$a.diag_embed()", "", (101, 99)),
+    row("triangle", "diag_embed, vectors of 3", 0.9, unary, "$a.diag_embed()", "", (50_000, 3)),
+    row("triangle", "fill_diagonal_", 0.9, unary, *DIAGONAL, SQUARE),
     row("triangle", "trace", 0.9, unary, "$a.trace()", "$a.trace()", SQUARE),
+    row("call", "scatter_reduce, 16 into 4", 0.9, tiny_reductions),
     row("call", "index functions, 4 x 4", 0.9, tiny),
 ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from rows import Array, Cases, K, M, operands, row, values, work
+from rows import FLOOR, Array, Cases, K, M, operands, row, values, work
 
 SIZES = ("uint8", "int16", "float32", "float64")
 DENSITIES = (0.01, 0.5, 0.99)
@@ -59,6 +59,31 @@ def repeated(shape: tuple[int, ...], counts: tuple[int, ...]) -> Cases:
     return unary(f"repeat({counts})", f"np.tile($a, {counts})", shape)
 
 
+def tiny_shapes() -> Cases:
+    arrays = {"a": values((4, 4)), "v": values(4)}
+    for name, (ours, numpy) in {
+        "t_": ("$a.t_()", "$a.transpose()"),
+        "transpose_": ("$a.transpose_(0, 1)", "$a.swapaxes(0, 1)"),
+        "unsqueeze_, squeeze_": ("$a.unsqueeze_(0).squeeze_(0)", "$a[None].squeeze(0)"),
+        "broadcast_tensors": ("pyth.broadcast_tensors($a, $v)", "np.broadcast_arrays($a, $v)"),
+        "tensor_split": ("$a.tensor_split(3)", "np.array_split($a, 3)"),
+        "new": ("$a.new(4, 4)", "np.empty((4, 4), $a.dtype)"),
+    }.items():
+        yield name, work(ours, numpy, **arrays)
+
+
+def reversed_slices(shape: tuple[int, ...]) -> Cases:
+    """PyTorch has no negative steps."""
+    for name, (ours, numpy) in {
+        "rows": ("$a[::-1]", "$a[::-1].copy()"),
+        "every other column": ("$a[:, ::-2]", "$a[:, ::-2].copy()"),
+        "assignment": ("$a[:, ::-1] = $v", ""),
+    }.items():
+        job = work(ours, numpy, a=values(shape), v=values(shape))
+        del job.statements["torch"]
+        yield name, job
+
+
 SQUARE, IMAGE, POINTS = (2000, 2000), (1080, 1920, 3), (M, 3)
 
 ROWS = [
@@ -87,6 +112,8 @@ ROWS = [
     row("join", "stack 64, first dimension", 1, joined, "stack", (256, 256), 64, 0),
     row("join", "stack 3, last dimension", 1, joined, "stack", (1000, 1000), 3, -1),
     row("join", "stack 1000, last dimension", 1, joined, "stack", (1000,), 1000, -1),
+    row("call", "shape functions, 4 x 4", FLOOR, tiny_shapes),
+    row("rearrange", "negative steps", FLOOR, reversed_slices, (1001, 1003)),
     row("rearrange", "flip rows", 1, flipped, SQUARE, 0),
     row("rearrange", "flip columns", 1, flipped, SQUARE, 1),
     row("rearrange", "flip an image's width", 1, flipped, IMAGE, 1),

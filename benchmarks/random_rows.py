@@ -48,6 +48,8 @@ OTHERS = [
     ("bernoulli of a tensor", "f", "$.bernoulli(@p)", "random(n, 'f') < @p", "rand(n) < @p"),
     ("exponential_", "f", "@x.exponential_()", "standard_exponential(n, 'f')", "exponential(1, n)"),
     ("exponential_, float64", "d", "@x.exponential_()", "exponential(1, n)", "exponential(1, n)"),
+    ("randn, complex64", "f", "$.randn(n, dtype=$.complex64)", "standard_normal(2 * n, 'f')", "randn(2 * n)"),
+    ("poisson", "f", "$.poisson(@p * 20)", "poisson(@p * 20)", "poisson(@p * 20)"),
     ("cauchy_", "f", "@x.cauchy_()", "standard_cauchy(n)", "standard_cauchy(n)"),
     ("log_normal_", "f", "@x.log_normal_()", "lognormal(1, 2, n)", "lognormal(1, 2, n)"),
     ("geometric_", "l", "@x.geometric_(0.3)", "geometric(0.3, n)", "geometric(0.3, n)"),

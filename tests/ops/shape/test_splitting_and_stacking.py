@@ -63,7 +63,7 @@ def test_questions_about_a_tensor():
 
 def test_unravel_index_matches_numpy():
     flat = np.array([[0, 2**40], [2**62, 7]], "uint64")
-    shape = (2**31, 3, 2**31)
+    shape = (2**30, 5, 2**30)
     found = pyth.unravel_index(pyth.from_numpy(flat), shape)
     expected = np.unravel_index(flat.astype("int64"), shape)
     assert [part.tolist() for part in found] == [part.tolist() for part in expected]
