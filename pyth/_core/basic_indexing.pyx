@@ -35,20 +35,25 @@ cdef inline bint is_forward(step) noexcept:
     return type(step) is int and (PyLong_AsLongAndOverflow(step, &too_long) >= 0 or too_long > 0)
 
 
+cdef inline bint has_plain_ends(const PySliceObject *bounds) noexcept:
+    return is_plain_bound(bounds.start) and is_plain_bound(bounds.stop)
+
+
 cdef inline bint is_plain(item) noexcept:
     cdef PySliceObject *bounds = <PySliceObject *><PyObject *>item
     if type(item) is slice:
-        return (
-            is_plain_bound(bounds.start)
-            and is_plain_bound(bounds.stop)
-            and (<object>bounds.step is None or is_forward(<object>bounds.step))
+        return has_plain_ends(bounds) and (
+            <object>bounds.step is None or is_forward(<object>bounds.step)
         )
     return type(item) is int or item is None or item is Ellipsis
 
 
 cdef object plain_item(item):
     """An equal item made of built-in types alone, or the item itself if it is not basic."""
+    cdef PySliceObject *given = <PySliceObject *><PyObject *>item
     if is_plain(item):
+        return item
+    if type(item) is slice and has_plain_ends(given) and is_plain_bound(given.step):
         return item
     check_recursion()
     if type(item) is slice:

@@ -148,8 +148,9 @@ cdef tuple basic_part(tuple items):
     return tuple(basic)
 
 
-cdef inline bint is_reversed(item) except -1:
-    return type(item) is slice and item.step is not None and item.step < 0
+cdef inline bint is_reversed(item) noexcept:
+    """For an item that `read_key` gave, whose only slices that are not plain are these."""
+    return type(item) is slice and not is_plain_key(item)
 
 
 cdef inline bint has_tensors(tuple items) noexcept:
@@ -194,7 +195,10 @@ cdef int copy_reversed(const th_view *dst, const th_view *src, list dims) except
     cdef bint flipped[th.TH_MAX_RANK]
     cdef int d
     for d in range(dst.rank):
-        flipped[d] = d - dst.rank in dims
+        flipped[d] = False
+    for d in dims:
+        if dst.rank + d >= 0:  # as it is, unless the tensor has changed since the key was read
+            flipped[dst.rank + d] = True
     return run(th.th_plan_flip(&plan, dst, src, flipped), &plan, "index")
 
 

@@ -392,11 +392,11 @@ cdef Tensor reduce_into(
     return update_by_index(target, dim, indices, unit, source, th_update_of(kind, dtype), op)
 
 
-cdef bint may_wrap(Tensor input, Tensor source, Tensor counts) except -1:
+cdef bint may_wrap(Tensor input, Tensor source) except -1:
     if input.numel() == 0 or source.numel() == 0:
         return False
     ends = input.min(), input.max(), source.min(), source.max()
-    return max([abs(end.item()) for end in ends]) * counts.max().item() >= 2**63
+    return max([abs(end.item()) for end in ends]) * (source.numel() + 1) >= 2**63
 
 
 cdef Tensor mean_by_index(
@@ -420,7 +420,7 @@ cdef Tensor mean_by_index(
     counts.clamp_(min=1)
     if not th.th_is_inexact(dtype):
         counts = counts.to(totals.dtype)
-        if input.itemsize < 8 or not may_wrap(input, source, counts):
+        if input.itemsize < 8 or not may_wrap(input, source):
             return totals.floor_divide_(counts).to(input.dtype)
         # The sum of the high halves gives most of the mean. What is left is small, so it is right
         # although the totals have wrapped.

@@ -5,12 +5,12 @@ from __future__ import annotations
 import pyth
 from pyth._core.arguments import (
     as_int,
-    broadcast_shapes as broadcast_pair,
     dim_or_axis,
     normalize_dim,
     normalize_dims,
     require_tensor,
 )
+from pyth._core.arguments import broadcast_shapes as broadcast_pair
 from pyth._core.declare import alias, method, operation
 
 TYPE_CHECKING = False

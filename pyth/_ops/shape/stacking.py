@@ -84,7 +84,7 @@ def _check_same_device(tensors: Sequence[Tensor]) -> None:
 
 @operation(composite=True)
 def block_diag(*tensors: Tensor) -> Tensor:
-    """Return a matrix with the tensors along its diagonal, and zeros elsewhere. Vectors are rows."""
+    """Return zeros with the tensors along the diagonal. A vector is a row."""
     if not tensors:
         return pyth.empty(1, 0)
     blocks = [_with_rank(t, 2) for t in require_tensors(tensors, "block_diag")]

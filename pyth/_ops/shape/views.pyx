@@ -82,15 +82,20 @@ def select(
     return select_view(input, d, as_long(index, "select", "index"), "select")
 
 
+cdef int describe_transpose(th_view *view, Tensor input, dim0, dim1) except -1:
+    cdef long a = as_long(dim0, "transpose", "dim0"), b = as_long(dim1, "transpose", "dim1")
+    read(input, view)
+    a, b = wrap_dim(a, view.rank, "transpose"), wrap_dim(b, view.rank, "transpose")
+    if a != b:
+        th.th_view_transpose(view, a, b)
+    return 0
+
+
 @operation(method=True)
 def transpose(Tensor input not None, dim0: int, dim1: int) -> Tensor:
     """Return a view with two dimensions swapped."""
     cdef th_view view
-    cdef long a = as_long(dim0, "transpose", "dim0"), b = as_long(dim1, "transpose", "dim1")
-    read(input, &view)
-    a, b = wrap_dim(a, view.rank, "transpose"), wrap_dim(b, view.rank, "transpose")
-    if a != b:
-        th.th_view_transpose(&view, a, b)
+    describe_transpose(&view, input, dim0, dim1)
     return wrap(&view, "transpose")
 
 
@@ -100,15 +105,20 @@ def swapaxes(Tensor input not None, axis0: int, axis1: int) -> Tensor:
     return transpose(input, axis0, axis1)
 
 
+cdef int describe_t(th_view *view, Tensor input) except -1:
+    read(input, view)
+    if view.rank > 2:
+        raise ValueError(f"t: expected at most 2 dimensions, got shape {sizes_of(view)}")
+    if view.rank == 2:
+        th.th_view_transpose(view, 0, 1)
+    return 0
+
+
 @operation(method=True)
 def t(Tensor input not None) -> Tensor:
     """Return the transposed view of a matrix. A vector or a scalar keeps its shape."""
     cdef th_view view
-    read(input, &view)
-    if view.rank > 2:
-        raise ValueError(f"t: expected at most 2 dimensions, got shape {sizes_of(&view)}")
-    if view.rank == 2:
-        th.th_view_transpose(&view, 0, 1)
+    describe_t(&view, input)
     return wrap(&view, "t")
 
 
@@ -195,12 +205,8 @@ def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
     return tuple([expand(tensor, sizes) for tensor in tensors])
 
 
-@operation(method=True)
-def squeeze(
-    Tensor input not None, *which: Shape, dim: Shape | None = None, axis: Shape | None = None
-) -> Tensor:
-    """Return a view without its dimensions of size 1: all of them, or those among `dim`."""
-    cdef th_view view, requested_dims
+cdef int describe_squeeze(th_view *view, Tensor input, tuple which, dim, axis) except -1:
+    cdef th_view requested_dims
     cdef int d
     if axis is not None:
         dim = dim_or_axis(dim, axis, "squeeze")
@@ -209,13 +215,13 @@ def squeeze(
     if dim is not None:
         which = (dim,)
     if not which:
-        read(input, &view)
-        th.th_view_squeeze(&view)
-        return wrap(&view, "squeeze")
+        read(input, view)
+        th.th_view_squeeze(view)
+        return 0
 
     read_sizes(&requested_dims, unpack_ints(which), "squeeze")
     cdef bint[th.TH_MAX_RANK] squeezed
-    read(input, &view)
+    read(input, view)
     for d in range(max(view.rank, 1)):
         squeezed[d] = False
     for entry in range(requested_dims.rank):
@@ -225,17 +231,31 @@ def squeeze(
         squeezed[d] = True
     for d in reversed(range(view.rank)):
         if squeezed[d] and view.dim[d].size == 1:
-            th.th_view_select(&view, d, 0)
+            th.th_view_select(view, d, 0)
+    return 0
+
+
+@operation(method=True)
+def squeeze(
+    Tensor input not None, *which: Shape, dim: Shape | None = None, axis: Shape | None = None
+) -> Tensor:
+    """Return a view without its dimensions of size 1: all of them, or those among `dim`."""
+    cdef th_view view
+    describe_squeeze(&view, input, which, dim, axis)
     return wrap(&view, "squeeze")
+
+
+cdef int describe_unsqueeze(th_view *view, Tensor input, dim, axis) except -1:
+    cdef long d = read_dim(dim, axis, None, "unsqueeze")
+    read(input, view)
+    return check(th.th_view_unsqueeze(view, wrap_dim(d, view.rank + 1, "unsqueeze")), "unsqueeze")
 
 
 @operation(method=True)
 def unsqueeze(Tensor input not None, dim: int | None = None, *, axis: int | None = None) -> Tensor:
     """Return a view with a new dimension of size 1 at `dim`."""
     cdef th_view view
-    cdef long d = read_dim(dim, axis, None, "unsqueeze")
-    read(input, &view)
-    check(th.th_view_unsqueeze(&view, wrap_dim(d, view.rank + 1, "unsqueeze")), "unsqueeze")
+    describe_unsqueeze(&view, input, dim, axis)
     return wrap(&view, "unsqueeze")
 
 

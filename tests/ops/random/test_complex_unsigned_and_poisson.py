@@ -36,7 +36,8 @@ def test_complex_samples_follow_pytorch(call, size, name):
 
 @pytest.mark.parametrize("name", ["float32", "float64"])
 @pytest.mark.parametrize(
-    "rates", ["m.zeros(3, **t)", "m.arange(3000, **t).view(3, -1).T % 40 / 2", "m.full((99,), 1e7, **t)"]
+    "rates",
+    ["m.zeros(3, **t)", "m.arange(3000, **t).view(3, -1).T % 40 / 2", "m.full((99,), 1e7, **t)"],
 )
 def test_poisson_follows_pytorch(rates, name):
     assert_same_stream(f"m.poisson({rates}, **g)", name, rtol=0, atol=0)

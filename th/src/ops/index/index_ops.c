@@ -194,7 +194,7 @@ static TH_NOINLINE th_status put_slices(const th_view *dst, th_index index, cons
     if (th_view_device(dst))
         return move_slices_on_device(dst, index, src, &update);
     long count = th_view_count(index.view);
-    if (update.operation == TH_UPDATE_ADD && dst->rank == 1 && count >= MANY_INDICES &&
+    if (update.operation != TH_UPDATE_REPLACE && dst->rank == 1 && count >= MANY_INDICES &&
         dst->dim[0].size <= count / MIN_INDICES_PER_ELEMENT)
         return put_via_copy(dst, index, src, update);
     return put(dst, index, src, update, TH_FOR_WRITING);

@@ -109,13 +109,15 @@ TH_INLINE bool move_all(action act, const th_indexed_row *given)
      * is what takes the time. */
     bool adds = act.kind == COMBINE && act.operation == TH_UPDATE_ADD;
     bool unrolls = act.kind != COMBINE || act.type == TH_Float || act.type == TH_Double ||
+                   act.type == TH_Long || act.type == TH_Int ||
                    (adds && !th_accumulates_as_float(TH_UPDATE_ADD, act.type));
     if (unrolls && at.more_rows == 0) {
         bool contiguous = at.step == act.size && at.drift == 0 && at.index_step == sizeof(long) &&
                           at.bounds.base == 0;
         if (contiguous && at.values_step == act.size)
             move_contiguous_groups(act, &at, act.size, &rest);
-        else if (contiguous && at.values_step == 0 && act.kind == SCATTER)
+        else if (contiguous && at.values_step == 0 &&
+                 (act.kind == SCATTER || (adds && act.type == TH_Long)))
             move_contiguous_groups(act, &at, 0, &rest);
         else
             move_groups(act, &at, GROUP, &rest);
