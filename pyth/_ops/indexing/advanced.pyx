@@ -11,7 +11,8 @@ from pyth._core.elements cimport check_cast, is_array, only_element, plain_scala
 from pyth._core.operands cimport converted
 from pyth._core.runtime cimport check, run
 from pyth._core.tensor cimport (
-    Tensor, allocate, allocate_on, assign, device_of, read, read_item, set_indexers, wrap, write_item
+    Tensor, allocate, allocate_on, assign, device_of, read, read_item, set_indexers, wrap,
+    write_item
 )
 from pyth._interop.buffers cimport is_ndarray, read_buffer
 from pyth._interop.foreign_arrays cimport (
@@ -339,7 +340,7 @@ cdef int check_same_dtype(Tensor tensor, Tensor other, str name, str op) except 
     return 0
 
 
-cdef object fill_value(value, str op):
+cdef object number_to_fill(value, str op):
     """The plain number that a number or a 0-dim tensor stands for."""
     if type(value) is float or type(value) is int:
         return value

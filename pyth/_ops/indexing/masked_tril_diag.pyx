@@ -14,7 +14,7 @@ from pyth._core.shapes cimport as_long, sizes_of, wrap_dim
 from pyth._core.tensor cimport Tensor, allocate_on, check_on, device_of, read, wrap as wrap_view
 from pyth._core.writing cimport copy_view, fill_view
 from pyth._interop.foreign_arrays cimport tensor_argument
-from pyth._ops.indexing.advanced cimport check_same_dtype, fill_value
+from pyth._ops.indexing.advanced cimport check_same_dtype, number_to_fill
 
 import pyth
 from pyth._core.declare import inplace, method, operation
@@ -110,7 +110,7 @@ cdef Tensor fill_masked(Tensor target, Tensor mask, number, str op):
 def masked_fill(Tensor input not None, mask: TensorLike, value: Number) -> Tensor:
     """Return a copy with `value` wherever `mask` is true. Both tensors broadcast."""
     op = "masked_fill"
-    number = fill_value(value, op)
+    number = number_to_fill(value, op)
     cdef Tensor mask_tensor = as_mask(mask, op)
     return fill_masked(broadcast_copy(input, mask_tensor, op), mask_tensor, number, op)
 
@@ -119,7 +119,7 @@ def masked_fill(Tensor input not None, mask: TensorLike, value: Number) -> Tenso
 def masked_fill_(Tensor self not None, mask: TensorLike, value: Number) -> Tensor:
     """Write `value` wherever `mask`, which broadcasts, is true."""
     cdef Tensor mask_tensor = as_mask(mask, "masked_fill_")
-    return fill_masked(self, mask_tensor, fill_value(value, "masked_fill_"), "masked_fill_")
+    return fill_masked(self, mask_tensor, number_to_fill(value, "masked_fill_"), "masked_fill_")
 
 
 cdef Tensor scatter_masked(Tensor target, Tensor mask, Tensor source, str op):
@@ -248,13 +248,8 @@ cdef Tensor diagonal_matrices(Tensor vectors, long offset, long dim1, long dim2,
 def diag_embed(Tensor input not None, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
     """Return zeros whose `diagonal(offset, dim1, dim2)` is `input`: a matrix for each vector."""
     op = "diag_embed"
-    return diagonal_matrices(
-        input, as_long(offset, op, "offset"), as_long(dim1, op, "dim1"), as_long(dim2, op, "dim2"), op
-    )
-
-
-cdef object number_to_fill(value):
-    return fill_value(value, "fill_diagonal_")
+    cdef long a = as_long(dim1, op, "dim1"), b = as_long(dim2, op, "dim2")
+    return diagonal_matrices(input, as_long(offset, op, "offset"), a, b, op)
 
 
 @method(mutates="self")
@@ -265,10 +260,9 @@ def fill_diagonal_(Tensor self not None, fill_value: Number, wrap: bool = False)
     """
     cdef th_view view
     cdef th.th_element value
-    cdef int d
     op = "fill_diagonal_"
     cdef bint wraps = as_flag(wrap, op, "wrap")
-    store_element(self.ref.dtype, &value, number_to_fill(fill_value), op)
+    store_element(self.ref.dtype, &value, number_to_fill(fill_value, op), op)
     read(self, &view)
     if view.rank < 2 or (view.rank > 2 and len(set(sizes_of(&view))) > 1):
         raise ValueError(f"{op}: expected a matrix or equal sizes, got shape {sizes_of(&view)}")

@@ -126,7 +126,8 @@ cdef Tensor normal_tensor(TensorOptions opts, mean, std):
         check(th.th_shape_broadcast(&view, &layout), "normal")
         check(th.th_view_pack(&view), "normal")
     if opts.device != NULL or th.th_is_complex(view.dtype):
-        noise = standard_noise("randn", opts, &view, std if std_is_tensor else None, "std", INFINITY)
+        scales = std if std_is_tensor else None
+        noise = standard_noise("randn", opts, &view, scales, "std", INFINITY)
         noise.mul_(std).add_(mean)
         return copy_into(create_output(opts, &view), noise, "normal")
 
