@@ -132,7 +132,7 @@ def sum_to_size(self: Tensor, *sizes: Shape, size: Shape | None = None) -> Tenso
     target = tuple(as_int(length, "sum_to_size", "each size") for length in given)
     if broadcast_pair(target, tuple(shape)) != shape:
         raise ValueError(f"shape {target} does not broadcast to shape {tuple(shape)}")
-    if target == shape:
+    if shape and target == shape:
         return self
     added = len(shape) - len(target)
     dims = [d for d, length in enumerate(shape) if d < added or target[d - added] != length]
