@@ -107,15 +107,16 @@ def adjoint(input: Tensor) -> Tensor:
 @operation(composite=True)
 def broadcast_shapes(*shapes: int | Sequence[int]) -> Size:
     """Return the shape that tensors of these shapes broadcast to. An int stands for a vector."""
-    common: tuple[int, ...] | None = ()
+    common: tuple[int, ...] = ()
     for shape in shapes:
         given = shape if isinstance(shape, (tuple, list)) else [shape]
         sizes = tuple(as_int(size, "broadcast_shapes", "each size") for size in given)
         if min(sizes, default=0) < 0:
             raise ValueError(f"sizes cannot be negative, got {sizes}")
-        if (common := broadcast_pair(common, sizes)) is None:
+        if (wider := broadcast_pair(common, sizes)) is None:
             raise ValueError(f"the shapes {shapes} do not broadcast together")
-    return pyth.Size(common or ())
+        common = wider
+    return pyth.Size(common)
 
 
 @operation(method=True, composite=True)

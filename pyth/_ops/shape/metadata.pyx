@@ -255,7 +255,7 @@ def resize_as_(
     Tensor the_template not None,
     *,
     memory_format: memory_format | None = None,
-) -> Self:
+) -> Tensor:
     """Resize to the shape of another tensor; see `resize_`."""
     return resize(self, the_template.shape, memory_format)
 
