@@ -6,6 +6,9 @@
 
 typedef th_lapack_matrix matrix;
 
+/* Where it can, GCC fuses complex products whatever its flags say, which would change bits. */
+#define UNFUSED(name) (th_is_complex(call->dtype) ? name##_baseline : TH_BEST(name))
+
 static void clear_rows(const th_lapack_call *call, const matrix *a, long column, long begin,
                        long end)
 {
@@ -69,7 +72,7 @@ static int factor(const th_lapack_call *call, int *pivots)
     const matrix *a = &call->operand[0];
     int info = 0;
     if (is_small(a) && a->rows == a->columns)
-        info = TH_BEST(th_small_lu)(call->dtype, a->rows, a->data, pivots);
+        info = UNFUSED(th_small_lu)(call->dtype, a->rows, a->data, pivots);
     else
         call->blas->getrf(&a->rows, &a->columns, a->data, &a->ld, pivots, &info);
     return check_pivots(call, a, th_min(a->rows, a->columns), info);
@@ -123,7 +126,7 @@ static int lu_solve(const th_lapack_call *call)
     const int *pivots = (int *)call->operand[2].data;
     int info = 0;
     if (is_small(factors))
-        TH_BEST(th_small_lu_solve)(call->dtype, b->rows, factors->data, pivots, b->data,
+        UNFUSED(th_small_lu_solve)(call->dtype, b->rows, factors->data, pivots, b->data,
                                    b->columns);
     else
         call->blas->getrs("N", &b->rows, &b->columns, factors->data, &factors->ld, pivots, b->data,
@@ -152,9 +155,17 @@ static int inverse(const th_lapack_call *call)
         clear_rows(call, a, 0, 0, n * n);
         for (int i = 0; i < n; i++)
             store(call, address(call, a, i, i), 1);
-        TH_BEST(th_small_lu_solve)(call->dtype, n, factors, call->iwork, a->data, n);
+        UNFUSED(th_small_lu_solve)(call->dtype, n, factors, call->iwork, a->data, n);
     }
     return info;
+}
+
+/* glibc has no CMPLX for Clang. */
+static double complex complex_of(double real, double imaginary)
+{
+    double complex z = real;
+    __imag__ z = imaginary;
+    return z;
 }
 
 /* Moves the binary exponent of a finite number into `exponent`. */
@@ -164,7 +175,7 @@ static double complex without_exponent(double complex z, long *exponent)
     if (isfinite(creal(z)) && isfinite(cimag(z)))
         frexp(fmax(fabs(creal(z)), fabs(cimag(z))), &own);
     *exponent += own;
-    return CMPLX(ldexp(creal(z), -own), ldexp(cimag(z), -own));
+    return complex_of(ldexp(creal(z), -own), ldexp(cimag(z), -own));
 }
 
 static void complex_determinant(const th_lapack_call *call, char *value, char *logarithm)
@@ -174,7 +185,7 @@ static void complex_determinant(const th_lapack_call *call, char *value, char *l
     long exponent = 0;
     for (int i = 0; i < a->rows; i++) {
         const char *at = address(call, a, i, i);
-        double complex pivot = CMPLX(load_part(call, at, 0), load_part(call, at, 1));
+        double complex pivot = complex_of(load_part(call, at, 0), load_part(call, at, 1));
         double complex next = product * pivot;
         double size = fabs(creal(next)) + fabs(cimag(next));
         if (!(size > 0x1p-900 && size < 0x1p900))
