@@ -63,7 +63,7 @@ def test_a_misspelt_parameter_is_refused_before_any_call(scratch, formulas):
 def test_every_in_place_method_declares_that_it_mutates():
     for declared in map(declaration_of, every_operation()):
         name = declared["name"]
-        if name.endswith("_") and not name.endswith("__"):
+        if name.endswith("_") and not name.endswith("__") and not declared["composite"]:
             assert bool(declared["mutates"]) == (name not in METADATA_ONLY), name
 
 

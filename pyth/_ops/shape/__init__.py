@@ -15,7 +15,7 @@ declare_lazily(
     "movedim ravel rot90 split_with_sizes swapdims tile unflatten unsafe_chunk unsafe_split "
     "unsafe_split_with_sizes vsplit",
     functions="broadcast_shapes",
-    methods="ndimension nelement sum_to_size",
+    methods="ndimension nelement",
 )
 declare_lazily(
     "pyth._ops.shape.inplace_views",

@@ -125,32 +125,13 @@ def broadcast_to(input: Tensor, size: Sequence[int]) -> Tensor:
     return require_tensor(input, "broadcast_to", "input").expand(size)
 
 
-@method(composite=True)
-def sum_to_size(self: Tensor, *sizes: Shape, size: Shape | None = None) -> Tensor:
-    """Sum over the dimensions along which the shape `size` broadcasts to this tensor's."""
-    shape = require_tensor(self, "sum_to_size", "self").shape
-    given = _int_list(sizes, size)
-    target = tuple(as_int(length, "sum_to_size", "each size") for length in given)
-    if broadcast_pair(target, tuple(shape)) != shape:
-        raise ValueError(f"shape {target} does not broadcast to shape {tuple(shape)}")
-    if shape and target == shape:
-        return self
-    added = len(shape) - len(target)
-    dims = [d for d, length in enumerate(shape) if d < added or target[d - added] != length]
-    return self.sum(dims, True).view(target)
-
-
-def _int_list(entries: tuple[Any, ...], keyword: Any) -> list[Any]:
-    """The entries of `f(2, 3)`, `f((2, 3))` or `f(size=(2, 3))`."""
-    given = [*entries] if keyword is None else [*entries, keyword]
-    return [*given[0]] if len(given) == 1 and isinstance(given[0], (list, tuple)) else given
-
-
 @operation(method=True, composite=True)
 def tile(input: Tensor, *counts: Shape, dims: Sequence[int] | None = None) -> Tensor:
     """`repeat`, where counts that are missing at the front are 1."""
     rank = require_tensor(input, "tile", "input").ndim
-    given = _int_list(counts, dims)
+    given: list[Any] = [*counts] if dims is None else [*counts, dims]
+    if len(given) == 1 and isinstance(given[0], (list, tuple)):
+        given = [*given[0]]
     return input.repeat([1] * (rank - len(given)) + given)
 
 

@@ -79,7 +79,6 @@ def test_unravel_index_matches_numpy():
         ("a.new(a.long())", TypeError, "int64"),
         ("a.new(-1)", ValueError, "negative"),
         ("a[0].H", ValueError, r"\(3,\)"),
-        ("a.sum_to_size(2)", ValueError, r"\(2,\)"),
         ("a.diag_embed(0, 1, -2)", ValueError, "same dimension"),
         ("a.select_scatter(a[0, :1], 0, 0)", ValueError, r"\(3,\)"),
         ("a[None].fill_diagonal_(0)", ValueError, r"\(1, 2, 3\)"),
