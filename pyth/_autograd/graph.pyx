@@ -9,7 +9,7 @@ from cpython.weakref cimport PyWeakref_NewRef
 
 from pyth._core.dispatch cimport grad_enabled
 from pyth._core.engine cimport th_is_complex, th_tensor_assign, th_view
-from pyth._core.runtime cimport check, check_self
+from pyth._core.runtime cimport check as check_status, check_self
 from pyth._core.shapes cimport sizes_of, strides_of
 from pyth._core.tensor cimport device_of, is_tracked, read, views_base, wrap
 from pyth._core.version_counter cimport Watcher, unwatch, watch
@@ -345,7 +345,7 @@ def become_view(Tensor tensor not None, Tensor view not None, bint keeps_element
             tensor.base = wrap(&geometry, op)
             set_node(tensor.base, old)
     read(view, &geometry)
-    check(th_tensor_assign(tensor.ref.tensor, &geometry), op)
+    check_status(th_tensor_assign(tensor.ref.tensor, &geometry), op)
     meta.grad = grad
     if new is None:
         renew_leaf(tensor, old)

@@ -155,9 +155,9 @@ cdef object new_fast_path(function, PyObject **arguments, size_t nargsf, PyObjec
     cdef Py_ssize_t count = PyVectorcall_NARGS(nargsf)
     # One tuple is data here, not a shape.
     if keywords == NULL and count > 1 and type(<object>arguments[1]) is int:
-        if is_tensor(arguments[0]):
+        if is_tensor(arguments[0]) and device_of(<Tensor>arguments[0]) == NULL:
             read(<Tensor>arguments[0], &view)
-            if th.th_view_device(&view) == NULL and read_small_shape(&view, arguments + 1, count - 1):
+            if read_small_shape(&view, arguments + 1, count - 1):
                 return allocate(&view, "new")
     return PyObject_Vectorcall(function, arguments, nargsf, keywords)
 

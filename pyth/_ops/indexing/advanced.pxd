@@ -52,4 +52,4 @@ cdef extern from "ops/index/advanced.h" nogil:
 
 
 cdef int check_same_dtype(Tensor tensor, Tensor other, str name, str op) except -1
-cdef object fill_value(value, str op)
+cdef object number_to_fill(value, str op)

@@ -11,7 +11,8 @@ from pyth._core.elements cimport check_cast, is_array, only_element, plain_scala
 from pyth._core.operands cimport converted
 from pyth._core.runtime cimport check, run
 from pyth._core.tensor cimport (
-    Tensor, allocate, allocate_on, assign, device_of, read, read_item, set_indexers, wrap, write_item
+    Tensor, allocate, allocate_on, assign, device_of, read, read_item, set_indexers, wrap,
+    write_item
 )
 from pyth._interop.buffers cimport is_ndarray, read_buffer
 from pyth._interop.foreign_arrays cimport (
@@ -148,8 +149,9 @@ cdef tuple basic_part(tuple items):
     return tuple(basic)
 
 
-cdef inline bint is_reversed(item) except -1:
-    return type(item) is slice and item.step is not None and item.step < 0
+cdef inline bint is_reversed(item) noexcept:
+    """For an item that `read_key` gave, whose only slices that are not plain are these."""
+    return type(item) is slice and not is_plain_key(item)
 
 
 cdef inline bint has_tensors(tuple items) noexcept:
@@ -194,7 +196,10 @@ cdef int copy_reversed(const th_view *dst, const th_view *src, list dims) except
     cdef bint flipped[th.TH_MAX_RANK]
     cdef int d
     for d in range(dst.rank):
-        flipped[d] = d - dst.rank in dims
+        flipped[d] = False
+    for d in dims:
+        if dst.rank + d >= 0:  # as it is, unless the tensor has changed since the key was read
+            flipped[dst.rank + d] = True
     return run(th.th_plan_flip(&plan, dst, src, flipped), &plan, "index")
 
 
@@ -335,7 +340,7 @@ cdef int check_same_dtype(Tensor tensor, Tensor other, str name, str op) except 
     return 0
 
 
-cdef object fill_value(value, str op):
+cdef object number_to_fill(value, str op):
     """The plain number that a number or a 0-dim tensor stands for."""
     if type(value) is float or type(value) is int:
         return value

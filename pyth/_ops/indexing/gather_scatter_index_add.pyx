@@ -15,7 +15,8 @@ from pyth._interop.foreign_arrays cimport array_argument, refuse_requires_grad, 
 from pyth._ops.indexing.advanced cimport (
     TH_DIM_INDICES, TH_FLAT_INDICES, TH_FOR_NEW_RESULT, TH_FOR_READING, TH_UPDATE_ADD,
     TH_UPDATE_MAXIMUM, TH_UPDATE_MINIMUM, TH_UPDATE_MULTIPLY, TH_UPDATE_REPLACE, TH_WRAP_NEGATIVE,
-    TH_ZERO_BASED, check_same_dtype, fill_value, th_access_mode, th_index, th_update, th_update_kind, th_update_of
+    TH_ZERO_BASED, check_same_dtype, number_to_fill, th_access_mode, th_index, th_update,
+    th_update_kind, th_update_of
 )
 
 import pyth
@@ -86,7 +87,8 @@ cdef Tensor read_by_index(Tensor input, dim, axis, given, IndexUnit unit, out, s
         index.kind, index.counting = TH_FLAT_INDICES, TH_WRAP_NEGATIVE
     elif unit == BROADCAST_ELEMENT:
         broadcast_across(&src, &index_view, index.dim, op)
-        index.counting = TH_ZERO_BASED if th.th_exceeds_int64(index_view.dtype) else TH_WRAP_NEGATIVE
+        if not th.th_exceeds_int64(index_view.dtype):  # whose largest values load as negative
+            index.counting = TH_WRAP_NEGATIVE
         unit = ELEMENT
     th.th_view_copy(&dst, &src if unit == SLICE else &index_view)
     dst.dtype = src.dtype
@@ -328,7 +330,7 @@ def index_fill(
 ) -> Tensor:
     """Out-of-place version of `Tensor.index_fill_`."""
     op = "index_fill"
-    return replace_slices(input, dim, axis, index, fill_value(value, op), None, op)
+    return replace_slices(input, dim, axis, index, number_to_fill(value, op), None, op)
 
 
 @inplace(index_fill)
@@ -338,7 +340,7 @@ def index_fill_(
 ) -> Tensor:
     """Fill the slices along `dim` that the vector `index` lists. Its entries may be negative."""
     op = "index_fill_"
-    return replace_slices(self, dim, axis, index, fill_value(value, op), IN_PLACE, op)
+    return replace_slices(self, dim, axis, index, number_to_fill(value, op), IN_PLACE, op)
 
 
 cdef dict REDUCTIONS = {
@@ -348,6 +350,7 @@ cdef dict REDUCTIONS = {
     "amax": TH_UPDATE_MAXIMUM,
     "amin": TH_UPDATE_MINIMUM,
 }
+cdef tuple REDUCTIONS_OF_ELEMENTS = tuple(REDUCTIONS), REDUCTIONS_OF_SLICES = tuple(REDUCTIONS)[1:]
 
 
 cdef object identity_of(th_update_kind kind, Tensor like):
@@ -387,9 +390,16 @@ cdef Tensor reduce_into(
     if not include_self:
         if unit == SLICE and indices.numel() and indices.min() < 0:  # which a fill would accept
             raise IndexError(f"{op}: indices cannot be negative here, got {indices.min().item()}")
-        identity = identity_of(kind, target)
-        update_by_index(target, dim, indices, unit, identity, th_update_of(TH_UPDATE_REPLACE, dtype), op)
+        replace = th_update_of(TH_UPDATE_REPLACE, dtype)
+        update_by_index(target, dim, indices, unit, identity_of(kind, target), replace, op)
     return update_by_index(target, dim, indices, unit, source, th_update_of(kind, dtype), op)
+
+
+cdef bint may_wrap(Tensor input, Tensor source) except -1:
+    if input.numel() == 0 or source.numel() == 0:
+        return False
+    ends = input.min(), input.max(), source.min(), source.max()
+    return max([abs(end.item()) for end in ends]) * (source.numel() + 1) >= 2**63
 
 
 cdef Tensor mean_by_index(
@@ -412,7 +422,15 @@ cdef Tensor mean_by_index(
     reduce_into(counts, dim, where, ELEMENT, 1, TH_UPDATE_ADD, True, op)
     counts.clamp_(min=1)
     if not th.th_is_inexact(dtype):
-        return totals.floor_divide_(counts.to(totals.dtype)).to(input.dtype)
+        counts = counts.to(totals.dtype)
+        if input.itemsize < 8 or not may_wrap(input, source):
+            return totals.floor_divide_(counts).to(input.dtype)
+        # The sum of the high halves gives most of the mean. What is left is small, so it is right
+        # although the totals have wrapped.
+        high = (input >> 32).contiguous()
+        reduce_into(high, dim, indices, unit, source >> 32, TH_UPDATE_ADD, include_self, op)
+        high = high.floor_divide_(counts) << 32
+        return totals.sub_(high * counts).floor_divide_(counts).add_(high)
     parts = pyth.view_as_real(totals) if th.th_is_complex(dtype) else totals
     divisors = (counts[..., None] if th.th_is_complex(dtype) else counts).to(parts.dtype)
     parts.div_(divisors)
@@ -431,8 +449,8 @@ cdef Tensor reduce_by_index(
     cdef th_view view
     if reduce in ("max", "min"):
         reduce = "a" + reduce
-    if not isinstance(reduce, str) or reduce not in REDUCTIONS or (unit == SLICE and reduce == "sum"):
-        choices = tuple(REDUCTIONS)[unit == SLICE:]
+    choices = REDUCTIONS_OF_SLICES if unit == SLICE else REDUCTIONS_OF_ELEMENTS
+    if reduce not in choices:
         raise ValueError(f"{op}: reduce must be one of {choices}, got {reduce!r:.80}")
     cdef th_update_kind kind = REDUCTIONS[reduce]
     cdef long d = read_dim(dim, axis, None, op)
@@ -442,7 +460,8 @@ cdef Tensor reduce_by_index(
     check_same_dtype(input, source, "the source", op)
     check_on(source, device_of(input), op)
     cdef bint orders = kind == TH_UPDATE_MAXIMUM or kind == TH_UPDATE_MINIMUM
-    if th.th_is_complex(input.ref.dtype) if orders else input.ref.dtype == th.TH_Bool and reduce == "mean":
+    cdef th.th_dtype dtype = input.ref.dtype
+    if (orders and th.th_is_complex(dtype)) or (reduce == "mean" and dtype == th.TH_Bool):
         raise TypeError(f"{op}: {reduce} is not defined for {input.dtype}")
     if orders:
         read(input, &view)
@@ -503,5 +522,6 @@ def index_reduce_(
     *, include_self: bool = True, axis: int | None = None,
 ) -> Tensor:
     """`scatter_reduce_` of whole slices, which the vector `index` lists. A sum is `index_add_`."""
-    op = "index_reduce_"
-    return reduce_by_index(self, dim, axis, index, SLICE, source, reduce, include_self, IN_PLACE, op)
+    return reduce_by_index(
+        self, dim, axis, index, SLICE, source, reduce, include_self, IN_PLACE, "index_reduce_"
+    )
