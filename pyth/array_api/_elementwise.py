@@ -120,7 +120,7 @@ def clip(x: Tensor, /, min: Any = None, max: Any = None) -> Tensor:
     if x.dtype in KINDS["integral"]:
         info = pyth.iinfo(x.dtype)
         min, max = (_saturated(bound, x.dtype, info.min, info.max) for bound in (min, max))
-    return pyth.clamp(x, min, max).to(x.dtype)
+    return pyth.clamp(*promoted(x, min, max)).to(x.dtype)
 
 
 def _saturated(bound: Any, dtype: pyth.dtype, lowest: int, highest: int) -> Any:

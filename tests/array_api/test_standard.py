@@ -167,18 +167,18 @@ OF_ONE = [
     *(f"xp.roll(a, 2, axis={axis})" for axis in AXES if axis != "()"),
     *(f"xp.eye(3, 4, k={k}, dtype=a.dtype)" for k in (-5, -1, 0, 2, 4)),
     *(f"fft.{name}(a, n=4, axis=0, norm='ortho')" for name in "fft ifft rfft irfft".split()),
-    *(f"fft.{name}(a, n=5, norm='forward')" for name in ("hfft", "ihfft")),
+    *(f"fft.{name}(a[..., 0, None] + a, n=5, norm='forward')" for name in ("hfft", "ihfft")),
     *(f"fft.{name}(a, s=(4, 3), axes=(1, 0))" for name in "fftn ifftn rfftn irfftn".split()),
     *"""
     xp.var(a, axis=0, correction=0.5); xp.sum(a, dtype=xp.complex128); xp.prod(a, dtype=a.dtype)
     xp.cumulative_sum(a); xp.cumulative_sum(a, axis=-1, include_initial=True)
     xp.cumulative_prod(a, axis=0, include_initial=True); xp.diff(a, axis=0, n=2, prepend=a)
-    xp.sort(a, axis=0, descending=True); xp.argsort(a); xp.argsort(a, descending=True)
+    xp.sort(a, axis=0, descending=True); xp.argsort(a[:, ...]); xp.argsort(a, descending=True)
     xp.nonzero(a); xp.sort(xp.real(xp.unique_values(a))); xp.unique_all(a); xp.unique_counts(a)
     xp.unique_inverse(a); xp.clip(a); xp.clip(a, 1, 3); xp.clip(a, max=1000); xp.clip(a, min=0.5)
     xp.where(a == 1, a, 2); xp.where(a == 1, 2.5j, a); xp.expand_dims(a, axis=-1)
     xp.squeeze(a, 1); xp.squeeze(a, ()); xp.moveaxis(a, 0, -1); xp.moveaxis(a, (0, 1), (2, 0))
-    xp.permute_dims(a, (1, 0)); xp.repeat(a, 2); xp.repeat(a, 0, axis=-1)
+    xp.permute_dims(a, (1, 0)); xp.repeat(a, 2); xp.repeat(a[:, ...], 0, axis=-1)
     xp.repeat(a, xp.asarray([1, 0, 2], dtype=xp.uint8), axis=0); xp.reshape(a, (-1,), copy=True)
     xp.roll(a, (1, -4), axis=(0, 1)); xp.tile(a, (2, 1)); xp.tile(a, ()); xp.unstack(a, axis=-1)
     xp.broadcast_to(a, (2, 3, 3)); xp.take(a, xp.asarray([-1, 0], dtype=xp.int8), axis=-1)
@@ -194,11 +194,11 @@ OF_ONE = [
     xp.result_type(a, 1); xp.result_type(a.dtype, 1j); xp.finfo(a).dtype; xp.finfo(a.dtype).eps
     xp.iinfo(a).dtype; xp.iinfo(a.dtype).max; xp.isdtype(a.dtype, ('integral', xp.float32))
     xp.isdtype(a.dtype, 'numeric'); xp.matrix_transpose(a); a.mT; a.to_device(a.device)
-    a[::-1, ...]; a[..., 2::-2]; a[None, ..., 0]; a[a == 1]; a[xp.asarray(1, dtype=xp.uint16), ...]
+    a[::-1, ...]; a[..., 2::-2]; a[None, ..., 0]; a[a == 1]; a[xp.asarray(1, dtype=xp.uint16)]
     la.diagonal(a, offset=1); la.trace(a, offset=-1); la.det(a); la.slogdet(a + 9 * xp.eye(3))
     la.inv(a + 9 * xp.eye(3, dtype=a.dtype)); la.matrix_power(a, 3); la.svdvals(a)
     la.cholesky(a @ xp.conj(a.mT) + xp.eye(3, dtype=a.dtype), upper=True); la.matrix_norm(a)
-    la.matrix_norm(a, ord=1, keepdims=True); la.matrix_rank(a, rtol=1e-4); la.pinv(a, rtol=1e-4)
+    la.matrix_norm(a, ord=1, keepdims=True); la.matrix_rank(a / 1, rtol=1e-4); la.pinv(a, rtol=1e-4)
     la.eigvalsh(a + xp.conj(a.mT)); la.eigh(a + xp.conj(a.mT)).eigenvalues; xp.abs(la.qr(a).R[..., :1, :1])
     la.svd(a, full_matrices=False).S; la.svd(a).U.shape[-1]; la.qr(a, mode='complete').Q.shape[-1]
     fft.fftshift(a); fft.ifftshift(a, axes=0); fft.fftfreq(5, d=2.0); fft.rfftfreq(6, dtype=a.dtype)
