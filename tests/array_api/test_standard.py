@@ -181,7 +181,7 @@ OF_ONE = [
     xp.permute_dims(a, (1, 0)); xp.repeat(a, 2); xp.repeat(a[:, ...], 0, axis=-1)
     xp.repeat(a, xp.asarray([1, 0, 2], dtype=xp.uint8), axis=0); xp.reshape(a, (-1,), copy=True)
     xp.roll(a, (1, -4), axis=(0, 1)); xp.tile(a, (2, 1)); xp.tile(a, ()); xp.unstack(a, axis=-1)
-    xp.broadcast_to(a, (2, 3, 3)); xp.take(a, xp.asarray([-1, 0], dtype=xp.int8), axis=-1)
+    xp.broadcast_to(a, (2, 3, 3)); xp.take(a[:, ...], xp.asarray([-1, 0], dtype=xp.int8), axis=-1)
     xp.take(a, xp.asarray([4, 0], dtype=xp.uint64)); xp.tril(a, k=1); xp.triu(a, k=-1)
     xp.take_along_axis(a, xp.argsort(a, axis=0) - a.shape[0], axis=0); xp.meshgrid(a, a[:2])
     xp.astype(a, xp.complex64); xp.astype(a, xp.bool); xp.full_like(a, True, dtype=xp.bool)

@@ -181,7 +181,7 @@ TH_INLINE void th_convert_complex(th_dtype to, char *dst, th_dtype from, const c
     if (to == from) {
         th_move_element(th_item_size(to), dst, src);
     } else if (to == TH_Bool) {
-        *dst = th_load_bool(from_part, src) | th_load_bool(from_part, imaginary);
+        *dst = th_load_bool(from_part, src) || th_load_bool(from_part, imaginary);
     } else if (to == to_part) {
         th_convert_real(to, dst, from_part, src);
     } else {
