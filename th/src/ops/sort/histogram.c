@@ -16,7 +16,7 @@ enum {
     PREFETCH_DISTANCE = 48,
     ELEMENTS_PER_TABLE_ENTRY = 8, /* fewer do not pay for a table of a thread's own */
     ELEMENTS_PER_CELL = 16,
-    MAX_EXTRA_CELLS = 4096,
+    MAX_EXTRA_CELLS = 16384,
 };
 
 /* Equal bins, or else a grid of equal cells, each of which leaves only a few edges to search. */
@@ -47,19 +47,27 @@ static int64_t *table_of(const count_job *job, long chunk)
     return chunk ? job->other_tables + chunk * table_pitch(job) - job->bins : job->first_table;
 }
 
-TH_INLINE void search_edges(long size, th_dtype dtype, long window, const bin_finder *finder,
-                            void *indices, const char *src, long count)
+/* Turns cells into bins, a step of every search at a time. */
+TH_INLINE void search_edges(long size, th_dtype dtype, const bin_finder *finder, void *indices,
+                            const char *src, long count)
 {
-    const double *edges = finder->inner_edges;
     const long *first_edges = finder->first_edges;
-    for (long i = 0; i < count; i++) {
-        double element = th_load_double(dtype, src + i * th_item_size(dtype));
-        long cell = th_key_at(size, indices, i), bin = first_edges[cell];
-        for (long candidates = window + 1, half; candidates > 1; candidates -= half) {
-            half = candidates / 2;
-            bin += half & -(long)(edges[bin + half - 1] <= element);
+    long bins[TH_SORT_BLOCK];
+    for (long candidates = finder->window + 1, first = true; first || candidates > 1;
+         first = false) {
+        long half = candidates / 2;
+        const double *edges = finder->inner_edges + half - 1;
+        candidates -= half;
+#pragma GCC unroll 2
+        for (long i = 0; i < count; i++) {
+            long cell = th_key_at(size, indices, i), bin = first ? first_edges[cell] : bins[i];
+            bin +=
+                half & -(long)(edges[bin] <= th_load_double(dtype, src + i * th_item_size(dtype)));
+            if (candidates > 1)
+                bins[i] = bin;
+            else
+                th_set_key(size, indices, i, bin | cell >> 63);
         }
-        th_set_key(size, indices, i, bin | cell >> 63);
     }
 }
 
@@ -67,17 +75,11 @@ TH_INLINE void search_edges(long size, th_dtype dtype, long window, const bin_fi
 static bool find_bins(const bin_finder *finder, void *indices, const char *src, long count)
 {
     bool all_inside = TH_WIDEST(th_find_bins)(indices, src, count, &finder->equal);
-    if (!finder->inner_edges)
-        return all_inside;
-    th_dtype dtype = finder->equal.dtype;
     long size = th_bin_index_size(&finder->equal);
-    if (size > 4 || finder->window != 1)
-        search_edges(size, dtype == TH_Float ? TH_Float : TH_Double, finder->window, finder,
-                     indices, src, count);
-    else if (dtype == TH_Float)
-        search_edges(4, TH_Float, 1, finder, indices, src, count);
-    else
-        search_edges(4, TH_Double, 1, finder, indices, src, count);
+    if (finder->inner_edges && finder->equal.dtype == TH_Float)
+        TH_BY_KEY_SIZE(search_edges, size, TH_Float, finder, indices, src, count);
+    else if (finder->inner_edges)
+        TH_BY_KEY_SIZE(search_edges, size, TH_Double, finder, indices, src, count);
     return all_inside;
 }
 

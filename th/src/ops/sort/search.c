@@ -68,9 +68,49 @@ static void search_group(int64_t *positions, const sorted_rows *rows, const int6
     for (long candidates = length + 1, half; candidates > 1; candidates -= half) {
         half = candidates / 2;
         probe(probes, rows, origins, positions, half - 1, count);
-        TH_BEST(th_advance_searches)(th_key_size(rows->dtype), positions, probes, keys, count, half,
-                                     right);
+        TH_WIDEST(th_advance_searches)(th_key_size(rows->dtype), positions, probes, keys, count,
+                                       half, right);
     }
+}
+
+TH_INLINE bool precedes(th_dtype dtype, bool right, const char *element, const char *value)
+{
+#define PRECEDES(load)                                                                             \
+    (right ? load(dtype, element) <= load(dtype, value) : load(dtype, element) < load(dtype, value))
+    return dtype == TH_Float    ? PRECEDES(th_load_float)
+           : dtype == TH_Double ? PRECEDES(th_load_double)
+                                : PRECEDES(th_load_integer);
+}
+
+TH_INLINE bool search_elements(th_dtype dtype, bool right, int64_t *restrict positions,
+                               sorted_rows rows, const char *values, long count)
+{
+    long size = th_item_size(dtype);
+    for (long i = 0; th_is_floating(dtype) && i < count; i++)
+        if (isnan(th_load_double(dtype, values + i * size)))
+            return false;
+    for (long candidates = rows.length + 1, half; candidates > 1; candidates -= half) {
+        half = candidates / 2;
+        const char *ahead = rows.data + (half - 1) * size;
+#pragma GCC unroll 2
+        for (long i = 0; i < count; i++)
+            positions[i] += half & -(long)precedes(dtype, right, ahead + positions[i] * size,
+                                                   values + i * size);
+    }
+    return true;
+}
+
+/* The same without keys, for the commonest dtypes and no NaN values. Returns whether it applied. */
+static bool search_directly(int64_t *positions, const sorted_rows *rows, const char *values,
+                            long count, bool right)
+{
+#define SEARCH(Name)                                                                               \
+    (rows->dtype == TH_##Name &&                                                                   \
+     (right ? search_elements(TH_##Name, true, positions, *rows, values, count)                    \
+            : search_elements(TH_##Name, false, positions, *rows, values, count)))
+    if (rows->sorter || rows->stored != rows->dtype || rows->step != th_item_size(rows->dtype))
+        return false;
+    return SEARCH(Float) || SEARCH(Double) || SEARCH(Long) || SEARCH(Int);
 }
 
 static bool read_keys_as(th_block_reader *reader, th_dtype dtype, void *keys)
@@ -93,30 +133,38 @@ typedef struct {
 
 static void find_origins(int64_t *origins, const search_job *job, long first, long count)
 {
-    long row = first / job->values_per_row;
+    long row = first < job->values_per_row ? 0 : first / job->values_per_row;
     for (long i = 0; i < count; row++)
         for (long end = th_min(count, (row + 1) * job->values_per_row - first); i < end; i++)
             origins[i] = row * job->rows.length;
 }
 
+static void search_values(const search_job *job, const char *values, long first, long count)
+{
+    int64_t keys[GROUP], origins[GROUP], positions[GROUP];
+    find_origins(origins, job, first, count);
+    memcpy(positions, origins, count * sizeof *origins);
+    if (!search_directly(positions, &job->rows, values, count, job->right)) {
+        TH_WIDEST(th_encode_keys)((th_sort_order){job->rows.dtype, false}, keys, values, count);
+        search_group(positions, &job->rows, origins, job->rows.length, keys, count, job->right);
+    }
+    if (job->to == TH_Int)
+        for (long i = 0; i < count; i++)
+            ((int32_t *)job->dst)[first + i] = positions[i] - origins[i];
+    else
+        for (long i = 0; i < count; i++)
+            ((int64_t *)job->dst)[first + i] = positions[i] - origins[i];
+}
+
 static void search_range(void *context, long begin, long end)
 {
     const search_job *job = context;
-    long key_size = th_key_size(job->rows.dtype), size = th_item_size(job->to);
-    int64_t keys[TH_SORT_BLOCK], origins[GROUP], positions[GROUP];
     th_block_reader reader;
-    for (th_start_reading(&reader, &job->values, begin, end);
-         read_keys_as(&reader, job->rows.dtype, keys);)
-        for (long at = 0; at < reader.count; at += GROUP) {
-            long count = th_min(GROUP, reader.count - at), first = reader.first + at;
-            find_origins(origins, job, first, count);
-            memcpy(positions, origins, count * sizeof *origins);
-            search_group(positions, &job->rows, origins, job->rows.length,
-                         (char *)keys + at * key_size, count, job->right);
-            for (long i = 0; i < count; i++)
-                th_store_bits(size == 4 ? 4 : 8, job->dst + (first + i) * size,
-                              positions[i] - origins[i]);
-        }
+    th_start_reading(&reader, &job->values, begin, end);
+    for (const char *block; (block = th_read_block(&reader, job->rows.dtype));)
+        for (long at = 0; at < reader.count; at += GROUP)
+            search_values(job, block + at * th_item_size(job->rows.dtype), reader.first + at,
+                          th_min(GROUP, reader.count - at));
 }
 
 static TH_NOINLINE th_status check_sorter(const th_view *sorter, long length)
@@ -200,23 +248,25 @@ static void test_range(void *context, long begin, long end)
 {
     const membership_job *job = context;
     long size = th_key_size(job->dtype);
-    int64_t keys[TH_SORT_BLOCK];
-    uint8_t found[TH_SORT_BLOCK];
+    _Alignas(TH_CACHE_LINE) int64_t keys[TH_SORT_BLOCK];
     th_block_reader reader;
     for (th_start_reading(&reader, &job->values, begin, end);
          read_keys_as(&reader, job->dtype, keys);) {
-        long count = reader.count, padding = -count & (TH_MATCH_GROUP - 1);
+        long count = reader.count, padding = -count & (TH_MATCH_GROUP - 1), i = 0;
+        uint8_t *found = job->dst + reader.first;
         memset((char *)keys + count * size, 0, padding * size);
         if (job->bitmap)
             TH_BY_KEY_SIZE(look_up, size, found, job, keys, count);
         else if (job->sorted)
             TH_BY_KEY_SIZE(search_for, size, found, job, (char *)keys, count);
         else
-            TH_BEST(th_match_keys)(size, found, keys, count, job->tests, job->count);
-        uint64_t flip = job->invert ? 0x0101010101010101 : 0;
-        for (long i = 0; flip && i < count; i += 8)
-            th_store_bits(8, found + i, th_load_bits(8, found + i) ^ flip);
-        memcpy(job->dst + reader.first, found, count);
+            TH_WIDEST(th_match_keys)(size, found, keys, count, job->tests, job->count);
+        if (!job->invert)
+            continue;
+        for (; i + 8 <= count; i += 8)
+            th_store_bits(8, found + i, th_load_bits(8, found + i) ^ 0x0101010101010101);
+        for (; i < count; i++)
+            found[i] ^= 1;
     }
 }
 

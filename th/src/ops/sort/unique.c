@@ -336,15 +336,15 @@ static long mark_changes(uint64_t *marks, const th_view *src, long count, long w
     long size = th_item_size(src->dtype), changes = 0;
     const char *slice = th_view_data(src);
     if (width == 1)
-        return TH_BEST(th_mark_differences)(src->dtype, marks, slice, slice + size, count - 1);
+        return TH_WIDEST(th_mark_differences)(src->dtype, marks, slice, slice + size, count - 1);
     memset(marks, 0, th_ceil_div(count, 64) * sizeof *marks);
     for (long i = 0; i < count - 1; i++, slice += width * size) {
         uint64_t unused[TH_SORT_BLOCK / 64];
         bool differs = false;
         for (long at = 0; at < width && !differs; at += TH_SORT_BLOCK)
-            differs = TH_BEST(th_mark_differences)(src->dtype, unused, slice + at * size,
-                                                   slice + (width + at) * size,
-                                                   th_min(TH_SORT_BLOCK, width - at));
+            differs = TH_WIDEST(th_mark_differences)(src->dtype, unused, slice + at * size,
+                                                     slice + (width + at) * size,
+                                                     th_min(TH_SORT_BLOCK, width - at));
         marks[i / 64] |= (uint64_t)differs << i % 64;
         changes += differs;
     }

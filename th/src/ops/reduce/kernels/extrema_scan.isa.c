@@ -1,52 +1,77 @@
-/* cummax and cummin. Elements are compared by integer keys, of which the wanted one is largest. */
+/* cummax and cummin. A minimum is the maximum of elements whose bits are flipped. */
 #include "core/element.h"
 #include "ops/reduce/kernels/scan.h"
+#include "simd/math.h"
 
-enum { FEW_COLUMNS = 8, BATCH = 32 };
+enum { FEW_COLUMNS = 8, ROWS_PER_BATCH = 256, BATCH = 32 };
 
-/* Instantiated for each size, since the arithmetic's type sets the width of a lane. `infinity` has
- * the bits of that value, or is 0 for integers. */
-#define DEFINE_SCAN(name, T, MAX, is_floating)                                                     \
+/* A 16-bit float as an integer that orders alike, with NaN at the top. `infinity` has its bits. */
+TH_INLINE int16_t half_key(int16_t bits, int16_t infinity)
+{
+    int16_t magnitude = bits & INT16_MAX, sign = bits >> 15;
+    int16_t key = (magnitude ^ sign) - sign, nan = magnitude > infinity ? INT16_MAX : INT16_MIN;
+    return key > nan ? key : nan;
+}
+
+/* T holds an element's bits. `key` is an expression of `bits`, once those are flipped. */
+#define DEFINE_SCAN(name, T, Key, key)                                                             \
     TH_INLINE T load_##name(const char *src, long i)                                               \
     {                                                                                              \
         return th_load_bits(sizeof(T), src + i * sizeof(T));                                       \
     }                                                                                              \
                                                                                                    \
-    TH_INLINE T key_##name(T bits, T flip, T infinity)                                             \
+    TH_INLINE Key key_##name(T bits, T flip, T infinity)                                           \
     {                                                                                              \
-        T magnitude = bits & MAX, key = is_floating && bits < 0 ? -magnitude : bits;               \
-        return is_floating && magnitude > infinity ? MAX : key ^ flip;                             \
+        (void)infinity;                                                                            \
+        bits ^= flip;                                                                              \
+        return key;                                                                                \
     }                                                                                              \
                                                                                                    \
-    TH_INLINE void along_##name(T flip, T infinity, T *values, int64_t *indices, const char *src,  \
-                                long count, long step)                                             \
+    TH_INLINE bool wins_##name(Key next, Key best)                                                 \
     {                                                                                              \
-        T best = 0, best_key = ~MAX;                                                               \
-        for (long i = 0, index = 0; i < count;) {                                                  \
-            long end = th_min(i + BATCH, count);                                                   \
-            if (step == 1 && i > 0 && end - i == BATCH) {                                          \
-                T top = ~MAX;                                                                      \
-                _Pragma("GCC unroll 1") for (long k = 0; k < BATCH; k++)                           \
-                {                                                                                  \
-                    T key = key_##name(load_##name(src, i + k), flip, infinity);                   \
-                    top = key > top ? key : top;                                                   \
-                }                                                                                  \
-                if (top < best_key) {                                                              \
-                    for (long k = 0; k < BATCH; k++)                                               \
-                        values[i + k] = best;                                                      \
-                    for (long k = 0; k < BATCH; k++)                                               \
-                        indices[i + k] = index;                                                    \
-                    i = end;                                                                       \
-                }                                                                                  \
+        return (next >= best) | (next != next);                                                    \
+    }                                                                                              \
+                                                                                                   \
+    /* Elements `i` to `end` of a slice, whose earlier ones are done. */                           \
+    TH_INLINE void along_##name(T flip, T infinity, T *values, int64_t *indices, const char *src,  \
+                                long i, long end, long step)                                       \
+    {                                                                                              \
+        T best = i ? values[(i - 1) * step] : load_##name(src, 0);                                 \
+        long index = i ? indices[(i - 1) * step] : 0;                                              \
+        Key best_key = key_##name(best, flip, infinity);                                           \
+        _Pragma("GCC unroll 2") for (; i < end; i++)                                               \
+        {                                                                                          \
+            T bits = load_##name(src, i * step);                                                   \
+            Key next = key_##name(bits, flip, infinity);                                           \
+            if (__builtin_expect(!(next < best_key), 0) && wins_##name(next, best_key))            \
+                best = bits, best_key = next, index = i;                                           \
+            values[i * step] = best;                                                               \
+            indices[i * step] = index;                                                             \
+        }                                                                                          \
+    }                                                                                              \
+                                                                                                   \
+    /* Most batches of a long row have no new extremum. */                                         \
+    TH_INLINE void row_##name(T flip, T infinity, T *values, int64_t *indices, const char *src,    \
+                              long count)                                                          \
+    {                                                                                              \
+        for (long i = 0, end; i < count; i = end) {                                                \
+            end = th_min(i + BATCH, count);                                                        \
+            T changes = i == 0 || end - i < BATCH, best = i ? values[i - 1] : 0;                   \
+            if (!changes) {                                                                        \
+                Key best_key = key_##name(best, flip, infinity);                                   \
+                _Pragma("GCC unroll 1") for (long k = 0; k < BATCH; k++) changes |= -(             \
+                    T)wins_##name(key_##name(load_##name(src, i + k), flip, infinity), best_key);  \
             }                                                                                      \
-            for (; i < end; i++) {                                                                 \
-                T bits = load_##name(src, i * step), key = key_##name(bits, flip, infinity);       \
-                index = th_max(index, i & -(long)(key >= best_key));                               \
-                best_key = key > best_key ? key : best_key;                                        \
-                /* In place, this reads back what was written at the index, which is the same. */  \
-                values[i * step] = best = load_##name(src, index * step);                          \
-                indices[i * step] = index;                                                         \
+            if (changes) {                                                                         \
+                end = th_min(i + (i && indices[i - 1] > i - BATCH ? 4 : 1) * BATCH, count);        \
+                along_##name(flip, infinity, values, indices, src, i, end, 1);                     \
+                continue;                                                                          \
             }                                                                                      \
+            long index = indices[i - 1];                                                           \
+            for (long k = 0; k < BATCH; k++)                                                       \
+                values[i + k] = best;                                                              \
+            for (long k = 0; k < BATCH; k++)                                                       \
+                indices[i + k] = index;                                                            \
         }                                                                                          \
     }                                                                                              \
                                                                                                    \
@@ -55,14 +80,16 @@ enum { FEW_COLUMNS = 8, BATCH = 32 };
         long pitch = block.pitch / sizeof(T);                                                      \
         if (!block.across) {                                                                       \
             for (long at = 0; at < block.rows * pitch; at += pitch)                                \
-                along_##name(flip, infinity, values + at, indices + at,                            \
-                             block.data + at * sizeof(T), block.columns, 1);                       \
+                row_##name(flip, infinity, values + at, indices + at, block.data + at * sizeof(T), \
+                           block.columns);                                                         \
             return;                                                                                \
         }                                                                                          \
         if (block.columns < FEW_COLUMNS) {                                                         \
-            for (long at = 0; at < block.columns; at++)                                            \
-                along_##name(flip, infinity, values + at, indices + at,                            \
-                             block.data + at * sizeof(T), block.rows, pitch);                      \
+            for (long row = 0; row < block.rows; row += ROWS_PER_BATCH)                            \
+                for (long at = 0; at < block.columns; at++)                                        \
+                    along_##name(flip, infinity, values + at, indices + at,                        \
+                                 block.data + at * sizeof(T), row,                                 \
+                                 th_min(row + ROWS_PER_BATCH, block.rows), pitch);                 \
             return;                                                                                \
         }                                                                                          \
         memmove(values, block.data, block.columns * sizeof(T));                                    \
@@ -72,27 +99,30 @@ enum { FEW_COLUMNS = 8, BATCH = 32 };
             for (long i = at; i < at + block.columns; i++) {                                       \
                 T bits = load_##name(block.data, i), best = values[i - pitch];                     \
                 long index = indices[i - pitch];                                                   \
-                bool wins = key_##name(bits, flip, infinity) >= key_##name(best, flip, infinity);  \
+                bool wins = wins_##name(key_##name(bits, flip, infinity),                          \
+                                        key_##name(best, flip, infinity));                         \
                 values[i] = wins ? bits : best;                                                    \
                 indices[i] = wins ? row : index;                                                   \
             }                                                                                      \
         }                                                                                          \
     }
 
-DEFINE_SCAN(int8, int8_t, INT8_MAX, false)
-DEFINE_SCAN(int16, int16_t, INT16_MAX, false)
-DEFINE_SCAN(int32, int32_t, INT32_MAX, false)
-DEFINE_SCAN(int64, int64_t, INT64_MAX, false)
-DEFINE_SCAN(float16, int16_t, INT16_MAX, true)
-DEFINE_SCAN(float32, int32_t, INT32_MAX, true)
-DEFINE_SCAN(float64, int64_t, INT64_MAX, true)
+DEFINE_SCAN(int8, int8_t, int8_t, bits)
+DEFINE_SCAN(int16, int16_t, int16_t, bits)
+DEFINE_SCAN(int32, int32_t, int32_t, bits)
+DEFINE_SCAN(int64, int64_t, int64_t, bits)
+DEFINE_SCAN(float16, int16_t, int16_t, half_key(bits, infinity))
+DEFINE_SCAN(float32, int32_t, float, th_from_bitsf(bits))
+DEFINE_SCAN(float64, int64_t, double, th_from_bits(bits))
 
 void TH_OWN(th_scan_extrema)(bool is_min, th_dtype dtype, char *values, int64_t *indices,
                              const th_block *block)
 {
     long size = th_item_size(dtype);
     bool floating = th_is_floating(dtype);
-    int64_t flip = -is_min ^ (th_dtypes[dtype].kind == TH_UNSIGNED ? th_min_key(size) : 0);
+    int64_t flip = floating
+                       ? is_min * th_min_key(size)
+                       : -is_min ^ (th_dtypes[dtype].kind == TH_UNSIGNED ? th_min_key(size) : 0);
     int64_t infinity = floating ? ~th_min_key(size) & -(1L << (th_dtypes[dtype].digits - 1)) : 0;
     void *dst = values;
     switch (size) {

@@ -36,22 +36,43 @@ TH_INLINE void step_complex(bool product, th_dtype dtype, char *dst, const char 
     th_convert_element(part, dst + th_item_size(part), TH_Double, &carry[1]);
 }
 
+TH_INLINE void scan_complex_slice(bool product, th_dtype dtype, char *dst, long dst_step,
+                                  const char *src, long step, long count, th_carry *pair)
+{
+    th_carry carry[] = {pair[0], pair[1]};
+#pragma GCC unroll 2
+    for (long i = 0; i < count; i++)
+        step_complex(product, dtype, dst + i * dst_step, src + i * step, carry);
+    pair[0] = carry[0], pair[1] = carry[1];
+}
+
 TH_INLINE void scan_complex(bool product, th_dtype dtype, char *dst, long dst_pitch, th_block block,
                             th_carry *carries)
 {
     long size = th_item_size(dtype);
-    for (long row = 0; row < block.rows; row++, dst += dst_pitch, block.data += block.pitch)
-        if (block.across) {
+    if (!block.across)
+        for (long row = 0; row < block.rows; row++)
+            scan_complex_slice(product, dtype, dst + row * dst_pitch, size,
+                               block.data + row * block.pitch, size, block.columns,
+                               carries + 2 * row);
+    else if (block.columns < FEW_COLUMNS)
+        for (long row = 0; row < block.rows; row += BATCH)
+            for (long i = 0; i < block.columns; i++)
+                scan_complex_slice(product, dtype, dst + row * dst_pitch + i * size, dst_pitch,
+                                   block.data + row * block.pitch + i * size, block.pitch,
+                                   th_min(BATCH, block.rows - row), carries + 2 * i);
+    else if (product)
+        for (long row = 0; row < block.rows; row++, dst += dst_pitch, block.data += block.pitch) {
             TH_IVDEP
             for (long i = 0; i < block.columns; i++)
                 step_complex(product, dtype, dst + i * size, block.data + i * size,
                              carries + 2 * i);
-        } else {
-            th_carry carry[] = {carries[2 * row], carries[2 * row + 1]};
-            for (long i = 0; i < block.columns; i++)
-                step_complex(product, dtype, dst + i * size, block.data + i * size, carry);
-            carries[2 * row] = carry[0], carries[2 * row + 1] = carry[1];
         }
+    else {
+        th_block parts = block;
+        parts.columns *= 2;
+        TH_OWN(th_scan_block)(false, th_to_real(dtype), dst, dst_pitch, &parts, carries);
+    }
 }
 
 TH_INLINE void scan_slice(bool product, th_dtype dtype, char *dst, long dst_step, const char *src,

@@ -8,9 +8,10 @@
 TH_KERNEL(void, th_advance_searches, long size, int64_t *positions, const void *probes,
           const void *keys, long count, long distance, bool right);
 
-/* Whether each key is among a few others. It reads and writes a multiple of TH_MATCH_GROUP. */
+/* Whether each key is among a few others. It overwrites the keys, up to a multiple of
+ * TH_MATCH_GROUP. */
 enum { TH_MATCH_GROUP = 32 };
-TH_KERNEL(void, th_match_keys, long size, uint8_t *found, const void *keys, long count,
+TH_KERNEL(void, th_match_keys, long size, uint8_t *found, void *keys, long count,
           const void *others, long other_count);
 
 /* Sets a bit for each element of `a` that is not equal to that of `b`, and counts them. The rest of
