@@ -11,6 +11,7 @@
 
 enum {
     GROUP = 256,
+    FEW_VALUES = 64, /* too few for a step to pay for calls to the kernels */
     WORK_PER_STEP = 8,
     FEW_TEST_BYTES = 32,   /* of keys: comparing with each is quicker than anything else */
     SOME_TEST_BYTES = 256, /* and up to here quicker than a binary search */
@@ -144,7 +145,7 @@ static void search_values(const search_job *job, const char *values, long first,
     int64_t keys[GROUP], origins[GROUP], positions[GROUP];
     find_origins(origins, job, first, count);
     memcpy(positions, origins, count * sizeof *origins);
-    if (!search_directly(positions, &job->rows, values, count, job->right)) {
+    if (count > FEW_VALUES || !search_directly(positions, &job->rows, values, count, job->right)) {
         TH_WIDEST(th_encode_keys)((th_sort_order){job->rows.dtype, false}, keys, values, count);
         search_group(positions, &job->rows, origins, job->rows.length, keys, count, job->right);
     }

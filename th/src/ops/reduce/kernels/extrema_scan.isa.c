@@ -14,7 +14,7 @@ TH_INLINE int16_t half_key(int16_t bits, int16_t infinity)
 }
 
 /* T holds an element's bits. `key` is an expression of `bits`, once those are flipped. */
-#define DEFINE_SCAN(name, T, Key, key)                                                             \
+#define DEFINE_SCAN(name, T, Key, is_integer, key)                                                 \
     TH_INLINE T load_##name(const char *src, long i)                                               \
     {                                                                                              \
         return th_load_bits(sizeof(T), src + i * sizeof(T));                                       \
@@ -43,8 +43,13 @@ TH_INLINE int16_t half_key(int16_t bits, int16_t infinity)
         {                                                                                          \
             T bits = load_##name(src, i * step);                                                   \
             Key next = key_##name(bits, flip, infinity);                                           \
-            if (__builtin_expect(!(next < best_key), 0) && wins_##name(next, best_key))            \
+            if (is_integer) { /* cheap enough without a branch */                                  \
+                index = next >= best_key ? i : index;                                              \
+                best_key = next > best_key ? next : best_key;                                      \
+                best = (T)best_key ^ flip;                                                         \
+            } else if (TH_UNLIKELY(!(next < best_key)) && wins_##name(next, best_key)) {           \
                 best = bits, best_key = next, index = i;                                           \
+            }                                                                                      \
             values[i * step] = best;                                                               \
             indices[i * step] = index;                                                             \
         }                                                                                          \
@@ -107,13 +112,13 @@ TH_INLINE int16_t half_key(int16_t bits, int16_t infinity)
         }                                                                                          \
     }
 
-DEFINE_SCAN(int8, int8_t, int8_t, bits)
-DEFINE_SCAN(int16, int16_t, int16_t, bits)
-DEFINE_SCAN(int32, int32_t, int32_t, bits)
-DEFINE_SCAN(int64, int64_t, int64_t, bits)
-DEFINE_SCAN(float16, int16_t, int16_t, half_key(bits, infinity))
-DEFINE_SCAN(float32, int32_t, float, th_from_bitsf(bits))
-DEFINE_SCAN(float64, int64_t, double, th_from_bits(bits))
+DEFINE_SCAN(int8, int8_t, int8_t, true, bits)
+DEFINE_SCAN(int16, int16_t, int16_t, true, bits)
+DEFINE_SCAN(int32, int32_t, int32_t, true, bits)
+DEFINE_SCAN(int64, int64_t, int64_t, true, bits)
+DEFINE_SCAN(float16, int16_t, int16_t, false, half_key(bits, infinity))
+DEFINE_SCAN(float32, int32_t, float, false, th_from_bitsf(bits))
+DEFINE_SCAN(float64, int64_t, double, false, th_from_bits(bits))
 
 void TH_OWN(th_scan_extrema)(bool is_min, th_dtype dtype, char *values, int64_t *indices,
                              const th_block *block)

@@ -14,19 +14,20 @@
                 positions[i] += distance & -(long)(probes[i] < keys[i]);                           \
     }                                                                                              \
                                                                                                    \
-    static void match_##bits(uint8_t *restrict found, T *keys, long count, const T *others, long other_count) \
-    { \
-        enum { LANES = VECTOR_BYTES / sizeof(T), VECTORS = TH_MATCH_GROUP / LANES }; \
-        for (T *group = keys; group < keys + count; group += TH_MATCH_GROUP) { \
-            vector equal[VECTORS] = {0}; \
-            for (long other = 0; other < other_count; other++) \
-                for (long v = 0; v < VECTORS; v++) \
-                    equal[v] |= (vector)((int##bits##s)load(group + v * LANES) == others[other]); \
-            for (long v = 0; v < VECTORS; v++) \
-                store(group + v * LANES, equal[v]); \
-        } \
-        for (long i = 0; i < count; i++) \
-            found[i] = keys[i] & 1; \
+    static void match_##bits(uint8_t *restrict found, T *keys, long count, const T *others,        \
+                             long other_count)                                                     \
+    {                                                                                              \
+        enum { LANES = VECTOR_BYTES / sizeof(T), VECTORS = TH_MATCH_GROUP / LANES };               \
+        for (T *group = keys; group < keys + count; group += TH_MATCH_GROUP) {                     \
+            vector equal[VECTORS] = {0};                                                           \
+            for (long other = 0; other < other_count; other++)                                     \
+                for (long v = 0; v < VECTORS; v++)                                                 \
+                    equal[v] |= (vector)((int##bits##s)load(group + v * LANES) == others[other]);  \
+            for (long v = 0; v < VECTORS; v++)                                                     \
+                store(group + v * LANES, equal[v]);                                                \
+        }                                                                                          \
+        for (long i = 0; i < count; i++)                                                           \
+            found[i] = keys[i] & 1;                                                                \
     }
 
 DEFINE_COMPARISONS(int32_t, 32)
@@ -41,8 +42,8 @@ void TH_OWN(th_advance_searches)(long size, int64_t *positions, const void *prob
         advance_64(positions, probes, keys, count, distance, right);
 }
 
-void TH_OWN(th_match_keys)(long size, uint8_t *found, void *keys, long count,
-                           const void *others, long other_count)
+void TH_OWN(th_match_keys)(long size, uint8_t *found, void *keys, long count, const void *others,
+                           long other_count)
 {
     if (size == 4)
         match_32(found, keys, count, others, other_count);
