@@ -20,6 +20,7 @@ from pyth import (
     return_types,
     signal,
     sparse,
+    special,
 )
 
 __version__ = "0.1.0"
