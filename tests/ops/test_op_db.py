@@ -105,6 +105,23 @@ def unsigned_total(case, error):
     return case.dtype == "uint64" and re.match(r"got uint64.*, expected int64", str(error))
 
 
+def unsigned_total(case, error):
+    return re.search(r"got uint64\[.*expected int64", str(error))
+
+
+def narrow_integers(case, error):
+    return str(case.dtype).endswith("int8") and "differ" in str(error)
+
+
+def given_edges(case, error):
+    return re.search("edges must ascend|views of the arguments", str(error))
+
+
+def weighted_rounding(case, error):
+    noise = case.form == "gradient 2" or re.search("expected .*inf", str(error))
+    return "complex" in str(case.dtype) and case.kwargs.get("aweights") is not None and noise
+
+
 def scalar_operand(case):
     return "BinaryUfunc" in type(case.entry).__name__ and len(tensors_in(case.args)) < 2
 
@@ -120,6 +137,10 @@ CASTS = "float double half bfloat16 cfloat cdouble bool byte char short int long
 # The deliberate differences of docs/differences.md: the entries, which failures, and why.
 # The first pattern of a line is one where the difference shows.
 DIFFERENCES = [
+    ("cumsum cumprod sum* nansum prod", unsigned_total, "uint64 stays uint64, as int64 would wrap"),
+    ("trapezoid trapz cumulative_trapezoid", narrow_integers, "integers do not wrap"),
+    ("histogramdd", given_edges, "edges are copied, and refused if they do not ascend"),
+    ("cov", weighted_rounding, "PyTorch magnifies rounding errors where the true value is 0"),
     ("scalar_tensor *", negative_unsigned, "a number that does not fit the dtype is refused"),
     ("signal.windows.kaiser", finite_window, "computed in float64, where I0(beta) is finite"),
     ("i0 special.i1 special.zeta igamma* ldexp", has_extremes, "the limit, and NaN for NaN"),

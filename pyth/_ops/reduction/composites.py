@@ -39,7 +39,7 @@ def sum_to_size(self: Tensor, *sizes: int | Shape, size: Shape | None = None) ->
     if added < 0 or any(n not in (1, shape[added + d]) for d, n in enumerate(wanted)):
         raise ValueError(f"size {wanted} does not broadcast to the shape {shape}")
     dims = [d for d, n in enumerate(shape) if d < added or wanted[d - added] != n]
-    return self.sum(dims).reshape(wanted) if dims else self
+    return self.sum(dims).reshape(wanted) if dims or not wanted else self
 
 
 @operation(method=True, composite=True)

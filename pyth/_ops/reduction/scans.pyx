@@ -113,8 +113,6 @@ cdef Tensor apply_softmax(Kind kind, Tensor input, dim, axis, dtype, out, str op
     cdef th_dtype type_num = input.ref.dtype if dtype is None else as_dtype(dtype, op)
     require_floating(type_num, op)
     check_output(out, type_num, op)
-    if th.th_is_complex(input.ref.dtype):
-        require_floating(input.ref.dtype, op)
     return apply_along_dim(kind, input, dim, axis, type_num, out, op)
 
 

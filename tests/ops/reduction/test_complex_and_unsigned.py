@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-
-import pyth
 from support.oracle import assert_matches, compare, ours, scattered, torch
 from support.reduction_cases import LONG_SHAPES
+
+import pyth
 
 SHAPES = [(), (0, 3), (1,), (7,), (2, 3, 4), (1500, 63), (5, 1500), (300_001,), *LONG_SHAPES[1:]]
 COMPLEX = ["complex64", "complex128"]
@@ -92,8 +92,12 @@ def test_unsigned_reductions_match_numpy(shape, name):
     for a in (array, array.T, array[::2]):
         t = pyth.from_numpy(a)
         for dim in (0, 1):
-            expected = {op: getattr(a, op)(dim, wide) for op in ("sum", "prod", "cumsum", "cumprod")}
-            expected |= {op: getattr(np, op)(a, dim) for op in ("amax", "amin", "argmax", "argmin", "all")}
+            expected = {
+                op: getattr(a, op)(dim, wide) for op in ("sum", "prod", "cumsum", "cumprod")
+            }
+            expected |= {
+                op: getattr(np, op)(a, dim) for op in ("amax", "amin", "argmax", "argmin", "all")
+            }
             for op, values in expected.items():
                 found = getattr(t, op)(dim).numpy()
                 assert found.dtype == values.dtype and np.array_equal(found, values), op

@@ -4,8 +4,6 @@ import math
 
 import numpy as np
 import pytest
-
-import pyth
 from support.oracle import (
     ALL_FLOATS,
     ALL_TYPES,
@@ -17,6 +15,8 @@ from support.oracle import (
     torch,
 )
 from support.reduction_cases import compare_with_double
+
+import pyth
 
 SHAPES = [(), (3, 0), (5, 3), (70001,), (2100, 3), (130, 523), (7, 5, 1100)]
 

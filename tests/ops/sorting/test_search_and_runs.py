@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from support.oracle import compare, torch
 
 import pyth
 from pyth import from_numpy
-from support.oracle import compare, torch
 
-TYPES = "bool uint8 int8 int16 uint16 int32 uint32 int64 uint64 float16 float32 float64".split()
+TYPES = ["bool", "uint8", "int8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64"]
 SPECIALS = [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0]
 
 
