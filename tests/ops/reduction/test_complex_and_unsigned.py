@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-
-import pyth
 from support.oracle import assert_matches, compare, ours, scattered, torch
 from support.reduction_cases import LONG_SHAPES
+
+import pyth
 
 SHAPES = [(), (0, 3), (1,), (7,), (2, 3, 4), (1500, 63), (5, 1500), (300_001,), *LONG_SHAPES[1:]]
 COMPLEX = ["complex64", "complex128"]
