@@ -109,10 +109,6 @@ def unsigned_total(case, error):
     return case.dtype == "uint64" and re.match(r"got uint64.*, expected int64", str(error))
 
 
-def unsigned_total(case, error):
-    return re.search(r"got uint64\[.*expected int64", str(error))
-
-
 def narrow_integers(case, error):
     return str(case.dtype).endswith("int8") and "differ" in str(error)
 
@@ -141,7 +137,6 @@ CASTS = "float double half bfloat16 cfloat cdouble bool byte char short int long
 # The deliberate differences of docs/differences.md: the entries, which failures, and why.
 # The first pattern of a line is one where the difference shows.
 DIFFERENCES = [
-    ("cumsum cumprod sum* nansum prod", unsigned_total, "uint64 stays uint64, as int64 would wrap"),
     ("trapezoid trapz cumulative_trapezoid", narrow_integers, "integers do not wrap"),
     ("histogramdd", given_edges, "edges are copied, and refused if they do not ascend"),
     ("cov", weighted_rounding, "PyTorch magnifies rounding errors where the true value is 0"),
@@ -158,7 +153,11 @@ DIFFERENCES = [
     ("gcd", negative_divisor, "a divisor is positive if it fits"),
     ("linalg.eigh linalg.eig *svd *_lowrank", fixed_phases, "this test fixes arbitrary phases"),
     ("linalg.householder_product", reflector_curvature, "PyTorch loses digits there"),
-    ("einsum linalg.vander", unsigned_total, "sums and products of uint64 keep their dtype"),
+    (
+        "einsum linalg.vander cumsum cumprod sum* nansum prod",
+        unsigned_total,
+        "sums and products of uint64 keep their dtype",
+    ),
     ("addbmm", grows_in_place, "a tensor smaller than the result is refused"),
     (CASTS, made_contiguous, "`contiguous_format` copies what is not contiguous"),
     ("arange", fractional_range, "each element is truncated, not the arguments"),

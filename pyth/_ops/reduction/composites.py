@@ -44,7 +44,7 @@ def sum_to_size(self: Tensor, *sizes: int | Shape, size: Shape | None = None) ->
 
 @operation(method=True, composite=True)
 def renorm(
-    input: Tensor, p: Number, dim: int, maxnorm: Number, *, out: Tensor | None = None
+    input: Tensor, p: float, dim: int, maxnorm: float, *, out: Tensor | None = None
 ) -> Tensor:
     """Scale down each slice along `dim` whose `p`-norm is above `maxnorm`, so that it has that."""
     if not require_tensor(input, "renorm", "input").is_complex():

@@ -157,20 +157,33 @@ def bucketize(
     return search(boundaries, input, None, out_int32, after, out, "bucketize")
 
 
+cdef object one_of(plural, singular, str name):
+    if (plural is None) == (singular is None):
+        raise TypeError(f"isin: expected either {name}s or {name}")
+    return singular if plural is None else plural
+
+
 @operation
 def isin(
-    elements: Tensor | Number,
-    test_elements: Tensor | Number,
+    elements: Tensor | Number | None = None,
+    test_elements: Tensor | Number | None = None,
     *,
     assume_unique: bool = False,
     invert: bool = False,
     out: Tensor | None = None,
+    element: Number | None = None,
+    test_element: Number | None = None,
 ) -> Tensor:
-    """Return whether each element equals any of `test_elements`, or with `invert` none of them."""
+    """Return whether each element equals any of `test_elements`, or with `invert` none of them.
+
+    Either may be a number, whose keyword is then also `element` or `test_element`.
+    """
     cdef th_view dst, src, others
     cdef Released gil
     cdef bint inverts = as_flag(invert, "isin", "invert")
     as_flag(assume_unique, "isin", "assume_unique")
+    elements = one_of(elements, element, "element")
+    test_elements = one_of(test_elements, test_element, "test_element")
     if not isinstance(elements, Tensor):
         require_tensor(test_elements, "isin", "elements or test_elements")
     cdef Tensor values = as_operand(elements, "isin"), tests = as_operand(test_elements, "isin")

@@ -101,9 +101,14 @@ for threads in {threads}:
                     for name in {names}:
                         digest.update(getattr(tensor, name)(dim=dim).numpy().tobytes())
                 digest.update(tensor.sum().numpy().tobytes())
+        for dtype in ("complex64", "complex128") if np.isfinite(array).all() else ():
+            tensor = pyth.from_numpy(((1 + 1j * array) / (1 - 1j * array)).astype(dtype))
+            for dim in range(array.ndim):
+                for name in ("sum", "prod", "norm", "cumprod"):
+                    digest.update(getattr(tensor, name)(dim=dim).numpy().tobytes())
     print(digest.hexdigest())
 """
-ARITHMETIC = ["sum", "mean", "prod", "var", "norm", "amax", "argmin"]
+ARITHMETIC = ["sum", "mean", "nanmean", "prod", "var", "norm", "amax", "argmin"]
 
 
 def test_the_bits_do_not_depend_on_the_threads():
@@ -137,3 +142,16 @@ def test_many_results_of_no_elements():
     assert not nothing.sum(0).any()
     assert nothing.prod(0).eq(1).all()
     assert nothing.var(0).isnan().all()
+
+
+SMALL_STACK = """
+import threading, pyth
+x = pyth.tensor([1.7e308, -1.7e308], dtype=pyth.float64).repeat_interleave(100_000).view(-1, 4)
+calls = [x[:, ::2].var, x[:, ::2].nanmean, pyth.complex(x, x).mean, pyth.complex(x, x).norm]
+threading.stack_size(128 << 10)
+threading.Thread(target=lambda: print([len(call(dim=0)) for call in calls])).start()
+"""
+
+
+def test_rescaling_fits_a_small_thread_stack():
+    assert run_python(SMALL_STACK).strip() == "[2, 2, 4, 4]"

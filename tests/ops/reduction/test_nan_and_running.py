@@ -34,7 +34,8 @@ def test_against_pytorch(shape):
             if name not in ALL_FLOATS:
                 compare("nansum", x, dim)
                 continue
-            for values in (x, x.nan_to_num(math.nan, 1, 1)):
+            # On several threads, PyTorch skips the NaN that opposite infinities add up to.
+            for values in (x.nan_to_num(math.nan, top, 1) for top in (1, math.inf)):
                 compare_with_double("nansum", values, dim, scale=50)
                 compare_with_double("nanmean", values, dim)
             for values in (x, x.nan_to_num(30, -30, -math.inf)):
@@ -46,6 +47,7 @@ def test_results_that_fit_do_not_overflow(dtype):
     big = 2.0 ** (1023 if dtype is pyth.float64 else 127)
     x = pyth.tensor([big, math.nan, big, big, -big, -big], dtype=dtype)
     assert x.nansum().item() == big
+    assert (x * math.inf).repeat(20_000).nansum().isnan()
     assert x[:4].repeat(50).nanmean().item() == big
     assert pyth.trapezoid(x[2:4]).item() == big
     scaled = x[2:].view(1, 4).renorm(2, 0, 1e-20)

@@ -1,4 +1,4 @@
-"""`searchsorted`, `bucketize`, `isin`, `unique_consecutive`, `histogram` and the wide unsigned types."""
+"""Searches, runs, `histogram`, `nanmedian`, and sorting the wide unsigned dtypes."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,8 @@ from support.oracle import compare, torch
 import pyth
 from pyth import from_numpy
 
-TYPES = ["bool", "uint8", "int8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64"]
+TYPES = [*(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)), "bool"]
+TYPES += ["float16", "float32", "float64"]
 SPECIALS = [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0]
 
 
@@ -64,7 +65,7 @@ def test_operands_of_different_dtypes_compare_exactly():
     assert pyth.isin(large, 2**63 + 1).tolist() == [True, False]
     assert not pyth.isin(large, pyth.tensor([2**63 - 1])).any()
     assert not pyth.isin(pyth.tensor([2**24 + 1]), pyth.tensor([2.0**24])).any()
-    assert pyth.isin(0.1, pyth.tensor([0.1])).item()
+    assert pyth.isin(element=0.1, test_elements=pyth.tensor([0.1])).item()
 
 
 def test_out_may_be_an_operand():
@@ -152,7 +153,10 @@ def test_sorting_unsigned(name, shape):
         check(from_numpy(array[0] % 99).bincount(), np.bincount((array[0] % 99).astype(int)))
 
 
-ORDERING = "sort() argsort() msort() topk(1) kthvalue(1) median() median(0) nanmedian() mode() unique() unique_consecutive() histc() histogram() bincount() quantile(0.5)"
+ORDERING = """
+    sort() argsort() msort() topk(1) kthvalue(1) median() median(0) nanmedian() mode()
+    unique() unique_consecutive() histc() histogram() bincount() quantile(0.5)
+"""
 
 
 @pytest.mark.parametrize(

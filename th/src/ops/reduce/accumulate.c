@@ -312,8 +312,11 @@ static TH_NOINLINE void accumulate_in_chunks(const tile_job *job)
         if (can_short_circuit(job))
             return;
     }
-    TH_ACC_BUFFER(TH_MAX_CHUNK_ACCS) buffer;
-    tile_job chunks = {job->tile, job->pass, {buffer.values, buffer.extras, job->acc.centers}};
+    /* Only argmax keeps its chunks' extras, and the rest may be deep in the stack. */
+    _Alignas(TH_CACHE_LINE) double values[TH_MAX_CHUNK_ACCS + TH_ACC_PADDING];
+    long indices[job->pass->op.kind == TH_ACC_ARGMAX ? TH_MAX_CHUNK_ACCS : 1];
+    void *extras = job->pass->op.kind == TH_ACC_ARGMAX ? (void *)indices : values;
+    tile_job chunks = {job->tile, job->pass, {values, extras, job->acc.centers}};
     long count = th_ceil_div(tiling->reduced.count, tiling->chunk);
     long size = th_item_size(tiling->kept.dtype[TH_TILE_INPUT]);
     long work = th_work(tiling->reduced.count * job->tile->width, size);

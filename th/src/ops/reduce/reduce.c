@@ -106,7 +106,7 @@ static void reduce_by_sums(const void *context, const th_reduction_tile *tile)
                                  job->kind == TH_REDUCE_MEAN ? tile->tiling->reduced.count : 1,
                                  root, threshold);
     if (job->rescales && (!in_range || powers))
-        th_rescale_tile(tile, job->kind, job->parameter, buffer.values, threshold);
+        th_rescale_tile(tile, job->kind, job->parameter, buffer.values, buffer.extras, threshold);
 }
 
 static void reduce_complex(const void *context, const th_reduction_tile *tile)
@@ -122,7 +122,7 @@ static void reduce_complex(const void *context, const th_reduction_tile *tile)
     if (job->kind == TH_REDUCE_PRODUCT)
         th_rescale_complex_products(tile, buffer.values);
     else if (!in_range)
-        th_rescale_complex_sums(tile, job->kind, buffer.values);
+        th_rescale_complex_sums(tile, job->kind, buffer.values, buffer.extras);
 }
 
 static void reduce_nan_mean(const void *context, const th_reduction_tile *tile)
@@ -137,7 +137,7 @@ static void reduce_nan_mean(const void *context, const th_reduction_tile *tile)
     for (long i = 0; i < tile->width; i++)
         counts[i] = buffer.values[i] / counts[i];
     if (!write_floats(tile, counts, buffer.extras, 1, false, 0))
-        th_rescale_tile(tile, job->kind, 0, buffer.values, 0);
+        th_rescale_tile(tile, job->kind, 0, buffer.values, buffer.extras, 0);
 }
 
 /* Two passes, so that nothing cancels. The mean is measured from the first element, which makes it
@@ -171,7 +171,7 @@ static void reduce_variance(const void *context, const th_reduction_tile *tile)
                                  root, threshold);
     /* The squares of narrower elements are safe in a double. */
     if (job->rescales && !in_range && kept->dtype[TH_TILE_INPUT] == TH_Double)
-        th_rescale_tile(tile, job->kind, job->parameter, buffer.values, threshold);
+        th_rescale_tile(tile, job->kind, job->parameter, buffer.values, buffer.extras, threshold);
 }
 
 static void reduce_log_sum_exp(const void *context, const th_reduction_tile *tile)

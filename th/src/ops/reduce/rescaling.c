@@ -133,16 +133,15 @@ static bool is_in_range(double total, double threshold)
 static TH_NOINLINE void find_scales(double *scales, const th_reduction_tile *tile, bool is_min,
                                     bool skips_nan)
 {
-    TH_ACC_BUFFER(TH_MAX_ACCS) buffer;
+    _Alignas(TH_CACHE_LINE) double keys[TH_MAX_ACCS + TH_ACC_PADDING];
     th_pass pass = th_abs_minmax_pass(tile->tiling->kept.dtype[TH_TILE_INPUT], is_min);
     if (skips_nan) /* its keys then wrap round to the bottom */
         pass.op.key_map.offset *= -1;
-    th_minmax_as_doubles(scales, tile, pass,
-                         &(th_accumulators){buffer.values, buffer.extras, NULL});
+    th_minmax_as_doubles(scales, tile, pass, &(th_accumulators){keys, keys, NULL});
 }
 
 void th_rescale_tile(const th_reduction_tile *tile, th_reduction kind, double parameter,
-                     const double *sums, double threshold)
+                     const double *sums, double *scales, double threshold)
 {
     long first = 0;
     while (first < tile->width && is_in_range(sums[first], threshold))
@@ -151,7 +150,6 @@ void th_rescale_tile(const th_reduction_tile *tile, th_reduction kind, double pa
         return;
 
     /* The magnitude that dominates each result; for a product, the one that may be a zero. */
-    double scales[TH_MAX_ACCS + TH_ACC_PADDING];
     find_scales(scales, tile,
                 kind == TH_REDUCE_PRODUCT || (kind == TH_REDUCE_NORM && parameter < 0),
                 skips_nan(kind));
@@ -165,11 +163,12 @@ void th_rescale_tile(const th_reduction_tile *tile, th_reduction kind, double pa
     }
 }
 
-void th_rescale_complex_sums(const th_reduction_tile *tile, th_reduction kind, const double *pairs)
+void th_rescale_complex_sums(const th_reduction_tile *tile, th_reduction kind, const double *pairs,
+                             double *scratch)
 {
     th_tiling tiling = *tile->tiling;
     char *data[] = {tile->data[TH_TILE_INPUT], tile->data[TH_TILE_VALUES]};
-    double sums[TH_MAX_ACCS / 2];
+    double *sums = scratch + tile->width;
     for (int part = 0; part < 2; part++) {
         for (int i = TH_TILE_INPUT; i <= TH_TILE_VALUES; i++) {
             tiling.kept.dtype[i] = th_to_real(tiling.kept.dtype[i]);
@@ -177,7 +176,8 @@ void th_rescale_complex_sums(const th_reduction_tile *tile, th_reduction kind, c
         }
         for (long i = 0; i < tile->width; i++)
             sums[i] = pairs[2 * i + part];
-        th_rescale_tile(&(th_reduction_tile){&tiling, data, tile->width}, kind, 0, sums, 0);
+        th_rescale_tile(&(th_reduction_tile){&tiling, data, tile->width}, kind, 0, sums, scratch,
+                        0);
     }
 }
 

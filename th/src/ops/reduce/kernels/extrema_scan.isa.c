@@ -3,7 +3,7 @@
 #include "ops/reduce/kernels/scan.h"
 #include "simd/math.h"
 
-enum { FEW_COLUMNS = 8, ROWS_PER_BATCH = 256, BATCH = 32 };
+enum { FEW_COLUMNS = 8, ROWS_PER_BATCH = 256, BATCH = 32, RECENT = 4 };
 
 /* A 16-bit float as an integer that orders alike, with NaN at the top. `infinity` has its bits. */
 TH_INLINE int16_t half_key(int16_t bits, int16_t infinity)
@@ -32,21 +32,22 @@ TH_INLINE int16_t half_key(int16_t bits, int16_t infinity)
         return (next >= best) | (next != next);                                                    \
     }                                                                                              \
                                                                                                    \
-    /* Elements `i` to `end` of a slice, whose earlier ones are done. */                           \
+    /* Elements `i` to `end` of a slice. If the extremum is busy changing, a branch would miss. */ \
     TH_INLINE void along_##name(T flip, T infinity, T *values, int64_t *indices, const char *src,  \
-                                long i, long end, long step)                                       \
+                                long i, long end, long step, bool is_busy)                         \
     {                                                                                              \
         T best = i ? values[(i - 1) * step] : load_##name(src, 0);                                 \
-        long index = i ? indices[(i - 1) * step] : 0;                                              \
+        /* Another thread may write to the indices. */                                             \
+        long index = i ? th_min(indices[(i - 1) * step] & INT64_MAX, i) : 0;                       \
         Key best_key = key_##name(best, flip, infinity);                                           \
         _Pragma("GCC unroll 2") for (; i < end; i++)                                               \
         {                                                                                          \
             T bits = load_##name(src, i * step);                                                   \
             Key next = key_##name(bits, flip, infinity);                                           \
-            if (is_integer) { /* cheap enough without a branch */                                  \
-                index = next >= best_key ? i : index;                                              \
+            if ((is_integer || is_busy) && next == next && best_key == best_key) {                 \
+                index = th_max(index, i & -(long)(next >= best_key));                              \
                 best_key = next > best_key ? next : best_key;                                      \
-                best = (T)best_key ^ flip;                                                         \
+                best = is_integer ? (T)best_key ^ flip : load_##name(src, index * step);           \
             } else if (TH_UNLIKELY(!(next < best_key)) && wins_##name(next, best_key)) {           \
                 best = bits, best_key = next, index = i;                                           \
             }                                                                                      \
@@ -59,17 +60,21 @@ TH_INLINE int16_t half_key(int16_t bits, int16_t infinity)
     TH_INLINE void row_##name(T flip, T infinity, T *values, int64_t *indices, const char *src,    \
                               long count)                                                          \
     {                                                                                              \
+        if (count < BATCH) {                                                                       \
+            along_##name(flip, infinity, values, indices, src, 0, count, 1, false);                \
+            return;                                                                                \
+        }                                                                                          \
         for (long i = 0, end; i < count; i = end) {                                                \
             end = th_min(i + BATCH, count);                                                        \
-            T changes = i == 0 || end - i < BATCH, best = i ? values[i - 1] : 0;                   \
+            T changes = i == 0 || end - i < BATCH || indices[i - 1] >= i - RECENT,                 \
+              best = i ? values[i - 1] : 0;                                                        \
             if (!changes) {                                                                        \
                 Key best_key = key_##name(best, flip, infinity);                                   \
                 _Pragma("GCC unroll 1") for (long k = 0; k < BATCH; k++) changes |= -(             \
                     T)wins_##name(key_##name(load_##name(src, i + k), flip, infinity), best_key);  \
             }                                                                                      \
             if (changes) {                                                                         \
-                end = th_min(i + (i && indices[i - 1] > i - BATCH ? 4 : 1) * BATCH, count);        \
-                along_##name(flip, infinity, values, indices, src, i, end, 1);                     \
+                along_##name(flip, infinity, values, indices, src, i, end, 1, true);               \
                 continue;                                                                          \
             }                                                                                      \
             long index = indices[i - 1];                                                           \
@@ -94,7 +99,7 @@ TH_INLINE int16_t half_key(int16_t bits, int16_t infinity)
                 for (long at = 0; at < block.columns; at++)                                        \
                     along_##name(flip, infinity, values + at, indices + at,                        \
                                  block.data + at * sizeof(T), row,                                 \
-                                 th_min(row + ROWS_PER_BATCH, block.rows), pitch);                 \
+                                 th_min(row + ROWS_PER_BATCH, block.rows), pitch, false);          \
             return;                                                                                \
         }                                                                                          \
         memmove(values, block.data, block.columns * sizeof(T));                                    \
