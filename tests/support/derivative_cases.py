@@ -153,6 +153,7 @@ SHAPING = [
     *cases("m.cat([a, b]); m.concat((a, b, a), 1); m.cat([a, mask, b], axis=-1)", M, M),
     *cases("m.stack([a, b]); m.stack([a, b], -1); m.stack(tensors=[b, a], dim=1)", M, M),
     *cases("m.cat([a, b], 1)", M, (0,)),
+    *cases("m.view_as_real(m.view_as_complex(a).t()); m.view_as_complex(a).imag", (2, 3, 2)),
     *cases("a.tensor_split(3, 2); a.tensor_split([3, 1], -1); a.tensor_split([1], dim=1)[1]", CUBE),
 ]
 
