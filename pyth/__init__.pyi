@@ -9,6 +9,7 @@ from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
 from numpy.typing import NDArray
 from typing_extensions import Never, Self
 
+from pyth import array_api as array_api
 from pyth import autograd as autograd
 from pyth import backends as backends
 from pyth import cuda as cuda
@@ -17,7 +18,9 @@ from pyth import ffi as ffi
 from pyth import fft as fft
 from pyth import linalg as linalg
 from pyth import return_types as return_types
+from pyth import signal as signal
 from pyth import sparse as sparse
+from pyth import special as special
 from pyth._autograd.grad_mode import enable_grad as enable_grad
 from pyth._autograd.grad_mode import inference_mode as inference_mode
 from pyth._autograd.grad_mode import no_grad as no_grad
@@ -27,32 +30,119 @@ from pyth._core.options import Size as Size
 from pyth._core.options import device as device
 from pyth._core.options import layout as layout
 from pyth._core.options import memory_format as memory_format
-from pyth._core.type_info import finfo as finfo
-from pyth._core.type_info import iinfo as iinfo
+from pyth._interop.asarray import asarray as asarray
+from pyth._ops.copy.type_info import finfo as finfo
+from pyth._ops.copy.type_info import iinfo as iinfo
+from pyth._ops.creation.composites import empty_permuted as empty_permuted
+from pyth._ops.fft.short_time import istft as istft
+from pyth._ops.fft.short_time import stft as stft
 from pyth._ops.indexing.composites import argwhere as argwhere
+from pyth._ops.indexing.composites import nonzero_static as nonzero_static
+from pyth._ops.indexing.composites import put as put
 from pyth._ops.indexing.composites import repeat_interleave as repeat_interleave
-from pyth._ops.linalg.composites import det as det
+from pyth._ops.indexing.composites import unravel_index as unravel_index
+from pyth._ops.indexing.slice_scatter import as_strided_scatter as as_strided_scatter
+from pyth._ops.indexing.slice_scatter import constant_pad_nd as constant_pad_nd
+from pyth._ops.indexing.slice_scatter import diagflat as diagflat
+from pyth._ops.indexing.slice_scatter import diagonal_scatter as diagonal_scatter
+from pyth._ops.indexing.slice_scatter import fill as fill
+from pyth._ops.indexing.slice_scatter import fill_ as fill_
+from pyth._ops.indexing.slice_scatter import select_scatter as select_scatter
+from pyth._ops.indexing.slice_scatter import slice_scatter as slice_scatter
+from pyth._ops.indexing.slice_scatter import zero_ as zero_
+from pyth._ops.linalg.composites import chain_matmul as chain_matmul
 from pyth._ops.linalg.composites import einsum as einsum
-from pyth._ops.linalg.composites import inverse as inverse
+from pyth._ops.linalg.composites import inner as inner
+from pyth._ops.linalg.composites import vander as vander
+from pyth._ops.linalg.householder import geqrf as geqrf
+from pyth._ops.linalg.householder import ormqr as ormqr
+from pyth._ops.linalg.low_rank import pca_lowrank as pca_lowrank
+from pyth._ops.linalg.low_rank import svd_lowrank as svd_lowrank
+from pyth._ops.linalg.lu import lu_unpack as lu_unpack
+from pyth._ops.linalg.older_names import cholesky as cholesky
+from pyth._ops.linalg.older_names import det as det
+from pyth._ops.linalg.older_names import inverse as inverse
+from pyth._ops.linalg.older_names import logdet as logdet
+from pyth._ops.linalg.older_names import lu as lu
+from pyth._ops.linalg.older_names import lu_solve as lu_solve
+from pyth._ops.linalg.older_names import matrix_exp as matrix_exp
+from pyth._ops.linalg.older_names import matrix_power as matrix_power
+from pyth._ops.linalg.older_names import orgqr as orgqr
+from pyth._ops.linalg.older_names import pinverse as pinverse
+from pyth._ops.linalg.older_names import qr as qr
+from pyth._ops.linalg.older_names import slogdet as slogdet
+from pyth._ops.linalg.older_names import svd as svd
+from pyth._ops.linalg.older_names import triangular_solve as triangular_solve
+from pyth._ops.linalg.symmetric import cholesky_inverse as cholesky_inverse
+from pyth._ops.linalg.symmetric import cholesky_solve as cholesky_solve
+from pyth._ops.pointwise.complex_numbers import complex as complex
+from pyth._ops.pointwise.complex_numbers import conj as conj
+from pyth._ops.pointwise.complex_numbers import conj_physical as conj_physical
+from pyth._ops.pointwise.complex_numbers import is_conj as is_conj
+from pyth._ops.pointwise.complex_numbers import is_neg as is_neg
+from pyth._ops.pointwise.complex_numbers import isreal as isreal
+from pyth._ops.pointwise.complex_numbers import polar as polar
+from pyth._ops.pointwise.complex_numbers import resolve_conj as resolve_conj
+from pyth._ops.pointwise.complex_numbers import resolve_neg as resolve_neg
 from pyth._ops.pointwise.composites import diff as diff
-from pyth._ops.pointwise.composites import nan_to_num as nan_to_num
+from pyth._ops.pointwise.composites import gradient as gradient
+from pyth._ops.pointwise.composites import positive as positive
+from pyth._ops.pointwise.composites import result_type as result_type
 from pyth._ops.pointwise.composites import rsub as rsub
+from pyth._ops.pointwise.floating_point import frexp as frexp
+from pyth._ops.pointwise.floating_point import heaviside as heaviside
+from pyth._ops.pointwise.floating_point import nan_to_num as nan_to_num
+from pyth._ops.pointwise.floating_point import nextafter as nextafter
+from pyth._ops.pointwise.logarithms import float_power as float_power
+from pyth._ops.pointwise.logarithms import logit as logit
+from pyth._ops.pointwise.special_functions import mvlgamma as mvlgamma
+from pyth._ops.pointwise.special_functions import polygamma as polygamma
+from pyth._ops.pointwise.trigonometric import deg2rad as deg2rad
+from pyth._ops.pointwise.trigonometric import rad2deg as rad2deg
+from pyth._ops.reduction.composites import hash_tensor as hash_tensor
+from pyth._ops.reduction.composites import renorm as renorm
+from pyth._ops.reduction.composites import segment_reduce as segment_reduce
 from pyth._ops.reduction.distances import cdist as cdist
 from pyth._ops.reduction.distances import cosine_similarity as cosine_similarity
+from pyth._ops.reduction.integration import cumulative_trapezoid as cumulative_trapezoid
+from pyth._ops.reduction.integration import trapezoid as trapezoid
 from pyth._ops.reduction.statistics import aminmax as aminmax
 from pyth._ops.reduction.statistics import corrcoef as corrcoef
 from pyth._ops.reduction.statistics import count_nonzero as count_nonzero
 from pyth._ops.reduction.statistics import cov as cov
-from pyth._ops.reduction.statistics import quantile as quantile
+from pyth._ops.shape.complex_parts import imag as imag
+from pyth._ops.shape.complex_parts import real as real
+from pyth._ops.shape.composites import adjoint as adjoint
+from pyth._ops.shape.composites import broadcast_shapes as broadcast_shapes
 from pyth._ops.shape.composites import broadcast_to as broadcast_to
-from pyth._ops.shape.composites import hstack as hstack
-from pyth._ops.shape.composites import meshgrid as meshgrid
+from pyth._ops.shape.composites import dsplit as dsplit
+from pyth._ops.shape.composites import fliplr as fliplr
+from pyth._ops.shape.composites import flipud as flipud
+from pyth._ops.shape.composites import hsplit as hsplit
+from pyth._ops.shape.composites import is_nonzero as is_nonzero
+from pyth._ops.shape.composites import is_same_size as is_same_size
+from pyth._ops.shape.composites import is_signed as is_signed
 from pyth._ops.shape.composites import movedim as movedim
 from pyth._ops.shape.composites import ravel as ravel
 from pyth._ops.shape.composites import rot90 as rot90
+from pyth._ops.shape.composites import split_with_sizes as split_with_sizes
 from pyth._ops.shape.composites import tile as tile
 from pyth._ops.shape.composites import unflatten as unflatten
-from pyth._ops.shape.composites import vstack as vstack
+from pyth._ops.shape.composites import unsafe_split as unsafe_split
+from pyth._ops.shape.composites import vsplit as vsplit
+from pyth._ops.shape.stacking import atleast_1d as atleast_1d
+from pyth._ops.shape.stacking import atleast_2d as atleast_2d
+from pyth._ops.shape.stacking import atleast_3d as atleast_3d
+from pyth._ops.shape.stacking import block_diag as block_diag
+from pyth._ops.shape.stacking import cartesian_prod as cartesian_prod
+from pyth._ops.shape.stacking import column_stack as column_stack
+from pyth._ops.shape.stacking import combinations as combinations
+from pyth._ops.shape.stacking import dstack as dstack
+from pyth._ops.shape.stacking import hstack as hstack
+from pyth._ops.shape.stacking import meshgrid as meshgrid
+from pyth._ops.shape.stacking import vstack as vstack
+from pyth._ops.sorting.histograms import histogram as histogram
+from pyth._ops.sorting.histograms import histogramdd as histogramdd
 from pyth._printing.api import set_printoptions as set_printoptions
 from pyth._quantized.api import _empty_affine_quantized as _empty_affine_quantized
 from pyth._quantized.api import (
@@ -85,7 +175,7 @@ from pyth.sparse import (
 from pyth.sparse import sparse_coo_tensor as sparse_coo_tensor
 
 __version__: str
-Number: TypeAlias = SupportsFloat | SupportsIndex
+Number: TypeAlias = SupportsFloat | SupportsIndex | builtins.complex
 TensorLike: TypeAlias = Tensor | NDArray[Any]
 Operand: TypeAlias = Tensor | Number | NDArray[Any]
 Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
@@ -119,6 +209,18 @@ class CharStorage(Storage):
 
 class CharTensor(Tensor):
     """A `Tensor` of int8, made from sizes, nested sequences, a storage or a buffer."""
+
+class ComplexDoubleStorage(Storage):
+    """A `Storage` of complex128, made from a size or from values."""
+
+class ComplexDoubleTensor(Tensor):
+    """A `Tensor` of complex128, made from sizes, nested sequences, a storage or a buffer."""
+
+class ComplexFloatStorage(Storage):
+    """A `Storage` of complex64, made from a size or from values."""
+
+class ComplexFloatTensor(Tensor):
+    """A `Tensor` of complex64, made from sizes, nested sequences, a storage or a buffer."""
 
 class DoubleStorage(Storage):
     """A `Storage` of float64, made from a size or from values."""
@@ -206,6 +308,10 @@ class Storage:
         """Return the values as pyth.bool, without a copy if the dtype is already that."""
     def byte(self) -> Storage:
         """Return the values as pyth.uint8, without a copy if the dtype is already that."""
+    def cdouble(self) -> Storage:
+        """Return the values as pyth.complex128, without a copy if the dtype is already that."""
+    def cfloat(self) -> Storage:
+        """Return the values as pyth.complex64, without a copy if the dtype is already that."""
     def char(self) -> Storage:
         """Return the values as pyth.int8, without a copy if the dtype is already that."""
     def clone(self) -> Storage:
@@ -296,6 +402,8 @@ class Storage:
         """Return the values as `dtype`: this storage if it has that type, otherwise a copy."""
     def tolist(self) -> list[Any]:
         """Return the elements as a list of Python numbers."""
+    def untyped(self) -> UntypedStorage:
+        """Return the same memory as bytes."""
 
 class Tensor:
     """A strided view of a storage.
@@ -306,6 +414,9 @@ class Tensor:
 
     Use `pyth.tensor` or a typed class such as `FloatTensor`; this one makes the default type,
     unless it is given a tensor."""
+    @property
+    def H(self) -> Tensor:
+        """The conjugate transpose of a matrix: a view, unless it is complex."""
     @property
     def T(self) -> Tensor:
         """A view with the dimensions in reverse order."""
@@ -321,10 +432,13 @@ class Tensor:
         args: Sequence[Any],
         kwargs: dict[str, Any],
     ) -> Any: ...
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        """Return `pyth.array_api`, which is how SciPy and others find the functions for a tensor."""
     @property
     def __array_priority__(self) -> builtins.float:
         """Makes NumPy defer `array + tensor` to the tensor, but not `array += tensor`."""
     def __bool__(self) -> builtins.bool: ...
+    def __complex__(self) -> builtins.complex: ...
     def __contains__(self, element: Operand, /) -> builtins.bool: ...
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
@@ -392,6 +506,7 @@ class Tensor:
     def __pow__(self, other: Operand, /) -> Tensor: ...
     def __radd__(self, other: Operand, /) -> Tensor: ...
     def __rand__(self, other: Operand, /) -> Tensor: ...
+    def __rdiv__(self, other: Operand, /) -> Tensor: ...
     def __repr__(self) -> str: ...
     def __rfloordiv__(self, other: Operand, /) -> Tensor: ...
     def __rlshift__(self, other: Operand, /) -> Tensor: ...
@@ -498,6 +613,8 @@ class Tensor:
         """Return `beta * input + alpha * outer(vec1, vec2)`. A `beta` of 0 ignores NaN."""
     def addr_(self, vec1: Tensor, vec2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Self:
         """In-place version of `addr`."""
+    def adjoint(self) -> Tensor:
+        """Return the conjugate with the last two dimensions swapped: a view, unless it is complex."""
     def all(
         self,
         dim: Shape | None = None,
@@ -541,10 +658,13 @@ class Tensor:
         *,
         dim: builtins.int | None = None,
         keepdim: builtins.bool = False,
+        out: Sequence[Tensor] | None = None,
         axis: builtins.int | None = None,
         keepdims: builtins.bool = False,
     ) -> return_types._Results:
         """Return `amin` and `amax` as the pair `min`, `max`."""
+    def angle(self, *, out: Tensor | None = None) -> Tensor:
+        """Return the angle in the complex plane, from -pi to pi."""
     def any(
         self,
         dim: Shape | None = None,
@@ -622,6 +742,23 @@ class Tensor:
         storage_offset: builtins.int | None = None,
     ) -> Tensor:
         """Return a view with the given sizes and strides, which must lie inside the storage."""
+    def as_strided_(
+        self,
+        size: Sequence[builtins.int],
+        stride: Sequence[builtins.int],
+        storage_offset: builtins.int | None = None,
+    ) -> Tensor:
+        """In-place version of `as_strided`."""
+    def as_strided_scatter(
+        self,
+        src: Tensor,
+        size: Sequence[builtins.int],
+        stride: Sequence[builtins.int],
+        storage_offset: builtins.int | None = None,
+    ) -> Tensor:
+        """Return a copy with `src` in place of `input.as_strided(size, stride, storage_offset)`.
+
+        If several elements of `input` share a memory location, the strides apply to its clone."""
     def asin(self, *, out: Tensor | None = None) -> Tensor:
         """Return the inverse sine."""
     def asin_(self) -> Self:
@@ -728,12 +865,26 @@ class Tensor:
         generator: Generator | None = None,
     ) -> Self:
         """Fill with numbers drawn from the Cauchy distribution. Half lie within `sigma` of `median`."""
+    def cdouble(self, *, memory_format: memory_format = ...) -> Tensor:
+        """Return the values as pyth.complex128, without a copy if the dtype is already that."""
     def ceil(self, *, out: Tensor | None = None) -> Tensor:
         """Round up to an integer."""
     def ceil_(self) -> Self:
         """In-place version of `ceil`."""
+    def cfloat(self, *, memory_format: memory_format = ...) -> Tensor:
+        """Return the values as pyth.complex64, without a copy if the dtype is already that."""
     def char(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as pyth.int8, without a copy if the dtype is already that."""
+    def cholesky(self, upper: builtins.bool = False, *, out: Tensor | None = None) -> Tensor:
+        """The same as `linalg.cholesky`."""
+    def cholesky_inverse(
+        self, upper: builtins.bool = False, *, out: Tensor | None = None
+    ) -> Tensor:
+        """Return the inverse of the matrix whose Cholesky factor is `input`."""
+    def cholesky_solve(
+        self, input2: Tensor, upper: builtins.bool = False, *, out: Tensor | None = None
+    ) -> Tensor:
+        """Return X such that AX is `input`, where `input2` is the Cholesky factor of A."""
     def chunk(
         self, chunks: builtins.int, dim: builtins.int = 0, *, axis: builtins.int | None = None
     ) -> tuple[Tensor, ...]:
@@ -762,6 +913,12 @@ class Tensor:
         """Return a copy in new memory. By default it keeps the memory format."""
     def coalesce(self) -> Tensor:
         """Return a sparse tensor with sorted indices, and duplicates summed. Explicit zeros stay."""
+    def conj(self) -> Tensor:
+        """Return the complex conjugate, in new memory. A real tensor gives itself."""
+    def conj_physical(self, *, out: Tensor | None = None) -> Tensor:
+        """The same as `conj`, with `out`."""
+    def conj_physical_(self) -> Tensor:
+        """In-place version of `conj_physical`."""
     def contiguous(self, memory_format: memory_format = ...) -> Tensor:
         """Return this tensor if it is contiguous in `memory_format`, otherwise a copy that is."""
     def copy(self, src: Tensor) -> Self:
@@ -808,6 +965,10 @@ class Tensor:
 
         The tensor must not be empty, and must have exactly the buffer's dtype and length. Otherwise
         nothing is written, and nothing is raised."""
+    def copysign(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
+        """Return the magnitude of `input` with the sign of `other`."""
+    def copysign_(self, other: Operand) -> Self:
+        """In-place version of `copysign`."""
     def corrcoef(self) -> Tensor:
         """Return Pearson's correlations of variables, one in each row."""
     def cos(self, *, out: Tensor | None = None) -> Tensor:
@@ -858,6 +1019,22 @@ class Tensor:
         """Return this tensor if it is on that GPU, otherwise a copy that is; see `to`.
 
         With no `device`, any GPU will do, and a copy goes to the first."""
+    def cummax(
+        self,
+        dim: builtins.int | None = None,
+        *,
+        out: Sequence[Tensor] | None = None,
+        axis: builtins.int | None = None,
+    ) -> Any:
+        """Return the largest `values` so far along `dim`, and their last `indices`. NaN propagates."""
+    def cummin(
+        self,
+        dim: builtins.int | None = None,
+        *,
+        out: Sequence[Tensor] | None = None,
+        axis: builtins.int | None = None,
+    ) -> Any:
+        """Return the smallest `values` so far along `dim`, and their last `indices`. NaN propagates."""
     def cumprod(
         self,
         dim: builtins.int | None = None,
@@ -901,12 +1078,16 @@ class Tensor:
         """Return the address of the first element, or 0 if there is none. A resize may move it."""
     def defined(self) -> builtins.bool:
         """Return whether this tensor is defined: neither `undefined()` nor released."""
+    def deg2rad(self, *, out: Tensor | None = None) -> Tensor:
+        """Convert angles from degrees to radians."""
+    def deg2rad_(self) -> Tensor:
+        """In-place version of `deg2rad`."""
     def dense_dim(self) -> builtins.int:
         """Return how many trailing dimensions are stored in full: all, for a dense tensor."""
     def dequantize(self) -> Any:
         """Return the real values of a quantized tensor, as float32.
 
-        Any other tensor is converted to float32, and a list of tensors gives a tuple."""
+        Any other real tensor is converted to float32, and a list of tensors gives a tuple."""
     def det(self) -> Tensor:
         """The same as `linalg.det`."""
     def detach(self) -> Tensor:
@@ -918,12 +1099,22 @@ class Tensor:
         """Where the memory is."""
     def diag(self, diagonal: builtins.int = 0, *, out: Tensor | None = None) -> Tensor:
         """Return a copy of a matrix's diagonal, or a square matrix with a vector on that diagonal."""
+    def diag_embed(
+        self, offset: builtins.int = 0, dim1: builtins.int = -2, dim2: builtins.int = -1
+    ) -> Tensor:
+        """Return zeros whose `diagonal(offset, dim1, dim2)` is `input`: a matrix for each vector."""
+    def diagflat(self, offset: builtins.int = 0) -> Tensor:
+        """Return a square matrix with the flattened tensor on a diagonal, and zeros elsewhere."""
     def diagonal(
         self, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1
     ) -> Tensor:
         """Return a view of a diagonal of `dim1` and `dim2`, as the new last dimension.
 
         A positive `offset` is above the main diagonal."""
+    def diagonal_scatter(
+        self, src: Tensor, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1
+    ) -> Tensor:
+        """Return a copy with `src` in place of `input.diagonal(offset, dim1, dim2)`."""
     def diff(
         self,
         n: builtins.int = 1,
@@ -932,8 +1123,13 @@ class Tensor:
         append: Tensor | None = None,
         *,
         axis: builtins.int | None = None,
+        out: Tensor | None = None,
     ) -> Tensor:
         """Return each element minus the one before it along `dim`, `n` times over."""
+    def digamma(self, *, out: Tensor | None = None) -> Tensor:
+        """Return the derivative of `lgamma`."""
+    def digamma_(self) -> Self:
+        """In-place version of `digamma`."""
     def dim(self) -> builtins.int:
         """Return the number of dimensions."""
     def dist(self, other: Tensor, p: Number = 2) -> Tensor:
@@ -954,6 +1150,10 @@ class Tensor:
         """Return the inner product of two vectors."""
     def double(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as pyth.float64, without a copy if the dtype is already that."""
+    def dsplit(
+        self, sections: Shape | None = None, *, indices: Sequence[builtins.int] | None = None
+    ) -> tuple[Tensor, ...]:
+        """`tensor_split` along dimension 2. Sections must be equal."""
     @property
     def dtype(self) -> _dtype:
         """The dtype."""
@@ -969,8 +1169,20 @@ class Tensor:
         """Return the error function."""
     def erf_(self) -> Self:
         """In-place version of `erf`."""
+    def erfc(self, *, out: Tensor | None = None) -> Tensor:
+        """Return `1 - erf(input)`, accurately in the tail."""
+    def erfc_(self) -> Self:
+        """In-place version of `erfc`."""
+    def erfinv(self, *, out: Tensor | None = None) -> Tensor:
+        """Return the inverse of `erf`."""
+    def erfinv_(self) -> Self:
+        """In-place version of `erfinv`."""
     def exp(self, *, out: Tensor | None = None) -> Tensor:
         """Return e to the power of each element."""
+    def exp2(self, *, out: Tensor | None = None) -> Tensor:
+        """Return 2 to the power of each element."""
+    def exp2_(self) -> Self:
+        """In-place version of `exp2`."""
     def exp_(self) -> Self:
         """In-place version of `exp`."""
     def expand(self, *sizes: Shape, size: Shape | None = None) -> Tensor:
@@ -989,12 +1201,28 @@ class Tensor:
         """Fill with numbers drawn from the exponential distribution whose rate is `lambd`."""
     def fill_(self, value: Tensor | Number) -> Self:
         """Set every element to `value`. A number that does not fit raises OverflowError."""
+    def fill_diagonal_(self, fill_value: Number, wrap: builtins.bool = False) -> Self:
+        """Fill the main diagonal of a matrix, or of a tensor whose sizes are all equal.
+
+        With `wrap`, the diagonal of a tall matrix starts again each time that it ends, a row later."""
+    def fix(self, *, out: Tensor | None = None) -> Tensor:
+        """Round towards 0."""
+    def fix_(self) -> Self:
+        """In-place version of `trunc`."""
     def flatten(self, start_dim: builtins.int = 0, end_dim: builtins.int = -1) -> Tensor:
         """Flatten the dimensions from `start_dim` to `end_dim` into one: a view if one exists."""
     def flip(self, *entries: Any, dims: Sequence[builtins.int] | None = None) -> Tensor:
         """Return a copy that is reversed along each of `dims`, given as ints or one sequence."""
+    def fliplr(self) -> Tensor:
+        """Return a copy with the columns, dimension 1, in reverse order."""
+    def flipud(self) -> Tensor:
+        """Return a copy with the rows, dimension 0, in reverse order."""
     def float(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as pyth.float32, without a copy if the dtype is already that."""
+    def float_power(self, exponent: Operand, *, out: Tensor | None = None) -> Tensor:
+        """Return `input` to the power `exponent`, in `float64` or `complex128`."""
+    def float_power_(self, exponent: Operand) -> Tensor:
+        """In-place version of `float_power`."""
     def floor(self, *, out: Tensor | None = None) -> Tensor:
         """Round down to an integer."""
     def floor_(self) -> Self:
@@ -1003,6 +1231,10 @@ class Tensor:
         """Return the quotient's floor."""
     def floor_divide_(self, other: Operand) -> Self:
         """In-place version of `floor_divide`."""
+    def fmax(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
+        """Return the larger of each pair. A number wins over NaN."""
+    def fmin(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
+        """Return the smaller of each pair. A number wins over NaN."""
     def fmod(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return the remainder that has the dividend's sign."""
     def fmod_(self, other: Operand) -> Self:
@@ -1011,6 +1243,8 @@ class Tensor:
         """Return the fractional part."""
     def frac_(self) -> Self:
         """In-place version of `frac`."""
+    def frexp(self, *, out: tuple[Tensor, Tensor] | None = None) -> Any:
+        """Return `mantissa`, of a size in [0.5, 1), and the `int32` `exponent` that `ldexp` undoes."""
     @staticmethod
     def from_cptr(pointer: Any, dtype: DTypeLike) -> Tensor:
         """Return a tensor that retains the C struct at `pointer`, an int or a ctypes.c_void_p.
@@ -1029,6 +1263,10 @@ class Tensor:
 
         `index` has as many dimensions as `input`, and is no larger except in `dim`. `sparse_grad` has
         no effect."""
+    def gcd(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
+        """Return the greatest common divisor of integers, or 0 for two zeros."""
+    def gcd_(self, other: Operand) -> Self:
+        """In-place version of `gcd`."""
     def ge(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where `input >= other`."""
     def ge_(self, other: Operand) -> Self:
@@ -1037,6 +1275,10 @@ class Tensor:
         """Fill with the number of trials up to and including the first success, of probability `p`.
 
         A count that the dtype cannot hold converts as in `copy_`."""
+    def geqrf(self, *, out: tuple[Tensor, Tensor] | None = None) -> return_types._Results:
+        """Return LAPACK's compact QR: `a` has R and, below it, reflectors with scales `tau`."""
+    def ger(self, vec2: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """Return the matrix of `input[i] * vec2[j]`."""
     def get_device(self) -> builtins.int:
         """Return the device index, which is -1 for the CPU."""
     @property
@@ -1061,6 +1303,21 @@ class Tensor:
         """In-place version of `gt`."""
     def half(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as pyth.float16, without a copy if the dtype is already that."""
+    def hash_tensor(
+        self,
+        dim: Shape = ...,
+        *,
+        keepdim: builtins.bool = False,
+        mode: builtins.int = 0,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Return the XOR of the elements' bits along `dim`, or of all, as uint64.
+
+        Floats are first widened to float64, and the rest to int64. `mode` can only be 0."""
+    def heaviside(self, values: Operand, *, out: Tensor | None = None) -> Tensor:
+        """Return 1 where `input` is positive, `values` where it is 0, and 0 elsewhere."""
+    def heaviside_(self, *args: Any, **kwargs: Any) -> Tensor:
+        """In-place version of `heaviside`."""
     def histc(
         self,
         bins: builtins.int = 100,
@@ -1072,6 +1329,44 @@ class Tensor:
         """Count the elements in `bins` equal bins from `min` to `max`, which the last bin includes.
 
         Other elements and NaN are ignored. If `min` equals `max`, the elements' own range is used."""
+    def histogram(
+        self,
+        bins: builtins.int | Tensor = 100,
+        *,
+        range: Sequence[builtins.float] | None = None,
+        weight: Tensor | None = None,
+        density: builtins.bool = False,
+        out: Sequence[Tensor] | None = None,
+    ) -> Any:
+        """Return the counts `hist`, or the sums of `weight`, and the `bin_edges`.
+
+        `bins` is the edges, or a number of equal bins over `range`, by default that of the elements.
+        The last bin includes its right edge. With `density`, the histogram's integral is 1."""
+    def hsplit(
+        self, sections: Shape | None = None, *, indices: Sequence[builtins.int] | None = None
+    ) -> tuple[Tensor, ...]:
+        """`tensor_split` along dimension 1, or 0 for a vector. Sections must be equal."""
+    def hypot(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
+        """Return `sqrt(input**2 + other**2)`, without overflow or underflow on the way."""
+    def hypot_(self, other: Operand) -> Self:
+        """In-place version of `hypot`."""
+    def i0(self, *, out: Tensor | None = None) -> Tensor:
+        """Return the modified Bessel function of the first kind, of order 0."""
+    def i0_(self) -> Self:
+        """In-place version of `i0`."""
+    def igamma(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
+        """Return the regularized lower incomplete gamma function."""
+    def igamma_(self, other: Operand) -> Self:
+        """In-place version of `igamma`."""
+    def igammac(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
+        """Return `1 - igamma(input, other)`, accurately in the tail."""
+    def igammac_(self, other: Operand) -> Self:
+        """In-place version of `igammac`."""
+    @property
+    def imag(self) -> Tensor:
+        """A view of the imaginary parts of a complex tensor. It can be assigned to."""
+    @imag.setter
+    def imag(self, value: Operand) -> None: ...
     def index_add(
         self,
         dim: builtins.int | None = None,
@@ -1146,6 +1441,29 @@ class Tensor:
         """Do `input[indices] = values`, where None stands for a whole dimension.
 
         With `accumulate` the values are added, in order, and so duplicate indices add up."""
+    def index_reduce(
+        self,
+        dim: builtins.int | None = None,
+        index: TensorLike | None = None,
+        source: TensorLike | None = None,
+        reduce: str | None = None,
+        *,
+        include_self: builtins.bool = True,
+        axis: builtins.int | None = None,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Out-of-place version of `Tensor.index_reduce_`."""
+    def index_reduce_(
+        self,
+        dim: builtins.int | None = None,
+        index: TensorLike | None = None,
+        source: TensorLike | None = None,
+        reduce: str | None = None,
+        *,
+        include_self: builtins.bool = True,
+        axis: builtins.int | None = None,
+    ) -> Tensor:
+        """`scatter_reduce_` of whole slices, which the vector `index` lists. A sum is `index_add_`."""
     def index_select(
         self,
         dim: builtins.int | None = None,
@@ -1157,16 +1475,25 @@ class Tensor:
         """Return a copy of the slices along `dim` that the vector `index` lists."""
     def indices(self) -> Tensor:
         """Return a view of a coalesced sparse tensor's indices, of shape `(sparse_dim, nnz)`."""
+    def inner(self, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """Return the sums of products over the last dimension of each. A 0-dim operand multiplies."""
     def int(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as pyth.int32, without a copy if the dtype is already that."""
     def int_repr(self) -> Tensor:
         """Return a copy of a quantized tensor's integers, as int8, uint8 or int32."""
-    def inverse(self) -> Tensor:
+    def inverse(self, *, out: Tensor | None = None) -> Tensor:
         """The same as `linalg.inv`."""
     def is_coalesced(self) -> builtins.bool:
         """Return whether a sparse tensor's indices are known to be sorted and unique."""
+    def is_complex(self) -> builtins.bool:
+        """Return whether the dtype is a complex one."""
+    def is_conj(self) -> builtins.bool:
+        """Return False, since conjugation is never deferred."""
     def is_contiguous(self, memory_format: memory_format = ...) -> builtins.bool:
         """Return whether the tensor is contiguous in `memory_format`."""
+    @property
+    def is_cpu(self) -> builtins.bool:
+        """Whether the memory is the host's."""
     @property
     def is_cuda(self) -> builtins.bool:
         """Whether the memory is on a GPU."""
@@ -1175,15 +1502,23 @@ class Tensor:
     @property
     def is_leaf(self) -> builtins.bool:
         """Whether no recorded operation made this tensor."""
+    def is_neg(self) -> builtins.bool:
+        """Return False, since negation is never deferred."""
+    def is_nonzero(self) -> builtins.bool:
+        """Return whether the only element is not zero."""
     def is_pinned(self) -> builtins.bool:
         """Return whether the tensor is in pinned (page-locked) memory."""
     @property
     def is_quantized(self) -> builtins.bool:
         """Whether the dtype is a quantized one."""
+    def is_same_size(self, other: Tensor) -> builtins.bool:
+        """Return whether both tensors have the same shape."""
     def is_set_to(self, tensor: Tensor) -> builtins.bool:
         """Return whether both tensors have the same storage, offset, sizes and strides."""
     def is_shared(self) -> builtins.bool:
         """Return whether the storage is shared between processes."""
+    def is_signed(self) -> builtins.bool:
+        """Return whether the dtype has negative numbers."""
     @property
     def is_sparse(self) -> builtins.bool:
         """Whether the layout is sparse COO."""
@@ -1201,11 +1536,34 @@ class Tensor:
         """Return where the elements are infinite."""
     def isnan(self, *, out: Tensor | None = None) -> Tensor:
         """Return where the elements are NaN."""
+    def isneginf(self, *, out: Tensor | None = None) -> Tensor:
+        """Return where the elements are negative infinity."""
+    def isposinf(self, *, out: Tensor | None = None) -> Tensor:
+        """Return where the elements are positive infinity."""
+    def isreal(self) -> Tensor:
+        """Return where the imaginary part is 0."""
+    def istft(
+        self,
+        n_fft: builtins.int,
+        hop_length: builtins.int | None = None,
+        win_length: builtins.int | None = None,
+        window: Tensor | None = None,
+        center: builtins.bool = True,
+        normalized: builtins.bool = False,
+        onesided: builtins.bool | None = None,
+        length: builtins.int | None = None,
+        return_complex: builtins.bool = False,
+    ) -> Tensor:
+        """Return the signal that has this `stft` with the same arguments, by overlap-add.
+
+        `length` cuts it or pads it with zeros. The windows must leave no sample uncovered."""
     def item(self) -> Any:
         """Return the only element, as a Python number."""
     @property
     def itemsize(self) -> builtins.int:
         """The bytes in one element."""
+    def kron(self, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """Return the Kronecker product: each element of `input` times `other`, as a block."""
     def kthvalue(
         self,
         k: builtins.int,
@@ -1220,6 +1578,14 @@ class Tensor:
     @property
     def layout(self) -> _layout:
         """How the elements are stored."""
+    def lcm(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
+        """Return the least common multiple of integers, or 0 if either is 0."""
+    def lcm_(self, other: Operand) -> Self:
+        """In-place version of `lcm`."""
+    def ldexp(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
+        """Return `input * 2**other`, without overflow or underflow on the way."""
+    def ldexp_(self, other: Operand) -> Self:
+        """In-place version of `ldexp`."""
     def le(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where `input <= other`."""
     def le_(self, other: Operand) -> Self:
@@ -1275,6 +1641,18 @@ class Tensor:
         """Return the logarithm of `softmax`, without underflow on the way."""
     def logaddexp(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return `log(exp(input) + exp(other))`, without overflow on the way."""
+    def logaddexp2(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
+        """Return `log2(2**input + 2**other)`, without overflow on the way."""
+    def logcumsumexp(
+        self,
+        dim: builtins.int | None = None,
+        *,
+        out: Tensor | None = None,
+        axis: builtins.int | None = None,
+    ) -> Tensor:
+        """Return `log(cumsum(exp(input)))` along `dim`, without overflow or underflow on the way."""
+    def logdet(self) -> Tensor:
+        """Return the logarithm of each determinant. A real one that is negative gives NaN."""
     def logical_and(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return the logical AND."""
     def logical_and_(self, other: Operand) -> Self:
@@ -1291,6 +1669,10 @@ class Tensor:
         """Return the logical XOR."""
     def logical_xor_(self, other: Operand) -> Self:
         """In-place version of `logical_xor`."""
+    def logit(self, eps: builtins.float | None = None, *, out: Tensor | None = None) -> Tensor:
+        """Return `log(p / (1 - p))`, where `p` is `input`, clamped to [`eps`, `1 - eps`] if given."""
+    def logit_(self, eps: builtins.float | None = None) -> Tensor:
+        """In-place version of `logit`."""
     def logsumexp(
         self,
         dim: Shape | None = None,
@@ -1307,6 +1689,15 @@ class Tensor:
         """Return where `input < other`."""
     def lt_(self, other: Operand) -> Self:
         """In-place version of `lt`."""
+    def lu(
+        self, pivot: builtins.bool = True, get_infos: builtins.bool = False
+    ) -> tuple[Tensor, ...]:
+        """The same as `pyth.lu`."""
+    def lu_solve(self, LU_data: Tensor, LU_pivots: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """The same as `linalg.lu_solve`, with the right-hand sides first."""
+    @property
+    def mH(self) -> Tensor:
+        """The same as `adjoint()`."""
     @property
     def mT(self) -> Tensor:
         """A view with the last two dimensions swapped."""
@@ -1325,6 +1716,10 @@ class Tensor:
 
         The last two dimensions are matrices and the others broadcast. A vector is a row on the left and
         a column on the right, and the result lacks that dimension."""
+    def matrix_exp(self) -> Tensor:
+        """The same as `linalg.matrix_exp`."""
+    def matrix_power(self, n: builtins.int, *, out: Tensor | None = None) -> Tensor:
+        """The same as `linalg.matrix_power`."""
     def max(
         self,
         dim: builtins.int | Tensor | None = None,
@@ -1390,12 +1785,20 @@ class Tensor:
         out: Sequence[Tensor] | None = None,
     ) -> Any:
         """Return the smallest most frequent `values` along `dim`, and their last `indices`."""
+    def moveaxis(
+        self,
+        source: builtins.int | Sequence[builtins.int],
+        destination: builtins.int | Sequence[builtins.int],
+    ) -> Tensor:
+        """Return a view with the dimensions `source` at `destination`, and the rest in their order."""
     def movedim(
         self,
         source: builtins.int | Sequence[builtins.int],
         destination: builtins.int | Sequence[builtins.int],
     ) -> Tensor:
         """Return a view with the dimensions `source` at `destination`, and the rest in their order."""
+    def msort(self, *, out: Tensor | None = None) -> Tensor:
+        """Return the values sorted along the first dimension."""
     def mul(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return the product."""
     def mul_(self, other: Operand) -> Self:
@@ -1418,6 +1821,10 @@ class Tensor:
         """In-place version of `mul`."""
     def mv(self, vec: Tensor, *, out: Tensor | None = None) -> Tensor:
         """Return the product of a matrix and a vector."""
+    def mvlgamma(self, p: builtins.int, *, out: Tensor | None = None) -> Tensor:
+        """Return the logarithm of the multivariate gamma function of dimension `p`."""
+    def mvlgamma_(self, *args: Any, **kwargs: Any) -> Tensor:
+        """In-place version of `mvlgamma`."""
     @property
     def names(self) -> tuple[str | None, ...]:
         """The name that a factory gave each dimension, or None. Views have none."""
@@ -1426,8 +1833,61 @@ class Tensor:
         nan: builtins.float | None = 0.0,
         posinf: builtins.float | None = None,
         neginf: builtins.float | None = None,
+        *,
+        out: Tensor | None = None,
     ) -> Tensor:
         """Return a copy with NaN and infinities replaced, by default by 0 and the dtype's limits."""
+    def nan_to_num_(
+        self,
+        nan: builtins.float | None = 0.0,
+        posinf: builtins.float | None = None,
+        neginf: builtins.float | None = None,
+    ) -> Tensor:
+        """In-place version of `nan_to_num`."""
+    def nanmean(
+        self,
+        dim: Shape | None = None,
+        keepdim: builtins.bool = False,
+        *,
+        dtype: DTypeLike | None = None,
+        out: Tensor | None = None,
+        axis: Shape | None = None,
+        keepdims: builtins.bool = False,
+    ) -> Tensor:
+        """Return the mean of the elements that are not NaN, along `dim` or of all."""
+    def nanmedian(
+        self,
+        dim: builtins.int | None = None,
+        keepdim: builtins.bool = False,
+        *,
+        axis: builtins.int | None = None,
+        keepdims: builtins.bool = False,
+        out: Sequence[Tensor] | None = None,
+    ) -> Any:
+        """Return the `median` of the elements that are not NaN, or NaN if there are none."""
+    def nanquantile(
+        self,
+        q: builtins.float | Tensor,
+        dim: builtins.int | None = None,
+        keepdim: builtins.bool = False,
+        *,
+        interpolation: str = "linear",
+        out: Tensor | None = None,
+        axis: builtins.int | None = None,
+        keepdims: builtins.bool = False,
+    ) -> Tensor:
+        """Return the `quantile` of the elements that are not NaN."""
+    def nansum(
+        self,
+        dim: Shape | None = None,
+        keepdim: builtins.bool = False,
+        *,
+        dtype: DTypeLike | None = None,
+        out: Tensor | None = None,
+        axis: Shape | None = None,
+        keepdims: builtins.bool = False,
+    ) -> Tensor:
+        """Return the sum along `dim`, or of all elements, with NaN counted as 0."""
     def narrow(
         self,
         dim: builtins.int | None = None,
@@ -1459,8 +1919,19 @@ class Tensor:
         """In-place version of `neg`."""
     def nelement(self) -> builtins.int:
         """The same as `numel`."""
+    def new(
+        self,
+        *source: Any,
+        size: Sequence[builtins.int] | None = None,
+        device: DeviceLike | None = None,
+    ) -> Tensor:
+        """Call the constructor of this tensor's dtype, by default on its device; see `Tensor`."""
     def new_empty(self, *size: Shape, **options: Any) -> Tensor:
         """`empty`, by default with this tensor's dtype, device and layout."""
+    def new_empty_strided(
+        self, size: Sequence[builtins.int], stride: Sequence[builtins.int], **options: Any
+    ) -> Tensor:
+        """`empty_strided`, by default with this tensor's dtype and device."""
     def new_full(self, size: Sequence[builtins.int], fill_value: Number, **options: Any) -> Tensor:
         """`full`, by default with this tensor's dtype and device."""
     def new_ones(self, *size: Shape, **options: Any) -> Tensor:
@@ -1469,10 +1940,18 @@ class Tensor:
         """`tensor`, by default with this tensor's dtype and device."""
     def new_zeros(self, *size: Shape, **options: Any) -> Tensor:
         """`zeros`, by default with this tensor's dtype, device and layout."""
+    def nextafter(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
+        """Return the floating-point number next to `input`, in the direction of `other`."""
+    def nextafter_(self, *args: Any, **kwargs: Any) -> Tensor:
+        """In-place version of `nextafter`."""
     def nonzero(self, *, as_tuple: builtins.bool = False, out: Tensor | None = None) -> Any:
         """Return a row of int64 indices for each nonzero element, in row-major order.
 
         With `as_tuple`, return a vector for each dimension instead, which together index the elements."""
+    def nonzero_static(
+        self, *, size: builtins.int, fill_value: builtins.int = -1, out: Tensor | None = None
+    ) -> Tensor:
+        """`nonzero` with exactly `size` rows: the first ones, and then rows of `fill_value`."""
     def norm(
         self,
         p: Number | str | None = "fro",
@@ -1492,7 +1971,9 @@ class Tensor:
         *,
         generator: Generator | None = None,
     ) -> Self:
-        """Fill with numbers drawn from the normal distribution. `std` may be 0."""
+        """Fill with numbers drawn from the normal distribution. `std` may be 0.
+
+        Both parts of a complex number have this `mean`, and half the variance."""
     def not_equal(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return where `input != other`."""
     def not_equal_(self, other: Operand) -> Self:
@@ -1507,6 +1988,20 @@ class Tensor:
         then copied. The array is read-only if the tensor is."""
     def options(self) -> dict[str, Any]:
         """Return the dtype, device and layout, as in `pyth.zeros(3, **t.options())`."""
+    def orgqr(self, input2: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """The same as `linalg.householder_product`."""
+    def ormqr(
+        self,
+        input2: Tensor,
+        input3: Tensor,
+        left: builtins.bool = True,
+        transpose: builtins.bool = False,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Return Q times `input3`, or with `left` false the reverse, from the results of `geqrf`.
+
+        With `transpose`, Qᴴ takes the place of Q."""
     def outer(self, vec2: Tensor, *, out: Tensor | None = None) -> Tensor:
         """Return the matrix of `input[i] * vec2[j]`."""
     def permute(self, *order: Shape, dims: Sequence[builtins.int] | None = None) -> Tensor:
@@ -1516,6 +2011,14 @@ class Tensor:
 
         With a GPU, this starts CUDA and its driver locks the pages. Otherwise it raises OSError if the
         system refuses to lock that much; see `ulimit -l`."""
+    def pinverse(self, rcond: builtins.float = 1e-15) -> Tensor:
+        """The same as `linalg.pinv`, with another default tolerance."""
+    def polygamma(self, n: builtins.int) -> Tensor:
+        """Return the derivative of `digamma` of order `n`."""
+    def polygamma_(self, *args: Any, **kwargs: Any) -> Tensor:
+        """In-place version of `polygamma`."""
+    def positive(self) -> Tensor:
+        """Return the tensor itself, as unary + does."""
     def pow(self, exponent: Operand, *, out: Tensor | None = None) -> Tensor:
         """Return `input` to the power `exponent`."""
     def pow_(self, exponent: Operand) -> Self:
@@ -1533,6 +2036,10 @@ class Tensor:
         keepdims: builtins.bool = False,
     ) -> Tensor:
         """Return the product along `dim`, or of all elements. Integers give int64 by default."""
+    def put(self, index: Tensor, source: Tensor, accumulate: builtins.bool = False) -> Tensor:
+        """Out-of-place version of `Tensor.put_`."""
+    def put_(self, index: Tensor, source: Tensor, accumulate: builtins.bool = False) -> Tensor:
+        """Write the elements of `source` where `take(index)` reads, or with `accumulate` add them."""
     def q_per_channel_axis(self) -> builtins.int:
         """Return the dimension that has a scale and a zero point for each index."""
     def q_per_channel_scales(self) -> Tensor:
@@ -1543,6 +2050,10 @@ class Tensor:
         """Return the scale of a tensor that is quantized per tensor."""
     def q_zero_point(self) -> builtins.int:
         """Return the zero point of a tensor that is quantized per tensor."""
+    def qr(
+        self, some: builtins.bool = True, *, out: tuple[Tensor, Tensor] | None = None
+    ) -> return_types._Results:
+        """The same as `linalg.qr`, whose mode is "reduced", or "complete" if `some` is false."""
     def qscheme(self) -> qscheme:
         """Return a quantized tensor's quantization scheme, such as `per_tensor_affine`."""
     def quantile(
@@ -1552,6 +2063,7 @@ class Tensor:
         keepdim: builtins.bool = False,
         *,
         interpolation: str = "linear",
+        out: Tensor | None = None,
         axis: builtins.int | None = None,
         keepdims: builtins.bool = False,
     ) -> Tensor:
@@ -1559,6 +2071,10 @@ class Tensor:
 
         A vector `q` adds a first dimension. Between two elements, `interpolation` is "linear",
         "lower", "higher", "midpoint" or "nearest"."""
+    def rad2deg(self, *, out: Tensor | None = None) -> Tensor:
+        """Convert angles from radians to degrees."""
+    def rad2deg_(self) -> Tensor:
+        """In-place version of `rad2deg`."""
     def random_(
         self,
         *bounds: builtins.int | None,
@@ -1571,6 +2087,11 @@ class Tensor:
         integers that the dtype holds. The bounds may be named `from_` (or `from`) and `to`."""
     def ravel(self) -> Tensor:
         """Return the elements as a contiguous vector, which is a view where it can be."""
+    @property
+    def real(self) -> Tensor:
+        """A view of the real parts, or the tensor itself if it is real. It can be assigned to."""
+    @real.setter
+    def real(self, value: Operand) -> None: ...
     def reciprocal(self, *, out: Tensor | None = None) -> Tensor:
         """Return 1 divided by each element."""
     def reciprocal_(self) -> Self:
@@ -1585,6 +2106,17 @@ class Tensor:
         """Return the remainder that has the divisor's sign."""
     def remainder_(self, other: Operand) -> Self:
         """In-place version of `remainder`."""
+    def renorm(
+        self,
+        p: builtins.float,
+        dim: builtins.int,
+        maxnorm: builtins.float,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Scale down each slice along `dim` whose `p`-norm is above `maxnorm`, so that it has that."""
+    def renorm_(self, *args: Any, **kwargs: Any) -> Tensor:
+        """In-place version of `renorm`."""
     def repeat(self, *counts: Any, repeats: Sequence[builtins.int] | None = None) -> Tensor:
         """Return a copy that is tiled `counts` times along each dimension.
 
@@ -1620,8 +2152,12 @@ class Tensor:
         The strides become contiguous unless the shape is unchanged. New elements are uninitialized."""
     def resize_as_(
         self, the_template: Tensor, *, memory_format: memory_format | None = None
-    ) -> Self:
+    ) -> Tensor:
         """Resize to the shape of another tensor; see `resize_`."""
+    def resolve_conj(self) -> Tensor:
+        """Return the tensor itself, since conjugation is never deferred."""
+    def resolve_neg(self) -> Tensor:
+        """Return the tensor itself, since negation is never deferred."""
     def retain_grad(self) -> None:
         """Have `backward` fill `grad` although this tensor is not a leaf."""
     @property
@@ -1692,6 +2228,32 @@ class Tensor:
         axis: builtins.int | None = None,
     ) -> Tensor:
         """Add the elements of `src`, in order, where `scatter_` would write them."""
+    def scatter_reduce(
+        self,
+        dim: builtins.int | None = None,
+        index: TensorLike | None = None,
+        src: TensorLike | None = None,
+        reduce: str | None = None,
+        *,
+        include_self: builtins.bool = True,
+        axis: builtins.int | None = None,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Out-of-place version of `Tensor.scatter_reduce_`."""
+    def scatter_reduce_(
+        self,
+        dim: builtins.int | None = None,
+        index: TensorLike | None = None,
+        src: TensorLike | None = None,
+        reduce: str | None = None,
+        *,
+        include_self: builtins.bool = True,
+        axis: builtins.int | None = None,
+    ) -> Tensor:
+        """Reduce the elements of `src` that `scatter_` would write to each place.
+
+        `reduce` is "sum", "prod", "mean", "amax" or "amin". Without `include_self`, an element that an
+        index names takes no part itself. The mean of integers is rounded down."""
     def select(
         self,
         dim: builtins.int | None = None,
@@ -1700,17 +2262,23 @@ class Tensor:
         axis: builtins.int | None = None,
     ) -> Tensor:
         """Return a view of one slice along `dim`, without that dimension."""
+    def select_scatter(self, src: Tensor, dim: builtins.int, index: builtins.int) -> Tensor:
+        """Return a copy with `src` in place of `input.select(dim, index)`."""
     def set_(
         self,
-        source: Tensor | Storage | None = None,
+        source: Tensor | Storage | UntypedStorage | None = None,
         storage_offset: builtins.int = 0,
         size: Sequence[builtins.int] | None = None,
         stride: Sequence[builtins.int] | None = None,
     ) -> Self:
-        """Make this tensor view `source`, a tensor or a storage of the same dtype.
+        """Make this tensor view `source`, a tensor or a storage of its dtype, or an untyped storage.
 
         With no source it becomes empty. With a `size` it takes that shape, `storage_offset` elements
         into the source, and a resizable storage grows to fit."""
+    def sgn(self, *, out: Tensor | None = None) -> Tensor:
+        """Return `input / abs(input)`, or 0 for 0. For real numbers that is `sign`."""
+    def sgn_(self) -> Self:
+        """In-place version of `sgn`."""
     @property
     def shape(self) -> Size:
         """The size of each dimension."""
@@ -1728,16 +2296,35 @@ class Tensor:
         """Return -1, 0 or 1. NaN gives 0."""
     def sign_(self) -> Self:
         """In-place version of `sign`."""
+    def signbit(self, *, out: Tensor | None = None) -> Tensor:
+        """Return where the sign bit is set, as it is in -0.0."""
     def sin(self, *, out: Tensor | None = None) -> Tensor:
         """Return the sine of angles in radians."""
     def sin_(self) -> Self:
         """In-place version of `sin`."""
+    def sinc(self, *, out: Tensor | None = None) -> Tensor:
+        """Return `sin(pi * input) / (pi * input)`, or 1 for 0."""
+    def sinc_(self) -> Self:
+        """In-place version of `sinc`."""
     def sinh(self, *, out: Tensor | None = None) -> Tensor:
         """Return the hyperbolic sine."""
     def sinh_(self) -> Self:
         """In-place version of `sinh`."""
     def size(self, dim: builtins.int | None = None, *, axis: builtins.int | None = None) -> Any:
         """Return the shape as a `Size`, or the size of `dim`."""
+    def slice_scatter(
+        self,
+        src: Tensor,
+        dim: builtins.int = 0,
+        start: builtins.int | None = None,
+        end: builtins.int | None = None,
+        step: builtins.int = 1,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Return a copy with `src` in place of the slice `start:end:step` along `dim`."""
+    def slogdet(self, *, out: tuple[Tensor, Tensor] | None = None) -> return_types._Results:
+        """The same as `linalg.slogdet`."""
     def softmax(
         self,
         dim: builtins.int | None = None,
@@ -1771,6 +2358,10 @@ class Tensor:
         """Split along `dim` into views of `split_size` slices, the last perhaps fewer.
 
         A sequence gives each view's length, and must add up to the size of `dim`."""
+    def split_with_sizes(
+        self, split_sizes: Sequence[builtins.int], dim: builtins.int = 0
+    ) -> tuple[Tensor, ...]:
+        """`split`, given the length of each view."""
     def sqrt(self, *, out: Tensor | None = None) -> Tensor:
         """Return the square root."""
     def sqrt_(self) -> Self:
@@ -1781,6 +2372,8 @@ class Tensor:
         """In-place version of `square`."""
     def squeeze(self, *which: Shape, dim: Shape | None = None, axis: Shape | None = None) -> Tensor:
         """Return a view without its dimensions of size 1: all of them, or those among `dim`."""
+    def squeeze_(self, *which: Shape, dim: Shape | None = None, axis: Shape | None = None) -> Self:
+        """In-place version of `squeeze`."""
     def std(
         self,
         dim: Shape | None = None,
@@ -1793,6 +2386,24 @@ class Tensor:
         keepdims: builtins.bool = False,
     ) -> Tensor:
         """Return the standard deviation, which is the square root of `var`."""
+    def stft(
+        self,
+        n_fft: builtins.int,
+        hop_length: builtins.int | None = None,
+        win_length: builtins.int | None = None,
+        window: Tensor | None = None,
+        center: builtins.bool = True,
+        pad_mode: str = "reflect",
+        normalized: builtins.bool = False,
+        onesided: builtins.bool | None = None,
+        return_complex: builtins.bool | None = None,
+        align_to_window: builtins.bool | None = None,
+    ) -> Tensor:
+        """Return the spectra of windowed frames of a signal, or of a batch: (batch, frequency, frame).
+
+        Frames have `n_fft` samples, and are `hop_length` apart, or a quarter of that by default.
+        `center` pads the signal so that frame t is centred on sample t * `hop_length`. Real input needs
+        `return_complex=True`; False gives the real and imaginary parts in a last dimension."""
     def storage(self) -> Storage:
         """Return the storage that this tensor views."""
     def storage_offset(self) -> builtins.int:
@@ -1818,12 +2429,43 @@ class Tensor:
         keepdims: builtins.bool = False,
     ) -> Tensor:
         """Return the sum along `dim`, or of all elements. Integers give int64 by default."""
+    def sum_to_size(self, *sizes: builtins.int | Shape, size: Shape | None = None) -> Tensor:
+        """Sum over the dimensions along which `size` would broadcast to this tensor's shape."""
+    def svd(
+        self,
+        some: builtins.bool = True,
+        compute_uv: builtins.bool = True,
+        *,
+        out: tuple[Tensor, Tensor, Tensor] | None = None,
+    ) -> return_types._Results:
+        """Return `U`, `S` and `V`, for which U diag(S) Vᴴ is `input`.
+
+        U and V are square if `some` is false, and square zeros if `compute_uv` is."""
     def swapaxes(self, axis0: builtins.int, axis1: builtins.int) -> Tensor:
         """`transpose`, under NumPy's name."""
+    def swapaxes_(self, axis0: builtins.int, axis1: builtins.int) -> Self:
+        """`transpose_`, under NumPy's name."""
+    def swapdims(self, dim0: builtins.int, dim1: builtins.int) -> Tensor:
+        """Return a view with two dimensions swapped."""
+    def swapdims_(self, dim0: builtins.int, dim1: builtins.int) -> Self:
+        """In-place version of `transpose`. No element moves."""
     def t(self) -> Tensor:
         """Return the transposed view of a matrix. A vector or a scalar keeps its shape."""
+    def t_(self) -> Self:
+        """In-place version of `t`. No element moves."""
     def take(self, index: TensorLike, *, out: Tensor | None = None) -> Tensor:
         """Index the flattened tensor. The result has the shape of `index`, which may be negative."""
+    def take_along_dim(
+        self,
+        indices: TensorLike,
+        dim: builtins.int | None = None,
+        *,
+        axis: builtins.int | None = None,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """`gather`, where both tensors broadcast except in `dim`, and indices may be negative.
+
+        Without `dim`, both are flattened."""
     def tan(self, *, out: Tensor | None = None) -> Tensor:
         """Return the tangent of angles in radians."""
     def tan_(self) -> Self:
@@ -1832,6 +2474,18 @@ class Tensor:
         """Return the hyperbolic tangent."""
     def tanh_(self) -> Self:
         """In-place version of `tanh`."""
+    def tensor_split(
+        self,
+        tensor_indices_or_sections: builtins.int | Sequence[builtins.int] | Tensor | None = None,
+        dim: builtins.int = 0,
+        *,
+        sections: builtins.int | None = None,
+        indices: Sequence[builtins.int] | None = None,
+        axis: builtins.int | None = None,
+    ) -> tuple[Tensor, ...]:
+        """Split along `dim` into exactly `sections` views, the longer ones first, or at `indices`.
+
+        The indices are the bounds of slices: `[2, 3]` gives `[:2]`, `[2:3]` and `[3:]`."""
     def tile(self, *counts: Shape, dims: Sequence[builtins.int] | None = None) -> Tensor:
         """`repeat`, where counts that are missing at the front are 1."""
     def to(
@@ -1851,6 +2505,8 @@ class Tensor:
         A lone int is a dtype code, so a device index needs `device=`."""
     def to_dense(self) -> Tensor:
         """Return a dense tensor of the same values, which for a dense tensor is itself."""
+    def to_device(self, device: DeviceLike, /, *, stream: None = None) -> Tensor:
+        """Return `to(device=device)`, under the array API standard's name."""
     def to_numpy(self) -> NDArray[Any]:
         """`numpy()`, under the name that matplotlib and others look for."""
     def to_sparse(self, sparse_dim: builtins.int | None = None) -> Tensor:
@@ -1880,6 +2536,20 @@ class Tensor:
         """Return the sum of a matrix's main diagonal. Integers and bools give int64."""
     def transpose(self, dim0: builtins.int, dim1: builtins.int) -> Tensor:
         """Return a view with two dimensions swapped."""
+    def transpose_(self, dim0: builtins.int, dim1: builtins.int) -> Self:
+        """In-place version of `transpose`. No element moves."""
+    def triangular_solve(
+        self,
+        A: Tensor,
+        upper: builtins.bool = True,
+        transpose: builtins.bool = False,
+        unitriangular: builtins.bool = False,
+        *,
+        out: tuple[Tensor, Tensor] | None = None,
+    ) -> return_types._Results:
+        """Return the `solution` X of AX = `input`, or with `transpose` of AᵀX, and a copy of A.
+
+        It is `linalg.solve_triangular` otherwise."""
     def tril(self, diagonal: builtins.int = 0, *, out: Tensor | None = None) -> Tensor:
         """Return a copy with zeros above a diagonal of each matrix. Diagonal 0 is the main one."""
     def tril_(self, diagonal: builtins.int = 0) -> Tensor:
@@ -1944,10 +2614,35 @@ class Tensor:
 
         `return_inverse` adds each input element's index in the result, and `return_counts` adds how
         often each occurs. No NaN equals another."""
+    def unique_consecutive(
+        self,
+        return_inverse: builtins.bool = False,
+        return_counts: builtins.bool = False,
+        dim: builtins.int | None = None,
+    ) -> Any:
+        """Return the first of each run of equal elements, or of equal slices along `dim`.
+
+        `return_inverse` and `return_counts` are as for `unique`."""
+    def unsafe_chunk(
+        self, chunks: builtins.int, dim: builtins.int = 0, *, axis: builtins.int | None = None
+    ) -> tuple[Tensor, ...]:
+        """Split along `dim` into at most `chunks` views of equal length, the last perhaps shorter."""
+    def unsafe_split(self, split_size: builtins.int, dim: builtins.int = 0) -> tuple[Tensor, ...]:
+        """The same as `split`, whose views can always be changed in place."""
+    def unsafe_split_with_sizes(
+        self, split_sizes: Sequence[builtins.int], dim: builtins.int = 0
+    ) -> tuple[Tensor, ...]:
+        """`split`, given the length of each view."""
     def unsqueeze(
         self, dim: builtins.int | None = None, *, axis: builtins.int | None = None
     ) -> Tensor:
         """Return a view with a new dimension of size 1 at `dim`."""
+    def unsqueeze_(
+        self, dim: builtins.int | None = None, *, axis: builtins.int | None = None
+    ) -> Self:
+        """In-place version of `unsqueeze`."""
+    def untyped_storage(self) -> UntypedStorage:
+        """Return the memory that this tensor views, as bytes."""
     def use_count(self) -> builtins.int:
         """Return how many owners the C tensor has, not counting other views of its storage."""
     def values(self) -> Tensor:
@@ -1966,6 +2661,8 @@ class Tensor:
         """Return the variance: the sum of squared deviations from the mean, over n - `correction`.
 
         The correction is 1 by default, and 0 with `unbiased=False`."""
+    def vdot(self, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """Return the inner product of two vectors, with `input` conjugated."""
     def view(
         self, *shape: Shape | _dtype, size: Shape | None = None, dtype: DTypeLike | None = None
     ) -> Tensor:
@@ -1975,15 +2672,92 @@ class Tensor:
         storage cannot be resized while such a view lives."""
     def view_as(self, other: Tensor) -> Tensor:
         """Return a view with the shape of `other`."""
+    def vsplit(
+        self, sections: Shape | None = None, *, indices: Sequence[builtins.int] | None = None
+    ) -> tuple[Tensor, ...]:
+        """`tensor_split` along dimension 0 of a matrix or more. Sections must be equal."""
     def weak_use_count(self) -> builtins.int:
         """Return the number of weak references plus one, or 0 if undefined."""
     def where(self, condition: TensorLike, other: Operand) -> Tensor:
         """Keep this tensor's elements where `condition` holds, and take `other` elsewhere."""
+    def xlogy(self, other: Operand, *, out: Tensor | None = None) -> Tensor:
+        """Return `input * log(other)`, or 0 where `input` is 0 and `other` is not NaN."""
+    def xlogy_(self, other: Operand) -> Self:
+        """In-place version of `xlogy`."""
     def zero_(self) -> Self:
         """Set every element to zero."""
 
+class UInt16Storage(Storage):
+    """A `Storage` of uint16, made from a size or from values."""
+
+class UInt16Tensor(Tensor):
+    """A `Tensor` of uint16, made from sizes, nested sequences, a storage or a buffer."""
+
+class UInt32Storage(Storage):
+    """A `Storage` of uint32, made from a size or from values."""
+
+class UInt32Tensor(Tensor):
+    """A `Tensor` of uint32, made from sizes, nested sequences, a storage or a buffer."""
+
+class UInt64Storage(Storage):
+    """A `Storage` of uint64, made from a size or from values."""
+
+class UInt64Tensor(Tensor):
+    """A `Tensor` of uint64, made from sizes, nested sequences, a storage or a buffer."""
+
+class UntypedStorage:
+    """The memory under a tensor, as bytes. Views of every dtype have the same one.
+
+    `source` is a number of uninitialized bytes, or a sequence of them to copy."""
+    def __copy__(self) -> UntypedStorage: ...
+    def __delitem__(self, key: Never) -> None: ...
+    def __getitem__(self, key: SupportsIndex | slice) -> Any: ...
+    def __init__(self, source: Any = 0, /, *, device: DeviceLike | None = None) -> None: ...
+    def __iter__(self) -> Iterator[builtins.int]: ...
+    def __len__(self) -> builtins.int: ...
+    def __repr__(self) -> str: ...
+    def __setitem__(self, key: SupportsIndex | slice, value: builtins.int) -> None: ...
+    def _as_typed(self, dtype: DTypeLike) -> Storage: ...
+    def clone(self) -> UntypedStorage:
+        """Return a copy in new memory."""
+    def copy_(self, source: UntypedStorage, non_blocking: builtins.bool = False) -> Self:
+        """Copy the bytes of a storage of the same size."""
+    def cpu(self) -> UntypedStorage:
+        """Return this storage if it is on the CPU, otherwise a copy that is."""
+    def data_ptr(self) -> builtins.int:
+        """Return the address of the first byte. A resize may move it."""
+    @property
+    def device(self) -> _device:
+        """Where the memory is."""
+    def element_size(self) -> builtins.int:
+        """Return 1."""
+    def fill_(self, value: builtins.int) -> Self:
+        """Set every byte to `value`."""
+    @property
+    def is_cuda(self) -> builtins.bool:
+        """Whether the memory is on a GPU."""
+    def is_shared(self) -> builtins.bool:
+        """Return whether the memory is shared between processes."""
+    def nbytes(self) -> builtins.int:
+        """Return the number of bytes."""
+    def resizable(self) -> builtins.bool:
+        """Return whether the storage owns memory that it can resize."""
+    def resize_(self, size: builtins.int) -> Self:
+        """Change the number of bytes, to a whole number of the elements that it was made for."""
+    def share_memory_(self) -> Self:
+        """Move the bytes to memory that `multiprocessing` sends by reference."""
+    def size(self) -> builtins.int:
+        """Return the number of bytes."""
+    def tolist(self) -> list[builtins.int]:
+        """Return the bytes as a list of ints."""
+    def untyped(self) -> Self:
+        """Return this storage."""
+
 def abs(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the absolute value."""
+
+def abs_(self: Tensor) -> Self:
+    """In-place version of `abs`."""
 
 def absolute(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the absolute value."""
@@ -1991,8 +2765,14 @@ def absolute(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 def acos(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse cosine."""
 
+def acos_(self: Tensor) -> Self:
+    """In-place version of `acos`."""
+
 def acosh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic cosine."""
+
+def acosh_(self: Tensor) -> Self:
+    """In-place version of `acosh`."""
 
 def add(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
     """Return `input + alpha * other`."""
@@ -2103,6 +2883,9 @@ def amin(
 ) -> Tensor:
     """Return the smallest elements along `dim`, which may be a tuple, or of all. NaN propagates."""
 
+def angle(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return the angle in the complex plane, from -pi to pi."""
+
 def any(
     input: Tensor,
     dim: Shape | None = None,
@@ -2134,14 +2917,26 @@ def arange(
 def arccos(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse cosine."""
 
+def arccos_(self: Tensor) -> Self:
+    """In-place version of `acos`."""
+
 def arccosh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic cosine."""
+
+def arccosh_(self: Tensor) -> Self:
+    """In-place version of `acosh`."""
 
 def arcsin(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse sine."""
 
+def arcsin_(self: Tensor) -> Self:
+    """In-place version of `asin`."""
+
 def arcsinh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic sine."""
+
+def arcsinh_(self: Tensor) -> Self:
+    """In-place version of `asinh`."""
 
 def arctan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse tangent."""
@@ -2149,8 +2944,14 @@ def arctan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 def arctan2(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return the angle of the point (`other`, `input`), from -pi to pi."""
 
+def arctan_(self: Tensor) -> Self:
+    """In-place version of `atan`."""
+
 def arctanh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic tangent."""
+
+def arctanh_(self: Tensor) -> Self:
+    """In-place version of `atanh`."""
 
 def argmax(
     input: Tensor,
@@ -2193,6 +2994,14 @@ def as_strided(
 ) -> Tensor:
     """Return a view with the given sizes and strides, which must lie inside the storage."""
 
+def as_strided_(
+    input: Tensor,
+    size: Sequence[builtins.int],
+    stride: Sequence[builtins.int],
+    storage_offset: builtins.int | None = None,
+) -> Tensor:
+    """In-place version of `as_strided`."""
+
 def as_tensor(
     data: Any, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Tensor:
@@ -2203,8 +3012,14 @@ def as_tensor(
 def asin(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse sine."""
 
+def asin_(self: Tensor) -> Self:
+    """In-place version of `asin`."""
+
 def asinh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic sine."""
+
+def asinh_(self: Tensor) -> Self:
+    """In-place version of `asinh`."""
 
 def atan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse tangent."""
@@ -2212,8 +3027,14 @@ def atan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 def atan2(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return the angle of the point (`other`, `input`), from -pi to pi."""
 
+def atan_(self: Tensor) -> Self:
+    """In-place version of `atan`."""
+
 def atanh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic tangent."""
+
+def atanh_(self: Tensor) -> Self:
+    """In-place version of `atanh`."""
 
 def baddbmm(
     input: Tensor,
@@ -2301,6 +3122,22 @@ def bmm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 bool: dtype
 
+def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
+    """Return a view of each tensor, expanded to the shape that they all broadcast to."""
+
+def bucketize(
+    input: Tensor | Number,
+    boundaries: Tensor,
+    *,
+    out_int32: builtins.bool = False,
+    right: builtins.bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return how many of the sorted `boundaries` are below each value, or with `right` up to it."""
+
+def can_cast(from_: DTypeLike, to: DTypeLike) -> builtins.bool:
+    """Return whether a result of one dtype may be written to an `out` of the other."""
+
 def cat(
     tensors: Sequence[Tensor],
     dim: builtins.int = 0,
@@ -2313,9 +3150,15 @@ def cat(
     Their other sizes must agree, except that a tensor of shape `(0,)` is skipped. `out` is
     resized, and may overlap the inputs. `axis` is another name for `dim`."""
 
+cdouble: dtype
+
 def ceil(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Round up to an integer."""
 
+def ceil_(self: Tensor) -> Self:
+    """In-place version of `ceil`."""
+
+cfloat: dtype
 channels_last: memory_format
 channels_last_3d: memory_format
 
@@ -2333,11 +3176,20 @@ def clamp(
 ) -> Tensor:
     """Clamp each element to [`min`, `max`]. `max` wins if they cross, and NaN propagates."""
 
+def clamp_(self: Tensor, min: Operand | None = None, max: Operand | None = None) -> Self:
+    """In-place version of `clamp`."""
+
 def clamp_max(input: Tensor, max: Operand, *, out: Tensor | None = None) -> Tensor:
     """`clamp`, from above only."""
 
+def clamp_max_(self: Tensor, max: Operand) -> Self:
+    """In-place version of `clamp_max`."""
+
 def clamp_min(input: Tensor, min: Operand, *, out: Tensor | None = None) -> Tensor:
     """`clamp`, from below only."""
+
+def clamp_min_(self: Tensor, min: Operand) -> Self:
+    """In-place version of `clamp_min`."""
 
 def clip(
     input: Tensor,
@@ -2348,8 +3200,14 @@ def clip(
 ) -> Tensor:
     """Clamp each element to [`min`, `max`]. `max` wins if they cross, and NaN propagates."""
 
+def clip_(self: Tensor, min: Operand | None = None, max: Operand | None = None) -> Self:
+    """In-place version of `clamp`."""
+
 def clone(input: Tensor, *, memory_format: memory_format = ...) -> Tensor:
     """Return a copy in new memory. By default it keeps the memory format."""
+
+complex128: dtype
+complex64: dtype
 
 def concat(
     tensors: Sequence[Tensor],
@@ -2375,13 +3233,25 @@ def concatenate(
     Their other sizes must agree, except that a tensor of shape `(0,)` is skipped. `out` is
     resized, and may overlap the inputs. `axis` is another name for `dim`."""
 
+def conj_physical_(self: Tensor) -> Tensor:
+    """In-place version of `conj_physical`."""
+
 contiguous_format: memory_format
+
+def copysign(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Return the magnitude of `input` with the sign of `other`."""
 
 def cos(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the cosine of angles in radians."""
 
+def cos_(self: Tensor) -> Self:
+    """In-place version of `cos`."""
+
 def cosh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the hyperbolic cosine."""
+
+def cosh_(self: Tensor) -> Self:
+    """In-place version of `cosh`."""
 
 def cross(
     input: Tensor,
@@ -2392,6 +3262,24 @@ def cross(
     out: Tensor | None = None,
 ) -> Tensor:
     """Return the cross products along `dim`, by default the first of size 3. Others broadcast."""
+
+def cummax(
+    input: Tensor,
+    dim: builtins.int | None = None,
+    *,
+    out: Sequence[Tensor] | None = None,
+    axis: builtins.int | None = None,
+) -> Any:
+    """Return the largest `values` so far along `dim`, and their last `indices`. NaN propagates."""
+
+def cummin(
+    input: Tensor,
+    dim: builtins.int | None = None,
+    *,
+    out: Sequence[Tensor] | None = None,
+    axis: builtins.int | None = None,
+) -> Any:
+    """Return the smallest `values` so far along `dim`, and their last `indices`. NaN propagates."""
 
 def cumprod(
     input: Tensor,
@@ -2415,10 +3303,13 @@ def cumsum(
 
 default_generator: Generator
 
+def deg2rad_(self: Tensor) -> Tensor:
+    """In-place version of `deg2rad`."""
+
 def dequantize(input: Tensor | Sequence[Tensor]) -> Any:
     """Return the real values of a quantized tensor, as float32.
 
-    Any other tensor is converted to float32, and a list of tensors gives a tuple."""
+    Any other real tensor is converted to float32, and a list of tensors gives a tuple."""
 
 def detach(input: Tensor) -> Tensor:
     """Return a view of the same elements that does not require gradients."""
@@ -2426,12 +3317,20 @@ def detach(input: Tensor) -> Tensor:
 def diag(input: Tensor, diagonal: builtins.int = 0, *, out: Tensor | None = None) -> Tensor:
     """Return a copy of a matrix's diagonal, or a square matrix with a vector on that diagonal."""
 
+def diag_embed(
+    input: Tensor, offset: builtins.int = 0, dim1: builtins.int = -2, dim2: builtins.int = -1
+) -> Tensor:
+    """Return zeros whose `diagonal(offset, dim1, dim2)` is `input`: a matrix for each vector."""
+
 def diagonal(
     input: Tensor, offset: builtins.int = 0, dim1: builtins.int = 0, dim2: builtins.int = 1
 ) -> Tensor:
     """Return a view of a diagonal of `dim1` and `dim2`, as the new last dimension.
 
     A positive `offset` is above the main diagonal."""
+
+def digamma(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return the derivative of `lgamma`."""
 
 def dist(input: Tensor, other: Tensor, p: Number = 2) -> Tensor:
     """Return the `p`-norm of `input - other`."""
@@ -2463,6 +3362,9 @@ class dtype:
     @property
     def _name(self) -> str: ...
     @property
+    def is_complex(self) -> builtins.bool:
+        """Whether this is a complex type."""
+    @property
     def is_floating_point(self) -> builtins.bool:
         """Whether this is a floating-point type."""
     @property
@@ -2471,6 +3373,10 @@ class dtype:
     @property
     def itemsize(self) -> builtins.int:
         """The bytes in one element."""
+    def to_complex(self) -> _dtype:
+        """Return the narrowest complex dtype that holds this floating-point or complex one."""
+    def to_real(self) -> _dtype:
+        """Return the dtype of a complex type's parts. Any other dtype gives itself."""
 
 e: builtins.float
 
@@ -2521,11 +3427,35 @@ def equal(input: Tensor, other: Tensor) -> builtins.bool:
 def erf(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the error function."""
 
+def erf_(self: Tensor) -> Self:
+    """In-place version of `erf`."""
+
+def erfc(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return `1 - erf(input)`, accurately in the tail."""
+
+def erfc_(self: Tensor) -> Self:
+    """In-place version of `erfc`."""
+
+def erfinv(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return the inverse of `erf`."""
+
 def exp(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return e to the power of each element."""
 
+def exp2(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return 2 to the power of each element."""
+
+def exp2_(self: Tensor) -> Self:
+    """In-place version of `exp2`."""
+
+def exp_(self: Tensor) -> Self:
+    """In-place version of `exp`."""
+
 def expm1(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return `exp(input) - 1`, accurately near 0."""
+
+def expm1_(self: Tensor) -> Self:
+    """In-place version of `expm1`."""
 
 def eye(
     n: builtins.int,
@@ -2539,6 +3469,12 @@ def eye(
     pin_memory: builtins.bool = False,
 ) -> Tensor:
     """Return the identity matrix of `n` rows and `m` columns, by default square."""
+
+def fix(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Round towards 0."""
+
+def fix_(self: Tensor) -> Self:
+    """In-place version of `trunc`."""
 
 def flatten(input: Tensor, start_dim: builtins.int = 0, end_dim: builtins.int = -1) -> Tensor:
     """Flatten the dimensions from `start_dim` to `end_dim` into one: a view if one exists."""
@@ -2554,14 +3490,26 @@ float64: dtype
 def floor(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Round down to an integer."""
 
+def floor_(self: Tensor) -> Self:
+    """In-place version of `floor`."""
+
 def floor_divide(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return the quotient's floor."""
+
+def fmax(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Return the larger of each pair. A number wins over NaN."""
+
+def fmin(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Return the smaller of each pair. A number wins over NaN."""
 
 def fmod(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return the remainder that has the dividend's sign."""
 
 def frac(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the fractional part."""
+
+def frac_(self: Tensor) -> Self:
+    """In-place version of `frac`."""
 
 def from_dlpack(
     ext_tensor: Any, *, device: DeviceLike | None = None, copy: builtins.bool | None = None
@@ -2647,8 +3595,17 @@ def gather(
     `index` has as many dimensions as `input`, and is no larger except in `dim`. `sparse_grad` has
     no effect."""
 
+def gcd(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Return the greatest common divisor of integers, or 0 for two zeros."""
+
+def gcd_(self: Tensor, other: Operand) -> Self:
+    """In-place version of `gcd`."""
+
 def ge(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return where `input >= other`."""
+
+def ger(input: Tensor, vec2: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return the matrix of `input[i] * vec2[j]`."""
 
 def get_default_dtype() -> _dtype:
     """Return the type that factories and Python floats give by default. It starts as float32."""
@@ -2716,6 +3673,21 @@ def histc(
 
     Other elements and NaN are ignored. If `min` equals `max`, the elements' own range is used."""
 
+def hypot(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Return `sqrt(input**2 + other**2)`, without overflow or underflow on the way."""
+
+def i0(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return the modified Bessel function of the first kind, of order 0."""
+
+def i0_(self: Tensor) -> Self:
+    """In-place version of `i0`."""
+
+def igamma(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Return the regularized lower incomplete gamma function."""
+
+def igammac(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Return `1 - igamma(input, other)`, accurately in the tail."""
+
 def index_add(
     input: Tensor,
     dim: builtins.int | None = None,
@@ -2767,6 +3739,19 @@ def index_put_(
 
     With `accumulate` the values are added, in order, and so duplicate indices add up."""
 
+def index_reduce(
+    input: Tensor,
+    dim: builtins.int | None = None,
+    index: TensorLike | None = None,
+    source: TensorLike | None = None,
+    reduce: str | None = None,
+    *,
+    include_self: builtins.bool = True,
+    axis: builtins.int | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Out-of-place version of `Tensor.index_reduce_`."""
+
 def index_select(
     input: Tensor,
     dim: builtins.int | None = None,
@@ -2790,6 +3775,9 @@ int8: dtype
 
 def int_repr(input: Tensor) -> Tensor:
     """Return a copy of a quantized tensor's integers, as int8, uint8 or int32."""
+
+def is_complex(input: Tensor) -> builtins.bool:
+    """Return whether the dtype is a complex one."""
 
 def is_floating_point(input: Tensor) -> builtins.bool:
     """Return whether the dtype is a floating-point one."""
@@ -2815,11 +3803,31 @@ def isclose(
 def isfinite(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return where the elements are neither infinite nor NaN."""
 
+def isin(
+    elements: Tensor | Number | None = None,
+    test_elements: Tensor | Number | None = None,
+    *,
+    assume_unique: builtins.bool = False,
+    invert: builtins.bool = False,
+    out: Tensor | None = None,
+    element: Number | None = None,
+    test_element: Number | None = None,
+) -> Tensor:
+    """Return whether each element equals any of `test_elements`, or with `invert` none of them.
+
+    Either may be a number, whose keyword is then also `element` or `test_element`."""
+
 def isinf(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return where the elements are infinite."""
 
 def isnan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return where the elements are NaN."""
+
+def isneginf(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return where the elements are negative infinity."""
+
+def isposinf(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return where the elements are positive infinity."""
 
 def kaiser_window(
     window_length: builtins.int,
@@ -2834,6 +3842,9 @@ def kaiser_window(
 ) -> Tensor:
     """Return I0(beta sqrt(1 - (2k/D - 1)²)) / I0(beta), with D as for `hann_window`."""
 
+def kron(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return the Kronecker product: each element of `input` times `other`, as a block."""
+
 def kthvalue(
     input: Tensor,
     k: builtins.int,
@@ -2845,6 +3856,18 @@ def kthvalue(
     out: Sequence[Tensor] | None = None,
 ) -> Any:
     """Return the `k`th smallest `values` along `dim`, counting from 1, and their `indices`."""
+
+def lcm(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Return the least common multiple of integers, or 0 if either is 0."""
+
+def lcm_(self: Tensor, other: Operand) -> Self:
+    """In-place version of `lcm`."""
+
+def ldexp(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Return `input * 2**other`, without overflow or underflow on the way."""
+
+def ldexp_(self: Tensor, other: Operand) -> Self:
+    """In-place version of `ldexp`."""
 
 def le(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return where `input <= other`."""
@@ -2883,11 +3906,23 @@ def log(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 def log10(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the logarithm to base 10."""
 
+def log10_(self: Tensor) -> Self:
+    """In-place version of `log10`."""
+
 def log1p(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return `log(1 + input)`, accurately near 0."""
 
+def log1p_(self: Tensor) -> Self:
+    """In-place version of `log1p`."""
+
 def log2(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the logarithm to base 2."""
+
+def log2_(self: Tensor) -> Self:
+    """In-place version of `log2`."""
+
+def log_(self: Tensor) -> Self:
+    """In-place version of `log`."""
 
 def log_softmax(
     input: Tensor,
@@ -2902,6 +3937,18 @@ def log_softmax(
 def logaddexp(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return `log(exp(input) + exp(other))`, without overflow on the way."""
 
+def logaddexp2(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Return `log2(2**input + 2**other)`, without overflow on the way."""
+
+def logcumsumexp(
+    input: Tensor,
+    dim: builtins.int | None = None,
+    *,
+    out: Tensor | None = None,
+    axis: builtins.int | None = None,
+) -> Tensor:
+    """Return `log(cumsum(exp(input)))` along `dim`, without overflow or underflow on the way."""
+
 def logical_and(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return the logical AND."""
 
@@ -2913,6 +3960,9 @@ def logical_or(input: Operand, other: Operand, *, out: Tensor | None = None) -> 
 
 def logical_xor(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return the logical XOR."""
+
+def logit_(self: Tensor, eps: builtins.float | None = None) -> Tensor:
+    """In-place version of `logit`."""
 
 def logspace(
     start: Number,
@@ -3043,6 +4093,16 @@ def mode(
 ) -> Any:
     """Return the smallest most frequent `values` along `dim`, and their last `indices`."""
 
+def moveaxis(
+    input: Tensor,
+    source: builtins.int | Sequence[builtins.int],
+    destination: builtins.int | Sequence[builtins.int],
+) -> Tensor:
+    """Return a view with the dimensions `source` at `destination`, and the rest in their order."""
+
+def msort(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return the values sorted along the first dimension."""
+
 def mul(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return the product."""
 
@@ -3067,6 +4127,62 @@ def mv(input: Tensor, vec: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 nan: builtins.float
 
+def nan_to_num_(
+    self: Tensor,
+    nan: builtins.float | None = 0.0,
+    posinf: builtins.float | None = None,
+    neginf: builtins.float | None = None,
+) -> Tensor:
+    """In-place version of `nan_to_num`."""
+
+def nanmean(
+    input: Tensor,
+    dim: Shape | None = None,
+    keepdim: builtins.bool = False,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+    axis: Shape | None = None,
+    keepdims: builtins.bool = False,
+) -> Tensor:
+    """Return the mean of the elements that are not NaN, along `dim` or of all."""
+
+def nanmedian(
+    input: Tensor,
+    dim: builtins.int | None = None,
+    keepdim: builtins.bool = False,
+    *,
+    axis: builtins.int | None = None,
+    keepdims: builtins.bool = False,
+    out: Sequence[Tensor] | None = None,
+) -> Any:
+    """Return the `median` of the elements that are not NaN, or NaN if there are none."""
+
+def nanquantile(
+    input: Tensor,
+    q: builtins.float | Tensor,
+    dim: builtins.int | None = None,
+    keepdim: builtins.bool = False,
+    *,
+    interpolation: str = "linear",
+    out: Tensor | None = None,
+    axis: builtins.int | None = None,
+    keepdims: builtins.bool = False,
+) -> Tensor:
+    """Return the `quantile` of the elements that are not NaN."""
+
+def nansum(
+    input: Tensor,
+    dim: Shape | None = None,
+    keepdim: builtins.bool = False,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+    axis: Shape | None = None,
+    keepdims: builtins.bool = False,
+) -> Tensor:
+    """Return the sum along `dim`, or of all elements, with NaN counted as 0."""
+
 def narrow(
     input: Tensor,
     dim: builtins.int | None = None,
@@ -3083,8 +4199,14 @@ def ne(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
 def neg(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the negation."""
 
+def neg_(self: Tensor) -> Self:
+    """In-place version of `neg`."""
+
 def negative(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the negation."""
+
+def negative_(self: Tensor) -> Self:
+    """In-place version of `neg`."""
 
 newaxis: None
 
@@ -3169,6 +4291,9 @@ def permute(input: Tensor, *order: Shape, dims: Sequence[builtins.int] | None = 
 
 pi: builtins.float
 
+def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
+    """Return a count drawn from the Poisson distribution for each rate in `input`."""
+
 def pow(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return `input` to the power `exponent`."""
 
@@ -3185,6 +4310,9 @@ def prod(
     keepdims: builtins.bool = False,
 ) -> Tensor:
     """Return the product along `dim`, or of all elements. Integers give int64 by default."""
+
+def promote_types(type1: DTypeLike, type2: DTypeLike) -> _dtype:
+    """Return the narrowest dtype that holds both, by the rules of arithmetic."""
 
 def q_per_channel_axis(input: Tensor) -> builtins.int:
     """Return the dimension that has a scale and a zero point for each index."""
@@ -3203,7 +4331,27 @@ def q_zero_point(input: Tensor) -> builtins.int:
 
 qint32: dtype
 qint8: dtype
+
+def quantile(
+    input: Tensor,
+    q: builtins.float | Tensor,
+    dim: builtins.int | None = None,
+    keepdim: builtins.bool = False,
+    *,
+    interpolation: str = "linear",
+    out: Tensor | None = None,
+    axis: builtins.int | None = None,
+    keepdims: builtins.bool = False,
+) -> Tensor:
+    """Return the `q`-th quantiles along `dim`, or of all elements. NaN propagates.
+
+    A vector `q` adds a first dimension. Between two elements, `interpolation` is "linear",
+    "lower", "higher", "midpoint" or "nearest"."""
+
 quint8: dtype
+
+def rad2deg_(self: Tensor) -> Tensor:
+    """In-place version of `rad2deg`."""
 
 def rand(
     *shape: Shape,
@@ -3323,17 +4471,28 @@ def range(
 def reciprocal(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return 1 divided by each element."""
 
+def reciprocal_(self: Tensor) -> Self:
+    """In-place version of `reciprocal`."""
+
 def release_all(tensors: Iterable[Tensor]) -> None:
     """Release every tensor. If any item is not a tensor, none is released."""
 
 def relu(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the elements, with 0 for those that are negative."""
 
+def relu_(self: Tensor) -> Self:
+    """In-place version of `relu`."""
+
 def remainder(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return the remainder that has the divisor's sign."""
 
 def reshape(input: Tensor, *size: Shape, shape: Shape | None = None) -> Tensor:
     """Return the elements in another shape, in which one size may be -1: a view if one exists."""
+
+def resize_as_(
+    self: Tensor, the_template: Tensor, *, memory_format: memory_format | None = None
+) -> Tensor:
+    """Resize to the shape of another tensor; see `resize_`."""
 
 def roll(
     input: Tensor,
@@ -3347,8 +4506,17 @@ def roll(
 def round(input: Tensor, *, decimals: builtins.int = 0, out: Tensor | None = None) -> Tensor:
     """Round to `decimals` places. Ties round to even."""
 
+def round_(self: Tensor, *, decimals: builtins.int = 0) -> Self:
+    """In-place version of `round`."""
+
+def row_stack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> Tensor:
+    """Concatenate tensors along dimension 0, where a vector is a row."""
+
 def rsqrt(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return 1 divided by the square root."""
+
+def rsqrt_(self: Tensor) -> Self:
+    """In-place version of `rsqrt`."""
 
 def scalar_tensor(
     s: Number,
@@ -3385,6 +4553,34 @@ def scatter_add(
 ) -> Tensor:
     """Out-of-place version of `Tensor.scatter_add_`."""
 
+def scatter_reduce(
+    input: Tensor,
+    dim: builtins.int | None = None,
+    index: TensorLike | None = None,
+    src: TensorLike | None = None,
+    reduce: str | None = None,
+    *,
+    include_self: builtins.bool = True,
+    axis: builtins.int | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Out-of-place version of `Tensor.scatter_reduce_`."""
+
+def searchsorted(
+    sorted_sequence: Tensor,
+    input: Tensor | Number,
+    *,
+    out_int32: builtins.bool = False,
+    right: builtins.bool = False,
+    side: str | None = None,
+    sorter: Tensor | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return where to insert each value to keep the last dimension of the sequence in order.
+
+    That is before equal elements, or after them with `right` or `side="right"`. NaN is the largest
+    value. An unsorted sequence needs `sorter`, the indices that `argsort` gives."""
+
 def seed() -> builtins.int:
     """Seed the default generators from the operating system, and return the seed."""
 
@@ -3412,19 +4608,40 @@ def set_pinned_memory_allocator() -> None:
 def set_rng_state(new_state: Tensor) -> None:
     """Restore the default generator's RNG state; see `Generator.set_state`."""
 
+def sgn(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return `input / abs(input)`, or 0 for 0. For real numbers that is `sign`."""
+
 short: dtype
 
 def sigmoid(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return `1 / (1 + exp(-input))`."""
 
+def sigmoid_(self: Tensor) -> Self:
+    """In-place version of `sigmoid`."""
+
 def sign(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return -1, 0 or 1. NaN gives 0."""
+
+def signbit(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return where the sign bit is set, as it is in -0.0."""
 
 def sin(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the sine of angles in radians."""
 
+def sin_(self: Tensor) -> Self:
+    """In-place version of `sin`."""
+
+def sinc(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return `sin(pi * input) / (pi * input)`, or 1 for 0."""
+
+def sinc_(self: Tensor) -> Self:
+    """In-place version of `sinc`."""
+
 def sinh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the hyperbolic sine."""
+
+def sinh_(self: Tensor) -> Self:
+    """In-place version of `sinh`."""
 
 def softmax(
     input: Tensor,
@@ -3461,8 +4678,14 @@ def split(
 def sqrt(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the square root."""
 
+def sqrt_(self: Tensor) -> Self:
+    """In-place version of `sqrt`."""
+
 def square(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return each element times itself."""
+
+def square_(self: Tensor) -> Self:
+    """In-place version of `square`."""
 
 def squeeze(
     input: Tensor, *which: Shape, dim: Shape | None = None, axis: Shape | None = None
@@ -3528,17 +4751,38 @@ def sum(
 def swapaxes(input: Tensor, axis0: builtins.int, axis1: builtins.int) -> Tensor:
     """`transpose`, under NumPy's name."""
 
+def swapdims(input: Tensor, dim0: builtins.int, dim1: builtins.int) -> Tensor:
+    """Return a view with two dimensions swapped."""
+
 def t(input: Tensor) -> Tensor:
     """Return the transposed view of a matrix. A vector or a scalar keeps its shape."""
 
 def take(input: Tensor, index: TensorLike, *, out: Tensor | None = None) -> Tensor:
     """Index the flattened tensor. The result has the shape of `index`, which may be negative."""
 
+def take_along_dim(
+    input: Tensor,
+    indices: TensorLike,
+    dim: builtins.int | None = None,
+    *,
+    axis: builtins.int | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """`gather`, where both tensors broadcast except in `dim`, and indices may be negative.
+
+    Without `dim`, both are flattened."""
+
 def tan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the tangent of angles in radians."""
 
+def tan_(self: Tensor) -> Self:
+    """In-place version of `tan`."""
+
 def tanh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the hyperbolic tangent."""
+
+def tanh_(self: Tensor) -> Self:
+    """In-place version of `tanh`."""
 
 def tensor(
     data: Any,
@@ -3553,12 +4797,36 @@ def tensor(
     """Return a new tensor that holds a copy of `data`.
 
     `data` is a number, nested sequences, a tensor, a buffer, or any library's array. Without a
-    `dtype`, bools give bool, ints int64 and floats float32, and arrays keep their own dtype."""
+    `dtype`, bools give bool, ints int64, floats float32 and complex numbers complex64, and arrays
+    keep their own dtype."""
 
 def tensor_of_data(buf: Any, shape: Sequence[builtins.int], dtype: DTypeLike) -> Tensor:
     """Return a tensor that holds a copy of the raw, row-major bytes at the start of `buf`.
 
     `buf` is plain bytes, or an array with the itemsize of `dtype`. Nothing is converted."""
+
+def tensor_split(
+    input: Tensor,
+    tensor_indices_or_sections: builtins.int | Sequence[builtins.int] | Tensor | None = None,
+    dim: builtins.int = 0,
+    *,
+    sections: builtins.int | None = None,
+    indices: Sequence[builtins.int] | None = None,
+    axis: builtins.int | None = None,
+) -> tuple[Tensor, ...]:
+    """Split along `dim` into exactly `sections` views, the longer ones first, or at `indices`.
+
+    The indices are the bounds of slices: `[2, 3]` gives `[:2]`, `[2:3]` and `[3:]`."""
+
+def tensordot(
+    a: Tensor,
+    b: Tensor,
+    dims: builtins.int | Sequence[Sequence[builtins.int]] | Tensor = 2,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the sums of products over the last `dims` dimensions of `a` and the first of `b`.
+
+    `dims` may also list the dimensions of each. One of size 1 broadcasts against its partner."""
 
 def tensors_from_file(
     path: str | bytes | PathLike[Any],
@@ -3573,6 +4841,9 @@ def tensors_from_file(
 
     `offsets`, from the range's start, and `lengths` are in bytes. The tensors may overlap. The file
     is unmapped when the last one is freed."""
+
+def to_dlpack(tensor: Tensor) -> Any:
+    """Return a DLPack capsule of a tensor's memory, for a library that takes only capsules."""
 
 def topk(
     input: Tensor,
@@ -3593,6 +4864,18 @@ def trace(input: Tensor) -> Tensor:
 
 def transpose(input: Tensor, dim0: builtins.int, dim1: builtins.int) -> Tensor:
     """Return a view with two dimensions swapped."""
+
+def trapz(
+    y: Tensor,
+    x: Tensor | None = None,
+    *,
+    dx: builtins.float | None = None,
+    dim: builtins.int = -1,
+    axis: builtins.int | None = None,
+) -> Tensor:
+    """Integrate `y` along `dim` by the trapezoidal rule.
+
+    The samples lie at the points `x`, or else `dx` apart, which is 1 by default."""
 
 def tril(input: Tensor, diagonal: builtins.int = 0, *, out: Tensor | None = None) -> Tensor:
     """Return a copy with zeros above a diagonal of each matrix. Diagonal 0 is the main one."""
@@ -3634,6 +4917,12 @@ def true_divide(
 def trunc(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Round towards 0."""
 
+def trunc_(self: Tensor) -> Self:
+    """In-place version of `trunc`."""
+
+uint16: dtype
+uint32: dtype
+uint64: dtype
 uint8: dtype
 
 def unbind(
@@ -3655,6 +4944,26 @@ def unique(
 
     `return_inverse` adds each input element's index in the result, and `return_counts` adds how
     often each occurs. No NaN equals another."""
+
+def unique_consecutive(
+    input: Tensor,
+    return_inverse: builtins.bool = False,
+    return_counts: builtins.bool = False,
+    dim: builtins.int | None = None,
+) -> Any:
+    """Return the first of each run of equal elements, or of equal slices along `dim`.
+
+    `return_inverse` and `return_counts` are as for `unique`."""
+
+def unsafe_chunk(
+    input: Tensor, chunks: builtins.int, dim: builtins.int = 0, *, axis: builtins.int | None = None
+) -> tuple[Tensor, ...]:
+    """Split along `dim` into at most `chunks` views of equal length, the last perhaps shorter."""
+
+def unsafe_split_with_sizes(
+    input: Tensor, split_sizes: Sequence[builtins.int], dim: builtins.int = 0
+) -> tuple[Tensor, ...]:
+    """`split`, given the length of each view."""
 
 def unsqueeze(
     input: Tensor, dim: builtins.int | None = None, *, axis: builtins.int | None = None
@@ -3688,6 +4997,15 @@ def var_mean(
 ) -> tuple[Tensor, Tensor]:
     """Return `var` and `mean`."""
 
+def vdot(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Return the inner product of two vectors, with `input` conjugated."""
+
+def view_as_complex(input: Tensor) -> Tensor:
+    """Return a complex view of a real tensor, whose last dimension has the two parts."""
+
+def view_as_real(input: Tensor) -> Tensor:
+    """Return a real view of a complex tensor, whose new last dimension has the two parts."""
+
 def where(
     condition: TensorLike,
     input: Operand | None = None,
@@ -3698,6 +5016,12 @@ def where(
     """Take `input` where `condition` holds, and `other` elsewhere.
 
     With the condition alone, return `nonzero(condition, as_tuple=True)`."""
+
+def xlogy(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Return `input * log(other)`, or 0 where `input` is 0 and `other` is not NaN."""
+
+def xlogy_(self: Tensor, other: Operand) -> Self:
+    """In-place version of `xlogy`."""
 
 def zeros(
     *shape: Shape,

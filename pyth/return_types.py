@@ -25,42 +25,53 @@ class _Results(tuple["Tensor", ...]):
         return f"{__name__}.{type(self).__name__}(\n{parts})"
 
 
-def _define(name: str, *fields: str) -> type[_Results]:
+_FIELDS = {
+    "max": ("values", "indices"),
+    "min": ("values", "indices"),
+    "aminmax": ("min", "max"),
+    "sort": ("values", "indices"),
+    "topk": ("values", "indices"),
+    "kthvalue": ("values", "indices"),
+    "median": ("values", "indices"),
+    "mode": ("values", "indices"),
+    "frexp": ("mantissa", "exponent"),
+    "nanmedian": ("values", "indices"),
+    "cummax": ("values", "indices"),
+    "cummin": ("values", "indices"),
+    "histogram": ("hist", "bin_edges"),
+    "histogramdd": ("hist", "bin_edges"),
+    "linalg_eigh": ("eigenvalues", "eigenvectors"),
+    "linalg_lstsq": ("solution", "residuals", "rank", "singular_values"),
+    "linalg_qr": ("Q", "R"),
+    "linalg_slogdet": ("sign", "logabsdet"),
+    "linalg_svd": ("U", "S", "Vh"),
+    "linalg_cholesky_ex": ("L", "info"),
+    "linalg_eig": ("eigenvalues", "eigenvectors"),
+    "linalg_inv_ex": ("inverse", "info"),
+    "linalg_ldl_factor": ("LD", "pivots"),
+    "linalg_ldl_factor_ex": ("LD", "pivots", "info"),
+    "linalg_lu": ("P", "L", "U"),
+    "linalg_lu_factor": ("LU", "pivots"),
+    "linalg_lu_factor_ex": ("LU", "pivots", "info"),
+    "linalg_solve_ex": ("result", "info"),
+    "geqrf": ("a", "tau"),
+    "lu_unpack": ("P", "L", "U"),
+    "qr": ("Q", "R"),
+    "slogdet": ("sign", "logabsdet"),
+    "svd": ("U", "S", "V"),
+    "triangular_solve": ("solution", "cloned_coefficient"),
+}
+
+
+def __getattr__(name: str) -> type[_Results]:
+    """Each class is made on first use, to keep `import pyth` quick."""
+    if name not in _FIELDS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    fields = _FIELDS[name]
     members: dict[str, Any] = {"__slots__": (), "_fields": fields, "__match_args__": fields}
-    return type(name, (_Results,), members)
+    made: type[_Results] = globals().setdefault(name, type(name, (_Results,), members))
+    return made
 
 
-max = _define("max", "values", "indices")
-min = _define("min", "values", "indices")
-aminmax = _define("aminmax", "min", "max")
-sort = _define("sort", "values", "indices")
-topk = _define("topk", "values", "indices")
-kthvalue = _define("kthvalue", "values", "indices")
-median = _define("median", "values", "indices")
-mode = _define("mode", "values", "indices")
-frexp = _define("frexp", "mantissa", "exponent")
-nanmedian = _define("nanmedian", "values", "indices")
-cummax = _define("cummax", "values", "indices")
-cummin = _define("cummin", "values", "indices")
-histogram = _define("histogram", "hist", "bin_edges")
-histogramdd = _define("histogramdd", "hist", "bin_edges")
-linalg_eigh = _define("linalg_eigh", "eigenvalues", "eigenvectors")
-linalg_lstsq = _define("linalg_lstsq", "solution", "residuals", "rank", "singular_values")
-linalg_qr = _define("linalg_qr", "Q", "R")
-linalg_slogdet = _define("linalg_slogdet", "sign", "logabsdet")
-linalg_svd = _define("linalg_svd", "U", "S", "Vh")
-linalg_cholesky_ex = _define("linalg_cholesky_ex", "L", "info")
-linalg_eig = _define("linalg_eig", "eigenvalues", "eigenvectors")
-linalg_inv_ex = _define("linalg_inv_ex", "inverse", "info")
-linalg_ldl_factor = _define("linalg_ldl_factor", "LD", "pivots")
-linalg_ldl_factor_ex = _define("linalg_ldl_factor_ex", "LD", "pivots", "info")
-linalg_lu = _define("linalg_lu", "P", "L", "U")
-linalg_lu_factor = _define("linalg_lu_factor", "LU", "pivots")
-linalg_lu_factor_ex = _define("linalg_lu_factor_ex", "LU", "pivots", "info")
-linalg_solve_ex = _define("linalg_solve_ex", "result", "info")
-geqrf = _define("geqrf", "a", "tau")
-lu_unpack = _define("lu_unpack", "P", "L", "U")
-qr = _define("qr", "Q", "R")
-slogdet = _define("slogdet", "sign", "logabsdet")
-svd = _define("svd", "U", "S", "V")
-triangular_solve = _define("triangular_solve", "solution", "cloned_coefficient")
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_FIELDS})

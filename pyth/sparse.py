@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import pyth._sparse.dense_methods  # noqa: F401  (the rest of that package loads on first use)
-from pyth._core.declare import operation
+from pyth._core.declare import declare_lazily, operation
 from pyth._core.namespace import public
 
 TYPE_CHECKING = False
@@ -14,6 +13,12 @@ if TYPE_CHECKING:
     from pyth import DeviceLike, DTypeLike, Number, Shape, Tensor, layout
 
 __all__ = ["addmm", "mm", "sum"]
+
+declare_lazily(
+    "pyth._sparse.dense_methods",
+    methods="_indices _nnz _values coalesce dense_dim indices is_coalesced sparse_dim "
+    "sparse_mask to_dense to_sparse values",
+)
 
 
 @operation

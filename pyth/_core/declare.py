@@ -114,6 +114,8 @@ def alias(name: str, op: Any) -> None:
     """Give an operation a second name, as a function and as a method if it is one."""
     is_function = vars(pyth).get(op.__name__) is op
     is_method = vars(pyth.Tensor).get(op.__name__) is op
+    if name in UNLOADED or f"Tensor.{name}" in UNLOADED:
+        is_function, is_method = name in UNLOADED, True
     published(name, is_function, is_method, lambda other: define_alias(other, op, name))
 
 

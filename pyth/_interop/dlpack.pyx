@@ -16,7 +16,7 @@ from pyth._core cimport engine as th
 from pyth._core.elements cimport refuse_masked
 from pyth._core.engine cimport th_view
 from pyth._core.operands cimport moved
-from pyth._core.runtime cimport as_device, check, device_at, install, run, wait_for
+from pyth._core.runtime cimport as_device, check, device_at, run, wait_for
 from pyth._core.shapes cimport as_long, sizes_of
 from pyth._core.tensor cimport (
     Tensor, allocate_on, check_exportable, device_of, is_tracked, read, storage_of
@@ -405,10 +405,7 @@ def from_dlpack(
     return result
 
 
-def __cuda_array_interface__(Tensor self not None) -> dict[str, Any]:
-    """Describes a tensor on a GPU to CuPy, Numba and others. Do not resize it while they use it."""
-    if device_of(self) == NULL:
-        raise AttributeError("only a tensor on a GPU has __cuda_array_interface__")
+def cuda_array_interface(Tensor self not None):
     check_exportable(self, "__cuda_array_interface__")
     size, kind = self.itemsize, TYPESTR_KINDS.get(type_code(self.ref.dtype))
     if kind is None:
@@ -421,6 +418,3 @@ def __cuda_array_interface__(Tensor self not None) -> dict[str, Any]:
         "data": (self.data_ptr(), th.th_storage_is_read_only(storage_of(self))),
         "stream": DEFAULT_STREAM,
     }
-
-
-install(Tensor, "__cuda_array_interface__", property(__cuda_array_interface__))

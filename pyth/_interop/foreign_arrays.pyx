@@ -12,8 +12,6 @@ from pyth._core.runtime cimport check_recursion, wait_for
 from pyth._core.tensor cimport Tensor, device_of
 from pyth._interop.buffers cimport is_ndarray, is_numpy_scalar, read_buffer, share_if_possible
 
-from pyth._interop.dlpack import share_or_copy
-
 cdef tuple NUMPY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 
 
@@ -41,6 +39,8 @@ cdef object unwrap(data, str op, int wanted=-1):
 
     dlpack_error = None
     if hasattr(data, "__dlpack__") and not is_ndarray(data):
+        from pyth._interop.dlpack import share_or_copy
+
         try:
             return share_or_copy(data)
         except (BufferError, TypeError) as error:

@@ -2,7 +2,7 @@
 
 from pyth._core.dtypes cimport dtype as DType
 from pyth._core.runtime cimport install
-from pyth._core.tensor cimport Tensor
+from pyth._core.tensor cimport Tensor, device_of
 from pyth._core.version_counter cimport bump_version, watch_count
 
 import sys
@@ -162,3 +162,15 @@ def __numpy_dtype__(self) -> Any:
 
 install(Tensor, "__array_priority__", property(__array_priority__))
 install(DType, "__numpy_dtype__", property(__numpy_dtype__))
+
+
+def __cuda_array_interface__(Tensor self not None) -> dict[str, Any]:
+    """Describes a tensor on a GPU to CuPy, Numba and others. Do not resize it while they use it."""
+    if device_of(self) == NULL:
+        raise AttributeError("only a tensor on a GPU has __cuda_array_interface__")
+    from pyth._interop.dlpack import cuda_array_interface
+
+    return cuda_array_interface(self)
+
+
+install(Tensor, "__cuda_array_interface__", property(__cuda_array_interface__))

@@ -4,8 +4,8 @@ import sys
 
 import pyth._interop
 import pyth._ops
+import pyth.fft
 from pyth._autograd.graph import Node
-from pyth._ops.creation.windows import fftfreq, rfftfreq
 
 _NEW = ("new_empty", "new_full", "new_ones", "new_tensor", "new_zeros")
 _MODULES: dict[str, dict[str, object]] = {
@@ -14,7 +14,7 @@ _MODULES: dict[str, dict[str, object]] = {
         name: getattr(pyth.Tensor, name) for name in ("ndimension", "nelement", *_NEW)
     },
     "_core.graph": {"Node": Node},
-    "_core.signal": {"fftfreq": fftfreq, "rfftfreq": rfftfreq},
+    "_core.signal": {},
     "_core.sharing": {
         "share_storage": pyth.Storage.share_memory_,
         "storage_is_shared": pyth.Storage.is_shared,
@@ -24,3 +24,4 @@ _MODULES: dict[str, dict[str, object]] = {
 for name, members in _MODULES.items():
     module = sys.modules[f"pyth.{name}"] = type(sys)(f"pyth.{name}")
     vars(module).update(members)
+vars(sys.modules["pyth._core.signal"])["__getattr__"] = vars(pyth.fft)["__getattr__"]

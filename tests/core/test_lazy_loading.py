@@ -71,3 +71,14 @@ def test_an_unloaded_operation_pickles_by_name():
         assert pickle.dumps(pyth.tile) == {pickle.dumps(pyth.tile)!r}
         assert pickle.loads(pickle.dumps(pyth.Tensor.cumsum_)) is pyth.Tensor.cumsum_
     """)
+
+
+def test_a_subclass_made_before_loading_keeps_its_operators():
+    run_python("""
+        import pyth
+        class Own(pyth.Tensor):
+            def __add__(self, other):
+                return "own"
+        assert (pyth.ones(1) + 1).tolist() == (Own([1.0]) * 2).tolist() == [2]
+        assert Own([1.0]) + 1 == "own"
+    """)

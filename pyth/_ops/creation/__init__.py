@@ -1,8 +1,12 @@
 """Factories: `tensor`, `zeros`, `arange`, windows, `from_file`."""
 
 from pyth._core.declare import declare_lazily
-from pyth._ops.creation import constants, from_data, from_file, ranges  # type: ignore[attr-defined]
+from pyth._ops.creation import constants, from_data, from_file  # type: ignore[attr-defined]
 
+declare_lazily(
+    "pyth._ops.creation.ranges",
+    functions="arange linspace logspace range tril_indices triu_indices",
+)
 declare_lazily(
     "pyth._ops.creation.composites",
     functions="empty_permuted",

@@ -3,7 +3,6 @@
 import pyth
 from pyth._core.declare import declare_lazily
 from pyth._core.namespace import export
-from pyth._ops.pointwise import arithmetic, comparison, table  # type: ignore[attr-defined]
 
 
 def _declare(
@@ -14,6 +13,34 @@ def _declare(
     declare_lazily(module, f"{with_in_place} {both}", functions=functions, methods=methods)
 
 
+def _operators(infix: str, others: str = "") -> str:
+    names = [form + name for name in infix.split() for form in ("", "r", "i")] + others.split()
+    return " ".join(f"__{name}__" for name in names)
+
+
+_declare(
+    "arithmetic",
+    "add addcdiv addcmul div divide lerp pow round square sub subtract true_divide",
+    methods=_operators("add pow sub truediv", "matmul pos rmatmul"),
+)
+_declare(
+    "table",
+    "abs absolute bitwise_and bitwise_left_shift bitwise_not bitwise_or bitwise_right_shift "
+    "bitwise_xor ceil eq exp fix floor floor_divide fmod frac ge greater greater_equal gt le less "
+    "less_equal log lt mul multiply ne neg negative not_equal reciprocal relu remainder rsqrt "
+    "sigmoid sign sqrt trunc",
+    "isfinite isinf isnan maximum minimum",
+    methods=_operators(
+        "and floordiv lshift mod mul or rshift xor", "abs eq ge gt invert le lt ne neg"
+    ),
+)
+_declare(
+    "comparison",
+    "clamp clamp_max clamp_min clip",
+    "allclose equal isclose",
+    "where",
+    "__contains__ where",
+)
 _declare("composites", "", "diff positive", "gradient result_type rsub", "__rdiv__")
 _declare(
     "complex_numbers",

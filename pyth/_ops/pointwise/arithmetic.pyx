@@ -14,7 +14,7 @@ from pyth._ops.pointwise.ufunc cimport Ufunc, apply, as_operand, operand, result
 import pyth
 from pyth._core.declare import inplace, method, operation
 from pyth._interop.foreign_arrays import copy_if_array
-from pyth._ops.pointwise.ufunc import infix
+from pyth._ops.pointwise.ufunc import declare_aliases, infix
 
 
 cdef Ufunc ADD = Ufunc("add", wraps=True), ADD_SCALED = Ufunc("add_scaled", wraps=True)
@@ -289,3 +289,6 @@ def round(Tensor input not None, *, decimals: int = 0, out: Tensor | None = None
 def round_(Tensor self not None, *, decimals: int = 0) -> Self:
     """In-place version of `round`."""
     return round_to("round_", self, True, self, decimals)
+
+
+declare_aliases({"divide": "div", "subtract": "sub", "true_divide": "div"})

@@ -8,7 +8,7 @@ from pyth._interop.foreign_arrays cimport tensor_argument
 from pyth._ops.pointwise.ufunc cimport Ufunc, any_is, apply, operand, result_type
 
 import pyth
-from pyth._core.declare import inplace, method, operation
+from pyth._core.declare import alias, inplace, method, operation
 
 
 cdef Ufunc CLAMP = Ufunc("clamp"), MAXIMUM = Ufunc("maximum"), MINIMUM = Ufunc("minimum")
@@ -157,3 +157,7 @@ def allclose(
     tolerances = read_tolerances("allclose", input, other, rtol, atol)
     ufunc = isclose_ufunc("allclose", input, equal_nan)
     return not any_is(ufunc, "allclose", False, input, other, tolerances)
+
+
+alias("clip", clamp)
+alias("clip_", clamp_)

@@ -6,7 +6,6 @@ from pyth._ops.pointwise.ufunc import binary, unary
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-
     pass
 
 binary("logical_and", "Return the logical AND.", kernel="bitwise_and", types="bool")

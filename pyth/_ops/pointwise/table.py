@@ -105,11 +105,8 @@ unary("bitwise_not", "Return the bitwise NOT, which is logical for bools.", oper
 binary("bitwise_left_shift", "Shift left. A count outside the width gives 0.", operator="lshift")
 binary("bitwise_right_shift", "Shift right, keeping the sign.", operator="rshift")
 
-# Some are of arithmetic.pyx and comparison.pyx, which are imported first.
 ALIASES = {
     "absolute": "abs",
-    "clip": "clamp",
-    "divide": "div",
     "fix": "trunc",
     "greater": "gt",
     "greater_equal": "ge",
@@ -118,7 +115,5 @@ ALIASES = {
     "multiply": "mul",
     "negative": "neg",
     "not_equal": "ne",
-    "subtract": "sub",
-    "true_divide": "div",
 }
 declare_aliases(ALIASES)

@@ -30,6 +30,7 @@ from pyth._interop.foreign_arrays cimport (
 
 import pyth
 from pyth._core.declare import alias, derivative, inplace, method, operation
+from pyth._core.dtypes import ALL_DTYPES
 
 
 cdef extern from "core/storage.h":
@@ -485,7 +486,8 @@ cdef object mul_slot(left, right):
 
 cdef int set_fast_slot(str operator, Ufunc ufunc) except -1:
     global add_ufunc, sub_ufunc, mul_ufunc
-    for cls in (Tensor, *Tensor.__subclasses__()):
+    # A user's subclass may have operators of its own by now.
+    for cls in (Tensor, *[getattr(pyth, f"{each._legacy_name}Tensor") for each in ALL_DTYPES]):
         slots = (<NumberType *><PyObject *>cls).tp_as_number
         if operator == "add":
             add_ufunc, slots.nb_add = ufunc, add_slot

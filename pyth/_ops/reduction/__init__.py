@@ -1,8 +1,11 @@
 """Reductions, scans, statistics and distances."""
 
 from pyth._core.declare import declare_lazily
-from pyth._ops.reduction import min_max, reduce  # type: ignore[attr-defined]
 
+declare_lazily(
+    "pyth._ops.reduction.reduce", "dist logsumexp mean nanmean nansum norm prod std sum var"
+)
+declare_lazily("pyth._ops.reduction.min_max", "all amax amin any argmax argmin max min")
 declare_lazily("pyth._ops.reduction.distances", functions="cdist cosine_similarity")
 declare_lazily(
     "pyth._ops.reduction.composites",

@@ -1,14 +1,14 @@
 """Views, reshaping and concatenation, and a tensor's metadata."""
 
 from pyth._core.declare import declare_lazily
-from pyth._ops.shape import (  # type: ignore[attr-defined]
-    cat_flip_roll_repeat,
-    complex_parts,
-    metadata,
-    reshape,
-    views,
-)
+from pyth._ops.shape import complex_parts, metadata, reshape, views  # type: ignore[attr-defined]
 
+declare_lazily(
+    "pyth._ops.shape.cat_flip_roll_repeat",
+    "flip roll",
+    functions="cat concat concatenate stack",
+    methods="repeat",
+)
 declare_lazily(
     "pyth._ops.shape.composites",
     "adjoint broadcast_to dsplit fliplr flipud hsplit is_nonzero is_same_size is_signed moveaxis "

@@ -45,7 +45,6 @@ cdef enum Kind:
     MODE
 
 
-cdef dict RESULT_TYPES = vars(return_types)
 
 
 cdef int require_ordered(th_dtype dtype, str op) except -1:
@@ -118,7 +117,7 @@ cdef object sort_or_select(Kind kind, Tensor input, dim, axis, long k, bint flag
 
     if kind == ARGSORT:
         return write_out(result, out, op)
-    return RESULT_TYPES[op](write_out_pair(result, outputs, op))
+    return getattr(return_types, op)(write_out_pair(result, outputs, op))
 
 
 @operation(method=True)

@@ -43,9 +43,7 @@ _CONSTANTS = {
     for name, value in vars(pyth).items()
     if isinstance(value, _CONSTANT_TYPES) and value._name == name
 }
-RETURN_TYPES = {
-    name: cls for name, cls in vars(pyth.return_types).items() if getattr(cls, "_fields", None)
-}
+RETURN_TYPES = {name: getattr(pyth.return_types, name) for name in pyth.return_types._FIELDS}
 _SPARSE_PARTS = {
     "torch.sparse_coo": ("indices", "values", "size"),
     "torch.sparse_csr": ("crow_indices", "col_indices", "values", "size"),

@@ -109,5 +109,5 @@ TH_INLINE real F(th_length)(real x, real y)
 TH_INLINE real F(th_hypot)(real x, real y)
 {
     real length = F(th_length)(x, y);
-    return (ABS(x) == R(INFINITY)) | (ABS(y) == R(INFINITY)) ? R(INFINITY) : length;
+    return ((ABS(x) == R(INFINITY)) | (ABS(y) == R(INFINITY))) ? R(INFINITY) : length;
 }
