@@ -9,6 +9,7 @@ from pyth import (
     _printing,
     _quantized,
     _serialization,
+    _sparse,
     array_api,
     autograd,
     backends,

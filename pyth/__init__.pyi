@@ -4,6 +4,7 @@
 import builtins
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from os import PathLike
+from types import ModuleType
 from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
 
 from numpy.typing import NDArray
@@ -2756,7 +2757,7 @@ class UntypedStorage:
 def abs(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the absolute value."""
 
-def abs_(self: Tensor) -> Self:
+def abs_(self: Tensor) -> Tensor:
     """In-place version of `abs`."""
 
 def absolute(input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -2765,13 +2766,13 @@ def absolute(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 def acos(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse cosine."""
 
-def acos_(self: Tensor) -> Self:
+def acos_(self: Tensor) -> Tensor:
     """In-place version of `acos`."""
 
 def acosh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic cosine."""
 
-def acosh_(self: Tensor) -> Self:
+def acosh_(self: Tensor) -> Tensor:
     """In-place version of `acosh`."""
 
 def add(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
@@ -2917,25 +2918,25 @@ def arange(
 def arccos(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse cosine."""
 
-def arccos_(self: Tensor) -> Self:
+def arccos_(self: Tensor) -> Tensor:
     """In-place version of `acos`."""
 
 def arccosh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic cosine."""
 
-def arccosh_(self: Tensor) -> Self:
+def arccosh_(self: Tensor) -> Tensor:
     """In-place version of `acosh`."""
 
 def arcsin(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse sine."""
 
-def arcsin_(self: Tensor) -> Self:
+def arcsin_(self: Tensor) -> Tensor:
     """In-place version of `asin`."""
 
 def arcsinh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic sine."""
 
-def arcsinh_(self: Tensor) -> Self:
+def arcsinh_(self: Tensor) -> Tensor:
     """In-place version of `asinh`."""
 
 def arctan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -2944,13 +2945,13 @@ def arctan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 def arctan2(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return the angle of the point (`other`, `input`), from -pi to pi."""
 
-def arctan_(self: Tensor) -> Self:
+def arctan_(self: Tensor) -> Tensor:
     """In-place version of `atan`."""
 
 def arctanh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic tangent."""
 
-def arctanh_(self: Tensor) -> Self:
+def arctanh_(self: Tensor) -> Tensor:
     """In-place version of `atanh`."""
 
 def argmax(
@@ -3012,13 +3013,13 @@ def as_tensor(
 def asin(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse sine."""
 
-def asin_(self: Tensor) -> Self:
+def asin_(self: Tensor) -> Tensor:
     """In-place version of `asin`."""
 
 def asinh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic sine."""
 
-def asinh_(self: Tensor) -> Self:
+def asinh_(self: Tensor) -> Tensor:
     """In-place version of `asinh`."""
 
 def atan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -3027,13 +3028,13 @@ def atan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 def atan2(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return the angle of the point (`other`, `input`), from -pi to pi."""
 
-def atan_(self: Tensor) -> Self:
+def atan_(self: Tensor) -> Tensor:
     """In-place version of `atan`."""
 
 def atanh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse hyperbolic tangent."""
 
-def atanh_(self: Tensor) -> Self:
+def atanh_(self: Tensor) -> Tensor:
     """In-place version of `atanh`."""
 
 def baddbmm(
@@ -3155,7 +3156,7 @@ cdouble: dtype
 def ceil(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Round up to an integer."""
 
-def ceil_(self: Tensor) -> Self:
+def ceil_(self: Tensor) -> Tensor:
     """In-place version of `ceil`."""
 
 cfloat: dtype
@@ -3176,19 +3177,19 @@ def clamp(
 ) -> Tensor:
     """Clamp each element to [`min`, `max`]. `max` wins if they cross, and NaN propagates."""
 
-def clamp_(self: Tensor, min: Operand | None = None, max: Operand | None = None) -> Self:
+def clamp_(self: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
     """In-place version of `clamp`."""
 
 def clamp_max(input: Tensor, max: Operand, *, out: Tensor | None = None) -> Tensor:
     """`clamp`, from above only."""
 
-def clamp_max_(self: Tensor, max: Operand) -> Self:
+def clamp_max_(self: Tensor, max: Operand) -> Tensor:
     """In-place version of `clamp_max`."""
 
 def clamp_min(input: Tensor, min: Operand, *, out: Tensor | None = None) -> Tensor:
     """`clamp`, from below only."""
 
-def clamp_min_(self: Tensor, min: Operand) -> Self:
+def clamp_min_(self: Tensor, min: Operand) -> Tensor:
     """In-place version of `clamp_min`."""
 
 def clip(
@@ -3200,7 +3201,7 @@ def clip(
 ) -> Tensor:
     """Clamp each element to [`min`, `max`]. `max` wins if they cross, and NaN propagates."""
 
-def clip_(self: Tensor, min: Operand | None = None, max: Operand | None = None) -> Self:
+def clip_(self: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
     """In-place version of `clamp`."""
 
 def clone(input: Tensor, *, memory_format: memory_format = ...) -> Tensor:
@@ -3244,13 +3245,13 @@ def copysign(input: Operand, other: Operand, *, out: Tensor | None = None) -> Te
 def cos(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the cosine of angles in radians."""
 
-def cos_(self: Tensor) -> Self:
+def cos_(self: Tensor) -> Tensor:
     """In-place version of `cos`."""
 
 def cosh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the hyperbolic cosine."""
 
-def cosh_(self: Tensor) -> Self:
+def cosh_(self: Tensor) -> Tensor:
     """In-place version of `cosh`."""
 
 def cross(
@@ -3427,13 +3428,13 @@ def equal(input: Tensor, other: Tensor) -> builtins.bool:
 def erf(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the error function."""
 
-def erf_(self: Tensor) -> Self:
+def erf_(self: Tensor) -> Tensor:
     """In-place version of `erf`."""
 
 def erfc(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return `1 - erf(input)`, accurately in the tail."""
 
-def erfc_(self: Tensor) -> Self:
+def erfc_(self: Tensor) -> Tensor:
     """In-place version of `erfc`."""
 
 def erfinv(input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -3445,16 +3446,16 @@ def exp(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 def exp2(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return 2 to the power of each element."""
 
-def exp2_(self: Tensor) -> Self:
+def exp2_(self: Tensor) -> Tensor:
     """In-place version of `exp2`."""
 
-def exp_(self: Tensor) -> Self:
+def exp_(self: Tensor) -> Tensor:
     """In-place version of `exp`."""
 
 def expm1(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return `exp(input) - 1`, accurately near 0."""
 
-def expm1_(self: Tensor) -> Self:
+def expm1_(self: Tensor) -> Tensor:
     """In-place version of `expm1`."""
 
 def eye(
@@ -3473,7 +3474,7 @@ def eye(
 def fix(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Round towards 0."""
 
-def fix_(self: Tensor) -> Self:
+def fix_(self: Tensor) -> Tensor:
     """In-place version of `trunc`."""
 
 def flatten(input: Tensor, start_dim: builtins.int = 0, end_dim: builtins.int = -1) -> Tensor:
@@ -3490,7 +3491,7 @@ float64: dtype
 def floor(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Round down to an integer."""
 
-def floor_(self: Tensor) -> Self:
+def floor_(self: Tensor) -> Tensor:
     """In-place version of `floor`."""
 
 def floor_divide(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
@@ -3508,7 +3509,7 @@ def fmod(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor
 def frac(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the fractional part."""
 
-def frac_(self: Tensor) -> Self:
+def frac_(self: Tensor) -> Tensor:
     """In-place version of `frac`."""
 
 def from_dlpack(
@@ -3598,7 +3599,7 @@ def gather(
 def gcd(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return the greatest common divisor of integers, or 0 for two zeros."""
 
-def gcd_(self: Tensor, other: Operand) -> Self:
+def gcd_(self: Tensor, other: Operand) -> Tensor:
     """In-place version of `gcd`."""
 
 def ge(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
@@ -3679,7 +3680,7 @@ def hypot(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tenso
 def i0(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the modified Bessel function of the first kind, of order 0."""
 
-def i0_(self: Tensor) -> Self:
+def i0_(self: Tensor) -> Tensor:
     """In-place version of `i0`."""
 
 def igamma(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
@@ -3860,13 +3861,13 @@ def kthvalue(
 def lcm(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return the least common multiple of integers, or 0 if either is 0."""
 
-def lcm_(self: Tensor, other: Operand) -> Self:
+def lcm_(self: Tensor, other: Operand) -> Tensor:
     """In-place version of `lcm`."""
 
 def ldexp(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return `input * 2**other`, without overflow or underflow on the way."""
 
-def ldexp_(self: Tensor, other: Operand) -> Self:
+def ldexp_(self: Tensor, other: Operand) -> Tensor:
     """In-place version of `ldexp`."""
 
 def le(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
@@ -3906,22 +3907,22 @@ def log(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 def log10(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the logarithm to base 10."""
 
-def log10_(self: Tensor) -> Self:
+def log10_(self: Tensor) -> Tensor:
     """In-place version of `log10`."""
 
 def log1p(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return `log(1 + input)`, accurately near 0."""
 
-def log1p_(self: Tensor) -> Self:
+def log1p_(self: Tensor) -> Tensor:
     """In-place version of `log1p`."""
 
 def log2(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the logarithm to base 2."""
 
-def log2_(self: Tensor) -> Self:
+def log2_(self: Tensor) -> Tensor:
     """In-place version of `log2`."""
 
-def log_(self: Tensor) -> Self:
+def log_(self: Tensor) -> Tensor:
     """In-place version of `log`."""
 
 def log_softmax(
@@ -4199,13 +4200,13 @@ def ne(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
 def neg(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the negation."""
 
-def neg_(self: Tensor) -> Self:
+def neg_(self: Tensor) -> Tensor:
     """In-place version of `neg`."""
 
 def negative(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the negation."""
 
-def negative_(self: Tensor) -> Self:
+def negative_(self: Tensor) -> Tensor:
     """In-place version of `neg`."""
 
 newaxis: None
@@ -4471,7 +4472,7 @@ def range(
 def reciprocal(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return 1 divided by each element."""
 
-def reciprocal_(self: Tensor) -> Self:
+def reciprocal_(self: Tensor) -> Tensor:
     """In-place version of `reciprocal`."""
 
 def release_all(tensors: Iterable[Tensor]) -> None:
@@ -4480,7 +4481,7 @@ def release_all(tensors: Iterable[Tensor]) -> None:
 def relu(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the elements, with 0 for those that are negative."""
 
-def relu_(self: Tensor) -> Self:
+def relu_(self: Tensor) -> Tensor:
     """In-place version of `relu`."""
 
 def remainder(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
@@ -4506,7 +4507,7 @@ def roll(
 def round(input: Tensor, *, decimals: builtins.int = 0, out: Tensor | None = None) -> Tensor:
     """Round to `decimals` places. Ties round to even."""
 
-def round_(self: Tensor, *, decimals: builtins.int = 0) -> Self:
+def round_(self: Tensor, *, decimals: builtins.int = 0) -> Tensor:
     """In-place version of `round`."""
 
 def row_stack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> Tensor:
@@ -4515,7 +4516,7 @@ def row_stack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> Tensor
 def rsqrt(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return 1 divided by the square root."""
 
-def rsqrt_(self: Tensor) -> Self:
+def rsqrt_(self: Tensor) -> Tensor:
     """In-place version of `rsqrt`."""
 
 def scalar_tensor(
@@ -4616,7 +4617,7 @@ short: dtype
 def sigmoid(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return `1 / (1 + exp(-input))`."""
 
-def sigmoid_(self: Tensor) -> Self:
+def sigmoid_(self: Tensor) -> Tensor:
     """In-place version of `sigmoid`."""
 
 def sign(input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -4628,19 +4629,19 @@ def signbit(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 def sin(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the sine of angles in radians."""
 
-def sin_(self: Tensor) -> Self:
+def sin_(self: Tensor) -> Tensor:
     """In-place version of `sin`."""
 
 def sinc(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return `sin(pi * input) / (pi * input)`, or 1 for 0."""
 
-def sinc_(self: Tensor) -> Self:
+def sinc_(self: Tensor) -> Tensor:
     """In-place version of `sinc`."""
 
 def sinh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the hyperbolic sine."""
 
-def sinh_(self: Tensor) -> Self:
+def sinh_(self: Tensor) -> Tensor:
     """In-place version of `sinh`."""
 
 def softmax(
@@ -4678,13 +4679,13 @@ def split(
 def sqrt(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the square root."""
 
-def sqrt_(self: Tensor) -> Self:
+def sqrt_(self: Tensor) -> Tensor:
     """In-place version of `sqrt`."""
 
 def square(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return each element times itself."""
 
-def square_(self: Tensor) -> Self:
+def square_(self: Tensor) -> Tensor:
     """In-place version of `square`."""
 
 def squeeze(
@@ -4775,13 +4776,13 @@ def take_along_dim(
 def tan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the tangent of angles in radians."""
 
-def tan_(self: Tensor) -> Self:
+def tan_(self: Tensor) -> Tensor:
     """In-place version of `tan`."""
 
 def tanh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return the hyperbolic tangent."""
 
-def tanh_(self: Tensor) -> Self:
+def tanh_(self: Tensor) -> Tensor:
     """In-place version of `tanh`."""
 
 def tensor(
@@ -4917,7 +4918,7 @@ def true_divide(
 def trunc(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Round towards 0."""
 
-def trunc_(self: Tensor) -> Self:
+def trunc_(self: Tensor) -> Tensor:
     """In-place version of `trunc`."""
 
 uint16: dtype
@@ -5020,7 +5021,7 @@ def where(
 def xlogy(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return `input * log(other)`, or 0 where `input` is 0 and `other` is not NaN."""
 
-def xlogy_(self: Tensor, other: Operand) -> Self:
+def xlogy_(self: Tensor, other: Operand) -> Tensor:
     """In-place version of `xlogy`."""
 
 def zeros(

@@ -29,6 +29,7 @@ PREAMBLE = f"""\
 import builtins
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from os import PathLike
+from types import ModuleType
 from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
 from numpy.typing import NDArray
 from typing_extensions import Never, Self
@@ -90,6 +91,8 @@ def declaration(
     arguments = function.args
     if method:
         (arguments.posonlyargs or arguments.args)[0] = ast.arg("self")
+    elif function.returns and ast.unparse(function.returns) == "Self":  # such as `pyth.abs_`
+        function.returns = ast.Name("Tensor")
     for defaults in (arguments.defaults, arguments.kw_defaults):
         for place, value in enumerate(defaults):
             if value is not None and not isinstance(value, (ast.Constant, ast.UnaryOp)):

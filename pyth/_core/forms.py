@@ -21,7 +21,7 @@ _copy_to_out = operation(copy_to_out, module=None, name="out")
 
 def write_out(result: Tensor, out: Tensor | None) -> Tensor:
     """The result, or else `out`, resized and holding its values. Casts are as in arithmetic."""
-    return result if out is None else _copy_to_out(result, out=out)  # type: ignore[no-any-return]
+    return result if out is None else _copy_to_out(result, out=out)
 
 
 def write_outs(results: Results, out: Sequence[Tensor] | None) -> Results:
@@ -35,7 +35,7 @@ def write_outs(results: Results, out: Sequence[Tensor] | None) -> Results:
             raise TypeError(f"out must hold tensors, got {type(target).__name__}")
         if not pyth.can_cast(result.dtype, target.dtype):
             raise TypeError(f"the result is {result.dtype}, but out is {target.dtype}")
-    return type(results)(map(write_out, results, out))  # type: ignore[return-value]
+    return type(results)(map(write_out, results, out))
 
 
 def declare_inplace(op: Any) -> None:

@@ -2,7 +2,7 @@
 
 cimport cython
 from cpython.number cimport PyIndex_Check
-from cpython.object cimport PyObject, PyObject_TypeCheck, PyTypeObject
+from cpython.object cimport PyObject, PyTypeObject
 
 from pyth._core cimport engine as th
 from pyth._core.basic_indexing cimport apply_key, basic_key

@@ -141,13 +141,14 @@ def sign(x: Tensor, /) -> Tensor:
     """NaN stays NaN, where PyTorch gives 0."""
     if x.is_complex():
         return x.sgn()
-    return pyth.where(x.isnan(), x, x.sign()) if x.is_floating_point() else x.sign()
+    return x.sign().masked_fill(x.isnan(), pyth.nan) if x.is_floating_point() else x.sign()
 
 
 def where(condition: Tensor, x1: Operand, x2: Operand, /) -> Tensor:
     has_tensor = isinstance(x1, Tensor) or isinstance(x2, Tensor)
     operands = _operands(x1, x2) if has_tensor else (x1, x2)
-    return pyth.where(condition.bool(), *operands)
+    result: Tensor = pyth.where(condition.bool(), *operands)
+    return result
 
 
 name_functions(globals())

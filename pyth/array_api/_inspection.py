@@ -41,7 +41,7 @@ class __array_namespace_info__:
     def dtypes(
         self, *, device: DeviceLike | None = None, kind: Kind | None = None
     ) -> dict[str, pyth.dtype]:
-        missing = HOST_ONLY if device is not None and pyth.device(device).type != "cpu" else ()
+        missing = HOST_ONLY if pyth.empty(0, device=device).is_cuda else ()
         return {
             str(dtype).removeprefix("pyth."): dtype
             for dtype in STANDARD

@@ -92,7 +92,7 @@ def _long(integers: Tensor) -> Tensor:
 def _from_start(indices: Tensor, length: int) -> Tensor:
     """Negative indices count from the end. Any that is out of bounds stays as it is."""
     indices = _long(indices)
-    return pyth.where((indices < 0) & (indices >= -length), indices + length, indices)
+    return indices + ((indices < 0) & (indices >= -length)) * length
 
 
 def take(x: Tensor, indices: Tensor, /, *, axis: int | None = None) -> Tensor:

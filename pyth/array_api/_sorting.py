@@ -16,7 +16,8 @@ def argsort(
 
 
 def sort(x: Tensor, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Tensor:
-    return pyth.sort(x, dim=axis, descending=descending, stable=stable).values
+    values: Tensor = pyth.sort(x, dim=axis, descending=descending, stable=stable).values
+    return values
 
 
 def nonzero(x: Tensor, /) -> tuple[Tensor, ...]:

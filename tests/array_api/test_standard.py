@@ -155,7 +155,7 @@ def test_binary_functions(name):
 
 
 AXES = ["None", "0", "-1", "()", "(0, -1)"]
-REDUCTIONS = "all any count_nonzero max mean min prod std sum var argmax argmin".split()
+REDUCTIONS = ["all", "any", "count_nonzero", "max", "mean", "min", "prod", "std", "sum", "var", "argmax", "argmin"]
 OF_ONE = [
     *(
         f"xp.{name}(a, axis={axis}, keepdims={keepdims})"
@@ -166,9 +166,9 @@ OF_ONE = [
     *(f"xp.flip(a, axis={axis})" for axis in AXES),
     *(f"xp.roll(a, 2, axis={axis})" for axis in AXES if axis != "()"),
     *(f"xp.eye(3, 4, k={k}, dtype=a.dtype)" for k in (-5, -1, 0, 2, 4)),
-    *(f"fft.{name}(a, n=4, axis=0, norm='ortho')" for name in "fft ifft rfft irfft".split()),
+    *(f"fft.{name}(a, n=4, axis=0, norm='ortho')" for name in ["fft", "ifft", "rfft", "irfft"]),
     *(f"fft.{name}(a[..., 0, None] + a, n=5, norm='forward')" for name in ("hfft", "ihfft")),
-    *(f"fft.{name}(a, s=(4, 3), axes=(1, 0))" for name in "fftn ifftn rfftn irfftn".split()),
+    *(f"fft.{name}(a, s=(4, 3), axes=(1, 0))" for name in ["fftn", "ifftn", "rfftn", "irfftn"]),
     *"""
     xp.var(a, axis=0, correction=0.5); xp.sum(a, dtype=xp.complex128); xp.prod(a, dtype=a.dtype)
     xp.cumulative_sum(a); xp.cumulative_sum(a, axis=-1, include_initial=True)

@@ -1,7 +1,7 @@
 """Advanced indexing, `gather`, `scatter`, `index_add`, and masks."""
 
 from pyth._core.declare import declare_lazily
-from pyth._ops.indexing import advanced  # type: ignore[attr-defined]
+from pyth._ops.indexing import advanced
 
 declare_lazily(
     "pyth._ops.indexing.composites",

@@ -45,8 +45,6 @@ cdef enum Kind:
     MODE
 
 
-
-
 cdef int require_ordered(th_dtype dtype, str op) except -1:
     if th.th_is_complex(dtype):
         raise TypeError(f"{op}: the elements of {dtype_object(dtype)} have no order")
