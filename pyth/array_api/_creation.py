@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pyth
 from pyth import Tensor
 from pyth._core.namespace import name_functions
-from pyth.array_api._dtypes import KINDS
+from pyth.array_api._dtypes import convert
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -33,12 +33,12 @@ def arange(
         dtype = pyth.get_default_dtype()
     if (step > 0 and stop <= start) or (step < 0 and stop >= start):
         start = stop = 0
-    if isinstance(start, int) and isinstance(stop, int) and isinstance(step, int):
-        is_wide = max(abs(start), abs(stop), abs(step)) >= 2**62
-        if is_wide and (dtype is None or dtype in KINDS["integral"]):
+    if max(abs(start), abs(stop), abs(step)) >= 2**53:
+        if dtype is not None and dtype.is_floating_point:  # the ends may round alike, or overflow
+            offsets = pyth.arange(0, stop - start, step, dtype=pyth.float64, device=device)
+            return offsets.add_(start).to(dtype)
+        if isinstance(start, int) and isinstance(stop, int) and isinstance(step, int):
             return _wide_range(range(start, stop, step), dtype or pyth.int64).to(device=device)
-        if is_wide:
-            return pyth.tensor(range(start, stop, step), dtype=dtype, device=device)
     return pyth.arange(start, stop, step, dtype=dtype, device=device)
 
 
@@ -51,12 +51,11 @@ def _wide_range(values: range, dtype: pyth.dtype) -> Tensor:
 def asarray(
     obj: Any, /, *, dtype: DType = None, device: Device = None, copy: bool | None = None
 ) -> Tensor:
-    if copy is None:
-        return pyth.as_tensor(obj, dtype, device)
+    """A number that is too large for a floating-point `dtype` becomes infinite."""
     if copy and isinstance(obj, Tensor):
         return obj.to(dtype=dtype, device=device, copy=True)
-    if copy:
-        return pyth.tensor(obj, dtype=dtype, device=device)
+    if copy or copy is None:
+        return convert(pyth.tensor if copy else pyth.as_tensor, obj, dtype, device)
     # What is shared lies at the same address each time.
     result, again = pyth.as_tensor(obj, dtype, device), pyth.as_tensor(obj, dtype, device)
     if isinstance(obj, (list, tuple)) or result.data_ptr() != again.data_ptr():
@@ -110,7 +109,8 @@ def eye(
     device: Device = None,
 ) -> Tensor:
     result = pyth.zeros(n_rows, n_rows if n_cols is None else n_cols, dtype=dtype, device=device)
-    result.diagonal(k).fill_(1)
+    if abs(k) < max(result.shape):
+        result.diagonal(k).fill_(1)
     return result
 
 

@@ -9,6 +9,8 @@ import pyth
 from pyth import Tensor
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from pyth import DeviceLike
 
 Kind = str | pyth.dtype | tuple[str | pyth.dtype, ...]
@@ -38,6 +40,27 @@ def promoted(*values: Any) -> list[Any]:
         return list(values)
     dtype = result_type(*(value for value in values if isinstance(value, Tensor)))
     return [value.to(dtype) if isinstance(value, Tensor) else value for value in values]
+
+
+def convert(
+    make: Callable[..., Tensor], data: Any, dtype: pyth.dtype | None, device: DeviceLike | None
+) -> Tensor:
+    """`pyth.tensor` refuses a number that overflows a float dtype, where a cast gives infinity."""
+    try:
+        return make(data, dtype=dtype, device=device)
+    except OverflowError:
+        if dtype is None or not (dtype.is_floating_point or dtype.is_complex):
+            raise
+    wide = pyth.promote_types(dtype, pyth.float64)
+    return make(data, dtype=wide).to(dtype=dtype, device=device)
+
+
+def as_indices(integers: Tensor) -> Tensor:
+    if integers.dtype is pyth.bool or not pyth.can_cast(integers.dtype, pyth.int64):
+        raise TypeError(f"expected a tensor of integers, got {integers.dtype}")
+    if integers.dtype is pyth.uint64:  # so that a huge one stays out of bounds
+        integers = integers.clamp(max=2**63 - 1)
+    return integers.long()
 
 
 def astype(

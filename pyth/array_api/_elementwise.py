@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pyth
 from pyth import Tensor
 from pyth._core.namespace import name_functions
-from pyth.array_api._dtypes import KINDS, promoted, result_type
+from pyth.array_api._dtypes import KINDS, convert, promoted, result_type
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -24,8 +24,6 @@ def _unary(op: Callable[..., Tensor]) -> Callable[[Tensor], Tensor]:
 
 def _binary(op: Callable[..., Tensor]) -> Callable[[Operand, Operand], Tensor]:
     def function(x1: Operand, x2: Operand, /) -> Tensor:
-        if type(x1) is type(x2) and isinstance(x1, Tensor) and type(x1) is not Tensor:
-            return op(x1, x2)
         return op(*_operands(x1, x2))
 
     return function
@@ -34,7 +32,7 @@ def _binary(op: Callable[..., Tensor]) -> Callable[[Operand, Operand], Tensor]:
 def _operands(x1: Operand, x2: Operand) -> list[Any]:
     """A number takes the result's dtype. An int among integers stays one, and so stays exact."""
     if isinstance(x1, Tensor) and isinstance(x2, Tensor):
-        return promoted(x1, x2)
+        return [x1, x2] if x1.dtype is x2.dtype else promoted(x1, x2)
     if not isinstance(x1, Tensor) and not isinstance(x2, Tensor):
         raise TypeError(f"at least one operand must be a tensor, got {x1!r:.40} and {x2!r:.40}")
     if not all(type(x) in (int, float, complex) for x in (x1, x2) if not isinstance(x, Tensor)):
@@ -42,8 +40,7 @@ def _operands(x1: Operand, x2: Operand) -> list[Any]:
     dtype = result_type(x1, x2)
     if dtype in KINDS["integral"]:
         return [x1, x2]
-    wide = pyth.complex128 if dtype.is_complex else pyth.float64  # whose cast overflows to inf
-    return [x if isinstance(x, Tensor) else pyth.tensor(x, dtype=wide).to(dtype) for x in (x1, x2)]
+    return [x if isinstance(x, Tensor) else convert(pyth.tensor, x, dtype, None) for x in (x1, x2)]
 
 
 abs = _unary(pyth.abs)
@@ -59,7 +56,6 @@ conj = _unary(pyth.conj)
 cos = _unary(pyth.cos)
 cosh = _unary(pyth.cosh)
 exp = _unary(pyth.exp)
-expm1 = _unary(pyth.expm1)
 floor = _unary(pyth.floor)
 imag = _unary(pyth.imag)
 isfinite = _unary(pyth.isfinite)
@@ -80,7 +76,6 @@ sinh = _unary(pyth.sinh)
 sqrt = _unary(pyth.sqrt)
 square = _unary(pyth.square)
 tan = _unary(pyth.tan)
-tanh = _unary(pyth.tanh)
 trunc = _unary(pyth.trunc)
 
 add = _binary(pyth.add)
@@ -93,7 +88,6 @@ bitwise_xor = _binary(pyth.bitwise_xor)
 copysign = _binary(pyth.copysign)
 divide = _binary(pyth.div)
 equal = _binary(pyth.eq)
-floor_divide = _binary(pyth.floor_divide)
 greater = _binary(pyth.gt)
 greater_equal = _binary(pyth.ge)
 hypot = _binary(pyth.hypot)
@@ -109,7 +103,6 @@ multiply = _binary(pyth.mul)
 nextafter = _binary(pyth.nextafter)
 not_equal = _binary(pyth.ne)
 pow = _binary(pyth.pow)
-remainder = _binary(pyth.remainder)
 subtract = _binary(pyth.sub)
 
 
@@ -124,13 +117,39 @@ def clip(x: Tensor, /, min: Any = None, max: Any = None) -> Tensor:
 
 
 def _saturated(bound: Any, dtype: pyth.dtype, lowest: int, highest: int) -> Any:
-    """An integer bound within the range of `dtype`, so that promotion loses nothing."""
-    if isinstance(bound, int):
-        return sorted((lowest, bound, highest))[1]
+    """A bound within the range of an integer `dtype`, so that promotion loses nothing."""
+    if isinstance(bound, (int, float)):
+        return int(min(max(bound, lowest), highest))
     if isinstance(bound, Tensor) and bound.dtype is not dtype and bound.dtype in KINDS["integral"]:
         own = pyth.iinfo(bound.dtype)
         return bound.clamp(max(lowest, own.min), min(highest, own.max)).to(dtype)
     return bound
+
+
+def expm1(x: Tensor, /) -> Tensor:
+    """A complex zero gives a real part of +0, where PyTorch keeps its sign."""
+    return x.expm1() + complex(0.0, -0.0) if x.is_complex() else x.expm1()
+
+
+def floor_divide(x1: Operand, x2: Operand, /) -> Tensor:
+    """An infinite operand gives the true quotient, where PyTorch follows Python."""
+    dividend, divisor = _operands(x1, x2)
+    result = pyth.floor_divide(dividend, divisor)
+    if not result.is_floating_point():
+        return result
+    infinite = pyth.as_tensor(dividend).isinf() | pyth.as_tensor(divisor).isinf()
+    return pyth.where(infinite, pyth.div(dividend, divisor), result)
+
+
+def remainder(x1: Operand, x2: Operand, /) -> Tensor:
+    """A zero has the divisor's sign too, where PyTorch gives it the dividend's."""
+    dividend, divisor = _operands(x1, x2)
+    result = pyth.remainder(dividend, divisor)
+    if not result.is_floating_point():
+        return result
+    # Unlike `copysign` of the result, this keeps the gradient at 0.
+    unit = pyth.copysign(result.new_ones(()), divisor).detach()
+    return (result * unit + 0.0) * unit
 
 
 def round(x: Tensor, /) -> Tensor:
@@ -142,6 +161,16 @@ def sign(x: Tensor, /) -> Tensor:
     if x.is_complex():
         return x.sgn()
     return x.sign().masked_fill(x.isnan(), pyth.nan) if x.is_floating_point() else x.sign()
+
+
+def tanh(x: Tensor, /) -> Tensor:
+    """At an infinite real part, the imaginary zero has the sign of `x.imag`, unlike in C."""
+    result = x.tanh()
+    if not x.is_complex():
+        return result
+    return pyth.where(
+        x.real.isinf(), pyth.complex(result.real, result.imag.copysign(x.imag)), result
+    )
 
 
 def where(condition: Tensor, x1: Operand, x2: Operand, /) -> Tensor:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import pyth
 from pyth import Tensor
 from pyth._core.arguments import normalize_dim, normalize_dims
-from pyth.array_api._dtypes import promoted
+from pyth.array_api._dtypes import as_indices, promoted
 
 Axes = int | tuple[int, ...]
 
@@ -44,7 +44,7 @@ def permute_dims(x: Tensor, /, axes: tuple[int, ...]) -> Tensor:
 
 def repeat(x: Tensor, repeats: int | Tensor, /, *, axis: int | None = None) -> Tensor:
     return pyth.repeat_interleave(
-        x, _long(repeats) if isinstance(repeats, Tensor) else repeats, axis
+        x, as_indices(repeats) if isinstance(repeats, Tensor) else repeats, axis
     )
 
 
@@ -81,24 +81,16 @@ def unstack(x: Tensor, /, *, axis: int = 0) -> tuple[Tensor, ...]:
     return pyth.unbind(x, axis)
 
 
-def _long(integers: Tensor) -> Tensor:
-    if integers.dtype is pyth.bool or not pyth.can_cast(integers.dtype, pyth.int64):
-        raise TypeError(f"expected a tensor of integers, got {integers.dtype}")
-    if integers.dtype is pyth.uint64:  # so that a huge one stays out of bounds
-        integers = integers.clamp(max=2**63 - 1)
-    return integers.long()
-
-
 def _from_start(indices: Tensor, length: int) -> Tensor:
     """Negative indices count from the end. Any that is out of bounds stays as it is."""
-    indices = _long(indices)
+    indices = as_indices(indices)
     return indices + ((indices < 0) & (indices >= -length)) * length
 
 
 def take(x: Tensor, indices: Tensor, /, *, axis: int | None = None) -> Tensor:
     if axis is None and x.ndim != 1:
         raise ValueError(f"take: a tensor of shape {tuple(x.shape)} needs an axis")
-    return x[(slice(None),) * normalize_dim(axis or 0, x.ndim, "take") + (_long(indices),)]
+    return x[(slice(None),) * normalize_dim(axis or 0, x.ndim, "take") + (as_indices(indices),)]
 
 
 def take_along_axis(x: Tensor, indices: Tensor, /, *, axis: int = -1) -> Tensor:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pyth
 from pyth import Tensor
-from pyth.array_api._dtypes import promoted
+from pyth.array_api._dtypes import as_indices, promoted
 
 
 def argsort(
@@ -29,6 +29,7 @@ def nonzero(x: Tensor, /) -> tuple[Tensor, ...]:
 def searchsorted(
     x1: Tensor, x2: Tensor, /, *, side: str = "left", sorter: Tensor | None = None
 ) -> Tensor:
+    sorter = None if sorter is None else as_indices(sorter)
     return pyth.searchsorted(*promoted(x1, x2), side=side, sorter=sorter)
 
 

@@ -51,10 +51,12 @@ def test_scikit_learn():
 
 def test_scipy():
     program = """
-    from scipy import fft, special
+    from scipy import cluster, fft, signal, special, stats
 
     for name in "erf expit ndtr log_ndtr i0e logsumexp softmax log_softmax".split():
         check(getattr(special, name), x)
+    for function in stats.zscore, stats.skew, signal.hilbert, cluster.vq.whiten:
+        check(function, x)
     check(special.gammaln, abs(x))
     check(special.xlogy, x, abs(x))
     check(lambda x: special.logsumexp(x, axis=1), x.astype("float32"), tolerance=1e-5)

@@ -17,6 +17,7 @@ strict = import_peer("array_api_strict")
 DTYPES = [name for name in NUMPY_TYPES if name != "float16"]
 SHAPES = [(), (0,), (1,), (5,), (3, 3), (2, 0), (3, 1), (2, 3, 3), (4, 1, 3)]
 SPECIALS = [0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 1e30, np.inf, -np.inf, np.nan]
+INF = np.inf
 
 
 @pytest.fixture(autouse=True)
@@ -147,6 +148,8 @@ def test_binary_functions(name):
     first = "xp.where(a == 0, 2, a)" if name == "pow" else "a"
     compare(f"xp.{name}({first}, {SECOND_OPERAND.get(name, 'b')})", TWO)
     alike = [(((40,), each), ((40,), each)) for each in DTYPES if "complex" not in each]
+    if name == "floor_divide":  # NumPy departs from the standard at infinity
+        alike = [case for case in alike if "int" in case[0][1]]
     compare(f"xp.{name}(a, {SECOND_OPERAND.get(name, 'b')})", alike, specials=True)
     numbers = ["True"] if name.startswith("logical") else ["2"]
     for number in numbers + ["0.1"] * ("logical" not in name and "bitwise" not in name):
@@ -155,7 +158,20 @@ def test_binary_functions(name):
 
 
 AXES = ["None", "0", "-1", "()", "(0, -1)"]
-REDUCTIONS = ["all", "any", "count_nonzero", "max", "mean", "min", "prod", "std", "sum", "var", "argmax", "argmin"]
+REDUCTIONS = [
+    "all",
+    "any",
+    "count_nonzero",
+    "max",
+    "mean",
+    "min",
+    "prod",
+    "std",
+    "sum",
+    "var",
+    "argmax",
+    "argmin",
+]
 OF_ONE = [
     *(
         f"xp.{name}(a, axis={axis}, keepdims={keepdims})"
@@ -199,7 +215,8 @@ OF_ONE = [
     la.inv(a + 9 * xp.eye(3, dtype=a.dtype)); la.matrix_power(a, 3); la.svdvals(a)
     la.cholesky(a @ xp.conj(a.mT) + xp.eye(3, dtype=a.dtype), upper=True); la.matrix_norm(a)
     la.matrix_norm(a, ord=1, keepdims=True); la.matrix_rank(a / 1, rtol=1e-4); la.pinv(a, rtol=1e-4)
-    la.eigvalsh(a + xp.conj(a.mT)); la.eigh(a + xp.conj(a.mT)).eigenvalues; xp.abs(la.qr(a).R[..., :1, :1])
+    la.eigvalsh(a + xp.conj(a.mT)); la.eigh(a + xp.conj(a.mT)).eigenvalues
+    xp.abs(la.qr(a).R[..., :1, :1])
     la.svd(a, full_matrices=False).S; la.svd(a).U.shape[-1]; la.qr(a, mode='complete').Q.shape[-1]
     fft.fftshift(a); fft.ifftshift(a, axes=0); fft.fftfreq(5, d=2.0); fft.rfftfreq(6, dtype=a.dtype)
     """.strip()
@@ -212,7 +229,7 @@ OF_TWO = """
     xp.can_cast(a, b.dtype); xp.matmul(a, b); xp.vecdot(a, b); xp.vecdot(a, b, axis=-2)
     xp.tensordot(a, b, axes=1); xp.tensordot(a, b, axes=0); xp.tensordot(a, b, axes=((1,), (0,)))
     la.outer(a, b); la.cross(a, b); la.cross(a, b, axis=-2); xp.searchsorted(xp.sort(a), b)
-    xp.searchsorted(a, b, side='right', sorter=xp.argsort(a))
+    xp.searchsorted(a, b, side='right', sorter=xp.astype(xp.argsort(a), xp.int8))
     la.solve(a + 9 * xp.eye(3, dtype=a.dtype), b); la.solve(b + 9 * xp.eye(3, dtype=b.dtype), a)
     la.solve(xp.stack([b, b, b]) + 9 * xp.eye(3, dtype=b.dtype), a[0, ...])
 """
@@ -232,6 +249,42 @@ def test_functions_of_two_arrays(text):
 def test_each_nan_is_unique_and_zeros_are_one(name):
     found = xp.unique_all(xp.asarray([np.nan, 0.0, -0.0, np.nan, 1], dtype=getattr(xp, name)))
     assert (found.indices.tolist(), found.counts.tolist()) == ([1, 4, 0, 3], [2, 1, 1, 1])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("xp.floor_divide(a([inf, inf, -inf, 7]), a([2.0, -2, 2, 2]))", [INF, -INF, -INF, 3.0]),
+        ("xp.floor_divide(a([1.0, -1, inf]), -inf)", [-0.0, 0.0, np.nan]),
+        (
+            "xp.remainder(a([0.0, -0.0, 4, -4, 3]), a([-2.0, 2, -2, 2, -2]))",
+            [-0.0, 0.0, -0.0, 0.0, -1.0],
+        ),
+        ("xp.remainder(a([0.0, 1]), -inf)", [-0.0, -INF]),
+        ("xp.pow(a([-0.0, -inf]), 0.5)", [0.0, INF]),
+        ("xp.expm1(a([complex(-0.0, 0), complex(0, -0.0)]))", [0j, complex(0, -0.0)]),
+        ("xp.sign(a([complex(-0.0, -0.0)]))", [0j]),
+        ("xp.tanh(a([complex(inf, 2), complex(inf, -2)]))", [1 + 0j, complex(1, -0.0)]),
+        ("a([1, -1e39], dtype=xp.float32)", [1.0, -INF]),
+        ("a(1e39j, dtype=xp.complex64, copy=True)", complex(0, INF)),
+        ("xp.arange(0, 2e39, 1e39, dtype=xp.float32)", [0.0, INF]),
+        ("xp.arange(2**60, 2**60 + 1, 0.5)", [2.0**60] * 2),
+        ("xp.eye(1, k=-(2**70))", [[0.0]]),
+        ("xp.clip(a([2**62 + 1, -3]), 0.0, inf)", [2**62 + 1, 0]),
+        ("xp.ones((2, 3))[xp.zeros((2, 0), dtype=xp.bool)]", []),
+    ],
+)
+def test_special_cases_and_extremes(text, expected):
+    assert repr(eval(text, {"xp": xp, "a": xp.asarray, "inf": INF}).tolist()) == repr(expected)
+
+
+def test_an_empty_mask_of_any_shape_selects_nothing():
+    x, mask = pyth.ones(2, 3, requires_grad=True), xp.zeros(0, dtype=xp.bool)
+    y = x.clone()
+    y[mask] = 5
+    assert y[mask].shape == (0, 3)
+    (y.sum() + y[:, mask].sum()).backward()
+    assert y.tolist() == x.grad.tolist() == [[1, 1, 1]] * 2
 
 
 def test_copy_is_obeyed():
@@ -293,4 +346,5 @@ def test_a_tensor_leads_to_the_namespace_and_keeps_its_gradient():
     x = pyth.tensor([1.0, 2.0], requires_grad=True)
     assert x.__array_namespace__() is x.__array_namespace__(api_version="2023.12") is xp
     xp.sum(xp.multiply(xp.asarray(x, copy=True), 3.0)).backward()
-    assert x.grad.tolist() == [3, 3]
+    xp.sum(xp.remainder(x, -2.0)).backward()
+    assert x.grad.tolist() == [4, 4]

@@ -4,10 +4,6 @@ from __future__ import annotations
 
 from pyth._ops.pointwise.ufunc import binary, unary
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    pass
-
 binary("logical_and", "Return the logical AND.", kernel="bitwise_and", types="bool")
 binary("logical_or", "Return the logical OR.", kernel="bitwise_or", types="bool")
 binary("logical_xor", "Return the logical XOR.", kernel="bitwise_xor", types="bool")

@@ -72,9 +72,15 @@ static th_status read_mask(th_mask *mask, const th_view *view, const th_view *in
     elements.offset = indexed->offset;
     elements.rank = view->rank;
     memcpy(elements.dim, indexed->dim + index.dim, elements.rank * sizeof(th_dim));
-    if (!th_view_same_shape(view, &elements))
-        return th_fail(TH_EINDEX, "a mask of shape %s does not match shape %s at dimension %d",
-                       th_view_text(view).str, th_view_text(&elements).str, index.shown_dim);
+    /* In a Python key, a mask's size of 0 matches any size, as the array API standard asks. */
+    for (int d = 0; d < view->rank; d++) {
+        long size = view->dim[d].size;
+        if (size != elements.dim[d].size && (size != 0 || index.counting != TH_WRAP_NEGATIVE))
+            return th_fail(TH_EINDEX, "a mask of shape %s does not match shape %s at dimension %d",
+                           th_view_text(view).str, th_view_text(&elements).str, index.shown_dim);
+    }
+    for (int d = 0; d < view->rank; d++)
+        elements.dim[d].size = view->dim[d].size;
     /* Only the count matters then, and the view need not have memory. */
     th_storage nothing = th_storage_wrap("", 0);
     if (th_view_count(indexed) == 0) {
