@@ -188,10 +188,12 @@ cdef class ViewBackward(BackwardFunction):
         self.view_is_complex = th_is_complex(view.ref.dtype)
 
     cdef object differentiate(self, Node node, gradient, list wanted):
-        from pyth._autograd.views import through_base
+        from pyth._autograd.views import through_base, through_parts
 
-        sides = (self.base, self.base_is_complex), (self.view, self.view_is_complex)
-        return through_base(gradient, *sides, len(node.inputs) > 1)
+        is_write = len(node.inputs) > 1
+        if self.base_is_complex == self.view_is_complex:
+            return through_base(gradient, self.base, self.view, is_write)
+        return through_parts(gradient, self.base, self.view, is_write, self.base_is_complex)
 
 
 cdef int rebase_view(Tensor view) except -1:

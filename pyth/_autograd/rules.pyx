@@ -60,7 +60,9 @@ cdef object conjugated(value):
         return value.conj() if th_is_complex((<Tensor>value).ref.dtype) else value
     if type(value) is tuple or type(value) is list:
         return type(value)([conjugated(item) for item in value])
-    return value.conjugate() if isinstance(value, complex) else value
+    if isinstance(value, complex) or getattr(getattr(value, "dtype", None), "kind", "") == "c":
+        return value.conjugate()
+    return value
 
 
 cdef bint has_wider_input(Node node) except -1:

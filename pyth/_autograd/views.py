@@ -78,16 +78,18 @@ def parts_of(geometry: Geometry) -> Geometry:
 
 
 def through_base(
-    grad: Tensor, base: tuple[Geometry, bool], view: tuple[Geometry, bool], is_write: bool
+    grad: Tensor, base: Geometry, view: Geometry, is_write: bool
 ) -> tuple[Tensor, ...]:
-    """`through_write` or `through_view`. Each side also says whether it is complex."""
-    if base[1] == view[1]:
-        if is_write:
-            return through_write(grad, base[0], view[0])
-        return (through_view(grad, base[0], view[0]),)
-    sides = [
-        (parts_of(shape) if is_complex else shape, False) for shape, is_complex in (base, view)
-    ]
+    return through_write(grad, base, view) if is_write else (through_view(grad, base, view),)
+
+
+def through_parts(
+    grad: Tensor, base: Geometry, view: Geometry, is_write: bool, base_is_complex: bool
+) -> tuple[Tensor, ...]:
+    """`through_base` where only one side is complex, which is taken as pairs of real numbers."""
+    base, view = (parts_of(base), view) if base_is_complex else (base, parts_of(view))
     grad = pyth.view_as_real(grad) if grad.is_complex() else grad
-    gradients = zip(through_base(grad, sides[0], sides[1], is_write), (base, view), strict=False)
-    return tuple(to_complex(parts) if side[1] else parts for parts, side in gradients)
+    of_base, *of_written = through_base(grad, base, view, is_write)
+    if base_is_complex:
+        return to_complex(of_base), *of_written
+    return of_base, *map(to_complex, of_written)

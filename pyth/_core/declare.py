@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import sys
+
 import pyth
 from pyth._core.dispatch import Operation, define, define_alias
 from pyth._core.runtime import install
@@ -24,8 +27,9 @@ OPERATIONS: list[Any] = []
 DERIVATIVES: dict[str, dict[str, Callable[..., Any] | None]] = {}
 HALF_PRECISION_DERIVATIVES: set[str] = set()
 NONHOLOMORPHIC: set[str] = set()
-# Published, but not yet declared. A method that is no function has "Tensor." before its name.
-UNLOADED: dict[str, Any] = {}
+# What `declare_lazily` published. A method that is no function has "Tensor." before its name.
+# They stay here, since an import that is interrupted declares them again when it is retried.
+LAZY_OPERATIONS: dict[str, Any] = {}
 
 
 def publish(op: Any, name: str, is_function: bool, is_method: bool) -> None:
@@ -42,16 +46,35 @@ def declare_lazily(module: str, both: str = "", *, functions: str = "", methods:
     """
     for names, is_function, is_method in (both, 1, 1), (functions, 1, 0), (methods, 0, 1):
         for name in names.split():
-            op = UNLOADED[name if is_function else f"Tensor.{name}"] = Operation(module)
+            op = LAZY_OPERATIONS[name if is_function else f"Tensor.{name}"] = Operation(module)
             publish(op, name, bool(is_function), bool(is_method))
+
+
+def finish_imports() -> None:
+    """Wait for the modules that other threads are loading, or a forked child would wait for ever.
+
+    Only the import system's own table also has those that are still being looked for.
+    """
+    locks = getattr(sys.modules.get("_frozen_importlib"), "_module_locks", {})
+    awaited: set[str] = set()
+    while loading := {name for name in list(locks) if name.startswith("pyth.")} - awaited:
+        awaited |= loading
+        for name in loading:
+            try:
+                __import__(name)
+            except ImportError:  # which the other thread reports
+                continue
+
+
+os.register_at_fork(before=finish_imports)
 
 
 def published(name: str, is_function: bool, is_method: bool, definer: Callable[[Any], None]) -> Any:
     """Define the operation that `declare_lazily` published, or else publish a new one."""
     key = name if is_function else f"Tensor.{name}" if is_method else ""
-    op = UNLOADED.get(key) or Operation()
+    op = LAZY_OPERATIONS.get(key) or Operation()
     definer(op)
-    if UNLOADED.pop(key, None) is None:
+    if key not in LAZY_OPERATIONS:
         publish(op, name, is_function, is_method)
     return op
 
@@ -114,8 +137,8 @@ def alias(name: str, op: Any) -> None:
     """Give an operation a second name, as a function and as a method if it is one."""
     is_function = vars(pyth).get(op.__name__) is op
     is_method = vars(pyth.Tensor).get(op.__name__) is op
-    if name in UNLOADED or f"Tensor.{name}" in UNLOADED:
-        is_function, is_method = name in UNLOADED, True
+    if name in LAZY_OPERATIONS or f"Tensor.{name}" in LAZY_OPERATIONS:
+        is_function, is_method = name in LAZY_OPERATIONS, True
     published(name, is_function, is_method, lambda other: define_alias(other, op, name))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pyth
 from pyth._core.declare import method, operation
-from pyth._core.operands import copy_to_out
+from pyth._core.operands import copy_to_out, copy_to_outs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # Through the dispatcher, which refuses what requires gradients, and bumps the version.
 _copy_to_out = operation(copy_to_out, module=None, name="out")
+_copy_to_outs = operation(copy_to_outs, module=None, name="out", tensor_lists="results")
 
 
 def write_out(result: Tensor, out: Tensor | None) -> Tensor:
@@ -24,18 +25,9 @@ def write_out(result: Tensor, out: Tensor | None) -> Tensor:
     return result if out is None else _copy_to_out(result, out=out)
 
 
-def write_outs(results: Results, out: Sequence[Tensor] | None) -> Results:
-    """The same for several. Their dtypes are all checked before any is written."""
-    if out is None:
-        return results
-    if not isinstance(out, (tuple, list)) or len(out) != len(results):
-        raise TypeError(f"out must be a tuple of {len(results)} tensors, got {out!r:.80}")
-    for result, target in zip(results, out, strict=True):
-        if not isinstance(target, pyth.Tensor):
-            raise TypeError(f"out must hold tensors, got {type(target).__name__}")
-        if not pyth.can_cast(result.dtype, target.dtype):
-            raise TypeError(f"the result is {result.dtype}, but out is {target.dtype}")
-    return type(results)(map(write_out, results, out))
+def write_outs(results: Results, out: Sequence[Tensor] | None, casts: bool = True) -> Results:
+    """The same for several: all are written, or none. Unless `casts`, the dtypes must match."""
+    return results if out is None else type(results)(_copy_to_outs(tuple(results), casts, out=out))
 
 
 def declare_inplace(op: Any) -> None:

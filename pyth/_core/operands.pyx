@@ -160,6 +160,34 @@ def copy_to_out(Tensor result not None, *, out):
     return write_out(result, out, "out")
 
 
+def copy_to_outs(tuple results not None, bint casts, *, out):
+    """The same for several, after checking that every output can be resized and written.
+
+    Unless `casts`, each must have its result's dtype.
+    """
+    cdef th_view needed, present
+    cdef th.th_tensor *trial
+    if not isinstance(out, (tuple, list)) or len(out) != len(results):
+        raise TypeError(f"out must be a tuple of {len(results)} tensors, got {out!r:.80}")
+    outputs = tuple(out)
+    for result, target in zip(results, outputs):
+        read(<Tensor?>result, &needed)
+        read(as_output(target, "out"), &present)
+        check(th.th_check_device(&present, device_of(result)), "out")
+        if present.dtype != needed.dtype:
+            if not (casts and th.th_can_cast(needed.dtype, present.dtype)):
+                refuse_output_type(target, needed.dtype, "out")
+        if th.th_view_same_shape(&needed, &present):
+            check(th.th_check_no_internal_overlap(&present), "out")
+        elif present.storage != NULL:
+            needed.storage, needed.offset = present.storage, present.offset
+            needed.dtype = present.dtype
+            check(th.th_view_pack_in_order(&needed), "out")
+            check(th.th_tensor_new_growing(&trial, &needed), "out")
+            th.th_tensor_release(trial)
+    return tuple([write_out(result, target, "out") for result, target in zip(results, outputs)])
+
+
 cdef tuple output_pair(out, str op):
     """The tensors of `out=(values, indices)`, or None twice."""
     if out is None:

@@ -67,3 +67,10 @@ def select(op: str, input: SparseTensor, dim: int, index: int) -> Tensor:
     if rank == 1:
         return values.sum(0, dtype=input.dtype)
     return assemble(pyth.cat([rows[:dim], rows[dim + 1 :]]), values, size, input._coalesced)
+
+
+@implements("view_as_real")
+def view_as_real(op: str, input: SparseTensor) -> SparseTensor:
+    """The two parts are a last, dense dimension, from which `real` and `imag` select."""
+    values = pyth.view_as_real(input._data).clone()
+    return assemble(input._index.clone(), values, (*input.shape, 2), input._coalesced)

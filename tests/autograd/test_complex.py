@@ -76,3 +76,11 @@ def test_a_pass_starts_from_a_real_scalar_or_a_gradient_of_the_same_kind():
         (z * z).backward(pyth.tensor(1.0))
     (z * z).backward(pyth.tensor(1j))
     assert z.grad.item() == 1j * (2 - 4j)
+
+
+@pytest.mark.parametrize("kind", [complex, np.complex64, np.complex128, np.clongdouble])
+def test_a_complex_number_is_conjugated_in_the_gradient(kind):
+    z = pyth.tensor([1j], dtype=pyth.complex128, requires_grad=True)
+    added = pyth.zeros_like(z).index_add(0, pyth.tensor([0]), z, alpha=kind(1 + 2j))
+    for result in z * kind(1 + 2j), added:
+        assert pyth.autograd.grad(result.real.sum(), z)[0].tolist() == [1 - 2j]

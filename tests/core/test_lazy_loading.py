@@ -2,15 +2,15 @@
 
 import pickle
 
-from support import load_every_operation, run_python
+from support import run_python
 
 import pyth
-from pyth._core.declare import UNLOADED
+from pyth._core.declare import LAZY_OPERATIONS
 
 
 def test_each_published_name_is_declared_by_its_module():
-    load_every_operation()
-    assert UNLOADED == {}
+    for name, op in LAZY_OPERATIONS.items():
+        assert callable(op) and op.__name__, name
 
 
 def test_loading_adds_no_name_and_replaces_none():
@@ -81,4 +81,48 @@ def test_a_subclass_made_before_loading_keeps_its_operators():
                 return "own"
         assert (pyth.ones(1) + 1).tolist() == (Own([1.0]) * 2).tolist() == [2]
         assert Own([1.0]) + 1 == "own"
+    """)
+
+
+def test_an_interrupted_import_leaves_the_operation_usable():
+    run_python("""
+        import pyth
+        from pyth import svd_lowrank
+        from pyth._core import declare
+        define = declare.define
+        def interrupt(op, function, name, *arguments, **declared):
+            if name == "pca_lowrank":
+                declare.define = define
+                raise KeyboardInterrupt
+            define(op, function, name, *arguments, **declared)
+        declare.define = interrupt
+        try:
+            svd_lowrank(pyth.eye(2))
+        except KeyboardInterrupt:
+            pass
+        assert declare.define is define
+        assert svd_lowrank(pyth.eye(2))[1].allclose(pyth.ones(2))
+        assert svd_lowrank is pyth.svd_lowrank
+    """)
+
+
+def test_a_fork_waits_for_a_thread_that_is_loading_a_module():
+    run_python("""
+        import os, signal, threading, time, warnings, pyth
+        from pyth._core import declare
+        warnings.simplefilter("ignore", DeprecationWarning)  # of forking with threads
+        define, started = declare.define, threading.Event()
+        def dawdle(*arguments, **declared):
+            declare.define = define
+            started.set()
+            time.sleep(0.1)
+            define(*arguments, **declared)
+        values = pyth.tensor([1, 2])
+        declare.define = dawdle
+        threading.Thread(target=pyth.tile, args=(values, (2,))).start()
+        started.wait()
+        if (child := os.fork()) == 0:
+            signal.alarm(10)
+            os._exit(len(pyth.tile(values, (2,))))
+        assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 4
     """)

@@ -75,3 +75,13 @@ def test_repr(name, torch):
     array = np.array([0, 1.5j, -2], name)
     expected = repr(torch.tensor(array).to_sparse()).replace("torch", "pyth")
     assert repr(pyth.tensor(array).to_sparse()) == expected
+
+
+def test_real_and_imaginary_parts():
+    sparse, array = sample("complex64", 0)
+    assert_holds(sparse.real, array.real)
+    assert_holds(pyth.imag(sparse), array.imag)
+    assert_holds(pyth.view_as_real(sparse), np.stack([array.real, array.imag], -1))
+    dense = pyth.tensor([2j, 0], requires_grad=True)
+    dense.to_sparse().imag.sum().backward()
+    assert dense.grad.tolist() == [1j, 0]

@@ -3,12 +3,7 @@
 from __future__ import annotations
 
 import pyth
-from pyth._core.arguments import (
-    as_bool,
-    as_int,
-    require_tensor,
-    require_tensors,
-)
+from pyth._core.arguments import as_bool, as_int, require_tensor, require_tensors
 from pyth._core.declare import operation
 from pyth._core.forms import write_out
 

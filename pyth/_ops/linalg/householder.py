@@ -5,10 +5,7 @@ from __future__ import annotations
 import pyth
 import pyth._ops.linalg.lapack as lapack
 from pyth import Tensor, return_types
-from pyth._core.arguments import (
-    as_bool,
-    require_tensor,
-)
+from pyth._core.arguments import as_bool, require_tensor
 from pyth._core.declare import operation
 from pyth._ops.linalg.lapack_operands import (
     OP,

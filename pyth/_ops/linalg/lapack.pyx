@@ -2,9 +2,7 @@
 
 from pyth._core cimport engine as th
 from pyth._core.engine cimport th_status, th_view
-from pyth._core.operands cimport (
-    HOST_ONLY, Released, acquire_gil, as_output, converted, release_gil, write_out
-)
+from pyth._core.operands cimport HOST_ONLY, Released, acquire_gil, converted, release_gil
 from pyth._core.runtime cimport check
 from pyth._core.tensor cimport Tensor, read
 
@@ -124,22 +122,3 @@ def apply_swaps(Tensor order not None, Tensor pivots not None):
             row[i], row[pivot - 1] = row[pivot - 1], row[i]
         row, swaps = row + size, swaps + count
     return order
-
-
-def copy_results(tuple results not None, tuple outputs not None):
-    """Resize each output and copy its result in, after checking that every one can be written."""
-    cdef th_view needed, current
-    cdef th.th_tensor *trial
-    for result, out in zip(results, outputs):
-        read(<Tensor?>result, &needed)
-        read(as_output(out, OP), &current)
-        if th.th_view_same_shape(&needed, &current):
-            check(th.th_view_check_on_host(&current), OP)
-            check(th.th_check_no_internal_overlap(&current), OP)
-        elif current.storage != NULL:
-            needed.storage, needed.offset = current.storage, current.offset
-            check(th.th_view_pack_in_order(&needed), OP)
-            check(th.th_tensor_new_growing(&trial, &needed), OP)
-            th.th_tensor_release(trial)
-    for result, out in zip(results, outputs):
-        write_out(result, out, OP)

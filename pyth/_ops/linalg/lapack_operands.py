@@ -16,6 +16,7 @@ import pyth._ops.linalg.lapack as lapack
 from pyth import Tensor, complex64, complex128, float32, float64
 from pyth._core.arguments import as_bool, broadcast_shapes, require_tensor
 from pyth._core.numerics import exponents, ldexp
+from pyth._core.operands import copy_to_outs
 
 OP = "linalg"  # in an error, the dispatcher replaces this with the name that was called
 Shape = tuple[int, ...]
@@ -175,15 +176,4 @@ def write_out_all(
 
     With `casts`, an output may have any dtype that `can_cast` allows.
     """
-    if out is None:
-        return results
-    if not isinstance(out, (tuple, list)) or len(out) != len(results):
-        raise TypeError(f"out must be a tuple of {len(results)} tensors, got {out!r:.80}")
-    for result, target in zip(results, out, strict=True):
-        require_tensor(target, OP, "out")
-        converts = casts and pyth.can_cast(result.dtype, target.dtype)
-        if target.dtype is not result.dtype and not converts:
-            raise TypeError(f"the result is {result.dtype}, but out is {target.dtype}")
-    typed = tuple(result.to(target.dtype) for result, target in zip(results, out, strict=True))
-    lapack.copy_results(typed, tuple(out))
-    return out
+    return results if out is None else copy_to_outs(tuple(results), casts, out=out)

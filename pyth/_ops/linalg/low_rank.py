@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import pyth
 from pyth import linalg
-from pyth._core.arguments import (
-    as_int,
-    require_tensor,
-)
+from pyth._core.arguments import as_int, require_tensor
 from pyth._core.declare import operation
 
 TYPE_CHECKING = False

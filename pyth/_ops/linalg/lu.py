@@ -5,9 +5,7 @@ from __future__ import annotations
 import pyth
 import pyth._ops.linalg.lapack as lapack
 from pyth import Tensor, return_types
-from pyth._core.arguments import (
-    as_bool,
-)
+from pyth._core.arguments import as_bool
 from pyth._core.declare import operation
 from pyth._core.forms import write_outs
 from pyth._ops.linalg.lapack_operands import (

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import pyth
 from pyth import linalg, return_types
-from pyth._core.arguments import (
-    as_bool,
-    require_tensor,
-)
+from pyth._core.arguments import as_bool, require_tensor
 from pyth._core.declare import method, operation
 from pyth._core.forms import write_out, write_outs
 

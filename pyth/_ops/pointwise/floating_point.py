@@ -72,10 +72,7 @@ def frexp(input: Tensor, *, out: tuple[Tensor, Tensor] | None = None) -> Any:
     """Return `mantissa`, of a size in [0.5, 1), and the `int32` `exponent` that `ldexp` undoes."""
     mantissa = MANTISSA.apply("frexp", require_tensor(input, "frexp", "input"))
     results = return_types.frexp((mantissa, EXPONENT.apply("frexp", input).int()))
-    for result, target in zip(results, out if isinstance(out, (tuple, list)) else (), strict=False):
-        if isinstance(target, pyth.Tensor) and target.dtype is not result.dtype:
-            raise TypeError(f"the result is {result.dtype}, but out is {target.dtype}")
-    return write_outs(results, out)
+    return write_outs(results, out, casts=False)
 
 
 def next_half(input: Any, other: Any, dtype: pyth.dtype) -> Tensor:

@@ -46,10 +46,7 @@ def aminmax(
     require_tensor(input, "aminmax", "input")
     dim, keepdim = dim_or_axis(dim, axis, "aminmax"), read_keepdim(keepdim, keepdims, "aminmax")
     results = pyth.return_types.aminmax((input.amin(dim, keepdim), input.amax(dim, keepdim)))
-    for target in out if isinstance(out, (tuple, list)) else ():
-        if require_tensor(target, "aminmax", "out").dtype is not input.dtype:
-            raise TypeError(f"the result is {input.dtype}, but out is {target.dtype}")
-    return write_outs(results, out)
+    return write_outs(results, out, casts=False)
 
 
 def _with_mean(reduction: Callable[..., Tensor]) -> None:

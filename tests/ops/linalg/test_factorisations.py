@@ -161,3 +161,17 @@ def test_low_rank_decompositions_find_an_exact_rank(shape, sparse):
     for call, expected in (pyth.svd_lowrank, array), (pyth.pca_lowrank, array - array.mean(0)):
         u, s, v = call(a, 4)
         assert_near(u * s @ v.T, expected)
+
+
+@pytest.mark.parametrize("function", [linalg.lu, linalg.svd, pyth.svd])
+@pytest.mark.parametrize("flaw", ["expanded", "integer", "fixed size"])
+def test_no_output_is_written_if_the_last_is_refused(function, flaw):
+    last = {
+        "expanded": pyth.zeros(1).expand(2, 2),
+        "integer": pyth.zeros(2, 2, dtype=pyth.int64),
+        "fixed size": pyth.from_numpy(np.zeros(1, "float32")),
+    }[flaw]
+    out = pyth.full((2, 2), 7.0), pyth.empty(0), last
+    with pytest.raises((TypeError, ValueError, RuntimeError, BufferError), match=r"(lu|svd): "):
+        function(pyth.eye(2), out=out)
+    assert (out[0].tolist(), out[1].tolist()) == ([[7, 7], [7, 7]], [])
