@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pyth
+from pyth._core.arguments import require_tensor
 from pyth._core.declare import method, operation
 from pyth._core.operands import copy_to_out, copy_to_outs
 
@@ -34,7 +35,7 @@ def declare_inplace(op: Any) -> None:
     """Declare `Tensor.<name>_`, which copies the result of a composite over its first argument."""
 
     def function(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-        source = self
+        source = require_tensor(self, op.__name__, "self")
         values = (self, *args, *kwargs.values())
         if pyth.is_grad_enabled() and any(getattr(v, "requires_grad", False) for v in values):
             source = self.clone()  # since the derivative may need the old values
