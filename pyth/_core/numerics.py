@@ -7,6 +7,7 @@ import pyth
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
     from pyth import Tensor
 
@@ -38,6 +39,13 @@ def widened(tensor: Tensor) -> Tensor:
 def in_double(tensor: Tensor) -> Tensor:
     """As float64, or as complex128."""
     return tensor.to(pyth.complex128) if tensor.is_complex() else tensor.double()
+
+
+def as_operand(value: Any, dtype: pyth.dtype) -> Tensor:
+    """As `as_tensor`, but a number that overflows `dtype` is infinite, as it is in arithmetic."""
+    if isinstance(value, (int, float, complex)):
+        return pyth.tensor(value, dtype=pyth.promote_types(dtype, pyth.float64)).to(dtype)
+    return pyth.as_tensor(value, dtype)
 
 
 def is_normal(values: Tensor) -> Tensor:

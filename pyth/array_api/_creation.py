@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import pyth
 from pyth import Tensor
 from pyth._core.namespace import name_functions
-from pyth.array_api._dtypes import convert
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -16,6 +15,10 @@ if TYPE_CHECKING:
 
 DType = pyth.dtype | None
 Shape = int | tuple[int, ...]
+
+
+def _is_inexact(dtype: DType) -> bool:
+    return dtype is not None and (dtype.is_floating_point or dtype.is_complex)
 
 
 def arange(
@@ -34,9 +37,9 @@ def arange(
     if (step > 0 and stop <= start) or (step < 0 and stop >= start):
         start = stop = 0
     if max(abs(start), abs(stop), abs(step)) >= 2**53:
-        if dtype is not None and dtype.is_floating_point:  # the ends may round alike, or overflow
-            offsets = pyth.arange(0, stop - start, step, dtype=pyth.float64, device=device)
-            return offsets.add_(start).to(dtype)
+        if _is_inexact(dtype):  # the ends may round alike, or overflow
+            offsets = pyth.arange(0, float(stop - start), float(step), dtype=pyth.float64)
+            return offsets.add_(start).to(dtype=dtype, device=device)
         if isinstance(start, int) and isinstance(stop, int) and isinstance(step, int):
             return _wide_range(range(start, stop, step), dtype or pyth.int64).to(device=device)
     return pyth.arange(start, stop, step, dtype=dtype, device=device)
@@ -55,7 +58,13 @@ def asarray(
     if copy and isinstance(obj, Tensor):
         return obj.to(dtype=dtype, device=device, copy=True)
     if copy or copy is None:
-        return convert(pyth.tensor if copy else pyth.as_tensor, obj, dtype, device)
+        try:
+            return (pyth.tensor if copy else pyth.as_tensor)(obj, dtype=dtype, device=device)
+        except OverflowError:
+            if not _is_inexact(dtype):
+                raise
+        wide = pyth.complex128 if dtype and dtype.is_complex else pyth.float64
+        return pyth.tensor(obj, dtype=wide).to(dtype=dtype, device=device)
     # What is shared lies at the same address each time.
     result, again = pyth.as_tensor(obj, dtype, device), pyth.as_tensor(obj, dtype, device)
     if isinstance(obj, (list, tuple)) or result.data_ptr() != again.data_ptr():

@@ -9,8 +9,6 @@ import pyth
 from pyth import Tensor
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from pyth import DeviceLike
 
 Kind = str | pyth.dtype | tuple[str | pyth.dtype, ...]
@@ -40,19 +38,6 @@ def promoted(*values: Any) -> list[Any]:
         return list(values)
     dtype = result_type(*(value for value in values if isinstance(value, Tensor)))
     return [value.to(dtype) if isinstance(value, Tensor) else value for value in values]
-
-
-def convert(
-    make: Callable[..., Tensor], data: Any, dtype: pyth.dtype | None, device: DeviceLike | None
-) -> Tensor:
-    """`pyth.tensor` refuses a number that overflows a float dtype, where a cast gives infinity."""
-    try:
-        return make(data, dtype=dtype, device=device)
-    except OverflowError:
-        if dtype is None or not (dtype.is_floating_point or dtype.is_complex):
-            raise
-    wide = pyth.promote_types(dtype, pyth.float64)
-    return make(data, dtype=wide).to(dtype=dtype, device=device)
 
 
 def as_indices(integers: Tensor) -> Tensor:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import pyth
 from pyth import Tensor
 from pyth._core.namespace import name_functions
-from pyth.array_api._dtypes import KINDS, convert, promoted, result_type
+from pyth._core.numerics import as_operand
+from pyth.array_api._dtypes import KINDS, promoted, result_type
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -40,7 +41,7 @@ def _operands(x1: Operand, x2: Operand) -> list[Any]:
     dtype = result_type(x1, x2)
     if dtype in KINDS["integral"]:
         return [x1, x2]
-    return [x if isinstance(x, Tensor) else convert(pyth.tensor, x, dtype, None) for x in (x1, x2)]
+    return [x if isinstance(x, Tensor) else as_operand(x, dtype) for x in (x1, x2)]
 
 
 abs = _unary(pyth.abs)
@@ -138,7 +139,7 @@ def floor_divide(x1: Operand, x2: Operand, /) -> Tensor:
     if not result.is_floating_point():
         return result
     infinite = pyth.as_tensor(dividend).isinf() | pyth.as_tensor(divisor).isinf()
-    return pyth.where(infinite, pyth.div(dividend, divisor), result)
+    return pyth.where(infinite, pyth.div(dividend, divisor), result) if infinite.any() else result
 
 
 def remainder(x1: Operand, x2: Operand, /) -> Tensor:
@@ -147,9 +148,9 @@ def remainder(x1: Operand, x2: Operand, /) -> Tensor:
     result = pyth.remainder(dividend, divisor)
     if not result.is_floating_point():
         return result
-    # Unlike `copysign` of the result, this keeps the gradient at 0.
+    # Adding 0 turns -0 into +0. `copysign` of the result would lose the gradient there.
     unit = pyth.copysign(result.new_ones(()), divisor).detach()
-    return (result * unit + 0.0) * unit
+    return result.mul_(unit).add_(0.0).mul_(unit)
 
 
 def round(x: Tensor, /) -> Tensor:
@@ -166,11 +167,10 @@ def sign(x: Tensor, /) -> Tensor:
 def tanh(x: Tensor, /) -> Tensor:
     """At an infinite real part, the imaginary zero has the sign of `x.imag`, unlike in C."""
     result = x.tanh()
-    if not x.is_complex():
-        return result
-    return pyth.where(
-        x.real.isinf(), pyth.complex(result.real, result.imag.copysign(x.imag)), result
-    )
+    if x.is_complex() and (infinite := x.real.isinf()).any():
+        limit = pyth.complex(result.real, result.imag.copysign(x.imag))
+        result = pyth.where(infinite, limit, result)
+    return result
 
 
 def where(condition: Tensor, x1: Operand, x2: Operand, /) -> Tensor:

@@ -269,6 +269,7 @@ def test_each_nan_is_unique_and_zeros_are_one(name):
         ("a(1e39j, dtype=xp.complex64, copy=True)", complex(0, INF)),
         ("xp.arange(0, 2e39, 1e39, dtype=xp.float32)", [0.0, INF]),
         ("xp.arange(2**60, 2**60 + 1, 0.5)", [2.0**60] * 2),
+        ("xp.arange(0, 1, 2**63, dtype=xp.float32)", [0.0]),
         ("xp.eye(1, k=-(2**70))", [[0.0]]),
         ("xp.clip(a([2**62 + 1, -3]), 0.0, inf)", [2**62 + 1, 0]),
         ("xp.ones((2, 3))[xp.zeros((2, 0), dtype=xp.bool)]", []),

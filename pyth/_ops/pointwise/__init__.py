@@ -8,7 +8,7 @@ from pyth._core.namespace import export
 def _declare(
     module: str, with_in_place: str, both: str = "", functions: str = "", methods: str = ""
 ) -> None:
-    methods += " " + with_in_place.replace(" ", "_ ") + "_" * bool(with_in_place)
+    methods += "".join([f" {name}_" for name in with_in_place.split()])
     module = f"pyth._ops.pointwise.{module}"
     declare_lazily(module, f"{with_in_place} {both}", functions=functions, methods=methods)
 

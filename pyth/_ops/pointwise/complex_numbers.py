@@ -110,7 +110,7 @@ def over_nonzero(dividend: Tensor, divisor: Tensor) -> Tensor:
 
 
 def sgn_backward(grad: Tensor, input: Tensor) -> Tensor:
-    """Only the part of the gradient that turns the number counts."""
+    """Only the gradient's component tangent to the unit circle counts."""
     if not input.is_complex():
         return flat(grad)
     sign = input.sgn()

@@ -6,6 +6,7 @@ import pyth
 from pyth._core.arguments import as_int, dim_or_axis, normalize_dim, normalize_dims, require_tensor
 from pyth._core.declare import method, operation
 from pyth._core.forms import write_out
+from pyth._core.numerics import widened
 from pyth._ops.pointwise.ufunc import promoted_dtype
 
 TYPE_CHECKING = False
@@ -80,11 +81,9 @@ def slopes_at_points(values: Tensor, points: Tensor) -> list[Tensor]:
     return [chords[:1], inside, chords[-1:]]
 
 
-def widened(values: Tensor) -> Tensor:
+def for_differences(values: Tensor) -> Tensor:
     """Integers would wrap when subtracted, and 16-bit floats would be rounded at each step."""
-    if values.is_floating_point() or values.is_complex():
-        return values.float() if values.itemsize < 4 else values
-    return values.double()
+    return widened(values) if values.is_floating_point() or values.is_complex() else values.double()
 
 
 def gradient_along(input: Tensor, spacing: Any, dim: int, edge_order: int) -> Tensor:
@@ -97,11 +96,11 @@ def gradient_along(input: Tensor, spacing: Any, dim: int, edge_order: int) -> Te
     dtype = pyth.result_type(input, spacing)
     if not (dtype.is_floating_point or dtype.is_complex):
         dtype = pyth.get_default_dtype()
-    values = widened(input).transpose(0, dim)
+    values = for_differences(input).transpose(0, dim)
     if getattr(spacing, "ndim", 0) == 0:
         first, inside, last = slopes_on_grid(values, spacing)
     elif tuple(spacing.shape) == (size,):
-        first, inside, last = slopes_at_points(values, widened(pyth.as_tensor(spacing)))
+        first, inside, last = slopes_at_points(values, for_differences(pyth.as_tensor(spacing)))
     else:
         raise ValueError(
             f"expected {size} coordinates for dimension {dim}, got shape {tuple(spacing.shape)}"

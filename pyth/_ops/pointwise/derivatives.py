@@ -8,6 +8,7 @@ import pyth
 from pyth import Tensor, where
 from pyth._autograd.formulas import flat, in_float32, same, scaled
 from pyth._core.declare import derivative, keep_half_precision, nonholomorphic
+from pyth._core.numerics import as_operand
 
 
 def div_backward_input(grad: Tensor, other: Any, rounding_mode: str | None) -> Tensor:
@@ -48,7 +49,7 @@ def pow_backward_base(grad: Tensor, input: Tensor, exponent: Any) -> Tensor:
 def pow_backward_exponent(grad: Tensor, input: Any, exponent: Tensor, result: Tensor) -> Tensor:
     if grad.itemsize < 4:
         return in_float32(pow_backward_exponent, grad, input, exponent, result)
-    base = pyth.as_tensor(input, grad.dtype)
+    base = as_operand(input, grad.dtype)
     logarithm = where((base == 0) & (exponent.real >= 0), 1, base).log()
     return grad * conjugated(result) * conjugated(logarithm)
 

@@ -10,6 +10,7 @@ from pyth._autograd.formulas import flat
 from pyth._core.arguments import require_tensor
 from pyth._core.declare import derivative, inplace, operation
 from pyth._core.forms import declare_inplace, write_out, write_outs
+from pyth._core.numerics import as_operand
 from pyth._ops.pointwise.ufunc import Ufunc, binary, unary
 
 TYPE_CHECKING = False
@@ -80,7 +81,7 @@ def frexp(input: Tensor, *, out: tuple[Tensor, Tensor] | None = None) -> Any:
 
 def next_half(input: Any, other: Any, dtype: pyth.dtype) -> Tensor:
     """A step in `float32` gives the direction, and the bits of the magnitude then follow it."""
-    start, end = (pyth.as_tensor(value, dtype) for value in (input, other))
+    start, end = (as_operand(value, dtype) for value in (input, other))
     wide = NEXT_AFTER.apply("nextafter", start.float(), end.float())
     size = start.abs()
     bits = size.view(pyth.int16) + (wide.abs() > size) + (wide.abs() < size).short().neg_()

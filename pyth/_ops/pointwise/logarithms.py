@@ -7,6 +7,7 @@ import math
 import pyth
 from pyth._core.arguments import require_tensor
 from pyth._core.declare import derivative, inplace, method, operation
+from pyth._core.numerics import as_operand
 from pyth._ops.pointwise.ufunc import Ufunc, binary, floating
 
 TYPE_CHECKING = False
@@ -34,12 +35,12 @@ def times_log_backward(grad: Tensor, input: Any, logarithm: Tensor, outside: Ten
 
 
 def xlogy_backward(grad: Tensor, input: Tensor, other: Any) -> Tensor:
-    y = pyth.as_tensor(other, grad.dtype)
+    y = as_operand(other, grad.dtype)
     return times_log_backward(grad, input, y.log(), y <= 0)
 
 
 def xlog1py_backward(grad: Tensor, input: Tensor, other: Any) -> Tensor:
-    y = pyth.as_tensor(other, grad.dtype)
+    y = as_operand(other, grad.dtype)
     return times_log_backward(grad, input, y.log1p(), y <= -1)
 
 

@@ -7,6 +7,7 @@ import math
 import pyth
 from pyth._core.arguments import require_tensor
 from pyth._core.declare import method, operation
+from pyth._core.numerics import as_operand
 from pyth._ops.pointwise.ufunc import binary, declare_aliases, floating
 
 TYPE_CHECKING = False
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 def atan2_backward(grad: Tensor, side: Any, other: Any) -> Tensor:
     """`grad * side / (side**2 + other**2)`, scaled so that no square overflows or underflows."""
-    side, other = (pyth.as_tensor(value, grad.dtype) for value in (side, other))
+    side, other = (as_operand(value, grad.dtype) for value in (side, other))
     scale = pyth.maximum(side.detach().abs(), other.detach().abs())
     side = side / scale.clamp_(min=pyth.finfo(grad.dtype).tiny)
     squares = (other / scale).square().addcmul_(side, side)

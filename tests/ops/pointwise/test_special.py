@@ -192,6 +192,8 @@ def test_extreme_orders_and_shapes():
     for order, x in [(100, 1e4), (200, 90.0)]:
         expected = float(-mp.factorial(order) * zeta(order + 1, x))
         assert pyth.polygamma(order, wide(x)).item() == pytest.approx(expected, rel=1e-14, abs=0)
+    reflected = float(-mp.factorial(200) * zeta(201, 90.5))
+    assert pyth.polygamma(200, wide(-89.5)).item() == pytest.approx(reflected, rel=1e-14, abs=0)
     assert pyth.polygamma(5001, wide([1.4, 3000.0])).tolist() == [inf, 0]
     assert special.zeta(2, wide(1e200)).item() == pytest.approx(1e-200, rel=1e-15, abs=0)
     assert special.zeta(2, wide(-1e12 - 0.5)).item() == pytest.approx(math.pi**2)
@@ -223,3 +225,13 @@ def test_gradients_do_not_cancel(name, exact, points):
     with mp.workdps(50):
         expected = [float(mp.diff(exact, point)) for point in points]
     np.testing.assert_allclose(x.grad.numpy(), expected, rtol=1e-13)
+
+
+@pytest.mark.parametrize("function", [pyth.xlogy, special.xlog1py, pyth.atan2, pyth.pow])
+def test_a_scalar_that_overflows_the_dtype_has_the_gradient_of_infinity(function):
+    x = pyth.tensor([1.5], requires_grad=True)
+    for order in slice(None), slice(None, None, -1):
+        found, expected = (
+            pyth.autograd.grad(function(*(x, number)[order]), x)[0] for number in (1e300, inf)
+        )
+        np.testing.assert_array_equal(found.numpy(), expected.numpy())

@@ -28,10 +28,10 @@ TH_INLINE real _Complex F(th_cdiv)(real _Complex a, real _Complex b)
     real scale = F(th_scale_for_sums)(a, true) * b_scale;
     real x = TH_RE(a) * a_scale, y = TH_IM(a) * a_scale;
     real u = TH_RE(b) * b_scale, v = TH_IM(b) * b_scale;
-    bool flat = ABS(u) >= ABS(v);
-    real large = flat ? u : v, small = flat ? v : u, ratio = small / large;
-    real first = flat ? x : y, second = flat ? y : -x;
-    real to_re = (flat ? y : x) * ratio, to_im = (flat ? -x : y) * ratio;
+    bool mostly_real = ABS(u) >= ABS(v);
+    real large = mostly_real ? u : v, small = mostly_real ? v : u, ratio = small / large;
+    real first = mostly_real ? x : y, second = mostly_real ? y : -x;
+    real to_re = (mostly_real ? y : x) * ratio, to_im = (mostly_real ? -x : y) * ratio;
     bool zero = ABS(u) + ABS(v) == 0;
     real divisor = zero ? 0 : large + small * ratio;
     return TH_COMPLEX_OF((zero ? x : first + to_re) / divisor * scale,

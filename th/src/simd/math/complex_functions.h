@@ -6,7 +6,7 @@ TH_INLINE bool F(th_cexp_is_special)(real _Complex z)
 }
 
 /* even cos(angle) + i odd sin(angle) */
-TH_INLINE real _Complex F(th_turned)(real even, real odd, real angle)
+TH_INLINE real _Complex F(th_scaled_cis)(real even, real odd, real angle)
 {
     return TH_COMPLEX_OF(even * F(th_cos)(ABS(angle)), odd * F(th_sin)(angle));
 }
@@ -14,20 +14,20 @@ TH_INLINE real _Complex F(th_turned)(real even, real odd, real angle)
 TH_INLINE real _Complex F(th_cexp)(real _Complex z)
 {
     real size = F(th_fast_exp)(TH_RE(z));
-    return F(th_turned)(size, size, TH_IM(z));
+    return F(th_scaled_cis)(size, size, TH_IM(z));
 }
 
 TH_INLINE real _Complex F(th_cexp2)(real _Complex z)
 {
     real size = F(th_fast_exp2)(TH_RE(z));
-    return F(th_turned)(size, size, TH_IM(z) * LN2);
+    return F(th_scaled_cis)(size, size, TH_IM(z) * LN2);
 }
 
 TH_INLINE real _Complex F(th_cexpm1)(real _Complex z)
 {
     real size = F(th_fast_exp)(TH_RE(z)), half = F(th_sin)(TH_IM(z) / 2);
-    real _Complex turned = F(th_turned)(F(th_expm1)(TH_RE(z)), size, TH_IM(z));
-    return TH_COMPLEX_OF(FMA(-2 * half, half, TH_RE(turned)), TH_IM(turned));
+    real _Complex product = F(th_scaled_cis)(F(th_expm1)(TH_RE(z)), size, TH_IM(z));
+    return TH_COMPLEX_OF(FMA(-2 * half, half, TH_RE(product)), TH_IM(product));
 }
 
 TH_INLINE real _Complex F(th_csigmoid)(real _Complex z)
@@ -37,19 +37,19 @@ TH_INLINE real _Complex F(th_csigmoid)(real _Complex z)
 
 TH_INLINE real _Complex F(th_csinh)(real _Complex z)
 {
-    return F(th_turned)(F(th_sinh)(TH_RE(z)), F(th_cosh)(TH_RE(z)), TH_IM(z));
+    return F(th_scaled_cis)(F(th_sinh)(TH_RE(z)), F(th_cosh)(TH_RE(z)), TH_IM(z));
 }
 
 TH_INLINE real _Complex F(th_ccosh)(real _Complex z)
 {
-    return F(th_turned)(F(th_cosh)(TH_RE(z)), F(th_sinh)(TH_RE(z)), TH_IM(z));
+    return F(th_scaled_cis)(F(th_cosh)(TH_RE(z)), F(th_sinh)(TH_RE(z)), TH_IM(z));
 }
 
 /* Its denominator is a sum of squares, so nothing cancels near the poles. */
 TH_INLINE real _Complex F(th_ctanh)(real _Complex z)
 {
     real odd = F(th_sinh)(TH_RE(z)), even = F(th_cosh)(TH_RE(z));
-    real _Complex unit = F(th_turned)(1, 1, TH_IM(z));
+    real _Complex unit = F(th_scaled_cis)(1, 1, TH_IM(z));
     real divisor = FMA(odd, odd, TH_RE(unit) * TH_RE(unit));
     return TH_COMPLEX_OF(odd * even / divisor, TH_RE(unit) * TH_IM(unit) / divisor);
 }

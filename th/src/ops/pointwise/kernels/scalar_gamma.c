@@ -62,7 +62,11 @@ double th_zeta(double s, double q, bool precise)
 
 double th_polygamma(double order, double x, bool precise)
 {
-    double sign = fmod(order, 2) == 0 ? -1 : 1, sum = th_zeta(order + 1, x, precise);
+    double sign = fmod(order, 2) == 0 ? -1 : 1;
+    /* Midway between poles, the reflection formula's other term is 0 for an even order. */
+    if (sign < 0 && x < 0 && x - floor(x) == 0.5)
+        x = 1 - x;
+    double sum = th_zeta(order + 1, x, precise);
     if (order <= 170 && (isnormal(sum) || !(x > 0 && x < INFINITY))) {
         long double factorial = 1;
         for (int k = 2; k <= order; k++)
