@@ -76,14 +76,13 @@ def put_(self: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) 
     """Write the elements of `source` where `take(index)` reads, or with `accumulate` add them."""
     op = "put_"
     flat = _require_integers(index, "index").flatten()
-    values, adds = (
-        require_tensor(source, op, "source").flatten(),
-        as_bool(accumulate, op, "accumulate"),
-    )
+    values = require_tensor(source, op, "source").flatten()
+    adds = as_bool(accumulate, op, "accumulate")
     if len(flat) != len(values):
         raise IndexError(f"got {len(flat)} indices, but {len(values)} elements in source")
     if require_tensor(self, op, "self").is_contiguous():
-        self.view(-1).index_put_([flat.long() if flat.itemsize == 1 else flat], values, adds)
+        flat = flat.long() if flat.dtype is pyth.uint8 else flat  # which would be a mask
+        self.view(-1).index_put_([flat], values, adds)
     else:
         self.index_put_(unravel_index(flat, self.shape), values, adds)
     return self

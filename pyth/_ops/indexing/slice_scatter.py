@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pyth
 from pyth._autograd.views import end_of, may_overlap
-from pyth._core.arguments import as_int, normalize_dim, require_tensor
+from pyth._core.arguments import as_int, dim_or_axis, normalize_dim, require_tensor
 from pyth._core.declare import operation
 from pyth._core.forms import write_out
 
@@ -28,9 +28,16 @@ def _replaced(input: Tensor, src: Tensor, view: Callable[[Tensor], Tensor]) -> T
 
 
 @operation(method=True, composite=True)
-def select_scatter(input: Tensor, src: Tensor, dim: int, index: int) -> Tensor:
+def select_scatter(
+    input: Tensor,
+    src: Tensor,
+    dim: int | None = None,
+    index: int | None = None,
+    *,
+    axis: int | None = None,
+) -> Tensor:
     """Return a copy with `src` in place of `input.select(dim, index)`."""
-    return _replaced(input, src, lambda copy: copy.select(dim, index))
+    return _replaced(input, src, lambda copy: copy.select(dim, index, axis=axis))
 
 
 @operation(method=True, composite=True)
@@ -43,10 +50,12 @@ def slice_scatter(
     step: int = 1,
     *,
     out: Tensor | None = None,
+    axis: int | None = None,
 ) -> Tensor:
     """Return a copy with `src` in place of the slice `start:end:step` along `dim`."""
-    dim = normalize_dim(dim, require_tensor(input, "slice_scatter", "input").ndim, "slice_scatter")
-    if as_int(step, "slice_scatter", "step") < 1:
+    op = "slice_scatter"
+    dim = normalize_dim(dim_or_axis(dim, axis, op, 0), require_tensor(input, op, "input").ndim, op)
+    if as_int(step, op, "step") < 1:
         raise ValueError(f"step must be positive, got {step}")
     key = (*[slice(None)] * dim, slice(start, end, step))
     return write_out(_replaced(input, src, lambda copy: copy[key]), out)

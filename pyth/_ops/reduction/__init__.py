@@ -8,11 +8,9 @@ declare_lazily(
 declare_lazily("pyth._ops.reduction.min_max", "all amax amin any argmax argmin max min")
 declare_lazily("pyth._ops.reduction.distances", functions="cdist cosine_similarity")
 declare_lazily(
-    "pyth._ops.reduction.composites",
-    "hash_tensor renorm",
-    functions="segment_reduce",
-    methods="renorm_ sum_to_size",
+    "pyth._ops.reduction.composites", "hash_tensor renorm", methods="renorm_ sum_to_size"
 )
+declare_lazily("pyth._ops.reduction.segments", functions="segment_reduce")
 declare_lazily("pyth._ops.reduction.integration", functions="cumulative_trapezoid trapezoid trapz")
 declare_lazily("pyth._ops.reduction.quantiles", "nanquantile quantile")
 declare_lazily(

@@ -1,15 +1,15 @@
-"""`sum_to_size`, `renorm`, `hash_tensor` and `segment_reduce`."""
+"""`sum_to_size`, `renorm` and `hash_tensor`."""
 
 from __future__ import annotations
 
 import pyth
 from pyth import Tensor
 from pyth._core.arguments import (
-    as_bool,
     as_int,
-    check_choice,
+    dim_or_axis,
     normalize_dim,
     normalize_dims,
+    read_keepdim,
     require_float_tensor,
     require_tensor,
 )
@@ -21,10 +21,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from pyth import Number, Shape
+    from pyth import Shape
 
 RENORM_EPSILON = 1e-7  # PyTorch adds it to each norm
-IDENTITIES = {"sum": 0, "mean": 0, "prod": 1, "amax": -pyth.inf, "amin": pyth.inf}
 
 
 @method(composite=True)
@@ -44,16 +43,24 @@ def sum_to_size(self: Tensor, *sizes: int | Shape, size: Shape | None = None) ->
 
 @operation(method=True, composite=True)
 def renorm(
-    input: Tensor, p: float, dim: int, maxnorm: float, *, out: Tensor | None = None
+    input: Tensor,
+    p: float,
+    dim: int | None = None,
+    maxnorm: float | None = None,
+    *,
+    out: Tensor | None = None,
+    axis: int | None = None,
 ) -> Tensor:
     """Scale down each slice along `dim` whose `p`-norm is above `maxnorm`, so that it has that."""
     if not require_tensor(input, "renorm", "input").is_complex():
         require_float_tensor(input, "renorm", "input")
     if input.ndim < 2:
         raise ValueError(f"expected 2 or more dimensions, got shape {tuple(input.shape)}")
+    if maxnorm is None:
+        raise TypeError("missing the argument 'maxnorm'")
     if not (p > 0 and maxnorm >= 0):
         raise ValueError(f"p must be positive and maxnorm not negative, got {p} and {maxnorm}")
-    dim = normalize_dim(dim, input.ndim, "renorm")
+    dim = normalize_dim(dim_or_axis(dim, axis, "renorm"), input.ndim, "renorm")
     others = [d for d in range(input.ndim) if d != dim]
     x = widened(input)
     norms = x.norm(p if x.numel() else 1, others, True)
@@ -74,11 +81,13 @@ declare_inplace(renorm)
 @operation(method=True, composite=True)
 def hash_tensor(
     input: Tensor,
-    dim: Shape = (),
+    dim: Shape | None = (),
     *,
     keepdim: bool = False,
     mode: int = 0,
     out: Tensor | None = None,
+    axis: Shape | None = None,
+    keepdims: bool = False,
 ) -> Tensor:
     """Return the XOR of the elements' bits along `dim`, or of all, as uint64.
 
@@ -89,7 +98,10 @@ def hash_tensor(
         raise TypeError(f"not defined for {input.dtype}")
     if as_int(mode, op, "mode") != 0:
         raise ValueError(f"mode must be 0, got {mode}")
-    dims, keep = normalize_dims(dim, input.ndim, op), as_bool(keepdim, op, "keepdim")
+    if isinstance(out, Tensor) and out.dtype is not pyth.uint64:
+        raise TypeError(f"out must be pyth.uint64, got {out.dtype}")
+    dim, keep = dim_or_axis(dim, axis, op, ()), read_keepdim(keepdim, keepdims, op)
+    dims = normalize_dims(() if dim is None else dim, input.ndim, op)
     bits = input.detach().double().view(pyth.int64) if input.is_floating_point() else input.long()
     for d in sorted(dims or range(input.ndim), reverse=True) if input.ndim else ():
         if bits.size(d) == 0:
@@ -101,65 +113,3 @@ def hash_tensor(
             bits = folded
         bits = bits if keep else bits.squeeze(d)
     return write_out(bits.to(pyth.uint64), out)
-
-
-def segment_offsets(
-    data: Tensor, lengths: Tensor | None, offsets: Tensor | None, axis: int, unsafe: bool
-) -> Tensor:
-    if (lengths is None) == (offsets is None):
-        raise TypeError("expected either lengths or offsets")
-    name = "offsets" if lengths is None else "lengths"
-    given: Tensor = require_tensor(offsets if lengths is None else lengths, "segment_reduce", name)
-    if given.dtype not in (pyth.int32, pyth.int64):
-        raise TypeError(f"{name} must be pyth.int32 or pyth.int64, got {given.dtype}")
-    shape, size = tuple(given.shape), data.size(axis)
-    if (
-        len(shape) != axis + 1
-        or shape[:-1] != data.shape[:axis]
-        or (lengths is None and not shape[-1])
-    ):
-        raise ValueError(f"{name} of shape {shape} do not fit axis {axis} of {tuple(data.shape)}")
-    if lengths is not None:
-        given = pyth.cat([given.new_zeros(*shape[:-1], 1).long(), given.cumsum(-1)], -1)
-        if not unsafe and (given[..., -1] != size).any():
-            raise ValueError(f"lengths must add up to {size}, got {given[..., -1].tolist()!r:.80}")
-    if ((given < 0) | (given > size)).any() or (given.diff() < 0).any():
-        raise ValueError(f"segments must ascend from 0 to {size}, got {given.tolist()!r:.80}")
-    return given
-
-
-@operation(composite=True)
-def segment_reduce(
-    data: Tensor,
-    reduce: str,
-    *,
-    lengths: Tensor | None = None,
-    offsets: Tensor | None = None,
-    axis: int = 0,
-    unsafe: bool = False,
-    initial: Number | None = None,
-) -> Tensor:
-    """Return the "sum", "mean", "prod", "max" or "min" of consecutive segments along `axis`.
-
-    Their `lengths` or `offsets` lie along that axis too. Each result starts from `initial`.
-    """
-    op = "segment_reduce"
-    check_choice(reduce, (*IDENTITIES, "max", "min"), op, "reduce")
-    reduce = f"a{reduce}" if reduce in ("max", "min") else reduce
-    axis = normalize_dim(axis, require_float_tensor(data, op, "data").ndim, op)
-    bounds = segment_offsets(data, lengths, offsets, axis, as_bool(unsafe, op, "unsafe"))
-    batch, count, inner = data.shape[:axis], bounds.size(-1) - 1, data.shape[axis + 1 :]
-    trailing = (..., *[None] * len(inner))
-    # Elements outside every segment go to an extra one at either end.
-    positions = pyth.arange(data.size(axis)).expand(*batch, -1)
-    segments = pyth.searchsorted(bounds, positions, right=True)[trailing].expand(data.shape)
-    values = widened(data)
-    start = values.new_full(
-        (*batch, count + 2, *inner), IDENTITIES[reduce] if initial is None else initial
-    )
-    result = start.scatter_reduce(axis, segments, values, "sum" if reduce == "mean" else reduce)
-    result = result.narrow(axis, 1, count)
-    if reduce == "mean":
-        sizes = bounds.diff()[trailing]
-        result = result / (sizes if initial is None else sizes.clamp(min=1))
-    return result.to(data.dtype, copy=True)

@@ -10,7 +10,7 @@ from pyth._core.numerics import widened
 
 
 def samples(tensor: Tensor, dtype: pyth.dtype) -> Tensor:
-    """Integers would wrap, and float32 may not tell large ones apart."""
+    """In the dtype to compute in. Integers would wrap, and float32 cannot hold large ones."""
     if not (tensor.is_floating_point() or tensor.is_complex()):
         return tensor.double()
     wider = pyth.promote_types(tensor.dtype, dtype.to_real())
@@ -18,7 +18,7 @@ def samples(tensor: Tensor, dtype: pyth.dtype) -> Tensor:
 
 
 def ends(values: Tensor, dim: int) -> tuple[Tensor, Tensor]:
-    """The left and the right one of each interval."""
+    """The values at the left and at the right end of each interval."""
     size = values.size(dim)
     count = max(size - 1, 0)
     return values.narrow(dim, 0, count), values.narrow(dim, size - count, count)
@@ -27,7 +27,7 @@ def ends(values: Tensor, dim: int) -> tuple[Tensor, Tensor]:
 def areas(
     y: Tensor, x: Tensor | None, dx: float | None, dim: int, op: str
 ) -> tuple[Tensor, int, pyth.dtype]:
-    """Of each interval, with their dimension and the dtype of the result."""
+    """The area over each interval, the dimension that they lie along, and the result's dtype."""
     dtype = require_tensor(y, op, "y").dtype
     if x is not None:
         if dx is not None:
@@ -43,7 +43,8 @@ def areas(
     left, right = ends(samples(y, dtype), dim)
     heights = (left * 0.5).add_(right, alpha=0.5)  # since their sum may not fit
     if x is None:
-        if isinstance(dx, complex) or (isinstance(dx, Tensor) and (dx.ndim or dx.is_complex())):
+        is_complex = dx.is_complex() if isinstance(dx, Tensor) else isinstance(dx, complex)
+        if is_complex or getattr(dx, "ndim", 0):
             raise TypeError(f"dx must be a real number, got {dx!r:.80}")
         return heights if dx is None else heights.mul_(dx), dim, dtype
     given = tuple(x.shape)

@@ -25,8 +25,10 @@ def interpolate(below: Tensor, above: Tensor, weights: Tensor) -> Tensor:
     return ((below + above) / 2).where(infinite, start.lerp(end, weights.to(below.dtype)))
 
 
-def of_sorted(values: Tensor, fractions: Tensor, interpolation: str, skips_nan: bool) -> Tensor:
-    """Along the first dimension, which ends with any NaNs."""
+def quantiles_of_sorted(
+    values: Tensor, fractions: Tensor, interpolation: str, skips_nan: bool
+) -> Tensor:
+    """The quantiles along the first dimension, which is sorted and so ends with any NaNs."""
     last = len(values) - 1
     # float32 cannot hold every index of a longer dimension.
     fractions = widened(fractions) if last <= 2**24 else fractions.double()
@@ -79,7 +81,7 @@ def declare_quantile(op: str, skips_nan: bool, doc: str) -> None:
             raise TypeError(f"{op}: q must be real, got {fractions.dtype}")
         if fractions.ndim > 1 or not ((fractions >= 0) & (fractions <= 1)).all():
             raise ValueError(f"{op}: q must be a number or a vector from 0 to 1, got {q!r:.80}")
-        result = of_sorted(values.sort(0).values, fractions, interpolation, skips_nan)
+        result = quantiles_of_sorted(values.sort(0).values, fractions, interpolation, skips_nan)
         kept = keepdim_shape if keepdim else values.shape[1:]
         return write_out(result.reshape([*fractions.shape, *kept]), out)
 

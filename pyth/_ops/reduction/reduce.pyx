@@ -157,6 +157,14 @@ def mean(
     return accumulate(TH_REDUCE_MEAN, input, dim, keepdim, dtype, out, axis, keepdims, "mean")
 
 
+cdef Tensor complex_nanmean(Tensor input, const Dims *dims, str op):
+    """Each part has its own mean, so that an overflow or an infinity stays out of the other."""
+    cdef th_dtype part = th.th_to_real(input.ref.dtype)
+    input = input.masked_fill(input.isnan(), complex(pyth.nan, pyth.nan))
+    real = reduce(TH_REDUCE_NAN_MEAN, 0, input.real, dims, part, None, op)
+    return pyth.complex(real, reduce(TH_REDUCE_NAN_MEAN, 0, input.imag, dims, part, None, op))
+
+
 cdef Tensor skip_nan(
     th_reduction kind, Tensor input, dim, keepdim, dtype, out, axis, keepdims, str op
 ):
@@ -170,6 +178,8 @@ cdef Tensor skip_nan(
         if needs_cast(input.ref.dtype, type_num):
             input = converted(input, type_num, None, op)
         return reduce(kind, 0, input, &dims, type_num, out, op)
+    if kind == TH_REDUCE_NAN_MEAN and th.th_is_complex(type_num):
+        return write_out(complex_nanmean(input.to(dtype_object(type_num)), &dims, op), out, op)
     if th.th_is_inexact(input.ref.dtype):
         is_nan = input.isnan()
         input = input.masked_fill(is_nan, 0)

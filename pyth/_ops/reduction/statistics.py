@@ -3,12 +3,7 @@
 from __future__ import annotations
 
 import pyth
-from pyth._core.arguments import (
-    as_int,
-    dim_or_axis,
-    read_keepdim,
-    require_tensor,
-)
+from pyth._core.arguments import as_int, dim_or_axis, read_keepdim, require_tensor
 from pyth._core.declare import operation
 from pyth._core.forms import write_outs
 from pyth._core.numerics import exponents, largest_magnitude, ldexp, widened
@@ -89,8 +84,8 @@ def _weights(weights: Tensor, name: str, rows: Tensor) -> Tensor:
     return weights.to(rows.dtype.to_real()).view(-1)
 
 
-def _is_inexact(tensor: Tensor) -> bool:
-    return tensor.is_floating_point() or tensor.is_complex()
+def _is_inexact(dtype: pyth.dtype) -> bool:
+    return dtype.is_floating_point or dtype.is_complex
 
 
 def _variables(input: Tensor, aweights: Tensor | None, op: str) -> tuple[Tensor, pyth.dtype]:
@@ -99,13 +94,13 @@ def _variables(input: Tensor, aweights: Tensor | None, op: str) -> tuple[Tensor,
         raise ValueError(f"{op}: expected a vector or a matrix, got shape {tuple(input.shape)}")
     if input.dtype is pyth.bool:
         raise TypeError(f"{op}: input must hold numbers, got pyth.bool; call float() first")
-    probe = pyth.empty(0, dtype=input.dtype)
+    dtype = input.dtype
     if aweights is not None:
-        probe = probe * pyth.empty(0, dtype=require_tensor(aweights, op, "aweights").dtype)
-    dtype = probe.dtype if _is_inexact(probe) else pyth.get_default_dtype()
+        dtype = pyth.promote_types(dtype, require_tensor(aweights, op, "aweights").dtype)
+    dtype = dtype if _is_inexact(dtype) else pyth.get_default_dtype()
     rows = input if input.ndim == 2 else input.reshape(1, input.numel())
     # float32 may not tell large integers apart.
-    return widened(rows.to(dtype)) if _is_inexact(rows) else rows.double(), dtype
+    return widened(rows.to(dtype)) if _is_inexact(rows.dtype) else rows.double(), dtype
 
 
 def _covariances(

@@ -167,11 +167,12 @@ def flipud(input: Tensor) -> Tensor:
 def _split_evenly(
     input: Tensor, dim: int, sections: Any, indices: Any, op: str
 ) -> tuple[Tensor, ...]:
-    parts = _with_dim(input, dim, op).tensor_split(sections, dim, indices=indices)
-    is_count = hasattr(sections, "__index__") and not getattr(sections, "ndim", 0)
-    if is_count and input.size(dim) % len(parts):
-        raise ValueError(f"cannot split size {input.size(dim)} into {len(parts)} equal sections")
-    return parts
+    size = _with_dim(input, dim, op).size(dim)
+    if hasattr(sections, "__index__") and not getattr(sections, "ndim", 0):
+        count = as_int(sections, op, "sections")
+        if count > 0 and size % count:
+            raise ValueError(f"cannot split size {size} into {count} equal sections")
+    return input.tensor_split(sections, dim, indices=indices)
 
 
 @operation(method=True, composite=True)
@@ -200,17 +201,21 @@ def dsplit(
 
 
 @operation(method=True, composite=True)
-def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+def split_with_sizes(
+    input: Tensor, split_sizes: Sequence[int], dim: int = 0, *, axis: int | None = None
+) -> tuple[Tensor, ...]:
     """`split`, given the length of each view."""
     if not isinstance(split_sizes, (list, tuple)):
         raise TypeError(f"split_sizes must be a list or a tuple, got {split_sizes!r:.80}")
-    return pyth.split(input, split_sizes, dim)
+    return pyth.split(input, split_sizes, dim_or_axis(dim, axis, "split_with_sizes", 0))
 
 
 @operation(method=True, composite=True)
-def unsafe_split(input: Tensor, split_size: int, dim: int = 0) -> tuple[Tensor, ...]:
+def unsafe_split(
+    input: Tensor, split_size: int, dim: int = 0, *, axis: int | None = None
+) -> tuple[Tensor, ...]:
     """The same as `split`, whose views can always be changed in place."""
-    return pyth.split(input, split_size, dim)
+    return pyth.split(input, split_size, dim_or_axis(dim, axis, "unsafe_split", 0))
 
 
 alias("unsafe_chunk", pyth.chunk)

@@ -104,14 +104,17 @@ def block_diag(*tensors: Tensor) -> Tensor:
 
 
 @operation(composite=True)
-def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str = "ij") -> tuple[Tensor, ...]:
+def meshgrid(
+    *tensors: Tensor | Sequence[Tensor], indexing: str | None = "ij"
+) -> tuple[Tensor, ...]:
     """Return a view of each vector, broadcast to the coordinate grid of them all.
 
     With `indexing="xy"`, the first two dimensions of the grid are swapped.
     """
     is_list = len(tensors) == 1 and isinstance(tensors[0], (list, tuple))
     vectors = require_tensors(tensors[0] if is_list else tensors, "meshgrid")
-    check_choice(indexing, ("ij", "xy"), "meshgrid", "indexing")
+    if indexing is not None:
+        check_choice(indexing, ("ij", "xy"), "meshgrid", "indexing")
     if any(vector.ndim > 1 for vector in vectors):
         raise ValueError(f"meshgrid: expected vectors, got {[tuple(v.shape) for v in vectors]}")
     _check_same_device(vectors)
@@ -147,6 +150,8 @@ def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> T
         return input.new_empty(0)
     # Without replacement, column j is j more than in a choice with replacement from fewer.
     choices = max(len(input) if repeats else len(input) - r + 1, 0)
+    if min(r, choices - 1) > 63:  # then there are over 2**63, which even take long to count
+        raise OverflowError(f"{len(input)} elements have too many combinations of {r}")
     indices = pyth.empty(math.comb(choices + r - 1, r), r, dtype=pyth.int64)
     # Each start of a row is repeated once for each way to finish it.
     last, endings = pyth.zeros(1, dtype=pyth.int64), [pyth.ones(choices, dtype=pyth.int64)]
@@ -154,8 +159,7 @@ def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> T
         endings.append(endings[-1].flip(0).cumsum(0).flip(0))
     for column, counts in enumerate(reversed(endings) if choices else ()):
         widths = choices - last
-        last = pyth.arange(int(widths.sum())) - (widths.cumsum(0) - choices).repeat_interleave(
-            widths
-        )
-        indices[:, column] = (last if repeats else last + column).repeat_interleave(counts[last])
-    return input[indices]
+        last = (choices - widths.cumsum(0)).repeat_interleave(widths)
+        last += pyth.arange(len(last))
+        indices[:, column] = last if column == r - 1 else last.repeat_interleave(counts[last])
+    return input[indices if repeats or not choices else indices.add_(pyth.arange(r))]

@@ -46,6 +46,11 @@ cdef Tensor as_operand(value, str op):
     return tensor
 
 
+cdef inline bint no_integer_holds(th_dtype a, th_dtype b) noexcept:
+    """As for uint64 with a signed dtype."""
+    return th.th_is_integer(a) and th.th_is_integer(b) and not th.th_is_integer(th.th_promote(a, b))
+
+
 cdef th_dtype common_dtype(Tensor a, Tensor b) except *:
     """As in a comparison, except that integers are not rounded if that can be avoided."""
     cdef th_dtype first = a.ref.dtype, second = b.ref.dtype, dtype = th.th_promote(first, second)
@@ -53,7 +58,7 @@ cdef th_dtype common_dtype(Tensor a, Tensor b) except *:
         return first
     if th.th_is_floating(first) and th.th_is_floating(second):
         return dtype if (a.ndim == 0) == (b.ndim == 0) else second if a.ndim == 0 else first
-    if th.th_is_integer(first) and th.th_is_integer(second) and dtype == th.TH_Double:
+    if no_integer_holds(first, second):
         unsigned_operand, signed_operand = (a, b) if first == th.TH_UInt64 else (b, a)
         if (signed_operand >= 0).all():
             return th.TH_UInt64
@@ -188,6 +193,8 @@ def isin(
         require_tensor(test_elements, "isin", "elements or test_elements")
     cdef Tensor values = as_operand(elements, "isin"), tests = as_operand(test_elements, "isin")
     check_output(out, th.TH_Bool, "isin")
+    if no_integer_holds(values.ref.dtype, tests.ref.dtype):
+        tests = tests[tests.long() >= 0]  # the rest are out of the values' range
     cdef th_dtype dtype = common_dtype(values, tests)
     read(values, &src)
     read(tests, &others)

@@ -105,3 +105,10 @@ def test_an_imaginary_part_is_never_dropped_silently():
     for call in "index_fill(0, i, 1j)", "scatter(0, i, 1j)", "index_add(0, i, a[:1], alpha=1j)":
         with pytest.raises(TypeError, match="1j"):
             eval(f"a.{call}", {"a": values, "i": index})
+
+
+def test_index_add_conjugates_alpha_for_the_gradient():
+    source = pyth.tensor([1j], requires_grad=True)
+    result = pyth.tensor([0j]).index_add(0, pyth.tensor([0]), source, alpha=2 + 1j)
+    result.real.sum().backward()  # of 2 * x - y, for x + yj
+    assert source.grad.tolist() == [2 - 1j]

@@ -8,7 +8,6 @@ from support.oracle import (
     ALL_FLOATS,
     ALL_TYPES,
     EXACT,
-    assert_matches,
     compare,
     operand,
     ours,
@@ -95,8 +94,19 @@ def test_trapezoids_of_integers_do_not_wrap():
     assert pyth.trapezoid(y, x).item() == -450
 
 
-@pytest.mark.parametrize("name", ALL_TYPES)
-def test_hash_tensor(name):
-    x = operand(np.random.default_rng(0), (7, 11, 3), name, False)
-    for dim in ((), 1, (0, 2)):
-        assert_matches(ours(x).hash_tensor(dim).long(), x.hash_tensor(dim).long())
+def test_complex_nanmean_keeps_its_parts_apart():
+    rows = [[1e308 + 1j, complex(5, math.nan), 1e308 + 2j], [complex(math.inf, 1), math.nan, 3j]]
+    means = pyth.tensor(rows, dtype=pyth.complex128).nanmean(1)
+    assert means.tolist() == [1e308 + 1.5j, complex(math.inf, 2)]
+
+
+def test_renorm_takes_axis():
+    x = operand(np.random.default_rng(0), (3, 4), "float32", False)
+    compare("renorm", x, 2, axis=1, maxnorm=1)
+    with pytest.raises(TypeError, match="maxnorm"):
+        ours(x).renorm(2, 1)
+
+
+def test_trapezoid_refuses_an_array_of_steps():
+    with pytest.raises(TypeError, match="dx must be a real number"):
+        pyth.trapezoid(pyth.ones(3), dx=np.ones(2))

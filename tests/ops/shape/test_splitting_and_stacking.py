@@ -92,3 +92,19 @@ def test_unravel_index_matches_numpy():
 def test_a_bad_call_names_the_values(call, error, named):
     with pytest.raises(error, match=named):
         eval(call, {"pyth": pyth, "a": counting(2, 3)})
+
+
+def test_huge_counts_are_refused_at_once():
+    with pytest.raises(OverflowError, match="too many combinations"):
+        pyth.combinations(pyth.ones(1).expand(10**8), 10**7)
+    with pytest.raises(ValueError, match="equal sections"):
+        pyth.ones(3).hsplit(2**40)
+
+
+def test_other_spellings_of_arguments():
+    x = pyth.arange(6).view(2, 3)
+    assert x.split_with_sizes([1, 2], axis=1)[0].tolist() == [[0], [3]]
+    assert x.unsafe_split(2, axis=1)[1].tolist() == [[2], [5]]
+    assert x.select_scatter(x[:, 0], axis=1, index=2).tolist() == [[0, 1, 0], [3, 4, 3]]
+    assert x.slice_scatter(x[:, :1], axis=1, start=2).tolist() == [[0, 1, 0], [3, 4, 3]]
+    assert pyth.meshgrid(x[0], x[:, 0], indexing=None)[0].shape == (3, 2)

@@ -184,3 +184,11 @@ ORDERING = """
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         eval(call, {"pyth": pyth, "x": pyth.arange(3.0), "z": pyth.ones(3, dtype=pyth.complex64)})
+
+
+def test_isin_of_uint64_and_signed_integers_is_exact():
+    unsigned = pyth.tensor([2**64 - 1, 2**63, 2**63 - 2, 7], dtype=pyth.uint64)
+    signed = pyth.tensor([-1, 2**63 - 1, -(2**63), 7])
+    assert pyth.isin(unsigned, signed).tolist() == [False, False, False, True]
+    assert pyth.isin(signed, unsigned).tolist() == [False, False, False, True]
+    assert not pyth.isin(unsigned, -1).any()
