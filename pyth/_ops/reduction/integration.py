@@ -44,7 +44,7 @@ def areas(
     heights = (left * 0.5).add_(right, alpha=0.5)  # since their sum may not fit
     if x is None:
         is_complex = dx.is_complex() if isinstance(dx, Tensor) else isinstance(dx, complex)
-        if is_complex or getattr(dx, "ndim", 0):
+        if is_complex or getattr(dx, "ndim", 0) > 0:
             raise TypeError(f"dx must be a real number, got {dx!r:.80}")
         return heights if dx is None else heights.mul_(dx), dim, dtype
     given = tuple(x.shape)
