@@ -102,11 +102,11 @@ from pyth._ops.pointwise.trigonometric import deg2rad as deg2rad
 from pyth._ops.pointwise.trigonometric import rad2deg as rad2deg
 from pyth._ops.reduction.composites import hash_tensor as hash_tensor
 from pyth._ops.reduction.composites import renorm as renorm
-from pyth._ops.reduction.composites import segment_reduce as segment_reduce
 from pyth._ops.reduction.distances import cdist as cdist
 from pyth._ops.reduction.distances import cosine_similarity as cosine_similarity
 from pyth._ops.reduction.integration import cumulative_trapezoid as cumulative_trapezoid
 from pyth._ops.reduction.integration import trapezoid as trapezoid
+from pyth._ops.reduction.segments import segment_reduce as segment_reduce
 from pyth._ops.reduction.statistics import aminmax as aminmax
 from pyth._ops.reduction.statistics import corrcoef as corrcoef
 from pyth._ops.reduction.statistics import count_nonzero as count_nonzero
@@ -1306,11 +1306,13 @@ class Tensor:
         """Return the values as pyth.float16, without a copy if the dtype is already that."""
     def hash_tensor(
         self,
-        dim: Shape = ...,
+        dim: Shape | None = ...,
         *,
         keepdim: builtins.bool = False,
         mode: builtins.int = 0,
         out: Tensor | None = None,
+        axis: Shape | None = None,
+        keepdims: builtins.bool = False,
     ) -> Tensor:
         """Return the XOR of the elements' bits along `dim`, or of all, as uint64.
 
@@ -2110,10 +2112,11 @@ class Tensor:
     def renorm(
         self,
         p: builtins.float,
-        dim: builtins.int,
-        maxnorm: builtins.float,
+        dim: builtins.int | None = None,
+        maxnorm: builtins.float | None = None,
         *,
         out: Tensor | None = None,
+        axis: builtins.int | None = None,
     ) -> Tensor:
         """Scale down each slice along `dim` whose `p`-norm is above `maxnorm`, so that it has that."""
     def renorm_(self, *args: Any, **kwargs: Any) -> Tensor:
@@ -2263,7 +2266,14 @@ class Tensor:
         axis: builtins.int | None = None,
     ) -> Tensor:
         """Return a view of one slice along `dim`, without that dimension."""
-    def select_scatter(self, src: Tensor, dim: builtins.int, index: builtins.int) -> Tensor:
+    def select_scatter(
+        self,
+        src: Tensor,
+        dim: builtins.int | None = None,
+        index: builtins.int | None = None,
+        *,
+        axis: builtins.int | None = None,
+    ) -> Tensor:
         """Return a copy with `src` in place of `input.select(dim, index)`."""
     def set_(
         self,
@@ -2322,6 +2332,7 @@ class Tensor:
         step: builtins.int = 1,
         *,
         out: Tensor | None = None,
+        axis: builtins.int | None = None,
     ) -> Tensor:
         """Return a copy with `src` in place of the slice `start:end:step` along `dim`."""
     def slogdet(self, *, out: tuple[Tensor, Tensor] | None = None) -> return_types._Results:
@@ -2360,7 +2371,11 @@ class Tensor:
 
         A sequence gives each view's length, and must add up to the size of `dim`."""
     def split_with_sizes(
-        self, split_sizes: Sequence[builtins.int], dim: builtins.int = 0
+        self,
+        split_sizes: Sequence[builtins.int],
+        dim: builtins.int = 0,
+        *,
+        axis: builtins.int | None = None,
     ) -> tuple[Tensor, ...]:
         """`split`, given the length of each view."""
     def sqrt(self, *, out: Tensor | None = None) -> Tensor:
@@ -2628,10 +2643,16 @@ class Tensor:
         self, chunks: builtins.int, dim: builtins.int = 0, *, axis: builtins.int | None = None
     ) -> tuple[Tensor, ...]:
         """Split along `dim` into at most `chunks` views of equal length, the last perhaps shorter."""
-    def unsafe_split(self, split_size: builtins.int, dim: builtins.int = 0) -> tuple[Tensor, ...]:
+    def unsafe_split(
+        self, split_size: builtins.int, dim: builtins.int = 0, *, axis: builtins.int | None = None
+    ) -> tuple[Tensor, ...]:
         """The same as `split`, whose views can always be changed in place."""
     def unsafe_split_with_sizes(
-        self, split_sizes: Sequence[builtins.int], dim: builtins.int = 0
+        self,
+        split_sizes: Sequence[builtins.int],
+        dim: builtins.int = 0,
+        *,
+        axis: builtins.int | None = None,
     ) -> tuple[Tensor, ...]:
         """`split`, given the length of each view."""
     def unsqueeze(
@@ -4962,7 +4983,11 @@ def unsafe_chunk(
     """Split along `dim` into at most `chunks` views of equal length, the last perhaps shorter."""
 
 def unsafe_split_with_sizes(
-    input: Tensor, split_sizes: Sequence[builtins.int], dim: builtins.int = 0
+    input: Tensor,
+    split_sizes: Sequence[builtins.int],
+    dim: builtins.int = 0,
+    *,
+    axis: builtins.int | None = None,
 ) -> tuple[Tensor, ...]:
     """`split`, given the length of each view."""
 
