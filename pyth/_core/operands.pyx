@@ -157,7 +157,7 @@ cdef Tensor write_out(Tensor result, out, str op):
 
 
 def copy_to_out(Tensor result not None, *, out):
-    return write_out(result, out, "out")
+    return write_out(result, as_output(out, "out"), "out")
 
 
 def copy_to_outs(tuple results not None, bint casts, *, out):

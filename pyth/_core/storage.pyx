@@ -272,6 +272,7 @@ cdef class UntypedStorage:
 
     def element_size(self) -> int:
         """Return 1."""
+        check_self(self, UntypedStorage)
         return 1
 
     def data_ptr(self) -> int:
@@ -320,6 +321,7 @@ cdef class UntypedStorage:
 
     def untyped(self) -> Self:
         """Return this storage."""
+        check_self(self, UntypedStorage)
         return self
 
     def tolist(self) -> list[int]:

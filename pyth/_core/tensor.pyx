@@ -320,8 +320,10 @@ cdef int refuse_read_only(Tensor tensor, str op) except -1:
 
 cdef int check_gradient_type(th.th_dtype dtype, str op) except -1:
     if not th.th_is_inexact(dtype):
-        found = dtype_object(dtype)
-        raise TypeError(f"{op}: only floating-point or complex types can require grad: {found}")
+        raise TypeError(
+            f"{op}: only floating-point or complex types can require gradients: "
+            f"{dtype_object(dtype)}"
+        )
     return 0
 
 

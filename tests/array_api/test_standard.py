@@ -237,7 +237,9 @@ OF_TWO = """
 
 @pytest.mark.parametrize("text", OF_ONE)
 def test_functions_of_one_array(text):
-    compare(text, ONE)
+    # NumPy's inverse real transforms of an empty array return uninitialised memory.
+    needs_elements = text.startswith(("fft.irfft", "fft.hfft"))
+    compare(text, [case for case in ONE if not (needs_elements and 0 in case[0][0])])
 
 
 @pytest.mark.parametrize("text", OF_TWO.strip().replace("\n    ", "; ").split("; "))

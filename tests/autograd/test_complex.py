@@ -37,7 +37,7 @@ def gradients(m, program):
     exec(program, names)
     y = m.view_as_real(names["y"]) if names["y"].is_complex() else names["y"]
     loss = (y**2 * m.tensor(rng.normal(size=tuple(y.shape)))).sum()
-    first = [g for g in m.autograd.grad(loss, leaves, create_graph=True, allow_unused=True)]
+    first = m.autograd.grad(loss, leaves, create_graph=True, allow_unused=True)
     first = [g for g in first if g is not None]
     sum((g.abs() ** 2).sum() for g in first).backward()
     found = [*first, *(leaf.grad for leaf in leaves if leaf.grad is not None)]

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import build_th
@@ -31,6 +31,20 @@ BUILDS = {
 }
 NATIVE = ["address", "thread", "unsigned-char"]
 THREADED = ["threads", "matmul", "write_tracking"]
+# Torch7's API has no use for these, so no C test runs them.
+UNREACHED_KERNELS = [
+    "complex_arithmetic",
+    "complex_functions",
+    "complex_gemm",
+    "extrema_scan",
+    "host_special",
+    "log_sum_exp_scan",
+    "matrix_sums",
+    "quantize",
+    "schur",
+    "special",
+    "spmm",
+]
 
 SKIPPED = 77
 
@@ -93,8 +107,11 @@ def program_objects(build):
     return run_all(compilation(build, PROGRAMS[name], "-O0") for name in programs_of(build))
 
 
-def economies(output):
+def economies(build, output):
     """Instrumenting the kernels is most of the time that the tests take."""
+    # The thread build also runs under Python, which reaches every kernel.
+    if build != "thread" and output.name.partition(".")[0] in UNREACHED_KERNELS:
+        return ["-g0", "-fno-sanitize=all"]
     if ".isa." not in output.name:
         return []
     passed_over = "avx2" if pyth.get_instruction_set() == "avx512" else "avx512"
@@ -107,7 +124,8 @@ def economies(output):
 def library_objects(build):
     folder, compiler = folder_of(build), compiler_of(build)
     if build in NATIVE:
-        return build_th.compile_objects(folder, compiler, ["-O1", *BUILDS[build]], economies)
+        flags = ["-O1", *BUILDS[build]]
+        return build_th.compile_objects(folder, compiler, flags, partial(economies, build))
     return build_th.compile_objects(folder, compiler, BUILDS[build])  # optimised as it ships
 
 

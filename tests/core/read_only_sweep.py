@@ -17,14 +17,30 @@ import pyth
 
 # The last is past the fast paths, and past the size from which the GIL is released.
 LAYOUTS = [(3, False), (3, True), (182, False)]
+# For results of n**3 and of n**4 elements, these sizes are as large.
+CUBIC, QUARTIC = 33, 14
 NUMBERS = {"zero": 0, "one": 1, "two": 2, "half": 0.5, "false": False}
 # These change the process, or take files or addresses.
 SKIPPED = ("_rebuild", "set_default", "set_num", "set_pinned", "set_print", "load", "save", "print")
 SKIPPED += ("from_cptr", "from_file", "tensors_from_file", "release", "set_grad", "grad_set")
 # These change what a tensor describes, and no element.
-RELABELLING = {"detach_", "requires_grad_", "resize_", "resize_as_", "set_"}
+RELABELLING = {"detach_", "requires_grad_", "resize_", "resize_as_", "set_", "as_strided_", "t_"}
+RELABELLING |= {"squeeze_", "unsqueeze_", "swapaxes_", "swapdims_", "transpose_"}
 # These write a buffer, or hand one over.
-COPYING_OUT = {"copy_data", "copy_to_array", "__dlpack__"}
+COPYING_OUT = {"copy_data", "copy_to_array", "__dlpack__", "to_dlpack"}
+NEEDS_KEYWORDS = {"solve_triangular": {"upper": True}, "nonzero_static": {"size": 2}}
+# Too long or too particular for the search to find.
+FULL_CALLS = {
+    "float_power_": [("doubles", "two"), ("doubles", "doubles")],
+    "index_reduce": [("matrix", "zero", "index", "matrix", "prod")],
+    "index_reduce_": [("matrix", "zero", "index", "matrix", "prod")],
+    "scatter_reduce": [("matrix", "zero", "rows", "matrix", "prod")],
+    "scatter_reduce_": [("matrix", "zero", "rows", "matrix", "prod")],
+    "ldl_solve": [("matrix", "pivots", "matrix")],
+    "lu_solve": [("matrix", "pivots", "matrix"), ("matrix", "matrix", "pivots")],
+    "multi_dot": [("pair",)],
+    "tensordot": [("matrix", "matrix", "one")],  # whose fourth argument is `out`
+}
 
 
 def arrays(n):
@@ -36,11 +52,13 @@ def arrays(n):
         "rows": np.tile(np.arange(n)[::-1], (n, 1)),
         "mask": np.eye(n, dtype=bool),
         "batch": matrix[None].copy(),
+        "doubles": matrix.astype("float64"),
+        "pivots": np.arange(1, n + 1, dtype="int32"),
     }
 
 
-ARRAYS = {n: arrays(n) for n, _ in LAYOUTS}
-KINDS = [*ARRAYS[3], *NUMBERS, "size", "list", "indices"]
+ARRAYS = {n: arrays(n) for n in (3, QUARTIC, CUBIC, 182)}
+KINDS = ["matrix", "vector", "index", "rows", "mask", "batch", *NUMBERS, "size", "list", "indices"]
 
 
 def make(kind, n=3, gaps=False, protect=False):
@@ -48,6 +66,10 @@ def make(kind, n=3, gaps=False, protect=False):
         return NUMBERS[kind]
     if kind == "size":
         return (n, n)
+    if kind == "prod":
+        return kind
+    if kind == "pair":
+        return make("list", n, gaps, protect) * 2
     if kind in ("list", "indices"):
         return [make("matrix" if kind == "list" else "index", n, gaps, protect)]
     return tensor_of(ARRAYS[n][kind], gaps, protect)
@@ -59,8 +81,11 @@ def tensor_of(array, gaps, protect):
     return base[..., 0] if gaps else base
 
 
-def accepted_kinds(function, limit):
-    """Up to `most` lists of each length, for each kind of first argument."""
+def accepted_kinds(function, name, limit):
+    """Up to `limit` lists of each length, for each kind of first argument."""
+    if name in FULL_CALLS:
+        yield from (k for k in FULL_CALLS[name] if not failed(attempt(function, *map(make, k))))
+        return
     signature = inspect.signature(function)
     lengths = [count for count in range(1, 5) if binds(signature, count)]
     for count, first in itertools.product(lengths, KINDS):
@@ -99,8 +124,14 @@ def check_in_place(function, kinds):
             yield f"took a read-only target of {n}"
 
 
-def check_out(function, kinds, layouts):
-    for n, gaps in layouts:
+def large_size(function, kinds):
+    result = function(*map(make, kinds))
+    count = max(part.numel() for part in (result if isinstance(result, tuple) else [result]))
+    return QUARTIC if count >= 3**4 else CUBIC if count >= 3**3 else LAYOUTS[2][0]
+
+
+def check_out(function, kinds, also_large):
+    for n, gaps in LAYOUTS[:2] + ([(large_size(function, kinds), False)] if also_large else []):
         given = [make(kind, n) for kind in kinds]
         if failed(result := attempt(function, *given)):
             continue
@@ -135,7 +166,7 @@ def writes_first(name):
     if name.endswith("__"):
         return name == "__setitem__" or (name[2] == "i" and hasattr(int, f"__{name[3:]}"))
     if name.startswith("copy"):
-        return name not in COPYING_OUT
+        return name not in (*COPYING_OUT, "copysign")
     return "_out_" in name or (name.endswith("_") and name not in RELABELLING)
 
 
@@ -143,20 +174,20 @@ faulthandler.enable()
 warnings.simplefilter("ignore")
 COVERED, WRITERS = set(), {}
 for function, name in distinct_functions(SKIPPED).items():
-    if name == "solve_triangular":
-        function = partial(function, upper=True)
+    if name in NEEDS_KEYWORDS:
+        function = partial(function, **NEEDS_KEYWORDS[name])
     in_place, has_out = writes_first(name), "out" in inspect.signature(function).parameters
     if in_place or has_out:
         WRITERS[function] = name
     faults = {}
-    for kinds in accepted_kinds(function, 6 if in_place else 2 if has_out else 1):
+    for kinds in accepted_kinds(function, name, 6 if in_place else 2 if has_out else 1):
         found = [] if name in COPYING_OUT else list(check_reading(function, kinds, int(in_place)))
         if in_place and kinds[0] in ARRAYS[3] and name != "copy_from_array":
             COVERED.add(function)
             found += check_in_place(function, kinds)
         elif has_out:
             # Large decompositions are slow, and a matrix of tolerances broadcasts to gigabytes.
-            found += check_out(function, kinds, LAYOUTS[: 2 if name in pyth.linalg.__all__ else 3])
+            found += check_out(function, kinds, name not in pyth.linalg.__all__)
         faults.update(dict.fromkeys(found, kinds))
     for fault, kinds in faults.items():
         print(name, fault, kinds, flush=True)

@@ -243,7 +243,7 @@ def test_a_method_called_through_its_class_checks_its_receiver():
     classes = pyth.Storage, pyth.UntypedStorage, pyth.Generator, pyth.dtype, node, type(pyth.add)
     for cls in classes:
         for name, member in vars(cls).items():
-            if hasattr(member, "__code__") and name != "element_size":  # which may be a constant
+            if hasattr(member, "__code__"):
                 for receiver, arguments in itertools.product(
                     (3, None), ((), (1,), (pyth.ones(1),))
                 ):

@@ -110,7 +110,10 @@ def test_no_member_crashes_on_a_tensor_that_was_never_constructed():
                 answered.add(name)
     of_the_handle = {"defined", "release", "use_count", "weak_use_count"}
     descriptions = {"element_size", "is_floating_point", "type", "to_string", "print"}
-    assert answered == of_the_handle | descriptions | {"copy_from_array", "copy_to_array"}
+    descriptions |= {"is_complex", "is_conj", "is_neg", "is_signed"}
+    identities = {"conj", "conj_physical", "positive", "resolve_conj", "resolve_neg"}
+    copies = {"copy_from_array", "copy_to_array"}
+    assert answered == of_the_handle | descriptions | identities | copies
 
 
 def test_generator_that_was_never_initialised_is_a_default_one():

@@ -156,7 +156,7 @@ def test_dense_functions_refuse_the_types(call, name):
 
 def test_importing_pyth_loads_only_the_names():
     code = "import pyth, sys; print(*[m for m in sys.modules if 'pyth._quantized.' in m])"
-    assert run_python(code) == "pyth._quantized.api pyth._quantized.quantize"
+    assert run_python(code) == "pyth._quantized.api"
 
 
 def test_complex_and_wide_unsigned_values_are_refused():

@@ -12,7 +12,7 @@ def public_functions(skipped=()):
     """Functions and methods by qualified name, less those whose own name starts as `skipped`."""
     found = {f"Tensor.{name}": member for name, member in vars(pyth.Tensor).items()}
     found |= {f"pyth.{name}": member for name, member in vars(pyth).items()}
-    for module in pyth.fft, pyth.linalg, pyth.signal.windows, pyth.sparse:
+    for module in pyth.fft, pyth.linalg, pyth.signal.windows, pyth.sparse, pyth.special:
         found |= {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
     return {
         name: member

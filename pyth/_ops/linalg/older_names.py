@@ -140,6 +140,7 @@ def triangular_solve(
     It is `linalg.solve_triangular` otherwise.
     """
     op = "triangular_solve"
+    require_tensor(input, op, "input")
     matrices = require_tensor(A, op, "A").mT if as_bool(transpose, op, "transpose") else A
     is_upper = as_bool(upper, op, "upper") != transpose
     x = linalg.solve_triangular(matrices, input, upper=is_upper, unitriangular=unitriangular)

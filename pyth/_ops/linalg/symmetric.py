@@ -76,6 +76,7 @@ def cholesky_solve(
     input: Tensor, input2: Tensor, upper: bool = False, *, out: Tensor | None = None
 ) -> Tensor:
     """Return X such that AX is `input`, where `input2` is the Cholesky factor of A."""
+    require_tensor(input, OP, "input")
     factor_t = transposed_view(input2, square=True)
     lower, adjoint = factor_t.transpose(-2, -1), factor_t.conj()
     if as_bool(upper, OP, "upper"):

@@ -51,7 +51,7 @@ conjugate = unary(
 def conj_physical_(self: Tensor) -> Tensor:
     """In-place version of `conj_physical`."""
     if not require_tensor(self, "conj_physical_", "self").is_complex():
-        return self
+        return write_out(self, self)  # which still refuses read-only memory
     return CONJUGATE.apply("conj_physical_", self, in_place=True)
 
 

@@ -98,11 +98,11 @@ derivative("polygamma", input=lambda grad, n, input: grad * polygamma(n + 1, inp
 @operation(method=True, composite=True)
 def mvlgamma(input: Tensor, p: int, *, out: Tensor | None = None) -> Tensor:
     """Return the logarithm of the multivariate gamma function of dimension `p`."""
+    if require_tensor(input, "mvlgamma", "input").dtype is pyth.bool:
+        raise TypeError("not defined for pyth.bool")
     count = as_int(p, "mvlgamma", "p")
     if count < 1:
         raise ValueError(f"p must be 1 or more, got {count}")
-    if require_tensor(input, "mvlgamma", "input").dtype is pyth.bool:
-        raise TypeError("not defined for pyth.bool")
     dtype = pyth.result_type(input, 1.0)
     wide = input.to(pyth.promote_types(dtype, pyth.float32))
     total = wide.lgamma()

@@ -29,11 +29,12 @@ RENORM_EPSILON = 1e-7  # PyTorch adds it to each norm
 @method(composite=True)
 def sum_to_size(self: Tensor, *sizes: int | Shape, size: Shape | None = None) -> Tensor:
     """Sum over the dimensions along which `size` would broadcast to this tensor's shape."""
+    shape = tuple(require_tensor(self, "sum_to_size", "self").shape)
     if (size is None) == (not sizes):
         raise TypeError(f"expected one list of ints, got {sizes} and {size}")
     given: Any = sizes if size is None else (size,)
     given = given[0] if len(given) == 1 and isinstance(given[0], (list, tuple)) else given
-    wanted, shape = tuple(as_int(n, "sum_to_size", "size") for n in given), tuple(self.shape)
+    wanted = tuple(as_int(n, "sum_to_size", "size") for n in given)
     added = len(shape) - len(wanted)
     if added < 0 or any(n not in (1, shape[added + d]) for d, n in enumerate(wanted)):
         raise ValueError(f"size {wanted} does not broadcast to the shape {shape}")

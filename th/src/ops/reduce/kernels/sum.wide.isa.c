@@ -145,8 +145,9 @@ TH_INLINE vector reduce_line(variant v, vector *line)
         for (int part = 0; part < half; part++)
             line[part] = combine(v, line[part], line[part + half]);
     vector x = line[0];
+    long size = th_item_size(v.term) << v.is_complex;
 #pragma GCC unroll 4
-    for (long half = VECTOR_BYTES / 2; half >= th_item_size(v.term) << v.is_complex; half /= 2)
+    for (long half = VECTOR_BYTES / 2; half >= size; half /= 2)
         x = combine(v, x, shift_down(x, half));
     return x;
 }
