@@ -181,6 +181,7 @@ cdef class Generator:
 
     def clone_state(self) -> Generator:
         """Return an independent generator that will give the same numbers."""
+        check_self(self, Generator)
         return Generator(self.device).set_state(self.get_state())
 
     def __repr__(self) -> str:

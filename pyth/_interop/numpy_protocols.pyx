@@ -115,9 +115,10 @@ def __array_function__(
 ) -> Any:
     # Otherwise np.max and the like call the method of their name, which has PyTorch's semantics.
     cdef list found = []
-    cdef bint needs_elements = func.__name__ not in SHAPE_FUNCTIONS
+    cdef bint needs_elements = getattr(func, "__name__", None) not in SHAPE_FUNCTIONS
     arrays = tensors_to_arrays(args, found, needs_elements)
-    named = {key: tensors_to_arrays(value, found, needs_elements) for key, value in kwargs.items()}
+    cdef dict given = kwargs
+    named = {key: tensors_to_arrays(value, found, needs_elements) for key, value in given.items()}
     if watch_count and found:
         bump_mutated(func, args, kwargs)
     # With nothing replaced, the function would only come back here.

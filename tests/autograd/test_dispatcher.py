@@ -13,6 +13,7 @@ import pyth
 SKIPPED = ("set_", "grad_set", "manual_seed", "seed", "save", "load", "from_file", "state_dict")
 SKIPPED += ("print", "_rebuild")
 NEEDS_KEYWORDS = {"solve_triangular": {"upper": True}, "round": {"decimals": 1}}
+NEEDS_KEYWORDS |= {"nonzero_static": {"size": 2}}
 
 
 def matrix():
@@ -35,6 +36,10 @@ def batch():
     return matrix()[None].clone()
 
 
+def pivots():
+    return pyth.tensor([1, 2], dtype=pyth.int32)
+
+
 OPERANDS = [
     *(matrix, one, indices, index_matrix, batch),
     lambda: matrix()[0].clone(),
@@ -50,6 +55,13 @@ FULL_CALLS = [
     (matrix, one, indices, matrix),
     (matrix, one, index_matrix, matrix),
     (matrix, one, indices, one),
+    (matrix, one, indices, matrix, lambda: "prod"),
+    (matrix, one, index_matrix, matrix, lambda: "prod"),
+    (matrix, one, one, lambda: 0.5),
+    (matrix, pivots),
+    (matrix, pivots, matrix),
+    (matrix, matrix, pivots),
+    (lambda: matrix().double(), lambda: 2),
     (matrix,) * 4,
     (batch,) * 4,
     (lambda: pyth.tensor([1.0, 2, 3]), lambda: pyth.tensor([3.0, 1, 1])),

@@ -112,6 +112,7 @@ def test_no_member_crashes_on_a_tensor_that_was_never_constructed():
     descriptions = {"element_size", "is_floating_point", "type", "to_string", "print"}
     descriptions |= {"is_complex", "is_conj", "is_neg", "is_signed"}
     identities = {"conj", "conj_physical", "positive", "resolve_conj", "resolve_neg"}
+    identities |= {"conj_physical_", "nan_to_num_"}
     copies = {"copy_from_array", "copy_to_array"}
     assert answered == of_the_handle | descriptions | identities | copies
 

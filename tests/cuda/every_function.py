@@ -24,18 +24,23 @@ OTHERS["quantized"] = pyth.quantize_per_tensor(pyth.eye(3), 1, 0, pyth.qint8)
 KINDS = [*TENSORS, *OTHERS, "list"]
 SKIPPED = ("_rebuild", "set_default", "set_num", "set_pinned", "load", "save", "from_cptr", "print")
 # These act on values that they have computed, and here no kernel runs. The GPU's tests have them.
-SKIPPED += ("repeat_interleave", "quantile", "cov")
+SKIPPED += ("repeat_interleave", "quantile", "nanquantile", "cov", "unravel_index")
 # These move data by design, or take a tensor for its shape or type, or as a list of sizes.
 CROSSING = (
     "copy", "cpu", "to", "type_as", "expand_as", "view_as", "reshape_as", "resize_as_", "is_set_to",
     "__setitem__", "release_all", "result_type", "backward", "cuda", "type", "tensor_of_data",
     "empty", "empty_strided", "zeros", "ones", "full", "rand", "randn", "roll", "as_strided",
     "repeat", "set_", "resize_", "new_empty", "new_zeros", "new_ones", "new_full", "new_tensor",
+    "new", "new_empty_strided", "as_strided_", "is_same_size", "tensor_split", "hsplit", "vsplit",
+    "as_strided_scatter", "diagonal_scatter", "select_scatter", "slice_scatter",
 )  # fmt: skip
+# These give a view of each operand, wherever it is.
+CROSSING += ("atleast_1d", "atleast_2d", "atleast_3d", "broadcast_tensors")
 REFUSALS = (
     "cpu() first",
     "no GPU kernel",
     "CPU only",
+    "use the CPU",
     "same device",
     "only the CPU's",
     "be shared",

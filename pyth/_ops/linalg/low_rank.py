@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pyth
 from pyth import linalg
-from pyth._core.arguments import as_int, require_tensor
+from pyth._core.arguments import as_bool, as_int, require_tensor
 from pyth._core.declare import operation
 
 TYPE_CHECKING = False
@@ -73,7 +73,7 @@ def pca_lowrank(
     rank = min(6, m, n) if q is None else as_int(q, OP, "q")
     if not 0 <= rank <= min(m, n):
         raise ValueError(f"q must be from 0 to {min(m, n)} for shape {tuple(a.shape)}, got {q}")
-    if not (center and a.is_sparse):
+    if not (as_bool(center, OP, "center") and a.is_sparse):
         return svd_lowrank(centred(a) if center else a, rank, niter)
     # Centring is a symmetric projection, so it can be applied to the products instead.
     times, adjoint_times = products_of(a)

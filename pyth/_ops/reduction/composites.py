@@ -101,7 +101,7 @@ def hash_tensor(
         raise ValueError(f"mode must be 0, got {mode}")
     if isinstance(out, Tensor) and out.dtype is not pyth.uint64:
         raise TypeError(f"out must be pyth.uint64, got {out.dtype}")
-    dim = dim_or_axis(None if dim == () else dim, axis, op)
+    dim = dim_or_axis(None if isinstance(dim, tuple) and not dim else dim, axis, op)
     keep = read_keepdim(keepdim, keepdims, op)
     dims = normalize_dims(() if dim is None else dim, input.ndim, op)
     bits = input.detach().double().view(pyth.int64) if input.is_floating_point() else input.long()

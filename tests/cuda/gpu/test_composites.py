@@ -34,6 +34,12 @@ def test_16_bit_updates_add_up_in_float32():
         assert fetched(found).tolist() == [[1, 1], [np.float16(3001)] * 2]
 
 
-def test_quantile_says_that_sorting_has_no_kernel():
+def test_unravel_index():
+    found = [fetched(part) for part in pyth.unravel_index(on_gpu(COUNTS), (2, 2))]
+    assert np.array_equal(found, np.unravel_index(COUNTS, (2, 2)))
+
+
+@pytest.mark.parametrize("quantile", [pyth.quantile, pyth.nanquantile])
+def test_quantile_says_that_sorting_has_no_kernel(quantile):
     with pytest.raises(NotImplementedError, match="GPU"):
-        on_gpu(VALUES).quantile(0.5)
+        quantile(on_gpu(VALUES), 0.5)
