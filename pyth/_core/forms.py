@@ -21,13 +21,18 @@ _copy_to_out = operation(copy_to_out, module=None, name="out")
 _copy_to_outs = operation(copy_to_outs, module=None, name="out", tensor_lists="results")
 
 
-def write_out(result: Tensor, out: Tensor | None) -> Tensor:
-    """The result, or else `out`, resized and holding its values. Casts are as in arithmetic."""
-    return result if out is None else _copy_to_out(result, out=out)
+def write_out(result: Tensor, out: Tensor | None, casts: bool = True) -> Tensor:
+    """The result, or else `out`, resized and holding its values.
+
+    Casts are as in arithmetic. Unless `casts`, the dtypes must match.
+    """
+    if out is None:
+        return result
+    return _copy_to_out(result, out=out) if casts else write_outs((result,), (out,), False)[0]
 
 
 def write_outs(results: Results, out: Sequence[Tensor] | None, casts: bool = True) -> Results:
-    """The same for several: all are written, or none. Unless `casts`, the dtypes must match."""
+    """The same for several: all are written, or none."""
     return results if out is None else type(results)(_copy_to_outs(tuple(results), casts, out=out))
 
 

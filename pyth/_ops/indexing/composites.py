@@ -28,12 +28,10 @@ def nonzero_static(
     op = "nonzero_static"
     if as_int(size, op, "size") < 0:
         raise ValueError(f"size cannot be negative, got {size}")
-    if isinstance(out, Tensor) and out.dtype is not pyth.int64:
-        raise TypeError(f"out must be pyth.int64, got {out.dtype}")
     found = pyth.nonzero(input)[:size]
     result = pyth.full((size, input.ndim), as_int(fill_value, op, "fill_value"))
     result[: len(found)] = found
-    return write_out(result, out)
+    return write_out(result, out, casts=False)
 
 
 def _require_integers(index: Tensor, name: str) -> Tensor:

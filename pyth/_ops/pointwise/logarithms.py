@@ -7,6 +7,7 @@ import math
 import pyth
 from pyth._core.arguments import require_tensor
 from pyth._core.declare import derivative, inplace, method, operation
+from pyth._core.forms import write_out
 from pyth._core.numerics import as_operand
 from pyth._ops.pointwise.ufunc import Ufunc, binary, floating
 
@@ -127,11 +128,9 @@ derivative("logit", input=logit_backward)
 def float_power(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return `input` to the power `exponent`, in `float64` or `complex128`."""
     dtype = pyth.complex128 if pyth.result_type(input, exponent).is_complex else pyth.float64
-    if isinstance(out, pyth.Tensor) and out.dtype is not dtype:
-        raise TypeError(f"the result is {dtype}, but out is {out.dtype}")
     if not isinstance(exponent, (int, float, complex)):
         exponent = pyth.as_tensor(exponent, dtype)
-    return pyth.pow(pyth.as_tensor(input, dtype), exponent, out=out)
+    return write_out(pyth.pow(pyth.as_tensor(input, dtype), exponent), out, casts=False)
 
 
 @method(composite=True)

@@ -99,8 +99,6 @@ def hash_tensor(
         raise TypeError(f"not defined for {input.dtype}")
     if as_int(mode, op, "mode") != 0:
         raise ValueError(f"mode must be 0, got {mode}")
-    if isinstance(out, Tensor) and out.dtype is not pyth.uint64:
-        raise TypeError(f"out must be pyth.uint64, got {out.dtype}")
     dim = dim_or_axis(None if isinstance(dim, tuple) and not dim else dim, axis, op)
     keep = read_keepdim(keepdim, keepdims, op)
     dims = normalize_dims(() if dim is None else dim, input.ndim, op)
@@ -114,4 +112,4 @@ def hash_tensor(
                 folded.narrow(d, 0, 1).bitwise_xor_(bits.narrow(d, -1, 1))
             bits = folded
         bits = bits if keep else bits.squeeze(d)
-    return write_out(bits.to(pyth.uint64), out)
+    return write_out(bits.to(pyth.uint64), out, casts=False)

@@ -156,8 +156,7 @@ def argsort(
 @operation(method=True, composite=True)
 def msort(Tensor input not None, *, out: Tensor | None = None) -> Tensor:
     """Return the values sorted along the first dimension."""
-    check_output(out, input.ref.dtype, "msort")
-    return forms.write_out(input.sort(0)[0], out)
+    return forms.write_out(input.sort(0)[0], out, casts=False)
 
 
 @operation(method=True)

@@ -84,7 +84,7 @@ def test_hashes_of_unsigned_integers(name):
 
 
 def test_bad_hashes():
-    with pytest.raises(TypeError, match=r"out must be pyth\.uint64"):
+    with pytest.raises(TypeError, match=r"the result is pyth\.uint64"):
         pyth.hash_tensor(pyth.ones(2), out=pyth.empty(()))
     with pytest.raises(TypeError, match="complex64"):
         pyth.tensor([1j]).hash_tensor()
