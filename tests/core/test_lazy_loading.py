@@ -41,10 +41,11 @@ def test_a_name_taken_before_loading_is_the_operation_itself():
 def test_loading_keeps_what_the_user_put_in_an_operations_place():
     run_python("""
         import pyth
-        original = pyth.tile
-        pyth.tile = mine = lambda *arguments: original(*arguments) + 1
-        assert pyth.tile(pyth.tensor([1]), (2,)).tolist() == [2, 2]
-        assert pyth.tile is mine
+        originals = {name: op for name, op in vars(pyth).items() if type(op) is type(pyth.add)}
+        vars(pyth).update(dict.fromkeys(originals, "patched"))
+        assert all(op.__doc__ for op in originals.values())
+        assert originals["divide"](pyth.Tensor([6.0]), 2).tolist() == [3]
+        assert {getattr(pyth, name) for name in originals} == {"patched"}
     """)
 
 

@@ -29,7 +29,7 @@ from pyth._interop.foreign_arrays cimport (
 )
 
 import pyth
-from pyth._core.declare import alias, derivative, inplace, method, operation
+from pyth._core.declare import LAZY_OPERATIONS, alias, derivative, inplace, method, operation
 from pyth._core.dtypes import ALL_DTYPES
 
 
@@ -422,7 +422,7 @@ def floating(str name, str doc, formula=None, **keywords):
 def declare_aliases(dict aliases):
     """Each key becomes a second name for its value's function, method and in-place method."""
     for new_name, name in aliases.items():
-        alias(new_name, getattr(pyth, name))
+        alias(new_name, LAZY_OPERATIONS[name])  # `pyth` may have been patched
         alias(f"{new_name}_", getattr(Tensor, f"{name}_"))
 
 

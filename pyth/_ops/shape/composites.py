@@ -92,7 +92,7 @@ def movedim(input: Tensor, source: int | Sequence[int], destination: int | Seque
 
 
 alias("moveaxis", movedim)
-alias("swapdims", pyth.transpose)
+alias("swapdims", pyth.Tensor.transpose)
 
 
 @operation(method=True, composite=True)
@@ -218,5 +218,5 @@ def unsafe_split(
     return pyth.split(input, split_size, dim_or_axis(dim, axis, "unsafe_split", 0))
 
 
-alias("unsafe_chunk", pyth.chunk)
+alias("unsafe_chunk", pyth.Tensor.chunk)
 alias("unsafe_split_with_sizes", split_with_sizes)
