@@ -112,12 +112,14 @@ def economies(build, output):
     # The thread build also runs under Python, which reaches every kernel.
     if build != "thread" and output.name.partition(".")[0] in UNREACHED_KERNELS:
         return ["-g0", "-fno-sanitize=all"]
-    if ".isa." not in output.name:
+    if output.parent.name != "kernels":
         return []
     passed_over = "avx2" if pyth.get_instruction_set() == "avx512" else "avx512"
     if output.name.endswith(f".wide.isa.{passed_over}.o"):  # no run on this machine picks it
         return ["-g0", "-fno-sanitize=all"]
-    return ["-g0", "-fno-sanitize=pointer-overflow"]  # every access is still checked
+    # These checks keep a kernel's constants from folding. Every access is still checked.
+    costly = ["-fno-sanitize=pointer-overflow,object-size", "-fno-sanitize-address-use-after-scope"]
+    return ["-g0", *costly]
 
 
 @cache

@@ -35,7 +35,8 @@ def loaded_after(statement, environment, setup=""):
         x = pyth.ones(2, 2).cuda()
         with contextlib.suppress(RuntimeError):
             {statement}
-        print(*{{line.split(maxsplit=5)[-1] for line in open("/proc/self/maps")}}, sep="")
+        for line in open("/proc/self/maps"):
+            print(line.split(maxsplit=5)[-1].strip())
     """
     return set(map(Path, run_python(program, **environment).splitlines()))
 

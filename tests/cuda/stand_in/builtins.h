@@ -38,7 +38,10 @@ template <class T> T cospi(T x) { return cos(x * 3.14159265358979323846); }
 // clang-format on
 
 // The C library lacks these, so they are computed slowly, in long double.
-inline long double normal_cdf(long double x) { return __builtin_erfcl(-x / __builtin_sqrtl(2)) / 2; }
+inline long double normal_cdf(long double x)
+{
+    return __builtin_erfcl(-x / __builtin_sqrtl(2)) / 2;
+}
 
 // By bisection, of an increasing function whose limits are `least` and 1.
 template <class T, class Function> T inverse(Function function, T y, T least)
@@ -53,8 +56,14 @@ template <class T, class Function> T inverse(Function function, T y, T least)
     return middle;
 }
 
-template <class T> T normcdf(T x) { return normal_cdf(x); }
-template <class T> T normcdfinv(T p) { return inverse(normal_cdf, p, (T)0); }
+template <class T> T normcdf(T x)
+{
+    return normal_cdf(x);
+}
+template <class T> T normcdfinv(T p)
+{
+    return inverse(normal_cdf, p, (T)0);
+}
 template <class T> T erfinv(T y)
 {
     return inverse([](long double x) { return __builtin_erfl(x); }, y, (T)-1);
