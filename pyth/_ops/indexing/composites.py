@@ -30,9 +30,18 @@ def nonzero_static(
         raise ValueError(f"size cannot be negative, got {size}")
     if isinstance(out, Tensor) and out.dtype is not pyth.int64:
         raise TypeError(f"out must be pyth.int64, got {out.dtype}")
-    found = pyth.nonzero(input)[:size]
-    result = pyth.full((size, input.ndim), as_int(fill_value, op, "fill_value"))
-    result[: len(found)] = found
+    rank = require_tensor(input, op, "input").ndim
+    result = rest = pyth.full((size, rank), as_int(fill_value, op, "fill_value"))
+    # Only a part is searched at a time, since its indices may take far more memory than it does.
+    count, start = input.numel() >> 16, 0
+    for part in input.chunk(min(count, 32)) if count > 1 else [input]:
+        found = pyth.nonzero(part)[: len(rest)]
+        if start:
+            found[:, 0] += start
+        rest[: len(found)] = found
+        if count <= 1 or len(found) == len(rest):
+            break
+        rest, start = rest[len(found) :], start + len(part)
     return write_out(result, out)
 
 
@@ -83,6 +92,8 @@ def put_(self: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) 
     if require_tensor(self, op, "self").is_contiguous():
         flat = flat.long() if flat.dtype is pyth.uint8 else flat  # which would be a mask
         self.view(-1).index_put_([flat], values, adds)
+    elif 8 * (self.ndim + 2) * len(flat) > self.nbytes:  # a copy is smaller than the coordinates
+        self.copy_(put(self, flat, values, adds))
     else:
         self.index_put_(unravel_index(flat, self.shape), values, adds)
     return self

@@ -418,7 +418,10 @@ cdef Tensor mean_by_index(
     where = indices
     if unit == SLICE and shape:
         where = indices.reshape([indices.numel() if d == dim else 1 for d in range(len(shape))])
-    counts = pyth.full(shape, int(include_self), device=input.device)
+    narrow = th.th_is_inexact(dtype) and indices.numel() < 2**31 - 1
+    counts = pyth.full(
+        shape, int(include_self), dtype=pyth.int32 if narrow else pyth.int64, device=input.device
+    )
     reduce_into(counts, dim, where, ELEMENT, 1, TH_UPDATE_ADD, True, op)
     counts.clamp_(min=1)
     if not th.th_is_inexact(dtype):
@@ -432,7 +435,7 @@ cdef Tensor mean_by_index(
         high = high.floor_divide_(counts) << 32
         return totals.sub_(high * counts).floor_divide_(counts).add_(high)
     parts = pyth.view_as_real(totals) if th.th_is_complex(dtype) else totals
-    divisors = (counts[..., None] if th.th_is_complex(dtype) else counts).to(parts.dtype)
+    divisors = counts[..., None] if th.th_is_complex(dtype) else counts
     parts.div_(divisors)
     if not parts.isfinite().all():  # the sum alone may have overflowed
         scale = 2.0 ** int(counts.max()).bit_length()

@@ -99,12 +99,12 @@ bool th_divide_by_multiplying(th_pointwise *faster, const th_pointwise *call)
     if (call->op->name != floor_divide.name || call->inputs[1]->rank > 0)
         return false;
     int64_t divisor = scalar_divisor(call);
-    /* The kernel takes every type but the narrowest as signed. */
     long size = th_item_size(call->dtype);
-    if (divisor < 2 || (size > 1 && th_dtypes[call->dtype].kind != TH_SIGNED))
+    if (divisor < 2)
         return false;
     /* Rounded up at this precision, the reciprocal errs by under 1 / divisor in any product. */
-    int shift = 63 - __builtin_clzl(divisor - 1), precision = size == 1 ? 16 : 8 * size + shift;
+    int shift = 63 - __builtin_clzl(divisor - 1), digits = th_dtypes[call->dtype].digits;
+    int precision = size == 1 ? 16 : digits + 1 + shift;
     int64_t reciprocal = (((unsigned __int128)1 << precision) - 1) / divisor + 1;
     *faster = *call;
     faster->op = &floor_by_reciprocal;

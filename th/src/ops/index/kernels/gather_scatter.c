@@ -117,7 +117,7 @@ TH_INLINE bool move_all(action act, const th_indexed_row *given)
         if (contiguous && at.values_step == act.size)
             move_contiguous_groups(act, &at, act.size, &rest);
         else if (contiguous && at.values_step == 0 &&
-                 (act.kind == SCATTER || (adds && act.type == TH_Long)))
+                 (act.kind == SCATTER || (adds && (act.type == TH_Long || act.type == TH_Int))))
             move_contiguous_groups(act, &at, 0, &rest);
         else
             move_groups(act, &at, GROUP, &rest);
@@ -135,17 +135,34 @@ TH_INLINE bool combine_all(th_dtype type, const th_update *update, const th_inde
     __builtin_unreachable();
 }
 
+/* These are kept apart, since the compiler allocates registers badly in one huge function. */
+static TH_NOINLINE bool gather(long size, const th_indexed_row *row)
+{
+    TH_WITH_SIZE(size, return move_all((action){.kind = GATHER, .size = SIZE}, row));
+    __builtin_unreachable();
+}
+
+static TH_NOINLINE bool scatter(long size, const th_indexed_row *row)
+{
+    TH_WITH_SIZE(size, return move_all((action){.kind = SCATTER, .size = SIZE}, row));
+    __builtin_unreachable();
+}
+
+#define DEFINE_COMBINE(Name, ...)                                                                  \
+    static TH_NOINLINE bool combine_##Name(const th_update *update, const th_indexed_row *row)     \
+    {                                                                                              \
+        return combine_all(TH_##Name, update, row);                                                \
+    }
+TH_FOR_EACH_DTYPE(DEFINE_COMBINE)
+
 bool th_gather_scatter_row(th_dtype dtype, const th_update *update, const th_indexed_row *row)
 {
-    long size = th_item_size(dtype);
-    if (!update) {
-        TH_WITH_SIZE(size, return move_all((action){.kind = GATHER, .size = SIZE}, row));
-    } else if (update->operation == TH_UPDATE_REPLACE) {
-        TH_WITH_SIZE(size, return move_all((action){.kind = SCATTER, .size = SIZE}, row));
-    } else {
+    if (!update)
+        return gather(th_item_size(dtype), row);
+    if (update->operation == TH_UPDATE_REPLACE)
+        return scatter(th_item_size(dtype), row);
 #define COMBINE_CASE(Name, ...)                                                                    \
-    case TH_##Name: return combine_all(TH_##Name, update, row);
-        TH_SWITCH_DTYPE(dtype, COMBINE_CASE);
-    }
+    case TH_##Name: return combine_##Name(update, row);
+    TH_SWITCH_DTYPE(dtype, COMBINE_CASE);
     __builtin_unreachable();
 }

@@ -75,6 +75,16 @@ TH_INLINE int64_t floor_by_multiplying(long size, int64_t a, int64_t bits, int s
     return (uint16_t)(size == 1 ? high : high >> (shift & 15)) ^ sign;
 }
 
+/* Without a sign bit to spare, the reciprocal is a bit too long for its type. The dividend stands
+ * for the product with that top bit, and the sum is halved so that it cannot overflow. */
+#define HIGH_PRODUCT                                                                               \
+    (sizeof(T) == 8   ? (T)mulhi(a, p)                                                             \
+     : sizeof(T) == 4 ? (T)((uint64_t)a * p >> 32)                                                 \
+                      : (T)((uint32_t)a * p >> 16))
+#define UNSIGNED_FLOOR                                                                             \
+    STEPS(T high = HIGH_PRODUCT, half = (T)(a - high) >> 1;                                        \
+          YIELD(T)(half + high) >> (q & (8 * sizeof(T) - 1)))
+
 // clang-format off
 #define OPS(X)                                                                                     \
     X(div, BINARY, FLOATS, a / b)                                                                  \
@@ -86,7 +96,8 @@ TH_INLINE int64_t floor_by_multiplying(long size, int64_t a, int64_t bits, int s
     FLOAT_OP(X, remainder, lower ? rem + b : rem)                                                  \
     INTEGER_OP(X, trunc_divide, quotient)                                                          \
     INTEGER_OP(X, floor_divide, WRAP(quotient) - lower)                                            \
-    X(floor_by_reciprocal, UNARY, INTEGERS, floor_by_multiplying(sizeof(T), a, p, q))              \
+    X(floor_by_reciprocal, UNARY, INTEGERS,                                                        \
+      (T)-1 > UINT8_MAX ? UNSIGNED_FLOOR : (T)floor_by_multiplying(sizeof(T), a, p, q))            \
     INTEGER_OP(X, fmod, rem)                                                                       \
     INTEGER_OP(X, remainder, WRAP(rem) + (lower ? WRAP(b) : 0))
 // clang-format on
