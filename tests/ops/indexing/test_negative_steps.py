@@ -78,3 +78,11 @@ def test_a_value_that_does_not_fit_changes_nothing():
         with pytest.raises(ValueError, match=r"\(2,\)"):
             tensor[key] = counting(2)
     assert tensor.equal(counting(2, 3))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
+@pytest.mark.parametrize("shape", [(3, 255), (2, 256), (1, 4097), (2, 9001), (1101, 1103)])
+def test_long_rows(dtype, shape):
+    array = seeded().integers(0, 200, shape).astype(dtype)
+    for key in np.s_[::-1], np.s_[:, ::-1], np.s_[:, ::-2], np.s_[::-1, -2::-2]:
+        np.testing.assert_array_equal(pyth.from_numpy(array)[key].numpy(), array[key])

@@ -87,6 +87,27 @@ def test_put_writes_through_any_strides():
     values = counting(2, 3)
     values.T.put_(tensor([[1, -1, 1]]), tensor([10.0, 20.0, 30.0]), accumulate=True)
     assert values.tolist() == [[0, 1, 2], [43, 4, 25]]
+    large = pyth.zeros(20, 30)
+    large.T.put_(tensor([1, -1, 1]), tensor([10.0, 20.0, 30.0]), accumulate=True)
+    assert (large[1, 0], large[-1, -1], large.sum()) == (40, 20, 60)
+
+
+@pytest.mark.parametrize("shape", [(300_001,), (3, 100_003), (701, 503)])
+def test_nonzero_static_of_large_tensors(shape):
+    mask = seeded().random(shape) < 0.1
+    found = np.argwhere(mask)
+    padded = np.concatenate([found, np.full((5, len(shape)), -1)])
+    for size in 0, 3, len(found) // 2, len(found), len(padded):
+        assert np.array_equal(pyth.from_numpy(mask).nonzero_static(size=size), padded[:size])
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float64", "complex128"])
+@pytest.mark.parametrize("shape", [(150_001, 3), (9001, 15)])
+def test_diag_embed_of_many_short_vectors(dtype, shape):
+    vectors = seeded().integers(1, 200, shape).astype(dtype)
+    matrices = pyth.from_numpy(vectors).diag_embed().numpy()
+    assert np.array_equal(matrices.diagonal(0, 1, 2), vectors)
+    assert np.count_nonzero(matrices) == vectors.size
 
 
 @pytest.mark.parametrize(

@@ -241,6 +241,19 @@ def test_every_byte_divides_by_every_number(dtype):
         assert np.array_equal(pyth.from_numpy(dividends) // divisor, dividends // divisor)
 
 
+@pytest.mark.parametrize("dtype", ["uint16", "uint32", "uint64"])
+def test_unsigned_integers_divide_by_any_number(dtype):
+    limits = np.iinfo(dtype)
+    near_powers = [2**bit + step for bit in range(1, limits.bits) for step in (-1, 0, 1)]
+    drawn = seeded().integers(0, limits.max, 5000, dtype)
+    for divisor in [*near_powers, 7, 10, 641, limits.max]:
+        last = limits.max // divisor * divisor
+        edges = np.array([0, divisor - 1, divisor, last - 1, last, limits.max], dtype)
+        dividends = np.concatenate([edges, drawn])
+        expected = dividends // np.array(divisor, dtype)
+        assert np.array_equal(pyth.from_numpy(dividends) // divisor, expected)
+
+
 LAYOUTS = {
     "dense": lambda make: (make(70_001), make(70_001)),
     "shifted": lambda make: (make(70_003)[1:-1], make(70_004)[3:]),

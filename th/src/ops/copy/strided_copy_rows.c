@@ -1,6 +1,7 @@
 /* Copies that go along the destination's rows. Each tile function copies one tile. */
 #include <stdlib.h>
 
+#include "core/element.h"
 #include "ops/copy/kernels/convert.h"
 #include "ops/copy/kernels/move.h"
 #include "ops/copy/strided_copy_job.h"
@@ -11,6 +12,8 @@ enum {
     /* Small, so that reads and writes stay interleaved, but enough to fill a cache line. */
     PACK_BYTES = 8 * TH_CACHE_LINE,
     PREFETCH_BYTES = 4096,
+    LONG_ROW_BYTES = 2048,
+    ROW_GROUP = 8,
 };
 
 static void convert_rows(void *context, char *const *data, th_tile tile)
@@ -48,7 +51,7 @@ static void pack_rows(void *context, char *const *data, th_tile tile)
     long size = job->from_size, step = job->column.step[1], batch = PACK_BYTES / size;
     /* Streaming pays for the buffer only if the packing is vectorised. */
     bool streams = job->stream && size < 8 && labs(step) <= 4 * size;
-    bool direct = th_same_bits(job->to, job->from) && !streams && !job->src_ahead;
+    bool direct = th_same_bits(job->to, job->from) && !streams && (!job->src_ahead || step < 0);
     for (long r = 0; r < tile.rows; r++) {
         char *dst = data[0] + r * job->row.step[0];
         const char *src = data[1] + r * job->row.step[1];
@@ -112,6 +115,29 @@ static void convert_columns(void *context, char *const *data, th_tile tile)
     convert_strided(context, data, 1, tile.rows, tile.columns);
 }
 
+TH_INLINE void move_row_group(long size, char *dst, const char *src, th_axis column, th_axis row)
+{
+    for (long c = 0; c < column.size; c++, dst += column.step[0], src += column.step[1])
+#pragma GCC unroll 8
+        for (long r = 0; r < ROW_GROUP; r++)
+            th_move_element(size, dst + r * row.step[0], src + r * row.step[1]);
+}
+
+/* A few rows at a time keep memory busy. Of whole columns, only the first would read from it. */
+static void move_short_rows(void *context, char *const *data, th_tile tile)
+{
+    const th_copy_job *job = context;
+    th_axis column = job->column, row = job->row;
+    char *dst = data[0], *src = data[1];
+    column.size = tile.columns;
+    for (; tile.rows >= ROW_GROUP; tile.rows -= ROW_GROUP) {
+        TH_WITH_SIZE(job->to_size, move_row_group(SIZE, dst, src, column, row));
+        dst += ROW_GROUP * row.step[0], src += ROW_GROUP * row.step[1];
+    }
+    if (tile.rows)
+        convert_columns(context, (char *[]){dst, src}, tile);
+}
+
 /* Into the same row if that is long, or else into a later one. 0 means no prefetching. */
 static long prefetch_distance(const th_copy_job *job, int operand)
 {
@@ -124,11 +150,24 @@ static long prefetch_distance(const th_copy_job *job, int operand)
     return th_min(th_ceil_div(PREFETCH_BYTES, row_bytes), job->row.size) * job->row.step[operand];
 }
 
+/* A fast prefetcher follows long rows that lie close together through the shared cache. */
+static bool needs_no_prefetching(const th_copy_job *job)
+{
+    long row_bytes = labs(job->column.size * job->column.step[1]), pitch = labs(job->row.step[1]);
+    return th_cpu.has_fast_prefetcher && th_loop_work(job->loop) <= th_cpu.cache_bytes / 2 &&
+           th_same_bits(job->to, job->from) && job->copy_tile != reverse_rows &&
+           job->row.size > 1 && row_bytes >= LONG_ROW_BYTES && pitch > row_bytes / 2 &&
+           pitch <= 2 * row_bytes;
+}
+
 void th_choose_rows(th_copy_job *job, bool crosswise)
 {
-    if (job->column.size < SHORT_ROW && job->row.size > job->column.size) {
-        job->copy_tile = convert_columns;
-        job->tile = th_fit_tile(job, 1024, SHORT_ROW);
+    bool scatters =
+        job->uncached && job->column.step[0] > job->to_size && th_same_bits(job->to, job->from);
+    long short_row = scatters ? 2 * SHORT_ROW : SHORT_ROW;
+    if (job->column.size < short_row && job->row.size > job->column.size) {
+        job->copy_tile = scatters ? move_short_rows : convert_columns;
+        job->tile = th_fit_tile(job, 1024, short_row);
         return;
     }
     job->copy_tile = job->column.step[0] != job->to_size     ? th_copy_tile_elementwise
@@ -142,6 +181,8 @@ void th_choose_rows(th_copy_job *job, bool crosswise)
             job->copy_tile = narrow_rows;
     }
     job->tile = th_fit_tile(job, TILE_ELEMENTS, crosswise ? 128 : TILE_ELEMENTS);
+    if (job->uncached && needs_no_prefetching(job))
+        job->uncached = false;
     if (job->uncached) {
         job->stream = job->streams_spans && job->column.size * job->to_size >= MIN_STREAMED_BYTES;
         job->dst_ahead = prefetch_distance(job, 0);

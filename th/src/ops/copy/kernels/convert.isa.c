@@ -85,6 +85,8 @@ static line_function *choose_lines(th_dtype to, th_dtype from, bool in_cache)
     if (in_cache && th_cpu.isa == TH_ISA_AVX512) {
         if (to == TH_Float && (from == TH_Half || from == TH_BFloat16))
             return wide_lines_to_floats;
+        if (to == TH_ComplexFloat && from == TH_UInt32)
+            return wide_lines_to_complex;
         if (from == TH_Float && (to == TH_Half || to == TH_BFloat16))
             return to == TH_Half ? wide_lines_to_Half : wide_lines_to_BFloat16;
     }

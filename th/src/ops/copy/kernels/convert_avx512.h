@@ -1,5 +1,6 @@
-/* The 16-bit floats compute through Float, so these four conversions set the pace of their
- * arithmetic. They alone have an AVX-512 form, which lives in the AVX2 build. */
+/* The few conversions that have an AVX-512 form, which lives in the AVX2 build. The 16-bit floats
+ * compute through Float, so theirs set the pace of their arithmetic, and AVX2 has no instruction
+ * for unsigned integers. */
 #pragma once
 
 #include <immintrin.h>
@@ -45,6 +46,18 @@ WIDE static void wide_lines_to_floats(char *dst, th_dtype from, const char *src,
     for (; lines > 0; lines--, dst += TH_CACHE_LINE, src += TH_CACHE_LINE / 2) {
         th_prefetch_for_store(dst);
         _mm512_storeu_si512(dst, wide_floats(from, src));
+    }
+}
+
+WIDE static void wide_lines_to_complex(char *dst, th_dtype from, const char *src, long lines,
+                                       const th_cache_hints *hints)
+{
+    (void)from, (void)hints;
+    for (; lines > 0; lines--, dst += TH_CACHE_LINE, src += TH_CACHE_LINE / 2) {
+        th_prefetch_for_store(dst);
+        /* The zeros that extend each integer become the imaginary parts. */
+        __m512i parts = _mm512_cvtepu32_epi64(_mm256_loadu_si256((const __m256i_u *)src));
+        _mm512_storeu_ps(dst, _mm512_cvtepu32_ps(parts));
     }
 }
 

@@ -3,6 +3,8 @@
 #include "core/element.h"
 #include "simd/cache_line.h"
 
+enum { REVERSED_BYTES = 4096, MIN_REVERSED_ELEMENTS = 128 };
+
 void TH_OWN(th_copy_forwards)(char *dst, const char *src, long bytes)
 {
     long at = th_min(-(uintptr_t)dst % TH_CACHE_LINE, bytes);
@@ -38,8 +40,23 @@ TH_INLINE void pack(long size, char *dst, const char *src, long step, long count
             th_move_element(size, dst + i * size, src + i * step);
 }
 
+/* The compiler cannot vectorise a backward loop with gaps, so this reverses first. */
+static TH_NOINLINE void pack_alternate_backwards(long size, char *dst, const char *src, long count)
+{
+    _Alignas(TH_CACHE_LINE) char buffer[REVERSED_BYTES];
+    for (long done = 0, length; done < count; done += length) {
+        length = th_min(count - done, REVERSED_BYTES / (2 * size));
+        TH_OWN(th_pack_strided)(size, buffer, src - 2 * done * size, -size, 2 * length - 1);
+        TH_OWN(th_pack_strided)(size, dst + done * size, buffer, 2 * size, length);
+    }
+}
+
 void TH_OWN(th_pack_strided)(long size, char *dst, const char *src, long src_step, long count)
 {
+    if (src_step == -2 * size && size < 8 && count >= MIN_REVERSED_ELEMENTS) {
+        pack_alternate_backwards(size, dst, src, count);
+        return;
+    }
     TH_WITH_SIZE(size, pack(SIZE, dst, src, src_step, count));
 }
 

@@ -58,16 +58,18 @@ TH_INLINE void combine_real(th_dtype type, th_update_kind operation, scale facto
 
 /* Sets `dst` to `a * b`, or adds that to it. There is one build, since the compiler would fuse this
  * arithmetic where the instruction set allows, and so change its bits. */
-void th_complex_product(th_dtype type, char *dst, const double *a, const char *b, bool adding);
+void th_complex_product(th_dtype type, char *dst, double _Complex a, const char *b, bool adding);
 
 TH_INLINE void combine_complex(th_dtype type, bool adding, scale factor, char *dst, const char *src)
 {
     th_dtype part = th_to_real(type);
     if (!adding) {
-        double old[] = {th_load_double(part, dst), imaginary_part(type, dst)};
+        double _Complex old =
+            __builtin_complex(th_load_double(part, dst), imaginary_part(type, dst));
         th_complex_product(type, dst, old, src, false);
     } else if (factor.imaginary != 0) {
-        th_complex_product(type, dst, (double[]){factor.as_double, factor.imaginary}, src, true);
+        th_complex_product(type, dst, __builtin_complex(factor.as_double, factor.imaginary), src,
+                           true);
     } else { /* a real factor scales each part, so that an infinite one leaves the other alone */
         long size = th_item_size(part);
         combine_real(part, TH_UPDATE_ADD, factor, dst, src);
