@@ -48,6 +48,12 @@ def sort(shape: Shape, dim: int = 0) -> Cases:
     return each_type(*sort_statements(len(shape), dim), shape)
 
 
+def sort_unsigned(shape: Shape) -> Cases:
+    for dtype, job in each_type(*sort_statements(len(shape), 0), shape, UNSIGNED):
+        del job.statements["torch"]  # which cannot sort long tensors of these types
+        yield dtype, job
+
+
 def patterned(pattern: str, ours: str, numpy: str) -> Cases:
     for dtype in KINDS:
         yield dtype, work(ours, numpy, a=arranged(pattern, dtype))
@@ -161,7 +167,7 @@ ROWS = [
     row("order", "histc 1M, part of the range", 0.9, histc, -1, 1),
     row("order", "bincount 1M", 0.9, bincount, ""),
     row("order", "bincount 1M, weighted", 0.9, bincount, "$w"),
-    row("order", "sort unsigned types", FLOOR, each_type, *SORT, (200_003,), UNSIGNED),
+    row("order", "sort unsigned types", FLOOR, sort_unsigned, (200_003,)),
     row("order", "searchsorted", FLOOR, searchsorted),
     row("order", "bucketize", FLOOR, bucketize),
     row("order", "isin", FLOOR, isin),
