@@ -19,6 +19,12 @@ cdef extern from "Python.h":
     unsigned long Py_TPFLAGS_IMMUTABLETYPE
 
 
+cdef extern from "base/block_cache.h":
+    void th_cache_medium_blocks()
+
+
+th_cache_medium_blocks()
+
 cdef dict EXCEPTIONS = {
     th.TH_EINDEX: IndexError,
     th.TH_EVALUE: ValueError,

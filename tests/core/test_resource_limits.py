@@ -102,6 +102,32 @@ def test_small_results_do_not_strand_their_temporaries(rows, columns, count):
     assert max(ratios) < 2
 
 
+def test_results_freed_together_are_not_faulted_in_again():
+    program = """
+        import resource, pyth
+        x = pyth.ones(300_000, dtype=pyth.float64)
+        for _ in range(10):
+            before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+            x.cummax(0)
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+    """
+    assert int(run_python(program)) < 100
+
+
+def test_nothing_stays_cached_after_many_tensors_are_freed():
+    program = """
+        import ctypes, os, pyth
+        def resident():
+            ctypes.CDLL(None).malloc_trim(0)
+            return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
+        before = resident()
+        tensors = [pyth.ones(1 << 20) for _ in range(12)]
+        del tensors
+        print(resident() - before)
+    """
+    assert int(run_python(program)) < 3 << 20
+
+
 SHARED_MAPS = [
     lambda path, size: pyth.from_file(path, True, size, dtype=pyth.uint8),
     lambda path, size: pyth.ByteStorage.from_file(path, True, size),

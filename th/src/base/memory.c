@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/block_cache.h"
+
 enum {
     MAX_UNALIGNED_BYTES = 5120, /* Torch7 aligns larger blocks to a cache line */
     MAX_REALIGNMENTS = 16,
@@ -63,31 +65,10 @@ static void advise_huge_pages(void *block, size_t bytes)
     }
 }
 
-/* malloc gives very large blocks back to the system, and faulting a new one in costs more than
- * computing it. Two are enough for the temporaries of an expression. */
-enum { CACHED_BLOCKS = 2, MAX_CACHED_BYTES = 160 << 20 };
-static void *_Atomic cached[CACHED_BLOCKS];
-
-/* Frees those that do not fit, so that caching them never adds to a large request. */
-static void *take_cached(size_t bytes)
-{
-    for (int i = 0; i < CACHED_BLOCKS; i++) {
-        void *block = atomic_exchange(&cached[i], NULL);
-        size_t size = malloc_usable_size(block);
-        if (size >= bytes && size - bytes < bytes / 8)
-            return block;
-        free(block);
-    }
-    return NULL;
-}
-
 void th_free_or_cache(void *block)
 {
-    size_t size = (uintptr_t)block % TH_HUGE_PAGE ? 0 : malloc_usable_size(block);
-    if (size >= TH_MMAP_THRESHOLD && size <= MAX_CACHED_BYTES && !has_collector())
-        for (int i = 0; i < CACHED_BLOCKS && block; i++)
-            block = atomic_exchange(&cached[i], block);
-    th_free(block);
+    if ((uintptr_t)block % TH_CACHE_LINE || has_collector() || !th_cache_block(block))
+        th_free(block);
 }
 
 /* glibc's heap puts a word before each block. Mapped blocks, and other allocators', differ. */
@@ -142,10 +123,10 @@ static void *allocate(void *old, size_t bytes)
         block = realloc(old, bytes);
     else if (bytes <= MAX_UNALIGNED_BYTES)
         return malloc(bytes);
+    else if ((block = th_take_cached_block(bytes)))
+        return block;
     else if (bytes < TH_MMAP_THRESHOLD)
         block = malloc_aligned(bytes);
-    else if ((block = take_cached(bytes)))
-        return block;
     else
         block = aligned(TH_HUGE_PAGE, bytes);
     advise_huge_pages(block, bytes);

@@ -1,0 +1,110 @@
+#include "base/block_cache.h"
+
+#include <malloc.h>
+#include <stdatomic.h>
+
+#include "base/memory.h"
+
+static bool fits(void *block, size_t bytes)
+{
+    size_t size = malloc_usable_size(block);
+    return size >= bytes && size - bytes < bytes / 8;
+}
+
+/* glibc trims its heap when two blocks of the largest size so far are free at its top, so a loop
+ * with two results would fault both in each time. The limit is the most that glibc itself leaves
+ * there. A thread that finds this cache busy does without it. */
+enum { MEDIUM_BLOCKS = 4, MIN_MEDIUM_BYTES = 128 << 10, MAX_MEDIUM_TOTAL = 2 * TH_MMAP_THRESHOLD };
+static struct {
+    atomic_flag busy;
+    bool overflowed; /* since the last request */
+    int count;
+    size_t total;
+    void *blocks[MEDIUM_BLOCKS];
+} medium = {.busy = ATOMIC_FLAG_INIT};
+
+static atomic_bool caches_medium;
+
+void th_cache_medium_blocks(void)
+{
+    atomic_store(&caches_medium, true);
+}
+
+static void flush_medium(void)
+{
+    while (medium.count > 0)
+        free(medium.blocks[--medium.count]);
+    medium.total = 0;
+}
+
+/* Frees them all if none fits, so that they never add to a request. */
+static void *take_medium(size_t bytes)
+{
+    if (atomic_flag_test_and_set(&medium.busy))
+        return NULL;
+    void *block = NULL;
+    for (int i = medium.count - 1; i >= 0 && !block; i--)
+        if (fits(medium.blocks[i], bytes)) {
+            block = medium.blocks[i];
+            medium.blocks[i] = medium.blocks[--medium.count];
+            medium.total -= malloc_usable_size(block);
+        }
+    if (!block)
+        flush_medium();
+    medium.overflowed = false;
+    atomic_flag_clear(&medium.busy);
+    return block;
+}
+
+/* When many are freed in a row it keeps none, since one could stop the whole heap shrinking. */
+static bool keep_medium(void *block, size_t size)
+{
+    if (atomic_flag_test_and_set(&medium.busy))
+        return false;
+    medium.overflowed |= medium.count == MEDIUM_BLOCKS || medium.total + size > MAX_MEDIUM_TOTAL;
+    bool keeps = !medium.overflowed;
+    if (keeps) {
+        medium.blocks[medium.count++] = block;
+        medium.total += size;
+    } else {
+        flush_medium();
+    }
+    atomic_flag_clear(&medium.busy);
+    return keeps;
+}
+
+/* malloc gives very large blocks back to the system, and faulting a new one in costs more than
+ * computing it. Two are enough for the temporaries of an expression. */
+enum { LARGE_BLOCKS = 2, MAX_LARGE_BYTES = 160 << 20 };
+static void *_Atomic large[LARGE_BLOCKS];
+
+/* Frees those that do not fit, so that caching them never adds to a large request. */
+static void *take_large(size_t bytes)
+{
+    for (int i = 0; i < LARGE_BLOCKS; i++) {
+        void *block = atomic_exchange(&large[i], NULL);
+        if (fits(block, bytes))
+            return block;
+        free(block);
+    }
+    return NULL;
+}
+
+void *th_take_cached_block(size_t bytes)
+{
+    void *block = bytes >= MIN_MEDIUM_BYTES ? take_medium(bytes) : NULL;
+    return block || bytes < TH_MMAP_THRESHOLD ? block : take_large(bytes);
+}
+
+bool th_cache_block(void *block)
+{
+    size_t size = malloc_usable_size(block);
+    if (size < TH_MMAP_THRESHOLD)
+        return size >= MIN_MEDIUM_BYTES && atomic_load(&caches_medium) && keep_medium(block, size);
+    if (size > MAX_LARGE_BYTES || (uintptr_t)block % TH_HUGE_PAGE)
+        return false;
+    for (int i = 0; i < LARGE_BLOCKS && block; i++)
+        block = atomic_exchange(&large[i], block);
+    free(block);
+    return true;
+}
