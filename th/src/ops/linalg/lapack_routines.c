@@ -20,11 +20,6 @@ static bool is_small(const matrix *a)
     return a->rows <= TH_MAX_SMALL_SIDE && a->columns <= TH_MAX_SMALL_SIDE;
 }
 
-static bool is_small_and_real(const th_lapack_call *call, const matrix *a)
-{
-    return is_small(a) && !th_is_complex(call->dtype);
-}
-
 bool th_lapack_is_finite(const th_lapack_call *call, const matrix *a, char part)
 {
     bool finite = true;
@@ -254,8 +249,8 @@ static int cholesky(const th_lapack_call *call)
     const matrix *a = &call->operand[0];
     bool lower = call->job->letters[0] == 'L';
     int info = 0;
-    if (is_small_and_real(call, a))
-        info = TH_BEST(th_small_cholesky)(call->dtype, a->rows, a->data, lower);
+    if (is_small(a))
+        info = UNFUSED(th_small_cholesky)(call->dtype, a->rows, a->data, lower);
     else
         call->blas->potrf(call->job->letters, &a->rows, a->data, &a->ld, &info, 1);
     info = check_pivots(call, a, info ? info - 1 : a->rows, info);
@@ -310,22 +305,22 @@ static int find_reflectors(const th_lapack_call *call, void *tau)
 {
     const matrix *a = &call->operand[0];
     int info = 0;
-    if (!is_small_and_real(call, a))
+    if (!is_small(a))
         call->blas->geqrf(&a->rows, &a->columns, a->data, &a->ld, tau, call->work, &call->lwork,
                           &info);
     else if (!is_query(call))
-        TH_BEST(th_small_qr)(call->dtype, a->rows, a->columns, a->data, tau);
+        UNFUSED(th_small_qr)(call->dtype, a->rows, a->columns, a->data, tau);
     return check_pivots(call, a, is_query(call) ? 0 : th_min(a->rows, a->columns), info);
 }
 
 static int multiply_reflectors(const th_lapack_call *call, const matrix *q, int count, void *tau)
 {
     int info = 0;
-    if (!is_small_and_real(call, q))
+    if (!is_small(q))
         (th_is_complex(call->dtype) ? call->blas->complexes.ungqr : call->blas->orgqr)(
             &q->rows, &q->columns, &count, q->data, &q->ld, tau, call->work, &call->lwork, &info);
     else if (!is_query(call))
-        TH_BEST(th_small_form_q)(call->dtype, q->rows, q->columns, count, q->data, tau);
+        UNFUSED(th_small_form_q)(call->dtype, q->rows, q->columns, count, q->data, tau);
     return info;
 }
 

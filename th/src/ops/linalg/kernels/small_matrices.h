@@ -1,11 +1,11 @@
-/* Fast paths for LAPACK on small, contiguous, column-major Float or Double matrices. */
+/* Fast paths for LAPACK on small, contiguous, column-major real or complex matrices. */
 #pragma once
 
 #include "simd/dispatch.h"
 
 enum { TH_MAX_SMALL_SIDE = 8 };
 
-/* For getrf and getrs. These two take complex matrices too. */
+/* For getrf and getrs. */
 TH_KERNEL(int, th_small_lu, th_dtype dtype, int n, void *a, int *pivots);
 TH_KERNEL(void, th_small_lu_solve, th_dtype dtype, int n, const void *lu, const int *pivots,
           void *b, int columns);

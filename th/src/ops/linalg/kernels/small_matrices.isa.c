@@ -1,4 +1,5 @@
 /* A matrix here is `a[column][row]`. */
+#include <complex.h>
 #include <math.h>
 
 #include "ops/linalg/kernels/small_matrices.h"
@@ -19,11 +20,38 @@ static double safe_scaling(double largest)
 typedef float _Complex complex_float;
 typedef double _Complex complex_double;
 
-/* What LAPACK chooses pivots by. */
-#define MAGNITUDE(z)                                                                               \
-    (sizeof(z) == sizeof(__real__(z)) ? fabs(__real__(z)) : fabs(__real__(z)) + fabs(__imag__(z)))
+#define IS_REAL(z) (sizeof(z) == sizeof(__real__(z)))
+#define CONJUGATE(z) _Generic(z, complex_float: conjf(z), complex_double: conj(z), default: z)
+#define SQUARE(z) __real__(PRODUCT(z, CONJUGATE(z)))
 
-#define DEFINE_LU(T)                                                                               \
+/* What LAPACK chooses pivots by. */
+#define MAGNITUDE(z) (IS_REAL(z) ? fabs(__real__(z)) : fabs(__real__(z)) + fabs(__imag__(z)))
+
+/* C's own complex product checks for NaN, and its quotient is a call. */
+#define PRODUCT(a, b)                                                                              \
+    ({                                                                                             \
+        __auto_type left = a;                                                                      \
+        __typeof__(left) right = b;                                                                \
+        _Generic(left,                                                                             \
+            complex_float: PARTS_OF_PRODUCT,                                                       \
+            complex_double: PARTS_OF_PRODUCT,                                                      \
+            default: left * right);                                                                \
+    })
+#define PARTS_OF_PRODUCT                                                                           \
+    __builtin_complex((__real__ left) * (__real__ right) - (__imag__ left) * (__imag__ right),     \
+                      (__real__ left) * (__imag__ right) + (__imag__ left) * (__real__ right))
+#define QUOTIENT(a, b) (IS_REAL(b) ? (a) / (b) : (__typeof__(b))complex_quotient(a, b))
+
+TH_INLINE complex_double complex_quotient(complex_double a, complex_double b)
+{
+    double above = MAGNITUDE(a), below = MAGNITUDE(b);
+    bool is_safe =
+        above < 0x1p400 && (above > 0x1p-400 || above == 0) && below < 0x1p400 && below > 0x1p-400;
+    return TH_UNLIKELY(!is_safe) ? a / b : PRODUCT(a, conj(b)) / SQUARE(b);
+}
+
+/* `Wide` is T in double precision. */
+#define DEFINE_ROUTINES(T, Wide)                                                                   \
     TH_INLINE int lu_##T(int n, T a[n][n], int *pivots)                                            \
     {                                                                                              \
         int first_zero = 0;                                                                        \
@@ -39,9 +67,9 @@ typedef double _Complex complex_double;
                 continue;                                                                          \
             }                                                                                      \
             for (int i = j + 1; i < n; i++) {                                                      \
-                T ratio = a[j][i] /= a[j][j];                                                      \
+                T ratio = a[j][i] = QUOTIENT(a[j][i], a[j][j]);                                    \
                 for (int column = j + 1; column < n; column++)                                     \
-                    a[column][i] -= ratio * a[column][j];                                          \
+                    a[column][i] -= PRODUCT(ratio, a[column][j]);                                  \
             }                                                                                      \
         }                                                                                          \
         return first_zero;                                                                         \
@@ -56,17 +84,14 @@ typedef double _Complex complex_double;
         for (int j = 0; j < n; j++)                                                                \
             for (int rhs = 0; rhs < nrhs; rhs++)                                                   \
                 for (int i = j + 1; i < n; i++)                                                    \
-                    x[rhs][i] -= x[rhs][j] * lu[j][i];                                             \
+                    x[rhs][i] -= PRODUCT(x[rhs][j], lu[j][i]);                                     \
         for (int j = n - 1; j >= 0; j--)                                                           \
             for (int rhs = 0; rhs < nrhs; rhs++) {                                                 \
-                T known = x[rhs][j] /= lu[j][j];                                                   \
+                T known = x[rhs][j] = QUOTIENT(x[rhs][j], lu[j][j]);                               \
                 for (int i = 0; i < j; i++)                                                        \
-                    x[rhs][i] -= known * lu[j][i];                                                 \
+                    x[rhs][i] -= PRODUCT(known, lu[j][i]);                                         \
             }                                                                                      \
-    }
-
-#define DEFINE_ROUTINES(T)                                                                         \
-    DEFINE_LU(T)                                                                                   \
+    }                                                                                              \
                                                                                                    \
     /* Element i, j of the lower triangle is at i * down + j * across. */                          \
     static int cholesky_##T(int n, T *a, int down, int across)                                     \
@@ -75,10 +100,11 @@ typedef double _Complex complex_double;
             for (int i = j; i < n; i++) {                                                          \
                 T *entry = &a[i * down + j * across], rest = *entry;                               \
                 for (int p = 0; p < j; p++)                                                        \
-                    rest -= a[i * down + p * across] * a[j * down + p * across];                   \
-                if (i == j && !(rest > 0))                                                         \
+                    rest -=                                                                        \
+                        PRODUCT(a[i * down + p * across], CONJUGATE(a[j * down + p * across]));    \
+                if (i == j && !(__real__ rest > 0))                                                \
                     return j + 1;                                                                  \
-                *entry = i == j ? (T)sqrt(rest) : rest / a[j * (down + across)];                   \
+                *entry = i == j ? (T)sqrt(__real__ rest) : rest / __real__ a[j * (down + across)]; \
             }                                                                                      \
         return 0;                                                                                  \
     }                                                                                              \
@@ -89,11 +115,11 @@ typedef double _Complex complex_double;
         for (int column = j + 1; column < n && tau_j != 0; column++) {                             \
             T dot = a[column][j];                                                                  \
             for (int i = j + 1; i < m; i++)                                                        \
-                dot += a[j][i] * a[column][i];                                                     \
-            dot *= tau_j;                                                                          \
+                dot += PRODUCT(CONJUGATE(a[j][i]), a[column][i]);                                  \
+            dot = PRODUCT(dot, tau_j);                                                             \
             a[column][j] -= dot;                                                                   \
             for (int i = j + 1; i < m; i++)                                                        \
-                a[column][i] -= dot * a[j][i];                                                     \
+                a[column][i] -= PRODUCT(dot, a[j][i]);                                             \
         }                                                                                          \
     }                                                                                              \
                                                                                                    \
@@ -102,19 +128,20 @@ typedef double _Complex complex_double;
         for (int j = 0; j < th_min(m, n); j++) {                                                   \
             double largest = 0, below = 0;                                                         \
             for (int i = j; i < m; i++)                                                            \
-                largest = fabs(a[j][i]) > largest ? fabs(a[j][i]) : largest;                       \
-            double scaling = safe_scaling(largest), alpha = a[j][j] * scaling;                     \
+                largest = MAGNITUDE(a[j][i]) > largest ? MAGNITUDE(a[j][i]) : largest;             \
+            double scaling = safe_scaling(largest);                                                \
+            Wide alpha = a[j][j] * scaling;                                                        \
             for (int i = j + 1; i < m; i++)                                                        \
-                below += (a[j][i] * scaling) * (a[j][i] * scaling);                                \
+                below += SQUARE(a[j][i] * scaling);                                                \
             tau[j] = 0;                                                                            \
-            if (below == 0)                                                                        \
+            if (below == 0 && __imag__ alpha == 0)                                                 \
                 continue;                                                                          \
-            double beta = -copysign(sqrt(alpha * alpha + below), alpha);                           \
+            double beta = -copysign(sqrt(SQUARE(alpha) + below), __real__ alpha);                  \
             for (int i = j + 1; i < m; i++)                                                        \
-                a[j][i] = a[j][i] * scaling / (alpha - beta);                                      \
+                a[j][i] = QUOTIENT(a[j][i] * scaling, alpha - beta);                               \
             a[j][j] = beta / scaling;                                                              \
             tau[j] = (beta - alpha) / beta;                                                        \
-            reflect_##T(m, n, a, j, tau[j]);                                                       \
+            reflect_##T(m, n, a, j, CONJUGATE(tau[j]));                                            \
         }                                                                                          \
     }                                                                                              \
                                                                                                    \
@@ -124,26 +151,27 @@ typedef double _Complex complex_double;
             T tau_j = j < k ? tau[j] : 0;                                                          \
             reflect_##T(m, n, a, j, tau_j);                                                        \
             for (int i = 0; i < m; i++)                                                            \
-                a[j][i] = i == j ? 1 - tau_j : i > j && j < k ? -tau_j * a[j][i] : 0;              \
+                a[j][i] = i == j ? 1 - tau_j : i > j && j < k ? PRODUCT(-tau_j, a[j][i]) : 0;      \
         }                                                                                          \
     }
 
-DEFINE_ROUTINES(float)
-DEFINE_ROUTINES(double)
-DEFINE_LU(complex_float)
-DEFINE_LU(complex_double)
+DEFINE_ROUTINES(float, double)
+DEFINE_ROUTINES(double, double)
+DEFINE_ROUTINES(complex_float, complex_double)
+DEFINE_ROUTINES(complex_double, complex_double)
 
 #define FOR_TYPE(routine, ...)                                                                     \
-    (dtype == TH_Float ? routine##_float(__VA_ARGS__) : routine##_double(__VA_ARGS__))
+    (dtype == TH_Float          ? routine##_float(__VA_ARGS__)                                     \
+     : dtype == TH_Double       ? routine##_double(__VA_ARGS__)                                    \
+     : dtype == TH_ComplexFloat ? routine##_complex_float(__VA_ARGS__)                             \
+                                : routine##_complex_double(__VA_ARGS__))
 
 /* The commonest sizes become constants, so that their loops unroll. */
 #define FOR_TYPE_AND_SIZE(routine, n, ...)                                                         \
-    (dtype == TH_ComplexFloat    ? routine##_complex_float(n, __VA_ARGS__)                         \
-     : dtype == TH_ComplexDouble ? routine##_complex_double(n, __VA_ARGS__)                        \
-     : n == 2                    ? FOR_TYPE(routine, 2, __VA_ARGS__)                               \
-     : n == 3                    ? FOR_TYPE(routine, 3, __VA_ARGS__)                               \
-     : n == 4                    ? FOR_TYPE(routine, 4, __VA_ARGS__)                               \
-                                 : FOR_TYPE(routine, n, __VA_ARGS__))
+    (n == 2                            ? FOR_TYPE(routine, 2, __VA_ARGS__)                         \
+     : n == 3                          ? FOR_TYPE(routine, 3, __VA_ARGS__)                         \
+     : n == 4 && !th_is_complex(dtype) ? FOR_TYPE(routine, 4, __VA_ARGS__)                         \
+                                       : FOR_TYPE(routine, n, __VA_ARGS__))
 
 int TH_OWN(th_small_lu)(th_dtype dtype, int n, void *a, int *pivots)
 {
