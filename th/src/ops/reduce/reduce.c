@@ -114,12 +114,14 @@ static void reduce_complex(const void *context, const th_reduction_tile *tile)
     const reduction *job = context;
     TH_ACC_BUFFER(TH_MAX_ACCS) buffer;
     th_accumulate_tile(tile, &job->pass, &(th_accumulators){buffer.values, buffer.extras, NULL});
-    bool in_range = TH_WIDEST(th_finalize)(
-        TH_Double, (char *)buffer.extras, buffer.values, 2 * tile->width,
-        job->kind == TH_REDUCE_MEAN ? tile->tiling->reduced.count : 1, false, 0);
+    bool is_product = job->kind == TH_REDUCE_PRODUCT;
+    bool in_range =
+        TH_WIDEST(th_finalize)(TH_Double, (char *)buffer.extras, buffer.values, 2 * tile->width,
+                               job->kind == TH_REDUCE_MEAN ? tile->tiling->reduced.count : 1, false,
+                               is_product ? DBL_MIN : 0);
     write_out(tile, TH_TILE_VALUES, tile->tiling->kept.dtype[TH_TILE_VALUES], TH_ComplexDouble,
               buffer.extras);
-    if (job->kind == TH_REDUCE_PRODUCT)
+    if (!in_range && is_product)
         th_rescale_complex_products(tile, buffer.values);
     else if (!in_range)
         th_rescale_complex_sums(tile, job->kind, buffer.values, buffer.extras);

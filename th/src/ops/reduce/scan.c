@@ -98,8 +98,9 @@ static void initialize(const scan *job, th_carry *carries)
     th_carry initial = {.integer = job->kind == PRODUCT};
     if (job->compute != TH_Long)
         initial.floating = job->kind == LOG_SUM_EXP ? -INFINITY : job->kind == PRODUCT;
-    if (carries_per_slice(job) == 1)
-        TH_WIDEST(th_fill_accumulators)(8, carries, job->width, initial.integer);
+    if (carries_per_slice(job) == 1 || initial.integer == 0)
+        TH_WIDEST(th_fill_accumulators)(8, carries, job->width * carries_per_slice(job),
+                                        initial.integer);
     else
         for (long i = 0; i < job->width; i++)
             carries[2 * i] = initial, carries[2 * i + 1].floating = 0;

@@ -67,7 +67,8 @@ static void search_group(int64_t *positions, const sorted_rows *rows, const int6
 {
     int64_t probes[GROUP];
     for (long candidates = length + 1, half; candidates > 1; candidates -= half) {
-        half = candidates / 2;
+        /* Exact halves of a power of two would put all the probes in the same cache sets. */
+        half = candidates / 2 - candidates / 256;
         probe(probes, rows, origins, positions, half - 1, count);
         TH_WIDEST(th_advance_searches)(th_key_size(rows->dtype), positions, probes, keys, count,
                                        half, right);

@@ -56,6 +56,21 @@ TH_INLINE int16_t half_key(int16_t bits, int16_t infinity)
         }                                                                                          \
     }                                                                                              \
                                                                                                    \
+    /* A later batch of integers. Unless it is unrolled, the compiler makes a branch. */           \
+    TH_INLINE void batch_##name(T flip, T *values, int64_t *indices, const char *src, long i)      \
+    {                                                                                              \
+        values += i, indices += i, src += i * sizeof(T);                                           \
+        T best = values[-1] ^ flip;                                                                \
+        long index = indices[-1];                                                                  \
+        _Pragma("GCC unroll 32") for (long k = 0; k < BATCH; k++)                                  \
+        {                                                                                          \
+            T next = load_##name(src, k) ^ flip;                                                   \
+            indices[k] = index = next >= best ? i + k : index;                                     \
+            best = next > best ? next : best;                                                      \
+            values[k] = best ^ flip;                                                               \
+        }                                                                                          \
+    }                                                                                              \
+                                                                                                   \
     /* Most batches of a long row have no new extremum. */                                         \
     TH_INLINE void row_##name(T flip, T infinity, T *values, int64_t *indices, const char *src,    \
                               long count)                                                          \
@@ -72,6 +87,10 @@ TH_INLINE int16_t half_key(int16_t bits, int16_t infinity)
                 Key best_key = key_##name(best, flip, infinity);                                   \
                 _Pragma("GCC unroll 1") for (long k = 0; k < BATCH; k++) changes |= -(             \
                     T)wins_##name(key_##name(load_##name(src, i + k), flip, infinity), best_key);  \
+            }                                                                                      \
+            if (changes && is_integer && i > 0 && end - i == BATCH) {                              \
+                batch_##name(flip, values, indices, src, i);                                       \
+                continue;                                                                          \
             }                                                                                      \
             if (changes) {                                                                         \
                 along_##name(flip, infinity, values, indices, src, i, end, 1, true);               \

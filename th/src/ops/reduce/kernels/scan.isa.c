@@ -21,8 +21,7 @@ TH_INLINE double step_floating(bool product, th_dtype dtype, char *dst, const ch
     return carry;
 }
 
-TH_INLINE void step_complex(bool product, th_dtype dtype, char *dst, const char *src,
-                            th_carry *carry)
+TH_INLINE void multiply_complex(th_dtype dtype, char *dst, const char *src, th_carry *carry)
 {
     th_dtype part = th_to_real(dtype);
     double a = carry[0].floating, b = carry[1].floating;
@@ -30,19 +29,44 @@ TH_INLINE void step_complex(bool product, th_dtype dtype, char *dst, const char 
     /* Compilers would fuse a subtraction with its product, so the sign is flipped as a bit. */
     th_carry minus_d = {.floating = d};
     minus_d.integer ^= INT64_MIN;
-    carry[0].floating = product ? a * c + b * minus_d.floating : a + c;
-    carry[1].floating = product ? a * d + b * c : b + d;
+    carry[0].floating = a * c + b * minus_d.floating;
+    carry[1].floating = a * d + b * c;
     th_convert_element(part, dst, TH_Double, &carry[0]);
     th_convert_element(part, dst + th_item_size(part), TH_Double, &carry[1]);
+}
+
+typedef double double_pair __attribute__((vector_size(16)));
+typedef float float_pair __attribute__((vector_size(8)));
+
+/* A running sum takes both parts at once. */
+TH_INLINE void sum_complex_slice(th_dtype dtype, char *dst, long dst_step, const char *src,
+                                 long step, long count, th_carry *pair)
+{
+    double_pair sum, wide;
+    float_pair narrow;
+    void *element = dtype == TH_ComplexFloat ? (void *)&narrow : &wide;
+    memcpy(&sum, pair, sizeof sum);
+#pragma GCC unroll 2
+    for (long i = 0; i < count; i++) {
+        memcpy(element, src + i * step, th_item_size(dtype));
+        wide = sum += dtype == TH_ComplexFloat ? (double_pair){narrow[0], narrow[1]} : wide;
+        narrow = (float_pair){sum[0], sum[1]};
+        memcpy(dst + i * dst_step, element, th_item_size(dtype));
+    }
+    memcpy(pair, &sum, sizeof sum);
 }
 
 TH_INLINE void scan_complex_slice(bool product, th_dtype dtype, char *dst, long dst_step,
                                   const char *src, long step, long count, th_carry *pair)
 {
+    if (!product) {
+        sum_complex_slice(dtype, dst, dst_step, src, step, count, pair);
+        return;
+    }
     th_carry carry[] = {pair[0], pair[1]};
 #pragma GCC unroll 2
     for (long i = 0; i < count; i++)
-        step_complex(product, dtype, dst + i * dst_step, src + i * step, carry);
+        multiply_complex(dtype, dst + i * dst_step, src + i * step, carry);
     pair[0] = carry[0], pair[1] = carry[1];
 }
 
@@ -65,8 +89,7 @@ TH_INLINE void scan_complex(bool product, th_dtype dtype, char *dst, long dst_pi
         for (long row = 0; row < block.rows; row++, dst += dst_pitch, block.data += block.pitch) {
             TH_IVDEP
             for (long i = 0; i < block.columns; i++)
-                step_complex(product, dtype, dst + i * size, block.data + i * size,
-                             carries + 2 * i);
+                multiply_complex(dtype, dst + i * size, block.data + i * size, carries + 2 * i);
         }
     else {
         th_block parts = block;

@@ -37,9 +37,29 @@ TH_INLINE vector identity(variant v)
 /* A sign is flipped in place of a subtraction, which compilers would fuse with the product. */
 TH_INLINE vector complex_product(vector a, vector b)
 {
-    vector negated = ZIP(8, b, b, hi) ^ splat(8, INT64_MIN), turned = ZIP(8, negated, b, lo);
+    vector turned = ZIP(8, ZIP(8, b, b, hi), b, lo) ^ ZIP(8, splat(8, INT64_MIN), (vector){0}, lo);
     return (vector)((doubles)ZIP(8, a, a, lo) * (doubles)b +
                     (doubles)ZIP(8, a, a, hi) * (doubles)turned);
+}
+
+/* The product of a group. With the real and imaginary parts apart, most steps need no shuffles. */
+TH_INLINE vector complex_group_product(const vector *x)
+{
+    doubles re[GROUP / 2], im[GROUP / 2];
+#pragma GCC unroll 4
+    for (int i = 0; i < GROUP / 2; i++) {
+        re[i] = (doubles)ZIP(8, x[2 * i], x[2 * i + 1], lo);
+        im[i] = (doubles)ZIP(8, x[2 * i], x[2 * i + 1], hi);
+    }
+#pragma GCC unroll 4
+    for (int i = GROUP / 2 - 1; i > 0; i--) {
+        int parent = (i - 1) / 2;
+        doubles a = re[parent], b = im[parent];
+        re[parent] = a * re[i] - b * im[i];
+        im[parent] = a * im[i] + b * re[i];
+    }
+    vector real = (vector)re[0], imaginary = (vector)im[0];
+    return complex_product(ZIP(8, real, imaginary, lo), ZIP(8, real, imaginary, hi));
 }
 
 TH_INLINE vector combine(variant v, vector a, vector b)
@@ -82,6 +102,8 @@ TH_INLINE vector reduce_group(variant v, const char *src, long spacing, long byt
         x[i] = load_terms(v, src + i * spacing, bytes, center);
         th_keep_loads_in_order();
     }
+    if (v.kind == TH_ACC_PRODUCT && v.is_complex)
+        return complex_group_product(x);
     return combine(v, combine(v, combine(v, x[0], x[1]), combine(v, x[2], x[3])),
                    combine(v, combine(v, x[4], x[5]), combine(v, x[6], x[7])));
 }
