@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
     from pyth import Tensor
 
+MAX_SHORT_VECTOR = 400  # matmul gives longer ones to BLAS
+
 
 @operation(module="pyth.linalg", composite=True)
 def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -52,15 +54,19 @@ def vander(x: Tensor, *, N: int | None = None) -> Tensor:
 def vecdot(x: Tensor, y: Tensor, *, dim: int = -1, out: Tensor | None = None) -> Tensor:
     """Return the inner products along `dim`, with `x` conjugated. The operands broadcast."""
     check_same_dtype(require_tensor(x, OP, "x"), require_tensor(y, OP, "y"))
+    if x.ndim and x.shape == y.shape and x.itemsize > 2:
+        dim = normalize_dim(dim, x.ndim, OP)
+        if x.ndim == 1:
+            return write_out(x.vdot(y), out)
+        # Vectors that are short or run across memory are quicker to multiply elementwise.
+        if x.size(dim) <= MAX_SHORT_VECTOR or x.stride(dim) > 1:
+            return write_out((x.conj() * y).sum(dim, dtype=x.dtype), out)
     if (shape := broadcast_shapes(tuple(x.shape), tuple(y.shape))) is None:
         raise ValueError(f"shapes {tuple(x.shape)} and {tuple(y.shape)} do not broadcast")
     shape, dim = shape or (1,), normalize_dim(dim, len(shape), OP)
     if len(shape) == 1:
         return write_out(x.expand(shape).vdot(y.expand(shape)), out)
     rows, columns = (t.expand(shape).movedim(dim, -1) for t in (x.conj(), y))
-    # Vectors that are short or run across memory are quicker to multiply elementwise.
-    if x.shape == y.shape and (shape[dim] < 64 or rows.stride(-1) > 1) and x.itemsize > 2:
-        return write_out((rows * columns).sum(-1, dtype=x.dtype), out)
     return write_out(rows.unsqueeze(-2).matmul(columns.unsqueeze(-1))[..., 0, 0], out)
 
 
@@ -80,6 +86,10 @@ def cheapest_splits(sides: list[int]) -> dict[tuple[int, int], tuple[int, int]]:
 
 
 def chain_product(matrices: list[Tensor]) -> Tensor:
+    if len(matrices) == 3:  # the commonest chain needs no table
+        a, b, c = matrices
+        (m, n), (p, q) = a.shape, c.shape
+        return a.mm(b).mm(c) if m * p * (n + q) < n * q * (m + p) else a.mm(b.mm(c))
     splits = cheapest_splits([matrices[0].size(0), *(matrix.size(1) for matrix in matrices)])
     # A stack takes the place of recursion, since a chain may be long. None stands for a product.
     pending: list[tuple[int, int] | None] = [(0, len(matrices))]

@@ -8,6 +8,8 @@ from pyth._core.arguments import dim_or_axis, normalize_dim, require_tensor
 from pyth._core.declare import alias, operation
 from pyth._core.numerics import widened
 
+MANY_SAMPLES = 8192  # from here, summing them where they lie is quicker than finding the areas
+
 
 def samples(tensor: Tensor, dtype: pyth.dtype) -> Tensor:
     """In the dtype to compute in. Integers would wrap, and float32 cannot hold large ones."""
@@ -24,10 +26,10 @@ def ends(values: Tensor, dim: int) -> tuple[Tensor, Tensor]:
     return values.narrow(dim, 0, count), values.narrow(dim, size - count, count)
 
 
-def areas(
+def read_arguments(
     y: Tensor, x: Tensor | None, dx: float | None, dim: int, op: str
 ) -> tuple[Tensor, int, pyth.dtype]:
-    """The area over each interval, the dimension that they lie along, and the result's dtype."""
+    """The samples, their dimension counted from the end, and the result's dtype."""
     dtype = require_tensor(y, op, "y").dtype
     if x is not None:
         if dx is not None:
@@ -39,14 +41,18 @@ def areas(
         dtype = pyth.get_default_dtype()
     if y.ndim == 0:
         raise IndexError(f"a 0-dim tensor has no dimension {dim}")
-    dim = normalize_dim(dim, y.ndim, op) - y.ndim
-    left, right = ends(samples(y, dtype), dim)
+    is_complex = dx.is_complex() if isinstance(dx, Tensor) else isinstance(dx, complex)
+    if is_complex or getattr(dx, "ndim", 0) > 0:
+        raise TypeError(f"dx must be a real number, got {dx!r:.80}")
+    return samples(y, dtype), normalize_dim(dim, y.ndim, op) - y.ndim, dtype
+
+
+def areas(y: Tensor, x: Tensor | None, dx: float | None, dim: int, dtype: pyth.dtype) -> Tensor:
+    """The area over each interval."""
+    left, right = ends(y, dim)
     heights = (left * 0.5).add_(right, alpha=0.5)  # since their sum may not fit
     if x is None:
-        is_complex = dx.is_complex() if isinstance(dx, Tensor) else isinstance(dx, complex)
-        if is_complex or getattr(dx, "ndim", 0) > 0:
-            raise TypeError(f"dx must be a real number, got {dx!r:.80}")
-        return heights if dx is None else heights.mul_(dx), dim, dtype
+        return heights if dx is None else heights.mul_(dx)
     given = tuple(x.shape)
     if x.ndim == 1:
         x = x.reshape([len(x)] + [1] * (-dim - 1))
@@ -56,7 +62,7 @@ def areas(
             f"of shape {tuple(y.shape)}, along dimension {dim + y.ndim}"
         )
     start, stop = ends(samples(x, dtype), dim)
-    return heights * (stop - start), dim, dtype
+    return heights * (stop - start)
 
 
 @operation(composite=True)
@@ -72,8 +78,14 @@ def trapezoid(
 
     The samples lie at the points `x`, or else `dx` apart, which is 1 by default.
     """
-    parts, dim, dtype = areas(y, x, dx, dim_or_axis(dim, axis, "trapezoid", -1), "trapezoid")
-    return parts.sum(dim).to(dtype)
+    op = "trapezoid"
+    y, dim, dtype = read_arguments(y, x, dx, dim_or_axis(dim, axis, op, -1), op)
+    if x is None and (size := y.size(dim)) > 2 and y.numel() >= MANY_SAMPLES:
+        total = y.narrow(dim, 1, size - 2).sum(dim)
+        total.add_(y.select(dim, 0), alpha=0.5).add_(y.select(dim, -1), alpha=0.5)
+        if total.sum().isfinite():  # otherwise the areas may still fit
+            return (total if dx is None else total.mul_(dx)).to(dtype)
+    return areas(y, x, dx, dim, dtype).sum(dim).to(dtype)
 
 
 @operation(composite=True)
@@ -87,8 +99,8 @@ def cumulative_trapezoid(
 ) -> Tensor:
     """Return the `trapezoid` integral up to each sample after the first."""
     op = "cumulative_trapezoid"
-    parts, dim, dtype = areas(y, x, dx, dim_or_axis(dim, axis, op, -1), op)
-    return parts.cumsum(dim).to(dtype)
+    y, dim, dtype = read_arguments(y, x, dx, dim_or_axis(dim, axis, op, -1), op)
+    return areas(y, x, dx, dim, dtype).cumsum(dim).to(dtype)
 
 
 alias("trapz", trapezoid)

@@ -68,8 +68,9 @@ def segment_reduce(
     batch, count, inner = data.shape[:axis], bounds.size(-1) - 1, data.shape[axis + 1 :]
     trailing = (..., *[None] * len(inner))
     # Elements outside every segment go to an extra one at either end.
-    positions = pyth.arange(data.size(axis)).expand(*batch, -1)
-    segments = pyth.searchsorted(bounds, positions, right=True)[trailing].expand(data.shape)
+    starts = bounds.new_zeros(*batch, data.size(axis) + 1, dtype=pyth.int64)
+    starts.scatter_add_(-1, bounds.long(), starts.new_ones(()).expand(bounds.shape))
+    segments = starts.cumsum_(-1)[..., :-1][trailing].expand(data.shape)
     values = widened(data)
     accumulates = reduce in ("sum", "prod")
     start = values.new_full((), IDENTITIES[reduce] if initial is None else initial)

@@ -100,9 +100,22 @@ def _variables(input: Tensor, aweights: Tensor | None, op: str) -> tuple[Tensor,
     return widened(rows.to(dtype)) if _is_inexact(rows.dtype) else rows.double(), dtype
 
 
+def _products(weighted: Tensor, rows: Tensor, dof: Tensor | int) -> Tensor:
+    if not rows.is_complex():
+        return (weighted @ rows.t()).div_(dof)
+    products = weighted @ rows.t().conj()
+    products.diagonal().imag.zero_()  # a variance is real, whatever the rounding
+    return pyth.view_as_complex(pyth.view_as_real(products) / dof)
+
+
 def _covariances(
     rows: Tensor, correction: int, fweights: Tensor | None, aweights: Tensor | None
 ) -> Tensor:
+    """The rows are centered twice: the second time removes the mean's rounding error."""
+    if fweights is None and aweights is None:
+        rows = rows - rows.mean(1, True)
+        rows -= rows.mean(1, True)
+        return _products(rows, rows, max(rows.size(1) - correction, 0))
     counts = analytic = rows.new_ones(rows.size(1), dtype=rows.dtype.to_real())
     if fweights is not None:
         counts = _weights(fweights, "fweights", rows)
@@ -111,18 +124,13 @@ def _covariances(
         analytic = ldexp(analytic, -exponents(largest_magnitude(analytic, 0)))
     weights = counts * analytic
     total = weights.sum()
-    if (fweights is not None or aweights is not None) and total == 0:
+    if total == 0:
         raise ValueError("cov: the weights add up to 0")
     normalized = (weights / total).to(rows.dtype)
-    for _ in range(2):  # the second time removes the mean's rounding error
+    for _ in range(2):
         rows = rows - rows.mv(normalized).unsqueeze(1)
     dof = total - correction * (weights * analytic).sum() / total
-    weighted = rows if fweights is None and aweights is None else rows * weights
-    if not rows.is_complex():
-        return weighted @ rows.t() / dof.clamp(min=0)
-    products = weighted @ rows.t().conj()
-    products.diagonal().imag.zero_()  # a variance is real, whatever the rounding
-    return pyth.view_as_complex(pyth.view_as_real(products) / dof.clamp(min=0))
+    return _products(rows * weights, rows, dof.clamp(min=0))
 
 
 @operation(method=True, composite=True)
@@ -138,12 +146,14 @@ def cov(
     `fweights` says how often each observation occurred, and `aweights` how much it matters.
     """
     rows, dtype = _variables(input, aweights, "cov")
+    correction = as_int(correction, "cov", "correction")
+    output = _covariances(rows, correction, fweights, aweights)
+    if output.sum().isfinite():
+        return output.squeeze().to(dtype)
     # Only large rows are scaled: the products of tiny ones underflow no sooner than their result.
     max_exponent = 480 if rows.dtype.to_real() is pyth.float64 else 30
     excess = (exponents(largest_magnitude(rows, 1)) - max_exponent).clamp(min=0)
-    output = _covariances(
-        rows / 2.0**excess, as_int(correction, "cov", "correction"), fweights, aweights
-    )
+    output = _covariances(rows / 2.0**excess, correction, fweights, aweights)
     return ldexp(output, excess + excess.t()).squeeze().to(dtype)
 
 
@@ -151,8 +161,11 @@ def cov(
 def corrcoef(input: Tensor) -> Tensor:
     """Return Pearson's correlations of variables, one in each row."""
     rows, dtype = _variables(input, None, "corrcoef")
-    scale = 2.0 ** exponents(largest_magnitude(rows, 1) / 2)  # half, so that the power fits
-    covariances = _covariances(rows / scale, 1, None, None)
+    covariances = _covariances(rows, 1, None, None)
+    variances = covariances.diagonal().real
+    if not variances.clamp(2.0**-60, 2.0**60).equal(variances):
+        scale = 2.0 ** exponents(largest_magnitude(rows, 1) / 2)  # half, so that the power fits
+        covariances = _covariances(rows / scale, 1, None, None)
     if len(covariances) == 1:
         return (covariances / covariances).squeeze().to(dtype)
     deviations = covariances.diagonal().real.sqrt()

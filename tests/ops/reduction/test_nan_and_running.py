@@ -89,6 +89,15 @@ def test_nanquantile(method):
         )
 
 
+@pytest.mark.parametrize("dim", [0, 1])
+def test_trapezoid_of_many_samples(dim):
+    y = np.random.default_rng(0).random((3, 5000))
+    expected = (y.sum(dim) - (y.take(0, dim) + y.take(-1, dim)) / 2) * 0.3
+    assert pyth.trapezoid(pyth.tensor(y), dx=0.3, dim=dim).tolist() == pytest.approx(expected)
+    huge = pyth.full((10_001,), 2.0**120)
+    assert pyth.trapezoid(huge, dx=2.0**-20).item() == 10_000 * 2.0**100
+
+
 def test_trapezoids_of_integers_do_not_wrap():
     y, x = (pyth.tensor(values, dtype=pyth.uint8) for values in ([200, 250], [9, 7]))
     assert pyth.trapezoid(y, x).item() == -450
