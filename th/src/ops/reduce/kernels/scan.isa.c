@@ -21,7 +21,8 @@ TH_INLINE double step_floating(bool product, th_dtype dtype, char *dst, const ch
     return carry;
 }
 
-TH_INLINE void multiply_complex(th_dtype dtype, char *dst, const char *src, th_carry *carry)
+TH_INLINE void step_complex(bool product, th_dtype dtype, char *dst, const char *src,
+                            th_carry *carry)
 {
     th_dtype part = th_to_real(dtype);
     double a = carry[0].floating, b = carry[1].floating;
@@ -29,29 +30,24 @@ TH_INLINE void multiply_complex(th_dtype dtype, char *dst, const char *src, th_c
     /* Compilers would fuse a subtraction with its product, so the sign is flipped as a bit. */
     th_carry minus_d = {.floating = d};
     minus_d.integer ^= INT64_MIN;
-    carry[0].floating = a * c + b * minus_d.floating;
-    carry[1].floating = a * d + b * c;
+    carry[0].floating = product ? a * c + b * minus_d.floating : a + c;
+    carry[1].floating = product ? a * d + b * c : b + d;
     th_convert_element(part, dst, TH_Double, &carry[0]);
     th_convert_element(part, dst + th_item_size(part), TH_Double, &carry[1]);
 }
 
-typedef double double_pair __attribute__((vector_size(16)));
-typedef float float_pair __attribute__((vector_size(8)));
-
-/* A running sum takes both parts at once. */
-TH_INLINE void sum_complex_slice(th_dtype dtype, char *dst, long dst_step, const char *src,
-                                 long step, long count, th_carry *pair)
+/* Converts both parts at once. */
+TH_INLINE void sum_complex_floats(char *dst, long dst_step, const char *src, long step, long count,
+                                  th_carry *pair)
 {
-    double_pair sum, wide;
-    float_pair narrow;
-    void *element = dtype == TH_ComplexFloat ? (void *)&narrow : &wide;
-    memcpy(&sum, pair, sizeof sum);
+    double __attribute__((vector_size(16))) sum = {pair[0].floating, pair[1].floating};
+    float __attribute__((vector_size(8))) parts;
 #pragma GCC unroll 2
     for (long i = 0; i < count; i++) {
-        memcpy(element, src + i * step, th_item_size(dtype));
-        wide = sum += dtype == TH_ComplexFloat ? (double_pair){narrow[0], narrow[1]} : wide;
-        narrow = (float_pair){sum[0], sum[1]};
-        memcpy(dst + i * dst_step, element, th_item_size(dtype));
+        memcpy(&parts, src + i * step, sizeof parts);
+        sum += (__typeof__(sum)){parts[0], parts[1]};
+        parts = (__typeof__(parts)){sum[0], sum[1]};
+        memcpy(dst + i * dst_step, &parts, sizeof parts);
     }
     memcpy(pair, &sum, sizeof sum);
 }
@@ -59,14 +55,14 @@ TH_INLINE void sum_complex_slice(th_dtype dtype, char *dst, long dst_step, const
 TH_INLINE void scan_complex_slice(bool product, th_dtype dtype, char *dst, long dst_step,
                                   const char *src, long step, long count, th_carry *pair)
 {
-    if (!product) {
-        sum_complex_slice(dtype, dst, dst_step, src, step, count, pair);
+    if (!product && dtype == TH_ComplexFloat) {
+        sum_complex_floats(dst, dst_step, src, step, count, pair);
         return;
     }
     th_carry carry[] = {pair[0], pair[1]};
 #pragma GCC unroll 2
     for (long i = 0; i < count; i++)
-        multiply_complex(dtype, dst + i * dst_step, src + i * step, carry);
+        step_complex(product, dtype, dst + i * dst_step, src + i * step, carry);
     pair[0] = carry[0], pair[1] = carry[1];
 }
 
@@ -89,7 +85,8 @@ TH_INLINE void scan_complex(bool product, th_dtype dtype, char *dst, long dst_pi
         for (long row = 0; row < block.rows; row++, dst += dst_pitch, block.data += block.pitch) {
             TH_IVDEP
             for (long i = 0; i < block.columns; i++)
-                multiply_complex(dtype, dst + i * size, block.data + i * size, carries + 2 * i);
+                step_complex(product, dtype, dst + i * size, block.data + i * size,
+                             carries + 2 * i);
         }
     else {
         th_block parts = block;
