@@ -28,8 +28,6 @@ def nonzero_static(
     op = "nonzero_static"
     if as_int(size, op, "size") < 0:
         raise ValueError(f"size cannot be negative, got {size}")
-    if isinstance(out, Tensor) and out.dtype is not pyth.int64:
-        raise TypeError(f"out must be pyth.int64, got {out.dtype}")
     rank = require_tensor(input, op, "input").ndim
     result = rest = pyth.full((size, rank), as_int(fill_value, op, "fill_value"))
     # Only a part is searched at a time, since its indices may take far more memory than it does.
@@ -42,7 +40,7 @@ def nonzero_static(
         if count <= 1 or len(found) == len(rest):
             break
         rest, start = rest[len(found) :], start + len(part)
-    return write_out(result, out)
+    return write_out(result, out, casts=False)
 
 
 def _require_integers(index: Tensor, name: str) -> Tensor:

@@ -68,7 +68,8 @@ def result_type(tensor: Operand, other: Operand) -> pyth.dtype:
 
 def slopes_on_grid(values: Tensor, step: Any) -> list[Tensor]:
     """At the first point, those between and the last, along the first dimension."""
-    inside = (values[2:] - values[:-2]) / (2 * step)
+    rise = values[2:] - values[:-2]
+    inside = rise.div_(2 * step) if isinstance(step, (int, float)) else rise / (2 * step)
     first, last = (values[1:2] - values[:1]) / step, (values[-1:] - values[-2:-1]) / step
     return [first, inside, last]
 

@@ -29,11 +29,12 @@ RENORM_EPSILON = 1e-7  # PyTorch adds it to each norm
 @method(composite=True)
 def sum_to_size(self: Tensor, *sizes: int | Shape, size: Shape | None = None) -> Tensor:
     """Sum over the dimensions along which `size` would broadcast to this tensor's shape."""
+    shape = tuple(require_tensor(self, "sum_to_size", "self").shape)
     if (size is None) == (not sizes):
         raise TypeError(f"expected one list of ints, got {sizes} and {size}")
     given: Any = sizes if size is None else (size,)
     given = given[0] if len(given) == 1 and isinstance(given[0], (list, tuple)) else given
-    wanted, shape = tuple(as_int(n, "sum_to_size", "size") for n in given), tuple(self.shape)
+    wanted = tuple(as_int(n, "sum_to_size", "size") for n in given)
     added = len(shape) - len(wanted)
     if added < 0 or any(n not in (1, shape[added + d]) for d, n in enumerate(wanted)):
         raise ValueError(f"size {wanted} does not broadcast to the shape {shape}")
@@ -98,9 +99,7 @@ def hash_tensor(
         raise TypeError(f"not defined for {input.dtype}")
     if as_int(mode, op, "mode") != 0:
         raise ValueError(f"mode must be 0, got {mode}")
-    if isinstance(out, Tensor) and out.dtype is not pyth.uint64:
-        raise TypeError(f"out must be pyth.uint64, got {out.dtype}")
-    dim = dim_or_axis(None if dim == () else dim, axis, op)
+    dim = dim_or_axis(None if isinstance(dim, tuple) and not dim else dim, axis, op)
     keep = read_keepdim(keepdim, keepdims, op)
     dims = normalize_dims(() if dim is None else dim, input.ndim, op)
     bits = input.detach().double().view(pyth.int64) if input.is_floating_point() else input.long()
@@ -113,4 +112,4 @@ def hash_tensor(
                 folded.narrow(d, 0, 1).bitwise_xor_(bits.narrow(d, -1, 1))
             bits = folded
         bits = bits if keep else bits.squeeze(d)
-    return write_out(bits.to(pyth.uint64), out)
+    return write_out(bits.to(pyth.uint64), out, casts=False)

@@ -36,9 +36,29 @@ TH_INLINE void step_complex(bool product, th_dtype dtype, char *dst, const char 
     th_convert_element(part, dst + th_item_size(part), TH_Double, &carry[1]);
 }
 
+/* Converts both parts at once. */
+TH_INLINE void sum_complex_floats(char *dst, long dst_step, const char *src, long step, long count,
+                                  th_carry *pair)
+{
+    double __attribute__((vector_size(16))) sum = {pair[0].floating, pair[1].floating};
+    float __attribute__((vector_size(8))) parts;
+#pragma GCC unroll 2
+    for (long i = 0; i < count; i++) {
+        memcpy(&parts, src + i * step, sizeof parts);
+        sum += (__typeof__(sum)){parts[0], parts[1]};
+        parts = (__typeof__(parts)){sum[0], sum[1]};
+        memcpy(dst + i * dst_step, &parts, sizeof parts);
+    }
+    memcpy(pair, &sum, sizeof sum);
+}
+
 TH_INLINE void scan_complex_slice(bool product, th_dtype dtype, char *dst, long dst_step,
                                   const char *src, long step, long count, th_carry *pair)
 {
+    if (!product && dtype == TH_ComplexFloat) {
+        sum_complex_floats(dst, dst_step, src, step, count, pair);
+        return;
+    }
     th_carry carry[] = {pair[0], pair[1]};
 #pragma GCC unroll 2
     for (long i = 0; i < count; i++)
