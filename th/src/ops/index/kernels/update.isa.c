@@ -33,12 +33,12 @@ TH_INLINE void combine_slice(th_dtype type, th_update_kind operation, scale fact
             combine(type, operation, factor, dst, src);
 }
 
-TH_INLINE void combine_slices(th_dtype type, th_update update, th_block_array to,
-                              th_block_array from, long count, th_slice_layout slice, bool uncached)
+TH_INLINE void combine_slices(th_dtype type, th_update_kind operation, scale factor,
+                              th_block_array to, th_block_array from, long count,
+                              th_slice_layout slice, bool uncached)
 {
     long size = th_item_size(type), bytes = slice.count * size;
-    scale factor = scale_of(type, &update.factor);
-    if (update.operation == TH_UPDATE_ADD && slice.count == 1) {
+    if (operation == TH_UPDATE_ADD && slice.count == 1) {
         add_elements(type, factor, to, from, count, uncached);
         return;
     }
@@ -53,15 +53,27 @@ TH_INLINE void combine_slices(th_dtype type, th_update update, th_block_array to
             if (uncached)
                 th_prefetch(to.data, to.offsets[i + ahead] + at);
         }
-        WITH_OPERATION(update.operation, combine_slice(type, OPERATION, factor, dst, src, slice));
+        combine_slice(type, operation, factor, dst, src, slice);
     }
 }
+
+/* A function each, since the compiler allocates registers badly in one huge function. */
+#define DEFINE_UPDATE(Name, ...)                                                                   \
+    static TH_NOINLINE void update_##Name(const th_update *update, const th_block_array *to,       \
+                                          const th_block_array *from, long count,                  \
+                                          const th_slice_layout *slice, bool uncached)             \
+    {                                                                                              \
+        scale factor = scale_of(TH_##Name, &update->factor);                                       \
+        WITH_OPERATION(update->operation, combine_slices(TH_##Name, OPERATION, factor, *to, *from, \
+                                                         count, *slice, uncached));                \
+    }
+TH_FOR_EACH_DTYPE(DEFINE_UPDATE)
 
 void TH_OWN(th_update_slices)(th_dtype dtype, const th_update *update, const th_block_array *to,
                               const th_block_array *from, long count, const th_slice_layout *slice,
                               bool uncached)
 {
-#define COMBINE_CASE(Name, ...)                                                                    \
-    case TH_##Name: combine_slices(TH_##Name, *update, *to, *from, count, *slice, uncached); break;
-    TH_SWITCH_DTYPE(dtype, COMBINE_CASE);
+#define UPDATE_CASE(Name, ...)                                                                     \
+    case TH_##Name: update_##Name(update, to, from, count, slice, uncached); break;
+    TH_SWITCH_DTYPE(dtype, UPDATE_CASE);
 }
