@@ -97,7 +97,7 @@ double complex th_complex_sigmoid(double complex z)
 
 double complex th_complex_sinc(double complex z)
 {
-    if (cabs(z) < 0x1p-40)
+    if (fabs(creal(z)) + fabs(cimag(z)) < 0x1p-40)
         return 1;
     double whole = rint(creal(z));
     double complex sine = csin(M_PI * (z - whole));
