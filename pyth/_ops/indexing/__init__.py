@@ -11,10 +11,13 @@ declare_lazily(
 )
 declare_lazily(
     "pyth._ops.indexing.gather_scatter_index_add",
-    "gather index_add index_copy index_fill index_reduce index_select scatter scatter_add "
-    "scatter_reduce take take_along_dim",
-    methods="index_add_ index_copy_ index_fill_ index_reduce_ scatter_ scatter_add_ "
-    "scatter_reduce_",
+    "gather index_add index_copy index_fill index_select scatter scatter_add take take_along_dim",
+    methods="index_add_ index_copy_ index_fill_ scatter_ scatter_add_",
+)
+declare_lazily(
+    "pyth._ops.indexing.scatter_reduce",
+    "index_reduce scatter_reduce",
+    methods="index_reduce_ scatter_reduce_",
 )
 declare_lazily(
     "pyth._ops.indexing.masked_tril_diag",

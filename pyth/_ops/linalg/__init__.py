@@ -6,10 +6,11 @@ declare_lazily(
     "pyth._ops.linalg.matmul",
     "addbmm addmm addmv addr baddbmm bmm cross dot ger kron matmul mm mv outer vdot",
     functions="addmm_out_transposed1 addmm_out_transposed2 baddbmm_out_transposed1 "
-    "baddbmm_out_transposed2 tensordot",
+    "baddbmm_out_transposed2",
     methods="addbmm_ addmm_ addmv_ addr_ baddbmm_",
 )
 declare_lazily("pyth._ops.linalg.composites", "inner", functions="chain_matmul einsum vander")
+declare_lazily("pyth._ops.linalg.tensordot", functions="tensordot")
 declare_lazily("pyth._ops.linalg.householder", "geqrf ormqr")
 declare_lazily("pyth._ops.linalg.low_rank", functions="pca_lowrank svd_lowrank")
 declare_lazily("pyth._ops.linalg.lu", functions="lu_unpack")

@@ -1,4 +1,4 @@
-"""`matmul`, `mm`, `bmm`, `mv`, `dot`, `outer`, `kron`, `tensordot`, `cross`, and `addmm`'s kin."""
+"""`matmul`, `mm`, `bmm`, `mv`, `dot`, `outer`, `kron`, `cross`, and `addmm`'s kin."""
 
 from libc.math cimport isfinite
 
@@ -430,75 +430,6 @@ alias("ger", outer)
 def kron(Tensor input not None, Tensor other not None, *, out: Tensor | None = None) -> Tensor:
     """Return the Kronecker product: each element of `input` times `other`, as a block."""
     return multiply("kron", OUTER | KRON, input, other, out, None, 0, 1)
-
-
-cdef list listed_dims(dims, int rank):
-    cdef list found = []
-    for dim in dims if isinstance(dims, (tuple, list)) else (dims,):
-        found.append(existing_dim(as_long(dim, "tensordot", "dims"), rank, "tensordot"))
-        if found.count(found[-1]) > 1:
-            raise ValueError(f"tensordot: a dimension appears more than once in {dims!r:.80}")
-    return found
-
-
-cdef tuple contracted_dims(dims, int a_rank, int b_rank):
-    cdef long count, most = min(a_rank, b_rank)
-    if isinstance(dims, Tensor):
-        dims = dims.item() if dims.numel() == 1 else dims.tolist()
-    if not isinstance(dims, (tuple, list)):
-        count = as_long(dims, "tensordot", "dims")
-        if not 0 <= count <= most:
-            raise ValueError(f"tensordot: dims must be from 0 to {most} here, got {count}")
-        return list(range(a_rank - count, a_rank)), list(range(count))
-    if len(dims) == 2:
-        left, right = listed_dims(dims[0], a_rank), listed_dims(dims[1], b_rank)
-        if len(left) == len(right):
-            return left, right
-    raise ValueError(f"tensordot: dims must be two lists of one length, got {dims!r:.80}")
-
-
-cdef object as_matrix(tensor, list sizes, list summed, depth, bint is_left, list shape):
-    """The summed dimensions become one, and so do the others, whose sizes are added to `shape`."""
-    cdef list kept = []
-    count = 1
-    for dim, size in enumerate(sizes):
-        if dim not in summed:
-            kept.append(dim)
-            shape.append(size)
-            count *= size
-    if is_left:
-        return tensor.permute(kept + summed).reshape(count, depth)
-    return tensor.permute(summed + kept).reshape(depth, count)
-
-
-@operation(composite=True)
-def tensordot(
-    Tensor a not None, Tensor b not None, dims: int | Sequence[Sequence[int]] | Tensor = 2,
-    out: Tensor | None = None,
-) -> Tensor:
-    """Return the sums of products over the last `dims` dimensions of `a` and the first of `b`.
-
-    `dims` may also list the dimensions of each. One of size 1 broadcasts against its partner.
-    """
-    cdef list a_sizes = list(a.shape), b_sizes = list(b.shape), shape = []
-    a_dims, b_dims = contracted_dims(dims, len(a_sizes), len(b_sizes))
-    depth = 1
-    for i, j in zip(a_dims, b_dims):
-        if a_sizes[i] != b_sizes[j]:
-            if a_sizes[i] != 1 and b_sizes[j] != 1:
-                raise ValueError(
-                    f"tensordot: dimension {i} of shape {tuple(a_sizes)} does not match "
-                    f"dimension {j} of shape {tuple(b_sizes)}"
-                )
-            a_sizes[i] = b_sizes[j] = a_sizes[i] * b_sizes[j]
-            a, b = a.expand(a_sizes), b.expand(b_sizes)
-        depth *= a_sizes[i]
-    left = as_matrix(a, a_sizes, a_dims, depth, True, shape)
-    result = left.mm(as_matrix(b, b_sizes, b_dims, depth, False, shape)).view(shape)
-    if out is None:
-        return result
-    from pyth._core import forms
-    return forms.write_out(result, out)
 
 
 cdef int cross_dim(const th_view *a, const th_view *b, bint given, long dim) except -1:
