@@ -82,7 +82,7 @@ def has_extremes(case, error):
     """An operand is 0, huge, infinite or NaN, and one of the results is not finite."""
     sizes = [tensor.to(torch.complex128).abs() for tensor in case.tensors()]
     extreme = any(((size == 0) | ~(size < 100)).any() for size in sizes)
-    return case.form == "function" and extreme and re.search(r"got .*(nan|inf)", str(error))
+    return case.form in ("function", "method") and extreme and re.search(r"got .*(nan|inf)", str(error))
 
 
 def complex_extremes(case, error):
@@ -145,7 +145,7 @@ DIFFERENCES = [
     ("as_strided_scatter", any_gradient, "the input's gradient is the true one"),
     ("i0 special.i1 special.zeta igamma* ldexp", has_extremes, "the limit, and NaN for NaN"),
     (
-        "expm1 add sub rsub mul square *pow* rsqrt sigmoid exp2 logaddexp",
+        "expm1 add __radd__ sub *rsub* mul __rmul__ square *pow* rsqrt sigmoid exp2 logaddexp",
         complex_extremes,
         "complex infinities, overflow and `0 ** 0` are as in NumPy and C",
     ),
