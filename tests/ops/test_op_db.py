@@ -82,7 +82,11 @@ def has_extremes(case, error):
     """An operand is 0, huge, infinite or NaN, and one of the results is not finite."""
     sizes = [tensor.to(torch.complex128).abs() for tensor in case.tensors()]
     extreme = any(((size == 0) | ~(size < 100)).any() for size in sizes)
-    return case.form in ("function", "method") and extreme and re.search(r"got .*(nan|inf)", str(error))
+    return (
+        case.form in ("function", "method")
+        and extreme
+        and re.search(r"got .*(nan|inf)", str(error))
+    )
 
 
 def complex_extremes(case, error):

@@ -3,13 +3,13 @@
 import functools
 import math
 
+import mpmath as mp
 import numpy as np
 import pytest
 
 import pyth
 from pyth import special
 
-mp = pytest.importorskip("mpmath")
 pytestmark = [pytest.mark.kernels, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
 inf, nan = math.inf, math.nan
 
