@@ -7,6 +7,7 @@ cpdef object dim_or_axis(dim, axis, str op, default=*)
 cpdef bint read_keepdim(keepdim, keepdims, str op) except -1
 cpdef tuple require_tensors(tensors, str op)
 cdef int require_floating(th_dtype dtype, str op) except -1
+cdef int require_inexact(th_dtype dtype, str op) except -1
 cdef int require_numeric(th_dtype dtype, str op) except -1
 cdef list fill_from_right(str op, tuple positional, dict named)
 

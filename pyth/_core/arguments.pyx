@@ -97,6 +97,10 @@ cdef int require_floating(th_dtype dtype, str op) except -1:
     return 0
 
 
+cdef int require_inexact(th_dtype dtype, str op) except -1:
+    return 0 if th.th_is_complex(dtype) else require_floating(dtype, op)
+
+
 cdef list fill_from_right(str op, tuple positional, dict named):
     """The values of `named`, where positional arguments take the last places that are None.
 

@@ -11,9 +11,8 @@ from pyth import Tensor, linalg, where
 from pyth._autograd.formulas import products_of_others
 from pyth._autograd.function import Function
 from pyth._core.declare import derivative
-from pyth._core.numerics import is_normal, ldexp
+from pyth._core.numerics import in_double, is_normal, ldexp
 from pyth._ops.linalg.decomposition_derivatives import Grads, eye_like, per_matrix
-from pyth._ops.linalg.lapack_operands import in_double
 
 
 def cofactor_derivative(a: Tensor, directions: Sequence[Tensor]) -> Tensor:

@@ -15,7 +15,7 @@ import pyth
 import pyth._ops.linalg.lapack as lapack
 from pyth import Tensor, complex64, complex128, float32, float64
 from pyth._core.arguments import as_bool, broadcast_shapes, require_tensor
-from pyth._core.numerics import exponents, ldexp
+from pyth._core.numerics import exponents, in_double, ldexp
 from pyth._core.operands import copy_to_outs
 
 OP = "linalg"  # in an error, the dispatcher replaces this with the name that was called
@@ -111,10 +111,6 @@ def batched_eye(batch: Sequence[int], size: int, dtype: pyth.dtype) -> Tensor:
 def is_badly_scaled(failure: tuple[int, int] | None) -> bool:
     """Whether `lapack.run` stopped because the factors would overflow or underflow."""
     return failure is not None and failure[1] == lapack.BADLY_SCALED
-
-
-def in_double(values: Tensor) -> Tensor:
-    return values.to(complex128 if values.is_complex() else float64)
 
 
 def largest_exponent(values: Tensor, offsets: Tensor | float, dim: int, sign: int = 1) -> Tensor:

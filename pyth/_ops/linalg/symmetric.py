@@ -7,7 +7,7 @@ import pyth._ops.linalg.lapack as lapack
 from pyth import Tensor, return_types
 from pyth._core.arguments import as_bool, require_tensor
 from pyth._core.declare import operation
-from pyth._core.numerics import exponents, ldexp
+from pyth._core.numerics import exponents, in_double, ldexp
 from pyth._ops.linalg.lapack_operands import (
     OP,
     SINGULAR,
@@ -15,7 +15,6 @@ from pyth._ops.linalg.lapack_operands import (
     contiguous_copy,
     copy_of_pivots,
     expand_batch,
-    in_double,
     is_badly_scaled,
     lapack_error,
     new_info,

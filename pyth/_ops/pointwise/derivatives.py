@@ -29,10 +29,6 @@ def div_backward_other(
     return (pyth.div(input, other) / other * grad).neg_()
 
 
-def conjugated(values: Tensor) -> Tensor:
-    return values.conj() if values.is_complex() else values
-
-
 def pow_backward_base(grad: Tensor, input: Tensor, exponent: Any) -> Tensor:
     if grad.itemsize < 4:
         return in_float32(pow_backward_base, grad, input, exponent)
@@ -40,10 +36,10 @@ def pow_backward_base(grad: Tensor, input: Tensor, exponent: Any) -> Tensor:
         # The power is kept finite where it is masked, for the sake of the next derivative.
         zero_to_zero = (exponent == 0) & (input == 0)
         slope = exponent * input ** where(zero_to_zero, 1, exponent - 1)
-        return grad * conjugated(where((exponent == 0) & ~slope.isfinite(), 0, slope))
+        return grad * where((exponent == 0) & ~slope.isfinite(), 0, slope).conj()
     if exponent == 0:
         return flat(grad)
-    return grad * conjugated((input if exponent == 2 else input ** (exponent - 1)) * exponent)
+    return grad * ((input if exponent == 2 else input ** (exponent - 1)) * exponent).conj()
 
 
 def pow_backward_exponent(grad: Tensor, input: Any, exponent: Tensor, result: Tensor) -> Tensor:
@@ -51,7 +47,7 @@ def pow_backward_exponent(grad: Tensor, input: Any, exponent: Tensor, result: Te
         return in_float32(pow_backward_exponent, grad, input, exponent, result)
     base = as_operand(input, grad.dtype)
     logarithm = where((base == 0) & (exponent.real >= 0), 1, base).log()
-    return grad * conjugated(result) * conjugated(logarithm)
+    return grad * result.conj() * logarithm.conj()
 
 
 def clamp_backward(grad: Tensor, input: Tensor, min: Any, max: Any) -> Tensor:

@@ -8,7 +8,7 @@ from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport as_flag, require_floating
+from pyth._core.arguments cimport as_flag, require_floating, require_inexact
 from pyth._core.dtypes cimport default_dtype, dtype_object
 from pyth._core.elements cimport plain_number
 from pyth._core.engine cimport th_dtype, th_plan, th_status, th_view
@@ -20,9 +20,9 @@ from pyth._core.tensor cimport Tensor, allocate, check_on, read
 from pyth._core.tensor_options cimport TensorOptions, parse_options
 from pyth._core.writing cimport copy_view
 from pyth._ops.random.sampling cimport (
-    TH_BERNOULLI, create_output, make_source, normal_source, require_inexact, require_real, sample,
-    sample_new, sample_with, th_check_multinomial, th_check_param_range, th_multinomial_job,
-    th_param_array, th_plan_multinomial, th_plan_poisson, th_plan_random, th_random_source
+    TH_BERNOULLI, create_output, make_source, normal_source, require_real, sample, sample_new,
+    sample_with, th_check_multinomial, th_check_param_range, th_multinomial_job, th_param_array,
+    th_plan_multinomial, th_plan_poisson, th_plan_random, th_random_source
 )
 
 import pyth

@@ -58,7 +58,6 @@ cdef extern from "ops/random/multinomial.h" nogil:
 ctypedef th_status (*Planner)(th_plan *, const th_view *, th_random_source *source) noexcept nogil
 
 
-cdef int require_inexact(th_dtype dtype, str op) except -1
 cdef int require_real(th_dtype dtype, str op) except -1
 cdef th_random_source make_source(th_distribution distribution, double a, double b) noexcept
 cdef Tensor sample_with(

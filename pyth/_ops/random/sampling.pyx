@@ -5,7 +5,9 @@ from libc.math cimport M_SQRT2, isfinite, isnan
 from libc.string cimport memset
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport fill_from_right, require_floating, require_numeric
+from pyth._core.arguments cimport (
+    fill_from_right, require_floating, require_inexact, require_numeric
+)
 from pyth._core.dtypes cimport default_dtype, dtype_object
 from pyth._core.elements cimport load_element, plain_number, store_element
 from pyth._core.generator cimport acquire, chosen_generator, release
@@ -19,10 +21,6 @@ from pyth._core.declare import method
 from pyth._core.tensor_options import factory
 
 cdef object LONG_MIN = -(1 << 63)
-
-
-cdef int require_inexact(th_dtype dtype, str op) except -1:
-    return 0 if th.th_is_complex(dtype) else require_floating(dtype, op)
 
 
 cdef int require_real(th_dtype dtype, str op) except -1:

@@ -38,7 +38,6 @@ cdef struct Dims:
 
 cdef int read_dims(Dims *dims, dim, axis, keepdim, keepdims, str op) except -1
 cdef const flag *dim_mask(flag *mask, const Dims *dims, int rank, str op) except? NULL
-cdef int require_inexact(th_dtype dtype, str op) except -1
 cdef th_dtype sum_dtype(Tensor input, dtype, out, str op) except *
 cdef bint needs_cast(th_dtype input_dtype, th_dtype dtype) noexcept
 cdef Tensor reduce(

@@ -3,7 +3,7 @@
 from libc.string cimport memset
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport as_flag, dim_or_axis, is_integral, require_floating
+from pyth._core.arguments cimport as_flag, dim_or_axis, is_integral, require_inexact
 from pyth._core.dtypes cimport as_dtype, default_dtype, dtype_object
 from pyth._core.elements cimport plain_number
 from pyth._core.operands cimport (
@@ -59,10 +59,6 @@ cdef th_dtype sum_dtype(Tensor input, dtype, out, str op) except *:
     type_num = as_dtype(dtype, op)
     check_output(out, type_num, op)
     return type_num
-
-
-cdef int require_inexact(th_dtype dtype, str op) except -1:
-    return 0 if th.th_is_complex(dtype) else require_floating(dtype, op)
 
 
 cdef th_dtype widest_float(th_dtype dtype, out, str op) except *:

@@ -1,7 +1,7 @@
 """Cumulative operations, `softmax` and `log_softmax`: along one dimension, keeping the shape."""
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport read_dim, require_floating
+from pyth._core.arguments cimport read_dim, require_floating, require_inexact
 from pyth._core.dtypes cimport as_dtype, dtype_object
 from pyth._core.elements cimport check_cast
 from pyth._core.engine cimport th_dtype, th_view
@@ -13,7 +13,7 @@ from pyth._core.runtime cimport check
 from pyth._core.shapes cimport wrap_dim
 from pyth._core.tensor cimport Tensor, allocate, device_of, read, wrap
 from pyth._core.writing cimport copy_view
-from pyth._ops.reduction.reduce cimport needs_cast, require_inexact, sum_dtype
+from pyth._ops.reduction.reduce cimport needs_cast, sum_dtype
 
 from pyth import return_types
 from pyth._core.declare import inplace, operation
