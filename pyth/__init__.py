@@ -4,6 +4,7 @@
 from pyth import (
     _autograd,
     _core,
+    _deferred,
     _interop,
     _ops,
     _printing,
@@ -24,7 +25,11 @@ from pyth import (
     special,
 )
 
+_deferred.defer("nn", "optim", "utils")
+
 __version__ = "0.1.0"
 __all__ = sorted(
-    name for name, value in globals().items() if name[0] != "_" and type(value) is not type(_core)
+    name
+    for name, value in globals().items()
+    if name[0] != "_" and not isinstance(value, type(_core))
 )

@@ -41,10 +41,13 @@ from pyth import extension as extension
 from pyth import ffi as ffi
 from pyth import fft as fft
 from pyth import linalg as linalg
+from pyth import nn as nn
+from pyth import optim as optim
 from pyth import return_types as return_types
 from pyth import signal as signal
 from pyth import sparse as sparse
 from pyth import special as special
+from pyth import utils as utils
 __version__: str
 Number: TypeAlias = SupportsFloat | SupportsIndex | builtins.complex
 TensorLike: TypeAlias = Tensor | NDArray[Any]

@@ -33,9 +33,9 @@ SAMPLES_PER_DTYPE = 10
 NAMES = (Path(__file__).parents[1] / "data" / "op_db_entries.txt").read_text().split()
 
 LEFT_OUT = {
-    "nn.functional.* grid_sampler_* max_pool2d_*": "neural network layers",
+    "nn.functional.linear_cross_entropy*": "new in PyTorch, and `cross_entropy` of `linear`",
     "masked.*": "a prototype in PyTorch",
-    "_[a-z]* torch.* native_* slice": "private to PyTorch",
+    "_[a-z]* torch.* native_* slice grid_sampler_* max_pool2d_*": "private to PyTorch",
     "alias_copy as_strided_copy diagonal_copy expand_copy narrow_copy permute_copy *squeeze_copy "
     "split_with_sizes_copy t_copy transpose_copy unbind_copy unfold_copy view_copy": "twins of "
     "views, for compilers",

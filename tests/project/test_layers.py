@@ -16,7 +16,7 @@ PACKAGE = ROOT / "pyth"
 # Lowest first.
 C_LAYERS = ["base", "core", "simd", "ops", "cuda", "legacy"]
 PYTHON_LAYERS = [
-    *("return_types", "_core", "_interop", "_autograd", "_printing", "_ops"),
+    *("_deferred", "return_types", "_core", "_interop", "_autograd", "_printing", "_ops"),
     *(
         "autograd",
         "backends",
@@ -30,6 +30,7 @@ PYTHON_LAYERS = [
         "_sparse",
         "sparse",
     ),
+    *("nn", "optim", "utils"),
     *("_serialization", "array_api", "extension", "ffi", "_cli", "__init__", "__main__"),
 ]
 

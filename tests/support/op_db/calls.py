@@ -68,11 +68,7 @@ def forms(entry):
         found["operator"] = operator(entry.operator_variant)
     if entry.inplace_operator_variant:
         found["in-place operator"] = operator(entry.inplace_operator_variant)
-    for name in (
-        alias.name.removeprefix("torch.")
-        for alias in entry.aliases
-        if not alias.name.startswith("nn.")
-    ):
+    for name in (alias.name.removeprefix("torch.") for alias in entry.aliases):
         found |= {f"{form} {name}": call for form, call in named_forms(name).items()}
     return found
 

@@ -1,0 +1,2 @@
+"""The operations behind the layers, gathered from their families."""
+

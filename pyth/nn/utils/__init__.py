@@ -1,0 +1,1 @@
+"""Tools for the parameters and inputs of networks."""

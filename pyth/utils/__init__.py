@@ -1,0 +1,3 @@
+"""Tools for training."""
+
+from pyth.utils import data
