@@ -1,0 +1,1 @@
+"""The fused steps of `pyth.optim`, which loads them."""
