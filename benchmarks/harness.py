@@ -26,6 +26,7 @@ class Work:
     rounds: int = ROUNDS
     setup: str = "pass"  # runs before each batch, and is not timed
     references: tuple[str, ...] = ()  # contenders that are timed, but set no target
+    turn_seconds: float = TURN_SECONDS
 
 
 @dataclass
@@ -47,7 +48,7 @@ def measure(work: Work, rounds: int) -> Timing:
     for _ in range(rounds):
         for who, timer in timers.items():
             wait_until_idle()
-            end = time.perf_counter() + TURN_SECONDS
+            end = time.perf_counter() + work.turn_seconds
             while time.perf_counter() < end:
                 seconds[who] = min(seconds[who], timer.timeit(batches[who]) / batches[who])
     peers = [best for who, best in seconds.items() if who not in ("pyth", LIMIT, *work.references)]

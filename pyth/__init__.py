@@ -13,19 +13,22 @@ from pyth import (
     _sparse,
     array_api,
     autograd,
-    backends,
-    cuda,
     extension,
-    ffi,
-    fft,
-    linalg,
     return_types,
-    signal,
     sparse,
-    special,
 )
 
-_deferred.defer("nn", "optim", "utils")
+_deferred.defer(
+    "accelerator amp backends cuda distributed ffi fft jit linalg mps multiprocessing nn optim "
+    "random signal special utils version xpu"
+)
+_core.declare.declare_lazily("pyth.backends.cudnn", functions="_cudnn_init_dropout_state")
+_core.declare.declare_lazily(
+    "pyth._settings",
+    functions="are_deterministic_algorithms_enabled autocast compile get_default_device "
+    "get_float32_matmul_precision is_autocast_enabled set_default_device set_default_tensor_type "
+    "set_float32_matmul_precision set_num_interop_threads use_deterministic_algorithms",
+)
 
 __version__ = "0.1.0"
 __all__ = sorted(

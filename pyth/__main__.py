@@ -6,11 +6,14 @@ import argparse
 import io
 import signal
 import sys
+from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
 import pyth
-from pyth._cli import config, convert, inspect
 from pyth._cli.terminal import printable
+
+_COMMANDS = ("run", "inspect", "convert", "config")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -19,12 +22,12 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, printable(f"{self.prog}: {message}; see {self.prog} --help") + "\n")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
     parser = _Parser(prog="pyth", description=pyth.__doc__)
     parser.add_argument("--version", action="version", version=f"pyth {pyth.__version__}")
     commands = parser.add_subparsers(required=True, metavar="command")
-    for module in (inspect, convert, config):
-        name = module.__name__.rpartition(".")[2]
+    for name in names:
+        module = import_module(f"pyth._cli.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
@@ -32,7 +35,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main() -> None:
-    options = _parser().parse_args()
+    # A script should not wait for the other commands to load.
+    options = _parser(["run"] if sys.argv[1:2] == ["run"] else _COMMANDS).parse_args()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `| head` is no failure
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -20,8 +20,8 @@ class DeferredModule(ModuleType):  # type: ignore[misc, valid-type]
     """An empty module. An ordinary import fills in this very object, and makes it a plain one."""
 
     def __getattr__(self, name: str) -> object:
-        # The import system asks for these while it sets the module up.
-        if name not in ("__cached__", "__file__", "__path__"):
+        # The import system asks for special attributes while it sets the module up.
+        if self.__spec__ is None or not name.startswith("__"):
             __import__(self.__name__)
         return ModuleType.__getattribute__(self, name)
 
@@ -47,7 +47,8 @@ class DeferredFinder:
         return spec  # type: ignore[no-any-return]
 
 
-def defer(*names: str) -> None:
+def defer(names: str) -> None:
+    """The names are between spaces."""
     sys.meta_path.insert(0, DeferredFinder)
-    for name in names:
+    for name in names.split():
         vars(pyth)[name] = _waiting[f"pyth.{name}"] = DeferredModule(f"pyth.{name}")

@@ -19,7 +19,8 @@ _PACKAGE = os.path.dirname(os.path.abspath(__file__))
 
 
 def _is_pytorch_tensor(value: object) -> bool:
-    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+    peer = getattr(sys.modules.get("torch"), "Tensor", ())
+    return peer is not pyth.Tensor and isinstance(value, peer)  # as it is under `pyth run`
 
 
 def _check_no_grad(tensor: Any, op: str, subject: str) -> None:

@@ -54,7 +54,7 @@ def other_names(function: Any) -> str:
 def functions() -> Iterator[str]:
     for module in MODULES + SCIENCE_MODULES + EXTENSION_MODULES:
         prefix = f"{module.__name__}.".removeprefix("pyth.")
-        for name in vars(module)["__all__"]:
+        for name in getattr(module, "__all__", ()):
             member = getattr(module, name)
             is_function = callable(member) and not isinstance(member, type)
             if (is_function or prefix + name in CALLED) and member.__name__ == name:

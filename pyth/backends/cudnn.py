@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import pyth
-from pyth._core.namespace import public
+from pyth._core.declare import operation
 
 __all__ = ["is_available"]
+
+# PyTorch programs set these. They change nothing, since no layer runs on cuDNN.
+enabled, benchmark, deterministic, allow_tf32 = True, False, False, True
 
 
 def is_available() -> bool:
@@ -15,7 +18,7 @@ def is_available() -> bool:
     return bool(cuda.has_cudnn())
 
 
-@public
+@operation(composite=True)
 def _cudnn_init_dropout_state(
     dropout: float,
     train: bool,

@@ -19,8 +19,10 @@ PYTHON_LAYERS = [
     *("_deferred", "return_types", "_core", "_interop", "_autograd", "_printing", "_ops"),
     *(
         "autograd",
+        *("_absent", "amp", "_settings"),
         "backends",
         "cuda",
+        *("accelerator", "distributed", "jit", "mps", "random", "version", "xpu"),
         "fft",
         "linalg",
         "signal",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pyth._core.options import OutOfMemoryError
+from pyth.cuda import amp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ __all__ = [
     "get_device_name",
     "get_rng_state",
     "is_available",
+    "is_bf16_supported",
     "manual_seed",
     "manual_seed_all",
     "memory_allocated",
@@ -42,6 +44,11 @@ def device_count() -> int:
 def is_available() -> bool:
     """Return whether there is a GPU."""
     return device_count() > 0
+
+
+def is_bf16_supported(including_emulation: bool = True) -> bool:
+    """Return whether there is a GPU, since each can hold bfloat16."""
+    return is_available()
 
 
 def get_device_name(device: DeviceLike | None = None) -> str:

@@ -1,0 +1,5 @@
+"""Intel's oneDNN, which pyth does not use."""
+
+from pyth._absent import is_available
+
+__all__ = ["is_available"]

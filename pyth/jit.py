@@ -1,0 +1,22 @@
+"""TorchScript's decorators. pyth runs everything eagerly, so each returns what it is given."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+__all__ = ["export", "ignore", "is_scripting", "is_tracing", "script", "unused"]
+
+Code = TypeVar("Code", bound=Callable[..., Any])
+
+
+def script(obj: Code) -> Code:
+    """Return the function or module itself."""
+    return obj
+
+
+def is_scripting() -> bool:
+    """Return False: nothing is compiled or traced."""
+    return False
+
+
+export = ignore = unused = script
+is_tracing = is_scripting
