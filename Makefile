@@ -47,6 +47,7 @@ test-aarch64: $(VENV)/built $(ARM_OPENBLAS)
 bench: $(VENV)/built peers
 	$(BIN)/python benchmarks/run.py $(ARGS)
 	$(BIN)/python benchmarks/footprint.py
+	$(BIN)/python benchmarks/programs.py
 	$(BIN)/python benchmarks/extension.py
 	$(BIN)/python benchmarks/legacy.py
 

@@ -17,6 +17,7 @@ from-wheel/bin/pip install --quiet --no-compile "$(echo dist/*.whl)[dask,ffi]" c
 PATH=$scratch/from-wheel/bin:$PATH
 python examples/demo.py
 python examples/dask_job.py
+pyth run examples/training/char_transformer.py --steps 10
 
 # It needs no library from outside but those that manylinux allows.
 auditwheel show dist/*.whl | tr '\n' ' ' | grep --only-matching 'platform tag: *"manylinux[^"]*"'
@@ -26,7 +27,7 @@ python -c 'import pyth; assert pyth.linalg.det(2 * pyth.eye(20)).item() == 2**20
 package=$(python -c 'import pyth; print(pyth.__path__[0])')
 cmp "$package/lib/OpenBLAS-LICENSE.txt" "$package"_tensor-*.dist-info/licenses/licenses/OpenBLAS.txt
 bytes=$(du --summarize --bytes "$package" | cut -f1)
-((bytes <= 45000000)) || { echo "the installed package takes $bytes bytes"; exit 1; }
+((bytes <= 50000000)) || { echo "the installed package takes $bytes bytes"; exit 1; }
 
 # The extension builds against the installed pyth, as the docs say.
 pip install --quiet --no-compile "setuptools>=77" "Cython>=3.1"

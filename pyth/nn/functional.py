@@ -1,2 +1,1 @@
 """The operations behind the layers, gathered from their families."""
-

@@ -1,2 +1,1 @@
 """The layers, in files that are named as in PyTorch, since programs import some by their path."""
-
