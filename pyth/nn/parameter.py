@@ -1,0 +1,50 @@
+"""The tensors that a module registers when they are assigned to it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pyth
+from pyth import Tensor
+
+__all__ = ["Buffer", "Parameter"]
+
+
+def _checked(data: Tensor | None, owner: str) -> Tensor:
+    if data is None:
+        return pyth.empty(0)
+    if not isinstance(data, Tensor):
+        raise TypeError(f"{owner}: expected a tensor, got {type(data).__name__}")
+    return data
+
+
+class Parameter(Tensor):
+    """A leaf that shares the memory of `data`, and that a module lists among its `parameters()`."""
+
+    def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Any:
+        # Subclasses customize `__new__`, as PyTorch's must, so all the work is done here.
+        made = super().__new__(cls)
+        Tensor.__init__(made, _checked(data, "Parameter").detach())
+        made.requires_grad = requires_grad
+        return made
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    def __repr__(self) -> str:
+        return f"Parameter containing:\n{super().__repr__()}"
+
+
+class _BufferType(type):
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, Tensor) and "_is_buffer" in vars(value)
+
+
+class Buffer(metaclass=_BufferType):
+    """Mark a plain tensor, so that a module registers it as a buffer when it is assigned."""
+
+    def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Any:
+        data = _checked(data, "Buffer")
+        made = data.detach().requires_grad_(data.requires_grad)
+        vars(made).update(persistent=persistent, _is_buffer=True)
+        return made
