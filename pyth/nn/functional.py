@@ -1,2 +1,3 @@
 """The operations behind the layers, gathered from their families."""
 
+from pyth._ops.linalg.linear import *

@@ -10,6 +10,7 @@ declare_lazily(
     methods="addbmm_ addmm_ addmv_ addr_ baddbmm_",
 )
 declare_lazily("pyth._ops.linalg.composites", "inner", functions="chain_matmul einsum vander")
+declare_lazily("pyth._ops.linalg.linear", functions="bilinear")
 declare_lazily("pyth._ops.linalg.tensordot", functions="tensordot")
 declare_lazily("pyth._ops.linalg.householder", "geqrf ormqr")
 declare_lazily("pyth._ops.linalg.low_rank", functions="pca_lowrank svd_lowrank")

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
-from pyth._autograd.formulas import flat, scaled
+from pyth._autograd.formulas import flat, same, scaled
 from pyth._autograd.views import Geometry
 from pyth._core.declare import derivative, keep_half_precision, nonholomorphic
 from pyth._ops.linalg import decomposition_derivatives, determinant_derivatives, solve_derivatives  # noqa: F401
@@ -43,6 +43,19 @@ def matmul_backward_right(grad: Tensor, input: Tensor, other_geometry: Geometry)
     if is_vector:
         return grad.flatten().matmul(input.flatten(0, -2))
     return operand_gradient(grad, input, other_geometry, False)
+
+
+def linear_backward_input(grad: Tensor, weight: Tensor) -> Tensor:
+    return grad.matmul(weight) if weight.ndim == 2 else grad.unsqueeze(-1) * weight
+
+
+def linear_backward_weight(grad: Tensor, input: Tensor) -> Tensor:
+    rank = input.ndim
+    if grad.ndim < rank:  # the weight is a vector
+        return linear_backward_weight(grad.unsqueeze(-1), input)[0]
+    if rank > 2:
+        return grad.flatten(0, -2).t().mm(input.flatten(0, -2))
+    return grad.t().mm(input) if rank == 2 else grad.outer(input)
 
 
 def addend_backward(grad: Tensor, beta: Any) -> Tensor:
@@ -88,6 +101,9 @@ derivative(
 )
 derivative("matmul", input=matmul_backward_left, other=matmul_backward_right)
 derivative(
+    "nn.functional.linear", input=linear_backward_input, weight=linear_backward_weight, bias=same
+)
+derivative(
     "addmm",
     input=addend_backward,
     mat1=lambda grad, mat1_geometry, mat2, alpha: scaled(
@@ -122,4 +138,4 @@ derivative(
     other=lambda grad, input, dim, shape: cross_product(grad, input, dim, shape),
 )
 keep_half_precision("addbmm", "addmm", "addmv", "addr", "baddbmm", "bmm", "dot", "matmul")
-keep_half_precision("kron", "mm", "mv", "outer", "vdot")
+keep_half_precision("kron", "mm", "mv", "nn.functional.linear", "outer", "vdot")

@@ -1,4 +1,4 @@
-"""`matmul`, `mm`, `bmm`, `mv`, `dot`, `outer`, `kron`, `cross`, and `addmm`'s kin."""
+"""`matmul`, `mm`, `bmm`, `mv`, `dot`, `outer`, `kron`, `cross`, `linear`, and `addmm`'s kin."""
 
 from libc.math cimport isfinite
 
@@ -56,6 +56,7 @@ cdef enum:
     IN_PLACE = 0x1000
     VDOT = 0x2000
     KRON = 0x4000  # with OUTER
+    LINEAR = 0x8000
 
 cdef object ZERO = 0, ONE = 1
 
@@ -110,6 +111,17 @@ cdef int arrange_operands(th_view *left, th_view *right, int flags, str op) exce
         )
     if ranks == BATCHES and left.dim[0].size != right.dim[0].size:
         raise ValueError(f"{op}: batch sizes differ in {sizes_of(left)} and {sizes_of(right)}")
+    if flags & LINEAR:
+        if not (
+            left.rank > 0
+            and 0 < right.rank <= 2
+            and left.dim[left.rank - 1].size == right.dim[right.rank - 1].size
+        ):
+            raise ValueError(
+                f"{op}: expected an input of shape (*, in_features) and a weight of shape "
+                f"(out_features, in_features), got {sizes_of(left)} and {sizes_of(right)}"
+            )
+        th.th_view_transpose(right, 0, right.rank - 1)
     if flags & TRANSPOSES_LEFT:
         th.th_view_transpose(left, left.rank - 2, left.rank - 1)
     if flags & TRANSPOSES_RIGHT:
@@ -415,6 +427,15 @@ def baddbmm_out_transposed2(
     """Write `baddbmm` to `out`, with each matrix of `batch2` transposed."""
     cdef int flags = BATCHES | TRANSPOSES_RIGHT
     return multiply("baddbmm_out_transposed2", flags, batch1, batch2, out, input, beta, alpha)
+
+
+@operation(module="pyth.nn.functional")
+def linear(Tensor input not None, Tensor weight not None, Tensor bias = None) -> Tensor:
+    """Return `input @ weight.T + bias`, for a `weight` of shape `(out_features, in_features)`.
+
+    A `weight` of one dimension gives one feature, and the result lacks that dimension.
+    """
+    return multiply("linear", LINEAR, input, weight, None, bias, 1, 1)
 
 
 @operation(method=True)
