@@ -1,10 +1,17 @@
 #include "simd/dot_products.h"
 
-#include "simd/float_lanes.h"
+#include "simd/fused.h"
 #include "simd/shuffle.h"
 
 /* A tile's sums fill the registers. It has as many columns as a segment has floats. */
-enum { COLUMNS = 4, MAX_ROWS = VECTOR_BYTES == 64 ? 6 : 3 };
+enum { COLUMNS = 4, MAX_ROWS = VECTOR_REGISTERS == 32 ? 6 : 3 };
+
+/* Or the compiler loads a vector again for each instruction that uses it. */
+#ifdef __AVX2__
+#define KEEP_IN_REGISTER(lanes) __asm__("" : "+v"(lanes))
+#else
+#define KEEP_IN_REGISTER(lanes) (void)(lanes)
+#endif
 
 /* The rows of the weight that give one strip of the result's columns. */
 typedef struct {
@@ -14,43 +21,40 @@ typedef struct {
     long ahead, pace;
 } strip;
 
-/* Lane i of each segment gets the sum of that segment in the ith vector. */
-TH_INLINE vector sum_within_segments(long size, const vector *sums)
+/* Interleaves groups of `bytes` from two vectors, and adds the halves of each segment. */
+TH_INLINE floats sum_pairs(long size, long bytes, floats a, floats b)
 {
-#define SUM_PAIRS(bytes, a, b) add_floats(size, ZIP(bytes, a, b, lo), ZIP(bytes, a, b, hi))
-    vector first = SUM_PAIRS(size, sums[0], sums[1]);
-    if (size == 8)
-        return first;
-    vector second = SUM_PAIRS(size, sums[2], sums[3]);
-    return SUM_PAIRS(8, first, second);
+    return add_reals(size, (floats)ZIP(bytes, a, b, lo), (floats)ZIP(bytes, a, b, hi));
 }
 
 /* Sums the lanes of each vector, and stores `count` of the sums. */
-TH_INLINE void store_sums(long size, char *result, const char *addend, const vector *sums,
+TH_INLINE void store_sums(long size, char *result, const char *addend, const floats *sums,
                           long count)
 {
-    vector totals = sum_within_segments(size, sums);
+    floats totals = sum_pairs(size, size, sums[0], sums[1]);
+    if (size == 4)
+        totals = sum_pairs(4, 8, totals, sum_pairs(4, 4, sums[2], sums[3]));
 #pragma GCC unroll 2
     for (long half = VECTOR_BYTES / 2; half >= SEGMENT_BYTES; half /= 2)
-        totals = add_floats(size, totals, shift_down(totals, half));
+        totals = add_reals(size, totals, (floats)shift_down((vector)totals, half));
     if (count * size >= SEGMENT_BYTES) {
         if (addend) {
             vector terms = {th_load_bits(8, addend), th_load_bits(8, addend + 8)};
-            totals = add_floats(size, totals, terms);
+            totals = add_reals(size, totals, (floats)terms);
         }
         memcpy(result, &totals, SEGMENT_BYTES);
     } else if (count > 0) {
         if (addend)
-            totals = add_floats(size, totals, load_partial(size, addend, count * size));
-        store_partial(result, totals, count * size);
+            totals = add_reals(size, totals, load_reals(size, addend, count));
+        store_reals(size, result, totals, count);
     }
 }
 
-TH_INLINE void accumulate(long size, int rows, vector sums[][COLUMNS], const char *input,
+TH_INLINE void accumulate(long size, int rows, floats sums[][COLUMNS], const char *input,
                           long input_step, const strip *strip, long at, long bytes)
 {
-#define READ(src) (bytes == VECTOR_BYTES ? load(src) : load_partial(size, src, bytes))
-    vector inputs[MAX_ROWS];
+#define READ(src) (bytes == VECTOR_BYTES ? (floats)load(src) : load_reals(size, src, bytes / size))
+    floats inputs[MAX_ROWS];
 #pragma GCC unroll 6
     for (int r = 0; r < rows; r++) {
         inputs[r] = READ(input + r * input_step + at);
@@ -58,11 +62,11 @@ TH_INLINE void accumulate(long size, int rows, vector sums[][COLUMNS], const cha
     }
 #pragma GCC unroll 4
     for (int c = 0; c < COLUMNS; c++) {
-        vector weights = READ(strip->weights[c] + at);
+        floats weights = READ(strip->weights[c] + at);
         KEEP_IN_REGISTER(weights);
 #pragma GCC unroll 6
         for (int r = 0; r < rows; r++)
-            sums[r][c] = multiply_add_floats(size, inputs[r], weights, sums[r][c]);
+            sums[r][c] = multiply_add(size, inputs[r], weights, sums[r][c]);
     }
 }
 
@@ -71,10 +75,10 @@ TH_INLINE void compute_tile(long size, int rows, const th_dot_products_args *arg
 {
     long input_step = args->input_stride * size, bytes = args->k * size, at = 0;
     const char *input = (const char *)args->input + row * input_step;
-    vector sums[MAX_ROWS][COLUMNS];
+    floats sums[MAX_ROWS][COLUMNS];
 #pragma GCC unroll 24
     for (int i = 0; i < rows * COLUMNS; i++)
-        sums[i / COLUMNS][i % COLUMNS] = (vector){0};
+        sums[i / COLUMNS][i % COLUMNS] = (floats){0};
     for (; at + VECTOR_BYTES <= bytes; at += VECTOR_BYTES, strip->ahead += strip->pace) {
 #pragma GCC unroll 4
         for (int c = 0; c < COLUMNS; c++)
