@@ -4,3 +4,4 @@ from pyth.nn.modules import utils
 from pyth.nn.modules.container import *
 from pyth.nn.modules.flatten import *
 from pyth.nn.modules.module import Module
+from pyth.nn.modules.linear import *
