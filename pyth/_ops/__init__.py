@@ -8,6 +8,7 @@ from pyth._ops import (
     linalg,
     pointwise,
     random,
+    rearrange,
     reduction,
     shape,
     sorting,

@@ -1,2 +1,4 @@
 """The operations behind the layers, gathered from their families."""
 
+from pyth._ops.rearrange.padding import *
+from pyth._ops.rearrange.shuffles import *

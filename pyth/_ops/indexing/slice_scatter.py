@@ -120,7 +120,10 @@ def constant_pad_nd(input: Tensor, pad: Sequence[int], value: Number = 0) -> Ten
             kept = kept.narrow(dim, max(-before, 0), length)
         inside[dim] = slice(max(before, 0), max(before, 0) + length)
         shape[dim] += before + after
-    result = pyth.empty(shape, dtype=input.dtype, device=input.device)
+    layout = pyth.channels_last if len(shape) == 4 else pyth.channels_last_3d
+    if input.is_contiguous() or not input.is_contiguous(memory_format=layout):
+        layout = pyth.contiguous_format
+    result = pyth.empty(shape, dtype=input.dtype, device=input.device, memory_format=layout)
     for dim, span in enumerate(inside):
         if span.start:
             result[(*inside[:dim], slice(span.start))].fill_(value)
