@@ -7,6 +7,7 @@ along the span of memory that they all cover, and the receiver moves the earlier
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from contextlib import suppress
 from types import FrameType
 from typing import Any
 from weakref import WeakValueDictionary
@@ -23,6 +24,8 @@ from pyth._interop.compact import (
 )
 
 _ALIGNMENT = max(dtype.itemsize for dtype in ALL_DTYPES)  # of a span
+
+shares_tensors = False  # importing `pyth.multiprocessing` sets it
 
 
 class _Span:
@@ -49,6 +52,10 @@ class SentStorage:
 
     def add(self, tensor: pyth.Tensor, reduced: Any) -> tuple[Any, list[Any]]:
         """How to rebuild the tensor, and the earlier views to move first."""
+        if shares_tensors and self.cost == 0:
+            with suppress(BufferError, NotImplementedError, ValueError):  # it cannot be moved
+                self.owner.share_memory_()
+                return reduced, []
         if tensor.numel() == 0:
             return (_reduce_compact(tensor, reduced) if self.owner.nbytes() else reduced), []
         begin = self._offset(tensor)

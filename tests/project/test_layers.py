@@ -32,7 +32,7 @@ PYTHON_LAYERS = [
         "_sparse",
         "sparse",
     ),
-    *("nn", "optim", "utils"),
+    *("multiprocessing", "nn", "optim", "utils"),
     *("_serialization", "array_api", "extension", "ffi", "_cli", "__init__", "__main__"),
 ]
 
