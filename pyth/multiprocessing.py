@@ -6,12 +6,15 @@ Memory that `share_memory_` cannot move is still copied: exported, read-only or 
 import multiprocessing as _standard
 from multiprocessing import *  # noqa: F403
 
+import pyth
 from pyth._interop import multiprocessing as _sending
 
 __all__ = ["get_all_sharing_strategies", "get_sharing_strategy", "set_sharing_strategy"]
 __all__ += _standard.__all__
 
 _sending.shares_tensors = True
+# The first sharing registers with the pickler, which is too late for a message already begun.
+pyth.empty(0).share_memory_()
 
 
 def get_all_sharing_strategies() -> set[str]:
@@ -25,6 +28,6 @@ def get_sharing_strategy() -> str:
 
 
 def set_sharing_strategy(new_strategy: str) -> None:
-    """Do nothing. Programs call this to save a loader's descriptors, and pyth's batches use none."""
+    """Do nothing. Programs call this to save descriptors, and a loader's batches hold none."""
     if new_strategy not in get_all_sharing_strategies():
         raise ValueError(f"set_sharing_strategy: unknown strategy {new_strategy!r}")

@@ -208,7 +208,9 @@ list(DataLoader(range(9), num_workers=2, collate_fn=stuck, multiprocessing_conte
 """
 
 
-@pytest.mark.parametrize(("send", "number"), [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGINT)])
+@pytest.mark.parametrize(
+    ("send", "number"), [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGINT)]
+)
 def test_stuck_workers_end_with_their_parent(send, number):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen([sys.executable, "-c", STUCK], start_new_session=True, **pipes) as parent:
