@@ -46,16 +46,16 @@ class FusedOptimizer(Optimizer):
         check_options(defaults)
         super().__init__(params, defaults)
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_keys(self, group: Group) -> tuple[str, ...]:
         """The keys of the state that the kernel takes, in its order."""
         raise NotImplementedError
 
-    def _update(self, group: Group, step: float) -> Update:
+    def _update_for(self, group: Group, step: float) -> Update:
         """The update for a parameter's step with this number, which counts from 1."""
         raise NotImplementedError
 
     @staticmethod
-    def _rule(rule: str, group: Group, step_size: float, **coefficients: float) -> Update:
+    def _make_update(rule: str, group: Group, step_size: float, **coefficients: float) -> Update:
         """An update with these coefficients, and the options that all optimizers share."""
         decay = float(group.get("weight_decay", 0))
         if group.get("decoupled_weight_decay"):
@@ -83,7 +83,7 @@ class FusedOptimizer(Optimizer):
 
     def _check_group(self, group: Group) -> None:
         try:
-            self._update(group, 1)
+            self._update_for(group, 1)
         except KeyError as missing:
             raise ValueError(f"{type(self).__name__}: a parameter group lacks {missing}") from None
 
@@ -114,7 +114,7 @@ class FusedOptimizer(Optimizer):
         """The parameters with gradients, and their operands. New state goes in `started`."""
         refuse_differentiable(group)
         self._check_group(group)
-        buffers = self._buffers(group)
+        buffers = self._buffer_keys(group)
         keys = {*buffers, *dict(self._scalars)}
         params, all_operands = [], []
         for param in group["params"]:
@@ -140,7 +140,7 @@ class FusedOptimizer(Optimizer):
 
     def _new_state(self, param: Tensor, group: Group) -> State:
         scalars = {name: scalar_state(value) for name, value in self._scalars}
-        return scalars | {name: pyth.zeros_like(param) for name in self._buffers(group)}
+        return scalars | {name: pyth.zeros_like(param) for name in self._buffer_keys(group)}
 
     def _check_dense(self, operands: Operands) -> None:
         check_operands(operands)
@@ -161,7 +161,7 @@ class FusedOptimizer(Optimizer):
             step = counter.item() + 1
             counter.fill_(step)
             if step != previous:
-                update, previous = self._update(group, step), step
+                update, previous = self._update_for(group, step), step
             yield update
 
     def _apply_sparse(self, update: Update, operands: Operands, group: Group) -> None:

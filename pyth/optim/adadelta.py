@@ -32,8 +32,8 @@ class Adadelta(FusedOptimizer):
         }  # fmt: skip
         super().__init__(params, defaults)
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_keys(self, group: Group) -> tuple[str, ...]:
         return ("square_avg", "acc_delta")
 
-    def _update(self, group: Group, step: float) -> Update:
-        return self._rule("adadelta", group, group["lr"], beta2=group["rho"])
+    def _update_for(self, group: Group, step: float) -> Update:
+        return self._make_update("adadelta", group, group["lr"], beta2=group["rho"])

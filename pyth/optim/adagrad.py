@@ -32,8 +32,8 @@ class Adagrad(FusedOptimizer):
     ) -> None:
         defaults = {
             "lr": lr, "lr_decay": lr_decay, "eps": eps, "weight_decay": weight_decay,
-            "initial_accumulator_value": initial_accumulator_value, "foreach": foreach, "maximize": maximize,
-            "differentiable": differentiable, "fused": fused,
+            "initial_accumulator_value": initial_accumulator_value, "foreach": foreach,
+            "maximize": maximize, "differentiable": differentiable, "fused": fused,
         }  # fmt: skip
         super().__init__(params, defaults)
         for group in self.param_groups:
@@ -45,7 +45,7 @@ class Adagrad(FusedOptimizer):
         for state in self.state.values():
             state["sum"].share_memory_()
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_keys(self, group: Group) -> tuple[str, ...]:
         return ("sum",)
 
     def _new_state(self, param: Tensor, group: Group) -> State:
@@ -54,9 +54,9 @@ class Adagrad(FusedOptimizer):
             state["sum"].fill_(complex(start, start) if param.is_complex() else start)
         return state
 
-    def _update(self, group: Group, step: float) -> Update:
+    def _update_for(self, group: Group, step: float) -> Update:
         step_size = float(group["lr"]) / (1 + (step - 1) * group["lr_decay"])
-        return self._rule("adagrad", group, step_size)
+        return self._make_update("adagrad", group, step_size)
 
     def _check_sparse(self, operands: Operands, group: Group) -> None:
         check_sparse_step(operands, group)

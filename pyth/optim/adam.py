@@ -38,10 +38,10 @@ class Adam(FusedOptimizer):
         }  # fmt: skip
         super().__init__(params, defaults)
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_keys(self, group: Group) -> tuple[str, ...]:
         return ("exp_avg", "exp_avg_sq", *(["max_exp_avg_sq"] if group["amsgrad"] else []))
 
-    def _update(self, group: Group, step: float) -> Update:
+    def _update_for(self, group: Group, step: float) -> Update:
         bias1, bias2 = bias_corrections(group, step)
         rule = "amsgrad" if group["amsgrad"] else "adam"
-        return self._rule(rule, group, float(group["lr"]) / bias1, correction=bias2**-0.5)
+        return self._make_update(rule, group, float(group["lr"]) / bias1, correction=bias2**-0.5)

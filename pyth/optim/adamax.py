@@ -34,8 +34,10 @@ class Adamax(FusedOptimizer):
         }  # fmt: skip
         super().__init__(params, defaults)
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_keys(self, group: Group) -> tuple[str, ...]:
         return ("exp_avg", "exp_inf")
 
-    def _update(self, group: Group, step: float) -> Update:
-        return self._rule("adamax", group, float(group["lr"]) / bias_corrections(group, step)[0])
+    def _update_for(self, group: Group, step: float) -> Update:
+        return self._make_update(
+            "adamax", group, float(group["lr"]) / bias_corrections(group, step)[0]
+        )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -134,17 +133,16 @@ class LBFGS(Optimizer):
         objective, first = Objective(group["params"], closure), group["params"][0]
         with pyth.no_grad():
             result, loss, grad = objective.evaluate()
-            origin, before = objective.position(), self.state.pop(first, None)
-            state = self.state[first] = {"func_evals": 0, "n_iter": 0} | {
-                key: copy.copy(value) if isinstance(value, list) else value
-                for key, value in (before or {}).items()
-            }
+            origin, state = objective.position(), self.state[first]
+            before = {key: [*item] if type(item) is list else item for key, item in state.items()}
             try:
                 self._iterate(objective, group, state, loss, grad)
             except Exception:  # whereas an interrupt keeps the progress
                 objective.return_to(origin)
-                del self.state[first]
-                self.state.update({} if before is None else {first: before})
+                state.clear()
+                state.update(before)
+                if not before:
+                    del self.state[first]
                 raise
         return result
 
@@ -152,8 +150,8 @@ class LBFGS(Optimizer):
     def _iterate(
         objective: Objective, group: Group, state: dict[str, Any], loss: float, grad: Tensor
     ) -> None:
-        earlier, tolerance = state["func_evals"], group["tolerance_change"]
-        state["func_evals"] += 1
+        earlier, tolerance = state.get("func_evals", 0), group["tolerance_change"]
+        state.update(func_evals=earlier + 1, n_iter=state.get("n_iter", 0))
         for remaining in reversed(range(group["max_iter"])):
             if largest(grad) <= group["tolerance_grad"]:
                 break
@@ -161,7 +159,7 @@ class LBFGS(Optimizer):
             if state["n_iter"] == 0:
                 direction = -grad
                 state.update(old_dirs=[], old_stps=[], ro=[], H_diag=1)
-                step /= max(1.0, float(grad.abs().sum()))
+                step *= min(1.0, float(1 / grad.abs().sum()))
             else:
                 remember_step(state, grad, group["history_size"])
                 direction = quasi_newton_direction(state, grad, group["history_size"])

@@ -37,24 +37,25 @@ class NAdam(FusedOptimizer):
         differentiable: bool = False,
     ) -> None:
         defaults = {
-            "lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay, "momentum_decay": momentum_decay,
-            "decoupled_weight_decay": decoupled_weight_decay, "maximize": maximize, "foreach": foreach,
-            "capturable": capturable, "differentiable": differentiable,
+            "lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay,
+            "momentum_decay": momentum_decay, "decoupled_weight_decay": decoupled_weight_decay,
+            "maximize": maximize, "foreach": foreach, "capturable": capturable,
+            "differentiable": differentiable,
         }  # fmt: skip
         super().__init__(params, defaults)
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_keys(self, group: Group) -> tuple[str, ...]:
         return ("exp_avg", "exp_avg_sq")
 
     @staticmethod
     def _momentum(group: Group, step: float) -> float:
         return float(group["betas"][0]) * (1 - math.pow(0.96, step * group["momentum_decay"]) / 2)
 
-    def _update(self, group: Group, step: float, product: float = 0) -> Update:
+    def _update_for(self, group: Group, step: float, product: float = 0) -> Update:
         """`product` is that of the momenta of every step so far."""
         present, coming = self._momentum(group, step), self._momentum(group, step + 1)
         of_gradient, of_mean = (1 - present) / (1 - product), coming / (1 - product * coming)
-        return self._rule(
+        return self._make_update(
             "nadam",
             group,
             float(group["lr"]) * of_gradient,
@@ -69,4 +70,4 @@ class NAdam(FusedOptimizer):
             state = self.state[param]
             step = state["step"].add_(1).item()
             product = state["mu_product"].mul_(self._momentum(group, step)).item()
-            yield self._update(group, step, product)
+            yield self._update_for(group, step, product)

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import pyth
 from pyth import Tensor
-from pyth.utils.hooks import RemovableHandle
+from pyth._autograd.hooks import RemovableHandle, add_hook
 
 __all__ = ["Optimizer", "register_optimizer_step_post_hook", "register_optimizer_step_pre_hook"]
 
@@ -35,30 +35,23 @@ class _Required:
 required = _Required()  # the default of an option that every group must then give
 
 
-def _register(hooks: OrderedDict[int, Hook], hook: Hook, prepend: bool = False) -> RemovableHandle:
-    handle = RemovableHandle(hooks)
-    hooks[handle.id] = hook
-    hooks.move_to_end(handle.id, last=not prepend)
-    return handle
-
-
 def register_optimizer_step_pre_hook(hook: Hook) -> RemovableHandle:
     """As `Optimizer.register_step_pre_hook`, for every optimizer."""
-    return _register(_global_hooks["before step"], hook)
+    return add_hook(_global_hooks["before step"], hook)
 
 
 def register_optimizer_step_post_hook(hook: Hook) -> RemovableHandle:
     """As `Optimizer.register_step_post_hook`, for every optimizer."""
-    return _register(_global_hooks["after step"], hook)
+    return add_hook(_global_hooks["after step"], hook)
 
 
 def _with_hooks(step: Hook) -> Hook:
     @functools.wraps(step)
     def hooked(self: Optimizer, *args: Any, **kwargs: Any) -> Any:
         self._opt_called = True
-        if not (self._hooks or _global_hooks) or self._stepping:
+        if not (self._optimizer_hooks or _global_hooks) or self._inside_step:
             return step(self, *args, **kwargs)
-        self._stepping = True  # so that `super().step()` does not call them again
+        self._inside_step = True  # so that `super().step()` does not call them again
         try:
             args = (self, *args)
             for hook in [*_global_hooks["before step"].values(), *self._hooks_of("before step")]:
@@ -74,7 +67,7 @@ def _with_hooks(step: Hook) -> Hook:
                 hook(self, args, kwargs)
             return result
         finally:
-            self._stepping = False
+            self._inside_step = False
 
     vars(hooked)["_calls_hooks"] = True
     return hooked
@@ -106,10 +99,10 @@ class Optimizer:
     """
 
     # These have defaults here because optimizers that wrap another seldom call `__init__`.
-    _opt_called = _stepping = False
+    _opt_called = _inside_step = False
 
     @functools.cached_property
-    def _hooks(self) -> Hooks:
+    def _optimizer_hooks(self) -> Hooks:
         return defaultdict(OrderedDict)
 
     def __init__(self, params: ParamsT, defaults: dict[str, Any]) -> None:
@@ -252,7 +245,7 @@ class Optimizer:
             hook(self)
 
     def _hooks_of(self, event: str) -> list[Hook]:
-        return list(self._hooks.get(event, {}).values())
+        return list(self._optimizer_hooks.get(event, {}).values())
 
     def _passed_through(self, event: str, state_dict: StateDict) -> StateDict:
         for hook in self._hooks_of(event):
@@ -262,28 +255,28 @@ class Optimizer:
 
     def register_step_pre_hook(self, hook: Hook) -> RemovableHandle:
         """Call `hook(optimizer, args, kwargs)` before a step. It may return new args and kwargs."""
-        return _register(self._hooks["before step"], hook)
+        return add_hook(self._optimizer_hooks["before step"], hook)
 
     def register_step_post_hook(self, hook: Hook) -> RemovableHandle:
         """Call `hook(optimizer, args, kwargs)` after a step."""
-        return _register(self._hooks["after step"], hook)
+        return add_hook(self._optimizer_hooks["after step"], hook)
 
     def register_state_dict_pre_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
         """Call `hook(optimizer)` before `state_dict`."""
-        return _register(self._hooks["before state_dict"], hook, prepend)
+        return add_hook(self._optimizer_hooks["before state_dict"], hook, prepend)
 
     def register_state_dict_post_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
         """Call `hook(optimizer, state_dict)` after `state_dict`. It may return another."""
-        return _register(self._hooks["after state_dict"], hook, prepend)
+        return add_hook(self._optimizer_hooks["after state_dict"], hook, prepend)
 
     def register_load_state_dict_pre_hook(
         self, hook: Hook, prepend: bool = False
     ) -> RemovableHandle:
         """Call `hook(optimizer, state_dict)` before `load_state_dict`. It may return another."""
-        return _register(self._hooks["before load"], hook, prepend)
+        return add_hook(self._optimizer_hooks["before load"], hook, prepend)
 
     def register_load_state_dict_post_hook(
         self, hook: Hook, prepend: bool = False
     ) -> RemovableHandle:
         """Call `hook(optimizer)` after `load_state_dict`."""
-        return _register(self._hooks["after load"], hook, prepend)
+        return add_hook(self._optimizer_hooks["after load"], hook, prepend)

@@ -32,22 +32,22 @@ class RAdam(FusedOptimizer):
         differentiable: bool = False,
     ) -> None:
         defaults = {
-            "lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay, "maximize": maximize,
-            "foreach": foreach, "capturable": capturable, "decoupled_weight_decay": decoupled_weight_decay,
-            "differentiable": differentiable,
+            "lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay,
+            "maximize": maximize, "foreach": foreach, "capturable": capturable,
+            "decoupled_weight_decay": decoupled_weight_decay, "differentiable": differentiable,
         }  # fmt: skip
         super().__init__(params, defaults)
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_keys(self, group: Group) -> tuple[str, ...]:
         return ("exp_avg", "exp_avg_sq")
 
-    def _update(self, group: Group, step: float) -> Update:
+    def _update_for(self, group: Group, step: float) -> Update:
         bias1, bias2 = bias_corrections(group, step)
         beta2, step_size = float(group["betas"][1]), float(group["lr"]) / bias1
         # The length of the plain average that the running one is worth, at last and now.
         limit = 2 / (1 - beta2) - 1
         length = limit - 2 * step * beta2**step / bias2
         if length <= 5:
-            return self._rule("unadapted_adam", group, step_size)
+            return self._make_update("unadapted_adam", group, step_size)
         rectifier = (length - 4) * (length - 2) * limit / ((limit - 4) * (limit - 2) * length)
-        return self._rule("adam", group, step_size * math.sqrt(rectifier * bias2))
+        return self._make_update("adam", group, step_size * math.sqrt(rectifier * bias2))

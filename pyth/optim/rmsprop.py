@@ -29,19 +29,19 @@ class RMSprop(FusedOptimizer):
     ) -> None:
         defaults = {
             "lr": lr, "momentum": momentum, "alpha": alpha, "eps": eps, "centered": centered,
-            "weight_decay": weight_decay, "capturable": capturable, "foreach": foreach, "maximize": maximize,
-            "differentiable": differentiable,
+            "weight_decay": weight_decay, "capturable": capturable, "foreach": foreach,
+            "maximize": maximize, "differentiable": differentiable,
         }  # fmt: skip
         super().__init__(params, defaults)
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_keys(self, group: Group) -> tuple[str, ...]:
         mean = ["grad_avg"] if group["centered"] else []
         return ("square_avg", *mean, *(["momentum_buffer"] if group["momentum"] > 0 else []))
 
-    def _update(self, group: Group, step: float) -> Update:
+    def _update_for(self, group: Group, step: float) -> Update:
         rule = "centered_rmsprop" if group["centered"] else "rmsprop"
         if group["momentum"] > 0:
             rule += "_momentum"
-        return self._rule(
+        return self._make_update(
             rule, group, group["lr"], beta2=group["alpha"], momentum=group["momentum"]
         )

@@ -37,27 +37,27 @@ class SGD(FusedOptimizer):
             )
         defaults = {
             "lr": lr, "momentum": momentum, "dampening": dampening, "weight_decay": weight_decay,
-            "nesterov": nesterov, "maximize": maximize, "foreach": foreach, "differentiable": differentiable,
-            "fused": fused,
+            "nesterov": nesterov, "maximize": maximize, "foreach": foreach,
+            "differentiable": differentiable, "fused": fused,
         }  # fmt: skip
         super().__init__(params, defaults)
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_keys(self, group: Group) -> tuple[str, ...]:
         return ("momentum_buffer",) if group["momentum"] else ()
 
-    def _update(self, group: Group, step: float) -> Update:
+    def _update_for(self, group: Group, step: float) -> Update:
         momentum = group["momentum"]
         rule = "sgd" if not momentum else "nesterov" if group["nesterov"] else "momentum"
         dampening = group["dampening"] if step > 1 else 0  # a buffer starts as the gradient itself
-        return self._rule(
+        return self._make_update(
             rule, group, group["lr"], momentum=momentum, dampening=dampening, lookahead=momentum
         )
 
     def _advance(
         self, group: Group, params: list[Tensor], started: dict[Tensor, State]
     ) -> Iterator[Update]:
-        later = self._update(group, 2)
-        return (self._update(group, 1) if param in started else later for param in params)
+        later = self._update_for(group, 2)
+        return (self._update_for(group, 1) if param in started else later for param in params)
 
     def _new_state(self, param: Tensor, group: Group) -> State:
         like = param.grad if param.grad is not None and param.grad.is_sparse else param

@@ -36,22 +36,22 @@ class SparseAdam(FusedOptimizer):
         }  # fmt: skip
         super().__init__(params, defaults)
 
-    def _buffers(self, group: Group) -> tuple[str, ...]:
+    def _buffer_keys(self, group: Group) -> tuple[str, ...]:
         return ("exp_avg", "exp_avg_sq")
 
     def _new_state(self, param: Tensor, group: Group) -> State:
         return {"step": 0} | super()._new_state(param, group)
 
-    def _update(self, group: Group, step: float) -> Update:
+    def _update_for(self, group: Group, step: float) -> Update:
         bias1, bias2 = bias_corrections(group, step)
-        return self._rule("adam", group, float(group["lr"]) * math.sqrt(bias2) / bias1)
+        return self._make_update("adam", group, float(group["lr"]) * math.sqrt(bias2) / bias1)
 
     def _advance(
         self, group: Group, params: list[Tensor], started: dict[Tensor, State]
     ) -> Iterator[Update]:
         for param in params:
             self.state[param]["step"] += 1
-            yield self._update(group, float(self.state[param]["step"]))
+            yield self._update_for(group, float(self.state[param]["step"]))
 
     def _check_dense(self, operands: Operands) -> None:
         raise RuntimeError("SparseAdam does not support dense gradients; Adam does")

@@ -43,7 +43,8 @@ def test_state_from_older_versions_loads(name):
     twins = Twins(name, {"momentum": 0.9} if name == "SGD" else {}, "float32")
     twins.step(3)
     old = copy.deepcopy(twins.theirs.state_dict())
-    for key in "maximize foreach differentiable capturable amsgrad decoupled_weight_decay".split():
+    later = "maximize foreach differentiable capturable amsgrad decoupled_weight_decay"
+    for key in later.split():
         old["param_groups"][0].pop(key, None)
     for state in old["state"].values():
         state.update({"step": int(state["step"])} if "step" in state else {"momentum_buffer": None})

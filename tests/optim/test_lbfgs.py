@@ -20,7 +20,7 @@ LOSSES = {
 class Problem:
     def __init__(self, m, loss, dtype="float64", **options):
         start = m.tensor([-1.2, 1.0, 0.7, -0.4, 2.1], dtype=getattr(m, dtype))
-        self.params = [start[:4].view(2, 2).t().clone(), start[4].clone(), start[:2].clone()]
+        self.params = [start[:4].view(2, 2).t().contiguous(), start[4].clone(), start[:2].clone()]
         self.m, self.loss, self.points = m, LOSSES[loss], []
         self.optimizer = m.optim.LBFGS([p.requires_grad_() for p in self.params], **options)
 

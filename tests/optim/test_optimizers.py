@@ -25,10 +25,12 @@ def test_steps_follow_pytorch(name, options, dtype):
 
 
 @pytest.mark.parametrize("name", sorted({name for name, _ in CASES} - {"SparseAdam"}))
-def test_any_layout_gives_the_same_bits(name):
+def test_any_layout_gives_the_same_bits(name, tmp_path):
     rng = np.random.default_rng(0)
     values = torch.randn(3, 2, 41, 19, 53, generator=torch.Generator().manual_seed(0))
-    misaligned = pyth.frombuffer(bytearray(values[0].nbytes + 1), dtype=pyth.float32, offset=1)
+    pyth.save(pyth.zeros(values[0].numel()), tmp_path / "odd.t7")
+    misaligned = pyth.load(tmp_path / "odd.t7", mmap=True)
+    assert misaligned.data_ptr() % 4
     layouts = [
         lambda x: ours(x.clone()),
         lambda x: ours(x.contiguous(memory_format=torch.channels_last)),

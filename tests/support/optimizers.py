@@ -60,7 +60,7 @@ def assert_same(found, expected, tolerance=1e-12):
 
 def through_file(state, writer, reader):
     file = io.BytesIO()
-    writer.save(state, file, **({"format": "pytorch"} if writer is pyth else {}))
+    writer.save(state, file)
     file.seek(0)
     return reader.load(file)
 

@@ -25,10 +25,18 @@ def update_copies(update: Update, operands: tuple[Tensor, ...]) -> None:
             update_copies(update, piece)
         return
     dtype = pyth.promote_types(param.dtype, pyth.float32)
-    copies = tuple(pyth.empty_like(param, dtype=dtype).copy_(operand) for operand in operands)
-    try_update(update, copies)
-    for position in 0, *range(2, len(operands)):
-        operands[position].copy_(copies[position])
+
+    def converted(operand: Tensor) -> Tensor:
+        return pyth.empty_like(param, dtype=dtype).copy_(operand)
+
+    # Often only the gradient is laid out otherwise.
+    grad, buffers = converted(operands[1]), operands[2:]
+    if param.dtype is dtype and try_update(update, (param, grad, *buffers)):
+        return
+    copies = [converted(written) for written in (param, *buffers)]
+    try_update(update, (copies[0], grad, *copies[1:]))
+    for written, copy in zip((param, *buffers), copies, strict=True):
+        written.copy_(copy)
 
 
 def update_rows(update: Update, operands: tuple[Tensor, ...]) -> None:

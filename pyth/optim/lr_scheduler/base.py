@@ -116,13 +116,13 @@ class LRScheduler:
         finally:
             self._get_lr_called_within_step = False
 
-    def _rates(self) -> Rates:
+    def _present_rates(self) -> Rates:
         return [snapshot(group["lr"]) for group in self.optimizer.param_groups]
 
     def _set_rates(self, rates: Rates) -> None:
         for group, rate in zip(self.optimizer.param_groups, rates, strict=False):
             set_rate(group, rate)
-        self._last_lr = self._rates()
+        self._last_lr = self._present_rates()
 
     def state_dict(self) -> StateDict:
         """Return the scheduler's attributes, all but the optimizer."""

@@ -83,12 +83,12 @@ class SequentialLR(_Combined):
         self._initial_step()
 
     def _initial_step(self) -> None:
-        self._schedulers[0]._initial_step()
-        self._last_lr = self._rates()
+        self._schedulers[bisect_right(self._milestones, 0)]._initial_step()
+        self._last_lr = self._present_rates()
 
     def _go_to(self, epoch: int | None) -> None:
         """Only to the start, as one stage of another sequence."""
-        self._schedulers[0]._go_to(epoch)
+        self._schedulers[bisect_right(self._milestones, 0)]._go_to(epoch)
 
     def step(self) -> None:  # type: ignore[override]
         """Set the rates for the next epoch."""
@@ -98,7 +98,7 @@ class SequentialLR(_Combined):
             self._schedulers[stage]._go_to(0)
         else:
             self._schedulers[stage].step()
-        self.last_epoch, self._last_lr = epoch, self._rates()
+        self.last_epoch, self._last_lr = epoch, self._present_rates()
 
 
 class ChainedScheduler(_Combined):
@@ -108,12 +108,12 @@ class ChainedScheduler(_Combined):
         self, schedulers: Sequence[LRScheduler], optimizer: Optimizer | None = None
     ) -> None:
         super().__init__(schedulers, optimizer)
-        self._last_lr = self._rates()
+        self._last_lr = self._present_rates()
 
     def _initial_step(self) -> None:
         for scheduler in self._schedulers:
             scheduler._initial_step()
-        self._last_lr = self._rates()
+        self._last_lr = self._present_rates()
 
     def _go_to(self, epoch: int | None) -> None:
         """Only to the start, as one stage of a sequence."""
@@ -124,4 +124,4 @@ class ChainedScheduler(_Combined):
         """Set the rates for the next epoch."""
         for scheduler in self._schedulers:
             scheduler.step()
-        self._last_lr = self._rates()
+        self._last_lr = self._present_rates()

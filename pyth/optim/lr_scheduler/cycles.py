@@ -49,14 +49,14 @@ class CosineAnnealingLR(LRScheduler):
     def get_lr(self) -> Rates:
         epoch, floor = self.last_epoch, self.eta_min
         if self._is_initial:
-            return self._rates()
+            return self._present_rates()
         if self._step_count == 1 and epoch > 0:
             return self._get_closed_form_lr()
         if (epoch - 1) % (2 * self.T_max) == self.T_max:  # no factor leads up from the floor
-            pairs = zip(self._rates(), self.base_lrs, strict=False)
+            pairs = zip(self._present_rates(), self.base_lrs, strict=False)
             return [rate + (base - floor) * (1 - self._height(1)) for rate, base in pairs]
         factor = self._height(epoch) / self._height(epoch - 1)
-        return [floor + (rate - floor) * factor for rate in self._rates()]
+        return [floor + (rate - floor) * factor for rate in self._present_rates()]
 
     def _get_closed_form_lr(self) -> Rates:
         progress = self.last_epoch / self.T_max

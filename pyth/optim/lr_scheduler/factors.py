@@ -62,11 +62,15 @@ class MultiplicativeLR(_FunctionLR):
     """Multiplies the rate by `lr_lambda(epoch)` at every epoch. Each group may have its own."""
 
     def get_lr(self) -> Rates:
-        return self._rates() if self._is_initial else self._times_factors(self._rates())
+        return (
+            self._present_rates()
+            if self._is_initial
+            else self._times_factors(self._present_rates())
+        )
 
 
 class _FactorLR(LRScheduler):
-    def _factor(self, epoch: int) -> float:
+    def _step_factor(self, epoch: int) -> float:
         """The rate at this epoch, over the one before."""
         raise NotImplementedError
 
@@ -75,8 +79,8 @@ class _FactorLR(LRScheduler):
         raise NotImplementedError
 
     def get_lr(self) -> Rates:
-        factor = self._factor(self.last_epoch)
-        return [rate * factor for rate in self._rates()]
+        factor = self._step_factor(self.last_epoch)
+        return [rate * factor for rate in self._present_rates()]
 
     def _get_closed_form_lr(self) -> Rates:
         factor = self._total_factor(self.last_epoch)
@@ -94,7 +98,7 @@ class StepLR(_FactorLR):
         self.step_size, self.gamma = step_size, gamma
         super().__init__(optimizer, last_epoch)
 
-    def _factor(self, epoch: int) -> float:
+    def _step_factor(self, epoch: int) -> float:
         return 1 if epoch == 0 or epoch % self.step_size else self.gamma
 
     def _total_factor(self, epoch: int) -> float:
@@ -114,7 +118,7 @@ class MultiStepLR(_FactorLR):
         self.milestones, self.gamma = Counter(milestones), gamma
         super().__init__(optimizer, last_epoch)
 
-    def _factor(self, epoch: int) -> float:
+    def _step_factor(self, epoch: int) -> float:
         return self.gamma ** self.milestones.get(epoch, 0)
 
     def _total_factor(self, epoch: int) -> float:
@@ -136,7 +140,7 @@ class ConstantLR(_FactorLR):
         self.factor, self.total_iters = factor, total_iters
         super().__init__(optimizer, last_epoch)
 
-    def _factor(self, epoch: int) -> float:
+    def _step_factor(self, epoch: int) -> float:
         return self.factor if epoch == 0 else 1 / self.factor if epoch == self.total_iters else 1
 
     def _total_factor(self, epoch: int) -> float:
@@ -161,7 +165,7 @@ class LinearLR(_FactorLR):
         self.start_factor, self.end_factor, self.total_iters = start_factor, end_factor, total_iters
         super().__init__(optimizer, last_epoch)
 
-    def _factor(self, epoch: int) -> float:
+    def _step_factor(self, epoch: int) -> float:
         if epoch == 0:
             return self.start_factor
         if self._is_initial or epoch > self.total_iters:
@@ -181,7 +185,7 @@ class ExponentialLR(_FactorLR):
         self.gamma = gamma
         super().__init__(optimizer, last_epoch)
 
-    def _factor(self, epoch: int) -> float:
+    def _step_factor(self, epoch: int) -> float:
         return 1 if self._is_initial else self.gamma
 
     def _total_factor(self, epoch: int) -> float:
@@ -200,7 +204,7 @@ class PolynomialLR(_FactorLR):
     def _share_left(self, epoch: int) -> float:
         return 1 - min(epoch, self.total_iters) / self.total_iters
 
-    def _factor(self, epoch: int) -> float:
+    def _step_factor(self, epoch: int) -> float:
         if self._is_initial or epoch > self.total_iters:
             return 1
         return math.pow(self._share_left(epoch) / self._share_left(epoch - 1), self.power)

@@ -43,7 +43,7 @@ class ReduceLROnPlateau(LRScheduler):
         self.patience, self.cooldown = patience, cooldown
         self.best = self.mode_worse = math.inf if mode == "min" else -math.inf
         self.last_epoch = self.cooldown_counter = self.num_bad_epochs = 0
-        self._last_lr = self._rates()
+        self._last_lr = self._present_rates()
 
     @property
     def in_cooldown(self) -> bool:
@@ -56,7 +56,7 @@ class ReduceLROnPlateau(LRScheduler):
 
     def step(self, metrics: SupportsFloat, epoch: int | None = None) -> None:  # type: ignore[override]
         """Take the metric of the epoch that has just ended."""
-        metric, rates = float(metrics), self._rates()
+        metric, rates = float(metrics), self._present_rates()
         if len(self.min_lrs) != len(rates):  # a group has been added
             floor = self.min_lrs if self.default_min_lr is None else self.default_min_lr
             self.min_lrs = for_each_group(self.optimizer, floor, "min_lr")
