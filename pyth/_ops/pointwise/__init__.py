@@ -41,6 +41,8 @@ _declare(
     "where",
     "__contains__ where",
 )
+_declare("activations", "", "hardshrink prelu", "celu celu_ selu selu_ threshold threshold_")
+_declare("randomized_relu", "", functions="rrelu rrelu_")
 _declare("composites", "", "diff positive", "gradient result_type rsub", "__rdiv__")
 _declare(
     "complex_numbers",

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import pyth
 from pyth._autograd.formulas import flat, maximum_backward, same
+from pyth._ops.pointwise.fused_backward import sigmoid_backward, threshold_backward
 from pyth._ops.pointwise.ufunc import binary, declare_aliases, floating, unary
 
 TYPE_CHECKING = False
@@ -64,7 +65,7 @@ unary("sign", "Return -1, 0 or 1. NaN gives 0.", flat)
 unary(
     "relu",
     "Return the elements, with 0 for those that are negative.",
-    lambda grad, result: pyth.where(result <= 0, 0, grad),
+    lambda grad, result: threshold_backward(grad, result, 0),
 )
 
 unary("floor", "Round down to an integer.", flat, for_integers="same")
@@ -86,7 +87,9 @@ floating(
 floating("exp", "Return e to the power of each element.", lambda grad, result: grad * result)
 floating("log", "Return the natural logarithm.", lambda grad, input: grad / input)
 floating(
-    "sigmoid", "Return `1 / (1 + exp(-input))`.", lambda grad, result: grad * (1 - result) * result
+    "sigmoid",
+    "Return `1 / (1 + exp(-input))`.",
+    lambda grad, result: sigmoid_backward(grad, result),
 )
 binary("eq", "Return where `input == other`.", operator="eq")
 binary("ne", "Return where `input != other`.", operator="ne")

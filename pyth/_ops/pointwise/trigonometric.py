@@ -8,6 +8,7 @@ import pyth
 from pyth._core.arguments import require_tensor
 from pyth._core.declare import method, operation
 from pyth._core.numerics import as_operand
+from pyth._ops.pointwise.fused_backward import tanh_backward
 from pyth._ops.pointwise.ufunc import binary, declare_aliases, floating
 
 TYPE_CHECKING = False
@@ -76,9 +77,7 @@ binary(
 )
 floating("sinh", "Return the hyperbolic sine.", lambda grad, input: grad * input.cosh())
 floating("cosh", "Return the hyperbolic cosine.", lambda grad, input: grad * input.sinh())
-floating(
-    "tanh", "Return the hyperbolic tangent.", lambda grad, result: grad * (1 - result * result)
-)
+floating("tanh", "Return the hyperbolic tangent.", lambda grad, result: tanh_backward(grad, result))
 floating("asinh", "Return the inverse hyperbolic sine.", asinh_backward)
 floating("acosh", "Return the inverse hyperbolic cosine.", acosh_backward)
 floating(

@@ -58,6 +58,16 @@ template <class T> __forceinline__ T th_sigmoid(T x)
     return (x < 0 ? small : 1) / (1 + small);
 }
 
+template <class T> __forceinline__ T th_gelu(T x)
+{
+    return x < -40 ? (T)0 : x * normcdf(x);
+}
+
+template <class T> __forceinline__ T th_gelu_slope(T x)
+{
+    return normcdf(x) + (fabs(x) > 40 ? (T)0 : x * exp(x * x / -2) * (T)0.3989422804014327);
+}
+
 template <class T> __forceinline__ T th_logit(T p)
 {
     return p < (T)0.25 ? log(p / (1 - p)) : log1p((2 * p - 1) / (1 - p));

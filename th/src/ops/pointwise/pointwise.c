@@ -28,6 +28,8 @@ bool th_find_op(th_op *op, const char *name)
                                    TH_WIDEST(th_division_ops)(),
                                    TH_WIDEST(th_logic_ops)(),
                                    TH_WIDEST(th_function_ops)(),
+                                   TH_WIDEST(th_activation_ops)(),
+                                   TH_BEST(th_rare_activation_ops)(),
                                    TH_WIDEST(th_torch7_ops)(),
                                    TH_WIDEST(th_complex_arithmetic_ops)(),
                                    TH_BEST(th_complex_function_ops)(),

@@ -1,5 +1,6 @@
 #include "ops/random/mt19937.h"
 
+#include <math.h>
 #include <unistd.h>
 
 #include "ops/random/kernels/random.h"
@@ -78,4 +79,29 @@ void th_draw_many(THGenerator *rng, uint32_t *draws, long count)
         long first = take_words(rng, &taken);
         TH_BEST(th_temper)(draws + done, rng->state + first, taken);
     }
+}
+
+bool th_draw_mask(THGenerator *rng, uint8_t *mask, long count, double p)
+{
+    enum { GENERATIONS = 8 };
+    long left = __atomic_load_n(&rng->left, __ATOMIC_RELAXED), next = WORDS + 1 - left;
+    if (left < 1 || left > WORDS || (left > 1 && rng->next != (unsigned long)next))
+        return false;
+    /* Each round starts with the newest generation, in which `next` is the first unused word. */
+    _Alignas(TH_CACHE_LINE) uint32_t words[(GENERATIONS + 1) * WORDS];
+    for (int i = 0; i < WORDS; i++)
+        words[i] = rng->state[i];
+    for (long done = 0, taken; done < count; done += taken) {
+        taken = th_min(count - done, ((GENERATIONS + 1) * WORDS - next) / 2);
+        long end = next + 2 * taken, generations = (end - 1) / WORDS;
+        TH_WIDEST(th_extend_state)(words, generations);
+        TH_WIDEST(th_compare_pairs)(mask + done, words + next, taken, ceil(p * 0x1p53));
+        memmove(words, words + generations * WORDS, WORDS * sizeof *words);
+        next = end - generations * WORDS;
+    }
+    for (int i = 0; i < WORDS; i++)
+        rng->state[i] = words[i];
+    rng->next = next;
+    rng->left = WORDS + 1 - next;
+    return true;
 }

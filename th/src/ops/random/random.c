@@ -26,6 +26,14 @@ static bool is_float_rand(const filler *fill, const char *data)
            fill->step == sizeof(float) && (uintptr_t)data % sizeof(float) == 0;
 }
 
+/* So does a mask of bytes, such as dropout's, if it is long enough to repay packing the state. */
+static bool is_mask(const filler *fill, long count)
+{
+    const th_random_source *source = fill->source;
+    return source->stream == TH_STREAM_PYTORCH && source->distribution == TH_BERNOULLI &&
+           !source->array_a.data && fill->step == 1 && count >= _MERSENNE_STATE_N / 4;
+}
+
 static void fill_span(void *context, char *const *data, th_tile tile)
 {
     const filler *fill = context;
@@ -33,6 +41,9 @@ static void fill_span(void *context, char *const *data, th_tile tile)
         th_draw_floats((float *)data[0], fill->source->rng, tile.columns, 0, 1);
         return;
     }
+    if (is_mask(fill, tile.columns) &&
+        th_draw_mask(fill->source->rng, (uint8_t *)data[0], tile.columns, fill->source->a))
+        return;
     th_batch batch;
     for (long done = 0; done < tile.columns; done += TH_BATCH) {
         long count = th_min(TH_BATCH, tile.columns - done);

@@ -45,6 +45,8 @@ TH_KERNEL(const th_op_entry *, th_arithmetic_ops, void);
 TH_KERNEL(const th_op_entry *, th_division_ops, void);
 TH_KERNEL(const th_op_entry *, th_logic_ops, void);
 TH_KERNEL(const th_op_entry *, th_function_ops, void);
+TH_KERNEL(const th_op_entry *, th_activation_ops, void);
+TH_KERNEL(const th_op_entry *, th_rare_activation_ops, void);
 TH_KERNEL(const th_op_entry *, th_torch7_ops, void);
 TH_KERNEL(const th_op_entry *, th_special_ops, void);
 TH_KERNEL(const th_op_entry *, th_host_special_ops, void);

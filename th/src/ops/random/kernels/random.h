@@ -12,6 +12,11 @@ TH_KERNEL(void, th_temper, uint32_t *draws, const unsigned long *state, long cou
 /* Both, for full generations: faster, since the words are packed meanwhile. */
 TH_KERNEL(void, th_generate, uint32_t *draws, unsigned long *state, long generations);
 
+/* Follows one generation of 32-bit state words with `generations` more. */
+TH_KERNEL(void, th_extend_state, uint32_t *words, long generations);
+/* Whether PyTorch's 53 random bits from each pair of state words are below `limit`, as 0 or 1. */
+TH_KERNEL(void, th_compare_pairs, uint8_t *mask, const uint32_t *words, long count, int64_t limit);
+
 /* PyTorch's uniforms from `low`, `width` wide: one draw for each float, two for each double. */
 TH_KERNEL(void, th_uniform_floats, float *out, const uint32_t *draws, long count, float low,
           float width);
@@ -45,6 +50,10 @@ TH_KERNEL(void, th_combine, th_combine_op op, double *values, const double *oper
           long count);
 /* The index of the first value that is NaN or not from `low` to `high`, or else `count`. */
 TH_KERNEL(long, th_first_outside, const double *values, long count, double low, double high);
+
+/* A macro, so that it works at the width of its words and vectors of them need no packing. */
+#define TWISTED(word, next, middle)                                                                \
+    ((middle) ^ (((word) & 0x80000000) | ((next) & 0x7FFFFFFF)) >> 1 ^ (-((next) & 1) & 0x9908B0DF))
 
 static inline uint32_t th_temper_word(uint32_t word)
 {

@@ -6,10 +6,6 @@
 
 enum { WORDS = _MERSENNE_STATE_N, MIDDLE = _MERSENNE_STATE_M };
 
-/* A macro, so that it works at the width of its words and vectors of them need no packing. */
-#define TWISTED(word, next, middle)                                                                \
-    ((middle) ^ (((word) & 0x80000000) | ((next) & 0x7FFFFFFF)) >> 1 ^ (-((next) & 1) & 0x9908B0DF))
-
 void TH_OWN(th_twist)(unsigned long *state)
 {
     for (int i = 0; i < WORDS - MIDDLE; i++)
