@@ -4,3 +4,6 @@ from pyth._ops.normalization.softmax import *
 from pyth._ops.pointwise.activations import *
 from pyth._ops.pointwise.randomized_relu import *
 from pyth._ops.random.dropout import *
+from pyth._ops.linalg.linear import *
+from pyth._ops.rearrange.padding import *
+from pyth._ops.rearrange.shuffles import *
