@@ -7,6 +7,7 @@ from pyth._ops import (
     indexing,
     linalg,
     pointwise,
+    pooling,
     random,
     rearrange,
     reduction,

@@ -2,3 +2,9 @@
 
 from pyth._ops.rearrange.padding import *
 from pyth._ops.rearrange.shuffles import *
+from pyth._ops.pooling.averages import *
+from pyth._ops.pooling.fractional import *
+from pyth._ops.pooling.grids import *
+from pyth._ops.pooling.interpolation import *
+from pyth._ops.pooling.maxima import *
+from pyth._ops.pooling.unpooling import *
