@@ -1,5 +1,6 @@
 """The operations behind the layers, gathered from their families."""
 
+from pyth._ops.linalg.linear import *
 from pyth._ops.rearrange.padding import *
 from pyth._ops.rearrange.shuffles import *
 from pyth._ops.pooling.averages import *
