@@ -17,10 +17,29 @@ if TYPE_CHECKING:
     from pyth import Tensor
     from pyth._ops.pooling.sizes import Ints, OutputSize
 
-__all__ = ["adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d", "avg_pool1d", "avg_pool2d", "avg_pool3d", "lp_pool1d", "lp_pool2d", "lp_pool3d"]
+__all__ = [
+    "adaptive_avg_pool1d",
+    "adaptive_avg_pool2d",
+    "adaptive_avg_pool3d",
+    "avg_pool1d",
+    "avg_pool2d",
+    "avg_pool3d",
+    "lp_pool1d",
+    "lp_pool2d",
+    "lp_pool3d",
+]
 
 
-def averages(input: Tensor, dims: int, kernel_size: Ints, stride: Ints | None, padding: Ints, ceil_mode: bool, count_padding: bool, divisor: int | None) -> Tensor:
+def averages(
+    input: Tensor,
+    dims: int,
+    kernel_size: Ints,
+    stride: Ints | None,
+    padding: Ints,
+    ceil_mode: bool,
+    count_padding: bool,
+    divisor: int | None,
+) -> Tensor:
     placement = input, dims, kernel_size, stride, padding, 1, ceil_mode
     means = sliding(*placement, count_padding, divisor)
     if input.dtype is not pyth.int64:
@@ -40,7 +59,9 @@ def adaptive_averages(input: Tensor, dims: int, output_size: OutputSize) -> Tens
     return resample(input, resizing(input, dims, sizes), False)
 
 
-def norms(input: Tensor, dims: int, power: float, kernel_size: Ints, stride: Ints | None, ceil_mode: bool) -> Tensor:
+def norms(
+    input: Tensor, dims: int, power: float, kernel_size: Ints, stride: Ints | None, ceil_mode: bool
+) -> Tensor:
     windows = sliding(input, dims, kernel_size, stride, 0, 1, ceil_mode)
     if power == 0:
         raise ValueError("norm_type cannot be 0")
@@ -57,25 +78,52 @@ def norms(input: Tensor, dims: int, power: float, kernel_size: Ints, stride: Int
 
 
 @operation(composite=True)
-def avg_pool1d(input: Tensor, kernel_size: Ints, stride: Ints | None = None, padding: Ints = 0, ceil_mode: bool = False, count_include_pad: bool = True) -> Tensor:
+def avg_pool1d(
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+) -> Tensor:
     """Return the mean of each window over the last dimension."""
     return averages(input, 1, kernel_size, stride, padding, ceil_mode, count_include_pad, None)
 
 
 @operation(composite=True, module="pyth.nn.functional")
-def avg_pool2d(input: Tensor, kernel_size: Ints, stride: Ints | None = None, padding: Ints = 0, ceil_mode: bool = False, count_include_pad: bool = True, divisor_override: int | None = None) -> Tensor:
+def avg_pool2d(
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+) -> Tensor:
     """Return the mean of each window over the last two dimensions.
 
     `stride` is `kernel_size` unless given, and `ceil_mode` keeps a last window that overhangs.
     Padding counts as zeros if `count_include_pad`. `divisor_override` replaces the count.
     """
-    return averages(input, 2, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override)
+    return averages(
+        input, 2, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override
+    )
 
 
 @operation(composite=True, module="pyth.nn.functional")
-def avg_pool3d(input: Tensor, kernel_size: Ints, stride: Ints | None = None, padding: Ints = 0, ceil_mode: bool = False, count_include_pad: bool = True, divisor_override: int | None = None) -> Tensor:
+def avg_pool3d(
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+) -> Tensor:
     """Return the mean of each window over the last three dimensions."""
-    return averages(input, 3, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override)
+    return averages(
+        input, 3, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override
+    )
 
 
 @operation(composite=True)
@@ -97,18 +145,36 @@ def adaptive_avg_pool3d(input: Tensor, output_size: OutputSize) -> Tensor:
 
 
 @operation(composite=True, module="pyth.nn.functional")
-def lp_pool1d(input: Tensor, norm_type: float, kernel_size: Ints, stride: Ints | None = None, ceil_mode: bool = False) -> Tensor:
+def lp_pool1d(
+    input: Tensor,
+    norm_type: float,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    ceil_mode: bool = False,
+) -> Tensor:
     """Return the `norm_type`-norm of each window over the last dimension."""
     return norms(input, 1, norm_type, kernel_size, stride, ceil_mode)
 
 
 @operation(composite=True, module="pyth.nn.functional")
-def lp_pool2d(input: Tensor, norm_type: float, kernel_size: Ints, stride: Ints | None = None, ceil_mode: bool = False) -> Tensor:
+def lp_pool2d(
+    input: Tensor,
+    norm_type: float,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    ceil_mode: bool = False,
+) -> Tensor:
     """Return the `norm_type`-norm of each window over the last two dimensions."""
     return norms(input, 2, norm_type, kernel_size, stride, ceil_mode)
 
 
 @operation(composite=True, module="pyth.nn.functional")
-def lp_pool3d(input: Tensor, norm_type: float, kernel_size: Ints, stride: Ints | None = None, ceil_mode: bool = False) -> Tensor:
+def lp_pool3d(
+    input: Tensor,
+    norm_type: float,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    ceil_mode: bool = False,
+) -> Tensor:
     """Return the `norm_type`-norm of each window over the last three dimensions."""
     return norms(input, 3, norm_type, kernel_size, stride, ceil_mode)

@@ -17,7 +17,12 @@ if TYPE_CHECKING:
 
     Ratios = float | Sequence[float]
 
-__all__ = ["fractional_max_pool2d", "fractional_max_pool2d_with_indices", "fractional_max_pool3d", "fractional_max_pool3d_with_indices"]
+__all__ = [
+    "fractional_max_pool2d",
+    "fractional_max_pool2d_with_indices",
+    "fractional_max_pool3d",
+    "fractional_max_pool3d_with_indices",
+]
 
 
 def output_sizes(sizes: Sequence[int], output_size: Ints | None, ratio: Ratios | None) -> Any:
@@ -39,7 +44,14 @@ def window_starts(offsets: Tensor, last: int, count: int) -> Tensor:
     return starts
 
 
-def fractional_maxima(input: Tensor, dims: int, kernel_size: Ints, output_size: Ints | None, output_ratio: Ratios | None, samples: Tensor | None) -> tuple[Tensor, Tensor]:
+def fractional_maxima(
+    input: Tensor,
+    dims: int,
+    kernel_size: Ints,
+    output_size: Ints | None,
+    output_ratio: Ratios | None,
+    samples: Tensor | None,
+) -> tuple[Tensor, Tensor]:
     """Each plane has windows of its own, so they are chosen from among those of stride 1."""
     windows = sliding(input, dims, kernel_size, 1, 0, 1, False)
     shape = tuple(require_float_tensor(input, "fractional_max_pool", "input").shape)
@@ -66,7 +78,14 @@ def fractional_maxima(input: Tensor, dims: int, kernel_size: Ints, output_size: 
 
 
 @operation(composite=True, module="pyth.nn.functional")
-def fractional_max_pool2d(input: Tensor, kernel_size: Ints, output_size: Ints | None = None, output_ratio: Ratios | None = None, return_indices: bool = False, _random_samples: Tensor | None = None) -> Any:
+def fractional_max_pool2d(
+    input: Tensor,
+    kernel_size: Ints,
+    output_size: Ints | None = None,
+    output_ratio: Ratios | None = None,
+    return_indices: bool = False,
+    _random_samples: Tensor | None = None,
+) -> Any:
     """Return the maxima of randomly spaced windows over the last two dimensions.
 
     There are `output_size` of them, or `output_ratio` times the input's size.
@@ -76,13 +95,27 @@ def fractional_max_pool2d(input: Tensor, kernel_size: Ints, output_size: Ints | 
 
 
 @operation(composite=True, module="pyth.nn.functional")
-def fractional_max_pool2d_with_indices(input: Tensor, kernel_size: Ints, output_size: Ints | None = None, output_ratio: Ratios | None = None, return_indices: bool = False, _random_samples: Tensor | None = None) -> tuple[Tensor, Tensor]:
+def fractional_max_pool2d_with_indices(
+    input: Tensor,
+    kernel_size: Ints,
+    output_size: Ints | None = None,
+    output_ratio: Ratios | None = None,
+    return_indices: bool = False,
+    _random_samples: Tensor | None = None,
+) -> tuple[Tensor, Tensor]:
     """`fractional_max_pool2d`, which always returns the indices too."""
     return fractional_maxima(input, 2, kernel_size, output_size, output_ratio, _random_samples)
 
 
 @operation(composite=True, module="pyth.nn.functional")
-def fractional_max_pool3d(input: Tensor, kernel_size: Ints, output_size: Ints | None = None, output_ratio: Ratios | None = None, return_indices: bool = False, _random_samples: Tensor | None = None) -> Any:
+def fractional_max_pool3d(
+    input: Tensor,
+    kernel_size: Ints,
+    output_size: Ints | None = None,
+    output_ratio: Ratios | None = None,
+    return_indices: bool = False,
+    _random_samples: Tensor | None = None,
+) -> Any:
     """Return the maxima of randomly spaced windows over the last three dimensions.
 
     There are `output_size` of them, or `output_ratio` times the input's size.
@@ -92,6 +125,13 @@ def fractional_max_pool3d(input: Tensor, kernel_size: Ints, output_size: Ints | 
 
 
 @operation(composite=True, module="pyth.nn.functional")
-def fractional_max_pool3d_with_indices(input: Tensor, kernel_size: Ints, output_size: Ints | None = None, output_ratio: Ratios | None = None, return_indices: bool = False, _random_samples: Tensor | None = None) -> tuple[Tensor, Tensor]:
+def fractional_max_pool3d_with_indices(
+    input: Tensor,
+    kernel_size: Ints,
+    output_size: Ints | None = None,
+    output_ratio: Ratios | None = None,
+    return_indices: bool = False,
+    _random_samples: Tensor | None = None,
+) -> tuple[Tensor, Tensor]:
     """`fractional_max_pool3d`, which always returns the indices too."""
     return fractional_maxima(input, 3, kernel_size, output_size, output_ratio, _random_samples)

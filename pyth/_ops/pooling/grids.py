@@ -21,7 +21,13 @@ PADDINGS = "zeros", "border", "reflection"
 
 
 @operation(composite=True, module="pyth.nn.functional")
-def grid_sample(input: Tensor, grid: Tensor, mode: str = "bilinear", padding_mode: str = "zeros", align_corners: bool | None = None) -> Tensor:
+def grid_sample(
+    input: Tensor,
+    grid: Tensor,
+    mode: str = "bilinear",
+    padding_mode: str = "zeros",
+    align_corners: bool | None = None,
+) -> Tensor:
     """Sample `(N, C, H, W)` at the points of `(N, *, *, 2)`, or volumes at `(N, *, *, *, 3)`.
 
     A point is `(x, y)` or `(x, y, z)`, where x goes along the last dimension. -1 and 1 are the

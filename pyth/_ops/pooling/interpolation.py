@@ -31,7 +31,9 @@ MODES = {
 }
 
 
-def checked_filter(mode: str, shape: Sequence[int], align_corners: bool | None, antialias: bool) -> str:
+def checked_filter(
+    mode: str, shape: Sequence[int], align_corners: bool | None, antialias: bool
+) -> str:
     check_choice(mode, MODES, "interpolate", "mode")
     kind, dims = MODES[mode]
     if len(shape) - 2 not in dims:
@@ -91,22 +93,34 @@ def interpolate(
         factors = [
             0 if sizes[d] in (shape[d + 2], 2 * shape[d + 2]) else factors[d] for d in range(dims)
         ]
-    return resample(input, resizing(input, dims, sizes, kind, factors, align_corners, antialias), False)
+    return resample(
+        input, resizing(input, dims, sizes, kind, factors, align_corners, antialias), False
+    )
 
 
 @operation(composite=True, module="pyth.nn.functional")
-def upsample(input: Tensor, size: Ints | None = None, scale_factor: Factors | None = None, mode: str = "nearest", align_corners: bool | None = None) -> Tensor:
+def upsample(
+    input: Tensor,
+    size: Ints | None = None,
+    scale_factor: Factors | None = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+) -> Tensor:
     """An older name for `interpolate`."""
     return interpolate(input, size, scale_factor, mode, align_corners)
 
 
 @operation(composite=True, module="pyth.nn.functional")
-def upsample_nearest(input: Tensor, size: Ints | None = None, scale_factor: Factors | None = None) -> Tensor:
+def upsample_nearest(
+    input: Tensor, size: Ints | None = None, scale_factor: Factors | None = None
+) -> Tensor:
     """`interpolate` in mode "nearest"."""
     return interpolate(input, size, scale_factor)
 
 
 @operation(composite=True, module="pyth.nn.functional")
-def upsample_bilinear(input: Tensor, size: Ints | None = None, scale_factor: Factors | None = None) -> Tensor:
+def upsample_bilinear(
+    input: Tensor, size: Ints | None = None, scale_factor: Factors | None = None
+) -> Tensor:
     """`interpolate` in mode "bilinear", with the corners aligned."""
     return interpolate(input, size, scale_factor, "bilinear", True)

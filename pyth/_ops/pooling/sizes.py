@@ -22,5 +22,7 @@ def adaptive_sizes(input: Tensor, dims: int, output_size: OutputSize) -> list[in
         if len(output_size) != dims:
             raise ValueError(f"output_size must be one int or {dims}, got {output_size}")
         if None in output_size:
-            output_size = [input.size(d - dims) if n is None else n for d, n in enumerate(output_size)]
+            output_size = [
+                input.size(d - dims) if n is None else n for d, n in enumerate(output_size)
+            ]
     return per_dim(output_size, dims, 0, "output_size")

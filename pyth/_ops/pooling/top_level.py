@@ -16,25 +16,53 @@ if TYPE_CHECKING:
 
 
 @operation(composite=True)
-def max_pool1d(input: Tensor, kernel_size: Ints, stride: Ints = (), padding: Ints = 0, dilation: Ints = 1, ceil_mode: bool = False) -> Tensor:
+def max_pool1d(
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints = (),
+    padding: Ints = 0,
+    dilation: Ints = 1,
+    ceil_mode: bool = False,
+) -> Tensor:
     """`nn.functional.max_pool1d`, without the indices."""
     return maxima.max_pool1d(input, kernel_size, stride, padding, dilation, ceil_mode)
 
 
 @operation(composite=True)
-def max_pool2d(input: Tensor, kernel_size: Ints, stride: Ints = (), padding: Ints = 0, dilation: Ints = 1, ceil_mode: bool = False) -> Tensor:
+def max_pool2d(
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints = (),
+    padding: Ints = 0,
+    dilation: Ints = 1,
+    ceil_mode: bool = False,
+) -> Tensor:
     """`nn.functional.max_pool2d`, without the indices."""
     return maxima.max_pool2d(input, kernel_size, stride, padding, dilation, ceil_mode)
 
 
 @operation(composite=True)
-def max_pool3d(input: Tensor, kernel_size: Ints, stride: Ints = (), padding: Ints = 0, dilation: Ints = 1, ceil_mode: bool = False) -> Tensor:
+def max_pool3d(
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints = (),
+    padding: Ints = 0,
+    dilation: Ints = 1,
+    ceil_mode: bool = False,
+) -> Tensor:
     """`nn.functional.max_pool3d`, without the indices."""
     return maxima.max_pool3d(input, kernel_size, stride, padding, dilation, ceil_mode)
 
 
 @operation(composite=True)
-def max_pool1d_with_indices(input: Tensor, kernel_size: Ints, stride: Ints = (), padding: Ints = 0, dilation: Ints = 1, ceil_mode: bool = False) -> tuple[Tensor, Tensor]:
+def max_pool1d_with_indices(
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints = (),
+    padding: Ints = 0,
+    dilation: Ints = 1,
+    ceil_mode: bool = False,
+) -> tuple[Tensor, Tensor]:
     """`nn.functional.max_pool1d`, with the indices."""
     return maxima.max_pool1d_with_indices(input, kernel_size, stride, padding, dilation, ceil_mode)
 
@@ -46,9 +74,13 @@ def adaptive_max_pool1d(input: Tensor, output_size: Ints) -> tuple[Tensor, Tenso
 
 
 @operation(composite=True)
-def grid_sampler(input: Tensor, grid: Tensor, interpolation_mode: int, padding_mode: int, align_corners: bool) -> Tensor:
+def grid_sampler(
+    input: Tensor, grid: Tensor, interpolation_mode: int, padding_mode: int, align_corners: bool
+) -> Tensor:
     """`nn.functional.grid_sample`, with its modes numbered from 0."""
-    mode, padding = (as_int(n, "grid_sampler", "a mode") for n in (interpolation_mode, padding_mode))
+    mode, padding = (
+        as_int(n, "grid_sampler", "a mode") for n in (interpolation_mode, padding_mode)
+    )
     if not (0 <= mode < len(grids.MODES) and 0 <= padding < len(grids.PADDINGS)):
         raise ValueError(f"the modes must be 0, 1 or 2, got {mode} and {padding}")
     return grids.grid_sample(input, grid, grids.MODES[mode], grids.PADDINGS[padding], align_corners)

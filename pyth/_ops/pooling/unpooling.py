@@ -18,7 +18,15 @@ if TYPE_CHECKING:
 __all__ = ["max_unpool1d", "max_unpool2d", "max_unpool3d"]
 
 
-def unpooled(input: Tensor, indices: Tensor, dims: int, kernel_size: Ints, stride: Ints | None, padding: Ints, output_size: Sequence[int] | None) -> Tensor:
+def unpooled(
+    input: Tensor,
+    indices: Tensor,
+    dims: int,
+    kernel_size: Ints,
+    stride: Ints | None,
+    padding: Ints,
+    output_size: Sequence[int] | None,
+) -> Tensor:
     shape = tuple(require_tensor(input, "max_unpool", "input").shape)
     if require_tensor(indices, "max_unpool", "indices").dtype is not pyth.int64:
         raise TypeError(f"indices must be pyth.int64, got {indices.dtype}")
@@ -45,18 +53,39 @@ def unpooled(input: Tensor, indices: Tensor, dims: int, kernel_size: Ints, strid
 
 
 @operation(composite=True, module="pyth.nn.functional")
-def max_unpool1d(input: Tensor, indices: Tensor, kernel_size: Ints, stride: Ints | None = None, padding: Ints = 0, output_size: Sequence[int] | None = None) -> Tensor:
+def max_unpool1d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    output_size: Sequence[int] | None = None,
+) -> Tensor:
     """Return zeros, with `input` at the `indices` that `max_pool1d` gave."""
     return unpooled(input, indices, 1, kernel_size, stride, padding, output_size)
 
 
 @operation(composite=True, module="pyth.nn.functional")
-def max_unpool2d(input: Tensor, indices: Tensor, kernel_size: Ints, stride: Ints | None = None, padding: Ints = 0, output_size: Sequence[int] | None = None) -> Tensor:
+def max_unpool2d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    output_size: Sequence[int] | None = None,
+) -> Tensor:
     """Return zeros, with `input` at the `indices` that `max_pool2d` gave."""
     return unpooled(input, indices, 2, kernel_size, stride, padding, output_size)
 
 
 @operation(composite=True, module="pyth.nn.functional")
-def max_unpool3d(input: Tensor, indices: Tensor, kernel_size: Ints, stride: Ints | None = None, padding: Ints = 0, output_size: Sequence[int] | None = None) -> Tensor:
+def max_unpool3d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    output_size: Sequence[int] | None = None,
+) -> Tensor:
     """Return zeros, with `input` at the `indices` that `max_pool3d` gave."""
     return unpooled(input, indices, 3, kernel_size, stride, padding, output_size)

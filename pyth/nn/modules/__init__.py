@@ -5,3 +5,8 @@ from pyth.nn.modules.container import *
 from pyth.nn.modules.flatten import *
 from pyth.nn.modules.module import Module
 from pyth.nn.modules.linear import *
+from pyth.nn.modules.pooling import *
+from pyth.nn.modules.padding import *
+from pyth.nn.modules.pixelshuffle import *
+from pyth.nn.modules.channelshuffle import *
+from pyth.nn.modules.upsampling import *

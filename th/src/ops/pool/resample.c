@@ -44,7 +44,8 @@ static int order_passes(int *order, const th_pooling *pooling, th_dtype dtype, b
     for (int a = 0; a < pooling->dims; a++) {
         const th_pool_axis *axis = &pooling->axes[a];
         bool rounds = dtype == TH_Byte && axis->kind >= TH_LINEAR;
-        early[a] = !rounds && (transposed ? axis->input < axis->output : axis->output < axis->input);
+        early[a] =
+            !rounds && (transposed ? axis->input < axis->output : axis->output < axis->input);
         if (early[a])
             order[count++] = a;
     }

@@ -89,7 +89,8 @@ static void run_bands(void *context, char *scratch, long begin, long end)
         if (job->lanes == 1) {
             of->kernel(&band);
         } else {
-            th_window read = job->bands > 1 ? rows_read(axis, row, stop) : (th_window){0, axis->input};
+            th_window read =
+                job->bands > 1 ? rows_read(axis, row, stop) : (th_window){0, axis->input};
             run_packed(job, band, th_min(job->lanes, of->planes - plane), read, scratch);
         }
         row = stop < axis->output ? stop : 0;

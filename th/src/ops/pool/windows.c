@@ -150,7 +150,8 @@ static void narrow(th_windows *table, th_dtype dtype)
             long i = j * table->pitch + t;
             double weight = ((double *)table->weights)[i];
             if (dtype == TH_Byte)
-                ((int32_t *)table->weights)[i] = weight * (1 << table->shift) + copysign(0.5, weight);
+                ((int32_t *)table->weights)[i] =
+                    weight * (1 << table->shift) + copysign(0.5, weight);
             else
                 ((float *)table->weights)[i] = weight;
         }
@@ -158,7 +159,8 @@ static void narrow(th_windows *table, th_dtype dtype)
         ((float *)table->divisors)[j] = ((double *)table->divisors)[j];
 }
 
-th_status th_windows_weigh(th_windows *table, const th_pool_axis *axis, th_dtype dtype, bool transposed)
+th_status th_windows_weigh(th_windows *table, const th_pool_axis *axis, th_dtype dtype,
+                           bool transposed)
 {
     *table = (th_windows){0};
     th_windows forward = {0};

@@ -24,6 +24,7 @@ typedef struct {
 /* The windows alone, of a sliding or an adaptive axis. */
 th_status th_windows_place(th_windows *table, const th_pool_axis *axis);
 /* With weights for floats or doubles, or for the interpolation of TH_Byte. */
-th_status th_windows_weigh(th_windows *table, const th_pool_axis *axis, th_dtype dtype, bool transposed);
+th_status th_windows_weigh(th_windows *table, const th_pool_axis *axis, th_dtype dtype,
+                           bool transposed);
 
 void th_windows_free(th_windows *table);

@@ -11,8 +11,8 @@ typedef struct {
 
 /* `a operator b`, in lanes of floats or doubles. */
 #define REALWISE(size, a, operator, b)                                                             \
-    (size == 4 ? (vector)((floats)(a) operator(floats)(b))                                         \
-               : (vector)((doubles)(a) operator(doubles)(b)))
+    (size == 4 ? (vector)((floats)(a)operator(floats)(b))                                          \
+               : (vector)((doubles)(a)operator(doubles)(b)))
 
 TH_INLINE vector broadcast(long size, const char *element)
 {
