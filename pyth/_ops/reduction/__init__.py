@@ -6,7 +6,9 @@ declare_lazily(
     "pyth._ops.reduction.reduce", "dist logsumexp mean nanmean nansum norm prod std sum var"
 )
 declare_lazily("pyth._ops.reduction.min_max", "all amax amin any argmax argmin max min")
-declare_lazily("pyth._ops.reduction.distances", functions="cdist cosine_similarity")
+declare_lazily(
+    "pyth._ops.reduction.distances", functions="cdist cosine_similarity pairwise_distance pdist"
+)
 declare_lazily(
     "pyth._ops.reduction.composites", "hash_tensor renorm", methods="renorm_ sum_to_size"
 )

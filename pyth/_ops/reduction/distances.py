@@ -1,4 +1,4 @@
-"""`cdist` and `cosine_similarity`."""
+"""Distances and similarities between vectors."""
 
 from __future__ import annotations
 
@@ -14,6 +14,10 @@ from pyth._core.arguments import (
 )
 from pyth._core.declare import operation
 from pyth._core.numerics import largest_magnitude, widened
+
+__all__ = ["cosine_similarity", "pairwise_distance", "pdist"]  # those of `nn.functional`
+
+PDIST_BLOCK_ROWS = 128
 
 
 def broadcast_batch(x1: Tensor, x2: Tensor, core_dims: int) -> tuple[int, ...]:
@@ -151,3 +155,28 @@ def cdist(
     distances: Tensor = pairwise_distances(left, right, float(p), p == 2 and modes[compute_mode])
     # The derivative keeps the distances, and the caller may well write to the diagonal.
     return distances.view(*batch, a[-2], b[-2]).to(x1.dtype, copy=distances.requires_grad)
+
+
+@operation(composite=True)
+def pdist(input: Tensor, p: float = 2) -> Tensor:
+    """Return the `p`-norm distance between each two rows: the upper triangle of `cdist`, flat."""
+    if require_float_tensor(input, "pdist", "input").ndim != 2:
+        raise ValueError(f"expected a matrix, got shape {tuple(input.shape)}")
+    parts = []
+    for first in range(0, max(len(input), 1), PDIST_BLOCK_ROWS):
+        block = cdist(input[first : first + PDIST_BLOCK_ROWS], input[first + 1 :], p)
+        parts.append(block[pyth.ones_like(block, dtype=pyth.bool).triu_()])
+    return parts[0] if len(parts) == 1 else pyth.cat(parts)
+
+
+@operation(composite=True)
+def pairwise_distance(
+    x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False
+) -> Tensor:
+    """Return the `p`-norm of `x1 - x2 + eps` along the last dimension."""
+    op = "pairwise_distance"
+    dtype = pyth.result_type(require_tensor(x1, op, "x1"), require_tensor(x2, op, "x2"))
+    if not (dtype.is_floating_point or dtype.is_complex):
+        dtype = pyth.get_default_dtype()
+    differences = widened(x1.to(dtype)) - widened(x2.to(dtype))
+    return differences.add_(eps).norm(p, -1, keepdim).to(dtype.to_real())
