@@ -3,9 +3,11 @@
 from pyth._ops import (
     copy,
     creation,
+    embedding,
     fft,
     indexing,
     linalg,
+    loss,
     pointwise,
     random,
     rearrange,

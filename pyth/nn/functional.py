@@ -7,3 +7,11 @@ from pyth._ops.random.dropout import *
 from pyth._ops.linalg.linear import *
 from pyth._ops.rearrange.padding import *
 from pyth._ops.rearrange.shuffles import *
+from pyth._ops.embedding.bags import *
+from pyth._ops.embedding.lookup import *
+from pyth._ops.loss.binary import *
+from pyth._ops.loss.ctc import *
+from pyth._ops.loss.margins import *
+from pyth._ops.loss.multiclass import *
+from pyth._ops.loss.regression import *
+from pyth._ops.reduction.distances import *

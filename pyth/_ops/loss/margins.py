@@ -33,6 +33,16 @@ __all__ = [
 COSINE_EPSILON = 1e-12  # PyTorch adds it to each squared norm
 
 
+def check_margin(margin: float) -> None:
+    if not margin > 0:
+        raise ValueError(f"margin must be positive, got {margin}")
+
+
+def check_power(p: int) -> None:
+    if p not in (1, 2):
+        raise ValueError(f"p must be 1 or 2, got {p}")
+
+
 def check_same_rank(op: str, **tensors: Tensor) -> None:
     if len({require_tensor(tensor, op, name).ndim for name, tensor in tensors.items()}) > 1:
         shapes = ", ".join(f"{name} {tuple(tensor.shape)}" for name, tensor in tensors.items())
@@ -146,8 +156,7 @@ def triplet_margin_with_distance_loss(
     of the anchor and the positive.
     """
     op, reduction = "triplet_margin_with_distance_loss", read_reduction(reduction)
-    if not margin > 0:
-        raise ValueError(f"margin must be positive, got {margin}")
+    check_margin(margin)
     check_same_rank(op, anchor=anchor, positive=positive, negative=negative)
     distance = pyth.pairwise_distance if distance_function is None else distance_function
     near, far = distance(anchor, positive), distance(anchor, negative)
@@ -184,8 +193,7 @@ def multi_margin_loss(
     op, reduction = "multi_margin_loss", read_reduction(reduction, size_average, reduce)
     scores, target = as_rows(input, op), class_indices(target, op)
     rows, classes = scores.shape
-    if p not in (1, 2):
-        raise ValueError(f"p must be 1 or 2, got {p}")
+    check_power(p)
     if target.ndim > 1 or target.numel() != rows:
         raise ValueError(f"target must have shape ({rows},), got {tuple(target.shape)}")
     check_classes(target, classes)

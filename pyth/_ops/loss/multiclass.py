@@ -83,7 +83,10 @@ def indexed_loss(
         input = input.float()
     if rank == 1 or (
         rank > 2
-        and (input.stride(1) == 1 or (from_logits and math.prod(sizes[2:]) < LEAST_ADJACENT_POSITIONS))
+        and (
+            input.stride(1) == 1
+            or (from_logits and math.prod(sizes[2:]) < LEAST_ADJACENT_POSITIONS)
+        )
     ):
         target = target.reshape(-1)
         input = input.movedim(int(rank > 1), -1).reshape(len(target), classes)

@@ -68,8 +68,9 @@ def computed_as(dtype: pyth.dtype, *tensors: Tensor) -> list[Tensor]:
 
 def float_pair(op: str, input: Tensor, target: Tensor) -> tuple[Tensor, Tensor, pyth.dtype]:
     """Both in the dtype that a kernel computes in, and the dtype of the result."""
-    if type(input) is type(target) is pyth.FloatTensor:
-        return input, target, pyth.float32
+    dtype = require_tensor(input, op, "input").dtype
+    if require_tensor(target, op, "target").dtype is dtype and dtype in KERNEL_DTYPES:
+        return input, target, dtype
     dtype = promoted(op, input=input, target=target)
     if not dtype.is_floating_point:
         raise TypeError(f"input or target must hold floats, got {input.dtype} and {target.dtype}")

@@ -5,3 +5,6 @@ from pyth.nn.modules.container import *
 from pyth.nn.modules.flatten import *
 from pyth.nn.modules.module import Module
 from pyth.nn.modules.linear import *
+from pyth.nn.modules.distance import *
+from pyth.nn.modules.loss import *
+from pyth.nn.modules.sparse import *

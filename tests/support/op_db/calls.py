@@ -1,6 +1,7 @@
 """How to call an entry in either library, and how values pass between the two."""
 
 import functools
+import inspect
 from operator import attrgetter
 
 import pyth
@@ -25,6 +26,17 @@ def swapped(call):
     return lambda lib, first, second, *args, **kwargs: call(lib, second, first, *args, **kwargs)
 
 
+def with_inplace(call):
+    return lambda lib, *args, **kwargs: call(lib, *args, **kwargs | {"inplace": True})
+
+
+def has_parameter(lib, name, parameter):
+    try:
+        return parameter in inspect.signature(attrgetter(name)(lib)).parameters
+    except (AttributeError, ValueError):  # most of PyTorch's compiled functions have no signature
+        return False
+
+
 def of_product(call):
     return lambda lib, left, right, **kwargs: call(lib, left @ right.mT, **kwargs)
 
@@ -35,6 +47,8 @@ CALLS = {
     **{name: swapped(function(name)) for name in ["einsum", "where", "polygamma"]},
     "special.polygamma": swapped(function("special.polygamma")),
     **{name: of_product(function(name)) for name in ["svd_lowrank", "pca_lowrank"]},
+    "nn.functional.embedding": swapped(function("nn.functional.embedding")),
+    "nn.functional.embedding_bag": swapped(function("nn.functional.embedding_bag")),
     "normal.number_mean": swapped(function("normal")),
     "normal.in_place": method("normal_"),
     "linalg.pinv.singular": of_product(function("linalg.pinv")),
@@ -52,6 +66,10 @@ def named_forms(name):
         "method": (torch.Tensor, name, method(name)),
         "in-place": (torch.Tensor, f"{name}_", method(f"{name}_")),
     }
+    if module == "nn.functional":
+        candidates["in-place function"] = home, f"{last}_", function(f"{name}_")
+        if has_parameter(torch, name, "inplace"):
+            candidates["in-place"] = home, last, with_inplace(function(name))
     return {
         form: call
         for form, (owner, attribute, call) in candidates.items()
@@ -100,6 +118,8 @@ def ours(value):
         return getattr(pyth, str(value).removeprefix("torch."))
     if isinstance(value, torch.device):
         return pyth.device(str(value))
+    if isinstance(value, torch.nn.PairwiseDistance):
+        return pyth.nn.PairwiseDistance(value.norm, value.eps, value.keepdim)
     if isinstance(value, slice):
         return slice(*mapped(ours, (value.start, value.stop, value.step)))
     if not isinstance(value, torch.Tensor):

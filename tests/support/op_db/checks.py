@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pyth
 from support import seeded
-from support.op_db.calls import copied, forms, main_form, ours, run, theirs
+from support.op_db.calls import copied, forms, has_parameter, main_form, ours, run, theirs
 from support.op_db.results import assert_agrees, assert_close, invariants
 from support.op_db.samples import mapped, tensors_in
 from support.oracle import scattered, torch
@@ -116,9 +116,12 @@ def value_checks(entry):
     """The checks of an entry's results, by form. The main one is first."""
     checks = {form: functools.partial(check_call, call=call) for form, call in forms(entry).items()}
     checks["strided"] = check_strided
-    if entry.supports_out:
+    has_out = entry.supports_out
+    if entry.name.startswith("nn."):  # where PyTorch's compiled functions take an undocumented one
+        has_out &= any(has_parameter(lib, entry.name, "out") for lib in (torch, pyth))
+    if has_out:
         checks["out= empty"] = functools.partial(check_out, make=no_elements)
-    if entry.supports_out and entry.name not in RANDOM:
+    if has_out and entry.name not in RANDOM:
         checks["out= strided"] = functools.partial(
             check_out, make=lambda like: with_gaps(torch.ones_like(like))
         )
