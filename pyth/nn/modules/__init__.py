@@ -10,3 +10,6 @@ from pyth.nn.modules.padding import *
 from pyth.nn.modules.pixelshuffle import *
 from pyth.nn.modules.channelshuffle import *
 from pyth.nn.modules.upsampling import *
+from pyth.nn.modules.distance import *
+from pyth.nn.modules.loss import *
+from pyth.nn.modules.sparse import *
