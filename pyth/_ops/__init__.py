@@ -6,6 +6,7 @@ from pyth._ops import (
     fft,
     indexing,
     linalg,
+    normalization,
     pointwise,
     random,
     rearrange,

@@ -1,5 +1,6 @@
 """The operations behind the layers, gathered from their families."""
 
+from pyth._ops.normalization.norms import *
 from pyth._ops.normalization.softmax import *
 from pyth._ops.pointwise.activations import *
 from pyth._ops.pointwise.randomized_relu import *

@@ -23,6 +23,7 @@ from pyth._autograd.formulas import (
 from pyth._core.declare import derivative, keep_half_precision
 from pyth._core.numerics import exponents, in_double, is_normal, largest_magnitude, ldexp
 from pyth._ops.reduction.distances import centred_doubles, chunk_shape, rows_per_mm
+from pyth._ops.reduction.scans import fused_softmax_backward
 
 Shape = tuple[int, ...]
 MAX_GROWTH = 2.0**64  # of a running product, past which float64 may not hold its steps
@@ -266,11 +267,17 @@ def without_unused_nan(result: Tensor, grad: Tensor, dim: int) -> Tensor:
     return result.masked_fill(result.isnan() & ~grad.any(dim, True), 0)
 
 
+def softmax_kernel(grad: Tensor, result: Tensor, dim: int, logarithm: bool) -> Tensor | None:
+    return None if pyth.is_grad_enabled() else fused_softmax_backward(grad, result, dim, logarithm)
+
+
 def softmax_formula(grad: Tensor, weights: Tensor, mean: Tensor) -> Tensor:
     return weights * (grad - mean)
 
 
 def softmax_backward(grad: Tensor, result: Tensor, dim: int) -> Tensor:
+    if (fused := softmax_kernel(grad, result, dim, False)) is not None:
+        return fused
     result = without_unused_nan(result, grad, dim)
     if grad.itemsize > 2:
         return softmax_formula(grad, result, (grad * result).sum(dim, True))
@@ -283,6 +290,8 @@ def log_softmax_formula(grad: Tensor, log_probs: Tensor, total: Tensor) -> Tenso
 
 
 def log_softmax_backward(grad: Tensor, result: Tensor, dim: int) -> Tensor:
+    if (fused := softmax_kernel(grad, result, dim, True)) is not None:
+        return fused
     result = without_unused_nan(result, grad, dim)
     if grad.itemsize > 2:
         return log_softmax_formula(grad, result, grad.sum(dim, True))

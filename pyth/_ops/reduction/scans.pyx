@@ -29,6 +29,11 @@ cdef extern from "ops/reduce/scan.h" nogil:
 cdef extern from "ops/reduce/softmax.h" nogil:
     void th_softmax(const th_view *dst, const th_view *src, int dim, bint logarithm)
 
+cdef extern from "ops/normalize/softmax_backward.h" nogil:
+    th.th_status th_softmax_backward(
+        const th_view *dst, const th_view *grad, const th_view *result, int dim, bint logarithm
+    )
+
 
 cdef enum Kind:
     CUMSUM
@@ -114,6 +119,38 @@ cdef Tensor apply_softmax(Kind kind, Tensor input, dim, axis, dtype, out, str op
     require_floating(type_num, op)
     check_output(out, type_num, op)
     return apply_along_dim(kind, input, dim, axis, type_num, out, op)
+
+
+def fused_softmax_backward(Tensor grad not None, Tensor result not None, long dim, bint logarithm):
+    """The gradient of the input, without history, or None if the kernel cannot give it."""
+    cdef th_view dst, given, saved
+    cdef Released gil
+    op = "backward"
+    read(grad, &given)
+    read(result, &saved)
+    if not (
+        saved.dtype in (th.TH_Float, th.TH_Double)
+        and device_of(result) == NULL
+        and th.th_view_same_shape(&given, &saved)
+        and th.th_view_count(&saved) > 0
+        and th.th_view_is_contiguous(&saved)
+        and th.th_view_is_aligned(&saved)
+    ):
+        return None
+    cdef int d = wrap_dim(dim, saved.rank, op)
+    _owner = wrap(&saved, op)
+    th.th_view_copy(&dst, &saved)
+    gradient = allocate(&dst, op)
+    if not (
+        given.dtype == dst.dtype
+        and th.th_view_is_contiguous(&given)
+        and th.th_view_is_aligned(&given)
+    ):
+        copy_view(&dst, &given, op)
+        th.th_view_copy(&given, &dst)
+    release_gil(&gil, th.th_view_count(&dst), op, HOST_ONLY, &given, &saved)
+    acquire_gil(&gil, th_softmax_backward(&dst, &given, &saved, d, logarithm), op)
+    return gradient
 
 
 @operation(method=True)

@@ -5,3 +5,8 @@ from pyth.nn.modules.container import *
 from pyth.nn.modules.flatten import *
 from pyth.nn.modules.module import Module
 from pyth.nn.modules.linear import *
+from pyth.nn.modules.activation import *
+from pyth.nn.modules.batchnorm import *
+from pyth.nn.modules.dropout import *
+from pyth.nn.modules.instancenorm import *
+from pyth.nn.modules.normalization import *

@@ -1,0 +1,50 @@
+"""The derivative of the normalizations: a kernel, unless it is to be differentiated in turn."""
+
+from __future__ import annotations
+
+import pyth
+from pyth import Tensor
+from pyth._core.declare import derivative
+from pyth._ops.normalization.kernels import Normalization, normalization_backward
+
+
+def differentiable_backward(
+    grad: Tensor, operands: list[Tensor], call: Normalization
+) -> list[Tensor]:
+    """In float64, like the kernel's sums."""
+    input, *parameters = operands
+    shape, dims, parameter_shape = call.sets_of(input)
+    x, grad = input.double().reshape(shape), grad.double().reshape(shape)
+    is_centered = call.name != "rms_norm"
+    if call.is_fixed:
+        mean, variance = (moment.view(parameter_shape) for moment in call.moments())
+        x = x - mean
+    else:
+        x = x - x.mean(dims, True) if is_centered else x
+        variance = x.square().mean(dims, True)
+    scale = (variance + call.eps).rsqrt()
+    standard = x * scale
+
+    terms = [grad * standard] if call.has_weight else []
+    terms += [grad] * call.has_bias
+    parameter_grads = [
+        term.sum_to_size(parameter_shape).reshape(parameter.shape)
+        for term, parameter in zip(terms, parameters, strict=True)
+    ]
+    if call.has_weight:
+        grad = grad * parameters[0].reshape(parameter_shape)
+    if not call.is_fixed:
+        along = standard * (grad * standard).mean(dims, True)
+        grad = (grad - grad.mean(dims, True) if is_centered else grad) - along
+    return [(grad * scale).reshape(input.shape), *parameter_grads]
+
+
+def backward(grad: Tensor, operands: list[Tensor], call: Normalization) -> list[Tensor]:
+    if grad.numel() == 0:
+        return [pyth.zeros_like(operand) for operand in operands]
+    if pyth.is_grad_enabled():
+        return differentiable_backward(grad, operands, call)
+    return normalization_backward(grad, operands, call)
+
+
+derivative("normalization", operands=backward)
