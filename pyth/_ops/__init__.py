@@ -8,6 +8,7 @@ from pyth._ops import (
     indexing,
     linalg,
     loss,
+    normalization,
     pointwise,
     pooling,
     random,

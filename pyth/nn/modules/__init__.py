@@ -13,3 +13,8 @@ from pyth.nn.modules.upsampling import *
 from pyth.nn.modules.distance import *
 from pyth.nn.modules.loss import *
 from pyth.nn.modules.sparse import *
+from pyth.nn.modules.activation import *
+from pyth.nn.modules.batchnorm import *
+from pyth.nn.modules.dropout import *
+from pyth.nn.modules.instancenorm import *
+from pyth.nn.modules.normalization import *
