@@ -1,0 +1,1 @@
+"""What the recurrent layers and cells compute. Only `pyth.nn` uses it."""
