@@ -10,3 +10,4 @@ from pyth.nn.modules.padding import *
 from pyth.nn.modules.pixelshuffle import *
 from pyth.nn.modules.channelshuffle import *
 from pyth.nn.modules.upsampling import *
+from pyth.nn.modules.rnn import *

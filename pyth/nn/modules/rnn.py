@@ -231,7 +231,9 @@ class RNN(RNNBase):
         super().__init__(mode, input_size, hidden_size, *options, 0, device, dtype)
         self.nonlinearity = nonlinearity
 
-    def forward(self, input: Tensor | PackedSequence, hx: Tensor | None = None) -> tuple[Any, Tensor]:
+    def forward(
+        self, input: Tensor | PackedSequence, hx: Tensor | None = None
+    ) -> tuple[Any, Tensor]:
         """Return the last layer's output at every step, and every layer's final state."""
         output, (hidden,) = self._run(input, hx)
         return output, hidden
@@ -255,7 +257,9 @@ class GRU(RNNBase):
         options = num_layers, bias, batch_first, dropout, bidirectional
         super().__init__("GRU", input_size, hidden_size, *options, 0, device, dtype)
 
-    def forward(self, input: Tensor | PackedSequence, hx: Tensor | None = None) -> tuple[Any, Tensor]:
+    def forward(
+        self, input: Tensor | PackedSequence, hx: Tensor | None = None
+    ) -> tuple[Any, Tensor]:
         """Return the last layer's output at every step, and every layer's final state."""
         output, (hidden,) = self._run(input, hx)
         return output, hidden

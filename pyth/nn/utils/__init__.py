@@ -1,1 +1,3 @@
 """Tools for the parameters and inputs of networks."""
+
+from pyth.nn.utils import rnn

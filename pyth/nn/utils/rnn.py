@@ -141,7 +141,9 @@ def pack_padded_sequence(
     padded = input.transpose(0, 1) if batch_first else input
     steps, batch = padded.shape[:2]
     if lengths.shape != (batch,) or lengths.min() < 1 or lengths.max() > steps:
-        raise ValueError(f"{op}: expected {batch} lengths from 1 to {steps}, got {lengths.tolist()}")
+        raise ValueError(
+            f"{op}: expected {batch} lengths from 1 to {steps}, got {lengths.tolist()}"
+        )
     order = None
     if not enforce_sorted:
         lengths, order = lengths.sort(descending=True, stable=True)

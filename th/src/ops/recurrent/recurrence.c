@@ -127,20 +127,20 @@ static void backward_tile(const job *job, th_step_tile tile)
     const long width = layer->width, item = job->item, depth = job->gates * width;
     if (clip_to_step(job, &tile, job->last)) {
         const char *columns = th_view_data(layer->weight) + tile.first_unit * item;
-        multiply(job, (th_gemm){
-                          .m = tile.end_sequence - tile.first_sequence,
-                          .n = tile.end_unit - tile.first_unit,
-                          .k = depth,
-                          .a = layer->grad_hidden_term +
-                               (tile.row + tile.first_sequence) * depth * item,
-                          .a_row = depth,
-                          .a_column = 1,
-                          .b = job->panels ? panel_of(job, &tile, 0) : columns,
-                          .b_row = job->panels ? job->tile_units : width,
-                          .c = layer->hidden + (tile.first_sequence * width + tile.first_unit) * item,
-                          .c_row = width,
-                          .accumulate = true,
-                      });
+        multiply(job,
+                 (th_gemm){
+                     .m = tile.end_sequence - tile.first_sequence,
+                     .n = tile.end_unit - tile.first_unit,
+                     .k = depth,
+                     .a = layer->grad_hidden_term + (tile.row + tile.first_sequence) * depth * item,
+                     .a_row = depth,
+                     .a_column = 1,
+                     .b = job->panels ? panel_of(job, &tile, 0) : columns,
+                     .b_row = job->panels ? job->tile_units : width,
+                     .c = layer->hidden + (tile.first_sequence * width + tile.first_unit) * item,
+                     .c_row = width,
+                     .accumulate = true,
+                 });
     }
     if (clip_to_step(job, &tile, job->current))
         TH_WIDEST(th_gates_backward)(layer, &tile);

@@ -12,7 +12,8 @@ static inline long th_gate_count(th_cell_kind kind)
 }
 
 /* Matrices are contiguous and aligned, with the weight's dtype: Float or Double. Most have a row
- * for each sequence at each step, step after step, and `width` columns, or as many for each gate. */
+ * for each sequence at each step, step after step, and `width` columns, or as many for each gate.
+ */
 typedef struct {
     th_cell_kind kind;
     bool reverse;
@@ -21,7 +22,8 @@ typedef struct {
     const th_view *weight;   /* [gates * width, width] */
 
     /* A row for each sequence: the initial state, which becomes the final one. Going backward, the
-     * gradient of the final state, which becomes that of the initial one. Only an LSTM has cells. */
+     * gradient of the final state, which becomes that of the initial one. Only an LSTM has cells.
+     */
     char *hidden, *cell;
     char *output; /* going backward, its gradient */
     char *gates;  /* the projected inputs, which the forward pass turns into the activations */

@@ -83,7 +83,8 @@ TH_INLINE void F(forward)(const th_recurrence *layer, position at)
     WRITE(output, at.output, hidden);
 }
 
-/* Each takes the gradient of the new hidden state, and returns what reaches the old one directly. */
+/* Each takes the gradient of the new hidden state, and returns what reaches the old one directly.
+ */
 
 TH_INLINE reals F(rnn_backward)(const th_recurrence *layer, position at, reals grad)
 {
