@@ -174,6 +174,15 @@ def test_persistent_workers_are_kept_and_replaced_after_a_death():
     assert len(set(loader) - set(pids)) == 2
 
 
+def test_a_forked_process_starts_its_own_persistent_workers():
+    loader = loader_of(int, persistent_workers=True)
+    assert list(loader) == list(range(8))
+    child = multiprocessing.get_context("fork").Process(target=lambda: sys.exit(sum(loader)))
+    child.start()
+    child.join()
+    assert child.exitcode == sum(loader) == 28
+
+
 def test_timeout():
     with pytest.raises(RuntimeError, match=r"timed out after 0\.05"):
         list(loader_of(lambda _: time.sleep(100), timeout=0.05))

@@ -217,7 +217,7 @@ class _ParallelIterator(_BaseDataLoaderIter):
 
     def restart(self) -> bool:
         """Begin an epoch, unless the workers have been stopped."""
-        if self._pool.abort_reason:
+        if not self._pool.is_running():
             return False
         self._pool.start_epoch(self._sampler)
         return True

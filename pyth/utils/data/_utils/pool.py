@@ -96,6 +96,7 @@ class Pool:
         self.turns: deque[_Worker] = deque()  # who has each task, oldest first
         self.tasks: Iterator[Any] = iter(())
         self.epoch = 0
+        self.owner_pid = os.getpid()
         self.abort_reason: str | None = None
         grace = min(self.timeout, _GRACE_SECONDS)
         self.stop = Finalize(self, _stop, (self.workers, grace), exitpriority=0)
@@ -116,6 +117,10 @@ class Pool:
         except BaseException:
             self._abort("the DataLoader's workers could not be started")
             raise
+
+    def is_running(self) -> bool:
+        """A forked process has a copy of the pool, but none of its workers."""
+        return self.abort_reason is None and self.owner_pid == os.getpid()
 
     def start_epoch(self, tasks: Iterable[Any]) -> None:
         while self.turns:  # left from an epoch that was abandoned
