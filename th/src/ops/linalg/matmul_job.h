@@ -15,6 +15,15 @@ typedef struct th_matmul_job {
 /* The scalar or SIMD multiplications that our kernels finish before BLAS would start. */
 enum { TH_MAX_SCALAR_FLOPS = 400, TH_MAX_SIMD_FLOPS = 2048 };
 
+enum {
+    /* Longer sums are split, and their parts are added in doubles. */
+    TH_SPLIT_K = 16 << 10,
+    /* A larger result is computed with a new accumulator every few hundred terms, so its sums can
+     * be longer. */
+    TH_MAX_SPLIT_K_RESULT = 4096,
+    TH_MAX_BLOCKED_K = 256 << 10,
+};
+
 /* The fast path for one small block on the host, whose operands are aligned and of its dtype. It
  * may edit the block, and fails before any write. */
 th_status th_run_gemm_block(th_gemm_block *block);
@@ -25,8 +34,19 @@ bool th_suits_blas(const th_gemm_block *block);
 /* Whether the result has so few columns that each is best computed as a GEMV. */
 bool th_is_skinny(const th_gemm_block *block);
 
+/* Whether it is a matrix times its own transpose, and large enough for SYRK. */
+bool th_is_symmetric(const th_matmul_job *job);
+
+/* In the pool's unit: the bytes that a thread could move in the same time. BLAS and the
+ * microkernels have fused multiply-adds. */
+long th_matmul_work(const th_matmul_job *job, bool is_fused);
+
 /* Splits the job into tiles and runs them on the thread pool. It fails before any write. */
 th_status th_run_matmul(th_matmul_job *job);
+
+/* Whether the microkernels can do the job, and are quicker than BLAS; and doing so. */
+bool th_suits_microkernels(const th_matmul_job *job);
+th_status th_run_microkernels(const th_matmul_job *job);
 
 /* Scales an inexact sum of products, given as `parts`, adds the addend, and stores the result. */
 void th_store_sum(const th_gemm_block *block, th_dtype result_type, void *result,

@@ -4,6 +4,7 @@
 #include "base/scratch.h"
 #include "core/element.h"
 #include "ops/copy/strided_copy.h"
+#include "ops/linalg/matmul_blocks.h"
 #include "ops/linalg/matmul_tiling.h"
 
 typedef struct {
@@ -16,12 +17,6 @@ static const th_axis ONCE = {.size = 1};
 static th_element one_of(th_dtype dtype)
 {
     return th_is_inexact(dtype) ? (th_element){.parts = {1, 0}} : (th_element){.integer = 1};
-}
-
-static th_matrix submatrix(th_matrix matrix, th_dtype dtype, long row, long column)
-{
-    matrix.data += (row * matrix.row_stride + column * matrix.col_stride) * th_item_size(dtype);
-    return matrix;
 }
 
 static void copy_matrix(th_matrix to, th_dtype to_type, th_matrix from, th_dtype from_type,
@@ -164,40 +159,6 @@ static void compute_tile(const th_matmul_tiling *tiling, char *scratch, th_gemm_
     copy_matrix(destination, types[TH_RESULT], *result, tile->dtype, tile->m, tile->n);
 }
 
-/* Divides the index by `count`, and returns the remainder. */
-static long divmod(long *index, long count)
-{
-    if (count == 1)
-        return 0;
-    long position = *index % count;
-    *index /= count;
-    return position;
-}
-
-/* Points the block at matrix `index` of the batch. Returns its index along the first axis. */
-static long locate_matrices(th_gemm_block *block, const th_loop *batch, long index)
-{
-    long first = 0;
-    for (int a = 0; a < batch->rank; a++) {
-        long position = divmod(&index, batch->axis[a].size);
-        for (int i = 0; i < TH_MATRICES; i++)
-            block->matrix[i].data += position * batch->axis[a].step[i];
-        first = a == 0 ? position : first;
-    }
-    return first;
-}
-
-/* Narrows a block to `rows` by `columns` of its result, starting at `row` and `column`. */
-static void crop(th_gemm_block *block, const th_dtype *types, long row, long rows, long column,
-                 long columns)
-{
-    block->m = rows;
-    block->n = columns;
-    for (int i = 0; i < TH_MATRICES; i++)
-        block->matrix[i] = submatrix(block->matrix[i], types[i], i == TH_RIGHT ? 0 : row,
-                                     i == TH_LEFT ? 0 : column);
-}
-
 /* Two tiles that mirror each other take half of the upper one each, so all tiles cost the same. */
 static void compute_symmetric_tile(const th_matmul_tiling *tiling, th_gemm_block *block, long row,
                                    long column)
@@ -315,6 +276,8 @@ static bool is_untiled(const th_matmul_tiling *tiling)
 th_status th_run_matmul(th_matmul_job *job)
 {
     const th_gemm_block *block = &job->block;
+    if (th_suits_microkernels(job))
+        return th_run_microkernels(job);
     run run;
     th_matmul_tiling *tiling = &run.tiling;
     th_tile_matmul(tiling, job);

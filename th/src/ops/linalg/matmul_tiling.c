@@ -2,7 +2,7 @@
 #include "ops/linalg/matmul_tiling.h"
 
 #include "base/scratch.h"
-#include "core/parallel.h"
+#include "ops/linalg/matmul_blocks.h"
 
 enum {
     /* Up to this many columns, multiplying each from the cache beats BLAS's packing. */
@@ -33,20 +33,9 @@ enum {
     KERNEL_ROWS = 64,
     MAX_SIDE = 1 << 30,
 
-    MAX_SPLIT_K_RESULT = 4096,
-    SPLIT_K = 16 << 10,
     MAX_PARTIAL_SUMS = 1 << 20,
-    /* For large matrices, BLAS starts a new accumulator after a few hundred terms. */
-    MAX_BLOCKED_K = 256 << 10,
     MAX_ADDED_PRODUCTS = 1024,
 };
-
-/* Splits `size` into as few equal parts of about `limit` or less as it can, and returns their size,
- * a multiple of `unit`. */
-static long even_part(long size, long limit, long unit)
-{
-    return size <= limit ? size : th_min(size, th_part_size(size, th_ceil_div(size, limit), unit));
-}
 
 /* In real multiplications. */
 static double flops_of(const th_gemm_block *block)
@@ -116,10 +105,10 @@ static void choose_split_k(th_matmul_tiling *tiling, const th_matmul_job *job)
     long elements = block->m * block->n;
     tiling->split_depth = block->k;
     tiling->splits = 1;
-    bool worth_two = block->k >= SPLIT_K / 4 && flops_of(block) >= MIN_HALVED_FLOPS;
-    if ((block->k > SPLIT_K || worth_two) && elements <= MAX_SPLIT_K_RESULT &&
+    bool worth_two = block->k >= TH_SPLIT_K / 4 && flops_of(block) >= MIN_HALVED_FLOPS;
+    if ((block->k > TH_SPLIT_K || worth_two) && elements <= TH_MAX_SPLIT_K_RESULT &&
         job->batch.count == 1 && job->terms.size == 1) {
-        long max_k = th_max(SPLIT_K, th_ceil_div(block->k, MAX_PARTIAL_SUMS / elements));
+        long max_k = th_max(TH_SPLIT_K, th_ceil_div(block->k, MAX_PARTIAL_SUMS / elements));
         tiling->split_depth = even_part(block->k, th_min(max_k, th_ceil_div(block->k, 2)), 64);
         tiling->splits = th_ceil_div(block->k, tiling->split_depth);
     }
@@ -129,8 +118,8 @@ static void choose_split_k(th_matmul_tiling *tiling, const th_matmul_job *job)
 static bool has_long_sums(const th_matmul_tiling *tiling, const th_matmul_job *job)
 {
     const th_gemm_block *block = &job->block;
-    bool blocked = !tiling->skinny && block->m * block->n > MAX_SPLIT_K_RESULT;
-    return ((double)block->k * job->terms.size > (blocked ? MAX_BLOCKED_K : SPLIT_K) ||
+    bool blocked = !tiling->skinny && block->m * block->n > TH_MAX_SPLIT_K_RESULT;
+    return ((double)block->k * job->terms.size > (blocked ? TH_MAX_BLOCKED_K : TH_SPLIT_K) ||
             job->terms.size > MAX_ADDED_PRODUCTS) &&
            th_is_inexact(block->dtype) && tiling->splits == 1;
 }
@@ -220,7 +209,7 @@ static void size_for_blas(th_matmul_tiling *tiling, const th_matmul_job *job)
     choose_row_tiles(tiling, block, matrices * th_ceil_div(block->n, tiling->columns));
 }
 
-static bool is_symmetric(const th_matmul_job *job)
+bool th_is_symmetric(const th_matmul_job *job)
 {
     const th_gemm_block *block = &job->block;
     th_matrix left = block->matrix[TH_LEFT], right = block->matrix[TH_RIGHT];
@@ -244,12 +233,11 @@ static void lay_out_scratch(th_matmul_tiling *tiling, long item_size)
         }
 }
 
-/* In the pool's unit: the bytes that a thread could move in the same time. */
-static long work_of(const th_matmul_job *job, bool uses_blas)
+long th_matmul_work(const th_matmul_job *job, bool is_fused)
 {
     const th_gemm_block *block = &job->block;
     double elements = (double)block->m * block->n + ((double)block->m + block->n) * block->k;
-    double each = (elements + flops_of(block) / (uses_blas ? 8 : 2)) * th_item_size(block->dtype);
+    double each = (elements + flops_of(block) / (is_fused ? 8 : 2)) * th_item_size(block->dtype);
     double work = (each + 256) * job->batch.count * job->terms.size;
     return work < 0x1p60 ? work : 0x1p60;
 }
@@ -259,7 +247,7 @@ void th_tile_matmul(th_matmul_tiling *tiling, const th_matmul_job *job)
     const th_gemm_block *block = &job->block;
     tiling->job = job;
     tiling->uses_blas = th_suits_blas(block);
-    tiling->work = work_of(job, tiling->uses_blas);
+    tiling->work = th_matmul_work(job, tiling->uses_blas);
     tiling->scratch_bytes = 0;
     bool packs = choose_packing(tiling, job);
     choose_split_k(tiling, job);
@@ -268,7 +256,7 @@ void th_tile_matmul(th_matmul_tiling *tiling, const th_matmul_job *job)
     tiling->totals = 0;
     bool long_sums = has_long_sums(tiling, job);
     bool direct = !tiling->skinny && tiling->uses_blas && !packs && !long_sums;
-    tiling->symmetric = direct && is_symmetric(job);
+    tiling->symmetric = direct && th_is_symmetric(job);
     if (direct) {
         size_for_blas(tiling, job);
     } else {
