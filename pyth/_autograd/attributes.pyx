@@ -1,5 +1,6 @@
 """A tensor's autograd attributes and methods, and grad mode."""
 
+from cpython.object cimport PyObject, PyTypeObject
 from cpython.weakref cimport PyWeakref_NewRef
 
 from pyth._autograd.graph cimport AutogradMeta, autograd_meta_of, has_shape, is_computed, node_of
@@ -8,7 +9,9 @@ from pyth._core.arguments cimport as_flag
 from pyth._core.dispatch cimport Call, Operation, enable_grad, grad_enabled, record, set_recorder
 from pyth._core.engine cimport th_is_floating
 from pyth._core.runtime cimport check, install
-from pyth._core.tensor cimport Tensor, check_gradient_type, check_on, device_of, is_tracked, read
+from pyth._core.tensor cimport (
+    Tensor, check_gradient_type, check_on, device_of, is_tracked, read, wrap
+)
 
 import pyth
 from pyth._core.declare import method
@@ -101,9 +104,22 @@ def data(Tensor self not None) -> Tensor:
     return self.detach()
 
 
+cdef int change_dtype(Tensor tensor, const th.th_view *view) except -1:
+    """Trade structs with a new tensor, and classes too if the old one tells the dtype."""
+    cdef Tensor other = wrap(view, "data")
+    cdef PyTypeObject *cls = (<PyObject *>tensor).ob_type
+    if type(tensor) is type(tensor.detach()):
+        (<PyObject *>tensor).ob_type = (<PyObject *>other).ob_type
+        (<PyObject *>other).ob_type = cls
+    elif isinstance(type(tensor).dtype, pyth.dtype):
+        raise TypeError(f"data: a {type(tensor).__name__} cannot hold {other.dtype}")
+    tensor.ref, other.ref = other.ref, tensor.ref
+    return 0
+
+
 def set_data(Tensor self not None, source: Tensor) -> None:
     cdef th.th_view view
-    if not isinstance(source, Tensor) or source.dtype is not self.dtype:
+    if not isinstance(source, Tensor) or (source.dtype is not self.dtype and is_computed(self)):
         found = getattr(source, "dtype", type(source).__name__)
         raise TypeError(f"data: expected a tensor of {self.dtype}, got {found}")
     if is_computed(self) and source.shape != self.shape:
@@ -112,7 +128,12 @@ def set_data(Tensor self not None, source: Tensor) -> None:
         check_on(source, device_of(self), "data")
     read(self, &view)
     read(source, &view)
-    check(th.th_tensor_assign(self.ref.tensor, &view), "data")
+    if view.dtype == self.ref.dtype:
+        check(th.th_tensor_assign(self.ref.tensor, &view), "data")
+    else:
+        if is_tracked(self):
+            check_gradient_type(view.dtype, "data")
+        change_dtype(self, &view)
     self.base = self.dim_names = None
 
 
@@ -152,6 +173,25 @@ def retain_grad(Tensor self not None) -> None:
     cdef AutogradMeta meta = autograd_meta_of(self)
     node_of(self).sink = PyWeakref_NewRef(meta, None)
     meta.accumulates = True
+
+
+@method(composite=True)
+def as_subclass(Tensor self not None, cls: type) -> Any:
+    """Return a view of this tensor, with its history, that is an instance of `cls`."""
+    if not (isinstance(cls, type) and issubclass(cls, Tensor)):
+        raise TypeError(f"expected a subclass of Tensor, got {cls!r:.80}")
+    made = Tensor.__new__(cls)
+    Tensor.__init__(made, self)
+    return made
+
+
+@method(composite=True)
+def apply_(Tensor self not None, callable: Callable[[Any], Any]) -> Self:
+    """Replace each element with what a Python function gives for it. This is slow."""
+    if is_tracked(self):
+        raise RuntimeError("a tensor that requires gradients needs detach() first")
+    values = [callable(value) for value in self.flatten().tolist()]
+    return self.copy_(pyth.tensor(values, dtype=self.dtype).view(self.shape))
 
 
 cdef object passes = None

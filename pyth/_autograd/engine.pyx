@@ -4,7 +4,7 @@ from cpython.dict cimport PyDict_GetItem
 from cpython.object cimport PyObject
 
 from pyth._autograd.graph cimport AutogradMeta, Node, has_shape, node_of
-from pyth._autograd.saved_tensors cimport check_saved
+from pyth._autograd.saved_tensors cimport alias_of, check_saved
 from pyth._core cimport engine as th
 from pyth._core.dispatch cimport enable_grad, grad_enabled
 from pyth._core.dtypes cimport dtype_object
@@ -34,11 +34,28 @@ def renew_lock():
 
 register_at_fork(after_in_child=renew_lock)
 
+# Gradients wait for the end of the pass, so that one which fails changes nothing. But those that
+# are to be added to a `grad` take extra memory, so only this many bytes of them wait.
+cdef enum:
+    MAX_WAITING_BYTES = 1 << 20
+
+cdef bint checks_for_nan = False
+
+
+def check_for_nan(bint enabled) -> bool:
+    """Set whether a gradient with a NaN raises, in every thread. Return the previous setting."""
+    global checks_for_nan
+    previous, checks_for_nan = checks_for_nan, enabled
+    return previous
+
 
 cdef list topological_order(list roots):
-    """Every node that the roots lead to. Each comes after its inputs."""
+    """Every node that the roots lead to. Each comes after its inputs.
+
+    A leaf comes just before its first use, so a pass reaches it as soon as its gradient is known.
+    """
     cdef dict found = {}
-    cdef list stack = list(roots)
+    cdef list stack = list(roots), ordered = []
     cdef Node node
     cdef Py_ssize_t known
     while stack:
@@ -48,7 +65,21 @@ cdef list topological_order(list roots):
             found[node.sequence] = node
             if len(found) > known:
                 stack.extend(node.inputs)
-    return [found[sequence] for sequence in sorted(found)]
+    for node in roots:
+        place_leaf(node, found, ordered)
+    for sequence in sorted(found):
+        node = <Node>found[sequence]
+        if node.inputs:
+            for source in node.inputs:
+                place_leaf(<Node>source, found, ordered)
+            ordered.append(node)
+    return ordered
+
+
+cdef inline int place_leaf(Node node, dict unplaced, list ordered) except -1:
+    if node is not None and not node.inputs and unplaced.pop(node.sequence, None) is not None:
+        ordered.append(node)
+    return 0
 
 
 cdef list plan_steps(list nodes, set targets):
@@ -139,6 +170,34 @@ cdef int add_gradient(dict gradients, Node node, Tensor gradient) except -1:
     return 0
 
 
+cdef Tensor run_hooks(Node node, Tensor gradient):
+    for hook in list(node.hooks.values()):
+        found = hook(gradient)
+        if found is None:
+            continue
+        if not isinstance(found, Tensor):
+            kind = type(found).__name__
+            raise TypeError(f"backward: a hook must return a tensor or None, got {kind}")
+        if (found.shape, found.dtype) != (gradient.shape, gradient.dtype):
+            raise RuntimeError(
+                f"backward: a hook replaced a {gradient.dtype} gradient of shape {node.shape} "
+                f"with a {found.dtype} one of shape {tuple(found.shape)}"
+            )
+        gradient = match_node(found, node, "a hook")
+    return gradient
+
+
+cdef tuple run_input_hooks(Node node, gradient, list wanted, results):
+    cdef tuple given = tuple(gradient) if type(gradient) is list else (gradient,)
+    cdef tuple found = tuple([
+        match_node(result, source, node.backward_fn.name) if used and result is not None else None
+        for result, source, used in zip(results, node.inputs, wanted)
+    ])
+    for hook in list(node.input_hooks.values()):
+        found = hook(found, given)
+    return found
+
+
 cdef int run_node(Node node, gradient, list wanted, dict gradients) except -1:
     cdef Py_ssize_t i
     cdef Node source
@@ -149,9 +208,13 @@ cdef int run_node(Node node, gradient, list wanted, dict gradients) except -1:
         gradients[source][node.output] = gradient
         return 0
     results = node.backward_fn.differentiate(node, gradient, wanted)
+    if node.input_hooks:
+        results = run_input_hooks(node, gradient, wanted, results)
     for i in range(len(wanted)):
         if wanted[i] is True and results[i] is not None:
             source = <Node>node.inputs[i]
+            if checks_for_nan and results[i].isnan().any():
+                raise RuntimeError(f"backward: {node.name()} gave NaN for its input {i}")
             add_gradient(gradients, source, match_node(results[i], source, node.backward_fn.name))
     return 0
 
@@ -199,10 +262,7 @@ cdef int accumulate(dict gradients) except -1:
     return 0
 
 
-cdef int queue_accumulation(Node node, gradient, dict collected) except -1:
-    cdef AutogradMeta meta = node.sink()
-    if meta is None or not meta.accumulates:
-        return 0
+cdef int check_grad_fits(AutogradMeta meta, Node node) except -1:
     if meta.grad is not None and not has_shape(meta.grad, node.shape):
         raise RuntimeError(
             f"backward: cannot add a gradient of shape {node.shape} to a grad of shape "
@@ -210,10 +270,24 @@ cdef int queue_accumulation(Node node, gradient, dict collected) except -1:
         )
     if meta.grad is not None and device_of(meta.grad) != node.device:
         raise RuntimeError(
-            f"backward: cannot add a gradient on {gradient.device} to a grad on "
+            f"backward: cannot add a gradient on {device_object(node.device)} to a grad on "
             f"{meta.grad.device}; set grad to None first"
         )
-    collected[meta] = gradient
+    return 0
+
+
+cdef inline bint can_add_early(AutogradMeta meta) noexcept:
+    """Whether it has a `grad` whose memory nothing else in the pass can be viewing."""
+    cdef th.th_storage *storage = NULL if meta.grad is None else storage_of(meta.grad)
+    return storage != NULL and storage.refcount == 1 and not grad_enabled()
+
+
+cdef int accumulate_early(AutogradMeta meta, dict waiting) except -1:
+    cdef dict alone = {meta: waiting.pop(meta)}
+    with accumulation_lock:
+        accumulate(alone)
+    for hook in list((meta.hooks or {}).values()):
+        hook()
     return 0
 
 
@@ -222,6 +296,10 @@ cdef dict propagate(list roots, list grad_outputs, set targets, bint keeps_graph
     cdef list steps = plan_steps(topological_order(roots), targets)
     cdef dict gradients = {}, reached = {}
     cdef Node node
+    cdef AutogradMeta meta
+    cdef Py_ssize_t waiting_bytes = 0
+    # Held until the end, so that a `grad` which starts the pass does not change during it.
+    cdef list seeds = [alias_of(seed) for seed in grad_outputs if storage_of(<Tensor?>seed) != NULL]
     for node, grad_output in zip(roots, grad_outputs):
         add_gradient(gradients, node, match_node(grad_output, node, "the caller"))
     while steps:
@@ -231,23 +309,32 @@ cdef dict propagate(list roots, list grad_outputs, set targets, bint keeps_graph
             continue
         if type(gradient) is not list and (<Tensor>gradient).ref.dtype != node.dtype:
             gradient = gradient.to(dtype_object(node.dtype))
+        if node.hooks:
+            gradient = run_hooks(node, gradient)
         if targets is None or node in targets:
+            meta = None if node.sink is None else node.sink()
             if not accumulates:
                 reached[node] = gradient
-            elif node.sink is not None:
-                queue_accumulation(node, gradient, reached)
+            elif meta is not None and meta.accumulates:
+                check_grad_fits(meta, node)
+                reached[meta] = gradient
+                is_extra = can_add_early(meta)
+                waiting_bytes += gradient.nbytes if is_extra else 0
+                if meta.hooks or (is_extra and waiting_bytes > MAX_WAITING_BYTES):
+                    accumulate_early(meta, reached)
         if wanted is not None:
             run_node(node, gradient, wanted, gradients)
             if node.holds_values and not keeps_graph:
                 node.saved = None
+    del seeds
     return reached
 
 
 def run(list roots, list grads, list inputs, retain_graph, bint creates_graph, bint accumulates):
     """Make one pass, on tensors that all require gradients.
 
-    If it `accumulates`, the gradients go to each `grad`, once all are known. Otherwise it returns
-    one or None for each of the `inputs`. Without any `inputs`, it reaches every leaf.
+    If it `accumulates`, the gradients go to each `grad`. Otherwise it returns one or None for each
+    of the `inputs`. Without any `inputs`, it reaches every leaf.
     """
     cdef bint keeps_graph = creates_graph if retain_graph is None else retain_graph
     cdef list nodes = [node_of(root) for root in roots]

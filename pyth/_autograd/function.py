@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
+from collections.abc import Callable
 from threading import get_ident
 from typing import Any
 
@@ -156,6 +158,28 @@ class Function:
         if not isinstance(result, tuple):
             return outputs[0]
         return getattr(result, "_make", tuple)(outputs)
+
+
+class OnceDifferentiable(Function):
+    """Runs a `backward` unrecorded, and makes its results raise when they are differentiated."""
+
+    @staticmethod
+    def forward(ctx: FunctionCtx, compute: Callable[[], Any], *sources: Any) -> Any:
+        return compute()
+
+    @staticmethod
+    def backward(ctx: FunctionCtx, *gradients: Any) -> Any:
+        raise RuntimeError("backward: a function marked once_differentiable has no second derivative")
+
+
+def once_differentiable(fn: Callable[..., Any]) -> Callable[..., Any]:
+    """Decorate a `Function`'s `backward` that autograd cannot follow, such as one that uses NumPy."""
+
+    @functools.wraps(fn)
+    def backward(ctx: FunctionCtx, *gradients: Any) -> Any:
+        return OnceDifferentiable.apply(lambda: fn(ctx, *gradients), *gradients, *ctx.saved_tensors)
+
+    return backward
 
 
 def record(function: type[Function], ctx: FunctionCtx, args: Any, outputs: Any) -> list[Any]:

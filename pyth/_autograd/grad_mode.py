@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from _thread import get_ident
+from _thread import _local, get_ident
 
 from pyth._autograd.attributes import grad_set_enabled
 from pyth._core.namespace import public
@@ -79,6 +79,23 @@ class inference_mode(_FixedMode):
         switch = super().__new__(cls)
         switch._enabled = not mode
         return switch(mode) if callable(mode) else switch
+
+    def __enter__(self) -> None:
+        vars(_inference).setdefault("modes", []).append(not self._enabled)
+        super().__enter__()
+
+    def __exit__(self, *error: object) -> None:
+        del vars(_inference).get("modes", [])[-1:]
+        super().__exit__()
+
+
+_inference = _local()
+
+
+@public
+def is_inference_mode_enabled() -> bool:
+    """Return whether this thread is inside `inference_mode`."""
+    return bool(vars(_inference).get("modes", [])[-1:] == [True])
 
 
 @public

@@ -31,6 +31,8 @@ cdef class Node:
     cdef list selectors  # of a multi-output node: a weak reference to each result's, or None
     cdef Py_ssize_t output  # of a selector: which result of its one input. Otherwise -1
     cdef object sink  # a weak reference to the AutogradMeta that accumulates this gradient, or None
+    cdef dict hooks  # which see its gradient first, and may replace it. Or None
+    cdef dict input_hooks  # the same, for the gradients that it gives its inputs
 
 
 cdef class AutogradMeta:
@@ -39,11 +41,13 @@ cdef class AutogradMeta:
     cdef Node base_node  # of a view: its base's node at the time when `node` was made
     cdef Tensor grad
     cdef bint accumulates
+    cdef dict hooks  # which are called once `grad` has changed, or None
 
 
 cdef int describe(Node node, Tensor result) except -1
 cdef Node new_node(BackwardFunction backward_fn, tuple inputs, Tensor result)
 cdef void allow_cycles(Node node) noexcept
+cdef void allow_all_cycles(Node node) noexcept
 cdef Node select_output(Node joint, Py_ssize_t output, Tensor result)
 cdef AutogradMeta autograd_meta_of(Tensor tensor)
 cdef Node node_of(Tensor tensor)

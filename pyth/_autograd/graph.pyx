@@ -1,7 +1,7 @@
 """The autograd graph, and each tensor's place in it.
 
 References lead only from tensors to nodes and from nodes to their inputs, so there are no cycles
-but those through the context of a user's `Function`. Those are left to the garbage collector.
+but those through a user's hook or `Function`. Those are left to the garbage collector.
 """
 
 cimport cython
@@ -41,6 +41,7 @@ cdef void leave_freeing() noexcept:
 
 
 cdef Py_ssize_t node_count = 0
+cdef bint tracks_every_node = False
 
 
 @cython.final
@@ -54,10 +55,11 @@ cdef class Node:
     def __dealloc__(self):
         global freeing_depth
         if freeing_depth >= MAX_FREEING_DEPTH:
-            waiting_to_be_freed.append((self.inputs, self.saved, self.backward_fn))
+            parts = self.inputs, self.saved, self.backward_fn, self.hooks, self.input_hooks
+            waiting_to_be_freed.append(parts)
             return
         freeing_depth += 1
-        self.saved = self.backward_fn = self.inputs = None
+        self.saved = self.backward_fn = self.inputs = self.hooks = self.input_hooks = None
         leave_freeing()
 
     def name(self) -> str:
@@ -69,6 +71,25 @@ cdef class Node:
 
     def __repr__(self) -> str:
         return f"<{self.name()}>"
+
+
+def hooks_of(Tensor tensor not None, str kind):
+    """The dict of a tensor's hooks: on its "gradient", its node's "inputs", or its "grad"."""
+    cdef Node node = node_of(tensor)
+    cdef AutogradMeta meta = autograd_meta_of(tensor)
+    if node is None:
+        raise RuntimeError("this tensor does not require gradients, so a hook would never run")
+    if kind == "grad":
+        meta.hooks = {} if meta.hooks is None else meta.hooks
+        return meta.hooks
+    allow_all_cycles(node)
+    if kind == "gradient":
+        node.hooks = {} if node.hooks is None else node.hooks
+        return node.hooks
+    node = node if node.output < 0 else node.inputs[0]
+    allow_cycles(node)
+    node.input_hooks = {} if node.input_hooks is None else node.input_hooks
+    return node.input_hooks
 
 
 @cython.final
@@ -100,6 +121,8 @@ cdef Node new_node(BackwardFunction backward_fn, tuple inputs, Tensor result):
     node.sequence, node.backward_fn, node.inputs, node.output = node_count, backward_fn, inputs, -1
     # Most graphs can be in no cycle, and traversing them would slow every step by several percent.
     PyObject_GC_UnTrack(<void *>node)
+    if tracks_every_node:
+        allow_cycles(node)
     for source in inputs:
         if source is not None and (<Node>source).may_be_in_cycle:
             allow_cycles(node)
@@ -115,6 +138,17 @@ cdef void allow_cycles(Node node) noexcept:
     if not node.may_be_in_cycle:
         node.may_be_in_cycle = True
         PyObject_GC_Track(<void *>node)
+
+
+cdef void allow_all_cycles(Node node) noexcept:
+    """For a node that gets a user's function late, when newer nodes may already lead to it.
+
+    Those cannot be found, but programs repeat their steps, so all future nodes are tracked.
+    """
+    global tracks_every_node
+    tracks_every_node = True
+    if node is not None:
+        allow_cycles(node)
 
 
 cdef Node select_output(Node joint, Py_ssize_t output, Tensor result):
@@ -221,7 +255,8 @@ cdef class StaleLeaf(BackwardFunction):
     cdef int check(self, Node node, list wanted) except -1:
         raise RuntimeError(
             "backward: an in-place operation has changed the size, device or sparse indices of a "
-            f"leaf, whose values had shape {node.shape}, since it was used; compute it again"
+            f"leaf, whose values had shape {node.shape}, or else its dtype, since it was used; "
+            "compute it again"
         )
 
 
@@ -254,7 +289,8 @@ cdef int supersede(Node old, Node new) except -1:
 cdef inline bint describes_leaf(Node node, Tensor leaf) except -1:
     if node.backward_fn is not None and (<SparseLeaf>node.backward_fn).watcher.changed:
         return False
-    return node.device == device_of(leaf) and has_shape(leaf, node.shape)
+    is_same_kind = node.dtype == leaf.ref.dtype and node.device == device_of(leaf)
+    return is_same_kind and has_shape(leaf, node.shape)
 
 
 cdef int renew_leaf(Tensor leaf, Node old) except -1:
@@ -262,6 +298,7 @@ cdef int renew_leaf(Tensor leaf, Node old) except -1:
     if old is not None:
         if old.backward_fn is not None:
             new.backward_fn = SparseLeaf((<SparseLeaf>old.backward_fn).indices)
+        new.hooks = old.hooks
         supersede(old, new)
     return set_node(leaf, new)
 

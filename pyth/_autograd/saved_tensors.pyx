@@ -5,17 +5,33 @@ from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Check
 
 from pyth._autograd.graph cimport (
-    PyObject_GC_UnTrack, alias_node, allow_cycles, node_of, select_output
+    PyObject_GC_UnTrack, alias_node, allow_all_cycles, allow_cycles, node_of, select_output
 )
 from pyth._core.elements cimport is_array
 from pyth._core.engine cimport th_is_integer, th_view
 from pyth._core.tensor cimport is_tensor, read, storage_of, wrap
 from pyth._core.version_counter cimport Watcher, owner_of, unwatch, watch
 
+from _thread import get_ident
+
 from pyth._interop.foreign_arrays import snapshot_array
 
 cdef enum:
     MAX_NESTING = 128  # past any tensor's rank, so the operation itself will refuse
+
+cdef dict packers = {}  # by thread
+
+
+def set_packer(packer):
+    """Have this thread save `packer(tensor)` in place of each tensor. Return the previous one.
+
+    That must be a function which gives the tensor's values again. None restores plain saving.
+    """
+    previous = packers.pop(get_ident(), None)
+    if packer is not None:
+        allow_all_cycles(None)
+        packers[get_ident()] = packer
+    return previous
 
 
 @cython.final
@@ -24,6 +40,7 @@ cdef class SavedTensor:
     """The tensor object itself is not held: it leads to the node, and may be resized."""
 
     cdef Tensor alias
+    cdef object fetch  # what a packer gave, if there is no alias
     cdef Node origin
     cdef Py_ssize_t output  # which result of the node that holds this, or -1
     cdef Watcher watcher
@@ -50,14 +67,26 @@ cdef Tensor alias_of(Tensor tensor):
 
 cdef SavedTensor keep(Tensor alias, Node node, Node origin, Py_ssize_t output):
     cdef SavedTensor saved = SavedTensor.__new__(SavedTensor)
-    saved.alias, saved.origin, saved.output = alias, origin, output
-    watch(&saved.watcher, alias.ref)
-    node.holds_values = True
-    if origin is not None and origin.may_be_in_cycle:
+    saved.origin, saved.output, node.holds_values = origin, output, True
+    packer = packers.get(get_ident()) if packers else None
+    if packer is None:
+        saved.alias = alias
+        watch(&saved.watcher, alias.ref)
+    else:
+        saved.fetch = packer(alias)
+    if packer is not None or (origin is not None and origin.may_be_in_cycle):
         allow_cycles(node)
     else:
         PyObject_GC_UnTrack(<void *>saved)
     return saved
+
+
+def watch_for_writes(Tensor tensor not None):
+    """Return a function that says whether the tensor's elements have since been written to."""
+    cdef SavedTensor saved = SavedTensor.__new__(SavedTensor)
+    saved.alias = alias_of(tensor)
+    watch(&saved.watcher, saved.alias.ref)
+    return lambda: bool(saved.watcher.changed)
 
 
 cdef object pack_tensor(Tensor tensor, Node node, Tensor overwritten):
@@ -144,9 +173,10 @@ cdef object unpack(value, Node node, bint with_history):
         return value
     cdef SavedTensor saved = <SavedTensor>value
     check_unchanged(saved, node)
+    cdef Tensor alias = saved.alias if saved.fetch is None else saved.fetch()
     if not with_history:
-        return saved.alias
-    cdef Tensor made = alias_of(saved.alias)
+        return alias
+    cdef Tensor made = alias_of(alias)
     cdef Node origin = saved.origin
     if saved.output >= 0:
         origin = node if node.shape is not None else select_output(node, saved.output, made)

@@ -11,7 +11,7 @@ from cpython.ref cimport Py_REFCNT
 
 from pyth._core.fast_paths cimport PyObject_Vectorcall, PyVectorcall_NARGS, entry_of
 from pyth._core.runtime cimport check_self
-from pyth._core.tensor cimport device_of, is_tensor, link_view, needs_dispatch
+from pyth._core.tensor cimport device_of, is_tensor, is_tracked, link_view, needs_dispatch
 from pyth._core.version_counter cimport bump_version, watch_count
 
 import pyth
@@ -266,12 +266,15 @@ cdef inline object dispatch(
 ):
     """The common call touches nothing but its arguments."""
     cdef PyObject *source = NULL
+    cdef bint skips_recording = False
     cdef Py_ssize_t i, positional = PyVectorcall_NARGS(count_and_flag)
     cdef Py_ssize_t count = positional if keywords == NULL else positional + len(<tuple>keywords)
     for i in range(count):
         if is_tensor(arguments[i]):
             if needs_dispatch(<Tensor>arguments[i]):
-                return slow_path(<Operation>self, Call(arguments, positional, count, keywords))
+                if (<Tensor>arguments[i]).ref.tensor == NULL or not grad_disabled:
+                    return slow_path(<Operation>self, Call(arguments, positional, count, keywords))
+                skips_recording = True
             if source == NULL:
                 source = arguments[i]
         elif i >= positional or (<Operation>self).list_positions:
@@ -287,7 +290,9 @@ cdef inline object dispatch(
         )
     # A result that something else holds, such as `out`, is not a new view.
     if source != NULL and Py_REFCNT(result) == 1 and not (<Operation>self).detaches:
-        if is_tensor(<PyObject *>result):
+        if skips_recording:
+            link_views(result, <Tensor>source, is_tracked(<Tensor>source))
+        elif is_tensor(<PyObject *>result):
             link_view(<Tensor>result, <Tensor>source, False)
         elif type(result) is tuple:
             link_views(result, <Tensor>source, False)

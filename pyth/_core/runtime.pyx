@@ -16,7 +16,12 @@ from pyth._core.namespace import public
 
 
 cdef extern from "Python.h":
+    """
+    #define pyth_use_generic_getattr(cls) \\
+        ((cls)->tp_getattro = PyObject_GenericGetAttr, PyType_Modified(cls))
+    """
     unsigned long Py_TPFLAGS_IMMUTABLETYPE
+    void use_generic_getattr "pyth_use_generic_getattr"(PyTypeObject *cls)
 
 
 cdef extern from "base/block_cache.h":
@@ -108,6 +113,11 @@ cpdef int install(type owner, str name, member) except -1:
     finally:
         cls.tp_flags |= immutable
     return 0
+
+
+def bypass_getattr(type cls not None):
+    """Leave a class's `__getattr__` to explicit calls, so that CPython can cache its attributes."""
+    use_generic_getattr(<PyTypeObject *>cls)
 
 
 cdef int export_class(type cls) except -1:

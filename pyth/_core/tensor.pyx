@@ -160,6 +160,21 @@ cdef class Tensor:
         return device_of(self) != NULL
 
     @property
+    def is_mps(self) -> bool:
+        """Always False: pyth has no backend for Apple's GPUs."""
+        return False
+
+    @property
+    def is_meta(self) -> bool:
+        """Always False: every tensor has memory."""
+        return False
+
+    @property
+    def is_nested(self) -> bool:
+        """Always False: every tensor has one shape."""
+        return False
+
+    @property
     def is_sparse(self) -> bool:
         """Whether the layout is sparse COO."""
         return False

@@ -2,6 +2,7 @@
 
 from pyth._core.dtypes cimport dtype as DType
 from pyth._core.runtime cimport install
+from pyth._core.dispatch cimport grad_enabled
 from pyth._core.tensor cimport Tensor, device_of
 from pyth._core.version_counter cimport bump_version, watch_count
 
@@ -39,12 +40,13 @@ def numpy(Tensor self not None, *, force: bool = False) -> NDArray[Any]:
     """Return a NumPy array that shares this tensor's memory, and keeps it alive.
 
     The storage cannot be resized while the array, or any view of it, lives. A tensor that
-    requires gradients needs `force=True`, or `detach()` first. So does one on a GPU, which is
-    then copied. The array is read-only if the tensor is.
+    requires gradients needs `force=True`, `detach()` or `no_grad`. One on a GPU needs `force=True`,
+    and is then copied. The array is read-only if the tensor is.
     """
     import numpy
 
-    return numpy.asarray(memoryview(self.detach().cpu() if force else self))
+    source = self.detach().cpu() if force else self if grad_enabled() else self.detach()
+    return numpy.asarray(memoryview(source))
 
 
 @method

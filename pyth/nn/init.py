@@ -90,10 +90,40 @@ def trunc_normal_(
     generator: Generator | None = None,
 ) -> Tensor:
     """Draw from the part of a normal distribution that lies between the values `a` and `b`."""
+    if not (std > 0 and a <= b):
+        raise ValueError(f"trunc_normal_: expected std > 0 and a <= b, got {std=}, {a=} and {b=}")
     low, high = (math.erf((bound - mean) / std / math.sqrt(2)) for bound in (a, b))
-    values = tensor.detach().uniform_(low, high, generator=generator)
-    values.erfinv_().mul_(std * math.sqrt(2)).add_(mean).clamp_(a, b)
+    # Where the interval holds little of the mass, uniform candidates are rejected less often.
+    propose = _normal_candidates if (high - low) / 2 > 0.3 else _uniform_candidates
+    values = tensor.detach()
+    rejected = propose(values, mean, std, a, b, generator)
+    while rejected.any():
+        candidates = pyth.empty_like(values)
+        rejected_again = propose(candidates, mean, std, a, b, generator)
+        pyth.where(rejected, candidates, values, out=values)
+        rejected &= rejected_again
     return tensor
+
+
+def _normal_candidates(
+    out: Tensor, mean: float, std: float, a: float, b: float, generator: Generator | None
+) -> Tensor:
+    """Fill `out`, and return which of its elements to reject."""
+    out.normal_(mean, std, generator=generator)
+    return (out < a) | (out > b)
+
+
+def _uniform_candidates(
+    out: Tensor, mean: float, std: float, a: float, b: float, generator: Generator | None
+) -> Tensor:
+    mode = min(max(mean, a), b)
+    reach = math.hypot(mode - mean, 9 * std)  # beyond which the density is negligible
+    low, high = max(a, mean - reach), min(b, mean + reach)
+    if b - a > 100 * (high - low):  # hardly any candidate would be accepted
+        a, b = low, high
+    log_density = ((out.uniform_(a, b, generator=generator) - mean) / std).square() * -0.5
+    log_density += 0.5 * ((mode - mean) / std) ** 2
+    return pyth.empty_like(out).uniform_(generator=generator).log_() > log_density
 
 
 def constant_(tensor: Tensor, val: float) -> Tensor:

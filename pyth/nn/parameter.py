@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import pyth
@@ -30,6 +31,10 @@ class Parameter(Tensor):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         pass
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        # Unlike a plain tensor's copy, this one has no `grad`.
+        return copy._reconstruct(self, memo, *self.__reduce_ex__(4))  # type: ignore[attr-defined]
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"

@@ -1,3 +1,3 @@
 """Tools for training."""
 
-from pyth.utils import data
+from pyth.utils import checkpoint, data, hooks

@@ -1,0 +1,5 @@
+"""What the functions that register hooks return."""
+
+from pyth._autograd.hooks import RemovableHandle
+
+__all__ = ["RemovableHandle"]
