@@ -35,8 +35,9 @@ def load(
     Nothing that the file names is imported or called: unknown classes become `Record`s. With
     `mmap`, tensors are memory-mapped, copy-on-write, where the format allows. `readers` maps a
     Torch7 class with custom serialization to a function `(file, version)` that returns its fields.
-    `weights_only` is ignored. Tensors load on the CPU, unless `map_location` names a GPU.
-    `encoding` is that of the strings that Python 2 pickled; "bytes" leaves them as bytes.
+    With `weights_only=False`, saved modules are built if all their classes are already imported.
+    Tensors load on the CPU, unless `map_location` names a GPU. `encoding` is that of the strings
+    that Python 2 pickled; "bytes" leaves them as bytes.
     """
     import warnings
 
@@ -56,6 +57,13 @@ def load(
         from pyth._serialization.traversal import move_to_gpu
 
         move_to_gpu(contents.objects[0], target)
+    if weights_only is False and contents.format.startswith("pytorch"):
+        from pyth._serialization.pytorch.modules import Unbuildable, build_modules
+
+        try:
+            return build_modules(contents.objects[0])
+        except Unbuildable as reason:
+            warnings.warn(f"load: the modules stay records, since {reason}", stacklevel=2)
     return contents.objects[0]
 
 

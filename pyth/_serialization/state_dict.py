@@ -13,7 +13,7 @@ from pyth._serialization.numpy_arrays import is_numpy
 from pyth._serialization.objects import FormatError, Record
 from pyth._serialization.t7 import layers
 from pyth._serialization.tensors import as_array, is_sparse_or_quantized
-from pyth._serialization.traversal import Children, NameJoiner, children, is_container
+from pyth._serialization.traversal import Children, NameJoiner, children, is_container, is_module
 
 _MAX_REPEATS = 250_000
 # Where a pickled quantized convolution, whose state is a tuple, has what its state dict has.
@@ -112,6 +112,9 @@ class StateDict:
             self.tensors[name] = array.data if array and array.is_native else value
 
     def state_of(self, value: Any) -> Children:
+        if is_module(value):
+            yield from value.state_dict().items()
+            return
         if not layers.is_module(value):
             yield from _record_state(value) if isinstance(value, Record) else children(value)
             return

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
@@ -18,8 +19,14 @@ _MAX_SHOWN_LABELS = 40
 _FIELDS = -1  # the position of a record's `fields` among its children
 
 
+def is_module(value: Any) -> bool:
+    """Whether it is an `nn.Module`, without loading that package to find out."""
+    return "pyth.nn" in sys.modules and isinstance(value, pyth.nn.Module)
+
+
 def is_container(value: Any) -> bool:
-    return isinstance(value, (Mapping, list, tuple, set, frozenset, deque, Record))
+    plain = Mapping, list, tuple, set, frozenset, deque, Record
+    return isinstance(value, plain) or is_module(value)
 
 
 def _is_plain(key: Any) -> bool:
@@ -41,6 +48,8 @@ def children(value: Any) -> Children:
             yield str(key) if _is_plain(key) else f"<value {position}>", item
         if isinstance(value, OrderedDict):
             yield from vars(value).items()
+    elif is_module(value):
+        yield from vars(value).items()
     else:
         yield from ((str(position), item) for position, item in enumerate(value))
 

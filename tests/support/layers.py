@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import warnings
 
 import pyth
 from support.oracle import assert_matches, ours, torch
@@ -92,3 +93,38 @@ def check_layer(build, *inputs, steps=2, input_grads=True, tolerances=None, seed
     actual, expected = train_step(pyth, copy, *call, seed), train_step(torch, peer, *call, seed)
     assert_same_entries(actual, expected, "after pickling", **tolerances)
     return layer, peer
+
+
+def plain(value):
+    """Nested tensors as lists, so that the two libraries' results compare with `==`."""
+    if isinstance(value, (torch.Tensor, pyth.Tensor)):
+        return str(value.dtype).partition(".")[2], (value.detach().double() * 1e4).round().tolist()
+    if isinstance(value, dict):
+        return [(key, plain(item)) for key, item in value.items()]
+    if isinstance(value, (tuple, list)):
+        return [plain(item) for item in value]
+    return value
+
+
+def same_in_pytorch(scenario):
+    """Make a test of a generator that takes a library, and must yield the same for both."""
+
+    def test():
+        found = []
+        for library in (pyth, torch):
+            library.manual_seed(0)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore" if library is torch else "error")
+                found.append([plain(value) for value in scenario(library)])
+        assert found[1]
+        assert found[0] == found[1]
+
+    return test
+
+
+def error_of(function, *args, **kwargs):
+    try:
+        function(*args, **kwargs)
+    except Exception as error:
+        return type(error)
+    return None

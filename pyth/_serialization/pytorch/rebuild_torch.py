@@ -23,6 +23,7 @@ from pyth._serialization.dtypes import (
 )
 from pyth._serialization.limits import Budget, as_dict, as_size
 from pyth._serialization.objects import Record
+from pyth._serialization.pytorch.modules import as_parameter
 from pyth._serialization.pytorch.rebuild_python import PythonUnpickler, rebuilds
 from pyth._serialization.pytorch.unpickler import (
     as_text,
@@ -237,9 +238,15 @@ class CheckpointUnpickler(PythonUnpickler):
 
     @rebuilds("torch._utils._rebuild_parameter_with_state")
     def parameter_with_state(self, tensor: Any, requires_grad: Any, hooks: Any, state: Any) -> Any:
-        return self.with_attributes(self.parameter(tensor, requires_grad), state)
+        return self.with_attributes(self.saved_parameter(tensor, requires_grad, hooks), state)
 
-    @rebuilds(*_VARIABLES, "torch._utils._rebuild_parameter")
+    @rebuilds("torch._utils._rebuild_parameter")
+    def saved_parameter(self, tensor: Any, requires_grad: Any = True, hooks: Any = ()) -> Any:
+        """`save` writes None for the hooks. PyTorch's parameters load as plain tensors."""
+        tensor = self.parameter(tensor, requires_grad)
+        return as_parameter(tensor) if hooks is None and _is_dense(tensor) else tensor
+
+    @rebuilds(*_VARIABLES)
     def parameter(self, tensor: Any = NotImplemented, requires_grad: Any = True, *rest: Any) -> Any:
         if isinstance(tensor, pyth.Tensor):
             self.budget.charge(tensor.ndim)

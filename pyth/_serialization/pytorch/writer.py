@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -13,6 +14,7 @@ from pickle import (
     EMPTY_TUPLE,
     MARK,
     NEWFALSE,
+    NEWOBJ,
     NEWTRUE,
     REDUCE,
     SETITEM,
@@ -30,6 +32,7 @@ from pyth._serialization.dtypes import (
     is_unquantized_dtype,
 )
 from pyth._serialization.objects import Record
+from pyth._serialization.pytorch.modules import class_name, function_name
 from pyth._serialization.pytorch.pickler import (
     Global,
     Pickler,
@@ -51,6 +54,7 @@ from pyth._serialization.tensors import (
     storage_chunks,
     unsupported_type,
 )
+from pyth._serialization.traversal import is_module
 from pyth._serialization.zip_writer import Member, zip_chunks
 
 _FOLDER = "archive/"
@@ -133,7 +137,8 @@ class _Writer(Pickler):
     def save(self, value: Any) -> Steps:
         kind = type(value)
         if isinstance(value, pyth.Tensor):
-            return self.tensor(value)
+            is_parameter = "pyth.nn" in sys.modules and kind is pyth.nn.Parameter
+            return self.parameter(value) if is_parameter else self.tensor(value)
         if isinstance(value, pyth.Storage) and kind in _PUBLIC_CLASSES:
             return self.storage(value)
         if kind is Array or _has_unsupported_dtype(value):
@@ -152,7 +157,30 @@ class _Writer(Pickler):
             return self.generator(value)
         if RETURN_TYPES.get(kind.__name__) is kind:
             return self.call(value, f"torch.return_types.{kind.__name__}", tuple(value))
+        if is_module(value):
+            return self.module(value)
+        if name := function_name(value):
+            return iter([Global(name)])
         return super().save(value)
+
+    def module(self, module: Any) -> Steps:
+        self.write(global_opcode(class_name(module)) + EMPTY_TUPLE + NEWOBJ)
+        self.memoize(module)
+        yield module.__getstate__()
+        self.write(BUILD)
+
+    def parameter(self, parameter: pyth.Tensor) -> Steps:
+        state = _state_of(parameter)
+        state.pop("requires_grad", None)
+        self.begin(parameter)
+        function = "torch._utils._rebuild_parameter" + "_with_state" * bool(state)
+        parts = parameter.detach(), parameter.requires_grad, None
+        yield from self.call(parameter, function, *parts, *[state] * bool(state))
+
+    def begin(self, tensor: pyth.Tensor) -> None:
+        if id(tensor) in self.unfinished:
+            raise ValueError("cannot store a tensor whose attributes lead back to it")
+        self.unfinished.add(id(tensor))
 
     def entry_of(self, storage: pyth.Storage, quantized: DTypeInfo | None = None) -> _StorageEntry:
         """PyTorch gives quantized tensors a class of storage, which no other tensor can view."""
@@ -183,9 +211,7 @@ class _Writer(Pickler):
             raise unsupported_type(tensor, "load could not bring back")
         state = _state_of(tensor)
         if state:
-            if id(tensor) in self.unfinished:
-                raise ValueError("cannot store a tensor whose attributes lead back to it")
-            self.unfinished.add(id(tensor))
+            self.begin(tensor)
             self.write(global_opcode(_WITH_STATE) + MARK)
         between = global_opcode("torch.Tensor") if state else b""
         if is_dense:

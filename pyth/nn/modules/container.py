@@ -81,8 +81,7 @@ class _ModuleSequence(Module):
     def insert(self, index: int, module: Module) -> Self:
         """Add a module before position `index`, and number them all anew."""
         modules = list(self._modules.values())
-        position = index if index == len(modules) else _position(self, index)
-        modules[position:position] = self._checked([module])
+        modules.insert(index, *self._checked([module]))
         self._renumber(modules)
         return self
 
@@ -140,7 +139,8 @@ class ModuleList(_ModuleSequence):
     def __getitem__(self, idx: int | slice) -> Any:
         if isinstance(idx, slice):
             return type(self)(list(self._modules.values())[idx])
-        return self._modules[str(_position(self, idx))]
+        found = self._modules.get(str(idx)) if type(idx) is int else None
+        return self._modules[str(_position(self, idx))] if found is None else found
 
     def __add__(self, other: Iterable[Module]) -> ModuleList:
         return ModuleList([*self, *other])

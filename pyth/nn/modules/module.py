@@ -1,136 +1,86 @@
-"""`Module`, the base of every layer and network."""
+"""`Module`, the base of every layer and network. Its bases hold its members, calls and state."""
 
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import pyth
 from pyth import Tensor
-from pyth.nn.modules._members import TABLES, Members
-from pyth.nn.parameter import Buffer, Parameter
+from pyth.nn.modules._calls import (
+    CalledModule,
+    register_module_forward_hook,
+    register_module_forward_pre_hook,
+)
+from pyth.nn.modules._state import StatefulModule
+from pyth.nn.modules._tables import TABLES, Members
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-__all__ = ["Module"]
+__all__ = ["Module", "register_module_forward_hook", "register_module_forward_pre_hook"]
+
+HOOK_TABLES = [
+    name
+    for base in (CalledModule, StatefulModule)
+    for name, kind in base.__annotations__.items()
+    if kind == "Hooks"
+]
+_RANKS = {pyth.channels_last: 4, pyth.channels_last_3d: 5}
 
 
-class Module:
-    """A layer or a network."""
+def _defaults() -> dict[str, Any]:
+    made: dict[str, Any] = {name: OrderedDict() for name in HOOK_TABLES}
+    made.update(training=True, _non_persistent_buffers_set=set(), _is_full_backward_hook=None)
+    return made
 
-    _version = 1
 
-    def __init__(self) -> None:
-        vars(self).update({table: Members(self) for table in TABLES})
-        vars(self).update(training=True, _non_persistent_buffers_set=set())
+class Module(StatefulModule, CalledModule):
+    """A layer or a network. Subclass it, call `super().__init__()`, and define `forward`.
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.forward(*args, **kwargs)
+    A `Parameter`, a `Buffer` or a module that is assigned to an attribute is registered.
+    """
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        own = vars(self)
-        if isinstance(value, Parameter) or name in own.get("_parameters", ()):
-            self._parameters[name] = value
-        elif isinstance(value, Module) or name in own.get("_modules", ()):
-            self._modules[name] = value
-        elif isinstance(value, Buffer) or name in own.get("_buffers", ()):
-            self._buffers[name] = value
-        else:
-            object.__setattr__(self, name, value)
+    training: bool
+    call_super_init = False  # whether `__init__` goes on to the next base class
 
-    def __delattr__(self, name: str) -> None:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if (args or kwargs) and not self.call_super_init:
+            raise TypeError(f"{self._get_name()}: Module.__init__() takes no arguments")
+        self.__dict__.update(_defaults())
         for table in TABLES:
-            if name in vars(self)[table]:
-                del vars(self)[table][name]
-                return
-        object.__delattr__(self, name)
+            self.__setattr__(table, {})
+        if self.call_super_init:
+            super().__init__(*args, **kwargs)
 
-    def register_parameter(self, name: str, param: Parameter | None) -> None:
-        self._parameters[name] = param
+    def __getstate__(self) -> dict[str, Any]:
+        """PyTorch's layout: members are only in their tables, which are plain dicts."""
+        state = self.__dict__.copy()
+        # Another `__setstate__` may do no more than update `__dict__`, and so needs everything.
+        if type(self).__setstate__.__module__.startswith("pyth."):
+            for table in TABLES:
+                state[table] = dict(state[table])
+                for name in state[table]:
+                    state.pop(name, None)
+        return state
 
-    def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
-        self._buffers[name] = tensor
-        if not persistent:
-            self._non_persistent_buffers_set.add(name)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(_defaults() | state)
+        self.__dict__.update({table: Members(self, state.get(table, ())) for table in TABLES})
 
-    def add_module(self, name: str, module: Module | None) -> None:
-        self._modules[name] = module
+    def __sizeof__(self) -> int:
+        """With the data of its tensors, by which Dask weighs a network."""
+        tensors = chain(self.parameters(), self.buffers()) if "_modules" in self.__dict__ else ()
+        return object.__sizeof__(self) + sum(tensor.__sizeof__() for tensor in tensors)
 
-    def named_modules(self, prefix: str = "") -> Iterator[tuple[str, Module]]:
-        yield prefix, self
-        for name, child in self._modules.items():
-            if child is not None:
-                yield from child.named_modules(f"{prefix}.{name}" if prefix else name)
-
-    def modules(self) -> Iterator[Module]:
-        return (module for _, module in self.named_modules())
-
-    def children(self) -> Iterator[Module]:
-        return (child for child in self._modules.values() if child is not None)
-
-    def _named(self, *tables: str) -> Iterator[tuple[str, Any]]:
-        for path, module in self.named_modules():
-            for table in tables:
-                for name, value in vars(module)[table].items():
-                    if value is not None:
-                        yield f"{path}.{name}" if path else name, value
-
-    def named_parameters(self) -> Iterator[tuple[str, Parameter]]:
-        return self._named("_parameters")
-
-    def named_buffers(self) -> Iterator[tuple[str, Tensor]]:
-        return self._named("_buffers")
-
-    def parameters(self) -> Iterator[Parameter]:
-        return (value for _, value in self.named_parameters())
-
-    def buffers(self) -> Iterator[Tensor]:
-        return (value for _, value in self.named_buffers())
-
-    def apply(self, fn: Callable[[Module], object]) -> Self:
-        for child in self.children():
-            child.apply(fn)
-        fn(self)
-        return self
-
-    def train(self, mode: bool = True) -> Self:
-        self.training = mode
-        for child in self.children():
-            child.train(mode)
-        return self
-
-    def eval(self) -> Self:
-        return self.train(False)
-
-    def zero_grad(self) -> None:
-        for parameter in self.parameters():
-            parameter.grad = None
-
-    def to(self, *args: Any, **kwargs: Any) -> Self:
-        for module in self.modules():
-            for name, value in [*module._parameters.items(), *module._buffers.items()]:
-                if value is not None and value.is_floating_point():
-                    made = value.detach().to(*args, **kwargs)
-                    setattr(module, name, Parameter(made) if isinstance(value, Parameter) else made)
-        return self
-
-    def double(self) -> Self:
-        return self.to(pyth.float64)
-
-    def state_dict(self) -> dict[str, Any]:
-        return OrderedDict((k, v.detach()) for k, v in self._named("_parameters", "_buffers"))
-
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        for key, value in self.state_dict().items():
-            value.copy_(state_dict[key])
+    def __dir__(self) -> list[str]:
+        return [name for name in super().__dir__() if not name[:1].isdigit()]
 
     def extra_repr(self) -> str:
+        """Override this to show a layer's options between the parentheses of its `repr`."""
         return ""
-
-    def _get_name(self) -> str:
-        return type(self).__name__
 
     def _described_children(self) -> list[str]:
         return [f"({name}): {child!r}" for name, child in self._modules.items()]
@@ -141,3 +91,127 @@ class Module:
             return f"{self._get_name()}({extra})"
         body = "\n".join([extra, *children] if extra else children).replace("\n", "\n  ")
         return f"{self._get_name()}(\n  {body}\n)"
+
+    def apply(self, fn: Callable[[Any], object]) -> Self:
+        """Call `fn` on every module below this one, children first, and then on this one."""
+        for child in self.children():
+            child.apply(fn)
+        fn(self)
+        return self
+
+    def train(self, mode: bool = True) -> Self:
+        """Set `training` here and below, which layers such as dropout and batch norm follow."""
+        if not isinstance(mode, bool):
+            raise ValueError(f"train: mode must be a bool, got {mode!r:.80}")
+        self.training = mode
+        for child in self.children():
+            child.train(mode)
+        return self
+
+    def eval(self) -> Self:
+        """The same as `train(False)`."""
+        return self.train(False)
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Set `requires_grad` of every parameter."""
+        for parameter in self.parameters():
+            parameter.requires_grad_(requires_grad)
+        return self
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """Drop the `grad` of every parameter, or fill it with zeros."""
+        for parameter in self.parameters():
+            if set_to_none:
+                parameter.grad = None
+            elif parameter.grad is not None:
+                parameter.grad.detach_().zero_()
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        """Convert every tensor. Parameters stay the same objects, since optimizers hold them."""
+        for child in self.children() if recurse else ():
+            child._apply(fn)
+        with pyth.no_grad():
+            for parameter in self.parameters(recurse=False):
+                if (converted := fn(parameter)) is not parameter:
+                    parameter.data = converted
+                if parameter.grad is not None:
+                    parameter.grad = fn(parameter.grad)
+        for name, buffer in self._buffers.items():
+            if buffer is not None:
+                self._buffers[name] = fn(buffer)
+        return self
+
+    def to(
+        self,
+        *args: Any,
+        device: Any = None,
+        dtype: pyth.dtype | None = None,
+        non_blocking: bool = False,
+        memory_format: pyth.memory_format = pyth.preserve_format,
+    ) -> Self:
+        """Convert the parameters and buffers in place, with arguments as for `Tensor.to`.
+
+        Integer ones keep their dtype, and only those of its rank take a channels-last format.
+        """
+        for target in args:
+            if isinstance(target, Tensor):
+                device, dtype = target.device, target.dtype
+            elif isinstance(target, pyth.dtype):
+                dtype = target
+            elif isinstance(target, bool):
+                non_blocking = target
+            elif target is not None:
+                device = target
+        pyth.empty(0).to(device=device, dtype=dtype)  # raises even if there is nothing to convert
+        if dtype is not None and not (dtype.is_floating_point or dtype.is_complex):
+            raise TypeError(f"to: a module needs a floating-point or complex dtype, got {dtype}")
+        rank = _RANKS.get(memory_format)
+
+        def convert(tensor: Tensor) -> Tensor:
+            return tensor.to(
+                device=device,
+                dtype=dtype if tensor.is_floating_point() or tensor.is_complex() else None,
+                non_blocking=non_blocking,
+                memory_format=memory_format if rank in (None, tensor.ndim) else pyth.preserve_format,
+            )
+
+        return self._apply(convert)
+
+    def to_empty(self, *, device: Any, recurse: bool = True) -> Self:
+        """Give every parameter and buffer new, uninitialized memory on a device."""
+        return self._apply(lambda tensor: pyth.empty_like(tensor, device=device), recurse)
+
+    def cpu(self) -> Self:
+        """Move the parameters and buffers to the CPU."""
+        return self._apply(lambda tensor: tensor.cpu())
+
+    def cuda(self, device: Any = None) -> Self:
+        """Move the parameters and buffers to a GPU."""
+        return self._apply(lambda tensor: tensor.cuda(device))
+
+    def share_memory(self) -> Self:
+        """Move the parameters and buffers to memory that other processes can share."""
+        return self._apply(lambda tensor: tensor.share_memory_())
+
+    def _cast_floats(self, dtype: pyth.dtype) -> Self:
+        return self._apply(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
+
+    def float(self) -> Self:
+        """Convert the floating-point parameters and buffers to float32."""
+        return self._cast_floats(pyth.float32)
+
+    def double(self) -> Self:
+        """Convert the floating-point parameters and buffers to float64."""
+        return self._cast_floats(pyth.float64)
+
+    def half(self) -> Self:
+        """Convert the floating-point parameters and buffers to float16."""
+        return self._cast_floats(pyth.float16)
+
+    def bfloat16(self) -> Self:
+        """Convert the floating-point parameters and buffers to bfloat16."""
+        return self._cast_floats(pyth.bfloat16)
+
+    def type(self, dst_type: Any) -> Self:
+        """Convert all parameters and buffers, integer ones too, as `Tensor.type` does."""
+        return self._apply(lambda tensor: tensor.type(dst_type))

@@ -1,0 +1,156 @@
+"""Whole modules in checkpoints: the names that `save` gives them, and how `load` builds them.
+
+A file is first read as inert records. Those of modules then become instances of `Module` subclasses
+that the program has already imported, with no constructor or other code of the user's run.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections import deque
+from typing import Any
+
+import pyth
+from pyth._serialization.objects import Record
+from pyth._serialization.pytorch.unpickler import global_name
+from pyth._serialization.traversal import Paths
+
+_TABLES = ("_parameters", "_buffers", "_modules")
+_PICKLING_METHODS = ("__getstate__", "__setstate__", "__reduce__", "__reduce_ex__")
+_MAX_TUPLE_DEPTH = 16
+
+
+class Unbuildable(Exception):
+    """Why the modules of a file must stay records."""
+
+
+def _module_class(name: str) -> Any:
+    """The class of a name, or None. Only dicts are read, so nothing is imported or run."""
+    path, _, member = name.rpartition(".")
+    if name.startswith("torch.nn."):
+        inner = sys.modules.get(path.replace("torch", "pyth", 1))
+        found = vars(pyth.nn).get(member) or getattr(inner, "__dict__", {}).get(member)
+    else:
+        found = getattr(sys.modules.get(path), "__dict__", {}).get(member)
+    return found if issubclass(type(found), type) and pyth.nn.Module in found.__mro__ else None
+
+
+def _pickles_itself(cls: type) -> bool:
+    """Whether code outside pyth has a say in its state."""
+    bases = [base for base in cls.__mro__[:-1] if not base.__module__.startswith("pyth.")]
+    return any(name in vars(base) for base in bases for name in _PICKLING_METHODS)
+
+
+def class_name(module: Any) -> str:
+    """pyth's layers go by PyTorch's names, which stand for them again in `load`."""
+    cls = type(module)
+    name = f"{cls.__module__}.{cls.__name__}"
+    if name.startswith("pyth.nn."):
+        name = name.replace("pyth", "torch", 1)
+    if _module_class(name) is not cls or _pickles_itself(cls):
+        raise TypeError(
+            f"load could not bring back {cls.__qualname__}, which is not at the top of a module or "
+            "has its own way to pickle; save its state_dict(), or use pickle"
+        )
+    return name
+
+
+def _functional(name: Any) -> Any:
+    found = vars(pyth.nn.functional).get(name) if type(name) is str and name[:1] != "_" else None
+    return found if callable(found) else None
+
+
+def function_name(value: Any) -> str | None:
+    """Layers hold activations, so the functions of `nn.functional` can be stored by name."""
+    if "pyth.nn" not in sys.modules or not callable(value):
+        return None
+    name = getattr(value, "__name__", None)
+    is_same = _functional(name) is not None and value in (_functional(name), vars(pyth).get(name))
+    return f"torch.nn.functional.{name}" if is_same else None
+
+
+def _function_of(record: Record) -> Any:
+    path, _, name = (global_name(record) or "").rpartition(".")
+    if record.name.endswith(".getattr") and len(record.args) == 2:  # as for `torch.tanh`
+        path, name = global_name(record.args[0]) or "", record.args[1]
+    return _functional(name) if f"{path}.".startswith(("torch.nn.functional.", "torch._C.")) else None
+
+
+def _is_module_record(record: Record) -> bool:
+    return type(record.fields) is dict and all(
+        isinstance(record.fields.get(table), dict) for table in _TABLES
+    )
+
+
+def _blank_module(record: Record) -> Any:
+    cls, fields = _module_class(record.name), record.fields
+    if cls is None:
+        raise Unbuildable(f"{record.name!r:.80} is not a pyth module that has been imported")
+    if _pickles_itself(cls) or getattr(cls, "__abstractmethods__", None):
+        raise Unbuildable(f"{record.name} cannot be built without running its code")
+    for name in [*fields, *(name for table in _TABLES for name in fields[table])]:
+        is_plain = type(name) is str and not name.startswith("__")
+        if not is_plain or (name in fields and callable(getattr(cls, name, None))):
+            raise Unbuildable(f"{record.name} has an attribute that would hide a method")
+        if name.endswith("_hooks") and isinstance(fields.get(name), dict) and fields[name]:
+            raise Unbuildable(f"{record.name} has hooks, which are code")
+    for table, kind in zip(_TABLES, (pyth.Tensor, pyth.Tensor, Record), strict=True):
+        for name, value in fields[table].items():
+            fits = isinstance(value, kind) and (kind is not Record or _is_module_record(value))
+            if value is not None and not fits:
+                raise Unbuildable(f"{record.name} holds something unknown as {name!r:.80}")
+    return object.__new__(cls)
+
+
+def as_parameter(tensor: pyth.Tensor) -> Any:
+    if type(tensor).__module__ != "pyth" or tensor.is_sparse or tensor.is_quantized:
+        return tensor
+    made = pyth.nn.Parameter(tensor, tensor.requires_grad)
+    vars(made).update(vars(tensor))
+    return made
+
+
+def _substituted(root: Any, replacements: dict[int, Any], records: list[Record]) -> Any:
+    """Swap in the replacements wherever the graph refers to their originals, by id."""
+    waiting = [record.fields for record in records]
+    seen = {id(fields): fields for fields in waiting}
+
+    def swapped(value: Any, depth: int = 0) -> Any:
+        if id(value) not in seen and id(value) not in replacements:
+            seen[id(value)] = value
+            if type(value) is tuple and depth < _MAX_TUPLE_DEPTH:
+                replacements[id(value)] = tuple(swapped(item, depth + 1) for item in value)
+            waiting.append(value)
+        return replacements.get(id(value), value)
+
+    result = swapped(root)
+    while waiting:
+        container = waiting.pop()
+        if isinstance(container, dict):
+            # An optimizer's state has parameters as keys, and tensors hash by identity.
+            pairs = [(replacements.get(id(k), k), swapped(v)) for k, v in container.items()]
+            container.clear()
+            for key, value in pairs:
+                container[key] = value
+        elif isinstance(container, (list, deque)):
+            items = list(map(swapped, container))
+            container.clear()
+            container.extend(items)
+    return result
+
+
+def build_modules(root: Any) -> Any:
+    """Turn every record of a module into the module, or else raise and leave them all."""
+    records = Paths(root).records
+    modules = [record for record in records if _is_module_record(record)]
+    if not modules:
+        return root
+    pyth.nn.Module  # noqa: B018  # which loads the package
+    replacements = {id(record): _blank_module(record) for record in modules}
+    tensors = {id(x): x for record in modules for x in record.fields["_parameters"].values()}
+    replacements |= {key: as_parameter(x) for key, x in tensors.items() if x is not None}
+    replacements |= {id(record): found for record in records if (found := _function_of(record))}
+    root = _substituted(root, replacements, records)
+    for record in modules:
+        replacements[id(record)].__setstate__(record.fields)
+    return root
