@@ -169,11 +169,13 @@ class OnceDifferentiable(Function):
 
     @staticmethod
     def backward(ctx: FunctionCtx, *gradients: Any) -> Any:
-        raise RuntimeError("backward: a function marked once_differentiable has no second derivative")
+        raise RuntimeError(
+            "backward: a function marked once_differentiable has no second derivative"
+        )
 
 
 def once_differentiable(fn: Callable[..., Any]) -> Callable[..., Any]:
-    """Decorate a `Function`'s `backward` that autograd cannot follow, such as one that uses NumPy."""
+    """Decorate a `Function`'s `backward` that autograd cannot follow, as when it uses NumPy."""
 
     @functools.wraps(fn)
     def backward(ctx: FunctionCtx, *gradients: Any) -> Any:

@@ -15,7 +15,7 @@ _ids = itertools.count()
 
 
 class RemovableHandle:
-    """Stands for the entry `id` of a dict of hooks. As a context manager, it removes it at the end."""
+    """Stands for the entry `id` of a dict of hooks. A `with` block removes it at its end."""
 
     def __init__(self, hooks_dict: dict[int, Any], *, extra_dict: Any = None) -> None:
         # Hooks that were unpickled have the ids of another process.

@@ -1,4 +1,4 @@
-"""Initial values for parameters. Each function fills a tensor in place, unrecorded, and returns it."""
+"""Initial values. Each function fills a tensor in place, unrecorded, and returns it."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _GAINS = dict.fromkeys(_LINEAR, 1) | {
 
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
-    """Return the factor that keeps the variance through a nonlinearity. `param` is a leak's slope."""
+    """Return the factor that keeps the variance through a nonlinearity. `param` is its slope."""
     if nonlinearity == "leaky_relu":
         slope = 0.01 if param is None else param
         if isinstance(slope, bool) or not isinstance(slope, (int, float)):

@@ -42,7 +42,9 @@ class _Region:
 
     def recompute(self) -> None:
         if any(was_written() for was_written in self.watchers):
-            raise RuntimeError("checkpoint: an argument was modified in place; pass a clone() of it")
+            raise RuntimeError(
+                "checkpoint: an argument was modified in place; pass a clone() of it"
+            )
         found: list[tuple[Tensor, Callable[[], bool]]] = []
 
         def keep(tensor: Tensor) -> Callable[[], Tensor]:

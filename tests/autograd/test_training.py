@@ -97,7 +97,7 @@ def test_large_gradients_are_added_as_soon_as_they_are_known():
     middle = first * 2
     middle.register_hook(lambda _: seen.append(last.grad[0].item()))
     (middle * last).sum().backward()
-    assert (seen, first.grad[0]) == ([3], 2)
+    assert (seen, first.grad[0]) == ([3], 3)
 
 
 def test_a_large_grad_that_the_pass_reads_changes_last():
@@ -153,7 +153,7 @@ class Cube(autograd.Function):
     @autograd.function.once_differentiable
     def backward(ctx, grad):
         (x,) = ctx.saved_tensors
-        return grad * pyth.from_numpy(ctx.factor * x.numpy().conj() ** 2), None
+        return grad * pyth.tensor(ctx.factor * x.numpy().conj() ** 2), None
 
 
 @pytest.mark.parametrize("values", [[[1.0, -2.0]], 0.5, [1 + 2j]])

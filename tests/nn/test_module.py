@@ -96,7 +96,8 @@ def test_conversions_keep_parameters_and_their_gradients(m):
         (weight * 2).sum().backward()
         yield net.first.weight is weight, weight.grad, net.state_dict(), net.scale.stride()
     net.zero_grad(set_to_none=False)
-    yield weight.grad, weight.is_shared(), net.type(m.DoubleTensor).steps
+    yield weight.grad, weight.is_shared()
+    yield net.type(m.DoubleTensor).steps
     net.zero_grad()
     yield weight.grad, net.requires_grad_(False).scale.requires_grad
     yield net.to_empty(device="cpu").first.weight.shape
@@ -121,7 +122,7 @@ def test_sequences_of_modules(m):
 
     for chain in (m.nn.Sequential(*layers(0, 1, 1, 2)), m.nn.ModuleList(layers(0, 1, 1, 2))):
         yield repr(chain), repr(chain[1:]), repr(chain[-1]), repr(chain + chain), len(chain)
-        chain.insert(-1, *layers(5))
+        chain.insert(3, *layers(5))
         chain[0] = chain.pop(2)
         del chain[1:2]
         chain.append(*layers(6)).extend(layers(7, 8))

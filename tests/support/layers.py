@@ -22,7 +22,7 @@ def tensors_in(value):
 
 
 def fresh_copy(library, value, differentiable):
-    """PyTorch's tensors as new ones of the library. Layers that work in place may overwrite them."""
+    """PyTorch's tensors as new ones of the library, which a layer may overwrite."""
     if isinstance(value, (tuple, list)):
         return type(value)(fresh_copy(library, item, differentiable) for item in value)
     if not isinstance(value, torch.Tensor):
@@ -92,7 +92,7 @@ def check_layer(build, *inputs, steps=2, input_grads=True, tolerances=None, seed
     assert repr(copy) == repr(layer)
     actual, expected = train_step(pyth, copy, *call, seed), train_step(torch, peer, *call, seed)
     assert_same_entries(actual, expected, "after pickling", **tolerances)
-    return layer, peer
+    return copy, peer
 
 
 def plain(value):

@@ -73,7 +73,9 @@ def _function_of(record: Record) -> Any:
     path, _, name = (global_name(record) or "").rpartition(".")
     if record.name.endswith(".getattr") and len(record.args) == 2:  # as for `torch.tanh`
         path, name = global_name(record.args[0]) or "", record.args[1]
-    return _functional(name) if f"{path}.".startswith(("torch.nn.functional.", "torch._C.")) else None
+    return (
+        _functional(name) if f"{path}.".startswith(("torch.nn.functional.", "torch._C.")) else None
+    )
 
 
 def _is_module_record(record: Record) -> bool:

@@ -51,7 +51,6 @@ class _Tap(pyth.autograd.Function):
     @staticmethod
     def forward(ctx: Any, on_gradients: Hook, *tensors: Tensor) -> Any:
         ctx.on_gradients = on_gradients
-        ctx.set_materialize_grads(False)
         return tensors
 
     @staticmethod
@@ -60,17 +59,19 @@ class _Tap(pyth.autograd.Function):
 
 
 def _tapped(values: tuple[Any, ...], on_gradients: Hook) -> tuple[Any, ...]:
-    """`on_gradients` maps a gradient or None for each of the values to new ones."""
-    places = [i for i, x in enumerate(values) if isinstance(x, Tensor) and x.requires_grad]
-    if not places:
+    """`on_gradients` maps the values' gradients, with None for what is no tensor, to new ones."""
+    places = [i for i, value in enumerate(values) if isinstance(value, Tensor)]
+    if not any(values[i].requires_grad for i in places):
         return values
     count = len(values)
 
-    def on_some(gradients: tuple[Any, ...]) -> list[Any]:
-        found = on_gradients(tuple(map(dict(zip(places, gradients, strict=True)).get, range(count))))
+    def on_tensors(gradients: tuple[Any, ...]) -> list[Any]:
+        given = dict(zip(places, gradients, strict=True))
+        found = on_gradients(tuple(map(given.get, range(count))))
         return [found[i] for i in places]
 
-    made = dict(zip(places, _Tap.apply(on_some, *(values[i] for i in places)), strict=True))
+    taps = zip(places, _Tap.apply(on_tensors, *(values[i] for i in places)), strict=True)
+    made = {i: tap for i, tap in taps if values[i].requires_grad}
     rebuild = getattr(values, "_make", tuple)
     return rebuild([made.get(i, value) for i, value in enumerate(values)])
 
@@ -122,7 +123,7 @@ class CalledModule:
         forward: Callable[..., Any]
     else:
 
-        def forward(self, *input, **kwargs):
+        def forward(self, *input: Any, **kwargs: Any) -> Any:
             """Compute the result. Subclasses define this, and users call the module itself."""
             raise NotImplementedError(f"{type(self).__name__} has no forward method")
 

@@ -56,6 +56,34 @@ class _Transaction:
             undo()
 
 
+class _Load:
+    """One call of `load_state_dict`."""
+
+    def __init__(self, metadata: dict[str, Any], assign: bool) -> None:
+        self.metadata, self.assign = metadata, assign
+        self.keys, self.writes = _IncompatibleKeys([], []), _Transaction()
+        self.errors: list[str] = []
+
+    def visit(self, module: StatefulModule, entries: dict[str, Any], prefix: str) -> None:
+        # pyth's own layers only prepare the entries, and never read what was loaded.
+        self.writes.is_eager = not module._load_from_state_dict.__module__.startswith("pyth.")
+        if self.writes.is_eager:
+            self.writes.flush()
+        local = dict(self.metadata.get(prefix[:-1], {}))
+        local.update(transaction=self.writes, assign_to_params_buffers=self.assign)
+        module._load_from_state_dict(entries, prefix, local, True, *self.keys, self.errors)
+        by_child: dict[str, dict[str, Any]] = {}
+        for key, value in entries.items():
+            if key.startswith(prefix):
+                by_child.setdefault(key[len(prefix) :].partition(".")[0], {})[key] = value
+        for name, child in module._modules.items():
+            if child is not None:
+                self.visit(child, by_child.get(name, {}), f"{prefix}{name}.")
+        for hook in list(module._load_state_dict_post_hooks.values()):
+            self.writes.flush()
+            hook(module, self.keys)
+
+
 def _call_with(hook: Hook, takes_module: bool, module: Any, *args: Any) -> Any:
     return hook(*[module] * takes_module, *args)
 
@@ -187,32 +215,10 @@ class StatefulModule(ModuleTree):
         """
         if not isinstance(state_dict, Mapping):
             raise TypeError(f"load_state_dict: expected a dict, got {type(state_dict).__name__}")
-        metadata = getattr(state_dict, "_metadata", None) or {}
-        keys, writes = _IncompatibleKeys([], []), _Transaction()
-        errors: list[str] = []
-
-        def load(module: StatefulModule, entries: dict[str, Any], prefix: str) -> None:
-            # pyth's own layers only prepare the entries, and never read what was loaded.
-            is_own = module._load_from_state_dict.__module__.startswith("pyth.")
-            writes.is_eager = not is_own
-            if not is_own:
-                writes.flush()
-            local = {**metadata.get(prefix[:-1], {}), "transaction": writes}
-            local["assign_to_params_buffers"] = assign
-            module._load_from_state_dict(entries, prefix, local, True, *keys, errors)
-            by_child: dict[str, dict[str, Any]] = {}
-            for key, value in entries.items():
-                if key.startswith(prefix):
-                    by_child.setdefault(key[len(prefix) :].partition(".")[0], {})[key] = value
-            for name, child in module._modules.items():
-                if child is not None:
-                    load(child, by_child.get(name, {}), f"{prefix}{name}.")
-            for hook in list(module._load_state_dict_post_hooks.values()):
-                writes.flush()
-                hook(module, keys)
-
+        load = _Load(getattr(state_dict, "_metadata", None) or {}, assign)
+        keys, errors, writes = load.keys, load.errors, load.writes
         try:
-            load(self, dict(state_dict), "")
+            load.visit(self, dict(state_dict), "")
             for kind, names in zip(("Missing", "Unexpected"), keys, strict=True):
                 if strict and names:
                     errors.append(f"{kind} key(s) in state_dict: {', '.join(map(repr, names))}")
@@ -223,8 +229,6 @@ class StatefulModule(ModuleTree):
         except BaseException:
             writes.roll_back()
             raise
-        finally:
-            del load  # which refers to itself, and would keep the backups until a collection
         return keys
 
     def register_state_dict_pre_hook(self, hook: Hook) -> RemovableHandle:
@@ -232,7 +236,7 @@ class StatefulModule(ModuleTree):
         return add_hook(self._state_dict_pre_hooks, hook)
 
     def register_state_dict_post_hook(self, hook: Hook) -> RemovableHandle:
-        """Call `hook(module, state_dict, prefix, local_metadata)` afterwards, to edit it in place."""
+        """Call `hook(module, state_dict, prefix, local_metadata)` afterwards, to edit it."""
         return add_hook(self._state_dict_hooks, hook)
 
     _register_state_dict_hook = register_state_dict_post_hook

@@ -257,7 +257,8 @@ class ParameterList(_ParameterContainer):
 
     def extra_repr(self) -> str:
         return "\n".join(
-            self._describe(i, value, str(getattr(value, "dtype", ""))) for i, value in enumerate(self)
+            self._describe(i, value, str(getattr(value, "dtype", "")))
+            for i, value in enumerate(self)
         )
 
 

@@ -172,7 +172,9 @@ class Module(StatefulModule, CalledModule):
                 device=device,
                 dtype=dtype if tensor.is_floating_point() or tensor.is_complex() else None,
                 non_blocking=non_blocking,
-                memory_format=memory_format if rank in (None, tensor.ndim) else pyth.preserve_format,
+                memory_format=memory_format
+                if rank in (None, tensor.ndim)
+                else pyth.preserve_format,
             )
 
         return self._apply(convert)
@@ -194,7 +196,9 @@ class Module(StatefulModule, CalledModule):
         return self._apply(lambda tensor: tensor.share_memory_())
 
     def _cast_floats(self, dtype: pyth.dtype) -> Self:
-        return self._apply(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
+        return self._apply(
+            lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor
+        )
 
     def float(self) -> Self:
         """Convert the floating-point parameters and buffers to float32."""

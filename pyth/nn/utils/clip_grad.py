@@ -34,7 +34,9 @@ def get_total_norm(
         return pyth.tensor(0.0)
     total: Tensor = norm(pyth.stack([part.to(norms[0].device) for part in norms]), order or 1)
     if error_if_nonfinite and not total.isfinite():
-        raise RuntimeError(f"the total norm of order {order} is {total.item()}, which is non-finite")
+        raise RuntimeError(
+            f"the total norm of order {order} is {total.item()}, which is non-finite"
+        )
     return total
 
 
