@@ -3,9 +3,12 @@
 from pyth._ops import (
     copy,
     creation,
+    embedding,
     fft,
     indexing,
     linalg,
+    loss,
+    normalization,
     pointwise,
     pooling,
     random,

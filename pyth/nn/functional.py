@@ -1,5 +1,6 @@
 """The operations behind the layers, gathered from their families."""
 
+from pyth._ops.normalization.norms import *
 from pyth._ops.normalization.softmax import *
 from pyth._ops.pointwise.activations import *
 from pyth._ops.pointwise.randomized_relu import *
@@ -13,3 +14,11 @@ from pyth._ops.pooling.grids import *
 from pyth._ops.pooling.interpolation import *
 from pyth._ops.pooling.maxima import *
 from pyth._ops.pooling.unpooling import *
+from pyth._ops.embedding.bags import *
+from pyth._ops.embedding.lookup import *
+from pyth._ops.loss.binary import *
+from pyth._ops.loss.ctc import *
+from pyth._ops.loss.margins import *
+from pyth._ops.loss.multiclass import *
+from pyth._ops.loss.regression import *
+from pyth._ops.reduction.distances import *
