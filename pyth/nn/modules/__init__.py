@@ -5,3 +5,17 @@ from pyth.nn.modules.container import *
 from pyth.nn.modules.flatten import *
 from pyth.nn.modules.module import Module
 from pyth.nn.modules.linear import *
+from pyth.nn.modules.pooling import *
+from pyth.nn.modules.padding import *
+from pyth.nn.modules.pixelshuffle import *
+from pyth.nn.modules.channelshuffle import *
+from pyth.nn.modules.upsampling import *
+from pyth.nn.modules.distance import *
+from pyth.nn.modules.loss import *
+from pyth.nn.modules.sparse import *
+from pyth.nn.modules.activation import *
+from pyth.nn.modules.batchnorm import *
+from pyth.nn.modules.dropout import *
+from pyth.nn.modules.instancenorm import *
+from pyth.nn.modules.normalization import *
+from pyth.nn.modules.rnn import *
