@@ -6,8 +6,8 @@ from typing import Any
 
 from pyth import Tensor
 
-NOT_NEGATIVE = ("lr", "eps", "weight_decay", "momentum", "alpha", "rho", "lr_decay")
-NOT_NEGATIVE += ("initial_accumulator_value", "momentum_decay")
+NOT_NEGATIVE = ["lr", "eps", "weight_decay", "momentum", "alpha", "rho", "lr_decay"]
+NOT_NEGATIVE += ["initial_accumulator_value", "momentum_decay"]
 
 # The options that older versions of PyTorch did not save, and the values that they behaved as.
 LATER_OPTIONS = {

@@ -222,7 +222,7 @@ class Optimizer:
                 f"the state dict has parameter groups of sizes {found}, "
                 f"but the optimizer has {expected}"
             )
-        params = {}
+        params: dict[int, Tensor] = {}
         for group, present in zip(groups, self.param_groups, strict=True):
             params.update(zip(group["params"], present["params"], strict=True))
             group["params"] = present["params"]
