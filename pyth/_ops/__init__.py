@@ -9,7 +9,6 @@ from pyth._ops import (
     pointwise,
     pooling,
     random,
-    rearrange,
     reduction,
     shape,
     sorting,

@@ -5,8 +5,8 @@ from pyth._ops.pointwise.activations import *
 from pyth._ops.pointwise.randomized_relu import *
 from pyth._ops.random.dropout import *
 from pyth._ops.linalg.linear import *
-from pyth._ops.rearrange.padding import *
-from pyth._ops.rearrange.shuffles import *
+from pyth._ops.pooling.padding import *
+from pyth._ops.shape.shuffles import *
 from pyth._ops.pooling.averages import *
 from pyth._ops.pooling.fractional import *
 from pyth._ops.pooling.grids import *

@@ -123,7 +123,7 @@ def test_threads_change_nothing():
         ("F.interpolate(x, 2, align_corners=False)", ValueError, "no align_corners"),
         ("F.interpolate(x, 2, antialias=True)", ValueError, "antialias is for"),
         ("F.interpolate(x, 2, mode='lanczos')", ValueError, "needs antialias"),
-        ("F.interpolate(x.long(), 2)", TypeError, "pyth.int64"),
+        ("F.interpolate(x.long(), 2, mode='bilinear')", TypeError, "pyth.int64"),
         ("F.grid_sample(x, x)", ValueError, r"got \(1, 2, 3, 4\) and \(1, 2, 3, 4\)"),
         ("F.grid_sample(x, x[..., :2].double())", TypeError, "one dtype"),
         ("F.grid_sample(x[..., :0], x[..., :2])", ValueError, "a channel must have"),

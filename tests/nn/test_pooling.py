@@ -81,7 +81,9 @@ def test_averages_neither_overflow_nor_drift():
 def test_fractional_pooling_draws_pytorchs_windows(dims, shape, dtype):
     rng = seeded(dtype)
     x = scattered(rng, random_values(rng, shape, dtype))
-    for seed, size in enumerate([{"output_size": 1}, {"output_size": 6}, {"output_ratio": [0.7] * dims}]):
+    for seed, size in enumerate(
+        [{"output_size": 1}, {"output_size": 6}, {"output_ratio": [0.7] * dims}]
+    ):
         pyth.manual_seed(seed), torch.manual_seed(seed)
         compare(f"nn.functional.fractional_max_pool{dims}d_with_indices", x, 2, **size)
 

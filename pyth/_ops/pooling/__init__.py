@@ -1,4 +1,4 @@
-"""Pooling, interpolation and grid sampling, where each output combines a window of the input."""
+"""Pooling, interpolation, grid sampling and padding: each output comes from a window of inputs."""
 
 from pyth._core.declare import declare_lazily
 

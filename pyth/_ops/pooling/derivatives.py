@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import pyth
 from pyth._core.declare import derivative
 from pyth._core.numerics import widened
-from pyth._ops.pooling.kernels import resample, sample_grid, unpool
+from pyth._ops.pooling.kernels import add_borders, resample, sample_grid, unpool
+from pyth._ops.pooling.padding import fold_borders
 
 if TYPE_CHECKING:
     from pyth import Tensor
@@ -47,3 +48,5 @@ derivative(
     "resample", input=lambda grad, windows, transposed: resample(grad, windows, not transposed)
 )
 derivative("sample_grid", input=sampled_backward, grid=grid_backward)
+derivative("add_borders", input=lambda grad, widths, mode: fold_borders(grad, widths, mode))
+derivative("fold_borders", input=lambda grad, widths, mode: add_borders(grad, widths, mode))

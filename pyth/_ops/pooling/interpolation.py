@@ -71,7 +71,7 @@ def interpolate(
     `mode` is "nearest", "nearest-exact", "area", "linear", "bilinear", "trilinear", "bicubic" or
     "lanczos". `align_corners` matches the centres of the corner pixels, rather than their outer
     edges. `recompute_scale_factor` takes the scale from the rounded size. `antialias` widens the
-    filter when shrinking, as Pillow does. The input holds floats, or uint8 except for "area".
+    filter when shrinking, as Pillow does. Filters take floats or uint8, and "area" floats.
     """
     shape = require_tensor(input, "interpolate", "input").shape
     kind, dims = checked_filter(mode, shape, align_corners, antialias), len(shape) - 2

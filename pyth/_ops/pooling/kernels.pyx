@@ -1,4 +1,4 @@
-"""The kernels of pooling, interpolation and grid sampling, as private operations."""
+"""The kernels of pooling, interpolation, grid sampling and padding, as private operations."""
 
 cimport cython
 from libc.limits cimport INT_MAX, LONG_MAX
@@ -22,6 +22,7 @@ cdef extern from "ops/pool/pool.h" nogil:
     enum: TH_MAX_AXES
     ctypedef enum th_window_kind:
         TH_SLIDING, TH_ADAPTIVE, TH_NEAREST, TH_NEAREST_EXACT, TH_LINEAR, TH_CUBIC, TH_LANCZOS
+        TH_REFLECT, TH_REPLICATE, TH_CIRCULAR
     ctypedef struct th_pool_axis:
         th_window_kind kind
         long input, output, kernel, stride, padding, dilation, divisor
@@ -30,6 +31,7 @@ cdef extern from "ops/pool/pool.h" nogil:
     ctypedef struct th_pooling:
         int dims
         th_pool_axis axes[TH_MAX_AXES]
+    bint th_axis_copies(th_pool_axis *)
     th_status th_max_pool(th_view *, th_view *, th_view *, th_pooling *, bint)
     th_status th_max_unpool(th_view *, th_view *, th_view *, int, bint, bint)
     th_status th_resample(th_view *, th_view *, th_pooling *, bint, bint)
@@ -52,6 +54,7 @@ cdef dict KINDS = {
     "area": TH_ADAPTIVE, "nearest": TH_NEAREST, "nearest-exact": TH_NEAREST_EXACT,
     "linear": TH_LINEAR, "cubic": TH_CUBIC, "lanczos": TH_LANCZOS,
 }
+cdef dict BORDERS = {"reflect": TH_REFLECT, "replicate": TH_REPLICATE, "circular": TH_CIRCULAR}
 cdef dict GRID_MODES = {
     "bilinear": TH_GRID_LINEAR, "nearest": TH_GRID_NEAREST, "bicubic": TH_GRID_CUBIC
 }
@@ -302,18 +305,15 @@ def unpool(Tensor input not None, Tensor indices not None, shape, int dims, bint
     return as_type(result, dtype)
 
 
-@operation(module=None)
-def resample(Tensor input not None, Windows windows not None, bint transposed):
-    """Average or interpolate, or apply the transpose of that, which is its gradient."""
+cdef Tensor resampled(Tensor input, Windows windows, bint transposed):
     cdef th_view src, dst
     cdef Released gil
     cdef th_dtype dtype = input.ref.dtype, wide = dtype
-    cdef int a
-    if dtype != th.TH_Byte or transposed or windows.of.axes[0].kind in (TH_SLIDING, TH_ADAPTIVE):
+    cdef th_window_kind kind = windows.of.axes[0].kind
+    if transposed or kind in (TH_SLIDING, TH_ADAPTIVE):
         wide = float_type(dtype)
-    for a in range(windows.of.dims):
-        if windows.of.axes[a].dilation > 1:
-            raise ValueError("an average cannot be dilated")
+    elif dtype != th.TH_Byte and not th_axis_copies(windows.of.axes):
+        wide = float_type(dtype)
     layout = format_of(input, windows.of.dims)
     cdef bint is_last = layout is not contiguous_format
     input = dense(input, wide, layout)
@@ -326,6 +326,29 @@ def resample(Tensor input not None, Windows windows not None, bint transposed):
     release_gil(&gil, count, OP, HOST_ONLY, &src, &dst)
     acquire_gil(&gil, th_resample(&dst, &src, &windows.of, transposed, is_last), OP)
     return as_type(result, dtype)
+
+
+@operation(module=None)
+def resample(Tensor input not None, Windows windows not None, bint transposed):
+    """Average or interpolate, or apply the transpose of that, which is its gradient."""
+    cdef int a
+    for a in range(windows.of.dims):
+        if windows.of.axes[a].dilation > 1:
+            raise ValueError("an average cannot be dilated")
+    return resampled(input, windows, transposed)
+
+
+@operation(module=None)
+def add_borders(Tensor input not None, tuple widths not None, str mode):
+    """`pad` in a mode that copies the input, by widths that are not negative."""
+    cdef long pair[2]
+    cdef int a, dims = len(widths) // 2
+    cdef Windows windows = over(input, dims, BORDERS[mode])
+    for a in range(dims):
+        read_ints(pair, widths[2 * (dims - 1 - a):2 * (dims - a)], 2, 0, "each width")
+        windows.of.axes[a].padding = pair[0]
+        windows.of.axes[a].output = pair[0] + windows.of.axes[a].input + pair[1]
+    return resampled(input, windows, False)
 
 
 cdef int check_grid(th_view *image, th_view *grid, th_grid_mode mode) except -1:

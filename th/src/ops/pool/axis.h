@@ -1,4 +1,4 @@
-/* How one dimension is pooled or interpolated: each output combines a window of inputs. */
+/* How one dimension is pooled, resized or padded: each output combines a window of inputs. */
 #pragma once
 
 #include "core/view.h"
@@ -13,6 +13,10 @@ typedef enum {
     TH_LINEAR,
     TH_CUBIC,
     TH_LANCZOS,
+    /* Borders, of which `padding` outputs come before the input. They have no transpose. */
+    TH_REFLECT,
+    TH_REPLICATE,
+    TH_CIRCULAR,
 } th_window_kind;
 
 typedef struct {
@@ -28,3 +32,9 @@ typedef struct {
     double factor; /* the scale factor, or 0 for output / input */
     bool align_corners, antialias;
 } th_pool_axis;
+
+/* Whether each output is a copy of one input. */
+static inline bool th_axis_copies(const th_pool_axis *axis)
+{
+    return axis->kind == TH_NEAREST || axis->kind == TH_NEAREST_EXACT || axis->kind >= TH_REFLECT;
+}

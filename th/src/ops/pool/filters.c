@@ -42,14 +42,32 @@ static inline double response(const th_pool_axis *axis, double distance)
     return axis->kind == TH_LINEAR ? 1 - x : sinc(x) * sinc(x / 3);
 }
 
+long th_nearest_source(const th_pool_axis *axis, long j)
+{
+    float position = spacing_of(axis, true) * (axis->kind == TH_NEAREST ? j : j + 0.5);
+    return clamped(position, axis->input - 1);
+}
+
 long th_filter_width(const th_pool_axis *axis)
 {
     double reach = radius_of(axis) * (axis->antialias ? fmax(spacing_of(axis, false), 1) : 1);
     return th_max(1, clamped(axis->antialias ? 2 * ceil(reach) + 1 : 2 * reach, axis->input));
 }
 
+static th_window linear(double *weights, const th_pool_axis *axis, double position)
+{
+    long below = clamped(position, axis->input - 1);
+    if (below == axis->input - 1) {
+        weights[0] = 1;
+        return (th_window){below, 1};
+    }
+    weights[1] = position > 0 ? position - below : 0;
+    weights[0] = 1 - weights[1];
+    return (th_window){below, 2};
+}
+
 /* A tap beyond an edge reads the edge. */
-static th_window sampled(double *weights, const th_pool_axis *axis, double position)
+static th_window cubic(double *weights, const th_pool_axis *axis, double position)
 {
     long radius = radius_of(axis), last = axis->input - 1;
     long below = position < 0 ? -1 : clamped(position, last);
@@ -80,21 +98,18 @@ static th_window antialiased(double *weights, long width, const th_pool_axis *ax
 
 void th_filter_taps(th_windows *table, const th_pool_axis *axis, bool single)
 {
-    bool nearest = radius_of(axis) == 0;
-    single |= nearest; /* so that every dtype takes the same pixels */
     double spacing = spacing_of(axis, single), *weights = (double *)table->weights;
-    double half = axis->align_corners || axis->kind == TH_NEAREST ? 0 : 0.5;
+    double half = axis->align_corners ? 0 : 0.5;
     for (long j = 0; j < axis->output; j++, weights += table->pitch) {
-        if (nearest) {
-            table->at[j] = (th_window){clamped((float)(spacing * (j + half)), axis->input - 1), 1};
+        if (th_axis_copies(axis)) {
+            table->at[j] = (th_window){th_nearest_source(axis, j), 1};
             weights[0] = 1;
         } else if (axis->antialias) {
             double center = rounded(spacing * (j + 0.5), single);
             table->at[j] = antialiased(weights, table->pitch, axis, center, spacing, single);
         } else {
             double position = rounded(spacing * (j + half) - half, single);
-            position = axis->kind == TH_LINEAR && position < 0 ? 0 : position;
-            table->at[j] = sampled(weights, axis, position);
+            table->at[j] = (axis->kind == TH_LINEAR ? linear : cubic)(weights, axis, position);
         }
     }
 }

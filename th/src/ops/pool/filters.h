@@ -3,6 +3,9 @@
 
 #include "ops/pool/windows.h"
 
+/* The input that output `j` copies. It is the same for every dtype. */
+long th_nearest_source(const th_pool_axis *axis, long j);
+
 /* The most taps that a window can have. */
 long th_filter_width(const th_pool_axis *axis);
 

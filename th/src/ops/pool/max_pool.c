@@ -1,14 +1,51 @@
 #include <stdatomic.h>
 
 #include "core/parallel.h"
+#include "ops/pool/kernels/row_maxima.h"
 #include "ops/pool/layout.h"
 #include "ops/pool/pool.h"
 #include "ops/pool/tiling.h"
+
+enum { SHORTEST_ROW = 48, ROW_CHUNK = 2048, FEW_ROWS = 4 };
+
+typedef struct {
+    float *dst;
+    const float *src;
+    const th_pool_axis *axis;
+    long chunks;
+} rows;
+
+/* Larger strides are not vectorized along a row, and so do better across enough rows. */
+static bool goes_along_rows(const th_pool_axis *axis, long count)
+{
+    return axis->kind == TH_SLIDING && axis->output >= SHORTEST_ROW &&
+           (axis->stride <= 2 || count <= FEW_ROWS);
+}
+
+static void pool_rows(void *context, long begin, long end)
+{
+    const rows *job = context;
+    const th_pool_axis *axis = job->axis;
+    for (long task = begin; task < end; task++) {
+        long row = task / job->chunks, first = task % job->chunks * ROW_CHUNK;
+        TH_BEST(th_row_maxima)(job->dst + row * axis->output, job->src + row * axis->input, axis,
+                               first, th_min(first + ROW_CHUNK, axis->output));
+    }
+}
 
 th_status th_max_pool(const th_view *dst, const th_view *indices, const th_view *src,
                       const th_pooling *pooling, bool channels_last)
 {
     th_plane_layout layout = th_plane_layout_of(src, pooling->dims, channels_last);
+    const th_pool_axis *axis = pooling->axes;
+    if (pooling->dims == 1 && src->dtype == TH_Float && !indices &&
+        goes_along_rows(axis, layout.planes)) {
+        rows job = {(float *)th_view_data(dst), (float *)th_view_data(src), axis,
+                    th_ceil_div(axis->output, ROW_CHUNK)};
+        th_parallel_for(layout.planes * job.chunks, th_work(th_view_count(src), sizeof(float)),
+                        pool_rows, &job);
+        return TH_OK;
+    }
     th_planes planes = {
         .kernel = TH_BEST(th_band_maxima),
         .dtype = src->dtype,

@@ -19,7 +19,7 @@ TH_ENGINE th_status th_max_pool(const th_view *dst, const th_view *indices, cons
 TH_ENGINE th_status th_max_unpool(const th_view *dst, const th_view *indices, const th_view *src,
                                   int dims, bool accumulate, bool channels_last);
 
-/* Averages or interpolates floats or doubles, or interpolates bytes. `transposed` gives the
- * gradient, and so goes from the axes' outputs to their inputs. */
+/* Averages or interpolates floats or doubles, interpolates bytes, or copies any dtype. `transposed`
+ * gives the gradient of floats or doubles, and so goes from the axes' outputs to their inputs. */
 TH_ENGINE th_status th_resample(const th_view *dst, const th_view *src, const th_pooling *pooling,
                                 bool transposed, bool channels_last);

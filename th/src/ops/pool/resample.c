@@ -1,6 +1,7 @@
 /* Averages and interpolation are separable, so each axis takes a pass of its own. */
 #include "base/memory.h"
 #include "core/parallel.h"
+#include "ops/pool/gather.h"
 #include "ops/pool/layout.h"
 #include "ops/pool/pool.h"
 #include "ops/pool/tiling.h"
@@ -32,7 +33,7 @@ static bool is_identity(const th_pool_axis *axis, th_dtype dtype)
         return axis->kernel == 1 && axis->stride == 1 && (axis->divisor == 0 || axis->divisor == 1);
     /* As in PyTorch, only some modes heed a factor that is too near 1 to change the size. */
     return axis->factor == 0 || axis->factor == 1 || axis->antialias || axis->kind == TH_LINEAR ||
-           (dtype == TH_Byte && axis->kind == TH_CUBIC);
+           dtype == TH_Byte;
 }
 
 /* Inner axes cost the most, so they go when the plane is smallest: after the others that shrink,
@@ -43,9 +44,8 @@ static int order_passes(int *order, const th_pooling *pooling, th_dtype dtype, b
     bool early[TH_MAX_AXES];
     for (int a = 0; a < pooling->dims; a++) {
         const th_pool_axis *axis = &pooling->axes[a];
-        bool rounds = dtype == TH_Byte && axis->kind >= TH_LINEAR;
-        early[a] =
-            !rounds && (transposed ? axis->input < axis->output : axis->output < axis->input);
+        bool shrinks = transposed ? axis->input < axis->output : axis->output < axis->input;
+        early[a] = shrinks && dtype != TH_Byte;
         if (early[a])
             order[count++] = a;
     }
@@ -133,6 +133,8 @@ static th_status run(job *job)
 th_status th_resample(const th_view *dst, const th_view *src, const th_pooling *pooling,
                       bool transposed, bool channels_last)
 {
+    if (th_axis_copies(pooling->axes) && !transposed)
+        return th_gather_positions(dst, src, pooling, channels_last);
     th_plane_layout layout = th_plane_layout_of(src, pooling->dims, channels_last);
     long size = th_item_size(src->dtype);
     job job = {

@@ -35,8 +35,15 @@ static void F(axis_taps)(F(tap) *restrict taps, const th_grid_block *block, int 
     const th_sampling *how = block->sampling;
     long size = block->sizes[axis];
     real positions[TH_GRID_POINTS], fractions[TH_GRID_POINTS], slopes[TH_GRID_POINTS];
-    for (long i = 0; i < count; i++)
-        positions[i] = i < block->points ? ((const real *)block->grid)[i * block->dims + axis] : 0;
+    const real *grid = (const real *)block->grid + axis;
+    if (block->dims == 2) /* a constant stride is vectorized */
+        for (long i = 0; i < block->points; i++)
+            positions[i] = grid[2 * i];
+    else
+        for (long i = 0; i < block->points; i++)
+            positions[i] = grid[3 * i];
+    for (long i = block->points; i < count; i++)
+        positions[i] = 0;
     real scale = (size - how->align_corners) / R(2), shift = how->align_corners ? 0 : 0.5;
     for (long i = 0; i < count; i++) {
         positions[i] = (double)(positions[i] + 1) * scale - shift;
@@ -111,6 +118,17 @@ TH_INLINE REALS F(weighted)(const real *plane, const F(tap) * corner, long first
     return values * (REALS)load(corner->weights + first);
 }
 
+TH_INLINE void F(sample_plane)(real *samples, const real *plane, const F(tap) * corners, int count,
+                               long points)
+{
+    for (long i = 0; i < points; i += lane_count(sizeof(real))) {
+        REALS sum = F(weighted)(plane, corners, i);
+        for (int k = 1; k < count; k++)
+            sum += F(weighted)(plane, corners + k, i);
+        store_part((char *)(samples + i), (vector)sum, part_of((points - i) * sizeof(real)));
+    }
+}
+
 static void F(sample_block)(const th_grid_block *block)
 {
     enum { LANES = VECTOR_BYTES / sizeof(real) };
@@ -127,12 +145,12 @@ static void F(sample_block)(const th_grid_block *block)
                         plane[corners[k].offsets[i]] += corners[k].weights[i] * samples[i];
             continue;
         }
-        for (long i = 0; i < points; i += LANES) {
-            REALS sum = F(weighted)(plane, corners, i);
-            for (int k = 1; k < count; k++)
-                sum += F(weighted)(plane, corners + k, i);
-            store_part((char *)(samples + i), (vector)sum, part_of((points - i) * sizeof(real)));
-        }
+        if (count == 1)
+            F(sample_plane)(samples, plane, corners, 1, points);
+        else if (count == 4)
+            F(sample_plane)(samples, plane, corners, 4, points);
+        else
+            F(sample_plane)(samples, plane, corners, count, points);
     }
 }
 

@@ -21,7 +21,9 @@ TH_INLINE vector load_part(long size, const char *src, long part)
 
 TH_INLINE void store_part(char *dst, vector lanes, long part)
 {
-    if (part)
+    if (part == sizeof(float)) /* which spares a call */
+        memcpy(dst, &lanes, sizeof(float));
+    else if (part)
         store_partial(dst, lanes, part);
     else
         store(dst, lanes);

@@ -49,11 +49,11 @@ static TH_NOINLINE vector pairwise_sum(long size, const taps *of)
 /* Byte `k` of each 32-bit lane, times a weight that fits 16 bits. */
 TH_INLINE int32s byte_times(vector lanes, int k, int32_t weight)
 {
+    int32s bytes = (int32s)((uint32s)lanes >> 8 * k & 0xFF);
 #ifdef __AVX2__
-    vector pairs = (vector)((uint16s)lanes >> 8 * (k & 1) & 0xFF);
-    return (int32s)INTRINSIC(madd_epi16, pairs, splat(4, (weight & 0xFFFFu) << 16 * (k / 2)));
+    return (int32s)INTRINSIC(madd_epi16, bytes, splat(4, weight));
 #else
-    return ((int32s)lanes >> 8 * k & 0xFF) * weight;
+    return bytes * weight;
 #endif
 }
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pyth
 from pyth._core.arguments import as_int, check_choice, require_tensor
 from pyth._core.declare import operation
+from pyth._ops.pooling.kernels import add_borders
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -18,9 +19,9 @@ __all__ = ["pad"]
 MODES = "constant", "reflect", "replicate", "circular"
 
 
-def pairs(widths: Sequence[int]) -> Iterator[tuple[int, int, int]]:
+def pairs(widths: Sequence[int]) -> list[tuple[int, int, int]]:
     """Each dimension, from the last, with its widths before and after."""
-    return ((-1 - i // 2, widths[i], widths[i + 1]) for i in range(0, len(widths), 2))
+    return [(-1 - i // 2, widths[i], widths[i + 1]) for i in range(0, len(widths), 2)]
 
 
 def borders(
@@ -37,15 +38,6 @@ def borders(
     for start, width, source in (0, before, sources[0]), (end, after, sources[1]):
         if width:
             yield padded.narrow(dim, start, width), padded.narrow(dim, *source)
-
-
-@operation(module=None)
-def add_borders(input: Tensor, widths: Sequence[int], mode: str) -> Tensor:
-    padded = pyth.constant_pad_nd(input, widths)
-    for dim, before, after in pairs(widths):
-        for border, source in borders(padded, dim, before, after, mode):
-            border.copy_(source.flip(dim) if mode == "reflect" and source.size(dim) > 1 else source)
-    return padded
 
 
 @operation(module=None)
@@ -77,7 +69,7 @@ def pad(
     if value:
         raise ValueError(f"mode {mode!r} takes no value, got {value}")
     shape = tuple(require_tensor(input, "pad", "input").shape)
-    widths = tuple(as_int(width, "pad", "each width") for width in pad)
+    widths = tuple([as_int(width, "pad", "each width") for width in pad])
     if len(widths) not in (2, 4, 6) or len(shape) - len(widths) // 2 not in (1, 2):
         raise ValueError(
             f"mode {mode!r} takes pairs of widths for 1 to 3 dimensions, after the channels and "
@@ -92,7 +84,7 @@ def pad(
             raise ValueError(f"shape {shape} is too small to pad by {widths} in mode {mode!r}")
     if min(widths) >= 0:
         return add_borders(input, widths, mode)
-    grown, cropped = [max(width, 0) for width in widths], [min(width, 0) for width in widths]
+    grown, cropped = tuple(max(width, 0) for width in widths), [min(width, 0) for width in widths]
     if mode == "circular":
         return add_borders(pyth.constant_pad_nd(input, cropped), grown, mode)
     return pyth.constant_pad_nd(add_borders(input, grown, mode), cropped)
