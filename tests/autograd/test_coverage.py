@@ -97,6 +97,8 @@ def test_every_row_of_derivatives_has_a_case():
     list(operations())
     used = set(re.findall(r"(?:linalg\.|special\.)?\w+", " ".join(case.text for case in CASES)))
     used.add("conjugate")  # inside `conj`
+    used |= {"window_maxima", "unpool", "resample", "sample_grid"}  # inside pooling and resizing
+    used |= {"add_borders", "fold_borders"}  # inside `pad`
     used |= {"index_backward", "pairwise_distances"}  # inside `t[key]` and `cdist`
     used |= {"fourier_transform", "overlap_add"}  # inside `pyth.fft` and `istft`
     assert not {row for row in DERIVATIVES if row not in used and not UNTESTED_ROWS.fullmatch(row)}

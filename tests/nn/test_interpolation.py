@@ -59,8 +59,9 @@ def test_a_factor_that_rounds_to_a_whole_one(factor):
         compare("nn.functional.interpolate", x, **options)
 
 
-def test_nearest_copies_special_values():
-    x = random_values(seeded("specials"), (2, 3, 9, 11), "float32")
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_nearest_copies_special_values(dtype):
+    x = random_values(seeded("specials"), (2, 3, 9, 11), dtype)
     result = compare("nn.functional.interpolate", x, scale_factor=2, tolerances=EXACT)
     assert result[..., ::2, ::2].signbit().equal(ours(x).signbit())
 

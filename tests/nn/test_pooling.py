@@ -104,10 +104,12 @@ def test_the_top_level_forms():
     compare("max_pool3d", x, 2, ceil_mode=True)
 
 
-def test_misaligned_input():
-    x = random_values(seeded("bytes"), (3, 8, 9), "float32", specials=False)
-    own = pyth.frombuffer(b"\0" + x.numpy().tobytes(), dtype=pyth.float32, offset=1).view(x.shape)
-    assert_matches(F.avg_pool2d(own, 2), torch.nn.functional.avg_pool2d(x, 2))
+def test_misaligned_input(tmp_path):
+    x = random_values(seeded("mapped"), (3, 8, 9), "float64", specials=False)
+    pyth.save([ours(x)], tmp_path / "x.t7")
+    [mapped] = pyth.load(tmp_path / "x.t7", mmap=True)
+    assert mapped.data_ptr() % 8
+    assert_matches(F.avg_pool2d(mapped, 2), torch.nn.functional.avg_pool2d(x, 2))
 
 
 @pytest.mark.parametrize("shape", [(1, 2, 301, 403), (40, 30, 29, 31)])

@@ -279,6 +279,21 @@ FOURIER = [
     *cases("a.stft(4, 2, window=b, return_complex=True).istft(4, 1, window=b + 3)", (9,), (4,)),
 ]
 
+
+def functional(texts, *shapes):
+    return cases(texts.replace("F.", "m.nn.functional."), *shapes)
+
+
+IMAGE = (1, 2, 3, 4)
+POOLING = [
+    *functional("F.max_pool2d(a, 2, 1, 1); F.avg_pool2d(a, 2, 1, 1, False, False)", IMAGE),
+    *functional("F.max_unpool1d(*F.max_pool1d_with_indices(a, 2), 2)", CUBE),
+    *functional("F.interpolate(a, (2, 7), mode='bicubic')", IMAGE),
+    *functional("F.pad(a, (2, 1), 'reflect'); F.pad(a, (2, -1), 'replicate')", CUBE),
+    *functional("F.grid_sample(a, b, 'bicubic', 'reflection', False)", IMAGE, (1, 2, 2, 2)),
+    *functional("F.grid_sample(a, b / 2, align_corners=True)", IMAGE, (1, 2, 2, 2)),
+]
+
 COMPOSITES = [
     *cases("a.rot90(); m.std_mean(a, 1); m.var_mean(a); a.aminmax(dim=1); a.corrcoef()", M),
     *cases("a.quantile(0.3); a.quantile(b.sigmoid(), 1); a.cov(aweights=b.exp())", M, (3,)),
@@ -297,6 +312,7 @@ COMPOSITES = [
 
 OUT_OF_PLACE = [*POINTWISE, *REDUCTIONS, *SHAPING, *INDEXING, *PRODUCTS, *LINALG, *COMPOSITES]
 OUT_OF_PLACE += FOURIER
+OUT_OF_PLACE += POOLING
 
 
 def in_place_forms(case):

@@ -15,7 +15,9 @@ def layouts(rng, x, dims):
 
 def outcome(library, name, arguments, keywords):
     """The results, and the gradients of the float tensors for whole-numbered ones of the first."""
-    leaves = [x.requires_grad_() for x in arguments if library.is_tensor(x) and x.is_floating_point()]
+    leaves = [
+        x.requires_grad_() for x in arguments if library.is_tensor(x) and x.is_floating_point()
+    ]
     results = getattr(library.nn.functional, name)(*arguments, **keywords)
     first, *others = results if isinstance(results, tuple) else (results,)
     grad = (library.arange(first.numel()) % 7 - 3).view(first.shape).to(first.dtype)

@@ -109,6 +109,8 @@ cdef Windows over(input, int dims, th_window_kind kind):
             f"expected {dims + 1} dimensions, or {dims + 2} with a batch, "
             f"got shape {sizes_of(&view)}"
         )
+    if kind == TH_SLIDING and view.dim[view.rank - dims - 1].size == 0:
+        raise ValueError(f"expected at least one channel, got shape {sizes_of(&view)}")
     cdef Windows windows = Windows.__new__(Windows)
     windows.of.dims = dims
     for a in range(dims):

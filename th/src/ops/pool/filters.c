@@ -9,7 +9,7 @@ static double rounded(double value, bool single)
 
 static long clamped(double position, long last)
 {
-    return position <= 0 ? 0 : position >= last ? last : (long)position;
+    return position >= last ? last : position > 0 ? (long)position : 0;
 }
 
 /* The distance between neighbouring outputs, in inputs. */
