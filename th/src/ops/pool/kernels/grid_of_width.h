@@ -24,7 +24,7 @@ static void F(pad)(real *restrict positions, real *restrict slopes, long count, 
     if (how->padding != TH_GRID_ZEROS)
         for (long i = 0; i < count; i++) {
             real position = positions[i] > 0 ? positions[i] : 0; /* NaN too */
-            slopes[i] = (position > 0) & (position < last) ? slopes[i] : 0;
+            slopes[i] = ((position > 0) & (position < last)) ? slopes[i] : 0;
             positions[i] = position < last ? position : last;
         }
 }
@@ -58,7 +58,7 @@ static void F(axis_taps)(F(tap) *restrict taps, const th_grid_block *block, int 
     for (long i = 0; i < count; i++) {
         real whole = nearest ? F(nearbyint)(positions[i]) : F(floor)(positions[i]);
         real fraction = positions[i] - whole;
-        fractions[i] = spreads_nan | (fraction == fraction) ? fraction : 0;
+        fractions[i] = (spreads_nan | (fraction == fraction)) ? fraction : 0;
         positions[i] = whole;
     }
     for (int t = 0; t < tap_counts[how->mode]; t++) {
@@ -76,7 +76,7 @@ static void F(axis_taps)(F(tap) *restrict taps, const th_grid_block *block, int 
         if (how->mode == TH_GRID_CUBIC)
             F(pad)(at, (real[TH_GRID_POINTS]){0}, count, size, how);
         for (long i = 0; i < count; i++) {
-            int32_t index = (at[i] >= 0) & (at[i] < R(0x1p31)) ? at[i] : OUTSIDE;
+            int32_t index = ((at[i] >= 0) & (at[i] < R(0x1p31))) ? at[i] : OUTSIDE;
             taps[t].offsets[i] = (uint32_t)index < (uint32_t)size ? index * stride : OUTSIDE;
         }
     }
