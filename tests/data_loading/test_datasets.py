@@ -160,6 +160,13 @@ def test_streams_of_unequal_length(torch, options):
     assert_same(torch, program)
 
 
+def test_a_tensor_dataset_is_indexed_once_per_batch(monkeypatch):
+    monkeypatch.delattr(pyth, "stack")
+    dataset = data.Subset(data.TensorDataset(pyth.arange(8).view(2, 4).t()), np.array([3, -4, 1]))
+    ((batch,),) = data.DataLoader(dataset, 3)
+    assert (batch.tolist(), batch.stride()) == ([[3, 7], [0, 4], [1, 5]], (2, 1))
+
+
 def test_indexing_a_whole_batch_respects_subclasses_and_collate_functions():
     class Doubled(data.TensorDataset):
         def __getitem__(self, index):

@@ -69,7 +69,8 @@ def _is_indexed_as(dataset: object, cls: type) -> bool:
 
 def _is_plain(tensor: Any) -> bool:
     return (
-        type(tensor) is Tensor
+        isinstance(tensor, Tensor)
+        and type(tensor).__module__ == "pyth"  # and no subclass of the program's
         and tensor.layout is pyth.strided
         and not (tensor.is_quantized or any(tensor.names))
         and (tensor.ndim <= 3 or tensor.is_contiguous())  # or `stack` might keep channels last
