@@ -129,8 +129,16 @@ cdef Tensor sum_to_shape(Tensor gradient, tuple shape, str name):
     return (gradient.sum(dims, True) if dims else gradient).reshape(shape)
 
 
+cdef inline bint is_dense(Tensor tensor) noexcept:
+    return tensor.ref.tensor != NULL
+
+
 cdef Tensor match_node(Tensor gradient, Node node, str name):
-    if gradient.ref.tensor == NULL:
+    if not is_dense(gradient):
+        # Only a dense leaf, such as an embedding's weight, takes a sparse gradient as it is.
+        if node.backward_fn is None and not grad_enabled() and gradient.is_sparse:
+            if has_shape(gradient, node.shape) and gradient.dtype is dtype_object(node.dtype):
+                return gradient
         gradient = gradient.to_dense()
     if th.th_is_complex(gradient.ref.dtype) and not th.th_is_complex(node.dtype):
         gradient = gradient.real
@@ -161,6 +169,8 @@ cdef int add_gradient(dict gradients, Node node, Tensor gradient) except -1:
     cdef PyObject *held = PyDict_GetItem(gradients, node)
     if held == NULL:
         gradients[node] = gradient
+    elif not (is_dense(<Tensor>held) and is_dense(gradient)):
+        gradients[node] = <object>held + gradient
     elif th.th_item_size(node.dtype) == 2:  # a sum of many would stall in 16 bits
         gradients[node] = (<object>held).float().add_(gradient)
     elif not grad_enabled() and can_steal(held):
@@ -249,9 +259,11 @@ cdef int accumulate(dict gradients) except -1:
     cdef list in_place = []
     for meta in list(gradients):
         if meta.grad is None:
-            if not can_steal(PyDict_GetItem(gradients, meta)):
+            if not is_dense(gradients[meta]):
+                gradients[meta] = gradients[meta].clone()
+            elif not can_steal(PyDict_GetItem(gradients, meta)):
                 gradients[meta] = gradients[meta].clone(memory_format=contiguous_format)
-        elif grad_enabled():
+        elif grad_enabled() or not (is_dense(meta.grad) and is_dense(gradients[meta])):
             gradients[meta] = meta.grad + gradients[meta]
         else:
             in_place.append(meta)
@@ -299,7 +311,7 @@ cdef dict propagate(list roots, list grad_outputs, set targets, bint keeps_graph
     cdef AutogradMeta meta
     cdef Py_ssize_t waiting_bytes = 0
     # Held until the end, so that a `grad` which starts the pass does not change during it.
-    cdef list seeds = [alias_of(seed) for seed in grad_outputs if storage_of(<Tensor?>seed) != NULL]
+    cdef list seeds = [alias_of(seed) for seed in grad_outputs if is_dense(seed)]
     for node, grad_output in zip(roots, grad_outputs):
         add_gradient(gradients, node, match_node(grad_output, node, "the caller"))
     while steps:
@@ -318,7 +330,7 @@ cdef dict propagate(list roots, list grad_outputs, set targets, bint keeps_graph
             elif meta is not None and meta.accumulates:
                 check_grad_fits(meta, node)
                 reached[meta] = gradient
-                is_extra = can_add_early(meta)
+                is_extra = can_add_early(meta) and is_dense(gradient)
                 waiting_bytes += gradient.nbytes if is_extra else 0
                 if meta.hooks or (is_extra and waiting_bytes > MAX_WAITING_BYTES):
                     accumulate_early(meta, reached)

@@ -194,6 +194,8 @@ cdef int alias_node(Tensor tensor, Node node) except -1:
 cdef bint has_shape(Tensor tensor, tuple shape) except -1:
     cdef th_view view
     cdef int d
+    if tensor.ref.tensor == NULL and tensor.is_sparse:
+        return tuple(tensor.shape) == shape
     read(tensor, &view)
     if view.rank != len(shape):
         return False

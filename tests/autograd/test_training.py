@@ -179,3 +179,16 @@ def test_anomaly_detection_names_the_first_nan():
         (x.sqrt() * 0).backward()
     (x.sqrt() * 0).backward()
     assert x.grad.isnan()
+
+
+@same_in_pytorch
+def test_a_dense_leaf_keeps_sparse_gradients_sparse(m):
+    table = m.nn.Embedding(5, 2, sparse=True)
+    for ids in ([1, 3, 1], [0]):
+        (table(m.tensor(ids)) * table(m.tensor([3]))).sum().backward()
+        yield table.weight.grad.is_sparse, table.weight.grad.to_dense()
+    table.double().zero_grad(set_to_none=False)
+    yield table.weight.grad.to_dense()
+    table.weight.grad = m.eye(5, 2).double().to_sparse()
+    (table(m.tensor([2])).sum() + table.weight.sum()).backward()
+    yield table.weight.grad.is_sparse, table.weight.grad
