@@ -18,3 +18,4 @@ from pyth.nn.modules.batchnorm import *
 from pyth.nn.modules.dropout import *
 from pyth.nn.modules.instancenorm import *
 from pyth.nn.modules.normalization import *
+from pyth.nn.modules.rnn import *

@@ -1,5 +1,6 @@
 """Tools for the parameters and inputs of networks."""
 
+from pyth.nn.utils import rnn
 from pyth.nn.utils.clip_grad import *
 from pyth.nn.utils.convert_parameters import *
 from pyth.nn.utils.spectral_norm import remove_spectral_norm, spectral_norm
