@@ -59,8 +59,9 @@ def test_a_factor_that_rounds_to_a_whole_one(factor):
         compare("nn.functional.interpolate", x, **options)
 
 
-def test_nearest_copies_special_values():
-    x = random_values(seeded("specials"), (2, 3, 9, 11), "float32")
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_nearest_copies_special_values(dtype):
+    x = random_values(seeded("specials"), (2, 3, 9, 11), dtype)
     result = compare("nn.functional.interpolate", x, scale_factor=2, tolerances=EXACT)
     assert result[..., ::2, ::2].signbit().equal(ours(x).signbit())
 
@@ -123,7 +124,7 @@ def test_threads_change_nothing():
         ("F.interpolate(x, 2, align_corners=False)", ValueError, "no align_corners"),
         ("F.interpolate(x, 2, antialias=True)", ValueError, "antialias is for"),
         ("F.interpolate(x, 2, mode='lanczos')", ValueError, "needs antialias"),
-        ("F.interpolate(x.long(), 2)", TypeError, "pyth.int64"),
+        ("F.interpolate(x.long(), 2, mode='bilinear')", TypeError, "pyth.int64"),
         ("F.grid_sample(x, x)", ValueError, r"got \(1, 2, 3, 4\) and \(1, 2, 3, 4\)"),
         ("F.grid_sample(x, x[..., :2].double())", TypeError, "one dtype"),
         ("F.grid_sample(x[..., :0], x[..., :2])", ValueError, "a channel must have"),
