@@ -34,6 +34,12 @@ REAL = """
     a.uniform_(); a.normal_(); a.log_normal_(); a.exponential_(); a.cauchy_(); a.geometric_(0.5)
     a.bernoulli_(); a.random_(); pyth.randperm(9, out=a); a.scatter_(0, i, 2, reduce="multiply")
 """
+ACTIVATIONS = """
+    F.gelu(x); F.gelu(x, "tanh"); F.silu(x); F.mish(x); F.hardswish(x); F.hardsigmoid(x); F.elu(x)
+    F.hardtanh(x); F.leaky_relu(x); F.threshold(x, 0, 1); F.prelu(x, a[:1]); F.elu_(x * 1)
+    F.celu(x); F.softplus(x); F.logsigmoid(x); F.softsign(x); F.hardshrink(x); F.softshrink(x)
+    x.sigmoid(); x.tanh(); F.dropout(x)
+"""
 ANY_TYPE = """
     a.fill_(1); a.sum(); a.min(0); a.any(); a.cumsum(0); a.gather(0, i); a.scatter_add_(0, i, a)
     square.t().contiguous()
@@ -64,6 +70,11 @@ def evaluate(texts, dtype):
 
 for dtype in FORMULA_TYPES:
     evaluate(INTEGER_OR_FLOAT + REAL * dtype.is_floating_point, dtype)
+for dtype in pyth.float32, pyth.float64:
+    ones = pyth.ones(64, dtype=dtype).cuda()
+    names = {"F": pyth.nn.functional, "a": ones, "x": ones.clone().requires_grad_()}
+    for text in re.split(r"[;\n]\s*", ACTIVATIONS.strip()):
+        eval(text, names).backward(ones)
 for dtype in TYPES:
     evaluate(ANY_TYPE, dtype)
 for source, target in itertools.product(TYPES, repeat=2):

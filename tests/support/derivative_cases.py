@@ -315,6 +315,24 @@ OUT_OF_PLACE += FOURIER
 OUT_OF_PLACE += POOLING
 
 
+ACTIVATIONS = [
+    *functional("F.gelu(a); F.gelu(a, approximate='tanh'); F.silu(a); F.mish(a); F.selu(a)", M),
+    *functional("F.elu(a, 0.7); F.celu(a, 0.7); F.leaky_relu(a, 0.2); F.hardtanh(a)", M),
+    *functional("F.elu_(a * 1, 0.7); F.elu_(a * 1, -2); F.leaky_relu_(a * 1, 0.2)", M),
+    *functional("F.softplus(a, 2, 1); F.logsigmoid(a); F.softsign(a); F.threshold(a, 0.3, 2)", M),
+    *functional("F.hardswish(a * 2); F.silu(a * 1, True)", M),
+    *functional("F.hardshrink(a); F.softshrink(a); F.prelu(a, b)", M, (3,)),
+]
+NORMALIZATIONS = [
+    *functional("F.layer_norm(a, (4,), b, c); F.rms_norm(a, (4,), b + c)", CUBE, (4,), (4,)),
+    *functional("F.batch_norm(a, None, None, b, c, True)", CUBE, (3,), (3,)),
+    *functional("F.group_norm(a, 2, b, c)", (3, 4, 2), (4,), (4,)),
+    *functional("F.instance_norm(a, bias=b)", CUBE, (3,)),
+    *functional("F.batch_norm(a, b.new_ones(3), b.new_ones(3) * 2, b)", CUBE, (3,)),
+]
+OUT_OF_PLACE += ACTIVATIONS + NORMALIZATIONS
+
+
 def in_place_forms(case):
     """The same call in place: on a copy, and on a view, of which the whole base is then read."""
     found = re.fullmatch(r"a\.(\w+)\(([^.]*|[^a]*)\)", case.text)

@@ -40,6 +40,7 @@ cdef extern from "ops/normalize/normalize.h" nogil:
     th_status th_normalize(const th_normalization *job)
     th_status th_normalize_backward(const th_normalization *job)
     long th_set_count(const th_normalization *job)
+    long th_set_size(const th_normalization *job)
 
 cdef extern from "ops/normalize/running.h" nogil:
     void th_load_running(const th_normalization *job, const th_view *mean, const th_view *variance)
@@ -138,6 +139,11 @@ cdef class Normalization:
                 raise RuntimeError(f"{self.name}: a running statistic cannot require gradients")
         return normalization(operands, self)
 
+    @property
+    def set_size(self):
+        """How many elements were standardized together, or 0 if the input had none."""
+        return 0 if self.statistics is None else th_set_size(&self.geometry)
+
     def moments(self):
         """The mean and the biased variance of each set, as float64."""
         statistics = converted(<Tensor?>self.statistics, th.TH_Double, None, self.name)
@@ -175,6 +181,8 @@ cdef class Normalization:
                 )
             for d in range(first):
                 job.channels *= layout.dim[d].size
+        elif self.kind == BATCH and layout.rank == 1 and layout.dim[0].size == 0:
+            job.channels = 0
         elif layout.rank < 2:
             raise ValueError(f"{self.name}: expected (N, C, ...), got shape {sizes_of(layout)}")
         elif self.kind == BATCH:

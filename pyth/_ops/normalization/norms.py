@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import pyth
 from pyth import Tensor
-from pyth._core.arguments import as_int, require_float_tensor, require_tensor
+from pyth._core.arguments import as_int, require_tensor
 from pyth._core.declare import operation
 from pyth._core.forms import write_out
 from pyth._core.numerics import exponents, largest_magnitude, widened
@@ -54,9 +54,8 @@ def standardize_channels(
         raise ValueError("running_mean and running_var must both be given, or neither")
     call = Normalization(name, None, eps)
     result = standardize(call, input, weight, bias)
-    samples, channels, *_ = shape = input.shape
-    if input.numel() == (channels if name == "batch_norm" else samples * channels) != 0:
-        raise ValueError(f"expected more than 1 value per channel, got shape {tuple(shape)}")
+    if call.set_size == 1:
+        raise ValueError(f"expected more than 1 value per channel, got shape {tuple(input.shape)}")
     if running_mean is not None:
         update_running(call, running_mean, running_var, input, momentum)
     return result
@@ -175,12 +174,17 @@ def local_response_norm(
         raise ValueError(f"size must be positive, got {size}")
     if input.numel() == 0:
         return input
-    wide = widened(require_float_tensor(input, "local_response_norm", "input"))
+    if input.is_complex() or input.dtype is pyth.bool:
+        raise TypeError(f"not defined for {input.dtype}")
+    is_float = input.is_floating_point()
+    wide = widened(input) if is_float else input
     samples, channels, *plane = input.shape
     before, after = min(size // 2, channels - 1), min((size - 1) // 2, channels - 1)
     edges = [wide.new_zeros(samples, count, *plane) for count in (before, after)]
     squares = pyth.cat([edges[0], wide.square(), edges[1]], 1)
     sums = squares.unfold(1, before + 1 + after, 1).sum(-1)
+    if not is_float:  # whose mean is an integer, as in pooling
+        return input * (sums // size * alpha + k).pow(-beta)
     return (wide * sums.mul_(alpha / size).add_(k).pow(-beta)).to(input.dtype)
 
 

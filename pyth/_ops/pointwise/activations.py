@@ -6,6 +6,7 @@ import pyth
 from pyth import Tensor, relu_, sigmoid, tanh
 from pyth._core.arguments import check_choice, normalize_dim, require_float_tensor, require_tensor
 from pyth._core.declare import operation
+from pyth._core.forms import write_out
 from pyth._core.numerics import widened
 from pyth._ops.pointwise import activation_kernels as kernels
 
@@ -156,12 +157,12 @@ def celu_(input: Tensor, alpha: float = 1.0) -> Tensor:
 
 
 @functional
-def gelu(input: Tensor, approximate: str = "none") -> Tensor:
+def gelu(input: Tensor, approximate: str = "none", *, out: Tensor | None = None) -> Tensor:
     """Return `input` times its normal distribution function, or the `"tanh"` approximation."""
     if approximate == "none":
-        return kernels.GELU.new(input)
+        return write_out(kernels.GELU.new(input), out)
     check_choice(approximate, ("none", "tanh"), "gelu", "approximate")
-    return kernels.TANH_GELU.new(input)
+    return write_out(kernels.TANH_GELU.new(input), out)
 
 
 @functional
@@ -191,15 +192,17 @@ def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
 
 
 @functional
-def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
+def softplus(
+    input: Tensor, beta: float = 1.0, threshold: float = 20.0, *, out: Tensor | None = None
+) -> Tensor:
     """Return `log(1 + exp(beta * input)) / beta`, or `input` where `beta * input > threshold`."""
-    return kernels.SOFTPLUS.new(input, beta, threshold)
+    return write_out(kernels.SOFTPLUS.new(input, beta, threshold), out)
 
 
 @functional
-def logsigmoid(input: Tensor) -> Tensor:
+def logsigmoid(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return `log(sigmoid(input))`, without underflow on the way."""
-    return kernels.LOGSIGMOID.new(input)
+    return write_out(kernels.LOGSIGMOID.new(input), out)
 
 
 @functional
@@ -211,17 +214,17 @@ def softsign(input: Tensor) -> Tensor:
 
 
 @operation(composite=True, method=True)
-def hardshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
+def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Tensor | None = None) -> Tensor:
     """Replace the elements that are within `lambd` of 0 with 0."""
-    return kernels.HARDSHRINK.new(input, lambd)
+    return write_out(kernels.HARDSHRINK.new(input, lambd), out)
 
 
 @functional
-def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
+def softshrink(input: Tensor, lambd: float = 0.5, *, out: Tensor | None = None) -> Tensor:
     """Move each element towards 0 by `lambd`, and no further than 0."""
     if not lambd >= 0:
         raise ValueError(f"lambd must be 0 or more, got {lambd}")
-    return kernels.SOFTSHRINK.new(input, lambd)
+    return write_out(kernels.SOFTSHRINK.new(input, lambd), out)
 
 
 @functional

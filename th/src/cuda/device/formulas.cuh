@@ -58,6 +58,16 @@ template <class T> __forceinline__ T th_sigmoid(T x)
     return (x < 0 ? small : 1) / (1 + small);
 }
 
+template <class T> __forceinline__ T th_decay(T x)
+{
+    return exp(-fabs(x));
+}
+
+template <class T> __forceinline__ T th_softplus_excess(T x)
+{
+    return log1p(th_decay(x));
+}
+
 template <class T> __forceinline__ T th_gelu(T x)
 {
     return x < -40 ? (T)0 : x * normcdf(x);

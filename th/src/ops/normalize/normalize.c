@@ -61,12 +61,25 @@ static void add_neighbours(const th_norm_tile *tile, long totals, long each)
     }
 }
 
+static void sum_sets(const th_norm_tile *tile, double *centers)
+{
+    long cells = tile->block.cells / tile->sets;
+    if (tile->block.rows == 1 && cells > 1) { /* each set is one run */
+        th_norm_tile merged = *tile;
+        merged.block.cells = tile->sets, merged.block.length *= cells;
+        merged.coefficients[TH_CENTER] = centers;
+        th_sum_tile(&merged);
+        return;
+    }
+    spread(tile, TH_CENTER, centers);
+    th_sum_tile(tile);
+    add_neighbours(tile, tile->sets, cells);
+}
+
 static void refine_statistics(const th_norm_tile *tile, statistics sets)
 {
     const th_normalization *job = tile->tiling->job;
-    spread(tile, TH_CENTER, sets.centers);
-    th_sum_tile(tile);
-    add_neighbours(tile, tile->sets, tile->block.cells / tile->sets);
+    sum_sets(tile, sets.centers);
     double share = 1.0 / th_set_size(job);
     for (long set = 0; set < tile->sets; set++) {
         double shift = job->is_centered ? tile->sums[set] * share : 0;
@@ -205,9 +218,9 @@ th_status th_normalize_backward(const th_normalization *job)
                                 ? th_split_normalization(job, MAX_LAYER_PARTS, MIN_LAYER_TILES)
                                 : th_split_normalization(job, LONG_MAX, 1);
     long count = job->is_layer ? job->plane : job->channels;
-    partial_sums partial = {
-        .rows = job->is_layer ? th_ceil_div(tiling.tiles, tiling.part) : job->samples,
-        .pitch = job->is_layer ? th_padded_cells(count) : count};
+    partial_sums partial = {.rows = job->is_layer ? th_ceil_div(tiling.tiles, tiling.part)
+                                                  : job->samples,
+                            .pitch = job->is_layer ? th_padded_cells(count) : count};
     if (has_parameters) {
         long length = partial.rows * partial.pitch;
         TH_TRY(th_alloc_array(&partial.weights, length, 2 * sizeof(double)));
@@ -220,6 +233,7 @@ th_status th_normalize_backward(const th_normalization *job)
         write_total(job, job->weight_grad, partial.weights, &partial, count);
         write_total(job, job->bias_grad, partial.biases, &partial, count);
     }
-    th_free(partial.weights);
+    if (has_parameters)
+        th_free_or_cache(partial.weights);
     return status;
 }

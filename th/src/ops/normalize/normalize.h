@@ -8,9 +8,9 @@
 typedef struct {
     th_dtype dtype; /* Float or Double, for all but the statistics */
     long samples, rows, channels, plane, group;
-    bool is_layer;     /* the parameters vary along the plane; samples, rows and group are 1 */
-    bool is_centered;  /* or else the mean counts as 0 */
-    bool is_fixed;     /* the statistics are given, and do not depend on the input */
+    bool is_layer;    /* the parameters vary along the plane; samples, rows and group are 1 */
+    bool is_centered; /* or else the mean counts as 0 */
+    bool is_fixed;    /* the statistics are given, and do not depend on the input */
     double eps;
     char *dst; /* it may be `src` or `grad` */
     const char *src, *grad;

@@ -28,11 +28,13 @@ static void differentiate_tile(const th_norm_tile *tile)
     th_norm_tile summed = *tile;
     if (logarithm)
         summed.block.src = block->grad, summed.block.grad = NULL;
+    else
+        summed.coefficients[TH_CENTER] = NULL;
     memset(centers, 0, block->cells * sizeof *centers);
     th_sum_tile(&summed);
     for (long cell = 0; cell < block->cells; cell++) {
         centers[cell] = logarithm ? tile->sums[cell] : tile->products[cell];
-        is_unused[cell] = tile->sums[cell] == 0 && is_unused_nan(block, cell);
+        is_unused[cell] = is_unused_nan(block, cell);
     }
     th_map_tile(tile, logarithm ? TH_LOG_SOFTMAX_BACKWARD : TH_SOFTMAX_BACKWARD);
     long bytes = block->length * th_item_size(block->dtype);
@@ -50,8 +52,9 @@ th_status th_softmax_backward(const th_view *dst, const th_view *grad, const th_
     for (int d = dim + 1; d < dst->rank; d++)
         inner *= dst->dim[d].size;
     long outer = count / size / inner;
-    th_normalization job = inner == 1 ? (th_normalization){dst->dtype, 1, 1, outer, size, .group = 1}
-                                      : (th_normalization){dst->dtype, outer, size, inner, 1, .group = 1};
+    th_normalization job = inner == 1
+                               ? (th_normalization){dst->dtype, 1, 1, outer, size, .group = 1}
+                               : (th_normalization){dst->dtype, outer, size, inner, 1, .group = 1};
     job.dst = th_view_data(dst), job.src = th_view_data(result), job.grad = th_view_data(grad);
     th_norm_tiling tiling = th_split_normalization(&job, LONG_MAX, 1);
     tiling.context = &logarithm;

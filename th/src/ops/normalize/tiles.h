@@ -8,11 +8,11 @@
 
 typedef struct {
     const th_normalization *job;
-    long repeat;     /* cells in a channel: each element of a tiny plane is one */
-    long width;      /* channels in a full tile */
-    long chunk;      /* rows in a full chunk */
-    long tiles;      /* in all the samples */
-    long part;       /* tiles that one thread visits in order */
+    long repeat; /* cells in a channel: each element of a tiny plane is one */
+    long width;  /* channels in a full tile */
+    long chunk;  /* rows in a full chunk */
+    long tiles;  /* in all the samples */
+    long part;   /* tiles that one thread visits in order */
     void *context;
 } th_norm_tiling;
 

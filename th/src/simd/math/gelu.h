@@ -1,7 +1,8 @@
 /* The Gaussian error linear unit, x times the normal distribution function of x, and its slope.
  * Both come from the distribution's tail beyond |x|, so they stay accurate far below 0. */
 
-/* For a = |x|, the tail is `ratio` times `gaussian`, and the density `density` times that. */
+/* For a = |x|, or a limit if that is large or NaN, the tail is `ratio` times `gaussian`, and the
+ * density is `density` times `gaussian`. */
 typedef struct {
     real a, ratio, gaussian, density;
 } F(th_normal_tail);
@@ -16,10 +17,15 @@ static const float th_tail_denominatorf[] = {1,          1.6734794,   1.200901,
 /* The Gaussian takes a factor of 2^64 from the other two, so only a final product underflows. */
 TH_INLINE th_normal_tailf th_normal_tail_off(float x)
 {
-    const float rounder = ROUNDER + 64, ln2_high = 0x1.62e4p-1, ln2_low = M_LN2 - 0x1.62e4p-1;
-    float a = th_clamp_maxf(ABS(x), 14.6), half = -0.5f * a;
-    float rounded = FMA(half * a, R(M_LOG2E), rounder), minus_n = rounder - rounded;
-    float growth = th_exp_near_0f(FMA(minus_n, ln2_low, FMA(half, a, minus_n * ln2_high)));
+    const float rounder = ROUNDER + 64, *terms = th_exp_termsf;
+    word size = th_bitsf(ABS(x)), limit = th_bitsf(14.6);
+    float a = th_from_bitsf(size < limit ? size : limit);
+    th_pairf exponent = th_two_productf(-0.5f * a, a);
+    float rounded = FMA(R(-0.5 * M_LOG2E) * a, a, rounder), minus_n = rounder - rounded;
+    float r = FMA(minus_n, LN2, exponent.high) + FMA(minus_n, LN2_LOW, exponent.low), r2 = r * r;
+    /* Latency limits the speed, so this is Estrin's scheme. */
+    float higher = FMA(terms[4], r2, FMA(terms[3], r, terms[2]));
+    float growth = FMA(FMA(higher, r2, FMA(terms[1], r, terms[0])), r2, 1 + r);
     return (th_normal_tailf){
         a, POLYNOMIAL(a, th_tail_numeratorf) / POLYNOMIAL(a, th_tail_denominatorf),
         th_from_bitsf(th_bitsf(growth) + (th_bitsf(rounded) << FRACTION_BITS)),
@@ -44,5 +50,6 @@ TH_INLINE real F(th_gelu_slope)(real x)
 {
     F(th_normal_tail) tail = F(th_normal_tail_of)(x);
     real below_0 = FMA(-tail.a, tail.density, tail.ratio) * tail.gaussian;
-    return x < 0 ? below_0 : 1 - below_0;
+    real above_0 = (x >= 0 ? 1 : x) - below_0; /* which keeps a NaN */
+    return x < 0 ? below_0 : above_0;
 }

@@ -56,80 +56,92 @@ TH_INLINE vector load_some(th_dtype dtype, const char *src, long count)
     return count == WHOLE ? load(src) : (vector)load_reals(th_item_size(dtype), src, count);
 }
 
+typedef enum { DISTANCES, GRADIENTS, PLAIN_PRODUCTS } summand;
+
 typedef struct {
     doubles sum, product;
 } totals;
 
-TH_INLINE doubles load_doubles(th_dtype dtype, const char *src, long count)
+/* Elements for one vector of doubles. */
+TH_INLINE vector load_few(th_dtype dtype, const char *src, long count)
 {
-    if (dtype == TH_Double)
-        return (doubles)load_some(dtype, src, count);
-    return (doubles)to_doubles(count == WHOLE ? load_half(src) : load_some(dtype, src, count));
+    return dtype == TH_Float && count == WHOLE ? load_half(src) : load_some(dtype, src, count);
+}
+
+TH_INLINE doubles widen(th_dtype dtype, vector lanes)
+{
+    return (doubles)(dtype == TH_Float ? to_doubles(lanes) : lanes);
 }
 
 /* Adds up to a vector of doubles, from the offset `at`. */
-TH_INLINE totals accumulate(th_dtype dtype, bool has_grad, totals so_far, const th_cell_block *row,
+TH_INLINE totals accumulate(th_dtype dtype, summand what, totals so_far, const th_cell_block *row,
                             long at, doubles center, long count)
 {
-    doubles distance = load_doubles(dtype, row->src + at, count) - center;
+    vector src = load_few(dtype, row->src + at, count);
+    vector grad = what == DISTANCES ? src : load_few(dtype, row->grad + at, count);
+    if (what == PLAIN_PRODUCTS)
+        return (totals){so_far.sum, so_far.product + widen(dtype, mul(dtype, src, grad))};
+    doubles distance = widen(dtype, src) - center;
     if (count != WHOLE)
         distance = (doubles)((vector)distance & prefix_mask(count * sizeof(double)));
-    doubles term = has_grad ? load_doubles(dtype, row->grad + at, count) : distance;
-    if (has_grad && row->weight)
-        term *= load_doubles(dtype, row->weight + at, count);
+    if (what == GRADIENTS && row->weight)
+        grad = mul(dtype, grad, load_few(dtype, row->weight + at, count));
+    doubles term = what == GRADIENTS ? widen(dtype, grad) : distance;
     return (totals){so_far.sum + term, so_far.product + term * distance};
 }
 
 TH_INLINE double add_lanes(doubles lanes)
 {
-TH_UNROLLED
+    TH_UNROLLED
     for (long bytes = VECTOR_BYTES / 2; bytes >= 8; bytes /= 2)
         lanes += (doubles)shift_down((vector)lanes, bytes);
     return lanes[0];
 }
 
-TH_INLINE totals sum_cell(th_dtype dtype, bool has_grad, th_cell_block cell, doubles center)
+TH_INLINE totals sum_cell(th_dtype dtype, summand what, th_cell_block cell, doubles center)
 {
     long size = th_item_size(dtype), rest = cell.length % SUM_LANES;
     totals parts[PARTS] = {0};
     for (long row = 0; row < cell.rows; row++) {
         long at = 0;
         for (; at < (cell.length - rest) * size; at += SUM_LANES * size)
-TH_UNROLLED
-            for (int i = 0; i < PARTS; i++)
-                parts[i] = accumulate(dtype, has_grad, parts[i], &cell, at + i * DOUBLES * size,
-                                      center, WHOLE);
-TH_UNROLLED
+            TH_UNROLLED
+        for (int i = 0; i < PARTS; i++)
+            parts[i] =
+                accumulate(dtype, what, parts[i], &cell, at + i * DOUBLES * size, center, WHOLE);
+        TH_UNROLLED
         for (int i = 0; i < PARTS; i++)
             if (rest > i * DOUBLES)
-                parts[i] = accumulate(dtype, has_grad, parts[i], &cell, at + i * DOUBLES * size,
-                                      center, th_min(rest - i * DOUBLES, DOUBLES));
+                parts[i] = accumulate(dtype, what, parts[i], &cell, at + i * DOUBLES * size, center,
+                                      th_min(rest - i * DOUBLES, DOUBLES));
         cell.src += cell.pitch;
-        cell.grad += has_grad ? cell.pitch : 0;
+        cell.grad += what != DISTANCES ? cell.pitch : 0;
     }
-TH_UNROLLED
+    TH_UNROLLED
     for (int half = PARTS / 2; half > 0; half /= 2)
-TH_UNROLLED
-        for (int i = 0; i < half; i++)
-            parts[i] = (totals){parts[i].sum + parts[i + half].sum,
-                                parts[i].product + parts[i + half].product};
+        TH_UNROLLED
+    for (int i = 0; i < half; i++)
+        parts[i] = (totals){parts[i].sum + parts[i + half].sum,
+                            parts[i].product + parts[i + half].product};
     return parts[0];
 }
 
-TH_INLINE void sum_along(th_dtype dtype, bool has_grad, th_cell_block block, const double *centers,
+TH_INLINE void sum_along(th_dtype dtype, summand what, th_cell_block block, const double *centers,
                          double *sums, double *products)
 {
     long step = block.length * th_item_size(dtype);
     for (long cell = 0; cell < block.cells; cell++) {
-        totals all = sum_cell(dtype, has_grad, block, centers[cell] - (doubles){0});
-        sums[cell] = add_lanes(all.sum);
+        double center = what == PLAIN_PRODUCTS ? 0 : centers[cell];
+        totals all = sum_cell(dtype, what, block, center - (doubles){0});
+        if (what != PLAIN_PRODUCTS)
+            sums[cell] = add_lanes(all.sum);
         products[cell] = add_lanes(all.product);
         block.src += step;
-        block.grad += has_grad ? step : 0;
+        block.grad += what != DISTANCES ? step : 0;
     }
 }
 
-TH_INLINE void sum_across(th_dtype dtype, bool has_grad, th_cell_block block, const double *centers,
+TH_INLINE void sum_across(th_dtype dtype, summand what, th_cell_block block, const double *centers,
                           double *sums, double *products)
 {
     block.weight = NULL;
@@ -137,14 +149,14 @@ TH_INLINE void sum_across(th_dtype dtype, bool has_grad, th_cell_block block, co
         for (long cell = 0; cell < block.cells; cell += DOUBLES) {
             long rows = th_min(block.rows - first, ROWS_PER_GROUP), count = block.cells - cell;
             long at = first * block.pitch + cell * th_item_size(dtype);
-            doubles center = (doubles)load(centers + cell);
+            doubles center = what == PLAIN_PRODUCTS ? (doubles){0} : (doubles)load(centers + cell);
             totals group = {0};
             if (count >= DOUBLES)
                 for (; rows > 0; rows--, at += block.pitch)
-                    group = accumulate(dtype, has_grad, group, &block, at, center, WHOLE);
+                    group = accumulate(dtype, what, group, &block, at, center, WHOLE);
             else
                 for (; rows > 0; rows--, at += block.pitch)
-                    group = accumulate(dtype, has_grad, group, &block, at, center, count);
+                    group = accumulate(dtype, what, group, &block, at, center, count);
             if (first > 0) {
                 group.sum += (doubles)load(sums + cell);
                 group.product += (doubles)load(products + cell);
@@ -159,26 +171,33 @@ static inline bool is_across(const th_cell_block *block)
     return block->length == 1 && !block->weight && !block->bias;
 }
 
-TH_INLINE void sum_cells(th_dtype dtype, bool has_grad, const th_cell_block *block,
+TH_INLINE void sum_cells(th_dtype dtype, summand what, const th_cell_block *block,
                          const double *centers, double *sums, double *products)
 {
     if (is_across(block))
-        sum_across(dtype, has_grad, *block, centers, sums, products);
+        sum_across(dtype, what, *block, centers, sums, products);
     else
-        sum_along(dtype, has_grad, *block, centers, sums, products);
+        sum_along(dtype, what, *block, centers, sums, products);
+}
+
+TH_INLINE void sum_cells_of(th_dtype dtype, const th_cell_block *block, const double *centers,
+                            double *sums, double *products)
+{
+    if (!block->grad)
+        sum_cells(dtype, DISTANCES, block, centers, sums, products);
+    else if (centers)
+        sum_cells(dtype, GRADIENTS, block, centers, sums, products);
+    else
+        sum_cells(dtype, PLAIN_PRODUCTS, block, centers, sums, products);
 }
 
 void TH_OWN(th_cell_sums)(const th_cell_block *block, const double *centers, double *sums,
                           double *products)
 {
-    if (block->dtype == TH_Float && block->grad)
-        sum_cells(TH_Float, true, block, centers, sums, products);
-    else if (block->dtype == TH_Float)
-        sum_cells(TH_Float, false, block, centers, sums, products);
-    else if (block->grad)
-        sum_cells(TH_Double, true, block, centers, sums, products);
+    if (block->dtype == TH_Float)
+        sum_cells_of(TH_Float, block, centers, sums, products);
     else
-        sum_cells(TH_Double, false, block, centers, sums, products);
+        sum_cells_of(TH_Double, block, centers, sums, products);
 }
 
 typedef union {
@@ -209,7 +228,8 @@ TH_INLINE vector evaluate(th_cell_formula formula, th_dtype dtype, bool across,
         x = add(dtype, x, COEFFICIENT(TH_SHIFT));
         if (!across && block->weight)
             x = mul(dtype, x, load_some(dtype, block->weight + at, count));
-        return !across && block->bias ? add(dtype, x, load_some(dtype, block->bias + at, count)) : x;
+        return !across && block->bias ? add(dtype, x, load_some(dtype, block->bias + at, count))
+                                      : x;
     }
     vector grad = load_some(dtype, block->grad + span->start + at, count);
     if (formula == TH_SOFTMAX_BACKWARD)
@@ -235,8 +255,14 @@ TH_INLINE void map_span(th_cell_formula formula, th_dtype dtype, bool across,
     }
     /* The last vector overlaps the one before, so it is read before that is written. */
     vector end = evaluate(formula, dtype, across, block, span, last, WHOLE);
-    for (long at = 0; at < last; at += VECTOR_BYTES)
+    for (long at = 0; at < last; at += VECTOR_BYTES) {
+        if (block->ahead) {
+            th_prefetch(block->src, span->start + at + block->ahead);
+            if (formula != TH_STANDARDIZE)
+                th_prefetch(block->grad, span->start + at + block->ahead);
+        }
         store(dst + at, evaluate(formula, dtype, across, block, span, at, WHOLE));
+    }
     store(dst + last, end);
 }
 
@@ -246,7 +272,7 @@ TH_INLINE void map_along(th_cell_formula formula, th_dtype dtype, th_cell_block 
     for (long row = 0; row < block.rows; row++)
         for (long cell = 0; cell < block.cells; cell++) {
             span run = {.start = row * block.pitch + cell * block.length * th_item_size(dtype)};
-TH_UNROLLED
+            TH_UNROLLED
             for (int i = 0; i < coefficient_count(formula); i++)
                 run.fixed[i] = broadcast(dtype, coefficients[i][cell]);
             map_span(formula, dtype, false, &block, &run, block.length);

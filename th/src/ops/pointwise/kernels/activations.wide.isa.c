@@ -1,5 +1,5 @@
-/* The activations that most networks use. In a backward kernel `a` is the gradient, and `b` the
- * input that was saved, or for sigmoid and tanh the result. */
+/* The activations that most networks use, and the derivatives that need AVX-512 to be quick. In a
+ * backward kernel `a` is the gradient, and `b` the input, or for sigmoid and tanh the result. */
 #include "ops/pointwise/kernels/define_kernels.h"
 #include "simd/special_math.h"
 
@@ -8,7 +8,7 @@
 
 #define AT_MOST(x, limit) ((x) > (limit) ? (T)(limit) : (x))
 /* Past this a sigmoid is 0 or 1, and an infinity must not multiply that 0. */
-#define SATURATED(x) ((x) < -1000 ? (T)-1000 : AT_MOST(x, 1000))
+#define SATURATED(x) ((x) < -1000 ? -(T)1000 : AT_MOST(x, 1000))
 
 /* A gated unit is x sigmoid(GATE(x)), and RATE(x) is x times the slope of its gate. */
 #define SILU_GATE(x) (x)
@@ -18,7 +18,8 @@
 
 #define GATED(X, name, GATE)                                                                       \
     X(name, SLOW_UNARY, FLOATS, a / (1 + REAL(th_fast_exp)(-AT_MOST(GATE(a), 80))),                \
-      !(GATE(a) > -86), STEPS(T x = a < -1000 ? (T)-1000 : a; YIELD x * REAL(th_sigmoid)(GATE(x))))
+      !(GATE(a) > -86),                                                                            \
+      STEPS(T x = a < -1000 ? -(T)1000 : a; YIELD x * REAL(th_sigmoid)(GATE(x))))
 #define GATED_BACKWARD(X, name, GATE, RATE)                                                        \
     X(name, SLOW_BINARY, FLOATS,                                                                   \
       STEPS(T odds = REAL(th_fast_exp)(-GATE(b)); T open = 1 / (1 + odds);                         \
@@ -40,9 +41,12 @@
     X(leaky_relu, UNARY, FLOATS, a * (a > 0 ? 1 : p))                                              \
     X(leaky_relu_backward, BINARY, FLOATS, a * (b > 0 ? 1 : p))                                    \
     X(hardswish, UNARY, FLOATS,                                                                    \
-      STEPS(T x = a < -3 ? (T)-3 : a; T gate = (x + 3) * SIXTH; YIELD x * AT_MOST(gate, 1)))       \
+      STEPS(T x = a < -3 ? -(T)3 : a; T gate = (x + 3) * SIXTH; YIELD x * AT_MOST(gate, 1)))       \
     X(hardswish_backward, BINARY, FLOATS,                                                          \
       STEPS(T inside = a * ((b + b + 3) * SIXTH); YIELD b <= -3 ? 0 : b >= 3 ? a : inside))        \
+    X(softplus_backward, SLOW_BINARY, FLOATS, a * REAL(th_sigmoid)(b * p > q ? INFINITY : b * p))  \
+    X(logsigmoid_backward, SLOW_BINARY, FLOATS, a * REAL(th_sigmoid)(-b))                          \
+    X(celu_backward, SLOW_BINARY, FLOATS, a * REAL(th_exp)(AT_MOST(b, 0) / p))                     \
     X(gelu, SLOW_UNARY, FLOATS, REAL(th_gelu)(a))                                                  \
     X(gelu_backward, SLOW_BINARY, FLOATS, a * REAL(th_gelu_slope)(b))                              \
     GATED(X, silu, SILU_GATE)                                                                      \

@@ -3,15 +3,16 @@
 #include "ops/pointwise/kernels/define_kernels.h"
 #include "simd/math.h"
 
-/* ln(1 + e^x) - max(x, 0) */
-#define SOFT_CORNER(x) REAL(th_log1p)(REAL(th_exp)(-REAL(fabs)(x)))
+#define TH_MATH_FILE "simd/math/softplus.h"
+#include "simd/math/both_widths.h"
+
 /* Both sides are computed first, since a branch would stop the loop from being vectorised. */
 #define EITHER(condition, yes, no)                                                                 \
     STEPS(T if_so = (yes); T if_not = (no); YIELD(condition) ? if_so : if_not)
 
 /* tanh(softplus(x)) is n / (n + 2), which is 1 long before n can overflow. */
 #define MISH_TERMS(input)                                                                          \
-    T x = input < -1000 ? (T)-1000 : input;                                                        \
+    T x = input < -1000 ? -(T)1000 : input;                                                        \
     T lowered = x > 30 ? (T)30 : x;                                                                \
     T e = REAL(th_exp)(lowered);                                                                   \
     T n = e * (e + 2)
@@ -28,15 +29,12 @@
     X(softsign, SLOW_UNARY, FLOATS,                                                                \
       EITHER(REAL(fabs)(a) == INFINITY, REAL(copysign)((T)1, a), a / (1 + REAL(fabs)(a))))         \
     X(elu, SLOW_UNARY, FLOATS, EITHER(a > 0, q * a, p * REAL(th_expm1)(a)))                        \
-    X(elu_backward, SLOW_BINARY, FLOATS, a * EITHER(b > 0, q, p * REAL(th_exp)(b)))                \
+    X(elu_backward, SLOW_BINARY, FLOATS, a * EITHER(b > 0, q, p * REAL(th_decay)(b)))              \
     X(elu_result_backward, BINARY, FLOATS, a * EITHER(b > 0, q, b + p))                            \
     X(celu, SLOW_UNARY, FLOATS, EITHER(a > 0, a, p * REAL(th_expm1)(a / p)))                       \
-    X(celu_backward, SLOW_BINARY, FLOATS, a * EITHER(b > 0, 1, REAL(th_exp)(b / p)))               \
     X(softplus, SLOW_UNARY, FLOATS,                                                                \
-      EITHER(a * p > q, a, (a * p > 0 ? a : 0) + SOFT_CORNER(a * p) / p))                          \
-    X(softplus_backward, SLOW_BINARY, FLOATS, a * EITHER(b * p > q, 1, REAL(th_sigmoid)(b * p)))   \
-    X(logsigmoid, SLOW_UNARY, FLOATS, (a < 0 ? a : 0) - SOFT_CORNER(a))                            \
-    X(logsigmoid_backward, SLOW_BINARY, FLOATS, a * REAL(th_sigmoid)(-b))                          \
+      EITHER(a * p > q, a, (a * p > 0 ? a : 0) + REAL(th_softplus_excess)(a * p) / p))             \
+    X(logsigmoid, SLOW_UNARY, FLOATS, (a < 0 ? a : 0) - REAL(th_softplus_excess)(a))               \
     X(mish, SLOW_UNARY, FLOATS, STEPS(MISH_TERMS(a); YIELD x * (n / (n + 2))))                     \
     X(mish_backward, SLOW_BINARY, FLOATS,                                                          \
       STEPS(MISH_TERMS(b); T w = 1 / (n + 2);                                                      \
