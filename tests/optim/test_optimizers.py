@@ -208,3 +208,22 @@ def test_bad_options_are_named(name, options):
         getattr(torch.optim, name)([torch.ones(1)], **options)
     with pytest.raises(ValueError, match=next(iter(options))):
         getattr(optim, name)([pyth.ones(1)], **{key: ours(options[key]) for key in options})
+
+
+@pytest.mark.parametrize(
+    "name, options, sparse",
+    [("AdamW", {}, False), ("SparseAdam", {}, True), ("SGD", {"momentum": 0.9}, True)],
+)
+def test_a_layer_trains_as_in_pytorch(name, options, sparse):
+    def train(m):
+        m.manual_seed(0)
+        table = m.nn.Embedding(9, 4, sparse=sparse, dtype=m.float64)
+        optimizer = getattr(m.optim, name)(table.named_parameters(), lr=0.1, **options)
+        for step in range(6):
+            optimizer.zero_grad(set_to_none=step % 2 == 0)
+            for _ in range(2):
+                table(m.randint(9, (3,))).sin().sum().backward()
+            optimizer.step()
+        return table.weight, optimizer.state_dict()
+
+    assert_same(train(pyth), train(torch))
