@@ -7,3 +7,5 @@ from pyth._ops.random.dropout import *
 from pyth._ops.linalg.linear import *
 from pyth._ops.rearrange.padding import *
 from pyth._ops.rearrange.shuffles import *
+from pyth._ops.convolution.convolutions import *
+from pyth._ops.convolution.patches import *

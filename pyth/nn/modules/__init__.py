@@ -5,3 +5,5 @@ from pyth.nn.modules.container import *
 from pyth.nn.modules.flatten import *
 from pyth.nn.modules.module import Module
 from pyth.nn.modules.linear import *
+from pyth.nn.modules.conv import *
+from pyth.nn.modules.fold import *

@@ -17,6 +17,9 @@ typedef struct {
     long c_row;
     const void *bias; /* NULL, or m contiguous elements: one for each row */
     bool accumulate;  /* without it, C is not read */
+    /* Unless NULL, `accumulate` reads addend[i * addend_row + j] in place of C[i][j]. */
+    const void *addend;
+    long addend_row;
 } th_gemm;
 
 /* A panel of B has at most this many bytes in a row, and is read once for every few rows of A. So

@@ -44,11 +44,13 @@ TH_INLINE void multiply_tile(long size, int rows, int vectors, bool masked, cons
     const long c_row = gemm->c_row * size;
     char *c = (char *)gemm->c + i * c_row + j * size;
     if (gemm->accumulate) {
+        const long old_row = gemm->addend ? gemm->addend_row * size : c_row;
+        const char *olds = gemm->addend ? (const char *)gemm->addend + i * old_row + j * size : c;
         TH_UNROLLED for (int r = 0; r < rows; r++)
         {
             TH_UNROLLED for (int v = 0; v < vectors; v++)
             {
-                const char *at = c + r * c_row + v * VECTOR_BYTES;
+                const char *at = olds + r * old_row + v * VECTOR_BYTES;
                 floats old =
                     masked && v == vectors - 1 ? load_reals(size, at, lanes) : (floats)load(at);
                 sums[r][v] = add_reals(size, old, sums[r][v]);

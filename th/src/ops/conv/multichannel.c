@@ -36,9 +36,23 @@ static th_correlation describe(const th_conv *conv)
     return problem;
 }
 
-/* Where the kernel does not reach along the rows, they join into longer ones. */
-static void join_rows(th_correlation *problem)
+static void swap_last_two(long *values)
 {
+    long height = values[TH_HEIGHT];
+    values[TH_HEIGHT] = values[TH_WIDTH], values[TH_WIDTH] = height;
+}
+
+/* Short rows waste lanes. So a single column becomes a row, and rows that the kernel does not reach
+ * along or across are joined. */
+static void lengthen_rows(th_correlation *problem)
+{
+    if (problem->output.size[TH_WIDTH] == 1) {
+        long *all[] = {problem->input.size,  problem->input.step,  problem->weight.size,
+                       problem->weight.step, problem->output.size, problem->output.step,
+                       problem->origin,      problem->stride,      problem->dilation};
+        for (size_t i = 0; i < sizeof all / sizeof *all; i++)
+            swap_last_two(all[i]);
+    }
     th_planes *both[] = {&problem->input, &problem->output};
     for (int d = TH_HEIGHT; d <= TH_WIDTH; d++)
         if (problem->weight.size[d] != 1 || problem->stride[d] != 1 || problem->origin[d] != 0 ||
@@ -70,7 +84,7 @@ static void copy_planes(const th_correlation *problem, const th_planes *dst, con
 
 static th_status correlate(th_correlation problem)
 {
-    join_rows(&problem);
+    lengthen_rows(&problem);
     if (!th_suits_depthwise(&problem))
         return th_correlate_directly(&problem);
     th_correlate_depthwise(&problem);
@@ -79,7 +93,7 @@ static th_status correlate(th_correlation problem)
 
 static th_status find_weight_gradient(th_correlation problem)
 {
-    join_rows(&problem);
+    lengthen_rows(&problem);
     return th_weight_gradient_directly(&problem);
 }
 

@@ -14,21 +14,37 @@ typedef struct {
     double *partial_sums; /* by block and chunk, or NULL if there is one chunk */
 } job;
 
+/* Stores one tap of all the block's input and output channels. */
+static void store_tap(const job *job, const th_box *block, char *dst, const double *sums)
+{
+    const th_correlation *problem = job->plan->problem;
+    const long outputs = block->count[TH_OUTPUTS], inputs = block->count[TH_INPUTS];
+    const long channel = problem->weight.channel, pitch = job->taps * outputs;
+    for (long o = 0; o < outputs; o++) {
+        long at = o * problem->weight.outer;
+        if (problem->dtype == TH_Float)
+            for (long c = 0; c < inputs; c++)
+                ((float *)dst)[at + c * channel] = sums[c * pitch + o];
+        else
+            for (long c = 0; c < inputs; c++)
+                ((double *)dst)[at + c * channel] = sums[c * pitch + o];
+    }
+}
+
 static void store_block(const job *job, const th_box *block, const double *sums)
 {
     const th_correlation *problem = job->plan->problem;
     const th_planes *weight = &problem->weight;
-    const long outputs = block->count[TH_OUTPUTS], step = th_uniform_step(weight);
-    for (long g = 0; g < block->count[TH_GROUPS]; g++) {
-        for (long c = 0; c < block->count[TH_INPUTS]; c++, sums += job->taps * outputs) {
-            char *dst = th_channel_data(problem->dtype, weight, block->first[TH_GROUPS] + g,
-                                        block->first[TH_OUTPUTS], block->first[TH_INPUTS] + c);
-            for (long o = 0; o < outputs; o++) {
-                for (long t = 0, at = o * weight->outer; t < job->taps; t++, at += step) {
-                    if (problem->dtype == TH_Float)
-                        ((float *)dst)[at] = sums[t * outputs + o];
-                    else
-                        ((double *)dst)[at] = sums[t * outputs + o];
+    const long *first = block->first, *count = block->count, *step = weight->step;
+    for (long g = 0; g < count[TH_GROUPS]; g++) {
+        char *dst = th_channel_data(problem->dtype, weight, first[TH_GROUPS] + g, first[TH_OUTPUTS],
+                                    first[TH_INPUTS]);
+        const double *next = sums + g * count[TH_INPUTS] * job->taps * count[TH_OUTPUTS];
+        for (long z = 0; z < weight->size[0]; z++) {
+            for (long y = 0; y < weight->size[1]; y++) {
+                for (long x = 0; x < weight->size[2]; x++, next += count[TH_OUTPUTS]) {
+                    long offset = z * step[0] + y * step[1] + x * step[2];
+                    store_tap(job, block, dst + offset * th_item_size(problem->dtype), next);
                 }
             }
         }
