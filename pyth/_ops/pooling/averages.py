@@ -67,7 +67,7 @@ def norms(
         raise ValueError("norm_type cannot be 0")
     if math.isinf(power):
         sign = 1 if power > 0 else -1
-        return maxima(input.abs() * sign, windows, False) * sign
+        return maxima(input.abs() * sign, windows) * sign
     # A window that overhangs counts as a whole one with the same mean.
     area = math.prod(per_dim(kernel_size, dims, 1, "kernel_size"))
     total = resample(widened(input).pow(power), windows, False) * area

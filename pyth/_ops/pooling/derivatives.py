@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pyth
 from pyth._core.declare import derivative
 from pyth._core.numerics import widened
-from pyth._ops.pooling.kernels import add_borders, resample, sample_grid, unpool
+from pyth._ops.pooling.kernels import Windows, add_borders, resample, sample_grid, unpool
 from pyth._ops.pooling.padding import fold_borders
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pyth._autograd.formulas import Sizes
 
 
-def maxima_backward(grad: Tensor, shape: Sizes, windows: Any, result_indices: Tensor) -> Tensor:
+def maxima_backward(grad: Tensor, shape: Sizes, windows: Windows, result_indices: Tensor) -> Tensor:
     return unpool(grad, result_indices, shape, windows.dims, True)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyth
 from pyth._core.declare import operation
-from pyth._ops.pooling.kernels import resizing, sliding, window_maxima
+from pyth._ops.pooling.kernels import Windows, resizing, sliding, window_maxima
 from pyth._ops.pooling.sizes import adaptive_sizes
 
 if TYPE_CHECKING:
@@ -29,18 +29,20 @@ __all__ = [
 ]
 
 
-def maxima(input: Tensor, windows: Any, return_indices: bool) -> Any:
-    if return_indices:
-        values, indices = window_maxima(input, windows, True)
-        return values, indices.long()
-    if input.requires_grad and pyth.is_grad_enabled():
-        return window_maxima(input, windows, True)[0]
-    return window_maxima(input, windows, False)
+def adaptive_windows(input: Tensor, dims: int, output_size: OutputSize) -> Windows:
+    return resizing(input, dims, adaptive_sizes(input, dims, output_size))
 
 
-def adaptive_maxima(input: Tensor, dims: int, output_size: OutputSize, return_indices: bool) -> Any:
-    windows = resizing(input, dims, adaptive_sizes(input, dims, output_size))
-    return maxima(input, windows, return_indices)
+def maxima(input: Tensor, windows: Windows) -> Tensor:
+    trains = input.requires_grad and pyth.is_grad_enabled()
+    found = window_maxima(input, windows, trains)
+    values: Tensor = found[0] if trains else found
+    return values
+
+
+def indexed_maxima(input: Tensor, windows: Windows) -> tuple[Tensor, Tensor]:
+    values, indices = window_maxima(input, windows, True)
+    return values, indices.long()
 
 
 @operation(composite=True, module="pyth.nn.functional")
@@ -55,7 +57,7 @@ def max_pool1d(
 ) -> Any:
     """Return the maximum of each window over the last dimension."""
     windows = sliding(input, 1, kernel_size, stride, padding, dilation, ceil_mode)
-    return maxima(input, windows, return_indices)
+    return (indexed_maxima if return_indices else maxima)(input, windows)
 
 
 @operation(composite=True, module="pyth.nn.functional")
@@ -74,7 +76,7 @@ def max_pool2d(
     `return_indices` adds each maximum's index in its flattened plane. The first of equals wins.
     """
     windows = sliding(input, 2, kernel_size, stride, padding, dilation, ceil_mode)
-    return maxima(input, windows, return_indices)
+    return (indexed_maxima if return_indices else maxima)(input, windows)
 
 
 @operation(composite=True, module="pyth.nn.functional")
@@ -89,7 +91,7 @@ def max_pool3d(
 ) -> Any:
     """Return the maximum of each window over the last three dimensions."""
     windows = sliding(input, 3, kernel_size, stride, padding, dilation, ceil_mode)
-    return maxima(input, windows, return_indices)
+    return (indexed_maxima if return_indices else maxima)(input, windows)
 
 
 @operation(composite=True, module="pyth.nn.functional")
@@ -103,7 +105,8 @@ def max_pool1d_with_indices(
     return_indices: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """`max_pool1d`, which always returns the indices too."""
-    return max_pool1d(input, kernel_size, stride, padding, dilation, ceil_mode, True)
+    windows = sliding(input, 1, kernel_size, stride, padding, dilation, ceil_mode)
+    return indexed_maxima(input, windows)
 
 
 @operation(composite=True, module="pyth.nn.functional")
@@ -117,7 +120,8 @@ def max_pool2d_with_indices(
     return_indices: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """`max_pool2d`, which always returns the indices too."""
-    return max_pool2d(input, kernel_size, stride, padding, dilation, ceil_mode, True)
+    windows = sliding(input, 2, kernel_size, stride, padding, dilation, ceil_mode)
+    return indexed_maxima(input, windows)
 
 
 @operation(composite=True, module="pyth.nn.functional")
@@ -131,7 +135,8 @@ def max_pool3d_with_indices(
     return_indices: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """`max_pool3d`, which always returns the indices too."""
-    return max_pool3d(input, kernel_size, stride, padding, dilation, ceil_mode, True)
+    windows = sliding(input, 3, kernel_size, stride, padding, dilation, ceil_mode)
+    return indexed_maxima(input, windows)
 
 
 @operation(composite=True, module="pyth.nn.functional")
@@ -139,7 +144,8 @@ def adaptive_max_pool1d(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
 ) -> Any:
     """Return the maxima of windows that cut the last dimension into `output_size`."""
-    return adaptive_maxima(input, 1, output_size, return_indices)
+    windows = adaptive_windows(input, 1, output_size)
+    return (indexed_maxima if return_indices else maxima)(input, windows)
 
 
 @operation(composite=True, module="pyth.nn.functional")
@@ -147,7 +153,8 @@ def adaptive_max_pool2d(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
 ) -> Any:
     """Return the maxima of windows that cut the last two dimensions into `output_size`."""
-    return adaptive_maxima(input, 2, output_size, return_indices)
+    windows = adaptive_windows(input, 2, output_size)
+    return (indexed_maxima if return_indices else maxima)(input, windows)
 
 
 @operation(composite=True, module="pyth.nn.functional")
@@ -155,7 +162,8 @@ def adaptive_max_pool3d(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
 ) -> Any:
     """Return the maxima of windows that cut the last three dimensions into `output_size`."""
-    return adaptive_maxima(input, 3, output_size, return_indices)
+    windows = adaptive_windows(input, 3, output_size)
+    return (indexed_maxima if return_indices else maxima)(input, windows)
 
 
 @operation(composite=True, module="pyth.nn.functional")
@@ -163,7 +171,7 @@ def adaptive_max_pool1d_with_indices(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
 ) -> tuple[Tensor, Tensor]:
     """`adaptive_max_pool1d`, which always returns the indices too."""
-    return adaptive_maxima(input, 1, output_size, True)
+    return indexed_maxima(input, adaptive_windows(input, 1, output_size))
 
 
 @operation(composite=True, module="pyth.nn.functional")
@@ -171,7 +179,7 @@ def adaptive_max_pool2d_with_indices(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
 ) -> tuple[Tensor, Tensor]:
     """`adaptive_max_pool2d`, which always returns the indices too."""
-    return adaptive_maxima(input, 2, output_size, True)
+    return indexed_maxima(input, adaptive_windows(input, 2, output_size))
 
 
 @operation(composite=True, module="pyth.nn.functional")
@@ -179,4 +187,4 @@ def adaptive_max_pool3d_with_indices(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
 ) -> tuple[Tensor, Tensor]:
     """`adaptive_max_pool3d`, which always returns the indices too."""
-    return adaptive_maxima(input, 3, output_size, True)
+    return indexed_maxima(input, adaptive_windows(input, 3, output_size))

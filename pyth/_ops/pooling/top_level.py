@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from pyth._core.arguments import as_int
 from pyth._core.declare import operation
 from pyth._ops.pooling import grids, maxima
+from pyth._ops.pooling.kernels import sliding
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -25,7 +26,9 @@ def max_pool1d(
     ceil_mode: bool = False,
 ) -> Tensor:
     """`nn.functional.max_pool1d`, without the indices."""
-    return maxima.max_pool1d(input, kernel_size, stride, padding, dilation, ceil_mode)
+    return maxima.maxima(
+        input, sliding(input, 1, kernel_size, stride, padding, dilation, ceil_mode)
+    )
 
 
 @operation(composite=True)
@@ -38,7 +41,9 @@ def max_pool2d(
     ceil_mode: bool = False,
 ) -> Tensor:
     """`nn.functional.max_pool2d`, without the indices."""
-    return maxima.max_pool2d(input, kernel_size, stride, padding, dilation, ceil_mode)
+    return maxima.maxima(
+        input, sliding(input, 2, kernel_size, stride, padding, dilation, ceil_mode)
+    )
 
 
 @operation(composite=True)
@@ -51,7 +56,9 @@ def max_pool3d(
     ceil_mode: bool = False,
 ) -> Tensor:
     """`nn.functional.max_pool3d`, without the indices."""
-    return maxima.max_pool3d(input, kernel_size, stride, padding, dilation, ceil_mode)
+    return maxima.maxima(
+        input, sliding(input, 3, kernel_size, stride, padding, dilation, ceil_mode)
+    )
 
 
 @operation(composite=True)
