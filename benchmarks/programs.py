@@ -31,7 +31,8 @@ print(peak(), peak() - before)
 
 
 def folder_of(model: str, *names: str) -> str:
-    return os.path.dirname([hf_hub_download(model, name) for name in names][0])
+    (folder,) = {os.path.dirname(hf_hub_download(model, name)) for name in names}
+    return folder
 
 
 def seconds_to_first_line(command: list[str]) -> float:
