@@ -50,7 +50,8 @@ class device:
             raise TypeError(f'expected a device such as "cpu", got {type!r} with index {index!r}')
         text = str(type) if index is None else f"{type}:{index}"
         kind, colon, number = text.partition(":")
-        if kind not in ("cpu", "cuda") or (colon and not (number.isascii() and number.isdigit())):
+        is_known = kind in ("cpu", "cuda", "meta", "mps", "xpu")  # the last only to compare with
+        if not is_known or (colon and not (number.isascii() and number.isdigit())):
             raise ValueError(f'expected a device such as "cpu" or "cuda:0", got {text!r}')
         self._type = kind
         self._index = int(number) if colon else None

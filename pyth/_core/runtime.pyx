@@ -137,6 +137,8 @@ cdef int gpu_index(where, str op) except -2:
         index = PyNumber_Index(where)
     else:
         named = where if type(where) is options.device else options.device(where)
+        if named._type not in ("cpu", "cuda"):
+            raise ValueError(f'{op}: expected a device such as "cpu" or "cuda:0", got {where!r}')
         index = -1 if named._type == "cpu" else named._index or 0
     if not -1 <= index < 1 << 16:
         raise ValueError(f"{op}: there is no device {number_text(index)}")

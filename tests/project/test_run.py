@@ -59,7 +59,7 @@ def test_a_script_runs_as_python_runs_it(run, script):
 
 
 def test_a_module_runs_by_name():
-    command = [sys.executable, "-m", "pyth", "run", "-m", "timeit", "-n1", "import torch.nn"]
+    command = [sys.executable, "-m", "pyth", "run", "-m", "timeit", "-n1", "-r1", "import torch.nn"]
     done = subprocess.run(command, env=child_environment(), capture_output=True, text=True)
     assert output(done)[:2] == ["1", "loop,"]
 
@@ -146,6 +146,8 @@ def test_compiling_and_mixed_precision_leave_a_step_as_it_was():
 def test_defaults_that_cannot_be_honoured_are_refused():
     with pytest.raises(NotImplementedError, match="cuda"):
         pyth.set_default_device("cuda")
+    with pytest.raises(ValueError, match="meta"):
+        pyth.ones(1, device=pyth.device("meta"))
     with pytest.raises(TypeError, match="int64"):
         pyth.set_default_tensor_type(pyth.LongTensor)
     try:

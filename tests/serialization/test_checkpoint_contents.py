@@ -83,9 +83,9 @@ def test_a_pytorch_generator_resumes(reloaded, torch):
 
 def test_small_classes_of_a_training_run(reloaded, torch):
     milestones = collections.Counter([30, 60])
-    found = reloaded([milestones, torch.__version__, *map(torch.device, ("cuda:1", "mps"))])
+    found = reloaded([milestones, torch.__version__, *map(torch.device, ("cuda:1", "hpu"))])
     assert found[:3] == [milestones, str(torch.__version__), pyth.device("cuda:1")]
-    assert (found[0][1], found[3].args) == (0, ("mps",))
+    assert (found[0][1], found[3].args) == (0, ("hpu",))
 
 
 @pytest.mark.parametrize("layout", ["sparse_csr", "sparse_csc"])
