@@ -11,7 +11,6 @@
 enum {
     TILE_SEQUENCES = 2 * TH_GEMM_ROWS,
     DEPTH = 128, /* of one product, whose panel then fits the first-level cache */
-    MIN_ROWS_TO_PACK = 32,
 };
 
 typedef struct {
@@ -59,6 +58,16 @@ static th_status pack_weight(job *job, bool backward)
                           job->unit_tiles * job->gates * width * job->tile_units));
     TH_TRY(pack_tiles(job, backward, 0, whole, job->tile_units));
     return pack_tiles(job, backward, whole, 1, width % job->tile_units);
+}
+
+static bool repays_packing(const th_recurrence *layer, bool backward)
+{
+    if (backward)
+        return layer->steps > 1 && layer->rows >= 32;
+    if (layer->batch >= 4)
+        return layer->rows >= 96;
+    /* With narrower vectors, so few rows give a panel too few sums to hide their latency. */
+    return th_cpu.isa == TH_ISA_AVX512 && layer->steps >= 32;
 }
 
 static const char *panel_of(const job *job, const th_step_tile *tile, long gate)
@@ -205,7 +214,7 @@ static th_status run(const th_recurrence *layer, bool backward)
     };
     job.tile_units = TH_GEMM_PANEL_BYTES / job.item;
     job.unit_tiles = th_ceil_div(layer->width, job.tile_units);
-    th_status status = layer->rows >= MIN_ROWS_TO_PACK ? pack_weight(&job, backward) : TH_OK;
+    th_status status = repays_packing(layer, backward) ? pack_weight(&job, backward) : TH_OK;
     if (status == TH_OK)
         run_steps(&job, backward);
     th_storage_release(job.panels);
