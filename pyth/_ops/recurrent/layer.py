@@ -61,10 +61,10 @@ class RecurrentLayer(Function):
             *ctx.schedule, weight_hh, grads[1:], grads[0], gates, previous, extra
         )
         bias_ih = input_term.sum(0) if needed[3] else None
-        bias_hh = None
-        if needed[4]:
-            is_same = bias_ih is not None and hidden_term is input_term
-            bias_hh = bias_ih.clone() if is_same else hidden_term.sum(0)
+        if bias_ih is not None and hidden_term is input_term:
+            bias_hh = bias_ih.clone() if needed[4] else None
+        else:
+            bias_hh = hidden_term.sum(0) if needed[4] else None
         return (
             None,
             input_term.mm(weight_ih) if needed[0] else None,

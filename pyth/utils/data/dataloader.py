@@ -32,7 +32,7 @@ T_co = TypeVar("T_co", covariant=True)
 _FIXED = {"dataset", "batch_size", "sampler", "batch_sampler", "drop_last", "persistent_workers"}
 
 
-class _EndlessSampler(Sampler[None]):
+class _EndlessSampler(Sampler[Any]):
     """For an iterable dataset, which says itself when it ends."""
 
     def __iter__(self) -> Iterator[None]:

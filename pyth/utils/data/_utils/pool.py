@@ -176,7 +176,7 @@ class Pool:
 
     def _receive(self, seconds: float) -> _Worker | None:
         """Wait for answers. Return a worker that has died, if there is one."""
-        ready: list[Any] = wait(self.workers, seconds)  # type: ignore[type-var]
+        ready: list[Any] = wait(self.workers, seconds)  # type: ignore[arg-type]
         for worker in ready:
             try:
                 worker.answers.append(worker.link.receipts.recv())
