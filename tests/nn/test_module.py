@@ -67,6 +67,16 @@ def test_attributes_and_tables_agree(m):
 
 
 @same_in_pytorch
+def test_a_module_may_take_over_the_attributes_of_another(m):
+    net = m.nn.Module()
+    net.__dict__.update(network(m).__dict__)
+    net.first, children = m.nn.Flatten(), net._modules
+    yield net.double().cache, repr(net.first), repr(copy.copy(net))
+    net._modules = {}
+    yield hasattr(net, "body"), list(children)
+
+
+@same_in_pytorch
 def test_bad_members_are_refused(m):
     net, x = network(m), m.ones(1)
     for name in ("a.b", "", "scale", "forward", 1):

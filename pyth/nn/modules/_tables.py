@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterable
 from typing import Any
 
 TABLES = ("_parameters", "_buffers", "_modules")
@@ -21,6 +20,22 @@ class Members(dict[str, Any]):
         self._owner = weakref.ref(owner)  # a cycle would keep the weights until a collection
         if entries:
             self.update(entries)
+
+    @classmethod
+    def of(cls, owner: object, table: str) -> Members:
+        """One of a module's tables. If it came with another's `__dict__`, it is copied first."""
+        found = vars(owner)[table]
+        if not (isinstance(found, cls) and found._owner() is owner):
+            found = vars(owner)[table] = cls(owner, found)
+        return found
+
+    @classmethod
+    def install(cls, owner: object, table: str, entries: Any) -> None:
+        """Give a module a new table. The old one keeps its entries, for whoever holds it."""
+        own, kept = vars(owner), dict(entries)
+        for name in own.get(table, ()):
+            own.pop(name, None)
+        own[table] = cls(owner, kept)
 
     def __setitem__(self, name: str, value: Any) -> None:
         super().__setitem__(name, value)
@@ -60,11 +75,6 @@ class Members(dict[str, Any]):
     def update(self, entries: Any = (), /, **more: Any) -> None:
         for name, value in dict(entries, **more).items():
             self[name] = value
-
-    def replace(self, entries: Iterable[tuple[str, Any]]) -> None:
-        kept = dict(entries)
-        self.clear()
-        self.update(kept)
 
     def __ior__(self, entries: Any) -> Members:  # type: ignore[override, misc]
         self.update(entries)

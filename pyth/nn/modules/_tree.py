@@ -56,7 +56,7 @@ class ModuleTree:
         elif table is not None:
             self._assign(table, name, value)
         elif name in TABLES:
-            self.__dict__.setdefault(name, Members(self)).replace(value.items())
+            Members.install(self, name, value)
         else:
             super().__setattr__(name, value)
 
@@ -65,7 +65,7 @@ class ModuleTree:
         if table is None:
             super().__delattr__(name)
         else:
-            del self.__dict__[table][name]
+            del Members.of(self, table)[name]
             self._non_persistent_buffers_set.discard(name)
 
     def _assign(self, table: str, name: str, value: Any) -> None:
@@ -81,7 +81,7 @@ class ModuleTree:
             )
         if self._table_with(name) not in (None, table):
             delattr(self, name)
-        self.__dict__[table][name] = value
+        Members.of(self, table)[name] = value
 
     def _register(self, table: str, name: str, value: Any) -> None:
         owner = type(self).__name__

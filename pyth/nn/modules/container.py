@@ -45,7 +45,8 @@ class _ModuleSequence(Module):
         return listed
 
     def _renumber(self, modules: list[Module]) -> None:
-        self._modules.replace((str(i), module) for i, module in enumerate(modules))
+        self._modules.clear()
+        self._modules.update((str(i), module) for i, module in enumerate(modules))
 
     def __len__(self) -> int:
         return len(self._modules)

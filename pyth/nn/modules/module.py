@@ -51,7 +51,7 @@ class Module(StatefulModule, CalledModule):
             raise TypeError(f"{self._get_name()}: Module.__init__() takes no arguments")
         self.__dict__.update(_defaults())
         for table in TABLES:
-            self.__setattr__(table, {})
+            Members.install(self, table, ())
         if self.call_super_init:
             super().__init__(*args, **kwargs)
 
@@ -112,6 +112,9 @@ class Module(StatefulModule, CalledModule):
         """The same as `train(False)`."""
         return self.train(False)
 
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """Do nothing, as `pyth.compile` does: modules always run eagerly."""
+
     def requires_grad_(self, requires_grad: bool = True) -> Self:
         """Set `requires_grad` of every parameter."""
         for parameter in self.parameters():
@@ -138,7 +141,7 @@ class Module(StatefulModule, CalledModule):
                     parameter.grad = fn(parameter.grad)
         for name, buffer in self._buffers.items():
             if buffer is not None:
-                self._buffers[name] = fn(buffer)
+                Members.of(self, "_buffers")[name] = fn(buffer)
         return self
 
     def to(
