@@ -68,4 +68,4 @@ def register_post_accumulate_grad_hook(self: Tensor, hook: Callable[[Tensor], An
         raise RuntimeError("only a leaf accumulates gradients; use register_hook()")
     checked_hook(hook)
     leaf = weakref.ref(self)  # a cycle would keep its memory until a collection
-    return add_hook(hooks_of(self, "grad"), lambda: leaf() is None or hook(leaf()))
+    return add_hook(hooks_of(self, "grad"), lambda: (found := leaf()) is None or hook(found))

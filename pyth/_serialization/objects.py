@@ -44,6 +44,8 @@ class Record:
                 if name in ("get", "items", "keys", "values"):
                     return getattr(self.fields, name)
             hint = "; a record is only data, and pyth.state_dict(record) gives its weights"
+            if isinstance(self.fields, dict) and "_parameters" in self.fields:
+                hint += "; load with weights_only=False to get a module"
             is_method = name in ("eval", "evaluate", "forward", "parameters", "state_dict")
             raise AttributeError(f"{self!r} has no field {name!r}{hint * is_method}")
         raise AttributeError(name)

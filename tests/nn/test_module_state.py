@@ -95,6 +95,29 @@ def test_checkpoints_pass_between_the_libraries(writer, reader):
     assert isinstance(weight, reader.nn.Parameter) == (writer is pyth)
 
 
+@pytest.mark.parametrize(("writer", "reader"), [(pyth, torch), (torch, pyth)])
+def test_training_resumes_in_the_other_library(writer, reader):
+    def start(m):
+        net = m.nn.Linear(2, 2)
+        optimizer = m.optim.Adam(net.parameters(), 0.1)
+        return net, optimizer, m.optim.lr_scheduler.MultiStepLR(optimizer, [1, 3])
+
+    def train(m, net, optimizer, scheduler):
+        for _ in range(2):
+            optimizer.zero_grad()
+            net(m.eye(2)).square().sum().backward()
+            optimizer.step()
+            scheduler.step()
+        return net.weight.flatten().tolist()
+
+    first, second = start(writer), start(reader)
+    train(writer, *first)
+    states = through_file(writer, reader, [part.state_dict() for part in first], weights_only=True)
+    for part, state in zip(second, states, strict=True):
+        part.load_state_dict(state)
+    assert train(reader, *second) == pytest.approx(train(writer, *first), abs=1e-6)
+
+
 class Tied(nn.Module):
     def __init__(self):
         super().__init__()

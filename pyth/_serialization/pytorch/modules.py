@@ -27,6 +27,7 @@ class Unbuildable(Exception):
 def _module_class(name: str) -> Any:
     """The class of a name, or None. Only dicts are read, so nothing is imported or run."""
     path, _, member = name.rpartition(".")
+    found: Any
     if name.startswith("torch.nn."):
         inner = sys.modules.get(path.replace("torch", "pyth", 1))
         found = vars(pyth.nn).get(member) or getattr(inner, "__dict__", {}).get(member)
@@ -64,7 +65,7 @@ def function_name(value: Any) -> str | None:
     """Layers hold activations, so the functions of `nn.functional` can be stored by name."""
     if "pyth.nn" not in sys.modules or not callable(value):
         return None
-    name = getattr(value, "__name__", None)
+    name = getattr(value, "__name__", "")
     is_same = _functional(name) is not None and value in (_functional(name), vars(pyth).get(name))
     return f"torch.nn.functional.{name}" if is_same else None
 
@@ -78,10 +79,9 @@ def _function_of(record: Record) -> Any:
     )
 
 
-def _is_module_record(record: Record) -> bool:
-    return type(record.fields) is dict and all(
-        isinstance(record.fields.get(table), dict) for table in _TABLES
-    )
+def _is_module_record(value: Any) -> bool:
+    has_fields = isinstance(value, Record) and type(value.fields) is dict
+    return has_fields and all(isinstance(value.fields.get(table), dict) for table in _TABLES)
 
 
 def _blank_module(record: Record) -> Any:
@@ -96,9 +96,10 @@ def _blank_module(record: Record) -> Any:
             raise Unbuildable(f"{record.name} has an attribute that would hide a method")
         if name.endswith("_hooks") and isinstance(fields.get(name), dict) and fields[name]:
             raise Unbuildable(f"{record.name} has hooks, which are code")
-    for table, kind in zip(_TABLES, (pyth.Tensor, pyth.Tensor, Record), strict=True):
+    for table in _TABLES:
+        is_child = table == "_modules"
         for name, value in fields[table].items():
-            fits = isinstance(value, kind) and (kind is not Record or _is_module_record(value))
+            fits = _is_module_record(value) if is_child else isinstance(value, pyth.Tensor)
             if value is not None and not fits:
                 raise Unbuildable(f"{record.name} holds something unknown as {name!r:.80}")
     return object.__new__(cls)
