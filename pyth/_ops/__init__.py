@@ -1,6 +1,7 @@
 """The operations, a folder for each family. Families call each other only through `pyth`."""
 
 from pyth._ops import (
+    convolution,
     copy,
     creation,
     embedding,
@@ -12,7 +13,6 @@ from pyth._ops import (
     pointwise,
     pooling,
     random,
-    rearrange,
     reduction,
     shape,
     sorting,
