@@ -64,8 +64,9 @@ def register_hook(self: Tensor, hook: Callable[[Tensor], Any]) -> Any:
 @method(composite=True)
 def register_post_accumulate_grad_hook(self: Tensor, hook: Callable[[Tensor], Any]) -> Any:
     """Call `hook(tensor)` as soon as a backward pass has updated this leaf's `grad`."""
+    hooks = hooks_of(self, "grad")
     if not self.is_leaf:
         raise RuntimeError("only a leaf accumulates gradients; use register_hook()")
     checked_hook(hook)
     leaf = weakref.ref(self)  # a cycle would keep its memory until a collection
-    return add_hook(hooks_of(self, "grad"), lambda: (found := leaf()) is None or hook(found))
+    return add_hook(hooks, lambda: (found := leaf()) is None or hook(found))
