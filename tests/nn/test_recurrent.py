@@ -1,5 +1,7 @@
 """Recurrent layers, their cells and packed sequences, against PyTorch's."""
 
+import io
+
 import pytest
 from support import layers
 from support.layers import check_layer, tensors_in
@@ -162,6 +164,17 @@ def test_results_do_not_depend_on_the_threads(kind, set_threads):
         return tensors_in(results_and_gradients(pyth, layer, layer, x))
 
     assert all(map(pyth.equal, run(1), run(3)))
+
+
+@every_kind
+def test_a_saved_layer_opens_in_the_other_library(kind):
+    x = torch.randn(4, 2)
+    for saver, loader in (pyth, torch), (torch, pyth):
+        layer, file = KINDS[kind](saver.nn, 2, 3, 2, bidirectional=True), io.BytesIO()
+        saver.save(layer, file)
+        both = {saver: layer, loader: loader.load(io.BytesIO(file.getvalue()), weights_only=False)}
+        actual, expected = both[pyth](ours(x))[0], both[torch](x)[0]
+        assert_matches(actual.detach(), expected.detach(), rtol=1e-4, atol=1e-5)
 
 
 def test_results_may_be_changed_in_place_and_the_graph_used_twice():

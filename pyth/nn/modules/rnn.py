@@ -143,6 +143,20 @@ class RNNBase(_Recurrent):
         if dropout and self.num_layers == 1:
             warnings.warn(f"{name}: dropout acts between layers, and there is one", stacklevel=4)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """With the flat lists that PyTorch needs to load a saved layer."""
+        names = [name for group in self._all_weights for name in group]
+        flat = {
+            "_flat_weights_names": names,
+            "_flat_weights": list(map(self._parameters.get, names)),
+        }
+        return super().__getstate__() | flat
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(
+            {key: state[key] for key in state if not key.startswith("_flat_weight")}
+        )
+
     @property
     def all_weights(self) -> list[list[Tensor]]:
         """The parameters of each layer and direction."""
