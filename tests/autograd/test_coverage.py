@@ -97,6 +97,7 @@ def test_every_row_of_derivatives_has_a_case():
     list(operations())
     used = set(re.findall(r"(?:linalg\.|special\.)?\w+", " ".join(case.text for case in CASES)))
     used |= {"normalization", "scale_negatives", "tanh_gelu"}  # inside `nn.functional`
+    used |= {"celu_kernel", "hardshrink_kernel", "threshold_kernel"}
     used |= {"apply_mask", "hardsigmoid"}  # tests/nn compares these with PyTorch
     used.add("conjugate")  # inside `conj`
     used |= {"window_maxima", "unpool", "resample", "sample_grid"}  # inside pooling and resizing

@@ -85,6 +85,12 @@ def test_corners_have_pytorchs_slopes(name):
         assert_matches(slopes.detach(), x.grad)
 
 
+def test_a_negative_slope_has_its_gradient_in_place_too():
+    x = pyth.tensor([-1.0, 2.0], requires_grad=True)
+    F.leaky_relu_(x * 1, -3).sum().backward()
+    assert x.grad.tolist() == [-3, 1]
+
+
 @pytest.mark.parametrize("hard", [False, True])
 def test_gumbel_softmax_draws_as_pytorch_does(hard):
     logits = torch.linspace(-2, 2, 35).view(5, 7).t()

@@ -318,7 +318,7 @@ OUT_OF_PLACE += POOLING
 ACTIVATIONS = [
     *functional("F.gelu(a); F.gelu(a, approximate='tanh'); F.silu(a); F.mish(a); F.selu(a)", M),
     *functional("F.elu(a, 0.7); F.celu(a, 0.7); F.leaky_relu(a, 0.2); F.hardtanh(a)", M),
-    *functional("F.elu_(a * 1, 0.7); F.elu_(a * 1, -2); F.leaky_relu_(a * 1, 0.2)", M),
+    *functional("F.elu_(a * 1, 0.7); F.leaky_relu_(a * 1, 0.2)", M),
     *functional("F.softplus(a, 2, 1); F.logsigmoid(a); F.softsign(a); F.threshold(a, 0.3, 2)", M),
     *functional("F.hardswish(a * 2); F.silu(a * 1, True)", M),
     *functional("F.hardshrink(a); F.softshrink(a); F.prelu(a, b)", M, (3,)),

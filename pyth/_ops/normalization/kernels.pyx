@@ -124,7 +124,8 @@ cdef class Normalization:
             if self.groups < 1:
                 raise ValueError(f"{name}: num_groups must be positive, got {extent}")
         elif self.kind >= LAYER:
-            self.normalized_shape = as_int_tuple(extent, name, "normalized_shape")
+            sizes = as_int_tuple(extent, name, "normalized_shape")
+            self.normalized_shape = tuple([as_long(size, name, "each size") for size in sizes])
 
     def apply(self, input, weight, bias):
         """Call `normalization`, which records the call if it must."""

@@ -6,7 +6,7 @@ import math
 
 import pyth
 from pyth._core.arguments import require_tensor
-from pyth._core.declare import derivative, keep_half_precision, operation
+from pyth._core.declare import LAZY_OPERATIONS, derivative, keep_half_precision, operation
 from pyth._ops.pointwise.fused_backward import fused, threshold_backward
 from pyth._ops.pointwise.ufunc import Ufunc, binary
 
@@ -32,6 +32,8 @@ class Activation:
         self, name: str, backward: Formula, result_backward: Formula | None = None, **rules: str
     ) -> None:
         kernel = Ufunc(name, **rules)
+        # Derivatives are found by name, so this must not be that of a function of `pyth`.
+        name = f"{name}_kernel" if name in LAZY_OPERATIONS else name
 
         def new(input: Tensor, p: float = 0, q: float = 0) -> Tensor:
             return kernel.apply(name, require_tensor(input, name, "input"), parameters=(p, q))

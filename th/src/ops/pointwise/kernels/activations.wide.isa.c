@@ -6,6 +6,9 @@
 #define TH_MATH_FILE "simd/math/gelu.h"
 #include "simd/math/both_widths.h"
 
+#define TH_MATH_FILE "simd/math/softplus.h"
+#include "simd/math/both_widths.h"
+
 #define AT_MOST(x, limit) ((x) > (limit) ? (T)(limit) : (x))
 /* Past this a sigmoid is 0 or 1, and an infinity must not multiply that 0. */
 #define SATURATED(x) ((x) < -1000 ? -(T)1000 : AT_MOST(x, 1000))
@@ -29,6 +32,7 @@
             T large = 1 / (1 + small); small *= large;                                             \
             YIELD a * (x < 0 ? small * (1 + RATE(x) * large) : large * (1 + RATE(x) * small))))
 
+#define SIGMOID(x) STEPS(T decay = REAL(th_decay)(x); YIELD((x) < 0 ? decay : 1) / (1 + decay))
 #define SIXTH ((T)(1.0 / 6))
 
 // clang-format off
@@ -44,8 +48,9 @@
       STEPS(T x = a < -3 ? -(T)3 : a; T gate = (x + 3) * SIXTH; YIELD x * AT_MOST(gate, 1)))       \
     X(hardswish_backward, BINARY, FLOATS,                                                          \
       STEPS(T inside = a * ((b + b + 3) * SIXTH); YIELD b <= -3 ? 0 : b >= 3 ? a : inside))        \
-    X(softplus_backward, SLOW_BINARY, FLOATS, a * REAL(th_sigmoid)(b * p > q ? INFINITY : b * p))  \
-    X(logsigmoid_backward, SLOW_BINARY, FLOATS, a * REAL(th_sigmoid)(-b))                          \
+    X(softplus_backward, SLOW_BINARY, FLOATS,                                                      \
+      STEPS(T slope = SIGMOID(b * p); YIELD a * (b * p > q ? 1 : slope)))                          \
+    X(logsigmoid_backward, SLOW_BINARY, FLOATS, a * SIGMOID(-b))                                   \
     X(celu_backward, SLOW_BINARY, FLOATS, a * REAL(th_exp)(AT_MOST(b, 0) / p))                     \
     X(gelu, SLOW_UNARY, FLOATS, REAL(th_gelu)(a))                                                  \
     X(gelu_backward, SLOW_BINARY, FLOATS, a * REAL(th_gelu_slope)(b))                              \
