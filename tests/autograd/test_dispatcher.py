@@ -59,6 +59,7 @@ FULL_CALLS = [
     (matrix, one, index_matrix, matrix, lambda: "prod"),
     (matrix, one, one, lambda: 0.5),
     (matrix, pivots),
+    (matrix, lambda: lambda value: value + 1),
     (matrix, pivots, matrix),
     (matrix, matrix, pivots),
     (lambda: matrix().double(), lambda: 2),
