@@ -22,3 +22,5 @@ from pyth._ops.loss.margins import *
 from pyth._ops.loss.multiclass import *
 from pyth._ops.loss.regression import *
 from pyth._ops.reduction.distances import *
+from pyth._ops.attention.scaled_dot_product import *
+from pyth._ops.attention.multi_head import *

@@ -19,3 +19,5 @@ from pyth.nn.modules.dropout import *
 from pyth.nn.modules.instancenorm import *
 from pyth.nn.modules.normalization import *
 from pyth.nn.modules.rnn import *
+from pyth.nn.modules.attention import *
+from pyth.nn.modules.transformer import *

@@ -15,7 +15,7 @@ from pyth.nn.parameter import Parameter
 __all__ = ["Bilinear", "Identity", "Linear"]
 
 
-def _empty_parameter(*sizes: int, device: Any, dtype: pyth.dtype | None) -> Parameter:
+def empty_parameter(*sizes: int, device: Any, dtype: pyth.dtype | None) -> Parameter:
     return Parameter(pyth.empty(sizes, device=device, dtype=dtype))
 
 
@@ -50,9 +50,9 @@ class Linear(Module):
     ) -> None:
         super().__init__()
         self.in_features, self.out_features = in_features, out_features
-        self.weight = _empty_parameter(out_features, in_features, device=device, dtype=dtype)
+        self.weight = empty_parameter(out_features, in_features, device=device, dtype=dtype)
         self.register_parameter(
-            "bias", _empty_parameter(out_features, device=device, dtype=dtype) if bias else None
+            "bias", empty_parameter(out_features, device=device, dtype=dtype) if bias else None
         )
         self.reset_parameters()
 
@@ -92,11 +92,11 @@ class Bilinear(Module):
             raise ValueError(f"Bilinear: in1_features must be positive, got {in1_features}")
         self.in1_features, self.in2_features = in1_features, in2_features
         self.out_features = out_features
-        self.weight = _empty_parameter(
+        self.weight = empty_parameter(
             out_features, in1_features, in2_features, device=device, dtype=dtype
         )
         self.register_parameter(
-            "bias", _empty_parameter(out_features, device=device, dtype=dtype) if bias else None
+            "bias", empty_parameter(out_features, device=device, dtype=dtype) if bias else None
         )
         self.reset_parameters()
 

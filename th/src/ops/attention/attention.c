@@ -39,9 +39,13 @@ static long size_from_end(const th_view *view, int back)
 static plan plan_for(const th_attention_args *args)
 {
     const th_view *query = args->operands[TH_QUERY], *value = args->operands[TH_VALUE];
-    plan plan = {args, query->dtype, .size = th_item_size(query->dtype),
-                 .queries = size_from_end(query, 2), .width = size_from_end(query, 1),
-                 .keys = size_from_end(value, 2), .value_width = size_from_end(value, 1)};
+    plan plan = {args,
+                 query->dtype,
+                 .size = th_item_size(query->dtype),
+                 .queries = size_from_end(query, 2),
+                 .width = size_from_end(query, 1),
+                 .keys = size_from_end(value, 2),
+                 .value_width = size_from_end(value, 1)};
     plan.heads = th_view_count(args->operands[TH_OUTPUT]) / (plan.queries * plan.value_width);
     plan.band_queries = th_min(plan.queries, BAND_QUERIES);
     /* An odd number of cache lines, so that the rows do not compete for the same sets. */
@@ -99,9 +103,16 @@ static void multiply(const plan *plan, th_rows c, bool accumulate, th_rows a, bo
                      th_rows b, long m, long n, long k)
 {
     int shift = __builtin_ctzl(plan->size);
-    th_gemm gemm = {.m = m, .n = n, .k = k, .a = a.data, .a_row = transposes ? 1 : a.step >> shift,
-                    .a_column = transposes ? a.step >> shift : 1, .b = b.data,
-                    .b_row = b.step >> shift, .c = c.data, .c_row = c.step >> shift,
+    th_gemm gemm = {.m = m,
+                    .n = n,
+                    .k = k,
+                    .a = a.data,
+                    .a_row = transposes ? 1 : a.step >> shift,
+                    .a_column = transposes ? a.step >> shift : 1,
+                    .b = b.data,
+                    .b_row = b.step >> shift,
+                    .c = c.data,
+                    .c_row = c.step >> shift,
                     .accumulate = accumulate};
     TH_WIDEST(th_gemm_block)(plan->dtype, &gemm);
 }
@@ -112,7 +123,8 @@ typedef struct {
     long width;
 } key_block;
 
-static key_block prepare_block(const plan *plan, th_rows buffer, th_rows rows, long count, long width)
+static key_block prepare_block(const plan *plan, th_rows buffer, th_rows rows, long count,
+                               long width)
 {
     if (plan->queries <= MAX_DOT_QUERIES)
         return (key_block){rows, width};
@@ -121,16 +133,23 @@ static key_block prepare_block(const plan *plan, th_rows buffer, th_rows rows, l
     return (key_block){buffer, width};
 }
 
-static void multiply_by_block(const plan *plan, th_rows result, th_rows left, key_block right, long m, long n)
+static void multiply_by_block(const plan *plan, th_rows result, th_rows left, key_block right,
+                              long m, long n)
 {
     if (plan->queries > MAX_DOT_QUERIES) {
         multiply(plan, result, false, left, false, right.rows, m, n, right.width);
         return;
     }
-    th_dot_products_args args = {.dtype = plan->dtype, .m = m, .n = n, .k = right.width,
-        .result = result.data, .result_stride = result.step / plan->size,
-        .input = left.data, .input_stride = left.step / plan->size,
-        .weight = right.rows.data, .weight_stride = right.rows.step / plan->size};
+    th_dot_products_args args = {.dtype = plan->dtype,
+                                 .m = m,
+                                 .n = n,
+                                 .k = right.width,
+                                 .result = result.data,
+                                 .result_stride = result.step / plan->size,
+                                 .input = left.data,
+                                 .input_stride = left.step / plan->size,
+                                 .weight = right.rows.data,
+                                 .weight_stride = right.rows.step / plan->size};
     TH_WIDEST(th_dot_products)(&args);
 }
 
@@ -167,24 +186,27 @@ static th_score_block score_band(const head *head, key_block keys, long query, l
         .statistics = rows_from(head->operands[TH_STATISTICS], query),
         .output = rows_from(head->operands[TH_OUTPUT], query),
     };
-    multiply_by_block(plan, block.scores, rows_from(head->operands[TH_QUERY], query), keys, queries, block.keys);
+    multiply_by_block(plan, block.scores, rows_from(head->operands[TH_QUERY], query), keys, queries,
+                      block.keys);
     return block;
 }
 
-/* The first query that sees `key`. */
+/* The start of the first band that sees `key`. */
 static long first_query(const plan *plan, long key)
 {
-    return plan->args->is_causal ? key : 0;
+    return plan->args->is_causal ? key - key % plan->band_queries : 0;
 }
 
 static void attend(const head *head, long begin, long end)
 {
     const plan *plan = head->plan;
     for (long key = 0, seen = keys_seen_by(plan, end); key < seen; key += BLOCK_KEYS) {
-        key_block keys = prepare_block(plan, head->transposed_keys, rows_from(head->operands[TH_KEY], key),
-                                       th_min(BLOCK_KEYS, seen - key), plan->width);
+        key_block keys =
+            prepare_block(plan, head->transposed_keys, rows_from(head->operands[TH_KEY], key),
+                          th_min(BLOCK_KEYS, seen - key), plan->width);
         th_rows values = rows_from(head->operands[TH_VALUE], key);
-        for (long query = th_max(begin, first_query(plan, key)); query < end; query += plan->band_queries) {
+        for (long query = th_max(begin, first_query(plan, key)); query < end;
+             query += plan->band_queries) {
             th_score_block block = score_band(head, keys, query, end, key);
             TH_WIDEST(th_softmax_step)(&block);
             multiply(plan, block.output, key > 0, block.scores, false, values, block.queries,
@@ -208,7 +230,7 @@ static void forward_tasks(void *context, char *scratch, long begin, long end)
 th_status th_attention(const th_attention_args *args)
 {
     plan plan = plan_for(args);
-    /* A query's bits do not depend on its neighbours, so the parts may follow the thread count. */
+    /* The bands are always the same, so the parts may follow the thread count. */
     long parts = th_max(th_ceil_div(plan.queries, TASK_QUERIES), th_thread_count() / plan.heads);
     plan.task_queries = th_part_size(plan.queries, parts, BAND_QUERIES);
     long tasks = plan.heads * th_ceil_div(plan.queries, plan.task_queries);
@@ -228,12 +250,14 @@ static void differentiate_block(const head *head, long key, long count)
     const th_rows *operands = head->operands;
     th_rows key_rows = rows_from(operands[TH_KEY], key);
     key_block keys = prepare_block(plan, head->transposed_keys, key_rows, count, plan->width);
-    key_block values = prepare_block(plan, head->transposed_values, rows_from(operands[TH_VALUE], key), count, plan->value_width);
+    key_block values = prepare_block(plan, head->transposed_values,
+                                     rows_from(operands[TH_VALUE], key), count, plan->value_width);
     for (long query = first_query(plan, key); query < plan->queries; query += plan->band_queries) {
         th_score_block block = score_band(head, keys, query, plan->queries, key);
         block.slopes = head->slopes;
         block.output_gradient = rows_from(operands[TH_OUTPUT_GRADIENT], query);
-        multiply_by_block(plan, block.slopes, block.output_gradient, values, block.queries, block.keys);
+        multiply_by_block(plan, block.slopes, block.output_gradient, values, block.queries,
+                          block.keys);
         TH_WIDEST(th_softmax_step_backward)(&block);
         multiply(plan, rows_from(operands[TH_VALUE_GRADIENT], key), true, block.scores, true,
                  block.output_gradient, block.keys, plan->value_width, block.queries);
@@ -262,5 +286,6 @@ th_status th_attention_backward(const th_attention_args *args)
     if (plan.queries > BLOCK_KEYS) /* each band adds to the gradients of a whole block */
         plan.band_queries *= 2;
     long bytes = (2 * plan.band_queries + plan.width + plan.value_width) * plan.pitch;
-    return th_parallel_with_scratch(plan.heads, th_work(work_of(&plan), 2), bytes, backward_tasks, &plan);
+    return th_parallel_with_scratch(plan.heads, th_work(work_of(&plan), 2), bytes, backward_tasks,
+                                    &plan);
 }

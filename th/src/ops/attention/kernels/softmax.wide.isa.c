@@ -17,8 +17,9 @@ TH_INLINE vector load_bools(long size, const char *src, long count)
     return greater(size, lanes, (vector){0});
 #else
     uint64_t bytes = load_up_to_8(src, count);
-    vector lanes = size == 4 ? (vector)((uint32s){0xFF, 0xFF00, 0xFF0000, 0xFF000000} & (uint32_t)bytes)
-                             : (vector){0xFF, 0xFF00} & bytes;
+    vector lanes = size == 4
+                       ? (vector)((uint32s){0xFF, 0xFF00, 0xFF0000, 0xFF000000} & (uint32_t)bytes)
+                       : (vector){0xFF, 0xFF00} & bytes;
     return LANEWISE(uint, size, lanes, !=, (vector){0});
 #endif
 }
@@ -28,8 +29,8 @@ TH_INLINE char *row_of(th_rows matrix, long row)
     return matrix.data + row * matrix.step;
 }
 
-/* Runs `statement` for each vector of `total` elements, with its start `j` and its `count`, which is
- * a constant but for the last. */
+/* Runs `statement` for each vector of `total` elements, with its start `j` and its `count`, which
+ * is a constant but for the last. */
 #define FOR_VECTORS(total, ...)                                                                    \
     do {                                                                                           \
         long j = 0, count = LANES;                                                                 \

@@ -4,7 +4,8 @@
 #define SIZE (long)sizeof(real)
 #define LANES lane_count(SIZE)
 #define SPLAT(x) ((x) - (reals){0})
-#define SELECT_REALS(mask, yes, no) (reals) select_lanes((vector)(mask), (vector)(yes), (vector)(no))
+#define SELECT_REALS(mask, yes, no)                                                                \
+    (reals) select_lanes((vector)(mask), (vector)(yes), (vector)(no))
 typedef VECTOR_OF(real) reals;
 
 /* The lanes past `count` are 0. */
@@ -22,7 +23,7 @@ TH_INLINE void F(write)(char *row, long j, long count, reals x)
         store_reals(SIZE, row + j * SIZE, (floats)x, count);
 }
 
-/* A NaN in `x` is ignored. */
+/* If either is NaN, it gives `top`. */
 TH_INLINE reals F(larger)(reals x, reals top)
 {
 #if defined(__AVX512F__) && TH_REAL_BITS == 32
@@ -57,22 +58,24 @@ TH_INLINE reals F(fused)(reals a, reals b, reals c)
  * would slow the next product and change no sum. */
 TH_INLINE reals F(exponentials)(reals x)
 {
-    const reals least = SPLAT(BY_WIDTH(-80, -700)), one = SPLAT(R(1));
+    const reals least = SPLAT(BY_WIDTH(-87, -708)), one = SPLAT(R(1));
     reals clamped = F(larger)(least, x);
-    reals rounded = F(fused)(clamped, SPLAT(R(M_LOG2E)), SPLAT(ROUNDER)), minus_n = ROUNDER - rounded;
+    reals rounded = F(fused)(clamped, SPLAT(R(M_LOG2E)), SPLAT(ROUNDER)),
+          minus_n = ROUNDER - rounded;
     /* The first part of ln 2 is short, so that its product is exact even if it is not fused. */
     reals r = F(fused)(minus_n, SPLAT(BY_WIDTH(0x1.63p-1, 0x1.62e42feep-1)), clamped);
     r = F(fused)(minus_n, SPLAT(BY_WIDTH(-2.12194440e-4, 1.9082149292705877e-10)), r);
     const int last = sizeof F(th_exp_terms) / SIZE - 1;
     reals sum = SPLAT(F(th_exp_terms)[last]);
-    TH_UNROLLED for (int i = last - 1; i >= 0; i--) sum = F(fused)(sum, r, SPLAT(F(th_exp_terms)[i]));
+    TH_UNROLLED for (int i = last - 1; i >= 0; i--) sum =
+        F(fused)(sum, r, SPLAT(F(th_exp_terms)[i]));
     sum = F(fused)(F(fused)(sum, r, one), r, one);
     reals power = (reals)(((VECTOR_OF(word))rounded + BIAS) << FRACTION_BITS);
     return SELECT_REALS(x < least, (reals){0}, sum * power);
 }
 
 /* The scaled and masked scores of query `i`. Those past `count` are -inf. */
-TH_INLINE reals F(scores)(const th_score_block *block, long i, long j, long count)
+TH_INLINE reals F(masked_scores)(const th_score_block *block, long i, long j, long count)
 {
     const reals hidden = SPLAT(R(-INFINITY));
     reals x = F(read)(row_of(block->scores, i), j, count) * R(block->scale);
@@ -116,8 +119,8 @@ TH_INLINE real F(reciprocal)(real total)
     return total == 0 ? 0 : 1 / total;
 }
 
-/* The weights always sum to at most 1, so the output cannot overflow on the way. Each pass takes all
- * the rows, so that the latencies of short ones overlap. */
+/* The weights always sum to at most 1, so the output cannot overflow on the way. Each pass takes
+ * all the rows, so that the latencies of short ones overlap. */
 static void F(step)(const th_score_block block)
 {
     real tops[block.queries], earlier[block.queries];
@@ -125,7 +128,7 @@ static void F(step)(const th_score_block block)
         const real *statistics = (const real *)row_of(block.statistics, i);
         reals top = SPLAT(block.has_earlier_keys ? statistics[0] : R(-INFINITY));
         FOR_VECTORS(F(visible_keys)(&block, i), {
-            reals x = F(scores)(&block, i, j, count);
+            reals x = F(masked_scores)(&block, i, j, count);
             F(write)(row_of(block.scores, i), j, LANES, x);
             top = F(larger)(x, top);
         });
@@ -150,11 +153,14 @@ static void F(step)(const th_score_block block)
         real factor = F(reciprocal)(((const real *)row_of(block.statistics, i))[1]);
         char *row = row_of(block.scores, i), *output = row_of(block.output, i);
         long visible = F(visible_keys)(&block, i);
-        FOR_VECTORS(visible, F(write)(row, j, LANES, F(dropped)(&block, i, j, count, F(read)(row, j, LANES) * factor)));
+        FOR_VECTORS(visible,
+                    F(write)(row, j, LANES,
+                             F(dropped)(&block, i, j, count, F(read)(row, j, LANES) * factor)));
         F(clear_hidden)(&block, row, visible);
         real share = earlier[i] * factor;
         if (block.has_earlier_keys)
-            FOR_VECTORS(block.value_width, F(write)(output, j, count, F(read)(output, j, count) * share));
+            FOR_VECTORS(block.value_width,
+                        F(write)(output, j, count, F(read)(output, j, count) * share));
     }
 }
 
@@ -165,7 +171,8 @@ static void F(step_backward)(const th_score_block block)
     for (long i = 0; i < block.queries; i++) {
         const char *output = row_of(block.output, i), *gradient = row_of(block.output_gradient, i);
         reals sums = {0};
-        FOR_VECTORS(block.value_width, sums = F(fused)(F(read)(output, j, count), F(read)(gradient, j, count), sums));
+        FOR_VECTORS(block.value_width,
+                    sums = F(fused)(F(read)(output, j, count), F(read)(gradient, j, count), sums));
         means[i] = F(sum_of_lanes)(sums);
     }
     for (long i = 0; i < block.queries; i++) {
@@ -174,7 +181,7 @@ static void F(step_backward)(const th_score_block block)
         char *scores = row_of(block.scores, i), *slopes = row_of(block.slopes, i);
         long visible = F(visible_keys)(&block, i);
         FOR_VECTORS(visible, {
-            reals weights = F(exponentials)(F(scores)(&block, i, j, count) - shift) * factor;
+            reals weights = F(exponentials)(F(masked_scores)(&block, i, j, count) - shift) * factor;
             reals slope = F(dropped)(&block, i, j, count, F(read)(slopes, j, count)) - means[i];
             F(write)(slopes, j, LANES, weights * slope * R(block.scale));
             F(write)(scores, j, LANES, F(dropped)(&block, i, j, count, weights));
