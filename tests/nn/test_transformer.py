@@ -37,8 +37,7 @@ def test_multihead_attention(options, need_weights):
     if "batch_first" in options:
         inputs = [input.transpose(0, 1).contiguous() for input in inputs]
     masks = {"key_padding_mask": padding(5, 2, 4), "attn_mask": noise(6, 4, 5)}
-    build = lambda nn: nn.MultiheadAttention(8, 2, **options)
-    check_layer(build, *inputs, need_weights=need_weights, **masks)
+    check_layer(lambda nn: nn.MultiheadAttention(8, 2, **options), *inputs, need_weights=need_weights, **masks)
 
 
 def test_multihead_attention_without_a_batch():
@@ -70,15 +69,20 @@ def sequences(length, options):
 
 @pytest.mark.parametrize("options", OPTIONS)
 def test_the_encoder(options):
-    x, layer = sequences(5, options), lambda nn: nn.TransformerEncoderLayer(8, 2, 16, **options)
+    def layer(nn):
+        return nn.TransformerEncoderLayer(8, 2, 16, **options)
+
+    x = sequences(5, options)
     check_layer(layer, x, src_key_padding_mask=padding(5, 2, 4))
     check_layer(lambda nn: nn.TransformerEncoder(layer(nn), 2), x, mask=future(5))
 
 
 @pytest.mark.parametrize("options", OPTIONS)
 def test_the_decoder(options):
+    def layer(nn):
+        return nn.TransformerDecoderLayer(8, 2, 16, **options)
+
     inputs = sequences(4, options), sequences(5, options)
-    layer = lambda nn: nn.TransformerDecoderLayer(8, 2, 16, **options)
     check_layer(layer, *inputs, memory_mask=noise(4, 5))
     check_layer(lambda nn: nn.TransformerDecoder(layer(nn), 2), *inputs, tgt_mask=future(4))
 
