@@ -294,6 +294,12 @@ POOLING = [
     *functional("F.grid_sample(a, b / 2, align_corners=True)", IMAGE, (1, 2, 2, 2)),
 ]
 
+ATTENTION = [
+    *functional("F.linear(a, b, b[:, 0]); F.linear(a, b[0]); F.linear(a[0, 0], b)", CUBE, (5, 4)),
+    *functional("F.bilinear(a, a * a, b)", M, (2, 3, 3)),
+    *functional("F.scaled_dot_product_attention(a, b, b * b, is_causal=True)", CUBE, (5, 4)),
+]
+
 COMPOSITES = [
     *cases("a.rot90(); m.std_mean(a, 1); m.var_mean(a); a.aminmax(dim=1); a.corrcoef()", M),
     *cases("a.quantile(0.3); a.quantile(b.sigmoid(), 1); a.cov(aweights=b.exp())", M, (3,)),
@@ -311,6 +317,7 @@ COMPOSITES = [
 ]
 
 OUT_OF_PLACE = [*POINTWISE, *REDUCTIONS, *SHAPING, *INDEXING, *PRODUCTS, *LINALG, *COMPOSITES]
+OUT_OF_PLACE += ATTENTION
 OUT_OF_PLACE += FOURIER
 OUT_OF_PLACE += POOLING
 
