@@ -244,6 +244,11 @@ cdef class UntypedStorage:
         if self._typed is not None:
             UNTYPED.pop(<size_t>self._typed.storage, None)
 
+    @staticmethod
+    def from_file(filename: Any, shared: bool = False, nbytes: int = 0) -> UntypedStorage:
+        """Memory-map a file's first `nbytes`, as `pyth.from_file` does."""
+        return pyth.from_file(filename, shared, nbytes, dtype=pyth.uint8).untyped_storage()
+
     def _as_typed(self, dtype: DTypeLike) -> Storage:
         cdef th_dtype type_num = as_dtype(dtype, "UntypedStorage")
         cdef Storage typed = typed_of(self)

@@ -46,12 +46,16 @@ def asarray(
     """Convert a tensor, an array, a DLPack capsule, a buffer, a number or nested sequences.
 
     Memory is shared if it can be. With `copy=True` it never is, and with `copy=False` whatever
-    needs a copy raises ValueError. A buffer that is not an array holds raw elements of `dtype`.
+    needs a copy raises ValueError. An untyped storage, or a buffer that is not an array, holds raw
+    elements of `dtype`.
     """
     for name, flag in ("copy", copy), ("requires_grad", requires_grad):
         if flag is not None:
             as_bool(flag, "asarray", name)
-    if _is_raw_buffer(obj):
+    if isinstance(obj, pyth.UntypedStorage):
+        raw = pyth.empty(0, dtype=pyth.uint8, device=obj.device).set_(obj)
+        obj = raw.view(pyth.get_default_dtype() if dtype is None else dtype)
+    elif _is_raw_buffer(obj):
         obj = pyth.frombuffer(obj, dtype=pyth.get_default_dtype() if dtype is None else dtype)
     elif type(obj).__name__ == "PyCapsule":
         obj = pyth.from_dlpack(obj)
