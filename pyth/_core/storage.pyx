@@ -18,6 +18,8 @@ from pyth._core.shapes cimport as_long
 from pyth._core.version_counter cimport bump_storage_version, bump_view_version
 from pyth._core.writing cimport copy_paired, fill_view
 
+import pyth
+
 
 cdef extern from "Python.h":
     Py_ssize_t Py_REFCNT(PyObject *instance)
