@@ -42,6 +42,8 @@ RAISES = {
     "copy_from_array": "(y := x * 2, y.copy_from_array(x.detach().numpy()))[0]",
     "full": "pyth.full((2,), x[0])",
     "qr": "pyth.linalg.qr(x[:, None], 'complete').Q",
+    "ctc_loss_backward": "pyth.autograd.grad("
+    "pyth.ctc_loss(x[None], pyth.tensor([1]), [1], [1]), x, create_graph=True)[0]",
     "geqrf": "x[:, None].geqrf().a",
     "linalg.ldl_factor": "pyth.linalg.ldl_factor(x.diag()).LD",
     "linalg.ldl_factor_ex": "pyth.linalg.ldl_factor_ex(x.diag()).LD",
@@ -96,6 +98,8 @@ def test_every_operation_has_a_derivative_or_a_reason():
 def test_every_row_of_derivatives_has_a_case():
     list(operations())
     used = set(re.findall(r"(?:linalg\.|special\.)?\w+", " ".join(case.text for case in CASES)))
+    used |= {"fused_cross_entropy", "fused_nll_loss", "pointwise_loss", "look_up_rows"}  # in `nn`
+    used.add("ctc_losses")  # which has a first derivative only, in tests/nn/test_ctc.py
     used.add("conjugate")  # inside `conj`
     used |= {"index_backward", "pairwise_distances"}  # inside `t[key]` and `cdist`
     used |= {"fourier_transform", "overlap_add"}  # inside `pyth.fft` and `istft`

@@ -142,6 +142,7 @@ CASTS = "float double half bfloat16 cfloat cdouble bool byte char short int long
 # The first pattern of a line is one where the difference shows.
 DIFFERENCES = [
     ("trapezoid trapz cumulative_trapezoid", narrow_integers, "integers do not wrap"),
+    ("*.margin_ranking_loss *.triplet_* *.pairwise_distance", narrow_integers, "the same"),
     ("histogramdd", given_edges, "edges are copied, and refused if they do not ascend"),
     ("cov", weighted_rounding, "PyTorch magnifies rounding errors where the true value is 0"),
     ("scalar_tensor *", negative_unsigned, "a number that does not fit the dtype is refused"),

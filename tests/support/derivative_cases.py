@@ -273,6 +273,21 @@ LINALG += [
     *linalg("a.kron(b); b.kron(a); m.tensordot(a, b, ([1, 0], [1, 0]))", CUBE, M),
 ]
 
+
+def losses(texts, *shapes, **limits):
+    return cases(texts.replace("F.", "m.nn.functional."), *shapes, **limits)
+
+
+LOSSES = [
+    *losses("F.cross_entropy(a, ix(2, 0), label_smoothing=0.2); F.nll_loss(a, ix(2, 0))", M),
+    *losses("F.cross_entropy(a, ix(-100, 1), a.new_tensor([1, 2, 3]), reduction='none')", M),
+    *losses("F.mse_loss(a, b); F.l1_loss(a, b); F.huber_loss(a, b, 'none', 0.7)", M, M),
+    *losses("F.smooth_l1_loss(a, b, beta=1.5); F.binary_cross_entropy_with_logits(a, b)", M, M),
+    *losses("F.binary_cross_entropy_with_logits(a, b, pos_weight=b.new_tensor([1, 2, 3]))", M, M),
+    *losses("F.binary_cross_entropy(a, b, reduction='sum')", M, M, low=0.1, high=0.9),
+    *losses("F.embedding(ix(1, 0, 1)[None], a); F.embedding_bag(ix(1, 0, 1), a, ix(0, 1))", M),
+]
+
 FOURIER = [
     *cases("m.fft.fft(a, 5, 1).imag; m.fft.ihfft2(a).imag; m.fft.irfft(m.fft.rfft(a), 3)", CUBE),
     *cases("m.fft.hfftn(a, (3, 5), norm='ortho'); m.fft.fftshift(a)", CUBE),
@@ -296,6 +311,7 @@ COMPOSITES = [
 ]
 
 OUT_OF_PLACE = [*POINTWISE, *REDUCTIONS, *SHAPING, *INDEXING, *PRODUCTS, *LINALG, *COMPOSITES]
+OUT_OF_PLACE += LOSSES
 OUT_OF_PLACE += FOURIER
 
 

@@ -75,6 +75,7 @@ def embedding(
 
     The row `padding_idx` gets no gradient. With `max_norm`, the rows that are read are first scaled
     down to it, in place. `scale_grad_by_freq` divides a row's gradient by its count in `input`.
+    With `sparse`, the gradient of `weight` is a sparse tensor.
     """
     op = "embedding"
     require_indices(input, op, "input")

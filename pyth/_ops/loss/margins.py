@@ -109,7 +109,8 @@ def cosine_embedding_loss(
     input1, input2 = computed_as(dtype, input1, input2)
     norm1, norm2 = ((x.square().sum(-1) + COSINE_EPSILON).sqrt() for x in (input1, input2))
     cosines = (input1 * input2).sum(-1) / (norm1 * norm2)
-    unlike = (cosines - margin).clamp(min=0).where(target == -1, 0)
+    minus_one = -1 if target.dtype.is_signed else pyth.tensor(-1).to(target.dtype)
+    unlike = (cosines - margin).clamp(min=0).where(target == minus_one, 0)
     return reduced((1 - cosines).where(target == 1, unlike), reduction, dtype)
 
 

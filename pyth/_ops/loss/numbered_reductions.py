@@ -22,7 +22,7 @@ def binary_cross_entropy_with_logits(
     target: Tensor,
     weight: Tensor | None = None,
     pos_weight: Tensor | None = None,
-    reduction: int = 1,
+    reduction: int = 0,
 ) -> Tensor:
     """As in `nn.functional`. A `reduction` of 0, 1 or 2 is "none", "mean" or "sum"."""
     return binary.binary_cross_entropy_with_logits(
@@ -32,7 +32,7 @@ def binary_cross_entropy_with_logits(
 
 @operation(composite=True)
 def cosine_embedding_loss(
-    input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0.0, reduction: int = 1
+    input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0.0, reduction: int = 0
 ) -> Tensor:
     """As in `nn.functional`. A `reduction` of 0, 1 or 2 is "none", "mean" or "sum"."""
     return margins.cosine_embedding_loss(input1, input2, target, margin, reduction=named(reduction))
@@ -45,7 +45,7 @@ def ctc_loss(
     input_lengths: Tensor | Sequence[int],
     target_lengths: Tensor | Sequence[int],
     blank: int = 0,
-    reduction: int = 1,
+    reduction: int = 0,
     zero_infinity: bool = False,
 ) -> Tensor:
     """As in `nn.functional`. A `reduction` of 0, 1 or 2 is "none", "mean" or "sum"."""
@@ -56,7 +56,7 @@ def ctc_loss(
 
 @operation(composite=True)
 def hinge_embedding_loss(
-    input: Tensor, target: Tensor, margin: float = 1.0, reduction: int = 1
+    input: Tensor, target: Tensor, margin: float = 1.0, reduction: int = 0
 ) -> Tensor:
     """As in `nn.functional`. A `reduction` of 0, 1 or 2 is "none", "mean" or "sum"."""
     return margins.hinge_embedding_loss(input, target, margin, reduction=named(reduction))
@@ -64,7 +64,7 @@ def hinge_embedding_loss(
 
 @operation(composite=True)
 def kl_div(
-    input: Tensor, target: Tensor, reduction: int = 1, *, log_target: bool = False
+    input: Tensor, target: Tensor, reduction: int = 0, *, log_target: bool = False
 ) -> Tensor:
     """As in `nn.functional`. A `reduction` of 0, 1 or 2 is "none", "mean" or "sum"."""
     return multiclass.kl_div(input, target, reduction=named(reduction), log_target=log_target)
@@ -72,7 +72,7 @@ def kl_div(
 
 @operation(composite=True)
 def margin_ranking_loss(
-    input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0.0, reduction: int = 1
+    input1: Tensor, input2: Tensor, target: Tensor, margin: float = 0.0, reduction: int = 0
 ) -> Tensor:
     """As in `nn.functional`. A `reduction` of 0, 1 or 2 is "none", "mean" or "sum"."""
     return margins.margin_ranking_loss(input1, input2, target, margin, reduction=named(reduction))
@@ -97,7 +97,7 @@ def triplet_margin_loss(
     p: float = 2.0,
     eps: float = 1e-6,
     swap: bool = False,
-    reduction: int = 1,
+    reduction: int = 0,
 ) -> Tensor:
     """As in `nn.functional`. A `reduction` of 0, 1 or 2 is "none", "mean" or "sum"."""
     return margins.triplet_margin_loss(

@@ -162,8 +162,15 @@ def pdist(input: Tensor, p: float = 2) -> Tensor:
     """Return the `p`-norm distance between each two rows: the upper triangle of `cdist`, flat."""
     if require_float_tensor(input, "pdist", "input").ndim != 2:
         raise ValueError(f"expected a matrix, got shape {tuple(input.shape)}")
+    if not p >= 0:
+        raise ValueError(f"p must not be negative, got {p}")
+    count, length = input.shape
+    if length and count * (count - 1) // 2 <= rows_per_chunk(length, input) // 4:
+        pairs = pyth.triu_indices(count, count, 1).to(input.device)
+        left, right = (widened(input).index_select(0, rows) for rows in pairs)
+        return (left - right).norm(p, 1).to(input.dtype)
     parts = []
-    for first in range(0, max(len(input), 1), PDIST_BLOCK_ROWS):
+    for first in range(0, max(count, 1), PDIST_BLOCK_ROWS):
         block = cdist(input[first : first + PDIST_BLOCK_ROWS], input[first + 1 :], p)
         parts.append(block[pyth.ones_like(block, dtype=pyth.bool).triu_()])
     return parts[0] if len(parts) == 1 else pyth.cat(parts)
@@ -177,6 +184,5 @@ def pairwise_distance(
     op = "pairwise_distance"
     dtype = pyth.result_type(require_tensor(x1, op, "x1"), require_tensor(x2, op, "x2"))
     if not (dtype.is_floating_point or dtype.is_complex):
-        dtype = pyth.get_default_dtype()
-    differences = widened(x1.to(dtype)) - widened(x2.to(dtype))
-    return differences.add_(eps).norm(p, -1, keepdim).to(dtype.to_real())
+        x1 = x1.to(pyth.get_default_dtype())  # so that the differences do not wrap
+    return (x1 - x2).add_(eps).norm(p, -1, keepdim)

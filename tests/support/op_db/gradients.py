@@ -24,6 +24,7 @@ def pullback(function, count, used):
         found = pyth.autograd.grad(
             outputs, inputs, grads, create_graph=nested, materialize_grads=True
         )
+        found = list(map(dense, found))
         assert outline(found) == outline(inputs), f"got {outline(found)} for {outline(inputs)}"
         return found
 

@@ -14,21 +14,21 @@ typedef struct {
     const char *input, *weight, *grad;
     const long *target;
     char *dst;
-    long classes, positions, inner;
+    long ignore_index, classes, positions, inner;
     long length, tile_size, tiles_per_run, tiles, work;
     double total_weight, scale;
 } job;
 
 typedef struct {
     th_logit_tile logits;
-    long first, offset; /* of its first position, among the targets and in the input */
+    long first, offset;            /* of its first position, among the targets and in the input */
     long chosen[TH_MAX_POSITIONS]; /* the offset of each target's element in the input */
     double weights[TH_MAX_POSITIONS];
 } tile;
 
 static inline double weight_of(const job *job, long label)
 {
-    if (label == job->loss->ignore_index || label < 0 || label >= job->classes)
+    if (label == job->ignore_index || label < 0 || label >= job->classes)
         return 0;
     return job->weight ? th_get_real(job->dtype, job->weight, label) : 1;
 }
@@ -38,7 +38,7 @@ static th_status sum_weights(job *job)
     double total = 0;
     for (long i = 0; i < job->positions; i++) {
         long label = job->target[i];
-        if ((label < 0 || label >= job->classes) && label != job->loss->ignore_index)
+        if ((label < 0 || label >= job->classes) && label != job->ignore_index)
             return th_fail(TH_EINDEX, "target %ld is out of range for %ld classes", label,
                            job->classes);
         total += weight_of(job, label);
@@ -55,6 +55,7 @@ static th_status plan(job *job, const th_view *dst, const th_class_loss *loss)
     job->input = th_data_or_null(loss->input);
     job->weight = th_data_or_null(loss->weight);
     job->target = (const long *)th_data_or_null(loss->target);
+    job->ignore_index = loss->ignore_index;
     job->classes = loss->input->dim[1].size;
     job->positions = th_view_count(loss->target);
     job->inner = job->positions ? job->positions / loss->input->dim[0].size : 1;
@@ -63,14 +64,14 @@ static th_status plan(job *job, const th_view *dst, const th_class_loss *loss)
     /* Long rows go a few at a time, so that even a small batch is shared among threads. */
     job->tile_size = TH_MAX_POSITIONS;
     if (loss->from_logits && job->inner == 1 && job->classes > TH_MAX_SHORT_ROW)
-        job->tile_size = th_ceil_div(TILE_ELEMENTS, job->classes);
+        job->tile_size = th_min(TH_MAX_POSITIONS, th_ceil_div(TILE_ELEMENTS, job->classes));
     job->tiles_per_run = th_ceil_div(job->length, job->tile_size);
     job->tiles = job->positions ? job->positions / job->length * job->tiles_per_run : 0;
-    job->work = th_work(job->positions, loss->from_logits ? 8 * job->classes + 16 : 16);
+    job->work = th_work(th_view_count(loss->from_logits ? loss->input : loss->target), 8);
     return sum_weights(job);
 }
 
-static void read_tile(tile *tile, const job *job, long index)
+TH_INLINE void read_tile(tile *tile, const job *job, long index)
 {
     long run = index / job->tiles_per_run, start = index % job->tiles_per_run * job->tile_size;
     long step = job->inner > 1 ? 1 : job->classes;
@@ -88,7 +89,7 @@ static void read_tile(tile *tile, const job *job, long index)
 
 static double forward_tiles(const void *context, long begin, long end)
 {
-    const job *job = context;
+    const job own = *(const job *)context, *job = &own; /* which no store can alias */
     double smoothing = job->loss->smoothing, total = 0;
     for (long index = begin; index < end; index++) {
         tile tile;
@@ -130,7 +131,7 @@ th_status th_class_loss_forward(const th_view *dst, const th_class_loss *loss)
 
 static void backward_tiles(void *context, long begin, long end)
 {
-    const job *job = context;
+    const job own = *(const job *)context, *job = &own;
     const th_class_loss *loss = job->loss;
     for (long index = begin; index < end; index++) {
         tile tile;
@@ -148,7 +149,8 @@ static void backward_tiles(void *context, long begin, long end)
             /* Rounded as the softmax's scale was, so that a certain prediction gives 0. */
             double share = scales[i] * (1 - loss->smoothing);
             share = job->dtype == TH_Float ? (float)share : share;
-            double softmax = loss->from_logits ? th_get_real(job->dtype, job->dst, tile.chosen[i]) : 0;
+            double softmax =
+                loss->from_logits ? th_get_real(job->dtype, job->dst, tile.chosen[i]) : 0;
             th_set_real(job->dtype, job->dst, tile.chosen[i], softmax - share);
         }
     }

@@ -1,5 +1,6 @@
 /* The states are the labels with a blank around each. The recursion is in logarithms, and doubles.
- * The backward pass repeats it, so only one sequence for each thread ever has all its steps kept. */
+ * The backward pass repeats it, so only one sequence for each thread ever has all its steps kept.
+ */
 #include "ops/loss/ctc.h"
 
 #include <math.h>

@@ -50,8 +50,8 @@ static double forward_spans(const void *context, long begin, long end)
     for (long index = begin; index < end; index++) {
         th_loss_span span;
         char *dst = read_span(&span, job, index);
-        total += TH_BEST(th_span_losses)(dst, &span, job->scale);
-        if (span.kind == TH_BINARY_ENTROPY && !TH_BEST(th_span_has_probabilities)(&span))
+        total += TH_WIDEST(th_span_losses)(dst, &span, job->scale);
+        if (span.kind == TH_BINARY_ENTROPY && !TH_WIDEST(th_span_has_probabilities)(&span))
             atomic_store(job->out_of_range, true);
     }
     return total;
@@ -93,7 +93,7 @@ static void slope_spans(void *context, long begin, long end)
     for (long index = begin; index < end; index++) {
         th_loss_span span;
         char *dst = read_span(&span, job, index);
-        TH_BEST(th_span_slopes)(dst, &span, job->scale);
+        TH_WIDEST(th_span_slopes)(dst, &span, job->scale);
     }
 }
 

@@ -1,9 +1,10 @@
-/* The softmax over the classes of a few positions, in the two forms that the cross entropy needs. */
+/* The softmax over the classes of a few positions, in the two forms that the cross entropy needs.
+ */
 #pragma once
 
 #include "simd/dispatch.h"
 
-enum { TH_MAX_POSITIONS = 128, TH_MAX_SHORT_ROW = 32 };
+enum { TH_MAX_POSITIONS = 128, TH_MAX_SHORT_ROW = 15 };
 
 /* With a `class_stride` of 1, each position is a row. Otherwise the positions are adjacent. */
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include "simd/math.h"
 
-enum { CHUNK = 256 };
+enum { SHORT_SUM = 16 }; /* how many floats are added up before a double takes over */
 
 #define TH_MATH_FILE "ops/loss/kernels/softmax_typed.h"
 #include "simd/math/both_widths.h"
@@ -20,7 +20,7 @@ void TH_OWN(th_measure_logits)(th_logit_statistics *found, const th_logit_tile *
         (is_float ? measure_rowsf : measure_rows)(found, tile, weights, with_sums);
     else
         (is_float ? measure_columnsf : measure_columns)(found, tile, with_sums);
-    for (long i = 0; i < tile->count; i++)
+    for (long i = 0, count = tile->count; i < count; i++)
         found->logs[i] = th_log(found->logs[i]);
 }
 

@@ -1,6 +1,13 @@
 /* A long row is vectorized along its classes, and anything else across the positions. */
 #include "ops/loss/kernels/sum_typed.h"
 
+/* For x <= 0. What would be subnormal is 0, and a NaN stays. */
+TH_INLINE real F(probability)(real x)
+{
+    return x > BY_WIDTH(-86, -707) ? F(th_fast_exp)(x) : F(th_clamp_min)(x, 0);
+}
+
+/* A NaN may be missed, since it reaches the sum of the exponentials anyway. */
 TH_INLINE void F(raise_maxima)(real *restrict maxima, const real *x, long count)
 {
 #pragma GCC unroll 4
@@ -8,41 +15,84 @@ TH_INLINE void F(raise_maxima)(real *restrict maxima, const real *x, long count)
         maxima[i] = F(th_clamp_min)(maxima[i], x[i]);
 }
 
-/* A NaN may be missed, since it reaches the sum of the exponentials anyway. */
-static real F(row_maximum)(const real *x, long count)
+/* Rows are read a block of LANES at a time, and the last block overlaps the one before. The lanes
+ * of all the rows are then folded together, so that no row waits for its own. */
+static void F(row_maxima)(real *restrict maxima, const th_logit_tile *tile, const double *weights)
 {
-    enum { LANES = TH_MAX_SHORT_ROW };
-    real lanes[LANES];
-    memcpy(lanes, x + count - LANES, sizeof lanes);
-    for (long i = 0; i + LANES < count; i += LANES)
-        F(raise_maxima)(lanes, x + i, LANES);
-#pragma GCC unroll 5
-    for (int half = LANES / 2; half > 0; half /= 2)
-        F(raise_maxima)(lanes, lanes + half, half);
-    return lanes[0];
+    const real *x = (const real *)tile->data;
+    long last = tile->classes - LANES;
+    for (long row = 0; row < tile->count; row++, x += tile->classes) {
+        real lanes[LANES];
+        memcpy(lanes, x + last, sizeof lanes);
+        for (long c = weights[row] == 0 ? last : 0; c < last; c += LANES)
+            F(raise_maxima)(lanes, x + c, LANES);
+        memcpy(maxima + row * LANES, lanes, sizeof lanes);
+    }
+    for (long count = tile->count * LANES / 2; count >= tile->count; count /= 2) {
+        TH_IVDEP
+        for (long i = 0; i < count; i++)
+            maxima[i] = F(th_clamp_min)(maxima[2 * i], maxima[2 * i + 1]);
+    }
 }
 
-/* Returns the sum of exp(x - maximum), and writes each unless `dst` is NULL. */
-static double F(row_exponentials)(real *dst, const real *x, long count, real maximum)
+TH_INLINE void F(add_exponentials)(real *restrict sums, real *restrict terms, const real *x,
+                                   real maximum, int first_lane)
 {
-    _Alignas(TH_CACHE_LINE) real buffer[CHUNK];
-    double total = 0;
-    for (long first = 0; first < count; first += CHUNK, x += CHUNK) {
-        long length = th_min(CHUNK, count - first);
-        real *restrict terms = dst ? dst + first : buffer;
-        th_prefetch_span((const char *)x, length * sizeof(real), count * sizeof(real));
-        for (long i = 0; i < length; i++)
-            terms[i] = F(th_exp)(x[i] - maximum);
-        total += F(scaled_sum)(terms, length, 1);
+#pragma GCC unroll 4
+    for (int lane = 0; lane < LANES; lane++) {
+        terms[lane] = F(probability)(x[lane] - maximum);
+        sums[lane] += lane >= first_lane ? terms[lane] : 0;
     }
-    return total;
+}
+
+TH_INLINE void F(carry)(double *restrict totals, real *restrict sums, long count)
+{
+#pragma GCC unroll 4
+    for (long i = 0; i < count; i++) {
+        totals[i] += sums[i];
+        sums[i] = 0;
+    }
+}
+
+/* Finds each row's maximum and its sum of exp(x - maximum), and writes those terms unless `dst` is
+ * NULL. Both arrays need LANES elements for each row. Rows whose weight is 0 are skipped. */
+static void F(row_exponentials)(real *dst, const th_logit_tile *tile, const double *weights,
+                                real *restrict maxima, double *restrict totals)
+{
+    _Alignas(TH_CACHE_LINE) real unused[LANES];
+    long classes = tile->classes, last = classes - LANES,
+         ahead = tile->count * classes * sizeof(real);
+    F(row_maxima)(maxima, tile, weights);
+    for (long row = 0; row < tile->count; row++) {
+        const real *x = (const real *)tile->data + row * classes;
+        real *terms = dst ? dst + row * classes : unused, maximum = maxima[row];
+        real sums[LANES] = {0};
+        double lanes[LANES] = {0};
+        if (weights[row] != 0) {
+            long c = 0;
+            for (; c < last; c += LANES) {
+                th_prefetch((const char *)(x + c), ahead);
+                F(add_exponentials)(sums, dst ? terms + c : terms, x + c, maximum, 0);
+                if (TH_UNLIKELY((c + LANES) % (LANES * SHORT_SUM) == 0))
+                    F(carry)(lanes, sums, LANES);
+            }
+            F(add_exponentials)(sums, dst ? terms + last : terms, x + last, maximum, c - last);
+            F(carry)(lanes, sums, LANES);
+        }
+        memcpy(totals + row * LANES, lanes, sizeof lanes);
+    }
+    for (long count = tile->count * LANES / 2; count >= tile->count; count /= 2) {
+        TH_IVDEP
+        for (long i = 0; i < count; i++)
+            totals[i] = totals[2 * i] + totals[2 * i + 1];
+    }
 }
 
 /* The same for each column, with its maximum. `dst` may be `x`. */
 static void F(column_exponentials)(real *dst, const real *x, long classes, long stride, long count,
                                    real *restrict maxima, double *restrict totals)
 {
-    _Alignas(TH_CACHE_LINE) real buffer[TH_MAX_POSITIONS];
+    _Alignas(TH_CACHE_LINE) real buffer[TH_MAX_POSITIONS], sums[TH_MAX_POSITIONS] = {0};
     memcpy(maxima, x, count * sizeof(real));
     memset(totals, 0, count * sizeof(double));
     for (long c = 1; c < classes; c++)
@@ -52,9 +102,11 @@ static void F(column_exponentials)(real *dst, const real *x, long classes, long 
         th_prefetch_span((const char *)x, count * sizeof(real), count * sizeof(real));
         TH_IVDEP
         for (long i = 0; i < count; i++) {
-            terms[i] = F(th_exp)(x[i] - maxima[i]);
-            totals[i] += terms[i];
+            terms[i] = F(probability)(x[i] - maxima[i]);
+            sums[i] += terms[i];
         }
+        if ((classes - 1 - c) % SHORT_SUM == 0)
+            F(carry)(totals, sums, count);
     }
 }
 
@@ -65,7 +117,8 @@ static TH_NOINLINE void F(transpose)(real *restrict dst, const real *src, long r
             dst[column * rows + row] = src[row * columns + column];
 }
 
-static void F(measure_columns)(th_logit_statistics *found, const th_logit_tile *tile, bool with_sums)
+static void F(measure_columns)(th_logit_statistics *found, const th_logit_tile *tile,
+                               bool with_sums)
 {
     _Alignas(TH_CACHE_LINE) real transposed[TH_MAX_SHORT_ROW * TH_MAX_POSITIONS];
     _Alignas(TH_CACHE_LINE) real maxima[TH_MAX_POSITIONS];
@@ -86,15 +139,14 @@ static void F(measure_columns)(th_logit_statistics *found, const th_logit_tile *
 static void F(measure_rows)(th_logit_statistics *found, const th_logit_tile *tile,
                             const double *weights, bool with_sums)
 {
+    _Alignas(TH_CACHE_LINE) real maxima[TH_MAX_POSITIONS * LANES];
+    _Alignas(TH_CACHE_LINE) double totals[TH_MAX_POSITIONS * LANES];
     const real *x = (const real *)tile->data;
-    for (long i = 0; i < tile->count; i++, x += tile->classes) {
-        found->logs[i] = 1;
-        if (weights[i] == 0)
-            continue;
-        found->maxima[i] = F(row_maximum)(x, tile->classes);
-        found->logs[i] = F(row_exponentials)(NULL, x, tile->classes, found->maxima[i]);
-        found->sums[i] = with_sums ? F(scaled_sum)(x, tile->classes, 1) : 0;
-    }
+    F(row_exponentials)(NULL, tile, weights, maxima, totals);
+    for (long i = 0, count = tile->count; i < count; i++)
+        found->maxima[i] = maxima[i], found->logs[i] = totals[i];
+    for (long i = 0; with_sums && i < tile->count; i++)
+        found->sums[i] = F(scaled_sum)(x + i * tile->classes, tile->classes, 1);
 }
 
 static void F(scale_columns)(real *dst, const th_logit_tile *tile, const double *scales,
@@ -125,18 +177,28 @@ static void F(scale_columns)(real *dst, const th_logit_tile *tile, const double 
         F(transpose)(dst, terms, tile->classes, count);
 }
 
+TH_INLINE void F(scale_block)(real *dst, const real *terms, real factor, real offset)
+{
+#pragma GCC unroll 4
+    for (int lane = 0; lane < LANES; lane++)
+        dst[lane] = terms[lane] * factor - offset;
+}
+
 static void F(scale_rows)(real *dst, const th_logit_tile *tile, const double *scales, double shift)
 {
-    const real *x = (const real *)tile->data;
-    long classes = tile->classes;
-    for (long i = 0; i < tile->count; i++, x += classes, dst += classes) {
+    _Alignas(TH_CACHE_LINE) real maxima[TH_MAX_POSITIONS * LANES];
+    _Alignas(TH_CACHE_LINE) double totals[TH_MAX_POSITIONS * LANES];
+    long classes = tile->classes, last = classes - LANES;
+    F(row_exponentials)(dst, tile, scales, maxima, totals);
+    for (long i = 0; i < tile->count; i++, dst += classes) {
         if (scales[i] == 0) {
             memset(dst, 0, classes * sizeof(real));
             continue;
         }
-        real factor = scales[i] / F(row_exponentials)(dst, x, classes, F(row_maximum)(x, classes));
-        real offset = shift ? scales[i] * shift : 0;
-        for (long c = 0; c < classes; c++)
-            dst[c] = dst[c] * factor - offset;
+        real factor = scales[i] / totals[i], offset = shift ? scales[i] * shift : 0, end[LANES];
+        F(scale_block)(end, dst + last, factor, offset);
+        for (long c = 0; c < last; c += LANES)
+            F(scale_block)(dst + c, dst + c, factor, offset);
+        memcpy(dst + last, end, sizeof end);
     }
 }

@@ -1,8 +1,8 @@
 /* A sum in doubles, whose order is the same for every instruction set. */
+#define LANES 16
 
 TH_INLINE double F(scaled_sum)(const real *x, long count, double scale)
 {
-    enum { LANES = 16 };
     /* Floats cannot overflow a double, so they are scaled once, at the end. */
     double lanes[LANES] = {0}, rest = 0, each = TH_REAL_BITS == 32 ? 1 : scale;
     long i = 0;
