@@ -1,6 +1,7 @@
 """The operations, a folder for each family. Families call each other only through `pyth`."""
 
 from pyth._ops import (
+    convolution,
     copy,
     creation,
     embedding,
@@ -8,9 +9,10 @@ from pyth._ops import (
     indexing,
     linalg,
     loss,
+    normalization,
     pointwise,
+    pooling,
     random,
-    rearrange,
     reduction,
     shape,
     sorting,

@@ -101,6 +101,8 @@ def test_every_row_of_derivatives_has_a_case():
     used |= {"fused_cross_entropy", "fused_nll_loss", "pointwise_loss", "look_up_rows"}  # in `nn`
     used.add("ctc_losses")  # which has a first derivative only, in tests/nn/test_ctc.py
     used.add("conjugate")  # inside `conj`
+    used |= {"window_maxima", "unpool", "resample", "sample_grid"}  # inside pooling and resizing
+    used |= {"add_borders", "fold_borders"}  # inside `pad`
     used |= {"index_backward", "pairwise_distances"}  # inside `t[key]` and `cdist`
     used |= {"fourier_transform", "overlap_add"}  # inside `pyth.fft` and `istft`
     assert not {row for row in DERIVATIVES if row not in used and not UNTESTED_ROWS.fullmatch(row)}
