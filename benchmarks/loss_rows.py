@@ -53,10 +53,10 @@ def alignments() -> Cases:
         yield f"{steps} steps", step(call, values((steps, batch, count)) / 30, y=targets)
 
 
-LOGITS = (64, 10), (1024, 65), (255, 1000), (128, 50_257), (4, 21, 97, 129)
+LOGITS = (64, 10), (1001, 21), (1024, 65), (255, 1000), (128, 50_257), (4, 21, 97, 129)
 ROWS = [
     row("loss", "cross_entropy", FLOOR, classes, "cross_entropy($x, $y)", *LOGITS),
-    row("loss", "nll_loss", FLOOR, classes, "nll_loss($x, $y)", *LOGITS[:3]),
+    row("loss", "nll_loss", FLOOR, classes, "nll_loss($x, $y)", *LOGITS[:4]),
     row("loss", "mse_loss and huber_loss", FLOOR, pairs, "mse_loss", "huber_loss"),
     row(
         "loss",

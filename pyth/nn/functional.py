@@ -22,7 +22,5 @@ from pyth._ops.loss.margins import *
 from pyth._ops.loss.multiclass import *
 from pyth._ops.loss.regression import *
 from pyth._ops.reduction.distances import *
-from pyth._ops.rearrange.padding import *
-from pyth._ops.rearrange.shuffles import *
 from pyth._ops.convolution.convolutions import *
 from pyth._ops.convolution.patches import *

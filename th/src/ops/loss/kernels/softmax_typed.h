@@ -22,11 +22,12 @@ static void F(row_maxima)(real *restrict maxima, const th_logit_tile *tile, cons
     const real *x = (const real *)tile->data;
     long last = tile->classes - LANES;
     for (long row = 0; row < tile->count; row++, x += tile->classes) {
-        real lanes[LANES];
-        memcpy(lanes, x + last, sizeof lanes);
-        for (long c = weights[row] == 0 ? last : 0; c < last; c += LANES)
+        real *lanes = maxima + row * LANES;
+#pragma GCC unroll 4
+        for (int lane = 0; lane < LANES; lane++)
+            lanes[lane] = F(th_clamp_min)(x[lane], x[last + lane]);
+        for (long c = weights[row] == 0 ? last : LANES; c < last; c += LANES)
             F(raise_maxima)(lanes, x + c, LANES);
-        memcpy(maxima + row * LANES, lanes, sizeof lanes);
     }
     for (long count = tile->count * LANES / 2; count >= tile->count; count /= 2) {
         TH_IVDEP
@@ -59,15 +60,15 @@ TH_INLINE void F(carry)(double *restrict totals, real *restrict sums, long count
 static void F(row_exponentials)(real *dst, const th_logit_tile *tile, const double *weights,
                                 real *restrict maxima, double *restrict totals)
 {
-    _Alignas(TH_CACHE_LINE) real unused[LANES];
+    _Alignas(TH_CACHE_LINE) real unused[LANES], sums[LANES] = {0};
     long classes = tile->classes, last = classes - LANES,
          ahead = tile->count * classes * sizeof(real);
     F(row_maxima)(maxima, tile, weights);
+    memset(totals, 0, tile->count * LANES * sizeof(double));
     for (long row = 0; row < tile->count; row++) {
         const real *x = (const real *)tile->data + row * classes;
         real *terms = dst ? dst + row * classes : unused, maximum = maxima[row];
-        real sums[LANES] = {0};
-        double lanes[LANES] = {0};
+        double *lanes = totals + row * LANES;
         if (weights[row] != 0) {
             long c = 0;
             for (; c < last; c += LANES) {
@@ -79,7 +80,6 @@ static void F(row_exponentials)(real *dst, const th_logit_tile *tile, const doub
             F(add_exponentials)(sums, dst ? terms + last : terms, x + last, maximum, c - last);
             F(carry)(lanes, sums, LANES);
         }
-        memcpy(totals + row * LANES, lanes, sizeof lanes);
     }
     for (long count = tile->count * LANES / 2; count >= tile->count; count /= 2) {
         TH_IVDEP
