@@ -65,6 +65,17 @@ def test_every_layout_and_option_is_pytorchs(shape, dtype):
         assert_matches(actual, expected, (name, options))
 
 
+@pytest.mark.parametrize("reduction", ["none", "mean"])
+def test_half_precision_in_several_blocks(reduction):
+    logits, target, weight = batch((301, 4001), "bfloat16")
+    options = {"ignore_index": -1, "reduction": reduction}
+    args = logits, target, weight.bfloat16()
+    actual = value_and_gradient(pyth, "cross_entropy", *ours(args), **options)
+    wide = logits.float(), target, args[2].float()
+    expected = value_and_gradient(torch, "cross_entropy", *wide, **options)
+    assert_matches(actual, tuple(part.bfloat16() for part in expected))
+
+
 @pytest.mark.parametrize("shape", [(5000, 10), (301, 777), (3, 9, 4001)], ids=str)
 def test_threads_change_no_bit(shape):
     logits, target, _ = ours(batch(shape, "float64"))

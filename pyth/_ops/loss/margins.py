@@ -202,7 +202,7 @@ def multi_margin_loss(
     excesses = (scores + (margin - scores.gather(1, column))).scatter_(1, column, 0).relu_()
     losses = (excesses if p == 1 else excesses.square()).sum(1) / classes
     if weight is not None:
-        losses = losses * class_weights(weight, classes, scores, op).take(target)
+        losses = losses * class_weights(weight, classes, scores.dtype, op).take(target)
     return reduced(losses.view(target.shape), reduction, input.dtype)
 
 

@@ -25,19 +25,37 @@ from pyth._ops.loss.operands import (
 __all__ = ["cross_entropy", "kl_div", "nll_loss"]
 
 LEAST_ADJACENT_POSITIONS = 16  # for the kernel to fill its vectors with
+BLOCK_ELEMENTS = 1 << 19
 
 
 def along_classes(vector: Tensor, rank: int) -> Tensor:
     return vector.reshape(-1, *[1] * (rank - 2))
 
 
-def gathered_loss(
-    log_probs: Tensor,
-    target: Tensor,
-    weight: Tensor | None,
-    ignore_index: int,
-    reduction: str,
-    smoothing: float,
+def weighted_reduction(
+    losses: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int, reduction: str
+) -> Tensor:
+    """The losses are weighted already, and "mean" divides by the targets' total weight."""
+    if reduction != "mean":
+        return losses.sum() if reduction == "sum" else losses
+    counted = target != ignore_index
+    total = (counted if weight is None else weight.take(target * counted).where(counted, 0)).sum()
+    # With every target ignored the mean is NaN, but its gradient is 0.
+    return (losses.sum() / total.masked_fill(total == 0, 1)).masked_fill(total == 0, math.nan)
+
+
+def half_precision_losses(
+    logits: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int, smoothing: float
+) -> Tensor:
+    """In blocks, so that the whole gradient never exists in float32."""
+    rows = max(BLOCK_ELEMENTS // max(logits[:1].numel(), 1), 1)
+    blocks = zip(logits.split(rows), target.split(rows), strict=True)
+    options = weight, ignore_index, "none", smoothing
+    return pyth.cat([fused_cross_entropy(block.float(), part, *options) for block, part in blocks])
+
+
+def gathered_losses(
+    log_probs: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int, smoothing: float
 ) -> Tensor:
     """What the kernels leave out: a GPU, and a weight that is smoothed or has a gradient."""
     count, ignored = log_probs.size(1), target == ignore_index
@@ -45,18 +63,11 @@ def gathered_loss(
     check_classes(classes, count)
     losses = -widened(log_probs.gather(1, classes.unsqueeze(1)).squeeze(1))
     if weight is not None:
-        weight = widened(weight)
-    weights = pyth.ones_like(losses) if weight is None else weight.take(classes)
-    losses = losses * weights
+        losses = losses * weight.take(classes)
     if smoothing:
         terms = log_probs if weight is None else log_probs * along_classes(weight, log_probs.ndim)
         losses = losses * (1 - smoothing) - terms.sum(1) * (smoothing / count)
-    losses = losses.masked_fill(ignored, 0)
-    if reduction != "mean":
-        return losses.sum() if reduction == "sum" else losses
-    total = weights.masked_fill(ignored, 0).sum()
-    # With every target ignored the mean is NaN, but its gradient is 0.
-    return (losses.sum() / total.masked_fill(total == 0, 1)).masked_fill(total == 0, math.nan)
+    return losses.masked_fill(ignored, 0)
 
 
 def indexed_loss(
@@ -79,8 +90,6 @@ def indexed_loss(
             f"and {tuple(target.shape)}"
         )
     classes = sizes[rank > 1]
-    if from_logits and dtype not in KERNEL_DTYPES:
-        input = input.float()
     if rank == 1 or (
         rank > 2
         and (
@@ -91,14 +100,18 @@ def indexed_loss(
         target = target.reshape(-1)
         input = input.movedim(int(rank > 1), -1).reshape(len(target), classes)
 
-    is_fused = input.dtype in KERNEL_DTYPES and not input.is_cuda
+    is_fused, is_half = not input.is_cuda, dtype not in KERNEL_DTYPES
     if weight is not None:
-        weight = class_weights(weight, classes, input, op)
+        weight = class_weights(weight, classes, pyth.float32 if is_half else dtype, op)
         is_fused = is_fused and not smoothing and not weight.requires_grad
     loss: Tensor
-    if not is_fused:
-        log_probs = input.log_softmax(1) if from_logits else input
-        loss = gathered_loss(log_probs, target, weight, ignore_index, reduction, smoothing)
+    if not is_fused or is_half:
+        if is_fused and from_logits:
+            losses = half_precision_losses(input, target, weight, ignore_index, smoothing)
+        else:
+            log_probs = widened(input).log_softmax(1) if from_logits else input
+            losses = gathered_losses(log_probs, target, weight, ignore_index, smoothing)
+        loss = weighted_reduction(losses, target, weight, ignore_index, reduction)
     elif from_logits:
         loss = fused_cross_entropy(input, target, weight, ignore_index, reduction, smoothing)
     else:
@@ -123,7 +136,7 @@ def soft_cross_entropy(
     if smoothing and classes:
         target = target * (1 - smoothing) + smoothing / classes
     if weight is not None:
-        weight = class_weights(weight, classes, input, "cross_entropy")
+        weight = class_weights(weight, classes, input.dtype, "cross_entropy")
         target = target * along_classes(weight, input.ndim)
     return -reduced(times_log(target, input.log_softmax(dim)).sum(dim), reduction, dtype)
 

@@ -100,13 +100,13 @@ def check_classes(indices: Tensor, classes: int, least: int = 0) -> None:
         raise IndexError(f"target {first} is out of range for {classes} classes")
 
 
-def class_weights(weight: Tensor, classes: int, like: Tensor, op: str) -> Tensor:
+def class_weights(weight: Tensor, classes: int, dtype: pyth.dtype, op: str) -> Tensor:
     if require_tensor(weight, op, "weight").shape != (classes,) or weight.is_complex():
         raise ValueError(
             f"weight must have a real number for each of {classes} classes, got {weight.dtype} "
             f"of shape {tuple(weight.shape)}"
         )
-    return weight if weight.dtype is like.dtype else weight.to(like.dtype)
+    return weight if weight.dtype is dtype else weight.to(dtype)
 
 
 def times_log(probabilities: Tensor, logs: Tensor) -> Tensor:
