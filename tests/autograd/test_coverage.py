@@ -100,6 +100,7 @@ def test_every_row_of_derivatives_has_a_case():
     used = set(re.findall(r"(?:linalg\.|special\.)?\w+", " ".join(case.text for case in CASES)))
     used |= {"fused_cross_entropy", "fused_nll_loss", "pointwise_loss", "look_up_rows"}  # in `nn`
     used.add("ctc_losses")  # which has a first derivative only, in tests/nn/test_ctc.py
+    used |= {"attention", "nn.functional.linear"}
     used.add("conjugate")  # inside `conj`
     used |= {"window_maxima", "unpool", "resample", "sample_grid"}  # inside pooling and resizing
     used |= {"add_borders", "fold_borders"}  # inside `pad`

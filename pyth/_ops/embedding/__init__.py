@@ -2,4 +2,4 @@
 
 from pyth._core.declare import declare_lazily
 
-declare_lazily("pyth._ops.embedding.lookup", functions="embedding embedding_renorm_")
+declare_lazily("pyth._ops.embedding.lookup", functions="embedding")

@@ -45,12 +45,10 @@ def look_up_rows(
     return weight.index_select(0, indices.reshape(-1)).view(*indices.shape, weight.size(1))
 
 
-@operation(composite=True)
-def embedding_renorm_(input: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> Tensor:
-    """Scale down each of those rows of `input` whose norm is above `max_norm`, without history."""
-    op = "embedding_renorm_"
-    table = require_float_tensor(require_table(input, op), op, "weight").detach()
-    used = require_indices(indices, op, "indices").reshape(-1).long().unique()
+def renormalize(weight: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> None:
+    """Scale down each of those rows whose norm is above `max_norm`, in place and unrecorded."""
+    table = require_float_tensor(weight, "embedding", "weight").detach()
+    used = indices.reshape(-1).long().unique()
     rows = widened(table.index_select(0, used))
     norms = rows.norm(norm_type, 1)
     exceeding = (norms > max_norm).nonzero().view(-1)
@@ -58,7 +56,6 @@ def embedding_renorm_(input: Tensor, indices: Tensor, max_norm: float, norm_type
         factors = max_norm / (norms[exceeding].double() + RENORM_EPSILON)
         scaled = rows[exceeding] * factors.to(rows.dtype).unsqueeze(1)
         table.index_copy_(0, used[exceeding], scaled.to(table.dtype))
-    return input
 
 
 @operation(composite=True, module="pyth.nn.functional")
@@ -81,7 +78,7 @@ def embedding(
     require_indices(input, op, "input")
     padding_idx = read_padding_idx(padding_idx, len(require_table(weight, op)), op)
     if max_norm is not None:
-        embedding_renorm_(weight, input, max_norm, norm_type)
+        renormalize(weight, input, max_norm, norm_type)
     rows: Tensor = look_up_rows(weight, input, padding_idx, scale_grad_by_freq, sparse)
     return rows
 
