@@ -8,9 +8,9 @@ from pyth._core.arguments import check_choice, require_float_tensor, require_ten
 from pyth._core.declare import operation
 from pyth._core.numerics import widened
 from pyth._ops.embedding.lookup import (
-    embedding_renorm_,
     look_up_rows,
     read_padding_idx,
+    renormalize,
     require_indices,
     require_table,
 )
@@ -106,7 +106,7 @@ def embedding_bag(
         if not 0 <= extreme < len(weight):
             raise IndexError(f"index {extreme} is out of range for {len(weight)} embeddings")
     if max_norm is not None:
-        embedding_renorm_(weight, indices, max_norm, norm_type)
+        renormalize(weight, indices, max_norm, norm_type)
     if padding_idx is not None:
         is_kept = indices != padding_idx
         bags, indices, factors = bags[is_kept], indices[is_kept], factors[is_kept]
