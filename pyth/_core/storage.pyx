@@ -18,6 +18,8 @@ from pyth._core.shapes cimport as_long
 from pyth._core.version_counter cimport bump_storage_version, bump_view_version
 from pyth._core.writing cimport copy_paired, fill_view
 
+import pyth
+
 
 cdef extern from "Python.h":
     Py_ssize_t Py_REFCNT(PyObject *instance)
@@ -243,6 +245,11 @@ cdef class UntypedStorage:
     def __dealloc__(self):
         if self._typed is not None:
             UNTYPED.pop(<size_t>self._typed.storage, None)
+
+    @staticmethod
+    def from_file(filename: Any, shared: bool = False, nbytes: int = 0) -> UntypedStorage:
+        """Memory-map a file's first `nbytes`, as `pyth.from_file` does."""
+        return pyth.from_file(filename, shared, nbytes, dtype=pyth.uint8).untyped_storage()
 
     def _as_typed(self, dtype: DTypeLike) -> Storage:
         cdef th_dtype type_num = as_dtype(dtype, "UntypedStorage")

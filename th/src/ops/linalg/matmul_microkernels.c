@@ -98,7 +98,7 @@ static th_matrix copy_block(th_dtype dtype, th_matrix to, th_matrix from, long r
     if (from.col_stride != 1) {
         th_transposition block = {to.data, pitch, from.data, from.col_stride * size, rows, columns};
         TH_BEST(th_transpose)(size, &block, 0);
-    } else if (to.data != from.data) {
+    } else {
         for (long row = 0; row < rows; row++)
             memcpy(to.data + row * pitch, from.data + row * from.row_stride * size, columns * size);
     }
@@ -165,9 +165,9 @@ static void add_panel(const th_gemm_block *block)
                     .b_row = matrix[TH_RIGHT].row_stride,
                     .c = matrix[TH_RESULT].data,
                     .c_row = matrix[TH_RESULT].row_stride,
-                    .accumulate = block->has_addend};
-    if (block->has_addend)
-        copy_block(block->dtype, matrix[TH_RESULT], matrix[TH_ADDEND], block->m, block->n);
+                    .accumulate = block->has_addend,
+                    .addend = matrix[TH_ADDEND].data,
+                    .addend_row = matrix[TH_ADDEND].row_stride};
     TH_WIDEST(th_gemm_block)(block->dtype, &gemm);
 }
 
