@@ -26,17 +26,17 @@ functional = operation(composite=True, module="pyth.nn.functional")
 def standardize(
     call: Normalization, input: Tensor, weight: Tensor | None, bias: Tensor | None
 ) -> Tensor:
-    result = call.apply(input, weight, bias)
+    result: Tensor = call.apply(input, weight, bias)
     if not call.overflowed:
         return result
     # Beside so large a variance `eps` is nothing, and so the scale of such a set does not matter.
     shape, dims, _ = call.sets_of(input)
     sets = input.reshape(shape)
     excess = (exponents(largest_magnitude(sets, dims)) - SAFE_EXPONENT).clamp_min(0)
-    if not excess.any():
+    if not excess.any():  # so an element is not finite
         return result
     again = Normalization(call.name, call.normalized_shape or shape[1], call.eps)
-    return again.apply((sets * (-excess).exp2()).reshape(input.shape), weight, bias)
+    return standardize(again, (sets * (-excess).exp2()).reshape(input.shape), weight, bias)
 
 
 def standardize_channels(
@@ -82,7 +82,7 @@ def batch_norm(
     running = running_mean, running_var
     if training:
         return standardize_channels("batch_norm", input, running, weight, bias, momentum, eps)
-    return Normalization("batch_norm", None, eps, running).apply(input, weight, bias)
+    return standardize(Normalization("batch_norm", None, eps, running), input, weight, bias)
 
 
 @functional
@@ -100,7 +100,7 @@ def instance_norm(
     running = running_mean, running_var
     if use_input_stats:
         return standardize_channels("instance_norm", input, running, weight, bias, momentum, eps)
-    return Normalization("batch_norm", None, eps, running).apply(input, weight, bias).contiguous()
+    return batch_norm(input, *running, weight, bias, eps=eps).contiguous()
 
 
 @functional

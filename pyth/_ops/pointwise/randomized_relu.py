@@ -6,7 +6,7 @@ import pyth
 from pyth import Generator, Tensor
 from pyth._core.arguments import require_float_tensor
 from pyth._core.declare import operation
-from pyth._ops.pointwise.activations import functional, leaky_relu
+from pyth._ops.pointwise.activations import leaky_relu
 
 __all__ = ["rrelu", "rrelu_"]
 
@@ -56,7 +56,7 @@ def rrelu_(
     return apply_slopes(input, lower, upper, training, generator, True)
 
 
-@functional
+@operation(composite=True, module="pyth.nn.functional")
 def rrelu(
     input: Tensor,
     lower: float = 1 / 8,

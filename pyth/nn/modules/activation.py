@@ -70,7 +70,7 @@ class RReLU(_Activation):
 class Hardtanh(_Activation):
     """Apply `functional.hardtanh`. `min_value` and `max_value` are deprecated names."""
 
-    _shown = ("min_val", "max_val")
+    _shown: tuple[str, ...] = ("min_val", "max_val")
 
     def __init__(
         self,

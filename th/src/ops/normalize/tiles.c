@@ -4,7 +4,8 @@
 #include "core/parallel.h"
 
 enum {
-    TILE_BYTES = 32 << 10,
+    TILE_BYTES = 16 << 10,
+    STREAMED_BYTES = 64 << 10,
     MIN_ROW_BYTES = 4 << 10, /* for the processor's prefetcher */
     MAX_CELLS = 512,
     MIN_PLANE = 16,
@@ -14,11 +15,6 @@ enum {
     MAX_CHUNKS = 32,
 };
 
-static bool has_two_passes(const th_normalization *job)
-{
-    return !job->is_fixed || job->grad;
-}
-
 th_norm_tiling th_split_normalization(const th_normalization *job, long max_parts, long min_tiles)
 {
     th_norm_tiling tiling = {.job = job};
@@ -26,15 +22,16 @@ th_norm_tiling th_split_normalization(const th_normalization *job, long max_part
     tiling.repeat = has_tiny_planes ? job->plane : 1;
 
     long plane_bytes = job->plane * th_item_size(job->dtype);
-    long row_bytes =
-        has_two_passes(job) ? th_max(TILE_BYTES / job->rows, MIN_ROW_BYTES) : TILE_BYTES;
+    bool has_one_pass = job->is_fixed && !job->grad; /* and so no use for the cache */
+    long row_bytes = has_one_pass ? STREAMED_BYTES : th_max(TILE_BYTES / job->rows, MIN_ROW_BYTES);
     long width = row_bytes / plane_bytes;
     width = th_min(width, MAX_CELLS / tiling.repeat);
-    if (job->is_layer && job->grad) /* which reads two inputs three times */
-        width = th_min(th_max(width / 2, MIN_WEIGHTED_CELLS), TH_MAX_WEIGHTED_CELLS);
+    if (job->is_layer && job->grad)
+        width = th_min(th_max(width, MIN_WEIGHTED_CELLS), TH_MAX_WEIGHTED_CELLS);
     tiling.width = th_min(th_max(width / job->group, 1) * job->group, job->channels);
 
-    long chunk = th_max(CHUNK_BYTES / (tiling.width * plane_bytes), MIN_CHUNK_ROWS);
+    long chunk =
+        th_max(CHUNK_BYTES / (tiling.width * plane_bytes), has_one_pass ? 1 : MIN_CHUNK_ROWS);
     tiling.chunk = th_max(chunk, th_ceil_div(job->rows, MAX_CHUNKS));
     tiling.tiles = job->samples * th_ceil_div(job->channels, tiling.width);
     tiling.part = th_max(th_ceil_div(tiling.tiles, max_parts), min_tiles);
@@ -87,10 +84,6 @@ static void place(th_norm_tile *tile, long index)
                            .length = job->plane / tiling->repeat,
                            .weight = job->is_layer ? job->weight : NULL,
                            .bias = job->is_layer ? job->bias : NULL};
-    /* The second pass only writes to memory, so it can fetch the next tile meanwhile. */
-    if (has_two_passes(job) &&
-        th_exceeds_shared_cache(2 * work_of(job, job->samples * job->channels)))
-        block.ahead = tiling->width * plane_bytes;
     tile->block =
         moved(block, tile->sample * job->rows * pitch + tile->first_channel * plane_bytes);
 }

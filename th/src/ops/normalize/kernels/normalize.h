@@ -15,7 +15,6 @@ typedef struct {
     long rows, pitch; /* in bytes */
     long cells, length;
     const char *weight, *bias; /* one for each element of a run, or NULL */
-    long ahead; /* unless 0, th_map_cells prefetches the inputs that are this many bytes further */
 } th_cell_block;
 
 /* With d = src - center, the sums of u and u d in each cell, as doubles. Here u is grad * weight,

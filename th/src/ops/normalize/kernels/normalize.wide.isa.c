@@ -12,6 +12,7 @@ enum {
     PARTS = SUM_LANES / DOUBLES,
     ROWS_PER_GROUP = 8,
     STRIP = 512,
+    PREFETCH_BYTES = 2048,
 };
 
 #define ARITHMETIC(name, operator)                                                                 \
@@ -104,25 +105,31 @@ TH_INLINE totals sum_cell(th_dtype dtype, summand what, th_cell_block cell, doub
     totals parts[PARTS] = {0};
     for (long row = 0; row < cell.rows; row++) {
         long at = 0;
-        for (; at < (cell.length - rest) * size; at += SUM_LANES * size)
+        for (; at < (cell.length - rest) * size; at += SUM_LANES * size) {
+            /* Each pass on its own would leave memory idle while the other ran. */
+            th_prefetch_span(cell.dst + at, SUM_LANES * size, 0);
+            th_prefetch_span(cell.src + at, SUM_LANES * size, PREFETCH_BYTES);
+            if (what != DISTANCES)
+                th_prefetch_span(cell.grad + at, SUM_LANES * size, PREFETCH_BYTES);
             TH_UNROLLED
-        for (int i = 0; i < PARTS; i++)
-            parts[i] =
-                accumulate(dtype, what, parts[i], &cell, at + i * DOUBLES * size, center, WHOLE);
+            for (int i = 0; i < PARTS; i++)
+                parts[i] = accumulate(dtype, what, parts[i], &cell, at + i * DOUBLES * size, center,
+                                      WHOLE);
+        }
         TH_UNROLLED
         for (int i = 0; i < PARTS; i++)
             if (rest > i * DOUBLES)
                 parts[i] = accumulate(dtype, what, parts[i], &cell, at + i * DOUBLES * size, center,
                                       th_min(rest - i * DOUBLES, DOUBLES));
-        cell.src += cell.pitch;
+        cell.dst += cell.pitch, cell.src += cell.pitch;
         cell.grad += what != DISTANCES ? cell.pitch : 0;
     }
     TH_UNROLLED
-    for (int half = PARTS / 2; half > 0; half /= 2)
+    for (int half = PARTS / 2; half > 0; half /= 2) {
         TH_UNROLLED
-    for (int i = 0; i < half; i++)
-        parts[i] = (totals){parts[i].sum + parts[i + half].sum,
-                            parts[i].product + parts[i + half].product};
+        for (int i = 0; i < half; i++)
+            parts[i].sum += parts[i + half].sum, parts[i].product += parts[i + half].product;
+    }
     return parts[0];
 }
 
@@ -136,7 +143,7 @@ TH_INLINE void sum_along(th_dtype dtype, summand what, th_cell_block block, cons
         if (what != PLAIN_PRODUCTS)
             sums[cell] = add_lanes(all.sum);
         products[cell] = add_lanes(all.product);
-        block.src += step;
+        block.dst += step, block.src += step;
         block.grad += what != DISTANCES ? step : 0;
     }
 }
@@ -255,14 +262,8 @@ TH_INLINE void map_span(th_cell_formula formula, th_dtype dtype, bool across,
     }
     /* The last vector overlaps the one before, so it is read before that is written. */
     vector end = evaluate(formula, dtype, across, block, span, last, WHOLE);
-    for (long at = 0; at < last; at += VECTOR_BYTES) {
-        if (block->ahead) {
-            th_prefetch(block->src, span->start + at + block->ahead);
-            if (formula != TH_STANDARDIZE)
-                th_prefetch(block->grad, span->start + at + block->ahead);
-        }
+    for (long at = 0; at < last; at += VECTOR_BYTES)
         store(dst + at, evaluate(formula, dtype, across, block, span, at, WHOLE));
-    }
     store(dst + last, end);
 }
 
