@@ -102,7 +102,10 @@ TH_INLINE double add_lanes(doubles lanes)
 TH_INLINE totals sum_cell(th_dtype dtype, summand what, th_cell_block cell, doubles center)
 {
     long size = th_item_size(dtype), rest = cell.length % SUM_LANES;
-    totals parts[PARTS] = {0};
+    totals parts[PARTS]; /* an initializer would clear them in memory, which is slow */
+    TH_UNROLLED
+    for (int i = 0; i < PARTS; i++)
+        parts[i].sum = parts[i].product = (doubles){0};
     for (long row = 0; row < cell.rows; row++) {
         long at = 0;
         for (; at < (cell.length - rest) * size; at += SUM_LANES * size) {
