@@ -28,12 +28,17 @@ typedef struct {
 th_status th_correlate_directly(const th_correlation *problem);
 th_status th_weight_gradient_directly(const th_correlation *problem);
 
-/* Floats with one channel in a group, and the usual kernels. */
+/* The other algorithms take floats, and only the problems that suit them. One whose result is not
+ * `finite` may have spread NaN where it does not belong, so it must be computed again directly. */
+
+/* One channel in a group: planes with the usual kernels, or pixels whose channels are adjacent. */
 bool th_suits_depthwise(const th_correlation *problem);
 void th_correlate_depthwise(const th_correlation *problem);
+th_status th_weight_gradient_depthwise(const th_correlation *problem, bool *finite);
+bool th_suits_depthwise_pixels(const th_correlation *problem);
+th_status th_correlate_depthwise_pixels(const th_correlation *problem);
 
-/* Floats with 3 x 3 taps in a plane, where that saves time. A result that is not `finite` may have
- * spread NaN to its neighbours, so it must be computed again. */
+/* 3 x 3 taps in a plane, with enough channels to pay for the transforms. */
 bool th_suits_winograd(const th_correlation *problem);
 th_status th_correlate_winograd(const th_correlation *problem, bool *finite);
 th_status th_weight_gradient_winograd(const th_correlation *problem, bool *finite);

@@ -1,40 +1,122 @@
 #include "ops/conv/kernels/depthwise.h"
 
+#include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
-enum { BAND_ROWS = 64 };
+#include "base/memory.h"
+#include "ops/conv/weight_gradient.h"
+#include "ops/copy/strided_copy.h"
+
+enum { MIN_ADJACENT_CHANNELS = 8, GRADIENT_CHANNELS = 8, POSITIONS_PER_FLOAT_SUM = 8192 };
+
+static bool is_depthwise_in_2d(const th_correlation *problem)
+{
+    return problem->dtype == TH_Float && problem->inputs == 1 && problem->outputs == 1 &&
+           problem->weight.size[TH_DEPTH] == 1 && problem->output.size[TH_DEPTH] == 1 &&
+           problem->origin[TH_DEPTH] == 0;
+}
 
 bool th_suits_depthwise(const th_correlation *problem)
 {
-    const th_planes *input = &problem->input, *output = &problem->output;
     const long *taps = problem->weight.size, stride = problem->stride[TH_HEIGHT];
 #define IS_BUILT(height, step) || (taps[TH_HEIGHT] == height && stride == step)
-    return problem->dtype == TH_Float && problem->inputs == 1 && problem->outputs == 1 &&
-           (false TH_DEPTHWISE_KERNELS(IS_BUILT)) && problem->stride[TH_WIDTH] == stride &&
+    return is_depthwise_in_2d(problem) && (false TH_DEPTHWISE_KERNELS(IS_BUILT)) &&
+           taps[TH_WIDTH] <= TH_DEPTHWISE_MAX_TAPS && problem->stride[TH_WIDTH] == stride &&
            labs(problem->dilation[TH_HEIGHT]) == 1 && labs(problem->dilation[TH_WIDTH]) == 1 &&
-           taps[TH_DEPTH] == 1 && output->size[TH_DEPTH] == 1 && problem->origin[TH_DEPTH] == 0 &&
-           input->step[TH_WIDTH] == 1 && output->step[TH_WIDTH] == 1;
+           problem->input.step[TH_WIDTH] == 1 && problem->output.step[TH_WIDTH] == 1;
+}
+
+static long bands_per_plane(const th_correlation *problem)
+{
+    return th_ceil_div(problem->output.size[TH_HEIGHT], TH_BAND_ROWS);
 }
 
 static void correlate_bands(void *context, long begin, long end)
 {
     const th_correlation *problem = context;
-    const long height = problem->output.size[TH_HEIGHT], bands = th_ceil_div(height, BAND_ROWS);
-    long top = begin % bands * BAND_ROWS, channel = begin / bands % problem->groups;
-    long image = begin / bands / problem->groups;
-    for (long task = begin; task < end; task++) {
-        TH_WIDEST(th_depthwise_rows)(problem, image, channel, top, th_min(top + BAND_ROWS, height));
-        if ((top += BAND_ROWS) >= height)
-            top = 0, channel++;
-        if (channel == problem->groups)
-            channel = 0, image++;
-    }
+    const long bands = bands_per_plane(problem), plane = begin / bands;
+    th_bands range = {plane / problem->groups, plane % problem->groups, begin % bands * TH_BAND_ROWS,
+                      end - begin};
+    TH_WIDEST(th_depthwise_bands)(problem, range);
 }
 
 void th_correlate_depthwise(const th_correlation *problem)
 {
     th_correlation forwards = th_unflipped(problem);
-    long bands = th_ceil_div(problem->output.size[TH_HEIGHT], BAND_ROWS);
-    th_parallel_for(problem->batch * problem->groups * bands, th_correlation_work(problem),
-                    correlate_bands, &forwards);
+    th_parallel_for(problem->batch * problem->groups * bands_per_plane(problem),
+                    th_correlation_work(problem), correlate_bands, &forwards);
+}
+
+typedef struct {
+    const th_correlation *problem;
+    atomic_bool finite;
+} gradient_job;
+
+static void add_weight_gradient(void *context, char *scratch, double *sums, const th_box *block,
+                                long begin, long end)
+{
+    (void)scratch;
+    gradient_job *job = context;
+    const th_correlation *problem = job->problem;
+    const long bands = bands_per_plane(problem), taps = th_volume(&problem->weight);
+    const long together = th_ceil_div(POSITIONS_PER_FLOAT_SUM * bands, th_volume(&problem->output));
+    for (long first = begin; first < end; first += together) {
+        for (long g = 0; g < block->count[TH_GROUPS]; g++) {
+            th_bands range = {first / bands, block->first[TH_GROUPS] + g,
+                              first % bands * TH_BAND_ROWS, th_min(together, end - first)};
+            TH_WIDEST(th_depthwise_add_taps)(sums + g * taps, problem, range);
+        }
+    }
+    for (long i = 0; i < block->count[TH_GROUPS] * taps; i++)
+        if (!isfinite(sums[i]))
+            job->finite = false;
+}
+
+th_status th_weight_gradient_depthwise(const th_correlation *problem, bool *finite)
+{
+    gradient_job job = {problem, true};
+    th_weight_plan plan = {problem, problem->batch * bands_per_plane(problem),
+                           {th_min(problem->groups, GRADIENT_CHANNELS), 1, 1},
+                           .task = add_weight_gradient, .context = &job};
+    th_status status = th_sum_weight_gradient(&plan);
+    *finite = job.finite;
+    return status;
+}
+
+bool th_suits_depthwise_pixels(const th_correlation *problem)
+{
+    return is_depthwise_in_2d(problem) && problem->groups >= MIN_ADJACENT_CHANNELS &&
+           problem->input.group == 1 && problem->output.group == 1;
+}
+
+static void correlate_rows(void *context, long begin, long end)
+{
+    const th_correlation *problem = context;
+    const long height = problem->output.size[TH_HEIGHT];
+    for (long row = begin; row < end; row++)
+        TH_WIDEST(th_depthwise_pixels)(problem, row / height, row % height);
+}
+
+th_status th_correlate_depthwise_pixels(const th_correlation *problem)
+{
+    const th_planes *from = &problem->weight;
+    const long size = sizeof(float), channels = problem->groups, width = from->size[TH_WIDTH];
+    char *taps;
+    TH_TRY(th_alloc_array(&taps, channels * th_volume(from), size));
+    th_axis axes[] = {
+        {channels, {size, from->group * size}},
+        {width, {channels * size, from->step[TH_WIDTH] * size}},
+        {from->size[TH_HEIGHT], {width * channels * size, from->step[TH_HEIGHT] * size}},
+    };
+    th_copy_nd(TH_Float, taps, TH_Float, from->data, axes, 3);
+
+    th_correlation adjacent = *problem;
+    adjacent.weight.data = taps;
+    adjacent.weight.step[TH_WIDTH] = channels, adjacent.weight.step[TH_HEIGHT] = width * channels;
+    adjacent = th_unflipped(&adjacent);
+    th_parallel_for(problem->batch * problem->output.size[TH_HEIGHT], th_correlation_work(problem),
+                    correlate_rows, &adjacent);
+    th_free(taps);
+    return TH_OK;
 }

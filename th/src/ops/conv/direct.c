@@ -126,22 +126,30 @@ static long weight_step(const th_correlation *problem)
     return problem->inputs == 1 || problem->weight.channel == taps * step ? step : -1;
 }
 
+/* The copy keeps the two kinds of channel in the order that they have, so it is quick. */
 static th_status correlate_with_dense_weights(const th_correlation *problem)
 {
-    const th_planes *from = &problem->weight;
     const long size = th_item_size(problem->dtype);
     th_correlation dense = *problem;
+    const th_planes *from = &problem->weight;
     th_planes *to = &dense.weight;
-    long *steps[] = {&to->step[2], &to->step[1], &to->step[0], &to->channel, &to->outer, &to->group};
-    const long sizes[] = {from->size[2],   from->size[1],    from->size[0],
-                          problem->inputs, problem->outputs, problem->groups};
-    th_axis axes[6];
-    long count = 1;
-    for (int a = 0; a < 6; count *= sizes[a++]) {
-        axes[a] = (th_axis){sizes[a], {th_work(count, size), *steps[a] * size}};
-        *steps[a] = count;
-    }
-    TH_TRY(th_alloc_array(&to->data, count, size));
+    const bool outputs_inside = from->outer < from->channel && problem->outputs >= TH_GEMM_ROWS;
+    long count = outputs_inside ? th_odd_pitch(problem->outputs * size) / size : 1;
+    for (int d = TH_WIDTH; d >= 0; count = th_work(count, to->size[d--]))
+        to->step[d] = count;
+    to->channel = count;
+    count = th_work(count, problem->inputs);
+    to->outer = outputs_inside ? 1 : count;
+    to->group = outputs_inside ? count : th_work(count, problem->outputs);
+    TH_TRY(th_alloc_array(&to->data, th_work(to->group, problem->groups), size));
+
+    th_axis axes[6] = {
+        [3] = {problem->inputs, {to->channel * size, from->channel * size}},
+        [4] = {problem->outputs, {to->outer * size, from->outer * size}},
+        [5] = {problem->groups, {to->group * size, from->group * size}},
+    };
+    for (int d = 0; d < 3; d++)
+        axes[TH_WIDTH - d] = (th_axis){to->size[d], {to->step[d] * size, from->step[d] * size}};
     th_copy_nd(problem->dtype, to->data, problem->dtype, from->data, axes, 6);
     th_status status = th_correlate_directly(&dense);
     th_free(to->data);

@@ -80,10 +80,10 @@ static void copy_planes(const th_correlation *problem, const th_planes *dst, con
     th_copy_nd(problem->dtype, dst->data, problem->dtype, src->data, axes, 5);
 }
 
-/* The three computations. All but Winograd's are fast only for rows whose elements are adjacent. */
-
 static th_status correlate(th_correlation problem)
 {
+    if (th_suits_depthwise_pixels(&problem))
+        return th_correlate_depthwise_pixels(&problem);
     lengthen_rows(&problem);
     if (!th_suits_depthwise(&problem))
         return th_correlate_directly(&problem);
@@ -94,7 +94,10 @@ static th_status correlate(th_correlation problem)
 static th_status find_weight_gradient(th_correlation problem)
 {
     lengthen_rows(&problem);
-    return th_weight_gradient_directly(&problem);
+    bool done = false;
+    if (th_suits_depthwise(&problem))
+        TH_TRY(th_weight_gradient_depthwise(&problem, &done));
+    return done ? TH_OK : th_weight_gradient_directly(&problem);
 }
 
 /* The input of a convolution as the output of a correlation. Its strides and dilations are still
@@ -187,7 +190,7 @@ static th_status on_planes(th_status compute(th_correlation), th_correlation pro
 {
     const bool copies_input = has_adjacent_channels(&problem.input);
     const bool copies_output = has_adjacent_channels(&problem.output);
-    if (!copies_input && !copies_output)
+    if (!(copies_input || copies_output) || (writes_output && th_suits_depthwise_pixels(&problem)))
         return compute(problem);
 
     th_correlation planar = problem;

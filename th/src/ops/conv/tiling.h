@@ -14,6 +14,9 @@ typedef struct {
     long boxes, positions;           /* how many boxes, and the most positions in one */
 } th_tiling;
 
+/* A plane this large is a box by itself, which can then be used where it lies. */
+enum { TH_LONG_RUN = 256 };
+
 /* The size of the fewest equal parts of `count` that have about `most` at most. */
 static inline long th_even_part(long count, long most, long grain)
 {
@@ -36,6 +39,8 @@ static inline th_tiling th_tile_output(const th_correlation *problem, long side,
         tiling.boxes *= tiling.parts[d];
         tiling.positions *= tiling.most[d];
         most /= tiling.size[d];
+        if (d == TH_HEIGHT && tiling.positions >= TH_LONG_RUN)
+            most = 1;
     }
     return tiling;
 }

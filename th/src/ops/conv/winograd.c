@@ -10,10 +10,10 @@
 #include "simd/microkernel.h"
 
 static long tune(const char*n,long d){char*v=getenv(n);return v?atol(v):d;}
-#define BOX_TILES tune("WT",56)
-#define BLOCK_INPUTS tune("WI",32)
+#define BOX_TILES tune("WT",64)
+#define BLOCK_INPUTS tune("WI",64)
 #define BLOCK_OUTPUTS tune("WO",64)
-#define GRADIENT_BOX_TILES tune("WG",40)
+#define GRADIENT_BOX_TILES tune("WG",56)
 enum {
     GRADIENT_CHANNELS = 64,
     BOXES_PER_FLOAT_SUM = 16, /* after which a weight's gradient is added to doubles */
@@ -29,9 +29,11 @@ typedef struct job {
     th_tiling tiling;
     long inputs, outputs; /* the channels of a block of weights */
     long task_outputs;
+    bool has_one_block;
     buffer input, weight, output;
     long scratch_bytes, stage;
     atomic_bool *finite;
+    const float *transformed; /* the weights in the scratch memory; each task has its own job */
 } job;
 
 static long whole_vectors(long channels)
@@ -137,7 +139,7 @@ static void multiply_points(th_gemm gemm, th_points c, th_points a, th_points b)
 }
 
 /* Computes a block of output channels. The task's first block transforms the input for all. */
-static void correlate_block(const job *job, char *scratch, const th_box *box, channels outputs,
+static void correlate_block(job *job, char *scratch, const th_box *box, channels outputs,
                             bool is_first)
 {
     const th_correlation *problem = &job->problem;
@@ -152,8 +154,10 @@ static void correlate_block(const job *job, char *scratch, const th_box *box, ch
             if (is_first)
                 transform_box(job, scratch, patches, box, (channels){outputs.group, c, gemm.k, tap});
             const float *taps = (float *)th_channel_data(TH_Float, weight, outputs.group, outputs.first, c);
-            TH_WIDEST(th_winograd_weights)(weights, taps + tap * weight->step[TH_DEPTH], weight,
-                                           gemm.k, outputs.count, scratch + job->stage);
+            taps += tap * weight->step[TH_DEPTH];
+            if (taps != job->transformed || !job->has_one_block)
+                TH_WIDEST(th_winograd_weights)(weights, taps, weight, gemm.k, outputs.count, scratch + job->stage);
+            job->transformed = taps;
             multiply_points(gemm, sums, patches, weights);
         }
     }
@@ -170,7 +174,7 @@ static void correlate_block(const job *job, char *scratch, const th_box *box, ch
 
 static void correlate_boxes(void *context, char *scratch, long begin, long end)
 {
-    const job *job = context;
+    job own = *(const struct job *)context, *job = &own;
     const long groups = job->problem.groups, outputs = job->problem.outputs;
     const long parts = th_ceil_div(outputs, job->task_outputs);
     for (long task = begin; task < end && *job->finite; task++) {
@@ -192,6 +196,7 @@ th_status th_correlate_winograd(const th_correlation *problem, bool *finite)
                .inputs = th_even_part(problem->inputs, BLOCK_INPUTS, lanes), .finite = &all_finite};
     job.task_outputs = th_outputs_per_task(problem, &job.tiling, problem->outputs, lanes);
     job.outputs = th_even_part(job.task_outputs, BLOCK_OUTPUTS, lanes);
+    job.has_one_block = job.inputs == problem->inputs && job.outputs == problem->outputs;
     lay_out_scratch(&job, problem->weight.size[TH_DEPTH] * th_ceil_div(problem->inputs, job.inputs), 1);
     long tasks = job.tiling.boxes * problem->groups * th_ceil_div(problem->outputs, job.task_outputs);
     th_status status = th_parallel_with_scratch(tasks, th_correlation_work(problem),

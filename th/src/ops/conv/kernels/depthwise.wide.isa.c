@@ -2,61 +2,189 @@
 
 #include "ops/conv/kernels/spans.h"
 
-enum { ROWS = 8 };
+enum { ROWS = 8, MAX_TAPS = TH_DEPTHWISE_MAX_TAPS, PREFETCH_FLOATS = 1024, CHANNEL_VECTORS = 4 };
 
-/* A block is a vector wide and ROWS high, so each vector that it loads serves several taps. */
-TH_INLINE void correlate_rows(int height, int stride, const th_correlation *problem, long image,
-                              long channel, long top, long bottom)
+/* One column of taps meets a block of outputs, a vector wide and ROWS high, so each vector of the
+ * input that is loaded serves several taps. It adds to `outputs`, or for a gradient to `taps`. */
+TH_INLINE void apply_column(int height, int stride, bool is_gradient, floats *outputs, floats *taps,
+                            const th_planes *input, const float *plane, long top, long left)
 {
-    const th_planes *input = &problem->input, *weight = &problem->weight, *output = &problem->output;
-    const float *src = (float *)th_channel_data(TH_Float, input, channel, image, 0);
-    const float *taps = (float *)th_channel_data(TH_Float, weight, channel, 0, 0);
-    float *dst = (float *)th_channel_data(TH_Float, output, channel, image, 0);
-    const long src_row = input->step[TH_HEIGHT], src_height = input->size[TH_HEIGHT];
-    const long src_width = input->size[TH_WIDTH], dst_width = output->size[TH_WIDTH];
-    const long dst_row = output->step[TH_HEIGHT], width = weight->size[TH_WIDTH];
-    const long tap_row = weight->step[TH_HEIGHT], tap_column = weight->step[TH_WIDTH];
-    const floats bias = all_lanes(problem->bias ? ((const float *)problem->bias)[channel] : 0);
-
-    for (long y = top; y < bottom; y += ROWS) {
-        const long first_row = problem->origin[TH_HEIGHT] + y * stride;
-        for (long x = 0; x < dst_width; x += LANES) {
-            floats sums[ROWS];
-            TH_UNROLLED for (int r = 0; r < ROWS; r++)
-                sums[r] = bias;
-            for (long t = 0; t < width; t++) {
-                const long left = problem->origin[TH_WIDTH] + x * stride + t;
-                const span first = span_of(-left, src_width - left);
-                const span second = span_of(-left - LANES, src_width - left - LANES);
-                floats factors[TH_DEPTHWISE_MAX_TAPS];
-                TH_UNROLLED for (int k = 0; k < height; k++)
-                    factors[k] = all_lanes(taps[k * tap_row + t * tap_column]);
-                const float *at = src + first_row * src_row + left;
+    const long step = input->step[TH_HEIGHT], rows = input->size[TH_HEIGHT];
+    const long end = input->size[TH_WIDTH] - left;
+    const span first = span_of(-left, end), second = span_of(-left - LANES, end - LANES);
+    const float *at = plane + top * step + left;
 #pragma GCC unroll 32
-                for (int i = 0; i < (ROWS - 1) * stride + height; i++, at += src_row) {
-                    if (TH_UNLIKELY((unsigned long)(first_row + i) >= (unsigned long)src_height))
-                        continue;
-                    floats row = stride == 1 ? load_span(at, first) : load_evens(at, first, second);
-                    TH_UNROLLED for (int k = 0; k < height; k++) {
-                        int r = (i - k) / stride;
-                        if (i >= k && (i - k) % stride == 0 && r < ROWS)
-                            sums[r] = multiply_add(4, factors[k], row, sums[r]);
-                    }
-                }
-            }
-            const long count = th_min(LANES, dst_width - x);
-            TH_UNROLLED for (int r = 0; r < ROWS; r++)
-                if (y + r < bottom)
-                    store_reals(4, (char *)(dst + (y + r) * dst_row + x), sums[r], count);
+    for (int i = 0; i < (ROWS - 1) * stride + height; i++, at += step) {
+        if (TH_UNLIKELY((unsigned long)(top + i) >= (unsigned long)rows))
+            continue;
+        floats row = stride == 1 ? load_span(at, first) : load_evens(at, first, second);
+        TH_UNROLLED for (int k = 0; k < height; k++) {
+            int r = (i - k) / stride;
+            if (i < k || (i - k) % stride || r >= ROWS)
+                continue;
+            if (is_gradient)
+                taps[k] = multiply_add(4, outputs[r], row, taps[k]);
+            else
+                outputs[r] = multiply_add(4, taps[k], row, outputs[r]);
         }
     }
 }
 
-void TH_OWN(th_depthwise_rows)(const th_correlation *problem, long image, long channel, long top,
-                               long bottom)
+/* A block goes down the rows, which the processor's own prefetcher does not follow. This fetches
+ * the block's share of the memory that lies `ahead` of its rows. */
+TH_INLINE void prefetch_block(int stride, const float *rows, long x, long ahead)
+{
+    th_prefetch_span((const char *)rows, ROWS * VECTOR_BYTES * stride * stride,
+                     (x * ROWS * stride * stride + ahead) * sizeof(float));
+}
+
+/* `totals` is NULL, or else has a vector for each tap's gradient, by column. */
+TH_INLINE void visit_band(int height, int stride, floats (*totals)[MAX_TAPS], bool is_gradient,
+                          const th_correlation *problem, th_bands band)
+{
+    const th_planes input = problem->input, *weight = &problem->weight, *output = &problem->output;
+    const float *src = (float *)th_channel_data(TH_Float, &input, band.channel, band.image, 0);
+    const float *weights = (float *)th_channel_data(TH_Float, weight, band.channel, 0, 0);
+    float *dst = (float *)th_channel_data(TH_Float, output, band.channel, band.image, 0);
+    const long dst_row = output->step[TH_HEIGHT], width = output->size[TH_WIDTH];
+    const long bottom = th_min(band.top + TH_BAND_ROWS, output->size[TH_HEIGHT]);
+    const float bias = problem->bias ? ((const float *)problem->bias)[band.channel] : 0;
+
+    for (long y = band.top; y < bottom; y += ROWS) {
+        const long top = problem->origin[TH_HEIGHT] + y * stride;
+        for (long x = 0; x < width; x += LANES) {
+            const long count = th_min(LANES, width - x);
+            char *block = (char *)(dst + y * dst_row + x);
+            floats outputs[ROWS], taps[MAX_TAPS];
+            prefetch_block(stride, src + top * input.step[TH_HEIGHT], x,
+                           is_gradient ? input.outer
+                                       : ROWS * stride * input.step[TH_HEIGHT] + PREFETCH_FLOATS);
+            prefetch_block(1, dst + y * dst_row, x,
+                           is_gradient ? output->outer : ROWS * dst_row + PREFETCH_FLOATS);
+            TH_UNROLLED for (int r = 0; r < ROWS; r++) {
+                outputs[r] = all_lanes(is_gradient ? 0 : bias);
+                if (is_gradient && y + r < bottom)
+                    outputs[r] = load_reals(4, block + r * dst_row * 4, count);
+            }
+            for (long t = 0; t < weight->size[TH_WIDTH]; t++) {
+                const float *column = weights + t * weight->step[TH_WIDTH];
+                TH_UNROLLED for (int k = 0; k < height; k++)
+                    taps[k] = all_lanes(is_gradient ? 0 : column[k * weight->step[TH_HEIGHT]]);
+                apply_column(height, stride, is_gradient, outputs, taps, &input, src, top,
+                             problem->origin[TH_WIDTH] + x * stride + t);
+                TH_UNROLLED for (int k = 0; k < height; k++)
+                    if (is_gradient)
+                        totals[t][k] += taps[k];
+            }
+            TH_UNROLLED for (int r = 0; r < ROWS; r++)
+                if (!is_gradient && y + r < bottom)
+                    store_reals(4, block + r * dst_row * 4, outputs[r], count);
+        }
+    }
+}
+
+/* A gradient goes on to the next image, and an output to the next channel. */
+TH_INLINE void visit_bands(int height, int stride, floats (*totals)[MAX_TAPS], bool is_gradient,
+                           const th_correlation *problem, th_bands band)
+{
+    for (; band.count > 0; band.count--) {
+        visit_band(height, stride, totals, is_gradient, problem, band);
+        if ((band.top += TH_BAND_ROWS) < problem->output.size[TH_HEIGHT])
+            continue;
+        band.top = 0;
+        if (is_gradient)
+            band.image++;
+        else if (++band.channel == problem->groups)
+            band.channel = 0, band.image++;
+    }
+}
+
+TH_INLINE void choose_kernel(floats (*totals)[MAX_TAPS], bool is_gradient,
+                             const th_correlation *problem, th_bands bands)
 {
 #define CASE(height, step)                                                                         \
     if (problem->weight.size[TH_HEIGHT] == height && problem->stride[TH_HEIGHT] == step)           \
-        correlate_rows(height, step, problem, image, channel, top, bottom);
+        visit_bands(height, step, totals, is_gradient, problem, bands);
     TH_DEPTHWISE_KERNELS(CASE)
+}
+
+void TH_OWN(th_depthwise_bands)(const th_correlation *problem, th_bands bands)
+{
+    choose_kernel(NULL, false, problem, bands);
+}
+
+void TH_OWN(th_depthwise_add_taps)(double *sums, const th_correlation *problem, th_bands bands)
+{
+    const long *size = problem->weight.size;
+    floats totals[MAX_TAPS][MAX_TAPS];
+    memset(totals, 0, size[TH_WIDTH] * sizeof *totals);
+    choose_kernel(totals, true, problem, bands);
+    for (long k = 0; k < size[TH_HEIGHT]; k++) {
+        for (long t = 0; t < size[TH_WIDTH]; t++) {
+            four_floats total = add_segments(totals[t][k]);
+            *sums++ += (total[0] + total[2]) + (total[1] + total[3]);
+        }
+    }
+}
+
+/* The taps of one dimension that meet the input, and the first element that they meet. */
+typedef struct {
+    long begin, end, first;
+} tap_range;
+
+TH_INLINE tap_range taps_inside(const th_correlation *problem, int d, long position)
+{
+    const long dilation = problem->dilation[d];
+    tap_range range = {0, problem->weight.size[d], problem->origin[d] + position * problem->stride[d]};
+    while (range.end > 0 && range.first + (range.end - 1) * dilation >= problem->input.size[d])
+        range.end--;
+    for (; range.begin < range.end && range.first < 0; range.begin++)
+        range.first += dilation;
+    return range;
+}
+
+/* `vectors` of channels from `c` on, of which the last has `count`. */
+TH_INLINE void correlate_pixel(int vectors, const th_correlation *problem, float *dst,
+                               const float *src, tap_range rows, tap_range columns, long c,
+                               long count)
+{
+    const long *step = problem->input.step, *tap_step = problem->weight.step;
+    const span last = span_of(0, count);
+#define LOAD(from, v)                                                                              \
+    (v == vectors - 1 ? load_span(from + c + v * LANES, last) : (floats)load(from + c + v * LANES))
+    floats sums[CHANNEL_VECTORS];
+    TH_UNROLLED for (int v = 0; v < vectors; v++)
+        sums[v] = problem->bias ? LOAD((const float *)problem->bias, v) : (floats){0};
+    for (long k = rows.begin; k < rows.end; k++) {
+        const float *at = src, *tap = (const float *)problem->weight.data + k * tap_step[TH_HEIGHT];
+        for (long t = columns.begin; t < columns.end; t++) {
+            TH_UNROLLED for (int v = 0; v < vectors; v++)
+                sums[v] = multiply_add(4, LOAD(tap + t * tap_step[TH_WIDTH], v), LOAD(at, v), sums[v]);
+            at += problem->dilation[TH_WIDTH] * step[TH_WIDTH];
+        }
+        src += problem->dilation[TH_HEIGHT] * step[TH_HEIGHT];
+    }
+#undef LOAD
+    TH_UNROLLED for (int v = 0; v < vectors; v++)
+        store_reals(4, (char *)(dst + c + v * LANES), sums[v], v == vectors - 1 ? count : LANES);
+}
+
+void TH_OWN(th_depthwise_pixels)(const th_correlation *shared, long image, long y)
+{
+    const th_correlation own = *shared, *problem = &own; /* which no store can change */
+    const th_planes *input = &problem->input, *output = &problem->output;
+    const tap_range rows = taps_inside(problem, TH_HEIGHT, y);
+    const float *row = (float *)input->data + image * input->outer + rows.first * input->step[TH_HEIGHT];
+    float *dst = (float *)output->data + image * output->outer + y * output->step[TH_HEIGHT];
+    for (long x = 0; x < output->size[TH_WIDTH]; x++, dst += output->step[TH_WIDTH]) {
+        const tap_range columns = taps_inside(problem, TH_WIDTH, x);
+        const float *src = row + columns.first * input->step[TH_WIDTH];
+        long c = 0;
+        for (; c + CHANNEL_VECTORS * LANES <= problem->groups; c += CHANNEL_VECTORS * LANES)
+            correlate_pixel(CHANNEL_VECTORS, problem, dst, src, rows, columns, c, LANES);
+        for (; c + 2 * LANES <= problem->groups; c += 2 * LANES)
+            correlate_pixel(2, problem, dst, src, rows, columns, c, LANES);
+        for (; c < problem->groups; c += LANES)
+            correlate_pixel(1, problem, dst, src, rows, columns, c, th_min(LANES, problem->groups - c));
+    }
 }

@@ -4,19 +4,11 @@
 
 enum { ROWS = 4, COLUMNS = VECTOR_REGISTERS == 32 ? 6 : 3 };
 
-typedef TH_UNALIGNED_VECTOR(float, 16) four_floats;
 typedef TH_UNALIGNED_VECTOR(double, 32) four_doubles;
 
 TH_INLINE floats add_halves(long size, floats a, floats b)
 {
     return (floats)ZIP(size, (vector)a, (vector)b, lo) + (floats)ZIP(size, (vector)a, (vector)b, hi);
-}
-
-TH_INLINE four_floats add_segments(floats lanes)
-{
-    TH_UNROLLED for (long half = VECTOR_BYTES / 2; half >= SEGMENT_BYTES; half /= 2)
-        lanes += (floats)shift_down((vector)lanes, half);
-    return (four_floats){lanes[0], lanes[1], lanes[2], lanes[3]};
 }
 
 /* Adds the total of each of `rows` vectors to an element of `sums`. */

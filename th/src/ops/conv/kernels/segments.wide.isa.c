@@ -2,7 +2,7 @@
 
 #include "ops/conv/kernels/spans.h"
 
-/* The channels that share a pass over the table: few enough streams for the prefetcher. */
+/* The channels that share a pass over the table. Each pass prefetches for the next. */
 enum { CHANNELS_PER_PASS = 4 };
 
 /* Doubles are moved as pairs of floats, so `width` is 1 or 2. `step` is the lane step, or 0 for one
@@ -18,6 +18,7 @@ TH_INLINE void gather(long width, long step, float *packed, const float *planes,
         span second = span_of(2 * begin - LANES, 2 * end - 1 - LANES);
         for (long c = 0; c < channels; c++) {
             if (step) {
+                th_prefetch((const char *)src, CHANNELS_PER_PASS * all.channel_step * width * 4);
                 store(dst,
                       (vector)(step == 1 ? load_span(src, first) : load_evens(src, first, second)));
             } else {
@@ -38,6 +39,7 @@ TH_INLINE void scatter(long width, long step, const float *packed, float *planes
         float *dst = planes + segment->source * width;
         const long end = segment->end;
         for (long c = 0; c < channels; c++) {
+            th_prefetch((const char *)dst, CHANNELS_PER_PASS * all.channel_step * width * 4);
             if (step == 1) {
                 store_reals(4, (char *)dst, (floats)load(src), end * width);
 #ifdef __AVX512F__

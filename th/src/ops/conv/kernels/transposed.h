@@ -37,6 +37,11 @@ typedef struct {
     long channels, channel_step, count, step;
 } strip;
 
+TH_INLINE void prefetch_next_channels(const float *at, strip s)
+{
+    th_prefetch((const char *)at, s.channel_step * VECTOR_BYTES);
+}
+
 /* Fills a vector for each position. Lanes past the last channel repeat it, or are 0. */
 static inline void load_strip(floats *dst, const float *src, strip s)
 {
@@ -51,6 +56,7 @@ static inline void load_strip(floats *dst, const float *src, strip s)
             const float *row = src + x;
             TH_UNROLLED for (int c = 0; c < LANES; c++) {
                 rows[c] = load_span(row, lanes);
+                prefetch_next_channels(row, s);
                 row += c + 1 < s.channels ? s.channel_step : 0;
             }
             transpose_vectors(rows);
@@ -81,8 +87,11 @@ static inline void store_strip(float *dst, const floats *src, strip s)
             rows[i] = src[x + i];
         transpose_vectors(rows);
         const long count = th_min(LANES, s.count - x);
-        TH_UNROLLED for (int c = 0; c < LANES; c++)
+        float *row = dst + x;
+        TH_UNROLLED for (int c = 0; c < LANES; c++, row += s.channel_step) {
+            prefetch_next_channels(row, s);
             if (c < s.channels)
-                store_reals(4, (char *)(dst + c * s.channel_step + x), rows[c], count);
+                store_reals(4, (char *)row, rows[c], count);
+        }
     }
 }
