@@ -96,6 +96,8 @@ def test_every_operation_has_a_derivative_or_a_reason():
 def test_every_row_of_derivatives_has_a_case():
     list(operations())
     used = set(re.findall(r"(?:linalg\.|special\.)?\w+", " ".join(case.text for case in CASES)))
+    used |= {"conv_input", "conv_output", "conv_weight"}  # inside the convolutions
+    used |= {"extract_patches", "sum_patches"}  # inside `unfold` and `fold`
     used.add("conjugate")  # inside `conj`
     used |= {"index_backward", "pairwise_distances"}  # inside `t[key]` and `cdist`
     used |= {"fourier_transform", "overlap_add"}  # inside `pyth.fft` and `istft`

@@ -279,6 +279,14 @@ FOURIER = [
     *cases("a.stft(4, 2, window=b, return_complex=True).istft(4, 1, window=b + 3)", (9,), (4,)),
 ]
 
+CONVOLUTIONS = [
+    *cases(
+        "m.conv1d(a, b, c, 2, 1); m.conv_transpose1d(a, b, c, 2, 1, 1)", (2, 2, 5), (2, 2, 3), (2,)
+    ),
+    *cases("m.conv2d(a, b, None, 1, (1, 0), (2, 1), 2)", (1, 2, 4, 3), (4, 1, 2, 2)),
+    *cases("m.nn.functional.unfold(a, 2, 1, 1); m.nn.functional.fold(a.mT, (2, 4), 2)", CUBE),
+]
+
 COMPOSITES = [
     *cases("a.rot90(); m.std_mean(a, 1); m.var_mean(a); a.aminmax(dim=1); a.corrcoef()", M),
     *cases("a.quantile(0.3); a.quantile(b.sigmoid(), 1); a.cov(aweights=b.exp())", M, (3,)),
@@ -297,6 +305,7 @@ COMPOSITES = [
 
 OUT_OF_PLACE = [*POINTWISE, *REDUCTIONS, *SHAPING, *INDEXING, *PRODUCTS, *LINALG, *COMPOSITES]
 OUT_OF_PLACE += FOURIER
+OUT_OF_PLACE += CONVOLUTIONS
 
 
 def in_place_forms(case):

@@ -7,7 +7,9 @@ element and the dilation, each a tuple, and then the number of groups.
 from pyth._core cimport engine as th
 from pyth._core.dtypes cimport dtype_object
 from pyth._core.engine cimport th_dtype, th_status, th_view
-from pyth._core.operands cimport HOST_ONLY, Released, acquire_gil, as_aligned, converted, release_gil
+from pyth._core.operands cimport (
+    HOST_ONLY, Released, acquire_gil, as_aligned, converted, release_gil
+)
 from pyth._core.runtime cimport MIN_ELEMENTS_WITHOUT_GIL
 from pyth._core.shapes cimport apply_format, as_long, sizes_of
 from pyth._core.tensor cimport Tensor, allocate, read
@@ -72,8 +74,9 @@ def count_windows(tuple size, tuple kernel, tuple stride, tuple padding, tuple d
     return tuple(counts)
 
 
-def check_operands(Tensor input not None, Tensor weight not None, Tensor bias, long groups,
-                   bint transposed):
+def check_operands(
+    Tensor input not None, Tensor weight not None, Tensor bias, long groups, bint transposed
+):
     """Check the dtypes and the channels of a batch."""
     cdef th_view src, kernel, added
     read(input, &src)
@@ -88,10 +91,10 @@ cdef long check_channels(
 ) except -1:
     """Return how many the result has."""
     if weight.dtype != src.dtype or (bias != NULL and bias.dtype != src.dtype):
-        name, other = ("weight", weight.dtype) if weight.dtype != src.dtype else ("bias", bias.dtype)
-        raise TypeError(
-            f"the input is {dtype_object(src.dtype)}, but the {name} is {dtype_object(other)}"
-        )
+        name, other = "weight", dtype_object(weight.dtype)
+        if weight.dtype == src.dtype:
+            name, other = "bias", dtype_object(bias.dtype)
+        raise TypeError(f"the input is {dtype_object(src.dtype)}, but the {name} is {other}")
     if weight.rank < 3 or groups < 1 or weight.dim[0].size % groups or src.rank != weight.rank:
         raise ValueError(f"a weight of shape {sizes_of(weight)} cannot have {groups} groups")
     whole, grouped = <object>weight.dim[0].size, <object>weight.dim[1].size * groups
@@ -135,7 +138,8 @@ cdef Tensor as_operand(Tensor tensor, th_dtype dtype, bint is_weight):
 cdef int read_settings(th_conv *conv, tuple settings, int dims) except -1:
     cdef int d
     stride, padding, dilation, groups = settings
-    stride, dilation = read_setting(stride, dims, 1, "stride"), read_setting(dilation, dims, 1, "dilation")
+    stride = read_setting(stride, dims, 1, "stride")
+    dilation = read_setting(dilation, dims, 1, "dilation")
     padding = read_setting(padding, dims, 0, "padding")
     for d in range(dims):
         conv.stride[d], conv.padding[d], conv.dilation[d] = stride[d], padding[d], dilation[d]
@@ -168,7 +172,7 @@ cdef Tensor compute(
     cdef th_view a, b, added, dst
     cdef th_conv conv
     cdef Released gil
-    cdef int d, dims = len(size)
+    cdef Py_ssize_t d, dims = len(size)
     if not 1 <= dims <= 3:
         raise ValueError(f"expected 1 to 3 spatial dimensions, got size {size}")
     read_settings(&conv, settings, dims)
@@ -187,7 +191,8 @@ cdef Tensor compute(
     if has_channels_last(&a) or has_channels_last(&b):
         layout = channels_last if dims == 2 else channels_last_3d
     cdef th_dtype wide = dtype if dtype == th.TH_Double else th.TH_Float
-    first, second = as_operand(first, wide, False), as_operand(second, wide, written != TH_CONV_WEIGHT)
+    first = as_operand(first, wide, False)
+    second = as_operand(second, wide, written != TH_CONV_WEIGHT)
     if bias is not None:
         bias = as_operand(bias, wide, False)
         read(bias, &added)
@@ -220,12 +225,16 @@ cdef Tensor compute(
 
 
 @operation(module=None)
-def conv_output(Tensor input not None, Tensor weight not None, Tensor bias, tuple size, tuple settings):
+def conv_output(
+    Tensor input not None, Tensor weight not None, Tensor bias, tuple size, tuple settings
+):
     return compute(TH_CONV_OUTPUT, input, weight, bias, size, settings)
 
 
 @operation(module=None)
-def conv_input(Tensor output not None, Tensor weight not None, Tensor bias, tuple size, tuple settings):
+def conv_input(
+    Tensor output not None, Tensor weight not None, Tensor bias, tuple size, tuple settings
+):
     return compute(TH_CONV_INPUT, output, weight, bias, size, settings)
 
 

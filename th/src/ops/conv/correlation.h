@@ -35,8 +35,14 @@ th_status th_weight_gradient_directly(const th_correlation *problem);
 bool th_suits_depthwise(const th_correlation *problem);
 void th_correlate_depthwise(const th_correlation *problem);
 th_status th_weight_gradient_depthwise(const th_correlation *problem, bool *finite);
+/* Its input is first spread out with zeros, which makes it the transpose of a stride of 2. */
+th_status th_correlate_depthwise_upsampled(const th_correlation *problem);
 bool th_suits_depthwise_pixels(const th_correlation *problem);
 th_status th_correlate_depthwise_pixels(const th_correlation *problem);
+
+/* Adds the gradient to the input, as each output spreads over its taps. That reads no padding. */
+bool th_suits_spreading(const th_correlation *problem);
+th_status th_spread_output(const th_correlation *problem);
 
 /* 3 x 3 taps in a plane, with enough channels to pay for the transforms. */
 bool th_suits_winograd(const th_correlation *problem);
@@ -93,7 +99,8 @@ static inline th_correlation th_unflipped(const th_correlation *problem)
 /* For the thread pool, which counts bytes: a few products take as long as one. */
 static inline long th_correlation_work(const th_correlation *problem)
 {
-    long results = problem->batch * problem->groups * problem->outputs * th_volume(&problem->output);
+    long results =
+        problem->batch * problem->groups * problem->outputs * th_volume(&problem->output);
     return th_work(results, 8 + problem->inputs * th_volume(&problem->weight) / 4);
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "ops/conv/weight_gradient.h"
@@ -36,8 +37,8 @@ static void correlate_bands(void *context, long begin, long end)
 {
     const th_correlation *problem = context;
     const long bands = bands_per_plane(problem), plane = begin / bands;
-    th_bands range = {plane / problem->groups, plane % problem->groups, begin % bands * TH_BAND_ROWS,
-                      end - begin};
+    th_bands range = {plane / problem->groups, plane % problem->groups,
+                      begin % bands * TH_BAND_ROWS, end - begin};
     TH_WIDEST(th_depthwise_bands)(problem, range);
 }
 
@@ -46,6 +47,34 @@ void th_correlate_depthwise(const th_correlation *problem)
     th_correlation forwards = th_unflipped(problem);
     th_parallel_for(problem->batch * problem->groups * bands_per_plane(problem),
                     th_correlation_work(problem), correlate_bands, &forwards);
+}
+
+static void upsample_planes(void *context, char *scratch, long begin, long end)
+{
+    const th_correlation *problem = context;
+    const th_planes *input = &problem->input;
+    const long height = 2 * input->size[TH_HEIGHT], width = 2 * input->size[TH_WIDTH];
+    th_correlation upsampled = *problem;
+    upsampled.input = (th_planes){scratch, .size = {1, height, width}, .step = {0, width, 1}};
+    memset(scratch, 0, height * width * sizeof(float));
+    for (long plane = begin; plane < end; plane++) {
+        th_bands bands = {plane / problem->groups, plane % problem->groups, 0,
+                          bands_per_plane(problem)};
+        const float *src = (float *)th_channel_data(TH_Float, input, bands.channel, bands.image, 0);
+        for (long y = 0; y < height; y += 2, src += input->step[TH_HEIGHT])
+            for (long x = 0; x < width / 2; x++)
+                ((float *)scratch)[y * width + 2 * x] = src[x];
+        TH_WIDEST(th_depthwise_bands)(&upsampled, bands);
+    }
+}
+
+th_status th_correlate_depthwise_upsampled(const th_correlation *problem)
+{
+    th_correlation forwards = th_unflipped(problem);
+    long bytes = 0;
+    th_reserve(&bytes, th_volume(&problem->input), 4 * sizeof(float));
+    return th_parallel_with_scratch(problem->batch * problem->groups, th_correlation_work(problem),
+                                    bytes, upsample_planes, &forwards);
 }
 
 typedef struct {
@@ -76,9 +105,11 @@ static void add_weight_gradient(void *context, char *scratch, double *sums, cons
 th_status th_weight_gradient_depthwise(const th_correlation *problem, bool *finite)
 {
     gradient_job job = {problem, true};
-    th_weight_plan plan = {problem, problem->batch * bands_per_plane(problem),
+    th_weight_plan plan = {problem,
+                           problem->batch * bands_per_plane(problem),
                            {th_min(problem->groups, GRADIENT_CHANNELS), 1, 1},
-                           .task = add_weight_gradient, .context = &job};
+                           .task = add_weight_gradient,
+                           .context = &job};
     th_status status = th_sum_weight_gradient(&plan);
     *finite = job.finite;
     return status;

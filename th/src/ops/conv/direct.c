@@ -1,20 +1,26 @@
 /* Correlation as matrix products of the weights, where they lie, and a packed box of the input. */
+#include <string.h>
+
+#include "base/memory.h"
 #include "ops/conv/kernels/dots.h"
 #include "ops/conv/packing.h"
 #include "ops/conv/weight_gradient.h"
-#include "simd/microkernel.h"
-
-#include "base/memory.h"
 #include "ops/copy/strided_copy.h"
+#include "simd/dot_products.h"
+#include "simd/microkernel.h"
 
 enum {
     BOX_POSITIONS = 512,
     THIN_BOX_POSITIONS = 2048, /* where a position has so little work that a box's own shows */
     THIN_PRODUCTS = 512,
-    PANEL_ROWS = 160, /* of one product: a panel of the packed input stays in the L1 cache */
-    SUMS_BYTES = 384 << 10,
-    GRADIENT_OUTPUTS = 64,
+    PANEL_ROWS = 160,       /* of one product: a panel of the packed input stays in the L1 cache */
+    SUMS_BYTES = 384 << 10, /* and a task's results in L2 */
+    MIN_DOT_LENGTH = 64,
+    GRADIENT_OUTPUTS = 64, /* a block of a weight's gradient */
     GRADIENT_ROWS = 288,
+    MIN_SPREAD_OUTPUTS = 8,
+    MAX_SPREAD_INPUTS = 32,
+    MIN_SPREAD_TASKS = 4,
 };
 
 typedef struct job {
@@ -30,7 +36,8 @@ typedef struct job {
 static th_tiling tile_output(const th_correlation *problem)
 {
     long products = th_work(problem->inputs * th_volume(&problem->weight), problem->outputs);
-    return th_tile_output(problem, 1, products <= THIN_PRODUCTS ? THIN_BOX_POSITIONS : BOX_POSITIONS);
+    return th_tile_output(problem, 1,
+                          products <= THIN_PRODUCTS ? THIN_BOX_POSITIONS : BOX_POSITIONS);
 }
 
 static void lay_out_scratch(job *job)
@@ -68,6 +75,40 @@ static bool boxes_are_runs(const th_correlation *problem, const th_tiling *tilin
     return tiling->most[TH_DEPTH] == 1 && th_uniform_step(&problem->output) == 1;
 }
 
+/* Computes column `j` as dot products, whose lanes lie along the weights. */
+static void multiply_column(const th_gemm *gemm, long j)
+{
+    enum { BATCH = 256 };
+    float column[PANEL_ROWS], sums[BATCH], *c = (float *)gemm->c + j;
+    for (long p = 0; p < gemm->k; p++)
+        column[p] = ((const float *)gemm->b)[gemm->b_offsets[p] + j];
+    for (long first = 0; first < gemm->m; first += BATCH) {
+        th_dot_products_args dots = {
+            TH_Float,
+            1,
+            th_min(BATCH, gemm->m - first),
+            gemm->k,
+            sums,
+            column,
+            (const float *)gemm->a + first * gemm->a_row,
+            gemm->bias ? (const float *)gemm->bias + first : NULL,
+            .weight_stride = gemm->a_row,
+        };
+        TH_WIDEST(th_dot_products)(&dots);
+        for (long i = 0; i < dots.n; i++, c += gemm->c_row)
+            *c = gemm->accumulate ? *c + sums[i] : sums[i];
+    }
+}
+
+static void multiply(th_dtype dtype, th_gemm gemm)
+{
+    /* One position too many, as in 7 x 7, would take a whole vector. */
+    if (dtype == TH_Float && gemm.n % th_widest_lanes(dtype) == 1 && gemm.n < TH_LONG_RUN &&
+        gemm.a_column == 1 && gemm.k >= MIN_DOT_LENGTH)
+        multiply_column(&gemm, --gemm.n);
+    TH_WIDEST(th_gemm_block)(dtype, &gemm);
+}
+
 /* Computes a box of the output channels from `first` on. */
 static void correlate_box(const job *job, char *scratch, const th_box *box, long group, long first)
 {
@@ -94,7 +135,7 @@ static void correlate_box(const job *job, char *scratch, const th_box *box, long
             gemm.k = th_even_part(rows - row, PANEL_ROWS, 1);
             gemm.a = weights + row * job->weight_step * size;
             gemm.b_offsets = offsets + row;
-            TH_WIDEST(th_gemm_block)(dtype, &gemm);
+            multiply(dtype, gemm);
             gemm.bias = NULL, gemm.accumulate = true;
         }
     }
@@ -219,4 +260,67 @@ th_status th_weight_gradient_directly(const th_correlation *problem)
                                                     job.scratch_bytes,
                                                     add_weight_gradient,
                                                     &job});
+}
+
+bool th_suits_spreading(const th_correlation *problem)
+{
+    const long *stride = problem->stride, taps = th_volume(&problem->weight);
+    if (problem->dtype != TH_Float || problem->output.size[TH_DEPTH] > 1 || taps == 1 ||
+        th_uniform_step(&problem->weight) < 0 || problem->outputs < MIN_SPREAD_OUTPUTS ||
+        problem->outputs > 2 * PANEL_ROWS || problem->inputs > MAX_SPREAD_INPUTS ||
+        tile_output(problem).parts[TH_DEPTH] * problem->groups < MIN_SPREAD_TASKS)
+        return false;
+    /* The alternative takes the products for each input, many of them with padding.
+     */
+    double inputs = (double)th_volume(&problem->input) / stride[TH_HEIGHT] / stride[TH_WIDTH];
+    return inputs > 1.4 * th_volume(&problem->output);
+}
+
+/* The boxes of an image overlap in the input, so a task takes all of them. */
+static void spread_boxes(void *context, char *scratch, long begin, long end)
+{
+    job job = *(const struct job *)context;
+    const th_correlation *problem = job.problem;
+    const long *offsets = (long *)(scratch + job.offsets), parts = job.tiling.parts[TH_DEPTH];
+    char *input = scratch + job.packed_input, *output = scratch + job.packed_output;
+    th_gemm gemm = {
+        .m = problem->inputs,
+        .k = problem->outputs,
+        .a_row = problem->weight.channel,
+        .a_column = problem->weight.outer,
+        .b = output,
+        .b_row = job.output.pitch,
+        .c_row = job.input.pitch,
+        .accumulate = true,
+    };
+    for (long task = begin; task < end; task++) {
+        const long group = task / parts;
+        const float *weights = (float *)th_channel_data(TH_Float, &problem->weight, group, 0, 0);
+        for (long index = task % parts; index < job.tiling.boxes; index += parts) {
+            th_box box = th_box_at(&job.tiling, index);
+            visit_box(&job, scratch, &box);
+            th_pack_channels(output, &job.output, group, 0, problem->outputs);
+            memset(input, 0, gemm.m * gemm.c_row * sizeof(float));
+            gemm.n = th_box_positions(&box);
+            for (long t = 0; t < job.taps; t++) {
+                gemm.a = weights + t * job.weight_step, gemm.c = (float *)input + offsets[t];
+                TH_WIDEST(th_gemm_block)(TH_Float, &gemm);
+            }
+            th_add_channels(input, &job.input, group, 0, problem->inputs);
+        }
+    }
+}
+
+th_status th_spread_output(const th_correlation *problem)
+{
+    job job = {problem,
+               tile_output(problem),
+               .taps = th_volume(&problem->weight),
+               .inputs = problem->inputs,
+               .outputs = problem->outputs,
+               .weight_step = th_uniform_step(&problem->weight)};
+    lay_out_scratch(&job);
+    return th_parallel_with_scratch(job.tiling.parts[TH_DEPTH] * problem->groups,
+                                    th_correlation_work(problem), job.scratch_bytes, spread_boxes,
+                                    &job);
 }

@@ -7,8 +7,8 @@
 /* Missing spatial dimensions come first, with size 1. */
 static th_planes planes_of(const th_view *view, long group_step)
 {
-    th_planes planes = {th_view_data(view), group_step, view->dim[0].stride, view->dim[1].stride,
-                        {1, 1, 1}, {1, 1, 1}};
+    th_planes planes = {th_view_data(view),  group_step, view->dim[0].stride,
+                        view->dim[1].stride, {1, 1, 1},  {1, 1, 1}};
     for (int from = 2, d = 5 - view->rank; d < 3; from++, d++) {
         planes.size[d] = view->dim[from].size;
         planes.step[d] = planes.size[d] > 1 ? view->dim[from].stride : 1;
@@ -21,12 +21,18 @@ static th_correlation describe(const th_conv *conv)
     const th_view *input = conv->input, *weight = conv->weight, *output = conv->output;
     const long inputs = weight->dim[1].size, outputs = weight->dim[0].size / conv->groups;
     th_correlation problem = {
-        weight->dtype, input->dim[0].size, conv->groups, inputs, outputs,
+        weight->dtype,
+        input->dim[0].size,
+        conv->groups,
+        inputs,
+        outputs,
         planes_of(input, inputs * input->dim[1].stride),
         planes_of(weight, outputs * weight->dim[0].stride),
         planes_of(output, outputs * output->dim[1].stride),
         conv->bias ? th_view_data(conv->bias) : NULL,
-        {0, 0, 0}, {1, 1, 1}, {1, 1, 1},
+        {0, 0, 0},
+        {1, 1, 1},
+        {1, 1, 1},
     };
     for (int from = 0, d = 5 - weight->rank; d < 3; from++, d++) {
         problem.origin[d] = -conv->padding[from];
@@ -151,17 +157,31 @@ static th_status correlate_phases(const th_correlation *swapped, int d)
     return TH_OK;
 }
 
+static void fill_with_bias(const th_correlation *problem)
+{
+    double zero = 0;
+    th_planes bias = {problem->bias ? (char *)problem->bias : (char *)&zero,
+                      .channel = problem->bias != NULL};
+    copy_planes(problem, &problem->output, &bias, problem->outputs);
+}
+
 static th_status correlate_transposed(th_correlation swapped)
 {
-    bool has_gaps = false;
-    for (int d = 0; d < 3; d++)
-        has_gaps |= th_min(tap_period(&swapped, d), swapped.weight.size[d]) < swapped.stride[d];
-    if (has_gaps) {
-        double zero = 0;
-        th_planes bias = {swapped.bias ? (char *)swapped.bias : (char *)&zero,
-                          .channel = swapped.bias != NULL};
-        copy_planes(&swapped, &swapped.output, &bias, swapped.outputs);
+    th_correlation original = swap_sides(&swapped), upsampled = swapped;
+    if (th_suits_spreading(&original)) {
+        fill_with_bias(&swapped);
+        return th_spread_output(&original);
     }
+    bool has_gaps = false, has_stride_2 = swapped.stride[TH_DEPTH] == 1;
+    for (int d = 0; d < 3; d++) {
+        has_gaps |= th_min(tap_period(&swapped, d), swapped.weight.size[d]) < swapped.stride[d];
+        has_stride_2 &= d == TH_DEPTH || swapped.stride[d] == 2;
+        upsampled.stride[d] = 1, upsampled.origin[d] *= -1, upsampled.dilation[d] *= -1;
+    }
+    if (has_stride_2 && th_suits_depthwise(&upsampled))
+        return th_correlate_depthwise_upsampled(&upsampled);
+    if (has_gaps)
+        fill_with_bias(&swapped);
     return correlate_phases(&swapped, 0);
 }
 

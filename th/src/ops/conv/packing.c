@@ -6,8 +6,8 @@ static th_window input_window(const th_correlation *problem, int d, long count, 
 {
     long stride = problem->stride[d], dilation = labs(problem->dilation[d]);
     long taps = problem->weight.size[d], divisor = th_common_divisor(stride, dilation);
-    th_window window = {th_lowest_index(problem, d), stride, dilation, taps,
-                        problem->dilation[d] < 0, .copies = taps};
+    th_window window = {th_lowest_index(problem, d), stride,        dilation, taps,
+                        problem->dilation[d] < 0,    .copies = taps};
     long phases = stride / divisor, shift = dilation / divisor, halo = (taps - 1) / phases * shift;
     if (may_share && th_work(phases, count + halo) < th_work(taps, count))
         window.copies = phases, window.shift = shift, window.halo = halo;
@@ -116,9 +116,9 @@ bool th_packer_visit(th_packer *packer, const th_box *box, char *scratch)
         for (long y = 0; y < window[TH_HEIGHT].copies; y++)
             for (long x = 0; x < window[TH_WIDTH].copies; x++, target += copy_size(packer))
                 next = list_copy(next, packer, (long[]){z, y, x}, target);
-    packer->segments = (th_segments){table, next - table,
-                                     window[TH_WIDTH].stride * packer->planes->step[TH_WIDTH],
-                                     packer->planes->channel, packer->pitch};
+    packer->segments =
+        (th_segments){table, next - table, window[TH_WIDTH].stride * packer->planes->step[TH_WIDTH],
+                      packer->planes->channel, packer->pitch};
     return true;
 }
 
@@ -160,4 +160,10 @@ void th_unpack_channels(char *packed, const th_packer *packer, long group, long 
 {
     TH_WIDEST(th_scatter_segments)
     (packer->dtype, packed, first_image(packer, group, first), &packer->segments, count);
+}
+
+void th_add_channels(char *packed, const th_packer *packer, long group, long first, long count)
+{
+    float *planes = (float *)first_image(packer, group, first);
+    TH_WIDEST(th_add_segments)((float *)packed, planes, &packer->segments, count);
 }

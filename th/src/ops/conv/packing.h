@@ -8,7 +8,8 @@
 #include "ops/conv/kernels/segments.h"
 #include "ops/conv/tiling.h"
 
-/* One dimension of the packed copies. Tap t is in copy t % copies, shifted by t / copies * shift. */
+/* One dimension of the packed copies. Tap t is in copy t % copies, shifted by t / copies * shift.
+ */
 typedef struct {
     long origin, stride, dilation, taps;
     bool flipped;
@@ -39,6 +40,8 @@ void th_find_taps(long *offsets, const th_packer *packer, long channels);
 
 void th_pack_channels(char *packed, const th_packer *packer, long group, long first, long count);
 void th_unpack_channels(char *packed, const th_packer *packer, long group, long first, long count);
+/* The transpose of packing, for floats: each copy is added to where it would come from. */
+void th_add_channels(char *packed, const th_packer *packer, long group, long first, long count);
 
 /* Euclid's. */
 static inline long th_common_divisor(long a, long b)

@@ -106,7 +106,8 @@ th_status th_sum_weight_gradient(const th_weight_plan *plan)
     th_status status =
         th_parallel_with_scratch(tasks, th_correlation_work(problem), bytes, sum_chunks, &job);
     if (status == TH_OK && job.partial_sums)
-        th_parallel_for(job.blocks.boxes, tasks * job.block_size * sizeof(double), add_chunks, &job);
+        th_parallel_for(job.blocks.boxes, tasks * job.block_size * sizeof(double), add_chunks,
+                        &job);
     th_free(job.partial_sums);
     return status;
 }

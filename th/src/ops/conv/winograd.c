@@ -9,13 +9,9 @@
 #include "ops/conv/weight_gradient.h"
 #include "simd/microkernel.h"
 
-static long tune(const char*n,long d){char*v=getenv(n);return v?atol(v):d;}
-#define BOX_TILES tune("WT",64)
-#define BLOCK_INPUTS tune("WI",64)
-#define BLOCK_OUTPUTS tune("WO",64)
-#define GRADIENT_BOX_TILES tune("WG",56)
 enum {
-    GRADIENT_CHANNELS = 64,
+    BOX_TILES = 64,
+    BLOCK_CHANNELS = 64,      /* inputs, and outputs */
     BOXES_PER_FLOAT_SUM = 16, /* after which a weight's gradient is added to doubles */
 };
 
@@ -61,7 +57,7 @@ bool th_suits_winograd(const th_correlation *problem)
     double products = inputs * outputs * (tiles + weight_cost * tiling.boxes);
     double transforms = tile_cost * tiles * (depth * whole_vectors(problem->inputs) + outputs);
     double positions = whole_vectors(problem->batch * th_volume(output));
-    return TH_POINTS * (products + transforms) * tune("WC",1) < 9 * inputs * problem->outputs * positions;
+    return TH_POINTS * (products + transforms) < 9 * inputs * problem->outputs * positions;
 }
 
 /* Memory for `count` sets of points, one after the other. */
@@ -111,8 +107,9 @@ static th_tile_grid grid_of(const th_correlation *problem, const th_box *box, lo
         grid.top += problem->origin[TH_HEIGHT], grid.left += problem->origin[TH_WIDTH];
     }
     if (0 <= z && z < planes->size[TH_DEPTH])
-        grid.data = (float *)th_channel_data(TH_Float, planes, which.group, index / depth, which.first) +
-                    z * planes->step[TH_DEPTH];
+        grid.data =
+            (float *)th_channel_data(TH_Float, planes, which.group, index / depth, which.first) +
+            z * planes->step[TH_DEPTH];
     return grid;
 }
 
@@ -144,19 +141,25 @@ static void correlate_block(job *job, char *scratch, const th_box *box, channels
 {
     const th_correlation *problem = &job->problem;
     const th_planes *weight = &problem->weight;
-    th_points weights = points_of(scratch, job->weight, 0), sums = points_of(scratch, job->output, 0);
-    th_gemm gemm = {.m = th_box_positions(box), .n = whole_vectors(outputs.count),
-                    .a_row = job->input.row_step, .a_column = 1};
+    th_points weights = points_of(scratch, job->weight, 0),
+              sums = points_of(scratch, job->output, 0);
+    th_gemm gemm = {.m = th_box_positions(box),
+                    .n = whole_vectors(outputs.count),
+                    .a_row = job->input.row_step,
+                    .a_column = 1};
     for (long tap = 0, block = 0; tap < weight->size[TH_DEPTH]; tap++) {
         for (long c = 0; c < problem->inputs; c += job->inputs, block++) {
             th_points patches = points_of(scratch, job->input, block);
             gemm.k = th_min(job->inputs, problem->inputs - c), gemm.accumulate = block > 0;
             if (is_first)
-                transform_box(job, scratch, patches, box, (channels){outputs.group, c, gemm.k, tap});
-            const float *taps = (float *)th_channel_data(TH_Float, weight, outputs.group, outputs.first, c);
+                transform_box(job, scratch, patches, box,
+                              (channels){outputs.group, c, gemm.k, tap});
+            const float *taps =
+                (float *)th_channel_data(TH_Float, weight, outputs.group, outputs.first, c);
             taps += tap * weight->step[TH_DEPTH];
             if (taps != job->transformed || !job->has_one_block)
-                TH_WIDEST(th_winograd_weights)(weights, taps, weight, gemm.k, outputs.count, scratch + job->stage);
+                TH_WIDEST(th_winograd_weights)(weights, taps, weight, gemm.k, outputs.count,
+                                               scratch + job->stage);
             job->transformed = taps;
             multiply_points(gemm, sums, patches, weights);
         }
@@ -193,12 +196,15 @@ th_status th_correlate_winograd(const th_correlation *problem, bool *finite)
     const long lanes = whole_vectors(1);
     atomic_bool all_finite = true;
     job job = {th_unflipped(problem), th_tile_output(problem, TH_TILE_SIDE, BOX_TILES),
-               .inputs = th_even_part(problem->inputs, BLOCK_INPUTS, lanes), .finite = &all_finite};
+               .inputs = th_even_part(problem->inputs, BLOCK_CHANNELS, lanes),
+               .finite = &all_finite};
     job.task_outputs = th_outputs_per_task(problem, &job.tiling, problem->outputs, lanes);
-    job.outputs = th_even_part(job.task_outputs, BLOCK_OUTPUTS, lanes);
+    job.outputs = th_even_part(job.task_outputs, BLOCK_CHANNELS, lanes);
     job.has_one_block = job.inputs == problem->inputs && job.outputs == problem->outputs;
-    lay_out_scratch(&job, problem->weight.size[TH_DEPTH] * th_ceil_div(problem->inputs, job.inputs), 1);
-    long tasks = job.tiling.boxes * problem->groups * th_ceil_div(problem->outputs, job.task_outputs);
+    lay_out_scratch(&job, problem->weight.size[TH_DEPTH] * th_ceil_div(problem->inputs, job.inputs),
+                    1);
+    long tasks =
+        job.tiling.boxes * problem->groups * th_ceil_div(problem->outputs, job.task_outputs);
     th_status status = th_parallel_with_scratch(tasks, th_correlation_work(problem),
                                                 job.scratch_bytes, correlate_boxes, &job);
     *finite = all_finite;
@@ -213,8 +219,11 @@ static void add_weight_gradient(void *context, char *scratch, double *sums, cons
     const long depth = job->problem.weight.size[TH_DEPTH], group = block->first[TH_GROUPS];
     const channels outputs = {group, block->first[TH_OUTPUTS], block->count[TH_OUTPUTS], -1};
     channels inputs = {group, block->first[TH_INPUTS], block->count[TH_INPUTS], 0};
-    th_points patches = points_of(scratch, job->input, 0), tiles = points_of(scratch, job->output, 0);
-    th_gemm gemm = {.m = inputs.count, .n = whole_vectors(outputs.count), .a_row = 1,
+    th_points patches = points_of(scratch, job->input, 0),
+              tiles = points_of(scratch, job->output, 0);
+    th_gemm gemm = {.m = inputs.count,
+                    .n = whole_vectors(outputs.count),
+                    .a_row = 1,
                     .a_column = patches.row_step};
     for (long index = begin; index < end && *job->finite; index++) {
         const th_box box = th_box_at(&job->tiling, index);
@@ -239,12 +248,12 @@ th_status th_weight_gradient_winograd(const th_correlation *problem, bool *finit
 {
     const long lanes = whole_vectors(1);
     atomic_bool all_finite = true;
-    job job = {*problem, th_tile_output(problem, TH_TILE_SIDE, GRADIENT_BOX_TILES),
-               .inputs = th_even_part(problem->inputs, GRADIENT_CHANNELS, lanes),
-               .outputs = th_even_part(problem->outputs, GRADIENT_CHANNELS, lanes),
+    job job = {*problem, th_tile_output(problem, TH_TILE_SIDE, BOX_TILES),
+               .inputs = th_even_part(problem->inputs, BLOCK_CHANNELS, lanes),
+               .outputs = th_even_part(problem->outputs, BLOCK_CHANNELS, lanes),
                .finite = &all_finite};
     lay_out_scratch(&job, 1, problem->weight.size[TH_DEPTH]);
-    th_weight_plan plan = {problem, job.tiling.boxes, {1, job.inputs, job.outputs},
+    th_weight_plan plan = {problem,           job.tiling.boxes,    {1, job.inputs, job.outputs},
                            job.scratch_bytes, add_weight_gradient, &job};
     th_status status = th_sum_weight_gradient(&plan);
     *finite = all_finite;

@@ -2,7 +2,7 @@
 
 #include "ops/conv/kernels/spans.h"
 
-enum { ROWS = 8, MAX_TAPS = TH_DEPTHWISE_MAX_TAPS, PREFETCH_FLOATS = 1024, CHANNEL_VECTORS = 4 };
+enum { ROWS = 8, MAX_TAPS = TH_DEPTHWISE_MAX_TAPS, PREFETCH_FLOATS = 1024, PIXELS = 4 };
 
 /* One column of taps meets a block of outputs, a vector wide and ROWS high, so each vector of the
  * input that is loaded serves several taps. It adds to `outputs`, or for a gradient to `taps`. */
@@ -18,7 +18,8 @@ TH_INLINE void apply_column(int height, int stride, bool is_gradient, floats *ou
         if (TH_UNLIKELY((unsigned long)(top + i) >= (unsigned long)rows))
             continue;
         floats row = stride == 1 ? load_span(at, first) : load_evens(at, first, second);
-        TH_UNROLLED for (int k = 0; k < height; k++) {
+        TH_UNROLLED for (int k = 0; k < height; k++)
+        {
             int r = (i - k) / stride;
             if (i < k || (i - k) % stride || r >= ROWS)
                 continue;
@@ -56,29 +57,31 @@ TH_INLINE void visit_band(int height, int stride, floats (*totals)[MAX_TAPS], bo
             const long count = th_min(LANES, width - x);
             char *block = (char *)(dst + y * dst_row + x);
             floats outputs[ROWS], taps[MAX_TAPS];
-            prefetch_block(stride, src + top * input.step[TH_HEIGHT], x,
-                           is_gradient ? input.outer
-                                       : ROWS * stride * input.step[TH_HEIGHT] + PREFETCH_FLOATS);
-            prefetch_block(1, dst + y * dst_row, x,
-                           is_gradient ? output->outer : ROWS * dst_row + PREFETCH_FLOATS);
-            TH_UNROLLED for (int r = 0; r < ROWS; r++) {
+            if (width > LANES / 2) {
+                prefetch_block(stride, src + top * input.step[TH_HEIGHT], x,
+                               is_gradient
+                                   ? input.outer
+                                   : ROWS * stride * input.step[TH_HEIGHT] + PREFETCH_FLOATS);
+                prefetch_block(1, dst + y * dst_row, x,
+                               is_gradient ? output->outer : ROWS * dst_row + PREFETCH_FLOATS);
+            }
+            TH_UNROLLED for (int r = 0; r < ROWS; r++)
+            {
                 outputs[r] = all_lanes(is_gradient ? 0 : bias);
                 if (is_gradient && y + r < bottom)
                     outputs[r] = load_reals(4, block + r * dst_row * 4, count);
             }
             for (long t = 0; t < weight->size[TH_WIDTH]; t++) {
                 const float *column = weights + t * weight->step[TH_WIDTH];
-                TH_UNROLLED for (int k = 0; k < height; k++)
-                    taps[k] = all_lanes(is_gradient ? 0 : column[k * weight->step[TH_HEIGHT]]);
+                TH_UNROLLED for (int k = 0; k < height; k++) taps[k] =
+                    all_lanes(is_gradient ? 0 : column[k * weight->step[TH_HEIGHT]]);
                 apply_column(height, stride, is_gradient, outputs, taps, &input, src, top,
                              problem->origin[TH_WIDTH] + x * stride + t);
-                TH_UNROLLED for (int k = 0; k < height; k++)
-                    if (is_gradient)
-                        totals[t][k] += taps[k];
+                TH_UNROLLED for (int k = 0; k < height; k++) if (is_gradient) totals[t][k] +=
+                    taps[k];
             }
-            TH_UNROLLED for (int r = 0; r < ROWS; r++)
-                if (!is_gradient && y + r < bottom)
-                    store_reals(4, block + r * dst_row * 4, outputs[r], count);
+            TH_UNROLLED for (int r = 0; r < ROWS; r++) if (!is_gradient && y + r < bottom)
+                store_reals(4, block + r * dst_row * 4, outputs[r], count);
         }
     }
 }
@@ -135,7 +138,8 @@ typedef struct {
 TH_INLINE tap_range taps_inside(const th_correlation *problem, int d, long position)
 {
     const long dilation = problem->dilation[d];
-    tap_range range = {0, problem->weight.size[d], problem->origin[d] + position * problem->stride[d]};
+    tap_range range = {0, problem->weight.size[d],
+                       problem->origin[d] + position * problem->stride[d]};
     while (range.end > 0 && range.first + (range.end - 1) * dilation >= problem->input.size[d])
         range.end--;
     for (; range.begin < range.end && range.first < 0; range.begin++)
@@ -143,30 +147,40 @@ TH_INLINE tap_range taps_inside(const th_correlation *problem, int d, long posit
     return range;
 }
 
-/* `vectors` of channels from `c` on, of which the last has `count`. */
-TH_INLINE void correlate_pixel(int vectors, const th_correlation *problem, float *dst,
-                               const float *src, tap_range rows, tap_range columns, long c,
-                               long count)
+/* All the channels of some pixels of a row, which meet the same taps. */
+TH_INLINE void correlate_pixels(int pixels, const th_correlation *problem, float *dst,
+                                const float *src, tap_range rows, tap_range columns)
 {
     const long *step = problem->input.step, *tap_step = problem->weight.step;
-    const span last = span_of(0, count);
-#define LOAD(from, v)                                                                              \
-    (v == vectors - 1 ? load_span(from + c + v * LANES, last) : (floats)load(from + c + v * LANES))
-    floats sums[CHANNEL_VECTORS];
-    TH_UNROLLED for (int v = 0; v < vectors; v++)
-        sums[v] = problem->bias ? LOAD((const float *)problem->bias, v) : (floats){0};
-    for (long k = rows.begin; k < rows.end; k++) {
-        const float *at = src, *tap = (const float *)problem->weight.data + k * tap_step[TH_HEIGHT];
-        for (long t = columns.begin; t < columns.end; t++) {
-            TH_UNROLLED for (int v = 0; v < vectors; v++)
-                sums[v] = multiply_add(4, LOAD(tap + t * tap_step[TH_WIDTH], v), LOAD(at, v), sums[v]);
-            at += problem->dilation[TH_WIDTH] * step[TH_WIDTH];
+    const long src_pixel = problem->stride[TH_WIDTH] * step[TH_WIDTH];
+    const long src_row = problem->dilation[TH_HEIGHT] * step[TH_HEIGHT];
+    const long dst_pixel = problem->output.step[TH_WIDTH];
+    const float *bias = (const float *)problem->bias,
+                *weights = (const float *)problem->weight.data;
+    for (long c = 0; c < problem->groups; c += LANES) {
+        const long count = th_min(LANES, problem->groups - c);
+        const span lanes = span_of(0, count);
+        floats sums[PIXELS];
+        TH_UNROLLED for (int p = 0; p < pixels; p++)
+        {
+            sums[p] = bias ? load_span(bias + c, lanes) : (floats){0};
+            th_prefetch((const char *)(src + c + p * src_pixel),
+                        4 * (rows.end - rows.begin) * src_row);
+            th_prefetch((const char *)(dst + c + p * dst_pixel), 4 * PREFETCH_FLOATS);
         }
-        src += problem->dilation[TH_HEIGHT] * step[TH_HEIGHT];
+        for (long k = rows.begin; k < rows.end; k++) {
+            const float *at = src + c + (k - rows.begin) * src_row;
+            const float *taps = weights + c + k * tap_step[TH_HEIGHT];
+            for (long t = columns.begin; t < columns.end; t++) {
+                floats tap = load_span(taps + t * tap_step[TH_WIDTH], lanes);
+                TH_UNROLLED for (int p = 0; p < pixels; p++) sums[p] =
+                    multiply_add(4, tap, load_span(at + p * src_pixel, lanes), sums[p]);
+                at += problem->dilation[TH_WIDTH] * step[TH_WIDTH];
+            }
+        }
+        TH_UNROLLED for (int p = 0; p < pixels; p++)
+            store_reals(4, (char *)(dst + c + p * dst_pixel), sums[p], count);
     }
-#undef LOAD
-    TH_UNROLLED for (int v = 0; v < vectors; v++)
-        store_reals(4, (char *)(dst + c + v * LANES), sums[v], v == vectors - 1 ? count : LANES);
 }
 
 void TH_OWN(th_depthwise_pixels)(const th_correlation *shared, long image, long y)
@@ -174,17 +188,21 @@ void TH_OWN(th_depthwise_pixels)(const th_correlation *shared, long image, long 
     const th_correlation own = *shared, *problem = &own; /* which no store can change */
     const th_planes *input = &problem->input, *output = &problem->output;
     const tap_range rows = taps_inside(problem, TH_HEIGHT, y);
-    const float *row = (float *)input->data + image * input->outer + rows.first * input->step[TH_HEIGHT];
+    const float *src =
+        (float *)input->data + image * input->outer + rows.first * input->step[TH_HEIGHT];
     float *dst = (float *)output->data + image * output->outer + y * output->step[TH_HEIGHT];
-    for (long x = 0; x < output->size[TH_WIDTH]; x++, dst += output->step[TH_WIDTH]) {
+    for (long x = 0; x < output->size[TH_WIDTH];) {
         const tap_range columns = taps_inside(problem, TH_WIDTH, x);
-        const float *src = row + columns.first * input->step[TH_WIDTH];
-        long c = 0;
-        for (; c + CHANNEL_VECTORS * LANES <= problem->groups; c += CHANNEL_VECTORS * LANES)
-            correlate_pixel(CHANNEL_VECTORS, problem, dst, src, rows, columns, c, LANES);
-        for (; c + 2 * LANES <= problem->groups; c += 2 * LANES)
-            correlate_pixel(2, problem, dst, src, rows, columns, c, LANES);
-        for (; c < problem->groups; c += LANES)
-            correlate_pixel(1, problem, dst, src, rows, columns, c, th_min(LANES, problem->groups - c));
+        const tap_range later = taps_inside(problem, TH_WIDTH, x + PIXELS - 1);
+        const float *from = src + columns.first * input->step[TH_WIDTH];
+        float *to = dst + x * output->step[TH_WIDTH];
+        if (x + PIXELS <= output->size[TH_WIDTH] && later.begin == columns.begin &&
+            later.end == columns.end) {
+            correlate_pixels(PIXELS, problem, to, from, rows, columns);
+            x += PIXELS;
+        } else {
+            correlate_pixels(1, problem, to, from, rows, columns);
+            x++;
+        }
     }
 }

@@ -24,3 +24,7 @@ TH_KERNEL(void, th_gather_segments, th_dtype dtype, char *packed, const char *pl
 /* The reverse, for segments that begin at lane 0. */
 TH_KERNEL(void, th_scatter_segments, th_dtype dtype, const char *packed, char *planes,
           const th_segments *segments, long channels);
+
+/* Adds packed floats to the planes. */
+TH_KERNEL(void, th_add_segments, const float *packed, float *planes, const th_segments *segments,
+          long channels);

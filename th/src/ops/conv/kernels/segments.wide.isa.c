@@ -14,7 +14,8 @@ TH_INLINE void gather(long width, long step, float *packed, const float *planes,
         const float *src = planes + segment->source * width;
         float *dst = packed + segment->target * width;
         const long begin = segment->begin, end = segment->end;
-        span first = step == 1 ? span_of(begin * width, end * width) : span_of(2 * begin, 2 * end - 1);
+        span first =
+            step == 1 ? span_of(begin * width, end * width) : span_of(2 * begin, 2 * end - 1);
         span second = span_of(2 * begin - LANES, 2 * end - 1 - LANES);
         for (long c = 0; c < channels; c++) {
             if (step) {
@@ -61,7 +62,7 @@ TH_INLINE void scatter(long width, long step, const float *packed, float *planes
 }
 
 #define DEFINE_COPY(name, copy, Packed, Planes)                                                    \
-    void TH_OWN(name)(th_dtype dtype, Packed *packed, Planes *planes, const th_segments *all,      \
+    void TH_OWN(name)(th_dtype dtype, Packed * packed, Planes * planes, const th_segments *all,    \
                       long channels)                                                               \
     {                                                                                              \
         for (long c = 0, size = th_item_size(dtype); c < channels; c += CHANNELS_PER_PASS) {       \
@@ -80,3 +81,24 @@ TH_INLINE void scatter(long width, long step, const float *packed, float *planes
     }
 DEFINE_COPY(th_gather_segments, gather, char, const char)
 DEFINE_COPY(th_scatter_segments, scatter, const char, char)
+
+void TH_OWN(th_add_segments)(const float *packed, float *planes, const th_segments *segments,
+                             long channels)
+{
+    const th_segments all = *segments;
+    for (const th_segment *segment = all.table; segment < all.table + all.count; segment++) {
+        const long count = segment->end - segment->begin;
+        const float *src = packed + segment->target + segment->begin;
+        float *dst = planes + segment->source + segment->begin * all.lane_step;
+        for (long c = 0; c < channels && count; c++, src += all.pitch, dst += all.channel_step) {
+            if (all.lane_step == 1)
+                store_reals(4, (char *)dst,
+                            load_reals(4, (char *)dst, count) +
+                                load_reals(4, (const char *)src, count),
+                            count);
+            else
+                for (long i = 0; i < count; i++)
+                    dst[i * all.lane_step] += src[i];
+        }
+    }
+}

@@ -7,7 +7,8 @@
 TH_INLINE void transpose_vectors(floats *rows)
 {
     vector v[LANES];
-    TH_UNROLLED for (int i = 0; i < LANES; i += 4) {
+    TH_UNROLLED for (int i = 0; i < LANES; i += 4)
+    {
         vector a = (vector)rows[i], b = (vector)rows[i + 1];
         vector c = (vector)rows[i + 2], d = (vector)rows[i + 3];
         vector low = ZIP(4, a, b, lo), high = ZIP(4, a, b, hi);
@@ -15,11 +16,13 @@ TH_INLINE void transpose_vectors(floats *rows)
         v[i] = ZIP(8, low, next_low, lo), v[i + 1] = ZIP(8, low, next_low, hi);
         v[i + 2] = ZIP(8, high, next_high, lo), v[i + 3] = ZIP(8, high, next_high, hi);
     }
-    TH_UNROLLED for (int i = 0; i < 4; i++) {
+    TH_UNROLLED for (int i = 0; i < 4; i++)
+    {
 #if defined(__AVX512F__)
 #define PICK(a, b, segments) _mm512_shuffle_f32x4((floats)(a), (floats)(b), segments)
         floats even = PICK(v[i], v[i + 4], 0x88), odd = PICK(v[i], v[i + 4], 0xDD);
-        floats next_even = PICK(v[i + 8], v[i + 12], 0x88), next_odd = PICK(v[i + 8], v[i + 12], 0xDD);
+        floats next_even = PICK(v[i + 8], v[i + 12], 0x88),
+               next_odd = PICK(v[i + 8], v[i + 12], 0xDD);
         rows[i] = PICK(even, next_even, 0x88), rows[i + 8] = PICK(even, next_even, 0xDD);
         rows[i + 4] = PICK(odd, next_odd, 0x88), rows[i + 12] = PICK(odd, next_odd, 0xDD);
 #undef PICK
@@ -54,15 +57,14 @@ static inline void load_strip(floats *dst, const float *src, strip s)
             floats rows[LANES];
             span lanes = span_of(0, s.count - x);
             const float *row = src + x;
-            TH_UNROLLED for (int c = 0; c < LANES; c++) {
+            TH_UNROLLED for (int c = 0; c < LANES; c++)
+            {
                 rows[c] = load_span(row, lanes);
                 prefetch_next_channels(row, s);
                 row += c + 1 < s.channels ? s.channel_step : 0;
             }
             transpose_vectors(rows);
-            TH_UNROLLED for (int i = 0; i < LANES; i++)
-                if (x + i < s.count)
-                    dst[x + i] = rows[i];
+            TH_UNROLLED for (int i = 0; i < LANES; i++) if (x + i < s.count) dst[x + i] = rows[i];
         }
     } else {
         for (long x = 0; x < s.count; x++) {
@@ -83,12 +85,12 @@ static inline void store_strip(float *dst, const floats *src, strip s)
     }
     for (long x = 0; x < s.count; x += LANES) {
         floats rows[LANES];
-        TH_UNROLLED for (int i = 0; i < LANES; i++)
-            rows[i] = src[x + i];
+        TH_UNROLLED for (int i = 0; i < LANES; i++) rows[i] = src[x + i];
         transpose_vectors(rows);
         const long count = th_min(LANES, s.count - x);
         float *row = dst + x;
-        TH_UNROLLED for (int c = 0; c < LANES; c++, row += s.channel_step) {
+        TH_UNROLLED for (int c = 0; c < LANES; c++, row += s.channel_step)
+        {
             prefetch_next_channels(row, s);
             if (c < s.channels)
                 store_reals(4, (char *)row, rows[c], count);
