@@ -16,7 +16,12 @@ from pyth._core.namespace import public
 
 
 cdef extern from "Python.h":
+    """
+    #define pyth_use_generic_getattr(cls) \\
+        ((cls)->tp_getattro = PyObject_GenericGetAttr, PyType_Modified(cls))
+    """
     unsigned long Py_TPFLAGS_IMMUTABLETYPE
+    void use_generic_getattr "pyth_use_generic_getattr"(PyTypeObject *cls)
 
 
 cdef extern from "base/block_cache.h":
@@ -110,6 +115,11 @@ cpdef int install(type owner, str name, member) except -1:
     return 0
 
 
+def bypass_getattr(type cls not None):
+    """Leave a class's `__getattr__` to explicit calls, so that CPython can cache its attributes."""
+    use_generic_getattr(<PyTypeObject *>cls)
+
+
 cdef int export_class(type cls) except -1:
     """Make an extension type `pyth.<name>`, in its repr and its pickles too."""
     cdef bytes name = f"pyth.{cls.__name__}".encode()
@@ -127,6 +137,8 @@ cdef int gpu_index(where, str op) except -2:
         index = PyNumber_Index(where)
     else:
         named = where if type(where) is options.device else options.device(where)
+        if named._type not in ("cpu", "cuda"):
+            raise ValueError(f'{op}: expected a device such as "cpu" or "cuda:0", got {where!r}')
         index = -1 if named._type == "cpu" else named._index or 0
     if not -1 <= index < 1 << 16:
         raise ValueError(f"{op}: there is no device {number_text(index)}")

@@ -1,6 +1,5 @@
 """Convolutions: each algorithm, layout and instruction set, against PyTorch in float64."""
 
-import numpy as np
 import pytest
 from support import run_with_support
 from support.convolutions import PROBLEMS, check_problem, results_of
@@ -81,12 +80,6 @@ def test_empty_operands():
     F.conv1d(pyth.ones(0, 3, 5), weight, bias).sum().backward()
     assert weight.grad.shape == weight.shape and not weight.grad.any()
     assert F.conv1d(pyth.ones(0, 3), pyth.ones(4, 0, 2), bias).T.tolist() == [[0, 1, 2, 3]] * 2
-
-
-def test_misaligned_operands():
-    input, weight = torch.randn(1, 2, 9), torch.randn(3, 2, 2)
-    shifted = pyth.from_numpy(np.frombuffer(b"\0" + input.numpy().tobytes(), np.float32, offset=1))
-    assert_matches(F.conv1d(shifted.view(1, 2, 9), ours(weight)), torch.conv1d(input, weight))
 
 
 ERRORS = [

@@ -273,10 +273,19 @@ LINALG += [
     *linalg("a.kron(b); b.kron(a); m.tensordot(a, b, ([1, 0], [1, 0]))", CUBE, M),
 ]
 
-FOURIER = [
-    *cases("m.fft.fft(a, 5, 1).imag; m.fft.ihfft2(a).imag; m.fft.irfft(m.fft.rfft(a), 3)", CUBE),
-    *cases("m.fft.hfftn(a, (3, 5), norm='ortho'); m.fft.fftshift(a)", CUBE),
-    *cases("a.stft(4, 2, window=b, return_complex=True).istft(4, 1, window=b + 3)", (9,), (4,)),
+
+def losses(texts, *shapes, **limits):
+    return cases(texts.replace("F.", "m.nn.functional."), *shapes, **limits)
+
+
+LOSSES = [
+    *losses("F.cross_entropy(a, ix(2, 0), label_smoothing=0.2); F.nll_loss(a, ix(2, 0))", M),
+    *losses("F.cross_entropy(a, ix(-100, 1), a.new_tensor([1, 2, 3]), reduction='none')", M),
+    *losses("F.mse_loss(a, b); F.l1_loss(a, b); F.huber_loss(a, b, 'none', 0.7)", M, M),
+    *losses("F.smooth_l1_loss(a, b, beta=1.5); F.binary_cross_entropy_with_logits(a, b)", M, M),
+    *losses("F.binary_cross_entropy_with_logits(a, b, pos_weight=b.new_tensor([1, 2, 3]))", M, M),
+    *losses("F.binary_cross_entropy(a, b, reduction='sum')", M, M, low=0.1, high=0.9),
+    *losses("F.embedding(ix(1, 0, 1)[None], a); F.embedding_bag(ix(1, 0, 1), a, ix(0, 1))", M),
 ]
 
 CONVOLUTIONS = [
@@ -285,6 +294,33 @@ CONVOLUTIONS = [
     ),
     *cases("m.conv2d(a, b, None, 1, (1, 0), (2, 1), 2)", (1, 2, 4, 3), (4, 1, 2, 2)),
     *cases("m.nn.functional.unfold(a, 2, 1, 1); m.nn.functional.fold(a.mT, (2, 4), 2)", CUBE),
+]
+
+FOURIER = [
+    *cases("m.fft.fft(a, 5, 1).imag; m.fft.ihfft2(a).imag; m.fft.irfft(m.fft.rfft(a), 3)", CUBE),
+    *cases("m.fft.hfftn(a, (3, 5), norm='ortho'); m.fft.fftshift(a)", CUBE),
+    *cases("a.stft(4, 2, window=b, return_complex=True).istft(4, 1, window=b + 3)", (9,), (4,)),
+]
+
+
+def functional(texts, *shapes):
+    return cases(texts.replace("F.", "m.nn.functional."), *shapes)
+
+
+IMAGE = (1, 2, 3, 4)
+POOLING = [
+    *functional("F.max_pool2d(a, 2, 1, 1); F.avg_pool2d(a, 2, 1, 1, False, False)", IMAGE),
+    *functional("F.max_unpool1d(*F.max_pool1d_with_indices(a, 2), 2)", CUBE),
+    *functional("F.interpolate(a, (2, 7), mode='bicubic')", IMAGE),
+    *functional("F.pad(a, (2, 1), 'reflect'); F.pad(a, (2, -1), 'replicate')", CUBE),
+    *functional("F.grid_sample(a, b, 'bicubic', 'reflection', False)", IMAGE, (1, 2, 2, 2)),
+    *functional("F.grid_sample(a, b / 2, align_corners=True)", IMAGE, (1, 2, 2, 2)),
+]
+
+ATTENTION = [
+    *functional("F.linear(a, b, b[:, 0]); F.linear(a, b[0]); F.linear(a[0, 0], b)", CUBE, (5, 4)),
+    *functional("F.bilinear(a, a * a, b)", M, (2, 3, 3)),
+    *functional("F.scaled_dot_product_attention(a, b, b * b, is_causal=True)", CUBE, (5, 4)),
 ]
 
 COMPOSITES = [
@@ -304,8 +340,29 @@ COMPOSITES = [
 ]
 
 OUT_OF_PLACE = [*POINTWISE, *REDUCTIONS, *SHAPING, *INDEXING, *PRODUCTS, *LINALG, *COMPOSITES]
-OUT_OF_PLACE += FOURIER
 OUT_OF_PLACE += CONVOLUTIONS
+OUT_OF_PLACE += LOSSES
+OUT_OF_PLACE += ATTENTION
+OUT_OF_PLACE += FOURIER
+OUT_OF_PLACE += POOLING
+
+
+ACTIVATIONS = [
+    *functional("F.gelu(a); F.gelu(a, approximate='tanh'); F.silu(a); F.mish(a); F.selu(a)", M),
+    *functional("F.elu(a, 0.7); F.celu(a, 0.7); F.leaky_relu(a, 0.2); F.hardtanh(a)", M),
+    *functional("F.elu_(a * 1, 0.7); F.leaky_relu_(a * 1, 0.2)", M),
+    *functional("F.softplus(a, 2, 1); F.logsigmoid(a); F.softsign(a); F.threshold(a, 0.3, 2)", M),
+    *functional("F.hardswish(a * 2); F.silu(a * 1, True)", M),
+    *functional("F.hardshrink(a); F.softshrink(a); F.prelu(a, b)", M, (3,)),
+]
+NORMALIZATIONS = [
+    *functional("F.layer_norm(a, (4,), b, c); F.rms_norm(a, (4,), b + c)", CUBE, (4,), (4,)),
+    *functional("F.batch_norm(a, None, None, b, c, True)", CUBE, (3,), (3,)),
+    *functional("F.group_norm(a, 2, b, c)", (3, 4, 2), (4,), (4,)),
+    *functional("F.instance_norm(a, bias=b)", CUBE, (3,)),
+    *functional("F.batch_norm(a, b.new_ones(3), b.new_ones(3) * 2, b)", CUBE, (3,)),
+]
+OUT_OF_PLACE += ACTIVATIONS + NORMALIZATIONS
 
 
 def in_place_forms(case):

@@ -32,7 +32,7 @@ T_co = TypeVar("T_co", covariant=True)
 _FIXED = {"dataset", "batch_size", "sampler", "batch_sampler", "drop_last", "persistent_workers"}
 
 
-class _EndlessSampler(Sampler[None]):
+class _EndlessSampler(Sampler[Any]):
     """For an iterable dataset, which says itself when it ends."""
 
     def __iter__(self) -> Iterator[None]:
@@ -217,7 +217,7 @@ class _ParallelIterator(_BaseDataLoaderIter):
 
     def restart(self) -> bool:
         """Begin an epoch, unless the workers have been stopped."""
-        if self._pool.abort_reason:
+        if not self._pool.is_running():
             return False
         self._pool.start_epoch(self._sampler)
         return True
