@@ -98,6 +98,8 @@ def test_every_operation_has_a_derivative_or_a_reason():
 def test_every_row_of_derivatives_has_a_case():
     list(operations())
     used = set(re.findall(r"(?:linalg\.|special\.)?\w+", " ".join(case.text for case in CASES)))
+    used |= {"conv_input", "conv_output", "conv_weight"}  # inside the convolutions
+    used |= {"extract_patches", "sum_patches"}  # inside `unfold` and `fold`
     used |= {"normalization", "scale_negatives", "tanh_gelu"}  # inside `nn.functional`
     used |= {"celu_kernel", "hardshrink_kernel", "threshold_kernel"}
     used |= {"apply_mask", "hardsigmoid"}  # tests/nn compares these with PyTorch
