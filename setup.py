@@ -31,9 +31,10 @@ FLAGS = ["-g0", "-fwrapv", "-fno-strict-aliasing", "-fno-plt", "-falign-function
 UNHURRIED = (
     "_interop/dlpack", "_interop/pickling", "_interop/raw_copies", "_interop/shared_memory",
     "_interop/borrowed_memory", "_interop/cuda", "_core/generator", "_autograd/custom_nodes",
-    "_ops/attention/", "_ops/creation/from_file", "_ops/creation/windows", "_ops/optimization/", "_ops/random/",
-    "_ops/fft/", "_ops/pooling/", "_ops/linalg/tensordot", "_ops/indexing/scatter_reduce",
-    "_ops/recurrent/", "_ops/sorting/unique_histogram", "_quantized/", "_sparse/", "ffi/",
+    "_ops/attention/", "_ops/creation/from_file", "_ops/creation/windows", "_ops/optimization/",
+    "_ops/random/", "_ops/fft/", "_ops/pooling/", "_ops/linalg/tensordot",
+    "_ops/indexing/scatter_reduce", "_ops/recurrent/", "_ops/sorting/unique_histogram",
+    "_quantized/", "_sparse/", "ffi/",
 )  # fmt: skip
 
 

@@ -9,6 +9,7 @@ import pyth
 from pyth import Tensor
 from pyth._core.arguments import require_tensor, require_tensors
 from pyth._core.declare import operation
+from pyth._core.numerics import widened
 from pyth._ops.attention.scaled_dot_product import scaled_dot_product_attention
 from pyth._ops.attention.unfused import additive
 
@@ -168,8 +169,8 @@ def multi_head_attention_forward(
 
     dropout_p, weights = dropout_p if training else 0.0, None
     if need_weights:
-        scores = (q * math.sqrt(num_heads / width)).matmul(k.mT)
-        scores = scores if mask is None else scores + mask.to(scores.dtype)
+        scores = widened(q * math.sqrt(num_heads / width)).matmul(widened(k).mT)
+        scores = (scores if mask is None else scores + mask).to(q.dtype)
         weights = pyth.nn.functional.dropout(scores.softmax(-1), dropout_p)
         attended = weights.matmul(v)
         weights = weights.mean(1) if average_attn_weights else weights

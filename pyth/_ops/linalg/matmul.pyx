@@ -18,6 +18,7 @@ from pyth._core.shapes cimport as_long, existing_dim, sizes_of
 from pyth._core.tensor cimport Tensor, allocate_on, check_on, device_of, read
 
 from pyth._core.declare import alias, inplace, operation
+from pyth._core.options import contiguous_format
 
 
 cdef extern from "base/openblas.h" nogil:
@@ -57,6 +58,9 @@ cdef enum:
     VDOT = 0x2000
     KRON = 0x4000  # with OUTER
     LINEAR = 0x8000
+
+cdef enum:
+    SHORT_MATRIX = 128  # rows
 
 cdef object ZERO = 0, ONE = 1
 
@@ -435,6 +439,12 @@ def linear(Tensor input not None, Tensor weight not None, Tensor bias = None) ->
 
     A `weight` of one dimension gives one feature, and the result lacks that dimension.
     """
+    cdef th_view view
+    read(input, &view)
+    # A copy joins short matrices into one, so that the weight is not read again for each.
+    if view.rank > 2 and 1 < view.dim[view.rank - 2].size < SHORT_MATRIX:
+        if not th.th_view_is_contiguous(&view):
+            input = converted(input, view.dtype, contiguous_format, "linear")
     return multiply("linear", LINEAR, input, weight, None, bias, 1, 1)
 
 

@@ -124,6 +124,7 @@ TH_INLINE real F(reciprocal)(real total)
 static void F(step)(const th_score_block block)
 {
     real tops[block.queries], earlier[block.queries];
+    reals sums[block.queries];
     for (long i = 0; i < block.queries; i++) {
         const real *statistics = (const real *)row_of(block.statistics, i);
         reals top = SPLAT(block.has_earlier_keys ? statistics[0] : R(-INFINITY));
@@ -135,19 +136,23 @@ static void F(step)(const th_score_block block)
         tops[i] = F(largest_lane)(top);
     }
     for (long i = 0; i < block.queries; i++) {
-        real *statistics = (real *)row_of(block.statistics, i), shift = F(shift_for)(tops[i]);
         char *row = row_of(block.scores, i);
-        reals sums = {0};
+        real shift = F(shift_for)(tops[i]);
+        reals sum = {0};
         for (long j = 0, visible = F(visible_keys)(&block, i); j < visible; j += LANES) {
             reals x = F(exponentials)(F(read)(row, j, LANES) - shift);
             F(write)(row, j, LANES, x);
-            sums += x;
+            sum += x;
         }
+        sums[i] = sum;
+    }
+    for (long i = 0; i < block.queries; i++) {
+        real *statistics = (real *)row_of(block.statistics, i), shift = F(shift_for)(tops[i]);
         earlier[i] = 0;
         if (block.has_earlier_keys)
             earlier[i] = statistics[1] * F(exponentials)(SPLAT(statistics[0] - shift))[0];
         statistics[0] = tops[i];
-        statistics[1] = earlier[i] + F(sum_of_lanes)(sums);
+        statistics[1] = earlier[i] + F(sum_of_lanes)(sums[i]);
     }
     for (long i = 0; i < block.queries; i++) {
         real factor = F(reciprocal)(((const real *)row_of(block.statistics, i))[1]);
