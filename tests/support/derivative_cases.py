@@ -273,6 +273,21 @@ LINALG += [
     *linalg("a.kron(b); b.kron(a); m.tensordot(a, b, ([1, 0], [1, 0]))", CUBE, M),
 ]
 
+
+def losses(texts, *shapes, **limits):
+    return cases(texts.replace("F.", "m.nn.functional."), *shapes, **limits)
+
+
+LOSSES = [
+    *losses("F.cross_entropy(a, ix(2, 0), label_smoothing=0.2); F.nll_loss(a, ix(2, 0))", M),
+    *losses("F.cross_entropy(a, ix(-100, 1), a.new_tensor([1, 2, 3]), reduction='none')", M),
+    *losses("F.mse_loss(a, b); F.l1_loss(a, b); F.huber_loss(a, b, 'none', 0.7)", M, M),
+    *losses("F.smooth_l1_loss(a, b, beta=1.5); F.binary_cross_entropy_with_logits(a, b)", M, M),
+    *losses("F.binary_cross_entropy_with_logits(a, b, pos_weight=b.new_tensor([1, 2, 3]))", M, M),
+    *losses("F.binary_cross_entropy(a, b, reduction='sum')", M, M, low=0.1, high=0.9),
+    *losses("F.embedding(ix(1, 0, 1)[None], a); F.embedding_bag(ix(1, 0, 1), a, ix(0, 1))", M),
+]
+
 FOURIER = [
     *cases("m.fft.fft(a, 5, 1).imag; m.fft.ihfft2(a).imag; m.fft.irfft(m.fft.rfft(a), 3)", CUBE),
     *cases("m.fft.hfftn(a, (3, 5), norm='ortho'); m.fft.fftshift(a)", CUBE),
@@ -317,9 +332,28 @@ COMPOSITES = [
 ]
 
 OUT_OF_PLACE = [*POINTWISE, *REDUCTIONS, *SHAPING, *INDEXING, *PRODUCTS, *LINALG, *COMPOSITES]
+OUT_OF_PLACE += LOSSES
 OUT_OF_PLACE += ATTENTION
 OUT_OF_PLACE += FOURIER
 OUT_OF_PLACE += POOLING
+
+
+ACTIVATIONS = [
+    *functional("F.gelu(a); F.gelu(a, approximate='tanh'); F.silu(a); F.mish(a); F.selu(a)", M),
+    *functional("F.elu(a, 0.7); F.celu(a, 0.7); F.leaky_relu(a, 0.2); F.hardtanh(a)", M),
+    *functional("F.elu_(a * 1, 0.7); F.leaky_relu_(a * 1, 0.2)", M),
+    *functional("F.softplus(a, 2, 1); F.logsigmoid(a); F.softsign(a); F.threshold(a, 0.3, 2)", M),
+    *functional("F.hardswish(a * 2); F.silu(a * 1, True)", M),
+    *functional("F.hardshrink(a); F.softshrink(a); F.prelu(a, b)", M, (3,)),
+]
+NORMALIZATIONS = [
+    *functional("F.layer_norm(a, (4,), b, c); F.rms_norm(a, (4,), b + c)", CUBE, (4,), (4,)),
+    *functional("F.batch_norm(a, None, None, b, c, True)", CUBE, (3,), (3,)),
+    *functional("F.group_norm(a, 2, b, c)", (3, 4, 2), (4,), (4,)),
+    *functional("F.instance_norm(a, bias=b)", CUBE, (3,)),
+    *functional("F.batch_norm(a, b.new_ones(3), b.new_ones(3) * 2, b)", CUBE, (3,)),
+]
+OUT_OF_PLACE += ACTIVATIONS + NORMALIZATIONS
 
 
 def in_place_forms(case):

@@ -40,6 +40,7 @@ cdef extern from "ops/normalize/normalize.h" nogil:
     th_status th_normalize(const th_normalization *job)
     th_status th_normalize_backward(const th_normalization *job)
     long th_set_count(const th_normalization *job)
+    long th_set_size(const th_normalization *job)
 
 cdef extern from "ops/normalize/running.h" nogil:
     void th_load_running(const th_normalization *job, const th_view *mean, const th_view *variance)
@@ -123,7 +124,8 @@ cdef class Normalization:
             if self.groups < 1:
                 raise ValueError(f"{name}: num_groups must be positive, got {extent}")
         elif self.kind >= LAYER:
-            self.normalized_shape = as_int_tuple(extent, name, "normalized_shape")
+            sizes = as_int_tuple(extent, name, "normalized_shape")
+            self.normalized_shape = tuple([as_long(size, name, "each size") for size in sizes])
 
     def apply(self, input, weight, bias):
         """Call `normalization`, which records the call if it must."""
@@ -137,6 +139,11 @@ cdef class Normalization:
             if is_tracked(as_tensor(running, self.name, "a running statistic")) and grad_enabled():
                 raise RuntimeError(f"{self.name}: a running statistic cannot require gradients")
         return normalization(operands, self)
+
+    @property
+    def set_size(self):
+        """How many elements were standardized together, or 0 if the input had none."""
+        return 0 if self.statistics is None else th_set_size(&self.geometry)
 
     def moments(self):
         """The mean and the biased variance of each set, as float64."""
@@ -175,6 +182,8 @@ cdef class Normalization:
                 )
             for d in range(first):
                 job.channels *= layout.dim[d].size
+        elif self.kind == BATCH and layout.rank == 1 and layout.dim[0].size == 0:
+            job.channels = 0
         elif layout.rank < 2:
             raise ValueError(f"{self.name}: expected (N, C, ...), got shape {sizes_of(layout)}")
         elif self.kind == BATCH:
