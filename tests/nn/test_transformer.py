@@ -37,7 +37,12 @@ def test_multihead_attention(options, need_weights):
     if "batch_first" in options:
         inputs = [input.transpose(0, 1).contiguous() for input in inputs]
     masks = {"key_padding_mask": padding(5, 2, 4), "attn_mask": noise(6, 4, 5)}
-    check_layer(lambda nn: nn.MultiheadAttention(8, 2, **options), *inputs, need_weights=need_weights, **masks)
+    check_layer(
+        lambda nn: nn.MultiheadAttention(8, 2, **options),
+        *inputs,
+        need_weights=need_weights,
+        **masks,
+    )
 
 
 def test_multihead_attention_without_a_batch():

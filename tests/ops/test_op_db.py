@@ -130,6 +130,10 @@ def weighted_rounding(case, error):
     return "complex" in str(case.dtype) and case.kwargs.get("aweights") is not None and noise
 
 
+def strided_bfloat16(case, error):
+    return (case.dtype, case.form) == ("bfloat16", "strided") and "differ" in str(error)
+
+
 def scalar_operand(case):
     return "BinaryUfunc" in type(case.entry).__name__ and len(tensors_in(case.args)) < 2
 
@@ -162,6 +166,11 @@ DIFFERENCES = [
         "complex infinities, overflow and `0 ** 0` are as in NumPy and C",
     ),
     ("polygamma.*_1 *polygamma*", infinite_at_pole, "trigamma is infinite at its poles"),
+    (
+        "nn.functional.multi_head_attention_forward",
+        strided_bfloat16,
+        "`linear` rounds once for every layout, where PyTorch rounds before adding the bias",
+    ),
     ("gcd", negative_divisor, "a divisor is positive if it fits"),
     ("linalg.eigh linalg.eig *svd *_lowrank", fixed_phases, "this test fixes arbitrary phases"),
     ("linalg.householder_product", reflector_curvature, "PyTorch loses digits there"),
