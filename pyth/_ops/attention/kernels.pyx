@@ -224,6 +224,7 @@ cdef Tensor new_matrices(
 cdef bint follows_query(const th_attention_args *args, tuple given, bint gqa) except -1:
     """PyTorch lays the result out like the query where it has a fused kernel, and else by rows."""
     cdef th_view view
+    cdef const th_view *shared
     cdef const th_view *query = args.operands[QUERY]
     cdef long heads = size_at(args.operands[KEY] if gqa else query, 3)
     for tensor in given[:MASK]:
@@ -231,7 +232,8 @@ cdef bint follows_query(const th_attention_args *args, tuple given, bint gqa) ex
         if view.rank != 4 or view.dim[3].stride != 1:
             return False
     for i in range(KEY, MASK):
-        if size_at(args.operands[i], 4) != size_at(query, 4) or size_at(args.operands[i], 3) != heads:
+        shared = args.operands[i]
+        if size_at(shared, 4) != size_at(query, 4) or size_at(shared, 3) != heads:
             return False
     if args.operands[MASK] != NULL and args.operands[MASK].rank == 3:
         return False

@@ -15,14 +15,15 @@ def additive(mask: Tensor, dtype: pyth.dtype, attends: bool) -> Tensor:
         return mask
     if mask.dtype is not pyth.bool:
         raise TypeError(f"expected a mask of bools or floats, got {mask.dtype}")
-    seen, hidden = mask.new_zeros((), dtype=dtype), mask.new_full((), -math.inf, dtype=dtype)
-    return pyth.where(mask, seen, hidden) if attends else pyth.where(mask, hidden, seen)
+    if attends:
+        return mask.new_full(mask.shape, -math.inf, dtype=dtype).masked_fill_(mask, 0)
+    return mask.new_zeros(mask.shape, dtype=dtype).masked_fill_(mask, -math.inf)
 
 
 def group_size(shared: Tensor, query: Tensor, settings: Settings) -> int:
     """How many of the query's heads share each of these, unless broadcasting sees to that."""
     if settings.enable_gqa and min(shared.ndim, query.ndim) > 2 and shared.size(-3) > 1:
-        return query.size(-3) // shared.size(-3)
+        return query.shape[-3] // shared.shape[-3]
     return 1
 
 

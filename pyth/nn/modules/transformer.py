@@ -105,11 +105,14 @@ class _TransformerLayer(Module):
     ) -> Tensor:
         masks = {"attn_mask": attn_mask, "key_padding_mask": key_padding_mask}
         attended, _ = self.self_attn(x, x, x, **masks, need_weights=False, is_causal=is_causal)
-        return self.dropout1(attended)
+        output: Tensor = self.dropout1(attended)
+        return output
 
     def _ff_block(self, x: Tensor) -> Tensor:
         hidden = self.dropout(self.activation(self.linear1(x)))
-        return (self.dropout3 if self._attends_to_memory else self.dropout2)(self.linear2(hidden))
+        last_dropout = self.dropout3 if self._attends_to_memory else self.dropout2
+        output: Tensor = last_dropout(self.linear2(hidden))
+        return output
 
 
 class TransformerEncoderLayer(_TransformerLayer):
@@ -144,7 +147,8 @@ class TransformerDecoderLayer(_TransformerLayer):
         attended, _ = self.multihead_attn(
             x, mem, mem, **masks, need_weights=False, is_causal=is_causal
         )
-        return self.dropout2(attended)
+        output: Tensor = self.dropout2(attended)
+        return output
 
     def forward(
         self,
@@ -285,7 +289,7 @@ class Transformer(Module):
     ) -> None:
         super().__init__()
         sizes = d_model, nhead, dim_feedforward
-        options = dropout, activation, layer_norm_eps, batch_first, norm_first, bias, device, dtype
+        options = *sizes, dropout, activation, layer_norm_eps, batch_first, norm_first, bias
 
         def norm() -> LayerNorm:
             return LayerNorm(d_model, layer_norm_eps, bias=bias, device=device, dtype=dtype)
@@ -293,11 +297,11 @@ class Transformer(Module):
         encoder, decoder = custom_encoder, custom_decoder
         if encoder is None:
             encoder = TransformerEncoder(
-                TransformerEncoderLayer(*sizes, *options), num_encoder_layers, norm()
+                TransformerEncoderLayer(*options, device, dtype), num_encoder_layers, norm()
             )
         if decoder is None:
             decoder = TransformerDecoder(
-                TransformerDecoderLayer(*sizes, *options), num_decoder_layers, norm()
+                TransformerDecoderLayer(*options, device, dtype), num_decoder_layers, norm()
             )
         self.encoder, self.decoder = encoder, decoder
         self.d_model, self.nhead, self.batch_first = d_model, nhead, batch_first
@@ -331,7 +335,7 @@ class Transformer(Module):
         memory = self.encoder(
             src, mask=src_mask, src_key_padding_mask=src_key_padding_mask, is_causal=src_is_causal
         )
-        return self.decoder(
+        output: Tensor = self.decoder(
             tgt,
             memory,
             tgt_mask=tgt_mask,
@@ -341,3 +345,4 @@ class Transformer(Module):
             tgt_is_causal=tgt_is_causal,
             memory_is_causal=memory_is_causal,
         )
+        return output
