@@ -20,11 +20,18 @@ enum { VECTOR_REGISTERS = 16 };
 /* a * b + c */
 TH_INLINE floats multiply_add(long size, floats a, floats b, floats c)
 {
+#ifdef __AVX2__
+    if (size == 8) { /* with casts around an intrinsic, GCC keeps each accumulator in both types */
+        __asm__("vfmadd231pd %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+        return c;
+    }
+#else
     doubles x = (doubles)a, y = (doubles)b, z = (doubles)c;
+#endif
 #if defined(__AVX512F__)
-    return size == 4 ? (floats)_mm512_fmadd_ps(a, b, c) : (floats)_mm512_fmadd_pd(x, y, z);
+    return _mm512_fmadd_ps(a, b, c);
 #elif defined(__AVX2__)
-    return size == 4 ? (floats)_mm256_fmadd_ps(a, b, c) : (floats)_mm256_fmadd_pd(x, y, z);
+    return _mm256_fmadd_ps(a, b, c);
 #elif defined(__aarch64__)
     return size == 4 ? (floats)vfmaq_f32((float32x4_t)c, (float32x4_t)a, (float32x4_t)b)
                      : (floats)vfmaq_f64((float64x2_t)z, (float64x2_t)x, (float64x2_t)y);
