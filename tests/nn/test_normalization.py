@@ -89,6 +89,7 @@ def test_a_large_mean_or_scale_costs_no_accuracy(kind):
     check_against_float64(kind, operands(kind, x + 1e6), 2e-6, shift=1e6)
     check_against_float64(kind, operands(kind, x.double() + 1e14), 1e-12, shift=1e14)
     check_against_float64(kind, operands(kind, x * 1e30), 2e-6)
+    check_against_float64(kind, operands(kind, (x + 1).sign() * 3e38), 1e-4)
     _, *others = operands(kind, x.double())
     expected = outcome(torch, kind, x.double() * 2.0**100, *others)
     y, x_grad, *grads = outcome(pyth, kind, *ours((x.double() * 2.0**900, *others)))

@@ -95,6 +95,16 @@ cdef inline char *data_of(const th_view *view) noexcept nogil:
     return NULL if view == NULL else th.th_view_data(view)
 
 
+cdef bint may_have_overflowed(const th_normalization *job) noexcept:
+    """The squares of doubles can, and near the end of their range the differences of floats."""
+    cdef long i, sets = th_set_count(job)
+    cdef const double *variances = job.statistics + TH_VARIANCES * sets
+    for i in range(sets):
+        if variances[i] > 1e60 if job.dtype == th.TH_Float else not isfinite(variances[i]):
+            return True
+    return False
+
+
 @cython.final
 cdef class Normalization:
     """One call of the function `name`. It keeps the statistics, for the backward pass.
@@ -107,7 +117,7 @@ cdef class Normalization:
     cdef readonly tuple normalized_shape  # or None
     cdef readonly double eps
     cdef readonly bint has_weight, has_bias, is_fixed
-    cdef readonly bint overflowed  # a variance of float64 elements is not finite
+    cdef readonly bint overflowed  # the result may be wrong, as some elements are huge
     cdef Kind kind
     cdef long groups
     cdef tuple fixed
@@ -275,7 +285,6 @@ def normalization(list operands not None, Normalization call not None) -> Tensor
     cdef th_view *weight = &weights if call.has_weight else NULL
     cdef th_view *bias = &biases if call.has_bias else NULL
     cdef Released gil
-    cdef long i, sets
     op, input = call.name, as_tensor(operands[0], call.name, "input")
     cdef th_dtype dtype = input.ref.dtype
     call.describe(&job, &dst, input)
@@ -290,10 +299,7 @@ def normalization(list operands not None, Normalization call not None) -> Tensor
         job.dst, job.src = data_of(&dst), data_of(&src)
         job.weight, job.bias = data_of(weight), data_of(bias)
         acquire_gil(&gil, th_normalize(&job), op)
-        if dtype == th.TH_Double and not job.is_fixed:
-            sets = th_set_count(&job)
-            for i in range(sets):
-                call.overflowed |= not isfinite(job.statistics[TH_VARIANCES * sets + i])
+        call.overflowed = not job.is_fixed and may_have_overflowed(&job)
     call.statistics, call.geometry = statistics, job
     return result if dtype == job.dtype else converted(result, dtype, None, op)
 

@@ -17,9 +17,6 @@ __all__ = [
     "rms_norm",
 ]  # fmt: skip
 
-# Below 2 to this power, no sum of the squares of float64 elements overflows.
-SAFE_EXPONENT = 400
-
 functional = operation(composite=True, module="pyth.nn.functional")
 
 
@@ -32,7 +29,8 @@ def standardize(
     # Beside so large a variance `eps` is nothing, and so the scale of such a set does not matter.
     shape, dims, _ = call.sets_of(input)
     sets = input.reshape(shape)
-    excess = (exponents(largest_magnitude(sets, dims)) - SAFE_EXPONENT).clamp_min(0)
+    safe_exponent = 400 if input.dtype is pyth.float64 else 90
+    excess = (exponents(largest_magnitude(sets, dims)) - safe_exponent).clamp_min(0)
     if not excess.any():  # so an element is not finite
         return result
     again = Normalization(call.name, call.normalized_shape or shape[1], call.eps)
