@@ -288,6 +288,14 @@ LOSSES = [
     *losses("F.embedding(ix(1, 0, 1)[None], a); F.embedding_bag(ix(1, 0, 1), a, ix(0, 1))", M),
 ]
 
+CONVOLUTIONS = [
+    *cases(
+        "m.conv1d(a, b, c, 2, 1); m.conv_transpose1d(a, b, c, 2, 1, 1)", (2, 2, 5), (2, 2, 3), (2,)
+    ),
+    *cases("m.conv2d(a, b, None, 1, (1, 0), (2, 1), 2)", (1, 2, 4, 3), (4, 1, 2, 2)),
+    *cases("m.nn.functional.unfold(a, 2, 1, 1); m.nn.functional.fold(a.mT, (2, 4), 2)", CUBE),
+]
+
 FOURIER = [
     *cases("m.fft.fft(a, 5, 1).imag; m.fft.ihfft2(a).imag; m.fft.irfft(m.fft.rfft(a), 3)", CUBE),
     *cases("m.fft.hfftn(a, (3, 5), norm='ortho'); m.fft.fftshift(a)", CUBE),
@@ -332,6 +340,7 @@ COMPOSITES = [
 ]
 
 OUT_OF_PLACE = [*POINTWISE, *REDUCTIONS, *SHAPING, *INDEXING, *PRODUCTS, *LINALG, *COMPOSITES]
+OUT_OF_PLACE += CONVOLUTIONS
 OUT_OF_PLACE += LOSSES
 OUT_OF_PLACE += ATTENTION
 OUT_OF_PLACE += FOURIER
