@@ -9,6 +9,7 @@ import pyth
 from pyth import Tensor
 from pyth.nn import functional as F
 from pyth.nn.init import constant_
+from pyth.nn.modules.attention import MultiheadAttention as MultiheadAttention
 from pyth.nn.modules.module import Module
 from pyth.nn.parameter import Parameter
 
