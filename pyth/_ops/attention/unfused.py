@@ -23,7 +23,7 @@ def additive(mask: Tensor, dtype: pyth.dtype, attends: bool) -> Tensor:
 def group_size(shared: Tensor, query: Tensor, settings: Settings) -> int:
     """How many of the query's heads share each of these, unless broadcasting sees to that."""
     if settings.enable_gqa and min(shared.ndim, query.ndim) > 2 and shared.size(-3) > 1:
-        return query.shape[-3] // shared.shape[-3]
+        return int(query.size(-3) // shared.size(-3))
     return 1
 
 
