@@ -23,11 +23,14 @@ classes are listed in [Tensors](tensors.md#data-types-dtypes).
 """
 MODULES = (pyth, pyth.autograd, pyth.backends.cudnn, pyth.cuda, pyth.fft, pyth.linalg, pyth.sparse)
 SCIENCE_MODULES = (pyth.signal.windows, pyth.special)
+NETWORK_MODULES = (pyth.nn.functional, pyth.nn.init, pyth.nn.utils, pyth.nn.utils.rnn)
+TRAINING_MODULES = (pyth.optim, pyth.optim.lr_scheduler, pyth.utils.checkpoint, pyth.utils.data)
 EXTENSION_MODULES = (pyth.extension, pyth.ffi)
 CLASSES = (pyth.Tensor, pyth.Storage, pyth.Generator, pyth.dtype, pyth.device, pyth.Size)
 GRADIENT_CLASSES = (pyth.autograd.Function, pyth.autograd.FunctionCtx)
 # Classes that are used like functions.
 CALLED = ("enable_grad", "finfo", "iinfo", "inference_mode", "no_grad", "set_grad_enabled")
+NETWORK_CLASSES = (pyth.nn.Module, pyth.optim.Optimizer, pyth.optim.lr_scheduler.LRScheduler)
 FILE_CLASSES = (pyth.Record, pyth.Table, pyth.FormatError)
 
 
@@ -54,7 +57,7 @@ def other_names(function: Any) -> str:
 def functions() -> Iterator[str]:
     for module in MODULES + SCIENCE_MODULES + EXTENSION_MODULES:
         prefix = f"{module.__name__}.".removeprefix("pyth.")
-        for name in getattr(module, "__all__", ()):
+        for name in module.__all__:
             member = getattr(module, name)
             is_function = callable(member) and not isinstance(member, type)
             if (is_function or prefix + name in CALLED) and member.__name__ == name:
@@ -63,10 +66,23 @@ def functions() -> Iterator[str]:
                 yield entry(call(prefix + name, member), member, note)
 
 
+def summaries(modules: tuple[Any, ...]) -> Iterator[str]:
+    """Functions and classes alike, each with its signature."""
+    for module in modules:
+        yield f"## {module.__name__}\n"
+        for name in sorted(module.__all__):
+            if callable(member := getattr(module, name)):
+                yield entry(call(name, member), member)
+
+
 def members(cls: type) -> Iterator[str]:
     yield f"## {cls.__name__}\n\n{inspect.getdoc(cls)}\n"
-    for name, raw in sorted(vars(cls).items()):
+    # A base class that is not public is part of this one.
+    owners = [base for base in cls.__mro__[::-1] if base.__module__.startswith("pyth.nn.")]
+    found = {name: raw for owner in (*owners, cls) for name, raw in vars(owner).items()}
+    for name, raw in sorted(found.items()):
         is_own = raw is not getattr(pyth, name, None) and not inspect.ismemberdescriptor(raw)
+        is_own &= callable(raw) or hasattr(raw, "__get__")
         if is_own and not name.startswith("_") and getattr(raw, "__name__", name) == name:
             bound = not isinstance(raw, (staticmethod, classmethod))
             yield entry(call(name, getattr(cls, name), bound), getattr(cls, name))
@@ -74,7 +90,8 @@ def members(cls: type) -> Iterator[str]:
 
 def main() -> None:
     parts = [OPENING, "## Functions\n", *functions()]
-    classes = CLASSES + GRADIENT_CLASSES + FILE_CLASSES
+    parts += summaries((pyth.nn, *NETWORK_MODULES, *TRAINING_MODULES))
+    classes = CLASSES + GRADIENT_CLASSES + NETWORK_CLASSES + FILE_CLASSES
     text = "\n".join(parts + [part for cls in classes for part in members(cls)])
     if "--check" not in sys.argv:
         PAGE.write_text(text)

@@ -66,7 +66,7 @@ cdef class Node:
         """Return a name such as "MulBackward"."""
         check_self(self, Node)
         cdef str name = "leaf" if self.backward_fn is None else self.backward_fn.name
-        words = name.replace(".", "_").split("_")
+        words = name.removeprefix("nn.functional.").replace(".", "_").split("_")
         return "".join([word[:1].upper() + word[1:] for word in words]) + "Backward"
 
     def __repr__(self) -> str:

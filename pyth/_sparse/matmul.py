@@ -95,6 +95,12 @@ def matmul(op: str, input: Any, other: Any) -> Tensor:
     raise unsupported(op, f"sparse operands of shapes {tuple(a.shape)} and {tuple(b.shape)}")
 
 
+@implements_mixed("nn.functional.linear")
+def linear(op: str, input: Any, weight: Any, bias: Any = None) -> Tensor:
+    product = matmul(op, input, require_tensor(weight, op, "weight").t())
+    return product if bias is None else bias + product
+
+
 @implements_mixed("mv")
 def mv(op: str, input: Any, vec: Any) -> Tensor:
     if require_tensor(vec, op, "vec").ndim != 1:

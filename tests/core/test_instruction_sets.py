@@ -29,7 +29,7 @@ def test_best_instruction_set_is_picked_otherwise(setting):
 
 @pytest.mark.parametrize("isa", NARROWER)
 def test_kernel_tests_pass_on_each_narrower_instruction_set(pytestconfig, isa):
-    names = ("core", "ops", "interop", "sparse")
+    names = ("core", "ops", "interop", "sparse", "nn", "optim")
     folders = [Path(__file__).parent.with_name(name) for name in names]
     arguments = ["-q", "-m", "kernels", "-p", "no:cacheprovider", *folders]
     done = subprocess.run(

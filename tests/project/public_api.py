@@ -15,6 +15,8 @@ ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT / "tests" / "data" / "frozen"
 MODULES = ["autograd", "backends", "backends.cudnn", "cuda", "fft", "linalg", "return_types"]
 MODULES += ["extension", "ffi", "signal.windows", "sparse", "special"]
+MODULES += ["nn", "nn.functional", "nn.init", "nn.utils", "nn.utils.rnn", "optim"]
+MODULES += ["optim.lr_scheduler", "utils.checkpoint", "utils.data", "accelerator", "amp", "jit"]
 BASES = (BaseException, Exception)  # that every error has
 # Special methods that are plumbing. The others are how the docs' operators and protocols work.
 INCIDENTAL = re.compile(
@@ -40,10 +42,15 @@ def is_ours(cls):
     return cls.__module__.split(".")[0] == "pyth"
 
 
+def is_public(cls):
+    homes = pyth, pyth.nn, pyth.optim, pyth.optim.lr_scheduler, pyth.utils.data
+    return any(getattr(home, cls.__name__, None) is cls for home in homes)
+
+
 def member_lines(path, cls):
     """What the class has that its public bases do not."""
-    owners = [each for each in cls.__mro__ if is_ours(each)]
-    owners = [each for each in owners if each is cls or each not in vars(pyth).values()]
+    inherited = {each for base in cls.__mro__[1:] if is_public(base) for each in base.__mro__}
+    owners = [each for each in cls.__mro__ if is_ours(each) and each not in inherited]
     for name in {name for owner in owners for name in vars(owner)}:
         member = getattr(cls, name)
         if name.startswith("__"):
@@ -61,7 +68,7 @@ def object_lines(path, member):
         has_pythons_constructor = issubclass(member, (Exception, tuple))
         yield path if has_pythons_constructor else path + signature(member)
         for base in member.__mro__[1:-1]:
-            if base in vars(pyth).values() or (base.__module__ == "builtins" and base not in BASES):
+            if is_public(base) or (base.__module__ == "builtins" and base not in BASES):
                 yield f"{path} derives from {base.__name__}"
         yield from (f"{path}[{i}] is {n}" for i, n in enumerate(getattr(member, "_fields", ())))
         if not hasattr(member, "_fields"):

@@ -102,3 +102,12 @@ def test_a_product_of_two_never_holds_all_its_terms(with_gradients):
         print((peak() - before) / (product._nnz() * (8 + 8 + 4)))
     """
     assert 1 <= float(run_python(program)) < 2
+
+
+def test_a_linear_layer_takes_sparse_features():
+    features, layer = pyth.tensor([[0.0, 2.0, 0.0], [1.0, 0.0, 0.0]]), pyth.nn.Linear(3, 4)
+    result = layer(features.to_sparse())
+    result.sum().backward()
+    weight, bias = (parameter.detach().numpy() for parameter in layer.parameters())
+    np.testing.assert_allclose(result.detach(), features.numpy() @ weight.T + bias, atol=1e-6)
+    assert layer.weight.grad.tolist() == [[1, 2, 0]] * 4
