@@ -9,7 +9,12 @@
 #include "ops/conv/weight_gradient.h"
 #include "ops/copy/strided_copy.h"
 
-enum { MIN_ADJACENT_CHANNELS = 8, GRADIENT_CHANNELS = 8, POSITIONS_PER_FLOAT_SUM = 8192 };
+enum {
+    MIN_ROWS = 4, /* for a kernel of one row, which otherwise is quicker as a product */
+    MIN_ADJACENT_CHANNELS = 8,
+    GRADIENT_CHANNELS = 8,
+    POSITIONS_PER_FLOAT_SUM = 8192,
+};
 
 static bool is_depthwise_in_2d(const th_correlation *problem)
 {
@@ -23,6 +28,7 @@ bool th_suits_depthwise(const th_correlation *problem)
     const long *taps = problem->weight.size, stride = problem->stride[TH_HEIGHT];
 #define IS_BUILT(height, step) || (taps[TH_HEIGHT] == height && stride == step)
     return is_depthwise_in_2d(problem) && (false TH_DEPTHWISE_KERNELS(IS_BUILT)) &&
+           (taps[TH_HEIGHT] > 1 || problem->output.size[TH_HEIGHT] >= MIN_ROWS) &&
            taps[TH_WIDTH] <= TH_DEPTHWISE_MAX_TAPS && problem->stride[TH_WIDTH] == stride &&
            labs(problem->dilation[TH_HEIGHT]) == 1 && labs(problem->dilation[TH_WIDTH]) == 1 &&
            problem->input.step[TH_WIDTH] == 1 && problem->output.step[TH_WIDTH] == 1;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "ops/conv/packing.h"
+#include "ops/conv/simplify.h"
 #include "ops/copy/strided_copy.h"
 
 /* Missing spatial dimensions come first, with size 1. */
@@ -42,37 +43,6 @@ static th_correlation describe(const th_conv *conv)
     return problem;
 }
 
-static void swap_last_two(long *values)
-{
-    long height = values[TH_HEIGHT];
-    values[TH_HEIGHT] = values[TH_WIDTH], values[TH_WIDTH] = height;
-}
-
-/* Short rows waste lanes. So a single column becomes a row, and rows that the kernel does not reach
- * along or across are joined. */
-static void lengthen_rows(th_correlation *problem)
-{
-    if (problem->output.size[TH_WIDTH] == 1) {
-        long *all[] = {problem->input.size,  problem->input.step,  problem->weight.size,
-                       problem->weight.step, problem->output.size, problem->output.step,
-                       problem->origin,      problem->stride,      problem->dilation};
-        for (size_t i = 0; i < sizeof all / sizeof *all; i++)
-            swap_last_two(all[i]);
-    }
-    th_planes *both[] = {&problem->input, &problem->output};
-    for (int d = TH_HEIGHT; d <= TH_WIDTH; d++)
-        if (problem->weight.size[d] != 1 || problem->stride[d] != 1 || problem->origin[d] != 0 ||
-            both[0]->size[d] != both[1]->size[d])
-            return;
-    for (int i = 0; i < 2; i++)
-        if (both[i]->step[TH_HEIGHT] != both[i]->size[TH_WIDTH] * both[i]->step[TH_WIDTH])
-            return;
-    for (int i = 0; i < 2; i++) {
-        both[i]->size[TH_WIDTH] *= both[i]->size[TH_HEIGHT];
-        both[i]->size[TH_HEIGHT] = 1;
-    }
-}
-
 static void copy_planes(const th_correlation *problem, const th_planes *dst, const th_planes *src,
                         long channels)
 {
@@ -90,16 +60,18 @@ static th_status correlate(th_correlation problem)
 {
     if (th_suits_depthwise_pixels(&problem))
         return th_correlate_depthwise_pixels(&problem);
-    lengthen_rows(&problem);
-    if (!th_suits_depthwise(&problem))
-        return th_correlate_directly(&problem);
-    th_correlate_depthwise(&problem);
-    return TH_OK;
+    th_lengthen_rows(&problem);
+    if (th_suits_depthwise(&problem)) {
+        th_correlate_depthwise(&problem);
+        return TH_OK;
+    }
+    th_trim_taps(&problem);
+    return th_correlate_directly(&problem);
 }
 
 static th_status find_weight_gradient(th_correlation problem)
 {
-    lengthen_rows(&problem);
+    th_lengthen_rows(&problem);
     bool done = false;
     if (th_suits_depthwise(&problem))
         TH_TRY(th_weight_gradient_depthwise(&problem, &done));
@@ -263,6 +235,8 @@ static th_status try_winograd(th_correlation problem, th_conv_operand written, b
 th_status th_conv_compute(const th_conv *conv, th_conv_operand written)
 {
     th_correlation problem = describe(conv);
+    if (written != TH_CONV_INPUT || !conv->bias) /* that bias is one for all the taps */
+        th_flatten_linear_layer(&problem);
     if (written == TH_CONV_INPUT)
         problem = swap_sides(&problem);
     bool done;

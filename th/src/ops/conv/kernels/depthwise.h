@@ -4,7 +4,7 @@
 #include "ops/conv/correlation.h"
 
 /* The kernel heights and strides that planes have code for. The stride is the same along a row. */
-#define TH_DEPTHWISE_KERNELS(X) X(3, 1) X(3, 2) X(5, 1) X(5, 2) X(7, 1)
+#define TH_DEPTHWISE_KERNELS(X) X(1, 1) X(3, 1) X(3, 2) X(5, 1) X(5, 2) X(7, 1)
 
 enum { TH_DEPTHWISE_MAX_TAPS = 7, TH_BAND_ROWS = 64 };
 

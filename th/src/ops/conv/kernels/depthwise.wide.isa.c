@@ -2,7 +2,12 @@
 
 #include "ops/conv/kernels/spans.h"
 
-enum { ROWS = 8, MAX_TAPS = TH_DEPTHWISE_MAX_TAPS, PREFETCH_FLOATS = 1024, PIXELS = 4 };
+enum {
+    ROWS = VECTOR_BYTES > 16 ? 8 : 4,
+    MAX_TAPS = TH_DEPTHWISE_MAX_TAPS,
+    PREFETCH_FLOATS = 1024,
+    PIXELS = 4,
+};
 
 /* One column of taps meets a block of outputs, a vector wide and ROWS high, so each vector of the
  * input that is loaded serves several taps. It adds to `outputs`, or for a gradient to `taps`. */

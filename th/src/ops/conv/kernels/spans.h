@@ -14,6 +14,13 @@ typedef __m256i span;
 typedef struct {
     int begin, end;
 } span;
+
+static TH_NOINLINE __attribute__((unused, pure)) floats load_by_lane(const float *src, span lanes)
+{
+#define LANE(i) (lanes.begin <= i && i < lanes.end ? src[i] : 0)
+    return (floats){LANE(0), LANE(1), LANE(2), LANE(3)};
+#undef LANE
+}
 #endif
 
 /* Lanes of 4 bytes. The bounds may lie outside the vector. */
@@ -37,11 +44,7 @@ TH_INLINE floats load_span(const float *src, span lanes)
 #elif defined(__AVX2__)
     return _mm256_maskload_ps(src, lanes);
 #else
-    if (lanes.end - lanes.begin == LANES)
-        return (floats)load(src);
-#define LANE(i) (lanes.begin <= i && i < lanes.end ? src[i] : 0)
-    return (floats){LANE(0), LANE(1), LANE(2), LANE(3)};
-#undef LANE
+    return lanes.end - lanes.begin == LANES ? (floats)load(src) : load_by_lane(src, lanes);
 #endif
 }
 
