@@ -19,8 +19,8 @@ from pyth import (
 )
 
 _deferred.defer(
-    "accelerator amp backends cuda distributed ffi fft jit linalg mps multiprocessing nn optim "
-    "random signal special utils version xpu"
+    "accelerator amp backends cuda distributed distributions ffi fft jit linalg mps "
+    "multiprocessing nn optim random signal special testing utils version xpu"
 )
 _core.declare.declare_lazily("pyth.backends.cudnn", functions="_cudnn_init_dropout_state")
 _core.declare.declare_lazily(

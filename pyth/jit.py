@@ -1,9 +1,19 @@
 """TorchScript's decorators. pyth runs everything eagerly, so each returns what it is given."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Final, TypeVar
 
-__all__ = ["export", "ignore", "is_scripting", "is_tracing", "script", "unused"]
+__all__ = [
+    "Final",
+    "annotate",
+    "export",
+    "ignore",
+    "is_scripting",
+    "is_tracing",
+    "script",
+    "trace",
+    "unused",
+]
 
 Code = TypeVar("Code", bound=Callable[..., Any])
 
@@ -11,6 +21,16 @@ Code = TypeVar("Code", bound=Callable[..., Any])
 def script(obj: Code) -> Code:
     """Return the function or module itself."""
     return obj
+
+
+def trace(func: Code, example_inputs: object = None, **options: object) -> Code:
+    """Return the function or module itself, without calling it."""
+    return func
+
+
+def annotate(the_type: object, the_value: Any) -> Any:
+    """Return `the_value`."""
+    return the_value
 
 
 def is_scripting() -> bool:

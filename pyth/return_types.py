@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pyth import _printed_name
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -22,7 +24,7 @@ class _Results(tuple["Tensor", ...]):
 
     def __repr__(self) -> str:
         parts = ",\n".join(f"{name}={getattr(self, name)!r}" for name in self._fields)
-        return f"{__name__}.{type(self).__name__}(\n{parts})"
+        return f"{_printed_name.package}.return_types.{type(self).__name__}(\n{parts})"
 
 
 _FIELDS = {

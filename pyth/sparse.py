@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pyth
 from pyth._core.declare import declare_lazily, operation
 from pyth._core.namespace import public
 
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
     from pyth import DeviceLike, DTypeLike, Number, Shape, Tensor, layout
 
-__all__ = ["addmm", "mm", "sum"]
+__all__ = ["FloatTensor", "addmm", "mm", "sum"]
 
 declare_lazily(
     "pyth._sparse.dense_methods",
@@ -122,6 +123,17 @@ def _rebuild_sparse_coo(version: int, *parts: Any) -> Tensor:
     from pyth._sparse import construction
 
     return construction.rebuild(version, parts)
+
+
+def FloatTensor(indices: Tensor, values: Tensor, size: Sequence[int] | None = None) -> Tensor:
+    """The older name of `sparse_coo_tensor`, for `float32` values."""
+    return pyth.sparse_coo_tensor(indices, values, size, dtype=pyth.float32)
+
+
+@operation(composite=True)
+def spmm(input: Tensor, mat2: Tensor) -> Tensor:
+    """The older name of `mm`, for a sparse `input`."""
+    return pyth.mm(input, mat2)
 
 
 def mm(mat1: Tensor, mat2: Tensor) -> Tensor:

@@ -69,6 +69,11 @@ cdef class Node:
         words = name.removeprefix("nn.functional.").replace(".", "_").split("_")
         return "".join([word[:1].upper() + word[1:] for word in words]) + "Backward"
 
+    @property
+    def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
+        """The node of each input, or None if it takes no gradient, paired with 0."""
+        return tuple([(source, 0) for source in self.inputs or ()])
+
     def __repr__(self) -> str:
         return f"<{self.name()}>"
 

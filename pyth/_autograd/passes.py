@@ -112,14 +112,16 @@ def grad(
     grad_outputs: Gradients = None,
     retain_graph: bool | None = None,
     create_graph: bool = False,
-    *,
+    only_inputs: bool = True,
     allow_unused: bool | None = None,
+    *,
     materialize_grads: bool = False,
 ) -> Any:
     """Return the gradient of `outputs` for each of `inputs`, and leave every `grad` alone.
 
     An input that the outputs do not depend on raises. With `allow_unused` it gives None, and with
     `materialize_grads` zeros. The result is a tuple, or a dict if `inputs` is one.
+    As in PyTorch, `only_inputs` is ignored.
     """
     if materialize_grads and allow_unused is False:
         raise ValueError("grad: materialize_grads cannot go with allow_unused=False")

@@ -35,16 +35,24 @@ class Submodules:
     """The finder and loader of `torch.<name>`."""
 
     def find_spec(self, name: str, path: list[str], target: object = None) -> ModuleSpec | None:
-        if not name.startswith("torch.") or "._" in name:
+        if not name.startswith("torch."):
             return None
         own = name.replace("torch", "pyth", 1)
         parent = import_module(own.rpartition(".")[0])
         exists = own in sys.modules or PathFinder.find_spec(own, parent.__path__)
-        return ModuleSpec(name, self) if exists else None  # type: ignore[arg-type]
+        if exists and "._" not in name:
+            return ModuleSpec(name, self)  # type: ignore[arg-type]
+        from pyth._cli.stand_ins import MEMBERS
+
+        members = MEMBERS.get(name)
+        return ModuleSpec(name, self, loader_state=members) if members else None  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
     def exec_module(self, module: object) -> None:
-        name = vars(module)["__name__"]
-        sys.modules[name] = import_module(name.replace("torch", "pyth", 1))
+        spec = vars(module)["__spec__"]
+        if spec.loader_state:
+            vars(module).update(spec.loader_state)
+        else:
+            sys.modules[spec.name] = import_module(spec.name.replace("torch", "pyth", 1))

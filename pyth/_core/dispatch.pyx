@@ -5,7 +5,7 @@ autograd, and one with a sparse or quantized tensor to that class's `_dispatch`.
 """
 
 cimport cython
-from cpython.exc cimport PyErr_Fetch, PyErr_NormalizeException, PyErr_Restore
+from cpython.exc cimport PyErr_ExceptionMatches, PyErr_Fetch, PyErr_NormalizeException, PyErr_Restore
 from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_REFCNT
 
@@ -238,7 +238,36 @@ cdef PyObject *enter(
     cdef PyObject *result = call_unchecked(
         <VectorCall>dispatch, self, arguments, count_and_flag, keywords
     )
+    if result == NULL and PyErr_ExceptionMatches(TypeError):
+        result = call_unchecked(
+            <VectorCall>retry_older_signature, self, arguments, count_and_flag, keywords
+        )
     return result if result != NULL else name_error(<Operation>self)
+
+
+cdef object retry_older_signature(
+    PyObject *self, PyObject **arguments, size_t count_and_flag, PyObject *keywords
+):
+    """Called with a TypeError raised, so that the calls that succeed pay nothing for this."""
+    cdef Py_ssize_t i, positional = PyVectorcall_NARGS(count_and_flag)
+    try:
+        reraise()
+    except TypeError:
+        if positional <= (<Operation>self).function.__code__.co_argcount:
+            raise
+        from pyth._core.older_signatures import modernize
+        given = [<object>arguments[i] for i in range(positional)]
+        modern = modernize((<Operation>self).called or "", given)
+        if modern is None:
+            raise
+    names = () if keywords == NULL else <tuple>keywords
+    named = {names[i]: <object>arguments[positional + i] for i in range(len(names))}
+    return (<object>self)(*modern[0], **modern[1], **named)
+
+
+cdef inline int reraise() except -1:
+    """Hand the error that is already set to Cython's handlers."""
+    return -1
 
 
 cdef object enter_after_import(

@@ -9,6 +9,7 @@ from cpython.type cimport PyType_IsSubtype
 from pyth._core cimport engine as th
 from pyth._core.runtime cimport check_self, export_class
 
+from pyth import _printed_name
 from pyth._core.namespace import export, public
 
 
@@ -105,7 +106,7 @@ cdef class dtype:
         return th.th_dtypes[<int>self.type_num].legacy_name.decode()
 
     def __repr__(self) -> str:
-        return f"pyth.{self._name}"
+        return f"{_printed_name.package}.{self._name}"
 
 
 cdef dtype new_dtype(int type_num):

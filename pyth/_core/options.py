@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pyth import _printed_name
 from pyth._core.namespace import export, public
 
 
@@ -34,7 +35,7 @@ class Size(tuple[int, ...]):
     __rmul__ = __mul__  # type: ignore[assignment]
 
     def __repr__(self) -> str:
-        return f"pyth.Size({list(self)})"
+        return f"{_printed_name.package}.Size({list(self)})"
 
 
 @public
@@ -108,7 +109,7 @@ class _Constant:
         export(**{name: self})
 
     def __repr__(self) -> str:
-        return f"pyth.{self._name}"
+        return f"{_printed_name.package}.{self._name}"
 
     def __reduce__(self) -> str:
         return self._name

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import pyth
+from pyth import _printed_name
 from pyth._core.arguments import as_bool, as_int
 
 _DEFAULTS: dict[str, float] = {"precision": 4, "threshold": 1000, "edgeitems": 3, "linewidth": 80}
@@ -71,9 +72,24 @@ def _device_notes(holder: pyth.Tensor | pyth.Storage) -> list[str]:
     return [f"device='{holder.device}'"] if holder.is_cuda else []
 
 
+# What PyTorch usually records, for the results that programs print most.
+_TORCH_NODE_NAMES = {
+    "ConvOutput": "Convolution",
+    "FusedCrossEntropy": "NllLoss",
+    "FusedNllLoss": "NllLoss",
+    "Linear": "Addmm",
+    "LookUpRows": "Embedding",
+    "Matmul": "Mm",
+}
+
+
 def gradient_notes(tensor: pyth.Tensor) -> list[str]:
     if tensor.grad_fn is not None:
-        return [f"grad_fn={tensor.grad_fn}"]
+        name = tensor.grad_fn.name()
+        if _printed_name.package == "torch":
+            name = name.removesuffix("Backward")
+            name = f"{_TORCH_NODE_NAMES.get(name, name)}Backward0"
+        return [f"grad_fn=<{name}>"]
     return ["requires_grad=True"] if tensor.requires_grad else []
 
 

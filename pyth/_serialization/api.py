@@ -78,12 +78,21 @@ def load_all(
 
 
 @public
-def save(obj: Any, f: File, *, text: bool = False, format: str | None = None) -> None:
+def save(
+    obj: Any,
+    f: File,
+    *,
+    text: bool = False,
+    format: str | None = None,
+    pickle_protocol: int = 2,
+    _use_new_zipfile_serialization: bool = True,
+) -> None:
     """Serialize `obj` to a path or a file object, by default as a PyTorch zip checkpoint.
 
     The extensions .t7, .net and .th, or `text`, pick Torch7's format; .safetensors and .npz pick
     theirs. `format` overrides that with "pt", "t7", "safetensors" or "npz". What the format cannot
-    hold raises before anything is written, and a path is replaced atomically.
+    hold raises before anything is written, and a path is replaced atomically. The last two
+    keywords are PyTorch's, and are ignored.
     """
     import warnings
 

@@ -43,7 +43,7 @@ class __array_namespace_info__:
     ) -> dict[str, pyth.dtype]:
         missing = HOST_ONLY if pyth.empty(0, device=device).is_cuda else ()
         return {
-            str(dtype).removeprefix("pyth."): dtype
+            str(dtype).partition(".")[2]: dtype
             for dtype in STANDARD
             if dtype not in missing and (kind is None or isdtype(dtype, kind))
         }

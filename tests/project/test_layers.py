@@ -16,7 +16,8 @@ PACKAGE = ROOT / "pyth"
 # Lowest first.
 C_LAYERS = ["base", "core", "simd", "ops", "cuda", "legacy"]
 PYTHON_LAYERS = [
-    *("_deferred", "return_types", "_core", "_interop", "_autograd", "_printing", "_ops"),
+    *("_deferred", "_printed_name", "return_types"),
+    *("_core", "_interop", "_autograd", "_printing", "_ops"),
     *(
         "autograd",
         *("_absent", "amp", "_settings"),
@@ -32,7 +33,7 @@ PYTHON_LAYERS = [
         "_sparse",
         "sparse",
     ),
-    *("multiprocessing", "nn", "optim", "utils"),
+    *("multiprocessing", "nn", "optim", "utils", "distributions", "testing"),
     *("_serialization", "array_api", "extension", "ffi", "_cli", "__init__", "__main__"),
 ]
 

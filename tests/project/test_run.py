@@ -94,6 +94,35 @@ def test_a_missing_name_is_named(run, line, named):
     assert named in done.stderr.splitlines()[-1]
 
 
+def test_values_print_as_in_pytorch(run, torch):
+    script = """
+        import torch
+        x = torch.ones(2, 3)
+        y = torch.nn.functional.linear(x, x.clone().requires_grad_(), x[:, 0])
+        print(x.shape, x.long().type(), x.layout, x.double(), x.max(1), y, y * 2)
+        print(torch.finfo(x.dtype).dtype, (x[:, :2] * y).grad_fn.next_functions[0])
+    """
+    assert output(run(script)) == output(run(script, runner=()))
+
+
+def test_submodules_that_programs_only_import_have_stand_ins(run):
+    script = """
+        import torch.onnx, torch.utils.model_zoo as zoo
+        from torch.nn.attention import SDPBackend, sdpa_kernel
+        from torch.nn.common_types import _size_2_t
+        from torch.utils.tensorboard import SummaryWriter
+        torch._dynamo.config.suppress_errors = True
+        with SummaryWriter("logs") as writer, sdpa_kernel(SDPBackend.MATH):
+            writer.add_scalar("loss", 1.0)
+        print(torch.compiler.disable(abs)(-1))
+        torch.onnx.export(None)
+    """
+    done = run(script)
+    assert (done.returncode, done.stdout) == (1, "1\n")
+    assert "nothing is logged" in done.stderr
+    assert done.stderr.endswith("has no export\n")
+
+
 def test_the_version_compares_as_that_of_pytorch(run):
     script = """
         from torch import __version__ as version
@@ -112,7 +141,7 @@ def test_safetensors_einops_and_extensions_take_it_for_pytorch(run, tmp_path):
         pyth.extension.declare_write(loaded)
         print(loaded.dtype, *einops.rearrange(loaded, "a b -> (b a)").int().tolist())
     """
-    assert output(run(script, cwd=tmp_path)) == ["pyth.bfloat16", *"031425"]
+    assert output(run(script, cwd=tmp_path)) == ["torch.bfloat16", *"031425"]
 
 
 @pytest.mark.skipif(pyth.cuda.is_available(), reason="this machine has a GPU")

@@ -12,7 +12,7 @@ _PRECISIONS = {"float16": (10, 3), "bfloat16": (7, 2), "float32": (23, 6), "floa
 
 
 def _name_of(type: object) -> str:
-    return str(type).removeprefix("pyth.") if isinstance(type, pyth.dtype) else ""
+    return str(type).partition(".")[2] if isinstance(type, pyth.dtype) else ""
 
 
 class _Limits:

@@ -19,6 +19,7 @@ from pyth._core.tensor cimport Tensor, device_of, is_tracked, read
 from _weakref import getweakrefcount
 
 import pyth
+from pyth import _printed_name
 from pyth._core.declare import method, operation
 from pyth._core.namespace import public
 from pyth._core.options import Size, contiguous_format, preserve_format
@@ -338,7 +339,7 @@ def type_name(Tensor self not None, dtype: Any = None, non_blocking: bool = Fals
     """
     if dtype is None:
         prefix = dtype_object(self.ref.dtype)._legacy_name if self.ref.tensor != NULL else ""
-        return f"pyth.{'cuda.' * self.is_cuda}{prefix}Tensor"
+        return f"{_printed_name.package}.{'cuda.' * self.is_cuda}{prefix}Tensor"
     named = dtype
     if isinstance(dtype, str):
         module, _, name = dtype.rpartition(".")

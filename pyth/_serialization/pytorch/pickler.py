@@ -159,6 +159,11 @@ class Pickler:
             yield from self._bytes(value)
         elif kind is Record:
             yield from self._record(value)
+        elif (kind.__module__, kind.__name__) == ("argparse", "Namespace"):
+            self.write(global_opcode("argparse.Namespace") + pickle.EMPTY_TUPLE + pickle.NEWOBJ)
+            self.memoize(value)
+            yield vars(value)
+            self.write(pickle.BUILD)
         elif is_numpy(value) or is_numpy(value, "generic"):
             yield from self._numpy(value)
         else:

@@ -9,7 +9,7 @@ from pyth import Tensor
 from pyth.nn import functional as F
 from pyth.nn.modules.normalization import _Affine
 
-__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d"]
+__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "SyncBatchNorm"]
 
 
 class _NormBase(_Affine):
@@ -121,3 +121,7 @@ class BatchNorm3d(_BatchNorm):
     """As `BatchNorm1d`, for an (N, C, D, H, W) batch."""
 
     _ranks = (5,)
+
+
+class SyncBatchNorm(_BatchNorm):
+    """As `BatchNorm1d`, for any rank from 2. There are no other processes to share a batch with."""

@@ -3,13 +3,25 @@
 import sys as _sys
 
 import pyth as _pyth
+from pyth import _printed_name
 from pyth._cli import torch_module as _torch_module
 
 
 def __getattr__(name: str) -> object:
+    from pyth._cli.stand_ins import MEMBERS
+
+    if f"torch.{name}" in MEMBERS:
+        __import__(f"torch.{name}")
+        return _sys.modules[f"torch.{name}"]
     raise AttributeError(f"pyth, which stands for torch here, has no attribute {name!r}")
 
 
+def _assert(condition: object, message: str) -> None:
+    if not condition:
+        raise AssertionError(message)
+
+
+_printed_name.package = "torch"
 globals().update({name: value for name, value in vars(_pyth).items() if name[:2] != "__"})
 __all__ = _pyth.__all__
 # The release whose interface pyth follows, since scripts choose their code by it.
