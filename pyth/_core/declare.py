@@ -97,6 +97,7 @@ def declare(
     reflected: it has that one's first two parameters swapped, as `__radd__` does.
     detaches: its result shares memory with its input, but no history.
     composite: it only calls other operations, which see to gradients and to sparse tensors.
+    factor: the keyword that may also come second by position, as in the older `a.add_(2, b)`.
     fast_path: a C function that is called in its place; see fast_paths.pxd.
     """
     if name is not None:

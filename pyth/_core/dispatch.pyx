@@ -7,7 +7,7 @@ autograd, and one with a sparse or quantized tensor to that class's `_dispatch`.
 cimport cython
 from cpython.exc cimport PyErr_Fetch, PyErr_NormalizeException, PyErr_Restore
 from cpython.object cimport PyTypeObject
-from cpython.ref cimport Py_REFCNT
+from cpython.ref cimport Py_REFCNT, Py_XDECREF
 
 from pyth._core.fast_paths cimport PyObject_Vectorcall, PyVectorcall_NARGS, entry_of
 from pyth._core.runtime cimport check_self
@@ -148,11 +148,11 @@ cdef class Operation:
 def define(
     Operation operation not None, function, str name, bint is_public, *, mutates=(),
     tensor_lists=(), variant_of=None, reflected=False, detaches=False, composite=False,
-    fast_path=None,
+    fast_path=None, factor=None,
 ):
     operation.declared = dict(
         mutates=mutates, tensor_lists=tensor_lists, variant_of=variant_of, reflected=reflected,
-        detaches=detaches, composite=composite, fast_path=fast_path,
+        detaches=detaches, composite=composite, fast_path=fast_path, factor=factor,
     )
     operation.define(function, name, is_public, mutates, tensor_lists, detaches, fast_path)
     # Until its module is complete, the function may lack what it calls.
@@ -238,7 +238,32 @@ cdef PyObject *enter(
     cdef PyObject *result = call_unchecked(
         <VectorCall>dispatch, self, arguments, count_and_flag, keywords
     )
+    if result == NULL and clears_factor_error(<Operation>self, PyVectorcall_NARGS(count_and_flag)):
+        result = call_unchecked(<VectorCall>name_factor, self, arguments, count_and_flag, keywords)
     return result if result != NULL else name_error(<Operation>self)
+
+
+cdef bint clears_factor_error(Operation operation, Py_ssize_t positional) noexcept:
+    """Whether the call failed by giving its factor by position. Calls that succeed pay nothing."""
+    cdef PyObject *raised[3]
+    PyErr_Fetch(&raised[0], &raised[1], &raised[2])
+    if operation.declared["factor"] and positional == operation.function.__code__.co_argcount + 1:
+        for i in range(3):
+            Py_XDECREF(raised[i])
+        return True
+    PyErr_Restore(raised[0], raised[1], raised[2])
+    return False
+
+
+cdef object name_factor(
+    PyObject *self, PyObject **arguments, size_t count_and_flag, PyObject *keywords
+):
+    cdef Py_ssize_t i, positional = PyVectorcall_NARGS(count_and_flag)
+    names = () if keywords == NULL else <tuple>keywords
+    values = [<object>arguments[i] for i in range(positional + len(names))]
+    factor = {(<Operation>self).declared["factor"]: values[1]}
+    named = dict(zip(names, values[positional:]))
+    return (<object>self)(values[0], *values[2:positional], **factor, **named)
 
 
 cdef object enter_after_import(

@@ -73,13 +73,12 @@ class FusedOptimizer(Optimizer):
         for group in self.param_groups:
             for option in LATER_OPTIONS.keys() & self.defaults.keys():
                 group.setdefault(option, LATER_OPTIONS[option])
-            self._check_group(group)
+            if self.defaults.keys() - group.keys():
+                self._check_group(group)
             for saved in filter(None, map(self.state.get, group["params"])):
                 for name, _ in self._scalars:
                     if name in saved and not isinstance(saved[name], Tensor):
                         saved[name] = scalar_state(as_number(saved[name], name))
-                if saved.get("momentum_buffer", True) is None:
-                    del saved["momentum_buffer"]
 
     def _check_group(self, group: Group) -> None:
         try:
@@ -122,6 +121,8 @@ class FusedOptimizer(Optimizer):
             if grad is None:
                 continue
             state = self.state.get(param, {})
+            if state.get("momentum_buffer", True) is None:  # as older programs say "not yet"
+                del state["momentum_buffer"]
             if not state.keys() >= keys:
                 if param not in started:
                     started[param] = self._new_state(param, group) | state

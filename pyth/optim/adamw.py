@@ -5,9 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from pyth import Tensor
-from pyth.optim._fused import (
-    Betas,
-)
+from pyth.optim._fused import Betas
 from pyth.optim.adam import Adam
 from pyth.optim.optimizer import ParamsT
 

@@ -222,3 +222,22 @@ def test_bad_arguments(call, error, message):
 def test_pin_memory_only_warns_without_a_gpu():
     with pytest.warns(UserWarning, match="no effect"):
         assert next(iter(data.DataLoader([4], pin_memory=True))).tolist() == [4]
+
+
+def test_a_streams_iterator_needs_only_next():
+    class Stream(data.IterableDataset):
+        def __iter__(self):
+            return type("Bare", (), {"__next__": iter(range(3)).__next__})()
+
+    assert [batch.tolist() for batch in data.DataLoader(Stream(), 2)] == [[0, 1], [2]]
+
+
+def test_a_subclass_may_replace_its_batch_sampler():
+    class Reversed(data.DataLoader):
+        def __init__(self, *args):
+            super().__init__(*args)
+            self._DataLoader__initialized = False
+            self.batch_sampler = list(self.batch_sampler)[::-1]
+            self._DataLoader__initialized = True
+
+    assert [batch.tolist() for batch in Reversed(range(3), 2)._get_iterator()] == [[2], [0, 1]]

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -243,3 +244,49 @@ print(tensor.tolist(), tensor.is_shared(), exported.tolist())
 def test_pyth_multiprocessing_shares_what_it_sends():
     output = subprocess.check_output([sys.executable, "-c", SHARING], text=True)
     assert output == "[0.0, 7.0, 7.0, 0.0] True [0.0, 0.0]\n"
+
+
+def test_threads_may_share_an_iterator():
+    batches = iter(loader_of(lambda i: i, 300))
+    with ThreadPoolExecutor(3) as threads:
+        shares = list(threads.map(lambda _: [*batches], range(3)))
+    assert sorted(i for share in shares for i in share) == list(range(300))
+
+
+@pytest.mark.skipif(not hasattr(np.random, "get_bit_generator"), reason="needs NumPy 1.24")
+def test_workers_start_while_a_thread_draws_from_numpy():
+    with np.random.get_bit_generator().lock, ThreadPoolExecutor(1) as thread:
+        assert thread.submit(list, loader_of(lambda i: i, 2, timeout=10)).result() == [0, 1]
+
+
+def test_a_forked_process_cannot_disturb_an_iterator():
+    batches = iter(loader_of(lambda i: i))
+    with pytest.raises(RuntimeError, match="belong to process"):
+        list(loader_of(lambda _: next(batches), 1))
+    assert list(batches) == list(range(8))
+
+
+SPAWNING = """
+import time
+import pyth, pyth.multiprocessing as mp
+
+def work(index, tensor, fails):
+    tensor[index] = index + 1
+    if fails:
+        time.sleep(100 * index)
+        raise KeyError("lost")
+
+if __name__ == "__main__":
+    tensor = pyth.zeros(2)
+    mp.spawn(work, (tensor, False), nprocs=2)
+    print(tensor.tolist())
+    mp.spawn(work, (tensor, True), nprocs=2)
+"""
+
+
+def test_spawn_waits_for_all_or_stops_at_the_first_failure(tmp_path):
+    (script := tmp_path / "script.py").write_text(SPAWNING)
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=False)
+    assert done.stdout == "[1.0, 2.0]\n"
+    assert "KeyError: 'lost'" in done.stderr
+    assert done.stderr.endswith("RuntimeError: spawn: process 0 ended with exit code 1\n")

@@ -246,3 +246,14 @@ def test_a_replaced_weight_of_the_wrong_shape_is_refused(name):
     setattr(layer, name, pyth.nn.Parameter(getattr(layer, name).detach()[1:]))
     with pytest.raises(ValueError, match="11"):
         layer(X)
+
+
+@pytest.mark.parametrize("batch", [16, 17, 64, 1000])
+@pytest.mark.parametrize("longest", [1, 3, 40])
+def test_equal_lengths_are_packed_in_pytorchs_order(batch, longest):
+    lengths = torch.randint(1, longest + 1, (batch,)).tolist()
+    found, expected = (
+        m.nn.utils.rnn.pack_padded_sequence(m.ones(longest, batch), lengths, False, False)
+        for m in (pyth, torch)
+    )
+    assert found.sorted_indices.tolist() == expected.sorted_indices.tolist()

@@ -206,3 +206,38 @@ def test_state_dict_hooks_run_in_pytorchs_order():
         return calls, saved
 
     assert record(pyth) == record(torch)
+
+
+def test_a_subclass_may_give_factors_by_position():
+    class Old(Optimizer):
+        def step(self):
+            for p in self.param_groups[0]["params"]:
+                p.data.add_(2, p.grad).sub_(pyth.tensor(3), p.grad)
+                p.data.addcmul_(5, p.grad, p.grad).addcdiv_(7, p.grad, p.grad)
+
+    p = pyth.ones(1, requires_grad=True)
+    pyth.add(p, 3, p).backward()
+    Old([p], {}).step()
+    assert p.item() == 1 + 2 * 4 - 3 * 4 + 5 * 16 + 7
+    with pytest.raises(TypeError, match="alpha"):
+        p.add(2, p, alpha=3)
+
+
+def test_a_subclass_of_sgd_may_have_its_own_options():
+    class Own(optim.SGD):
+        def __init__(self, params):
+            super(optim.SGD, self).__init__(params, {"lr": 0.5})
+
+    optimizer = Own([pyth.ones(1)])
+    optimizer.load_state_dict({"state": {}, "param_groups": [{"lr": 0.25, "params": [0]}]})
+    assert optimizer.param_groups[0]["lr"] == 0.25
+
+
+def test_none_restarts_the_momentum():
+    p = pyth.zeros(1)
+    p.grad = pyth.ones(1)
+    optimizer = optim.SGD([p], 1.0, momentum=0.5)
+    for _ in range(2):
+        optimizer.state[p]["momentum_buffer"] = None
+        optimizer.step()
+    assert p.item() == -2

@@ -217,3 +217,19 @@ def test_bad_arguments_raise_as_in_pytorch(text, error):
     for m in pyth, torch:
         with pytest.raises(error):
             Run(m, text)
+
+
+def test_a_subclass_may_override_what_a_plateau_does():
+    def epochs_of_change(m):
+        class Logged(m.optim.lr_scheduler.ReduceLROnPlateau):
+            def _reduce_lr(self, epoch):
+                super()._reduce_lr(epoch)
+                self._reset()
+                log.append((epoch, self.optimizer.param_groups[0]["lr"]))
+
+        log, scheduler = [], Logged(m.optim.SGD([m.ones(1)], 1.0), patience=1)
+        for _ in range(7):
+            scheduler.step(1.0)
+        return log
+
+    assert epochs_of_change(pyth) == epochs_of_change(torch) != []

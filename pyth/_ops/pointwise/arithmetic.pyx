@@ -48,25 +48,25 @@ cdef Tensor add_or_sub(str name, out, bint in_place, a, b, alpha, bint subtracts
     return apply(ADD_SCALED, name, out, in_place, a, b, None, (alpha,))
 
 
-@operation(method=True)
+@operation(method=True, factor="alpha")
 def add(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
     """Return `input + alpha * other`."""
     return add_or_sub("add", out, False, input, other, alpha, False)
 
 
-@inplace(add)
+@inplace(add, factor="alpha")
 def add_(Tensor self not None, other: Operand, *, alpha: Number = 1) -> Self:
     """In-place version of `add`."""
     return add_or_sub("add_", self, True, self, other, alpha, False)
 
 
-@operation(method=True)
+@operation(method=True, factor="alpha")
 def sub(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
     """Return `input - alpha * other`."""
     return add_or_sub("sub", out, False, input, other, alpha, True)
 
 
-@inplace(sub)
+@inplace(sub, factor="alpha")
 def sub_(Tensor self not None, other: Operand, *, alpha: Number = 1) -> Self:
     """In-place version of `sub`."""
     return add_or_sub("sub_", self, True, self, other, alpha, True)
@@ -196,7 +196,7 @@ def __rmatmul__(Tensor self not None, other: Tensor | NDArray[Any], /) -> Tensor
     return pyth.matmul(left, self)
 
 
-@operation(method=True)
+@operation(method=True, factor="value")
 def addcmul(
     Tensor input not None,
     Tensor tensor1 not None,
@@ -210,7 +210,7 @@ def addcmul(
     return apply(ADDCMUL, "addcmul", out, False, input, tensor1, tensor2, (value,))
 
 
-@inplace(addcmul)
+@inplace(addcmul, factor="value")
 def addcmul_(
     Tensor self not None, Tensor tensor1 not None, Tensor tensor2 not None, *, value: Number = 1
 ) -> Self:
@@ -225,7 +225,7 @@ cdef Tensor add_quotient(str name, out, bint in_place, a, Tensor b, Tensor c, va
     return apply(ADDCDIV, name, out, in_place, a, b, c, (plain_scalar(value, name),))
 
 
-@operation(method=True)
+@operation(method=True, factor="value")
 def addcdiv(
     Tensor input not None,
     Tensor tensor1 not None,
@@ -238,7 +238,7 @@ def addcdiv(
     return add_quotient("addcdiv", out, False, input, tensor1, tensor2, value)
 
 
-@inplace(addcdiv)
+@inplace(addcdiv, factor="value")
 def addcdiv_(
     Tensor self not None, Tensor tensor1 not None, Tensor tensor2 not None, *, value: Number = 1
 ) -> Self:

@@ -127,6 +127,41 @@ def _positions(present: Tensor, order: Tensor | None, device: pyth.device) -> tu
     return steps, ranks if order is None else order[ranks]
 
 
+def _longest_first(lengths: list[int]) -> list[int]:
+    """Ties fall as in PyTorch, since dropout masks follow the order.
+
+    That is a quicksort about medians of three, which leaves runs of 16 to a stable sort.
+    """
+    order = list(range(len(lengths)))
+
+    def length(position: int) -> int:
+        return lengths[order[position]]
+
+    runs = [(0, len(order))]
+    for start, end in runs:
+        if end - start <= 16:
+            continue
+        left, right, middle = start + 1, end - 1, (start + end) // 2
+        a, b, c = length(left), length(middle), length(right)
+        if a > b:
+            median = middle if b > c else right if a > c else left
+        else:
+            median = left if a > c else right if b > c else middle
+        order[start], order[median] = order[median], order[start]
+        pivot = length(start)
+        while True:
+            while lengths[order[left]] > pivot:
+                left += 1
+            while lengths[order[right]] < pivot:
+                right -= 1
+            if left >= right:
+                break
+            order[left], order[right] = order[right], order[left]
+            left, right = left + 1, right - 1
+        runs += (start, left), (left, end)
+    return sorted(order, key=lengths.__getitem__, reverse=True)
+
+
 def pack_padded_sequence(
     input: Tensor,
     lengths: Tensor | Sequence[int],
@@ -146,8 +181,8 @@ def pack_padded_sequence(
         )
     order = None
     if not enforce_sorted:
-        lengths, order = lengths.sort(descending=True, stable=True)
-        order = order.to(input.device)
+        order = pyth.tensor(_longest_first(lengths.tolist()))
+        lengths, order = lengths[order], order.to(input.device)
     elif (lengths.diff() > 0).any():
         raise ValueError(
             f"{op}: lengths {lengths.tolist()} are not in decreasing order; "

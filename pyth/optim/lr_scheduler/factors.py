@@ -62,11 +62,8 @@ class MultiplicativeLR(_FunctionLR):
     """Multiplies the rate by `lr_lambda(epoch)` at every epoch. Each group may have its own."""
 
     def get_lr(self) -> Rates:
-        return (
-            self._present_rates()
-            if self._is_initial
-            else self._times_factors(self._present_rates())
-        )
+        rates = self._present_rates()
+        return rates if self._is_initial else self._times_factors(rates)
 
 
 class _FactorLR(LRScheduler):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import SupportsFloat
 
 from pyth._core.arguments import check_choice
-from pyth.optim.lr_scheduler.base import LRScheduler, for_each_group
+from pyth.optim.lr_scheduler.base import LRScheduler, for_each_group, set_rate
 from pyth.optim.optimizer import Optimizer
 
 __all__ = ["ReduceLROnPlateau"]
@@ -41,35 +41,44 @@ class ReduceLROnPlateau(LRScheduler):
         self.optimizer, self.mode, self.factor, self.eps = optimizer, mode, factor, eps
         self.threshold, self.threshold_mode = threshold, threshold_mode
         self.patience, self.cooldown = patience, cooldown
-        self.best = self.mode_worse = math.inf if mode == "min" else -math.inf
-        self.last_epoch = self.cooldown_counter = self.num_bad_epochs = 0
-        self._last_lr = self._present_rates()
+        self.mode_worse = math.inf if mode == "min" else -math.inf
+        self.last_epoch, self._last_lr = 0, self._present_rates()
+        self._reset()
 
     @property
     def in_cooldown(self) -> bool:
         return self.cooldown_counter > 0
 
-    def _improves(self, metric: float) -> bool:
+    # Programs call and override the next three, under these names.
+
+    def _reset(self) -> None:
+        self.best, self.cooldown_counter, self.num_bad_epochs = self.mode_worse, 0, 0
+
+    def _is_better(self, metric: float, best: float) -> bool:
         margin = -self.threshold if self.mode == "min" else self.threshold
-        target = self.best * (1 + margin) if self.threshold_mode == "rel" else self.best + margin
+        target = best * (1 + margin) if self.threshold_mode == "rel" else best + margin
         return metric < target if self.mode == "min" else metric > target
+
+    def _reduce_lr(self, epoch: int) -> None:
+        for group, least in zip(self.optimizer.param_groups, self.min_lrs, strict=True):
+            rate = float(group["lr"])
+            lowered = max(rate * self.factor, least)
+            if rate - lowered > self.eps:
+                set_rate(group, lowered)
 
     def step(self, metrics: SupportsFloat, epoch: int | None = None) -> None:  # type: ignore[override]
         """Take the metric of the epoch that has just ended."""
-        metric, rates = float(metrics), self._present_rates()
-        if len(self.min_lrs) != len(rates):  # a group has been added
+        metric = float(metrics)
+        if len(self.min_lrs) != len(self.optimizer.param_groups):  # a group has been added
             floor = self.min_lrs if self.default_min_lr is None else self.default_min_lr
             self.min_lrs = for_each_group(self.optimizer, floor, "min_lr")
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         self.num_bad_epochs += 1
-        if self._improves(metric):
+        if self._is_better(metric, self.best):
             self.best, self.num_bad_epochs = metric, 0
         if self.in_cooldown:
             self.cooldown_counter, self.num_bad_epochs = self.cooldown_counter - 1, 0
         if self.num_bad_epochs > self.patience:
+            self._reduce_lr(self.last_epoch)
             self.cooldown_counter, self.num_bad_epochs = self.cooldown, 0
-            for i, (rate, least) in enumerate(zip(map(float, rates), self.min_lrs, strict=True)):
-                lowered = max(rate * self.factor, least)
-                if rate - lowered > self.eps:
-                    rates[i] = lowered
-        self._set_rates(rates)
+        self._last_lr = self._present_rates()

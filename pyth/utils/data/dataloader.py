@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from itertools import repeat
@@ -61,6 +62,8 @@ class DataLoader(Generic[T_co]):
     last for one pass, or with `persistent_workers` as long as the loader. One that raises, dies or
     takes over `timeout` seconds is an error in the caller.
     """
+
+    __initialized = False  # subclasses clear this to replace their sampler
 
     def __init__(
         self,
@@ -133,9 +136,10 @@ class DataLoader(Generic[T_co]):
         self.pin_memory_device = pin_memory_device
         self.in_order = in_order
         self._iterator: _ParallelIterator | None = None
+        self.__initialized = True
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in _FIXED and "_iterator" in vars(self):
+        if name in _FIXED and self.__initialized:
             raise ValueError(f"DataLoader: {name} cannot be changed; make another loader")
         if name == "multiprocessing_context":
             value = _start_context(value)
@@ -155,14 +159,15 @@ class DataLoader(Generic[T_co]):
         return count_batches(samples, self.batch_size or 1, self.drop_last)
 
     def __iter__(self) -> _BaseDataLoaderIter:
-        if self.num_workers == 0:
-            return _SerialIterator(self)
         if self._iterator is not None and self._iterator.restart():
             return self._iterator
-        iterator = _ParallelIterator(self)
-        if self.persistent_workers:
+        iterator = self._get_iterator()
+        if self.persistent_workers and isinstance(iterator, _ParallelIterator):
             self._iterator = iterator
         return iterator
+
+    def _get_iterator(self) -> _BaseDataLoaderIter:
+        return _ParallelIterator(self) if self.num_workers else _SerialIterator(self)
 
 
 class _BaseDataLoaderIter:
@@ -210,6 +215,7 @@ class _ParallelIterator(_BaseDataLoaderIter):
 
         super().__init__(loader)
         self._is_persistent = loader.persistent_workers
+        self._lock = threading.Lock()  # several threads may take batches from one iterator
         self._pool = Pool(loader.prefetch_factor or 2, loader.timeout, loader.in_order)
         context, init_fn = loader.multiprocessing_context, loader.worker_init_fn
         self._pool.start(loader.num_workers, context, self._source, self._seed, init_fn)
@@ -217,13 +223,16 @@ class _ParallelIterator(_BaseDataLoaderIter):
 
     def restart(self) -> bool:
         """Begin an epoch, unless the workers have been stopped."""
-        if not self._pool.is_running():
+        if self._pool.why_unusable():
             return False
-        self._pool.start_epoch(self._sampler)
+        with self._lock:
+            self._pool.start_epoch(self._sampler)
         return True
 
     def _next_batch(self) -> Any:
-        batch = self._pool.next_batch()
-        if batch is Exhausted and not self._is_persistent:
-            self._pool.stop()
+        self._pool.check_usable()  # first, since a forked process may find the lock taken
+        with self._lock:
+            batch = self._pool.next_batch()
+            if batch is Exhausted and not self._is_persistent:
+                self._pool.stop()
         return batch

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from itertools import islice
+from collections.abc import Callable, Iterator
+from itertools import islice, repeat
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -45,7 +45,8 @@ class _Stream:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.samples = iter(source.dataset)
+        # `islice` wants an `__iter__`, which a program's iterator may lack.
+        self.samples: Iterator[Any] = map(next, repeat(iter(source.dataset)))
 
     def fetch(self, indices: Any) -> Any:
         source = self.source

@@ -118,9 +118,14 @@ class Pool:
             self._abort("the DataLoader's workers could not be started")
             raise
 
-    def is_running(self) -> bool:
-        """A forked process has a copy of the pool, but none of its workers."""
-        return self.abort_reason is None and self.owner_pid == os.getpid()
+    def why_unusable(self) -> str | None:
+        if self.owner_pid != os.getpid():
+            return f"this DataLoader iterator's workers belong to process {self.owner_pid}"
+        return self.abort_reason
+
+    def check_usable(self) -> None:
+        if reason := self.why_unusable():
+            raise RuntimeError(reason)
 
     def start_epoch(self, tasks: Iterable[Any]) -> None:
         while self.turns:  # left from an epoch that was abandoned
@@ -132,8 +137,7 @@ class Pool:
 
     def next_batch(self) -> Any:
         """Return `Exhausted` at the end of the epoch."""
-        if self.abort_reason:
-            raise RuntimeError(self.abort_reason)
+        self.check_usable()
         while self.turns:
             worker, answer = self._next_answer()
             batch = None

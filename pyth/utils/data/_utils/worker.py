@@ -44,6 +44,9 @@ def _set_up_signals(lifeline: Connection) -> None:
 def _seed(info: WorkerInfo) -> None:
     random.seed(info.seed)
     pyth.manual_seed(info.seed)
+    if hasattr(numpy_random, "set_bit_generator"):  # NumPy 1.24
+        # A new one has a new lock. Another thread may have held the old one at the fork.
+        numpy_random.set_bit_generator(type(numpy_random.get_bit_generator())())
     high, low = divmod(info.seed - info.id, 1 << 32)
     numpy_random.seed(numpy_random.SeedSequence([info.id, low, high, 0]).generate_state(4))
 
