@@ -261,9 +261,11 @@ cdef object name_factor(
     cdef Py_ssize_t i, positional = PyVectorcall_NARGS(count_and_flag)
     names = () if keywords == NULL else <tuple>keywords
     values = [<object>arguments[i] for i in range(positional + len(names))]
-    factor = {(<Operation>self).declared["factor"]: values[1]}
+    name = (<Operation>self).declared["factor"]
+    if getattr(values[1], "ndim", 0):
+        raise TypeError(f"too many positional arguments; give {name} by keyword")
     named = dict(zip(names, values[positional:]))
-    return (<object>self)(values[0], *values[2:positional], **factor, **named)
+    return (<object>self)(values[0], *values[2:positional], **{name: values[1]}, **named)
 
 
 cdef object enter_after_import(

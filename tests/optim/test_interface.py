@@ -221,6 +221,8 @@ def test_a_subclass_may_give_factors_by_position():
     assert p.item() == 1 + 2 * 4 - 3 * 4 + 5 * 16 + 7
     with pytest.raises(TypeError, match="alpha"):
         p.add(2, p, alpha=3)
+    with pytest.raises(TypeError, match="alpha by keyword"):
+        p.add(p, 2)
 
 
 def test_a_subclass_of_sgd_may_have_its_own_options():

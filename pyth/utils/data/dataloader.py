@@ -36,7 +36,7 @@ _FIXED = {"dataset", "batch_size", "sampler", "batch_sampler", "drop_last", "per
 class _EndlessSampler(Sampler[Any]):
     """For an iterable dataset, which says itself when it ends."""
 
-    def __iter__(self) -> Iterator[None]:
+    def __iter__(self) -> Iterator[Any]:
         return repeat(None)
 
 

@@ -46,7 +46,7 @@ def _seed(info: WorkerInfo) -> None:
     pyth.manual_seed(info.seed)
     if hasattr(numpy_random, "set_bit_generator"):  # NumPy 1.24
         # A new one has a new lock. Another thread may have held the old one at the fork.
-        numpy_random.set_bit_generator(type(numpy_random.get_bit_generator())())
+        numpy_random.set_bit_generator(numpy_random.MT19937())
     high, low = divmod(info.seed - info.id, 1 << 32)
     numpy_random.seed(numpy_random.SeedSequence([info.id, low, high, 0]).generate_state(4))
 
