@@ -113,19 +113,20 @@ def convolve(
             f"expected a weight of {dims + 2} dimensions with some taps, got shape {weight_shape}"
         )
 
-    stride = read_setting(stride, dims, 1, "stride")
-    dilation = read_setting(dilation, dims, 1, "dilation")
+    strides = read_setting(stride, dims, 1, "stride")
+    dilations = read_setting(dilation, dims, 1, "dilation")
     if isinstance(padding, str) and not transposed:
-        before, size = read_padding(padding, size, kernel, stride, dilation)
+        before, size = read_padding(padding, size, kernel, strides, dilations)
     else:
         before = read_setting(padding, dims, 0, "padding")
         if transposed:
             extra = read_setting(output_padding, dims, 0, "output_padding")
-            size = transposed_size(size, kernel, (stride, before, dilation, groups), extra)
+            size = transposed_size(size, kernel, (strides, before, dilations, groups), extra)
         else:
-            size = count_windows(size, kernel, stride, before, dilation)
-    settings = stride, before, dilation, groups
+            size = count_windows(size, kernel, strides, before, dilations)
+    settings = strides, before, dilations, groups
 
+    result: Tensor
     batch = input if len(shape) == dims + 2 else input.unsqueeze(0)
     if input.is_floating_point():
         result = (conv_input if transposed else conv_output)(batch, weight, bias, size, settings)

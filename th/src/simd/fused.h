@@ -16,6 +16,7 @@ enum { VECTOR_REGISTERS = 16 };
 
 /* Before a loop with a small constant count, whose arrays should live in registers. */
 #define TH_UNROLLED _Pragma("GCC unroll 16")
+#define TH_REPEAT(index, count) TH_UNROLLED for (int index = 0; index < (count); index++)
 
 /* a * b + c */
 TH_INLINE floats multiply_add(long size, floats a, floats b, floats c)

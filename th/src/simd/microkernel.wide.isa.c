@@ -16,12 +16,12 @@ TH_INLINE void multiply_tile(long size, int rows, int vectors, bool masked, cons
                              long i, long j, long lanes)
 {
     floats sums[MAX_ROWS][MAX_VECTORS];
-    TH_UNROLLED for (int r = 0; r < rows; r++)
-    {
+    TH_REPEAT (r, rows) {
         floats start = {0};
         if (gemm->bias)
             start = broadcast_real(size, (const char *)gemm->bias + (i + r) * size);
-        TH_UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = start;
+        TH_REPEAT (v, vectors)
+            sums[r][v] = start;
     }
 
     const long a_row = gemm->a_row * size, a_column = gemm->a_column * size;
@@ -30,14 +30,13 @@ TH_INLINE void multiply_tile(long size, int rows, int vectors, bool masked, cons
     for (long p = 0; p < k; p++, a += a_column) {
         const char *from = b + (offsets ? offsets[p] : p * b_row) * size;
         floats row[MAX_VECTORS];
-        TH_UNROLLED for (int v = 0; v < vectors; v++) row[v] =
-            masked && v == vectors - 1 ? load_reals(size, from + v * VECTOR_BYTES, lanes)
-                                       : (floats)load(from + v * VECTOR_BYTES);
-        TH_UNROLLED for (int r = 0; r < rows; r++)
-        {
+        TH_REPEAT (v, vectors)
+            row[v] = masked && v == vectors - 1 ? load_reals(size, from + v * VECTOR_BYTES, lanes)
+                                                : (floats)load(from + v * VECTOR_BYTES);
+        TH_REPEAT (r, rows) {
             floats factor = broadcast_real(size, a + r * a_row);
-            TH_UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] =
-                multiply_add(size, factor, row[v], sums[r][v]);
+            TH_REPEAT (v, vectors)
+                sums[r][v] = multiply_add(size, factor, row[v], sums[r][v]);
         }
     }
 
@@ -46,10 +45,8 @@ TH_INLINE void multiply_tile(long size, int rows, int vectors, bool masked, cons
     if (gemm->accumulate) {
         const long old_row = gemm->addend ? gemm->addend_row * size : c_row;
         const char *olds = gemm->addend ? (const char *)gemm->addend + i * old_row + j * size : c;
-        TH_UNROLLED for (int r = 0; r < rows; r++)
-        {
-            TH_UNROLLED for (int v = 0; v < vectors; v++)
-            {
+        TH_REPEAT (r, rows) {
+            TH_REPEAT (v, vectors) {
                 const char *at = olds + r * old_row + v * VECTOR_BYTES;
                 floats old =
                     masked && v == vectors - 1 ? load_reals(size, at, lanes) : (floats)load(at);
@@ -57,10 +54,8 @@ TH_INLINE void multiply_tile(long size, int rows, int vectors, bool masked, cons
             }
         }
     }
-    TH_UNROLLED for (int r = 0; r < rows; r++)
-    {
-        TH_UNROLLED for (int v = 0; v < vectors; v++)
-        {
+    TH_REPEAT (r, rows) {
+        TH_REPEAT (v, vectors) {
             char *at = c + r * c_row + v * VECTOR_BYTES;
             if (masked && v == vectors - 1)
                 store_reals(size, at, sums[r][v], lanes);

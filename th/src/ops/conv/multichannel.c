@@ -31,9 +31,8 @@ static th_correlation describe(const th_conv *conv)
         planes_of(weight, outputs * weight->dim[0].stride),
         planes_of(output, outputs * output->dim[1].stride),
         conv->bias ? th_view_data(conv->bias) : NULL,
-        {0, 0, 0},
-        {1, 1, 1},
-        {1, 1, 1},
+        .stride = {1, 1, 1},
+        .dilation = {1, 1, 1},
     };
     for (int from = 0, d = 5 - weight->rank; d < 3; from++, d++) {
         problem.origin[d] = -conv->padding[from];

@@ -25,7 +25,7 @@ typedef struct job {
     th_tiling tiling;
     long inputs, outputs; /* the channels of a block of weights */
     long task_outputs;
-    bool has_one_block;
+    bool has_one_block; /* of weights, which then serves the next box too */
     buffer input, weight, output;
     long scratch_bytes, stage;
     atomic_bool *finite;

@@ -23,8 +23,7 @@ TH_INLINE void apply_column(int height, int stride, bool is_gradient, floats *ou
         if (TH_UNLIKELY((unsigned long)(top + i) >= (unsigned long)rows))
             continue;
         floats row = stride == 1 ? load_span(at, first) : load_evens(at, first, second);
-        TH_UNROLLED for (int k = 0; k < height; k++)
-        {
+        TH_REPEAT (k, height) {
             int r = (i - k) / stride;
             if (i < k || (i - k) % stride || r >= ROWS)
                 continue;
@@ -70,23 +69,24 @@ TH_INLINE void visit_band(int height, int stride, floats (*totals)[MAX_TAPS], bo
                 prefetch_block(1, dst + y * dst_row, x,
                                is_gradient ? output->outer : ROWS * dst_row + PREFETCH_FLOATS);
             }
-            TH_UNROLLED for (int r = 0; r < ROWS; r++)
-            {
+            TH_REPEAT (r, ROWS) {
                 outputs[r] = all_lanes(is_gradient ? 0 : bias);
                 if (is_gradient && y + r < bottom)
                     outputs[r] = load_reals(4, block + r * dst_row * 4, count);
             }
             for (long t = 0; t < weight->size[TH_WIDTH]; t++) {
                 const float *column = weights + t * weight->step[TH_WIDTH];
-                TH_UNROLLED for (int k = 0; k < height; k++) taps[k] =
-                    all_lanes(is_gradient ? 0 : column[k * weight->step[TH_HEIGHT]]);
+                TH_REPEAT (k, height)
+                    taps[k] = all_lanes(is_gradient ? 0 : column[k * weight->step[TH_HEIGHT]]);
                 apply_column(height, stride, is_gradient, outputs, taps, &input, src, top,
                              problem->origin[TH_WIDTH] + x * stride + t);
-                TH_UNROLLED for (int k = 0; k < height; k++) if (is_gradient) totals[t][k] +=
-                    taps[k];
+                TH_REPEAT (k, height)
+                    if (is_gradient)
+                        totals[t][k] += taps[k];
             }
-            TH_UNROLLED for (int r = 0; r < ROWS; r++) if (!is_gradient && y + r < bottom)
-                store_reals(4, block + r * dst_row * 4, outputs[r], count);
+            TH_REPEAT (r, ROWS)
+                if (!is_gradient && y + r < bottom)
+                    store_reals(4, block + r * dst_row * 4, outputs[r], count);
         }
     }
 }
@@ -166,8 +166,7 @@ TH_INLINE void correlate_pixels(int pixels, const th_correlation *problem, float
         const long count = th_min(LANES, problem->groups - c);
         const span lanes = span_of(0, count);
         floats sums[PIXELS];
-        TH_UNROLLED for (int p = 0; p < pixels; p++)
-        {
+        TH_REPEAT (p, pixels) {
             sums[p] = bias ? load_span(bias + c, lanes) : (floats){0};
             th_prefetch((const char *)(src + c + p * src_pixel),
                         4 * (rows.end - rows.begin) * src_row);
@@ -178,12 +177,12 @@ TH_INLINE void correlate_pixels(int pixels, const th_correlation *problem, float
             const float *taps = weights + c + k * tap_step[TH_HEIGHT];
             for (long t = columns.begin; t < columns.end; t++) {
                 floats tap = load_span(taps + t * tap_step[TH_WIDTH], lanes);
-                TH_UNROLLED for (int p = 0; p < pixels; p++) sums[p] =
-                    multiply_add(4, tap, load_span(at + p * src_pixel, lanes), sums[p]);
+                TH_REPEAT (p, pixels)
+                    sums[p] = multiply_add(4, tap, load_span(at + p * src_pixel, lanes), sums[p]);
                 at += problem->dilation[TH_WIDTH] * step[TH_WIDTH];
             }
         }
-        TH_UNROLLED for (int p = 0; p < pixels; p++)
+        TH_REPEAT (p, pixels)
             store_reals(4, (char *)(dst + c + p * dst_pixel), sums[p], count);
     }
 }

@@ -16,11 +16,11 @@ TH_INLINE floats add_halves(long size, floats a, floats b)
 TH_INLINE void add_totals(long size, int rows, double *sums, const floats *lanes)
 {
     if (size == 8) {
-        TH_UNROLLED for (int r = 0; r < rows; r++)
-        {
+        TH_REPEAT (r, rows) {
             doubles total = (doubles)lanes[r];
-            TH_UNROLLED for (long half = VECTOR_BYTES / 2; half >= 8; half /= 2) total +=
-                (doubles)shift_down((vector)total, half);
+#pragma GCC unroll 16
+            for (long half = VECTOR_BYTES / 2; half >= 8; half /= 2)
+                total += (doubles)shift_down((vector)total, half);
             sums[r] += total[0];
         }
     } else if (rows == 1) {
@@ -38,17 +38,16 @@ TH_INLINE void add_products(long size, int rows, floats sums[COLUMNS][ROWS], con
                             long a_row, const char *const *b, long at, bool partial, long count)
 {
     floats others[COLUMNS];
-    TH_UNROLLED for (int c = 0; c < COLUMNS; c++) others[c] =
-        partial ? load_reals(size, b[c] + at, count) : (floats)load(b[c] + at);
-    TH_UNROLLED for (int r = 0; r < rows; r++)
-    {
+    TH_REPEAT (c, COLUMNS)
+        others[c] = partial ? load_reals(size, b[c] + at, count) : (floats)load(b[c] + at);
+    TH_REPEAT (r, rows) {
         const char *src = a + r * a_row + at;
         floats own = partial ? load_reals(size, src, count) : (floats)load(src);
 #ifdef __x86_64__ /* GCC would load it again for each product */
         __asm__("" : "+v"(own));
 #endif
-        TH_UNROLLED for (int c = 0; c < COLUMNS; c++) sums[c][r] =
-            multiply_add(size, own, others[c], sums[c][r]);
+        TH_REPEAT (c, COLUMNS)
+            sums[c][r] = multiply_add(size, own, others[c], sums[c][r]);
     }
 }
 
@@ -56,9 +55,9 @@ TH_INLINE void add_tile(long size, int rows, const th_dots *dots, const char *co
                         long j)
 {
     floats sums[COLUMNS][ROWS];
-    TH_UNROLLED for (int c = 0; c < COLUMNS; c++)
-    {
-        TH_UNROLLED for (int r = 0; r < rows; r++) sums[c][r] = (floats){0};
+    TH_REPEAT (c, COLUMNS) {
+        TH_REPEAT (r, rows)
+            sums[c][r] = (floats){0};
     }
     const long a_row = dots->a_row * size, bytes = dots->length * size;
     const long whole = bytes & -VECTOR_BYTES;
@@ -67,16 +66,17 @@ TH_INLINE void add_tile(long size, int rows, const th_dots *dots, const char *co
         add_products(size, rows, sums, a, a_row, b, whole, true, (bytes - whole) / size);
     for (long at = 0; at < whole; at += VECTOR_BYTES)
         add_products(size, rows, sums, a, a_row, b, at, false, 0);
-    TH_UNROLLED for (int c = 0; c < COLUMNS; c++) if (j + c < dots->n)
-        add_totals(size, rows, dots->sums + (j + c) * dots->sums_row + i, sums[c]);
+    TH_REPEAT (c, COLUMNS)
+        if (j + c < dots->n)
+            add_totals(size, rows, dots->sums + (j + c) * dots->sums_row + i, sums[c]);
 }
 
 TH_INLINE void add_dots(long size, const th_dots *dots)
 {
     for (long j = 0; j < dots->n; j += COLUMNS) {
         const char *b[COLUMNS]; /* past the end they repeat the last row, and are not stored */
-        TH_UNROLLED for (int c = 0; c < COLUMNS; c++) b[c] =
-            dots->b + dots->b_offsets[th_min(j + c, dots->n - 1)] * size;
+        TH_REPEAT (c, COLUMNS)
+            b[c] = dots->b + dots->b_offsets[th_min(j + c, dots->n - 1)] * size;
         long i = 0;
         for (; i + ROWS <= dots->m; i += ROWS)
             add_tile(size, ROWS, dots, b, i, j);

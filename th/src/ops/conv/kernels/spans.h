@@ -70,7 +70,8 @@ typedef TH_UNALIGNED_VECTOR(float, 16) four_floats;
 
 TH_INLINE four_floats add_segments(floats lanes)
 {
-    TH_UNROLLED for (long half = VECTOR_BYTES / 2; half >= SEGMENT_BYTES; half /= 2) lanes +=
-        (floats)shift_down((vector)lanes, half);
+#pragma GCC unroll 16
+    for (long half = VECTOR_BYTES / 2; half >= SEGMENT_BYTES; half /= 2)
+        lanes += (floats)shift_down((vector)lanes, half);
     return (four_floats){lanes[0], lanes[1], lanes[2], lanes[3]};
 }

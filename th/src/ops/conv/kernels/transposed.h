@@ -7,8 +7,8 @@
 TH_INLINE void transpose_vectors(floats *rows)
 {
     vector v[LANES];
-    TH_UNROLLED for (int i = 0; i < LANES; i += 4)
-    {
+#pragma GCC unroll 16
+    for (int i = 0; i < LANES; i += 4) {
         vector a = (vector)rows[i], b = (vector)rows[i + 1];
         vector c = (vector)rows[i + 2], d = (vector)rows[i + 3];
         vector low = ZIP(4, a, b, lo), high = ZIP(4, a, b, hi);
@@ -16,8 +16,7 @@ TH_INLINE void transpose_vectors(floats *rows)
         v[i] = ZIP(8, low, next_low, lo), v[i + 1] = ZIP(8, low, next_low, hi);
         v[i + 2] = ZIP(8, high, next_high, lo), v[i + 3] = ZIP(8, high, next_high, hi);
     }
-    TH_UNROLLED for (int i = 0; i < 4; i++)
-    {
+    TH_REPEAT (i, 4) {
 #if defined(__AVX512F__)
 #define PICK(a, b, segments) _mm512_shuffle_f32x4((floats)(a), (floats)(b), segments)
         floats even = PICK(v[i], v[i + 4], 0x88), odd = PICK(v[i], v[i + 4], 0xDD);
@@ -57,14 +56,15 @@ static inline void load_strip(floats *dst, const float *src, strip s)
             floats rows[LANES];
             span lanes = span_of(0, s.count - x);
             const float *row = src + x;
-            TH_UNROLLED for (int c = 0; c < LANES; c++)
-            {
+            TH_REPEAT (c, LANES) {
                 rows[c] = load_span(row, lanes);
                 prefetch_next_channels(row, s);
                 row += c + 1 < s.channels ? s.channel_step : 0;
             }
             transpose_vectors(rows);
-            TH_UNROLLED for (int i = 0; i < LANES; i++) if (x + i < s.count) dst[x + i] = rows[i];
+            TH_REPEAT (i, LANES)
+                if (x + i < s.count)
+                    dst[x + i] = rows[i];
         }
     } else {
         for (long x = 0; x < s.count; x++) {
@@ -85,12 +85,13 @@ static inline void store_strip(float *dst, const floats *src, strip s)
     }
     for (long x = 0; x < s.count; x += LANES) {
         floats rows[LANES];
-        TH_UNROLLED for (int i = 0; i < LANES; i++) rows[i] = src[x + i];
+        TH_REPEAT (i, LANES)
+            rows[i] = src[x + i];
         transpose_vectors(rows);
         const long count = th_min(LANES, s.count - x);
         float *row = dst + x;
-        TH_UNROLLED for (int c = 0; c < LANES; c++, row += s.channel_step)
-        {
+#pragma GCC unroll 16
+        for (int c = 0; c < LANES; c++, row += s.channel_step) {
             prefetch_next_channels(row, s);
             if (c < s.channels)
                 store_reals(4, (char *)row, rows[c], count);

@@ -23,8 +23,8 @@ TH_INLINE void evaluate(int count, floats *out, long out_step, const floats *in,
 {
     const floats c0 = in[0], c1 = in[step], c2 = in[2 * step], last = in[(count - 1) * step];
     out[0] = c0;
-    TH_UNROLLED for (int i = 1; i < 5; i += 2)
-    {
+#pragma GCC unroll 16
+    for (int i = 1; i < 5; i += 2) {
         const float point = i == 1 ? A : B;
         floats even = scale_add(point * point, c2, c0);
         floats odd = count == 4 ? scale_add(point * point, last, c1) : c1;
@@ -40,8 +40,8 @@ TH_INLINE void transform_input(floats *out, long out_step, const floats *in, lon
     const floats d0 = in[0], d1 = in[step], d2 = in[2 * step];
     const floats d3 = in[3 * step], d4 = in[4 * step], d5 = in[5 * step];
     out[0] = scale_add(A * A * B * B, d0, scale_add(-A * A - B * B, d2, d4));
-    TH_UNROLLED for (int i = 1; i < 5; i += 2)
-    {
+#pragma GCC unroll 16
+    for (int i = 1; i < 5; i += 2) {
         const float point = i == 1 ? A : B, other = i == 1 ? B : A;
         floats even = scale_add(-other * other, d2, d4), odd = scale_add(-other * other, d1, d3);
         out[i * out_step] = scale_add(point, odd, even);
@@ -72,20 +72,20 @@ TH_INLINE void to_points(int count, float *dst, long point_step, const floats *s
                          long column_step)
 {
     floats half[SIDE][SIDE], row[SIDE];
-    TH_UNROLLED for (int x = 0; x < count; x++)
-    {
+    TH_REPEAT (x, count) {
         if (count == SIDE)
             transform_input(&half[0][x], SIDE, src + x * column_step, row_step);
         else
             evaluate(count, &half[0][x], SIDE, src + x * column_step, row_step);
     }
-    TH_UNROLLED for (int y = 0; y < SIDE; y++)
-    {
+    TH_REPEAT (y, SIDE) {
         if (count == SIDE)
             transform_input(row, 1, half[y], 1);
         else
             evaluate(count, row, 1, half[y], 1);
-        TH_UNROLLED for (int x = 0; x < SIDE; x++, dst += point_step) * (floats *)dst = row[x];
+#pragma GCC unroll 16
+        for (int x = 0; x < SIDE; x++, dst += point_step)
+            *(floats *)dst = row[x];
     }
 }
 
@@ -95,18 +95,16 @@ TH_INLINE floats from_points(int count, floats *dst, long row_step, const float 
                              long point_step, floats bias, floats witness)
 {
     floats half[SIDE][TH_TILE_SIDE], line[SIDE];
-    TH_UNROLLED for (int y = 0; y < SIDE; y++)
-    {
-        TH_UNROLLED for (int x = 0; x < SIDE; x++, src += point_step) line[x] =
-            *(const floats *)src;
+    TH_REPEAT (y, SIDE) {
+#pragma GCC unroll 16
+        for (int x = 0; x < SIDE; x++, src += point_step)
+            line[x] = *(const floats *)src;
         transform_back(count, half[y], 1, line, 1);
     }
-    TH_UNROLLED for (int x = 0; x < count; x++)
-    {
+    TH_REPEAT (x, count) {
         floats total = {0};
         transform_back(count, line, 1, &half[0][x], TH_TILE_SIDE);
-        TH_UNROLLED for (int y = 0; y < count; y++)
-        {
+        TH_REPEAT (y, count) {
             dst[y * row_step + x] = line[y] + bias;
             total = y ? total + line[y] : line[y];
         }
