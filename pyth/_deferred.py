@@ -25,6 +25,12 @@ class DeferredModule(ModuleType):  # type: ignore[misc, valid-type]
             __import__(self.__name__)
         return ModuleType.__getattribute__(self, name)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """cloudpickle sends the modules that a function uses, but knows only plain ones."""
+        from importlib import import_module
+
+        return import_module, (self.__name__,)
+
     def __dir__(self) -> list[str]:
         __import__(self.__name__)
         return list(ModuleType.__dir__(self))

@@ -18,5 +18,10 @@ def is_scripting() -> bool:
     return False
 
 
-export = ignore = unused = script
+def ignore(drop: Any = False, **options: Any) -> Any:
+    """Return the function itself. With options instead, return a decorator that does."""
+    return drop if callable(drop) else script
+
+
+export = unused = script
 is_tracing = is_scripting

@@ -149,8 +149,11 @@ cdef Tensor match_node(Tensor gradient, Node node, str name):
     return gradient.to(device_object(node.device), dtype_object(node.dtype))
 
 
-cdef bint can_steal(PyObject *held) except -1:
-    """Whether the one reference to a gradient alone leads to its memory, which is contiguous."""
+cdef bint can_steal(PyObject *held, tuple strides=None) except -1:
+    """Whether the one reference to a gradient alone leads to its memory.
+
+    It must also have these `strides`, or without any be contiguous.
+    """
     if reference_count(held) != 1 or (<Tensor>held).needs_grad:
         return False
     (<Tensor>held).base = None
@@ -161,7 +164,7 @@ cdef bint can_steal(PyObject *held) except -1:
         and (<Tensor>held).ref.tensor.refcount == 1
         and th.th_storage_flags(storage) & th.TH_STORAGE_RESIZABLE
         and storage.size == (<Tensor>held).numel()
-        and (<Tensor>held).is_contiguous()
+        and ((<Tensor>held).stride() == strides if strides else (<Tensor>held).is_contiguous())
     )
 
 
@@ -253,16 +256,42 @@ cdef int add_in_place(list metas, dict gradients) except -1:
     return 0
 
 
+cdef inline Tensor leaf_of(AutogradMeta meta):
+    return None if meta.leaf is None else meta.leaf()
+
+
+cdef tuple permuted_strides(Tensor leaf):
+    """A leaf's strides if it is a permutation of a contiguous tensor, as channels-last ones are."""
+    if leaf is None or leaf.is_contiguous():
+        return None
+    strides, step = leaf.stride(), 1
+    for stride, size in sorted(zip(strides, leaf.shape)):
+        if size != 1 and stride != step:
+            return None
+        step *= size
+    return strides
+
+
+cdef Tensor first_grad(AutogradMeta meta, PyObject *held):
+    """A gradient in memory of its own, laid out like the leaf so that updates run in order."""
+    if not is_dense(<Tensor>held):
+        return (<object>held).clone()
+    cdef Tensor leaf = leaf_of(meta)
+    cdef tuple strides = permuted_strides(leaf)
+    if can_steal(held, strides):
+        return <Tensor>held
+    if strides is None:
+        return (<object>held).clone(memory_format=contiguous_format)
+    return (<object>held).new_empty_strided(leaf.shape, strides).copy_(<object>held)
+
+
 cdef int accumulate(dict gradients) except -1:
     """Add each gradient to the `grad` of its key. What can fail comes first."""
     cdef AutogradMeta meta
     cdef list in_place = []
     for meta in list(gradients):
         if meta.grad is None:
-            if not is_dense(gradients[meta]):
-                gradients[meta] = gradients[meta].clone()
-            elif not can_steal(PyDict_GetItem(gradients, meta)):
-                gradients[meta] = gradients[meta].clone(memory_format=contiguous_format)
+            gradients[meta] = first_grad(meta, PyDict_GetItem(gradients, meta))
         elif grad_enabled() or not (is_dense(meta.grad) and is_dense(gradients[meta])):
             gradients[meta] = meta.grad + gradients[meta]
         else:
@@ -298,8 +327,19 @@ cdef int accumulate_early(AutogradMeta meta, dict waiting) except -1:
     cdef dict alone = {meta: waiting.pop(meta)}
     with accumulation_lock:
         accumulate(alone)
-    for hook in list((meta.hooks or {}).values()):
-        hook()
+    cdef Tensor leaf = leaf_of(meta)
+    if meta.hooks and leaf is not None:
+        for hook in list(meta.hooks.values()):
+            hook(leaf)
+    return 0
+
+
+cdef int accumulate_for_hooks(dict waiting) except -1:
+    """A hook in the middle of a network may read the `grad`s of the layers after it."""
+    cdef AutogradMeta meta
+    for meta in list(waiting):
+        if meta.grad is None or can_add_early(meta):
+            accumulate_early(meta, waiting)
     return 0
 
 
@@ -322,6 +362,8 @@ cdef dict propagate(list roots, list grad_outputs, set targets, bint keeps_graph
         if type(gradient) is not list and (<Tensor>gradient).ref.dtype != node.dtype:
             gradient = gradient.to(dtype_object(node.dtype))
         if node.hooks:
+            if accumulates and node.inputs:
+                accumulate_for_hooks(reached)
             gradient = run_hooks(node, gradient)
         if targets is None or node in targets:
             meta = None if node.sink is None else node.sink()

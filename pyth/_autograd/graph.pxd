@@ -41,7 +41,8 @@ cdef class AutogradMeta:
     cdef Node base_node  # of a view: its base's node at the time when `node` was made
     cdef Tensor grad
     cdef bint accumulates
-    cdef dict hooks  # which are called once `grad` has changed, or None
+    cdef object leaf  # a weak reference to the tensor, if it has been a leaf. Or None
+    cdef dict hooks  # which are called with the leaf once `grad` has changed, or None
 
 
 cdef int describe(Node node, Tensor result) except -1

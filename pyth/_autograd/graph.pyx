@@ -66,7 +66,7 @@ cdef class Node:
         """Return a name such as "MulBackward"."""
         check_self(self, Node)
         cdef str name = "leaf" if self.backward_fn is None else self.backward_fn.name
-        words = name.replace(".", "_").split("_")
+        words = name.removeprefix("nn.functional.").replace(".", "_").split("_")
         return "".join([word[:1].upper() + word[1:] for word in words]) + "Backward"
 
     def __repr__(self) -> str:
@@ -256,8 +256,8 @@ cdef class StaleLeaf(BackwardFunction):
 
     cdef int check(self, Node node, list wanted) except -1:
         raise RuntimeError(
-            "backward: an in-place operation has changed the size, device or sparse indices of a "
-            f"leaf, whose values had shape {node.shape}, or else its dtype, since it was used; "
+            "backward: an in-place operation has changed the size, dtype, device or sparse "
+            f"indices of a leaf, whose values had shape {node.shape}, since it was used; "
             "compute it again"
         )
 
@@ -297,6 +297,7 @@ cdef inline bint describes_leaf(Node node, Tensor leaf) except -1:
 
 cdef int renew_leaf(Tensor leaf, Node old) except -1:
     cdef Node new = new_node(None, (), leaf)
+    autograd_meta_of(leaf).leaf = PyWeakref_NewRef(leaf, None)
     if old is not None:
         if old.backward_fn is not None:
             new.backward_fn = SparseLeaf((<SparseLeaf>old.backward_fn).indices)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -37,19 +36,15 @@ class RemovableHandle:
 
 def add_hook(hooks: Any, hook: Any, prepend: bool = False, *extras: Any) -> RemovableHandle:
     """Each of `extras` is the dict of the hooks that have some option, and gains this one's id."""
+    if not callable(hook):
+        raise TypeError(f"a hook must be callable, got {type(hook).__name__}")
     handle = RemovableHandle(hooks, extra_dict=extras)
-    hooks[handle.id] = checked_hook(hook)
+    hooks[handle.id] = hook
     for table in extras:
         table[handle.id] = True
     if prepend:
         hooks.move_to_end(handle.id, last=False)
     return handle
-
-
-def checked_hook(hook: Any) -> Any:
-    if not callable(hook):
-        raise TypeError(f"a hook must be callable, got {type(hook).__name__}")
-    return hook
 
 
 @method(composite=True)
@@ -67,6 +62,4 @@ def register_post_accumulate_grad_hook(self: Tensor, hook: Callable[[Tensor], An
     hooks = hooks_of(self, "grad")
     if not self.is_leaf:
         raise RuntimeError("only a leaf accumulates gradients; use register_hook()")
-    checked_hook(hook)
-    leaf = weakref.ref(self)  # a cycle would keep its memory until a collection
-    return add_hook(hooks, lambda: (found := leaf()) is None or hook(found))
+    return add_hook(hooks, hook)

@@ -35,7 +35,7 @@ class Submodules:
     """The finder and loader of `torch.<name>`."""
 
     def find_spec(self, name: str, path: list[str], target: object = None) -> ModuleSpec | None:
-        if not name.startswith("torch.") or "._" in name:
+        if not name.startswith("torch.") or name.startswith("torch._"):
             return None
         own = name.replace("torch", "pyth", 1)
         parent = import_module(own.rpartition(".")[0])
@@ -47,4 +47,10 @@ class Submodules:
 
     def exec_module(self, module: object) -> None:
         name = vars(module)["__name__"]
-        sys.modules[name] = import_module(name.replace("torch", "pyth", 1))
+        own = name.replace("torch", "pyth", 1)
+        import_module(own)
+        # With those below it, since importing one again would rebind its name in its package,
+        # where `nn.utils.weight_norm` is a function.
+        for loaded, found in list(sys.modules.items()):
+            if f"{loaded}.".startswith(f"{own}."):
+                sys.modules[loaded.replace("pyth", "torch", 1)] = found

@@ -115,8 +115,10 @@ cpdef int install(type owner, str name, member) except -1:
     return 0
 
 
-def bypass_getattr(type cls not None):
+def bypass_getattr(cls):
     """Leave a class's `__getattr__` to explicit calls, so that CPython can cache its attributes."""
+    if not isinstance(cls, type):
+        raise TypeError(f"bypass_getattr: expected a class, got {type(cls).__name__}")
     use_generic_getattr(<PyTypeObject *>cls)
 
 

@@ -72,12 +72,16 @@ def checkpoint(
     *args: Any,
     use_reentrant: bool | None = None,
     preserve_rng_state: bool = True,
+    determinism_check: str = "default",
+    debug: bool = False,
+    early_stop: bool = True,
     **kwargs: Any,
 ) -> Any:
     """Return `function(*args, **kwargs)`, saving only its arguments for the backward pass.
 
     That pass calls it again, with the same random numbers from the CPU's generator if
-    `preserve_rng_state`. It always behaves as PyTorch's does with `use_reentrant=False`.
+    `preserve_rng_state`. It always behaves as PyTorch's does with `use_reentrant=False`, and
+    the last three options have no effect.
     """
     if not pyth.is_grad_enabled():
         return function(*args, **kwargs)

@@ -192,3 +192,25 @@ def test_a_dense_leaf_keeps_sparse_gradients_sparse(m):
     table.weight.grad = m.eye(5, 2).double().to_sparse()
     (table(m.tensor([2])).sum() + table.weight.sum()).backward()
     yield table.weight.grad.is_sparse, table.weight.grad
+
+
+@same_in_pytorch
+def test_a_first_grad_is_laid_out_like_its_leaf(m):
+    layer = m.nn.Conv2d(2, 3, 2).to(memory_format=m.channels_last)
+    layer(m.rand(1, 2, 3, 3)).sum().backward()
+    yield layer.weight.grad.stride(), layer.weight.grad
+    for leaf in (m.rand(2, 3).t(), m.rand(4, 3)[::2].t(), m.rand(2).expand(3, 2)):
+        (leaf.requires_grad_() * m.rand(3, 2)).sum().backward()
+        yield leaf.grad.stride(), leaf.grad
+
+
+@same_in_pytorch
+def test_hooks_see_the_grads_of_later_layers(m):
+    first, second, seen = m.nn.Linear(1, 1), m.nn.Linear(1, 1), []
+    handle = second.register_full_backward_hook(lambda *_: seen.append(second.weight.grad.clone()))
+    second(first(m.ones(1, 1))).sum().backward()
+    handle.remove()
+    middle = first(m.ones(1, 1))
+    middle.register_hook(lambda _: seen.append(second.weight.grad.clone()))
+    second(middle).sum().backward()
+    yield seen

@@ -1,7 +1,9 @@
 """State dicts, and files that hold them or whole modules."""
 
+import gc
 import io
 import sys
+import warnings
 
 import pytest
 from support.layers import assert_same_entries, error_of, same_in_pytorch
@@ -173,3 +175,62 @@ def test_hooks_and_local_classes_are_not_stored():
     layer = torch.nn.utils.spectral_norm(torch.nn.Linear(1, 1))
     with pytest.warns(UserWarning, match="has hooks"):
         assert type(through_file(torch, pyth, layer, weights_only=False)) is pyth.Record
+
+
+@pytest.mark.parametrize(("writer", "reader"), [(pyth, torch), (torch, pyth)])
+def test_a_whole_transformer_passes_between_the_libraries(writer, reader):
+    net = writer.nn.Transformer(4, 2, 1, 1, 8, batch_first=True).eval()
+    found = through_file(writer, reader, net, weights_only=False)
+    results = [
+        layer(m.eye(4)[None], m.ones(1, 2, 4)).flatten().tolist()
+        for m, layer in [(writer, net), (reader, found)]
+    ]
+    assert results[0] == pytest.approx(results[1], abs=1e-5)
+
+
+class Target(nn.Module):
+    pass
+
+
+class Logged:
+    def __init__(self, log):
+        self.log = log
+
+    def __get__(self, instance, owner):
+        self.log.append("descriptor")
+
+
+@pytest.mark.parametrize(
+    "name", ["__del__", "__getattribute__", "__setstate__", "__hash__", "__setattr__", "size"]
+)
+def test_load_runs_no_method_of_a_class_that_the_file_names(name, monkeypatch):
+    net, file, log = Target(), io.BytesIO(), []
+    net.size = 3
+    pyth.save([net, {net: 1}], file)
+    members = {name: Logged(log) if name == "size" else lambda *args: log.append(name)}
+    monkeypatch.setitem(globals(), "Target", type("Target", (nn.Module,), members))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for options in ({}, {"weights_only": False}):
+            pyth.load(io.BytesIO(file.getvalue()), **options)
+    gc.collect()
+    assert log == []
+
+
+def test_load_does_not_wake_a_lazy_module(monkeypatch):
+    class Lazy(type(sys)):
+        def __getattribute__(self, name):
+            raise AssertionError(name)
+
+    file = io.BytesIO()
+    pyth.save(Target(), file)
+    with monkeypatch.context() as patch, pytest.warns(UserWarning, match="Target"):
+        patch.setitem(sys.modules, __name__, Lazy(__name__))
+        pyth.load(io.BytesIO(file.getvalue()), weights_only=False)
+
+
+def test_a_child_cannot_pose_as_the_hooks():
+    net = torch.nn.Module()
+    net._modules["_forward_hooks"] = torch.nn.ModuleDict({"0": torch.nn.Identity()})
+    with pytest.warns(UserWarning, match="would hide"):
+        assert type(through_file(torch, pyth, net, weights_only=False)) is pyth.Record

@@ -177,3 +177,14 @@ def test_a_submodule_loads_on_first_use_into_the_same_object():
         print(type(nn) is type(sys), "data" in dir(pyth.utils), pyth.jit.__file__[-6:])
     """
     assert run_python(program).split() == ["False", "True", "True", "True", "True", "jit.py"]
+
+
+def test_importing_a_submodule_by_its_path_changes_nothing(run):
+    script = """
+        from torch.nn.utils.weight_norm import WeightNorm
+        from torch.utils.data._utils.collate import default_collate
+        import torch
+        print(callable(torch.nn.utils.weight_norm))
+        print(default_collate is torch.utils.data.default_collate)
+    """
+    assert output(run(script)) == ["True"] * 2

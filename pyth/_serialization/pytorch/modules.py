@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import sys
 from collections import deque
+from types import GetSetDescriptorType, ModuleType
 from typing import Any
 
 import pyth
@@ -16,7 +17,9 @@ from pyth._serialization.pytorch.unpickler import global_name
 from pyth._serialization.traversal import Paths
 
 _TABLES = ("_parameters", "_buffers", "_modules")
+# What a class may not define: the ways to change its pickle, and what runs without being called.
 _PICKLING_METHODS = ("__getstate__", "__setstate__", "__reduce__", "__reduce_ex__")
+_IMPLICIT_METHODS = ("__getattribute__", "__del__")
 _MAX_TUPLE_DEPTH = 16
 
 
@@ -24,22 +27,41 @@ class Unbuildable(Exception):
     """Why the modules of a file must stay records."""
 
 
+def _globals_of(path: str) -> dict[str, Any]:
+    """Of a module that is imported. Asking a lazy one for its `__dict__` would run its file."""
+    module = sys.modules.get(path)
+    is_module = issubclass(type(module), ModuleType)
+    return vars(ModuleType)["__dict__"].__get__(module) if is_module else {}  # type: ignore[no-any-return]
+
+
 def _module_class(name: str) -> Any:
     """The class of a name, or None. Only dicts are read, so nothing is imported or run."""
     path, _, member = name.rpartition(".")
-    found: Any
     if name.startswith("torch.nn."):
-        inner = sys.modules.get(path.replace("torch", "pyth", 1))
-        found = vars(pyth.nn).get(member) or getattr(inner, "__dict__", {}).get(member)
+        inner = _globals_of(path.replace("torch", "pyth", 1))
+        found = vars(pyth.nn).get(member) or inner.get(member)
     else:
-        found = getattr(sys.modules.get(path), "__dict__", {}).get(member)
-    return found if issubclass(type(found), type) and pyth.nn.Module in found.__mro__ else None
+        found = _globals_of(path).get(member)
+    return found if issubclass(type(found), type) and issubclass(found, pyth.nn.Module) else None
 
 
-def _pickles_itself(cls: type) -> bool:
-    """Whether code outside pyth has a say in its state."""
-    bases = [base for base in cls.__mro__[:-1] if not base.__module__.startswith("pyth.")]
-    return any(name in vars(base) for base in bases for name in _PICKLING_METHODS)
+def _needs_its_code(cls: type) -> bool:
+    """Whether making, filling in or dropping an instance would involve code from outside pyth."""
+    metaclasses = type.mro(type(cls))[:-2]  # without `type` and `object`
+    if any("__getattribute__" in vars(metaclass) for metaclass in metaclasses):
+        return True
+    bases = [vars(base) for base in cls.__mro__[:-1] if not base.__module__.startswith("pyth.")]
+    return any(
+        any(name in base for name in _PICKLING_METHODS + _IMPLICIT_METHODS)
+        or ("__dict__" in base and type(base["__dict__"]) is not GetSetDescriptorType)
+        for base in bases
+    )
+
+
+def _is_method(cls: type, name: str) -> bool:
+    """Unlike `getattr`, this runs no descriptor."""
+    found = next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), None)
+    return callable(found) or type(found) is classmethod
 
 
 def class_name(module: Any) -> str:
@@ -47,18 +69,18 @@ def class_name(module: Any) -> str:
     cls = type(module)
     name = f"{cls.__module__}.{cls.__name__}"
     if name.startswith("pyth.nn."):
-        name = name.replace("pyth", "torch", 1)
-    if _module_class(name) is not cls or _pickles_itself(cls):
+        name = name.replace("pyth", "torch", 1).replace(".attention.", ".activation.")
+    if _module_class(name) is not cls or _needs_its_code(cls):
         raise TypeError(
             f"load could not bring back {cls.__qualname__}, which is not at the top of a module or "
-            "has its own way to pickle; save its state_dict(), or use pickle"
+            "has its own way to pickle, look up or finalize; save its state_dict(), or use pickle"
         )
     return name
 
 
 def _functional(name: Any) -> Any:
-    found = vars(pyth.nn.functional).get(name) if type(name) is str and name[:1] != "_" else None
-    return found if callable(found) else None
+    is_public = type(name) is str and name in pyth.nn.functional.__all__
+    return getattr(pyth.nn.functional, name) if is_public else None
 
 
 def function_name(value: Any) -> str | None:
@@ -88,14 +110,18 @@ def _blank_module(record: Record) -> Any:
     cls, fields = _module_class(record.name), record.fields
     if cls is None:
         raise Unbuildable(f"{record.name!r:.80} is not a pyth module that has been imported")
-    if _pickles_itself(cls) or getattr(cls, "__abstractmethods__", None):
+    if _needs_its_code(cls) or vars(cls).get("__abstractmethods__"):
         raise Unbuildable(f"{record.name} cannot be built without running its code")
-    for name in [*fields, *(name for table in _TABLES for name in fields[table])]:
-        is_plain = type(name) is str and not name.startswith("__")
-        if not is_plain or (name in fields and callable(getattr(cls, name, None))):
-            raise Unbuildable(f"{record.name} has an attribute that would hide a method")
-        if name.endswith("_hooks") and isinstance(fields.get(name), dict) and fields[name]:
-            raise Unbuildable(f"{record.name} has hooks, which are code")
+    hook_tables = pyth.nn.modules.module.HOOK_TABLES
+    members = [name for table in _TABLES for name in fields[table]]
+    if (
+        any(type(name) is not str or name.startswith("__") for name in [*fields, *members])
+        or any(_is_method(cls, name) for name in fields)
+        or any(name in hook_tables or name in _TABLES for name in members)
+    ):
+        raise Unbuildable(f"{record.name} has an attribute that would hide one of its class")
+    if any(not isinstance(found := fields.get(name, {}), dict) or found for name in hook_tables):
+        raise Unbuildable(f"{record.name} has hooks, which are code")
     for table in _TABLES:
         is_child = table == "_modules"
         for name, value in fields[table].items():
@@ -130,11 +156,11 @@ def _substituted(root: Any, replacements: dict[int, Any], records: list[Record])
     while waiting:
         container = waiting.pop()
         if isinstance(container, dict):
-            # An optimizer's state has parameters as keys, and tensors hash by identity.
-            pairs = [(replacements.get(id(k), k), swapped(v)) for k, v in container.items()]
+            pairs = [(key, swapped(value)) for key, value in container.items()]
             container.clear()
             for key, value in pairs:
-                container[key] = value
+                # An optimizer's state has parameters as keys. A module's hash may be its own code.
+                container[swapped(key) if isinstance(key, pyth.Tensor) else key] = value
         elif isinstance(container, (list, deque)):
             items = list(map(swapped, container))
             container.clear()

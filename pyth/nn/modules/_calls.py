@@ -87,6 +87,9 @@ class _FullBackwardHooks:
 
     def tap_inputs(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
         tapped = _tapped(args, self.on_inputs) if self.hooks else args
+        for before, after in zip(args, tapped, strict=True):
+            if after is not before:  # any hook on a tensor brings the weights' `grad`s up to date
+                after.register_hook(lambda gradient: None)
         self.unreached = (None,) * len(args) if tapped is args else None
         return tapped
 
@@ -136,10 +139,10 @@ class CalledModule:
             or _global_hooks
             or _global_pre_hooks
         ):
-            return self._call_with_hooks(args, kwargs)
+            return self.__call_with_hooks(args, kwargs)
         return self.forward(*args, **kwargs)
 
-    def _call_with_hooks(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def __call_with_hooks(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         def run(key: int, hook: Hook, result: Any) -> Any:
             takes_kwargs = key in self._forward_hooks_with_kwargs or key in _global_with_kwargs
             found = hook(self, args, *[kwargs] * takes_kwargs, result)
@@ -147,7 +150,7 @@ class CalledModule:
 
         result, backward, finished = None, None, set()
         try:
-            args, kwargs = self._run_pre_hooks(args, kwargs)
+            args, kwargs = self.__run_pre_hooks(args, kwargs)
             is_full = self._backward_hooks and self._is_full_backward_hook
             if (is_full or self._backward_pre_hooks) and pyth.is_grad_enabled():
                 backward = _FullBackwardHooks(self)
@@ -164,10 +167,10 @@ class CalledModule:
                         result = run(key, hook, result)
             raise
         if self._backward_hooks and not self._is_full_backward_hook:
-            self._hook_last_operation(result)
+            self.__hook_last_operation(result)
         return result if backward is None else backward.tap_outputs(result)
 
-    def _run_pre_hooks(self, args: Any, kwargs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    def __run_pre_hooks(self, args: Any, kwargs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
         for key, hook in [*_global_pre_hooks.items(), *self._forward_pre_hooks.items()]:
             if key not in self._forward_pre_hooks_with_kwargs:
                 found = hook(self, args)
@@ -178,7 +181,7 @@ class CalledModule:
                 args, kwargs = found
         return args, kwargs
 
-    def _hook_last_operation(self, result: Any) -> None:
+    def __hook_last_operation(self, result: Any) -> None:
         while isinstance(result, (tuple, list, dict)) and result:
             result = next(iter(result.values() if isinstance(result, dict) else result))
         hooks = list(self._backward_hooks.values())
@@ -221,7 +224,7 @@ class CalledModule:
         """Call `hook(module, grad_output)` in backward passes. It may return new gradients."""
         return add_hook(self._backward_pre_hooks, hook, prepend)
 
-    def _add_backward_hook(self, hook: Hook, prepend: bool, is_full: bool) -> RemovableHandle:
+    def __add_backward_hook(self, hook: Hook, prepend: bool, is_full: bool) -> RemovableHandle:
         if self._backward_hooks and self._is_full_backward_hook is not is_full:
             raise RuntimeError("a module cannot have both full backward hooks and the older kind")
         self._is_full_backward_hook = is_full
@@ -232,8 +235,8 @@ class CalledModule:
 
         It may return a new `grad_input`. The inputs and outputs then cannot be modified in place.
         """
-        return self._add_backward_hook(hook, prepend, True)
+        return self.__add_backward_hook(hook, prepend, True)
 
     def register_backward_hook(self, hook: Hook) -> RemovableHandle:
         """The older kind, whose `grad_input` is that of the module's last operation alone."""
-        return self._add_backward_hook(hook, False, False)
+        return self.__add_backward_hook(hook, False, False)

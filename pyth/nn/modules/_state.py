@@ -104,10 +104,10 @@ class StatefulModule(ModuleTree):
         """Take back what `get_extra_state` gave."""
         raise NotImplementedError(f"{self._get_name()} has no extra state")
 
-    def _overrides(self, method: str) -> bool:
+    def __overrides(self, method: str) -> bool:
         return getattr(type(self), method) is not getattr(StatefulModule, method)
 
-    def _saved_tensors(self) -> dict[str, Tensor]:
+    def __saved_tensors(self) -> dict[str, Tensor]:
         return {
             name: tensor
             for name, tensor in (*self._parameters.items(), *self._buffers.items())
@@ -115,9 +115,9 @@ class StatefulModule(ModuleTree):
         }
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
-        for name, tensor in self._saved_tensors().items():
+        for name, tensor in self.__saved_tensors().items():
             destination[prefix + name] = tensor if keep_vars else tensor.detach()
-        if self._overrides("get_extra_state"):
+        if self.__overrides("get_extra_state"):
             destination[prefix + _EXTRA_STATE] = self.get_extra_state()
 
     def state_dict(
@@ -144,8 +144,9 @@ class StatefulModule(ModuleTree):
             state = state if found is None else found
         return state  # type: ignore[no-any-return]
 
-    def _load_tensor(self, name: str, value: Tensor, assign: bool, writes: _Transaction) -> None:
-        own = self.__getattr__(name)
+    def __load_tensor(
+        self, name: str, own: Tensor, value: Tensor, assign: bool, writes: _Transaction
+    ) -> None:
         if not assign:
             copy = own.detach().copy_
             writes.add(partial(copy, value.detach()), lambda: partial(copy, own.detach().clone()))
@@ -154,6 +155,15 @@ class StatefulModule(ModuleTree):
             is_ready = isinstance(value, Parameter) and value.requires_grad == own.requires_grad
             value = value if is_ready else Parameter(value, own.requires_grad)
         writes.add(partial(setattr, self, name, value), lambda: partial(setattr, self, name, own))
+
+    def __load_extra_state(self, state: Any, writes: _Transaction) -> None:
+        def back_up() -> _Action:
+            if not self.__overrides("get_extra_state"):
+                return lambda: None
+            return partial(self.set_extra_state, self.get_extra_state())
+
+        writes.add(partial(self.set_extra_state, state), back_up)
+        writes.flush()  # now, while an error in it can still be undone
 
     def _load_from_state_dict(
         self,
@@ -172,14 +182,14 @@ class StatefulModule(ModuleTree):
         writes = local_metadata.get("transaction") or _Transaction()
         assign = local_metadata.get("assign_to_params_buffers", False)
 
-        tensors = self._saved_tensors()
+        tensors = self.__saved_tensors()
         for name, own in tensors.items():
             key = prefix + name
             value = state_dict.get(key)
             if isinstance(value, Tensor) and own.ndim == 0 and value.shape == (1,):
                 value = value[0]  # PyTorch had no 0-dim tensors before 0.4
             if isinstance(value, Tensor) and value.shape == own.shape:
-                self._load_tensor(name, value, assign, writes)
+                self.__load_tensor(name, own, value, assign, writes)
             elif isinstance(value, Tensor):
                 shapes = f"{tuple(value.shape)} was given for {tuple(own.shape)}"
                 error_msgs.append(f"size mismatch for {key}: {shapes}")
@@ -190,11 +200,10 @@ class StatefulModule(ModuleTree):
                 missing_keys.append(key)
 
         known = set(tensors)
-        if self._overrides("set_extra_state"):
+        if self.__overrides("set_extra_state"):
             known.add(_EXTRA_STATE)
             if prefix + _EXTRA_STATE in state_dict:
-                write = partial(self.set_extra_state, state_dict[prefix + _EXTRA_STATE])
-                writes.add(write, lambda: partial(self.set_extra_state, self.get_extra_state()))
+                self.__load_extra_state(state_dict[prefix + _EXTRA_STATE], writes)
             elif strict:
                 missing_keys.append(prefix + _EXTRA_STATE)
         for key in state_dict if strict else ():
@@ -215,6 +224,9 @@ class StatefulModule(ModuleTree):
         """
         if not isinstance(state_dict, Mapping):
             raise TypeError(f"load_state_dict: expected a dict, got {type(state_dict).__name__}")
+        for key in state_dict:
+            if not isinstance(key, str):
+                raise TypeError(f"load_state_dict: a key must be a str, got {key!r:.80}")
         load = _Load(getattr(state_dict, "_metadata", None) or {}, assign)
         keys, errors, writes = load.keys, load.errors, load.writes
         try:

@@ -8,6 +8,20 @@ from typing import Any
 TABLES = ("_parameters", "_buffers", "_modules")
 
 
+def table_with(module: object, name: str) -> str | None:
+    """The name of the table that has a member, if there is one."""
+    attributes = module.__dict__
+    for table in TABLES:
+        if name in attributes.get(table, ()):
+            return table
+    return None
+
+
+def _is_direct(cls: Any, name: str) -> bool:
+    """A member must neither hide its class's attribute nor slip past a subclass's `__getattr__`."""
+    return cls._has_plain_lookup and not any(name in vars(base) for base in cls.__mro__)
+
+
 class Members(dict[str, Any]):
     """A dict whose entries are also plain attributes of its owner.
 
@@ -40,8 +54,7 @@ class Members(dict[str, Any]):
     def __setitem__(self, name: str, value: Any) -> None:
         super().__setitem__(name, value)
         owner = self._owner()
-        # A child that is called `train` must not hide the method.
-        if owner is not None and not callable(getattr(type(owner), name, None)):
+        if owner is not None and _is_direct(type(owner), name):
             vars(owner)[name] = value
 
     def __delitem__(self, name: str) -> None:

@@ -7,15 +7,21 @@ from typing import Any
 
 from pyth import Tensor
 from pyth._core.runtime import bypass_getattr
-from pyth.nn.modules._tables import TABLES, Members
+from pyth.nn.modules._tables import TABLES, Members, table_with
 from pyth.nn.parameter import Buffer, Parameter
 
 
-def joined(prefix: str, name: str) -> str:
+def _joined(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name
 
 
+def _public_name(kind: type) -> str:
+    return "Module" if kind is ModuleTree else kind.__name__
+
+
 class ModuleTree:
+    # Helpers have mangled names here and in the other bases, since users' classes share the rest.
+    _has_plain_lookup = True
     _parameters: Members
     _buffers: Members
     _modules: Members
@@ -24,76 +30,73 @@ class ModuleTree:
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         lookup: Any = cls.__getattr__, cls.__getattribute__
-        if lookup == (ModuleTree.__getattr__, object.__getattribute__):
+        cls._has_plain_lookup = lookup == (ModuleTree.__getattr__, object.__getattribute__)
+        # A member that is named like a slot is found by `__getattr__` alone.
+        if cls._has_plain_lookup and not any(vars(base).get("__slots__") for base in cls.__mro__):
             bypass_getattr(cls)
 
     def _get_name(self) -> str:
         return type(self).__name__
 
-    def _table_with(self, name: str) -> str | None:
-        own = self.__dict__
-        for table in TABLES:
-            if name in own.get(table, ()):
-                return table
-        return None
-
     def __getattr__(self, name: str) -> Any:
-        """Members are plain attributes, but programs also call this by name."""
-        table = self._table_with(name)
+        """Most members are plain attributes. Subclasses that override this fall back on it."""
+        table = table_with(self, name)
         if table is None:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         return self.__dict__[table][name]
 
     def __setattr__(self, name: str, value: Any) -> None:
-        table = self._table_with(name)
-        if isinstance(value, Parameter) or table == "_parameters":
-            self._assign("_parameters", name, value)
+        table = table_with(self, name)
+        if isinstance(value, Parameter):
+            if table != "_parameters" and (table or name in self.__dict__):
+                delattr(self, name)
+            self.register_parameter(name, value)
+        elif table == "_parameters":
+            self.__assign(table, name, value)
         elif isinstance(value, ModuleTree) or table == "_modules":
-            self._assign("_modules", name, value)
+            self.__assign("_modules", name, value)
         elif isinstance(value, Tensor) and isinstance(value, Buffer):
-            self._assign("_buffers", name, value)
-            self._set_persistent(name, vars(value)["persistent"])
+            self.__assign("_buffers", name, value)
+            self.__set_persistent(name, vars(value)["persistent"])
         elif table is not None:
-            self._assign(table, name, value)
+            self.__assign(table, name, value)
         elif name in TABLES:
             Members.install(self, name, value)
         else:
             super().__setattr__(name, value)
 
     def __delattr__(self, name: str) -> None:
-        table = self._table_with(name)
+        table = table_with(self, name)
         if table is None:
             super().__delattr__(name)
         else:
             del Members.of(self, table)[name]
             self._non_persistent_buffers_set.discard(name)
 
-    def _assign(self, table: str, name: str, value: Any) -> None:
+    def __assign(self, table: str, name: str, value: Any) -> None:
         """Make a value a member, in place of whatever had its name."""
         owner = type(self).__name__
         if table not in self.__dict__:
             raise AttributeError(f"{owner}: call super().__init__() before setting {name!r}")
         kind = {"_parameters": Parameter, "_buffers": Tensor, "_modules": ModuleTree}[table]
         if value is not None and not isinstance(value, kind):
-            expected = kind.__name__.removesuffix("Tree")
-            raise TypeError(
-                f"{owner}: {name!r} must be a {expected} or None, got {type(value).__name__}"
-            )
-        if self._table_with(name) not in (None, table):
+            expected, found = _public_name(kind), type(value).__name__
+            raise TypeError(f"{owner}: {name!r} must be a {expected} or None, got {found}")
+        if table_with(self, name) not in (None, table):
             delattr(self, name)
         Members.of(self, table)[name] = value
 
-    def _register(self, table: str, name: str, value: Any) -> None:
+    def __register(self, table: str, name: str, value: Any) -> None:
         owner = type(self).__name__
         if not isinstance(name, str):
             raise TypeError(f"{owner}: a name must be a str, got {type(name).__name__}")
         if not name or "." in name:
             raise KeyError(f"{owner}: a name cannot be empty or have a dot, got {name!r}")
-        if hasattr(self, name) and self._table_with(name) != table:
+        if table_with(self, name) != table and hasattr(self, name):
             raise KeyError(f"{owner}: the attribute {name!r} already exists")
-        self._assign(table, name, value)
+        self.__assign(table, name, value)
 
-    def _set_persistent(self, name: str, persistent: bool) -> None:
+    def __set_persistent(self, name: str, persistent: bool) -> None:
         if persistent:
             self._non_persistent_buffers_set.discard(name)
         else:
@@ -101,32 +104,32 @@ class ModuleTree:
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
         """Add a parameter. None keeps its place, and is left out of `parameters()`."""
-        self._register("_parameters", name, param)
+        self.__register("_parameters", name, param)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Add a tensor that `to` converts but that is not trained. `persistent` ones are saved."""
-        self._register("_buffers", name, tensor)
-        self._set_persistent(name, persistent)
+        self.__register("_buffers", name, tensor)
+        self.__set_persistent(name, persistent)
 
     def add_module(self, name: str, module: Any) -> None:
         """Add a child."""
-        self._register("_modules", name, module)
+        self.__register("_modules", name, module)
 
     def register_module(self, name: str, module: Any) -> None:
         """The same as `add_module`."""
         self.add_module(name, module)
 
-    def _get_attribute(self, name: str, kind: type, description: str) -> Any:
+    def __get_attribute(self, name: str, kind: type) -> Any:
         value = getattr(self, name)
         if not isinstance(value, kind):
-            raise AttributeError(f"{self._get_name()}: {name!r} is not a {description}")
+            raise AttributeError(f"{self._get_name()}: {name!r} is not a {_public_name(kind)}")
         return value
 
     def get_submodule(self, target: str) -> Any:
         """Return the module at a dotted path, such as "layer1.0.conv"."""
         module = self
         for name in target.split(".") if target else ():
-            module = module._get_attribute(name, ModuleTree, "Module")
+            module = module.__get_attribute(name, ModuleTree)
         return module
 
     def set_submodule(self, target: str, module: Any, strict: bool = False) -> None:
@@ -143,7 +146,7 @@ class ModuleTree:
     def get_parameter(self, target: str) -> Parameter:
         """Return the parameter at a dotted path."""
         path, _, name = target.rpartition(".")
-        found: Parameter = self.get_submodule(path)._get_attribute(name, Parameter, "Parameter")
+        found: Parameter = self.get_submodule(path).__get_attribute(name, Parameter)
         return found
 
     def get_buffer(self, target: str) -> Tensor:
@@ -167,7 +170,7 @@ class ModuleTree:
         yield prefix, self
         for name, child in self._modules.items():
             if child is not None:
-                yield from child.named_modules(memo, joined(prefix, name), remove_duplicate)
+                yield from child.named_modules(memo, _joined(prefix, name), remove_duplicate)
 
     def modules(self, remove_duplicate: bool = True) -> Iterator[Any]:
         """Yield this module and all below it."""
@@ -195,7 +198,7 @@ class ModuleTree:
                 if id(tensor) not in seen:
                     if remove_duplicate:
                         seen[id(tensor)] = tensor
-                    yield joined(path, name), tensor
+                    yield _joined(path, name), tensor
 
     def named_parameters(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True

@@ -36,7 +36,7 @@ class _ModuleSequence(Module):
     def _name_at(self, idx: int) -> str:
         return list(self._modules)[_position(self, idx)]
 
-    def _checked(self, modules: Iterable[Module]) -> list[Module]:
+    def __checked(self, modules: Iterable[Module]) -> list[Module]:
         listed = list(modules)
         for module in listed:
             if module is not None and not isinstance(module, Module):
@@ -44,7 +44,7 @@ class _ModuleSequence(Module):
                 raise TypeError(f"{self._get_name()}: expected a Module, got {kind}")
         return listed
 
-    def _renumber(self, modules: list[Module]) -> None:
+    def __renumber(self, modules: list[Module]) -> None:
         self._modules.clear()
         self._modules.update((str(i), module) for i, module in enumerate(modules))
 
@@ -60,7 +60,7 @@ class _ModuleSequence(Module):
     def __delitem__(self, idx: int | slice) -> None:
         kept = list(self._modules.values())
         del kept[idx if isinstance(idx, slice) else _position(self, idx)]
-        self._renumber(kept)
+        self.__renumber(kept)
 
     def __iadd__(self, other: Iterable[Module]) -> Self:
         return self.extend(other)
@@ -75,15 +75,15 @@ class _ModuleSequence(Module):
 
     def extend(self, modules: Iterable[Module]) -> Self:
         """Add modules at the end."""
-        for module in self._checked(modules):
+        for module in self.__checked(modules):
             _ModuleSequence.append(self, module)
         return self
 
     def insert(self, index: int, module: Module) -> Self:
         """Add a module before position `index`, and number them all anew."""
         modules = list(self._modules.values())
-        modules.insert(index, *self._checked([module]))
-        self._renumber(modules)
+        modules.insert(index, *self.__checked([module]))
+        self.__renumber(modules)
         return self
 
     def pop(self, key: int | slice) -> Any:
@@ -103,7 +103,7 @@ class Sequential(_ModuleSequence):
             self.add_module(str(name), module)
 
     def forward(self, input: Any) -> Any:
-        for module in self._modules.values():
+        for module in self:
             input = module(input)
         return input
 
@@ -115,18 +115,18 @@ class Sequential(_ModuleSequence):
     def __add__(self, other: Sequential) -> Sequential:
         return Sequential(*self, *other) if isinstance(other, Sequential) else NotImplemented
 
-    def _repeated(self, times: int) -> list[Module]:
+    def __repeated(self, times: int) -> list[Module]:
         if operator.index(times) < 1:
             raise ValueError(f"Sequential: can only be repeated once or more, got {times}")
         return list(self) * times
 
     def __mul__(self, other: int) -> Sequential:
-        return Sequential(*self._repeated(other))
+        return Sequential(*self.__repeated(other))
 
     __rmul__ = __mul__
 
     def __imul__(self, other: int) -> Self:
-        return self.extend(self._repeated(other)[len(self) :])
+        return self.extend(self.__repeated(other)[len(self) :])
 
 
 class ModuleList(_ModuleSequence):

@@ -72,8 +72,9 @@ class Module(StatefulModule, CalledModule):
 
     def __sizeof__(self) -> int:
         """With the data of its tensors, by which Dask weighs a network."""
-        tensors = chain(self.parameters(), self.buffers()) if "_modules" in self.__dict__ else ()
-        return object.__sizeof__(self) + sum(tensor.__sizeof__() for tensor in tensors)
+        is_built = "_modules" in self.__dict__
+        tensors = chain(self.named_parameters(), self.named_buffers()) if is_built else ()
+        return object.__sizeof__(self) + sum(tensor.__sizeof__() for _, tensor in tensors)
 
     def __dir__(self) -> list[str]:
         return [name for name in super().__dir__() if not name[:1].isdigit()]
@@ -134,7 +135,7 @@ class Module(StatefulModule, CalledModule):
         for child in self.children() if recurse else ():
             child._apply(fn)
         with pyth.no_grad():
-            for parameter in self.parameters(recurse=False):
+            for _, parameter in self._named_tensors("_parameters", "", False, True):
                 if (converted := fn(parameter)) is not parameter:
                     parameter.data = converted
                 if parameter.grad is not None:
@@ -149,6 +150,7 @@ class Module(StatefulModule, CalledModule):
         *args: Any,
         device: Any = None,
         dtype: pyth.dtype | None = None,
+        tensor: Tensor | None = None,
         non_blocking: bool = False,
         memory_format: pyth.memory_format = pyth.preserve_format,
     ) -> Self:
@@ -156,7 +158,7 @@ class Module(StatefulModule, CalledModule):
 
         Integer ones keep their dtype, and only those of its rank take a channels-last format.
         """
-        for target in args:
+        for target in (*args, tensor):
             if isinstance(target, Tensor):
                 device, dtype = target.device, target.dtype
             elif isinstance(target, pyth.dtype):
@@ -171,13 +173,12 @@ class Module(StatefulModule, CalledModule):
         rank = _RANKS.get(memory_format)
 
         def convert(tensor: Tensor) -> Tensor:
+            layout = memory_format if rank in (None, tensor.ndim) else pyth.preserve_format
             return tensor.to(
                 device=device,
                 dtype=dtype if tensor.is_floating_point() or tensor.is_complex() else None,
                 non_blocking=non_blocking,
-                memory_format=memory_format
-                if rank in (None, tensor.ndim)
-                else pyth.preserve_format,
+                memory_format=layout,
             )
 
         return self._apply(convert)
@@ -198,26 +199,26 @@ class Module(StatefulModule, CalledModule):
         """Move the parameters and buffers to memory that other processes can share."""
         return self._apply(lambda tensor: tensor.share_memory_())
 
-    def _cast_floats(self, dtype: pyth.dtype) -> Self:
+    def __cast_floats(self, dtype: pyth.dtype) -> Self:
         return self._apply(
             lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor
         )
 
     def float(self) -> Self:
         """Convert the floating-point parameters and buffers to float32."""
-        return self._cast_floats(pyth.float32)
+        return self.__cast_floats(pyth.float32)
 
     def double(self) -> Self:
         """Convert the floating-point parameters and buffers to float64."""
-        return self._cast_floats(pyth.float64)
+        return self.__cast_floats(pyth.float64)
 
     def half(self) -> Self:
         """Convert the floating-point parameters and buffers to float16."""
-        return self._cast_floats(pyth.float16)
+        return self.__cast_floats(pyth.float16)
 
     def bfloat16(self) -> Self:
         """Convert the floating-point parameters and buffers to bfloat16."""
-        return self._cast_floats(pyth.bfloat16)
+        return self.__cast_floats(pyth.bfloat16)
 
     def type(self, dst_type: Any) -> Self:
         """Convert all parameters and buffers, integer ones too, as `Tensor.type` does."""

@@ -72,4 +72,6 @@ def spectral_norm(
 def remove_spectral_norm(module: AnyModule, name: str = "weight") -> AnyModule:
     """Undo `spectral_norm`, keeping the weight's present value."""
     restore(module, SpectralNorm, name, ["orig", "u", "v"])
+    hooks = module._state_dict_hooks
+    del hooks[next(key for key, hook in hooks.items() if hook is _note_version)]
     return module
