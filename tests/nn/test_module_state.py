@@ -188,6 +188,12 @@ def test_a_whole_transformer_passes_between_the_libraries(writer, reader):
     assert results[0] == pytest.approx(results[1], abs=1e-5)
 
 
+def test_pytorch_runs_a_saved_convolution_with_a_padding_mode():
+    layer = nn.Conv1d(1, 1, 3, padding=1, padding_mode="circular")
+    found = through_file(pyth, torch, layer, weights_only=False)
+    assert_matches(layer(pyth.eye(1, 4)).detach(), found(torch.eye(1, 4)).detach())
+
+
 class Target(nn.Module):
     pass
 

@@ -86,6 +86,11 @@ class _ConvNd(Module):
             totals = [(k - 1) * d if self.padding == "same" else 0 for k, d in spans]
         return [part for total in totals[::-1] for part in (total // 2, total - total // 2)]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """With the padding that PyTorch needs to run a saved layer."""
+        padding = self._reversed_padding_repeated_twice
+        return super().__getstate__() | {"_reversed_padding_repeated_twice": padding}
+
     def extra_repr(self) -> str:
         settings = {
             "kernel_size": (self.kernel_size, None),

@@ -118,6 +118,17 @@ class _TransformerLayer(Module):
 class TransformerEncoderLayer(_TransformerLayer):
     """Self-attention and a feed-forward network. `norm_first` puts each norm before its block."""
 
+    @property
+    def activation_relu_or_gelu(self) -> int:
+        """1 for ReLU, 2 for GELU, and 0 for any other activation."""
+        if self.activation is F.relu or isinstance(self.activation, ReLU):
+            return 1
+        return 2 if self.activation is F.gelu or isinstance(self.activation, GELU) else 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With what PyTorch needs to run a saved layer."""
+        return super().__getstate__() | {"activation_relu_or_gelu": self.activation_relu_or_gelu}
+
     def forward(
         self,
         src: Tensor,
@@ -172,14 +183,14 @@ def _suits_nested_tensors(layer: Module) -> bool:
     """Whether PyTorch has a path for this layer that leaves padding out."""
     if not isinstance(layer, TransformerEncoderLayer):
         return False
-    attention, activation = layer.self_attn, layer.activation
+    attention = layer.self_attn
     return (
         isinstance(attention, MultiheadAttention)
         and attention.batch_first
         and attention.in_proj_bias is not None
         and attention.num_heads % 2 == 0
         and not layer.norm_first
-        and (activation in (F.relu, F.gelu) or isinstance(activation, (ReLU, GELU)))
+        and layer.activation_relu_or_gelu > 0
     )
 
 
