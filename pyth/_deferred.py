@@ -19,7 +19,7 @@ _waiting: dict[str, DeferredModule] = {}
 class DeferredModule(ModuleType):  # type: ignore[misc, valid-type]
     """An empty module. An ordinary import fills in this very object, and makes it a plain one."""
 
-    def __getattr__(self, name: str) -> object:
+    def __getattr__(self, name: str) -> Any:
         # The import system asks for special attributes while it sets the module up.
         if self.__spec__ is None or not name.startswith("__"):
             __import__(self.__name__)

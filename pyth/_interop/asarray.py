@@ -54,7 +54,7 @@ def asarray(
             as_bool(flag, "asarray", name)
     if isinstance(obj, pyth.UntypedStorage):
         raw = pyth.empty(0, dtype=pyth.uint8, device=obj.device).set_(obj)
-        obj = raw.view(pyth.get_default_dtype() if dtype is None else dtype)
+        obj = raw.view(pyth.empty(0, dtype=dtype).dtype)
     elif _is_raw_buffer(obj):
         obj = pyth.frombuffer(obj, dtype=pyth.get_default_dtype() if dtype is None else dtype)
     elif type(obj).__name__ == "PyCapsule":

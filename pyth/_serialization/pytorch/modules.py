@@ -31,12 +31,13 @@ def _globals_of(path: str) -> dict[str, Any]:
     """Of a module that is imported. Asking a lazy one for its `__dict__` would run its file."""
     module = sys.modules.get(path)
     is_module = issubclass(type(module), ModuleType)
-    return vars(ModuleType)["__dict__"].__get__(module) if is_module else {}  # type: ignore[no-any-return]
+    return vars(ModuleType)["__dict__"].__get__(module) if is_module else {}
 
 
 def _module_class(name: str) -> Any:
     """The class of a name, or None. Only dicts are read, so nothing is imported or run."""
     path, _, member = name.rpartition(".")
+    found: Any
     if name.startswith("torch.nn."):
         inner = _globals_of(path.replace("torch", "pyth", 1))
         found = vars(pyth.nn).get(member) or inner.get(member)
@@ -79,7 +80,7 @@ def class_name(module: Any) -> str:
 
 
 def _functional(name: Any) -> Any:
-    is_public = type(name) is str and name in pyth.nn.functional.__all__
+    is_public = type(name) is str and name in vars(pyth.nn.functional)["__all__"]
     return getattr(pyth.nn.functional, name) if is_public else None
 
 

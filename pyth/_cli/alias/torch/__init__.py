@@ -11,7 +11,7 @@ def __getattr__(name: str) -> object:
 
 
 globals().update({name: value for name, value in vars(_pyth).items() if name[:2] != "__"})
-__all__ = _pyth.__all__
+__all__ = vars(_pyth)["__all__"]
 # The release whose interface pyth follows, since scripts choose their code by it.
 __version__ = _torch_module.Version(f"2.13.0+pyth.{_pyth.__version__}")
 _sys.meta_path.insert(0, _torch_module.Submodules())  # type: ignore[arg-type]
