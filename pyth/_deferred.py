@@ -19,11 +19,17 @@ _waiting: dict[str, DeferredModule] = {}
 class DeferredModule(ModuleType):  # type: ignore[misc, valid-type]
     """An empty module. An ordinary import fills in this very object, and makes it a plain one."""
 
-    def __getattr__(self, name: str) -> object:
+    def __getattr__(self, name: str) -> Any:
         # The import system asks for special attributes while it sets the module up.
         if self.__spec__ is None or not name.startswith("__"):
             __import__(self.__name__)
         return ModuleType.__getattribute__(self, name)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """cloudpickle sends the modules that a function uses, but knows only plain ones."""
+        from importlib import import_module
+
+        return import_module, (self.__name__,)
 
     def __dir__(self) -> list[str]:
         __import__(self.__name__)

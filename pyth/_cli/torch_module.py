@@ -40,7 +40,7 @@ class Submodules:
         own = name.replace("torch", "pyth", 1)
         parent = import_module(own.rpartition(".")[0])
         exists = own in sys.modules or PathFinder.find_spec(own, parent.__path__)
-        if exists and "._" not in name:
+        if exists and not name.startswith("torch._"):
             return ModuleSpec(name, self)  # type: ignore[arg-type]
         from pyth._cli.stand_ins import MEMBERS
 
@@ -54,5 +54,11 @@ class Submodules:
         spec = vars(module)["__spec__"]
         if spec.loader_state:
             vars(module).update(spec.loader_state)
-        else:
-            sys.modules[spec.name] = import_module(spec.name.replace("torch", "pyth", 1))
+            return
+        own = spec.name.replace("torch", "pyth", 1)
+        import_module(own)
+        # With those below it, since importing one again would rebind its name in its package,
+        # where `nn.utils.weight_norm` is a function.
+        for loaded, found in list(sys.modules.items()):
+            if f"{loaded}.".startswith(f"{own}."):
+                sys.modules[loaded.replace("pyth", "torch", 1)] = found

@@ -35,7 +35,8 @@ def load(
     Nothing that the file names is imported or called: unknown classes become `Record`s. With
     `mmap`, tensors are memory-mapped, copy-on-write, where the format allows. `readers` maps a
     Torch7 class with custom serialization to a function `(file, version)` that returns its fields.
-    With `weights_only=False`, saved modules are built if all their classes are already imported.
+    With `weights_only=False`, saved modules are built if all their classes are already imported,
+    and so is an `argparse.Namespace`.
     Tensors load on the CPU, unless `map_location` names a GPU. `encoding` is that of the strings
     that Python 2 pickled; "bytes" leaves them as bytes.
     """

@@ -14,7 +14,7 @@ CASES = [
     lambda d, a, b: d.Bernoulli(a * b),
     lambda d, a, b: d.Bernoulli(logits=a - b),
     lambda d, a, b: d.Normal(a, b[0]),
-    lambda d, a, b: d.Normal(0, (a + b).sum()),
+    lambda d, a, b: d.Normal(0, a[0, 0] + b[0, 0]),
     lambda d, a, b: d.Uniform(-a, b),
     lambda d, a, b: d.MultivariateNormal(a, b[0].diag() + b.t() @ b),
     lambda d, a, b: d.MultivariateNormal(a[0], precision_matrix=b.diag_embed() + 1),
@@ -34,13 +34,14 @@ def test_samples_densities_and_gradients(make, shape, torch):
         m.manual_seed(0)
         a, b = (m.rand(2, 3, requires_grad=True) for _ in range(2))
         made = make(m.distributions, a, b)
+        shown = repr(made).replace(m.__name__, "")
         sample = made.sample(shape)
         assert not sample.requires_grad
         found = [made.log_prob(sample), made.entropy()]
         found += [made.rsample(shape)] if made.has_rsample else []
         found += [made.mean, made.stddev] if sample.is_floating_point() else [made.mode]
         gradients = m.autograd.grad(sum(x.sum() for x in found), (a, b))
-        return repr(made).replace(m.__name__, ""), sample, *found, *gradients, m.rand(1)
+        return shown, sample, *found, *gradients, m.rand(1)
 
     ours, theirs = results(pyth), results(torch)
     assert ours[0] == theirs[0]

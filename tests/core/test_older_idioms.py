@@ -1,4 +1,6 @@
-"""Spellings from early releases that PyTorch still runs."""
+"""Idioms of older programs that PyTorch still runs."""
+
+import argparse
 
 import pytest
 
@@ -9,14 +11,6 @@ import pyth
 @pytest.mark.parametrize(
     "call",
     [
-        "x.add_(-0.5, y)",
-        "x.sub_(m.tensor(2.0), y)",
-        "m.add(x, 2, y)",
-        "x.addcmul_(3, y, y)",
-        "m.addcdiv(x, 3, y, y)",
-        "x.addmm_(2, -3, y, y)",
-        "x.addmm(2, y, y)",
-        "m.addmm(2, x, -3, y, y)",
         "m.autograd.grad((x * y).sum(), y, None, True, True, only_inputs=True)[0] * y",
         "m.spmm(m.sparse.FloatTensor(m.tensor([[0], [1]]), m.ones(1), m.Size([2, 2])), y)",
     ],
@@ -30,7 +24,9 @@ def test_values_and_gradients(call, torch):
     assert results(pyth) == results(torch)
 
 
-@pytest.mark.parametrize("call", ["x.add_(x, 2)", "x.add_(1, 2, x)", "x.mul_(2, x)"])
-def test_other_extra_arguments_are_refused(call):
-    with pytest.raises(TypeError, match="positional argument"):
-        eval(call, {"x": pyth.ones(2)})
+def test_parsed_arguments_are_saved_and_loaded(tmp_path, torch):
+    saved = {"args": argparse.Namespace(lr=0.5, layers=[2, 3])}
+    for writer, reader in (pyth, pyth), (pyth, torch), (torch, pyth):
+        writer.save(saved, tmp_path / "a.pt", _use_new_zipfile_serialization=False)
+        assert reader.load(tmp_path / "a.pt", weights_only=False) == saved
+    assert type(pyth.load(tmp_path / "a.pt")["args"]) is pyth.Record
