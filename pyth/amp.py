@@ -8,7 +8,7 @@ from typing import Any
 
 import pyth
 
-__all__ = ["GradScaler", "autocast"]
+__all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
 
 
 def _warn_if(enabled: bool, name: str) -> None:
@@ -33,6 +33,14 @@ class autocast(ContextDecorator):
 
     def __exit__(self, *error: object) -> None:
         return None
+
+
+def custom_fwd(fwd: Any = None, **options: object) -> Any:
+    """A decorator for the methods of a `Function`, with or without options. It changes nothing."""
+    return custom_fwd if fwd is None else fwd
+
+
+custom_bwd = custom_fwd
 
 
 class GradScaler:

@@ -55,11 +55,8 @@ def assert_close(
         elif a is None or b is None:
             require(a is b, f"{at} is {a!r:.80}, not {b!r:.80}")
         else:
-            has_dtype = hasattr(a, "dtype") or hasattr(b, "dtype")
             a, b = _as_tensor(a), _as_tensor(b)
-            for name in (
-                ["shape"] + ["device"] * check_device + ["dtype"] * (check_dtype & has_dtype)
-            ):
+            for name in ["shape"] + ["device"] * check_device + ["dtype"] * check_dtype:
                 ours, theirs = getattr(a, name), getattr(b, name)
                 require(ours == theirs, f"{at} has the {name} {ours}, not {theirs}")
             loosest = max(_TOLERANCES.get(x.dtype, (0, 0)) for x in (a, b))

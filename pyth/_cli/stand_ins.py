@@ -12,14 +12,14 @@ from typing import Any, NoReturn
 import pyth
 
 
-def _refused(names: str) -> dict[str, Callable[..., NoReturn]]:
+def _refused(module: str, names: str) -> dict[str, Callable[..., NoReturn]]:
     def refusal(name: str) -> Callable[..., NoReturn]:
         def refuse(*args: object, **kwargs: object) -> NoReturn:
             raise NotImplementedError(f"pyth, which stands for torch here, has no {name}")
 
         return refuse
 
-    return {name: refusal(name) for name in names.split()}
+    return {name: refusal(f"{module}.{name}") for name in names.split()}
 
 
 def _no_effect(*args: object, **kwargs: object) -> contextlib.nullcontext[None]:
@@ -46,7 +46,8 @@ _BACKENDS = "MATH FLASH_ATTENTION EFFICIENT_ATTENTION CUDNN_ATTENTION"
 MEMBERS: dict[str, dict[str, Any]] = {
     "torch._dynamo": {**_COMPILER, "config": SimpleNamespace()},
     "torch.compiler": _COMPILER,
-    "torch.hub": _refused("download_url_to_file load load_state_dict_from_url"),
+    "torch.functional": {name: vars(pyth)[name] for name in ("Tensor", "einsum", "norm")},
+    "torch.hub": _refused("hub", "download_url_to_file load load_state_dict_from_url"),
     "torch.nn.attention": {
         "SDPBackend": enum.Enum("SDPBackend", _BACKENDS),  # type: ignore[misc]
         "sdpa_kernel": _no_effect,
@@ -54,9 +55,9 @@ MEMBERS: dict[str, dict[str, Any]] = {
     "torch.nn.common_types": {
         f"_size_{rank}_t": int | tuple[int, ...] for rank in (1, 2, 3, 4, 5, 6, "any")
     },
-    "torch.onnx": {**_refused("export"), "is_in_onnx_export": lambda: False},
+    "torch.onnx": {**_refused("onnx", "export"), "is_in_onnx_export": lambda: False},
     "torch.serialization": dict.fromkeys(["add_safe_globals", "safe_globals"], _no_effect),
     "torch.types": {"Device": pyth.device | str | int | None, "Number": int | float | bool},
-    "torch.utils.model_zoo": _refused("load_url"),
+    "torch.utils.model_zoo": _refused("utils.model_zoo", "load_url"),
     "torch.utils.tensorboard": {"SummaryWriter": SummaryWriter},
 }

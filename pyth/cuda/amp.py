@@ -4,8 +4,9 @@ from functools import partial
 
 import pyth
 from pyth import amp
+from pyth.amp import custom_bwd, custom_fwd
 
-__all__ = ["GradScaler", "autocast"]
+__all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
 
 GradScaler = partial(amp.GradScaler, "cuda")
 

@@ -178,3 +178,7 @@ def test_a_bad_call_is_named_and_changes_nothing(text, error, message):
     with pytest.raises(error, match=message):
         eval(text, names)
     assert (names["m"].tolist(), names["v"].tolist()) == ([0] * 3, [1] * 3)
+
+
+def test_sync_batch_norm_is_batch_norm_in_one_process(torch):
+    check_layer(lambda nn: nn.SyncBatchNorm(3), torch.arange(24.0).view(2, 3, 4).sin())

@@ -100,7 +100,7 @@ def test_values_print_as_in_pytorch(run, torch):
         x = torch.ones(2, 3)
         y = torch.nn.functional.linear(x, x.clone().requires_grad_(), x[:, 0])
         print(x.shape, x.long().type(), x.layout, x.double(), x.max(1), y, y * 2)
-        print(torch.finfo(x.dtype).dtype, (x[:, :2] * y).grad_fn.next_functions[0])
+        print(torch.finfo(x.dtype).dtype, y.exp().grad_fn.next_functions == ((y.grad_fn, 0),))
     """
     assert output(run(script)) == output(run(script, runner=()))
 
@@ -115,12 +115,13 @@ def test_submodules_that_programs_only_import_have_stand_ins(run):
         with SummaryWriter("logs") as writer, sdpa_kernel(SDPBackend.MATH):
             writer.add_scalar("loss", 1.0)
         print(torch.compiler.disable(abs)(-1))
+        print(torch.amp.custom_fwd(device_type="cpu")(torch.jit.trace(abs, 0))(-2))
         torch.onnx.export(None)
     """
     done = run(script)
-    assert (done.returncode, done.stdout) == (1, "1\n")
+    assert (done.returncode, done.stdout) == (1, "1\n2\n")
     assert "nothing is logged" in done.stderr
-    assert done.stderr.endswith("has no export\n")
+    assert done.stderr.endswith("has no onnx.export\n")
 
 
 def test_the_version_compares_as_that_of_pytorch(run):

@@ -178,7 +178,7 @@ def _substituted(root: Any, replacements: dict[int, Any], records: list[Record])
 
 
 def build_modules(root: Any) -> Any:
-    """Turn every record of a module or a `Namespace` into that, or else raise and leave them all."""
+    """Build every module and `Namespace` from its record, or else raise and leave them all."""
     records = Paths(root).records
     modules = [record for record in records if _is_module_record(record)]
     namespaces = list(filter(_is_namespace_record, records))
