@@ -29,7 +29,9 @@ class SparseMm(Function):
     def forward(
         ctx: Any, rows: Tensor, columns: Tensor, values: Tensor, right: Tensor, height: int
     ) -> Tensor:
-        ctx.save_for_backward(rows, columns, values, right)
+        # A table of embeddings may be renormalized in place before its backward pass.
+        ctx.save_for_backward(rows, columns, values, right if ctx.needs_input_grad[2] else None)
+        ctx.width = len(right)
         widens = values.dtype is pyth.float32 and len(rows) >= MIN_TERMS_TO_WIDEN * height
         left = pyth.zeros(height, right.size(1), dtype=pyth.float64 if widens else values.dtype)
         rows, columns, values, right = _contiguous(rows, columns, values, right)
@@ -43,7 +45,7 @@ class SparseMm(Function):
         if ctx.needs_input_grad[2]:
             grad_values = SampledMm.apply(rows, columns, gradient, right)
         if ctx.needs_input_grad[3]:
-            grad_right = SparseMm.apply(columns, rows, values, gradient, len(right))
+            grad_right = SparseMm.apply(columns, rows, values, gradient, ctx.width)
         return None, None, grad_values, grad_right, None
 
 

@@ -85,6 +85,26 @@ def test_corners_have_pytorchs_slopes(name):
         assert_matches(slopes.detach(), x.grad)
 
 
+@pytest.mark.parametrize("inplace", [False, True])
+@pytest.mark.parametrize("name", ["elu", "selu", "celu"])
+def test_an_exponential_unit_has_pytorchs_curvature_at_0(name, inplace):
+    def curvature(lib):
+        x = lib.tensor([-1.0, 0, 1], requires_grad=True)
+        y = getattr(lib.nn.functional, name)(x * 1, inplace=inplace)
+        (slopes,) = lib.autograd.grad(y.sum(), x, create_graph=True)
+        return lib.autograd.grad(slopes.sum(), x)
+
+    assert_matches(curvature(pyth), curvature(torch))
+
+
+@pytest.mark.parametrize("name", ["logsigmoid", "rrelu", "dropout1d", "feature_alpha_dropout"])
+def test_a_result_has_pytorchs_strides(name):
+    x = torch.ones(3, 4, 5).transpose(0, 2)
+    options = {"training": True} if "dropout" in name else {}
+    expected = getattr(torch.nn.functional, name)(x, **options)
+    assert getattr(F, name)(ours(x), **options).stride() == expected.stride()
+
+
 def test_a_negative_slope_has_its_gradient_in_place_too():
     x = pyth.tensor([-1.0, 2.0], requires_grad=True)
     F.leaky_relu_(x * 1, -3).sum().backward()
@@ -121,7 +141,8 @@ def test_the_fused_softmax_derivative_matches_pytorchs(name, shape):
     ("text", "error", "message"),
     [
         ("F.gelu(x, 'erf')", ValueError, "approximate must be one of"),
-        ("F.gelu(x.long())", TypeError, "not defined for pyth.int64"),
+        ("F.gelu(x.long())", TypeError, "must hold floats, got pyth.int64"),
+        ("F.selu(x.long())", TypeError, "must hold floats, got pyth.int64"),
         ("F.hardtanh(x, 2, 1)", ValueError, "got 2 and 1"),
         ("F.hardtanh(x.byte())", ValueError, "negative limit"),
         ("F.silu([1.0])", TypeError, "input must be a tensor"),

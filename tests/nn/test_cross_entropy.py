@@ -140,3 +140,10 @@ def test_a_mean_fits_where_its_sum_does_not():
 def test_a_target_out_of_range_is_named(loss, dtype, label):
     with pytest.raises(IndexError, match=f"{loss.__name__}: target {label} .* 3 classes"):
         loss(pyth.ones(2, 3, dtype=dtype), pyth.tensor([0, label]))
+
+
+@pytest.mark.parametrize("name", ["cross_entropy", "nll_loss"])
+def test_an_unbatched_target_may_be_a_vector_of_one(name):
+    args = torch.tensor([1.0, -2, 3]), torch.tensor([1])
+    expected = getattr(torch.nn.functional, name)(*args, reduction="none")
+    assert_matches(getattr(F, name)(*ours(args), reduction="none"), expected)

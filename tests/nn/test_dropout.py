@@ -68,6 +68,11 @@ def test_a_certain_outcome_draws_nothing(p, training):
     assert_same_generators()
 
 
+def test_a_scale_that_overflows_still_drops_to_zero():
+    seed_both(0)
+    assert F.dropout(pyth.ones(9, dtype=pyth.float16), 1 - 1e-7).tolist() == [0] * 9
+
+
 def test_the_second_derivative_has_the_same_mask():
     x = pyth.ones(50, requires_grad=True)
     y = pyth.dropout(x, 0.5, True)

@@ -99,3 +99,14 @@ def test_bad_arguments_change_nothing(text, error, message):
     with pytest.raises(error, match=f"{text.partition('(')[0]}: .*{message}"):
         eval(f"F.{text}", {"F": F, "i": pyth.arange(2), "w": weight})
     assert (weight == 1).all()
+
+
+@pytest.mark.parametrize("mode", ["sum", "mean", "max"])
+def test_a_table_may_be_renormalized_again_before_backward(mode):
+    def gradient(lib):
+        lib.manual_seed(0)
+        layer = lib.nn.EmbeddingBag(4, 9, max_norm=1.0, mode=mode)
+        (layer(lib.tensor([[0, 1]])) * layer(lib.tensor([[2, 3]]))).sum().backward()
+        return layer.weight.grad
+
+    assert_matches(gradient(pyth), gradient(torch))

@@ -174,3 +174,9 @@ def test_the_functions_at_the_top_level(name, args):
 def test_bad_arguments(text, error, message):
     with pytest.raises(error, match=f"{text.partition('(')[0]}: .*{message}"):
         eval(f"F.{text}", {"F": F, "a": pyth.ones(2, 3)})
+
+
+def test_the_old_name_of_the_mean():
+    with pytest.warns(UserWarning, match="elementwise_mean"):
+        loss = F.mse_loss(ours(A), ours(B), reduction="elementwise_mean")
+    assert_matches(loss, (A - B).square().mean())

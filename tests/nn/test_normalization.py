@@ -17,6 +17,7 @@ LAYERS = {
     "BatchNorm1d(6, momentum=None, bias=False)": (4, 6, 5),
     "BatchNorm2d(6, affine=False)": (4, 6, 7, 7),
     "BatchNorm3d(6, track_running_stats=False)": (2, 6, 3, 4, 5),
+    "SyncBatchNorm(6)": (4, 6, 5),
     "InstanceNorm1d(6)": (6, 9),
     "InstanceNorm2d(6, affine=True, track_running_stats=True)": (3, 6, 4, 5),
     "InstanceNorm3d(6, momentum=None, track_running_stats=True)": (6, 2, 3, 4),
@@ -178,3 +179,11 @@ def test_a_bad_call_is_named_and_changes_nothing(text, error, message):
     with pytest.raises(error, match=message):
         eval(text, names)
     assert (names["m"].tolist(), names["v"].tolist()) == ([0] * 3, [1] * 3)
+
+
+def test_an_empty_batch_has_a_second_derivative():
+    layer, x = nn.LayerNorm(3), pyth.ones(0, 3, requires_grad=True)
+    (slopes,) = pyth.autograd.grad(layer(x).sum(), x, create_graph=True)
+    (slopes.square().sum() + layer(x).sum()).backward()
+    assert layer.weight.grad.tolist() == [0, 0, 0]
+    assert slopes.requires_grad

@@ -155,7 +155,6 @@ DIFFERENCES = [
     ("cov", weighted_rounding, "PyTorch magnifies rounding errors where the true value is 0"),
     ("scalar_tensor *", negative_unsigned, "a number that does not fit the dtype is refused"),
     ("signal.windows.kaiser", finite_window, "computed in float64, where I0(beta) is finite"),
-    ("nn.functional.hardsigmoid", any_gradient, "PyTorch rounds the slope of 1 / 6 to float32"),
     ("nn.functional.mish *.silu *.silu.complex *.softsign", finite_limit, "the limit, not NaN"),
     ("nn.functional.softsign", narrow_integers, "the magnitude of -128 does not wrap"),
     ("as_strided_scatter", any_gradient, "the input's gradient is the true one"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pyth
 from pyth import Tensor
-from pyth._core.arguments import require_float_tensor
+from pyth._core.arguments import require_float_tensor, require_tensor
 from pyth._core.declare import operation
 from pyth._ops.loss.kernels import pointwise_loss
 from pyth._ops.loss.operands import check_broadcasts_to, float_pair, read_reduction, reduced
@@ -106,4 +106,6 @@ def multilabel_soft_margin_loss(
     reduction = read_reduction(reduction, size_average, reduce)
     input, target, dtype = float_pair(op, require_float_tensor(input, op, "input"), target)
     losses = pointwise_loss(*pyth.broadcast_tensors(input, target), "bce_with_logits", "none")
-    return reduced((losses if weight is None else losses * weight).mean(-1), reduction, dtype)
+    if weight is not None:
+        losses = losses * require_tensor(weight, op, "weight")
+    return reduced(losses.mean(-1), reduction, dtype)

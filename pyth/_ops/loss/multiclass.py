@@ -84,7 +84,7 @@ def indexed_loss(
     target, ignore_index = class_indices(target, op), as_int(ignore_index, op, "ignore_index")
     rank, sizes = len(shape), tuple(shape)
     positions = sizes[:1] + sizes[2:] if rank > 1 else ()
-    if rank == 0 or target.shape != positions:
+    if rank == 0 or (target.shape != positions and (rank > 1 or target.shape != (1,))):
         raise ValueError(
             f"expected input (N, C, ...) with target (N, ...), or (C,) with (), got shapes {sizes} "
             f"and {tuple(target.shape)}"

@@ -30,9 +30,12 @@ def read_reduction(
 ) -> str:
     if size_average is not None or reduce is not None:
         return legacy_reduction(size_average, reduce, 3)
-    if reduction not in choices:
+    if reduction in choices:
+        return reduction
+    if reduction != "elementwise_mean":
         raise ValueError(f"reduction must be one of {choices}, got {reduction!r:.80}")
-    return reduction
+    warnings.warn("reduction='elementwise_mean' is deprecated; pass 'mean'", stacklevel=3)
+    return "mean"
 
 
 def reduced(losses: Tensor, reduction: str, dtype: pyth.dtype) -> Tensor:

@@ -177,10 +177,8 @@ def read_variance(var: Tensor | float, input: Tensor) -> Tensor:
     if isinstance(var, (int, float)):
         var = widened(input.new_empty(())).fill_(var)
     else:
-        shape, own = (
-            tuple(input.shape),
-            tuple(require_tensor(var, "gaussian_nll_loss", "var").shape),
-        )
+        require_tensor(var, "gaussian_nll_loss", "var")
+        shape, own = tuple(input.shape), tuple(var.shape)
         if shape and own == shape[:-1]:
             var = var.unsqueeze(-1)
         elif len(own) != len(shape) or any(1 != a != b for a, b in zip(own, shape, strict=True)):

@@ -41,7 +41,8 @@ def differentiable_backward(
 
 def backward(grad: Tensor, operands: list[Tensor], call: Normalization) -> list[Tensor]:
     if grad.numel() == 0:
-        return [pyth.zeros_like(operand) for operand in operands]
+        zero = (grad * operands[0]).sum()  # with a history, for a second derivative
+        return [zero.expand(operand.shape) for operand in operands]
     if pyth.is_grad_enabled():
         return differentiable_backward(grad, operands, call)
     return normalization_backward(grad, operands, call)

@@ -157,8 +157,8 @@ cdef class Normalization:
 
     def moments(self):
         """The mean and the biased variance of each set, as float64."""
-        statistics = converted(<Tensor?>self.statistics, th.TH_Double, None, self.name)
-        centers, offsets, variances = statistics
+        # A copy, since the kernels keep the address of the original.
+        centers, offsets, variances = (<Tensor?>self.statistics).clone()
         return centers + offsets, variances
 
     def sets_of(self, Tensor input not None):
@@ -218,7 +218,7 @@ cdef class Normalization:
                 return apply_format(layout, memory_format, self.name)
         return check(th.th_view_pack(layout), self.name)
 
-    cdef int check_companion(
+    cdef int check_parameter(
         self, const th_view *view, const th_normalization *job, th_dtype dtype, str name
     ) except -1:
         """Check a parameter or a running statistic, for an input of this dtype."""
@@ -241,7 +241,7 @@ cdef class Normalization:
         cdef th_view layout
         tensor = as_tensor(value, self.name, name)
         read(tensor, &layout)
-        self.check_companion(&layout, job, dtype, name)
+        self.check_parameter(&layout, job, dtype, name)
         layout.dtype = job.dtype
         check(th.th_view_pack(&layout), self.name)
         return arranged(tensor, view, &layout, None, self.name)
@@ -252,7 +252,7 @@ cdef class Normalization:
         """Describe it as a vector."""
         read(as_tensor(value, self.name, name), view)
         check(th.th_view_check_on_host(view), self.name)
-        self.check_companion(view, job, dtype, name)
+        self.check_parameter(view, job, dtype, name)
         if view.rank != 1:
             if not th.th_view_is_contiguous(view):
                 raise ValueError(f"{self.name}: {name} must be a vector, got {sizes_of(view)}")

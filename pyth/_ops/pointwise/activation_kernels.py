@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 import pyth
-from pyth._core.arguments import require_tensor
+from pyth._core.arguments import require_float_tensor
 from pyth._core.declare import LAZY_OPERATIONS, derivative, keep_half_precision, operation
 from pyth._ops.pointwise.fused_backward import fused, threshold_backward
 from pyth._ops.pointwise.ufunc import Ufunc, binary
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 SATURATED = 1000
 TANH_GATE = math.sqrt(8 / math.pi)
 TANH_CUBIC = 0.044715
+HARDSIGMOID_SLOPE = 0.1666666716337204  # PyTorch rounds it to float32, whatever the dtype
 
 
 class Activation:
@@ -29,17 +30,17 @@ class Activation:
     """
 
     def __init__(
-        self, name: str, backward: Formula, result_backward: Formula | None = None, **rules: str
+        self, name: str, backward: Formula, result_backward: Formula | None = None
     ) -> None:
-        kernel = Ufunc(name, **rules)
+        kernel = Ufunc(name)
         # Derivatives are found by name, so this must not be that of a function of `pyth`.
         name = f"{name}_kernel" if name in LAZY_OPERATIONS else name
 
         def new(input: Tensor, p: float = 0, q: float = 0) -> Tensor:
-            return kernel.apply(name, require_tensor(input, name, "input"), parameters=(p, q))
+            return kernel.apply(name, require_float_tensor(input, name, "input"), parameters=(p, q))
 
         def in_place(input: Tensor, p: float = 0, q: float = 0) -> Tensor:
-            require_tensor(input, name, "input")
+            require_float_tensor(input, name, "input")
             return kernel.apply(name, input, parameters=(p, q), in_place=True)
 
         self.new = operation(new, module=None, name=name)
@@ -66,6 +67,10 @@ def gated_formula(grad: Tensor, x: Tensor, linear: float, cubic: float) -> Tenso
     return grad * gate.sigmoid() * (1 + rate * (-gate).sigmoid())
 
 
+def hardsigmoid_formula(grad: Tensor, x: Tensor, *_: float) -> Tensor:
+    return pyth.where(x.abs() < 3, grad * HARDSIGMOID_SLOPE, 0)
+
+
 def hardswish_formula(grad: Tensor, x: Tensor, *_: float) -> Tensor:
     return pyth.where(x <= -3, 0, grad * pyth.where(x >= 3, 1, x / 3 + 0.5))
 
@@ -76,8 +81,13 @@ def mish_formula(grad: Tensor, x: Tensor, *_: float) -> Tensor:
     return grad * (gate + x * x.sigmoid() * (1 - gate * gate))
 
 
+def negative_part(x: Tensor) -> Tensor:
+    """Unlike `clamp`, it has no slope at 0, where PyTorch's exponential units have no curvature."""
+    return pyth.where(x >= 0, 0, x)
+
+
 def elu_formula(grad: Tensor, x: Tensor, below: float, above: float) -> Tensor:
-    return grad * pyth.where(x > 0, above, below * x.clamp_max(0).exp())
+    return grad * pyth.where(x > 0, above, below * negative_part(x).exp())
 
 
 def softplus_formula(grad: Tensor, x: Tensor, beta: float, threshold: float) -> Tensor:
@@ -92,19 +102,15 @@ def softsign_backward(grad: Tensor, x: Tensor, *_: float) -> Tensor:
 leaky_backward = fused("leaky_relu", lambda grad, x, p, _: pyth.where(x > 0, grad, grad * p))
 shrink_backward = fused("shrink", lambda grad, x, p, _: pyth.where(x.abs() > p, grad, 0))
 
-CELU = Activation(
-    "celu", fused("celu", lambda grad, x, p, _: grad * (pyth.where(x > 0, 0, x) / p).exp())
-)
+CELU = Activation("celu", fused("celu", lambda grad, x, p, _: grad * (negative_part(x) / p).exp()))
 ELU = Activation(
     "elu",
     fused("elu", elu_formula),
-    fused("elu_result", lambda grad, y, p, q: grad * pyth.where(y > 0, q, y + p)),
+    fused("elu_result", lambda grad, y, p, q: grad * pyth.where(y > 0, q, negative_part(y) + p)),
 )
 GELU = Activation("gelu", fused("gelu", gelu_formula))
 HARDSHRINK = Activation("hardshrink", shrink_backward)
-HARDSIGMOID = Activation(
-    "hardsigmoid", fused("hardsigmoid", lambda grad, x, *_: pyth.where(x.abs() < 3, grad / 6, 0))
-)
+HARDSIGMOID = Activation("hardsigmoid", fused("hardsigmoid", hardsigmoid_formula))
 HARDSWISH = Activation("hardswish", fused("hardswish", hardswish_formula))
 HARDTANH = Activation(
     "hardtanh", fused("hardtanh", lambda grad, x, p, q: pyth.where((x > p) & (x < q), grad, 0))
@@ -117,7 +123,7 @@ MISH = Activation("mish", fused("mish", mish_formula))
 SILU = Activation("silu", fused("silu", lambda grad, x, *_: gated_formula(grad, x, 1, 0)))
 SOFTPLUS = Activation("softplus", fused("softplus", softplus_formula))
 SOFTSHRINK = Activation("softshrink", shrink_backward)
-SOFTSIGN = Activation("softsign", softsign_backward, types="floating")
+SOFTSIGN = Activation("softsign", softsign_backward)
 TANH_GELU = Activation(
     "tanh_gelu",
     fused(

@@ -202,7 +202,7 @@ def softplus(
 @functional
 def logsigmoid(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Return `log(sigmoid(input))`, without underflow on the way."""
-    return write_out(kernels.LOGSIGMOID.new(input), out)
+    return write_out(kernels.LOGSIGMOID.new(input).contiguous(), out)
 
 
 @functional
@@ -210,7 +210,7 @@ def softsign(input: Tensor) -> Tensor:
     """Return `input / (1 + abs(input))`."""
     if require_tensor(input, "softsign", "input").is_complex():
         return input / (1 + input.abs())
-    return kernels.SOFTSIGN.new(input)
+    return kernels.SOFTSIGN.new(input if input.is_floating_point() else input * 1.0)
 
 
 @operation(composite=True, method=True)

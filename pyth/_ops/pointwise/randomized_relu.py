@@ -23,7 +23,7 @@ def apply_slopes(
     if not lower <= upper:
         raise ValueError(f"lower must not exceed upper, got {lower} and {upper}")
     if not training:
-        return leaky_relu(input, (lower + upper) / 2, inplace)
+        return leaky_relu(input if inplace else input.contiguous(), (lower + upper) / 2, inplace)
     # As in PyTorch, only the elements that need a slope draw one, in index order.
     sloped = input <= 0
     draws = input.new_empty(int(sloped.sum()), dtype=pyth.float64)

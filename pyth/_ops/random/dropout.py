@@ -26,8 +26,9 @@ functional = operation(composite=True, module="pyth.nn.functional")
 @operation(module=None)
 def apply_mask(input: Tensor, mask: Tensor, scale: float) -> Tensor:
     """`input * (mask * scale)`, in one pass."""
-    zero = NEGATIVE_ZERO if input.ndim else NEGATIVE_ZERO.to(input.dtype)
-    return pyth.addcmul(zero, mask, input, value=scale)
+    # The input must decide the layout and the dtype, rather than a mask of channels or the zero.
+    out = None if input.ndim and mask.numel() == input.numel() else pyth.empty_like(input)
+    return pyth.addcmul(NEGATIVE_ZERO, mask, input, value=scale, out=out)
 
 
 @operation(module=None, mutates="input", variant_of=apply_mask)
@@ -41,8 +42,8 @@ keep_half_precision("apply_mask")
 
 @lru_cache(maxsize=64)
 def scale_for(p: float, dtype: pyth.dtype) -> float:
-    """`1 / (1 - p)`, rounded as PyTorch rounds it."""
-    return float(pyth.ones((), dtype=dtype, device="cpu").div_(1 - p))
+    """`1 / (1 - p)`, rounded as PyTorch rounds it, but finite so that what is dropped is 0."""
+    return min(float(pyth.ones((), dtype=dtype, device="cpu").div_(1 - p)), pyth.finfo(dtype).max)
 
 
 def draw_mask(input: Tensor, p: float, dims: int | None) -> Tensor:

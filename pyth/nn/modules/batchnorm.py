@@ -7,9 +7,10 @@ from typing import Any
 import pyth
 from pyth import Tensor
 from pyth.nn import functional as F
+from pyth.nn.modules.module import Module
 from pyth.nn.modules.normalization import _Affine
 
-__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d"]
+__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "SyncBatchNorm"]
 
 
 class _NormBase(_Affine):
@@ -121,3 +122,30 @@ class BatchNorm3d(_BatchNorm):
     """As `BatchNorm1d`, for an (N, C, D, H, W) batch."""
 
     _ranks = (5,)
+
+
+class SyncBatchNorm(_BatchNorm):
+    """As `BatchNorm1d`, for any (N, C, ...) batch. There are no other processes to agree with."""
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        process_group: Any = None,
+        device: Any = None,
+        dtype: pyth.dtype | None = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(
+            num_features, eps, momentum, affine, track_running_stats, device, dtype, bias=bias
+        )
+        self.process_group = process_group
+
+    @classmethod
+    def convert_sync_batchnorm(cls, module: Module, process_group: Any = None) -> Module:
+        """Return `module`, whose layers already see the whole batch."""
+        return module

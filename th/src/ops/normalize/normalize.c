@@ -2,10 +2,12 @@
  * first element is near enough. Doubles take the sums again about the mean that it gave. */
 #include "ops/normalize/normalize.h"
 
+#include <string.h>
+
 #include "base/memory.h"
-#include "core/element.h"
 #include "ops/copy/strided_copy.h"
 #include "ops/normalize/tiles.h"
+#include "simd/reals.h"
 
 /* Each part of a layer's backward pass has sums of its own for the parameters' gradients. */
 enum { MAX_LAYER_PARTS = 32, MIN_LAYER_TILES = 2 };
@@ -23,16 +25,11 @@ static statistics statistics_of(const th_norm_tile *tile)
                         first + TH_VARIANCES * sets};
 }
 
-TH_INLINE double element_at(th_dtype dtype, const char *data, long i)
-{
-    return dtype == TH_Float ? ((const float *)data)[i] : ((const double *)data)[i];
-}
-
 /* The weight or bias of one of the tile's channels. */
 TH_INLINE double parameter_at(const th_norm_tile *tile, const char *data, long channel, double none)
 {
     const th_normalization *job = tile->tiling->job;
-    return data && !job->is_layer ? element_at(job->dtype, data, tile->first_channel + channel)
+    return data && !job->is_layer ? th_get_real(job->dtype, data, tile->first_channel + channel)
                                   : none;
 }
 
@@ -98,7 +95,7 @@ static void measure(const th_norm_tile *tile, statistics sets)
     long step = job->group * job->plane;
     for (long set = 0; set < tile->sets; set++)
         sets.centers[set] =
-            job->is_centered ? element_at(job->dtype, tile->block.src, set * step) : 0;
+            job->is_centered ? th_get_real(job->dtype, tile->block.src, set * step) : 0;
     refine_statistics(tile, sets);
     if (job->dtype == TH_Double && job->is_centered)
         refine_statistics(tile, sets);

@@ -2,20 +2,20 @@
 #include "ops/normalize/softmax_backward.h"
 
 #include <math.h>
+#include <string.h>
 
-#include "core/element.h"
 #include "ops/normalize/tiles.h"
+#include "simd/reals.h"
 
 /* A slice that was all -inf is all NaN, which must not reach the input if nothing used it. */
 static bool is_unused_nan(const th_cell_block *block, long cell)
 {
-    long size = th_item_size(block->dtype), first = cell * block->length * size;
-    if (!isnan(block->dtype == TH_Float ? *(float *)(block->src + first)
-                                        : *(double *)(block->src + first)))
+    long first = cell * block->length;
+    if (!isnan(th_get_real(block->dtype, block->src, first)))
         return false;
-    for (long row = 0; row < block->rows; row++, first += block->pitch)
+    for (long row = 0; row < block->rows; row++)
         for (long i = 0; i < block->length; i++)
-            if (th_load_double(block->dtype, block->grad + first + i * size) != 0)
+            if (th_get_real(block->dtype, block->grad + row * block->pitch, first + i) != 0)
                 return false;
     return true;
 }

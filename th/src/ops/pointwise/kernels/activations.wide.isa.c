@@ -41,7 +41,7 @@
     X(sigmoid_backward, BINARY, FLOATS, a * (1 - b) * b)                                           \
     X(tanh_backward, BINARY, FLOATS, a * (1 - b * b))                                              \
     X(hardtanh, UNARY, FLOATS, STEPS(T raised = a < p ? p : a; YIELD AT_MOST(raised, q)))          \
-    X(hardtanh_backward, BINARY, FLOATS, (b > p) & (b < q) ? a : 0)                                \
+    X(hardtanh_backward, BINARY, FLOATS, ((b > p) & (b < q)) ? a : 0)                              \
     X(leaky_relu, UNARY, FLOATS, a * (a > 0 ? 1 : p))                                              \
     X(leaky_relu_backward, BINARY, FLOATS, a * (b > 0 ? 1 : p))                                    \
     X(hardswish, UNARY, FLOATS,                                                                    \

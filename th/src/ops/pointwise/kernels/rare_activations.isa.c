@@ -22,7 +22,7 @@
     X(threshold, UNARY, FLOATS, a <= p ? q : a)                                                    \
     X(prelu, BINARY, FLOATS, a * (a > 0 ? 1 : b))                                                  \
     X(hardsigmoid, SLOW_UNARY, FLOATS, EITHER(a <= -3, 0, (a > 3 ? 6 : a + 3) / 6))                \
-    X(hardsigmoid_backward, SLOW_BINARY, FLOATS, EITHER(REAL(fabs)(b) < 3, a * (T)(1.0 / 6), 0))   \
+    X(hardsigmoid_backward, SLOW_BINARY, FLOATS, EITHER(REAL(fabs)(b) < 3, a * (1.0f / 6), 0))     \
     X(hardshrink, UNARY, FLOATS, REAL(fabs)(a) <= p ? 0 : a)                                       \
     X(softshrink, UNARY, FLOATS, EITHER(REAL(fabs)(a) <= p, 0, a - REAL(copysign)(p, a)))          \
     X(shrink_backward, BINARY, FLOATS, REAL(fabs)(b) > p ? a : 0)                                  \

@@ -8,7 +8,7 @@ enum { WORDS = _MERSENNE_STATE_N, MIDDLE = _MERSENNE_STATE_M };
 void TH_OWN(th_extend_state)(uint32_t *words, long generations)
 {
     for (long i = 0; i < generations * WORDS; i++)
-        words[WORDS + i] = TWISTED(words[i], words[i + 1], words[i + MIDDLE]);
+        words[WORDS + i] = TH_TWISTED(words[i], words[i + 1], words[i + MIDDLE]);
 }
 
 /* The first draw has the top 21 bits, so the second is tempered only in the rare case of a tie. */

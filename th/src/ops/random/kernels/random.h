@@ -52,7 +52,7 @@ TH_KERNEL(void, th_combine, th_combine_op op, double *values, const double *oper
 TH_KERNEL(long, th_first_outside, const double *values, long count, double low, double high);
 
 /* A macro, so that it works at the width of its words and vectors of them need no packing. */
-#define TWISTED(word, next, middle)                                                                \
+#define TH_TWISTED(word, next, middle)                                                             \
     ((middle) ^ (((word) & 0x80000000) | ((next) & 0x7FFFFFFF)) >> 1 ^ (-((next) & 1) & 0x9908B0DF))
 
 static inline uint32_t th_temper_word(uint32_t word)

@@ -9,10 +9,10 @@ enum { WORDS = _MERSENNE_STATE_N, MIDDLE = _MERSENNE_STATE_M };
 void TH_OWN(th_twist)(unsigned long *state)
 {
     for (int i = 0; i < WORDS - MIDDLE; i++)
-        state[i] = TWISTED(state[i], state[i + 1], state[i + MIDDLE]);
+        state[i] = TH_TWISTED(state[i], state[i + 1], state[i + MIDDLE]);
     for (int i = WORDS - MIDDLE; i < WORDS - 1; i++)
-        state[i] = TWISTED(state[i], state[i + 1], state[i + MIDDLE - WORDS]);
-    state[WORDS - 1] = TWISTED(state[WORDS - 1], state[0], state[MIDDLE - 1]);
+        state[i] = TH_TWISTED(state[i], state[i + 1], state[i + MIDDLE - WORDS]);
+    state[WORDS - 1] = TH_TWISTED(state[WORDS - 1], state[0], state[MIDDLE - 1]);
 }
 
 /* The first new words are repeated past the end, so that no vector has to wrap around. */
@@ -24,13 +24,13 @@ void TH_OWN(th_generate)(uint32_t *restrict draws, unsigned long *restrict state
         words[i] = state[i];
     for (; generations > 0; generations--, draws += WORDS) {
         for (int i = 0; i < LANES; i++)
-            words[WORDS + i] = TWISTED(words[i], words[i + 1], words[i + MIDDLE]);
+            words[WORDS + i] = TH_TWISTED(words[i], words[i + 1], words[i + MIDDLE]);
         for (int i = 0; i < UNWRAPPED; i++) {
-            words[i] = TWISTED(words[i], words[i + 1], words[i + MIDDLE]);
+            words[i] = TH_TWISTED(words[i], words[i + 1], words[i + MIDDLE]);
             draws[i] = th_temper_word(words[i]);
         }
         for (int i = UNWRAPPED; i < WORDS; i++) {
-            words[i] = TWISTED(words[i], words[i + 1], words[i + MIDDLE - WORDS]);
+            words[i] = TH_TWISTED(words[i], words[i + 1], words[i + MIDDLE - WORDS]);
             draws[i] = th_temper_word(words[i]);
         }
     }
