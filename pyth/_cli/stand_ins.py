@@ -49,7 +49,7 @@ MEMBERS: dict[str, dict[str, Any]] = {
     "torch.functional": {name: vars(pyth)[name] for name in ("Tensor", "einsum", "norm")},
     "torch.hub": _refused("hub", "download_url_to_file load load_state_dict_from_url"),
     "torch.nn.attention": {
-        "SDPBackend": enum.Enum("SDPBackend", _BACKENDS),  # type: ignore[misc]
+        "SDPBackend": enum.Enum("SDPBackend", _BACKENDS),
         "sdpa_kernel": _no_effect,
     },
     "torch.nn.common_types": {

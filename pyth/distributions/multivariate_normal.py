@@ -80,4 +80,4 @@ class MultivariateNormal(Distribution):
         return (self._log_normalizer() + self.event_shape[0] / 2).expand(self.batch_shape)
 
     def _log_normalizer(self) -> Tensor:
-        return (self._diagonal.log() + LOG_SQRT_TAU).sum(-1)
+        return pyth.sum(self._diagonal.log() + LOG_SQRT_TAU, -1)
