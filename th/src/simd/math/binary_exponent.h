@@ -70,7 +70,7 @@ TH_INLINE real F(th_times_exp2)(real x, real y)
 {
     F(th_log_reduced) parts = F(th_log_reduce_any)(ABS(x));
     real result = F(th_times_sign)(F(th_scaled_exp2)(1 + parts.f, y, parts.k), x);
-    return F(th_has_exponent)(x) | (y != y) ? result : x;
+    return (F(th_has_exponent)(x) | (y != y)) ? result : x;
 }
 
 /* The two results of frexp. */
@@ -91,7 +91,7 @@ TH_INLINE real F(th_nextafter)(real x, real to)
     real from = x == 0 ? F(copysign)(0, to) : x;
     word inward = F(th_bits)(F(th_times_sign)(to - from, from)) >> (TH_REAL_BITS - 1);
     real next = x == to ? to : F(th_from_bits)(F(th_bits)(from) + 1 - 2 * inward);
-    return (x != x) | (to != to) ? x + to : next;
+    return ((x != x) | (to != to)) ? x + to : next;
 }
 
 #undef EXPONENT_LIMIT
