@@ -81,7 +81,7 @@ def object_lines(path, member):
 
 def python_lines():
     yield "pyth.__version__"
-    for name, member in vars(pyth).items():
+    for name, member in list(vars(pyth).items()):
         if not name.startswith("__") and not inspect.ismodule(member):
             yield from object_lines(f"pyth.{name}", member)
     for path in MODULES:
