@@ -11,7 +11,6 @@ __all__ = [
     "is_scripting",
     "is_tracing",
     "script",
-    "trace",
     "unused",
 ]
 
@@ -21,11 +20,6 @@ Code = TypeVar("Code", bound=Callable[..., Any])
 def script(obj: Code) -> Code:
     """Return the function or module itself."""
     return obj
-
-
-def trace(func: Code, example_inputs: object = None, **options: object) -> Code:
-    """Return the function or module itself, without calling it."""
-    return func
 
 
 def annotate(the_type: object, the_value: Any) -> Any:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import enum
-import warnings
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, NoReturn
@@ -24,17 +23,6 @@ def _refused(module: str, names: str) -> dict[str, Callable[..., NoReturn]]:
 
 def _no_effect(*args: object, **kwargs: object) -> contextlib.nullcontext[None]:
     return contextlib.nullcontext()
-
-
-class SummaryWriter(contextlib.nullcontext[Any]):
-    def __init__(self, *args: object, **kwargs: object) -> None:
-        super().__init__(self)
-        warnings.warn("pyth has no TensorBoard writer, so nothing is logged", stacklevel=2)
-
-    def __getattr__(self, name: str) -> object:
-        if name.startswith("add_") or name in ("close", "flush"):
-            return _no_effect
-        raise AttributeError(f"pyth's SummaryWriter has no attribute {name!r}")
 
 
 _COMPILER = {
@@ -59,5 +47,5 @@ MEMBERS: dict[str, dict[str, Any]] = {
     "torch.serialization": dict.fromkeys(["add_safe_globals", "safe_globals"], _no_effect),
     "torch.types": {"Device": pyth.device | str | int | None, "Number": int | float | bool},
     "torch.utils.model_zoo": _refused("utils.model_zoo", "load_url"),
-    "torch.utils.tensorboard": {"SummaryWriter": SummaryWriter},
+    "torch.utils.tensorboard": _refused("utils.tensorboard", "SummaryWriter"),
 }

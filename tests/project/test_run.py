@@ -112,15 +112,13 @@ def test_submodules_that_programs_only_import_have_stand_ins(run):
         from torch.nn.common_types import _size_2_t
         from torch.utils.tensorboard import SummaryWriter
         torch._dynamo.config.suppress_errors = True
-        with SummaryWriter("logs") as writer, sdpa_kernel(SDPBackend.MATH):
-            writer.add_scalar("loss", 1.0)
-        print(torch.compiler.disable(abs)(-1))
-        print(torch.amp.custom_fwd(device_type="cpu")(torch.jit.trace(abs, 0))(-2))
+        with sdpa_kernel(SDPBackend.MATH):
+            print(torch.compiler.disable(abs)(-1))
+        print(torch.amp.custom_fwd(device_type="cpu")(abs)(-2))
         torch.onnx.export(None)
     """
     done = run(script)
     assert (done.returncode, done.stdout) == (1, "1\n2\n")
-    assert "nothing is logged" in done.stderr
     assert done.stderr.endswith("has no onnx.export\n")
 
 
