@@ -339,14 +339,6 @@ COMPOSITES = [
     *cases("m.einsum('ijk,ij->kj', a, b); m.einsum('iij', a[:, :2]); a.__rmatmul__(b)", CUBE, M),
 ]
 
-OUT_OF_PLACE = [*POINTWISE, *REDUCTIONS, *SHAPING, *INDEXING, *PRODUCTS, *LINALG, *COMPOSITES]
-OUT_OF_PLACE += CONVOLUTIONS
-OUT_OF_PLACE += LOSSES
-OUT_OF_PLACE += ATTENTION
-OUT_OF_PLACE += FOURIER
-OUT_OF_PLACE += POOLING
-
-
 ACTIVATIONS = [
     *functional("F.gelu(a); F.gelu(a, approximate='tanh'); F.silu(a); F.mish(a); F.selu(a)", M),
     *functional("F.elu(a, 0.7); F.celu(a, 0.7); F.leaky_relu(a, 0.2); F.hardtanh(a)", M),
@@ -362,7 +354,10 @@ NORMALIZATIONS = [
     *functional("F.instance_norm(a, bias=b)", CUBE, (3,)),
     *functional("F.batch_norm(a, b.new_ones(3), b.new_ones(3) * 2, b)", CUBE, (3,)),
 ]
-OUT_OF_PLACE += ACTIVATIONS + NORMALIZATIONS
+
+HOST_ONLY = [*LINALG, *FOURIER, *CONVOLUTIONS, *POOLING, *NORMALIZATIONS, *LOSSES, *ATTENTION]
+OUT_OF_PLACE = [*POINTWISE, *ACTIVATIONS, *REDUCTIONS, *SHAPING, *INDEXING, *PRODUCTS, *COMPOSITES]
+OUT_OF_PLACE += HOST_ONLY
 
 
 def in_place_forms(case):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from support import seeded
-from support.derivative_cases import CASES, FOURIER, LINALG, OUT_OF_PLACE
+from support.derivative_cases import CASES, HOST_ONLY, OUT_OF_PLACE
 from support.gpu import some
 from support.oracle import assert_matches, torch
 
@@ -25,7 +25,7 @@ def outcome(library, case, values, device):
     return tuple(tensor.detach() for tensor in (*results, *gradients))
 
 
-@pytest.mark.parametrize("case", some([c for c in CASES if c not in LINALG + FOURIER], 60), ids=str)
+@pytest.mark.parametrize("case", some([c for c in CASES if c not in HOST_ONLY], 60), ids=str)
 def test_values_and_gradients(case):
     values = case.values(seeded(str(case)))
     try:
