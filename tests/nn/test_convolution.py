@@ -51,6 +51,46 @@ def test_an_extreme_value_spoils_only_what_it_reaches(name, value, place):
         assert not finite[~other.isfinite()].any()
 
 
+@pytest.mark.parametrize("name", ["winograd", "winograd, groups", "winograd in 3d"])
+@pytest.mark.parametrize("place", [0, 2, -1])
+@pytest.mark.parametrize("operand", [0, 1, 3])
+def test_an_outlier_leaves_other_results_accurate(name, place, operand, set_threads):
+    operands = PROBLEMS[name].operands()
+    operands[operand][(0, 1) + (place,) * (operands[0].ndim - 2)] = 1e6
+    expected = results_of(torch, PROBLEMS[name], [tensor.double() for tensor in operands])
+    found = []
+    for threads in 1, 3:
+        set_threads(threads)
+        found.append(results_of(pyth, PROBLEMS[name], ours(operands)))
+    assert all(map(pyth.equal, *found))
+    for one, other in zip(found[0], expected, strict=True):
+        assert_matches(one.double(), other, rtol=1e-3, atol=1e-3 * other.abs().median().item())
+
+
+def test_results_that_see_only_zeros_are_exact():
+    input, weight = torch.zeros(2, 32, 17, 18), torch.randn(33, 32, 3, 3)
+    input[0, :, 5, 6], input[1, 3, 8:, :7] = torch.randn(32), 1
+    for operand in input, input.contiguous(memory_format=torch.channels_last):
+        actual = F.conv2d(ours(operand), ours(weight), padding=1)
+        assert_matches(actual == 0, torch.conv2d(operand.double(), weight.double(), padding=1) == 0)
+
+
+def test_channels_and_samples_of_any_scale_are_each_accurate():
+    input, weight = torch.randn(3, 32, 12, 13), torch.randn(40, 32, 3, 3)
+    samples, inputs, outputs = (10 ** torch.randint(-8, 9, (n, 1, 1)).float() for n in (3, 32, 40))
+    actual = F.conv2d(
+        ours(input * samples[:, None] * inputs), ours(weight / inputs * outputs[:, None])
+    )
+    unscaled = actual / ours(samples[:, None] * outputs)
+    assert_matches(unscaled, torch.conv2d(input, weight), rtol=0, atol=5e-4)
+
+
+def test_subclasses_can_find_the_output_padding():
+    arguments = (12, 11), (2, 2), (0, 0), (3, 3), 2
+    layer = pyth.nn.ConvTranspose2d(1, 1, 3, 2)
+    assert layer._output_padding(pyth.ones(1, 5, 5), *arguments) == [1, 0]
+
+
 def test_a_long_weight_gradient_keeps_its_accuracy():
     for channels in 1, 2, 16:
         weight = pyth.zeros(channels, channels, 3, 3, requires_grad=True)

@@ -42,6 +42,13 @@ def test_any_thread_count_gives_the_same_bits(rows, inputs, outputs, set_threads
     assert all(found[0].equal(other) for other in found)
 
 
+@pytest.mark.parametrize("rows", [2, 32, 70])
+def test_the_error_of_a_long_sum_does_not_grow(rows):
+    x, weight = pyth.full((rows, 16_000), 0.1), pyth.full((64, 16_000), 0.1)
+    for product in linear(x, weight), x @ weight.t().contiguous():
+        assert (product.double() / 160 - 1).abs().max() < 2e-6
+
+
 def test_the_gradient_of_the_weight_is_contiguous():
     weight = pyth.ones(4, 5, requires_grad=True)
     (gradient,) = pyth.autograd.grad(linear(pyth.ones(2, 3, 5), weight).sum(), weight)

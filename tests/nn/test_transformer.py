@@ -128,6 +128,7 @@ def test_bad_arguments():
         (lambda: layer(x[..., :6], x, x), "8 features"),
         (lambda: layer(x, x, x, pyth.ones(4, 3)), r"key_padding_mask of shape \(3, 4\)"),
         (lambda: layer(x, x, x, attn_mask=pyth.ones(3, 4, 4)), r"\(4, 4\) or \(6, 4, 4\)"),
+        (lambda: layer(x, x, x, None, False, x[0], is_causal=True), r"got \(3, 8\)"),
         (lambda: layer(x, x, x, is_causal=True), "is_causal describes attn_mask"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -69,10 +69,11 @@ cdef int read_operands(th_view *views, th_view *scores, tuple tensors, bint gqa)
     cdef int i, back
     cdef long size
     query, key, value, mask = tensors[:KEPT]
-    th.th_view_init(scores, (<Tensor>query).ref.dtype, NULL)
-    require_floating(scores.dtype, OP)
     for i in range(MASK):
         read(<Tensor>tensors[i], &views[i])
+    th.th_view_init(scores, views[QUERY].dtype, NULL)
+    require_floating(scores.dtype, OP)
+    for i in range(MASK):
         scores.rank = max(scores.rank, views[i].rank)
         if views[i].dtype != scores.dtype:
             raise TypeError(

@@ -74,10 +74,9 @@ def merge_masks(
     attn_mask: Tensor | None, padding: Tensor | None, query: Tensor, keys: int, is_batched: bool
 ) -> Tensor | None:
     """Terms that broadcast to the scores, (N, heads, L, S)."""
-    batch, heads, queries, _ = query.shape
+    batch, heads = query.shape[:2]
     masks = []
     if attn_mask is not None:
-        check_shape(attn_mask, "attn_mask", (queries, keys), (batch * heads, queries, keys))
         masks.append(attn_mask if attn_mask.ndim == 2 else attn_mask.unflatten(0, (batch, heads)))
     if padding is not None:
         check_shape(padding, "key_padding_mask", (batch, keys) if is_batched else (keys,))
@@ -163,6 +162,9 @@ def multi_head_attention_forward(
         k, v = (append_position(heads, heads.new_zeros(width)) for heads in (k, v))
     appended = k.size(2) - keys
     is_causal = bool(is_causal) and not (need_weights or appended or key_padding_mask is not None)
+    if attn_mask is not None:
+        scores_size = q.size(2), keys
+        check_shape(attn_mask, "attn_mask", scores_size, (q.size(0) * num_heads, *scores_size))
     mask = merge_masks(None if is_causal else attn_mask, key_padding_mask, q, keys, is_batched)
     if mask is not None and appended:
         mask = pyth.nn.functional.pad(mask, (0, appended))

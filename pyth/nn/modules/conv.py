@@ -181,18 +181,31 @@ class _ConvTransposeNd(_ConvNd):
             padding_mode, device, dtype,
         )  # fmt: skip
 
-    def _padding_for(self, input: Tensor, output_size: Sequence[int]) -> list[int]:
+    # It has PyTorch's name and parameters, since subclasses call it.
+    def _output_padding(
+        self,
+        input: Tensor,
+        output_size: Sequence[int] | None,
+        stride: Sequence[int],
+        padding: Sequence[int],
+        kernel_size: Sequence[int],
+        num_spatial_dims: int,
+        dilation: Sequence[int] | None = None,
+    ) -> Sequence[int]:
         """The `output_padding` that gives a size, which may include the batch and the channels."""
-        if len(output_size) not in (self._dims, input.ndim):
+        if output_size is None:
+            return self.output_padding
+        dims = num_spatial_dims
+        if len(output_size) not in (dims, input.ndim):
             raise ValueError(
-                f"output_size must have {self._dims} or {input.ndim} entries, got {output_size}"
+                f"output_size must have {dims} or {input.ndim} entries, got {output_size}"
             )
-        settings = self.kernel_size, self.stride, self.padding, self.dilation
-        sizes = zip(input.shape[-self._dims :], *settings, strict=True)
+        settings = kernel_size, stride, padding, dilation or (1,) * dims
+        sizes = zip(input.shape[-dims:], *settings, strict=True)
         least = [(n - 1) * s - 2 * pad + d * (k - 1) + 1 for n, k, s, pad, d in sizes]
-        extra = [n - low for n, low in zip(output_size[-self._dims :], least, strict=True)]
-        if not all(0 <= added < s for added, s in zip(extra, self.stride, strict=True)):
-            most = tuple(low + s - 1 for low, s in zip(least, self.stride, strict=True))
+        extra = [n - low for n, low in zip(output_size[-dims:], least, strict=True)]
+        if not all(0 <= added < s for added, s in zip(extra, stride, strict=True)):
+            most = tuple(low + s - 1 for low, s in zip(least, stride, strict=True))
             raise ValueError(
                 f"for an input of shape {tuple(input.shape)}, output_size must be from "
                 f"{tuple(least)} to {most}, got {tuple(output_size)}"
@@ -200,8 +213,14 @@ class _ConvTransposeNd(_ConvNd):
         return extra
 
     def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
-        extra = (
-            self.output_padding if output_size is None else self._padding_for(input, output_size)
+        extra = self._output_padding(
+            input,
+            output_size,
+            self.stride,
+            self.padding,
+            self.kernel_size,
+            self._dims,
+            self.dilation,
         )
         settings = self.stride, self.padding, extra, self.groups, self.dilation
         return _TRANSPOSES[self._dims](input, self.weight, self.bias, *settings)

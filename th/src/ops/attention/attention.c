@@ -1,8 +1,7 @@
 /* A block of keys is transposed once, and then meets one band of queries after another. */
 #include "ops/attention/attention.h"
 
-#include "base/scratch.h"
-#include "core/parallel.h"
+#include "core/blocking.h"
 #include "ops/attention/kernels/softmax.h"
 #include "ops/copy/kernels/transpose.h"
 #include "simd/dot_products.h"
@@ -48,8 +47,7 @@ static plan plan_for(const th_attention_args *args)
                  .value_width = size_from_end(value, 1)};
     plan.heads = th_view_count(args->operands[TH_OUTPUT]) / (plan.queries * plan.value_width);
     plan.band_queries = th_min(plan.queries, BAND_QUERIES);
-    /* An odd number of cache lines, so that the rows do not compete for the same sets. */
-    plan.pitch = th_round_to_cache_line(th_min(plan.keys, BLOCK_KEYS) * plan.size) | TH_CACHE_LINE;
+    plan.pitch = th_odd_pitch(th_min(plan.keys, BLOCK_KEYS) * plan.size);
     return plan;
 }
 

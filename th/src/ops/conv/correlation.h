@@ -29,12 +29,12 @@ th_status th_correlate_directly(const th_correlation *problem);
 th_status th_weight_gradient_directly(const th_correlation *problem);
 
 /* The other algorithms take floats, and only the problems that suit them. One whose result is not
- * `finite` may have spread NaN where it does not belong, so it must be computed again directly. */
+ * `accurate` may have spread NaN or an outlier's rounding error, and must be computed directly. */
 
 /* One channel in a group: planes with the usual kernels, or pixels whose channels are adjacent. */
 bool th_suits_depthwise(const th_correlation *problem);
 void th_correlate_depthwise(const th_correlation *problem);
-th_status th_weight_gradient_depthwise(const th_correlation *problem, bool *finite);
+th_status th_weight_gradient_depthwise(const th_correlation *problem, bool *accurate);
 /* Its input is first spread out with zeros, which makes it the transpose of a stride of 2. */
 th_status th_correlate_depthwise_upsampled(const th_correlation *problem);
 bool th_suits_depthwise_pixels(const th_correlation *problem);
@@ -46,8 +46,8 @@ th_status th_spread_output(const th_correlation *problem);
 
 /* 3 x 3 taps in a plane, with enough channels to pay for the transforms. */
 bool th_suits_winograd(const th_correlation *problem);
-th_status th_correlate_winograd(const th_correlation *problem, bool *finite);
-th_status th_weight_gradient_winograd(const th_correlation *problem, bool *finite);
+th_status th_correlate_winograd(const th_correlation *problem, bool *accurate);
+th_status th_weight_gradient_winograd(const th_correlation *problem, bool *accurate);
 
 static inline long th_volume(const th_planes *planes)
 {

@@ -85,7 +85,7 @@ th_status th_correlate_depthwise_upsampled(const th_correlation *problem)
 
 typedef struct {
     const th_correlation *problem;
-    atomic_bool finite;
+    atomic_bool accurate;
 } gradient_job;
 
 static void add_weight_gradient(void *context, char *scratch, double *sums, const th_box *block,
@@ -105,10 +105,10 @@ static void add_weight_gradient(void *context, char *scratch, double *sums, cons
     }
     for (long i = 0; i < block->count[TH_GROUPS] * taps; i++)
         if (!isfinite(sums[i]))
-            job->finite = false;
+            job->accurate = false;
 }
 
-th_status th_weight_gradient_depthwise(const th_correlation *problem, bool *finite)
+th_status th_weight_gradient_depthwise(const th_correlation *problem, bool *accurate)
 {
     gradient_job job = {problem, true};
     th_weight_plan plan = {problem,
@@ -117,7 +117,7 @@ th_status th_weight_gradient_depthwise(const th_correlation *problem, bool *fini
                            .task = add_weight_gradient,
                            .context = &job};
     th_status status = th_sum_weight_gradient(&plan);
-    *finite = job.finite;
+    *accurate = job.accurate;
     return status;
 }
 

@@ -270,8 +270,7 @@ bool th_suits_spreading(const th_correlation *problem)
         problem->outputs > 2 * PANEL_ROWS || problem->inputs > MAX_SPREAD_INPUTS ||
         tile_output(problem).parts[TH_DEPTH] * problem->groups < MIN_SPREAD_TASKS)
         return false;
-    /* The alternative takes the products for each input, many of them with padding.
-     */
+    /* The alternative takes the products for each input, many of them with padding. */
     double inputs = (double)th_volume(&problem->input) / stride[TH_HEIGHT] / stride[TH_WIDTH];
     return inputs > 1.4 * th_volume(&problem->output);
 }

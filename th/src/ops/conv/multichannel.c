@@ -218,7 +218,7 @@ static th_status on_planes(th_status compute(th_correlation), th_correlation pro
     return status;
 }
 
-/* Sets `done` if Winograd's algorithm suits the problem and gave finite results. */
+/* Sets `done` if Winograd's algorithm suits the problem and gave accurate results. */
 static th_status try_winograd(th_correlation problem, th_conv_operand written, bool *done)
 {
     *done = false;

@@ -1,7 +1,7 @@
 /* Cuts the positions of a correlation's output into boxes, and its work into tasks. */
 #pragma once
 
-#include "base/scratch.h"
+#include "core/blocking.h"
 #include "ops/conv/correlation.h"
 
 /* A box has planes, rows and columns. The planes of all the images are numbered together. */
@@ -16,12 +16,6 @@ typedef struct {
 
 /* A plane this large is a box by itself, which can then be used where it lies. */
 enum { TH_LONG_RUN = 256 };
-
-/* The size of the fewest equal parts of `count` that have about `most` at most. */
-static inline long th_even_part(long count, long most, long grain)
-{
-    return th_min(count, th_part_size(count, th_ceil_div(count, th_max(most, 1)), grain));
-}
 
 /* Boxes of about `most` positions, each of which is a square with `side` outputs on a side. A box
  * has several rows only if they are whole, and likewise planes. */
@@ -71,12 +65,6 @@ static inline long th_outputs_per_task(const th_correlation *problem, const th_t
     while (tasks * parts < 4 * threads && tasks * parts % threads && parts < threads)
         parts++;
     return th_min(problem->outputs, th_part_size(problem->outputs, parts, grain));
-}
-
-/* An odd number of cache lines, so that rows this far apart use all the sets of a cache. */
-static inline long th_odd_pitch(long bytes)
-{
-    return th_round_to_cache_line(bytes) | TH_CACHE_LINE;
 }
 
 /* Adds a buffer to a task's scratch memory, and returns its offset. The total saturates. */

@@ -1,6 +1,7 @@
 /* Winograd's algorithm for 3 x 3 taps. The weights are transformed a block at a time, just before
  * they are used, so they are read once for each box and never held whole. Taps along the depth
- * count as more input channels. */
+ * count as more input channels. Rounding errors are relative to the largest values of a tile, so
+ * the results that are much smaller are computed again. */
 #include "ops/conv/kernels/winograd.h"
 
 #include <stdatomic.h>
@@ -13,6 +14,9 @@ enum {
     BOX_TILES = 64,
     BLOCK_CHANNELS = 64,      /* inputs, and outputs */
     BOXES_PER_FLOAT_SUM = 16, /* after which a weight's gradient is added to doubles */
+    MIN_LANES = 4,
+    MAX_LANES = 16,
+    RECOMPUTED_PER_TILE = 8, /* results on average, beyond which the direct algorithm is quicker */
 };
 
 /* Where a th_points lies in the scratch memory. */
@@ -28,7 +32,7 @@ typedef struct job {
     bool has_one_block; /* of weights, which then serves the next box too */
     buffer input, weight, output;
     long scratch_bytes, stage;
-    atomic_bool *finite;
+    atomic_bool *accurate;
     const float *transformed; /* the weights in the scratch memory; each task has its own job */
 } job;
 
@@ -113,6 +117,12 @@ static th_tile_grid grid_of(const th_correlation *problem, const th_box *box, lo
     return grid;
 }
 
+static const float *bias_of(const th_correlation *problem, channels outputs)
+{
+    const float *bias = (const float *)problem->bias;
+    return bias ? bias + outputs.group * problem->outputs + outputs.first : NULL;
+}
+
 static void transform_box(const job *job, char *scratch, th_points dst, const th_box *box,
                           channels which)
 {
@@ -133,6 +143,68 @@ static void multiply_points(th_gemm gemm, th_points c, th_points a, th_points b)
         gemm.c = c.data + p * c.point_step;
         TH_WIDEST(th_gemm_block)(TH_Float, &gemm);
     }
+}
+
+/* Computes one position of up to a vector of channels from the definition. Returns how many
+ * products that took, which is few where the input is sparse. */
+static long recompute(const th_correlation *problem, channels outputs, long plane, long y, long x)
+{
+    const th_planes *input = &problem->input, *weight = &problem->weight,
+                    *output = &problem->output;
+    const long image = plane / output->size[TH_DEPTH];
+    const long position[] = {plane % output->size[TH_DEPTH], y, x};
+    const float *elements = (float *)th_channel_data(TH_Float, input, outputs.group, image, 0);
+    const float *taps = (float *)th_channel_data(TH_Float, weight, outputs.group, outputs.first, 0);
+    double sums[MAX_LANES] = {0};
+    long products = 0;
+    for (long t = 0; t < th_volume(weight); t++) {
+        const long tap[] = {t / 9, t / 3 % 3, t % 3};
+        long from = 0, by = 0, d = 0;
+        for (; d < 3; d++) {
+            long index = problem->origin[d] + position[d] * problem->stride[d] +
+                         tap[d] * problem->dilation[d];
+            if (index < 0 || index >= input->size[d])
+                break;
+            from += index * input->step[d], by += tap[d] * weight->step[d];
+        }
+        for (long c = 0; d == 3 && c < problem->inputs; c++) {
+            const double element = elements[from + c * input->channel];
+            for (long o = 0; element != 0 && o < outputs.count; o++, products++)
+                sums[o] += element * taps[by + c * weight->channel + o * weight->outer];
+        }
+    }
+    float *result = (float *)th_channel_data(TH_Float, output, outputs.group, image, outputs.first);
+    for (int d = 0; d < 3; d++)
+        result += position[d] * output->step[d];
+    const float *bias = bias_of(problem, outputs);
+    for (long o = 0; o < outputs.count; o++)
+        result[o * output->channel] = sums[o] + (bias ? bias[o] : 0);
+    return products;
+}
+
+/* Recomputes the positions of a grid that are marked as small. Returns false if there are too many.
+ */
+static bool recompute_small(const th_correlation *problem, const th_tile_grid *grid, long plane,
+                            channels outputs, const uint16_t *small)
+{
+    const long lanes = whole_vectors(1), tiles = grid->rows * grid->columns;
+    const long *size = problem->output.size;
+    for (long o = 0; o < outputs.count; o += lanes) {
+        channels vector = {outputs.group, outputs.first + o, th_min(lanes, outputs.count - o), -1};
+        long allowed = RECOMPUTED_PER_TILE * tiles * problem->inputs * th_volume(&problem->weight);
+        for (long tile = 0; tile < tiles; tile++) {
+            for (unsigned bits = *small++; bits; bits &= bits - 1) {
+                const long i = __builtin_ctz(bits);
+                const long y = grid->top + tile / grid->columns * TH_TILE_SIDE + i / TH_TILE_SIDE;
+                const long x = grid->left + tile % grid->columns * TH_TILE_SIDE + i % TH_TILE_SIDE;
+                if (y < size[TH_HEIGHT] && x < size[TH_WIDTH])
+                    allowed -= recompute(problem, vector, plane, y, x);
+                if (allowed < 0)
+                    return false;
+            }
+        }
+    }
+    return true;
 }
 
 /* Computes a block of output channels. The task's first block transforms the input for all. */
@@ -164,13 +236,13 @@ static void correlate_block(job *job, char *scratch, const th_box *box, channels
             multiply_points(gemm, sums, patches, weights);
         }
     }
-    const float *bias = (const float *)problem->bias;
-    if (bias)
-        bias += outputs.group * problem->outputs + outputs.first;
+    uint16_t small[BLOCK_CHANNELS / MIN_LANES * BOX_TILES];
     for (long plane = 0; plane < box->count[TH_DEPTH]; plane++) {
         th_tile_grid grid = grid_of(problem, box, plane, outputs);
-        if (!TH_WIDEST(th_winograd_outputs)(&grid, sums, bias, scratch + job->stage))
-            *job->finite = false;
+        if (!TH_WIDEST(th_winograd_outputs)(&grid, sums, bias_of(problem, outputs),
+                                            scratch + job->stage, small) ||
+            !recompute_small(problem, &grid, box->first[TH_DEPTH] + plane, outputs, small))
+            *job->accurate = false;
         sums.data += grid.rows * grid.columns * sums.row_step;
     }
 }
@@ -180,7 +252,7 @@ static void correlate_boxes(void *context, char *scratch, long begin, long end)
     job own = *(const struct job *)context, *job = &own;
     const long groups = job->problem.groups, outputs = job->problem.outputs;
     const long parts = th_ceil_div(outputs, job->task_outputs);
-    for (long task = begin; task < end && *job->finite; task++) {
+    for (long task = begin; task < end && *job->accurate; task++) {
         th_box box = th_box_at(&job->tiling, task / parts / groups);
         long first = task % parts * job->task_outputs;
         long last = th_min(first + job->task_outputs, outputs);
@@ -191,13 +263,13 @@ static void correlate_boxes(void *context, char *scratch, long begin, long end)
     }
 }
 
-th_status th_correlate_winograd(const th_correlation *problem, bool *finite)
+th_status th_correlate_winograd(const th_correlation *problem, bool *accurate)
 {
     const long lanes = whole_vectors(1);
-    atomic_bool all_finite = true;
+    atomic_bool all_accurate = true;
     job job = {th_unflipped(problem), th_tile_output(problem, TH_TILE_SIDE, BOX_TILES),
                .inputs = th_even_part(problem->inputs, BLOCK_CHANNELS, lanes),
-               .finite = &all_finite};
+               .accurate = &all_accurate};
     job.task_outputs = th_outputs_per_task(problem, &job.tiling, problem->outputs, lanes);
     job.outputs = th_even_part(job.task_outputs, BLOCK_CHANNELS, lanes);
     job.has_one_block = job.inputs == problem->inputs && job.outputs == problem->outputs;
@@ -207,7 +279,7 @@ th_status th_correlate_winograd(const th_correlation *problem, bool *finite)
         job.tiling.boxes * problem->groups * th_ceil_div(problem->outputs, job.task_outputs);
     th_status status = th_parallel_with_scratch(tasks, th_correlation_work(problem),
                                                 job.scratch_bytes, correlate_boxes, &job);
-    *finite = all_finite;
+    *accurate = all_accurate;
     return status;
 }
 
@@ -225,7 +297,7 @@ static void add_weight_gradient(void *context, char *scratch, double *sums, cons
                     .n = whole_vectors(outputs.count),
                     .a_row = 1,
                     .a_column = patches.row_step};
-    for (long index = begin; index < end && *job->finite; index++) {
+    for (long index = begin; index < end && *job->accurate; index++) {
         const th_box box = th_box_at(&job->tiling, index);
         const long summed = (index - begin) % BOXES_PER_FLOAT_SUM;
         gemm.k = th_box_positions(&box), gemm.accumulate = summed > 0;
@@ -239,23 +311,23 @@ static void add_weight_gradient(void *context, char *scratch, double *sums, cons
             if (!TH_WIDEST(th_winograd_add_taps)(sums + inputs.tap * 9 * outputs.count,
                                                  depth * 9 * outputs.count, products, inputs.count,
                                                  outputs.count))
-                *job->finite = false;
+                *job->accurate = false;
         }
     }
 }
 
-th_status th_weight_gradient_winograd(const th_correlation *problem, bool *finite)
+th_status th_weight_gradient_winograd(const th_correlation *problem, bool *accurate)
 {
     const long lanes = whole_vectors(1);
-    atomic_bool all_finite = true;
+    atomic_bool all_accurate = true;
     job job = {*problem, th_tile_output(problem, TH_TILE_SIDE, BOX_TILES),
                .inputs = th_even_part(problem->inputs, BLOCK_CHANNELS, lanes),
                .outputs = th_even_part(problem->outputs, BLOCK_CHANNELS, lanes),
-               .finite = &all_finite};
+               .accurate = &all_accurate};
     lay_out_scratch(&job, 1, problem->weight.size[TH_DEPTH]);
     th_weight_plan plan = {problem,           job.tiling.boxes,    {1, job.inputs, job.outputs},
                            job.scratch_bytes, add_weight_gradient, &job};
     th_status status = th_sum_weight_gradient(&plan);
-    *finite = all_finite;
+    *accurate = all_accurate;
     return status;
 }

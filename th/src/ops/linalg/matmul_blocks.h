@@ -1,15 +1,8 @@
 /* Cutting a matmul into blocks. */
 #pragma once
 
-#include "core/parallel.h"
+#include "core/blocking.h"
 #include "ops/linalg/matmul_job.h"
-
-/* Splits `size` into as few equal parts of about `limit` or less as it can, and returns their size,
- * a multiple of `unit`. */
-static inline long even_part(long size, long limit, long unit)
-{
-    return size <= limit ? size : th_min(size, th_part_size(size, th_ceil_div(size, limit), unit));
-}
 
 static inline th_matrix submatrix(th_matrix matrix, th_dtype dtype, long row, long column)
 {

@@ -29,13 +29,14 @@ enum {
     PAGE_BYTES = 4096,
 };
 
-/* The largest block. Its columns and depth are in bytes. */
+/* The largest block. Its columns and depth are in bytes. Each starts a new sum, so the depth also
+ * bounds the error. */
 static const struct {
     long rows, columns, depth;
 } BLOCKS[] = {
     [DOT_PRODUCTS] = {MAX_DOT_ROWS, 1024, 2048},
     [RANK_UPDATES] = {MAX_UPDATED_ROWS, 4096, 4096},
-    [PANELS] = {384, 4096, 1536},
+    [PANELS] = {384, 4096, 1280},
 };
 
 enum { UNPACKED = -1 };
@@ -105,11 +106,9 @@ static th_matrix copy_block(th_dtype dtype, th_matrix to, th_matrix from, long r
     return to;
 }
 
-/* An odd number of cache lines, so that the rows of a buffer do not compete for the same sets. */
 static long padded(th_dtype dtype, long count)
 {
-    long line = TH_CACHE_LINE / th_item_size(dtype);
-    return (th_ceil_div(count, line) | 1) * line;
+    return th_odd_pitch(count * th_item_size(dtype)) / th_item_size(dtype);
 }
 
 static th_matrix buffer_of(const plan *plan, char *scratch, int which, long columns)
@@ -143,13 +142,11 @@ static void add_dot_products(const th_gemm_block *block)
 
 static void add_rank_updates(const plan *plan, char *scratch, th_gemm_block block)
 {
-    th_matrix *matrix = block.matrix, result = matrix[TH_RESULT];
+    th_matrix *matrix = block.matrix;
     if (plan->pack_at[TH_LEFT] != UNPACKED)
         matrix[TH_LEFT] = copy_block(block.dtype, buffer_of(plan, scratch, TH_LEFT, block.k),
                                      matrix[TH_LEFT], block.m, block.k);
-    matrix[TH_RESULT] = buffer_of(plan, scratch, TH_RESULT, block.n);
-    TH_WIDEST(th_rank_updates)(&block);
-    copy_block(block.dtype, result, matrix[TH_RESULT], block.m, block.n);
+    TH_WIDEST(th_rank_updates)(&block, buffer_of(plan, scratch, TH_RESULT, block.n));
 }
 
 static void add_panel(const th_gemm_block *block)
@@ -237,7 +234,7 @@ static void choose_tiles(plan *plan, const th_gemm_block *block, long work)
     plan->columns = th_part_size(block->n, across, panel_columns(block->dtype));
     plan->row_tiles = th_ceil_div(block->m, plan->rows);
     plan->column_tiles = th_ceil_div(block->n, plan->columns);
-    plan->depth = even_part(block->k, BLOCKS[plan->method].depth / size, 16);
+    plan->depth = th_even_part(block->k, BLOCKS[plan->method].depth / size, 16);
 }
 
 static void reserve(plan *plan, int which, long elements)

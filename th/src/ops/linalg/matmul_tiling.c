@@ -109,7 +109,7 @@ static void choose_split_k(th_matmul_tiling *tiling, const th_matmul_job *job)
     if ((block->k > TH_SPLIT_K || worth_two) && elements <= TH_MAX_SPLIT_K_RESULT &&
         job->batch.count == 1 && job->terms.size == 1) {
         long max_k = th_max(TH_SPLIT_K, th_ceil_div(block->k, MAX_PARTIAL_SUMS / elements));
-        tiling->split_depth = even_part(block->k, th_min(max_k, th_ceil_div(block->k, 2)), 64);
+        tiling->split_depth = th_even_part(block->k, th_min(max_k, th_ceil_div(block->k, 2)), 64);
         tiling->splits = th_ceil_div(block->k, tiling->split_depth);
     }
 }
@@ -135,20 +135,20 @@ static void size_for_gemv(th_matmul_tiling *tiling, const th_gemm_block *block, 
     long span = th_max(MIN_GEMV_ROWS, th_min(MAX_GEMV_ROWS, share));
     long min_rows = row_major ? th_max(16, rereads ? 0 : th_min(block->m / 16, 128)) : span;
     long rows = th_max(GEMV_TILE_ELEMENTS / th_max(k, 1), min_rows);
-    tiling->rows = even_part(block->m, rows, 16);
+    tiling->rows = th_even_part(block->m, rows, 16);
     tiling->columns = block->n;
     bool in_cache = rereads || (!tiling->uses_blas && !row_major);
     tiling->depth =
-        even_part(k, in_cache ? th_max(GEMV_TILE_ELEMENTS / tiling->rows, 16) : MAX_SIDE, 16);
+        th_even_part(k, in_cache ? th_max(GEMV_TILE_ELEMENTS / tiling->rows, 16) : MAX_SIDE, 16);
 }
 
 static void size_in_cache(th_matmul_tiling *tiling, const th_gemm_block *block, long rows,
                           long side)
 {
     long k = tiling->split_depth, area = side * side;
-    tiling->columns = even_part(block->n, th_max(side, area / 16 / th_max(k, 1)), 16);
-    tiling->rows = even_part(block->m, rows * th_max(1, side / tiling->columns), 4);
-    tiling->depth = even_part(k, th_max(side, area / th_max(tiling->rows, tiling->columns)), 16);
+    tiling->columns = th_even_part(block->n, th_max(side, area / 16 / th_max(k, 1)), 16);
+    tiling->rows = th_even_part(block->m, rows * th_max(1, side / tiling->columns), 4);
+    tiling->depth = th_even_part(k, th_max(side, area / th_max(tiling->rows, tiling->columns)), 16);
 }
 
 static void choose_row_tiles(th_matmul_tiling *tiling, const th_gemm_block *block,
@@ -170,7 +170,7 @@ static void choose_row_tiles(th_matmul_tiling *tiling, const th_gemm_block *bloc
 
 static long half_of(long size)
 {
-    return even_part(size, th_ceil_div(size, 2), 4);
+    return th_even_part(size, th_ceil_div(size, 2), 4);
 }
 
 /* Each tile makes BLAS pack its operands anew, so tiles are as few as keep the threads busy. */
@@ -179,20 +179,20 @@ static void size_for_blas(th_matmul_tiling *tiling, const th_matmul_job *job)
     const th_gemm_block *block = &job->block;
     long max_columns = block->m < FEW_ROWS ? NARROW_TILE_COLUMNS : TILE_COLUMNS;
     long matrices = job->batch.count * tiling->splits;
-    tiling->columns = even_part(block->n, max_columns, 16);
-    tiling->depth = even_part(tiling->split_depth, MAX_SIDE, 16);
+    tiling->columns = th_even_part(block->n, max_columns, 16);
+    tiling->depth = th_even_part(tiling->split_depth, MAX_SIDE, 16);
     bool halves = matrices == 1 && flops_of(block) * job->terms.size >= MIN_HALVED_FLOPS &&
                   th_max(block->m, block->n) >= MIN_HALVED_SIDE;
 
     if (tiling->symmetric) {
-        long side = even_part(block->n, SYRK_SIDE, 16);
+        long side = th_even_part(block->n, SYRK_SIDE, 16);
         tiling->rows = tiling->columns = halves ? th_min(side, half_of(block->n)) : side;
         tiling->row_tiles = th_ceil_div(block->m, tiling->rows);
         return;
     }
     if (block->k <= MAX_SMALL_K && block->m * block->n > SMALL_K_TILE_ELEMENTS) {
-        tiling->columns = even_part(block->n, SMALL_K_TILE_ELEMENTS / th_min(block->m, 32), 16);
-        tiling->rows = even_part(block->m, SMALL_K_TILE_ELEMENTS / tiling->columns, ROW_UNIT);
+        tiling->columns = th_even_part(block->n, SMALL_K_TILE_ELEMENTS / th_min(block->m, 32), 16);
+        tiling->rows = th_even_part(block->m, SMALL_K_TILE_ELEMENTS / tiling->columns, ROW_UNIT);
         tiling->row_tiles = th_ceil_div(block->m, tiling->rows);
         return;
     }
@@ -268,7 +268,7 @@ void th_tile_matmul(th_matmul_tiling *tiling, const th_matmul_job *job)
             size_in_cache(tiling, block, KERNEL_ROWS, KERNEL_SIDE);
         tiling->row_tiles = th_ceil_div(block->m, tiling->rows);
         if (long_sums) {
-            tiling->depth = even_part(tiling->depth, TH_MAX_PARTIAL_SUM, 16);
+            tiling->depth = th_even_part(tiling->depth, TH_MAX_PARTIAL_SUM, 16);
             tiling->pack_at[TH_RESULT] = 0;
         }
         lay_out_scratch(tiling, th_item_size(block->dtype));

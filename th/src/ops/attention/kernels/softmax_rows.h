@@ -37,15 +37,17 @@ TH_INLINE reals F(larger)(reals x, reals top)
 
 TH_INLINE real F(largest_lane)(reals x)
 {
-    TH_UNROLLED for (long half = VECTOR_BYTES / 2; half >= SIZE; half /= 2) x =
-        F(larger)((reals)shift_down((vector)x, half), x);
+#pragma GCC unroll 16
+    for (long half = VECTOR_BYTES / 2; half >= SIZE; half /= 2)
+        x = F(larger)((reals)shift_down((vector)x, half), x);
     return x[0];
 }
 
 TH_INLINE real F(sum_of_lanes)(reals x)
 {
-    TH_UNROLLED for (long half = VECTOR_BYTES / 2; half >= SIZE; half /= 2) x +=
-        (reals)shift_down((vector)x, half);
+#pragma GCC unroll 16
+    for (long half = VECTOR_BYTES / 2; half >= SIZE; half /= 2)
+        x += (reals)shift_down((vector)x, half);
     return x[0];
 }
 
@@ -67,8 +69,9 @@ TH_INLINE reals F(exponentials)(reals x)
     r = F(fused)(minus_n, SPLAT(BY_WIDTH(-2.12194440e-4, 1.9082149292705877e-10)), r);
     const int last = sizeof F(th_exp_terms) / SIZE - 1;
     reals sum = SPLAT(F(th_exp_terms)[last]);
-    TH_UNROLLED for (int i = last - 1; i >= 0; i--) sum =
-        F(fused)(sum, r, SPLAT(F(th_exp_terms)[i]));
+#pragma GCC unroll 16
+    for (int i = last - 1; i >= 0; i--)
+        sum = F(fused)(sum, r, SPLAT(F(th_exp_terms)[i]));
     sum = F(fused)(F(fused)(sum, r, one), r, one);
     reals power = (reals)(((VECTOR_OF(word))rounded + BIAS) << FRACTION_BITS);
     return SELECT_REALS(x < least, (reals){0}, sum * power);

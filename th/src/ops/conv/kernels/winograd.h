@@ -34,9 +34,14 @@ TH_KERNEL(void, th_winograd_tiles, th_points dst, const th_tile_grid *src, bool 
 TH_KERNEL(void, th_winograd_weights, th_points dst, const float *src, const th_planes *weight,
           long inputs, long outputs, void *stage);
 
-/* These transform products back, and return whether all were finite. `bias` may be NULL. */
+/* These transform products back, and return false if a result is not finite. One that is small
+ * beside the products, as next to an outlier, has lost most of its bits to their rounding. */
+
+/* `bias` may be NULL. For each vector of channels and each tile, `small` gets a bit for each
+ * position where every channel is small. */
 TH_KERNEL(bool, th_winograd_outputs, const th_tile_grid *dst, th_points src, const float *bias,
-          void *stage);
-/* Adds to sums[input * input_step + tap * outputs + output]. */
+          void *stage, uint16_t *small);
+/* Adds to sums[input * input_step + tap * outputs + output]. It also returns false if most of the
+ * taps that are not 0 are small. */
 TH_KERNEL(bool, th_winograd_add_taps, double *sums, long input_step, th_points src, long inputs,
           long outputs);

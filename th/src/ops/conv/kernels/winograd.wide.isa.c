@@ -1,5 +1,6 @@
 #include "ops/conv/kernels/winograd.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 #include "ops/conv/kernels/transposed.h"
@@ -9,7 +10,10 @@
 #define A 0.625f
 #define B 1.5f
 
-enum { SIDE = TH_PATCH_SIDE };
+enum { SIDE = TH_PATCH_SIDE, TILE = TH_TILE_SIDE * TH_TILE_SIDE };
+
+/* A result is small if it lies this many bits under the largest product beside it. */
+enum { OUTPUT_BITS = 8, GRADIENT_BITS = 13 };
 
 TH_INLINE floats scale_add(float factor, floats a, floats b)
 {
@@ -89,10 +93,8 @@ TH_INLINE void to_points(int count, float *dst, long point_step, const floats *s
     }
 }
 
-/* The reverse, plus `bias`. Returns `witness`, with NaN in the lanes of results that are not
- * finite. */
-TH_INLINE floats from_points(int count, floats *dst, long row_step, const float *src,
-                             long point_step, floats bias, floats witness)
+/* The reverse. */
+TH_INLINE void from_points(int count, floats *dst, const float *src, long point_step)
 {
     floats half[SIDE][TH_TILE_SIDE], line[SIDE];
     TH_REPEAT (y, SIDE) {
@@ -101,24 +103,43 @@ TH_INLINE floats from_points(int count, floats *dst, long row_step, const float 
             line[x] = *(const floats *)src;
         transform_back(count, half[y], 1, line, 1);
     }
-    TH_REPEAT (x, count) {
-        floats total = {0};
-        transform_back(count, line, 1, &half[0][x], TH_TILE_SIDE);
-        TH_REPEAT (y, count) {
-            dst[y * row_step + x] = line[y] + bias;
-            total = y ? total + line[y] : line[y];
-        }
-        witness = scale_add(0, total, witness);
-    }
-    return witness;
+    TH_REPEAT (x, count)
+        transform_back(count, dst + x, count, &half[0][x], TH_TILE_SIDE);
 }
 
-static bool has_no_nan(floats witness)
+/* Absolute values as integers, which have the same order, with NaN above infinity. */
+TH_INLINE vector magnitudes(floats lanes)
 {
-    bool result = true;
-    for (int i = 0; i < LANES; i++)
-        result &= witness[i] == witness[i];
-    return result;
+    return (vector)((int32s)lanes & INT32_MAX);
+}
+
+/* The rounding error of every result of a tile is proportional to its largest product. Each element
+ * and each tap is part of a product at 0, A or infinity, so the other points need not be read. */
+TH_INLINE vector largest_products(const float *src, long point_step)
+{
+    const int points[] = {0, 1, SIDE - 1};
+    vector top = {0};
+    TH_REPEAT (i, 9) {
+        const float *at = src + (points[i / 3] * SIDE + points[i % 3]) * point_step;
+        top = max_lanes(4, top, magnitudes(*(const floats *)at));
+    }
+    return top;
+}
+
+/* In every lane, the largest of the magnitudes divided by 2^bits. It is negative for 0. */
+TH_INLINE vector fraction_of_largest(vector lanes, int bits)
+{
+    return splat(4, reduce_max(4, lanes) - (bits << (FLT_MANT_DIG - 1)));
+}
+
+TH_INLINE bool any_above(floats lanes, vector bound)
+{
+#ifdef __AVX2__
+    return greater_bits(4, magnitudes(lanes), bound) != 0;
+#else
+    vector above = greater(4, magnitudes(lanes), bound);
+    return (above[0] | above[1]) != 0;
+#endif
 }
 
 static strip row_of(const th_tile_grid *grid, long channel, long count)
@@ -195,38 +216,71 @@ void TH_OWN(th_winograd_weights)(th_points dst, const float *src, const th_plane
     }
 }
 
+/* Adds NaN in the lanes where a result is not finite, and 0 in the others. */
+TH_INLINE floats add_non_finite(floats sum, const floats *results, int count)
+{
+    floats total = results[0];
+    TH_REPEAT (i, count - 1)
+        total += results[i + 1];
+    return scale_add(0, total, sum);
+}
+
 bool TH_OWN(th_winograd_outputs)(const th_tile_grid *dst, th_points src, const float *bias,
-                                 void *stage)
+                                 void *stage, uint16_t *small)
 {
     const long width = dst->columns * TH_TILE_SIDE, *size = dst->planes->size;
     const long height = th_min(dst->rows * TH_TILE_SIDE, size[TH_HEIGHT] - dst->top);
-    floats *rows = stage, witness = {0};
+    floats *rows = stage, tile[TILE], non_finite = {0};
     for (long c = 0; c < dst->channels; c += LANES) {
         const strip row = row_of(dst, c, th_min(width, size[TH_WIDTH] - dst->left));
         const floats added = bias ? load_span(bias + c, span_of(0, row.channels)) : (floats){0};
         const float *points = src.data + c;
         for (long top = 0; top < height; top += TH_TILE_SIDE) {
-            for (long x = 0; x < width; x += TH_TILE_SIDE, points += src.row_step)
-                witness = from_points(4, rows + x, width, points, src.point_step, added, witness);
+            for (long x = 0; x < width; x += TH_TILE_SIDE, points += src.row_step) {
+                vector least =
+                    fraction_of_largest(largest_products(points, src.point_step), OUTPUT_BITS);
+                from_points(4, tile, points, src.point_step);
+                non_finite = add_non_finite(non_finite, tile, TILE);
+                unsigned large = 0;
+                TH_REPEAT (i, TILE) {
+                    rows[i / TH_TILE_SIDE * width + x + i % TH_TILE_SIDE] = tile[i] + added;
+                    large |= any_above(tile[i], least) << i;
+                }
+                *small++ = ~large;
+            }
             for (long y = top; y < th_min(top + TH_TILE_SIDE, height); y++)
                 store_strip(element_of(dst, c, y, 0), rows + (y - top) * width, row);
         }
     }
-    return has_no_nan(witness);
+    return !any_above(non_finite, (vector){0});
 }
 
 bool TH_OWN(th_winograd_add_taps)(double *sums, long input_step, th_points src, long inputs,
                                   long outputs)
 {
-    floats taps[9], witness = {0};
+    vector top = {0};
+    for (long c = 0; c < inputs; c++)
+        for (long o = 0; o < outputs; o += LANES)
+            top = max_lanes(4, top,
+                            largest_products(src.data + c * src.row_step + o, src.point_step));
+    const int32s least = (int32s)fraction_of_largest(top, GRADIENT_BITS);
+
+    floats taps[9], non_finite = {0};
+    int32s large = {0}, nonzero = {0};
     for (long c = 0; c < inputs; c++) {
         for (long o = 0; o < outputs; o += LANES) {
-            witness = from_points(3, taps, 3, src.data + c * src.row_step + o, src.point_step,
-                                  (floats){0}, witness);
-            for (long t = 0; t < 9; t++)
+            from_points(3, taps, src.data + c * src.row_step + o, src.point_step);
+            non_finite = add_non_finite(non_finite, taps, 9);
+            for (long t = 0; t < 9; t++) {
+                large -= (int32s)magnitudes(taps[t]) > least;
+                nonzero -= taps[t] != 0;
                 for (long i = 0; i < th_min(LANES, outputs - o); i++)
                     sums[c * input_step + t * outputs + o + i] += ((float *)&taps[t])[i];
+            }
         }
     }
-    return has_no_nan(witness);
+    long surplus = 0;
+    for (int i = 0; i < LANES; i++)
+        surplus += 2 * large[i] - nonzero[i];
+    return surplus >= 0 && !any_above(non_finite, (vector){0});
 }
