@@ -35,7 +35,8 @@ def load(
     Nothing that the file names is imported or called: unknown classes become `Record`s. With
     `mmap`, tensors are memory-mapped, copy-on-write, where the format allows. `readers` maps a
     Torch7 class with custom serialization to a function `(file, version)` that returns its fields.
-    With `weights_only=False`, saved modules are built if all their classes are already imported.
+    With `weights_only=False`, saved modules are built if all their classes are already imported,
+    and so is an `argparse.Namespace`.
     Tensors load on the CPU, unless `map_location` names a GPU. `encoding` is that of the strings
     that Python 2 pickled; "bytes" leaves them as bytes.
     """
@@ -78,12 +79,21 @@ def load_all(
 
 
 @public
-def save(obj: Any, f: File, *, text: bool = False, format: str | None = None) -> None:
+def save(
+    obj: Any,
+    f: File,
+    *,
+    text: bool = False,
+    format: str | None = None,
+    pickle_protocol: int = 2,
+    _use_new_zipfile_serialization: bool = True,
+) -> None:
     """Serialize `obj` to a path or a file object, by default as a PyTorch zip checkpoint.
 
     The extensions .t7, .net and .th, or `text`, pick Torch7's format; .safetensors and .npz pick
     theirs. `format` overrides that with "pt", "t7", "safetensors" or "npz". What the format cannot
-    hold raises before anything is written, and a path is replaced atomically.
+    hold raises before anything is written, and a path is replaced atomically. The last two
+    keywords are PyTorch's, and are ignored.
     """
     import warnings
 

@@ -7,6 +7,7 @@ that the program has already imported, with no constructor or other code of the 
 from __future__ import annotations
 
 import sys
+from argparse import Namespace
 from collections import deque
 from types import GetSetDescriptorType, ModuleType
 from typing import Any
@@ -107,6 +108,13 @@ def _is_module_record(value: Any) -> bool:
     return has_fields and all(isinstance(value.fields.get(table), dict) for table in _TABLES)
 
 
+def _is_namespace_record(record: Record) -> bool:
+    """Training scripts save their parsed arguments beside the weights."""
+    if record.name != "argparse.Namespace" or type(record.fields) is not dict:
+        return False
+    return all(type(name) is str and not name.startswith("_") for name in record.fields)
+
+
 def _blank_module(record: Record) -> Any:
     cls, fields = _module_class(record.name), record.fields
     if cls is None:
@@ -170,17 +178,21 @@ def _substituted(root: Any, replacements: dict[int, Any], records: list[Record])
 
 
 def build_modules(root: Any) -> Any:
-    """Turn every record of a module into the module, or else raise and leave them all."""
+    """Build every module and `Namespace` from its record, or else raise and leave them all."""
     records = Paths(root).records
     modules = [record for record in records if _is_module_record(record)]
-    if not modules:
+    namespaces = list(filter(_is_namespace_record, records))
+    if not modules and not namespaces:
         return root
     pyth.nn.Module  # noqa: B018  # which loads the package
     replacements = {id(record): _blank_module(record) for record in modules}
     tensors = {id(x): x for record in modules for x in record.fields["_parameters"].values()}
     replacements |= {key: as_parameter(x) for key, x in tensors.items() if x is not None}
     replacements |= {id(record): found for record in records if (found := _function_of(record))}
+    replacements |= {id(record): Namespace() for record in namespaces}
     root = _substituted(root, replacements, records)
+    for record in namespaces:
+        vars(replacements[id(record)]).update(record.fields)
     for record in modules:
         replacements[id(record)].__setstate__(record.fields)
     return root
