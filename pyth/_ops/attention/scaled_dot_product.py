@@ -16,8 +16,6 @@ __all__ = ["scaled_dot_product_attention"]
 
 def draw_kept(query: Tensor, shape: tuple[int, ...], dropout_p: float) -> Tensor | None:
     """The weights that `dropout` would keep."""
-    if not 0 <= dropout_p <= 1:
-        raise ValueError(f"dropout_p must be from 0 to 1, got {dropout_p}")
     if dropout_p == 0:
         return None
     kept = query.new_empty(shape, dtype=pyth.bool)
@@ -45,6 +43,8 @@ def scaled_dot_product_attention(
     """
     is_causal = as_bool(is_causal, "scaled_dot_product_attention", "is_causal")
     enable_gqa = as_bool(enable_gqa, "scaled_dot_product_attention", "enable_gqa")
+    if dropout_p is None or not 0 <= dropout_p <= 1:
+        raise ValueError(f"dropout_p must be from 0 to 1, got {dropout_p}")
     shape = shape_of_scores(query, key, value, attn_mask, enable_gqa)
     width, dtype = query.size(-1), query.dtype
     if scale is None:

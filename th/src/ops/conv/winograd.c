@@ -16,7 +16,7 @@ enum {
     BOXES_PER_FLOAT_SUM = 16, /* after which a weight's gradient is added to doubles */
     MIN_LANES = 4,
     MAX_LANES = 16,
-    RECOMPUTED_PER_TILE = 8, /* results on average, beyond which the direct algorithm is quicker */
+    MAX_RECOMPUTED = 16, /* dense results of a tile; more mean an outlier, not chance */
 };
 
 /* Where a th_points lies in the scratch memory. */
@@ -188,11 +188,11 @@ static bool recompute_small(const th_correlation *problem, const th_tile_grid *g
                             channels outputs, const uint16_t *small)
 {
     const long lanes = whole_vectors(1), tiles = grid->rows * grid->columns;
-    const long *size = problem->output.size;
+    const long *size = problem->output.size, terms = problem->inputs * th_volume(&problem->weight);
     for (long o = 0; o < outputs.count; o += lanes) {
         channels vector = {outputs.group, outputs.first + o, th_min(lanes, outputs.count - o), -1};
-        long allowed = RECOMPUTED_PER_TILE * tiles * problem->inputs * th_volume(&problem->weight);
         for (long tile = 0; tile < tiles; tile++) {
+            long allowed = MAX_RECOMPUTED * terms;
             for (unsigned bits = *small++; bits; bits &= bits - 1) {
                 const long i = __builtin_ctz(bits);
                 const long y = grid->top + tile / grid->columns * TH_TILE_SIDE + i / TH_TILE_SIDE;

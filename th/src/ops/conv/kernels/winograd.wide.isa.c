@@ -216,6 +216,20 @@ void TH_OWN(th_winograd_weights)(th_points dst, const float *src, const th_plane
     }
 }
 
+/* A bit for each position where no channel is above `least`. */
+TH_INLINE unsigned small_positions(const floats *tile, vector least)
+{
+    vector smallest = magnitudes(tile[0]);
+    TH_REPEAT (i, TILE - 1)
+        smallest = min_lanes(4, smallest, magnitudes(tile[i + 1]));
+    if (any_above((floats)smallest, least))
+        return 0;
+    unsigned positions = 0;
+    TH_REPEAT (i, TILE)
+        positions |= !any_above(tile[i], least) << i;
+    return positions;
+}
+
 /* Adds NaN in the lanes where a result is not finite, and 0 in the others. */
 TH_INLINE floats add_non_finite(floats sum, const floats *results, int count)
 {
@@ -235,18 +249,16 @@ bool TH_OWN(th_winograd_outputs)(const th_tile_grid *dst, th_points src, const f
         const strip row = row_of(dst, c, th_min(width, size[TH_WIDTH] - dst->left));
         const floats added = bias ? load_span(bias + c, span_of(0, row.channels)) : (floats){0};
         const float *points = src.data + c;
+        /* Very few channels are often all small by chance. */
+        const int bits = OUTPUT_BITS + th_max(0, 4 - row.channels);
         for (long top = 0; top < height; top += TH_TILE_SIDE) {
             for (long x = 0; x < width; x += TH_TILE_SIDE, points += src.row_step) {
-                vector least =
-                    fraction_of_largest(largest_products(points, src.point_step), OUTPUT_BITS);
                 from_points(4, tile, points, src.point_step);
                 non_finite = add_non_finite(non_finite, tile, TILE);
-                unsigned large = 0;
-                TH_REPEAT (i, TILE) {
+                TH_REPEAT (i, TILE)
                     rows[i / TH_TILE_SIDE * width + x + i % TH_TILE_SIDE] = tile[i] + added;
-                    large |= any_above(tile[i], least) << i;
-                }
-                *small++ = ~large;
+                *small++ = small_positions(
+                    tile, fraction_of_largest(largest_products(points, src.point_step), bits));
             }
             for (long y = top; y < th_min(top + TH_TILE_SIDE, height); y++)
                 store_strip(element_of(dst, c, y, 0), rows + (y - top) * width, row);
