@@ -182,8 +182,7 @@ static long recompute(const th_correlation *problem, channels outputs, long plan
     return products;
 }
 
-/* Recomputes the positions of a grid that are marked as small. Returns false if there are too many.
- */
+/* Recomputes the positions that are marked as small. Returns false if there are too many. */
 static bool recompute_small(const th_correlation *problem, const th_tile_grid *grid, long plane,
                             channels outputs, const uint16_t *small)
 {
