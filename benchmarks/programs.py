@@ -32,7 +32,7 @@ print(peak(), peak() - before)
 
 def folder_of(model: str, *names: str) -> str:
     (folder,) = {os.path.dirname(hf_hub_download(model, name)) for name in names}
-    return folder
+    return str(folder)
 
 
 def seconds_to_first_line(command: list[str]) -> float:

@@ -10,20 +10,35 @@ from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
 from numpy.typing import NDArray
 from typing_extensions import Never, Self
 
+from pyth import accelerator as accelerator
+from pyth import amp as amp
 from pyth import array_api as array_api
 from pyth import autograd as autograd
 from pyth import backends as backends
 from pyth import cuda as cuda
+from pyth import distributed as distributed
+from pyth import distributions as distributions
 from pyth import extension as extension
 from pyth import ffi as ffi
 from pyth import fft as fft
+from pyth import jit as jit
 from pyth import linalg as linalg
+from pyth import mps as mps
+from pyth import multiprocessing as multiprocessing
+from pyth import nn as nn
+from pyth import optim as optim
+from pyth import random as random
 from pyth import return_types as return_types
 from pyth import signal as signal
 from pyth import sparse as sparse
 from pyth import special as special
+from pyth import testing as testing
+from pyth import utils as utils
+from pyth import version as version
+from pyth import xpu as xpu
 from pyth._autograd.grad_mode import enable_grad as enable_grad
 from pyth._autograd.grad_mode import inference_mode as inference_mode
+from pyth._autograd.grad_mode import is_inference_mode_enabled as is_inference_mode_enabled
 from pyth._autograd.grad_mode import no_grad as no_grad
 from pyth._autograd.grad_mode import set_grad_enabled as set_grad_enabled
 from pyth._core.options import OutOfMemoryError as OutOfMemoryError
@@ -32,9 +47,17 @@ from pyth._core.options import device as device
 from pyth._core.options import layout as layout
 from pyth._core.options import memory_format as memory_format
 from pyth._interop.asarray import asarray as asarray
+from pyth._ops.convolution.convolutions import conv1d as conv1d
+from pyth._ops.convolution.convolutions import conv2d as conv2d
+from pyth._ops.convolution.convolutions import conv3d as conv3d
+from pyth._ops.convolution.convolutions import conv_transpose1d as conv_transpose1d
+from pyth._ops.convolution.convolutions import conv_transpose2d as conv_transpose2d
+from pyth._ops.convolution.convolutions import conv_transpose3d as conv_transpose3d
+from pyth._ops.convolution.convolutions import convolution as convolution
 from pyth._ops.copy.type_info import finfo as finfo
 from pyth._ops.copy.type_info import iinfo as iinfo
 from pyth._ops.creation.composites import empty_permuted as empty_permuted
+from pyth._ops.embedding.lookup import embedding as embedding
 from pyth._ops.fft.short_time import istft as istft
 from pyth._ops.fft.short_time import stft as stft
 from pyth._ops.indexing.composites import argwhere as argwhere
@@ -57,6 +80,7 @@ from pyth._ops.linalg.composites import inner as inner
 from pyth._ops.linalg.composites import vander as vander
 from pyth._ops.linalg.householder import geqrf as geqrf
 from pyth._ops.linalg.householder import ormqr as ormqr
+from pyth._ops.linalg.linear import bilinear as bilinear
 from pyth._ops.linalg.low_rank import pca_lowrank as pca_lowrank
 from pyth._ops.linalg.low_rank import svd_lowrank as svd_lowrank
 from pyth._ops.linalg.lu import lu_unpack as lu_unpack
@@ -76,6 +100,25 @@ from pyth._ops.linalg.older_names import svd as svd
 from pyth._ops.linalg.older_names import triangular_solve as triangular_solve
 from pyth._ops.linalg.symmetric import cholesky_inverse as cholesky_inverse
 from pyth._ops.linalg.symmetric import cholesky_solve as cholesky_solve
+from pyth._ops.loss.margins import cosine_embedding_loss as cosine_embedding_loss
+from pyth._ops.loss.margins import hinge_embedding_loss as hinge_embedding_loss
+from pyth._ops.loss.margins import margin_ranking_loss as margin_ranking_loss
+from pyth._ops.loss.margins import triplet_margin_loss as triplet_margin_loss
+from pyth._ops.loss.numbered_reductions import (
+    binary_cross_entropy_with_logits as binary_cross_entropy_with_logits,
+)
+from pyth._ops.loss.numbered_reductions import ctc_loss as ctc_loss
+from pyth._ops.loss.numbered_reductions import kl_div as kl_div
+from pyth._ops.loss.regression import poisson_nll_loss as poisson_nll_loss
+from pyth._ops.normalization.norms import rms_norm as rms_norm
+from pyth._ops.pointwise.activations import celu as celu
+from pyth._ops.pointwise.activations import celu_ as celu_
+from pyth._ops.pointwise.activations import hardshrink as hardshrink
+from pyth._ops.pointwise.activations import prelu as prelu
+from pyth._ops.pointwise.activations import selu as selu
+from pyth._ops.pointwise.activations import selu_ as selu_
+from pyth._ops.pointwise.activations import threshold as threshold
+from pyth._ops.pointwise.activations import threshold_ as threshold_
 from pyth._ops.pointwise.complex_numbers import complex as complex
 from pyth._ops.pointwise.complex_numbers import conj as conj
 from pyth._ops.pointwise.complex_numbers import conj_physical as conj_physical
@@ -96,14 +139,27 @@ from pyth._ops.pointwise.floating_point import nan_to_num as nan_to_num
 from pyth._ops.pointwise.floating_point import nextafter as nextafter
 from pyth._ops.pointwise.logarithms import float_power as float_power
 from pyth._ops.pointwise.logarithms import logit as logit
+from pyth._ops.pointwise.randomized_relu import rrelu as rrelu
+from pyth._ops.pointwise.randomized_relu import rrelu_ as rrelu_
 from pyth._ops.pointwise.special_functions import mvlgamma as mvlgamma
 from pyth._ops.pointwise.special_functions import polygamma as polygamma
 from pyth._ops.pointwise.trigonometric import deg2rad as deg2rad
 from pyth._ops.pointwise.trigonometric import rad2deg as rad2deg
+from pyth._ops.pooling.averages import adaptive_avg_pool1d as adaptive_avg_pool1d
+from pyth._ops.pooling.averages import avg_pool1d as avg_pool1d
+from pyth._ops.pooling.top_level import adaptive_max_pool1d as adaptive_max_pool1d
+from pyth._ops.pooling.top_level import affine_grid_generator as affine_grid_generator
+from pyth._ops.pooling.top_level import grid_sampler as grid_sampler
+from pyth._ops.pooling.top_level import max_pool1d as max_pool1d
+from pyth._ops.pooling.top_level import max_pool1d_with_indices as max_pool1d_with_indices
+from pyth._ops.pooling.top_level import max_pool2d as max_pool2d
+from pyth._ops.pooling.top_level import max_pool3d as max_pool3d
 from pyth._ops.reduction.composites import hash_tensor as hash_tensor
 from pyth._ops.reduction.composites import renorm as renorm
 from pyth._ops.reduction.distances import cdist as cdist
 from pyth._ops.reduction.distances import cosine_similarity as cosine_similarity
+from pyth._ops.reduction.distances import pairwise_distance as pairwise_distance
+from pyth._ops.reduction.distances import pdist as pdist
 from pyth._ops.reduction.integration import cumulative_trapezoid as cumulative_trapezoid
 from pyth._ops.reduction.integration import trapezoid as trapezoid
 from pyth._ops.reduction.segments import segment_reduce as segment_reduce
@@ -131,6 +187,9 @@ from pyth._ops.shape.composites import tile as tile
 from pyth._ops.shape.composites import unflatten as unflatten
 from pyth._ops.shape.composites import unsafe_split as unsafe_split
 from pyth._ops.shape.composites import vsplit as vsplit
+from pyth._ops.shape.shuffles import channel_shuffle as channel_shuffle
+from pyth._ops.shape.shuffles import pixel_shuffle as pixel_shuffle
+from pyth._ops.shape.shuffles import pixel_unshuffle as pixel_unshuffle
 from pyth._ops.shape.stacking import atleast_1d as atleast_1d
 from pyth._ops.shape.stacking import atleast_2d as atleast_2d
 from pyth._ops.shape.stacking import atleast_3d as atleast_3d
@@ -165,6 +224,19 @@ from pyth._serialization.api import state_dict as state_dict
 from pyth._serialization.objects import FormatError as FormatError
 from pyth._serialization.objects import Record as Record
 from pyth._serialization.objects import Table as Table
+from pyth._settings import (
+    are_deterministic_algorithms_enabled as are_deterministic_algorithms_enabled,
+)
+from pyth._settings import autocast as autocast
+from pyth._settings import compile as compile
+from pyth._settings import get_default_device as get_default_device
+from pyth._settings import get_float32_matmul_precision as get_float32_matmul_precision
+from pyth._settings import is_autocast_enabled as is_autocast_enabled
+from pyth._settings import set_default_device as set_default_device
+from pyth._settings import set_default_tensor_type as set_default_tensor_type
+from pyth._settings import set_float32_matmul_precision as set_float32_matmul_precision
+from pyth._settings import set_num_interop_threads as set_num_interop_threads
+from pyth._settings import use_deterministic_algorithms as use_deterministic_algorithms
 from pyth.backends.cudnn import _cudnn_init_dropout_state as _cudnn_init_dropout_state
 from pyth.extension import get_include as get_include
 from pyth.extension import get_library as get_library
@@ -174,6 +246,7 @@ from pyth.sparse import (
     _sparse_coo_tensor_with_dims_and_tensors as _sparse_coo_tensor_with_dims_and_tensors,
 )
 from pyth.sparse import sparse_coo_tensor as sparse_coo_tensor
+from pyth.sparse import spmm as spmm
 
 __version__: str
 Number: TypeAlias = SupportsFloat | SupportsIndex | builtins.complex
@@ -676,6 +749,8 @@ class Tensor:
         keepdims: builtins.bool = False,
     ) -> Tensor:
         """Return whether any element along `dim`, or of all, is nonzero. uint8 gives uint8."""
+    def apply_(self, callable: Callable[[Any], Any]) -> Self:
+        """Replace each element with what a Python function gives for it. This is slow."""
     def arccos(self, *, out: Tensor | None = None) -> Tensor:
         """Return the inverse cosine."""
     def arccos_(self) -> Self:
@@ -760,6 +835,8 @@ class Tensor:
         """Return a copy with `src` in place of `input.as_strided(size, stride, storage_offset)`.
 
         If several elements of `input` share a memory location, the strides apply to its clone."""
+    def as_subclass(self, cls: builtins.type) -> Any:
+        """Return a view of this tensor, with its history, that is an instance of `cls`."""
     def asin(self, *, out: Tensor | None = None) -> Tensor:
         """Return the inverse sine."""
     def asin_(self) -> Self:
@@ -1304,6 +1381,8 @@ class Tensor:
         """In-place version of `gt`."""
     def half(self, *, memory_format: memory_format = ...) -> Tensor:
         """Return the values as pyth.float16, without a copy if the dtype is already that."""
+    def hardshrink(self, lambd: builtins.float = 0.5, *, out: Tensor | None = None) -> Tensor:
+        """Replace the elements that are within `lambd` of 0 with 0."""
     def hash_tensor(
         self,
         dim: Shape | None = ...,
@@ -1505,8 +1584,17 @@ class Tensor:
     @property
     def is_leaf(self) -> builtins.bool:
         """Whether no recorded operation made this tensor."""
+    @property
+    def is_meta(self) -> builtins.bool:
+        """Always False: every tensor has memory."""
+    @property
+    def is_mps(self) -> builtins.bool:
+        """Always False: pyth has no backend for Apple's GPUs."""
     def is_neg(self) -> builtins.bool:
         """Return False, since negation is never deferred."""
+    @property
+    def is_nested(self) -> builtins.bool:
+        """Always False: every tensor has one shape."""
     def is_nonzero(self) -> builtins.bool:
         """Return whether the only element is not zero."""
     def is_pinned(self) -> builtins.bool:
@@ -1987,8 +2075,8 @@ class Tensor:
         """Return a NumPy array that shares this tensor's memory, and keeps it alive.
 
         The storage cannot be resized while the array, or any view of it, lives. A tensor that
-        requires gradients needs `force=True`, or `detach()` first. So does one on a GPU, which is
-        then copied. The array is read-only if the tensor is."""
+        requires gradients needs `force=True`, `detach()` or `no_grad`. One on a GPU needs `force=True`,
+        and is then copied. The array is read-only if the tensor is."""
     def options(self) -> dict[str, Any]:
         """Return the dtype, device and layout, as in `pyth.zeros(3, **t.options())`."""
     def orgqr(self, input2: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -2026,6 +2114,8 @@ class Tensor:
         """Return `input` to the power `exponent`."""
     def pow_(self, exponent: Operand) -> Self:
         """In-place version of `pow`."""
+    def prelu(self, weight: Tensor) -> Tensor:
+        """`leaky_relu` whose slope is `weight`: one number, or one for each channel of dimension 1."""
     def print(self) -> None:
         """Print `to_string()`."""
     def prod(
@@ -2099,6 +2189,12 @@ class Tensor:
         """Return 1 divided by each element."""
     def reciprocal_(self) -> Self:
         """In-place version of `reciprocal`."""
+    def register_hook(self, hook: Callable[[Tensor], Any]) -> Any:
+        """Call `hook(grad)` whenever this tensor's gradient is computed, and return a handle.
+
+        A tensor that the hook returns replaces the gradient. The handle's `remove()` removes the hook."""
+    def register_post_accumulate_grad_hook(self, hook: Callable[[Tensor], Any]) -> Any:
+        """Call `hook(tensor)` as soon as a backward pass has updated this leaf's `grad`."""
     def release(self) -> None:
         """Drop this tensor's reference now, leaving it undefined. Views and exports stay valid."""
     def relu(self, *, out: Tensor | None = None) -> Tensor:
@@ -2755,6 +2851,8 @@ class UntypedStorage:
         """Return 1."""
     def fill_(self, value: builtins.int) -> Self:
         """Set every byte to `value`."""
+    def from_file(self, shared: builtins.bool = False, nbytes: builtins.int = 0) -> UntypedStorage:
+        """Memory-map a file's first `nbytes`, as `pyth.from_file` does."""
     @property
     def is_cuda(self) -> builtins.bool:
         """Whether the memory is on a GPU."""
@@ -2882,6 +2980,12 @@ def allclose(
     equal_nan: builtins.bool = False,
 ) -> builtins.bool:
     """Return whether `isclose` holds everywhere."""
+
+def alpha_dropout(input: Tensor, p: builtins.float, train: builtins.bool) -> Tensor:
+    """As `nn.functional.alpha_dropout`."""
+
+def alpha_dropout_(input: Tensor, p: builtins.float, train: builtins.bool) -> Tensor:
+    """In-place version of `alpha_dropout`."""
 
 def amax(
     input: Tensor,
@@ -3090,6 +3194,19 @@ def bartlett_window(
     pin_memory: builtins.bool = False,
 ) -> Tensor:
     """Return 1 - |2k/D - 1|, where D is `window_length`, or one less if not `periodic`."""
+
+def batch_norm(
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    training: builtins.bool,
+    momentum: builtins.float,
+    eps: builtins.float,
+    cudnn_enabled: builtins.bool,
+) -> Tensor:
+    """As `nn.functional.batch_norm`, with the parameters in another order."""
 
 def bernoulli(
     input: Tensor,
@@ -3372,6 +3489,12 @@ def dot(input: Tensor, tensor: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 double: dtype
 
+def dropout(input: Tensor, p: builtins.float, train: builtins.bool) -> Tensor:
+    """As `nn.functional.dropout`."""
+
+def dropout_(input: Tensor, p: builtins.float, train: builtins.bool) -> Tensor:
+    """In-place version of `dropout`."""
+
 class dtype:
     """A dtype, such as `pyth.float32`. There is one object for each."""
     def __init__(self) -> None: ...
@@ -3491,6 +3614,18 @@ def eye(
     pin_memory: builtins.bool = False,
 ) -> Tensor:
     """Return the identity matrix of `n` rows and `m` columns, by default square."""
+
+def feature_alpha_dropout(input: Tensor, p: builtins.float, train: builtins.bool) -> Tensor:
+    """As `nn.functional.feature_alpha_dropout`."""
+
+def feature_alpha_dropout_(input: Tensor, p: builtins.float, train: builtins.bool) -> Tensor:
+    """In-place version of `feature_alpha_dropout`."""
+
+def feature_dropout(input: Tensor, p: builtins.float, train: builtins.bool) -> Tensor:
+    """As `nn.functional.dropout2d`, for any rank from 2."""
+
+def feature_dropout_(input: Tensor, p: builtins.float, train: builtins.bool) -> Tensor:
+    """In-place version of `feature_dropout`."""
 
 def fix(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Round towards 0."""
@@ -3652,6 +3787,16 @@ def greater(input: Operand, other: Operand, *, out: Tensor | None = None) -> Ten
 def greater_equal(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return where `input >= other`."""
 
+def group_norm(
+    input: Tensor,
+    num_groups: builtins.int,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: builtins.float = 1e-05,
+    cudnn_enabled: builtins.bool = True,
+) -> Tensor:
+    """As `nn.functional.group_norm`."""
+
 def gt(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return where `input > other`."""
 
@@ -3789,6 +3934,19 @@ inf: builtins.float
 def initial_seed() -> builtins.int:
     """Return the seed that the default generator started from."""
 
+def instance_norm(
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    use_input_stats: builtins.bool,
+    momentum: builtins.float,
+    eps: builtins.float,
+    cudnn_enabled: builtins.bool,
+) -> Tensor:
+    """As `nn.functional.instance_norm`, with the parameters in another order."""
+
 int: dtype
 int16: dtype
 int32: dtype
@@ -3878,6 +4036,16 @@ def kthvalue(
     out: Sequence[Tensor] | None = None,
 ) -> Any:
     """Return the `k`th smallest `values` along `dim`, counting from 1, and their `indices`."""
+
+def layer_norm(
+    input: Tensor,
+    normalized_shape: Sequence[builtins.int],
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: builtins.float = 1e-05,
+    cudnn_enable: builtins.bool = True,
+) -> Tensor:
+    """As `nn.functional.layer_norm`."""
 
 def lcm(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Return the least common multiple of integers, or 0 if either is 0."""

@@ -25,6 +25,7 @@ MODULES = (pyth, pyth.autograd, pyth.backends.cudnn, pyth.cuda, pyth.fft, pyth.l
 SCIENCE_MODULES = (pyth.signal.windows, pyth.special)
 NETWORK_MODULES = (pyth.nn.functional, pyth.nn.init, pyth.nn.utils, pyth.nn.utils.rnn)
 TRAINING_MODULES = (pyth.optim, pyth.optim.lr_scheduler, pyth.utils.checkpoint, pyth.utils.data)
+OTHER_MODULES = (pyth.accelerator, pyth.distributions, pyth.testing)
 EXTENSION_MODULES = (pyth.extension, pyth.ffi)
 CLASSES = (pyth.Tensor, pyth.Storage, pyth.Generator, pyth.dtype, pyth.device, pyth.Size)
 GRADIENT_CLASSES = (pyth.autograd.Function, pyth.autograd.FunctionCtx)
@@ -70,8 +71,8 @@ def summaries(modules: tuple[Any, ...]) -> Iterator[str]:
     """Functions and classes alike, each with its signature."""
     for module in modules:
         yield f"## {module.__name__}\n"
-        for name in sorted(module.__all__):
-            if callable(member := getattr(module, name)):
+        for name in sorted(getattr(module, "__all__", vars(module))):
+            if name[0] != "_" and callable(member := getattr(module, name)):
                 yield entry(call(name, member), member)
 
 
@@ -90,7 +91,7 @@ def members(cls: type) -> Iterator[str]:
 
 def main() -> None:
     parts = [OPENING, "## Functions\n", *functions()]
-    parts += summaries((pyth.nn, *NETWORK_MODULES, *TRAINING_MODULES))
+    parts += summaries((pyth.nn, *NETWORK_MODULES, *TRAINING_MODULES, *OTHER_MODULES))
     classes = CLASSES + GRADIENT_CLASSES + NETWORK_CLASSES + FILE_CLASSES
     text = "\n".join(parts + [part for cls in classes for part in members(cls)])
     if "--check" not in sys.argv:

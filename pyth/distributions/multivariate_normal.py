@@ -77,7 +77,7 @@ class MultivariateNormal(Distribution):
         return whitened.square().sum(-2).reshape(offsets.shape[:-1]) / -2 - self._log_normalizer()
 
     def entropy(self) -> Tensor:
-        return (self._log_normalizer() + self.event_shape[0] / 2).expand(self.batch_shape)
+        return self._log_normalizer().add(self.event_shape[0] / 2).expand(self.batch_shape)
 
     def _log_normalizer(self) -> Tensor:
         return pyth.sum(self._diagonal.log() + LOG_SQRT_TAU, -1)

@@ -38,8 +38,8 @@ def signature(member):
     return spelled(inspect.signature(member).parameters.values())
 
 
-def is_ours(cls):
-    return cls.__module__.split(".")[0] == "pyth"
+def is_ours(member):
+    return getattr(member, "__module__", "").split(".")[0] == "pyth"
 
 
 def is_public(cls):
@@ -57,6 +57,8 @@ def member_lines(path, cls):
             if callable(member) and not INCIDENTAL.fullmatch(name):
                 is_protocol = name.startswith(("__array", "__dlpack"))
                 yield f"{path}.{name}{signature(member) if is_protocol else ''}"
+        elif name == "extra_repr" and cls is not pyth.nn.Module:  # free to move between classes
+            continue
         elif not name.startswith("_") or cls is pyth.Tensor:
             yield f"{path}.{name}{signature(member) if callable(member) else ''}"
             if getattr(member, "fset", None):
@@ -86,8 +88,8 @@ def python_lines():
             yield from object_lines(f"pyth.{name}", member)
     for path in MODULES:
         module = eval(f"pyth.{path}")
-        classes = [name for name, value in vars(module).items() if hasattr(value, "_fields")]
-        for name in getattr(module, "__all__", [name for name in classes if name[0] != "_"]):
+        own = [name for name in dir(module) if name[0] != "_" and is_ours(getattr(module, name))]
+        for name in getattr(module, "__all__", own):
             yield from object_lines(f"pyth.{path}.{name}", getattr(module, name))
     # Programs meet these classes without naming them.
     yield from member_lines("grad_fn", type((pyth.ones(1, requires_grad=True) * 2).grad_fn))

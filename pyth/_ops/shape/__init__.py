@@ -22,7 +22,9 @@ declare_lazily(
     "as_strided_",
     methods="squeeze_ swapaxes_ swapdims_ t_ transpose_ unsqueeze_",
 )
-declare_lazily("pyth._ops.shape.shuffles", functions="channel_shuffle pixel_shuffle pixel_unshuffle")
+declare_lazily(
+    "pyth._ops.shape.shuffles", functions="channel_shuffle pixel_shuffle pixel_unshuffle"
+)
 declare_lazily(
     "pyth._ops.shape.stacking",
     functions="atleast_1d atleast_2d atleast_3d block_diag cartesian_prod column_stack "
