@@ -5,6 +5,7 @@ import subprocess
 import sys
 import textwrap
 
+import numpy as np
 import pytest
 from support import child_environment, run_python
 
@@ -129,6 +130,20 @@ def test_the_version_compares_as_that_of_pytorch(run):
         print(version < "2.13", version >= "2.13.1", version <= (1, 13), version > "2.13.0+cpu")
     """
     assert output(run(script)) == ["True"] * 4 + ["False"] * 4
+
+
+def test_safetensors_maps_a_file_whose_header_leaves_it_misaligned(run, tmp_path):
+    header = b'{"w":{"dtype":"F32","shape":[300,400],"data_offsets":[0,480000]}}'
+    weight = np.arange(120_000, dtype="float32").reshape(300, 400) % 7
+    (tmp_path / "w").write_bytes(len(header).to_bytes(8, "little") + header + weight.tobytes())
+    script = """
+        import safetensors.torch as files, torch
+        weight = files.load_file("w")["w"]
+        print(weight.data_ptr() % 4, *(torch.ones(1, 300) @ weight)[0].tolist())
+        print(*torch.nn.functional.linear(torch.ones(400), weight).tolist())
+    """
+    expected = [1, *weight.sum(0), *weight.sum(1)]
+    assert list(map(float, output(run(script, cwd=tmp_path)))) == expected
 
 
 def test_safetensors_einops_and_extensions_take_it_for_pytorch(run, tmp_path):

@@ -10,7 +10,7 @@ from pyth._core.fast_paths cimport (
 )
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport as_long, read_sizes, shape_argument, sizes_of, strides_of, wrap_dim
-from pyth._core.tensor cimport Tensor, allocate_on, is_tensor, read, wrap
+from pyth._core.tensor cimport Tensor, allocate_on, device_of, is_tensor, read, wrap
 from pyth._core.writing cimport copy_paired
 
 from pyth._core.declare import method, operation
@@ -35,7 +35,8 @@ cdef Tensor reinterpret(Tensor tensor, th.th_dtype dtype):
         d = view.rank - 1
         view.dim[d].size = rescale(view.dim[d].size, old, new, prefix, "the last size")
 
-    if view.storage != NULL and <size_t>view.storage.data % th.th_item_size(th.th_to_real(dtype)):
+    # The host's kernels take misaligned elements, which many safetensors files have.
+    if device_of(tensor) != NULL and <size_t>view.storage.data % th.th_item_size(dtype):
         raise ValueError(f"{prefix}: the memory is not aligned to {new} bytes; clone it first")
     return wrap_as(&view, dtype, "view")
 

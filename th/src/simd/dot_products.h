@@ -6,7 +6,7 @@
 
 #include "simd/dispatch.h"
 
-/* result[m x n] = addend + input[m x k] * weight[n x k]^T. Elements are aligned, the rows of each
+/* result[m x n] = addend + input[m x k] * weight[n x k]^T. At any alignment, the rows of each
  * matrix are contiguous, and the strides between rows are in elements. */
 typedef struct {
     th_dtype dtype; /* Float or Double */

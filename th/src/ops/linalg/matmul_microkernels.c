@@ -1,6 +1,7 @@
 /* Float products on our own microkernels. BLAS packs both factors, which for a few rows takes
  * longer than the arithmetic. These pack one at most. An element's bits depend on the method and on
- * the depth of a block, so only the rows and columns of a tile follow the thread count. */
+ * the depth of a block, so only the rows and columns of a tile follow the thread count. No
+ * operand need be aligned, so the weights of a mapped file are read where they lie. */
 #include "base/scratch.h"
 #include "ops/copy/kernels/transpose.h"
 #include "ops/linalg/kernels/rank_updates.h"
@@ -71,11 +72,12 @@ static method method_for(const th_gemm_block *block)
     bool is_thin = (m <= MAX_DOT_ROWS && 4 * m <= k) || (n <= MAX_DOT_COLUMNS && 8 * n <= k);
     if (by_columns && matrix[TH_LEFT].col_stride == 1 && is_thin && n >= MIN_DOT_COLUMNS)
         return DOT_PRODUCTS;
-    if (m == 1 || n < MIN_PANEL_COLUMNS || !(by_rows || by_columns))
+    if (n < MIN_PANEL_COLUMNS || !(by_rows || by_columns))
         return BLAS;
     if (by_rows && m <= MAX_UPDATED_ROWS && k * n >= MIN_UPDATE_ELEMENTS)
         return RANK_UPDATES;
-    return th_cpu.isa == TH_ISA_AVX512 || th_min(th_min(m, n), k) <= MAX_AVX2_SIDE ? PANELS : BLAS;
+    bool is_quicker = th_cpu.isa == TH_ISA_AVX512 || th_min(th_min(m, n), k) <= MAX_AVX2_SIDE;
+    return m > 1 && is_quicker ? PANELS : BLAS;
 }
 
 bool th_suits_microkernels(const th_matmul_job *job)
@@ -86,7 +88,7 @@ bool th_suits_microkernels(const th_matmul_job *job)
         (block->has_addend && block->beta.floating != 1) || th_is_symmetric(job))
         return false;
     for (int i = 0; i < TH_MATRICES; i++)
-        if (job->batch.dtype[i] != block->dtype || !job->aligned[i])
+        if (job->batch.dtype[i] != block->dtype)
             return false;
     th_gemm_block oriented = with_row_major_result(*block);
     return method_for(&oriented) != BLAS;
