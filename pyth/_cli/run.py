@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+
+def add_arguments(parser: ArgumentParser) -> None:
+    from argparse import PARSER
+
     parser.add_argument("-m", action="store_true", help="the script is the name of a module")
     # One argument, since argparse would drop a `--` that came after a script of its own.
-    parser.add_argument("script", nargs=argparse.PARSER, help="the script, then its arguments")
+    parser.add_argument("script", nargs=PARSER, help="the script, then its arguments")
 
 
-def run(options: argparse.Namespace) -> None:
+def run(options: Namespace) -> None:
+    start_python(["-m"] * options.m + options.script)
+
+
+def start_python(arguments: list[str]) -> None:
     """Become a new interpreter, so that the script and its child processes run as usual."""
     folder = os.path.join(os.path.dirname(os.path.abspath(__file__)), "alias")
     search_path = os.pathsep.join(filter(None, [folder, os.environ.get("PYTHONPATH")]))
-    command = [sys.executable, *["-m"] * options.m, *options.script]
-    os.execve(sys.executable, command, {**os.environ, "PYTHONPATH": search_path})
+    environment = {**os.environ, "PYTHONPATH": search_path}
+    os.execve(sys.executable, [sys.executable, *arguments], environment)

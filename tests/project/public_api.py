@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 
 import pyth
-from pyth.__main__ import _parser
+from pyth._cli.commands import make_parser
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT / "tests" / "data" / "frozen"
@@ -98,7 +98,7 @@ def python_lines():
 def command_lines(parser=None, path="pyth"):
     """A command as a function: its arguments by position, and its flags by keyword."""
     parameters = []
-    for action in (parser or _parser())._actions:
+    for action in (parser or make_parser())._actions:
         if isinstance(action, argparse._SubParsersAction):
             for name, command in action.choices.items():
                 yield from command_lines(command, f"{path} {name}")
