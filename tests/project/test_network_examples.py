@@ -49,9 +49,9 @@ def test_sentence_embeddings(torch):
 
 def test_generated_text(torch):
     download("distilbert/distilgpt2", "model.safetensors", "tokenizer.json")
-    ours, theirs = on_both("pretrained/generate.py", "Once upon a", "--tokens", "20")
+    ours, theirs = on_both("pretrained/generate.py", "The United States of", "--tokens", "20")
     assert ours == theirs
-    assert ours.startswith("Once upon a time")
+    assert ours.startswith("The United States of America")
 
 
 def test_image_classes(torch):
