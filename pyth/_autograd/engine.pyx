@@ -10,7 +10,7 @@ from pyth._core.dispatch cimport enable_grad, grad_enabled
 from pyth._core.dtypes cimport dtype_object
 from pyth._core.runtime cimport check, device_object
 from pyth._core.shapes cimport sizes_of
-from pyth._core.tensor cimport Tensor, device_of, read, storage_of
+from pyth._core.tensor cimport Tensor, device_of, read, read, storage_of
 from pyth._core.version_counter cimport owner_of
 
 from _thread import RLock
@@ -133,6 +133,12 @@ cdef inline bint is_dense(Tensor tensor) noexcept:
     return tensor.ref.tensor != NULL
 
 
+cdef inline bint is_contiguous(Tensor tensor) except -1:
+    cdef th.th_view view
+    read(tensor, &view)
+    return th.th_view_is_contiguous(&view)
+
+
 cdef Tensor match_node(Tensor gradient, Node node, str name):
     if not is_dense(gradient):
         # Only a dense leaf, such as an embedding's weight, takes a sparse gradient as it is.
@@ -164,7 +170,7 @@ cdef bint can_steal(PyObject *held, tuple strides=None) except -1:
         and (<Tensor>held).ref.tensor.refcount == 1
         and th.th_storage_flags(storage) & th.TH_STORAGE_RESIZABLE
         and storage.size == (<Tensor>held).numel()
-        and ((<Tensor>held).stride() == strides if strides else (<Tensor>held).is_contiguous())
+        and ((<Tensor>held).stride() == strides if strides else is_contiguous(<Tensor>held))
     )
 
 
@@ -262,7 +268,7 @@ cdef inline Tensor leaf_of(AutogradMeta meta):
 
 cdef tuple permuted_strides(Tensor leaf):
     """A leaf's strides if it is a permutation of a contiguous tensor, as channels-last ones are."""
-    if leaf is None or leaf.is_contiguous():
+    if leaf is None or is_contiguous(leaf):
         return None
     strides, step = leaf.stride(), 1
     for stride, size in sorted(zip(strides, leaf.shape)):
@@ -351,7 +357,7 @@ cdef dict propagate(list roots, list grad_outputs, set targets, bint keeps_graph
     cdef AutogradMeta meta
     cdef Py_ssize_t waiting_bytes = 0
     # Held until the end, so that a `grad` which starts the pass does not change during it.
-    cdef list seeds = [alias_of(seed) for seed in grad_outputs if is_dense(seed)]
+    cdef list seeds = [alias_of(seed) for seed in grad_outputs if accumulates and is_dense(seed)]
     for node, grad_output in zip(roots, grad_outputs):
         add_gradient(gradients, node, match_node(grad_output, node, "the caller"))
     while steps:
@@ -373,7 +379,8 @@ cdef dict propagate(list roots, list grad_outputs, set targets, bint keeps_graph
                 check_grad_fits(meta, node)
                 reached[meta] = gradient
                 is_extra = can_add_early(meta) and is_dense(gradient)
-                waiting_bytes += gradient.nbytes if is_extra else 0
+                if is_extra:
+                    waiting_bytes += storage_of(meta.grad).size * th.th_item_size(node.dtype)
                 if meta.hooks or (is_extra and waiting_bytes > MAX_WAITING_BYTES):
                     accumulate_early(meta, reached)
         if wanted is not None:

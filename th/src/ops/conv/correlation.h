@@ -39,6 +39,9 @@ th_status th_weight_gradient_depthwise(const th_correlation *problem, bool *accu
 th_status th_correlate_depthwise_upsampled(const th_correlation *problem);
 bool th_suits_depthwise_pixels(const th_correlation *problem);
 th_status th_correlate_depthwise_pixels(const th_correlation *problem);
+/* It sums each row in floats, so the output may be only this wide. */
+enum { TH_MAX_ROW_PIXELS = 512 };
+th_status th_weight_gradient_depthwise_pixels(const th_correlation *problem);
 
 /* Adds the gradient to the input, as each output spreads over its taps. That reads no padding. */
 bool th_suits_spreading(const th_correlation *problem);

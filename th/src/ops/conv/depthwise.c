@@ -157,3 +157,32 @@ th_status th_correlate_depthwise_pixels(const th_correlation *problem)
     th_free(taps);
     return TH_OK;
 }
+
+static void add_pixel_gradient(void *context, char *scratch, double *sums, const th_box *block,
+                               long begin, long end)
+{
+    const th_correlation *problem = context;
+    const long height = problem->output.size[TH_HEIGHT], taps = th_volume(&problem->weight);
+    const long channels = block->count[TH_GROUPS];
+    float *recent = (float *)scratch;
+    for (long first = begin; first < end; first += TH_BAND_ROWS) {
+        memset(recent, 0, taps * TH_PIXEL_CHANNELS * sizeof(float));
+        for (long row = first; row < th_min(first + TH_BAND_ROWS, end); row++)
+            TH_WIDEST(th_depthwise_add_pixels)(recent, problem, row / height, row % height,
+                                               block->first[TH_GROUPS], channels);
+        for (long c = 0; c < channels; c++)
+            for (long t = 0; t < taps; t++)
+                sums[c * taps + t] += recent[t * TH_PIXEL_CHANNELS + c];
+    }
+}
+
+th_status th_weight_gradient_depthwise_pixels(const th_correlation *problem)
+{
+    th_weight_plan plan = {problem,
+                           problem->batch * problem->output.size[TH_HEIGHT],
+                           {th_min(problem->groups, TH_PIXEL_CHANNELS), 1, 1},
+                           .task = add_pixel_gradient,
+                           .context = (void *)problem};
+    th_reserve(&plan.scratch_bytes, th_volume(&problem->weight), TH_PIXEL_CHANNELS * sizeof(float));
+    return th_sum_weight_gradient(&plan);
+}

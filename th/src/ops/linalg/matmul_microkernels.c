@@ -22,7 +22,12 @@ enum {
     MIN_DOT_COLUMNS = 4,
     MAX_UPDATED_ROWS = 32,
     MIN_UPDATE_ELEMENTS = 64 << 10,
+    MIN_PANEL_ROWS = 4,
     MIN_PANEL_COLUMNS = 8,
+    /* A panel is packed only if it is read for more rows than this, and has more itself. */
+    MAX_UNPACKED_ROWS = 8,
+    MAX_UNPACKED_DEPTH = 16,
+    MAX_SHALLOW_RESULT_BYTES = 4 << 20,
     /* Without AVX-512, BLAS is as quick once every size is above this. */
     MAX_AVX2_SIDE = 256,
     /* With this many rows, threads share them, as the operations before and after do. */
@@ -59,6 +64,16 @@ static th_gemm_block with_row_major_result(th_gemm_block block)
     return block;
 }
 
+/* With few terms the time goes to the stores, which a panel makes down the columns. That is slow
+ * if the rows fall in the same sets of the cache, or the result does not fit in it. */
+static bool is_bound_by_stores(const th_gemm_block *block)
+{
+    long row_bytes = block->n * th_item_size(block->dtype);
+    return block->k <= (th_cpu.isa == TH_ISA_AVX512 ? 4 : 12) && block->m > MAX_UNPACKED_ROWS &&
+           row_bytes > TH_GEMM_PANEL_BYTES &&
+           (row_bytes % (PAGE_BYTES / 2) == 0 || block->m * row_bytes > MAX_SHALLOW_RESULT_BYTES);
+}
+
 static method method_for(const th_gemm_block *block)
 {
     long m = block->m, n = block->n, k = block->k;
@@ -77,7 +92,7 @@ static method method_for(const th_gemm_block *block)
     if (by_rows && m <= MAX_UPDATED_ROWS && k * n >= MIN_UPDATE_ELEMENTS)
         return RANK_UPDATES;
     bool is_quicker = th_cpu.isa == TH_ISA_AVX512 || th_min(th_min(m, n), k) <= MAX_AVX2_SIDE;
-    return m > 1 && is_quicker ? PANELS : BLAS;
+    return m >= MIN_PANEL_ROWS && is_quicker && !is_bound_by_stores(block) ? PANELS : BLAS;
 }
 
 bool th_suits_microkernels(const th_matmul_job *job)
@@ -255,7 +270,8 @@ static void choose_packing(plan *plan, const th_gemm_block *block)
         if (left.col_stride == 1)
             reserve(plan, TH_LEFT, plan->rows * padded(dtype, plan->depth));
     } else if (plan->method == PANELS) {
-        if (right.col_stride != 1 || right.row_stride * size > TH_GEMM_PANEL_BYTES)
+        bool is_reused = block->m > MAX_UNPACKED_ROWS && block->k > MAX_UNPACKED_DEPTH;
+        if (right.col_stride != 1 || (is_reused && right.row_stride * size > TH_GEMM_PANEL_BYTES))
             reserve(plan, TH_RIGHT, plan->depth * width);
         /* Columns that are whole pages apart all fall in one set of the cache. */
         if (left.row_stride == 1 && left.col_stride * size % PAGE_BYTES == 0 && block->n > width)

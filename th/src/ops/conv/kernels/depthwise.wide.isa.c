@@ -152,7 +152,8 @@ TH_INLINE tap_range taps_inside(const th_correlation *problem, int d, long posit
     return range;
 }
 
-/* All the channels of some pixels of a row, which meet the same taps. */
+/* All the channels of some pixels of a row, which meet the same taps. Several pixels or several
+ * vectors of channels go together, so that no sum waits for its last term. */
 TH_INLINE void correlate_pixels(int pixels, const th_correlation *problem, float *dst,
                                 const float *src, tap_range rows, tap_range columns)
 {
@@ -162,28 +163,40 @@ TH_INLINE void correlate_pixels(int pixels, const th_correlation *problem, float
     const long dst_pixel = problem->output.step[TH_WIDTH];
     const float *bias = (const float *)problem->bias,
                 *weights = (const float *)problem->weight.data;
-    for (long c = 0; c < problem->groups; c += LANES) {
-        const long count = th_min(LANES, problem->groups - c);
-        const span lanes = span_of(0, count);
-        floats sums[PIXELS];
-        TH_REPEAT (p, pixels) {
-            sums[p] = bias ? load_span(bias + c, lanes) : (floats){0};
-            th_prefetch((const char *)(src + c + p * src_pixel),
-                        4 * (rows.end - rows.begin) * src_row);
-            th_prefetch((const char *)(dst + c + p * dst_pixel), 4 * PREFETCH_FLOATS);
+    const int vectors = PIXELS / pixels;
+    for (long c = 0; c < problem->groups; c += vectors * LANES) {
+        span lanes[PIXELS];
+        floats sums[PIXELS][PIXELS];
+        TH_REPEAT (v, vectors) {
+            const long first = c + v * LANES;
+            lanes[v] = span_of(0, problem->groups - first);
+            TH_REPEAT (p, pixels) {
+                sums[v][p] = bias ? load_span(bias + first, lanes[v]) : (floats){0};
+                th_prefetch((const char *)(src + first + p * src_pixel),
+                            4 * (rows.end - rows.begin) * src_row);
+                th_prefetch((const char *)(dst + first + p * dst_pixel), 4 * PREFETCH_FLOATS);
+            }
         }
         for (long k = rows.begin; k < rows.end; k++) {
             const float *at = src + c + (k - rows.begin) * src_row;
             const float *taps = weights + c + k * tap_step[TH_HEIGHT];
             for (long t = columns.begin; t < columns.end; t++) {
-                floats tap = load_span(taps + t * tap_step[TH_WIDTH], lanes);
-                TH_REPEAT (p, pixels)
-                    sums[p] = multiply_add(4, tap, load_span(at + p * src_pixel, lanes), sums[p]);
+                TH_REPEAT (v, vectors) {
+                    floats tap = load_span(taps + t * tap_step[TH_WIDTH] + v * LANES, lanes[v]);
+                    TH_REPEAT (p, pixels) {
+                        floats pixel = load_span(at + p * src_pixel + v * LANES, lanes[v]);
+                        sums[v][p] = multiply_add(4, tap, pixel, sums[v][p]);
+                    }
+                }
                 at += problem->dilation[TH_WIDTH] * step[TH_WIDTH];
             }
         }
-        TH_REPEAT (p, pixels)
-            store_reals(4, (char *)(dst + c + p * dst_pixel), sums[p], count);
+        TH_REPEAT (v, vectors) {
+            const long first = c + v * LANES, count = th_min(LANES, problem->groups - first);
+            TH_REPEAT (p, pixels)
+                if (count > 0)
+                    store_reals(4, (char *)(dst + first + p * dst_pixel), sums[v][p], count);
+        }
     }
 }
 
@@ -207,6 +220,44 @@ void TH_OWN(th_depthwise_pixels)(const th_correlation *shared, long image, long 
         } else {
             correlate_pixels(1, problem, to, from, rows, columns);
             x++;
+        }
+    }
+}
+
+void TH_OWN(th_depthwise_add_pixels)(float *sums, const th_correlation *problem, long image, long y,
+                                     long first, long count)
+{
+    const th_planes *input = &problem->input, *output = &problem->output;
+    const long width = problem->weight.size[TH_WIDTH], stride = problem->stride[TH_WIDTH];
+    const long src_pixel = stride * input->step[TH_WIDTH], grad_pixel = output->step[TH_WIDTH];
+    const long src_row = problem->dilation[TH_HEIGHT] * input->step[TH_HEIGHT];
+    const tap_range rows = taps_inside(problem, TH_HEIGHT, y);
+    const float *src = (float *)th_channel_data(TH_Float, input, first, image, 0) +
+                       rows.first * input->step[TH_HEIGHT];
+    const float *grad =
+        (float *)th_channel_data(TH_Float, output, first, image, 0) + y * output->step[TH_HEIGHT];
+    for (long t = 0; t < width; t++) {
+        const long left = problem->origin[TH_WIDTH] + t * problem->dilation[TH_WIDTH];
+        const long begin = th_ceil_div(th_max(-left, 0), stride);
+        const long end = th_min(output->size[TH_WIDTH],
+                                th_ceil_div(th_max(input->size[TH_WIDTH] - left, 0), stride));
+        for (long k = rows.begin; k < rows.end; k++) {
+            const float *row = src + (k - rows.begin) * src_row + left * input->step[TH_WIDTH];
+            for (long c = 0; c < count; c += PIXELS * LANES) {
+                floats totals[PIXELS] = {0};
+                span lanes[PIXELS];
+                TH_REPEAT (v, PIXELS)
+                    lanes[v] = span_of(0, count - c - v * LANES);
+                for (long x = begin; x < end; x++)
+                    TH_REPEAT (v, PIXELS)
+                        totals[v] = multiply_add(
+                            4, load_span(grad + x * grad_pixel + c + v * LANES, lanes[v]),
+                            load_span(row + x * src_pixel + c + v * LANES, lanes[v]), totals[v]);
+                char *at = (char *)(sums + (k * width + t) * TH_PIXEL_CHANNELS + c);
+                TH_REPEAT (v, PIXELS)
+                    store(at + v * VECTOR_BYTES,
+                          (vector)((floats)load(at + v * VECTOR_BYTES) + totals[v]));
+            }
         }
     }
 }
