@@ -1,4 +1,4 @@
-"""`embedding_bag`. Sums are the product of a sparse matrix with the table, so no row is copied."""
+"""`embedding_bag`. Large sums are the product of a sparse matrix with the table, copying no row."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from pyth._ops.embedding.lookup import (
 __all__ = ["embedding_bag"]
 
 OP = "embedding_bag"
-CHUNK_ELEMENTS = 1 << 17  # of the rows that are compared at a time
+CHUNK_ELEMENTS = 1 << 17  # of the rows that are copied at a time
 
 
 def bag_sizes(input: Tensor, offsets: Tensor | None, include_last_offset: bool) -> Tensor:
@@ -98,6 +98,11 @@ def embedding_bag(
     dtype = require_float_tensor(require_table(weight, OP), OP, "weight").dtype
     padding_idx = read_padding_idx(padding_idx, len(weight), OP)
     sizes = bag_sizes(require_indices(input, OP, "input"), offsets, include_last_offset)
+    is_plain = max_norm is None and padding_idx is None and per_sample_weights is None
+    is_small = 0 < input.numel() * weight.size(1) <= CHUNK_ELEMENTS
+    if is_plain and is_small and input.ndim == 2 and mode != "max":
+        rows: Tensor = look_up_rows(weight, input, None, scale_grad_by_freq, sparse)
+        return rows.sum(1) if mode == "sum" else rows.mean(1)
     factors = read_sample_weights(per_sample_weights, input, weight, mode)
     bags, indices = pyth.repeat_interleave(sizes), input.reshape(-1).long()
     if len(bags) < len(indices):

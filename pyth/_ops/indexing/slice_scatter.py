@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
     from pyth import Number, Tensor
 
+MAX_FILLED_ELEMENTS = 1 << 15  # up to here, filling it all is quicker than filling each border
+
 
 def _write(view: Tensor, src: Tensor) -> None:
     if require_tensor(src, "scatter", "src").shape != view.shape:
@@ -124,11 +126,14 @@ def constant_pad_nd(input: Tensor, pad: Sequence[int], value: Number = 0) -> Ten
     if input.is_contiguous() or not input.is_contiguous(memory_format=layout):
         layout = pyth.contiguous_format
     result = pyth.empty(shape, dtype=input.dtype, device=input.device, memory_format=layout)
-    for dim, span in enumerate(inside):
-        if span.start:
-            result[(*inside[:dim], slice(span.start))].fill_(value)
-        if span.stop is not None and span.stop < shape[dim]:
-            result[(*inside[:dim], slice(span.stop, None))].fill_(value)
+    if result.numel() <= MAX_FILLED_ELEMENTS and any(width > 0 for width in widths):
+        result.fill_(value)
+    else:
+        for dim, span in enumerate(inside):
+            if span.start:
+                result[(*inside[:dim], slice(span.start))].fill_(value)
+            if span.stop is not None and span.stop < shape[dim]:
+                result[(*inside[:dim], slice(span.stop, None))].fill_(value)
     result[tuple(inside)] = kept
     return result
 

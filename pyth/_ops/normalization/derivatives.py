@@ -8,16 +8,27 @@ from pyth._core.declare import derivative
 from pyth._ops.normalization.kernels import Normalization, normalization_backward
 
 
+def needs_doubles(input: Tensor, call: Normalization) -> bool:
+    """Whether in float32 the mean would cancel digits, or powers of the variance leave the range."""
+    if input.dtype is pyth.float64:
+        return True
+    means, variances = call.moments()
+    variances += call.eps
+    least, most = map(float, variances.aminmax())
+    return not (least > 1e-8 and most < 1e8 and (means.square_() / variances).max() < 64)
+
+
 def differentiable_backward(
     grad: Tensor, operands: list[Tensor], call: Normalization
 ) -> list[Tensor]:
-    """In float64, like the kernel's sums."""
+    """The kernel's formula, in public operations."""
     input, *parameters = operands
     shape, dims, parameter_shape = call.sets_of(input)
-    x, grad = input.double().reshape(shape), grad.double().reshape(shape)
+    dtype = pyth.float64 if needs_doubles(input, call) else pyth.float32
+    x, grad = input.to(dtype).reshape(shape), grad.to(dtype).reshape(shape)
     is_centered = call.name != "rms_norm"
     if call.is_fixed:
-        mean, variance = (moment.view(parameter_shape) for moment in call.moments())
+        mean, variance = (moment.to(dtype).view(parameter_shape) for moment in call.moments())
         x = x - mean
     else:
         x = x - x.mean(dims, True) if is_centered else x

@@ -34,6 +34,8 @@ def sampled_backward(
 def grid_backward(
     grad: Tensor, input: Tensor, grid: Tensor, options: Any, orders: Sizes, spread_to: Any
 ) -> Tensor:
+    if options[0] == "nearest":
+        return pyth.zeros_like(grid)
     image, weights = (widened(grad), input) if spread_to else (input, grad)
     slopes = []
     for axis in range(grid.size(-1)):

@@ -89,7 +89,7 @@ def distances_by_mm(x1: Tensor, x2: Tensor, result: Tensor) -> None:
     for first in range(0, rows, step):
         chunk = slice(first, first + step)
         scale = squares1[:, chunk] + squares2
-        squares = scale.baddbmm(left[:, chunk], right.mT, alpha=-2)
+        squares = scale.baddbmm(left[:, chunk] * -2, right.mT)
         # This also fails for whatever overflowed or underflowed.
         accurate = (squares > scale.mul_(tolerance).add_(1e-290)) & (squares < pyth.inf)
         distances = squares.sqrt_().to(result.dtype)

@@ -12,6 +12,7 @@
 enum {
     MIN_ROWS = 4, /* for a kernel of one row, which otherwise is quicker as a product */
     MIN_ADJACENT_CHANNELS = 8,
+    MAX_NARROW_ROW = 8,
     GRADIENT_CHANNELS = 8,
     POSITIONS_PER_FLOAT_SUM = 8192,
 };
@@ -34,6 +35,10 @@ bool th_suits_depthwise(const th_correlation *problem)
            problem->input.step[TH_WIDTH] == 1 && problem->output.step[TH_WIDTH] == 1;
 }
 
+/* For rows that fit in half of an AVX-512 vector, AVX2 is twice as quick. */
+#define FITTING(kernel, problem)                                                                   \
+    ((problem)->output.size[TH_WIDTH] <= MAX_NARROW_ROW ? TH_BEST(kernel) : TH_WIDEST(kernel))
+
 static long bands_per_plane(const th_correlation *problem)
 {
     return th_ceil_div(problem->output.size[TH_HEIGHT], TH_BAND_ROWS);
@@ -45,7 +50,7 @@ static void correlate_bands(void *context, long begin, long end)
     const long bands = bands_per_plane(problem), plane = begin / bands;
     th_bands range = {plane / problem->groups, plane % problem->groups,
                       begin % bands * TH_BAND_ROWS, end - begin};
-    TH_WIDEST(th_depthwise_bands)(problem, range);
+    FITTING(th_depthwise_bands, problem)(problem, range);
 }
 
 void th_correlate_depthwise(const th_correlation *problem)
@@ -70,7 +75,7 @@ static void upsample_planes(void *context, char *scratch, long begin, long end)
         for (long y = 0; y < height; y += 2, src += input->step[TH_HEIGHT])
             for (long x = 0; x < width / 2; x++)
                 ((float *)scratch)[y * width + 2 * x] = src[x];
-        TH_WIDEST(th_depthwise_bands)(&upsampled, bands);
+        FITTING(th_depthwise_bands, problem)(&upsampled, bands);
     }
 }
 
@@ -100,7 +105,7 @@ static void add_weight_gradient(void *context, char *scratch, double *sums, cons
         for (long g = 0; g < block->count[TH_GROUPS]; g++) {
             th_bands range = {first / bands, block->first[TH_GROUPS] + g,
                               first % bands * TH_BAND_ROWS, th_min(together, end - first)};
-            TH_WIDEST(th_depthwise_add_taps)(sums + g * taps, problem, range);
+            FITTING(th_depthwise_add_taps, problem)(sums + g * taps, problem, range);
         }
     }
     for (long i = 0; i < block->count[TH_GROUPS] * taps; i++)

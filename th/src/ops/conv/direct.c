@@ -104,7 +104,7 @@ static void multiply(th_dtype dtype, th_gemm gemm)
 {
     /* One position too many, as in 7 x 7, would take a whole vector. */
     if (dtype == TH_Float && gemm.n % th_widest_lanes(dtype) == 1 && gemm.n < TH_LONG_RUN &&
-        gemm.a_column == 1 && gemm.k >= MIN_DOT_LENGTH)
+        gemm.a_column == 1 && (gemm.k >= MIN_DOT_LENGTH || gemm.n == 1))
         multiply_column(&gemm, --gemm.n);
     TH_WIDEST(th_gemm_block)(dtype, &gemm);
 }

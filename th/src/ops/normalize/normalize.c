@@ -101,12 +101,17 @@ static void measure(const th_norm_tile *tile, statistics sets)
         refine_statistics(tile, sets);
 }
 
+static void load_statistics(const th_norm_tile *tile, statistics sets)
+{
+    TH_WIDEST(th_inverse_deviations)(tile->inverse_deviations, sets.variances, tile->sets,
+                                     tile->tiling->job->eps);
+    spread(tile, TH_CENTER, sets.centers);
+}
+
 static void set_forward_coefficients(const th_norm_tile *tile, statistics sets)
 {
     const th_normalization *job = tile->tiling->job;
-    TH_WIDEST(th_inverse_deviations)(tile->inverse_deviations, sets.variances, tile->sets,
-                                     job->eps);
-    spread(tile, TH_CENTER, sets.centers);
+    load_statistics(tile, sets);
     spread(tile, TH_SCALE, tile->inverse_deviations);
     spread(tile, TH_SHIFT, sets.offsets);
     double *scales = tile->coefficients[TH_SCALE], *shifts = tile->coefficients[TH_SHIFT];
@@ -168,7 +173,7 @@ static void differentiate_tile(const th_norm_tile *tile)
     const th_normalization *job = tile->tiling->job;
     const partial_sums *partial = tile->tiling->context;
     statistics sets = statistics_of(tile);
-    set_forward_coefficients(tile, sets);
+    (job->is_layer || job->is_fixed ? set_forward_coefficients : load_statistics)(tile, sets);
     if (partial->weights || !job->is_fixed)
         sum_gradients(tile, sets);
     if (partial->weights && job->is_layer)

@@ -163,6 +163,7 @@ TH_INLINE void correlate_pixels(int pixels, const th_correlation *problem, float
     const long dst_pixel = problem->output.step[TH_WIDTH];
     const float *bias = (const float *)problem->bias,
                 *weights = (const float *)problem->weight.data;
+    const long src_ahead = (rows.end - rows.begin) * src_row;
     const int vectors = PIXELS / pixels;
     for (long c = 0; c < problem->groups; c += vectors * LANES) {
         span lanes[PIXELS];
@@ -172,8 +173,13 @@ TH_INLINE void correlate_pixels(int pixels, const th_correlation *problem, float
             lanes[v] = span_of(0, problem->groups - first);
             TH_REPEAT (p, pixels) {
                 sums[v][p] = bias ? load_span(bias + first, lanes[v]) : (floats){0};
-                th_prefetch((const char *)(src + first + p * src_pixel),
-                            4 * (rows.end - rows.begin) * src_row);
+                const char *below = (const char *)(src + first + p * src_pixel + src_ahead);
+                th_prefetch(below, 0);
+                if (problem->stride[TH_WIDTH] > 1) { /* each output meets 2 x 2 new pixels */
+                    th_prefetch(below, 4 * step[TH_WIDTH]);
+                    th_prefetch(below, 4 * src_row);
+                    th_prefetch(below, 4 * (src_row + step[TH_WIDTH]));
+                }
                 th_prefetch((const char *)(dst + first + p * dst_pixel), 4 * PREFETCH_FLOATS);
             }
         }
