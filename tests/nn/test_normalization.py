@@ -187,3 +187,19 @@ def test_an_empty_batch_has_a_second_derivative():
     (slopes.square().sum() + layer(x).sum()).backward()
     assert layer.weight.grad.tolist() == [0, 0, 0]
     assert slopes.requires_grad
+
+
+@pytest.mark.parametrize(("mean", "scale"), [(0, 1), (5, 1), (1e5, 1), (0, 1e12), (0, 1e-12)])
+def test_second_derivatives_are_accurate_at_any_mean_and_scale(mean, scale):
+    x, grad, direction = torch.randn(3, 7, 50, generator=torch.Generator().manual_seed(0))
+    found = []
+    for library, convert in (
+        (pyth, lambda t: pyth.from_numpy(t.numpy())),
+        (torch, torch.Tensor.double),
+    ):
+        input = convert(x * scale + mean).requires_grad_()
+        output = library.nn.functional.layer_norm(input, (50,), eps=0)
+        (slopes,) = library.autograd.grad(output, input, convert(grad), create_graph=True)
+        (curvatures,) = library.autograd.grad(slopes, input, convert(direction))
+        found.append(curvatures.double() * scale**2)
+    assert_matches(*found, rtol=0, atol=1e-5)

@@ -36,6 +36,7 @@ PROBLEMS = {
     "depthwise stride 2": conv((2, 19, 21, 40), (19, 1, 5, 5), padding=2, stride=2, groups=19),
     "depthwise 7 x 7": conv((9, 8, 7, 7), (8, 1, 7, 7), padding=3, groups=8),
     "depthwise, dilated": conv((2, 17, 9, 19), (17, 1, 3, 2), padding=4, dilation=3, groups=17),
+    "depthwise, many channels": conv((5, 83, 41, 13), (83, 1, 3, 3), stride=2, groups=83),
     "small planes": conv((43, 6, 9, 10), (17, 6, 5, 4), padding=(1, 0)),
     "7 x 7 planes": conv((1, 200, 7, 7), (300, 200, 1, 1)),
     "strided": conv((2, 30, 47, 50), (9, 30, 3, 4), stride=(2, 3), padding=2, dilation=(2, 1)),

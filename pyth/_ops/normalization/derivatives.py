@@ -9,7 +9,7 @@ from pyth._ops.normalization.kernels import Normalization, normalization_backwar
 
 
 def needs_doubles(input: Tensor, call: Normalization) -> bool:
-    """Whether in float32 the mean would cancel digits, or powers of the variance leave the range."""
+    """Whether in float32 the mean would cancel digits, or powers of the variance overflow."""
     if input.dtype is pyth.float64:
         return True
     means, variances = call.moments()

@@ -84,12 +84,13 @@ def distances_by_mm(x1: Tensor, x2: Tensor, result: Tensor) -> None:
     left, right = centred_doubles(x1, x2), centred_doubles(x2, x2)
     tolerance = 2.0**-10 if x1.dtype is pyth.float64 else 2.0**-26
     squares1, squares2 = left.square().sum(-1, True), right.square().sum(-1).unsqueeze(-2)
+    min(left, right, key=pyth.numel).mul_(-2)  # a product without `alpha` is quicker
     batches, rows, columns = result.shape
     step = rows_per_mm(x1, x2)
     for first in range(0, rows, step):
         chunk = slice(first, first + step)
         scale = squares1[:, chunk] + squares2
-        squares = scale.baddbmm(left[:, chunk] * -2, right.mT)
+        squares = scale.baddbmm(left[:, chunk], right.mT)
         # This also fails for whatever overflowed or underflowed.
         accurate = (squares > scale.mul_(tolerance).add_(1e-290)) & (squares < pyth.inf)
         distances = squares.sqrt_().to(result.dtype)

@@ -243,7 +243,8 @@ th_status th_conv_compute(const th_conv *conv, th_conv_operand written)
     if (done)
         return TH_OK;
     if (written != TH_CONV_WEIGHT)
-        return on_planes(written == TH_CONV_INPUT ? correlate_transposed : correlate, problem, true);
+        return on_planes(written == TH_CONV_INPUT ? correlate_transposed : correlate, problem,
+                         true);
     if (th_suits_depthwise_pixels(&problem) && problem.output.size[TH_WIDTH] <= TH_MAX_ROW_PIXELS)
         return th_weight_gradient_depthwise_pixels(&problem);
     return on_planes(find_weight_gradient, problem, false);

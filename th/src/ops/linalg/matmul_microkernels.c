@@ -23,11 +23,12 @@ enum {
     MAX_UPDATED_ROWS = 32,
     MIN_UPDATE_ELEMENTS = 64 << 10,
     MIN_PANEL_ROWS = 4,
+    MIN_TRANSPOSED_PANEL_ROWS = 6,
     MIN_PANEL_COLUMNS = 8,
     /* A panel is packed only if it is read for more rows than this, and has more itself. */
     MAX_UNPACKED_ROWS = 8,
     MAX_UNPACKED_DEPTH = 16,
-    MAX_SHALLOW_RESULT_BYTES = 4 << 20,
+    MAX_SHALLOW_RESULT_BYTES = 512 << 10,
     /* Without AVX-512, BLAS is as quick once every size is above this. */
     MAX_AVX2_SIDE = 256,
     /* With this many rows, threads share them, as the operations before and after do. */
@@ -92,7 +93,8 @@ static method method_for(const th_gemm_block *block)
     if (by_rows && m <= MAX_UPDATED_ROWS && k * n >= MIN_UPDATE_ELEMENTS)
         return RANK_UPDATES;
     bool is_quicker = th_cpu.isa == TH_ISA_AVX512 || th_min(th_min(m, n), k) <= MAX_AVX2_SIDE;
-    return m >= MIN_PANEL_ROWS && is_quicker && !is_bound_by_stores(block) ? PANELS : BLAS;
+    bool is_tall = m >= (by_rows ? MIN_PANEL_ROWS : MIN_TRANSPOSED_PANEL_ROWS);
+    return is_tall && is_quicker && !is_bound_by_stores(block) ? PANELS : BLAS;
 }
 
 bool th_suits_microkernels(const th_matmul_job *job)
