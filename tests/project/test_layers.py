@@ -140,7 +140,7 @@ def test_no_python_family_imports_a_sibling():
     for module, imported in python_imports().items():
         if module.startswith("_ops."):
             families = {name.split(".")[1] for name in imported if name.startswith("_ops.")}
-            assert families <= {module.split(".")[1]}, module
+            assert families <= {module.split(".")[1], "bindings"}, module
 
 
 def test_there_are_no_import_cycles():

@@ -9,6 +9,7 @@ from pyth._core.operands cimport HOST_ONLY, Released, acquire_gil, converted, re
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport sizes_of
 from pyth._core.tensor cimport Tensor, allocate, read, wrap
+from pyth._ops.bindings cimport require_compute_type
 
 from pyth._core.declare import operation
 from pyth._core.options import contiguous_format
@@ -128,20 +129,20 @@ def shape_of_scores(
     return sizes_of(&scores)
 
 
-cdef inline bint has_plain_rows(const th_view *view) noexcept:
+cdef inline bint has_contiguous_rows(const th_view *view) noexcept:
     if view.rank < 2 or th.th_view_count(view) == 0 or not th.th_view_is_aligned(view):
         return False
     return view.dim[view.rank - 1].stride == 1 or size_at(view, 1) == 1
 
 
-cdef Tensor with_plain_rows(Tensor tensor, long columns=1):
+cdef Tensor as_rows(Tensor tensor, long columns=1):
     """With at least 2 dimensions, and rows that are contiguous. One column becomes `columns`."""
     cdef th_view view
     if tensor is None:
         return None
     read(tensor, &view)
     check(th.th_view_check_on_host(&view), OP)
-    if has_plain_rows(&view) and size_at(&view, 1) >= columns:
+    if has_contiguous_rows(&view) and size_at(&view, 1) >= columns:
         return tensor
     while view.rank < 2:
         check(th.th_view_unsqueeze(&view, 0), OP)
@@ -176,14 +177,13 @@ cdef tuple prepare(
     query, key, value = require_tensors(operands, OP)
     read_operands(views, scores, (query, key, value, mask), settings.enable_gqa)
     tensors = (
-        with_plain_rows(query), with_plain_rows(key), with_plain_rows(value),
-        with_plain_rows(mask, size_at(scores, 1)), with_plain_rows(kept), with_plain_rows(output),
-        None if grad is None else settings.statistics, with_plain_rows(grad),
+        as_rows(query), as_rows(key), as_rows(value),
+        as_rows(mask, size_at(scores, 1)), as_rows(kept), as_rows(output),
+        None if grad is None else settings.statistics, as_rows(grad),
     )
     # Other threads may have run during a copy.
     read_operands(views, scores, tensors, settings.enable_gqa)
-    if scores.dtype != th.TH_Float and scores.dtype != th.TH_Double:
-        raise TypeError(f"{OP}: the kernel takes pyth.float32 or pyth.float64, got {query.dtype}")
+    require_compute_type(scores.dtype, OP)
     if kept is not None:
         read_fitting(&views[KEPT], tensors[KEPT], scores, th.TH_Bool, size_at(scores, 1))
     for i in range(OUTPUT, OUTPUT if grad is None else QUERY_GRADIENT):
@@ -195,7 +195,7 @@ cdef tuple prepare(
         if i < QUERY_GRADIENT and tensors[i] is not None:
             args.operands[i] = &views[i]
             check(th.th_view_check_on_host(&views[i]), OP)
-            if not has_plain_rows(&views[i]):
+            if not has_contiguous_rows(&views[i]):
                 raise ValueError(f"{OP}: the kernel cannot read shape {sizes_of(&views[i])}")
     if mask is not None and (
         views[MASK].dtype not in (th.TH_Bool, scores.dtype)

@@ -14,7 +14,7 @@ from pyth._ops.convolution.kernels import (
     conv_input,
     conv_output,
     count_windows,
-    read_setting,
+    per_dim,
 )
 from pyth._ops.convolution.patches import extract_patches, sum_patches
 
@@ -98,7 +98,7 @@ def convolve(
     if not (isinstance(input, Tensor) and isinstance(weight, Tensor) and type(groups) is int):
         require_tensor(input, "convolution", "input")
         require_tensor(weight, "convolution", "weight")
-        (groups,) = read_setting(groups, 1, 1, "groups")
+        (groups,) = per_dim(groups, 1, 1, "groups")
     if bias is not None:
         require_tensor(bias, "convolution", "bias")
     shape, weight_shape = tuple(input.shape), tuple(weight.shape)
@@ -113,14 +113,14 @@ def convolve(
             f"expected a weight of {dims + 2} dimensions with some taps, got shape {weight_shape}"
         )
 
-    strides = read_setting(stride, dims, 1, "stride")
-    dilations = read_setting(dilation, dims, 1, "dilation")
+    strides = per_dim(stride, dims, 1, "stride")
+    dilations = per_dim(dilation, dims, 1, "dilation")
     if isinstance(padding, str) and not transposed:
         before, size = read_padding(padding, size, kernel, strides, dilations)
     else:
-        before = read_setting(padding, dims, 0, "padding")
+        before = per_dim(padding, dims, 0, "padding")
         if transposed:
-            extra = read_setting(output_padding, dims, 0, "output_padding")
+            extra = per_dim(output_padding, dims, 0, "output_padding")
             size = transposed_size(size, kernel, (strides, before, dilations, groups), extra)
         else:
             size = count_windows(size, kernel, strides, before, dilations)

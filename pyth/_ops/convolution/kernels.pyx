@@ -11,8 +11,9 @@ from pyth._core.operands cimport (
     HOST_ONLY, Released, acquire_gil, as_aligned, converted, release_gil
 )
 from pyth._core.runtime cimport MIN_ELEMENTS_WITHOUT_GIL
-from pyth._core.shapes cimport apply_format, as_long, sizes_of
-from pyth._core.tensor cimport Tensor, allocate, read
+from pyth._core.shapes cimport as_long, sizes_of
+from pyth._core.tensor cimport Tensor, read
+from pyth._ops.bindings cimport as_ints, compute_type, new_dense, read_ints
 
 from pyth._core.declare import operation
 from pyth._core.options import channels_last, channels_last_3d, contiguous_format
@@ -38,25 +39,11 @@ cdef extern from "ops/conv/multichannel.h" nogil:
 
 
 cdef str OP = "convolution"
-cdef long MAX_SETTING = 2**31 - 1
 cdef double MAX_INDEX = 2.0**60
 
 
-def read_setting(value, Py_ssize_t dims, long least, str name):
-    """An int for each of `dims` dimensions, from one for all or from a sequence."""
-    cdef long number
-    cdef bint is_ready = type(value) is tuple and len(<tuple>value) == dims
-    cdef tuple entries = tuple(value) if isinstance(value, (tuple, list)) else (value,)
-    if len(entries) != 1 and len(entries) != dims:
-        raise ValueError(f"{name} must be one int or {dims} of them, got {value!r:.80}")
-    cdef list numbers = []
-    for entry in entries:
-        number = as_long(entry, OP, name)
-        if not least <= number <= MAX_SETTING:
-            raise ValueError(f"{name} must be from {least} to {MAX_SETTING}, got {value!r:.80}")
-        is_ready &= type(entry) is int
-        numbers.append(number)
-    return value if is_ready else tuple(numbers if len(numbers) == dims else numbers * dims)
+def per_dim(value, int dims, long least, str name):
+    return as_ints(value, dims, least, OP, name)
 
 
 def count_windows(tuple size, tuple kernel, tuple stride, tuple padding, tuple dilation):
@@ -136,14 +123,10 @@ cdef Tensor as_operand(Tensor tensor, th_dtype dtype, bint is_weight):
 
 
 cdef int read_settings(th_conv *conv, tuple settings, int dims) except -1:
-    cdef int d
-    stride, padding, dilation, groups = settings
-    stride = read_setting(stride, dims, 1, "stride")
-    dilation = read_setting(dilation, dims, 1, "dilation")
-    padding = read_setting(padding, dims, 0, "padding")
-    for d in range(dims):
-        conv.stride[d], conv.padding[d], conv.dilation[d] = stride[d], padding[d], dilation[d]
-    conv.groups = groups
+    stride, padding, dilation, conv.groups = settings
+    read_ints(conv.stride, stride, dims, 1, OP, "stride")
+    read_ints(conv.dilation, dilation, dims, 1, OP, "dilation")
+    read_ints(conv.padding, padding, dims, 0, OP, "padding")
     return 0
 
 
@@ -190,7 +173,7 @@ cdef Tensor compute(
     layout = contiguous_format
     if has_channels_last(&a) or has_channels_last(&b):
         layout = channels_last if dims == 2 else channels_last_3d
-    cdef th_dtype wide = dtype if dtype == th.TH_Double else th.TH_Float
+    cdef th_dtype wide = compute_type(dtype, OP)
     first = as_operand(first, wide, False)
     second = as_operand(second, wide, written != TH_CONV_WEIGHT)
     if bias is not None:
@@ -204,15 +187,14 @@ cdef Tensor compute(
         raise ValueError(f"expected {dims + 2} dimensions, got {sizes_of(&a)} and {sizes_of(&b)}")
     if a.dtype != wide or b.dtype != wide:
         raise RuntimeError("another thread changed the dtype of an operand")
-    dst.storage, dst.offset, dst.dtype, dst.rank = NULL, 0, a.dtype, a.rank
+    dst.storage, dst.offset, dst.dtype, dst.rank = NULL, 0, wide, a.rank
     describe_result(&dst, &a, &b, &conv, written)
     for d in range(dims):
         if <double>conv.output.dim[2 + d].size * conv.stride[d] > MAX_INDEX or (
             <double>conv.weight.dim[2 + d].size * conv.dilation[d] > MAX_INDEX
         ):
             raise OverflowError(f"the indices overflow for an output of {sizes_of(conv.output)}")
-    apply_format(&dst, layout, OP)
-    cdef Tensor result = allocate(&dst, OP)
+    cdef Tensor result = new_dense(&dst, wide, layout, OP)
 
     cdef bint has_sums = th.th_view_count(&a) and th.th_view_count(&b) and th.th_view_count(&dst)
     cdef double work = <double>th.th_view_count(conv.output) * th.th_view_count(conv.weight)

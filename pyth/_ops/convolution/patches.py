@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pyth
 from pyth._core.arguments import require_tensor
 from pyth._core.declare import operation
-from pyth._ops.convolution.kernels import count_windows, read_setting
+from pyth._ops.convolution.kernels import count_windows, per_dim
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -80,11 +80,11 @@ def sum_patches(input: Tensor, size: Sizes, settings: Settings) -> Tensor:
 def lay_out_patches(
     size: Sizes, kernel_size: Setting, dilation: Setting, padding: Setting, stride: Setting
 ) -> tuple[Sizes, Sizes, Settings]:
-    kernel = read_setting(kernel_size, 2, 1, "kernel_size")
+    kernel = per_dim(kernel_size, 2, 1, "kernel_size")
     steps = (
-        read_setting(stride, 2, 1, "stride"),
-        read_setting(padding, 2, 0, "padding"),
-        read_setting(dilation, 2, 1, "dilation"),
+        per_dim(stride, 2, 1, "stride"),
+        per_dim(padding, 2, 0, "padding"),
+        per_dim(dilation, 2, 1, "dilation"),
     )
     return kernel, count_windows(size, kernel, *steps), (*steps, 1)
 
@@ -126,7 +126,7 @@ def fold(
 ) -> Tensor:
     """Add the columns of `(N, C * kH * kW, L)` into images, each where `unfold` would take it."""
     batch, rows, columns = as_batch(input, 3).shape
-    size = read_setting(output_size, 2, 0, "output_size")
+    size = per_dim(output_size, 2, 0, "output_size")
     kernel, counts, settings = lay_out_patches(size, kernel_size, dilation, padding, stride)
     channels, extra = divmod(rows, math.prod(kernel))
     if extra or columns != math.prod(counts):

@@ -6,8 +6,8 @@ from pyth._core.engine cimport TH_OK, th_status, th_view, th_view_count
 from pyth._core.operands cimport HOST_ONLY, Released, acquire_gil, release_gil
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport sizes_of
-from pyth._core.tensor cimport Tensor, allocate, read, wrap
-from pyth._core.writing cimport copy_view
+from pyth._core.tensor cimport Tensor, allocate, read
+from pyth._ops.bindings cimport read_as, require_compute_type
 
 import pyth
 from pyth._core.declare import operation
@@ -74,39 +74,21 @@ cdef dict KINDS = {
 }
 
 
-cdef Tensor laid_out(Tensor tensor, th_view *view, str name):
-    """The tensor's elements, aligned and with the strides of `view`, which then describes them.
-
-    The dtype and shape must be the view's already. What it returns only keeps the memory alive.
-    """
-    cdef th_view given
-    cdef int d
-    read(tensor, &given)
-    check(th.th_view_check_on_host(&given), OP)
-    if given.dtype != view.dtype:
+cdef Tensor read_operand(Tensor tensor, th_view *view, str name):
+    """`read_as`, for a tensor that must have the view's dtype already."""
+    if tensor.ref.dtype != view.dtype:
         raise TypeError(f"{name} must be {dtype_object(view.dtype)}, got {tensor.dtype}")
-    if not th.th_view_same_shape(&given, view):
-        raise ValueError(f"{name} must have shape {sizes_of(view)}, got {sizes_of(&given)}")
-    cdef bint fits = th_view_count(view) > 0 and th.th_view_is_aligned(&given)
-    for d in range(view.rank):
-        fits &= view.dim[d].size == 1 or view.dim[d].stride == given.dim[d].stride
-    if fits:
-        view.storage, view.offset = given.storage, given.offset
-        return wrap(view, OP)
-    result = allocate(view, OP)
-    copy_view(view, &given, OP)
-    return result
+    return read_as(tensor, view, None, OP, name)
 
 
-cdef Tensor contiguous(Tensor tensor, th_view *view, str name):
+cdef Tensor read_packed(Tensor tensor, th_view *view, str name):
     check(th.th_view_pack(view), OP)
-    return laid_out(tensor, view, name)
+    return read_operand(tensor, view, name)
 
 
 cdef int read_input(Tensor input, th_view *view, int least_rank) except -1:
     read(input, view)
-    if view.dtype != th.TH_Float and view.dtype != th.TH_Double:
-        raise TypeError(f"input must be pyth.float32 or pyth.float64, got {input.dtype}")
+    require_compute_type(view.dtype, OP)
     if view.rank < least_rank:
         raise ValueError(f"input needs {least_rank} dimensions, got shape {sizes_of(view)}")
     return 0
@@ -128,14 +110,14 @@ cdef Tensor run_class_loss(
         &inputs, &targets, NULL, from_logits, smoothing, ignore_index, REDUCTIONS[reduction]
     )
     read_input(input, &inputs, 2)
-    input = contiguous(input, &inputs, "input")
+    input = read_packed(input, &inputs, "input")
     th.th_view_copy(&targets, &inputs)
     th.th_view_select(&targets, 1, 0)
     targets.dtype, targets.offset = th.TH_Long, 0
-    target = contiguous(target, &targets, "target")
+    target = read_packed(target, &targets, "target")
     if weight is not None:
         describe_vector(&weights, inputs.dtype, inputs.dim[1].size)
-        weight, loss.weight = contiguous(weight, &weights, "weight"), &weights
+        weight, loss.weight = read_packed(weight, &weights, "weight"), &weights
     th.th_view_copy(&losses, &targets)
     losses.dtype = inputs.dtype
     if loss.reduction != TH_LOSS_NONE:
@@ -146,7 +128,7 @@ cdef Tensor run_class_loss(
         release_gil(&gil, work, OP, HOST_ONLY, &losses, &inputs, &targets, loss.weight)
         acquire_gil(&gil, th_class_loss_forward(&losses, &loss), OP)
         return result
-    grad = laid_out(grad, &losses, "grad")
+    grad = read_operand(grad, &losses, "grad")
     th.th_view_copy(&dst, &inputs)
     result = allocate(&dst, OP) if from_logits else input
     release_gil(&gil, work, OP, HOST_ONLY, &dst, &losses, &inputs, &targets, loss.weight)
@@ -199,12 +181,12 @@ cdef Tensor run_pointwise_loss(
     cdef th_loss_reduction code = TH_LOSS_NONE if reduction is None else REDUCTIONS[reduction]
     read_input(input, &inputs, 0)
     check(th.th_view_pack_in_order(&inputs), OP)
-    input = laid_out(input, &inputs, "input")
+    input = read_operand(input, &inputs, "input")
     th.th_view_copy(&targets, &inputs)
-    target = laid_out(target, &targets, "target")
+    target = read_operand(target, &targets, "target")
     if positive is not None:
         th.th_view_copy(&positives, &inputs)
-        positive, loss.positive = laid_out(positive, &positives, "positive"), &positives
+        positive, loss.positive = read_operand(positive, &positives, "positive"), &positives
     th.th_view_copy(&dst, &inputs)
     if code != TH_LOSS_NONE:
         dst.rank = 0
@@ -246,12 +228,12 @@ cdef Tensor run_ctc(Tensor grad, Tensor log_probs, Tensor labels, Tensor sequenc
     read_input(log_probs, &inputs, 3)
     if inputs.rank > 3:
         raise ValueError(f"log_probs must have 3 dimensions, got shape {sizes_of(&inputs)}")
-    log_probs = contiguous(log_probs, &inputs, "log_probs")
+    log_probs = read_packed(log_probs, &inputs, "log_probs")
     describe_vector(&label_view, th.TH_Long, label_count)
-    labels = contiguous(labels, &label_view, "labels")
+    labels = read_packed(labels, &label_view, "labels")
     describe_vector(&sequence_view, th.TH_Long, inputs.dim[1].size)
     sequence_view.rank, sequence_view.dim[1].size = 2, 3
-    sequences = contiguous(sequences, &sequence_view, "sequences")
+    sequences = read_packed(sequences, &sequence_view, "sequences")
     describe_vector(&losses, inputs.dtype, inputs.dim[1].size)
     cdef long work = th_view_count(&inputs)
     if grad is None:
@@ -259,9 +241,9 @@ cdef Tensor run_ctc(Tensor grad, Tensor log_probs, Tensor labels, Tensor sequenc
         release_gil(&gil, work, OP, HOST_ONLY, &losses, &inputs, &label_view, &sequence_view)
         acquire_gil(&gil, th_ctc_forward(&losses, &ctc), OP)
         return result
-    grad = contiguous(grad, &losses, "grad")
+    grad = read_packed(grad, &losses, "grad")
     th.th_view_copy(&dst, &inputs)
-    result = contiguous(log_probs.exp(), &dst, "log_probs")
+    result = read_packed(log_probs.exp(), &dst, "log_probs")
     release_gil(&gil, work, OP, HOST_ONLY, &dst, &losses, &inputs, &label_view, &sequence_view)
     acquire_gil(&gil, th_ctc_backward(&dst, &losses, &ctc), OP)
     return result

@@ -5,16 +5,15 @@ from libc.math cimport isfinite
 from libc.string cimport memset
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport require_floating
 from pyth._core.dispatch cimport grad_enabled
 from pyth._core.dtypes cimport dtype_object
 from pyth._core.elements cimport plain_number
 from pyth._core.engine cimport th_dtype, th_status, th_view
-from pyth._core.operands cimport HOST_ONLY, Released, acquire_gil, converted, release_gil
+from pyth._core.operands cimport HOST_ONLY, Released, acquire_gil, release_gil
 from pyth._core.runtime cimport check
 from pyth._core.shapes cimport apply_format, as_int_tuple, as_long, has_format, sizes_of
-from pyth._core.tensor cimport Tensor, allocate, is_tracked, read, wrap
-from pyth._core.writing cimport copy_view
+from pyth._core.tensor cimport Tensor, allocate, is_tracked, read
+from pyth._ops.bindings cimport as_tensor, as_type, compute_type, read_as
 
 from pyth._core.declare import operation
 from pyth._core.options import channels_last, channels_last_3d
@@ -57,38 +56,6 @@ cdef dict KINDS = {
     "rms_norm": RMS,
 }
 cdef dict CHANNELS_LAST = {4: channels_last, 5: channels_last_3d}
-
-
-cdef Tensor as_tensor(value, str op, str name):
-    if not isinstance(value, Tensor):
-        raise TypeError(f"{op}: {name} must be a tensor, got {type(value).__name__}")
-    return <Tensor>value
-
-
-cdef bint is_laid_out_as(const th_view *view, const th_view *layout) noexcept:
-    cdef int d
-    for d in range(view.rank):
-        if view.dim[d].size > 1 and view.dim[d].stride != layout.dim[d].stride:
-            return False
-    return view.dtype == layout.dtype and th.th_view_is_aligned(view)
-
-
-cdef Tensor arranged(Tensor tensor, th_view *view, const th_view *layout, Tensor spare, str op):
-    """Describe the tensor in the layout's type and strides, and return what keeps the view valid.
-
-    A copy goes to `spare`, which the layout then describes, or else to new memory.
-    """
-    cdef th_view source
-    read(tensor, view)
-    if not th.th_view_same_shape(view, layout):
-        raise ValueError(f"{op}: expected shape {sizes_of(layout)}, got {sizes_of(view)}")
-    if is_laid_out_as(view, layout):
-        return wrap(view, op)
-    th.th_view_copy(&source, view)
-    th.th_view_copy(view, layout)
-    owner = allocate(view, op) if spare is None else spare
-    copy_view(view, &source, op)
-    return owner
 
 
 cdef inline char *data_of(const th_view *view) noexcept nogil:
@@ -176,10 +143,10 @@ cdef class Normalization:
         """Check the input, and give its geometry and the layout in which the kernel takes it."""
         cdef int d, first = 2
         read(input, layout)
-        require_floating(layout.dtype, self.name)
+        layout.dtype = compute_type(layout.dtype, self.name)
         check(th.th_view_check_on_host(layout), self.name)
         memset(job, 0, sizeof(th_normalization))
-        job.dtype = layout.dtype = th.th_promote(layout.dtype, th.TH_Float)
+        job.dtype = layout.dtype
         job.is_layer, job.is_centered = self.kind >= LAYER, self.kind != RMS
         job.is_fixed, job.eps = self.is_fixed, self.eps
         job.samples = job.rows = job.channels = job.plane = job.group = 1
@@ -238,13 +205,12 @@ cdef class Normalization:
     cdef Tensor read_parameter(
         self, th_view *view, value, const th_normalization *job, th_dtype dtype, str name
     ):
-        cdef th_view layout
         tensor = as_tensor(value, self.name, name)
-        read(tensor, &layout)
-        self.check_parameter(&layout, job, dtype, name)
-        layout.dtype = job.dtype
-        check(th.th_view_pack(&layout), self.name)
-        return arranged(tensor, view, &layout, None, self.name)
+        read(tensor, view)
+        self.check_parameter(view, job, dtype, name)
+        view.dtype = job.dtype
+        check(th.th_view_pack(view), self.name)
+        return read_as(tensor, view, None, self.name, name)
 
     cdef int read_running(
         self, th_view *view, value, const th_normalization *job, th_dtype dtype, str name
@@ -294,14 +260,15 @@ def normalization(list operands not None, Normalization call not None) -> Tensor
     statistics = call.start_statistics(&job, dtype, count == 0)
     result = allocate(&dst, op)
     if count > 0:
-        _input = arranged(input, &src, &dst, result, op)
+        th.th_view_copy(&src, &dst)
+        _input = read_as(input, &src, result, op, "input")
         release_gil(&gil, count, op, HOST_ONLY, &src, weight, bias)
         job.dst, job.src = data_of(&dst), data_of(&src)
         job.weight, job.bias = data_of(weight), data_of(bias)
         acquire_gil(&gil, th_normalize(&job), op)
         call.overflowed = not job.is_fixed and may_have_overflowed(&job)
     call.statistics, call.geometry = statistics, job
-    return result if dtype == job.dtype else converted(result, dtype, None, op)
+    return as_type(result, dtype, op)
 
 
 cdef Tensor new_gradient(char **data, const th_normalization *job, Tensor parameter, str op):
@@ -336,8 +303,10 @@ def normalization_backward(
         gradients.append(new_gradient(&job.weight_grad, &job, <Tensor?>operands[1], op))
     if call.has_bias:
         gradients.append(new_gradient(&job.bias_grad, &job, <Tensor?>operands[-1], op))
-    _grad = arranged(grad, &given, &dst, gradients[0], op)
-    _input = arranged(input, &src, &dst, None if _grad is gradients[0] else gradients[0], op)
+    th.th_view_copy(&given, &dst)
+    th.th_view_copy(&src, &dst)
+    _grad = read_as(grad, &given, gradients[0], op, "grad")
+    _input = read_as(input, &src, None if _grad is gradients[0] else gradients[0], op, "input")
     release_gil(&gil, count, op, HOST_ONLY, &src, &given, weight)
     job.dst, job.src, job.grad = data_of(&dst), data_of(&src), data_of(&given)
     job.weight = data_of(weight)

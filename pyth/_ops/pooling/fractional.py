@@ -58,7 +58,7 @@ def fractional_maxima(
     planes, counts = shape[:-dims], output_sizes(shape[-dims:], output_size, output_ratio)
     dense = window_maxima(input.detach(), windows, True).indices
     if any(count > room for count, room in zip(counts, dense.shape[-dims:], strict=True)):
-        raise ValueError(f"{tuple(counts)} windows of {kernel_size} do not fit in shape {shape}")
+        raise ValueError(f"{counts} windows of {kernel_size} do not fit in shape {shape}")
     wanted = (*(1, *planes)[-2:], dims)
     if samples is None:
         samples = pyth.rand(wanted, dtype=input.dtype)

@@ -4,13 +4,14 @@ cimport cython
 from libc.limits cimport INT_MAX, LONG_MAX
 
 from pyth._core cimport engine as th
-from pyth._core.arguments cimport require_floating
 from pyth._core.dtypes cimport dtype_object
 from pyth._core.engine cimport th_dtype, th_status, th_view
-from pyth._core.operands cimport HOST_ONLY, Released, acquire_gil, converted, release_gil
-from pyth._core.runtime cimport check
-from pyth._core.shapes cimport apply_format, as_long, has_format, read_shape, sizes_of
-from pyth._core.tensor cimport Tensor, allocate, read
+from pyth._core.operands cimport HOST_ONLY, Released, acquire_gil, release_gil
+from pyth._core.shapes cimport as_long, has_format, read_shape, sizes_of
+from pyth._core.tensor cimport Tensor, read
+from pyth._ops.bindings cimport (
+    as_dense, as_ints, as_tensor, as_type, compute_type, new_dense, read_ints
+)
 
 from collections import namedtuple
 
@@ -77,33 +78,15 @@ cdef class Windows:
         return self.of.dims
 
 
-cdef int read_ints(long *found, value, int dims, long least, str name) except -1:
-    """One int for each dimension, from as many or from one."""
-    cdef tuple given = tuple(value) if isinstance(value, (tuple, list)) else (value,)
-    cdef int a
-    if len(given) != 1 and len(given) != dims:
-        raise ValueError(f"{name} must be one int or {dims}, got {value!r:.80}")
-    for a in range(dims):
-        found[a] = as_long(given[a % len(given)], OP, name)
-        if not least <= found[a] <= INT_MAX:
-            raise ValueError(f"{name} must be from {least} to {INT_MAX}, got {value!r:.80}")
-    return 0
-
-
 def per_dim(value, int dims, long least, str name):
-    """`read_ints`, as a list."""
-    cdef long found[TH_MAX_AXES]
-    read_ints(found, value, min(dims, TH_MAX_AXES), least, name)
-    return [found[a] for a in range(min(dims, TH_MAX_AXES))]
+    return as_ints(value, dims, least, OP, name)
 
 
-cdef Windows over(input, int dims, th_window_kind kind):
+cdef Windows new_windows(input, int dims, th_window_kind kind):
     """With the sizes of the last dimensions, which follow the channels and perhaps a batch."""
     cdef th_view view
     cdef int a
-    if not isinstance(input, Tensor):
-        raise TypeError(f"input must be a tensor, got {type(input).__name__}")
-    read(<Tensor>input, &view)
+    read(as_tensor(input, OP, "input"), &view)
     if not 1 <= dims <= TH_MAX_AXES or not dims < view.rank <= dims + 2:
         raise ValueError(
             f"expected {dims + 1} dimensions, or {dims + 2} with a batch, "
@@ -130,13 +113,13 @@ def sliding(
     cdef long strides[TH_MAX_AXES]
     cdef long paddings[TH_MAX_AXES]
     cdef long dilations[TH_MAX_AXES]
-    cdef Windows windows = over(input, dims, TH_SLIDING)
+    cdef Windows windows = new_windows(input, dims, TH_SLIDING)
     if stride is None or (isinstance(stride, (tuple, list)) and not stride):
         stride = kernel_size
-    read_ints(kernels, kernel_size, dims, 1, "kernel_size")
-    read_ints(strides, stride, dims, 1, "stride")
-    read_ints(paddings, padding, dims, 0, "padding")
-    read_ints(dilations, dilation, dims, 1, "dilation")
+    read_ints(kernels, kernel_size, dims, 1, OP, "kernel_size")
+    read_ints(strides, stride, dims, 1, OP, "stride")
+    read_ints(paddings, padding, dims, 0, OP, "padding")
+    read_ints(dilations, dilation, dims, 1, OP, "dilation")
     cdef th_pool_axis *axis = NULL
     cdef long room
     cdef int a
@@ -170,8 +153,8 @@ def resizing(
 ):
     """Windows that give `size`. Those of the kind "area" are adaptive pooling's."""
     cdef long sizes[TH_MAX_AXES]
-    cdef Windows windows = over(input, dims, KINDS[kind])
-    read_ints(sizes, size, dims, 0, "each output size")
+    cdef Windows windows = new_windows(input, dims, KINDS[kind])
+    read_ints(sizes, size, dims, 0, OP, "each output size")
     cdef int a
     for a in range(dims):
         windows.of.axes[a].output = sizes[a]
@@ -193,39 +176,12 @@ cdef object format_of(Tensor tensor, int dims):
     return channels_last if dims == 2 else channels_last_3d
 
 
-cdef Tensor dense(Tensor tensor, th_dtype dtype, layout):
-    """The tensor itself if a kernel can read it as this type and layout, or else a copy."""
-    cdef th_view view
-    read(tensor, &view)
-    check(th.th_view_check_on_host(&view), OP)
-    if view.dtype == dtype and has_format(&view, layout, OP):
-        if th.th_view_count(&view) == 0 or th.th_view_is_aligned(&view):
-            return tensor
-    return converted(tensor, dtype, layout, OP)
-
-
 cdef int read_dense(Tensor tensor, th_view *view, th_dtype dtype, layout) except -1:
-    """What `dense` gave, unless another thread has changed it since."""
+    """What `as_dense` gave, unless another thread has changed it since."""
     read(tensor, view)
     if view.dtype != dtype or not has_format(view, layout, OP):
         raise RuntimeError(f"a tensor changed to shape {sizes_of(view)} during the call")
     return 0
-
-
-cdef Tensor new_dense(th_view *view, th_dtype dtype, layout):
-    view.dtype = dtype
-    apply_format(view, layout, OP)
-    return allocate(view, OP)
-
-
-cdef inline Tensor as_type(Tensor tensor, th_dtype dtype):
-    return tensor if tensor.ref.dtype == dtype else converted(tensor, dtype, None, OP)
-
-
-cdef th_dtype float_type(th_dtype dtype) except *:
-    """The 16-bit floats compute in float32."""
-    require_floating(dtype, OP)
-    return th.TH_Double if dtype == th.TH_Double else th.TH_Float
 
 
 cdef int size_result(th_view *dst, th_view *src, Windows windows, bint transposed) except -1:
@@ -262,18 +218,18 @@ def window_maxima(Tensor input not None, Windows windows not None, bint with_ind
         wide = th.TH_Double
     layout = format_of(input, windows.of.dims)
     cdef bint is_last = layout is not contiguous_format
-    input = dense(input, wide, layout)
+    input = as_dense(input, wide, layout, OP)
     read_dense(input, &src, wide, layout)
     size_result(&dst, &src, windows, False)
     th.th_view_copy(&places, &dst)
-    values, indices = new_dense(&dst, wide, layout), None
+    values, indices = new_dense(&dst, wide, layout, OP), None
     if with_indices:
-        indices = new_dense(&places, th.TH_Int if wide == th.TH_Float else th.TH_Long, layout)
+        indices = new_dense(&places, th.TH_Int if wide == th.TH_Float else th.TH_Long, layout, OP)
     cdef th_view *wanted = &places if with_indices else NULL
     if th.th_view_count(&dst):
         release_gil(&gil, th.th_view_count(&src), OP, HOST_ONLY, &src, &dst, wanted)
         acquire_gil(&gil, th_max_pool(&dst, wanted, &src, &windows.of, is_last), OP)
-    values = as_type(values, dtype)
+    values = as_type(values, dtype, OP)
     return tuple.__new__(Maxima, (values, indices)) if with_indices else values
 
 
@@ -284,10 +240,10 @@ def unpool(Tensor input not None, Tensor indices not None, shape, int dims, bint
     cdef Released gil
     cdef int d
     read_shape(&dst, shape, OP)
-    cdef th_dtype dtype = input.ref.dtype, wide = float_type(dtype)
+    cdef th_dtype dtype = input.ref.dtype, wide = compute_type(dtype, OP)
     cdef th_dtype index_type = th.TH_Int if indices.ref.dtype == th.TH_Int else th.TH_Long
     layout = format_of(indices if accumulate else input, dims)
-    input, indices = dense(input, wide, layout), dense(indices, index_type, layout)
+    input, indices = as_dense(input, wide, layout, OP), as_dense(indices, index_type, layout, OP)
     read_dense(input, &src, wide, layout)
     read_dense(indices, &places, index_type, layout)
     cdef bint fits = th.th_view_same_shape(&src, &places) and 0 < dims <= src.rank == dst.rank
@@ -299,12 +255,12 @@ def unpool(Tensor input not None, Tensor indices not None, shape, int dims, bint
             f"with indices of shape {sizes_of(&places)}"
         )
     cdef bint is_last = layout is not contiguous_format
-    result = new_dense(&dst, wide, layout)
+    result = new_dense(&dst, wide, layout, OP)
     if th.th_view_count(&src) == 0:
-        return as_type(result, dtype).zero_()
+        return as_type(result, dtype, OP).zero_()
     release_gil(&gil, th.th_view_count(&dst), OP, HOST_ONLY, &src, &dst, &places)
     acquire_gil(&gil, th_max_unpool(&dst, &places, &src, dims, accumulate, is_last), OP)
-    return as_type(result, dtype)
+    return as_type(result, dtype, OP)
 
 
 cdef Tensor resampled(Tensor input, Windows windows, bint transposed):
@@ -313,21 +269,21 @@ cdef Tensor resampled(Tensor input, Windows windows, bint transposed):
     cdef th_dtype dtype = input.ref.dtype, wide = dtype
     cdef th_window_kind kind = windows.of.axes[0].kind
     if transposed or kind in (TH_SLIDING, TH_ADAPTIVE):
-        wide = float_type(dtype)
+        wide = compute_type(dtype, OP)
     elif dtype != th.TH_Byte and not th_axis_copies(windows.of.axes):
-        wide = float_type(dtype)
+        wide = compute_type(dtype, OP)
     layout = format_of(input, windows.of.dims)
     cdef bint is_last = layout is not contiguous_format
-    input = dense(input, wide, layout)
+    input = as_dense(input, wide, layout, OP)
     read_dense(input, &src, wide, layout)
     size_result(&dst, &src, windows, transposed)
-    result = new_dense(&dst, wide, layout)
+    result = new_dense(&dst, wide, layout, OP)
     if th.th_view_count(&src) == 0 or th.th_view_count(&dst) == 0:
-        return as_type(result, dtype).zero_()
+        return as_type(result, dtype, OP).zero_()
     cdef long count = max(th.th_view_count(&src), th.th_view_count(&dst))
     release_gil(&gil, count, OP, HOST_ONLY, &src, &dst)
     acquire_gil(&gil, th_resample(&dst, &src, &windows.of, transposed, is_last), OP)
-    return as_type(result, dtype)
+    return as_type(result, dtype, OP)
 
 
 @operation(module=None)
@@ -345,9 +301,9 @@ def add_borders(Tensor input not None, tuple widths not None, str mode):
     """`pad` in a mode that copies the input, by widths that are not negative."""
     cdef long pair[2]
     cdef int a, dims = len(widths) // 2
-    cdef Windows windows = over(input, dims, BORDERS[mode])
+    cdef Windows windows = new_windows(input, dims, BORDERS[mode])
     for a in range(dims):
-        read_ints(pair, widths[2 * (dims - 1 - a):2 * (dims - a)], 2, 0, "each width")
+        read_ints(pair, widths[2 * (dims - 1 - a):2 * (dims - a)], 2, 0, OP, "each width")
         windows.of.axes[a].padding = pair[0]
         windows.of.axes[a].output = pair[0] + windows.of.axes[a].input + pair[1]
     return resampled(input, windows, False)
@@ -391,8 +347,9 @@ def sample_grid(Tensor input not None, Tensor grid not None, options, orders, sp
         how.orders[d] = <unsigned char>orders[d]
     if transposed:
         read_shape(&image, spread_to, OP)
-    cdef th_dtype dtype = input.ref.dtype, wide = float_type(dtype)
-    input, grid = dense(input, wide, contiguous_format), dense(grid, wide, contiguous_format)
+    cdef th_dtype dtype = input.ref.dtype, wide = compute_type(dtype, OP)
+    input = as_dense(input, wide, contiguous_format, OP)
+    grid = as_dense(grid, wide, contiguous_format, OP)
     read_dense(input, &samples if transposed else &image, wide, contiguous_format)
     read_dense(grid, &points, wide, contiguous_format)
     check_grid(&image, &points, how.mode)
@@ -403,10 +360,10 @@ def sample_grid(Tensor input not None, Tensor grid not None, options, orders, sp
         th.th_view_copy(&samples, &expected)
     elif not th.th_view_same_shape(&samples, &expected):
         raise ValueError(f"expected shape {sizes_of(&expected)}, got {sizes_of(&samples)}")
-    result = new_dense(&image if transposed else &samples, wide, contiguous_format)
+    result = new_dense(&image if transposed else &samples, wide, contiguous_format, OP)
     if th.th_view_count(&samples) == 0:
-        return as_type(result, dtype).zero_()
+        return as_type(result, dtype, OP).zero_()
     release_gil(&gil, th.th_view_count(&samples), OP, HOST_ONLY, &samples, &image, &points)
     th_grid_sample(&samples, &image, &points, &how, transposed)
     acquire_gil(&gil, th.TH_OK, OP)
-    return as_type(result, dtype)
+    return as_type(result, dtype, OP)

@@ -15,7 +15,7 @@ Ints = int | Sequence[int]
 OutputSize = int | Sequence[int | None]
 
 
-def adaptive_sizes(input: Tensor, dims: int, output_size: OutputSize) -> list[int]:
+def adaptive_sizes(input: Tensor, dims: int, output_size: OutputSize) -> tuple[int, ...]:
     """A size that is None stays as it is."""
     require_tensor(input, "pool", "input")
     if isinstance(output_size, (tuple, list)):

@@ -45,7 +45,7 @@ def unpooled(
         wanted = list(output_size[-dims:])
         if any(abs(a - b) >= step for a, b, step in zip(wanted, sizes, strides, strict=True)):
             raise ValueError(
-                f"output_size {tuple(wanted)} must be less than a stride, {tuple(strides)}, "
+                f"output_size {tuple(wanted)} must be less than a stride, {strides}, "
                 f"from {tuple(sizes)}"
             )
         sizes = wanted

@@ -7,6 +7,7 @@ from pyth._core.engine cimport th_dtype, th_status, th_view
 from pyth._core.operands cimport HOST_ONLY, Released, acquire_gil, converted, release_gil
 from pyth._core.shapes cimport as_long, sizes_of
 from pyth._core.tensor cimport Tensor, allocate, check_not_read_only, read
+from pyth._ops.bindings cimport as_dense, require_compute_type
 
 from pyth._core.options import contiguous_format
 
@@ -41,16 +42,6 @@ cdef str OP = "recurrent layer"
 cdef dict KINDS = {"RNN_TANH": TH_RNN_TANH, "RNN_RELU": TH_RNN_RELU, "GRU": TH_GRU, "LSTM": TH_LSTM}
 
 
-cdef bint is_packed(const th_view *view) noexcept:
-    return th_view_is_host_span(view, th.th_view_count(view)) and th.th_view_is_aligned(view)
-
-
-cdef Tensor packed(Tensor tensor):
-    cdef th_view view
-    read(tensor, &view)
-    return tensor if is_packed(&view) else converted(tensor, view.dtype, contiguous_format, OP)
-
-
 @cython.final
 @cython.internal
 cdef class Layer:
@@ -68,9 +59,9 @@ cdef class Layer:
         cdef th_view view
         cdef long i, size
         self.c.kind, self.c.reverse, self.c.steps = KINDS[mode], reverse, len(batch_sizes)
-        self.dtype, self.weight = weight.ref.dtype, packed(weight)
-        if self.dtype not in (th.TH_Float, th.TH_Double):
-            raise TypeError(f"{OP}: expected float32 or float64, got {weight.dtype}")
+        self.dtype = weight.ref.dtype
+        self.weight = as_dense(weight, self.dtype, contiguous_format, OP)
+        require_compute_type(self.dtype, OP)
         self.state = [converted(<Tensor?>x, self.dtype, contiguous_format, OP) for x in state]
         self.c.batch, self.c.width = self.state[0].shape
         self.gate_width = th_gate_count(self.c.kind) * self.c.width
@@ -94,7 +85,8 @@ cdef class Layer:
             and view.rank == 2
             and view.dim[0].size == rows > 0
             and view.dim[1].size == columns > 0
-            and is_packed(view)
+            and th_view_is_host_span(view, th.th_view_count(view))
+            and th.th_view_is_aligned(view)
         ):
             raise ValueError(
                 f"{OP}: expected a contiguous matrix of shape {(rows, columns)} on the CPU, "
@@ -128,7 +120,8 @@ def forward(
     cdef th_view gates_view, bias_view
     cdef Released gil
     cdef long history = c.rows if keeps_history else c.batch
-    c.keeps_history, bias = keeps_history, packed(bias)
+    c.keeps_history = keeps_history
+    bias = as_dense(bias, bias.ref.dtype, contiguous_format, OP)
     output = layer.new_matrix(&c.output, c.rows, c.width)
     previous = layer.new_matrix(&c.previous, history, c.width)
     extra = layer.new_matrix(&c.extra, history, c.width) if c.kind in (TH_GRU, TH_LSTM) else None
@@ -149,7 +142,8 @@ def backward(
     cdef th_recurrence *c = &layer.c
     cdef th_view[4] views
     cdef Released gil
-    c.keeps_history, grad_output = True, packed(grad_output)
+    c.keeps_history = True
+    grad_output = as_dense(grad_output, grad_output.ref.dtype, contiguous_format, OP)
     input_term = hidden_term = layer.new_matrix(&c.grad_input_term, c.rows, layer.gate_width)
     c.grad_hidden_term = c.grad_input_term
     if c.kind == TH_GRU:
