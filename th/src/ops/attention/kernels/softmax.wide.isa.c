@@ -1,8 +1,7 @@
 #include "ops/attention/kernels/softmax.h"
 
-#include "simd/fused.h"
+#include "simd/lanes.h"
 #include "simd/math.h"
-#include "simd/shuffle.h"
 
 /* `count` bools as a mask of lanes. */
 TH_INLINE vector load_bools(long size, const char *src, long count)

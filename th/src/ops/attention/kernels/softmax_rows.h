@@ -11,16 +11,12 @@ typedef VECTOR_OF(real) reals;
 /* The lanes past `count` are 0. */
 TH_INLINE reals F(read)(const char *row, long j, long count)
 {
-    row += j * SIZE;
-    return count == LANES ? (reals)load(row) : (reals)load_reals(SIZE, row, count);
+    return (reals)read_lanes(SIZE, row + j * SIZE, count);
 }
 
 TH_INLINE void F(write)(char *row, long j, long count, reals x)
 {
-    if (count == LANES)
-        store(row + j * SIZE, (vector)x);
-    else
-        store_reals(SIZE, row + j * SIZE, (floats)x, count);
+    write_lanes(SIZE, row + j * SIZE, (floats)x, count);
 }
 
 /* If either is NaN, it gives `top`. */
@@ -37,7 +33,7 @@ TH_INLINE reals F(larger)(reals x, reals top)
 
 TH_INLINE real F(largest_lane)(reals x)
 {
-#pragma GCC unroll 16
+    TH_UNROLLED
     for (long half = VECTOR_BYTES / 2; half >= SIZE; half /= 2)
         x = F(larger)((reals)shift_down((vector)x, half), x);
     return x[0];
@@ -45,10 +41,7 @@ TH_INLINE real F(largest_lane)(reals x)
 
 TH_INLINE real F(sum_of_lanes)(reals x)
 {
-#pragma GCC unroll 16
-    for (long half = VECTOR_BYTES / 2; half >= SIZE; half /= 2)
-        x += (reals)shift_down((vector)x, half);
-    return x[0];
+    return ((reals)fold_lanes(SIZE, (floats)x))[0];
 }
 
 TH_INLINE reals F(fused)(reals a, reals b, reals c)
@@ -69,7 +62,7 @@ TH_INLINE reals F(exponentials)(reals x)
     r = F(fused)(minus_n, SPLAT(BY_WIDTH(-2.12194440e-4, 1.9082149292705877e-10)), r);
     const int last = sizeof F(th_exp_terms) / SIZE - 1;
     reals sum = SPLAT(F(th_exp_terms)[last]);
-#pragma GCC unroll 16
+    TH_UNROLLED
     for (int i = last - 1; i >= 0; i--)
         sum = F(fused)(sum, r, SPLAT(F(th_exp_terms)[i]));
     sum = F(fused)(F(fused)(sum, r, one), r, one);

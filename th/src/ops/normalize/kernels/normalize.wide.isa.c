@@ -1,9 +1,8 @@
 /* Vectors lie along a run, or across the cells if each run is one element. */
 #include "ops/normalize/kernels/normalize.h"
 
-#include "simd/fused.h"
+#include "simd/lanes.h"
 #include "simd/math.h"
-#include "simd/shuffle.h"
 
 enum {
     DOUBLES = VECTOR_BYTES / sizeof(double),
@@ -93,10 +92,7 @@ TH_INLINE totals accumulate(th_dtype dtype, summand what, totals so_far, const t
 
 TH_INLINE double add_lanes(doubles lanes)
 {
-    TH_UNROLLED
-    for (long bytes = VECTOR_BYTES / 2; bytes >= 8; bytes /= 2)
-        lanes += (doubles)shift_down((vector)lanes, bytes);
-    return lanes[0];
+    return ((doubles)fold_lanes(8, (floats)lanes))[0];
 }
 
 TH_INLINE totals sum_cell(th_dtype dtype, summand what, th_cell_block cell, doubles center)

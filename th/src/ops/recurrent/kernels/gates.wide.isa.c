@@ -1,6 +1,6 @@
 #include "ops/recurrent/kernels/gates.h"
 
-#include "simd/fused.h"
+#include "simd/lanes.h"
 #include "simd/math.h"
 
 /* Where a vector of `count` units is, as byte offsets into each shape of matrix. */
@@ -9,19 +9,6 @@ typedef struct {
     long unit, state, output, history, gates;
     long gate_step;
 } position;
-
-TH_INLINE floats read_lanes(long size, const char *src, long count)
-{
-    return count == lane_count(size) ? (floats)load(src) : load_reals(size, src, count);
-}
-
-TH_INLINE void write_lanes(long size, char *dst, floats lanes, long count)
-{
-    if (count == lane_count(size))
-        store(dst, (vector)lanes);
-    else
-        store_reals(size, dst, lanes, count);
-}
 
 #define TH_MATH_FILE "ops/recurrent/kernels/cells.h"
 #include "simd/math/both_widths.h"
