@@ -24,6 +24,11 @@ def check_choice(value, choices, str op, str name):
         raise ValueError(f"{op}: {name} must be one of {tuple(choices)}, got {value!r:.80}")
 
 
+def check_fraction(value, str op, str name):
+    if not 0 <= value <= 1:
+        raise ValueError(f"{op}: {name} must be from 0 to 1, got {value}")
+
+
 def normalize_dim(dim, int rank, str op):
     """A dimension from 0 up. As in PyTorch, a 0-dim tensor counts as having one."""
     return wrap_dim(as_long(dim, op, "dim"), rank, op)

@@ -127,6 +127,7 @@ def decorator(**defaults: Any) -> Decorator:
 
 operation = decorator()
 method = decorator(method=True, module=None)  # `Tensor.<name>` alone
+functional = decorator(composite=True, module="pyth.nn.functional")
 
 
 def inplace(op: Any, **declared: Any) -> Callable[[Function], Function]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pyth
+from pyth._core.arguments import check_fraction
 from pyth._core.declare import operation
 
 __all__ = ["is_available"]
@@ -34,8 +35,7 @@ def _cudnn_init_dropout_state(
     from pyth._interop import cuda
 
     op = "_cudnn_init_dropout_state"
-    if not 0 <= dropout <= 1:
-        raise ValueError(f"{op}: dropout must be from 0 to 1, got {dropout}")
+    check_fraction(dropout, op, "dropout")
     if dtype not in (None, pyth.uint8) or layout not in (None, pyth.strided):
         raise TypeError(f"{op}: the state is strided pyth.uint8, not {layout or dtype}")
     if requires_grad or pin_memory:

@@ -7,16 +7,13 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
+from pyth._core.arguments import require_tensor
 
 __all__ = ["Buffer", "Parameter"]
 
 
 def _checked(data: Tensor | None, owner: str) -> Tensor:
-    if data is None:
-        return pyth.empty(0)
-    if not isinstance(data, Tensor):
-        raise TypeError(f"{owner}: expected a tensor, got {type(data).__name__}")
-    return data
+    return pyth.empty(0) if data is None else require_tensor(data, owner, "data")
 
 
 class Parameter(Tensor):

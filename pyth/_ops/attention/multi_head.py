@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import pyth
 from pyth import Tensor
 from pyth._core.arguments import require_tensor, require_tensors
-from pyth._core.declare import operation
+from pyth._core.declare import functional
 from pyth._core.numerics import widened
 from pyth._ops.attention.scaled_dot_product import scaled_dot_product_attention
 from pyth._ops.attention.unfused import additive
@@ -96,7 +96,7 @@ def static_heads(static: Tensor, name: str, projected: Tensor) -> Tensor:
     return check_shape(static, name, (batch * heads, length, width)).unflatten(0, (batch, heads))
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def multi_head_attention_forward(
     query: Tensor,
     key: Tensor,

@@ -7,7 +7,7 @@ import math
 import pyth
 from pyth import Tensor
 from pyth._core.arguments import as_bool
-from pyth._core.declare import operation
+from pyth._core.declare import functional
 from pyth._ops.attention.kernels import Settings, attention, shape_of_scores
 from pyth._ops.attention.unfused import dropped, for_each_head, weights_of
 
@@ -22,7 +22,7 @@ def draw_kept(query: Tensor, shape: tuple[int, ...], dropout_p: float) -> Tensor
     return kept.zero_() if dropout_p == 1 or 0 in shape else kept.bernoulli_(1 - dropout_p)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def scaled_dot_product_attention(
     query: Tensor,
     key: Tensor,

@@ -19,7 +19,7 @@ from pyth._ops.convolution.kernels import (
 from pyth._ops.convolution.patches import extract_patches, sum_patches
 
 if TYPE_CHECKING:
-    from pyth._ops.convolution.patches import Setting, Settings, Sizes
+    from pyth._ops.convolution.patches import Ints, Settings, Sizes
 
 __all__ = [
     "conv1d",
@@ -88,11 +88,11 @@ def convolve(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None,
-    stride: Setting,
-    padding: Setting | str,
-    dilation: Setting,
+    stride: Ints,
+    padding: Ints | str,
+    dilation: Ints,
     groups: int,
-    output_padding: Setting = 0,
+    output_padding: Ints = 0,
     transposed: bool = False,
 ) -> Tensor:
     if not (isinstance(input, Tensor) and isinstance(weight, Tensor) and type(groups) is int):
@@ -146,9 +146,9 @@ def conv1d(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: Setting = 1,
-    padding: Setting | str = 0,
-    dilation: Setting = 1,
+    stride: Ints = 1,
+    padding: Ints | str = 0,
+    dilation: Ints = 1,
     groups: int = 1,
 ) -> Tensor:
     """Correlate `(N, C, L)` with a weight of `(C_out, C / groups, kL)`."""
@@ -160,9 +160,9 @@ def conv2d(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: Setting = 1,
-    padding: Setting | str = 0,
-    dilation: Setting = 1,
+    stride: Ints = 1,
+    padding: Ints | str = 0,
+    dilation: Ints = 1,
     groups: int = 1,
 ) -> Tensor:
     """Correlate `(N, C, H, W)` with a weight of `(C_out, C / groups, kH, kW)`."""
@@ -174,9 +174,9 @@ def conv3d(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: Setting = 1,
-    padding: Setting | str = 0,
-    dilation: Setting = 1,
+    stride: Ints = 1,
+    padding: Ints | str = 0,
+    dilation: Ints = 1,
     groups: int = 1,
 ) -> Tensor:
     """Correlate `(N, C, D, H, W)` with a weight of `(C_out, C / groups, kD, kH, kW)`."""
@@ -188,11 +188,11 @@ def conv_transpose1d(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: Setting = 1,
-    padding: Setting = 0,
-    output_padding: Setting = 0,
+    stride: Ints = 1,
+    padding: Ints = 0,
+    output_padding: Ints = 0,
     groups: int = 1,
-    dilation: Setting = 1,
+    dilation: Ints = 1,
 ) -> Tensor:
     """Apply the transpose of `conv1d`, with a weight of `(C, C_out / groups, kL)`."""
     return convolve(1, input, weight, bias, stride, padding, dilation, groups, output_padding, True)
@@ -203,11 +203,11 @@ def conv_transpose2d(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: Setting = 1,
-    padding: Setting = 0,
-    output_padding: Setting = 0,
+    stride: Ints = 1,
+    padding: Ints = 0,
+    output_padding: Ints = 0,
     groups: int = 1,
-    dilation: Setting = 1,
+    dilation: Ints = 1,
 ) -> Tensor:
     """Apply the transpose of `conv2d`, with a weight of `(C, C_out / groups, kH, kW)`."""
     return convolve(2, input, weight, bias, stride, padding, dilation, groups, output_padding, True)
@@ -218,11 +218,11 @@ def conv_transpose3d(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: Setting = 1,
-    padding: Setting = 0,
-    output_padding: Setting = 0,
+    stride: Ints = 1,
+    padding: Ints = 0,
+    output_padding: Ints = 0,
     groups: int = 1,
-    dilation: Setting = 1,
+    dilation: Ints = 1,
 ) -> Tensor:
     """Apply the transpose of `conv3d`, with a weight of `(C, C_out / groups, kD, kH, kW)`."""
     return convolve(3, input, weight, bias, stride, padding, dilation, groups, output_padding, True)
@@ -233,11 +233,11 @@ def convolution(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None,
-    stride: Setting,
-    padding: Setting,
-    dilation: Setting,
+    stride: Ints,
+    padding: Ints,
+    dilation: Ints,
     transposed: bool,
-    output_padding: Setting,
+    output_padding: Ints,
     groups: int,
 ) -> Tensor:
     """Apply any of the convolutions to a batch. The weight's rank says which."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import pyth
 from pyth._core.arguments import require_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional, operation
 from pyth._ops.convolution.kernels import count_windows, per_dim
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from pyth import Tensor
 
     Sizes = tuple[int, ...]
-    Setting = int | Sequence[int]
+    Ints = int | Sequence[int]
     Settings = tuple[Sizes, Sizes, Sizes, int]  # as the kernels take them
 
 __all__ = ["fold", "unfold"]
@@ -78,7 +78,7 @@ def sum_patches(input: Tensor, size: Sizes, settings: Settings) -> Tensor:
 
 
 def lay_out_patches(
-    size: Sizes, kernel_size: Setting, dilation: Setting, padding: Setting, stride: Setting
+    size: Sizes, kernel_size: Ints, dilation: Ints, padding: Ints, stride: Ints
 ) -> tuple[Sizes, Sizes, Settings]:
     kernel = per_dim(kernel_size, 2, 1, "kernel_size")
     steps = (
@@ -99,13 +99,13 @@ def as_batch(input: Tensor, rank: int) -> Tensor:
     return input if len(shape) == rank else input.unsqueeze(0)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def unfold(
     input: Tensor,
-    kernel_size: Setting,
-    dilation: Setting = 1,
-    padding: Setting = 0,
-    stride: Setting = 1,
+    kernel_size: Ints,
+    dilation: Ints = 1,
+    padding: Ints = 0,
+    stride: Ints = 1,
 ) -> Tensor:
     """Return each patch of `(N, C, H, W)` images as a column of `(N, C * kH * kW, L)`."""
     batch = as_batch(input, 4)
@@ -115,14 +115,14 @@ def unfold(
     return patches.view(*input.shape[:-3], batch.size(1) * math.prod(kernel), math.prod(counts))
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def fold(
     input: Tensor,
-    output_size: Setting,
-    kernel_size: Setting,
-    dilation: Setting = 1,
-    padding: Setting = 0,
-    stride: Setting = 1,
+    output_size: Ints,
+    kernel_size: Ints,
+    dilation: Ints = 1,
+    padding: Ints = 0,
+    stride: Ints = 1,
 ) -> Tensor:
     """Add the columns of `(N, C * kH * kW, L)` into images, each where `unfold` would take it."""
     batch, rows, columns = as_batch(input, 3).shape

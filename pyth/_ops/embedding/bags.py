@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyth
 from pyth import Tensor
 from pyth._core.arguments import check_choice, require_float_tensor, require_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional
 from pyth._core.numerics import widened
 from pyth._ops.embedding.lookup import (
     look_up_rows,
@@ -72,7 +72,7 @@ def read_sample_weights(given: Tensor | None, input: Tensor, weight: Tensor, mod
     return given.reshape(-1)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def embedding_bag(
     input: Tensor,
     weight: Tensor,

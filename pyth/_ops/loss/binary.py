@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyth
 from pyth import Tensor
 from pyth._core.arguments import require_float_tensor, require_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional
 from pyth._ops.loss.kernels import pointwise_loss
 from pyth._ops.loss.operands import check_broadcasts_to, float_pair, read_reduction, reduced
 
@@ -39,7 +39,7 @@ def binary_loss(
     return reduced(losses * weight.to(losses.dtype), reduction, dtype)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def binary_cross_entropy(
     input: Tensor,
     target: Tensor,
@@ -56,7 +56,7 @@ def binary_cross_entropy(
     return binary_loss("binary_cross_entropy", "bce", input, target, weight, reduction)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def binary_cross_entropy_with_logits(
     input: Tensor,
     target: Tensor,
@@ -75,7 +75,7 @@ def binary_cross_entropy_with_logits(
     return binary_loss(op, kind, input, target, weight, reduction, pos_weight)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def soft_margin_loss(
     input: Tensor,
     target: Tensor,
@@ -92,7 +92,7 @@ def soft_margin_loss(
     return loss.to(dtype)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def multilabel_soft_margin_loss(
     input: Tensor,
     target: Tensor,

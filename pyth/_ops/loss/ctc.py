@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import pyth
 from pyth import Tensor
 from pyth._core.arguments import as_int, require_float_tensor, require_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional
 from pyth._core.numerics import widened
 from pyth._ops.loss.kernels import ctc_losses
 from pyth._ops.loss.operands import read_reduction, reduced
@@ -36,7 +36,7 @@ def first_labels(targets: Tensor, lengths: list[int], is_batched: bool) -> Seque
     raise ValueError(f"targets of shape {shape} do not fit target_lengths {lengths!r:.80}")
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def ctc_loss(
     log_probs: Tensor,
     targets: Tensor,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import pyth
 from pyth import Tensor
 from pyth._core.arguments import require_float_tensor, require_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional
 from pyth._core.numerics import widened
 from pyth._ops.loss.operands import (
     check_classes,
@@ -49,7 +49,7 @@ def check_same_rank(op: str, **tensors: Tensor) -> None:
         raise ValueError(f"expected the same number of dimensions, got {shapes}")
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def hinge_embedding_loss(
     input: Tensor,
     target: Tensor,
@@ -69,7 +69,7 @@ def hinge_embedding_loss(
     return reduced(losses, reduction, dtype)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def margin_ranking_loss(
     input1: Tensor,
     input2: Tensor,
@@ -87,7 +87,7 @@ def margin_ranking_loss(
     return reduced((margin - target * (input1 - input2)).clamp(min=0), reduction, dtype)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def cosine_embedding_loss(
     input1: Tensor,
     input2: Tensor,
@@ -114,7 +114,7 @@ def cosine_embedding_loss(
     return reduced((1 - cosines).where(target == 1, unlike), reduction, dtype)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def triplet_margin_loss(
     anchor: Tensor,
     positive: Tensor,
@@ -140,7 +140,7 @@ def triplet_margin_loss(
     )
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def triplet_margin_with_distance_loss(
     anchor: Tensor,
     positive: Tensor,
@@ -176,7 +176,7 @@ def as_rows(input: Tensor, op: str) -> Tensor:
     return widened(input if len(shape) == 2 else input.reshape(1, -1))
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def multi_margin_loss(
     input: Tensor,
     target: Tensor,
@@ -206,7 +206,7 @@ def multi_margin_loss(
     return reduced(losses.view(target.shape), reduction, input.dtype)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def multilabel_margin_loss(
     input: Tensor,
     target: Tensor,

@@ -6,8 +6,8 @@ import math
 
 import pyth
 from pyth import Tensor
-from pyth._core.arguments import as_int, require_float_tensor, require_tensor
-from pyth._core.declare import operation
+from pyth._core.arguments import as_int, check_fraction, require_float_tensor, require_tensor
+from pyth._core.declare import functional
 from pyth._core.numerics import widened
 from pyth._ops.loss.kernels import fused_cross_entropy, fused_nll_loss
 from pyth._ops.loss.operands import (
@@ -141,7 +141,7 @@ def soft_cross_entropy(
     return -reduced(times_log(target, input.log_softmax(dim)).sum(dim), reduction, dtype)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def cross_entropy(
     input: Tensor,
     target: Tensor,
@@ -161,8 +161,7 @@ def cross_entropy(
     """
     op, reduction = "cross_entropy", read_reduction(reduction, size_average, reduce)
     require_float_tensor(input, op, "input")
-    if not 0 <= label_smoothing <= 1:
-        raise ValueError(f"label_smoothing must lie between 0 and 1, got {label_smoothing}")
+    check_fraction(label_smoothing, op, "label_smoothing")
     if not require_tensor(target, op, "target").is_floating_point():
         return indexed_loss(op, input, target, weight, ignore_index, reduction, label_smoothing)
     if ignore_index >= 0:
@@ -170,7 +169,7 @@ def cross_entropy(
     return soft_cross_entropy(input, target, weight, reduction, label_smoothing)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def nll_loss(
     input: Tensor,
     target: Tensor,
@@ -186,7 +185,7 @@ def nll_loss(
     return indexed_loss(op, input, target, weight, ignore_index, reduction)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def kl_div(
     input: Tensor,
     target: Tensor,

@@ -8,7 +8,7 @@ import warnings
 import pyth
 from pyth import Tensor
 from pyth._core.arguments import require_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional
 from pyth._core.numerics import widened
 from pyth._ops.loss.kernels import pointwise_loss
 from pyth._ops.loss.operands import (
@@ -75,7 +75,7 @@ def distance_loss(
     return weighted(op, losses, weight, reduction, dtype)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def mse_loss(
     input: Tensor,
     target: Tensor,
@@ -90,7 +90,7 @@ def mse_loss(
     return distance_loss(op, "mse", input, target, reduction, 0, weight)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def l1_loss(
     input: Tensor,
     target: Tensor,
@@ -108,7 +108,7 @@ def l1_loss(
     return weighted(op, losses, weight, reduction, losses.dtype)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def smooth_l1_loss(
     input: Tensor,
     target: Tensor,
@@ -127,7 +127,7 @@ def smooth_l1_loss(
     return distance_loss(op, "smooth_l1", input, target, reduction, float(beta))
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def huber_loss(
     input: Tensor,
     target: Tensor,
@@ -143,7 +143,7 @@ def huber_loss(
     return distance_loss(op, "huber", input, target, reduction, float(delta), weight)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def poisson_nll_loss(
     input: Tensor,
     target: Tensor,
@@ -188,7 +188,7 @@ def read_variance(var: Tensor | float, input: Tensor) -> Tensor:
     return var
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def gaussian_nll_loss(
     input: Tensor,
     target: Tensor,

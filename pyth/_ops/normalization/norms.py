@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import pyth
 from pyth import Tensor
 from pyth._core.arguments import as_int, require_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional, operation
 from pyth._core.forms import write_out
 from pyth._core.numerics import exponents, largest_magnitude, widened
 from pyth._ops.normalization.kernels import Normalization, update_running
@@ -16,8 +16,6 @@ __all__ = [
     "batch_norm", "group_norm", "instance_norm", "layer_norm", "local_response_norm", "normalize",
     "rms_norm",
 ]  # fmt: skip
-
-functional = operation(composite=True, module="pyth.nn.functional")
 
 
 def standardize(

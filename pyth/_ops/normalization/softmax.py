@@ -7,11 +7,9 @@ import warnings
 import pyth
 from pyth import Tensor
 from pyth._core.arguments import require_float_tensor, require_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional
 
 __all__ = ["gumbel_softmax", "log_softmax", "softmax", "softmin"]
-
-functional = operation(composite=True, module="pyth.nn.functional")
 
 
 def implicit_dim(name: str, input: Tensor, stacklevel: int) -> int:

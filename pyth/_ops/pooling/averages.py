@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pyth
 from pyth._core.arguments import require_float_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional, operation
 from pyth._core.numerics import widened
 from pyth._ops.pooling.kernels import per_dim, resample, resizing, sliding
 from pyth._ops.pooling.maxima import maxima
@@ -90,7 +90,7 @@ def avg_pool1d(
     return averages(input, 1, kernel_size, stride, padding, ceil_mode, count_include_pad, None)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def avg_pool2d(
     input: Tensor,
     kernel_size: Ints,
@@ -110,7 +110,7 @@ def avg_pool2d(
     )
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def avg_pool3d(
     input: Tensor,
     kernel_size: Ints,
@@ -132,19 +132,19 @@ def adaptive_avg_pool1d(input: Tensor, output_size: OutputSize) -> Tensor:
     return adaptive_averages(input, 1, output_size)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def adaptive_avg_pool2d(input: Tensor, output_size: OutputSize) -> Tensor:
     """Return the means of windows that cut the last two dimensions into `output_size`."""
     return adaptive_averages(input, 2, output_size)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def adaptive_avg_pool3d(input: Tensor, output_size: OutputSize) -> Tensor:
     """Return the means of windows that cut the last three dimensions into `output_size`."""
     return adaptive_averages(input, 3, output_size)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def lp_pool1d(
     input: Tensor,
     norm_type: float,
@@ -156,7 +156,7 @@ def lp_pool1d(
     return norms(input, 1, norm_type, kernel_size, stride, ceil_mode)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def lp_pool2d(
     input: Tensor,
     norm_type: float,
@@ -168,7 +168,7 @@ def lp_pool2d(
     return norms(input, 2, norm_type, kernel_size, stride, ceil_mode)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def lp_pool3d(
     input: Tensor,
     norm_type: float,

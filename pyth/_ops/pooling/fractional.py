@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyth
 from pyth._core.arguments import require_float_tensor, require_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional
 from pyth._ops.pooling.kernels import per_dim, sliding, window_maxima
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def fractional_maxima(
     return values.view(*planes, *counts), indices.view(*planes, *counts)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def fractional_max_pool2d(
     input: Tensor,
     kernel_size: Ints,
@@ -94,7 +94,7 @@ def fractional_max_pool2d(
     return found if return_indices else found[0]
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def fractional_max_pool2d_with_indices(
     input: Tensor,
     kernel_size: Ints,
@@ -107,7 +107,7 @@ def fractional_max_pool2d_with_indices(
     return fractional_maxima(input, 2, kernel_size, output_size, output_ratio, _random_samples)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def fractional_max_pool3d(
     input: Tensor,
     kernel_size: Ints,
@@ -124,7 +124,7 @@ def fractional_max_pool3d(
     return found if return_indices else found[0]
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def fractional_max_pool3d_with_indices(
     input: Tensor,
     kernel_size: Ints,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pyth
 from pyth._core.arguments import as_int, check_choice, require_float_tensor, require_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional
 from pyth._ops.pooling.kernels import sample_grid
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ MODES = "bilinear", "nearest", "bicubic"
 PADDINGS = "zeros", "border", "reflection"
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def grid_sample(
     input: Tensor,
     grid: Tensor,
@@ -42,7 +42,7 @@ def grid_sample(
     return sample_grid(input, grid, (mode, padding_mode, bool(align_corners)), (0, 0, 0), None)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None = None) -> Tensor:
     """Return the grid for `grid_sample` that affine maps make of an output of shape `size`.
 

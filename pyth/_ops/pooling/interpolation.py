@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from pyth._core.arguments import check_choice, require_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional
 from pyth._ops.pooling.kernels import per_dim, resample, resizing
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def one_each(value: Any, shape: Sequence[int], name: str) -> Sequence[Any]:
     return value
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def interpolate(
     input: Tensor,
     size: Ints | None = None,
@@ -98,7 +98,7 @@ def interpolate(
     )
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def upsample(
     input: Tensor,
     size: Ints | None = None,
@@ -110,7 +110,7 @@ def upsample(
     return interpolate(input, size, scale_factor, mode, align_corners)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def upsample_nearest(
     input: Tensor, size: Ints | None = None, scale_factor: Factors | None = None
 ) -> Tensor:
@@ -118,7 +118,7 @@ def upsample_nearest(
     return interpolate(input, size, scale_factor)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def upsample_bilinear(
     input: Tensor, size: Ints | None = None, scale_factor: Factors | None = None
 ) -> Tensor:

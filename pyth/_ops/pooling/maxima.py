@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import pyth
-from pyth._core.declare import operation
+from pyth._core.declare import functional
 from pyth._ops.pooling.kernels import Windows, resizing, sliding, window_maxima
 from pyth._ops.pooling.sizes import adaptive_sizes
 
@@ -45,7 +45,7 @@ def indexed_maxima(input: Tensor, windows: Windows) -> tuple[Tensor, Tensor]:
     return values, indices.long()
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def max_pool1d(
     input: Tensor,
     kernel_size: Ints,
@@ -60,7 +60,7 @@ def max_pool1d(
     return (indexed_maxima if return_indices else maxima)(input, windows)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def max_pool2d(
     input: Tensor,
     kernel_size: Ints,
@@ -79,7 +79,7 @@ def max_pool2d(
     return (indexed_maxima if return_indices else maxima)(input, windows)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def max_pool3d(
     input: Tensor,
     kernel_size: Ints,
@@ -94,7 +94,7 @@ def max_pool3d(
     return (indexed_maxima if return_indices else maxima)(input, windows)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def max_pool1d_with_indices(
     input: Tensor,
     kernel_size: Ints,
@@ -109,7 +109,7 @@ def max_pool1d_with_indices(
     return indexed_maxima(input, windows)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def max_pool2d_with_indices(
     input: Tensor,
     kernel_size: Ints,
@@ -124,7 +124,7 @@ def max_pool2d_with_indices(
     return indexed_maxima(input, windows)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def max_pool3d_with_indices(
     input: Tensor,
     kernel_size: Ints,
@@ -139,7 +139,7 @@ def max_pool3d_with_indices(
     return indexed_maxima(input, windows)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def adaptive_max_pool1d(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
 ) -> Any:
@@ -148,7 +148,7 @@ def adaptive_max_pool1d(
     return (indexed_maxima if return_indices else maxima)(input, windows)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def adaptive_max_pool2d(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
 ) -> Any:
@@ -157,7 +157,7 @@ def adaptive_max_pool2d(
     return (indexed_maxima if return_indices else maxima)(input, windows)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def adaptive_max_pool3d(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
 ) -> Any:
@@ -166,7 +166,7 @@ def adaptive_max_pool3d(
     return (indexed_maxima if return_indices else maxima)(input, windows)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def adaptive_max_pool1d_with_indices(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
 ) -> tuple[Tensor, Tensor]:
@@ -174,7 +174,7 @@ def adaptive_max_pool1d_with_indices(
     return indexed_maxima(input, adaptive_windows(input, 1, output_size))
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def adaptive_max_pool2d_with_indices(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
 ) -> tuple[Tensor, Tensor]:
@@ -182,7 +182,7 @@ def adaptive_max_pool2d_with_indices(
     return indexed_maxima(input, adaptive_windows(input, 2, output_size))
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def adaptive_max_pool3d_with_indices(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
 ) -> tuple[Tensor, Tensor]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pyth
 from pyth._core.arguments import as_int, check_choice, require_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional, operation
 from pyth._ops.pooling.kernels import add_borders
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def fold_borders(input: Tensor, widths: Sequence[int], mode: str) -> Tensor:
     return total
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def pad(
     input: Tensor, pad: Sequence[int], mode: str = "constant", value: float | None = None
 ) -> Tensor:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pyth
 from pyth._core.arguments import require_tensor
-from pyth._core.declare import operation
+from pyth._core.declare import functional
 from pyth._ops.pooling.kernels import per_dim, unpool
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def unpooled(
     return unpool(input, indices, (*shape[:-dims], *sizes), dims, False)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def max_unpool1d(
     input: Tensor,
     indices: Tensor,
@@ -65,7 +65,7 @@ def max_unpool1d(
     return unpooled(input, indices, 1, kernel_size, stride, padding, output_size)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def max_unpool2d(
     input: Tensor,
     indices: Tensor,
@@ -78,7 +78,7 @@ def max_unpool2d(
     return unpooled(input, indices, 2, kernel_size, stride, padding, output_size)
 
 
-@operation(composite=True, module="pyth.nn.functional")
+@functional
 def max_unpool3d(
     input: Tensor,
     indices: Tensor,

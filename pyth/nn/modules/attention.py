@@ -8,8 +8,9 @@ import pyth
 from pyth import Tensor
 from pyth.nn import functional as F
 from pyth.nn import init
-from pyth.nn.modules.linear import NonDynamicallyQuantizableLinear, empty_parameter
+from pyth.nn.modules.linear import NonDynamicallyQuantizableLinear
 from pyth.nn.modules.module import Module
+from pyth.nn.modules.utils import empty_parameter
 from pyth.nn.parameter import Parameter
 
 __all__ = ["MultiheadAttention"]

@@ -8,10 +8,11 @@ from typing import Any
 
 import pyth
 from pyth import Tensor
+from pyth._core.arguments import check_choice
 from pyth.nn import functional as F
 from pyth.nn import init
 from pyth.nn.modules.module import Module
-from pyth.nn.modules.utils import _ntuple
+from pyth.nn.modules.utils import Ints, _ntuple
 from pyth.nn.parameter import Parameter
 
 __all__ = ["Conv1d", "Conv2d", "Conv3d", "ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d"]
@@ -19,7 +20,6 @@ __all__ = ["Conv1d", "Conv2d", "Conv3d", "ConvTranspose1d", "ConvTranspose2d", "
 _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
 _CONVOLUTIONS = {1: F.conv1d, 2: F.conv2d, 3: F.conv3d}
 _TRANSPOSES = {1: F.conv_transpose1d, 2: F.conv_transpose2d, 3: F.conv_transpose3d}
-_Setting = int | Sequence[int]
 
 
 class _ConvNd(Module):
@@ -54,8 +54,7 @@ class _ConvNd(Module):
         if padding == "same" and set(stride) != {1}:
             raise ValueError(f"padding='same' needs a stride of 1, got {stride}")
         modes = _PADDING_MODES[:1] if transposed else _PADDING_MODES
-        if padding_mode not in modes:
-            raise ValueError(f"padding_mode must be one of {modes}, got {padding_mode!r}")
+        check_choice(padding_mode, modes, type(self).__name__, "padding_mode")
 
         self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
         self.kernel_size, self.stride, self.dilation = kernel_size, stride, dilation
@@ -115,10 +114,10 @@ class _Conv(_ConvNd):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: _Setting,
-        stride: _Setting = 1,
-        padding: str | _Setting = 0,
-        dilation: _Setting = 1,
+        kernel_size: Ints,
+        stride: Ints = 1,
+        padding: str | Ints = 0,
+        dilation: Ints = 1,
         groups: int = 1,
         bias: bool = True,
         padding_mode: str = "zeros",
@@ -142,7 +141,7 @@ class _Conv(_ConvNd):
         )
 
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        padding: str | _Setting = self.padding
+        padding: str | Ints = self.padding
         if self.padding_mode != "zeros":
             input = F.pad(input, self._reversed_padding_repeated_twice, self.padding_mode)
             padding = 0
@@ -163,13 +162,13 @@ class _ConvTransposeNd(_ConvNd):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: _Setting,
-        stride: _Setting = 1,
-        padding: _Setting = 0,
-        output_padding: _Setting = 0,
+        kernel_size: Ints,
+        stride: Ints = 1,
+        padding: Ints = 0,
+        output_padding: Ints = 0,
         groups: int = 1,
         bias: bool = True,
-        dilation: _Setting = 1,
+        dilation: Ints = 1,
         padding_mode: str = "zeros",
         device: Any = None,
         dtype: pyth.dtype | None = None,

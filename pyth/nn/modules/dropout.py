@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pyth import Tensor
+from pyth._core.arguments import check_fraction
 from pyth.nn import functional as F
 from pyth.nn.modules.module import Module
 
@@ -12,8 +13,7 @@ __all__ = ["AlphaDropout", "Dropout", "Dropout1d", "Dropout2d", "Dropout3d", "Fe
 class _DropoutNd(Module):
     def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
         super().__init__()
-        if not 0 <= p <= 1:
-            raise ValueError(f"{type(self).__name__}: p must be from 0 to 1, got {p}")
+        check_fraction(p, type(self).__name__, "p")
         self.p, self.inplace = p, inplace
 
     def extra_repr(self) -> str:

@@ -2,32 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from pyth import Tensor
 from pyth.nn import functional as F
 from pyth.nn.modules.module import Module
+from pyth.nn.modules.utils import Ints, describe
 
 __all__ = ["Fold", "Unfold"]
-
-_Setting = int | Sequence[int]
 
 
 class _Patches(Module):
     def __init__(
         self,
-        kernel_size: _Setting,
-        dilation: _Setting = 1,
-        padding: _Setting = 0,
-        stride: _Setting = 1,
+        kernel_size: Ints,
+        dilation: Ints = 1,
+        padding: Ints = 0,
+        stride: Ints = 1,
     ) -> None:
         super().__init__()
         self.kernel_size, self.dilation = kernel_size, dilation
         self.padding, self.stride = padding, stride
 
     def extra_repr(self) -> str:
-        names = "kernel_size", "dilation", "padding", "stride"
-        return ", ".join(f"{name}={getattr(self, name)}" for name in names)
+        return describe(self, "kernel_size", "dilation", "padding", "stride")
 
 
 class Unfold(_Patches):
@@ -42,11 +38,11 @@ class Fold(_Patches):
 
     def __init__(
         self,
-        output_size: _Setting,
-        kernel_size: _Setting,
-        dilation: _Setting = 1,
-        padding: _Setting = 0,
-        stride: _Setting = 1,
+        output_size: Ints,
+        kernel_size: Ints,
+        dilation: Ints = 1,
+        padding: Ints = 0,
+        stride: Ints = 1,
     ) -> None:
         super().__init__(kernel_size, dilation, padding, stride)
         self.output_size = output_size

@@ -10,19 +10,10 @@ from pyth import Tensor
 from pyth.nn import functional as F
 from pyth.nn import init
 from pyth.nn.modules.module import Module
+from pyth.nn.modules.utils import describe, empty_parameter, uniform_by_fan_in
 from pyth.nn.parameter import Parameter
 
 __all__ = ["Bilinear", "Identity", "Linear"]
-
-
-def empty_parameter(*sizes: int, device: Any, dtype: pyth.dtype | None) -> Parameter:
-    return Parameter(pyth.empty(sizes, device=device, dtype=dtype))
-
-
-def _uniform_by_fan_in(parameter: Tensor | None, fan_in: int) -> None:
-    if parameter is not None:
-        bound = 1 / math.sqrt(fan_in) if fan_in else 0
-        init.uniform_(parameter, -bound, bound)
 
 
 class Identity(Module):
@@ -59,13 +50,13 @@ class Linear(Module):
     def reset_parameters(self) -> None:
         """Draw the weight and the bias uniformly within `1 / sqrt(in_features)` of 0."""
         init.kaiming_uniform_(self.weight, math.sqrt(5))
-        _uniform_by_fan_in(self.bias, self.weight.size(1))
+        uniform_by_fan_in(self.bias, self.weight.size(1))
 
     def forward(self, input: Tensor) -> Tensor:
         return F.linear(input, self.weight, self.bias)
 
     def extra_repr(self) -> str:
-        sizes = f"in_features={self.in_features}, out_features={self.out_features}"
+        sizes = describe(self, "in_features", "out_features")
         return f"{sizes}, bias={self.bias is not None}"
 
 
@@ -103,11 +94,11 @@ class Bilinear(Module):
     def reset_parameters(self) -> None:
         """Draw the weight and the bias uniformly within `1 / sqrt(in1_features)` of 0."""
         for parameter in self.weight, self.bias:
-            _uniform_by_fan_in(parameter, self.weight.size(1))
+            uniform_by_fan_in(parameter, self.weight.size(1))
 
     def forward(self, input1: Tensor, input2: Tensor) -> Tensor:
         return F.bilinear(input1, input2, self.weight, self.bias)
 
     def extra_repr(self) -> str:
-        sizes = f"in1_features={self.in1_features}, in2_features={self.in2_features}"
-        return f"{sizes}, out_features={self.out_features}, bias={self.bias is not None}"
+        sizes = describe(self, "in1_features", "in2_features", "out_features")
+        return f"{sizes}, bias={self.bias is not None}"

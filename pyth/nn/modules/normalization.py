@@ -11,6 +11,7 @@ from pyth import Tensor
 from pyth.nn import functional as F
 from pyth.nn import init
 from pyth.nn.modules.module import Module
+from pyth.nn.modules.utils import empty_parameter
 from pyth.nn.parameter import Parameter
 
 __all__ = ["GroupNorm", "LayerNorm", "LocalResponseNorm", "RMSNorm"]
@@ -26,7 +27,7 @@ class _Affine(Module):
         self, shape: tuple[int, ...], device: Any, dtype: pyth.dtype | None, **wanted: bool
     ) -> None:
         for name, is_wanted in wanted.items():
-            made = Parameter(pyth.empty(shape, device=device, dtype=dtype)) if is_wanted else None
+            made = empty_parameter(*shape, device=device, dtype=dtype) if is_wanted else None
             self.register_parameter(name, made)
 
     def reset_parameters(self) -> None:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from pyth import Tensor
 from pyth.nn import functional as F
 from pyth.nn.modules.module import Module
-from pyth.nn.modules.utils import _ntuple
+from pyth.nn.modules.utils import Ints, _ntuple
 
 __all__ = [
     "CircularPad1d",
@@ -32,7 +30,7 @@ class _PadNd(Module):
     _dims: int
     _mode: str
 
-    def __init__(self, padding: int | Sequence[int]) -> None:
+    def __init__(self, padding: Ints) -> None:
         super().__init__()
         self.padding = _ntuple(2 * self._dims)(padding)
 
@@ -44,7 +42,7 @@ class _PadNd(Module):
 
 
 class _ConstantPadNd(_PadNd):
-    def __init__(self, padding: int | Sequence[int], value: float) -> None:
+    def __init__(self, padding: Ints, value: float) -> None:
         super().__init__(padding)
         self.value = value
 
@@ -56,7 +54,7 @@ class _ConstantPadNd(_PadNd):
 
 
 class _ZeroPadNd(_ConstantPadNd):
-    def __init__(self, padding: int | Sequence[int]) -> None:
+    def __init__(self, padding: Ints) -> None:
         super().__init__(padding, 0.0)
 
     def extra_repr(self) -> str:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from pyth import Tensor
-from pyth._ops.pooling.sizes import Ints, OutputSize
+from pyth._ops.pooling.sizes import OutputSize
 from pyth.nn import functional as F
 from pyth.nn.modules.module import Module
-from pyth.nn.modules.utils import _ntuple, _single
+from pyth.nn.modules.utils import Ints, _ntuple, _single, describe
 
 __all__ = [
     "AdaptiveAvgPool1d",
@@ -35,10 +35,6 @@ __all__ = [
 ]
 
 
-def settings(layer: Module, *names: str) -> str:
-    return ", ".join(f"{name}={getattr(layer, name)}" for name in names)
-
-
 class _MaxPoolNd(Module):
     def __init__(
         self,
@@ -58,7 +54,7 @@ class _MaxPoolNd(Module):
         self.ceil_mode = ceil_mode
 
     def extra_repr(self) -> str:
-        return settings(self, "kernel_size", "stride", "padding", "dilation", "ceil_mode")
+        return describe(self, "kernel_size", "stride", "padding", "dilation", "ceil_mode")
 
     def _options(self) -> tuple[Ints, Ints, Ints, Ints, bool]:
         return self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode
@@ -102,7 +98,7 @@ class _MaxUnpoolNd(Module):
         return unpool(input, indices, self.kernel_size, self.stride, self.padding, output_size)
 
     def extra_repr(self) -> str:
-        return settings(self, "kernel_size", "stride", "padding")
+        return describe(self, "kernel_size", "stride", "padding")
 
 
 class MaxUnpool1d(_MaxUnpoolNd):
@@ -142,7 +138,7 @@ class _AvgPoolNd(Module):
         self.divisor_override = divisor_override
 
     def extra_repr(self) -> str:
-        return settings(self, "kernel_size", "stride", "padding")
+        return describe(self, "kernel_size", "stride", "padding")
 
     def _options(self) -> tuple[Ints, Ints, Ints, bool, bool]:
         return self.kernel_size, self.stride, self.padding, self.ceil_mode, self.count_include_pad
@@ -242,7 +238,7 @@ class _LPPoolNd(Module):
         self.ceil_mode = ceil_mode
 
     def extra_repr(self) -> str:
-        return settings(self, "norm_type", "kernel_size", "stride", "ceil_mode")
+        return describe(self, "norm_type", "kernel_size", "stride", "ceil_mode")
 
 
 class LPPool1d(_LPPoolNd):
@@ -273,7 +269,7 @@ class _AdaptiveMaxPoolNd(Module):
         self.return_indices = return_indices
 
     def extra_repr(self) -> str:
-        return settings(self, "output_size")
+        return describe(self, "output_size")
 
 
 class AdaptiveMaxPool1d(_AdaptiveMaxPoolNd):
@@ -303,7 +299,7 @@ class _AdaptiveAvgPoolNd(Module):
         self.output_size = output_size
 
     def extra_repr(self) -> str:
-        return settings(self, "output_size")
+        return describe(self, "output_size")
 
 
 class AdaptiveAvgPool1d(_AdaptiveAvgPoolNd):

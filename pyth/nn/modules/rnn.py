@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import pyth
 from pyth import Tensor
+from pyth._core.arguments import as_bool, check_choice, require_tensor
 from pyth._ops.recurrent.layer import run_layer
 from pyth._ops.recurrent.stepwise import Schedule, Weights
-from pyth.nn import init
 from pyth.nn.modules.module import Module
+from pyth.nn.modules.utils import empty_parameter, uniform_by_fan_in
 from pyth.nn.parameter import Parameter
 from pyth.nn.utils.rnn import PackedSequence, checked_batch_sizes
 
@@ -36,9 +37,8 @@ class _Recurrent(Module):
     hidden_size: int
 
     def reset_parameters(self) -> None:
-        bound = 1 / self.hidden_size**0.5 if self.hidden_size else 0
         for parameter in self.parameters():
-            init.uniform_(parameter, -bound, bound)
+            uniform_by_fan_in(parameter, self.hidden_size)
 
     def _describe(self, **defaults: object) -> str:
         values = {name: getattr(self, name, default) for name, default in defaults.items()}
@@ -47,8 +47,7 @@ class _Recurrent(Module):
 
     def _check_input(self, input: Tensor, ranks: tuple[int, ...], weight: Tensor) -> None:
         name = type(self).__name__
-        if not isinstance(input, Tensor):
-            raise TypeError(f"{name}: expected a tensor, got {type(input).__name__}")
+        require_tensor(input, name, "input")
         if input.ndim not in ranks or input.shape[-1] != self.input_size:
             raise ValueError(
                 f"{name}: expected {' or '.join(map(str, ranks))} dimensions, the last of size "
@@ -118,21 +117,19 @@ class RNNBase(_Recurrent):
                 names = [f"{kind}_l{layer}{suffix}" for kind in shapes]
                 self._all_weights.append(names)
                 for name, shape in zip(names, shapes.values(), strict=True):
-                    setattr(self, name, Parameter(pyth.empty(shape, device=device, dtype=dtype)))
+                    setattr(self, name, empty_parameter(*shape, device=device, dtype=dtype))
         self.reset_parameters()
 
     def _check_options(self) -> None:
         name, dropout = type(self).__name__, self.dropout
-        if self.mode not in _GATES:
-            raise ValueError(f"{name}: mode must be one of {list(_GATES)}, got {self.mode!r}")
+        check_choice(self.mode, _GATES, name, "mode")
         for option in "input_size", "hidden_size", "num_layers":
             if not isinstance(value := getattr(self, option), numbers.Integral):
                 raise TypeError(f"{name}: {option} must be an int, got {value!r}")
             if value <= 0:
                 raise ValueError(f"{name}: {option} must be positive, got {value}")
         for option in "bias", "batch_first":
-            if not isinstance(value := getattr(self, option), bool):
-                raise TypeError(f"{name}: {option} must be a bool, got {value!r}")
+            as_bool(getattr(self, option), name, option)
         if not 0 <= self.proj_size < (self.hidden_size if self.mode == "LSTM" else 1):
             raise ValueError(
                 f"{name}: proj_size must be 0, or for an LSTM below hidden_size, "
@@ -327,8 +324,7 @@ class RNNCellBase(_Recurrent):
         self.bias = bias
 
         def parameter(*columns: int) -> Parameter:
-            shape = num_chunks * hidden_size, *columns
-            return Parameter(pyth.empty(shape, device=device, dtype=dtype))
+            return empty_parameter(num_chunks * hidden_size, *columns, device=device, dtype=dtype)
 
         self.weight_ih = parameter(input_size)
         self.weight_hh = parameter(hidden_size)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
-from pyth._core.arguments import check_choice
+from pyth._core.arguments import check_choice, check_fraction
 from pyth.optim.lr_scheduler.base import (
     LRScheduler,
     Rates,
@@ -242,8 +242,7 @@ class OneCycleLR(_MomentumCycle):
             require_count(epochs, "epochs")
             total_steps = epochs * require_count(steps_per_epoch, "steps_per_epoch")
         self.total_steps = require_count(total_steps, "total_steps")
-        if not 0 <= pct_start <= 1:
-            raise ValueError(f"pct_start must be from 0 to 1, got {pct_start}")
+        check_fraction(pct_start, "OneCycleLR", "pct_start")
         check_choice(anneal_strategy, ("cos", "linear"), "OneCycleLR", "anneal_strategy")
         self._anneal_func_type = anneal_strategy
 

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
+from pyth._core.arguments import check_fraction
 from pyth.optim.lr_scheduler.base import LRScheduler, Rates, for_each_group, state_of_callable
 from pyth.optim.optimizer import Optimizer, StateDict
 
@@ -132,8 +133,7 @@ class ConstantLR(_FactorLR):
         total_iters: int = 5,
         last_epoch: int = -1,
     ) -> None:
-        if not 0 <= factor <= 1:
-            raise ValueError(f"factor must be from 0 to 1, got {factor}")
+        check_fraction(factor, "ConstantLR", "factor")
         self.factor, self.total_iters = factor, total_iters
         super().__init__(optimizer, last_epoch)
 
@@ -157,8 +157,7 @@ class LinearLR(_FactorLR):
     ) -> None:
         if not 0 < start_factor <= 1:
             raise ValueError(f"start_factor must be above 0 and at most 1, got {start_factor}")
-        if not 0 <= end_factor <= 1:
-            raise ValueError(f"end_factor must be from 0 to 1, got {end_factor}")
+        check_fraction(end_factor, "LinearLR", "end_factor")
         self.start_factor, self.end_factor, self.total_iters = start_factor, end_factor, total_iters
         super().__init__(optimizer, last_epoch)
 
