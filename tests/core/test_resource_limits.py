@@ -128,6 +128,44 @@ def test_nothing_stays_cached_after_many_tensors_are_freed():
     assert int(run_python(program)) < 3 << 20
 
 
+STEPS = """
+    import os, resource, pyth
+    def faults():
+        return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    def megabytes():
+        return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE") >> 20
+    def step(count):
+        tensors = [None] * count
+        for i in range(count):
+            tensors[i] = pyth.ones(1 << 18)  # 1 MB
+    pyth.set_num_threads(1)
+    holes = [pyth.ones(1) for _ in range(8000)][::2]  # where small blocks will go, low in the heap
+    for _ in range(4):
+        step(30)
+    before = {measure}()
+    {then}
+    print({measure}() - before)
+"""
+
+
+def change_in(measure, then):
+    # The small blocks that glibc caches would stop its heap shrinking, by chance.
+    tunables = "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"
+    return int(run_python(STEPS.format(measure=measure, then=then), GLIBC_TUNABLES=tunables))
+
+
+def test_a_loop_with_many_temporaries_does_not_fault_them_in_again():
+    assert change_in("faults", "step(30); step(30)") < 500
+
+
+@pytest.mark.parametrize(
+    ("then", "growth"),
+    [("step(100)", 0), ("[step(300) for _ in range(3)]", 0), ("x = pyth.ones(10 << 20)", 40)],
+)
+def test_a_loop_gives_its_memory_back_when_more_is_freed_or_needed(then, growth):
+    assert change_in("megabytes", then) < growth - 20
+
+
 SHARED_MAPS = [
     lambda path, size: pyth.from_file(path, True, size, dtype=pyth.uint8),
     lambda path, size: pyth.ByteStorage.from_file(path, True, size),

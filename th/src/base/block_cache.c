@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 
@@ -11,9 +12,59 @@ static bool fits(void *block, size_t bytes)
     return size >= bytes && size - bytes < bytes / 8;
 }
 
+/* A training step frees far more blocks than are worth caching, and glibc would trim its heap after
+ * each step. So the first bytes of the highest freed block stay allocated, as a pin, and malloc
+ * reuses all that lies below. It is too large for glibc's per-thread cache, which would keep it. */
+enum { PIN_BYTES = 4096 - sizeof(size_t), MAX_PINNED_TOTAL = 256 << 20 };
+static struct {
+    void *pin;
+    size_t freed;  /* with no pin in place, up to MAX_PINNED_TOTAL */
+    size_t credit; /* how much of that was requested again, and so may be freed below a pin */
+    size_t largest_request;
+} heap;
+
+static void unpin(void)
+{
+    free(heap.pin);
+    heap.pin = NULL;
+}
+
+static void note_request(size_t bytes)
+{
+    /* The margin is for blocks that are larger than was asked. */
+    heap.credit = th_min(heap.credit + bytes + bytes / 8, heap.freed);
+    /* What cannot use the memory below the pin would add to it. */
+    if (bytes > heap.largest_request || bytes >= TH_MMAP_THRESHOLD)
+        unpin();
+    if (bytes < TH_MMAP_THRESHOLD)
+        heap.largest_request = th_max(heap.largest_request, bytes);
+}
+
+static void free_or_pin(void *block)
+{
+    size_t size = malloc_usable_size(block);
+    uintptr_t address = (uintptr_t)block;
+    if (size > heap.credit) {
+        heap.freed = th_min(heap.freed + size, MAX_PINNED_TOTAL);
+        heap.credit = 0;
+        unpin();
+    } else {
+        heap.credit -= size;
+        /* The block right after the pin is left alone, or the pin would creep upwards. */
+        bool is_highest = address > (uintptr_t)heap.pin + 2 * PIN_BYTES;
+        void *pin = is_highest && address < (uintptr_t)sbrk(0) ? realloc(block, PIN_BYTES) : NULL;
+        if (pin) {
+            unpin();
+            heap.pin = pin;
+            return;
+        }
+    }
+    free(block);
+}
+
 /* glibc trims its heap when two blocks of the largest size so far are free at its top, so a loop
  * with two results would fault both in each time. The limit is the most that glibc itself leaves
- * there. A thread that finds this cache busy does without it. */
+ * there. A thread that finds this cache busy does without it, and without the pin. */
 enum { MEDIUM_BLOCKS = 4, MIN_MEDIUM_BYTES = 128 << 10, MAX_MEDIUM_TOTAL = 2 * TH_MMAP_THRESHOLD };
 static struct {
     atomic_flag busy;
@@ -33,7 +84,7 @@ void th_cache_medium_blocks(void)
 static void flush_medium(void)
 {
     while (medium.count > 0)
-        free(medium.blocks[--medium.count]);
+        free_or_pin(medium.blocks[--medium.count]);
     medium.total = 0;
 }
 
@@ -49,8 +100,10 @@ static void *take_medium(size_t bytes)
             medium.blocks[i] = medium.blocks[--medium.count];
             medium.total -= malloc_usable_size(block);
         }
-    if (!block)
+    if (!block) {
         flush_medium();
+        note_request(bytes);
+    }
     medium.overflowed = false;
     atomic_flag_clear(&medium.busy);
     return block;
@@ -62,15 +115,15 @@ static bool keep_medium(void *block, size_t size)
     if (atomic_flag_test_and_set(&medium.busy))
         return false;
     medium.overflowed |= medium.count == MEDIUM_BLOCKS || medium.total + size > MAX_MEDIUM_TOTAL;
-    bool keeps = !medium.overflowed;
-    if (keeps) {
+    if (medium.overflowed) {
+        flush_medium();
+        free_or_pin(block);
+    } else {
         medium.blocks[medium.count++] = block;
         medium.total += size;
-    } else {
-        flush_medium();
     }
     atomic_flag_clear(&medium.busy);
-    return keeps;
+    return true;
 }
 
 /* malloc gives very large blocks back to the system, and faulting a new one in costs more than
