@@ -5,6 +5,8 @@
 enum {
     MAX_ROWS = 8,
     MAX_VECTORS = VECTOR_REGISTERS == 32 ? 4 : 3,
+    /* A single row takes a whole panel at once, for enough sums to hide their latency. */
+    ROW_VECTORS = VECTOR_BYTES == 32 ? TH_GEMM_PANEL_BYTES / VECTOR_BYTES : MAX_VECTORS,
     /* With AVX-512 a mask costs nothing, so the last vector of every panel has one. Otherwise the
      * columns that do not fill a vector are a panel of their own. */
     MASKS_ARE_FREE = VECTOR_BYTES == 64,
@@ -15,7 +17,7 @@ enum {
 TH_INLINE void multiply_tile(long size, int rows, int vectors, bool masked, const th_gemm *gemm,
                              long i, long j, long lanes)
 {
-    floats sums[MAX_ROWS][MAX_VECTORS];
+    floats sums[MAX_ROWS][ROW_VECTORS];
     TH_REPEAT (r, rows) {
         floats start = {0};
         if (gemm->bias)
@@ -29,7 +31,7 @@ TH_INLINE void multiply_tile(long size, int rows, int vectors, bool masked, cons
     const char *a = (const char *)gemm->a + i * a_row, *b = (const char *)gemm->b + j * size;
     for (long p = 0; p < k; p++, a += a_column) {
         const char *from = b + (offsets ? offsets[p] : p * b_row) * size;
-        floats row[MAX_VECTORS];
+        floats row[ROW_VECTORS];
         TH_REPEAT (v, vectors)
             row[v] = masked && v == vectors - 1 ? load_reals(size, from + v * VECTOR_BYTES, lanes)
                                                 : (floats)load(from + v * VECTOR_BYTES);
@@ -107,7 +109,11 @@ void TH_OWN(th_gemm_block)(th_dtype dtype, const th_gemm *gemm)
     panel_function *const *panels = dtype == TH_Float ? panels_4 : panels_8;
     const int shift = __builtin_ctz(VECTOR_BYTES) - (dtype == TH_Float ? 2 : 3);
     const long lanes = 1L << shift;
-    for (long j = 0; j < gemm->n;) {
+    long j = 0;
+    if (ROW_VECTORS > MAX_VECTORS && gemm->m == 1 && dtype == TH_Float)
+        for (; j + ROW_VECTORS * lanes <= gemm->n; j += ROW_VECTORS * lanes)
+            multiply_tile(4, 1, ROW_VECTORS, false, gemm, 0, j, lanes);
+    while (j < gemm->n) {
         long left = (gemm->n - j + (MASKS_ARE_FREE ? lanes - 1 : 0)) >> shift;
         /* A panel of one vector is the slowest, so the one before it gives up another. */
         long vectors = left == MAX_VECTORS + 1 ? MAX_VECTORS - 1 : th_min(left, MAX_VECTORS);

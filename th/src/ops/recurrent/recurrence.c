@@ -66,8 +66,9 @@ static bool repays_packing(const th_recurrence *layer, bool backward)
         return layer->steps > 1 && layer->rows >= 32;
     if (layer->batch >= 4)
         return layer->rows >= 96;
-    /* With narrower vectors, so few rows give a panel too few sums to hide their latency. */
-    return th_cpu.isa == TH_ISA_AVX512 && layer->steps >= 32;
+    /* Otherwise so few rows give a panel too few sums to hide their latency. */
+    bool is_one_row = layer->batch == 1 && layer->weight->dtype == TH_Float;
+    return th_cpu.isa >= (is_one_row ? TH_ISA_AVX2 : TH_ISA_AVX512) && layer->steps >= 32;
 }
 
 static const char *panel_of(const job *job, const th_step_tile *tile, long gate)
